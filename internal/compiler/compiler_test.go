@@ -3,6 +3,7 @@ package compiler_test
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -143,6 +144,43 @@ func TestOnlyExactRootsAreShortened(t *testing.T) {
 		k := unit.Output.Kernels[slices.IndexFunc(unit.Output.Kernels, func(k *compiler.Kernel) bool { return k.Name == test.name })]
 		if strings.Contains(k.IR, "math32.Sqrt") != test.short || strings.Contains(k.IR, "math.Sqrt") != test.long {
 			t.Errorf("%s compiles to\n%s", test.name, k.IR)
+		}
+	}
+}
+
+// A veil costs a loop its unrolling, and the lack of one can cost it its result.
+func TestOnlyCountersThatMayOverflowAreVeiled(t *testing.T) {
+	veiled := map[string]bool{
+		"for i := range n":                          false,
+		"for i := range b":                          false,
+		"for i := range t.Each(len(b))":             false,
+		"for i := -n; i <= n; i += 32":              false,
+		"for i := n; i >= 0; i--":                   false,
+		"for i := range b[0]":                       false,
+		"for i := range uint32(n)":                  false,
+		"for i := uint32(n); i > 0; i--":            false,
+		"for i := b[0]; i < b[1]; i += int32(n)":    false,
+		"for i := n; i > 0; i /= 3":                 false,
+		"for i := 0; i < len(b); i += 1 << 62":      true,
+		"for i := b[0]; i < b[1]; i += 2":           true,
+		"for i := int32(0); i <= b[0]; i++":         true,
+		"for i := int32(0); i != b[0]; i += 2":      true,
+		"for i := uint32(n); i < uint32(b[0]); i--": true,
+		"for i := int32(0); i*1000 < b[0]; i++":     true,
+		"for i := int32(n); b[i] != 0; i += 1e9":    true,
+	}
+	loops := slices.Sorted(maps.Keys(veiled))
+	source := "package kernels\n\nimport \"github.com/weft-gpu/weft/gpu\"\n"
+	for i, loop := range loops {
+		source += fmt.Sprintf("\n//weft:kernel\nfunc K%02d(t gpu.Thread, a, b []int32, n int) { var h int32; %s { h = h*31 ^ int32(i) }; a[0] = h }\n", i, loop)
+	}
+	unit, err := loadtest.Source(t, source).Compile(compiler.Config{Verify: true, KeepIR: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, loop := range loops {
+		if got := strings.Contains(unit.Output.Kernels[i].IR, "veil"); got != veiled[loop] {
+			t.Errorf("%s: veiled is %v", loop, got)
 		}
 	}
 }

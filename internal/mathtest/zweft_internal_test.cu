@@ -67,6 +67,9 @@ struct w_thread {
 W_FN u64 w_peek(const u64& word) { return *(const volatile u64*)&word; }
 W_FN bool w_failed(const w_launch& l) { return w_peek(l.status->failed) == l.id; }
 
+// Returns x, by way of a zero that only the launch knows. Unlike w_opaque, that holds in ptxas too.
+template <class T> W_FN T w_veil(const w_launch& l, T x) { return x ^ (T)(l.stack >> 63); }
+
 #ifndef WEFT_HOST
 // A trap would end the context. A thread that exits counts as having reached every barrier.
 [[noreturn]] W_FN void w_exit() {
@@ -495,22 +498,23 @@ W_FN f64 wi_y1(f64 x) { return WI_LOGARITHM(y1, x); }
 namespace k0 {
 extern "C" __global__ void weft0_bitFunctions(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
   bool v178, v184, v187, v194, v288, v403, v559;
-  i64 v895, v25_0, v28_0, v31_0, v34_0, v36_0, v38_0, v40_0, v42_0, v44_0, v46_0, v48_0, v50_0, v52_0, v54_0, v191_0;
+  i64 v911, v25_0, v28_0, v31_0, v34_0, v36_0, v38_0, v40_0, v42_0, v44_0, v46_0, v48_0, v50_0, v52_0, v54_0, v191_0;
   i64 v285_0, v400_0, v556_0;
   u8 v21, v101_0;
   u16 v22, v106_0;
   u32 v23, v111_0, v128_0, v170_0, v263, v264, v477, v491;
-  u64 v13, v15, v17, v97_0, v118_0, v135, v139, v143, v146, v150, v158, v162, v177, v181, v189, v910;
-  u64 v196, v197, v198, v201, v205, v207, v208, v209, v213, v215, v217_in, v217, v218_in, v218, v226, v227;
-  u64 v230_in, v230, v234, v235, v237, v239_in, v239, v240_in, v240, v248, v249, v252_in, v252, v258, v260_in, v260;
-  u64 v265, v267, v269, v283, v912, v290, v291, v292, v295, v299, v301, v302, v303, v307, v309, v311_in;
-  u64 v311, v312_in, v312, v320, v321, v324_in, v324, v328, v329, v331, v333_in, v333, v334_in, v334, v342, v343;
-  u64 v346_in, v346, v352, v354_in, v354, v359, v361, v367, v373, v380, v385_0, v385_1, v397, v398, v914, v405;
-  u64 v406, v407, v410, v414, v416, v417, v418, v422, v424, v426_in, v426, v427_in, v427, v435, v436, v439_in;
-  u64 v439, v443, v444, v446, v448_in, v448, v449_in, v449, v457, v458, v461_in, v461, v463, v469, v471_in, v471;
-  u64 v472_in, v472, v480, v502, v505, v525, v553, v554, v916, v561, v562, v563, v566, v570, v572, v573;
-  u64 v574, v578, v580, v582_in, v582, v583_in, v583, v591, v592, v595_in, v595, v599, v600, v602, v604_in, v604;
-  u64 v605_in, v605, v613, v614, v617_in, v617, v619, v625, v627_in, v627, v628_in, v628;
+  u64 v13, v15, v17, v97_0, v118_0, v135, v139, v143, v146, v150, v158, v162, v177, v181, v189, v926;
+  u64 v196, v197, v198, v201, v205, v207, v208, v209, v213, v215, v217_in, v217, v218_in, v218, v899, v226;
+  u64 v227, v900, v230_in, v230, v234, v235, v237, v239_in, v239, v240_in, v240, v897, v248, v249, v898, v252_in;
+  u64 v252, v258, v260_in, v260, v265, v267, v269, v283, v928, v290, v291, v292, v295, v299, v301, v302;
+  u64 v303, v307, v309, v311_in, v311, v312_in, v312, v895, v320, v321, v896, v324_in, v324, v328, v329, v331;
+  u64 v333_in, v333, v334_in, v334, v893, v342, v343, v894, v346_in, v346, v352, v354_in, v354, v359, v361, v367;
+  u64 v373, v380, v385_0, v385_1, v397, v398, v930, v405, v406, v407, v410, v414, v416, v417, v418, v422;
+  u64 v424, v426_in, v426, v427_in, v427, v891, v435, v436, v892, v439_in, v439, v443, v444, v446, v448_in, v448;
+  u64 v449_in, v449, v889, v457, v458, v890, v461_in, v461, v463, v469, v471_in, v471, v472_in, v472, v480, v502;
+  u64 v505, v525, v553, v554, v932, v561, v562, v563, v566, v570, v572, v573, v574, v578, v580, v582_in;
+  u64 v582, v583_in, v583, v887, v591, v592, v888, v595_in, v595, v599, v600, v602, v604_in, v604, v605_in, v605;
+  u64 v885, v613, v614, v886, v617_in, v617, v619, v625, v627_in, v627, v628_in, v628;
   ptr v12, v176, v277, v388, v544;
   __align__(16) char v18[464];
   __align__(16) char v19[464];
@@ -519,12 +523,12 @@ extern "C" __global__ void weft0_bitFunctions(const __grid_constant__ w_launch l
   u32 w_site;
   w_thread w = {launch};
 #line 56 "github.com/weft-gpu/weft/internal/mathtest/bits_test.go"
-  v895 = (((i64)((u32)((i32)(i64)blockIdx.x))) * ((i64)((u32)((i32)(i64)blockDim.x)))) + ((i64)((u32)((i32)(i64)threadIdx.x)));
+  v911 = (((i64)((u32)((i32)(i64)blockIdx.x))) * ((i64)((u32)((i32)(i64)blockDim.x)))) + ((i64)((u32)((i32)(i64)threadIdx.x)));
 #line 56
-  if (!(v895 < v3)) { goto b62; }
+  if (!(v911 < v3)) { goto b62; }
 b1:;
 #line 57
-  v12 = v2 + v895 * 24;
+  v12 = v2 + v911 * 24;
 #line 57
   v13 = *(u64*)v12;
 #line 57
@@ -694,17 +698,17 @@ b7:;
 #line 531 "math/bits/bits.go"
   v191_0 = wi_leading(v177);
 #line 531
-  v910 = (u64)((i32)v191_0);
-  v194 = v910 <= 63ull;
+  v926 = (u64)((i32)v191_0);
+  v194 = v926 <= 63ull;
 #line 532
-  v196 = v194 ? (v177 << ((u32)v910 & 63)) : 0ull;
+  v196 = v194 ? (v177 << ((u32)v926 & 63)) : 0ull;
 #line 538
   v197 = v196 >> 32;
   v198 = v196 & 4294967295ull;
-  v201 = 64ull - v910;
+  v201 = 64ull - v926;
 #line 540
-  v205 = (v194 ? (v181 << ((u32)v910 & 63)) : 0ull) | ((v201 <= 63ull) ? (v15 >> ((u32)v201 & 63)) : 0ull);
-  v207 = v194 ? (v15 << ((u32)v910 & 63)) : 0ull;
+  v205 = (v194 ? (v181 << ((u32)v926 & 63)) : 0ull) | ((v201 <= 63ull) ? (v15 >> ((u32)v201 & 63)) : 0ull);
+  v207 = v194 ? (v15 << ((u32)v926 & 63)) : 0ull;
   v208 = v207 >> 32;
   v209 = v207 & 4294967295ull;
   if (W_RARELY(!(!(v197 == 0ull)))) { w_a = 0; w_b = 0; w_site = 3; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
@@ -722,12 +726,16 @@ b8:;
   if (4294967296ull <= v217) { goto b10; }
 b9:;
 #line 547
-  if (!(((v218 * 4294967296ull) + v208) < (v217 * v198))) { v230_in = v217; goto b11; }
+  v899 = w_veil(w.launch, (v218 * 4294967296ull) + v208);
+#line 547
+  if (!(v899 < (v217 * v198))) { v230_in = v217; goto b11; }
 b10:;
 #line 548
   v226 = v217 + 18446744073709551615ull;
   v227 = v218 + v197;
-  if (!(4294967296ull <= v227)) { v217_in = v226; v218_in = v227; goto b8; } v230_in = v226;
+  v900 = w_veil(w.launch, v227);
+#line 550
+  if (!(4294967296ull <= v900)) { v217_in = v226; v218_in = v227; goto b8; } v230_in = v226;
 b11:;
 #line 550
   v230 = v230_in;
@@ -746,17 +754,21 @@ b12:;
   if (4294967296ull <= v240) { goto b14; }
 b13:;
 #line 559
-  if (!(((v239 * 4294967296ull) + v209) < (v240 * v198))) { v252_in = v240; goto b15; }
+  v897 = w_veil(w.launch, (v239 * 4294967296ull) + v209);
+#line 559
+  if (!(v897 < (v240 * v198))) { v252_in = v240; goto b15; }
 b14:;
 #line 560
   v248 = v240 + 18446744073709551615ull;
   v249 = v239 + v197;
-  if (!(4294967296ull <= v249)) { v239_in = v249; v240_in = v248; goto b12; } v252_in = v248;
+  v898 = w_veil(w.launch, v249);
+#line 562
+  if (!(4294967296ull <= v898)) { v239_in = v249; v240_in = v248; goto b12; } v252_in = v248;
 b15:;
 #line 562
   v252 = v252_in;
 #line 567
-  v258 = v194 ? ((((v234 * 4294967296ull) + v209) - (v252 * v196)) >> ((u32)v910 & 63)) : 0ull;
+  v258 = v194 ? ((((v234 * 4294967296ull) + v209) - (v252 * v196)) >> ((u32)v926 & 63)) : 0ull;
 #line 33 "github.com/weft-gpu/weft/internal/mathtest/bits_test.go"
   v260_in = v258;
 b16:;
@@ -802,17 +814,17 @@ b22:;
 #line 531
   v285_0 = wi_leading(v177);
 #line 531
-  v912 = (u64)((i32)v285_0);
-  v288 = v912 <= 63ull;
+  v928 = (u64)((i32)v285_0);
+  v288 = v928 <= 63ull;
 #line 532
-  v290 = v288 ? (v177 << ((u32)v912 & 63)) : 0ull;
+  v290 = v288 ? (v177 << ((u32)v928 & 63)) : 0ull;
 #line 538
   v291 = v290 >> 32;
   v292 = v290 & 4294967295ull;
-  v295 = 64ull - v912;
+  v295 = 64ull - v928;
 #line 540
-  v299 = (v288 ? (v181 << ((u32)v912 & 63)) : 0ull) | ((v295 <= 63ull) ? (v15 >> ((u32)v295 & 63)) : 0ull);
-  v301 = v288 ? (v15 << ((u32)v912 & 63)) : 0ull;
+  v299 = (v288 ? (v181 << ((u32)v928 & 63)) : 0ull) | ((v295 <= 63ull) ? (v15 >> ((u32)v295 & 63)) : 0ull);
+  v301 = v288 ? (v15 << ((u32)v928 & 63)) : 0ull;
   v302 = v301 >> 32;
   v303 = v301 & 4294967295ull;
   if (W_RARELY(!(!(v291 == 0ull)))) { w_a = 0; w_b = 0; w_site = 3; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
@@ -830,12 +842,16 @@ b23:;
   if (4294967296ull <= v311) { goto b25; }
 b24:;
 #line 547
-  if (!(((v312 * 4294967296ull) + v302) < (v311 * v292))) { v324_in = v311; goto b26; }
+  v895 = w_veil(w.launch, (v312 * 4294967296ull) + v302);
+#line 547
+  if (!(v895 < (v311 * v292))) { v324_in = v311; goto b26; }
 b25:;
 #line 548
   v320 = v311 + 18446744073709551615ull;
   v321 = v312 + v291;
-  if (!(4294967296ull <= v321)) { v311_in = v320; v312_in = v321; goto b23; } v324_in = v320;
+  v896 = w_veil(w.launch, v321);
+#line 550
+  if (!(4294967296ull <= v896)) { v311_in = v320; v312_in = v321; goto b23; } v324_in = v320;
 b26:;
 #line 550
   v324 = v324_in;
@@ -854,17 +870,21 @@ b27:;
   if (4294967296ull <= v334) { goto b29; }
 b28:;
 #line 559
-  if (!(((v333 * 4294967296ull) + v303) < (v334 * v292))) { v346_in = v334; goto b30; }
+  v893 = w_veil(w.launch, (v333 * 4294967296ull) + v303);
+#line 559
+  if (!(v893 < (v334 * v292))) { v346_in = v334; goto b30; }
 b29:;
 #line 560
   v342 = v334 + 18446744073709551615ull;
   v343 = v333 + v291;
-  if (!(4294967296ull <= v343)) { v333_in = v343; v334_in = v342; goto b27; } v346_in = v342;
+  v894 = w_veil(w.launch, v343);
+#line 562
+  if (!(4294967296ull <= v894)) { v333_in = v343; v334_in = v342; goto b27; } v346_in = v342;
 b30:;
 #line 562
   v346 = v346_in;
 #line 567
-  v352 = v288 ? ((((v328 * 4294967296ull) + v303) - (v346 * v290)) >> ((u32)v912 & 63)) : 0ull;
+  v352 = v288 ? ((((v328 * 4294967296ull) + v303) - (v346 * v290)) >> ((u32)v928 & 63)) : 0ull;
 #line 577
   v354_in = v352;
 b31:;
@@ -924,17 +944,17 @@ b37:;
 #line 531 "math/bits/bits.go"
   v400_0 = wi_leading(v177);
 #line 531
-  v914 = (u64)((i32)v400_0);
-  v403 = v914 <= 63ull;
+  v930 = (u64)((i32)v400_0);
+  v403 = v930 <= 63ull;
 #line 532
-  v405 = v403 ? (v177 << ((u32)v914 & 63)) : 0ull;
+  v405 = v403 ? (v177 << ((u32)v930 & 63)) : 0ull;
 #line 538
   v406 = v405 >> 32;
   v407 = v405 & 4294967295ull;
-  v410 = 64ull - v914;
+  v410 = 64ull - v930;
 #line 540
-  v414 = (v403 ? (v181 << ((u32)v914 & 63)) : 0ull) | ((v410 <= 63ull) ? (v15 >> ((u32)v410 & 63)) : 0ull);
-  v416 = v403 ? (v15 << ((u32)v914 & 63)) : 0ull;
+  v414 = (v403 ? (v181 << ((u32)v930 & 63)) : 0ull) | ((v410 <= 63ull) ? (v15 >> ((u32)v410 & 63)) : 0ull);
+  v416 = v403 ? (v15 << ((u32)v930 & 63)) : 0ull;
   v417 = v416 >> 32;
   v418 = v416 & 4294967295ull;
   if (W_RARELY(!(!(v406 == 0ull)))) { w_a = 0; w_b = 0; w_site = 3; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
@@ -952,12 +972,16 @@ b38:;
   if (4294967296ull <= v426) { goto b40; }
 b39:;
 #line 547
-  if (!(((v427 * 4294967296ull) + v417) < (v426 * v407))) { v439_in = v426; goto b41; }
+  v891 = w_veil(w.launch, (v427 * 4294967296ull) + v417);
+#line 547
+  if (!(v891 < (v426 * v407))) { v439_in = v426; goto b41; }
 b40:;
 #line 548
   v435 = v426 + 18446744073709551615ull;
   v436 = v427 + v406;
-  if (!(4294967296ull <= v436)) { v426_in = v435; v427_in = v436; goto b38; } v439_in = v435;
+  v892 = w_veil(w.launch, v436);
+#line 550
+  if (!(4294967296ull <= v892)) { v426_in = v435; v427_in = v436; goto b38; } v439_in = v435;
 b41:;
 #line 550
   v439 = v439_in;
@@ -976,19 +1000,23 @@ b42:;
   if (4294967296ull <= v449) { goto b44; }
 b43:;
 #line 559
-  if (!(((v448 * 4294967296ull) + v418) < (v449 * v407))) { v461_in = v449; goto b45; }
+  v889 = w_veil(w.launch, (v448 * 4294967296ull) + v418);
+#line 559
+  if (!(v889 < (v449 * v407))) { v461_in = v449; goto b45; }
 b44:;
 #line 560
   v457 = v449 + 18446744073709551615ull;
   v458 = v448 + v406;
-  if (!(4294967296ull <= v458)) { v448_in = v458; v449_in = v457; goto b42; } v461_in = v457;
+  v890 = w_veil(w.launch, v458);
+#line 562
+  if (!(4294967296ull <= v890)) { v448_in = v458; v449_in = v457; goto b42; } v461_in = v457;
 b45:;
 #line 562
   v461 = v461_in;
 #line 567
   v463 = (v439 * 4294967296ull) + v461;
 #line 567
-  v469 = v403 ? ((((v443 * 4294967296ull) + v418) - (v461 * v405)) >> ((u32)v914 & 63)) : 0ull;
+  v469 = v403 ? ((((v443 * 4294967296ull) + v418) - (v461 * v405)) >> ((u32)v930 & 63)) : 0ull;
 #line 57 "github.com/weft-gpu/weft/internal/mathtest/bits_test.go"
   v471_in = v463; v472_in = v469;
 b46:;
@@ -1060,17 +1088,17 @@ b52:;
 #line 531 "math/bits/bits.go"
   v556_0 = wi_leading(v177);
 #line 531
-  v916 = (u64)((i32)v556_0);
-  v559 = v916 <= 63ull;
+  v932 = (u64)((i32)v556_0);
+  v559 = v932 <= 63ull;
 #line 532
-  v561 = v559 ? (v177 << ((u32)v916 & 63)) : 0ull;
+  v561 = v559 ? (v177 << ((u32)v932 & 63)) : 0ull;
 #line 538
   v562 = v561 >> 32;
   v563 = v561 & 4294967295ull;
-  v566 = 64ull - v916;
+  v566 = 64ull - v932;
 #line 540
-  v570 = (v559 ? (v181 << ((u32)v916 & 63)) : 0ull) | ((v566 <= 63ull) ? (v15 >> ((u32)v566 & 63)) : 0ull);
-  v572 = v559 ? (v15 << ((u32)v916 & 63)) : 0ull;
+  v570 = (v559 ? (v181 << ((u32)v932 & 63)) : 0ull) | ((v566 <= 63ull) ? (v15 >> ((u32)v566 & 63)) : 0ull);
+  v572 = v559 ? (v15 << ((u32)v932 & 63)) : 0ull;
   v573 = v572 >> 32;
   v574 = v572 & 4294967295ull;
   if (W_RARELY(!(!(v562 == 0ull)))) { w_a = 0; w_b = 0; w_site = 3; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
@@ -1088,12 +1116,16 @@ b53:;
   if (4294967296ull <= v582) { goto b55; }
 b54:;
 #line 547
-  if (!(((v583 * 4294967296ull) + v573) < (v582 * v563))) { v595_in = v582; goto b56; }
+  v887 = w_veil(w.launch, (v583 * 4294967296ull) + v573);
+#line 547
+  if (!(v887 < (v582 * v563))) { v595_in = v582; goto b56; }
 b55:;
 #line 548
   v591 = v582 + 18446744073709551615ull;
   v592 = v583 + v562;
-  if (!(4294967296ull <= v592)) { v582_in = v591; v583_in = v592; goto b53; } v595_in = v591;
+  v888 = w_veil(w.launch, v592);
+#line 550
+  if (!(4294967296ull <= v888)) { v582_in = v591; v583_in = v592; goto b53; } v595_in = v591;
 b56:;
 #line 550
   v595 = v595_in;
@@ -1112,19 +1144,23 @@ b57:;
   if (4294967296ull <= v605) { goto b59; }
 b58:;
 #line 559
-  if (!(((v604 * 4294967296ull) + v574) < (v605 * v563))) { v617_in = v605; goto b60; }
+  v885 = w_veil(w.launch, (v604 * 4294967296ull) + v574);
+#line 559
+  if (!(v885 < (v605 * v563))) { v617_in = v605; goto b60; }
 b59:;
 #line 560
   v613 = v605 + 18446744073709551615ull;
   v614 = v604 + v562;
-  if (!(4294967296ull <= v614)) { v604_in = v614; v605_in = v613; goto b57; } v617_in = v613;
+  v886 = w_veil(w.launch, v614);
+#line 562
+  if (!(4294967296ull <= v886)) { v604_in = v614; v605_in = v613; goto b57; } v617_in = v613;
 b60:;
 #line 562
   v617 = v617_in;
 #line 567
   v619 = (v595 * 4294967296ull) + v617;
 #line 567
-  v625 = v559 ? ((((v599 * 4294967296ull) + v574) - (v617 * v561)) >> ((u32)v916 & 63)) : 0ull;
+  v625 = v559 ? ((((v599 * 4294967296ull) + v574) - (v617 * v561)) >> ((u32)v932 & 63)) : 0ull;
 #line 50 "github.com/weft-gpu/weft/internal/mathtest/bits_test.go"
   v627_in = v619; v628_in = v625;
 b61:;
@@ -1139,32 +1175,33 @@ b61:;
 #line 51
   w_move<u64, 464>((ptr)v18, (ptr)v19);
 #line 57
-  if (W_RARELY(!((u64)v895 < (u64)v1))) { w_a = v895; w_b = v1; w_site = 6 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+  if (W_RARELY(!((u64)v911 < (u64)v1))) { w_a = v911; w_b = v1; w_site = 6 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 57
-  w_move<u64, 464>(v0 + v895 * 464, (ptr)v18);
+  w_move<u64, 464>(v0 + v911 * 464, (ptr)v18);
 b62:;
 #line 57
   return;
 }
 extern "C" __global__ void weft0_bitFunctions_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3) {
   bool v176, v182, v185, v192, v286, v401, v557;
-  i32 v894;
-  i64 v895, v23_0, v26_0, v29_0, v32_0, v34_0, v36_0, v38_0, v40_0, v42_0, v44_0, v46_0, v48_0, v50_0, v52_0, v189_0;
+  i32 v910;
+  i64 v911, v23_0, v26_0, v29_0, v32_0, v34_0, v36_0, v38_0, v40_0, v42_0, v44_0, v46_0, v48_0, v50_0, v52_0, v189_0;
   i64 v283_0, v398_0, v554_0;
   u8 v19, v99_0;
   u16 v20, v104_0;
   u32 v21, v109_0, v126_0, v168_0, v261, v262, v475, v489;
-  u64 v11, v13, v15, v95_0, v116_0, v133, v137, v141, v144, v148, v156, v160, v175, v179, v187, v911;
-  u64 v194, v195, v196, v199, v203, v205, v206, v207, v211, v213, v215_in, v215, v216_in, v216, v224, v225;
-  u64 v228_in, v228, v232, v233, v235, v237_in, v237, v238_in, v238, v246, v247, v250_in, v250, v256, v258_in, v258;
-  u64 v263, v265, v267, v281, v913, v288, v289, v290, v293, v297, v299, v300, v301, v305, v307, v309_in;
-  u64 v309, v310_in, v310, v318, v319, v322_in, v322, v326, v327, v329, v331_in, v331, v332_in, v332, v340, v341;
-  u64 v344_in, v344, v350, v352_in, v352, v357, v359, v365, v371, v378, v383_0, v383_1, v395, v396, v915, v403;
-  u64 v404, v405, v408, v412, v414, v415, v416, v420, v422, v424_in, v424, v425_in, v425, v433, v434, v437_in;
-  u64 v437, v441, v442, v444, v446_in, v446, v447_in, v447, v455, v456, v459_in, v459, v461, v467, v469_in, v469;
-  u64 v470_in, v470, v478, v500, v503, v523, v551, v552, v917, v559, v560, v561, v564, v568, v570, v571;
-  u64 v572, v576, v578, v580_in, v580, v581_in, v581, v589, v590, v593_in, v593, v597, v598, v600, v602_in, v602;
-  u64 v603_in, v603, v611, v612, v615_in, v615, v617, v623, v625_in, v625, v626_in, v626;
+  u64 v11, v13, v15, v95_0, v116_0, v133, v137, v141, v144, v148, v156, v160, v175, v179, v187, v927;
+  u64 v194, v195, v196, v199, v203, v205, v206, v207, v211, v213, v215_in, v215, v216_in, v216, v903, v224;
+  u64 v225, v904, v228_in, v228, v232, v233, v235, v237_in, v237, v238_in, v238, v901, v246, v247, v902, v250_in;
+  u64 v250, v256, v258_in, v258, v263, v265, v267, v281, v929, v288, v289, v290, v293, v297, v299, v300;
+  u64 v301, v305, v307, v309_in, v309, v310_in, v310, v899, v318, v319, v900, v322_in, v322, v326, v327, v329;
+  u64 v331_in, v331, v332_in, v332, v897, v340, v341, v898, v344_in, v344, v350, v352_in, v352, v357, v359, v365;
+  u64 v371, v378, v383_0, v383_1, v395, v396, v931, v403, v404, v405, v408, v412, v414, v415, v416, v420;
+  u64 v422, v424_in, v424, v425_in, v425, v895, v433, v434, v896, v437_in, v437, v441, v442, v444, v446_in, v446;
+  u64 v447_in, v447, v893, v455, v456, v894, v459_in, v459, v461, v467, v469_in, v469, v470_in, v470, v478, v500;
+  u64 v503, v523, v551, v552, v933, v559, v560, v561, v564, v568, v570, v571, v572, v576, v578, v580_in;
+  u64 v580, v581_in, v581, v891, v589, v590, v892, v593_in, v593, v597, v598, v600, v602_in, v602, v603_in, v603;
+  u64 v889, v611, v612, v890, v615_in, v615, v617, v623, v625_in, v625, v626_in, v626;
   ptr v10, v174, v275, v386, v542;
   __align__(16) char v16[464];
   __align__(16) char v17[464];
@@ -1173,14 +1210,14 @@ extern "C" __global__ void weft0_bitFunctions_fast(const __grid_constant__ w_lau
   u32 w_site;
   w_thread w = {launch};
 #line 56 "github.com/weft-gpu/weft/internal/mathtest/bits_test.go"
-  v894 = (((i32)(i64)blockIdx.x) * ((i32)(i64)blockDim.x)) + ((i32)(i64)threadIdx.x);
+  v910 = (((i32)(i64)blockIdx.x) * ((i32)(i64)blockDim.x)) + ((i32)(i64)threadIdx.x);
 #line 56
-  v895 = (i64)v894;
+  v911 = (i64)v910;
 #line 56
-  if (!(v894 < ((i32)v3))) { goto b62; }
+  if (!(v910 < ((i32)v3))) { goto b62; }
 b1:;
 #line 57
-  v10 = v2 + v895 * 24;
+  v10 = v2 + v911 * 24;
 #line 57
   v11 = *(u64*)v10;
 #line 57
@@ -1350,17 +1387,17 @@ b7:;
 #line 531 "math/bits/bits.go"
   v189_0 = wi_leading(v175);
 #line 531
-  v911 = (u64)((i32)v189_0);
-  v192 = v911 <= 63ull;
+  v927 = (u64)((i32)v189_0);
+  v192 = v927 <= 63ull;
 #line 532
-  v194 = v192 ? (v175 << ((u32)v911 & 63)) : 0ull;
+  v194 = v192 ? (v175 << ((u32)v927 & 63)) : 0ull;
 #line 538
   v195 = v194 >> 32;
   v196 = v194 & 4294967295ull;
-  v199 = 64ull - v911;
+  v199 = 64ull - v927;
 #line 540
-  v203 = (v192 ? (v179 << ((u32)v911 & 63)) : 0ull) | ((v199 <= 63ull) ? (v13 >> ((u32)v199 & 63)) : 0ull);
-  v205 = v192 ? (v13 << ((u32)v911 & 63)) : 0ull;
+  v203 = (v192 ? (v179 << ((u32)v927 & 63)) : 0ull) | ((v199 <= 63ull) ? (v13 >> ((u32)v199 & 63)) : 0ull);
+  v205 = v192 ? (v13 << ((u32)v927 & 63)) : 0ull;
   v206 = v205 >> 32;
   v207 = v205 & 4294967295ull;
   if (W_RARELY(!(!(v195 == 0ull)))) { w_a = 0; w_b = 0; w_site = 3; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
@@ -1378,12 +1415,16 @@ b8:;
   if (4294967296ull <= v215) { goto b10; }
 b9:;
 #line 547
-  if (!(((v216 * 4294967296ull) + v206) < (v215 * v196))) { v228_in = v215; goto b11; }
+  v903 = w_veil(w.launch, (v216 * 4294967296ull) + v206);
+#line 547
+  if (!(v903 < (v215 * v196))) { v228_in = v215; goto b11; }
 b10:;
 #line 548
   v224 = v215 + 18446744073709551615ull;
   v225 = v216 + v195;
-  if (!(4294967296ull <= v225)) { v215_in = v224; v216_in = v225; goto b8; } v228_in = v224;
+  v904 = w_veil(w.launch, v225);
+#line 550
+  if (!(4294967296ull <= v904)) { v215_in = v224; v216_in = v225; goto b8; } v228_in = v224;
 b11:;
 #line 550
   v228 = v228_in;
@@ -1402,17 +1443,21 @@ b12:;
   if (4294967296ull <= v238) { goto b14; }
 b13:;
 #line 559
-  if (!(((v237 * 4294967296ull) + v207) < (v238 * v196))) { v250_in = v238; goto b15; }
+  v901 = w_veil(w.launch, (v237 * 4294967296ull) + v207);
+#line 559
+  if (!(v901 < (v238 * v196))) { v250_in = v238; goto b15; }
 b14:;
 #line 560
   v246 = v238 + 18446744073709551615ull;
   v247 = v237 + v195;
-  if (!(4294967296ull <= v247)) { v237_in = v247; v238_in = v246; goto b12; } v250_in = v246;
+  v902 = w_veil(w.launch, v247);
+#line 562
+  if (!(4294967296ull <= v902)) { v237_in = v247; v238_in = v246; goto b12; } v250_in = v246;
 b15:;
 #line 562
   v250 = v250_in;
 #line 567
-  v256 = v192 ? ((((v232 * 4294967296ull) + v207) - (v250 * v194)) >> ((u32)v911 & 63)) : 0ull;
+  v256 = v192 ? ((((v232 * 4294967296ull) + v207) - (v250 * v194)) >> ((u32)v927 & 63)) : 0ull;
 #line 33 "github.com/weft-gpu/weft/internal/mathtest/bits_test.go"
   v258_in = v256;
 b16:;
@@ -1458,17 +1503,17 @@ b22:;
 #line 531
   v283_0 = wi_leading(v175);
 #line 531
-  v913 = (u64)((i32)v283_0);
-  v286 = v913 <= 63ull;
+  v929 = (u64)((i32)v283_0);
+  v286 = v929 <= 63ull;
 #line 532
-  v288 = v286 ? (v175 << ((u32)v913 & 63)) : 0ull;
+  v288 = v286 ? (v175 << ((u32)v929 & 63)) : 0ull;
 #line 538
   v289 = v288 >> 32;
   v290 = v288 & 4294967295ull;
-  v293 = 64ull - v913;
+  v293 = 64ull - v929;
 #line 540
-  v297 = (v286 ? (v179 << ((u32)v913 & 63)) : 0ull) | ((v293 <= 63ull) ? (v13 >> ((u32)v293 & 63)) : 0ull);
-  v299 = v286 ? (v13 << ((u32)v913 & 63)) : 0ull;
+  v297 = (v286 ? (v179 << ((u32)v929 & 63)) : 0ull) | ((v293 <= 63ull) ? (v13 >> ((u32)v293 & 63)) : 0ull);
+  v299 = v286 ? (v13 << ((u32)v929 & 63)) : 0ull;
   v300 = v299 >> 32;
   v301 = v299 & 4294967295ull;
   if (W_RARELY(!(!(v289 == 0ull)))) { w_a = 0; w_b = 0; w_site = 3; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
@@ -1486,12 +1531,16 @@ b23:;
   if (4294967296ull <= v309) { goto b25; }
 b24:;
 #line 547
-  if (!(((v310 * 4294967296ull) + v300) < (v309 * v290))) { v322_in = v309; goto b26; }
+  v899 = w_veil(w.launch, (v310 * 4294967296ull) + v300);
+#line 547
+  if (!(v899 < (v309 * v290))) { v322_in = v309; goto b26; }
 b25:;
 #line 548
   v318 = v309 + 18446744073709551615ull;
   v319 = v310 + v289;
-  if (!(4294967296ull <= v319)) { v309_in = v318; v310_in = v319; goto b23; } v322_in = v318;
+  v900 = w_veil(w.launch, v319);
+#line 550
+  if (!(4294967296ull <= v900)) { v309_in = v318; v310_in = v319; goto b23; } v322_in = v318;
 b26:;
 #line 550
   v322 = v322_in;
@@ -1510,17 +1559,21 @@ b27:;
   if (4294967296ull <= v332) { goto b29; }
 b28:;
 #line 559
-  if (!(((v331 * 4294967296ull) + v301) < (v332 * v290))) { v344_in = v332; goto b30; }
+  v897 = w_veil(w.launch, (v331 * 4294967296ull) + v301);
+#line 559
+  if (!(v897 < (v332 * v290))) { v344_in = v332; goto b30; }
 b29:;
 #line 560
   v340 = v332 + 18446744073709551615ull;
   v341 = v331 + v289;
-  if (!(4294967296ull <= v341)) { v331_in = v341; v332_in = v340; goto b27; } v344_in = v340;
+  v898 = w_veil(w.launch, v341);
+#line 562
+  if (!(4294967296ull <= v898)) { v331_in = v341; v332_in = v340; goto b27; } v344_in = v340;
 b30:;
 #line 562
   v344 = v344_in;
 #line 567
-  v350 = v286 ? ((((v326 * 4294967296ull) + v301) - (v344 * v288)) >> ((u32)v913 & 63)) : 0ull;
+  v350 = v286 ? ((((v326 * 4294967296ull) + v301) - (v344 * v288)) >> ((u32)v929 & 63)) : 0ull;
 #line 577
   v352_in = v350;
 b31:;
@@ -1580,17 +1633,17 @@ b37:;
 #line 531 "math/bits/bits.go"
   v398_0 = wi_leading(v175);
 #line 531
-  v915 = (u64)((i32)v398_0);
-  v401 = v915 <= 63ull;
+  v931 = (u64)((i32)v398_0);
+  v401 = v931 <= 63ull;
 #line 532
-  v403 = v401 ? (v175 << ((u32)v915 & 63)) : 0ull;
+  v403 = v401 ? (v175 << ((u32)v931 & 63)) : 0ull;
 #line 538
   v404 = v403 >> 32;
   v405 = v403 & 4294967295ull;
-  v408 = 64ull - v915;
+  v408 = 64ull - v931;
 #line 540
-  v412 = (v401 ? (v179 << ((u32)v915 & 63)) : 0ull) | ((v408 <= 63ull) ? (v13 >> ((u32)v408 & 63)) : 0ull);
-  v414 = v401 ? (v13 << ((u32)v915 & 63)) : 0ull;
+  v412 = (v401 ? (v179 << ((u32)v931 & 63)) : 0ull) | ((v408 <= 63ull) ? (v13 >> ((u32)v408 & 63)) : 0ull);
+  v414 = v401 ? (v13 << ((u32)v931 & 63)) : 0ull;
   v415 = v414 >> 32;
   v416 = v414 & 4294967295ull;
   if (W_RARELY(!(!(v404 == 0ull)))) { w_a = 0; w_b = 0; w_site = 3; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
@@ -1608,12 +1661,16 @@ b38:;
   if (4294967296ull <= v424) { goto b40; }
 b39:;
 #line 547
-  if (!(((v425 * 4294967296ull) + v415) < (v424 * v405))) { v437_in = v424; goto b41; }
+  v895 = w_veil(w.launch, (v425 * 4294967296ull) + v415);
+#line 547
+  if (!(v895 < (v424 * v405))) { v437_in = v424; goto b41; }
 b40:;
 #line 548
   v433 = v424 + 18446744073709551615ull;
   v434 = v425 + v404;
-  if (!(4294967296ull <= v434)) { v424_in = v433; v425_in = v434; goto b38; } v437_in = v433;
+  v896 = w_veil(w.launch, v434);
+#line 550
+  if (!(4294967296ull <= v896)) { v424_in = v433; v425_in = v434; goto b38; } v437_in = v433;
 b41:;
 #line 550
   v437 = v437_in;
@@ -1632,19 +1689,23 @@ b42:;
   if (4294967296ull <= v447) { goto b44; }
 b43:;
 #line 559
-  if (!(((v446 * 4294967296ull) + v416) < (v447 * v405))) { v459_in = v447; goto b45; }
+  v893 = w_veil(w.launch, (v446 * 4294967296ull) + v416);
+#line 559
+  if (!(v893 < (v447 * v405))) { v459_in = v447; goto b45; }
 b44:;
 #line 560
   v455 = v447 + 18446744073709551615ull;
   v456 = v446 + v404;
-  if (!(4294967296ull <= v456)) { v446_in = v456; v447_in = v455; goto b42; } v459_in = v455;
+  v894 = w_veil(w.launch, v456);
+#line 562
+  if (!(4294967296ull <= v894)) { v446_in = v456; v447_in = v455; goto b42; } v459_in = v455;
 b45:;
 #line 562
   v459 = v459_in;
 #line 567
   v461 = (v437 * 4294967296ull) + v459;
 #line 567
-  v467 = v401 ? ((((v441 * 4294967296ull) + v416) - (v459 * v403)) >> ((u32)v915 & 63)) : 0ull;
+  v467 = v401 ? ((((v441 * 4294967296ull) + v416) - (v459 * v403)) >> ((u32)v931 & 63)) : 0ull;
 #line 57 "github.com/weft-gpu/weft/internal/mathtest/bits_test.go"
   v469_in = v461; v470_in = v467;
 b46:;
@@ -1716,17 +1777,17 @@ b52:;
 #line 531 "math/bits/bits.go"
   v554_0 = wi_leading(v175);
 #line 531
-  v917 = (u64)((i32)v554_0);
-  v557 = v917 <= 63ull;
+  v933 = (u64)((i32)v554_0);
+  v557 = v933 <= 63ull;
 #line 532
-  v559 = v557 ? (v175 << ((u32)v917 & 63)) : 0ull;
+  v559 = v557 ? (v175 << ((u32)v933 & 63)) : 0ull;
 #line 538
   v560 = v559 >> 32;
   v561 = v559 & 4294967295ull;
-  v564 = 64ull - v917;
+  v564 = 64ull - v933;
 #line 540
-  v568 = (v557 ? (v179 << ((u32)v917 & 63)) : 0ull) | ((v564 <= 63ull) ? (v13 >> ((u32)v564 & 63)) : 0ull);
-  v570 = v557 ? (v13 << ((u32)v917 & 63)) : 0ull;
+  v568 = (v557 ? (v179 << ((u32)v933 & 63)) : 0ull) | ((v564 <= 63ull) ? (v13 >> ((u32)v564 & 63)) : 0ull);
+  v570 = v557 ? (v13 << ((u32)v933 & 63)) : 0ull;
   v571 = v570 >> 32;
   v572 = v570 & 4294967295ull;
   if (W_RARELY(!(!(v560 == 0ull)))) { w_a = 0; w_b = 0; w_site = 3; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
@@ -1744,12 +1805,16 @@ b53:;
   if (4294967296ull <= v580) { goto b55; }
 b54:;
 #line 547
-  if (!(((v581 * 4294967296ull) + v571) < (v580 * v561))) { v593_in = v580; goto b56; }
+  v891 = w_veil(w.launch, (v581 * 4294967296ull) + v571);
+#line 547
+  if (!(v891 < (v580 * v561))) { v593_in = v580; goto b56; }
 b55:;
 #line 548
   v589 = v580 + 18446744073709551615ull;
   v590 = v581 + v560;
-  if (!(4294967296ull <= v590)) { v580_in = v589; v581_in = v590; goto b53; } v593_in = v589;
+  v892 = w_veil(w.launch, v590);
+#line 550
+  if (!(4294967296ull <= v892)) { v580_in = v589; v581_in = v590; goto b53; } v593_in = v589;
 b56:;
 #line 550
   v593 = v593_in;
@@ -1768,19 +1833,23 @@ b57:;
   if (4294967296ull <= v603) { goto b59; }
 b58:;
 #line 559
-  if (!(((v602 * 4294967296ull) + v572) < (v603 * v561))) { v615_in = v603; goto b60; }
+  v889 = w_veil(w.launch, (v602 * 4294967296ull) + v572);
+#line 559
+  if (!(v889 < (v603 * v561))) { v615_in = v603; goto b60; }
 b59:;
 #line 560
   v611 = v603 + 18446744073709551615ull;
   v612 = v602 + v560;
-  if (!(4294967296ull <= v612)) { v602_in = v612; v603_in = v611; goto b57; } v615_in = v611;
+  v890 = w_veil(w.launch, v612);
+#line 562
+  if (!(4294967296ull <= v890)) { v602_in = v612; v603_in = v611; goto b57; } v615_in = v611;
 b60:;
 #line 562
   v615 = v615_in;
 #line 567
   v617 = (v593 * 4294967296ull) + v615;
 #line 567
-  v623 = v557 ? ((((v597 * 4294967296ull) + v572) - (v615 * v559)) >> ((u32)v917 & 63)) : 0ull;
+  v623 = v557 ? ((((v597 * 4294967296ull) + v572) - (v615 * v559)) >> ((u32)v933 & 63)) : 0ull;
 #line 50 "github.com/weft-gpu/weft/internal/mathtest/bits_test.go"
   v625_in = v617; v626_in = v623;
 b61:;
@@ -1795,9 +1864,9 @@ b61:;
 #line 51
   w_move<u64, 464>((ptr)v16, (ptr)v17);
 #line 57
-  if (W_RARELY(!((u32)v894 < (u32)((i32)v1)))) { w_a = (i64)((u32)v894); w_b = (i64)((u32)((i32)v1)); w_site = 6 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+  if (W_RARELY(!((u32)v910 < (u32)((i32)v1)))) { w_a = (i64)((u32)v910); w_b = (i64)((u32)((i32)v1)); w_site = 6 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 57
-  w_move<u64, 464>(v0 + v895 * 464, (ptr)v16);
+  w_move<u64, 464>(v0 + v911 * 464, (ptr)v16);
 b62:;
 #line 57
   return;
@@ -1813,11 +1882,11 @@ extern "C" void weft0_bitFunctions_fast_packed(const char* a) { weft0_bitFunctio
 namespace k1 {
 extern "C" __global__ void weft1_divide(const __grid_constant__ w_launch launch, ptr v0, i64 v1, u64 v2, u64 v3) {
   bool v6, v22;
-  i32 v173;
+  i32 v177;
   i64 v19_0;
-  u64 v16, v17, v164, v24, v25, v26, v29, v33, v35, v36, v37, v41, v43, v45_in, v45, v46_in;
-  u64 v46, v54, v55, v58_in, v58, v62, v63, v65, v67_in, v67, v68_in, v68, v76, v77, v80_in, v80;
-  u64 v82, v88, v90_in, v90, v91_in, v91;
+  u64 v16, v17, v168, v24, v25, v26, v29, v33, v35, v36, v37, v41, v43, v45_in, v45, v46_in;
+  u64 v46, v165, v54, v55, v166, v58_in, v58, v62, v63, v65, v67_in, v67, v68_in, v68, v163, v76;
+  u64 v77, v164, v80_in, v80, v82, v88, v90_in, v90, v91_in, v91;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -1849,17 +1918,17 @@ b6:;
 #line 531
   v19_0 = wi_leading(v3);
 #line 531
-  v164 = (u64)((i32)v19_0);
-  v22 = v164 <= 63ull;
+  v168 = (u64)((i32)v19_0);
+  v22 = v168 <= 63ull;
 #line 532
-  v24 = v22 ? (v3 << ((u32)v164 & 63)) : 0ull;
+  v24 = v22 ? (v3 << ((u32)v168 & 63)) : 0ull;
 #line 538
   v25 = v24 >> 32;
   v26 = v24 & 4294967295ull;
-  v29 = 64ull - v164;
+  v29 = 64ull - v168;
 #line 540
-  v33 = (v22 ? (v2 << ((u32)v164 & 63)) : 0ull) | ((v29 <= 63ull) ? (0ull >> ((u32)v29 & 63)) : 0ull);
-  v35 = v22 ? (0ull << ((u32)v164 & 63)) : 0ull;
+  v33 = (v22 ? (v2 << ((u32)v168 & 63)) : 0ull) | ((v29 <= 63ull) ? (0ull >> ((u32)v29 & 63)) : 0ull);
+  v35 = v22 ? (0ull << ((u32)v168 & 63)) : 0ull;
   v36 = v35 >> 32;
   v37 = v35 & 4294967295ull;
   if (W_RARELY(!(!(v25 == 0ull)))) { w_a = 0; w_b = 0; w_site = 3; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
@@ -1877,12 +1946,16 @@ b7:;
   if (4294967296ull <= v45) { goto b9; }
 b8:;
 #line 547
-  if (!(((v46 * 4294967296ull) + v36) < (v45 * v26))) { v58_in = v45; goto b10; }
+  v165 = w_veil(w.launch, (v46 * 4294967296ull) + v36);
+#line 547
+  if (!(v165 < (v45 * v26))) { v58_in = v45; goto b10; }
 b9:;
 #line 548
   v54 = v45 + 18446744073709551615ull;
   v55 = v46 + v25;
-  if (!(4294967296ull <= v55)) { v45_in = v54; v46_in = v55; goto b7; } v58_in = v54;
+  v166 = w_veil(w.launch, v55);
+#line 550
+  if (!(4294967296ull <= v166)) { v45_in = v54; v46_in = v55; goto b7; } v58_in = v54;
 b10:;
 #line 550
   v58 = v58_in;
@@ -1901,19 +1974,23 @@ b11:;
   if (4294967296ull <= v68) { goto b13; }
 b12:;
 #line 559
-  if (!(((v67 * 4294967296ull) + v37) < (v68 * v26))) { v80_in = v68; goto b14; }
+  v163 = w_veil(w.launch, (v67 * 4294967296ull) + v37);
+#line 559
+  if (!(v163 < (v68 * v26))) { v80_in = v68; goto b14; }
 b13:;
 #line 560
   v76 = v68 + 18446744073709551615ull;
   v77 = v67 + v25;
-  if (!(4294967296ull <= v77)) { v67_in = v77; v68_in = v76; goto b11; } v80_in = v76;
+  v164 = w_veil(w.launch, v77);
+#line 562
+  if (!(4294967296ull <= v164)) { v67_in = v77; v68_in = v76; goto b11; } v80_in = v76;
 b14:;
 #line 562
   v80 = v80_in;
 #line 567
   v82 = (v58 * 4294967296ull) + v80;
 #line 567
-  v88 = v22 ? ((((v62 * 4294967296ull) + v37) - (v80 * v24)) >> ((u32)v164 & 63)) : 0ull;
+  v88 = v22 ? ((((v62 * 4294967296ull) + v37) - (v80 * v24)) >> ((u32)v168 & 63)) : 0ull;
 #line 567
   v90_in = v82; v91_in = v88;
 b15:;
@@ -1932,21 +2009,21 @@ b16:;
   return;
 b17:;
 #line 82
-  v173 = w_opaque((i32)v1);
+  v177 = w_opaque((i32)v1);
 #line 82
-  if (W_RARELY(!((u32)0 < (u32)v173))) { w_a = 0ll; w_b = (i64)((u32)v173); w_site = 4 + (w_a >> 63); goto panic_b17; }
+  if (W_RARELY(!((u32)0 < (u32)v177))) { w_a = 0ll; w_b = (i64)((u32)v177); w_site = 4 + (w_a >> 63); goto panic_b17; }
 #line 82
-  { w_a = 1ll; w_b = (i64)((u32)v173); w_site = 4 + (w_a >> 63); goto panic_b17; }
+  { w_a = 1ll; w_b = (i64)((u32)v177); w_site = 4 + (w_a >> 63); goto panic_b17; }
 #line 82
   panic_b17: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 extern "C" __global__ void weft1_divide_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, u64 v2, u64 v3) {
   bool v4, v20;
-  i32 v176;
+  i32 v180;
   i64 v17_0;
-  u64 v14, v15, v166, v22, v23, v24, v27, v31, v33, v34, v35, v39, v41, v43_in, v43, v44_in;
-  u64 v44, v52, v53, v56_in, v56, v60, v61, v63, v65_in, v65, v66_in, v66, v74, v75, v78_in, v78;
-  u64 v80, v86, v88_in, v88, v89_in, v89;
+  u64 v14, v15, v170, v22, v23, v24, v27, v31, v33, v34, v35, v39, v41, v43_in, v43, v44_in;
+  u64 v44, v167, v52, v53, v168, v56_in, v56, v60, v61, v63, v65_in, v65, v66_in, v66, v165, v74;
+  u64 v75, v166, v78_in, v78, v80, v86, v88_in, v88, v89_in, v89;
   ptr v162;
   wide v163;
   u64 w_a, w_b;
@@ -1980,17 +2057,17 @@ b6:;
 #line 531
   v17_0 = wi_leading(v3);
 #line 531
-  v166 = (u64)((i32)v17_0);
-  v20 = v166 <= 63ull;
+  v170 = (u64)((i32)v17_0);
+  v20 = v170 <= 63ull;
 #line 532
-  v22 = v20 ? (v3 << ((u32)v166 & 63)) : 0ull;
+  v22 = v20 ? (v3 << ((u32)v170 & 63)) : 0ull;
 #line 538
   v23 = v22 >> 32;
   v24 = v22 & 4294967295ull;
-  v27 = 64ull - v166;
+  v27 = 64ull - v170;
 #line 540
-  v31 = (v20 ? (v2 << ((u32)v166 & 63)) : 0ull) | ((v27 <= 63ull) ? (0ull >> ((u32)v27 & 63)) : 0ull);
-  v33 = v20 ? (0ull << ((u32)v166 & 63)) : 0ull;
+  v31 = (v20 ? (v2 << ((u32)v170 & 63)) : 0ull) | ((v27 <= 63ull) ? (0ull >> ((u32)v27 & 63)) : 0ull);
+  v33 = v20 ? (0ull << ((u32)v170 & 63)) : 0ull;
   v34 = v33 >> 32;
   v35 = v33 & 4294967295ull;
   if (W_RARELY(!(!(v23 == 0ull)))) { w_a = 0; w_b = 0; w_site = 3; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
@@ -2008,12 +2085,16 @@ b7:;
   if (4294967296ull <= v43) { goto b9; }
 b8:;
 #line 547
-  if (!(((v44 * 4294967296ull) + v34) < (v43 * v24))) { v56_in = v43; goto b10; }
+  v167 = w_veil(w.launch, (v44 * 4294967296ull) + v34);
+#line 547
+  if (!(v167 < (v43 * v24))) { v56_in = v43; goto b10; }
 b9:;
 #line 548
   v52 = v43 + 18446744073709551615ull;
   v53 = v44 + v23;
-  if (!(4294967296ull <= v53)) { v43_in = v52; v44_in = v53; goto b7; } v56_in = v52;
+  v168 = w_veil(w.launch, v53);
+#line 550
+  if (!(4294967296ull <= v168)) { v43_in = v52; v44_in = v53; goto b7; } v56_in = v52;
 b10:;
 #line 550
   v56 = v56_in;
@@ -2032,19 +2113,23 @@ b11:;
   if (4294967296ull <= v66) { goto b13; }
 b12:;
 #line 559
-  if (!(((v65 * 4294967296ull) + v35) < (v66 * v24))) { v78_in = v66; goto b14; }
+  v165 = w_veil(w.launch, (v65 * 4294967296ull) + v35);
+#line 559
+  if (!(v165 < (v66 * v24))) { v78_in = v66; goto b14; }
 b13:;
 #line 560
   v74 = v66 + 18446744073709551615ull;
   v75 = v65 + v23;
-  if (!(4294967296ull <= v75)) { v65_in = v75; v66_in = v74; goto b11; } v78_in = v74;
+  v166 = w_veil(w.launch, v75);
+#line 562
+  if (!(4294967296ull <= v166)) { v65_in = v75; v66_in = v74; goto b11; } v78_in = v74;
 b14:;
 #line 562
   v78 = v78_in;
 #line 567
   v80 = (v56 * 4294967296ull) + v78;
 #line 567
-  v86 = v20 ? ((((v60 * 4294967296ull) + v35) - (v78 * v22)) >> ((u32)v166 & 63)) : 0ull;
+  v86 = v20 ? ((((v60 * 4294967296ull) + v35) - (v78 * v22)) >> ((u32)v170 & 63)) : 0ull;
 #line 567
   v88_in = v80; v89_in = v86;
 b15:;
@@ -2065,11 +2150,11 @@ b16:;
   return;
 b17:;
 #line 82
-  v176 = w_opaque((i32)v1);
+  v180 = w_opaque((i32)v1);
 #line 82
-  if (W_RARELY(!((u32)0 < (u32)v176))) { w_a = 0ll; w_b = (i64)((u32)v176); w_site = 4 + (w_a >> 63); goto panic_b17; }
+  if (W_RARELY(!((u32)0 < (u32)v180))) { w_a = 0ll; w_b = (i64)((u32)v180); w_site = 4 + (w_a >> 63); goto panic_b17; }
 #line 82
-  { w_a = 1ll; w_b = (i64)((u32)v176); w_site = 4 + (w_a >> 63); goto panic_b17; }
+  { w_a = 1ll; w_b = (i64)((u32)v180); w_site = 4 + (w_a >> 63); goto panic_b17; }
 #line 82
   panic_b17: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }

@@ -67,6 +67,9 @@ struct w_thread {
 W_FN u64 w_peek(const u64& word) { return *(const volatile u64*)&word; }
 W_FN bool w_failed(const w_launch& l) { return w_peek(l.status->failed) == l.id; }
 
+// Returns x, by way of a zero that only the launch knows. Unlike w_opaque, that holds in ptxas too.
+template <class T> W_FN T w_veil(const w_launch& l, T x) { return x ^ (T)(l.stack >> 63); }
+
 #ifndef WEFT_HOST
 // A trap would end the context. A thread that exits counts as having reached every barrier.
 [[noreturn]] W_FN void w_exit() {

@@ -184,6 +184,8 @@ func (w *writer) statement(v *ir.Value) {
 		w.line("*(%s*)%s = %s;", v.Args[1].Type, w.operand(v.Args[0]), w.bare(v.Args[1]))
 	case ir.Opaque:
 		w.assign(v, fmt.Sprintf("w_opaque(%s)", w.list(v.Args)))
+	case ir.Veil:
+		w.assign(v, fmt.Sprintf("w_veil(w.launch, %s)", w.list(v.Args)))
 	case ir.Part:
 		w.runtime["wide"] = true
 		w.assign(v, fmt.Sprintf("w_part<%s, %d>(%s)", v.Type, v.Int, w.list(v.Args)))

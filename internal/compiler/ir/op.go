@@ -45,6 +45,7 @@ const (
 	Result // (call): its result number Int
 	Part   // (x): the bytes of x from number Int on
 	Opaque // (x): x, of which the target is to assume nothing
+	Veil   // (x): an integer x, which not even the assembler can relate to it
 	Pack   // (parts...): their bytes, one after another
 
 	// Memory. Sizes are in bytes, and Int is the alignment.
@@ -80,7 +81,8 @@ var opNames = [...]string{
 	Shl: "shl", Shr: "shr", Min: "min", Max: "max", Neg: "neg", Not: "not",
 	Eq: "eq", Ne: "ne", Lt: "lt", Le: "le", Below: "below",
 	Convert: "convert", Bitcast: "bitcast", Round: "round", Select: "select", Offset: "offset",
-	Phi: "phi", Result: "result", Part: "part", Pack: "pack", Opaque: "opaque", Load: "load", Store: "store", Move: "move", Zero: "zero",
+	Phi: "phi", Result: "result", Part: "part", Pack: "pack", Opaque: "opaque", Veil: "veil",
+	Load: "load", Store: "store", Move: "move", Zero: "zero",
 	Alloc: "alloc", Local: "local", Heap: "heap", Arena: "arena", Reset: "reset",
 	Call: "call", Dispatch: "dispatch", External: "external", Check: "check", Assume: "assume", Print: "print", Poll: "poll",
 	Jump: "jump", If: "if", Return: "return", Panic: "panic", Unreachable: "unreachable",

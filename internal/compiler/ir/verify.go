@@ -119,7 +119,7 @@ func (v *Value) wellTyped() bool {
 		return are(t, t) && (t.IsInt() || t == Bool)
 	case Shl, Shr:
 		return len(args) == 2 && args[0] == t && t.IsInt() && args[1].IsInt()
-	case Neg, Not, Round, Opaque:
+	case Neg, Not, Round, Opaque, Veil:
 		return are(t)
 	case Eq, Ne, Lt, Le, Below:
 		return len(args) == 2 && args[0] == args[1] && t == Bool

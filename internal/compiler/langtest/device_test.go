@@ -20,8 +20,8 @@ var launchers = map[string]any{
 	"sorting": launchSorting, "library": launchLibrary, "complexMath": launchComplexMath,
 	"panics": launchPanics, "printing": launchPrinting, "callCUDA": launchCallCUDA,
 	"runningSum": launchRunningSum, "squareTwice": launchSquareTwice, "reinterpreting": launchReinterpreting,
-	"crossingAccesses": launchCrossingAccesses,
-	"temporaries":      launchTemporaries, "lists": launchLists, "growing": launchGrowing, "runaway": launchRunaway,
+	"crossingAccesses": launchCrossingAccesses, "counters": launchCounters,
+	"temporaries": launchTemporaries, "lists": launchLists, "growing": launchGrowing, "runaway": launchRunaway,
 }
 
 // deviceTarget runs kernels through their generated launchers.

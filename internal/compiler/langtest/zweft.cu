@@ -67,6 +67,9 @@ struct w_thread {
 W_FN u64 w_peek(const u64& word) { return *(const volatile u64*)&word; }
 W_FN bool w_failed(const w_launch& l) { return w_peek(l.status->failed) == l.id; }
 
+// Returns x, by way of a zero that only the launch knows. Unlike w_opaque, that holds in ptxas too.
+template <class T> W_FN T w_veil(const w_launch& l, T x) { return x ^ (T)(l.stack >> 63); }
+
 #ifndef WEFT_HOST
 // A trap would end the context. A thread that exits counts as having reached every barrier.
 [[noreturn]] W_FN void w_exit() {
@@ -552,7 +555,7 @@ W_FN f64 wi_sinh(f64 x) { return WI_LIBM(sinh)(x); }
 W_FN f64 wi_sqrt(f64 x) { return WI_LIBM(sqrt)(x); }
 template <class T> W_FN i64 wi_trailing(T x) { return wi_leading(wi_reverse(x)); }
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 5
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 6
 #line 1 "github.com/weft-gpu/weft/internal/compiler/langtest/foreign.cu"
 // Device functions that foreign.go binds.
 
@@ -2953,31 +2956,31 @@ b140:;
   panic: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
 extern "C" __global__ void weft4_control_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
-  bool v2150;
-  i32 v1941, v1871_in, v1871, v1872_in, v1872, v2002, v1873_in, v1873, v1874_in, v1874, v2023, v2035, v1875_in, v1875, v2042, v2077;
-  i32 v1876_in, v1876, v1877_in, v1877, v2084, v2098, v1878_in, v1878, v2120, v2147, v1879_in, v1879, v2175, v1880_in, v1880, v1881_in;
-  i32 v1881, v2206, v2221, v1882_in, v1882, v1883_in, v1883, v2225, v2259, v2261, v2264, v2271, v2312, v2346, v2349, v2356;
-  i32 v2358, v2365, v2386, v2389, v2412, v2415, v2422, v2430, v2433, v2440, v2442, v2449;
-  i64 v1893, v1900, v11_in, v11, v1913, v25_in, v25, v26_in, v26, v1918, v1923, v43_in, v43, v1928, v47_in, v47;
-  i64 v1932, v51_in, v51, v1933, v55_in, v55, v1946, v1949, v1952, v1955, v81_in, v81, v1964, v94_in, v94, v95_in;
-  i64 v95, v97_in, v97, v98_in, v98, v1967, v1971, v1972, v110_in, v110, v1981, v125_in, v125, v126_in, v126, v1987;
-  i64 v1989, v132_in, v132, v133_in, v133, v1990, v1992, v1993, v153_in, v153, v154_in, v154, v2009, v2010, v160_in, v160;
-  i64 v161_in, v161, v2011, v2013, v2014, v2024, v191_in, v191, v2027, v200_in, v200, v2036, v2040, v221_in, v221, v222_in;
-  i64 v222, v2043, v230, v2045, v2048, v246_in, v246, v252_in, v252, v253_in, v253, v2055, v2056, v258_in, v258, v260_in;
-  i64 v260, v261_in, v261, v2058, v268, v2061, v2078, v307_in, v307, v2085, v315, v2099, v334_in, v334, v335_in, v335;
-  i64 v340, v2103, v2106, v360_in, v360, v365, v368, v372, v2118, v379_in, v379, v380_in, v380, v2121, v392, v2123;
-  i64 v2126, v411_in, v411, v415_in, v415, v416_in, v416, v2131, v430, v2134, v434_in, v434, v435_in, v435, v2135, v446;
-  i64 v2138, v2148, v463_in, v463, v464_in, v464, v1454, v1467, v1480, v481, v2164, v2165, v497, v507, v2176, v520_in;
-  i64 v520, v521_in, v521, v524_in, v524, v2183, v2184, v535_in, v535, v537, v2190, v551_in, v551, v552, v564_in, v564;
-  i64 v575, v2207, v589_in, v589, v2209, v602, v606, v614, v2223, v2226, v646, v648, v650, v2231, v705, v721;
-  i64 v736, v738, v740, v742, v756, v772, v776_in, v776, v777_in, v777, v791, v803, v827, v829, v831, v833;
-  i64 v847, v878, v888, v892, v905, v908, v912, v922, v926, v933_in, v933, v2298, v952, v954_in, v954, v965;
-  i64 v2313, v982, v1011, v1022, v1040, v1354, v1365, v1376, v1084, v1088, v1101, v1104, v1108, v1118, v1122, v1135;
-  i64 v1139, v1152, v1155, v1159, v1169, v1173, v1182, v1186, v1857;
+  bool v2156;
+  i32 v1947, v1877_in, v1877, v1878_in, v1878, v2008, v1879_in, v1879, v1880_in, v1880, v2029, v2041, v1881_in, v1881, v2048, v2083;
+  i32 v1882_in, v1882, v1883_in, v1883, v2090, v2104, v1884_in, v1884, v2126, v2153, v1885_in, v1885, v2181, v1886_in, v1886, v1887_in;
+  i32 v1887, v2212, v2227, v1888_in, v1888, v1889_in, v1889, v2231, v2265, v2267, v2270, v2277, v2318, v2352, v2355, v2362;
+  i32 v2364, v2371, v2392, v2395, v2418, v2421, v2428, v2436, v2439, v2446, v2448, v2455;
+  i64 v1899, v1906, v11_in, v11, v1919, v25_in, v25, v26_in, v26, v1924, v1929, v43_in, v43, v1934, v47_in, v47;
+  i64 v1938, v51_in, v51, v1939, v55_in, v55, v1952, v1955, v1958, v1961, v81_in, v81, v1970, v94_in, v94, v95_in;
+  i64 v95, v97_in, v97, v98_in, v98, v1973, v1977, v1978, v110_in, v110, v1987, v125_in, v125, v126_in, v126, v1993;
+  i64 v1995, v132_in, v132, v133_in, v133, v1996, v1998, v1999, v153_in, v153, v154_in, v154, v2015, v2016, v160_in, v160;
+  i64 v161_in, v161, v2017, v2019, v2020, v2030, v191_in, v191, v2033, v200_in, v200, v2042, v2046, v221_in, v221, v222_in;
+  i64 v222, v2049, v230, v2051, v2054, v246_in, v246, v252_in, v252, v253_in, v253, v2061, v2062, v1876, v258_in, v258;
+  i64 v260_in, v260, v261_in, v261, v2064, v268, v2067, v2084, v307_in, v307, v2091, v315, v2105, v334_in, v334, v335_in;
+  i64 v335, v340, v2109, v2112, v360_in, v360, v365, v368, v372, v2124, v379_in, v379, v380_in, v380, v2127, v392;
+  i64 v2129, v2132, v411_in, v411, v415_in, v415, v416_in, v416, v2137, v430, v2140, v434_in, v434, v435_in, v435, v2141;
+  i64 v446, v2144, v2154, v463_in, v463, v464_in, v464, v1454, v1467, v1480, v481, v2170, v2171, v497, v507, v2182;
+  i64 v520_in, v520, v521_in, v521, v1875, v524_in, v524, v1873, v1874, v2189, v2190, v535_in, v535, v537, v2196, v551_in;
+  i64 v551, v552, v564_in, v564, v575, v2213, v589_in, v589, v1872, v2215, v602, v606, v614, v2229, v2232, v646;
+  i64 v648, v650, v2237, v705, v721, v736, v738, v740, v742, v756, v772, v776_in, v776, v777_in, v777, v791;
+  i64 v803, v827, v829, v831, v833, v847, v878, v888, v892, v905, v908, v912, v922, v926, v933_in, v933;
+  i64 v2304, v1871, v952, v954_in, v954, v965, v2319, v982, v1011, v1022, v1040, v1354, v1365, v1376, v1084, v1088;
+  i64 v1101, v1104, v1108, v1118, v1122, v1135, v1139, v1152, v1155, v1159, v1169, v1173, v1182, v1186, v1857;
   u8 v188, v192_in, v192, v197;
   u32 v423, v882, v1078, v1129;
   u64 v274, v565, v780, v781, v955, v1012;
-  ptr v2453, v1859, v1862, v1865, v1868, v142, v170, v204, v211, v220_in, v220, v237, v245_in, v245, v277, v294;
+  ptr v2459, v1859, v1862, v1865, v1868, v142, v170, v204, v211, v220_in, v220, v237, v245_in, v245, v277, v294;
   ptr v322, v329, v333_in, v333, v336_in, v336, v343, v351, v359_in, v359, v361, v369, v378_in, v378, v393, v402;
   ptr v410_in, v410, v422, v425, v429, v442, v453, v460, v511, v568, v579, v588_in, v588, v592, v611_in, v611;
   ptr v618, v645, v658, v660, v664, v666, v1396, v1406, v1424, v1434, v718_in, v718, v725, v727, v728, v730;
@@ -2987,7 +2990,7 @@ extern "C" __global__ void weft4_control_fast(const __grid_constant__ w_launch l
   ptr v1036, v1038, v1046, v1069, v1076, v1082, v1096, v1097, v1100, v1103, v1116, v1127, v1133, v1147, v1148, v1151;
   ptr v1154, v1167, v1178, v1180;
   wide v1860, v1863, v1866, v1869;
-  w_arena v2453_arena;
+  w_arena v2459_arena;
   __align__(16) char v385[16];
   __align__(16) char v631[48];
   __align__(16) char v651[320];
@@ -3011,19 +3014,19 @@ extern "C" __global__ void weft4_control_fast(const __grid_constant__ w_launch l
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-  v2453 = w_open(w, v2453_arena);
+  v2459 = w_open(w, v2459_arena);
 #line 30 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
   if (!(((i32)v0) == 0)) { goto b2; }
 b1:;
 #line 24
-  v1893 = (i64)((((i32)v0) * 10) + 2);
+  v1899 = (i64)((((i32)v0) * 10) + 2);
 #line 30
-  v11_in = v1893; goto b3;
+  v11_in = v1899; goto b3;
 b2:;
 #line 24
-  v1900 = (((i64)((u32)((i32)v0))) * 10ll) + 3ll;
+  v1906 = (((i64)((u32)((i32)v0))) * 10ll) + 3ll;
 #line 30
-  v11_in = v1900;
+  v11_in = v1906;
 b3:;
 #line 12
   v11 = v11_in;
@@ -3038,9 +3041,9 @@ b3:;
 #line 35
   *(u64*)(v1 + 16ll) = 1ull;
 #line 40
-  v1913 = ((i64)((u32)((i32)v0))) * 5ll;
+  v1919 = ((i64)((u32)((i32)v0))) * 5ll;
 #line 36 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  if (!(0ll < v1913)) { v55_in = 0ll; goto b14; } v25_in = 0ll; v26_in = 0ll;
+  if (!(0ll < v1919)) { v55_in = 0ll; goto b14; } v25_in = 0ll; v26_in = 0ll;
 b4:;
 #line 12
   v25 = v25_in;
@@ -3050,9 +3053,9 @@ b4:;
   if (!(v26 == 0ll)) { goto b6; }
 b5:;
 #line 24
-  v1918 = (i64)((u64)((i64)((u64)v25 * (u64)10ll)) + (u64)1ll);
+  v1924 = (i64)((u64)((i64)((u64)v25 * (u64)10ll)) + (u64)1ll);
 #line 39
-  v43_in = v1918; goto b11;
+  v43_in = v1924; goto b11;
 b6:;
 #line 43
   if (v26 == 2ll) { goto b8; }
@@ -3064,9 +3067,9 @@ b8:;
   if (v26 == 3ll) { v47_in = v25; goto b12; }
 b9:;
 #line 24
-  v1923 = (i64)((u64)((i64)((u64)v25 * (u64)10ll)) + (u64)3ll);
+  v1929 = (i64)((u64)((i64)((u64)v25 * (u64)10ll)) + (u64)3ll);
 #line 47
-  v47_in = v1923; goto b12;
+  v47_in = v1929; goto b12;
 b10:;
 #line 48
   if (v26 == 4ll) { v51_in = v25; goto b13; } v43_in = v25;
@@ -3074,23 +3077,23 @@ b11:;
 #line 12
   v43 = v43_in;
 #line 24
-  v1928 = (i64)((u64)((i64)((u64)v43 * (u64)10ll)) + (u64)2ll);
+  v1934 = (i64)((u64)((i64)((u64)v43 * (u64)10ll)) + (u64)2ll);
 #line 42
-  v47_in = v1928;
+  v47_in = v1934;
 b12:;
 #line 12
   v47 = v47_in;
 #line 24
-  v1932 = (i64)((u64)((i64)((u64)v47 * (u64)10ll)) + (u64)9ll);
+  v1938 = (i64)((u64)((i64)((u64)v47 * (u64)10ll)) + (u64)9ll);
 #line 51
-  v51_in = v1932;
+  v51_in = v1938;
 b13:;
 #line 12
   v51 = v51_in;
 #line 51
-  v1933 = v26 + 1ll;
+  v1939 = v26 + 1ll;
 #line 51
-  if (v1933 < v1913) { v25_in = v51; v26_in = v1933; goto b4; } v55_in = v51;
+  if (v1939 < v1919) { v25_in = v51; v26_in = v1939; goto b4; } v55_in = v51;
 b14:;
 #line 12
   v55 = v55_in;
@@ -3105,26 +3108,26 @@ b14:;
 #line 35
   *(wide*)v1862 = v1863;
 #line 56 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  v1941 = ((i32)v0) * 2;
+  v1947 = ((i32)v0) * 2;
 #line 24
-  v1946 = (((i64)((u32)v1941)) * 10ll) + 1ll;
+  v1952 = (((i64)((u32)v1947)) * 10ll) + 1ll;
 #line 57
-  if (v1941 == 1) { v81_in = v1946; goto b18; }
+  if (v1947 == 1) { v81_in = v1952; goto b18; }
 b15:;
 #line 24
-  v1949 = (v1946 * 10ll) + 2ll;
+  v1955 = (v1952 * 10ll) + 2ll;
 #line 57
-  if (v1941 == 2) { v81_in = v1949; goto b18; }
+  if (v1947 == 2) { v81_in = v1955; goto b18; }
 b16:;
 #line 24
-  v1952 = (v1949 * 10ll) + 3ll;
+  v1958 = (v1955 * 10ll) + 3ll;
 #line 57
-  if (v1941 == 3) { v81_in = v1952; goto b18; }
+  if (v1947 == 3) { v81_in = v1958; goto b18; }
 b17:;
 #line 24
-  v1955 = (v1952 * 10ll) + 4ll;
+  v1961 = (v1958 * 10ll) + 4ll;
 #line 58
-  v81_in = v1955;
+  v81_in = v1961;
 b18:;
 #line 12
   v81 = v81_in;
@@ -3139,9 +3142,9 @@ b18:;
 #line 35
   *(u64*)(v1 + 64ll) = 1ull;
 #line 40
-  v1964 = ((i64)((u32)((i32)v0))) * 9ll;
+  v1970 = ((i64)((u32)((i32)v0))) * 9ll;
 #line 82 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  if (!(0ll < v1964)) { v110_in = 0ll; goto b24; } v94_in = 0ll; v95_in = 0ll;
+  if (!(0ll < v1970)) { v110_in = 0ll; goto b24; } v94_in = 0ll; v95_in = 0ll;
 b19:;
 #line 13
   v94 = v94_in;
@@ -3157,18 +3160,18 @@ b20:;
   if (!(v95 < v98)) { goto b22; }
 b21:;
 #line 85
-  v1967 = v95 + 1ll;
+  v1973 = v95 + 1ll;
 #line 85
-  if (v1967 < v1964) { v94_in = v97; v95_in = v1967; goto b19; } v110_in = v97; goto b24;
+  if (v1973 < v1970) { v94_in = v97; v95_in = v1973; goto b19; } v110_in = v97; goto b24;
 b22:;
   if (v95 == 4ll) { v110_in = v97; goto b24; }
 b23:;
 #line 24
-  v1971 = (i64)((u64)((i64)((u64)v97 * (u64)10ll)) + (u64)v98);
+  v1977 = (i64)((u64)((i64)((u64)v97 * (u64)10ll)) + (u64)v98);
 #line 83
-  v1972 = v98 + 1ll;
+  v1978 = v98 + 1ll;
 #line 83
-  v97_in = v1971; v98_in = v1972; goto b20;
+  v97_in = v1977; v98_in = v1978; goto b20;
 b24:;
 #line 13
   v110 = v110_in;
@@ -3183,93 +3186,93 @@ b24:;
 #line 35
   *(wide*)v1868 = v1869;
 #line 40
-  v1981 = ((i64)((u32)((i32)v0))) * 4ll;
+  v1987 = ((i64)((u32)((i32)v0))) * 4ll;
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  if (((i32)(v1981 & 1ll)) == 1) { v1872_in = 4; v132_in = 0ll; v133_in = v1981; goto b26; } v1871_in = 4; v125_in = 0ll; v126_in = v1981;
+  if (((i32)(v1987 & 1ll)) == 1) { v1878_in = 4; v132_in = 0ll; v133_in = v1987; goto b26; } v1877_in = 4; v125_in = 0ll; v126_in = v1987;
 b25:;
 #line 65
-  v1871 = v1871_in;
+  v1877 = v1877_in;
 #line 94
   v125 = v125_in;
 #line 65
   v126 = v126_in;
 #line 24
-  v1987 = (i64)((u64)((i64)((u64)v125 * (u64)10ll)) + (u64)2ll);
+  v1993 = (i64)((u64)((i64)((u64)v125 * (u64)10ll)) + (u64)2ll);
 #line 70
-  v1989 = v126 + (-1ll);
+  v1995 = v126 + (-1ll);
 #line 70
-  v1872_in = v1871; v132_in = v1987; v133_in = v1989;
+  v1878_in = v1877; v132_in = v1993; v133_in = v1995;
 b26:;
 #line 70
-  v1872 = v1872_in;
+  v1878 = v1878_in;
 #line 94
   v132 = v132_in;
 #line 65
   v133 = v133_in;
 #line 65
-  v1990 = (i64)v1872;
+  v1996 = (i64)v1878;
 #line 24
-  v1992 = (i64)((u64)((i64)((u64)v132 * (u64)10ll)) + (u64)1ll);
+  v1998 = (i64)((u64)((i64)((u64)v132 * (u64)10ll)) + (u64)1ll);
 #line 73
-  v1993 = v133 + (-1ll);
+  v1999 = v133 + (-1ll);
 #line 73
-  if (0ll < v1993) { v1871_in = v1872; v125_in = v1992; v126_in = v1993; goto b25; }
+  if (0ll < v1999) { v1877_in = v1878; v125_in = v1998; v126_in = v1999; goto b25; }
 b27:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v1872 < (u32)((i32)v2)))) { w_a = (i64)((u32)v1872); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v1878 < (u32)((i32)v2)))) { w_a = (i64)((u32)v1878); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  v142 = v1 + v1990 * 24;
+  v142 = v1 + v1996 * 24;
 #line 35
-  *(u64*)v142 = (u64)v1992;
+  *(u64*)v142 = (u64)v1998;
 #line 35
   *(u64*)(v142 + 8ll) = 2121ull;
 #line 35
   *(u64*)(v142 + 16ll) = 1ull;
-  v2002 = v1872 + 1;
+  v2008 = v1878 + 1;
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  if (((i32)(v1913 & 1ll)) == 1) { v1874_in = v2002; v160_in = 0ll; v161_in = v1913; goto b29; } v1873_in = v2002; v153_in = 0ll; v154_in = v1913;
+  if (((i32)(v1919 & 1ll)) == 1) { v1880_in = v2008; v160_in = 0ll; v161_in = v1919; goto b29; } v1879_in = v2008; v153_in = 0ll; v154_in = v1919;
 b28:;
 #line 65
-  v1873 = v1873_in;
+  v1879 = v1879_in;
 #line 95
   v153 = v153_in;
 #line 65
   v154 = v154_in;
 #line 24
-  v2009 = (i64)((u64)((i64)((u64)v153 * (u64)10ll)) + (u64)2ll);
+  v2015 = (i64)((u64)((i64)((u64)v153 * (u64)10ll)) + (u64)2ll);
 #line 70
-  v2010 = v154 + (-1ll);
+  v2016 = v154 + (-1ll);
 #line 70
-  v1874_in = v1873; v160_in = v2009; v161_in = v2010;
+  v1880_in = v1879; v160_in = v2015; v161_in = v2016;
 b29:;
 #line 70
-  v1874 = v1874_in;
+  v1880 = v1880_in;
 #line 95
   v160 = v160_in;
 #line 65
   v161 = v161_in;
 #line 65
-  v2011 = (i64)v1874;
+  v2017 = (i64)v1880;
 #line 24
-  v2013 = (i64)((u64)((i64)((u64)v160 * (u64)10ll)) + (u64)1ll);
+  v2019 = (i64)((u64)((i64)((u64)v160 * (u64)10ll)) + (u64)1ll);
 #line 73
-  v2014 = v161 + (-1ll);
+  v2020 = v161 + (-1ll);
 #line 73
-  if (0ll < v2014) { v1873_in = v1874; v153_in = v2013; v154_in = v2014; goto b28; }
+  if (0ll < v2020) { v1879_in = v1880; v153_in = v2019; v154_in = v2020; goto b28; }
 b30:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v1874 < (u32)((i32)v2)))) { w_a = (i64)((u32)v1874); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v1880 < (u32)((i32)v2)))) { w_a = (i64)((u32)v1880); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  v170 = v1 + v2011 * 24;
+  v170 = v1 + v2017 * 24;
 #line 35
-  *(u64*)v170 = (u64)v2013;
+  *(u64*)v170 = (u64)v2019;
 #line 35
   *(u64*)(v170 + 8ll) = 12121ull;
 #line 35
   *(u64*)(v170 + 16ll) = 1ull;
-  v2023 = v1874 + 1;
+  v2029 = v1880 + 1;
 #line 36
-  v2024 = (i64)v2023;
+  v2030 = (i64)v2029;
 #line 40
   v188 = (u8)((u32)((u8)((i32)v0)) * (u32)(u8)255);
 #line 103 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
@@ -3280,29 +3283,29 @@ b31:;
 #line 103
   v192 = v192_in;
 #line 105
-  v2027 = (i64)((u64)v191 + (u64)1ll);
+  v2033 = (i64)((u64)v191 + (u64)1ll);
 #line 105
   v197 = (u8)((u32)v192 + (u32)(u8)1);
 #line 105
-  if (v197 < v188) { v191_in = v2027; v192_in = v197; goto b31; } v200_in = v2027;
+  if (v197 < v188) { v191_in = v2033; v192_in = v197; goto b31; } v200_in = v2033;
 b32:;
 #line 103
   v200 = v200_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v2023 < (u32)((i32)v2)))) { w_a = (i64)((u32)v2023); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v2029 < (u32)((i32)v2)))) { w_a = (i64)((u32)v2029); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  v204 = v1 + v2024 * 24;
+  v204 = v1 + v2030 * 24;
 #line 35
   *(u64*)v204 = (u64)v200;
 #line 35
   *(u64*)(v204 + 8ll) = 255ull;
 #line 35
   *(u64*)(v204 + 16ll) = 1ull;
-  v2035 = v1874 + 2;
+  v2041 = v1880 + 2;
 #line 36
-  v2036 = (i64)v2035;
+  v2042 = (i64)v2041;
 #line 109 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  v211 = w_alloc(w, v2453, 24ll);
+  v211 = w_alloc(w, v2459, 24ll);
 #line 109
   if (W_RARELY(!v211)) { w_a = 24ll; w_b = 0; w_site = 2; goto panic; }
 #line 109
@@ -3314,9 +3317,9 @@ b32:;
 #line 109
   *(i64*)(v211 + 16ll) = 3ll;
 #line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v2040 = ((i64)((u32)((i32)v0))) * 3ll;
+  v2046 = ((i64)((u32)((i32)v0))) * 3ll;
 #line 110 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  v220_in = v211; v221_in = 3ll; v222_in = 3ll; v1875_in = -1;
+  v220_in = v211; v221_in = 3ll; v222_in = 3ll; v1881_in = -1;
 b33:;
 #line 110
   v220 = v220_in;
@@ -3325,32 +3328,32 @@ b33:;
 #line 110
   v222 = v222_in;
 #line 110
-  v1875 = v1875_in;
+  v1881 = v1881_in;
 #line 109
-  v2042 = v1875 + 1;
+  v2048 = v1881 + 1;
 #line 109
-  v2043 = (i64)v2042;
+  v2049 = (i64)v2048;
 #line 109
-  if (!(v2042 < 3)) { goto b37; }
+  if (!(v2048 < 3)) { goto b37; }
 b34:;
 #line 110
-  v230 = *(i64*)(v211 + v2043 * 8);
-  v2045 = (i64)((u64)v221 + (u64)1ll);
+  v230 = *(i64*)(v211 + v2049 * 8);
+  v2051 = (i64)((u64)v221 + (u64)1ll);
 #line 111
-  if (v2045 <= v222) { v245_in = v220; v246_in = v222; goto b36; }
+  if (v2051 <= v222) { v245_in = v220; v246_in = v222; goto b36; }
 b35:;
 #line 111
-  v2048 = w_max(v2045, (i64)((u64)v222 + (u64)v222));
+  v2054 = w_max(v2051, (i64)((u64)v222 + (u64)v222));
 #line 111
-  v237 = w_alloc(w, v2453, (i64)((u64)v2048 * (u64)8ll));
+  v237 = w_alloc(w, v2459, (i64)((u64)v2054 * (u64)8ll));
 #line 111
-  if (W_RARELY(!v237)) { w_a = (i64)((u64)v2048 * (u64)8ll); w_b = 0; w_site = 3; goto panic; }
+  if (W_RARELY(!v237)) { w_a = (i64)((u64)v2054 * (u64)8ll); w_b = 0; w_site = 3; goto panic; }
 #line 111
   w_move<u64>(v237, v220, (i64)((u64)v221 * (u64)8ll));
 #line 111
-  w_zero<u64>(v237 + v2045 * 8, (i64)((u64)(v2048 - v2045) * (u64)8ll));
+  w_zero<u64>(v237 + v2051 * 8, (i64)((u64)(v2054 - v2051) * (u64)8ll));
 #line 111
-  v245_in = v237; v246_in = v2048;
+  v245_in = v237; v246_in = v2054;
 b36:;
 #line 111
   v245 = v245_in;
@@ -3359,19 +3362,21 @@ b36:;
 #line 111
   *(i64*)(v245 + v221 * 8) = v230;
 #line 111
-  v220_in = v245; v221_in = v2045; v222_in = v246; v1875_in = v2042; goto b33;
+  v220_in = v245; v221_in = v2051; v222_in = v246; v1881_in = v2048; goto b33;
 b37:;
-  if (!(0ll < v2040)) { v258_in = v2040; goto b39; } v252_in = v2040; v253_in = 0ll;
+  if (!(0ll < v2046)) { v258_in = v2046; goto b39; } v252_in = v2046; v253_in = 0ll;
 b38:;
 #line 113
   v252 = v252_in;
 #line 113
   v253 = v253_in;
-  v2055 = (i64)((u64)v252 + (u64)1ll);
+  v2061 = (i64)((u64)v252 + (u64)1ll);
 #line 114
-  v2056 = v253 + 1ll;
+  v2062 = (i64)((u64)v253 + (u64)1ll);
 #line 114
-  if (v2056 < v2040) { v252_in = v2055; v253_in = v2056; goto b38; } v258_in = v2055;
+  v1876 = w_veil(w.launch, v2062);
+#line 114
+  if (v1876 < v2046) { v252_in = v2061; v253_in = v2062; goto b38; } v258_in = v2061;
 b39:;
 #line 113
   v258 = v258_in;
@@ -3383,23 +3388,23 @@ b40:;
 #line 84
   v261 = v261_in;
 #line 83
-  v2058 = v261 + 1ll;
+  v2064 = v261 + 1ll;
 #line 83
-  if (!(v2058 < v221)) { goto b42; }
+  if (!(v2064 < v221)) { goto b42; }
 b41:;
 #line 84
-  v268 = *(i64*)(v220 + v2058 * 8);
-  v2061 = (i64)((u64)((i64)((u64)v260 * (u64)10ll)) + (u64)v268);
+  v268 = *(i64*)(v220 + v2064 * 8);
+  v2067 = (i64)((u64)((i64)((u64)v260 * (u64)10ll)) + (u64)v268);
 #line 85
-  v260_in = v2061; v261_in = v2058; goto b40;
+  v260_in = v2067; v261_in = v2064; goto b40;
 b42:;
 #line 44
   v274 = (u64)((i64)((u64)((i64)((u64)v260 * (u64)10ll)) + (u64)v258));
 #line 35
-  if (W_RARELY(!((bool)(((u32)(v1874 + 3) < (u32)((i32)v2)) & (((i64)((u32)v1941)) <= v222))))) { goto b136; }
+  if (W_RARELY(!((bool)(((u32)(v1880 + 3) < (u32)((i32)v2)) & (((i64)((u32)v1947)) <= v222))))) { goto b136; }
 b43:;
 #line 35
-  v277 = v1 + v2036 * 24;
+  v277 = v1 + v2042 * 24;
 #line 35
   *(u64*)v277 = v274;
 #line 35
@@ -3407,52 +3412,52 @@ b43:;
 #line 35
   *(u64*)(v277 + 16ll) = 1ull;
 #line 35
-  v294 = v1 + ((i64)(v1874 + 3)) * 24;
+  v294 = v1 + ((i64)(v1880 + 3)) * 24;
 #line 35
   *(u64*)v294 = 7ull;
 #line 35
   *(u64*)(v294 + 8ll) = 7ull;
 #line 35
   *(u64*)(v294 + 16ll) = 1ull;
-  v2077 = v1874 + 4;
+  v2083 = v1880 + 4;
 #line 36
-  v2078 = (i64)v2077;
+  v2084 = (i64)v2083;
 #line 125 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  v1876_in = 0; v307_in = 0ll; v1877_in = -1;
+  v1882_in = 0; v307_in = 0ll; v1883_in = -1;
 b44:;
 #line 125
-  v1876 = v1876_in;
+  v1882 = v1882_in;
 #line 14
   v307 = v307_in;
 #line 14
-  v1877 = v1877_in;
+  v1883 = v1883_in;
 #line 125
-  v2084 = v1877 + 1;
+  v2090 = v1883 + 1;
 #line 125
-  v2085 = (i64)v2084;
+  v2091 = (i64)v2090;
 #line 125
-  if (!(v2084 < v1941)) { goto b46; }
+  if (!(v2090 < v1947)) { goto b46; }
 b45:;
 #line 125
-  v315 = *(i64*)(v220 + v2085 * 8);
+  v315 = *(i64*)(v220 + v2091 * 8);
 #line 125
-  v1876_in = v2084; v307_in = v315; v1877_in = v2084; goto b44;
+  v1882_in = v2090; v307_in = v315; v1883_in = v2090; goto b44;
 b46:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v2077 < (u32)((i32)v2)))) { w_a = (i64)((u32)v2077); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v2083 < (u32)((i32)v2)))) { w_a = (i64)((u32)v2083); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  v322 = v1 + v2078 * 24;
+  v322 = v1 + v2084 * 24;
 #line 35
-  *(u64*)v322 = (u64)((i64)((u64)(((i64)((u32)v1876)) * 10ll) + (u64)v307));
+  *(u64*)v322 = (u64)((i64)((u64)(((i64)((u32)v1882)) * 10ll) + (u64)v307));
 #line 35
   *(u64*)(v322 + 8ll) = 12ull;
 #line 35
   *(u64*)(v322 + 16ll) = 1ull;
-  v2098 = v1874 + 5;
+  v2104 = v1880 + 5;
 #line 36
-  v2099 = (i64)v2098;
+  v2105 = (i64)v2104;
 #line 133 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  v329 = w_alloc(w, v2453, 8ll);
+  v329 = w_alloc(w, v2459, 8ll);
 #line 133
   if (W_RARELY(!v329)) { w_a = 8ll; w_b = 0; w_site = 4; goto panic; }
 #line 133
@@ -3478,28 +3483,28 @@ b47:;
   if (!(v340 < 7ll)) { goto b51; }
 b48:;
 #line 134
-  v343 = w_alloc(w, v2453, 8ll);
+  v343 = w_alloc(w, v2459, 8ll);
 #line 134
   if (W_RARELY(!v343)) { w_a = 8ll; w_b = 0; w_site = 6; goto panic; }
 #line 134
   *(ptr*)v343 = v336;
 #line 134
-  v2103 = (i64)((u64)v334 + (u64)1ll);
+  v2109 = (i64)((u64)v334 + (u64)1ll);
 #line 134
-  if (v2103 <= v335) { v359_in = v333; v360_in = v335; goto b50; }
+  if (v2109 <= v335) { v359_in = v333; v360_in = v335; goto b50; }
 b49:;
 #line 134
-  v2106 = w_max(v2103, (i64)((u64)v335 + (u64)v335));
+  v2112 = w_max(v2109, (i64)((u64)v335 + (u64)v335));
 #line 134
-  v351 = w_alloc(w, v2453, (i64)((u64)v2106 * (u64)16ll));
+  v351 = w_alloc(w, v2459, (i64)((u64)v2112 * (u64)16ll));
 #line 134
-  if (W_RARELY(!v351)) { w_a = (i64)((u64)v2106 * (u64)16ll); w_b = 0; w_site = 6; goto panic; }
+  if (W_RARELY(!v351)) { w_a = (i64)((u64)v2112 * (u64)16ll); w_b = 0; w_site = 6; goto panic; }
 #line 134
   w_move<u64>(v351, v333, (i64)((u64)v334 * (u64)16ll));
 #line 134
-  w_zero<u64>(v351 + v2103 * 16, (i64)((u64)(v2106 - v2103) * (u64)16ll));
+  w_zero<u64>(v351 + v2109 * 16, (i64)((u64)(v2112 - v2109) * (u64)16ll));
 #line 134
-  v359_in = v351; v360_in = v2106;
+  v359_in = v351; v360_in = v2112;
 b50:;
 #line 134
   v359 = v359_in;
@@ -3517,7 +3522,7 @@ b50:;
 #line 135
   v368 = *(i64*)v336;
 #line 133
-  v369 = w_alloc(w, v2453, 8ll);
+  v369 = w_alloc(w, v2459, 8ll);
 #line 133
   if (W_RARELY(!v369)) { w_a = 8ll; w_b = 0; w_site = 4; goto panic; }
 #line 133
@@ -3529,12 +3534,12 @@ b50:;
 #line 133
   *(i64*)v369 = (i64)((u64)v372 + (u64)1ll);
 #line 133
-  v333_in = v359; v334_in = v2103; v335_in = v360; v336_in = v369; goto b47;
+  v333_in = v359; v334_in = v2109; v335_in = v360; v336_in = v369; goto b47;
 b51:;
 #line 137
-  v2118 = ((i64)((u32)((i32)v0))) * 8ll;
+  v2124 = ((i64)((u32)((i32)v0))) * 8ll;
 #line 137
-  v378_in = (ptr)0; v379_in = 0ll; v380_in = 0ll; v1878_in = -1;
+  v378_in = (ptr)0; v379_in = 0ll; v380_in = 0ll; v1884_in = -1;
 b52:;
 #line 137
   v378 = v378_in;
@@ -3543,44 +3548,44 @@ b52:;
 #line 137
   v380 = v380_in;
 #line 137
-  v1878 = v1878_in;
+  v1884 = v1884_in;
 #line 132
-  v2120 = v1878 + 1;
+  v2126 = v1884 + 1;
 #line 132
-  v2121 = (i64)v2120;
+  v2127 = (i64)v2126;
 #line 132
-  if (!(v2120 < 2)) { v415_in = 0ll; v416_in = -1ll; goto b56; }
+  if (!(v2126 < 2)) { v415_in = 0ll; v416_in = -1ll; goto b56; }
 b53:;
 #line 137
   *(i64*)(ptr)v385 = 7ll;
 #line 137
-  *(i64*)((ptr)v385 + 8ll) = v2118;
+  *(i64*)((ptr)v385 + 8ll) = v2124;
 #line 137
-  v392 = *(i64*)((ptr)v385 + v2121 * 8);
+  v392 = *(i64*)((ptr)v385 + v2127 * 8);
 #line 137
-  v393 = w_alloc(w, v2453, 8ll);
+  v393 = w_alloc(w, v2459, 8ll);
 #line 137
   if (W_RARELY(!v393)) { w_a = 8ll; w_b = 0; w_site = 7; goto panic; }
 #line 137
   w_zero<u64, 8>(v393);
 #line 137
   *(i64*)v393 = v392;
-  v2123 = (i64)((u64)v379 + (u64)1ll);
+  v2129 = (i64)((u64)v379 + (u64)1ll);
 #line 138
-  if (v2123 <= v380) { v410_in = v378; v411_in = v380; goto b55; }
+  if (v2129 <= v380) { v410_in = v378; v411_in = v380; goto b55; }
 b54:;
 #line 138
-  v2126 = w_max(v2123, (i64)((u64)v380 + (u64)v380));
+  v2132 = w_max(v2129, (i64)((u64)v380 + (u64)v380));
 #line 138
-  v402 = w_alloc(w, v2453, (i64)((u64)v2126 * (u64)8ll));
+  v402 = w_alloc(w, v2459, (i64)((u64)v2132 * (u64)8ll));
 #line 138
-  if (W_RARELY(!v402)) { w_a = (i64)((u64)v2126 * (u64)8ll); w_b = 0; w_site = 8; goto panic; }
+  if (W_RARELY(!v402)) { w_a = (i64)((u64)v2132 * (u64)8ll); w_b = 0; w_site = 8; goto panic; }
 #line 138
   w_move<u64>(v402, v378, (i64)((u64)v379 * (u64)8ll));
 #line 138
-  w_zero<u64>(v402 + v2123 * 8, (i64)((u64)(v2126 - v2123) * (u64)8ll));
+  w_zero<u64>(v402 + v2129 * 8, (i64)((u64)(v2132 - v2129) * (u64)8ll));
 #line 138
-  v410_in = v402; v411_in = v2126;
+  v410_in = v402; v411_in = v2132;
 b55:;
 #line 138
   v410 = v410_in;
@@ -3589,19 +3594,19 @@ b55:;
 #line 138
   *(ptr*)(v410 + v379 * 8) = v393;
 #line 138
-  v378_in = v410; v379_in = v2123; v380_in = v411; v1878_in = v2120; goto b52;
+  v378_in = v410; v379_in = v2129; v380_in = v411; v1884_in = v2126; goto b52;
 b56:;
 #line 15
   v415 = v415_in;
 #line 141
   v416 = v416_in;
 #line 141
-  v2131 = v416 + 1ll;
+  v2137 = v416 + 1ll;
 #line 141
-  if (!(v2131 < v334)) { v434_in = v415; v435_in = -1ll; goto b58; }
+  if (!(v2137 < v334)) { v434_in = v415; v435_in = -1ll; goto b58; }
 b57:;
 #line 141
-  v422 = v333 + v2131 * 16;
+  v422 = v333 + v2137 * 16;
 #line 141
   v423 = *(u32*)v422;
 #line 141
@@ -3612,44 +3617,44 @@ b57:;
 #line 134
   v430 = *(i64*)v429;
 #line 24
-  v2134 = (i64)((u64)((i64)((u64)v415 * (u64)10ll)) + (u64)v430);
+  v2140 = (i64)((u64)((i64)((u64)v415 * (u64)10ll)) + (u64)v430);
 #line 142
-  v415_in = v2134; v416_in = v2131; goto b56;
+  v415_in = v2140; v416_in = v2137; goto b56;
 b58:;
 #line 15
   v434 = v434_in;
 #line 144
   v435 = v435_in;
 #line 144
-  v2135 = v435 + 1ll;
+  v2141 = v435 + 1ll;
 #line 144
-  if (!(v2135 < v379)) { goto b60; }
+  if (!(v2141 < v379)) { goto b60; }
 b59:;
 #line 144
-  v442 = *(ptr*)(v378 + v2135 * 8);
+  v442 = *(ptr*)(v378 + v2141 * 8);
   if (W_RARELY(!(!(v442 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 10; goto panic; }
 #line 145
   v446 = *(i64*)v442;
 #line 24
-  v2138 = (i64)((u64)((i64)((u64)v434 * (u64)10ll)) + (u64)v446);
+  v2144 = (i64)((u64)((i64)((u64)v434 * (u64)10ll)) + (u64)v446);
 #line 145
-  v434_in = v2138; v435_in = v2135; goto b58;
+  v434_in = v2144; v435_in = v2141; goto b58;
 b60:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v2098 < (u32)((i32)v2)))) { w_a = (i64)((u32)v2098); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v2104 < (u32)((i32)v2)))) { w_a = (i64)((u32)v2104); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  v453 = v1 + v2099 * 24;
+  v453 = v1 + v2105 * 24;
 #line 35
   *(u64*)v453 = (u64)v434;
 #line 35
   *(u64*)(v453 + 8ll) = 24678ull;
 #line 35
   *(u64*)(v453 + 16ll) = 1ull;
-  v2147 = v1874 + 6;
+  v2153 = v1880 + 6;
 #line 36
-  v2148 = (i64)v2147;
+  v2154 = (i64)v2153;
 #line 205 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  v460 = w_alloc(w, v2453, 8ll);
+  v460 = w_alloc(w, v2459, 8ll);
 #line 205
   if (W_RARELY(!v460)) { w_a = 8ll; w_b = 0; w_site = 11; goto panic; }
 #line 205
@@ -3662,56 +3667,56 @@ b61:;
 #line 153
   v464 = v464_in;
 #line 153
-  if (!(v464 <= v1913)) { goto b71; }
+  if (!(v464 <= v1919)) { goto b71; }
 b62:;
 #line 210
-  v2150 = v463 == 2ll;
+  v2156 = v463 == 2ll;
 #line 210
-  if (v2150) { v1879_in = 1; goto b68; }
+  if (v2156) { v1885_in = 1; goto b68; }
 b63:;
 #line 24
   v1454 = *(i64*)v460;
 #line 24
   *(i64*)v460 = (i64)((u64)((i64)((u64)v1454 * (u64)10ll)) + (u64)1ll);
 #line 210
-  if (v2150) { v1879_in = 1; goto b68; }
+  if (v2156) { v1885_in = 1; goto b68; }
 b64:;
-  if (v464 < 2ll) { v1879_in = 2; goto b68; }
+  if (v464 < 2ll) { v1885_in = 2; goto b68; }
 b65:;
 #line 24
   v1467 = *(i64*)v460;
 #line 24
   *(i64*)v460 = (i64)((u64)((i64)((u64)v1467 * (u64)10ll)) + (u64)2ll);
 #line 210
-  if (v2150) { v1879_in = 1; goto b68; }
+  if (v2156) { v1885_in = 1; goto b68; }
 b66:;
-  if (v464 < 3ll) { v1879_in = 2; goto b68; }
+  if (v464 < 3ll) { v1885_in = 2; goto b68; }
 b67:;
 #line 24
   v1480 = *(i64*)v460;
 #line 24
   *(i64*)v460 = (i64)((u64)((i64)((u64)v1480 * (u64)10ll)) + (u64)3ll);
 #line 153
-  v1879_in = 0;
+  v1885_in = 0;
 b68:;
 #line 153
-  v1879 = v1879_in;
+  v1885 = v1885_in;
 #line 24
   v481 = *(i64*)v460;
 #line 24
   *(i64*)v460 = (i64)((u64)((i64)((u64)v481 * (u64)10ll)) + (u64)9ll);
 #line 208
-  if (v1879 == 0) { goto b70; }
+  if (v1885 == 0) { goto b70; }
 b69:;
 #line 211
-  if (v1879 == 1) { goto b71; }
+  if (v1885 == 1) { goto b71; }
 b70:;
 #line 165
-  v2164 = (i64)((u64)v463 + (u64)1ll);
+  v2170 = (i64)((u64)v463 + (u64)1ll);
 #line 153
-  v2165 = v464 + 1ll;
+  v2171 = v464 + 1ll;
 #line 153
-  v463_in = v2164; v464_in = v2165; goto b61;
+  v463_in = v2170; v464_in = v2171; goto b61;
 b71:;
 #line 24
   v497 = *(i64*)v460;
@@ -3720,18 +3725,18 @@ b71:;
 #line 218
   v507 = *(i64*)v460;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v2147 < (u32)((i32)v2)))) { w_a = (i64)((u32)v2147); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v2153 < (u32)((i32)v2)))) { w_a = (i64)((u32)v2153); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  v511 = v1 + v2148 * 24;
+  v511 = v1 + v2154 * 24;
 #line 35
   *(u64*)v511 = (u64)v507;
 #line 35
   *(u64*)(v511 + 8ll) = 1912999ull;
 #line 35
   *(u64*)(v511 + 16ll) = 1ull;
-  v2175 = v1874 + 7;
+  v2181 = v1880 + 7;
 #line 36
-  v2176 = (i64)v2175;
+  v2182 = (i64)v2181;
 #line 220 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
   *(i64*)v460 = 0ll;
 #line 153
@@ -3742,46 +3747,52 @@ b72:;
 #line 153
   v521 = v521_in;
 #line 153
-  if (!(v521 <= v2040)) { v1881_in = 0; v551_in = v520; goto b80; } v524_in = 1ll;
+  v1875 = w_veil(w.launch, v521);
+#line 153
+  if (!(v1875 <= v2046)) { v1887_in = 0; v551_in = v520; goto b80; } v524_in = 1ll;
 b73:;
 #line 153
   v524 = v524_in;
 #line 153
-  if (!(v524 <= v2040)) { v535_in = v520; v1880_in = 0; goto b77; }
+  v1873 = w_veil(w.launch, v524);
+#line 153
+  if (!(v1873 <= v2046)) { v535_in = v520; v1886_in = 0; goto b77; }
 b74:;
 #line 173
-  if (!(((i64)((u64)v521 * (u64)v524)) == 6ll)) { goto b76; }
+  v1874 = w_veil(w.launch, (i64)((u64)v521 * (u64)v524));
+#line 173
+  if (!(v1874 == 6ll)) { goto b76; }
 b75:;
 #line 174
-  v2183 = (v521 * 10ll) + v524;
+  v2189 = (i64)((u64)((i64)((u64)v521 * (u64)10ll)) + (u64)v524);
 #line 153
-  v535_in = v2183; v1880_in = 1; goto b77;
+  v535_in = v2189; v1886_in = 1; goto b77;
 b76:;
 #line 153
-  v2184 = v524 + 1ll;
+  v2190 = (i64)((u64)v524 + (u64)1ll);
 #line 153
-  v524_in = v2184; goto b73;
+  v524_in = v2190; goto b73;
 b77:;
 #line 221
   v535 = v535_in;
 #line 221
-  v1880 = v1880_in;
+  v1886 = v1886_in;
 #line 24
   v537 = *(i64*)v460;
 #line 24
   *(i64*)v460 = (i64)((u64)((i64)((u64)v537 * (u64)10ll)) + (u64)9ll);
 #line 172
-  if (v1880 == 0) { goto b79; }
+  if (v1886 == 0) { goto b79; }
 b78:;
-  if (v1880 == 1) { v1881_in = 1; v551_in = v535; goto b80; }
+  if (v1886 == 1) { v1887_in = 1; v551_in = v535; goto b80; }
 b79:;
 #line 153
-  v2190 = v521 + 1ll;
+  v2196 = (i64)((u64)v521 + (u64)1ll);
 #line 153
-  v520_in = v535; v521_in = v2190; goto b72;
+  v520_in = v535; v521_in = v2196; goto b72;
 b80:;
 #line 153
-  v1881 = v1881_in;
+  v1887 = v1887_in;
 #line 221
   v551 = v551_in;
 #line 24
@@ -3789,10 +3800,10 @@ b80:;
 #line 24
   *(i64*)v460 = (i64)((u64)((i64)((u64)v552 * (u64)10ll)) + (u64)9ll);
 #line 171
-  if (v1881 == 0) { v564_in = 0ll; goto b83; }
+  if (v1887 == 0) { v564_in = 0ll; goto b83; }
 b81:;
 #line 174
-  if (v1881 == 1) { v564_in = v551; goto b83; }
+  if (v1887 == 1) { v564_in = v551; goto b83; }
 b82:;
 #line 16
   v564_in = 0ll;
@@ -3802,10 +3813,10 @@ b83:;
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v565 = (u64)v564;
 #line 35
-  if (W_RARELY(!((u32)(v1874 + 8) < (u32)((i32)v2)))) { goto b135; }
+  if (W_RARELY(!((u32)(v1880 + 8) < (u32)((i32)v2)))) { goto b135; }
 b84:;
 #line 35
-  v568 = v1 + v2176 * 24;
+  v568 = v1 + v2182 * 24;
 #line 35
   *(u64*)v568 = v565;
 #line 35
@@ -3815,16 +3826,16 @@ b84:;
 #line 222 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
   v575 = *(i64*)v460;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v579 = v1 + ((i64)(v1874 + 8)) * 24;
+  v579 = v1 + ((i64)(v1880 + 8)) * 24;
 #line 35
   *(u64*)v579 = (u64)v575;
 #line 35
   *(u64*)(v579 + 8ll) = 999ull;
 #line 35
   *(u64*)(v579 + 16ll) = 1ull;
-  v2206 = v1874 + 9;
+  v2212 = v1880 + 9;
 #line 36
-  v2207 = (i64)v2206;
+  v2213 = (i64)v2212;
 #line 224 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
   *(i64*)v460 = 0ll;
 #line 153
@@ -3835,10 +3846,12 @@ b85:;
 #line 153
   v589 = v589_in;
 #line 153
-  if (!(v589 <= v2040)) { goto b87; }
+  v1872 = w_veil(w.launch, v589);
+#line 153
+  if (!(v1872 <= v2046)) { goto b87; }
 b86:;
 #line 183
-  v592 = w_alloc(w, v2453, 32ll);
+  v592 = w_alloc(w, v2459, 32ll);
 #line 183
   if (W_RARELY(!v592)) { w_a = 32ll; w_b = 0; w_site = 12; goto panic; }
 #line 183
@@ -3850,9 +3863,9 @@ b86:;
 #line 183
   *(u32*)(v592 + 8ll) = 1u;
 #line 153
-  v2209 = v589 + 1ll;
+  v2215 = (i64)((u64)v589 + (u64)1ll);
 #line 153
-  v588_in = v592; v589_in = v2209; goto b85;
+  v588_in = v592; v589_in = v2215; goto b85;
 b87:;
 #line 24
   v602 = *(i64*)v460;
@@ -3873,31 +3886,31 @@ b89:;
 #line 226
   v614 = *(i64*)v460;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v2206 < (u32)((i32)v2)))) { w_a = (i64)((u32)v2206); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v2212 < (u32)((i32)v2)))) { w_a = (i64)((u32)v2212); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  v618 = v1 + v2207 * 24;
+  v618 = v1 + v2213 * 24;
 #line 35
   *(u64*)v618 = (u64)v614;
 #line 35
   *(u64*)(v618 + 8ll) = 98321ull;
 #line 35
   *(u64*)(v618 + 16ll) = 1ull;
-  v2221 = v1874 + 10;
+  v2227 = v1880 + 10;
 #line 227 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  v1882_in = v2221; v1883_in = -1;
+  v1888_in = v2227; v1889_in = -1;
 b90:;
 #line 227
-  v1882 = v1882_in;
+  v1888 = v1888_in;
 #line 227
-  v1883 = v1883_in;
+  v1889 = v1889_in;
 #line 227
-  v2223 = (i64)v1882;
+  v2229 = (i64)v1888;
 #line 227
-  v2225 = v1883 + 1;
+  v2231 = v1889 + 1;
 #line 227
-  v2226 = (i64)v2225;
+  v2232 = (i64)v2231;
 #line 227
-  if (!(v2225 < 2)) { goto b104; }
+  if (!(v2231 < 2)) { goto b104; }
 b91:;
 #line 227
   *(i64*)(ptr)v631 = 1ll;
@@ -3912,7 +3925,7 @@ b91:;
 #line 227
   *(i64*)((ptr)v631 + 40ll) = 821ll;
 #line 227
-  v645 = (ptr)v631 + v2226 * 24;
+  v645 = (ptr)v631 + v2232 * 24;
 #line 227
   v646 = *(i64*)v645;
 #line 227
@@ -3923,15 +3936,15 @@ b91:;
 #line 228
   w_zero<u64, 320>((ptr)v653);
 #line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v2231 = (i64)((u64)v646 * (u64)((i64)((u32)((i32)v0))));
+  v2237 = (i64)((u64)v646 * (u64)((i64)((u32)((i32)v0))));
 #line 190 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  v658 = w_alloc(w, v2453, 8ll);
+  v658 = w_alloc(w, v2459, 8ll);
 #line 190
   if (W_RARELY(!v658)) { w_a = 8ll; w_b = 0; w_site = 13; goto panic; }
 #line 190
   w_zero<u64, 8>(v658);
 #line 190
-  v660 = w_alloc(w, v2453, 320ll);
+  v660 = w_alloc(w, v2459, 320ll);
 #line 190
   if (W_RARELY(!v660)) { w_a = 320ll; w_b = 0; w_site = 13; goto panic; }
 #line 190
@@ -3939,13 +3952,13 @@ b91:;
 #line 190
   w_zero<u64, 320>((ptr)v662);
 #line 192
-  v664 = w_alloc(w, v2453, 8ll);
+  v664 = w_alloc(w, v2459, 8ll);
 #line 192
   if (W_RARELY(!v664)) { w_a = 8ll; w_b = 0; w_site = 14; goto panic; }
 #line 192
   w_zero<u64, 8>(v664);
 #line 192
-  v666 = w_alloc(w, v2453, 320ll);
+  v666 = w_alloc(w, v2459, 320ll);
 #line 192
   if (W_RARELY(!v666)) { w_a = 320ll; w_b = 0; w_site = 14; goto panic; }
 #line 192
@@ -3961,10 +3974,10 @@ b91:;
 #line 192
   w_move<u64, 320>(v666, (ptr)v671);
 #line 153
-  if (!(1ll <= v2231)) { v1536_in = (ptr)0; goto b97; }
+  if (!(1ll <= v2237)) { v1536_in = (ptr)0; goto b97; }
 b92:;
 #line 193
-  v1396 = w_alloc(w, v2453, 40ll);
+  v1396 = w_alloc(w, v2459, 40ll);
 #line 193
   if (W_RARELY(!v1396)) { w_a = 40ll; w_b = 0; w_site = 15; goto panic; }
 #line 193
@@ -3977,7 +3990,7 @@ b92:;
   *(ptr*)(v1396 + 24ll) = v666;
 #line 193
   *(i64*)(v1396 + 32ll) = 1ll;
-  v1406 = w_alloc(w, v2453, 32ll);
+  v1406 = w_alloc(w, v2459, 32ll);
 #line 194
   if (W_RARELY(!v1406)) { w_a = 32ll; w_b = 0; w_site = 16; goto panic; }
 #line 194
@@ -3989,10 +4002,10 @@ b92:;
 #line 194
   *(u32*)(v1406 + 8ll) = 1u;
 #line 153
-  if (!(2ll <= v2231)) { v1536_in = v1406; goto b97; }
+  if (!(2ll <= v2237)) { v1536_in = v1406; goto b97; }
 b93:;
 #line 193
-  v1424 = w_alloc(w, v2453, 40ll);
+  v1424 = w_alloc(w, v2459, 40ll);
 #line 193
   if (W_RARELY(!v1424)) { w_a = 40ll; w_b = 0; w_site = 15; goto panic; }
 #line 193
@@ -4005,7 +4018,7 @@ b93:;
   *(ptr*)(v1424 + 24ll) = v666;
 #line 193
   *(i64*)(v1424 + 32ll) = 2ll;
-  v1434 = w_alloc(w, v2453, 32ll);
+  v1434 = w_alloc(w, v2459, 32ll);
 #line 194
   if (W_RARELY(!v1434)) { w_a = 32ll; w_b = 0; w_site = 16; goto panic; }
 #line 194
@@ -4145,10 +4158,10 @@ b100:;
 #line 44
   v781 = (u64)v648;
 #line 35
-  if (W_RARELY(!((bool)(((bool)(((u32)v1882 < (u32)((i32)v2)) & ((u32)(v1882 + 1) < (u32)((i32)v2)))) & ((u32)(v1882 + 2) < (u32)((i32)v2)))))) { goto b102; }
+  if (W_RARELY(!((bool)(((bool)(((u32)v1888 < (u32)((i32)v2)) & ((u32)(v1888 + 1) < (u32)((i32)v2)))) & ((u32)(v1888 + 2) < (u32)((i32)v2)))))) { goto b102; }
 b101:;
 #line 35
-  v784 = v1 + v2223 * 24;
+  v784 = v1 + v2229 * 24;
 #line 35
   *(u64*)v784 = v780;
 #line 35
@@ -4158,7 +4171,7 @@ b101:;
 #line 230 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
   v791 = *(i64*)(ptr)v651;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v796 = v1 + ((i64)(v1882 + 1)) * 24;
+  v796 = v1 + ((i64)(v1888 + 1)) * 24;
 #line 35
   *(u64*)v796 = (u64)v791;
 #line 35
@@ -4168,28 +4181,28 @@ b101:;
 #line 231 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
   v803 = *(i64*)(ptr)v653;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v808 = v1 + ((i64)(v1882 + 2)) * 24;
+  v808 = v1 + ((i64)(v1888 + 2)) * 24;
 #line 35
   *(u64*)v808 = (u64)((i64)((u64)v777 + (u64)v803));
 #line 35
   *(u64*)(v808 + 8ll) = 2ull;
 #line 35
   *(u64*)(v808 + 16ll) = 1ull;
-  v2259 = v1882 + 3;
+  v2265 = v1888 + 3;
 #line 231 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  v1882_in = v2259; v1883_in = v2225; goto b90;
+  v1888_in = v2265; v1889_in = v2231; goto b90;
 b102:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v2261 = w_opaque(v1882);
+  v2267 = w_opaque(v1888);
 #line 35
-  v2264 = w_opaque((i32)v2);
+  v2270 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v2261 < (u32)v2264))) { w_a = (i64)((u32)v2261); w_b = (i64)((u32)v2264); w_site = 0 + (w_a >> 63); goto panic; }
-  v2271 = v2261 + 1;
+  if (W_RARELY(!((u32)v2267 < (u32)v2270))) { w_a = (i64)((u32)v2267); w_b = (i64)((u32)v2270); w_site = 0 + (w_a >> 63); goto panic; }
+  v2277 = v2267 + 1;
 #line 35
-  if (W_RARELY(!((u32)v2271 < (u32)v2264))) { w_a = (i64)((u32)v2271); w_b = (i64)((u32)v2264); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v2277 < (u32)v2270))) { w_a = (i64)((u32)v2277); w_b = (i64)((u32)v2270); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = (i64)((u32)(v2261 + 2)); w_b = (i64)((u32)v2264); w_site = 0 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u32)(v2267 + 2)); w_b = (i64)((u32)v2270); w_site = 0 + (w_a >> 63); goto panic; }
 b103:;
 #line 201 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
   v816 = *(ptr*)v769;
@@ -4224,18 +4237,18 @@ b103:;
   v769_in = v816; goto b98;
 b104:;
 #line 258
-  v840 = w_alloc(w, v2453, 8ll);
+  v840 = w_alloc(w, v2459, 8ll);
 #line 258
   if (W_RARELY(!v840)) { w_a = 8ll; w_b = 0; w_site = 17; goto panic; }
 #line 258
   w_zero<u64, 8>(v840);
 #line 235
-  v842 = w_alloc(w, v2453, 8ll);
+  v842 = w_alloc(w, v2459, 8ll);
 #line 235
   if (W_RARELY(!v842)) { w_a = 8ll; w_b = 0; w_site = 18; goto panic; }
 #line 235
   w_zero<u64, 8>(v842);
-  v844 = w_alloc(w, v2453, 8ll);
+  v844 = w_alloc(w, v2459, 8ll);
 #line 236
   if (W_RARELY(!v844)) { w_a = 8ll; w_b = 0; w_site = 19; goto panic; }
 #line 236
@@ -4244,7 +4257,7 @@ b104:;
   *(i64*)v844 = 1ll;
   v847 = *(i64*)v844;
 #line 237
-  v848 = w_alloc(w, v2453, 32ll);
+  v848 = w_alloc(w, v2459, 32ll);
 #line 237
   if (W_RARELY(!v848)) { w_a = 32ll; w_b = 0; w_site = 20; goto panic; }
 #line 237
@@ -4256,7 +4269,7 @@ b104:;
 #line 237
   *(u32*)(v848 + 8ll) = 1u;
 #line 237
-  v856 = w_alloc(w, v2453, 24ll);
+  v856 = w_alloc(w, v2459, 24ll);
 #line 237
   if (W_RARELY(!v856)) { w_a = 24ll; w_b = 0; w_site = 20; goto panic; }
 #line 237
@@ -4265,7 +4278,7 @@ b104:;
   *(ptr*)(v856 + 8ll) = v840;
 #line 237
   *(ptr*)(v856 + 16ll) = v844;
-  v862 = w_alloc(w, v2453, 32ll);
+  v862 = w_alloc(w, v2459, 32ll);
 #line 238
   if (W_RARELY(!v862)) { w_a = 32ll; w_b = 0; w_site = 21; goto panic; }
 #line 238
@@ -4277,7 +4290,7 @@ b104:;
 #line 238
   *(u32*)(v862 + 8ll) = 2u;
   *(i64*)v844 = 2ll;
-  if (!(v2040 == 0ll)) { v932_in = v862; v933_in = 0ll; goto b113; }
+  if (!(v2046 == 0ll)) { v932_in = v862; v933_in = 0ll; goto b113; }
 b105:;
 #line 241
   *(i64*)v842 = 4ll;
@@ -4357,21 +4370,23 @@ b113:;
   v932 = v932_in;
 #line 243
   v933 = v933_in;
-  v935 = w_alloc(w, v2453, 32ll);
+  v935 = w_alloc(w, v2459, 32ll);
 #line 244
   if (W_RARELY(!v935)) { w_a = 32ll; w_b = 0; w_site = 23; goto panic; }
 #line 244
   *(ptr*)(v935 + 16ll) = v840;
 #line 244
-  *(i64*)(v935 + 24ll) = v933 + 5ll;
+  *(i64*)(v935 + 24ll) = (i64)((u64)v933 + (u64)5ll);
 #line 244
   *(ptr*)v935 = v932;
 #line 244
   *(u32*)(v935 + 8ll) = 3u;
 #line 244
-  v2298 = v933 + 1ll;
+  v2304 = (i64)((u64)v933 + (u64)1ll);
 #line 244
-  if (v2298 < v2040) { v932_in = v935; v933_in = v2298; goto b113; }
+  v1871 = w_veil(w.launch, v2304);
+#line 244
+  if (v1871 < v2046) { v932_in = v935; v933_in = v2304; goto b113; }
 b114:;
   *(i64*)v842 = 3ll;
 #line 246
@@ -4392,10 +4407,10 @@ b117:;
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v955 = (u64)v954;
 #line 35
-  if (W_RARELY(!((bool)(((u32)v1882 < (u32)((i32)v2)) & ((u32)(v1882 + 1) < (u32)((i32)v2)))))) { goto b128; }
+  if (W_RARELY(!((bool)(((u32)v1888 < (u32)((i32)v2)) & ((u32)(v1888 + 1) < (u32)((i32)v2)))))) { goto b128; }
 b118:;
 #line 35
-  v958 = v1 + v2223 * 24;
+  v958 = v1 + v2229 * 24;
 #line 35
   *(u64*)v958 = v955;
 #line 35
@@ -4405,25 +4420,25 @@ b118:;
 #line 260 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
   v965 = *(i64*)v840;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v969 = v1 + ((i64)(v1882 + 1)) * 24;
+  v969 = v1 + ((i64)(v1888 + 1)) * 24;
 #line 35
   *(u64*)v969 = (u64)v965;
 #line 35
   *(u64*)(v969 + 8ll) = 76521ull;
 #line 35
   *(u64*)(v969 + 16ll) = 1ull;
-  v2312 = v1882 + 2;
+  v2318 = v1888 + 2;
 #line 36
-  v2313 = (i64)v2312;
+  v2319 = (i64)v2318;
 #line 261 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
   *(i64*)v840 = 0ll;
 #line 235
-  v977 = w_alloc(w, v2453, 8ll);
+  v977 = w_alloc(w, v2459, 8ll);
 #line 235
   if (W_RARELY(!v977)) { w_a = 8ll; w_b = 0; w_site = 18; goto panic; }
 #line 235
   w_zero<u64, 8>(v977);
-  v979 = w_alloc(w, v2453, 8ll);
+  v979 = w_alloc(w, v2459, 8ll);
 #line 236
   if (W_RARELY(!v979)) { w_a = 8ll; w_b = 0; w_site = 19; goto panic; }
 #line 236
@@ -4432,7 +4447,7 @@ b118:;
   *(i64*)v979 = 1ll;
   v982 = *(i64*)v979;
 #line 237
-  v983 = w_alloc(w, v2453, 32ll);
+  v983 = w_alloc(w, v2459, 32ll);
 #line 237
   if (W_RARELY(!v983)) { w_a = 32ll; w_b = 0; w_site = 20; goto panic; }
 #line 237
@@ -4444,7 +4459,7 @@ b118:;
 #line 237
   *(u32*)(v983 + 8ll) = 1u;
 #line 237
-  v991 = w_alloc(w, v2453, 24ll);
+  v991 = w_alloc(w, v2459, 24ll);
 #line 237
   if (W_RARELY(!v991)) { w_a = 24ll; w_b = 0; w_site = 20; goto panic; }
 #line 237
@@ -4453,7 +4468,7 @@ b118:;
   *(ptr*)(v991 + 8ll) = v840;
 #line 237
   *(ptr*)(v991 + 16ll) = v979;
-  v997 = w_alloc(w, v2453, 32ll);
+  v997 = w_alloc(w, v2459, 32ll);
 #line 238
   if (W_RARELY(!v997)) { w_a = 32ll; w_b = 0; w_site = 21; goto panic; }
 #line 238
@@ -4480,10 +4495,10 @@ b120:;
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v1012 = (u64)v1011;
 #line 35
-  if (W_RARELY(!((bool)(((bool)(((bool)(((u32)v2312 < (u32)((i32)v2)) & ((u32)(v1882 + 3) < (u32)((i32)v2)))) & ((u32)(v1882 + 4) < (u32)((i32)v2)))) & ((u32)(v1882 + 5) < (u32)((i32)v2)))))) { goto b122; }
+  if (W_RARELY(!((bool)(((bool)(((bool)(((u32)v2318 < (u32)((i32)v2)) & ((u32)(v1888 + 3) < (u32)((i32)v2)))) & ((u32)(v1888 + 4) < (u32)((i32)v2)))) & ((u32)(v1888 + 5) < (u32)((i32)v2)))))) { goto b122; }
 b121:;
 #line 35
-  v1015 = v1 + v2313 * 24;
+  v1015 = v1 + v2319 * 24;
 #line 35
   *(u64*)v1015 = v1012;
 #line 35
@@ -4493,7 +4508,7 @@ b121:;
 #line 263 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
   v1022 = *(i64*)v840;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v1026 = v1 + ((i64)(v1882 + 3)) * 24;
+  v1026 = v1 + ((i64)(v1888 + 3)) * 24;
 #line 35
   *(u64*)v1026 = (u64)v1022;
 #line 35
@@ -4519,7 +4534,7 @@ b121:;
 #line 252
   w_move<u64, 16>((ptr)v1033, v1036);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v1046 = v1 + ((i64)(v1882 + 4)) * 24;
+  v1046 = v1 + ((i64)(v1888 + 4)) * 24;
 #line 35
   *(u64*)v1046 = (u64)v1040;
 #line 35
@@ -4533,7 +4548,7 @@ b121:;
 #line 84
   v1376 = *(i64*)v1038;
 #line 35
-  v1069 = v1 + ((i64)(v1882 + 5)) * 24;
+  v1069 = v1 + ((i64)(v1888 + 5)) * 24;
 #line 35
   *(u64*)v1069 = (u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v1354 * (u64)10ll)) + (u64)v1365)) * (u64)10ll)) + (u64)v1376));
 #line 35
@@ -4544,21 +4559,21 @@ b121:;
   w_finish(w); return;
 b122:;
 #line 35
-  v2346 = w_opaque(v2312);
+  v2352 = w_opaque(v2318);
 #line 35
-  v2349 = w_opaque((i32)v2);
+  v2355 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v2346 < (u32)v2349))) { w_a = (i64)((u32)v2346); w_b = (i64)((u32)v2349); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v2352 < (u32)v2355))) { w_a = (i64)((u32)v2352); w_b = (i64)((u32)v2355); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  v2356 = w_opaque(v1882);
-  v2358 = v2356 + 3;
+  v2362 = w_opaque(v1888);
+  v2364 = v2362 + 3;
 #line 35
-  if (W_RARELY(!((u32)v2358 < (u32)v2349))) { w_a = (i64)((u32)v2358); w_b = (i64)((u32)v2349); w_site = 0 + (w_a >> 63); goto panic; }
-  v2365 = v2356 + 4;
+  if (W_RARELY(!((u32)v2364 < (u32)v2355))) { w_a = (i64)((u32)v2364); w_b = (i64)((u32)v2355); w_site = 0 + (w_a >> 63); goto panic; }
+  v2371 = v2362 + 4;
 #line 35
-  if (W_RARELY(!((u32)v2365 < (u32)v2349))) { w_a = (i64)((u32)v2365); w_b = (i64)((u32)v2349); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v2371 < (u32)v2355))) { w_a = (i64)((u32)v2371); w_b = (i64)((u32)v2355); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = (i64)((u32)(v2356 + 5)); w_b = (i64)((u32)v2349); w_site = 0 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u32)(v2362 + 5)); w_b = (i64)((u32)v2355); w_site = 0 + (w_a >> 63); goto panic; }
 b123:;
 #line 241 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
   v1076 = *(ptr*)v1008;
@@ -4620,13 +4635,13 @@ b127:;
   v1008_in = v1076; goto b119;
 b128:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v2386 = w_opaque(v1882);
+  v2392 = w_opaque(v1888);
 #line 35
-  v2389 = w_opaque((i32)v2);
+  v2395 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v2386 < (u32)v2389))) { w_a = (i64)((u32)v2386); w_b = (i64)((u32)v2389); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v2392 < (u32)v2395))) { w_a = (i64)((u32)v2392); w_b = (i64)((u32)v2395); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = (i64)((u32)(v2386 + 1)); w_b = (i64)((u32)v2389); w_site = 0 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u32)(v2392 + 1)); w_b = (i64)((u32)v2395); w_site = 0 + (w_a >> 63); goto panic; }
 b129:;
 #line 246 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
   v1127 = *(ptr*)v949;
@@ -4703,33 +4718,33 @@ b134:;
   v611_in = v1178; goto b88;
 b135:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v2412 = w_opaque(v2175);
+  v2418 = w_opaque(v2181);
 #line 35
-  v2415 = w_opaque((i32)v2);
+  v2421 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v2412 < (u32)v2415))) { w_a = (i64)((u32)v2412); w_b = (i64)((u32)v2415); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v2418 < (u32)v2421))) { w_a = (i64)((u32)v2418); w_b = (i64)((u32)v2421); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  v2422 = w_opaque(v1874);
+  v2428 = w_opaque(v1880);
 #line 35
-  { w_a = (i64)((u32)(v2422 + 8)); w_b = (i64)((u32)v2415); w_site = 0 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u32)(v2428 + 8)); w_b = (i64)((u32)v2421); w_site = 0 + (w_a >> 63); goto panic; }
 b136:;
 #line 35
-  v2430 = w_opaque(v2035);
+  v2436 = w_opaque(v2041);
 #line 35
-  v2433 = w_opaque((i32)v2);
+  v2439 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v2430 < (u32)v2433))) { w_a = (i64)((u32)v2430); w_b = (i64)((u32)v2433); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v2436 < (u32)v2439))) { w_a = (i64)((u32)v2436); w_b = (i64)((u32)v2439); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  v2440 = w_opaque(v1874);
-  v2442 = v2440 + 3;
+  v2446 = w_opaque(v1880);
+  v2448 = v2446 + 3;
 #line 35
-  if (W_RARELY(!((u32)v2442 < (u32)v2433))) { w_a = (i64)((u32)v2442); w_b = (i64)((u32)v2433); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v2448 < (u32)v2439))) { w_a = (i64)((u32)v2448); w_b = (i64)((u32)v2439); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  v2449 = w_opaque(v1941);
+  v2455 = w_opaque(v1947);
 #line 35
   v1857 = w_opaque(v222);
 #line 125 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  { w_a = (i64)((u32)v2449); w_b = v1857; w_site = 24 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u32)v2455); w_b = v1857; w_site = 24 + (w_a >> 63); goto panic; }
 #line 125
   panic: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
@@ -4742,7 +4757,1776 @@ extern "C" void weft4_control_fast_packed(const char* a) { weft4_control_fast(*(
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 5
 namespace k5 {
-extern "C" __global__ void weft5_callCUDA(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2, ptr v3, i64 v4) {
+extern "C" __global__ void weft5_counters(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+  i32 v37, v772, v42_in, v42, v759, v773, v802, v136_in, v136, v756, v808, v161_in, v161, v755, v810, v818;
+  i32 v819, v194_in, v194, v754, v820, v224_in, v224, v753, v828, v883, v884, v415_in, v415, v748, v885, v893;
+  i32 v446_in, v446, v747, v902, v909, v911, v919, v927, v935, v943, v951, v959, v967, v975, v983, v990;
+  i32 v992, v1000, v1008, v1016;
+  i64 v7, v11_in, v11, v760, v767, v787, v104_in, v104, v757, v794, v251, v255_in, v255, v843, v851, v852;
+  i64 v288_in, v288, v752, v854;
+  u32 v9_in, v9, v10_in, v10, v15, v17, v40_in, v40, v41_in, v41, v46, v48, v69, v70, v72_in, v72;
+  u32 v73_in, v73, v74_in, v74, v758, v77, v79, v80, v102_in, v102, v103_in, v103, v109, v111, v134_in, v134;
+  u32 v135_in, v135, v159_in, v159, v160_in, v160, v166, v168, v192_in, v192, v193_in, v193, v198, v200, v222_in, v222;
+  u32 v223_in, v223, v228, v230, v253_in, v253, v254_in, v254, v260, v262, v286_in, v286, v287_in, v287, v292, v294;
+  u32 v315, v316, v318_in, v318, v319_in, v319, v320_in, v320, v751, v323, v325, v326, v350_in, v350, v351_in, v351;
+  u32 v356, v358, v379, v380, v382_in, v382, v383_in, v383, v384_in, v384, v749, v387, v389, v390, v413_in, v413;
+  u32 v414_in, v414, v419, v421, v444_in, v444, v445_in, v445, v469, v471, v475, v477;
+  u64 v20, v28, v51, v60, v82, v91, v114, v123, v139, v148, v171, v180, v203, v212, v233, v242;
+  u64 v265, v274, v297, v306, v328, v337, v346, v347, v348, v352_in, v352, v750, v359, v361, v370, v392;
+  u64 v401, v424, v433, v449, v458;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 29 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v7 = (i64)((u16)((u32)((u16)v0) * (u32)(u16)24));
+#line 29
+  v9_in = 0u; v10_in = 0u; v11_in = 0ll;
+b1:;
+#line 11
+  v9 = v9_in;
+#line 11
+  v10 = v10_in;
+#line 29
+  v11 = v11_in;
+#line 29
+  v760 = w_veil(w.launch, v11);
+#line 29
+  if (!(v760 < ((i64)((u32)((i32)v7))))) { goto b3; }
+b2:;
+#line 19
+  v15 = v9 + 1u;
+#line 19
+  v17 = (v10 * 31u) ^ ((u32)v11);
+#line 29
+  v767 = (i64)((u64)v11 + (u64)1073741823ll);
+#line 29
+  v9_in = v15; v10_in = v17; v11_in = v767; goto b1;
+b3:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v20 = (u64)v9;
+#line 35
+  if (W_RARELY(!((u64)1ll < (u64)v2))) { goto b75; }
+b4:;
+#line 35
+  *(u64*)v1 = v20;
+#line 35
+  *(u64*)(v1 + 8ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 16ll) = 1ull;
+#line 44
+  v28 = (u64)v10;
+#line 35
+  *(u64*)(v1 + 24ll) = v28;
+#line 35
+  *(u64*)(v1 + 32ll) = v28;
+#line 35
+  *(u64*)(v1 + 40ll) = 1ull;
+#line 40
+  v37 = (i32)v0;
+#line 40
+  v772 = (i32)((u32)v37 * (u32)9);
+#line 33 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v40_in = 0u; v41_in = 0u; v42_in = v772;
+b5:;
+#line 11
+  v40 = v40_in;
+#line 11
+  v41 = v41_in;
+#line 33
+  v42 = v42_in;
+#line 33
+  v759 = w_veil(w.launch, v42);
+#line 33
+  if (!(0 < v759)) { goto b7; }
+b6:;
+#line 19
+  v46 = v40 + 1u;
+#line 19
+  v48 = (v41 * 31u) ^ ((u32)v42);
+#line 33
+  v773 = (i32)((u32)v42 + (u32)(-1000000000));
+#line 33
+  v40_in = v46; v41_in = v48; v42_in = v773; goto b5;
+b7:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v51 = (u64)v40;
+#line 35
+  if (W_RARELY(!((u64)3ll < (u64)v2))) { goto b74; }
+b8:;
+#line 35
+  *(u64*)(v1 + 48ll) = v51;
+#line 35
+  *(u64*)(v1 + 56ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 64ll) = 1ull;
+#line 44
+  v60 = (u64)v41;
+#line 35
+  *(u64*)(v1 + 72ll) = v60;
+#line 35
+  *(u64*)(v1 + 80ll) = v60;
+#line 35
+  *(u64*)(v1 + 88ll) = 1ull;
+#line 40
+  v69 = (u32)v0;
+#line 40
+  v70 = v69 * 3000000000u;
+#line 37 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v72_in = 0u; v73_in = 0u; v74_in = v69;
+b9:;
+#line 11
+  v72 = v72_in;
+#line 11
+  v73 = v73_in;
+#line 37
+  v74 = v74_in;
+#line 37
+  v758 = w_veil(w.launch, v74);
+#line 37
+  if (!(v758 < v70)) { goto b11; }
+b10:;
+#line 19
+  v77 = v72 + 1u;
+#line 19
+  v79 = (v73 * 31u) ^ v74;
+#line 37
+  v80 = v74 + 2000000000u;
+#line 37
+  v72_in = v77; v73_in = v79; v74_in = v80; goto b9;
+b11:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v82 = (u64)v72;
+#line 35
+  if (W_RARELY(!((u64)5ll < (u64)v2))) { goto b73; }
+b12:;
+#line 35
+  *(u64*)(v1 + 96ll) = v82;
+#line 35
+  *(u64*)(v1 + 104ll) = 2ull;
+#line 35
+  *(u64*)(v1 + 112ll) = 1ull;
+#line 44
+  v91 = (u64)v73;
+#line 35
+  *(u64*)(v1 + 120ll) = v91;
+#line 35
+  *(u64*)(v1 + 128ll) = v91;
+#line 35
+  *(u64*)(v1 + 136ll) = 1ull;
+#line 40
+  v787 = (i64)((u64)v0 * (u64)5ll);
+#line 41 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v102_in = 0u; v103_in = 0u; v104_in = 0ll;
+b13:;
+#line 11
+  v102 = v102_in;
+#line 11
+  v103 = v103_in;
+#line 41
+  v104 = v104_in;
+#line 41
+  v757 = w_veil(w.launch, v104);
+#line 41
+  if (!(v757 < v787)) { goto b15; }
+b14:;
+#line 19
+  v109 = v102 + 1u;
+#line 19
+  v111 = (v103 * 31u) ^ ((u32)((i32)(v104 >> 40)));
+#line 41
+  v794 = (i64)((u64)v104 + (u64)4611686018427387904ll);
+#line 41
+  v102_in = v109; v103_in = v111; v104_in = v794; goto b13;
+b15:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v114 = (u64)v102;
+#line 35
+  if (W_RARELY(!((u64)7ll < (u64)v2))) { goto b72; }
+b16:;
+#line 35
+  *(u64*)(v1 + 144ll) = v114;
+#line 35
+  *(u64*)(v1 + 152ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 160ll) = 1ull;
+#line 44
+  v123 = (u64)v103;
+#line 35
+  *(u64*)(v1 + 168ll) = v123;
+#line 35
+  *(u64*)(v1 + 176ll) = v123;
+#line 35
+  *(u64*)(v1 + 184ll) = 1ull;
+#line 40
+  v802 = (i32)((u32)v37 * (u32)1073741824);
+#line 45 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v134_in = 0u; v135_in = 0u; v136_in = 0;
+b17:;
+#line 11
+  v134 = v134_in;
+#line 11
+  v135 = v135_in;
+#line 45
+  v136 = v136_in;
+#line 45
+  v756 = w_veil(w.launch, v136);
+#line 45
+  if (!(v756 == v802)) { goto b71; }
+b18:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v139 = (u64)v134;
+#line 35
+  if (W_RARELY(!((u64)9ll < (u64)v2))) { goto b70; }
+b19:;
+#line 35
+  *(u64*)(v1 + 192ll) = v139;
+#line 35
+  *(u64*)(v1 + 200ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 208ll) = 1ull;
+#line 44
+  v148 = (u64)v135;
+#line 35
+  *(u64*)(v1 + 216ll) = v148;
+#line 35
+  *(u64*)(v1 + 224ll) = v148;
+#line 35
+  *(u64*)(v1 + 232ll) = 1ull;
+#line 40
+  v808 = (i32)((u32)v37 * (u32)5);
+#line 49 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v159_in = 0u; v160_in = 0u; v161_in = 0;
+b20:;
+#line 11
+  v159 = v159_in;
+#line 11
+  v160 = v160_in;
+#line 49
+  v161 = v161_in;
+#line 49
+  v755 = w_veil(w.launch, (i32)((u32)v161 * (u32)1000));
+#line 49
+  if (!(v755 < v808)) { goto b22; }
+b21:;
+#line 19
+  v166 = v159 + 1u;
+#line 19
+  v168 = (v160 * 31u) ^ ((u32)v161);
+#line 49
+  v810 = (i32)((u32)v161 + (u32)1000000);
+#line 49
+  v159_in = v166; v160_in = v168; v161_in = v810; goto b20;
+b22:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v171 = (u64)v159;
+#line 35
+  if (W_RARELY(!((u64)11ll < (u64)v2))) { goto b69; }
+b23:;
+#line 35
+  *(u64*)(v1 + 240ll) = v171;
+#line 35
+  *(u64*)(v1 + 248ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 256ll) = 1ull;
+#line 44
+  v180 = (u64)v160;
+#line 35
+  *(u64*)(v1 + 264ll) = v180;
+#line 35
+  *(u64*)(v1 + 272ll) = v180;
+#line 35
+  *(u64*)(v1 + 280ll) = 1ull;
+#line 40
+  v818 = (i32)((u32)v37 * (u32)(-2000000000));
+#line 40
+  v819 = (i32)((u32)v37 * (u32)2000000000);
+#line 59 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v192_in = 0u; v193_in = 0u; v194_in = v818;
+b24:;
+#line 12
+  v192 = v192_in;
+#line 12
+  v193 = v193_in;
+#line 59
+  v194 = v194_in;
+#line 59
+  v754 = w_veil(w.launch, v194);
+#line 59
+  if (!(v754 < v819)) { goto b26; }
+b25:;
+#line 19
+  v198 = v192 + 1u;
+#line 19
+  v200 = (v193 * 31u) ^ ((u32)v194);
+#line 59
+  v820 = (i32)((u32)v194 + (u32)1000000);
+#line 59
+  v192_in = v198; v193_in = v200; v194_in = v820; goto b24;
+b26:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v203 = (u64)v192;
+#line 35
+  if (W_RARELY(!((u64)13ll < (u64)v2))) { goto b68; }
+b27:;
+#line 35
+  *(u64*)(v1 + 288ll) = v203;
+#line 35
+  *(u64*)(v1 + 296ll) = 4000ull;
+#line 35
+  *(u64*)(v1 + 304ll) = 1ull;
+#line 44
+  v212 = (u64)v193;
+#line 35
+  *(u64*)(v1 + 312ll) = v212;
+#line 35
+  *(u64*)(v1 + 320ll) = v212;
+#line 35
+  *(u64*)(v1 + 328ll) = 1ull;
+#line 63 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v222_in = 0u; v223_in = 0u; v224_in = v819;
+b28:;
+#line 12
+  v222 = v222_in;
+#line 12
+  v223 = v223_in;
+#line 63
+  v224 = v224_in;
+#line 63
+  v753 = w_veil(w.launch, v224);
+#line 63
+  if (!(v818 <= v753)) { goto b30; }
+b29:;
+#line 19
+  v228 = v222 + 1u;
+#line 19
+  v230 = (v223 * 31u) ^ ((u32)v224);
+#line 63
+  v828 = (i32)((u32)v224 + (u32)(-1000000));
+#line 63
+  v222_in = v228; v223_in = v230; v224_in = v828; goto b28;
+b30:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v233 = (u64)v222;
+#line 35
+  if (W_RARELY(!((u64)15ll < (u64)v2))) { goto b67; }
+b31:;
+#line 35
+  *(u64*)(v1 + 336ll) = v233;
+#line 35
+  *(u64*)(v1 + 344ll) = 4001ull;
+#line 35
+  *(u64*)(v1 + 352ll) = 1ull;
+#line 44
+  v242 = (u64)v223;
+#line 35
+  *(u64*)(v1 + 360ll) = v242;
+#line 35
+  *(u64*)(v1 + 368ll) = v242;
+#line 35
+  *(u64*)(v1 + 376ll) = 1ull;
+#line 67 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v251 = (i64)v818;
+#line 67
+  v253_in = 0u; v254_in = 0u; v255_in = v251;
+b32:;
+#line 12
+  v253 = v253_in;
+#line 12
+  v254 = v254_in;
+#line 67
+  v255 = v255_in;
+#line 67
+  if (!(v255 < ((i64)((i32)((i64)v819))))) { goto b34; }
+b33:;
+#line 19
+  v260 = v253 + 1u;
+#line 19
+  v262 = (v254 * 31u) ^ ((u32)((i32)v255));
+#line 67
+  v843 = ((i64)((i32)v255)) + 1000000ll;
+#line 67
+  v253_in = v260; v254_in = v262; v255_in = v843; goto b32;
+b34:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v265 = (u64)v253;
+#line 35
+  if (W_RARELY(!((u64)17ll < (u64)v2))) { goto b66; }
+b35:;
+#line 35
+  *(u64*)(v1 + 384ll) = v265;
+#line 35
+  *(u64*)(v1 + 392ll) = 4000ull;
+#line 35
+  *(u64*)(v1 + 400ll) = 1ull;
+#line 44
+  v274 = (u64)v254;
+#line 35
+  *(u64*)(v1 + 408ll) = v274;
+#line 35
+  *(u64*)(v1 + 416ll) = v274;
+#line 35
+  *(u64*)(v1 + 424ll) = 1ull;
+#line 40
+  v851 = (i64)((u64)v0 * (u64)(-9000000000000000000ll));
+#line 40
+  v852 = (i64)((u64)v0 * (u64)9000000000000000000ll);
+#line 71 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v286_in = 0u; v287_in = 0u; v288_in = v851;
+b36:;
+#line 12
+  v286 = v286_in;
+#line 12
+  v287 = v287_in;
+#line 71
+  v288 = v288_in;
+#line 71
+  v752 = w_veil(w.launch, v288);
+#line 71
+  if (!(v752 < v852)) { goto b38; }
+b37:;
+#line 19
+  v292 = v286 + 1u;
+#line 19
+  v294 = (v287 * 31u) ^ ((u32)v288);
+#line 71
+  v854 = (i64)((u64)v288 + (u64)10000000000000000ll);
+#line 71
+  v286_in = v292; v287_in = v294; v288_in = v854; goto b36;
+b38:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v297 = (u64)v286;
+#line 35
+  if (W_RARELY(!((u64)19ll < (u64)v2))) { goto b65; }
+b39:;
+#line 35
+  *(u64*)(v1 + 432ll) = v297;
+#line 35
+  *(u64*)(v1 + 440ll) = 1800ull;
+#line 35
+  *(u64*)(v1 + 448ll) = 1ull;
+#line 44
+  v306 = (u64)v287;
+#line 35
+  *(u64*)(v1 + 456ll) = v306;
+#line 35
+  *(u64*)(v1 + 464ll) = v306;
+#line 35
+  *(u64*)(v1 + 472ll) = 1ull;
+#line 40
+  v315 = v69 * 9u;
+#line 40
+  v316 = v69 * 4000000000u;
+#line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v318_in = 0u; v319_in = 0u; v320_in = v315;
+b40:;
+#line 12
+  v318 = v318_in;
+#line 12
+  v319 = v319_in;
+#line 75
+  v320 = v320_in;
+#line 75
+  v751 = w_veil(w.launch, v320);
+#line 75
+  if (!(v751 < v316)) { goto b42; }
+b41:;
+#line 19
+  v323 = v318 + 1u;
+#line 19
+  v325 = (v319 * 31u) ^ v320;
+#line 75
+  v326 = v320 + 4294967294u;
+#line 75
+  v318_in = v323; v319_in = v325; v320_in = v326; goto b40;
+b42:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v328 = (u64)v318;
+#line 35
+  if (W_RARELY(!((u64)21ll < (u64)v2))) { goto b64; }
+b43:;
+#line 35
+  *(u64*)(v1 + 480ll) = v328;
+#line 35
+  *(u64*)(v1 + 488ll) = 5ull;
+#line 35
+  *(u64*)(v1 + 496ll) = 1ull;
+#line 44
+  v337 = (u64)v319;
+#line 35
+  *(u64*)(v1 + 504ll) = v337;
+#line 35
+  *(u64*)(v1 + 512ll) = v337;
+#line 35
+  *(u64*)(v1 + 520ll) = 1ull;
+#line 40
+  v346 = (u64)v0;
+#line 40
+  v347 = v346 * 9ull;
+#line 40
+  v348 = v346 * 10000000000000000000ull;
+#line 79 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v350_in = 0u; v351_in = 0u; v352_in = v347;
+b44:;
+#line 12
+  v350 = v350_in;
+#line 12
+  v351 = v351_in;
+#line 79
+  v352 = v352_in;
+#line 79
+  v750 = w_veil(w.launch, v352);
+#line 79
+  if (!(v750 < v348)) { goto b46; }
+b45:;
+#line 19
+  v356 = v350 + 1u;
+#line 19
+  v358 = (v351 * 31u) ^ ((u32)v352);
+#line 79
+  v359 = v352 + 18446744073709551614ull;
+#line 79
+  v350_in = v356; v351_in = v358; v352_in = v359; goto b44;
+b46:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v361 = (u64)v350;
+#line 35
+  if (W_RARELY(!((u64)23ll < (u64)v2))) { goto b63; }
+b47:;
+#line 35
+  *(u64*)(v1 + 528ll) = v361;
+#line 35
+  *(u64*)(v1 + 536ll) = 5ull;
+#line 35
+  *(u64*)(v1 + 544ll) = 1ull;
+#line 44
+  v370 = (u64)v351;
+#line 35
+  *(u64*)(v1 + 552ll) = v370;
+#line 35
+  *(u64*)(v1 + 560ll) = v370;
+#line 35
+  *(u64*)(v1 + 568ll) = 1ull;
+#line 40
+  v379 = v69 * 4291967296u;
+#line 40
+  v380 = v69 * 4294467296u;
+#line 88 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v382_in = 0u; v383_in = 0u; v384_in = v379;
+b48:;
+#line 13
+  v382 = v382_in;
+#line 13
+  v383 = v383_in;
+#line 88
+  v384 = v384_in;
+#line 88
+  v749 = w_veil(w.launch, v384);
+#line 88
+  if (!(v749 < v380)) { goto b50; }
+b49:;
+#line 19
+  v387 = v382 + 1u;
+#line 19
+  v389 = (v383 * 31u) ^ v384;
+#line 88
+  v390 = v384 + 1000000u;
+#line 88
+  v382_in = v387; v383_in = v389; v384_in = v390; goto b48;
+b50:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v392 = (u64)v382;
+#line 35
+  if (W_RARELY(!((u64)25ll < (u64)v2))) { goto b62; }
+b51:;
+#line 35
+  *(u64*)(v1 + 576ll) = v392;
+#line 35
+  *(u64*)(v1 + 584ll) = 68722ull;
+#line 35
+  *(u64*)(v1 + 592ll) = 1ull;
+#line 44
+  v401 = (u64)v383;
+#line 35
+  *(u64*)(v1 + 600ll) = v401;
+#line 35
+  *(u64*)(v1 + 608ll) = v401;
+#line 35
+  *(u64*)(v1 + 616ll) = 1ull;
+#line 40
+  v883 = (i32)((u32)v37 * (u32)2144483648);
+#line 40
+  v884 = (i32)((u32)v37 * (u32)2146983648);
+#line 92 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v413_in = 0u; v414_in = 0u; v415_in = v883;
+b52:;
+#line 13
+  v413 = v413_in;
+#line 13
+  v414 = v414_in;
+#line 92
+  v415 = v415_in;
+#line 92
+  v748 = w_veil(w.launch, v415);
+#line 92
+  if (!(v748 < v884)) { goto b54; }
+b53:;
+#line 19
+  v419 = v413 + 1u;
+#line 19
+  v421 = (v414 * 31u) ^ ((u32)v415);
+#line 92
+  v885 = (i32)((u32)v415 + (u32)1000000);
+#line 92
+  v413_in = v419; v414_in = v421; v415_in = v885; goto b52;
+b54:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v424 = (u64)v413;
+#line 35
+  if (W_RARELY(!((u64)27ll < (u64)v2))) { goto b61; }
+b55:;
+#line 35
+  *(u64*)(v1 + 624ll) = v424;
+#line 35
+  *(u64*)(v1 + 632ll) = 68722ull;
+#line 35
+  *(u64*)(v1 + 640ll) = 1ull;
+#line 44
+  v433 = (u64)v414;
+#line 35
+  *(u64*)(v1 + 648ll) = v433;
+#line 35
+  *(u64*)(v1 + 656ll) = v433;
+#line 35
+  *(u64*)(v1 + 664ll) = 1ull;
+#line 40
+  v893 = (i32)((u32)v37 * (u32)16777216);
+#line 96 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v444_in = 0u; v445_in = 0u; v446_in = 0;
+b56:;
+#line 13
+  v444 = v444_in;
+#line 13
+  v445 = v445_in;
+#line 96
+  v446 = v446_in;
+#line 96
+  v747 = w_veil(w.launch, v446);
+#line 96
+  if (!(v747 == v893)) { goto b60; }
+b57:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v449 = (u64)v444;
+#line 35
+  if (W_RARELY(!((u64)29ll < (u64)v2))) { goto b59; }
+b58:;
+#line 35
+  *(u64*)(v1 + 672ll) = v449;
+#line 35
+  *(u64*)(v1 + 680ll) = 2736ull;
+#line 35
+  *(u64*)(v1 + 688ll) = 1ull;
+#line 44
+  v458 = (u64)v445;
+#line 35
+  *(u64*)(v1 + 696ll) = v458;
+#line 35
+  *(u64*)(v1 + 704ll) = v458;
+#line 35
+  *(u64*)(v1 + 712ll) = 1ull;
+#line 35
+  return;
+b59:;
+#line 35
+  v902 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)28 < (u32)v902))) { w_a = 28ll; w_b = (i64)((u32)v902); w_site = 0 + (w_a >> 63); goto panic_b59; }
+#line 35
+  { w_a = 29ll; w_b = (i64)((u32)v902); w_site = 0 + (w_a >> 63); goto panic_b59; }
+b60:;
+#line 19 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v469 = v444 + 1u;
+#line 19
+  v471 = (v445 * 31u) ^ ((u32)v446);
+#line 96
+  v909 = (i32)((u32)v446 + (u32)3145728);
+#line 96
+  v444_in = v469; v445_in = v471; v446_in = v909; goto b56;
+b61:;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v911 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)26 < (u32)v911))) { w_a = 26ll; w_b = (i64)((u32)v911); w_site = 0 + (w_a >> 63); goto panic_b61; }
+#line 35
+  { w_a = 27ll; w_b = (i64)((u32)v911); w_site = 0 + (w_a >> 63); goto panic_b61; }
+b62:;
+#line 35
+  v919 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)24 < (u32)v919))) { w_a = 24ll; w_b = (i64)((u32)v919); w_site = 0 + (w_a >> 63); goto panic_b62; }
+#line 35
+  { w_a = 25ll; w_b = (i64)((u32)v919); w_site = 0 + (w_a >> 63); goto panic_b62; }
+b63:;
+#line 35
+  v927 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)22 < (u32)v927))) { w_a = 22ll; w_b = (i64)((u32)v927); w_site = 0 + (w_a >> 63); goto panic_b63; }
+#line 35
+  { w_a = 23ll; w_b = (i64)((u32)v927); w_site = 0 + (w_a >> 63); goto panic_b63; }
+b64:;
+#line 35
+  v935 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)20 < (u32)v935))) { w_a = 20ll; w_b = (i64)((u32)v935); w_site = 0 + (w_a >> 63); goto panic_b64; }
+#line 35
+  { w_a = 21ll; w_b = (i64)((u32)v935); w_site = 0 + (w_a >> 63); goto panic_b64; }
+b65:;
+#line 35
+  v943 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)18 < (u32)v943))) { w_a = 18ll; w_b = (i64)((u32)v943); w_site = 0 + (w_a >> 63); goto panic_b65; }
+#line 35
+  { w_a = 19ll; w_b = (i64)((u32)v943); w_site = 0 + (w_a >> 63); goto panic_b65; }
+b66:;
+#line 35
+  v951 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)16 < (u32)v951))) { w_a = 16ll; w_b = (i64)((u32)v951); w_site = 0 + (w_a >> 63); goto panic_b66; }
+#line 35
+  { w_a = 17ll; w_b = (i64)((u32)v951); w_site = 0 + (w_a >> 63); goto panic_b66; }
+b67:;
+#line 35
+  v959 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)14 < (u32)v959))) { w_a = 14ll; w_b = (i64)((u32)v959); w_site = 0 + (w_a >> 63); goto panic_b67; }
+#line 35
+  { w_a = 15ll; w_b = (i64)((u32)v959); w_site = 0 + (w_a >> 63); goto panic_b67; }
+b68:;
+#line 35
+  v967 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)12 < (u32)v967))) { w_a = 12ll; w_b = (i64)((u32)v967); w_site = 0 + (w_a >> 63); goto panic_b68; }
+#line 35
+  { w_a = 13ll; w_b = (i64)((u32)v967); w_site = 0 + (w_a >> 63); goto panic_b68; }
+b69:;
+#line 35
+  v975 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)10 < (u32)v975))) { w_a = 10ll; w_b = (i64)((u32)v975); w_site = 0 + (w_a >> 63); goto panic_b69; }
+#line 35
+  { w_a = 11ll; w_b = (i64)((u32)v975); w_site = 0 + (w_a >> 63); goto panic_b69; }
+b70:;
+#line 35
+  v983 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)8 < (u32)v983))) { w_a = 8ll; w_b = (i64)((u32)v983); w_site = 0 + (w_a >> 63); goto panic_b70; }
+#line 35
+  { w_a = 9ll; w_b = (i64)((u32)v983); w_site = 0 + (w_a >> 63); goto panic_b70; }
+b71:;
+#line 19 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v475 = v134 + 1u;
+#line 19
+  v477 = (v135 * 31u) ^ ((u32)v136);
+#line 45
+  v990 = (i32)((u32)v136 + (u32)1073741824);
+#line 45
+  v134_in = v475; v135_in = v477; v136_in = v990; goto b17;
+b72:;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v992 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)6 < (u32)v992))) { w_a = 6ll; w_b = (i64)((u32)v992); w_site = 0 + (w_a >> 63); goto panic_b72; }
+#line 35
+  { w_a = 7ll; w_b = (i64)((u32)v992); w_site = 0 + (w_a >> 63); goto panic_b72; }
+b73:;
+#line 35
+  v1000 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)4 < (u32)v1000))) { w_a = 4ll; w_b = (i64)((u32)v1000); w_site = 0 + (w_a >> 63); goto panic_b73; }
+#line 35
+  { w_a = 5ll; w_b = (i64)((u32)v1000); w_site = 0 + (w_a >> 63); goto panic_b73; }
+b74:;
+#line 35
+  v1008 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)2 < (u32)v1008))) { w_a = 2ll; w_b = (i64)((u32)v1008); w_site = 0 + (w_a >> 63); goto panic_b74; }
+#line 35
+  { w_a = 3ll; w_b = (i64)((u32)v1008); w_site = 0 + (w_a >> 63); goto panic_b74; }
+b75:;
+#line 35
+  v1016 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)0 < (u32)v1016))) { w_a = 0ll; w_b = (i64)((u32)v1016); w_site = 0 + (w_a >> 63); goto panic_b75; }
+#line 35
+  { w_a = 1ll; w_b = (i64)((u32)v1016); w_site = 0 + (w_a >> 63); goto panic_b75; }
+#line 35
+  panic_b59: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b61: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b62: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b63: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b64: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b65: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b66: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b67: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b68: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b69: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b70: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b72: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b73: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b74: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b75: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+extern "C" __global__ void weft5_counters_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+  i32 v910, v911, v40_in, v40, v891, v912, v950, v134_in, v134, v888, v958, v159_in, v159, v887, v960, v969;
+  i32 v970, v192_in, v192, v886, v971, v222_in, v222, v885, v980, v1049, v1050, v413_in, v413, v880, v1051, v1060;
+  i32 v444_in, v444, v879, v1070, v1079, v1081, v1091, v1101, v1111, v1121, v1131, v1141, v1151, v1161, v1171, v1179;
+  i32 v1181, v1191, v1200, v1210;
+  i64 v5, v9_in, v9, v892, v901, v934, v102_in, v102, v889, v941, v249, v253_in, v253, v996, v1008, v1012;
+  i64 v286_in, v286, v884, v1014;
+  u32 v7_in, v7, v8_in, v8, v13, v15, v38_in, v38, v39_in, v39, v44, v46, v922, v68, v70_in, v70;
+  u32 v71_in, v71, v72_in, v72, v890, v75, v77, v78, v100_in, v100, v101_in, v101, v107, v109, v132_in, v132;
+  u32 v133_in, v133, v157_in, v157, v158_in, v158, v164, v166, v190_in, v190, v191_in, v191, v196, v198, v220_in, v220;
+  u32 v221_in, v221, v226, v228, v251_in, v251, v252_in, v252, v258, v260, v284_in, v284, v285_in, v285, v290, v292;
+  u32 v313, v314, v316_in, v316, v317_in, v317, v318_in, v318, v883, v321, v323, v324, v348_in, v348, v349_in, v349;
+  u32 v354, v356, v377, v378, v380_in, v380, v381_in, v381, v382_in, v382, v881, v385, v387, v388, v411_in, v411;
+  u32 v412_in, v412, v417, v419, v442_in, v442, v443_in, v443, v467, v469, v473, v475;
+  u64 v18, v26, v49, v58, v80, v89, v112, v121, v137, v146, v169, v178, v201, v210, v231, v240;
+  u64 v263, v272, v295, v304, v326, v335, v1032, v345, v346, v350_in, v350, v882, v357, v359, v368, v390;
+  u64 v399, v422, v431, v447, v456;
+  ptr v870, v873, v876, v861, v864, v867, v852, v855, v858, v843, v846, v849, v834, v837, v840, v825;
+  ptr v828, v831, v816, v819, v822, v807, v810, v813, v798, v801, v804, v789, v792, v795, v780, v783;
+  ptr v786, v771, v774, v777, v762, v765, v768, v753, v756, v759, v744, v747, v750;
+  wide v871, v874, v877, v862, v865, v868, v853, v856, v859, v844, v847, v850, v835, v838, v841, v826;
+  wide v829, v832, v817, v820, v823, v808, v811, v814, v799, v802, v805, v790, v793, v796, v781, v784;
+  wide v787, v772, v775, v778, v763, v766, v769, v754, v757, v760, v745, v748, v751;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 29 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v5 = (i64)((u16)((u32)((u16)((i32)v0)) * (u32)(u16)24));
+#line 29
+  v7_in = 0u; v8_in = 0u; v9_in = 0ll;
+b1:;
+#line 11
+  v7 = v7_in;
+#line 11
+  v8 = v8_in;
+#line 29
+  v9 = v9_in;
+#line 29
+  v892 = w_veil(w.launch, v9);
+#line 29
+  if (!(v892 < ((i64)((u32)((i32)v5))))) { goto b3; }
+b2:;
+#line 19
+  v13 = v7 + 1u;
+#line 19
+  v15 = (v8 * 31u) ^ ((u32)v9);
+#line 29
+  v901 = (i64)((u64)v9 + (u64)1073741823ll);
+#line 29
+  v7_in = v13; v8_in = v15; v9_in = v901; goto b1;
+b3:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v18 = (u64)v7;
+#line 35
+  if (W_RARELY(!((u32)1 < (u32)((i32)v2)))) { goto b75; }
+b4:;
+#line 35
+  v870 = (v1 + 8ll) + (-8ll);
+#line 35
+  v871 = w_pack<wide>(v18, 1ull);
+#line 35
+  *(wide*)v870 = v871;
+#line 44
+  v26 = (u64)v8;
+#line 35
+  v873 = (v1 + 24ll) + (-8ll);
+#line 35
+  v874 = w_pack<wide>(1ull, v26);
+#line 35
+  *(wide*)v873 = v874;
+#line 35
+  v876 = (v1 + 40ll) + (-8ll);
+#line 35
+  v877 = w_pack<wide>(v26, 1ull);
+#line 35
+  *(wide*)v876 = v877;
+#line 40
+  v910 = (i32)((i32)v0);
+#line 40
+  v911 = (i32)((u32)v910 * (u32)9);
+#line 33 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v38_in = 0u; v39_in = 0u; v40_in = v911;
+b5:;
+#line 11
+  v38 = v38_in;
+#line 11
+  v39 = v39_in;
+#line 33
+  v40 = v40_in;
+#line 33
+  v891 = w_veil(w.launch, v40);
+#line 33
+  if (!(0 < v891)) { goto b7; }
+b6:;
+#line 19
+  v44 = v38 + 1u;
+#line 19
+  v46 = (v39 * 31u) ^ ((u32)v40);
+#line 33
+  v912 = (i32)((u32)v40 + (u32)(-1000000000));
+#line 33
+  v38_in = v44; v39_in = v46; v40_in = v912; goto b5;
+b7:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v49 = (u64)v38;
+#line 35
+  if (W_RARELY(!((u32)3 < (u32)((i32)v2)))) { goto b74; }
+b8:;
+#line 35
+  v861 = (v1 + 56ll) + (-8ll);
+#line 35
+  v862 = w_pack<wide>(v49, 1ull);
+#line 35
+  *(wide*)v861 = v862;
+#line 44
+  v58 = (u64)v39;
+#line 35
+  v864 = (v1 + 72ll) + (-8ll);
+#line 35
+  v865 = w_pack<wide>(1ull, v58);
+#line 35
+  *(wide*)v864 = v865;
+#line 35
+  v867 = (v1 + 88ll) + (-8ll);
+#line 35
+  v868 = w_pack<wide>(v58, 1ull);
+#line 35
+  *(wide*)v867 = v868;
+#line 40
+  v922 = (u32)((i32)v0);
+#line 40
+  v68 = v922 * 3000000000u;
+#line 37 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v70_in = 0u; v71_in = 0u; v72_in = v922;
+b9:;
+#line 11
+  v70 = v70_in;
+#line 11
+  v71 = v71_in;
+#line 37
+  v72 = v72_in;
+#line 37
+  v890 = w_veil(w.launch, v72);
+#line 37
+  if (!(v890 < v68)) { goto b11; }
+b10:;
+#line 19
+  v75 = v70 + 1u;
+#line 19
+  v77 = (v71 * 31u) ^ v72;
+#line 37
+  v78 = v72 + 2000000000u;
+#line 37
+  v70_in = v75; v71_in = v77; v72_in = v78; goto b9;
+b11:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v80 = (u64)v70;
+#line 35
+  if (W_RARELY(!((u32)5 < (u32)((i32)v2)))) { goto b73; }
+b12:;
+#line 35
+  v852 = (v1 + 104ll) + (-8ll);
+#line 35
+  v853 = w_pack<wide>(v80, 2ull);
+#line 35
+  *(wide*)v852 = v853;
+#line 44
+  v89 = (u64)v71;
+#line 35
+  v855 = (v1 + 120ll) + (-8ll);
+#line 35
+  v856 = w_pack<wide>(1ull, v89);
+#line 35
+  *(wide*)v855 = v856;
+#line 35
+  v858 = (v1 + 136ll) + (-8ll);
+#line 35
+  v859 = w_pack<wide>(v89, 1ull);
+#line 35
+  *(wide*)v858 = v859;
+#line 40
+  v934 = ((i64)((u32)((i32)v0))) * 5ll;
+#line 41 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v100_in = 0u; v101_in = 0u; v102_in = 0ll;
+b13:;
+#line 11
+  v100 = v100_in;
+#line 11
+  v101 = v101_in;
+#line 41
+  v102 = v102_in;
+#line 41
+  v889 = w_veil(w.launch, v102);
+#line 41
+  if (!(v889 < v934)) { goto b15; }
+b14:;
+#line 19
+  v107 = v100 + 1u;
+#line 19
+  v109 = (v101 * 31u) ^ ((u32)((i32)(v102 >> 40)));
+#line 41
+  v941 = (i64)((u64)v102 + (u64)4611686018427387904ll);
+#line 41
+  v100_in = v107; v101_in = v109; v102_in = v941; goto b13;
+b15:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v112 = (u64)v100;
+#line 35
+  if (W_RARELY(!((u32)7 < (u32)((i32)v2)))) { goto b72; }
+b16:;
+#line 35
+  v843 = (v1 + 152ll) + (-8ll);
+#line 35
+  v844 = w_pack<wide>(v112, 1ull);
+#line 35
+  *(wide*)v843 = v844;
+#line 44
+  v121 = (u64)v101;
+#line 35
+  v846 = (v1 + 168ll) + (-8ll);
+#line 35
+  v847 = w_pack<wide>(1ull, v121);
+#line 35
+  *(wide*)v846 = v847;
+#line 35
+  v849 = (v1 + 184ll) + (-8ll);
+#line 35
+  v850 = w_pack<wide>(v121, 1ull);
+#line 35
+  *(wide*)v849 = v850;
+#line 40
+  v950 = (i32)((u32)v910 * (u32)1073741824);
+#line 45 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v132_in = 0u; v133_in = 0u; v134_in = 0;
+b17:;
+#line 11
+  v132 = v132_in;
+#line 11
+  v133 = v133_in;
+#line 45
+  v134 = v134_in;
+#line 45
+  v888 = w_veil(w.launch, v134);
+#line 45
+  if (!(v888 == v950)) { goto b71; }
+b18:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v137 = (u64)v132;
+#line 35
+  if (W_RARELY(!((u32)9 < (u32)((i32)v2)))) { goto b70; }
+b19:;
+#line 35
+  v834 = (v1 + 200ll) + (-8ll);
+#line 35
+  v835 = w_pack<wide>(v137, 1ull);
+#line 35
+  *(wide*)v834 = v835;
+#line 44
+  v146 = (u64)v133;
+#line 35
+  v837 = (v1 + 216ll) + (-8ll);
+#line 35
+  v838 = w_pack<wide>(1ull, v146);
+#line 35
+  *(wide*)v837 = v838;
+#line 35
+  v840 = (v1 + 232ll) + (-8ll);
+#line 35
+  v841 = w_pack<wide>(v146, 1ull);
+#line 35
+  *(wide*)v840 = v841;
+#line 40
+  v958 = (i32)((u32)v910 * (u32)5);
+#line 49 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v157_in = 0u; v158_in = 0u; v159_in = 0;
+b20:;
+#line 11
+  v157 = v157_in;
+#line 11
+  v158 = v158_in;
+#line 49
+  v159 = v159_in;
+#line 49
+  v887 = w_veil(w.launch, (i32)((u32)v159 * (u32)1000));
+#line 49
+  if (!(v887 < v958)) { goto b22; }
+b21:;
+#line 19
+  v164 = v157 + 1u;
+#line 19
+  v166 = (v158 * 31u) ^ ((u32)v159);
+#line 49
+  v960 = (i32)((u32)v159 + (u32)1000000);
+#line 49
+  v157_in = v164; v158_in = v166; v159_in = v960; goto b20;
+b22:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v169 = (u64)v157;
+#line 35
+  if (W_RARELY(!((u32)11 < (u32)((i32)v2)))) { goto b69; }
+b23:;
+#line 35
+  v825 = (v1 + 248ll) + (-8ll);
+#line 35
+  v826 = w_pack<wide>(v169, 1ull);
+#line 35
+  *(wide*)v825 = v826;
+#line 44
+  v178 = (u64)v158;
+#line 35
+  v828 = (v1 + 264ll) + (-8ll);
+#line 35
+  v829 = w_pack<wide>(1ull, v178);
+#line 35
+  *(wide*)v828 = v829;
+#line 35
+  v831 = (v1 + 280ll) + (-8ll);
+#line 35
+  v832 = w_pack<wide>(v178, 1ull);
+#line 35
+  *(wide*)v831 = v832;
+#line 40
+  v969 = (i32)((u32)v910 * (u32)(-2000000000));
+#line 40
+  v970 = (i32)((u32)v910 * (u32)2000000000);
+#line 59 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v190_in = 0u; v191_in = 0u; v192_in = v969;
+b24:;
+#line 12
+  v190 = v190_in;
+#line 12
+  v191 = v191_in;
+#line 59
+  v192 = v192_in;
+#line 59
+  v886 = w_veil(w.launch, v192);
+#line 59
+  if (!(v886 < v970)) { goto b26; }
+b25:;
+#line 19
+  v196 = v190 + 1u;
+#line 19
+  v198 = (v191 * 31u) ^ ((u32)v192);
+#line 59
+  v971 = (i32)((u32)v192 + (u32)1000000);
+#line 59
+  v190_in = v196; v191_in = v198; v192_in = v971; goto b24;
+b26:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v201 = (u64)v190;
+#line 35
+  if (W_RARELY(!((u32)13 < (u32)((i32)v2)))) { goto b68; }
+b27:;
+#line 35
+  v816 = (v1 + 296ll) + (-8ll);
+#line 35
+  v817 = w_pack<wide>(v201, 4000ull);
+#line 35
+  *(wide*)v816 = v817;
+#line 44
+  v210 = (u64)v191;
+#line 35
+  v819 = (v1 + 312ll) + (-8ll);
+#line 35
+  v820 = w_pack<wide>(1ull, v210);
+#line 35
+  *(wide*)v819 = v820;
+#line 35
+  v822 = (v1 + 328ll) + (-8ll);
+#line 35
+  v823 = w_pack<wide>(v210, 1ull);
+#line 35
+  *(wide*)v822 = v823;
+#line 63 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v220_in = 0u; v221_in = 0u; v222_in = v970;
+b28:;
+#line 12
+  v220 = v220_in;
+#line 12
+  v221 = v221_in;
+#line 63
+  v222 = v222_in;
+#line 63
+  v885 = w_veil(w.launch, v222);
+#line 63
+  if (!(v969 <= v885)) { goto b30; }
+b29:;
+#line 19
+  v226 = v220 + 1u;
+#line 19
+  v228 = (v221 * 31u) ^ ((u32)v222);
+#line 63
+  v980 = (i32)((u32)v222 + (u32)(-1000000));
+#line 63
+  v220_in = v226; v221_in = v228; v222_in = v980; goto b28;
+b30:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v231 = (u64)v220;
+#line 35
+  if (W_RARELY(!((u32)15 < (u32)((i32)v2)))) { goto b67; }
+b31:;
+#line 35
+  v807 = (v1 + 344ll) + (-8ll);
+#line 35
+  v808 = w_pack<wide>(v231, 4001ull);
+#line 35
+  *(wide*)v807 = v808;
+#line 44
+  v240 = (u64)v221;
+#line 35
+  v810 = (v1 + 360ll) + (-8ll);
+#line 35
+  v811 = w_pack<wide>(1ull, v240);
+#line 35
+  *(wide*)v810 = v811;
+#line 35
+  v813 = (v1 + 376ll) + (-8ll);
+#line 35
+  v814 = w_pack<wide>(v240, 1ull);
+#line 35
+  *(wide*)v813 = v814;
+#line 67 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v249 = (i64)v969;
+#line 67
+  v251_in = 0u; v252_in = 0u; v253_in = v249;
+b32:;
+#line 12
+  v251 = v251_in;
+#line 12
+  v252 = v252_in;
+#line 67
+  v253 = v253_in;
+#line 67
+  if (!(v253 < ((i64)((i32)((i64)v970))))) { goto b34; }
+b33:;
+#line 19
+  v258 = v251 + 1u;
+#line 19
+  v260 = (v252 * 31u) ^ ((u32)((i32)v253));
+#line 67
+  v996 = ((i64)((i32)v253)) + 1000000ll;
+#line 67
+  v251_in = v258; v252_in = v260; v253_in = v996; goto b32;
+b34:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v263 = (u64)v251;
+#line 35
+  if (W_RARELY(!((u32)17 < (u32)((i32)v2)))) { goto b66; }
+b35:;
+#line 35
+  v798 = (v1 + 392ll) + (-8ll);
+#line 35
+  v799 = w_pack<wide>(v263, 4000ull);
+#line 35
+  *(wide*)v798 = v799;
+#line 44
+  v272 = (u64)v252;
+#line 35
+  v801 = (v1 + 408ll) + (-8ll);
+#line 35
+  v802 = w_pack<wide>(1ull, v272);
+#line 35
+  *(wide*)v801 = v802;
+#line 35
+  v804 = (v1 + 424ll) + (-8ll);
+#line 35
+  v805 = w_pack<wide>(v272, 1ull);
+#line 35
+  *(wide*)v804 = v805;
+#line 40
+  v1008 = (i64)((u64)((i64)((u32)((i32)v0))) * (u64)(-9000000000000000000ll));
+#line 40
+  v1012 = (i64)((u64)((i64)((u32)((i32)v0))) * (u64)9000000000000000000ll);
+#line 71 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v284_in = 0u; v285_in = 0u; v286_in = v1008;
+b36:;
+#line 12
+  v284 = v284_in;
+#line 12
+  v285 = v285_in;
+#line 71
+  v286 = v286_in;
+#line 71
+  v884 = w_veil(w.launch, v286);
+#line 71
+  if (!(v884 < v1012)) { goto b38; }
+b37:;
+#line 19
+  v290 = v284 + 1u;
+#line 19
+  v292 = (v285 * 31u) ^ ((u32)v286);
+#line 71
+  v1014 = (i64)((u64)v286 + (u64)10000000000000000ll);
+#line 71
+  v284_in = v290; v285_in = v292; v286_in = v1014; goto b36;
+b38:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v295 = (u64)v284;
+#line 35
+  if (W_RARELY(!((u32)19 < (u32)((i32)v2)))) { goto b65; }
+b39:;
+#line 35
+  v789 = (v1 + 440ll) + (-8ll);
+#line 35
+  v790 = w_pack<wide>(v295, 1800ull);
+#line 35
+  *(wide*)v789 = v790;
+#line 44
+  v304 = (u64)v285;
+#line 35
+  v792 = (v1 + 456ll) + (-8ll);
+#line 35
+  v793 = w_pack<wide>(1ull, v304);
+#line 35
+  *(wide*)v792 = v793;
+#line 35
+  v795 = (v1 + 472ll) + (-8ll);
+#line 35
+  v796 = w_pack<wide>(v304, 1ull);
+#line 35
+  *(wide*)v795 = v796;
+#line 40
+  v313 = v922 * 9u;
+#line 40
+  v314 = v922 * 4000000000u;
+#line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v316_in = 0u; v317_in = 0u; v318_in = v313;
+b40:;
+#line 12
+  v316 = v316_in;
+#line 12
+  v317 = v317_in;
+#line 75
+  v318 = v318_in;
+#line 75
+  v883 = w_veil(w.launch, v318);
+#line 75
+  if (!(v883 < v314)) { goto b42; }
+b41:;
+#line 19
+  v321 = v316 + 1u;
+#line 19
+  v323 = (v317 * 31u) ^ v318;
+#line 75
+  v324 = v318 + 4294967294u;
+#line 75
+  v316_in = v321; v317_in = v323; v318_in = v324; goto b40;
+b42:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v326 = (u64)v316;
+#line 35
+  if (W_RARELY(!((u32)21 < (u32)((i32)v2)))) { goto b64; }
+b43:;
+#line 35
+  v780 = (v1 + 488ll) + (-8ll);
+#line 35
+  v781 = w_pack<wide>(v326, 5ull);
+#line 35
+  *(wide*)v780 = v781;
+#line 44
+  v335 = (u64)v317;
+#line 35
+  v783 = (v1 + 504ll) + (-8ll);
+#line 35
+  v784 = w_pack<wide>(1ull, v335);
+#line 35
+  *(wide*)v783 = v784;
+#line 35
+  v786 = (v1 + 520ll) + (-8ll);
+#line 35
+  v787 = w_pack<wide>(v335, 1ull);
+#line 35
+  *(wide*)v786 = v787;
+#line 40
+  v1032 = (u64)((i32)v0);
+#line 40
+  v345 = v1032 * 9ull;
+#line 40
+  v346 = v1032 * 10000000000000000000ull;
+#line 79 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v348_in = 0u; v349_in = 0u; v350_in = v345;
+b44:;
+#line 12
+  v348 = v348_in;
+#line 12
+  v349 = v349_in;
+#line 79
+  v350 = v350_in;
+#line 79
+  v882 = w_veil(w.launch, v350);
+#line 79
+  if (!(v882 < v346)) { goto b46; }
+b45:;
+#line 19
+  v354 = v348 + 1u;
+#line 19
+  v356 = (v349 * 31u) ^ ((u32)v350);
+#line 79
+  v357 = v350 + 18446744073709551614ull;
+#line 79
+  v348_in = v354; v349_in = v356; v350_in = v357; goto b44;
+b46:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v359 = (u64)v348;
+#line 35
+  if (W_RARELY(!((u32)23 < (u32)((i32)v2)))) { goto b63; }
+b47:;
+#line 35
+  v771 = (v1 + 536ll) + (-8ll);
+#line 35
+  v772 = w_pack<wide>(v359, 5ull);
+#line 35
+  *(wide*)v771 = v772;
+#line 44
+  v368 = (u64)v349;
+#line 35
+  v774 = (v1 + 552ll) + (-8ll);
+#line 35
+  v775 = w_pack<wide>(1ull, v368);
+#line 35
+  *(wide*)v774 = v775;
+#line 35
+  v777 = (v1 + 568ll) + (-8ll);
+#line 35
+  v778 = w_pack<wide>(v368, 1ull);
+#line 35
+  *(wide*)v777 = v778;
+#line 40
+  v377 = v922 * 4291967296u;
+#line 40
+  v378 = v922 * 4294467296u;
+#line 88 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v380_in = 0u; v381_in = 0u; v382_in = v377;
+b48:;
+#line 13
+  v380 = v380_in;
+#line 13
+  v381 = v381_in;
+#line 88
+  v382 = v382_in;
+#line 88
+  v881 = w_veil(w.launch, v382);
+#line 88
+  if (!(v881 < v378)) { goto b50; }
+b49:;
+#line 19
+  v385 = v380 + 1u;
+#line 19
+  v387 = (v381 * 31u) ^ v382;
+#line 88
+  v388 = v382 + 1000000u;
+#line 88
+  v380_in = v385; v381_in = v387; v382_in = v388; goto b48;
+b50:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v390 = (u64)v380;
+#line 35
+  if (W_RARELY(!((u32)25 < (u32)((i32)v2)))) { goto b62; }
+b51:;
+#line 35
+  v762 = (v1 + 584ll) + (-8ll);
+#line 35
+  v763 = w_pack<wide>(v390, 68722ull);
+#line 35
+  *(wide*)v762 = v763;
+#line 44
+  v399 = (u64)v381;
+#line 35
+  v765 = (v1 + 600ll) + (-8ll);
+#line 35
+  v766 = w_pack<wide>(1ull, v399);
+#line 35
+  *(wide*)v765 = v766;
+#line 35
+  v768 = (v1 + 616ll) + (-8ll);
+#line 35
+  v769 = w_pack<wide>(v399, 1ull);
+#line 35
+  *(wide*)v768 = v769;
+#line 40
+  v1049 = (i32)((u32)v910 * (u32)2144483648);
+#line 40
+  v1050 = (i32)((u32)v910 * (u32)2146983648);
+#line 92 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v411_in = 0u; v412_in = 0u; v413_in = v1049;
+b52:;
+#line 13
+  v411 = v411_in;
+#line 13
+  v412 = v412_in;
+#line 92
+  v413 = v413_in;
+#line 92
+  v880 = w_veil(w.launch, v413);
+#line 92
+  if (!(v880 < v1050)) { goto b54; }
+b53:;
+#line 19
+  v417 = v411 + 1u;
+#line 19
+  v419 = (v412 * 31u) ^ ((u32)v413);
+#line 92
+  v1051 = (i32)((u32)v413 + (u32)1000000);
+#line 92
+  v411_in = v417; v412_in = v419; v413_in = v1051; goto b52;
+b54:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v422 = (u64)v411;
+#line 35
+  if (W_RARELY(!((u32)27 < (u32)((i32)v2)))) { goto b61; }
+b55:;
+#line 35
+  v753 = (v1 + 632ll) + (-8ll);
+#line 35
+  v754 = w_pack<wide>(v422, 68722ull);
+#line 35
+  *(wide*)v753 = v754;
+#line 44
+  v431 = (u64)v412;
+#line 35
+  v756 = (v1 + 648ll) + (-8ll);
+#line 35
+  v757 = w_pack<wide>(1ull, v431);
+#line 35
+  *(wide*)v756 = v757;
+#line 35
+  v759 = (v1 + 664ll) + (-8ll);
+#line 35
+  v760 = w_pack<wide>(v431, 1ull);
+#line 35
+  *(wide*)v759 = v760;
+#line 40
+  v1060 = (i32)((u32)v910 * (u32)16777216);
+#line 96 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v442_in = 0u; v443_in = 0u; v444_in = 0;
+b56:;
+#line 13
+  v442 = v442_in;
+#line 13
+  v443 = v443_in;
+#line 96
+  v444 = v444_in;
+#line 96
+  v879 = w_veil(w.launch, v444);
+#line 96
+  if (!(v879 == v1060)) { goto b60; }
+b57:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v447 = (u64)v442;
+#line 35
+  if (W_RARELY(!((u32)29 < (u32)((i32)v2)))) { goto b59; }
+b58:;
+#line 35
+  v744 = (v1 + 680ll) + (-8ll);
+#line 35
+  v745 = w_pack<wide>(v447, 2736ull);
+#line 35
+  *(wide*)v744 = v745;
+#line 44
+  v456 = (u64)v443;
+#line 35
+  v747 = (v1 + 696ll) + (-8ll);
+#line 35
+  v748 = w_pack<wide>(1ull, v456);
+#line 35
+  *(wide*)v747 = v748;
+#line 35
+  v750 = (v1 + 712ll) + (-8ll);
+#line 35
+  v751 = w_pack<wide>(v456, 1ull);
+#line 35
+  *(wide*)v750 = v751;
+#line 35
+  return;
+b59:;
+#line 35
+  v1070 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)28 < (u32)v1070))) { w_a = 28ll; w_b = (i64)((u32)v1070); w_site = 0 + (w_a >> 63); goto panic_b59; }
+#line 35
+  { w_a = 29ll; w_b = (i64)((u32)v1070); w_site = 0 + (w_a >> 63); goto panic_b59; }
+b60:;
+#line 19 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v467 = v442 + 1u;
+#line 19
+  v469 = (v443 * 31u) ^ ((u32)v444);
+#line 96
+  v1079 = (i32)((u32)v444 + (u32)3145728);
+#line 96
+  v442_in = v467; v443_in = v469; v444_in = v1079; goto b56;
+b61:;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v1081 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)26 < (u32)v1081))) { w_a = 26ll; w_b = (i64)((u32)v1081); w_site = 0 + (w_a >> 63); goto panic_b61; }
+#line 35
+  { w_a = 27ll; w_b = (i64)((u32)v1081); w_site = 0 + (w_a >> 63); goto panic_b61; }
+b62:;
+#line 35
+  v1091 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)24 < (u32)v1091))) { w_a = 24ll; w_b = (i64)((u32)v1091); w_site = 0 + (w_a >> 63); goto panic_b62; }
+#line 35
+  { w_a = 25ll; w_b = (i64)((u32)v1091); w_site = 0 + (w_a >> 63); goto panic_b62; }
+b63:;
+#line 35
+  v1101 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)22 < (u32)v1101))) { w_a = 22ll; w_b = (i64)((u32)v1101); w_site = 0 + (w_a >> 63); goto panic_b63; }
+#line 35
+  { w_a = 23ll; w_b = (i64)((u32)v1101); w_site = 0 + (w_a >> 63); goto panic_b63; }
+b64:;
+#line 35
+  v1111 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)20 < (u32)v1111))) { w_a = 20ll; w_b = (i64)((u32)v1111); w_site = 0 + (w_a >> 63); goto panic_b64; }
+#line 35
+  { w_a = 21ll; w_b = (i64)((u32)v1111); w_site = 0 + (w_a >> 63); goto panic_b64; }
+b65:;
+#line 35
+  v1121 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)18 < (u32)v1121))) { w_a = 18ll; w_b = (i64)((u32)v1121); w_site = 0 + (w_a >> 63); goto panic_b65; }
+#line 35
+  { w_a = 19ll; w_b = (i64)((u32)v1121); w_site = 0 + (w_a >> 63); goto panic_b65; }
+b66:;
+#line 35
+  v1131 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)16 < (u32)v1131))) { w_a = 16ll; w_b = (i64)((u32)v1131); w_site = 0 + (w_a >> 63); goto panic_b66; }
+#line 35
+  { w_a = 17ll; w_b = (i64)((u32)v1131); w_site = 0 + (w_a >> 63); goto panic_b66; }
+b67:;
+#line 35
+  v1141 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)14 < (u32)v1141))) { w_a = 14ll; w_b = (i64)((u32)v1141); w_site = 0 + (w_a >> 63); goto panic_b67; }
+#line 35
+  { w_a = 15ll; w_b = (i64)((u32)v1141); w_site = 0 + (w_a >> 63); goto panic_b67; }
+b68:;
+#line 35
+  v1151 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)12 < (u32)v1151))) { w_a = 12ll; w_b = (i64)((u32)v1151); w_site = 0 + (w_a >> 63); goto panic_b68; }
+#line 35
+  { w_a = 13ll; w_b = (i64)((u32)v1151); w_site = 0 + (w_a >> 63); goto panic_b68; }
+b69:;
+#line 35
+  v1161 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)10 < (u32)v1161))) { w_a = 10ll; w_b = (i64)((u32)v1161); w_site = 0 + (w_a >> 63); goto panic_b69; }
+#line 35
+  { w_a = 11ll; w_b = (i64)((u32)v1161); w_site = 0 + (w_a >> 63); goto panic_b69; }
+b70:;
+#line 35
+  v1171 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)8 < (u32)v1171))) { w_a = 8ll; w_b = (i64)((u32)v1171); w_site = 0 + (w_a >> 63); goto panic_b70; }
+#line 35
+  { w_a = 9ll; w_b = (i64)((u32)v1171); w_site = 0 + (w_a >> 63); goto panic_b70; }
+b71:;
+#line 19 "github.com/weft-gpu/weft/internal/compiler/langtest/counters.go"
+  v473 = v132 + 1u;
+#line 19
+  v475 = (v133 * 31u) ^ ((u32)v134);
+#line 45
+  v1179 = (i32)((u32)v134 + (u32)1073741824);
+#line 45
+  v132_in = v473; v133_in = v475; v134_in = v1179; goto b17;
+b72:;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v1181 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)6 < (u32)v1181))) { w_a = 6ll; w_b = (i64)((u32)v1181); w_site = 0 + (w_a >> 63); goto panic_b72; }
+#line 35
+  { w_a = 7ll; w_b = (i64)((u32)v1181); w_site = 0 + (w_a >> 63); goto panic_b72; }
+b73:;
+#line 35
+  v1191 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)4 < (u32)v1191))) { w_a = 4ll; w_b = (i64)((u32)v1191); w_site = 0 + (w_a >> 63); goto panic_b73; }
+#line 35
+  { w_a = 5ll; w_b = (i64)((u32)v1191); w_site = 0 + (w_a >> 63); goto panic_b73; }
+b74:;
+#line 35
+  v1200 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)2 < (u32)v1200))) { w_a = 2ll; w_b = (i64)((u32)v1200); w_site = 0 + (w_a >> 63); goto panic_b74; }
+#line 35
+  { w_a = 3ll; w_b = (i64)((u32)v1200); w_site = 0 + (w_a >> 63); goto panic_b74; }
+b75:;
+#line 35
+  v1210 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)0 < (u32)v1210))) { w_a = 0ll; w_b = (i64)((u32)v1210); w_site = 0 + (w_a >> 63); goto panic_b75; }
+#line 35
+  { w_a = 1ll; w_b = (i64)((u32)v1210); w_site = 0 + (w_a >> 63); goto panic_b75; }
+#line 35
+  panic_b59: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b61: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b62: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b63: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b64: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b65: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b66: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b67: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b68: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b69: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b70: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b72: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b73: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b74: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 35
+  panic_b75: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+#ifdef WEFT_HOST
+extern "C" void weft5_counters_packed(const char* a) { weft5_counters(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft5_counters_fast_packed(const char* a) { weft5_counters_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+#endif
+}
+#endif
+
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 6
+namespace k6 {
+extern "C" __global__ void weft6_callCUDA(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2, ptr v3, i64 v4) {
   bool v31;
   i64 v22, v25;
   f64 v15_0;
@@ -4779,7 +6563,7 @@ b2:;
 #line 34
   return;
 }
-extern "C" __global__ void weft5_callCUDA_fast(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2, ptr v3, i64 v4) {
+extern "C" __global__ void weft6_callCUDA_fast(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2, ptr v3, i64 v4) {
   bool v29;
   i64 v20, v23;
   f64 v13_0;
@@ -4817,15 +6601,15 @@ b2:;
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft5_callCUDA_packed(const char* a) { weft5_callCUDA(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64), *(ptr*)(a + 72), *(i64*)(a + 80)); }
-extern "C" void weft5_callCUDA_fast_packed(const char* a) { weft5_callCUDA_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64), *(ptr*)(a + 72), *(i64*)(a + 80)); }
+extern "C" void weft6_callCUDA_packed(const char* a) { weft6_callCUDA(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64), *(ptr*)(a + 72), *(i64*)(a + 80)); }
+extern "C" void weft6_callCUDA_fast_packed(const char* a) { weft6_callCUDA_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64), *(ptr*)(a + 72), *(i64*)(a + 80)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 6
-namespace k6 {
-__device__ const __align__(16) u64 weft6_s0[2] = {0x636261};
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 7
+namespace k7 {
+__device__ const __align__(16) u64 weft7_s0[2] = {0x636261};
 W_CALL i64 f0_langtest_closures_func(w_thread& w, ptr v0, i64 v1);
 W_CALL i64 f1_langtest_compose_func(w_thread& w, ptr v0, i64 v1);
 W_CALL i64 f2_langtest_ackermann(w_thread& w, i64 v0, i64 v1);
@@ -5595,7 +7379,7 @@ b63:;
   v12 = v12_in;
   w.depth--; return v12;
 }
-extern "C" __global__ void weft6_functions(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+extern "C" __global__ void weft7_functions(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   bool v590_0, v598_0, v726, v727, v1508, v2996, v6482, v3345_in, v3345, v3350, v3355, v3365_in, v3365, v1907_0, v6485, v3382;
   bool v3411_in, v3411, v3437_in, v3437, v3447, v6524, v3467, v1884_in, v1884, v6525, v3490_in, v3490, v3495, v3500, v3510_in, v3510;
   bool v1996_0, v6528, v3527, v3556_in, v3556, v3582_in, v3582, v3592, v6567, v3612, v1973_in, v1973, v837, v3640, v3757, v2062_in;
@@ -8016,7 +9800,7 @@ b226:;
 #line 261
   v1038 = (ptr)v1021 + 48ll;
 #line 261
-  *(ptr*)(ptr)v1039 = ((ptr)weft6_s0);
+  *(ptr*)(ptr)v1039 = ((ptr)weft7_s0);
 #line 261
   *(i64*)((ptr)v1039 + 8ll) = 3ll;
 #line 261
@@ -8655,7 +10439,7 @@ b312:;
 #line 42
   v6641 = (i32)((u32)((i32)v1296) + (u32)(-1));
 #line 272 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  *(ptr*)(ptr)v1304 = ((ptr)weft6_s0) + ((i64)v6641);
+  *(ptr*)(ptr)v1304 = ((ptr)weft7_s0) + ((i64)v6641);
 #line 272
   v1306 = (ptr)v1304 + 8ll;
 #line 272
@@ -8740,7 +10524,7 @@ b322:;
 #line 36
   panic: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
-extern "C" __global__ void weft6_functions_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+extern "C" __global__ void weft7_functions_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
   bool v667_0, v675_0, v803, v804, v810, v832, v4372, v1105_in, v1105, v1109, v1113, v1122_in, v1122, v1126_0, v4375, v1142;
   bool v1170_in, v1170, v1194_in, v1194, v1203, v4414, v1215, v1217_in, v1217, v4415, v1246_in, v1246, v1250, v1254, v1263_in, v1263;
   bool v1267_0, v4418, v1283, v1311_in, v1311, v1335_in, v1335, v1344, v4457, v1356, v1358_in, v1358, v1362, v1387, v1492, v1494_in;
@@ -11161,7 +12945,7 @@ b226:;
 #line 261
   v1935 = (ptr)v1918 + 48ll;
 #line 261
-  *(ptr*)(ptr)v1936 = ((ptr)weft6_s0);
+  *(ptr*)(ptr)v1936 = ((ptr)weft7_s0);
 #line 261
   *(i64*)((ptr)v1936 + 8ll) = 3ll;
 #line 261
@@ -11800,7 +13584,7 @@ b312:;
 #line 42
   v4531 = (i32)((u32)((i32)v2592) + (u32)(-1));
 #line 272 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  *(ptr*)(ptr)v2600 = ((ptr)weft6_s0) + ((i64)v4531);
+  *(ptr*)(ptr)v2600 = ((ptr)weft7_s0) + ((i64)v4531);
 #line 272
   v2602 = (ptr)v2600 + 8ll;
 #line 272
@@ -11886,15 +13670,15 @@ b322:;
   panic: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft6_functions_packed(const char* a) { weft6_functions(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft6_functions_fast_packed(const char* a) { weft6_functions_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft7_functions_packed(const char* a) { weft7_functions(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft7_functions_fast_packed(const char* a) { weft7_functions_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 7
-namespace k7 {
-extern "C" __global__ void weft7_temporaries(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 8
+namespace k8 {
+extern "C" __global__ void weft8_temporaries(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   i32 v101, v133;
   i64 v7_in, v7, v8_in, v8, v98, v107, v116, v28, v118, v126, v34, v131, v40_in, v40, v146;
   ptr v148, v18, v26;
@@ -11962,7 +13746,7 @@ b4:;
 #line 16
   panic_b3: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
-extern "C" __global__ void weft7_temporaries_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+extern "C" __global__ void weft8_temporaries_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
   i32 v78_in, v78, v96, v106, v126;
   i64 v5_in, v5, v93, v100, v26, v32, v118, v38_in, v38;
   ptr v135, v16, v24;
@@ -12016,60 +13800,60 @@ b2:;
   w_finish(w); return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft7_temporaries_packed(const char* a) { weft7_temporaries(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft7_temporaries_fast_packed(const char* a) { weft7_temporaries_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft8_temporaries_packed(const char* a) { weft8_temporaries(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft8_temporaries_fast_packed(const char* a) { weft8_temporaries_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 8
-namespace k8 {
-extern "C" __global__ void weft8_lists(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 9
+namespace k9 {
+extern "C" __global__ void weft9_lists(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   bool v27, v28;
-  i32 v119, v100_in, v100, v126;
-  i64 v111, v120, v26_in, v26, v31, v133;
+  i32 v120, v101_in, v101, v127;
+  i64 v112, v121, v26_in, v26, v31, v100, v134;
   u32 v48_0;
-  ptr v137, v14_in, v14, v16, v25_in, v25, v38;
-  w_arena v137_arena;
-  u32 v138 = 0;
+  ptr v138, v14_in, v14, v16, v25_in, v25, v38;
+  w_arena v138_arena;
+  u32 v139 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-  v137 = w_open(w, v137_arena);
+  v138 = w_open(w, v138_arena);
 #line 23 "github.com/weft-gpu/weft/internal/compiler/langtest/heap.go"
-  v111 = (((i64)((u32)((i32)(i64)blockIdx.x))) * ((i64)((u32)((i32)(i64)blockDim.x)))) + ((i64)((u32)((i32)(i64)threadIdx.x)));
-  if (v0 <= v111) { goto b9; }
+  v112 = (((i64)((u32)((i32)(i64)blockIdx.x))) * ((i64)((u32)((i32)(i64)blockDim.x)))) + ((i64)((u32)((i32)(i64)threadIdx.x)));
+  if (v0 <= v112) { goto b9; }
 b1:;
 #line 28
-  v119 = ((i32)(v111 & 7ll)) + 1;
+  v120 = ((i32)(v112 & 7ll)) + 1;
 #line 28
-  v120 = (i64)v119;
-  v14_in = (ptr)0; v100_in = 0;
+  v121 = (i64)v120;
+  v14_in = (ptr)0; v101_in = 0;
 b2:;
 #line 29
   v14 = v14_in;
 #line 29
-  v100 = v100_in;
-  v16 = w_alloc(w, v137, 24ll);
+  v101 = v101_in;
+  v16 = w_alloc(w, v138, 24ll);
 #line 30
   if (W_RARELY(!v16)) { w_a = 24ll; w_b = 0; w_site = 0; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 30
   w_zero<u64, 24>(v16);
 #line 30
-  *(i64*)v16 = v111 + ((i64)((u32)v100));
+  *(i64*)v16 = v112 + ((i64)((u32)v101));
 #line 30
   *(ptr*)(v16 + 16ll) = v14;
 #line 30
-  v126 = v100 + 1;
+  v127 = v101 + 1;
 #line 30
-  if (v126 < v119) { v14_in = v16; v100_in = v126; goto b2; } v25_in = v16; v26_in = v120;
+  if (v127 < v120) { v14_in = v16; v101_in = v127; goto b2; } v25_in = v16; v26_in = v121;
 b3:;
 #line 29
   v25 = v25_in;
 #line 29
   v26 = v26_in;
 #line 29
-  if (W_RARELY(++v138 % 1024 == 0) && w_failed(w.launch)) { w_finish(w); w_exit(); }
+  if (W_RARELY(++v139 % 1024 == 0) && w_failed(w.launch)) { w_finish(w); w_exit(); }
 #line 32
   v27 = v25 == (ptr)0;
 #line 32
@@ -12082,14 +13866,16 @@ b4:;
 #line 32
   v31 = *(i64*)v25;
 #line 32
-  if (!(v31 == ((i64)((u64)((i64)((u64)v111 + (u64)v26)) + (u64)(-1ll))))) { goto b6; }
+  v100 = w_veil(w.launch, (i64)((u64)((i64)((u64)v112 + (u64)v26)) + (u64)(-1ll)));
+#line 32
+  if (!(v31 == v100)) { goto b6; }
 b5:;
 #line 33
-  v133 = (i64)((u64)v26 + (u64)(-1ll));
+  v134 = (i64)((u64)v26 + (u64)(-1ll));
 #line 32
   v38 = *(ptr*)(v25 + 16ll);
 #line 32
-  v25_in = v38; v26_in = v133; goto b3;
+  v25_in = v38; v26_in = v134; goto b3;
 b6:;
 #line 35
   if (!v27) { goto b9; }
@@ -12105,52 +13891,52 @@ b9:;
 #line 36
   w_finish(w); return;
 }
-extern "C" __global__ void weft8_lists_fast(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+extern "C" __global__ void weft9_lists_fast(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   bool v24, v25;
-  i32 v102, v112, v96_in, v96, v118;
-  i64 v113, v23_in, v23, v28, v127;
+  i32 v103, v113, v97_in, v97, v119;
+  i64 v114, v23_in, v23, v28, v96, v128;
   u32 v45_0;
-  ptr v135, v11_in, v11, v13, v22_in, v22, v35;
-  w_arena v135_arena;
-  u32 v136 = 0;
+  ptr v136, v11_in, v11, v13, v22_in, v22, v35;
+  w_arena v136_arena;
+  u32 v137 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-  v135 = w_open(w, v135_arena);
+  v136 = w_open(w, v136_arena);
 #line 23 "github.com/weft-gpu/weft/internal/compiler/langtest/heap.go"
-  v102 = (((i32)(i64)blockIdx.x) * ((i32)(i64)blockDim.x)) + ((i32)(i64)threadIdx.x);
-  if (v0 <= ((i64)((u32)v102))) { goto b9; }
+  v103 = (((i32)(i64)blockIdx.x) * ((i32)(i64)blockDim.x)) + ((i32)(i64)threadIdx.x);
+  if (v0 <= ((i64)((u32)v103))) { goto b9; }
 b1:;
 #line 28
-  v112 = (v102 & 7) + 1;
+  v113 = (v103 & 7) + 1;
 #line 28
-  v113 = (i64)v112;
-  v11_in = (ptr)0; v96_in = 0;
+  v114 = (i64)v113;
+  v11_in = (ptr)0; v97_in = 0;
 b2:;
 #line 29
   v11 = v11_in;
 #line 29
-  v96 = v96_in;
-  v13 = w_alloc(w, v135, 24ll);
+  v97 = v97_in;
+  v13 = w_alloc(w, v136, 24ll);
 #line 30
   if (W_RARELY(!v13)) { w_a = 24ll; w_b = 0; w_site = 0; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 30
   w_zero<u64, 24>(v13);
 #line 30
-  *(i64*)v13 = (i64)(v102 + v96);
+  *(i64*)v13 = (i64)(v103 + v97);
 #line 30
   *(ptr*)(v13 + 16ll) = v11;
 #line 30
-  v118 = v96 + 1;
+  v119 = v97 + 1;
 #line 30
-  if (v118 < v112) { v11_in = v13; v96_in = v118; goto b2; } v22_in = v13; v23_in = v113;
+  if (v119 < v113) { v11_in = v13; v97_in = v119; goto b2; } v22_in = v13; v23_in = v114;
 b3:;
 #line 29
   v22 = v22_in;
 #line 29
   v23 = v23_in;
 #line 29
-  if (W_RARELY(++v136 % 1024 == 0) && w_failed(w.launch)) { w_finish(w); w_exit(); }
+  if (W_RARELY(++v137 % 1024 == 0) && w_failed(w.launch)) { w_finish(w); w_exit(); }
 #line 32
   v24 = v22 == (ptr)0;
 #line 32
@@ -12163,14 +13949,16 @@ b4:;
 #line 32
   v28 = *(i64*)v22;
 #line 32
-  if (!(v28 == ((i64)((u64)((i64)((u64)((i64)((u32)v102)) + (u64)v23)) + (u64)(-1ll))))) { goto b6; }
+  v96 = w_veil(w.launch, (i64)((u64)((i64)((u64)((i64)((u32)v103)) + (u64)v23)) + (u64)(-1ll)));
+#line 32
+  if (!(v28 == v96)) { goto b6; }
 b5:;
 #line 33
-  v127 = (i64)((u64)v23 + (u64)(-1ll));
+  v128 = (i64)((u64)v23 + (u64)(-1ll));
 #line 32
   v35 = *(ptr*)(v22 + 16ll);
 #line 32
-  v22_in = v35; v23_in = v127; goto b3;
+  v22_in = v35; v23_in = v128; goto b3;
 b6:;
 #line 35
   if (!v24) { goto b9; }
@@ -12187,15 +13975,15 @@ b9:;
   w_finish(w); return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft8_lists_packed(const char* a) { weft8_lists(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft8_lists_fast_packed(const char* a) { weft8_lists_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft9_lists_packed(const char* a) { weft9_lists(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft9_lists_fast_packed(const char* a) { weft9_lists_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 9
-namespace k9 {
-extern "C" __global__ void weft9_growing(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 10
+namespace k10 {
+extern "C" __global__ void weft10_growing(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   i64 v162, v10_in, v10, v11_in, v11, v13_in, v13, v14_in, v14, v15_in, v15, v175, v177, v180, v40_in, v40;
   i64 v187, v190, v64_in, v64, v197, v73_in, v73, v75_in, v75, v77_in, v77, v78_in, v78, v199, v96, v208;
   u8 v99;
@@ -12347,7 +14135,7 @@ b9:;
 #line 56
   w_finish(w); return;
 }
-extern "C" __global__ void weft9_growing_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+extern "C" __global__ void weft10_growing_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
   i32 v156, v150_in, v150, v194;
   i64 v157, v8_in, v8, v9_in, v9, v11_in, v11, v12_in, v12, v170, v172, v175, v38_in, v38, v184, v187;
   i64 v62_in, v62, v71_in, v71, v73_in, v73, v75_in, v75, v76_in, v76, v198, v94, v208;
@@ -12503,14 +14291,14 @@ b9:;
   w_finish(w); return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft9_growing_packed(const char* a) { weft9_growing(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft9_growing_fast_packed(const char* a) { weft9_growing_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft10_growing_packed(const char* a) { weft10_growing(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft10_growing_fast_packed(const char* a) { weft10_growing_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 10
-namespace k10 {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 11
+namespace k11 {
 W_CALL i64 f0_langtest_descend(w_thread& w, i64 v0, ptr v1);
 W_CALL i64 f0_langtest_descend(w_thread& w, i64 v0, ptr v1) {
   bool v52;
@@ -12560,7 +14348,7 @@ b4:;
 #line 88
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
-extern "C" __global__ void weft10_runaway(const __grid_constant__ w_launch launch, i64 v0, i64 v1, ptr v2, i64 v3) {
+extern "C" __global__ void weft11_runaway(const __grid_constant__ w_launch launch, i64 v0, i64 v1, ptr v2, i64 v3) {
   bool v21, v22, v37;
   i64 v11_in, v11, v133, v26, v125, v145, v45, v57, v119, v64_0;
   ptr v156, v10_in, v10, v12, v89_in, v89, v20_in, v20, v31, v41;
@@ -12678,7 +14466,7 @@ b14:;
 #line 77
   panic_b11: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
-extern "C" __global__ void weft10_runaway_fast(const __grid_constant__ w_launch launch, i64 v0, i64 v1, ptr __restrict__ v2, i64 v3) {
+extern "C" __global__ void weft11_runaway_fast(const __grid_constant__ w_launch launch, i64 v0, i64 v1, ptr __restrict__ v2, i64 v3) {
   bool v19, v20;
   i32 v118_in, v118, v126, v137;
   i64 v24, v148, v43, v55, v62_0;
@@ -12788,18 +14576,18 @@ b12:;
   panic_b7: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft10_runaway_packed(const char* a) { weft10_runaway(*(w_launch*)a, *(i64*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
-extern "C" void weft10_runaway_fast_packed(const char* a) { weft10_runaway_fast(*(w_launch*)a, *(i64*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft11_runaway_packed(const char* a) { weft11_runaway(*(w_launch*)a, *(i64*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft11_runaway_fast_packed(const char* a) { weft11_runaway_fast(*(w_launch*)a, *(i64*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 11
-namespace k11 {
-__device__ const __align__(16) u64 weft11_s0[2] = {0x656c64646568};
-__device__ const __align__(16) u64 weft11_s1[2] = {0x70726177};
-__device__ const __align__(16) u64 weft11_s2[2] = {0x74666577};
-__device__ const __align__(16) u64 weft11_s3[2] = {0x6577};
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 12
+namespace k12 {
+__device__ const __align__(16) u64 weft12_s0[2] = {0x656c64646568};
+__device__ const __align__(16) u64 weft12_s1[2] = {0x70726177};
+__device__ const __align__(16) u64 weft12_s2[2] = {0x74666577};
+__device__ const __align__(16) u64 weft12_s3[2] = {0x6577};
 W_CALL void f0_slices_pdqsortOrdered(w_thread& w, ptr v0, i64 v1, i64 v2, i64 v3, i64 v4, i64 v5);
 W_CALL void f1_slices_pdqsortOrdered(w_thread& w, ptr v0, i64 v1, i64 v2, i64 v3, i64 v4, i64 v5);
 W_CALL void f2_slices_pdqsortCmpFunc(w_thread& w, ptr v0, i64 v1, i64 v2, i64 v3, i64 v4, i64 v5, u32 v6, ptr v7);
@@ -18890,7 +20678,7 @@ b382:;
 #line 299
   panic: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft11_sorting(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+extern "C" __global__ void weft12_sorting(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   bool v276_in, v276, v278_in, v278, v320_in, v320, v322_in, v322;
   i32 v1505_in, v1505, v1528, v1506_in, v1506, v1539, v1546, v1507_in, v1507, v85, v1550, v90, v1508_in, v1508, v1555, v112;
   i32 v1509_in, v1509, v1510_in, v1510, v1607, v1609, v1511_in, v1511, v1512_in, v1512, v1513_in, v1513, v1514_in, v1514, v1630, v1632;
@@ -19515,21 +21303,21 @@ b46:;
 #line 59 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   w_zero<u64, 48>((ptr)v337);
 #line 59
-  *(ptr*)(ptr)v337 = ((ptr)weft11_s0);
+  *(ptr*)(ptr)v337 = ((ptr)weft12_s0);
 #line 59
   *(i64*)((ptr)v337 + 8ll) = 6ll;
 #line 59
-  *(ptr*)((ptr)v337 + 16ll) = ((ptr)weft11_s1);
+  *(ptr*)((ptr)v337 + 16ll) = ((ptr)weft12_s1);
 #line 59
   *(i64*)((ptr)v337 + 24ll) = 4ll;
 #line 59
-  *(ptr*)((ptr)v337 + 32ll) = ((ptr)weft11_s2);
+  *(ptr*)((ptr)v337 + 32ll) = ((ptr)weft12_s2);
 #line 59
   *(i64*)((ptr)v337 + 40ll) = 4ll;
 #line 42 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v1649 = (i32)((u32)((i32)v0) + (u32)(-1));
 #line 42
-  v355 = ((ptr)weft11_s3) + ((i64)v1649);
+  v355 = ((ptr)weft12_s3) + ((i64)v1649);
 #line 42
   v1651 = 2 - v1649;
 #line 131 "slices/sort.go"
@@ -19797,7 +21585,7 @@ b79:;
 #line 35
   panic_b79: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft11_sorting_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+extern "C" __global__ void weft12_sorting_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
   bool v274_in, v274, v276_in, v276, v318_in, v318, v320_in, v320;
   i32 v1548_in, v1548, v1549_in, v1549, v1576, v1550_in, v1550, v1586, v1593, v1551_in, v1551, v83, v1597, v88, v1606, v1552_in;
   i32 v1552, v1609, v110, v1627, v1638, v1647, v1677, v1553_in, v1553, v1554_in, v1554, v1695, v1697, v1555_in, v1555, v1556_in;
@@ -20454,21 +22242,21 @@ b46:;
 #line 59 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   w_zero<u64, 48>((ptr)v335);
 #line 59
-  *(ptr*)(ptr)v335 = ((ptr)weft11_s0);
+  *(ptr*)(ptr)v335 = ((ptr)weft12_s0);
 #line 59
   *(i64*)((ptr)v335 + 8ll) = 6ll;
 #line 59
-  *(ptr*)((ptr)v335 + 16ll) = ((ptr)weft11_s1);
+  *(ptr*)((ptr)v335 + 16ll) = ((ptr)weft12_s1);
 #line 59
   *(i64*)((ptr)v335 + 24ll) = 4ll;
 #line 59
-  *(ptr*)((ptr)v335 + 32ll) = ((ptr)weft11_s2);
+  *(ptr*)((ptr)v335 + 32ll) = ((ptr)weft12_s2);
 #line 59
   *(i64*)((ptr)v335 + 40ll) = 4ll;
 #line 42 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v1748 = ((i32)v0) + (-1);
 #line 42
-  v353 = ((ptr)weft11_s3) + ((i64)v1748);
+  v353 = ((ptr)weft12_s3) + ((i64)v1748);
 #line 42
   v1752 = 2 - v1748;
 #line 131 "slices/sort.go"
@@ -20743,15 +22531,15 @@ b79:;
   panic_b79: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft11_sorting_packed(const char* a) { weft11_sorting(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft11_sorting_fast_packed(const char* a) { weft11_sorting_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft12_sorting_packed(const char* a) { weft12_sorting(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft12_sorting_fast_packed(const char* a) { weft12_sorting_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 12
-namespace k12 {
-__device__ const __align__(16) u64 weft12_s0[64] = {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 13
+namespace k13 {
+__device__ const __align__(16) u64 weft13_s0[64] = {
   0x2f0b6da430eda334, 0x2f5a647f2f39ca49, 0x2f8549b72f7472bb, 0x2f97cc6b2f8f0673,
   0x2fa74a602f9fd5f7, 0x2fb4dbd92fae457f, 0x2fc115432fbb1d0b, 0x2fcc4fc32fc6ce35,
   0x2fd6c5932fd1a069, 0x2fe09f162fdbc3d4, 0x2fe9f9a02fe55ab5, 0x2ff2eb482fee7e66,
@@ -20768,7 +22556,7 @@ __device__ const __align__(16) u64 weft12_s0[64] = {
   0x308d825c308c0b26, 0x3090946f308f051a, 0x3093ddd13092318c, 0x30976a7030959ad5,
   0x309b4a7a30994ecc, 0x309f94c2309d608e, 0x30a46b0c30a1ebae, 0x30aa029030a71a2b,
   0x30b0b70030ad30f7, 0x30b93cef30b4ae16, 0x30c5539f30bea2f6, 0x30dc53e230ce4706};
-__device__ const __align__(16) u64 weft12_s1[64] = {
+__device__ const __align__(16) u64 weft13_s1[64] = {
   0x76ad2212, 0x6ce447a6600f1b53, 0x7560051d725b46a2, 0x789a25bd774921eb,
   0x7a4bce5d799045c3, 0x7b5682a67adf629f, 0x7c0ae7227bb8a8c6, 0x7c8cec5b7c50cce7,
   0x7ceefed27cc12cd6, 0x7d3b88837d177e0b, 0x7d78dd647d5bce6c, 0x7dab0e577d932886,
@@ -20785,7 +22573,7 @@ __device__ const __align__(16) u64 weft12_s1[64] = {
   0x7eac9c207eb2c075, 0x7e9e769f7ea5df27, 0x7e8d44ba7e964c16, 0x7e7817287e834033,
   0x7e5d8a1a7e6b9933, 0x7e3b737a7e4d9ded, 0x7e0e3ff57e268c2f, 0x7dcf8c727df1aa5d,
   0x7d72a0fb7da61a1e, 0x7cd9b4ab7d30e097, 0x7ba90bdc7c600f1a, 0x77d664e57a722176};
-__device__ const __align__(16) u64 weft12_s2[64] = {
+__device__ const __align__(16) u64 weft13_s2[64] = {
   0x3f76ae783f800000, 0x3f69bd3a3f6fb039, 0x3f5f8cdb3f646c92, 0x3f56ba863f5b0216,
   0x3f4ec7f03f52aa0c, 0x3f47761e3f4b0da6, 0x3f40a0033f43fd53, 0x3f3a2d823f3d5b7d,
   0x3f340dd63f37142b, 0x3f2e34b73f311918, 0x3f2898d43f2b5f9d, 0x3f2332e73f25df84,
@@ -20802,8 +22590,8 @@ __device__ const __align__(16) u64 weft12_s2[64] = {
   0x3db1b6eb3dbae55f, 0x3d9fa4c43da8a14c, 0x3d8df83b3d96c1a1, 0x3d79689a3d8548f8,
   0x3d57b9c63d68757b, 0x3d36ee4f3d4736da, 0x3d1714163d26e1fe, 0x3cf07ca93d07872a,
   0x3cb511fd3cd27abd, 0x3c7880423c984e77, 0x3c0d4db63c41fa5f, 0x3b2ef4f23bb5d458};
-__device__ const __align__(16) u64 weft12_s3[4] = {0x6574206e69616c70, 0xb8e4a9c3202c7478, 0xb5a79ff096};
-__device__ const __align__(16) u64 weft12_s4[32] = {
+__device__ const __align__(16) u64 weft13_s3[4] = {0x6574206e69616c70, 0xb8e4a9c3202c7478, 0xb5a79ff096};
+__device__ const __align__(16) u64 weft13_s4[32] = {
   0xf0f0f0f0f0f0f0f0, 0xf0f0f0f0f0f0f0f0, 0xf0f0f0f0f0f0f0f0, 0xf0f0f0f0f0f0f0f0,
   0xf0f0f0f0f0f0f0f0, 0xf0f0f0f0f0f0f0f0, 0xf0f0f0f0f0f0f0f0, 0xf0f0f0f0f0f0f0f0,
   0xf0f0f0f0f0f0f0f0, 0xf0f0f0f0f0f0f0f0, 0xf0f0f0f0f0f0f0f0, 0xf0f0f0f0f0f0f0f0,
@@ -20812,34 +22600,34 @@ __device__ const __align__(16) u64 weft12_s4[32] = {
   0xf1f1f1f1f1f1f1f1, 0xf1f1f1f1f1f1f1f1, 0xf1f1f1f1f1f1f1f1, 0xf1f1f1f1f1f1f1f1,
   0x20202020202f1f1, 0x202020202020202, 0x202020202020202, 0x202020202020202,
   0x303030303030313, 0x303230303030303, 0xf1f1f14404040434, 0xf1f1f1f1f1f1f1f1};
-__device__ const __align__(16) u64 weft12_s5[4] = {0xbf909f80bfa0bf80, 0x8f80};
-extern "C" __global__ void weft12_library(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
-  bool v8068, v8073, v8078, v8083, v8088, v328, v344, v441, v7893, v7897, v8684, v1612, v2149, v3142, v8918, v3961;
+__device__ const __align__(16) u64 weft13_s5[4] = {0xbf909f80bfa0bf80, 0x8f80};
+extern "C" __global__ void weft13_library(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+  bool v8068, v8073, v8078, v8083, v8088, v328, v344, v441, v7893, v7897, v8694, v1612, v2149, v3142, v8928, v3961;
   bool v3975, v3987;
-  i32 v8184_in, v8184, v8235, v8245, v8249, v8185_in, v8185, v8517, v914, v8602, v8615, v8678, v8681, v8186_in, v8186, v8685;
-  i32 v8695, v1362, v8697, v1365_in, v1365, v8187_in, v8187, v8701, v8705, v8706, v8188_in, v8188, v8189_in, v8189, v8190_in, v8190;
-  i32 v2508, v8795, v8797, v8191_in, v8191, v8801, v8803, v2552, v8808, v8811, v8819, v8825, v8831, v2649_in, v2649, v8192_in;
-  i32 v8192, v2652_in, v2652, v8193_in, v8193, v2657_in, v2657, v8194_in, v8194, v8842, v8843, v8195_in, v8195, v8850, v8853, v8858;
-  i32 v8860, v8196_in, v8196, v8197_in, v8197, v8865, v8911, v8198_in, v8198, v8915, v8199_in, v8199, v8919, v8929, v3628, v8931;
-  i32 v3631_in, v3631, v8200_in, v8200, v8935, v8944, v8945, v8201_in, v8201, v8202_in, v8202, v8203_in, v8203, v8971, v3700, v8978;
-  i32 v8981, v8989, v8995, v9001, v3797_in, v3797, v8204_in, v8204, v3800_in, v3800, v8205_in, v8205, v3846, v9020, v9022, v9023;
-  i32 v3859, v3861_in, v3861, v9026, v9027, v3871, v3873_in, v3873, v9035, v8206_in, v8206, v3909, v3910, v3911, v9061, v9067;
-  i32 v9068, v3932, v3934_in, v3934, v9075, v9076, v3948, v3950_in, v3950, v9078, v9079, v9080, v9082, v9083, v3966, v3968_in;
-  i32 v3968, v9088, v9089, v3980, v3982_in, v3982, v9092, v9093, v3992, v3994_in, v3994, v9095, v9097, v4005_in, v4005, v9098;
-  i32 v9100, v4013_in, v4013, v9101, v9103, v4021_in, v4021, v9104, v4081, v9113, v9115, v9116, v4094, v4096_in, v4096, v9119;
-  i32 v9120, v4106, v4108_in, v4108, v9129, v9141, v9150, v9179;
-  i64 v7_0, v17_0, v28_0, v40_0, v83_in, v83, v8236, v110_0, v113_0, v115_0, v118_0, v121_0, v123_0, v125_0, v127_0, v129_0;
-  i64 v131_0, v133_0, v135_0, v8423, v8092, v8093, v8425, v8427, v8429, v8431, v8433, v8435, v8437, v8439, v8441, v8443;
-  i64 v8445, v8447, v8449, v8451, v8453, v8455, v8457, v8459, v8461, v8463, v8465, v8467, v8469, v8471, v8475, v8486;
-  i64 v341_0, v8495, v438_0, v8508, v8509, v708, v712, v716, v5163, v5174, v5185, v5196, v5207, v8525, v5218, v5229;
-  i64 v5240, v8532, v8534, v8545, v918, v8628, v8638, v8676, v8682, v1330_in, v1330, v8683, v1341_in, v1341, v8699, v1384;
-  i64 v8729, v8731, v8733, v1424_in, v1424, v8735, v8737, v8740, v1620_in, v1620, v8745, v1864, v8754, v8759, v8764, v4571_in;
-  i64 v4571, v8766, v1961_in, v1961, v8768, v8770, v8772, v2157_in, v2157, v8774, v2401, v8782, v8786, v8790, v4568_in, v4568;
-  i64 v8792, v8799, v2577, v8840, v8849, v8862, v8869, v2954_in, v2954, v8871, v8873, v8875, v3150_in, v3150, v8877, v3394;
-  i64 v8885, v8889, v8893, v4562_in, v4562, v8907, v8913, v8916, v3596_in, v3596, v8917, v3607_in, v3607, v8933, v3650, v8965;
-  i64 v8967, v8970, v3682_in, v3682, v8974, v3725, v9015, v9032, v9110, v7857, v7858, v7862, v7903, v7904, v7908, v7916;
-  i64 v9134, v9136, v9145, v9154, v9156, v9158, v7953, v7954, v7958, v9165, v7972, v7973, v7977, v9169, v7988, v7989;
-  i64 v7993, v8004, v8005, v8009, v9175;
+  i32 v8194_in, v8194, v8245, v8255, v8259, v8195_in, v8195, v8527, v914, v8612, v8625, v8688, v8691, v8196_in, v8196, v8695;
+  i32 v8705, v1362, v8707, v1365_in, v1365, v8197_in, v8197, v8711, v8715, v8716, v8198_in, v8198, v8199_in, v8199, v8200_in, v8200;
+  i32 v2508, v8805, v8807, v8201_in, v8201, v8811, v8813, v2552, v8818, v8821, v8829, v8835, v8841, v2649_in, v2649, v8202_in;
+  i32 v8202, v2652_in, v2652, v8203_in, v8203, v2657_in, v2657, v8204_in, v8204, v8852, v8853, v8205_in, v8205, v8860, v8863, v8868;
+  i32 v8870, v8206_in, v8206, v8207_in, v8207, v8875, v8921, v8208_in, v8208, v8925, v8209_in, v8209, v8929, v8939, v3628, v8941;
+  i32 v3631_in, v3631, v8210_in, v8210, v8945, v8954, v8955, v8211_in, v8211, v8212_in, v8212, v8213_in, v8213, v8981, v3700, v8988;
+  i32 v8991, v8999, v9005, v9011, v3797_in, v3797, v8214_in, v8214, v3800_in, v3800, v8215_in, v8215, v3846, v9030, v9032, v9033;
+  i32 v3859, v3861_in, v3861, v9036, v9037, v3871, v3873_in, v3873, v9045, v8216_in, v8216, v3909, v3910, v3911, v9071, v9077;
+  i32 v9078, v3932, v3934_in, v3934, v9085, v9086, v3948, v3950_in, v3950, v9088, v9089, v9090, v9092, v9093, v3966, v3968_in;
+  i32 v3968, v9098, v9099, v3980, v3982_in, v3982, v9102, v9103, v3992, v3994_in, v3994, v9105, v9107, v4005_in, v4005, v9108;
+  i32 v9110, v4013_in, v4013, v9111, v9113, v4021_in, v4021, v9114, v4081, v9123, v9125, v9126, v4094, v4096_in, v4096, v9129;
+  i32 v9130, v4106, v4108_in, v4108, v9139, v9151, v9160, v9189;
+  i64 v7_0, v17_0, v28_0, v40_0, v83_in, v83, v8246, v110_0, v113_0, v115_0, v118_0, v121_0, v123_0, v125_0, v127_0, v129_0;
+  i64 v131_0, v133_0, v135_0, v8433, v8092, v8093, v8435, v8437, v8439, v8441, v8443, v8445, v8447, v8449, v8451, v8453;
+  i64 v8455, v8457, v8459, v8461, v8463, v8465, v8467, v8469, v8471, v8473, v8475, v8477, v8479, v8481, v8485, v8496;
+  i64 v341_0, v8505, v438_0, v8518, v8519, v708, v712, v716, v5163, v5174, v5185, v5196, v5207, v8535, v5218, v5229;
+  i64 v5240, v8542, v8544, v8555, v918, v8638, v8648, v8686, v8692, v1330_in, v1330, v8693, v1341_in, v1341, v8185, v8709;
+  i64 v1384, v8739, v8741, v8743, v1424_in, v1424, v8745, v8747, v8750, v1620_in, v1620, v8755, v1864, v8764, v8769, v8774;
+  i64 v4571_in, v4571, v8776, v1961_in, v1961, v8778, v8780, v8782, v2157_in, v2157, v8784, v2401, v8792, v8796, v8800, v4568_in;
+  i64 v4568, v8802, v8809, v2577, v8850, v8859, v8872, v8879, v2954_in, v2954, v8881, v8883, v8885, v3150_in, v3150, v8887;
+  i64 v3394, v8895, v8899, v8903, v4562_in, v4562, v8917, v8923, v8926, v3596_in, v3596, v8927, v3607_in, v3607, v8184, v8943;
+  i64 v3650, v8975, v8977, v8980, v3682_in, v3682, v8984, v3725, v9025, v9042, v9120, v7857, v7858, v7862, v7903, v7904;
+  i64 v7908, v7916, v9144, v9146, v9155, v9164, v9166, v9168, v7953, v7954, v7958, v9175, v7972, v7973, v7977, v9179;
+  i64 v7988, v7989, v7993, v8004, v8005, v8009, v9185;
   u8 v109, v146_0, v186, v5031, v5043, v5055, v5067, v5079, v5091, v5103, v5115, v5127, v5139, v1136, v1138, v1164;
   u8 v1169, v1176, v1180, v1206, v1211, v1218, v1225, v1232, v1239, v1246, v1250, v1263, v1265, v1269, v1273, v4983;
   u8 v4995, v5007, v1336, v1373, v1378, v1429, v1440, v1445, v1452, v1459, v1466, v1473, v1480, v1487, v1502, v1507;
@@ -20861,28 +22649,28 @@ extern "C" __global__ void weft12_library(const __grid_constant__ w_launch launc
   u8 v3731, v3733, v3739, v3756, v3777, v3845, v3875, v3876, v3951, v3952, v3953, v3995, v3996, v3997, v4110, v4111;
   u16 v61, v108, v143_0, v157, v1289;
   u32 v107, v140_0, v152_0, v172_0, v281, v282, v289, v929, v931, v933_in, v933, v935, v2678, v2758, v4076;
-  u64 v5, v6, v8208, v51_0, v64, v68, v105, v106, v137_0, v149_0, v161, v165, v169, v178, v182, v8255;
-  u64 v8347, v8350, v8353, v8357, v8361, v8365, v8369, v8373, v8377, v8381, v8385, v8389, v8395, v8399, v7267, v7268;
+  u64 v5, v6, v8218, v51_0, v64, v68, v105, v106, v137_0, v149_0, v161, v165, v169, v178, v182, v8265;
+  u64 v8357, v8360, v8363, v8367, v8371, v8375, v8379, v8383, v8387, v8391, v8395, v8399, v8405, v8409, v7267, v7268;
   u64 v7269, v7271, v7272, v7274, v7275, v261, v262, v265, v271_in, v271, v295_in, v295, v306_0, v306_1, v327, v338;
-  u64 v339, v8488, v346, v347, v348, v351, v355, v357, v358, v359, v363, v365, v367_in, v367, v368_in, v368;
-  u64 v376, v377, v380_in, v380, v384, v385, v387, v389_in, v389, v390_in, v390, v398, v399, v402_in, v402, v404;
-  u64 v410, v412_in, v412, v413_in, v413, v432, v8497, v443, v444, v445, v448, v452, v454, v455, v456, v460;
-  u64 v462, v464_in, v464, v465_in, v465, v473, v474, v477_in, v477, v481, v482, v484, v486_in, v486, v487_in, v487;
-  u64 v495, v496, v499_in, v499, v505, v507_in, v507, v517_0, v517_1, v523, v531, v534, v548_0, v548_1, v555, v563;
-  u64 v566, v598_in, v598, v599_in, v599, v8513, v605, v609_0, v609_1, v616, v624, v627, v632, v634_0, v634_1, v641;
-  u64 v649, v652, v657_0, v657_1, v666, v668_in, v668, v669_in, v669, v670_in, v670, v671_in, v671, v674_0, v674_1, v681;
-  u64 v689, v692, v697_0, v697_1, v701_in, v701, v702_in, v702, v703_in, v703, v705_in, v705, v706_in, v706, v707_in, v707;
-  u64 v733, v743_0, v743_1, v750, v758, v761, v766_0, v766_1, v771_in, v771, v772_in, v772, v773_in, v773, v774_in, v774;
-  u64 v777_0, v777_1, v784, v792, v795, v800_0, v800_1, v804_in, v804, v805_in, v805, v806_in, v806, v816_0, v816_1, v823;
-  u64 v831, v834, v841, v851_0, v851_1, v858, v866, v869, v878, v889_in, v889, v890_in, v890, v891_0, v891_1, v898;
-  u64 v906, v909, v913, v916, v940_in, v940, v941_in, v941, v942_0, v942_1, v949, v957, v960, v973_0, v973_1, v980;
-  u64 v988, v991, v1015_0, v1015_1, v1022, v1030, v1033, v1063, v1242, v8674, v1476, v1538, v1595, v1661, v1718, v1776;
-  u64 v1833, v1850, v2013, v2075, v2132, v2198, v2255, v2313, v2370, v2387, v2491_in, v2491, v2664_in, v2664, v8863, v2913_in;
-  u64 v2913, v2921, v3006, v3068, v3125, v3191, v3248, v3306, v3363, v3380, v3556_in, v3556, v3807_in, v3807, v3884_in, v3884;
-  u64 v3897_in, v3897, v4720, v4810, v4872, v4119_in, v4119;
+  u64 v339, v8498, v346, v347, v348, v351, v355, v357, v358, v359, v363, v365, v367_in, v367, v368_in, v368;
+  u64 v8192, v376, v377, v8193, v380_in, v380, v384, v385, v387, v389_in, v389, v390_in, v390, v8190, v398, v399;
+  u64 v8191, v402_in, v402, v404, v410, v412_in, v412, v413_in, v413, v432, v8507, v443, v444, v445, v448, v452;
+  u64 v454, v455, v456, v460, v462, v464_in, v464, v465_in, v465, v8188, v473, v474, v8189, v477_in, v477, v481;
+  u64 v482, v484, v486_in, v486, v487_in, v487, v8186, v495, v496, v8187, v499_in, v499, v505, v507_in, v507, v517_0;
+  u64 v517_1, v523, v531, v534, v548_0, v548_1, v555, v563, v566, v598_in, v598, v599_in, v599, v8523, v605, v609_0;
+  u64 v609_1, v616, v624, v627, v632, v634_0, v634_1, v641, v649, v652, v657_0, v657_1, v666, v668_in, v668, v669_in;
+  u64 v669, v670_in, v670, v671_in, v671, v674_0, v674_1, v681, v689, v692, v697_0, v697_1, v701_in, v701, v702_in, v702;
+  u64 v703_in, v703, v705_in, v705, v706_in, v706, v707_in, v707, v733, v743_0, v743_1, v750, v758, v761, v766_0, v766_1;
+  u64 v771_in, v771, v772_in, v772, v773_in, v773, v774_in, v774, v777_0, v777_1, v784, v792, v795, v800_0, v800_1, v804_in;
+  u64 v804, v805_in, v805, v806_in, v806, v816_0, v816_1, v823, v831, v834, v841, v851_0, v851_1, v858, v866, v869;
+  u64 v878, v889_in, v889, v890_in, v890, v891_0, v891_1, v898, v906, v909, v913, v916, v940_in, v940, v941_in, v941;
+  u64 v942_0, v942_1, v949, v957, v960, v973_0, v973_1, v980, v988, v991, v1015_0, v1015_1, v1022, v1030, v1033, v1063;
+  u64 v1242, v8684, v1476, v1538, v1595, v1661, v1718, v1776, v1833, v1850, v2013, v2075, v2132, v2198, v2255, v2313;
+  u64 v2370, v2387, v2491_in, v2491, v2664_in, v2664, v8873, v2913_in, v2913, v2921, v3006, v3068, v3125, v3191, v3248, v3306;
+  u64 v3363, v3380, v3556_in, v3556, v3807_in, v3807, v3884_in, v3884, v3897_in, v3897, v4720, v4810, v4872, v4119_in, v4119;
   f32 v922, v1014, v1049, v1050;
   f64 v877, v925, v968, v969_0, v972, v999, v1000_0, v1002, v1009, v1011, v1041, v1056_0, v1062_in, v1062;
-  ptr v9198, v5318, v5389, v5460, v5531, v5602, v5673, v5744, v5815, v5886, v5957, v6028, v6099, v6170, v6241, v6312;
+  ptr v9208, v5318, v5389, v5460, v5531, v5602, v5673, v5744, v5815, v5886, v5957, v6028, v6099, v6170, v6241, v6312;
   ptr v6383, v6454, v6525, v6596, v6667, v6738, v6809, v6880, v6951, v7022, v7093, v274, v298, v311, v320, v416;
   ptr v425, v510, v541, v573, v583, v585, v587, v589, v591, v593, v595, v711, v715, v736, v809, v844;
   ptr v881, v1013, v1066, v1079, v1089, v1093, v1097, v5042, v5054, v5066, v1129, v1145, v1157, v1187, v1199, v1256;
@@ -20892,7 +22680,7 @@ extern "C" __global__ void weft12_library(const __grid_constant__ w_launch launc
   ptr v2667, v2830, v2867, v2888, v2907, v2941, v2953_in, v2953, v2964, v3026, v3146, v3149_in, v3149, v3385, v3399, v3409;
   ptr v3418, v3427, v3436, v3445, v3454, v3463, v3472, v3481, v4561_in, v4561, v3502, v3510, v3521, v3544, v3548, v3559;
   ptr v3569, v3577, v3591, v3638, v3686, v3730, v3810, v3837, v3887, v4069, v4122;
-  w_arena v9198_arena;
+  w_arena v9208_arena;
   __align__(16) char v88[56];
   __align__(16) char v580[64];
   __align__(16) char v1073[12];
@@ -20900,7 +22688,7 @@ extern "C" __global__ void weft12_library(const __grid_constant__ w_launch launc
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-  v9198 = w_open(w, v9198_arena);
+  v9208 = w_open(w, v9208_arena);
 #line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v5 = (u64)v0;
 #line 40
@@ -20908,12 +22696,12 @@ extern "C" __global__ void weft12_library(const __grid_constant__ w_launch launc
 #line 77 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v7_0 = wi_ones(v6);
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v8208 = (u64)((i32)v7_0);
+  v8218 = (u64)((i32)v7_0);
 #line 35
   if (W_RARELY(!((u64)5ll < (u64)v2))) { goto b348; }
 b1:;
 #line 35
-  *(u64*)v1 = v8208;
+  *(u64*)v1 = v8218;
 #line 35
   *(u64*)(v1 + 8ll) = 8ull;
 #line 35
@@ -20962,18 +22750,18 @@ b1:;
 #line 35
   *(u64*)(v1 + 136ll) = 1ull;
 #line 83 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v83_in = 6ll; v8184_in = -1;
+  v83_in = 6ll; v8194_in = -1;
 b2:;
 #line 83
   v83 = v83_in;
 #line 83
-  v8184 = v8184_in;
+  v8194 = v8194_in;
 #line 83
-  v8235 = v8184 + 1;
+  v8245 = v8194 + 1;
 #line 83
-  v8236 = (i64)v8235;
+  v8246 = (i64)v8245;
 #line 83
-  if (!(v8235 < 7)) { goto b6; }
+  if (!(v8245 < 7)) { goto b6; }
 b3:;
 #line 83
   *(u64*)(ptr)v88 = 0ull;
@@ -20990,7 +22778,7 @@ b3:;
 #line 83
   *(u64*)((ptr)v88 + 48ll) = 18446744073709551615ull;
 #line 83
-  v105 = *(u64*)((ptr)v88 + v8236 * 8);
+  v105 = *(u64*)((ptr)v88 + v8246 * 8);
 #line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v106 = v105 * v5;
 #line 85 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
@@ -21006,11 +22794,11 @@ b3:;
 #line 31 "math/bits/bits.go"
   v115_0 = wi_len(v108);
 #line 31
-  v8245 = 16 - ((i32)v115_0);
+  v8255 = 16 - ((i32)v115_0);
 #line 28
   v118_0 = wi_len(v109);
 #line 28
-  v8249 = 8 - ((i32)v118_0);
+  v8259 = 8 - ((i32)v118_0);
 #line 63
   v121_0 = wi_trailing(v106);
 #line 88 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
@@ -21054,7 +22842,7 @@ b3:;
 #line 190
   v186 = (u8)(((u8)((u32)v109 << ((u32)v178 & 7))) | ((v182 <= 7ull) ? ((u8)(v109 >> ((u32)v182 & 7))) : (u8)0));
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v8255 = (u64)(64 - ((i32)v110_0));
+  v8265 = (u64)(64 - ((i32)v110_0));
 #line 35
   v8068 = (bool)(((bool)(((bool)(((bool)(((bool)(((u64)v83 < (u64)v2) & ((u64)(v83 + 1ll) < (u64)v2))) & ((u64)(v83 + 2ll) < (u64)v2))) & ((u64)(v83 + 3ll) < (u64)v2))) & ((u64)(v83 + 4ll) < (u64)v2))) & ((u64)(v83 + 5ll) < (u64)v2));
 #line 35
@@ -21071,157 +22859,157 @@ b4:;
 #line 35
   v5318 = v1 + v83 * 24;
 #line 35
-  *(u64*)v5318 = v8255;
+  *(u64*)v5318 = v8265;
 #line 35
-  *(u64*)(v5318 + 8ll) = v8255;
+  *(u64*)(v5318 + 8ll) = v8265;
 #line 35
   *(u64*)(v5318 + 16ll) = 1ull;
 #line 44
-  v8347 = (u64)((i32)v113_0);
+  v8357 = (u64)((i32)v113_0);
 #line 35
   v5389 = v1 + (v83 + 1ll) * 24;
 #line 35
-  *(u64*)v5389 = v8347;
+  *(u64*)v5389 = v8357;
 #line 35
-  *(u64*)(v5389 + 8ll) = v8347;
+  *(u64*)(v5389 + 8ll) = v8357;
 #line 35
   *(u64*)(v5389 + 16ll) = 1ull;
 #line 44
-  v8350 = (u64)v8245;
+  v8360 = (u64)v8255;
 #line 35
   v5460 = v1 + (v83 + 2ll) * 24;
 #line 35
-  *(u64*)v5460 = v8350;
+  *(u64*)v5460 = v8360;
 #line 35
-  *(u64*)(v5460 + 8ll) = v8350;
+  *(u64*)(v5460 + 8ll) = v8360;
 #line 35
   *(u64*)(v5460 + 16ll) = 1ull;
 #line 44
-  v8353 = (u64)v8249;
+  v8363 = (u64)v8259;
 #line 35
   v5531 = v1 + (v83 + 3ll) * 24;
 #line 35
-  *(u64*)v5531 = v8353;
+  *(u64*)v5531 = v8363;
 #line 35
-  *(u64*)(v5531 + 8ll) = v8353;
+  *(u64*)(v5531 + 8ll) = v8363;
 #line 35
   *(u64*)(v5531 + 16ll) = 1ull;
 #line 44
-  v8357 = (u64)((i32)v121_0);
+  v8367 = (u64)((i32)v121_0);
 #line 35
   v5602 = v1 + (v83 + 4ll) * 24;
 #line 35
-  *(u64*)v5602 = v8357;
+  *(u64*)v5602 = v8367;
 #line 35
-  *(u64*)(v5602 + 8ll) = v8357;
+  *(u64*)(v5602 + 8ll) = v8367;
 #line 35
   *(u64*)(v5602 + 16ll) = 1ull;
 #line 44
-  v8361 = (u64)((i32)v123_0);
+  v8371 = (u64)((i32)v123_0);
 #line 35
   v5673 = v1 + (v83 + 5ll) * 24;
 #line 35
-  *(u64*)v5673 = v8361;
+  *(u64*)v5673 = v8371;
 #line 35
-  *(u64*)(v5673 + 8ll) = v8361;
+  *(u64*)(v5673 + 8ll) = v8371;
 #line 35
   *(u64*)(v5673 + 16ll) = 1ull;
 #line 44
-  v8365 = (u64)((i32)v125_0);
+  v8375 = (u64)((i32)v125_0);
 #line 35
   v5744 = v1 + (v83 + 6ll) * 24;
 #line 35
-  *(u64*)v5744 = v8365;
+  *(u64*)v5744 = v8375;
 #line 35
-  *(u64*)(v5744 + 8ll) = v8365;
+  *(u64*)(v5744 + 8ll) = v8375;
 #line 35
   *(u64*)(v5744 + 16ll) = 1ull;
 #line 44
-  v8369 = (u64)((i32)v127_0);
+  v8379 = (u64)((i32)v127_0);
 #line 35
   v5815 = v1 + (v83 + 7ll) * 24;
 #line 35
-  *(u64*)v5815 = v8369;
+  *(u64*)v5815 = v8379;
 #line 35
-  *(u64*)(v5815 + 8ll) = v8369;
+  *(u64*)(v5815 + 8ll) = v8379;
 #line 35
   *(u64*)(v5815 + 16ll) = 1ull;
 #line 44
-  v8373 = (u64)((i32)v129_0);
+  v8383 = (u64)((i32)v129_0);
 #line 35
   v5886 = v1 + (v83 + 8ll) * 24;
 #line 35
-  *(u64*)v5886 = v8373;
+  *(u64*)v5886 = v8383;
 #line 35
-  *(u64*)(v5886 + 8ll) = v8373;
+  *(u64*)(v5886 + 8ll) = v8383;
 #line 35
   *(u64*)(v5886 + 16ll) = 1ull;
 #line 44
-  v8377 = (u64)((i32)v131_0);
+  v8387 = (u64)((i32)v131_0);
 #line 35
   v5957 = v1 + (v83 + 9ll) * 24;
 #line 35
-  *(u64*)v5957 = v8377;
+  *(u64*)v5957 = v8387;
 #line 35
-  *(u64*)(v5957 + 8ll) = v8377;
+  *(u64*)(v5957 + 8ll) = v8387;
 #line 35
   *(u64*)(v5957 + 16ll) = 1ull;
 #line 44
-  v8381 = (u64)((i32)v133_0);
+  v8391 = (u64)((i32)v133_0);
 #line 35
   v6028 = v1 + (v83 + 10ll) * 24;
 #line 35
-  *(u64*)v6028 = v8381;
+  *(u64*)v6028 = v8391;
 #line 35
-  *(u64*)(v6028 + 8ll) = v8381;
+  *(u64*)(v6028 + 8ll) = v8391;
 #line 35
   *(u64*)(v6028 + 16ll) = 1ull;
 #line 44
-  v8385 = (u64)((i32)v135_0);
+  v8395 = (u64)((i32)v135_0);
 #line 35
   v6099 = v1 + (v83 + 11ll) * 24;
 #line 35
-  *(u64*)v6099 = v8385;
+  *(u64*)v6099 = v8395;
 #line 35
-  *(u64*)(v6099 + 8ll) = v8385;
+  *(u64*)(v6099 + 8ll) = v8395;
 #line 35
   *(u64*)(v6099 + 16ll) = 1ull;
 #line 44
-  v8389 = (u64)((i32)v110_0);
+  v8399 = (u64)((i32)v110_0);
 #line 35
   v6170 = v1 + (v83 + 12ll) * 24;
 #line 35
-  *(u64*)v6170 = v8389;
+  *(u64*)v6170 = v8399;
 #line 35
-  *(u64*)(v6170 + 8ll) = v8389;
+  *(u64*)(v6170 + 8ll) = v8399;
 #line 35
   *(u64*)(v6170 + 16ll) = 1ull;
 #line 35
   v6241 = v1 + (v83 + 13ll) * 24;
 #line 35
-  *(u64*)v6241 = v8389;
+  *(u64*)v6241 = v8399;
 #line 35
-  *(u64*)(v6241 + 8ll) = v8389;
+  *(u64*)(v6241 + 8ll) = v8399;
 #line 35
   *(u64*)(v6241 + 16ll) = 1ull;
 #line 44
-  v8395 = (u64)((i32)v115_0);
+  v8405 = (u64)((i32)v115_0);
 #line 35
   v6312 = v1 + (v83 + 14ll) * 24;
 #line 35
-  *(u64*)v6312 = v8395;
+  *(u64*)v6312 = v8405;
 #line 35
-  *(u64*)(v6312 + 8ll) = v8395;
+  *(u64*)(v6312 + 8ll) = v8405;
 #line 35
   *(u64*)(v6312 + 16ll) = 1ull;
 #line 44
-  v8399 = (u64)((i32)v118_0);
+  v8409 = (u64)((i32)v118_0);
 #line 35
   v6383 = v1 + (v83 + 15ll) * 24;
 #line 35
-  *(u64*)v6383 = v8399;
+  *(u64*)v6383 = v8409;
 #line 35
-  *(u64*)(v6383 + 8ll) = v8399;
+  *(u64*)(v6383 + 8ll) = v8409;
 #line 35
   *(u64*)(v6383 + 16ll) = 1ull;
 #line 35
@@ -21318,9 +23106,9 @@ b4:;
   *(u64*)(v7093 + 8ll) = v7275;
 #line 35
   *(u64*)(v7093 + 16ll) = 1ull;
-  v8423 = v83 + 26ll;
+  v8433 = v83 + 26ll;
 #line 36
-  v83_in = v8423; v8184_in = v8235; goto b2;
+  v83_in = v8433; v8194_in = v8245; goto b2;
 b5:;
 #line 35
   v8092 = w_opaque(v83);
@@ -21328,78 +23116,78 @@ b5:;
   v8093 = w_opaque(v2);
 #line 35
   if (W_RARELY(!((u64)v8092 < (u64)v8093))) { w_a = v8092; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8425 = v8092 + 1ll;
-#line 35
-  if (W_RARELY(!((u64)v8425 < (u64)v8093))) { w_a = v8425; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8427 = v8092 + 2ll;
-#line 35
-  if (W_RARELY(!((u64)v8427 < (u64)v8093))) { w_a = v8427; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8429 = v8092 + 3ll;
-#line 35
-  if (W_RARELY(!((u64)v8429 < (u64)v8093))) { w_a = v8429; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8431 = v8092 + 4ll;
-#line 35
-  if (W_RARELY(!((u64)v8431 < (u64)v8093))) { w_a = v8431; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8433 = v8092 + 5ll;
-#line 35
-  if (W_RARELY(!((u64)v8433 < (u64)v8093))) { w_a = v8433; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8435 = v8092 + 6ll;
+  v8435 = v8092 + 1ll;
 #line 35
   if (W_RARELY(!((u64)v8435 < (u64)v8093))) { w_a = v8435; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8437 = v8092 + 7ll;
+  v8437 = v8092 + 2ll;
 #line 35
   if (W_RARELY(!((u64)v8437 < (u64)v8093))) { w_a = v8437; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8439 = v8092 + 8ll;
+  v8439 = v8092 + 3ll;
 #line 35
   if (W_RARELY(!((u64)v8439 < (u64)v8093))) { w_a = v8439; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8441 = v8092 + 9ll;
+  v8441 = v8092 + 4ll;
 #line 35
   if (W_RARELY(!((u64)v8441 < (u64)v8093))) { w_a = v8441; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8443 = v8092 + 10ll;
+  v8443 = v8092 + 5ll;
 #line 35
   if (W_RARELY(!((u64)v8443 < (u64)v8093))) { w_a = v8443; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8445 = v8092 + 11ll;
+  v8445 = v8092 + 6ll;
 #line 35
   if (W_RARELY(!((u64)v8445 < (u64)v8093))) { w_a = v8445; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8447 = v8092 + 12ll;
+  v8447 = v8092 + 7ll;
 #line 35
   if (W_RARELY(!((u64)v8447 < (u64)v8093))) { w_a = v8447; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8449 = v8092 + 13ll;
+  v8449 = v8092 + 8ll;
 #line 35
   if (W_RARELY(!((u64)v8449 < (u64)v8093))) { w_a = v8449; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8451 = v8092 + 14ll;
+  v8451 = v8092 + 9ll;
 #line 35
   if (W_RARELY(!((u64)v8451 < (u64)v8093))) { w_a = v8451; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8453 = v8092 + 15ll;
+  v8453 = v8092 + 10ll;
 #line 35
   if (W_RARELY(!((u64)v8453 < (u64)v8093))) { w_a = v8453; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8455 = v8092 + 16ll;
+  v8455 = v8092 + 11ll;
 #line 35
   if (W_RARELY(!((u64)v8455 < (u64)v8093))) { w_a = v8455; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8457 = v8092 + 17ll;
+  v8457 = v8092 + 12ll;
 #line 35
   if (W_RARELY(!((u64)v8457 < (u64)v8093))) { w_a = v8457; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8459 = v8092 + 18ll;
+  v8459 = v8092 + 13ll;
 #line 35
   if (W_RARELY(!((u64)v8459 < (u64)v8093))) { w_a = v8459; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8461 = v8092 + 19ll;
+  v8461 = v8092 + 14ll;
 #line 35
   if (W_RARELY(!((u64)v8461 < (u64)v8093))) { w_a = v8461; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8463 = v8092 + 20ll;
+  v8463 = v8092 + 15ll;
 #line 35
   if (W_RARELY(!((u64)v8463 < (u64)v8093))) { w_a = v8463; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8465 = v8092 + 21ll;
+  v8465 = v8092 + 16ll;
 #line 35
   if (W_RARELY(!((u64)v8465 < (u64)v8093))) { w_a = v8465; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8467 = v8092 + 22ll;
+  v8467 = v8092 + 17ll;
 #line 35
   if (W_RARELY(!((u64)v8467 < (u64)v8093))) { w_a = v8467; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8469 = v8092 + 23ll;
+  v8469 = v8092 + 18ll;
 #line 35
   if (W_RARELY(!((u64)v8469 < (u64)v8093))) { w_a = v8469; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8471 = v8092 + 24ll;
+  v8471 = v8092 + 19ll;
 #line 35
   if (W_RARELY(!((u64)v8471 < (u64)v8093))) { w_a = v8471; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8473 = v8092 + 20ll;
+#line 35
+  if (W_RARELY(!((u64)v8473 < (u64)v8093))) { w_a = v8473; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8475 = v8092 + 21ll;
+#line 35
+  if (W_RARELY(!((u64)v8475 < (u64)v8093))) { w_a = v8475; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8477 = v8092 + 22ll;
+#line 35
+  if (W_RARELY(!((u64)v8477 < (u64)v8093))) { w_a = v8477; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8479 = v8092 + 23ll;
+#line 35
+  if (W_RARELY(!((u64)v8479 < (u64)v8093))) { w_a = v8479; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8481 = v8092 + 24ll;
+#line 35
+  if (W_RARELY(!((u64)v8481 < (u64)v8093))) { w_a = v8481; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
 #line 35
   { w_a = v8092 + 25ll; w_b = v8093; w_site = 0 + (w_a >> 63); goto panic_b5; }
 b6:;
@@ -21430,7 +23218,7 @@ b9:;
   *(u64*)(v274 + 8ll) = 1ull;
 #line 35
   *(u64*)(v274 + 16ll) = 1ull;
-  v8475 = v83 + 1ll;
+  v8485 = v83 + 1ll;
 #line 104 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v281 = (u32)v0;
 #line 417 "math/bits/bits.go"
@@ -21449,10 +23237,10 @@ b12:;
 #line 105 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v295 = v295_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((bool)(((bool)(((u64)v8475 < (u64)v2) & ((u64)(v83 + 2ll) < (u64)v2))) & ((u64)(v83 + 3ll) < (u64)v2))))) { goto b347; }
+  if (W_RARELY(!((bool)(((bool)(((u64)v8485 < (u64)v2) & ((u64)(v83 + 2ll) < (u64)v2))) & ((u64)(v83 + 3ll) < (u64)v2))))) { goto b347; }
 b13:;
 #line 35
-  v298 = v1 + v8475 * 24;
+  v298 = v1 + v8485 * 24;
 #line 35
   *(u64*)v298 = v295;
 #line 35
@@ -21477,7 +23265,7 @@ b13:;
   *(u64*)(v320 + 8ll) = 3ull;
 #line 35
   *(u64*)(v320 + 16ll) = 1ull;
-  v8486 = v83 + 4ll;
+  v8496 = v83 + 4ll;
 #line 109 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v327 = v306_1 + 5ull;
 #line 519 "math/bits/bits.go"
@@ -21508,17 +23296,17 @@ b19:;
 #line 531 "math/bits/bits.go"
   v341_0 = wi_leading(v261);
 #line 531
-  v8488 = (u64)((i32)v341_0);
-  v344 = v8488 <= 63ull;
+  v8498 = (u64)((i32)v341_0);
+  v344 = v8498 <= 63ull;
 #line 532
-  v346 = v344 ? (v261 << ((u32)v8488 & 63)) : 0ull;
+  v346 = v344 ? (v261 << ((u32)v8498 & 63)) : 0ull;
 #line 538
   v347 = v346 >> 32;
   v348 = v346 & 4294967295ull;
-  v351 = 64ull - v8488;
+  v351 = 64ull - v8498;
 #line 540
-  v355 = (v344 ? (v306_0 << ((u32)v8488 & 63)) : 0ull) | ((v351 <= 63ull) ? (v327 >> ((u32)v351 & 63)) : 0ull);
-  v357 = v344 ? (v327 << ((u32)v8488 & 63)) : 0ull;
+  v355 = (v344 ? (v306_0 << ((u32)v8498 & 63)) : 0ull) | ((v351 <= 63ull) ? (v327 >> ((u32)v351 & 63)) : 0ull);
+  v357 = v344 ? (v327 << ((u32)v8498 & 63)) : 0ull;
   v358 = v357 >> 32;
   v359 = v357 & 4294967295ull;
   if (W_RARELY(!(!(v347 == 0ull)))) { w_a = 0; w_b = 0; w_site = 5; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
@@ -21536,12 +23324,16 @@ b20:;
   if (4294967296ull <= v367) { goto b22; }
 b21:;
 #line 547
-  if (!(((v368 * 4294967296ull) + v358) < (v367 * v348))) { v380_in = v367; goto b23; }
+  v8192 = w_veil(w.launch, (v368 * 4294967296ull) + v358);
+#line 547
+  if (!(v8192 < (v367 * v348))) { v380_in = v367; goto b23; }
 b22:;
 #line 548
   v376 = v367 + 18446744073709551615ull;
   v377 = v368 + v347;
-  if (!(4294967296ull <= v377)) { v367_in = v376; v368_in = v377; goto b20; } v380_in = v376;
+  v8193 = w_veil(w.launch, v377);
+#line 550
+  if (!(4294967296ull <= v8193)) { v367_in = v376; v368_in = v377; goto b20; } v380_in = v376;
 b23:;
 #line 550
   v380 = v380_in;
@@ -21560,19 +23352,23 @@ b24:;
   if (4294967296ull <= v390) { goto b26; }
 b25:;
 #line 559
-  if (!(((v389 * 4294967296ull) + v359) < (v390 * v348))) { v402_in = v390; goto b27; }
+  v8190 = w_veil(w.launch, (v389 * 4294967296ull) + v359);
+#line 559
+  if (!(v8190 < (v390 * v348))) { v402_in = v390; goto b27; }
 b26:;
 #line 560
   v398 = v390 + 18446744073709551615ull;
   v399 = v389 + v347;
-  if (!(4294967296ull <= v399)) { v389_in = v399; v390_in = v398; goto b24; } v402_in = v398;
+  v8191 = w_veil(w.launch, v399);
+#line 562
+  if (!(4294967296ull <= v8191)) { v389_in = v399; v390_in = v398; goto b24; } v402_in = v398;
 b27:;
 #line 562
   v402 = v402_in;
 #line 567
   v404 = (v380 * 4294967296ull) + v402;
 #line 567
-  v410 = v344 ? ((((v384 * 4294967296ull) + v359) - (v402 * v346)) >> ((u32)v8488 & 63)) : 0ull;
+  v410 = v344 ? ((((v384 * 4294967296ull) + v359) - (v402 * v346)) >> ((u32)v8498 & 63)) : 0ull;
 #line 68 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v412_in = v404; v413_in = v410;
 b28:;
@@ -21581,10 +23377,10 @@ b28:;
 #line 68
   v413 = v413_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((bool)(((u64)v8486 < (u64)v2) & ((u64)(v83 + 5ll) < (u64)v2))))) { goto b346; }
+  if (W_RARELY(!((bool)(((u64)v8496 < (u64)v2) & ((u64)(v83 + 5ll) < (u64)v2))))) { goto b346; }
 b29:;
 #line 35
-  v416 = v1 + v8486 * 24;
+  v416 = v1 + v8496 * 24;
 #line 35
   *(u64*)v416 = v412;
 #line 35
@@ -21599,7 +23395,7 @@ b29:;
   *(u64*)(v425 + 8ll) = 5ull;
 #line 35
   *(u64*)(v425 + 16ll) = 1ull;
-  v8495 = v83 + 6ll;
+  v8505 = v83 + 6ll;
 #line 597 "math/bits/bits.go"
   v432 = v261 % 10ull;
 #line 527
@@ -21608,17 +23404,17 @@ b30:;
 #line 531
   v438_0 = wi_leading(10ull);
 #line 531
-  v8497 = (u64)((i32)v438_0);
-  v441 = v8497 <= 63ull;
+  v8507 = (u64)((i32)v438_0);
+  v441 = v8507 <= 63ull;
 #line 532
-  v443 = v441 ? (10ull << ((u32)v8497 & 63)) : 0ull;
+  v443 = v441 ? (10ull << ((u32)v8507 & 63)) : 0ull;
 #line 538
   v444 = v443 >> 32;
   v445 = v443 & 4294967295ull;
-  v448 = 64ull - v8497;
+  v448 = 64ull - v8507;
 #line 540
-  v452 = (v441 ? (v432 << ((u32)v8497 & 63)) : 0ull) | ((v448 <= 63ull) ? (v261 >> ((u32)v448 & 63)) : 0ull);
-  v454 = v441 ? (v261 << ((u32)v8497 & 63)) : 0ull;
+  v452 = (v441 ? (v432 << ((u32)v8507 & 63)) : 0ull) | ((v448 <= 63ull) ? (v261 >> ((u32)v448 & 63)) : 0ull);
+  v454 = v441 ? (v261 << ((u32)v8507 & 63)) : 0ull;
   v455 = v454 >> 32;
   v456 = v454 & 4294967295ull;
   if (W_RARELY(!(!(v444 == 0ull)))) { w_a = 0; w_b = 0; w_site = 5; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
@@ -21636,12 +23432,16 @@ b31:;
   if (4294967296ull <= v464) { goto b33; }
 b32:;
 #line 547
-  if (!(((v465 * 4294967296ull) + v455) < (v464 * v445))) { v477_in = v464; goto b34; }
+  v8188 = w_veil(w.launch, (v465 * 4294967296ull) + v455);
+#line 547
+  if (!(v8188 < (v464 * v445))) { v477_in = v464; goto b34; }
 b33:;
 #line 548
   v473 = v464 + 18446744073709551615ull;
   v474 = v465 + v444;
-  if (!(4294967296ull <= v474)) { v464_in = v473; v465_in = v474; goto b31; } v477_in = v473;
+  v8189 = w_veil(w.launch, v474);
+#line 550
+  if (!(4294967296ull <= v8189)) { v464_in = v473; v465_in = v474; goto b31; } v477_in = v473;
 b34:;
 #line 550
   v477 = v477_in;
@@ -21660,27 +23460,31 @@ b35:;
   if (4294967296ull <= v487) { goto b37; }
 b36:;
 #line 559
-  if (!(((v486 * 4294967296ull) + v456) < (v487 * v445))) { v499_in = v487; goto b38; }
+  v8186 = w_veil(w.launch, (v486 * 4294967296ull) + v456);
+#line 559
+  if (!(v8186 < (v487 * v445))) { v499_in = v487; goto b38; }
 b37:;
 #line 560
   v495 = v487 + 18446744073709551615ull;
   v496 = v486 + v444;
-  if (!(4294967296ull <= v496)) { v486_in = v496; v487_in = v495; goto b35; } v499_in = v495;
+  v8187 = w_veil(w.launch, v496);
+#line 562
+  if (!(4294967296ull <= v8187)) { v486_in = v496; v487_in = v495; goto b35; } v499_in = v495;
 b38:;
 #line 562
   v499 = v499_in;
 #line 567
-  v505 = v441 ? ((((v481 * 4294967296ull) + v456) - (v499 * v443)) >> ((u32)v8497 & 63)) : 0ull;
+  v505 = v441 ? ((((v481 * 4294967296ull) + v456) - (v499 * v443)) >> ((u32)v8507 & 63)) : 0ull;
 #line 112 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v507_in = v505;
 b39:;
 #line 112
   v507 = v507_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((bool)(((bool)(((u64)v8495 < (u64)v2) & ((u64)(v83 + 7ll) < (u64)v2))) & ((u64)(v83 + 8ll) < (u64)v2))))) { goto b345; }
+  if (W_RARELY(!((bool)(((bool)(((u64)v8505 < (u64)v2) & ((u64)(v83 + 7ll) < (u64)v2))) & ((u64)(v83 + 8ll) < (u64)v2))))) { goto b345; }
 b40:;
 #line 35
-  v510 = v1 + v8495 * 24;
+  v510 = v1 + v8505 * 24;
 #line 35
   *(u64*)v510 = v507;
 #line 35
@@ -21719,7 +23523,7 @@ b40:;
   *(u64*)(v573 + 8ll) = 11371241257079532652ull;
 #line 35
   *(u64*)(v573 + 16ll) = 1ull;
-  v8508 = v83 + 9ll;
+  v8518 = v83 + 9ll;
 #line 122 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   w_zero<u64, 64>((ptr)v580);
 #line 122
@@ -21753,25 +23557,25 @@ b40:;
 #line 122
   *(i64*)v595 = 8ll;
 #line 244 "math/rand/v2/rand.go"
-  v598_in = v555; v599_in = v563; v8185_in = 7;
+  v598_in = v555; v599_in = v563; v8195_in = 7;
 b41:;
 #line 69 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v598 = v598_in;
 #line 69
   v599 = v599_in;
 #line 69
-  v8185 = v8185_in;
+  v8195 = v8195_in;
 #line 244 "math/rand/v2/rand.go"
-  v8509 = (i64)v8185;
+  v8519 = (i64)v8195;
 #line 244
-  if (!(0 < v8185)) { goto b50; }
+  if (!(0 < v8195)) { goto b50; }
 b42:;
 #line 245
-  v8513 = (u64)(v8185 + 1);
+  v8523 = (u64)(v8195 + 1);
 #line 85
-  v605 = v8513 + 18446744073709551615ull;
+  v605 = v8523 + 18446744073709551615ull;
 #line 85
-  if (!((v8513 & v605) == 0ull)) { goto b44; }
+  if (!((v8523 & v605) == 0ull)) { goto b44; }
 b43:;
 #line 76 "math/rand/v2/pcg.go"
   wi_mul64(v598, 4865540595714422341ull, v609_0, v609_1);
@@ -21795,11 +23599,11 @@ b44:;
 #line 102 "math/rand/v2/pcg.go"
   v652 = (v649 ^ (v649 >> 32)) * 15750249268501108917ull;
 #line 119 "math/rand/v2/rand.go"
-  wi_mul64((v652 ^ (v652 >> 48)) * (v641 | 1ull), v8513, v657_0, v657_1);
-  if (!(v657_1 < v8513)) { v701_in = v641; v702_in = v649; v703_in = v657_0; goto b48; }
+  wi_mul64((v652 ^ (v652 >> 48)) * (v641 | 1ull), v8523, v657_0, v657_1);
+  if (!(v657_1 < v8523)) { v701_in = v641; v702_in = v649; v703_in = v657_0; goto b48; }
 b45:;
 #line 121
-  v666 = (0 - v8513) % v8513;
+  v666 = (0 - v8523) % v8523;
 #line 121
   v668_in = v641; v669_in = v649; v670_in = v657_0; v671_in = v657_1;
 b46:;
@@ -21822,7 +23626,7 @@ b47:;
 #line 102 "math/rand/v2/pcg.go"
   v692 = (v689 ^ (v689 >> 32)) * 15750249268501108917ull;
 #line 123 "math/rand/v2/rand.go"
-  wi_mul64((v692 ^ (v692 >> 48)) * (v681 | 1ull), v8513, v697_0, v697_1);
+  wi_mul64((v692 ^ (v692 >> 48)) * (v681 | 1ull), v8523, v697_0, v697_1);
 #line 123
   v668_in = v681; v669_in = v689; v670_in = v697_0; v671_in = v697_1; goto b46;
 b48:;
@@ -21850,7 +23654,7 @@ b49:;
 #line 123
   v712 = *(i64*)v711;
 #line 123
-  v715 = (ptr)v580 + v8509 * 8;
+  v715 = (ptr)v580 + v8519 * 8;
 #line 123
   v716 = *(i64*)v715;
 #line 123
@@ -21858,9 +23662,9 @@ b49:;
 #line 123
   *(i64*)v711 = v716;
 #line 244 "math/rand/v2/rand.go"
-  v8517 = v8185 + (-1);
+  v8527 = v8195 + (-1);
 #line 244
-  v598_in = v705; v599_in = v706; v8185_in = v8517; goto b41;
+  v598_in = v705; v599_in = v706; v8195_in = v8527; goto b41;
 b50:;
 #line 84 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v5163 = *(i64*)(ptr)v580;
@@ -21872,27 +23676,27 @@ b50:;
   v5196 = *(i64*)v587;
 #line 84
   v5207 = *(i64*)v589;
-  v8525 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5163 * (u64)10ll)) + (u64)v5174)) * (u64)10ll)) + (u64)v5185)) * (u64)10ll)) + (u64)v5196)) * (u64)10ll);
+  v8535 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5163 * (u64)10ll)) + (u64)v5174)) * (u64)10ll)) + (u64)v5185)) * (u64)10ll)) + (u64)v5196)) * (u64)10ll);
 #line 84
   v5218 = *(i64*)v591;
 #line 84
   v5229 = *(i64*)v593;
 #line 84
   v5240 = *(i64*)v595;
-  v8532 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v8525 + (u64)v5207)) * (u64)10ll)) + (u64)v5218)) * (u64)10ll)) + (u64)v5229)) * (u64)10ll)) + (u64)v5240);
+  v8542 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v8535 + (u64)v5207)) * (u64)10ll)) + (u64)v5218)) * (u64)10ll)) + (u64)v5229)) * (u64)10ll)) + (u64)v5240);
 #line 44
-  v733 = (u64)v8532;
+  v733 = (u64)v8542;
 #line 35
-  if (W_RARELY(!((u64)v8508 < (u64)v2))) { w_a = v8508; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u64)v8518 < (u64)v2))) { w_a = v8518; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v736 = v1 + v8508 * 24;
+  v736 = v1 + v8518 * 24;
 #line 35
   *(u64*)v736 = v733;
 #line 35
   *(u64*)(v736 + 8ll) = v733;
 #line 35
   *(u64*)(v736 + 16ll) = 1ull;
-  v8534 = v83 + 10ll;
+  v8544 = v83 + 10ll;
 #line 76 "math/rand/v2/pcg.go"
   wi_mul64(v598, 4865540595714422341ull, v743_0, v743_1);
 #line 387 "math/bits/bits.go"
@@ -21935,10 +23739,10 @@ b53:;
 #line 120 "math/rand/v2/rand.go"
   v806 = v806_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((bool)(((bool)(((u64)v8534 < (u64)v2) & ((u64)(v83 + 11ll) < (u64)v2))) & ((u64)(v83 + 12ll) < (u64)v2))))) { goto b344; }
+  if (W_RARELY(!((bool)(((bool)(((u64)v8544 < (u64)v2) & ((u64)(v83 + 11ll) < (u64)v2))) & ((u64)(v83 + 12ll) < (u64)v2))))) { goto b344; }
 b54:;
 #line 35
-  v809 = v1 + v8534 * 24;
+  v809 = v1 + v8544 * 24;
 #line 35
   *(u64*)v809 = v806;
 #line 35
@@ -21983,7 +23787,7 @@ b54:;
   *(u64*)(v881 + 8ll) = v878;
 #line 35
   *(u64*)(v881 + 16ll) = 1ull;
-  v8545 = v83 + 13ll;
+  v8555 = v83 + 13ll;
 #line 37 "math/rand/v2/normal.go"
   v889_in = v858; v890_in = v866;
 b55:;
@@ -22006,7 +23810,7 @@ b55:;
   v916 = (v913 >> 32) & 127ull;
   v918 = (i64)v916;
 #line 42
-  v922 = *(f32*)(((ptr)weft12_s0) + ((i64)((i32)v918)) * 4);
+  v922 = *(f32*)(((ptr)weft13_s0) + ((i64)((i32)v918)) * 4);
 #line 42
   v925 = ((f64)v914) * ((f64)v922);
 #line 24
@@ -22025,7 +23829,7 @@ b58:;
 #line 128
   v933 = v933_in;
 #line 43 "math/rand/v2/normal.go"
-  v935 = *(u32*)(((ptr)weft12_s1) + ((i64)((i32)v918)) * 4);
+  v935 = *(u32*)(((ptr)weft13_s1) + ((i64)((i32)v918)) * 4);
 #line 43
   if (v933 < v935) { v1062_in = v925; goto b65; }
 b59:;
@@ -22080,7 +23884,7 @@ b63:;
   v1062_in = v1011; goto b65;
 b64:;
 #line 62 "math/rand/v2/normal.go"
-  v1013 = ((ptr)weft12_s2) + ((i64)((i32)v918)) * 4;
+  v1013 = ((ptr)weft13_s2) + ((i64)((i32)v918)) * 4;
 #line 62
   v1014 = *(f32*)v1013;
 #line 76 "math/rand/v2/pcg.go"
@@ -22094,7 +23898,7 @@ b64:;
 #line 210 "math/rand/v2/rand.go"
   v1041 = ((f64)((((v1033 ^ (v1033 >> 48)) * (v1022 | 1ull)) << 11) >> 11)) / 0x1p+53;
 #line 62 "math/rand/v2/normal.go"
-  v1049 = *(f32*)(((ptr)weft12_s2) + ((i64)((i32)((i64)(v916 + 18446744073709551615ull)))) * 4);
+  v1049 = *(f32*)(((ptr)weft13_s2) + ((i64)((i32)((i64)(v916 + 18446744073709551615ull)))) * 4);
 #line 62
   v1050 = *(f32*)v1013;
 #line 62
@@ -22107,14 +23911,14 @@ b65:;
 #line 60 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v1063 = w_bits<u64>(v1062);
 #line 35
-  v7893 = (bool)(((bool)(((bool)(((bool)(((bool)(((u64)v8545 < (u64)v2) & ((u64)7ll < (u64)((i64)((u64)12ll - (u64)v0))))) & ((u64)(v83 + 14ll) < (u64)v2))) & ((u64)(v83 + 15ll) < (u64)v2))) & ((u64)3ll < (u64)((i64)((u64)12ll - (u64)((i64)((u64)v0 * (u64)3ll))))))) & ((u64)(v83 + 16ll) < (u64)v2));
+  v7893 = (bool)(((bool)(((bool)(((bool)(((bool)(((u64)v8555 < (u64)v2) & ((u64)7ll < (u64)((i64)((u64)12ll - (u64)v0))))) & ((u64)(v83 + 14ll) < (u64)v2))) & ((u64)(v83 + 15ll) < (u64)v2))) & ((u64)3ll < (u64)((i64)((u64)12ll - (u64)((i64)((u64)v0 * (u64)3ll))))))) & ((u64)(v83 + 16ll) < (u64)v2));
 #line 35
   v7897 = (bool)(((bool)(((bool)(((bool)(v7893 & ((u64)7ll < (u64)((i64)((u64)12ll - (u64)((i64)((u64)v0 * (u64)2ll))))))) & ((u64)(v83 + 17ll) < (u64)v2))) & ((u64)(v83 + 18ll) < (u64)v2))) & ((u64)(v83 + 19ll) < (u64)v2));
 #line 35
   if (W_RARELY(!((bool)(((bool)(v7897 & ((bool)((0ll <= v0) & (v0 <= 12ll))))) & (0ll <= ((i64)((u64)v0 + (u64)(-1ll)))))))) { goto b343; }
 b66:;
 #line 35
-  v1066 = v1 + v8545 * 24;
+  v1066 = v1 + v8555 * 24;
 #line 35
   *(u64*)v1066 = v1063;
 #line 35
@@ -22153,26 +23957,26 @@ b66:;
   v5066 = (ptr)v1073 + 3ll;
 #line 84
   v5067 = *(u8*)v5066;
-  v8602 = ((((((i32)((i64)v5031)) * 10) + ((i32)((i64)v5043))) * 10) + ((i32)((i64)v5055))) * 10;
+  v8612 = ((((((i32)((i64)v5031)) * 10) + ((i32)((i64)v5043))) * 10) + ((i32)((i64)v5055))) * 10;
 #line 84
   v5079 = *(u8*)((ptr)v1073 + 4ll);
 #line 84
   v5091 = *(u8*)((ptr)v1073 + 5ll);
-  v8615 = ((((v8602 + ((i32)((i64)v5067))) * 10) + ((i32)((i64)v5079))) * 10) + ((i32)((i64)v5091));
+  v8625 = ((((v8612 + ((i32)((i64)v5067))) * 10) + ((i32)((i64)v5079))) * 10) + ((i32)((i64)v5091));
 #line 84
   v5103 = *(u8*)((ptr)v1073 + 6ll);
 #line 84
   v5115 = *(u8*)((ptr)v1073 + 7ll);
-  v8628 = (((i64)((u32)((v8615 * 10) + ((i32)((i64)v5103))))) * 10ll) + ((i64)((u32)((i32)((i64)v5115))));
+  v8638 = (((i64)((u32)((v8625 * 10) + ((i32)((i64)v5103))))) * 10ll) + ((i64)((u32)((i32)((i64)v5115))));
 #line 84
   v5127 = *(u8*)((ptr)v1073 + 8ll);
 #line 84
   v5139 = *(u8*)((ptr)v1073 + 9ll);
-  v8638 = (((v8628 * 10ll) + ((i64)((u32)((i32)((i64)v5127))))) * 10ll) + ((i64)((u32)((i32)((i64)v5139))));
+  v8648 = (((v8638 * 10ll) + ((i64)((u32)((i32)((i64)v5127))))) * 10ll) + ((i64)((u32)((i32)((i64)v5139))));
 #line 35
   v1129 = v1 + (v83 + 14ll) * 24;
 #line 35
-  *(u64*)v1129 = (u64)v8638;
+  *(u64*)v1129 = (u64)v8648;
 #line 35
   *(u64*)(v1129 + 8ll) = 123456780ull;
 #line 35
@@ -22263,52 +24067,54 @@ b66:;
 #line 84
   v5007 = *(u8*)v5066;
 #line 44
-  v8674 = (u64)((((((i32)((i64)v4983)) * 10) + ((i32)((i64)v4995))) * 10) + ((i32)((i64)v5007)));
+  v8684 = (u64)((((((i32)((i64)v4983)) * 10) + ((i32)((i64)v4995))) * 10) + ((i32)((i64)v5007)));
 #line 35
   v1314 = v1 + (v83 + 19ll) * 24;
 #line 35
-  *(u64*)v1314 = v8674;
+  *(u64*)v1314 = v8684;
 #line 35
   *(u64*)(v1314 + 8ll) = 179ull;
 #line 35
   *(u64*)(v1314 + 16ll) = 1ull;
-  v8676 = v83 + 20ll;
+  v8686 = v83 + 20ll;
 #line 42
-  v8678 = ((i32)v0) + (-1);
+  v8688 = ((i32)v0) + (-1);
 #line 42
-  v1326 = ((ptr)weft12_s3) + ((i64)v8678);
+  v1326 = ((ptr)weft13_s3) + ((i64)v8688);
 #line 42
-  v8681 = 21 - v8678;
+  v8691 = 21 - v8688;
 #line 42
-  v8682 = (i64)v8681;
+  v8692 = (i64)v8691;
 #line 448 "unicode/utf8/utf8.go"
-  v8186_in = 0; v1330_in = 0ll;
+  v8196_in = 0; v1330_in = 0ll;
 b67:;
 #line 448
-  v8186 = v8186_in;
+  v8196 = v8196_in;
 #line 448
   v1330 = v1330_in;
 #line 145 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8683 = (i64)v8186;
+  v8693 = (i64)v8196;
 #line 447 "unicode/utf8/utf8.go"
-  v8684 = v8186 < v8681;
+  v8694 = v8196 < v8691;
 #line 447
-  if (!v8684) { v8190_in = v8186; goto b91; }
+  if (!v8694) { v8200_in = v8196; goto b91; }
 b68:;
 #line 447
-  v1336 = *(u8*)(v1326 + v8683);
+  v1336 = *(u8*)(v1326 + v8693);
 #line 447
   if (!(v1336 < (u8)128)) { v1341_in = 0ll; goto b70; }
 b69:;
 #line 447
-  v8685 = v8186 + 1;
+  v8695 = v8196 + 1;
 #line 145 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8189_in = v8685; goto b89;
+  v8199_in = v8695; goto b89;
 b70:;
 #line 447 "unicode/utf8/utf8.go"
   v1341 = v1341_in;
 #line 447
-  if (W_RARELY(!(0ll <= v1341))) { w_a = 0; w_b = 0; w_site = 8; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  v8185 = w_veil(w.launch, v1341);
+#line 447
+  if (W_RARELY(!(0ll <= v8185))) { w_a = 0; w_b = 0; w_site = 8; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 447
   if (!(((u8)(v1336 & ((v1341 <= 7ll) ? ((u8)((u8)128 >> ((u32)v1341 & 7))) : (u8)0))) == (u8)0)) { goto b90; }
 b71:;
@@ -22319,113 +24125,113 @@ b72:;
   if (4ll < v1341) { goto b74; }
 b73:;
 #line 447
-  if (!((v8681 - v8186) < ((i32)v1341))) { goto b75; }
+  if (!((v8691 - v8196) < ((i32)v1341))) { goto b75; }
 b74:;
 #line 447
-  v8695 = v8186 + 1;
+  v8705 = v8196 + 1;
 #line 145 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8189_in = v8695; goto b89;
+  v8199_in = v8705; goto b89;
 b75:;
 #line 447 "unicode/utf8/utf8.go"
   v1362 = (i32)((u8)(v1336 & ((u8)((u8)127 >> ((u32)v1341 & 7)))));
 #line 447
-  v8697 = v8186 + 1;
+  v8707 = v8196 + 1;
 #line 447
-  v1365_in = v1362; v8187_in = v8697;
+  v1365_in = v1362; v8197_in = v8707;
 b76:;
 #line 447
   v1365 = v1365_in;
 #line 447
-  v8187 = v8187_in;
+  v8197 = v8197_in;
 #line 447
-  v8699 = (i64)v8187;
+  v8709 = (i64)v8197;
 #line 447
-  v8701 = v8186 + ((i32)v1341);
+  v8711 = v8196 + ((i32)v1341);
 #line 447
-  if (!(v8187 < v8701)) { goto b79; }
+  if (!(v8197 < v8711)) { goto b79; }
 b77:;
 #line 447
-  v1372 = v1326 + v8699;
+  v1372 = v1326 + v8709;
 #line 447
   v1373 = *(u8*)v1372;
 #line 447
-  if (!(((u8)(v1373 & (u8)192)) == (u8)128)) { v8189_in = v8697; goto b89; }
+  if (!(((u8)(v1373 & (u8)192)) == (u8)128)) { v8199_in = v8707; goto b89; }
 b78:;
 #line 447
   v1378 = *(u8*)v1372;
 #line 447
-  v8705 = ((i32)((u32)v1365 << 6)) | ((i32)((u8)(v1378 & (u8)63)));
+  v8715 = ((i32)((u32)v1365 << 6)) | ((i32)((u8)(v1378 & (u8)63)));
 #line 447
-  v8706 = v8187 + 1;
+  v8716 = v8197 + 1;
 #line 447
-  v1365_in = v8705; v8187_in = v8706; goto b76;
+  v1365_in = v8715; v8197_in = v8716; goto b76;
 b79:;
 #line 447
   v1384 = (i64)v1365;
 #line 447
-  if (((i32)v1384) < 0) { v8188_in = 0; goto b87; }
+  if (((i32)v1384) < 0) { v8198_in = 0; goto b87; }
 b80:;
 #line 447
-  if (1114111 < ((i32)v1384)) { v8188_in = 0; goto b87; }
+  if (1114111 < ((i32)v1384)) { v8198_in = 0; goto b87; }
 b81:;
 #line 447
   if (!(55296 <= ((i32)v1384))) { goto b83; }
 b82:;
 #line 447
-  if (((i32)v1384) < 57344) { v8188_in = 0; goto b87; }
+  if (((i32)v1384) < 57344) { v8198_in = 0; goto b87; }
 b83:;
 #line 447
-  if (((i32)v1384) < 128) { v8188_in = 1; goto b87; }
+  if (((i32)v1384) < 128) { v8198_in = 1; goto b87; }
 b84:;
 #line 447
-  if (((i32)v1384) < 2048) { v8188_in = 2; goto b87; }
+  if (((i32)v1384) < 2048) { v8198_in = 2; goto b87; }
 b85:;
 #line 447
-  if (((i32)v1384) < 65536) { v8188_in = 3; goto b87; }
+  if (((i32)v1384) < 65536) { v8198_in = 3; goto b87; }
 b86:;
 #line 447
-  v8188_in = 4;
+  v8198_in = 4;
 b87:;
 #line 447
-  v8188 = v8188_in;
+  v8198 = v8198_in;
 #line 447
-  if (v8188 == ((i32)v1341)) { v8189_in = v8701; goto b89; }
+  if (v8198 == ((i32)v1341)) { v8199_in = v8711; goto b89; }
 b88:;
 #line 145 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8189_in = v8697;
+  v8199_in = v8707;
 b89:;
 #line 145
-  v8189 = v8189_in;
+  v8199 = v8199_in;
 #line 447 "unicode/utf8/utf8.go"
-  v8190_in = v8189; goto b91;
+  v8200_in = v8199; goto b91;
 b90:;
 #line 447
-  v8729 = (i64)((u64)v1341 + (u64)1ll);
+  v8739 = (i64)((u64)v1341 + (u64)1ll);
 #line 447
-  v1341_in = v8729; goto b70;
+  v1341_in = v8739; goto b70;
 b91:;
 #line 447
-  v8190 = v8190_in;
+  v8200 = v8200_in;
 #line 447
-  if (!v8684) { goto b93; }
+  if (!v8694) { goto b93; }
 b92:;
-  v8731 = (i64)((u64)v1330 + (u64)1ll);
+  v8741 = (i64)((u64)v1330 + (u64)1ll);
 #line 449
-  v8186_in = v8190; v1330_in = v8731; goto b67;
+  v8196_in = v8200; v1330_in = v8741; goto b67;
 b93:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u64)v8676 < (u64)v2))) { w_a = v8676; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u64)v8686 < (u64)v2))) { w_a = v8686; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v1415 = v1 + v8676 * 24;
+  v1415 = v1 + v8686 * 24;
 #line 35
   *(u64*)v1415 = (u64)v1330;
 #line 35
   *(u64*)(v1415 + 8ll) = 15ull;
 #line 35
   *(u64*)(v1415 + 16ll) = 1ull;
-  v8733 = v83 + 21ll;
+  v8743 = v83 + 21ll;
 #line 522 "unicode/utf8/utf8.go"
-  v1423_in = v1326; v1424_in = v8682;
+  v1423_in = v1326; v1424_in = v8692;
 b94:;
 #line 522
   v1423 = v1423_in;
@@ -22440,9 +24246,9 @@ b96:;
 #line 526
   v1434 = v1423 + 1ll;
 #line 526
-  v8735 = v1424 + (-1ll);
+  v8745 = v1424 + (-1ll);
 #line 531
-  if (!(8ll < v8735)) { v4570_in = v1434; v4571_in = v8735; goto b125; }
+  if (!(8ll < v8745)) { v4570_in = v1434; v4571_in = v8745; goto b125; }
 b97:;
 #line 466
   v1440 = *(u8*)v1434;
@@ -22463,13 +24269,13 @@ b97:;
 #line 466
   v1487 = *(u8*)(v1423 + 8ll);
 #line 531
-  if (!((((v1476 | (((u64)v1480) << 48)) | (((u64)v1487) << 56)) & 9259542123273814144ull) == 0ull)) { v4570_in = v1434; v4571_in = v8735; goto b125; }
+  if (!((((v1476 | (((u64)v1480) << 48)) | (((u64)v1487) << 56)) & 9259542123273814144ull) == 0ull)) { v4570_in = v1434; v4571_in = v8745; goto b125; }
 b98:;
 #line 532
   v1496 = v1423 + 9ll;
 #line 532
-  v8737 = v1424 + (-9ll);
-  if (!(16ll < v8737)) { v4570_in = v1496; v4571_in = v8737; goto b125; }
+  v8747 = v1424 + (-9ll);
+  if (!(16ll < v8747)) { v4570_in = v1496; v4571_in = v8747; goto b125; }
 b99:;
 #line 466
   v1502 = *(u8*)v1496;
@@ -22510,14 +24316,14 @@ b99:;
 #line 533
   v1612 = ((((v1538 | (((u64)v1542) << 48)) | (((u64)v1549) << 56)) | ((v1595 | (((u64)v1599) << 48)) | (((u64)v1606) << 56))) & 9259542123273814144ull) == 0ull;
 #line 533
-  if (!v1612) { v4570_in = v1496; v4571_in = v8737; goto b125; }
+  if (!v1612) { v4570_in = v1496; v4571_in = v8747; goto b125; }
 b100:;
 #line 534
   v1616 = v1423 + 25ll;
 #line 534
-  v8740 = v1424 + (-25ll);
+  v8750 = v1424 + (-25ll);
 #line 534
-  v1619_in = v1616; v1620_in = v8740;
+  v1619_in = v1616; v1620_in = v8750;
 b101:;
 #line 534
   v1619 = v1619_in;
@@ -22605,14 +24411,14 @@ b103:;
 #line 536
   v1855 = v1619 + 32ll;
 #line 536
-  v8745 = v1620 + (-32ll);
+  v8755 = v1620 + (-32ll);
 #line 536
-  v1619_in = v1855; v1620_in = v8745; goto b101;
+  v1619_in = v1855; v1620_in = v8755; goto b101;
 b104:;
 #line 542
-  v1862 = *(u8*)(((ptr)weft12_s4) + ((i64)((i32)((i64)v1429))));
+  v1862 = *(u8*)(((ptr)weft13_s4) + ((i64)((i32)((i64)v1429))));
   v1864 = (i64)((u8)(v1862 & (u8)7));
-  v1869 = ((ptr)weft12_s5) + ((i64)((i32)((i64)((u8)(v1862 >> 4))))) * 2;
+  v1869 = ((ptr)weft13_s5) + ((i64)((i32)((i64)((u8)(v1862 >> 4))))) * 2;
 #line 544
   v1870 = *(u8*)v1869;
 #line 544
@@ -22638,9 +24444,9 @@ b108:;
 #line 550
   v1888 = v1423 + 2ll;
 #line 550
-  v8754 = v1424 + (-2ll);
+  v8764 = v1424 + (-2ll);
 #line 550
-  v4570_in = v1888; v4571_in = v8754; goto b125;
+  v4570_in = v1888; v4571_in = v8764; goto b125;
 b109:;
 #line 551
   if (!(((i32)v1864) == 3)) { goto b116; }
@@ -22675,9 +24481,9 @@ b115:;
 #line 555
   v1915 = v1423 + 3ll;
 #line 555
-  v8759 = v1424 + (-3ll);
+  v8769 = v1424 + (-3ll);
 #line 555
-  v4570_in = v1915; v4571_in = v8759; goto b125;
+  v4570_in = v1915; v4571_in = v8769; goto b125;
 b116:;
 #line 556
   if (!(((i32)v1864) == 4)) { v2491_in = 0ull; goto b159; }
@@ -22724,9 +24530,9 @@ b124:;
 #line 560
   v1951 = v1423 + 4ll;
 #line 560
-  v8764 = v1424 + (-4ll);
+  v8774 = v1424 + (-4ll);
 #line 560
-  v4570_in = v1951; v4571_in = v8764;
+  v4570_in = v1951; v4571_in = v8774;
 b125:;
 #line 560
   v4570 = v4570_in;
@@ -22736,9 +24542,9 @@ b125:;
   v1423_in = v4570; v1424_in = v4571; goto b94;
 b126:;
 #line 146 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8766 = (i64)(v8681 + (-1));
+  v8776 = (i64)(v8691 + (-1));
 #line 522 "unicode/utf8/utf8.go"
-  v1960_in = v1326; v1961_in = v8766;
+  v1960_in = v1326; v1961_in = v8776;
 b127:;
 #line 522
   v1960 = v1960_in;
@@ -22753,9 +24559,9 @@ b129:;
 #line 526
   v1971 = v1960 + 1ll;
 #line 526
-  v8768 = v1961 + (-1ll);
+  v8778 = v1961 + (-1ll);
 #line 531
-  if (!(8ll < v8768)) { v4567_in = v1971; v4568_in = v8768; goto b158; }
+  if (!(8ll < v8778)) { v4567_in = v1971; v4568_in = v8778; goto b158; }
 b130:;
 #line 466
   v1977 = *(u8*)v1971;
@@ -22776,13 +24582,13 @@ b130:;
 #line 466
   v2024 = *(u8*)(v1960 + 8ll);
 #line 531
-  if (!((((v2013 | (((u64)v2017) << 48)) | (((u64)v2024) << 56)) & 9259542123273814144ull) == 0ull)) { v4567_in = v1971; v4568_in = v8768; goto b158; }
+  if (!((((v2013 | (((u64)v2017) << 48)) | (((u64)v2024) << 56)) & 9259542123273814144ull) == 0ull)) { v4567_in = v1971; v4568_in = v8778; goto b158; }
 b131:;
 #line 532
   v2033 = v1960 + 9ll;
 #line 532
-  v8770 = v1961 + (-9ll);
-  if (!(16ll < v8770)) { v4567_in = v2033; v4568_in = v8770; goto b158; }
+  v8780 = v1961 + (-9ll);
+  if (!(16ll < v8780)) { v4567_in = v2033; v4568_in = v8780; goto b158; }
 b132:;
 #line 466
   v2039 = *(u8*)v2033;
@@ -22823,14 +24629,14 @@ b132:;
 #line 533
   v2149 = ((((v2075 | (((u64)v2079) << 48)) | (((u64)v2086) << 56)) | ((v2132 | (((u64)v2136) << 48)) | (((u64)v2143) << 56))) & 9259542123273814144ull) == 0ull;
 #line 533
-  if (!v2149) { v4567_in = v2033; v4568_in = v8770; goto b158; }
+  if (!v2149) { v4567_in = v2033; v4568_in = v8780; goto b158; }
 b133:;
 #line 534
   v2153 = v1960 + 25ll;
 #line 534
-  v8772 = v1961 + (-25ll);
+  v8782 = v1961 + (-25ll);
 #line 534
-  v2156_in = v2153; v2157_in = v8772;
+  v2156_in = v2153; v2157_in = v8782;
 b134:;
 #line 534
   v2156 = v2156_in;
@@ -22918,14 +24724,14 @@ b136:;
 #line 536
   v2392 = v2156 + 32ll;
 #line 536
-  v8774 = v2157 + (-32ll);
+  v8784 = v2157 + (-32ll);
 #line 536
-  v2156_in = v2392; v2157_in = v8774; goto b134;
+  v2156_in = v2392; v2157_in = v8784; goto b134;
 b137:;
 #line 542
-  v2399 = *(u8*)(((ptr)weft12_s4) + ((i64)((i32)((i64)v1966))));
+  v2399 = *(u8*)(((ptr)weft13_s4) + ((i64)((i32)((i64)v1966))));
   v2401 = (i64)((u8)(v2399 & (u8)7));
-  v2406 = ((ptr)weft12_s5) + ((i64)((i32)((i64)((u8)(v2399 >> 4))))) * 2;
+  v2406 = ((ptr)weft13_s5) + ((i64)((i32)((i64)((u8)(v2399 >> 4))))) * 2;
 #line 544
   v2407 = *(u8*)v2406;
 #line 544
@@ -22951,9 +24757,9 @@ b141:;
 #line 550
   v2425 = v1960 + 2ll;
 #line 550
-  v8782 = v1961 + (-2ll);
+  v8792 = v1961 + (-2ll);
 #line 550
-  v4567_in = v2425; v4568_in = v8782; goto b158;
+  v4567_in = v2425; v4568_in = v8792; goto b158;
 b142:;
 #line 551
   if (!(((i32)v2401) == 3)) { goto b149; }
@@ -22988,9 +24794,9 @@ b148:;
 #line 555
   v2452 = v1960 + 3ll;
 #line 555
-  v8786 = v1961 + (-3ll);
+  v8796 = v1961 + (-3ll);
 #line 555
-  v4567_in = v2452; v4568_in = v8786; goto b158;
+  v4567_in = v2452; v4568_in = v8796; goto b158;
 b149:;
 #line 556
   if (!(((i32)v2401) == 4)) { v2491_in = 1ull; goto b159; }
@@ -23037,9 +24843,9 @@ b157:;
 #line 560
   v2488 = v1960 + 4ll;
 #line 560
-  v8790 = v1961 + (-4ll);
+  v8800 = v1961 + (-4ll);
 #line 560
-  v4567_in = v2488; v4568_in = v8790;
+  v4567_in = v2488; v4568_in = v8800;
 b158:;
 #line 560
   v4567 = v4567_in;
@@ -23051,49 +24857,49 @@ b159:;
 #line 146 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v2491 = v2491_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u64)v8733 < (u64)v2))) { w_a = v8733; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u64)v8743 < (u64)v2))) { w_a = v8743; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v2494 = v1 + v8733 * 24;
+  v2494 = v1 + v8743 * 24;
 #line 35
   *(u64*)v2494 = v2491;
 #line 35
   *(u64*)(v2494 + 8ll) = 1ull;
 #line 35
   *(u64*)(v2494 + 16ll) = 1ull;
-  v8792 = v83 + 22ll;
+  v8802 = v83 + 22ll;
 #line 322 "unicode/utf8/utf8.go"
-  v2507 = *(u8*)(v1326 + ((i64)(v8681 + (-1))));
+  v2507 = *(u8*)(v1326 + ((i64)(v8691 + (-1))));
 #line 322
   v2508 = (i32)v2507;
-  if (v2508 < 128) { v2657_in = v2508; v8194_in = 1; goto b182; }
+  if (v2508 < 128) { v2657_in = v2508; v8204_in = 1; goto b182; }
 b160:;
 #line 329
-  v8795 = v8681 + (-4);
-  v8797 = v8681 + (-2);
+  v8805 = v8691 + (-4);
+  v8807 = v8691 + (-2);
 #line 330
-  v8191_in = v8797;
+  v8201_in = v8807;
 b161:;
 #line 330
-  v8191 = v8191_in;
+  v8201 = v8201_in;
 #line 330
-  v8799 = (i64)v8191;
+  v8809 = (i64)v8201;
 #line 330
-  if (!(v8795 <= v8191)) { goto b164; }
+  if (!(v8805 <= v8201)) { goto b164; }
 b162:;
 #line 331
-  v2521 = *(u8*)(v1326 + v8799);
+  v2521 = *(u8*)(v1326 + v8809);
 #line 331
   if (!(((u8)(v2521 & (u8)192)) == (u8)128)) { goto b164; }
 b163:;
 #line 330
-  v8801 = v8191 + (-1);
+  v8811 = v8201 + (-1);
 #line 330
-  v8191_in = v8801; goto b161;
+  v8201_in = v8811; goto b161;
 b164:;
 #line 338
-  v2537 = v1326 + v8799;
+  v2537 = v1326 + v8809;
 #line 338
-  v8803 = v8681 - v8191;
+  v8813 = v8691 - v8201;
 #line 223
   v2548 = *(u8*)v2537;
 #line 223
@@ -23104,95 +24910,95 @@ b165:;
 #line 224
   v2552 = (i32)v2551;
 #line 147 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v2652_in = v2552; v8193_in = 1; goto b181;
+  v2652_in = v2552; v8203_in = 1; goto b181;
 b166:;
 #line 236 "unicode/utf8/utf8.go"
   v2558 = *(u8*)v2537;
-  v2563 = *(u8*)(((ptr)weft12_s4) + ((i64)((i32)((i64)v2558))));
+  v2563 = *(u8*)(((ptr)weft13_s4) + ((i64)((i32)((i64)v2558))));
   if (!((u8)240 <= v2563)) { goto b168; }
 b167:;
 #line 242
-  v8808 = ((i32)((u32)((i32)v2563) << 31)) >> 31;
+  v8818 = ((i32)((u32)((i32)v2563) << 31)) >> 31;
   v2569 = *(u8*)v2537;
 #line 243
-  v8811 = (((i32)v2569) & (~v8808)) | (v8808 & 65533);
+  v8821 = (((i32)v2569) & (~v8818)) | (v8818 & 65533);
 #line 338
-  v2649_in = v8811; v8192_in = 1; goto b180;
+  v2649_in = v8821; v8202_in = 1; goto b180;
 b168:;
 #line 245
   v2577 = (i64)((u8)(v2563 & (u8)7));
-  v2582 = ((ptr)weft12_s5) + ((i64)((i32)((i64)((u8)(v2563 >> 4))))) * 2;
+  v2582 = ((ptr)weft13_s5) + ((i64)((i32)((i64)((u8)(v2563 >> 4))))) * 2;
 #line 246
   v2583 = *(u8*)v2582;
 #line 246
   v2585 = *(u8*)(v2582 + 1ll);
-  if (v8803 < ((i32)v2577)) { v2649_in = 65533; v8192_in = 1; goto b180; }
+  if (v8813 < ((i32)v2577)) { v2649_in = 65533; v8202_in = 1; goto b180; }
 b169:;
 #line 250
   v2591 = *(u8*)(v2537 + 1ll);
-  if (v2591 < v2583) { v2649_in = 65533; v8192_in = 1; goto b180; }
+  if (v2591 < v2583) { v2649_in = 65533; v8202_in = 1; goto b180; }
 b170:;
 #line 251
-  if (v2585 < v2591) { v2649_in = 65533; v8192_in = 1; goto b180; }
+  if (v2585 < v2591) { v2649_in = 65533; v8202_in = 1; goto b180; }
 b171:;
 #line 254
   if (!(((i32)v2577) <= 2)) { goto b173; }
 b172:;
 #line 255
-  v8819 = ((i32)((u32)((i32)((u8)(v2558 & (u8)31))) << 6)) | ((i32)((u8)(v2591 & (u8)63)));
+  v8829 = ((i32)((u32)((i32)((u8)(v2558 & (u8)31))) << 6)) | ((i32)((u8)(v2591 & (u8)63)));
 #line 338
-  v2649_in = v8819; v8192_in = 2; goto b180;
+  v2649_in = v8829; v8202_in = 2; goto b180;
 b173:;
 #line 257
   v2608 = *(u8*)(v2537 + 2ll);
-  if (v2608 < (u8)128) { v2649_in = 65533; v8192_in = 1; goto b180; }
+  if (v2608 < (u8)128) { v2649_in = 65533; v8202_in = 1; goto b180; }
 b174:;
 #line 258
-  if ((u8)191 < v2608) { v2649_in = 65533; v8192_in = 1; goto b180; }
+  if ((u8)191 < v2608) { v2649_in = 65533; v8202_in = 1; goto b180; }
 b175:;
 #line 261
   if (!(((i32)v2577) <= 3)) { goto b177; }
 b176:;
 #line 262
-  v8825 = (((i32)((u32)((i32)((u8)(v2558 & (u8)15))) << 12)) | ((i32)((u32)((i32)((u8)(v2591 & (u8)63))) << 6))) | ((i32)((u8)(v2608 & (u8)63)));
+  v8835 = (((i32)((u32)((i32)((u8)(v2558 & (u8)15))) << 12)) | ((i32)((u32)((i32)((u8)(v2591 & (u8)63))) << 6))) | ((i32)((u8)(v2608 & (u8)63)));
 #line 338
-  v2649_in = v8825; v8192_in = 3; goto b180;
+  v2649_in = v8835; v8202_in = 3; goto b180;
 b177:;
 #line 264
   v2629 = *(u8*)(v2537 + 3ll);
-  if (v2629 < (u8)128) { v2649_in = 65533; v8192_in = 1; goto b180; }
+  if (v2629 < (u8)128) { v2649_in = 65533; v8202_in = 1; goto b180; }
 b178:;
 #line 265
-  if ((u8)191 < v2629) { v2649_in = 65533; v8192_in = 1; goto b180; }
+  if ((u8)191 < v2629) { v2649_in = 65533; v8202_in = 1; goto b180; }
 b179:;
 #line 268
-  v8831 = ((((i32)((u32)((i32)((u8)(v2558 & (u8)7))) << 18)) | ((i32)((u32)((i32)((u8)(v2591 & (u8)63))) << 12))) | ((i32)((u32)((i32)((u8)(v2608 & (u8)63))) << 6))) | ((i32)((u8)(v2629 & (u8)63)));
+  v8841 = ((((i32)((u32)((i32)((u8)(v2558 & (u8)7))) << 18)) | ((i32)((u32)((i32)((u8)(v2591 & (u8)63))) << 12))) | ((i32)((u32)((i32)((u8)(v2608 & (u8)63))) << 6))) | ((i32)((u8)(v2629 & (u8)63)));
 #line 338
-  v2649_in = v8831; v8192_in = 4;
+  v2649_in = v8841; v8202_in = 4;
 b180:;
 #line 338
   v2649 = v2649_in;
 #line 338
-  v8192 = v8192_in;
+  v8202 = v8202_in;
 #line 147 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v2652_in = v2649; v8193_in = v8192;
+  v2652_in = v2649; v8203_in = v8202;
 b181:;
 #line 147
   v2652 = v2652_in;
 #line 147
-  v8193 = v8193_in;
+  v8203 = v8203_in;
 #line 339 "unicode/utf8/utf8.go"
-  if (!((v8191 + v8193) == v8681)) { v2664_in = 0ull; goto b185; } v2657_in = v2652; v8194_in = v8193;
+  if (!((v8201 + v8203) == v8691)) { v2664_in = 0ull; goto b185; } v2657_in = v2652; v8204_in = v8203;
 b182:;
 #line 71 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v2657 = v2657_in;
 #line 71
-  v8194 = v8194_in;
+  v8204 = v8204_in;
 #line 148
   if (!(v2657 == 129525)) { v2664_in = 0ull; goto b185; }
 b183:;
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (v8194 == 4) { v2664_in = 1ull; goto b185; }
+  if (v8204 == 4) { v2664_in = 1ull; goto b185; }
 b184:;
 #line 65
   v2664_in = 0ull;
@@ -23200,24 +25006,24 @@ b185:;
 #line 148 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v2664 = v2664_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u64)v8792 < (u64)v2))) { w_a = v8792; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u64)v8802 < (u64)v2))) { w_a = v8802; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v2667 = v1 + v8792 * 24;
+  v2667 = v1 + v8802 * 24;
 #line 35
   *(u64*)v2667 = v2664;
 #line 35
   *(u64*)(v2667 + 8ll) = 1ull;
 #line 35
   *(u64*)(v2667 + 16ll) = 1ull;
-  v8840 = v83 + 23ll;
+  v8850 = v83 + 23ll;
 #line 150 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   w_zero<u8, 8>((ptr)v2674);
 #line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v8842 = (i32)((i32)v0);
+  v8852 = (i32)((i32)v0);
 #line 40
-  v8843 = v8842 * 19990;
+  v8853 = v8852 * 19990;
 #line 370 "unicode/utf8/utf8.go"
-  v2678 = (u32)v8843;
+  v2678 = (u32)v8853;
 #line 385
   if (v2678 < 55296u) { goto b188; }
 b186:;
@@ -23227,37 +25033,37 @@ b187:;
 #line 385
   if (!(v2678 <= 65535u)) { goto b189; }
 b188:;
-  *(u8*)(ptr)v2674 = (u8)(((u8)(v8843 >> 12)) | (u8)224);
-  *(u8*)((ptr)v2674 + 1ll) = (u8)(((u8)(((u8)(v8843 >> 6)) & (u8)63)) | (u8)128);
-  *(u8*)((ptr)v2674 + 2ll) = (u8)(((u8)(((u8)v8843) & (u8)63)) | (u8)128);
+  *(u8*)(ptr)v2674 = (u8)(((u8)(v8853 >> 12)) | (u8)224);
+  *(u8*)((ptr)v2674 + 1ll) = (u8)(((u8)(((u8)(v8853 >> 6)) & (u8)63)) | (u8)128);
+  *(u8*)((ptr)v2674 + 2ll) = (u8)(((u8)(((u8)v8853) & (u8)63)) | (u8)128);
 #line 151 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8195_in = 3; goto b192;
+  v8205_in = 3; goto b192;
 b189:;
 #line 391 "unicode/utf8/utf8.go"
   if (!(65535u < v2678)) { goto b191; }
 b190:;
-  *(u8*)(ptr)v2674 = (u8)(((u8)(v8843 >> 18)) | (u8)240);
-  *(u8*)((ptr)v2674 + 1ll) = (u8)(((u8)(((u8)(v8843 >> 12)) & (u8)63)) | (u8)128);
-  *(u8*)((ptr)v2674 + 2ll) = (u8)(((u8)(((u8)(v8843 >> 6)) & (u8)63)) | (u8)128);
-  *(u8*)((ptr)v2674 + 3ll) = (u8)(((u8)(((u8)v8843) & (u8)63)) | (u8)128);
+  *(u8*)(ptr)v2674 = (u8)(((u8)(v8853 >> 18)) | (u8)240);
+  *(u8*)((ptr)v2674 + 1ll) = (u8)(((u8)(((u8)(v8853 >> 12)) & (u8)63)) | (u8)128);
+  *(u8*)((ptr)v2674 + 2ll) = (u8)(((u8)(((u8)(v8853 >> 6)) & (u8)63)) | (u8)128);
+  *(u8*)((ptr)v2674 + 3ll) = (u8)(((u8)(((u8)v8853) & (u8)63)) | (u8)128);
 #line 151 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8195_in = 4; goto b192;
+  v8205_in = 4; goto b192;
 b191:;
 #line 400 "unicode/utf8/utf8.go"
   *(u8*)(ptr)v2674 = (u8)239;
   *(u8*)((ptr)v2674 + 1ll) = (u8)191;
   *(u8*)((ptr)v2674 + 2ll) = (u8)189;
 #line 151 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8195_in = 3;
+  v8205_in = 3;
 b192:;
 #line 151
-  v8195 = v8195_in;
+  v8205 = v8205_in;
 #line 151
-  v8849 = (i64)v8195;
+  v8859 = (i64)v8205;
 #line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v8850 = v8842 * 55296;
+  v8860 = v8852 * 55296;
 #line 412 "unicode/utf8/utf8.go"
-  v2758 = (u32)v8850;
+  v2758 = (u32)v8860;
 #line 423
   if (!(57343u < v2758)) { goto b195; }
 b193:;
@@ -23265,40 +25071,40 @@ b193:;
   if (!(v2758 <= 65535u)) { goto b195; }
 b194:;
 #line 424
-  v8853 = v8195 + 3;
+  v8863 = v8205 + 3;
 #line 424
-  v2830 = (ptr)v2674 + v8849;
+  v2830 = (ptr)v2674 + v8859;
 #line 424
-  *(u8*)v2830 = (u8)(((u8)(v8850 >> 12)) | (u8)224);
+  *(u8*)v2830 = (u8)(((u8)(v8860 >> 12)) | (u8)224);
 #line 424
-  *(u8*)(v2830 + 1ll) = (u8)(((u8)(((u8)(v8850 >> 6)) & (u8)63)) | (u8)128);
+  *(u8*)(v2830 + 1ll) = (u8)(((u8)(((u8)(v8860 >> 6)) & (u8)63)) | (u8)128);
 #line 424
-  *(u8*)(v2830 + 2ll) = (u8)(((u8)(((u8)v8850) & (u8)63)) | (u8)128);
+  *(u8*)(v2830 + 2ll) = (u8)(((u8)(((u8)v8860) & (u8)63)) | (u8)128);
 #line 152 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8196_in = v8853; goto b198;
+  v8206_in = v8863; goto b198;
 b195:;
 #line 425 "unicode/utf8/utf8.go"
   if (!(65535u < v2758)) { goto b197; }
 b196:;
 #line 426
-  v8858 = v8195 + 4;
+  v8868 = v8205 + 4;
 #line 426
-  v2867 = (ptr)v2674 + v8849;
+  v2867 = (ptr)v2674 + v8859;
 #line 426
-  *(u8*)v2867 = (u8)(((u8)(v8850 >> 18)) | (u8)240);
+  *(u8*)v2867 = (u8)(((u8)(v8860 >> 18)) | (u8)240);
 #line 426
-  *(u8*)(v2867 + 1ll) = (u8)(((u8)(((u8)(v8850 >> 12)) & (u8)63)) | (u8)128);
+  *(u8*)(v2867 + 1ll) = (u8)(((u8)(((u8)(v8860 >> 12)) & (u8)63)) | (u8)128);
 #line 426
-  *(u8*)(v2867 + 2ll) = (u8)(((u8)(((u8)(v8850 >> 6)) & (u8)63)) | (u8)128);
+  *(u8*)(v2867 + 2ll) = (u8)(((u8)(((u8)(v8860 >> 6)) & (u8)63)) | (u8)128);
 #line 426
-  *(u8*)(v2867 + 3ll) = (u8)(((u8)(((u8)v8850) & (u8)63)) | (u8)128);
+  *(u8*)(v2867 + 3ll) = (u8)(((u8)(((u8)v8860) & (u8)63)) | (u8)128);
 #line 152 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8196_in = v8858; goto b198;
+  v8206_in = v8868; goto b198;
 b197:;
 #line 428 "unicode/utf8/utf8.go"
-  v8860 = v8195 + 3;
+  v8870 = v8205 + 3;
 #line 428
-  v2888 = (ptr)v2674 + v8849;
+  v2888 = (ptr)v2674 + v8859;
 #line 428
   *(u8*)v2888 = (u8)239;
 #line 428
@@ -23306,48 +25112,48 @@ b197:;
 #line 428
   *(u8*)(v2888 + 2ll) = (u8)189;
 #line 152 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8196_in = v8860;
+  v8206_in = v8870;
 b198:;
 #line 152
-  v8196 = v8196_in;
+  v8206 = v8206_in;
 #line 152
-  v8862 = (i64)v8196;
-  v2907 = w_alloc(w, v9198, v8862);
+  v8872 = (i64)v8206;
+  v2907 = w_alloc(w, v9208, v8872);
 #line 153
-  if (W_RARELY(!v2907)) { w_a = v8862; w_b = 0; w_site = 9; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!v2907)) { w_a = v8872; w_b = 0; w_site = 9; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 153
-  w_zero<u8>(v2907, v8862);
+  w_zero<u8>(v2907, v8872);
 #line 153
-  w_move<u8>(v2907, (ptr)v2674, v8862);
+  w_move<u8>(v2907, (ptr)v2674, v8872);
 #line 74 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v8863 = (u64)v8196;
-  v2913_in = v8863; v8197_in = 0;
+  v8873 = (u64)v8206;
+  v2913_in = v8873; v8207_in = 0;
 b199:;
 #line 75
   v2913 = v2913_in;
 #line 75
-  v8197 = v8197_in;
-  v2919 = *(u8*)(v2907 + ((i64)v8197));
+  v8207 = v8207_in;
+  v2919 = *(u8*)(v2907 + ((i64)v8207));
 #line 76
   v2921 = (v2913 * 257ull) + ((u64)v2919);
 #line 76
-  v8865 = v8197 + 1;
+  v8875 = v8207 + 1;
 #line 76
-  if (v8865 < v8196) { v2913_in = v2921; v8197_in = v8865; goto b199; }
+  if (v8875 < v8206) { v2913_in = v2921; v8207_in = v8875; goto b199; }
 b200:;
 #line 35
-  if (W_RARELY(!((u64)v8840 < (u64)v2))) { w_a = v8840; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u64)v8850 < (u64)v2))) { w_a = v8850; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v2941 = v1 + v8840 * 24;
+  v2941 = v1 + v8850 * 24;
 #line 35
   *(u64*)v2941 = v2921;
 #line 35
   *(u64*)(v2941 + 8ll) = 1985249417288611ull;
 #line 35
   *(u64*)(v2941 + 16ll) = 1ull;
-  v8869 = v83 + 24ll;
+  v8879 = v83 + 24ll;
 #line 474 "unicode/utf8/utf8.go"
-  v2953_in = (ptr)v2674; v2954_in = v8862;
+  v2953_in = (ptr)v2674; v2954_in = v8872;
 b201:;
 #line 474
   v2953 = v2953_in;
@@ -23363,9 +25169,9 @@ b203:;
 #line 479
   v2964 = v2953 + 1ll;
 #line 479
-  v8871 = v2954 + (-1ll);
+  v8881 = v2954 + (-1ll);
 #line 484
-  if (!(8ll < v8871)) { v4561_in = v2964; v4562_in = v8871; goto b232; }
+  if (!(8ll < v8881)) { v4561_in = v2964; v4562_in = v8881; goto b232; }
 b204:;
 #line 466
   v2970 = *(u8*)v2964;
@@ -23386,13 +25192,13 @@ b204:;
 #line 466
   v3017 = *(u8*)(v2953 + 8ll);
 #line 484
-  if (!((((v3006 | (((u64)v3010) << 48)) | (((u64)v3017) << 56)) & 9259542123273814144ull) == 0ull)) { v4561_in = v2964; v4562_in = v8871; goto b232; }
+  if (!((((v3006 | (((u64)v3010) << 48)) | (((u64)v3017) << 56)) & 9259542123273814144ull) == 0ull)) { v4561_in = v2964; v4562_in = v8881; goto b232; }
 b205:;
 #line 485
   v3026 = v2953 + 9ll;
 #line 485
-  v8873 = v2954 + (-9ll);
-  if (!(16ll < v8873)) { v4561_in = v3026; v4562_in = v8873; goto b232; }
+  v8883 = v2954 + (-9ll);
+  if (!(16ll < v8883)) { v4561_in = v3026; v4562_in = v8883; goto b232; }
 b206:;
 #line 466
   v3032 = *(u8*)v3026;
@@ -23433,14 +25239,14 @@ b206:;
 #line 486
   v3142 = ((((v3068 | (((u64)v3072) << 48)) | (((u64)v3079) << 56)) | ((v3125 | (((u64)v3129) << 48)) | (((u64)v3136) << 56))) & 9259542123273814144ull) == 0ull;
 #line 486
-  if (!v3142) { v4561_in = v3026; v4562_in = v8873; goto b232; }
+  if (!v3142) { v4561_in = v3026; v4562_in = v8883; goto b232; }
 b207:;
 #line 487
   v3146 = v2953 + 25ll;
 #line 487
-  v8875 = v2954 + (-25ll);
+  v8885 = v2954 + (-25ll);
 #line 487
-  v3149_in = v3146; v3150_in = v8875;
+  v3149_in = v3146; v3150_in = v8885;
 b208:;
 #line 487
   v3149 = v3149_in;
@@ -23528,14 +25334,14 @@ b210:;
 #line 489
   v3385 = v3149 + 32ll;
 #line 489
-  v8877 = v3150 + (-32ll);
+  v8887 = v3150 + (-32ll);
 #line 489
-  v3149_in = v3385; v3150_in = v8877; goto b208;
+  v3149_in = v3385; v3150_in = v8887; goto b208;
 b211:;
 #line 495
-  v3392 = *(u8*)(((ptr)weft12_s4) + ((i64)((i32)((i64)v2959))));
+  v3392 = *(u8*)(((ptr)weft13_s4) + ((i64)((i32)((i64)v2959))));
   v3394 = (i64)((u8)(v3392 & (u8)7));
-  v3399 = ((ptr)weft12_s5) + ((i64)((i32)((i64)((u8)(v3392 >> 4))))) * 2;
+  v3399 = ((ptr)weft13_s5) + ((i64)((i32)((i64)((u8)(v3392 >> 4))))) * 2;
 #line 497
   v3400 = *(u8*)v3399;
 #line 497
@@ -23561,9 +25367,9 @@ b215:;
 #line 503
   v3418 = v2953 + 2ll;
 #line 503
-  v8885 = v2954 + (-2ll);
+  v8895 = v2954 + (-2ll);
 #line 503
-  v4561_in = v3418; v4562_in = v8885; goto b232;
+  v4561_in = v3418; v4562_in = v8895; goto b232;
 b216:;
 #line 504
   if (!(((i32)v3394) == 3)) { goto b223; }
@@ -23598,9 +25404,9 @@ b222:;
 #line 508
   v3445 = v2953 + 3ll;
 #line 508
-  v8889 = v2954 + (-3ll);
+  v8899 = v2954 + (-3ll);
 #line 508
-  v4561_in = v3445; v4562_in = v8889; goto b232;
+  v4561_in = v3445; v4562_in = v8899; goto b232;
 b223:;
 #line 509
   if (!(((i32)v3394) == 4)) { v3556_in = 0ull; goto b242; }
@@ -23647,9 +25453,9 @@ b231:;
 #line 513
   v3481 = v2953 + 4ll;
 #line 513
-  v8893 = v2954 + (-4ll);
+  v8903 = v2954 + (-4ll);
 #line 513
-  v4561_in = v3481; v4562_in = v8893;
+  v4561_in = v3481; v4562_in = v8903;
 b232:;
 #line 513
   v4561 = v4561_in;
@@ -23661,11 +25467,11 @@ b233:;
 #line 115
   v3488 = *(u8*)(ptr)v2674;
 #line 115
-  v3493 = *(u8*)(((ptr)weft12_s4) + ((i64)((i32)((i64)v3488))));
-  if (((i32)((i64)((u8)(v3493 & (u8)7)))) <= v8196) { goto b238; }
+  v3493 = *(u8*)(((ptr)weft13_s4) + ((i64)((i32)((i64)v3488))));
+  if (((i32)((i64)((u8)(v3493 & (u8)7)))) <= v8206) { goto b238; }
 b234:;
 #line 120
-  v3502 = ((ptr)weft12_s5) + ((i64)((i32)((i64)((u8)(v3493 >> 4))))) * 2;
+  v3502 = ((ptr)weft13_s5) + ((i64)((i32)((i64)((u8)(v3493 >> 4))))) * 2;
 #line 120
   v3503 = *(u8*)v3502;
 #line 120
@@ -23695,11 +25501,11 @@ b238:;
 #line 115
   v3530 = *(u8*)(ptr)v2674;
 #line 115
-  v3535 = *(u8*)(((ptr)weft12_s4) + ((i64)((i32)((i64)v3530))));
+  v3535 = *(u8*)(((ptr)weft13_s4) + ((i64)((i32)((i64)v3530))));
   if (((i32)((i64)((u8)(v3535 & (u8)7)))) <= 2) { v3556_in = 0ull; goto b242; }
 b239:;
 #line 120
-  v3544 = ((ptr)weft12_s5) + ((i64)((i32)((i64)((u8)(v3535 >> 4))))) * 2;
+  v3544 = ((ptr)weft13_s5) + ((i64)((i32)((i64)((u8)(v3535 >> 4))))) * 2;
 #line 120
   v3545 = *(u8*)v3544;
 #line 120
@@ -23721,75 +25527,77 @@ b242:;
 #line 154 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v3556 = v3556_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u64)v8869 < (u64)v2))) { w_a = v8869; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u64)v8879 < (u64)v2))) { w_a = v8879; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v3559 = v1 + v8869 * 24;
+  v3559 = v1 + v8879 * 24;
 #line 35
   *(u64*)v3559 = v3556;
 #line 35
   *(u64*)(v3559 + 8ll) = 1ull;
 #line 35
   *(u64*)(v3559 + 16ll) = 1ull;
-  v8907 = v83 + 25ll;
+  v8917 = v83 + 25ll;
 #line 155 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v3569 = (ptr)v2674 + ((i64)((i32)v0));
 #line 155
-  v8911 = v8196 - ((i32)v0);
+  v8921 = v8206 - ((i32)v0);
 #line 436 "unicode/utf8/utf8.go"
-  v8198_in = 0;
+  v8208_in = 0;
 b243:;
 #line 436
-  v8198 = v8198_in;
+  v8208 = v8208_in;
 #line 436
-  v8913 = (i64)v8198;
-  if (!(v8198 < v8911)) { v3682_in = v8913; goto b274; }
+  v8923 = (i64)v8208;
+  if (!(v8208 < v8921)) { v3682_in = v8923; goto b274; }
 b244:;
 #line 438
-  v3577 = v3569 + v8913;
+  v3577 = v3569 + v8923;
 #line 438
   v3578 = *(u8*)v3577;
 #line 438
   if (!((u8)128 <= v3578)) { goto b273; }
 b245:;
-  v8915 = v8911 - v8198;
+  v8925 = v8921 - v8208;
 #line 440
-  v8916 = (i64)v8915;
+  v8926 = (i64)v8925;
 #line 440
-  v3591 = w_alloc(w, v9198, v8916);
+  v3591 = w_alloc(w, v9208, v8926);
 #line 440
-  if (W_RARELY(!v3591)) { w_a = v8916; w_b = 0; w_site = 10; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!v3591)) { w_a = v8926; w_b = 0; w_site = 10; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 440
-  w_zero<u8>(v3591, v8916);
+  w_zero<u8>(v3591, v8926);
 #line 440
-  w_move<u8>(v3591, v3577, v8916);
+  w_move<u8>(v3591, v3577, v8926);
 #line 448
-  v8199_in = 0; v3596_in = 0ll;
+  v8209_in = 0; v3596_in = 0ll;
 b246:;
 #line 448
-  v8199 = v8199_in;
+  v8209 = v8209_in;
 #line 448
   v3596 = v3596_in;
 #line 440
-  v8917 = (i64)v8199;
+  v8927 = (i64)v8209;
 #line 447
-  v8918 = v8199 < v8915;
+  v8928 = v8209 < v8925;
 #line 447
-  if (!v8918) { v8203_in = v8199; goto b270; }
+  if (!v8928) { v8213_in = v8209; goto b270; }
 b247:;
 #line 447
-  v3602 = *(u8*)(v3591 + v8917);
+  v3602 = *(u8*)(v3591 + v8927);
 #line 447
   if (!(v3602 < (u8)128)) { v3607_in = 0ll; goto b249; }
 b248:;
 #line 447
-  v8919 = v8199 + 1;
+  v8929 = v8209 + 1;
 #line 440
-  v8202_in = v8919; goto b268;
+  v8212_in = v8929; goto b268;
 b249:;
 #line 447
   v3607 = v3607_in;
 #line 447
-  if (W_RARELY(!(0ll <= v3607))) { w_a = 0; w_b = 0; w_site = 8; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  v8184 = w_veil(w.launch, v3607);
+#line 447
+  if (W_RARELY(!(0ll <= v8184))) { w_a = 0; w_b = 0; w_site = 8; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 447
   if (!(((u8)(v3602 & ((v3607 <= 7ll) ? ((u8)((u8)128 >> ((u32)v3607 & 7))) : (u8)0))) == (u8)0)) { goto b269; }
 b250:;
@@ -23800,125 +25608,125 @@ b251:;
   if (4ll < v3607) { goto b253; }
 b252:;
 #line 447
-  if (!((v8915 - v8199) < ((i32)v3607))) { goto b254; }
+  if (!((v8925 - v8209) < ((i32)v3607))) { goto b254; }
 b253:;
 #line 447
-  v8929 = v8199 + 1;
+  v8939 = v8209 + 1;
 #line 440
-  v8202_in = v8929; goto b268;
+  v8212_in = v8939; goto b268;
 b254:;
 #line 447
   v3628 = (i32)((u8)(v3602 & ((u8)((u8)127 >> ((u32)v3607 & 7)))));
 #line 447
-  v8931 = v8199 + 1;
+  v8941 = v8209 + 1;
 #line 447
-  v3631_in = v3628; v8200_in = v8931;
+  v3631_in = v3628; v8210_in = v8941;
 b255:;
 #line 447
   v3631 = v3631_in;
 #line 447
-  v8200 = v8200_in;
+  v8210 = v8210_in;
 #line 447
-  v8933 = (i64)v8200;
+  v8943 = (i64)v8210;
 #line 447
-  v8935 = v8199 + ((i32)v3607);
+  v8945 = v8209 + ((i32)v3607);
 #line 447
-  if (!(v8200 < v8935)) { goto b258; }
+  if (!(v8210 < v8945)) { goto b258; }
 b256:;
 #line 447
-  if (W_RARELY(!((u32)v8200 < (u32)v8915))) { w_a = (i64)((u32)v8200); w_b = (i64)((u32)v8915); w_site = 11 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u32)v8210 < (u32)v8925))) { w_a = (i64)((u32)v8210); w_b = (i64)((u32)v8925); w_site = 11 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 447
-  v3638 = v3591 + v8933;
+  v3638 = v3591 + v8943;
 #line 447
   v3639 = *(u8*)v3638;
 #line 447
-  if (!(((u8)(v3639 & (u8)192)) == (u8)128)) { v8202_in = v8931; goto b268; }
+  if (!(((u8)(v3639 & (u8)192)) == (u8)128)) { v8212_in = v8941; goto b268; }
 b257:;
 #line 447
   v3644 = *(u8*)v3638;
 #line 447
-  v8944 = ((i32)((u32)v3631 << 6)) | ((i32)((u8)(v3644 & (u8)63)));
+  v8954 = ((i32)((u32)v3631 << 6)) | ((i32)((u8)(v3644 & (u8)63)));
 #line 447
-  v8945 = v8200 + 1;
+  v8955 = v8210 + 1;
 #line 447
-  v3631_in = v8944; v8200_in = v8945; goto b255;
+  v3631_in = v8954; v8210_in = v8955; goto b255;
 b258:;
 #line 447
   v3650 = (i64)v3631;
 #line 447
-  if (((i32)v3650) < 0) { v8201_in = 0; goto b266; }
+  if (((i32)v3650) < 0) { v8211_in = 0; goto b266; }
 b259:;
 #line 447
-  if (1114111 < ((i32)v3650)) { v8201_in = 0; goto b266; }
+  if (1114111 < ((i32)v3650)) { v8211_in = 0; goto b266; }
 b260:;
 #line 447
   if (!(55296 <= ((i32)v3650))) { goto b262; }
 b261:;
 #line 447
-  if (((i32)v3650) < 57344) { v8201_in = 0; goto b266; }
+  if (((i32)v3650) < 57344) { v8211_in = 0; goto b266; }
 b262:;
 #line 447
-  if (((i32)v3650) < 128) { v8201_in = 1; goto b266; }
+  if (((i32)v3650) < 128) { v8211_in = 1; goto b266; }
 b263:;
 #line 447
-  if (((i32)v3650) < 2048) { v8201_in = 2; goto b266; }
+  if (((i32)v3650) < 2048) { v8211_in = 2; goto b266; }
 b264:;
 #line 447
-  if (((i32)v3650) < 65536) { v8201_in = 3; goto b266; }
+  if (((i32)v3650) < 65536) { v8211_in = 3; goto b266; }
 b265:;
 #line 447
-  v8201_in = 4;
+  v8211_in = 4;
 b266:;
 #line 447
-  v8201 = v8201_in;
+  v8211 = v8211_in;
 #line 447
-  if (v8201 == ((i32)v3607)) { v8202_in = v8935; goto b268; }
+  if (v8211 == ((i32)v3607)) { v8212_in = v8945; goto b268; }
 b267:;
 #line 440
-  v8202_in = v8931;
+  v8212_in = v8941;
 b268:;
 #line 440
-  v8202 = v8202_in;
+  v8212 = v8212_in;
 #line 447
-  v8203_in = v8202; goto b270;
+  v8213_in = v8212; goto b270;
 b269:;
 #line 447
-  v8965 = (i64)((u64)v3607 + (u64)1ll);
+  v8975 = (i64)((u64)v3607 + (u64)1ll);
 #line 447
-  v3607_in = v8965; goto b249;
+  v3607_in = v8975; goto b249;
 b270:;
 #line 447
-  v8203 = v8203_in;
+  v8213 = v8213_in;
 #line 447
-  if (!v8918) { goto b272; }
+  if (!v8928) { goto b272; }
 b271:;
-  v8967 = (i64)((u64)v3596 + (u64)1ll);
+  v8977 = (i64)((u64)v3596 + (u64)1ll);
 #line 449
-  v8199_in = v8203; v3596_in = v8967; goto b246;
+  v8209_in = v8213; v3596_in = v8977; goto b246;
 b272:;
 #line 440
-  v8970 = (i64)((u64)((i64)((u32)v8198)) + (u64)v3596);
+  v8980 = (i64)((u64)((i64)((u32)v8208)) + (u64)v3596);
 #line 71 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v3682_in = v8970; goto b274;
+  v3682_in = v8980; goto b274;
 b273:;
 #line 437 "unicode/utf8/utf8.go"
-  v8971 = v8198 + 1;
+  v8981 = v8208 + 1;
 #line 437
-  v8198_in = v8971; goto b243;
+  v8208_in = v8981; goto b243;
 b274:;
 #line 71 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v3682 = v3682_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u64)v8907 < (u64)v2))) { w_a = v8907; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u64)v8917 < (u64)v2))) { w_a = v8917; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v3686 = v1 + v8907 * 24;
+  v3686 = v1 + v8917 * 24;
 #line 35
   *(u64*)v3686 = (u64)v3682;
 #line 35
   *(u64*)(v3686 + 8ll) = 3ull;
 #line 35
   *(u64*)(v3686 + 16ll) = 1ull;
-  v8974 = v83 + 26ll;
+  v8984 = v83 + 26ll;
 #line 161 "unicode/utf8/utf8.go"
   v3697 = *(u8*)v3569;
   if (!(v3697 < (u8)128)) { goto b276; }
@@ -23926,88 +25734,88 @@ b275:;
 #line 163
   v3700 = (i32)v3697;
 #line 71 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v3800_in = v3700; v8205_in = 1; goto b291;
+  v3800_in = v3700; v8215_in = 1; goto b291;
 b276:;
 #line 176 "unicode/utf8/utf8.go"
   v3706 = *(u8*)v3569;
-  v3711 = *(u8*)(((ptr)weft12_s4) + ((i64)((i32)((i64)v3706))));
+  v3711 = *(u8*)(((ptr)weft13_s4) + ((i64)((i32)((i64)v3706))));
   if (!((u8)240 <= v3711)) { goto b278; }
 b277:;
 #line 182
-  v8978 = ((i32)((u32)((i32)v3711) << 31)) >> 31;
+  v8988 = ((i32)((u32)((i32)v3711) << 31)) >> 31;
   v3717 = *(u8*)v3569;
 #line 183
-  v8981 = (((i32)v3717) & (~v8978)) | (v8978 & 65533);
+  v8991 = (((i32)v3717) & (~v8988)) | (v8988 & 65533);
 #line 156 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v3797_in = v8981; v8204_in = 1; goto b290;
+  v3797_in = v8991; v8214_in = 1; goto b290;
 b278:;
 #line 185 "unicode/utf8/utf8.go"
   v3725 = (i64)((u8)(v3711 & (u8)7));
-  v3730 = ((ptr)weft12_s5) + ((i64)((i32)((i64)((u8)(v3711 >> 4))))) * 2;
+  v3730 = ((ptr)weft13_s5) + ((i64)((i32)((i64)((u8)(v3711 >> 4))))) * 2;
 #line 186
   v3731 = *(u8*)v3730;
 #line 186
   v3733 = *(u8*)(v3730 + 1ll);
-  if (v8911 < ((i32)v3725)) { v3797_in = 65533; v8204_in = 1; goto b290; }
+  if (v8921 < ((i32)v3725)) { v3797_in = 65533; v8214_in = 1; goto b290; }
 b279:;
 #line 190
   v3739 = *(u8*)(v3569 + 1ll);
-  if (v3739 < v3731) { v3797_in = 65533; v8204_in = 1; goto b290; }
+  if (v3739 < v3731) { v3797_in = 65533; v8214_in = 1; goto b290; }
 b280:;
 #line 191
-  if (v3733 < v3739) { v3797_in = 65533; v8204_in = 1; goto b290; }
+  if (v3733 < v3739) { v3797_in = 65533; v8214_in = 1; goto b290; }
 b281:;
 #line 194
   if (!(((i32)v3725) <= 2)) { goto b283; }
 b282:;
 #line 195
-  v8989 = ((i32)((u32)((i32)((u8)(v3706 & (u8)31))) << 6)) | ((i32)((u8)(v3739 & (u8)63)));
+  v8999 = ((i32)((u32)((i32)((u8)(v3706 & (u8)31))) << 6)) | ((i32)((u8)(v3739 & (u8)63)));
 #line 156 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v3797_in = v8989; v8204_in = 2; goto b290;
+  v3797_in = v8999; v8214_in = 2; goto b290;
 b283:;
 #line 197 "unicode/utf8/utf8.go"
   v3756 = *(u8*)(v3569 + 2ll);
-  if (v3756 < (u8)128) { v3797_in = 65533; v8204_in = 1; goto b290; }
+  if (v3756 < (u8)128) { v3797_in = 65533; v8214_in = 1; goto b290; }
 b284:;
 #line 198
-  if ((u8)191 < v3756) { v3797_in = 65533; v8204_in = 1; goto b290; }
+  if ((u8)191 < v3756) { v3797_in = 65533; v8214_in = 1; goto b290; }
 b285:;
 #line 201
   if (!(((i32)v3725) <= 3)) { goto b287; }
 b286:;
 #line 202
-  v8995 = (((i32)((u32)((i32)((u8)(v3706 & (u8)15))) << 12)) | ((i32)((u32)((i32)((u8)(v3739 & (u8)63))) << 6))) | ((i32)((u8)(v3756 & (u8)63)));
+  v9005 = (((i32)((u32)((i32)((u8)(v3706 & (u8)15))) << 12)) | ((i32)((u32)((i32)((u8)(v3739 & (u8)63))) << 6))) | ((i32)((u8)(v3756 & (u8)63)));
 #line 156 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v3797_in = v8995; v8204_in = 3; goto b290;
+  v3797_in = v9005; v8214_in = 3; goto b290;
 b287:;
 #line 204 "unicode/utf8/utf8.go"
   v3777 = *(u8*)(v3569 + 3ll);
-  if (v3777 < (u8)128) { v3797_in = 65533; v8204_in = 1; goto b290; }
+  if (v3777 < (u8)128) { v3797_in = 65533; v8214_in = 1; goto b290; }
 b288:;
 #line 205
-  if ((u8)191 < v3777) { v3797_in = 65533; v8204_in = 1; goto b290; }
+  if ((u8)191 < v3777) { v3797_in = 65533; v8214_in = 1; goto b290; }
 b289:;
 #line 208
-  v9001 = ((((i32)((u32)((i32)((u8)(v3706 & (u8)7))) << 18)) | ((i32)((u32)((i32)((u8)(v3739 & (u8)63))) << 12))) | ((i32)((u32)((i32)((u8)(v3756 & (u8)63))) << 6))) | ((i32)((u8)(v3777 & (u8)63)));
+  v9011 = ((((i32)((u32)((i32)((u8)(v3706 & (u8)7))) << 18)) | ((i32)((u32)((i32)((u8)(v3739 & (u8)63))) << 12))) | ((i32)((u32)((i32)((u8)(v3756 & (u8)63))) << 6))) | ((i32)((u8)(v3777 & (u8)63)));
 #line 156 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v3797_in = v9001; v8204_in = 4;
+  v3797_in = v9011; v8214_in = 4;
 b290:;
 #line 156
   v3797 = v3797_in;
 #line 156
-  v8204 = v8204_in;
+  v8214 = v8214_in;
 #line 71
-  v3800_in = v3797; v8205_in = v8204;
+  v3800_in = v3797; v8215_in = v8214;
 b291:;
 #line 71
   v3800 = v3800_in;
 #line 71
-  v8205 = v8205_in;
+  v8215 = v8215_in;
 #line 157
   if (!(v3800 == 65533)) { v3807_in = 0ull; goto b294; }
 b292:;
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (v8205 == 1) { v3807_in = 1ull; goto b294; }
+  if (v8215 == 1) { v3807_in = 1ull; goto b294; }
 b293:;
 #line 65
   v3807_in = 0ull;
@@ -24015,10 +25823,10 @@ b294:;
 #line 157 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v3807 = v3807_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((bool)(((u64)v8974 < (u64)v2) & ((u64)(v83 + 27ll) < (u64)v2))))) { goto b342; }
+  if (W_RARELY(!((bool)(((u64)v8984 < (u64)v2) & ((u64)(v83 + 27ll) < (u64)v2))))) { goto b342; }
 b295:;
 #line 35
-  v3810 = v1 + v8974 * 24;
+  v3810 = v1 + v8984 * 24;
 #line 35
   *(u64*)v3810 = v3807;
 #line 35
@@ -24033,38 +25841,38 @@ b295:;
   *(u64*)(v3837 + 8ll) = 2ull;
 #line 35
   *(u64*)(v3837 + 16ll) = 1ull;
-  v9015 = v83 + 28ll;
+  v9025 = v83 + 28ll;
 #line 40
   v3845 = (u8)((u32)((u8)((i32)v0)) * (u32)(u8)255);
 #line 15 "image/color/ycbcr.go"
   v3846 = (i32)v3845;
 #line 22
-  v9020 = ((v3846 * 19595) + 32768) >> 16;
+  v9030 = ((v3846 * 19595) + 32768) >> 16;
 #line 39
-  v9022 = (v3846 * (-11056)) + 8421376;
-  if (!((((u32)v9022) & 4278190080u) == 0u)) { goto b297; }
+  v9032 = (v3846 * (-11056)) + 8421376;
+  if (!((((u32)v9032) & 4278190080u) == 0u)) { goto b297; }
 b296:;
 #line 41
-  v9023 = v9022 >> 16;
+  v9033 = v9032 >> 16;
 #line 41
-  v3861_in = v9023; goto b298;
+  v3861_in = v9033; goto b298;
 b297:;
-  v3859 = ~(v9022 >> 31);
+  v3859 = ~(v9032 >> 31);
 #line 43
   v3861_in = v3859;
 b298:;
 #line 41
   v3861 = v3861_in;
 #line 47
-  v9026 = (v3846 * 32768) + 8421376;
-  if (!((((u32)v9026) & 4278190080u) == 0u)) { goto b300; }
+  v9036 = (v3846 * 32768) + 8421376;
+  if (!((((u32)v9036) & 4278190080u) == 0u)) { goto b300; }
 b299:;
 #line 49
-  v9027 = v9026 >> 16;
+  v9037 = v9036 >> 16;
 #line 49
-  v3873_in = v9027; goto b301;
+  v3873_in = v9037; goto b301;
 b300:;
-  v3871 = ~(v9026 >> 31);
+  v3871 = ~(v9036 >> 31);
 #line 51
   v3873_in = v3871;
 b301:;
@@ -24075,7 +25883,7 @@ b301:;
 #line 54
   v3876 = (u8)v3873;
 #line 163 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  if (!(((u8)v9020) == (u8)76)) { v3884_in = 0ull; goto b305; }
+  if (!(((u8)v9030) == (u8)76)) { v3884_in = 0ull; goto b305; }
 b302:;
 #line 163
   if (!(v3875 == (u8)85)) { v3884_in = 0ull; goto b305; }
@@ -24089,117 +25897,117 @@ b305:;
 #line 163 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v3884 = v3884_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u64)v9015 < (u64)v2))) { w_a = v9015; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u64)v9025 < (u64)v2))) { w_a = v9025; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v3887 = v1 + v9015 * 24;
+  v3887 = v1 + v9025 * 24;
 #line 35
   *(u64*)v3887 = v3884;
 #line 35
   *(u64*)(v3887 + 8ll) = 1ull;
 #line 35
   *(u64*)(v3887 + 16ll) = 1ull;
-  v9032 = v83 + 29ll;
+  v9042 = v83 + 29ll;
 #line 40
-  v9035 = ((i32)v0) * 4096;
+  v9045 = ((i32)v0) * 4096;
 #line 165 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v3897_in = 0ull; v8206_in = 0;
+  v3897_in = 0ull; v8216_in = 0;
 b306:;
 #line 165
   v3897 = v3897_in;
 #line 165
-  v8206 = v8206_in;
+  v8216 = v8216_in;
 #line 15 "image/color/ycbcr.go"
-  v3909 = (i32)((u8)((v8206 & 15) * 17));
-  v3910 = (i32)((u8)(((v8206 >> 4) & 15) * 17));
-  v3911 = (i32)((u8)((v8206 >> 8) * 17));
+  v3909 = (i32)((u8)((v8216 & 15) * 17));
+  v3910 = (i32)((u8)(((v8216 >> 4) & 15) * 17));
+  v3911 = (i32)((u8)((v8216 >> 8) * 17));
 #line 22
-  v9061 = ((((v3909 * 19595) + (v3910 * 38470)) + (v3911 * 7471)) + 32768) >> 16;
+  v9071 = ((((v3909 * 19595) + (v3910 * 38470)) + (v3911 * 7471)) + 32768) >> 16;
 #line 39
-  v9067 = (((v3909 * (-11056)) - (v3910 * 21712)) + (v3911 * 32768)) + 8421376;
-  if (!((((u32)v9067) & 4278190080u) == 0u)) { goto b308; }
+  v9077 = (((v3909 * (-11056)) - (v3910 * 21712)) + (v3911 * 32768)) + 8421376;
+  if (!((((u32)v9077) & 4278190080u) == 0u)) { goto b308; }
 b307:;
 #line 41
-  v9068 = v9067 >> 16;
+  v9078 = v9077 >> 16;
 #line 41
-  v3934_in = v9068; goto b309;
+  v3934_in = v9078; goto b309;
 b308:;
-  v3932 = ~(v9067 >> 31);
+  v3932 = ~(v9077 >> 31);
 #line 43
   v3934_in = v3932;
 b309:;
 #line 41
   v3934 = v3934_in;
 #line 47
-  v9075 = (((v3909 * 32768) - (v3910 * 27440)) - (v3911 * 5328)) + 8421376;
-  if (!((((u32)v9075) & 4278190080u) == 0u)) { goto b311; }
+  v9085 = (((v3909 * 32768) - (v3910 * 27440)) - (v3911 * 5328)) + 8421376;
+  if (!((((u32)v9085) & 4278190080u) == 0u)) { goto b311; }
 b310:;
 #line 49
-  v9076 = v9075 >> 16;
+  v9086 = v9085 >> 16;
 #line 49
-  v3950_in = v9076; goto b312;
+  v3950_in = v9086; goto b312;
 b311:;
-  v3948 = ~(v9075 >> 31);
+  v3948 = ~(v9085 >> 31);
 #line 51
   v3950_in = v3948;
 b312:;
 #line 49
   v3950 = v3950_in;
 #line 54
-  v3951 = (u8)v9061;
+  v3951 = (u8)v9071;
 #line 54
   v3952 = (u8)v3934;
 #line 54
   v3953 = (u8)v3950;
 #line 115
-  v9078 = v3909 * 65793;
-  v9079 = v3910 + (-128);
-  v9080 = v3911 + (-128);
+  v9088 = v3909 * 65793;
+  v9089 = v3910 + (-128);
+  v9090 = v3911 + (-128);
 #line 132
-  v9082 = v9078 + (v9080 * 91881);
-  v3961 = (((u32)v9082) & 4278190080u) == 0u;
+  v9092 = v9088 + (v9090 * 91881);
+  v3961 = (((u32)v9092) & 4278190080u) == 0u;
 #line 133
   if (!v3961) { goto b314; }
 b313:;
 #line 134
-  v9083 = v9082 >> 16;
+  v9093 = v9092 >> 16;
 #line 134
-  v3968_in = v9083; goto b315;
+  v3968_in = v9093; goto b315;
 b314:;
-  v3966 = ~(v9082 >> 31);
+  v3966 = ~(v9092 >> 31);
 #line 136
   v3968_in = v3966;
 b315:;
 #line 134
   v3968 = v3968_in;
 #line 139
-  v9088 = (v9078 - (v9079 * 22554)) - (v9080 * 46802);
-  v3975 = (((u32)v9088) & 4278190080u) == 0u;
+  v9098 = (v9088 - (v9089 * 22554)) - (v9090 * 46802);
+  v3975 = (((u32)v9098) & 4278190080u) == 0u;
 #line 140
   if (!v3975) { goto b317; }
 b316:;
 #line 141
-  v9089 = v9088 >> 16;
+  v9099 = v9098 >> 16;
 #line 141
-  v3982_in = v9089; goto b318;
+  v3982_in = v9099; goto b318;
 b317:;
-  v3980 = ~(v9088 >> 31);
+  v3980 = ~(v9098 >> 31);
 #line 143
   v3982_in = v3980;
 b318:;
 #line 141
   v3982 = v3982_in;
 #line 146
-  v9092 = v9078 + (v9079 * 116130);
-  v3987 = (((u32)v9092) & 4278190080u) == 0u;
+  v9102 = v9088 + (v9089 * 116130);
+  v3987 = (((u32)v9102) & 4278190080u) == 0u;
 #line 147
   if (!v3987) { goto b320; }
 b319:;
 #line 148
-  v9093 = v9092 >> 16;
+  v9103 = v9102 >> 16;
 #line 148
-  v3994_in = v9093; goto b321;
+  v3994_in = v9103; goto b321;
 b320:;
-  v3992 = ~(v9092 >> 31);
+  v3992 = ~(v9102 >> 31);
 #line 150
   v3994_in = v3992;
 b321:;
@@ -24215,13 +26023,13 @@ b321:;
   if (!v3961) { goto b323; }
 b322:;
 #line 206
-  v9095 = v9082 >> 8;
+  v9105 = v9092 >> 8;
 #line 206
-  v4005_in = v9095; goto b324;
+  v4005_in = v9105; goto b324;
 b323:;
-  v9097 = (~(v9082 >> 31)) & 65535;
+  v9107 = (~(v9092 >> 31)) & 65535;
 #line 208
-  v4005_in = v9097;
+  v4005_in = v9107;
 b324:;
 #line 206
   v4005 = v4005_in;
@@ -24229,13 +26037,13 @@ b324:;
   if (!v3975) { goto b326; }
 b325:;
 #line 213
-  v9098 = v9088 >> 8;
+  v9108 = v9098 >> 8;
 #line 213
-  v4013_in = v9098; goto b327;
+  v4013_in = v9108; goto b327;
 b326:;
-  v9100 = (~(v9088 >> 31)) & 65535;
+  v9110 = (~(v9098 >> 31)) & 65535;
 #line 215
-  v4013_in = v9100;
+  v4013_in = v9110;
 b327:;
 #line 213
   v4013 = v4013_in;
@@ -24243,13 +26051,13 @@ b327:;
   if (!v3987) { goto b329; }
 b328:;
 #line 220
-  v9101 = v9092 >> 8;
+  v9111 = v9102 >> 8;
 #line 220
-  v4021_in = v9101; goto b330;
+  v4021_in = v9111; goto b330;
 b329:;
-  v9103 = (~(v9092 >> 31)) & 65535;
+  v9113 = (~(v9102 >> 31)) & 65535;
 #line 222
-  v4021_in = v9103;
+  v4021_in = v9113;
 b330:;
 #line 220
   v4021 = v4021_in;
@@ -24260,52 +26068,52 @@ b330:;
 #line 171
   v4872 = ((((v4810 + ((u64)((u32)v4005))) * 65599ull) + ((u64)((u32)v4013))) * 65599ull) + ((u64)((u32)v4021));
 #line 164
-  v9104 = v8206 + 1;
+  v9114 = v8216 + 1;
 #line 164
-  if (v9104 < v9035) { v3897_in = v4872; v8206_in = v9104; goto b306; }
+  if (v9114 < v9045) { v3897_in = v4872; v8216_in = v9114; goto b306; }
 b331:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u64)v9032 < (u64)v2))) { w_a = v9032; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u64)v9042 < (u64)v2))) { w_a = v9042; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v4069 = v1 + v9032 * 24;
+  v4069 = v1 + v9042 * 24;
 #line 35
   *(u64*)v4069 = v4872;
 #line 35
   *(u64*)(v4069 + 8ll) = v4872;
 #line 35
   *(u64*)(v4069 + 16ll) = 1ull;
-  v9110 = v83 + 30ll;
+  v9120 = v83 + 30ll;
 #line 31 "image/color/color.go"
   v4076 = (u32)v3845;
 #line 15 "image/color/ycbcr.go"
   v4081 = (i32)((u8)((v4076 | (v4076 << 8)) >> 8));
 #line 22
-  v9113 = ((v4081 * 19595) + 32768) >> 16;
+  v9123 = ((v4081 * 19595) + 32768) >> 16;
 #line 39
-  v9115 = (v4081 * (-11056)) + 8421376;
-  if (!((((u32)v9115) & 4278190080u) == 0u)) { goto b333; }
+  v9125 = (v4081 * (-11056)) + 8421376;
+  if (!((((u32)v9125) & 4278190080u) == 0u)) { goto b333; }
 b332:;
 #line 41
-  v9116 = v9115 >> 16;
+  v9126 = v9125 >> 16;
 #line 41
-  v4096_in = v9116; goto b334;
+  v4096_in = v9126; goto b334;
 b333:;
-  v4094 = ~(v9115 >> 31);
+  v4094 = ~(v9125 >> 31);
 #line 43
   v4096_in = v4094;
 b334:;
 #line 41
   v4096 = v4096_in;
 #line 47
-  v9119 = (v4081 * 32768) + 8421376;
-  if (!((((u32)v9119) & 4278190080u) == 0u)) { goto b336; }
+  v9129 = (v4081 * 32768) + 8421376;
+  if (!((((u32)v9129) & 4278190080u) == 0u)) { goto b336; }
 b335:;
 #line 49
-  v9120 = v9119 >> 16;
+  v9130 = v9129 >> 16;
 #line 49
-  v4108_in = v9120; goto b337;
+  v4108_in = v9130; goto b337;
 b336:;
-  v4106 = ~(v9119 >> 31);
+  v4106 = ~(v9129 >> 31);
 #line 51
   v4108_in = v4106;
 b337:;
@@ -24316,7 +26124,7 @@ b337:;
 #line 54
   v4111 = (u8)v4108;
 #line 175 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  if (!(((u8)v9113) == (u8)76)) { v4119_in = 0ull; goto b341; }
+  if (!(((u8)v9123) == (u8)76)) { v4119_in = 0ull; goto b341; }
 b338:;
 #line 175
   if (!(v4110 == (u8)85)) { v4119_in = 0ull; goto b341; }
@@ -24330,9 +26138,9 @@ b341:;
 #line 175 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v4119 = v4119_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u64)v9110 < (u64)v2))) { w_a = v9110; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u64)v9120 < (u64)v2))) { w_a = v9120; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v4122 = v1 + v9110 * 24;
+  v4122 = v1 + v9120 * 24;
 #line 35
   *(u64*)v4122 = v4119;
 #line 35
@@ -24343,7 +26151,7 @@ b341:;
   w_finish(w); return;
 b342:;
 #line 35
-  v7857 = w_opaque(v8974);
+  v7857 = w_opaque(v8984);
 #line 35
   v7858 = w_opaque(v2);
 #line 35
@@ -24354,7 +26162,7 @@ b342:;
   { w_a = v7862 + 27ll; w_b = v7858; w_site = 0 + (w_a >> 63); goto panic_b342; }
 b343:;
 #line 35
-  v7903 = w_opaque(v8545);
+  v7903 = w_opaque(v8555);
 #line 35
   v7904 = w_opaque(v2);
 #line 35
@@ -24364,72 +26172,72 @@ b343:;
 #line 134 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   if (W_RARELY(!((bool)((0ll <= v7908) & (v7908 <= 12ll))))) { w_a = v7908; w_b = 12ll; w_site = 13 + (w_a >> 63); goto panic_b343; }
 #line 134
-  v9129 = 12 - ((i32)v7908);
+  v9139 = 12 - ((i32)v7908);
 #line 123 "encoding/binary/binary.go"
-  if (W_RARELY(!((u32)7 < (u32)v9129))) { w_a = 7ll; w_b = (i64)((u32)v9129); w_site = 15 + (w_a >> 63); goto panic_b343; }
+  if (W_RARELY(!((u32)7 < (u32)v9139))) { w_a = 7ll; w_b = (i64)((u32)v9139); w_site = 15 + (w_a >> 63); goto panic_b343; }
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v7916 = w_opaque(v83);
-  v9134 = v7916 + 14ll;
+  v9144 = v7916 + 14ll;
 #line 35
-  if (W_RARELY(!((u64)v9134 < (u64)v7904))) { w_a = v9134; w_b = v7904; w_site = 0 + (w_a >> 63); goto panic_b343; }
-  v9136 = v7916 + 15ll;
+  if (W_RARELY(!((u64)v9144 < (u64)v7904))) { w_a = v9144; w_b = v7904; w_site = 0 + (w_a >> 63); goto panic_b343; }
+  v9146 = v7916 + 15ll;
 #line 35
-  if (W_RARELY(!((u64)v9136 < (u64)v7904))) { w_a = v9136; w_b = v7904; w_site = 0 + (w_a >> 63); goto panic_b343; }
+  if (W_RARELY(!((u64)v9146 < (u64)v7904))) { w_a = v9146; w_b = v7904; w_site = 0 + (w_a >> 63); goto panic_b343; }
 #line 137 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v9141 = 12 - (((i32)v7908) * 3);
+  v9151 = 12 - (((i32)v7908) * 3);
 #line 91 "encoding/binary/binary.go"
-  if (W_RARELY(!((u32)3 < (u32)v9141))) { w_a = 3ll; w_b = (i64)v9141; w_site = 17 + (w_a >> 63); goto panic_b343; }
+  if (W_RARELY(!((u32)3 < (u32)v9151))) { w_a = 3ll; w_b = (i64)v9151; w_site = 17 + (w_a >> 63); goto panic_b343; }
 #line 36 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v9145 = v7916 + 16ll;
+  v9155 = v7916 + 16ll;
 #line 35
-  if (W_RARELY(!((u64)v9145 < (u64)v7904))) { w_a = v9145; w_b = v7904; w_site = 0 + (w_a >> 63); goto panic_b343; }
+  if (W_RARELY(!((u64)v9155 < (u64)v7904))) { w_a = v9155; w_b = v7904; w_site = 0 + (w_a >> 63); goto panic_b343; }
 #line 138 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v9150 = 12 - (((i32)v7908) * 2);
+  v9160 = 12 - (((i32)v7908) * 2);
 #line 116 "encoding/binary/binary.go"
-  if (W_RARELY(!((u32)7 < (u32)v9150))) { w_a = 7ll; w_b = (i64)v9150; w_site = 19 + (w_a >> 63); goto panic_b343; }
+  if (W_RARELY(!((u32)7 < (u32)v9160))) { w_a = 7ll; w_b = (i64)v9160; w_site = 19 + (w_a >> 63); goto panic_b343; }
 #line 36 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v9154 = v7916 + 17ll;
+  v9164 = v7916 + 17ll;
 #line 35
-  if (W_RARELY(!((u64)v9154 < (u64)v7904))) { w_a = v9154; w_b = v7904; w_site = 0 + (w_a >> 63); goto panic_b343; }
-  v9156 = v7916 + 18ll;
+  if (W_RARELY(!((u64)v9164 < (u64)v7904))) { w_a = v9164; w_b = v7904; w_site = 0 + (w_a >> 63); goto panic_b343; }
+  v9166 = v7916 + 18ll;
 #line 35
-  if (W_RARELY(!((u64)v9156 < (u64)v7904))) { w_a = v9156; w_b = v7904; w_site = 0 + (w_a >> 63); goto panic_b343; }
-  v9158 = v7916 + 19ll;
+  if (W_RARELY(!((u64)v9166 < (u64)v7904))) { w_a = v9166; w_b = v7904; w_site = 0 + (w_a >> 63); goto panic_b343; }
+  v9168 = v7916 + 19ll;
 #line 35
-  if (W_RARELY(!((u64)v9158 < (u64)v7904))) { w_a = v9158; w_b = v7904; w_site = 0 + (w_a >> 63); goto panic_b343; }
+  if (W_RARELY(!((u64)v9168 < (u64)v7904))) { w_a = v9168; w_b = v7904; w_site = 0 + (w_a >> 63); goto panic_b343; }
 #line 42
   { w_a = (i64)(((i32)v7908) + (-1)); w_b = 21ll; w_site = 21 + (w_a >> 63); goto panic_b343; }
 b344:;
 #line 35
-  v7953 = w_opaque(v8534);
+  v7953 = w_opaque(v8544);
 #line 35
   v7954 = w_opaque(v2);
 #line 35
   if (W_RARELY(!((u64)v7953 < (u64)v7954))) { w_a = v7953; w_b = v7954; w_site = 0 + (w_a >> 63); goto panic_b344; }
 #line 35
   v7958 = w_opaque(v83);
-  v9165 = v7958 + 11ll;
+  v9175 = v7958 + 11ll;
 #line 35
-  if (W_RARELY(!((u64)v9165 < (u64)v7954))) { w_a = v9165; w_b = v7954; w_site = 0 + (w_a >> 63); goto panic_b344; }
+  if (W_RARELY(!((u64)v9175 < (u64)v7954))) { w_a = v9175; w_b = v7954; w_site = 0 + (w_a >> 63); goto panic_b344; }
 #line 35
   { w_a = v7958 + 12ll; w_b = v7954; w_site = 0 + (w_a >> 63); goto panic_b344; }
 b345:;
 #line 35
-  v7972 = w_opaque(v8495);
+  v7972 = w_opaque(v8505);
 #line 35
   v7973 = w_opaque(v2);
 #line 35
   if (W_RARELY(!((u64)v7972 < (u64)v7973))) { w_a = v7972; w_b = v7973; w_site = 0 + (w_a >> 63); goto panic_b345; }
 #line 35
   v7977 = w_opaque(v83);
-  v9169 = v7977 + 7ll;
+  v9179 = v7977 + 7ll;
 #line 35
-  if (W_RARELY(!((u64)v9169 < (u64)v7973))) { w_a = v9169; w_b = v7973; w_site = 0 + (w_a >> 63); goto panic_b345; }
+  if (W_RARELY(!((u64)v9179 < (u64)v7973))) { w_a = v9179; w_b = v7973; w_site = 0 + (w_a >> 63); goto panic_b345; }
 #line 35
   { w_a = v7977 + 8ll; w_b = v7973; w_site = 0 + (w_a >> 63); goto panic_b345; }
 b346:;
 #line 35
-  v7988 = w_opaque(v8486);
+  v7988 = w_opaque(v8496);
 #line 35
   v7989 = w_opaque(v2);
 #line 35
@@ -24440,33 +26248,33 @@ b346:;
   { w_a = v7993 + 5ll; w_b = v7989; w_site = 0 + (w_a >> 63); goto panic_b346; }
 b347:;
 #line 35
-  v8004 = w_opaque(v8475);
+  v8004 = w_opaque(v8485);
 #line 35
   v8005 = w_opaque(v2);
 #line 35
   if (W_RARELY(!((u64)v8004 < (u64)v8005))) { w_a = v8004; w_b = v8005; w_site = 0 + (w_a >> 63); goto panic_b347; }
 #line 35
   v8009 = w_opaque(v83);
-  v9175 = v8009 + 2ll;
+  v9185 = v8009 + 2ll;
 #line 35
-  if (W_RARELY(!((u64)v9175 < (u64)v8005))) { w_a = v9175; w_b = v8005; w_site = 0 + (w_a >> 63); goto panic_b347; }
+  if (W_RARELY(!((u64)v9185 < (u64)v8005))) { w_a = v9185; w_b = v8005; w_site = 0 + (w_a >> 63); goto panic_b347; }
 #line 35
   { w_a = v8009 + 3ll; w_b = v8005; w_site = 0 + (w_a >> 63); goto panic_b347; }
 b348:;
 #line 35
-  v9179 = w_opaque((i32)v2);
+  v9189 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)0 < (u32)v9179))) { w_a = 0ll; w_b = (i64)((u32)v9179); w_site = 0 + (w_a >> 63); goto panic_b348; }
+  if (W_RARELY(!((u32)0 < (u32)v9189))) { w_a = 0ll; w_b = (i64)((u32)v9189); w_site = 0 + (w_a >> 63); goto panic_b348; }
 #line 35
-  if (W_RARELY(!((u32)1 < (u32)v9179))) { w_a = 1ll; w_b = (i64)((u32)v9179); w_site = 0 + (w_a >> 63); goto panic_b348; }
+  if (W_RARELY(!((u32)1 < (u32)v9189))) { w_a = 1ll; w_b = (i64)((u32)v9189); w_site = 0 + (w_a >> 63); goto panic_b348; }
 #line 35
-  if (W_RARELY(!((u32)2 < (u32)v9179))) { w_a = 2ll; w_b = (i64)((u32)v9179); w_site = 0 + (w_a >> 63); goto panic_b348; }
+  if (W_RARELY(!((u32)2 < (u32)v9189))) { w_a = 2ll; w_b = (i64)((u32)v9189); w_site = 0 + (w_a >> 63); goto panic_b348; }
 #line 35
-  if (W_RARELY(!((u32)3 < (u32)v9179))) { w_a = 3ll; w_b = (i64)((u32)v9179); w_site = 0 + (w_a >> 63); goto panic_b348; }
+  if (W_RARELY(!((u32)3 < (u32)v9189))) { w_a = 3ll; w_b = (i64)((u32)v9189); w_site = 0 + (w_a >> 63); goto panic_b348; }
 #line 35
-  if (W_RARELY(!((u32)4 < (u32)v9179))) { w_a = 4ll; w_b = (i64)((u32)v9179); w_site = 0 + (w_a >> 63); goto panic_b348; }
+  if (W_RARELY(!((u32)4 < (u32)v9189))) { w_a = 4ll; w_b = (i64)((u32)v9189); w_site = 0 + (w_a >> 63); goto panic_b348; }
 #line 35
-  { w_a = 5ll; w_b = (i64)((u32)v9179); w_site = 0 + (w_a >> 63); goto panic_b348; }
+  { w_a = 5ll; w_b = (i64)((u32)v9189); w_site = 0 + (w_a >> 63); goto panic_b348; }
 #line 35
   panic_b5: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 #line 35
@@ -24484,34 +26292,34 @@ b348:;
 #line 35
   panic_b348: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
-extern "C" __global__ void weft12_library_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
-  bool v8069, v8074, v8079, v8084, v8089, v342, v439, v7895, v7899, v9267, v1610, v2147, v3140, v9540, v3959, v3973;
+extern "C" __global__ void weft13_library_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+  bool v8069, v8074, v8079, v8084, v8089, v342, v439, v7895, v7899, v9277, v1610, v2147, v3140, v9550, v3959, v3973;
   bool v3985;
-  i32 v8446_in, v8446, v8447_in, v8447, v8508, v8518, v8522, v8776, v8778, v8781, v8788, v8795, v8802, v8809, v8816, v8823;
-  i32 v8830, v8837, v8844, v8851, v8858, v8865, v8872, v8879, v8886, v8893, v8900, v8907, v8914, v8921, v8928, v8935;
-  i32 v8942, v8949, v8969, v8993, v9009, v9033, v8448_in, v8448, v9044, v9068, v9090, v912, v9173, v9186, v9258, v9261;
-  i32 v9264, v8449_in, v8449, v9268, v9281, v1360, v9283, v1363_in, v1363, v8450_in, v8450, v9287, v9291, v9292, v8451_in, v8451;
-  i32 v8452_in, v8452, v8453_in, v8453, v9325, v9392, v2506, v9396, v9398, v8454_in, v8454, v9402, v9404, v2550, v9409, v9412;
-  i32 v9420, v9426, v9432, v2647_in, v2647, v8455_in, v8455, v2650_in, v2650, v8456_in, v8456, v2655_in, v2655, v8457_in, v8457, v9447;
-  i32 v9450, v9451, v8458_in, v8458, v9458, v9461, v9466, v9468, v8459_in, v8459, v8460_in, v8460, v9473, v9483, v9528, v9533;
-  i32 v8461_in, v8461, v9537, v8462_in, v8462, v9541, v9551, v3626, v9553, v3629_in, v3629, v8463_in, v8463, v9557, v9566, v9567;
-  i32 v8464_in, v8464, v8465_in, v8465, v8466_in, v8466, v9593, v9602, v3698, v9607, v9610, v9618, v9624, v9630, v3795_in, v3795;
-  i32 v8467_in, v8467, v3798_in, v3798, v8468_in, v8468, v9648, v3844, v9654, v9656, v9657, v3857, v3859_in, v3859, v9660, v9661;
-  i32 v3869, v3871_in, v3871, v9671, v9675, v8469_in, v8469, v3907, v3908, v3909, v9701, v9707, v9708, v3930, v3932_in, v3932;
-  i32 v9715, v9716, v3946, v3948_in, v3948, v9718, v9719, v9720, v9722, v9723, v3964, v3966_in, v3966, v9728, v9729, v3978;
-  i32 v3980_in, v3980, v9732, v9733, v3990, v3992_in, v3992, v9735, v9737, v4003_in, v4003, v9738, v9740, v4011_in, v4011, v9741;
-  i32 v9743, v4019_in, v4019, v9744, v9755, v4079, v9759, v9761, v9762, v4092, v4094_in, v4094, v9765, v9766, v4104, v4106_in;
-  i32 v4106, v9775, v9778, v9785, v9793, v9796, v9804, v9809, v9814, v9816, v9823, v9832, v9836, v9845, v9849, v9856;
-  i32 v9863, v9874, v9877, v9884, v9886, v9899, v9902, v9909, v9911, v9924, v9927, v9934, v9942, v9945, v9952, v9954;
-  i32 v9968;
-  i64 v5_0, v15_0, v26_0, v38_0, v8506, v8509, v108_0, v111_0, v113_0, v116_0, v119_0, v121_0, v123_0, v125_0, v127_0, v129_0;
-  i64 v131_0, v133_0, v8970, v8994, v339_0, v9010, v436_0, v9034, v9035, v706, v710, v714, v5159, v5170, v5181, v5192;
-  i64 v5203, v9053, v5214, v5225, v5236, v9060, v9069, v9091, v916, v9199, v9209, v9259, v9265, v1328_in, v1328, v9266;
-  i64 v1339_in, v1339, v9285, v1382, v9315, v9317, v9326, v1422_in, v1422, v9328, v9330, v9334, v1618_in, v1618, v9339, v1862;
-  i64 v9348, v9353, v9358, v4567_in, v4567, v9360, v1959_in, v1959, v9362, v9364, v9366, v2155_in, v2155, v9368, v2399, v9376;
-  i64 v9380, v9384, v4564_in, v4564, v9393, v9400, v2575, v9448, v9457, v9470, v9484, v2952_in, v2952, v9486, v9488, v9490;
-  i64 v3148_in, v3148, v9492, v3392, v9500, v9504, v9508, v4558_in, v4558, v9529, v9535, v9538, v3594_in, v3594, v9539, v3605_in;
-  i64 v3605, v9555, v3648, v9587, v9589, v9592, v3680_in, v3680, v9603, v3723, v9649, v9672, v9756;
+  i32 v8456_in, v8456, v8457_in, v8457, v8518, v8528, v8532, v8786, v8788, v8791, v8798, v8805, v8812, v8819, v8826, v8833;
+  i32 v8840, v8847, v8854, v8861, v8868, v8875, v8882, v8889, v8896, v8903, v8910, v8917, v8924, v8931, v8938, v8945;
+  i32 v8952, v8959, v8979, v9003, v9019, v9043, v8458_in, v8458, v9054, v9078, v9100, v912, v9183, v9196, v9268, v9271;
+  i32 v9274, v8459_in, v8459, v9278, v9291, v1360, v9293, v1363_in, v1363, v8460_in, v8460, v9297, v9301, v9302, v8461_in, v8461;
+  i32 v8462_in, v8462, v8463_in, v8463, v9335, v9402, v2506, v9406, v9408, v8464_in, v8464, v9412, v9414, v2550, v9419, v9422;
+  i32 v9430, v9436, v9442, v2647_in, v2647, v8465_in, v8465, v2650_in, v2650, v8466_in, v8466, v2655_in, v2655, v8467_in, v8467, v9457;
+  i32 v9460, v9461, v8468_in, v8468, v9468, v9471, v9476, v9478, v8469_in, v8469, v8470_in, v8470, v9483, v9493, v9538, v9543;
+  i32 v8471_in, v8471, v9547, v8472_in, v8472, v9551, v9561, v3626, v9563, v3629_in, v3629, v8473_in, v8473, v9567, v9576, v9577;
+  i32 v8474_in, v8474, v8475_in, v8475, v8476_in, v8476, v9603, v9612, v3698, v9617, v9620, v9628, v9634, v9640, v3795_in, v3795;
+  i32 v8477_in, v8477, v3798_in, v3798, v8478_in, v8478, v9658, v3844, v9664, v9666, v9667, v3857, v3859_in, v3859, v9670, v9671;
+  i32 v3869, v3871_in, v3871, v9681, v9685, v8479_in, v8479, v3907, v3908, v3909, v9711, v9717, v9718, v3930, v3932_in, v3932;
+  i32 v9725, v9726, v3946, v3948_in, v3948, v9728, v9729, v9730, v9732, v9733, v3964, v3966_in, v3966, v9738, v9739, v3978;
+  i32 v3980_in, v3980, v9742, v9743, v3990, v3992_in, v3992, v9745, v9747, v4003_in, v4003, v9748, v9750, v4011_in, v4011, v9751;
+  i32 v9753, v4019_in, v4019, v9754, v9765, v4079, v9769, v9771, v9772, v4092, v4094_in, v4094, v9775, v9776, v4104, v4106_in;
+  i32 v4106, v9785, v9788, v9795, v9803, v9806, v9814, v9819, v9824, v9826, v9833, v9842, v9846, v9855, v9859, v9866;
+  i32 v9873, v9884, v9887, v9894, v9896, v9909, v9912, v9919, v9921, v9934, v9937, v9944, v9952, v9955, v9962, v9964;
+  i32 v9978;
+  i64 v5_0, v15_0, v26_0, v38_0, v8516, v8519, v108_0, v111_0, v113_0, v116_0, v119_0, v121_0, v123_0, v125_0, v127_0, v129_0;
+  i64 v131_0, v133_0, v8980, v9004, v339_0, v9020, v436_0, v9044, v9045, v706, v710, v714, v5159, v5170, v5181, v5192;
+  i64 v5203, v9063, v5214, v5225, v5236, v9070, v9079, v9101, v916, v9209, v9219, v9269, v9275, v1328_in, v1328, v9276;
+  i64 v1339_in, v1339, v8447, v9295, v1382, v9325, v9327, v9336, v1422_in, v1422, v9338, v9340, v9344, v1618_in, v1618, v9349;
+  i64 v1862, v9358, v9363, v9368, v4567_in, v4567, v9370, v1959_in, v1959, v9372, v9374, v9376, v2155_in, v2155, v9378, v2399;
+  i64 v9386, v9390, v9394, v4564_in, v4564, v9403, v9410, v2575, v9458, v9467, v9480, v9494, v2952_in, v2952, v9496, v9498;
+  i64 v9500, v3148_in, v3148, v9502, v3392, v9510, v9514, v9518, v4558_in, v4558, v9539, v9545, v9548, v3594_in, v3594, v9549;
+  i64 v3605_in, v3605, v8446, v9565, v3648, v9597, v9599, v9602, v3680_in, v3680, v9613, v3723, v9659, v9682, v9766;
   u8 v107, v144_0, v184, v5027, v5039, v5051, v5063, v5075, v5087, v5099, v5111, v5123, v5135, v1134, v1136, v1162;
   u8 v1167, v1174, v1178, v1204, v1209, v1216, v1223, v1230, v1237, v1244, v1248, v1261, v1263, v1267, v1271, v4979;
   u8 v4991, v5003, v1334, v1371, v1376, v1427, v1438, v1443, v1450, v1457, v1464, v1471, v1478, v1485, v1500, v1505;
@@ -24532,29 +26340,29 @@ extern "C" __global__ void weft12_library_fast(const __grid_constant__ w_launch 
   u8 v3520, v3523, v3528, v3533, v3543, v3545, v3547, v3550, v3576, v3600, v3637, v3642, v3695, v3704, v3709, v3715;
   u8 v3729, v3731, v3737, v3754, v3775, v3843, v3873, v3874, v3949, v3950, v3951, v3993, v3994, v3995, v4108, v4109;
   u16 v59, v106, v141_0, v155, v1287;
-  u32 v105, v138_0, v150_0, v170_0, v8972, v280, v287, v927, v929, v931_in, v931, v933, v2676, v2756, v4074;
-  u64 v8471, v4, v8473, v49_0, v62, v66, v103, v104, v135_0, v147_0, v159, v163, v167, v176, v180, v8528;
-  u64 v8652, v8657, v8662, v8668, v8674, v8680, v8686, v8692, v8698, v8704, v8710, v8716, v8726, v8732, v7263, v7264;
+  u32 v105, v138_0, v150_0, v170_0, v8982, v280, v287, v927, v929, v931_in, v931, v933, v2676, v2756, v4074;
+  u64 v8481, v4, v8483, v49_0, v62, v66, v103, v104, v135_0, v147_0, v159, v163, v167, v176, v180, v8538;
+  u64 v8662, v8667, v8672, v8678, v8684, v8690, v8696, v8702, v8708, v8714, v8720, v8726, v8736, v8742, v7263, v7264;
   u64 v7265, v7267, v7268, v7270, v7271, v259, v260, v263, v269_in, v269, v293_in, v293, v304_0, v304_1, v325, v336;
-  u64 v337, v8996, v344, v345, v346, v349, v353, v355, v356, v357, v361, v363, v365_in, v365, v366_in, v366;
-  u64 v374, v375, v378_in, v378, v382, v383, v385, v387_in, v387, v388_in, v388, v396, v397, v400_in, v400, v402;
-  u64 v408, v410_in, v410, v411_in, v411, v430, v9012, v441, v442, v443, v446, v450, v452, v453, v454, v458;
-  u64 v460, v462_in, v462, v463_in, v463, v471, v472, v475_in, v475, v479, v480, v482, v484_in, v484, v485_in, v485;
-  u64 v493, v494, v497_in, v497, v503, v505_in, v505, v515_0, v515_1, v521, v529, v532, v546_0, v546_1, v553, v561;
-  u64 v564, v596_in, v596, v597_in, v597, v9039, v603, v607_0, v607_1, v614, v622, v625, v630, v632_0, v632_1, v639;
-  u64 v647, v650, v655_0, v655_1, v664, v666_in, v666, v667_in, v667, v668_in, v668, v669_in, v669, v672_0, v672_1, v679;
-  u64 v687, v690, v695_0, v695_1, v699_in, v699, v700_in, v700, v701_in, v701, v703_in, v703, v704_in, v704, v705_in, v705;
-  u64 v731, v741_0, v741_1, v748, v756, v759, v764_0, v764_1, v769_in, v769, v770_in, v770, v771_in, v771, v772_in, v772;
-  u64 v775_0, v775_1, v782, v790, v793, v798_0, v798_1, v802_in, v802, v803_in, v803, v804_in, v804, v814_0, v814_1, v821;
-  u64 v829, v832, v839, v849_0, v849_1, v856, v864, v867, v876, v887_in, v887, v888_in, v888, v889_0, v889_1, v896;
-  u64 v904, v907, v911, v914, v938_in, v938, v939_in, v939, v940_0, v940_1, v947, v955, v958, v971_0, v971_1, v978;
-  u64 v986, v989, v1013_0, v1013_1, v1020, v1028, v1031, v1061, v1240, v9255, v1474, v1536, v1593, v1659, v1716, v1774;
-  u64 v1831, v1848, v2011, v2073, v2130, v2196, v2253, v2311, v2368, v2385, v2489_in, v2489, v2662_in, v2662, v9471, v2911_in;
-  u64 v2911, v2919, v3004, v3066, v3123, v3189, v3246, v3304, v3361, v3378, v3554_in, v3554, v3805_in, v3805, v3882_in, v3882;
-  u64 v3895_in, v3895, v4716, v4806, v4868, v4117_in, v4117;
+  u64 v337, v9006, v344, v345, v346, v349, v353, v355, v356, v357, v361, v363, v365_in, v365, v366_in, v366;
+  u64 v8454, v374, v375, v8455, v378_in, v378, v382, v383, v385, v387_in, v387, v388_in, v388, v8452, v396, v397;
+  u64 v8453, v400_in, v400, v402, v408, v410_in, v410, v411_in, v411, v430, v9022, v441, v442, v443, v446, v450;
+  u64 v452, v453, v454, v458, v460, v462_in, v462, v463_in, v463, v8450, v471, v472, v8451, v475_in, v475, v479;
+  u64 v480, v482, v484_in, v484, v485_in, v485, v8448, v493, v494, v8449, v497_in, v497, v503, v505_in, v505, v515_0;
+  u64 v515_1, v521, v529, v532, v546_0, v546_1, v553, v561, v564, v596_in, v596, v597_in, v597, v9049, v603, v607_0;
+  u64 v607_1, v614, v622, v625, v630, v632_0, v632_1, v639, v647, v650, v655_0, v655_1, v664, v666_in, v666, v667_in;
+  u64 v667, v668_in, v668, v669_in, v669, v672_0, v672_1, v679, v687, v690, v695_0, v695_1, v699_in, v699, v700_in, v700;
+  u64 v701_in, v701, v703_in, v703, v704_in, v704, v705_in, v705, v731, v741_0, v741_1, v748, v756, v759, v764_0, v764_1;
+  u64 v769_in, v769, v770_in, v770, v771_in, v771, v772_in, v772, v775_0, v775_1, v782, v790, v793, v798_0, v798_1, v802_in;
+  u64 v802, v803_in, v803, v804_in, v804, v814_0, v814_1, v821, v829, v832, v839, v849_0, v849_1, v856, v864, v867;
+  u64 v876, v887_in, v887, v888_in, v888, v889_0, v889_1, v896, v904, v907, v911, v914, v938_in, v938, v939_in, v939;
+  u64 v940_0, v940_1, v947, v955, v958, v971_0, v971_1, v978, v986, v989, v1013_0, v1013_1, v1020, v1028, v1031, v1061;
+  u64 v1240, v9265, v1474, v1536, v1593, v1659, v1716, v1774, v1831, v1848, v2011, v2073, v2130, v2196, v2253, v2311;
+  u64 v2368, v2385, v2489_in, v2489, v2662_in, v2662, v9481, v2911_in, v2911, v2919, v3004, v3066, v3123, v3189, v3246, v3304;
+  u64 v3361, v3378, v3554_in, v3554, v3805_in, v3805, v3882_in, v3882, v3895_in, v3895, v4716, v4806, v4868, v4117_in, v4117;
   f32 v920, v1012, v1047, v1048;
   f64 v875, v923, v966, v967_0, v970, v997, v998_0, v1000, v1007, v1009, v1039, v1054_0, v1060_in, v1060;
-  ptr v9988, v8419, v8422, v8425, v8428, v8431, v8434, v8437, v8440, v8443, v8302, v5385, v8305, v8308, v8311, v5527;
+  ptr v9998, v8419, v8422, v8425, v8428, v8431, v8434, v8437, v8440, v8443, v8302, v5385, v8305, v8308, v8311, v5527;
   ptr v8314, v8317, v8320, v5669, v8323, v8326, v8329, v5811, v8332, v8335, v8338, v5953, v8341, v8344, v8347, v6095;
   ptr v8350, v8353, v8356, v6237, v8359, v8362, v8365, v6379, v8368, v8371, v8374, v6521, v8377, v8380, v8383, v6663;
   ptr v8386, v8389, v8392, v6805, v8395, v8398, v8401, v6947, v8404, v8407, v8410, v7089, v8413, v8416, v272, v8185;
@@ -24574,7 +26382,7 @@ extern "C" __global__ void weft12_library_fast(const __grid_constant__ w_launch 
   wide v8186, v8291, v8294, v8297, v8300, v8282, v8285, v8288, v8270, v8273, v8276, v8279, v8189, v8258, v8261, v8264;
   wide v8267, v8228, v8231, v8234, v8237, v8240, v8243, v8246, v8249, v8252, v8255, v8192, v8195, v8198, v8201, v8204;
   wide v8207, v8219, v8222, v8225, v8210, v8213, v8216;
-  w_arena v9988_arena;
+  w_arena v9998_arena;
   __align__(16) char v86[56];
   __align__(16) char v578[64];
   __align__(16) char v1071[12];
@@ -24582,22 +26390,22 @@ extern "C" __global__ void weft12_library_fast(const __grid_constant__ w_launch 
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-  v9988 = w_open(w, v9988_arena);
+  v9998 = w_open(w, v9998_arena);
 #line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v8471 = (u64)((i32)v0);
+  v8481 = (u64)((i32)v0);
 #line 40
-  v4 = v8471 * 20822001484032ull;
+  v4 = v8481 * 20822001484032ull;
 #line 77 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v5_0 = wi_ones(v4);
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v8473 = (u64)((i32)v5_0);
+  v8483 = (u64)((i32)v5_0);
 #line 35
   if (W_RARELY(!((u32)5 < (u32)((i32)v2)))) { goto b348; }
 b1:;
 #line 35
   v8419 = (v1 + 8ll) + (-8ll);
 #line 35
-  v8420 = w_pack<wide>(v8473, 8ull);
+  v8420 = w_pack<wide>(v8483, 8ull);
 #line 35
   *(wide*)v8419 = v8420;
 #line 78 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
@@ -24662,20 +26470,20 @@ b1:;
 #line 35
   *(wide*)v8443 = v8444;
 #line 83 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8446_in = 6; v8447_in = -1;
+  v8456_in = 6; v8457_in = -1;
 b2:;
 #line 83
-  v8446 = v8446_in;
+  v8456 = v8456_in;
 #line 83
-  v8447 = v8447_in;
+  v8457 = v8457_in;
 #line 83
-  v8506 = (i64)v8446;
+  v8516 = (i64)v8456;
 #line 83
-  v8508 = v8447 + 1;
+  v8518 = v8457 + 1;
 #line 83
-  v8509 = (i64)v8508;
+  v8519 = (i64)v8518;
 #line 83
-  if (!(v8508 < 7)) { goto b6; }
+  if (!(v8518 < 7)) { goto b6; }
 b3:;
 #line 83
   *(u64*)(ptr)v86 = 0ull;
@@ -24692,9 +26500,9 @@ b3:;
 #line 83
   *(u64*)((ptr)v86 + 48ll) = 18446744073709551615ull;
 #line 83
-  v103 = *(u64*)((ptr)v86 + v8509 * 8);
+  v103 = *(u64*)((ptr)v86 + v8519 * 8);
 #line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v104 = v103 * v8471;
+  v104 = v103 * v8481;
 #line 85 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v105 = (u32)v104;
 #line 85
@@ -24708,11 +26516,11 @@ b3:;
 #line 31 "math/bits/bits.go"
   v113_0 = wi_len(v106);
 #line 31
-  v8518 = 16 - ((i32)v113_0);
+  v8528 = 16 - ((i32)v113_0);
 #line 28
   v116_0 = wi_len(v107);
 #line 28
-  v8522 = 8 - ((i32)v116_0);
+  v8532 = 8 - ((i32)v116_0);
 #line 63
   v119_0 = wi_trailing(v104);
 #line 88 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
@@ -24756,210 +26564,210 @@ b3:;
 #line 190
   v184 = (u8)(((u8)((u32)v107 << ((u32)v176 & 7))) | ((v180 <= 7ull) ? ((u8)(v107 >> ((u32)v180 & 7))) : (u8)0));
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v8528 = (u64)(64 - ((i32)v108_0));
+  v8538 = (u64)(64 - ((i32)v108_0));
 #line 35
-  v8069 = (bool)(((bool)(((bool)(((bool)(((bool)(((u32)v8446 < (u32)((i32)v2)) & ((u32)(v8446 + 1) < (u32)((i32)v2)))) & ((u32)(v8446 + 2) < (u32)((i32)v2)))) & ((u32)(v8446 + 3) < (u32)((i32)v2)))) & ((u32)(v8446 + 4) < (u32)((i32)v2)))) & ((u32)(v8446 + 5) < (u32)((i32)v2)));
+  v8069 = (bool)(((bool)(((bool)(((bool)(((bool)(((u32)v8456 < (u32)((i32)v2)) & ((u32)(v8456 + 1) < (u32)((i32)v2)))) & ((u32)(v8456 + 2) < (u32)((i32)v2)))) & ((u32)(v8456 + 3) < (u32)((i32)v2)))) & ((u32)(v8456 + 4) < (u32)((i32)v2)))) & ((u32)(v8456 + 5) < (u32)((i32)v2)));
 #line 35
-  v8074 = (bool)(((bool)(((bool)(((bool)(((bool)(v8069 & ((u32)(v8446 + 6) < (u32)((i32)v2)))) & ((u32)(v8446 + 7) < (u32)((i32)v2)))) & ((u32)(v8446 + 8) < (u32)((i32)v2)))) & ((u32)(v8446 + 9) < (u32)((i32)v2)))) & ((u32)(v8446 + 10) < (u32)((i32)v2)));
+  v8074 = (bool)(((bool)(((bool)(((bool)(((bool)(v8069 & ((u32)(v8456 + 6) < (u32)((i32)v2)))) & ((u32)(v8456 + 7) < (u32)((i32)v2)))) & ((u32)(v8456 + 8) < (u32)((i32)v2)))) & ((u32)(v8456 + 9) < (u32)((i32)v2)))) & ((u32)(v8456 + 10) < (u32)((i32)v2)));
 #line 35
-  v8079 = (bool)(((bool)(((bool)(((bool)(((bool)(v8074 & ((u32)(v8446 + 11) < (u32)((i32)v2)))) & ((u32)(v8446 + 12) < (u32)((i32)v2)))) & ((u32)(v8446 + 13) < (u32)((i32)v2)))) & ((u32)(v8446 + 14) < (u32)((i32)v2)))) & ((u32)(v8446 + 15) < (u32)((i32)v2)));
+  v8079 = (bool)(((bool)(((bool)(((bool)(((bool)(v8074 & ((u32)(v8456 + 11) < (u32)((i32)v2)))) & ((u32)(v8456 + 12) < (u32)((i32)v2)))) & ((u32)(v8456 + 13) < (u32)((i32)v2)))) & ((u32)(v8456 + 14) < (u32)((i32)v2)))) & ((u32)(v8456 + 15) < (u32)((i32)v2)));
 #line 35
-  v8084 = (bool)(((bool)(((bool)(((bool)(((bool)(v8079 & ((u32)(v8446 + 16) < (u32)((i32)v2)))) & ((u32)(v8446 + 17) < (u32)((i32)v2)))) & ((u32)(v8446 + 18) < (u32)((i32)v2)))) & ((u32)(v8446 + 19) < (u32)((i32)v2)))) & ((u32)(v8446 + 20) < (u32)((i32)v2)));
+  v8084 = (bool)(((bool)(((bool)(((bool)(((bool)(v8079 & ((u32)(v8456 + 16) < (u32)((i32)v2)))) & ((u32)(v8456 + 17) < (u32)((i32)v2)))) & ((u32)(v8456 + 18) < (u32)((i32)v2)))) & ((u32)(v8456 + 19) < (u32)((i32)v2)))) & ((u32)(v8456 + 20) < (u32)((i32)v2)));
 #line 35
-  v8089 = (bool)(((bool)(((bool)(((bool)(((bool)(v8084 & ((u32)(v8446 + 21) < (u32)((i32)v2)))) & ((u32)(v8446 + 22) < (u32)((i32)v2)))) & ((u32)(v8446 + 23) < (u32)((i32)v2)))) & ((u32)(v8446 + 24) < (u32)((i32)v2)))) & ((u32)(v8446 + 25) < (u32)((i32)v2)));
+  v8089 = (bool)(((bool)(((bool)(((bool)(((bool)(v8084 & ((u32)(v8456 + 21) < (u32)((i32)v2)))) & ((u32)(v8456 + 22) < (u32)((i32)v2)))) & ((u32)(v8456 + 23) < (u32)((i32)v2)))) & ((u32)(v8456 + 24) < (u32)((i32)v2)))) & ((u32)(v8456 + 25) < (u32)((i32)v2)));
 #line 35
   if (W_RARELY(!v8089)) { goto b5; }
 b4:;
 #line 35
-  v8302 = ((v1 + v8506 * 24) + 8ll) + (-8ll);
+  v8302 = ((v1 + v8516 * 24) + 8ll) + (-8ll);
 #line 35
-  v8303 = w_pack<wide>(v8528, v8528);
+  v8303 = w_pack<wide>(v8538, v8538);
 #line 35
   *(wide*)v8302 = v8303;
 #line 44
-  v8652 = (u64)((i32)v111_0);
+  v8662 = (u64)((i32)v111_0);
 #line 35
-  v5385 = v1 + ((i64)(v8446 + 1)) * 24;
+  v5385 = v1 + ((i64)(v8456 + 1)) * 24;
 #line 35
   v8305 = v5385 + (-8ll);
 #line 35
-  v8306 = w_pack<wide>(1ull, v8652);
+  v8306 = w_pack<wide>(1ull, v8662);
 #line 35
   *(wide*)v8305 = v8306;
 #line 35
   v8308 = (v5385 + 16ll) + (-8ll);
 #line 35
-  v8309 = w_pack<wide>(v8652, 1ull);
+  v8309 = w_pack<wide>(v8662, 1ull);
 #line 35
   *(wide*)v8308 = v8309;
 #line 44
-  v8657 = (u64)v8518;
+  v8667 = (u64)v8528;
 #line 35
-  v8311 = ((v1 + ((i64)(v8446 + 2)) * 24) + 8ll) + (-8ll);
+  v8311 = ((v1 + ((i64)(v8456 + 2)) * 24) + 8ll) + (-8ll);
 #line 35
-  v8312 = w_pack<wide>(v8657, v8657);
+  v8312 = w_pack<wide>(v8667, v8667);
 #line 35
   *(wide*)v8311 = v8312;
 #line 44
-  v8662 = (u64)v8522;
+  v8672 = (u64)v8532;
 #line 35
-  v5527 = v1 + ((i64)(v8446 + 3)) * 24;
+  v5527 = v1 + ((i64)(v8456 + 3)) * 24;
 #line 35
   v8314 = v5527 + (-8ll);
 #line 35
-  v8315 = w_pack<wide>(1ull, v8662);
+  v8315 = w_pack<wide>(1ull, v8672);
 #line 35
   *(wide*)v8314 = v8315;
 #line 35
   v8317 = (v5527 + 16ll) + (-8ll);
 #line 35
-  v8318 = w_pack<wide>(v8662, 1ull);
+  v8318 = w_pack<wide>(v8672, 1ull);
 #line 35
   *(wide*)v8317 = v8318;
 #line 44
-  v8668 = (u64)((i32)v119_0);
+  v8678 = (u64)((i32)v119_0);
 #line 35
-  v8320 = ((v1 + ((i64)(v8446 + 4)) * 24) + 8ll) + (-8ll);
+  v8320 = ((v1 + ((i64)(v8456 + 4)) * 24) + 8ll) + (-8ll);
 #line 35
-  v8321 = w_pack<wide>(v8668, v8668);
+  v8321 = w_pack<wide>(v8678, v8678);
 #line 35
   *(wide*)v8320 = v8321;
 #line 44
-  v8674 = (u64)((i32)v121_0);
+  v8684 = (u64)((i32)v121_0);
 #line 35
-  v5669 = v1 + ((i64)(v8446 + 5)) * 24;
+  v5669 = v1 + ((i64)(v8456 + 5)) * 24;
 #line 35
   v8323 = v5669 + (-8ll);
 #line 35
-  v8324 = w_pack<wide>(1ull, v8674);
+  v8324 = w_pack<wide>(1ull, v8684);
 #line 35
   *(wide*)v8323 = v8324;
 #line 35
   v8326 = (v5669 + 16ll) + (-8ll);
 #line 35
-  v8327 = w_pack<wide>(v8674, 1ull);
+  v8327 = w_pack<wide>(v8684, 1ull);
 #line 35
   *(wide*)v8326 = v8327;
 #line 44
-  v8680 = (u64)((i32)v123_0);
+  v8690 = (u64)((i32)v123_0);
 #line 35
-  v8329 = ((v1 + ((i64)(v8446 + 6)) * 24) + 8ll) + (-8ll);
+  v8329 = ((v1 + ((i64)(v8456 + 6)) * 24) + 8ll) + (-8ll);
 #line 35
-  v8330 = w_pack<wide>(v8680, v8680);
+  v8330 = w_pack<wide>(v8690, v8690);
 #line 35
   *(wide*)v8329 = v8330;
 #line 44
-  v8686 = (u64)((i32)v125_0);
+  v8696 = (u64)((i32)v125_0);
 #line 35
-  v5811 = v1 + ((i64)(v8446 + 7)) * 24;
+  v5811 = v1 + ((i64)(v8456 + 7)) * 24;
 #line 35
   v8332 = v5811 + (-8ll);
 #line 35
-  v8333 = w_pack<wide>(1ull, v8686);
+  v8333 = w_pack<wide>(1ull, v8696);
 #line 35
   *(wide*)v8332 = v8333;
 #line 35
   v8335 = (v5811 + 16ll) + (-8ll);
 #line 35
-  v8336 = w_pack<wide>(v8686, 1ull);
+  v8336 = w_pack<wide>(v8696, 1ull);
 #line 35
   *(wide*)v8335 = v8336;
 #line 44
-  v8692 = (u64)((i32)v127_0);
+  v8702 = (u64)((i32)v127_0);
 #line 35
-  v8338 = ((v1 + ((i64)(v8446 + 8)) * 24) + 8ll) + (-8ll);
+  v8338 = ((v1 + ((i64)(v8456 + 8)) * 24) + 8ll) + (-8ll);
 #line 35
-  v8339 = w_pack<wide>(v8692, v8692);
+  v8339 = w_pack<wide>(v8702, v8702);
 #line 35
   *(wide*)v8338 = v8339;
 #line 44
-  v8698 = (u64)((i32)v129_0);
+  v8708 = (u64)((i32)v129_0);
 #line 35
-  v5953 = v1 + ((i64)(v8446 + 9)) * 24;
+  v5953 = v1 + ((i64)(v8456 + 9)) * 24;
 #line 35
   v8341 = v5953 + (-8ll);
 #line 35
-  v8342 = w_pack<wide>(1ull, v8698);
+  v8342 = w_pack<wide>(1ull, v8708);
 #line 35
   *(wide*)v8341 = v8342;
 #line 35
   v8344 = (v5953 + 16ll) + (-8ll);
 #line 35
-  v8345 = w_pack<wide>(v8698, 1ull);
+  v8345 = w_pack<wide>(v8708, 1ull);
 #line 35
   *(wide*)v8344 = v8345;
 #line 44
-  v8704 = (u64)((i32)v131_0);
+  v8714 = (u64)((i32)v131_0);
 #line 35
-  v8347 = ((v1 + ((i64)(v8446 + 10)) * 24) + 8ll) + (-8ll);
+  v8347 = ((v1 + ((i64)(v8456 + 10)) * 24) + 8ll) + (-8ll);
 #line 35
-  v8348 = w_pack<wide>(v8704, v8704);
+  v8348 = w_pack<wide>(v8714, v8714);
 #line 35
   *(wide*)v8347 = v8348;
 #line 44
-  v8710 = (u64)((i32)v133_0);
+  v8720 = (u64)((i32)v133_0);
 #line 35
-  v6095 = v1 + ((i64)(v8446 + 11)) * 24;
+  v6095 = v1 + ((i64)(v8456 + 11)) * 24;
 #line 35
   v8350 = v6095 + (-8ll);
 #line 35
-  v8351 = w_pack<wide>(1ull, v8710);
+  v8351 = w_pack<wide>(1ull, v8720);
 #line 35
   *(wide*)v8350 = v8351;
 #line 35
   v8353 = (v6095 + 16ll) + (-8ll);
 #line 35
-  v8354 = w_pack<wide>(v8710, 1ull);
+  v8354 = w_pack<wide>(v8720, 1ull);
 #line 35
   *(wide*)v8353 = v8354;
 #line 44
-  v8716 = (u64)((i32)v108_0);
+  v8726 = (u64)((i32)v108_0);
 #line 35
-  v8356 = ((v1 + ((i64)(v8446 + 12)) * 24) + 8ll) + (-8ll);
+  v8356 = ((v1 + ((i64)(v8456 + 12)) * 24) + 8ll) + (-8ll);
 #line 35
-  v8357 = w_pack<wide>(v8716, v8716);
+  v8357 = w_pack<wide>(v8726, v8726);
 #line 35
   *(wide*)v8356 = v8357;
 #line 35
-  v6237 = v1 + ((i64)(v8446 + 13)) * 24;
+  v6237 = v1 + ((i64)(v8456 + 13)) * 24;
 #line 35
   v8359 = v6237 + (-8ll);
 #line 35
-  v8360 = w_pack<wide>(1ull, v8716);
+  v8360 = w_pack<wide>(1ull, v8726);
 #line 35
   *(wide*)v8359 = v8360;
 #line 35
   v8362 = (v6237 + 16ll) + (-8ll);
 #line 35
-  v8363 = w_pack<wide>(v8716, 1ull);
+  v8363 = w_pack<wide>(v8726, 1ull);
 #line 35
   *(wide*)v8362 = v8363;
 #line 44
-  v8726 = (u64)((i32)v113_0);
+  v8736 = (u64)((i32)v113_0);
 #line 35
-  v8365 = ((v1 + ((i64)(v8446 + 14)) * 24) + 8ll) + (-8ll);
+  v8365 = ((v1 + ((i64)(v8456 + 14)) * 24) + 8ll) + (-8ll);
 #line 35
-  v8366 = w_pack<wide>(v8726, v8726);
+  v8366 = w_pack<wide>(v8736, v8736);
 #line 35
   *(wide*)v8365 = v8366;
 #line 44
-  v8732 = (u64)((i32)v116_0);
+  v8742 = (u64)((i32)v116_0);
 #line 35
-  v6379 = v1 + ((i64)(v8446 + 15)) * 24;
+  v6379 = v1 + ((i64)(v8456 + 15)) * 24;
 #line 35
   v8368 = v6379 + (-8ll);
 #line 35
-  v8369 = w_pack<wide>(1ull, v8732);
+  v8369 = w_pack<wide>(1ull, v8742);
 #line 35
   *(wide*)v8368 = v8369;
 #line 35
   v8371 = (v6379 + 16ll) + (-8ll);
 #line 35
-  v8372 = w_pack<wide>(v8732, 1ull);
+  v8372 = w_pack<wide>(v8742, 1ull);
 #line 35
   *(wide*)v8371 = v8372;
 #line 35
-  v8374 = ((v1 + ((i64)(v8446 + 16)) * 24) + 8ll) + (-8ll);
+  v8374 = ((v1 + ((i64)(v8456 + 16)) * 24) + 8ll) + (-8ll);
 #line 35
   v8375 = w_pack<wide>(v135_0, v135_0);
 #line 35
@@ -24967,7 +26775,7 @@ b4:;
 #line 44
   v7263 = (u64)v138_0;
 #line 35
-  v6521 = v1 + ((i64)(v8446 + 17)) * 24;
+  v6521 = v1 + ((i64)(v8456 + 17)) * 24;
 #line 35
   v8377 = v6521 + (-8ll);
 #line 35
@@ -24983,7 +26791,7 @@ b4:;
 #line 44
   v7264 = (u64)v141_0;
 #line 35
-  v8383 = ((v1 + ((i64)(v8446 + 18)) * 24) + 8ll) + (-8ll);
+  v8383 = ((v1 + ((i64)(v8456 + 18)) * 24) + 8ll) + (-8ll);
 #line 35
   v8384 = w_pack<wide>(v7264, v7264);
 #line 35
@@ -24991,7 +26799,7 @@ b4:;
 #line 44
   v7265 = (u64)v144_0;
 #line 35
-  v6663 = v1 + ((i64)(v8446 + 19)) * 24;
+  v6663 = v1 + ((i64)(v8456 + 19)) * 24;
 #line 35
   v8386 = v6663 + (-8ll);
 #line 35
@@ -25005,7 +26813,7 @@ b4:;
 #line 35
   *(wide*)v8389 = v8390;
 #line 35
-  v8392 = ((v1 + ((i64)(v8446 + 20)) * 24) + 8ll) + (-8ll);
+  v8392 = ((v1 + ((i64)(v8456 + 20)) * 24) + 8ll) + (-8ll);
 #line 35
   v8393 = w_pack<wide>(v147_0, v147_0);
 #line 35
@@ -25013,7 +26821,7 @@ b4:;
 #line 44
   v7267 = (u64)v150_0;
 #line 35
-  v6805 = v1 + ((i64)(v8446 + 21)) * 24;
+  v6805 = v1 + ((i64)(v8456 + 21)) * 24;
 #line 35
   v8395 = v6805 + (-8ll);
 #line 35
@@ -25029,13 +26837,13 @@ b4:;
 #line 44
   v7268 = (u64)v155;
 #line 35
-  v8401 = ((v1 + ((i64)(v8446 + 22)) * 24) + 8ll) + (-8ll);
+  v8401 = ((v1 + ((i64)(v8456 + 22)) * 24) + 8ll) + (-8ll);
 #line 35
   v8402 = w_pack<wide>(v7268, v7268);
 #line 35
   *(wide*)v8401 = v8402;
 #line 35
-  v6947 = v1 + ((i64)(v8446 + 23)) * 24;
+  v6947 = v1 + ((i64)(v8456 + 23)) * 24;
 #line 35
   v8404 = v6947 + (-8ll);
 #line 35
@@ -25051,7 +26859,7 @@ b4:;
 #line 44
   v7270 = (u64)v170_0;
 #line 35
-  v8410 = ((v1 + ((i64)(v8446 + 24)) * 24) + 8ll) + (-8ll);
+  v8410 = ((v1 + ((i64)(v8456 + 24)) * 24) + 8ll) + (-8ll);
 #line 35
   v8411 = w_pack<wide>(v7270, v7270);
 #line 35
@@ -25059,7 +26867,7 @@ b4:;
 #line 44
   v7271 = (u64)v184;
 #line 35
-  v7089 = v1 + ((i64)(v8446 + 25)) * 24;
+  v7089 = v1 + ((i64)(v8456 + 25)) * 24;
 #line 35
   v8413 = v7089 + (-8ll);
 #line 35
@@ -25072,93 +26880,93 @@ b4:;
   v8417 = w_pack<wide>(v7271, 1ull);
 #line 35
   *(wide*)v8416 = v8417;
-  v8776 = v8446 + 26;
+  v8786 = v8456 + 26;
 #line 36
-  v8446_in = v8776; v8447_in = v8508; goto b2;
+  v8456_in = v8786; v8457_in = v8518; goto b2;
 b5:;
 #line 35
-  v8778 = w_opaque(v8446);
+  v8788 = w_opaque(v8456);
 #line 35
-  v8781 = w_opaque((i32)v2);
+  v8791 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v8778 < (u32)v8781))) { w_a = (i64)((u32)v8778); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8788 = v8778 + 1;
+  if (W_RARELY(!((u32)v8788 < (u32)v8791))) { w_a = (i64)((u32)v8788); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8798 = v8788 + 1;
 #line 35
-  if (W_RARELY(!((u32)v8788 < (u32)v8781))) { w_a = (i64)((u32)v8788); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8795 = v8778 + 2;
+  if (W_RARELY(!((u32)v8798 < (u32)v8791))) { w_a = (i64)((u32)v8798); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8805 = v8788 + 2;
 #line 35
-  if (W_RARELY(!((u32)v8795 < (u32)v8781))) { w_a = (i64)((u32)v8795); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8802 = v8778 + 3;
+  if (W_RARELY(!((u32)v8805 < (u32)v8791))) { w_a = (i64)((u32)v8805); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8812 = v8788 + 3;
 #line 35
-  if (W_RARELY(!((u32)v8802 < (u32)v8781))) { w_a = (i64)((u32)v8802); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8809 = v8778 + 4;
+  if (W_RARELY(!((u32)v8812 < (u32)v8791))) { w_a = (i64)((u32)v8812); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8819 = v8788 + 4;
 #line 35
-  if (W_RARELY(!((u32)v8809 < (u32)v8781))) { w_a = (i64)((u32)v8809); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8816 = v8778 + 5;
+  if (W_RARELY(!((u32)v8819 < (u32)v8791))) { w_a = (i64)((u32)v8819); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8826 = v8788 + 5;
 #line 35
-  if (W_RARELY(!((u32)v8816 < (u32)v8781))) { w_a = (i64)((u32)v8816); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8823 = v8778 + 6;
+  if (W_RARELY(!((u32)v8826 < (u32)v8791))) { w_a = (i64)((u32)v8826); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8833 = v8788 + 6;
 #line 35
-  if (W_RARELY(!((u32)v8823 < (u32)v8781))) { w_a = (i64)((u32)v8823); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8830 = v8778 + 7;
+  if (W_RARELY(!((u32)v8833 < (u32)v8791))) { w_a = (i64)((u32)v8833); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8840 = v8788 + 7;
 #line 35
-  if (W_RARELY(!((u32)v8830 < (u32)v8781))) { w_a = (i64)((u32)v8830); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8837 = v8778 + 8;
+  if (W_RARELY(!((u32)v8840 < (u32)v8791))) { w_a = (i64)((u32)v8840); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8847 = v8788 + 8;
 #line 35
-  if (W_RARELY(!((u32)v8837 < (u32)v8781))) { w_a = (i64)((u32)v8837); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8844 = v8778 + 9;
+  if (W_RARELY(!((u32)v8847 < (u32)v8791))) { w_a = (i64)((u32)v8847); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8854 = v8788 + 9;
 #line 35
-  if (W_RARELY(!((u32)v8844 < (u32)v8781))) { w_a = (i64)((u32)v8844); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8851 = v8778 + 10;
+  if (W_RARELY(!((u32)v8854 < (u32)v8791))) { w_a = (i64)((u32)v8854); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8861 = v8788 + 10;
 #line 35
-  if (W_RARELY(!((u32)v8851 < (u32)v8781))) { w_a = (i64)((u32)v8851); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8858 = v8778 + 11;
+  if (W_RARELY(!((u32)v8861 < (u32)v8791))) { w_a = (i64)((u32)v8861); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8868 = v8788 + 11;
 #line 35
-  if (W_RARELY(!((u32)v8858 < (u32)v8781))) { w_a = (i64)((u32)v8858); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8865 = v8778 + 12;
+  if (W_RARELY(!((u32)v8868 < (u32)v8791))) { w_a = (i64)((u32)v8868); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8875 = v8788 + 12;
 #line 35
-  if (W_RARELY(!((u32)v8865 < (u32)v8781))) { w_a = (i64)((u32)v8865); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8872 = v8778 + 13;
+  if (W_RARELY(!((u32)v8875 < (u32)v8791))) { w_a = (i64)((u32)v8875); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8882 = v8788 + 13;
 #line 35
-  if (W_RARELY(!((u32)v8872 < (u32)v8781))) { w_a = (i64)((u32)v8872); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8879 = v8778 + 14;
+  if (W_RARELY(!((u32)v8882 < (u32)v8791))) { w_a = (i64)((u32)v8882); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8889 = v8788 + 14;
 #line 35
-  if (W_RARELY(!((u32)v8879 < (u32)v8781))) { w_a = (i64)((u32)v8879); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8886 = v8778 + 15;
+  if (W_RARELY(!((u32)v8889 < (u32)v8791))) { w_a = (i64)((u32)v8889); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8896 = v8788 + 15;
 #line 35
-  if (W_RARELY(!((u32)v8886 < (u32)v8781))) { w_a = (i64)((u32)v8886); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8893 = v8778 + 16;
+  if (W_RARELY(!((u32)v8896 < (u32)v8791))) { w_a = (i64)((u32)v8896); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8903 = v8788 + 16;
 #line 35
-  if (W_RARELY(!((u32)v8893 < (u32)v8781))) { w_a = (i64)((u32)v8893); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8900 = v8778 + 17;
+  if (W_RARELY(!((u32)v8903 < (u32)v8791))) { w_a = (i64)((u32)v8903); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8910 = v8788 + 17;
 #line 35
-  if (W_RARELY(!((u32)v8900 < (u32)v8781))) { w_a = (i64)((u32)v8900); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8907 = v8778 + 18;
+  if (W_RARELY(!((u32)v8910 < (u32)v8791))) { w_a = (i64)((u32)v8910); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8917 = v8788 + 18;
 #line 35
-  if (W_RARELY(!((u32)v8907 < (u32)v8781))) { w_a = (i64)((u32)v8907); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8914 = v8778 + 19;
+  if (W_RARELY(!((u32)v8917 < (u32)v8791))) { w_a = (i64)((u32)v8917); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8924 = v8788 + 19;
 #line 35
-  if (W_RARELY(!((u32)v8914 < (u32)v8781))) { w_a = (i64)((u32)v8914); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8921 = v8778 + 20;
+  if (W_RARELY(!((u32)v8924 < (u32)v8791))) { w_a = (i64)((u32)v8924); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8931 = v8788 + 20;
 #line 35
-  if (W_RARELY(!((u32)v8921 < (u32)v8781))) { w_a = (i64)((u32)v8921); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8928 = v8778 + 21;
+  if (W_RARELY(!((u32)v8931 < (u32)v8791))) { w_a = (i64)((u32)v8931); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8938 = v8788 + 21;
 #line 35
-  if (W_RARELY(!((u32)v8928 < (u32)v8781))) { w_a = (i64)((u32)v8928); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8935 = v8778 + 22;
+  if (W_RARELY(!((u32)v8938 < (u32)v8791))) { w_a = (i64)((u32)v8938); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8945 = v8788 + 22;
 #line 35
-  if (W_RARELY(!((u32)v8935 < (u32)v8781))) { w_a = (i64)((u32)v8935); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8942 = v8778 + 23;
+  if (W_RARELY(!((u32)v8945 < (u32)v8791))) { w_a = (i64)((u32)v8945); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8952 = v8788 + 23;
 #line 35
-  if (W_RARELY(!((u32)v8942 < (u32)v8781))) { w_a = (i64)((u32)v8942); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
-  v8949 = v8778 + 24;
+  if (W_RARELY(!((u32)v8952 < (u32)v8791))) { w_a = (i64)((u32)v8952); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  v8959 = v8788 + 24;
 #line 35
-  if (W_RARELY(!((u32)v8949 < (u32)v8781))) { w_a = (i64)((u32)v8949); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  if (W_RARELY(!((u32)v8959 < (u32)v8791))) { w_a = (i64)((u32)v8959); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
 #line 35
-  { w_a = (i64)((u32)(v8778 + 25)); w_b = (i64)((u32)v8781); w_site = 0 + (w_a >> 63); goto panic_b5; }
+  { w_a = (i64)((u32)(v8788 + 25)); w_b = (i64)((u32)v8791); w_site = 0 + (w_a >> 63); goto panic_b5; }
 b6:;
 #line 40
-  v259 = v8471 * 18446744073709551615ull;
+  v259 = v8481 * 18446744073709551615ull;
 #line 387 "math/bits/bits.go"
   v260 = v259 + 1ull;
 #line 391
@@ -25175,9 +26983,9 @@ b9:;
 #line 103 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v269 = v269_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v8446 < (u32)((i32)v2)))) { w_a = (i64)((u32)v8446); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u32)v8456 < (u32)((i32)v2)))) { w_a = (i64)((u32)v8456); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v272 = v1 + v8506 * 24;
+  v272 = v1 + v8516 * 24;
 #line 35
   v8185 = (v272 + 8ll) + (-8ll);
 #line 35
@@ -25186,15 +26994,15 @@ b9:;
   *(wide*)v8185 = v8186;
 #line 35
   *(u64*)(v272 + 16ll) = 1ull;
-  v8969 = v8446 + 1;
+  v8979 = v8456 + 1;
 #line 36
-  v8970 = (i64)v8969;
+  v8980 = (i64)v8979;
 #line 104 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8972 = (u32)((i32)v0);
+  v8982 = (u32)((i32)v0);
 #line 417 "math/bits/bits.go"
-  v280 = v8972 + 4294967294u;
+  v280 = v8982 + 4294967294u;
 #line 422
-  v287 = (((~v8972) & 1u) | ((~(v8972 ^ 1u)) & v280)) >> 31;
+  v287 = (((~v8982) & 1u) | ((~(v8982 ^ 1u)) & v280)) >> 31;
 #line 105 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   if (!(v280 == 4294967295u)) { v293_in = 0ull; goto b12; }
 b10:;
@@ -25207,10 +27015,10 @@ b12:;
 #line 105 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v293 = v293_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((bool)(((bool)(((u32)v8969 < (u32)((i32)v2)) & ((u32)(v8446 + 2) < (u32)((i32)v2)))) & ((u32)(v8446 + 3) < (u32)((i32)v2)))))) { goto b347; }
+  if (W_RARELY(!((bool)(((bool)(((u32)v8979 < (u32)((i32)v2)) & ((u32)(v8456 + 2) < (u32)((i32)v2)))) & ((u32)(v8456 + 3) < (u32)((i32)v2)))))) { goto b347; }
 b13:;
 #line 35
-  v296 = v1 + v8970 * 24;
+  v296 = v1 + v8980 * 24;
 #line 35
   *(u64*)v296 = v293;
 #line 35
@@ -25222,13 +27030,13 @@ b13:;
 #line 106 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   wi_mul64(v259, v259 + 18446744073709551614ull, v304_0, v304_1);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v8293 = ((v1 + ((i64)(v8446 + 2)) * 24) + 8ll) + (-8ll);
+  v8293 = ((v1 + ((i64)(v8456 + 2)) * 24) + 8ll) + (-8ll);
 #line 35
   v8294 = w_pack<wide>(v304_0, 18446744073709551612ull);
 #line 35
   *(wide*)v8293 = v8294;
 #line 35
-  v318 = v1 + ((i64)(v8446 + 3)) * 24;
+  v318 = v1 + ((i64)(v8456 + 3)) * 24;
 #line 35
   v8296 = v318 + (-8ll);
 #line 35
@@ -25241,9 +27049,9 @@ b13:;
   v8300 = w_pack<wide>(3ull, 1ull);
 #line 35
   *(wide*)v8299 = v8300;
-  v8993 = v8446 + 4;
+  v9003 = v8456 + 4;
 #line 36
-  v8994 = (i64)v8993;
+  v9004 = (i64)v9003;
 #line 109 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v325 = v304_1 + 5ull;
 #line 519 "math/bits/bits.go"
@@ -25270,17 +27078,17 @@ b19:;
 #line 531 "math/bits/bits.go"
   v339_0 = wi_leading(v259);
 #line 531
-  v8996 = (u64)((i32)v339_0);
-  v342 = v8996 <= 63ull;
+  v9006 = (u64)((i32)v339_0);
+  v342 = v9006 <= 63ull;
 #line 532
-  v344 = v342 ? (v259 << ((u32)v8996 & 63)) : 0ull;
+  v344 = v342 ? (v259 << ((u32)v9006 & 63)) : 0ull;
 #line 538
   v345 = v344 >> 32;
   v346 = v344 & 4294967295ull;
-  v349 = 64ull - v8996;
+  v349 = 64ull - v9006;
 #line 540
-  v353 = (v342 ? (v304_0 << ((u32)v8996 & 63)) : 0ull) | ((v349 <= 63ull) ? (v325 >> ((u32)v349 & 63)) : 0ull);
-  v355 = v342 ? (v325 << ((u32)v8996 & 63)) : 0ull;
+  v353 = (v342 ? (v304_0 << ((u32)v9006 & 63)) : 0ull) | ((v349 <= 63ull) ? (v325 >> ((u32)v349 & 63)) : 0ull);
+  v355 = v342 ? (v325 << ((u32)v9006 & 63)) : 0ull;
   v356 = v355 >> 32;
   v357 = v355 & 4294967295ull;
   if (W_RARELY(!(!(v345 == 0ull)))) { w_a = 0; w_b = 0; w_site = 5; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
@@ -25298,12 +27106,16 @@ b20:;
   if (4294967296ull <= v365) { goto b22; }
 b21:;
 #line 547
-  if (!(((v366 * 4294967296ull) + v356) < (v365 * v346))) { v378_in = v365; goto b23; }
+  v8454 = w_veil(w.launch, (v366 * 4294967296ull) + v356);
+#line 547
+  if (!(v8454 < (v365 * v346))) { v378_in = v365; goto b23; }
 b22:;
 #line 548
   v374 = v365 + 18446744073709551615ull;
   v375 = v366 + v345;
-  if (!(4294967296ull <= v375)) { v365_in = v374; v366_in = v375; goto b20; } v378_in = v374;
+  v8455 = w_veil(w.launch, v375);
+#line 550
+  if (!(4294967296ull <= v8455)) { v365_in = v374; v366_in = v375; goto b20; } v378_in = v374;
 b23:;
 #line 550
   v378 = v378_in;
@@ -25322,19 +27134,23 @@ b24:;
   if (4294967296ull <= v388) { goto b26; }
 b25:;
 #line 559
-  if (!(((v387 * 4294967296ull) + v357) < (v388 * v346))) { v400_in = v388; goto b27; }
+  v8452 = w_veil(w.launch, (v387 * 4294967296ull) + v357);
+#line 559
+  if (!(v8452 < (v388 * v346))) { v400_in = v388; goto b27; }
 b26:;
 #line 560
   v396 = v388 + 18446744073709551615ull;
   v397 = v387 + v345;
-  if (!(4294967296ull <= v397)) { v387_in = v397; v388_in = v396; goto b24; } v400_in = v396;
+  v8453 = w_veil(w.launch, v397);
+#line 562
+  if (!(4294967296ull <= v8453)) { v387_in = v397; v388_in = v396; goto b24; } v400_in = v396;
 b27:;
 #line 562
   v400 = v400_in;
 #line 567
   v402 = (v378 * 4294967296ull) + v400;
 #line 567
-  v408 = v342 ? ((((v382 * 4294967296ull) + v357) - (v400 * v344)) >> ((u32)v8996 & 63)) : 0ull;
+  v408 = v342 ? ((((v382 * 4294967296ull) + v357) - (v400 * v344)) >> ((u32)v9006 & 63)) : 0ull;
 #line 68 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v410_in = v402; v411_in = v408;
 b28:;
@@ -25343,16 +27159,16 @@ b28:;
 #line 68
   v411 = v411_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((bool)(((u32)v8993 < (u32)((i32)v2)) & ((u32)(v8446 + 5) < (u32)((i32)v2)))))) { goto b346; }
+  if (W_RARELY(!((bool)(((u32)v9003 < (u32)((i32)v2)) & ((u32)(v8456 + 5) < (u32)((i32)v2)))))) { goto b346; }
 b29:;
 #line 35
-  v8281 = ((v1 + v8994 * 24) + 8ll) + (-8ll);
+  v8281 = ((v1 + v9004 * 24) + 8ll) + (-8ll);
 #line 35
   v8282 = w_pack<wide>(v410, 18446744073709551613ull);
 #line 35
   *(wide*)v8281 = v8282;
 #line 35
-  v423 = v1 + ((i64)(v8446 + 5)) * 24;
+  v423 = v1 + ((i64)(v8456 + 5)) * 24;
 #line 35
   v8284 = v423 + (-8ll);
 #line 35
@@ -25365,9 +27181,9 @@ b29:;
   v8288 = w_pack<wide>(5ull, 1ull);
 #line 35
   *(wide*)v8287 = v8288;
-  v9009 = v8446 + 6;
+  v9019 = v8456 + 6;
 #line 36
-  v9010 = (i64)v9009;
+  v9020 = (i64)v9019;
 #line 597 "math/bits/bits.go"
   v430 = v259 % 10ull;
 #line 527
@@ -25376,17 +27192,17 @@ b30:;
 #line 531
   v436_0 = wi_leading(10ull);
 #line 531
-  v9012 = (u64)((i32)v436_0);
-  v439 = v9012 <= 63ull;
+  v9022 = (u64)((i32)v436_0);
+  v439 = v9022 <= 63ull;
 #line 532
-  v441 = v439 ? (10ull << ((u32)v9012 & 63)) : 0ull;
+  v441 = v439 ? (10ull << ((u32)v9022 & 63)) : 0ull;
 #line 538
   v442 = v441 >> 32;
   v443 = v441 & 4294967295ull;
-  v446 = 64ull - v9012;
+  v446 = 64ull - v9022;
 #line 540
-  v450 = (v439 ? (v430 << ((u32)v9012 & 63)) : 0ull) | ((v446 <= 63ull) ? (v259 >> ((u32)v446 & 63)) : 0ull);
-  v452 = v439 ? (v259 << ((u32)v9012 & 63)) : 0ull;
+  v450 = (v439 ? (v430 << ((u32)v9022 & 63)) : 0ull) | ((v446 <= 63ull) ? (v259 >> ((u32)v446 & 63)) : 0ull);
+  v452 = v439 ? (v259 << ((u32)v9022 & 63)) : 0ull;
   v453 = v452 >> 32;
   v454 = v452 & 4294967295ull;
   if (W_RARELY(!(!(v442 == 0ull)))) { w_a = 0; w_b = 0; w_site = 5; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
@@ -25404,12 +27220,16 @@ b31:;
   if (4294967296ull <= v462) { goto b33; }
 b32:;
 #line 547
-  if (!(((v463 * 4294967296ull) + v453) < (v462 * v443))) { v475_in = v462; goto b34; }
+  v8450 = w_veil(w.launch, (v463 * 4294967296ull) + v453);
+#line 547
+  if (!(v8450 < (v462 * v443))) { v475_in = v462; goto b34; }
 b33:;
 #line 548
   v471 = v462 + 18446744073709551615ull;
   v472 = v463 + v442;
-  if (!(4294967296ull <= v472)) { v462_in = v471; v463_in = v472; goto b31; } v475_in = v471;
+  v8451 = w_veil(w.launch, v472);
+#line 550
+  if (!(4294967296ull <= v8451)) { v462_in = v471; v463_in = v472; goto b31; } v475_in = v471;
 b34:;
 #line 550
   v475 = v475_in;
@@ -25428,27 +27248,31 @@ b35:;
   if (4294967296ull <= v485) { goto b37; }
 b36:;
 #line 559
-  if (!(((v484 * 4294967296ull) + v454) < (v485 * v443))) { v497_in = v485; goto b38; }
+  v8448 = w_veil(w.launch, (v484 * 4294967296ull) + v454);
+#line 559
+  if (!(v8448 < (v485 * v443))) { v497_in = v485; goto b38; }
 b37:;
 #line 560
   v493 = v485 + 18446744073709551615ull;
   v494 = v484 + v442;
-  if (!(4294967296ull <= v494)) { v484_in = v494; v485_in = v493; goto b35; } v497_in = v493;
+  v8449 = w_veil(w.launch, v494);
+#line 562
+  if (!(4294967296ull <= v8449)) { v484_in = v494; v485_in = v493; goto b35; } v497_in = v493;
 b38:;
 #line 562
   v497 = v497_in;
 #line 567
-  v503 = v439 ? ((((v479 * 4294967296ull) + v454) - (v497 * v441)) >> ((u32)v9012 & 63)) : 0ull;
+  v503 = v439 ? ((((v479 * 4294967296ull) + v454) - (v497 * v441)) >> ((u32)v9022 & 63)) : 0ull;
 #line 112 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v505_in = v503;
 b39:;
 #line 112
   v505 = v505_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((bool)(((bool)(((u32)v9009 < (u32)((i32)v2)) & ((u32)(v8446 + 7) < (u32)((i32)v2)))) & ((u32)(v8446 + 8) < (u32)((i32)v2)))))) { goto b345; }
+  if (W_RARELY(!((bool)(((bool)(((u32)v9019 < (u32)((i32)v2)) & ((u32)(v8456 + 7) < (u32)((i32)v2)))) & ((u32)(v8456 + 8) < (u32)((i32)v2)))))) { goto b345; }
 b40:;
 #line 35
-  v8269 = ((v1 + v9010 * 24) + 8ll) + (-8ll);
+  v8269 = ((v1 + v9020 * 24) + 8ll) + (-8ll);
 #line 35
   v8270 = w_pack<wide>(v505, 5ull);
 #line 35
@@ -25458,11 +27282,11 @@ b40:;
 #line 387 "math/bits/bits.go"
   v521 = v515_1 + 1442695040888963407ull;
 #line 387
-  v529 = ((v515_0 + ((v8471 * 4865540595714422341ull) + 5098595990710827848ull)) + 6364136223846793005ull) + (((v515_1 & 1442695040888963407ull) | ((v515_1 | 1442695040888963407ull) & (~v521))) >> 63);
+  v529 = ((v515_0 + ((v8481 * 4865540595714422341ull) + 5098595990710827848ull)) + 6364136223846793005ull) + (((v515_1 & 1442695040888963407ull) | ((v515_1 | 1442695040888963407ull) & (~v521))) >> 63);
 #line 102 "math/rand/v2/pcg.go"
   v532 = (v529 ^ (v529 >> 32)) * 15750249268501108917ull;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v539 = v1 + ((i64)(v8446 + 7)) * 24;
+  v539 = v1 + ((i64)(v8456 + 7)) * 24;
 #line 35
   v8272 = v539 + (-8ll);
 #line 35
@@ -25484,7 +27308,7 @@ b40:;
 #line 102 "math/rand/v2/pcg.go"
   v564 = (v561 ^ (v561 >> 32)) * 15750249268501108917ull;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v571 = v1 + ((i64)(v8446 + 8)) * 24;
+  v571 = v1 + ((i64)(v8456 + 8)) * 24;
 #line 35
   v8278 = (v571 + 8ll) + (-8ll);
 #line 35
@@ -25493,9 +27317,9 @@ b40:;
   *(wide*)v8278 = v8279;
 #line 35
   *(u64*)(v571 + 16ll) = 1ull;
-  v9033 = v8446 + 9;
+  v9043 = v8456 + 9;
 #line 36
-  v9034 = (i64)v9033;
+  v9044 = (i64)v9043;
 #line 122 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   w_zero<u64, 64>((ptr)v578);
 #line 122
@@ -25529,25 +27353,25 @@ b40:;
 #line 122
   *(i64*)v593 = 8ll;
 #line 244 "math/rand/v2/rand.go"
-  v596_in = v553; v597_in = v561; v8448_in = 7;
+  v596_in = v553; v597_in = v561; v8458_in = 7;
 b41:;
 #line 69 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v596 = v596_in;
 #line 69
   v597 = v597_in;
 #line 69
-  v8448 = v8448_in;
+  v8458 = v8458_in;
 #line 244 "math/rand/v2/rand.go"
-  v9035 = (i64)v8448;
+  v9045 = (i64)v8458;
 #line 244
-  if (!(0 < v8448)) { goto b50; }
+  if (!(0 < v8458)) { goto b50; }
 b42:;
 #line 245
-  v9039 = (u64)(v8448 + 1);
+  v9049 = (u64)(v8458 + 1);
 #line 85
-  v603 = v9039 + 18446744073709551615ull;
+  v603 = v9049 + 18446744073709551615ull;
 #line 85
-  if (!((v9039 & v603) == 0ull)) { goto b44; }
+  if (!((v9049 & v603) == 0ull)) { goto b44; }
 b43:;
 #line 76 "math/rand/v2/pcg.go"
   wi_mul64(v596, 4865540595714422341ull, v607_0, v607_1);
@@ -25571,11 +27395,11 @@ b44:;
 #line 102 "math/rand/v2/pcg.go"
   v650 = (v647 ^ (v647 >> 32)) * 15750249268501108917ull;
 #line 119 "math/rand/v2/rand.go"
-  wi_mul64((v650 ^ (v650 >> 48)) * (v639 | 1ull), v9039, v655_0, v655_1);
-  if (!(v655_1 < v9039)) { v699_in = v639; v700_in = v647; v701_in = v655_0; goto b48; }
+  wi_mul64((v650 ^ (v650 >> 48)) * (v639 | 1ull), v9049, v655_0, v655_1);
+  if (!(v655_1 < v9049)) { v699_in = v639; v700_in = v647; v701_in = v655_0; goto b48; }
 b45:;
 #line 121
-  v664 = (0 - v9039) % v9039;
+  v664 = (0 - v9049) % v9049;
 #line 121
   v666_in = v639; v667_in = v647; v668_in = v655_0; v669_in = v655_1;
 b46:;
@@ -25598,7 +27422,7 @@ b47:;
 #line 102 "math/rand/v2/pcg.go"
   v690 = (v687 ^ (v687 >> 32)) * 15750249268501108917ull;
 #line 123 "math/rand/v2/rand.go"
-  wi_mul64((v690 ^ (v690 >> 48)) * (v679 | 1ull), v9039, v695_0, v695_1);
+  wi_mul64((v690 ^ (v690 >> 48)) * (v679 | 1ull), v9049, v695_0, v695_1);
 #line 123
   v666_in = v679; v667_in = v687; v668_in = v695_0; v669_in = v695_1; goto b46;
 b48:;
@@ -25626,7 +27450,7 @@ b49:;
 #line 123
   v710 = *(i64*)v709;
 #line 123
-  v713 = (ptr)v578 + v9035 * 8;
+  v713 = (ptr)v578 + v9045 * 8;
 #line 123
   v714 = *(i64*)v713;
 #line 123
@@ -25634,9 +27458,9 @@ b49:;
 #line 123
   *(i64*)v709 = v714;
 #line 244 "math/rand/v2/rand.go"
-  v9044 = v8448 + (-1);
+  v9054 = v8458 + (-1);
 #line 244
-  v596_in = v703; v597_in = v704; v8448_in = v9044; goto b41;
+  v596_in = v703; v597_in = v704; v8458_in = v9054; goto b41;
 b50:;
 #line 84 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v5159 = *(i64*)(ptr)v578;
@@ -25648,20 +27472,20 @@ b50:;
   v5192 = *(i64*)v585;
 #line 84
   v5203 = *(i64*)v587;
-  v9053 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5159 * (u64)10ll)) + (u64)v5170)) * (u64)10ll)) + (u64)v5181)) * (u64)10ll)) + (u64)v5192)) * (u64)10ll);
+  v9063 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5159 * (u64)10ll)) + (u64)v5170)) * (u64)10ll)) + (u64)v5181)) * (u64)10ll)) + (u64)v5192)) * (u64)10ll);
 #line 84
   v5214 = *(i64*)v589;
 #line 84
   v5225 = *(i64*)v591;
 #line 84
   v5236 = *(i64*)v593;
-  v9060 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v9053 + (u64)v5203)) * (u64)10ll)) + (u64)v5214)) * (u64)10ll)) + (u64)v5225)) * (u64)10ll)) + (u64)v5236);
+  v9070 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v9063 + (u64)v5203)) * (u64)10ll)) + (u64)v5214)) * (u64)10ll)) + (u64)v5225)) * (u64)10ll)) + (u64)v5236);
 #line 44
-  v731 = (u64)v9060;
+  v731 = (u64)v9070;
 #line 35
-  if (W_RARELY(!((u32)v9033 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9033); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u32)v9043 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9043); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v734 = v1 + v9034 * 24;
+  v734 = v1 + v9044 * 24;
 #line 35
   *(u64*)v734 = v731;
 #line 35
@@ -25670,9 +27494,9 @@ b50:;
   v8189 = w_pack<wide>(v731, 1ull);
 #line 35
   *(wide*)v8188 = v8189;
-  v9068 = v8446 + 10;
+  v9078 = v8456 + 10;
 #line 36
-  v9069 = (i64)v9068;
+  v9079 = (i64)v9078;
 #line 76 "math/rand/v2/pcg.go"
   wi_mul64(v596, 4865540595714422341ull, v741_0, v741_1);
 #line 387 "math/bits/bits.go"
@@ -25715,10 +27539,10 @@ b53:;
 #line 120 "math/rand/v2/rand.go"
   v804 = v804_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((bool)(((bool)(((u32)v9068 < (u32)((i32)v2)) & ((u32)(v8446 + 11) < (u32)((i32)v2)))) & ((u32)(v8446 + 12) < (u32)((i32)v2)))))) { goto b344; }
+  if (W_RARELY(!((bool)(((bool)(((u32)v9078 < (u32)((i32)v2)) & ((u32)(v8456 + 11) < (u32)((i32)v2)))) & ((u32)(v8456 + 12) < (u32)((i32)v2)))))) { goto b344; }
 b54:;
 #line 35
-  v8257 = ((v1 + v9069 * 24) + 8ll) + (-8ll);
+  v8257 = ((v1 + v9079 * 24) + 8ll) + (-8ll);
 #line 35
   v8258 = w_pack<wide>(v804, v804);
 #line 35
@@ -25734,7 +27558,7 @@ b54:;
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v839 = (u64)((u32)(((v832 ^ (v832 >> 48)) * (v821 | 1ull)) >> 32));
 #line 35
-  v842 = v1 + ((i64)(v8446 + 11)) * 24;
+  v842 = v1 + ((i64)(v8456 + 11)) * 24;
 #line 35
   v8260 = v842 + (-8ll);
 #line 35
@@ -25760,7 +27584,7 @@ b54:;
 #line 127 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v876 = w_bits<u64>(v875);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v879 = v1 + ((i64)(v8446 + 12)) * 24;
+  v879 = v1 + ((i64)(v8456 + 12)) * 24;
 #line 35
   v8266 = (v879 + 8ll) + (-8ll);
 #line 35
@@ -25769,9 +27593,9 @@ b54:;
   *(wide*)v8266 = v8267;
 #line 35
   *(u64*)(v879 + 16ll) = 1ull;
-  v9090 = v8446 + 13;
+  v9100 = v8456 + 13;
 #line 36
-  v9091 = (i64)v9090;
+  v9101 = (i64)v9100;
 #line 37 "math/rand/v2/normal.go"
   v887_in = v856; v888_in = v864;
 b55:;
@@ -25794,7 +27618,7 @@ b55:;
   v914 = (v911 >> 32) & 127ull;
   v916 = (i64)v914;
 #line 42
-  v920 = *(f32*)(((ptr)weft12_s0) + ((i64)((i32)v916)) * 4);
+  v920 = *(f32*)(((ptr)weft13_s0) + ((i64)((i32)v916)) * 4);
 #line 42
   v923 = ((f64)v912) * ((f64)v920);
 #line 24
@@ -25813,7 +27637,7 @@ b58:;
 #line 128
   v931 = v931_in;
 #line 43 "math/rand/v2/normal.go"
-  v933 = *(u32*)(((ptr)weft12_s1) + ((i64)((i32)v916)) * 4);
+  v933 = *(u32*)(((ptr)weft13_s1) + ((i64)((i32)v916)) * 4);
 #line 43
   if (v931 < v933) { v1060_in = v923; goto b65; }
 b59:;
@@ -25868,7 +27692,7 @@ b63:;
   v1060_in = v1009; goto b65;
 b64:;
 #line 62 "math/rand/v2/normal.go"
-  v1011 = ((ptr)weft12_s2) + ((i64)((i32)v916)) * 4;
+  v1011 = ((ptr)weft13_s2) + ((i64)((i32)v916)) * 4;
 #line 62
   v1012 = *(f32*)v1011;
 #line 76 "math/rand/v2/pcg.go"
@@ -25882,7 +27706,7 @@ b64:;
 #line 210 "math/rand/v2/rand.go"
   v1039 = ((f64)((((v1031 ^ (v1031 >> 48)) * (v1020 | 1ull)) << 11) >> 11)) / 0x1p+53;
 #line 62 "math/rand/v2/normal.go"
-  v1047 = *(f32*)(((ptr)weft12_s2) + ((i64)((i32)((i64)(v914 + 18446744073709551615ull)))) * 4);
+  v1047 = *(f32*)(((ptr)weft13_s2) + ((i64)((i32)((i64)(v914 + 18446744073709551615ull)))) * 4);
 #line 62
   v1048 = *(f32*)v1011;
 #line 62
@@ -25895,14 +27719,14 @@ b65:;
 #line 60 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v1061 = w_bits<u64>(v1060);
 #line 35
-  v7895 = (bool)(((bool)(((bool)(((bool)(((u32)v9090 < (u32)((i32)v2)) & ((u32)7 < (u32)(12 - ((i32)v0))))) & ((u32)(v8446 + 14) < (u32)((i32)v2)))) & ((u32)(v8446 + 15) < (u32)((i32)v2)))) & ((u64)3ll < (u64)(12ll - (((i64)((u32)((i32)v0))) * 3ll))));
+  v7895 = (bool)(((bool)(((bool)(((bool)(((u32)v9100 < (u32)((i32)v2)) & ((u32)7 < (u32)(12 - ((i32)v0))))) & ((u32)(v8456 + 14) < (u32)((i32)v2)))) & ((u32)(v8456 + 15) < (u32)((i32)v2)))) & ((u64)3ll < (u64)(12ll - (((i64)((u32)((i32)v0))) * 3ll))));
 #line 35
-  v7899 = (bool)(((bool)(((bool)(((bool)(v7895 & ((u32)(v8446 + 16) < (u32)((i32)v2)))) & ((u32)7 < (u32)(12 - (((i32)v0) * 2))))) & ((u32)(v8446 + 17) < (u32)((i32)v2)))) & ((u32)(v8446 + 18) < (u32)((i32)v2)));
+  v7899 = (bool)(((bool)(((bool)(((bool)(v7895 & ((u32)(v8456 + 16) < (u32)((i32)v2)))) & ((u32)7 < (u32)(12 - (((i32)v0) * 2))))) & ((u32)(v8456 + 17) < (u32)((i32)v2)))) & ((u32)(v8456 + 18) < (u32)((i32)v2)));
 #line 35
-  if (W_RARELY(!((bool)(((bool)(((bool)(v7899 & ((u32)(v8446 + 19) < (u32)((i32)v2)))) & (((i32)v0) <= 12))) & (0 <= (((i32)v0) + (-1))))))) { goto b343; }
+  if (W_RARELY(!((bool)(((bool)(((bool)(v7899 & ((u32)(v8456 + 19) < (u32)((i32)v2)))) & (((i32)v0) <= 12))) & (0 <= (((i32)v0) + (-1))))))) { goto b343; }
 b66:;
 #line 35
-  v1064 = v1 + v9091 * 24;
+  v1064 = v1 + v9101 * 24;
 #line 35
   *(u64*)v1064 = v1061;
 #line 35
@@ -25943,26 +27767,26 @@ b66:;
   v5062 = (ptr)v1071 + 3ll;
 #line 84
   v5063 = *(u8*)v5062;
-  v9173 = ((((((i32)((i64)v5027)) * 10) + ((i32)((i64)v5039))) * 10) + ((i32)((i64)v5051))) * 10;
+  v9183 = ((((((i32)((i64)v5027)) * 10) + ((i32)((i64)v5039))) * 10) + ((i32)((i64)v5051))) * 10;
 #line 84
   v5075 = *(u8*)((ptr)v1071 + 4ll);
 #line 84
   v5087 = *(u8*)((ptr)v1071 + 5ll);
-  v9186 = ((((v9173 + ((i32)((i64)v5063))) * 10) + ((i32)((i64)v5075))) * 10) + ((i32)((i64)v5087));
+  v9196 = ((((v9183 + ((i32)((i64)v5063))) * 10) + ((i32)((i64)v5075))) * 10) + ((i32)((i64)v5087));
 #line 84
   v5099 = *(u8*)((ptr)v1071 + 6ll);
 #line 84
   v5111 = *(u8*)((ptr)v1071 + 7ll);
-  v9199 = (((i64)((u32)((v9186 * 10) + ((i32)((i64)v5099))))) * 10ll) + ((i64)((u32)((i32)((i64)v5111))));
+  v9209 = (((i64)((u32)((v9196 * 10) + ((i32)((i64)v5099))))) * 10ll) + ((i64)((u32)((i32)((i64)v5111))));
 #line 84
   v5123 = *(u8*)((ptr)v1071 + 8ll);
 #line 84
   v5135 = *(u8*)((ptr)v1071 + 9ll);
-  v9209 = (((v9199 * 10ll) + ((i64)((u32)((i32)((i64)v5123))))) * 10ll) + ((i64)((u32)((i32)((i64)v5135))));
+  v9219 = (((v9209 * 10ll) + ((i64)((u32)((i32)((i64)v5123))))) * 10ll) + ((i64)((u32)((i32)((i64)v5135))));
 #line 35
-  v8230 = ((v1 + ((i64)(v8446 + 14)) * 24) + 8ll) + (-8ll);
+  v8230 = ((v1 + ((i64)(v8456 + 14)) * 24) + 8ll) + (-8ll);
 #line 35
-  v8231 = w_pack<wide>((u64)v9209, 123456780ull);
+  v8231 = w_pack<wide>((u64)v9219, 123456780ull);
 #line 35
   *(wide*)v8230 = v8231;
 #line 71 "encoding/binary/binary.go"
@@ -25970,7 +27794,7 @@ b66:;
 #line 71
   v1136 = *(u8*)v1087;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v1143 = v1 + ((i64)(v8446 + 15)) * 24;
+  v1143 = v1 + ((i64)(v8456 + 15)) * 24;
 #line 35
   v8233 = v1143 + (-8ll);
 #line 35
@@ -25994,7 +27818,7 @@ b66:;
 #line 92
   v1178 = *(u8*)(v1155 + 3ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v8239 = ((v1 + ((i64)(v8446 + 16)) * 24) + 8ll) + (-8ll);
+  v8239 = ((v1 + ((i64)(v8456 + 16)) * 24) + 8ll) + (-8ll);
 #line 35
   v8240 = w_pack<wide>((u64)(((((u32)v1162) | (((u32)v1167) << 8)) | (((u32)v1174) << 16)) | (((u32)v1178) << 24)), 100992003ull);
 #line 35
@@ -26019,7 +27843,7 @@ b66:;
 #line 118
   v1248 = *(u8*)(v1197 + 7ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v1254 = v1 + ((i64)(v8446 + 17)) * 24;
+  v1254 = v1 + ((i64)(v8456 + 17)) * 24;
 #line 35
   v8242 = v1254 + (-8ll);
 #line 35
@@ -26041,7 +27865,7 @@ b66:;
 #line 178
   v1271 = *(u8*)v1077;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v8248 = ((v1 + ((i64)(v8446 + 18)) * 24) + 8ll) + (-8ll);
+  v8248 = ((v1 + ((i64)(v8456 + 18)) * 24) + 8ll) + (-8ll);
 #line 35
   v8249 = w_pack<wide>((u64)(((((u32)v1261) | (((u32)v1263) << 8)) | (((u32)v1267) << 16)) | (((u32)v1271) << 24)), 16909060ull);
 #line 35
@@ -26059,13 +27883,13 @@ b66:;
 #line 84
   v5003 = *(u8*)v5062;
 #line 44
-  v9255 = (u64)((((((i32)((i64)v4979)) * 10) + ((i32)((i64)v4991))) * 10) + ((i32)((i64)v5003)));
+  v9265 = (u64)((((((i32)((i64)v4979)) * 10) + ((i32)((i64)v4991))) * 10) + ((i32)((i64)v5003)));
 #line 35
-  v1312 = v1 + ((i64)(v8446 + 19)) * 24;
+  v1312 = v1 + ((i64)(v8456 + 19)) * 24;
 #line 35
   v8251 = v1312 + (-8ll);
 #line 35
-  v8252 = w_pack<wide>(1ull, v9255);
+  v8252 = w_pack<wide>(1ull, v9265);
 #line 35
   *(wide*)v8251 = v8252;
 #line 35
@@ -26074,45 +27898,47 @@ b66:;
   v8255 = w_pack<wide>(179ull, 1ull);
 #line 35
   *(wide*)v8254 = v8255;
-  v9258 = v8446 + 20;
+  v9268 = v8456 + 20;
 #line 36
-  v9259 = (i64)v9258;
+  v9269 = (i64)v9268;
 #line 42
-  v9261 = ((i32)v0) + (-1);
+  v9271 = ((i32)v0) + (-1);
 #line 42
-  v1324 = ((ptr)weft12_s3) + ((i64)v9261);
+  v1324 = ((ptr)weft13_s3) + ((i64)v9271);
 #line 42
-  v9264 = 21 - v9261;
+  v9274 = 21 - v9271;
 #line 42
-  v9265 = (i64)v9264;
+  v9275 = (i64)v9274;
 #line 448 "unicode/utf8/utf8.go"
-  v8449_in = 0; v1328_in = 0ll;
+  v8459_in = 0; v1328_in = 0ll;
 b67:;
 #line 448
-  v8449 = v8449_in;
+  v8459 = v8459_in;
 #line 448
   v1328 = v1328_in;
 #line 145 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v9266 = (i64)v8449;
+  v9276 = (i64)v8459;
 #line 447 "unicode/utf8/utf8.go"
-  v9267 = v8449 < v9264;
+  v9277 = v8459 < v9274;
 #line 447
-  if (!v9267) { v8453_in = v8449; goto b91; }
+  if (!v9277) { v8463_in = v8459; goto b91; }
 b68:;
 #line 447
-  v1334 = *(u8*)(v1324 + v9266);
+  v1334 = *(u8*)(v1324 + v9276);
 #line 447
   if (!(v1334 < (u8)128)) { v1339_in = 0ll; goto b70; }
 b69:;
 #line 447
-  v9268 = v8449 + 1;
+  v9278 = v8459 + 1;
 #line 145 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8452_in = v9268; goto b89;
+  v8462_in = v9278; goto b89;
 b70:;
 #line 447 "unicode/utf8/utf8.go"
   v1339 = v1339_in;
 #line 447
-  if (W_RARELY(!(0ll <= v1339))) { w_a = 0; w_b = 0; w_site = 8; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  v8447 = w_veil(w.launch, v1339);
+#line 447
+  if (W_RARELY(!(0ll <= v8447))) { w_a = 0; w_b = 0; w_site = 8; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 447
   if (!(((u8)(v1334 & ((v1339 <= 7ll) ? ((u8)((u8)128 >> ((u32)v1339 & 7))) : (u8)0))) == (u8)0)) { goto b90; }
 b71:;
@@ -26123,104 +27949,104 @@ b72:;
   if (4ll < v1339) { goto b74; }
 b73:;
 #line 447
-  if (!((v9264 - v8449) < ((i32)v1339))) { goto b75; }
+  if (!((v9274 - v8459) < ((i32)v1339))) { goto b75; }
 b74:;
 #line 447
-  v9281 = v8449 + 1;
+  v9291 = v8459 + 1;
 #line 145 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8452_in = v9281; goto b89;
+  v8462_in = v9291; goto b89;
 b75:;
 #line 447 "unicode/utf8/utf8.go"
   v1360 = (i32)((u8)(v1334 & ((u8)((u8)127 >> ((u32)v1339 & 7)))));
 #line 447
-  v9283 = v8449 + 1;
+  v9293 = v8459 + 1;
 #line 447
-  v1363_in = v1360; v8450_in = v9283;
+  v1363_in = v1360; v8460_in = v9293;
 b76:;
 #line 447
   v1363 = v1363_in;
 #line 447
-  v8450 = v8450_in;
+  v8460 = v8460_in;
 #line 447
-  v9285 = (i64)v8450;
+  v9295 = (i64)v8460;
 #line 447
-  v9287 = v8449 + ((i32)v1339);
+  v9297 = v8459 + ((i32)v1339);
 #line 447
-  if (!(v8450 < v9287)) { goto b79; }
+  if (!(v8460 < v9297)) { goto b79; }
 b77:;
 #line 447
-  v1370 = v1324 + v9285;
+  v1370 = v1324 + v9295;
 #line 447
   v1371 = *(u8*)v1370;
 #line 447
-  if (!(((u8)(v1371 & (u8)192)) == (u8)128)) { v8452_in = v9283; goto b89; }
+  if (!(((u8)(v1371 & (u8)192)) == (u8)128)) { v8462_in = v9293; goto b89; }
 b78:;
 #line 447
   v1376 = *(u8*)v1370;
 #line 447
-  v9291 = ((i32)((u32)v1363 << 6)) | ((i32)((u8)(v1376 & (u8)63)));
+  v9301 = ((i32)((u32)v1363 << 6)) | ((i32)((u8)(v1376 & (u8)63)));
 #line 447
-  v9292 = v8450 + 1;
+  v9302 = v8460 + 1;
 #line 447
-  v1363_in = v9291; v8450_in = v9292; goto b76;
+  v1363_in = v9301; v8460_in = v9302; goto b76;
 b79:;
 #line 447
   v1382 = (i64)v1363;
 #line 447
-  if (((i32)v1382) < 0) { v8451_in = 0; goto b87; }
+  if (((i32)v1382) < 0) { v8461_in = 0; goto b87; }
 b80:;
 #line 447
-  if (1114111 < ((i32)v1382)) { v8451_in = 0; goto b87; }
+  if (1114111 < ((i32)v1382)) { v8461_in = 0; goto b87; }
 b81:;
 #line 447
   if (!(55296 <= ((i32)v1382))) { goto b83; }
 b82:;
 #line 447
-  if (((i32)v1382) < 57344) { v8451_in = 0; goto b87; }
+  if (((i32)v1382) < 57344) { v8461_in = 0; goto b87; }
 b83:;
 #line 447
-  if (((i32)v1382) < 128) { v8451_in = 1; goto b87; }
+  if (((i32)v1382) < 128) { v8461_in = 1; goto b87; }
 b84:;
 #line 447
-  if (((i32)v1382) < 2048) { v8451_in = 2; goto b87; }
+  if (((i32)v1382) < 2048) { v8461_in = 2; goto b87; }
 b85:;
 #line 447
-  if (((i32)v1382) < 65536) { v8451_in = 3; goto b87; }
+  if (((i32)v1382) < 65536) { v8461_in = 3; goto b87; }
 b86:;
 #line 447
-  v8451_in = 4;
+  v8461_in = 4;
 b87:;
 #line 447
-  v8451 = v8451_in;
+  v8461 = v8461_in;
 #line 447
-  if (v8451 == ((i32)v1339)) { v8452_in = v9287; goto b89; }
+  if (v8461 == ((i32)v1339)) { v8462_in = v9297; goto b89; }
 b88:;
 #line 145 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8452_in = v9283;
+  v8462_in = v9293;
 b89:;
 #line 145
-  v8452 = v8452_in;
+  v8462 = v8462_in;
 #line 447 "unicode/utf8/utf8.go"
-  v8453_in = v8452; goto b91;
+  v8463_in = v8462; goto b91;
 b90:;
 #line 447
-  v9315 = (i64)((u64)v1339 + (u64)1ll);
+  v9325 = (i64)((u64)v1339 + (u64)1ll);
 #line 447
-  v1339_in = v9315; goto b70;
+  v1339_in = v9325; goto b70;
 b91:;
 #line 447
-  v8453 = v8453_in;
+  v8463 = v8463_in;
 #line 447
-  if (!v9267) { goto b93; }
+  if (!v9277) { goto b93; }
 b92:;
-  v9317 = (i64)((u64)v1328 + (u64)1ll);
+  v9327 = (i64)((u64)v1328 + (u64)1ll);
 #line 449
-  v8449_in = v8453; v1328_in = v9317; goto b67;
+  v8459_in = v8463; v1328_in = v9327; goto b67;
 b93:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v9258 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9258); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u32)v9268 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9268); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v1413 = v1 + v9259 * 24;
+  v1413 = v1 + v9269 * 24;
 #line 35
   v8191 = (v1413 + 8ll) + (-8ll);
 #line 35
@@ -26229,11 +28055,11 @@ b93:;
   *(wide*)v8191 = v8192;
 #line 35
   *(u64*)(v1413 + 16ll) = 1ull;
-  v9325 = v8446 + 21;
+  v9335 = v8456 + 21;
 #line 36
-  v9326 = (i64)v9325;
+  v9336 = (i64)v9335;
 #line 522 "unicode/utf8/utf8.go"
-  v1421_in = v1324; v1422_in = v9265;
+  v1421_in = v1324; v1422_in = v9275;
 b94:;
 #line 522
   v1421 = v1421_in;
@@ -26248,9 +28074,9 @@ b96:;
 #line 526
   v1432 = v1421 + 1ll;
 #line 526
-  v9328 = v1422 + (-1ll);
+  v9338 = v1422 + (-1ll);
 #line 531
-  if (!(8ll < v9328)) { v4566_in = v1432; v4567_in = v9328; goto b125; }
+  if (!(8ll < v9338)) { v4566_in = v1432; v4567_in = v9338; goto b125; }
 b97:;
 #line 466
   v1438 = *(u8*)v1432;
@@ -26271,13 +28097,13 @@ b97:;
 #line 466
   v1485 = *(u8*)(v1421 + 8ll);
 #line 531
-  if (!((((v1474 | (((u64)v1478) << 48)) | (((u64)v1485) << 56)) & 9259542123273814144ull) == 0ull)) { v4566_in = v1432; v4567_in = v9328; goto b125; }
+  if (!((((v1474 | (((u64)v1478) << 48)) | (((u64)v1485) << 56)) & 9259542123273814144ull) == 0ull)) { v4566_in = v1432; v4567_in = v9338; goto b125; }
 b98:;
 #line 532
   v1494 = v1421 + 9ll;
 #line 532
-  v9330 = v1422 + (-9ll);
-  if (!(16ll < v9330)) { v4566_in = v1494; v4567_in = v9330; goto b125; }
+  v9340 = v1422 + (-9ll);
+  if (!(16ll < v9340)) { v4566_in = v1494; v4567_in = v9340; goto b125; }
 b99:;
 #line 466
   v1500 = *(u8*)v1494;
@@ -26318,14 +28144,14 @@ b99:;
 #line 533
   v1610 = ((((v1536 | (((u64)v1540) << 48)) | (((u64)v1547) << 56)) | ((v1593 | (((u64)v1597) << 48)) | (((u64)v1604) << 56))) & 9259542123273814144ull) == 0ull;
 #line 533
-  if (!v1610) { v4566_in = v1494; v4567_in = v9330; goto b125; }
+  if (!v1610) { v4566_in = v1494; v4567_in = v9340; goto b125; }
 b100:;
 #line 534
   v1614 = v1421 + 25ll;
 #line 534
-  v9334 = v1422 + (-25ll);
+  v9344 = v1422 + (-25ll);
 #line 534
-  v1617_in = v1614; v1618_in = v9334;
+  v1617_in = v1614; v1618_in = v9344;
 b101:;
 #line 534
   v1617 = v1617_in;
@@ -26413,14 +28239,14 @@ b103:;
 #line 536
   v1853 = v1617 + 32ll;
 #line 536
-  v9339 = v1618 + (-32ll);
+  v9349 = v1618 + (-32ll);
 #line 536
-  v1617_in = v1853; v1618_in = v9339; goto b101;
+  v1617_in = v1853; v1618_in = v9349; goto b101;
 b104:;
 #line 542
-  v1860 = *(u8*)(((ptr)weft12_s4) + ((i64)((i32)((i64)v1427))));
+  v1860 = *(u8*)(((ptr)weft13_s4) + ((i64)((i32)((i64)v1427))));
   v1862 = (i64)((u8)(v1860 & (u8)7));
-  v1867 = ((ptr)weft12_s5) + ((i64)((i32)((i64)((u8)(v1860 >> 4))))) * 2;
+  v1867 = ((ptr)weft13_s5) + ((i64)((i32)((i64)((u8)(v1860 >> 4))))) * 2;
 #line 544
   v1868 = *(u8*)v1867;
 #line 544
@@ -26446,9 +28272,9 @@ b108:;
 #line 550
   v1886 = v1421 + 2ll;
 #line 550
-  v9348 = v1422 + (-2ll);
+  v9358 = v1422 + (-2ll);
 #line 550
-  v4566_in = v1886; v4567_in = v9348; goto b125;
+  v4566_in = v1886; v4567_in = v9358; goto b125;
 b109:;
 #line 551
   if (!(((i32)v1862) == 3)) { goto b116; }
@@ -26483,9 +28309,9 @@ b115:;
 #line 555
   v1913 = v1421 + 3ll;
 #line 555
-  v9353 = v1422 + (-3ll);
+  v9363 = v1422 + (-3ll);
 #line 555
-  v4566_in = v1913; v4567_in = v9353; goto b125;
+  v4566_in = v1913; v4567_in = v9363; goto b125;
 b116:;
 #line 556
   if (!(((i32)v1862) == 4)) { v2489_in = 0ull; goto b159; }
@@ -26532,9 +28358,9 @@ b124:;
 #line 560
   v1949 = v1421 + 4ll;
 #line 560
-  v9358 = v1422 + (-4ll);
+  v9368 = v1422 + (-4ll);
 #line 560
-  v4566_in = v1949; v4567_in = v9358;
+  v4566_in = v1949; v4567_in = v9368;
 b125:;
 #line 560
   v4566 = v4566_in;
@@ -26544,9 +28370,9 @@ b125:;
   v1421_in = v4566; v1422_in = v4567; goto b94;
 b126:;
 #line 146 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v9360 = (i64)(v9264 + (-1));
+  v9370 = (i64)(v9274 + (-1));
 #line 522 "unicode/utf8/utf8.go"
-  v1958_in = v1324; v1959_in = v9360;
+  v1958_in = v1324; v1959_in = v9370;
 b127:;
 #line 522
   v1958 = v1958_in;
@@ -26561,9 +28387,9 @@ b129:;
 #line 526
   v1969 = v1958 + 1ll;
 #line 526
-  v9362 = v1959 + (-1ll);
+  v9372 = v1959 + (-1ll);
 #line 531
-  if (!(8ll < v9362)) { v4563_in = v1969; v4564_in = v9362; goto b158; }
+  if (!(8ll < v9372)) { v4563_in = v1969; v4564_in = v9372; goto b158; }
 b130:;
 #line 466
   v1975 = *(u8*)v1969;
@@ -26584,13 +28410,13 @@ b130:;
 #line 466
   v2022 = *(u8*)(v1958 + 8ll);
 #line 531
-  if (!((((v2011 | (((u64)v2015) << 48)) | (((u64)v2022) << 56)) & 9259542123273814144ull) == 0ull)) { v4563_in = v1969; v4564_in = v9362; goto b158; }
+  if (!((((v2011 | (((u64)v2015) << 48)) | (((u64)v2022) << 56)) & 9259542123273814144ull) == 0ull)) { v4563_in = v1969; v4564_in = v9372; goto b158; }
 b131:;
 #line 532
   v2031 = v1958 + 9ll;
 #line 532
-  v9364 = v1959 + (-9ll);
-  if (!(16ll < v9364)) { v4563_in = v2031; v4564_in = v9364; goto b158; }
+  v9374 = v1959 + (-9ll);
+  if (!(16ll < v9374)) { v4563_in = v2031; v4564_in = v9374; goto b158; }
 b132:;
 #line 466
   v2037 = *(u8*)v2031;
@@ -26631,14 +28457,14 @@ b132:;
 #line 533
   v2147 = ((((v2073 | (((u64)v2077) << 48)) | (((u64)v2084) << 56)) | ((v2130 | (((u64)v2134) << 48)) | (((u64)v2141) << 56))) & 9259542123273814144ull) == 0ull;
 #line 533
-  if (!v2147) { v4563_in = v2031; v4564_in = v9364; goto b158; }
+  if (!v2147) { v4563_in = v2031; v4564_in = v9374; goto b158; }
 b133:;
 #line 534
   v2151 = v1958 + 25ll;
 #line 534
-  v9366 = v1959 + (-25ll);
+  v9376 = v1959 + (-25ll);
 #line 534
-  v2154_in = v2151; v2155_in = v9366;
+  v2154_in = v2151; v2155_in = v9376;
 b134:;
 #line 534
   v2154 = v2154_in;
@@ -26726,14 +28552,14 @@ b136:;
 #line 536
   v2390 = v2154 + 32ll;
 #line 536
-  v9368 = v2155 + (-32ll);
+  v9378 = v2155 + (-32ll);
 #line 536
-  v2154_in = v2390; v2155_in = v9368; goto b134;
+  v2154_in = v2390; v2155_in = v9378; goto b134;
 b137:;
 #line 542
-  v2397 = *(u8*)(((ptr)weft12_s4) + ((i64)((i32)((i64)v1964))));
+  v2397 = *(u8*)(((ptr)weft13_s4) + ((i64)((i32)((i64)v1964))));
   v2399 = (i64)((u8)(v2397 & (u8)7));
-  v2404 = ((ptr)weft12_s5) + ((i64)((i32)((i64)((u8)(v2397 >> 4))))) * 2;
+  v2404 = ((ptr)weft13_s5) + ((i64)((i32)((i64)((u8)(v2397 >> 4))))) * 2;
 #line 544
   v2405 = *(u8*)v2404;
 #line 544
@@ -26759,9 +28585,9 @@ b141:;
 #line 550
   v2423 = v1958 + 2ll;
 #line 550
-  v9376 = v1959 + (-2ll);
+  v9386 = v1959 + (-2ll);
 #line 550
-  v4563_in = v2423; v4564_in = v9376; goto b158;
+  v4563_in = v2423; v4564_in = v9386; goto b158;
 b142:;
 #line 551
   if (!(((i32)v2399) == 3)) { goto b149; }
@@ -26796,9 +28622,9 @@ b148:;
 #line 555
   v2450 = v1958 + 3ll;
 #line 555
-  v9380 = v1959 + (-3ll);
+  v9390 = v1959 + (-3ll);
 #line 555
-  v4563_in = v2450; v4564_in = v9380; goto b158;
+  v4563_in = v2450; v4564_in = v9390; goto b158;
 b149:;
 #line 556
   if (!(((i32)v2399) == 4)) { v2489_in = 1ull; goto b159; }
@@ -26845,9 +28671,9 @@ b157:;
 #line 560
   v2486 = v1958 + 4ll;
 #line 560
-  v9384 = v1959 + (-4ll);
+  v9394 = v1959 + (-4ll);
 #line 560
-  v4563_in = v2486; v4564_in = v9384;
+  v4563_in = v2486; v4564_in = v9394;
 b158:;
 #line 560
   v4563 = v4563_in;
@@ -26859,9 +28685,9 @@ b159:;
 #line 146 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v2489 = v2489_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v9325 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9325); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u32)v9335 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9335); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v2492 = v1 + v9326 * 24;
+  v2492 = v1 + v9336 * 24;
 #line 35
   *(u64*)v2492 = v2489;
 #line 35
@@ -26870,42 +28696,42 @@ b159:;
   v8195 = w_pack<wide>(1ull, 1ull);
 #line 35
   *(wide*)v8194 = v8195;
-  v9392 = v8446 + 22;
+  v9402 = v8456 + 22;
 #line 36
-  v9393 = (i64)v9392;
+  v9403 = (i64)v9402;
 #line 322 "unicode/utf8/utf8.go"
-  v2505 = *(u8*)(v1324 + ((i64)(v9264 + (-1))));
+  v2505 = *(u8*)(v1324 + ((i64)(v9274 + (-1))));
 #line 322
   v2506 = (i32)v2505;
-  if (v2506 < 128) { v2655_in = v2506; v8457_in = 1; goto b182; }
+  if (v2506 < 128) { v2655_in = v2506; v8467_in = 1; goto b182; }
 b160:;
 #line 329
-  v9396 = v9264 + (-4);
-  v9398 = v9264 + (-2);
+  v9406 = v9274 + (-4);
+  v9408 = v9274 + (-2);
 #line 330
-  v8454_in = v9398;
+  v8464_in = v9408;
 b161:;
 #line 330
-  v8454 = v8454_in;
+  v8464 = v8464_in;
 #line 330
-  v9400 = (i64)v8454;
+  v9410 = (i64)v8464;
 #line 330
-  if (!(v9396 <= v8454)) { goto b164; }
+  if (!(v9406 <= v8464)) { goto b164; }
 b162:;
 #line 331
-  v2519 = *(u8*)(v1324 + v9400);
+  v2519 = *(u8*)(v1324 + v9410);
 #line 331
   if (!(((u8)(v2519 & (u8)192)) == (u8)128)) { goto b164; }
 b163:;
 #line 330
-  v9402 = v8454 + (-1);
+  v9412 = v8464 + (-1);
 #line 330
-  v8454_in = v9402; goto b161;
+  v8464_in = v9412; goto b161;
 b164:;
 #line 338
-  v2535 = v1324 + v9400;
+  v2535 = v1324 + v9410;
 #line 338
-  v9404 = v9264 - v8454;
+  v9414 = v9274 - v8464;
 #line 223
   v2546 = *(u8*)v2535;
 #line 223
@@ -26916,95 +28742,95 @@ b165:;
 #line 224
   v2550 = (i32)v2549;
 #line 147 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v2650_in = v2550; v8456_in = 1; goto b181;
+  v2650_in = v2550; v8466_in = 1; goto b181;
 b166:;
 #line 236 "unicode/utf8/utf8.go"
   v2556 = *(u8*)v2535;
-  v2561 = *(u8*)(((ptr)weft12_s4) + ((i64)((i32)((i64)v2556))));
+  v2561 = *(u8*)(((ptr)weft13_s4) + ((i64)((i32)((i64)v2556))));
   if (!((u8)240 <= v2561)) { goto b168; }
 b167:;
 #line 242
-  v9409 = ((i32)((u32)((i32)v2561) << 31)) >> 31;
+  v9419 = ((i32)((u32)((i32)v2561) << 31)) >> 31;
   v2567 = *(u8*)v2535;
 #line 243
-  v9412 = (((i32)v2567) & (~v9409)) | (v9409 & 65533);
+  v9422 = (((i32)v2567) & (~v9419)) | (v9419 & 65533);
 #line 338
-  v2647_in = v9412; v8455_in = 1; goto b180;
+  v2647_in = v9422; v8465_in = 1; goto b180;
 b168:;
 #line 245
   v2575 = (i64)((u8)(v2561 & (u8)7));
-  v2580 = ((ptr)weft12_s5) + ((i64)((i32)((i64)((u8)(v2561 >> 4))))) * 2;
+  v2580 = ((ptr)weft13_s5) + ((i64)((i32)((i64)((u8)(v2561 >> 4))))) * 2;
 #line 246
   v2581 = *(u8*)v2580;
 #line 246
   v2583 = *(u8*)(v2580 + 1ll);
-  if (v9404 < ((i32)v2575)) { v2647_in = 65533; v8455_in = 1; goto b180; }
+  if (v9414 < ((i32)v2575)) { v2647_in = 65533; v8465_in = 1; goto b180; }
 b169:;
 #line 250
   v2589 = *(u8*)(v2535 + 1ll);
-  if (v2589 < v2581) { v2647_in = 65533; v8455_in = 1; goto b180; }
+  if (v2589 < v2581) { v2647_in = 65533; v8465_in = 1; goto b180; }
 b170:;
 #line 251
-  if (v2583 < v2589) { v2647_in = 65533; v8455_in = 1; goto b180; }
+  if (v2583 < v2589) { v2647_in = 65533; v8465_in = 1; goto b180; }
 b171:;
 #line 254
   if (!(((i32)v2575) <= 2)) { goto b173; }
 b172:;
 #line 255
-  v9420 = ((i32)((u32)((i32)((u8)(v2556 & (u8)31))) << 6)) | ((i32)((u8)(v2589 & (u8)63)));
+  v9430 = ((i32)((u32)((i32)((u8)(v2556 & (u8)31))) << 6)) | ((i32)((u8)(v2589 & (u8)63)));
 #line 338
-  v2647_in = v9420; v8455_in = 2; goto b180;
+  v2647_in = v9430; v8465_in = 2; goto b180;
 b173:;
 #line 257
   v2606 = *(u8*)(v2535 + 2ll);
-  if (v2606 < (u8)128) { v2647_in = 65533; v8455_in = 1; goto b180; }
+  if (v2606 < (u8)128) { v2647_in = 65533; v8465_in = 1; goto b180; }
 b174:;
 #line 258
-  if ((u8)191 < v2606) { v2647_in = 65533; v8455_in = 1; goto b180; }
+  if ((u8)191 < v2606) { v2647_in = 65533; v8465_in = 1; goto b180; }
 b175:;
 #line 261
   if (!(((i32)v2575) <= 3)) { goto b177; }
 b176:;
 #line 262
-  v9426 = (((i32)((u32)((i32)((u8)(v2556 & (u8)15))) << 12)) | ((i32)((u32)((i32)((u8)(v2589 & (u8)63))) << 6))) | ((i32)((u8)(v2606 & (u8)63)));
+  v9436 = (((i32)((u32)((i32)((u8)(v2556 & (u8)15))) << 12)) | ((i32)((u32)((i32)((u8)(v2589 & (u8)63))) << 6))) | ((i32)((u8)(v2606 & (u8)63)));
 #line 338
-  v2647_in = v9426; v8455_in = 3; goto b180;
+  v2647_in = v9436; v8465_in = 3; goto b180;
 b177:;
 #line 264
   v2627 = *(u8*)(v2535 + 3ll);
-  if (v2627 < (u8)128) { v2647_in = 65533; v8455_in = 1; goto b180; }
+  if (v2627 < (u8)128) { v2647_in = 65533; v8465_in = 1; goto b180; }
 b178:;
 #line 265
-  if ((u8)191 < v2627) { v2647_in = 65533; v8455_in = 1; goto b180; }
+  if ((u8)191 < v2627) { v2647_in = 65533; v8465_in = 1; goto b180; }
 b179:;
 #line 268
-  v9432 = ((((i32)((u32)((i32)((u8)(v2556 & (u8)7))) << 18)) | ((i32)((u32)((i32)((u8)(v2589 & (u8)63))) << 12))) | ((i32)((u32)((i32)((u8)(v2606 & (u8)63))) << 6))) | ((i32)((u8)(v2627 & (u8)63)));
+  v9442 = ((((i32)((u32)((i32)((u8)(v2556 & (u8)7))) << 18)) | ((i32)((u32)((i32)((u8)(v2589 & (u8)63))) << 12))) | ((i32)((u32)((i32)((u8)(v2606 & (u8)63))) << 6))) | ((i32)((u8)(v2627 & (u8)63)));
 #line 338
-  v2647_in = v9432; v8455_in = 4;
+  v2647_in = v9442; v8465_in = 4;
 b180:;
 #line 338
   v2647 = v2647_in;
 #line 338
-  v8455 = v8455_in;
+  v8465 = v8465_in;
 #line 147 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v2650_in = v2647; v8456_in = v8455;
+  v2650_in = v2647; v8466_in = v8465;
 b181:;
 #line 147
   v2650 = v2650_in;
 #line 147
-  v8456 = v8456_in;
+  v8466 = v8466_in;
 #line 339 "unicode/utf8/utf8.go"
-  if (!((v8454 + v8456) == v9264)) { v2662_in = 0ull; goto b185; } v2655_in = v2650; v8457_in = v8456;
+  if (!((v8464 + v8466) == v9274)) { v2662_in = 0ull; goto b185; } v2655_in = v2650; v8467_in = v8466;
 b182:;
 #line 71 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v2655 = v2655_in;
 #line 71
-  v8457 = v8457_in;
+  v8467 = v8467_in;
 #line 148
   if (!(v2655 == 129525)) { v2662_in = 0ull; goto b185; }
 b183:;
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (v8457 == 4) { v2662_in = 1ull; goto b185; }
+  if (v8467 == 4) { v2662_in = 1ull; goto b185; }
 b184:;
 #line 65
   v2662_in = 0ull;
@@ -27012,9 +28838,9 @@ b185:;
 #line 148 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v2662 = v2662_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v9392 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9392); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u32)v9402 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9402); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v2665 = v1 + v9393 * 24;
+  v2665 = v1 + v9403 * 24;
 #line 35
   v8197 = (v2665 + 8ll) + (-8ll);
 #line 35
@@ -27023,17 +28849,17 @@ b185:;
   *(wide*)v8197 = v8198;
 #line 35
   *(u64*)(v2665 + 16ll) = 1ull;
-  v9447 = v8446 + 23;
+  v9457 = v8456 + 23;
 #line 36
-  v9448 = (i64)v9447;
+  v9458 = (i64)v9457;
 #line 150 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   w_zero<u8, 8>((ptr)v2672);
 #line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v9450 = (i32)((i32)v0);
+  v9460 = (i32)((i32)v0);
 #line 40
-  v9451 = v9450 * 19990;
+  v9461 = v9460 * 19990;
 #line 370 "unicode/utf8/utf8.go"
-  v2676 = (u32)v9451;
+  v2676 = (u32)v9461;
 #line 385
   if (v2676 < 55296u) { goto b188; }
 b186:;
@@ -27043,37 +28869,37 @@ b187:;
 #line 385
   if (!(v2676 <= 65535u)) { goto b189; }
 b188:;
-  *(u8*)(ptr)v2672 = (u8)(((u8)(v9451 >> 12)) | (u8)224);
-  *(u8*)((ptr)v2672 + 1ll) = (u8)(((u8)(((u8)(v9451 >> 6)) & (u8)63)) | (u8)128);
-  *(u8*)((ptr)v2672 + 2ll) = (u8)(((u8)(((u8)v9451) & (u8)63)) | (u8)128);
+  *(u8*)(ptr)v2672 = (u8)(((u8)(v9461 >> 12)) | (u8)224);
+  *(u8*)((ptr)v2672 + 1ll) = (u8)(((u8)(((u8)(v9461 >> 6)) & (u8)63)) | (u8)128);
+  *(u8*)((ptr)v2672 + 2ll) = (u8)(((u8)(((u8)v9461) & (u8)63)) | (u8)128);
 #line 151 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8458_in = 3; goto b192;
+  v8468_in = 3; goto b192;
 b189:;
 #line 391 "unicode/utf8/utf8.go"
   if (!(65535u < v2676)) { goto b191; }
 b190:;
-  *(u8*)(ptr)v2672 = (u8)(((u8)(v9451 >> 18)) | (u8)240);
-  *(u8*)((ptr)v2672 + 1ll) = (u8)(((u8)(((u8)(v9451 >> 12)) & (u8)63)) | (u8)128);
-  *(u8*)((ptr)v2672 + 2ll) = (u8)(((u8)(((u8)(v9451 >> 6)) & (u8)63)) | (u8)128);
-  *(u8*)((ptr)v2672 + 3ll) = (u8)(((u8)(((u8)v9451) & (u8)63)) | (u8)128);
+  *(u8*)(ptr)v2672 = (u8)(((u8)(v9461 >> 18)) | (u8)240);
+  *(u8*)((ptr)v2672 + 1ll) = (u8)(((u8)(((u8)(v9461 >> 12)) & (u8)63)) | (u8)128);
+  *(u8*)((ptr)v2672 + 2ll) = (u8)(((u8)(((u8)(v9461 >> 6)) & (u8)63)) | (u8)128);
+  *(u8*)((ptr)v2672 + 3ll) = (u8)(((u8)(((u8)v9461) & (u8)63)) | (u8)128);
 #line 151 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8458_in = 4; goto b192;
+  v8468_in = 4; goto b192;
 b191:;
 #line 400 "unicode/utf8/utf8.go"
   *(u8*)(ptr)v2672 = (u8)239;
   *(u8*)((ptr)v2672 + 1ll) = (u8)191;
   *(u8*)((ptr)v2672 + 2ll) = (u8)189;
 #line 151 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8458_in = 3;
+  v8468_in = 3;
 b192:;
 #line 151
-  v8458 = v8458_in;
+  v8468 = v8468_in;
 #line 151
-  v9457 = (i64)v8458;
+  v9467 = (i64)v8468;
 #line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v9458 = v9450 * 55296;
+  v9468 = v9460 * 55296;
 #line 412 "unicode/utf8/utf8.go"
-  v2756 = (u32)v9458;
+  v2756 = (u32)v9468;
 #line 423
   if (!(57343u < v2756)) { goto b195; }
 b193:;
@@ -27081,40 +28907,40 @@ b193:;
   if (!(v2756 <= 65535u)) { goto b195; }
 b194:;
 #line 424
-  v9461 = v8458 + 3;
+  v9471 = v8468 + 3;
 #line 424
-  v2828 = (ptr)v2672 + v9457;
+  v2828 = (ptr)v2672 + v9467;
 #line 424
-  *(u8*)v2828 = (u8)(((u8)(v9458 >> 12)) | (u8)224);
+  *(u8*)v2828 = (u8)(((u8)(v9468 >> 12)) | (u8)224);
 #line 424
-  *(u8*)(v2828 + 1ll) = (u8)(((u8)(((u8)(v9458 >> 6)) & (u8)63)) | (u8)128);
+  *(u8*)(v2828 + 1ll) = (u8)(((u8)(((u8)(v9468 >> 6)) & (u8)63)) | (u8)128);
 #line 424
-  *(u8*)(v2828 + 2ll) = (u8)(((u8)(((u8)v9458) & (u8)63)) | (u8)128);
+  *(u8*)(v2828 + 2ll) = (u8)(((u8)(((u8)v9468) & (u8)63)) | (u8)128);
 #line 152 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8459_in = v9461; goto b198;
+  v8469_in = v9471; goto b198;
 b195:;
 #line 425 "unicode/utf8/utf8.go"
   if (!(65535u < v2756)) { goto b197; }
 b196:;
 #line 426
-  v9466 = v8458 + 4;
+  v9476 = v8468 + 4;
 #line 426
-  v2865 = (ptr)v2672 + v9457;
+  v2865 = (ptr)v2672 + v9467;
 #line 426
-  *(u8*)v2865 = (u8)(((u8)(v9458 >> 18)) | (u8)240);
+  *(u8*)v2865 = (u8)(((u8)(v9468 >> 18)) | (u8)240);
 #line 426
-  *(u8*)(v2865 + 1ll) = (u8)(((u8)(((u8)(v9458 >> 12)) & (u8)63)) | (u8)128);
+  *(u8*)(v2865 + 1ll) = (u8)(((u8)(((u8)(v9468 >> 12)) & (u8)63)) | (u8)128);
 #line 426
-  *(u8*)(v2865 + 2ll) = (u8)(((u8)(((u8)(v9458 >> 6)) & (u8)63)) | (u8)128);
+  *(u8*)(v2865 + 2ll) = (u8)(((u8)(((u8)(v9468 >> 6)) & (u8)63)) | (u8)128);
 #line 426
-  *(u8*)(v2865 + 3ll) = (u8)(((u8)(((u8)v9458) & (u8)63)) | (u8)128);
+  *(u8*)(v2865 + 3ll) = (u8)(((u8)(((u8)v9468) & (u8)63)) | (u8)128);
 #line 152 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8459_in = v9466; goto b198;
+  v8469_in = v9476; goto b198;
 b197:;
 #line 428 "unicode/utf8/utf8.go"
-  v9468 = v8458 + 3;
+  v9478 = v8468 + 3;
 #line 428
-  v2886 = (ptr)v2672 + v9457;
+  v2886 = (ptr)v2672 + v9467;
 #line 428
   *(u8*)v2886 = (u8)239;
 #line 428
@@ -27122,39 +28948,39 @@ b197:;
 #line 428
   *(u8*)(v2886 + 2ll) = (u8)189;
 #line 152 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v8459_in = v9468;
+  v8469_in = v9478;
 b198:;
 #line 152
-  v8459 = v8459_in;
+  v8469 = v8469_in;
 #line 152
-  v9470 = (i64)v8459;
-  v2905 = w_alloc(w, v9988, v9470);
+  v9480 = (i64)v8469;
+  v2905 = w_alloc(w, v9998, v9480);
 #line 153
-  if (W_RARELY(!v2905)) { w_a = v9470; w_b = 0; w_site = 9; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!v2905)) { w_a = v9480; w_b = 0; w_site = 9; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 153
-  w_zero<u8>(v2905, v9470);
+  w_zero<u8>(v2905, v9480);
 #line 153
-  w_move<u8>(v2905, (ptr)v2672, v9470);
+  w_move<u8>(v2905, (ptr)v2672, v9480);
 #line 74 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v9471 = (u64)v8459;
-  v2911_in = v9471; v8460_in = 0;
+  v9481 = (u64)v8469;
+  v2911_in = v9481; v8470_in = 0;
 b199:;
 #line 75
   v2911 = v2911_in;
 #line 75
-  v8460 = v8460_in;
-  v2917 = *(u8*)(v2905 + ((i64)v8460));
+  v8470 = v8470_in;
+  v2917 = *(u8*)(v2905 + ((i64)v8470));
 #line 76
   v2919 = (v2911 * 257ull) + ((u64)v2917);
 #line 76
-  v9473 = v8460 + 1;
+  v9483 = v8470 + 1;
 #line 76
-  if (v9473 < v8459) { v2911_in = v2919; v8460_in = v9473; goto b199; }
+  if (v9483 < v8469) { v2911_in = v2919; v8470_in = v9483; goto b199; }
 b200:;
 #line 35
-  if (W_RARELY(!((u32)v9447 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9447); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u32)v9457 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9457); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v2939 = v1 + v9448 * 24;
+  v2939 = v1 + v9458 * 24;
 #line 35
   *(u64*)v2939 = v2919;
 #line 35
@@ -27163,11 +28989,11 @@ b200:;
   v8201 = w_pack<wide>(1985249417288611ull, 1ull);
 #line 35
   *(wide*)v8200 = v8201;
-  v9483 = v8446 + 24;
+  v9493 = v8456 + 24;
 #line 36
-  v9484 = (i64)v9483;
+  v9494 = (i64)v9493;
 #line 474 "unicode/utf8/utf8.go"
-  v2951_in = (ptr)v2672; v2952_in = v9470;
+  v2951_in = (ptr)v2672; v2952_in = v9480;
 b201:;
 #line 474
   v2951 = v2951_in;
@@ -27183,9 +29009,9 @@ b203:;
 #line 479
   v2962 = v2951 + 1ll;
 #line 479
-  v9486 = v2952 + (-1ll);
+  v9496 = v2952 + (-1ll);
 #line 484
-  if (!(8ll < v9486)) { v4557_in = v2962; v4558_in = v9486; goto b232; }
+  if (!(8ll < v9496)) { v4557_in = v2962; v4558_in = v9496; goto b232; }
 b204:;
 #line 466
   v2968 = *(u8*)v2962;
@@ -27206,13 +29032,13 @@ b204:;
 #line 466
   v3015 = *(u8*)(v2951 + 8ll);
 #line 484
-  if (!((((v3004 | (((u64)v3008) << 48)) | (((u64)v3015) << 56)) & 9259542123273814144ull) == 0ull)) { v4557_in = v2962; v4558_in = v9486; goto b232; }
+  if (!((((v3004 | (((u64)v3008) << 48)) | (((u64)v3015) << 56)) & 9259542123273814144ull) == 0ull)) { v4557_in = v2962; v4558_in = v9496; goto b232; }
 b205:;
 #line 485
   v3024 = v2951 + 9ll;
 #line 485
-  v9488 = v2952 + (-9ll);
-  if (!(16ll < v9488)) { v4557_in = v3024; v4558_in = v9488; goto b232; }
+  v9498 = v2952 + (-9ll);
+  if (!(16ll < v9498)) { v4557_in = v3024; v4558_in = v9498; goto b232; }
 b206:;
 #line 466
   v3030 = *(u8*)v3024;
@@ -27253,14 +29079,14 @@ b206:;
 #line 486
   v3140 = ((((v3066 | (((u64)v3070) << 48)) | (((u64)v3077) << 56)) | ((v3123 | (((u64)v3127) << 48)) | (((u64)v3134) << 56))) & 9259542123273814144ull) == 0ull;
 #line 486
-  if (!v3140) { v4557_in = v3024; v4558_in = v9488; goto b232; }
+  if (!v3140) { v4557_in = v3024; v4558_in = v9498; goto b232; }
 b207:;
 #line 487
   v3144 = v2951 + 25ll;
 #line 487
-  v9490 = v2952 + (-25ll);
+  v9500 = v2952 + (-25ll);
 #line 487
-  v3147_in = v3144; v3148_in = v9490;
+  v3147_in = v3144; v3148_in = v9500;
 b208:;
 #line 487
   v3147 = v3147_in;
@@ -27348,14 +29174,14 @@ b210:;
 #line 489
   v3383 = v3147 + 32ll;
 #line 489
-  v9492 = v3148 + (-32ll);
+  v9502 = v3148 + (-32ll);
 #line 489
-  v3147_in = v3383; v3148_in = v9492; goto b208;
+  v3147_in = v3383; v3148_in = v9502; goto b208;
 b211:;
 #line 495
-  v3390 = *(u8*)(((ptr)weft12_s4) + ((i64)((i32)((i64)v2957))));
+  v3390 = *(u8*)(((ptr)weft13_s4) + ((i64)((i32)((i64)v2957))));
   v3392 = (i64)((u8)(v3390 & (u8)7));
-  v3397 = ((ptr)weft12_s5) + ((i64)((i32)((i64)((u8)(v3390 >> 4))))) * 2;
+  v3397 = ((ptr)weft13_s5) + ((i64)((i32)((i64)((u8)(v3390 >> 4))))) * 2;
 #line 497
   v3398 = *(u8*)v3397;
 #line 497
@@ -27381,9 +29207,9 @@ b215:;
 #line 503
   v3416 = v2951 + 2ll;
 #line 503
-  v9500 = v2952 + (-2ll);
+  v9510 = v2952 + (-2ll);
 #line 503
-  v4557_in = v3416; v4558_in = v9500; goto b232;
+  v4557_in = v3416; v4558_in = v9510; goto b232;
 b216:;
 #line 504
   if (!(((i32)v3392) == 3)) { goto b223; }
@@ -27418,9 +29244,9 @@ b222:;
 #line 508
   v3443 = v2951 + 3ll;
 #line 508
-  v9504 = v2952 + (-3ll);
+  v9514 = v2952 + (-3ll);
 #line 508
-  v4557_in = v3443; v4558_in = v9504; goto b232;
+  v4557_in = v3443; v4558_in = v9514; goto b232;
 b223:;
 #line 509
   if (!(((i32)v3392) == 4)) { v3554_in = 0ull; goto b242; }
@@ -27467,9 +29293,9 @@ b231:;
 #line 513
   v3479 = v2951 + 4ll;
 #line 513
-  v9508 = v2952 + (-4ll);
+  v9518 = v2952 + (-4ll);
 #line 513
-  v4557_in = v3479; v4558_in = v9508;
+  v4557_in = v3479; v4558_in = v9518;
 b232:;
 #line 513
   v4557 = v4557_in;
@@ -27481,11 +29307,11 @@ b233:;
 #line 115
   v3486 = *(u8*)(ptr)v2672;
 #line 115
-  v3491 = *(u8*)(((ptr)weft12_s4) + ((i64)((i32)((i64)v3486))));
-  if (((i32)((i64)((u8)(v3491 & (u8)7)))) <= v8459) { goto b238; }
+  v3491 = *(u8*)(((ptr)weft13_s4) + ((i64)((i32)((i64)v3486))));
+  if (((i32)((i64)((u8)(v3491 & (u8)7)))) <= v8469) { goto b238; }
 b234:;
 #line 120
-  v3500 = ((ptr)weft12_s5) + ((i64)((i32)((i64)((u8)(v3491 >> 4))))) * 2;
+  v3500 = ((ptr)weft13_s5) + ((i64)((i32)((i64)((u8)(v3491 >> 4))))) * 2;
 #line 120
   v3501 = *(u8*)v3500;
 #line 120
@@ -27515,11 +29341,11 @@ b238:;
 #line 115
   v3528 = *(u8*)(ptr)v2672;
 #line 115
-  v3533 = *(u8*)(((ptr)weft12_s4) + ((i64)((i32)((i64)v3528))));
+  v3533 = *(u8*)(((ptr)weft13_s4) + ((i64)((i32)((i64)v3528))));
   if (((i32)((i64)((u8)(v3533 & (u8)7)))) <= 2) { v3554_in = 0ull; goto b242; }
 b239:;
 #line 120
-  v3542 = ((ptr)weft12_s5) + ((i64)((i32)((i64)((u8)(v3533 >> 4))))) * 2;
+  v3542 = ((ptr)weft13_s5) + ((i64)((i32)((i64)((u8)(v3533 >> 4))))) * 2;
 #line 120
   v3543 = *(u8*)v3542;
 #line 120
@@ -27541,9 +29367,9 @@ b242:;
 #line 154 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v3554 = v3554_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v9483 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9483); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u32)v9493 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9493); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v3557 = v1 + v9484 * 24;
+  v3557 = v1 + v9494 * 24;
 #line 35
   v8203 = (v3557 + 8ll) + (-8ll);
 #line 35
@@ -27552,68 +29378,70 @@ b242:;
   *(wide*)v8203 = v8204;
 #line 35
   *(u64*)(v3557 + 16ll) = 1ull;
-  v9528 = v8446 + 25;
+  v9538 = v8456 + 25;
 #line 36
-  v9529 = (i64)v9528;
+  v9539 = (i64)v9538;
 #line 155 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v3567 = (ptr)v2672 + ((i64)((i32)v0));
 #line 155
-  v9533 = v8459 - ((i32)v0);
+  v9543 = v8469 - ((i32)v0);
 #line 436 "unicode/utf8/utf8.go"
-  v8461_in = 0;
+  v8471_in = 0;
 b243:;
 #line 436
-  v8461 = v8461_in;
+  v8471 = v8471_in;
 #line 436
-  v9535 = (i64)v8461;
-  if (!(v8461 < v9533)) { v3680_in = v9535; goto b274; }
+  v9545 = (i64)v8471;
+  if (!(v8471 < v9543)) { v3680_in = v9545; goto b274; }
 b244:;
 #line 438
-  v3575 = v3567 + v9535;
+  v3575 = v3567 + v9545;
 #line 438
   v3576 = *(u8*)v3575;
 #line 438
   if (!((u8)128 <= v3576)) { goto b273; }
 b245:;
-  v9537 = v9533 - v8461;
+  v9547 = v9543 - v8471;
 #line 440
-  v9538 = (i64)v9537;
+  v9548 = (i64)v9547;
 #line 440
-  v3589 = w_alloc(w, v9988, v9538);
+  v3589 = w_alloc(w, v9998, v9548);
 #line 440
-  if (W_RARELY(!v3589)) { w_a = v9538; w_b = 0; w_site = 10; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!v3589)) { w_a = v9548; w_b = 0; w_site = 10; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 440
-  w_zero<u8>(v3589, v9538);
+  w_zero<u8>(v3589, v9548);
 #line 440
-  w_move<u8>(v3589, v3575, v9538);
+  w_move<u8>(v3589, v3575, v9548);
 #line 448
-  v8462_in = 0; v3594_in = 0ll;
+  v8472_in = 0; v3594_in = 0ll;
 b246:;
 #line 448
-  v8462 = v8462_in;
+  v8472 = v8472_in;
 #line 448
   v3594 = v3594_in;
 #line 440
-  v9539 = (i64)v8462;
+  v9549 = (i64)v8472;
 #line 447
-  v9540 = v8462 < v9537;
+  v9550 = v8472 < v9547;
 #line 447
-  if (!v9540) { v8466_in = v8462; goto b270; }
+  if (!v9550) { v8476_in = v8472; goto b270; }
 b247:;
 #line 447
-  v3600 = *(u8*)(v3589 + v9539);
+  v3600 = *(u8*)(v3589 + v9549);
 #line 447
   if (!(v3600 < (u8)128)) { v3605_in = 0ll; goto b249; }
 b248:;
 #line 447
-  v9541 = v8462 + 1;
+  v9551 = v8472 + 1;
 #line 440
-  v8465_in = v9541; goto b268;
+  v8475_in = v9551; goto b268;
 b249:;
 #line 447
   v3605 = v3605_in;
 #line 447
-  if (W_RARELY(!(0ll <= v3605))) { w_a = 0; w_b = 0; w_site = 8; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  v8446 = w_veil(w.launch, v3605);
+#line 447
+  if (W_RARELY(!(0ll <= v8446))) { w_a = 0; w_b = 0; w_site = 8; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 447
   if (!(((u8)(v3600 & ((v3605 <= 7ll) ? ((u8)((u8)128 >> ((u32)v3605 & 7))) : (u8)0))) == (u8)0)) { goto b269; }
 b250:;
@@ -27624,118 +29452,118 @@ b251:;
   if (4ll < v3605) { goto b253; }
 b252:;
 #line 447
-  if (!((v9537 - v8462) < ((i32)v3605))) { goto b254; }
+  if (!((v9547 - v8472) < ((i32)v3605))) { goto b254; }
 b253:;
 #line 447
-  v9551 = v8462 + 1;
+  v9561 = v8472 + 1;
 #line 440
-  v8465_in = v9551; goto b268;
+  v8475_in = v9561; goto b268;
 b254:;
 #line 447
   v3626 = (i32)((u8)(v3600 & ((u8)((u8)127 >> ((u32)v3605 & 7)))));
 #line 447
-  v9553 = v8462 + 1;
+  v9563 = v8472 + 1;
 #line 447
-  v3629_in = v3626; v8463_in = v9553;
+  v3629_in = v3626; v8473_in = v9563;
 b255:;
 #line 447
   v3629 = v3629_in;
 #line 447
-  v8463 = v8463_in;
+  v8473 = v8473_in;
 #line 447
-  v9555 = (i64)v8463;
+  v9565 = (i64)v8473;
 #line 447
-  v9557 = v8462 + ((i32)v3605);
+  v9567 = v8472 + ((i32)v3605);
 #line 447
-  if (!(v8463 < v9557)) { goto b258; }
+  if (!(v8473 < v9567)) { goto b258; }
 b256:;
 #line 447
-  if (W_RARELY(!((u32)v8463 < (u32)v9537))) { w_a = (i64)((u32)v8463); w_b = (i64)((u32)v9537); w_site = 11 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u32)v8473 < (u32)v9547))) { w_a = (i64)((u32)v8473); w_b = (i64)((u32)v9547); w_site = 11 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 447
-  v3636 = v3589 + v9555;
+  v3636 = v3589 + v9565;
 #line 447
   v3637 = *(u8*)v3636;
 #line 447
-  if (!(((u8)(v3637 & (u8)192)) == (u8)128)) { v8465_in = v9553; goto b268; }
+  if (!(((u8)(v3637 & (u8)192)) == (u8)128)) { v8475_in = v9563; goto b268; }
 b257:;
 #line 447
   v3642 = *(u8*)v3636;
 #line 447
-  v9566 = ((i32)((u32)v3629 << 6)) | ((i32)((u8)(v3642 & (u8)63)));
+  v9576 = ((i32)((u32)v3629 << 6)) | ((i32)((u8)(v3642 & (u8)63)));
 #line 447
-  v9567 = v8463 + 1;
+  v9577 = v8473 + 1;
 #line 447
-  v3629_in = v9566; v8463_in = v9567; goto b255;
+  v3629_in = v9576; v8473_in = v9577; goto b255;
 b258:;
 #line 447
   v3648 = (i64)v3629;
 #line 447
-  if (((i32)v3648) < 0) { v8464_in = 0; goto b266; }
+  if (((i32)v3648) < 0) { v8474_in = 0; goto b266; }
 b259:;
 #line 447
-  if (1114111 < ((i32)v3648)) { v8464_in = 0; goto b266; }
+  if (1114111 < ((i32)v3648)) { v8474_in = 0; goto b266; }
 b260:;
 #line 447
   if (!(55296 <= ((i32)v3648))) { goto b262; }
 b261:;
 #line 447
-  if (((i32)v3648) < 57344) { v8464_in = 0; goto b266; }
+  if (((i32)v3648) < 57344) { v8474_in = 0; goto b266; }
 b262:;
 #line 447
-  if (((i32)v3648) < 128) { v8464_in = 1; goto b266; }
+  if (((i32)v3648) < 128) { v8474_in = 1; goto b266; }
 b263:;
 #line 447
-  if (((i32)v3648) < 2048) { v8464_in = 2; goto b266; }
+  if (((i32)v3648) < 2048) { v8474_in = 2; goto b266; }
 b264:;
 #line 447
-  if (((i32)v3648) < 65536) { v8464_in = 3; goto b266; }
+  if (((i32)v3648) < 65536) { v8474_in = 3; goto b266; }
 b265:;
 #line 447
-  v8464_in = 4;
+  v8474_in = 4;
 b266:;
 #line 447
-  v8464 = v8464_in;
+  v8474 = v8474_in;
 #line 447
-  if (v8464 == ((i32)v3605)) { v8465_in = v9557; goto b268; }
+  if (v8474 == ((i32)v3605)) { v8475_in = v9567; goto b268; }
 b267:;
 #line 440
-  v8465_in = v9553;
+  v8475_in = v9563;
 b268:;
 #line 440
-  v8465 = v8465_in;
+  v8475 = v8475_in;
 #line 447
-  v8466_in = v8465; goto b270;
+  v8476_in = v8475; goto b270;
 b269:;
 #line 447
-  v9587 = (i64)((u64)v3605 + (u64)1ll);
+  v9597 = (i64)((u64)v3605 + (u64)1ll);
 #line 447
-  v3605_in = v9587; goto b249;
+  v3605_in = v9597; goto b249;
 b270:;
 #line 447
-  v8466 = v8466_in;
+  v8476 = v8476_in;
 #line 447
-  if (!v9540) { goto b272; }
+  if (!v9550) { goto b272; }
 b271:;
-  v9589 = (i64)((u64)v3594 + (u64)1ll);
+  v9599 = (i64)((u64)v3594 + (u64)1ll);
 #line 449
-  v8462_in = v8466; v3594_in = v9589; goto b246;
+  v8472_in = v8476; v3594_in = v9599; goto b246;
 b272:;
 #line 440
-  v9592 = (i64)((u64)((i64)((u32)v8461)) + (u64)v3594);
+  v9602 = (i64)((u64)((i64)((u32)v8471)) + (u64)v3594);
 #line 71 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v3680_in = v9592; goto b274;
+  v3680_in = v9602; goto b274;
 b273:;
 #line 437 "unicode/utf8/utf8.go"
-  v9593 = v8461 + 1;
+  v9603 = v8471 + 1;
 #line 437
-  v8461_in = v9593; goto b243;
+  v8471_in = v9603; goto b243;
 b274:;
 #line 71 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v3680 = v3680_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v9528 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9528); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u32)v9538 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9538); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v3684 = v1 + v9529 * 24;
+  v3684 = v1 + v9539 * 24;
 #line 35
   *(u64*)v3684 = (u64)v3680;
 #line 35
@@ -27744,9 +29572,9 @@ b274:;
   v8207 = w_pack<wide>(3ull, 1ull);
 #line 35
   *(wide*)v8206 = v8207;
-  v9602 = v8446 + 26;
+  v9612 = v8456 + 26;
 #line 36
-  v9603 = (i64)v9602;
+  v9613 = (i64)v9612;
 #line 161 "unicode/utf8/utf8.go"
   v3695 = *(u8*)v3567;
   if (!(v3695 < (u8)128)) { goto b276; }
@@ -27754,88 +29582,88 @@ b275:;
 #line 163
   v3698 = (i32)v3695;
 #line 71 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v3798_in = v3698; v8468_in = 1; goto b291;
+  v3798_in = v3698; v8478_in = 1; goto b291;
 b276:;
 #line 176 "unicode/utf8/utf8.go"
   v3704 = *(u8*)v3567;
-  v3709 = *(u8*)(((ptr)weft12_s4) + ((i64)((i32)((i64)v3704))));
+  v3709 = *(u8*)(((ptr)weft13_s4) + ((i64)((i32)((i64)v3704))));
   if (!((u8)240 <= v3709)) { goto b278; }
 b277:;
 #line 182
-  v9607 = ((i32)((u32)((i32)v3709) << 31)) >> 31;
+  v9617 = ((i32)((u32)((i32)v3709) << 31)) >> 31;
   v3715 = *(u8*)v3567;
 #line 183
-  v9610 = (((i32)v3715) & (~v9607)) | (v9607 & 65533);
+  v9620 = (((i32)v3715) & (~v9617)) | (v9617 & 65533);
 #line 156 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v3795_in = v9610; v8467_in = 1; goto b290;
+  v3795_in = v9620; v8477_in = 1; goto b290;
 b278:;
 #line 185 "unicode/utf8/utf8.go"
   v3723 = (i64)((u8)(v3709 & (u8)7));
-  v3728 = ((ptr)weft12_s5) + ((i64)((i32)((i64)((u8)(v3709 >> 4))))) * 2;
+  v3728 = ((ptr)weft13_s5) + ((i64)((i32)((i64)((u8)(v3709 >> 4))))) * 2;
 #line 186
   v3729 = *(u8*)v3728;
 #line 186
   v3731 = *(u8*)(v3728 + 1ll);
-  if (v9533 < ((i32)v3723)) { v3795_in = 65533; v8467_in = 1; goto b290; }
+  if (v9543 < ((i32)v3723)) { v3795_in = 65533; v8477_in = 1; goto b290; }
 b279:;
 #line 190
   v3737 = *(u8*)(v3567 + 1ll);
-  if (v3737 < v3729) { v3795_in = 65533; v8467_in = 1; goto b290; }
+  if (v3737 < v3729) { v3795_in = 65533; v8477_in = 1; goto b290; }
 b280:;
 #line 191
-  if (v3731 < v3737) { v3795_in = 65533; v8467_in = 1; goto b290; }
+  if (v3731 < v3737) { v3795_in = 65533; v8477_in = 1; goto b290; }
 b281:;
 #line 194
   if (!(((i32)v3723) <= 2)) { goto b283; }
 b282:;
 #line 195
-  v9618 = ((i32)((u32)((i32)((u8)(v3704 & (u8)31))) << 6)) | ((i32)((u8)(v3737 & (u8)63)));
+  v9628 = ((i32)((u32)((i32)((u8)(v3704 & (u8)31))) << 6)) | ((i32)((u8)(v3737 & (u8)63)));
 #line 156 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v3795_in = v9618; v8467_in = 2; goto b290;
+  v3795_in = v9628; v8477_in = 2; goto b290;
 b283:;
 #line 197 "unicode/utf8/utf8.go"
   v3754 = *(u8*)(v3567 + 2ll);
-  if (v3754 < (u8)128) { v3795_in = 65533; v8467_in = 1; goto b290; }
+  if (v3754 < (u8)128) { v3795_in = 65533; v8477_in = 1; goto b290; }
 b284:;
 #line 198
-  if ((u8)191 < v3754) { v3795_in = 65533; v8467_in = 1; goto b290; }
+  if ((u8)191 < v3754) { v3795_in = 65533; v8477_in = 1; goto b290; }
 b285:;
 #line 201
   if (!(((i32)v3723) <= 3)) { goto b287; }
 b286:;
 #line 202
-  v9624 = (((i32)((u32)((i32)((u8)(v3704 & (u8)15))) << 12)) | ((i32)((u32)((i32)((u8)(v3737 & (u8)63))) << 6))) | ((i32)((u8)(v3754 & (u8)63)));
+  v9634 = (((i32)((u32)((i32)((u8)(v3704 & (u8)15))) << 12)) | ((i32)((u32)((i32)((u8)(v3737 & (u8)63))) << 6))) | ((i32)((u8)(v3754 & (u8)63)));
 #line 156 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v3795_in = v9624; v8467_in = 3; goto b290;
+  v3795_in = v9634; v8477_in = 3; goto b290;
 b287:;
 #line 204 "unicode/utf8/utf8.go"
   v3775 = *(u8*)(v3567 + 3ll);
-  if (v3775 < (u8)128) { v3795_in = 65533; v8467_in = 1; goto b290; }
+  if (v3775 < (u8)128) { v3795_in = 65533; v8477_in = 1; goto b290; }
 b288:;
 #line 205
-  if ((u8)191 < v3775) { v3795_in = 65533; v8467_in = 1; goto b290; }
+  if ((u8)191 < v3775) { v3795_in = 65533; v8477_in = 1; goto b290; }
 b289:;
 #line 208
-  v9630 = ((((i32)((u32)((i32)((u8)(v3704 & (u8)7))) << 18)) | ((i32)((u32)((i32)((u8)(v3737 & (u8)63))) << 12))) | ((i32)((u32)((i32)((u8)(v3754 & (u8)63))) << 6))) | ((i32)((u8)(v3775 & (u8)63)));
+  v9640 = ((((i32)((u32)((i32)((u8)(v3704 & (u8)7))) << 18)) | ((i32)((u32)((i32)((u8)(v3737 & (u8)63))) << 12))) | ((i32)((u32)((i32)((u8)(v3754 & (u8)63))) << 6))) | ((i32)((u8)(v3775 & (u8)63)));
 #line 156 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v3795_in = v9630; v8467_in = 4;
+  v3795_in = v9640; v8477_in = 4;
 b290:;
 #line 156
   v3795 = v3795_in;
 #line 156
-  v8467 = v8467_in;
+  v8477 = v8477_in;
 #line 71
-  v3798_in = v3795; v8468_in = v8467;
+  v3798_in = v3795; v8478_in = v8477;
 b291:;
 #line 71
   v3798 = v3798_in;
 #line 71
-  v8468 = v8468_in;
+  v8478 = v8478_in;
 #line 157
   if (!(v3798 == 65533)) { v3805_in = 0ull; goto b294; }
 b292:;
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (v8468 == 1) { v3805_in = 1ull; goto b294; }
+  if (v8478 == 1) { v3805_in = 1ull; goto b294; }
 b293:;
 #line 65
   v3805_in = 0ull;
@@ -27843,16 +29671,16 @@ b294:;
 #line 157 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v3805 = v3805_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((bool)(((u32)v9602 < (u32)((i32)v2)) & ((u32)(v8446 + 27) < (u32)((i32)v2)))))) { goto b342; }
+  if (W_RARELY(!((bool)(((u32)v9612 < (u32)((i32)v2)) & ((u32)(v8456 + 27) < (u32)((i32)v2)))))) { goto b342; }
 b295:;
 #line 35
-  v8218 = ((v1 + v9603 * 24) + 8ll) + (-8ll);
+  v8218 = ((v1 + v9613 * 24) + 8ll) + (-8ll);
 #line 35
   v8219 = w_pack<wide>(v3805, 1ull);
 #line 35
   *(wide*)v8218 = v8219;
 #line 35
-  v3835 = v1 + ((i64)(v8446 + 27)) * 24;
+  v3835 = v1 + ((i64)(v8456 + 27)) * 24;
 #line 35
   v8221 = v3835 + (-8ll);
 #line 35
@@ -27865,40 +29693,40 @@ b295:;
   v8225 = w_pack<wide>(2ull, 1ull);
 #line 35
   *(wide*)v8224 = v8225;
-  v9648 = v8446 + 28;
+  v9658 = v8456 + 28;
 #line 36
-  v9649 = (i64)v9648;
+  v9659 = (i64)v9658;
 #line 40
   v3843 = (u8)((u32)((u8)((i32)v0)) * (u32)(u8)255);
 #line 15 "image/color/ycbcr.go"
   v3844 = (i32)v3843;
 #line 22
-  v9654 = ((v3844 * 19595) + 32768) >> 16;
+  v9664 = ((v3844 * 19595) + 32768) >> 16;
 #line 39
-  v9656 = (v3844 * (-11056)) + 8421376;
-  if (!((((u32)v9656) & 4278190080u) == 0u)) { goto b297; }
+  v9666 = (v3844 * (-11056)) + 8421376;
+  if (!((((u32)v9666) & 4278190080u) == 0u)) { goto b297; }
 b296:;
 #line 41
-  v9657 = v9656 >> 16;
+  v9667 = v9666 >> 16;
 #line 41
-  v3859_in = v9657; goto b298;
+  v3859_in = v9667; goto b298;
 b297:;
-  v3857 = ~(v9656 >> 31);
+  v3857 = ~(v9666 >> 31);
 #line 43
   v3859_in = v3857;
 b298:;
 #line 41
   v3859 = v3859_in;
 #line 47
-  v9660 = (v3844 * 32768) + 8421376;
-  if (!((((u32)v9660) & 4278190080u) == 0u)) { goto b300; }
+  v9670 = (v3844 * 32768) + 8421376;
+  if (!((((u32)v9670) & 4278190080u) == 0u)) { goto b300; }
 b299:;
 #line 49
-  v9661 = v9660 >> 16;
+  v9671 = v9670 >> 16;
 #line 49
-  v3871_in = v9661; goto b301;
+  v3871_in = v9671; goto b301;
 b300:;
-  v3869 = ~(v9660 >> 31);
+  v3869 = ~(v9670 >> 31);
 #line 51
   v3871_in = v3869;
 b301:;
@@ -27909,7 +29737,7 @@ b301:;
 #line 54
   v3874 = (u8)v3871;
 #line 163 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  if (!(((u8)v9654) == (u8)76)) { v3882_in = 0ull; goto b305; }
+  if (!(((u8)v9664) == (u8)76)) { v3882_in = 0ull; goto b305; }
 b302:;
 #line 163
   if (!(v3873 == (u8)85)) { v3882_in = 0ull; goto b305; }
@@ -27923,9 +29751,9 @@ b305:;
 #line 163 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v3882 = v3882_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v9648 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9648); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u32)v9658 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9658); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v3885 = v1 + v9649 * 24;
+  v3885 = v1 + v9659 * 24;
 #line 35
   v8209 = (v3885 + 8ll) + (-8ll);
 #line 35
@@ -27934,110 +29762,110 @@ b305:;
   *(wide*)v8209 = v8210;
 #line 35
   *(u64*)(v3885 + 16ll) = 1ull;
-  v9671 = v8446 + 29;
+  v9681 = v8456 + 29;
 #line 36
-  v9672 = (i64)v9671;
+  v9682 = (i64)v9681;
 #line 40
-  v9675 = ((i32)v0) * 4096;
+  v9685 = ((i32)v0) * 4096;
 #line 165 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v3895_in = 0ull; v8469_in = 0;
+  v3895_in = 0ull; v8479_in = 0;
 b306:;
 #line 165
   v3895 = v3895_in;
 #line 165
-  v8469 = v8469_in;
+  v8479 = v8479_in;
 #line 15 "image/color/ycbcr.go"
-  v3907 = (i32)((u8)((v8469 & 15) * 17));
-  v3908 = (i32)((u8)(((v8469 >> 4) & 15) * 17));
-  v3909 = (i32)((u8)((v8469 >> 8) * 17));
+  v3907 = (i32)((u8)((v8479 & 15) * 17));
+  v3908 = (i32)((u8)(((v8479 >> 4) & 15) * 17));
+  v3909 = (i32)((u8)((v8479 >> 8) * 17));
 #line 22
-  v9701 = ((((v3907 * 19595) + (v3908 * 38470)) + (v3909 * 7471)) + 32768) >> 16;
+  v9711 = ((((v3907 * 19595) + (v3908 * 38470)) + (v3909 * 7471)) + 32768) >> 16;
 #line 39
-  v9707 = (((v3907 * (-11056)) - (v3908 * 21712)) + (v3909 * 32768)) + 8421376;
-  if (!((((u32)v9707) & 4278190080u) == 0u)) { goto b308; }
+  v9717 = (((v3907 * (-11056)) - (v3908 * 21712)) + (v3909 * 32768)) + 8421376;
+  if (!((((u32)v9717) & 4278190080u) == 0u)) { goto b308; }
 b307:;
 #line 41
-  v9708 = v9707 >> 16;
+  v9718 = v9717 >> 16;
 #line 41
-  v3932_in = v9708; goto b309;
+  v3932_in = v9718; goto b309;
 b308:;
-  v3930 = ~(v9707 >> 31);
+  v3930 = ~(v9717 >> 31);
 #line 43
   v3932_in = v3930;
 b309:;
 #line 41
   v3932 = v3932_in;
 #line 47
-  v9715 = (((v3907 * 32768) - (v3908 * 27440)) - (v3909 * 5328)) + 8421376;
-  if (!((((u32)v9715) & 4278190080u) == 0u)) { goto b311; }
+  v9725 = (((v3907 * 32768) - (v3908 * 27440)) - (v3909 * 5328)) + 8421376;
+  if (!((((u32)v9725) & 4278190080u) == 0u)) { goto b311; }
 b310:;
 #line 49
-  v9716 = v9715 >> 16;
+  v9726 = v9725 >> 16;
 #line 49
-  v3948_in = v9716; goto b312;
+  v3948_in = v9726; goto b312;
 b311:;
-  v3946 = ~(v9715 >> 31);
+  v3946 = ~(v9725 >> 31);
 #line 51
   v3948_in = v3946;
 b312:;
 #line 49
   v3948 = v3948_in;
 #line 54
-  v3949 = (u8)v9701;
+  v3949 = (u8)v9711;
 #line 54
   v3950 = (u8)v3932;
 #line 54
   v3951 = (u8)v3948;
 #line 115
-  v9718 = v3907 * 65793;
-  v9719 = v3908 + (-128);
-  v9720 = v3909 + (-128);
+  v9728 = v3907 * 65793;
+  v9729 = v3908 + (-128);
+  v9730 = v3909 + (-128);
 #line 132
-  v9722 = v9718 + (v9720 * 91881);
-  v3959 = (((u32)v9722) & 4278190080u) == 0u;
+  v9732 = v9728 + (v9730 * 91881);
+  v3959 = (((u32)v9732) & 4278190080u) == 0u;
 #line 133
   if (!v3959) { goto b314; }
 b313:;
 #line 134
-  v9723 = v9722 >> 16;
+  v9733 = v9732 >> 16;
 #line 134
-  v3966_in = v9723; goto b315;
+  v3966_in = v9733; goto b315;
 b314:;
-  v3964 = ~(v9722 >> 31);
+  v3964 = ~(v9732 >> 31);
 #line 136
   v3966_in = v3964;
 b315:;
 #line 134
   v3966 = v3966_in;
 #line 139
-  v9728 = (v9718 - (v9719 * 22554)) - (v9720 * 46802);
-  v3973 = (((u32)v9728) & 4278190080u) == 0u;
+  v9738 = (v9728 - (v9729 * 22554)) - (v9730 * 46802);
+  v3973 = (((u32)v9738) & 4278190080u) == 0u;
 #line 140
   if (!v3973) { goto b317; }
 b316:;
 #line 141
-  v9729 = v9728 >> 16;
+  v9739 = v9738 >> 16;
 #line 141
-  v3980_in = v9729; goto b318;
+  v3980_in = v9739; goto b318;
 b317:;
-  v3978 = ~(v9728 >> 31);
+  v3978 = ~(v9738 >> 31);
 #line 143
   v3980_in = v3978;
 b318:;
 #line 141
   v3980 = v3980_in;
 #line 146
-  v9732 = v9718 + (v9719 * 116130);
-  v3985 = (((u32)v9732) & 4278190080u) == 0u;
+  v9742 = v9728 + (v9729 * 116130);
+  v3985 = (((u32)v9742) & 4278190080u) == 0u;
 #line 147
   if (!v3985) { goto b320; }
 b319:;
 #line 148
-  v9733 = v9732 >> 16;
+  v9743 = v9742 >> 16;
 #line 148
-  v3992_in = v9733; goto b321;
+  v3992_in = v9743; goto b321;
 b320:;
-  v3990 = ~(v9732 >> 31);
+  v3990 = ~(v9742 >> 31);
 #line 150
   v3992_in = v3990;
 b321:;
@@ -28053,13 +29881,13 @@ b321:;
   if (!v3959) { goto b323; }
 b322:;
 #line 206
-  v9735 = v9722 >> 8;
+  v9745 = v9732 >> 8;
 #line 206
-  v4003_in = v9735; goto b324;
+  v4003_in = v9745; goto b324;
 b323:;
-  v9737 = (~(v9722 >> 31)) & 65535;
+  v9747 = (~(v9732 >> 31)) & 65535;
 #line 208
-  v4003_in = v9737;
+  v4003_in = v9747;
 b324:;
 #line 206
   v4003 = v4003_in;
@@ -28067,13 +29895,13 @@ b324:;
   if (!v3973) { goto b326; }
 b325:;
 #line 213
-  v9738 = v9728 >> 8;
+  v9748 = v9738 >> 8;
 #line 213
-  v4011_in = v9738; goto b327;
+  v4011_in = v9748; goto b327;
 b326:;
-  v9740 = (~(v9728 >> 31)) & 65535;
+  v9750 = (~(v9738 >> 31)) & 65535;
 #line 215
-  v4011_in = v9740;
+  v4011_in = v9750;
 b327:;
 #line 213
   v4011 = v4011_in;
@@ -28081,13 +29909,13 @@ b327:;
   if (!v3985) { goto b329; }
 b328:;
 #line 220
-  v9741 = v9732 >> 8;
+  v9751 = v9742 >> 8;
 #line 220
-  v4019_in = v9741; goto b330;
+  v4019_in = v9751; goto b330;
 b329:;
-  v9743 = (~(v9732 >> 31)) & 65535;
+  v9753 = (~(v9742 >> 31)) & 65535;
 #line 222
-  v4019_in = v9743;
+  v4019_in = v9753;
 b330:;
 #line 220
   v4019 = v4019_in;
@@ -28098,14 +29926,14 @@ b330:;
 #line 171
   v4868 = ((((v4806 + ((u64)((u32)v4003))) * 65599ull) + ((u64)((u32)v4011))) * 65599ull) + ((u64)((u32)v4019));
 #line 164
-  v9744 = v8469 + 1;
+  v9754 = v8479 + 1;
 #line 164
-  if (v9744 < v9675) { v3895_in = v4868; v8469_in = v9744; goto b306; }
+  if (v9754 < v9685) { v3895_in = v4868; v8479_in = v9754; goto b306; }
 b331:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v9671 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9671); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u32)v9681 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9681); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v4067 = v1 + v9672 * 24;
+  v4067 = v1 + v9682 * 24;
 #line 35
   *(u64*)v4067 = v4868;
 #line 35
@@ -28114,40 +29942,40 @@ b331:;
   v8213 = w_pack<wide>(v4868, 1ull);
 #line 35
   *(wide*)v8212 = v8213;
-  v9755 = v8446 + 30;
+  v9765 = v8456 + 30;
 #line 36
-  v9756 = (i64)v9755;
+  v9766 = (i64)v9765;
 #line 31 "image/color/color.go"
   v4074 = (u32)v3843;
 #line 15 "image/color/ycbcr.go"
   v4079 = (i32)((u8)((v4074 | (v4074 << 8)) >> 8));
 #line 22
-  v9759 = ((v4079 * 19595) + 32768) >> 16;
+  v9769 = ((v4079 * 19595) + 32768) >> 16;
 #line 39
-  v9761 = (v4079 * (-11056)) + 8421376;
-  if (!((((u32)v9761) & 4278190080u) == 0u)) { goto b333; }
+  v9771 = (v4079 * (-11056)) + 8421376;
+  if (!((((u32)v9771) & 4278190080u) == 0u)) { goto b333; }
 b332:;
 #line 41
-  v9762 = v9761 >> 16;
+  v9772 = v9771 >> 16;
 #line 41
-  v4094_in = v9762; goto b334;
+  v4094_in = v9772; goto b334;
 b333:;
-  v4092 = ~(v9761 >> 31);
+  v4092 = ~(v9771 >> 31);
 #line 43
   v4094_in = v4092;
 b334:;
 #line 41
   v4094 = v4094_in;
 #line 47
-  v9765 = (v4079 * 32768) + 8421376;
-  if (!((((u32)v9765) & 4278190080u) == 0u)) { goto b336; }
+  v9775 = (v4079 * 32768) + 8421376;
+  if (!((((u32)v9775) & 4278190080u) == 0u)) { goto b336; }
 b335:;
 #line 49
-  v9766 = v9765 >> 16;
+  v9776 = v9775 >> 16;
 #line 49
-  v4106_in = v9766; goto b337;
+  v4106_in = v9776; goto b337;
 b336:;
-  v4104 = ~(v9765 >> 31);
+  v4104 = ~(v9775 >> 31);
 #line 51
   v4106_in = v4104;
 b337:;
@@ -28158,7 +29986,7 @@ b337:;
 #line 54
   v4109 = (u8)v4106;
 #line 175 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  if (!(((u8)v9759) == (u8)76)) { v4117_in = 0ull; goto b341; }
+  if (!(((u8)v9769) == (u8)76)) { v4117_in = 0ull; goto b341; }
 b338:;
 #line 175
   if (!(v4108 == (u8)85)) { v4117_in = 0ull; goto b341; }
@@ -28172,9 +30000,9 @@ b341:;
 #line 175 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v4117 = v4117_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v9755 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9755); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u32)v9765 < (u32)((i32)v2)))) { w_a = (i64)((u32)v9765); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v4120 = v1 + v9756 * 24;
+  v4120 = v1 + v9766 * 24;
 #line 35
   v8215 = (v4120 + 8ll) + (-8ll);
 #line 35
@@ -28187,130 +30015,130 @@ b341:;
   w_finish(w); return;
 b342:;
 #line 35
-  v9775 = w_opaque(v9602);
+  v9785 = w_opaque(v9612);
 #line 35
-  v9778 = w_opaque((i32)v2);
+  v9788 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v9775 < (u32)v9778))) { w_a = (i64)((u32)v9775); w_b = (i64)((u32)v9778); w_site = 0 + (w_a >> 63); goto panic_b342; }
+  if (W_RARELY(!((u32)v9785 < (u32)v9788))) { w_a = (i64)((u32)v9785); w_b = (i64)((u32)v9788); w_site = 0 + (w_a >> 63); goto panic_b342; }
 #line 35
-  v9785 = w_opaque(v8446);
+  v9795 = w_opaque(v8456);
 #line 35
-  { w_a = (i64)((u32)(v9785 + 27)); w_b = (i64)((u32)v9778); w_site = 0 + (w_a >> 63); goto panic_b342; }
+  { w_a = (i64)((u32)(v9795 + 27)); w_b = (i64)((u32)v9788); w_site = 0 + (w_a >> 63); goto panic_b342; }
 b343:;
 #line 35
-  v9793 = w_opaque(v9090);
+  v9803 = w_opaque(v9100);
 #line 35
-  v9796 = w_opaque((i32)v2);
+  v9806 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v9793 < (u32)v9796))) { w_a = (i64)((u32)v9793); w_b = (i64)((u32)v9796); w_site = 0 + (w_a >> 63); goto panic_b343; }
+  if (W_RARELY(!((u32)v9803 < (u32)v9806))) { w_a = (i64)((u32)v9803); w_b = (i64)((u32)v9806); w_site = 0 + (w_a >> 63); goto panic_b343; }
 #line 35
-  v9804 = w_opaque((i32)v0);
+  v9814 = w_opaque((i32)v0);
 #line 134 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  if (W_RARELY(!(v9804 <= 12))) { w_a = (i64)((u32)v9804); w_b = 12ll; w_site = 13 + (w_a >> 63); goto panic_b343; }
+  if (W_RARELY(!(v9814 <= 12))) { w_a = (i64)((u32)v9814); w_b = 12ll; w_site = 13 + (w_a >> 63); goto panic_b343; }
 #line 134
-  v9809 = 12 - v9804;
+  v9819 = 12 - v9814;
 #line 123 "encoding/binary/binary.go"
-  if (W_RARELY(!((u32)7 < (u32)v9809))) { w_a = 7ll; w_b = (i64)((u32)v9809); w_site = 15 + (w_a >> 63); goto panic_b343; }
+  if (W_RARELY(!((u32)7 < (u32)v9819))) { w_a = 7ll; w_b = (i64)((u32)v9819); w_site = 15 + (w_a >> 63); goto panic_b343; }
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v9814 = w_opaque(v8446);
-  v9816 = v9814 + 14;
+  v9824 = w_opaque(v8456);
+  v9826 = v9824 + 14;
 #line 35
-  if (W_RARELY(!((u32)v9816 < (u32)v9796))) { w_a = (i64)((u32)v9816); w_b = (i64)((u32)v9796); w_site = 0 + (w_a >> 63); goto panic_b343; }
-  v9823 = v9814 + 15;
+  if (W_RARELY(!((u32)v9826 < (u32)v9806))) { w_a = (i64)((u32)v9826); w_b = (i64)((u32)v9806); w_site = 0 + (w_a >> 63); goto panic_b343; }
+  v9833 = v9824 + 15;
 #line 35
-  if (W_RARELY(!((u32)v9823 < (u32)v9796))) { w_a = (i64)((u32)v9823); w_b = (i64)((u32)v9796); w_site = 0 + (w_a >> 63); goto panic_b343; }
+  if (W_RARELY(!((u32)v9833 < (u32)v9806))) { w_a = (i64)((u32)v9833); w_b = (i64)((u32)v9806); w_site = 0 + (w_a >> 63); goto panic_b343; }
 #line 137 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v9832 = 12 - (v9804 * 3);
+  v9842 = 12 - (v9814 * 3);
 #line 91 "encoding/binary/binary.go"
-  if (W_RARELY(!((u32)3 < (u32)v9832))) { w_a = 3ll; w_b = (i64)v9832; w_site = 17 + (w_a >> 63); goto panic_b343; }
+  if (W_RARELY(!((u32)3 < (u32)v9842))) { w_a = 3ll; w_b = (i64)v9842; w_site = 17 + (w_a >> 63); goto panic_b343; }
 #line 36 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v9836 = v9814 + 16;
+  v9846 = v9824 + 16;
 #line 35
-  if (W_RARELY(!((u32)v9836 < (u32)v9796))) { w_a = (i64)((u32)v9836); w_b = (i64)((u32)v9796); w_site = 0 + (w_a >> 63); goto panic_b343; }
+  if (W_RARELY(!((u32)v9846 < (u32)v9806))) { w_a = (i64)((u32)v9846); w_b = (i64)((u32)v9806); w_site = 0 + (w_a >> 63); goto panic_b343; }
 #line 138 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v9845 = 12 - (v9804 * 2);
+  v9855 = 12 - (v9814 * 2);
 #line 116 "encoding/binary/binary.go"
-  if (W_RARELY(!((u32)7 < (u32)v9845))) { w_a = 7ll; w_b = (i64)v9845; w_site = 19 + (w_a >> 63); goto panic_b343; }
+  if (W_RARELY(!((u32)7 < (u32)v9855))) { w_a = 7ll; w_b = (i64)v9855; w_site = 19 + (w_a >> 63); goto panic_b343; }
 #line 36 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v9849 = v9814 + 17;
+  v9859 = v9824 + 17;
 #line 35
-  if (W_RARELY(!((u32)v9849 < (u32)v9796))) { w_a = (i64)((u32)v9849); w_b = (i64)((u32)v9796); w_site = 0 + (w_a >> 63); goto panic_b343; }
-  v9856 = v9814 + 18;
+  if (W_RARELY(!((u32)v9859 < (u32)v9806))) { w_a = (i64)((u32)v9859); w_b = (i64)((u32)v9806); w_site = 0 + (w_a >> 63); goto panic_b343; }
+  v9866 = v9824 + 18;
 #line 35
-  if (W_RARELY(!((u32)v9856 < (u32)v9796))) { w_a = (i64)((u32)v9856); w_b = (i64)((u32)v9796); w_site = 0 + (w_a >> 63); goto panic_b343; }
-  v9863 = v9814 + 19;
+  if (W_RARELY(!((u32)v9866 < (u32)v9806))) { w_a = (i64)((u32)v9866); w_b = (i64)((u32)v9806); w_site = 0 + (w_a >> 63); goto panic_b343; }
+  v9873 = v9824 + 19;
 #line 35
-  if (W_RARELY(!((u32)v9863 < (u32)v9796))) { w_a = (i64)((u32)v9863); w_b = (i64)((u32)v9796); w_site = 0 + (w_a >> 63); goto panic_b343; }
+  if (W_RARELY(!((u32)v9873 < (u32)v9806))) { w_a = (i64)((u32)v9873); w_b = (i64)((u32)v9806); w_site = 0 + (w_a >> 63); goto panic_b343; }
 #line 42
-  { w_a = (i64)(v9804 + (-1)); w_b = 21ll; w_site = 21 + (w_a >> 63); goto panic_b343; }
+  { w_a = (i64)(v9814 + (-1)); w_b = 21ll; w_site = 21 + (w_a >> 63); goto panic_b343; }
 b344:;
 #line 35
-  v9874 = w_opaque(v9068);
+  v9884 = w_opaque(v9078);
 #line 35
-  v9877 = w_opaque((i32)v2);
+  v9887 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v9874 < (u32)v9877))) { w_a = (i64)((u32)v9874); w_b = (i64)((u32)v9877); w_site = 0 + (w_a >> 63); goto panic_b344; }
+  if (W_RARELY(!((u32)v9884 < (u32)v9887))) { w_a = (i64)((u32)v9884); w_b = (i64)((u32)v9887); w_site = 0 + (w_a >> 63); goto panic_b344; }
 #line 35
-  v9884 = w_opaque(v8446);
-  v9886 = v9884 + 11;
+  v9894 = w_opaque(v8456);
+  v9896 = v9894 + 11;
 #line 35
-  if (W_RARELY(!((u32)v9886 < (u32)v9877))) { w_a = (i64)((u32)v9886); w_b = (i64)((u32)v9877); w_site = 0 + (w_a >> 63); goto panic_b344; }
+  if (W_RARELY(!((u32)v9896 < (u32)v9887))) { w_a = (i64)((u32)v9896); w_b = (i64)((u32)v9887); w_site = 0 + (w_a >> 63); goto panic_b344; }
 #line 35
-  { w_a = (i64)((u32)(v9884 + 12)); w_b = (i64)((u32)v9877); w_site = 0 + (w_a >> 63); goto panic_b344; }
+  { w_a = (i64)((u32)(v9894 + 12)); w_b = (i64)((u32)v9887); w_site = 0 + (w_a >> 63); goto panic_b344; }
 b345:;
 #line 35
-  v9899 = w_opaque(v9009);
+  v9909 = w_opaque(v9019);
 #line 35
-  v9902 = w_opaque((i32)v2);
+  v9912 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v9899 < (u32)v9902))) { w_a = (i64)((u32)v9899); w_b = (i64)((u32)v9902); w_site = 0 + (w_a >> 63); goto panic_b345; }
+  if (W_RARELY(!((u32)v9909 < (u32)v9912))) { w_a = (i64)((u32)v9909); w_b = (i64)((u32)v9912); w_site = 0 + (w_a >> 63); goto panic_b345; }
 #line 35
-  v9909 = w_opaque(v8446);
-  v9911 = v9909 + 7;
+  v9919 = w_opaque(v8456);
+  v9921 = v9919 + 7;
 #line 35
-  if (W_RARELY(!((u32)v9911 < (u32)v9902))) { w_a = (i64)((u32)v9911); w_b = (i64)((u32)v9902); w_site = 0 + (w_a >> 63); goto panic_b345; }
+  if (W_RARELY(!((u32)v9921 < (u32)v9912))) { w_a = (i64)((u32)v9921); w_b = (i64)((u32)v9912); w_site = 0 + (w_a >> 63); goto panic_b345; }
 #line 35
-  { w_a = (i64)((u32)(v9909 + 8)); w_b = (i64)((u32)v9902); w_site = 0 + (w_a >> 63); goto panic_b345; }
+  { w_a = (i64)((u32)(v9919 + 8)); w_b = (i64)((u32)v9912); w_site = 0 + (w_a >> 63); goto panic_b345; }
 b346:;
 #line 35
-  v9924 = w_opaque(v8993);
+  v9934 = w_opaque(v9003);
 #line 35
-  v9927 = w_opaque((i32)v2);
+  v9937 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v9924 < (u32)v9927))) { w_a = (i64)((u32)v9924); w_b = (i64)((u32)v9927); w_site = 0 + (w_a >> 63); goto panic_b346; }
+  if (W_RARELY(!((u32)v9934 < (u32)v9937))) { w_a = (i64)((u32)v9934); w_b = (i64)((u32)v9937); w_site = 0 + (w_a >> 63); goto panic_b346; }
 #line 35
-  v9934 = w_opaque(v8446);
+  v9944 = w_opaque(v8456);
 #line 35
-  { w_a = (i64)((u32)(v9934 + 5)); w_b = (i64)((u32)v9927); w_site = 0 + (w_a >> 63); goto panic_b346; }
+  { w_a = (i64)((u32)(v9944 + 5)); w_b = (i64)((u32)v9937); w_site = 0 + (w_a >> 63); goto panic_b346; }
 b347:;
 #line 35
-  v9942 = w_opaque(v8969);
+  v9952 = w_opaque(v8979);
 #line 35
-  v9945 = w_opaque((i32)v2);
+  v9955 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v9942 < (u32)v9945))) { w_a = (i64)((u32)v9942); w_b = (i64)((u32)v9945); w_site = 0 + (w_a >> 63); goto panic_b347; }
+  if (W_RARELY(!((u32)v9952 < (u32)v9955))) { w_a = (i64)((u32)v9952); w_b = (i64)((u32)v9955); w_site = 0 + (w_a >> 63); goto panic_b347; }
 #line 35
-  v9952 = w_opaque(v8446);
-  v9954 = v9952 + 2;
+  v9962 = w_opaque(v8456);
+  v9964 = v9962 + 2;
 #line 35
-  if (W_RARELY(!((u32)v9954 < (u32)v9945))) { w_a = (i64)((u32)v9954); w_b = (i64)((u32)v9945); w_site = 0 + (w_a >> 63); goto panic_b347; }
+  if (W_RARELY(!((u32)v9964 < (u32)v9955))) { w_a = (i64)((u32)v9964); w_b = (i64)((u32)v9955); w_site = 0 + (w_a >> 63); goto panic_b347; }
 #line 35
-  { w_a = (i64)((u32)(v9952 + 3)); w_b = (i64)((u32)v9945); w_site = 0 + (w_a >> 63); goto panic_b347; }
+  { w_a = (i64)((u32)(v9962 + 3)); w_b = (i64)((u32)v9955); w_site = 0 + (w_a >> 63); goto panic_b347; }
 b348:;
 #line 35
-  v9968 = w_opaque((i32)v2);
+  v9978 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)0 < (u32)v9968))) { w_a = 0ll; w_b = (i64)((u32)v9968); w_site = 0 + (w_a >> 63); goto panic_b348; }
+  if (W_RARELY(!((u32)0 < (u32)v9978))) { w_a = 0ll; w_b = (i64)((u32)v9978); w_site = 0 + (w_a >> 63); goto panic_b348; }
 #line 35
-  if (W_RARELY(!((u32)1 < (u32)v9968))) { w_a = 1ll; w_b = (i64)((u32)v9968); w_site = 0 + (w_a >> 63); goto panic_b348; }
+  if (W_RARELY(!((u32)1 < (u32)v9978))) { w_a = 1ll; w_b = (i64)((u32)v9978); w_site = 0 + (w_a >> 63); goto panic_b348; }
 #line 35
-  if (W_RARELY(!((u32)2 < (u32)v9968))) { w_a = 2ll; w_b = (i64)((u32)v9968); w_site = 0 + (w_a >> 63); goto panic_b348; }
+  if (W_RARELY(!((u32)2 < (u32)v9978))) { w_a = 2ll; w_b = (i64)((u32)v9978); w_site = 0 + (w_a >> 63); goto panic_b348; }
 #line 35
-  if (W_RARELY(!((u32)3 < (u32)v9968))) { w_a = 3ll; w_b = (i64)((u32)v9968); w_site = 0 + (w_a >> 63); goto panic_b348; }
+  if (W_RARELY(!((u32)3 < (u32)v9978))) { w_a = 3ll; w_b = (i64)((u32)v9978); w_site = 0 + (w_a >> 63); goto panic_b348; }
 #line 35
-  if (W_RARELY(!((u32)4 < (u32)v9968))) { w_a = 4ll; w_b = (i64)((u32)v9968); w_site = 0 + (w_a >> 63); goto panic_b348; }
+  if (W_RARELY(!((u32)4 < (u32)v9978))) { w_a = 4ll; w_b = (i64)((u32)v9978); w_site = 0 + (w_a >> 63); goto panic_b348; }
 #line 35
-  { w_a = 5ll; w_b = (i64)((u32)v9968); w_site = 0 + (w_a >> 63); goto panic_b348; }
+  { w_a = 5ll; w_b = (i64)((u32)v9978); w_site = 0 + (w_a >> 63); goto panic_b348; }
 #line 35
   panic_b5: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 #line 35
@@ -28329,15 +30157,15 @@ b348:;
   panic_b348: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft12_library_packed(const char* a) { weft12_library(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft12_library_fast_packed(const char* a) { weft12_library_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft13_library_packed(const char* a) { weft13_library(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft13_library_fast_packed(const char* a) { weft13_library_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 13
-namespace k13 {
-extern "C" __global__ void weft13_complexMath(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 14
+namespace k14 {
+extern "C" __global__ void weft14_complexMath(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   bool v667, v1605, v1853, v2157, v2319, v2598, v2686, v2842, v2843, v3146;
   i32 v4121_in, v4121, v4148, v4122_in, v4122, v4153, v4269, v4283, v4291;
   i64 v683_in, v683, v4149, v1142_in, v1142, v4154, v1590, v1648_0, v4082, v4085, v4090, v1838, v1896_0, v4052, v4055, v4060;
@@ -32370,7 +34198,7 @@ b422:;
 #line 35
   panic_b422: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft13_complexMath_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+extern "C" __global__ void weft14_complexMath_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
   bool v665, v1402, v1612, v1905, v2062, v2339, v2425, v2579, v2580, v2878;
   i32 v4037_in, v4037, v4038_in, v4038, v4087, v4039_in, v4039, v4040_in, v4040, v4093, v4211, v4213, v4216, v4230, v4244, v4252;
   i64 v4088, v4091, v4094, v1387, v1445_0, v3964, v3967, v3972, v1597, v1655_0, v3934, v3937, v3942, v2324, v2382_0, v3904;
@@ -36430,19 +38258,19 @@ b422:;
   panic_b422: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft13_complexMath_packed(const char* a) { weft13_complexMath(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft13_complexMath_fast_packed(const char* a) { weft13_complexMath_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft14_complexMath_packed(const char* a) { weft14_complexMath(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft14_complexMath_fast_packed(const char* a) { weft14_complexMath_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 14
-namespace k14 {
-__device__ const __align__(16) u64 weft14_s0[2] = {0x3, 0x4};
-__device__ const __align__(16) u64 weft14_s1[6] = {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 15
+namespace k15 {
+__device__ const __align__(16) u64 weft15_s0[2] = {0x3, 0x4};
+__device__ const __align__(16) u64 weft15_s1[6] = {
   0x2a2f202f2a203b22, 0x6e25207325205c20, 0x230a00202f3f3f20, 0x7fff20726f727265,
   0x31};
-__device__ const __align__(16) u64 weft14_s2[2] = {0x5c20282252202229, 0xa};
+__device__ const __align__(16) u64 weft15_s2[2] = {0x5c20282252202229, 0xa};
 W_CALL i64 f0_langtest_syncthreads(w_thread& w, i64 v0);
 W_CALL i64 f1_langtest(w_thread& w, i64 v0);
 W_CALL i64 f0_langtest_syncthreads(w_thread& w, i64 v0) {
@@ -36476,7 +38304,7 @@ b2:;
 #line 34
   w.depth--; return (i64)((u64)((i64)((u64)v18_0 + (u64)3ll)) * (u64)2ll);
 }
-extern "C" __global__ void weft14_(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+extern "C" __global__ void weft15_(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   i32 v284, v288, v235_in, v235, v293, v300, v236_in, v236, v304, v313, v315;
   i64 v21, v22, v25, v28, v31, v42, v43_0, v58_0, v285, v216, v231, v234;
   u8 v101, v130;
@@ -36520,7 +38348,7 @@ b1:;
 #line 35
   *(u64*)(v1 + 16ll) = 1ull;
 #line 48 "github.com/weft-gpu/weft/internal/compiler/langtest/names.go"
-  v42 = *(i64*)(((ptr)weft14_s0) + ((i64)((i32)v0)) * 8);
+  v42 = *(i64*)(((ptr)weft15_s0) + ((i64)((i32)v0)) * 8);
 #line 48
   v43_0 = f0_langtest_syncthreads(w, v42);
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
@@ -36557,7 +38385,7 @@ b2:;
 #line 42
   v285 = (i64)v284;
 #line 42
-  v82 = ((ptr)weft14_s1) + v285;
+  v82 = ((ptr)weft15_s1) + v285;
 #line 42
   v288 = 33 - v284;
 #line 44
@@ -36592,7 +38420,7 @@ b4:;
 #line 35
   *(u64*)(v1 + 136ll) = 1ull;
 #line 42
-  v119 = ((ptr)weft14_s2) + v285;
+  v119 = ((ptr)weft15_s2) + v285;
 #line 42
   v300 = 9 - v284;
 #line 74
@@ -36650,7 +38478,7 @@ b8:;
 #line 35
   panic_b8: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft14__fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+extern "C" __global__ void weft15__fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
   i32 v312, v316, v258_in, v258, v322, v333, v259_in, v259, v337, v348, v359, v361, v370, v376;
   i64 v19, v20, v23, v26, v29, v40, v41_0, v56_0, v313;
   u8 v99, v128;
@@ -36697,7 +38525,7 @@ b1:;
 #line 35
   *(u64*)(v1 + 16ll) = 1ull;
 #line 48 "github.com/weft-gpu/weft/internal/compiler/langtest/names.go"
-  v40 = *(i64*)(((ptr)weft14_s0) + ((i64)((i32)v0)) * 8);
+  v40 = *(i64*)(((ptr)weft15_s0) + ((i64)((i32)v0)) * 8);
 #line 48
   v41_0 = f0_langtest_syncthreads(w, v40);
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
@@ -36742,7 +38570,7 @@ b2:;
 #line 42
   v313 = (i64)v312;
 #line 42
-  v80 = ((ptr)weft14_s1) + v313;
+  v80 = ((ptr)weft15_s1) + v313;
 #line 42
   v316 = 33 - v312;
 #line 44
@@ -36781,7 +38609,7 @@ b4:;
 #line 35
   *(wide*)v234 = v235;
 #line 42
-  v117 = ((ptr)weft14_s2) + v313;
+  v117 = ((ptr)weft15_s2) + v313;
 #line 42
   v333 = 9 - v312;
 #line 74
@@ -36842,30 +38670,31 @@ b8:;
   panic_b8: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft14__packed(const char* a) { weft14_(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft14__fast_packed(const char* a) { weft14__fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft15__packed(const char* a) { weft15_(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft15__fast_packed(const char* a) { weft15__fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 15
-namespace k15 {
-__device__ const __align__(16) u64 weft15_s0[2] = {0x74666577};
-__device__ const __align__(16) u64 weft15_s1[2] = {0x70726177};
-__device__ const __align__(16) u64 weft15_s2[2] = {0x666577};
-__device__ const __align__(16) u64 weft15_s3[2] = {0xa9c3};
-extern "C" __global__ void weft15_numbers(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
-  bool v9061, v9065, v9070, v9449, v9468, v9487, v9506, v9524, v9542, v9559, v9578, v9595, v9612, v9629, v9648, v9665;
-  bool v9684, v9701, v9718, v9735, v9754, v9771, v9800, v9827, v9854, v9881, v9910, v1068, v1164, v1488, v1495, v1573;
-  bool v1580, v1614, v1661, v1736, v1741, v1773, v10158, v10179, v1984;
-  i8 v5, v9253, v9254, v9264, v9352, v9935, v924;
-  i16 v85, v9277, v9365;
-  i32 v109, v9283, v9320, v196_in, v196, v9322, v9378, v9379, v10138, v10140, v10142, v9245_in, v9245, v10146, v10151, v9246_in;
-  i32 v9246, v10159, v10161, v10163, v9247_in, v9247, v10167, v10172, v9248_in, v9248, v10180, v9249_in, v9249, v10185, v10191, v10193;
-  i32 v9250_in, v9250, v10197, v10202, v9251_in, v9251, v10210, v9252_in, v9252, v10215, v10289, v10302, v10310, v9100, v10484, v10504;
-  i64 v9284, v195_in, v195, v9321, v9392, v9393, v9408, v9429, v9440, v9447, v9454, v9466, v9473, v9485, v9492, v9504;
-  i64 v9511, v9529, v9557, v9564, v9576, v9583, v9600, v9617, v9634, v9646, v9663, v9670, v9682, v9689, v9706, v9723;
-  i64 v9740, v9752, v9769, v9776, v9798, v9805, v9832, v9859, v9886, v9908, v9946, v10120, v10145, v10166, v10196, v8756;
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 16
+namespace k16 {
+__device__ const __align__(16) u64 weft16_s0[2] = {0x74666577};
+__device__ const __align__(16) u64 weft16_s1[2] = {0x70726177};
+__device__ const __align__(16) u64 weft16_s2[2] = {0x666577};
+__device__ const __align__(16) u64 weft16_s3[2] = {0xa9c3};
+extern "C" __global__ void weft16_numbers(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+  bool v9061, v9065, v9070, v9450, v9469, v9488, v9507, v9525, v9543, v9560, v9579, v9596, v9613, v9630, v9649, v9666;
+  bool v9685, v9702, v9719, v9736, v9755, v9772, v9801, v9828, v9855, v9882, v9911, v1068, v1164, v1488, v1495, v1573;
+  bool v1580, v1614, v1661, v1736, v1741, v1773, v10159, v10180, v1984;
+  i8 v5, v9254, v9255, v9265, v9353, v9936, v924;
+  i16 v85, v9278, v9366;
+  i32 v109, v9284, v9321, v196_in, v196, v9245, v9323, v9379, v9380, v10139, v10141, v10143, v9246_in, v9246, v10147, v10152;
+  i32 v9247_in, v9247, v10160, v10162, v10164, v9248_in, v9248, v10168, v10173, v9249_in, v9249, v10181, v9250_in, v9250, v10186, v10192;
+  i32 v10194, v9251_in, v9251, v10198, v10203, v9252_in, v9252, v10211, v9253_in, v9253, v10216, v10290, v10303, v10311, v9100, v10485;
+  i32 v10505;
+  i64 v9285, v195_in, v195, v9322, v9393, v9394, v9409, v9430, v9441, v9448, v9455, v9467, v9474, v9486, v9493, v9505;
+  i64 v9512, v9530, v9558, v9565, v9577, v9584, v9601, v9618, v9635, v9647, v9664, v9671, v9683, v9690, v9707, v9724;
+  i64 v9741, v9753, v9770, v9777, v9799, v9806, v9833, v9860, v9887, v9909, v9947, v10121, v10146, v10167, v10197, v8756;
   i64 v8767, v8798, v8837, v8841, v8903, v8907, v8969, v8973, v9075, v9111, v9197;
   u8 v72, v1866, v1870, v1876, v1878, v1896, v1900, v1906, v1908, v1927, v1964, v1968, v1974, v1976, v1996;
   u16 v8;
@@ -36881,7 +38710,7 @@ extern "C" __global__ void weft15_numbers(const __grid_constant__ w_launch launc
   u64 v1601, v1616, v1618_in, v1618, v1629, v1631_in, v1631, v1648, v1650_in, v1650, v1663, v1665_in, v1665, v1667, v1669_in, v1669;
   u64 v1680, v1682_in, v1682, v1684, v1686_in, v1686, v1699, v1701_in, v1701, v1703, v1705_in, v1705, v1719, v1721_in, v1721, v1723;
   u64 v1725_in, v1725, v1738, v1740_in, v1740, v1743, v1745_in, v1745, v1756, v1758_in, v1758, v1760, v1762_in, v1762, v1775, v1777_in;
-  u64 v1777, v1788, v1790_in, v1790, v1805, v1807_in, v1807, v10182, v1921_in, v1921, v1929, v1933_in, v1933, v10212, v1990_in, v1990;
+  u64 v1777, v1788, v1790_in, v1790, v1805, v1807_in, v1807, v10183, v1921_in, v1921, v1929, v1933_in, v1933, v10213, v1990_in, v1990;
   u64 v1998, v2002_in, v2002, v2031, v2033_in, v2033, v2045, v2047_in, v2047, v2061, v2063_in, v2063, v2075, v2077_in, v2077, v2094;
   u64 v2096_in, v2096, v2108, v2110_in, v2110, v2123, v2125_in, v2125, v2147, v2156, v2189, v2204, v2219, v2234, v2249, v2264;
   u64 v2283, v2298, v2302, v2313, v2317, v2329, v2344, v2348, v2359, v2363, v2376, v2391, v2406, v2421, v2436, v2451;
@@ -37298,13 +39127,13 @@ extern "C" __global__ void weft15_numbers(const __grid_constant__ w_launch launc
 #line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v5 = (i8)v0;
 #line 40
-  v9253 = (i8)((u32)v5 * (u32)(i8)100);
+  v9254 = (i8)((u32)v5 * (u32)(i8)100);
 #line 40
   v8 = (u16)((u32)((u16)v0) * (u32)(u16)65535);
 #line 24 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9254 = (i8)((u32)v9253 + (u32)v9253);
+  v9255 = (i8)((u32)v9254 + (u32)v9254);
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v11 = (u64)((i8)(v9254 / (i8)2));
+  v11 = (u64)((i8)(v9255 / (i8)2));
 #line 35
   if (W_RARELY(!((u64)7ll < (u64)v2))) { goto b355; }
 b1:;
@@ -37315,15 +39144,15 @@ b1:;
 #line 35
   *(u64*)(v1 + 16ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 24ll) = (u64)((i8)(((i8)((u32)v9253 * (u32)(i8)3)) >> 1));
+  *(u64*)(v1 + 24ll) = (u64)((i8)(((i8)((u32)v9254 * (u32)(i8)3)) >> 1));
 #line 35
   *(u64*)(v1 + 32ll) = 22ull;
 #line 35
   *(u64*)(v1 + 40ll) = 1ull;
 #line 40
-  v9264 = (i8)((u32)v5 * (u32)(i8)-128);
+  v9265 = (i8)((u32)v5 * (u32)(i8)-128);
 #line 35
-  *(u64*)(v1 + 48ll) = (u64)((i8)(0 - (u32)v9264));
+  *(u64*)(v1 + 48ll) = (u64)((i8)(0 - (u32)v9265));
 #line 35
   *(u64*)(v1 + 56ll) = 18446744073709551488ull;
 #line 35
@@ -37357,15 +39186,15 @@ b1:;
 #line 40
   v85 = (i16)v0;
 #line 40
-  v9277 = (i16)((u32)v85 * (u32)(i16)-32768);
+  v9278 = (i16)((u32)v85 * (u32)(i16)-32768);
 #line 35
-  *(u64*)(v1 + 168ll) = (u64)((i16)((u32)v9277 + (u32)(i16)-1));
+  *(u64*)(v1 + 168ll) = (u64)((i16)((u32)v9278 + (u32)(i16)-1));
 #line 35
   *(u64*)(v1 + 176ll) = 32767ull;
 #line 35
   *(u64*)(v1 + 184ll) = 1ull;
 #line 65
-  if (v9254 < v9253) { v100_in = 1ull; goto b3; }
+  if (v9255 < v9254) { v100_in = 1ull; goto b3; }
 b2:;
 #line 65
   v100_in = 0ull;
@@ -37383,11 +39212,11 @@ b3:;
 #line 40
   v109 = (i32)v0;
 #line 40
-  v9283 = (i32)((u32)v109 * (u32)2147483647);
+  v9284 = (i32)((u32)v109 * (u32)2147483647);
 #line 40
-  v9284 = (i64)((u64)v0 * (u64)9223372036854775807ll);
+  v9285 = (i64)((u64)v0 * (u64)9223372036854775807ll);
 #line 65
-  if (((i32)((u32)v9283 + (u32)1)) < v9283) { v116_in = 1ull; goto b5; }
+  if (((i32)((u32)v9284 + (u32)1)) < v9284) { v116_in = 1ull; goto b5; }
 b4:;
 #line 65
   v116_in = 0ull;
@@ -37403,7 +39232,7 @@ b5:;
 #line 35
   *(u64*)(v1 + 232ll) = 1ull;
 #line 65
-  if (((i64)((u64)v9284 + (u64)1ll)) < v9284) { v129_in = 1ull; goto b7; }
+  if (((i64)((u64)v9285 + (u64)1ll)) < v9285) { v129_in = 1ull; goto b7; }
 b6:;
 #line 65
   v129_in = 0ull;
@@ -37420,19 +39249,19 @@ b8:;
 #line 35
   *(u64*)(v1 + 256ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 264ll) = (u64)(((i32)((u32)v9283 * (u32)2)) / 2);
+  *(u64*)(v1 + 264ll) = (u64)(((i32)((u32)v9284 * (u32)2)) / 2);
 #line 35
   *(u64*)(v1 + 272ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 280ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 288ll) = (u64)(((i64)((u64)v9284 * (u64)2ll)) / 2ll);
+  *(u64*)(v1 + 288ll) = (u64)(((i64)((u64)v9285 * (u64)2ll)) / 2ll);
 #line 35
   *(u64*)(v1 + 296ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 304ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 312ll) = (u64)(((i64)((i32)((i64)v9283))) + 1ll);
+  *(u64*)(v1 + 312ll) = (u64)(((i64)((i32)((i64)v9284))) + 1ll);
 #line 35
   *(u64*)(v1 + 320ll) = 2147483648ull;
 #line 35
@@ -37454,23 +39283,25 @@ b8:;
 #line 35
   *(u64*)(v1 + 376ll) = 1ull;
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9320 = (i32)((u32)v9283 + (u32)(-2));
+  v9321 = (i32)((u32)v9284 + (u32)(-2));
 #line 44
-  v195_in = 0ll; v196_in = v9320;
+  v195_in = 0ll; v196_in = v9321;
 b9:;
 #line 44
   v195 = v195_in;
 #line 44
   v196 = v196_in;
 #line 44
-  if (!(0 < v196)) { goto b11; }
+  v9245 = w_veil(w.launch, v196);
+#line 44
+  if (!(0 < v9245)) { goto b11; }
 b10:;
 #line 45
-  v9321 = (i64)((u64)v195 + (u64)1ll);
+  v9322 = (i64)((u64)v195 + (u64)1ll);
 #line 44
-  v9322 = (i32)((u32)v196 + (u32)1);
+  v9323 = (i32)((u32)v196 + (u32)1);
 #line 44
-  v195_in = v9321; v196_in = v9322; goto b9;
+  v195_in = v9322; v196_in = v9323; goto b9;
 b11:;
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v202 = (u64)v195;
@@ -37479,7 +39310,7 @@ b11:;
 #line 35
   v9065 = (bool)(((bool)(((bool)(((bool)(v9061 & (!(((i64)((u64)v0 * (u64)(-4ll))) == 0ll)))) & (!(v172 == 0ull)))) & (!((((u32)v0) * 4294967295u) == 0u)))) & (!(((i64)((u64)v0 * (u64)4294967297ll)) == 0ll)));
 #line 35
-  v9070 = (bool)(((bool)(((bool)(((bool)(((bool)(v9065 & (0ll <= ((i64)((u64)v0 * (u64)8ll))))) & (0ll <= ((i64)((u64)v0 * (u64)9ll))))) & (0ll <= ((i64)((u64)v0 * (u64)256ll))))) & (0ll <= ((i64)((u64)v0 * (u64)4294967296ll))))) & (0ll <= v9284));
+  v9070 = (bool)(((bool)(((bool)(((bool)(((bool)(v9065 & (0ll <= ((i64)((u64)v0 * (u64)8ll))))) & (0ll <= ((i64)((u64)v0 * (u64)9ll))))) & (0ll <= ((i64)((u64)v0 * (u64)256ll))))) & (0ll <= ((i64)((u64)v0 * (u64)4294967296ll))))) & (0ll <= v9285));
 #line 35
   if (W_RARELY(!((bool)(v9070 & (0ll <= ((i64)((u64)v0 * (u64)7ll))))))) { goto b353; }
 b12:;
@@ -37490,119 +39321,119 @@ b12:;
 #line 35
   *(u64*)(v1 + 400ll) = 1ull;
 #line 40
-  v9352 = (i8)((u32)v5 * (u32)(i8)-1);
+  v9353 = (i8)((u32)v5 * (u32)(i8)-1);
 #line 35
-  *(u64*)(v1 + 408ll) = (u64)((i8)(v9264 / v9352));
+  *(u64*)(v1 + 408ll) = (u64)((i8)(v9265 / v9353));
 #line 35
   *(u64*)(v1 + 416ll) = 18446744073709551488ull;
 #line 35
   *(u64*)(v1 + 424ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 432ll) = (u64)((i8)(v9264 % v9352));
+  *(u64*)(v1 + 432ll) = (u64)((i8)(v9265 % v9353));
 #line 35
   *(u64*)(v1 + 440ll) = 0ull;
 #line 35
   *(u64*)(v1 + 448ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 456ll) = (u64)((i8)(v9264 / (i8)-1));
+  *(u64*)(v1 + 456ll) = (u64)((i8)(v9265 / (i8)-1));
 #line 35
   *(u64*)(v1 + 464ll) = 18446744073709551488ull;
 #line 35
   *(u64*)(v1 + 472ll) = 1ull;
 #line 40
-  v9365 = (i16)((u32)v85 * (u32)(i16)-1);
+  v9366 = (i16)((u32)v85 * (u32)(i16)-1);
 #line 35
-  *(u64*)(v1 + 480ll) = (u64)((i16)(v9277 / v9365));
+  *(u64*)(v1 + 480ll) = (u64)((i16)(v9278 / v9366));
 #line 35
   *(u64*)(v1 + 488ll) = 18446744073709518848ull;
 #line 35
   *(u64*)(v1 + 496ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 504ll) = (u64)((i16)(v9277 % v9365));
+  *(u64*)(v1 + 504ll) = (u64)((i16)(v9278 % v9366));
 #line 35
   *(u64*)(v1 + 512ll) = 0ull;
 #line 35
   *(u64*)(v1 + 520ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 528ll) = (u64)((i16)(v9277 / (i16)-1));
+  *(u64*)(v1 + 528ll) = (u64)((i16)(v9278 / (i16)-1));
 #line 35
   *(u64*)(v1 + 536ll) = 18446744073709518848ull;
 #line 35
   *(u64*)(v1 + 544ll) = 1ull;
 #line 40
-  v9378 = (i32)((u32)v109 * (u32)(i32)-2147483648);
+  v9379 = (i32)((u32)v109 * (u32)(i32)-2147483648);
 #line 40
-  v9379 = (i32)((u32)v109 * (u32)(-1));
+  v9380 = (i32)((u32)v109 * (u32)(-1));
 #line 35
-  *(u64*)(v1 + 552ll) = (u64)(w_div(v9378, v9379));
+  *(u64*)(v1 + 552ll) = (u64)(w_div(v9379, v9380));
 #line 35
   *(u64*)(v1 + 560ll) = 18446744071562067968ull;
 #line 35
   *(u64*)(v1 + 568ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 576ll) = (u64)(w_rem(v9378, v9379));
+  *(u64*)(v1 + 576ll) = (u64)(w_rem(v9379, v9380));
 #line 35
   *(u64*)(v1 + 584ll) = 0ull;
 #line 35
   *(u64*)(v1 + 592ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 600ll) = (u64)(w_div(v9378, -1));
+  *(u64*)(v1 + 600ll) = (u64)(w_div(v9379, -1));
 #line 35
   *(u64*)(v1 + 608ll) = 18446744071562067968ull;
 #line 35
   *(u64*)(v1 + 616ll) = 1ull;
 #line 40
-  v9392 = (i64)((u64)v0 * (u64)(i64)(1ull << 63));
+  v9393 = (i64)((u64)v0 * (u64)(i64)(1ull << 63));
 #line 40
-  v9393 = (i64)((u64)v0 * (u64)(-1ll));
+  v9394 = (i64)((u64)v0 * (u64)(-1ll));
 #line 35
-  *(u64*)(v1 + 624ll) = (u64)(w_div(v9392, v9393));
+  *(u64*)(v1 + 624ll) = (u64)(w_div(v9393, v9394));
 #line 35
   *(u64*)(v1 + 632ll) = 9223372036854775808ull;
 #line 35
   *(u64*)(v1 + 640ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 648ll) = (u64)(w_rem(v9392, v9393));
+  *(u64*)(v1 + 648ll) = (u64)(w_rem(v9393, v9394));
 #line 35
   *(u64*)(v1 + 656ll) = 0ull;
 #line 35
   *(u64*)(v1 + 664ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 672ll) = (u64)(w_div(v9392, -1ll));
+  *(u64*)(v1 + 672ll) = (u64)(w_div(v9393, -1ll));
 #line 35
   *(u64*)(v1 + 680ll) = 9223372036854775808ull;
 #line 35
   *(u64*)(v1 + 688ll) = 1ull;
 #line 40
-  v9408 = (i64)((u64)v0 * (u64)(-7ll));
+  v9409 = (i64)((u64)v0 * (u64)(-7ll));
 #line 35
-  *(u64*)(v1 + 696ll) = (u64)(v9408 / 2ll);
+  *(u64*)(v1 + 696ll) = (u64)(v9409 / 2ll);
 #line 35
   *(u64*)(v1 + 704ll) = 18446744073709551613ull;
 #line 35
   *(u64*)(v1 + 712ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 720ll) = (u64)((i32)(v9408 % 2ll));
+  *(u64*)(v1 + 720ll) = (u64)((i32)(v9409 % 2ll));
 #line 35
   *(u64*)(v1 + 728ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 736ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 744ll) = (u64)(v9408 / 4ll);
+  *(u64*)(v1 + 744ll) = (u64)(v9409 / 4ll);
 #line 35
   *(u64*)(v1 + 752ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 760ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 768ll) = (u64)(w_rem(v9408, (i64)((u64)v0 * (u64)(-4ll))));
+  *(u64*)(v1 + 768ll) = (u64)(w_rem(v9409, (i64)((u64)v0 * (u64)(-4ll))));
 #line 35
   *(u64*)(v1 + 776ll) = 18446744073709551613ull;
 #line 35
   *(u64*)(v1 + 784ll) = 1ull;
 #line 40
-  v9429 = (i64)((u64)v0 * (u64)7ll);
+  v9430 = (i64)((u64)v0 * (u64)7ll);
 #line 35
-  *(u64*)(v1 + 792ll) = (u64)(v9429 % (-4ll));
+  *(u64*)(v1 + 792ll) = (u64)(v9430 % (-4ll));
 #line 35
   *(u64*)(v1 + 800ll) = 3ull;
 #line 35
@@ -37624,171 +39455,171 @@ b12:;
 #line 35
   *(u64*)(v1 + 856ll) = 1ull;
 #line 40
-  v9440 = (i64)((u64)v0 * (u64)1099511627776ll);
+  v9441 = (i64)((u64)v0 * (u64)1099511627776ll);
 #line 35
-  *(u64*)(v1 + 864ll) = (u64)(w_rem(v9440, (i64)((u64)v0 * (u64)4294967297ll)));
+  *(u64*)(v1 + 864ll) = (u64)(w_rem(v9441, (i64)((u64)v0 * (u64)4294967297ll)));
 #line 35
   *(u64*)(v1 + 872ll) = 4294967041ull;
 #line 35
   *(u64*)(v1 + 880ll) = 1ull;
 #line 40
-  v9447 = (i64)((u64)v0 * (u64)8ll);
+  v9448 = (i64)((u64)v0 * (u64)8ll);
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9449 = v9447 <= 7ll;
+  v9450 = v9448 <= 7ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 888ll) = (u64)(v9449 ? ((i8)((u32)(i8)-5 << ((u32)v9447 & 7))) : (i8)0);
+  *(u64*)(v1 + 888ll) = (u64)(v9450 ? ((i8)((u32)(i8)-5 << ((u32)v9448 & 7))) : (i8)0);
 #line 35
   *(u64*)(v1 + 896ll) = 0ull;
 #line 35
   *(u64*)(v1 + 904ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9454 = w_min(v9447, 7ll);
+  v9455 = w_min(v9448, 7ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 912ll) = (u64)((i8)((i8)-5 >> ((u32)v9454 & 7)));
+  *(u64*)(v1 + 912ll) = (u64)((i8)((i8)-5 >> ((u32)v9455 & 7)));
 #line 35
   *(u64*)(v1 + 920ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 928ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 936ll) = (u64)((i8)((i8)5 >> ((u32)v9454 & 7)));
+  *(u64*)(v1 + 936ll) = (u64)((i8)((i8)5 >> ((u32)v9455 & 7)));
 #line 35
   *(u64*)(v1 + 944ll) = 0ull;
 #line 35
   *(u64*)(v1 + 952ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 960ll) = (u64)(v9449 ? ((u8)((u8)255 >> ((u32)v9447 & 7))) : (u8)0);
+  *(u64*)(v1 + 960ll) = (u64)(v9450 ? ((u8)((u8)255 >> ((u32)v9448 & 7))) : (u8)0);
 #line 35
   *(u64*)(v1 + 968ll) = 0ull;
 #line 35
   *(u64*)(v1 + 976ll) = 1ull;
 #line 40
-  v9466 = (i64)((u64)v0 * (u64)9ll);
+  v9467 = (i64)((u64)v0 * (u64)9ll);
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9468 = v9466 <= 7ll;
+  v9469 = v9467 <= 7ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 984ll) = (u64)(v9468 ? ((i8)((u32)(i8)-5 << ((u32)v9466 & 7))) : (i8)0);
+  *(u64*)(v1 + 984ll) = (u64)(v9469 ? ((i8)((u32)(i8)-5 << ((u32)v9467 & 7))) : (i8)0);
 #line 35
   *(u64*)(v1 + 992ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1000ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9473 = w_min(v9466, 7ll);
+  v9474 = w_min(v9467, 7ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1008ll) = (u64)((i8)((i8)-5 >> ((u32)v9473 & 7)));
+  *(u64*)(v1 + 1008ll) = (u64)((i8)((i8)-5 >> ((u32)v9474 & 7)));
 #line 35
   *(u64*)(v1 + 1016ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 1024ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 1032ll) = (u64)((i8)((i8)5 >> ((u32)v9473 & 7)));
+  *(u64*)(v1 + 1032ll) = (u64)((i8)((i8)5 >> ((u32)v9474 & 7)));
 #line 35
   *(u64*)(v1 + 1040ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1048ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 1056ll) = (u64)(v9468 ? ((u8)((u8)255 >> ((u32)v9466 & 7))) : (u8)0);
+  *(u64*)(v1 + 1056ll) = (u64)(v9469 ? ((u8)((u8)255 >> ((u32)v9467 & 7))) : (u8)0);
 #line 35
   *(u64*)(v1 + 1064ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1072ll) = 1ull;
 #line 40
-  v9485 = (i64)((u64)v0 * (u64)256ll);
+  v9486 = (i64)((u64)v0 * (u64)256ll);
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9487 = v9485 <= 7ll;
+  v9488 = v9486 <= 7ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1080ll) = (u64)(v9487 ? ((i8)((u32)(i8)-5 << ((u32)v9485 & 7))) : (i8)0);
+  *(u64*)(v1 + 1080ll) = (u64)(v9488 ? ((i8)((u32)(i8)-5 << ((u32)v9486 & 7))) : (i8)0);
 #line 35
   *(u64*)(v1 + 1088ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1096ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9492 = w_min(v9485, 7ll);
+  v9493 = w_min(v9486, 7ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1104ll) = (u64)((i8)((i8)-5 >> ((u32)v9492 & 7)));
+  *(u64*)(v1 + 1104ll) = (u64)((i8)((i8)-5 >> ((u32)v9493 & 7)));
 #line 35
   *(u64*)(v1 + 1112ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 1120ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 1128ll) = (u64)((i8)((i8)5 >> ((u32)v9492 & 7)));
+  *(u64*)(v1 + 1128ll) = (u64)((i8)((i8)5 >> ((u32)v9493 & 7)));
 #line 35
   *(u64*)(v1 + 1136ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1144ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 1152ll) = (u64)(v9487 ? ((u8)((u8)255 >> ((u32)v9485 & 7))) : (u8)0);
+  *(u64*)(v1 + 1152ll) = (u64)(v9488 ? ((u8)((u8)255 >> ((u32)v9486 & 7))) : (u8)0);
 #line 35
   *(u64*)(v1 + 1160ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1168ll) = 1ull;
 #line 40
-  v9504 = (i64)((u64)v0 * (u64)4294967296ll);
+  v9505 = (i64)((u64)v0 * (u64)4294967296ll);
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9506 = v9504 <= 7ll;
+  v9507 = v9505 <= 7ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1176ll) = (u64)(v9506 ? ((i8)((u32)(i8)-5 << ((u32)v9504 & 7))) : (i8)0);
+  *(u64*)(v1 + 1176ll) = (u64)(v9507 ? ((i8)((u32)(i8)-5 << ((u32)v9505 & 7))) : (i8)0);
 #line 35
   *(u64*)(v1 + 1184ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1192ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9511 = w_min(v9504, 7ll);
+  v9512 = w_min(v9505, 7ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1200ll) = (u64)((i8)((i8)-5 >> ((u32)v9511 & 7)));
+  *(u64*)(v1 + 1200ll) = (u64)((i8)((i8)-5 >> ((u32)v9512 & 7)));
 #line 35
   *(u64*)(v1 + 1208ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 1216ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 1224ll) = (u64)((i8)((i8)5 >> ((u32)v9511 & 7)));
+  *(u64*)(v1 + 1224ll) = (u64)((i8)((i8)5 >> ((u32)v9512 & 7)));
 #line 35
   *(u64*)(v1 + 1232ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1240ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 1248ll) = (u64)(v9506 ? ((u8)((u8)255 >> ((u32)v9504 & 7))) : (u8)0);
+  *(u64*)(v1 + 1248ll) = (u64)(v9507 ? ((u8)((u8)255 >> ((u32)v9505 & 7))) : (u8)0);
 #line 35
   *(u64*)(v1 + 1256ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1264ll) = 1ull;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9524 = v9284 <= 7ll;
+  v9525 = v9285 <= 7ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1272ll) = (u64)(v9524 ? ((i8)((u32)(i8)-5 << ((u32)v9284 & 7))) : (i8)0);
+  *(u64*)(v1 + 1272ll) = (u64)(v9525 ? ((i8)((u32)(i8)-5 << ((u32)v9285 & 7))) : (i8)0);
 #line 35
   *(u64*)(v1 + 1280ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1288ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9529 = w_min(v9284, 7ll);
+  v9530 = w_min(v9285, 7ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1296ll) = (u64)((i8)((i8)-5 >> ((u32)v9529 & 7)));
+  *(u64*)(v1 + 1296ll) = (u64)((i8)((i8)-5 >> ((u32)v9530 & 7)));
 #line 35
   *(u64*)(v1 + 1304ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 1312ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 1320ll) = (u64)((i8)((i8)5 >> ((u32)v9529 & 7)));
+  *(u64*)(v1 + 1320ll) = (u64)((i8)((i8)5 >> ((u32)v9530 & 7)));
 #line 35
   *(u64*)(v1 + 1328ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1336ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 1344ll) = (u64)(v9524 ? ((u8)((u8)255 >> ((u32)v9284 & 7))) : (u8)0);
+  *(u64*)(v1 + 1344ll) = (u64)(v9525 ? ((u8)((u8)255 >> ((u32)v9285 & 7))) : (u8)0);
 #line 35
   *(u64*)(v1 + 1352ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1360ll) = 1ull;
 #line 80 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9542 = v9429 <= 7ll;
+  v9543 = v9430 <= 7ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1368ll) = (u64)(v9542 ? ((u8)((u8)255 >> ((u32)v9429 & 7))) : (u8)0);
+  *(u64*)(v1 + 1368ll) = (u64)(v9543 ? ((u8)((u8)255 >> ((u32)v9430 & 7))) : (u8)0);
 #line 35
   *(u64*)(v1 + 1376ll) = 1ull;
 #line 35
   *(u64*)(v1 + 1384ll) = 1ull;
 #line 65
-  if ((v9542 ? ((i8)((u32)(i8)1 << ((u32)v9429 & 7))) : (i8)0) < (i8)0) { v541_in = 1ull; goto b14; }
+  if ((v9543 ? ((i8)((u32)(i8)1 << ((u32)v9430 & 7))) : (i8)0) < (i8)0) { v541_in = 1ull; goto b14; }
 b13:;
 #line 65
   v541_in = 0ull;
@@ -37805,161 +39636,161 @@ b15:;
 #line 35
   *(u64*)(v1 + 1408ll) = 1ull;
 #line 40
-  v9557 = (i64)((u64)v0 * (u64)16ll);
+  v9558 = (i64)((u64)v0 * (u64)16ll);
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9559 = v9557 <= 15ll;
+  v9560 = v9558 <= 15ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1416ll) = (u64)(v9559 ? ((i16)((u32)(i16)-5 << ((u32)v9557 & 15))) : (i16)0);
+  *(u64*)(v1 + 1416ll) = (u64)(v9560 ? ((i16)((u32)(i16)-5 << ((u32)v9558 & 15))) : (i16)0);
 #line 35
   *(u64*)(v1 + 1424ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1432ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9564 = w_min(v9557, 15ll);
+  v9565 = w_min(v9558, 15ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1440ll) = (u64)((i16)((i16)-5 >> ((u32)v9564 & 15)));
+  *(u64*)(v1 + 1440ll) = (u64)((i16)((i16)-5 >> ((u32)v9565 & 15)));
 #line 35
   *(u64*)(v1 + 1448ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 1456ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 1464ll) = (u64)((i16)((i16)5 >> ((u32)v9564 & 15)));
+  *(u64*)(v1 + 1464ll) = (u64)((i16)((i16)5 >> ((u32)v9565 & 15)));
 #line 35
   *(u64*)(v1 + 1472ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1480ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 1488ll) = (u64)(v9559 ? ((u16)((u16)65535 >> ((u32)v9557 & 15))) : (u16)0);
+  *(u64*)(v1 + 1488ll) = (u64)(v9560 ? ((u16)((u16)65535 >> ((u32)v9558 & 15))) : (u16)0);
 #line 35
   *(u64*)(v1 + 1496ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1504ll) = 1ull;
 #line 40
-  v9576 = (i64)((u64)v0 * (u64)17ll);
+  v9577 = (i64)((u64)v0 * (u64)17ll);
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9578 = v9576 <= 15ll;
+  v9579 = v9577 <= 15ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1512ll) = (u64)(v9578 ? ((i16)((u32)(i16)-5 << ((u32)v9576 & 15))) : (i16)0);
+  *(u64*)(v1 + 1512ll) = (u64)(v9579 ? ((i16)((u32)(i16)-5 << ((u32)v9577 & 15))) : (i16)0);
 #line 35
   *(u64*)(v1 + 1520ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1528ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9583 = w_min(v9576, 15ll);
+  v9584 = w_min(v9577, 15ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1536ll) = (u64)((i16)((i16)-5 >> ((u32)v9583 & 15)));
+  *(u64*)(v1 + 1536ll) = (u64)((i16)((i16)-5 >> ((u32)v9584 & 15)));
 #line 35
   *(u64*)(v1 + 1544ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 1552ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 1560ll) = (u64)((i16)((i16)5 >> ((u32)v9583 & 15)));
+  *(u64*)(v1 + 1560ll) = (u64)((i16)((i16)5 >> ((u32)v9584 & 15)));
 #line 35
   *(u64*)(v1 + 1568ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1576ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 1584ll) = (u64)(v9578 ? ((u16)((u16)65535 >> ((u32)v9576 & 15))) : (u16)0);
+  *(u64*)(v1 + 1584ll) = (u64)(v9579 ? ((u16)((u16)65535 >> ((u32)v9577 & 15))) : (u16)0);
 #line 35
   *(u64*)(v1 + 1592ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1600ll) = 1ull;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9595 = v9485 <= 15ll;
+  v9596 = v9486 <= 15ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1608ll) = (u64)(v9595 ? ((i16)((u32)(i16)-5 << ((u32)v9485 & 15))) : (i16)0);
+  *(u64*)(v1 + 1608ll) = (u64)(v9596 ? ((i16)((u32)(i16)-5 << ((u32)v9486 & 15))) : (i16)0);
 #line 35
   *(u64*)(v1 + 1616ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1624ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9600 = w_min(v9485, 15ll);
+  v9601 = w_min(v9486, 15ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1632ll) = (u64)((i16)((i16)-5 >> ((u32)v9600 & 15)));
+  *(u64*)(v1 + 1632ll) = (u64)((i16)((i16)-5 >> ((u32)v9601 & 15)));
 #line 35
   *(u64*)(v1 + 1640ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 1648ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 1656ll) = (u64)((i16)((i16)5 >> ((u32)v9600 & 15)));
+  *(u64*)(v1 + 1656ll) = (u64)((i16)((i16)5 >> ((u32)v9601 & 15)));
 #line 35
   *(u64*)(v1 + 1664ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1672ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 1680ll) = (u64)(v9595 ? ((u16)((u16)65535 >> ((u32)v9485 & 15))) : (u16)0);
+  *(u64*)(v1 + 1680ll) = (u64)(v9596 ? ((u16)((u16)65535 >> ((u32)v9486 & 15))) : (u16)0);
 #line 35
   *(u64*)(v1 + 1688ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1696ll) = 1ull;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9612 = v9504 <= 15ll;
+  v9613 = v9505 <= 15ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1704ll) = (u64)(v9612 ? ((i16)((u32)(i16)-5 << ((u32)v9504 & 15))) : (i16)0);
+  *(u64*)(v1 + 1704ll) = (u64)(v9613 ? ((i16)((u32)(i16)-5 << ((u32)v9505 & 15))) : (i16)0);
 #line 35
   *(u64*)(v1 + 1712ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1720ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9617 = w_min(v9504, 15ll);
+  v9618 = w_min(v9505, 15ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1728ll) = (u64)((i16)((i16)-5 >> ((u32)v9617 & 15)));
+  *(u64*)(v1 + 1728ll) = (u64)((i16)((i16)-5 >> ((u32)v9618 & 15)));
 #line 35
   *(u64*)(v1 + 1736ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 1744ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 1752ll) = (u64)((i16)((i16)5 >> ((u32)v9617 & 15)));
+  *(u64*)(v1 + 1752ll) = (u64)((i16)((i16)5 >> ((u32)v9618 & 15)));
 #line 35
   *(u64*)(v1 + 1760ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1768ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 1776ll) = (u64)(v9612 ? ((u16)((u16)65535 >> ((u32)v9504 & 15))) : (u16)0);
+  *(u64*)(v1 + 1776ll) = (u64)(v9613 ? ((u16)((u16)65535 >> ((u32)v9505 & 15))) : (u16)0);
 #line 35
   *(u64*)(v1 + 1784ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1792ll) = 1ull;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9629 = v9284 <= 15ll;
+  v9630 = v9285 <= 15ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1800ll) = (u64)(v9629 ? ((i16)((u32)(i16)-5 << ((u32)v9284 & 15))) : (i16)0);
+  *(u64*)(v1 + 1800ll) = (u64)(v9630 ? ((i16)((u32)(i16)-5 << ((u32)v9285 & 15))) : (i16)0);
 #line 35
   *(u64*)(v1 + 1808ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1816ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9634 = w_min(v9284, 15ll);
+  v9635 = w_min(v9285, 15ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1824ll) = (u64)((i16)((i16)-5 >> ((u32)v9634 & 15)));
+  *(u64*)(v1 + 1824ll) = (u64)((i16)((i16)-5 >> ((u32)v9635 & 15)));
 #line 35
   *(u64*)(v1 + 1832ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 1840ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 1848ll) = (u64)((i16)((i16)5 >> ((u32)v9634 & 15)));
+  *(u64*)(v1 + 1848ll) = (u64)((i16)((i16)5 >> ((u32)v9635 & 15)));
 #line 35
   *(u64*)(v1 + 1856ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1864ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 1872ll) = (u64)(v9629 ? ((u16)((u16)65535 >> ((u32)v9284 & 15))) : (u16)0);
+  *(u64*)(v1 + 1872ll) = (u64)(v9630 ? ((u16)((u16)65535 >> ((u32)v9285 & 15))) : (u16)0);
 #line 35
   *(u64*)(v1 + 1880ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1888ll) = 1ull;
 #line 40
-  v9646 = (i64)((u64)v0 * (u64)15ll);
+  v9647 = (i64)((u64)v0 * (u64)15ll);
 #line 80 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9648 = v9646 <= 15ll;
+  v9649 = v9647 <= 15ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1896ll) = (u64)(v9648 ? ((u16)((u16)65535 >> ((u32)v9646 & 15))) : (u16)0);
+  *(u64*)(v1 + 1896ll) = (u64)(v9649 ? ((u16)((u16)65535 >> ((u32)v9647 & 15))) : (u16)0);
 #line 35
   *(u64*)(v1 + 1904ll) = 1ull;
 #line 35
   *(u64*)(v1 + 1912ll) = 1ull;
 #line 65
-  if ((v9648 ? ((i16)((u32)(i16)1 << ((u32)v9646 & 15))) : (i16)0) < (i16)0) { v644_in = 1ull; goto b17; }
+  if ((v9649 ? ((i16)((u32)(i16)1 << ((u32)v9647 & 15))) : (i16)0) < (i16)0) { v644_in = 1ull; goto b17; }
 b16:;
 #line 65
   v644_in = 0ull;
@@ -37976,161 +39807,161 @@ b18:;
 #line 35
   *(u64*)(v1 + 1936ll) = 1ull;
 #line 40
-  v9663 = (i64)((u64)v0 * (u64)32ll);
+  v9664 = (i64)((u64)v0 * (u64)32ll);
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9665 = v9663 <= 31ll;
+  v9666 = v9664 <= 31ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1944ll) = (u64)(v9665 ? ((i32)((u32)(-5) << ((u32)v9663 & 31))) : 0);
+  *(u64*)(v1 + 1944ll) = (u64)(v9666 ? ((i32)((u32)(-5) << ((u32)v9664 & 31))) : 0);
 #line 35
   *(u64*)(v1 + 1952ll) = 0ull;
 #line 35
   *(u64*)(v1 + 1960ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9670 = w_min(v9663, 31ll);
+  v9671 = w_min(v9664, 31ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 1968ll) = (u64)((-5) >> ((u32)v9670 & 31));
+  *(u64*)(v1 + 1968ll) = (u64)((-5) >> ((u32)v9671 & 31));
 #line 35
   *(u64*)(v1 + 1976ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 1984ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 1992ll) = (u64)(5 >> ((u32)v9670 & 31));
+  *(u64*)(v1 + 1992ll) = (u64)(5 >> ((u32)v9671 & 31));
 #line 35
   *(u64*)(v1 + 2000ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2008ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 2016ll) = (u64)(v9665 ? (4294967295u >> ((u32)v9663 & 31)) : 0u);
+  *(u64*)(v1 + 2016ll) = (u64)(v9666 ? (4294967295u >> ((u32)v9664 & 31)) : 0u);
 #line 35
   *(u64*)(v1 + 2024ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2032ll) = 1ull;
 #line 40
-  v9682 = (i64)((u64)v0 * (u64)33ll);
+  v9683 = (i64)((u64)v0 * (u64)33ll);
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9684 = v9682 <= 31ll;
+  v9685 = v9683 <= 31ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2040ll) = (u64)(v9684 ? ((i32)((u32)(-5) << ((u32)v9682 & 31))) : 0);
+  *(u64*)(v1 + 2040ll) = (u64)(v9685 ? ((i32)((u32)(-5) << ((u32)v9683 & 31))) : 0);
 #line 35
   *(u64*)(v1 + 2048ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2056ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9689 = w_min(v9682, 31ll);
+  v9690 = w_min(v9683, 31ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2064ll) = (u64)((-5) >> ((u32)v9689 & 31));
+  *(u64*)(v1 + 2064ll) = (u64)((-5) >> ((u32)v9690 & 31));
 #line 35
   *(u64*)(v1 + 2072ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 2080ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 2088ll) = (u64)(5 >> ((u32)v9689 & 31));
+  *(u64*)(v1 + 2088ll) = (u64)(5 >> ((u32)v9690 & 31));
 #line 35
   *(u64*)(v1 + 2096ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2104ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 2112ll) = (u64)(v9684 ? (4294967295u >> ((u32)v9682 & 31)) : 0u);
+  *(u64*)(v1 + 2112ll) = (u64)(v9685 ? (4294967295u >> ((u32)v9683 & 31)) : 0u);
 #line 35
   *(u64*)(v1 + 2120ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2128ll) = 1ull;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9701 = v9485 <= 31ll;
+  v9702 = v9486 <= 31ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2136ll) = (u64)(v9701 ? ((i32)((u32)(-5) << ((u32)v9485 & 31))) : 0);
+  *(u64*)(v1 + 2136ll) = (u64)(v9702 ? ((i32)((u32)(-5) << ((u32)v9486 & 31))) : 0);
 #line 35
   *(u64*)(v1 + 2144ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2152ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9706 = w_min(v9485, 31ll);
+  v9707 = w_min(v9486, 31ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2160ll) = (u64)((-5) >> ((u32)v9706 & 31));
+  *(u64*)(v1 + 2160ll) = (u64)((-5) >> ((u32)v9707 & 31));
 #line 35
   *(u64*)(v1 + 2168ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 2176ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 2184ll) = (u64)(5 >> ((u32)v9706 & 31));
+  *(u64*)(v1 + 2184ll) = (u64)(5 >> ((u32)v9707 & 31));
 #line 35
   *(u64*)(v1 + 2192ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2200ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 2208ll) = (u64)(v9701 ? (4294967295u >> ((u32)v9485 & 31)) : 0u);
+  *(u64*)(v1 + 2208ll) = (u64)(v9702 ? (4294967295u >> ((u32)v9486 & 31)) : 0u);
 #line 35
   *(u64*)(v1 + 2216ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2224ll) = 1ull;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9718 = v9504 <= 31ll;
+  v9719 = v9505 <= 31ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2232ll) = (u64)(v9718 ? ((i32)((u32)(-5) << ((u32)v9504 & 31))) : 0);
+  *(u64*)(v1 + 2232ll) = (u64)(v9719 ? ((i32)((u32)(-5) << ((u32)v9505 & 31))) : 0);
 #line 35
   *(u64*)(v1 + 2240ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2248ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9723 = w_min(v9504, 31ll);
+  v9724 = w_min(v9505, 31ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2256ll) = (u64)((-5) >> ((u32)v9723 & 31));
+  *(u64*)(v1 + 2256ll) = (u64)((-5) >> ((u32)v9724 & 31));
 #line 35
   *(u64*)(v1 + 2264ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 2272ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 2280ll) = (u64)(5 >> ((u32)v9723 & 31));
+  *(u64*)(v1 + 2280ll) = (u64)(5 >> ((u32)v9724 & 31));
 #line 35
   *(u64*)(v1 + 2288ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2296ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 2304ll) = (u64)(v9718 ? (4294967295u >> ((u32)v9504 & 31)) : 0u);
+  *(u64*)(v1 + 2304ll) = (u64)(v9719 ? (4294967295u >> ((u32)v9505 & 31)) : 0u);
 #line 35
   *(u64*)(v1 + 2312ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2320ll) = 1ull;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9735 = v9284 <= 31ll;
+  v9736 = v9285 <= 31ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2328ll) = (u64)(v9735 ? ((i32)((u32)(-5) << ((u32)v9284 & 31))) : 0);
+  *(u64*)(v1 + 2328ll) = (u64)(v9736 ? ((i32)((u32)(-5) << ((u32)v9285 & 31))) : 0);
 #line 35
   *(u64*)(v1 + 2336ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2344ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9740 = w_min(v9284, 31ll);
+  v9741 = w_min(v9285, 31ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2352ll) = (u64)((-5) >> ((u32)v9740 & 31));
+  *(u64*)(v1 + 2352ll) = (u64)((-5) >> ((u32)v9741 & 31));
 #line 35
   *(u64*)(v1 + 2360ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 2368ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 2376ll) = (u64)(5 >> ((u32)v9740 & 31));
+  *(u64*)(v1 + 2376ll) = (u64)(5 >> ((u32)v9741 & 31));
 #line 35
   *(u64*)(v1 + 2384ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2392ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 2400ll) = (u64)(v9735 ? (4294967295u >> ((u32)v9284 & 31)) : 0u);
+  *(u64*)(v1 + 2400ll) = (u64)(v9736 ? (4294967295u >> ((u32)v9285 & 31)) : 0u);
 #line 35
   *(u64*)(v1 + 2408ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2416ll) = 1ull;
 #line 40
-  v9752 = (i64)((u64)v0 * (u64)31ll);
+  v9753 = (i64)((u64)v0 * (u64)31ll);
 #line 80 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9754 = v9752 <= 31ll;
+  v9755 = v9753 <= 31ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2424ll) = (u64)(v9754 ? (4294967295u >> ((u32)v9752 & 31)) : 0u);
+  *(u64*)(v1 + 2424ll) = (u64)(v9755 ? (4294967295u >> ((u32)v9753 & 31)) : 0u);
 #line 35
   *(u64*)(v1 + 2432ll) = 1ull;
 #line 35
   *(u64*)(v1 + 2440ll) = 1ull;
 #line 65
-  if ((v9754 ? ((i32)((u32)1 << ((u32)v9752 & 31))) : 0) < 0) { v747_in = 1ull; goto b20; }
+  if ((v9755 ? ((i32)((u32)1 << ((u32)v9753 & 31))) : 0) < 0) { v747_in = 1ull; goto b20; }
 b19:;
 #line 65
   v747_in = 0ull;
@@ -38147,161 +39978,161 @@ b21:;
 #line 35
   *(u64*)(v1 + 2464ll) = 1ull;
 #line 40
-  v9769 = (i64)((u64)v0 * (u64)64ll);
+  v9770 = (i64)((u64)v0 * (u64)64ll);
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9771 = v9769 <= 63ll;
+  v9772 = v9770 <= 63ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2472ll) = (u64)(v9771 ? ((i64)((u64)(-5ll) << ((u32)v9769 & 63))) : 0ll);
+  *(u64*)(v1 + 2472ll) = (u64)(v9772 ? ((i64)((u64)(-5ll) << ((u32)v9770 & 63))) : 0ll);
 #line 35
   *(u64*)(v1 + 2480ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2488ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9776 = w_min(v9769, 63ll);
+  v9777 = w_min(v9770, 63ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2496ll) = (u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v9776))) & 63)));
+  *(u64*)(v1 + 2496ll) = (u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v9777))) & 63)));
 #line 35
   *(u64*)(v1 + 2504ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 2512ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 2520ll) = (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v9776))) & 63)));
+  *(u64*)(v1 + 2520ll) = (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v9777))) & 63)));
 #line 35
   *(u64*)(v1 + 2528ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2536ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 2544ll) = v9771 ? (18446744073709551615ull >> ((u32)v9769 & 63)) : 0ull;
+  *(u64*)(v1 + 2544ll) = v9772 ? (18446744073709551615ull >> ((u32)v9770 & 63)) : 0ull;
 #line 35
   *(u64*)(v1 + 2552ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2560ll) = 1ull;
 #line 40
-  v9798 = (i64)((u64)v0 * (u64)65ll);
+  v9799 = (i64)((u64)v0 * (u64)65ll);
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9800 = v9798 <= 63ll;
+  v9801 = v9799 <= 63ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2568ll) = (u64)(v9800 ? ((i64)((u64)(-5ll) << ((u32)v9798 & 63))) : 0ll);
+  *(u64*)(v1 + 2568ll) = (u64)(v9801 ? ((i64)((u64)(-5ll) << ((u32)v9799 & 63))) : 0ll);
 #line 35
   *(u64*)(v1 + 2576ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2584ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9805 = w_min(v9798, 63ll);
+  v9806 = w_min(v9799, 63ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2592ll) = (u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v9805))) & 63)));
+  *(u64*)(v1 + 2592ll) = (u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v9806))) & 63)));
 #line 35
   *(u64*)(v1 + 2600ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 2608ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 2616ll) = (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v9805))) & 63)));
+  *(u64*)(v1 + 2616ll) = (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v9806))) & 63)));
 #line 35
   *(u64*)(v1 + 2624ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2632ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 2640ll) = v9800 ? (18446744073709551615ull >> ((u32)v9798 & 63)) : 0ull;
+  *(u64*)(v1 + 2640ll) = v9801 ? (18446744073709551615ull >> ((u32)v9799 & 63)) : 0ull;
 #line 35
   *(u64*)(v1 + 2648ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2656ll) = 1ull;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9827 = v9485 <= 63ll;
+  v9828 = v9486 <= 63ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2664ll) = (u64)(v9827 ? ((i64)((u64)(-5ll) << ((u32)v9485 & 63))) : 0ll);
+  *(u64*)(v1 + 2664ll) = (u64)(v9828 ? ((i64)((u64)(-5ll) << ((u32)v9486 & 63))) : 0ll);
 #line 35
   *(u64*)(v1 + 2672ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2680ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9832 = w_min(v9485, 63ll);
+  v9833 = w_min(v9486, 63ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2688ll) = (u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v9832))) & 63)));
+  *(u64*)(v1 + 2688ll) = (u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v9833))) & 63)));
 #line 35
   *(u64*)(v1 + 2696ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 2704ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 2712ll) = (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v9832))) & 63)));
+  *(u64*)(v1 + 2712ll) = (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v9833))) & 63)));
 #line 35
   *(u64*)(v1 + 2720ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2728ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 2736ll) = v9827 ? (18446744073709551615ull >> ((u32)v9485 & 63)) : 0ull;
+  *(u64*)(v1 + 2736ll) = v9828 ? (18446744073709551615ull >> ((u32)v9486 & 63)) : 0ull;
 #line 35
   *(u64*)(v1 + 2744ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2752ll) = 1ull;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9854 = v9504 <= 63ll;
+  v9855 = v9505 <= 63ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2760ll) = (u64)(v9854 ? ((i64)((u64)(-5ll) << ((u32)v9504 & 63))) : 0ll);
+  *(u64*)(v1 + 2760ll) = (u64)(v9855 ? ((i64)((u64)(-5ll) << ((u32)v9505 & 63))) : 0ll);
 #line 35
   *(u64*)(v1 + 2768ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2776ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9859 = w_min(v9504, 63ll);
+  v9860 = w_min(v9505, 63ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2784ll) = (u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v9859))) & 63)));
+  *(u64*)(v1 + 2784ll) = (u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v9860))) & 63)));
 #line 35
   *(u64*)(v1 + 2792ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 2800ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 2808ll) = (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v9859))) & 63)));
+  *(u64*)(v1 + 2808ll) = (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v9860))) & 63)));
 #line 35
   *(u64*)(v1 + 2816ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2824ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 2832ll) = v9854 ? (18446744073709551615ull >> ((u32)v9504 & 63)) : 0ull;
+  *(u64*)(v1 + 2832ll) = v9855 ? (18446744073709551615ull >> ((u32)v9505 & 63)) : 0ull;
 #line 35
   *(u64*)(v1 + 2840ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2848ll) = 1ull;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9881 = v9284 <= 63ll;
+  v9882 = v9285 <= 63ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2856ll) = (u64)(v9881 ? ((i64)((u64)(-5ll) << ((u32)v9284 & 63))) : 0ll);
+  *(u64*)(v1 + 2856ll) = (u64)(v9882 ? ((i64)((u64)(-5ll) << ((u32)v9285 & 63))) : 0ll);
 #line 35
   *(u64*)(v1 + 2864ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2872ll) = 1ull;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9886 = w_min(v9284, 63ll);
+  v9887 = w_min(v9285, 63ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2880ll) = (u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v9886))) & 63)));
+  *(u64*)(v1 + 2880ll) = (u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v9887))) & 63)));
 #line 35
   *(u64*)(v1 + 2888ll) = 18446744073709551615ull;
 #line 35
   *(u64*)(v1 + 2896ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 2904ll) = (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v9886))) & 63)));
+  *(u64*)(v1 + 2904ll) = (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v9887))) & 63)));
 #line 35
   *(u64*)(v1 + 2912ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2920ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 2928ll) = v9881 ? (18446744073709551615ull >> ((u32)v9284 & 63)) : 0ull;
+  *(u64*)(v1 + 2928ll) = v9882 ? (18446744073709551615ull >> ((u32)v9285 & 63)) : 0ull;
 #line 35
   *(u64*)(v1 + 2936ll) = 0ull;
 #line 35
   *(u64*)(v1 + 2944ll) = 1ull;
 #line 40
-  v9908 = (i64)((u64)v0 * (u64)63ll);
+  v9909 = (i64)((u64)v0 * (u64)63ll);
 #line 80 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v9910 = v9908 <= 63ll;
+  v9911 = v9909 <= 63ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 2952ll) = v9910 ? (18446744073709551615ull >> ((u32)v9908 & 63)) : 0ull;
+  *(u64*)(v1 + 2952ll) = v9911 ? (18446744073709551615ull >> ((u32)v9909 & 63)) : 0ull;
 #line 35
   *(u64*)(v1 + 2960ll) = 1ull;
 #line 35
   *(u64*)(v1 + 2968ll) = 1ull;
 #line 65
-  if ((v9910 ? ((i64)((u64)1ll << ((u32)v9908 & 63))) : 0ll) < 0ll) { v848_in = 1ull; goto b23; }
+  if ((v9911 ? ((i64)((u64)1ll << ((u32)v9909 & 63))) : 0ll) < 0ll) { v848_in = 1ull; goto b23; }
 b22:;
 #line 65
   v848_in = 0ull;
@@ -38318,7 +40149,7 @@ b24:;
 #line 35
   *(u64*)(v1 + 2992ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 3000ll) = (u64)(v9408 >> 1);
+  *(u64*)(v1 + 3000ll) = (u64)(v9409 >> 1);
 #line 35
   *(u64*)(v1 + 3008ll) = 18446744073709551612ull;
 #line 35
@@ -38336,9 +40167,9 @@ b24:;
 #line 35
   *(u64*)(v1 + 3064ll) = 1ull;
 #line 40
-  v9935 = (i8)((u32)v5 * (u32)(i8)40);
+  v9936 = (i8)((u32)v5 * (u32)(i8)40);
 #line 35
-  *(u64*)(v1 + 3072ll) = (u64)((v9935 <= (i8)63) ? ((i64)((u64)1ll << ((u32)((i64)((u32)((i32)v9935))) & 63))) : 0ll);
+  *(u64*)(v1 + 3072ll) = (u64)((v9936 <= (i8)63) ? ((i64)((u64)1ll << ((u32)((i64)((u32)((i32)v9936))) & 63))) : 0ll);
 #line 35
   *(u64*)(v1 + 3080ll) = 1099511627776ull;
 #line 35
@@ -38350,9 +40181,9 @@ b24:;
 #line 35
   *(u64*)(v1 + 3112ll) = 1ull;
 #line 40
-  v9946 = (i64)((u64)v0 * (u64)6442483952ll);
+  v9947 = (i64)((u64)v0 * (u64)6442483952ll);
 #line 100 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v924 = (i8)v9946;
+  v924 = (i8)v9947;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   *(u64*)(v1 + 3120ll) = (u64)v924;
 #line 35
@@ -38360,13 +40191,13 @@ b24:;
 #line 35
   *(u64*)(v1 + 3136ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 3144ll) = (u64)((u8)v9946);
+  *(u64*)(v1 + 3144ll) = (u64)((u8)v9947);
 #line 35
   *(u64*)(v1 + 3152ll) = 240ull;
 #line 35
   *(u64*)(v1 + 3160ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 3168ll) = (u64)((i16)v9946);
+  *(u64*)(v1 + 3168ll) = (u64)((i16)v9947);
 #line 35
   *(u64*)(v1 + 3176ll) = 18446744073709519088ull;
 #line 35
@@ -38378,19 +40209,19 @@ b24:;
 #line 35
   *(u64*)(v1 + 3208ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 3216ll) = (u64)((u32)v9946);
+  *(u64*)(v1 + 3216ll) = (u64)((u32)v9947);
 #line 35
   *(u64*)(v1 + 3224ll) = 2147516656ull;
 #line 35
   *(u64*)(v1 + 3232ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 3240ll) = (u64)((i32)v9946);
+  *(u64*)(v1 + 3240ll) = (u64)((i32)v9947);
 #line 35
   *(u64*)(v1 + 3248ll) = 18446744071562100976ull;
 #line 35
   *(u64*)(v1 + 3256ll) = 1ull;
 #line 65
-  if (((u64)v9946) < ((u64)v9393)) { v995_in = 1ull; goto b26; }
+  if (((u64)v9947) < ((u64)v9394)) { v995_in = 1ull; goto b26; }
 b25:;
 #line 65
   v995_in = 0ull;
@@ -39433,9 +41264,9 @@ b139:;
 #line 163
   v1807 = v1807_in;
 #line 42 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v10120 = (i64)((u64)v0 + (u64)(-1ll));
+  v10121 = (i64)((u64)v0 + (u64)(-1ll));
 #line 35
-  if (W_RARELY(!((bool)(((u64)187ll < (u64)v2) & ((bool)((0ll <= v10120) & (v10120 <= 4ll))))))) { goto b346; }
+  if (W_RARELY(!((bool)(((u64)187ll < (u64)v2) & ((bool)((0ll <= v10121) & (v10121 <= 4ll))))))) { goto b346; }
 b140:;
 #line 35
   *(u64*)(v1 + 4416ll) = v1807;
@@ -39444,7 +41275,7 @@ b140:;
 #line 35
   *(u64*)(v1 + 4432ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 4440ll) = (u64)(w_min(v9352, (i8)1));
+  *(u64*)(v1 + 4440ll) = (u64)(w_min(v9353, (i8)1));
 #line 35
   *(u64*)(v1 + 4448ll) = 18446744073709551615ull;
 #line 35
@@ -39456,118 +41287,118 @@ b140:;
 #line 35
   *(u64*)(v1 + 4480ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 4488ll) = (u64)(w_max(w_max((i64)((u64)v0 * (u64)2ll), 7ll), v9440));
+  *(u64*)(v1 + 4488ll) = (u64)(w_max(w_max((i64)((u64)v0 * (u64)2ll), 7ll), v9441));
 #line 35
   *(u64*)(v1 + 4496ll) = 1099511627776ull;
 #line 35
   *(u64*)(v1 + 4504ll) = 1ull;
 #line 42
-  v10138 = (i32)((u32)((i32)v0) + (u32)(-1));
+  v10139 = (i32)((u32)((i32)v0) + (u32)(-1));
 #line 42
-  v1856 = ((ptr)weft15_s0) + ((i64)v10138);
+  v1856 = ((ptr)weft16_s0) + ((i64)v10139);
 #line 42
-  v10140 = 4 - v10138;
+  v10141 = 4 - v10139;
 #line 172 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10142 = 4 - v10140;
+  v10143 = 4 - v10141;
 #line 172
-  if (!(0 < v10140)) { v9246_in = v10142; goto b144; } v9245_in = 0;
+  if (!(0 < v10141)) { v9247_in = v10143; goto b144; } v9246_in = 0;
 b141:;
 #line 172
-  v9245 = v9245_in;
+  v9246 = v9246_in;
 #line 172
-  v10145 = (i64)v9245;
+  v10146 = (i64)v9246;
 #line 172
-  v1865 = ((ptr)weft15_s1) + v10145;
+  v1865 = ((ptr)weft16_s1) + v10146;
 #line 172
   v1866 = *(u8*)v1865;
 #line 172
-  v1869 = v1856 + v10145;
+  v1869 = v1856 + v10146;
 #line 172
   v1870 = *(u8*)v1869;
 #line 172
   if (!(v1866 == v1870)) { goto b143; }
 b142:;
 #line 172
-  v10146 = v9245 + 1;
+  v10147 = v9246 + 1;
 #line 172
-  if (v10146 < v10140) { v9245_in = v10146; goto b141; } v9246_in = v10142; goto b144;
+  if (v10147 < v10141) { v9246_in = v10147; goto b141; } v9247_in = v10143; goto b144;
 b143:;
 #line 172
   v1876 = *(u8*)v1865;
 #line 172
   v1878 = *(u8*)v1869;
 #line 172
-  v10151 = ((i32)((i64)v1876)) - ((i32)((i64)v1878));
+  v10152 = ((i32)((i64)v1876)) - ((i32)((i64)v1878));
 #line 172
-  v9246_in = v10151;
+  v9247_in = v10152;
 b144:;
-#line 172
-  v9246 = v9246_in;
-#line 172
-  v10158 = (w_max(w_min(v9246, 1), -1)) < 0;
-#line 172
-  v1886 = v10158 ? ((ptr)weft15_s1) : v1856;
-#line 172
-  v10159 = v10158 ? 4 : v10140;
-#line 172
-  v10161 = 3 - v10159;
-#line 172
-  v10163 = w_min(v10159, 3);
-#line 172
-  if (!(0 < v10163)) { v9248_in = v10161; goto b148; } v9247_in = 0;
-b145:;
 #line 172
   v9247 = v9247_in;
 #line 172
-  v10166 = (i64)v9247;
+  v10159 = (w_max(w_min(v9247, 1), -1)) < 0;
 #line 172
-  v1895 = ((ptr)weft15_s2) + v10166;
+  v1886 = v10159 ? ((ptr)weft16_s1) : v1856;
+#line 172
+  v10160 = v10159 ? 4 : v10141;
+#line 172
+  v10162 = 3 - v10160;
+#line 172
+  v10164 = w_min(v10160, 3);
+#line 172
+  if (!(0 < v10164)) { v9249_in = v10162; goto b148; } v9248_in = 0;
+b145:;
+#line 172
+  v9248 = v9248_in;
+#line 172
+  v10167 = (i64)v9248;
+#line 172
+  v1895 = ((ptr)weft16_s2) + v10167;
 #line 172
   v1896 = *(u8*)v1895;
 #line 172
-  v1899 = v1886 + v10166;
+  v1899 = v1886 + v10167;
 #line 172
   v1900 = *(u8*)v1899;
 #line 172
   if (!(v1896 == v1900)) { goto b147; }
 b146:;
 #line 172
-  v10167 = v9247 + 1;
+  v10168 = v9248 + 1;
 #line 172
-  if (v10167 < v10163) { v9247_in = v10167; goto b145; } v9248_in = v10161; goto b148;
+  if (v10168 < v10164) { v9248_in = v10168; goto b145; } v9249_in = v10162; goto b148;
 b147:;
 #line 172
   v1906 = *(u8*)v1895;
 #line 172
   v1908 = *(u8*)v1899;
 #line 172
-  v10172 = ((i32)((i64)v1906)) - ((i32)((i64)v1908));
+  v10173 = ((i32)((i64)v1906)) - ((i32)((i64)v1908));
 #line 172
-  v9248_in = v10172;
+  v9249_in = v10173;
 b148:;
 #line 172
-  v9248 = v9248_in;
+  v9249 = v9249_in;
 #line 172
-  v10179 = (w_max(w_min(v9248, 1), -1)) < 0;
+  v10180 = (w_max(w_min(v9249, 1), -1)) < 0;
 #line 172
-  v1916 = v10179 ? ((ptr)weft15_s2) : v1886;
+  v1916 = v10180 ? ((ptr)weft16_s2) : v1886;
 #line 172
-  v10180 = v10179 ? 3 : v10159;
+  v10181 = v10180 ? 3 : v10160;
 #line 74 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v10182 = (u64)v10180;
-  if (!(0 < v10180)) { v1933_in = v10182; goto b150; } v1921_in = v10182; v9249_in = 0;
+  v10183 = (u64)v10181;
+  if (!(0 < v10181)) { v1933_in = v10183; goto b150; } v1921_in = v10183; v9250_in = 0;
 b149:;
 #line 75
   v1921 = v1921_in;
 #line 75
-  v9249 = v9249_in;
-  v1927 = *(u8*)(v1916 + ((i64)v9249));
+  v9250 = v9250_in;
+  v1927 = *(u8*)(v1916 + ((i64)v9250));
 #line 76
   v1929 = (v1921 * 257ull) + ((u64)v1927);
 #line 76
-  v10185 = v9249 + 1;
+  v10186 = v9250 + 1;
 #line 76
-  if (v10185 < v10180) { v1921_in = v1929; v9249_in = v10185; goto b149; } v1933_in = v1929;
+  if (v10186 < v10181) { v1921_in = v1929; v9250_in = v10186; goto b149; } v1933_in = v1929;
 b150:;
 #line 75
   v1933 = v1933_in;
@@ -39580,64 +41411,64 @@ b150:;
 #line 35
   *(u64*)(v1 + 4528ll) = 1ull;
 #line 173 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10191 = 2 - v10140;
+  v10192 = 2 - v10141;
 #line 173
-  v10193 = w_min(v10140, 2);
+  v10194 = w_min(v10141, 2);
 #line 173
-  if (!(0 < v10193)) { v9251_in = v10191; goto b154; } v9250_in = 0;
+  if (!(0 < v10194)) { v9252_in = v10192; goto b154; } v9251_in = 0;
 b151:;
 #line 173
-  v9250 = v9250_in;
+  v9251 = v9251_in;
 #line 173
-  v10196 = (i64)v9250;
+  v10197 = (i64)v9251;
 #line 173
-  v1963 = ((ptr)weft15_s3) + v10196;
+  v1963 = ((ptr)weft16_s3) + v10197;
 #line 173
   v1964 = *(u8*)v1963;
 #line 173
-  v1967 = v1856 + v10196;
+  v1967 = v1856 + v10197;
 #line 173
   v1968 = *(u8*)v1967;
 #line 173
   if (!(v1964 == v1968)) { goto b153; }
 b152:;
 #line 173
-  v10197 = v9250 + 1;
+  v10198 = v9251 + 1;
 #line 173
-  if (v10197 < v10193) { v9250_in = v10197; goto b151; } v9251_in = v10191; goto b154;
+  if (v10198 < v10194) { v9251_in = v10198; goto b151; } v9252_in = v10192; goto b154;
 b153:;
 #line 173
   v1974 = *(u8*)v1963;
 #line 173
   v1976 = *(u8*)v1967;
 #line 173
-  v10202 = ((i32)((i64)v1974)) - ((i32)((i64)v1976));
+  v10203 = ((i32)((i64)v1974)) - ((i32)((i64)v1976));
 #line 173
-  v9251_in = v10202;
+  v9252_in = v10203;
 b154:;
 #line 173
-  v9251 = v9251_in;
+  v9252 = v9252_in;
 #line 173
-  v1984 = !((w_max(w_min(v9251, 1), -1)) < 0);
+  v1984 = !((w_max(w_min(v9252, 1), -1)) < 0);
 #line 173
-  v1985 = v1984 ? ((ptr)weft15_s3) : v1856;
+  v1985 = v1984 ? ((ptr)weft16_s3) : v1856;
 #line 173
-  v10210 = v1984 ? 2 : v10140;
+  v10211 = v1984 ? 2 : v10141;
 #line 74 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v10212 = (u64)v10210;
-  if (!(0 < v10210)) { v2002_in = v10212; goto b156; } v1990_in = v10212; v9252_in = 0;
+  v10213 = (u64)v10211;
+  if (!(0 < v10211)) { v2002_in = v10213; goto b156; } v1990_in = v10213; v9253_in = 0;
 b155:;
 #line 75
   v1990 = v1990_in;
 #line 75
-  v9252 = v9252_in;
-  v1996 = *(u8*)(v1985 + ((i64)v9252));
+  v9253 = v9253_in;
+  v1996 = *(u8*)(v1985 + ((i64)v9253));
 #line 76
   v1998 = (v1990 * 257ull) + ((u64)v1996);
 #line 76
-  v10215 = v9252 + 1;
+  v10216 = v9253 + 1;
 #line 76
-  if (v10215 < v10210) { v1990_in = v1998; v9252_in = v10215; goto b155; } v2002_in = v1998;
+  if (v10216 < v10211) { v1990_in = v1998; v9253_in = v10216; goto b155; } v2002_in = v1998;
 b156:;
 #line 75
   v2002 = v2002_in;
@@ -42937,11 +44768,11 @@ b344:;
   return;
 b345:;
 #line 35
-  v10289 = w_opaque((i32)v2);
+  v10290 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)196 < (u32)v10289))) { w_a = 196ll; w_b = (i64)((u32)v10289); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)196 < (u32)v10290))) { w_a = 196ll; w_b = (i64)((u32)v10290); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 197ll; w_b = (i64)((u32)v10289); w_site = 0 + (w_a >> 63); goto panic; }
+  { w_a = 197ll; w_b = (i64)((u32)v10290); w_site = 0 + (w_a >> 63); goto panic; }
 b346:;
 #line 35
   v8756 = w_opaque(v2);
@@ -42959,26 +44790,26 @@ b346:;
   { w_a = (i64)((u64)v8767 + (u64)(-1ll)); w_b = 4ll; w_site = 2 + (w_a >> 63); goto panic; }
 b347:;
 #line 35
-  v10302 = w_opaque((i32)v2);
+  v10303 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)164 < (u32)v10302))) { w_a = 164ll; w_b = (i64)((u32)v10302); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)164 < (u32)v10303))) { w_a = 164ll; w_b = (i64)((u32)v10303); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 165ll; w_b = (i64)((u32)v10302); w_site = 0 + (w_a >> 63); goto panic; }
+  { w_a = 165ll; w_b = (i64)((u32)v10303); w_site = 0 + (w_a >> 63); goto panic; }
 b348:;
 #line 35
-  v10310 = w_opaque((i32)v2);
+  v10311 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)154 < (u32)v10310))) { w_a = 154ll; w_b = (i64)((u32)v10310); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)154 < (u32)v10311))) { w_a = 154ll; w_b = (i64)((u32)v10311); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)155 < (u32)v10310))) { w_a = 155ll; w_b = (i64)((u32)v10310); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)155 < (u32)v10311))) { w_a = 155ll; w_b = (i64)((u32)v10311); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)156 < (u32)v10310))) { w_a = 156ll; w_b = (i64)((u32)v10310); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)156 < (u32)v10311))) { w_a = 156ll; w_b = (i64)((u32)v10311); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)157 < (u32)v10310))) { w_a = 157ll; w_b = (i64)((u32)v10310); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)157 < (u32)v10311))) { w_a = 157ll; w_b = (i64)((u32)v10311); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)158 < (u32)v10310))) { w_a = 158ll; w_b = (i64)((u32)v10310); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)158 < (u32)v10311))) { w_a = 158ll; w_b = (i64)((u32)v10311); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 159ll; w_b = (i64)((u32)v10310); w_site = 0 + (w_a >> 63); goto panic; }
+  { w_a = 159ll; w_b = (i64)((u32)v10311); w_site = 0 + (w_a >> 63); goto panic; }
 b349:;
 #line 35
   v8798 = w_opaque(v2);
@@ -43281,7 +45112,7 @@ b353:;
 #line 35
   if (W_RARELY(!((u64)52ll < (u64)v9075))) { w_a = 52ll; w_b = v9075; w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  v9197 = w_opaque(v9284);
+  v9197 = w_opaque(v9285);
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
   if (W_RARELY(!(0ll <= v9197))) { w_a = 0; w_b = 0; w_site = 5; goto panic; }
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
@@ -43298,58 +45129,58 @@ b353:;
   { w_a = 57ll; w_b = v9075; w_site = 0 + (w_a >> 63); goto panic; }
 b354:;
 #line 35
-  v10484 = w_opaque((i32)v2);
+  v10485 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)10 < (u32)v10484))) { w_a = 10ll; w_b = (i64)((u32)v10484); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)10 < (u32)v10485))) { w_a = 10ll; w_b = (i64)((u32)v10485); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)11 < (u32)v10484))) { w_a = 11ll; w_b = (i64)((u32)v10484); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)11 < (u32)v10485))) { w_a = 11ll; w_b = (i64)((u32)v10485); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)12 < (u32)v10484))) { w_a = 12ll; w_b = (i64)((u32)v10484); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)12 < (u32)v10485))) { w_a = 12ll; w_b = (i64)((u32)v10485); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)13 < (u32)v10484))) { w_a = 13ll; w_b = (i64)((u32)v10484); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)13 < (u32)v10485))) { w_a = 13ll; w_b = (i64)((u32)v10485); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)14 < (u32)v10484))) { w_a = 14ll; w_b = (i64)((u32)v10484); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)14 < (u32)v10485))) { w_a = 14ll; w_b = (i64)((u32)v10485); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 15ll; w_b = (i64)((u32)v10484); w_site = 0 + (w_a >> 63); goto panic; }
+  { w_a = 15ll; w_b = (i64)((u32)v10485); w_site = 0 + (w_a >> 63); goto panic; }
 b355:;
 #line 35
-  v10504 = w_opaque((i32)v2);
+  v10505 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)0 < (u32)v10504))) { w_a = 0ll; w_b = (i64)((u32)v10504); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)0 < (u32)v10505))) { w_a = 0ll; w_b = (i64)((u32)v10505); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)1 < (u32)v10504))) { w_a = 1ll; w_b = (i64)((u32)v10504); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)1 < (u32)v10505))) { w_a = 1ll; w_b = (i64)((u32)v10505); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)2 < (u32)v10504))) { w_a = 2ll; w_b = (i64)((u32)v10504); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)2 < (u32)v10505))) { w_a = 2ll; w_b = (i64)((u32)v10505); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)3 < (u32)v10504))) { w_a = 3ll; w_b = (i64)((u32)v10504); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)3 < (u32)v10505))) { w_a = 3ll; w_b = (i64)((u32)v10505); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)4 < (u32)v10504))) { w_a = 4ll; w_b = (i64)((u32)v10504); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)4 < (u32)v10505))) { w_a = 4ll; w_b = (i64)((u32)v10505); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)5 < (u32)v10504))) { w_a = 5ll; w_b = (i64)((u32)v10504); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)5 < (u32)v10505))) { w_a = 5ll; w_b = (i64)((u32)v10505); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)6 < (u32)v10504))) { w_a = 6ll; w_b = (i64)((u32)v10504); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)6 < (u32)v10505))) { w_a = 6ll; w_b = (i64)((u32)v10505); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 7ll; w_b = (i64)((u32)v10504); w_site = 0 + (w_a >> 63); goto panic; }
+  { w_a = 7ll; w_b = (i64)((u32)v10505); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
   panic: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft15_numbers_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
-  bool v9000, v9001, v9004, v10288, v10309, v10332, v10353, v10371, v10388, v10404, v10426, v10443, v10460, v10477, v10498, v10514;
-  bool v10536, v10553, v10570, v10587, v10608, v10624, v10656, v10683, v10710, v10737, v10768, v1066, v1162, v1486, v1493, v1571;
-  bool v1578, v1612, v1659, v1734, v1739, v1771, v11204, v11225, v1982;
-  i8 v10032, v10033, v10036, v10047, v10161, v10797, v922;
-  i16 v10064, v10065, v10174;
-  i32 v10077, v10078, v10131, v194_in, v194, v10133, v10187, v10188, v10206, v11160, v11182, v11186, v11188, v10023_in, v10023, v11192;
-  i32 v11197, v10024_in, v10024, v11205, v11207, v11209, v10025_in, v10025, v11213, v11218, v10026_in, v10026, v11226, v10027_in, v10027, v11231;
-  i32 v11241, v11243, v10028_in, v10028, v11247, v11252, v10029_in, v10029, v11260, v10030_in, v10030, v11265, v11424, v11434, v11453, v11459;
-  i32 v11469, v11495, v11546, v11636, v11726, v11813, v9034, v11857, v11997, v12021;
-  i64 v10082, v193_in, v193, v10132, v10204, v10227, v10258, v10274, v10287, v10293, v10308, v10314, v10331, v10337, v10352, v10358;
-  i64 v10376, v10402, v10409, v10425, v10431, v10448, v10465, v10482, v10497, v10512, v10519, v10535, v10541, v10558, v10575, v10592;
-  i64 v10607, v10622, v10629, v10655, v10661, v10688, v10715, v10742, v10767, v10811, v11191, v11212, v11246, v9119;
-  u8 v10059, v1864, v1868, v1874, v1876, v1894, v1898, v1904, v1906, v1925, v1962, v1966, v1972, v1974, v1994;
+extern "C" __global__ void weft16_numbers_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+  bool v9000, v9001, v9004, v10289, v10310, v10333, v10354, v10372, v10389, v10405, v10427, v10444, v10461, v10478, v10499, v10515;
+  bool v10537, v10554, v10571, v10588, v10609, v10625, v10657, v10684, v10711, v10738, v10769, v1066, v1162, v1486, v1493, v1571;
+  bool v1578, v1612, v1659, v1734, v1739, v1771, v11205, v11226, v1982;
+  i8 v10033, v10034, v10037, v10048, v10162, v10798, v922;
+  i16 v10065, v10066, v10175;
+  i32 v10078, v10079, v10132, v194_in, v194, v10023, v10134, v10188, v10189, v10207, v11161, v11183, v11187, v11189, v10024_in, v10024;
+  i32 v11193, v11198, v10025_in, v10025, v11206, v11208, v11210, v10026_in, v10026, v11214, v11219, v10027_in, v10027, v11227, v10028_in, v10028;
+  i32 v11232, v11242, v11244, v10029_in, v10029, v11248, v11253, v10030_in, v10030, v11261, v10031_in, v10031, v11266, v11425, v11435, v11454;
+  i32 v11460, v11470, v11496, v11547, v11637, v11727, v11814, v9034, v11858, v11998, v12022;
+  i64 v10083, v193_in, v193, v10133, v10205, v10228, v10259, v10275, v10288, v10294, v10309, v10315, v10332, v10338, v10353, v10359;
+  i64 v10377, v10403, v10410, v10426, v10432, v10449, v10466, v10483, v10498, v10513, v10520, v10536, v10542, v10559, v10576, v10593;
+  i64 v10608, v10623, v10630, v10656, v10662, v10689, v10716, v10743, v10768, v10812, v11192, v11213, v11247, v9119;
+  u8 v10060, v1864, v1868, v1874, v1876, v1894, v1898, v1904, v1906, v1925, v1962, v1966, v1972, v1974, v1994;
   u16 v6;
-  u32 v10267;
-  u64 v9, v98_in, v98, v114_in, v114, v127_in, v127, v10118, v170, v200, v403, v539_in, v539, v642_in, v642, v745_in;
+  u32 v10268;
+  u64 v9, v98_in, v98, v114_in, v114, v127_in, v127, v10119, v170, v200, v403, v539_in, v539, v642_in, v642, v745_in;
   u64 v745, v846_in, v846, v993_in, v993, v1015, v1017_in, v1017, v1033, v1035_in, v1035, v1051, v1053_in, v1053, v1068, v1070_in;
   u64 v1070, v1081, v1083_in, v1083, v1098, v1100_in, v1100, v1114, v1116_in, v1116, v1129, v1131_in, v1131, v1144, v1146_in, v1146;
   u64 v1159, v1161_in, v1161, v1164, v1166_in, v1166, v1179_in, v1179, v1193_in, v1193, v1208_in, v1208, v1224, v1226_in, v1226, v1242;
@@ -43360,7 +45191,7 @@ extern "C" __global__ void weft15_numbers_fast(const __grid_constant__ w_launch 
   u64 v1599, v1614, v1616_in, v1616, v1627, v1629_in, v1629, v1646, v1648_in, v1648, v1661, v1663_in, v1663, v1665, v1667_in, v1667;
   u64 v1678, v1680_in, v1680, v1682, v1684_in, v1684, v1697, v1699_in, v1699, v1701, v1703_in, v1703, v1717, v1719_in, v1719, v1721;
   u64 v1723_in, v1723, v1736, v1738_in, v1738, v1741, v1743_in, v1743, v1754, v1756_in, v1756, v1758, v1760_in, v1760, v1773, v1775_in;
-  u64 v1775, v1786, v1788_in, v1788, v1803, v1805_in, v1805, v1839, v11228, v1919_in, v1919, v1927, v1931_in, v1931, v11262, v1988_in;
+  u64 v1775, v1786, v1788_in, v1788, v1803, v1805_in, v1805, v1839, v11229, v1919_in, v1919, v1927, v1931_in, v1931, v11263, v1988_in;
   u64 v1988, v1996, v2000_in, v2000, v2029, v2031_in, v2031, v2043, v2045_in, v2045, v2059, v2061_in, v2061, v2073, v2075_in, v2075;
   u64 v2092, v2094_in, v2094, v2106, v2108_in, v2108, v2121, v2123_in, v2123, v2145, v2154, v2187, v2202, v2217, v2232, v2247;
   u64 v2262, v2281, v2296, v2300, v2311, v2315, v2327, v2342, v2346, v2357, v2361, v2374, v2389, v2404, v2419, v2434;
@@ -43376,8 +45207,8 @@ extern "C" __global__ void weft15_numbers_fast(const __grid_constant__ w_launch 
   u64 v4027, v4042, v4057, v4072, v4087, v4106, v4121, v4125, v4136, v4140, v4152, v4167, v4171, v4182, v4186, v4199;
   u64 v4214, v4229, v4244, v4259, v4274, v4278, v4289, v4293, v4305, v4320, v4324, v4335, v4339, v4367, v4369_in, v4369;
   u64 v4381, v4383_in, v4383, v4401, v4403_in, v4403, v9069;
-  f32 v10838, v1004, v1008, v1045, v1481, v1482, v1567;
-  f64 v10840, v1006, v1012, v1030, v1048, v1065, v1093, v1094, v1095, v1110, v1111, v1126, v1141, v1156, v1221, v1239;
+  f32 v10839, v1004, v1008, v1045, v1481, v1482, v1567;
+  f64 v10841, v1006, v1012, v1030, v1048, v1065, v1093, v1094, v1095, v1110, v1111, v1126, v1141, v1156, v1221, v1239;
   f64 v1258, v1276, v1292, v1369, v1387, v1402, v1420, v1439, v1467, v1485, v1492, v1526, v1548, v1570, v1577, v1611;
   f64 v1643, v1658, v1694, v1714, v1733, v1770, v1800, v2023, v2024, v2025, v2026, v2055, v2056, v2087, v2089, v2118;
   f64 v2150, v2159, v2162, v2164, v2167, v2170, v2172, v2174, v2177, v2180, v2182_in, v2182, v2183_in, v2183, v2192, v2196;
@@ -43811,15 +45642,15 @@ extern "C" __global__ void weft15_numbers_fast(const __grid_constant__ w_launch 
   u32 w_site;
   w_thread w = {launch};
 #line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v10032 = (i8)((i32)v0);
+  v10033 = (i8)((i32)v0);
 #line 40
-  v10033 = (i8)((u32)v10032 * (u32)(i8)100);
+  v10034 = (i8)((u32)v10033 * (u32)(i8)100);
 #line 40
   v6 = (u16)((u32)((u16)((i32)v0)) * (u32)(u16)65535);
 #line 24 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10036 = (i8)((u32)v10033 + (u32)v10033);
+  v10037 = (i8)((u32)v10034 + (u32)v10034);
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v9 = (u64)((i8)(v10036 / (i8)2));
+  v9 = (u64)((i8)(v10037 / (i8)2));
 #line 35
   if (W_RARELY(!((u32)7 < (u32)((i32)v2)))) { goto b355; }
 b1:;
@@ -43832,7 +45663,7 @@ b1:;
 #line 35
   v9990 = (v1 + 24ll) + (-8ll);
 #line 35
-  v9991 = w_pack<wide>(1ull, (u64)((i8)(((i8)((u32)v10033 * (u32)(i8)3)) >> 1)));
+  v9991 = w_pack<wide>(1ull, (u64)((i8)(((i8)((u32)v10034 * (u32)(i8)3)) >> 1)));
 #line 35
   *(wide*)v9990 = v9991;
 #line 35
@@ -43842,11 +45673,11 @@ b1:;
 #line 35
   *(wide*)v9993 = v9994;
 #line 40
-  v10047 = (i8)((u32)v10032 * (u32)(i8)-128);
+  v10048 = (i8)((u32)v10033 * (u32)(i8)-128);
 #line 35
   v9996 = (v1 + 56ll) + (-8ll);
 #line 35
-  v9997 = w_pack<wide>((u64)((i8)(0 - (u32)v10047)), 18446744073709551488ull);
+  v9997 = w_pack<wide>((u64)((i8)(0 - (u32)v10048)), 18446744073709551488ull);
 #line 35
   *(wide*)v9996 = v9997;
 #line 35
@@ -43880,21 +45711,21 @@ b1:;
 #line 35
   *(wide*)v10011 = v10012;
 #line 40
-  v10059 = (u8)((i32)v0);
+  v10060 = (u8)((i32)v0);
 #line 35
   v10014 = (v1 + 152ll) + (-8ll);
 #line 35
-  v10015 = w_pack<wide>((u64)((u8)(((u8)((u32)((u8)((u32)v10059 * (u32)(u8)3)) + (u32)(u8)252)) / (u8)5)), 51ull);
+  v10015 = w_pack<wide>((u64)((u8)(((u8)((u32)((u8)((u32)v10060 * (u32)(u8)3)) + (u32)(u8)252)) / (u8)5)), 51ull);
 #line 35
   *(wide*)v10014 = v10015;
 #line 40
-  v10064 = (i16)((i32)v0);
+  v10065 = (i16)((i32)v0);
 #line 40
-  v10065 = (i16)((u32)v10064 * (u32)(i16)-32768);
+  v10066 = (i16)((u32)v10065 * (u32)(i16)-32768);
 #line 35
   v10017 = (v1 + 168ll) + (-8ll);
 #line 35
-  v10018 = w_pack<wide>(1ull, (u64)((i16)((u32)v10065 + (u32)(i16)-1)));
+  v10018 = w_pack<wide>(1ull, (u64)((i16)((u32)v10066 + (u32)(i16)-1)));
 #line 35
   *(wide*)v10017 = v10018;
 #line 35
@@ -43904,7 +45735,7 @@ b1:;
 #line 35
   *(wide*)v10020 = v10021;
 #line 65
-  if (v10036 < v10033) { v98_in = 1ull; goto b3; }
+  if (v10037 < v10034) { v98_in = 1ull; goto b3; }
 b2:;
 #line 65
   v98_in = 0ull;
@@ -43922,13 +45753,13 @@ b3:;
 #line 35
   *(u64*)(v1 + 208ll) = 1ull;
 #line 40
-  v10077 = (i32)((i32)v0);
+  v10078 = (i32)((i32)v0);
 #line 40
-  v10078 = (i32)((u32)v10077 * (u32)2147483647);
+  v10079 = (i32)((u32)v10078 * (u32)2147483647);
 #line 40
-  v10082 = (i64)((u64)((i64)((u32)((i32)v0))) * (u64)9223372036854775807ll);
+  v10083 = (i64)((u64)((i64)((u32)((i32)v0))) * (u64)9223372036854775807ll);
 #line 65
-  if (((i32)((u32)v10078 + (u32)1)) < v10078) { v114_in = 1ull; goto b5; }
+  if (((i32)((u32)v10079 + (u32)1)) < v10079) { v114_in = 1ull; goto b5; }
 b4:;
 #line 65
   v114_in = 0ull;
@@ -43946,7 +45777,7 @@ b5:;
 #line 35
   *(wide*)v9168 = v9169;
 #line 65
-  if (((i64)((u64)v10082 + (u64)1ll)) < v10082) { v127_in = 1ull; goto b7; }
+  if (((i64)((u64)v10083 + (u64)1ll)) < v10083) { v127_in = 1ull; goto b7; }
 b6:;
 #line 65
   v127_in = 0ull;
@@ -43965,7 +45796,7 @@ b8:;
 #line 35
   v9963 = (v1 + 264ll) + (-8ll);
 #line 35
-  v9964 = w_pack<wide>(1ull, (u64)(((i32)((u32)v10078 * (u32)2)) / 2));
+  v9964 = w_pack<wide>(1ull, (u64)(((i32)((u32)v10079 * (u32)2)) / 2));
 #line 35
   *(wide*)v9963 = v9964;
 #line 35
@@ -43977,13 +45808,13 @@ b8:;
 #line 35
   v9969 = (v1 + 296ll) + (-8ll);
 #line 35
-  v9970 = w_pack<wide>((u64)(((i64)((u64)v10082 * (u64)2ll)) / 2ll), 18446744073709551615ull);
+  v9970 = w_pack<wide>((u64)(((i64)((u64)v10083 * (u64)2ll)) / 2ll), 18446744073709551615ull);
 #line 35
   *(wide*)v9969 = v9970;
 #line 35
   v9972 = (v1 + 312ll) + (-8ll);
 #line 35
-  v9973 = w_pack<wide>(1ull, (u64)(((i64)((i32)((i64)v10078))) + 1ll));
+  v9973 = w_pack<wide>(1ull, (u64)(((i64)((i32)((i64)v10079))) + 1ll));
 #line 35
   *(wide*)v9972 = v9973;
 #line 35
@@ -43993,9 +45824,9 @@ b8:;
 #line 35
   *(wide*)v9975 = v9976;
 #line 40
-  v10118 = (u64)((i32)v0);
+  v10119 = (u64)((i32)v0);
 #line 40
-  v170 = v10118 * 9223372036854775808ull;
+  v170 = v10119 * 9223372036854775808ull;
 #line 35
   v9978 = (v1 + 344ll) + (-8ll);
 #line 35
@@ -44015,34 +45846,36 @@ b8:;
 #line 35
   *(wide*)v9984 = v9985;
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10131 = (i32)((u32)v10078 + (u32)(-2));
+  v10132 = (i32)((u32)v10079 + (u32)(-2));
 #line 44
-  v193_in = 0ll; v194_in = v10131;
+  v193_in = 0ll; v194_in = v10132;
 b9:;
 #line 44
   v193 = v193_in;
 #line 44
   v194 = v194_in;
 #line 44
-  if (!(0 < v194)) { goto b11; }
+  v10023 = w_veil(w.launch, v194);
+#line 44
+  if (!(0 < v10023)) { goto b11; }
 b10:;
 #line 45
-  v10132 = (i64)((u64)v193 + (u64)1ll);
+  v10133 = (i64)((u64)v193 + (u64)1ll);
 #line 44
-  v10133 = (i32)((u32)v194 + (u32)1);
+  v10134 = (i32)((u32)v194 + (u32)1);
 #line 44
-  v193_in = v10132; v194_in = v10133; goto b9;
+  v193_in = v10133; v194_in = v10134; goto b9;
 b11:;
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v200 = (u64)v193;
 #line 35
-  v9000 = (bool)(((bool)(((bool)(((bool)(((u32)57 < (u32)((i32)v2)) & (!(((i8)((u32)v10032 * (u32)(i8)-1)) == (i8)0)))) & (!(((i16)((u32)v10064 * (u32)(i16)-1)) == (i16)0)))) & (!((v10077 * (-1)) == 0)))) & (!((((i32)v0) * (-1)) == 0)));
+  v9000 = (bool)(((bool)(((bool)(((bool)(((u32)57 < (u32)((i32)v2)) & (!(((i8)((u32)v10033 * (u32)(i8)-1)) == (i8)0)))) & (!(((i16)((u32)v10065 * (u32)(i16)-1)) == (i16)0)))) & (!((v10078 * (-1)) == 0)))) & (!((((i32)v0) * (-1)) == 0)));
 #line 35
   v9001 = (bool)(v9000 & (!((((i64)((u32)((i32)v0))) * (-4ll)) == 0ll)));
 #line 35
   v9004 = (bool)(((bool)(((bool)(v9001 & (!(v170 == 0ull)))) & (!((((u32)((i32)v0)) * 4294967295u) == 0u)))) & (!((((i64)((u32)((i32)v0))) * 4294967297ll) == 0ll)));
 #line 35
-  if (W_RARELY(!((bool)(v9004 & (0ll <= v10082))))) { goto b353; }
+  if (W_RARELY(!((bool)(v9004 & (0ll <= v10083))))) { goto b353; }
 b12:;
 #line 35
   v9771 = (v1 + 392ll) + (-8ll);
@@ -44051,11 +45884,11 @@ b12:;
 #line 35
   *(wide*)v9771 = v9772;
 #line 40
-  v10161 = (i8)((u32)v10032 * (u32)(i8)-1);
+  v10162 = (i8)((u32)v10033 * (u32)(i8)-1);
 #line 35
   v9774 = (v1 + 408ll) + (-8ll);
 #line 35
-  v9775 = w_pack<wide>(1ull, (u64)((i8)(v10047 / v10161)));
+  v9775 = w_pack<wide>(1ull, (u64)((i8)(v10048 / v10162)));
 #line 35
   *(wide*)v9774 = v9775;
 #line 35
@@ -44067,13 +45900,13 @@ b12:;
 #line 35
   v9780 = (v1 + 440ll) + (-8ll);
 #line 35
-  v9781 = w_pack<wide>((u64)((i8)(v10047 % v10161)), 0ull);
+  v9781 = w_pack<wide>((u64)((i8)(v10048 % v10162)), 0ull);
 #line 35
   *(wide*)v9780 = v9781;
 #line 35
   v9783 = (v1 + 456ll) + (-8ll);
 #line 35
-  v9784 = w_pack<wide>(1ull, (u64)((i8)(v10047 / (i8)-1)));
+  v9784 = w_pack<wide>(1ull, (u64)((i8)(v10048 / (i8)-1)));
 #line 35
   *(wide*)v9783 = v9784;
 #line 35
@@ -44083,17 +45916,17 @@ b12:;
 #line 35
   *(wide*)v9786 = v9787;
 #line 40
-  v10174 = (i16)((u32)v10064 * (u32)(i16)-1);
+  v10175 = (i16)((u32)v10065 * (u32)(i16)-1);
 #line 35
   v9789 = (v1 + 488ll) + (-8ll);
 #line 35
-  v9790 = w_pack<wide>((u64)((i16)(v10065 / v10174)), 18446744073709518848ull);
+  v9790 = w_pack<wide>((u64)((i16)(v10066 / v10175)), 18446744073709518848ull);
 #line 35
   *(wide*)v9789 = v9790;
 #line 35
   v9792 = (v1 + 504ll) + (-8ll);
 #line 35
-  v9793 = w_pack<wide>(1ull, (u64)((i16)(v10065 % v10174)));
+  v9793 = w_pack<wide>(1ull, (u64)((i16)(v10066 % v10175)));
 #line 35
   *(wide*)v9792 = v9793;
 #line 35
@@ -44105,17 +45938,17 @@ b12:;
 #line 35
   v9798 = (v1 + 536ll) + (-8ll);
 #line 35
-  v9799 = w_pack<wide>((u64)((i16)(v10065 / (i16)-1)), 18446744073709518848ull);
+  v9799 = w_pack<wide>((u64)((i16)(v10066 / (i16)-1)), 18446744073709518848ull);
 #line 35
   *(wide*)v9798 = v9799;
 #line 40
-  v10187 = (i32)((u32)v10077 * (u32)(i32)-2147483648);
+  v10188 = (i32)((u32)v10078 * (u32)(i32)-2147483648);
 #line 40
-  v10188 = v10077 * (-1);
+  v10189 = v10078 * (-1);
 #line 35
   v9801 = (v1 + 552ll) + (-8ll);
 #line 35
-  v9802 = w_pack<wide>(1ull, (u64)(w_div(v10187, v10188)));
+  v9802 = w_pack<wide>(1ull, (u64)(w_div(v10188, v10189)));
 #line 35
   *(wide*)v9801 = v9802;
 #line 35
@@ -44127,13 +45960,13 @@ b12:;
 #line 35
   v9807 = (v1 + 584ll) + (-8ll);
 #line 35
-  v9808 = w_pack<wide>((u64)(w_rem(v10187, v10188)), 0ull);
+  v9808 = w_pack<wide>((u64)(w_rem(v10188, v10189)), 0ull);
 #line 35
   *(wide*)v9807 = v9808;
 #line 35
   v9810 = (v1 + 600ll) + (-8ll);
 #line 35
-  v9811 = w_pack<wide>(1ull, (u64)(w_div(v10187, -1)));
+  v9811 = w_pack<wide>(1ull, (u64)(w_div(v10188, -1)));
 #line 35
   *(wide*)v9810 = v9811;
 #line 35
@@ -44143,19 +45976,19 @@ b12:;
 #line 35
   *(wide*)v9813 = v9814;
 #line 40
-  v10204 = (i64)((u64)((i64)((u32)((i32)v0))) * (u64)(i64)(1ull << 63));
+  v10205 = (i64)((u64)((i64)((u32)((i32)v0))) * (u64)(i64)(1ull << 63));
 #line 40
-  v10206 = ((i32)v0) * (-1);
+  v10207 = ((i32)v0) * (-1);
 #line 35
   v9816 = (v1 + 632ll) + (-8ll);
 #line 35
-  v9817 = w_pack<wide>((u64)(w_div(v10204, (i64)v10206)), 9223372036854775808ull);
+  v9817 = w_pack<wide>((u64)(w_div(v10205, (i64)v10207)), 9223372036854775808ull);
 #line 35
   *(wide*)v9816 = v9817;
 #line 35
   v9819 = (v1 + 648ll) + (-8ll);
 #line 35
-  v9820 = w_pack<wide>(1ull, (u64)(w_rem(v10204, (i64)v10206)));
+  v9820 = w_pack<wide>(1ull, (u64)(w_rem(v10205, (i64)v10207)));
 #line 35
   *(wide*)v9819 = v9820;
 #line 35
@@ -44167,15 +46000,15 @@ b12:;
 #line 35
   v9825 = (v1 + 680ll) + (-8ll);
 #line 35
-  v9826 = w_pack<wide>((u64)(w_div(v10204, -1ll)), 9223372036854775808ull);
+  v9826 = w_pack<wide>((u64)(w_div(v10205, -1ll)), 9223372036854775808ull);
 #line 35
   *(wide*)v9825 = v9826;
 #line 40
-  v10227 = ((i64)((u32)((i32)v0))) * (-7ll);
+  v10228 = ((i64)((u32)((i32)v0))) * (-7ll);
 #line 35
   v9828 = (v1 + 696ll) + (-8ll);
 #line 35
-  v9829 = w_pack<wide>(1ull, (u64)(v10227 / 2ll));
+  v9829 = w_pack<wide>(1ull, (u64)(v10228 / 2ll));
 #line 35
   *(wide*)v9828 = v9829;
 #line 35
@@ -44187,13 +46020,13 @@ b12:;
 #line 35
   v9834 = (v1 + 728ll) + (-8ll);
 #line 35
-  v9835 = w_pack<wide>((u64)((i32)(v10227 % 2ll)), 18446744073709551615ull);
+  v9835 = w_pack<wide>((u64)((i32)(v10228 % 2ll)), 18446744073709551615ull);
 #line 35
   *(wide*)v9834 = v9835;
 #line 35
   v9837 = (v1 + 744ll) + (-8ll);
 #line 35
-  v9838 = w_pack<wide>(1ull, (u64)((i32)(v10227 / 4ll)));
+  v9838 = w_pack<wide>(1ull, (u64)((i32)(v10228 / 4ll)));
 #line 35
   *(wide*)v9837 = v9838;
 #line 35
@@ -44205,15 +46038,15 @@ b12:;
 #line 35
   v9843 = (v1 + 776ll) + (-8ll);
 #line 35
-  v9844 = w_pack<wide>((u64)(w_rem(v10227, ((i64)((u32)((i32)v0))) * (-4ll))), 18446744073709551613ull);
+  v9844 = w_pack<wide>((u64)(w_rem(v10228, ((i64)((u32)((i32)v0))) * (-4ll))), 18446744073709551613ull);
 #line 35
   *(wide*)v9843 = v9844;
 #line 40
-  v10258 = ((i64)((u32)((i32)v0))) * 7ll;
+  v10259 = ((i64)((u32)((i32)v0))) * 7ll;
 #line 35
   v9846 = (v1 + 792ll) + (-8ll);
 #line 35
-  v9847 = w_pack<wide>(1ull, (u64)(v10258 % (-4ll)));
+  v9847 = w_pack<wide>(1ull, (u64)(v10259 % (-4ll)));
 #line 35
   *(wide*)v9846 = v9847;
 #line 35
@@ -44223,7 +46056,7 @@ b12:;
 #line 35
   *(wide*)v9849 = v9850;
 #line 40
-  v403 = v10118 * 18446744073709551615ull;
+  v403 = v10119 * 18446744073709551615ull;
 #line 35
   v9852 = (v1 + 824ll) + (-8ll);
 #line 35
@@ -44231,11 +46064,11 @@ b12:;
 #line 35
   *(wide*)v9852 = v9853;
 #line 40
-  v10267 = (u32)((i32)v0);
+  v10268 = (u32)((i32)v0);
 #line 35
   v9855 = (v1 + 840ll) + (-8ll);
 #line 35
-  v9856 = w_pack<wide>(1ull, (u64)((v10267 * 5u) / (v10267 * 4294967295u)));
+  v9856 = w_pack<wide>(1ull, (u64)((v10268 * 5u) / (v10268 * 4294967295u)));
 #line 35
   *(wide*)v9855 = v9856;
 #line 35
@@ -44245,21 +46078,21 @@ b12:;
 #line 35
   *(wide*)v9858 = v9859;
 #line 40
-  v10274 = (i64)((u64)((i64)((u32)((i32)v0))) * (u64)1099511627776ll);
+  v10275 = (i64)((u64)((i64)((u32)((i32)v0))) * (u64)1099511627776ll);
 #line 35
   v9861 = (v1 + 872ll) + (-8ll);
 #line 35
-  v9862 = w_pack<wide>((u64)(v10274 % (((i64)((u32)((i32)v0))) * 4294967297ll)), 4294967041ull);
+  v9862 = w_pack<wide>((u64)(v10275 % (((i64)((u32)((i32)v0))) * 4294967297ll)), 4294967041ull);
 #line 35
   *(wide*)v9861 = v9862;
 #line 40
-  v10287 = ((i64)((u32)((i32)v0))) * 8ll;
+  v10288 = ((i64)((u32)((i32)v0))) * 8ll;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10288 = v10287 <= 7ll;
+  v10289 = v10288 <= 7ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9864 = (v1 + 888ll) + (-8ll);
 #line 35
-  v9865 = w_pack<wide>(1ull, (u64)(v10288 ? ((i8)((u32)(i8)-5 << ((u32)v10287 & 7))) : (i8)0));
+  v9865 = w_pack<wide>(1ull, (u64)(v10289 ? ((i8)((u32)(i8)-5 << ((u32)v10288 & 7))) : (i8)0));
 #line 35
   *(wide*)v9864 = v9865;
 #line 35
@@ -44269,17 +46102,17 @@ b12:;
 #line 35
   *(wide*)v9867 = v9868;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10293 = w_min(v10287, 7ll);
+  v10294 = w_min(v10288, 7ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9870 = (v1 + 920ll) + (-8ll);
 #line 35
-  v9871 = w_pack<wide>((u64)((i8)((i8)-5 >> ((u32)v10293 & 7))), 18446744073709551615ull);
+  v9871 = w_pack<wide>((u64)((i8)((i8)-5 >> ((u32)v10294 & 7))), 18446744073709551615ull);
 #line 35
   *(wide*)v9870 = v9871;
 #line 35
   v9873 = (v1 + 936ll) + (-8ll);
 #line 35
-  v9874 = w_pack<wide>(1ull, (u64)((i8)((i8)5 >> ((u32)v10293 & 7))));
+  v9874 = w_pack<wide>(1ull, (u64)((i8)((i8)5 >> ((u32)v10294 & 7))));
 #line 35
   *(wide*)v9873 = v9874;
 #line 35
@@ -44291,17 +46124,17 @@ b12:;
 #line 35
   v9879 = (v1 + 968ll) + (-8ll);
 #line 35
-  v9880 = w_pack<wide>((u64)(v10288 ? ((u8)((u8)255 >> ((u32)v10287 & 7))) : (u8)0), 0ull);
+  v9880 = w_pack<wide>((u64)(v10289 ? ((u8)((u8)255 >> ((u32)v10288 & 7))) : (u8)0), 0ull);
 #line 35
   *(wide*)v9879 = v9880;
 #line 40
-  v10308 = ((i64)((u32)((i32)v0))) * 9ll;
+  v10309 = ((i64)((u32)((i32)v0))) * 9ll;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10309 = v10308 <= 7ll;
+  v10310 = v10309 <= 7ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9882 = (v1 + 984ll) + (-8ll);
 #line 35
-  v9883 = w_pack<wide>(1ull, (u64)(v10309 ? ((i8)((u32)(i8)-5 << ((u32)v10308 & 7))) : (i8)0));
+  v9883 = w_pack<wide>(1ull, (u64)(v10310 ? ((i8)((u32)(i8)-5 << ((u32)v10309 & 7))) : (i8)0));
 #line 35
   *(wide*)v9882 = v9883;
 #line 35
@@ -44311,17 +46144,17 @@ b12:;
 #line 35
   *(wide*)v9885 = v9886;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10314 = w_min(v10308, 7ll);
+  v10315 = w_min(v10309, 7ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9888 = (v1 + 1016ll) + (-8ll);
 #line 35
-  v9889 = w_pack<wide>((u64)((i8)((i8)-5 >> ((u32)v10314 & 7))), 18446744073709551615ull);
+  v9889 = w_pack<wide>((u64)((i8)((i8)-5 >> ((u32)v10315 & 7))), 18446744073709551615ull);
 #line 35
   *(wide*)v9888 = v9889;
 #line 35
   v9891 = (v1 + 1032ll) + (-8ll);
 #line 35
-  v9892 = w_pack<wide>(1ull, (u64)((i8)((i8)5 >> ((u32)v10314 & 7))));
+  v9892 = w_pack<wide>(1ull, (u64)((i8)((i8)5 >> ((u32)v10315 & 7))));
 #line 35
   *(wide*)v9891 = v9892;
 #line 35
@@ -44333,17 +46166,17 @@ b12:;
 #line 35
   v9897 = (v1 + 1064ll) + (-8ll);
 #line 35
-  v9898 = w_pack<wide>((u64)(v10309 ? ((u8)((u8)255 >> ((u32)v10308 & 7))) : (u8)0), 0ull);
+  v9898 = w_pack<wide>((u64)(v10310 ? ((u8)((u8)255 >> ((u32)v10309 & 7))) : (u8)0), 0ull);
 #line 35
   *(wide*)v9897 = v9898;
 #line 40
-  v10331 = ((i64)((u32)((i32)v0))) * 256ll;
+  v10332 = ((i64)((u32)((i32)v0))) * 256ll;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10332 = v10331 <= 7ll;
+  v10333 = v10332 <= 7ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9900 = (v1 + 1080ll) + (-8ll);
 #line 35
-  v9901 = w_pack<wide>(1ull, (u64)(v10332 ? ((i8)((u32)(i8)-5 << ((u32)v10331 & 7))) : (i8)0));
+  v9901 = w_pack<wide>(1ull, (u64)(v10333 ? ((i8)((u32)(i8)-5 << ((u32)v10332 & 7))) : (i8)0));
 #line 35
   *(wide*)v9900 = v9901;
 #line 35
@@ -44353,17 +46186,17 @@ b12:;
 #line 35
   *(wide*)v9903 = v9904;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10337 = w_min(v10331, 7ll);
+  v10338 = w_min(v10332, 7ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9906 = (v1 + 1112ll) + (-8ll);
 #line 35
-  v9907 = w_pack<wide>((u64)((i8)((i8)-5 >> ((u32)v10337 & 7))), 18446744073709551615ull);
+  v9907 = w_pack<wide>((u64)((i8)((i8)-5 >> ((u32)v10338 & 7))), 18446744073709551615ull);
 #line 35
   *(wide*)v9906 = v9907;
 #line 35
   v9909 = (v1 + 1128ll) + (-8ll);
 #line 35
-  v9910 = w_pack<wide>(1ull, (u64)((i8)((i8)5 >> ((u32)v10337 & 7))));
+  v9910 = w_pack<wide>(1ull, (u64)((i8)((i8)5 >> ((u32)v10338 & 7))));
 #line 35
   *(wide*)v9909 = v9910;
 #line 35
@@ -44375,17 +46208,17 @@ b12:;
 #line 35
   v9915 = (v1 + 1160ll) + (-8ll);
 #line 35
-  v9916 = w_pack<wide>((u64)(v10332 ? ((u8)((u8)255 >> ((u32)v10331 & 7))) : (u8)0), 0ull);
+  v9916 = w_pack<wide>((u64)(v10333 ? ((u8)((u8)255 >> ((u32)v10332 & 7))) : (u8)0), 0ull);
 #line 35
   *(wide*)v9915 = v9916;
 #line 40
-  v10352 = ((i64)((u32)((i32)v0))) * 4294967296ll;
+  v10353 = ((i64)((u32)((i32)v0))) * 4294967296ll;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10353 = v10352 <= 7ll;
+  v10354 = v10353 <= 7ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9918 = (v1 + 1176ll) + (-8ll);
 #line 35
-  v9919 = w_pack<wide>(1ull, (u64)(v10353 ? ((i8)((u32)(i8)-5 << ((u32)v10352 & 7))) : (i8)0));
+  v9919 = w_pack<wide>(1ull, (u64)(v10354 ? ((i8)((u32)(i8)-5 << ((u32)v10353 & 7))) : (i8)0));
 #line 35
   *(wide*)v9918 = v9919;
 #line 35
@@ -44395,17 +46228,17 @@ b12:;
 #line 35
   *(wide*)v9921 = v9922;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10358 = w_min(v10352, 7ll);
+  v10359 = w_min(v10353, 7ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9924 = (v1 + 1208ll) + (-8ll);
 #line 35
-  v9925 = w_pack<wide>((u64)((i8)((i8)-5 >> ((u32)v10358 & 7))), 18446744073709551615ull);
+  v9925 = w_pack<wide>((u64)((i8)((i8)-5 >> ((u32)v10359 & 7))), 18446744073709551615ull);
 #line 35
   *(wide*)v9924 = v9925;
 #line 35
   v9927 = (v1 + 1224ll) + (-8ll);
 #line 35
-  v9928 = w_pack<wide>(1ull, (u64)((i8)((i8)5 >> ((u32)v10358 & 7))));
+  v9928 = w_pack<wide>(1ull, (u64)((i8)((i8)5 >> ((u32)v10359 & 7))));
 #line 35
   *(wide*)v9927 = v9928;
 #line 35
@@ -44417,15 +46250,15 @@ b12:;
 #line 35
   v9933 = (v1 + 1256ll) + (-8ll);
 #line 35
-  v9934 = w_pack<wide>((u64)(v10353 ? ((u8)((u8)255 >> ((u32)v10352 & 7))) : (u8)0), 0ull);
+  v9934 = w_pack<wide>((u64)(v10354 ? ((u8)((u8)255 >> ((u32)v10353 & 7))) : (u8)0), 0ull);
 #line 35
   *(wide*)v9933 = v9934;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10371 = v10082 <= 7ll;
+  v10372 = v10083 <= 7ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9936 = (v1 + 1272ll) + (-8ll);
 #line 35
-  v9937 = w_pack<wide>(1ull, (u64)(v10371 ? ((i8)((u32)(i8)-5 << ((u32)v10082 & 7))) : (i8)0));
+  v9937 = w_pack<wide>(1ull, (u64)(v10372 ? ((i8)((u32)(i8)-5 << ((u32)v10083 & 7))) : (i8)0));
 #line 35
   *(wide*)v9936 = v9937;
 #line 35
@@ -44435,17 +46268,17 @@ b12:;
 #line 35
   *(wide*)v9939 = v9940;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10376 = w_min(v10082, 7ll);
+  v10377 = w_min(v10083, 7ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9942 = (v1 + 1304ll) + (-8ll);
 #line 35
-  v9943 = w_pack<wide>((u64)((i8)((i8)-5 >> ((u32)v10376 & 7))), 18446744073709551615ull);
+  v9943 = w_pack<wide>((u64)((i8)((i8)-5 >> ((u32)v10377 & 7))), 18446744073709551615ull);
 #line 35
   *(wide*)v9942 = v9943;
 #line 35
   v9945 = (v1 + 1320ll) + (-8ll);
 #line 35
-  v9946 = w_pack<wide>(1ull, (u64)((i8)((i8)5 >> ((u32)v10376 & 7))));
+  v9946 = w_pack<wide>(1ull, (u64)((i8)((i8)5 >> ((u32)v10377 & 7))));
 #line 35
   *(wide*)v9945 = v9946;
 #line 35
@@ -44457,15 +46290,15 @@ b12:;
 #line 35
   v9951 = (v1 + 1352ll) + (-8ll);
 #line 35
-  v9952 = w_pack<wide>((u64)(v10371 ? ((u8)((u8)255 >> ((u32)v10082 & 7))) : (u8)0), 0ull);
+  v9952 = w_pack<wide>((u64)(v10372 ? ((u8)((u8)255 >> ((u32)v10083 & 7))) : (u8)0), 0ull);
 #line 35
   *(wide*)v9951 = v9952;
 #line 80 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10388 = v10258 <= 7ll;
+  v10389 = v10259 <= 7ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9954 = (v1 + 1368ll) + (-8ll);
 #line 35
-  v9955 = w_pack<wide>(1ull, (u64)(v10388 ? ((u8)((u8)255 >> ((u32)v10258 & 7))) : (u8)0));
+  v9955 = w_pack<wide>(1ull, (u64)(v10389 ? ((u8)((u8)255 >> ((u32)v10259 & 7))) : (u8)0));
 #line 35
   *(wide*)v9954 = v9955;
 #line 35
@@ -44475,7 +46308,7 @@ b12:;
 #line 35
   *(wide*)v9957 = v9958;
 #line 65
-  if ((v10388 ? ((i8)((u32)(i8)1 << ((u32)v10258 & 7))) : (i8)0) < (i8)0) { v539_in = 1ull; goto b14; }
+  if ((v10389 ? ((i8)((u32)(i8)1 << ((u32)v10259 & 7))) : (i8)0) < (i8)0) { v539_in = 1ull; goto b14; }
 b13:;
 #line 65
   v539_in = 0ull;
@@ -44492,13 +46325,13 @@ b15:;
 #line 35
   *(wide*)v9672 = v9673;
 #line 40
-  v10402 = ((i64)((u32)((i32)v0))) * 16ll;
+  v10403 = ((i64)((u32)((i32)v0))) * 16ll;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10404 = v10402 <= 15ll;
+  v10405 = v10403 <= 15ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9675 = (v1 + 1416ll) + (-8ll);
 #line 35
-  v9676 = w_pack<wide>(1ull, (u64)(v10404 ? ((i16)((u32)(i16)-5 << ((u32)v10402 & 15))) : (i16)0));
+  v9676 = w_pack<wide>(1ull, (u64)(v10405 ? ((i16)((u32)(i16)-5 << ((u32)v10403 & 15))) : (i16)0));
 #line 35
   *(wide*)v9675 = v9676;
 #line 35
@@ -44508,17 +46341,17 @@ b15:;
 #line 35
   *(wide*)v9678 = v9679;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10409 = w_min(v10402, 15ll);
+  v10410 = w_min(v10403, 15ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9681 = (v1 + 1448ll) + (-8ll);
 #line 35
-  v9682 = w_pack<wide>((u64)((i16)((i16)-5 >> ((u32)v10409 & 15))), 18446744073709551615ull);
+  v9682 = w_pack<wide>((u64)((i16)((i16)-5 >> ((u32)v10410 & 15))), 18446744073709551615ull);
 #line 35
   *(wide*)v9681 = v9682;
 #line 35
   v9684 = (v1 + 1464ll) + (-8ll);
 #line 35
-  v9685 = w_pack<wide>(1ull, (u64)((i16)((i16)5 >> ((u32)v10409 & 15))));
+  v9685 = w_pack<wide>(1ull, (u64)((i16)((i16)5 >> ((u32)v10410 & 15))));
 #line 35
   *(wide*)v9684 = v9685;
 #line 35
@@ -44530,17 +46363,17 @@ b15:;
 #line 35
   v9690 = (v1 + 1496ll) + (-8ll);
 #line 35
-  v9691 = w_pack<wide>((u64)(v10404 ? ((u16)((u16)65535 >> ((u32)v10402 & 15))) : (u16)0), 0ull);
+  v9691 = w_pack<wide>((u64)(v10405 ? ((u16)((u16)65535 >> ((u32)v10403 & 15))) : (u16)0), 0ull);
 #line 35
   *(wide*)v9690 = v9691;
 #line 40
-  v10425 = ((i64)((u32)((i32)v0))) * 17ll;
+  v10426 = ((i64)((u32)((i32)v0))) * 17ll;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10426 = v10425 <= 15ll;
+  v10427 = v10426 <= 15ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9693 = (v1 + 1512ll) + (-8ll);
 #line 35
-  v9694 = w_pack<wide>(1ull, (u64)(v10426 ? ((i16)((u32)(i16)-5 << ((u32)v10425 & 15))) : (i16)0));
+  v9694 = w_pack<wide>(1ull, (u64)(v10427 ? ((i16)((u32)(i16)-5 << ((u32)v10426 & 15))) : (i16)0));
 #line 35
   *(wide*)v9693 = v9694;
 #line 35
@@ -44550,17 +46383,17 @@ b15:;
 #line 35
   *(wide*)v9696 = v9697;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10431 = w_min(v10425, 15ll);
+  v10432 = w_min(v10426, 15ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9699 = (v1 + 1544ll) + (-8ll);
 #line 35
-  v9700 = w_pack<wide>((u64)((i16)((i16)-5 >> ((u32)v10431 & 15))), 18446744073709551615ull);
+  v9700 = w_pack<wide>((u64)((i16)((i16)-5 >> ((u32)v10432 & 15))), 18446744073709551615ull);
 #line 35
   *(wide*)v9699 = v9700;
 #line 35
   v9702 = (v1 + 1560ll) + (-8ll);
 #line 35
-  v9703 = w_pack<wide>(1ull, (u64)((i16)((i16)5 >> ((u32)v10431 & 15))));
+  v9703 = w_pack<wide>(1ull, (u64)((i16)((i16)5 >> ((u32)v10432 & 15))));
 #line 35
   *(wide*)v9702 = v9703;
 #line 35
@@ -44572,15 +46405,15 @@ b15:;
 #line 35
   v9708 = (v1 + 1592ll) + (-8ll);
 #line 35
-  v9709 = w_pack<wide>((u64)(v10426 ? ((u16)((u16)65535 >> ((u32)v10425 & 15))) : (u16)0), 0ull);
+  v9709 = w_pack<wide>((u64)(v10427 ? ((u16)((u16)65535 >> ((u32)v10426 & 15))) : (u16)0), 0ull);
 #line 35
   *(wide*)v9708 = v9709;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10443 = v10331 <= 15ll;
+  v10444 = v10332 <= 15ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9711 = (v1 + 1608ll) + (-8ll);
 #line 35
-  v9712 = w_pack<wide>(1ull, (u64)(v10443 ? ((i16)((u32)(i16)-5 << ((u32)v10331 & 15))) : (i16)0));
+  v9712 = w_pack<wide>(1ull, (u64)(v10444 ? ((i16)((u32)(i16)-5 << ((u32)v10332 & 15))) : (i16)0));
 #line 35
   *(wide*)v9711 = v9712;
 #line 35
@@ -44590,17 +46423,17 @@ b15:;
 #line 35
   *(wide*)v9714 = v9715;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10448 = w_min(v10331, 15ll);
+  v10449 = w_min(v10332, 15ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9717 = (v1 + 1640ll) + (-8ll);
 #line 35
-  v9718 = w_pack<wide>((u64)((i16)((i16)-5 >> ((u32)v10448 & 15))), 18446744073709551615ull);
+  v9718 = w_pack<wide>((u64)((i16)((i16)-5 >> ((u32)v10449 & 15))), 18446744073709551615ull);
 #line 35
   *(wide*)v9717 = v9718;
 #line 35
   v9720 = (v1 + 1656ll) + (-8ll);
 #line 35
-  v9721 = w_pack<wide>(1ull, (u64)((i16)((i16)5 >> ((u32)v10448 & 15))));
+  v9721 = w_pack<wide>(1ull, (u64)((i16)((i16)5 >> ((u32)v10449 & 15))));
 #line 35
   *(wide*)v9720 = v9721;
 #line 35
@@ -44612,15 +46445,15 @@ b15:;
 #line 35
   v9726 = (v1 + 1688ll) + (-8ll);
 #line 35
-  v9727 = w_pack<wide>((u64)(v10443 ? ((u16)((u16)65535 >> ((u32)v10331 & 15))) : (u16)0), 0ull);
+  v9727 = w_pack<wide>((u64)(v10444 ? ((u16)((u16)65535 >> ((u32)v10332 & 15))) : (u16)0), 0ull);
 #line 35
   *(wide*)v9726 = v9727;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10460 = v10352 <= 15ll;
+  v10461 = v10353 <= 15ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9729 = (v1 + 1704ll) + (-8ll);
 #line 35
-  v9730 = w_pack<wide>(1ull, (u64)(v10460 ? ((i16)((u32)(i16)-5 << ((u32)v10352 & 15))) : (i16)0));
+  v9730 = w_pack<wide>(1ull, (u64)(v10461 ? ((i16)((u32)(i16)-5 << ((u32)v10353 & 15))) : (i16)0));
 #line 35
   *(wide*)v9729 = v9730;
 #line 35
@@ -44630,17 +46463,17 @@ b15:;
 #line 35
   *(wide*)v9732 = v9733;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10465 = w_min(v10352, 15ll);
+  v10466 = w_min(v10353, 15ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9735 = (v1 + 1736ll) + (-8ll);
 #line 35
-  v9736 = w_pack<wide>((u64)((i16)((i16)-5 >> ((u32)v10465 & 15))), 18446744073709551615ull);
+  v9736 = w_pack<wide>((u64)((i16)((i16)-5 >> ((u32)v10466 & 15))), 18446744073709551615ull);
 #line 35
   *(wide*)v9735 = v9736;
 #line 35
   v9738 = (v1 + 1752ll) + (-8ll);
 #line 35
-  v9739 = w_pack<wide>(1ull, (u64)((i16)((i16)5 >> ((u32)v10465 & 15))));
+  v9739 = w_pack<wide>(1ull, (u64)((i16)((i16)5 >> ((u32)v10466 & 15))));
 #line 35
   *(wide*)v9738 = v9739;
 #line 35
@@ -44652,15 +46485,15 @@ b15:;
 #line 35
   v9744 = (v1 + 1784ll) + (-8ll);
 #line 35
-  v9745 = w_pack<wide>((u64)(v10460 ? ((u16)((u16)65535 >> ((u32)v10352 & 15))) : (u16)0), 0ull);
+  v9745 = w_pack<wide>((u64)(v10461 ? ((u16)((u16)65535 >> ((u32)v10353 & 15))) : (u16)0), 0ull);
 #line 35
   *(wide*)v9744 = v9745;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10477 = v10082 <= 15ll;
+  v10478 = v10083 <= 15ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9747 = (v1 + 1800ll) + (-8ll);
 #line 35
-  v9748 = w_pack<wide>(1ull, (u64)(v10477 ? ((i16)((u32)(i16)-5 << ((u32)v10082 & 15))) : (i16)0));
+  v9748 = w_pack<wide>(1ull, (u64)(v10478 ? ((i16)((u32)(i16)-5 << ((u32)v10083 & 15))) : (i16)0));
 #line 35
   *(wide*)v9747 = v9748;
 #line 35
@@ -44670,17 +46503,17 @@ b15:;
 #line 35
   *(wide*)v9750 = v9751;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10482 = w_min(v10082, 15ll);
+  v10483 = w_min(v10083, 15ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9753 = (v1 + 1832ll) + (-8ll);
 #line 35
-  v9754 = w_pack<wide>((u64)((i16)((i16)-5 >> ((u32)v10482 & 15))), 18446744073709551615ull);
+  v9754 = w_pack<wide>((u64)((i16)((i16)-5 >> ((u32)v10483 & 15))), 18446744073709551615ull);
 #line 35
   *(wide*)v9753 = v9754;
 #line 35
   v9756 = (v1 + 1848ll) + (-8ll);
 #line 35
-  v9757 = w_pack<wide>(1ull, (u64)((i16)((i16)5 >> ((u32)v10482 & 15))));
+  v9757 = w_pack<wide>(1ull, (u64)((i16)((i16)5 >> ((u32)v10483 & 15))));
 #line 35
   *(wide*)v9756 = v9757;
 #line 35
@@ -44692,17 +46525,17 @@ b15:;
 #line 35
   v9762 = (v1 + 1880ll) + (-8ll);
 #line 35
-  v9763 = w_pack<wide>((u64)(v10477 ? ((u16)((u16)65535 >> ((u32)v10082 & 15))) : (u16)0), 0ull);
+  v9763 = w_pack<wide>((u64)(v10478 ? ((u16)((u16)65535 >> ((u32)v10083 & 15))) : (u16)0), 0ull);
 #line 35
   *(wide*)v9762 = v9763;
 #line 40
-  v10497 = ((i64)((u32)((i32)v0))) * 15ll;
+  v10498 = ((i64)((u32)((i32)v0))) * 15ll;
 #line 80 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10498 = v10497 <= 15ll;
+  v10499 = v10498 <= 15ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9765 = (v1 + 1896ll) + (-8ll);
 #line 35
-  v9766 = w_pack<wide>(1ull, (u64)(v10498 ? ((u16)((u16)65535 >> ((u32)v10497 & 15))) : (u16)0));
+  v9766 = w_pack<wide>(1ull, (u64)(v10499 ? ((u16)((u16)65535 >> ((u32)v10498 & 15))) : (u16)0));
 #line 35
   *(wide*)v9765 = v9766;
 #line 35
@@ -44712,7 +46545,7 @@ b15:;
 #line 35
   *(wide*)v9768 = v9769;
 #line 65
-  if ((v10498 ? ((i16)((u32)(i16)1 << ((u32)v10497 & 15))) : (i16)0) < (i16)0) { v642_in = 1ull; goto b17; }
+  if ((v10499 ? ((i16)((u32)(i16)1 << ((u32)v10498 & 15))) : (i16)0) < (i16)0) { v642_in = 1ull; goto b17; }
 b16:;
 #line 65
   v642_in = 0ull;
@@ -44729,13 +46562,13 @@ b18:;
 #line 35
   *(wide*)v9573 = v9574;
 #line 40
-  v10512 = ((i64)((u32)((i32)v0))) * 32ll;
+  v10513 = ((i64)((u32)((i32)v0))) * 32ll;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10514 = v10512 <= 31ll;
+  v10515 = v10513 <= 31ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9576 = (v1 + 1944ll) + (-8ll);
 #line 35
-  v9577 = w_pack<wide>(1ull, (u64)(v10514 ? ((i32)((u32)(-5) << ((u32)v10512 & 31))) : 0));
+  v9577 = w_pack<wide>(1ull, (u64)(v10515 ? ((i32)((u32)(-5) << ((u32)v10513 & 31))) : 0));
 #line 35
   *(wide*)v9576 = v9577;
 #line 35
@@ -44745,17 +46578,17 @@ b18:;
 #line 35
   *(wide*)v9579 = v9580;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10519 = w_min(v10512, 31ll);
+  v10520 = w_min(v10513, 31ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9582 = (v1 + 1976ll) + (-8ll);
 #line 35
-  v9583 = w_pack<wide>((u64)((-5) >> ((u32)v10519 & 31)), 18446744073709551615ull);
+  v9583 = w_pack<wide>((u64)((-5) >> ((u32)v10520 & 31)), 18446744073709551615ull);
 #line 35
   *(wide*)v9582 = v9583;
 #line 35
   v9585 = (v1 + 1992ll) + (-8ll);
 #line 35
-  v9586 = w_pack<wide>(1ull, (u64)(5 >> ((u32)v10519 & 31)));
+  v9586 = w_pack<wide>(1ull, (u64)(5 >> ((u32)v10520 & 31)));
 #line 35
   *(wide*)v9585 = v9586;
 #line 35
@@ -44767,17 +46600,17 @@ b18:;
 #line 35
   v9591 = (v1 + 2024ll) + (-8ll);
 #line 35
-  v9592 = w_pack<wide>((u64)(v10514 ? (4294967295u >> ((u32)v10512 & 31)) : 0u), 0ull);
+  v9592 = w_pack<wide>((u64)(v10515 ? (4294967295u >> ((u32)v10513 & 31)) : 0u), 0ull);
 #line 35
   *(wide*)v9591 = v9592;
 #line 40
-  v10535 = ((i64)((u32)((i32)v0))) * 33ll;
+  v10536 = ((i64)((u32)((i32)v0))) * 33ll;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10536 = v10535 <= 31ll;
+  v10537 = v10536 <= 31ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9594 = (v1 + 2040ll) + (-8ll);
 #line 35
-  v9595 = w_pack<wide>(1ull, (u64)(v10536 ? ((i32)((u32)(-5) << ((u32)v10535 & 31))) : 0));
+  v9595 = w_pack<wide>(1ull, (u64)(v10537 ? ((i32)((u32)(-5) << ((u32)v10536 & 31))) : 0));
 #line 35
   *(wide*)v9594 = v9595;
 #line 35
@@ -44787,17 +46620,17 @@ b18:;
 #line 35
   *(wide*)v9597 = v9598;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10541 = w_min(v10535, 31ll);
+  v10542 = w_min(v10536, 31ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9600 = (v1 + 2072ll) + (-8ll);
 #line 35
-  v9601 = w_pack<wide>((u64)((-5) >> ((u32)v10541 & 31)), 18446744073709551615ull);
+  v9601 = w_pack<wide>((u64)((-5) >> ((u32)v10542 & 31)), 18446744073709551615ull);
 #line 35
   *(wide*)v9600 = v9601;
 #line 35
   v9603 = (v1 + 2088ll) + (-8ll);
 #line 35
-  v9604 = w_pack<wide>(1ull, (u64)(5 >> ((u32)v10541 & 31)));
+  v9604 = w_pack<wide>(1ull, (u64)(5 >> ((u32)v10542 & 31)));
 #line 35
   *(wide*)v9603 = v9604;
 #line 35
@@ -44809,15 +46642,15 @@ b18:;
 #line 35
   v9609 = (v1 + 2120ll) + (-8ll);
 #line 35
-  v9610 = w_pack<wide>((u64)(v10536 ? (4294967295u >> ((u32)v10535 & 31)) : 0u), 0ull);
+  v9610 = w_pack<wide>((u64)(v10537 ? (4294967295u >> ((u32)v10536 & 31)) : 0u), 0ull);
 #line 35
   *(wide*)v9609 = v9610;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10553 = v10331 <= 31ll;
+  v10554 = v10332 <= 31ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9612 = (v1 + 2136ll) + (-8ll);
 #line 35
-  v9613 = w_pack<wide>(1ull, (u64)(v10553 ? ((i32)((u32)(-5) << ((u32)v10331 & 31))) : 0));
+  v9613 = w_pack<wide>(1ull, (u64)(v10554 ? ((i32)((u32)(-5) << ((u32)v10332 & 31))) : 0));
 #line 35
   *(wide*)v9612 = v9613;
 #line 35
@@ -44827,17 +46660,17 @@ b18:;
 #line 35
   *(wide*)v9615 = v9616;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10558 = w_min(v10331, 31ll);
+  v10559 = w_min(v10332, 31ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9618 = (v1 + 2168ll) + (-8ll);
 #line 35
-  v9619 = w_pack<wide>((u64)((-5) >> ((u32)v10558 & 31)), 18446744073709551615ull);
+  v9619 = w_pack<wide>((u64)((-5) >> ((u32)v10559 & 31)), 18446744073709551615ull);
 #line 35
   *(wide*)v9618 = v9619;
 #line 35
   v9621 = (v1 + 2184ll) + (-8ll);
 #line 35
-  v9622 = w_pack<wide>(1ull, (u64)(5 >> ((u32)v10558 & 31)));
+  v9622 = w_pack<wide>(1ull, (u64)(5 >> ((u32)v10559 & 31)));
 #line 35
   *(wide*)v9621 = v9622;
 #line 35
@@ -44849,15 +46682,15 @@ b18:;
 #line 35
   v9627 = (v1 + 2216ll) + (-8ll);
 #line 35
-  v9628 = w_pack<wide>((u64)(v10553 ? (4294967295u >> ((u32)v10331 & 31)) : 0u), 0ull);
+  v9628 = w_pack<wide>((u64)(v10554 ? (4294967295u >> ((u32)v10332 & 31)) : 0u), 0ull);
 #line 35
   *(wide*)v9627 = v9628;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10570 = v10352 <= 31ll;
+  v10571 = v10353 <= 31ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9630 = (v1 + 2232ll) + (-8ll);
 #line 35
-  v9631 = w_pack<wide>(1ull, (u64)(v10570 ? ((i32)((u32)(-5) << ((u32)v10352 & 31))) : 0));
+  v9631 = w_pack<wide>(1ull, (u64)(v10571 ? ((i32)((u32)(-5) << ((u32)v10353 & 31))) : 0));
 #line 35
   *(wide*)v9630 = v9631;
 #line 35
@@ -44867,17 +46700,17 @@ b18:;
 #line 35
   *(wide*)v9633 = v9634;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10575 = w_min(v10352, 31ll);
+  v10576 = w_min(v10353, 31ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9636 = (v1 + 2264ll) + (-8ll);
 #line 35
-  v9637 = w_pack<wide>((u64)((-5) >> ((u32)v10575 & 31)), 18446744073709551615ull);
+  v9637 = w_pack<wide>((u64)((-5) >> ((u32)v10576 & 31)), 18446744073709551615ull);
 #line 35
   *(wide*)v9636 = v9637;
 #line 35
   v9639 = (v1 + 2280ll) + (-8ll);
 #line 35
-  v9640 = w_pack<wide>(1ull, (u64)(5 >> ((u32)v10575 & 31)));
+  v9640 = w_pack<wide>(1ull, (u64)(5 >> ((u32)v10576 & 31)));
 #line 35
   *(wide*)v9639 = v9640;
 #line 35
@@ -44889,15 +46722,15 @@ b18:;
 #line 35
   v9645 = (v1 + 2312ll) + (-8ll);
 #line 35
-  v9646 = w_pack<wide>((u64)(v10570 ? (4294967295u >> ((u32)v10352 & 31)) : 0u), 0ull);
+  v9646 = w_pack<wide>((u64)(v10571 ? (4294967295u >> ((u32)v10353 & 31)) : 0u), 0ull);
 #line 35
   *(wide*)v9645 = v9646;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10587 = v10082 <= 31ll;
+  v10588 = v10083 <= 31ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9648 = (v1 + 2328ll) + (-8ll);
 #line 35
-  v9649 = w_pack<wide>(1ull, (u64)(v10587 ? ((i32)((u32)(-5) << ((u32)v10082 & 31))) : 0));
+  v9649 = w_pack<wide>(1ull, (u64)(v10588 ? ((i32)((u32)(-5) << ((u32)v10083 & 31))) : 0));
 #line 35
   *(wide*)v9648 = v9649;
 #line 35
@@ -44907,17 +46740,17 @@ b18:;
 #line 35
   *(wide*)v9651 = v9652;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10592 = w_min(v10082, 31ll);
+  v10593 = w_min(v10083, 31ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9654 = (v1 + 2360ll) + (-8ll);
 #line 35
-  v9655 = w_pack<wide>((u64)((-5) >> ((u32)v10592 & 31)), 18446744073709551615ull);
+  v9655 = w_pack<wide>((u64)((-5) >> ((u32)v10593 & 31)), 18446744073709551615ull);
 #line 35
   *(wide*)v9654 = v9655;
 #line 35
   v9657 = (v1 + 2376ll) + (-8ll);
 #line 35
-  v9658 = w_pack<wide>(1ull, (u64)(5 >> ((u32)v10592 & 31)));
+  v9658 = w_pack<wide>(1ull, (u64)(5 >> ((u32)v10593 & 31)));
 #line 35
   *(wide*)v9657 = v9658;
 #line 35
@@ -44929,17 +46762,17 @@ b18:;
 #line 35
   v9663 = (v1 + 2408ll) + (-8ll);
 #line 35
-  v9664 = w_pack<wide>((u64)(v10587 ? (4294967295u >> ((u32)v10082 & 31)) : 0u), 0ull);
+  v9664 = w_pack<wide>((u64)(v10588 ? (4294967295u >> ((u32)v10083 & 31)) : 0u), 0ull);
 #line 35
   *(wide*)v9663 = v9664;
 #line 40
-  v10607 = ((i64)((u32)((i32)v0))) * 31ll;
+  v10608 = ((i64)((u32)((i32)v0))) * 31ll;
 #line 80 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10608 = v10607 <= 31ll;
+  v10609 = v10608 <= 31ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9666 = (v1 + 2424ll) + (-8ll);
 #line 35
-  v9667 = w_pack<wide>(1ull, (u64)(v10608 ? (4294967295u >> ((u32)v10607 & 31)) : 0u));
+  v9667 = w_pack<wide>(1ull, (u64)(v10609 ? (4294967295u >> ((u32)v10608 & 31)) : 0u));
 #line 35
   *(wide*)v9666 = v9667;
 #line 35
@@ -44949,7 +46782,7 @@ b18:;
 #line 35
   *(wide*)v9669 = v9670;
 #line 65
-  if ((v10608 ? ((i32)((u32)1 << ((u32)v10607 & 31))) : 0) < 0) { v745_in = 1ull; goto b20; }
+  if ((v10609 ? ((i32)((u32)1 << ((u32)v10608 & 31))) : 0) < 0) { v745_in = 1ull; goto b20; }
 b19:;
 #line 65
   v745_in = 0ull;
@@ -44966,13 +46799,13 @@ b21:;
 #line 35
   *(wide*)v9474 = v9475;
 #line 40
-  v10622 = ((i64)((u32)((i32)v0))) * 64ll;
+  v10623 = ((i64)((u32)((i32)v0))) * 64ll;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10624 = v10622 <= 63ll;
+  v10625 = v10623 <= 63ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9477 = (v1 + 2472ll) + (-8ll);
 #line 35
-  v9478 = w_pack<wide>(1ull, (u64)(v10624 ? ((i64)((u64)(-5ll) << ((u32)v10622 & 63))) : 0ll));
+  v9478 = w_pack<wide>(1ull, (u64)(v10625 ? ((i64)((u64)(-5ll) << ((u32)v10623 & 63))) : 0ll));
 #line 35
   *(wide*)v9477 = v9478;
 #line 35
@@ -44982,17 +46815,17 @@ b21:;
 #line 35
   *(wide*)v9480 = v9481;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10629 = w_min(v10622, 63ll);
+  v10630 = w_min(v10623, 63ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9483 = (v1 + 2504ll) + (-8ll);
 #line 35
-  v9484 = w_pack<wide>((u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v10629))) & 63))), 18446744073709551615ull);
+  v9484 = w_pack<wide>((u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v10630))) & 63))), 18446744073709551615ull);
 #line 35
   *(wide*)v9483 = v9484;
 #line 35
   v9486 = (v1 + 2520ll) + (-8ll);
 #line 35
-  v9487 = w_pack<wide>(1ull, (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v10629))) & 63))));
+  v9487 = w_pack<wide>(1ull, (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v10630))) & 63))));
 #line 35
   *(wide*)v9486 = v9487;
 #line 35
@@ -45004,17 +46837,17 @@ b21:;
 #line 35
   v9492 = (v1 + 2552ll) + (-8ll);
 #line 35
-  v9493 = w_pack<wide>(v10624 ? (18446744073709551615ull >> ((u32)v10622 & 63)) : 0ull, 0ull);
+  v9493 = w_pack<wide>(v10625 ? (18446744073709551615ull >> ((u32)v10623 & 63)) : 0ull, 0ull);
 #line 35
   *(wide*)v9492 = v9493;
 #line 40
-  v10655 = ((i64)((u32)((i32)v0))) * 65ll;
+  v10656 = ((i64)((u32)((i32)v0))) * 65ll;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10656 = v10655 <= 63ll;
+  v10657 = v10656 <= 63ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9495 = (v1 + 2568ll) + (-8ll);
 #line 35
-  v9496 = w_pack<wide>(1ull, (u64)(v10656 ? ((i64)((u64)(-5ll) << ((u32)v10655 & 63))) : 0ll));
+  v9496 = w_pack<wide>(1ull, (u64)(v10657 ? ((i64)((u64)(-5ll) << ((u32)v10656 & 63))) : 0ll));
 #line 35
   *(wide*)v9495 = v9496;
 #line 35
@@ -45024,17 +46857,17 @@ b21:;
 #line 35
   *(wide*)v9498 = v9499;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10661 = w_min(v10655, 63ll);
+  v10662 = w_min(v10656, 63ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9501 = (v1 + 2600ll) + (-8ll);
 #line 35
-  v9502 = w_pack<wide>((u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v10661))) & 63))), 18446744073709551615ull);
+  v9502 = w_pack<wide>((u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v10662))) & 63))), 18446744073709551615ull);
 #line 35
   *(wide*)v9501 = v9502;
 #line 35
   v9504 = (v1 + 2616ll) + (-8ll);
 #line 35
-  v9505 = w_pack<wide>(1ull, (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v10661))) & 63))));
+  v9505 = w_pack<wide>(1ull, (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v10662))) & 63))));
 #line 35
   *(wide*)v9504 = v9505;
 #line 35
@@ -45046,15 +46879,15 @@ b21:;
 #line 35
   v9510 = (v1 + 2648ll) + (-8ll);
 #line 35
-  v9511 = w_pack<wide>(v10656 ? (18446744073709551615ull >> ((u32)v10655 & 63)) : 0ull, 0ull);
+  v9511 = w_pack<wide>(v10657 ? (18446744073709551615ull >> ((u32)v10656 & 63)) : 0ull, 0ull);
 #line 35
   *(wide*)v9510 = v9511;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10683 = v10331 <= 63ll;
+  v10684 = v10332 <= 63ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9513 = (v1 + 2664ll) + (-8ll);
 #line 35
-  v9514 = w_pack<wide>(1ull, (u64)(v10683 ? ((i64)((u64)(-5ll) << ((u32)v10331 & 63))) : 0ll));
+  v9514 = w_pack<wide>(1ull, (u64)(v10684 ? ((i64)((u64)(-5ll) << ((u32)v10332 & 63))) : 0ll));
 #line 35
   *(wide*)v9513 = v9514;
 #line 35
@@ -45064,17 +46897,17 @@ b21:;
 #line 35
   *(wide*)v9516 = v9517;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10688 = w_min(v10331, 63ll);
+  v10689 = w_min(v10332, 63ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9519 = (v1 + 2696ll) + (-8ll);
 #line 35
-  v9520 = w_pack<wide>((u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v10688))) & 63))), 18446744073709551615ull);
+  v9520 = w_pack<wide>((u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v10689))) & 63))), 18446744073709551615ull);
 #line 35
   *(wide*)v9519 = v9520;
 #line 35
   v9522 = (v1 + 2712ll) + (-8ll);
 #line 35
-  v9523 = w_pack<wide>(1ull, (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v10688))) & 63))));
+  v9523 = w_pack<wide>(1ull, (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v10689))) & 63))));
 #line 35
   *(wide*)v9522 = v9523;
 #line 35
@@ -45086,15 +46919,15 @@ b21:;
 #line 35
   v9528 = (v1 + 2744ll) + (-8ll);
 #line 35
-  v9529 = w_pack<wide>(v10683 ? (18446744073709551615ull >> ((u32)v10331 & 63)) : 0ull, 0ull);
+  v9529 = w_pack<wide>(v10684 ? (18446744073709551615ull >> ((u32)v10332 & 63)) : 0ull, 0ull);
 #line 35
   *(wide*)v9528 = v9529;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10710 = v10352 <= 63ll;
+  v10711 = v10353 <= 63ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9531 = (v1 + 2760ll) + (-8ll);
 #line 35
-  v9532 = w_pack<wide>(1ull, (u64)(v10710 ? ((i64)((u64)(-5ll) << ((u32)v10352 & 63))) : 0ll));
+  v9532 = w_pack<wide>(1ull, (u64)(v10711 ? ((i64)((u64)(-5ll) << ((u32)v10353 & 63))) : 0ll));
 #line 35
   *(wide*)v9531 = v9532;
 #line 35
@@ -45104,17 +46937,17 @@ b21:;
 #line 35
   *(wide*)v9534 = v9535;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10715 = w_min(v10352, 63ll);
+  v10716 = w_min(v10353, 63ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9537 = (v1 + 2792ll) + (-8ll);
 #line 35
-  v9538 = w_pack<wide>((u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v10715))) & 63))), 18446744073709551615ull);
+  v9538 = w_pack<wide>((u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v10716))) & 63))), 18446744073709551615ull);
 #line 35
   *(wide*)v9537 = v9538;
 #line 35
   v9540 = (v1 + 2808ll) + (-8ll);
 #line 35
-  v9541 = w_pack<wide>(1ull, (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v10715))) & 63))));
+  v9541 = w_pack<wide>(1ull, (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v10716))) & 63))));
 #line 35
   *(wide*)v9540 = v9541;
 #line 35
@@ -45126,15 +46959,15 @@ b21:;
 #line 35
   v9546 = (v1 + 2840ll) + (-8ll);
 #line 35
-  v9547 = w_pack<wide>(v10710 ? (18446744073709551615ull >> ((u32)v10352 & 63)) : 0ull, 0ull);
+  v9547 = w_pack<wide>(v10711 ? (18446744073709551615ull >> ((u32)v10353 & 63)) : 0ull, 0ull);
 #line 35
   *(wide*)v9546 = v9547;
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10737 = v10082 <= 63ll;
+  v10738 = v10083 <= 63ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9549 = (v1 + 2856ll) + (-8ll);
 #line 35
-  v9550 = w_pack<wide>(1ull, (u64)(v10737 ? ((i64)((u64)(-5ll) << ((u32)v10082 & 63))) : 0ll));
+  v9550 = w_pack<wide>(1ull, (u64)(v10738 ? ((i64)((u64)(-5ll) << ((u32)v10083 & 63))) : 0ll));
 #line 35
   *(wide*)v9549 = v9550;
 #line 35
@@ -45144,17 +46977,17 @@ b21:;
 #line 35
   *(wide*)v9552 = v9553;
 #line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10742 = w_min(v10082, 63ll);
+  v10743 = w_min(v10083, 63ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9555 = (v1 + 2888ll) + (-8ll);
 #line 35
-  v9556 = w_pack<wide>((u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v10742))) & 63))), 18446744073709551615ull);
+  v9556 = w_pack<wide>((u64)((i32)((-5ll) >> ((u32)((i64)((u32)((i32)v10743))) & 63))), 18446744073709551615ull);
 #line 35
   *(wide*)v9555 = v9556;
 #line 35
   v9558 = (v1 + 2904ll) + (-8ll);
 #line 35
-  v9559 = w_pack<wide>(1ull, (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v10742))) & 63))));
+  v9559 = w_pack<wide>(1ull, (u64)((i32)(5ll >> ((u32)((i64)((u32)((i32)v10743))) & 63))));
 #line 35
   *(wide*)v9558 = v9559;
 #line 35
@@ -45166,17 +46999,17 @@ b21:;
 #line 35
   v9564 = (v1 + 2936ll) + (-8ll);
 #line 35
-  v9565 = w_pack<wide>(v10737 ? (18446744073709551615ull >> ((u32)v10082 & 63)) : 0ull, 0ull);
+  v9565 = w_pack<wide>(v10738 ? (18446744073709551615ull >> ((u32)v10083 & 63)) : 0ull, 0ull);
 #line 35
   *(wide*)v9564 = v9565;
 #line 40
-  v10767 = ((i64)((u32)((i32)v0))) * 63ll;
+  v10768 = ((i64)((u32)((i32)v0))) * 63ll;
 #line 80 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v10768 = v10767 <= 63ll;
+  v10769 = v10768 <= 63ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9567 = (v1 + 2952ll) + (-8ll);
 #line 35
-  v9568 = w_pack<wide>(1ull, v10768 ? (18446744073709551615ull >> ((u32)v10767 & 63)) : 0ull);
+  v9568 = w_pack<wide>(1ull, v10769 ? (18446744073709551615ull >> ((u32)v10768 & 63)) : 0ull);
 #line 35
   *(wide*)v9567 = v9568;
 #line 35
@@ -45186,7 +47019,7 @@ b21:;
 #line 35
   *(wide*)v9570 = v9571;
 #line 65
-  if ((v10768 ? ((i64)((u64)1ll << ((u32)v10767 & 63))) : 0ll) < 0ll) { v846_in = 1ull; goto b23; }
+  if ((v10769 ? ((i64)((u64)1ll << ((u32)v10768 & 63))) : 0ll) < 0ll) { v846_in = 1ull; goto b23; }
 b22:;
 #line 65
   v846_in = 0ull;
@@ -45194,7 +47027,7 @@ b23:;
 #line 81 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
   v846 = v846_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((bool)(((u32)135 < (u32)((i32)v2)) & ((i8)0 <= ((i8)((u32)v10032 * (u32)(i8)40))))))) { goto b349; }
+  if (W_RARELY(!((bool)(((u32)135 < (u32)((i32)v2)) & ((i8)0 <= ((i8)((u32)v10033 * (u32)(i8)40))))))) { goto b349; }
 b24:;
 #line 35
   v9420 = (v1 + 2984ll) + (-8ll);
@@ -45205,7 +47038,7 @@ b24:;
 #line 35
   v9423 = (v1 + 3000ll) + (-8ll);
 #line 35
-  v9424 = w_pack<wide>(1ull, (u64)(v10227 >> 1));
+  v9424 = w_pack<wide>(1ull, (u64)(v10228 >> 1));
 #line 35
   *(wide*)v9423 = v9424;
 #line 35
@@ -45233,17 +47066,17 @@ b24:;
 #line 35
   *(wide*)v9435 = v9436;
 #line 40
-  v10797 = (i8)((u32)v10032 * (u32)(i8)40);
+  v10798 = (i8)((u32)v10033 * (u32)(i8)40);
 #line 35
   v9438 = (v1 + 3080ll) + (-8ll);
 #line 35
-  v9439 = w_pack<wide>((u64)((v10797 <= (i8)63) ? ((i64)((u64)1ll << ((u32)((i64)((u32)((i32)v10797))) & 63))) : 0ll), 1099511627776ull);
+  v9439 = w_pack<wide>((u64)((v10798 <= (i8)63) ? ((i64)((u64)1ll << ((u32)((i64)((u32)((i32)v10798))) & 63))) : 0ll), 1099511627776ull);
 #line 35
   *(wide*)v9438 = v9439;
 #line 35
   v9441 = (v1 + 3096ll) + (-8ll);
 #line 35
-  v9442 = w_pack<wide>(1ull, (u64)((u8)(((u8)((u32)((u8)((u32)v10059 * (u32)(u8)129)) << 1)) >> 1)));
+  v9442 = w_pack<wide>(1ull, (u64)((u8)(((u8)((u32)((u8)((u32)v10060 * (u32)(u8)129)) << 1)) >> 1)));
 #line 35
   *(wide*)v9441 = v9442;
 #line 35
@@ -45253,9 +47086,9 @@ b24:;
 #line 35
   *(wide*)v9444 = v9445;
 #line 40
-  v10811 = ((i64)((u32)((i32)v0))) * 6442483952ll;
+  v10812 = ((i64)((u32)((i32)v0))) * 6442483952ll;
 #line 100 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v922 = (i8)v10811;
+  v922 = (i8)v10812;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v9447 = (v1 + 3128ll) + (-8ll);
 #line 35
@@ -45265,7 +47098,7 @@ b24:;
 #line 35
   v9450 = (v1 + 3144ll) + (-8ll);
 #line 35
-  v9451 = w_pack<wide>(1ull, (u64)((u8)v10811));
+  v9451 = w_pack<wide>(1ull, (u64)((u8)v10812));
 #line 35
   *(wide*)v9450 = v9451;
 #line 35
@@ -45277,7 +47110,7 @@ b24:;
 #line 35
   v9456 = (v1 + 3176ll) + (-8ll);
 #line 35
-  v9457 = w_pack<wide>((u64)((i16)v10811), 18446744073709519088ull);
+  v9457 = w_pack<wide>((u64)((i16)v10812), 18446744073709519088ull);
 #line 35
   *(wide*)v9456 = v9457;
 #line 35
@@ -45295,13 +47128,13 @@ b24:;
 #line 35
   v9465 = (v1 + 3224ll) + (-8ll);
 #line 35
-  v9466 = w_pack<wide>((u64)((u32)v10811), 2147516656ull);
+  v9466 = w_pack<wide>((u64)((u32)v10812), 2147516656ull);
 #line 35
   *(wide*)v9465 = v9466;
 #line 35
   v9468 = (v1 + 3240ll) + (-8ll);
 #line 35
-  v9469 = w_pack<wide>(1ull, (u64)((i32)v10811));
+  v9469 = w_pack<wide>(1ull, (u64)((i32)v10812));
 #line 35
   *(wide*)v9468 = v9469;
 #line 35
@@ -45311,7 +47144,7 @@ b24:;
 #line 35
   *(wide*)v9471 = v9472;
 #line 65
-  if (((u64)v10811) < ((u64)v10206)) { v993_in = 1ull; goto b26; }
+  if (((u64)v10812) < ((u64)v10207)) { v993_in = 1ull; goto b26; }
 b25:;
 #line 65
   v993_in = 0ull;
@@ -45329,17 +47162,17 @@ b26:;
 #line 35
   *(u64*)(v1 + 3280ll) = 1ull;
 #line 40
-  v10838 = (f32)((i32)v0);
+  v10839 = (f32)((i32)v0);
 #line 40
-  v1004 = v10838 * 0x1.0008p+00f;
+  v1004 = v10839 * 0x1.0008p+00f;
 #line 40
-  v10840 = (f64)((i32)v0);
+  v10841 = (f64)((i32)v0);
 #line 40
-  v1006 = v10840 * 0x1.0000002p+00;
+  v1006 = v10841 * 0x1.0000002p+00;
 #line 112 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
   v1008 = __fmul_rn(v1004, v1004);
 #line 50 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v1012 = (f64)(__fadd_rn(v1008, v10838 * (-0x1.001p+00f)));
+  v1012 = (f64)(__fadd_rn(v1008, v10839 * (-0x1.001p+00f)));
 #line 53
   if (!(v1012 == v1012)) { v1017_in = 1ull; goto b28; }
 b27:;
@@ -45361,7 +47194,7 @@ b28:;
 #line 35
   *(wide*)v9174 = v9175;
 #line 113 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v1030 = __dadd_rn(__dmul_rn(v1006, v1006), v10840 * (-0x1.0000004p+00));
+  v1030 = __dadd_rn(__dmul_rn(v1006, v1006), v10841 * (-0x1.0000004p+00));
 #line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   if (!(v1030 == v1030)) { v1035_in = 1ull; goto b30; }
 b29:;
@@ -45383,7 +47216,7 @@ b30:;
 #line 35
   *(u64*)(v1 + 3328ll) = 1ull;
 #line 40
-  v1045 = v10838 * 0x1p+00f;
+  v1045 = v10839 * 0x1p+00f;
 #line 50
   v1048 = (f64)(__fsub_rn(v1045, v1008));
 #line 53
@@ -45451,9 +47284,9 @@ b36:;
 #line 35
   *(wide*)v9186 = v9187;
 #line 40
-  v1093 = v10840 * 0x0p+00;
+  v1093 = v10841 * 0x0p+00;
 #line 40
-  v1094 = v10840 * w_bits<f64>(0x7ff8000000000001ull);
+  v1094 = v10841 * w_bits<f64>(0x7ff8000000000001ull);
 #line 121 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
   v1095 = 0x1p+00 / v1093;
 #line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
@@ -45597,7 +47430,7 @@ b50:;
 #line 35
   *(wide*)v9204 = v9205;
 #line 65
-  if (v1094 == (v1094 * v10840)) { v1193_in = 0ull; goto b52; }
+  if (v1094 == (v1094 * v10841)) { v1193_in = 0ull; goto b52; }
 b51:;
 #line 66
   v1193_in = 1ull;
@@ -45636,7 +47469,7 @@ b55:;
 #line 35
   *(wide*)v9210 = v9211;
 #line 50
-  v1221 = (f64)((v10838 * 0x1p-126f) / 0x1p+02f);
+  v1221 = (f64)((v10839 * 0x1p-126f) / 0x1p+02f);
 #line 53
   if (!(v1221 == v1221)) { v1226_in = 1ull; goto b57; }
 b56:;
@@ -45658,7 +47491,7 @@ b57:;
 #line 35
   *(u64*)(v1 + 3616ll) = 1ull;
 #line 50
-  v1239 = (f64)(v1045 / (v10838 * 0x1.8p+01f));
+  v1239 = (f64)(v1045 / (v10839 * 0x1.8p+01f));
 #line 53
   if (!(v1239 == v1239)) { v1244_in = 1ull; goto b59; }
 b58:;
@@ -45680,7 +47513,7 @@ b59:;
 #line 35
   *(wide*)v9216 = v9217;
 #line 50
-  v1258 = (f64)(((v10838 * 0x1p+24f) + 0x1p+00f) + 0x1p+00f);
+  v1258 = (f64)(((v10839 * 0x1p+24f) + 0x1p+00f) + 0x1p+00f);
 #line 53
   if (!(v1258 == v1258)) { v1263_in = 1ull; goto b61; }
 b60:;
@@ -45702,7 +47535,7 @@ b61:;
 #line 35
   *(u64*)(v1 + 3664ll) = 1ull;
 #line 50
-  v1276 = (f64)((v10838 * 0x1.fffffep+127f) * 0x1p+01f);
+  v1276 = (f64)((v10839 * 0x1.fffffep+127f) * 0x1p+01f);
 #line 53
   if (!(v1276 == v1276)) { v1281_in = 1ull; goto b63; }
 b62:;
@@ -45724,7 +47557,7 @@ b63:;
 #line 35
   *(wide*)v9222 = v9223;
 #line 133 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v1292 = (v10840 * 0x1p-1074) * 0x1.8p+01;
+  v1292 = (v10841 * 0x1p-1074) * 0x1.8p+01;
 #line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   if (!(v1292 == v1292)) { v1297_in = 1ull; goto b65; }
 b64:;
@@ -45747,7 +47580,7 @@ b66:;
 #line 35
   v9396 = (v1 + 3720ll) + (-8ll);
 #line 35
-  v9397 = w_pack<wide>(1ull, (u64)((i64)w_to_i64(v10840 * (-0x1.7333333333333p+01))));
+  v9397 = w_pack<wide>(1ull, (u64)((i64)w_to_i64(v10841 * (-0x1.7333333333333p+01))));
 #line 35
   *(wide*)v9396 = v9397;
 #line 35
@@ -45759,13 +47592,13 @@ b66:;
 #line 35
   v9402 = (v1 + 3752ll) + (-8ll);
 #line 35
-  v9403 = w_pack<wide>((u64)((u8)w_to_i32(v10838 * 0x1.ffccccp+07f)), 255ull);
+  v9403 = w_pack<wide>((u64)((u8)w_to_i32(v10839 * 0x1.ffccccp+07f)), 255ull);
 #line 35
   *(wide*)v9402 = v9403;
 #line 35
   v9405 = (v1 + 3768ll) + (-8ll);
 #line 35
-  v9406 = w_pack<wide>(1ull, (u64)((u32)w_to_i64(v10840 * (-0x1.ccccccccccccdp-01))));
+  v9406 = w_pack<wide>(1ull, (u64)((u32)w_to_i64(v10841 * (-0x1.ccccccccccccdp-01))));
 #line 35
   *(wide*)v9405 = v9406;
 #line 35
@@ -45777,13 +47610,13 @@ b66:;
 #line 35
   v9411 = (v1 + 3800ll) + (-8ll);
 #line 35
-  v9412 = w_pack<wide>((u64)w_to_u64(v10840 * 0x1.8p+63), 13835058055282163712ull);
+  v9412 = w_pack<wide>((u64)w_to_u64(v10841 * 0x1.8p+63), 13835058055282163712ull);
 #line 35
   *(wide*)v9411 = v9412;
 #line 35
   v9414 = (v1 + 3816ll) + (-8ll);
 #line 35
-  v9415 = w_pack<wide>(1ull, (u64)((i64)w_to_i64(v10838 * (-0x1p+63f))));
+  v9415 = w_pack<wide>(1ull, (u64)((i64)w_to_i64(v10839 * (-0x1p+63f))));
 #line 35
   *(wide*)v9414 = v9415;
 #line 35
@@ -45859,7 +47692,7 @@ b72:;
 #line 35
   *(u64*)(v1 + 3904ll) = 1ull;
 #line 50
-  v1420 = (f64)((f32)((i8)((u32)v10032 * (u32)(i8)-3)));
+  v1420 = (f64)((f32)((i8)((u32)v10033 * (u32)(i8)-3)));
 #line 53
   if (!(v1420 == v1420)) { v1425_in = 1ull; goto b74; }
 b73:;
@@ -45881,7 +47714,7 @@ b74:;
 #line 35
   *(wide*)v9234 = v9235;
 #line 148 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v1439 = (f64)((f32)(v10840 * 0x1.999999999999ap-04));
+  v1439 = (f64)((f32)(v10841 * 0x1.999999999999ap-04));
 #line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   if (!(v1439 == v1439)) { v1444_in = 1ull; goto b76; }
 b75:;
@@ -45904,7 +47737,7 @@ b77:;
 #line 35
   v9387 = (v1 + 3960ll) + (-8ll);
 #line 35
-  v9388 = w_pack<wide>(1ull, (u64)(w_bits<u32>(v10838 * (-0x1p+01f))));
+  v9388 = w_pack<wide>(1ull, (u64)(w_bits<u32>(v10839 * (-0x1p+01f))));
 #line 35
   *(wide*)v9387 = v9388;
 #line 35
@@ -45914,7 +47747,7 @@ b77:;
 #line 35
   *(wide*)v9390 = v9391;
 #line 40
-  v1466 = v10118 * 4609434218613702656ull;
+  v1466 = v10119 * 4609434218613702656ull;
 #line 150 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
   v1467 = w_bits<f64>(v1466);
 #line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
@@ -45936,9 +47769,9 @@ b79:;
 #line 35
   *(u64*)(v1 + 4000ll) = 1ull;
 #line 40
-  v1481 = v10838 * 0x0p+00f;
+  v1481 = v10839 * 0x0p+00f;
 #line 40
-  v1482 = v10838 * w_bits<f32>(0x7fc00000u);
+  v1482 = v10839 * w_bits<f32>(0x7fc00000u);
 #line 50
   v1485 = (f64)(w_fmin(v1482, 0x1p+00f));
 #line 53
@@ -46458,9 +48291,9 @@ b139:;
 #line 163
   v1805 = v1805_in;
 #line 42 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v11160 = ((i32)v0) + (-1);
+  v11161 = ((i32)v0) + (-1);
 #line 35
-  if (W_RARELY(!((bool)(((u32)187 < (u32)((i32)v2)) & ((bool)((0 <= v11160) & (v11160 <= 4))))))) { goto b346; }
+  if (W_RARELY(!((bool)(((u32)187 < (u32)((i32)v2)) & ((bool)((0 <= v11161) & (v11161 <= 4))))))) { goto b346; }
 b140:;
 #line 35
   v9366 = (v1 + 4424ll) + (-8ll);
@@ -46471,7 +48304,7 @@ b140:;
 #line 35
   v9369 = (v1 + 4440ll) + (-8ll);
 #line 35
-  v9370 = w_pack<wide>(1ull, (u64)(w_min(v10161, (i8)1)));
+  v9370 = w_pack<wide>(1ull, (u64)(w_min(v10162, (i8)1)));
 #line 35
   *(wide*)v9369 = v9370;
 #line 35
@@ -46487,7 +48320,7 @@ b140:;
 #line 35
   *(wide*)v9375 = v9376;
 #line 44
-  v1839 = (u64)(w_max((i64)((u32)(w_max(((i32)v0) * 2, 7))), v10274));
+  v1839 = (u64)(w_max((i64)((u32)(w_max(((i32)v0) * 2, 7))), v10275));
 #line 35
   v9378 = (v1 + 4488ll) + (-8ll);
 #line 35
@@ -46501,112 +48334,112 @@ b140:;
 #line 35
   *(wide*)v9381 = v9382;
 #line 42
-  v11182 = ((i32)v0) + (-1);
+  v11183 = ((i32)v0) + (-1);
 #line 42
-  v1854 = ((ptr)weft15_s0) + ((i64)v11182);
+  v1854 = ((ptr)weft16_s0) + ((i64)v11183);
 #line 42
-  v11186 = 4 - v11182;
+  v11187 = 4 - v11183;
 #line 172 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v11188 = 4 - v11186;
+  v11189 = 4 - v11187;
 #line 172
-  if (!(0 < v11186)) { v10024_in = v11188; goto b144; } v10023_in = 0;
+  if (!(0 < v11187)) { v10025_in = v11189; goto b144; } v10024_in = 0;
 b141:;
 #line 172
-  v10023 = v10023_in;
+  v10024 = v10024_in;
 #line 172
-  v11191 = (i64)v10023;
+  v11192 = (i64)v10024;
 #line 172
-  v1863 = ((ptr)weft15_s1) + v11191;
+  v1863 = ((ptr)weft16_s1) + v11192;
 #line 172
   v1864 = *(u8*)v1863;
 #line 172
-  v1867 = v1854 + v11191;
+  v1867 = v1854 + v11192;
 #line 172
   v1868 = *(u8*)v1867;
 #line 172
   if (!(v1864 == v1868)) { goto b143; }
 b142:;
 #line 172
-  v11192 = v10023 + 1;
+  v11193 = v10024 + 1;
 #line 172
-  if (v11192 < v11186) { v10023_in = v11192; goto b141; } v10024_in = v11188; goto b144;
+  if (v11193 < v11187) { v10024_in = v11193; goto b141; } v10025_in = v11189; goto b144;
 b143:;
 #line 172
   v1874 = *(u8*)v1863;
 #line 172
   v1876 = *(u8*)v1867;
 #line 172
-  v11197 = ((i32)((i64)v1874)) - ((i32)((i64)v1876));
+  v11198 = ((i32)((i64)v1874)) - ((i32)((i64)v1876));
 #line 172
-  v10024_in = v11197;
+  v10025_in = v11198;
 b144:;
-#line 172
-  v10024 = v10024_in;
-#line 172
-  v11204 = (w_max(w_min(v10024, 1), -1)) < 0;
-#line 172
-  v1884 = v11204 ? ((ptr)weft15_s1) : v1854;
-#line 172
-  v11205 = v11204 ? 4 : v11186;
-#line 172
-  v11207 = 3 - v11205;
-#line 172
-  v11209 = w_min(v11205, 3);
-#line 172
-  if (!(0 < v11209)) { v10026_in = v11207; goto b148; } v10025_in = 0;
-b145:;
 #line 172
   v10025 = v10025_in;
 #line 172
-  v11212 = (i64)v10025;
+  v11205 = (w_max(w_min(v10025, 1), -1)) < 0;
 #line 172
-  v1893 = ((ptr)weft15_s2) + v11212;
+  v1884 = v11205 ? ((ptr)weft16_s1) : v1854;
+#line 172
+  v11206 = v11205 ? 4 : v11187;
+#line 172
+  v11208 = 3 - v11206;
+#line 172
+  v11210 = w_min(v11206, 3);
+#line 172
+  if (!(0 < v11210)) { v10027_in = v11208; goto b148; } v10026_in = 0;
+b145:;
+#line 172
+  v10026 = v10026_in;
+#line 172
+  v11213 = (i64)v10026;
+#line 172
+  v1893 = ((ptr)weft16_s2) + v11213;
 #line 172
   v1894 = *(u8*)v1893;
 #line 172
-  v1897 = v1884 + v11212;
+  v1897 = v1884 + v11213;
 #line 172
   v1898 = *(u8*)v1897;
 #line 172
   if (!(v1894 == v1898)) { goto b147; }
 b146:;
 #line 172
-  v11213 = v10025 + 1;
+  v11214 = v10026 + 1;
 #line 172
-  if (v11213 < v11209) { v10025_in = v11213; goto b145; } v10026_in = v11207; goto b148;
+  if (v11214 < v11210) { v10026_in = v11214; goto b145; } v10027_in = v11208; goto b148;
 b147:;
 #line 172
   v1904 = *(u8*)v1893;
 #line 172
   v1906 = *(u8*)v1897;
 #line 172
-  v11218 = ((i32)((i64)v1904)) - ((i32)((i64)v1906));
+  v11219 = ((i32)((i64)v1904)) - ((i32)((i64)v1906));
 #line 172
-  v10026_in = v11218;
+  v10027_in = v11219;
 b148:;
 #line 172
-  v10026 = v10026_in;
+  v10027 = v10027_in;
 #line 172
-  v11225 = (w_max(w_min(v10026, 1), -1)) < 0;
+  v11226 = (w_max(w_min(v10027, 1), -1)) < 0;
 #line 172
-  v1914 = v11225 ? ((ptr)weft15_s2) : v1884;
+  v1914 = v11226 ? ((ptr)weft16_s2) : v1884;
 #line 172
-  v11226 = v11225 ? 3 : v11205;
+  v11227 = v11226 ? 3 : v11206;
 #line 74 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v11228 = (u64)v11226;
-  if (!(0 < v11226)) { v1931_in = v11228; goto b150; } v1919_in = v11228; v10027_in = 0;
+  v11229 = (u64)v11227;
+  if (!(0 < v11227)) { v1931_in = v11229; goto b150; } v1919_in = v11229; v10028_in = 0;
 b149:;
 #line 75
   v1919 = v1919_in;
 #line 75
-  v10027 = v10027_in;
-  v1925 = *(u8*)(v1914 + ((i64)v10027));
+  v10028 = v10028_in;
+  v1925 = *(u8*)(v1914 + ((i64)v10028));
 #line 76
   v1927 = (v1919 * 257ull) + ((u64)v1925);
 #line 76
-  v11231 = v10027 + 1;
+  v11232 = v10028 + 1;
 #line 76
-  if (v11231 < v11226) { v1919_in = v1927; v10027_in = v11231; goto b149; } v1931_in = v1927;
+  if (v11232 < v11227) { v1919_in = v1927; v10028_in = v11232; goto b149; } v1931_in = v1927;
 b150:;
 #line 75
   v1931 = v1931_in;
@@ -46621,64 +48454,64 @@ b150:;
 #line 35
   *(u64*)(v1 + 4528ll) = 1ull;
 #line 173 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  v11241 = 2 - v11186;
+  v11242 = 2 - v11187;
 #line 173
-  v11243 = w_min(v11186, 2);
+  v11244 = w_min(v11187, 2);
 #line 173
-  if (!(0 < v11243)) { v10029_in = v11241; goto b154; } v10028_in = 0;
+  if (!(0 < v11244)) { v10030_in = v11242; goto b154; } v10029_in = 0;
 b151:;
 #line 173
-  v10028 = v10028_in;
+  v10029 = v10029_in;
 #line 173
-  v11246 = (i64)v10028;
+  v11247 = (i64)v10029;
 #line 173
-  v1961 = ((ptr)weft15_s3) + v11246;
+  v1961 = ((ptr)weft16_s3) + v11247;
 #line 173
   v1962 = *(u8*)v1961;
 #line 173
-  v1965 = v1854 + v11246;
+  v1965 = v1854 + v11247;
 #line 173
   v1966 = *(u8*)v1965;
 #line 173
   if (!(v1962 == v1966)) { goto b153; }
 b152:;
 #line 173
-  v11247 = v10028 + 1;
+  v11248 = v10029 + 1;
 #line 173
-  if (v11247 < v11243) { v10028_in = v11247; goto b151; } v10029_in = v11241; goto b154;
+  if (v11248 < v11244) { v10029_in = v11248; goto b151; } v10030_in = v11242; goto b154;
 b153:;
 #line 173
   v1972 = *(u8*)v1961;
 #line 173
   v1974 = *(u8*)v1965;
 #line 173
-  v11252 = ((i32)((i64)v1972)) - ((i32)((i64)v1974));
+  v11253 = ((i32)((i64)v1972)) - ((i32)((i64)v1974));
 #line 173
-  v10029_in = v11252;
+  v10030_in = v11253;
 b154:;
 #line 173
-  v10029 = v10029_in;
+  v10030 = v10030_in;
 #line 173
-  v1982 = !((w_max(w_min(v10029, 1), -1)) < 0);
+  v1982 = !((w_max(w_min(v10030, 1), -1)) < 0);
 #line 173
-  v1983 = v1982 ? ((ptr)weft15_s3) : v1854;
+  v1983 = v1982 ? ((ptr)weft16_s3) : v1854;
 #line 173
-  v11260 = v1982 ? 2 : v11186;
+  v11261 = v1982 ? 2 : v11187;
 #line 74 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v11262 = (u64)v11260;
-  if (!(0 < v11260)) { v2000_in = v11262; goto b156; } v1988_in = v11262; v10030_in = 0;
+  v11263 = (u64)v11261;
+  if (!(0 < v11261)) { v2000_in = v11263; goto b156; } v1988_in = v11263; v10031_in = 0;
 b155:;
 #line 75
   v1988 = v1988_in;
 #line 75
-  v10030 = v10030_in;
-  v1994 = *(u8*)(v1983 + ((i64)v10030));
+  v10031 = v10031_in;
+  v1994 = *(u8*)(v1983 + ((i64)v10031));
 #line 76
   v1996 = (v1988 * 257ull) + ((u64)v1994);
 #line 76
-  v11265 = v10030 + 1;
+  v11266 = v10031 + 1;
 #line 76
-  if (v11265 < v11260) { v1988_in = v1996; v10030_in = v11265; goto b155; } v2000_in = v1996;
+  if (v11266 < v11261) { v1988_in = v1996; v10031_in = v11266; goto b155; } v2000_in = v1996;
 b156:;
 #line 75
   v2000 = v2000_in;
@@ -46693,9 +48526,9 @@ b156:;
 #line 35
   *(wide*)v9294 = v9295;
 #line 40
-  v2023 = v10840 * 0x1p+00;
+  v2023 = v10841 * 0x1p+00;
 #line 40
-  v2024 = v10840 * (-0x1p+02);
+  v2024 = v10841 * (-0x1p+02);
 #line 183 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
   v2025 = v2023 + 0x1.8p+01;
 #line 183
@@ -48127,7 +49960,7 @@ b242:;
 #line 35
   *(u64*)(v1 + 4912ll) = 1ull;
 #line 40
-  v3062 = v10840 * 0x1p+1000;
+  v3062 = v10841 * 0x1p+1000;
 #line 193 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
   w_zero<u64, 8>((ptr)v3063);
 #line 193
@@ -50026,443 +51859,443 @@ b344:;
   return;
 b345:;
 #line 35
-  v11424 = w_opaque((i32)v2);
+  v11425 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)196 < (u32)v11424))) { w_a = 196ll; w_b = (i64)((u32)v11424); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)196 < (u32)v11425))) { w_a = 196ll; w_b = (i64)((u32)v11425); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 197ll; w_b = (i64)((u32)v11424); w_site = 0 + (w_a >> 63); goto panic; }
+  { w_a = 197ll; w_b = (i64)((u32)v11425); w_site = 0 + (w_a >> 63); goto panic; }
 b346:;
 #line 35
-  v11434 = w_opaque((i32)v2);
+  v11435 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)184 < (u32)v11434))) { w_a = 184ll; w_b = (i64)((u32)v11434); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)184 < (u32)v11435))) { w_a = 184ll; w_b = (i64)((u32)v11435); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)185 < (u32)v11434))) { w_a = 185ll; w_b = (i64)((u32)v11434); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)185 < (u32)v11435))) { w_a = 185ll; w_b = (i64)((u32)v11435); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)186 < (u32)v11434))) { w_a = 186ll; w_b = (i64)((u32)v11434); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)186 < (u32)v11435))) { w_a = 186ll; w_b = (i64)((u32)v11435); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)187 < (u32)v11434))) { w_a = 187ll; w_b = (i64)((u32)v11434); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)187 < (u32)v11435))) { w_a = 187ll; w_b = (i64)((u32)v11435); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  v11453 = w_opaque((i32)v0);
+  v11454 = w_opaque((i32)v0);
 #line 42
-  { w_a = (i64)(v11453 + (-1)); w_b = 4ll; w_site = 2 + (w_a >> 63); goto panic; }
+  { w_a = (i64)(v11454 + (-1)); w_b = 4ll; w_site = 2 + (w_a >> 63); goto panic; }
 b347:;
 #line 35
-  v11459 = w_opaque((i32)v2);
+  v11460 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)164 < (u32)v11459))) { w_a = 164ll; w_b = (i64)((u32)v11459); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)164 < (u32)v11460))) { w_a = 164ll; w_b = (i64)((u32)v11460); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 165ll; w_b = (i64)((u32)v11459); w_site = 0 + (w_a >> 63); goto panic; }
+  { w_a = 165ll; w_b = (i64)((u32)v11460); w_site = 0 + (w_a >> 63); goto panic; }
 b348:;
 #line 35
-  v11469 = w_opaque((i32)v2);
+  v11470 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)154 < (u32)v11469))) { w_a = 154ll; w_b = (i64)((u32)v11469); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)154 < (u32)v11470))) { w_a = 154ll; w_b = (i64)((u32)v11470); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)155 < (u32)v11469))) { w_a = 155ll; w_b = (i64)((u32)v11469); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)155 < (u32)v11470))) { w_a = 155ll; w_b = (i64)((u32)v11470); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)156 < (u32)v11469))) { w_a = 156ll; w_b = (i64)((u32)v11469); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)156 < (u32)v11470))) { w_a = 156ll; w_b = (i64)((u32)v11470); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)157 < (u32)v11469))) { w_a = 157ll; w_b = (i64)((u32)v11469); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)157 < (u32)v11470))) { w_a = 157ll; w_b = (i64)((u32)v11470); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)158 < (u32)v11469))) { w_a = 158ll; w_b = (i64)((u32)v11469); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)158 < (u32)v11470))) { w_a = 158ll; w_b = (i64)((u32)v11470); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 159ll; w_b = (i64)((u32)v11469); w_site = 0 + (w_a >> 63); goto panic; }
+  { w_a = 159ll; w_b = (i64)((u32)v11470); w_site = 0 + (w_a >> 63); goto panic; }
 b349:;
 #line 35
-  v11495 = w_opaque((i32)v2);
+  v11496 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)124 < (u32)v11495))) { w_a = 124ll; w_b = (i64)((u32)v11495); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)124 < (u32)v11496))) { w_a = 124ll; w_b = (i64)((u32)v11496); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)125 < (u32)v11495))) { w_a = 125ll; w_b = (i64)((u32)v11495); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)125 < (u32)v11496))) { w_a = 125ll; w_b = (i64)((u32)v11496); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)126 < (u32)v11495))) { w_a = 126ll; w_b = (i64)((u32)v11495); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)126 < (u32)v11496))) { w_a = 126ll; w_b = (i64)((u32)v11496); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)127 < (u32)v11495))) { w_a = 127ll; w_b = (i64)((u32)v11495); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)127 < (u32)v11496))) { w_a = 127ll; w_b = (i64)((u32)v11496); w_site = 0 + (w_a >> 63); goto panic; }
 #line 92 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  if (W_RARELY(!((i8)0 <= ((i8)((u32)v10032 * (u32)(i8)40))))) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  if (W_RARELY(!((i8)0 <= ((i8)((u32)v10033 * (u32)(i8)40))))) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)128 < (u32)v11495))) { w_a = 128ll; w_b = (i64)((u32)v11495); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)128 < (u32)v11496))) { w_a = 128ll; w_b = (i64)((u32)v11496); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)129 < (u32)v11495))) { w_a = 129ll; w_b = (i64)((u32)v11495); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)129 < (u32)v11496))) { w_a = 129ll; w_b = (i64)((u32)v11496); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)130 < (u32)v11495))) { w_a = 130ll; w_b = (i64)((u32)v11495); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)130 < (u32)v11496))) { w_a = 130ll; w_b = (i64)((u32)v11496); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)131 < (u32)v11495))) { w_a = 131ll; w_b = (i64)((u32)v11495); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)131 < (u32)v11496))) { w_a = 131ll; w_b = (i64)((u32)v11496); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)132 < (u32)v11495))) { w_a = 132ll; w_b = (i64)((u32)v11495); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)132 < (u32)v11496))) { w_a = 132ll; w_b = (i64)((u32)v11496); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)133 < (u32)v11495))) { w_a = 133ll; w_b = (i64)((u32)v11495); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)133 < (u32)v11496))) { w_a = 133ll; w_b = (i64)((u32)v11496); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)134 < (u32)v11495))) { w_a = 134ll; w_b = (i64)((u32)v11495); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)134 < (u32)v11496))) { w_a = 134ll; w_b = (i64)((u32)v11496); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 135ll; w_b = (i64)((u32)v11495); w_site = 0 + (w_a >> 63); goto panic; }
+  { w_a = 135ll; w_b = (i64)((u32)v11496); w_site = 0 + (w_a >> 63); goto panic; }
 b350:;
 #line 35
-  v11546 = w_opaque((i32)v2);
+  v11547 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)102 < (u32)v11546))) { w_a = 102ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)102 < (u32)v11547))) { w_a = 102ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)103 < (u32)v11546))) { w_a = 103ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)103 < (u32)v11547))) { w_a = 103ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)104 < (u32)v11546))) { w_a = 104ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)104 < (u32)v11547))) { w_a = 104ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)105 < (u32)v11546))) { w_a = 105ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)105 < (u32)v11547))) { w_a = 105ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)106 < (u32)v11546))) { w_a = 106ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)106 < (u32)v11547))) { w_a = 106ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)107 < (u32)v11546))) { w_a = 107ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)107 < (u32)v11547))) { w_a = 107ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)108 < (u32)v11546))) { w_a = 108ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)108 < (u32)v11547))) { w_a = 108ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)109 < (u32)v11546))) { w_a = 109ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)109 < (u32)v11547))) { w_a = 109ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)110 < (u32)v11546))) { w_a = 110ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)110 < (u32)v11547))) { w_a = 110ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)111 < (u32)v11546))) { w_a = 111ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)111 < (u32)v11547))) { w_a = 111ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)112 < (u32)v11546))) { w_a = 112ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)112 < (u32)v11547))) { w_a = 112ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)113 < (u32)v11546))) { w_a = 113ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)113 < (u32)v11547))) { w_a = 113ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)114 < (u32)v11546))) { w_a = 114ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)114 < (u32)v11547))) { w_a = 114ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)115 < (u32)v11546))) { w_a = 115ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)115 < (u32)v11547))) { w_a = 115ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)116 < (u32)v11546))) { w_a = 116ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)116 < (u32)v11547))) { w_a = 116ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)117 < (u32)v11546))) { w_a = 117ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)117 < (u32)v11547))) { w_a = 117ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)118 < (u32)v11546))) { w_a = 118ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)118 < (u32)v11547))) { w_a = 118ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)119 < (u32)v11546))) { w_a = 119ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)119 < (u32)v11547))) { w_a = 119ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)120 < (u32)v11546))) { w_a = 120ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)120 < (u32)v11547))) { w_a = 120ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)121 < (u32)v11546))) { w_a = 121ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)121 < (u32)v11547))) { w_a = 121ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)122 < (u32)v11546))) { w_a = 122ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)122 < (u32)v11547))) { w_a = 122ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 123ll; w_b = (i64)((u32)v11546); w_site = 0 + (w_a >> 63); goto panic; }
+  { w_a = 123ll; w_b = (i64)((u32)v11547); w_site = 0 + (w_a >> 63); goto panic; }
 b351:;
 #line 35
-  v11636 = w_opaque((i32)v2);
+  v11637 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)80 < (u32)v11636))) { w_a = 80ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)80 < (u32)v11637))) { w_a = 80ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)81 < (u32)v11636))) { w_a = 81ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)81 < (u32)v11637))) { w_a = 81ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)82 < (u32)v11636))) { w_a = 82ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)82 < (u32)v11637))) { w_a = 82ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)83 < (u32)v11636))) { w_a = 83ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)83 < (u32)v11637))) { w_a = 83ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)84 < (u32)v11636))) { w_a = 84ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)84 < (u32)v11637))) { w_a = 84ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)85 < (u32)v11636))) { w_a = 85ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)85 < (u32)v11637))) { w_a = 85ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)86 < (u32)v11636))) { w_a = 86ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)86 < (u32)v11637))) { w_a = 86ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)87 < (u32)v11636))) { w_a = 87ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)87 < (u32)v11637))) { w_a = 87ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)88 < (u32)v11636))) { w_a = 88ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)88 < (u32)v11637))) { w_a = 88ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)89 < (u32)v11636))) { w_a = 89ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)89 < (u32)v11637))) { w_a = 89ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)90 < (u32)v11636))) { w_a = 90ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)90 < (u32)v11637))) { w_a = 90ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)91 < (u32)v11636))) { w_a = 91ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)91 < (u32)v11637))) { w_a = 91ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)92 < (u32)v11636))) { w_a = 92ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)92 < (u32)v11637))) { w_a = 92ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)93 < (u32)v11636))) { w_a = 93ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)93 < (u32)v11637))) { w_a = 93ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)94 < (u32)v11636))) { w_a = 94ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)94 < (u32)v11637))) { w_a = 94ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)95 < (u32)v11636))) { w_a = 95ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)95 < (u32)v11637))) { w_a = 95ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)96 < (u32)v11636))) { w_a = 96ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)96 < (u32)v11637))) { w_a = 96ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)97 < (u32)v11636))) { w_a = 97ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)97 < (u32)v11637))) { w_a = 97ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)98 < (u32)v11636))) { w_a = 98ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)98 < (u32)v11637))) { w_a = 98ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)99 < (u32)v11636))) { w_a = 99ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)99 < (u32)v11637))) { w_a = 99ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)100 < (u32)v11636))) { w_a = 100ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)100 < (u32)v11637))) { w_a = 100ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 101ll; w_b = (i64)((u32)v11636); w_site = 0 + (w_a >> 63); goto panic; }
+  { w_a = 101ll; w_b = (i64)((u32)v11637); w_site = 0 + (w_a >> 63); goto panic; }
 b352:;
 #line 35
-  v11726 = w_opaque((i32)v2);
+  v11727 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)58 < (u32)v11726))) { w_a = 58ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)58 < (u32)v11727))) { w_a = 58ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)59 < (u32)v11726))) { w_a = 59ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)59 < (u32)v11727))) { w_a = 59ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)60 < (u32)v11726))) { w_a = 60ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)60 < (u32)v11727))) { w_a = 60ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)61 < (u32)v11726))) { w_a = 61ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)61 < (u32)v11727))) { w_a = 61ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)62 < (u32)v11726))) { w_a = 62ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)62 < (u32)v11727))) { w_a = 62ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)63 < (u32)v11726))) { w_a = 63ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)63 < (u32)v11727))) { w_a = 63ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)64 < (u32)v11726))) { w_a = 64ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)64 < (u32)v11727))) { w_a = 64ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)65 < (u32)v11726))) { w_a = 65ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)65 < (u32)v11727))) { w_a = 65ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)66 < (u32)v11726))) { w_a = 66ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)66 < (u32)v11727))) { w_a = 66ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)67 < (u32)v11726))) { w_a = 67ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)67 < (u32)v11727))) { w_a = 67ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)68 < (u32)v11726))) { w_a = 68ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)68 < (u32)v11727))) { w_a = 68ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)69 < (u32)v11726))) { w_a = 69ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)69 < (u32)v11727))) { w_a = 69ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)70 < (u32)v11726))) { w_a = 70ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)70 < (u32)v11727))) { w_a = 70ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)71 < (u32)v11726))) { w_a = 71ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)71 < (u32)v11727))) { w_a = 71ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)72 < (u32)v11726))) { w_a = 72ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)72 < (u32)v11727))) { w_a = 72ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)73 < (u32)v11726))) { w_a = 73ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)73 < (u32)v11727))) { w_a = 73ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)74 < (u32)v11726))) { w_a = 74ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)74 < (u32)v11727))) { w_a = 74ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)75 < (u32)v11726))) { w_a = 75ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)75 < (u32)v11727))) { w_a = 75ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)76 < (u32)v11726))) { w_a = 76ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)76 < (u32)v11727))) { w_a = 76ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)77 < (u32)v11726))) { w_a = 77ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)77 < (u32)v11727))) { w_a = 77ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)78 < (u32)v11726))) { w_a = 78ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)78 < (u32)v11727))) { w_a = 78ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 79ll; w_b = (i64)((u32)v11726); w_site = 0 + (w_a >> 63); goto panic; }
+  { w_a = 79ll; w_b = (i64)((u32)v11727); w_site = 0 + (w_a >> 63); goto panic; }
 b353:;
 #line 35
-  v11813 = w_opaque((i32)v2);
+  v11814 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)16 < (u32)v11813))) { w_a = 16ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)16 < (u32)v11814))) { w_a = 16ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 51 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  if (W_RARELY(!(!(((i8)((u32)v10032 * (u32)(i8)-1)) == (i8)0)))) { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+  if (W_RARELY(!(!(((i8)((u32)v10033 * (u32)(i8)-1)) == (i8)0)))) { w_a = 0; w_b = 0; w_site = 7; goto panic; }
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)17 < (u32)v11813))) { w_a = 17ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)17 < (u32)v11814))) { w_a = 17ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)18 < (u32)v11813))) { w_a = 18ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)18 < (u32)v11814))) { w_a = 18ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)19 < (u32)v11813))) { w_a = 19ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)19 < (u32)v11814))) { w_a = 19ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 51 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  if (W_RARELY(!(!(((i16)((u32)v10064 * (u32)(i16)-1)) == (i16)0)))) { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+  if (W_RARELY(!(!(((i16)((u32)v10065 * (u32)(i16)-1)) == (i16)0)))) { w_a = 0; w_b = 0; w_site = 7; goto panic; }
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)20 < (u32)v11813))) { w_a = 20ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)20 < (u32)v11814))) { w_a = 20ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)21 < (u32)v11813))) { w_a = 21ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)21 < (u32)v11814))) { w_a = 21ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)22 < (u32)v11813))) { w_a = 22ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)22 < (u32)v11814))) { w_a = 22ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  v9034 = w_opaque(v10077);
+  v9034 = w_opaque(v10078);
 #line 51 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
   if (W_RARELY(!(!((v9034 * (-1)) == 0)))) { w_a = 0; w_b = 0; w_site = 7; goto panic; }
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)23 < (u32)v11813))) { w_a = 23ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)23 < (u32)v11814))) { w_a = 23ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)24 < (u32)v11813))) { w_a = 24ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)24 < (u32)v11814))) { w_a = 24ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)25 < (u32)v11813))) { w_a = 25ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)25 < (u32)v11814))) { w_a = 25ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  v11857 = w_opaque((i32)v0);
+  v11858 = w_opaque((i32)v0);
 #line 51 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  if (W_RARELY(!(!((v11857 * (-1)) == 0)))) { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+  if (W_RARELY(!(!((v11858 * (-1)) == 0)))) { w_a = 0; w_b = 0; w_site = 7; goto panic; }
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)26 < (u32)v11813))) { w_a = 26ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)26 < (u32)v11814))) { w_a = 26ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)27 < (u32)v11813))) { w_a = 27ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)27 < (u32)v11814))) { w_a = 27ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)28 < (u32)v11813))) { w_a = 28ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)28 < (u32)v11814))) { w_a = 28ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)29 < (u32)v11813))) { w_a = 29ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)29 < (u32)v11814))) { w_a = 29ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)30 < (u32)v11813))) { w_a = 30ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)30 < (u32)v11814))) { w_a = 30ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)31 < (u32)v11813))) { w_a = 31ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)31 < (u32)v11814))) { w_a = 31ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  if (W_RARELY(!(!((((i64)((u32)v11857)) * (-4ll)) == 0ll)))) { w_a = 0; w_b = 0; w_site = 8; goto panic; }
+  if (W_RARELY(!(!((((i64)((u32)v11858)) * (-4ll)) == 0ll)))) { w_a = 0; w_b = 0; w_site = 8; goto panic; }
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)32 < (u32)v11813))) { w_a = 32ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)32 < (u32)v11814))) { w_a = 32ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)33 < (u32)v11813))) { w_a = 33ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)33 < (u32)v11814))) { w_a = 33ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
   v9069 = w_opaque(v170);
 #line 67 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
   if (W_RARELY(!(!(v9069 == 0ull)))) { w_a = 0; w_b = 0; w_site = 9; goto panic; }
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)34 < (u32)v11813))) { w_a = 34ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)34 < (u32)v11814))) { w_a = 34ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 68 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  if (W_RARELY(!(!((((u32)v11857) * 4294967295u) == 0u)))) { w_a = 0; w_b = 0; w_site = 10; goto panic; }
+  if (W_RARELY(!(!((((u32)v11858) * 4294967295u) == 0u)))) { w_a = 0; w_b = 0; w_site = 10; goto panic; }
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)35 < (u32)v11813))) { w_a = 35ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)35 < (u32)v11814))) { w_a = 35ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 69 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
-  if (W_RARELY(!(!((((i64)((u32)v11857)) * 4294967297ll) == 0ll)))) { w_a = 0; w_b = 0; w_site = 11; goto panic; }
+  if (W_RARELY(!(!((((i64)((u32)v11858)) * 4294967297ll) == 0ll)))) { w_a = 0; w_b = 0; w_site = 11; goto panic; }
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)36 < (u32)v11813))) { w_a = 36ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)36 < (u32)v11814))) { w_a = 36ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)37 < (u32)v11813))) { w_a = 37ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)37 < (u32)v11814))) { w_a = 37ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)38 < (u32)v11813))) { w_a = 38ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)38 < (u32)v11814))) { w_a = 38ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)39 < (u32)v11813))) { w_a = 39ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)39 < (u32)v11814))) { w_a = 39ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)40 < (u32)v11813))) { w_a = 40ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)40 < (u32)v11814))) { w_a = 40ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)41 < (u32)v11813))) { w_a = 41ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)41 < (u32)v11814))) { w_a = 41ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)42 < (u32)v11813))) { w_a = 42ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)42 < (u32)v11814))) { w_a = 42ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)43 < (u32)v11813))) { w_a = 43ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)43 < (u32)v11814))) { w_a = 43ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)44 < (u32)v11813))) { w_a = 44ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)44 < (u32)v11814))) { w_a = 44ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)45 < (u32)v11813))) { w_a = 45ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)45 < (u32)v11814))) { w_a = 45ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)46 < (u32)v11813))) { w_a = 46ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)46 < (u32)v11814))) { w_a = 46ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)47 < (u32)v11813))) { w_a = 47ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)47 < (u32)v11814))) { w_a = 47ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)48 < (u32)v11813))) { w_a = 48ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)48 < (u32)v11814))) { w_a = 48ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)49 < (u32)v11813))) { w_a = 49ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)49 < (u32)v11814))) { w_a = 49ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)50 < (u32)v11813))) { w_a = 50ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)50 < (u32)v11814))) { w_a = 50ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)51 < (u32)v11813))) { w_a = 51ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)51 < (u32)v11814))) { w_a = 51ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)52 < (u32)v11813))) { w_a = 52ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)52 < (u32)v11814))) { w_a = 52ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  v9119 = w_opaque(v10082);
+  v9119 = w_opaque(v10083);
 #line 75 "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go"
   if (W_RARELY(!(0ll <= v9119))) { w_a = 0; w_b = 0; w_site = 5; goto panic; }
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)53 < (u32)v11813))) { w_a = 53ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)53 < (u32)v11814))) { w_a = 53ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)54 < (u32)v11813))) { w_a = 54ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)54 < (u32)v11814))) { w_a = 54ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)55 < (u32)v11813))) { w_a = 55ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)55 < (u32)v11814))) { w_a = 55ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)56 < (u32)v11813))) { w_a = 56ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)56 < (u32)v11814))) { w_a = 56ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 57ll; w_b = (i64)((u32)v11813); w_site = 0 + (w_a >> 63); goto panic; }
+  { w_a = 57ll; w_b = (i64)((u32)v11814); w_site = 0 + (w_a >> 63); goto panic; }
 b354:;
 #line 35
-  v11997 = w_opaque((i32)v2);
+  v11998 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)10 < (u32)v11997))) { w_a = 10ll; w_b = (i64)((u32)v11997); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)10 < (u32)v11998))) { w_a = 10ll; w_b = (i64)((u32)v11998); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)11 < (u32)v11997))) { w_a = 11ll; w_b = (i64)((u32)v11997); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)11 < (u32)v11998))) { w_a = 11ll; w_b = (i64)((u32)v11998); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)12 < (u32)v11997))) { w_a = 12ll; w_b = (i64)((u32)v11997); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)12 < (u32)v11998))) { w_a = 12ll; w_b = (i64)((u32)v11998); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)13 < (u32)v11997))) { w_a = 13ll; w_b = (i64)((u32)v11997); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)13 < (u32)v11998))) { w_a = 13ll; w_b = (i64)((u32)v11998); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)14 < (u32)v11997))) { w_a = 14ll; w_b = (i64)((u32)v11997); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)14 < (u32)v11998))) { w_a = 14ll; w_b = (i64)((u32)v11998); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 15ll; w_b = (i64)((u32)v11997); w_site = 0 + (w_a >> 63); goto panic; }
+  { w_a = 15ll; w_b = (i64)((u32)v11998); w_site = 0 + (w_a >> 63); goto panic; }
 b355:;
 #line 35
-  v12021 = w_opaque((i32)v2);
+  v12022 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)0 < (u32)v12021))) { w_a = 0ll; w_b = (i64)((u32)v12021); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)0 < (u32)v12022))) { w_a = 0ll; w_b = (i64)((u32)v12022); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)1 < (u32)v12021))) { w_a = 1ll; w_b = (i64)((u32)v12021); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)1 < (u32)v12022))) { w_a = 1ll; w_b = (i64)((u32)v12022); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)2 < (u32)v12021))) { w_a = 2ll; w_b = (i64)((u32)v12021); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)2 < (u32)v12022))) { w_a = 2ll; w_b = (i64)((u32)v12022); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)3 < (u32)v12021))) { w_a = 3ll; w_b = (i64)((u32)v12021); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)3 < (u32)v12022))) { w_a = 3ll; w_b = (i64)((u32)v12022); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)4 < (u32)v12021))) { w_a = 4ll; w_b = (i64)((u32)v12021); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)4 < (u32)v12022))) { w_a = 4ll; w_b = (i64)((u32)v12022); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)5 < (u32)v12021))) { w_a = 5ll; w_b = (i64)((u32)v12021); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)5 < (u32)v12022))) { w_a = 5ll; w_b = (i64)((u32)v12022); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)6 < (u32)v12021))) { w_a = 6ll; w_b = (i64)((u32)v12021); w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)6 < (u32)v12022))) { w_a = 6ll; w_b = (i64)((u32)v12022); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 7ll; w_b = (i64)((u32)v12021); w_site = 0 + (w_a >> 63); goto panic; }
+  { w_a = 7ll; w_b = (i64)((u32)v12022); w_site = 0 + (w_a >> 63); goto panic; }
 #line 35
   panic: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft15_numbers_packed(const char* a) { weft15_numbers(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft15_numbers_fast_packed(const char* a) { weft15_numbers_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft16_numbers_packed(const char* a) { weft16_numbers(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft16_numbers_fast_packed(const char* a) { weft16_numbers_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 16
-namespace k16 {
-__device__ const __align__(16) u64 weft16_s0[2] = {0x74666577};
-__device__ const __align__(16) u64 weft16_s1[4] = {0x736574676e616c2a, 0x72756c6961662e74, 0x65};
-__device__ const __align__(16) u64 weft16_s2[4] = {0x736574676e616c2a, 0x6e61746365722e74, 0x656c67};
-__device__ const __align__(16) u64 weft16_s3[2] = {0x746e69};
-__device__ const __align__(16) u64 weft16_s4[2] = {0x74736574676e616c, 0x6572617571732e};
-__device__ const __align__(16) u64 weft16_s5[2] = {0x3233746e695d5b};
-__device__ const __align__(16) u64 weft16_s6[4] = {0x74736574676e616c, 0x676e61746365722e, 0x656c};
-__device__ const __align__(16) u64 weft16_s7[2] = {0x3233746e69};
-__device__ const __align__(16) u64 weft16_s8[2] = {0x676e69727473};
-__device__ const __align__(16) u64 weft16_s9[2] = {0x38746e69};
-__device__ const __align__(16) u64 weft16_s10[2] = {0x3436746e6975};
-__device__ const __align__(16) u64 weft16_s11[2] = {0x323374616f6c66};
-__device__ const __align__(16) u64 weft16_s12[2] = {0x6c6f6f62};
-__device__ const __align__(16) u64 weft16_s13[2] = {0x3178656c706d6f63, 0x3832};
-__device__ const __align__(16) u64 weft16_s14[2] = {0x343674616f6c66};
-__device__ const __align__(16) u64 weft16_s15[2] = {0x38746e6975};
-__device__ const __align__(16) u64 weft16_s16[2] = {0x74736574676e616c, 0x737569736c65632e};
-__device__ const __align__(16) u64 weft16_s17[4] = {0x2e73726f7272652a, 0x727453726f727265, 0x676e69};
-__device__ const __align__(16) u64 weft16_s18[2] = {0x61657261};
-__device__ const __align__(16) u64 weft16_s19[2] = {0x656c616373};
-__device__ const __align__(16) u64 weft16_s21[2] = {0x70726177};
-struct __align__(16) weft16_s20_type { ptr p0; u64 w8[1]; ptr p16; u64 w24[1]; };
-__device__ const weft16_s20_type weft16_s20[1] = {{
-  ((ptr)weft16_s21) + 0,
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 17
+namespace k17 {
+__device__ const __align__(16) u64 weft17_s0[2] = {0x74666577};
+__device__ const __align__(16) u64 weft17_s1[4] = {0x736574676e616c2a, 0x72756c6961662e74, 0x65};
+__device__ const __align__(16) u64 weft17_s2[4] = {0x736574676e616c2a, 0x6e61746365722e74, 0x656c67};
+__device__ const __align__(16) u64 weft17_s3[2] = {0x746e69};
+__device__ const __align__(16) u64 weft17_s4[2] = {0x74736574676e616c, 0x6572617571732e};
+__device__ const __align__(16) u64 weft17_s5[2] = {0x3233746e695d5b};
+__device__ const __align__(16) u64 weft17_s6[4] = {0x74736574676e616c, 0x676e61746365722e, 0x656c};
+__device__ const __align__(16) u64 weft17_s7[2] = {0x3233746e69};
+__device__ const __align__(16) u64 weft17_s8[2] = {0x676e69727473};
+__device__ const __align__(16) u64 weft17_s9[2] = {0x38746e69};
+__device__ const __align__(16) u64 weft17_s10[2] = {0x3436746e6975};
+__device__ const __align__(16) u64 weft17_s11[2] = {0x323374616f6c66};
+__device__ const __align__(16) u64 weft17_s12[2] = {0x6c6f6f62};
+__device__ const __align__(16) u64 weft17_s13[2] = {0x3178656c706d6f63, 0x3832};
+__device__ const __align__(16) u64 weft17_s14[2] = {0x343674616f6c66};
+__device__ const __align__(16) u64 weft17_s15[2] = {0x38746e6975};
+__device__ const __align__(16) u64 weft17_s16[2] = {0x74736574676e616c, 0x737569736c65632e};
+__device__ const __align__(16) u64 weft17_s17[4] = {0x2e73726f7272652a, 0x727453726f727265, 0x676e69};
+__device__ const __align__(16) u64 weft17_s18[2] = {0x61657261};
+__device__ const __align__(16) u64 weft17_s19[2] = {0x656c616373};
+__device__ const __align__(16) u64 weft17_s21[2] = {0x70726177};
+struct __align__(16) weft17_s20_type { ptr p0; u64 w8[1]; ptr p16; u64 w24[1]; };
+__device__ const weft17_s20_type weft17_s20[1] = {{
+  ((ptr)weft17_s21) + 0,
   {0x4},
-  ((ptr)weft16_s0) + 0,
+  ((ptr)weft17_s0) + 0,
   {0x4}}};
-__device__ const __align__(16) u64 weft16_s22[2] = {0x73};
-__device__ const __align__(16) u64 weft16_s23[2] = {0x646579617266};
-__device__ const __align__(16) u64 weft16_s24[2] = {0x64657070616e73};
-__device__ const __align__(16) u64 weft16_s25[2] = {0x6572756c696166};
-__device__ const __align__(16) u64 weft16_s26[2] = {0x61};
-extern "C" __global__ void weft16_panics(const __grid_constant__ w_launch launch, i64 v0, i64 v1, ptr v2, i64 v3) {
-  bool v74, v86, v103, v116, v128, v140, v212, v228, v247, v6024, v292, v6470, v311, v336, v366, v382;
+__device__ const __align__(16) u64 weft17_s22[2] = {0x73};
+__device__ const __align__(16) u64 weft17_s23[2] = {0x646579617266};
+__device__ const __align__(16) u64 weft17_s24[2] = {0x64657070616e73};
+__device__ const __align__(16) u64 weft17_s25[2] = {0x6572756c696166};
+__device__ const __align__(16) u64 weft17_s26[2] = {0x61};
+extern "C" __global__ void weft17_panics(const __grid_constant__ w_launch launch, i64 v0, i64 v1, ptr v2, i64 v3) {
+  bool v74, v86, v103, v116, v128, v140, v212, v228, v247, v6024, v292, v6474, v311, v336, v366, v382;
   bool v399, v5089, v522, v528, v548, v659, v682, v704, v1323, v1524, v736, v1625, v1826, v768, v1927, v2205;
-  bool v2404, v808, v2505, v813, v2794, v4600, v6686, v6687, v4633_in, v4633, v4640, v4669_in, v4669, v4676, v4683, v4690;
+  bool v2404, v808, v2505, v813, v2794, v4600, v6690, v6691, v4633_in, v4633, v4640, v4669_in, v4669, v4676, v4683, v4690;
   bool v4695, v4696, v4697, v4710, v4717, v4724, v4731, v4736, v4741, v2894_in, v2894, v4777;
   i8 v509, v4674, v4675, v4768;
   i16 v4729, v4730, v4791;
-  i32 v6215, v6217, v31, v44, v6248, v6303, v184, v186, v188, v190, v202, v5165, v5171, v5173, v5186, v5192;
-  i32 v5194, v5207, v5213, v5215, v5228, v5234, v5236, v6463, v5092, v5095, v5107, v5110, v5122, v5125, v5137, v5140;
-  i32 v459, v462, v5948, v474, v498, v512, v661, v6195_in, v6195, v684, v6196_in, v6196, v6197_in, v6197, v6198_in, v6198;
-  i32 v6199_in, v6199, v6200_in, v6200, v6201_in, v6201, v6202_in, v6202, v6203_in, v6203, v6204_in, v6204, v6205_in, v6205, v6206_in, v6206;
-  i32 v6207_in, v6207, v4638, v4639, v4760;
-  i64 v6211, v6221, v27, v40, v6191, v6194, v6237, v6180, v6184, v65, v6265, v6170, v6171, v6272, v6157, v6158;
-  i64 v6162, v100, v6145, v6146, v6293, v6136, v6140, v6309, v6128, v6131, v6319, v6120, v6121, v6326, v6110, v6114;
-  i64 v6338, v6097, v6101, v6086, v6089, v209, v6364, v6080, v6368, v6376, v6068, v6069, v6073, v6384, v6388, v6056;
-  i64 v6403, v6418, v6029, v6033, v6436, v6438, v6440, v6442, v6445, v6451, v6001, v6005, v314, v5996, v338, v340;
-  i64 v5989, v352, v355, v5982, v3053, v3055, v5975, v5962, v5955, v6526, v5944, v5930, v5936, v495, v5917, v5920;
-  i64 v5908, v5901, v545_0, v6596, v3331, v3333, v6610, v3339, v6611, v3345, v3347, v6612, v1406_in, v1406, v6623, v3595;
-  i64 v3597, v6628, v3603, v6629, v3609, v3611, v6630, v1708_in, v1708, v6641, v3925, v3928, v6663, v815, v6681, v4605;
-  i64 v4606, v4612, v4613, v4622, v4624, v4625, v4627, v4647, v4650, v4655_in, v4655, v6692, v871, v6705, v935, v4747;
+  i32 v6219, v6221, v31, v44, v6252, v6307, v184, v186, v188, v190, v202, v5165, v5171, v5173, v5186, v5192;
+  i32 v5194, v5207, v5213, v5215, v5228, v5234, v5236, v6467, v5092, v5095, v5107, v5110, v5122, v5125, v5137, v5140;
+  i32 v459, v462, v5948, v474, v498, v512, v661, v6199_in, v6199, v684, v6200_in, v6200, v6201_in, v6201, v6202_in, v6202;
+  i32 v6203_in, v6203, v6204_in, v6204, v6205_in, v6205, v6206_in, v6206, v6207_in, v6207, v6208_in, v6208, v6209_in, v6209, v6210_in, v6210;
+  i32 v6211_in, v6211, v4638, v4639, v4760;
+  i64 v6215, v6225, v27, v40, v6191, v6194, v6241, v6180, v6184, v65, v6269, v6170, v6171, v6276, v6157, v6158;
+  i64 v6162, v100, v6145, v6146, v6297, v6136, v6140, v6313, v6128, v6131, v6323, v6120, v6121, v6330, v6110, v6114;
+  i64 v6342, v6097, v6101, v6086, v6089, v209, v6368, v6080, v6372, v6380, v6068, v6069, v6073, v6388, v6392, v6056;
+  i64 v6407, v6422, v6029, v6033, v6440, v6442, v6444, v6446, v6449, v6455, v6001, v6005, v314, v5996, v338, v340;
+  i64 v5989, v352, v355, v5982, v3053, v3055, v5975, v5962, v5955, v6530, v5944, v5930, v5936, v495, v5917, v5920;
+  i64 v5908, v5901, v545_0, v6600, v3331, v3333, v6614, v3339, v6615, v3345, v3347, v6616, v1406_in, v1406, v6627, v3595;
+  i64 v3597, v6632, v3603, v6633, v3609, v3611, v6634, v1708_in, v1708, v6645, v3925, v3928, v6667, v815, v6685, v4605;
+  i64 v4606, v4612, v4613, v4622, v4624, v4625, v4627, v4647, v4650, v4655_in, v4655, v6696, v871, v6709, v935, v4747;
   i64 v4750, v4755, v4757, v4765, v4799;
   u8 v55, v4659, v4663, v4722, v4723, v4788;
   u32 v364_in, v364, v379_in, v379, v409_in, v409, v656, v679, v701, v733, v765, v805, v842, v845, v966;
-  u64 v521, v538, v6579, v550, v551, v552, v555, v559, v561, v562, v563, v567, v569, v571_in, v571, v572_in;
-  u64 v572, v580, v581, v584_in, v584, v588, v589, v591, v593_in, v593, v594_in, v594, v602, v603, v606_in, v606;
-  u64 v4681, v4682, v4771;
+  u64 v521, v538, v6583, v550, v551, v552, v555, v559, v561, v562, v563, v567, v569, v571_in, v571, v572_in;
+  u64 v572, v6197, v580, v581, v6198, v584_in, v584, v588, v589, v591, v593_in, v593, v594_in, v594, v6195, v602;
+  u64 v603, v6196, v606_in, v606, v4681, v4682, v4771;
   f32 v4688, v4689, v4774;
   f64 v4702, v4704, v4705, v4707, v4715, v4716, v4780, v4782, v4785;
-  ptr v6760, v15, v216, v235, v251, v307_in, v307, v354, v380_in, v380, v397_in, v397, v429_in, v429, v643, v645;
+  ptr v6764, v15, v216, v235, v251, v307_in, v307, v354, v380_in, v380, v397_in, v397, v429_in, v429, v643, v645;
   ptr v655, v658, v1110_in, v1110, v678, v681, v1220_in, v1220, v700, v703, v1522_in, v1522, v1420_in, v1420, v732, v735;
   ptr v1824_in, v1824, v1722_in, v1722, v764, v767, v3927, v2198_in, v2198, v2096_in, v2096, v2402_in, v2402, v2300_in, v2300, v804;
   ptr v807, v2588_in, v2588, v2792_in, v2792, v2690_in, v2690, v841, v844, v846, v4645, v4648, v868, v869, v878, v932;
   ptr v933, v965, v968, v4763, v4797;
-  w_arena v6760_arena;
+  w_arena v6764_arena;
   __align__(16) char v8[16];
   __align__(16) char v191[16];
   __align__(16) char v302[16];
@@ -50479,30 +52312,30 @@ extern "C" __global__ void weft16_panics(const __grid_constant__ w_launch launch
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-  v6760 = w_open(w, v6760_arena);
+  v6764 = w_open(w, v6764_arena);
 #line 18 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
   if (!(v0 < 20ll)) { goto b73; }
 b1:;
 #line 32
   w_zero<u32, 16>((ptr)v8);
-  v6211 = (i64)((u64)v1 + (u64)(-1ll));
+  v6215 = (i64)((u64)v1 + (u64)(-1ll));
 #line 33
-  if (W_RARELY(!((bool)((0ll <= v6211) & (v6211 <= 4ll))))) { w_a = v6211; w_b = 4ll; w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((bool)((0ll <= v6215) & (v6215 <= 4ll))))) { w_a = v6215; w_b = 4ll; w_site = 0 + (w_a >> 63); goto panic; }
 #line 33
-  v6215 = (i32)((u32)((i32)v1) + (u32)(-1));
+  v6219 = (i32)((u32)((i32)v1) + (u32)(-1));
 #line 33
-  v15 = ((ptr)weft16_s0) + ((i64)v6215);
+  v15 = ((ptr)weft17_s0) + ((i64)v6219);
 #line 33
-  v6217 = 4 - v6215;
+  v6221 = 4 - v6219;
 #line 35
   if (!(v0 == 0ll)) { goto b3; }
 b2:;
 #line 36
-  v6221 = (i64)((u64)v1 * (u64)3ll);
+  v6225 = (i64)((u64)v1 * (u64)3ll);
 #line 36
-  if (W_RARELY(!((u64)v6221 < (u64)v3))) { w_a = v6221; w_b = v3; w_site = 2 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v6225 < (u64)v3))) { w_a = v6225; w_b = v3; w_site = 2 + (w_a >> 63); goto panic; }
 #line 36
-  *(i32*)(v2 + v6221 * 4) = 1;
+  *(i32*)(v2 + v6225 * 4) = 1;
 #line 36
   goto b510;
 b3:;
@@ -50548,23 +52381,23 @@ b9:;
   if (!(v0 == 3ll)) { goto b13; }
 b10:;
 #line 42
-  v6237 = (i64)((u64)v1 << 32);
+  v6241 = (i64)((u64)v1 << 32);
 #line 42
-  if (W_RARELY(!((bool)(((u64)v6237 < (u64)((i64)((u32)v6217))) & ((u64)0ll < (u64)v3))))) { goto b12; }
+  if (W_RARELY(!((bool)(((u64)v6241 < (u64)((i64)((u32)v6221))) & ((u64)0ll < (u64)v3))))) { goto b12; }
 b11:;
 #line 42
-  v55 = *(u8*)(v15 + ((i64)((i32)v6237)));
+  v55 = *(u8*)(v15 + ((i64)((i32)v6241)));
 #line 42
   *(i32*)v2 = (i32)v55;
 #line 42
   goto b510;
 b12:;
 #line 42
-  v6180 = w_opaque(v6237);
+  v6180 = w_opaque(v6241);
 #line 42
-  v6248 = w_opaque(v6217);
+  v6252 = w_opaque(v6221);
 #line 42
-  if (W_RARELY(!((u64)v6180 < (u64)((i64)((u32)v6248))))) { w_a = v6180; w_b = (i64)((u32)v6248); w_site = 9 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v6180 < (u64)((i64)((u32)v6252))))) { w_a = v6180; w_b = (i64)((u32)v6252); w_site = 9 + (w_a >> 63); goto panic; }
 #line 42
   v6184 = w_opaque(v3);
 #line 42
@@ -50584,19 +52417,19 @@ b15:;
   if (!(v0 == 5ll)) { goto b19; }
 b16:;
 #line 46
-  v6265 = (i64)((u64)v1 * (u64)4ll);
+  v6269 = (i64)((u64)v1 * (u64)4ll);
 #line 46
-  v74 = (bool)((0ll <= v6265) & (v6265 <= v3));
+  v74 = (bool)((0ll <= v6269) & (v6269 <= v3));
 #line 46
   if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & v74)))) { goto b18; }
 b17:;
 #line 46
-  *(i32*)v2 = (i32)v6265;
+  *(i32*)v2 = (i32)v6269;
 #line 46
   goto b510;
 b18:;
 #line 46
-  v6170 = w_opaque(v6265);
+  v6170 = w_opaque(v6269);
 #line 46
   v6171 = w_opaque(v3);
 #line 46
@@ -50608,14 +52441,14 @@ b19:;
   if (!(v0 == 6ll)) { goto b23; }
 b20:;
 #line 48
-  v6272 = (i64)((u64)v1 * (u64)2ll);
+  v6276 = (i64)((u64)v1 * (u64)2ll);
 #line 48
   v86 = (bool)((0ll <= v1) & (v1 <= v3));
 #line 48
-  if (W_RARELY(!((bool)(((bool)(((u64)0ll < (u64)v3) & v86)) & ((bool)((0ll <= v6272) & (v6272 <= v1))))))) { goto b22; }
+  if (W_RARELY(!((bool)(((bool)(((u64)0ll < (u64)v3) & v86)) & ((bool)((0ll <= v6276) & (v6276 <= v1))))))) { goto b22; }
 b21:;
 #line 48
-  *(i32*)v2 = (i32)(v1 - v6272);
+  *(i32*)v2 = (i32)(v1 - v6276);
 #line 48
   goto b510;
 b22:;
@@ -50626,7 +52459,7 @@ b22:;
 #line 48
   if (W_RARELY(!v86)) { w_a = v6157; w_b = v6158; w_site = 17 + (w_a >> 63); goto panic; }
 #line 48
-  v6162 = w_opaque(v6272);
+  v6162 = w_opaque(v6276);
 #line 48
   if (W_RARELY(!((bool)((0ll <= v6162) & (v6162 <= v6157))))) { w_a = v6162; w_b = v6157; w_site = 19 + (w_a >> 63); goto panic; }
 #line 48
@@ -50660,9 +52493,9 @@ b27:;
   if (!(v0 == 8ll)) { goto b31; }
 b28:;
 #line 52
-  v6293 = (i64)((u64)v1 * (u64)5ll);
+  v6297 = (i64)((u64)v1 * (u64)5ll);
 #line 52
-  v116 = (bool)((0ll <= v6293) & (v6293 <= ((i64)((u32)v6217))));
+  v116 = (bool)((0ll <= v6297) & (v6297 <= ((i64)((u32)v6221))));
 #line 52
   if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & v116)))) { goto b30; }
 b29:;
@@ -50672,11 +52505,11 @@ b29:;
   goto b510;
 b30:;
 #line 52
-  v6136 = w_opaque(v6293);
+  v6136 = w_opaque(v6297);
 #line 52
-  v6303 = w_opaque(v6217);
+  v6307 = w_opaque(v6221);
 #line 52
-  if (W_RARELY(!v116)) { w_a = v6136; w_b = (i64)((u32)v6303); w_site = 27 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!v116)) { w_a = v6136; w_b = (i64)((u32)v6307); w_site = 27 + (w_a >> 63); goto panic; }
 #line 52
   v6140 = w_opaque(v3);
 #line 52
@@ -50686,9 +52519,9 @@ b31:;
   if (!(v0 == 9ll)) { goto b35; }
 b32:;
 #line 54
-  v6309 = (i64)((u64)v1 * (u64)5ll);
+  v6313 = (i64)((u64)v1 * (u64)5ll);
 #line 54
-  v128 = (bool)((0ll <= v6309) & (v6309 <= 4ll));
+  v128 = (bool)((0ll <= v6313) & (v6313 <= 4ll));
 #line 54
   if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & v128)))) { goto b34; }
 b33:;
@@ -50698,7 +52531,7 @@ b33:;
   goto b510;
 b34:;
 #line 54
-  v6128 = w_opaque(v6309);
+  v6128 = w_opaque(v6313);
 #line 54
   if (W_RARELY(!v128)) { w_a = v6128; w_b = 4ll; w_site = 31 + (w_a >> 63); goto panic; }
 #line 54
@@ -50710,11 +52543,11 @@ b35:;
   if (!(v0 == 10ll)) { goto b39; }
 b36:;
 #line 56
-  v6319 = (i64)((u64)v1 * (u64)4ll);
+  v6323 = (i64)((u64)v1 * (u64)4ll);
 #line 56
-  v140 = (bool)((0ll <= v6319) & (v6319 <= v3));
+  v140 = (bool)((0ll <= v6323) & (v6323 <= v3));
 #line 56
-  if (W_RARELY(!((bool)(v140 & (1ll <= v6319))))) { goto b38; }
+  if (W_RARELY(!((bool)(v140 & (1ll <= v6323))))) { goto b38; }
 b37:;
 #line 56
   *(i32*)v2 = 1;
@@ -50722,7 +52555,7 @@ b37:;
   goto b510;
 b38:;
 #line 56
-  v6120 = w_opaque(v6319);
+  v6120 = w_opaque(v6323);
 #line 56
   v6121 = w_opaque(v3);
 #line 56
@@ -50734,9 +52567,9 @@ b39:;
   if (!(v0 == 11ll)) { goto b43; }
 b40:;
 #line 58
-  v6326 = (i64)((u64)v1 * (u64)3ll);
+  v6330 = (i64)((u64)v1 * (u64)3ll);
 #line 58
-  if (W_RARELY(!((bool)((2ll <= v3) & ((bool)((0ll <= v6326) & (v6326 <= 2ll))))))) { goto b42; }
+  if (W_RARELY(!((bool)((2ll <= v3) & ((bool)((0ll <= v6330) & (v6330 <= 2ll))))))) { goto b42; }
 b41:;
 #line 58
   *(i32*)v2 = (i32)((i32)((u32)((i32)v1) * (u32)3));
@@ -50748,7 +52581,7 @@ b42:;
 #line 58
   if (W_RARELY(!(2ll <= v6110))) { w_a = 2ll; w_b = v6110; w_site = 39 + (w_a >> 63); goto panic; }
 #line 58
-  v6114 = w_opaque(v6326);
+  v6114 = w_opaque(v6330);
 #line 58
   { w_a = v6114; w_b = 2ll; w_site = 41 + (w_a >> 63); goto panic; }
 b43:;
@@ -50756,9 +52589,9 @@ b43:;
   if (!(v0 == 12ll)) { goto b47; }
 b44:;
 #line 60
-  v6338 = (i64)((u64)v1 * (u64)2ll);
+  v6342 = (i64)((u64)v1 * (u64)2ll);
 #line 60
-  if (W_RARELY(!((bool)((2ll <= v3) & ((bool)((0ll <= v6338) & (v6338 <= 1ll))))))) { goto b46; }
+  if (W_RARELY(!((bool)((2ll <= v3) & ((bool)((0ll <= v6342) & (v6342 <= 1ll))))))) { goto b46; }
 b45:;
 #line 60
   *(i32*)v2 = (i32)(1 - ((i32)((u32)((i32)v1) * (u32)2)));
@@ -50770,7 +52603,7 @@ b46:;
 #line 60
   if (W_RARELY(!(2ll <= v6097))) { w_a = 2ll; w_b = v6097; w_site = 43 + (w_a >> 63); goto panic; }
 #line 60
-  v6101 = w_opaque(v6338);
+  v6101 = w_opaque(v6342);
 #line 60
   { w_a = v6101; w_b = 1ll; w_site = 45 + (w_a >> 63); goto panic; }
 b47:;
@@ -50823,13 +52656,13 @@ b52:;
   if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & v212)))) { goto b54; }
 b53:;
 #line 64
-  v6364 = v209 * 4ll;
+  v6368 = v209 * 4ll;
 #line 64
-  v216 = w_alloc(w, v6760, v6364);
+  v216 = w_alloc(w, v6764, v6368);
 #line 64
-  if (W_RARELY(!v216)) { w_a = v6364; w_b = 0; w_site = 50; goto panic; }
+  if (W_RARELY(!v216)) { w_a = v6368; w_b = 0; w_site = 50; goto panic; }
 #line 64
-  w_zero<u32>(v216, v6364);
+  w_zero<u32>(v216, v6368);
 #line 64
   *(i32*)v2 = (i32)v209;
 #line 64
@@ -50846,29 +52679,29 @@ b55:;
   if (!(v0 == 15ll)) { goto b59; }
 b56:;
 #line 66
-  v6368 = (i64)((u64)v1 * (u64)2ll);
+  v6372 = (i64)((u64)v1 * (u64)2ll);
 #line 66
-  v228 = (bool)((0ll <= v6368) & (v6368 <= 70368744177664ll));
+  v228 = (bool)((0ll <= v6372) & (v6372 <= 70368744177664ll));
 #line 66
-  if (W_RARELY(!((bool)(((bool)(((u64)0ll < (u64)v3) & v228)) & ((bool)((v6368 <= v1) & (v1 <= 70368744177664ll))))))) { goto b58; }
+  if (W_RARELY(!((bool)(((bool)(((u64)0ll < (u64)v3) & v228)) & ((bool)((v6372 <= v1) & (v1 <= 70368744177664ll))))))) { goto b58; }
 b57:;
 #line 66
-  v6376 = v1 * 4ll;
+  v6380 = v1 * 4ll;
 #line 66
-  v235 = w_alloc(w, v6760, v6376);
+  v235 = w_alloc(w, v6764, v6380);
 #line 66
-  if (W_RARELY(!v235)) { w_a = v6376; w_b = 0; w_site = 54; goto panic; }
+  if (W_RARELY(!v235)) { w_a = v6380; w_b = 0; w_site = 54; goto panic; }
 #line 66
-  w_zero<u32>(v235, v6376);
+  w_zero<u32>(v235, v6380);
 #line 66
-  *(i32*)v2 = (i32)v6368;
+  *(i32*)v2 = (i32)v6372;
 #line 66
   goto b510;
 b58:;
 #line 66
   if (W_RARELY(!v228)) { w_a = 0; w_b = 0; w_site = 55; goto panic; }
 #line 66
-  v6068 = w_opaque(v6368);
+  v6068 = w_opaque(v6372);
 #line 66
   v6069 = w_opaque(v1);
 #line 66
@@ -50882,22 +52715,22 @@ b59:;
   if (!(v0 == 16ll)) { goto b63; }
 b60:;
 #line 68
-  v6384 = (i64)((u64)v1 << 62);
+  v6388 = (i64)((u64)v1 << 62);
 #line 68
-  v247 = (bool)((0ll <= v6384) & (v6384 <= 70368744177664ll));
+  v247 = (bool)((0ll <= v6388) & (v6388 <= 70368744177664ll));
 #line 68
   if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & v247)))) { goto b62; }
 b61:;
 #line 68
-  v6388 = v6384 * 4ll;
+  v6392 = v6388 * 4ll;
 #line 68
-  v251 = w_alloc(w, v6760, v6388);
+  v251 = w_alloc(w, v6764, v6392);
 #line 68
-  if (W_RARELY(!v251)) { w_a = v6388; w_b = 0; w_site = 59; goto panic; }
+  if (W_RARELY(!v251)) { w_a = v6392; w_b = 0; w_site = 59; goto panic; }
 #line 68
-  w_zero<u32>(v251, v6388);
+  w_zero<u32>(v251, v6392);
 #line 68
-  *(i32*)v2 = (i32)v6384;
+  *(i32*)v2 = (i32)v6388;
 #line 68
   goto b510;
 b62:;
@@ -50912,15 +52745,15 @@ b63:;
   if (W_RARELY(v0 == 17ll)) { goto b64; } goto b65;
 b64:;
 #line 70
-  { w_a = (i64)((u32)((i32)v6211)); w_b = 0ll; w_site = 63 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u32)((i32)v6215)); w_b = 0ll; w_site = 63 + (w_a >> 63); goto panic; }
 b65:;
 #line 71
   if (!(v0 == 18ll)) { goto b69; }
 b66:;
 #line 75
-  v6403 = (i64)((u64)v1 * (u64)2ll);
+  v6407 = (i64)((u64)v1 * (u64)2ll);
 #line 74
-  v6024 = (bool)(((bool)(((bool)(((bool)(((bool)(((u64)1ll < (u64)v3) & ((u64)((i64)((u64)v1 + (u64)1ll)) < (u64)v3))) & ((u64)v6403 < (u64)v3))) & ((u64)((i64)((u64)v6403 + (u64)1ll)) < (u64)v3))) & ((u64)((i64)((u64)v1 * (u64)4ll)) < (u64)v3))) & ((u64)((i64)((u64)((i64)((u64)v1 * (u64)3ll)) + (u64)1ll)) < (u64)v3));
+  v6024 = (bool)(((bool)(((bool)(((bool)(((bool)(((u64)1ll < (u64)v3) & ((u64)((i64)((u64)v1 + (u64)1ll)) < (u64)v3))) & ((u64)v6407 < (u64)v3))) & ((u64)((i64)((u64)v6407 + (u64)1ll)) < (u64)v3))) & ((u64)((i64)((u64)v1 * (u64)4ll)) < (u64)v3))) & ((u64)((i64)((u64)((i64)((u64)v1 * (u64)3ll)) + (u64)1ll)) < (u64)v3));
 #line 74
   if (W_RARELY(!((bool)(v6024 & ((u64)((i64)((u64)v1 * (u64)6ll)) < (u64)v3))))) { goto b68; }
 b67:;
@@ -50933,15 +52766,15 @@ b67:;
   *(i32*)v2 = (i32)((u32)v5173 + (u32)((i32)((u32)v5165 + (u32)v5171)));
 #line 74
   v5186 = *(i32*)(v2 + ((i64)((u64)v1 + (u64)1ll)) * 4);
-  v6418 = (i64)((u64)v1 * (u64)2ll);
+  v6422 = (i64)((u64)v1 * (u64)2ll);
 #line 75
-  v5192 = *(i32*)(v2 + v6418 * 4);
+  v5192 = *(i32*)(v2 + v6422 * 4);
 #line 75
   v5194 = *(i32*)v2;
 #line 75
   *(i32*)v2 = (i32)((u32)v5194 + (u32)((i32)((u32)v5186 + (u32)v5192)));
 #line 74
-  v5207 = *(i32*)(v2 + (v6418 + 1ll) * 4);
+  v5207 = *(i32*)(v2 + (v6422 + 1ll) * 4);
   v5213 = *(i32*)(v2 + ((i64)((u64)v1 * (u64)4ll)) * 4);
 #line 75
   v5215 = *(i32*)v2;
@@ -50964,45 +52797,45 @@ b68:;
 #line 74
   v6033 = w_opaque(v1);
 #line 74
-  v6436 = (i64)((u64)v6033 + (u64)1ll);
-#line 74
-  if (W_RARELY(!((u64)v6436 < (u64)v6029))) { w_a = v6436; w_b = v6029; w_site = 65 + (w_a >> 63); goto panic; }
-  v6438 = (i64)((u64)v6033 * (u64)2ll);
-#line 75
-  if (W_RARELY(!((u64)v6438 < (u64)v6029))) { w_a = v6438; w_b = v6029; w_site = 67 + (w_a >> 63); goto panic; }
-#line 74
-  v6440 = v6438 + 1ll;
+  v6440 = (i64)((u64)v6033 + (u64)1ll);
 #line 74
   if (W_RARELY(!((u64)v6440 < (u64)v6029))) { w_a = v6440; w_b = v6029; w_site = 65 + (w_a >> 63); goto panic; }
-  v6442 = (i64)((u64)v6033 * (u64)4ll);
+  v6442 = (i64)((u64)v6033 * (u64)2ll);
 #line 75
   if (W_RARELY(!((u64)v6442 < (u64)v6029))) { w_a = v6442; w_b = v6029; w_site = 67 + (w_a >> 63); goto panic; }
 #line 74
-  v6445 = (i64)((u64)((i64)((u64)v6033 * (u64)3ll)) + (u64)1ll);
+  v6444 = v6442 + 1ll;
 #line 74
-  if (W_RARELY(!((u64)v6445 < (u64)v6029))) { w_a = v6445; w_b = v6029; w_site = 65 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v6444 < (u64)v6029))) { w_a = v6444; w_b = v6029; w_site = 65 + (w_a >> 63); goto panic; }
+  v6446 = (i64)((u64)v6033 * (u64)4ll);
+#line 75
+  if (W_RARELY(!((u64)v6446 < (u64)v6029))) { w_a = v6446; w_b = v6029; w_site = 67 + (w_a >> 63); goto panic; }
+#line 74
+  v6449 = (i64)((u64)((i64)((u64)v6033 * (u64)3ll)) + (u64)1ll);
+#line 74
+  if (W_RARELY(!((u64)v6449 < (u64)v6029))) { w_a = v6449; w_b = v6029; w_site = 65 + (w_a >> 63); goto panic; }
   { w_a = (i64)((u64)v6033 * (u64)6ll); w_b = v6029; w_site = 67 + (w_a >> 63); goto panic; }
 b69:;
   if (!(v0 == 19ll)) { goto b510; }
 b70:;
 #line 78
-  v6451 = (i64)((u64)v1 * (u64)5ll);
+  v6455 = (i64)((u64)v1 * (u64)5ll);
 #line 78
-  v292 = (bool)((0ll <= v6451) & (v6451 <= ((i64)((u32)v6217))));
+  v292 = (bool)((0ll <= v6455) & (v6455 <= ((i64)((u32)v6221))));
 #line 78
   if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & v292)))) { goto b72; }
 b71:;
 #line 78
-  *(i32*)v2 = (i32)(v6217 - ((i32)((u32)((i32)v1) * (u32)5)));
+  *(i32*)v2 = (i32)(v6221 - ((i32)((u32)((i32)v1) * (u32)5)));
 #line 78
   goto b510;
 b72:;
 #line 78
-  v6001 = w_opaque(v6451);
+  v6001 = w_opaque(v6455);
 #line 78
-  v6463 = w_opaque(v6217);
+  v6467 = w_opaque(v6221);
 #line 78
-  if (W_RARELY(!v292)) { w_a = v6001; w_b = (i64)((u32)v6463); w_site = 69 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!v292)) { w_a = v6001; w_b = (i64)((u32)v6467); w_site = 69 + (w_a >> 63); goto panic; }
 #line 78
   v6005 = w_opaque(v3);
 #line 78
@@ -51014,9 +52847,9 @@ b74:;
 #line 90
   w_zero<u64, 16>((ptr)v302);
 #line 83
-  v6470 = v1 == 1ll;
+  v6474 = v1 == 1ll;
 #line 83
-  if (v6470) { v307_in = (ptr)0; goto b76; }
+  if (v6474) { v307_in = (ptr)0; goto b76; }
 b75:;
 #line 21
   v307_in = (ptr)v302;
@@ -51109,7 +52942,7 @@ b90:;
   if (!(((i32)v0) == 25)) { goto b96; }
 b91:;
 #line 83
-  if (v6470) { v364_in = 0u; goto b93; }
+  if (v6474) { v364_in = 0u; goto b93; }
 b92:;
 #line 21
   v364_in = 1u;
@@ -51137,7 +52970,7 @@ b96:;
   if (!(((i32)v0) == 26)) { goto b102; }
 b97:;
 #line 83
-  if (v6470) { v379_in = 0u; v380_in = (ptr)0; goto b99; }
+  if (v6474) { v379_in = 0u; v380_in = (ptr)0; goto b99; }
 b98:;
 #line 21
   v379_in = 1u; v380_in = v307;
@@ -51175,7 +53008,7 @@ b103:;
 #line 107
   w_zero<u64, 32>((ptr)v393);
 #line 83
-  if (v6470) { v397_in = (ptr)0; goto b105; }
+  if (v6474) { v397_in = (ptr)0; goto b105; }
 b104:;
 #line 21
   v397_in = (ptr)v393;
@@ -51203,7 +53036,7 @@ b108:;
   if (!(v0 == 28ll)) { goto b112; }
 b109:;
 #line 83
-  if (v6470) { v409_in = 0u; goto b111; }
+  if (v6474) { v409_in = 0u; goto b111; }
 b110:;
 #line 21
   v409_in = 1u;
@@ -51221,7 +53054,7 @@ b113:;
 #line 111
   w_zero<u32, 16>((ptr)v425);
 #line 83
-  if (v6470) { v429_in = (ptr)0; goto b115; }
+  if (v6474) { v429_in = (ptr)0; goto b115; }
 b114:;
 #line 21
   v429_in = (ptr)v425;
@@ -51273,12 +53106,12 @@ b120:;
   if (!(v0 < 60ll)) { goto b161; }
 b121:;
 #line 120
-  v6526 = (i64)((u64)v1 + (u64)(-1ll));
+  v6530 = (i64)((u64)v1 + (u64)(-1ll));
 #line 122
   if (!(((i32)v0) == 40)) { goto b125; }
 b122:;
 #line 123
-  v459 = (i32)v6526;
+  v459 = (i32)v6530;
 #line 123
   if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & (!(v459 == 0)))))) { goto b124; }
 b123:;
@@ -51324,7 +53157,7 @@ b129:;
   if (!(((i32)v0) == 42)) { goto b131; }
 b130:;
 #line 127
-  if (W_RARELY(!(!(v6526 == 0ll)))) { w_a = 0; w_b = 0; w_site = 103; goto panic; }
+  if (W_RARELY(!(!(v6530 == 0ll)))) { w_a = 0; w_b = 0; w_site = 103; goto panic; }
 #line 127
   goto b510;
 b131:;
@@ -51378,7 +53211,7 @@ b139:;
   if (!(((i32)v0) == 45)) { goto b147; }
 b140:;
 #line 133
-  v521 = (u64)v6526;
+  v521 = (u64)v6530;
 #line 519 "math/bits/bits.go"
   v522 = v521 == 0ull;
 #line 519
@@ -51428,17 +53261,17 @@ b152:;
 #line 531
   v545_0 = wi_leading(v538);
 #line 531
-  v6579 = (u64)((i32)v545_0);
-  v548 = v6579 <= 63ull;
+  v6583 = (u64)((i32)v545_0);
+  v548 = v6583 <= 63ull;
 #line 532
-  v550 = v548 ? (v538 << ((u32)v6579 & 63)) : 0ull;
+  v550 = v548 ? (v538 << ((u32)v6583 & 63)) : 0ull;
 #line 538
   v551 = v550 >> 32;
   v552 = v550 & 4294967295ull;
-  v555 = 64ull - v6579;
+  v555 = 64ull - v6583;
 #line 540
-  v559 = (v548 ? (2ull << ((u32)v6579 & 63)) : 0ull) | ((v555 <= 63ull) ? (1ull >> ((u32)v555 & 63)) : 0ull);
-  v561 = v548 ? (1ull << ((u32)v6579 & 63)) : 0ull;
+  v559 = (v548 ? (2ull << ((u32)v6583 & 63)) : 0ull) | ((v555 <= 63ull) ? (1ull >> ((u32)v555 & 63)) : 0ull);
+  v561 = v548 ? (1ull << ((u32)v6583 & 63)) : 0ull;
   v562 = v561 >> 32;
   v563 = v561 & 4294967295ull;
   if (W_RARELY(!(!(v551 == 0ull)))) { w_a = 0; w_b = 0; w_site = 115; goto panic; }
@@ -51456,12 +53289,16 @@ b153:;
   if (4294967296ull <= v571) { goto b155; }
 b154:;
 #line 547
-  if (!(((v572 * 4294967296ull) + v562) < (v571 * v552))) { v584_in = v571; goto b156; }
+  v6197 = w_veil(w.launch, (v572 * 4294967296ull) + v562);
+#line 547
+  if (!(v6197 < (v571 * v552))) { v584_in = v571; goto b156; }
 b155:;
 #line 548
   v580 = v571 + 18446744073709551615ull;
   v581 = v572 + v551;
-  if (!(4294967296ull <= v581)) { v571_in = v580; v572_in = v581; goto b153; } v584_in = v580;
+  v6198 = w_veil(w.launch, v581);
+#line 550
+  if (!(4294967296ull <= v6198)) { v571_in = v580; v572_in = v581; goto b153; } v584_in = v580;
 b156:;
 #line 550
   v584 = v584_in;
@@ -51480,12 +53317,16 @@ b157:;
   if (4294967296ull <= v594) { goto b159; }
 b158:;
 #line 559
-  if (!(((v593 * 4294967296ull) + v563) < (v594 * v552))) { v606_in = v594; goto b160; }
+  v6195 = w_veil(w.launch, (v593 * 4294967296ull) + v563);
+#line 559
+  if (!(v6195 < (v594 * v552))) { v606_in = v594; goto b160; }
 b159:;
 #line 560
   v602 = v594 + 18446744073709551615ull;
   v603 = v593 + v551;
-  if (!(4294967296ull <= v603)) { v593_in = v603; v594_in = v602; goto b157; } v606_in = v602;
+  v6196 = w_veil(w.launch, v603);
+#line 562
+  if (!(4294967296ull <= v6196)) { v593_in = v603; v594_in = v602; goto b157; } v606_in = v602;
 b160:;
 #line 562
   v606 = v606_in;
@@ -51571,70 +53412,70 @@ b166:;
   { w_a = 0; w_b = 0; w_site = 120; goto panic; }
 b167:;
 #line 150
-  if (W_RARELY(v656 == 1u)) { v1110_in = ((ptr)weft16_s2); v6195_in = 19; goto b184; }
+  if (W_RARELY(v656 == 1u)) { v1110_in = ((ptr)weft17_s2); v6199_in = 19; goto b184; }
 b168:;
 #line 150
-  if (W_RARELY(v656 == 2u)) { v1110_in = ((ptr)weft16_s3); v6195_in = 3; goto b184; }
+  if (W_RARELY(v656 == 2u)) { v1110_in = ((ptr)weft17_s3); v6199_in = 3; goto b184; }
 b169:;
 #line 150
-  if (W_RARELY(v656 == 3u)) { v1110_in = ((ptr)weft16_s4); v6195_in = 15; goto b184; }
+  if (W_RARELY(v656 == 3u)) { v1110_in = ((ptr)weft17_s4); v6199_in = 15; goto b184; }
 b170:;
 #line 150
-  if (W_RARELY(v656 == 4u)) { v1110_in = ((ptr)weft16_s5); v6195_in = 7; goto b184; }
+  if (W_RARELY(v656 == 4u)) { v1110_in = ((ptr)weft17_s5); v6199_in = 7; goto b184; }
 b171:;
 #line 150
-  if (W_RARELY(v656 == 5u)) { v1110_in = ((ptr)weft16_s6); v6195_in = 18; goto b184; }
+  if (W_RARELY(v656 == 5u)) { v1110_in = ((ptr)weft17_s6); v6199_in = 18; goto b184; }
 b172:;
 #line 150
-  if (W_RARELY(v659)) { v1110_in = ((ptr)weft16_s7); v6195_in = 5; goto b184; }
+  if (W_RARELY(v659)) { v1110_in = ((ptr)weft17_s7); v6199_in = 5; goto b184; }
 b173:;
 #line 150
-  if (W_RARELY(v656 == 7u)) { v1110_in = ((ptr)weft16_s8); v6195_in = 6; goto b184; }
+  if (W_RARELY(v656 == 7u)) { v1110_in = ((ptr)weft17_s8); v6199_in = 6; goto b184; }
 b174:;
 #line 150
-  if (W_RARELY(v656 == 8u)) { v1110_in = ((ptr)weft16_s9); v6195_in = 4; goto b184; }
+  if (W_RARELY(v656 == 8u)) { v1110_in = ((ptr)weft17_s9); v6199_in = 4; goto b184; }
 b175:;
 #line 150
-  if (W_RARELY(v656 == 9u)) { v1110_in = ((ptr)weft16_s10); v6195_in = 6; goto b184; }
+  if (W_RARELY(v656 == 9u)) { v1110_in = ((ptr)weft17_s10); v6199_in = 6; goto b184; }
 b176:;
 #line 150
-  if (W_RARELY(v656 == 10u)) { v1110_in = ((ptr)weft16_s11); v6195_in = 7; goto b184; }
+  if (W_RARELY(v656 == 10u)) { v1110_in = ((ptr)weft17_s11); v6199_in = 7; goto b184; }
 b177:;
 #line 150
-  if (W_RARELY(v656 == 11u)) { v1110_in = ((ptr)weft16_s12); v6195_in = 4; goto b184; }
+  if (W_RARELY(v656 == 11u)) { v1110_in = ((ptr)weft17_s12); v6199_in = 4; goto b184; }
 b178:;
 #line 150
-  if (W_RARELY(v656 == 12u)) { v1110_in = ((ptr)weft16_s13); v6195_in = 10; goto b184; }
+  if (W_RARELY(v656 == 12u)) { v1110_in = ((ptr)weft17_s13); v6199_in = 10; goto b184; }
 b179:;
 #line 150
-  if (W_RARELY(v656 == 13u)) { v1110_in = ((ptr)weft16_s14); v6195_in = 7; goto b184; }
+  if (W_RARELY(v656 == 13u)) { v1110_in = ((ptr)weft17_s14); v6199_in = 7; goto b184; }
 b180:;
 #line 150
-  if (W_RARELY(v656 == 14u)) { v1110_in = ((ptr)weft16_s15); v6195_in = 5; goto b184; }
+  if (W_RARELY(v656 == 14u)) { v1110_in = ((ptr)weft17_s15); v6199_in = 5; goto b184; }
 b181:;
 #line 150
-  if (W_RARELY(v656 == 15u)) { v1110_in = ((ptr)weft16_s16); v6195_in = 16; goto b184; }
+  if (W_RARELY(v656 == 15u)) { v1110_in = ((ptr)weft17_s16); v6199_in = 16; goto b184; }
 b182:;
 #line 150
-  if (W_RARELY(v656 == 16u)) { v1110_in = ((ptr)weft16_s17); v6195_in = 19; goto b184; }
+  if (W_RARELY(v656 == 16u)) { v1110_in = ((ptr)weft17_s17); v6199_in = 19; goto b184; }
 b183:;
 #line 150
-  v1110_in = ((ptr)weft16_s1); v6195_in = 17;
+  v1110_in = ((ptr)weft17_s1); v6199_in = 17;
 b184:;
 #line 150
   v1110 = v1110_in;
 #line 150
-  v6195 = v6195_in;
+  v6199 = v6199_in;
 #line 150
-  { if (w_fault* f = w_claim(w.launch, 121)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1110, (i64)((u32)v6195)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 121)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1110, (i64)((u32)v6199)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b185:;
 #line 151
   if (!(((i32)v0) == 61)) { goto b208; }
 b186:;
 #line 152
-  v6596 = (i64)((u64)v1 + (u64)(-1ll));
+  v6600 = (i64)((u64)v1 + (u64)(-1ll));
 #line 152
-  if (W_RARELY(!((u64)v6596 < (u64)5ll))) { w_a = v6596; w_b = 5ll; w_site = 122 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v6600 < (u64)5ll))) { w_a = v6600; w_b = 5ll; w_site = 122 + (w_a >> 63); goto panic; }
 #line 152
   v678 = (ptr)v616 + ((i64)((i32)((u32)((i32)v1) + (u32)(-1)))) * 16;
 #line 152
@@ -51662,62 +53503,62 @@ b189:;
   { w_a = 0; w_b = 0; w_site = 124; goto panic; }
 b190:;
 #line 152
-  if (W_RARELY(v679 == 1u)) { v1220_in = ((ptr)weft16_s2); v6196_in = 19; goto b207; }
+  if (W_RARELY(v679 == 1u)) { v1220_in = ((ptr)weft17_s2); v6200_in = 19; goto b207; }
 b191:;
 #line 152
-  if (W_RARELY(v679 == 2u)) { v1220_in = ((ptr)weft16_s3); v6196_in = 3; goto b207; }
+  if (W_RARELY(v679 == 2u)) { v1220_in = ((ptr)weft17_s3); v6200_in = 3; goto b207; }
 b192:;
 #line 152
-  if (W_RARELY(v679 == 3u)) { v1220_in = ((ptr)weft16_s4); v6196_in = 15; goto b207; }
+  if (W_RARELY(v679 == 3u)) { v1220_in = ((ptr)weft17_s4); v6200_in = 15; goto b207; }
 b193:;
 #line 152
-  if (W_RARELY(v679 == 4u)) { v1220_in = ((ptr)weft16_s5); v6196_in = 7; goto b207; }
+  if (W_RARELY(v679 == 4u)) { v1220_in = ((ptr)weft17_s5); v6200_in = 7; goto b207; }
 b194:;
 #line 152
-  if (W_RARELY(v679 == 5u)) { v1220_in = ((ptr)weft16_s6); v6196_in = 18; goto b207; }
+  if (W_RARELY(v679 == 5u)) { v1220_in = ((ptr)weft17_s6); v6200_in = 18; goto b207; }
 b195:;
 #line 152
-  if (W_RARELY(v682)) { v1220_in = ((ptr)weft16_s7); v6196_in = 5; goto b207; }
+  if (W_RARELY(v682)) { v1220_in = ((ptr)weft17_s7); v6200_in = 5; goto b207; }
 b196:;
 #line 152
-  if (W_RARELY(v679 == 7u)) { v1220_in = ((ptr)weft16_s8); v6196_in = 6; goto b207; }
+  if (W_RARELY(v679 == 7u)) { v1220_in = ((ptr)weft17_s8); v6200_in = 6; goto b207; }
 b197:;
 #line 152
-  if (W_RARELY(v679 == 8u)) { v1220_in = ((ptr)weft16_s9); v6196_in = 4; goto b207; }
+  if (W_RARELY(v679 == 8u)) { v1220_in = ((ptr)weft17_s9); v6200_in = 4; goto b207; }
 b198:;
 #line 152
-  if (W_RARELY(v679 == 9u)) { v1220_in = ((ptr)weft16_s10); v6196_in = 6; goto b207; }
+  if (W_RARELY(v679 == 9u)) { v1220_in = ((ptr)weft17_s10); v6200_in = 6; goto b207; }
 b199:;
 #line 152
-  if (W_RARELY(v679 == 10u)) { v1220_in = ((ptr)weft16_s11); v6196_in = 7; goto b207; }
+  if (W_RARELY(v679 == 10u)) { v1220_in = ((ptr)weft17_s11); v6200_in = 7; goto b207; }
 b200:;
 #line 152
-  if (W_RARELY(v679 == 11u)) { v1220_in = ((ptr)weft16_s12); v6196_in = 4; goto b207; }
+  if (W_RARELY(v679 == 11u)) { v1220_in = ((ptr)weft17_s12); v6200_in = 4; goto b207; }
 b201:;
 #line 152
-  if (W_RARELY(v679 == 12u)) { v1220_in = ((ptr)weft16_s13); v6196_in = 10; goto b207; }
+  if (W_RARELY(v679 == 12u)) { v1220_in = ((ptr)weft17_s13); v6200_in = 10; goto b207; }
 b202:;
 #line 152
-  if (W_RARELY(v679 == 13u)) { v1220_in = ((ptr)weft16_s14); v6196_in = 7; goto b207; }
+  if (W_RARELY(v679 == 13u)) { v1220_in = ((ptr)weft17_s14); v6200_in = 7; goto b207; }
 b203:;
 #line 152
-  if (W_RARELY(v679 == 14u)) { v1220_in = ((ptr)weft16_s15); v6196_in = 5; goto b207; }
+  if (W_RARELY(v679 == 14u)) { v1220_in = ((ptr)weft17_s15); v6200_in = 5; goto b207; }
 b204:;
 #line 152
-  if (W_RARELY(v679 == 15u)) { v1220_in = ((ptr)weft16_s16); v6196_in = 16; goto b207; }
+  if (W_RARELY(v679 == 15u)) { v1220_in = ((ptr)weft17_s16); v6200_in = 16; goto b207; }
 b205:;
 #line 152
-  if (W_RARELY(v679 == 16u)) { v1220_in = ((ptr)weft16_s17); v6196_in = 19; goto b207; }
+  if (W_RARELY(v679 == 16u)) { v1220_in = ((ptr)weft17_s17); v6200_in = 19; goto b207; }
 b206:;
 #line 152
-  v1220_in = ((ptr)weft16_s1); v6196_in = 17;
+  v1220_in = ((ptr)weft17_s1); v6200_in = 17;
 b207:;
 #line 152
   v1220 = v1220_in;
 #line 152
-  v6196 = v6196_in;
+  v6200 = v6200_in;
 #line 152
-  { if (w_fault* f = w_claim(w.launch, 125)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1220, (i64)((u32)v6196)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 125)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1220, (i64)((u32)v6200)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b208:;
 #line 153
   if (!(((i32)v0) == 62)) { goto b247; }
@@ -51762,9 +53603,9 @@ b216:;
 #line 154
   v3333 = *(i64*)(v703 + 8ll);
 #line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v6610 = (i64)((u64)v3331 * (u64)v3333);
+  v6614 = (i64)((u64)v3331 * (u64)v3333);
 #line 52
-  v1406_in = v6610; goto b220;
+  v1406_in = v6614; goto b220;
 b217:;
 #line 154 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
   if (!(v701 == 3u)) { goto b219; }
@@ -51772,18 +53613,18 @@ b218:;
 #line 154
   v3339 = *(i64*)v703;
 #line 48 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v6611 = (i64)((u64)v3339 * (u64)v3339);
+  v6615 = (i64)((u64)v3339 * (u64)v3339);
 #line 48
-  v1406_in = v6611; goto b220;
+  v1406_in = v6615; goto b220;
 b219:;
 #line 154 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
   v3345 = *(i64*)v703;
 #line 154
   v3347 = *(i64*)(v703 + 8ll);
 #line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v6612 = (i64)((u64)v3345 * (u64)v3347);
+  v6616 = (i64)((u64)v3345 * (u64)v3347);
 #line 52
-  v1406_in = v6612;
+  v1406_in = v6616;
 b220:;
 #line 52
   v1406 = v1406_in;
@@ -51803,92 +53644,92 @@ b223:;
 #line 154
   v1524 = v701 == 1u;
 #line 154
-  if (v1524) { v1522_in = ((ptr)weft16_s2); v6197_in = 19; goto b240; }
+  if (v1524) { v1522_in = ((ptr)weft17_s2); v6201_in = 19; goto b240; }
 b224:;
 #line 154
-  if (v701 == 2u) { v1522_in = ((ptr)weft16_s3); v6197_in = 3; goto b240; }
+  if (v701 == 2u) { v1522_in = ((ptr)weft17_s3); v6201_in = 3; goto b240; }
 b225:;
 #line 154
-  if (v701 == 3u) { v1522_in = ((ptr)weft16_s4); v6197_in = 15; goto b240; }
+  if (v701 == 3u) { v1522_in = ((ptr)weft17_s4); v6201_in = 15; goto b240; }
 b226:;
 #line 154
-  if (v701 == 4u) { v1522_in = ((ptr)weft16_s5); v6197_in = 7; goto b240; }
+  if (v701 == 4u) { v1522_in = ((ptr)weft17_s5); v6201_in = 7; goto b240; }
 b227:;
 #line 154
-  if (v701 == 5u) { v1522_in = ((ptr)weft16_s6); v6197_in = 18; goto b240; }
+  if (v701 == 5u) { v1522_in = ((ptr)weft17_s6); v6201_in = 18; goto b240; }
 b228:;
 #line 154
-  if (v701 == 6u) { v1522_in = ((ptr)weft16_s7); v6197_in = 5; goto b240; }
+  if (v701 == 6u) { v1522_in = ((ptr)weft17_s7); v6201_in = 5; goto b240; }
 b229:;
 #line 154
-  if (v701 == 7u) { v1522_in = ((ptr)weft16_s8); v6197_in = 6; goto b240; }
+  if (v701 == 7u) { v1522_in = ((ptr)weft17_s8); v6201_in = 6; goto b240; }
 b230:;
 #line 154
-  if (v701 == 8u) { v1522_in = ((ptr)weft16_s9); v6197_in = 4; goto b240; }
+  if (v701 == 8u) { v1522_in = ((ptr)weft17_s9); v6201_in = 4; goto b240; }
 b231:;
 #line 154
-  if (v701 == 9u) { v1522_in = ((ptr)weft16_s10); v6197_in = 6; goto b240; }
+  if (v701 == 9u) { v1522_in = ((ptr)weft17_s10); v6201_in = 6; goto b240; }
 b232:;
 #line 154
-  if (v701 == 10u) { v1522_in = ((ptr)weft16_s11); v6197_in = 7; goto b240; }
+  if (v701 == 10u) { v1522_in = ((ptr)weft17_s11); v6201_in = 7; goto b240; }
 b233:;
 #line 154
-  if (v701 == 11u) { v1522_in = ((ptr)weft16_s12); v6197_in = 4; goto b240; }
+  if (v701 == 11u) { v1522_in = ((ptr)weft17_s12); v6201_in = 4; goto b240; }
 b234:;
 #line 154
-  if (v701 == 12u) { v1522_in = ((ptr)weft16_s13); v6197_in = 10; goto b240; }
+  if (v701 == 12u) { v1522_in = ((ptr)weft17_s13); v6201_in = 10; goto b240; }
 b235:;
 #line 154
-  if (v701 == 13u) { v1522_in = ((ptr)weft16_s14); v6197_in = 7; goto b240; }
+  if (v701 == 13u) { v1522_in = ((ptr)weft17_s14); v6201_in = 7; goto b240; }
 b236:;
 #line 154
-  if (v701 == 14u) { v1522_in = ((ptr)weft16_s15); v6197_in = 5; goto b240; }
+  if (v701 == 14u) { v1522_in = ((ptr)weft17_s15); v6201_in = 5; goto b240; }
 b237:;
 #line 154
-  if (v701 == 15u) { v1522_in = ((ptr)weft16_s16); v6197_in = 16; goto b240; }
+  if (v701 == 15u) { v1522_in = ((ptr)weft17_s16); v6201_in = 16; goto b240; }
 b238:;
 #line 154
-  if (v701 == 16u) { v1522_in = ((ptr)weft16_s17); v6197_in = 19; goto b240; }
+  if (v701 == 16u) { v1522_in = ((ptr)weft17_s17); v6201_in = 19; goto b240; }
 b239:;
 #line 154
-  v1522_in = ((ptr)weft16_s1); v6197_in = 17;
+  v1522_in = ((ptr)weft17_s1); v6201_in = 17;
 b240:;
 #line 154
   v1522 = v1522_in;
 #line 154
-  v6197 = v6197_in;
+  v6201 = v6201_in;
 #line 154
-  if (W_RARELY(v1524)) { v1420_in = (ptr)0; v6198_in = 0; goto b246; }
+  if (W_RARELY(v1524)) { v1420_in = (ptr)0; v6202_in = 0; goto b246; }
 b241:;
 #line 154
-  if (W_RARELY(v701 == 2u)) { v1420_in = ((ptr)weft16_s18); v6198_in = 4; goto b246; }
+  if (W_RARELY(v701 == 2u)) { v1420_in = ((ptr)weft17_s18); v6202_in = 4; goto b246; }
 b242:;
 #line 154
-  if (W_RARELY(v701 == 3u)) { v1420_in = (ptr)0; v6198_in = 0; goto b246; }
+  if (W_RARELY(v701 == 3u)) { v1420_in = (ptr)0; v6202_in = 0; goto b246; }
 b243:;
 #line 154
-  if (W_RARELY(v701 == 4u)) { v1420_in = ((ptr)weft16_s18); v6198_in = 4; goto b246; }
+  if (W_RARELY(v701 == 4u)) { v1420_in = ((ptr)weft17_s18); v6202_in = 4; goto b246; }
 b244:;
 #line 154
-  if (W_RARELY(v701 == 5u)) { v1420_in = (ptr)0; v6198_in = 0; goto b246; }
+  if (W_RARELY(v701 == 5u)) { v1420_in = (ptr)0; v6202_in = 0; goto b246; }
 b245:;
 #line 154
-  v1420_in = ((ptr)weft16_s18); v6198_in = 4;
+  v1420_in = ((ptr)weft17_s18); v6202_in = 4;
 b246:;
 #line 154
   v1420 = v1420_in;
 #line 154
-  v6198 = v6198_in;
+  v6202 = v6202_in;
 #line 154
-  { if (w_fault* f = w_claim(w.launch, 130)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1522, (i64)((u32)v6197)); w_put_text(p, v1420, (i64)((u32)v6198)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 130)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1522, (i64)((u32)v6201)); w_put_text(p, v1420, (i64)((u32)v6202)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b247:;
 #line 155
   if (!(((i32)v0) == 63)) { goto b286; }
 b248:;
 #line 156
-  v6623 = (i64)((u64)v1 + (u64)(-1ll));
+  v6627 = (i64)((u64)v1 + (u64)(-1ll));
 #line 156
-  if (W_RARELY(!((u64)v6623 < (u64)5ll))) { w_a = v6623; w_b = 5ll; w_site = 131 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v6627 < (u64)5ll))) { w_a = v6627; w_b = 5ll; w_site = 131 + (w_a >> 63); goto panic; }
 #line 156
   v732 = (ptr)v616 + ((i64)((i32)((u32)((i32)v1) + (u32)(-1)))) * 16;
 #line 156
@@ -51927,9 +53768,9 @@ b255:;
 #line 156
   v3597 = *(i64*)(v735 + 8ll);
 #line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v6628 = (i64)((u64)v3595 * (u64)v3597);
+  v6632 = (i64)((u64)v3595 * (u64)v3597);
 #line 52
-  v1708_in = v6628; goto b259;
+  v1708_in = v6632; goto b259;
 b256:;
 #line 156 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
   if (!(v733 == 3u)) { goto b258; }
@@ -51937,18 +53778,18 @@ b257:;
 #line 156
   v3603 = *(i64*)v735;
 #line 48 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v6629 = (i64)((u64)v3603 * (u64)v3603);
+  v6633 = (i64)((u64)v3603 * (u64)v3603);
 #line 48
-  v1708_in = v6629; goto b259;
+  v1708_in = v6633; goto b259;
 b258:;
 #line 156 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
   v3609 = *(i64*)v735;
 #line 156
   v3611 = *(i64*)(v735 + 8ll);
 #line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v6630 = (i64)((u64)v3609 * (u64)v3611);
+  v6634 = (i64)((u64)v3609 * (u64)v3611);
 #line 52
-  v1708_in = v6630;
+  v1708_in = v6634;
 b259:;
 #line 52
   v1708 = v1708_in;
@@ -51968,92 +53809,92 @@ b262:;
 #line 156
   v1826 = v733 == 1u;
 #line 156
-  if (v1826) { v1824_in = ((ptr)weft16_s2); v6199_in = 19; goto b279; }
+  if (v1826) { v1824_in = ((ptr)weft17_s2); v6203_in = 19; goto b279; }
 b263:;
 #line 156
-  if (v733 == 2u) { v1824_in = ((ptr)weft16_s3); v6199_in = 3; goto b279; }
+  if (v733 == 2u) { v1824_in = ((ptr)weft17_s3); v6203_in = 3; goto b279; }
 b264:;
 #line 156
-  if (v733 == 3u) { v1824_in = ((ptr)weft16_s4); v6199_in = 15; goto b279; }
+  if (v733 == 3u) { v1824_in = ((ptr)weft17_s4); v6203_in = 15; goto b279; }
 b265:;
 #line 156
-  if (v733 == 4u) { v1824_in = ((ptr)weft16_s5); v6199_in = 7; goto b279; }
+  if (v733 == 4u) { v1824_in = ((ptr)weft17_s5); v6203_in = 7; goto b279; }
 b266:;
 #line 156
-  if (v733 == 5u) { v1824_in = ((ptr)weft16_s6); v6199_in = 18; goto b279; }
+  if (v733 == 5u) { v1824_in = ((ptr)weft17_s6); v6203_in = 18; goto b279; }
 b267:;
 #line 156
-  if (v733 == 6u) { v1824_in = ((ptr)weft16_s7); v6199_in = 5; goto b279; }
+  if (v733 == 6u) { v1824_in = ((ptr)weft17_s7); v6203_in = 5; goto b279; }
 b268:;
 #line 156
-  if (v733 == 7u) { v1824_in = ((ptr)weft16_s8); v6199_in = 6; goto b279; }
+  if (v733 == 7u) { v1824_in = ((ptr)weft17_s8); v6203_in = 6; goto b279; }
 b269:;
 #line 156
-  if (v733 == 8u) { v1824_in = ((ptr)weft16_s9); v6199_in = 4; goto b279; }
+  if (v733 == 8u) { v1824_in = ((ptr)weft17_s9); v6203_in = 4; goto b279; }
 b270:;
 #line 156
-  if (v733 == 9u) { v1824_in = ((ptr)weft16_s10); v6199_in = 6; goto b279; }
+  if (v733 == 9u) { v1824_in = ((ptr)weft17_s10); v6203_in = 6; goto b279; }
 b271:;
 #line 156
-  if (v733 == 10u) { v1824_in = ((ptr)weft16_s11); v6199_in = 7; goto b279; }
+  if (v733 == 10u) { v1824_in = ((ptr)weft17_s11); v6203_in = 7; goto b279; }
 b272:;
 #line 156
-  if (v733 == 11u) { v1824_in = ((ptr)weft16_s12); v6199_in = 4; goto b279; }
+  if (v733 == 11u) { v1824_in = ((ptr)weft17_s12); v6203_in = 4; goto b279; }
 b273:;
 #line 156
-  if (v733 == 12u) { v1824_in = ((ptr)weft16_s13); v6199_in = 10; goto b279; }
+  if (v733 == 12u) { v1824_in = ((ptr)weft17_s13); v6203_in = 10; goto b279; }
 b274:;
 #line 156
-  if (v733 == 13u) { v1824_in = ((ptr)weft16_s14); v6199_in = 7; goto b279; }
+  if (v733 == 13u) { v1824_in = ((ptr)weft17_s14); v6203_in = 7; goto b279; }
 b275:;
 #line 156
-  if (v733 == 14u) { v1824_in = ((ptr)weft16_s15); v6199_in = 5; goto b279; }
+  if (v733 == 14u) { v1824_in = ((ptr)weft17_s15); v6203_in = 5; goto b279; }
 b276:;
 #line 156
-  if (v733 == 15u) { v1824_in = ((ptr)weft16_s16); v6199_in = 16; goto b279; }
+  if (v733 == 15u) { v1824_in = ((ptr)weft17_s16); v6203_in = 16; goto b279; }
 b277:;
 #line 156
-  if (v733 == 16u) { v1824_in = ((ptr)weft16_s17); v6199_in = 19; goto b279; }
+  if (v733 == 16u) { v1824_in = ((ptr)weft17_s17); v6203_in = 19; goto b279; }
 b278:;
 #line 156
-  v1824_in = ((ptr)weft16_s1); v6199_in = 17;
+  v1824_in = ((ptr)weft17_s1); v6203_in = 17;
 b279:;
 #line 156
   v1824 = v1824_in;
 #line 156
-  v6199 = v6199_in;
+  v6203 = v6203_in;
 #line 156
-  if (W_RARELY(v1826)) { v1722_in = (ptr)0; v6200_in = 0; goto b285; }
+  if (W_RARELY(v1826)) { v1722_in = (ptr)0; v6204_in = 0; goto b285; }
 b280:;
 #line 156
-  if (W_RARELY(v733 == 2u)) { v1722_in = ((ptr)weft16_s18); v6200_in = 4; goto b285; }
+  if (W_RARELY(v733 == 2u)) { v1722_in = ((ptr)weft17_s18); v6204_in = 4; goto b285; }
 b281:;
 #line 156
-  if (W_RARELY(v733 == 3u)) { v1722_in = (ptr)0; v6200_in = 0; goto b285; }
+  if (W_RARELY(v733 == 3u)) { v1722_in = (ptr)0; v6204_in = 0; goto b285; }
 b282:;
 #line 156
-  if (W_RARELY(v733 == 4u)) { v1722_in = ((ptr)weft16_s18); v6200_in = 4; goto b285; }
+  if (W_RARELY(v733 == 4u)) { v1722_in = ((ptr)weft17_s18); v6204_in = 4; goto b285; }
 b283:;
 #line 156
-  if (W_RARELY(v733 == 5u)) { v1722_in = (ptr)0; v6200_in = 0; goto b285; }
+  if (W_RARELY(v733 == 5u)) { v1722_in = (ptr)0; v6204_in = 0; goto b285; }
 b284:;
 #line 156
-  v1722_in = ((ptr)weft16_s18); v6200_in = 4;
+  v1722_in = ((ptr)weft17_s18); v6204_in = 4;
 b285:;
 #line 156
   v1722 = v1722_in;
 #line 156
-  v6200 = v6200_in;
+  v6204 = v6204_in;
 #line 156
-  { if (w_fault* f = w_claim(w.launch, 135)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1824, (i64)((u32)v6199)); w_put_text(p, v1722, (i64)((u32)v6200)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 135)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1824, (i64)((u32)v6203)); w_put_text(p, v1722, (i64)((u32)v6204)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b286:;
 #line 157
   if (!(((i32)v0) == 64)) { goto b344; }
 b287:;
 #line 158
-  v6641 = (i64)((u64)v1 * (u64)2ll);
+  v6645 = (i64)((u64)v1 * (u64)2ll);
 #line 158
-  if (W_RARELY(!((u64)v6641 < (u64)5ll))) { w_a = v6641; w_b = 5ll; w_site = 136 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v6645 < (u64)5ll))) { w_a = v6645; w_b = 5ll; w_site = 136 + (w_a >> 63); goto panic; }
 #line 158
   v764 = (ptr)v616 + ((i64)((i32)((u32)((i32)v1) * (u32)2))) * 16;
 #line 158
@@ -52103,81 +53944,81 @@ b295:;
 #line 158
   v2205 = v765 == 2u;
 #line 158
-  if (v2205) { v2198_in = ((ptr)weft16_s3); v6201_in = 3; goto b311; }
+  if (v2205) { v2198_in = ((ptr)weft17_s3); v6205_in = 3; goto b311; }
 b296:;
 #line 158
-  if (v765 == 3u) { v2198_in = ((ptr)weft16_s4); v6201_in = 15; goto b311; }
+  if (v765 == 3u) { v2198_in = ((ptr)weft17_s4); v6205_in = 15; goto b311; }
 b297:;
 #line 158
-  if (v765 == 4u) { v2198_in = ((ptr)weft16_s5); v6201_in = 7; goto b311; }
+  if (v765 == 4u) { v2198_in = ((ptr)weft17_s5); v6205_in = 7; goto b311; }
 b298:;
 #line 158
-  if (v765 == 5u) { v2198_in = ((ptr)weft16_s6); v6201_in = 18; goto b311; }
+  if (v765 == 5u) { v2198_in = ((ptr)weft17_s6); v6205_in = 18; goto b311; }
 b299:;
 #line 158
-  if (v765 == 6u) { v2198_in = ((ptr)weft16_s7); v6201_in = 5; goto b311; }
+  if (v765 == 6u) { v2198_in = ((ptr)weft17_s7); v6205_in = 5; goto b311; }
 b300:;
 #line 158
-  if (v765 == 7u) { v2198_in = ((ptr)weft16_s8); v6201_in = 6; goto b311; }
+  if (v765 == 7u) { v2198_in = ((ptr)weft17_s8); v6205_in = 6; goto b311; }
 b301:;
 #line 158
-  if (v765 == 8u) { v2198_in = ((ptr)weft16_s9); v6201_in = 4; goto b311; }
+  if (v765 == 8u) { v2198_in = ((ptr)weft17_s9); v6205_in = 4; goto b311; }
 b302:;
 #line 158
-  if (v765 == 9u) { v2198_in = ((ptr)weft16_s10); v6201_in = 6; goto b311; }
+  if (v765 == 9u) { v2198_in = ((ptr)weft17_s10); v6205_in = 6; goto b311; }
 b303:;
 #line 158
-  if (v765 == 10u) { v2198_in = ((ptr)weft16_s11); v6201_in = 7; goto b311; }
+  if (v765 == 10u) { v2198_in = ((ptr)weft17_s11); v6205_in = 7; goto b311; }
 b304:;
 #line 158
-  if (v765 == 11u) { v2198_in = ((ptr)weft16_s12); v6201_in = 4; goto b311; }
+  if (v765 == 11u) { v2198_in = ((ptr)weft17_s12); v6205_in = 4; goto b311; }
 b305:;
 #line 158
-  if (v765 == 12u) { v2198_in = ((ptr)weft16_s13); v6201_in = 10; goto b311; }
+  if (v765 == 12u) { v2198_in = ((ptr)weft17_s13); v6205_in = 10; goto b311; }
 b306:;
 #line 158
-  if (v765 == 13u) { v2198_in = ((ptr)weft16_s14); v6201_in = 7; goto b311; }
+  if (v765 == 13u) { v2198_in = ((ptr)weft17_s14); v6205_in = 7; goto b311; }
 b307:;
 #line 158
-  if (v765 == 14u) { v2198_in = ((ptr)weft16_s15); v6201_in = 5; goto b311; }
+  if (v765 == 14u) { v2198_in = ((ptr)weft17_s15); v6205_in = 5; goto b311; }
 b308:;
 #line 158
-  if (v765 == 15u) { v2198_in = ((ptr)weft16_s16); v6201_in = 16; goto b311; }
+  if (v765 == 15u) { v2198_in = ((ptr)weft17_s16); v6205_in = 16; goto b311; }
 b309:;
 #line 158
-  if (v765 == 16u) { v2198_in = ((ptr)weft16_s17); v6201_in = 19; goto b311; }
+  if (v765 == 16u) { v2198_in = ((ptr)weft17_s17); v6205_in = 19; goto b311; }
 b310:;
 #line 158
-  v2198_in = ((ptr)weft16_s1); v6201_in = 17;
+  v2198_in = ((ptr)weft17_s1); v6205_in = 17;
 b311:;
 #line 158
   v2198 = v2198_in;
 #line 158
-  v6201 = v6201_in;
+  v6205 = v6205_in;
 #line 158
-  if (W_RARELY(v1927)) { v2096_in = (ptr)0; v6202_in = 0; goto b317; }
+  if (W_RARELY(v1927)) { v2096_in = (ptr)0; v6206_in = 0; goto b317; }
 b312:;
 #line 158
-  if (W_RARELY(v2205)) { v2096_in = ((ptr)weft16_s18); v6202_in = 4; goto b317; }
+  if (W_RARELY(v2205)) { v2096_in = ((ptr)weft17_s18); v6206_in = 4; goto b317; }
 b313:;
 #line 158
-  if (W_RARELY(v765 == 3u)) { v2096_in = ((ptr)weft16_s19); v6202_in = 5; goto b317; }
+  if (W_RARELY(v765 == 3u)) { v2096_in = ((ptr)weft17_s19); v6206_in = 5; goto b317; }
 b314:;
 #line 158
-  if (W_RARELY(v765 == 4u)) { v2096_in = ((ptr)weft16_s18); v6202_in = 4; goto b317; }
+  if (W_RARELY(v765 == 4u)) { v2096_in = ((ptr)weft17_s18); v6206_in = 4; goto b317; }
 b315:;
 #line 158
-  if (W_RARELY(v765 == 5u)) { v2096_in = ((ptr)weft16_s19); v6202_in = 5; goto b317; }
+  if (W_RARELY(v765 == 5u)) { v2096_in = ((ptr)weft17_s19); v6206_in = 5; goto b317; }
 b316:;
 #line 158
-  v2096_in = ((ptr)weft16_s18); v6202_in = 4;
+  v2096_in = ((ptr)weft17_s18); v6206_in = 4;
 b317:;
 #line 158
   v2096 = v2096_in;
 #line 158
-  v6202 = v6202_in;
+  v6206 = v6206_in;
 #line 158
-  { if (w_fault* f = w_claim(w.launch, 138)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v2198, (i64)((u32)v6201)); w_put_text(p, v2096, (i64)((u32)v6202)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 138)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v2198, (i64)((u32)v6205)); w_put_text(p, v2096, (i64)((u32)v6206)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b318:;
 #line 158
   if (W_RARELY(v768)) { goto b319; } goto b320;
@@ -52188,92 +54029,92 @@ b320:;
 #line 158
   v2404 = v765 == 1u;
 #line 158
-  if (v2404) { v2402_in = ((ptr)weft16_s2); v6203_in = 19; goto b337; }
+  if (v2404) { v2402_in = ((ptr)weft17_s2); v6207_in = 19; goto b337; }
 b321:;
 #line 158
-  if (v765 == 2u) { v2402_in = ((ptr)weft16_s3); v6203_in = 3; goto b337; }
+  if (v765 == 2u) { v2402_in = ((ptr)weft17_s3); v6207_in = 3; goto b337; }
 b322:;
 #line 158
-  if (v765 == 3u) { v2402_in = ((ptr)weft16_s4); v6203_in = 15; goto b337; }
+  if (v765 == 3u) { v2402_in = ((ptr)weft17_s4); v6207_in = 15; goto b337; }
 b323:;
 #line 158
-  if (v765 == 4u) { v2402_in = ((ptr)weft16_s5); v6203_in = 7; goto b337; }
+  if (v765 == 4u) { v2402_in = ((ptr)weft17_s5); v6207_in = 7; goto b337; }
 b324:;
 #line 158
-  if (v765 == 5u) { v2402_in = ((ptr)weft16_s6); v6203_in = 18; goto b337; }
+  if (v765 == 5u) { v2402_in = ((ptr)weft17_s6); v6207_in = 18; goto b337; }
 b325:;
 #line 158
-  if (v765 == 6u) { v2402_in = ((ptr)weft16_s7); v6203_in = 5; goto b337; }
+  if (v765 == 6u) { v2402_in = ((ptr)weft17_s7); v6207_in = 5; goto b337; }
 b326:;
 #line 158
-  if (v765 == 7u) { v2402_in = ((ptr)weft16_s8); v6203_in = 6; goto b337; }
+  if (v765 == 7u) { v2402_in = ((ptr)weft17_s8); v6207_in = 6; goto b337; }
 b327:;
 #line 158
-  if (v765 == 8u) { v2402_in = ((ptr)weft16_s9); v6203_in = 4; goto b337; }
+  if (v765 == 8u) { v2402_in = ((ptr)weft17_s9); v6207_in = 4; goto b337; }
 b328:;
 #line 158
-  if (v765 == 9u) { v2402_in = ((ptr)weft16_s10); v6203_in = 6; goto b337; }
+  if (v765 == 9u) { v2402_in = ((ptr)weft17_s10); v6207_in = 6; goto b337; }
 b329:;
 #line 158
-  if (v765 == 10u) { v2402_in = ((ptr)weft16_s11); v6203_in = 7; goto b337; }
+  if (v765 == 10u) { v2402_in = ((ptr)weft17_s11); v6207_in = 7; goto b337; }
 b330:;
 #line 158
-  if (v765 == 11u) { v2402_in = ((ptr)weft16_s12); v6203_in = 4; goto b337; }
+  if (v765 == 11u) { v2402_in = ((ptr)weft17_s12); v6207_in = 4; goto b337; }
 b331:;
 #line 158
-  if (v765 == 12u) { v2402_in = ((ptr)weft16_s13); v6203_in = 10; goto b337; }
+  if (v765 == 12u) { v2402_in = ((ptr)weft17_s13); v6207_in = 10; goto b337; }
 b332:;
 #line 158
-  if (v765 == 13u) { v2402_in = ((ptr)weft16_s14); v6203_in = 7; goto b337; }
+  if (v765 == 13u) { v2402_in = ((ptr)weft17_s14); v6207_in = 7; goto b337; }
 b333:;
 #line 158
-  if (v765 == 14u) { v2402_in = ((ptr)weft16_s15); v6203_in = 5; goto b337; }
+  if (v765 == 14u) { v2402_in = ((ptr)weft17_s15); v6207_in = 5; goto b337; }
 b334:;
 #line 158
-  if (v765 == 15u) { v2402_in = ((ptr)weft16_s16); v6203_in = 16; goto b337; }
+  if (v765 == 15u) { v2402_in = ((ptr)weft17_s16); v6207_in = 16; goto b337; }
 b335:;
 #line 158
-  if (v765 == 16u) { v2402_in = ((ptr)weft16_s17); v6203_in = 19; goto b337; }
+  if (v765 == 16u) { v2402_in = ((ptr)weft17_s17); v6207_in = 19; goto b337; }
 b336:;
 #line 158
-  v2402_in = ((ptr)weft16_s1); v6203_in = 17;
+  v2402_in = ((ptr)weft17_s1); v6207_in = 17;
 b337:;
 #line 158
   v2402 = v2402_in;
 #line 158
-  v6203 = v6203_in;
+  v6207 = v6207_in;
 #line 158
-  if (W_RARELY(v2404)) { v2300_in = (ptr)0; v6204_in = 0; goto b343; }
+  if (W_RARELY(v2404)) { v2300_in = (ptr)0; v6208_in = 0; goto b343; }
 b338:;
 #line 158
-  if (W_RARELY(v765 == 2u)) { v2300_in = ((ptr)weft16_s18); v6204_in = 4; goto b343; }
+  if (W_RARELY(v765 == 2u)) { v2300_in = ((ptr)weft17_s18); v6208_in = 4; goto b343; }
 b339:;
 #line 158
-  if (W_RARELY(v765 == 3u)) { v2300_in = (ptr)0; v6204_in = 0; goto b343; }
+  if (W_RARELY(v765 == 3u)) { v2300_in = (ptr)0; v6208_in = 0; goto b343; }
 b340:;
 #line 158
-  if (W_RARELY(v765 == 4u)) { v2300_in = ((ptr)weft16_s18); v6204_in = 4; goto b343; }
+  if (W_RARELY(v765 == 4u)) { v2300_in = ((ptr)weft17_s18); v6208_in = 4; goto b343; }
 b341:;
 #line 158
-  if (W_RARELY(v765 == 5u)) { v2300_in = (ptr)0; v6204_in = 0; goto b343; }
+  if (W_RARELY(v765 == 5u)) { v2300_in = (ptr)0; v6208_in = 0; goto b343; }
 b342:;
 #line 158
-  v2300_in = ((ptr)weft16_s18); v6204_in = 4;
+  v2300_in = ((ptr)weft17_s18); v6208_in = 4;
 b343:;
 #line 158
   v2300 = v2300_in;
 #line 158
-  v6204 = v6204_in;
+  v6208 = v6208_in;
 #line 158
-  { if (w_fault* f = w_claim(w.launch, 140)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v2402, (i64)((u32)v6203)); w_put_text(p, v2300, (i64)((u32)v6204)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 140)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v2402, (i64)((u32)v6207)); w_put_text(p, v2300, (i64)((u32)v6208)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b344:;
 #line 159
   if (!(((i32)v0) == 65)) { goto b397; }
 b345:;
 #line 160
-  v6663 = (i64)((u64)v1 * (u64)4ll);
+  v6667 = (i64)((u64)v1 * (u64)4ll);
 #line 160
-  if (W_RARELY(!((u64)v6663 < (u64)5ll))) { w_a = v6663; w_b = 5ll; w_site = 141 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v6667 < (u64)5ll))) { w_a = v6667; w_b = 5ll; w_site = 141 + (w_a >> 63); goto panic; }
 #line 160
   v804 = (ptr)v616 + ((i64)((i32)((u32)((i32)v1) * (u32)4))) * 16;
 #line 160
@@ -52317,62 +54158,62 @@ b352:;
   goto b510;
 b353:;
 #line 160
-  if (W_RARELY(v2505)) { v2588_in = ((ptr)weft16_s2); v6205_in = 19; goto b370; }
+  if (W_RARELY(v2505)) { v2588_in = ((ptr)weft17_s2); v6209_in = 19; goto b370; }
 b354:;
 #line 160
-  if (W_RARELY(v805 == 2u)) { v2588_in = ((ptr)weft16_s3); v6205_in = 3; goto b370; }
+  if (W_RARELY(v805 == 2u)) { v2588_in = ((ptr)weft17_s3); v6209_in = 3; goto b370; }
 b355:;
 #line 160
-  if (W_RARELY(v813)) { v2588_in = ((ptr)weft16_s4); v6205_in = 15; goto b370; }
+  if (W_RARELY(v813)) { v2588_in = ((ptr)weft17_s4); v6209_in = 15; goto b370; }
 b356:;
 #line 160
-  if (W_RARELY(v805 == 4u)) { v2588_in = ((ptr)weft16_s5); v6205_in = 7; goto b370; }
+  if (W_RARELY(v805 == 4u)) { v2588_in = ((ptr)weft17_s5); v6209_in = 7; goto b370; }
 b357:;
 #line 160
-  if (W_RARELY(v805 == 5u)) { v2588_in = ((ptr)weft16_s6); v6205_in = 18; goto b370; }
+  if (W_RARELY(v805 == 5u)) { v2588_in = ((ptr)weft17_s6); v6209_in = 18; goto b370; }
 b358:;
 #line 160
-  if (W_RARELY(v805 == 6u)) { v2588_in = ((ptr)weft16_s7); v6205_in = 5; goto b370; }
+  if (W_RARELY(v805 == 6u)) { v2588_in = ((ptr)weft17_s7); v6209_in = 5; goto b370; }
 b359:;
 #line 160
-  if (W_RARELY(v805 == 7u)) { v2588_in = ((ptr)weft16_s8); v6205_in = 6; goto b370; }
+  if (W_RARELY(v805 == 7u)) { v2588_in = ((ptr)weft17_s8); v6209_in = 6; goto b370; }
 b360:;
 #line 160
-  if (W_RARELY(v805 == 8u)) { v2588_in = ((ptr)weft16_s9); v6205_in = 4; goto b370; }
+  if (W_RARELY(v805 == 8u)) { v2588_in = ((ptr)weft17_s9); v6209_in = 4; goto b370; }
 b361:;
 #line 160
-  if (W_RARELY(v805 == 9u)) { v2588_in = ((ptr)weft16_s10); v6205_in = 6; goto b370; }
+  if (W_RARELY(v805 == 9u)) { v2588_in = ((ptr)weft17_s10); v6209_in = 6; goto b370; }
 b362:;
 #line 160
-  if (W_RARELY(v805 == 10u)) { v2588_in = ((ptr)weft16_s11); v6205_in = 7; goto b370; }
+  if (W_RARELY(v805 == 10u)) { v2588_in = ((ptr)weft17_s11); v6209_in = 7; goto b370; }
 b363:;
 #line 160
-  if (W_RARELY(v805 == 11u)) { v2588_in = ((ptr)weft16_s12); v6205_in = 4; goto b370; }
+  if (W_RARELY(v805 == 11u)) { v2588_in = ((ptr)weft17_s12); v6209_in = 4; goto b370; }
 b364:;
 #line 160
-  if (W_RARELY(v805 == 12u)) { v2588_in = ((ptr)weft16_s13); v6205_in = 10; goto b370; }
+  if (W_RARELY(v805 == 12u)) { v2588_in = ((ptr)weft17_s13); v6209_in = 10; goto b370; }
 b365:;
 #line 160
-  if (W_RARELY(v805 == 13u)) { v2588_in = ((ptr)weft16_s14); v6205_in = 7; goto b370; }
+  if (W_RARELY(v805 == 13u)) { v2588_in = ((ptr)weft17_s14); v6209_in = 7; goto b370; }
 b366:;
 #line 160
-  if (W_RARELY(v805 == 14u)) { v2588_in = ((ptr)weft16_s15); v6205_in = 5; goto b370; }
+  if (W_RARELY(v805 == 14u)) { v2588_in = ((ptr)weft17_s15); v6209_in = 5; goto b370; }
 b367:;
 #line 160
-  if (W_RARELY(v805 == 15u)) { v2588_in = ((ptr)weft16_s16); v6205_in = 16; goto b370; }
+  if (W_RARELY(v805 == 15u)) { v2588_in = ((ptr)weft17_s16); v6209_in = 16; goto b370; }
 b368:;
 #line 160
-  if (W_RARELY(v805 == 16u)) { v2588_in = ((ptr)weft16_s17); v6205_in = 19; goto b370; }
+  if (W_RARELY(v805 == 16u)) { v2588_in = ((ptr)weft17_s17); v6209_in = 19; goto b370; }
 b369:;
 #line 160
-  v2588_in = ((ptr)weft16_s1); v6205_in = 17;
+  v2588_in = ((ptr)weft17_s1); v6209_in = 17;
 b370:;
 #line 160
   v2588 = v2588_in;
 #line 160
-  v6205 = v6205_in;
+  v6209 = v6209_in;
 #line 160
-  { if (w_fault* f = w_claim(w.launch, 143)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v2588, (i64)((u32)v6205)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 143)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v2588, (i64)((u32)v6209)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b371:;
 #line 160
   if (W_RARELY(v808)) { goto b372; } goto b373;
@@ -52383,92 +54224,92 @@ b373:;
 #line 160
   v2794 = v805 == 1u;
 #line 160
-  if (v2794) { v2792_in = ((ptr)weft16_s2); v6206_in = 19; goto b390; }
+  if (v2794) { v2792_in = ((ptr)weft17_s2); v6210_in = 19; goto b390; }
 b374:;
 #line 160
-  if (v805 == 2u) { v2792_in = ((ptr)weft16_s3); v6206_in = 3; goto b390; }
+  if (v805 == 2u) { v2792_in = ((ptr)weft17_s3); v6210_in = 3; goto b390; }
 b375:;
 #line 160
-  if (v805 == 3u) { v2792_in = ((ptr)weft16_s4); v6206_in = 15; goto b390; }
+  if (v805 == 3u) { v2792_in = ((ptr)weft17_s4); v6210_in = 15; goto b390; }
 b376:;
 #line 160
-  if (v805 == 4u) { v2792_in = ((ptr)weft16_s5); v6206_in = 7; goto b390; }
+  if (v805 == 4u) { v2792_in = ((ptr)weft17_s5); v6210_in = 7; goto b390; }
 b377:;
 #line 160
-  if (v805 == 5u) { v2792_in = ((ptr)weft16_s6); v6206_in = 18; goto b390; }
+  if (v805 == 5u) { v2792_in = ((ptr)weft17_s6); v6210_in = 18; goto b390; }
 b378:;
 #line 160
-  if (v805 == 6u) { v2792_in = ((ptr)weft16_s7); v6206_in = 5; goto b390; }
+  if (v805 == 6u) { v2792_in = ((ptr)weft17_s7); v6210_in = 5; goto b390; }
 b379:;
 #line 160
-  if (v805 == 7u) { v2792_in = ((ptr)weft16_s8); v6206_in = 6; goto b390; }
+  if (v805 == 7u) { v2792_in = ((ptr)weft17_s8); v6210_in = 6; goto b390; }
 b380:;
 #line 160
-  if (v805 == 8u) { v2792_in = ((ptr)weft16_s9); v6206_in = 4; goto b390; }
+  if (v805 == 8u) { v2792_in = ((ptr)weft17_s9); v6210_in = 4; goto b390; }
 b381:;
 #line 160
-  if (v805 == 9u) { v2792_in = ((ptr)weft16_s10); v6206_in = 6; goto b390; }
+  if (v805 == 9u) { v2792_in = ((ptr)weft17_s10); v6210_in = 6; goto b390; }
 b382:;
 #line 160
-  if (v805 == 10u) { v2792_in = ((ptr)weft16_s11); v6206_in = 7; goto b390; }
+  if (v805 == 10u) { v2792_in = ((ptr)weft17_s11); v6210_in = 7; goto b390; }
 b383:;
 #line 160
-  if (v805 == 11u) { v2792_in = ((ptr)weft16_s12); v6206_in = 4; goto b390; }
+  if (v805 == 11u) { v2792_in = ((ptr)weft17_s12); v6210_in = 4; goto b390; }
 b384:;
 #line 160
-  if (v805 == 12u) { v2792_in = ((ptr)weft16_s13); v6206_in = 10; goto b390; }
+  if (v805 == 12u) { v2792_in = ((ptr)weft17_s13); v6210_in = 10; goto b390; }
 b385:;
 #line 160
-  if (v805 == 13u) { v2792_in = ((ptr)weft16_s14); v6206_in = 7; goto b390; }
+  if (v805 == 13u) { v2792_in = ((ptr)weft17_s14); v6210_in = 7; goto b390; }
 b386:;
 #line 160
-  if (v805 == 14u) { v2792_in = ((ptr)weft16_s15); v6206_in = 5; goto b390; }
+  if (v805 == 14u) { v2792_in = ((ptr)weft17_s15); v6210_in = 5; goto b390; }
 b387:;
 #line 160
-  if (v805 == 15u) { v2792_in = ((ptr)weft16_s16); v6206_in = 16; goto b390; }
+  if (v805 == 15u) { v2792_in = ((ptr)weft17_s16); v6210_in = 16; goto b390; }
 b388:;
 #line 160
-  if (v805 == 16u) { v2792_in = ((ptr)weft16_s17); v6206_in = 19; goto b390; }
+  if (v805 == 16u) { v2792_in = ((ptr)weft17_s17); v6210_in = 19; goto b390; }
 b389:;
 #line 160
-  v2792_in = ((ptr)weft16_s1); v6206_in = 17;
+  v2792_in = ((ptr)weft17_s1); v6210_in = 17;
 b390:;
 #line 160
   v2792 = v2792_in;
 #line 160
-  v6206 = v6206_in;
+  v6210 = v6210_in;
 #line 160
-  if (W_RARELY(v2794)) { v2690_in = (ptr)0; v6207_in = 0; goto b396; }
+  if (W_RARELY(v2794)) { v2690_in = (ptr)0; v6211_in = 0; goto b396; }
 b391:;
 #line 160
-  if (W_RARELY(v805 == 2u)) { v2690_in = ((ptr)weft16_s18); v6207_in = 4; goto b396; }
+  if (W_RARELY(v805 == 2u)) { v2690_in = ((ptr)weft17_s18); v6211_in = 4; goto b396; }
 b392:;
 #line 160
-  if (W_RARELY(v805 == 3u)) { v2690_in = (ptr)0; v6207_in = 0; goto b396; }
+  if (W_RARELY(v805 == 3u)) { v2690_in = (ptr)0; v6211_in = 0; goto b396; }
 b393:;
 #line 160
-  if (W_RARELY(v805 == 4u)) { v2690_in = ((ptr)weft16_s18); v6207_in = 4; goto b396; }
+  if (W_RARELY(v805 == 4u)) { v2690_in = ((ptr)weft17_s18); v6211_in = 4; goto b396; }
 b394:;
 #line 160
-  if (W_RARELY(v805 == 5u)) { v2690_in = (ptr)0; v6207_in = 0; goto b396; }
+  if (W_RARELY(v805 == 5u)) { v2690_in = (ptr)0; v6211_in = 0; goto b396; }
 b395:;
 #line 160
-  v2690_in = ((ptr)weft16_s18); v6207_in = 4;
+  v2690_in = ((ptr)weft17_s18); v6211_in = 4;
 b396:;
 #line 160
   v2690 = v2690_in;
 #line 160
-  v6207 = v6207_in;
+  v6211 = v6211_in;
 #line 160
-  { if (w_fault* f = w_claim(w.launch, 145)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v2792, (i64)((u32)v6206)); w_put_text(p, v2690, (i64)((u32)v6207)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 145)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v2792, (i64)((u32)v6210)); w_put_text(p, v2690, (i64)((u32)v6211)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b397:;
 #line 161
   if (!(((i32)v0) == 66)) { goto b442; }
 b398:;
 #line 162
-  v6681 = (i64)((u64)v1 * (u64)3ll);
+  v6685 = (i64)((u64)v1 * (u64)3ll);
 #line 162
-  if (W_RARELY(!((u64)v6681 < (u64)5ll))) { w_a = v6681; w_b = 5ll; w_site = 146 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v6685 < (u64)5ll))) { w_a = v6685; w_b = 5ll; w_site = 146 + (w_a >> 63); goto panic; }
 #line 162
   v841 = (ptr)v616 + ((i64)((i32)((u32)((i32)v1) * (u32)3))) * 16;
 #line 162
@@ -52501,9 +54342,9 @@ b403:;
 #line 162
   v4606 = *(i64*)v846;
 #line 162
-  v6686 = v4605 == v4606;
+  v6690 = v4605 == v4606;
 #line 162
-  v2894_in = v6686; goto b440;
+  v2894_in = v6690; goto b440;
 b404:;
 #line 162
   if (!(v842 == 3u)) { goto b406; }
@@ -52513,9 +54354,9 @@ b405:;
 #line 162
   v4613 = *(i64*)v846;
 #line 162
-  v6687 = v4612 == v4613;
+  v6691 = v4612 == v4613;
 #line 162
-  v2894_in = v6687; goto b440;
+  v2894_in = v6691; goto b440;
 b406:;
 #line 162
   if (W_RARELY(v842 == 4u)) { goto b407; } goto b408;
@@ -52587,9 +54428,9 @@ b418:;
   if (!(v4659 == v4663)) { v4669_in = false; goto b420; }
 b419:;
 #line 162
-  v6692 = v4655 + 1ll;
+  v6696 = v4655 + 1ll;
 #line 162
-  if (v6692 < v4647) { v4655_in = v6692; goto b418; } v4669_in = true;
+  if (v6696 < v4647) { v4655_in = v6696; goto b418; } v4669_in = true;
 b420:;
 #line 162
   v4669 = v4669_in;
@@ -52738,27 +54579,27 @@ b447:;
 #line 177
   if (W_RARELY(!((u64)v1 < (u64)2ll))) { w_a = v1; w_b = 2ll; w_site = 153 + (w_a >> 63); goto panic; }
 #line 177
-  v868 = ((ptr)weft16_s20) + ((i64)((i32)v1)) * 16;
+  v868 = ((ptr)weft17_s20) + ((i64)((i32)v1)) * 16;
 #line 177
   v869 = *(ptr*)v868;
 #line 177
   v871 = *(i64*)(v868 + 8ll);
 #line 177
-  v6705 = v871 + 1ll;
+  v6709 = v871 + 1ll;
 #line 177
-  if (W_RARELY(!(v6705 <= 281474976710656ll))) { w_a = 0; w_b = 0; w_site = 155; goto panic; }
+  if (W_RARELY(!(v6709 <= 281474976710656ll))) { w_a = 0; w_b = 0; w_site = 155; goto panic; }
 #line 177
-  v878 = w_alloc(w, v6760, v6705);
+  v878 = w_alloc(w, v6764, v6709);
 #line 177
-  if (W_RARELY(!v878)) { w_a = v6705; w_b = 0; w_site = 156; goto panic; }
+  if (W_RARELY(!v878)) { w_a = v6709; w_b = 0; w_site = 156; goto panic; }
 #line 177
-  w_zero<u8>(v878, v6705);
+  w_zero<u8>(v878, v6709);
 #line 177
   w_move<u8>(v878, v869, v871);
 #line 177
-  w_move<u8, 1>(v878 + v871, ((ptr)weft16_s22));
+  w_move<u8, 1>(v878 + v871, ((ptr)weft17_s22));
 #line 177
-  { if (w_fault* f = w_claim(w.launch, 157)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v878, v6705); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 157)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v878, v6709); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b448:;
 #line 178
   if (W_RARELY(v0 == 82ll)) { goto b449; } goto b450;
@@ -52794,13 +54635,13 @@ b458:;
   if (W_RARELY(v0 == 87ll)) { goto b459; } goto b460;
 b459:;
 #line 189
-  { if (w_fault* f = w_claim(w.launch, 163)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft16_s23), 6ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 163)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft17_s23), 6ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b460:;
 #line 190
   if (W_RARELY(v0 == 88ll)) { goto b461; } goto b462;
 b461:;
 #line 191
-  { if (w_fault* f = w_claim(w.launch, 164)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft16_s24), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 164)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft17_s24), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b462:;
 #line 192
   if (!(v0 == 89ll)) { goto b466; }
@@ -52812,7 +54653,7 @@ b464:;
   { w_a = 0; w_b = 0; w_site = 165; goto panic; }
 b465:;
 #line 193
-  { if (w_fault* f = w_claim(w.launch, 166)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft16_s25), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 166)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft17_s25), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b466:;
 #line 194
   if (W_RARELY(v0 == 90ll)) { goto b467; } goto b468;
@@ -52820,7 +54661,7 @@ b467:;
 #line 195
   if (W_RARELY(!((u64)v1 < (u64)2ll))) { w_a = v1; w_b = 2ll; w_site = 167 + (w_a >> 63); goto panic; }
 #line 195
-  v932 = ((ptr)weft16_s20) + ((i64)((i32)v1)) * 16;
+  v932 = ((ptr)weft17_s20) + ((i64)((i32)v1)) * 16;
 #line 195
   v933 = *(ptr*)v932;
 #line 195
@@ -52844,7 +54685,7 @@ b472:;
   if (!(v0 == 93ll)) { goto b508; }
 b473:;
 #line 201
-  *(ptr*)(ptr)v949 = ((ptr)weft16_s26);
+  *(ptr*)(ptr)v949 = ((ptr)weft17_s26);
 #line 201
   *(i64*)((ptr)v949 + 8ll) = 1ll;
 #line 201
@@ -53006,7 +54847,7 @@ b506:;
   { if (w_fault* f = w_claim(w.launch, 180)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v4797, v4799); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b507:;
 #line 201
-  { if (w_fault* f = w_claim(w.launch, 180)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft16_s25), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 180)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft17_s25), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b508:;
 #line 202
   if (W_RARELY(v0 == 94ll)) { goto b509; } goto b510;
@@ -53018,38 +54859,38 @@ b510:;
 #line 204
   panic: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
-extern "C" __global__ void weft16_panics_fast(const __grid_constant__ w_launch launch, i64 v0, i64 v1, ptr __restrict__ v2, i64 v3) {
-  bool v245, v3225, v309, v334, v364, v377, v399, v1910, v2747, v516, v522, v542, v653, v707, v760, v763;
-  bool v801, v858, v861, v899, v956, v959, v986, v1034, v1091, v1093, v1103, v1149, v1214, v3579, v3580, v1244_in;
+extern "C" __global__ void weft17_panics_fast(const __grid_constant__ w_launch launch, i64 v0, i64 v1, ptr __restrict__ v2, i64 v3) {
+  bool v245, v3229, v309, v334, v364, v377, v399, v1910, v2747, v516, v522, v542, v653, v707, v760, v763;
+  bool v801, v858, v861, v899, v956, v959, v986, v1034, v1091, v1093, v1103, v1149, v1214, v3583, v3584, v1244_in;
   bool v1244, v1250, v1278_in, v1278, v1284, v1290, v1296, v1300, v1301, v1302, v1314, v1320, v1326, v1332, v1336, v1338;
   bool v1340_in, v1340, v1504;
   i8 v503, v1282, v1283, v1492;
   i16 v1330, v1331, v1522;
-  i32 v2902, v2907, v2912, v29, v42, v2946, v2976, v3031, v2881, v2882, v2883, v2884, v200, v3075, v3081, v3105;
-  i32 v2877, v2878, v2879, v2007, v3139, v2013, v2015, v2028, v2034, v2036, v2049, v2055, v2057, v3169, v3175, v3177;
-  i32 v3184, v3191, v3198, v3233, v3252, v3269, v3282, v3294, v1913, v1916, v1928, v1931, v1943, v1946, v1958, v1961;
-  i32 v3313, v3324, v3328, v456, v3335, v2773, v468, v476, v3358, v3364, v492, v3383, v3389, v506, v3407, v3421;
-  i32 v655, v2885_in, v2885, v3461, v709, v2886_in, v2886, v2887_in, v2887, v2888_in, v2888, v3500, v2889_in, v2889, v2890_in, v2890;
-  i32 v3522, v2891_in, v2891, v2892_in, v2892, v2893_in, v2893, v2894_in, v2894, v2895_in, v2895, v2896_in, v2896, v2897_in, v2897, v1248;
+  i32 v2906, v2911, v2916, v29, v42, v2950, v2980, v3035, v2881, v2882, v2883, v2884, v200, v3079, v3085, v3109;
+  i32 v2877, v2878, v2879, v2007, v3143, v2013, v2015, v2028, v2034, v2036, v2049, v2055, v2057, v3173, v3179, v3181;
+  i32 v3188, v3195, v3202, v3237, v3256, v3273, v3286, v3298, v1913, v1916, v1928, v1931, v1943, v1946, v1958, v1961;
+  i32 v3317, v3328, v3332, v456, v3339, v2773, v468, v476, v3362, v3368, v492, v3387, v3393, v506, v3411, v3425;
+  i32 v655, v2889_in, v2889, v3465, v709, v2890_in, v2890, v2891_in, v2891, v2892_in, v2892, v3504, v2893_in, v2893, v2894_in, v2894;
+  i32 v3526, v2895_in, v2895, v2896_in, v2896, v2897_in, v2897, v2898_in, v2898, v2899_in, v2899, v2900_in, v2900, v2901_in, v2901, v1248;
   i32 v1249, v1482;
-  i64 v25, v38, v2870, v63, v3096, v3101, v312, v336, v338, v350, v353, v382, v384, v489, v539_0, v778;
-  i64 v780, v3482, v785, v3483, v788, v790, v3484, v793_in, v793, v876, v878, v3504, v883, v3505, v886, v888;
-  i64 v3506, v891_in, v891, v975, v978, v3547, v1105, v3573, v1218, v1219, v1224, v1225, v1233, v1235, v1236, v1238;
-  i64 v1256, v1259, v1264_in, v1264, v3585, v1359, v3606, v1423, v1465, v1469, v1476, v1478, v1488, v1531;
+  i64 v25, v38, v2870, v63, v3100, v3105, v312, v336, v338, v350, v353, v382, v384, v489, v539_0, v778;
+  i64 v780, v3486, v785, v3487, v788, v790, v3488, v793_in, v793, v876, v878, v3508, v883, v3509, v886, v888;
+  i64 v3510, v891_in, v891, v975, v978, v3551, v1105, v3577, v1218, v1219, v1224, v1225, v1233, v1235, v1236, v1238;
+  i64 v1256, v1259, v1264_in, v1264, v3589, v1359, v3610, v1423, v1465, v1469, v1476, v1478, v1488, v1531;
   u8 v1268, v1272, v1324, v1325, v1518;
   u32 v362_in, v362, v374_in, v374, v409_in, v409, v650, v704, v757, v855, v953, v1088, v1203, v1206, v1454;
-  u64 v2876, v3415, v3429, v3431, v544, v545, v546, v549, v553, v555, v556, v557, v561, v563, v565_in, v565;
-  u64 v566_in, v566, v574, v575, v578_in, v578, v582, v583, v585, v587_in, v587, v588_in, v588, v596, v597, v600_in;
-  u64 v600, v1288, v1289, v1496;
+  u64 v2876, v3419, v3433, v3435, v544, v545, v546, v549, v553, v555, v556, v557, v561, v563, v565_in, v565;
+  u64 v566_in, v566, v2887, v574, v575, v2888, v578_in, v578, v582, v583, v585, v587_in, v587, v588_in, v588, v2885;
+  u64 v596, v597, v2886, v600_in, v600, v1288, v1289, v1496;
   f32 v1294, v1295, v1500;
   f64 v1306, v1308, v1309, v1311, v1318, v1319, v1508, v1510, v1514;
-  ptr v3690, v249, v2875, v305_in, v305, v352, v375_in, v375, v397_in, v397, v423_in, v423, v637, v639, v649, v652;
+  ptr v3694, v249, v2875, v305_in, v305, v352, v375_in, v375, v397_in, v397, v423_in, v423, v637, v639, v649, v652;
   ptr v695_in, v695, v703, v706, v749_in, v749, v756, v759, v834_in, v834, v846_in, v846, v854, v857, v932_in, v932;
   ptr v944_in, v944, v952, v955, v977, v1017_in, v1017, v1029_in, v1029, v1067_in, v1067, v1079_in, v1079, v1087, v1090, v1144_in;
   ptr v1144, v1182_in, v1182, v1194_in, v1194, v1202, v1205, v1207, v1254, v1257, v1356, v1357, v1366, v1420, v1421, v1453;
   ptr v1456, v1486, v1529;
   wide v2880;
-  w_arena v3690_arena;
+  w_arena v3694_arena;
   __align__(16) char v6[16];
   __align__(16) char v189[16];
   __align__(16) char v300[16];
@@ -53066,26 +54907,26 @@ extern "C" __global__ void weft16_panics_fast(const __grid_constant__ w_launch l
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-  v3690 = w_open(w, v3690_arena);
+  v3694 = w_open(w, v3694_arena);
 #line 18 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
   if (!(v0 < 20ll)) { goto b49; }
 b1:;
 #line 32
   w_zero<u32, 16>((ptr)v6);
-  v2902 = ((i32)v1) + (-1);
+  v2906 = ((i32)v1) + (-1);
 #line 33
-  if (W_RARELY(!((bool)((0 <= v2902) & (v2902 <= 4))))) { w_a = (i64)v2902; w_b = 4ll; w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((bool)((0 <= v2906) & (v2906 <= 4))))) { w_a = (i64)v2906; w_b = 4ll; w_site = 0 + (w_a >> 63); goto panic; }
 #line 33
-  v2907 = 4 - v2902;
+  v2911 = 4 - v2906;
 #line 35
   if (!(v0 == 0ll)) { goto b3; }
 b2:;
 #line 36
-  v2912 = ((i32)v1) * 3;
+  v2916 = ((i32)v1) * 3;
 #line 36
-  if (W_RARELY(!((u32)v2912 < (u32)((i32)v3)))) { w_a = (i64)((u32)v2912); w_b = (i64)((u32)((i32)v3)); w_site = 2 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v2916 < (u32)((i32)v3)))) { w_a = (i64)((u32)v2916); w_b = (i64)((u32)((i32)v3)); w_site = 2 + (w_a >> 63); goto panic; }
 #line 36
-  *(i32*)(v2 + ((i64)v2912) * 4) = 1;
+  *(i32*)(v2 + ((i64)v2916) * 4) = 1;
 #line 36
   goto b486;
 b3:;
@@ -53123,15 +54964,15 @@ b8:;
 #line 40
   if (W_RARELY(!((u64)v2870 < (u64)4ll))) { w_a = v2870; w_b = 4ll; w_site = 6; goto panic; }
 #line 40
-  v2946 = w_opaque((i32)v3);
+  v2950 = w_opaque((i32)v3);
 #line 40
-  { w_a = 0ll; w_b = (i64)((u32)v2946); w_site = 7 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = (i64)((u32)v2950); w_site = 7 + (w_a >> 63); goto panic; }
 b9:;
 #line 41
   if (W_RARELY(v0 == 3ll)) { goto b10; } goto b11;
 b10:;
 #line 42
-  { w_a = (i64)((u64)((i64)((u32)((i32)v1))) << 32); w_b = (i64)((u32)v2907); w_site = 9 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u64)((i64)((u32)((i32)v1))) << 32); w_b = (i64)((u32)v2911); w_site = 9 + (w_a >> 63); goto panic; }
 b11:;
 #line 43
   if (!(v0 == 4ll)) { goto b13; }
@@ -53147,11 +54988,11 @@ b13:;
   if (!(v0 == 5ll)) { goto b15; }
 b14:;
 #line 46
-  v2976 = ((i32)v1) * 4;
+  v2980 = ((i32)v1) * 4;
 #line 46
-  if (W_RARELY(!(v2976 <= ((i32)v3)))) { w_a = (i64)((u32)v2976); w_b = (i64)((u32)((i32)v3)); w_site = 13 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!(v2980 <= ((i32)v3)))) { w_a = (i64)((u32)v2980); w_b = (i64)((u32)((i32)v3)); w_site = 13 + (w_a >> 63); goto panic; }
 #line 46
-  *(i32*)v2 = (i32)v2976;
+  *(i32*)v2 = (i32)v2980;
 #line 46
   goto b486;
 b15:;
@@ -53173,7 +55014,7 @@ b19:;
   if (W_RARELY(v0 == 8ll)) { goto b20; } goto b21;
 b20:;
 #line 52
-  { w_a = (i64)((u32)(((i32)v1) * 5)); w_b = (i64)((u32)v2907); w_site = 27 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u32)(((i32)v1) * 5)); w_b = (i64)((u32)v2911); w_site = 27 + (w_a >> 63); goto panic; }
 b21:;
 #line 53
   if (W_RARELY(v0 == 9ll)) { goto b22; } goto b23;
@@ -53185,9 +55026,9 @@ b23:;
   if (!(v0 == 10ll)) { goto b25; }
 b24:;
 #line 56
-  v3031 = ((i32)v1) * 4;
+  v3035 = ((i32)v1) * 4;
 #line 56
-  if (W_RARELY(!(v3031 <= ((i32)v3)))) { w_a = (i64)((u32)v3031); w_b = (i64)((u32)((i32)v3)); w_site = 35 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!(v3035 <= ((i32)v3)))) { w_a = (i64)((u32)v3035); w_b = (i64)((u32)((i32)v3)); w_site = 35 + (w_a >> 63); goto panic; }
 #line 56
   *(i32*)v2 = 1;
 #line 56
@@ -53241,13 +55082,13 @@ b31:;
   goto b486;
 b32:;
 #line 62
-  v3075 = w_opaque((i32)v3);
+  v3079 = w_opaque((i32)v3);
 #line 62
-  if (W_RARELY(!(4 <= v3075))) { w_a = (i64)((u32)v3075); w_b = 4ll; w_site = 47; goto panic; }
+  if (W_RARELY(!(4 <= v3079))) { w_a = (i64)((u32)v3079); w_b = 4ll; w_site = 47; goto panic; }
 #line 62
-  v3081 = w_opaque((i32)v1);
+  v3085 = w_opaque((i32)v1);
 #line 62
-  { w_a = (i64)((u32)v3081); w_b = 4ll; w_site = 48 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u32)v3085); w_b = 4ll; w_site = 48 + (w_a >> 63); goto panic; }
 b33:;
 #line 63
   if (W_RARELY(v0 == 14ll)) { goto b34; } goto b35;
@@ -53265,37 +55106,37 @@ b37:;
   if (!(v0 == 16ll)) { goto b41; }
 b38:;
 #line 68
-  v3096 = (i64)((u64)((i64)((u32)((i32)v1))) << 62);
+  v3100 = (i64)((u64)((i64)((u32)((i32)v1))) << 62);
 #line 68
-  v245 = (bool)((0ll <= v3096) & (v3096 <= 70368744177664ll));
+  v245 = (bool)((0ll <= v3100) & (v3100 <= 70368744177664ll));
 #line 68
   if (W_RARELY(!((bool)(((u32)0 < (u32)((i32)v3)) & v245)))) { goto b40; }
 b39:;
 #line 68
-  v3101 = v3096 * 4ll;
+  v3105 = v3100 * 4ll;
 #line 68
-  v249 = w_alloc(w, v3690, v3101);
+  v249 = w_alloc(w, v3694, v3105);
 #line 68
-  if (W_RARELY(!v249)) { w_a = v3101; w_b = 0; w_site = 59; goto panic; }
+  if (W_RARELY(!v249)) { w_a = v3105; w_b = 0; w_site = 59; goto panic; }
 #line 68
-  w_zero<u32>(v249, v3101);
+  w_zero<u32>(v249, v3105);
 #line 68
-  *(i32*)v2 = (i32)v3096;
+  *(i32*)v2 = (i32)v3100;
 #line 68
   goto b486;
 b40:;
 #line 68
   if (W_RARELY(!v245)) { w_a = 0; w_b = 0; w_site = 60; goto panic; }
 #line 68
-  v3105 = w_opaque((i32)v3);
+  v3109 = w_opaque((i32)v3);
 #line 68
-  { w_a = 0ll; w_b = (i64)((u32)v3105); w_site = 61 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = (i64)((u32)v3109); w_site = 61 + (w_a >> 63); goto panic; }
 b41:;
 #line 69
   if (W_RARELY(v0 == 17ll)) { goto b42; } goto b43;
 b42:;
 #line 70
-  { w_a = (i64)((u32)v2902); w_b = 0ll; w_site = 63 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u32)v2906); w_b = 0ll; w_site = 63 + (w_a >> 63); goto panic; }
 b43:;
 #line 71
   if (!(v0 == 18ll)) { goto b47; }
@@ -53316,15 +55157,15 @@ b45:;
   *(i32*)v2 = (i32)((u32)v2879 + (u32)((i32)((u32)v2877 + (u32)v2878)));
 #line 74
   v2007 = *(i32*)(v2 + ((i64)(((i32)v1) + 1)) * 4);
-  v3139 = ((i32)v1) * 2;
+  v3143 = ((i32)v1) * 2;
 #line 75
-  v2013 = *(i32*)(v2 + ((i64)v3139) * 4);
+  v2013 = *(i32*)(v2 + ((i64)v3143) * 4);
 #line 75
   v2015 = *(i32*)v2;
 #line 75
   *(i32*)v2 = (i32)((u32)v2015 + (u32)((i32)((u32)v2007 + (u32)v2013)));
 #line 74
-  v2028 = *(i32*)(v2 + ((i64)(v3139 + 1)) * 4);
+  v2028 = *(i32*)(v2 + ((i64)(v3143 + 1)) * 4);
   v2034 = *(i32*)(v2 + ((i64)(((i32)v1) * 4)) * 4);
 #line 75
   v2036 = *(i32*)v2;
@@ -53341,32 +55182,32 @@ b45:;
   goto b486;
 b46:;
 #line 74
-  v3169 = w_opaque((i32)v3);
+  v3173 = w_opaque((i32)v3);
 #line 74
-  if (W_RARELY(!((u32)1 < (u32)v3169))) { w_a = 1ll; w_b = (i64)((u32)v3169); w_site = 65 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)1 < (u32)v3173))) { w_a = 1ll; w_b = (i64)((u32)v3173); w_site = 65 + (w_a >> 63); goto panic; }
 #line 74
-  v3175 = w_opaque((i32)v1);
+  v3179 = w_opaque((i32)v1);
 #line 74
-  v3177 = v3175 + 1;
+  v3181 = v3179 + 1;
 #line 74
-  if (W_RARELY(!((u32)v3177 < (u32)v3169))) { w_a = (i64)((u32)v3177); w_b = (i64)((u32)v3169); w_site = 65 + (w_a >> 63); goto panic; }
-  v3184 = v3175 * 2;
+  if (W_RARELY(!((u32)v3181 < (u32)v3173))) { w_a = (i64)((u32)v3181); w_b = (i64)((u32)v3173); w_site = 65 + (w_a >> 63); goto panic; }
+  v3188 = v3179 * 2;
 #line 75
-  if (W_RARELY(!((u32)v3184 < (u32)v3169))) { w_a = (i64)((u32)v3184); w_b = (i64)((u32)v3169); w_site = 67 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v3188 < (u32)v3173))) { w_a = (i64)((u32)v3188); w_b = (i64)((u32)v3173); w_site = 67 + (w_a >> 63); goto panic; }
 #line 74
-  v3191 = v3184 + 1;
+  v3195 = v3188 + 1;
 #line 74
-  if (W_RARELY(!((u32)v3191 < (u32)v3169))) { w_a = (i64)((u32)v3191); w_b = (i64)((u32)v3169); w_site = 65 + (w_a >> 63); goto panic; }
-  v3198 = v3175 * 4;
+  if (W_RARELY(!((u32)v3195 < (u32)v3173))) { w_a = (i64)((u32)v3195); w_b = (i64)((u32)v3173); w_site = 65 + (w_a >> 63); goto panic; }
+  v3202 = v3179 * 4;
 #line 75
-  if (W_RARELY(!((u32)v3198 < (u32)v3169))) { w_a = (i64)((u32)v3198); w_b = (i64)((u32)v3169); w_site = 67 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v3202 < (u32)v3173))) { w_a = (i64)((u32)v3202); w_b = (i64)((u32)v3173); w_site = 67 + (w_a >> 63); goto panic; }
 #line 75
-  { w_a = (i64)((u32)(v3175 * 6)); w_b = (i64)((u32)v3169); w_site = 67 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u32)(v3179 * 6)); w_b = (i64)((u32)v3173); w_site = 67 + (w_a >> 63); goto panic; }
 b47:;
   if (W_RARELY(v0 == 19ll)) { goto b48; } goto b486;
 b48:;
 #line 78
-  { w_a = (i64)((u32)(((i32)v1) * 5)); w_b = (i64)((u32)v2907); w_site = 69 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u32)(((i32)v1) * 5)); w_b = (i64)((u32)v2911); w_site = 69 + (w_a >> 63); goto panic; }
 b49:;
 #line 20
   if (!(v0 < 40ll)) { goto b96; }
@@ -53374,9 +55215,9 @@ b50:;
 #line 90
   w_zero<u64, 16>((ptr)v300);
 #line 83
-  v3225 = ((i32)v1) == 1;
+  v3229 = ((i32)v1) == 1;
 #line 83
-  if (v3225) { v305_in = (ptr)0; goto b52; }
+  if (v3229) { v305_in = (ptr)0; goto b52; }
 b51:;
 #line 21
   v305_in = (ptr)v300;
@@ -53401,9 +55242,9 @@ b55:;
 #line 93
   if (W_RARELY(!v309)) { w_a = 0; w_b = 0; w_site = 73; goto panic; }
 #line 93
-  v3233 = w_opaque((i32)v3);
+  v3237 = w_opaque((i32)v3);
 #line 93
-  { w_a = 0ll; w_b = (i64)((u32)v3233); w_site = 74 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = (i64)((u32)v3237); w_site = 74 + (w_a >> 63); goto panic; }
 b56:;
 #line 94
   if (!(((i32)v0) == 21)) { goto b58; }
@@ -53443,9 +55284,9 @@ b63:;
 #line 99
   if (W_RARELY(!v334)) { w_a = 0; w_b = 0; w_site = 78; goto panic; }
 #line 99
-  v3252 = w_opaque((i32)v3);
+  v3256 = w_opaque((i32)v3);
 #line 99
-  { w_a = 0ll; w_b = (i64)((u32)v3252); w_site = 79 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = (i64)((u32)v3256); w_site = 79 + (w_a >> 63); goto panic; }
 b64:;
 #line 100
   if (!(((i32)v0) == 24)) { goto b66; }
@@ -53469,7 +55310,7 @@ b66:;
   if (!(((i32)v0) == 25)) { goto b72; }
 b67:;
 #line 83
-  if (v3225) { v362_in = 0u; goto b69; }
+  if (v3229) { v362_in = 0u; goto b69; }
 b68:;
 #line 21
   v362_in = 1u;
@@ -53489,15 +55330,15 @@ b71:;
 #line 103
   if (W_RARELY(!v364)) { w_a = 0; w_b = 0; w_site = 82; goto panic; }
 #line 103
-  v3269 = w_opaque((i32)v3);
+  v3273 = w_opaque((i32)v3);
 #line 103
-  { w_a = 0ll; w_b = (i64)((u32)v3269); w_site = 83 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = (i64)((u32)v3273); w_site = 83 + (w_a >> 63); goto panic; }
 b72:;
 #line 104
   if (!(((i32)v0) == 26)) { goto b78; }
 b73:;
 #line 83
-  if (v3225) { v374_in = 0u; v375_in = (ptr)0; goto b75; }
+  if (v3229) { v374_in = 0u; v375_in = (ptr)0; goto b75; }
 b74:;
 #line 21
   v374_in = 1u; v375_in = v305;
@@ -53525,9 +55366,9 @@ b77:;
 #line 105
   if (W_RARELY(!(!(v375 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 86; goto panic; }
 #line 105
-  v3282 = w_opaque((i32)v3);
+  v3286 = w_opaque((i32)v3);
 #line 105
-  { w_a = 0ll; w_b = (i64)((u32)v3282); w_site = 87 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = (i64)((u32)v3286); w_site = 87 + (w_a >> 63); goto panic; }
 b78:;
 #line 106
   if (!(((i32)v0) == 27)) { goto b84; }
@@ -53535,7 +55376,7 @@ b79:;
 #line 107
   w_zero<u64, 32>((ptr)v393);
 #line 83
-  if (v3225) { v397_in = (ptr)0; goto b81; }
+  if (v3229) { v397_in = (ptr)0; goto b81; }
 b80:;
 #line 21
   v397_in = (ptr)v393;
@@ -53555,15 +55396,15 @@ b83:;
 #line 107
   if (W_RARELY(!v399)) { w_a = 0; w_b = 0; w_site = 89; goto panic; }
 #line 107
-  v3294 = w_opaque((i32)v3);
+  v3298 = w_opaque((i32)v3);
 #line 107
-  { w_a = 0ll; w_b = (i64)((u32)v3294); w_site = 90 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = (i64)((u32)v3298); w_site = 90 + (w_a >> 63); goto panic; }
 b84:;
 #line 108
   if (!(v0 == 28ll)) { goto b88; }
 b85:;
 #line 83
-  if (v3225) { v409_in = 0u; goto b87; }
+  if (v3229) { v409_in = 0u; goto b87; }
 b86:;
 #line 21
   v409_in = 1u;
@@ -53581,7 +55422,7 @@ b89:;
 #line 111
   w_zero<u32, 16>((ptr)v419);
 #line 83
-  if (v3225) { v423_in = (ptr)0; goto b91; }
+  if (v3229) { v423_in = (ptr)0; goto b91; }
 b90:;
 #line 21
   v423_in = (ptr)v419;
@@ -53619,8 +55460,8 @@ b93:;
 #line 111
   if (W_RARELY(!v1910)) { w_a = 0; w_b = 0; w_site = 93; goto panic; }
 #line 111
-  v3313 = w_opaque((i32)v3);
-  { w_a = 0ll; w_b = (i64)((u32)v3313); w_site = 94 + (w_a >> 63); goto panic; }
+  v3317 = w_opaque((i32)v3);
+  { w_a = 0ll; w_b = (i64)((u32)v3317); w_site = 94 + (w_a >> 63); goto panic; }
 b94:;
   if (!(v0 == 30ll)) { goto b486; }
 b95:;
@@ -53633,28 +55474,28 @@ b96:;
   if (!(v0 < 60ll)) { goto b137; }
 b97:;
 #line 120
-  v3324 = ((i32)v1) + (-1);
+  v3328 = ((i32)v1) + (-1);
 #line 122
   if (!(((i32)v0) == 40)) { goto b101; }
 b98:;
 #line 123
-  v3328 = (i32)v3324;
+  v3332 = (i32)v3328;
 #line 123
-  if (W_RARELY(!((bool)(((u32)0 < (u32)((i32)v3)) & (!(v3328 == 0)))))) { goto b100; }
+  if (W_RARELY(!((bool)(((u32)0 < (u32)((i32)v3)) & (!(v3332 == 0)))))) { goto b100; }
 b99:;
 #line 123
   v456 = *(i32*)v2;
 #line 123
-  *(i32*)v2 = w_div(v456, v3328);
+  *(i32*)v2 = w_div(v456, v3332);
 #line 123
   goto b486;
 b100:;
 #line 123
-  v3335 = w_opaque((i32)v3);
+  v3339 = w_opaque((i32)v3);
 #line 123
-  if (W_RARELY(!((u32)0 < (u32)v3335))) { w_a = 0ll; w_b = (i64)((u32)v3335); w_site = 97 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)0 < (u32)v3339))) { w_a = 0ll; w_b = (i64)((u32)v3339); w_site = 97 + (w_a >> 63); goto panic; }
 #line 123
-  v2773 = w_opaque(v3328);
+  v2773 = w_opaque(v3332);
 #line 123
   { w_a = 0; w_b = 0; w_site = 99; goto panic; }
 b101:;
@@ -53676,11 +55517,11 @@ b103:;
   goto b486;
 b104:;
 #line 125
-  v3358 = w_opaque((i32)v3);
+  v3362 = w_opaque((i32)v3);
 #line 125
-  if (W_RARELY(!((u32)1 < (u32)v3358))) { w_a = 1ll; w_b = (i64)((u32)v3358); w_site = 100 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)1 < (u32)v3362))) { w_a = 1ll; w_b = (i64)((u32)v3362); w_site = 100 + (w_a >> 63); goto panic; }
 #line 125
-  v3364 = w_opaque((i32)v1);
+  v3368 = w_opaque((i32)v1);
 #line 125
   { w_a = 0; w_b = 0; w_site = 102; goto panic; }
 b105:;
@@ -53688,7 +55529,7 @@ b105:;
   if (!(((i32)v0) == 42)) { goto b107; }
 b106:;
 #line 127
-  if (W_RARELY(!(!(v3324 == 0)))) { w_a = 0; w_b = 0; w_site = 103; goto panic; }
+  if (W_RARELY(!(!(v3328 == 0)))) { w_a = 0; w_b = 0; w_site = 103; goto panic; }
 #line 127
   goto b486;
 b107:;
@@ -53708,11 +55549,11 @@ b109:;
   goto b486;
 b110:;
 #line 129
-  v3383 = w_opaque((i32)v3);
+  v3387 = w_opaque((i32)v3);
 #line 129
-  if (W_RARELY(!((u32)0 < (u32)v3383))) { w_a = 0ll; w_b = (i64)((u32)v3383); w_site = 104 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)0 < (u32)v3387))) { w_a = 0ll; w_b = (i64)((u32)v3387); w_site = 104 + (w_a >> 63); goto panic; }
 #line 129
-  v3389 = w_opaque((i32)v489);
+  v3393 = w_opaque((i32)v489);
 #line 129
   { w_a = 0; w_b = 0; w_site = 106; goto panic; }
 b111:;
@@ -53732,9 +55573,9 @@ b113:;
   goto b486;
 b114:;
 #line 131
-  v3407 = w_opaque((i32)v3);
+  v3411 = w_opaque((i32)v3);
 #line 131
-  if (W_RARELY(!((u32)0 < (u32)v3407))) { w_a = 0ll; w_b = (i64)((u32)v3407); w_site = 107 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)0 < (u32)v3411))) { w_a = 0ll; w_b = (i64)((u32)v3411); w_site = 107 + (w_a >> 63); goto panic; }
 #line 131
   { w_a = 0; w_b = 0; w_site = 109; goto panic; }
 b115:;
@@ -53742,16 +55583,16 @@ b115:;
   if (!(((i32)v0) == 45)) { goto b123; }
 b116:;
 #line 133
-  v3415 = (u64)v3324;
+  v3419 = (u64)v3328;
 #line 519 "math/bits/bits.go"
-  v516 = v3415 == 0ull;
+  v516 = v3419 == 0ull;
 #line 519
   if (W_RARELY(v516)) { goto b117; } goto b118;
 b117:;
 #line 520
   { w_a = 0; w_b = 0; w_site = 110; goto panic; }
 b118:;
-  if (W_RARELY(v3415 <= 0ull)) { goto b119; } goto b120;
+  if (W_RARELY(v3419 <= 0ull)) { goto b119; } goto b120;
 b119:;
 #line 523
   { w_a = 0; w_b = 0; w_site = 111; goto panic; }
@@ -53762,47 +55603,47 @@ b120:;
   if (W_RARELY(!((bool)(((u32)0 < (u32)((i32)v3)) & v522)))) { goto b122; }
 b121:;
 #line 134 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  *(i32*)v2 = (i32)(1ull / v3415);
+  *(i32*)v2 = (i32)(1ull / v3419);
 #line 134
   goto b486;
 b122:;
 #line 528 "math/bits/bits.go"
   if (W_RARELY(!v522)) { w_a = 0; w_b = 0; w_site = 112; goto panic; }
 #line 528
-  v3421 = w_opaque((i32)v3);
+  v3425 = w_opaque((i32)v3);
 #line 134 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  { w_a = 0ll; w_b = (i64)((u32)v3421); w_site = 113 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = (i64)((u32)v3425); w_site = 113 + (w_a >> 63); goto panic; }
 b123:;
 #line 135
   if (!(((i32)v0) == 46)) { goto b486; }
 b124:;
 #line 136
-  v3429 = (u64)((i32)v1);
+  v3433 = (u64)((i32)v1);
 #line 519 "math/bits/bits.go"
-  if (W_RARELY(v3429 == 0ull)) { goto b125; } goto b126;
+  if (W_RARELY(v3433 == 0ull)) { goto b125; } goto b126;
 b125:;
 #line 520
   { w_a = 0; w_b = 0; w_site = 110; goto panic; }
 b126:;
-  if (W_RARELY(v3429 <= 2ull)) { goto b127; } goto b128;
+  if (W_RARELY(v3433 <= 2ull)) { goto b127; } goto b128;
 b127:;
 #line 523
   { w_a = 0; w_b = 0; w_site = 111; goto panic; }
 b128:;
 #line 531
-  v539_0 = wi_leading(v3429);
+  v539_0 = wi_leading(v3433);
 #line 531
-  v3431 = (u64)((i32)v539_0);
-  v542 = v3431 <= 63ull;
+  v3435 = (u64)((i32)v539_0);
+  v542 = v3435 <= 63ull;
 #line 532
-  v544 = v542 ? (v3429 << ((u32)v3431 & 63)) : 0ull;
+  v544 = v542 ? (v3433 << ((u32)v3435 & 63)) : 0ull;
 #line 538
   v545 = v544 >> 32;
   v546 = v544 & 4294967295ull;
-  v549 = 64ull - v3431;
+  v549 = 64ull - v3435;
 #line 540
-  v553 = (v542 ? (2ull << ((u32)v3431 & 63)) : 0ull) | ((v549 <= 63ull) ? (1ull >> ((u32)v549 & 63)) : 0ull);
-  v555 = v542 ? (1ull << ((u32)v3431 & 63)) : 0ull;
+  v553 = (v542 ? (2ull << ((u32)v3435 & 63)) : 0ull) | ((v549 <= 63ull) ? (1ull >> ((u32)v549 & 63)) : 0ull);
+  v555 = v542 ? (1ull << ((u32)v3435 & 63)) : 0ull;
   v556 = v555 >> 32;
   v557 = v555 & 4294967295ull;
   if (W_RARELY(!(!(v545 == 0ull)))) { w_a = 0; w_b = 0; w_site = 115; goto panic; }
@@ -53820,12 +55661,16 @@ b129:;
   if (4294967296ull <= v565) { goto b131; }
 b130:;
 #line 547
-  if (!(((v566 * 4294967296ull) + v556) < (v565 * v546))) { v578_in = v565; goto b132; }
+  v2887 = w_veil(w.launch, (v566 * 4294967296ull) + v556);
+#line 547
+  if (!(v2887 < (v565 * v546))) { v578_in = v565; goto b132; }
 b131:;
 #line 548
   v574 = v565 + 18446744073709551615ull;
   v575 = v566 + v545;
-  if (!(4294967296ull <= v575)) { v565_in = v574; v566_in = v575; goto b129; } v578_in = v574;
+  v2888 = w_veil(w.launch, v575);
+#line 550
+  if (!(4294967296ull <= v2888)) { v565_in = v574; v566_in = v575; goto b129; } v578_in = v574;
 b132:;
 #line 550
   v578 = v578_in;
@@ -53844,12 +55689,16 @@ b133:;
   if (4294967296ull <= v588) { goto b135; }
 b134:;
 #line 559
-  if (!(((v587 * 4294967296ull) + v557) < (v588 * v546))) { v600_in = v588; goto b136; }
+  v2885 = w_veil(w.launch, (v587 * 4294967296ull) + v557);
+#line 559
+  if (!(v2885 < (v588 * v546))) { v600_in = v588; goto b136; }
 b135:;
 #line 560
   v596 = v588 + 18446744073709551615ull;
   v597 = v587 + v545;
-  if (!(4294967296ull <= v597)) { v587_in = v597; v588_in = v596; goto b133; } v600_in = v596;
+  v2886 = w_veil(w.launch, v597);
+#line 562
+  if (!(4294967296ull <= v2886)) { v587_in = v597; v588_in = v596; goto b133; } v600_in = v596;
 b136:;
 #line 562
   v600 = v600_in;
@@ -53935,72 +55784,72 @@ b142:;
   { w_a = 0; w_b = 0; w_site = 120; goto panic; }
 b143:;
 #line 150
-  if (W_RARELY(v650 == 1u)) { v695_in = ((ptr)weft16_s2); v2885_in = 19; goto b160; }
+  if (W_RARELY(v650 == 1u)) { v695_in = ((ptr)weft17_s2); v2889_in = 19; goto b160; }
 b144:;
 #line 150
-  if (W_RARELY(v650 == 2u)) { v695_in = ((ptr)weft16_s3); v2885_in = 3; goto b160; }
+  if (W_RARELY(v650 == 2u)) { v695_in = ((ptr)weft17_s3); v2889_in = 3; goto b160; }
 b145:;
 #line 150
-  if (W_RARELY(v650 == 3u)) { v695_in = ((ptr)weft16_s4); v2885_in = 15; goto b160; }
+  if (W_RARELY(v650 == 3u)) { v695_in = ((ptr)weft17_s4); v2889_in = 15; goto b160; }
 b146:;
 #line 150
-  if (W_RARELY(v650 == 4u)) { v695_in = ((ptr)weft16_s5); v2885_in = 7; goto b160; }
+  if (W_RARELY(v650 == 4u)) { v695_in = ((ptr)weft17_s5); v2889_in = 7; goto b160; }
 b147:;
 #line 150
-  if (W_RARELY(v650 == 5u)) { v695_in = ((ptr)weft16_s6); v2885_in = 18; goto b160; }
+  if (W_RARELY(v650 == 5u)) { v695_in = ((ptr)weft17_s6); v2889_in = 18; goto b160; }
 b148:;
 #line 150
-  if (W_RARELY(v653)) { v695_in = ((ptr)weft16_s7); v2885_in = 5; goto b160; }
+  if (W_RARELY(v653)) { v695_in = ((ptr)weft17_s7); v2889_in = 5; goto b160; }
 b149:;
 #line 150
-  if (W_RARELY(v650 == 7u)) { v695_in = ((ptr)weft16_s8); v2885_in = 6; goto b160; }
+  if (W_RARELY(v650 == 7u)) { v695_in = ((ptr)weft17_s8); v2889_in = 6; goto b160; }
 b150:;
 #line 150
-  if (W_RARELY(v650 == 8u)) { v695_in = ((ptr)weft16_s9); v2885_in = 4; goto b160; }
+  if (W_RARELY(v650 == 8u)) { v695_in = ((ptr)weft17_s9); v2889_in = 4; goto b160; }
 b151:;
 #line 150
-  if (W_RARELY(v650 == 9u)) { v695_in = ((ptr)weft16_s10); v2885_in = 6; goto b160; }
+  if (W_RARELY(v650 == 9u)) { v695_in = ((ptr)weft17_s10); v2889_in = 6; goto b160; }
 b152:;
 #line 150
-  if (W_RARELY(v650 == 10u)) { v695_in = ((ptr)weft16_s11); v2885_in = 7; goto b160; }
+  if (W_RARELY(v650 == 10u)) { v695_in = ((ptr)weft17_s11); v2889_in = 7; goto b160; }
 b153:;
 #line 150
-  if (W_RARELY(v650 == 11u)) { v695_in = ((ptr)weft16_s12); v2885_in = 4; goto b160; }
+  if (W_RARELY(v650 == 11u)) { v695_in = ((ptr)weft17_s12); v2889_in = 4; goto b160; }
 b154:;
 #line 150
-  if (W_RARELY(v650 == 12u)) { v695_in = ((ptr)weft16_s13); v2885_in = 10; goto b160; }
+  if (W_RARELY(v650 == 12u)) { v695_in = ((ptr)weft17_s13); v2889_in = 10; goto b160; }
 b155:;
 #line 150
-  if (W_RARELY(v650 == 13u)) { v695_in = ((ptr)weft16_s14); v2885_in = 7; goto b160; }
+  if (W_RARELY(v650 == 13u)) { v695_in = ((ptr)weft17_s14); v2889_in = 7; goto b160; }
 b156:;
 #line 150
-  if (W_RARELY(v650 == 14u)) { v695_in = ((ptr)weft16_s15); v2885_in = 5; goto b160; }
+  if (W_RARELY(v650 == 14u)) { v695_in = ((ptr)weft17_s15); v2889_in = 5; goto b160; }
 b157:;
 #line 150
-  if (W_RARELY(v650 == 15u)) { v695_in = ((ptr)weft16_s16); v2885_in = 16; goto b160; }
+  if (W_RARELY(v650 == 15u)) { v695_in = ((ptr)weft17_s16); v2889_in = 16; goto b160; }
 b158:;
 #line 150
-  if (W_RARELY(v650 == 16u)) { v695_in = ((ptr)weft16_s17); v2885_in = 19; goto b160; }
+  if (W_RARELY(v650 == 16u)) { v695_in = ((ptr)weft17_s17); v2889_in = 19; goto b160; }
 b159:;
 #line 150
-  v695_in = ((ptr)weft16_s1); v2885_in = 17;
+  v695_in = ((ptr)weft17_s1); v2889_in = 17;
 b160:;
 #line 150
   v695 = v695_in;
 #line 150
-  v2885 = v2885_in;
+  v2889 = v2889_in;
 #line 150
-  { if (w_fault* f = w_claim(w.launch, 121)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v695, (i64)((u32)v2885)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 121)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v695, (i64)((u32)v2889)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b161:;
 #line 151
   if (!(((i32)v0) == 61)) { goto b184; }
 b162:;
 #line 152
-  v3461 = ((i32)v1) + (-1);
+  v3465 = ((i32)v1) + (-1);
 #line 152
-  if (W_RARELY(!((u32)v3461 < (u32)5))) { w_a = (i64)v3461; w_b = 5ll; w_site = 122 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v3465 < (u32)5))) { w_a = (i64)v3465; w_b = 5ll; w_site = 122 + (w_a >> 63); goto panic; }
 #line 152
-  v703 = (ptr)v610 + ((i64)v3461) * 16;
+  v703 = (ptr)v610 + ((i64)v3465) * 16;
 #line 152
   v704 = *(u32*)v703;
 #line 152
@@ -54026,62 +55875,62 @@ b165:;
   { w_a = 0; w_b = 0; w_site = 124; goto panic; }
 b166:;
 #line 152
-  if (W_RARELY(v704 == 1u)) { v749_in = ((ptr)weft16_s2); v2886_in = 19; goto b183; }
+  if (W_RARELY(v704 == 1u)) { v749_in = ((ptr)weft17_s2); v2890_in = 19; goto b183; }
 b167:;
 #line 152
-  if (W_RARELY(v704 == 2u)) { v749_in = ((ptr)weft16_s3); v2886_in = 3; goto b183; }
+  if (W_RARELY(v704 == 2u)) { v749_in = ((ptr)weft17_s3); v2890_in = 3; goto b183; }
 b168:;
 #line 152
-  if (W_RARELY(v704 == 3u)) { v749_in = ((ptr)weft16_s4); v2886_in = 15; goto b183; }
+  if (W_RARELY(v704 == 3u)) { v749_in = ((ptr)weft17_s4); v2890_in = 15; goto b183; }
 b169:;
 #line 152
-  if (W_RARELY(v704 == 4u)) { v749_in = ((ptr)weft16_s5); v2886_in = 7; goto b183; }
+  if (W_RARELY(v704 == 4u)) { v749_in = ((ptr)weft17_s5); v2890_in = 7; goto b183; }
 b170:;
 #line 152
-  if (W_RARELY(v704 == 5u)) { v749_in = ((ptr)weft16_s6); v2886_in = 18; goto b183; }
+  if (W_RARELY(v704 == 5u)) { v749_in = ((ptr)weft17_s6); v2890_in = 18; goto b183; }
 b171:;
 #line 152
-  if (W_RARELY(v707)) { v749_in = ((ptr)weft16_s7); v2886_in = 5; goto b183; }
+  if (W_RARELY(v707)) { v749_in = ((ptr)weft17_s7); v2890_in = 5; goto b183; }
 b172:;
 #line 152
-  if (W_RARELY(v704 == 7u)) { v749_in = ((ptr)weft16_s8); v2886_in = 6; goto b183; }
+  if (W_RARELY(v704 == 7u)) { v749_in = ((ptr)weft17_s8); v2890_in = 6; goto b183; }
 b173:;
 #line 152
-  if (W_RARELY(v704 == 8u)) { v749_in = ((ptr)weft16_s9); v2886_in = 4; goto b183; }
+  if (W_RARELY(v704 == 8u)) { v749_in = ((ptr)weft17_s9); v2890_in = 4; goto b183; }
 b174:;
 #line 152
-  if (W_RARELY(v704 == 9u)) { v749_in = ((ptr)weft16_s10); v2886_in = 6; goto b183; }
+  if (W_RARELY(v704 == 9u)) { v749_in = ((ptr)weft17_s10); v2890_in = 6; goto b183; }
 b175:;
 #line 152
-  if (W_RARELY(v704 == 10u)) { v749_in = ((ptr)weft16_s11); v2886_in = 7; goto b183; }
+  if (W_RARELY(v704 == 10u)) { v749_in = ((ptr)weft17_s11); v2890_in = 7; goto b183; }
 b176:;
 #line 152
-  if (W_RARELY(v704 == 11u)) { v749_in = ((ptr)weft16_s12); v2886_in = 4; goto b183; }
+  if (W_RARELY(v704 == 11u)) { v749_in = ((ptr)weft17_s12); v2890_in = 4; goto b183; }
 b177:;
 #line 152
-  if (W_RARELY(v704 == 12u)) { v749_in = ((ptr)weft16_s13); v2886_in = 10; goto b183; }
+  if (W_RARELY(v704 == 12u)) { v749_in = ((ptr)weft17_s13); v2890_in = 10; goto b183; }
 b178:;
 #line 152
-  if (W_RARELY(v704 == 13u)) { v749_in = ((ptr)weft16_s14); v2886_in = 7; goto b183; }
+  if (W_RARELY(v704 == 13u)) { v749_in = ((ptr)weft17_s14); v2890_in = 7; goto b183; }
 b179:;
 #line 152
-  if (W_RARELY(v704 == 14u)) { v749_in = ((ptr)weft16_s15); v2886_in = 5; goto b183; }
+  if (W_RARELY(v704 == 14u)) { v749_in = ((ptr)weft17_s15); v2890_in = 5; goto b183; }
 b180:;
 #line 152
-  if (W_RARELY(v704 == 15u)) { v749_in = ((ptr)weft16_s16); v2886_in = 16; goto b183; }
+  if (W_RARELY(v704 == 15u)) { v749_in = ((ptr)weft17_s16); v2890_in = 16; goto b183; }
 b181:;
 #line 152
-  if (W_RARELY(v704 == 16u)) { v749_in = ((ptr)weft16_s17); v2886_in = 19; goto b183; }
+  if (W_RARELY(v704 == 16u)) { v749_in = ((ptr)weft17_s17); v2890_in = 19; goto b183; }
 b182:;
 #line 152
-  v749_in = ((ptr)weft16_s1); v2886_in = 17;
+  v749_in = ((ptr)weft17_s1); v2890_in = 17;
 b183:;
 #line 152
   v749 = v749_in;
 #line 152
-  v2886 = v2886_in;
+  v2890 = v2890_in;
 #line 152
-  { if (w_fault* f = w_claim(w.launch, 125)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v749, (i64)((u32)v2886)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 125)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v749, (i64)((u32)v2890)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b184:;
 #line 153
   if (!(((i32)v0) == 62)) { goto b223; }
@@ -54126,9 +55975,9 @@ b192:;
 #line 154
   v780 = *(i64*)(v759 + 8ll);
 #line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v3482 = (i64)((u64)v778 * (u64)v780);
+  v3486 = (i64)((u64)v778 * (u64)v780);
 #line 52
-  v793_in = v3482; goto b196;
+  v793_in = v3486; goto b196;
 b193:;
 #line 154 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
   if (!(v757 == 3u)) { goto b195; }
@@ -54136,18 +55985,18 @@ b194:;
 #line 154
   v785 = *(i64*)v759;
 #line 48 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v3483 = (i64)((u64)v785 * (u64)v785);
+  v3487 = (i64)((u64)v785 * (u64)v785);
 #line 48
-  v793_in = v3483; goto b196;
+  v793_in = v3487; goto b196;
 b195:;
 #line 154 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
   v788 = *(i64*)v759;
 #line 154
   v790 = *(i64*)(v759 + 8ll);
 #line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v3484 = (i64)((u64)v788 * (u64)v790);
+  v3488 = (i64)((u64)v788 * (u64)v790);
 #line 52
-  v793_in = v3484;
+  v793_in = v3488;
 b196:;
 #line 52
   v793 = v793_in;
@@ -54167,94 +56016,94 @@ b199:;
 #line 154
   v801 = v757 == 1u;
 #line 154
-  if (v801) { v834_in = ((ptr)weft16_s2); v2887_in = 19; goto b216; }
+  if (v801) { v834_in = ((ptr)weft17_s2); v2891_in = 19; goto b216; }
 b200:;
 #line 154
-  if (v757 == 2u) { v834_in = ((ptr)weft16_s3); v2887_in = 3; goto b216; }
+  if (v757 == 2u) { v834_in = ((ptr)weft17_s3); v2891_in = 3; goto b216; }
 b201:;
 #line 154
-  if (v757 == 3u) { v834_in = ((ptr)weft16_s4); v2887_in = 15; goto b216; }
+  if (v757 == 3u) { v834_in = ((ptr)weft17_s4); v2891_in = 15; goto b216; }
 b202:;
 #line 154
-  if (v757 == 4u) { v834_in = ((ptr)weft16_s5); v2887_in = 7; goto b216; }
+  if (v757 == 4u) { v834_in = ((ptr)weft17_s5); v2891_in = 7; goto b216; }
 b203:;
 #line 154
-  if (v757 == 5u) { v834_in = ((ptr)weft16_s6); v2887_in = 18; goto b216; }
+  if (v757 == 5u) { v834_in = ((ptr)weft17_s6); v2891_in = 18; goto b216; }
 b204:;
 #line 154
-  if (v757 == 6u) { v834_in = ((ptr)weft16_s7); v2887_in = 5; goto b216; }
+  if (v757 == 6u) { v834_in = ((ptr)weft17_s7); v2891_in = 5; goto b216; }
 b205:;
 #line 154
-  if (v757 == 7u) { v834_in = ((ptr)weft16_s8); v2887_in = 6; goto b216; }
+  if (v757 == 7u) { v834_in = ((ptr)weft17_s8); v2891_in = 6; goto b216; }
 b206:;
 #line 154
-  if (v757 == 8u) { v834_in = ((ptr)weft16_s9); v2887_in = 4; goto b216; }
+  if (v757 == 8u) { v834_in = ((ptr)weft17_s9); v2891_in = 4; goto b216; }
 b207:;
 #line 154
-  if (v757 == 9u) { v834_in = ((ptr)weft16_s10); v2887_in = 6; goto b216; }
+  if (v757 == 9u) { v834_in = ((ptr)weft17_s10); v2891_in = 6; goto b216; }
 b208:;
 #line 154
-  if (v757 == 10u) { v834_in = ((ptr)weft16_s11); v2887_in = 7; goto b216; }
+  if (v757 == 10u) { v834_in = ((ptr)weft17_s11); v2891_in = 7; goto b216; }
 b209:;
 #line 154
-  if (v757 == 11u) { v834_in = ((ptr)weft16_s12); v2887_in = 4; goto b216; }
+  if (v757 == 11u) { v834_in = ((ptr)weft17_s12); v2891_in = 4; goto b216; }
 b210:;
 #line 154
-  if (v757 == 12u) { v834_in = ((ptr)weft16_s13); v2887_in = 10; goto b216; }
+  if (v757 == 12u) { v834_in = ((ptr)weft17_s13); v2891_in = 10; goto b216; }
 b211:;
 #line 154
-  if (v757 == 13u) { v834_in = ((ptr)weft16_s14); v2887_in = 7; goto b216; }
+  if (v757 == 13u) { v834_in = ((ptr)weft17_s14); v2891_in = 7; goto b216; }
 b212:;
 #line 154
-  if (v757 == 14u) { v834_in = ((ptr)weft16_s15); v2887_in = 5; goto b216; }
+  if (v757 == 14u) { v834_in = ((ptr)weft17_s15); v2891_in = 5; goto b216; }
 b213:;
 #line 154
-  if (v757 == 15u) { v834_in = ((ptr)weft16_s16); v2887_in = 16; goto b216; }
+  if (v757 == 15u) { v834_in = ((ptr)weft17_s16); v2891_in = 16; goto b216; }
 b214:;
 #line 154
-  if (v757 == 16u) { v834_in = ((ptr)weft16_s17); v2887_in = 19; goto b216; }
+  if (v757 == 16u) { v834_in = ((ptr)weft17_s17); v2891_in = 19; goto b216; }
 b215:;
 #line 154
-  v834_in = ((ptr)weft16_s1); v2887_in = 17;
+  v834_in = ((ptr)weft17_s1); v2891_in = 17;
 b216:;
 #line 154
   v834 = v834_in;
 #line 154
-  v2887 = v2887_in;
+  v2891 = v2891_in;
 #line 154
-  if (W_RARELY(v801)) { v846_in = (ptr)0; v2888_in = 0; goto b222; }
+  if (W_RARELY(v801)) { v846_in = (ptr)0; v2892_in = 0; goto b222; }
 b217:;
 #line 154
-  if (W_RARELY(v757 == 2u)) { v846_in = ((ptr)weft16_s18); v2888_in = 4; goto b222; }
+  if (W_RARELY(v757 == 2u)) { v846_in = ((ptr)weft17_s18); v2892_in = 4; goto b222; }
 b218:;
 #line 154
-  if (W_RARELY(v757 == 3u)) { v846_in = (ptr)0; v2888_in = 0; goto b222; }
+  if (W_RARELY(v757 == 3u)) { v846_in = (ptr)0; v2892_in = 0; goto b222; }
 b219:;
 #line 154
-  if (W_RARELY(v757 == 4u)) { v846_in = ((ptr)weft16_s18); v2888_in = 4; goto b222; }
+  if (W_RARELY(v757 == 4u)) { v846_in = ((ptr)weft17_s18); v2892_in = 4; goto b222; }
 b220:;
 #line 154
-  if (W_RARELY(v757 == 5u)) { v846_in = (ptr)0; v2888_in = 0; goto b222; }
+  if (W_RARELY(v757 == 5u)) { v846_in = (ptr)0; v2892_in = 0; goto b222; }
 b221:;
 #line 154
-  v846_in = ((ptr)weft16_s18); v2888_in = 4;
+  v846_in = ((ptr)weft17_s18); v2892_in = 4;
 b222:;
 #line 154
   v846 = v846_in;
 #line 154
-  v2888 = v2888_in;
+  v2892 = v2892_in;
 #line 154
-  { if (w_fault* f = w_claim(w.launch, 130)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v834, (i64)((u32)v2887)); w_put_text(p, v846, (i64)((u32)v2888)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 130)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v834, (i64)((u32)v2891)); w_put_text(p, v846, (i64)((u32)v2892)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b223:;
 #line 155
   if (!(((i32)v0) == 63)) { goto b262; }
 b224:;
 #line 156
-  v3500 = ((i32)v1) + (-1);
+  v3504 = ((i32)v1) + (-1);
 #line 156
-  if (W_RARELY(!((u32)v3500 < (u32)5))) { w_a = (i64)v3500; w_b = 5ll; w_site = 131 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v3504 < (u32)5))) { w_a = (i64)v3504; w_b = 5ll; w_site = 131 + (w_a >> 63); goto panic; }
 #line 156
-  v854 = (ptr)v610 + ((i64)v3500) * 16;
+  v854 = (ptr)v610 + ((i64)v3504) * 16;
 #line 156
   v855 = *(u32*)v854;
 #line 156
@@ -54291,9 +56140,9 @@ b231:;
 #line 156
   v878 = *(i64*)(v857 + 8ll);
 #line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v3504 = (i64)((u64)v876 * (u64)v878);
+  v3508 = (i64)((u64)v876 * (u64)v878);
 #line 52
-  v891_in = v3504; goto b235;
+  v891_in = v3508; goto b235;
 b232:;
 #line 156 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
   if (!(v855 == 3u)) { goto b234; }
@@ -54301,18 +56150,18 @@ b233:;
 #line 156
   v883 = *(i64*)v857;
 #line 48 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v3505 = (i64)((u64)v883 * (u64)v883);
+  v3509 = (i64)((u64)v883 * (u64)v883);
 #line 48
-  v891_in = v3505; goto b235;
+  v891_in = v3509; goto b235;
 b234:;
 #line 156 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
   v886 = *(i64*)v857;
 #line 156
   v888 = *(i64*)(v857 + 8ll);
 #line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v3506 = (i64)((u64)v886 * (u64)v888);
+  v3510 = (i64)((u64)v886 * (u64)v888);
 #line 52
-  v891_in = v3506;
+  v891_in = v3510;
 b235:;
 #line 52
   v891 = v891_in;
@@ -54332,94 +56181,94 @@ b238:;
 #line 156
   v899 = v855 == 1u;
 #line 156
-  if (v899) { v932_in = ((ptr)weft16_s2); v2889_in = 19; goto b255; }
+  if (v899) { v932_in = ((ptr)weft17_s2); v2893_in = 19; goto b255; }
 b239:;
 #line 156
-  if (v855 == 2u) { v932_in = ((ptr)weft16_s3); v2889_in = 3; goto b255; }
+  if (v855 == 2u) { v932_in = ((ptr)weft17_s3); v2893_in = 3; goto b255; }
 b240:;
 #line 156
-  if (v855 == 3u) { v932_in = ((ptr)weft16_s4); v2889_in = 15; goto b255; }
+  if (v855 == 3u) { v932_in = ((ptr)weft17_s4); v2893_in = 15; goto b255; }
 b241:;
 #line 156
-  if (v855 == 4u) { v932_in = ((ptr)weft16_s5); v2889_in = 7; goto b255; }
+  if (v855 == 4u) { v932_in = ((ptr)weft17_s5); v2893_in = 7; goto b255; }
 b242:;
 #line 156
-  if (v855 == 5u) { v932_in = ((ptr)weft16_s6); v2889_in = 18; goto b255; }
+  if (v855 == 5u) { v932_in = ((ptr)weft17_s6); v2893_in = 18; goto b255; }
 b243:;
 #line 156
-  if (v855 == 6u) { v932_in = ((ptr)weft16_s7); v2889_in = 5; goto b255; }
+  if (v855 == 6u) { v932_in = ((ptr)weft17_s7); v2893_in = 5; goto b255; }
 b244:;
 #line 156
-  if (v855 == 7u) { v932_in = ((ptr)weft16_s8); v2889_in = 6; goto b255; }
+  if (v855 == 7u) { v932_in = ((ptr)weft17_s8); v2893_in = 6; goto b255; }
 b245:;
 #line 156
-  if (v855 == 8u) { v932_in = ((ptr)weft16_s9); v2889_in = 4; goto b255; }
+  if (v855 == 8u) { v932_in = ((ptr)weft17_s9); v2893_in = 4; goto b255; }
 b246:;
 #line 156
-  if (v855 == 9u) { v932_in = ((ptr)weft16_s10); v2889_in = 6; goto b255; }
+  if (v855 == 9u) { v932_in = ((ptr)weft17_s10); v2893_in = 6; goto b255; }
 b247:;
 #line 156
-  if (v855 == 10u) { v932_in = ((ptr)weft16_s11); v2889_in = 7; goto b255; }
+  if (v855 == 10u) { v932_in = ((ptr)weft17_s11); v2893_in = 7; goto b255; }
 b248:;
 #line 156
-  if (v855 == 11u) { v932_in = ((ptr)weft16_s12); v2889_in = 4; goto b255; }
+  if (v855 == 11u) { v932_in = ((ptr)weft17_s12); v2893_in = 4; goto b255; }
 b249:;
 #line 156
-  if (v855 == 12u) { v932_in = ((ptr)weft16_s13); v2889_in = 10; goto b255; }
+  if (v855 == 12u) { v932_in = ((ptr)weft17_s13); v2893_in = 10; goto b255; }
 b250:;
 #line 156
-  if (v855 == 13u) { v932_in = ((ptr)weft16_s14); v2889_in = 7; goto b255; }
+  if (v855 == 13u) { v932_in = ((ptr)weft17_s14); v2893_in = 7; goto b255; }
 b251:;
 #line 156
-  if (v855 == 14u) { v932_in = ((ptr)weft16_s15); v2889_in = 5; goto b255; }
+  if (v855 == 14u) { v932_in = ((ptr)weft17_s15); v2893_in = 5; goto b255; }
 b252:;
 #line 156
-  if (v855 == 15u) { v932_in = ((ptr)weft16_s16); v2889_in = 16; goto b255; }
+  if (v855 == 15u) { v932_in = ((ptr)weft17_s16); v2893_in = 16; goto b255; }
 b253:;
 #line 156
-  if (v855 == 16u) { v932_in = ((ptr)weft16_s17); v2889_in = 19; goto b255; }
+  if (v855 == 16u) { v932_in = ((ptr)weft17_s17); v2893_in = 19; goto b255; }
 b254:;
 #line 156
-  v932_in = ((ptr)weft16_s1); v2889_in = 17;
+  v932_in = ((ptr)weft17_s1); v2893_in = 17;
 b255:;
 #line 156
   v932 = v932_in;
 #line 156
-  v2889 = v2889_in;
+  v2893 = v2893_in;
 #line 156
-  if (W_RARELY(v899)) { v944_in = (ptr)0; v2890_in = 0; goto b261; }
+  if (W_RARELY(v899)) { v944_in = (ptr)0; v2894_in = 0; goto b261; }
 b256:;
 #line 156
-  if (W_RARELY(v855 == 2u)) { v944_in = ((ptr)weft16_s18); v2890_in = 4; goto b261; }
+  if (W_RARELY(v855 == 2u)) { v944_in = ((ptr)weft17_s18); v2894_in = 4; goto b261; }
 b257:;
 #line 156
-  if (W_RARELY(v855 == 3u)) { v944_in = (ptr)0; v2890_in = 0; goto b261; }
+  if (W_RARELY(v855 == 3u)) { v944_in = (ptr)0; v2894_in = 0; goto b261; }
 b258:;
 #line 156
-  if (W_RARELY(v855 == 4u)) { v944_in = ((ptr)weft16_s18); v2890_in = 4; goto b261; }
+  if (W_RARELY(v855 == 4u)) { v944_in = ((ptr)weft17_s18); v2894_in = 4; goto b261; }
 b259:;
 #line 156
-  if (W_RARELY(v855 == 5u)) { v944_in = (ptr)0; v2890_in = 0; goto b261; }
+  if (W_RARELY(v855 == 5u)) { v944_in = (ptr)0; v2894_in = 0; goto b261; }
 b260:;
 #line 156
-  v944_in = ((ptr)weft16_s18); v2890_in = 4;
+  v944_in = ((ptr)weft17_s18); v2894_in = 4;
 b261:;
 #line 156
   v944 = v944_in;
 #line 156
-  v2890 = v2890_in;
+  v2894 = v2894_in;
 #line 156
-  { if (w_fault* f = w_claim(w.launch, 135)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v932, (i64)((u32)v2889)); w_put_text(p, v944, (i64)((u32)v2890)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 135)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v932, (i64)((u32)v2893)); w_put_text(p, v944, (i64)((u32)v2894)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b262:;
 #line 157
   if (!(((i32)v0) == 64)) { goto b320; }
 b263:;
 #line 158
-  v3522 = ((i32)v1) * 2;
+  v3526 = ((i32)v1) * 2;
 #line 158
-  if (W_RARELY(!((u32)v3522 < (u32)5))) { w_a = (i64)((u32)v3522); w_b = 5ll; w_site = 136 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v3526 < (u32)5))) { w_a = (i64)((u32)v3526); w_b = 5ll; w_site = 136 + (w_a >> 63); goto panic; }
 #line 158
-  v952 = (ptr)v610 + ((i64)v3522) * 16;
+  v952 = (ptr)v610 + ((i64)v3526) * 16;
 #line 158
   v953 = *(u32*)v952;
 #line 158
@@ -54467,81 +56316,81 @@ b271:;
 #line 158
   v986 = v953 == 2u;
 #line 158
-  if (v986) { v1017_in = ((ptr)weft16_s3); v2891_in = 3; goto b287; }
+  if (v986) { v1017_in = ((ptr)weft17_s3); v2895_in = 3; goto b287; }
 b272:;
 #line 158
-  if (v953 == 3u) { v1017_in = ((ptr)weft16_s4); v2891_in = 15; goto b287; }
+  if (v953 == 3u) { v1017_in = ((ptr)weft17_s4); v2895_in = 15; goto b287; }
 b273:;
 #line 158
-  if (v953 == 4u) { v1017_in = ((ptr)weft16_s5); v2891_in = 7; goto b287; }
+  if (v953 == 4u) { v1017_in = ((ptr)weft17_s5); v2895_in = 7; goto b287; }
 b274:;
 #line 158
-  if (v953 == 5u) { v1017_in = ((ptr)weft16_s6); v2891_in = 18; goto b287; }
+  if (v953 == 5u) { v1017_in = ((ptr)weft17_s6); v2895_in = 18; goto b287; }
 b275:;
 #line 158
-  if (v953 == 6u) { v1017_in = ((ptr)weft16_s7); v2891_in = 5; goto b287; }
+  if (v953 == 6u) { v1017_in = ((ptr)weft17_s7); v2895_in = 5; goto b287; }
 b276:;
 #line 158
-  if (v953 == 7u) { v1017_in = ((ptr)weft16_s8); v2891_in = 6; goto b287; }
+  if (v953 == 7u) { v1017_in = ((ptr)weft17_s8); v2895_in = 6; goto b287; }
 b277:;
 #line 158
-  if (v953 == 8u) { v1017_in = ((ptr)weft16_s9); v2891_in = 4; goto b287; }
+  if (v953 == 8u) { v1017_in = ((ptr)weft17_s9); v2895_in = 4; goto b287; }
 b278:;
 #line 158
-  if (v953 == 9u) { v1017_in = ((ptr)weft16_s10); v2891_in = 6; goto b287; }
+  if (v953 == 9u) { v1017_in = ((ptr)weft17_s10); v2895_in = 6; goto b287; }
 b279:;
 #line 158
-  if (v953 == 10u) { v1017_in = ((ptr)weft16_s11); v2891_in = 7; goto b287; }
+  if (v953 == 10u) { v1017_in = ((ptr)weft17_s11); v2895_in = 7; goto b287; }
 b280:;
 #line 158
-  if (v953 == 11u) { v1017_in = ((ptr)weft16_s12); v2891_in = 4; goto b287; }
+  if (v953 == 11u) { v1017_in = ((ptr)weft17_s12); v2895_in = 4; goto b287; }
 b281:;
 #line 158
-  if (v953 == 12u) { v1017_in = ((ptr)weft16_s13); v2891_in = 10; goto b287; }
+  if (v953 == 12u) { v1017_in = ((ptr)weft17_s13); v2895_in = 10; goto b287; }
 b282:;
 #line 158
-  if (v953 == 13u) { v1017_in = ((ptr)weft16_s14); v2891_in = 7; goto b287; }
+  if (v953 == 13u) { v1017_in = ((ptr)weft17_s14); v2895_in = 7; goto b287; }
 b283:;
 #line 158
-  if (v953 == 14u) { v1017_in = ((ptr)weft16_s15); v2891_in = 5; goto b287; }
+  if (v953 == 14u) { v1017_in = ((ptr)weft17_s15); v2895_in = 5; goto b287; }
 b284:;
 #line 158
-  if (v953 == 15u) { v1017_in = ((ptr)weft16_s16); v2891_in = 16; goto b287; }
+  if (v953 == 15u) { v1017_in = ((ptr)weft17_s16); v2895_in = 16; goto b287; }
 b285:;
 #line 158
-  if (v953 == 16u) { v1017_in = ((ptr)weft16_s17); v2891_in = 19; goto b287; }
+  if (v953 == 16u) { v1017_in = ((ptr)weft17_s17); v2895_in = 19; goto b287; }
 b286:;
 #line 158
-  v1017_in = ((ptr)weft16_s1); v2891_in = 17;
+  v1017_in = ((ptr)weft17_s1); v2895_in = 17;
 b287:;
 #line 158
   v1017 = v1017_in;
 #line 158
-  v2891 = v2891_in;
+  v2895 = v2895_in;
 #line 158
-  if (W_RARELY(v959)) { v1029_in = (ptr)0; v2892_in = 0; goto b293; }
+  if (W_RARELY(v959)) { v1029_in = (ptr)0; v2896_in = 0; goto b293; }
 b288:;
 #line 158
-  if (W_RARELY(v986)) { v1029_in = ((ptr)weft16_s18); v2892_in = 4; goto b293; }
+  if (W_RARELY(v986)) { v1029_in = ((ptr)weft17_s18); v2896_in = 4; goto b293; }
 b289:;
 #line 158
-  if (W_RARELY(v953 == 3u)) { v1029_in = ((ptr)weft16_s19); v2892_in = 5; goto b293; }
+  if (W_RARELY(v953 == 3u)) { v1029_in = ((ptr)weft17_s19); v2896_in = 5; goto b293; }
 b290:;
 #line 158
-  if (W_RARELY(v953 == 4u)) { v1029_in = ((ptr)weft16_s18); v2892_in = 4; goto b293; }
+  if (W_RARELY(v953 == 4u)) { v1029_in = ((ptr)weft17_s18); v2896_in = 4; goto b293; }
 b291:;
 #line 158
-  if (W_RARELY(v953 == 5u)) { v1029_in = ((ptr)weft16_s19); v2892_in = 5; goto b293; }
+  if (W_RARELY(v953 == 5u)) { v1029_in = ((ptr)weft17_s19); v2896_in = 5; goto b293; }
 b292:;
 #line 158
-  v1029_in = ((ptr)weft16_s18); v2892_in = 4;
+  v1029_in = ((ptr)weft17_s18); v2896_in = 4;
 b293:;
 #line 158
   v1029 = v1029_in;
 #line 158
-  v2892 = v2892_in;
+  v2896 = v2896_in;
 #line 158
-  { if (w_fault* f = w_claim(w.launch, 138)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1017, (i64)((u32)v2891)); w_put_text(p, v1029, (i64)((u32)v2892)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 138)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1017, (i64)((u32)v2895)); w_put_text(p, v1029, (i64)((u32)v2896)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b294:;
 #line 158
   if (W_RARELY(v956)) { goto b295; } goto b296;
@@ -54552,92 +56401,92 @@ b296:;
 #line 158
   v1034 = v953 == 1u;
 #line 158
-  if (v1034) { v1067_in = ((ptr)weft16_s2); v2893_in = 19; goto b313; }
+  if (v1034) { v1067_in = ((ptr)weft17_s2); v2897_in = 19; goto b313; }
 b297:;
 #line 158
-  if (v953 == 2u) { v1067_in = ((ptr)weft16_s3); v2893_in = 3; goto b313; }
+  if (v953 == 2u) { v1067_in = ((ptr)weft17_s3); v2897_in = 3; goto b313; }
 b298:;
 #line 158
-  if (v953 == 3u) { v1067_in = ((ptr)weft16_s4); v2893_in = 15; goto b313; }
+  if (v953 == 3u) { v1067_in = ((ptr)weft17_s4); v2897_in = 15; goto b313; }
 b299:;
 #line 158
-  if (v953 == 4u) { v1067_in = ((ptr)weft16_s5); v2893_in = 7; goto b313; }
+  if (v953 == 4u) { v1067_in = ((ptr)weft17_s5); v2897_in = 7; goto b313; }
 b300:;
 #line 158
-  if (v953 == 5u) { v1067_in = ((ptr)weft16_s6); v2893_in = 18; goto b313; }
+  if (v953 == 5u) { v1067_in = ((ptr)weft17_s6); v2897_in = 18; goto b313; }
 b301:;
 #line 158
-  if (v953 == 6u) { v1067_in = ((ptr)weft16_s7); v2893_in = 5; goto b313; }
+  if (v953 == 6u) { v1067_in = ((ptr)weft17_s7); v2897_in = 5; goto b313; }
 b302:;
 #line 158
-  if (v953 == 7u) { v1067_in = ((ptr)weft16_s8); v2893_in = 6; goto b313; }
+  if (v953 == 7u) { v1067_in = ((ptr)weft17_s8); v2897_in = 6; goto b313; }
 b303:;
 #line 158
-  if (v953 == 8u) { v1067_in = ((ptr)weft16_s9); v2893_in = 4; goto b313; }
+  if (v953 == 8u) { v1067_in = ((ptr)weft17_s9); v2897_in = 4; goto b313; }
 b304:;
 #line 158
-  if (v953 == 9u) { v1067_in = ((ptr)weft16_s10); v2893_in = 6; goto b313; }
+  if (v953 == 9u) { v1067_in = ((ptr)weft17_s10); v2897_in = 6; goto b313; }
 b305:;
 #line 158
-  if (v953 == 10u) { v1067_in = ((ptr)weft16_s11); v2893_in = 7; goto b313; }
+  if (v953 == 10u) { v1067_in = ((ptr)weft17_s11); v2897_in = 7; goto b313; }
 b306:;
 #line 158
-  if (v953 == 11u) { v1067_in = ((ptr)weft16_s12); v2893_in = 4; goto b313; }
+  if (v953 == 11u) { v1067_in = ((ptr)weft17_s12); v2897_in = 4; goto b313; }
 b307:;
 #line 158
-  if (v953 == 12u) { v1067_in = ((ptr)weft16_s13); v2893_in = 10; goto b313; }
+  if (v953 == 12u) { v1067_in = ((ptr)weft17_s13); v2897_in = 10; goto b313; }
 b308:;
 #line 158
-  if (v953 == 13u) { v1067_in = ((ptr)weft16_s14); v2893_in = 7; goto b313; }
+  if (v953 == 13u) { v1067_in = ((ptr)weft17_s14); v2897_in = 7; goto b313; }
 b309:;
 #line 158
-  if (v953 == 14u) { v1067_in = ((ptr)weft16_s15); v2893_in = 5; goto b313; }
+  if (v953 == 14u) { v1067_in = ((ptr)weft17_s15); v2897_in = 5; goto b313; }
 b310:;
 #line 158
-  if (v953 == 15u) { v1067_in = ((ptr)weft16_s16); v2893_in = 16; goto b313; }
+  if (v953 == 15u) { v1067_in = ((ptr)weft17_s16); v2897_in = 16; goto b313; }
 b311:;
 #line 158
-  if (v953 == 16u) { v1067_in = ((ptr)weft16_s17); v2893_in = 19; goto b313; }
+  if (v953 == 16u) { v1067_in = ((ptr)weft17_s17); v2897_in = 19; goto b313; }
 b312:;
 #line 158
-  v1067_in = ((ptr)weft16_s1); v2893_in = 17;
+  v1067_in = ((ptr)weft17_s1); v2897_in = 17;
 b313:;
 #line 158
   v1067 = v1067_in;
 #line 158
-  v2893 = v2893_in;
+  v2897 = v2897_in;
 #line 158
-  if (W_RARELY(v1034)) { v1079_in = (ptr)0; v2894_in = 0; goto b319; }
+  if (W_RARELY(v1034)) { v1079_in = (ptr)0; v2898_in = 0; goto b319; }
 b314:;
 #line 158
-  if (W_RARELY(v953 == 2u)) { v1079_in = ((ptr)weft16_s18); v2894_in = 4; goto b319; }
+  if (W_RARELY(v953 == 2u)) { v1079_in = ((ptr)weft17_s18); v2898_in = 4; goto b319; }
 b315:;
 #line 158
-  if (W_RARELY(v953 == 3u)) { v1079_in = (ptr)0; v2894_in = 0; goto b319; }
+  if (W_RARELY(v953 == 3u)) { v1079_in = (ptr)0; v2898_in = 0; goto b319; }
 b316:;
 #line 158
-  if (W_RARELY(v953 == 4u)) { v1079_in = ((ptr)weft16_s18); v2894_in = 4; goto b319; }
+  if (W_RARELY(v953 == 4u)) { v1079_in = ((ptr)weft17_s18); v2898_in = 4; goto b319; }
 b317:;
 #line 158
-  if (W_RARELY(v953 == 5u)) { v1079_in = (ptr)0; v2894_in = 0; goto b319; }
+  if (W_RARELY(v953 == 5u)) { v1079_in = (ptr)0; v2898_in = 0; goto b319; }
 b318:;
 #line 158
-  v1079_in = ((ptr)weft16_s18); v2894_in = 4;
+  v1079_in = ((ptr)weft17_s18); v2898_in = 4;
 b319:;
 #line 158
   v1079 = v1079_in;
 #line 158
-  v2894 = v2894_in;
+  v2898 = v2898_in;
 #line 158
-  { if (w_fault* f = w_claim(w.launch, 140)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1067, (i64)((u32)v2893)); w_put_text(p, v1079, (i64)((u32)v2894)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 140)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1067, (i64)((u32)v2897)); w_put_text(p, v1079, (i64)((u32)v2898)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b320:;
 #line 159
   if (!(((i32)v0) == 65)) { goto b373; }
 b321:;
 #line 160
-  v3547 = ((i64)((u32)((i32)v1))) * 4ll;
+  v3551 = ((i64)((u32)((i32)v1))) * 4ll;
 #line 160
-  if (W_RARELY(!((u64)v3547 < (u64)5ll))) { w_a = v3547; w_b = 5ll; w_site = 141 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v3551 < (u64)5ll))) { w_a = v3551; w_b = 5ll; w_site = 141 + (w_a >> 63); goto panic; }
 #line 160
   v1087 = (ptr)v610 + ((i64)(((i32)v1) * 4)) * 16;
 #line 160
@@ -54681,62 +56530,62 @@ b328:;
   goto b486;
 b329:;
 #line 160
-  if (W_RARELY(v1093)) { v1144_in = ((ptr)weft16_s2); v2895_in = 19; goto b346; }
+  if (W_RARELY(v1093)) { v1144_in = ((ptr)weft17_s2); v2899_in = 19; goto b346; }
 b330:;
 #line 160
-  if (W_RARELY(v1088 == 2u)) { v1144_in = ((ptr)weft16_s3); v2895_in = 3; goto b346; }
+  if (W_RARELY(v1088 == 2u)) { v1144_in = ((ptr)weft17_s3); v2899_in = 3; goto b346; }
 b331:;
 #line 160
-  if (W_RARELY(v1103)) { v1144_in = ((ptr)weft16_s4); v2895_in = 15; goto b346; }
+  if (W_RARELY(v1103)) { v1144_in = ((ptr)weft17_s4); v2899_in = 15; goto b346; }
 b332:;
 #line 160
-  if (W_RARELY(v1088 == 4u)) { v1144_in = ((ptr)weft16_s5); v2895_in = 7; goto b346; }
+  if (W_RARELY(v1088 == 4u)) { v1144_in = ((ptr)weft17_s5); v2899_in = 7; goto b346; }
 b333:;
 #line 160
-  if (W_RARELY(v1088 == 5u)) { v1144_in = ((ptr)weft16_s6); v2895_in = 18; goto b346; }
+  if (W_RARELY(v1088 == 5u)) { v1144_in = ((ptr)weft17_s6); v2899_in = 18; goto b346; }
 b334:;
 #line 160
-  if (W_RARELY(v1088 == 6u)) { v1144_in = ((ptr)weft16_s7); v2895_in = 5; goto b346; }
+  if (W_RARELY(v1088 == 6u)) { v1144_in = ((ptr)weft17_s7); v2899_in = 5; goto b346; }
 b335:;
 #line 160
-  if (W_RARELY(v1088 == 7u)) { v1144_in = ((ptr)weft16_s8); v2895_in = 6; goto b346; }
+  if (W_RARELY(v1088 == 7u)) { v1144_in = ((ptr)weft17_s8); v2899_in = 6; goto b346; }
 b336:;
 #line 160
-  if (W_RARELY(v1088 == 8u)) { v1144_in = ((ptr)weft16_s9); v2895_in = 4; goto b346; }
+  if (W_RARELY(v1088 == 8u)) { v1144_in = ((ptr)weft17_s9); v2899_in = 4; goto b346; }
 b337:;
 #line 160
-  if (W_RARELY(v1088 == 9u)) { v1144_in = ((ptr)weft16_s10); v2895_in = 6; goto b346; }
+  if (W_RARELY(v1088 == 9u)) { v1144_in = ((ptr)weft17_s10); v2899_in = 6; goto b346; }
 b338:;
 #line 160
-  if (W_RARELY(v1088 == 10u)) { v1144_in = ((ptr)weft16_s11); v2895_in = 7; goto b346; }
+  if (W_RARELY(v1088 == 10u)) { v1144_in = ((ptr)weft17_s11); v2899_in = 7; goto b346; }
 b339:;
 #line 160
-  if (W_RARELY(v1088 == 11u)) { v1144_in = ((ptr)weft16_s12); v2895_in = 4; goto b346; }
+  if (W_RARELY(v1088 == 11u)) { v1144_in = ((ptr)weft17_s12); v2899_in = 4; goto b346; }
 b340:;
 #line 160
-  if (W_RARELY(v1088 == 12u)) { v1144_in = ((ptr)weft16_s13); v2895_in = 10; goto b346; }
+  if (W_RARELY(v1088 == 12u)) { v1144_in = ((ptr)weft17_s13); v2899_in = 10; goto b346; }
 b341:;
 #line 160
-  if (W_RARELY(v1088 == 13u)) { v1144_in = ((ptr)weft16_s14); v2895_in = 7; goto b346; }
+  if (W_RARELY(v1088 == 13u)) { v1144_in = ((ptr)weft17_s14); v2899_in = 7; goto b346; }
 b342:;
 #line 160
-  if (W_RARELY(v1088 == 14u)) { v1144_in = ((ptr)weft16_s15); v2895_in = 5; goto b346; }
+  if (W_RARELY(v1088 == 14u)) { v1144_in = ((ptr)weft17_s15); v2899_in = 5; goto b346; }
 b343:;
 #line 160
-  if (W_RARELY(v1088 == 15u)) { v1144_in = ((ptr)weft16_s16); v2895_in = 16; goto b346; }
+  if (W_RARELY(v1088 == 15u)) { v1144_in = ((ptr)weft17_s16); v2899_in = 16; goto b346; }
 b344:;
 #line 160
-  if (W_RARELY(v1088 == 16u)) { v1144_in = ((ptr)weft16_s17); v2895_in = 19; goto b346; }
+  if (W_RARELY(v1088 == 16u)) { v1144_in = ((ptr)weft17_s17); v2899_in = 19; goto b346; }
 b345:;
 #line 160
-  v1144_in = ((ptr)weft16_s1); v2895_in = 17;
+  v1144_in = ((ptr)weft17_s1); v2899_in = 17;
 b346:;
 #line 160
   v1144 = v1144_in;
 #line 160
-  v2895 = v2895_in;
+  v2899 = v2899_in;
 #line 160
-  { if (w_fault* f = w_claim(w.launch, 143)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1144, (i64)((u32)v2895)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 143)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1144, (i64)((u32)v2899)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b347:;
 #line 160
   if (W_RARELY(v1091)) { goto b348; } goto b349;
@@ -54747,92 +56596,92 @@ b349:;
 #line 160
   v1149 = v1088 == 1u;
 #line 160
-  if (v1149) { v1182_in = ((ptr)weft16_s2); v2896_in = 19; goto b366; }
+  if (v1149) { v1182_in = ((ptr)weft17_s2); v2900_in = 19; goto b366; }
 b350:;
 #line 160
-  if (v1088 == 2u) { v1182_in = ((ptr)weft16_s3); v2896_in = 3; goto b366; }
+  if (v1088 == 2u) { v1182_in = ((ptr)weft17_s3); v2900_in = 3; goto b366; }
 b351:;
 #line 160
-  if (v1088 == 3u) { v1182_in = ((ptr)weft16_s4); v2896_in = 15; goto b366; }
+  if (v1088 == 3u) { v1182_in = ((ptr)weft17_s4); v2900_in = 15; goto b366; }
 b352:;
 #line 160
-  if (v1088 == 4u) { v1182_in = ((ptr)weft16_s5); v2896_in = 7; goto b366; }
+  if (v1088 == 4u) { v1182_in = ((ptr)weft17_s5); v2900_in = 7; goto b366; }
 b353:;
 #line 160
-  if (v1088 == 5u) { v1182_in = ((ptr)weft16_s6); v2896_in = 18; goto b366; }
+  if (v1088 == 5u) { v1182_in = ((ptr)weft17_s6); v2900_in = 18; goto b366; }
 b354:;
 #line 160
-  if (v1088 == 6u) { v1182_in = ((ptr)weft16_s7); v2896_in = 5; goto b366; }
+  if (v1088 == 6u) { v1182_in = ((ptr)weft17_s7); v2900_in = 5; goto b366; }
 b355:;
 #line 160
-  if (v1088 == 7u) { v1182_in = ((ptr)weft16_s8); v2896_in = 6; goto b366; }
+  if (v1088 == 7u) { v1182_in = ((ptr)weft17_s8); v2900_in = 6; goto b366; }
 b356:;
 #line 160
-  if (v1088 == 8u) { v1182_in = ((ptr)weft16_s9); v2896_in = 4; goto b366; }
+  if (v1088 == 8u) { v1182_in = ((ptr)weft17_s9); v2900_in = 4; goto b366; }
 b357:;
 #line 160
-  if (v1088 == 9u) { v1182_in = ((ptr)weft16_s10); v2896_in = 6; goto b366; }
+  if (v1088 == 9u) { v1182_in = ((ptr)weft17_s10); v2900_in = 6; goto b366; }
 b358:;
 #line 160
-  if (v1088 == 10u) { v1182_in = ((ptr)weft16_s11); v2896_in = 7; goto b366; }
+  if (v1088 == 10u) { v1182_in = ((ptr)weft17_s11); v2900_in = 7; goto b366; }
 b359:;
 #line 160
-  if (v1088 == 11u) { v1182_in = ((ptr)weft16_s12); v2896_in = 4; goto b366; }
+  if (v1088 == 11u) { v1182_in = ((ptr)weft17_s12); v2900_in = 4; goto b366; }
 b360:;
 #line 160
-  if (v1088 == 12u) { v1182_in = ((ptr)weft16_s13); v2896_in = 10; goto b366; }
+  if (v1088 == 12u) { v1182_in = ((ptr)weft17_s13); v2900_in = 10; goto b366; }
 b361:;
 #line 160
-  if (v1088 == 13u) { v1182_in = ((ptr)weft16_s14); v2896_in = 7; goto b366; }
+  if (v1088 == 13u) { v1182_in = ((ptr)weft17_s14); v2900_in = 7; goto b366; }
 b362:;
 #line 160
-  if (v1088 == 14u) { v1182_in = ((ptr)weft16_s15); v2896_in = 5; goto b366; }
+  if (v1088 == 14u) { v1182_in = ((ptr)weft17_s15); v2900_in = 5; goto b366; }
 b363:;
 #line 160
-  if (v1088 == 15u) { v1182_in = ((ptr)weft16_s16); v2896_in = 16; goto b366; }
+  if (v1088 == 15u) { v1182_in = ((ptr)weft17_s16); v2900_in = 16; goto b366; }
 b364:;
 #line 160
-  if (v1088 == 16u) { v1182_in = ((ptr)weft16_s17); v2896_in = 19; goto b366; }
+  if (v1088 == 16u) { v1182_in = ((ptr)weft17_s17); v2900_in = 19; goto b366; }
 b365:;
 #line 160
-  v1182_in = ((ptr)weft16_s1); v2896_in = 17;
+  v1182_in = ((ptr)weft17_s1); v2900_in = 17;
 b366:;
 #line 160
   v1182 = v1182_in;
 #line 160
-  v2896 = v2896_in;
+  v2900 = v2900_in;
 #line 160
-  if (W_RARELY(v1149)) { v1194_in = (ptr)0; v2897_in = 0; goto b372; }
+  if (W_RARELY(v1149)) { v1194_in = (ptr)0; v2901_in = 0; goto b372; }
 b367:;
 #line 160
-  if (W_RARELY(v1088 == 2u)) { v1194_in = ((ptr)weft16_s18); v2897_in = 4; goto b372; }
+  if (W_RARELY(v1088 == 2u)) { v1194_in = ((ptr)weft17_s18); v2901_in = 4; goto b372; }
 b368:;
 #line 160
-  if (W_RARELY(v1088 == 3u)) { v1194_in = (ptr)0; v2897_in = 0; goto b372; }
+  if (W_RARELY(v1088 == 3u)) { v1194_in = (ptr)0; v2901_in = 0; goto b372; }
 b369:;
 #line 160
-  if (W_RARELY(v1088 == 4u)) { v1194_in = ((ptr)weft16_s18); v2897_in = 4; goto b372; }
+  if (W_RARELY(v1088 == 4u)) { v1194_in = ((ptr)weft17_s18); v2901_in = 4; goto b372; }
 b370:;
 #line 160
-  if (W_RARELY(v1088 == 5u)) { v1194_in = (ptr)0; v2897_in = 0; goto b372; }
+  if (W_RARELY(v1088 == 5u)) { v1194_in = (ptr)0; v2901_in = 0; goto b372; }
 b371:;
 #line 160
-  v1194_in = ((ptr)weft16_s18); v2897_in = 4;
+  v1194_in = ((ptr)weft17_s18); v2901_in = 4;
 b372:;
 #line 160
   v1194 = v1194_in;
 #line 160
-  v2897 = v2897_in;
+  v2901 = v2901_in;
 #line 160
-  { if (w_fault* f = w_claim(w.launch, 145)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1182, (i64)((u32)v2896)); w_put_text(p, v1194, (i64)((u32)v2897)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 145)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1182, (i64)((u32)v2900)); w_put_text(p, v1194, (i64)((u32)v2901)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b373:;
 #line 161
   if (!(((i32)v0) == 66)) { goto b418; }
 b374:;
 #line 162
-  v3573 = ((i64)((u32)((i32)v1))) * 3ll;
+  v3577 = ((i64)((u32)((i32)v1))) * 3ll;
 #line 162
-  if (W_RARELY(!((u64)v3573 < (u64)5ll))) { w_a = v3573; w_b = 5ll; w_site = 146 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v3577 < (u64)5ll))) { w_a = v3577; w_b = 5ll; w_site = 146 + (w_a >> 63); goto panic; }
 #line 162
   v1202 = (ptr)v610 + ((i64)(((i32)v1) * 3)) * 16;
 #line 162
@@ -54865,9 +56714,9 @@ b379:;
 #line 162
   v1219 = *(i64*)v1207;
 #line 162
-  v3579 = v1218 == v1219;
+  v3583 = v1218 == v1219;
 #line 162
-  v1340_in = v3579; goto b416;
+  v1340_in = v3583; goto b416;
 b380:;
 #line 162
   if (!(v1203 == 3u)) { goto b382; }
@@ -54877,9 +56726,9 @@ b381:;
 #line 162
   v1225 = *(i64*)v1207;
 #line 162
-  v3580 = v1224 == v1225;
+  v3584 = v1224 == v1225;
 #line 162
-  v1340_in = v3580; goto b416;
+  v1340_in = v3584; goto b416;
 b382:;
 #line 162
   if (W_RARELY(v1203 == 4u)) { goto b383; } goto b384;
@@ -54951,9 +56800,9 @@ b394:;
   if (!(v1268 == v1272)) { v1278_in = false; goto b396; }
 b395:;
 #line 162
-  v3585 = v1264 + 1ll;
+  v3589 = v1264 + 1ll;
 #line 162
-  if (v3585 < v1256) { v1264_in = v3585; goto b394; } v1278_in = true;
+  if (v3589 < v1256) { v1264_in = v3589; goto b394; } v1278_in = true;
 b396:;
 #line 162
   v1278 = v1278_in;
@@ -55102,27 +56951,27 @@ b423:;
 #line 177
   if (W_RARELY(!((u32)((i32)v1) < (u32)2))) { w_a = (i64)((u32)((i32)v1)); w_b = 2ll; w_site = 153 + (w_a >> 63); goto panic; }
 #line 177
-  v1356 = ((ptr)weft16_s20) + ((i64)((i32)v1)) * 16;
+  v1356 = ((ptr)weft17_s20) + ((i64)((i32)v1)) * 16;
 #line 177
   v1357 = *(ptr*)v1356;
 #line 177
   v1359 = *(i64*)(v1356 + 8ll);
 #line 177
-  v3606 = v1359 + 1ll;
+  v3610 = v1359 + 1ll;
 #line 177
-  if (W_RARELY(!(v3606 <= 281474976710656ll))) { w_a = 0; w_b = 0; w_site = 155; goto panic; }
+  if (W_RARELY(!(v3610 <= 281474976710656ll))) { w_a = 0; w_b = 0; w_site = 155; goto panic; }
 #line 177
-  v1366 = w_alloc(w, v3690, v3606);
+  v1366 = w_alloc(w, v3694, v3610);
 #line 177
-  if (W_RARELY(!v1366)) { w_a = v3606; w_b = 0; w_site = 156; goto panic; }
+  if (W_RARELY(!v1366)) { w_a = v3610; w_b = 0; w_site = 156; goto panic; }
 #line 177
-  w_zero<u8>(v1366, v3606);
+  w_zero<u8>(v1366, v3610);
 #line 177
   w_move<u8>(v1366, v1357, v1359);
 #line 177
-  w_move<u8, 1>(v1366 + v1359, ((ptr)weft16_s22));
+  w_move<u8, 1>(v1366 + v1359, ((ptr)weft17_s22));
 #line 177
-  { if (w_fault* f = w_claim(w.launch, 157)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1366, v3606); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 157)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1366, v3610); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b424:;
 #line 178
   if (W_RARELY(v0 == 82ll)) { goto b425; } goto b426;
@@ -55158,13 +57007,13 @@ b434:;
   if (W_RARELY(v0 == 87ll)) { goto b435; } goto b436;
 b435:;
 #line 189
-  { if (w_fault* f = w_claim(w.launch, 163)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft16_s23), 6ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 163)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft17_s23), 6ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b436:;
 #line 190
   if (W_RARELY(v0 == 88ll)) { goto b437; } goto b438;
 b437:;
 #line 191
-  { if (w_fault* f = w_claim(w.launch, 164)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft16_s24), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 164)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft17_s24), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b438:;
 #line 192
   if (!(v0 == 89ll)) { goto b442; }
@@ -55176,7 +57025,7 @@ b440:;
   { w_a = 0; w_b = 0; w_site = 165; goto panic; }
 b441:;
 #line 193
-  { if (w_fault* f = w_claim(w.launch, 166)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft16_s25), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 166)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft17_s25), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b442:;
 #line 194
   if (W_RARELY(v0 == 90ll)) { goto b443; } goto b444;
@@ -55184,7 +57033,7 @@ b443:;
 #line 195
   if (W_RARELY(!((u32)((i32)v1) < (u32)2))) { w_a = (i64)((u32)((i32)v1)); w_b = 2ll; w_site = 167 + (w_a >> 63); goto panic; }
 #line 195
-  v1420 = ((ptr)weft16_s20) + ((i64)((i32)v1)) * 16;
+  v1420 = ((ptr)weft17_s20) + ((i64)((i32)v1)) * 16;
 #line 195
   v1421 = *(ptr*)v1420;
 #line 195
@@ -55208,7 +57057,7 @@ b448:;
   if (!(v0 == 93ll)) { goto b484; }
 b449:;
 #line 201
-  *(ptr*)(ptr)v1437 = ((ptr)weft16_s26);
+  *(ptr*)(ptr)v1437 = ((ptr)weft17_s26);
 #line 201
   *(i64*)((ptr)v1437 + 8ll) = 1ll;
 #line 201
@@ -55370,7 +57219,7 @@ b482:;
   { if (w_fault* f = w_claim(w.launch, 180)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1529, v1531); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b483:;
 #line 201
-  { if (w_fault* f = w_claim(w.launch, 180)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft16_s25), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 180)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft17_s25), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
 b484:;
 #line 202
   if (W_RARELY(v0 == 94ll)) { goto b485; } goto b486;
@@ -55383,32 +57232,32 @@ b486:;
   panic: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft16_panics_packed(const char* a) { weft16_panics(*(w_launch*)a, *(i64*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
-extern "C" void weft16_panics_fast_packed(const char* a) { weft16_panics_fast(*(w_launch*)a, *(i64*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft17_panics_packed(const char* a) { weft17_panics(*(w_launch*)a, *(i64*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft17_panics_fast_packed(const char* a) { weft17_panics_fast(*(w_launch*)a, *(i64*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 17
-namespace k17 {
-__device__ const __align__(16) u64 weft17_s0[2] = {0x73746e69};
-__device__ const __align__(16) u64 weft17_s1[2] = {0x61};
-__device__ const __align__(16) u64 weft17_s2[2] = {0x62};
-__device__ const __align__(16) u64 weft17_s3[2] = {0xa};
-__device__ const __align__(16) u64 weft17_s5[2] = {0x70726177};
-__device__ const __align__(16) u64 weft17_s6[2] = {0x74666577};
-struct __align__(16) weft17_s4_type { ptr p0; u64 w8[1]; ptr p16; u64 w24[1]; };
-__device__ const weft17_s4_type weft17_s4[1] = {{
-  ((ptr)weft17_s5) + 0,
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 18
+namespace k18 {
+__device__ const __align__(16) u64 weft18_s0[2] = {0x73746e69};
+__device__ const __align__(16) u64 weft18_s1[2] = {0x61};
+__device__ const __align__(16) u64 weft18_s2[2] = {0x62};
+__device__ const __align__(16) u64 weft18_s3[2] = {0xa};
+__device__ const __align__(16) u64 weft18_s5[2] = {0x70726177};
+__device__ const __align__(16) u64 weft18_s6[2] = {0x74666577};
+struct __align__(16) weft18_s4_type { ptr p0; u64 w8[1]; ptr p16; u64 w24[1]; };
+__device__ const weft18_s4_type weft18_s4[1] = {{
+  ((ptr)weft18_s5) + 0,
   {0x4},
-  ((ptr)weft17_s6) + 0,
+  ((ptr)weft18_s6) + 0,
   {0x4}}};
-__device__ const __align__(16) u64 weft17_s7[2] = {0x38746e6975};
-__device__ const __align__(16) u64 weft17_s8[2] = {0xa9c3};
-__device__ const __align__(16) u64 weft17_s9[2] = {0x2d};
-__device__ const __align__(16) u64 weft17_s10[2] = {0x205c202225303522, 0x2f3f3f202f2a};
-__device__ const __align__(16) u64 weft17_s11[2] = {0x6e6920746c697562};
-extern "C" __global__ void weft17_printing(const __grid_constant__ w_launch launch, i64 v0) {
+__device__ const __align__(16) u64 weft18_s7[2] = {0x38746e6975};
+__device__ const __align__(16) u64 weft18_s8[2] = {0xa9c3};
+__device__ const __align__(16) u64 weft18_s9[2] = {0x2d};
+__device__ const __align__(16) u64 weft18_s10[2] = {0x205c202225303522, 0x2f3f3f202f2a};
+__device__ const __align__(16) u64 weft18_s11[2] = {0x6e6920746c697562};
+extern "C" __global__ void weft18_printing(const __grid_constant__ w_launch launch, i64 v0) {
   i32 v181, v156_in, v156, v187, v192;
   i64 v3, v31, v51, v196, v71, v198;
   u64 v20_in, v20;
@@ -55423,7 +57272,7 @@ extern "C" __global__ void weft17_printing(const __grid_constant__ w_launch laun
 #line 12 "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go"
   v3 = (i64)(0 - (u64)v0);
 #line 12
-  { w_payload p = w_print(w.launch, 0, w_text_words(4ll) + 1 + 1 + 1 + 1 + 1 + 1); w_put_text(p, ((ptr)weft17_s0), 4ll); w_put(p, (i8)v3); w_put(p, (u16)((u32)((u16)v0) + (u32)(u16)65534)); w_put(p, (i64)((u64)v0 << 40)); w_put(p, ((u64)v0) << 63); w_put(p, (i16)v0); w_put(p, v0 == 1ll); }
+  { w_payload p = w_print(w.launch, 0, w_text_words(4ll) + 1 + 1 + 1 + 1 + 1 + 1); w_put_text(p, ((ptr)weft18_s0), 4ll); w_put(p, (i8)v3); w_put(p, (u16)((u32)((u16)v0) + (u32)(u16)65534)); w_put(p, (i64)((u64)v0 << 40)); w_put(p, ((u64)v0) << 63); w_put(p, (i16)v0); w_put(p, v0 == 1ll); }
   v13 = (f32)v0;
 #line 13
   v14 = v13 / 0x1.4p+03f;
@@ -55441,10 +57290,10 @@ b2:;
   v20 = v20_in;
 #line 13 "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go"
   { w_payload p = w_print(w.launch, 1, 1 + 1 + 1 + 1 + 1); w_put(p, w_bits<u32>(v14)); w_put(p, w_bits<u64>(v16)); w_put(p, w_bits<u64>(w_bits<f64>(v20))); w_put(p, w_bits<u32>(v13)); w_put(p, w_bits<u32>(-0x1p+01f)); }
-  { w_payload p = w_print(w.launch, 2, 1 + 1 + w_text_words(1ll) + w_text_words(1ll) + 1 + w_text_words(1ll)); w_put(p, v0); w_put(p, v0); w_put_text(p, ((ptr)weft17_s1), 1ll); w_put_text(p, ((ptr)weft17_s2), 1ll); w_put(p, v0); w_put_text(p, ((ptr)weft17_s3), 1ll); }
+  { w_payload p = w_print(w.launch, 2, 1 + 1 + w_text_words(1ll) + w_text_words(1ll) + 1 + w_text_words(1ll)); w_put(p, v0); w_put(p, v0); w_put_text(p, ((ptr)weft18_s1), 1ll); w_put_text(p, ((ptr)weft18_s2), 1ll); w_put(p, v0); w_put_text(p, ((ptr)weft18_s3), 1ll); }
   if (W_RARELY(!((u64)v0 < (u64)2ll))) { w_a = v0; w_b = 2ll; w_site = 3 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 15
-  v28 = ((ptr)weft17_s4) + ((i64)((i32)v0)) * 16;
+  v28 = ((ptr)weft18_s4) + ((i64)((i32)v0)) * 16;
 #line 15
   v29 = *(ptr*)v28;
 #line 15
@@ -55452,7 +57301,7 @@ b2:;
 #line 15
   v31 = *(i64*)v30;
 #line 15
-  { w_payload p = w_print(w.launch, 5, 1 + 1 + 1 + w_text_words(v31) + 1 + w_text_words(5ll) + w_text_words(2ll) + 1); w_put(p, v0); w_put(p, w_bits<u64>(v15 * 0x1.4p+01)); w_put(p, (i64)((u64)v0 * (u64)255ll)); w_put_text(p, v29, v31); w_put(p, ((i32)((i32)v0)) * 19990); w_put_text(p, ((ptr)weft17_s7), 5ll); w_put_text(p, ((ptr)weft17_s8), 2ll); w_put(p, 1 < ((i32)v0)); }
+  { w_payload p = w_print(w.launch, 5, 1 + 1 + 1 + w_text_words(v31) + 1 + w_text_words(5ll) + w_text_words(2ll) + 1); w_put(p, v0); w_put(p, w_bits<u64>(v15 * 0x1.4p+01)); w_put(p, (i64)((u64)v0 * (u64)255ll)); w_put_text(p, v29, v31); w_put(p, ((i32)((i32)v0)) * 19990); w_put_text(p, ((ptr)weft18_s7), 5ll); w_put_text(p, ((ptr)weft18_s8), 2ll); w_put(p, 1 < ((i32)v0)); }
   v181 = ((i32)v0) * 2;
 #line 16
   if (!(0 < v181)) { goto b4; } v156_in = 0;
@@ -55469,7 +57318,7 @@ b4:;
 #line 19
   if (W_RARELY(!((u32)v192 < (u32)2))) { w_a = (i64)v192; w_b = 2ll; w_site = 7 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 19
-  v48 = ((ptr)weft17_s4) + ((i64)v192) * 16;
+  v48 = ((ptr)weft18_s4) + ((i64)v192) * 16;
 #line 19
   v49 = *(ptr*)v48;
 #line 19
@@ -55487,7 +57336,7 @@ b4:;
 #line 19
   w_move<u8>(v58, v49, v51);
 #line 19
-  w_move<u8, 1>(v58 + v51, ((ptr)weft17_s9));
+  w_move<u8, 1>(v58 + v51, ((ptr)weft18_s9));
 #line 19
   v70 = *(ptr*)v28;
 #line 19
@@ -55507,14 +57356,14 @@ b4:;
 #line 19
   w_move<u8>(v78 + v196, v70, v71);
 #line 19
-  { w_payload p = w_print(w.launch, 11, w_text_words(14ll) + w_text_words(v198) + w_text_words(0ll)); w_put_text(p, ((ptr)weft17_s10), 14ll); w_put_text(p, v78, v198); w_put_text(p, (ptr)0, 0ll); }
+  { w_payload p = w_print(w.launch, 11, w_text_words(14ll) + w_text_words(v198) + w_text_words(0ll)); w_put_text(p, ((ptr)weft18_s10), 14ll); w_put_text(p, v78, v198); w_put_text(p, (ptr)0, 0ll); }
   { w_payload p = w_print(w.launch, 12, 0); }
-  { w_payload p = w_print(w.launch, 13, w_text_words(8ll) + 1 + 1 + 1); w_put_text(p, ((ptr)weft17_s11), 8ll); w_put(p, v0); w_put(p, w_bits<u64>(v15 * (-0x1.8p+00))); w_put(p, ((i32)v0) == 2); }
-  { w_payload p = w_print(w.launch, 14, 1 + 1 + w_text_words(1ll)); w_put(p, v0); w_put(p, 2ll); w_put_text(p, ((ptr)weft17_s3), 1ll); }
+  { w_payload p = w_print(w.launch, 13, w_text_words(8ll) + 1 + 1 + 1); w_put_text(p, ((ptr)weft18_s11), 8ll); w_put(p, v0); w_put(p, w_bits<u64>(v15 * (-0x1.8p+00))); w_put(p, ((i32)v0) == 2); }
+  { w_payload p = w_print(w.launch, 14, 1 + 1 + w_text_words(1ll)); w_put(p, v0); w_put(p, 2ll); w_put_text(p, ((ptr)weft18_s3), 1ll); }
 #line 22
   w_finish(w); return;
 }
-extern "C" __global__ void weft17_printing_fast(const __grid_constant__ w_launch launch, i64 v0) {
+extern "C" __global__ void weft18_printing_fast(const __grid_constant__ w_launch launch, i64 v0) {
   i32 v201, v154_in, v154, v207, v212;
   i64 v1, v29, v49, v217, v69, v219;
   u64 v18_in, v18;
@@ -55529,7 +57378,7 @@ extern "C" __global__ void weft17_printing_fast(const __grid_constant__ w_launch
 #line 12 "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go"
   v1 = (i64)(0 - (u64)v0);
 #line 12
-  { w_payload p = w_print(w.launch, 0, w_text_words(4ll) + 1 + 1 + 1 + 1 + 1 + 1); w_put_text(p, ((ptr)weft17_s0), 4ll); w_put(p, (i8)((i32)v1)); w_put(p, (u16)((u32)((u16)((i32)v0)) + (u32)(u16)65534)); w_put(p, (i64)((u64)((i64)((u32)((i32)v0))) << 40)); w_put(p, ((u64)((i32)v0)) << 63); w_put(p, (i16)((i32)v0)); w_put(p, ((i32)v0) == 1); }
+  { w_payload p = w_print(w.launch, 0, w_text_words(4ll) + 1 + 1 + 1 + 1 + 1 + 1); w_put_text(p, ((ptr)weft18_s0), 4ll); w_put(p, (i8)((i32)v1)); w_put(p, (u16)((u32)((u16)((i32)v0)) + (u32)(u16)65534)); w_put(p, (i64)((u64)((i64)((u32)((i32)v0))) << 40)); w_put(p, ((u64)((i32)v0)) << 63); w_put(p, (i16)((i32)v0)); w_put(p, ((i32)v0) == 1); }
   v174 = (f32)((i32)v0);
 #line 13
   v12 = v174 / 0x1.4p+03f;
@@ -55547,10 +57396,10 @@ b2:;
   v18 = v18_in;
 #line 13 "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go"
   { w_payload p = w_print(w.launch, 1, 1 + 1 + 1 + 1 + 1); w_put(p, w_bits<u32>(v12)); w_put(p, w_bits<u64>(v14)); w_put(p, w_bits<u64>(w_bits<f64>(v18))); w_put(p, w_bits<u32>(v174)); w_put(p, w_bits<u32>(-0x1p+01f)); }
-  { w_payload p = w_print(w.launch, 2, 1 + 1 + w_text_words(1ll) + w_text_words(1ll) + 1 + w_text_words(1ll)); w_put(p, v0); w_put(p, v0); w_put_text(p, ((ptr)weft17_s1), 1ll); w_put_text(p, ((ptr)weft17_s2), 1ll); w_put(p, v0); w_put_text(p, ((ptr)weft17_s3), 1ll); }
+  { w_payload p = w_print(w.launch, 2, 1 + 1 + w_text_words(1ll) + w_text_words(1ll) + 1 + w_text_words(1ll)); w_put(p, v0); w_put(p, v0); w_put_text(p, ((ptr)weft18_s1), 1ll); w_put_text(p, ((ptr)weft18_s2), 1ll); w_put(p, v0); w_put_text(p, ((ptr)weft18_s3), 1ll); }
   if (W_RARELY(!((u32)((i32)v0) < (u32)2))) { w_a = (i64)((u32)((i32)v0)); w_b = 2ll; w_site = 3 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 15
-  v26 = ((ptr)weft17_s4) + ((i64)((i32)v0)) * 16;
+  v26 = ((ptr)weft18_s4) + ((i64)((i32)v0)) * 16;
 #line 15
   v27 = *(ptr*)v26;
 #line 15
@@ -55558,7 +57407,7 @@ b2:;
 #line 15
   v29 = *(i64*)v28;
 #line 15
-  { w_payload p = w_print(w.launch, 5, 1 + 1 + 1 + w_text_words(v29) + 1 + w_text_words(5ll) + w_text_words(2ll) + 1); w_put(p, v0); w_put(p, w_bits<u64>(v176 * 0x1.4p+01)); w_put(p, ((i64)((u32)((i32)v0))) * 255ll); w_put_text(p, v27, v29); w_put(p, ((i32)((i32)v0)) * 19990); w_put_text(p, ((ptr)weft17_s7), 5ll); w_put_text(p, ((ptr)weft17_s8), 2ll); w_put(p, 1 < ((i32)v0)); }
+  { w_payload p = w_print(w.launch, 5, 1 + 1 + 1 + w_text_words(v29) + 1 + w_text_words(5ll) + w_text_words(2ll) + 1); w_put(p, v0); w_put(p, w_bits<u64>(v176 * 0x1.4p+01)); w_put(p, ((i64)((u32)((i32)v0))) * 255ll); w_put_text(p, v27, v29); w_put(p, ((i32)((i32)v0)) * 19990); w_put_text(p, ((ptr)weft18_s7), 5ll); w_put_text(p, ((ptr)weft18_s8), 2ll); w_put(p, 1 < ((i32)v0)); }
   v201 = ((i32)v0) * 2;
 #line 16
   if (!(0 < v201)) { goto b4; } v154_in = 0;
@@ -55575,7 +57424,7 @@ b4:;
 #line 19
   if (W_RARELY(!((u32)v212 < (u32)2))) { w_a = (i64)v212; w_b = 2ll; w_site = 7 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 19
-  v46 = ((ptr)weft17_s4) + ((i64)v212) * 16;
+  v46 = ((ptr)weft18_s4) + ((i64)v212) * 16;
 #line 19
   v47 = *(ptr*)v46;
 #line 19
@@ -55593,7 +57442,7 @@ b4:;
 #line 19
   w_move<u8>(v56, v47, v49);
 #line 19
-  w_move<u8, 1>(v56 + v49, ((ptr)weft17_s9));
+  w_move<u8, 1>(v56 + v49, ((ptr)weft18_s9));
 #line 19
   v68 = *(ptr*)v26;
 #line 19
@@ -55613,23 +57462,23 @@ b4:;
 #line 19
   w_move<u8>(v76 + v217, v68, v69);
 #line 19
-  { w_payload p = w_print(w.launch, 11, w_text_words(14ll) + w_text_words(v219) + w_text_words(0ll)); w_put_text(p, ((ptr)weft17_s10), 14ll); w_put_text(p, v76, v219); w_put_text(p, (ptr)0, 0ll); }
+  { w_payload p = w_print(w.launch, 11, w_text_words(14ll) + w_text_words(v219) + w_text_words(0ll)); w_put_text(p, ((ptr)weft18_s10), 14ll); w_put_text(p, v76, v219); w_put_text(p, (ptr)0, 0ll); }
   { w_payload p = w_print(w.launch, 12, 0); }
-  { w_payload p = w_print(w.launch, 13, w_text_words(8ll) + 1 + 1 + 1); w_put_text(p, ((ptr)weft17_s11), 8ll); w_put(p, v0); w_put(p, w_bits<u64>(v176 * (-0x1.8p+00))); w_put(p, ((i32)v0) == 2); }
-  { w_payload p = w_print(w.launch, 14, 1 + 1 + w_text_words(1ll)); w_put(p, v0); w_put(p, 2ll); w_put_text(p, ((ptr)weft17_s3), 1ll); }
+  { w_payload p = w_print(w.launch, 13, w_text_words(8ll) + 1 + 1 + 1); w_put_text(p, ((ptr)weft18_s11), 8ll); w_put(p, v0); w_put(p, w_bits<u64>(v176 * (-0x1.8p+00))); w_put(p, ((i32)v0) == 2); }
+  { w_payload p = w_print(w.launch, 14, 1 + 1 + w_text_words(1ll)); w_put(p, v0); w_put(p, 2ll); w_put_text(p, ((ptr)weft18_s3), 1ll); }
 #line 22
   w_finish(w); return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft17_printing_packed(const char* a) { weft17_printing(*(w_launch*)a, *(i64*)(a + 48)); }
-extern "C" void weft17_printing_fast_packed(const char* a) { weft17_printing_fast(*(w_launch*)a, *(i64*)(a + 48)); }
+extern "C" void weft18_printing_packed(const char* a) { weft18_printing(*(w_launch*)a, *(i64*)(a + 48)); }
+extern "C" void weft18_printing_fast_packed(const char* a) { weft18_printing_fast(*(w_launch*)a, *(i64*)(a + 48)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 18
-namespace k18 {
-extern "C" __global__ void weft18_regressions(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 19
+namespace k19 {
+extern "C" __global__ void weft19_regressions(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   i64 v6_in, v6, v36;
   u64 w_a, w_b;
   u32 w_site;
@@ -55654,7 +57503,7 @@ b2:;
 #line 35
   return;
 }
-extern "C" __global__ void weft18_regressions_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+extern "C" __global__ void weft19_regressions_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
   i32 v36, v35_in, v35, v39;
   ptr v32;
   wide v33;
@@ -55686,15 +57535,15 @@ b2:;
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft18_regressions_packed(const char* a) { weft18_regressions(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft18_regressions_fast_packed(const char* a) { weft18_regressions_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft19_regressions_packed(const char* a) { weft19_regressions(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft19_regressions_fast_packed(const char* a) { weft19_regressions_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 19
-namespace k19 {
-extern "C" __global__ void weft19_crossingAccesses(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 20
+namespace k20 {
+extern "C" __global__ void weft20_crossingAccesses(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
   i32 v10, v13;
   ptr v6;
   u64 w_a, w_b;
@@ -55714,7 +57563,7 @@ extern "C" __global__ void weft19_crossingAccesses(const __grid_constant__ w_lau
 #line 33
   return;
 }
-extern "C" __global__ void weft19_crossingAccesses_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
+extern "C" __global__ void weft20_crossingAccesses_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
   i32 v8, v11;
   u64 v22;
   ptr v4;
@@ -55738,15 +57587,15 @@ extern "C" __global__ void weft19_crossingAccesses_fast(const __grid_constant__ 
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft19_crossingAccesses_packed(const char* a) { weft19_crossingAccesses(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
-extern "C" void weft19_crossingAccesses_fast_packed(const char* a) { weft19_crossingAccesses_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft20_crossingAccesses_packed(const char* a) { weft20_crossingAccesses(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft20_crossingAccesses_fast_packed(const char* a) { weft20_crossingAccesses_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 20
-namespace k20 {
-extern "C" __global__ void weft20_reinterpreting(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 21
+namespace k21 {
+extern "C" __global__ void weft21_reinterpreting(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   bool v398;
   i16 v266, v272, v276;
   i32 v475, v426_in, v426, v485, v491, v427_in, v427, v519, v524;
@@ -56104,7 +57953,7 @@ b20:;
 #line 24
   panic_b20: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
-extern "C" __global__ void weft20_reinterpreting_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+extern "C" __global__ void weft21_reinterpreting_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
   i16 v264, v270, v274;
   i32 v513, v448_in, v448, v449_in, v449, v525, v534, v537, v549, v450_in, v450, v451_in, v451, v570, v585, v452_in;
   i32 v452, v588, v592, v599, v601, v622;
@@ -56478,60 +58327,60 @@ b20:;
   panic_b20: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft20_reinterpreting_packed(const char* a) { weft20_reinterpreting(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft20_reinterpreting_fast_packed(const char* a) { weft20_reinterpreting_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft21_reinterpreting_packed(const char* a) { weft21_reinterpreting(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft21_reinterpreting_fast_packed(const char* a) { weft21_reinterpreting_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 21
-namespace k21 {
-__device__ const __align__(16) u64 weft21_s0[2] = {0x6177};
-__device__ const __align__(16) u64 weft21_s1[2] = {0x7072};
-__device__ const __align__(16) u64 weft21_s2[2] = {0x676e6976616577};
-__device__ const __align__(16) u64 weft21_s3[2] = {0x61};
-__device__ const __align__(16) u64 weft21_s4[2] = {0x62};
-__device__ const __align__(16) u64 weft21_s5[2] = {0x9ff096b8e4a9c361, 0xb5a7};
-__device__ const __align__(16) u64 weft21_s6[2] = {0x80a0ed80c078b8e4, 0x808090f4};
-__device__ const __align__(16) u64 weft21_s7[2] = {0x2d};
-__device__ const __align__(16) u64 weft21_s8[2] = {0x96b8e4ffa9c3};
-extern "C" __global__ void weft21_sequences(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
-  bool v20, v4948, v5012, v5107;
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 22
+namespace k22 {
+__device__ const __align__(16) u64 weft22_s0[2] = {0x6177};
+__device__ const __align__(16) u64 weft22_s1[2] = {0x7072};
+__device__ const __align__(16) u64 weft22_s2[2] = {0x676e6976616577};
+__device__ const __align__(16) u64 weft22_s3[2] = {0x61};
+__device__ const __align__(16) u64 weft22_s4[2] = {0x62};
+__device__ const __align__(16) u64 weft22_s5[2] = {0x9ff096b8e4a9c361, 0xb5a7};
+__device__ const __align__(16) u64 weft22_s6[2] = {0x80a0ed80c078b8e4, 0x808090f4};
+__device__ const __align__(16) u64 weft22_s7[2] = {0x2d};
+__device__ const __align__(16) u64 weft22_s8[2] = {0x96b8e4ffa9c3};
+extern "C" __global__ void weft22_sequences(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+  bool v20, v4951, v5015, v5110;
   i8 v3852, v3864, v3876, v3888, v222;
   i16 v3528, v3540, v3552, v3564, v3576, v3456, v3468, v3480, v3492, v3504, v3384, v3396, v3408, v3420, v3432;
-  i32 v4560, v4563, v4576, v4509_in, v4509, v4580, v4612, v4624, v4510_in, v4510, v4630, v4633, v4653, v4656, v4673, v4511_in;
-  i32 v4511, v4701, v4708, v4710, v4512_in, v4512, v4713, v4723, v4513_in, v4513, v4736, v4751, v4753, v4514_in, v4514, v4759;
-  i32 v4791, v4805, v4824, v4854, v4891, v4515_in, v4515, v4902, v4908, v4912, v4516_in, v4516, v4920, v4924, v4517_in, v4517;
-  i32 v4932, v4936, v4518_in, v4518, v4519_in, v4519, v1006_in, v1006, v1015, v4949, v4959, v1039, v4961, v1042_in, v1042, v4520_in;
-  i32 v4520, v4965, v4969, v4970, v4521_in, v4521, v1081_in, v1081, v4522_in, v4522, v4523_in, v4523, v1087_in, v1087, v5001, v5009;
-  i32 v4524_in, v4524, v1127, v5013, v5023, v1151, v5025, v1154_in, v1154, v4525_in, v4525, v5029, v5033, v5034, v4526_in, v4526;
-  i32 v1193_in, v1193, v4527_in, v4527, v4528_in, v4528, v1199_in, v1199, v4529_in, v4529, v4530_in, v4530, v5071, v5086, v5099, v5101;
-  i32 v4531_in, v4531, v4532_in, v4532, v1496, v5108, v5118, v1520, v5120, v1523_in, v1523, v4533_in, v4533, v5124, v5128, v5129;
-  i32 v4534_in, v4534, v1562_in, v1562, v4535_in, v4535, v4536_in, v4536, v1568_in, v1568, v5156, v5166, v5169, v4537_in, v4537, v4538_in;
-  i32 v4538, v5173, v1610, v5181, v4539_in, v4539, v5198, v4540_in, v4540, v4541_in, v4541, v5201, v4542_in, v4542, v4543_in, v4543;
-  i32 v5211, v5213, v5219, v4544_in, v4544, v5229, v5244, v5246, v5249, v5263, v5266, v5273, v5275, v5288, v5295, v5299;
-  i32 v5309, v5317, v5328, v5360, v5368, v5381, v5383, v5389;
-  i64 v4564, v43_in, v43, v4581, v51, v4585, v67, v4613, v4617, v132, v135, v4628, v4631, v178, v190, v212;
-  i64 v214_in, v214, v215_in, v215, v4658, v4663, v3797, v3808, v3819, v3830, v3753, v3764, v3775, v3698, v3709, v3720;
-  i64 v3731, v4698, v348_in, v348, v4702, v356, v4705, v4709, v391_in, v391, v4714, v399, v4717, v416_in, v416, v417_in;
-  i64 v417, v4725, v419, v4726, v4729, v435_in, v435, v446_in, v446, v447_in, v447, v4739, v454, v456, v4743, v4754;
-  i64 v3600, v3610, v3620, v3630, v766, v768, v4881, v791_in, v791, v4884, v1005_in, v1005, v4947, v1018_in, v1018, v4963;
-  i64 v1061, v4995, v5000, v1118_in, v1118, v5011, v1130_in, v1130, v5027, v1173, v5054, v5056, v2370_in, v2370, v5064, v1240_in;
-  i64 v1240, v5069, v1343_in, v1343, v5074, v5082, v5087, v5088, v5090, v1438_in, v1438, v5092, v5100, v5104, v5105, v5106;
-  i64 v1499_in, v1499, v5122, v1542, v5149, v5167, v5170, v5171, v5174, v1617, v5200, v5204, v4389, v4404, v4408, v4477;
-  i64 v4502, v4505;
+  i32 v4563, v4566, v4579, v4512_in, v4512, v4583, v4615, v4627, v4513_in, v4513, v4633, v4636, v4656, v4659, v4676, v4514_in;
+  i32 v4514, v4704, v4711, v4713, v4515_in, v4515, v4716, v4726, v4516_in, v4516, v4739, v4754, v4756, v4517_in, v4517, v4762;
+  i32 v4794, v4808, v4827, v4857, v4894, v4518_in, v4518, v4905, v4911, v4915, v4519_in, v4519, v4923, v4927, v4520_in, v4520;
+  i32 v4935, v4939, v4521_in, v4521, v4522_in, v4522, v1006_in, v1006, v1015, v4952, v4962, v1039, v4964, v1042_in, v1042, v4523_in;
+  i32 v4523, v4968, v4972, v4973, v4524_in, v4524, v1081_in, v1081, v4525_in, v4525, v4526_in, v4526, v1087_in, v1087, v5004, v5012;
+  i32 v4527_in, v4527, v1127, v5016, v5026, v1151, v5028, v1154_in, v1154, v4528_in, v4528, v5032, v5036, v5037, v4529_in, v4529;
+  i32 v1193_in, v1193, v4530_in, v4530, v4531_in, v4531, v1199_in, v1199, v4532_in, v4532, v4533_in, v4533, v5074, v5089, v5102, v5104;
+  i32 v4534_in, v4534, v4535_in, v4535, v1496, v5111, v5121, v1520, v5123, v1523_in, v1523, v4536_in, v4536, v5127, v5131, v5132;
+  i32 v4537_in, v4537, v1562_in, v1562, v4538_in, v4538, v4539_in, v4539, v1568_in, v1568, v5159, v5169, v5172, v4540_in, v4540, v4541_in;
+  i32 v4541, v5176, v1610, v5184, v4542_in, v4542, v5201, v4543_in, v4543, v4544_in, v4544, v5204, v4545_in, v4545, v4546_in, v4546;
+  i32 v5214, v5216, v5222, v4547_in, v4547, v5232, v5247, v5249, v5252, v5266, v5269, v5276, v5278, v5291, v5298, v5302;
+  i32 v5312, v5320, v5331, v5363, v5371, v5384, v5386, v5392;
+  i64 v4567, v43_in, v43, v4584, v51, v4588, v67, v4616, v4620, v132, v135, v4631, v4634, v178, v190, v212;
+  i64 v214_in, v214, v215_in, v215, v4661, v4666, v3797, v3808, v3819, v3830, v3753, v3764, v3775, v3698, v3709, v3720;
+  i64 v3731, v4701, v348_in, v348, v4705, v356, v4708, v4712, v391_in, v391, v4717, v399, v4720, v416_in, v416, v417_in;
+  i64 v417, v4728, v419, v4729, v4732, v435_in, v435, v446_in, v446, v447_in, v447, v4742, v454, v456, v4746, v4757;
+  i64 v3600, v3610, v3620, v3630, v766, v768, v4884, v791_in, v791, v4887, v1005_in, v1005, v4950, v1018_in, v1018, v4511;
+  i64 v4966, v1061, v4998, v5003, v1118_in, v1118, v5014, v1130_in, v1130, v4510, v5030, v1173, v5057, v5059, v2370_in, v2370;
+  i64 v5067, v1240_in, v1240, v5072, v1343_in, v1343, v5077, v5085, v5090, v5091, v5093, v1438_in, v1438, v5095, v5103, v5107;
+  i64 v5108, v5109, v1499_in, v1499, v4509, v5125, v1542, v5152, v5170, v5173, v5174, v5177, v1617, v5203, v5207, v4389;
+  i64 v4404, v4408, v4477, v4502, v4505;
   u8 v516, v3321, v3333, v3345, v3357, v3369, v796, v841, v862, v898, v908, v929, v937, v953, v974, v982;
   u8 v1012, v1050, v1055, v1124, v1162, v1167, v3202, v3213, v3224, v1348, v1443, v1493, v1531, v1536, v1665, v1684;
   u8 v1763, v1820, v1895, v2575, v2589, v2603, v2617, v2631, v2645, v2659, v2673, v2687, v2701;
-  u64 v55, v228, v278, v461, v4757, v510_in, v510, v518, v4778, v3355, v787, v790_in, v790, v798, v802_in, v802;
-  u64 v4900, v856_in, v856, v864, v994_in, v994, v1093, v1339, v1342_in, v1342, v1350, v1434, v1437_in, v1437, v1445, v5158;
-  u64 v5226, v1678_in, v1678, v1686, v1690_in, v1690, v2613, v2655, v2697;
-  ptr v5397, v8, v10, v22, v40, v111, v131, v153, v161, v171, v173, v177, v188, v210, v240, v242;
+  u64 v55, v228, v278, v461, v4760, v510_in, v510, v518, v4781, v3355, v787, v790_in, v790, v798, v802_in, v802;
+  u64 v4903, v856_in, v856, v864, v994_in, v994, v1093, v1339, v1342_in, v1342, v1350, v1434, v1437_in, v1437, v1445, v5161;
+  u64 v5229, v1678_in, v1678, v1686, v1690_in, v1690, v2613, v2655, v2697;
+  ptr v5400, v8, v10, v22, v40, v111, v131, v153, v161, v171, v173, v177, v188, v210, v240, v242;
   ptr v244, v261, v293, v415_in, v415, v426, v434_in, v434, v436, v453, v504, v551, v553, v579, v581, v583;
   ptr v585, v590, v752, v754, v756, v765, v767, v775, v827, v840, v961, v1049, v1114, v1161, v1239_in, v1239;
   ptr v1324, v1372, v1384, v1387, v1399, v1422, v1465, v1475, v1483, v1530, v1583, v1599, v1615, v1706, v1917, v1952;
   ptr v1962;
-  w_arena v5397_arena;
+  w_arena v5400_arena;
   __align__(16) char v5[48];
   __align__(16) char v237[32];
   __align__(16) char v289[32];
@@ -56554,7 +58403,7 @@ extern "C" __global__ void weft21_sequences(const __grid_constant__ w_launch lau
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-  v5397 = w_open(w, v5397_arena);
+  v5400 = w_open(w, v5400_arena);
 #line 16 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   w_zero<u64, 48>((ptr)v5);
 #line 16
@@ -56580,13 +58429,13 @@ b1:;
 #line 17
   v22 = (ptr)v5 + ((i64)((i32)v0)) * 8;
 #line 17
-  v4560 = 3 - ((i32)v0);
+  v4563 = 3 - ((i32)v0);
 #line 17
-  v4563 = 5 - ((i32)v0);
+  v4566 = 5 - ((i32)v0);
 #line 17
-  v4564 = (i64)v4563;
+  v4567 = (i64)v4566;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)v1 = (u64)((v4560 * 10) + v4563);
+  *(u64*)v1 = (u64)((v4563 * 10) + v4566);
 #line 35
   *(u64*)(v1 + 8ll) = 24ull;
 #line 35
@@ -56594,26 +58443,26 @@ b1:;
 #line 19 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   v40 = v22 + ((i64)((i32)v0)) * 8;
 #line 19
-  v4576 = 4 - ((i32)v0);
+  v4579 = 4 - ((i32)v0);
 #line 84 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v43_in = 0ll; v4509_in = -1;
+  v43_in = 0ll; v4512_in = -1;
 b2:;
 #line 84
   v43 = v43_in;
 #line 84
-  v4509 = v4509_in;
+  v4512 = v4512_in;
 #line 83
-  v4580 = v4509 + 1;
+  v4583 = v4512 + 1;
 #line 83
-  v4581 = (i64)v4580;
+  v4584 = (i64)v4583;
 #line 83
-  if (!(v4580 < v4576)) { goto b4; }
+  if (!(v4583 < v4579)) { goto b4; }
 b3:;
 #line 84
-  v51 = *(i64*)(v40 + v4581 * 8);
-  v4585 = (i64)((u64)((i64)((u64)v43 * (u64)10ll)) + (u64)v51);
+  v51 = *(i64*)(v40 + v4584 * 8);
+  v4588 = (i64)((u64)((i64)((u64)v43 * (u64)10ll)) + (u64)v51);
 #line 85
-  v43_in = v4585; v4509_in = v4580; goto b2;
+  v43_in = v4588; v4512_in = v4583; goto b2;
 b4:;
 #line 44
   v55 = (u64)v43;
@@ -56636,23 +58485,23 @@ b5:;
 #line 35
   *(u64*)(v1 + 64ll) = 1ull;
 #line 35
-  *(u64*)(v1 + 72ll) = (u64)(v4563 + (-4));
+  *(u64*)(v1 + 72ll) = (u64)(v4566 + (-4));
 #line 35
   *(u64*)(v1 + 80ll) = 0ull;
 #line 35
   *(u64*)(v1 + 88ll) = 1ull;
 #line 25 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v4612 = ((i32)v0) + (-1);
+  v4615 = ((i32)v0) + (-1);
 #line 25
-  v4613 = (i64)v4612;
+  v4616 = (i64)v4615;
 #line 25
-  v4617 = (i64)(v4612 * 8);
+  v4620 = (i64)(v4615 * 8);
 #line 25
-  v111 = w_alloc(w, v5397, v4617);
+  v111 = w_alloc(w, v5400, v4620);
 #line 25
-  if (W_RARELY(!v111)) { w_a = v4617; w_b = 0; w_site = 0; goto panic; }
+  if (W_RARELY(!v111)) { w_a = v4620; w_b = 0; w_site = 0; goto panic; }
 #line 25
-  w_zero<u64>(v111, v4617);
+  w_zero<u64>(v111, v4620);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   *(u64*)(v1 + 96ll) = 1ull;
 #line 35
@@ -56678,53 +58527,53 @@ b5:;
 #line 35
   *(u64*)(v1 + 160ll) = 1ull;
 #line 40
-  v4624 = ((i32)v0) * 3;
+  v4627 = ((i32)v0) * 3;
 #line 32 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v4628 = (i64)(v4624 * 24);
+  v4631 = (i64)(v4627 * 24);
 #line 32
-  v153 = w_alloc(w, v5397, v4628);
+  v153 = w_alloc(w, v5400, v4631);
 #line 32
-  if (W_RARELY(!v153)) { w_a = v4628; w_b = 0; w_site = 1; goto panic; }
+  if (W_RARELY(!v153)) { w_a = v4631; w_b = 0; w_site = 1; goto panic; }
 #line 32
-  w_zero<u64>(v153, v4628);
-  v4510_in = -1;
+  w_zero<u64>(v153, v4631);
+  v4513_in = -1;
 b6:;
 #line 33
-  v4510 = v4510_in;
+  v4513 = v4513_in;
 #line 33
-  v4630 = v4510 + 1;
+  v4633 = v4513 + 1;
 #line 33
-  v4631 = (i64)v4630;
+  v4634 = (i64)v4633;
 #line 33
-  if (!(v4630 < v4624)) { goto b8; }
+  if (!(v4633 < v4627)) { goto b8; }
 b7:;
 #line 34
-  v4633 = v4510 + 2;
+  v4636 = v4513 + 2;
 #line 34
-  v161 = w_alloc(w, v5397, 4ll);
+  v161 = w_alloc(w, v5400, 4ll);
 #line 34
   if (W_RARELY(!v161)) { w_a = 4ll; w_b = 0; w_site = 2; goto panic; }
 #line 34
   w_zero<u8, 4>(v161);
 #line 34
-  v171 = v153 + v4631 * 24;
+  v171 = v153 + v4634 * 24;
 #line 34
   *(ptr*)v171 = v161;
 #line 34
   v173 = v171 + 8ll;
 #line 34
-  *(i64*)v173 = (i64)v4633;
+  *(i64*)v173 = (i64)v4636;
 #line 34
   *(i64*)(v171 + 16ll) = 4ll;
   v177 = *(ptr*)v171;
 #line 35
   v178 = *(i64*)v173;
 #line 35
-  if (W_RARELY(!((u64)((i64)((u32)v4630)) < (u64)v178))) { w_a = (i64)((u32)v4630); w_b = v178; w_site = 3 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)((i64)((u32)v4633)) < (u64)v178))) { w_a = (i64)((u32)v4633); w_b = v178; w_site = 3 + (w_a >> 63); goto panic; }
 #line 35
-  *(i8*)(v177 + v4631) = (i8)v4633;
+  *(i8*)(v177 + v4634) = (i8)v4636;
 #line 35
-  v4510_in = v4630; goto b6;
+  v4513_in = v4633; goto b6;
 b8:;
   v188 = *(ptr*)(v153 + 48ll);
 #line 37
@@ -56739,9 +58588,9 @@ b8:;
   v3876 = *(i8*)(v188 + 2ll);
 #line 84
   v3888 = *(i8*)(v188 + 3ll);
-  v4653 = ((((((i32)((i64)v3852)) * 10) + ((i32)((i64)v3864))) * 10) + ((i32)((i64)v3876))) * 10;
+  v4656 = ((((((i32)((i64)v3852)) * 10) + ((i32)((i64)v3864))) * 10) + ((i32)((i64)v3876))) * 10;
 #line 85
-  v4656 = v4653 + ((i32)((i64)v3888));
+  v4659 = v4656 + ((i32)((i64)v3888));
 #line 37 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   v210 = *(ptr*)(v153 + 24ll);
 #line 37
@@ -56754,18 +58603,18 @@ b9:;
 #line 84
   v215 = v215_in;
 #line 83
-  v4658 = v215 + 1ll;
+  v4661 = v215 + 1ll;
 #line 83
-  if (!(v4658 < v212)) { goto b11; }
+  if (!(v4661 < v212)) { goto b11; }
 b10:;
 #line 84
-  v222 = *(i8*)(v210 + v4658);
-  v4663 = (i64)((u64)((i64)((u64)v214 * (u64)10ll)) + (u64)((i64)((i32)((i64)v222))));
+  v222 = *(i8*)(v210 + v4661);
+  v4666 = (i64)((u64)((i64)((u64)v214 * (u64)10ll)) + (u64)((i64)((i32)((i64)v222))));
 #line 85
-  v214_in = v4663; v215_in = v4658; goto b9;
+  v214_in = v4666; v215_in = v4661; goto b9;
 b11:;
 #line 44
-  v228 = (u64)((i64)((u64)((i64)v4656) + (u64)v214));
+  v228 = (u64)((i64)((u64)((i64)v4659) + (u64)v214));
 #line 35
   if (W_RARELY(!((u64)9ll < (u64)v2))) { goto b168; }
 b12:;
@@ -56791,7 +58640,7 @@ b12:;
   v244 = (ptr)v237 + 24ll;
 #line 41
   *(i64*)v244 = 4ll;
-  v4673 = ((i32)v0) + 2;
+  v4676 = ((i32)v0) + 2;
 #line 42
   v261 = (ptr)v237 + ((i64)((i32)v0)) * 8;
 #line 42
@@ -56838,9 +58687,9 @@ b12:;
 #line 84
   v3731 = *(i64*)v244;
 #line 46 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v4698 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v3753 * (u64)10ll)) + (u64)v3764)) * (u64)10ll)) + (u64)v3775)) * (u64)10000ll)) + (u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v3698 * (u64)10ll)) + (u64)v3709)) * (u64)10ll)) + (u64)v3720)) * (u64)10ll)) + (u64)v3731)));
+  v4701 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v3753 * (u64)10ll)) + (u64)v3764)) * (u64)10ll)) + (u64)v3775)) * (u64)10000ll)) + (u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v3698 * (u64)10ll)) + (u64)v3709)) * (u64)10ll)) + (u64)v3720)) * (u64)10ll)) + (u64)v3731)));
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 216ll) = (u64)v4698;
+  *(u64*)(v1 + 216ll) = (u64)v4701;
 #line 35
   *(u64*)(v1 + 224ll) = 7851894ull;
 #line 35
@@ -56848,24 +58697,24 @@ b12:;
 #line 47 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   w_move<u64, 16>(v261, v242);
 #line 84 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v348_in = 0ll; v4511_in = -1;
+  v348_in = 0ll; v4514_in = -1;
 b13:;
 #line 84
   v348 = v348_in;
 #line 84
-  v4511 = v4511_in;
+  v4514 = v4514_in;
 #line 83
-  v4701 = v4511 + 1;
+  v4704 = v4514 + 1;
 #line 83
-  v4702 = (i64)v4701;
+  v4705 = (i64)v4704;
 #line 83
-  if (!(v4701 < v4673)) { goto b15; }
+  if (!(v4704 < v4676)) { goto b15; }
 b14:;
 #line 84
-  v356 = *(i64*)((ptr)v237 + v4702 * 8);
-  v4705 = (i64)((u64)((i64)((u64)v348 * (u64)10ll)) + (u64)v356);
+  v356 = *(i64*)((ptr)v237 + v4705 * 8);
+  v4708 = (i64)((u64)((i64)((u64)v348 * (u64)10ll)) + (u64)v356);
 #line 85
-  v348_in = v4705; v4511_in = v4701; goto b13;
+  v348_in = v4708; v4514_in = v4704; goto b13;
 b15:;
 #line 35
   if (W_RARELY(!((u64)10ll < (u64)v2))) { w_a = 10ll; w_b = v2; w_site = 7 + (w_a >> 63); goto panic; }
@@ -56876,32 +58725,32 @@ b15:;
 #line 35
   *(u64*)(v1 + 256ll) = 1ull;
 #line 48 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v4708 = ((i32)v0) * 2;
+  v4711 = ((i32)v0) * 2;
 #line 48
-  v4709 = (i64)v4708;
+  v4712 = (i64)v4711;
 #line 48
-  v4710 = v4708 + 2;
+  v4713 = v4711 + 2;
 #line 48
-  w_move<u64, 16>((ptr)v237 + v4709 * 8, (ptr)v237);
+  w_move<u64, 16>((ptr)v237 + v4712 * 8, (ptr)v237);
 #line 84 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v391_in = 0ll; v4512_in = -1;
+  v391_in = 0ll; v4515_in = -1;
 b16:;
 #line 84
   v391 = v391_in;
 #line 84
-  v4512 = v4512_in;
+  v4515 = v4515_in;
 #line 83
-  v4713 = v4512 + 1;
+  v4716 = v4515 + 1;
 #line 83
-  v4714 = (i64)v4713;
+  v4717 = (i64)v4716;
 #line 83
-  if (!(v4713 < v4710)) { goto b18; }
+  if (!(v4716 < v4713)) { goto b18; }
 b17:;
 #line 84
-  v399 = *(i64*)((ptr)v237 + v4714 * 8);
-  v4717 = (i64)((u64)((i64)((u64)v391 * (u64)10ll)) + (u64)v399);
+  v399 = *(i64*)((ptr)v237 + v4717 * 8);
+  v4720 = (i64)((u64)((i64)((u64)v391 * (u64)10ll)) + (u64)v399);
 #line 85
-  v391_in = v4717; v4512_in = v4713; goto b16;
+  v391_in = v4720; v4515_in = v4716; goto b16;
 b18:;
 #line 35
   if (W_RARELY(!((u64)11ll < (u64)v2))) { w_a = 11ll; w_b = v2; w_site = 7 + (w_a >> 63); goto panic; }
@@ -56912,9 +58761,9 @@ b18:;
 #line 35
   *(u64*)(v1 + 280ll) = 1ull;
 #line 40
-  v4723 = ((i32)v0) * 1000;
+  v4726 = ((i32)v0) * 1000;
 #line 51 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v415_in = (ptr)0; v416_in = 0ll; v417_in = 0ll; v4513_in = 0;
+  v415_in = (ptr)0; v416_in = 0ll; v417_in = 0ll; v4516_in = 0;
 b19:;
 #line 51
   v415 = v415_in;
@@ -56923,27 +58772,27 @@ b19:;
 #line 51
   v417 = v417_in;
 #line 51
-  v4513 = v4513_in;
+  v4516 = v4516_in;
 #line 51
-  v4725 = (i64)v4513;
-  v419 = (i64)(0 - (u64)v4725);
+  v4728 = (i64)v4516;
+  v419 = (i64)(0 - (u64)v4728);
 #line 52
-  v4726 = (i64)((u64)v416 + (u64)1ll);
+  v4729 = (i64)((u64)v416 + (u64)1ll);
 #line 52
-  if (v4726 <= v417) { v434_in = v415; v435_in = v417; goto b21; }
+  if (v4729 <= v417) { v434_in = v415; v435_in = v417; goto b21; }
 b20:;
 #line 52
-  v4729 = w_max(v4726, (i64)((u64)v417 + (u64)v417));
+  v4732 = w_max(v4729, (i64)((u64)v417 + (u64)v417));
 #line 52
-  v426 = w_alloc(w, v5397, (i64)((u64)v4729 * (u64)16ll));
+  v426 = w_alloc(w, v5400, (i64)((u64)v4732 * (u64)16ll));
 #line 52
-  if (W_RARELY(!v426)) { w_a = (i64)((u64)v4729 * (u64)16ll); w_b = 0; w_site = 9; goto panic; }
+  if (W_RARELY(!v426)) { w_a = (i64)((u64)v4732 * (u64)16ll); w_b = 0; w_site = 9; goto panic; }
 #line 52
   w_move<u64>(v426, v415, (i64)((u64)v416 * (u64)16ll));
 #line 52
-  w_zero<u64>(v426 + v4726 * 16, (i64)((u64)(v4729 - v4726) * (u64)16ll));
+  w_zero<u64>(v426 + v4729 * 16, (i64)((u64)(v4732 - v4729) * (u64)16ll));
 #line 52
-  v434_in = v426; v435_in = v4729;
+  v434_in = v426; v435_in = v4732;
 b21:;
 #line 52
   v434 = v434_in;
@@ -56952,32 +58801,32 @@ b21:;
 #line 52
   v436 = v434 + v416 * 16;
 #line 52
-  *(i64*)v436 = v4725;
+  *(i64*)v436 = v4728;
 #line 52
   *(i64*)(v436 + 8ll) = v419;
 #line 52
-  v4736 = v4513 + 1;
+  v4739 = v4516 + 1;
 #line 52
-  if (v4736 < v4723) { v415_in = v434; v416_in = v4726; v417_in = v435; v4513_in = v4736; goto b19; } v446_in = 0ll; v447_in = -1ll;
+  if (v4739 < v4726) { v415_in = v434; v416_in = v4729; v417_in = v435; v4516_in = v4739; goto b19; } v446_in = 0ll; v447_in = -1ll;
 b22:;
 #line 55
   v446 = v446_in;
 #line 55
   v447 = v447_in;
 #line 54
-  v4739 = v447 + 1ll;
+  v4742 = v447 + 1ll;
 #line 54
-  if (!(v4739 < v4726)) { goto b24; }
+  if (!(v4742 < v4729)) { goto b24; }
 b23:;
 #line 55
-  v453 = v434 + v4739 * 16;
+  v453 = v434 + v4742 * 16;
 #line 55
   v454 = *(i64*)v453;
 #line 55
   v456 = *(i64*)(v453 + 8ll);
-  v4743 = (i64)((u64)v446 + (u64)((i64)((u64)((i64)((u64)v454 * (u64)2ll)) + (u64)v456)));
+  v4746 = (i64)((u64)v446 + (u64)((i64)((u64)((i64)((u64)v454 * (u64)2ll)) + (u64)v456)));
 #line 56
-  v446_in = v4743; v447_in = v4739; goto b22;
+  v446_in = v4746; v447_in = v4742; goto b22;
 b24:;
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v461 = (u64)v446;
@@ -56999,42 +58848,42 @@ b25:;
 #line 62 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   w_zero<u8, 2>((ptr)v478);
 #line 62
-  w_move<u8, 2>((ptr)v478, ((ptr)weft21_s0));
+  w_move<u8, 2>((ptr)v478, ((ptr)weft22_s0));
 #line 42 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v4751 = 2 - v4612;
+  v4754 = 2 - v4615;
 #line 62 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v4753 = v4751 + 2;
+  v4756 = v4754 + 2;
 #line 62
-  v4754 = (i64)v4753;
+  v4757 = (i64)v4756;
 #line 62
   w_move<u8, 2>((ptr)v490, (ptr)v478);
 #line 62
-  w_zero<u8>((ptr)v490 + v4754, (i64)(4 - v4753));
+  w_zero<u8>((ptr)v490 + v4757, (i64)(4 - v4756));
 #line 62
-  w_move<u8>((ptr)v490 + 2ll, ((ptr)weft21_s1) + v4613, (i64)v4751);
+  w_move<u8>((ptr)v490 + 2ll, ((ptr)weft22_s1) + v4616, (i64)v4754);
 #line 62
-  v504 = w_alloc(w, v5397, v4754);
+  v504 = w_alloc(w, v5400, v4757);
 #line 62
-  if (W_RARELY(!v504)) { w_a = v4754; w_b = 0; w_site = 10; goto panic; }
+  if (W_RARELY(!v504)) { w_a = v4757; w_b = 0; w_site = 10; goto panic; }
 #line 62
-  w_zero<u8>(v504, v4754);
+  w_zero<u8>(v504, v4757);
 #line 62
-  w_move<u8>(v504, (ptr)v490, v4754);
+  w_move<u8>(v504, (ptr)v490, v4757);
 #line 74 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v4757 = (u64)v4753;
-  v510_in = v4757; v4514_in = 0;
+  v4760 = (u64)v4756;
+  v510_in = v4760; v4517_in = 0;
 b26:;
 #line 75
   v510 = v510_in;
 #line 75
-  v4514 = v4514_in;
-  v516 = *(u8*)(v504 + ((i64)v4514));
+  v4517 = v4517_in;
+  v516 = *(u8*)(v504 + ((i64)v4517));
 #line 76
   v518 = (v510 * 257ull) + ((u64)v516);
 #line 76
-  v4759 = v4514 + 1;
+  v4762 = v4517 + 1;
 #line 76
-  if (v4759 < v4753) { v510_in = v518; v4514_in = v4759; goto b26; }
+  if (v4762 < v4756) { v510_in = v518; v4517_in = v4762; goto b26; }
 b27:;
 #line 35
   if (W_RARELY(!((u64)23ll < (u64)v2))) { goto b166; }
@@ -57097,11 +58946,11 @@ b28:;
   *(i16*)v585 = (i16)5;
   v590 = (ptr)v576 + ((i64)((i32)v0)) * 2;
 #line 75
-  w_move<u16>(v590, (ptr)v576, (i64)(v4563 * 2));
+  w_move<u16>(v590, (ptr)v576, (i64)(v4566 * 2));
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v4778 = (u64)v4563;
+  v4781 = (u64)v4566;
 #line 35
-  *(u64*)(v1 + 384ll) = v4778;
+  *(u64*)(v1 + 384ll) = v4781;
 #line 35
   *(u64*)(v1 + 392ll) = 4ull;
 #line 35
@@ -57114,21 +58963,21 @@ b28:;
   v3552 = *(i16*)v581;
 #line 84
   v3564 = *(i16*)v583;
-  v4791 = ((((((i32)((i64)v3528)) * 10) + ((i32)((i64)v3540))) * 10) + ((i32)((i64)v3552))) * 10;
+  v4794 = ((((((i32)((i64)v3528)) * 10) + ((i32)((i64)v3540))) * 10) + ((i32)((i64)v3552))) * 10;
 #line 84
   v3576 = *(i16*)v585;
 #line 35
-  *(u64*)(v1 + 408ll) = (u64)(((v4791 + ((i32)((i64)v3564))) * 10) + ((i32)((i64)v3576)));
+  *(u64*)(v1 + 408ll) = (u64)(((v4794 + ((i32)((i64)v3564))) * 10) + ((i32)((i64)v3576)));
 #line 35
   *(u64*)(v1 + 416ll) = 11234ull;
 #line 35
   *(u64*)(v1 + 424ll) = 1ull;
 #line 77 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v4805 = 5 - v4708;
+  v4808 = 5 - v4711;
 #line 77
-  w_move<u16>((ptr)v576, (ptr)v576 + v4709 * 2, (i64)(v4805 * 2));
+  w_move<u16>((ptr)v576, (ptr)v576 + v4712 * 2, (i64)(v4808 * 2));
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 432ll) = (u64)v4805;
+  *(u64*)(v1 + 432ll) = (u64)v4808;
 #line 35
   *(u64*)(v1 + 440ll) = 3ull;
 #line 35
@@ -57141,11 +58990,11 @@ b28:;
   v3480 = *(i16*)v581;
 #line 84
   v3492 = *(i16*)v583;
-  v4824 = ((((((i32)((i64)v3456)) * 10) + ((i32)((i64)v3468))) * 10) + ((i32)((i64)v3480))) * 10;
+  v4827 = ((((((i32)((i64)v3456)) * 10) + ((i32)((i64)v3468))) * 10) + ((i32)((i64)v3480))) * 10;
 #line 84
   v3504 = *(i16*)v585;
 #line 35
-  *(u64*)(v1 + 456ll) = (u64)(((v4824 + ((i32)((i64)v3492))) * 10) + ((i32)((i64)v3504)));
+  *(u64*)(v1 + 456ll) = (u64)(((v4827 + ((i32)((i64)v3492))) * 10) + ((i32)((i64)v3504)));
 #line 35
   *(u64*)(v1 + 464ll) = 23434ull;
 #line 35
@@ -57157,7 +59006,7 @@ b28:;
 #line 35
   *(u64*)(v1 + 496ll) = 1ull;
 #line 80 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  w_zero<u16>(v590, (i64)(v4560 * 2));
+  w_zero<u16>(v590, (i64)(v4563 * 2));
 #line 84 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v3384 = *(i16*)(ptr)v576;
 #line 84
@@ -57166,20 +59015,20 @@ b28:;
   v3408 = *(i16*)v581;
 #line 84
   v3420 = *(i16*)v583;
-  v4854 = ((((((i32)((i64)v3384)) * 10) + ((i32)((i64)v3396))) * 10) + ((i32)((i64)v3408))) * 10;
+  v4857 = ((((((i32)((i64)v3384)) * 10) + ((i32)((i64)v3396))) * 10) + ((i32)((i64)v3408))) * 10;
 #line 84
   v3432 = *(i16*)v585;
 #line 35
-  *(u64*)(v1 + 504ll) = (u64)(((v4854 + ((i32)((i64)v3420))) * 10) + ((i32)((i64)v3432)));
+  *(u64*)(v1 + 504ll) = (u64)(((v4857 + ((i32)((i64)v3420))) * 10) + ((i32)((i64)v3432)));
 #line 35
   *(u64*)(v1 + 512ll) = 20034ull;
 #line 35
   *(u64*)(v1 + 520ll) = 1ull;
 #line 83 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   w_zero<u8, 5>((ptr)v699);
-  w_move<u8>((ptr)v699 + ((i64)((i32)v0)), ((ptr)weft21_s2), v4564);
+  w_move<u8>((ptr)v699 + ((i64)((i32)v0)), ((ptr)weft22_s2), v4567);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 528ll) = v4778;
+  *(u64*)(v1 + 528ll) = v4781;
 #line 35
   *(u64*)(v1 + 536ll) = 4ull;
 #line 35
@@ -57209,7 +59058,7 @@ b28:;
 #line 87 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   w_zero<u64, 32>((ptr)v749);
 #line 87
-  *(ptr*)(ptr)v749 = ((ptr)weft21_s3);
+  *(ptr*)(ptr)v749 = ((ptr)weft22_s3);
 #line 87
   v752 = (ptr)v749 + 8ll;
 #line 87
@@ -57217,7 +59066,7 @@ b28:;
 #line 87
   v754 = (ptr)v749 + 16ll;
 #line 87
-  *(ptr*)v754 = ((ptr)weft21_s4);
+  *(ptr*)v754 = ((ptr)weft22_s4);
 #line 87
   v756 = (ptr)v749 + 24ll;
 #line 87
@@ -57231,22 +59080,22 @@ b28:;
 #line 89
   v768 = *(i64*)v756;
 #line 89
-  v4881 = v766 + v768;
+  v4884 = v766 + v768;
 #line 89
-  if (W_RARELY(!(v4881 <= 281474976710656ll))) { w_a = 0; w_b = 0; w_site = 11; goto panic; }
+  if (W_RARELY(!(v4884 <= 281474976710656ll))) { w_a = 0; w_b = 0; w_site = 11; goto panic; }
 #line 89
-  v775 = w_alloc(w, v5397, v4881);
+  v775 = w_alloc(w, v5400, v4884);
 #line 89
-  if (W_RARELY(!v775)) { w_a = v4881; w_b = 0; w_site = 12; goto panic; }
+  if (W_RARELY(!v775)) { w_a = v4884; w_b = 0; w_site = 12; goto panic; }
 #line 89
-  w_zero<u8>(v775, v4881);
+  w_zero<u8>(v775, v4884);
 #line 89
   w_move<u8>(v775, v765, v766);
 #line 89
   w_move<u8>(v775 + v766, v767, v768);
 #line 74 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v787 = (u64)v4881;
-  if (!(0ll < v4881)) { v802_in = v787; goto b30; } v790_in = v787; v791_in = 0ll;
+  v787 = (u64)v4884;
+  if (!(0ll < v4884)) { v802_in = v787; goto b30; } v790_in = v787; v791_in = 0ll;
 b29:;
 #line 75
   v790 = v790_in;
@@ -57256,9 +59105,9 @@ b29:;
 #line 76
   v798 = (v790 * 257ull) + ((u64)v796);
 #line 76
-  v4884 = v791 + 1ll;
+  v4887 = v791 + 1ll;
 #line 76
-  if (v4884 < v4881) { v790_in = v798; v791_in = v4884; goto b29; } v802_in = v798;
+  if (v4887 < v4884) { v790_in = v798; v791_in = v4887; goto b29; } v802_in = v798;
 b30:;
 #line 75
   v802 = v802_in;
@@ -57272,11 +59121,11 @@ b31:;
 #line 35
   *(u64*)(v1 + 592ll) = 1ull;
 #line 42
-  v827 = ((ptr)weft21_s5) + v4613;
+  v827 = ((ptr)weft22_s5) + v4616;
 #line 42
-  v4891 = 10 - v4612;
+  v4894 = 10 - v4615;
 #line 35
-  *(u64*)(v1 + 600ll) = (u64)v4891;
+  *(u64*)(v1 + 600ll) = (u64)v4894;
 #line 35
   *(u64*)(v1 + 608ll) = 10ull;
 #line 35
@@ -57292,20 +59141,20 @@ b31:;
 #line 35
   *(u64*)(v1 + 640ll) = 1ull;
 #line 74
-  v4900 = (u64)v4560;
-  v856_in = v4900; v4515_in = 0;
+  v4903 = (u64)v4563;
+  v856_in = v4903; v4518_in = 0;
 b32:;
 #line 75
   v856 = v856_in;
 #line 75
-  v4515 = v4515_in;
-  v862 = *(u8*)(v840 + ((i64)v4515));
+  v4518 = v4518_in;
+  v862 = *(u8*)(v840 + ((i64)v4518));
 #line 76
   v864 = (v856 * 257ull) + ((u64)v862);
 #line 76
-  v4902 = v4515 + 1;
+  v4905 = v4518 + 1;
 #line 76
-  if (v4902 < v4560) { v856_in = v864; v4515_in = v4902; goto b32; }
+  if (v4905 < v4563) { v856_in = v864; v4518_in = v4905; goto b32; }
 b33:;
 #line 35
   if (W_RARELY(!((u64)27ll < (u64)v2))) { w_a = 27ll; w_b = v2; w_site = 7 + (w_a >> 63); goto panic; }
@@ -57316,42 +59165,42 @@ b33:;
 #line 35
   *(u64*)(v1 + 664ll) = 1ull;
 #line 97 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v4908 = v4891 + (-1);
+  v4911 = v4894 + (-1);
 #line 97
   v898 = *(u8*)v827;
 #line 97
-  if (v898 == (u8)98) { v4516_in = v4908; goto b35; }
+  if (v898 == (u8)98) { v4519_in = v4911; goto b35; }
 b34:;
 #line 97
   v908 = *(u8*)v827;
 #line 97
-  v4912 = ((i32)((i64)v908)) + (-98);
+  v4915 = ((i32)((i64)v908)) + (-98);
 #line 97
-  v4516_in = v4912;
+  v4519_in = v4915;
 b35:;
 #line 97
-  v4516 = v4516_in;
+  v4519 = v4519_in;
 #line 97
-  if (!((w_max(w_min(v4516, 1), -1)) < 0)) { v994_in = 0ull; goto b44; }
+  if (!((w_max(w_min(v4519, 1), -1)) < 0)) { v994_in = 0ull; goto b44; }
 b36:;
 #line 97
-  v4920 = 1 - v4891;
+  v4923 = 1 - v4894;
 #line 97
   v929 = *(u8*)v827;
 #line 97
-  if (v929 == (u8)97) { v4517_in = v4920; goto b38; }
+  if (v929 == (u8)97) { v4520_in = v4923; goto b38; }
 b37:;
 #line 97
   v937 = *(u8*)v827;
 #line 97
-  v4924 = 97 - ((i32)((i64)v937));
+  v4927 = 97 - ((i32)((i64)v937));
 #line 97
-  v4517_in = v4924;
+  v4520_in = v4927;
 b38:;
 #line 97
-  v4517 = v4517_in;
+  v4520 = v4520_in;
 #line 97
-  if (!((w_max(w_min(v4517, 1), -1)) < 0)) { v994_in = 0ull; goto b44; }
+  if (!((w_max(w_min(v4520, 1), -1)) < 0)) { v994_in = 0ull; goto b44; }
 b39:;
 #line 97
   v953 = *(u8*)v827;
@@ -57361,23 +59210,23 @@ b40:;
 #line 97
   v961 = v827 + 1ll;
 #line 97
-  v4932 = 1 - v4908;
+  v4935 = 1 - v4911;
 #line 97
   v974 = *(u8*)v961;
 #line 97
-  if (v974 == (u8)122) { v4518_in = v4932; goto b42; }
+  if (v974 == (u8)122) { v4521_in = v4935; goto b42; }
 b41:;
 #line 97
   v982 = *(u8*)v961;
 #line 97
-  v4936 = 122 - ((i32)((i64)v982));
+  v4939 = 122 - ((i32)((i64)v982));
 #line 97
-  v4518_in = v4936;
+  v4521_in = v4939;
 b42:;
 #line 97
-  v4518 = v4518_in;
+  v4521 = v4521_in;
 #line 97
-  if ((w_max(w_min(v4518, 1), -1)) < 0) { v994_in = 1ull; goto b44; }
+  if ((w_max(w_min(v4521, 1), -1)) < 0) { v994_in = 1ull; goto b44; }
 b43:;
 #line 97
   v994_in = 0ull;
@@ -57393,37 +59242,39 @@ b44:;
 #line 35
   *(u64*)(v1 + 688ll) = 1ull;
 #line 100 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v4519_in = 0; v1005_in = 0ll; v1006_in = 0;
+  v4522_in = 0; v1005_in = 0ll; v1006_in = 0;
 b45:;
 #line 100
-  v4519 = v4519_in;
+  v4522 = v4522_in;
 #line 100
   v1005 = v1005_in;
 #line 100
   v1006 = v1006_in;
 #line 11
-  v4947 = (i64)v4519;
+  v4950 = (i64)v4522;
 #line 99
-  v4948 = v4519 < v4891;
+  v4951 = v4522 < v4894;
 #line 99
-  if (!v4948) { v4523_in = v4519; v1087_in = 0; goto b69; }
+  if (!v4951) { v4526_in = v4522; v1087_in = 0; goto b69; }
 b46:;
 #line 99
-  v1012 = *(u8*)(v827 + v4947);
+  v1012 = *(u8*)(v827 + v4950);
 #line 99
   if (!(v1012 < (u8)128)) { v1018_in = 0ll; goto b48; }
 b47:;
 #line 99
   v1015 = (i32)v1012;
 #line 99
-  v4949 = v4519 + 1;
+  v4952 = v4522 + 1;
 #line 11
-  v1081_in = v1015; v4522_in = v4949; goto b67;
+  v1081_in = v1015; v4525_in = v4952; goto b67;
 b48:;
 #line 99
   v1018 = v1018_in;
 #line 99
-  if (W_RARELY(!(0ll <= v1018))) { w_a = 0; w_b = 0; w_site = 13; goto panic; }
+  v4511 = w_veil(w.launch, v1018);
+#line 99
+  if (W_RARELY(!(0ll <= v4511))) { w_a = 0; w_b = 0; w_site = 13; goto panic; }
 #line 99
   if (!(((u8)(v1012 & ((v1018 <= 7ll) ? ((u8)((u8)128 >> ((u32)v1018 & 7))) : (u8)0))) == (u8)0)) { goto b68; }
 b49:;
@@ -57434,105 +59285,105 @@ b50:;
   if (4ll < v1018) { goto b52; }
 b51:;
 #line 99
-  if (!((v4891 - v4519) < ((i32)v1018))) { goto b53; }
+  if (!((v4894 - v4522) < ((i32)v1018))) { goto b53; }
 b52:;
 #line 99
-  v4959 = v4519 + 1;
+  v4962 = v4522 + 1;
 #line 11
-  v1081_in = 65533; v4522_in = v4959; goto b67;
+  v1081_in = 65533; v4525_in = v4962; goto b67;
 b53:;
 #line 99
   v1039 = (i32)((u8)(v1012 & ((u8)((u8)127 >> ((u32)v1018 & 7)))));
 #line 99
-  v4961 = v4519 + 1;
+  v4964 = v4522 + 1;
 #line 99
-  v1042_in = v1039; v4520_in = v4961;
+  v1042_in = v1039; v4523_in = v4964;
 b54:;
 #line 99
   v1042 = v1042_in;
 #line 99
-  v4520 = v4520_in;
+  v4523 = v4523_in;
 #line 99
-  v4963 = (i64)v4520;
+  v4966 = (i64)v4523;
 #line 99
-  v4965 = v4519 + ((i32)v1018);
+  v4968 = v4522 + ((i32)v1018);
 #line 99
-  if (!(v4520 < v4965)) { goto b57; }
+  if (!(v4523 < v4968)) { goto b57; }
 b55:;
 #line 99
-  v1049 = v827 + v4963;
+  v1049 = v827 + v4966;
 #line 99
   v1050 = *(u8*)v1049;
 #line 99
-  if (!(((u8)(v1050 & (u8)192)) == (u8)128)) { v1081_in = 65533; v4522_in = v4961; goto b67; }
+  if (!(((u8)(v1050 & (u8)192)) == (u8)128)) { v1081_in = 65533; v4525_in = v4964; goto b67; }
 b56:;
 #line 99
   v1055 = *(u8*)v1049;
 #line 99
-  v4969 = ((i32)((u32)v1042 << 6)) | ((i32)((u8)(v1055 & (u8)63)));
+  v4972 = ((i32)((u32)v1042 << 6)) | ((i32)((u8)(v1055 & (u8)63)));
 #line 99
-  v4970 = v4520 + 1;
+  v4973 = v4523 + 1;
 #line 99
-  v1042_in = v4969; v4520_in = v4970; goto b54;
+  v1042_in = v4972; v4523_in = v4973; goto b54;
 b57:;
 #line 99
   v1061 = (i64)v1042;
 #line 99
-  if (((i32)v1061) < 0) { v4521_in = 0; goto b65; }
+  if (((i32)v1061) < 0) { v4524_in = 0; goto b65; }
 b58:;
 #line 99
-  if (1114111 < ((i32)v1061)) { v4521_in = 0; goto b65; }
+  if (1114111 < ((i32)v1061)) { v4524_in = 0; goto b65; }
 b59:;
 #line 99
   if (!(55296 <= ((i32)v1061))) { goto b61; }
 b60:;
 #line 99
-  if (((i32)v1061) < 57344) { v4521_in = 0; goto b65; }
+  if (((i32)v1061) < 57344) { v4524_in = 0; goto b65; }
 b61:;
 #line 99
-  if (((i32)v1061) < 128) { v4521_in = 1; goto b65; }
+  if (((i32)v1061) < 128) { v4524_in = 1; goto b65; }
 b62:;
 #line 99
-  if (((i32)v1061) < 2048) { v4521_in = 2; goto b65; }
+  if (((i32)v1061) < 2048) { v4524_in = 2; goto b65; }
 b63:;
 #line 99
-  if (((i32)v1061) < 65536) { v4521_in = 3; goto b65; }
+  if (((i32)v1061) < 65536) { v4524_in = 3; goto b65; }
 b64:;
 #line 99
-  v4521_in = 4;
+  v4524_in = 4;
 b65:;
 #line 99
-  v4521 = v4521_in;
+  v4524 = v4524_in;
 #line 99
-  if (v4521 == ((i32)v1018)) { v1081_in = v1042; v4522_in = v4965; goto b67; }
+  if (v4524 == ((i32)v1018)) { v1081_in = v1042; v4525_in = v4968; goto b67; }
 b66:;
 #line 11
-  v1081_in = 65533; v4522_in = v4961;
+  v1081_in = 65533; v4525_in = v4964;
 b67:;
 #line 11
   v1081 = v1081_in;
 #line 11
-  v4522 = v4522_in;
+  v4525 = v4525_in;
 #line 99
-  v4523_in = v4522; v1087_in = v1081; goto b69;
+  v4526_in = v4525; v1087_in = v1081; goto b69;
 b68:;
 #line 99
-  v4995 = (i64)((u64)v1018 + (u64)1ll);
+  v4998 = (i64)((u64)v1018 + (u64)1ll);
 #line 99
-  v1018_in = v4995; goto b48;
+  v1018_in = v4998; goto b48;
 b69:;
 #line 99
-  v4523 = v4523_in;
+  v4526 = v4526_in;
 #line 99
   v1087 = v1087_in;
 #line 99
-  if (!v4948) { goto b71; }
+  if (!v4951) { goto b71; }
 b70:;
-  v5000 = (i64)((u64)((i64)((u64)v1005 * (u64)10ll)) + (u64)((i64)((u32)v4519)));
+  v5003 = (i64)((u64)((i64)((u64)v1005 * (u64)10ll)) + (u64)((i64)((u32)v4522)));
 #line 101
-  v5001 = (i32)((u32)v1006 + (u32)v1087);
+  v5004 = (i32)((u32)v1006 + (u32)v1087);
 #line 101
-  v4519_in = v4523; v1005_in = v5000; v1006_in = v5001; goto b45;
+  v4522_in = v4526; v1005_in = v5003; v1006_in = v5004; goto b45;
 b71:;
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v1093 = (u64)v1005;
@@ -57552,39 +59403,41 @@ b72:;
 #line 35
   *(u64*)(v1 + 736ll) = 1ull;
 #line 42
-  v1114 = ((ptr)weft21_s6) + v4613;
+  v1114 = ((ptr)weft22_s6) + v4616;
 #line 42
-  v5009 = 12 - v4612;
+  v5012 = 12 - v4615;
 #line 108 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v4524_in = 0; v1118_in = 0ll;
+  v4527_in = 0; v1118_in = 0ll;
 b73:;
 #line 108
-  v4524 = v4524_in;
+  v4527 = v4527_in;
 #line 108
   v1118 = v1118_in;
 #line 11
-  v5011 = (i64)v4524;
+  v5014 = (i64)v4527;
 #line 107
-  v5012 = v4524 < v5009;
+  v5015 = v4527 < v5012;
 #line 107
-  if (!v5012) { v4528_in = v4524; v1199_in = 0; goto b97; }
+  if (!v5015) { v4531_in = v4527; v1199_in = 0; goto b97; }
 b74:;
 #line 107
-  v1124 = *(u8*)(v1114 + v5011);
+  v1124 = *(u8*)(v1114 + v5014);
 #line 107
   if (!(v1124 < (u8)128)) { v1130_in = 0ll; goto b76; }
 b75:;
 #line 107
   v1127 = (i32)v1124;
 #line 107
-  v5013 = v4524 + 1;
+  v5016 = v4527 + 1;
 #line 11
-  v1193_in = v1127; v4527_in = v5013; goto b95;
+  v1193_in = v1127; v4530_in = v5016; goto b95;
 b76:;
 #line 107
   v1130 = v1130_in;
 #line 107
-  if (W_RARELY(!(0ll <= v1130))) { w_a = 0; w_b = 0; w_site = 14; goto panic; }
+  v4510 = w_veil(w.launch, v1130);
+#line 107
+  if (W_RARELY(!(0ll <= v4510))) { w_a = 0; w_b = 0; w_site = 14; goto panic; }
 #line 107
   if (!(((u8)(v1124 & ((v1130 <= 7ll) ? ((u8)((u8)128 >> ((u32)v1130 & 7))) : (u8)0))) == (u8)0)) { goto b96; }
 b77:;
@@ -57595,111 +59448,111 @@ b78:;
   if (4ll < v1130) { goto b80; }
 b79:;
 #line 107
-  if (!((v5009 - v4524) < ((i32)v1130))) { goto b81; }
+  if (!((v5012 - v4527) < ((i32)v1130))) { goto b81; }
 b80:;
 #line 107
-  v5023 = v4524 + 1;
+  v5026 = v4527 + 1;
 #line 11
-  v1193_in = 65533; v4527_in = v5023; goto b95;
+  v1193_in = 65533; v4530_in = v5026; goto b95;
 b81:;
 #line 107
   v1151 = (i32)((u8)(v1124 & ((u8)((u8)127 >> ((u32)v1130 & 7)))));
 #line 107
-  v5025 = v4524 + 1;
+  v5028 = v4527 + 1;
 #line 107
-  v1154_in = v1151; v4525_in = v5025;
+  v1154_in = v1151; v4528_in = v5028;
 b82:;
 #line 107
   v1154 = v1154_in;
 #line 107
-  v4525 = v4525_in;
+  v4528 = v4528_in;
 #line 107
-  v5027 = (i64)v4525;
+  v5030 = (i64)v4528;
 #line 107
-  v5029 = v4524 + ((i32)v1130);
+  v5032 = v4527 + ((i32)v1130);
 #line 107
-  if (!(v4525 < v5029)) { goto b85; }
+  if (!(v4528 < v5032)) { goto b85; }
 b83:;
 #line 107
-  v1161 = v1114 + v5027;
+  v1161 = v1114 + v5030;
 #line 107
   v1162 = *(u8*)v1161;
 #line 107
-  if (!(((u8)(v1162 & (u8)192)) == (u8)128)) { v1193_in = 65533; v4527_in = v5025; goto b95; }
+  if (!(((u8)(v1162 & (u8)192)) == (u8)128)) { v1193_in = 65533; v4530_in = v5028; goto b95; }
 b84:;
 #line 107
   v1167 = *(u8*)v1161;
 #line 107
-  v5033 = ((i32)((u32)v1154 << 6)) | ((i32)((u8)(v1167 & (u8)63)));
+  v5036 = ((i32)((u32)v1154 << 6)) | ((i32)((u8)(v1167 & (u8)63)));
 #line 107
-  v5034 = v4525 + 1;
+  v5037 = v4528 + 1;
 #line 107
-  v1154_in = v5033; v4525_in = v5034; goto b82;
+  v1154_in = v5036; v4528_in = v5037; goto b82;
 b85:;
 #line 107
   v1173 = (i64)v1154;
 #line 107
-  if (((i32)v1173) < 0) { v4526_in = 0; goto b93; }
+  if (((i32)v1173) < 0) { v4529_in = 0; goto b93; }
 b86:;
 #line 107
-  if (1114111 < ((i32)v1173)) { v4526_in = 0; goto b93; }
+  if (1114111 < ((i32)v1173)) { v4529_in = 0; goto b93; }
 b87:;
 #line 107
   if (!(55296 <= ((i32)v1173))) { goto b89; }
 b88:;
 #line 107
-  if (((i32)v1173) < 57344) { v4526_in = 0; goto b93; }
+  if (((i32)v1173) < 57344) { v4529_in = 0; goto b93; }
 b89:;
 #line 107
-  if (((i32)v1173) < 128) { v4526_in = 1; goto b93; }
+  if (((i32)v1173) < 128) { v4529_in = 1; goto b93; }
 b90:;
 #line 107
-  if (((i32)v1173) < 2048) { v4526_in = 2; goto b93; }
+  if (((i32)v1173) < 2048) { v4529_in = 2; goto b93; }
 b91:;
 #line 107
-  if (((i32)v1173) < 65536) { v4526_in = 3; goto b93; }
+  if (((i32)v1173) < 65536) { v4529_in = 3; goto b93; }
 b92:;
 #line 107
-  v4526_in = 4;
+  v4529_in = 4;
 b93:;
 #line 107
-  v4526 = v4526_in;
+  v4529 = v4529_in;
 #line 107
-  if (v4526 == ((i32)v1130)) { v1193_in = v1154; v4527_in = v5029; goto b95; }
+  if (v4529 == ((i32)v1130)) { v1193_in = v1154; v4530_in = v5032; goto b95; }
 b94:;
 #line 11
-  v1193_in = 65533; v4527_in = v5025;
+  v1193_in = 65533; v4530_in = v5028;
 b95:;
 #line 11
   v1193 = v1193_in;
 #line 11
-  v4527 = v4527_in;
+  v4530 = v4530_in;
 #line 107
-  v4528_in = v4527; v1199_in = v1193; goto b97;
+  v4531_in = v4530; v1199_in = v1193; goto b97;
 b96:;
 #line 107
-  v5054 = (i64)((u64)v1130 + (u64)1ll);
+  v5057 = (i64)((u64)v1130 + (u64)1ll);
 #line 107
-  v1130_in = v5054; goto b76;
+  v1130_in = v5057; goto b76;
 b97:;
 #line 107
-  v4528 = v4528_in;
+  v4531 = v4531_in;
 #line 107
   v1199 = v1199_in;
 #line 107
-  if (!v5012) { goto b101; }
+  if (!v5015) { goto b101; }
 b98:;
   if (!(v1199 == 65533)) { v2370_in = v1118; goto b100; }
 b99:;
 #line 110
-  v5056 = (i64)((u64)v1118 + (u64)1ll);
+  v5059 = (i64)((u64)v1118 + (u64)1ll);
 #line 110
-  v2370_in = v5056;
+  v2370_in = v5059;
 b100:;
 #line 110
   v2370 = v2370_in;
 #line 110
-  v4524_in = v4528; v1118_in = v2370; goto b73;
+  v4527_in = v4531; v1118_in = v2370; goto b73;
 b101:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   if (W_RARELY(!((u64)31ll < (u64)v2))) { w_a = 31ll; w_b = v2; w_site = 7 + (w_a >> 63); goto panic; }
@@ -57712,17 +59565,17 @@ b101:;
 #line 118 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   v3202 = *(u8*)v827;
 #line 118
-  if (!(v3202 == (u8)97)) { v4529_in = 32; goto b105; }
+  if (!(v3202 == (u8)97)) { v4532_in = 32; goto b105; }
 b102:;
 #line 118
   v3213 = *(u8*)(v827 + 1ll);
 #line 118
-  if (!(v3213 == (u8)195)) { v4529_in = 32; goto b105; }
+  if (!(v3213 == (u8)195)) { v4532_in = 32; goto b105; }
 b103:;
 #line 118
   v3224 = *(u8*)(v827 + 2ll);
 #line 118
-  if (!(v3224 == (u8)169)) { v4529_in = 32; goto b105; }
+  if (!(v3224 == (u8)169)) { v4532_in = 32; goto b105; }
 b104:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   if (W_RARELY(!((u64)32ll < (u64)v2))) { w_a = 32ll; w_b = v2; w_site = 7 + (w_a >> 63); goto panic; }
@@ -57733,51 +59586,51 @@ b104:;
 #line 35
   *(u64*)(v1 + 784ll) = 1ull;
 #line 119 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v4529_in = 33;
+  v4532_in = 33;
 b105:;
 #line 119
-  v4529 = v4529_in;
+  v4532 = v4532_in;
 #line 119
-  v5064 = (i64)v4529;
+  v5067 = (i64)v4532;
 #line 125
-  v1239_in = (ptr)0; v1240_in = 0ll; v4530_in = 0;
+  v1239_in = (ptr)0; v1240_in = 0ll; v4533_in = 0;
 b106:;
 #line 125
   v1239 = v1239_in;
 #line 125
   v1240 = v1240_in;
 #line 125
-  v4530 = v4530_in;
+  v4533 = v4533_in;
   w_zero<u8, 4>((ptr)v1245);
 #line 126
-  *(u8*)(ptr)v1245 = (u8)(v4530 + 97);
+  *(u8*)(ptr)v1245 = (u8)(v4533 + 97);
 #line 126
   w_zero<u8, 2>((ptr)v1306);
 #line 126
   w_move<u8, 1>((ptr)v1306, (ptr)v1245);
 #line 126
-  w_move<u8, 1>((ptr)v1306 + 1ll, ((ptr)weft21_s7));
+  w_move<u8, 1>((ptr)v1306 + 1ll, ((ptr)weft22_s7));
 #line 126
-  v5069 = v1240 + 2ll;
+  v5072 = v1240 + 2ll;
 #line 126
-  if (W_RARELY(!(v5069 <= 281474976710656ll))) { w_a = 0; w_b = 0; w_site = 15; goto panic; }
+  if (W_RARELY(!(v5072 <= 281474976710656ll))) { w_a = 0; w_b = 0; w_site = 15; goto panic; }
 #line 126
-  v1324 = w_alloc(w, v5397, v5069);
+  v1324 = w_alloc(w, v5400, v5072);
 #line 126
-  if (W_RARELY(!v1324)) { w_a = v5069; w_b = 0; w_site = 16; goto panic; }
+  if (W_RARELY(!v1324)) { w_a = v5072; w_b = 0; w_site = 16; goto panic; }
 #line 126
-  w_zero<u8>(v1324, v5069);
+  w_zero<u8>(v1324, v5072);
 #line 126
   w_move<u8>(v1324, v1239, v1240);
 #line 126
   w_move<u8, 2>(v1324 + v1240, (ptr)v1306);
 #line 126
-  v5071 = v4530 + 1;
+  v5074 = v4533 + 1;
 #line 126
-  if (v5071 < v4624) { v1239_in = v1324; v1240_in = v5069; v4530_in = v5071; goto b106; }
+  if (v5074 < v4627) { v1239_in = v1324; v1240_in = v5072; v4533_in = v5074; goto b106; }
 b107:;
 #line 74 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v1339 = (u64)v5069;
+  v1339 = (u64)v5072;
   v1342_in = v1339; v1343_in = 0ll;
 b108:;
 #line 75
@@ -57788,71 +59641,71 @@ b108:;
 #line 76
   v1350 = (v1342 * 257ull) + ((u64)v1348);
 #line 76
-  v5074 = v1343 + 1ll;
+  v5077 = v1343 + 1ll;
 #line 76
-  if (v5074 < v5069) { v1342_in = v1350; v1343_in = v5074; goto b108; }
+  if (v5077 < v5072) { v1342_in = v1350; v1343_in = v5077; goto b108; }
 b109:;
 #line 133 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v5082 = v5069 + v5069;
+  v5085 = v5072 + v5072;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((bool)(((bool)(((u64)((i64)((u32)v4529)) < (u64)v2) & (v5082 <= 281474976710656ll))) & ((v5082 + 2ll) <= 281474976710656ll))))) { goto b163; }
+  if (W_RARELY(!((bool)(((bool)(((u64)((i64)((u32)v4532)) < (u64)v2) & (v5085 <= 281474976710656ll))) & ((v5085 + 2ll) <= 281474976710656ll))))) { goto b163; }
 b110:;
 #line 35
-  v1372 = v1 + v5064 * 24;
+  v1372 = v1 + v5067 * 24;
 #line 35
   *(u64*)v1372 = v1350;
 #line 35
   *(u64*)(v1372 + 8ll) = 1837770847396275ull;
 #line 35
   *(u64*)(v1372 + 16ll) = 1ull;
-  v5086 = v4529 + 1;
+  v5089 = v4532 + 1;
 #line 36
-  v5087 = (i64)v5086;
+  v5090 = (i64)v5089;
 #line 130 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v1384 = w_alloc(w, v5397, v5069);
+  v1384 = w_alloc(w, v5400, v5072);
 #line 130
-  if (W_RARELY(!v1384)) { w_a = v5069; w_b = 0; w_site = 17; goto panic; }
+  if (W_RARELY(!v1384)) { w_a = v5072; w_b = 0; w_site = 17; goto panic; }
 #line 130
-  w_zero<u8>(v1384, v5069);
+  w_zero<u8>(v1384, v5072);
 #line 130
-  w_move<u8>(v1384, v1324, v5069);
-  v1387 = w_alloc(w, v5397, v5069);
+  w_move<u8>(v1384, v1324, v5072);
+  v1387 = w_alloc(w, v5400, v5072);
 #line 131
-  if (W_RARELY(!v1387)) { w_a = v5069; w_b = 0; w_site = 18; goto panic; }
+  if (W_RARELY(!v1387)) { w_a = v5072; w_b = 0; w_site = 18; goto panic; }
 #line 131
-  w_zero<u8>(v1387, v5069);
+  w_zero<u8>(v1387, v5072);
 #line 131
-  w_move<u8>(v1387, v1384, v5069);
+  w_move<u8>(v1387, v1384, v5072);
   *(u8*)v1384 = (u8)120;
-  v5088 = v5069 + v5069;
+  v5091 = v5072 + v5072;
 #line 133
-  v1399 = w_alloc(w, v5397, v5088);
+  v1399 = w_alloc(w, v5400, v5091);
 #line 133
-  if (W_RARELY(!v1399)) { w_a = v5088; w_b = 0; w_site = 19; goto panic; }
+  if (W_RARELY(!v1399)) { w_a = v5091; w_b = 0; w_site = 19; goto panic; }
 #line 133
-  w_zero<u8>(v1399, v5088);
+  w_zero<u8>(v1399, v5091);
 #line 133
-  w_move<u8>(v1399, v1324, v5069);
+  w_move<u8>(v1399, v1324, v5072);
 #line 133
-  w_move<u8>(v1399 + v5069, v1387, v5069);
+  w_move<u8>(v1399 + v5072, v1387, v5072);
 #line 133
   w_zero<u8, 2>((ptr)v1413);
 #line 133
   w_move<u8, 2>((ptr)v1413, v1384);
 #line 133
-  v5090 = v5088 + 2ll;
+  v5093 = v5091 + 2ll;
 #line 133
-  v1422 = w_alloc(w, v5397, v5090);
+  v1422 = w_alloc(w, v5400, v5093);
 #line 133
-  if (W_RARELY(!v1422)) { w_a = v5090; w_b = 0; w_site = 19; goto panic; }
+  if (W_RARELY(!v1422)) { w_a = v5093; w_b = 0; w_site = 19; goto panic; }
 #line 133
-  w_zero<u8>(v1422, v5090);
+  w_zero<u8>(v1422, v5093);
 #line 133
-  w_move<u8>(v1422, v1399, v5088);
+  w_move<u8>(v1422, v1399, v5091);
 #line 133
-  w_move<u8, 2>(v1422 + v5088, (ptr)v1413);
+  w_move<u8, 2>(v1422 + v5091, (ptr)v1413);
 #line 74 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v1434 = (u64)v5090;
+  v1434 = (u64)v5093;
   v1437_in = v1434; v1438_in = 0ll;
 b111:;
 #line 75
@@ -57863,67 +59716,69 @@ b111:;
 #line 76
   v1445 = (v1437 * 257ull) + ((u64)v1443);
 #line 76
-  v5092 = v1438 + 1ll;
+  v5095 = v1438 + 1ll;
 #line 76
-  if (v5092 < v5090) { v1437_in = v1445; v1438_in = v5092; goto b111; }
+  if (v5095 < v5093) { v1437_in = v1445; v1438_in = v5095; goto b111; }
 b112:;
 #line 35
-  if (W_RARELY(!((u64)((i64)((u32)v5086)) < (u64)v2))) { w_a = (i64)((u32)v5086); w_b = v2; w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)((i64)((u32)v5089)) < (u64)v2))) { w_a = (i64)((u32)v5089); w_b = v2; w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  v1465 = v1 + v5087 * 24;
+  v1465 = v1 + v5090 * 24;
 #line 35
   *(u64*)v1465 = v1445;
 #line 35
   *(u64*)(v1465 + 8ll) = 1143925483689998861ull;
 #line 35
   *(u64*)(v1465 + 16ll) = 1ull;
-  v5099 = v4529 + 2;
+  v5102 = v4532 + 2;
 #line 36
-  v5100 = (i64)v5099;
+  v5103 = (i64)v5102;
 #line 42
-  v1475 = ((ptr)weft21_s8) + v4613;
+  v1475 = ((ptr)weft22_s8) + v4616;
 #line 42
-  v5101 = 6 - v4612;
+  v5104 = 6 - v4615;
 #line 135 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v5104 = (i64)(v5101 * 4);
+  v5107 = (i64)(v5104 * 4);
 #line 135
-  v1483 = w_alloc(w, v5397, v5104);
+  v1483 = w_alloc(w, v5400, v5107);
 #line 135
-  if (W_RARELY(!v1483)) { w_a = v5104; w_b = 0; w_site = 20; goto panic; }
+  if (W_RARELY(!v1483)) { w_a = v5107; w_b = 0; w_site = 20; goto panic; }
 #line 135
-  w_zero<u32>(v1483, v5104);
+  w_zero<u32>(v1483, v5107);
 #line 135
-  v4531_in = 0; v4532_in = 0;
+  v4534_in = 0; v4535_in = 0;
 b113:;
 #line 135
-  v4531 = v4531_in;
+  v4534 = v4534_in;
 #line 135
-  v4532 = v4532_in;
+  v4535 = v4535_in;
 #line 135
-  v5105 = (i64)v4531;
+  v5108 = (i64)v4534;
 #line 135
-  v5106 = (i64)v4532;
+  v5109 = (i64)v4535;
 #line 135
-  v5107 = v4531 < v5101;
+  v5110 = v4534 < v5104;
 #line 135
-  if (!v5107) { v4536_in = v4531; v1568_in = 0; goto b137; }
+  if (!v5110) { v4539_in = v4534; v1568_in = 0; goto b137; }
 b114:;
 #line 135
-  v1493 = *(u8*)(v1475 + v5105);
+  v1493 = *(u8*)(v1475 + v5108);
 #line 135
   if (!(v1493 < (u8)128)) { v1499_in = 0ll; goto b116; }
 b115:;
 #line 135
   v1496 = (i32)v1493;
 #line 135
-  v5108 = v4531 + 1;
+  v5111 = v4534 + 1;
 #line 135
-  v1562_in = v1496; v4535_in = v5108; goto b135;
+  v1562_in = v1496; v4538_in = v5111; goto b135;
 b116:;
 #line 135
   v1499 = v1499_in;
 #line 135
-  if (W_RARELY(!(0ll <= v1499))) { w_a = 0; w_b = 0; w_site = 21; goto panic; }
+  v4509 = w_veil(w.launch, v1499);
+#line 135
+  if (W_RARELY(!(0ll <= v4509))) { w_a = 0; w_b = 0; w_site = 21; goto panic; }
 #line 135
   if (!(((u8)(v1493 & ((v1499 <= 7ll) ? ((u8)((u8)128 >> ((u32)v1499 & 7))) : (u8)0))) == (u8)0)) { goto b136; }
 b117:;
@@ -57934,266 +59789,266 @@ b118:;
   if (4ll < v1499) { goto b120; }
 b119:;
 #line 135
-  if (!((v5101 - v4531) < ((i32)v1499))) { goto b121; }
+  if (!((v5104 - v4534) < ((i32)v1499))) { goto b121; }
 b120:;
 #line 135
-  v5118 = v4531 + 1;
+  v5121 = v4534 + 1;
 #line 135
-  v1562_in = 65533; v4535_in = v5118; goto b135;
+  v1562_in = 65533; v4538_in = v5121; goto b135;
 b121:;
 #line 135
   v1520 = (i32)((u8)(v1493 & ((u8)((u8)127 >> ((u32)v1499 & 7)))));
 #line 135
-  v5120 = v4531 + 1;
+  v5123 = v4534 + 1;
 #line 135
-  v1523_in = v1520; v4533_in = v5120;
+  v1523_in = v1520; v4536_in = v5123;
 b122:;
 #line 135
   v1523 = v1523_in;
 #line 135
-  v4533 = v4533_in;
+  v4536 = v4536_in;
 #line 135
-  v5122 = (i64)v4533;
+  v5125 = (i64)v4536;
 #line 135
-  v5124 = v4531 + ((i32)v1499);
+  v5127 = v4534 + ((i32)v1499);
 #line 135
-  if (!(v4533 < v5124)) { goto b125; }
+  if (!(v4536 < v5127)) { goto b125; }
 b123:;
 #line 135
-  v1530 = v1475 + v5122;
+  v1530 = v1475 + v5125;
 #line 135
   v1531 = *(u8*)v1530;
 #line 135
-  if (!(((u8)(v1531 & (u8)192)) == (u8)128)) { v1562_in = 65533; v4535_in = v5120; goto b135; }
+  if (!(((u8)(v1531 & (u8)192)) == (u8)128)) { v1562_in = 65533; v4538_in = v5123; goto b135; }
 b124:;
 #line 135
   v1536 = *(u8*)v1530;
 #line 135
-  v5128 = ((i32)((u32)v1523 << 6)) | ((i32)((u8)(v1536 & (u8)63)));
+  v5131 = ((i32)((u32)v1523 << 6)) | ((i32)((u8)(v1536 & (u8)63)));
 #line 135
-  v5129 = v4533 + 1;
+  v5132 = v4536 + 1;
 #line 135
-  v1523_in = v5128; v4533_in = v5129; goto b122;
+  v1523_in = v5131; v4536_in = v5132; goto b122;
 b125:;
 #line 135
   v1542 = (i64)v1523;
 #line 135
-  if (((i32)v1542) < 0) { v4534_in = 0; goto b133; }
+  if (((i32)v1542) < 0) { v4537_in = 0; goto b133; }
 b126:;
 #line 135
-  if (1114111 < ((i32)v1542)) { v4534_in = 0; goto b133; }
+  if (1114111 < ((i32)v1542)) { v4537_in = 0; goto b133; }
 b127:;
 #line 135
   if (!(55296 <= ((i32)v1542))) { goto b129; }
 b128:;
 #line 135
-  if (((i32)v1542) < 57344) { v4534_in = 0; goto b133; }
+  if (((i32)v1542) < 57344) { v4537_in = 0; goto b133; }
 b129:;
 #line 135
-  if (((i32)v1542) < 128) { v4534_in = 1; goto b133; }
+  if (((i32)v1542) < 128) { v4537_in = 1; goto b133; }
 b130:;
 #line 135
-  if (((i32)v1542) < 2048) { v4534_in = 2; goto b133; }
+  if (((i32)v1542) < 2048) { v4537_in = 2; goto b133; }
 b131:;
 #line 135
-  if (((i32)v1542) < 65536) { v4534_in = 3; goto b133; }
+  if (((i32)v1542) < 65536) { v4537_in = 3; goto b133; }
 b132:;
 #line 135
-  v4534_in = 4;
+  v4537_in = 4;
 b133:;
 #line 135
-  v4534 = v4534_in;
+  v4537 = v4537_in;
 #line 135
-  if (v4534 == ((i32)v1499)) { v1562_in = v1523; v4535_in = v5124; goto b135; }
+  if (v4537 == ((i32)v1499)) { v1562_in = v1523; v4538_in = v5127; goto b135; }
 b134:;
 #line 135
-  v1562_in = 65533; v4535_in = v5120;
+  v1562_in = 65533; v4538_in = v5123;
 b135:;
 #line 135
   v1562 = v1562_in;
 #line 135
-  v4535 = v4535_in;
+  v4538 = v4538_in;
 #line 135
-  v4536_in = v4535; v1568_in = v1562; goto b137;
+  v4539_in = v4538; v1568_in = v1562; goto b137;
 b136:;
 #line 135
-  v5149 = (i64)((u64)v1499 + (u64)1ll);
+  v5152 = (i64)((u64)v1499 + (u64)1ll);
 #line 135
-  v1499_in = v5149; goto b116;
+  v1499_in = v5152; goto b116;
 b137:;
 #line 135
-  v4536 = v4536_in;
+  v4539 = v4539_in;
 #line 135
   v1568 = v1568_in;
 #line 135
-  if (!v5107) { goto b139; }
+  if (!v5110) { goto b139; }
 b138:;
 #line 135
-  if (W_RARELY(!((u32)v4532 < (u32)v5101))) { w_a = (i64)((u32)v4532); w_b = (i64)((u32)v5101); w_site = 22 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v4535 < (u32)v5104))) { w_a = (i64)((u32)v4535); w_b = (i64)((u32)v5104); w_site = 22 + (w_a >> 63); goto panic; }
 #line 135
-  *(i32*)(v1483 + v5106 * 4) = v1568;
+  *(i32*)(v1483 + v5109 * 4) = v1568;
 #line 135
-  v5156 = v4532 + 1;
+  v5159 = v4535 + 1;
 #line 135
-  v4531_in = v4536; v4532_in = v5156; goto b113;
+  v4534_in = v4539; v4535_in = v5159; goto b113;
 b139:;
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v5158 = (u64)v4532;
+  v5161 = (u64)v4535;
 #line 35
-  if (W_RARELY(!((bool)(((u64)((i64)((u32)v5099)) < (u64)v2) & ((u32)0 < (u32)v4532))))) { goto b162; }
+  if (W_RARELY(!((bool)(((u64)((i64)((u32)v5102)) < (u64)v2) & ((u32)0 < (u32)v4535))))) { goto b162; }
 b140:;
 #line 35
-  v1583 = v1 + v5100 * 24;
+  v1583 = v1 + v5103 * 24;
 #line 35
-  *(u64*)v1583 = v5158;
+  *(u64*)v1583 = v5161;
 #line 35
   *(u64*)(v1583 + 8ll) = 3ull;
 #line 35
   *(u64*)(v1583 + 16ll) = 1ull;
-  v5166 = v4529 + 3;
+  v5169 = v4532 + 3;
 #line 36
-  v5167 = (i64)v5166;
+  v5170 = (i64)v5169;
 #line 137 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   *(i32*)v1483 = -1;
-  v5169 = v4532 * 4;
+  v5172 = v4535 * 4;
 #line 138
-  v5170 = (i64)v5169;
+  v5173 = (i64)v5172;
 #line 138
-  v1599 = w_alloc(w, v5397, v5170);
+  v1599 = w_alloc(w, v5400, v5173);
 #line 138
-  if (W_RARELY(!v1599)) { w_a = v5170; w_b = 0; w_site = 24; goto panic; }
+  if (W_RARELY(!v1599)) { w_a = v5173; w_b = 0; w_site = 24; goto panic; }
 #line 138
-  w_zero<u8>(v1599, v5170);
+  w_zero<u8>(v1599, v5173);
 #line 138
-  v4537_in = 0; v4538_in = -1;
+  v4540_in = 0; v4541_in = -1;
 b141:;
-#line 138
-  v4537 = v4537_in;
-#line 138
-  v4538 = v4538_in;
-#line 138
-  v5171 = (i64)v4537;
-#line 138
-  v5173 = v4538 + 1;
-#line 138
-  v5174 = (i64)v5173;
-#line 138
-  if (!(v5173 < v4532)) { goto b157; }
-b142:;
-#line 138
-  v1610 = *(i32*)(v1483 + v5174 * 4);
-#line 138
-  if (W_RARELY(!(v4537 <= v5169))) { w_a = (i64)((u32)v4537); w_b = (i64)((u32)v5169); w_site = 25 + (w_a >> 63); goto panic; }
-#line 138
-  v1615 = v1599 + v5171;
-#line 138
-  v5181 = v5169 - v4537;
-#line 138
-  v1617 = (i64)v1610;
-#line 138
-  if (((i32)v1617) < 0) { v4540_in = 65533; v4541_in = 3; goto b151; }
-b143:;
-#line 138
-  if (1114111 < ((i32)v1617)) { v4540_in = 65533; v4541_in = 3; goto b151; }
-b144:;
-#line 138
-  if (!(55296 <= ((i32)v1617))) { goto b146; }
-b145:;
-#line 138
-  if (((i32)v1617) < 57344) { v4540_in = 65533; v4541_in = 3; goto b151; }
-b146:;
-#line 138
-  if (((i32)v1617) < 128) { v4539_in = 1; goto b150; }
-b147:;
-#line 138
-  if (((i32)v1617) < 2048) { v4539_in = 2; goto b150; }
-b148:;
-#line 138
-  if (((i32)v1617) < 65536) { v4539_in = 3; goto b150; }
-b149:;
-#line 138
-  v4539_in = 4;
-b150:;
-#line 138
-  v4539 = v4539_in;
-#line 138
-  v5198 = (i32)v1617;
-#line 138
-  v4540_in = v5198; v4541_in = v4539;
-b151:;
 #line 138
   v4540 = v4540_in;
 #line 138
   v4541 = v4541_in;
 #line 138
-  v5200 = (i64)v4541;
+  v5174 = (i64)v4540;
 #line 138
-  v5201 = v4541 + (-1);
+  v5176 = v4541 + 1;
 #line 138
-  v4542_in = v4540; v4543_in = v5201;
-b152:;
+  v5177 = (i64)v5176;
+#line 138
+  if (!(v5176 < v4535)) { goto b157; }
+b142:;
+#line 138
+  v1610 = *(i32*)(v1483 + v5177 * 4);
+#line 138
+  if (W_RARELY(!(v4540 <= v5172))) { w_a = (i64)((u32)v4540); w_b = (i64)((u32)v5172); w_site = 25 + (w_a >> 63); goto panic; }
+#line 138
+  v1615 = v1599 + v5174;
+#line 138
+  v5184 = v5172 - v4540;
+#line 138
+  v1617 = (i64)v1610;
+#line 138
+  if (((i32)v1617) < 0) { v4543_in = 65533; v4544_in = 3; goto b151; }
+b143:;
+#line 138
+  if (1114111 < ((i32)v1617)) { v4543_in = 65533; v4544_in = 3; goto b151; }
+b144:;
+#line 138
+  if (!(55296 <= ((i32)v1617))) { goto b146; }
+b145:;
+#line 138
+  if (((i32)v1617) < 57344) { v4543_in = 65533; v4544_in = 3; goto b151; }
+b146:;
+#line 138
+  if (((i32)v1617) < 128) { v4542_in = 1; goto b150; }
+b147:;
+#line 138
+  if (((i32)v1617) < 2048) { v4542_in = 2; goto b150; }
+b148:;
+#line 138
+  if (((i32)v1617) < 65536) { v4542_in = 3; goto b150; }
+b149:;
+#line 138
+  v4542_in = 4;
+b150:;
 #line 138
   v4542 = v4542_in;
 #line 138
+  v5201 = (i32)v1617;
+#line 138
+  v4543_in = v5201; v4544_in = v4542;
+b151:;
+#line 138
   v4543 = v4543_in;
 #line 138
-  v5204 = (i64)v4543;
+  v4544 = v4544_in;
 #line 138
-  if (!(0 < v4543)) { goto b154; }
+  v5203 = (i64)v4544;
+#line 138
+  v5204 = v4544 + (-1);
+#line 138
+  v4545_in = v4543; v4546_in = v5204;
+b152:;
+#line 138
+  v4545 = v4545_in;
+#line 138
+  v4546 = v4546_in;
+#line 138
+  v5207 = (i64)v4546;
+#line 138
+  if (!(0 < v4546)) { goto b154; }
 b153:;
 #line 138
-  if (W_RARELY(!((u32)v4543 < (u32)v5181))) { w_a = (i64)((u32)v4543); w_b = (i64)v5181; w_site = 27 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v4546 < (u32)v5184))) { w_a = (i64)((u32)v4546); w_b = (i64)v5184; w_site = 27 + (w_a >> 63); goto panic; }
 #line 138
-  *(u8*)(v1615 + v5204) = (u8)(((u8)(((u8)v4542) & (u8)63)) | (u8)128);
+  *(u8*)(v1615 + v5207) = (u8)(((u8)(((u8)v4545) & (u8)63)) | (u8)128);
 #line 138
-  v5211 = v4542 >> 6;
+  v5214 = v4545 >> 6;
 #line 138
-  v5213 = v4543 + (-1);
+  v5216 = v4546 + (-1);
 #line 138
-  v4542_in = v5211; v4543_in = v5213; goto b152;
+  v4545_in = v5214; v4546_in = v5216; goto b152;
 b154:;
 #line 138
-  if (W_RARELY(!((u32)0 < (u32)v5181))) { w_a = 0ll; w_b = (i64)v5181; w_site = 27 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)0 < (u32)v5184))) { w_a = 0ll; w_b = (i64)v5184; w_site = 27 + (w_a >> 63); goto panic; }
 #line 138
-  *(u8*)v1615 = (u8)v4542;
+  *(u8*)v1615 = (u8)v4545;
 #line 138
-  if (!(1 < v4541)) { goto b156; }
+  if (!(1 < v4544)) { goto b156; }
 b155:;
 #line 138
   v1665 = *(u8*)v1615;
 #line 138
-  *(u8*)v1615 = (u8)(v1665 | ((u8)(~((u8)((u8)255 >> ((u32)v5200 & 7))))));
+  *(u8*)v1615 = (u8)(v1665 | ((u8)(~((u8)((u8)255 >> ((u32)v5203 & 7))))));
 b156:;
 #line 138
-  v5219 = v4537 + v4541;
+  v5222 = v4540 + v4544;
 #line 138
-  v4537_in = v5219; v4538_in = v5173; goto b141;
+  v4540_in = v5222; v4541_in = v5176; goto b141;
 b157:;
 #line 138
-  if (W_RARELY(!(v4537 <= v5169))) { w_a = (i64)((u32)v4537); w_b = (i64)((u32)v5169); w_site = 29 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!(v4540 <= v5172))) { w_a = (i64)((u32)v4540); w_b = (i64)((u32)v5172); w_site = 29 + (w_a >> 63); goto panic; }
 #line 74 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v5226 = (u64)v4537;
-  if (!(0 < v4537)) { v1690_in = v5226; goto b159; } v1678_in = v5226; v4544_in = 0;
+  v5229 = (u64)v4540;
+  if (!(0 < v4540)) { v1690_in = v5229; goto b159; } v1678_in = v5229; v4547_in = 0;
 b158:;
 #line 75
   v1678 = v1678_in;
 #line 75
-  v4544 = v4544_in;
-  v1684 = *(u8*)(v1599 + ((i64)v4544));
+  v4547 = v4547_in;
+  v1684 = *(u8*)(v1599 + ((i64)v4547));
 #line 76
   v1686 = (v1678 * 257ull) + ((u64)v1684);
 #line 76
-  v5229 = v4544 + 1;
+  v5232 = v4547 + 1;
 #line 76
-  if (v5229 < v4537) { v1678_in = v1686; v4544_in = v5229; goto b158; } v1690_in = v1686;
+  if (v5232 < v4540) { v1678_in = v1686; v4547_in = v5232; goto b158; } v1690_in = v1686;
 b159:;
 #line 75
   v1690 = v1690_in;
 #line 35
-  if (W_RARELY(!((u64)((i64)((u32)(v4529 + 5))) < (u64)v2))) { goto b161; }
+  if (W_RARELY(!((u64)((i64)((u32)(v4532 + 5))) < (u64)v2))) { goto b161; }
 b160:;
 #line 35
-  v1706 = v1 + v5167 * 24;
+  v1706 = v1 + v5170 * 24;
 #line 35
   *(u64*)v1706 = v1690;
 #line 35
@@ -58231,21 +60086,21 @@ b160:;
 #line 139
   w_move<u8, 3>((ptr)v1834 + 3ll, (ptr)v1773);
 #line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v5244 = ((i32)((i32)v0)) * 129525;
+  v5247 = ((i32)((i32)v0)) * 129525;
 #line 139 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   w_zero<u8, 4>((ptr)v1848);
 #line 139
-  *(u8*)((ptr)v1848 + 3ll) = (u8)(((u8)(((u8)v5244) & (u8)63)) | (u8)128);
+  *(u8*)((ptr)v1848 + 3ll) = (u8)(((u8)(((u8)v5247) & (u8)63)) | (u8)128);
 #line 139
-  v5246 = ((i32)((i64)v5244)) >> 6;
+  v5249 = ((i32)((i64)v5247)) >> 6;
 #line 139
-  *(u8*)((ptr)v1848 + 2ll) = (u8)(((u8)(((u8)v5246) & (u8)63)) | (u8)128);
+  *(u8*)((ptr)v1848 + 2ll) = (u8)(((u8)(((u8)v5249) & (u8)63)) | (u8)128);
 #line 139
-  v5249 = v5246 >> 6;
+  v5252 = v5249 >> 6;
 #line 139
-  *(u8*)((ptr)v1848 + 1ll) = (u8)(((u8)(((u8)v5249) & (u8)63)) | (u8)128);
+  *(u8*)((ptr)v1848 + 1ll) = (u8)(((u8)(((u8)v5252) & (u8)63)) | (u8)128);
 #line 139
-  *(u8*)(ptr)v1848 = (u8)(v5249 >> 6);
+  *(u8*)(ptr)v1848 = (u8)(v5252 >> 6);
 #line 139
   v1895 = *(u8*)(ptr)v1848;
 #line 139
@@ -58285,7 +60140,7 @@ b160:;
 #line 76
   v2701 = *(u8*)((ptr)v1909 + 9ll);
 #line 35
-  v1952 = v1 + ((i64)(v4529 + 4)) * 24;
+  v1952 = v1 + ((i64)(v4532 + 4)) * 24;
 #line 35
   *(u64*)v1952 = v2697 + ((u64)v2701);
 #line 35
@@ -58293,7 +60148,7 @@ b160:;
 #line 35
   *(u64*)(v1952 + 16ll) = 1ull;
 #line 35
-  v1962 = v1 + ((i64)(v4529 + 5)) * 24;
+  v1962 = v1 + ((i64)(v4532 + 5)) * 24;
 #line 35
   *(u64*)v1962 = 1ull;
 #line 35
@@ -58304,97 +60159,97 @@ b160:;
   w_finish(w); return;
 b161:;
 #line 35
-  v5263 = w_opaque(v5166);
+  v5266 = w_opaque(v5169);
 #line 35
-  v5266 = w_opaque((i32)v2);
+  v5269 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v5263 < (u32)v5266))) { w_a = (i64)((u32)v5263); w_b = (i64)((u32)v5266); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v5266 < (u32)v5269))) { w_a = (i64)((u32)v5266); w_b = (i64)((u32)v5269); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  v5273 = w_opaque(v4529);
-  v5275 = v5273 + 4;
+  v5276 = w_opaque(v4532);
+  v5278 = v5276 + 4;
 #line 35
-  if (W_RARELY(!((u32)v5275 < (u32)v5266))) { w_a = (i64)((u32)v5275); w_b = (i64)((u32)v5266); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v5278 < (u32)v5269))) { w_a = (i64)((u32)v5278); w_b = (i64)((u32)v5269); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = (i64)((u32)(v5273 + 5)); w_b = (i64)((u32)v5266); w_site = 7 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u32)(v5276 + 5)); w_b = (i64)((u32)v5269); w_site = 7 + (w_a >> 63); goto panic; }
 b162:;
 #line 35
-  v5288 = w_opaque(v5099);
+  v5291 = w_opaque(v5102);
 #line 35
   v4389 = w_opaque(v2);
 #line 35
-  if (W_RARELY(!((u64)((i64)((u32)v5288)) < (u64)v4389))) { w_a = (i64)((u32)v5288); w_b = v4389; w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)((i64)((u32)v5291)) < (u64)v4389))) { w_a = (i64)((u32)v5291); w_b = v4389; w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  v5295 = w_opaque(v4532);
+  v5298 = w_opaque(v4535);
 #line 137 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  { w_a = 0ll; w_b = (i64)((u32)v5295); w_site = 31 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = (i64)((u32)v5298); w_site = 31 + (w_a >> 63); goto panic; }
 b163:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v5299 = w_opaque(v4529);
+  v5302 = w_opaque(v4532);
 #line 35
   v4404 = w_opaque(v2);
 #line 35
-  if (W_RARELY(!((u64)((i64)((u32)v5299)) < (u64)v4404))) { w_a = (i64)((u32)v5299); w_b = v4404; w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)((i64)((u32)v5302)) < (u64)v4404))) { w_a = (i64)((u32)v5302); w_b = v4404; w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  v4408 = w_opaque(v5069);
+  v4408 = w_opaque(v5072);
 #line 133 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   if (W_RARELY(!((v4408 + v4408) <= 281474976710656ll))) { w_a = 0; w_b = 0; w_site = 33; goto panic; }
 #line 133
   { w_a = 0; w_b = 0; w_site = 33; goto panic; }
 b164:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v5309 = w_opaque((i32)v2);
+  v5312 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)29 < (u32)v5309))) { w_a = 29ll; w_b = (i64)((u32)v5309); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)29 < (u32)v5312))) { w_a = 29ll; w_b = (i64)((u32)v5312); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 30ll; w_b = (i64)((u32)v5309); w_site = 7 + (w_a >> 63); goto panic; }
+  { w_a = 30ll; w_b = (i64)((u32)v5312); w_site = 7 + (w_a >> 63); goto panic; }
 b165:;
 #line 35
-  v5317 = w_opaque((i32)v2);
+  v5320 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)24 < (u32)v5317))) { w_a = 24ll; w_b = (i64)((u32)v5317); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)24 < (u32)v5320))) { w_a = 24ll; w_b = (i64)((u32)v5320); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)25 < (u32)v5317))) { w_a = 25ll; w_b = (i64)((u32)v5317); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)25 < (u32)v5320))) { w_a = 25ll; w_b = (i64)((u32)v5320); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 26ll; w_b = (i64)((u32)v5317); w_site = 7 + (w_a >> 63); goto panic; }
+  { w_a = 26ll; w_b = (i64)((u32)v5320); w_site = 7 + (w_a >> 63); goto panic; }
 b166:;
 #line 35
-  v5328 = w_opaque((i32)v2);
+  v5331 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)14 < (u32)v5328))) { w_a = 14ll; w_b = (i64)((u32)v5328); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)14 < (u32)v5331))) { w_a = 14ll; w_b = (i64)((u32)v5331); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)15 < (u32)v5328))) { w_a = 15ll; w_b = (i64)((u32)v5328); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)15 < (u32)v5331))) { w_a = 15ll; w_b = (i64)((u32)v5331); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)16 < (u32)v5328))) { w_a = 16ll; w_b = (i64)((u32)v5328); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)16 < (u32)v5331))) { w_a = 16ll; w_b = (i64)((u32)v5331); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)17 < (u32)v5328))) { w_a = 17ll; w_b = (i64)((u32)v5328); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)17 < (u32)v5331))) { w_a = 17ll; w_b = (i64)((u32)v5331); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)18 < (u32)v5328))) { w_a = 18ll; w_b = (i64)((u32)v5328); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)18 < (u32)v5331))) { w_a = 18ll; w_b = (i64)((u32)v5331); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)19 < (u32)v5328))) { w_a = 19ll; w_b = (i64)((u32)v5328); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)19 < (u32)v5331))) { w_a = 19ll; w_b = (i64)((u32)v5331); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)20 < (u32)v5328))) { w_a = 20ll; w_b = (i64)((u32)v5328); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)20 < (u32)v5331))) { w_a = 20ll; w_b = (i64)((u32)v5331); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)21 < (u32)v5328))) { w_a = 21ll; w_b = (i64)((u32)v5328); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)21 < (u32)v5331))) { w_a = 21ll; w_b = (i64)((u32)v5331); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)22 < (u32)v5328))) { w_a = 22ll; w_b = (i64)((u32)v5328); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)22 < (u32)v5331))) { w_a = 22ll; w_b = (i64)((u32)v5331); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 23ll; w_b = (i64)((u32)v5328); w_site = 7 + (w_a >> 63); goto panic; }
+  { w_a = 23ll; w_b = (i64)((u32)v5331); w_site = 7 + (w_a >> 63); goto panic; }
 b167:;
 #line 35
-  v5360 = w_opaque((i32)v2);
+  v5363 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)12 < (u32)v5360))) { w_a = 12ll; w_b = (i64)((u32)v5360); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)12 < (u32)v5363))) { w_a = 12ll; w_b = (i64)((u32)v5363); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 13ll; w_b = (i64)((u32)v5360); w_site = 7 + (w_a >> 63); goto panic; }
+  { w_a = 13ll; w_b = (i64)((u32)v5363); w_site = 7 + (w_a >> 63); goto panic; }
 b168:;
 #line 35
-  v5368 = w_opaque((i32)v2);
+  v5371 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)7 < (u32)v5368))) { w_a = 7ll; w_b = (i64)((u32)v5368); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)7 < (u32)v5371))) { w_a = 7ll; w_b = (i64)((u32)v5371); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)8 < (u32)v5368))) { w_a = 8ll; w_b = (i64)((u32)v5368); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)8 < (u32)v5371))) { w_a = 8ll; w_b = (i64)((u32)v5371); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 9ll; w_b = (i64)((u32)v5368); w_site = 7 + (w_a >> 63); goto panic; }
+  { w_a = 9ll; w_b = (i64)((u32)v5371); w_site = 7 + (w_a >> 63); goto panic; }
 b169:;
 #line 35
   v4477 = w_opaque(v2);
@@ -58403,17 +60258,17 @@ b169:;
 #line 35
   if (W_RARELY(!((u64)2ll < (u64)v4477))) { w_a = 2ll; w_b = v4477; w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  v5381 = w_opaque((i32)v0);
+  v5384 = w_opaque((i32)v0);
 #line 22 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v5383 = v5381 * 4;
+  v5386 = v5384 * 4;
 #line 22
-  if (W_RARELY(!(4 <= v5383))) { w_a = 4ll; w_b = (i64)((u32)v5383); w_site = 34 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!(4 <= v5386))) { w_a = 4ll; w_b = (i64)((u32)v5386); w_site = 34 + (w_a >> 63); goto panic; }
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   if (W_RARELY(!((u64)3ll < (u64)v4477))) { w_a = 3ll; w_b = v4477; w_site = 7 + (w_a >> 63); goto panic; }
 #line 25 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v5389 = v5381 + (-1);
+  v5392 = v5384 + (-1);
 #line 25
-  if (W_RARELY(!(0 <= v5389))) { w_a = (i64)v5389; w_b = 0ll; w_site = 36 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!(0 <= v5392))) { w_a = (i64)v5392; w_b = 0ll; w_site = 36 + (w_a >> 63); goto panic; }
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   if (W_RARELY(!((u64)4ll < (u64)v4477))) { w_a = 4ll; w_b = v4477; w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
@@ -58434,37 +60289,37 @@ b170:;
 #line 19
   panic: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
-extern "C" __global__ void weft21_sequences_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
-  bool v5106, v5172, v5275;
+extern "C" __global__ void weft22_sequences_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+  bool v5109, v5175, v5278;
   i8 v3848, v3860, v3872, v3884, v220;
   i16 v3524, v3536, v3548, v3560, v3572, v3452, v3464, v3476, v3488, v3500, v3380, v3392, v3404, v3416, v3428;
-  i32 v4688, v4691, v4705, v4638_in, v4638, v4709, v4742, v4757, v4639_in, v4639, v4763, v4766, v4787, v4790, v4808, v4640_in;
-  i32 v4640, v4837, v4848, v4850, v4641_in, v4641, v4853, v4867, v4642_in, v4642, v4880, v4897, v4899, v4643_in, v4643, v4905;
-  i32 v4938, v4952, v4971, v5001, v5040, v4644_in, v4644, v5052, v5062, v5066, v4645_in, v4645, v5074, v5078, v4646_in, v4646;
-  i32 v5086, v5090, v4647_in, v4647, v4648_in, v4648, v1004_in, v1004, v1013, v5107, v5118, v1037, v5120, v1040_in, v1040, v4649_in;
-  i32 v4649, v5124, v5128, v5129, v4650_in, v4650, v1079_in, v1079, v4651_in, v4651, v4652_in, v4652, v1085_in, v1085, v5160, v5169;
-  i32 v4653_in, v4653, v1125, v5173, v5183, v1149, v5185, v1152_in, v1152, v4654_in, v4654, v5189, v5193, v5194, v4655_in, v4655;
-  i32 v1191_in, v1191, v4656_in, v4656, v4657_in, v4657, v1197_in, v1197, v4658_in, v4658, v4659_in, v4659, v5239, v5252, v5267, v5269;
-  i32 v4660_in, v4660, v4661_in, v4661, v1494, v5276, v5286, v1518, v5288, v1521_in, v1521, v4662_in, v4662, v5292, v5296, v5297;
-  i32 v4663_in, v4663, v1560_in, v1560, v4664_in, v4664, v4665_in, v4665, v1566_in, v1566, v5324, v5332, v5335, v4666_in, v4666, v4667_in;
-  i32 v4667, v5339, v1608, v5347, v4668_in, v4668, v5364, v4669_in, v4669, v4670_in, v4670, v5367, v4671_in, v4671, v4672_in, v4672;
-  i32 v5377, v5379, v5385, v4673_in, v4673, v5395, v5408, v5410, v5413, v5425, v5428, v5435, v5437, v5450, v5453, v5460;
-  i32 v5464, v5467, v5477, v5487, v5501, v5542, v5552, v5565, v5574, v5576, v5585, v5600, v5606;
-  i64 v4692, v41_in, v41, v4710, v49, v4714, v65, v4743, v4747, v130, v133, v4761, v4764, v176, v188, v210;
-  i64 v212_in, v212, v213_in, v213, v4793, v4798, v3793, v3804, v3815, v3826, v3749, v3760, v3771, v3694, v3705, v3716;
-  i64 v3727, v4833, v346_in, v346, v4838, v354, v4841, v4849, v389_in, v389, v4854, v397, v4857, v414_in, v414, v415_in;
-  i64 v415, v4869, v417, v4870, v4873, v433_in, v433, v444_in, v444, v445_in, v445, v4883, v452, v454, v4888, v4900;
-  i64 v3596, v3606, v3616, v3626, v764, v766, v5029, v789_in, v789, v5033, v1003_in, v1003, v5105, v1016_in, v1016, v5122;
-  i64 v1059, v5154, v5159, v1116_in, v1116, v5171, v1128_in, v1128, v5187, v1171, v5214, v5216, v2366_in, v2366, v5232, v1238_in;
-  i64 v1238, v5237, v1341_in, v1341, v5242, v5248, v5253, v5254, v5256, v1436_in, v1436, v5258, v5268, v5272, v5273, v5274;
-  i64 v1497_in, v1497, v5290, v1540, v5317, v5333, v5336, v5337, v5340, v1615, v5366, v5370, v4418;
+  i32 v4691, v4694, v4708, v4641_in, v4641, v4712, v4745, v4760, v4642_in, v4642, v4766, v4769, v4790, v4793, v4811, v4643_in;
+  i32 v4643, v4840, v4851, v4853, v4644_in, v4644, v4856, v4870, v4645_in, v4645, v4883, v4900, v4902, v4646_in, v4646, v4908;
+  i32 v4941, v4955, v4974, v5004, v5043, v4647_in, v4647, v5055, v5065, v5069, v4648_in, v4648, v5077, v5081, v4649_in, v4649;
+  i32 v5089, v5093, v4650_in, v4650, v4651_in, v4651, v1004_in, v1004, v1013, v5110, v5121, v1037, v5123, v1040_in, v1040, v4652_in;
+  i32 v4652, v5127, v5131, v5132, v4653_in, v4653, v1079_in, v1079, v4654_in, v4654, v4655_in, v4655, v1085_in, v1085, v5163, v5172;
+  i32 v4656_in, v4656, v1125, v5176, v5186, v1149, v5188, v1152_in, v1152, v4657_in, v4657, v5192, v5196, v5197, v4658_in, v4658;
+  i32 v1191_in, v1191, v4659_in, v4659, v4660_in, v4660, v1197_in, v1197, v4661_in, v4661, v4662_in, v4662, v5242, v5255, v5270, v5272;
+  i32 v4663_in, v4663, v4664_in, v4664, v1494, v5279, v5289, v1518, v5291, v1521_in, v1521, v4665_in, v4665, v5295, v5299, v5300;
+  i32 v4666_in, v4666, v1560_in, v1560, v4667_in, v4667, v4668_in, v4668, v1566_in, v1566, v5327, v5335, v5338, v4669_in, v4669, v4670_in;
+  i32 v4670, v5342, v1608, v5350, v4671_in, v4671, v5367, v4672_in, v4672, v4673_in, v4673, v5370, v4674_in, v4674, v4675_in, v4675;
+  i32 v5380, v5382, v5388, v4676_in, v4676, v5398, v5411, v5413, v5416, v5428, v5431, v5438, v5440, v5453, v5456, v5463;
+  i32 v5467, v5470, v5480, v5490, v5504, v5545, v5555, v5568, v5577, v5579, v5588, v5603, v5609;
+  i64 v4695, v41_in, v41, v4713, v49, v4717, v65, v4746, v4750, v130, v133, v4764, v4767, v176, v188, v210;
+  i64 v212_in, v212, v213_in, v213, v4796, v4801, v3793, v3804, v3815, v3826, v3749, v3760, v3771, v3694, v3705, v3716;
+  i64 v3727, v4836, v346_in, v346, v4841, v354, v4844, v4852, v389_in, v389, v4857, v397, v4860, v414_in, v414, v415_in;
+  i64 v415, v4872, v417, v4873, v4876, v433_in, v433, v444_in, v444, v445_in, v445, v4886, v452, v454, v4891, v4903;
+  i64 v3596, v3606, v3616, v3626, v764, v766, v5032, v789_in, v789, v5036, v1003_in, v1003, v5108, v1016_in, v1016, v4640;
+  i64 v5125, v1059, v5157, v5162, v1116_in, v1116, v5174, v1128_in, v1128, v4639, v5190, v1171, v5217, v5219, v2366_in, v2366;
+  i64 v5235, v1238_in, v1238, v5240, v1341_in, v1341, v5245, v5251, v5256, v5257, v5259, v1436_in, v1436, v5261, v5271, v5275;
+  i64 v5276, v5277, v1497_in, v1497, v4638, v5293, v1540, v5320, v5336, v5339, v5340, v5343, v1615, v5369, v5373, v4418;
   u8 v514, v3317, v3329, v3341, v3353, v3365, v794, v839, v860, v896, v906, v927, v935, v951, v972, v980;
   u8 v1010, v1048, v1053, v1122, v1160, v1165, v3198, v3209, v3220, v1346, v1441, v1491, v1529, v1534, v1663, v1682;
   u8 v1761, v1818, v1893, v2571, v2585, v2599, v2613, v2627, v2641, v2655, v2669, v2683, v2697;
-  u64 v53, v226, v276, v459, v4903, v508_in, v508, v516, v4924, v3351, v785, v788_in, v788, v796, v800_in, v800;
-  u64 v5050, v854_in, v854, v862, v992_in, v992, v1091, v1337, v1340_in, v1340, v1348, v1432, v1435_in, v1435, v1443, v5326;
-  u64 v5392, v1676_in, v1676, v1684, v1688_in, v1688, v2609, v2651, v2693;
-  ptr v5615, v6, v8, v20, v4635, v38, v4611, v4614, v4617, v4620, v109, v4623, v4626, v4629, v129, v4632;
+  u64 v53, v226, v276, v459, v4906, v508_in, v508, v516, v4927, v3351, v785, v788_in, v788, v796, v800_in, v800;
+  u64 v5053, v854_in, v854, v862, v992_in, v992, v1091, v1337, v1340_in, v1340, v1348, v1432, v1435_in, v1435, v1443, v5329;
+  u64 v5395, v1676_in, v1676, v1684, v1688_in, v1688, v2609, v2651, v2693;
+  ptr v5618, v6, v8, v20, v4635, v38, v4611, v4614, v4617, v4620, v109, v4623, v4626, v4629, v129, v4632;
   ptr v151, v159, v169, v171, v175, v186, v208, v4602, v238, v240, v242, v259, v4605, v291, v4608, v4521;
   ptr v4524, v413_in, v413, v424, v432_in, v432, v434, v451, v4593, v4596, v4599, v502, v4557, v549, v551, v4560;
   ptr v577, v579, v581, v583, v588, v4563, v4566, v4569, v4572, v4575, v4578, v4581, v4584, v4587, v4590, v750;
@@ -58474,7 +60329,7 @@ extern "C" __global__ void weft21_sequences_fast(const __grid_constant__ w_launc
   wide v4636, v4612, v4615, v4618, v4621, v4624, v4627, v4630, v4633, v4603, v4606, v4609, v4522, v4525, v4594, v4597;
   wide v4600, v4558, v4561, v4564, v4567, v4570, v4573, v4576, v4579, v4582, v4585, v4588, v4591, v4546, v4549, v4552;
   wide v4555, v4528, v4531, v4540, v4543, v4534, v4537;
-  w_arena v5615_arena;
+  w_arena v5618_arena;
   __align__(16) char v3[48];
   __align__(16) char v235[32];
   __align__(16) char v287[32];
@@ -58497,7 +60352,7 @@ extern "C" __global__ void weft21_sequences_fast(const __grid_constant__ w_launc
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-  v5615 = w_open(w, v5615_arena);
+  v5618 = w_open(w, v5618_arena);
 #line 16 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   w_zero<u64, 48>((ptr)v3);
 #line 16
@@ -58521,15 +60376,15 @@ b1:;
 #line 17
   v20 = (ptr)v3 + ((i64)((i32)v0)) * 8;
 #line 17
-  v4688 = 3 - ((i32)v0);
+  v4691 = 3 - ((i32)v0);
 #line 17
-  v4691 = 5 - ((i32)v0);
+  v4694 = 5 - ((i32)v0);
 #line 17
-  v4692 = (i64)v4691;
+  v4695 = (i64)v4694;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v4635 = (v1 + 8ll) + (-8ll);
 #line 35
-  v4636 = w_pack<wide>((u64)((v4688 * 10) + v4691), 24ull);
+  v4636 = w_pack<wide>((u64)((v4691 * 10) + v4694), 24ull);
 #line 35
   *(wide*)v4635 = v4636;
 #line 35
@@ -58537,26 +60392,26 @@ b1:;
 #line 19 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   v38 = v20 + ((i64)((i32)v0)) * 8;
 #line 19
-  v4705 = 4 - ((i32)v0);
+  v4708 = 4 - ((i32)v0);
 #line 84 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v41_in = 0ll; v4638_in = -1;
+  v41_in = 0ll; v4641_in = -1;
 b2:;
 #line 84
   v41 = v41_in;
 #line 84
-  v4638 = v4638_in;
+  v4641 = v4641_in;
 #line 83
-  v4709 = v4638 + 1;
+  v4712 = v4641 + 1;
 #line 83
-  v4710 = (i64)v4709;
+  v4713 = (i64)v4712;
 #line 83
-  if (!(v4709 < v4705)) { goto b4; }
+  if (!(v4712 < v4708)) { goto b4; }
 b3:;
 #line 84
-  v49 = *(i64*)(v38 + v4710 * 8);
-  v4714 = (i64)((u64)((i64)((u64)v41 * (u64)10ll)) + (u64)v49);
+  v49 = *(i64*)(v38 + v4713 * 8);
+  v4717 = (i64)((u64)((i64)((u64)v41 * (u64)10ll)) + (u64)v49);
 #line 85
-  v41_in = v4714; v4638_in = v4709; goto b2;
+  v41_in = v4717; v4641_in = v4712; goto b2;
 b4:;
 #line 44
   v53 = (u64)v41;
@@ -58583,7 +60438,7 @@ b5:;
 #line 35
   v4617 = (v1 + 72ll) + (-8ll);
 #line 35
-  v4618 = w_pack<wide>(1ull, (u64)(v4691 + (-4)));
+  v4618 = w_pack<wide>(1ull, (u64)(v4694 + (-4)));
 #line 35
   *(wide*)v4617 = v4618;
 #line 35
@@ -58593,17 +60448,17 @@ b5:;
 #line 35
   *(wide*)v4620 = v4621;
 #line 25 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v4742 = ((i32)v0) + (-1);
+  v4745 = ((i32)v0) + (-1);
 #line 25
-  v4743 = (i64)v4742;
+  v4746 = (i64)v4745;
 #line 25
-  v4747 = (i64)(v4742 * 8);
+  v4750 = (i64)(v4745 * 8);
 #line 25
-  v109 = w_alloc(w, v5615, v4747);
+  v109 = w_alloc(w, v5618, v4750);
 #line 25
-  if (W_RARELY(!v109)) { w_a = v4747; w_b = 0; w_site = 0; goto panic; }
+  if (W_RARELY(!v109)) { w_a = v4750; w_b = 0; w_site = 0; goto panic; }
 #line 25
-  w_zero<u64>(v109, v4747);
+  w_zero<u64>(v109, v4750);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v4623 = (v1 + 104ll) + (-8ll);
 #line 35
@@ -58637,53 +60492,53 @@ b5:;
 #line 35
   *(u64*)(v1 + 160ll) = 1ull;
 #line 40
-  v4757 = ((i32)v0) * 3;
+  v4760 = ((i32)v0) * 3;
 #line 32 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v4761 = (i64)(v4757 * 24);
+  v4764 = (i64)(v4760 * 24);
 #line 32
-  v151 = w_alloc(w, v5615, v4761);
+  v151 = w_alloc(w, v5618, v4764);
 #line 32
-  if (W_RARELY(!v151)) { w_a = v4761; w_b = 0; w_site = 1; goto panic; }
+  if (W_RARELY(!v151)) { w_a = v4764; w_b = 0; w_site = 1; goto panic; }
 #line 32
-  w_zero<u64>(v151, v4761);
-  v4639_in = -1;
+  w_zero<u64>(v151, v4764);
+  v4642_in = -1;
 b6:;
 #line 33
-  v4639 = v4639_in;
+  v4642 = v4642_in;
 #line 33
-  v4763 = v4639 + 1;
+  v4766 = v4642 + 1;
 #line 33
-  v4764 = (i64)v4763;
+  v4767 = (i64)v4766;
 #line 33
-  if (!(v4763 < v4757)) { goto b8; }
+  if (!(v4766 < v4760)) { goto b8; }
 b7:;
 #line 34
-  v4766 = v4639 + 2;
+  v4769 = v4642 + 2;
 #line 34
-  v159 = w_alloc(w, v5615, 4ll);
+  v159 = w_alloc(w, v5618, 4ll);
 #line 34
   if (W_RARELY(!v159)) { w_a = 4ll; w_b = 0; w_site = 2; goto panic; }
 #line 34
   w_zero<u8, 4>(v159);
 #line 34
-  v169 = v151 + v4764 * 24;
+  v169 = v151 + v4767 * 24;
 #line 34
   *(ptr*)v169 = v159;
 #line 34
   v171 = v169 + 8ll;
 #line 34
-  *(i64*)v171 = (i64)v4766;
+  *(i64*)v171 = (i64)v4769;
 #line 34
   *(i64*)(v169 + 16ll) = 4ll;
   v175 = *(ptr*)v169;
 #line 35
   v176 = *(i64*)v171;
 #line 35
-  if (W_RARELY(!((u64)((i64)((u32)v4763)) < (u64)v176))) { w_a = (i64)((u32)v4763); w_b = v176; w_site = 3 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)((i64)((u32)v4766)) < (u64)v176))) { w_a = (i64)((u32)v4766); w_b = v176; w_site = 3 + (w_a >> 63); goto panic; }
 #line 35
-  *(i8*)(v175 + v4764) = (i8)v4766;
+  *(i8*)(v175 + v4767) = (i8)v4769;
 #line 35
-  v4639_in = v4763; goto b6;
+  v4642_in = v4766; goto b6;
 b8:;
   v186 = *(ptr*)(v151 + 48ll);
 #line 37
@@ -58698,9 +60553,9 @@ b8:;
   v3872 = *(i8*)(v186 + 2ll);
 #line 84
   v3884 = *(i8*)(v186 + 3ll);
-  v4787 = ((((((i32)((i64)v3848)) * 10) + ((i32)((i64)v3860))) * 10) + ((i32)((i64)v3872))) * 10;
+  v4790 = ((((((i32)((i64)v3848)) * 10) + ((i32)((i64)v3860))) * 10) + ((i32)((i64)v3872))) * 10;
 #line 85
-  v4790 = v4787 + ((i32)((i64)v3884));
+  v4793 = v4790 + ((i32)((i64)v3884));
 #line 37 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   v208 = *(ptr*)(v151 + 24ll);
 #line 37
@@ -58713,18 +60568,18 @@ b9:;
 #line 84
   v213 = v213_in;
 #line 83
-  v4793 = v213 + 1ll;
+  v4796 = v213 + 1ll;
 #line 83
-  if (!(v4793 < v210)) { goto b11; }
+  if (!(v4796 < v210)) { goto b11; }
 b10:;
 #line 84
-  v220 = *(i8*)(v208 + v4793);
-  v4798 = (i64)((u64)((i64)((u64)v212 * (u64)10ll)) + (u64)((i64)((i32)((i64)v220))));
+  v220 = *(i8*)(v208 + v4796);
+  v4801 = (i64)((u64)((i64)((u64)v212 * (u64)10ll)) + (u64)((i64)((i32)((i64)v220))));
 #line 85
-  v212_in = v4798; v213_in = v4793; goto b9;
+  v212_in = v4801; v213_in = v4796; goto b9;
 b11:;
 #line 44
-  v226 = (u64)((i64)((u64)((i64)v4790) + (u64)v212));
+  v226 = (u64)((i64)((u64)((i64)v4793) + (u64)v212));
 #line 35
   if (W_RARELY(!((u32)9 < (u32)((i32)v2)))) { goto b168; }
 b12:;
@@ -58752,7 +60607,7 @@ b12:;
   v242 = (ptr)v235 + 24ll;
 #line 41
   *(i64*)v242 = 4ll;
-  v4808 = ((i32)v0) + 2;
+  v4811 = ((i32)v0) + 2;
 #line 42
   v259 = (ptr)v235 + ((i64)((i32)v0)) * 8;
 #line 42
@@ -58801,9 +60656,9 @@ b12:;
 #line 84
   v3727 = *(i64*)v242;
 #line 46 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v4833 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v3749 * (u64)10ll)) + (u64)v3760)) * (u64)10ll)) + (u64)v3771)) * (u64)10000ll)) + (u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v3694 * (u64)10ll)) + (u64)v3705)) * (u64)10ll)) + (u64)v3716)) * (u64)10ll)) + (u64)v3727)));
+  v4836 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v3749 * (u64)10ll)) + (u64)v3760)) * (u64)10ll)) + (u64)v3771)) * (u64)10000ll)) + (u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v3694 * (u64)10ll)) + (u64)v3705)) * (u64)10ll)) + (u64)v3716)) * (u64)10ll)) + (u64)v3727)));
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  *(u64*)(v1 + 216ll) = (u64)v4833;
+  *(u64*)(v1 + 216ll) = (u64)v4836;
 #line 35
   v4608 = (v1 + 232ll) + (-8ll);
 #line 35
@@ -58813,24 +60668,24 @@ b12:;
 #line 47 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   w_move<u64, 16>(v259, v240);
 #line 84 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v346_in = 0ll; v4640_in = -1;
+  v346_in = 0ll; v4643_in = -1;
 b13:;
 #line 84
   v346 = v346_in;
 #line 84
-  v4640 = v4640_in;
+  v4643 = v4643_in;
 #line 83
-  v4837 = v4640 + 1;
+  v4840 = v4643 + 1;
 #line 83
-  v4838 = (i64)v4837;
+  v4841 = (i64)v4840;
 #line 83
-  if (!(v4837 < v4808)) { goto b15; }
+  if (!(v4840 < v4811)) { goto b15; }
 b14:;
 #line 84
-  v354 = *(i64*)((ptr)v235 + v4838 * 8);
-  v4841 = (i64)((u64)((i64)((u64)v346 * (u64)10ll)) + (u64)v354);
+  v354 = *(i64*)((ptr)v235 + v4841 * 8);
+  v4844 = (i64)((u64)((i64)((u64)v346 * (u64)10ll)) + (u64)v354);
 #line 85
-  v346_in = v4841; v4640_in = v4837; goto b13;
+  v346_in = v4844; v4643_in = v4840; goto b13;
 b15:;
 #line 35
   if (W_RARELY(!((u32)10 < (u32)((i32)v2)))) { w_a = 10ll; w_b = (i64)((u32)((i32)v2)); w_site = 7 + (w_a >> 63); goto panic; }
@@ -58843,32 +60698,32 @@ b15:;
 #line 35
   *(u64*)(v1 + 256ll) = 1ull;
 #line 48 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v4848 = ((i32)v0) * 2;
+  v4851 = ((i32)v0) * 2;
 #line 48
-  v4849 = (i64)v4848;
+  v4852 = (i64)v4851;
 #line 48
-  v4850 = v4848 + 2;
+  v4853 = v4851 + 2;
 #line 48
-  w_move<u64, 16>((ptr)v235 + v4849 * 8, (ptr)v235);
+  w_move<u64, 16>((ptr)v235 + v4852 * 8, (ptr)v235);
 #line 84 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v389_in = 0ll; v4641_in = -1;
+  v389_in = 0ll; v4644_in = -1;
 b16:;
 #line 84
   v389 = v389_in;
 #line 84
-  v4641 = v4641_in;
+  v4644 = v4644_in;
 #line 83
-  v4853 = v4641 + 1;
+  v4856 = v4644 + 1;
 #line 83
-  v4854 = (i64)v4853;
+  v4857 = (i64)v4856;
 #line 83
-  if (!(v4853 < v4850)) { goto b18; }
+  if (!(v4856 < v4853)) { goto b18; }
 b17:;
 #line 84
-  v397 = *(i64*)((ptr)v235 + v4854 * 8);
-  v4857 = (i64)((u64)((i64)((u64)v389 * (u64)10ll)) + (u64)v397);
+  v397 = *(i64*)((ptr)v235 + v4857 * 8);
+  v4860 = (i64)((u64)((i64)((u64)v389 * (u64)10ll)) + (u64)v397);
 #line 85
-  v389_in = v4857; v4641_in = v4853; goto b16;
+  v389_in = v4860; v4644_in = v4856; goto b16;
 b18:;
 #line 35
   if (W_RARELY(!((u32)11 < (u32)((i32)v2)))) { w_a = 11ll; w_b = (i64)((u32)((i32)v2)); w_site = 7 + (w_a >> 63); goto panic; }
@@ -58881,9 +60736,9 @@ b18:;
 #line 35
   *(wide*)v4524 = v4525;
 #line 40
-  v4867 = ((i32)v0) * 1000;
+  v4870 = ((i32)v0) * 1000;
 #line 51 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v413_in = (ptr)0; v414_in = 0ll; v415_in = 0ll; v4642_in = 0;
+  v413_in = (ptr)0; v414_in = 0ll; v415_in = 0ll; v4645_in = 0;
 b19:;
 #line 51
   v413 = v413_in;
@@ -58892,27 +60747,27 @@ b19:;
 #line 51
   v415 = v415_in;
 #line 51
-  v4642 = v4642_in;
+  v4645 = v4645_in;
 #line 51
-  v4869 = (i64)v4642;
-  v417 = (i64)(0 - (u64)v4869);
+  v4872 = (i64)v4645;
+  v417 = (i64)(0 - (u64)v4872);
 #line 52
-  v4870 = (i64)((u64)v414 + (u64)1ll);
+  v4873 = (i64)((u64)v414 + (u64)1ll);
 #line 52
-  if (v4870 <= v415) { v432_in = v413; v433_in = v415; goto b21; }
+  if (v4873 <= v415) { v432_in = v413; v433_in = v415; goto b21; }
 b20:;
 #line 52
-  v4873 = w_max(v4870, (i64)((u64)v415 + (u64)v415));
+  v4876 = w_max(v4873, (i64)((u64)v415 + (u64)v415));
 #line 52
-  v424 = w_alloc(w, v5615, (i64)((u64)v4873 * (u64)16ll));
+  v424 = w_alloc(w, v5618, (i64)((u64)v4876 * (u64)16ll));
 #line 52
-  if (W_RARELY(!v424)) { w_a = (i64)((u64)v4873 * (u64)16ll); w_b = 0; w_site = 9; goto panic; }
+  if (W_RARELY(!v424)) { w_a = (i64)((u64)v4876 * (u64)16ll); w_b = 0; w_site = 9; goto panic; }
 #line 52
   w_move<u64>(v424, v413, (i64)((u64)v414 * (u64)16ll));
 #line 52
-  w_zero<u64>(v424 + v4870 * 16, (i64)((u64)(v4873 - v4870) * (u64)16ll));
+  w_zero<u64>(v424 + v4873 * 16, (i64)((u64)(v4876 - v4873) * (u64)16ll));
 #line 52
-  v432_in = v424; v433_in = v4873;
+  v432_in = v424; v433_in = v4876;
 b21:;
 #line 52
   v432 = v432_in;
@@ -58921,32 +60776,32 @@ b21:;
 #line 52
   v434 = v432 + v414 * 16;
 #line 52
-  *(i64*)v434 = v4869;
+  *(i64*)v434 = v4872;
 #line 52
   *(i64*)(v434 + 8ll) = v417;
 #line 52
-  v4880 = v4642 + 1;
+  v4883 = v4645 + 1;
 #line 52
-  if (v4880 < v4867) { v413_in = v432; v414_in = v4870; v415_in = v433; v4642_in = v4880; goto b19; } v444_in = 0ll; v445_in = -1ll;
+  if (v4883 < v4870) { v413_in = v432; v414_in = v4873; v415_in = v433; v4645_in = v4883; goto b19; } v444_in = 0ll; v445_in = -1ll;
 b22:;
 #line 55
   v444 = v444_in;
 #line 55
   v445 = v445_in;
 #line 54
-  v4883 = v445 + 1ll;
+  v4886 = v445 + 1ll;
 #line 54
-  if (!(v4883 < v4870)) { goto b24; }
+  if (!(v4886 < v4873)) { goto b24; }
 b23:;
 #line 55
-  v451 = v432 + v4883 * 16;
+  v451 = v432 + v4886 * 16;
 #line 55
   v452 = *(i64*)v451;
 #line 55
   v454 = *(i64*)(v451 + 8ll);
-  v4888 = (i64)((u64)v444 + (u64)((i64)((u64)((i64)((u64)v452 * (u64)2ll)) + (u64)v454)));
+  v4891 = (i64)((u64)v444 + (u64)((i64)((u64)((i64)((u64)v452 * (u64)2ll)) + (u64)v454)));
 #line 56
-  v444_in = v4888; v445_in = v4883; goto b22;
+  v444_in = v4891; v445_in = v4886; goto b22;
 b24:;
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v459 = (u64)v444;
@@ -58974,42 +60829,42 @@ b25:;
 #line 62 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   w_zero<u8, 2>((ptr)v476);
 #line 62
-  w_move<u8, 2>((ptr)v476, ((ptr)weft21_s0));
+  w_move<u8, 2>((ptr)v476, ((ptr)weft22_s0));
 #line 42 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v4897 = 2 - v4742;
+  v4900 = 2 - v4745;
 #line 62 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v4899 = v4897 + 2;
+  v4902 = v4900 + 2;
 #line 62
-  v4900 = (i64)v4899;
+  v4903 = (i64)v4902;
 #line 62
   w_move<u8, 2>((ptr)v488, (ptr)v476);
 #line 62
-  w_zero<u8>((ptr)v488 + v4900, (i64)(4 - v4899));
+  w_zero<u8>((ptr)v488 + v4903, (i64)(4 - v4902));
 #line 62
-  w_move<u8>((ptr)v488 + 2ll, ((ptr)weft21_s1) + v4743, (i64)v4897);
+  w_move<u8>((ptr)v488 + 2ll, ((ptr)weft22_s1) + v4746, (i64)v4900);
 #line 62
-  v502 = w_alloc(w, v5615, v4900);
+  v502 = w_alloc(w, v5618, v4903);
 #line 62
-  if (W_RARELY(!v502)) { w_a = v4900; w_b = 0; w_site = 10; goto panic; }
+  if (W_RARELY(!v502)) { w_a = v4903; w_b = 0; w_site = 10; goto panic; }
 #line 62
-  w_zero<u8>(v502, v4900);
+  w_zero<u8>(v502, v4903);
 #line 62
-  w_move<u8>(v502, (ptr)v488, v4900);
+  w_move<u8>(v502, (ptr)v488, v4903);
 #line 74 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v4903 = (u64)v4899;
-  v508_in = v4903; v4643_in = 0;
+  v4906 = (u64)v4902;
+  v508_in = v4906; v4646_in = 0;
 b26:;
 #line 75
   v508 = v508_in;
 #line 75
-  v4643 = v4643_in;
-  v514 = *(u8*)(v502 + ((i64)v4643));
+  v4646 = v4646_in;
+  v514 = *(u8*)(v502 + ((i64)v4646));
 #line 76
   v516 = (v508 * 257ull) + ((u64)v514);
 #line 76
-  v4905 = v4643 + 1;
+  v4908 = v4646 + 1;
 #line 76
-  if (v4905 < v4899) { v508_in = v516; v4643_in = v4905; goto b26; }
+  if (v4908 < v4902) { v508_in = v516; v4646_in = v4908; goto b26; }
 b27:;
 #line 35
   if (W_RARELY(!((u32)23 < (u32)((i32)v2)))) { goto b166; }
@@ -59076,13 +60931,13 @@ b28:;
   *(i16*)v583 = (i16)5;
   v588 = (ptr)v574 + ((i64)((i32)v0)) * 2;
 #line 75
-  w_move<u16>(v588, (ptr)v574, (i64)(v4691 * 2));
+  w_move<u16>(v588, (ptr)v574, (i64)(v4694 * 2));
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v4924 = (u64)v4691;
+  v4927 = (u64)v4694;
 #line 35
   v4563 = (v1 + 392ll) + (-8ll);
 #line 35
-  v4564 = w_pack<wide>(v4924, 4ull);
+  v4564 = w_pack<wide>(v4927, 4ull);
 #line 35
   *(wide*)v4563 = v4564;
 #line 84
@@ -59093,13 +60948,13 @@ b28:;
   v3548 = *(i16*)v579;
 #line 84
   v3560 = *(i16*)v581;
-  v4938 = ((((((i32)((i64)v3524)) * 10) + ((i32)((i64)v3536))) * 10) + ((i32)((i64)v3548))) * 10;
+  v4941 = ((((((i32)((i64)v3524)) * 10) + ((i32)((i64)v3536))) * 10) + ((i32)((i64)v3548))) * 10;
 #line 84
   v3572 = *(i16*)v583;
 #line 35
   v4566 = (v1 + 408ll) + (-8ll);
 #line 35
-  v4567 = w_pack<wide>(1ull, (u64)(((v4938 + ((i32)((i64)v3560))) * 10) + ((i32)((i64)v3572))));
+  v4567 = w_pack<wide>(1ull, (u64)(((v4941 + ((i32)((i64)v3560))) * 10) + ((i32)((i64)v3572))));
 #line 35
   *(wide*)v4566 = v4567;
 #line 35
@@ -59109,13 +60964,13 @@ b28:;
 #line 35
   *(wide*)v4569 = v4570;
 #line 77 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v4952 = 5 - v4848;
+  v4955 = 5 - v4851;
 #line 77
-  w_move<u16>((ptr)v574, (ptr)v574 + v4849 * 2, (i64)(v4952 * 2));
+  w_move<u16>((ptr)v574, (ptr)v574 + v4852 * 2, (i64)(v4955 * 2));
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v4572 = (v1 + 440ll) + (-8ll);
 #line 35
-  v4573 = w_pack<wide>((u64)v4952, 3ull);
+  v4573 = w_pack<wide>((u64)v4955, 3ull);
 #line 35
   *(wide*)v4572 = v4573;
 #line 84
@@ -59126,13 +60981,13 @@ b28:;
   v3476 = *(i16*)v579;
 #line 84
   v3488 = *(i16*)v581;
-  v4971 = ((((((i32)((i64)v3452)) * 10) + ((i32)((i64)v3464))) * 10) + ((i32)((i64)v3476))) * 10;
+  v4974 = ((((((i32)((i64)v3452)) * 10) + ((i32)((i64)v3464))) * 10) + ((i32)((i64)v3476))) * 10;
 #line 84
   v3500 = *(i16*)v583;
 #line 35
   v4575 = (v1 + 456ll) + (-8ll);
 #line 35
-  v4576 = w_pack<wide>(1ull, (u64)(((v4971 + ((i32)((i64)v3488))) * 10) + ((i32)((i64)v3500))));
+  v4576 = w_pack<wide>(1ull, (u64)(((v4974 + ((i32)((i64)v3488))) * 10) + ((i32)((i64)v3500))));
 #line 35
   *(wide*)v4575 = v4576;
 #line 35
@@ -59150,7 +61005,7 @@ b28:;
 #line 35
   *(u64*)(v1 + 496ll) = 1ull;
 #line 80 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  w_zero<u16>(v588, (i64)(v4688 * 2));
+  w_zero<u16>(v588, (i64)(v4691 * 2));
 #line 84 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v3380 = *(i16*)(ptr)v574;
 #line 84
@@ -59159,11 +61014,11 @@ b28:;
   v3404 = *(i16*)v579;
 #line 84
   v3416 = *(i16*)v581;
-  v5001 = ((((((i32)((i64)v3380)) * 10) + ((i32)((i64)v3392))) * 10) + ((i32)((i64)v3404))) * 10;
+  v5004 = ((((((i32)((i64)v3380)) * 10) + ((i32)((i64)v3392))) * 10) + ((i32)((i64)v3404))) * 10;
 #line 84
   v3428 = *(i16*)v583;
 #line 35
-  *(u64*)(v1 + 504ll) = (u64)(((v5001 + ((i32)((i64)v3416))) * 10) + ((i32)((i64)v3428)));
+  *(u64*)(v1 + 504ll) = (u64)(((v5004 + ((i32)((i64)v3416))) * 10) + ((i32)((i64)v3428)));
 #line 35
   v4584 = (v1 + 520ll) + (-8ll);
 #line 35
@@ -59172,11 +61027,11 @@ b28:;
   *(wide*)v4584 = v4585;
 #line 83 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   w_zero<u8, 5>((ptr)v697);
-  w_move<u8>((ptr)v697 + ((i64)((i32)v0)), ((ptr)weft21_s2), v4692);
+  w_move<u8>((ptr)v697 + ((i64)((i32)v0)), ((ptr)weft22_s2), v4695);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v4587 = (v1 + 536ll) + (-8ll);
 #line 35
-  v4588 = w_pack<wide>(v4924, 4ull);
+  v4588 = w_pack<wide>(v4927, 4ull);
 #line 35
   *(wide*)v4587 = v4588;
 #line 35
@@ -59208,7 +61063,7 @@ b28:;
 #line 87 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   w_zero<u64, 32>((ptr)v747);
 #line 87
-  *(ptr*)(ptr)v747 = ((ptr)weft21_s3);
+  *(ptr*)(ptr)v747 = ((ptr)weft22_s3);
 #line 87
   v750 = (ptr)v747 + 8ll;
 #line 87
@@ -59216,7 +61071,7 @@ b28:;
 #line 87
   v752 = (ptr)v747 + 16ll;
 #line 87
-  *(ptr*)v752 = ((ptr)weft21_s4);
+  *(ptr*)v752 = ((ptr)weft22_s4);
 #line 87
   v754 = (ptr)v747 + 24ll;
 #line 87
@@ -59230,22 +61085,22 @@ b28:;
 #line 89
   v766 = *(i64*)v754;
 #line 89
-  v5029 = v764 + v766;
+  v5032 = v764 + v766;
 #line 89
-  if (W_RARELY(!(v5029 <= 281474976710656ll))) { w_a = 0; w_b = 0; w_site = 11; goto panic; }
+  if (W_RARELY(!(v5032 <= 281474976710656ll))) { w_a = 0; w_b = 0; w_site = 11; goto panic; }
 #line 89
-  v773 = w_alloc(w, v5615, v5029);
+  v773 = w_alloc(w, v5618, v5032);
 #line 89
-  if (W_RARELY(!v773)) { w_a = v5029; w_b = 0; w_site = 12; goto panic; }
+  if (W_RARELY(!v773)) { w_a = v5032; w_b = 0; w_site = 12; goto panic; }
 #line 89
-  w_zero<u8>(v773, v5029);
+  w_zero<u8>(v773, v5032);
 #line 89
   w_move<u8>(v773, v763, v764);
 #line 89
   w_move<u8>(v773 + v764, v765, v766);
 #line 74 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v785 = (u64)v5029;
-  if (!(0ll < v5029)) { v800_in = v785; goto b30; } v788_in = v785; v789_in = 0ll;
+  v785 = (u64)v5032;
+  if (!(0ll < v5032)) { v800_in = v785; goto b30; } v788_in = v785; v789_in = 0ll;
 b29:;
 #line 75
   v788 = v788_in;
@@ -59255,9 +61110,9 @@ b29:;
 #line 76
   v796 = (v788 * 257ull) + ((u64)v794);
 #line 76
-  v5033 = v789 + 1ll;
+  v5036 = v789 + 1ll;
 #line 76
-  if (v5033 < v5029) { v788_in = v796; v789_in = v5033; goto b29; } v800_in = v796;
+  if (v5036 < v5032) { v788_in = v796; v789_in = v5036; goto b29; } v800_in = v796;
 b30:;
 #line 75
   v800 = v800_in;
@@ -59271,13 +61126,13 @@ b31:;
 #line 35
   *(wide*)v4545 = v4546;
 #line 42
-  v825 = ((ptr)weft21_s5) + v4743;
+  v825 = ((ptr)weft22_s5) + v4746;
 #line 42
-  v5040 = 10 - v4742;
+  v5043 = 10 - v4745;
 #line 35
   v4548 = (v1 + 600ll) + (-8ll);
 #line 35
-  v4549 = w_pack<wide>(1ull, (u64)v5040);
+  v4549 = w_pack<wide>(1ull, (u64)v5043);
 #line 35
   *(wide*)v4548 = v4549;
 #line 35
@@ -59299,20 +61154,20 @@ b31:;
 #line 35
   *(u64*)(v1 + 640ll) = 1ull;
 #line 74
-  v5050 = (u64)v4688;
-  v854_in = v5050; v4644_in = 0;
+  v5053 = (u64)v4691;
+  v854_in = v5053; v4647_in = 0;
 b32:;
 #line 75
   v854 = v854_in;
 #line 75
-  v4644 = v4644_in;
-  v860 = *(u8*)(v838 + ((i64)v4644));
+  v4647 = v4647_in;
+  v860 = *(u8*)(v838 + ((i64)v4647));
 #line 76
   v862 = (v854 * 257ull) + ((u64)v860);
 #line 76
-  v5052 = v4644 + 1;
+  v5055 = v4647 + 1;
 #line 76
-  if (v5052 < v4688) { v854_in = v862; v4644_in = v5052; goto b32; }
+  if (v5055 < v4691) { v854_in = v862; v4647_in = v5055; goto b32; }
 b33:;
 #line 35
   if (W_RARELY(!((u32)27 < (u32)((i32)v2)))) { w_a = 27ll; w_b = (i64)((u32)((i32)v2)); w_site = 7 + (w_a >> 63); goto panic; }
@@ -59325,42 +61180,42 @@ b33:;
 #line 35
   *(wide*)v4527 = v4528;
 #line 97 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v5062 = v5040 + (-1);
+  v5065 = v5043 + (-1);
 #line 97
   v896 = *(u8*)v825;
 #line 97
-  if (v896 == (u8)98) { v4645_in = v5062; goto b35; }
+  if (v896 == (u8)98) { v4648_in = v5065; goto b35; }
 b34:;
 #line 97
   v906 = *(u8*)v825;
 #line 97
-  v5066 = ((i32)((i64)v906)) + (-98);
+  v5069 = ((i32)((i64)v906)) + (-98);
 #line 97
-  v4645_in = v5066;
+  v4648_in = v5069;
 b35:;
 #line 97
-  v4645 = v4645_in;
+  v4648 = v4648_in;
 #line 97
-  if (!((w_max(w_min(v4645, 1), -1)) < 0)) { v992_in = 0ull; goto b44; }
+  if (!((w_max(w_min(v4648, 1), -1)) < 0)) { v992_in = 0ull; goto b44; }
 b36:;
 #line 97
-  v5074 = 1 - v5040;
+  v5077 = 1 - v5043;
 #line 97
   v927 = *(u8*)v825;
 #line 97
-  if (v927 == (u8)97) { v4646_in = v5074; goto b38; }
+  if (v927 == (u8)97) { v4649_in = v5077; goto b38; }
 b37:;
 #line 97
   v935 = *(u8*)v825;
 #line 97
-  v5078 = 97 - ((i32)((i64)v935));
+  v5081 = 97 - ((i32)((i64)v935));
 #line 97
-  v4646_in = v5078;
+  v4649_in = v5081;
 b38:;
 #line 97
-  v4646 = v4646_in;
+  v4649 = v4649_in;
 #line 97
-  if (!((w_max(w_min(v4646, 1), -1)) < 0)) { v992_in = 0ull; goto b44; }
+  if (!((w_max(w_min(v4649, 1), -1)) < 0)) { v992_in = 0ull; goto b44; }
 b39:;
 #line 97
   v951 = *(u8*)v825;
@@ -59370,23 +61225,23 @@ b40:;
 #line 97
   v959 = v825 + 1ll;
 #line 97
-  v5086 = 1 - v5062;
+  v5089 = 1 - v5065;
 #line 97
   v972 = *(u8*)v959;
 #line 97
-  if (v972 == (u8)122) { v4647_in = v5086; goto b42; }
+  if (v972 == (u8)122) { v4650_in = v5089; goto b42; }
 b41:;
 #line 97
   v980 = *(u8*)v959;
 #line 97
-  v5090 = 122 - ((i32)((i64)v980));
+  v5093 = 122 - ((i32)((i64)v980));
 #line 97
-  v4647_in = v5090;
+  v4650_in = v5093;
 b42:;
 #line 97
-  v4647 = v4647_in;
+  v4650 = v4650_in;
 #line 97
-  if ((w_max(w_min(v4647, 1), -1)) < 0) { v992_in = 1ull; goto b44; }
+  if ((w_max(w_min(v4650, 1), -1)) < 0) { v992_in = 1ull; goto b44; }
 b43:;
 #line 97
   v992_in = 0ull;
@@ -59404,37 +61259,39 @@ b44:;
 #line 35
   *(u64*)(v1 + 688ll) = 1ull;
 #line 100 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v4648_in = 0; v1003_in = 0ll; v1004_in = 0;
+  v4651_in = 0; v1003_in = 0ll; v1004_in = 0;
 b45:;
 #line 100
-  v4648 = v4648_in;
+  v4651 = v4651_in;
 #line 100
   v1003 = v1003_in;
 #line 100
   v1004 = v1004_in;
 #line 11
-  v5105 = (i64)v4648;
+  v5108 = (i64)v4651;
 #line 99
-  v5106 = v4648 < v5040;
+  v5109 = v4651 < v5043;
 #line 99
-  if (!v5106) { v4652_in = v4648; v1085_in = 0; goto b69; }
+  if (!v5109) { v4655_in = v4651; v1085_in = 0; goto b69; }
 b46:;
 #line 99
-  v1010 = *(u8*)(v825 + v5105);
+  v1010 = *(u8*)(v825 + v5108);
 #line 99
   if (!(v1010 < (u8)128)) { v1016_in = 0ll; goto b48; }
 b47:;
 #line 99
   v1013 = (i32)v1010;
 #line 99
-  v5107 = v4648 + 1;
+  v5110 = v4651 + 1;
 #line 11
-  v1079_in = v1013; v4651_in = v5107; goto b67;
+  v1079_in = v1013; v4654_in = v5110; goto b67;
 b48:;
 #line 99
   v1016 = v1016_in;
 #line 99
-  if (W_RARELY(!(0ll <= v1016))) { w_a = 0; w_b = 0; w_site = 13; goto panic; }
+  v4640 = w_veil(w.launch, v1016);
+#line 99
+  if (W_RARELY(!(0ll <= v4640))) { w_a = 0; w_b = 0; w_site = 13; goto panic; }
 #line 99
   if (!(((u8)(v1010 & ((v1016 <= 7ll) ? ((u8)((u8)128 >> ((u32)v1016 & 7))) : (u8)0))) == (u8)0)) { goto b68; }
 b49:;
@@ -59445,105 +61302,105 @@ b50:;
   if (4ll < v1016) { goto b52; }
 b51:;
 #line 99
-  if (!((v5040 - v4648) < ((i32)v1016))) { goto b53; }
+  if (!((v5043 - v4651) < ((i32)v1016))) { goto b53; }
 b52:;
 #line 99
-  v5118 = v4648 + 1;
+  v5121 = v4651 + 1;
 #line 11
-  v1079_in = 65533; v4651_in = v5118; goto b67;
+  v1079_in = 65533; v4654_in = v5121; goto b67;
 b53:;
 #line 99
   v1037 = (i32)((u8)(v1010 & ((u8)((u8)127 >> ((u32)v1016 & 7)))));
 #line 99
-  v5120 = v4648 + 1;
+  v5123 = v4651 + 1;
 #line 99
-  v1040_in = v1037; v4649_in = v5120;
+  v1040_in = v1037; v4652_in = v5123;
 b54:;
 #line 99
   v1040 = v1040_in;
 #line 99
-  v4649 = v4649_in;
+  v4652 = v4652_in;
 #line 99
-  v5122 = (i64)v4649;
+  v5125 = (i64)v4652;
 #line 99
-  v5124 = v4648 + ((i32)v1016);
+  v5127 = v4651 + ((i32)v1016);
 #line 99
-  if (!(v4649 < v5124)) { goto b57; }
+  if (!(v4652 < v5127)) { goto b57; }
 b55:;
 #line 99
-  v1047 = v825 + v5122;
+  v1047 = v825 + v5125;
 #line 99
   v1048 = *(u8*)v1047;
 #line 99
-  if (!(((u8)(v1048 & (u8)192)) == (u8)128)) { v1079_in = 65533; v4651_in = v5120; goto b67; }
+  if (!(((u8)(v1048 & (u8)192)) == (u8)128)) { v1079_in = 65533; v4654_in = v5123; goto b67; }
 b56:;
 #line 99
   v1053 = *(u8*)v1047;
 #line 99
-  v5128 = ((i32)((u32)v1040 << 6)) | ((i32)((u8)(v1053 & (u8)63)));
+  v5131 = ((i32)((u32)v1040 << 6)) | ((i32)((u8)(v1053 & (u8)63)));
 #line 99
-  v5129 = v4649 + 1;
+  v5132 = v4652 + 1;
 #line 99
-  v1040_in = v5128; v4649_in = v5129; goto b54;
+  v1040_in = v5131; v4652_in = v5132; goto b54;
 b57:;
 #line 99
   v1059 = (i64)v1040;
 #line 99
-  if (((i32)v1059) < 0) { v4650_in = 0; goto b65; }
+  if (((i32)v1059) < 0) { v4653_in = 0; goto b65; }
 b58:;
 #line 99
-  if (1114111 < ((i32)v1059)) { v4650_in = 0; goto b65; }
+  if (1114111 < ((i32)v1059)) { v4653_in = 0; goto b65; }
 b59:;
 #line 99
   if (!(55296 <= ((i32)v1059))) { goto b61; }
 b60:;
 #line 99
-  if (((i32)v1059) < 57344) { v4650_in = 0; goto b65; }
+  if (((i32)v1059) < 57344) { v4653_in = 0; goto b65; }
 b61:;
 #line 99
-  if (((i32)v1059) < 128) { v4650_in = 1; goto b65; }
+  if (((i32)v1059) < 128) { v4653_in = 1; goto b65; }
 b62:;
 #line 99
-  if (((i32)v1059) < 2048) { v4650_in = 2; goto b65; }
+  if (((i32)v1059) < 2048) { v4653_in = 2; goto b65; }
 b63:;
 #line 99
-  if (((i32)v1059) < 65536) { v4650_in = 3; goto b65; }
+  if (((i32)v1059) < 65536) { v4653_in = 3; goto b65; }
 b64:;
 #line 99
-  v4650_in = 4;
+  v4653_in = 4;
 b65:;
 #line 99
-  v4650 = v4650_in;
+  v4653 = v4653_in;
 #line 99
-  if (v4650 == ((i32)v1016)) { v1079_in = v1040; v4651_in = v5124; goto b67; }
+  if (v4653 == ((i32)v1016)) { v1079_in = v1040; v4654_in = v5127; goto b67; }
 b66:;
 #line 11
-  v1079_in = 65533; v4651_in = v5120;
+  v1079_in = 65533; v4654_in = v5123;
 b67:;
 #line 11
   v1079 = v1079_in;
 #line 11
-  v4651 = v4651_in;
+  v4654 = v4654_in;
 #line 99
-  v4652_in = v4651; v1085_in = v1079; goto b69;
+  v4655_in = v4654; v1085_in = v1079; goto b69;
 b68:;
 #line 99
-  v5154 = (i64)((u64)v1016 + (u64)1ll);
+  v5157 = (i64)((u64)v1016 + (u64)1ll);
 #line 99
-  v1016_in = v5154; goto b48;
+  v1016_in = v5157; goto b48;
 b69:;
 #line 99
-  v4652 = v4652_in;
+  v4655 = v4655_in;
 #line 99
   v1085 = v1085_in;
 #line 99
-  if (!v5106) { goto b71; }
+  if (!v5109) { goto b71; }
 b70:;
-  v5159 = (i64)((u64)((i64)((u64)v1003 * (u64)10ll)) + (u64)((i64)((u32)v4648)));
+  v5162 = (i64)((u64)((i64)((u64)v1003 * (u64)10ll)) + (u64)((i64)((u32)v4651)));
 #line 101
-  v5160 = (i32)((u32)v1004 + (u32)v1085);
+  v5163 = (i32)((u32)v1004 + (u32)v1085);
 #line 101
-  v4648_in = v4652; v1003_in = v5159; v1004_in = v5160; goto b45;
+  v4651_in = v4655; v1003_in = v5162; v1004_in = v5163; goto b45;
 b71:;
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v1091 = (u64)v1003;
@@ -59567,39 +61424,41 @@ b72:;
 #line 35
   *(u64*)(v1 + 736ll) = 1ull;
 #line 42
-  v1112 = ((ptr)weft21_s6) + v4743;
+  v1112 = ((ptr)weft22_s6) + v4746;
 #line 42
-  v5169 = 12 - v4742;
+  v5172 = 12 - v4745;
 #line 108 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v4653_in = 0; v1116_in = 0ll;
+  v4656_in = 0; v1116_in = 0ll;
 b73:;
 #line 108
-  v4653 = v4653_in;
+  v4656 = v4656_in;
 #line 108
   v1116 = v1116_in;
 #line 11
-  v5171 = (i64)v4653;
+  v5174 = (i64)v4656;
 #line 107
-  v5172 = v4653 < v5169;
+  v5175 = v4656 < v5172;
 #line 107
-  if (!v5172) { v4657_in = v4653; v1197_in = 0; goto b97; }
+  if (!v5175) { v4660_in = v4656; v1197_in = 0; goto b97; }
 b74:;
 #line 107
-  v1122 = *(u8*)(v1112 + v5171);
+  v1122 = *(u8*)(v1112 + v5174);
 #line 107
   if (!(v1122 < (u8)128)) { v1128_in = 0ll; goto b76; }
 b75:;
 #line 107
   v1125 = (i32)v1122;
 #line 107
-  v5173 = v4653 + 1;
+  v5176 = v4656 + 1;
 #line 11
-  v1191_in = v1125; v4656_in = v5173; goto b95;
+  v1191_in = v1125; v4659_in = v5176; goto b95;
 b76:;
 #line 107
   v1128 = v1128_in;
 #line 107
-  if (W_RARELY(!(0ll <= v1128))) { w_a = 0; w_b = 0; w_site = 14; goto panic; }
+  v4639 = w_veil(w.launch, v1128);
+#line 107
+  if (W_RARELY(!(0ll <= v4639))) { w_a = 0; w_b = 0; w_site = 14; goto panic; }
 #line 107
   if (!(((u8)(v1122 & ((v1128 <= 7ll) ? ((u8)((u8)128 >> ((u32)v1128 & 7))) : (u8)0))) == (u8)0)) { goto b96; }
 b77:;
@@ -59610,111 +61469,111 @@ b78:;
   if (4ll < v1128) { goto b80; }
 b79:;
 #line 107
-  if (!((v5169 - v4653) < ((i32)v1128))) { goto b81; }
+  if (!((v5172 - v4656) < ((i32)v1128))) { goto b81; }
 b80:;
 #line 107
-  v5183 = v4653 + 1;
+  v5186 = v4656 + 1;
 #line 11
-  v1191_in = 65533; v4656_in = v5183; goto b95;
+  v1191_in = 65533; v4659_in = v5186; goto b95;
 b81:;
 #line 107
   v1149 = (i32)((u8)(v1122 & ((u8)((u8)127 >> ((u32)v1128 & 7)))));
 #line 107
-  v5185 = v4653 + 1;
+  v5188 = v4656 + 1;
 #line 107
-  v1152_in = v1149; v4654_in = v5185;
+  v1152_in = v1149; v4657_in = v5188;
 b82:;
 #line 107
   v1152 = v1152_in;
 #line 107
-  v4654 = v4654_in;
+  v4657 = v4657_in;
 #line 107
-  v5187 = (i64)v4654;
+  v5190 = (i64)v4657;
 #line 107
-  v5189 = v4653 + ((i32)v1128);
+  v5192 = v4656 + ((i32)v1128);
 #line 107
-  if (!(v4654 < v5189)) { goto b85; }
+  if (!(v4657 < v5192)) { goto b85; }
 b83:;
 #line 107
-  v1159 = v1112 + v5187;
+  v1159 = v1112 + v5190;
 #line 107
   v1160 = *(u8*)v1159;
 #line 107
-  if (!(((u8)(v1160 & (u8)192)) == (u8)128)) { v1191_in = 65533; v4656_in = v5185; goto b95; }
+  if (!(((u8)(v1160 & (u8)192)) == (u8)128)) { v1191_in = 65533; v4659_in = v5188; goto b95; }
 b84:;
 #line 107
   v1165 = *(u8*)v1159;
 #line 107
-  v5193 = ((i32)((u32)v1152 << 6)) | ((i32)((u8)(v1165 & (u8)63)));
+  v5196 = ((i32)((u32)v1152 << 6)) | ((i32)((u8)(v1165 & (u8)63)));
 #line 107
-  v5194 = v4654 + 1;
+  v5197 = v4657 + 1;
 #line 107
-  v1152_in = v5193; v4654_in = v5194; goto b82;
+  v1152_in = v5196; v4657_in = v5197; goto b82;
 b85:;
 #line 107
   v1171 = (i64)v1152;
 #line 107
-  if (((i32)v1171) < 0) { v4655_in = 0; goto b93; }
+  if (((i32)v1171) < 0) { v4658_in = 0; goto b93; }
 b86:;
 #line 107
-  if (1114111 < ((i32)v1171)) { v4655_in = 0; goto b93; }
+  if (1114111 < ((i32)v1171)) { v4658_in = 0; goto b93; }
 b87:;
 #line 107
   if (!(55296 <= ((i32)v1171))) { goto b89; }
 b88:;
 #line 107
-  if (((i32)v1171) < 57344) { v4655_in = 0; goto b93; }
+  if (((i32)v1171) < 57344) { v4658_in = 0; goto b93; }
 b89:;
 #line 107
-  if (((i32)v1171) < 128) { v4655_in = 1; goto b93; }
+  if (((i32)v1171) < 128) { v4658_in = 1; goto b93; }
 b90:;
 #line 107
-  if (((i32)v1171) < 2048) { v4655_in = 2; goto b93; }
+  if (((i32)v1171) < 2048) { v4658_in = 2; goto b93; }
 b91:;
 #line 107
-  if (((i32)v1171) < 65536) { v4655_in = 3; goto b93; }
+  if (((i32)v1171) < 65536) { v4658_in = 3; goto b93; }
 b92:;
 #line 107
-  v4655_in = 4;
+  v4658_in = 4;
 b93:;
 #line 107
-  v4655 = v4655_in;
+  v4658 = v4658_in;
 #line 107
-  if (v4655 == ((i32)v1128)) { v1191_in = v1152; v4656_in = v5189; goto b95; }
+  if (v4658 == ((i32)v1128)) { v1191_in = v1152; v4659_in = v5192; goto b95; }
 b94:;
 #line 11
-  v1191_in = 65533; v4656_in = v5185;
+  v1191_in = 65533; v4659_in = v5188;
 b95:;
 #line 11
   v1191 = v1191_in;
 #line 11
-  v4656 = v4656_in;
+  v4659 = v4659_in;
 #line 107
-  v4657_in = v4656; v1197_in = v1191; goto b97;
+  v4660_in = v4659; v1197_in = v1191; goto b97;
 b96:;
 #line 107
-  v5214 = (i64)((u64)v1128 + (u64)1ll);
+  v5217 = (i64)((u64)v1128 + (u64)1ll);
 #line 107
-  v1128_in = v5214; goto b76;
+  v1128_in = v5217; goto b76;
 b97:;
 #line 107
-  v4657 = v4657_in;
+  v4660 = v4660_in;
 #line 107
   v1197 = v1197_in;
 #line 107
-  if (!v5172) { goto b101; }
+  if (!v5175) { goto b101; }
 b98:;
   if (!(v1197 == 65533)) { v2366_in = v1116; goto b100; }
 b99:;
 #line 110
-  v5216 = (i64)((u64)v1116 + (u64)1ll);
+  v5219 = (i64)((u64)v1116 + (u64)1ll);
 #line 110
-  v2366_in = v5216;
+  v2366_in = v5219;
 b100:;
 #line 110
   v2366 = v2366_in;
 #line 110
-  v4653_in = v4657; v1116_in = v2366; goto b73;
+  v4656_in = v4660; v1116_in = v2366; goto b73;
 b101:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   if (W_RARELY(!((u32)31 < (u32)((i32)v2)))) { w_a = 31ll; w_b = (i64)((u32)((i32)v2)); w_site = 7 + (w_a >> 63); goto panic; }
@@ -59729,17 +61588,17 @@ b101:;
 #line 118 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   v3198 = *(u8*)v825;
 #line 118
-  if (!(v3198 == (u8)97)) { v4658_in = 32; goto b105; }
+  if (!(v3198 == (u8)97)) { v4661_in = 32; goto b105; }
 b102:;
 #line 118
   v3209 = *(u8*)(v825 + 1ll);
 #line 118
-  if (!(v3209 == (u8)195)) { v4658_in = 32; goto b105; }
+  if (!(v3209 == (u8)195)) { v4661_in = 32; goto b105; }
 b103:;
 #line 118
   v3220 = *(u8*)(v825 + 2ll);
 #line 118
-  if (!(v3220 == (u8)169)) { v4658_in = 32; goto b105; }
+  if (!(v3220 == (u8)169)) { v4661_in = 32; goto b105; }
 b104:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   if (W_RARELY(!((u32)32 < (u32)((i32)v2)))) { w_a = 32ll; w_b = (i64)((u32)((i32)v2)); w_site = 7 + (w_a >> 63); goto panic; }
@@ -59752,51 +61611,51 @@ b104:;
 #line 35
   *(u64*)(v1 + 784ll) = 1ull;
 #line 119 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v4658_in = 33;
+  v4661_in = 33;
 b105:;
 #line 119
-  v4658 = v4658_in;
+  v4661 = v4661_in;
 #line 119
-  v5232 = (i64)v4658;
+  v5235 = (i64)v4661;
 #line 125
-  v1237_in = (ptr)0; v1238_in = 0ll; v4659_in = 0;
+  v1237_in = (ptr)0; v1238_in = 0ll; v4662_in = 0;
 b106:;
 #line 125
   v1237 = v1237_in;
 #line 125
   v1238 = v1238_in;
 #line 125
-  v4659 = v4659_in;
+  v4662 = v4662_in;
   w_zero<u8, 4>((ptr)v1243);
 #line 126
-  *(u8*)(ptr)v1243 = (u8)(v4659 + 97);
+  *(u8*)(ptr)v1243 = (u8)(v4662 + 97);
 #line 126
   w_zero<u8, 2>((ptr)v1304);
 #line 126
   w_move<u8, 1>((ptr)v1304, (ptr)v1243);
 #line 126
-  w_move<u8, 1>((ptr)v1304 + 1ll, ((ptr)weft21_s7));
+  w_move<u8, 1>((ptr)v1304 + 1ll, ((ptr)weft22_s7));
 #line 126
-  v5237 = v1238 + 2ll;
+  v5240 = v1238 + 2ll;
 #line 126
-  if (W_RARELY(!(v5237 <= 281474976710656ll))) { w_a = 0; w_b = 0; w_site = 15; goto panic; }
+  if (W_RARELY(!(v5240 <= 281474976710656ll))) { w_a = 0; w_b = 0; w_site = 15; goto panic; }
 #line 126
-  v1322 = w_alloc(w, v5615, v5237);
+  v1322 = w_alloc(w, v5618, v5240);
 #line 126
-  if (W_RARELY(!v1322)) { w_a = v5237; w_b = 0; w_site = 16; goto panic; }
+  if (W_RARELY(!v1322)) { w_a = v5240; w_b = 0; w_site = 16; goto panic; }
 #line 126
-  w_zero<u8>(v1322, v5237);
+  w_zero<u8>(v1322, v5240);
 #line 126
   w_move<u8>(v1322, v1237, v1238);
 #line 126
   w_move<u8, 2>(v1322 + v1238, (ptr)v1304);
 #line 126
-  v5239 = v4659 + 1;
+  v5242 = v4662 + 1;
 #line 126
-  if (v5239 < v4757) { v1237_in = v1322; v1238_in = v5237; v4659_in = v5239; goto b106; }
+  if (v5242 < v4760) { v1237_in = v1322; v1238_in = v5240; v4662_in = v5242; goto b106; }
 b107:;
 #line 74 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v1337 = (u64)v5237;
+  v1337 = (u64)v5240;
   v1340_in = v1337; v1341_in = 0ll;
 b108:;
 #line 75
@@ -59807,71 +61666,71 @@ b108:;
 #line 76
   v1348 = (v1340 * 257ull) + ((u64)v1346);
 #line 76
-  v5242 = v1341 + 1ll;
+  v5245 = v1341 + 1ll;
 #line 76
-  if (v5242 < v5237) { v1340_in = v1348; v1341_in = v5242; goto b108; }
+  if (v5245 < v5240) { v1340_in = v1348; v1341_in = v5245; goto b108; }
 b109:;
 #line 133 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v5248 = v5237 + v5237;
+  v5251 = v5240 + v5240;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((bool)(((bool)(((u32)v4658 < (u32)((i32)v2)) & (v5248 <= 281474976710656ll))) & ((v5248 + 2ll) <= 281474976710656ll))))) { goto b163; }
+  if (W_RARELY(!((bool)(((bool)(((u32)v4661 < (u32)((i32)v2)) & (v5251 <= 281474976710656ll))) & ((v5251 + 2ll) <= 281474976710656ll))))) { goto b163; }
 b110:;
 #line 35
-  v1370 = v1 + v5232 * 24;
+  v1370 = v1 + v5235 * 24;
 #line 35
   *(u64*)v1370 = v1348;
 #line 35
   *(u64*)(v1370 + 8ll) = 1837770847396275ull;
 #line 35
   *(u64*)(v1370 + 16ll) = 1ull;
-  v5252 = v4658 + 1;
+  v5255 = v4661 + 1;
 #line 36
-  v5253 = (i64)v5252;
+  v5256 = (i64)v5255;
 #line 130 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v1382 = w_alloc(w, v5615, v5237);
+  v1382 = w_alloc(w, v5618, v5240);
 #line 130
-  if (W_RARELY(!v1382)) { w_a = v5237; w_b = 0; w_site = 17; goto panic; }
+  if (W_RARELY(!v1382)) { w_a = v5240; w_b = 0; w_site = 17; goto panic; }
 #line 130
-  w_zero<u8>(v1382, v5237);
+  w_zero<u8>(v1382, v5240);
 #line 130
-  w_move<u8>(v1382, v1322, v5237);
-  v1385 = w_alloc(w, v5615, v5237);
+  w_move<u8>(v1382, v1322, v5240);
+  v1385 = w_alloc(w, v5618, v5240);
 #line 131
-  if (W_RARELY(!v1385)) { w_a = v5237; w_b = 0; w_site = 18; goto panic; }
+  if (W_RARELY(!v1385)) { w_a = v5240; w_b = 0; w_site = 18; goto panic; }
 #line 131
-  w_zero<u8>(v1385, v5237);
+  w_zero<u8>(v1385, v5240);
 #line 131
-  w_move<u8>(v1385, v1382, v5237);
+  w_move<u8>(v1385, v1382, v5240);
   *(u8*)v1382 = (u8)120;
-  v5254 = v5237 + v5237;
+  v5257 = v5240 + v5240;
 #line 133
-  v1397 = w_alloc(w, v5615, v5254);
+  v1397 = w_alloc(w, v5618, v5257);
 #line 133
-  if (W_RARELY(!v1397)) { w_a = v5254; w_b = 0; w_site = 19; goto panic; }
+  if (W_RARELY(!v1397)) { w_a = v5257; w_b = 0; w_site = 19; goto panic; }
 #line 133
-  w_zero<u8>(v1397, v5254);
+  w_zero<u8>(v1397, v5257);
 #line 133
-  w_move<u8>(v1397, v1322, v5237);
+  w_move<u8>(v1397, v1322, v5240);
 #line 133
-  w_move<u8>(v1397 + v5237, v1385, v5237);
+  w_move<u8>(v1397 + v5240, v1385, v5240);
 #line 133
   w_zero<u8, 2>((ptr)v1411);
 #line 133
   w_move<u8, 2>((ptr)v1411, v1382);
 #line 133
-  v5256 = v5254 + 2ll;
+  v5259 = v5257 + 2ll;
 #line 133
-  v1420 = w_alloc(w, v5615, v5256);
+  v1420 = w_alloc(w, v5618, v5259);
 #line 133
-  if (W_RARELY(!v1420)) { w_a = v5256; w_b = 0; w_site = 19; goto panic; }
+  if (W_RARELY(!v1420)) { w_a = v5259; w_b = 0; w_site = 19; goto panic; }
 #line 133
-  w_zero<u8>(v1420, v5256);
+  w_zero<u8>(v1420, v5259);
 #line 133
-  w_move<u8>(v1420, v1397, v5254);
+  w_move<u8>(v1420, v1397, v5257);
 #line 133
-  w_move<u8, 2>(v1420 + v5254, (ptr)v1411);
+  w_move<u8, 2>(v1420 + v5257, (ptr)v1411);
 #line 74 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v1432 = (u64)v5256;
+  v1432 = (u64)v5259;
   v1435_in = v1432; v1436_in = 0ll;
 b111:;
 #line 75
@@ -59882,67 +61741,69 @@ b111:;
 #line 76
   v1443 = (v1435 * 257ull) + ((u64)v1441);
 #line 76
-  v5258 = v1436 + 1ll;
+  v5261 = v1436 + 1ll;
 #line 76
-  if (v5258 < v5256) { v1435_in = v1443; v1436_in = v5258; goto b111; }
+  if (v5261 < v5259) { v1435_in = v1443; v1436_in = v5261; goto b111; }
 b112:;
 #line 35
-  if (W_RARELY(!((u32)v5252 < (u32)((i32)v2)))) { w_a = (i64)((u32)v5252); w_b = (i64)((u32)((i32)v2)); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v5255 < (u32)((i32)v2)))) { w_a = (i64)((u32)v5255); w_b = (i64)((u32)((i32)v2)); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  v1463 = v1 + v5253 * 24;
+  v1463 = v1 + v5256 * 24;
 #line 35
   *(u64*)v1463 = v1443;
 #line 35
   *(u64*)(v1463 + 8ll) = 1143925483689998861ull;
 #line 35
   *(u64*)(v1463 + 16ll) = 1ull;
-  v5267 = v4658 + 2;
+  v5270 = v4661 + 2;
 #line 36
-  v5268 = (i64)v5267;
+  v5271 = (i64)v5270;
 #line 42
-  v1473 = ((ptr)weft21_s8) + v4743;
+  v1473 = ((ptr)weft22_s8) + v4746;
 #line 42
-  v5269 = 6 - v4742;
+  v5272 = 6 - v4745;
 #line 135 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v5272 = (i64)(v5269 * 4);
+  v5275 = (i64)(v5272 * 4);
 #line 135
-  v1481 = w_alloc(w, v5615, v5272);
+  v1481 = w_alloc(w, v5618, v5275);
 #line 135
-  if (W_RARELY(!v1481)) { w_a = v5272; w_b = 0; w_site = 20; goto panic; }
+  if (W_RARELY(!v1481)) { w_a = v5275; w_b = 0; w_site = 20; goto panic; }
 #line 135
-  w_zero<u32>(v1481, v5272);
+  w_zero<u32>(v1481, v5275);
 #line 135
-  v4660_in = 0; v4661_in = 0;
+  v4663_in = 0; v4664_in = 0;
 b113:;
 #line 135
-  v4660 = v4660_in;
+  v4663 = v4663_in;
 #line 135
-  v4661 = v4661_in;
+  v4664 = v4664_in;
 #line 135
-  v5273 = (i64)v4660;
+  v5276 = (i64)v4663;
 #line 135
-  v5274 = (i64)v4661;
+  v5277 = (i64)v4664;
 #line 135
-  v5275 = v4660 < v5269;
+  v5278 = v4663 < v5272;
 #line 135
-  if (!v5275) { v4665_in = v4660; v1566_in = 0; goto b137; }
+  if (!v5278) { v4668_in = v4663; v1566_in = 0; goto b137; }
 b114:;
 #line 135
-  v1491 = *(u8*)(v1473 + v5273);
+  v1491 = *(u8*)(v1473 + v5276);
 #line 135
   if (!(v1491 < (u8)128)) { v1497_in = 0ll; goto b116; }
 b115:;
 #line 135
   v1494 = (i32)v1491;
 #line 135
-  v5276 = v4660 + 1;
+  v5279 = v4663 + 1;
 #line 135
-  v1560_in = v1494; v4664_in = v5276; goto b135;
+  v1560_in = v1494; v4667_in = v5279; goto b135;
 b116:;
 #line 135
   v1497 = v1497_in;
 #line 135
-  if (W_RARELY(!(0ll <= v1497))) { w_a = 0; w_b = 0; w_site = 21; goto panic; }
+  v4638 = w_veil(w.launch, v1497);
+#line 135
+  if (W_RARELY(!(0ll <= v4638))) { w_a = 0; w_b = 0; w_site = 21; goto panic; }
 #line 135
   if (!(((u8)(v1491 & ((v1497 <= 7ll) ? ((u8)((u8)128 >> ((u32)v1497 & 7))) : (u8)0))) == (u8)0)) { goto b136; }
 b117:;
@@ -59953,266 +61814,266 @@ b118:;
   if (4ll < v1497) { goto b120; }
 b119:;
 #line 135
-  if (!((v5269 - v4660) < ((i32)v1497))) { goto b121; }
+  if (!((v5272 - v4663) < ((i32)v1497))) { goto b121; }
 b120:;
 #line 135
-  v5286 = v4660 + 1;
+  v5289 = v4663 + 1;
 #line 135
-  v1560_in = 65533; v4664_in = v5286; goto b135;
+  v1560_in = 65533; v4667_in = v5289; goto b135;
 b121:;
 #line 135
   v1518 = (i32)((u8)(v1491 & ((u8)((u8)127 >> ((u32)v1497 & 7)))));
 #line 135
-  v5288 = v4660 + 1;
+  v5291 = v4663 + 1;
 #line 135
-  v1521_in = v1518; v4662_in = v5288;
+  v1521_in = v1518; v4665_in = v5291;
 b122:;
 #line 135
   v1521 = v1521_in;
 #line 135
-  v4662 = v4662_in;
+  v4665 = v4665_in;
 #line 135
-  v5290 = (i64)v4662;
+  v5293 = (i64)v4665;
 #line 135
-  v5292 = v4660 + ((i32)v1497);
+  v5295 = v4663 + ((i32)v1497);
 #line 135
-  if (!(v4662 < v5292)) { goto b125; }
+  if (!(v4665 < v5295)) { goto b125; }
 b123:;
 #line 135
-  v1528 = v1473 + v5290;
+  v1528 = v1473 + v5293;
 #line 135
   v1529 = *(u8*)v1528;
 #line 135
-  if (!(((u8)(v1529 & (u8)192)) == (u8)128)) { v1560_in = 65533; v4664_in = v5288; goto b135; }
+  if (!(((u8)(v1529 & (u8)192)) == (u8)128)) { v1560_in = 65533; v4667_in = v5291; goto b135; }
 b124:;
 #line 135
   v1534 = *(u8*)v1528;
 #line 135
-  v5296 = ((i32)((u32)v1521 << 6)) | ((i32)((u8)(v1534 & (u8)63)));
+  v5299 = ((i32)((u32)v1521 << 6)) | ((i32)((u8)(v1534 & (u8)63)));
 #line 135
-  v5297 = v4662 + 1;
+  v5300 = v4665 + 1;
 #line 135
-  v1521_in = v5296; v4662_in = v5297; goto b122;
+  v1521_in = v5299; v4665_in = v5300; goto b122;
 b125:;
 #line 135
   v1540 = (i64)v1521;
 #line 135
-  if (((i32)v1540) < 0) { v4663_in = 0; goto b133; }
+  if (((i32)v1540) < 0) { v4666_in = 0; goto b133; }
 b126:;
 #line 135
-  if (1114111 < ((i32)v1540)) { v4663_in = 0; goto b133; }
+  if (1114111 < ((i32)v1540)) { v4666_in = 0; goto b133; }
 b127:;
 #line 135
   if (!(55296 <= ((i32)v1540))) { goto b129; }
 b128:;
 #line 135
-  if (((i32)v1540) < 57344) { v4663_in = 0; goto b133; }
+  if (((i32)v1540) < 57344) { v4666_in = 0; goto b133; }
 b129:;
 #line 135
-  if (((i32)v1540) < 128) { v4663_in = 1; goto b133; }
+  if (((i32)v1540) < 128) { v4666_in = 1; goto b133; }
 b130:;
 #line 135
-  if (((i32)v1540) < 2048) { v4663_in = 2; goto b133; }
+  if (((i32)v1540) < 2048) { v4666_in = 2; goto b133; }
 b131:;
 #line 135
-  if (((i32)v1540) < 65536) { v4663_in = 3; goto b133; }
+  if (((i32)v1540) < 65536) { v4666_in = 3; goto b133; }
 b132:;
 #line 135
-  v4663_in = 4;
+  v4666_in = 4;
 b133:;
 #line 135
-  v4663 = v4663_in;
+  v4666 = v4666_in;
 #line 135
-  if (v4663 == ((i32)v1497)) { v1560_in = v1521; v4664_in = v5292; goto b135; }
+  if (v4666 == ((i32)v1497)) { v1560_in = v1521; v4667_in = v5295; goto b135; }
 b134:;
 #line 135
-  v1560_in = 65533; v4664_in = v5288;
+  v1560_in = 65533; v4667_in = v5291;
 b135:;
 #line 135
   v1560 = v1560_in;
 #line 135
-  v4664 = v4664_in;
+  v4667 = v4667_in;
 #line 135
-  v4665_in = v4664; v1566_in = v1560; goto b137;
+  v4668_in = v4667; v1566_in = v1560; goto b137;
 b136:;
 #line 135
-  v5317 = (i64)((u64)v1497 + (u64)1ll);
+  v5320 = (i64)((u64)v1497 + (u64)1ll);
 #line 135
-  v1497_in = v5317; goto b116;
+  v1497_in = v5320; goto b116;
 b137:;
 #line 135
-  v4665 = v4665_in;
+  v4668 = v4668_in;
 #line 135
   v1566 = v1566_in;
 #line 135
-  if (!v5275) { goto b139; }
+  if (!v5278) { goto b139; }
 b138:;
 #line 135
-  if (W_RARELY(!((u32)v4661 < (u32)v5269))) { w_a = (i64)((u32)v4661); w_b = (i64)((u32)v5269); w_site = 22 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v4664 < (u32)v5272))) { w_a = (i64)((u32)v4664); w_b = (i64)((u32)v5272); w_site = 22 + (w_a >> 63); goto panic; }
 #line 135
-  *(i32*)(v1481 + v5274 * 4) = v1566;
+  *(i32*)(v1481 + v5277 * 4) = v1566;
 #line 135
-  v5324 = v4661 + 1;
+  v5327 = v4664 + 1;
 #line 135
-  v4660_in = v4665; v4661_in = v5324; goto b113;
+  v4663_in = v4668; v4664_in = v5327; goto b113;
 b139:;
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v5326 = (u64)v4661;
+  v5329 = (u64)v4664;
 #line 35
-  if (W_RARELY(!((bool)(((u32)v5267 < (u32)((i32)v2)) & ((u32)0 < (u32)v4661))))) { goto b162; }
+  if (W_RARELY(!((bool)(((u32)v5270 < (u32)((i32)v2)) & ((u32)0 < (u32)v4664))))) { goto b162; }
 b140:;
 #line 35
-  v1581 = v1 + v5268 * 24;
+  v1581 = v1 + v5271 * 24;
 #line 35
-  *(u64*)v1581 = v5326;
+  *(u64*)v1581 = v5329;
 #line 35
   *(u64*)(v1581 + 8ll) = 3ull;
 #line 35
   *(u64*)(v1581 + 16ll) = 1ull;
-  v5332 = v4658 + 3;
+  v5335 = v4661 + 3;
 #line 36
-  v5333 = (i64)v5332;
+  v5336 = (i64)v5335;
 #line 137 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   *(i32*)v1481 = -1;
-  v5335 = v4661 * 4;
+  v5338 = v4664 * 4;
 #line 138
-  v5336 = (i64)v5335;
+  v5339 = (i64)v5338;
 #line 138
-  v1597 = w_alloc(w, v5615, v5336);
+  v1597 = w_alloc(w, v5618, v5339);
 #line 138
-  if (W_RARELY(!v1597)) { w_a = v5336; w_b = 0; w_site = 24; goto panic; }
+  if (W_RARELY(!v1597)) { w_a = v5339; w_b = 0; w_site = 24; goto panic; }
 #line 138
-  w_zero<u8>(v1597, v5336);
+  w_zero<u8>(v1597, v5339);
 #line 138
-  v4666_in = 0; v4667_in = -1;
+  v4669_in = 0; v4670_in = -1;
 b141:;
-#line 138
-  v4666 = v4666_in;
-#line 138
-  v4667 = v4667_in;
-#line 138
-  v5337 = (i64)v4666;
-#line 138
-  v5339 = v4667 + 1;
-#line 138
-  v5340 = (i64)v5339;
-#line 138
-  if (!(v5339 < v4661)) { goto b157; }
-b142:;
-#line 138
-  v1608 = *(i32*)(v1481 + v5340 * 4);
-#line 138
-  if (W_RARELY(!(v4666 <= v5335))) { w_a = (i64)((u32)v4666); w_b = (i64)((u32)v5335); w_site = 25 + (w_a >> 63); goto panic; }
-#line 138
-  v1613 = v1597 + v5337;
-#line 138
-  v5347 = v5335 - v4666;
-#line 138
-  v1615 = (i64)v1608;
-#line 138
-  if (((i32)v1615) < 0) { v4669_in = 65533; v4670_in = 3; goto b151; }
-b143:;
-#line 138
-  if (1114111 < ((i32)v1615)) { v4669_in = 65533; v4670_in = 3; goto b151; }
-b144:;
-#line 138
-  if (!(55296 <= ((i32)v1615))) { goto b146; }
-b145:;
-#line 138
-  if (((i32)v1615) < 57344) { v4669_in = 65533; v4670_in = 3; goto b151; }
-b146:;
-#line 138
-  if (((i32)v1615) < 128) { v4668_in = 1; goto b150; }
-b147:;
-#line 138
-  if (((i32)v1615) < 2048) { v4668_in = 2; goto b150; }
-b148:;
-#line 138
-  if (((i32)v1615) < 65536) { v4668_in = 3; goto b150; }
-b149:;
-#line 138
-  v4668_in = 4;
-b150:;
-#line 138
-  v4668 = v4668_in;
-#line 138
-  v5364 = (i32)v1615;
-#line 138
-  v4669_in = v5364; v4670_in = v4668;
-b151:;
 #line 138
   v4669 = v4669_in;
 #line 138
   v4670 = v4670_in;
 #line 138
-  v5366 = (i64)v4670;
+  v5340 = (i64)v4669;
 #line 138
-  v5367 = v4670 + (-1);
+  v5342 = v4670 + 1;
 #line 138
-  v4671_in = v4669; v4672_in = v5367;
-b152:;
+  v5343 = (i64)v5342;
+#line 138
+  if (!(v5342 < v4664)) { goto b157; }
+b142:;
+#line 138
+  v1608 = *(i32*)(v1481 + v5343 * 4);
+#line 138
+  if (W_RARELY(!(v4669 <= v5338))) { w_a = (i64)((u32)v4669); w_b = (i64)((u32)v5338); w_site = 25 + (w_a >> 63); goto panic; }
+#line 138
+  v1613 = v1597 + v5340;
+#line 138
+  v5350 = v5338 - v4669;
+#line 138
+  v1615 = (i64)v1608;
+#line 138
+  if (((i32)v1615) < 0) { v4672_in = 65533; v4673_in = 3; goto b151; }
+b143:;
+#line 138
+  if (1114111 < ((i32)v1615)) { v4672_in = 65533; v4673_in = 3; goto b151; }
+b144:;
+#line 138
+  if (!(55296 <= ((i32)v1615))) { goto b146; }
+b145:;
+#line 138
+  if (((i32)v1615) < 57344) { v4672_in = 65533; v4673_in = 3; goto b151; }
+b146:;
+#line 138
+  if (((i32)v1615) < 128) { v4671_in = 1; goto b150; }
+b147:;
+#line 138
+  if (((i32)v1615) < 2048) { v4671_in = 2; goto b150; }
+b148:;
+#line 138
+  if (((i32)v1615) < 65536) { v4671_in = 3; goto b150; }
+b149:;
+#line 138
+  v4671_in = 4;
+b150:;
 #line 138
   v4671 = v4671_in;
 #line 138
+  v5367 = (i32)v1615;
+#line 138
+  v4672_in = v5367; v4673_in = v4671;
+b151:;
+#line 138
   v4672 = v4672_in;
 #line 138
-  v5370 = (i64)v4672;
+  v4673 = v4673_in;
 #line 138
-  if (!(0 < v4672)) { goto b154; }
+  v5369 = (i64)v4673;
+#line 138
+  v5370 = v4673 + (-1);
+#line 138
+  v4674_in = v4672; v4675_in = v5370;
+b152:;
+#line 138
+  v4674 = v4674_in;
+#line 138
+  v4675 = v4675_in;
+#line 138
+  v5373 = (i64)v4675;
+#line 138
+  if (!(0 < v4675)) { goto b154; }
 b153:;
 #line 138
-  if (W_RARELY(!((u32)v4672 < (u32)v5347))) { w_a = (i64)((u32)v4672); w_b = (i64)v5347; w_site = 27 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v4675 < (u32)v5350))) { w_a = (i64)((u32)v4675); w_b = (i64)v5350; w_site = 27 + (w_a >> 63); goto panic; }
 #line 138
-  *(u8*)(v1613 + v5370) = (u8)(((u8)(((u8)v4671) & (u8)63)) | (u8)128);
+  *(u8*)(v1613 + v5373) = (u8)(((u8)(((u8)v4674) & (u8)63)) | (u8)128);
 #line 138
-  v5377 = v4671 >> 6;
+  v5380 = v4674 >> 6;
 #line 138
-  v5379 = v4672 + (-1);
+  v5382 = v4675 + (-1);
 #line 138
-  v4671_in = v5377; v4672_in = v5379; goto b152;
+  v4674_in = v5380; v4675_in = v5382; goto b152;
 b154:;
 #line 138
-  if (W_RARELY(!((u32)0 < (u32)v5347))) { w_a = 0ll; w_b = (i64)v5347; w_site = 27 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)0 < (u32)v5350))) { w_a = 0ll; w_b = (i64)v5350; w_site = 27 + (w_a >> 63); goto panic; }
 #line 138
-  *(u8*)v1613 = (u8)v4671;
+  *(u8*)v1613 = (u8)v4674;
 #line 138
-  if (!(1 < v4670)) { goto b156; }
+  if (!(1 < v4673)) { goto b156; }
 b155:;
 #line 138
   v1663 = *(u8*)v1613;
 #line 138
-  *(u8*)v1613 = (u8)(v1663 | ((u8)(~((u8)((u8)255 >> ((u32)v5366 & 7))))));
+  *(u8*)v1613 = (u8)(v1663 | ((u8)(~((u8)((u8)255 >> ((u32)v5369 & 7))))));
 b156:;
 #line 138
-  v5385 = v4666 + v4670;
+  v5388 = v4669 + v4673;
 #line 138
-  v4666_in = v5385; v4667_in = v5339; goto b141;
+  v4669_in = v5388; v4670_in = v5342; goto b141;
 b157:;
 #line 138
-  if (W_RARELY(!(v4666 <= v5335))) { w_a = (i64)((u32)v4666); w_b = (i64)((u32)v5335); w_site = 29 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!(v4669 <= v5338))) { w_a = (i64)((u32)v4669); w_b = (i64)((u32)v5338); w_site = 29 + (w_a >> 63); goto panic; }
 #line 74 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v5392 = (u64)v4666;
-  if (!(0 < v4666)) { v1688_in = v5392; goto b159; } v1676_in = v5392; v4673_in = 0;
+  v5395 = (u64)v4669;
+  if (!(0 < v4669)) { v1688_in = v5395; goto b159; } v1676_in = v5395; v4676_in = 0;
 b158:;
 #line 75
   v1676 = v1676_in;
 #line 75
-  v4673 = v4673_in;
-  v1682 = *(u8*)(v1597 + ((i64)v4673));
+  v4676 = v4676_in;
+  v1682 = *(u8*)(v1597 + ((i64)v4676));
 #line 76
   v1684 = (v1676 * 257ull) + ((u64)v1682);
 #line 76
-  v5395 = v4673 + 1;
+  v5398 = v4676 + 1;
 #line 76
-  if (v5395 < v4666) { v1676_in = v1684; v4673_in = v5395; goto b158; } v1688_in = v1684;
+  if (v5398 < v4669) { v1676_in = v1684; v4676_in = v5398; goto b158; } v1688_in = v1684;
 b159:;
 #line 75
   v1688 = v1688_in;
 #line 35
-  if (W_RARELY(!((u32)(v4658 + 5) < (u32)((i32)v2)))) { goto b161; }
+  if (W_RARELY(!((u32)(v4661 + 5) < (u32)((i32)v2)))) { goto b161; }
 b160:;
 #line 35
-  v1704 = v1 + v5333 * 24;
+  v1704 = v1 + v5336 * 24;
 #line 35
   *(u64*)v1704 = v1688;
 #line 35
@@ -60250,21 +62111,21 @@ b160:;
 #line 139
   w_move<u8, 3>((ptr)v1832 + 3ll, (ptr)v1771);
 #line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v5408 = ((i32)((i32)v0)) * 129525;
+  v5411 = ((i32)((i32)v0)) * 129525;
 #line 139 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   w_zero<u8, 4>((ptr)v1846);
 #line 139
-  *(u8*)((ptr)v1846 + 3ll) = (u8)(((u8)(((u8)v5408) & (u8)63)) | (u8)128);
+  *(u8*)((ptr)v1846 + 3ll) = (u8)(((u8)(((u8)v5411) & (u8)63)) | (u8)128);
 #line 139
-  v5410 = ((i32)((i64)v5408)) >> 6;
+  v5413 = ((i32)((i64)v5411)) >> 6;
 #line 139
-  *(u8*)((ptr)v1846 + 2ll) = (u8)(((u8)(((u8)v5410) & (u8)63)) | (u8)128);
+  *(u8*)((ptr)v1846 + 2ll) = (u8)(((u8)(((u8)v5413) & (u8)63)) | (u8)128);
 #line 139
-  v5413 = v5410 >> 6;
+  v5416 = v5413 >> 6;
 #line 139
-  *(u8*)((ptr)v1846 + 1ll) = (u8)(((u8)(((u8)v5413) & (u8)63)) | (u8)128);
+  *(u8*)((ptr)v1846 + 1ll) = (u8)(((u8)(((u8)v5416) & (u8)63)) | (u8)128);
 #line 139
-  *(u8*)(ptr)v1846 = (u8)(v5413 >> 6);
+  *(u8*)(ptr)v1846 = (u8)(v5416 >> 6);
 #line 139
   v1893 = *(u8*)(ptr)v1846;
 #line 139
@@ -60304,7 +62165,7 @@ b160:;
 #line 76
   v2697 = *(u8*)((ptr)v1907 + 9ll);
 #line 35
-  v1950 = v1 + ((i64)(v4658 + 4)) * 24;
+  v1950 = v1 + ((i64)(v4661 + 4)) * 24;
 #line 35
   *(u64*)v1950 = v2693 + ((u64)v2697);
 #line 35
@@ -60312,7 +62173,7 @@ b160:;
 #line 35
   *(u64*)(v1950 + 16ll) = 1ull;
 #line 35
-  v1960 = v1 + ((i64)(v4658 + 5)) * 24;
+  v1960 = v1 + ((i64)(v4661 + 5)) * 24;
 #line 35
   *(u64*)v1960 = 1ull;
 #line 35
@@ -60323,171 +62184,171 @@ b160:;
   w_finish(w); return;
 b161:;
 #line 35
-  v5425 = w_opaque(v5332);
+  v5428 = w_opaque(v5335);
 #line 35
-  v5428 = w_opaque((i32)v2);
+  v5431 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v5425 < (u32)v5428))) { w_a = (i64)((u32)v5425); w_b = (i64)((u32)v5428); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v5428 < (u32)v5431))) { w_a = (i64)((u32)v5428); w_b = (i64)((u32)v5431); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  v5435 = w_opaque(v4658);
-  v5437 = v5435 + 4;
+  v5438 = w_opaque(v4661);
+  v5440 = v5438 + 4;
 #line 35
-  if (W_RARELY(!((u32)v5437 < (u32)v5428))) { w_a = (i64)((u32)v5437); w_b = (i64)((u32)v5428); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v5440 < (u32)v5431))) { w_a = (i64)((u32)v5440); w_b = (i64)((u32)v5431); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = (i64)((u32)(v5435 + 5)); w_b = (i64)((u32)v5428); w_site = 7 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u32)(v5438 + 5)); w_b = (i64)((u32)v5431); w_site = 7 + (w_a >> 63); goto panic; }
 b162:;
 #line 35
-  v5450 = w_opaque(v5267);
+  v5453 = w_opaque(v5270);
 #line 35
-  v5453 = w_opaque((i32)v2);
+  v5456 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v5450 < (u32)v5453))) { w_a = (i64)((u32)v5450); w_b = (i64)((u32)v5453); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v5453 < (u32)v5456))) { w_a = (i64)((u32)v5453); w_b = (i64)((u32)v5456); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  v5460 = w_opaque(v4661);
+  v5463 = w_opaque(v4664);
 #line 137 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  { w_a = 0ll; w_b = (i64)((u32)v5460); w_site = 31 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = (i64)((u32)v5463); w_site = 31 + (w_a >> 63); goto panic; }
 b163:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v5464 = w_opaque(v4658);
+  v5467 = w_opaque(v4661);
 #line 35
-  v5467 = w_opaque((i32)v2);
+  v5470 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v5464 < (u32)v5467))) { w_a = (i64)((u32)v5464); w_b = (i64)((u32)v5467); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v5467 < (u32)v5470))) { w_a = (i64)((u32)v5467); w_b = (i64)((u32)v5470); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  v4418 = w_opaque(v5237);
+  v4418 = w_opaque(v5240);
 #line 133 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   if (W_RARELY(!((v4418 + v4418) <= 281474976710656ll))) { w_a = 0; w_b = 0; w_site = 33; goto panic; }
 #line 133
   { w_a = 0; w_b = 0; w_site = 33; goto panic; }
 b164:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v5477 = w_opaque((i32)v2);
+  v5480 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)29 < (u32)v5477))) { w_a = 29ll; w_b = (i64)((u32)v5477); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)29 < (u32)v5480))) { w_a = 29ll; w_b = (i64)((u32)v5480); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 30ll; w_b = (i64)((u32)v5477); w_site = 7 + (w_a >> 63); goto panic; }
+  { w_a = 30ll; w_b = (i64)((u32)v5480); w_site = 7 + (w_a >> 63); goto panic; }
 b165:;
 #line 35
-  v5487 = w_opaque((i32)v2);
+  v5490 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)24 < (u32)v5487))) { w_a = 24ll; w_b = (i64)((u32)v5487); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)24 < (u32)v5490))) { w_a = 24ll; w_b = (i64)((u32)v5490); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)25 < (u32)v5487))) { w_a = 25ll; w_b = (i64)((u32)v5487); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)25 < (u32)v5490))) { w_a = 25ll; w_b = (i64)((u32)v5490); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 26ll; w_b = (i64)((u32)v5487); w_site = 7 + (w_a >> 63); goto panic; }
+  { w_a = 26ll; w_b = (i64)((u32)v5490); w_site = 7 + (w_a >> 63); goto panic; }
 b166:;
 #line 35
-  v5501 = w_opaque((i32)v2);
+  v5504 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)14 < (u32)v5501))) { w_a = 14ll; w_b = (i64)((u32)v5501); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)14 < (u32)v5504))) { w_a = 14ll; w_b = (i64)((u32)v5504); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)15 < (u32)v5501))) { w_a = 15ll; w_b = (i64)((u32)v5501); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)15 < (u32)v5504))) { w_a = 15ll; w_b = (i64)((u32)v5504); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)16 < (u32)v5501))) { w_a = 16ll; w_b = (i64)((u32)v5501); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)16 < (u32)v5504))) { w_a = 16ll; w_b = (i64)((u32)v5504); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)17 < (u32)v5501))) { w_a = 17ll; w_b = (i64)((u32)v5501); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)17 < (u32)v5504))) { w_a = 17ll; w_b = (i64)((u32)v5504); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)18 < (u32)v5501))) { w_a = 18ll; w_b = (i64)((u32)v5501); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)18 < (u32)v5504))) { w_a = 18ll; w_b = (i64)((u32)v5504); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)19 < (u32)v5501))) { w_a = 19ll; w_b = (i64)((u32)v5501); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)19 < (u32)v5504))) { w_a = 19ll; w_b = (i64)((u32)v5504); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)20 < (u32)v5501))) { w_a = 20ll; w_b = (i64)((u32)v5501); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)20 < (u32)v5504))) { w_a = 20ll; w_b = (i64)((u32)v5504); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)21 < (u32)v5501))) { w_a = 21ll; w_b = (i64)((u32)v5501); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)21 < (u32)v5504))) { w_a = 21ll; w_b = (i64)((u32)v5504); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)22 < (u32)v5501))) { w_a = 22ll; w_b = (i64)((u32)v5501); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)22 < (u32)v5504))) { w_a = 22ll; w_b = (i64)((u32)v5504); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 23ll; w_b = (i64)((u32)v5501); w_site = 7 + (w_a >> 63); goto panic; }
+  { w_a = 23ll; w_b = (i64)((u32)v5504); w_site = 7 + (w_a >> 63); goto panic; }
 b167:;
 #line 35
-  v5542 = w_opaque((i32)v2);
+  v5545 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)12 < (u32)v5542))) { w_a = 12ll; w_b = (i64)((u32)v5542); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)12 < (u32)v5545))) { w_a = 12ll; w_b = (i64)((u32)v5545); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 13ll; w_b = (i64)((u32)v5542); w_site = 7 + (w_a >> 63); goto panic; }
+  { w_a = 13ll; w_b = (i64)((u32)v5545); w_site = 7 + (w_a >> 63); goto panic; }
 b168:;
 #line 35
-  v5552 = w_opaque((i32)v2);
+  v5555 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)7 < (u32)v5552))) { w_a = 7ll; w_b = (i64)((u32)v5552); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)7 < (u32)v5555))) { w_a = 7ll; w_b = (i64)((u32)v5555); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)8 < (u32)v5552))) { w_a = 8ll; w_b = (i64)((u32)v5552); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)8 < (u32)v5555))) { w_a = 8ll; w_b = (i64)((u32)v5555); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 9ll; w_b = (i64)((u32)v5552); w_site = 7 + (w_a >> 63); goto panic; }
+  { w_a = 9ll; w_b = (i64)((u32)v5555); w_site = 7 + (w_a >> 63); goto panic; }
 b169:;
 #line 35
-  v5565 = w_opaque((i32)v2);
+  v5568 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)1 < (u32)v5565))) { w_a = 1ll; w_b = (i64)((u32)v5565); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)1 < (u32)v5568))) { w_a = 1ll; w_b = (i64)((u32)v5568); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)2 < (u32)v5565))) { w_a = 2ll; w_b = (i64)((u32)v5565); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)2 < (u32)v5568))) { w_a = 2ll; w_b = (i64)((u32)v5568); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  v5574 = w_opaque((i32)v0);
+  v5577 = w_opaque((i32)v0);
 #line 22 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v5576 = v5574 * 4;
+  v5579 = v5577 * 4;
 #line 22
-  if (W_RARELY(!(4 <= v5576))) { w_a = 4ll; w_b = (i64)((u32)v5576); w_site = 34 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!(4 <= v5579))) { w_a = 4ll; w_b = (i64)((u32)v5579); w_site = 34 + (w_a >> 63); goto panic; }
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)3 < (u32)v5565))) { w_a = 3ll; w_b = (i64)((u32)v5565); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)3 < (u32)v5568))) { w_a = 3ll; w_b = (i64)((u32)v5568); w_site = 7 + (w_a >> 63); goto panic; }
 #line 25 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v5585 = v5574 + (-1);
+  v5588 = v5577 + (-1);
 #line 25
-  if (W_RARELY(!(0 <= v5585))) { w_a = (i64)v5585; w_b = 0ll; w_site = 36 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!(0 <= v5588))) { w_a = (i64)v5588; w_b = 0ll; w_site = 36 + (w_a >> 63); goto panic; }
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)4 < (u32)v5565))) { w_a = 4ll; w_b = (i64)((u32)v5565); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)4 < (u32)v5568))) { w_a = 4ll; w_b = (i64)((u32)v5568); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  if (W_RARELY(!((u32)5 < (u32)v5565))) { w_a = 5ll; w_b = (i64)((u32)v5565); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)5 < (u32)v5568))) { w_a = 5ll; w_b = (i64)((u32)v5568); w_site = 7 + (w_a >> 63); goto panic; }
 #line 35
-  { w_a = 6ll; w_b = (i64)((u32)v5565); w_site = 7 + (w_a >> 63); goto panic; }
+  { w_a = 6ll; w_b = (i64)((u32)v5568); w_site = 7 + (w_a >> 63); goto panic; }
 b170:;
 #line 17 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  v5600 = w_opaque((i32)v0);
+  v5603 = w_opaque((i32)v0);
 #line 17
-  if (W_RARELY(!(v5600 <= 3))) { w_a = (i64)((u32)v5600); w_b = 3ll; w_site = 38 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!(v5603 <= 3))) { w_a = (i64)((u32)v5603); w_b = 3ll; w_site = 38 + (w_a >> 63); goto panic; }
 #line 17
-  v5606 = w_opaque((i32)v2);
+  v5609 = w_opaque((i32)v2);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)0 < (u32)v5606))) { w_a = 0ll; w_b = (i64)((u32)v5606); w_site = 7 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)0 < (u32)v5609))) { w_a = 0ll; w_b = (i64)((u32)v5609); w_site = 7 + (w_a >> 63); goto panic; }
 #line 19 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
-  { w_a = 4ll; w_b = (i64)((u32)(5 - v5600)); w_site = 40 + (w_a >> 63); goto panic; }
+  { w_a = 4ll; w_b = (i64)((u32)(5 - v5603)); w_site = 40 + (w_a >> 63); goto panic; }
 #line 19
   panic: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft21_sequences_packed(const char* a) { weft21_sequences(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft21_sequences_fast_packed(const char* a) { weft21_sequences_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft22_sequences_packed(const char* a) { weft22_sequences(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft22_sequences_fast_packed(const char* a) { weft22_sequences_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 22
-namespace k22 {
-__device__ const __align__(16) u64 weft22_s0[2] = {0xb07050302};
-__device__ const __align__(16) u64 weft22_s2[2] = {0x70726177};
-__device__ const __align__(16) u64 weft22_s3[2] = {0x74666577};
-struct __align__(16) weft22_s1_type { ptr p0; u64 w8[1]; ptr p16; u64 w24[1]; };
-__device__ const weft22_s1_type weft22_s1[1] = {{
-  ((ptr)weft22_s2) + 0,
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 23
+namespace k23 {
+__device__ const __align__(16) u64 weft23_s0[2] = {0xb07050302};
+__device__ const __align__(16) u64 weft23_s2[2] = {0x70726177};
+__device__ const __align__(16) u64 weft23_s3[2] = {0x74666577};
+struct __align__(16) weft23_s1_type { ptr p0; u64 w8[1]; ptr p16; u64 w24[1]; };
+__device__ const weft23_s1_type weft23_s1[1] = {{
+  ((ptr)weft23_s2) + 0,
   {0x4},
-  ((ptr)weft22_s3) + 0,
+  ((ptr)weft23_s3) + 0,
   {0x4}}};
-__device__ const __align__(16) u64 weft22_s4[8] = {
+__device__ const __align__(16) u64 weft23_s4[8] = {
   0x100000000, 0x900000004, 0x1900000010, 0x3100000024,
   0x5100000040, 0x7900000064, 0xa900000090, 0xe1000000c4};
-__device__ const __align__(16) u64 weft22_s5[2] = {0x3ff6a09e667f3bcd, 0xfff0000000000000};
-__device__ const __align__(16) u64 weft22_s7[2] = {0x65746167656e};
-__device__ const __align__(16) u64 weft22_s8[2] = {0x6563697774};
-struct __align__(16) weft22_s6_type { ptr p0; u64 w8[3]; ptr p32; u64 w40[3]; };
-__device__ const weft22_s6_type weft22_s6[1] = {{
-  ((ptr)weft22_s7) + 0,
+__device__ const __align__(16) u64 weft23_s5[2] = {0x3ff6a09e667f3bcd, 0xfff0000000000000};
+__device__ const __align__(16) u64 weft23_s7[2] = {0x65746167656e};
+__device__ const __align__(16) u64 weft23_s8[2] = {0x6563697774};
+struct __align__(16) weft23_s6_type { ptr p0; u64 w8[3]; ptr p32; u64 w40[3]; };
+__device__ const weft23_s6_type weft23_s6[1] = {{
+  ((ptr)weft23_s7) + 0,
   {0x6, 0x1},
-  ((ptr)weft22_s8) + 0,
+  ((ptr)weft23_s8) + 0,
   {0x5, 0x2}}};
-__device__ const __align__(16) u64 weft22_s9[1024] = {};
-__device__ const __align__(16) u64 weft22_s10[2] = {0x6572756c696166};
-__device__ const __align__(16) u64 weft22_s11[2] = {0x646579617266};
-__device__ const __align__(16) u64 weft22_s12[2] = {0x3837363534333231, 0x39};
-__device__ const __align__(16) u64 weft22_s13[128] = {
+__device__ const __align__(16) u64 weft23_s9[1024] = {};
+__device__ const __align__(16) u64 weft23_s10[2] = {0x6572756c696166};
+__device__ const __align__(16) u64 weft23_s11[2] = {0x646579617266};
+__device__ const __align__(16) u64 weft23_s12[2] = {0x3837363534333231, 0x39};
+__device__ const __align__(16) u64 weft23_s13[128] = {
   0x7707309600000000, 0x990951baee0e612c, 0x706af48f076dc419, 0x9e6495a3e963a535,
   0x79dcb8a40edb8832, 0x97d2d988e0d5e91e, 0x7eb17cbd09b64c2b, 0x90bf1d91e7b82d07,
   0x6ab020f21db71064, 0x84be41def3b97148, 0x6ddde4eb1adad47d, 0x83d385c7f4d4b551,
@@ -60520,17 +62381,17 @@ __device__ const __align__(16) u64 weft22_s13[128] = {
   0xd9d65adcaed16a4a, 0x37d83bf040df0b66, 0xdebb9ec5a9bcae53, 0x30b5ffe947b2cf7f,
   0xcabac28abdbdf21c, 0x24b4a3a653b39330, 0xcdd70693bad03605, 0x23d967bf54de5729,
   0xc4614ab8b3667a2e, 0x2a6f2b945d681b02, 0xc30c8ea1b40bbe37, 0x2d02ef8d5a05df1b};
-struct __align__(16) weft22_s15_type { u64 w0[2]; ptr p16; u64 w24[1]; };
-__device__ weft22_s15_type weft22_s15[1] = {{
+struct __align__(16) weft23_s15_type { u64 w0[2]; ptr p16; u64 w24[1]; };
+__device__ weft23_s15_type weft23_s15[1] = {{
   {0x5},
   nullptr,
   {}}};
-struct __align__(16) weft22_s14_type { u64 w0[2]; ptr p16; u64 w24[1]; };
-__device__ const weft22_s14_type weft22_s14[1] = {{
+struct __align__(16) weft23_s14_type { u64 w0[2]; ptr p16; u64 w24[1]; };
+__device__ const weft23_s14_type weft23_s14[1] = {{
   {0x4},
-  ((ptr)weft22_s15) + 0,
+  ((ptr)weft23_s15) + 0,
   {}}};
-extern "C" __global__ void weft22_tables(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+extern "C" __global__ void weft23_tables(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   bool v321;
   i32 v90, v882, v831_in, v831, v832_in, v832, v915, v927, v833_in, v833, v930, v939, v834_in, v834, v942, v950;
   i32 v958, v969, v980;
@@ -60547,7 +62408,7 @@ extern "C" __global__ void weft22_tables(const __grid_constant__ w_launch launch
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-  weft22_s15->p16 = ((ptr)weft22_s14) + 0;
+  weft23_s15->p16 = ((ptr)weft23_s14) + 0;
   v989 = w_open(w, v989_arena);
 #line 50 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
   v837 = (i64)((u64)v0 * (u64)4ll);
@@ -60555,7 +62416,7 @@ extern "C" __global__ void weft22_tables(const __grid_constant__ w_launch launch
   if (W_RARELY(!((bool)(((bool)(((u64)v837 < (u64)5ll) & ((u64)0ll < (u64)v2))) & ((u64)((i64)((u64)v0 * (u64)2ll)) < (u64)5ll))))) { goto b34; }
 b1:;
 #line 50
-  v9 = *(u8*)(((ptr)weft22_s0) + ((i64)((i32)((u32)((i32)v0) * (u32)4))));
+  v9 = *(u8*)(((ptr)weft23_s0) + ((i64)((i32)((u32)((i32)v0) * (u32)4))));
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   *(u64*)v1 = (u64)v9;
 #line 35
@@ -60563,7 +62424,7 @@ b1:;
 #line 35
   *(u64*)(v1 + 16ll) = 1ull;
 #line 51 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  if ((((ptr)weft22_s0) + 2ll) == (((ptr)weft22_s0) + ((i64)((i32)((u32)((i32)v0) * (u32)2))))) { v26_in = 1ull; goto b3; }
+  if ((((ptr)weft23_s0) + 2ll) == (((ptr)weft23_s0) + ((i64)((i32)((u32)((i32)v0) * (u32)2))))) { v26_in = 1ull; goto b3; }
 b2:;
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v26_in = 0ull;
@@ -60580,7 +62441,7 @@ b4:;
 #line 35
   *(u64*)(v1 + 40ll) = 1ull;
 #line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v37 = ((ptr)weft22_s1) + ((i64)((i32)v0)) * 16;
+  v37 = ((ptr)weft23_s1) + ((i64)((i32)v0)) * 16;
 #line 52
   v38 = *(ptr*)v37;
 #line 52
@@ -60619,7 +62480,7 @@ b7:;
 #line 35
   *(u64*)(v1 + 88ll) = 1ull;
 #line 54 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v90 = *(i32*)(((ptr)weft22_s4) + ((i64)(((i32)v0) * 15)) * 4);
+  v90 = *(i32*)(((ptr)weft23_s4) + ((i64)(((i32)v0) * 15)) * 4);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   *(u64*)(v1 + 96ll) = (u64)v90;
 #line 35
@@ -60631,7 +62492,7 @@ b7:;
 #line 55
   v883 = (i64)v882;
 #line 55
-  v104 = *(f64*)(((ptr)weft22_s5) + v883 * 8);
+  v104 = *(f64*)(((ptr)weft23_s5) + v883 * 8);
 #line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   if (!(v104 == v104)) { v109_in = 1ull; goto b9; }
 b8:;
@@ -60651,7 +62512,7 @@ b9:;
 #line 35
   *(u64*)(v1 + 136ll) = 1ull;
 #line 56 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v119 = *(f64*)(((ptr)weft22_s5) + ((i64)((i32)v0)) * 8);
+  v119 = *(f64*)(((ptr)weft23_s5) + ((i64)((i32)v0)) * 8);
 #line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   if (!(v119 == v119)) { v124_in = 1ull; goto b11; }
 b10:;
@@ -60678,7 +62539,7 @@ b12:;
 #line 35
   *(u64*)(v1 + 184ll) = 1ull;
 #line 58 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v141 = ((ptr)weft22_s6) + ((i64)((i32)v0)) * 32;
+  v141 = ((ptr)weft23_s6) + ((i64)((i32)v0)) * 32;
 #line 58
   v143 = *(u32*)(v141 + 16ll);
 #line 58
@@ -60718,7 +62579,7 @@ b16:;
 #line 35
   *(u64*)(v1 + 232ll) = 1ull;
 #line 60 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v174 = *(i64*)(((ptr)weft22_s9) + ((i64)(((i32)v0) * 1000)) * 8);
+  v174 = *(i64*)(((ptr)weft23_s9) + ((i64)(((i32)v0) * 1000)) * 8);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   *(u64*)(v1 + 240ll) = (u64)v174;
 #line 35
@@ -60726,10 +62587,10 @@ b16:;
 #line 35
   *(u64*)(v1 + 256ll) = 1ull;
 #line 203 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  if (v882 == 0) { v831_in = 6; v548_in = ((ptr)weft22_s11); v549_in = 6ull; goto b18; }
+  if (v882 == 0) { v831_in = 6; v548_in = ((ptr)weft23_s11); v549_in = 6ull; goto b18; }
 b17:;
 #line 66 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v831_in = 7; v548_in = ((ptr)weft22_s10); v549_in = 7ull;
+  v831_in = 7; v548_in = ((ptr)weft23_s10); v549_in = 7ull;
 b18:;
 #line 66
   v831 = v831_in;
@@ -60794,7 +62655,7 @@ b21:;
 #line 73
   w_zero<u8>(v273, v928);
 #line 73
-  w_move<u8>(v273, ((ptr)weft22_s12) + v883, v928);
+  w_move<u8>(v273, ((ptr)weft23_s12) + v883, v928);
 #line 73
   v277_in = 4294967295u; v833_in = -1;
 b22:;
@@ -60811,7 +62672,7 @@ b22:;
 b23:;
 #line 73
   v285 = *(u8*)(v273 + v931);
-  v292 = *(u32*)(((ptr)weft22_s13) + ((i64)((i32)((i64)((u8)(((u8)v277) ^ v285))))) * 4);
+  v292 = *(u32*)(((ptr)weft23_s13) + ((i64)((i32)((i64)((u8)(((u8)v277) ^ v285))))) * 4);
 #line 74
   v294 = v292 ^ (v277 >> 8);
 #line 74
@@ -60828,7 +62689,7 @@ b24:;
 #line 40
   v939 = ((i32)v0) * 5;
 #line 79 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v309_in = ((ptr)weft22_s14); v834_in = 0;
+  v309_in = ((ptr)weft23_s14); v834_in = 0;
 b25:;
 #line 79
   v309 = v309_in;
@@ -60935,7 +62796,7 @@ b34:;
 #line 51
   panic_b34: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
-extern "C" __global__ void weft22_tables_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+extern "C" __global__ void weft23_tables_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
   bool v329;
   i32 v88, v890, v829_in, v829, v830_in, v830, v929, v942, v831_in, v831, v945, v958, v832_in, v832, v961, v970;
   i32 v976, v986, v1000, v1010, v1022, v1028, v1034, v1040, v1046;
@@ -60954,7 +62815,7 @@ extern "C" __global__ void weft22_tables_fast(const __grid_constant__ w_launch l
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-  weft22_s15->p16 = ((ptr)weft22_s14) + 0;
+  weft23_s15->p16 = ((ptr)weft23_s14) + 0;
   v1052 = w_open(w, v1052_arena);
 #line 50 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
   v838 = ((i64)((u32)((i32)v0))) * 4ll;
@@ -60962,7 +62823,7 @@ extern "C" __global__ void weft22_tables_fast(const __grid_constant__ w_launch l
   if (W_RARELY(!((bool)(((u64)v838 < (u64)5ll) & ((u32)0 < (u32)((i32)v2)))))) { goto b34; }
 b1:;
 #line 50
-  v7 = *(u8*)(((ptr)weft22_s0) + ((i64)(((i32)v0) * 4)));
+  v7 = *(u8*)(((ptr)weft23_s0) + ((i64)(((i32)v0) * 4)));
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v826 = (v1 + 8ll) + (-8ll);
 #line 35
@@ -60972,7 +62833,7 @@ b1:;
 #line 35
   *(u64*)(v1 + 16ll) = 1ull;
 #line 51 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  if ((((ptr)weft22_s0) + 2ll) == (((ptr)weft22_s0) + ((i64)(((i32)v0) * 2)))) { v24_in = 1ull; goto b3; }
+  if ((((ptr)weft23_s0) + 2ll) == (((ptr)weft23_s0) + ((i64)(((i32)v0) * 2)))) { v24_in = 1ull; goto b3; }
 b2:;
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v24_in = 0ull;
@@ -60991,7 +62852,7 @@ b4:;
 #line 35
   *(wide*)v823 = v824;
 #line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v35 = ((ptr)weft22_s1) + ((i64)((i32)v0)) * 16;
+  v35 = ((ptr)weft23_s1) + ((i64)((i32)v0)) * 16;
 #line 52
   v36 = *(ptr*)v35;
 #line 52
@@ -61036,7 +62897,7 @@ b7:;
 #line 35
   *(wide*)v817 = v818;
 #line 54 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v88 = *(i32*)(((ptr)weft22_s4) + ((i64)(((i32)v0) * 15)) * 4);
+  v88 = *(i32*)(((ptr)weft23_s4) + ((i64)(((i32)v0) * 15)) * 4);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v820 = (v1 + 104ll) + (-8ll);
 #line 35
@@ -61050,7 +62911,7 @@ b7:;
 #line 55
   v891 = (i64)v890;
 #line 55
-  v102 = *(f64*)(((ptr)weft22_s5) + v891 * 8);
+  v102 = *(f64*)(((ptr)weft23_s5) + v891 * 8);
 #line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   if (!(v102 == v102)) { v107_in = 1ull; goto b9; }
 b8:;
@@ -61072,7 +62933,7 @@ b9:;
 #line 35
   *(wide*)v775 = v776;
 #line 56 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v117 = *(f64*)(((ptr)weft22_s5) + ((i64)((i32)v0)) * 8);
+  v117 = *(f64*)(((ptr)weft23_s5) + ((i64)((i32)v0)) * 8);
 #line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   if (!(v117 == v117)) { v122_in = 1ull; goto b11; }
 b10:;
@@ -61105,7 +62966,7 @@ b12:;
 #line 35
   *(wide*)v808 = v809;
 #line 58 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v139 = ((ptr)weft22_s6) + ((i64)((i32)v0)) * 32;
+  v139 = ((ptr)weft23_s6) + ((i64)((i32)v0)) * 32;
 #line 58
   v141 = *(u32*)(v139 + 16ll);
 #line 58
@@ -61151,7 +63012,7 @@ b16:;
 #line 35
   *(wide*)v796 = v797;
 #line 60 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v175 = *(i64*)(((ptr)weft22_s9) + ((i64)(((i32)v0) * 1000)) * 8);
+  v175 = *(i64*)(((ptr)weft23_s9) + ((i64)(((i32)v0) * 1000)) * 8);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v799 = (v1 + 248ll) + (-8ll);
 #line 35
@@ -61161,10 +63022,10 @@ b16:;
 #line 35
   *(u64*)(v1 + 256ll) = 1ull;
 #line 203 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  if (v890 == 0) { v829_in = 6; v490_in = ((ptr)weft22_s11); v491_in = 6ull; goto b18; }
+  if (v890 == 0) { v829_in = 6; v490_in = ((ptr)weft23_s11); v491_in = 6ull; goto b18; }
 b17:;
 #line 66 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v829_in = 7; v490_in = ((ptr)weft22_s10); v491_in = 7ull;
+  v829_in = 7; v490_in = ((ptr)weft23_s10); v491_in = 7ull;
 b18:;
 #line 66
   v829 = v829_in;
@@ -61233,7 +63094,7 @@ b21:;
 #line 73
   w_zero<u8>(v281, v943);
 #line 73
-  w_move<u8>(v281, ((ptr)weft22_s12) + v891, v943);
+  w_move<u8>(v281, ((ptr)weft23_s12) + v891, v943);
 #line 73
   v285_in = 4294967295u; v831_in = -1;
 b22:;
@@ -61250,7 +63111,7 @@ b22:;
 b23:;
 #line 73
   v293 = *(u8*)(v281 + v946);
-  v300 = *(u32*)(((ptr)weft22_s13) + ((i64)((i32)((i64)((u8)(((u8)v285) ^ v293))))) * 4);
+  v300 = *(u32*)(((ptr)weft23_s13) + ((i64)((i32)((i64)((u8)(((u8)v285) ^ v293))))) * 4);
 #line 74
   v302 = v300 ^ (v285 >> 8);
 #line 74
@@ -61269,7 +63130,7 @@ b24:;
 #line 40
   v958 = ((i32)v0) * 5;
 #line 79 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v317_in = ((ptr)weft22_s14); v832_in = 0;
+  v317_in = ((ptr)weft23_s14); v832_in = 0;
 b25:;
 #line 79
   v317 = v317_in;
@@ -61379,16 +63240,16 @@ b34:;
   panic_b34: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft22_tables_packed(const char* a) { weft22_tables(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft22_tables_fast_packed(const char* a) { weft22_tables_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft23_tables_packed(const char* a) { weft23_tables(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft23_tables_fast_packed(const char* a) { weft23_tables_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 23
-namespace k23 {
-__device__ const __align__(16) u64 weft23_s0[2] = {0x74666577};
-__device__ const __align__(16) u64 weft23_s1[2] = {0x746665772061};
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 24
+namespace k24 {
+__device__ const __align__(16) u64 weft24_s0[2] = {0x74666577};
+__device__ const __align__(16) u64 weft24_s1[2] = {0x746665772061};
 W_CALL ptr f0_langtest_node_insert(w_thread& w, ptr v0, i64 v1, ptr v59);
 W_CALL void f1_langtest_node_walk(w_thread& w, ptr v0, u32 v1, ptr v2);
 W_CALL ptr f0_langtest_node_insert(w_thread& w, ptr v0, i64 v1, ptr v59) {
@@ -61481,7 +63342,7 @@ b2:;
 #line 193
   w.depth--; return;
 }
-extern "C" __global__ void weft23_values(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+extern "C" __global__ void weft24_values(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   bool v14, v4884, v4889, v5251, v530, v587, v5332, v742, v819, v885, v911, v912, v4736;
   i8 v18, v20, v22, v80, v532, v533, v534, v584, v589, v590, v591;
   i32 v64, v83, v5079, v5209, v5212, v4956_in, v4956, v4957_in, v4957, v4958_in, v4958, v4959_in, v4959, v5217, v5220, v4960_in;
@@ -62275,7 +64136,7 @@ b22:;
 #line 42
   v5267 = ((i32)v0) + (-1);
 #line 42
-  v499 = ((ptr)weft23_s0) + ((i64)v5267);
+  v499 = ((ptr)weft24_s0) + ((i64)v5267);
 #line 42
   v5270 = 4 - v5267;
 #line 123 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
@@ -62316,7 +64177,7 @@ b22:;
   *(ptr*)v518 = (ptr)0;
 #line 123
   *(i16*)((ptr)v501 + 48ll) = (i16)0;
-  *(ptr*)v514 = ((ptr)weft23_s1) + v5080;
+  *(ptr*)v514 = ((ptr)weft24_s1) + v5080;
 #line 124
   *(i64*)v516 = (i64)(6 - v5079);
   v530 = *(bool*)(ptr)v501;
@@ -63700,27 +65561,28 @@ b160:;
 #line 35
   panic_b160: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
-extern "C" __global__ void weft23_values_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
-  bool v12, v4899, v4846, v4851, v528, v585, v5408, v740, v817, v883, v909, v910, v4710;
+extern "C" __global__ void weft24_values_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+  bool v12, v4899, v4846, v4851, v528, v585, v5410, v740, v817, v883, v909, v910, v4710;
   i8 v16, v18, v20, v78, v530, v531, v532, v582, v587, v588, v589;
-  i32 v4934, v4919_in, v4919, v4920_in, v4920, v62, v81, v4985, v4987, v4990, v4993, v5001, v5007, v4921_in, v4921, v5117;
-  i32 v5256, v5259, v5262, v4922_in, v4922, v4923_in, v4923, v4924_in, v4924, v4925_in, v4925, v5267, v5270, v4926_in, v4926, v4927_in;
-  i32 v4927, v4928_in, v4928, v5300, v5321, v5324, v5327, v4929_in, v4929, v5336, v5347, v4930_in, v4930, v5355, v5366, v5378;
-  i32 v5405, v5416, v5435, v5465, v5480, v4931_in, v4931, v5483, v5496, v5499, v4932_in, v4932, v5511, v5571, v5574, v5581;
-  i32 v5583, v5590, v5597, v5604, v5617, v5620, v5626, v5629, v5636, v5644, v5647, v5654, v5662, v5665, v5671, v5674;
-  i32 v5681, v5683, v5696, v5699, v5707, v5712, v5715, v5722, v5731, v5736, v5739, v5746, v5753, v5760, v5767, v5774;
-  i32 v5781, v5788, v5798;
-  i64 v4935, v4938, v14, v24, v5005, v5024, v5028, v3703, v3714, v3725, v241, v5118, v246, v259, v263, v265;
-  i64 v2201, v2215, v2229, v2243, v2257, v2271, v2285, v2299, v5141, v2313, v2327, v2341, v2355, v2369, v2383, v2397;
-  i64 v5148, v2411, v2425, v2439, v2453, v2467, v2481, v2495, v5155, v2509, v2523, v2537, v2551, v2565, v2579, v2593;
-  i64 v5162, v2607, v2621, v2635, v2649, v2663, v2677, v2691, v5169, v2705, v2719, v2733, v2747, v2761, v2775, v2789;
-  i64 v5176, v2803, v2817, v2831, v2845, v2859, v2873, v2887, v5183, v2901, v2915, v2929, v2943, v2957, v2971, v2985;
-  i64 v5190, v2999, v3013, v3027, v3041, v3055, v3069, v3083, v5197, v3097, v3111, v3125, v3139, v3153, v3167, v3181;
-  i64 v5204, v3195, v3209, v3223, v3237, v3251, v3265, v3279, v5211, v3293, v3307, v3321, v3335, v3349, v3363, v3377;
-  i64 v5218, v3391, v3405, v3419, v3433, v3447, v3461, v3475, v5225, v3489, v3503, v3517, v3531, v3545, v3559, v3573;
-  i64 v5232, v3587, v355, v357, v359, v5257, v5301, v468_in, v468, v5307, v477, v480, v5322, v529, v535, v5335;
-  i64 v5348, v586, v592, v5354, v5367, v5379, v706, v709, v721, v724, v5406, v743, v745, v5417, v781, v796;
-  i64 v5436, v5466, v854_in, v854, v5469, v870, v877, v5473, v885, v5481, v912, v915, v921, v5497, v950, v5553;
+  i32 v4936, v4921_in, v4921, v4922_in, v4922, v62, v81, v4987, v4989, v4992, v4995, v5003, v5009, v4923_in, v4923, v5119;
+  i32 v5258, v5261, v5264, v4924_in, v4924, v4925_in, v4925, v4926_in, v4926, v4927_in, v4927, v5269, v5272, v4928_in, v4928, v4929_in;
+  i32 v4929, v4930_in, v4930, v5302, v5323, v5326, v5329, v4931_in, v4931, v5338, v5349, v4932_in, v4932, v5357, v5368, v5380;
+  i32 v5407, v5418, v5437, v5467, v5482, v4933_in, v4933, v5485, v5498, v5501, v4934_in, v4934, v5513, v5573, v5576, v5583;
+  i32 v5585, v5592, v5599, v5606, v5619, v5622, v5628, v5631, v5638, v5646, v5649, v5656, v5664, v5667, v5673, v5676;
+  i32 v5683, v5685, v5698, v5701, v5709, v5714, v5717, v5724, v5733, v5738, v5741, v5748, v5755, v5762, v5769, v5776;
+  i32 v5783, v5790, v5800;
+  i64 v4937, v4940, v14, v24, v5007, v5026, v5030, v3703, v3714, v3725, v241, v5120, v246, v259, v263, v265;
+  i64 v2201, v2215, v2229, v2243, v2257, v2271, v2285, v2299, v5143, v2313, v2327, v2341, v2355, v2369, v2383, v2397;
+  i64 v5150, v2411, v2425, v2439, v2453, v2467, v2481, v2495, v5157, v2509, v2523, v2537, v2551, v2565, v2579, v2593;
+  i64 v5164, v2607, v2621, v2635, v2649, v2663, v2677, v2691, v5171, v2705, v2719, v2733, v2747, v2761, v2775, v2789;
+  i64 v5178, v2803, v2817, v2831, v2845, v2859, v2873, v2887, v5185, v2901, v2915, v2929, v2943, v2957, v2971, v2985;
+  i64 v5192, v2999, v3013, v3027, v3041, v3055, v3069, v3083, v5199, v3097, v3111, v3125, v3139, v3153, v3167, v3181;
+  i64 v5206, v3195, v3209, v3223, v3237, v3251, v3265, v3279, v5213, v3293, v3307, v3321, v3335, v3349, v3363, v3377;
+  i64 v5220, v3391, v3405, v3419, v3433, v3447, v3461, v3475, v5227, v3489, v3503, v3517, v3531, v3545, v3559, v3573;
+  i64 v5234, v3587, v355, v357, v359, v5259, v5303, v468_in, v468, v5309, v4920, v477, v480, v5324, v529, v535;
+  i64 v5337, v5350, v586, v592, v5356, v5369, v5381, v706, v709, v721, v724, v5408, v743, v745, v5419, v781;
+  i64 v796, v5438, v5468, v854_in, v854, v5471, v4919, v870, v877, v5475, v885, v5483, v912, v915, v921, v5499;
+  i64 v950, v5555;
   u8 v556, v560, v613, v617;
   u64 v48_in, v48, v409, v482, v569_in, v569, v626_in, v626, v670_in, v670, v691_in, v691, v762_in, v762, v824, v826;
   u64 v951;
@@ -63736,7 +65598,7 @@ extern "C" __global__ void weft23_values_fast(const __grid_constant__ w_launch l
   f64 v1453, v1462, v1463, v1472, v1473, v1482, v1483, v1492, v1493, v1502, v1503, v1512, v1513, v1522, v1523, v1532;
   f64 v1533, v1542, v1543, v1552, v1553, v1562, v1563, v1572, v1573, v1582, v1583, v1592, v1593, v1602, v1603, v1612;
   f64 v1613;
-  ptr v5811, v15, v17, v26, v51, v61, v66, v86, v111, v113, v135, v158, v187, v216, v225, v227;
+  ptr v5813, v15, v17, v26, v51, v61, v66, v86, v111, v113, v135, v158, v187, v216, v225, v227;
   ptr v239, v251, v258, v270, v300, v328, v342, v344, v356, v375, v385, v412, v449, v485, v497, v502;
   ptr v504, v506, v508, v510, v512, v514, v516, v534, v536, v572, v581, v591, v593, v629, v673, v4225;
   ptr v4226, v4227, v4228, v4229, v4230, v4231, v4232, v4233, v4234, v4235, v4236, v4237, v4238, v4239, v4240, v4241;
@@ -63744,7 +65606,7 @@ extern "C" __global__ void weft23_values_fast(const __grid_constant__ w_launch l
   ptr v4258, v4259, v4260, v4261, v4262, v4263, v694, v713, v728, v738_in, v738, v750, v765, v777, v780, v800;
   ptr v813, v815_in, v815, v830, v844, v856, v866, v873, v881, v890, v901_in, v901, v903, v925, v935_in, v935;
   ptr v940_0, v954, v964, v987, v1001, v1010, v1019;
-  w_arena v5811_arena;
+  w_arena v5813_arena;
   __align__(16) char v8[56];
   __align__(16) char v10[800];
   __align__(16) char v105[24];
@@ -63775,20 +65637,20 @@ extern "C" __global__ void weft23_values_fast(const __grid_constant__ w_launch l
   u32 w_site;
   w_thread w = {launch};
   w.stack_top = w_stack_pointer();
-  v5811 = w_open(w, v5811_arena);
+  v5813 = w_open(w, v5813_arena);
 #line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v4934 = ((i32)v0) * 2;
+  v4936 = ((i32)v0) * 2;
 #line 40
-  v4935 = (i64)v4934;
+  v4937 = (i64)v4936;
 #line 30 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
-  if (!(0 < v4934)) { v4921_in = 0; goto b13; } v4919_in = 0; v4920_in = 0;
+  if (!(0 < v4936)) { v4923_in = 0; goto b13; } v4921_in = 0; v4922_in = 0;
 b1:;
 #line 30
-  v4919 = v4919_in;
+  v4921 = v4921_in;
 #line 30
-  v4920 = v4920_in;
+  v4922 = v4922_in;
 #line 30
-  v4938 = (i64)v4919;
+  v4940 = (i64)v4921;
 #line 32
   w_zero<u64, 56>((ptr)v8);
   w_zero<u32>((ptr)v10, 800ll);
@@ -63842,12 +65704,12 @@ b10:;
 #line 38 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
   v48 = v48_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v4899 = (bool)(((bool)(((u32)v4919 < (u32)((i32)v2)) & ((u64)(((i64)((u32)((i32)v0))) * 150ll) < (u64)200ll))) & ((u32)(v4919 + 1) < (u32)((i32)v2)));
+  v4899 = (bool)(((bool)(((u32)v4921 < (u32)((i32)v2)) & ((u64)(((i64)((u32)((i32)v0))) * 150ll) < (u64)200ll))) & ((u32)(v4921 + 1) < (u32)((i32)v2)));
 #line 35
-  if (W_RARELY(!((bool)(((bool)(v4899 & ((u32)((i32)v0) < (u32)3))) & ((u32)(v4919 + 2) < (u32)((i32)v2)))))) { goto b12; }
+  if (W_RARELY(!((bool)(((bool)(v4899 & ((u32)((i32)v0) < (u32)3))) & ((u32)(v4921 + 2) < (u32)((i32)v2)))))) { goto b12; }
 b11:;
 #line 35
-  v51 = v1 + v4938 * 24;
+  v51 = v1 + v4940 * 24;
 #line 35
   *(u64*)v51 = v48;
 #line 35
@@ -63859,7 +65721,7 @@ b11:;
 #line 39
   v62 = *(i32*)v61;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v66 = v1 + ((i64)(v4919 + 1)) * 24;
+  v66 = v1 + ((i64)(v4921 + 1)) * 24;
 #line 35
   *(u64*)v66 = (u64)v62;
 #line 35
@@ -63874,46 +65736,46 @@ b11:;
 #line 42
   v81 = *(i32*)((ptr)v10 + 600ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v86 = v1 + ((i64)(v4919 + 2)) * 24;
+  v86 = v1 + ((i64)(v4921 + 2)) * 24;
 #line 35
   *(u64*)v86 = (u64)((i32)((u32)((i32)v78) + (u32)v81));
 #line 35
   *(u64*)(v86 + 8ll) = 3ull;
 #line 35
   *(u64*)(v86 + 16ll) = 1ull;
-  v4985 = v4919 + 3;
+  v4987 = v4921 + 3;
 #line 42 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
-  v4987 = v4920 + 1;
+  v4989 = v4922 + 1;
 #line 42
-  if (v4987 < v4934) { v4919_in = v4985; v4920_in = v4987; goto b1; } v4921_in = v4985; goto b13;
+  if (v4989 < v4936) { v4921_in = v4987; v4922_in = v4989; goto b1; } v4923_in = v4987; goto b13;
 b12:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v4990 = w_opaque(v4919);
+  v4992 = w_opaque(v4921);
 #line 35
-  v4993 = w_opaque((i32)v2);
+  v4995 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v4990 < (u32)v4993))) { w_a = (i64)((u32)v4990); w_b = (i64)((u32)v4993); w_site = 6 + (w_a >> 63); goto panic_b12; }
+  if (W_RARELY(!((u32)v4992 < (u32)v4995))) { w_a = (i64)((u32)v4992); w_b = (i64)((u32)v4995); w_site = 6 + (w_a >> 63); goto panic_b12; }
 #line 35
-  v5001 = w_opaque((i32)v0);
+  v5003 = w_opaque((i32)v0);
 #line 40
-  v5005 = ((i64)((u32)v5001)) * 150ll;
+  v5007 = ((i64)((u32)v5003)) * 150ll;
 #line 39 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
-  if (W_RARELY(!((u64)v5005 < (u64)200ll))) { w_a = v5005; w_b = 200ll; w_site = 8 + (w_a >> 63); goto panic_b12; }
+  if (W_RARELY(!((u64)v5007 < (u64)200ll))) { w_a = v5007; w_b = 200ll; w_site = 8 + (w_a >> 63); goto panic_b12; }
 #line 36 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v5007 = v4990 + 1;
+  v5009 = v4992 + 1;
 #line 35
-  if (W_RARELY(!((u32)v5007 < (u32)v4993))) { w_a = (i64)((u32)v5007); w_b = (i64)((u32)v4993); w_site = 6 + (w_a >> 63); goto panic_b12; }
+  if (W_RARELY(!((u32)v5009 < (u32)v4995))) { w_a = (i64)((u32)v5009); w_b = (i64)((u32)v4995); w_site = 6 + (w_a >> 63); goto panic_b12; }
 #line 41 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
-  if (W_RARELY(!((u32)v5001 < (u32)3))) { w_a = (i64)((u32)v5001); w_b = 3ll; w_site = 10 + (w_a >> 63); goto panic_b12; }
+  if (W_RARELY(!((u32)v5003 < (u32)3))) { w_a = (i64)((u32)v5003); w_b = 3ll; w_site = 10 + (w_a >> 63); goto panic_b12; }
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  { w_a = (i64)((u32)(v4990 + 2)); w_b = (i64)((u32)v4993); w_site = 6 + (w_a >> 63); goto panic_b12; }
+  { w_a = (i64)((u32)(v4992 + 2)); w_b = (i64)((u32)v4995); w_site = 6 + (w_a >> 63); goto panic_b12; }
 b13:;
 #line 35
-  v4921 = v4921_in;
+  v4923 = v4923_in;
 #line 35
-  v5024 = (i64)v4921;
+  v5026 = (i64)v4923;
 #line 40
-  v5028 = ((i64)((u32)((i32)v0))) * 3ll;
+  v5030 = ((i64)((u32)((i32)v0))) * 3ll;
 #line 58 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
   w_zero<u64, 24>((ptr)v105);
 #line 58
@@ -63925,19 +65787,19 @@ b13:;
 #line 58
   v113 = (ptr)v105 + 16ll;
 #line 58
-  *(i64*)v113 = v5028;
-  v4846 = (bool)(((bool)(((bool)(((bool)(((bool)(((u32)((i32)v0) < (u32)3) & ((u32)v4921 < (u32)((i32)v2)))) & ((u32)(v4921 + 1) < (u32)((i32)v2)))) & ((u32)(v4921 + 2) < (u32)((i32)v2)))) & ((u32)(v4921 + 3) < (u32)((i32)v2)))) & ((u32)(v4921 + 4) < (u32)((i32)v2)));
+  *(i64*)v113 = v5030;
+  v4846 = (bool)(((bool)(((bool)(((bool)(((bool)(((u32)((i32)v0) < (u32)3) & ((u32)v4923 < (u32)((i32)v2)))) & ((u32)(v4923 + 1) < (u32)((i32)v2)))) & ((u32)(v4923 + 2) < (u32)((i32)v2)))) & ((u32)(v4923 + 3) < (u32)((i32)v2)))) & ((u32)(v4923 + 4) < (u32)((i32)v2)));
 #line 59
-  v4851 = (bool)(((bool)(((bool)(((bool)(((bool)(v4846 & ((u32)(v4921 + 5) < (u32)((i32)v2)))) & ((u32)(v4921 + 6) < (u32)((i32)v2)))) & ((u32)(v4921 + 7) < (u32)((i32)v2)))) & ((u32)((i32)v0) < (u32)2))) & ((u32)(v4921 + 8) < (u32)((i32)v2)));
+  v4851 = (bool)(((bool)(((bool)(((bool)(((bool)(v4846 & ((u32)(v4923 + 5) < (u32)((i32)v2)))) & ((u32)(v4923 + 6) < (u32)((i32)v2)))) & ((u32)(v4923 + 7) < (u32)((i32)v2)))) & ((u32)((i32)v0) < (u32)2))) & ((u32)(v4923 + 8) < (u32)((i32)v2)));
 #line 59
-  if (W_RARELY(!((bool)(v4851 & ((u32)(v4921 + 9) < (u32)((i32)v2)))))) { goto b156; }
+  if (W_RARELY(!((bool)(v4851 & ((u32)(v4923 + 9) < (u32)((i32)v2)))))) { goto b156; }
 b14:;
 #line 59
   *(i64*)((ptr)v105 + ((i64)((i32)v0)) * 8) = 9ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v135 = v1 + v5024 * 24;
+  v135 = v1 + v5026 * 24;
 #line 35
-  *(u64*)v135 = (u64)(v5028 + 120ll);
+  *(u64*)v135 = (u64)(v5030 + 120ll);
 #line 35
   *(u64*)(v135 + 8ll) = 123ull;
 #line 35
@@ -63949,7 +65811,7 @@ b14:;
 #line 84
   v3725 = *(i64*)v113;
 #line 35
-  v158 = v1 + ((i64)(v4921 + 1)) * 24;
+  v158 = v1 + ((i64)(v4923 + 1)) * 24;
 #line 35
   *(u64*)v158 = (u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v3703 * (u64)10ll)) + (u64)v3714)) * (u64)10ll)) + (u64)v3725));
 #line 35
@@ -63957,17 +65819,17 @@ b14:;
 #line 35
   *(u64*)(v158 + 16ll) = 1ull;
 #line 35
-  v187 = v1 + ((i64)(v4921 + 2)) * 24;
+  v187 = v1 + ((i64)(v4923 + 2)) * 24;
 #line 35
-  *(u64*)v187 = (u64)((((v5028 * 10ll) + 2ll) * 10ll) + 1ll);
+  *(u64*)v187 = (u64)((((v5030 * 10ll) + 2ll) * 10ll) + 1ll);
 #line 35
   *(u64*)(v187 + 8ll) = 321ull;
 #line 35
   *(u64*)(v187 + 16ll) = 1ull;
 #line 35
-  v216 = v1 + ((i64)(v4921 + 3)) * 24;
+  v216 = v1 + ((i64)(v4923 + 3)) * 24;
 #line 35
-  *(u64*)v216 = (u64)(v5028 + 210ll);
+  *(u64*)v216 = (u64)(v5030 + 210ll);
 #line 35
   *(u64*)(v216 + 8ll) = 213ull;
 #line 35
@@ -63994,13 +65856,13 @@ b14:;
   *(i64*)v239 = -1ll;
   v241 = *(i64*)v239;
 #line 48
-  v5117 = ((i32)v0) + 1;
+  v5119 = ((i32)v0) + 1;
 #line 48
-  v5118 = (i64)v5117;
+  v5120 = (i64)v5119;
 #line 48
-  v246 = *(i64*)((ptr)v234 + v5118 * 8);
+  v246 = *(i64*)((ptr)v234 + v5120 * 8);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v251 = v1 + ((i64)(v4921 + 4)) * 24;
+  v251 = v1 + ((i64)(v4923 + 4)) * 24;
 #line 35
   *(u64*)v251 = (u64)((i64)((u64)v241 + (u64)v246));
 #line 35
@@ -64017,7 +65879,7 @@ b14:;
 #line 72
   v265 = *(i64*)v225;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v270 = v1 + ((i64)(v4921 + 5)) * 24;
+  v270 = v1 + ((i64)(v4923 + 5)) * 24;
 #line 35
   *(u64*)v270 = (u64)((i64)((u64)((i64)((u64)v263 * (u64)10ll)) + (u64)v265));
 #line 35
@@ -64050,7 +65912,7 @@ b14:;
 #line 75
   v2299 = *(i64*)((ptr)v277 + 56ll);
   *(i64*)((ptr)v223 + 64ll) = 1000ll;
-  v5141 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v2201 + (u64)v2215)) + (u64)v2229)) + (u64)v2243)) + (u64)v2257)) + (u64)v2271)) + (u64)v2285)) + (u64)v2299);
+  v5143 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v2201 + (u64)v2215)) + (u64)v2229)) + (u64)v2243)) + (u64)v2257)) + (u64)v2271)) + (u64)v2285)) + (u64)v2299);
 #line 75
   v2313 = *(i64*)((ptr)v277 + 64ll);
   *(i64*)((ptr)v223 + 72ll) = 1000ll;
@@ -64072,7 +65934,7 @@ b14:;
 #line 75
   v2397 = *(i64*)((ptr)v277 + 112ll);
   *(i64*)((ptr)v223 + 120ll) = 1000ll;
-  v5148 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5141 + (u64)v2313)) + (u64)v2327)) + (u64)v2341)) + (u64)v2355)) + (u64)v2369)) + (u64)v2383)) + (u64)v2397);
+  v5150 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5143 + (u64)v2313)) + (u64)v2327)) + (u64)v2341)) + (u64)v2355)) + (u64)v2369)) + (u64)v2383)) + (u64)v2397);
 #line 75
   v2411 = *(i64*)((ptr)v277 + 120ll);
   *(i64*)((ptr)v223 + 128ll) = 1000ll;
@@ -64094,7 +65956,7 @@ b14:;
 #line 75
   v2495 = *(i64*)((ptr)v277 + 168ll);
   *(i64*)((ptr)v223 + 176ll) = 1000ll;
-  v5155 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5148 + (u64)v2411)) + (u64)v2425)) + (u64)v2439)) + (u64)v2453)) + (u64)v2467)) + (u64)v2481)) + (u64)v2495);
+  v5157 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5150 + (u64)v2411)) + (u64)v2425)) + (u64)v2439)) + (u64)v2453)) + (u64)v2467)) + (u64)v2481)) + (u64)v2495);
 #line 75
   v2509 = *(i64*)((ptr)v277 + 176ll);
   *(i64*)((ptr)v223 + 184ll) = 1000ll;
@@ -64116,7 +65978,7 @@ b14:;
 #line 75
   v2593 = *(i64*)((ptr)v277 + 224ll);
   *(i64*)((ptr)v223 + 232ll) = 1000ll;
-  v5162 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5155 + (u64)v2509)) + (u64)v2523)) + (u64)v2537)) + (u64)v2551)) + (u64)v2565)) + (u64)v2579)) + (u64)v2593);
+  v5164 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5157 + (u64)v2509)) + (u64)v2523)) + (u64)v2537)) + (u64)v2551)) + (u64)v2565)) + (u64)v2579)) + (u64)v2593);
 #line 75
   v2607 = *(i64*)((ptr)v277 + 232ll);
   *(i64*)((ptr)v223 + 240ll) = 1000ll;
@@ -64138,7 +66000,7 @@ b14:;
 #line 75
   v2691 = *(i64*)((ptr)v277 + 280ll);
   *(i64*)((ptr)v223 + 288ll) = 1000ll;
-  v5169 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5162 + (u64)v2607)) + (u64)v2621)) + (u64)v2635)) + (u64)v2649)) + (u64)v2663)) + (u64)v2677)) + (u64)v2691);
+  v5171 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5164 + (u64)v2607)) + (u64)v2621)) + (u64)v2635)) + (u64)v2649)) + (u64)v2663)) + (u64)v2677)) + (u64)v2691);
 #line 75
   v2705 = *(i64*)((ptr)v277 + 288ll);
   *(i64*)((ptr)v223 + 296ll) = 1000ll;
@@ -64160,7 +66022,7 @@ b14:;
 #line 75
   v2789 = *(i64*)((ptr)v277 + 336ll);
   *(i64*)((ptr)v223 + 344ll) = 1000ll;
-  v5176 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5169 + (u64)v2705)) + (u64)v2719)) + (u64)v2733)) + (u64)v2747)) + (u64)v2761)) + (u64)v2775)) + (u64)v2789);
+  v5178 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5171 + (u64)v2705)) + (u64)v2719)) + (u64)v2733)) + (u64)v2747)) + (u64)v2761)) + (u64)v2775)) + (u64)v2789);
 #line 75
   v2803 = *(i64*)((ptr)v277 + 344ll);
   *(i64*)((ptr)v223 + 352ll) = 1000ll;
@@ -64182,7 +66044,7 @@ b14:;
 #line 75
   v2887 = *(i64*)((ptr)v277 + 392ll);
   *(i64*)((ptr)v223 + 400ll) = 1000ll;
-  v5183 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5176 + (u64)v2803)) + (u64)v2817)) + (u64)v2831)) + (u64)v2845)) + (u64)v2859)) + (u64)v2873)) + (u64)v2887);
+  v5185 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5178 + (u64)v2803)) + (u64)v2817)) + (u64)v2831)) + (u64)v2845)) + (u64)v2859)) + (u64)v2873)) + (u64)v2887);
 #line 75
   v2901 = *(i64*)((ptr)v277 + 400ll);
   *(i64*)((ptr)v223 + 408ll) = 1000ll;
@@ -64204,7 +66066,7 @@ b14:;
 #line 75
   v2985 = *(i64*)((ptr)v277 + 448ll);
   *(i64*)((ptr)v223 + 456ll) = 1000ll;
-  v5190 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5183 + (u64)v2901)) + (u64)v2915)) + (u64)v2929)) + (u64)v2943)) + (u64)v2957)) + (u64)v2971)) + (u64)v2985);
+  v5192 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5185 + (u64)v2901)) + (u64)v2915)) + (u64)v2929)) + (u64)v2943)) + (u64)v2957)) + (u64)v2971)) + (u64)v2985);
 #line 75
   v2999 = *(i64*)((ptr)v277 + 456ll);
   *(i64*)((ptr)v223 + 464ll) = 1000ll;
@@ -64226,7 +66088,7 @@ b14:;
 #line 75
   v3083 = *(i64*)((ptr)v277 + 504ll);
   *(i64*)((ptr)v223 + 512ll) = 1000ll;
-  v5197 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5190 + (u64)v2999)) + (u64)v3013)) + (u64)v3027)) + (u64)v3041)) + (u64)v3055)) + (u64)v3069)) + (u64)v3083);
+  v5199 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5192 + (u64)v2999)) + (u64)v3013)) + (u64)v3027)) + (u64)v3041)) + (u64)v3055)) + (u64)v3069)) + (u64)v3083);
 #line 75
   v3097 = *(i64*)((ptr)v277 + 512ll);
   *(i64*)((ptr)v223 + 520ll) = 1000ll;
@@ -64248,7 +66110,7 @@ b14:;
 #line 75
   v3181 = *(i64*)((ptr)v277 + 560ll);
   *(i64*)((ptr)v223 + 568ll) = 1000ll;
-  v5204 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5197 + (u64)v3097)) + (u64)v3111)) + (u64)v3125)) + (u64)v3139)) + (u64)v3153)) + (u64)v3167)) + (u64)v3181);
+  v5206 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5199 + (u64)v3097)) + (u64)v3111)) + (u64)v3125)) + (u64)v3139)) + (u64)v3153)) + (u64)v3167)) + (u64)v3181);
 #line 75
   v3195 = *(i64*)((ptr)v277 + 568ll);
   *(i64*)((ptr)v223 + 576ll) = 1000ll;
@@ -64270,7 +66132,7 @@ b14:;
 #line 75
   v3279 = *(i64*)((ptr)v277 + 616ll);
   *(i64*)((ptr)v223 + 624ll) = 1000ll;
-  v5211 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5204 + (u64)v3195)) + (u64)v3209)) + (u64)v3223)) + (u64)v3237)) + (u64)v3251)) + (u64)v3265)) + (u64)v3279);
+  v5213 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5206 + (u64)v3195)) + (u64)v3209)) + (u64)v3223)) + (u64)v3237)) + (u64)v3251)) + (u64)v3265)) + (u64)v3279);
 #line 75
   v3293 = *(i64*)((ptr)v277 + 624ll);
   *(i64*)((ptr)v223 + 632ll) = 1000ll;
@@ -64292,7 +66154,7 @@ b14:;
 #line 75
   v3377 = *(i64*)((ptr)v277 + 672ll);
   *(i64*)((ptr)v223 + 680ll) = 1000ll;
-  v5218 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5211 + (u64)v3293)) + (u64)v3307)) + (u64)v3321)) + (u64)v3335)) + (u64)v3349)) + (u64)v3363)) + (u64)v3377);
+  v5220 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5213 + (u64)v3293)) + (u64)v3307)) + (u64)v3321)) + (u64)v3335)) + (u64)v3349)) + (u64)v3363)) + (u64)v3377);
 #line 75
   v3391 = *(i64*)((ptr)v277 + 680ll);
   *(i64*)((ptr)v223 + 688ll) = 1000ll;
@@ -64314,7 +66176,7 @@ b14:;
 #line 75
   v3475 = *(i64*)((ptr)v277 + 728ll);
   *(i64*)((ptr)v223 + 736ll) = 1000ll;
-  v5225 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5218 + (u64)v3391)) + (u64)v3405)) + (u64)v3419)) + (u64)v3433)) + (u64)v3447)) + (u64)v3461)) + (u64)v3475);
+  v5227 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5220 + (u64)v3391)) + (u64)v3405)) + (u64)v3419)) + (u64)v3433)) + (u64)v3447)) + (u64)v3461)) + (u64)v3475);
 #line 75
   v3489 = *(i64*)((ptr)v277 + 736ll);
   *(i64*)((ptr)v223 + 744ll) = 1000ll;
@@ -64336,20 +66198,20 @@ b14:;
 #line 75
   v3573 = *(i64*)((ptr)v277 + 784ll);
   *(i64*)((ptr)v223 + 792ll) = 1000ll;
-  v5232 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5225 + (u64)v3489)) + (u64)v3503)) + (u64)v3517)) + (u64)v3531)) + (u64)v3545)) + (u64)v3559)) + (u64)v3573);
+  v5234 = (i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)((i64)((u64)v5227 + (u64)v3489)) + (u64)v3503)) + (u64)v3517)) + (u64)v3531)) + (u64)v3545)) + (u64)v3559)) + (u64)v3573);
 #line 75
   v3587 = *(i64*)((ptr)v277 + 792ll);
   *(i64*)(ptr)v223 = 1000ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v300 = v1 + ((i64)(v4921 + 6)) * 24;
+  v300 = v1 + ((i64)(v4923 + 6)) * 24;
 #line 35
-  *(u64*)v300 = (u64)((i64)((u64)v5232 + (u64)v3587));
+  *(u64*)v300 = (u64)((i64)((u64)v5234 + (u64)v3587));
 #line 35
   *(u64*)(v300 + 8ll) = 13ull;
 #line 35
   *(u64*)(v300 + 16ll) = 1ull;
 #line 35
-  v328 = v1 + ((i64)(v4921 + 7)) * 24;
+  v328 = v1 + ((i64)(v4923 + 7)) * 24;
 #line 35
   *(u64*)v328 = 6ull;
 #line 35
@@ -64389,7 +66251,7 @@ b14:;
 #line 89
   *(i64*)v342 = 0ll;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v375 = v1 + ((i64)(v4921 + 8)) * 24;
+  v375 = v1 + ((i64)(v4923 + 8)) * 24;
 #line 35
   *(u64*)v375 = (u64)((i64)((u64)((i64)((u64)v355 * (u64)10ll)) + (u64)v359));
 #line 35
@@ -64397,56 +66259,56 @@ b14:;
 #line 35
   *(u64*)(v375 + 16ll) = 1ull;
 #line 35
-  v385 = v1 + ((i64)(v4921 + 9)) * 24;
+  v385 = v1 + ((i64)(v4923 + 9)) * 24;
 #line 35
   *(u64*)v385 = (u64)v357;
 #line 35
   *(u64*)(v385 + 8ll) = 3ull;
 #line 35
   *(u64*)(v385 + 16ll) = 1ull;
-  v5256 = v4921 + 10;
+  v5258 = v4923 + 10;
 #line 36
-  v5257 = (i64)v5256;
+  v5259 = (i64)v5258;
 #line 40
-  v5259 = ((i32)v0) * 4;
+  v5261 = ((i32)v0) * 4;
 #line 102 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
-  if (!(0 < v5259)) { goto b17; }
+  if (!(0 < v5261)) { goto b17; }
 b15:;
 #line 102
-  v5262 = (i32)v0;
+  v5264 = (i32)v0;
 #line 102
-  v4922_in = v5262; v4923_in = 2; v4924_in = 3; v4925_in = 0;
+  v4924_in = v5264; v4925_in = 2; v4926_in = 3; v4927_in = 0;
 b16:;
-#line 102
-  v4922 = v4922_in;
-#line 102
-  v4923 = v4923_in;
 #line 102
   v4924 = v4924_in;
 #line 102
   v4925 = v4925_in;
-  v5267 = v4925 + 1;
+#line 102
+  v4926 = v4926_in;
+#line 102
+  v4927 = v4927_in;
+  v5269 = v4927 + 1;
 #line 103
-  if (v5267 < v5259) { v4922_in = v4923; v4923_in = v4924; v4924_in = v4922; v4925_in = v5267; goto b16; } v4926_in = v4923; v4927_in = v4924; v4928_in = v4922; goto b18;
+  if (v5269 < v5261) { v4924_in = v4925; v4925_in = v4926; v4926_in = v4924; v4927_in = v5269; goto b16; } v4928_in = v4925; v4929_in = v4926; v4930_in = v4924; goto b18;
 b17:;
 #line 103
-  v5270 = (i32)v0;
+  v5272 = (i32)v0;
 #line 103
-  v4926_in = v5270; v4927_in = 2; v4928_in = 3;
+  v4928_in = v5272; v4929_in = 2; v4930_in = 3;
 b18:;
 #line 103
-  v4926 = v4926_in;
-#line 103
-  v4927 = v4927_in;
-#line 103
   v4928 = v4928_in;
+#line 103
+  v4929 = v4929_in;
+#line 103
+  v4930 = v4930_in;
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v409 = (u64)(((((i64)((u32)v4926)) * 100ll) + (((i64)((u32)v4927)) * 10ll)) + ((i64)((u32)v4928)));
+  v409 = (u64)(((((i64)((u32)v4928)) * 100ll) + (((i64)((u32)v4929)) * 10ll)) + ((i64)((u32)v4930)));
 #line 35
-  if (W_RARELY(!((bool)(((u32)v5256 < (u32)((i32)v2)) & ((u32)(v4921 + 11) < (u32)((i32)v2)))))) { goto b155; }
+  if (W_RARELY(!((bool)(((u32)v5258 < (u32)((i32)v2)) & ((u32)(v4923 + 11) < (u32)((i32)v2)))))) { goto b155; }
 b19:;
 #line 35
-  v412 = v1 + v5257 * 24;
+  v412 = v1 + v5259 * 24;
 #line 35
   *(u64*)v412 = v409;
 #line 35
@@ -64454,16 +66316,16 @@ b19:;
 #line 35
   *(u64*)(v412 + 16ll) = 1ull;
 #line 35
-  v449 = v1 + ((i64)(v4921 + 11)) * 24;
+  v449 = v1 + ((i64)(v4923 + 11)) * 24;
 #line 35
   *(u64*)v449 = 407ull;
 #line 35
   *(u64*)(v449 + 8ll) = 407ull;
 #line 35
   *(u64*)(v449 + 16ll) = 1ull;
-  v5300 = v4921 + 12;
+  v5302 = v4923 + 12;
 #line 36
-  v5301 = (i64)v5300;
+  v5303 = (i64)v5302;
 #line 113 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
   w_zero<u64, 800>((ptr)v456);
 #line 113
@@ -64471,7 +66333,7 @@ b19:;
   *(i64*)((ptr)v456 + ((i64)((i32)v0)) * 16) = 1ll;
 #line 114
   *(i64*)((ptr)v458 + ((i64)((i32)v0)) * 16) = 2ll;
-  if (!(0ll < v5028)) { goto b21; } v468_in = 0ll;
+  if (!(0ll < v5030)) { goto b21; } v468_in = 0ll;
 b20:;
 #line 115
   v468 = v468_in;
@@ -64481,9 +66343,11 @@ b20:;
 #line 116
   w_move<u64, 800>((ptr)v458, (ptr)v469);
 #line 116
-  v5307 = v468 + 1ll;
+  v5309 = (i64)((u64)v468 + (u64)1ll);
 #line 116
-  if (v5307 < v5028) { v468_in = v5307; goto b20; }
+  v4920 = w_veil(w.launch, v5309);
+#line 116
+  if (v4920 < v5030) { v468_in = v5309; goto b20; }
 b21:;
   v477 = *(i64*)((ptr)v456 + 16ll);
 #line 118
@@ -64491,25 +66355,25 @@ b21:;
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v482 = (u64)((i64)((u64)((i64)((u64)v477 * (u64)10ll)) + (u64)v480));
 #line 35
-  if (W_RARELY(!((bool)(((u32)v5300 < (u32)((i32)v2)) & (0 <= (((i32)v0) + (-1))))))) { goto b154; }
+  if (W_RARELY(!((bool)(((u32)v5302 < (u32)((i32)v2)) & (0 <= (((i32)v0) + (-1))))))) { goto b154; }
 b22:;
 #line 35
-  v485 = v1 + v5301 * 24;
+  v485 = v1 + v5303 * 24;
 #line 35
   *(u64*)v485 = v482;
 #line 35
   *(u64*)(v485 + 8ll) = 21ull;
 #line 35
   *(u64*)(v485 + 16ll) = 1ull;
-  v5321 = v4921 + 13;
+  v5323 = v4923 + 13;
 #line 36
-  v5322 = (i64)v5321;
+  v5324 = (i64)v5323;
 #line 42
-  v5324 = ((i32)v0) + (-1);
+  v5326 = ((i32)v0) + (-1);
 #line 42
-  v497 = ((ptr)weft23_s0) + ((i64)v5324);
+  v497 = ((ptr)weft24_s0) + ((i64)v5326);
 #line 42
-  v5327 = 4 - v5324;
+  v5329 = 4 - v5326;
 #line 123 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
   w_zero<u64, 56>((ptr)v499);
 #line 123
@@ -64541,16 +66405,16 @@ b22:;
 #line 123
   v514 = (ptr)v499 + 32ll;
 #line 123
-  *(i64*)v514 = (i64)v5327;
+  *(i64*)v514 = (i64)v5329;
 #line 123
   v516 = (ptr)v499 + 40ll;
 #line 123
   *(ptr*)v516 = (ptr)0;
 #line 123
   *(i16*)((ptr)v499 + 48ll) = (i16)0;
-  *(ptr*)v512 = ((ptr)weft23_s1) + v5118;
+  *(ptr*)v512 = ((ptr)weft24_s1) + v5120;
 #line 124
-  *(i64*)v514 = (i64)(6 - v5117);
+  *(i64*)v514 = (i64)(6 - v5119);
   v528 = *(bool*)(ptr)v499;
 #line 125
   v529 = *(i64*)v502;
@@ -64587,23 +66451,23 @@ b27:;
   if (!(v533 == 0x0p+00f)) { v569_in = 0ull; goto b33; }
 b28:;
 #line 125
-  if (!(((i64)((u32)v5327)) == v535)) { v569_in = 0ull; goto b33; } v4929_in = 0;
+  if (!(((i64)((u32)v5329)) == v535)) { v569_in = 0ull; goto b33; } v4931_in = 0;
 b29:;
 #line 125
-  v4929 = v4929_in;
+  v4931 = v4931_in;
 #line 125
-  v5335 = (i64)v4929;
+  v5337 = (i64)v4931;
 #line 125
-  v556 = *(u8*)(v497 + v5335);
+  v556 = *(u8*)(v497 + v5337);
 #line 125
-  v560 = *(u8*)(v534 + v5335);
+  v560 = *(u8*)(v534 + v5337);
 #line 125
   if (!(v556 == v560)) { v569_in = 0ull; goto b33; }
 b30:;
 #line 125
-  v5336 = v4929 + 1;
+  v5338 = v4931 + 1;
 #line 125
-  if (v5336 < v5327) { v4929_in = v5336; goto b29; }
+  if (v5338 < v5329) { v4931_in = v5338; goto b29; }
 b31:;
 #line 125
   if (v536 == (ptr)0) { v569_in = 1ull; goto b33; }
@@ -64614,20 +66478,20 @@ b33:;
 #line 125 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
   v569 = v569_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v5321 < (u32)((i32)v2)))) { w_a = (i64)((u32)v5321); w_b = (i64)((u32)((i32)v2)); w_site = 6 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u32)v5323 < (u32)((i32)v2)))) { w_a = (i64)((u32)v5323); w_b = (i64)((u32)((i32)v2)); w_site = 6 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v572 = v1 + v5322 * 24;
+  v572 = v1 + v5324 * 24;
 #line 35
   *(u64*)v572 = v569;
 #line 35
   *(u64*)(v572 + 8ll) = 1ull;
 #line 35
   *(u64*)(v572 + 16ll) = 1ull;
-  v5347 = v4921 + 14;
+  v5349 = v4923 + 14;
 #line 36
-  v5348 = (i64)v5347;
+  v5350 = (i64)v5349;
 #line 126 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
-  v581 = v504 + v4935;
+  v581 = v504 + v4937;
 #line 126
   v582 = *(i8*)v581;
 #line 126
@@ -64668,23 +66532,23 @@ b38:;
   if (!(v590 == 0x0p+00f)) { v626_in = 1ull; goto b44; }
 b39:;
 #line 127
-  if (!(((i64)((u32)v5327)) == v592)) { v626_in = 1ull; goto b44; } v4930_in = 0;
+  if (!(((i64)((u32)v5329)) == v592)) { v626_in = 1ull; goto b44; } v4932_in = 0;
 b40:;
 #line 127
-  v4930 = v4930_in;
+  v4932 = v4932_in;
 #line 127
-  v5354 = (i64)v4930;
+  v5356 = (i64)v4932;
 #line 127
-  v613 = *(u8*)(v497 + v5354);
+  v613 = *(u8*)(v497 + v5356);
 #line 127
-  v617 = *(u8*)(v591 + v5354);
+  v617 = *(u8*)(v591 + v5356);
 #line 127
   if (!(v613 == v617)) { v626_in = 1ull; goto b44; }
 b41:;
 #line 127
-  v5355 = v4930 + 1;
+  v5357 = v4932 + 1;
 #line 127
-  if (v5355 < v5327) { v4930_in = v5355; goto b40; }
+  if (v5357 < v5329) { v4932_in = v5357; goto b40; }
 b42:;
 #line 127
   if (v593 == (ptr)0) { v626_in = 0ull; goto b44; }
@@ -64695,18 +66559,18 @@ b44:;
 #line 127 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
   v626 = v626_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v5347 < (u32)((i32)v2)))) { w_a = (i64)((u32)v5347); w_b = (i64)((u32)((i32)v2)); w_site = 6 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u32)v5349 < (u32)((i32)v2)))) { w_a = (i64)((u32)v5349); w_b = (i64)((u32)((i32)v2)); w_site = 6 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v629 = v1 + v5348 * 24;
+  v629 = v1 + v5350 * 24;
 #line 35
   *(u64*)v629 = v626;
 #line 35
   *(u64*)(v629 + 8ll) = 1ull;
 #line 35
   *(u64*)(v629 + 16ll) = 1ull;
-  v5366 = v4921 + 15;
+  v5368 = v4923 + 15;
 #line 36
-  v5367 = (i64)v5366;
+  v5369 = (i64)v5368;
 #line 40
   v637 = ((f64)((i32)v0)) * 0x0p+00;
 #line 130 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
@@ -65013,18 +66877,18 @@ b85:;
 #line 132
   v670 = v670_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v5366 < (u32)((i32)v2)))) { w_a = (i64)((u32)v5366); w_b = (i64)((u32)((i32)v2)); w_site = 6 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u32)v5368 < (u32)((i32)v2)))) { w_a = (i64)((u32)v5368); w_b = (i64)((u32)((i32)v2)); w_site = 6 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v673 = v1 + v5367 * 24;
+  v673 = v1 + v5369 * 24;
 #line 35
   *(u64*)v673 = v670;
 #line 35
   *(u64*)(v673 + 8ll) = 1ull;
 #line 35
   *(u64*)(v673 + 16ll) = 1ull;
-  v5378 = v4921 + 16;
+  v5380 = v4923 + 16;
 #line 36
-  v5379 = (i64)v5378;
+  v5381 = (i64)v5380;
 #line 133 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
   v1222 = *(f64*)(ptr)v656;
 #line 133
@@ -65389,10 +67253,10 @@ b126:;
 #line 133
   v691 = v691_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((bool)(((bool)(((u32)v5378 < (u32)((i32)v2)) & ((u32)(v4921 + 17) < (u32)((i32)v2)))) & ((u32)(v4921 + 18) < (u32)((i32)v2)))))) { goto b153; }
+  if (W_RARELY(!((bool)(((bool)(((u32)v5380 < (u32)((i32)v2)) & ((u32)(v4923 + 17) < (u32)((i32)v2)))) & ((u32)(v4923 + 18) < (u32)((i32)v2)))))) { goto b153; }
 b127:;
 #line 35
-  v694 = v1 + v5379 * 24;
+  v694 = v1 + v5381 * 24;
 #line 35
   *(u64*)v694 = v691;
 #line 35
@@ -65410,7 +67274,7 @@ b127:;
   *(i64*)(ptr)v703 = (i64)((u64)v706 + (u64)2ll);
   v709 = *(i64*)(ptr)v701;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v713 = v1 + ((i64)(v4921 + 17)) * 24;
+  v713 = v1 + ((i64)(v4923 + 17)) * 24;
 #line 35
   *(u64*)v713 = (u64)v709;
 #line 35
@@ -65424,20 +67288,20 @@ b127:;
   *(i64*)(ptr)v701 = (i64)((u64)v721 + (u64)2ll);
   v724 = *(i64*)(ptr)v701;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v728 = v1 + ((i64)(v4921 + 18)) * 24;
+  v728 = v1 + ((i64)(v4923 + 18)) * 24;
 #line 35
   *(u64*)v728 = (u64)v724;
 #line 35
   *(u64*)(v728 + 8ll) = 3ull;
 #line 35
   *(u64*)(v728 + 16ll) = 1ull;
-  v5405 = v4921 + 19;
+  v5407 = v4923 + 19;
 #line 36
-  v5406 = (i64)v5405;
+  v5408 = (i64)v5407;
 #line 149 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
-  v5408 = ((i32)v0) == 1;
+  v5410 = ((i32)v0) == 1;
 #line 149
-  if (v5408) { v738_in = (ptr)v703; goto b129; }
+  if (v5410) { v738_in = (ptr)v703; goto b129; }
 b128:;
 #line 149
   v738_in = (ptr)v701;
@@ -65447,7 +67311,7 @@ b129:;
 #line 152
   v740 = !(v738 == (ptr)0);
 #line 152
-  if (W_RARELY(!((bool)(((u32)v5405 < (u32)((i32)v2)) & v740)))) { goto b152; }
+  if (W_RARELY(!((bool)(((u32)v5407 < (u32)((i32)v2)) & v740)))) { goto b152; }
 b130:;
 #line 152
   *(i64*)v738 = 8ll;
@@ -65455,16 +67319,16 @@ b130:;
 #line 153
   v745 = *(i64*)(ptr)v703;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v750 = v1 + v5406 * 24;
+  v750 = v1 + v5408 * 24;
 #line 35
   *(u64*)v750 = (u64)((i64)((u64)((i64)((u64)v743 * (u64)10ll)) + (u64)v745));
 #line 35
   *(u64*)(v750 + 8ll) = 38ull;
 #line 35
   *(u64*)(v750 + 16ll) = 1ull;
-  v5416 = v4921 + 20;
+  v5418 = v4923 + 20;
 #line 36
-  v5417 = (i64)v5416;
+  v5419 = (i64)v5418;
 #line 154 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
   if (!(v738 == (ptr)v703)) { v762_in = 0ull; goto b133; }
 b131:;
@@ -65477,10 +67341,10 @@ b133:;
 #line 154 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
   v762 = v762_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((bool)(((u32)v5416 < (u32)((i32)v2)) & ((u32)(v4921 + 21) < (u32)((i32)v2)))))) { goto b151; }
+  if (W_RARELY(!((bool)(((u32)v5418 < (u32)((i32)v2)) & ((u32)(v4923 + 21) < (u32)((i32)v2)))))) { goto b151; }
 b134:;
 #line 35
-  v765 = v1 + v5417 * 24;
+  v765 = v1 + v5419 * 24;
 #line 35
   *(u64*)v765 = v762;
 #line 35
@@ -65512,20 +67376,20 @@ b134:;
   *(i64*)((ptr)v772 + 56ll) = 0ll;
   v796 = *(i64*)v777;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v800 = v1 + ((i64)(v4921 + 21)) * 24;
+  v800 = v1 + ((i64)(v4923 + 21)) * 24;
 #line 35
   *(u64*)v800 = (u64)v796;
 #line 35
   *(u64*)(v800 + 8ll) = 6ull;
 #line 35
   *(u64*)(v800 + 16ll) = 1ull;
-  v5435 = v4921 + 22;
+  v5437 = v4923 + 22;
 #line 36
-  v5436 = (i64)v5435;
+  v5438 = (i64)v5437;
 #line 163 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
   w_zero<u64, 8>((ptr)v807);
 #line 165
-  if (!v5408) { v815_in = (ptr)v807; goto b136; }
+  if (!v5410) { v815_in = (ptr)v807; goto b136; }
 b135:;
 #line 166
   v813 = v1 + ((i64)(((i32)v2) + (-1))) * 24;
@@ -65537,7 +67401,7 @@ b136:;
 #line 168
   v817 = !(v815 == (ptr)0);
 #line 168
-  if (W_RARELY(!((bool)(((bool)(((u32)v5435 < (u32)((i32)v2)) & ((u32)(v4921 + 23) < (u32)((i32)v2)))) & v817)))) { goto b150; }
+  if (W_RARELY(!((bool)(((bool)(((u32)v5437 < (u32)((i32)v2)) & ((u32)(v4923 + 23) < (u32)((i32)v2)))) & v817)))) { goto b150; }
 b137:;
 #line 168
   *(u64*)v815 = 4ull;
@@ -65545,7 +67409,7 @@ b137:;
 #line 169
   v826 = *(u64*)(ptr)v807;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v830 = v1 + v5436 * 24;
+  v830 = v1 + v5438 * 24;
 #line 35
   *(u64*)v830 = (v824 * 10ull) + v826;
 #line 35
@@ -65555,16 +67419,16 @@ b137:;
 #line 170 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
   *(u64*)v815 = 0ull;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v844 = v1 + ((i64)(v4921 + 23)) * 24;
+  v844 = v1 + ((i64)(v4923 + 23)) * 24;
 #line 35
   *(u64*)v844 = (u64)(((((i32)v0) + 2) * 10) + 2);
 #line 35
   *(u64*)(v844 + 8ll) = 32ull;
 #line 35
   *(u64*)(v844 + 16ll) = 1ull;
-  v5465 = v4921 + 24;
+  v5467 = v4923 + 24;
 #line 36
-  v5466 = (i64)v5465;
+  v5468 = (i64)v5467;
 #line 205 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
   w_zero<u64, 24>((ptr)v851);
   v854_in = 0ll;
@@ -65572,19 +67436,21 @@ b138:;
 #line 206
   v854 = v854_in;
 #line 178
-  v856 = w_alloc(w, v5811, 8ll);
+  v856 = w_alloc(w, v5813, 8ll);
 #line 178
   if (W_RARELY(!v856)) { w_a = 8ll; w_b = 0; w_site = 12; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 178
   w_zero<u64, 8>(v856);
 #line 178
-  *(i64*)v856 = v854 + 4ll;
+  *(i64*)v856 = (i64)((u64)v854 + (u64)4ll);
 #line 207
   *(ptr*)((ptr)v851 + v854 * 8) = v856;
 #line 207
-  v5469 = v854 + 1ll;
+  v5471 = (i64)((u64)v854 + (u64)1ll);
 #line 207
-  if (v5469 < v5028) { v854_in = v5469; goto b138; }
+  v4919 = w_veil(w.launch, v5471);
+#line 207
+  if (v4919 < v5030) { v854_in = v5471; goto b138; }
 b139:;
   v866 = *(ptr*)(ptr)v851;
 #line 209
@@ -65598,46 +67464,46 @@ b139:;
 #line 209
   v877 = *(i64*)v873;
 #line 209
-  v5473 = (i64)((u64)((i64)((u64)v870 * (u64)100ll)) + (u64)((i64)((u64)v877 * (u64)10ll)));
+  v5475 = (i64)((u64)((i64)((u64)v870 * (u64)100ll)) + (u64)((i64)((u64)v877 * (u64)10ll)));
 #line 209
   v881 = *(ptr*)((ptr)v851 + 16ll);
 #line 209
   v883 = !(v881 == (ptr)0);
 #line 209
-  if (W_RARELY(!((bool)(((u32)v5465 < (u32)((i32)v2)) & v883)))) { goto b149; }
+  if (W_RARELY(!((bool)(((u32)v5467 < (u32)((i32)v2)) & v883)))) { goto b149; }
 b140:;
 #line 209
   v885 = *(i64*)v881;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v890 = v1 + v5466 * 24;
+  v890 = v1 + v5468 * 24;
 #line 35
-  *(u64*)v890 = (u64)((i64)((u64)v5473 + (u64)v885));
+  *(u64*)v890 = (u64)((i64)((u64)v5475 + (u64)v885));
 #line 35
   *(u64*)(v890 + 8ll) = 456ull;
 #line 35
   *(u64*)(v890 + 16ll) = 1ull;
-  v5480 = v4921 + 25;
+  v5482 = v4923 + 25;
 #line 36
-  v5481 = (i64)v5480;
+  v5483 = (i64)v5482;
 #line 212 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
   w_zero<u64, 8>((ptr)v897);
 #line 212
   *(i64*)(ptr)v897 = 0ll;
-  v901_in = (ptr)0; v4931_in = 0;
+  v901_in = (ptr)0; v4933_in = 0;
 b141:;
 #line 213
   v901 = v901_in;
 #line 213
-  v4931 = v4931_in;
-  v903 = w_alloc(w, v5811, 16ll);
+  v4933 = v4933_in;
+  v903 = w_alloc(w, v5813, 16ll);
 #line 214
   if (W_RARELY(!v903)) { w_a = 16ll; w_b = 0; w_site = 16; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 214
   w_zero<u64, 16>(v903);
 #line 214
-  v5483 = v4931 + 1;
+  v5485 = v4933 + 1;
 #line 214
-  *(i64*)v903 = (i64)v5483;
+  *(i64*)v903 = (i64)v5485;
 #line 214
   *(i64*)(v903 + 8ll) = 0ll;
   v909 = v901 == (ptr)0;
@@ -65655,36 +67521,36 @@ b142:;
 #line 216
   *(i64*)(ptr)v897 = (i64)((u64)((i64)((u64)v912 * (u64)10ll)) + (u64)v915);
 b143:;
-  if (v5483 < v5259) { v901_in = v903; v4931_in = v5483; goto b141; }
+  if (v5485 < v5261) { v901_in = v903; v4933_in = v5485; goto b141; }
 b144:;
   v921 = *(i64*)(ptr)v897;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v5480 < (u32)((i32)v2)))) { w_a = (i64)((u32)v5480); w_b = (i64)((u32)((i32)v2)); w_site = 6 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!((u32)v5482 < (u32)((i32)v2)))) { w_a = (i64)((u32)v5482); w_b = (i64)((u32)((i32)v2)); w_site = 6 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 35
-  v925 = v1 + v5481 * 24;
+  v925 = v1 + v5483 * 24;
 #line 35
   *(u64*)v925 = (u64)v921;
 #line 35
   *(u64*)(v925 + 8ll) = 123ull;
 #line 35
   *(u64*)(v925 + 16ll) = 1ull;
-  v5496 = v4921 + 26;
+  v5498 = v4923 + 26;
 #line 36
-  v5497 = (i64)v5496;
+  v5499 = (i64)v5498;
 #line 40
-  v5499 = ((i32)v0) * 7;
+  v5501 = ((i32)v0) * 7;
 #line 223 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
-  v935_in = (ptr)0; v4932_in = 0;
+  v935_in = (ptr)0; v4934_in = 0;
 b145:;
 #line 223
   v935 = v935_in;
 #line 223
-  v4932 = v4932_in;
-  v940_0 = f0_langtest_node_insert(w, v935, (i64)(((i32)(((u32)(v4932 * 3)) % 7u)) + 1), v5811);
+  v4934 = v4934_in;
+  v940_0 = f0_langtest_node_insert(w, v935, (i64)(((i32)(((u32)(v4934 * 3)) % 7u)) + 1), v5813);
 #line 224
-  v5511 = v4932 + 1;
+  v5513 = v4934 + 1;
 #line 224
-  if (v5511 < v5499) { v935_in = v940_0; v4932_in = v5511; goto b145; }
+  if (v5513 < v5501) { v935_in = v940_0; v4934_in = v5513; goto b145; }
 b146:;
   *(i64*)(ptr)v897 = 0ll;
   *(ptr*)(ptr)v947 = (ptr)v897;
@@ -65694,12 +67560,12 @@ b146:;
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v951 = (u64)v950;
 #line 35
-  v4710 = (bool)(((bool)(((bool)(((bool)(((bool)(((u32)v5496 < (u32)((i32)v2)) & ((u32)(v4921 + 27) < (u32)((i32)v2)))) & ((u32)(v4921 + 28) < (u32)((i32)v2)))) & ((u32)(v4921 + 29) < (u32)((i32)v2)))) & ((u32)(v4921 + 30) < (u32)((i32)v2)))) & ((u32)(v4921 + 31) < (u32)((i32)v2)));
+  v4710 = (bool)(((bool)(((bool)(((bool)(((bool)(((u32)v5498 < (u32)((i32)v2)) & ((u32)(v4923 + 27) < (u32)((i32)v2)))) & ((u32)(v4923 + 28) < (u32)((i32)v2)))) & ((u32)(v4923 + 29) < (u32)((i32)v2)))) & ((u32)(v4923 + 30) < (u32)((i32)v2)))) & ((u32)(v4923 + 31) < (u32)((i32)v2)));
 #line 35
   if (W_RARELY(!v4710)) { goto b148; }
 b147:;
 #line 35
-  v954 = v1 + v5497 * 24;
+  v954 = v1 + v5499 * 24;
 #line 35
   *(u64*)v954 = v951;
 #line 35
@@ -65707,33 +67573,33 @@ b147:;
 #line 35
   *(u64*)(v954 + 16ll) = 1ull;
 #line 35
-  v964 = v1 + ((i64)(v4921 + 27)) * 24;
+  v964 = v1 + ((i64)(v4923 + 27)) * 24;
 #line 35
-  *(u64*)v964 = (u64)v5117;
+  *(u64*)v964 = (u64)v5119;
 #line 35
   *(u64*)(v964 + 8ll) = 2ull;
 #line 35
   *(u64*)(v964 + 16ll) = 1ull;
 #line 40
-  v5553 = ((i64)((u32)((i32)v0))) * 1099511627776ll;
+  v5555 = ((i64)((u32)((i32)v0))) * 1099511627776ll;
 #line 35
-  v987 = v1 + ((i64)(v4921 + 28)) * 24;
+  v987 = v1 + ((i64)(v4923 + 28)) * 24;
 #line 35
-  *(u64*)v987 = (u64)(v5553 + 1ll);
+  *(u64*)v987 = (u64)(v5555 + 1ll);
 #line 35
   *(u64*)(v987 + 8ll) = 1099511627777ull;
 #line 35
   *(u64*)(v987 + 16ll) = 1ull;
 #line 35
-  v1001 = v1 + ((i64)(v4921 + 29)) * 24;
+  v1001 = v1 + ((i64)(v4923 + 29)) * 24;
 #line 35
-  *(u64*)v1001 = (u64)(v5553 + (-4ll));
+  *(u64*)v1001 = (u64)(v5555 + (-4ll));
 #line 35
   *(u64*)(v1001 + 8ll) = 1099511627772ull;
 #line 35
   *(u64*)(v1001 + 16ll) = 1ull;
 #line 35
-  v1010 = v1 + ((i64)(v4921 + 30)) * 24;
+  v1010 = v1 + ((i64)(v4923 + 30)) * 24;
 #line 35
   *(u64*)v1010 = 1ull;
 #line 35
@@ -65741,7 +67607,7 @@ b147:;
 #line 35
   *(u64*)(v1010 + 16ll) = 1ull;
 #line 35
-  v1019 = v1 + ((i64)(v4921 + 31)) * 24;
+  v1019 = v1 + ((i64)(v4923 + 31)) * 24;
 #line 35
   *(u64*)v1019 = 1ull;
 #line 35
@@ -65752,145 +67618,145 @@ b147:;
   w_finish(w); return;
 b148:;
 #line 35
-  v5571 = w_opaque(v5496);
+  v5573 = w_opaque(v5498);
 #line 35
-  v5574 = w_opaque((i32)v2);
+  v5576 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v5571 < (u32)v5574))) { w_a = (i64)((u32)v5571); w_b = (i64)((u32)v5574); w_site = 6 + (w_a >> 63); goto panic_b148; }
+  if (W_RARELY(!((u32)v5573 < (u32)v5576))) { w_a = (i64)((u32)v5573); w_b = (i64)((u32)v5576); w_site = 6 + (w_a >> 63); goto panic_b148; }
 #line 35
-  v5581 = w_opaque(v4921);
-  v5583 = v5581 + 27;
+  v5583 = w_opaque(v4923);
+  v5585 = v5583 + 27;
 #line 35
-  if (W_RARELY(!((u32)v5583 < (u32)v5574))) { w_a = (i64)((u32)v5583); w_b = (i64)((u32)v5574); w_site = 6 + (w_a >> 63); goto panic_b148; }
-  v5590 = v5581 + 28;
+  if (W_RARELY(!((u32)v5585 < (u32)v5576))) { w_a = (i64)((u32)v5585); w_b = (i64)((u32)v5576); w_site = 6 + (w_a >> 63); goto panic_b148; }
+  v5592 = v5583 + 28;
 #line 35
-  if (W_RARELY(!((u32)v5590 < (u32)v5574))) { w_a = (i64)((u32)v5590); w_b = (i64)((u32)v5574); w_site = 6 + (w_a >> 63); goto panic_b148; }
-  v5597 = v5581 + 29;
+  if (W_RARELY(!((u32)v5592 < (u32)v5576))) { w_a = (i64)((u32)v5592); w_b = (i64)((u32)v5576); w_site = 6 + (w_a >> 63); goto panic_b148; }
+  v5599 = v5583 + 29;
 #line 35
-  if (W_RARELY(!((u32)v5597 < (u32)v5574))) { w_a = (i64)((u32)v5597); w_b = (i64)((u32)v5574); w_site = 6 + (w_a >> 63); goto panic_b148; }
-  v5604 = v5581 + 30;
+  if (W_RARELY(!((u32)v5599 < (u32)v5576))) { w_a = (i64)((u32)v5599); w_b = (i64)((u32)v5576); w_site = 6 + (w_a >> 63); goto panic_b148; }
+  v5606 = v5583 + 30;
 #line 35
-  if (W_RARELY(!((u32)v5604 < (u32)v5574))) { w_a = (i64)((u32)v5604); w_b = (i64)((u32)v5574); w_site = 6 + (w_a >> 63); goto panic_b148; }
+  if (W_RARELY(!((u32)v5606 < (u32)v5576))) { w_a = (i64)((u32)v5606); w_b = (i64)((u32)v5576); w_site = 6 + (w_a >> 63); goto panic_b148; }
 #line 35
-  { w_a = (i64)((u32)(v5581 + 31)); w_b = (i64)((u32)v5574); w_site = 6 + (w_a >> 63); goto panic_b148; }
+  { w_a = (i64)((u32)(v5583 + 31)); w_b = (i64)((u32)v5576); w_site = 6 + (w_a >> 63); goto panic_b148; }
 b149:;
 #line 209 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
   if (W_RARELY(!v883)) { w_a = 0; w_b = 0; w_site = 15; goto panic_b149; }
 #line 209
-  v5617 = w_opaque(v5465);
+  v5619 = w_opaque(v5467);
 #line 209
-  v5620 = w_opaque((i32)v2);
+  v5622 = w_opaque((i32)v2);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  { w_a = (i64)((u32)v5617); w_b = (i64)((u32)v5620); w_site = 6 + (w_a >> 63); goto panic_b149; }
+  { w_a = (i64)((u32)v5619); w_b = (i64)((u32)v5622); w_site = 6 + (w_a >> 63); goto panic_b149; }
 b150:;
 #line 168 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
   if (W_RARELY(!v817)) { w_a = 0; w_b = 0; w_site = 18; goto panic_b150; }
 #line 168
-  v5626 = w_opaque(v5435);
+  v5628 = w_opaque(v5437);
 #line 168
-  v5629 = w_opaque((i32)v2);
+  v5631 = w_opaque((i32)v2);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v5626 < (u32)v5629))) { w_a = (i64)((u32)v5626); w_b = (i64)((u32)v5629); w_site = 6 + (w_a >> 63); goto panic_b150; }
+  if (W_RARELY(!((u32)v5628 < (u32)v5631))) { w_a = (i64)((u32)v5628); w_b = (i64)((u32)v5631); w_site = 6 + (w_a >> 63); goto panic_b150; }
 #line 168 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
-  v5636 = w_opaque(v4921);
+  v5638 = w_opaque(v4923);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  { w_a = (i64)((u32)(v5636 + 23)); w_b = (i64)((u32)v5629); w_site = 6 + (w_a >> 63); goto panic_b150; }
+  { w_a = (i64)((u32)(v5638 + 23)); w_b = (i64)((u32)v5631); w_site = 6 + (w_a >> 63); goto panic_b150; }
 b151:;
 #line 35
-  v5644 = w_opaque(v5416);
+  v5646 = w_opaque(v5418);
 #line 35
-  v5647 = w_opaque((i32)v2);
+  v5649 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v5644 < (u32)v5647))) { w_a = (i64)((u32)v5644); w_b = (i64)((u32)v5647); w_site = 6 + (w_a >> 63); goto panic_b151; }
+  if (W_RARELY(!((u32)v5646 < (u32)v5649))) { w_a = (i64)((u32)v5646); w_b = (i64)((u32)v5649); w_site = 6 + (w_a >> 63); goto panic_b151; }
 #line 35
-  v5654 = w_opaque(v4921);
+  v5656 = w_opaque(v4923);
 #line 35
-  { w_a = (i64)((u32)(v5654 + 21)); w_b = (i64)((u32)v5647); w_site = 6 + (w_a >> 63); goto panic_b151; }
+  { w_a = (i64)((u32)(v5656 + 21)); w_b = (i64)((u32)v5649); w_site = 6 + (w_a >> 63); goto panic_b151; }
 b152:;
 #line 152 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
   if (W_RARELY(!v740)) { w_a = 0; w_b = 0; w_site = 19; goto panic_b152; }
 #line 152
-  v5662 = w_opaque(v5405);
+  v5664 = w_opaque(v5407);
 #line 152
-  v5665 = w_opaque((i32)v2);
+  v5667 = w_opaque((i32)v2);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  { w_a = (i64)((u32)v5662); w_b = (i64)((u32)v5665); w_site = 6 + (w_a >> 63); goto panic_b152; }
+  { w_a = (i64)((u32)v5664); w_b = (i64)((u32)v5667); w_site = 6 + (w_a >> 63); goto panic_b152; }
 b153:;
 #line 35
-  v5671 = w_opaque(v5378);
+  v5673 = w_opaque(v5380);
 #line 35
-  v5674 = w_opaque((i32)v2);
+  v5676 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v5671 < (u32)v5674))) { w_a = (i64)((u32)v5671); w_b = (i64)((u32)v5674); w_site = 6 + (w_a >> 63); goto panic_b153; }
+  if (W_RARELY(!((u32)v5673 < (u32)v5676))) { w_a = (i64)((u32)v5673); w_b = (i64)((u32)v5676); w_site = 6 + (w_a >> 63); goto panic_b153; }
 #line 35
-  v5681 = w_opaque(v4921);
-  v5683 = v5681 + 17;
+  v5683 = w_opaque(v4923);
+  v5685 = v5683 + 17;
 #line 35
-  if (W_RARELY(!((u32)v5683 < (u32)v5674))) { w_a = (i64)((u32)v5683); w_b = (i64)((u32)v5674); w_site = 6 + (w_a >> 63); goto panic_b153; }
+  if (W_RARELY(!((u32)v5685 < (u32)v5676))) { w_a = (i64)((u32)v5685); w_b = (i64)((u32)v5676); w_site = 6 + (w_a >> 63); goto panic_b153; }
 #line 35
-  { w_a = (i64)((u32)(v5681 + 18)); w_b = (i64)((u32)v5674); w_site = 6 + (w_a >> 63); goto panic_b153; }
+  { w_a = (i64)((u32)(v5683 + 18)); w_b = (i64)((u32)v5676); w_site = 6 + (w_a >> 63); goto panic_b153; }
 b154:;
 #line 35
-  v5696 = w_opaque(v5300);
+  v5698 = w_opaque(v5302);
 #line 35
-  v5699 = w_opaque((i32)v2);
+  v5701 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v5696 < (u32)v5699))) { w_a = (i64)((u32)v5696); w_b = (i64)((u32)v5699); w_site = 6 + (w_a >> 63); goto panic_b154; }
+  if (W_RARELY(!((u32)v5698 < (u32)v5701))) { w_a = (i64)((u32)v5698); w_b = (i64)((u32)v5701); w_site = 6 + (w_a >> 63); goto panic_b154; }
 #line 35
-  v5707 = w_opaque((i32)v0);
+  v5709 = w_opaque((i32)v0);
 #line 42
-  { w_a = (i64)(v5707 + (-1)); w_b = 4ll; w_site = 22 + (w_a >> 63); goto panic_b154; }
+  { w_a = (i64)(v5709 + (-1)); w_b = 4ll; w_site = 22 + (w_a >> 63); goto panic_b154; }
 b155:;
 #line 35
-  v5712 = w_opaque(v5256);
+  v5714 = w_opaque(v5258);
 #line 35
-  v5715 = w_opaque((i32)v2);
+  v5717 = w_opaque((i32)v2);
 #line 35
-  if (W_RARELY(!((u32)v5712 < (u32)v5715))) { w_a = (i64)((u32)v5712); w_b = (i64)((u32)v5715); w_site = 6 + (w_a >> 63); goto panic_b155; }
+  if (W_RARELY(!((u32)v5714 < (u32)v5717))) { w_a = (i64)((u32)v5714); w_b = (i64)((u32)v5717); w_site = 6 + (w_a >> 63); goto panic_b155; }
 #line 35
-  v5722 = w_opaque(v4921);
+  v5724 = w_opaque(v4923);
 #line 35
-  { w_a = (i64)((u32)(v5722 + 11)); w_b = (i64)((u32)v5715); w_site = 6 + (w_a >> 63); goto panic_b155; }
+  { w_a = (i64)((u32)(v5724 + 11)); w_b = (i64)((u32)v5717); w_site = 6 + (w_a >> 63); goto panic_b155; }
 b156:;
 #line 59 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
-  v5731 = w_opaque((i32)v0);
+  v5733 = w_opaque((i32)v0);
 #line 59
-  if (W_RARELY(!((u32)v5731 < (u32)3))) { w_a = (i64)((u32)v5731); w_b = 3ll; w_site = 24 + (w_a >> 63); goto panic_b156; }
+  if (W_RARELY(!((u32)v5733 < (u32)3))) { w_a = (i64)((u32)v5733); w_b = 3ll; w_site = 24 + (w_a >> 63); goto panic_b156; }
 #line 59
-  v5736 = w_opaque(v4921);
+  v5738 = w_opaque(v4923);
 #line 59
-  v5739 = w_opaque((i32)v2);
+  v5741 = w_opaque((i32)v2);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (W_RARELY(!((u32)v5736 < (u32)v5739))) { w_a = (i64)((u32)v5736); w_b = (i64)((u32)v5739); w_site = 6 + (w_a >> 63); goto panic_b156; }
-  v5746 = v5736 + 1;
+  if (W_RARELY(!((u32)v5738 < (u32)v5741))) { w_a = (i64)((u32)v5738); w_b = (i64)((u32)v5741); w_site = 6 + (w_a >> 63); goto panic_b156; }
+  v5748 = v5738 + 1;
 #line 35
-  if (W_RARELY(!((u32)v5746 < (u32)v5739))) { w_a = (i64)((u32)v5746); w_b = (i64)((u32)v5739); w_site = 6 + (w_a >> 63); goto panic_b156; }
-  v5753 = v5736 + 2;
+  if (W_RARELY(!((u32)v5748 < (u32)v5741))) { w_a = (i64)((u32)v5748); w_b = (i64)((u32)v5741); w_site = 6 + (w_a >> 63); goto panic_b156; }
+  v5755 = v5738 + 2;
 #line 35
-  if (W_RARELY(!((u32)v5753 < (u32)v5739))) { w_a = (i64)((u32)v5753); w_b = (i64)((u32)v5739); w_site = 6 + (w_a >> 63); goto panic_b156; }
-  v5760 = v5736 + 3;
+  if (W_RARELY(!((u32)v5755 < (u32)v5741))) { w_a = (i64)((u32)v5755); w_b = (i64)((u32)v5741); w_site = 6 + (w_a >> 63); goto panic_b156; }
+  v5762 = v5738 + 3;
 #line 35
-  if (W_RARELY(!((u32)v5760 < (u32)v5739))) { w_a = (i64)((u32)v5760); w_b = (i64)((u32)v5739); w_site = 6 + (w_a >> 63); goto panic_b156; }
-  v5767 = v5736 + 4;
+  if (W_RARELY(!((u32)v5762 < (u32)v5741))) { w_a = (i64)((u32)v5762); w_b = (i64)((u32)v5741); w_site = 6 + (w_a >> 63); goto panic_b156; }
+  v5769 = v5738 + 4;
 #line 35
-  if (W_RARELY(!((u32)v5767 < (u32)v5739))) { w_a = (i64)((u32)v5767); w_b = (i64)((u32)v5739); w_site = 6 + (w_a >> 63); goto panic_b156; }
-  v5774 = v5736 + 5;
+  if (W_RARELY(!((u32)v5769 < (u32)v5741))) { w_a = (i64)((u32)v5769); w_b = (i64)((u32)v5741); w_site = 6 + (w_a >> 63); goto panic_b156; }
+  v5776 = v5738 + 5;
 #line 35
-  if (W_RARELY(!((u32)v5774 < (u32)v5739))) { w_a = (i64)((u32)v5774); w_b = (i64)((u32)v5739); w_site = 6 + (w_a >> 63); goto panic_b156; }
-  v5781 = v5736 + 6;
+  if (W_RARELY(!((u32)v5776 < (u32)v5741))) { w_a = (i64)((u32)v5776); w_b = (i64)((u32)v5741); w_site = 6 + (w_a >> 63); goto panic_b156; }
+  v5783 = v5738 + 6;
 #line 35
-  if (W_RARELY(!((u32)v5781 < (u32)v5739))) { w_a = (i64)((u32)v5781); w_b = (i64)((u32)v5739); w_site = 6 + (w_a >> 63); goto panic_b156; }
-  v5788 = v5736 + 7;
+  if (W_RARELY(!((u32)v5783 < (u32)v5741))) { w_a = (i64)((u32)v5783); w_b = (i64)((u32)v5741); w_site = 6 + (w_a >> 63); goto panic_b156; }
+  v5790 = v5738 + 7;
 #line 35
-  if (W_RARELY(!((u32)v5788 < (u32)v5739))) { w_a = (i64)((u32)v5788); w_b = (i64)((u32)v5739); w_site = 6 + (w_a >> 63); goto panic_b156; }
+  if (W_RARELY(!((u32)v5790 < (u32)v5741))) { w_a = (i64)((u32)v5790); w_b = (i64)((u32)v5741); w_site = 6 + (w_a >> 63); goto panic_b156; }
 #line 88 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
-  if (W_RARELY(!((u32)v5731 < (u32)2))) { w_a = (i64)((u32)v5731); w_b = 2ll; w_site = 26 + (w_a >> 63); goto panic_b156; }
+  if (W_RARELY(!((u32)v5733 < (u32)2))) { w_a = (i64)((u32)v5733); w_b = 2ll; w_site = 26 + (w_a >> 63); goto panic_b156; }
 #line 36 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v5798 = v5736 + 8;
+  v5800 = v5738 + 8;
 #line 35
-  if (W_RARELY(!((u32)v5798 < (u32)v5739))) { w_a = (i64)((u32)v5798); w_b = (i64)((u32)v5739); w_site = 6 + (w_a >> 63); goto panic_b156; }
+  if (W_RARELY(!((u32)v5800 < (u32)v5741))) { w_a = (i64)((u32)v5800); w_b = (i64)((u32)v5741); w_site = 6 + (w_a >> 63); goto panic_b156; }
 #line 35
-  { w_a = (i64)((u32)(v5736 + 9)); w_b = (i64)((u32)v5739); w_site = 6 + (w_a >> 63); goto panic_b156; }
+  { w_a = (i64)((u32)(v5738 + 9)); w_b = (i64)((u32)v5741); w_site = 6 + (w_a >> 63); goto panic_b156; }
 #line 35
   panic_b12: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 #line 35
@@ -65913,8 +67779,8 @@ b156:;
   panic_b156: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft23_values_packed(const char* a) { weft23_values(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft23_values_fast_packed(const char* a) { weft23_values_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft24_values_packed(const char* a) { weft24_values(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft24_values_fast_packed(const char* a) { weft24_values_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif

@@ -91,6 +91,22 @@ func controlKernel() *cuda.Kernel[controlArgs] {
 	return weftKernel_control
 }
 
+// launchCounters queues the kernel [counters] on s.
+func launchCounters(s *cuda.Stream, shape cuda.Shape, one int, log cuda.Slice[entry]) error {
+	return countersKernel().Launch(s, shape, countersArgs{one, log})
+}
+
+// countersArgs are the arguments of the kernel [counters].
+type countersArgs struct {
+	One int
+	Log cuda.Slice[entry]
+}
+
+// countersKernel returns the descriptor of the kernel [counters].
+func countersKernel() *cuda.Kernel[countersArgs] {
+	return weftKernel_counters
+}
+
 // launchCallCUDA queues the kernel [callCUDA] on stream.
 func launchCallCUDA(stream *cuda.Stream, shape cuda.Shape, one int, s cuda.Slice[int32], out cuda.Slice[int]) error {
 	return callCUDAKernel().Launch(stream, shape, callCUDAArgs{one, s, out})
@@ -441,6 +457,14 @@ func weftRun_control(w *cudaimpl.Worker, args *controlArgs) {
 	}
 }
 
+func weftRun_counters(w *cudaimpl.Worker, args *countersArgs) {
+	one := args.One
+	log := cudaimpl.Elems(args.Log)
+	for w.Next() {
+		counters(gpu.Thread(w.Thread()), one, log)
+	}
+}
+
 func weftRun_callCUDA(w *cudaimpl.Worker, args *callCUDAArgs) {
 	one := args.One
 	s := cudaimpl.Elems(args.S)
@@ -706,12 +730,31 @@ var weftKernel_control = cudaimpl.NewKernel(&cudaimpl.Code{
 	Source: weftSource,
 }, weftRun_control)
 
+var weftKernel_counters = cudaimpl.NewKernel(&cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "counters",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=5"},
+		Entry:     "weft5_counters",
+		FastEntry: "weft5_counters_fast",
+		Params: []cudaimpl.Param{
+			{Name: "one", Offset: 48, Size: 8, Small: true},
+			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
+		},
+		ParamBytes: 72,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: 35, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: 35, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource,
+}, weftRun_counters)
+
 var weftKernel_callCUDA = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "callCUDA",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=5"},
-		Entry:     "weft5_callCUDA",
-		FastEntry: "weft5_callCUDA_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=6"},
+		Entry:     "weft6_callCUDA",
+		FastEntry: "weft6_callCUDA_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8},
 			{Name: "s", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
@@ -733,9 +776,9 @@ var weftKernel_callCUDA = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_functions = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "functions",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=6"},
-		Entry:     "weft6_functions",
-		FastEntry: "weft6_functions_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=7"},
+		Entry:     "weft7_functions",
+		FastEntry: "weft7_functions_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
@@ -816,9 +859,9 @@ var weftKernel_functions = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_temporaries = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "temporaries",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=7"},
-		Entry:     "weft7_temporaries",
-		FastEntry: "weft7_temporaries_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=8"},
+		Entry:     "weft8_temporaries",
+		FastEntry: "weft8_temporaries_fast",
 		Params: []cudaimpl.Param{
 			{Name: "n", Offset: 48, Size: 8, Small: true},
 			{Name: "sums", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -839,9 +882,9 @@ var weftKernel_temporaries = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_lists = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "lists",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=8"},
-		Entry:     "weft8_lists",
-		FastEntry: "weft8_lists_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=9"},
+		Entry:     "weft9_lists",
+		FastEntry: "weft9_lists_fast",
 		Params: []cudaimpl.Param{
 			{Name: "n", Offset: 48, Size: 8},
 			{Name: "right", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
@@ -861,9 +904,9 @@ var weftKernel_lists = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_growing = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "growing",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=9"},
-		Entry:     "weft9_growing",
-		FastEntry: "weft9_growing_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=10"},
+		Entry:     "weft10_growing",
+		FastEntry: "weft10_growing_fast",
 		Params: []cudaimpl.Param{
 			{Name: "n", Offset: 48, Size: 8, Small: true},
 			{Name: "sums", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -885,9 +928,9 @@ var weftKernel_growing = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_runaway = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "runaway",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=10"},
-		Entry:     "weft10_runaway",
-		FastEntry: "weft10_runaway_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=11"},
+		Entry:     "weft11_runaway",
+		FastEntry: "weft11_runaway_fast",
 		Params: []cudaimpl.Param{
 			{Name: "which", Offset: 48, Size: 8},
 			{Name: "n", Offset: 56, Size: 8, Small: true},
@@ -921,9 +964,9 @@ var weftKernel_runaway = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_sorting = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "sorting",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=11"},
-		Entry:     "weft11_sorting",
-		FastEntry: "weft11_sorting_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=12"},
+		Entry:     "weft12_sorting",
+		FastEntry: "weft12_sorting_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1049,9 +1092,9 @@ var weftKernel_sorting = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_library = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "library",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=12"},
-		Entry:     "weft12_library",
-		FastEntry: "weft12_library_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=13"},
+		Entry:     "weft13_library",
+		FastEntry: "weft13_library_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1090,9 +1133,9 @@ var weftKernel_library = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_complexMath = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "complexMath",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=13"},
-		Entry:     "weft13_complexMath",
-		FastEntry: "weft13_complexMath_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=14"},
+		Entry:     "weft14_complexMath",
+		FastEntry: "weft14_complexMath_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1113,9 +1156,9 @@ var weftKernel_complexMath = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_名前 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "名前",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=14"},
-		Entry:     "weft14_",
-		FastEntry: "weft14__fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=15"},
+		Entry:     "weft15_",
+		FastEntry: "weft15__fast",
 		Params: []cudaimpl.Param{
 			{Name: "volatile", Offset: 48, Size: 8, Small: true},
 			{Name: "extern", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1140,9 +1183,9 @@ var weftKernel_名前 = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_numbers = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "numbers",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=15"},
-		Entry:     "weft15_numbers",
-		FastEntry: "weft15_numbers_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=16"},
+		Entry:     "weft16_numbers",
+		FastEntry: "weft16_numbers_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1169,9 +1212,9 @@ var weftKernel_numbers = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_panics = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "panics",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=16"},
-		Entry:     "weft16_panics",
-		FastEntry: "weft16_panics_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=17"},
+		Entry:     "weft17_panics",
+		FastEntry: "weft17_panics_fast",
 		Params: []cudaimpl.Param{
 			{Name: "which", Offset: 48, Size: 8},
 			{Name: "one", Offset: 56, Size: 8, Small: true},
@@ -1379,9 +1422,9 @@ var weftKernel_panics = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_printing = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "printing",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=17"},
-		Entry:     "weft17_printing",
-		FastEntry: "weft17_printing_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=18"},
+		Entry:     "weft18_printing",
+		FastEntry: "weft18_printing_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 		},
@@ -1411,9 +1454,9 @@ var weftKernel_printing = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_regressions = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "regressions",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=18"},
-		Entry:     "weft18_regressions",
-		FastEntry: "weft18_regressions_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=19"},
+		Entry:     "weft19_regressions",
+		FastEntry: "weft19_regressions_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1430,9 +1473,9 @@ var weftKernel_regressions = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_crossingAccesses = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "crossingAccesses",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=19"},
-		Entry:     "weft19_crossingAccesses",
-		FastEntry: "weft19_crossingAccesses_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=20"},
+		Entry:     "weft20_crossingAccesses",
+		FastEntry: "weft20_crossingAccesses_fast",
 		Params: []cudaimpl.Param{
 			{Name: "s", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
@@ -1448,9 +1491,9 @@ var weftKernel_crossingAccesses = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_reinterpreting = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reinterpreting",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=20"},
-		Entry:     "weft20_reinterpreting",
-		FastEntry: "weft20_reinterpreting_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=21"},
+		Entry:     "weft21_reinterpreting",
+		FastEntry: "weft21_reinterpreting_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
@@ -1479,9 +1522,9 @@ var weftKernel_reinterpreting = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_sequences = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "sequences",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=21"},
-		Entry:     "weft21_sequences",
-		FastEntry: "weft21_sequences_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=22"},
+		Entry:     "weft22_sequences",
+		FastEntry: "weft22_sequences_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1539,9 +1582,9 @@ var weftKernel_sequences = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_tables = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "tables",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=22"},
-		Entry:     "weft22_tables",
-		FastEntry: "weft22_tables_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=23"},
+		Entry:     "weft23_tables",
+		FastEntry: "weft23_tables_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1571,9 +1614,9 @@ var weftKernel_tables = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_values = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "values",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=23"},
-		Entry:     "weft23_values",
-		FastEntry: "weft23_values_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=24"},
+		Entry:     "weft24_values",
+		FastEntry: "weft24_values_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},

@@ -34,6 +34,7 @@ var passes = []pass{
 	{"join loop tests", each(joinLoopTests), true},
 	{"merge checks", each(mergeChecks), true},
 	{"combine accesses", combineAccesses, true},
+	{"veil counters", each(veilCounters), false},
 	{"narrow", each(narrow), true},
 	{"place memory", placeMemory, false},
 	{"poll in waiting loops", pollInWaitingLoops, false},

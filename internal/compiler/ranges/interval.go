@@ -28,7 +28,8 @@ func (x Interval) Within(y Interval) bool { return y.Lo <= x.Lo && x.Hi <= y.Hi 
 // Fits reports whether all of x are values of type t.
 func (x Interval) Fits(t ir.Type) bool { return x.Within(Full(t)) }
 
-func (x Interval) union(y Interval) Interval { return Interval{min(x.Lo, y.Lo), max(x.Hi, y.Hi)} }
+// Union returns the least interval that holds both.
+func (x Interval) Union(y Interval) Interval { return Interval{min(x.Lo, y.Lo), max(x.Hi, y.Hi)} }
 
 // Meet returns what x and y share. If that is nothing, the code in question
 // never runs, and x is as good as any.
@@ -56,7 +57,7 @@ func corners(x, y Interval, op func(x, y int64) (int64, bool)) (Interval, bool) 
 			if !ok {
 				return Interval{}, false
 			}
-			z = z.union(Interval{c, c})
+			z = z.Union(Interval{c, c})
 		}
 	}
 	return z, true

@@ -25,7 +25,7 @@ func sample(r *rand.Rand, t ir.Type) (int64, Interval) {
 	z := Interval{x, x}
 	for range r.IntN(3) {
 		y := number(r, t)
-		z = z.union(Interval{y, y})
+		z = z.Union(Interval{y, y})
 	}
 	return x, z
 }

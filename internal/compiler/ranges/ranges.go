@@ -304,7 +304,7 @@ func (a *Analysis) solve(f *ir.Func) {
 			case z.Within(old):
 				continue
 			case v.Op != ir.Phi || !slices.ContainsFunc(v.Block.Preds, func(p *ir.Block) bool { return p.ID >= v.Block.ID }):
-				z = z.union(old)
+				z = z.Union(old)
 			case round < hurryAfter:
 				z = widen(old, z, v.Type)
 			default:
@@ -331,13 +331,13 @@ func (a *Analysis) transfer(v *ir.Value, backEdges bool) Interval {
 		z = Interval{math.MaxInt64, math.MinInt64}
 		for i, p := range v.Block.Preds {
 			if backEdges || p.ID < v.Block.ID {
-				z = z.union(a.At(v.Args[i], End(p)))
+				z = z.Union(a.At(v.Args[i], End(p)))
 			}
 		}
-	case ir.Opaque:
+	case ir.Opaque, ir.Veil:
 		z = arg(0)
 	case ir.Select:
-		z = arg(1).union(arg(2))
+		z = arg(1).Union(arg(2))
 	case ir.Convert:
 		if from := v.Args[0].Type; from.IsInt() && arg(0).Fits(v.Type) {
 			z, exact = arg(0), true
