@@ -43,6 +43,40 @@ func TestLentWorkIsReplayedInOrder(t *testing.T) {
 	})
 }
 
+// The driver ties each instance to the graph that it captured, and guards neither.
+func TestInstancesOfLentWorkComeAndGoAtOnce(t *testing.T) {
+	each(t, func(r rig) {
+		const goroutines, instances = 8, 100
+		a, b := r.upload(7), r.upload(0)
+		work := func() *graph.Graph {
+			return r.capture(func(s *cuda.Stream) error {
+				return s.Lend(func(raw cu.CUstream) error { return foreignCopy(raw, b, a) }, b, a.ReadOnly())
+			})
+		}
+		first, second := work(), work()
+		var wg sync.WaitGroup
+		for range goroutines {
+			wg.Go(func() {
+				for i := range instances {
+					x, err := first.Instantiate()
+					if err == nil && i%4 == 0 {
+						err = errors.Join(x.Update(second), x.Launch(r.s))
+					}
+					if err == nil {
+						err = x.Close()
+					}
+					if err != nil {
+						r.Error(err)
+						return
+					}
+				}
+			})
+		}
+		wg.Wait()
+		holds(r, b, 7)
+	})
+}
+
 func TestLentCodeMayUseItsStreamAndBeDisturbed(t *testing.T) {
 	r := newRig(t, devicetest.GPU(t))
 	a, b, c := r.upload(1), r.upload(0), r.upload(0)

@@ -11,22 +11,17 @@ import (
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
-// fragment is a graph that the driver captured.
+// fragment is a graph that the driver captured. A Graph has a copy of it, which the
+// driver ties to the original: destroying the two at once damages the C heap.
+// So whatever makes or destroys either holds Context.fragmentMu.
 type fragment struct {
 	raw cu.CUgraph
 	c   *Context
-	mu  sync.Mutex
-}
-
-// use makes a call that reads the graph. The parents of one child share it, and
-// the driver lets only one thread at a time at a graph, even to read it.
-func (f *fragment) use(name string, call func(cu.CUgraph) error) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.c.Call(name, func() error { return call(f.raw) })
 }
 
 func (f *fragment) Destroy() error {
+	f.c.fragmentMu.Lock()
+	defer f.c.fragmentMu.Unlock()
 	return f.c.Release("cuGraphDestroy", func() error { return cu.GraphDestroy(f.raw) })
 }
 

@@ -41,6 +41,7 @@ type Context struct {
 	anyExclusive    bool
 	lost            atomic.Pointer[error]
 	waiter          waiter
+	fragmentMu      sync.Mutex
 	stackMu         sync.Mutex
 	stackBytes      int // what Go kernels need
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -22,25 +23,40 @@ type Graph struct {
 	c       *Context
 	nodes   []cu.CUgraphNode
 	calls   []uintptr // keys of hostCalls
+	// hasFragments says that it shares state with other graphs; see fragment.
+	hasFragments bool
+}
+
+// takeTurn waits until no other thread is at a graph that g may be tied to.
+func (g *Graph) takeTurn() (leave func()) {
+	if !g.hasFragments {
+		return func() {}
+	}
+	g.c.fragmentMu.Lock()
+	return g.c.fragmentMu.Unlock
 }
 
 // NewGraph implements backend.Grapher.
 func (c *Context) NewGraph(steps []backend.Step) (backend.Graph, error) {
 	g := &Graph{c: c, nodes: make([]cu.CUgraphNode, len(steps))}
-	err := c.Call("cuGraphCreate", func() error { return cu.GraphCreate(&g.Raw, 0) })
-	if err != nil {
+	g.hasFragments = slices.ContainsFunc(steps, func(s backend.Step) bool { return s.Kind == backend.FragmentStep })
+	if err := c.Call("cuGraphCreate", func() error { return cu.GraphCreate(&g.Raw, 0) }); err != nil {
 		return nil, err
 	}
-	for i := 0; i < len(steps) && err == nil; i++ {
-		err = g.add(&g.nodes[i], &steps[i])
-	}
-	if err == nil {
-		err = c.Call("cuGraphInstantiate", func() error { return cu.GraphInstantiateWithFlags(&g.RawExec, g.Raw, 0) })
-	}
-	if err != nil {
+	if err := g.build(steps); err != nil {
 		return nil, errors.Join(err, g.Destroy())
 	}
 	return g, nil
+}
+
+func (g *Graph) build(steps []backend.Step) error {
+	defer g.takeTurn()()
+	for i := range steps {
+		if err := g.add(&g.nodes[i], &steps[i]); err != nil {
+			return err
+		}
+	}
+	return g.c.Call("cuGraphInstantiate", func() error { return cu.GraphInstantiateWithFlags(&g.RawExec, g.Raw, 0) })
 }
 
 func (g *Graph) add(node *cu.CUgraphNode, s *backend.Step) error {
@@ -75,9 +91,7 @@ func (g *Graph) add(node *cu.CUgraphNode, s *backend.Step) error {
 	case backend.WaitStep:
 		return c.Call("cuGraphAddEventWaitNode", func() error { return cu.GraphAddEventWaitNode(node, g.Raw, after, n, s.Event.(*Event).Raw) })
 	case backend.FragmentStep:
-		return s.Fragment.(*fragment).use("cuGraphAddChildGraphNode", func(child cu.CUgraph) error {
-			return cu.GraphAddChildGraphNode(node, g.Raw, after, n, child)
-		})
+		return c.Call("cuGraphAddChildGraphNode", func() error { return cu.GraphAddChildGraphNode(node, g.Raw, after, n, s.Fragment.(*fragment).raw) })
 	}
 	return c.Call("cuGraphAddEmptyNode", func() error { return cu.GraphAddEmptyNode(node, g.Raw, after, n) })
 }
@@ -117,9 +131,8 @@ func (g *Graph) Set(i int, s *backend.Step) error {
 	case backend.WaitStep:
 		return c.Call("cuGraphExecEventWaitNodeSetEvent", func() error { return cu.GraphExecEventWaitNodeSetEvent(exec, node, s.Event.(*Event).Raw) })
 	case backend.FragmentStep:
-		return s.Fragment.(*fragment).use("cuGraphExecChildGraphNodeSetParams", func(child cu.CUgraph) error {
-			return cu.GraphExecChildGraphNodeSetParams(exec, node, child)
-		})
+		defer g.takeTurn()()
+		return c.Call("cuGraphExecChildGraphNodeSetParams", func() error { return cu.GraphExecChildGraphNodeSetParams(exec, node, s.Fragment.(*fragment).raw) })
 	}
 	return fmt.Errorf("a step of kind %d can't be changed: %w", s.Kind, errors.ErrUnsupported)
 }
@@ -131,6 +144,7 @@ func (g *Graph) Launch(s backend.Stream) error {
 
 // Destroy implements backend.Graph.
 func (g *Graph) Destroy() (err error) {
+	defer g.takeTurn()()
 	if g.RawExec != 0 {
 		err = g.c.Release("cuGraphExecDestroy", func() error { return cu.GraphExecDestroy(g.RawExec) })
 	}

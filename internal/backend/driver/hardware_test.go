@@ -127,7 +127,11 @@ func TestParentsTakeTurnsAtWhatTheDriverCaptured(t *testing.T) {
 			ok(t, err)
 			wg.Go(func() {
 				for range 20 {
-					if _, err := parent.Instantiate(); err != nil {
+					x, err := parent.Instantiate()
+					if err == nil {
+						err = x.Close()
+					}
+					if err != nil {
 						t.Error(err)
 						return
 					}

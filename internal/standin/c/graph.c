@@ -23,6 +23,20 @@ static int add_node(handle *node, handle g, const handle *after, size_t n) {
 	return OK;
 }
 
+/* A graph's pool is the last child that it copied. Whatever makes or destroys a copy visits the
+   original, whose size marks it as occupied. */
+static int visit(handle original) {
+	if (!get(original, GRAPH)) return OK;
+	if (get(original, GRAPH)->size) return misuse(INVALID_HANDLE);
+	get(original, GRAPH)->size = 1;
+	UNLOCKED(usleep(200));
+	if (!get(original, GRAPH)) return misuse(INVALID_HANDLE);
+	get(original, GRAPH)->size = 0;
+	return OK;
+}
+
+#define VISIT(original) if ((result = visit(original)) != OK) break
+#define DESTROY(g) HANDLE(g, GRAPH); VISIT(get(g, GRAPH)->pool); result = destroy(g, GRAPH)
 #define NEW_NODE handle *node, handle g, const handle *after, size_t n
 #define ADD result = add_node(node, g, after, n)
 #define OLD_NODE HANDLE(g, GRAPH); CHECK(node >= 1 && node <= get(g, GRAPH)->flags, misuse(INVALID_VALUE))
@@ -32,7 +46,7 @@ static int add_node(handle *node, handle g, const handle *after, size_t n) {
 #define FILL_NODE CHECK(p->width && p->dst % p->size == 0, misuse(INVALID_VALUE)); RANGE(p->dst, p->width * p->size)
 
 API(cuGraphCreate, INIT, (handle *g, unsigned flags), new_graph(g, 0))
-API(cuGraphDestroy, INIT, (handle g), result = destroy(g, GRAPH))
+API(cuGraphDestroy, INIT, (handle g), DESTROY(g))
 API(cuGraphAddEmptyNode, INIT, (NEW_NODE), ADD)
 API(cuGraphAddKernelNode_v2, CTX, (NEW_NODE, struct kernel_node *p), KERNEL_NODE; ADD;
 	if (p->params) record("second argument at %td", p->params[1] ? (char *)p->params[1] - (char *)p->params[0] : 0))
@@ -41,16 +55,16 @@ API(cuGraphAddMemcpyNode, INIT, (NEW_NODE, struct copy_node *p, handle c), HANDL
 API(cuGraphAddMemsetNode, INIT, (NEW_NODE, struct fill_node *p, handle c), HANDLE(c, CONTEXT); FILL_NODE; ADD)
 API(cuGraphAddEventRecordNode, INIT, (NEW_NODE, handle e), HANDLE(e, EVENT); ADD)
 API(cuGraphAddEventWaitNode, INIT, (NEW_NODE, handle e), HANDLE(e, EVENT); ADD)
-API(cuGraphAddChildGraphNode, INIT, (NEW_NODE, handle child), HANDLE(child, GRAPH); /* a size marks a graph that is being read */
-	CHECK(!get(child, GRAPH)->size, misuse(INVALID_VALUE)); get(child, GRAPH)->size = 1; UNLOCKED(usleep(200)); get(child, GRAPH)->size = 0; ADD)
+API(cuGraphAddChildGraphNode, INIT, (NEW_NODE, handle child), HANDLE(g, GRAPH); HANDLE(child, GRAPH); VISIT(child); get(g, GRAPH)->pool = child; ADD)
 API(cuGraphAddHostNode, INIT, (NEW_NODE, struct host_node *p), HANDLE(g, GRAPH);
 	struct host_node *list = (void *)get(g, GRAPH)->data; int i = 0;
 	while (list[i].call) i++;
 	CHECK(i < HOST_NODES, OUT_OF_MEMORY); list[i] = *p; ADD)
 
-API(cuGraphInstantiateWithFlags, CTX, (handle *x, handle g, uint64_t flags), HANDLE(g, GRAPH); new_graph(x, get(g, GRAPH)->flags);
+API(cuGraphInstantiateWithFlags, CTX, (handle *x, handle g, uint64_t flags), HANDLE(g, GRAPH); VISIT(get(g, GRAPH)->pool);
+	new_graph(x, get(g, GRAPH)->flags); get(*x, GRAPH)->pool = get(g, GRAPH)->pool;
 	memcpy(get(*x, GRAPH)->data, get(g, GRAPH)->data, HOST_NODES * sizeof(struct host_node)))
-API(cuGraphExecDestroy, INIT, (handle x), result = destroy(x, GRAPH))
+API(cuGraphExecDestroy, INIT, (handle x), DESTROY(x))
 API(cuGraphExecKernelNodeSetParams_v2, CTX, (handle g, handle node, struct kernel_node *p), OLD_NODE; KERNEL_NODE)
 API(cuGraphExecMemcpyNodeSetParams, INIT, (handle g, handle node, struct copy_node *p, handle c), OLD_NODE; COPY_NODE)
 API(cuGraphExecMemsetNodeSetParams, INIT, (handle g, handle node, struct fill_node *p, handle c), OLD_NODE; FILL_NODE)
