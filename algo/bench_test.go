@@ -19,7 +19,11 @@ var sink int32
 type (
 	isOdd  struct{}
 	triple struct{}
+	xor    struct{}
 )
+
+func (xor) Identity() int32          { return 0 }
+func (xor) Combine(a, b int32) int32 { return a ^ b }
 
 func (isOdd) Keep(v int32) bool  { return v&1 != 0 }
 func (triple) Map(v int32) int32 { return 3 * v }
@@ -70,6 +74,20 @@ func BenchmarkAgainstPlainGo(b *testing.B) {
 			}},
 			{"Sort", func() error { OK(b, dst.Copy(s, src)); return algo.Sort(s, dst, algo.Ascending) }, func() { copy(out, in); slices.Sort(out) }},
 			{"Filter", func() error { return Try(algo.Filter(s, dst, src, isOdd{})).Err }, func() { keep(isOdd{}.Keep) }},
+			{"Reduce", func() error { return Try(algo.Reduce(s, src, xor{})).Err }, func() {
+				var all int32
+				for _, v := range in {
+					all ^= v
+				}
+				sink = all
+			}},
+			{"InclusiveScan", func() error { return algo.InclusiveScan(s, dst, src, xor{}) }, func() {
+				var all int32
+				for i, v := range in {
+					all ^= v
+					out[i] = all
+				}
+			}},
 			{"Map", func() error { return algo.Map(s, dst, src, triple{}) }, func() {
 				for i, v := range in {
 					out[i] = 3 * v

@@ -51,14 +51,8 @@ func counted[T any](name string, s *cuda.Stream, dst cuda.Slice[T], body func(co
 type sift[T, U any] func(dst []U, start int, chunk []T) int
 
 func filterWith[T any, P Predicate[T]](s *cuda.Stream, count cuda.Slice[int], dst, src cuda.Slice[T], p P) error {
-	return filter(s, count, dst, src, p, itself[T]{}, func(dst []T, _ int, chunk []T) (n int) {
-		for _, v := range chunk {
-			if dst[n] = v; p.Keep(v) {
-				n++
-			}
-		}
-		return n
-	})
+	loop := cudaimpl.Loop("algo.Filter", filterLoop[T, P])
+	return filter(s, count, dst, src, p, itself[T]{}, func(dst []T, _ int, chunk []T) int { return loop(p, dst, chunk) })
 }
 
 func filterRange[T Number](s *cuda.Stream, count cuda.Slice[int], dst, src cuda.Slice[T], lo, hi T) error {

@@ -18,10 +18,8 @@ func HistogramEven[T Number](s *cuda.Stream, counts cuda.Slice[int], src cuda.Sl
 		switch k := kindOf[T](); {
 		case width <= 0 || !isFinite(lo) || !isFinite(width):
 			return fmt.Errorf("bins can't start at %v and be %v wide", lo, width)
-		case k.float && k.size == 4:
-			return floatBins[float32]{float32(lo), float32(width)}.histogram(s, counts, erase(src))
 		case k.float:
-			return floatBins[float64]{float64(lo), float64(width)}.histogram(s, counts, erase(src))
+			return floatHistogram(s, counts, erase(src), k.size, float64(lo), float64(width))
 		default:
 			return ofWidth(k.size).histogram(s, counts, erase(src), ranking{numberKind: k}, bitsOf(lo), bitsOf(width))
 		}
@@ -31,13 +29,12 @@ func HistogramEven[T Number](s *cuda.Stream, counts cuda.Slice[int], src cuda.Sl
 // Histogram sets counts[i] to the number of elements that b puts in bin i. Those
 // whose bins lie outside counts are not counted.
 func Histogram[T any, B Binner[T]](s *cuda.Stream, counts cuda.Slice[int], src cuda.Slice[T], b B) error {
-	return call("Histogram", s, func() error {
-		return histogram(s, counts, src, b, func(counts []int, chunk []T) {
-			for _, v := range chunk {
-				tally(counts, b.Bin(v))
-			}
-		})
-	}, arg("counts", counts).apartFrom(arg("src", src)))
+	return call("Histogram", s, func() error { return histogramWith(s, counts, src, b) }, arg("counts", counts).apartFrom(arg("src", src)))
+}
+
+func histogramWith[T any, B Binner[T]](s *cuda.Stream, counts cuda.Slice[int], src cuda.Slice[T], b B) error {
+	loop := cudaimpl.Loop("algo.Histogram", histogramLoop[T, B])
+	return histogram(s, counts, src, b, func(counts []int, chunk []T) { loop(b, counts, chunk) })
 }
 
 func isFinite[T Number](v T) bool { return math.Abs(float64(v)) <= math.MaxFloat64 }
@@ -57,12 +54,12 @@ func (b floatBins[T]) Bin(v T) int {
 	return -1
 }
 
-func (b floatBins[T]) histogram(s *cuda.Stream, counts cuda.Slice[int], src untyped) error {
-	return histogram(s, counts, recast[T](src), b, func(counts []int, chunk []T) {
-		for _, v := range chunk {
-			tally(counts, b.Bin(v))
-		}
-	})
+// floatHistogram is not generic, so that this package compiles its kernels and a user's need not.
+func floatHistogram(s *cuda.Stream, counts cuda.Slice[int], src untyped, size int, lo, width float64) error {
+	if size == 4 {
+		return histogramWith(s, counts, recast[float32](src), floatBins[float32]{float32(lo), float32(width)})
+	}
+	return histogramWith(s, counts, recast[float64](src), floatBins[float64]{lo, width})
 }
 
 // keyBins are ranges of keys of one width, from lo on.

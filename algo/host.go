@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/weft-gpu/weft/algo/internal/tuning"
 	"github.com/weft-gpu/weft/cuda"
@@ -14,7 +15,8 @@ import (
 )
 
 // On the CPU device, a kernel whose threads cooperate would switch coroutines at
-// each step. So each such algorithm has a second form, as loops over chunks.
+// each step, and any would call a user's operation for each element. So those
+// algorithms have a second form, as loops over chunks.
 
 func onHost(s *cuda.Stream) bool { return s.Context().Device().IsCPU() && !tuning.KernelsOnHost }
 
@@ -82,6 +84,27 @@ func eachChunk(kernel string, n int, work func(worker, chunk int)) error {
 	return inParallel(kernel, workersFor(n), func(worker int) {
 		for i := int(dealt.Add(1) - 1); i*chunkLen < n; i = int(dealt.Add(1) - 1) {
 			work(worker, i)
+		}
+	})
+}
+
+// eachRun is for work that may be cut anywhere, and whose cost for an element is
+// unknown. The time that the first run takes says whether to wake other workers.
+func eachRun(kernel string, n int, work func(lo, hi int)) error {
+	const runsEach, worthWaking = 16, 100 * time.Microsecond
+	workers := runtime.GOMAXPROCS(0)
+	size := max(ceilDiv(n, runsEach*workers), 1)
+	start := time.Now()
+	if err := inParallel(kernel, 1, func(int) { work(0, min(size, n)) }); err != nil {
+		return err
+	}
+	if time.Since(start)*time.Duration(n/size) < worthWaking {
+		workers = 1
+	}
+	var dealt atomic.Int64
+	return inParallel(kernel, workers, func(int) {
+		for lo := size * int(dealt.Add(1)); lo < n; lo = size * int(dealt.Add(1)) {
+			work(lo, min(lo+size, n))
 		}
 	})
 }

@@ -2,6 +2,7 @@ package algo
 
 import (
 	"github.com/weft-gpu/weft/cuda"
+	"github.com/weft-gpu/weft/cuda/cudaimpl"
 	"github.com/weft-gpu/weft/gpu"
 )
 
@@ -12,13 +13,33 @@ func Iota[T Number](s *cuda.Stream, dst cuda.Slice[T], start, step T) error {
 
 // Map sets dst[i] to f.Map(src[i]). The two may be the same slice.
 func Map[T, U any, F Mapper[T, U]](s *cuda.Stream, dst cuda.Slice[U], src cuda.Slice[T], f F) error {
-	return call("Map", s, func() error { return launchMapEach(s, cuda.Fill(), dst, src, f) }, arg("dst", dst).alignedWith(arg("src", src)))
+	return call("Map", s, func() error { return mapWith(s, dst, src, f) }, arg("dst", dst).alignedWith(arg("src", src)))
 }
 
 // Zip sets dst[i] to f.Zip(a[i], b[i]). Either source may be the same slice as dst.
 func Zip[A, B, U any, F Zipper[A, B, U]](s *cuda.Stream, dst cuda.Slice[U], a cuda.Slice[A], b cuda.Slice[B], f F) error {
 	to := arg("dst", dst)
-	return call("Zip", s, func() error { return launchZipEach(s, cuda.Fill(), dst, a, b, f) }, to.alignedWith(arg("a", a)), to.alignedWith(arg("b", b)))
+	return call("Zip", s, func() error { return zipWith(s, dst, a, b, f) }, to.alignedWith(arg("a", a)), to.alignedWith(arg("b", b)))
+}
+
+func mapWith[T, U any, F Mapper[T, U]](s *cuda.Stream, dst cuda.Slice[U], src cuda.Slice[T], f F) error {
+	if !onHost(s) {
+		return launchMapEach(s, cuda.Fill(), dst, src, f)
+	}
+	return runOnHost(s, launchMapEach(s, noThreads(), dst, src, f), func() error {
+		dst, src, loop := cudaimpl.Elems(dst), cudaimpl.Elems(src), cudaimpl.Loop("algo.Map", mapLoop[T, U, F])
+		return eachRun("mapEach", len(dst), func(lo, hi int) { loop(f, dst[lo:hi], src[lo:hi]) })
+	}, dst, src.ReadOnly())
+}
+
+func zipWith[A, B, U any, F Zipper[A, B, U]](s *cuda.Stream, dst cuda.Slice[U], a cuda.Slice[A], b cuda.Slice[B], f F) error {
+	if !onHost(s) {
+		return launchZipEach(s, cuda.Fill(), dst, a, b, f)
+	}
+	return runOnHost(s, launchZipEach(s, noThreads(), dst, a, b, f), func() error {
+		dst, a, b, loop := cudaimpl.Elems(dst), cudaimpl.Elems(a), cudaimpl.Elems(b), cudaimpl.Loop("algo.Zip", zipLoop[A, B, U, F])
+		return eachRun("zipEach", len(dst), func(lo, hi int) { loop(f, dst[lo:hi], a[lo:hi], b[lo:hi]) })
+	}, dst, a.ReadOnly(), b.ReadOnly())
 }
 
 func (arithmeticOn[T]) iota(s *cuda.Stream, dst untyped, start, step bits) error {

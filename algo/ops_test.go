@@ -39,6 +39,8 @@ func (latest) Combine(a, b int32) int32 {
 	return b
 }
 
+func (l latest) Map(v int32) int32 { return l.Combine(0, v) }
+
 // wide has more numbers than the compiler keeps in registers.
 type wide [33]uint16
 
@@ -119,6 +121,7 @@ func TestAPanicInAnOperationIsAnErrorAndHangsNothing(t *testing.T) {
 		values[1] = 13
 		src, dst := upload(r, values), zeros[int32](r, n)
 		Panics(r, errors.Join(algo.InclusiveScan(r.s, dst, src, latest{}), r.s.Sync()), "ops_test.go", "unlucky")
+		Panics(r, errors.Join(algo.Map(r.s, zeros[int32](r, n), src, latest{}), r.s.Sync()), "ops_test.go", "unlucky")
 		_, err := algo.Reduce(r.s, src, latest{})
 		Panics(r, err, "ops_test.go", "unlucky")
 		Equal(r, "the next sum", Try(algo.Sum(r.s, src)).Must(r), 13)

@@ -46,27 +46,16 @@ func (arithmeticOn[T]) sum(s *cuda.Stream, dst, src untyped) error {
 }
 
 func mapReduce[T, U any, F Mapper[T, U], O Op[U]](s *cuda.Stream, dst cuda.Slice[U], src cuda.Slice[T], f F, op O) error {
-	return reduce(s, dst, src, mapped[T, U, F]{f}, op, func(_ int, chunk []T) U {
-		total := op.Identity()
-		for _, v := range chunk {
-			total = op.Combine(total, f.Map(v))
-		}
-		return total
-	})
+	loop := cudaimpl.Loop("algo.MapReduce", mapReduceLoop[T, U, F, O])
+	return reduce(s, dst, src, mapped[T, U, F]{f}, op, func(_ int, chunk []T) U { return loop(f, op, chunk) })
 }
 
-// fold reduces, on the host, a chunk that starts at the given index. Go doesn't
-// inline the methods of a type argument, so the numeric cases have their own.
+// fold reduces, on the host, a chunk that starts at the given index.
 type fold[T, U any] func(start int, chunk []T) U
 
 func foldWith[T any, O Op[T]](op O) fold[T, T] {
-	return func(_ int, chunk []T) T {
-		total := op.Identity()
-		for _, v := range chunk {
-			total = op.Combine(total, v)
-		}
-		return total
-	}
+	loop := cudaimpl.Loop("algo.Reduce", reduceLoop[T, O])
+	return func(_ int, chunk []T) T { return loop(op, chunk) }
 }
 
 func sumOf[T Number](_ int, chunk []T) T {
@@ -109,7 +98,7 @@ func reduceChunks[T, U any, O Op[U]](dst []U, src []T, op O, host fold[T, U]) er
 	if err := eachChunk("reduceTiles", len(src), func(_, i int) { partial[i] = host(i*chunkLen, chunkOf(src, i)) }); err != nil {
 		return err
 	}
-	return inParallel("reduceTiles", 1, func(int) { dst[0] = foldWith[U](op)(0, partial) })
+	return inParallel("reduceTiles", 1, func(int) { dst[0] = reduceLoop(op, partial) })
 }
 
 // commutes reports whether op is one of ours that may take its elements in any order.

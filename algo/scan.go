@@ -52,11 +52,8 @@ func (arithmeticOn[T]) runningSum(s *cuda.Stream, dst, src untyped, exclusive bo
 
 func scanWith[T any, O Op[T]](name string, s *cuda.Stream, dst, src cuda.Slice[T], op O, exclusive bool) error {
 	return call(name, s, func() error {
-		return scan(s, dst, src, op, exclusive, foldWith[T](op), func(dst, src []T, before T) {
-			for i, v := range src {
-				before = advance(&dst[i], before, v, op, exclusive)
-			}
-		})
+		loop := cudaimpl.Loop("algo.Scan", scanLoop[T, O])
+		return scan(s, dst, src, op, exclusive, foldWith[T](op), func(dst, src []T, before T) { loop(op, dst, src, before, exclusive) })
 	}, arg("dst", dst).alignedWith(arg("src", src)))
 }
 

@@ -241,7 +241,7 @@ var weftSource string
 //go:embed zweft.ptx
 var weftPTXFile string
 
-var weftPTX = cudaimpl.SplitPTX(weftPTXFile, 47)
+var weftPTX = cudaimpl.SplitPTX(weftPTXFile, 49)
 
 func weftRun_filterTiles[T any, U any, P Predicate[T], F term[T, U]](w *cudaimpl.Worker, args *filterTilesArgs[T, U, P, F]) {
 	count := cudaimpl.Elems(args.Count)
@@ -353,12 +353,54 @@ func weftRun_moveDigits[K word](w *cudaimpl.Worker, args *moveDigitsArgs[K]) {
 	}
 }
 
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[float32,github.com/weft-gpu/weft/algo.floatBins[float32]]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "countBins[float32, floatBins[float32]]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=0"},
+		Entry:     "weft0_countBins_float32_floatBins_float32",
+		FastEntry: "weft0_countBins_float32_floatBins_float32_fast",
+		Block:     [3]int{256, 1, 1},
+		Params: []cudaimpl.Param{
+			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "b", Offset: 80, Size: 8},
+		},
+		ParamBytes:  88,
+		SharedBytes: 16384,
+		Uses:        cudaimpl.Barriers,
+	},
+	Source: weftSource,
+	PTX:    weftPTX[0],
+	NVRTC:  12000,
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[float64,github.com/weft-gpu/weft/algo.floatBins[float64]]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "countBins[float64, floatBins[float64]]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=1"},
+		Entry:     "weft1_countBins_float64_floatBins_float64",
+		FastEntry: "weft1_countBins_float64_floatBins_float64_fast",
+		Block:     [3]int{256, 1, 1},
+		Params: []cudaimpl.Param{
+			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "b", Offset: 80, Size: 16},
+		},
+		ParamBytes:  96,
+		SharedBytes: 16384,
+		Uses:        cudaimpl.Barriers,
+	},
+	Source: weftSource,
+	PTX:    weftPTX[1],
+	NVRTC:  12000,
+})
+
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint16,github.com/weft-gpu/weft/algo.keyBins[uint16]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "countBins[uint16, keyBins[uint16]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=0"},
-		Entry:     "weft0_countBins_uint16_keyBins_uint16",
-		FastEntry: "weft0_countBins_uint16_keyBins_uint16_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=2"},
+		Entry:     "weft2_countBins_uint16_keyBins_uint16",
+		FastEntry: "weft2_countBins_uint16_keyBins_uint16_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -369,20 +411,20 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint16,gi
 		SharedBytes: 16384,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: 83, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: 80, Format: "runtime error: integer divide by zero"},
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[0],
+	PTX:    weftPTX[2],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint32,github.com/weft-gpu/weft/algo.keyBins[uint32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "countBins[uint32, keyBins[uint32]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=1"},
-		Entry:     "weft1_countBins_uint32_keyBins_uint32",
-		FastEntry: "weft1_countBins_uint32_keyBins_uint32_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=3"},
+		Entry:     "weft3_countBins_uint32_keyBins_uint32",
+		FastEntry: "weft3_countBins_uint32_keyBins_uint32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -393,20 +435,20 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint32,gi
 		SharedBytes: 16384,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: 83, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: 80, Format: "runtime error: integer divide by zero"},
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[1],
+	PTX:    weftPTX[3],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint64,github.com/weft-gpu/weft/algo.keyBins[uint64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "countBins[uint64, keyBins[uint64]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=2"},
-		Entry:     "weft2_countBins_uint64_keyBins_uint64",
-		FastEntry: "weft2_countBins_uint64_keyBins_uint64_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=4"},
+		Entry:     "weft4_countBins_uint64_keyBins_uint64",
+		FastEntry: "weft4_countBins_uint64_keyBins_uint64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -417,20 +459,20 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint64,gi
 		SharedBytes: 16384,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: 83, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: 80, Format: "runtime error: integer divide by zero"},
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[2],
+	PTX:    weftPTX[4],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint8,github.com/weft-gpu/weft/algo.keyBins[uint8]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "countBins[uint8, keyBins[uint8]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=3"},
-		Entry:     "weft3_countBins_uint8_keyBins_uint8",
-		FastEntry: "weft3_countBins_uint8_keyBins_uint8_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=5"},
+		Entry:     "weft5_countBins_uint8_keyBins_uint8",
+		FastEntry: "weft5_countBins_uint8_keyBins_uint8_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -441,20 +483,20 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint8,git
 		SharedBytes: 16384,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: 83, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: 80, Format: "runtime error: integer divide by zero"},
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[3],
+	PTX:    weftPTX[5],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "countDigits[uint16]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=4"},
-		Entry:     "weft4_countDigits_uint16",
-		FastEntry: "weft4_countDigits_uint16_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=6"},
+		Entry:     "weft6_countDigits_uint16",
+		FastEntry: "weft6_countDigits_uint16_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -473,16 +515,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint16]
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[4],
+	PTX:    weftPTX[6],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "countDigits[uint32]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=5"},
-		Entry:     "weft5_countDigits_uint32",
-		FastEntry: "weft5_countDigits_uint32_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=7"},
+		Entry:     "weft7_countDigits_uint32",
+		FastEntry: "weft7_countDigits_uint32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -501,16 +543,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint32]
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[5],
+	PTX:    weftPTX[7],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "countDigits[uint64]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=6"},
-		Entry:     "weft6_countDigits_uint64",
-		FastEntry: "weft6_countDigits_uint64_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=8"},
+		Entry:     "weft8_countDigits_uint64",
+		FastEntry: "weft8_countDigits_uint64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -529,16 +571,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint64]
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[6],
+	PTX:    weftPTX[8],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint8]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "countDigits[uint8]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=7"},
-		Entry:     "weft7_countDigits_uint8",
-		FastEntry: "weft7_countDigits_uint8_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=9"},
+		Entry:     "weft9_countDigits_uint8",
+		FastEntry: "weft9_countDigits_uint8_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -557,100 +599,26 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint8]"
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[7],
+	PTX:    weftPTX[9],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,int,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.position[uint16]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "filterTiles[uint16, int, keyRange[uint16], position[uint16]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=8"},
-		Entry:     "weft8_filterTiles_uint16_int_keyRange_uint16_position_uint16",
-		FastEntry: "weft8_filterTiles_uint16_int_keyRange_uint16_position_uint16_fast",
-		Block:     [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-			{Name: "p", Offset: 96, Size: 12},
-			{Name: "f", Offset: 108},
-			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 112, Size: 16, Reads: true, Writes: true},
-		},
-		ParamBytes:  128,
-		SharedBytes: 336,
-		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 146, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 146, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	Source: weftSource,
-	PTX:    weftPTX[8],
-	NVRTC:  12000,
-})
-
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.itself[uint16]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name:      "filterTiles[uint16, uint16, keyRange[uint16], itself[uint16]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=9"},
-		Entry:     "weft9_filterTiles_uint16_uint16_keyRange_uint16_itself_uint16",
-		FastEntry: "weft9_filterTiles_uint16_uint16_keyRange_uint16_itself_uint16_fast",
-		Block:     [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-			{Name: "p", Offset: 96, Size: 12},
-			{Name: "f", Offset: 108},
-			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 112, Size: 16, Reads: true, Writes: true},
-		},
-		ParamBytes:  128,
-		SharedBytes: 336,
-		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	Source: weftSource,
-	PTX:    weftPTX[9],
-	NVRTC:  12000,
-})
-
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,int,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.position[uint32]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name:      "filterTiles[uint32, int, keyRange[uint32], position[uint32]]",
 		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=10"},
-		Entry:     "weft10_filterTiles_uint32_int_keyRange_uint32_position_uint32",
-		FastEntry: "weft10_filterTiles_uint32_int_keyRange_uint32_position_uint32_fast",
+		Entry:     "weft10_filterTiles_uint16_int_keyRange_uint16_position_uint16",
+		FastEntry: "weft10_filterTiles_uint16_int_keyRange_uint16_position_uint16_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-			{Name: "p", Offset: 96, Size: 24},
-			{Name: "f", Offset: 120},
-			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true, Writes: true},
+			{Name: "p", Offset: 96, Size: 12},
+			{Name: "f", Offset: 108},
+			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 112, Size: 16, Reads: true, Writes: true},
 		},
-		ParamBytes:  136,
+		ParamBytes:  128,
 		SharedBytes: 336,
 		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
 		Sites: []cudaimpl.Site{
@@ -662,10 +630,10 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 146, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 146, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 140, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 140, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
@@ -673,12 +641,48 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,
 	NVRTC:  12000,
 })
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.itself[uint32]]", &cudaimpl.Code{
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.itself[uint16]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "filterTiles[uint32, uint32, keyRange[uint32], itself[uint32]]",
+		Name:      "filterTiles[uint16, uint16, keyRange[uint16], itself[uint16]]",
 		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=11"},
-		Entry:     "weft11_filterTiles_uint32_uint32_keyRange_uint32_itself_uint32",
-		FastEntry: "weft11_filterTiles_uint32_uint32_keyRange_uint32_itself_uint32_fast",
+		Entry:     "weft11_filterTiles_uint16_uint16_keyRange_uint16_itself_uint16",
+		FastEntry: "weft11_filterTiles_uint16_uint16_keyRange_uint16_itself_uint16_fast",
+		Block:     [3]int{256, 1, 1},
+		Params: []cudaimpl.Param{
+			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
+			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+			{Name: "p", Offset: 96, Size: 12},
+			{Name: "f", Offset: 108},
+			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 112, Size: 16, Reads: true, Writes: true},
+		},
+		ParamBytes:  128,
+		SharedBytes: 336,
+		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource,
+	PTX:    weftPTX[11],
+	NVRTC:  12000,
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,int,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.position[uint32]]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "filterTiles[uint32, int, keyRange[uint32], position[uint32]]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=12"},
+		Entry:     "weft12_filterTiles_uint32_int_keyRange_uint32_position_uint32",
+		FastEntry: "weft12_filterTiles_uint32_int_keyRange_uint32_position_uint32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -700,44 +704,10 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	Source: weftSource,
-	PTX:    weftPTX[11],
-	NVRTC:  12000,
-})
-
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,int,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.position[uint64]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name:      "filterTiles[uint64, int, keyRange[uint64], position[uint64]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=12"},
-		Entry:     "weft12_filterTiles_uint64_int_keyRange_uint64_position_uint64",
-		FastEntry: "weft12_filterTiles_uint64_int_keyRange_uint64_position_uint64_fast",
-		Block:     [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-			{Name: "p", Offset: 96, Size: 48},
-			{Name: "f", Offset: 144},
-			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 144, Size: 16, Reads: true, Writes: true},
-		},
-		ParamBytes:  160,
-		SharedBytes: 336,
-		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 140, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 140, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
@@ -745,12 +715,48 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,
 	NVRTC:  12000,
 })
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.itself[uint64]]", &cudaimpl.Code{
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.itself[uint32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "filterTiles[uint64, uint64, keyRange[uint64], itself[uint64]]",
+		Name:      "filterTiles[uint32, uint32, keyRange[uint32], itself[uint32]]",
 		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=13"},
-		Entry:     "weft13_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64",
-		FastEntry: "weft13_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64_fast",
+		Entry:     "weft13_filterTiles_uint32_uint32_keyRange_uint32_itself_uint32",
+		FastEntry: "weft13_filterTiles_uint32_uint32_keyRange_uint32_itself_uint32_fast",
+		Block:     [3]int{256, 1, 1},
+		Params: []cudaimpl.Param{
+			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
+			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+			{Name: "p", Offset: 96, Size: 24},
+			{Name: "f", Offset: 120},
+			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true, Writes: true},
+		},
+		ParamBytes:  136,
+		SharedBytes: 336,
+		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource,
+	PTX:    weftPTX[13],
+	NVRTC:  12000,
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,int,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.position[uint64]]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "filterTiles[uint64, int, keyRange[uint64], position[uint64]]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=14"},
+		Entry:     "weft14_filterTiles_uint64_int_keyRange_uint64_position_uint64",
+		FastEntry: "weft14_filterTiles_uint64_int_keyRange_uint64_position_uint64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -772,46 +778,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	Source: weftSource,
-	PTX:    weftPTX[13],
-	NVRTC:  12000,
-})
-
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,int,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.position[uint8]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name:      "filterTiles[uint8, int, keyRange[uint8], position[uint8]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=14"},
-		Entry:     "weft14_filterTiles_uint8_int_keyRange_uint8_position_uint8",
-		FastEntry: "weft14_filterTiles_uint8_int_keyRange_uint8_position_uint8_fast",
-		Block:     [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-			{Name: "p", Offset: 96, Size: 6},
-			{Name: "f", Offset: 102},
-			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
-		},
-		ParamBytes:  120,
-		SharedBytes: 336,
-		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 146, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 146, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
@@ -819,12 +787,48 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,i
 	NVRTC:  12000,
 })
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.itself[uint8]]", &cudaimpl.Code{
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.itself[uint64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "filterTiles[uint8, uint8, keyRange[uint8], itself[uint8]]",
+		Name:      "filterTiles[uint64, uint64, keyRange[uint64], itself[uint64]]",
 		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=15"},
-		Entry:     "weft15_filterTiles_uint8_uint8_keyRange_uint8_itself_uint8",
-		FastEntry: "weft15_filterTiles_uint8_uint8_keyRange_uint8_itself_uint8_fast",
+		Entry:     "weft15_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64",
+		FastEntry: "weft15_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64_fast",
+		Block:     [3]int{256, 1, 1},
+		Params: []cudaimpl.Param{
+			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
+			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+			{Name: "p", Offset: 96, Size: 48},
+			{Name: "f", Offset: 144},
+			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 144, Size: 16, Reads: true, Writes: true},
+		},
+		ParamBytes:  160,
+		SharedBytes: 336,
+		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource,
+	PTX:    weftPTX[15],
+	NVRTC:  12000,
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,int,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.position[uint8]]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "filterTiles[uint8, int, keyRange[uint8], position[uint8]]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=16"},
+		Entry:     "weft16_filterTiles_uint8_int_keyRange_uint8_position_uint8",
+		FastEntry: "weft16_filterTiles_uint8_int_keyRange_uint8_position_uint8_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -846,21 +850,59 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,u
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 140, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 140, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[15],
+	PTX:    weftPTX[16],
+	NVRTC:  12000,
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.itself[uint8]]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "filterTiles[uint8, uint8, keyRange[uint8], itself[uint8]]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=17"},
+		Entry:     "weft17_filterTiles_uint8_uint8_keyRange_uint8_itself_uint8",
+		FastEntry: "weft17_filterTiles_uint8_uint8_keyRange_uint8_itself_uint8_fast",
+		Block:     [3]int{256, 1, 1},
+		Params: []cudaimpl.Param{
+			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
+			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+			{Name: "p", Offset: 96, Size: 6},
+			{Name: "f", Offset: 102},
+			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
+		},
+		ParamBytes:  120,
+		SharedBytes: 336,
+		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource,
+	PTX:    weftPTX[17],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "moveDigits[uint16]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=16"},
-		Entry:     "weft16_moveDigits_uint16",
-		FastEntry: "weft16_moveDigits_uint16_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=18"},
+		Entry:     "weft18_moveDigits_uint16",
+		FastEntry: "weft18_moveDigits_uint16_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -890,16 +932,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint16]"
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[16],
+	PTX:    weftPTX[18],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "moveDigits[uint32]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=17"},
-		Entry:     "weft17_moveDigits_uint32",
-		FastEntry: "weft17_moveDigits_uint32_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=19"},
+		Entry:     "weft19_moveDigits_uint32",
+		FastEntry: "weft19_moveDigits_uint32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -929,16 +971,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint32]"
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[17],
+	PTX:    weftPTX[19],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "moveDigits[uint64]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=18"},
-		Entry:     "weft18_moveDigits_uint64",
-		FastEntry: "weft18_moveDigits_uint64_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=20"},
+		Entry:     "weft20_moveDigits_uint64",
+		FastEntry: "weft20_moveDigits_uint64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -968,16 +1010,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint64]"
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[18],
+	PTX:    weftPTX[20],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint8]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "moveDigits[uint8]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=19"},
-		Entry:     "weft19_moveDigits_uint8",
-		FastEntry: "weft19_moveDigits_uint8_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=21"},
+		Entry:     "weft21_moveDigits_uint8",
+		FastEntry: "weft21_moveDigits_uint8_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1007,80 +1049,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint8]",
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[19],
+	PTX:    weftPTX[21],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "moveWords[uint16]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=20"},
-		Entry:     "weft20_moveWords_uint16",
-		FastEntry: "weft20_moveWords_uint16_fast",
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "words", Offset: 80, Size: 8, Small: true},
-			{Name: "narrow", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true},
-			{Name: "wide", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true},
-			{Name: "mask", Offset: 120, Size: 8},
-			{Name: "scatter", Offset: 128, Size: 1},
-		},
-		ParamBytes: 129,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 66, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 76, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 76, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 79, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 82, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 82, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 84, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 84, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	Source: weftSource,
-	PTX:    weftPTX[20],
-	NVRTC:  12000,
-})
-
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name:      "moveWords[uint32]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=21"},
-		Entry:     "weft21_moveWords_uint32",
-		FastEntry: "weft21_moveWords_uint32_fast",
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "words", Offset: 80, Size: 8, Small: true},
-			{Name: "narrow", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true},
-			{Name: "wide", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true},
-			{Name: "mask", Offset: 120, Size: 8},
-			{Name: "scatter", Offset: 128, Size: 1},
-		},
-		ParamBytes: 129,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 66, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 76, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 76, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 79, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 82, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 82, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 84, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 84, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	Source: weftSource,
-	PTX:    weftPTX[21],
-	NVRTC:  12000,
-})
-
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name:      "moveWords[uint64]",
 		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=22"},
-		Entry:     "weft22_moveWords_uint64",
-		FastEntry: "weft22_moveWords_uint64_fast",
+		Entry:     "weft22_moveWords_uint16",
+		FastEntry: "weft22_moveWords_uint16_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1107,12 +1085,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]",
 	NVRTC:  12000,
 })
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]", &cudaimpl.Code{
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "moveWords[uint8]",
+		Name:      "moveWords[uint32]",
 		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=23"},
-		Entry:     "weft23_moveWords_uint8",
-		FastEntry: "weft23_moveWords_uint8_fast",
+		Entry:     "weft23_moveWords_uint32",
+		FastEntry: "weft23_moveWords_uint32_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1139,12 +1117,76 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]", 
 	NVRTC:  12000,
 })
 
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "moveWords[uint64]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=24"},
+		Entry:     "weft24_moveWords_uint64",
+		FastEntry: "weft24_moveWords_uint64_fast",
+		Params: []cudaimpl.Param{
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "words", Offset: 80, Size: 8, Small: true},
+			{Name: "narrow", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true},
+			{Name: "wide", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true},
+			{Name: "mask", Offset: 120, Size: 8},
+			{Name: "scatter", Offset: 128, Size: 1},
+		},
+		ParamBytes: 129,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 66, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 76, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 76, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 79, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
+			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 82, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 82, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 84, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 84, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource,
+	PTX:    weftPTX[24],
+	NVRTC:  12000,
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "moveWords[uint8]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=25"},
+		Entry:     "weft25_moveWords_uint8",
+		FastEntry: "weft25_moveWords_uint8_fast",
+		Params: []cudaimpl.Param{
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "words", Offset: 80, Size: 8, Small: true},
+			{Name: "narrow", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true},
+			{Name: "wide", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true},
+			{Name: "mask", Offset: 120, Size: 8},
+			{Name: "scatter", Offset: 128, Size: 1},
+		},
+		ParamBytes: 129,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 66, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 76, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 76, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 79, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
+			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 82, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 82, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 84, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: 84, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource,
+	PTX:    weftPTX[25],
+	NVRTC:  12000,
+})
+
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[float32, float32, itself[float32], Add[float32]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=24"},
-		Entry:     "weft24_reduceTiles_float32_float32_itself_float32_Add_float32",
-		FastEntry: "weft24_reduceTiles_float32_float32_itself_float32_Add_float32_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=26"},
+		Entry:     "weft26_reduceTiles_float32_float32_itself_float32_Add_float32",
+		FastEntry: "weft26_reduceTiles_float32_float32_itself_float32_Add_float32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1157,21 +1199,21 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[float32
 		SharedBytes: 128,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[24],
+	PTX:    weftPTX[26],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[float64, float64, itself[float64], Add[float64]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=25"},
-		Entry:     "weft25_reduceTiles_float64_float64_itself_float64_Add_float64",
-		FastEntry: "weft25_reduceTiles_float64_float64_itself_float64_Add_float64_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=27"},
+		Entry:     "weft27_reduceTiles_float64_float64_itself_float64_Add_float64",
+		FastEntry: "weft27_reduceTiles_float64_float64_itself_float64_Add_float64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1184,21 +1226,21 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[float64
 		SharedBytes: 256,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[25],
+	PTX:    weftPTX[27],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo.ranked],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[ranked, ranked, itself[ranked], earliest]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=26"},
-		Entry:     "weft26_reduceTiles_ranked_ranked_itself_ranked_earliest",
-		FastEntry: "weft26_reduceTiles_ranked_ranked_itself_ranked_earliest_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=28"},
+		Entry:     "weft28_reduceTiles_ranked_ranked_itself_ranked_earliest",
+		FastEntry: "weft28_reduceTiles_ranked_ranked_itself_ranked_earliest_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1211,21 +1253,21 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[26],
+	PTX:    weftPTX[28],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint16],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[uint16, ranked, keyer[uint16], earliest]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=27"},
-		Entry:     "weft27_reduceTiles_uint16_ranked_keyer_uint16_earliest",
-		FastEntry: "weft27_reduceTiles_uint16_ranked_keyer_uint16_earliest_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=29"},
+		Entry:     "weft29_reduceTiles_uint16_ranked_keyer_uint16_earliest",
+		FastEntry: "weft29_reduceTiles_uint16_ranked_keyer_uint16_earliest_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1238,21 +1280,21 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[27],
+	PTX:    weftPTX[29],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[uint16, uint16, itself[uint16], Add[uint16]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=28"},
-		Entry:     "weft28_reduceTiles_uint16_uint16_itself_uint16_Add_uint16",
-		FastEntry: "weft28_reduceTiles_uint16_uint16_itself_uint16_Add_uint16_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=30"},
+		Entry:     "weft30_reduceTiles_uint16_uint16_itself_uint16_Add_uint16",
+		FastEntry: "weft30_reduceTiles_uint16_uint16_itself_uint16_Add_uint16_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1265,21 +1307,21 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,
 		SharedBytes: 64,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[28],
+	PTX:    weftPTX[30],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint32],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[uint32, ranked, keyer[uint32], earliest]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=29"},
-		Entry:     "weft29_reduceTiles_uint32_ranked_keyer_uint32_earliest",
-		FastEntry: "weft29_reduceTiles_uint32_ranked_keyer_uint32_earliest_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=31"},
+		Entry:     "weft31_reduceTiles_uint32_ranked_keyer_uint32_earliest",
+		FastEntry: "weft31_reduceTiles_uint32_ranked_keyer_uint32_earliest_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1292,21 +1334,21 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[29],
+	PTX:    weftPTX[31],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[uint32, uint32, itself[uint32], Add[uint32]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=30"},
-		Entry:     "weft30_reduceTiles_uint32_uint32_itself_uint32_Add_uint32",
-		FastEntry: "weft30_reduceTiles_uint32_uint32_itself_uint32_Add_uint32_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=32"},
+		Entry:     "weft32_reduceTiles_uint32_uint32_itself_uint32_Add_uint32",
+		FastEntry: "weft32_reduceTiles_uint32_uint32_itself_uint32_Add_uint32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1319,21 +1361,21 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,
 		SharedBytes: 128,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[30],
+	PTX:    weftPTX[32],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint64],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[uint64, ranked, keyer[uint64], earliest]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=31"},
-		Entry:     "weft31_reduceTiles_uint64_ranked_keyer_uint64_earliest",
-		FastEntry: "weft31_reduceTiles_uint64_ranked_keyer_uint64_earliest_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=33"},
+		Entry:     "weft33_reduceTiles_uint64_ranked_keyer_uint64_earliest",
+		FastEntry: "weft33_reduceTiles_uint64_ranked_keyer_uint64_earliest_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1346,21 +1388,21 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[31],
+	PTX:    weftPTX[33],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[uint64, uint64, itself[uint64], Add[uint64]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=32"},
-		Entry:     "weft32_reduceTiles_uint64_uint64_itself_uint64_Add_uint64",
-		FastEntry: "weft32_reduceTiles_uint64_uint64_itself_uint64_Add_uint64_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=34"},
+		Entry:     "weft34_reduceTiles_uint64_uint64_itself_uint64_Add_uint64",
+		FastEntry: "weft34_reduceTiles_uint64_uint64_itself_uint64_Add_uint64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1373,21 +1415,21 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,
 		SharedBytes: 256,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[32],
+	PTX:    weftPTX[34],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint8],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[uint8, ranked, keyer[uint8], earliest]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=33"},
-		Entry:     "weft33_reduceTiles_uint8_ranked_keyer_uint8_earliest",
-		FastEntry: "weft33_reduceTiles_uint8_ranked_keyer_uint8_earliest_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=35"},
+		Entry:     "weft35_reduceTiles_uint8_ranked_keyer_uint8_earliest",
+		FastEntry: "weft35_reduceTiles_uint8_ranked_keyer_uint8_earliest_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1400,21 +1442,21 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,g
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[33],
+	PTX:    weftPTX[35],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[uint8, uint8, itself[uint8], Add[uint8]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=34"},
-		Entry:     "weft34_reduceTiles_uint8_uint8_itself_uint8_Add_uint8",
-		FastEntry: "weft34_reduceTiles_uint8_uint8_itself_uint8_Add_uint8_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=36"},
+		Entry:     "weft36_reduceTiles_uint8_uint8_itself_uint8_Add_uint8",
+		FastEntry: "weft36_reduceTiles_uint8_uint8_itself_uint8_Add_uint8_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1427,21 +1469,21 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,u
 		SharedBytes: 32,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[34],
+	PTX:    weftPTX[36],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float32,github.com/weft-gpu/weft/algo.Add[float32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "scanTiles[float32, Add[float32]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=35"},
-		Entry:     "weft35_scanTiles_float32_Add_float32",
-		FastEntry: "weft35_scanTiles_float32_Add_float32_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=37"},
+		Entry:     "weft37_scanTiles_float32_Add_float32",
+		FastEntry: "weft37_scanTiles_float32_Add_float32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1457,8 +1499,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float32,g
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 100, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 100, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1466,16 +1508,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float32,g
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[35],
+	PTX:    weftPTX[37],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float64,github.com/weft-gpu/weft/algo.Add[float64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "scanTiles[float64, Add[float64]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=36"},
-		Entry:     "weft36_scanTiles_float64_Add_float64",
-		FastEntry: "weft36_scanTiles_float64_Add_float64_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=38"},
+		Entry:     "weft38_scanTiles_float64_Add_float64",
+		FastEntry: "weft38_scanTiles_float64_Add_float64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1491,8 +1533,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float64,g
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 100, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 100, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1502,16 +1544,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float64,g
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[36],
+	PTX:    weftPTX[38],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,github.com/weft-gpu/weft/algo.Add[uint16]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "scanTiles[uint16, Add[uint16]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=37"},
-		Entry:     "weft37_scanTiles_uint16_Add_uint16",
-		FastEntry: "weft37_scanTiles_uint16_Add_uint16_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=39"},
+		Entry:     "weft39_scanTiles_uint16_Add_uint16",
+		FastEntry: "weft39_scanTiles_uint16_Add_uint16_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1527,8 +1569,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,gi
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 100, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 100, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 113, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1540,16 +1582,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,gi
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[37],
+	PTX:    weftPTX[39],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,github.com/weft-gpu/weft/algo.Add[uint32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "scanTiles[uint32, Add[uint32]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=38"},
-		Entry:     "weft38_scanTiles_uint32_Add_uint32",
-		FastEntry: "weft38_scanTiles_uint32_Add_uint32_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=40"},
+		Entry:     "weft40_scanTiles_uint32_Add_uint32",
+		FastEntry: "weft40_scanTiles_uint32_Add_uint32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1565,8 +1607,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,gi
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 100, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 100, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1574,16 +1616,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,gi
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[38],
+	PTX:    weftPTX[40],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,github.com/weft-gpu/weft/algo.Add[uint64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "scanTiles[uint64, Add[uint64]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=39"},
-		Entry:     "weft39_scanTiles_uint64_Add_uint64",
-		FastEntry: "weft39_scanTiles_uint64_Add_uint64_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=41"},
+		Entry:     "weft41_scanTiles_uint64_Add_uint64",
+		FastEntry: "weft41_scanTiles_uint64_Add_uint64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1599,8 +1641,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,gi
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 100, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 100, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1610,16 +1652,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,gi
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[39],
+	PTX:    weftPTX[41],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,github.com/weft-gpu/weft/algo.Add[uint8]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "scanTiles[uint8, Add[uint8]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=40"},
-		Entry:     "weft40_scanTiles_uint8_Add_uint8",
-		FastEntry: "weft40_scanTiles_uint8_Add_uint8_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=42"},
+		Entry:     "weft42_scanTiles_uint8_Add_uint8",
+		FastEntry: "weft42_scanTiles_uint8_Add_uint8_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1635,8 +1677,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,git
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 100, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 100, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 113, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1648,16 +1690,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,git
 		},
 	},
 	Source: weftSource,
-	PTX:    weftPTX[40],
+	PTX:    weftPTX[42],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[float32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "steps[float32]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=41"},
-		Entry:     "weft41_steps_float32",
-		FastEntry: "weft41_steps_float32_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=43"},
+		Entry:     "weft43_steps_float32",
+		FastEntry: "weft43_steps_float32_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Offset: 64, Size: 4},
@@ -1666,16 +1708,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[float32]", &c
 		ParamBytes: 72,
 	},
 	Source: weftSource,
-	PTX:    weftPTX[41],
+	PTX:    weftPTX[43],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[float64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "steps[float64]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=42"},
-		Entry:     "weft42_steps_float64",
-		FastEntry: "weft42_steps_float64_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=44"},
+		Entry:     "weft44_steps_float64",
+		FastEntry: "weft44_steps_float64_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Offset: 64, Size: 8},
@@ -1684,16 +1726,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[float64]", &c
 		ParamBytes: 80,
 	},
 	Source: weftSource,
-	PTX:    weftPTX[42],
+	PTX:    weftPTX[44],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "steps[uint16]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=43"},
-		Entry:     "weft43_steps_uint16",
-		FastEntry: "weft43_steps_uint16_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=45"},
+		Entry:     "weft45_steps_uint16",
+		FastEntry: "weft45_steps_uint16_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Offset: 64, Size: 2},
@@ -1702,16 +1744,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint16]", &cu
 		ParamBytes: 68,
 	},
 	Source: weftSource,
-	PTX:    weftPTX[43],
+	PTX:    weftPTX[45],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "steps[uint32]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=44"},
-		Entry:     "weft44_steps_uint32",
-		FastEntry: "weft44_steps_uint32_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=46"},
+		Entry:     "weft46_steps_uint32",
+		FastEntry: "weft46_steps_uint32_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Offset: 64, Size: 4},
@@ -1720,16 +1762,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint32]", &cu
 		ParamBytes: 72,
 	},
 	Source: weftSource,
-	PTX:    weftPTX[44],
+	PTX:    weftPTX[46],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "steps[uint64]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=45"},
-		Entry:     "weft45_steps_uint64",
-		FastEntry: "weft45_steps_uint64_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=47"},
+		Entry:     "weft47_steps_uint64",
+		FastEntry: "weft47_steps_uint64_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Offset: 64, Size: 8},
@@ -1738,16 +1780,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint64]", &cu
 		ParamBytes: 80,
 	},
 	Source: weftSource,
-	PTX:    weftPTX[45],
+	PTX:    weftPTX[47],
 	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint8]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "steps[uint8]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=46"},
-		Entry:     "weft46_steps_uint8",
-		FastEntry: "weft46_steps_uint8_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=48"},
+		Entry:     "weft48_steps_uint8",
+		FastEntry: "weft48_steps_uint8_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Offset: 64, Size: 1},
@@ -1756,11 +1798,39 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint8]", &cud
 		ParamBytes: 66,
 	},
 	Source: weftSource,
-	PTX:    weftPTX[46],
+	PTX:    weftPTX[48],
 	NVRTC:  12000,
 })
 
+var _ = cudaimpl.RegisterLoop("algo.Histogram", func(b floatBins[float32], counts []int, src []float32) {
+	for _, v := range src {
+		if bin := b.Bin(v); uint(bin) < uint(len(counts)) {
+			counts[bin]++
+		}
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Histogram", func(b floatBins[float64], counts []int, src []float64) {
+	for _, v := range src {
+		if bin := b.Bin(v); uint(bin) < uint(len(counts)) {
+			counts[bin]++
+		}
+	}
+})
+
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
+func _(p *floatBins[float32]) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-8]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.lo)-0]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.width)-4]
+}
+
+func _(p *floatBins[float64]) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-16]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.lo)-0]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.width)-8]
+}
+
 func _(p *keyer[uint16]) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-8]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.flip)-0]

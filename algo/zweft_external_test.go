@@ -57,62 +57,24 @@ var weftKernel_cooperate = cudaimpl.NewKernel(&cudaimpl.Code{
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo_test/ops_test.go", Line: 131, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo_test/ops_test.go", Line: 131, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/block.go", Line: 77, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/block.go", Line: 77, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo_test/ops_test.go", Line: 134, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo_test/ops_test.go", Line: 134, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/block.go", Line: 77, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/block.go", Line: 77, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo_test/ops_test.go", Line: 137, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo_test/ops_test.go", Line: 137, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/block.go", Line: 43, Format: "algo: the lanes that are present are not the first of their warp"},
 		},
 	},
 	Source: weftSource_external_test,
 }, weftRun_cooperate)
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[float32,github.com/weft-gpu/weft/algo.floatBins[float32]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name:      "algo.countBins[float32, algo.floatBins[float32]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=1"},
-		Entry:     "weft1_algo_countBins_float32_algo_floatBins_float32",
-		FastEntry: "weft1_algo_countBins_float32_algo_floatBins_float32_fast",
-		Block:     [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "b", Offset: 80, Size: 8},
-		},
-		ParamBytes:  88,
-		SharedBytes: 16384,
-		Uses:        cudaimpl.Barriers,
-	},
-	Source: weftSource_external_test,
-})
-
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[float64,github.com/weft-gpu/weft/algo.floatBins[float64]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name:      "algo.countBins[float64, algo.floatBins[float64]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=2"},
-		Entry:     "weft2_algo_countBins_float64_algo_floatBins_float64",
-		FastEntry: "weft2_algo_countBins_float64_algo_floatBins_float64_fast",
-		Block:     [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "b", Offset: 80, Size: 16},
-		},
-		ParamBytes:  96,
-		SharedBytes: 16384,
-		Uses:        cudaimpl.Barriers,
-	},
-	Source: weftSource_external_test,
-})
-
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.residue]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.countBins[matrix, residue]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=3"},
-		Entry:     "weft3_algo_countBins_matrix_residue",
-		FastEntry: "weft3_algo_countBins_matrix_residue_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=1"},
+		Entry:     "weft1_algo_countBins_matrix_residue",
+		FastEntry: "weft1_algo_countBins_matrix_residue_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -123,7 +85,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[github.co
 		SharedBytes: 16384,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo_test/ops_test.go", Line: 90, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/algo_test/ops_test.go", Line: 92, Format: "runtime error: integer divide by zero"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -132,9 +94,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[github.co
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.odd,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.filterTiles[matrix, matrix, odd, algo.itself[matrix]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=4"},
-		Entry:     "weft4_algo_filterTiles_matrix_matrix_odd_algo_itself_matrix",
-		FastEntry: "weft4_algo_filterTiles_matrix_matrix_odd_algo_itself_matrix_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=2"},
+		Entry:     "weft2_algo_filterTiles_matrix_matrix_odd_algo_itself_matrix",
+		FastEntry: "weft2_algo_filterTiles_matrix_matrix_odd_algo_itself_matrix_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -156,8 +118,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[github.
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -166,9 +128,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[github.
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[int32,int32,github.com/weft-gpu/weft/algo_test.isOdd,github.com/weft-gpu/weft/algo.itself[int32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.filterTiles[int32, int32, isOdd, algo.itself[int32]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=5"},
-		Entry:     "weft5_algo_filterTiles_int32_int32_isOdd_algo_itself_int32",
-		FastEntry: "weft5_algo_filterTiles_int32_int32_isOdd_algo_itself_int32_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=3"},
+		Entry:     "weft3_algo_filterTiles_int32_int32_isOdd_algo_itself_int32",
+		FastEntry: "weft3_algo_filterTiles_int32_int32_isOdd_algo_itself_int32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -190,8 +152,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[int32,i
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -200,9 +162,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[int32,i
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[float64,float64,github.com/weft-gpu/weft/algo_test.Scale]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.mapEach[float64, float64, Scale]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=6"},
-		Entry:     "weft6_algo_mapEach_float64_float64_Scale",
-		FastEntry: "weft6_algo_mapEach_float64_float64_Scale_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=4"},
+		Entry:     "weft4_algo_mapEach_float64_float64_Scale",
+		FastEntry: "weft4_algo_mapEach_float64_float64_Scale_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -210,8 +172,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[float64,flo
 		},
 		ParamBytes: 88,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 37, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 37, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 58, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 58, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -220,9 +182,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[float64,flo
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.shear]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.mapEach[int32, matrix, shear]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=7"},
-		Entry:     "weft7_algo_mapEach_int32_matrix_shear",
-		FastEntry: "weft7_algo_mapEach_int32_matrix_shear_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=5"},
+		Entry:     "weft5_algo_mapEach_int32_matrix_shear",
+		FastEntry: "weft5_algo_mapEach_int32_matrix_shear_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -230,8 +192,29 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,githu
 		},
 		ParamBytes: 84,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 37, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 37, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 58, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 58, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32,github.com/weft-gpu/weft/algo_test.latest]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "algo.mapEach[int32, int32, latest]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=6"},
+		Entry:     "weft6_algo_mapEach_int32_int32_latest",
+		FastEntry: "weft6_algo_mapEach_int32_int32_latest_fast",
+		Params: []cudaimpl.Param{
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "f", Offset: 80},
+		},
+		ParamBytes: 80,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 58, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 58, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo_test/ops_test.go", Line: 34, Format: "unlucky"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -240,9 +223,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,githu
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32,github.com/weft-gpu/weft/algo_test.triple]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.mapEach[int32, int32, triple]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=8"},
-		Entry:     "weft8_algo_mapEach_int32_int32_triple",
-		FastEntry: "weft8_algo_mapEach_int32_int32_triple_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=7"},
+		Entry:     "weft7_algo_mapEach_int32_int32_triple",
+		FastEntry: "weft7_algo_mapEach_int32_int32_triple_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -250,8 +233,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32
 		},
 		ParamBytes: 80,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 37, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 37, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 58, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 58, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -260,9 +243,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix],github.com/weft-gpu/weft/algo_test.product]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.reduceTiles[matrix, matrix, algo.itself[matrix], product]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=9"},
-		Entry:     "weft9_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product",
-		FastEntry: "weft9_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=8"},
+		Entry:     "weft8_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product",
+		FastEntry: "weft8_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -275,8 +258,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -285,9 +268,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.wide],github.com/weft-gpu/weft/algo_test.wideSum]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.reduceTiles[wide, wide, algo.itself[wide], wideSum]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=10"},
-		Entry:     "weft10_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum",
-		FastEntry: "weft10_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=9"},
+		Entry:     "weft9_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum",
+		FastEntry: "weft9_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -300,8 +283,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.
 		SharedBytes: 2112,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -310,9 +293,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.mapped[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.shear],github.com/weft-gpu/weft/algo_test.product]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.reduceTiles[int32, matrix, algo.mapped[int32, matrix, shear], product]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=11"},
-		Entry:     "weft11_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear",
-		FastEntry: "weft11_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=10"},
+		Entry:     "weft10_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear",
+		FastEntry: "weft10_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -325,8 +308,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,g
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -335,9 +318,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,g
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,int32,github.com/weft-gpu/weft/algo.itself[int32],github.com/weft-gpu/weft/algo_test.latest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.reduceTiles[int32, int32, algo.itself[int32], latest]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=12"},
-		Entry:     "weft12_algo_reduceTiles_int32_int32_algo_itself_int32_latest",
-		FastEntry: "weft12_algo_reduceTiles_int32_int32_algo_itself_int32_latest_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=11"},
+		Entry:     "weft11_algo_reduceTiles_int32_int32_algo_itself_int32_latest",
+		FastEntry: "weft11_algo_reduceTiles_int32_int32_algo_itself_int32_latest_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -351,8 +334,33 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,i
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo_test/ops_test.go", Line: 34, Format: "unlucky"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 157, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,int32,github.com/weft-gpu/weft/algo.itself[int32],github.com/weft-gpu/weft/algo_test.xor]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "algo.reduceTiles[int32, int32, algo.itself[int32], xor]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=12"},
+		Entry:     "weft12_algo_reduceTiles_int32_int32_algo_itself_int32_xor",
+		FastEntry: "weft12_algo_reduceTiles_int32_int32_algo_itself_int32_xor_fast",
+		Block:     [3]int{256, 1, 1},
+		Params: []cudaimpl.Param{
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "f", Offset: 80},
+			{Name: "op", Offset: 80},
+			{Name: "tiles", Offset: 80, Size: 8, Small: true},
+		},
+		ParamBytes:  88,
+		SharedBytes: 128,
+		Uses:        cudaimpl.Barriers,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: 146, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -379,8 +387,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[github.co
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 100, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 100, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 113, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -415,8 +423,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[github.co
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 100, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 100, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 113, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -451,9 +459,41 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,git
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 100, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 100, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo_test/ops_test.go", Line: 34, Format: "unlucky"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,github.com/weft-gpu/weft/algo_test.xor]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "algo.scanTiles[int32, xor]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=16"},
+		Entry:     "weft16_algo_scanTiles_int32_xor",
+		FastEntry: "weft16_algo_scanTiles_int32_xor_fast",
+		Block:     [3]int{256, 1, 1},
+		Params: []cudaimpl.Param{
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "op", Offset: 80},
+			{Name: "exclusive", Offset: 80, Size: 1},
+			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
+			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
+		},
+		ParamBytes:  120,
+		SharedBytes: 176,
+		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -466,9 +506,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,git
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.zipEachArgs[github.com/weft-gpu/weft/algo_test.matrix,int32,int32,github.com/weft-gpu/weft/algo_test.trace]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.zipEach[matrix, int32, int32, trace]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=16"},
-		Entry:     "weft16_algo_zipEach_matrix_int32_int32_trace",
-		FastEntry: "weft16_algo_zipEach_matrix_int32_int32_trace_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=17"},
+		Entry:     "weft17_algo_zipEach_matrix_int32_int32_trace",
+		FastEntry: "weft17_algo_zipEach_matrix_int32_int32_trace_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -477,11 +517,170 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.zipEachArgs[github.com/
 		},
 		ParamBytes: 96,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 45, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 45, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 66, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 66, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Filter", func(p odd, dst []matrix, src []matrix) int {
+	n := 0
+	for _, v := range src {
+		if dst[n] = v; p.Keep(v) {
+			n++
+		}
+	}
+	return n
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Filter", func(p isOdd, dst []int32, src []int32) int {
+	n := 0
+	for _, v := range src {
+		if dst[n] = v; p.Keep(v) {
+			n++
+		}
+	}
+	return n
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Histogram", func(b residue, counts []int, src []matrix) {
+	for _, v := range src {
+		if bin := b.Bin(v); uint(bin) < uint(len(counts)) {
+			counts[bin]++
+		}
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Map", func(f Scale, dst []float64, src []float64) {
+	dst = dst[:len(src)]
+	for i := range src {
+		dst[i] = f.Map(src[i])
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Map", func(f shear, dst []matrix, src []int32) {
+	dst = dst[:len(src)]
+	for i := range src {
+		dst[i] = f.Map(src[i])
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Map", func(f latest, dst []int32, src []int32) {
+	dst = dst[:len(src)]
+	for i := range src {
+		dst[i] = f.Map(src[i])
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Map", func(f triple, dst []int32, src []int32) {
+	dst = dst[:len(src)]
+	for i := range src {
+		dst[i] = f.Map(src[i])
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("algo.MapReduce", func(f shear, op product, src []int32) matrix {
+	total := op.Identity()
+	for _, v := range src {
+		total = op.Combine(total, f.Map(v))
+	}
+	return total
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Reduce", func(op product, src []matrix) matrix {
+	total := op.Identity()
+	for _, v := range src {
+		total = op.Combine(total, v)
+	}
+	return total
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Reduce", func(op wideSum, src []wide) wide {
+	total := op.Identity()
+	for _, v := range src {
+		total = op.Combine(total, v)
+	}
+	return total
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Reduce", func(op latest, src []int32) int32 {
+	total := op.Identity()
+	for _, v := range src {
+		total = op.Combine(total, v)
+	}
+	return total
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Reduce", func(op xor, src []int32) int32 {
+	total := op.Identity()
+	for _, v := range src {
+		total = op.Combine(total, v)
+	}
+	return total
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Scan", func(op product, dst []matrix, src []matrix, sofar matrix, exclusive bool) {
+	dst = dst[:len(src)]
+	if exclusive {
+		for i, v := range src {
+			dst[i], sofar = sofar, op.Combine(sofar, v)
+		}
+		return
+	}
+	for i, v := range src {
+		sofar = op.Combine(sofar, v)
+		dst[i] = sofar
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Scan", func(op wideSum, dst []wide, src []wide, sofar wide, exclusive bool) {
+	dst = dst[:len(src)]
+	if exclusive {
+		for i, v := range src {
+			dst[i], sofar = sofar, op.Combine(sofar, v)
+		}
+		return
+	}
+	for i, v := range src {
+		sofar = op.Combine(sofar, v)
+		dst[i] = sofar
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Scan", func(op latest, dst []int32, src []int32, sofar int32, exclusive bool) {
+	dst = dst[:len(src)]
+	if exclusive {
+		for i, v := range src {
+			dst[i], sofar = sofar, op.Combine(sofar, v)
+		}
+		return
+	}
+	for i, v := range src {
+		sofar = op.Combine(sofar, v)
+		dst[i] = sofar
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Scan", func(op xor, dst []int32, src []int32, sofar int32, exclusive bool) {
+	dst = dst[:len(src)]
+	if exclusive {
+		for i, v := range src {
+			dst[i], sofar = sofar, op.Combine(sofar, v)
+		}
+		return
+	}
+	for i, v := range src {
+		sofar = op.Combine(sofar, v)
+		dst[i] = sofar
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Zip", func(f trace, dst []int32, a []matrix, b []int32) {
+	a, b = a[:len(dst)], b[:len(dst)]
+	for i := range dst {
+		dst[i] = f.Zip(a[i], b[i])
+	}
 })
 
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
@@ -516,6 +715,15 @@ func _(p *shear) {
 	_ = [1]struct{}{}[unsafe.Offsetof(p.by)-0]
 }
 
+func _(p *algo.Add[int32]) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
+}
+
+func _(p *latest) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Add)-0]
+}
+
 func _(p *triple) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
 }
@@ -532,13 +740,8 @@ func _(p *wideSum) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
 }
 
-func _(p *algo.Add[int32]) {
+func _(p *xor) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
-}
-
-func _(p *latest) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
-	_ = [1]struct{}{}[unsafe.Offsetof(p.Add)-0]
 }
 
 func _(p *trace) {

@@ -43,8 +43,8 @@ var weftCode0 = &cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 151, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
@@ -72,6 +72,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/bench/internal/kernels.Integ
 		},
 	},
 	Source: weftSource,
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Filter", func(p odd, dst []uint32, src []uint32) int {
+	n := 0
+	for _, v := range src {
+		if dst[n] = v; p.Keep(v) {
+			n++
+		}
+	}
+	return n
 })
 
 // If a line below doesn't compile, a type's layout has changed: run weft gen.

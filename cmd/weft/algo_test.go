@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/weft-gpu/weft/internal/testenv"
@@ -42,4 +44,41 @@ func TestSlowAlgoNeedsGenOnlyForAUsersOperation(t *testing.T) {
 	m.run(0, "go run .", "sum 3 <nil>", "algo: Reduce:", "weft gen")
 	m.run(0, "weft gen")
 	m.run(0, "go run .", "sum 3 <nil>", "{-3 2} <nil>")
+}
+
+func TestSlowAlgoIsReadyCompiledForEveryNumber(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	source := "-- main.go --\npackage main\n\nimport \"github.com/weft-gpu/weft/algo\"\n\ntype price float32\n\nfunc main() {\n"
+	for _, number := range []string{"int8", "uint16", "int", "price", "float64"} {
+		for name := range strings.FieldsSeq("Iota Sum SumInto Min MinInto Max MaxInto InclusiveSum ExclusiveSum FilterRange FilterRangeInto HistogramEven Sort TopK") {
+			source += fmt.Sprintf("print(algo.%s[%s])\n", name, number)
+		}
+		source += fmt.Sprintf("print(algo.SortPairs[%[1]s, [3]price], algo.Gather[%[1]s, int], algo.Scatter[%[1]s, uint32])\n", number)
+	}
+	m := newModule(t, source+"}\n")
+	if m.run(0, "weft gen"); len(m.generated()) > 0 {
+		t.Errorf("weft gen had to write:\n%.2000s", m.read("zweft.go"))
+	}
+}
+
+func TestSlowLoopsAreCopiedWhereTheyCompile(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	m := newModule(t, boxes)
+	copied := func(want bool) {
+		t.Helper()
+		m.run(0, "weft gen")
+		m.run(0, "go run .", "{-3 2} <nil>")
+		if got := strings.Contains(m.read("zweft.go"), `RegisterLoop("algo.Scan"`); got != want {
+			t.Errorf("the loop is copied: %v", got)
+		}
+	}
+	m.edit("main.go", "\tsum, err :=", "\talgo.InclusiveScan(s, boxes, boxes, union{})\n\tsum, err :=")
+	copied(true)
+	m.edit("main.go", "type union struct{}", "type union struct{}\n\nconst len = 0")
+	copied(false)
+	m.edit("main.go", "const len = 0", "")
+	m.edit("main.go", "\talgo.InclusiveScan(s, boxes, boxes, union{})", "\ttype local struct{ union }\n\talgo.InclusiveScan(s, boxes, boxes, local{})")
+	copied(false)
 }

@@ -1,4 +1,4 @@
-// Package cudaimpl is what files written by weft gen call. It has no other use.
+// Package cudaimpl is what files written by weft gen call, and package algo. It has no other use.
 //
 // A generated file names the version of this package that it was written for,
 // and every later release keeps that version's names and their meaning.
@@ -24,4 +24,6 @@
 // Any package that reaches an instance supplies its code:
 //
 //	var _ = cudaimpl.Register("example.com/algo.MapArgs[float32,example.com/app.Scale]", &cudaimpl.Code{...})
+//
+// Beside it stand copies of the loops that package algo runs on the CPU device; see [Loop].
 package cudaimpl

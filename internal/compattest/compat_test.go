@@ -14,17 +14,24 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	. "github.com/weft-gpu/weft/internal/checktest"
 	"github.com/weft-gpu/weft/internal/compattest/testdata/format1"
+	"github.com/weft-gpu/weft/internal/compattest/testdata/format1algo"
 	"github.com/weft-gpu/weft/internal/devicetest"
 	"github.com/weft-gpu/weft/internal/sharetest"
 )
 
 // If this fails, restore the files. A new format gets a folder of its own.
 func TestFormat1IsAsItWasWritten(t *testing.T) {
-	sum := sha256.New()
-	for _, name := range []string{"kernels.go", "zweft.go", "zweft.cu", "zweft.ptx"} {
-		sum.Write(bytes.ReplaceAll(Try(os.ReadFile("testdata/format1/"+name)).Must(t), []byte("\r\n"), []byte("\n")))
+	checksum := func(folder string, names ...string) string {
+		sum := sha256.New()
+		for _, name := range names {
+			sum.Write(bytes.ReplaceAll(Try(os.ReadFile(path.Join("testdata", folder, name))).Must(t), []byte("\r\n"), []byte("\n")))
+		}
+		return fmt.Sprintf("%x", sum.Sum(nil))
 	}
-	Equal(t, "checksum", fmt.Sprintf("%x", sum.Sum(nil)), "547d2cc594763ba3301c6b619d5ce44b2ef10a9128481812612c31cd641a460f")
+	Equal(t, "format1", checksum("format1", "kernels.go", "zweft.go", "zweft.cu", "zweft.ptx"),
+		"547d2cc594763ba3301c6b619d5ce44b2ef10a9128481812612c31cd641a460f")
+	Equal(t, "format1algo", checksum("format1algo", "operations.go", "zweft.go", "zweft.cu"),
+		"b49a508792f10e6111ab0bfb3e0841498002dc31e8912b24df54163636901fb3")
 }
 
 func TestFormat1RunsThroughBothEntries(t *testing.T) {
@@ -73,5 +80,30 @@ func TestFormat1FindsTheHeapAndAConstant(t *testing.T) {
 		out := Try(cuda.Alloc[int32](s, 1)).Must(t)
 		OK(t, format1.LaunchCount(s, cuda.Threads(1), 1000, out))
 		sharetest.WantElems(t, s, out, []int32{7000})
+	})
+}
+
+// Package algo must go on launching these kernels as they expect, tiles and all.
+func TestFormat1RunsAUsersOperations(t *testing.T) {
+	devicetest.Each(t, func(t *testing.T, ctx *cuda.Context) {
+		const n = 120_000
+		s := ctx.Stream()
+		fresh := func() cuda.Slice[int32] { return Try(cuda.Alloc[int32](s, n)).Must(t) }
+		each := func(n int32, f func(i int32) int32) (all []int32) {
+			for i := range n {
+				all = append(all, f(i))
+			}
+			return all
+		}
+		sumBelow := func(i int32) int32 { return int32(int64(i) * int64(i-1) / 2) }
+		r := format1algo.Results{Mapped: fresh(), Zipped: fresh(), Inclusive: fresh(), Exclusive: fresh(), Kept: fresh(), Counts: Try(cuda.Alloc[int](s, 2)).Must(t)}
+		OK(t, format1algo.Apply(s, &r, Try(cuda.Upload(s, each(n, func(i int32) int32 { return i }))).Must(t), format1algo.Op{By: 3}))
+		Equal(t, "totals", [2]int32{r.Total, r.MappedTotal}, [2]int32{sumBelow(n), 3 * sumBelow(n)})
+		sharetest.WantElems(t, s, r.Mapped, each(n, func(i int32) int32 { return 3 * i }))
+		sharetest.WantElems(t, s, r.Zipped, each(n, func(i int32) int32 { return 2 * i }))
+		sharetest.WantElems(t, s, r.Inclusive, each(n, func(i int32) int32 { return sumBelow(i + 1) }))
+		sharetest.WantElems(t, s, r.Exclusive, each(n, sumBelow))
+		sharetest.WantElems(t, s, r.Kept.Slice(0, r.NumKept), each(n/4, func(i int32) int32 { return 4 * i }))
+		sharetest.WantElems(t, s, r.Counts, []int{n / 3, n / 3})
 	})
 }

@@ -165,7 +165,7 @@ func (j *job) keepUnseen() {
 
 func (j *job) planUnit(u *load.Unit, writing bool) error {
 	base := baseName(u.Group)
-	f := &launcher.File{Package: u.Package, Base: base, Constraint: u.Constraint, Compiled: u.Compiled, Vars: u.Vars}
+	f := &launcher.File{Package: u.Package, Base: base, Constraint: u.Constraint, Compiled: u.Compiled, Loops: u.Loops, Vars: u.Vars}
 	for _, k := range u.Kernels {
 		f.Kernels = append(f.Kernels, k.Func)
 	}

@@ -22,6 +22,8 @@ type File struct {
 	Kernels []*types.Func
 	// Compiled is in the order of the PTX file.
 	Compiled []Compiled
+	// Loops are copied for the CPU device.
+	Loops []Loop
 	// Vars are device variables that other packages' kernels may be unable to name.
 	Vars []*types.Var
 	// NVRTC is the version that wrote the PTX file, or zero if there is none.
@@ -105,6 +107,7 @@ func (w *fileWriter) body() {
 	for _, v := range w.Vars {
 		w.printf("\nvar _ = %[1]s.RegisterVar(%[2]q, %[3]q, %[1]s.AddressOf(&%[3]s))\n", w.impl(), v.Pkg().Path(), v.Name())
 	}
+	w.loops()
 	w.layouts()
 }
 

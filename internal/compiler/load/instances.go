@@ -1,6 +1,7 @@
 package load
 
 import (
+	"go/constant"
 	"go/token"
 	"go/types"
 	"maps"
@@ -9,12 +10,15 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/weft-gpu/weft/internal/compiler/launcher"
 )
 
-// instance is an instance of a generic kernel.
+// instance is an instance of a generic kernel, or of a loop for cudaimpl.Loop.
 type instance struct {
 	fn     *ssa.Function
 	kernel *Kernel
+	loop   string // its name, if it is no kernel
 	// pos is where the package's own code starts the way to it.
 	pos token.Pos
 }
@@ -69,6 +73,9 @@ func (w *instanceFinder) body(fn *ssa.Function, from token.Pos, within *file) {
 			if !pos.IsValid() {
 				pos = last
 			}
+			if call, ok := instr.(*ssa.Call); ok {
+				w.loop(call.Common())
+			}
 			for _, op := range instr.Operands(operands[:0]) {
 				if callee, ok := (*op).(*ssa.Function); ok {
 					w.function(callee, from, pos)
@@ -78,6 +85,18 @@ func (w *instanceFinder) body(fn *ssa.Function, from token.Pos, within *file) {
 				w.methods(boxed.X.Type(), pos)
 			}
 		}
+	}
+}
+
+// loop notes the instance that a call gives to cudaimpl.Loop.
+func (w *instanceFinder) loop(call *ssa.CallCommon) {
+	callee := call.StaticCallee()
+	if callee == nil || callee.Object() == nil || callee.Object().Name() != "Loop" || callee.Object().Pkg().Path() != launcher.ImplPath {
+		return
+	}
+	name, _ := call.Args[0].(*ssa.Const)
+	if fn, _ := call.Args[1].(*ssa.Function); name != nil && fn != nil && !slices.ContainsFunc(w.found, func(in instance) bool { return in.fn == fn }) {
+		w.found = append(w.found, instance{fn: fn, loop: constant.StringVal(name.Value)})
 	}
 }
 
@@ -92,7 +111,7 @@ func (w *instanceFinder) function(fn *ssa.Function, from, pos token.Pos) {
 		w.body(fn, from, nil)
 	case obj == nil || fn.Pkg != nil || !w.enter[obj.Pkg()]:
 	case w.kernels[obj.Origin()] != nil:
-		w.found = append(w.found, instance{fn, w.kernels[obj.Origin()], pos})
+		w.found = append(w.found, instance{fn: fn, kernel: w.kernels[obj.Origin()], pos: pos})
 		if name := instanceName(fn, (*types.Package).Path); !slices.Contains(w.named[name], fn) {
 			w.named[name] = append(w.named[name], fn)
 		}

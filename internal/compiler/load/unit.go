@@ -3,6 +3,7 @@ package load
 import (
 	"cmp"
 	"fmt"
+	"go/ast"
 	"go/types"
 	"maps"
 	"slices"
@@ -23,6 +24,8 @@ type Unit struct {
 	// Specs are the declared kernels that aren't generic, and then the instances
 	// that no imported package compiles already.
 	Specs []compiler.Spec
+	// Loops are those that the files reach and can name.
+	Loops []launcher.Loop
 	// Vars are the device variables that the files declare, if other packages can import them.
 	Vars []*types.Var
 
@@ -67,7 +70,11 @@ func (l *Loader) collect(p *Program, root *node, v Variant) {
 		if finder != nil {
 			// What a constrained group has seen can't be counted on in another.
 			for _, in := range finder.walk(c, files, constraint == "") {
-				l.addInstance(p, u, in, finder)
+				if in.kernel == nil {
+					u.addLoop(in)
+				} else {
+					l.addInstance(p, u, in, finder)
+				}
 			}
 		}
 		if len(u.Kernels)+len(u.Specs) > 0 {
@@ -131,6 +138,14 @@ func (l *Loader) addInstance(p *Program, u *Unit, in instance, finder *instanceF
 		p.Errors = append(p.Errors, l.diagnostic(pos, fmt.Sprintf("kernel %s is used with two types of the same name", name), hint))
 	default:
 		u.Specs, u.keys[in.fn] = append(u.Specs, in.kernel.spec(in.fn, name)), keys
+	}
+}
+
+func (u *Unit) addLoop(in instance) {
+	if decl, ok := in.fn.Syntax().(*ast.FuncDecl); ok {
+		if loop, ok := launcher.NewLoop(u.Package, in.loop, decl, in.fn.Signature, in.fn.TypeArgs()); ok {
+			u.Loops = append(u.Loops, loop)
+		}
 	}
 }
 

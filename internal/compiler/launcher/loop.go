@@ -1,0 +1,39 @@
+package launcher
+
+import (
+	"go/ast"
+	"go/format"
+	"go/token"
+	"go/types"
+	"slices"
+	"strings"
+)
+
+// Loop is an instance of a function that is given to cudaimpl.Loop.
+type Loop struct {
+	Name      string
+	Signature *types.Signature
+	// Body is the generic function's, as source.
+	Body string
+}
+
+// NewLoop reports whether package to can hold a copy of an instance.
+func NewLoop(to *types.Package, name string, decl *ast.FuncDecl, sig *types.Signature, typeArgs []types.Type) (Loop, bool) {
+	if slices.ContainsFunc(typeArgs, func(t types.Type) bool { return !CanNameType(to, t) }) {
+		return Loop{}, false
+	}
+	for n := range ast.Preorder(decl) {
+		if id, ok := n.(*ast.Ident); ok && types.Universe.Lookup(id.Name) != nil && to.Scope().Lookup(id.Name) != nil {
+			return Loop{}, false
+		}
+	}
+	var body strings.Builder
+	err := format.Node(&body, token.NewFileSet(), decl.Body)
+	return Loop{name, sig, body.String()}, err == nil
+}
+
+func (w *fileWriter) loops() {
+	for _, l := range w.Loops {
+		w.printf("\nvar _ = %s.RegisterLoop(%q, %s %s)\n", w.impl(), l.Name, w.spell(l.Signature), l.Body)
+	}
+}
