@@ -80,6 +80,12 @@ func TestKernelsSayWhatTheyUse(t *testing.T) {
 		{"Seeds", "a[0] = int32(n ^ n>>7)", "write - -", 0},
 		{"Chooses", "if b[0] > 0 { a = b }; a[0] = 1", "write both -", 0},
 		{"Recurses", "fill(a, b)", "write read -", abi.Recursive},
+		{"KeepsBoth", "(&pair{a, b}).walk(0)", "write read -", abi.Recursive},
+		{"Swaps", "p := &pair{a, b}; p.swap(n); p.walk(0)", "both both -", abi.Recursive | abi.Heap},
+		{"CopiesPairs", "p := [40]pair{{a, b}}; q := p; q[0].walk(0)", "write read -", abi.Recursive},
+		{"CopiesSomePairs", "p, q := [4]pair{{a, b}}, [4]pair{}; copy(q[n&3:], p[:]); q[1].walk(0)", "both both -", abi.Recursive},
+		{"PicksOne", "both := [][]int32{a, b}; both[n&1][0] = 1", "write write -", 0},
+		{"Defers", "h := 0; if n > 3 { defer func() { h += len(b) }() }; a[0] = int32(h)", "write - -", 0},
 		{"Counts", "gpu.AtomicAdd(&a[0], 1)", "both - -", 0},
 		{"Waits", "for gpu.AtomicLoad(&a[0]) == 0 {}", "read - -", abi.Atomics},
 		{"Meets", "t.Sync()", "- - -", abi.Barriers},
@@ -95,6 +101,23 @@ func fill(dst, src []int32) {
 	if len(dst) > 0 {
 		dst[0] = src[0]
 		fill(dst[1:], src)
+	}
+}
+
+type pair struct{ dst, src []int32 }
+
+func (p *pair) walk(i int) {
+	if i < len(p.dst) {
+		p.dst[i] = p.src[i]
+		p.walk(2*i + 1)
+		p.walk(2*i + 2)
+	}
+}
+
+func (p *pair) swap(times int) {
+	if times > 0 {
+		p.dst, p.src = p.src, p.dst
+		p.swap(times - 1)
 	}
 }
 `

@@ -147,7 +147,7 @@ func (b *bound) accesses(list []Access, args arguments) ([]Access, error) {
 	return list, nil
 }
 
-var errKernelWrites = fmt.Errorf("%w, and the kernel writes it", ErrReadOnly)
+var errKernelWrites = fmt.Errorf("%w, and the kernel may write it", ErrReadOnly)
 
 // suitsFast reports whether the arguments are what abi.Kernel.FastEntry assumes.
 func (b *bound) suitsFast(args arguments) bool {
