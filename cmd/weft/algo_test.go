@@ -82,3 +82,24 @@ func TestSlowLoopsAreCopiedWhereTheyCompile(t *testing.T) {
 	m.edit("main.go", "\talgo.InclusiveScan(s, boxes, boxes, union{})", "\ttype local struct{ union }\n\talgo.InclusiveScan(s, boxes, boxes, local{})")
 	copied(false)
 }
+
+func TestSlowLoopsOfOneSignatureKeepTheirOwnNames(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	m := newModule(t, boxes)
+	m.edit("main.go", "func main() {", "func (union) Map(b box) int { return int(b.hi) }\nfunc (union) Bin(b box) int { return int(b.lo) }\n\nfunc main() {")
+	m.edit("main.go", "\tsum, err :=", `	type local = box
+	out, _ := cuda.Alloc[int](s, 2)
+	algo.Map[local](s, out, boxes, union{})
+	fmt.Println(out.At(s, 0))
+	algo.Histogram(s, out, boxes, union{})
+	fmt.Println(out.At(s, 1))
+	sum, err :=`)
+	m.run(0, "weft gen")
+	m.run(0, "go run .", "2 <nil>\n1 <nil>\n")
+	for _, name := range []string{"algo.Map", "algo.Histogram", "algo.Reduce"} {
+		if !strings.Contains(m.read("zweft.go"), fmt.Sprintf("RegisterLoop(%q", name)) {
+			t.Errorf("%s is not copied", name)
+		}
+	}
+}

@@ -17,9 +17,11 @@ type Loop struct {
 	Body string
 }
 
-// NewLoop reports whether package to can hold a copy of an instance.
-func NewLoop(to *types.Package, name string, decl *ast.FuncDecl, sig *types.Signature, typeArgs []types.Type) (Loop, bool) {
-	if slices.ContainsFunc(typeArgs, func(t types.Type) bool { return !CanNameType(to, t) }) {
+// NewLoop reports whether package to can hold a copy of an instance of the generic
+// function that decl declares.
+func NewLoop(to *types.Package, name string, decl *ast.FuncDecl, generic *types.Signature, typeArgs []types.Type) (Loop, bool) {
+	instance, err := types.Instantiate(nil, generic, typeArgs, false)
+	if err != nil || slices.ContainsFunc(typeArgs, func(t types.Type) bool { return !CanNameType(to, t) }) {
 		return Loop{}, false
 	}
 	for n := range ast.Preorder(decl) {
@@ -28,8 +30,8 @@ func NewLoop(to *types.Package, name string, decl *ast.FuncDecl, sig *types.Sign
 		}
 	}
 	var body strings.Builder
-	err := format.Node(&body, token.NewFileSet(), decl.Body)
-	return Loop{name, sig, body.String()}, err == nil
+	err = format.Node(&body, token.NewFileSet(), decl.Body)
+	return Loop{name, instance.(*types.Signature), body.String()}, err == nil
 }
 
 func (w *fileWriter) loops() {

@@ -141,11 +141,19 @@ func (l *Loader) addInstance(p *Program, u *Unit, in instance, finder *instanceF
 	}
 }
 
+// addLoop doesn't use the instance's own signature: package ssa shares one among all
+// that are identical, whatever their parameters are called.
 func (u *Unit) addLoop(in instance) {
-	if decl, ok := in.fn.Syntax().(*ast.FuncDecl); ok {
-		if loop, ok := launcher.NewLoop(u.Package, in.loop, decl, in.fn.Signature, in.fn.TypeArgs()); ok {
-			u.Loops = append(u.Loops, loop)
-		}
+	decl, ok := in.fn.Syntax().(*ast.FuncDecl)
+	if !ok || in.fn.Origin() == nil {
+		return
+	}
+	var typeArgs []types.Type
+	for _, t := range in.fn.TypeArgs() {
+		typeArgs = append(typeArgs, canonical(t))
+	}
+	if loop, ok := launcher.NewLoop(u.Package, in.loop, decl, in.fn.Origin().Signature, typeArgs); ok {
+		u.Loops = append(u.Loops, loop)
 	}
 }
 
