@@ -78,6 +78,17 @@ func Compile(src Source, target Target) (*Output, error) {
 
 func (s *Source) name() string { return cmp.Or(s.Name, "source.cu") }
 
+// firstCompile gets over with what NVRTC does in a process's first compile only: it takes
+// SIGINT and SIGTERM for as long as that lasts, and gives them back damaged.
+var firstCompile = sync.OnceFunc(func() {
+	var empty sys.Program
+	if sys.CreateProgram(&empty, ffi.CString(""), nil, 0, nil, nil) == nil {
+		// Whatever fails here fails the caller's program too.
+		ffi.KeepSignals(func() { _ = sys.CompileProgram(empty, 0, nil) })
+		_ = sys.DestroyProgram(&empty)
+	}
+})
+
 func compile(src Source, out *Output) (err error) {
 	if err := cmp.Or(out.Target.check(), src.check()); err != nil {
 		return err
@@ -106,6 +117,7 @@ func compile(src Source, out *Output) (err error) {
 		}
 	}
 
+	firstCompile()
 	err = sys.CompileProgram(prog, int32(len(options)), ffi.CStrings(options))
 	log, logErr := fetch(prog, sys.GetProgramLogSize, sys.GetProgramLog)
 	out.Log = logText(log)

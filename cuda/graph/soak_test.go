@@ -16,9 +16,10 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/graph"
+	"github.com/weft-gpu/weft/sys/cu"
 )
 
-var soakFor = flag.Duration("soak", time.Second, "how long the soak test lasts")
+var soakFor = flag.Duration("soak", time.Second, "how long the soak test lasts; from a minute on, it needs the GPU to itself")
 
 const (
 	soakers     = 64
@@ -141,7 +142,9 @@ func serve(ctx *cuda.Context, rng *rand.Rand) (err error) {
 }
 
 // levels are what a long run must not raise.
-type levels struct{ device, heap, goroutines, threads int }
+// Under a limit, the context gives its own account of the device's memory. The driver's
+// is of all processes.
+type levels struct{ device, driver, heap, goroutines, threads int }
 
 func (r rig) levels() (l levels) {
 	for range 2 {
@@ -150,9 +153,13 @@ func (r rig) levels() (l levels) {
 	}
 	free, total, err := r.ctx.MemoryInfo()
 	r.ok(err)
+	var driverFree, driverTotal uint64
+	if !r.ctx.Device().IsCPU() {
+		r.ok(r.ctx.Do(func() error { return cu.MemGetInfo(&driverFree, &driverTotal) }))
+	}
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
-	return levels{total - free, int(stats.HeapAlloc), runtime.NumGoroutine(), pprof.Lookup("threadcreate").Count()}
+	return levels{total - free, int(driverTotal - driverFree), int(stats.HeapAlloc), runtime.NumGoroutine(), pprof.Lookup("threadcreate").Count()}
 }
 
 func TestSoak(t *testing.T) {
@@ -181,6 +188,10 @@ func TestSoak(t *testing.T) {
 		if after.device > before.device+spareDevice || after.heap > before.heap+spareHeap ||
 			after.goroutines > before.goroutines+2 || after.threads > before.threads+soakers/2 {
 			r.Error("the levels have risen")
+		}
+		const spareDriver = 8 << 20
+		if *soakFor >= time.Minute && after.driver > before.driver+spareDriver {
+			r.Error("the driver has less memory, or another process has taken some")
 		}
 	}, cuda.WithMemoryLimit(soakMemory))
 }
