@@ -74,15 +74,7 @@ func (r keyRange[K]) Keep(v K) bool { return r.keyer.key(v)-r.lo <= r.span }
 func (widthOf[K]) filterRange(s *cuda.Stream, count cuda.Slice[int], dst, src untyped, by ranking, lo, hi bits) error {
 	k := keyerFor[K](by)
 	first, last := k.key(fromBits[K](lo)), k.key(fromBits[K](hi))
-	r := keyRange[K]{k, first, last - first}
-	return filter(s, count, recast[K](dst), recast[K](src), r, itself[K]{}, func(dst []K, _ int, chunk []K) (n int) {
-		for _, v := range chunk {
-			if dst[n] = v; k.key(v)-first <= last-first {
-				n++
-			}
-		}
-		return n
-	})
+	return filterWith(s, count, recast[K](dst), recast[K](src), keyRange[K]{k, first, last - first})
 }
 
 // filter writes what f makes of each element that p keeps.

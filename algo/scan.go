@@ -35,26 +35,11 @@ func runningSum[T Number](name string, s *cuda.Stream, dst, src cuda.Slice[T], e
 }
 
 func (arithmeticOn[T]) runningSum(s *cuda.Stream, dst, src untyped, exclusive bool) error {
-	return scan(s, recast[T](dst), recast[T](src), Add[T]{}, exclusive, sumOf[T], func(dst, src []T, sum T) {
-		dst = dst[:len(src)]
-		if exclusive {
-			for i, v := range src {
-				dst[i], sum = sum, sum+v
-			}
-			return
-		}
-		for i, v := range src {
-			sum += v
-			dst[i] = sum
-		}
-	})
+	return scan(s, recast[T](dst), recast[T](src), Add[T]{}, exclusive, sumOf[T])
 }
 
 func scanWith[T any, O Op[T]](name string, s *cuda.Stream, dst, src cuda.Slice[T], op O, exclusive bool) error {
-	return call(name, s, func() error {
-		loop := cudaimpl.Loop("algo.Scan", scanLoop[T, O])
-		return scan(s, dst, src, op, exclusive, foldWith[T](op), func(dst, src []T, before T) { loop(op, dst, src, before, exclusive) })
-	}, arg("dst", dst).alignedWith(arg("src", src)))
+	return call(name, s, func() error { return scan(s, dst, src, op, exclusive, foldWith[T](op)) }, arg("dst", dst).alignedWith(arg("src", src)))
 }
 
 // advance writes the result for an element, and returns what precedes the next.
@@ -67,18 +52,18 @@ func advance[T any, O Op[T]](dst *T, before, v T, op O, exclusive bool) T {
 	return after
 }
 
-// scan uses total and finish for each chunk on the host.
-func scan[T any, O Op[T]](s *cuda.Stream, dst, src cuda.Slice[T], op O, exclusive bool, total fold[T, T], finish func(dst, src []T, before T)) error {
+// scan uses total for each chunk on the host.
+func scan[T any, O Op[T]](s *cuda.Stream, dst, src cuda.Slice[T], op O, exclusive bool, total fold[T, T]) error {
 	if onHost(s) {
 		checked := launchScanTiles(s, noThreads(), dst, src, op, exclusive, cuda.Slice[uint64]{}, cuda.Slice[T]{})
 		return runOnHost(s, checked, func() error {
-			dst, src := cudaimpl.Elems(dst), cudaimpl.Elems(src)
+			dst, src, loop := cudaimpl.Elems(dst), cudaimpl.Elems(src), cudaimpl.Loop("algo.Scan", scanLoop[T, O])
 			_, err := chainChunks("scanTiles", len(src), op.Identity(), func(_, i int, pass func(func(T) T) T) {
 				own := op.Identity()
 				if (i+1)*chunkLen < len(src) { // nothing needs the last one's
 					own = total(0, chunkOf(src, i))
 				}
-				finish(chunkOf(dst, i), chunkOf(src, i), pass(func(before T) T { return op.Combine(before, own) }))
+				loop(op, chunkOf(dst, i), chunkOf(src, i), pass(func(before T) T { return op.Combine(before, own) }), exclusive)
 			})
 			return err
 		}, dst, src.ReadOnly())

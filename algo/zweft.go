@@ -630,10 +630,10 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 140, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 140, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 132, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 132, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 137, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 137, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
@@ -668,8 +668,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 137, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 137, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
@@ -704,10 +704,10 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 140, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 140, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 132, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 132, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 137, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 137, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
@@ -742,8 +742,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 137, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 137, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
@@ -778,8 +778,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 137, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 137, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
@@ -814,8 +814,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 137, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 137, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
@@ -850,10 +850,10 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,i
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 140, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 140, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 132, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 132, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 137, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 137, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
@@ -888,8 +888,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,u
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 145, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 137, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: 137, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
@@ -1499,8 +1499,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float32,g
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1533,8 +1533,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float64,g
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1569,8 +1569,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,gi
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 113, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1607,8 +1607,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,gi
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1641,8 +1641,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,gi
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1677,8 +1677,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,git
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 97, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 113, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1802,6 +1802,46 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint8]", &cud
 	NVRTC:  12000,
 })
 
+var _ = cudaimpl.RegisterLoop("algo.Filter", func(p keyRange[uint16], dst []uint16, src []uint16) int {
+	n := 0
+	for _, v := range src {
+		if dst[n] = v; p.Keep(v) {
+			n++
+		}
+	}
+	return n
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Filter", func(p keyRange[uint32], dst []uint32, src []uint32) int {
+	n := 0
+	for _, v := range src {
+		if dst[n] = v; p.Keep(v) {
+			n++
+		}
+	}
+	return n
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Filter", func(p keyRange[uint64], dst []uint64, src []uint64) int {
+	n := 0
+	for _, v := range src {
+		if dst[n] = v; p.Keep(v) {
+			n++
+		}
+	}
+	return n
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Filter", func(p keyRange[uint8], dst []uint8, src []uint8) int {
+	n := 0
+	for _, v := range src {
+		if dst[n] = v; p.Keep(v) {
+			n++
+		}
+	}
+	return n
+})
+
 var _ = cudaimpl.RegisterLoop("algo.Histogram", func(b floatBins[float32], counts []int, src []float32) {
 	for _, v := range src {
 		if bin := b.Bin(v); uint(bin) < uint(len(counts)) {
@@ -1815,6 +1855,90 @@ var _ = cudaimpl.RegisterLoop("algo.Histogram", func(b floatBins[float64], count
 		if bin := b.Bin(v); uint(bin) < uint(len(counts)) {
 			counts[bin]++
 		}
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Scan", func(op Add[float32], dst []float32, src []float32, sofar float32, exclusive bool) {
+	dst = dst[:len(src)]
+	if exclusive {
+		for i, v := range src {
+			dst[i], sofar = sofar, op.Combine(sofar, v)
+		}
+		return
+	}
+	for i, v := range src {
+		sofar = op.Combine(sofar, v)
+		dst[i] = sofar
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Scan", func(op Add[float64], dst []float64, src []float64, sofar float64, exclusive bool) {
+	dst = dst[:len(src)]
+	if exclusive {
+		for i, v := range src {
+			dst[i], sofar = sofar, op.Combine(sofar, v)
+		}
+		return
+	}
+	for i, v := range src {
+		sofar = op.Combine(sofar, v)
+		dst[i] = sofar
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Scan", func(op Add[uint16], dst []uint16, src []uint16, sofar uint16, exclusive bool) {
+	dst = dst[:len(src)]
+	if exclusive {
+		for i, v := range src {
+			dst[i], sofar = sofar, op.Combine(sofar, v)
+		}
+		return
+	}
+	for i, v := range src {
+		sofar = op.Combine(sofar, v)
+		dst[i] = sofar
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Scan", func(op Add[uint32], dst []uint32, src []uint32, sofar uint32, exclusive bool) {
+	dst = dst[:len(src)]
+	if exclusive {
+		for i, v := range src {
+			dst[i], sofar = sofar, op.Combine(sofar, v)
+		}
+		return
+	}
+	for i, v := range src {
+		sofar = op.Combine(sofar, v)
+		dst[i] = sofar
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Scan", func(op Add[uint64], dst []uint64, src []uint64, sofar uint64, exclusive bool) {
+	dst = dst[:len(src)]
+	if exclusive {
+		for i, v := range src {
+			dst[i], sofar = sofar, op.Combine(sofar, v)
+		}
+		return
+	}
+	for i, v := range src {
+		sofar = op.Combine(sofar, v)
+		dst[i] = sofar
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Scan", func(op Add[uint8], dst []uint8, src []uint8, sofar uint8, exclusive bool) {
+	dst = dst[:len(src)]
+	if exclusive {
+		for i, v := range src {
+			dst[i], sofar = sofar, op.Combine(sofar, v)
+		}
+		return
+	}
+	for i, v := range src {
+		sofar = op.Combine(sofar, v)
+		dst[i] = sofar
 	}
 })
 

@@ -2657,9 +2657,9 @@ b2:;
   v23 = *(u32*)((ptr)weft2_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v3811 = w_min((i64)v23, v5 >> 11);
-#line 121 "github.com/weft-gpu/weft/algo/filter.go"
+#line 113 "github.com/weft-gpu/weft/algo/filter.go"
   v3816 = ((i32)(i64)threadIdx.x) >> 5;
-#line 121
+#line 113
   v3817 = (i64)v3816;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v3826 = ((i32)(i64)threadIdx.x) & 31;
@@ -2671,85 +2671,85 @@ b2:;
 #line 49
   if (!v3834) { goto b4; }
 b3:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v1655 = v4 + v3830 * 16;
-#line 127
+#line 119
   v1656 = *(u32*)v1655;
-#line 127
+#line 119
   v1658 = *(u32*)(v1655 + 4ll);
-#line 127
+#line 119
   v1660 = *(u32*)(v1655 + 8ll);
-#line 127
+#line 119
   v1662 = *(u32*)(v1655 + 12ll);
-#line 127
+#line 119
   v1678 = v4 + (v3830 + 32ll) * 16;
-#line 127
+#line 119
   v1679 = *(u32*)v1678;
-#line 127
+#line 119
   v1681 = *(u32*)(v1678 + 4ll);
-#line 127
+#line 119
   v1683 = *(u32*)(v1678 + 8ll);
-#line 127
+#line 119
   v1685 = *(u32*)(v1678 + 12ll);
-#line 127
+#line 119
   v1701 = v4 + (v3830 + 64ll) * 16;
-#line 127
+#line 119
   v1702 = *(u32*)v1701;
-#line 127
+#line 119
   v1704 = *(u32*)(v1701 + 4ll);
-#line 127
+#line 119
   v1706 = *(u32*)(v1701 + 8ll);
-#line 127
+#line 119
   v1708 = *(u32*)(v1701 + 12ll);
-#line 127
+#line 119
   v1724 = v4 + (v3830 + 96ll) * 16;
-#line 127
+#line 119
   v1725 = *(u32*)v1724;
-#line 127
+#line 119
   v1727 = *(u32*)(v1724 + 4ll);
-#line 127
+#line 119
   v1729 = *(u32*)(v1724 + 8ll);
-#line 127
+#line 119
   v1731 = *(u32*)(v1724 + 12ll);
-#line 127
+#line 119
   v1747 = v4 + (v3830 + 128ll) * 16;
-#line 127
+#line 119
   v1748 = *(u32*)v1747;
-#line 127
+#line 119
   v1750 = *(u32*)(v1747 + 4ll);
-#line 127
+#line 119
   v1752 = *(u32*)(v1747 + 8ll);
-#line 127
+#line 119
   v1754 = *(u32*)(v1747 + 12ll);
-#line 127
+#line 119
   v1770 = v4 + (v3830 + 160ll) * 16;
-#line 127
+#line 119
   v1771 = *(u32*)v1770;
-#line 127
+#line 119
   v1773 = *(u32*)(v1770 + 4ll);
-#line 127
+#line 119
   v1775 = *(u32*)(v1770 + 8ll);
-#line 127
+#line 119
   v1777 = *(u32*)(v1770 + 12ll);
-#line 127
+#line 119
   v1793 = v4 + (v3830 + 192ll) * 16;
-#line 127
+#line 119
   v1794 = *(u32*)v1793;
-#line 127
+#line 119
   v1796 = *(u32*)(v1793 + 4ll);
-#line 127
+#line 119
   v1798 = *(u32*)(v1793 + 8ll);
-#line 127
+#line 119
   v1800 = *(u32*)(v1793 + 12ll);
-#line 127
+#line 119
   v1816 = v4 + (v3830 + 224ll) * 16;
-#line 127
+#line 119
   v1817 = *(u32*)v1816;
-#line 127
+#line 119
   v1819 = *(u32*)(v1816 + 4ll);
-#line 127
+#line 119
   v1821 = *(u32*)(v1816 + 8ll);
-#line 127
+#line 119
   v1823 = *(u32*)(v1816 + 12ll);
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v2033_in = v1658; v2081_in = v1681; v2128_in = v1704; v2174_in = v1727; v2219_in = v1750; v2263_in = v1773; v2306_in = v1796; v2348_in = v1819; v3225_in = v1656; v3226_in = v1660; v3227_in = v1662; v3273_in = v1679; v3274_in = v1683; v3275_in = v1685; v3318_in = v1702; v3319_in = v1706; v3320_in = v1708; v3360_in = v1725; v3361_in = v1729; v3362_in = v1731; v3399_in = v1748; v3400_in = v1752; v3401_in = v1754; v3435_in = v1771; v3436_in = v1775; v3437_in = v1777; v3468_in = v1794; v3469_in = v1798; v3470_in = v1800; v3498_in = v1817; v3499_in = v1821; v3500_in = v1823; goto b19;
@@ -2757,15 +2757,15 @@ b4:;
 #line 59
   if (!(v3830 < v5)) { v2341_in = 0u; v3477_in = 0u; v3478_in = 0u; v3479_in = 0u; goto b6; }
 b5:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v1449 = v4 + v3830 * 16;
-#line 127
+#line 119
   v1450 = *(u32*)v1449;
-#line 127
+#line 119
   v1452 = *(u32*)(v1449 + 4ll);
-#line 127
+#line 119
   v1454 = *(u32*)(v1449 + 8ll);
-#line 127
+#line 119
   v1456 = *(u32*)(v1449 + 12ll);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v2341_in = v1452; v3477_in = v1450; v3478_in = v1454; v3479_in = v1456;
@@ -2783,15 +2783,15 @@ b6:;
 #line 59
   if (!(v3853 < v5)) { v2342_in = 0u; v3480_in = 0u; v3481_in = 0u; v3482_in = 0u; goto b8; }
 b7:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v1475 = v4 + v3853 * 16;
-#line 127
+#line 119
   v1476 = *(u32*)v1475;
-#line 127
+#line 119
   v1478 = *(u32*)(v1475 + 4ll);
-#line 127
+#line 119
   v1480 = *(u32*)(v1475 + 8ll);
-#line 127
+#line 119
   v1482 = *(u32*)(v1475 + 12ll);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v2342_in = v1478; v3480_in = v1476; v3481_in = v1480; v3482_in = v1482;
@@ -2809,15 +2809,15 @@ b8:;
 #line 59
   if (!(v3855 < v5)) { v2343_in = 0u; v3483_in = 0u; v3484_in = 0u; v3485_in = 0u; goto b10; }
 b9:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v1501 = v4 + v3855 * 16;
-#line 127
+#line 119
   v1502 = *(u32*)v1501;
-#line 127
+#line 119
   v1504 = *(u32*)(v1501 + 4ll);
-#line 127
+#line 119
   v1506 = *(u32*)(v1501 + 8ll);
-#line 127
+#line 119
   v1508 = *(u32*)(v1501 + 12ll);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v2343_in = v1504; v3483_in = v1502; v3484_in = v1506; v3485_in = v1508;
@@ -2835,15 +2835,15 @@ b10:;
 #line 59
   if (!(v3857 < v5)) { v2344_in = 0u; v3486_in = 0u; v3487_in = 0u; v3488_in = 0u; goto b12; }
 b11:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v1527 = v4 + v3857 * 16;
-#line 127
+#line 119
   v1528 = *(u32*)v1527;
-#line 127
+#line 119
   v1530 = *(u32*)(v1527 + 4ll);
-#line 127
+#line 119
   v1532 = *(u32*)(v1527 + 8ll);
-#line 127
+#line 119
   v1534 = *(u32*)(v1527 + 12ll);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v2344_in = v1530; v3486_in = v1528; v3487_in = v1532; v3488_in = v1534;
@@ -2861,15 +2861,15 @@ b12:;
 #line 59
   if (!(v3859 < v5)) { v2345_in = 0u; v3489_in = 0u; v3490_in = 0u; v3491_in = 0u; goto b14; }
 b13:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v1553 = v4 + v3859 * 16;
-#line 127
+#line 119
   v1554 = *(u32*)v1553;
-#line 127
+#line 119
   v1556 = *(u32*)(v1553 + 4ll);
-#line 127
+#line 119
   v1558 = *(u32*)(v1553 + 8ll);
-#line 127
+#line 119
   v1560 = *(u32*)(v1553 + 12ll);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v2345_in = v1556; v3489_in = v1554; v3490_in = v1558; v3491_in = v1560;
@@ -2887,15 +2887,15 @@ b14:;
 #line 59
   if (!(v3861 < v5)) { v2346_in = 0u; v3492_in = 0u; v3493_in = 0u; v3494_in = 0u; goto b16; }
 b15:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v1579 = v4 + v3861 * 16;
-#line 127
+#line 119
   v1580 = *(u32*)v1579;
-#line 127
+#line 119
   v1582 = *(u32*)(v1579 + 4ll);
-#line 127
+#line 119
   v1584 = *(u32*)(v1579 + 8ll);
-#line 127
+#line 119
   v1586 = *(u32*)(v1579 + 12ll);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v2346_in = v1582; v3492_in = v1580; v3493_in = v1584; v3494_in = v1586;
@@ -2913,15 +2913,15 @@ b16:;
 #line 59
   if (!(v3863 < v5)) { v2347_in = 0u; v3495_in = 0u; v3496_in = 0u; v3497_in = 0u; goto b18; }
 b17:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v1605 = v4 + v3863 * 16;
-#line 127
+#line 119
   v1606 = *(u32*)v1605;
-#line 127
+#line 119
   v1608 = *(u32*)(v1605 + 4ll);
-#line 127
+#line 119
   v1610 = *(u32*)(v1605 + 8ll);
-#line 127
+#line 119
   v1612 = *(u32*)(v1605 + 12ll);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v2347_in = v1608; v3495_in = v1606; v3496_in = v1610; v3497_in = v1612;
@@ -3004,83 +3004,83 @@ b19:;
 #line 49
   if (!v3834) { goto b37; }
 b20:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v2033 % 2u) == 1u) { v1327_in = 1u; goto b22; }
 b21:;
-#line 129
+#line 121
   v1327_in = 0u;
 b22:;
-#line 129
+#line 121
   v1327 = v1327_in;
-#line 129
+#line 121
   if (!((v2081 % 2u) == 1u)) { v1343_in = v1327; goto b24; }
 b23:;
-#line 130
+#line 122
   v1341 = v1327 | 2u;
-#line 130
+#line 122
   v1343_in = v1341;
 b24:;
-#line 130
+#line 122
   v1343 = v1343_in;
-#line 129
+#line 121
   if (!((v2128 % 2u) == 1u)) { v1359_in = v1343; goto b26; }
 b25:;
-#line 130
+#line 122
   v1357 = v1343 | 4u;
-#line 130
+#line 122
   v1359_in = v1357;
 b26:;
-#line 130
+#line 122
   v1359 = v1359_in;
-#line 129
+#line 121
   if (!((v2174 % 2u) == 1u)) { v1375_in = v1359; goto b28; }
 b27:;
-#line 130
+#line 122
   v1373 = v1359 | 8u;
-#line 130
+#line 122
   v1375_in = v1373;
 b28:;
-#line 130
+#line 122
   v1375 = v1375_in;
-#line 129
+#line 121
   if (!((v2219 % 2u) == 1u)) { v1391_in = v1375; goto b30; }
 b29:;
-#line 130
+#line 122
   v1389 = v1375 | 16u;
-#line 130
+#line 122
   v1391_in = v1389;
 b30:;
-#line 130
+#line 122
   v1391 = v1391_in;
-#line 129
+#line 121
   if (!((v2263 % 2u) == 1u)) { v1407_in = v1391; goto b32; }
 b31:;
-#line 130
+#line 122
   v1405 = v1391 | 32u;
-#line 130
+#line 122
   v1407_in = v1405;
 b32:;
-#line 130
+#line 122
   v1407 = v1407_in;
-#line 129
+#line 121
   if (!((v2306 % 2u) == 1u)) { v1423_in = v1407; goto b34; }
 b33:;
-#line 130
+#line 122
   v1421 = v1407 | 64u;
-#line 130
+#line 122
   v1423_in = v1421;
 b34:;
-#line 130
+#line 122
   v1423 = v1423_in;
-#line 129
+#line 121
   if (!((v2348 % 2u) == 1u)) { v1439_in = v1423; goto b36; }
 b35:;
-#line 130
+#line 122
   v1437 = v1423 | 128u;
-#line 130
+#line 122
   v1439_in = v1437;
 b36:;
-#line 130
+#line 122
   v1439 = v1439_in;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v166_in = v1439; goto b59;
@@ -3088,102 +3088,102 @@ b37:;
 #line 59
   if (!(v3830 < v5)) { v1171_in = 0u; goto b40; }
 b38:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v2033 % 2u) == 1u) { v1171_in = 1u; goto b40; }
 b39:;
-#line 129
+#line 121
   v1171_in = 0u;
 b40:;
-#line 129
+#line 121
   v1171 = v1171_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v3830 + 32ll) < v5)) { v1191_in = v1171; goto b43; }
 b41:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v2081 % 2u) == 1u)) { v1191_in = v1171; goto b43; }
 b42:;
-#line 130
+#line 122
   v1189 = v1171 | 2u;
-#line 130
+#line 122
   v1191_in = v1189;
 b43:;
-#line 130
+#line 122
   v1191 = v1191_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v3830 + 64ll) < v5)) { v1211_in = v1191; goto b46; }
 b44:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v2128 % 2u) == 1u)) { v1211_in = v1191; goto b46; }
 b45:;
-#line 130
+#line 122
   v1209 = v1191 | 4u;
-#line 130
+#line 122
   v1211_in = v1209;
 b46:;
-#line 130
+#line 122
   v1211 = v1211_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v3830 + 96ll) < v5)) { v1231_in = v1211; goto b49; }
 b47:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v2174 % 2u) == 1u)) { v1231_in = v1211; goto b49; }
 b48:;
-#line 130
+#line 122
   v1229 = v1211 | 8u;
-#line 130
+#line 122
   v1231_in = v1229;
 b49:;
-#line 130
+#line 122
   v1231 = v1231_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v3830 + 128ll) < v5)) { v1251_in = v1231; goto b52; }
 b50:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v2219 % 2u) == 1u)) { v1251_in = v1231; goto b52; }
 b51:;
-#line 130
+#line 122
   v1249 = v1231 | 16u;
-#line 130
+#line 122
   v1251_in = v1249;
 b52:;
-#line 130
+#line 122
   v1251 = v1251_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v3830 + 160ll) < v5)) { v1271_in = v1251; goto b55; }
 b53:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v2263 % 2u) == 1u)) { v1271_in = v1251; goto b55; }
 b54:;
-#line 130
+#line 122
   v1269 = v1251 | 32u;
-#line 130
+#line 122
   v1271_in = v1269;
 b55:;
-#line 130
+#line 122
   v1271 = v1271_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v3830 + 192ll) < v5)) { v1291_in = v1271; goto b58; }
 b56:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v2306 % 2u) == 1u)) { v1291_in = v1271; goto b58; }
 b57:;
-#line 130
+#line 122
   v1289 = v1271 | 64u;
-#line 130
+#line 122
   v1291_in = v1289;
 b58:;
-#line 130
+#line 122
   v1291 = v1291_in;
 #line 58 "github.com/weft-gpu/weft/algo/tile.go"
   v166_in = v1291;
 b59:;
 #line 58
   v166 = v166_in;
-#line 133 "github.com/weft-gpu/weft/algo/filter.go"
+#line 125 "github.com/weft-gpu/weft/algo/filter.go"
   v167_0 = wi_ones(v166);
-#line 133
+#line 125
   v170_0 = wi_warp_sum<i32>(4294967295u, (i32)((i32)v167_0));
-#line 133
+#line 125
   v172 = (i64)v170_0;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
   v3880 = v3826 == 0;
@@ -3484,245 +3484,245 @@ b103:;
   v3986 = (i64)((u64)v935 + (u64)v3985);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v3988 = w_min(w_max(v3986, 0ll), v3);
-#line 135 "github.com/weft-gpu/weft/algo/filter.go"
+#line 127 "github.com/weft-gpu/weft/algo/filter.go"
   v339 = v2 + v3988 * 16;
-#line 135
+#line 127
   v3989 = v3 - v3988;
-#line 137
+#line 129
   v510 = (v166 & 1u) == 0u;
   v512_0 = wi_ballot(4294967295u, !v510);
 #line 71 "github.com/weft-gpu/weft/algo/tile.go"
   v515 = (1u << ((u32)v3827 & 31)) + 4294967295u;
-#line 139 "github.com/weft-gpu/weft/algo/filter.go"
+#line 131 "github.com/weft-gpu/weft/algo/filter.go"
   v517_0 = wi_ones(v512_0 & v515);
-#line 139
+#line 131
   if (v510) { goto b106; }
 b104:;
-#line 139
+#line 131
   if (!(((i64)((u32)((i32)v517_0))) < v3989)) { goto b106; }
 b105:;
-#line 140
+#line 132
   v533 = v339 + ((i64)((i32)v517_0)) * 16;
-#line 140
+#line 132
   *(u32*)v533 = v3225;
-#line 140
+#line 132
   *(u32*)(v533 + 4ll) = v2033;
-#line 140
+#line 132
   *(u32*)(v533 + 8ll) = v3226;
-#line 140
+#line 132
   *(u32*)(v533 + 12ll) = v3227;
 b106:;
   v542_0 = wi_ones(v512_0);
-#line 137
+#line 129
   v554 = (v166 & 2u) == 0u;
   v556_0 = wi_ballot(4294967295u, !v554);
   v561_0 = wi_ones(v556_0 & v515);
-#line 139
+#line 131
   v3998 = ((i32)v542_0) + ((i32)v561_0);
-#line 139
+#line 131
   v3999 = (i64)v3998;
-#line 139
+#line 131
   if (v554) { goto b109; }
 b107:;
-#line 139
+#line 131
   if (!(((i64)((u32)v3998)) < v3989)) { goto b109; }
 b108:;
-#line 140
+#line 132
   v577 = v339 + v3999 * 16;
-#line 140
+#line 132
   *(u32*)v577 = v3273;
-#line 140
+#line 132
   *(u32*)(v577 + 4ll) = v2081;
-#line 140
+#line 132
   *(u32*)(v577 + 8ll) = v3274;
-#line 140
+#line 132
   *(u32*)(v577 + 12ll) = v3275;
 b109:;
   v586_0 = wi_ones(v556_0);
-#line 142
+#line 134
   v4005 = ((i32)v542_0) + ((i32)v586_0);
-#line 137
+#line 129
   v598 = (v166 & 4u) == 0u;
   v600_0 = wi_ballot(4294967295u, !v598);
   v605_0 = wi_ones(v600_0 & v515);
-#line 139
+#line 131
   v4008 = v4005 + ((i32)v605_0);
-#line 139
+#line 131
   v4009 = (i64)v4008;
-#line 139
+#line 131
   if (v598) { goto b112; }
 b110:;
-#line 139
+#line 131
   if (!(((i64)((u32)v4008)) < v3989)) { goto b112; }
 b111:;
-#line 140
+#line 132
   v621 = v339 + v4009 * 16;
-#line 140
+#line 132
   *(u32*)v621 = v3318;
-#line 140
+#line 132
   *(u32*)(v621 + 4ll) = v2128;
-#line 140
+#line 132
   *(u32*)(v621 + 8ll) = v3319;
-#line 140
+#line 132
   *(u32*)(v621 + 12ll) = v3320;
 b112:;
   v630_0 = wi_ones(v600_0);
-#line 142
+#line 134
   v4014 = v4005 + ((i32)v630_0);
-#line 137
+#line 129
   v642 = (v166 & 8u) == 0u;
   v644_0 = wi_ballot(4294967295u, !v642);
   v649_0 = wi_ones(v644_0 & v515);
-#line 139
+#line 131
   v4017 = v4014 + ((i32)v649_0);
-#line 139
+#line 131
   v4018 = (i64)v4017;
-#line 139
+#line 131
   if (v642) { goto b115; }
 b113:;
-#line 139
+#line 131
   if (!(((i64)((u32)v4017)) < v3989)) { goto b115; }
 b114:;
-#line 140
+#line 132
   v665 = v339 + v4018 * 16;
-#line 140
+#line 132
   *(u32*)v665 = v3360;
-#line 140
+#line 132
   *(u32*)(v665 + 4ll) = v2174;
-#line 140
+#line 132
   *(u32*)(v665 + 8ll) = v3361;
-#line 140
+#line 132
   *(u32*)(v665 + 12ll) = v3362;
 b115:;
   v674_0 = wi_ones(v644_0);
-#line 142
+#line 134
   v4023 = v4014 + ((i32)v674_0);
-#line 137
+#line 129
   v686 = (v166 & 16u) == 0u;
   v688_0 = wi_ballot(4294967295u, !v686);
   v693_0 = wi_ones(v688_0 & v515);
-#line 139
+#line 131
   v4026 = v4023 + ((i32)v693_0);
-#line 139
+#line 131
   v4027 = (i64)v4026;
-#line 139
+#line 131
   if (v686) { goto b118; }
 b116:;
-#line 139
+#line 131
   if (!(((i64)((u32)v4026)) < v3989)) { goto b118; }
 b117:;
-#line 140
+#line 132
   v709 = v339 + v4027 * 16;
-#line 140
+#line 132
   *(u32*)v709 = v3399;
-#line 140
+#line 132
   *(u32*)(v709 + 4ll) = v2219;
-#line 140
+#line 132
   *(u32*)(v709 + 8ll) = v3400;
-#line 140
+#line 132
   *(u32*)(v709 + 12ll) = v3401;
 b118:;
   v718_0 = wi_ones(v688_0);
-#line 142
+#line 134
   v4032 = v4023 + ((i32)v718_0);
-#line 137
+#line 129
   v730 = (v166 & 32u) == 0u;
   v732_0 = wi_ballot(4294967295u, !v730);
   v737_0 = wi_ones(v732_0 & v515);
-#line 139
+#line 131
   v4035 = v4032 + ((i32)v737_0);
-#line 139
+#line 131
   v4036 = (i64)v4035;
-#line 139
+#line 131
   if (v730) { goto b121; }
 b119:;
-#line 139
+#line 131
   if (!(((i64)((u32)v4035)) < v3989)) { goto b121; }
 b120:;
-#line 140
+#line 132
   v753 = v339 + v4036 * 16;
-#line 140
+#line 132
   *(u32*)v753 = v3435;
-#line 140
+#line 132
   *(u32*)(v753 + 4ll) = v2263;
-#line 140
+#line 132
   *(u32*)(v753 + 8ll) = v3436;
-#line 140
+#line 132
   *(u32*)(v753 + 12ll) = v3437;
 b121:;
   v762_0 = wi_ones(v732_0);
-#line 142
+#line 134
   v4041 = v4032 + ((i32)v762_0);
-#line 137
+#line 129
   v774 = (v166 & 64u) == 0u;
   v776_0 = wi_ballot(4294967295u, !v774);
   v781_0 = wi_ones(v776_0 & v515);
-#line 139
+#line 131
   v4044 = v4041 + ((i32)v781_0);
-#line 139
+#line 131
   v4045 = (i64)v4044;
-#line 139
+#line 131
   if (v774) { goto b124; }
 b122:;
-#line 139
+#line 131
   if (!(((i64)((u32)v4044)) < v3989)) { goto b124; }
 b123:;
-#line 140
+#line 132
   v797 = v339 + v4045 * 16;
-#line 140
+#line 132
   *(u32*)v797 = v3468;
-#line 140
+#line 132
   *(u32*)(v797 + 4ll) = v2306;
-#line 140
+#line 132
   *(u32*)(v797 + 8ll) = v3469;
-#line 140
+#line 132
   *(u32*)(v797 + 12ll) = v3470;
 b124:;
   v806_0 = wi_ones(v776_0);
-#line 142
+#line 134
   v4050 = v4041 + ((i32)v806_0);
-#line 137
+#line 129
   v818 = (v166 & 128u) == 0u;
   v820_0 = wi_ballot(4294967295u, !v818);
   v825_0 = wi_ones(v820_0 & v515);
-#line 139
+#line 131
   v4053 = v4050 + ((i32)v825_0);
-#line 139
+#line 131
   v4054 = (i64)v4053;
-#line 139
+#line 131
   if (v818) { goto b127; }
 b125:;
-#line 139
+#line 131
   if (!(((i64)((u32)v4053)) < v3989)) { goto b127; }
 b126:;
-#line 140
+#line 132
   v841 = v339 + v4054 * 16;
-#line 140
+#line 132
   *(u32*)v841 = v3498;
-#line 140
+#line 132
   *(u32*)(v841 + 4ll) = v2348;
-#line 140
+#line 132
   *(u32*)(v841 + 8ll) = v3499;
-#line 140
+#line 132
   *(u32*)(v841 + 12ll) = v3500;
 b127:;
   v850_0 = wi_ones(v820_0);
-#line 142
+#line 134
   v4059 = v4050 + ((i32)v850_0);
-#line 144
+#line 136
   if (!(v3811 == ((i64)((u32)(((i32)(i64)gridDim.x) + (-1)))))) { goto b130; }
 b128:;
-#line 144
+#line 136
   if (!(((i32)(i64)threadIdx.x) == 255)) { goto b130; }
 b129:;
-#line 145
+#line 137
   if (W_RARELY(!((u64)0ll < (u64)v1))) { w_a = 0ll; w_b = v1; w_site = 8 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 145
+#line 137
   *(i64*)v0 = (i64)((u64)v3986 + (u64)((i64)((u32)v4059)));
 b130:;
-#line 145
+#line 137
   return;
-#line 145
+#line 137
   panic_b84: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 extern "C" __global__ void __launch_bounds__(256) weft2_algo_filterTiles_matrix_matrix_odd_algo_itself_matrix_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr __restrict__ v4, i64 v5, ptr v6, i64 v7) {
@@ -3779,9 +3779,9 @@ b2:;
   v21 = *(u32*)((ptr)weft2_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v3914 = w_min((i64)v21, (i64)((u32)(((i32)v5) >> 11)));
-#line 121 "github.com/weft-gpu/weft/algo/filter.go"
+#line 113 "github.com/weft-gpu/weft/algo/filter.go"
   v3921 = ((i32)(i64)threadIdx.x) >> 5;
-#line 121
+#line 113
   v3922 = (i64)v3921;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v3930 = ((i32)(i64)threadIdx.x) & 31;
@@ -3795,85 +3795,85 @@ b2:;
 #line 49
   if (!v3938) { goto b4; }
 b3:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3799 = *(wide*)(v4 + v3933 * 16);
-#line 127
+#line 119
   v3800 = w_part<u32, 0>(v3799);
-#line 127
+#line 119
   v3801 = w_part<u32, 4>(v3799);
-#line 127
+#line 119
   v3802 = w_part<u32, 8>(v3799);
-#line 127
+#line 119
   v3803 = w_part<u32, 12>(v3799);
-#line 127
+#line 119
   v3804 = *(wide*)(v4 + ((i64)(v3932 + 32)) * 16);
-#line 127
+#line 119
   v3805 = w_part<u32, 0>(v3804);
-#line 127
+#line 119
   v3806 = w_part<u32, 4>(v3804);
-#line 127
+#line 119
   v3807 = w_part<u32, 8>(v3804);
-#line 127
+#line 119
   v3808 = w_part<u32, 12>(v3804);
-#line 127
+#line 119
   v3809 = *(wide*)(v4 + ((i64)(v3932 + 64)) * 16);
-#line 127
+#line 119
   v3810 = w_part<u32, 0>(v3809);
-#line 127
+#line 119
   v3811 = w_part<u32, 4>(v3809);
-#line 127
+#line 119
   v3812 = w_part<u32, 8>(v3809);
-#line 127
+#line 119
   v3813 = w_part<u32, 12>(v3809);
-#line 127
+#line 119
   v3814 = *(wide*)(v4 + ((i64)(v3932 + 96)) * 16);
-#line 127
+#line 119
   v3815 = w_part<u32, 0>(v3814);
-#line 127
+#line 119
   v3816 = w_part<u32, 4>(v3814);
-#line 127
+#line 119
   v3817 = w_part<u32, 8>(v3814);
-#line 127
+#line 119
   v3818 = w_part<u32, 12>(v3814);
-#line 127
+#line 119
   v3819 = *(wide*)(v4 + ((i64)(v3932 + 128)) * 16);
-#line 127
+#line 119
   v3820 = w_part<u32, 0>(v3819);
-#line 127
+#line 119
   v3821 = w_part<u32, 4>(v3819);
-#line 127
+#line 119
   v3822 = w_part<u32, 8>(v3819);
-#line 127
+#line 119
   v3823 = w_part<u32, 12>(v3819);
-#line 127
+#line 119
   v3824 = *(wide*)(v4 + ((i64)(v3932 + 160)) * 16);
-#line 127
+#line 119
   v3825 = w_part<u32, 0>(v3824);
-#line 127
+#line 119
   v3826 = w_part<u32, 4>(v3824);
-#line 127
+#line 119
   v3827 = w_part<u32, 8>(v3824);
-#line 127
+#line 119
   v3828 = w_part<u32, 12>(v3824);
-#line 127
+#line 119
   v3829 = *(wide*)(v4 + ((i64)(v3932 + 192)) * 16);
-#line 127
+#line 119
   v3830 = w_part<u32, 0>(v3829);
-#line 127
+#line 119
   v3831 = w_part<u32, 4>(v3829);
-#line 127
+#line 119
   v3832 = w_part<u32, 8>(v3829);
-#line 127
+#line 119
   v3833 = w_part<u32, 12>(v3829);
-#line 127
+#line 119
   v3834 = *(wide*)(v4 + ((i64)(v3932 + 224)) * 16);
-#line 127
+#line 119
   v3835 = w_part<u32, 0>(v3834);
-#line 127
+#line 119
   v3836 = w_part<u32, 4>(v3834);
-#line 127
+#line 119
   v3837 = w_part<u32, 8>(v3834);
-#line 127
+#line 119
   v3838 = w_part<u32, 12>(v3834);
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v2029_in = v3801; v2077_in = v3806; v2124_in = v3811; v2170_in = v3816; v2215_in = v3821; v2259_in = v3826; v2302_in = v3831; v2344_in = v3836; v3221_in = v3800; v3222_in = v3802; v3223_in = v3803; v3269_in = v3805; v3270_in = v3807; v3271_in = v3808; v3314_in = v3810; v3315_in = v3812; v3316_in = v3813; v3356_in = v3815; v3357_in = v3817; v3358_in = v3818; v3395_in = v3820; v3396_in = v3822; v3397_in = v3823; v3431_in = v3825; v3432_in = v3827; v3433_in = v3828; v3464_in = v3830; v3465_in = v3832; v3466_in = v3833; v3494_in = v3835; v3495_in = v3837; v3496_in = v3838; goto b19;
@@ -3881,15 +3881,15 @@ b4:;
 #line 59
   if (!(v3932 < ((i32)v5))) { v2337_in = 0u; v3473_in = 0u; v3474_in = 0u; v3475_in = 0u; goto b6; }
 b5:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3839 = *(wide*)(v4 + v3933 * 16);
-#line 127
+#line 119
   v3840 = w_part<u32, 0>(v3839);
-#line 127
+#line 119
   v3841 = w_part<u32, 4>(v3839);
-#line 127
+#line 119
   v3842 = w_part<u32, 8>(v3839);
-#line 127
+#line 119
   v3843 = w_part<u32, 12>(v3839);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v2337_in = v3841; v3473_in = v3840; v3474_in = v3842; v3475_in = v3843;
@@ -3909,15 +3909,15 @@ b6:;
 #line 59
   if (!(v3961 < ((i32)v5))) { v2338_in = 0u; v3476_in = 0u; v3477_in = 0u; v3478_in = 0u; goto b8; }
 b7:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3844 = *(wide*)(v4 + v3962 * 16);
-#line 127
+#line 119
   v3845 = w_part<u32, 0>(v3844);
-#line 127
+#line 119
   v3846 = w_part<u32, 4>(v3844);
-#line 127
+#line 119
   v3847 = w_part<u32, 8>(v3844);
-#line 127
+#line 119
   v3848 = w_part<u32, 12>(v3844);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v2338_in = v3846; v3476_in = v3845; v3477_in = v3847; v3478_in = v3848;
@@ -3937,15 +3937,15 @@ b8:;
 #line 59
   if (!(v3965 < ((i32)v5))) { v2339_in = 0u; v3479_in = 0u; v3480_in = 0u; v3481_in = 0u; goto b10; }
 b9:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3849 = *(wide*)(v4 + v3966 * 16);
-#line 127
+#line 119
   v3850 = w_part<u32, 0>(v3849);
-#line 127
+#line 119
   v3851 = w_part<u32, 4>(v3849);
-#line 127
+#line 119
   v3852 = w_part<u32, 8>(v3849);
-#line 127
+#line 119
   v3853 = w_part<u32, 12>(v3849);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v2339_in = v3851; v3479_in = v3850; v3480_in = v3852; v3481_in = v3853;
@@ -3965,15 +3965,15 @@ b10:;
 #line 59
   if (!(v3969 < ((i32)v5))) { v2340_in = 0u; v3482_in = 0u; v3483_in = 0u; v3484_in = 0u; goto b12; }
 b11:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3854 = *(wide*)(v4 + v3970 * 16);
-#line 127
+#line 119
   v3855 = w_part<u32, 0>(v3854);
-#line 127
+#line 119
   v3856 = w_part<u32, 4>(v3854);
-#line 127
+#line 119
   v3857 = w_part<u32, 8>(v3854);
-#line 127
+#line 119
   v3858 = w_part<u32, 12>(v3854);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v2340_in = v3856; v3482_in = v3855; v3483_in = v3857; v3484_in = v3858;
@@ -3993,15 +3993,15 @@ b12:;
 #line 59
   if (!(v3973 < ((i32)v5))) { v2341_in = 0u; v3485_in = 0u; v3486_in = 0u; v3487_in = 0u; goto b14; }
 b13:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3859 = *(wide*)(v4 + v3974 * 16);
-#line 127
+#line 119
   v3860 = w_part<u32, 0>(v3859);
-#line 127
+#line 119
   v3861 = w_part<u32, 4>(v3859);
-#line 127
+#line 119
   v3862 = w_part<u32, 8>(v3859);
-#line 127
+#line 119
   v3863 = w_part<u32, 12>(v3859);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v2341_in = v3861; v3485_in = v3860; v3486_in = v3862; v3487_in = v3863;
@@ -4021,15 +4021,15 @@ b14:;
 #line 59
   if (!(v3977 < ((i32)v5))) { v2342_in = 0u; v3488_in = 0u; v3489_in = 0u; v3490_in = 0u; goto b16; }
 b15:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3864 = *(wide*)(v4 + v3978 * 16);
-#line 127
+#line 119
   v3865 = w_part<u32, 0>(v3864);
-#line 127
+#line 119
   v3866 = w_part<u32, 4>(v3864);
-#line 127
+#line 119
   v3867 = w_part<u32, 8>(v3864);
-#line 127
+#line 119
   v3868 = w_part<u32, 12>(v3864);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v2342_in = v3866; v3488_in = v3865; v3489_in = v3867; v3490_in = v3868;
@@ -4049,15 +4049,15 @@ b16:;
 #line 59
   if (!(v3981 < ((i32)v5))) { v2343_in = 0u; v3491_in = 0u; v3492_in = 0u; v3493_in = 0u; goto b18; }
 b17:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3869 = *(wide*)(v4 + v3982 * 16);
-#line 127
+#line 119
   v3870 = w_part<u32, 0>(v3869);
-#line 127
+#line 119
   v3871 = w_part<u32, 4>(v3869);
-#line 127
+#line 119
   v3872 = w_part<u32, 8>(v3869);
-#line 127
+#line 119
   v3873 = w_part<u32, 12>(v3869);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v2343_in = v3871; v3491_in = v3870; v3492_in = v3872; v3493_in = v3873;
@@ -4140,83 +4140,83 @@ b19:;
 #line 49
   if (!v3938) { goto b37; }
 b20:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v2029 % 2u) == 1u) { v1323_in = 1u; goto b22; }
 b21:;
-#line 129
+#line 121
   v1323_in = 0u;
 b22:;
-#line 129
+#line 121
   v1323 = v1323_in;
-#line 129
+#line 121
   if (!((v2077 % 2u) == 1u)) { v1339_in = v1323; goto b24; }
 b23:;
-#line 130
+#line 122
   v1337 = v1323 | 2u;
-#line 130
+#line 122
   v1339_in = v1337;
 b24:;
-#line 130
+#line 122
   v1339 = v1339_in;
-#line 129
+#line 121
   if (!((v2124 % 2u) == 1u)) { v1355_in = v1339; goto b26; }
 b25:;
-#line 130
+#line 122
   v1353 = v1339 | 4u;
-#line 130
+#line 122
   v1355_in = v1353;
 b26:;
-#line 130
+#line 122
   v1355 = v1355_in;
-#line 129
+#line 121
   if (!((v2170 % 2u) == 1u)) { v1371_in = v1355; goto b28; }
 b27:;
-#line 130
+#line 122
   v1369 = v1355 | 8u;
-#line 130
+#line 122
   v1371_in = v1369;
 b28:;
-#line 130
+#line 122
   v1371 = v1371_in;
-#line 129
+#line 121
   if (!((v2215 % 2u) == 1u)) { v1387_in = v1371; goto b30; }
 b29:;
-#line 130
+#line 122
   v1385 = v1371 | 16u;
-#line 130
+#line 122
   v1387_in = v1385;
 b30:;
-#line 130
+#line 122
   v1387 = v1387_in;
-#line 129
+#line 121
   if (!((v2259 % 2u) == 1u)) { v1403_in = v1387; goto b32; }
 b31:;
-#line 130
+#line 122
   v1401 = v1387 | 32u;
-#line 130
+#line 122
   v1403_in = v1401;
 b32:;
-#line 130
+#line 122
   v1403 = v1403_in;
-#line 129
+#line 121
   if (!((v2302 % 2u) == 1u)) { v1419_in = v1403; goto b34; }
 b33:;
-#line 130
+#line 122
   v1417 = v1403 | 64u;
-#line 130
+#line 122
   v1419_in = v1417;
 b34:;
-#line 130
+#line 122
   v1419 = v1419_in;
-#line 129
+#line 121
   if (!((v2344 % 2u) == 1u)) { v1435_in = v1419; goto b36; }
 b35:;
-#line 130
+#line 122
   v1433 = v1419 | 128u;
-#line 130
+#line 122
   v1435_in = v1433;
 b36:;
-#line 130
+#line 122
   v1435 = v1435_in;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v164_in = v1435; goto b59;
@@ -4224,102 +4224,102 @@ b37:;
 #line 59
   if (!(v3932 < ((i32)v5))) { v1167_in = 0u; goto b40; }
 b38:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v2029 % 2u) == 1u) { v1167_in = 1u; goto b40; }
 b39:;
-#line 129
+#line 121
   v1167_in = 0u;
 b40:;
-#line 129
+#line 121
   v1167 = v1167_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v3932 + 32) < ((i32)v5))) { v1187_in = v1167; goto b43; }
 b41:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v2077 % 2u) == 1u)) { v1187_in = v1167; goto b43; }
 b42:;
-#line 130
+#line 122
   v1185 = v1167 | 2u;
-#line 130
+#line 122
   v1187_in = v1185;
 b43:;
-#line 130
+#line 122
   v1187 = v1187_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v3932 + 64) < ((i32)v5))) { v1207_in = v1187; goto b46; }
 b44:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v2124 % 2u) == 1u)) { v1207_in = v1187; goto b46; }
 b45:;
-#line 130
+#line 122
   v1205 = v1187 | 4u;
-#line 130
+#line 122
   v1207_in = v1205;
 b46:;
-#line 130
+#line 122
   v1207 = v1207_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v3932 + 96) < ((i32)v5))) { v1227_in = v1207; goto b49; }
 b47:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v2170 % 2u) == 1u)) { v1227_in = v1207; goto b49; }
 b48:;
-#line 130
+#line 122
   v1225 = v1207 | 8u;
-#line 130
+#line 122
   v1227_in = v1225;
 b49:;
-#line 130
+#line 122
   v1227 = v1227_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v3932 + 128) < ((i32)v5))) { v1247_in = v1227; goto b52; }
 b50:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v2215 % 2u) == 1u)) { v1247_in = v1227; goto b52; }
 b51:;
-#line 130
+#line 122
   v1245 = v1227 | 16u;
-#line 130
+#line 122
   v1247_in = v1245;
 b52:;
-#line 130
+#line 122
   v1247 = v1247_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v3932 + 160) < ((i32)v5))) { v1267_in = v1247; goto b55; }
 b53:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v2259 % 2u) == 1u)) { v1267_in = v1247; goto b55; }
 b54:;
-#line 130
+#line 122
   v1265 = v1247 | 32u;
-#line 130
+#line 122
   v1267_in = v1265;
 b55:;
-#line 130
+#line 122
   v1267 = v1267_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v3932 + 192) < ((i32)v5))) { v1287_in = v1267; goto b58; }
 b56:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v2302 % 2u) == 1u)) { v1287_in = v1267; goto b58; }
 b57:;
-#line 130
+#line 122
   v1285 = v1267 | 64u;
-#line 130
+#line 122
   v1287_in = v1285;
 b58:;
-#line 130
+#line 122
   v1287 = v1287_in;
 #line 58 "github.com/weft-gpu/weft/algo/tile.go"
   v164_in = v1287;
 b59:;
 #line 58
   v164 = v164_in;
-#line 133 "github.com/weft-gpu/weft/algo/filter.go"
+#line 125 "github.com/weft-gpu/weft/algo/filter.go"
   v165_0 = wi_ones(v164);
-#line 133
+#line 125
   v168_0 = wi_warp_sum<i32>(4294967295u, (i32)((i32)v165_0));
-#line 133
+#line 125
   v170 = (i64)v168_0;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
   v4013 = v3930 == 0;
@@ -4622,213 +4622,213 @@ b103:;
   v4153 = (i64)((u64)v931 + (u64)v4152);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v4158 = w_min(w_max(v4153, 0ll), (i64)((u32)((i32)v3)));
-#line 135 "github.com/weft-gpu/weft/algo/filter.go"
+#line 127 "github.com/weft-gpu/weft/algo/filter.go"
   v337 = v2 + ((i64)((i32)v4158)) * 16;
-#line 135
+#line 127
   v4163 = ((i32)v3) - ((i32)v4158);
-#line 137
+#line 129
   v506 = (v164 & 1u) == 0u;
   v508_0 = wi_ballot(4294967295u, !v506);
 #line 71 "github.com/weft-gpu/weft/algo/tile.go"
   v511 = (1u << ((u32)v3931 & 31)) + 4294967295u;
-#line 139 "github.com/weft-gpu/weft/algo/filter.go"
+#line 131 "github.com/weft-gpu/weft/algo/filter.go"
   v513_0 = wi_ones(v508_0 & v511);
-#line 139
+#line 131
   if (v506) { goto b106; }
 b104:;
-#line 139
+#line 131
   if (!(((i32)v513_0) < v4163)) { goto b106; }
 b105:;
-#line 140
+#line 132
   v3875 = ((v337 + ((i64)((i32)v513_0)) * 16) + 12ll) + (-12ll);
-#line 140
+#line 132
   v3876 = w_pack<wide>(v3221, v2029, v3222, v3223);
-#line 140
+#line 132
   *(wide*)v3875 = v3876;
 b106:;
   v538_0 = wi_ones(v508_0);
-#line 137
+#line 129
   v550 = (v164 & 2u) == 0u;
   v552_0 = wi_ballot(4294967295u, !v550);
   v557_0 = wi_ones(v552_0 & v511);
-#line 139
+#line 131
   v4171 = ((i32)v538_0) + ((i32)v557_0);
-#line 139
+#line 131
   v4172 = (i64)v4171;
-#line 139
+#line 131
   if (v550) { goto b109; }
 b107:;
-#line 139
+#line 131
   if (!(v4171 < v4163)) { goto b109; }
 b108:;
-#line 140
+#line 132
   v3878 = ((v337 + v4172 * 16) + 12ll) + (-12ll);
-#line 140
+#line 132
   v3879 = w_pack<wide>(v3269, v2077, v3270, v3271);
-#line 140
+#line 132
   *(wide*)v3878 = v3879;
 b109:;
   v582_0 = wi_ones(v552_0);
-#line 142
+#line 134
   v4176 = ((i32)v538_0) + ((i32)v582_0);
-#line 137
+#line 129
   v594 = (v164 & 4u) == 0u;
   v596_0 = wi_ballot(4294967295u, !v594);
   v601_0 = wi_ones(v596_0 & v511);
-#line 139
+#line 131
   v4179 = v4176 + ((i32)v601_0);
-#line 139
+#line 131
   v4180 = (i64)v4179;
-#line 139
+#line 131
   if (v594) { goto b112; }
 b110:;
-#line 139
+#line 131
   if (!(v4179 < v4163)) { goto b112; }
 b111:;
-#line 140
+#line 132
   v3881 = ((v337 + v4180 * 16) + 12ll) + (-12ll);
-#line 140
+#line 132
   v3882 = w_pack<wide>(v3314, v2124, v3315, v3316);
-#line 140
+#line 132
   *(wide*)v3881 = v3882;
 b112:;
   v626_0 = wi_ones(v596_0);
-#line 142
+#line 134
   v4183 = v4176 + ((i32)v626_0);
-#line 137
+#line 129
   v638 = (v164 & 8u) == 0u;
   v640_0 = wi_ballot(4294967295u, !v638);
   v645_0 = wi_ones(v640_0 & v511);
-#line 139
+#line 131
   v4186 = v4183 + ((i32)v645_0);
-#line 139
+#line 131
   v4187 = (i64)v4186;
-#line 139
+#line 131
   if (v638) { goto b115; }
 b113:;
-#line 139
+#line 131
   if (!(v4186 < v4163)) { goto b115; }
 b114:;
-#line 140
+#line 132
   v3884 = ((v337 + v4187 * 16) + 12ll) + (-12ll);
-#line 140
+#line 132
   v3885 = w_pack<wide>(v3356, v2170, v3357, v3358);
-#line 140
+#line 132
   *(wide*)v3884 = v3885;
 b115:;
   v670_0 = wi_ones(v640_0);
-#line 142
+#line 134
   v4190 = v4183 + ((i32)v670_0);
-#line 137
+#line 129
   v682 = (v164 & 16u) == 0u;
   v684_0 = wi_ballot(4294967295u, !v682);
   v689_0 = wi_ones(v684_0 & v511);
-#line 139
+#line 131
   v4193 = v4190 + ((i32)v689_0);
-#line 139
+#line 131
   v4194 = (i64)v4193;
-#line 139
+#line 131
   if (v682) { goto b118; }
 b116:;
-#line 139
+#line 131
   if (!(v4193 < v4163)) { goto b118; }
 b117:;
-#line 140
+#line 132
   v3887 = ((v337 + v4194 * 16) + 12ll) + (-12ll);
-#line 140
+#line 132
   v3888 = w_pack<wide>(v3395, v2215, v3396, v3397);
-#line 140
+#line 132
   *(wide*)v3887 = v3888;
 b118:;
   v714_0 = wi_ones(v684_0);
-#line 142
+#line 134
   v4197 = v4190 + ((i32)v714_0);
-#line 137
+#line 129
   v726 = (v164 & 32u) == 0u;
   v728_0 = wi_ballot(4294967295u, !v726);
   v733_0 = wi_ones(v728_0 & v511);
-#line 139
+#line 131
   v4200 = v4197 + ((i32)v733_0);
-#line 139
+#line 131
   v4201 = (i64)v4200;
-#line 139
+#line 131
   if (v726) { goto b121; }
 b119:;
-#line 139
+#line 131
   if (!(v4200 < v4163)) { goto b121; }
 b120:;
-#line 140
+#line 132
   v3890 = ((v337 + v4201 * 16) + 12ll) + (-12ll);
-#line 140
+#line 132
   v3891 = w_pack<wide>(v3431, v2259, v3432, v3433);
-#line 140
+#line 132
   *(wide*)v3890 = v3891;
 b121:;
   v758_0 = wi_ones(v728_0);
-#line 142
+#line 134
   v4204 = v4197 + ((i32)v758_0);
-#line 137
+#line 129
   v770 = (v164 & 64u) == 0u;
   v772_0 = wi_ballot(4294967295u, !v770);
   v777_0 = wi_ones(v772_0 & v511);
-#line 139
+#line 131
   v4207 = v4204 + ((i32)v777_0);
-#line 139
+#line 131
   v4208 = (i64)v4207;
-#line 139
+#line 131
   if (v770) { goto b124; }
 b122:;
-#line 139
+#line 131
   if (!(v4207 < v4163)) { goto b124; }
 b123:;
-#line 140
+#line 132
   v3893 = ((v337 + v4208 * 16) + 12ll) + (-12ll);
-#line 140
+#line 132
   v3894 = w_pack<wide>(v3464, v2302, v3465, v3466);
-#line 140
+#line 132
   *(wide*)v3893 = v3894;
 b124:;
   v802_0 = wi_ones(v772_0);
-#line 142
+#line 134
   v4211 = v4204 + ((i32)v802_0);
-#line 137
+#line 129
   v814 = (v164 & 128u) == 0u;
   v816_0 = wi_ballot(4294967295u, !v814);
   v821_0 = wi_ones(v816_0 & v511);
-#line 139
+#line 131
   v4214 = v4211 + ((i32)v821_0);
-#line 139
+#line 131
   v4215 = (i64)v4214;
-#line 139
+#line 131
   if (v814) { goto b127; }
 b125:;
-#line 139
+#line 131
   if (!(v4214 < v4163)) { goto b127; }
 b126:;
-#line 140
+#line 132
   v3896 = ((v337 + v4215 * 16) + 12ll) + (-12ll);
-#line 140
+#line 132
   v3897 = w_pack<wide>(v3494, v2344, v3495, v3496);
-#line 140
+#line 132
   *(wide*)v3896 = v3897;
 b127:;
   v846_0 = wi_ones(v816_0);
-#line 142
+#line 134
   v4218 = v4211 + ((i32)v846_0);
-#line 144
+#line 136
   if (!(((i32)v3914) == (((i32)(i64)gridDim.x) + (-1)))) { goto b130; }
 b128:;
-#line 144
+#line 136
   if (!(((i32)(i64)threadIdx.x) == 255)) { goto b130; }
 b129:;
-#line 145
+#line 137
   if (W_RARELY(!((u32)0 < (u32)((i32)v1)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v1)); w_site = 8 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 145
+#line 137
   *(i64*)v0 = (i64)((u64)v4153 + (u64)((i64)((u32)v4218)));
 b130:;
-#line 145
+#line 137
   return;
-#line 145
+#line 137
   panic_b84: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
@@ -4917,9 +4917,9 @@ b2:;
   v23 = *(u32*)((ptr)weft3_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v8907 = w_min((i64)v23, v5 >> 13);
-#line 121 "github.com/weft-gpu/weft/algo/filter.go"
+#line 113 "github.com/weft-gpu/weft/algo/filter.go"
   v8912 = ((i32)(i64)threadIdx.x) >> 5;
-#line 121
+#line 113
   v8913 = (i64)v8912;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v8922 = ((i32)(i64)threadIdx.x) & 31;
@@ -4931,69 +4931,69 @@ b2:;
 #line 49
   if (!v8930) { goto b4; }
 b3:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3330 = *(i32*)(v4 + v8926 * 4);
-#line 127
+#line 119
   v3341 = *(i32*)(v4 + (v8926 + 32ll) * 4);
-#line 127
+#line 119
   v3352 = *(i32*)(v4 + (v8926 + 64ll) * 4);
-#line 127
+#line 119
   v3363 = *(i32*)(v4 + (v8926 + 96ll) * 4);
-#line 127
+#line 119
   v3374 = *(i32*)(v4 + (v8926 + 128ll) * 4);
-#line 127
+#line 119
   v3385 = *(i32*)(v4 + (v8926 + 160ll) * 4);
-#line 127
+#line 119
   v3396 = *(i32*)(v4 + (v8926 + 192ll) * 4);
-#line 127
+#line 119
   v3407 = *(i32*)(v4 + (v8926 + 224ll) * 4);
-#line 127
+#line 119
   v3418 = *(i32*)(v4 + (v8926 + 256ll) * 4);
-#line 127
+#line 119
   v3429 = *(i32*)(v4 + (v8926 + 288ll) * 4);
-#line 127
+#line 119
   v3440 = *(i32*)(v4 + (v8926 + 320ll) * 4);
-#line 127
+#line 119
   v3451 = *(i32*)(v4 + (v8926 + 352ll) * 4);
-#line 127
+#line 119
   v3462 = *(i32*)(v4 + (v8926 + 384ll) * 4);
-#line 127
+#line 119
   v3473 = *(i32*)(v4 + (v8926 + 416ll) * 4);
-#line 127
+#line 119
   v3484 = *(i32*)(v4 + (v8926 + 448ll) * 4);
-#line 127
+#line 119
   v3495 = *(i32*)(v4 + (v8926 + 480ll) * 4);
-#line 127
+#line 119
   v3506 = *(i32*)(v4 + (v8926 + 512ll) * 4);
-#line 127
+#line 119
   v3517 = *(i32*)(v4 + (v8926 + 544ll) * 4);
-#line 127
+#line 119
   v3528 = *(i32*)(v4 + (v8926 + 576ll) * 4);
-#line 127
+#line 119
   v3539 = *(i32*)(v4 + (v8926 + 608ll) * 4);
-#line 127
+#line 119
   v3550 = *(i32*)(v4 + (v8926 + 640ll) * 4);
-#line 127
+#line 119
   v3561 = *(i32*)(v4 + (v8926 + 672ll) * 4);
-#line 127
+#line 119
   v3572 = *(i32*)(v4 + (v8926 + 704ll) * 4);
-#line 127
+#line 119
   v3583 = *(i32*)(v4 + (v8926 + 736ll) * 4);
-#line 127
+#line 119
   v3594 = *(i32*)(v4 + (v8926 + 768ll) * 4);
-#line 127
+#line 119
   v3605 = *(i32*)(v4 + (v8926 + 800ll) * 4);
-#line 127
+#line 119
   v3616 = *(i32*)(v4 + (v8926 + 832ll) * 4);
-#line 127
+#line 119
   v3627 = *(i32*)(v4 + (v8926 + 864ll) * 4);
-#line 127
+#line 119
   v3638 = *(i32*)(v4 + (v8926 + 896ll) * 4);
-#line 127
+#line 119
   v3649 = *(i32*)(v4 + (v8926 + 928ll) * 4);
-#line 127
+#line 119
   v3660 = *(i32*)(v4 + (v8926 + 960ll) * 4);
-#line 127
+#line 119
   v3671 = *(i32*)(v4 + (v8926 + 992ll) * 4);
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v4008_in = v3330; v4104_in = v3341; v4199_in = v3352; v4293_in = v3363; v4386_in = v3374; v4478_in = v3385; v4569_in = v3396; v4659_in = v3407; v4748_in = v3418; v4837_in = v3429; v4925_in = v3440; v5013_in = v3451; v5100_in = v3462; v5186_in = v3473; v5271_in = v3484; v5355_in = v3495; v5438_in = v3506; v5520_in = v3517; v5601_in = v3528; v5681_in = v3539; v5761_in = v3550; v5841_in = v3561; v5921_in = v3572; v6001_in = v3583; v6081_in = v3594; v6161_in = v3605; v6241_in = v3616; v6321_in = v3627; v6401_in = v3638; v6481_in = v3649; v6561_in = v3660; v6641_in = v3671; goto b67;
@@ -5001,7 +5001,7 @@ b4:;
 #line 59
   if (!(v8926 < v5)) { v6610_in = 0; goto b6; }
 b5:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2884 = *(i32*)(v4 + v8926 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6610_in = v2884;
@@ -5013,7 +5013,7 @@ b6:;
 #line 59
   if (!(v9019 < v5)) { v6611_in = 0; goto b8; }
 b7:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2898 = *(i32*)(v4 + v9019 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6611_in = v2898;
@@ -5025,7 +5025,7 @@ b8:;
 #line 59
   if (!(v9021 < v5)) { v6612_in = 0; goto b10; }
 b9:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2912 = *(i32*)(v4 + v9021 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6612_in = v2912;
@@ -5037,7 +5037,7 @@ b10:;
 #line 59
   if (!(v9023 < v5)) { v6613_in = 0; goto b12; }
 b11:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2926 = *(i32*)(v4 + v9023 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6613_in = v2926;
@@ -5049,7 +5049,7 @@ b12:;
 #line 59
   if (!(v9025 < v5)) { v6614_in = 0; goto b14; }
 b13:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2940 = *(i32*)(v4 + v9025 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6614_in = v2940;
@@ -5061,7 +5061,7 @@ b14:;
 #line 59
   if (!(v9027 < v5)) { v6615_in = 0; goto b16; }
 b15:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2954 = *(i32*)(v4 + v9027 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6615_in = v2954;
@@ -5073,7 +5073,7 @@ b16:;
 #line 59
   if (!(v9029 < v5)) { v6616_in = 0; goto b18; }
 b17:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2968 = *(i32*)(v4 + v9029 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6616_in = v2968;
@@ -5085,7 +5085,7 @@ b18:;
 #line 59
   if (!(v9031 < v5)) { v6617_in = 0; goto b20; }
 b19:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2982 = *(i32*)(v4 + v9031 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6617_in = v2982;
@@ -5097,7 +5097,7 @@ b20:;
 #line 59
   if (!(v9033 < v5)) { v6618_in = 0; goto b22; }
 b21:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2996 = *(i32*)(v4 + v9033 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6618_in = v2996;
@@ -5109,7 +5109,7 @@ b22:;
 #line 59
   if (!(v9035 < v5)) { v6619_in = 0; goto b24; }
 b23:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3010 = *(i32*)(v4 + v9035 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6619_in = v3010;
@@ -5121,7 +5121,7 @@ b24:;
 #line 59
   if (!(v9037 < v5)) { v6620_in = 0; goto b26; }
 b25:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3024 = *(i32*)(v4 + v9037 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6620_in = v3024;
@@ -5133,7 +5133,7 @@ b26:;
 #line 59
   if (!(v9039 < v5)) { v6621_in = 0; goto b28; }
 b27:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3038 = *(i32*)(v4 + v9039 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6621_in = v3038;
@@ -5145,7 +5145,7 @@ b28:;
 #line 59
   if (!(v9041 < v5)) { v6622_in = 0; goto b30; }
 b29:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3052 = *(i32*)(v4 + v9041 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6622_in = v3052;
@@ -5157,7 +5157,7 @@ b30:;
 #line 59
   if (!(v9043 < v5)) { v6623_in = 0; goto b32; }
 b31:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3066 = *(i32*)(v4 + v9043 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6623_in = v3066;
@@ -5169,7 +5169,7 @@ b32:;
 #line 59
   if (!(v9045 < v5)) { v6624_in = 0; goto b34; }
 b33:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3080 = *(i32*)(v4 + v9045 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6624_in = v3080;
@@ -5181,7 +5181,7 @@ b34:;
 #line 59
   if (!(v9047 < v5)) { v6625_in = 0; goto b36; }
 b35:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3094 = *(i32*)(v4 + v9047 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6625_in = v3094;
@@ -5193,7 +5193,7 @@ b36:;
 #line 59
   if (!(v9049 < v5)) { v6626_in = 0; goto b38; }
 b37:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3108 = *(i32*)(v4 + v9049 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6626_in = v3108;
@@ -5205,7 +5205,7 @@ b38:;
 #line 59
   if (!(v9051 < v5)) { v6627_in = 0; goto b40; }
 b39:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3122 = *(i32*)(v4 + v9051 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6627_in = v3122;
@@ -5217,7 +5217,7 @@ b40:;
 #line 59
   if (!(v9053 < v5)) { v6628_in = 0; goto b42; }
 b41:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3136 = *(i32*)(v4 + v9053 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6628_in = v3136;
@@ -5229,7 +5229,7 @@ b42:;
 #line 59
   if (!(v9055 < v5)) { v6629_in = 0; goto b44; }
 b43:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3150 = *(i32*)(v4 + v9055 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6629_in = v3150;
@@ -5241,7 +5241,7 @@ b44:;
 #line 59
   if (!(v9057 < v5)) { v6630_in = 0; goto b46; }
 b45:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3164 = *(i32*)(v4 + v9057 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6630_in = v3164;
@@ -5253,7 +5253,7 @@ b46:;
 #line 59
   if (!(v9059 < v5)) { v6631_in = 0; goto b48; }
 b47:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3178 = *(i32*)(v4 + v9059 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6631_in = v3178;
@@ -5265,7 +5265,7 @@ b48:;
 #line 59
   if (!(v9061 < v5)) { v6632_in = 0; goto b50; }
 b49:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3192 = *(i32*)(v4 + v9061 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6632_in = v3192;
@@ -5277,7 +5277,7 @@ b50:;
 #line 59
   if (!(v9063 < v5)) { v6633_in = 0; goto b52; }
 b51:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3206 = *(i32*)(v4 + v9063 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6633_in = v3206;
@@ -5289,7 +5289,7 @@ b52:;
 #line 59
   if (!(v9065 < v5)) { v6634_in = 0; goto b54; }
 b53:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3220 = *(i32*)(v4 + v9065 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6634_in = v3220;
@@ -5301,7 +5301,7 @@ b54:;
 #line 59
   if (!(v9067 < v5)) { v6635_in = 0; goto b56; }
 b55:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3234 = *(i32*)(v4 + v9067 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6635_in = v3234;
@@ -5313,7 +5313,7 @@ b56:;
 #line 59
   if (!(v9069 < v5)) { v6636_in = 0; goto b58; }
 b57:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3248 = *(i32*)(v4 + v9069 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6636_in = v3248;
@@ -5325,7 +5325,7 @@ b58:;
 #line 59
   if (!(v9071 < v5)) { v6637_in = 0; goto b60; }
 b59:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3262 = *(i32*)(v4 + v9071 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6637_in = v3262;
@@ -5337,7 +5337,7 @@ b60:;
 #line 59
   if (!(v9073 < v5)) { v6638_in = 0; goto b62; }
 b61:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3276 = *(i32*)(v4 + v9073 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6638_in = v3276;
@@ -5349,7 +5349,7 @@ b62:;
 #line 59
   if (!(v9075 < v5)) { v6639_in = 0; goto b64; }
 b63:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3290 = *(i32*)(v4 + v9075 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6639_in = v3290;
@@ -5361,7 +5361,7 @@ b64:;
 #line 59
   if (!(v9077 < v5)) { v6640_in = 0; goto b66; }
 b65:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3304 = *(i32*)(v4 + v9077 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6640_in = v3304;
@@ -5438,323 +5438,323 @@ b67:;
 #line 49
   if (!v8930) { goto b133; }
 b68:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4008 & 1) == 0) { v2408_in = 0u; goto b70; }
 b69:;
-#line 130
+#line 122
   v2408_in = 1u;
 b70:;
-#line 130
+#line 122
   v2408 = v2408_in;
-#line 129
+#line 121
   if ((v4104 & 1) == 0) { v2423_in = v2408; goto b72; }
 b71:;
-#line 130
+#line 122
   v2421 = v2408 | 2u;
-#line 130
+#line 122
   v2423_in = v2421;
 b72:;
-#line 130
+#line 122
   v2423 = v2423_in;
-#line 129
+#line 121
   if ((v4199 & 1) == 0) { v2438_in = v2423; goto b74; }
 b73:;
-#line 130
+#line 122
   v2436 = v2423 | 4u;
-#line 130
+#line 122
   v2438_in = v2436;
 b74:;
-#line 130
+#line 122
   v2438 = v2438_in;
-#line 129
+#line 121
   if ((v4293 & 1) == 0) { v2453_in = v2438; goto b76; }
 b75:;
-#line 130
+#line 122
   v2451 = v2438 | 8u;
-#line 130
+#line 122
   v2453_in = v2451;
 b76:;
-#line 130
+#line 122
   v2453 = v2453_in;
-#line 129
+#line 121
   if ((v4386 & 1) == 0) { v2468_in = v2453; goto b78; }
 b77:;
-#line 130
+#line 122
   v2466 = v2453 | 16u;
-#line 130
+#line 122
   v2468_in = v2466;
 b78:;
-#line 130
+#line 122
   v2468 = v2468_in;
-#line 129
+#line 121
   if ((v4478 & 1) == 0) { v2483_in = v2468; goto b80; }
 b79:;
-#line 130
+#line 122
   v2481 = v2468 | 32u;
-#line 130
+#line 122
   v2483_in = v2481;
 b80:;
-#line 130
+#line 122
   v2483 = v2483_in;
-#line 129
+#line 121
   if ((v4569 & 1) == 0) { v2498_in = v2483; goto b82; }
 b81:;
-#line 130
+#line 122
   v2496 = v2483 | 64u;
-#line 130
+#line 122
   v2498_in = v2496;
 b82:;
-#line 130
+#line 122
   v2498 = v2498_in;
-#line 129
+#line 121
   if ((v4659 & 1) == 0) { v2513_in = v2498; goto b84; }
 b83:;
-#line 130
+#line 122
   v2511 = v2498 | 128u;
-#line 130
+#line 122
   v2513_in = v2511;
 b84:;
-#line 130
+#line 122
   v2513 = v2513_in;
-#line 129
+#line 121
   if ((v4748 & 1) == 0) { v2528_in = v2513; goto b86; }
 b85:;
-#line 130
+#line 122
   v2526 = v2513 | 256u;
-#line 130
+#line 122
   v2528_in = v2526;
 b86:;
-#line 130
+#line 122
   v2528 = v2528_in;
-#line 129
+#line 121
   if ((v4837 & 1) == 0) { v2543_in = v2528; goto b88; }
 b87:;
-#line 130
+#line 122
   v2541 = v2528 | 512u;
-#line 130
+#line 122
   v2543_in = v2541;
 b88:;
-#line 130
+#line 122
   v2543 = v2543_in;
-#line 129
+#line 121
   if ((v4925 & 1) == 0) { v2558_in = v2543; goto b90; }
 b89:;
-#line 130
+#line 122
   v2556 = v2543 | 1024u;
-#line 130
+#line 122
   v2558_in = v2556;
 b90:;
-#line 130
+#line 122
   v2558 = v2558_in;
-#line 129
+#line 121
   if ((v5013 & 1) == 0) { v2573_in = v2558; goto b92; }
 b91:;
-#line 130
+#line 122
   v2571 = v2558 | 2048u;
-#line 130
+#line 122
   v2573_in = v2571;
 b92:;
-#line 130
+#line 122
   v2573 = v2573_in;
-#line 129
+#line 121
   if ((v5100 & 1) == 0) { v2588_in = v2573; goto b94; }
 b93:;
-#line 130
+#line 122
   v2586 = v2573 | 4096u;
-#line 130
+#line 122
   v2588_in = v2586;
 b94:;
-#line 130
+#line 122
   v2588 = v2588_in;
-#line 129
+#line 121
   if ((v5186 & 1) == 0) { v2603_in = v2588; goto b96; }
 b95:;
-#line 130
+#line 122
   v2601 = v2588 | 8192u;
-#line 130
+#line 122
   v2603_in = v2601;
 b96:;
-#line 130
+#line 122
   v2603 = v2603_in;
-#line 129
+#line 121
   if ((v5271 & 1) == 0) { v2618_in = v2603; goto b98; }
 b97:;
-#line 130
+#line 122
   v2616 = v2603 | 16384u;
-#line 130
+#line 122
   v2618_in = v2616;
 b98:;
-#line 130
+#line 122
   v2618 = v2618_in;
-#line 129
+#line 121
   if ((v5355 & 1) == 0) { v2633_in = v2618; goto b100; }
 b99:;
-#line 130
+#line 122
   v2631 = v2618 | 32768u;
-#line 130
+#line 122
   v2633_in = v2631;
 b100:;
-#line 130
+#line 122
   v2633 = v2633_in;
-#line 129
+#line 121
   if ((v5438 & 1) == 0) { v2648_in = v2633; goto b102; }
 b101:;
-#line 130
+#line 122
   v2646 = v2633 | 65536u;
-#line 130
+#line 122
   v2648_in = v2646;
 b102:;
-#line 130
+#line 122
   v2648 = v2648_in;
-#line 129
+#line 121
   if ((v5520 & 1) == 0) { v2663_in = v2648; goto b104; }
 b103:;
-#line 130
+#line 122
   v2661 = v2648 | 131072u;
-#line 130
+#line 122
   v2663_in = v2661;
 b104:;
-#line 130
+#line 122
   v2663 = v2663_in;
-#line 129
+#line 121
   if ((v5601 & 1) == 0) { v2678_in = v2663; goto b106; }
 b105:;
-#line 130
+#line 122
   v2676 = v2663 | 262144u;
-#line 130
+#line 122
   v2678_in = v2676;
 b106:;
-#line 130
+#line 122
   v2678 = v2678_in;
-#line 129
+#line 121
   if ((v5681 & 1) == 0) { v2693_in = v2678; goto b108; }
 b107:;
-#line 130
+#line 122
   v2691 = v2678 | 524288u;
-#line 130
+#line 122
   v2693_in = v2691;
 b108:;
-#line 130
+#line 122
   v2693 = v2693_in;
-#line 129
+#line 121
   if ((v5761 & 1) == 0) { v2708_in = v2693; goto b110; }
 b109:;
-#line 130
+#line 122
   v2706 = v2693 | 1048576u;
-#line 130
+#line 122
   v2708_in = v2706;
 b110:;
-#line 130
+#line 122
   v2708 = v2708_in;
-#line 129
+#line 121
   if ((v5841 & 1) == 0) { v2723_in = v2708; goto b112; }
 b111:;
-#line 130
+#line 122
   v2721 = v2708 | 2097152u;
-#line 130
+#line 122
   v2723_in = v2721;
 b112:;
-#line 130
+#line 122
   v2723 = v2723_in;
-#line 129
+#line 121
   if ((v5921 & 1) == 0) { v2738_in = v2723; goto b114; }
 b113:;
-#line 130
+#line 122
   v2736 = v2723 | 4194304u;
-#line 130
+#line 122
   v2738_in = v2736;
 b114:;
-#line 130
+#line 122
   v2738 = v2738_in;
-#line 129
+#line 121
   if ((v6001 & 1) == 0) { v2753_in = v2738; goto b116; }
 b115:;
-#line 130
+#line 122
   v2751 = v2738 | 8388608u;
-#line 130
+#line 122
   v2753_in = v2751;
 b116:;
-#line 130
+#line 122
   v2753 = v2753_in;
-#line 129
+#line 121
   if ((v6081 & 1) == 0) { v2768_in = v2753; goto b118; }
 b117:;
-#line 130
+#line 122
   v2766 = v2753 | 16777216u;
-#line 130
+#line 122
   v2768_in = v2766;
 b118:;
-#line 130
+#line 122
   v2768 = v2768_in;
-#line 129
+#line 121
   if ((v6161 & 1) == 0) { v2783_in = v2768; goto b120; }
 b119:;
-#line 130
+#line 122
   v2781 = v2768 | 33554432u;
-#line 130
+#line 122
   v2783_in = v2781;
 b120:;
-#line 130
+#line 122
   v2783 = v2783_in;
-#line 129
+#line 121
   if ((v6241 & 1) == 0) { v2798_in = v2783; goto b122; }
 b121:;
-#line 130
+#line 122
   v2796 = v2783 | 67108864u;
-#line 130
+#line 122
   v2798_in = v2796;
 b122:;
-#line 130
+#line 122
   v2798 = v2798_in;
-#line 129
+#line 121
   if ((v6321 & 1) == 0) { v2813_in = v2798; goto b124; }
 b123:;
-#line 130
+#line 122
   v2811 = v2798 | 134217728u;
-#line 130
+#line 122
   v2813_in = v2811;
 b124:;
-#line 130
+#line 122
   v2813 = v2813_in;
-#line 129
+#line 121
   if ((v6401 & 1) == 0) { v2828_in = v2813; goto b126; }
 b125:;
-#line 130
+#line 122
   v2826 = v2813 | 268435456u;
-#line 130
+#line 122
   v2828_in = v2826;
 b126:;
-#line 130
+#line 122
   v2828 = v2828_in;
-#line 129
+#line 121
   if ((v6481 & 1) == 0) { v2843_in = v2828; goto b128; }
 b127:;
-#line 130
+#line 122
   v2841 = v2828 | 536870912u;
-#line 130
+#line 122
   v2843_in = v2841;
 b128:;
-#line 130
+#line 122
   v2843 = v2843_in;
-#line 129
+#line 121
   if ((v6561 & 1) == 0) { v2858_in = v2843; goto b130; }
 b129:;
-#line 130
+#line 122
   v2856 = v2843 | 1073741824u;
-#line 130
+#line 122
   v2858_in = v2856;
 b130:;
-#line 130
+#line 122
   v2858 = v2858_in;
-#line 129
+#line 121
   if ((v6641 & 1) == 0) { v2873_in = v2858; goto b132; }
 b131:;
-#line 130
+#line 122
   v2871 = v2858 | 2147483648u;
-#line 130
+#line 122
   v2873_in = v2871;
 b132:;
-#line 130
+#line 122
   v2873 = v2873_in;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v140_in = v2873; goto b230;
@@ -5762,427 +5762,427 @@ b133:;
 #line 59
   if (!(v8926 < v5)) { v1804_in = 0u; goto b136; }
 b134:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4008 & 1) == 0) { v1804_in = 0u; goto b136; }
 b135:;
-#line 130
+#line 122
   v1804_in = 1u;
 b136:;
-#line 130
+#line 122
   v1804 = v1804_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 32ll) < v5)) { v1823_in = v1804; goto b139; }
 b137:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4104 & 1) == 0) { v1823_in = v1804; goto b139; }
 b138:;
-#line 130
+#line 122
   v1821 = v1804 | 2u;
-#line 130
+#line 122
   v1823_in = v1821;
 b139:;
-#line 130
+#line 122
   v1823 = v1823_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 64ll) < v5)) { v1842_in = v1823; goto b142; }
 b140:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4199 & 1) == 0) { v1842_in = v1823; goto b142; }
 b141:;
-#line 130
+#line 122
   v1840 = v1823 | 4u;
-#line 130
+#line 122
   v1842_in = v1840;
 b142:;
-#line 130
+#line 122
   v1842 = v1842_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 96ll) < v5)) { v1861_in = v1842; goto b145; }
 b143:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4293 & 1) == 0) { v1861_in = v1842; goto b145; }
 b144:;
-#line 130
+#line 122
   v1859 = v1842 | 8u;
-#line 130
+#line 122
   v1861_in = v1859;
 b145:;
-#line 130
+#line 122
   v1861 = v1861_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 128ll) < v5)) { v1880_in = v1861; goto b148; }
 b146:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4386 & 1) == 0) { v1880_in = v1861; goto b148; }
 b147:;
-#line 130
+#line 122
   v1878 = v1861 | 16u;
-#line 130
+#line 122
   v1880_in = v1878;
 b148:;
-#line 130
+#line 122
   v1880 = v1880_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 160ll) < v5)) { v1899_in = v1880; goto b151; }
 b149:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4478 & 1) == 0) { v1899_in = v1880; goto b151; }
 b150:;
-#line 130
+#line 122
   v1897 = v1880 | 32u;
-#line 130
+#line 122
   v1899_in = v1897;
 b151:;
-#line 130
+#line 122
   v1899 = v1899_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 192ll) < v5)) { v1918_in = v1899; goto b154; }
 b152:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4569 & 1) == 0) { v1918_in = v1899; goto b154; }
 b153:;
-#line 130
+#line 122
   v1916 = v1899 | 64u;
-#line 130
+#line 122
   v1918_in = v1916;
 b154:;
-#line 130
+#line 122
   v1918 = v1918_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 224ll) < v5)) { v1937_in = v1918; goto b157; }
 b155:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4659 & 1) == 0) { v1937_in = v1918; goto b157; }
 b156:;
-#line 130
+#line 122
   v1935 = v1918 | 128u;
-#line 130
+#line 122
   v1937_in = v1935;
 b157:;
-#line 130
+#line 122
   v1937 = v1937_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 256ll) < v5)) { v1956_in = v1937; goto b160; }
 b158:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4748 & 1) == 0) { v1956_in = v1937; goto b160; }
 b159:;
-#line 130
+#line 122
   v1954 = v1937 | 256u;
-#line 130
+#line 122
   v1956_in = v1954;
 b160:;
-#line 130
+#line 122
   v1956 = v1956_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 288ll) < v5)) { v1975_in = v1956; goto b163; }
 b161:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4837 & 1) == 0) { v1975_in = v1956; goto b163; }
 b162:;
-#line 130
+#line 122
   v1973 = v1956 | 512u;
-#line 130
+#line 122
   v1975_in = v1973;
 b163:;
-#line 130
+#line 122
   v1975 = v1975_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 320ll) < v5)) { v1994_in = v1975; goto b166; }
 b164:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4925 & 1) == 0) { v1994_in = v1975; goto b166; }
 b165:;
-#line 130
+#line 122
   v1992 = v1975 | 1024u;
-#line 130
+#line 122
   v1994_in = v1992;
 b166:;
-#line 130
+#line 122
   v1994 = v1994_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 352ll) < v5)) { v2013_in = v1994; goto b169; }
 b167:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5013 & 1) == 0) { v2013_in = v1994; goto b169; }
 b168:;
-#line 130
+#line 122
   v2011 = v1994 | 2048u;
-#line 130
+#line 122
   v2013_in = v2011;
 b169:;
-#line 130
+#line 122
   v2013 = v2013_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 384ll) < v5)) { v2032_in = v2013; goto b172; }
 b170:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5100 & 1) == 0) { v2032_in = v2013; goto b172; }
 b171:;
-#line 130
+#line 122
   v2030 = v2013 | 4096u;
-#line 130
+#line 122
   v2032_in = v2030;
 b172:;
-#line 130
+#line 122
   v2032 = v2032_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 416ll) < v5)) { v2051_in = v2032; goto b175; }
 b173:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5186 & 1) == 0) { v2051_in = v2032; goto b175; }
 b174:;
-#line 130
+#line 122
   v2049 = v2032 | 8192u;
-#line 130
+#line 122
   v2051_in = v2049;
 b175:;
-#line 130
+#line 122
   v2051 = v2051_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 448ll) < v5)) { v2070_in = v2051; goto b178; }
 b176:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5271 & 1) == 0) { v2070_in = v2051; goto b178; }
 b177:;
-#line 130
+#line 122
   v2068 = v2051 | 16384u;
-#line 130
+#line 122
   v2070_in = v2068;
 b178:;
-#line 130
+#line 122
   v2070 = v2070_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 480ll) < v5)) { v2089_in = v2070; goto b181; }
 b179:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5355 & 1) == 0) { v2089_in = v2070; goto b181; }
 b180:;
-#line 130
+#line 122
   v2087 = v2070 | 32768u;
-#line 130
+#line 122
   v2089_in = v2087;
 b181:;
-#line 130
+#line 122
   v2089 = v2089_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 512ll) < v5)) { v2108_in = v2089; goto b184; }
 b182:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5438 & 1) == 0) { v2108_in = v2089; goto b184; }
 b183:;
-#line 130
+#line 122
   v2106 = v2089 | 65536u;
-#line 130
+#line 122
   v2108_in = v2106;
 b184:;
-#line 130
+#line 122
   v2108 = v2108_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 544ll) < v5)) { v2127_in = v2108; goto b187; }
 b185:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5520 & 1) == 0) { v2127_in = v2108; goto b187; }
 b186:;
-#line 130
+#line 122
   v2125 = v2108 | 131072u;
-#line 130
+#line 122
   v2127_in = v2125;
 b187:;
-#line 130
+#line 122
   v2127 = v2127_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 576ll) < v5)) { v2146_in = v2127; goto b190; }
 b188:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5601 & 1) == 0) { v2146_in = v2127; goto b190; }
 b189:;
-#line 130
+#line 122
   v2144 = v2127 | 262144u;
-#line 130
+#line 122
   v2146_in = v2144;
 b190:;
-#line 130
+#line 122
   v2146 = v2146_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 608ll) < v5)) { v2165_in = v2146; goto b193; }
 b191:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5681 & 1) == 0) { v2165_in = v2146; goto b193; }
 b192:;
-#line 130
+#line 122
   v2163 = v2146 | 524288u;
-#line 130
+#line 122
   v2165_in = v2163;
 b193:;
-#line 130
+#line 122
   v2165 = v2165_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 640ll) < v5)) { v2184_in = v2165; goto b196; }
 b194:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5761 & 1) == 0) { v2184_in = v2165; goto b196; }
 b195:;
-#line 130
+#line 122
   v2182 = v2165 | 1048576u;
-#line 130
+#line 122
   v2184_in = v2182;
 b196:;
-#line 130
+#line 122
   v2184 = v2184_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 672ll) < v5)) { v2203_in = v2184; goto b199; }
 b197:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5841 & 1) == 0) { v2203_in = v2184; goto b199; }
 b198:;
-#line 130
+#line 122
   v2201 = v2184 | 2097152u;
-#line 130
+#line 122
   v2203_in = v2201;
 b199:;
-#line 130
+#line 122
   v2203 = v2203_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 704ll) < v5)) { v2222_in = v2203; goto b202; }
 b200:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5921 & 1) == 0) { v2222_in = v2203; goto b202; }
 b201:;
-#line 130
+#line 122
   v2220 = v2203 | 4194304u;
-#line 130
+#line 122
   v2222_in = v2220;
 b202:;
-#line 130
+#line 122
   v2222 = v2222_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 736ll) < v5)) { v2241_in = v2222; goto b205; }
 b203:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6001 & 1) == 0) { v2241_in = v2222; goto b205; }
 b204:;
-#line 130
+#line 122
   v2239 = v2222 | 8388608u;
-#line 130
+#line 122
   v2241_in = v2239;
 b205:;
-#line 130
+#line 122
   v2241 = v2241_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 768ll) < v5)) { v2260_in = v2241; goto b208; }
 b206:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6081 & 1) == 0) { v2260_in = v2241; goto b208; }
 b207:;
-#line 130
+#line 122
   v2258 = v2241 | 16777216u;
-#line 130
+#line 122
   v2260_in = v2258;
 b208:;
-#line 130
+#line 122
   v2260 = v2260_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 800ll) < v5)) { v2279_in = v2260; goto b211; }
 b209:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6161 & 1) == 0) { v2279_in = v2260; goto b211; }
 b210:;
-#line 130
+#line 122
   v2277 = v2260 | 33554432u;
-#line 130
+#line 122
   v2279_in = v2277;
 b211:;
-#line 130
+#line 122
   v2279 = v2279_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 832ll) < v5)) { v2298_in = v2279; goto b214; }
 b212:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6241 & 1) == 0) { v2298_in = v2279; goto b214; }
 b213:;
-#line 130
+#line 122
   v2296 = v2279 | 67108864u;
-#line 130
+#line 122
   v2298_in = v2296;
 b214:;
-#line 130
+#line 122
   v2298 = v2298_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 864ll) < v5)) { v2317_in = v2298; goto b217; }
 b215:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6321 & 1) == 0) { v2317_in = v2298; goto b217; }
 b216:;
-#line 130
+#line 122
   v2315 = v2298 | 134217728u;
-#line 130
+#line 122
   v2317_in = v2315;
 b217:;
-#line 130
+#line 122
   v2317 = v2317_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 896ll) < v5)) { v2336_in = v2317; goto b220; }
 b218:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6401 & 1) == 0) { v2336_in = v2317; goto b220; }
 b219:;
-#line 130
+#line 122
   v2334 = v2317 | 268435456u;
-#line 130
+#line 122
   v2336_in = v2334;
 b220:;
-#line 130
+#line 122
   v2336 = v2336_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 928ll) < v5)) { v2355_in = v2336; goto b223; }
 b221:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6481 & 1) == 0) { v2355_in = v2336; goto b223; }
 b222:;
-#line 130
+#line 122
   v2353 = v2336 | 536870912u;
-#line 130
+#line 122
   v2355_in = v2353;
 b223:;
-#line 130
+#line 122
   v2355 = v2355_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 960ll) < v5)) { v2374_in = v2355; goto b226; }
 b224:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6561 & 1) == 0) { v2374_in = v2355; goto b226; }
 b225:;
-#line 130
+#line 122
   v2372 = v2355 | 1073741824u;
-#line 130
+#line 122
   v2374_in = v2372;
 b226:;
-#line 130
+#line 122
   v2374 = v2374_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8926 + 992ll) < v5)) { v2393_in = v2374; goto b229; }
 b227:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6641 & 1) == 0) { v2393_in = v2374; goto b229; }
 b228:;
-#line 130
+#line 122
   v2391 = v2374 | 2147483648u;
-#line 130
+#line 122
   v2393_in = v2391;
 b229:;
-#line 130
+#line 122
   v2393 = v2393_in;
 #line 58 "github.com/weft-gpu/weft/algo/tile.go"
   v140_in = v2393;
 b230:;
 #line 58
   v140 = v140_in;
-#line 133 "github.com/weft-gpu/weft/algo/filter.go"
+#line 125 "github.com/weft-gpu/weft/algo/filter.go"
   v141_0 = wi_ones(v140);
-#line 133
+#line 125
   v144_0 = wi_warp_sum<i32>(4294967295u, (i32)((i32)v141_0));
-#line 133
+#line 125
   v146 = (i64)v144_0;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
   v9208 = v8922 == 0;
@@ -6483,661 +6483,661 @@ b274:;
   v9313 = (i64)((u64)v1569 + (u64)v9312);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v9315 = w_min(w_max(v9313, 0ll), v3);
-#line 135 "github.com/weft-gpu/weft/algo/filter.go"
+#line 127 "github.com/weft-gpu/weft/algo/filter.go"
   v313 = v2 + v9315 * 4;
-#line 135
+#line 127
   v9316 = v3 - v9315;
-#line 137
+#line 129
   v472 = (v140 & 1u) == 0u;
   v474_0 = wi_ballot(4294967295u, !v472);
 #line 71 "github.com/weft-gpu/weft/algo/tile.go"
   v477 = (1u << ((u32)v8923 & 31)) + 4294967295u;
-#line 139 "github.com/weft-gpu/weft/algo/filter.go"
+#line 131 "github.com/weft-gpu/weft/algo/filter.go"
   v479_0 = wi_ones(v474_0 & v477);
-#line 139
+#line 131
   if (v472) { goto b277; }
 b275:;
-#line 139
+#line 131
   if (!(((i64)((u32)((i32)v479_0))) < v9316)) { goto b277; }
 b276:;
-#line 140
+#line 132
   *(i32*)(v313 + ((i64)((i32)v479_0)) * 4) = v4008;
 b277:;
   v492_0 = wi_ones(v474_0);
-#line 137
+#line 129
   v504 = (v140 & 2u) == 0u;
   v506_0 = wi_ballot(4294967295u, !v504);
   v511_0 = wi_ones(v506_0 & v477);
-#line 139
+#line 131
   v9325 = ((i32)v492_0) + ((i32)v511_0);
-#line 139
+#line 131
   v9326 = (i64)v9325;
-#line 139
+#line 131
   if (v504) { goto b280; }
 b278:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9325)) < v9316)) { goto b280; }
 b279:;
-#line 140
+#line 132
   *(i32*)(v313 + v9326 * 4) = v4104;
 b280:;
   v524_0 = wi_ones(v506_0);
-#line 142
+#line 134
   v9332 = ((i32)v492_0) + ((i32)v524_0);
-#line 137
+#line 129
   v536 = (v140 & 4u) == 0u;
   v538_0 = wi_ballot(4294967295u, !v536);
   v543_0 = wi_ones(v538_0 & v477);
-#line 139
+#line 131
   v9335 = v9332 + ((i32)v543_0);
-#line 139
+#line 131
   v9336 = (i64)v9335;
-#line 139
+#line 131
   if (v536) { goto b283; }
 b281:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9335)) < v9316)) { goto b283; }
 b282:;
-#line 140
+#line 132
   *(i32*)(v313 + v9336 * 4) = v4199;
 b283:;
   v556_0 = wi_ones(v538_0);
-#line 142
+#line 134
   v9341 = v9332 + ((i32)v556_0);
-#line 137
+#line 129
   v568 = (v140 & 8u) == 0u;
   v570_0 = wi_ballot(4294967295u, !v568);
   v575_0 = wi_ones(v570_0 & v477);
-#line 139
+#line 131
   v9344 = v9341 + ((i32)v575_0);
-#line 139
+#line 131
   v9345 = (i64)v9344;
-#line 139
+#line 131
   if (v568) { goto b286; }
 b284:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9344)) < v9316)) { goto b286; }
 b285:;
-#line 140
+#line 132
   *(i32*)(v313 + v9345 * 4) = v4293;
 b286:;
   v588_0 = wi_ones(v570_0);
-#line 142
+#line 134
   v9350 = v9341 + ((i32)v588_0);
-#line 137
+#line 129
   v600 = (v140 & 16u) == 0u;
   v602_0 = wi_ballot(4294967295u, !v600);
   v607_0 = wi_ones(v602_0 & v477);
-#line 139
+#line 131
   v9353 = v9350 + ((i32)v607_0);
-#line 139
+#line 131
   v9354 = (i64)v9353;
-#line 139
+#line 131
   if (v600) { goto b289; }
 b287:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9353)) < v9316)) { goto b289; }
 b288:;
-#line 140
+#line 132
   *(i32*)(v313 + v9354 * 4) = v4386;
 b289:;
   v620_0 = wi_ones(v602_0);
-#line 142
+#line 134
   v9359 = v9350 + ((i32)v620_0);
-#line 137
+#line 129
   v632 = (v140 & 32u) == 0u;
   v634_0 = wi_ballot(4294967295u, !v632);
   v639_0 = wi_ones(v634_0 & v477);
-#line 139
+#line 131
   v9362 = v9359 + ((i32)v639_0);
-#line 139
+#line 131
   v9363 = (i64)v9362;
-#line 139
+#line 131
   if (v632) { goto b292; }
 b290:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9362)) < v9316)) { goto b292; }
 b291:;
-#line 140
+#line 132
   *(i32*)(v313 + v9363 * 4) = v4478;
 b292:;
   v652_0 = wi_ones(v634_0);
-#line 142
+#line 134
   v9368 = v9359 + ((i32)v652_0);
-#line 137
+#line 129
   v664 = (v140 & 64u) == 0u;
   v666_0 = wi_ballot(4294967295u, !v664);
   v671_0 = wi_ones(v666_0 & v477);
-#line 139
+#line 131
   v9371 = v9368 + ((i32)v671_0);
-#line 139
+#line 131
   v9372 = (i64)v9371;
-#line 139
+#line 131
   if (v664) { goto b295; }
 b293:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9371)) < v9316)) { goto b295; }
 b294:;
-#line 140
+#line 132
   *(i32*)(v313 + v9372 * 4) = v4569;
 b295:;
   v684_0 = wi_ones(v666_0);
-#line 142
+#line 134
   v9377 = v9368 + ((i32)v684_0);
-#line 137
+#line 129
   v696 = (v140 & 128u) == 0u;
   v698_0 = wi_ballot(4294967295u, !v696);
   v703_0 = wi_ones(v698_0 & v477);
-#line 139
+#line 131
   v9380 = v9377 + ((i32)v703_0);
-#line 139
+#line 131
   v9381 = (i64)v9380;
-#line 139
+#line 131
   if (v696) { goto b298; }
 b296:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9380)) < v9316)) { goto b298; }
 b297:;
-#line 140
+#line 132
   *(i32*)(v313 + v9381 * 4) = v4659;
 b298:;
   v716_0 = wi_ones(v698_0);
-#line 142
+#line 134
   v9386 = v9377 + ((i32)v716_0);
-#line 137
+#line 129
   v728 = (v140 & 256u) == 0u;
   v730_0 = wi_ballot(4294967295u, !v728);
   v735_0 = wi_ones(v730_0 & v477);
-#line 139
+#line 131
   v9389 = v9386 + ((i32)v735_0);
-#line 139
+#line 131
   v9390 = (i64)v9389;
-#line 139
+#line 131
   if (v728) { goto b301; }
 b299:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9389)) < v9316)) { goto b301; }
 b300:;
-#line 140
+#line 132
   *(i32*)(v313 + v9390 * 4) = v4748;
 b301:;
   v748_0 = wi_ones(v730_0);
-#line 142
+#line 134
   v9395 = v9386 + ((i32)v748_0);
-#line 137
+#line 129
   v760 = (v140 & 512u) == 0u;
   v762_0 = wi_ballot(4294967295u, !v760);
   v767_0 = wi_ones(v762_0 & v477);
-#line 139
+#line 131
   v9398 = v9395 + ((i32)v767_0);
-#line 139
+#line 131
   v9399 = (i64)v9398;
-#line 139
+#line 131
   if (v760) { goto b304; }
 b302:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9398)) < v9316)) { goto b304; }
 b303:;
-#line 140
+#line 132
   *(i32*)(v313 + v9399 * 4) = v4837;
 b304:;
   v780_0 = wi_ones(v762_0);
-#line 142
+#line 134
   v9404 = v9395 + ((i32)v780_0);
-#line 137
+#line 129
   v792 = (v140 & 1024u) == 0u;
   v794_0 = wi_ballot(4294967295u, !v792);
   v799_0 = wi_ones(v794_0 & v477);
-#line 139
+#line 131
   v9407 = v9404 + ((i32)v799_0);
-#line 139
+#line 131
   v9408 = (i64)v9407;
-#line 139
+#line 131
   if (v792) { goto b307; }
 b305:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9407)) < v9316)) { goto b307; }
 b306:;
-#line 140
+#line 132
   *(i32*)(v313 + v9408 * 4) = v4925;
 b307:;
   v812_0 = wi_ones(v794_0);
-#line 142
+#line 134
   v9413 = v9404 + ((i32)v812_0);
-#line 137
+#line 129
   v824 = (v140 & 2048u) == 0u;
   v826_0 = wi_ballot(4294967295u, !v824);
   v831_0 = wi_ones(v826_0 & v477);
-#line 139
+#line 131
   v9416 = v9413 + ((i32)v831_0);
-#line 139
+#line 131
   v9417 = (i64)v9416;
-#line 139
+#line 131
   if (v824) { goto b310; }
 b308:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9416)) < v9316)) { goto b310; }
 b309:;
-#line 140
+#line 132
   *(i32*)(v313 + v9417 * 4) = v5013;
 b310:;
   v844_0 = wi_ones(v826_0);
-#line 142
+#line 134
   v9422 = v9413 + ((i32)v844_0);
-#line 137
+#line 129
   v856 = (v140 & 4096u) == 0u;
   v858_0 = wi_ballot(4294967295u, !v856);
   v863_0 = wi_ones(v858_0 & v477);
-#line 139
+#line 131
   v9425 = v9422 + ((i32)v863_0);
-#line 139
+#line 131
   v9426 = (i64)v9425;
-#line 139
+#line 131
   if (v856) { goto b313; }
 b311:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9425)) < v9316)) { goto b313; }
 b312:;
-#line 140
+#line 132
   *(i32*)(v313 + v9426 * 4) = v5100;
 b313:;
   v876_0 = wi_ones(v858_0);
-#line 142
+#line 134
   v9431 = v9422 + ((i32)v876_0);
-#line 137
+#line 129
   v888 = (v140 & 8192u) == 0u;
   v890_0 = wi_ballot(4294967295u, !v888);
   v895_0 = wi_ones(v890_0 & v477);
-#line 139
+#line 131
   v9434 = v9431 + ((i32)v895_0);
-#line 139
+#line 131
   v9435 = (i64)v9434;
-#line 139
+#line 131
   if (v888) { goto b316; }
 b314:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9434)) < v9316)) { goto b316; }
 b315:;
-#line 140
+#line 132
   *(i32*)(v313 + v9435 * 4) = v5186;
 b316:;
   v908_0 = wi_ones(v890_0);
-#line 142
+#line 134
   v9440 = v9431 + ((i32)v908_0);
-#line 137
+#line 129
   v920 = (v140 & 16384u) == 0u;
   v922_0 = wi_ballot(4294967295u, !v920);
   v927_0 = wi_ones(v922_0 & v477);
-#line 139
+#line 131
   v9443 = v9440 + ((i32)v927_0);
-#line 139
+#line 131
   v9444 = (i64)v9443;
-#line 139
+#line 131
   if (v920) { goto b319; }
 b317:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9443)) < v9316)) { goto b319; }
 b318:;
-#line 140
+#line 132
   *(i32*)(v313 + v9444 * 4) = v5271;
 b319:;
   v940_0 = wi_ones(v922_0);
-#line 142
+#line 134
   v9449 = v9440 + ((i32)v940_0);
-#line 137
+#line 129
   v952 = (v140 & 32768u) == 0u;
   v954_0 = wi_ballot(4294967295u, !v952);
   v959_0 = wi_ones(v954_0 & v477);
-#line 139
+#line 131
   v9452 = v9449 + ((i32)v959_0);
-#line 139
+#line 131
   v9453 = (i64)v9452;
-#line 139
+#line 131
   if (v952) { goto b322; }
 b320:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9452)) < v9316)) { goto b322; }
 b321:;
-#line 140
+#line 132
   *(i32*)(v313 + v9453 * 4) = v5355;
 b322:;
   v972_0 = wi_ones(v954_0);
-#line 142
+#line 134
   v9458 = v9449 + ((i32)v972_0);
-#line 137
+#line 129
   v984 = (v140 & 65536u) == 0u;
   v986_0 = wi_ballot(4294967295u, !v984);
   v991_0 = wi_ones(v986_0 & v477);
-#line 139
+#line 131
   v9461 = v9458 + ((i32)v991_0);
-#line 139
+#line 131
   v9462 = (i64)v9461;
-#line 139
+#line 131
   if (v984) { goto b325; }
 b323:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9461)) < v9316)) { goto b325; }
 b324:;
-#line 140
+#line 132
   *(i32*)(v313 + v9462 * 4) = v5438;
 b325:;
   v1004_0 = wi_ones(v986_0);
-#line 142
+#line 134
   v9467 = v9458 + ((i32)v1004_0);
-#line 137
+#line 129
   v1016 = (v140 & 131072u) == 0u;
   v1018_0 = wi_ballot(4294967295u, !v1016);
   v1023_0 = wi_ones(v1018_0 & v477);
-#line 139
+#line 131
   v9470 = v9467 + ((i32)v1023_0);
-#line 139
+#line 131
   v9471 = (i64)v9470;
-#line 139
+#line 131
   if (v1016) { goto b328; }
 b326:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9470)) < v9316)) { goto b328; }
 b327:;
-#line 140
+#line 132
   *(i32*)(v313 + v9471 * 4) = v5520;
 b328:;
   v1036_0 = wi_ones(v1018_0);
-#line 142
+#line 134
   v9476 = v9467 + ((i32)v1036_0);
-#line 137
+#line 129
   v1048 = (v140 & 262144u) == 0u;
   v1050_0 = wi_ballot(4294967295u, !v1048);
   v1055_0 = wi_ones(v1050_0 & v477);
-#line 139
+#line 131
   v9479 = v9476 + ((i32)v1055_0);
-#line 139
+#line 131
   v9480 = (i64)v9479;
-#line 139
+#line 131
   if (v1048) { goto b331; }
 b329:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9479)) < v9316)) { goto b331; }
 b330:;
-#line 140
+#line 132
   *(i32*)(v313 + v9480 * 4) = v5601;
 b331:;
   v1068_0 = wi_ones(v1050_0);
-#line 142
+#line 134
   v9485 = v9476 + ((i32)v1068_0);
-#line 137
+#line 129
   v1080 = (v140 & 524288u) == 0u;
   v1082_0 = wi_ballot(4294967295u, !v1080);
   v1087_0 = wi_ones(v1082_0 & v477);
-#line 139
+#line 131
   v9488 = v9485 + ((i32)v1087_0);
-#line 139
+#line 131
   v9489 = (i64)v9488;
-#line 139
+#line 131
   if (v1080) { goto b334; }
 b332:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9488)) < v9316)) { goto b334; }
 b333:;
-#line 140
+#line 132
   *(i32*)(v313 + v9489 * 4) = v5681;
 b334:;
   v1100_0 = wi_ones(v1082_0);
-#line 142
+#line 134
   v9494 = v9485 + ((i32)v1100_0);
-#line 137
+#line 129
   v1112 = (v140 & 1048576u) == 0u;
   v1114_0 = wi_ballot(4294967295u, !v1112);
   v1119_0 = wi_ones(v1114_0 & v477);
-#line 139
+#line 131
   v9497 = v9494 + ((i32)v1119_0);
-#line 139
+#line 131
   v9498 = (i64)v9497;
-#line 139
+#line 131
   if (v1112) { goto b337; }
 b335:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9497)) < v9316)) { goto b337; }
 b336:;
-#line 140
+#line 132
   *(i32*)(v313 + v9498 * 4) = v5761;
 b337:;
   v1132_0 = wi_ones(v1114_0);
-#line 142
+#line 134
   v9503 = v9494 + ((i32)v1132_0);
-#line 137
+#line 129
   v1144 = (v140 & 2097152u) == 0u;
   v1146_0 = wi_ballot(4294967295u, !v1144);
   v1151_0 = wi_ones(v1146_0 & v477);
-#line 139
+#line 131
   v9506 = v9503 + ((i32)v1151_0);
-#line 139
+#line 131
   v9507 = (i64)v9506;
-#line 139
+#line 131
   if (v1144) { goto b340; }
 b338:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9506)) < v9316)) { goto b340; }
 b339:;
-#line 140
+#line 132
   *(i32*)(v313 + v9507 * 4) = v5841;
 b340:;
   v1164_0 = wi_ones(v1146_0);
-#line 142
+#line 134
   v9512 = v9503 + ((i32)v1164_0);
-#line 137
+#line 129
   v1176 = (v140 & 4194304u) == 0u;
   v1178_0 = wi_ballot(4294967295u, !v1176);
   v1183_0 = wi_ones(v1178_0 & v477);
-#line 139
+#line 131
   v9515 = v9512 + ((i32)v1183_0);
-#line 139
+#line 131
   v9516 = (i64)v9515;
-#line 139
+#line 131
   if (v1176) { goto b343; }
 b341:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9515)) < v9316)) { goto b343; }
 b342:;
-#line 140
+#line 132
   *(i32*)(v313 + v9516 * 4) = v5921;
 b343:;
   v1196_0 = wi_ones(v1178_0);
-#line 142
+#line 134
   v9521 = v9512 + ((i32)v1196_0);
-#line 137
+#line 129
   v1208 = (v140 & 8388608u) == 0u;
   v1210_0 = wi_ballot(4294967295u, !v1208);
   v1215_0 = wi_ones(v1210_0 & v477);
-#line 139
+#line 131
   v9524 = v9521 + ((i32)v1215_0);
-#line 139
+#line 131
   v9525 = (i64)v9524;
-#line 139
+#line 131
   if (v1208) { goto b346; }
 b344:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9524)) < v9316)) { goto b346; }
 b345:;
-#line 140
+#line 132
   *(i32*)(v313 + v9525 * 4) = v6001;
 b346:;
   v1228_0 = wi_ones(v1210_0);
-#line 142
+#line 134
   v9530 = v9521 + ((i32)v1228_0);
-#line 137
+#line 129
   v1240 = (v140 & 16777216u) == 0u;
   v1242_0 = wi_ballot(4294967295u, !v1240);
   v1247_0 = wi_ones(v1242_0 & v477);
-#line 139
+#line 131
   v9533 = v9530 + ((i32)v1247_0);
-#line 139
+#line 131
   v9534 = (i64)v9533;
-#line 139
+#line 131
   if (v1240) { goto b349; }
 b347:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9533)) < v9316)) { goto b349; }
 b348:;
-#line 140
+#line 132
   *(i32*)(v313 + v9534 * 4) = v6081;
 b349:;
   v1260_0 = wi_ones(v1242_0);
-#line 142
+#line 134
   v9539 = v9530 + ((i32)v1260_0);
-#line 137
+#line 129
   v1272 = (v140 & 33554432u) == 0u;
   v1274_0 = wi_ballot(4294967295u, !v1272);
   v1279_0 = wi_ones(v1274_0 & v477);
-#line 139
+#line 131
   v9542 = v9539 + ((i32)v1279_0);
-#line 139
+#line 131
   v9543 = (i64)v9542;
-#line 139
+#line 131
   if (v1272) { goto b352; }
 b350:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9542)) < v9316)) { goto b352; }
 b351:;
-#line 140
+#line 132
   *(i32*)(v313 + v9543 * 4) = v6161;
 b352:;
   v1292_0 = wi_ones(v1274_0);
-#line 142
+#line 134
   v9548 = v9539 + ((i32)v1292_0);
-#line 137
+#line 129
   v1304 = (v140 & 67108864u) == 0u;
   v1306_0 = wi_ballot(4294967295u, !v1304);
   v1311_0 = wi_ones(v1306_0 & v477);
-#line 139
+#line 131
   v9551 = v9548 + ((i32)v1311_0);
-#line 139
+#line 131
   v9552 = (i64)v9551;
-#line 139
+#line 131
   if (v1304) { goto b355; }
 b353:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9551)) < v9316)) { goto b355; }
 b354:;
-#line 140
+#line 132
   *(i32*)(v313 + v9552 * 4) = v6241;
 b355:;
   v1324_0 = wi_ones(v1306_0);
-#line 142
+#line 134
   v9557 = v9548 + ((i32)v1324_0);
-#line 137
+#line 129
   v1336 = (v140 & 134217728u) == 0u;
   v1338_0 = wi_ballot(4294967295u, !v1336);
   v1343_0 = wi_ones(v1338_0 & v477);
-#line 139
+#line 131
   v9560 = v9557 + ((i32)v1343_0);
-#line 139
+#line 131
   v9561 = (i64)v9560;
-#line 139
+#line 131
   if (v1336) { goto b358; }
 b356:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9560)) < v9316)) { goto b358; }
 b357:;
-#line 140
+#line 132
   *(i32*)(v313 + v9561 * 4) = v6321;
 b358:;
   v1356_0 = wi_ones(v1338_0);
-#line 142
+#line 134
   v9566 = v9557 + ((i32)v1356_0);
-#line 137
+#line 129
   v1368 = (v140 & 268435456u) == 0u;
   v1370_0 = wi_ballot(4294967295u, !v1368);
   v1375_0 = wi_ones(v1370_0 & v477);
-#line 139
+#line 131
   v9569 = v9566 + ((i32)v1375_0);
-#line 139
+#line 131
   v9570 = (i64)v9569;
-#line 139
+#line 131
   if (v1368) { goto b361; }
 b359:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9569)) < v9316)) { goto b361; }
 b360:;
-#line 140
+#line 132
   *(i32*)(v313 + v9570 * 4) = v6401;
 b361:;
   v1388_0 = wi_ones(v1370_0);
-#line 142
+#line 134
   v9575 = v9566 + ((i32)v1388_0);
-#line 137
+#line 129
   v1400 = (v140 & 536870912u) == 0u;
   v1402_0 = wi_ballot(4294967295u, !v1400);
   v1407_0 = wi_ones(v1402_0 & v477);
-#line 139
+#line 131
   v9578 = v9575 + ((i32)v1407_0);
-#line 139
+#line 131
   v9579 = (i64)v9578;
-#line 139
+#line 131
   if (v1400) { goto b364; }
 b362:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9578)) < v9316)) { goto b364; }
 b363:;
-#line 140
+#line 132
   *(i32*)(v313 + v9579 * 4) = v6481;
 b364:;
   v1420_0 = wi_ones(v1402_0);
-#line 142
+#line 134
   v9584 = v9575 + ((i32)v1420_0);
-#line 137
+#line 129
   v1432 = (v140 & 1073741824u) == 0u;
   v1434_0 = wi_ballot(4294967295u, !v1432);
   v1439_0 = wi_ones(v1434_0 & v477);
-#line 139
+#line 131
   v9587 = v9584 + ((i32)v1439_0);
-#line 139
+#line 131
   v9588 = (i64)v9587;
-#line 139
+#line 131
   if (v1432) { goto b367; }
 b365:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9587)) < v9316)) { goto b367; }
 b366:;
-#line 140
+#line 132
   *(i32*)(v313 + v9588 * 4) = v6561;
 b367:;
   v1452_0 = wi_ones(v1434_0);
-#line 142
+#line 134
   v9593 = v9584 + ((i32)v1452_0);
-#line 137
+#line 129
   v1464 = (v140 & 2147483648u) == 0u;
   v1466_0 = wi_ballot(4294967295u, !v1464);
   v1471_0 = wi_ones(v1466_0 & v477);
-#line 139
+#line 131
   v9596 = v9593 + ((i32)v1471_0);
-#line 139
+#line 131
   v9597 = (i64)v9596;
-#line 139
+#line 131
   if (v1464) { goto b370; }
 b368:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9596)) < v9316)) { goto b370; }
 b369:;
-#line 140
+#line 132
   *(i32*)(v313 + v9597 * 4) = v6641;
 b370:;
   v1484_0 = wi_ones(v1466_0);
-#line 142
+#line 134
   v9602 = v9593 + ((i32)v1484_0);
-#line 144
+#line 136
   if (!(v8907 == ((i64)((u32)(((i32)(i64)gridDim.x) + (-1)))))) { goto b373; }
 b371:;
-#line 144
+#line 136
   if (!(((i32)(i64)threadIdx.x) == 255)) { goto b373; }
 b372:;
-#line 145
+#line 137
   if (W_RARELY(!((u64)0ll < (u64)v1))) { w_a = 0ll; w_b = v1; w_site = 8 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 145
+#line 137
   *(i64*)v0 = (i64)((u64)v9313 + (u64)((i64)((u32)v9602)));
 b373:;
-#line 145
+#line 137
   return;
-#line 145
+#line 137
   panic_b255: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 extern "C" __global__ void __launch_bounds__(256) weft3_algo_filterTiles_int32_int32_isOdd_algo_itself_int32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr __restrict__ v4, i64 v5, ptr v6, i64 v7) {
@@ -7216,9 +7216,9 @@ b2:;
   v21 = *(u32*)((ptr)weft3_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v8912 = w_min((i64)v21, (i64)((u32)(((i32)v5) >> 13)));
-#line 121 "github.com/weft-gpu/weft/algo/filter.go"
+#line 113 "github.com/weft-gpu/weft/algo/filter.go"
   v8919 = ((i32)(i64)threadIdx.x) >> 5;
-#line 121
+#line 113
   v8920 = (i64)v8919;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v8928 = ((i32)(i64)threadIdx.x) & 31;
@@ -7232,69 +7232,69 @@ b2:;
 #line 49
   if (!v8936) { goto b4; }
 b3:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3326 = *(i32*)(v4 + v8931 * 4);
-#line 127
+#line 119
   v3337 = *(i32*)(v4 + ((i64)(v8930 + 32)) * 4);
-#line 127
+#line 119
   v3348 = *(i32*)(v4 + ((i64)(v8930 + 64)) * 4);
-#line 127
+#line 119
   v3359 = *(i32*)(v4 + ((i64)(v8930 + 96)) * 4);
-#line 127
+#line 119
   v3370 = *(i32*)(v4 + ((i64)(v8930 + 128)) * 4);
-#line 127
+#line 119
   v3381 = *(i32*)(v4 + ((i64)(v8930 + 160)) * 4);
-#line 127
+#line 119
   v3392 = *(i32*)(v4 + ((i64)(v8930 + 192)) * 4);
-#line 127
+#line 119
   v3403 = *(i32*)(v4 + ((i64)(v8930 + 224)) * 4);
-#line 127
+#line 119
   v3414 = *(i32*)(v4 + ((i64)(v8930 + 256)) * 4);
-#line 127
+#line 119
   v3425 = *(i32*)(v4 + ((i64)(v8930 + 288)) * 4);
-#line 127
+#line 119
   v3436 = *(i32*)(v4 + ((i64)(v8930 + 320)) * 4);
-#line 127
+#line 119
   v3447 = *(i32*)(v4 + ((i64)(v8930 + 352)) * 4);
-#line 127
+#line 119
   v3458 = *(i32*)(v4 + ((i64)(v8930 + 384)) * 4);
-#line 127
+#line 119
   v3469 = *(i32*)(v4 + ((i64)(v8930 + 416)) * 4);
-#line 127
+#line 119
   v3480 = *(i32*)(v4 + ((i64)(v8930 + 448)) * 4);
-#line 127
+#line 119
   v3491 = *(i32*)(v4 + ((i64)(v8930 + 480)) * 4);
-#line 127
+#line 119
   v3502 = *(i32*)(v4 + ((i64)(v8930 + 512)) * 4);
-#line 127
+#line 119
   v3513 = *(i32*)(v4 + ((i64)(v8930 + 544)) * 4);
-#line 127
+#line 119
   v3524 = *(i32*)(v4 + ((i64)(v8930 + 576)) * 4);
-#line 127
+#line 119
   v3535 = *(i32*)(v4 + ((i64)(v8930 + 608)) * 4);
-#line 127
+#line 119
   v3546 = *(i32*)(v4 + ((i64)(v8930 + 640)) * 4);
-#line 127
+#line 119
   v3557 = *(i32*)(v4 + ((i64)(v8930 + 672)) * 4);
-#line 127
+#line 119
   v3568 = *(i32*)(v4 + ((i64)(v8930 + 704)) * 4);
-#line 127
+#line 119
   v3579 = *(i32*)(v4 + ((i64)(v8930 + 736)) * 4);
-#line 127
+#line 119
   v3590 = *(i32*)(v4 + ((i64)(v8930 + 768)) * 4);
-#line 127
+#line 119
   v3601 = *(i32*)(v4 + ((i64)(v8930 + 800)) * 4);
-#line 127
+#line 119
   v3612 = *(i32*)(v4 + ((i64)(v8930 + 832)) * 4);
-#line 127
+#line 119
   v3623 = *(i32*)(v4 + ((i64)(v8930 + 864)) * 4);
-#line 127
+#line 119
   v3634 = *(i32*)(v4 + ((i64)(v8930 + 896)) * 4);
-#line 127
+#line 119
   v3645 = *(i32*)(v4 + ((i64)(v8930 + 928)) * 4);
-#line 127
+#line 119
   v3656 = *(i32*)(v4 + ((i64)(v8930 + 960)) * 4);
-#line 127
+#line 119
   v3667 = *(i32*)(v4 + ((i64)(v8930 + 992)) * 4);
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v4004_in = v3326; v4100_in = v3337; v4195_in = v3348; v4289_in = v3359; v4382_in = v3370; v4474_in = v3381; v4565_in = v3392; v4655_in = v3403; v4744_in = v3414; v4833_in = v3425; v4921_in = v3436; v5009_in = v3447; v5096_in = v3458; v5182_in = v3469; v5267_in = v3480; v5351_in = v3491; v5434_in = v3502; v5516_in = v3513; v5597_in = v3524; v5677_in = v3535; v5757_in = v3546; v5837_in = v3557; v5917_in = v3568; v5997_in = v3579; v6077_in = v3590; v6157_in = v3601; v6237_in = v3612; v6317_in = v3623; v6397_in = v3634; v6477_in = v3645; v6557_in = v3656; v6637_in = v3667; goto b67;
@@ -7302,7 +7302,7 @@ b4:;
 #line 59
   if (!(v8930 < ((i32)v5))) { v6606_in = 0; goto b6; }
 b5:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2880 = *(i32*)(v4 + v8931 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6606_in = v2880;
@@ -7316,7 +7316,7 @@ b6:;
 #line 59
   if (!(v9031 < ((i32)v5))) { v6607_in = 0; goto b8; }
 b7:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2894 = *(i32*)(v4 + v9032 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6607_in = v2894;
@@ -7330,7 +7330,7 @@ b8:;
 #line 59
   if (!(v9035 < ((i32)v5))) { v6608_in = 0; goto b10; }
 b9:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2908 = *(i32*)(v4 + v9036 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6608_in = v2908;
@@ -7344,7 +7344,7 @@ b10:;
 #line 59
   if (!(v9039 < ((i32)v5))) { v6609_in = 0; goto b12; }
 b11:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2922 = *(i32*)(v4 + v9040 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6609_in = v2922;
@@ -7358,7 +7358,7 @@ b12:;
 #line 59
   if (!(v9043 < ((i32)v5))) { v6610_in = 0; goto b14; }
 b13:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2936 = *(i32*)(v4 + v9044 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6610_in = v2936;
@@ -7372,7 +7372,7 @@ b14:;
 #line 59
   if (!(v9047 < ((i32)v5))) { v6611_in = 0; goto b16; }
 b15:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2950 = *(i32*)(v4 + v9048 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6611_in = v2950;
@@ -7386,7 +7386,7 @@ b16:;
 #line 59
   if (!(v9051 < ((i32)v5))) { v6612_in = 0; goto b18; }
 b17:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2964 = *(i32*)(v4 + v9052 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6612_in = v2964;
@@ -7400,7 +7400,7 @@ b18:;
 #line 59
   if (!(v9055 < ((i32)v5))) { v6613_in = 0; goto b20; }
 b19:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2978 = *(i32*)(v4 + v9056 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6613_in = v2978;
@@ -7414,7 +7414,7 @@ b20:;
 #line 59
   if (!(v9059 < ((i32)v5))) { v6614_in = 0; goto b22; }
 b21:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2992 = *(i32*)(v4 + v9060 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6614_in = v2992;
@@ -7428,7 +7428,7 @@ b22:;
 #line 59
   if (!(v9063 < ((i32)v5))) { v6615_in = 0; goto b24; }
 b23:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3006 = *(i32*)(v4 + v9064 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6615_in = v3006;
@@ -7442,7 +7442,7 @@ b24:;
 #line 59
   if (!(v9067 < ((i32)v5))) { v6616_in = 0; goto b26; }
 b25:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3020 = *(i32*)(v4 + v9068 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6616_in = v3020;
@@ -7456,7 +7456,7 @@ b26:;
 #line 59
   if (!(v9071 < ((i32)v5))) { v6617_in = 0; goto b28; }
 b27:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3034 = *(i32*)(v4 + v9072 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6617_in = v3034;
@@ -7470,7 +7470,7 @@ b28:;
 #line 59
   if (!(v9075 < ((i32)v5))) { v6618_in = 0; goto b30; }
 b29:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3048 = *(i32*)(v4 + v9076 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6618_in = v3048;
@@ -7484,7 +7484,7 @@ b30:;
 #line 59
   if (!(v9079 < ((i32)v5))) { v6619_in = 0; goto b32; }
 b31:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3062 = *(i32*)(v4 + v9080 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6619_in = v3062;
@@ -7498,7 +7498,7 @@ b32:;
 #line 59
   if (!(v9083 < ((i32)v5))) { v6620_in = 0; goto b34; }
 b33:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3076 = *(i32*)(v4 + v9084 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6620_in = v3076;
@@ -7512,7 +7512,7 @@ b34:;
 #line 59
   if (!(v9087 < ((i32)v5))) { v6621_in = 0; goto b36; }
 b35:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3090 = *(i32*)(v4 + v9088 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6621_in = v3090;
@@ -7526,7 +7526,7 @@ b36:;
 #line 59
   if (!(v9091 < ((i32)v5))) { v6622_in = 0; goto b38; }
 b37:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3104 = *(i32*)(v4 + v9092 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6622_in = v3104;
@@ -7540,7 +7540,7 @@ b38:;
 #line 59
   if (!(v9095 < ((i32)v5))) { v6623_in = 0; goto b40; }
 b39:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3118 = *(i32*)(v4 + v9096 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6623_in = v3118;
@@ -7554,7 +7554,7 @@ b40:;
 #line 59
   if (!(v9099 < ((i32)v5))) { v6624_in = 0; goto b42; }
 b41:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3132 = *(i32*)(v4 + v9100 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6624_in = v3132;
@@ -7568,7 +7568,7 @@ b42:;
 #line 59
   if (!(v9103 < ((i32)v5))) { v6625_in = 0; goto b44; }
 b43:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3146 = *(i32*)(v4 + v9104 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6625_in = v3146;
@@ -7582,7 +7582,7 @@ b44:;
 #line 59
   if (!(v9107 < ((i32)v5))) { v6626_in = 0; goto b46; }
 b45:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3160 = *(i32*)(v4 + v9108 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6626_in = v3160;
@@ -7596,7 +7596,7 @@ b46:;
 #line 59
   if (!(v9111 < ((i32)v5))) { v6627_in = 0; goto b48; }
 b47:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3174 = *(i32*)(v4 + v9112 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6627_in = v3174;
@@ -7610,7 +7610,7 @@ b48:;
 #line 59
   if (!(v9115 < ((i32)v5))) { v6628_in = 0; goto b50; }
 b49:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3188 = *(i32*)(v4 + v9116 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6628_in = v3188;
@@ -7624,7 +7624,7 @@ b50:;
 #line 59
   if (!(v9119 < ((i32)v5))) { v6629_in = 0; goto b52; }
 b51:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3202 = *(i32*)(v4 + v9120 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6629_in = v3202;
@@ -7638,7 +7638,7 @@ b52:;
 #line 59
   if (!(v9123 < ((i32)v5))) { v6630_in = 0; goto b54; }
 b53:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3216 = *(i32*)(v4 + v9124 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6630_in = v3216;
@@ -7652,7 +7652,7 @@ b54:;
 #line 59
   if (!(v9127 < ((i32)v5))) { v6631_in = 0; goto b56; }
 b55:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3230 = *(i32*)(v4 + v9128 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6631_in = v3230;
@@ -7666,7 +7666,7 @@ b56:;
 #line 59
   if (!(v9131 < ((i32)v5))) { v6632_in = 0; goto b58; }
 b57:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3244 = *(i32*)(v4 + v9132 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6632_in = v3244;
@@ -7680,7 +7680,7 @@ b58:;
 #line 59
   if (!(v9135 < ((i32)v5))) { v6633_in = 0; goto b60; }
 b59:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3258 = *(i32*)(v4 + v9136 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6633_in = v3258;
@@ -7694,7 +7694,7 @@ b60:;
 #line 59
   if (!(v9139 < ((i32)v5))) { v6634_in = 0; goto b62; }
 b61:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3272 = *(i32*)(v4 + v9140 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6634_in = v3272;
@@ -7708,7 +7708,7 @@ b62:;
 #line 59
   if (!(v9143 < ((i32)v5))) { v6635_in = 0; goto b64; }
 b63:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3286 = *(i32*)(v4 + v9144 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6635_in = v3286;
@@ -7722,7 +7722,7 @@ b64:;
 #line 59
   if (!(v9147 < ((i32)v5))) { v6636_in = 0; goto b66; }
 b65:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3300 = *(i32*)(v4 + v9148 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6636_in = v3300;
@@ -7799,323 +7799,323 @@ b67:;
 #line 49
   if (!v8936) { goto b133; }
 b68:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4004 & 1) == 0) { v2404_in = 0u; goto b70; }
 b69:;
-#line 130
+#line 122
   v2404_in = 1u;
 b70:;
-#line 130
+#line 122
   v2404 = v2404_in;
-#line 129
+#line 121
   if ((v4100 & 1) == 0) { v2419_in = v2404; goto b72; }
 b71:;
-#line 130
+#line 122
   v2417 = v2404 | 2u;
-#line 130
+#line 122
   v2419_in = v2417;
 b72:;
-#line 130
+#line 122
   v2419 = v2419_in;
-#line 129
+#line 121
   if ((v4195 & 1) == 0) { v2434_in = v2419; goto b74; }
 b73:;
-#line 130
+#line 122
   v2432 = v2419 | 4u;
-#line 130
+#line 122
   v2434_in = v2432;
 b74:;
-#line 130
+#line 122
   v2434 = v2434_in;
-#line 129
+#line 121
   if ((v4289 & 1) == 0) { v2449_in = v2434; goto b76; }
 b75:;
-#line 130
+#line 122
   v2447 = v2434 | 8u;
-#line 130
+#line 122
   v2449_in = v2447;
 b76:;
-#line 130
+#line 122
   v2449 = v2449_in;
-#line 129
+#line 121
   if ((v4382 & 1) == 0) { v2464_in = v2449; goto b78; }
 b77:;
-#line 130
+#line 122
   v2462 = v2449 | 16u;
-#line 130
+#line 122
   v2464_in = v2462;
 b78:;
-#line 130
+#line 122
   v2464 = v2464_in;
-#line 129
+#line 121
   if ((v4474 & 1) == 0) { v2479_in = v2464; goto b80; }
 b79:;
-#line 130
+#line 122
   v2477 = v2464 | 32u;
-#line 130
+#line 122
   v2479_in = v2477;
 b80:;
-#line 130
+#line 122
   v2479 = v2479_in;
-#line 129
+#line 121
   if ((v4565 & 1) == 0) { v2494_in = v2479; goto b82; }
 b81:;
-#line 130
+#line 122
   v2492 = v2479 | 64u;
-#line 130
+#line 122
   v2494_in = v2492;
 b82:;
-#line 130
+#line 122
   v2494 = v2494_in;
-#line 129
+#line 121
   if ((v4655 & 1) == 0) { v2509_in = v2494; goto b84; }
 b83:;
-#line 130
+#line 122
   v2507 = v2494 | 128u;
-#line 130
+#line 122
   v2509_in = v2507;
 b84:;
-#line 130
+#line 122
   v2509 = v2509_in;
-#line 129
+#line 121
   if ((v4744 & 1) == 0) { v2524_in = v2509; goto b86; }
 b85:;
-#line 130
+#line 122
   v2522 = v2509 | 256u;
-#line 130
+#line 122
   v2524_in = v2522;
 b86:;
-#line 130
+#line 122
   v2524 = v2524_in;
-#line 129
+#line 121
   if ((v4833 & 1) == 0) { v2539_in = v2524; goto b88; }
 b87:;
-#line 130
+#line 122
   v2537 = v2524 | 512u;
-#line 130
+#line 122
   v2539_in = v2537;
 b88:;
-#line 130
+#line 122
   v2539 = v2539_in;
-#line 129
+#line 121
   if ((v4921 & 1) == 0) { v2554_in = v2539; goto b90; }
 b89:;
-#line 130
+#line 122
   v2552 = v2539 | 1024u;
-#line 130
+#line 122
   v2554_in = v2552;
 b90:;
-#line 130
+#line 122
   v2554 = v2554_in;
-#line 129
+#line 121
   if ((v5009 & 1) == 0) { v2569_in = v2554; goto b92; }
 b91:;
-#line 130
+#line 122
   v2567 = v2554 | 2048u;
-#line 130
+#line 122
   v2569_in = v2567;
 b92:;
-#line 130
+#line 122
   v2569 = v2569_in;
-#line 129
+#line 121
   if ((v5096 & 1) == 0) { v2584_in = v2569; goto b94; }
 b93:;
-#line 130
+#line 122
   v2582 = v2569 | 4096u;
-#line 130
+#line 122
   v2584_in = v2582;
 b94:;
-#line 130
+#line 122
   v2584 = v2584_in;
-#line 129
+#line 121
   if ((v5182 & 1) == 0) { v2599_in = v2584; goto b96; }
 b95:;
-#line 130
+#line 122
   v2597 = v2584 | 8192u;
-#line 130
+#line 122
   v2599_in = v2597;
 b96:;
-#line 130
+#line 122
   v2599 = v2599_in;
-#line 129
+#line 121
   if ((v5267 & 1) == 0) { v2614_in = v2599; goto b98; }
 b97:;
-#line 130
+#line 122
   v2612 = v2599 | 16384u;
-#line 130
+#line 122
   v2614_in = v2612;
 b98:;
-#line 130
+#line 122
   v2614 = v2614_in;
-#line 129
+#line 121
   if ((v5351 & 1) == 0) { v2629_in = v2614; goto b100; }
 b99:;
-#line 130
+#line 122
   v2627 = v2614 | 32768u;
-#line 130
+#line 122
   v2629_in = v2627;
 b100:;
-#line 130
+#line 122
   v2629 = v2629_in;
-#line 129
+#line 121
   if ((v5434 & 1) == 0) { v2644_in = v2629; goto b102; }
 b101:;
-#line 130
+#line 122
   v2642 = v2629 | 65536u;
-#line 130
+#line 122
   v2644_in = v2642;
 b102:;
-#line 130
+#line 122
   v2644 = v2644_in;
-#line 129
+#line 121
   if ((v5516 & 1) == 0) { v2659_in = v2644; goto b104; }
 b103:;
-#line 130
+#line 122
   v2657 = v2644 | 131072u;
-#line 130
+#line 122
   v2659_in = v2657;
 b104:;
-#line 130
+#line 122
   v2659 = v2659_in;
-#line 129
+#line 121
   if ((v5597 & 1) == 0) { v2674_in = v2659; goto b106; }
 b105:;
-#line 130
+#line 122
   v2672 = v2659 | 262144u;
-#line 130
+#line 122
   v2674_in = v2672;
 b106:;
-#line 130
+#line 122
   v2674 = v2674_in;
-#line 129
+#line 121
   if ((v5677 & 1) == 0) { v2689_in = v2674; goto b108; }
 b107:;
-#line 130
+#line 122
   v2687 = v2674 | 524288u;
-#line 130
+#line 122
   v2689_in = v2687;
 b108:;
-#line 130
+#line 122
   v2689 = v2689_in;
-#line 129
+#line 121
   if ((v5757 & 1) == 0) { v2704_in = v2689; goto b110; }
 b109:;
-#line 130
+#line 122
   v2702 = v2689 | 1048576u;
-#line 130
+#line 122
   v2704_in = v2702;
 b110:;
-#line 130
+#line 122
   v2704 = v2704_in;
-#line 129
+#line 121
   if ((v5837 & 1) == 0) { v2719_in = v2704; goto b112; }
 b111:;
-#line 130
+#line 122
   v2717 = v2704 | 2097152u;
-#line 130
+#line 122
   v2719_in = v2717;
 b112:;
-#line 130
+#line 122
   v2719 = v2719_in;
-#line 129
+#line 121
   if ((v5917 & 1) == 0) { v2734_in = v2719; goto b114; }
 b113:;
-#line 130
+#line 122
   v2732 = v2719 | 4194304u;
-#line 130
+#line 122
   v2734_in = v2732;
 b114:;
-#line 130
+#line 122
   v2734 = v2734_in;
-#line 129
+#line 121
   if ((v5997 & 1) == 0) { v2749_in = v2734; goto b116; }
 b115:;
-#line 130
+#line 122
   v2747 = v2734 | 8388608u;
-#line 130
+#line 122
   v2749_in = v2747;
 b116:;
-#line 130
+#line 122
   v2749 = v2749_in;
-#line 129
+#line 121
   if ((v6077 & 1) == 0) { v2764_in = v2749; goto b118; }
 b117:;
-#line 130
+#line 122
   v2762 = v2749 | 16777216u;
-#line 130
+#line 122
   v2764_in = v2762;
 b118:;
-#line 130
+#line 122
   v2764 = v2764_in;
-#line 129
+#line 121
   if ((v6157 & 1) == 0) { v2779_in = v2764; goto b120; }
 b119:;
-#line 130
+#line 122
   v2777 = v2764 | 33554432u;
-#line 130
+#line 122
   v2779_in = v2777;
 b120:;
-#line 130
+#line 122
   v2779 = v2779_in;
-#line 129
+#line 121
   if ((v6237 & 1) == 0) { v2794_in = v2779; goto b122; }
 b121:;
-#line 130
+#line 122
   v2792 = v2779 | 67108864u;
-#line 130
+#line 122
   v2794_in = v2792;
 b122:;
-#line 130
+#line 122
   v2794 = v2794_in;
-#line 129
+#line 121
   if ((v6317 & 1) == 0) { v2809_in = v2794; goto b124; }
 b123:;
-#line 130
+#line 122
   v2807 = v2794 | 134217728u;
-#line 130
+#line 122
   v2809_in = v2807;
 b124:;
-#line 130
+#line 122
   v2809 = v2809_in;
-#line 129
+#line 121
   if ((v6397 & 1) == 0) { v2824_in = v2809; goto b126; }
 b125:;
-#line 130
+#line 122
   v2822 = v2809 | 268435456u;
-#line 130
+#line 122
   v2824_in = v2822;
 b126:;
-#line 130
+#line 122
   v2824 = v2824_in;
-#line 129
+#line 121
   if ((v6477 & 1) == 0) { v2839_in = v2824; goto b128; }
 b127:;
-#line 130
+#line 122
   v2837 = v2824 | 536870912u;
-#line 130
+#line 122
   v2839_in = v2837;
 b128:;
-#line 130
+#line 122
   v2839 = v2839_in;
-#line 129
+#line 121
   if ((v6557 & 1) == 0) { v2854_in = v2839; goto b130; }
 b129:;
-#line 130
+#line 122
   v2852 = v2839 | 1073741824u;
-#line 130
+#line 122
   v2854_in = v2852;
 b130:;
-#line 130
+#line 122
   v2854 = v2854_in;
-#line 129
+#line 121
   if ((v6637 & 1) == 0) { v2869_in = v2854; goto b132; }
 b131:;
-#line 130
+#line 122
   v2867 = v2854 | 2147483648u;
-#line 130
+#line 122
   v2869_in = v2867;
 b132:;
-#line 130
+#line 122
   v2869 = v2869_in;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v138_in = v2869; goto b230;
@@ -8123,427 +8123,427 @@ b133:;
 #line 59
   if (!(v8930 < ((i32)v5))) { v1800_in = 0u; goto b136; }
 b134:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4004 & 1) == 0) { v1800_in = 0u; goto b136; }
 b135:;
-#line 130
+#line 122
   v1800_in = 1u;
 b136:;
-#line 130
+#line 122
   v1800 = v1800_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 32) < ((i32)v5))) { v1819_in = v1800; goto b139; }
 b137:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4100 & 1) == 0) { v1819_in = v1800; goto b139; }
 b138:;
-#line 130
+#line 122
   v1817 = v1800 | 2u;
-#line 130
+#line 122
   v1819_in = v1817;
 b139:;
-#line 130
+#line 122
   v1819 = v1819_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 64) < ((i32)v5))) { v1838_in = v1819; goto b142; }
 b140:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4195 & 1) == 0) { v1838_in = v1819; goto b142; }
 b141:;
-#line 130
+#line 122
   v1836 = v1819 | 4u;
-#line 130
+#line 122
   v1838_in = v1836;
 b142:;
-#line 130
+#line 122
   v1838 = v1838_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 96) < ((i32)v5))) { v1857_in = v1838; goto b145; }
 b143:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4289 & 1) == 0) { v1857_in = v1838; goto b145; }
 b144:;
-#line 130
+#line 122
   v1855 = v1838 | 8u;
-#line 130
+#line 122
   v1857_in = v1855;
 b145:;
-#line 130
+#line 122
   v1857 = v1857_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 128) < ((i32)v5))) { v1876_in = v1857; goto b148; }
 b146:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4382 & 1) == 0) { v1876_in = v1857; goto b148; }
 b147:;
-#line 130
+#line 122
   v1874 = v1857 | 16u;
-#line 130
+#line 122
   v1876_in = v1874;
 b148:;
-#line 130
+#line 122
   v1876 = v1876_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 160) < ((i32)v5))) { v1895_in = v1876; goto b151; }
 b149:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4474 & 1) == 0) { v1895_in = v1876; goto b151; }
 b150:;
-#line 130
+#line 122
   v1893 = v1876 | 32u;
-#line 130
+#line 122
   v1895_in = v1893;
 b151:;
-#line 130
+#line 122
   v1895 = v1895_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 192) < ((i32)v5))) { v1914_in = v1895; goto b154; }
 b152:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4565 & 1) == 0) { v1914_in = v1895; goto b154; }
 b153:;
-#line 130
+#line 122
   v1912 = v1895 | 64u;
-#line 130
+#line 122
   v1914_in = v1912;
 b154:;
-#line 130
+#line 122
   v1914 = v1914_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 224) < ((i32)v5))) { v1933_in = v1914; goto b157; }
 b155:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4655 & 1) == 0) { v1933_in = v1914; goto b157; }
 b156:;
-#line 130
+#line 122
   v1931 = v1914 | 128u;
-#line 130
+#line 122
   v1933_in = v1931;
 b157:;
-#line 130
+#line 122
   v1933 = v1933_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 256) < ((i32)v5))) { v1952_in = v1933; goto b160; }
 b158:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4744 & 1) == 0) { v1952_in = v1933; goto b160; }
 b159:;
-#line 130
+#line 122
   v1950 = v1933 | 256u;
-#line 130
+#line 122
   v1952_in = v1950;
 b160:;
-#line 130
+#line 122
   v1952 = v1952_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 288) < ((i32)v5))) { v1971_in = v1952; goto b163; }
 b161:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4833 & 1) == 0) { v1971_in = v1952; goto b163; }
 b162:;
-#line 130
+#line 122
   v1969 = v1952 | 512u;
-#line 130
+#line 122
   v1971_in = v1969;
 b163:;
-#line 130
+#line 122
   v1971 = v1971_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 320) < ((i32)v5))) { v1990_in = v1971; goto b166; }
 b164:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4921 & 1) == 0) { v1990_in = v1971; goto b166; }
 b165:;
-#line 130
+#line 122
   v1988 = v1971 | 1024u;
-#line 130
+#line 122
   v1990_in = v1988;
 b166:;
-#line 130
+#line 122
   v1990 = v1990_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 352) < ((i32)v5))) { v2009_in = v1990; goto b169; }
 b167:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5009 & 1) == 0) { v2009_in = v1990; goto b169; }
 b168:;
-#line 130
+#line 122
   v2007 = v1990 | 2048u;
-#line 130
+#line 122
   v2009_in = v2007;
 b169:;
-#line 130
+#line 122
   v2009 = v2009_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 384) < ((i32)v5))) { v2028_in = v2009; goto b172; }
 b170:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5096 & 1) == 0) { v2028_in = v2009; goto b172; }
 b171:;
-#line 130
+#line 122
   v2026 = v2009 | 4096u;
-#line 130
+#line 122
   v2028_in = v2026;
 b172:;
-#line 130
+#line 122
   v2028 = v2028_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 416) < ((i32)v5))) { v2047_in = v2028; goto b175; }
 b173:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5182 & 1) == 0) { v2047_in = v2028; goto b175; }
 b174:;
-#line 130
+#line 122
   v2045 = v2028 | 8192u;
-#line 130
+#line 122
   v2047_in = v2045;
 b175:;
-#line 130
+#line 122
   v2047 = v2047_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 448) < ((i32)v5))) { v2066_in = v2047; goto b178; }
 b176:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5267 & 1) == 0) { v2066_in = v2047; goto b178; }
 b177:;
-#line 130
+#line 122
   v2064 = v2047 | 16384u;
-#line 130
+#line 122
   v2066_in = v2064;
 b178:;
-#line 130
+#line 122
   v2066 = v2066_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 480) < ((i32)v5))) { v2085_in = v2066; goto b181; }
 b179:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5351 & 1) == 0) { v2085_in = v2066; goto b181; }
 b180:;
-#line 130
+#line 122
   v2083 = v2066 | 32768u;
-#line 130
+#line 122
   v2085_in = v2083;
 b181:;
-#line 130
+#line 122
   v2085 = v2085_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 512) < ((i32)v5))) { v2104_in = v2085; goto b184; }
 b182:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5434 & 1) == 0) { v2104_in = v2085; goto b184; }
 b183:;
-#line 130
+#line 122
   v2102 = v2085 | 65536u;
-#line 130
+#line 122
   v2104_in = v2102;
 b184:;
-#line 130
+#line 122
   v2104 = v2104_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 544) < ((i32)v5))) { v2123_in = v2104; goto b187; }
 b185:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5516 & 1) == 0) { v2123_in = v2104; goto b187; }
 b186:;
-#line 130
+#line 122
   v2121 = v2104 | 131072u;
-#line 130
+#line 122
   v2123_in = v2121;
 b187:;
-#line 130
+#line 122
   v2123 = v2123_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 576) < ((i32)v5))) { v2142_in = v2123; goto b190; }
 b188:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5597 & 1) == 0) { v2142_in = v2123; goto b190; }
 b189:;
-#line 130
+#line 122
   v2140 = v2123 | 262144u;
-#line 130
+#line 122
   v2142_in = v2140;
 b190:;
-#line 130
+#line 122
   v2142 = v2142_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 608) < ((i32)v5))) { v2161_in = v2142; goto b193; }
 b191:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5677 & 1) == 0) { v2161_in = v2142; goto b193; }
 b192:;
-#line 130
+#line 122
   v2159 = v2142 | 524288u;
-#line 130
+#line 122
   v2161_in = v2159;
 b193:;
-#line 130
+#line 122
   v2161 = v2161_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 640) < ((i32)v5))) { v2180_in = v2161; goto b196; }
 b194:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5757 & 1) == 0) { v2180_in = v2161; goto b196; }
 b195:;
-#line 130
+#line 122
   v2178 = v2161 | 1048576u;
-#line 130
+#line 122
   v2180_in = v2178;
 b196:;
-#line 130
+#line 122
   v2180 = v2180_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 672) < ((i32)v5))) { v2199_in = v2180; goto b199; }
 b197:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5837 & 1) == 0) { v2199_in = v2180; goto b199; }
 b198:;
-#line 130
+#line 122
   v2197 = v2180 | 2097152u;
-#line 130
+#line 122
   v2199_in = v2197;
 b199:;
-#line 130
+#line 122
   v2199 = v2199_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 704) < ((i32)v5))) { v2218_in = v2199; goto b202; }
 b200:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5917 & 1) == 0) { v2218_in = v2199; goto b202; }
 b201:;
-#line 130
+#line 122
   v2216 = v2199 | 4194304u;
-#line 130
+#line 122
   v2218_in = v2216;
 b202:;
-#line 130
+#line 122
   v2218 = v2218_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 736) < ((i32)v5))) { v2237_in = v2218; goto b205; }
 b203:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5997 & 1) == 0) { v2237_in = v2218; goto b205; }
 b204:;
-#line 130
+#line 122
   v2235 = v2218 | 8388608u;
-#line 130
+#line 122
   v2237_in = v2235;
 b205:;
-#line 130
+#line 122
   v2237 = v2237_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 768) < ((i32)v5))) { v2256_in = v2237; goto b208; }
 b206:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6077 & 1) == 0) { v2256_in = v2237; goto b208; }
 b207:;
-#line 130
+#line 122
   v2254 = v2237 | 16777216u;
-#line 130
+#line 122
   v2256_in = v2254;
 b208:;
-#line 130
+#line 122
   v2256 = v2256_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 800) < ((i32)v5))) { v2275_in = v2256; goto b211; }
 b209:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6157 & 1) == 0) { v2275_in = v2256; goto b211; }
 b210:;
-#line 130
+#line 122
   v2273 = v2256 | 33554432u;
-#line 130
+#line 122
   v2275_in = v2273;
 b211:;
-#line 130
+#line 122
   v2275 = v2275_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 832) < ((i32)v5))) { v2294_in = v2275; goto b214; }
 b212:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6237 & 1) == 0) { v2294_in = v2275; goto b214; }
 b213:;
-#line 130
+#line 122
   v2292 = v2275 | 67108864u;
-#line 130
+#line 122
   v2294_in = v2292;
 b214:;
-#line 130
+#line 122
   v2294 = v2294_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 864) < ((i32)v5))) { v2313_in = v2294; goto b217; }
 b215:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6317 & 1) == 0) { v2313_in = v2294; goto b217; }
 b216:;
-#line 130
+#line 122
   v2311 = v2294 | 134217728u;
-#line 130
+#line 122
   v2313_in = v2311;
 b217:;
-#line 130
+#line 122
   v2313 = v2313_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 896) < ((i32)v5))) { v2332_in = v2313; goto b220; }
 b218:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6397 & 1) == 0) { v2332_in = v2313; goto b220; }
 b219:;
-#line 130
+#line 122
   v2330 = v2313 | 268435456u;
-#line 130
+#line 122
   v2332_in = v2330;
 b220:;
-#line 130
+#line 122
   v2332 = v2332_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 928) < ((i32)v5))) { v2351_in = v2332; goto b223; }
 b221:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6477 & 1) == 0) { v2351_in = v2332; goto b223; }
 b222:;
-#line 130
+#line 122
   v2349 = v2332 | 536870912u;
-#line 130
+#line 122
   v2351_in = v2349;
 b223:;
-#line 130
+#line 122
   v2351 = v2351_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 960) < ((i32)v5))) { v2370_in = v2351; goto b226; }
 b224:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6557 & 1) == 0) { v2370_in = v2351; goto b226; }
 b225:;
-#line 130
+#line 122
   v2368 = v2351 | 1073741824u;
-#line 130
+#line 122
   v2370_in = v2368;
 b226:;
-#line 130
+#line 122
   v2370 = v2370_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8930 + 992) < ((i32)v5))) { v2389_in = v2370; goto b229; }
 b227:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6637 & 1) == 0) { v2389_in = v2370; goto b229; }
 b228:;
-#line 130
+#line 122
   v2387 = v2370 | 2147483648u;
-#line 130
+#line 122
   v2389_in = v2387;
 b229:;
-#line 130
+#line 122
   v2389 = v2389_in;
 #line 58 "github.com/weft-gpu/weft/algo/tile.go"
   v138_in = v2389;
 b230:;
 #line 58
   v138 = v138_in;
-#line 133 "github.com/weft-gpu/weft/algo/filter.go"
+#line 125 "github.com/weft-gpu/weft/algo/filter.go"
   v139_0 = wi_ones(v138);
-#line 133
+#line 125
   v142_0 = wi_warp_sum<i32>(4294967295u, (i32)((i32)v139_0));
-#line 133
+#line 125
   v144 = (i64)v142_0;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
   v9343 = v8928 == 0;
@@ -8846,661 +8846,661 @@ b274:;
   v9482 = (i64)((u64)v1565 + (u64)v9481);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v9487 = w_min(w_max(v9482, 0ll), (i64)((u32)((i32)v3)));
-#line 135 "github.com/weft-gpu/weft/algo/filter.go"
+#line 127 "github.com/weft-gpu/weft/algo/filter.go"
   v311 = v2 + ((i64)((i32)v9487)) * 4;
-#line 135
+#line 127
   v9492 = ((i32)v3) - ((i32)v9487);
-#line 137
+#line 129
   v468 = (v138 & 1u) == 0u;
   v470_0 = wi_ballot(4294967295u, !v468);
 #line 71 "github.com/weft-gpu/weft/algo/tile.go"
   v473 = (1u << ((u32)v8929 & 31)) + 4294967295u;
-#line 139 "github.com/weft-gpu/weft/algo/filter.go"
+#line 131 "github.com/weft-gpu/weft/algo/filter.go"
   v475_0 = wi_ones(v470_0 & v473);
-#line 139
+#line 131
   if (v468) { goto b277; }
 b275:;
-#line 139
+#line 131
   if (!(((i32)v475_0) < v9492)) { goto b277; }
 b276:;
-#line 140
+#line 132
   *(i32*)(v311 + ((i64)((i32)v475_0)) * 4) = v4004;
 b277:;
   v488_0 = wi_ones(v470_0);
-#line 137
+#line 129
   v500 = (v138 & 2u) == 0u;
   v502_0 = wi_ballot(4294967295u, !v500);
   v507_0 = wi_ones(v502_0 & v473);
-#line 139
+#line 131
   v9500 = ((i32)v488_0) + ((i32)v507_0);
-#line 139
+#line 131
   v9501 = (i64)v9500;
-#line 139
+#line 131
   if (v500) { goto b280; }
 b278:;
-#line 139
+#line 131
   if (!(v9500 < v9492)) { goto b280; }
 b279:;
-#line 140
+#line 132
   *(i32*)(v311 + v9501 * 4) = v4100;
 b280:;
   v520_0 = wi_ones(v502_0);
-#line 142
+#line 134
   v9505 = ((i32)v488_0) + ((i32)v520_0);
-#line 137
+#line 129
   v532 = (v138 & 4u) == 0u;
   v534_0 = wi_ballot(4294967295u, !v532);
   v539_0 = wi_ones(v534_0 & v473);
-#line 139
+#line 131
   v9508 = v9505 + ((i32)v539_0);
-#line 139
+#line 131
   v9509 = (i64)v9508;
-#line 139
+#line 131
   if (v532) { goto b283; }
 b281:;
-#line 139
+#line 131
   if (!(v9508 < v9492)) { goto b283; }
 b282:;
-#line 140
+#line 132
   *(i32*)(v311 + v9509 * 4) = v4195;
 b283:;
   v552_0 = wi_ones(v534_0);
-#line 142
+#line 134
   v9512 = v9505 + ((i32)v552_0);
-#line 137
+#line 129
   v564 = (v138 & 8u) == 0u;
   v566_0 = wi_ballot(4294967295u, !v564);
   v571_0 = wi_ones(v566_0 & v473);
-#line 139
+#line 131
   v9515 = v9512 + ((i32)v571_0);
-#line 139
+#line 131
   v9516 = (i64)v9515;
-#line 139
+#line 131
   if (v564) { goto b286; }
 b284:;
-#line 139
+#line 131
   if (!(v9515 < v9492)) { goto b286; }
 b285:;
-#line 140
+#line 132
   *(i32*)(v311 + v9516 * 4) = v4289;
 b286:;
   v584_0 = wi_ones(v566_0);
-#line 142
+#line 134
   v9519 = v9512 + ((i32)v584_0);
-#line 137
+#line 129
   v596 = (v138 & 16u) == 0u;
   v598_0 = wi_ballot(4294967295u, !v596);
   v603_0 = wi_ones(v598_0 & v473);
-#line 139
+#line 131
   v9522 = v9519 + ((i32)v603_0);
-#line 139
+#line 131
   v9523 = (i64)v9522;
-#line 139
+#line 131
   if (v596) { goto b289; }
 b287:;
-#line 139
+#line 131
   if (!(v9522 < v9492)) { goto b289; }
 b288:;
-#line 140
+#line 132
   *(i32*)(v311 + v9523 * 4) = v4382;
 b289:;
   v616_0 = wi_ones(v598_0);
-#line 142
+#line 134
   v9526 = v9519 + ((i32)v616_0);
-#line 137
+#line 129
   v628 = (v138 & 32u) == 0u;
   v630_0 = wi_ballot(4294967295u, !v628);
   v635_0 = wi_ones(v630_0 & v473);
-#line 139
+#line 131
   v9529 = v9526 + ((i32)v635_0);
-#line 139
+#line 131
   v9530 = (i64)v9529;
-#line 139
+#line 131
   if (v628) { goto b292; }
 b290:;
-#line 139
+#line 131
   if (!(v9529 < v9492)) { goto b292; }
 b291:;
-#line 140
+#line 132
   *(i32*)(v311 + v9530 * 4) = v4474;
 b292:;
   v648_0 = wi_ones(v630_0);
-#line 142
+#line 134
   v9533 = v9526 + ((i32)v648_0);
-#line 137
+#line 129
   v660 = (v138 & 64u) == 0u;
   v662_0 = wi_ballot(4294967295u, !v660);
   v667_0 = wi_ones(v662_0 & v473);
-#line 139
+#line 131
   v9536 = v9533 + ((i32)v667_0);
-#line 139
+#line 131
   v9537 = (i64)v9536;
-#line 139
+#line 131
   if (v660) { goto b295; }
 b293:;
-#line 139
+#line 131
   if (!(v9536 < v9492)) { goto b295; }
 b294:;
-#line 140
+#line 132
   *(i32*)(v311 + v9537 * 4) = v4565;
 b295:;
   v680_0 = wi_ones(v662_0);
-#line 142
+#line 134
   v9540 = v9533 + ((i32)v680_0);
-#line 137
+#line 129
   v692 = (v138 & 128u) == 0u;
   v694_0 = wi_ballot(4294967295u, !v692);
   v699_0 = wi_ones(v694_0 & v473);
-#line 139
+#line 131
   v9543 = v9540 + ((i32)v699_0);
-#line 139
+#line 131
   v9544 = (i64)v9543;
-#line 139
+#line 131
   if (v692) { goto b298; }
 b296:;
-#line 139
+#line 131
   if (!(v9543 < v9492)) { goto b298; }
 b297:;
-#line 140
+#line 132
   *(i32*)(v311 + v9544 * 4) = v4655;
 b298:;
   v712_0 = wi_ones(v694_0);
-#line 142
+#line 134
   v9547 = v9540 + ((i32)v712_0);
-#line 137
+#line 129
   v724 = (v138 & 256u) == 0u;
   v726_0 = wi_ballot(4294967295u, !v724);
   v731_0 = wi_ones(v726_0 & v473);
-#line 139
+#line 131
   v9550 = v9547 + ((i32)v731_0);
-#line 139
+#line 131
   v9551 = (i64)v9550;
-#line 139
+#line 131
   if (v724) { goto b301; }
 b299:;
-#line 139
+#line 131
   if (!(v9550 < v9492)) { goto b301; }
 b300:;
-#line 140
+#line 132
   *(i32*)(v311 + v9551 * 4) = v4744;
 b301:;
   v744_0 = wi_ones(v726_0);
-#line 142
+#line 134
   v9554 = v9547 + ((i32)v744_0);
-#line 137
+#line 129
   v756 = (v138 & 512u) == 0u;
   v758_0 = wi_ballot(4294967295u, !v756);
   v763_0 = wi_ones(v758_0 & v473);
-#line 139
+#line 131
   v9557 = v9554 + ((i32)v763_0);
-#line 139
+#line 131
   v9558 = (i64)v9557;
-#line 139
+#line 131
   if (v756) { goto b304; }
 b302:;
-#line 139
+#line 131
   if (!(v9557 < v9492)) { goto b304; }
 b303:;
-#line 140
+#line 132
   *(i32*)(v311 + v9558 * 4) = v4833;
 b304:;
   v776_0 = wi_ones(v758_0);
-#line 142
+#line 134
   v9561 = v9554 + ((i32)v776_0);
-#line 137
+#line 129
   v788 = (v138 & 1024u) == 0u;
   v790_0 = wi_ballot(4294967295u, !v788);
   v795_0 = wi_ones(v790_0 & v473);
-#line 139
+#line 131
   v9564 = v9561 + ((i32)v795_0);
-#line 139
+#line 131
   v9565 = (i64)v9564;
-#line 139
+#line 131
   if (v788) { goto b307; }
 b305:;
-#line 139
+#line 131
   if (!(v9564 < v9492)) { goto b307; }
 b306:;
-#line 140
+#line 132
   *(i32*)(v311 + v9565 * 4) = v4921;
 b307:;
   v808_0 = wi_ones(v790_0);
-#line 142
+#line 134
   v9568 = v9561 + ((i32)v808_0);
-#line 137
+#line 129
   v820 = (v138 & 2048u) == 0u;
   v822_0 = wi_ballot(4294967295u, !v820);
   v827_0 = wi_ones(v822_0 & v473);
-#line 139
+#line 131
   v9571 = v9568 + ((i32)v827_0);
-#line 139
+#line 131
   v9572 = (i64)v9571;
-#line 139
+#line 131
   if (v820) { goto b310; }
 b308:;
-#line 139
+#line 131
   if (!(v9571 < v9492)) { goto b310; }
 b309:;
-#line 140
+#line 132
   *(i32*)(v311 + v9572 * 4) = v5009;
 b310:;
   v840_0 = wi_ones(v822_0);
-#line 142
+#line 134
   v9575 = v9568 + ((i32)v840_0);
-#line 137
+#line 129
   v852 = (v138 & 4096u) == 0u;
   v854_0 = wi_ballot(4294967295u, !v852);
   v859_0 = wi_ones(v854_0 & v473);
-#line 139
+#line 131
   v9578 = v9575 + ((i32)v859_0);
-#line 139
+#line 131
   v9579 = (i64)v9578;
-#line 139
+#line 131
   if (v852) { goto b313; }
 b311:;
-#line 139
+#line 131
   if (!(v9578 < v9492)) { goto b313; }
 b312:;
-#line 140
+#line 132
   *(i32*)(v311 + v9579 * 4) = v5096;
 b313:;
   v872_0 = wi_ones(v854_0);
-#line 142
+#line 134
   v9582 = v9575 + ((i32)v872_0);
-#line 137
+#line 129
   v884 = (v138 & 8192u) == 0u;
   v886_0 = wi_ballot(4294967295u, !v884);
   v891_0 = wi_ones(v886_0 & v473);
-#line 139
+#line 131
   v9585 = v9582 + ((i32)v891_0);
-#line 139
+#line 131
   v9586 = (i64)v9585;
-#line 139
+#line 131
   if (v884) { goto b316; }
 b314:;
-#line 139
+#line 131
   if (!(v9585 < v9492)) { goto b316; }
 b315:;
-#line 140
+#line 132
   *(i32*)(v311 + v9586 * 4) = v5182;
 b316:;
   v904_0 = wi_ones(v886_0);
-#line 142
+#line 134
   v9589 = v9582 + ((i32)v904_0);
-#line 137
+#line 129
   v916 = (v138 & 16384u) == 0u;
   v918_0 = wi_ballot(4294967295u, !v916);
   v923_0 = wi_ones(v918_0 & v473);
-#line 139
+#line 131
   v9592 = v9589 + ((i32)v923_0);
-#line 139
+#line 131
   v9593 = (i64)v9592;
-#line 139
+#line 131
   if (v916) { goto b319; }
 b317:;
-#line 139
+#line 131
   if (!(v9592 < v9492)) { goto b319; }
 b318:;
-#line 140
+#line 132
   *(i32*)(v311 + v9593 * 4) = v5267;
 b319:;
   v936_0 = wi_ones(v918_0);
-#line 142
+#line 134
   v9596 = v9589 + ((i32)v936_0);
-#line 137
+#line 129
   v948 = (v138 & 32768u) == 0u;
   v950_0 = wi_ballot(4294967295u, !v948);
   v955_0 = wi_ones(v950_0 & v473);
-#line 139
+#line 131
   v9599 = v9596 + ((i32)v955_0);
-#line 139
+#line 131
   v9600 = (i64)v9599;
-#line 139
+#line 131
   if (v948) { goto b322; }
 b320:;
-#line 139
+#line 131
   if (!(v9599 < v9492)) { goto b322; }
 b321:;
-#line 140
+#line 132
   *(i32*)(v311 + v9600 * 4) = v5351;
 b322:;
   v968_0 = wi_ones(v950_0);
-#line 142
+#line 134
   v9603 = v9596 + ((i32)v968_0);
-#line 137
+#line 129
   v980 = (v138 & 65536u) == 0u;
   v982_0 = wi_ballot(4294967295u, !v980);
   v987_0 = wi_ones(v982_0 & v473);
-#line 139
+#line 131
   v9606 = v9603 + ((i32)v987_0);
-#line 139
+#line 131
   v9607 = (i64)v9606;
-#line 139
+#line 131
   if (v980) { goto b325; }
 b323:;
-#line 139
+#line 131
   if (!(v9606 < v9492)) { goto b325; }
 b324:;
-#line 140
+#line 132
   *(i32*)(v311 + v9607 * 4) = v5434;
 b325:;
   v1000_0 = wi_ones(v982_0);
-#line 142
+#line 134
   v9610 = v9603 + ((i32)v1000_0);
-#line 137
+#line 129
   v1012 = (v138 & 131072u) == 0u;
   v1014_0 = wi_ballot(4294967295u, !v1012);
   v1019_0 = wi_ones(v1014_0 & v473);
-#line 139
+#line 131
   v9613 = v9610 + ((i32)v1019_0);
-#line 139
+#line 131
   v9614 = (i64)v9613;
-#line 139
+#line 131
   if (v1012) { goto b328; }
 b326:;
-#line 139
+#line 131
   if (!(v9613 < v9492)) { goto b328; }
 b327:;
-#line 140
+#line 132
   *(i32*)(v311 + v9614 * 4) = v5516;
 b328:;
   v1032_0 = wi_ones(v1014_0);
-#line 142
+#line 134
   v9617 = v9610 + ((i32)v1032_0);
-#line 137
+#line 129
   v1044 = (v138 & 262144u) == 0u;
   v1046_0 = wi_ballot(4294967295u, !v1044);
   v1051_0 = wi_ones(v1046_0 & v473);
-#line 139
+#line 131
   v9620 = v9617 + ((i32)v1051_0);
-#line 139
+#line 131
   v9621 = (i64)v9620;
-#line 139
+#line 131
   if (v1044) { goto b331; }
 b329:;
-#line 139
+#line 131
   if (!(v9620 < v9492)) { goto b331; }
 b330:;
-#line 140
+#line 132
   *(i32*)(v311 + v9621 * 4) = v5597;
 b331:;
   v1064_0 = wi_ones(v1046_0);
-#line 142
+#line 134
   v9624 = v9617 + ((i32)v1064_0);
-#line 137
+#line 129
   v1076 = (v138 & 524288u) == 0u;
   v1078_0 = wi_ballot(4294967295u, !v1076);
   v1083_0 = wi_ones(v1078_0 & v473);
-#line 139
+#line 131
   v9627 = v9624 + ((i32)v1083_0);
-#line 139
+#line 131
   v9628 = (i64)v9627;
-#line 139
+#line 131
   if (v1076) { goto b334; }
 b332:;
-#line 139
+#line 131
   if (!(v9627 < v9492)) { goto b334; }
 b333:;
-#line 140
+#line 132
   *(i32*)(v311 + v9628 * 4) = v5677;
 b334:;
   v1096_0 = wi_ones(v1078_0);
-#line 142
+#line 134
   v9631 = v9624 + ((i32)v1096_0);
-#line 137
+#line 129
   v1108 = (v138 & 1048576u) == 0u;
   v1110_0 = wi_ballot(4294967295u, !v1108);
   v1115_0 = wi_ones(v1110_0 & v473);
-#line 139
+#line 131
   v9634 = v9631 + ((i32)v1115_0);
-#line 139
+#line 131
   v9635 = (i64)v9634;
-#line 139
+#line 131
   if (v1108) { goto b337; }
 b335:;
-#line 139
+#line 131
   if (!(v9634 < v9492)) { goto b337; }
 b336:;
-#line 140
+#line 132
   *(i32*)(v311 + v9635 * 4) = v5757;
 b337:;
   v1128_0 = wi_ones(v1110_0);
-#line 142
+#line 134
   v9638 = v9631 + ((i32)v1128_0);
-#line 137
+#line 129
   v1140 = (v138 & 2097152u) == 0u;
   v1142_0 = wi_ballot(4294967295u, !v1140);
   v1147_0 = wi_ones(v1142_0 & v473);
-#line 139
+#line 131
   v9641 = v9638 + ((i32)v1147_0);
-#line 139
+#line 131
   v9642 = (i64)v9641;
-#line 139
+#line 131
   if (v1140) { goto b340; }
 b338:;
-#line 139
+#line 131
   if (!(v9641 < v9492)) { goto b340; }
 b339:;
-#line 140
+#line 132
   *(i32*)(v311 + v9642 * 4) = v5837;
 b340:;
   v1160_0 = wi_ones(v1142_0);
-#line 142
+#line 134
   v9645 = v9638 + ((i32)v1160_0);
-#line 137
+#line 129
   v1172 = (v138 & 4194304u) == 0u;
   v1174_0 = wi_ballot(4294967295u, !v1172);
   v1179_0 = wi_ones(v1174_0 & v473);
-#line 139
+#line 131
   v9648 = v9645 + ((i32)v1179_0);
-#line 139
+#line 131
   v9649 = (i64)v9648;
-#line 139
+#line 131
   if (v1172) { goto b343; }
 b341:;
-#line 139
+#line 131
   if (!(v9648 < v9492)) { goto b343; }
 b342:;
-#line 140
+#line 132
   *(i32*)(v311 + v9649 * 4) = v5917;
 b343:;
   v1192_0 = wi_ones(v1174_0);
-#line 142
+#line 134
   v9652 = v9645 + ((i32)v1192_0);
-#line 137
+#line 129
   v1204 = (v138 & 8388608u) == 0u;
   v1206_0 = wi_ballot(4294967295u, !v1204);
   v1211_0 = wi_ones(v1206_0 & v473);
-#line 139
+#line 131
   v9655 = v9652 + ((i32)v1211_0);
-#line 139
+#line 131
   v9656 = (i64)v9655;
-#line 139
+#line 131
   if (v1204) { goto b346; }
 b344:;
-#line 139
+#line 131
   if (!(v9655 < v9492)) { goto b346; }
 b345:;
-#line 140
+#line 132
   *(i32*)(v311 + v9656 * 4) = v5997;
 b346:;
   v1224_0 = wi_ones(v1206_0);
-#line 142
+#line 134
   v9659 = v9652 + ((i32)v1224_0);
-#line 137
+#line 129
   v1236 = (v138 & 16777216u) == 0u;
   v1238_0 = wi_ballot(4294967295u, !v1236);
   v1243_0 = wi_ones(v1238_0 & v473);
-#line 139
+#line 131
   v9662 = v9659 + ((i32)v1243_0);
-#line 139
+#line 131
   v9663 = (i64)v9662;
-#line 139
+#line 131
   if (v1236) { goto b349; }
 b347:;
-#line 139
+#line 131
   if (!(v9662 < v9492)) { goto b349; }
 b348:;
-#line 140
+#line 132
   *(i32*)(v311 + v9663 * 4) = v6077;
 b349:;
   v1256_0 = wi_ones(v1238_0);
-#line 142
+#line 134
   v9666 = v9659 + ((i32)v1256_0);
-#line 137
+#line 129
   v1268 = (v138 & 33554432u) == 0u;
   v1270_0 = wi_ballot(4294967295u, !v1268);
   v1275_0 = wi_ones(v1270_0 & v473);
-#line 139
+#line 131
   v9669 = v9666 + ((i32)v1275_0);
-#line 139
+#line 131
   v9670 = (i64)v9669;
-#line 139
+#line 131
   if (v1268) { goto b352; }
 b350:;
-#line 139
+#line 131
   if (!(v9669 < v9492)) { goto b352; }
 b351:;
-#line 140
+#line 132
   *(i32*)(v311 + v9670 * 4) = v6157;
 b352:;
   v1288_0 = wi_ones(v1270_0);
-#line 142
+#line 134
   v9673 = v9666 + ((i32)v1288_0);
-#line 137
+#line 129
   v1300 = (v138 & 67108864u) == 0u;
   v1302_0 = wi_ballot(4294967295u, !v1300);
   v1307_0 = wi_ones(v1302_0 & v473);
-#line 139
+#line 131
   v9676 = v9673 + ((i32)v1307_0);
-#line 139
+#line 131
   v9677 = (i64)v9676;
-#line 139
+#line 131
   if (v1300) { goto b355; }
 b353:;
-#line 139
+#line 131
   if (!(v9676 < v9492)) { goto b355; }
 b354:;
-#line 140
+#line 132
   *(i32*)(v311 + v9677 * 4) = v6237;
 b355:;
   v1320_0 = wi_ones(v1302_0);
-#line 142
+#line 134
   v9680 = v9673 + ((i32)v1320_0);
-#line 137
+#line 129
   v1332 = (v138 & 134217728u) == 0u;
   v1334_0 = wi_ballot(4294967295u, !v1332);
   v1339_0 = wi_ones(v1334_0 & v473);
-#line 139
+#line 131
   v9683 = v9680 + ((i32)v1339_0);
-#line 139
+#line 131
   v9684 = (i64)v9683;
-#line 139
+#line 131
   if (v1332) { goto b358; }
 b356:;
-#line 139
+#line 131
   if (!(v9683 < v9492)) { goto b358; }
 b357:;
-#line 140
+#line 132
   *(i32*)(v311 + v9684 * 4) = v6317;
 b358:;
   v1352_0 = wi_ones(v1334_0);
-#line 142
+#line 134
   v9687 = v9680 + ((i32)v1352_0);
-#line 137
+#line 129
   v1364 = (v138 & 268435456u) == 0u;
   v1366_0 = wi_ballot(4294967295u, !v1364);
   v1371_0 = wi_ones(v1366_0 & v473);
-#line 139
+#line 131
   v9690 = v9687 + ((i32)v1371_0);
-#line 139
+#line 131
   v9691 = (i64)v9690;
-#line 139
+#line 131
   if (v1364) { goto b361; }
 b359:;
-#line 139
+#line 131
   if (!(v9690 < v9492)) { goto b361; }
 b360:;
-#line 140
+#line 132
   *(i32*)(v311 + v9691 * 4) = v6397;
 b361:;
   v1384_0 = wi_ones(v1366_0);
-#line 142
+#line 134
   v9694 = v9687 + ((i32)v1384_0);
-#line 137
+#line 129
   v1396 = (v138 & 536870912u) == 0u;
   v1398_0 = wi_ballot(4294967295u, !v1396);
   v1403_0 = wi_ones(v1398_0 & v473);
-#line 139
+#line 131
   v9697 = v9694 + ((i32)v1403_0);
-#line 139
+#line 131
   v9698 = (i64)v9697;
-#line 139
+#line 131
   if (v1396) { goto b364; }
 b362:;
-#line 139
+#line 131
   if (!(v9697 < v9492)) { goto b364; }
 b363:;
-#line 140
+#line 132
   *(i32*)(v311 + v9698 * 4) = v6477;
 b364:;
   v1416_0 = wi_ones(v1398_0);
-#line 142
+#line 134
   v9701 = v9694 + ((i32)v1416_0);
-#line 137
+#line 129
   v1428 = (v138 & 1073741824u) == 0u;
   v1430_0 = wi_ballot(4294967295u, !v1428);
   v1435_0 = wi_ones(v1430_0 & v473);
-#line 139
+#line 131
   v9704 = v9701 + ((i32)v1435_0);
-#line 139
+#line 131
   v9705 = (i64)v9704;
-#line 139
+#line 131
   if (v1428) { goto b367; }
 b365:;
-#line 139
+#line 131
   if (!(v9704 < v9492)) { goto b367; }
 b366:;
-#line 140
+#line 132
   *(i32*)(v311 + v9705 * 4) = v6557;
 b367:;
   v1448_0 = wi_ones(v1430_0);
-#line 142
+#line 134
   v9708 = v9701 + ((i32)v1448_0);
-#line 137
+#line 129
   v1460 = (v138 & 2147483648u) == 0u;
   v1462_0 = wi_ballot(4294967295u, !v1460);
   v1467_0 = wi_ones(v1462_0 & v473);
-#line 139
+#line 131
   v9711 = v9708 + ((i32)v1467_0);
-#line 139
+#line 131
   v9712 = (i64)v9711;
-#line 139
+#line 131
   if (v1460) { goto b370; }
 b368:;
-#line 139
+#line 131
   if (!(v9711 < v9492)) { goto b370; }
 b369:;
-#line 140
+#line 132
   *(i32*)(v311 + v9712 * 4) = v6637;
 b370:;
   v1480_0 = wi_ones(v1462_0);
-#line 142
+#line 134
   v9715 = v9708 + ((i32)v1480_0);
-#line 144
+#line 136
   if (!(((i32)v8912) == (((i32)(i64)gridDim.x) + (-1)))) { goto b373; }
 b371:;
-#line 144
+#line 136
   if (!(((i32)(i64)threadIdx.x) == 255)) { goto b373; }
 b372:;
-#line 145
+#line 137
   if (W_RARELY(!((u32)0 < (u32)((i32)v1)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v1)); w_site = 8 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 145
+#line 137
   *(i64*)v0 = (i64)((u64)v9482 + (u64)((i64)((u32)v9715)));
 b373:;
-#line 145
+#line 137
   return;
-#line 145
+#line 137
   panic_b255: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
@@ -26508,138 +26508,138 @@ b2:;
   v24 = *(u32*)((ptr)weft13_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v3720 = w_min((i64)v24, v3 >> 11);
-#line 96 "github.com/weft-gpu/weft/algo/scan.go"
+#line 81 "github.com/weft-gpu/weft/algo/scan.go"
   v3725 = ((i32)(i64)threadIdx.x) >> 5;
-#line 96
+#line 81
   v3726 = (i64)v3725;
   if (W_RARELY(!(v3 <= v1))) { w_a = v3; w_b = v1; w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 99
+#line 84
   w_zero<u32, 512>((ptr)v37);
-#line 102
+#line 87
   *(u32*)(ptr)v37 = 1u;
-#line 102
+#line 87
   v3077 = (ptr)v37 + 4ll;
-#line 102
+#line 87
   *(u32*)v3077 = 0u;
-#line 102
+#line 87
   v3079 = (ptr)v37 + 8ll;
-#line 102
+#line 87
   *(u32*)v3079 = 0u;
-#line 102
+#line 87
   v3081 = (ptr)v37 + 12ll;
-#line 102
+#line 87
   *(u32*)v3081 = 1u;
-#line 102
+#line 87
   v3311 = (ptr)v37 + 64ll;
-#line 102
+#line 87
   *(u32*)v3311 = 1u;
-#line 102
+#line 87
   v3313 = (ptr)v37 + 68ll;
-#line 102
+#line 87
   *(u32*)v3313 = 0u;
-#line 102
+#line 87
   v3315 = (ptr)v37 + 72ll;
-#line 102
+#line 87
   *(u32*)v3315 = 0u;
-#line 102
+#line 87
   v3317 = (ptr)v37 + 76ll;
-#line 102
+#line 87
   *(u32*)v3317 = 1u;
-#line 102
+#line 87
   v3319 = (ptr)v37 + 128ll;
-#line 102
+#line 87
   *(u32*)v3319 = 1u;
-#line 102
+#line 87
   v3321 = (ptr)v37 + 132ll;
-#line 102
+#line 87
   *(u32*)v3321 = 0u;
-#line 102
+#line 87
   v3323 = (ptr)v37 + 136ll;
-#line 102
+#line 87
   *(u32*)v3323 = 0u;
-#line 102
+#line 87
   v3325 = (ptr)v37 + 140ll;
-#line 102
+#line 87
   *(u32*)v3325 = 1u;
-#line 102
+#line 87
   v3328 = (ptr)v37 + 192ll;
-#line 102
+#line 87
   *(u32*)v3328 = 1u;
-#line 102
+#line 87
   v3330 = (ptr)v37 + 196ll;
-#line 102
+#line 87
   *(u32*)v3330 = 0u;
-#line 102
+#line 87
   v3332 = (ptr)v37 + 200ll;
-#line 102
+#line 87
   *(u32*)v3332 = 0u;
-#line 102
+#line 87
   v3334 = (ptr)v37 + 204ll;
-#line 102
+#line 87
   *(u32*)v3334 = 1u;
-#line 102
+#line 87
   v3335 = (ptr)v37 + 256ll;
-#line 102
+#line 87
   *(u32*)v3335 = 1u;
-#line 102
+#line 87
   v3337 = (ptr)v37 + 260ll;
-#line 102
+#line 87
   *(u32*)v3337 = 0u;
-#line 102
+#line 87
   v3339 = (ptr)v37 + 264ll;
-#line 102
+#line 87
   *(u32*)v3339 = 0u;
-#line 102
+#line 87
   v3341 = (ptr)v37 + 268ll;
-#line 102
+#line 87
   *(u32*)v3341 = 1u;
-#line 102
+#line 87
   v3343 = (ptr)v37 + 320ll;
-#line 102
+#line 87
   *(u32*)v3343 = 1u;
-#line 102
+#line 87
   v3345 = (ptr)v37 + 324ll;
-#line 102
+#line 87
   *(u32*)v3345 = 0u;
-#line 102
+#line 87
   v3347 = (ptr)v37 + 328ll;
-#line 102
+#line 87
   *(u32*)v3347 = 0u;
-#line 102
+#line 87
   v3349 = (ptr)v37 + 332ll;
-#line 102
+#line 87
   *(u32*)v3349 = 1u;
-#line 102
+#line 87
   v3352 = (ptr)v37 + 384ll;
-#line 102
+#line 87
   *(u32*)v3352 = 1u;
-#line 102
+#line 87
   v3354 = (ptr)v37 + 388ll;
-#line 102
+#line 87
   *(u32*)v3354 = 0u;
-#line 102
+#line 87
   v3356 = (ptr)v37 + 392ll;
-#line 102
+#line 87
   *(u32*)v3356 = 0u;
-#line 102
+#line 87
   v3358 = (ptr)v37 + 396ll;
-#line 102
+#line 87
   *(u32*)v3358 = 1u;
-#line 102
+#line 87
   v3361 = (ptr)v37 + 448ll;
-#line 102
+#line 87
   *(u32*)v3361 = 1u;
-#line 102
+#line 87
   v3363 = (ptr)v37 + 452ll;
-#line 102
+#line 87
   *(u32*)v3363 = 0u;
-#line 102
+#line 87
   v3365 = (ptr)v37 + 456ll;
-#line 102
+#line 87
   *(u32*)v3365 = 0u;
-#line 102
+#line 87
   v3367 = (ptr)v37 + 460ll;
-#line 102
+#line 87
   *(u32*)v3367 = 1u;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v3736 = ((i32)(i64)threadIdx.x) & 31;
@@ -26649,149 +26649,149 @@ b2:;
 #line 49
   if (!v3744) { goto b4; }
 b3:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2880 = v2 + v3740 * 16;
-#line 105
+#line 90
   v2881 = *(u32*)v2880;
-#line 105
+#line 90
   v2883 = *(u32*)(v2880 + 4ll);
-#line 105
+#line 90
   v2885 = *(u32*)(v2880 + 8ll);
-#line 105
+#line 90
   v2887 = *(u32*)(v2880 + 12ll);
-#line 105
+#line 90
   *(u32*)(ptr)v37 = v2881;
-#line 105
+#line 90
   *(u32*)v3077 = v2883;
-#line 105
+#line 90
   *(u32*)v3079 = v2885;
-#line 105
+#line 90
   *(u32*)v3081 = v2887;
-#line 105
+#line 90
   v2905 = v2 + (v3740 + 32ll) * 16;
-#line 105
+#line 90
   v2906 = *(u32*)v2905;
-#line 105
+#line 90
   v2908 = *(u32*)(v2905 + 4ll);
-#line 105
+#line 90
   v2910 = *(u32*)(v2905 + 8ll);
-#line 105
+#line 90
   v2912 = *(u32*)(v2905 + 12ll);
-#line 105
+#line 90
   *(u32*)v3311 = v2906;
-#line 105
+#line 90
   *(u32*)v3313 = v2908;
-#line 105
+#line 90
   *(u32*)v3315 = v2910;
-#line 105
+#line 90
   *(u32*)v3317 = v2912;
-#line 105
+#line 90
   v2930 = v2 + (v3740 + 64ll) * 16;
-#line 105
+#line 90
   v2931 = *(u32*)v2930;
-#line 105
+#line 90
   v2933 = *(u32*)(v2930 + 4ll);
-#line 105
+#line 90
   v2935 = *(u32*)(v2930 + 8ll);
-#line 105
+#line 90
   v2937 = *(u32*)(v2930 + 12ll);
-#line 105
+#line 90
   *(u32*)v3319 = v2931;
-#line 105
+#line 90
   *(u32*)v3321 = v2933;
-#line 105
+#line 90
   *(u32*)v3323 = v2935;
-#line 105
+#line 90
   *(u32*)v3325 = v2937;
-#line 105
+#line 90
   v2955 = v2 + (v3740 + 96ll) * 16;
-#line 105
+#line 90
   v2956 = *(u32*)v2955;
-#line 105
+#line 90
   v2958 = *(u32*)(v2955 + 4ll);
-#line 105
+#line 90
   v2960 = *(u32*)(v2955 + 8ll);
-#line 105
+#line 90
   v2962 = *(u32*)(v2955 + 12ll);
-#line 105
+#line 90
   *(u32*)v3328 = v2956;
-#line 105
+#line 90
   *(u32*)v3330 = v2958;
-#line 105
+#line 90
   *(u32*)v3332 = v2960;
-#line 105
+#line 90
   *(u32*)v3334 = v2962;
-#line 105
+#line 90
   v2980 = v2 + (v3740 + 128ll) * 16;
-#line 105
+#line 90
   v2981 = *(u32*)v2980;
-#line 105
+#line 90
   v2983 = *(u32*)(v2980 + 4ll);
-#line 105
+#line 90
   v2985 = *(u32*)(v2980 + 8ll);
-#line 105
+#line 90
   v2987 = *(u32*)(v2980 + 12ll);
-#line 105
+#line 90
   *(u32*)v3335 = v2981;
-#line 105
+#line 90
   *(u32*)v3337 = v2983;
-#line 105
+#line 90
   *(u32*)v3339 = v2985;
-#line 105
+#line 90
   *(u32*)v3341 = v2987;
-#line 105
+#line 90
   v3005 = v2 + (v3740 + 160ll) * 16;
-#line 105
+#line 90
   v3006 = *(u32*)v3005;
-#line 105
+#line 90
   v3008 = *(u32*)(v3005 + 4ll);
-#line 105
+#line 90
   v3010 = *(u32*)(v3005 + 8ll);
-#line 105
+#line 90
   v3012 = *(u32*)(v3005 + 12ll);
-#line 105
+#line 90
   *(u32*)v3343 = v3006;
-#line 105
+#line 90
   *(u32*)v3345 = v3008;
-#line 105
+#line 90
   *(u32*)v3347 = v3010;
-#line 105
+#line 90
   *(u32*)v3349 = v3012;
-#line 105
+#line 90
   v3030 = v2 + (v3740 + 192ll) * 16;
-#line 105
+#line 90
   v3031 = *(u32*)v3030;
-#line 105
+#line 90
   v3033 = *(u32*)(v3030 + 4ll);
-#line 105
+#line 90
   v3035 = *(u32*)(v3030 + 8ll);
-#line 105
+#line 90
   v3037 = *(u32*)(v3030 + 12ll);
-#line 105
+#line 90
   *(u32*)v3352 = v3031;
-#line 105
+#line 90
   *(u32*)v3354 = v3033;
-#line 105
+#line 90
   *(u32*)v3356 = v3035;
-#line 105
+#line 90
   *(u32*)v3358 = v3037;
-#line 105
+#line 90
   v3055 = v2 + (v3740 + 224ll) * 16;
-#line 105
+#line 90
   v3056 = *(u32*)v3055;
-#line 105
+#line 90
   v3058 = *(u32*)(v3055 + 4ll);
-#line 105
+#line 90
   v3060 = *(u32*)(v3055 + 8ll);
-#line 105
+#line 90
   v3062 = *(u32*)(v3055 + 12ll);
-#line 105
+#line 90
   *(u32*)v3361 = v3056;
-#line 105
+#line 90
   *(u32*)v3363 = v3058;
-#line 105
+#line 90
   *(u32*)v3365 = v3060;
-#line 105
+#line 90
   *(u32*)v3367 = v3062;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v140_in = 1u; v141_in = 0u; v142_in = 0u; v143_in = 1u; v3711_in = 0; goto b18;
@@ -26799,23 +26799,23 @@ b4:;
 #line 59
   if (!(v3740 < v3)) { goto b6; }
 b5:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2672 = v2 + v3740 * 16;
-#line 105
+#line 90
   v2673 = *(u32*)v2672;
-#line 105
+#line 90
   v2675 = *(u32*)(v2672 + 4ll);
-#line 105
+#line 90
   v2677 = *(u32*)(v2672 + 8ll);
-#line 105
+#line 90
   v2679 = *(u32*)(v2672 + 12ll);
-#line 105
+#line 90
   *(u32*)(ptr)v37 = v2673;
-#line 105
+#line 90
   *(u32*)v3077 = v2675;
-#line 105
+#line 90
   *(u32*)v3079 = v2677;
-#line 105
+#line 90
   *(u32*)v3081 = v2679;
 b6:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26823,23 +26823,23 @@ b6:;
 #line 59
   if (!(v3766 < v3)) { goto b8; }
 b7:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2698 = v2 + v3766 * 16;
-#line 105
+#line 90
   v2699 = *(u32*)v2698;
-#line 105
+#line 90
   v2701 = *(u32*)(v2698 + 4ll);
-#line 105
+#line 90
   v2703 = *(u32*)(v2698 + 8ll);
-#line 105
+#line 90
   v2705 = *(u32*)(v2698 + 12ll);
-#line 105
+#line 90
   *(u32*)v3311 = v2699;
-#line 105
+#line 90
   *(u32*)v3313 = v2701;
-#line 105
+#line 90
   *(u32*)v3315 = v2703;
-#line 105
+#line 90
   *(u32*)v3317 = v2705;
 b8:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26847,23 +26847,23 @@ b8:;
 #line 59
   if (!(v3768 < v3)) { goto b10; }
 b9:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2724 = v2 + v3768 * 16;
-#line 105
+#line 90
   v2725 = *(u32*)v2724;
-#line 105
+#line 90
   v2727 = *(u32*)(v2724 + 4ll);
-#line 105
+#line 90
   v2729 = *(u32*)(v2724 + 8ll);
-#line 105
+#line 90
   v2731 = *(u32*)(v2724 + 12ll);
-#line 105
+#line 90
   *(u32*)v3319 = v2725;
-#line 105
+#line 90
   *(u32*)v3321 = v2727;
-#line 105
+#line 90
   *(u32*)v3323 = v2729;
-#line 105
+#line 90
   *(u32*)v3325 = v2731;
 b10:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26871,23 +26871,23 @@ b10:;
 #line 59
   if (!(v3770 < v3)) { goto b12; }
 b11:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2750 = v2 + v3770 * 16;
-#line 105
+#line 90
   v2751 = *(u32*)v2750;
-#line 105
+#line 90
   v2753 = *(u32*)(v2750 + 4ll);
-#line 105
+#line 90
   v2755 = *(u32*)(v2750 + 8ll);
-#line 105
+#line 90
   v2757 = *(u32*)(v2750 + 12ll);
-#line 105
+#line 90
   *(u32*)v3328 = v2751;
-#line 105
+#line 90
   *(u32*)v3330 = v2753;
-#line 105
+#line 90
   *(u32*)v3332 = v2755;
-#line 105
+#line 90
   *(u32*)v3334 = v2757;
 b12:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26895,23 +26895,23 @@ b12:;
 #line 59
   if (!(v3772 < v3)) { goto b14; }
 b13:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2776 = v2 + v3772 * 16;
-#line 105
+#line 90
   v2777 = *(u32*)v2776;
-#line 105
+#line 90
   v2779 = *(u32*)(v2776 + 4ll);
-#line 105
+#line 90
   v2781 = *(u32*)(v2776 + 8ll);
-#line 105
+#line 90
   v2783 = *(u32*)(v2776 + 12ll);
-#line 105
+#line 90
   *(u32*)v3335 = v2777;
-#line 105
+#line 90
   *(u32*)v3337 = v2779;
-#line 105
+#line 90
   *(u32*)v3339 = v2781;
-#line 105
+#line 90
   *(u32*)v3341 = v2783;
 b14:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26919,23 +26919,23 @@ b14:;
 #line 59
   if (!(v3774 < v3)) { goto b16; }
 b15:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2802 = v2 + v3774 * 16;
-#line 105
+#line 90
   v2803 = *(u32*)v2802;
-#line 105
+#line 90
   v2805 = *(u32*)(v2802 + 4ll);
-#line 105
+#line 90
   v2807 = *(u32*)(v2802 + 8ll);
-#line 105
+#line 90
   v2809 = *(u32*)(v2802 + 12ll);
-#line 105
+#line 90
   *(u32*)v3343 = v2803;
-#line 105
+#line 90
   *(u32*)v3345 = v2805;
-#line 105
+#line 90
   *(u32*)v3347 = v2807;
-#line 105
+#line 90
   *(u32*)v3349 = v2809;
 b16:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26943,53 +26943,53 @@ b16:;
 #line 59
   if (!(v3776 < v3)) { v140_in = 1u; v141_in = 0u; v142_in = 0u; v143_in = 1u; v3711_in = 0; goto b18; }
 b17:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2828 = v2 + v3776 * 16;
-#line 105
+#line 90
   v2829 = *(u32*)v2828;
-#line 105
+#line 90
   v2831 = *(u32*)(v2828 + 4ll);
-#line 105
+#line 90
   v2833 = *(u32*)(v2828 + 8ll);
-#line 105
+#line 90
   v2835 = *(u32*)(v2828 + 12ll);
-#line 105
+#line 90
   *(u32*)v3352 = v2829;
-#line 105
+#line 90
   *(u32*)v3354 = v2831;
-#line 105
+#line 90
   *(u32*)v3356 = v2833;
-#line 105
+#line 90
   *(u32*)v3358 = v2835;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v140_in = 1u; v141_in = 0u; v142_in = 0u; v143_in = 1u; v3711_in = 0;
 b18:;
-#line 108 "github.com/weft-gpu/weft/algo/scan.go"
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
   v140 = v140_in;
-#line 108
+#line 93
   v141 = v141_in;
-#line 108
+#line 93
   v142 = v142_in;
-#line 108
+#line 93
   v143 = v143_in;
-#line 108
+#line 93
   v3711 = v3711_in;
-#line 108
+#line 93
   if (W_RARELY(++v3888 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v147 = (ptr)v37 + ((i64)v3711) * 64;
-#line 109
+#line 94
   v148 = *(u32*)v147;
-#line 109
+#line 94
   v149 = v147 + 4ll;
-#line 109
+#line 94
   v150 = *(u32*)v149;
-#line 109
+#line 94
   v151 = v147 + 8ll;
-#line 109
+#line 94
   v152 = *(u32*)v151;
-#line 109
+#line 94
   v153 = v147 + 12ll;
-#line 109
+#line 94
   v154 = *(u32*)v153;
 #line 62 "github.com/weft-gpu/weft/algo/block.go"
   v2467_0 = wi_shuffle_up<u32>(4294967295u, v148, 1ll);
@@ -27181,13 +27181,13 @@ b30:;
   v258 = (v142 * v238) + (v143 * v240);
 #line 22
   v261 = (v142 * v239) + (v143 * v241);
-#line 116 "github.com/weft-gpu/weft/algo/scan.go"
+#line 101 "github.com/weft-gpu/weft/algo/scan.go"
   v271 = *(u32*)v147;
-#line 116
+#line 101
   v273 = *(u32*)v149;
-#line 116
+#line 101
   v275 = *(u32*)v151;
-#line 116
+#line 101
   v277 = *(u32*)v153;
 #line 22 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v280 = (v252 * v271) + (v255 * v275);
@@ -27197,27 +27197,27 @@ b30:;
   v286 = (v258 * v271) + (v261 * v275);
 #line 22
   v289 = (v258 * v273) + (v261 * v277);
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (v4) { v292_in = v252; v293_in = v255; v294_in = v258; v295_in = v261; goto b32; }
 b31:;
-#line 64
+#line 49
   v292_in = v280; v293_in = v283; v294_in = v286; v295_in = v289;
 b32:;
-#line 63
+#line 48
   v292 = v292_in;
-#line 63
+#line 48
   v293 = v293_in;
-#line 63
+#line 48
   v294 = v294_in;
-#line 63
+#line 48
   v295 = v295_in;
-#line 66
+#line 51
   *(u32*)v147 = v292;
-#line 66
+#line 51
   *(u32*)v149 = v293;
-#line 66
+#line 51
   *(u32*)v151 = v294;
-#line 66
+#line 51
   *(u32*)v153 = v295;
 #line 22 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v305 = (v140 * v242_0) + (v141 * v246_0);
@@ -27227,9 +27227,9 @@ b32:;
   v311 = (v142 * v242_0) + (v143 * v246_0);
 #line 22
   v314 = (v142 * v244_0) + (v143 * v248_0);
-#line 118 "github.com/weft-gpu/weft/algo/scan.go"
+#line 103 "github.com/weft-gpu/weft/algo/scan.go"
   v3790 = v3711 + 1;
-#line 118
+#line 103
   if (v3790 < 8) { v140_in = v305; v141_in = v308; v142_in = v311; v143_in = v314; v3711_in = v3790; goto b18; }
 b33:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -27888,149 +27888,149 @@ b75:;
 #line 49 "github.com/weft-gpu/weft/algo/tile.go"
   if (!v3744) { goto b77; }
 b76:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1214 = *(u32*)(ptr)v37;
-#line 121
+#line 106
   v1216 = *(u32*)v3077;
-#line 121
+#line 106
   v1218 = *(u32*)v3079;
-#line 121
+#line 106
   v1220 = *(u32*)v3081;
-#line 121
+#line 106
   v1243 = v0 + v3740 * 16;
-#line 121
+#line 106
   *(u32*)v1243 = (v1823 * v1214) + (v1826 * v1218);
-#line 121
+#line 106
   *(u32*)(v1243 + 4ll) = (v1823 * v1216) + (v1826 * v1220);
-#line 121
+#line 106
   *(u32*)(v1243 + 8ll) = (v1829 * v1214) + (v1832 * v1218);
-#line 121
+#line 106
   *(u32*)(v1243 + 12ll) = (v1829 * v1216) + (v1832 * v1220);
-#line 121
+#line 106
   v1259 = *(u32*)v3311;
-#line 121
+#line 106
   v1261 = *(u32*)v3313;
-#line 121
+#line 106
   v1263 = *(u32*)v3315;
-#line 121
+#line 106
   v1265 = *(u32*)v3317;
-#line 121
+#line 106
   v1288 = v0 + (v3740 + 32ll) * 16;
-#line 121
+#line 106
   *(u32*)v1288 = (v1823 * v1259) + (v1826 * v1263);
-#line 121
+#line 106
   *(u32*)(v1288 + 4ll) = (v1823 * v1261) + (v1826 * v1265);
-#line 121
+#line 106
   *(u32*)(v1288 + 8ll) = (v1829 * v1259) + (v1832 * v1263);
-#line 121
+#line 106
   *(u32*)(v1288 + 12ll) = (v1829 * v1261) + (v1832 * v1265);
-#line 121
+#line 106
   v1304 = *(u32*)v3319;
-#line 121
+#line 106
   v1306 = *(u32*)v3321;
-#line 121
+#line 106
   v1308 = *(u32*)v3323;
-#line 121
+#line 106
   v1310 = *(u32*)v3325;
-#line 121
+#line 106
   v1333 = v0 + (v3740 + 64ll) * 16;
-#line 121
+#line 106
   *(u32*)v1333 = (v1823 * v1304) + (v1826 * v1308);
-#line 121
+#line 106
   *(u32*)(v1333 + 4ll) = (v1823 * v1306) + (v1826 * v1310);
-#line 121
+#line 106
   *(u32*)(v1333 + 8ll) = (v1829 * v1304) + (v1832 * v1308);
-#line 121
+#line 106
   *(u32*)(v1333 + 12ll) = (v1829 * v1306) + (v1832 * v1310);
-#line 121
+#line 106
   v1349 = *(u32*)v3328;
-#line 121
+#line 106
   v1351 = *(u32*)v3330;
-#line 121
+#line 106
   v1353 = *(u32*)v3332;
-#line 121
+#line 106
   v1355 = *(u32*)v3334;
-#line 121
+#line 106
   v1378 = v0 + (v3740 + 96ll) * 16;
-#line 121
+#line 106
   *(u32*)v1378 = (v1823 * v1349) + (v1826 * v1353);
-#line 121
+#line 106
   *(u32*)(v1378 + 4ll) = (v1823 * v1351) + (v1826 * v1355);
-#line 121
+#line 106
   *(u32*)(v1378 + 8ll) = (v1829 * v1349) + (v1832 * v1353);
-#line 121
+#line 106
   *(u32*)(v1378 + 12ll) = (v1829 * v1351) + (v1832 * v1355);
-#line 121
+#line 106
   v1394 = *(u32*)v3335;
-#line 121
+#line 106
   v1396 = *(u32*)v3337;
-#line 121
+#line 106
   v1398 = *(u32*)v3339;
-#line 121
+#line 106
   v1400 = *(u32*)v3341;
-#line 121
+#line 106
   v1423 = v0 + (v3740 + 128ll) * 16;
-#line 121
+#line 106
   *(u32*)v1423 = (v1823 * v1394) + (v1826 * v1398);
-#line 121
+#line 106
   *(u32*)(v1423 + 4ll) = (v1823 * v1396) + (v1826 * v1400);
-#line 121
+#line 106
   *(u32*)(v1423 + 8ll) = (v1829 * v1394) + (v1832 * v1398);
-#line 121
+#line 106
   *(u32*)(v1423 + 12ll) = (v1829 * v1396) + (v1832 * v1400);
-#line 121
+#line 106
   v1439 = *(u32*)v3343;
-#line 121
+#line 106
   v1441 = *(u32*)v3345;
-#line 121
+#line 106
   v1443 = *(u32*)v3347;
-#line 121
+#line 106
   v1445 = *(u32*)v3349;
-#line 121
+#line 106
   v1468 = v0 + (v3740 + 160ll) * 16;
-#line 121
+#line 106
   *(u32*)v1468 = (v1823 * v1439) + (v1826 * v1443);
-#line 121
+#line 106
   *(u32*)(v1468 + 4ll) = (v1823 * v1441) + (v1826 * v1445);
-#line 121
+#line 106
   *(u32*)(v1468 + 8ll) = (v1829 * v1439) + (v1832 * v1443);
-#line 121
+#line 106
   *(u32*)(v1468 + 12ll) = (v1829 * v1441) + (v1832 * v1445);
-#line 121
+#line 106
   v1484 = *(u32*)v3352;
-#line 121
+#line 106
   v1486 = *(u32*)v3354;
-#line 121
+#line 106
   v1488 = *(u32*)v3356;
-#line 121
+#line 106
   v1490 = *(u32*)v3358;
-#line 121
+#line 106
   v1513 = v0 + (v3740 + 192ll) * 16;
-#line 121
+#line 106
   *(u32*)v1513 = (v1823 * v1484) + (v1826 * v1488);
-#line 121
+#line 106
   *(u32*)(v1513 + 4ll) = (v1823 * v1486) + (v1826 * v1490);
-#line 121
+#line 106
   *(u32*)(v1513 + 8ll) = (v1829 * v1484) + (v1832 * v1488);
-#line 121
+#line 106
   *(u32*)(v1513 + 12ll) = (v1829 * v1486) + (v1832 * v1490);
-#line 121
+#line 106
   v1529 = *(u32*)v3361;
-#line 121
+#line 106
   v1531 = *(u32*)v3363;
-#line 121
+#line 106
   v1533 = *(u32*)v3365;
-#line 121
+#line 106
   v1535 = *(u32*)v3367;
-#line 121
+#line 106
   v1558 = v0 + (v3740 + 224ll) * 16;
-#line 121
+#line 106
   *(u32*)v1558 = (v1823 * v1529) + (v1826 * v1533);
-#line 121
+#line 106
   *(u32*)(v1558 + 4ll) = (v1823 * v1531) + (v1826 * v1535);
-#line 121
+#line 106
   *(u32*)(v1558 + 8ll) = (v1829 * v1529) + (v1832 * v1533);
-#line 121
+#line 106
   *(u32*)(v1558 + 12ll) = (v1829 * v1531) + (v1832 * v1535);
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   goto b91;
@@ -28038,23 +28038,23 @@ b77:;
 #line 59
   if (!(v3740 < v3)) { goto b79; }
 b78:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v848 = *(u32*)(ptr)v37;
-#line 121
+#line 106
   v850 = *(u32*)v3077;
-#line 121
+#line 106
   v852 = *(u32*)v3079;
-#line 121
+#line 106
   v854 = *(u32*)v3081;
-#line 121
+#line 106
   v875 = v0 + v3740 * 16;
-#line 121
+#line 106
   *(u32*)v875 = (v1823 * v848) + (v1826 * v852);
-#line 121
+#line 106
   *(u32*)(v875 + 4ll) = (v1823 * v850) + (v1826 * v854);
-#line 121
+#line 106
   *(u32*)(v875 + 8ll) = (v1829 * v848) + (v1832 * v852);
-#line 121
+#line 106
   *(u32*)(v875 + 12ll) = (v1829 * v850) + (v1832 * v854);
 b79:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -28062,23 +28062,23 @@ b79:;
 #line 59
   if (!(v3874 < v3)) { goto b81; }
 b80:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v894 = *(u32*)v3311;
-#line 121
+#line 106
   v896 = *(u32*)v3313;
-#line 121
+#line 106
   v898 = *(u32*)v3315;
-#line 121
+#line 106
   v900 = *(u32*)v3317;
-#line 121
+#line 106
   v921 = v0 + v3874 * 16;
-#line 121
+#line 106
   *(u32*)v921 = (v1823 * v894) + (v1826 * v898);
-#line 121
+#line 106
   *(u32*)(v921 + 4ll) = (v1823 * v896) + (v1826 * v900);
-#line 121
+#line 106
   *(u32*)(v921 + 8ll) = (v1829 * v894) + (v1832 * v898);
-#line 121
+#line 106
   *(u32*)(v921 + 12ll) = (v1829 * v896) + (v1832 * v900);
 b81:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -28086,23 +28086,23 @@ b81:;
 #line 59
   if (!(v3876 < v3)) { goto b83; }
 b82:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v940 = *(u32*)v3319;
-#line 121
+#line 106
   v942 = *(u32*)v3321;
-#line 121
+#line 106
   v944 = *(u32*)v3323;
-#line 121
+#line 106
   v946 = *(u32*)v3325;
-#line 121
+#line 106
   v967 = v0 + v3876 * 16;
-#line 121
+#line 106
   *(u32*)v967 = (v1823 * v940) + (v1826 * v944);
-#line 121
+#line 106
   *(u32*)(v967 + 4ll) = (v1823 * v942) + (v1826 * v946);
-#line 121
+#line 106
   *(u32*)(v967 + 8ll) = (v1829 * v940) + (v1832 * v944);
-#line 121
+#line 106
   *(u32*)(v967 + 12ll) = (v1829 * v942) + (v1832 * v946);
 b83:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -28110,23 +28110,23 @@ b83:;
 #line 59
   if (!(v3878 < v3)) { goto b85; }
 b84:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v986 = *(u32*)v3328;
-#line 121
+#line 106
   v988 = *(u32*)v3330;
-#line 121
+#line 106
   v990 = *(u32*)v3332;
-#line 121
+#line 106
   v992 = *(u32*)v3334;
-#line 121
+#line 106
   v1013 = v0 + v3878 * 16;
-#line 121
+#line 106
   *(u32*)v1013 = (v1823 * v986) + (v1826 * v990);
-#line 121
+#line 106
   *(u32*)(v1013 + 4ll) = (v1823 * v988) + (v1826 * v992);
-#line 121
+#line 106
   *(u32*)(v1013 + 8ll) = (v1829 * v986) + (v1832 * v990);
-#line 121
+#line 106
   *(u32*)(v1013 + 12ll) = (v1829 * v988) + (v1832 * v992);
 b85:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -28134,23 +28134,23 @@ b85:;
 #line 59
   if (!(v3880 < v3)) { goto b87; }
 b86:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1032 = *(u32*)v3335;
-#line 121
+#line 106
   v1034 = *(u32*)v3337;
-#line 121
+#line 106
   v1036 = *(u32*)v3339;
-#line 121
+#line 106
   v1038 = *(u32*)v3341;
-#line 121
+#line 106
   v1059 = v0 + v3880 * 16;
-#line 121
+#line 106
   *(u32*)v1059 = (v1823 * v1032) + (v1826 * v1036);
-#line 121
+#line 106
   *(u32*)(v1059 + 4ll) = (v1823 * v1034) + (v1826 * v1038);
-#line 121
+#line 106
   *(u32*)(v1059 + 8ll) = (v1829 * v1032) + (v1832 * v1036);
-#line 121
+#line 106
   *(u32*)(v1059 + 12ll) = (v1829 * v1034) + (v1832 * v1038);
 b87:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -28158,23 +28158,23 @@ b87:;
 #line 59
   if (!(v3882 < v3)) { goto b89; }
 b88:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1078 = *(u32*)v3343;
-#line 121
+#line 106
   v1080 = *(u32*)v3345;
-#line 121
+#line 106
   v1082 = *(u32*)v3347;
-#line 121
+#line 106
   v1084 = *(u32*)v3349;
-#line 121
+#line 106
   v1105 = v0 + v3882 * 16;
-#line 121
+#line 106
   *(u32*)v1105 = (v1823 * v1078) + (v1826 * v1082);
-#line 121
+#line 106
   *(u32*)(v1105 + 4ll) = (v1823 * v1080) + (v1826 * v1084);
-#line 121
+#line 106
   *(u32*)(v1105 + 8ll) = (v1829 * v1078) + (v1832 * v1082);
-#line 121
+#line 106
   *(u32*)(v1105 + 12ll) = (v1829 * v1080) + (v1832 * v1084);
 b89:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -28182,23 +28182,23 @@ b89:;
 #line 59
   if (!(v3884 < v3)) { goto b91; }
 b90:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1124 = *(u32*)v3352;
-#line 121
+#line 106
   v1126 = *(u32*)v3354;
-#line 121
+#line 106
   v1128 = *(u32*)v3356;
-#line 121
+#line 106
   v1130 = *(u32*)v3358;
-#line 121
+#line 106
   v1151 = v0 + v3884 * 16;
-#line 121
+#line 106
   *(u32*)v1151 = (v1823 * v1124) + (v1826 * v1128);
-#line 121
+#line 106
   *(u32*)(v1151 + 4ll) = (v1823 * v1126) + (v1826 * v1130);
-#line 121
+#line 106
   *(u32*)(v1151 + 8ll) = (v1829 * v1124) + (v1832 * v1128);
-#line 121
+#line 106
   *(u32*)(v1151 + 12ll) = (v1829 * v1126) + (v1832 * v1130);
 b91:;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
@@ -28275,138 +28275,138 @@ b2:;
   v22 = *(u32*)((ptr)weft13_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v3859 = w_min((i64)v22, (i64)((u32)(((i32)v3) >> 11)));
-#line 96 "github.com/weft-gpu/weft/algo/scan.go"
+#line 81 "github.com/weft-gpu/weft/algo/scan.go"
   v3866 = ((i32)(i64)threadIdx.x) >> 5;
-#line 96
+#line 81
   v3867 = (i64)v3866;
   if (W_RARELY(!(((i32)v3) <= ((i32)v1)))) { w_a = (i64)((u32)((i32)v3)); w_b = (i64)((u32)((i32)v1)); w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 99
+#line 84
   w_zero<u32, 512>((ptr)v35);
-#line 102
+#line 87
   *(u32*)(ptr)v35 = 1u;
-#line 102
+#line 87
   v3073 = (ptr)v35 + 4ll;
-#line 102
+#line 87
   *(u32*)v3073 = 0u;
-#line 102
+#line 87
   v3075 = (ptr)v35 + 8ll;
-#line 102
+#line 87
   *(u32*)v3075 = 0u;
-#line 102
+#line 87
   v3077 = (ptr)v35 + 12ll;
-#line 102
+#line 87
   *(u32*)v3077 = 1u;
-#line 102
+#line 87
   v3307 = (ptr)v35 + 64ll;
-#line 102
+#line 87
   *(u32*)v3307 = 1u;
-#line 102
+#line 87
   v3309 = (ptr)v35 + 68ll;
-#line 102
+#line 87
   *(u32*)v3309 = 0u;
-#line 102
+#line 87
   v3311 = (ptr)v35 + 72ll;
-#line 102
+#line 87
   *(u32*)v3311 = 0u;
-#line 102
+#line 87
   v3313 = (ptr)v35 + 76ll;
-#line 102
+#line 87
   *(u32*)v3313 = 1u;
-#line 102
+#line 87
   v3315 = (ptr)v35 + 128ll;
-#line 102
+#line 87
   *(u32*)v3315 = 1u;
-#line 102
+#line 87
   v3317 = (ptr)v35 + 132ll;
-#line 102
+#line 87
   *(u32*)v3317 = 0u;
-#line 102
+#line 87
   v3319 = (ptr)v35 + 136ll;
-#line 102
+#line 87
   *(u32*)v3319 = 0u;
-#line 102
+#line 87
   v3321 = (ptr)v35 + 140ll;
-#line 102
+#line 87
   *(u32*)v3321 = 1u;
-#line 102
+#line 87
   v3324 = (ptr)v35 + 192ll;
-#line 102
+#line 87
   *(u32*)v3324 = 1u;
-#line 102
+#line 87
   v3326 = (ptr)v35 + 196ll;
-#line 102
+#line 87
   *(u32*)v3326 = 0u;
-#line 102
+#line 87
   v3328 = (ptr)v35 + 200ll;
-#line 102
+#line 87
   *(u32*)v3328 = 0u;
-#line 102
+#line 87
   v3330 = (ptr)v35 + 204ll;
-#line 102
+#line 87
   *(u32*)v3330 = 1u;
-#line 102
+#line 87
   v3331 = (ptr)v35 + 256ll;
-#line 102
+#line 87
   *(u32*)v3331 = 1u;
-#line 102
+#line 87
   v3333 = (ptr)v35 + 260ll;
-#line 102
+#line 87
   *(u32*)v3333 = 0u;
-#line 102
+#line 87
   v3335 = (ptr)v35 + 264ll;
-#line 102
+#line 87
   *(u32*)v3335 = 0u;
-#line 102
+#line 87
   v3337 = (ptr)v35 + 268ll;
-#line 102
+#line 87
   *(u32*)v3337 = 1u;
-#line 102
+#line 87
   v3339 = (ptr)v35 + 320ll;
-#line 102
+#line 87
   *(u32*)v3339 = 1u;
-#line 102
+#line 87
   v3341 = (ptr)v35 + 324ll;
-#line 102
+#line 87
   *(u32*)v3341 = 0u;
-#line 102
+#line 87
   v3343 = (ptr)v35 + 328ll;
-#line 102
+#line 87
   *(u32*)v3343 = 0u;
-#line 102
+#line 87
   v3345 = (ptr)v35 + 332ll;
-#line 102
+#line 87
   *(u32*)v3345 = 1u;
-#line 102
+#line 87
   v3348 = (ptr)v35 + 384ll;
-#line 102
+#line 87
   *(u32*)v3348 = 1u;
-#line 102
+#line 87
   v3350 = (ptr)v35 + 388ll;
-#line 102
+#line 87
   *(u32*)v3350 = 0u;
-#line 102
+#line 87
   v3352 = (ptr)v35 + 392ll;
-#line 102
+#line 87
   *(u32*)v3352 = 0u;
-#line 102
+#line 87
   v3354 = (ptr)v35 + 396ll;
-#line 102
+#line 87
   *(u32*)v3354 = 1u;
-#line 102
+#line 87
   v3357 = (ptr)v35 + 448ll;
-#line 102
+#line 87
   *(u32*)v3357 = 1u;
-#line 102
+#line 87
   v3359 = (ptr)v35 + 452ll;
-#line 102
+#line 87
   *(u32*)v3359 = 0u;
-#line 102
+#line 87
   v3361 = (ptr)v35 + 456ll;
-#line 102
+#line 87
   *(u32*)v3361 = 0u;
-#line 102
+#line 87
   v3363 = (ptr)v35 + 460ll;
-#line 102
+#line 87
   *(u32*)v3363 = 1u;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v3884 = ((i32)(i64)threadIdx.x) & 31;
@@ -28418,149 +28418,149 @@ b2:;
 #line 49
   if (!v3892) { goto b4; }
 b3:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v3714 = *(wide*)(v2 + v3887 * 16);
-#line 105
+#line 90
   v3715 = w_part<u32, 0>(v3714);
-#line 105
+#line 90
   v3716 = w_part<u32, 4>(v3714);
-#line 105
+#line 90
   v3717 = w_part<u32, 8>(v3714);
-#line 105
+#line 90
   v3718 = w_part<u32, 12>(v3714);
-#line 105
+#line 90
   *(u32*)(ptr)v35 = v3715;
-#line 105
+#line 90
   *(u32*)v3073 = v3716;
-#line 105
+#line 90
   *(u32*)v3075 = v3717;
-#line 105
+#line 90
   *(u32*)v3077 = v3718;
-#line 105
+#line 90
   v3719 = *(wide*)(v2 + ((i64)(v3886 + 32)) * 16);
-#line 105
+#line 90
   v3720 = w_part<u32, 0>(v3719);
-#line 105
+#line 90
   v3721 = w_part<u32, 4>(v3719);
-#line 105
+#line 90
   v3722 = w_part<u32, 8>(v3719);
-#line 105
+#line 90
   v3723 = w_part<u32, 12>(v3719);
-#line 105
+#line 90
   *(u32*)v3307 = v3720;
-#line 105
+#line 90
   *(u32*)v3309 = v3721;
-#line 105
+#line 90
   *(u32*)v3311 = v3722;
-#line 105
+#line 90
   *(u32*)v3313 = v3723;
-#line 105
+#line 90
   v3724 = *(wide*)(v2 + ((i64)(v3886 + 64)) * 16);
-#line 105
+#line 90
   v3725 = w_part<u32, 0>(v3724);
-#line 105
+#line 90
   v3726 = w_part<u32, 4>(v3724);
-#line 105
+#line 90
   v3727 = w_part<u32, 8>(v3724);
-#line 105
+#line 90
   v3728 = w_part<u32, 12>(v3724);
-#line 105
+#line 90
   *(u32*)v3315 = v3725;
-#line 105
+#line 90
   *(u32*)v3317 = v3726;
-#line 105
+#line 90
   *(u32*)v3319 = v3727;
-#line 105
+#line 90
   *(u32*)v3321 = v3728;
-#line 105
+#line 90
   v3729 = *(wide*)(v2 + ((i64)(v3886 + 96)) * 16);
-#line 105
+#line 90
   v3730 = w_part<u32, 0>(v3729);
-#line 105
+#line 90
   v3731 = w_part<u32, 4>(v3729);
-#line 105
+#line 90
   v3732 = w_part<u32, 8>(v3729);
-#line 105
+#line 90
   v3733 = w_part<u32, 12>(v3729);
-#line 105
+#line 90
   *(u32*)v3324 = v3730;
-#line 105
+#line 90
   *(u32*)v3326 = v3731;
-#line 105
+#line 90
   *(u32*)v3328 = v3732;
-#line 105
+#line 90
   *(u32*)v3330 = v3733;
-#line 105
+#line 90
   v3734 = *(wide*)(v2 + ((i64)(v3886 + 128)) * 16);
-#line 105
+#line 90
   v3735 = w_part<u32, 0>(v3734);
-#line 105
+#line 90
   v3736 = w_part<u32, 4>(v3734);
-#line 105
+#line 90
   v3737 = w_part<u32, 8>(v3734);
-#line 105
+#line 90
   v3738 = w_part<u32, 12>(v3734);
-#line 105
+#line 90
   *(u32*)v3331 = v3735;
-#line 105
+#line 90
   *(u32*)v3333 = v3736;
-#line 105
+#line 90
   *(u32*)v3335 = v3737;
-#line 105
+#line 90
   *(u32*)v3337 = v3738;
-#line 105
+#line 90
   v3739 = *(wide*)(v2 + ((i64)(v3886 + 160)) * 16);
-#line 105
+#line 90
   v3740 = w_part<u32, 0>(v3739);
-#line 105
+#line 90
   v3741 = w_part<u32, 4>(v3739);
-#line 105
+#line 90
   v3742 = w_part<u32, 8>(v3739);
-#line 105
+#line 90
   v3743 = w_part<u32, 12>(v3739);
-#line 105
+#line 90
   *(u32*)v3339 = v3740;
-#line 105
+#line 90
   *(u32*)v3341 = v3741;
-#line 105
+#line 90
   *(u32*)v3343 = v3742;
-#line 105
+#line 90
   *(u32*)v3345 = v3743;
-#line 105
+#line 90
   v3744 = *(wide*)(v2 + ((i64)(v3886 + 192)) * 16);
-#line 105
+#line 90
   v3745 = w_part<u32, 0>(v3744);
-#line 105
+#line 90
   v3746 = w_part<u32, 4>(v3744);
-#line 105
+#line 90
   v3747 = w_part<u32, 8>(v3744);
-#line 105
+#line 90
   v3748 = w_part<u32, 12>(v3744);
-#line 105
+#line 90
   *(u32*)v3348 = v3745;
-#line 105
+#line 90
   *(u32*)v3350 = v3746;
-#line 105
+#line 90
   *(u32*)v3352 = v3747;
-#line 105
+#line 90
   *(u32*)v3354 = v3748;
-#line 105
+#line 90
   v3749 = *(wide*)(v2 + ((i64)(v3886 + 224)) * 16);
-#line 105
+#line 90
   v3750 = w_part<u32, 0>(v3749);
-#line 105
+#line 90
   v3751 = w_part<u32, 4>(v3749);
-#line 105
+#line 90
   v3752 = w_part<u32, 8>(v3749);
-#line 105
+#line 90
   v3753 = w_part<u32, 12>(v3749);
-#line 105
+#line 90
   *(u32*)v3357 = v3750;
-#line 105
+#line 90
   *(u32*)v3359 = v3751;
-#line 105
+#line 90
   *(u32*)v3361 = v3752;
-#line 105
+#line 90
   *(u32*)v3363 = v3753;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v138_in = 1u; v139_in = 0u; v140_in = 0u; v141_in = 1u; v3843_in = 0; goto b18;
@@ -28568,23 +28568,23 @@ b4:;
 #line 59
   if (!(v3886 < ((i32)v3))) { goto b6; }
 b5:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v3754 = *(wide*)(v2 + v3887 * 16);
-#line 105
+#line 90
   v3755 = w_part<u32, 0>(v3754);
-#line 105
+#line 90
   v3756 = w_part<u32, 4>(v3754);
-#line 105
+#line 90
   v3757 = w_part<u32, 8>(v3754);
-#line 105
+#line 90
   v3758 = w_part<u32, 12>(v3754);
-#line 105
+#line 90
   *(u32*)(ptr)v35 = v3755;
-#line 105
+#line 90
   *(u32*)v3073 = v3756;
-#line 105
+#line 90
   *(u32*)v3075 = v3757;
-#line 105
+#line 90
   *(u32*)v3077 = v3758;
 b6:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -28594,23 +28594,23 @@ b6:;
 #line 59
   if (!(v3915 < ((i32)v3))) { goto b8; }
 b7:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v3759 = *(wide*)(v2 + v3916 * 16);
-#line 105
+#line 90
   v3760 = w_part<u32, 0>(v3759);
-#line 105
+#line 90
   v3761 = w_part<u32, 4>(v3759);
-#line 105
+#line 90
   v3762 = w_part<u32, 8>(v3759);
-#line 105
+#line 90
   v3763 = w_part<u32, 12>(v3759);
-#line 105
+#line 90
   *(u32*)v3307 = v3760;
-#line 105
+#line 90
   *(u32*)v3309 = v3761;
-#line 105
+#line 90
   *(u32*)v3311 = v3762;
-#line 105
+#line 90
   *(u32*)v3313 = v3763;
 b8:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -28620,23 +28620,23 @@ b8:;
 #line 59
   if (!(v3919 < ((i32)v3))) { goto b10; }
 b9:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v3764 = *(wide*)(v2 + v3920 * 16);
-#line 105
+#line 90
   v3765 = w_part<u32, 0>(v3764);
-#line 105
+#line 90
   v3766 = w_part<u32, 4>(v3764);
-#line 105
+#line 90
   v3767 = w_part<u32, 8>(v3764);
-#line 105
+#line 90
   v3768 = w_part<u32, 12>(v3764);
-#line 105
+#line 90
   *(u32*)v3315 = v3765;
-#line 105
+#line 90
   *(u32*)v3317 = v3766;
-#line 105
+#line 90
   *(u32*)v3319 = v3767;
-#line 105
+#line 90
   *(u32*)v3321 = v3768;
 b10:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -28646,23 +28646,23 @@ b10:;
 #line 59
   if (!(v3923 < ((i32)v3))) { goto b12; }
 b11:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v3769 = *(wide*)(v2 + v3924 * 16);
-#line 105
+#line 90
   v3770 = w_part<u32, 0>(v3769);
-#line 105
+#line 90
   v3771 = w_part<u32, 4>(v3769);
-#line 105
+#line 90
   v3772 = w_part<u32, 8>(v3769);
-#line 105
+#line 90
   v3773 = w_part<u32, 12>(v3769);
-#line 105
+#line 90
   *(u32*)v3324 = v3770;
-#line 105
+#line 90
   *(u32*)v3326 = v3771;
-#line 105
+#line 90
   *(u32*)v3328 = v3772;
-#line 105
+#line 90
   *(u32*)v3330 = v3773;
 b12:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -28672,23 +28672,23 @@ b12:;
 #line 59
   if (!(v3927 < ((i32)v3))) { goto b14; }
 b13:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v3774 = *(wide*)(v2 + v3928 * 16);
-#line 105
+#line 90
   v3775 = w_part<u32, 0>(v3774);
-#line 105
+#line 90
   v3776 = w_part<u32, 4>(v3774);
-#line 105
+#line 90
   v3777 = w_part<u32, 8>(v3774);
-#line 105
+#line 90
   v3778 = w_part<u32, 12>(v3774);
-#line 105
+#line 90
   *(u32*)v3331 = v3775;
-#line 105
+#line 90
   *(u32*)v3333 = v3776;
-#line 105
+#line 90
   *(u32*)v3335 = v3777;
-#line 105
+#line 90
   *(u32*)v3337 = v3778;
 b14:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -28698,23 +28698,23 @@ b14:;
 #line 59
   if (!(v3931 < ((i32)v3))) { goto b16; }
 b15:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v3779 = *(wide*)(v2 + v3932 * 16);
-#line 105
+#line 90
   v3780 = w_part<u32, 0>(v3779);
-#line 105
+#line 90
   v3781 = w_part<u32, 4>(v3779);
-#line 105
+#line 90
   v3782 = w_part<u32, 8>(v3779);
-#line 105
+#line 90
   v3783 = w_part<u32, 12>(v3779);
-#line 105
+#line 90
   *(u32*)v3339 = v3780;
-#line 105
+#line 90
   *(u32*)v3341 = v3781;
-#line 105
+#line 90
   *(u32*)v3343 = v3782;
-#line 105
+#line 90
   *(u32*)v3345 = v3783;
 b16:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -28724,53 +28724,53 @@ b16:;
 #line 59
   if (!(v3935 < ((i32)v3))) { v138_in = 1u; v139_in = 0u; v140_in = 0u; v141_in = 1u; v3843_in = 0; goto b18; }
 b17:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v3784 = *(wide*)(v2 + v3936 * 16);
-#line 105
+#line 90
   v3785 = w_part<u32, 0>(v3784);
-#line 105
+#line 90
   v3786 = w_part<u32, 4>(v3784);
-#line 105
+#line 90
   v3787 = w_part<u32, 8>(v3784);
-#line 105
+#line 90
   v3788 = w_part<u32, 12>(v3784);
-#line 105
+#line 90
   *(u32*)v3348 = v3785;
-#line 105
+#line 90
   *(u32*)v3350 = v3786;
-#line 105
+#line 90
   *(u32*)v3352 = v3787;
-#line 105
+#line 90
   *(u32*)v3354 = v3788;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v138_in = 1u; v139_in = 0u; v140_in = 0u; v141_in = 1u; v3843_in = 0;
 b18:;
-#line 108 "github.com/weft-gpu/weft/algo/scan.go"
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
   v138 = v138_in;
-#line 108
+#line 93
   v139 = v139_in;
-#line 108
+#line 93
   v140 = v140_in;
-#line 108
+#line 93
   v141 = v141_in;
-#line 108
+#line 93
   v3843 = v3843_in;
-#line 108
+#line 93
   if (W_RARELY(++v4090 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v145 = (ptr)v35 + ((i64)v3843) * 64;
-#line 109
+#line 94
   v146 = *(u32*)v145;
-#line 109
+#line 94
   v147 = v145 + 4ll;
-#line 109
+#line 94
   v148 = *(u32*)v147;
-#line 109
+#line 94
   v149 = v145 + 8ll;
-#line 109
+#line 94
   v150 = *(u32*)v149;
-#line 109
+#line 94
   v151 = v145 + 12ll;
-#line 109
+#line 94
   v152 = *(u32*)v151;
 #line 62 "github.com/weft-gpu/weft/algo/block.go"
   v2463_0 = wi_shuffle_up<u32>(4294967295u, v146, 1ll);
@@ -28962,13 +28962,13 @@ b30:;
   v256 = (v140 * v236) + (v141 * v238);
 #line 22
   v259 = (v140 * v237) + (v141 * v239);
-#line 116 "github.com/weft-gpu/weft/algo/scan.go"
+#line 101 "github.com/weft-gpu/weft/algo/scan.go"
   v269 = *(u32*)v145;
-#line 116
+#line 101
   v271 = *(u32*)v147;
-#line 116
+#line 101
   v273 = *(u32*)v149;
-#line 116
+#line 101
   v275 = *(u32*)v151;
 #line 22 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v278 = (v250 * v269) + (v253 * v273);
@@ -28978,27 +28978,27 @@ b30:;
   v284 = (v256 * v269) + (v259 * v273);
 #line 22
   v287 = (v256 * v271) + (v259 * v275);
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (v4) { v290_in = v250; v291_in = v253; v292_in = v256; v293_in = v259; goto b32; }
 b31:;
-#line 64
+#line 49
   v290_in = v278; v291_in = v281; v292_in = v284; v293_in = v287;
 b32:;
-#line 63
+#line 48
   v290 = v290_in;
-#line 63
+#line 48
   v291 = v291_in;
-#line 63
+#line 48
   v292 = v292_in;
-#line 63
+#line 48
   v293 = v293_in;
-#line 66
+#line 51
   *(u32*)v145 = v290;
-#line 66
+#line 51
   *(u32*)v147 = v291;
-#line 66
+#line 51
   *(u32*)v149 = v292;
-#line 66
+#line 51
   *(u32*)v151 = v293;
 #line 22 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v303 = (v138 * v240_0) + (v139 * v244_0);
@@ -29008,9 +29008,9 @@ b32:;
   v309 = (v140 * v240_0) + (v141 * v244_0);
 #line 22
   v312 = (v140 * v242_0) + (v141 * v246_0);
-#line 118 "github.com/weft-gpu/weft/algo/scan.go"
+#line 103 "github.com/weft-gpu/weft/algo/scan.go"
   v3951 = v3843 + 1;
-#line 118
+#line 103
   if (v3951 < 8) { v138_in = v303; v139_in = v306; v140_in = v309; v141_in = v312; v3843_in = v3951; goto b18; }
 b33:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -29667,117 +29667,117 @@ b75:;
 #line 49 "github.com/weft-gpu/weft/algo/tile.go"
   if (!v3892) { goto b77; }
 b76:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1210 = *(u32*)(ptr)v35;
-#line 121
+#line 106
   v1212 = *(u32*)v3073;
-#line 121
+#line 106
   v1214 = *(u32*)v3075;
-#line 121
+#line 106
   v1216 = *(u32*)v3077;
-#line 121
+#line 106
   v3798 = ((v0 + v3887 * 16) + 12ll) + (-12ll);
-#line 121
+#line 106
   v3799 = w_pack<wide>((v1819 * v1210) + (v1822 * v1214), (v1819 * v1212) + (v1822 * v1216), (v1825 * v1210) + (v1828 * v1214), (v1825 * v1212) + (v1828 * v1216));
-#line 121
+#line 106
   *(wide*)v3798 = v3799;
-#line 121
+#line 106
   v1255 = *(u32*)v3307;
-#line 121
+#line 106
   v1257 = *(u32*)v3309;
-#line 121
+#line 106
   v1259 = *(u32*)v3311;
-#line 121
+#line 106
   v1261 = *(u32*)v3313;
-#line 121
+#line 106
   v3801 = ((v0 + ((i64)(v3886 + 32)) * 16) + 12ll) + (-12ll);
-#line 121
+#line 106
   v3802 = w_pack<wide>((v1819 * v1255) + (v1822 * v1259), (v1819 * v1257) + (v1822 * v1261), (v1825 * v1255) + (v1828 * v1259), (v1825 * v1257) + (v1828 * v1261));
-#line 121
+#line 106
   *(wide*)v3801 = v3802;
-#line 121
+#line 106
   v1300 = *(u32*)v3315;
-#line 121
+#line 106
   v1302 = *(u32*)v3317;
-#line 121
+#line 106
   v1304 = *(u32*)v3319;
-#line 121
+#line 106
   v1306 = *(u32*)v3321;
-#line 121
+#line 106
   v3804 = ((v0 + ((i64)(v3886 + 64)) * 16) + 12ll) + (-12ll);
-#line 121
+#line 106
   v3805 = w_pack<wide>((v1819 * v1300) + (v1822 * v1304), (v1819 * v1302) + (v1822 * v1306), (v1825 * v1300) + (v1828 * v1304), (v1825 * v1302) + (v1828 * v1306));
-#line 121
+#line 106
   *(wide*)v3804 = v3805;
-#line 121
+#line 106
   v1345 = *(u32*)v3324;
-#line 121
+#line 106
   v1347 = *(u32*)v3326;
-#line 121
+#line 106
   v1349 = *(u32*)v3328;
-#line 121
+#line 106
   v1351 = *(u32*)v3330;
-#line 121
+#line 106
   v3807 = ((v0 + ((i64)(v3886 + 96)) * 16) + 12ll) + (-12ll);
-#line 121
+#line 106
   v3808 = w_pack<wide>((v1819 * v1345) + (v1822 * v1349), (v1819 * v1347) + (v1822 * v1351), (v1825 * v1345) + (v1828 * v1349), (v1825 * v1347) + (v1828 * v1351));
-#line 121
+#line 106
   *(wide*)v3807 = v3808;
-#line 121
+#line 106
   v1390 = *(u32*)v3331;
-#line 121
+#line 106
   v1392 = *(u32*)v3333;
-#line 121
+#line 106
   v1394 = *(u32*)v3335;
-#line 121
+#line 106
   v1396 = *(u32*)v3337;
-#line 121
+#line 106
   v3810 = ((v0 + ((i64)(v3886 + 128)) * 16) + 12ll) + (-12ll);
-#line 121
+#line 106
   v3811 = w_pack<wide>((v1819 * v1390) + (v1822 * v1394), (v1819 * v1392) + (v1822 * v1396), (v1825 * v1390) + (v1828 * v1394), (v1825 * v1392) + (v1828 * v1396));
-#line 121
+#line 106
   *(wide*)v3810 = v3811;
-#line 121
+#line 106
   v1435 = *(u32*)v3339;
-#line 121
+#line 106
   v1437 = *(u32*)v3341;
-#line 121
+#line 106
   v1439 = *(u32*)v3343;
-#line 121
+#line 106
   v1441 = *(u32*)v3345;
-#line 121
+#line 106
   v3813 = ((v0 + ((i64)(v3886 + 160)) * 16) + 12ll) + (-12ll);
-#line 121
+#line 106
   v3814 = w_pack<wide>((v1819 * v1435) + (v1822 * v1439), (v1819 * v1437) + (v1822 * v1441), (v1825 * v1435) + (v1828 * v1439), (v1825 * v1437) + (v1828 * v1441));
-#line 121
+#line 106
   *(wide*)v3813 = v3814;
-#line 121
+#line 106
   v1480 = *(u32*)v3348;
-#line 121
+#line 106
   v1482 = *(u32*)v3350;
-#line 121
+#line 106
   v1484 = *(u32*)v3352;
-#line 121
+#line 106
   v1486 = *(u32*)v3354;
-#line 121
+#line 106
   v3816 = ((v0 + ((i64)(v3886 + 192)) * 16) + 12ll) + (-12ll);
-#line 121
+#line 106
   v3817 = w_pack<wide>((v1819 * v1480) + (v1822 * v1484), (v1819 * v1482) + (v1822 * v1486), (v1825 * v1480) + (v1828 * v1484), (v1825 * v1482) + (v1828 * v1486));
-#line 121
+#line 106
   *(wide*)v3816 = v3817;
-#line 121
+#line 106
   v1525 = *(u32*)v3357;
-#line 121
+#line 106
   v1527 = *(u32*)v3359;
-#line 121
+#line 106
   v1529 = *(u32*)v3361;
-#line 121
+#line 106
   v1531 = *(u32*)v3363;
-#line 121
+#line 106
   v3819 = ((v0 + ((i64)(v3886 + 224)) * 16) + 12ll) + (-12ll);
-#line 121
+#line 106
   v3820 = w_pack<wide>((v1819 * v1525) + (v1822 * v1529), (v1819 * v1527) + (v1822 * v1531), (v1825 * v1525) + (v1828 * v1529), (v1825 * v1527) + (v1828 * v1531));
-#line 121
+#line 106
   *(wide*)v3819 = v3820;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   goto b91;
@@ -29785,19 +29785,19 @@ b77:;
 #line 59
   if (!(v3886 < ((i32)v3))) { goto b79; }
 b78:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v844 = *(u32*)(ptr)v35;
-#line 121
+#line 106
   v846 = *(u32*)v3073;
-#line 121
+#line 106
   v848 = *(u32*)v3075;
-#line 121
+#line 106
   v850 = *(u32*)v3077;
-#line 121
+#line 106
   v3822 = ((v0 + v3887 * 16) + 12ll) + (-12ll);
-#line 121
+#line 106
   v3823 = w_pack<wide>((v1819 * v844) + (v1822 * v848), (v1819 * v846) + (v1822 * v850), (v1825 * v844) + (v1828 * v848), (v1825 * v846) + (v1828 * v850));
-#line 121
+#line 106
   *(wide*)v3822 = v3823;
 b79:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29807,19 +29807,19 @@ b79:;
 #line 59
   if (!(v4064 < ((i32)v3))) { goto b81; }
 b80:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v890 = *(u32*)v3307;
-#line 121
+#line 106
   v892 = *(u32*)v3309;
-#line 121
+#line 106
   v894 = *(u32*)v3311;
-#line 121
+#line 106
   v896 = *(u32*)v3313;
-#line 121
+#line 106
   v3825 = ((v0 + v4065 * 16) + 12ll) + (-12ll);
-#line 121
+#line 106
   v3826 = w_pack<wide>((v1819 * v890) + (v1822 * v894), (v1819 * v892) + (v1822 * v896), (v1825 * v890) + (v1828 * v894), (v1825 * v892) + (v1828 * v896));
-#line 121
+#line 106
   *(wide*)v3825 = v3826;
 b81:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29829,19 +29829,19 @@ b81:;
 #line 59
   if (!(v4068 < ((i32)v3))) { goto b83; }
 b82:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v936 = *(u32*)v3315;
-#line 121
+#line 106
   v938 = *(u32*)v3317;
-#line 121
+#line 106
   v940 = *(u32*)v3319;
-#line 121
+#line 106
   v942 = *(u32*)v3321;
-#line 121
+#line 106
   v3828 = ((v0 + v4069 * 16) + 12ll) + (-12ll);
-#line 121
+#line 106
   v3829 = w_pack<wide>((v1819 * v936) + (v1822 * v940), (v1819 * v938) + (v1822 * v942), (v1825 * v936) + (v1828 * v940), (v1825 * v938) + (v1828 * v942));
-#line 121
+#line 106
   *(wide*)v3828 = v3829;
 b83:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29851,19 +29851,19 @@ b83:;
 #line 59
   if (!(v4072 < ((i32)v3))) { goto b85; }
 b84:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v982 = *(u32*)v3324;
-#line 121
+#line 106
   v984 = *(u32*)v3326;
-#line 121
+#line 106
   v986 = *(u32*)v3328;
-#line 121
+#line 106
   v988 = *(u32*)v3330;
-#line 121
+#line 106
   v3831 = ((v0 + v4073 * 16) + 12ll) + (-12ll);
-#line 121
+#line 106
   v3832 = w_pack<wide>((v1819 * v982) + (v1822 * v986), (v1819 * v984) + (v1822 * v988), (v1825 * v982) + (v1828 * v986), (v1825 * v984) + (v1828 * v988));
-#line 121
+#line 106
   *(wide*)v3831 = v3832;
 b85:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29873,19 +29873,19 @@ b85:;
 #line 59
   if (!(v4076 < ((i32)v3))) { goto b87; }
 b86:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1028 = *(u32*)v3331;
-#line 121
+#line 106
   v1030 = *(u32*)v3333;
-#line 121
+#line 106
   v1032 = *(u32*)v3335;
-#line 121
+#line 106
   v1034 = *(u32*)v3337;
-#line 121
+#line 106
   v3834 = ((v0 + v4077 * 16) + 12ll) + (-12ll);
-#line 121
+#line 106
   v3835 = w_pack<wide>((v1819 * v1028) + (v1822 * v1032), (v1819 * v1030) + (v1822 * v1034), (v1825 * v1028) + (v1828 * v1032), (v1825 * v1030) + (v1828 * v1034));
-#line 121
+#line 106
   *(wide*)v3834 = v3835;
 b87:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29895,19 +29895,19 @@ b87:;
 #line 59
   if (!(v4080 < ((i32)v3))) { goto b89; }
 b88:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1074 = *(u32*)v3339;
-#line 121
+#line 106
   v1076 = *(u32*)v3341;
-#line 121
+#line 106
   v1078 = *(u32*)v3343;
-#line 121
+#line 106
   v1080 = *(u32*)v3345;
-#line 121
+#line 106
   v3837 = ((v0 + v4081 * 16) + 12ll) + (-12ll);
-#line 121
+#line 106
   v3838 = w_pack<wide>((v1819 * v1074) + (v1822 * v1078), (v1819 * v1076) + (v1822 * v1080), (v1825 * v1074) + (v1828 * v1078), (v1825 * v1076) + (v1828 * v1080));
-#line 121
+#line 106
   *(wide*)v3837 = v3838;
 b89:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29917,19 +29917,19 @@ b89:;
 #line 59
   if (!(v4084 < ((i32)v3))) { goto b91; }
 b90:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1120 = *(u32*)v3348;
-#line 121
+#line 106
   v1122 = *(u32*)v3350;
-#line 121
+#line 106
   v1124 = *(u32*)v3352;
-#line 121
+#line 106
   v1126 = *(u32*)v3354;
-#line 121
+#line 106
   v3840 = ((v0 + v4085 * 16) + 12ll) + (-12ll);
-#line 121
+#line 106
   v3841 = w_pack<wide>((v1819 * v1120) + (v1822 * v1124), (v1819 * v1122) + (v1822 * v1126), (v1825 * v1120) + (v1828 * v1124), (v1825 * v1122) + (v1828 * v1126));
-#line 121
+#line 106
   *(wide*)v3840 = v3841;
 b91:;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
@@ -30435,16 +30435,16 @@ b2:;
   v28 = *(u32*)((ptr)weft14_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v13991 = w_min((i64)v28, v3 >> 8);
-#line 96 "github.com/weft-gpu/weft/algo/scan.go"
+#line 81 "github.com/weft-gpu/weft/algo/scan.go"
   v13996 = ((i32)(i64)threadIdx.x) >> 5;
-#line 96
+#line 81
   v13997 = (i64)v13996;
   if (W_RARELY(!(v3 <= v1))) { w_a = v3; w_b = v1; w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 99
+#line 84
   w_zero<u16>((ptr)v41, 2112ll);
 #line 49 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v50);
-#line 102 "github.com/weft-gpu/weft/algo/scan.go"
+#line 87 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v41, (ptr)v50);
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v14006 = ((i32)(i64)threadIdx.x) & 31;
@@ -30454,19 +30454,19 @@ b2:;
 #line 49
   if (!v14014) { goto b4; }
 b3:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v41, v2 + v14010 * 66);
 b4:;
 #line 49 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v114);
-#line 108 "github.com/weft-gpu/weft/algo/scan.go"
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v14, (ptr)v114);
-#line 107
+#line 92
   w_move<u16, 66>((ptr)v119, (ptr)v14);
-#line 109
+#line 94
   w_move<u16, 66>((ptr)v124, (ptr)v41);
   w_move<u16, 66>((ptr)v12, (ptr)v124);
-#line 109
+#line 94
   w_move<u16, 66>((ptr)v129, (ptr)v12);
 #line 60 "github.com/weft-gpu/weft/algo/block.go"
   w_move<u16, 66>((ptr)v168, (ptr)v129);
@@ -33660,11 +33660,11 @@ b22:;
   *(u16*)v5440 = (u16)((u32)v4911 + (u32)v4909);
 #line 55
   w_move<u16, 66>((ptr)v788, (ptr)v789);
-#line 115 "github.com/weft-gpu/weft/algo/scan.go"
+#line 100 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v11, (ptr)v788);
-#line 114
+#line 99
   w_move<u16, 66>((ptr)v813, (ptr)v11);
-#line 116
+#line 101
   w_move<u16, 66>((ptr)v818, (ptr)v41);
 #line 51 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v823);
@@ -33938,20 +33938,20 @@ b22:;
   *(u16*)v5504 = (u16)((u32)v4537 + (u32)v4535);
 #line 55
   w_move<u16, 66>((ptr)v822, (ptr)v823);
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (!v4) { goto b24; }
 b23:;
-#line 63
+#line 48
   w_move<u16, 66>((ptr)v821, (ptr)v813);
-#line 63
+#line 48
   goto b25;
 b24:;
-#line 64
+#line 49
   w_move<u16, 66>((ptr)v821, (ptr)v822);
 b25:;
-#line 61
+#line 46
   w_move<u16, 66>((ptr)v849, (ptr)v821);
-#line 66
+#line 51
   w_move<u16, 66>((ptr)v41, (ptr)v849);
   w_move<u16, 66>((ptr)v820, (ptr)v822);
 #line 51 "github.com/weft-gpu/weft/algo_test/ops_test.go"
@@ -34226,11 +34226,11 @@ b25:;
   *(u16*)v5568 = (u16)((u32)v4163 + (u32)v4161);
 #line 55
   w_move<u16, 66>((ptr)v858, (ptr)v859);
-#line 118 "github.com/weft-gpu/weft/algo/scan.go"
+#line 103 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v13, (ptr)v858);
-#line 107
+#line 92
   w_move<u16, 66>((ptr)v886, (ptr)v13);
-#line 120
+#line 105
   w_zero<u16, 66>((ptr)v888);
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
   if (!v14024) { goto b27; }
@@ -41383,14 +41383,14 @@ b81:;
   w_move<u16, 66>((ptr)v7697, (ptr)v892);
 #line 98
   w_move<u16, 66>((ptr)v890, (ptr)v7697);
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v888, (ptr)v890);
 #line 49 "github.com/weft-gpu/weft/algo/tile.go"
   if (!v14014) { goto b83; }
 b82:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v1381, (ptr)v888);
-#line 121
+#line 106
   w_move<u16, 66>((ptr)v1389, (ptr)v41);
 #line 51 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v1392);
@@ -41664,7 +41664,7 @@ b82:;
   *(u16*)v5888 = (u16)((u32)v2293 + (u32)v2291);
 #line 55
   w_move<u16, 66>((ptr)v1391, (ptr)v1392);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>(v0 + v14010 * 66, (ptr)v1391);
 b83:;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
@@ -42158,16 +42158,16 @@ b2:;
   v26 = *(u32*)((ptr)weft14_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v13995 = w_min((i64)v26, (i64)((u32)(((i32)v3) >> 8)));
-#line 96 "github.com/weft-gpu/weft/algo/scan.go"
+#line 81 "github.com/weft-gpu/weft/algo/scan.go"
   v14002 = ((i32)(i64)threadIdx.x) >> 5;
-#line 96
+#line 81
   v14003 = (i64)v14002;
   if (W_RARELY(!(((i32)v3) <= ((i32)v1)))) { w_a = (i64)((u32)((i32)v3)); w_b = (i64)((u32)((i32)v1)); w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 99
+#line 84
   w_zero<u16>((ptr)v39, 2112ll);
 #line 49 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v48);
-#line 102 "github.com/weft-gpu/weft/algo/scan.go"
+#line 87 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v39, (ptr)v48);
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v14019 = ((i32)(i64)threadIdx.x) & 31;
@@ -42179,19 +42179,19 @@ b2:;
 #line 49
   if (!v14027) { goto b4; }
 b3:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v39, v2 + v14022 * 66);
 b4:;
 #line 49 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v112);
-#line 108 "github.com/weft-gpu/weft/algo/scan.go"
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v12, (ptr)v112);
-#line 107
+#line 92
   w_move<u16, 66>((ptr)v117, (ptr)v12);
-#line 109
+#line 94
   w_move<u16, 66>((ptr)v122, (ptr)v39);
   w_move<u16, 66>((ptr)v10, (ptr)v122);
-#line 109
+#line 94
   w_move<u16, 66>((ptr)v127, (ptr)v10);
 #line 60 "github.com/weft-gpu/weft/algo/block.go"
   w_move<u16, 66>((ptr)v166, (ptr)v127);
@@ -45385,11 +45385,11 @@ b22:;
   *(u16*)v5436 = (u16)((u32)v4907 + (u32)v4905);
 #line 55
   w_move<u16, 66>((ptr)v786, (ptr)v787);
-#line 115 "github.com/weft-gpu/weft/algo/scan.go"
+#line 100 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v9, (ptr)v786);
-#line 114
+#line 99
   w_move<u16, 66>((ptr)v811, (ptr)v9);
-#line 116
+#line 101
   w_move<u16, 66>((ptr)v816, (ptr)v39);
 #line 51 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v821);
@@ -45663,20 +45663,20 @@ b22:;
   *(u16*)v5500 = (u16)((u32)v4533 + (u32)v4531);
 #line 55
   w_move<u16, 66>((ptr)v820, (ptr)v821);
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (!v4) { goto b24; }
 b23:;
-#line 63
+#line 48
   w_move<u16, 66>((ptr)v819, (ptr)v811);
-#line 63
+#line 48
   goto b25;
 b24:;
-#line 64
+#line 49
   w_move<u16, 66>((ptr)v819, (ptr)v820);
 b25:;
-#line 61
+#line 46
   w_move<u16, 66>((ptr)v847, (ptr)v819);
-#line 66
+#line 51
   w_move<u16, 66>((ptr)v39, (ptr)v847);
   w_move<u16, 66>((ptr)v818, (ptr)v820);
 #line 51 "github.com/weft-gpu/weft/algo_test/ops_test.go"
@@ -45951,11 +45951,11 @@ b25:;
   *(u16*)v5564 = (u16)((u32)v4159 + (u32)v4157);
 #line 55
   w_move<u16, 66>((ptr)v856, (ptr)v857);
-#line 118 "github.com/weft-gpu/weft/algo/scan.go"
+#line 103 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v11, (ptr)v856);
-#line 107
+#line 92
   w_move<u16, 66>((ptr)v884, (ptr)v11);
-#line 120
+#line 105
   w_zero<u16, 66>((ptr)v886);
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
   if (!v14036) { goto b27; }
@@ -53110,14 +53110,14 @@ b81:;
   w_move<u16, 66>((ptr)v7693, (ptr)v890);
 #line 98
   w_move<u16, 66>((ptr)v888, (ptr)v7693);
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v886, (ptr)v888);
 #line 49 "github.com/weft-gpu/weft/algo/tile.go"
   if (!v14027) { goto b83; }
 b82:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v1379, (ptr)v886);
-#line 121
+#line 106
   w_move<u16, 66>((ptr)v1387, (ptr)v39);
 #line 51 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v1390);
@@ -53391,7 +53391,7 @@ b82:;
   *(u16*)v5884 = (u16)((u32)v2289 + (u32)v2287);
 #line 55
   w_move<u16, 66>((ptr)v1389, (ptr)v1390);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>(v0 + v14022 * 66, (ptr)v1389);
 b83:;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53475,138 +53475,138 @@ b2:;
   v24 = *(u32*)((ptr)weft15_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v4386 = w_min((i64)v24, v3 >> 13);
-#line 96 "github.com/weft-gpu/weft/algo/scan.go"
+#line 81 "github.com/weft-gpu/weft/algo/scan.go"
   v4391 = ((i32)(i64)threadIdx.x) >> 5;
-#line 96
+#line 81
   v4392 = (i64)v4391;
   if (W_RARELY(!(v3 <= v1))) { w_a = v3; w_b = v1; w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 99
+#line 84
   w_zero<u32, 128>((ptr)v37);
-#line 102
+#line 87
   *(i32*)(ptr)v37 = 0;
-#line 102
+#line 87
   v3079 = (ptr)v37 + 4ll;
-#line 102
+#line 87
   *(i32*)v3079 = 0;
-#line 102
+#line 87
   v3081 = (ptr)v37 + 8ll;
-#line 102
+#line 87
   *(i32*)v3081 = 0;
-#line 102
+#line 87
   v3083 = (ptr)v37 + 12ll;
-#line 102
+#line 87
   *(i32*)v3083 = 0;
-#line 102
+#line 87
   v3180 = (ptr)v37 + 16ll;
-#line 102
+#line 87
   *(i32*)v3180 = 0;
-#line 102
+#line 87
   v3181 = (ptr)v37 + 20ll;
-#line 102
+#line 87
   *(i32*)v3181 = 0;
-#line 102
+#line 87
   v3182 = (ptr)v37 + 24ll;
-#line 102
+#line 87
   *(i32*)v3182 = 0;
-#line 102
+#line 87
   v3183 = (ptr)v37 + 28ll;
-#line 102
+#line 87
   *(i32*)v3183 = 0;
-#line 102
+#line 87
   v3184 = (ptr)v37 + 32ll;
-#line 102
+#line 87
   *(i32*)v3184 = 0;
-#line 102
+#line 87
   v3186 = (ptr)v37 + 36ll;
-#line 102
+#line 87
   *(i32*)v3186 = 0;
-#line 102
+#line 87
   v3188 = (ptr)v37 + 40ll;
-#line 102
+#line 87
   *(i32*)v3188 = 0;
-#line 102
+#line 87
   v3190 = (ptr)v37 + 44ll;
-#line 102
+#line 87
   *(i32*)v3190 = 0;
-#line 102
+#line 87
   v3192 = (ptr)v37 + 48ll;
-#line 102
+#line 87
   *(i32*)v3192 = 0;
-#line 102
+#line 87
   v3194 = (ptr)v37 + 52ll;
-#line 102
+#line 87
   *(i32*)v3194 = 0;
-#line 102
+#line 87
   v3196 = (ptr)v37 + 56ll;
-#line 102
+#line 87
   *(i32*)v3196 = 0;
-#line 102
+#line 87
   v3198 = (ptr)v37 + 60ll;
-#line 102
+#line 87
   *(i32*)v3198 = 0;
-#line 102
+#line 87
   v3200 = (ptr)v37 + 64ll;
-#line 102
+#line 87
   *(i32*)v3200 = 0;
-#line 102
+#line 87
   v3202 = (ptr)v37 + 68ll;
-#line 102
+#line 87
   *(i32*)v3202 = 0;
-#line 102
+#line 87
   v3204 = (ptr)v37 + 72ll;
-#line 102
+#line 87
   *(i32*)v3204 = 0;
-#line 102
+#line 87
   v3206 = (ptr)v37 + 76ll;
-#line 102
+#line 87
   *(i32*)v3206 = 0;
-#line 102
+#line 87
   v3208 = (ptr)v37 + 80ll;
-#line 102
+#line 87
   *(i32*)v3208 = 0;
-#line 102
+#line 87
   v3210 = (ptr)v37 + 84ll;
-#line 102
+#line 87
   *(i32*)v3210 = 0;
-#line 102
+#line 87
   v3212 = (ptr)v37 + 88ll;
-#line 102
+#line 87
   *(i32*)v3212 = 0;
-#line 102
+#line 87
   v3214 = (ptr)v37 + 92ll;
-#line 102
+#line 87
   *(i32*)v3214 = 0;
-#line 102
+#line 87
   v3216 = (ptr)v37 + 96ll;
-#line 102
+#line 87
   *(i32*)v3216 = 0;
-#line 102
+#line 87
   v3217 = (ptr)v37 + 100ll;
-#line 102
+#line 87
   *(i32*)v3217 = 0;
-#line 102
+#line 87
   v3219 = (ptr)v37 + 104ll;
-#line 102
+#line 87
   *(i32*)v3219 = 0;
-#line 102
+#line 87
   v3221 = (ptr)v37 + 108ll;
-#line 102
+#line 87
   *(i32*)v3221 = 0;
-#line 102
+#line 87
   v3223 = (ptr)v37 + 112ll;
-#line 102
+#line 87
   *(i32*)v3223 = 0;
-#line 102
+#line 87
   v3225 = (ptr)v37 + 116ll;
-#line 102
+#line 87
   *(i32*)v3225 = 0;
-#line 102
+#line 87
   v3227 = (ptr)v37 + 120ll;
-#line 102
+#line 87
   *(i32*)v3227 = 0;
-#line 102
+#line 87
   v3229 = (ptr)v37 + 124ll;
-#line 102
+#line 87
   *(i32*)v3229 = 0;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v4402 = ((i32)(i64)threadIdx.x) & 31;
@@ -53616,133 +53616,133 @@ b2:;
 #line 49
   if (!v4413) { goto b4; }
 b3:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2873 = *(i32*)(v2 + v4409 * 4);
-#line 105
+#line 90
   *(i32*)(ptr)v37 = v2873;
-#line 105
+#line 90
   v2877 = *(i32*)(v2 + (v4409 + 1ll) * 4);
-#line 105
+#line 90
   *(i32*)v3079 = v2877;
-#line 105
+#line 90
   v2882 = *(i32*)(v2 + (v4409 + 2ll) * 4);
-#line 105
+#line 90
   *(i32*)v3081 = v2882;
-#line 105
+#line 90
   v2887 = *(i32*)(v2 + (v4409 + 3ll) * 4);
-#line 105
+#line 90
   *(i32*)v3083 = v2887;
-#line 105
+#line 90
   v2899 = *(i32*)(v2 + (v4409 + 128ll) * 4);
-#line 105
+#line 90
   *(i32*)v3180 = v2899;
-#line 105
+#line 90
   v2903 = *(i32*)(v2 + (v4409 + 129ll) * 4);
-#line 105
+#line 90
   *(i32*)v3181 = v2903;
-#line 105
+#line 90
   v2908 = *(i32*)(v2 + (v4409 + 130ll) * 4);
-#line 105
+#line 90
   *(i32*)v3182 = v2908;
-#line 105
+#line 90
   v2913 = *(i32*)(v2 + (v4409 + 131ll) * 4);
-#line 105
+#line 90
   *(i32*)v3183 = v2913;
-#line 105
+#line 90
   v2925 = *(i32*)(v2 + (v4409 + 256ll) * 4);
-#line 105
+#line 90
   *(i32*)v3184 = v2925;
-#line 105
+#line 90
   v2929 = *(i32*)(v2 + (v4409 + 257ll) * 4);
-#line 105
+#line 90
   *(i32*)v3186 = v2929;
-#line 105
+#line 90
   v2934 = *(i32*)(v2 + (v4409 + 258ll) * 4);
-#line 105
+#line 90
   *(i32*)v3188 = v2934;
-#line 105
+#line 90
   v2939 = *(i32*)(v2 + (v4409 + 259ll) * 4);
-#line 105
+#line 90
   *(i32*)v3190 = v2939;
-#line 105
+#line 90
   v2951 = *(i32*)(v2 + (v4409 + 384ll) * 4);
-#line 105
+#line 90
   *(i32*)v3192 = v2951;
-#line 105
+#line 90
   v2955 = *(i32*)(v2 + (v4409 + 385ll) * 4);
-#line 105
+#line 90
   *(i32*)v3194 = v2955;
-#line 105
+#line 90
   v2960 = *(i32*)(v2 + (v4409 + 386ll) * 4);
-#line 105
+#line 90
   *(i32*)v3196 = v2960;
-#line 105
+#line 90
   v2965 = *(i32*)(v2 + (v4409 + 387ll) * 4);
-#line 105
+#line 90
   *(i32*)v3198 = v2965;
-#line 105
+#line 90
   v2977 = *(i32*)(v2 + (v4409 + 512ll) * 4);
-#line 105
+#line 90
   *(i32*)v3200 = v2977;
-#line 105
+#line 90
   v2981 = *(i32*)(v2 + (v4409 + 513ll) * 4);
-#line 105
+#line 90
   *(i32*)v3202 = v2981;
-#line 105
+#line 90
   v2986 = *(i32*)(v2 + (v4409 + 514ll) * 4);
-#line 105
+#line 90
   *(i32*)v3204 = v2986;
-#line 105
+#line 90
   v2991 = *(i32*)(v2 + (v4409 + 515ll) * 4);
-#line 105
+#line 90
   *(i32*)v3206 = v2991;
-#line 105
+#line 90
   v3003 = *(i32*)(v2 + (v4409 + 640ll) * 4);
-#line 105
+#line 90
   *(i32*)v3208 = v3003;
-#line 105
+#line 90
   v3007 = *(i32*)(v2 + (v4409 + 641ll) * 4);
-#line 105
+#line 90
   *(i32*)v3210 = v3007;
-#line 105
+#line 90
   v3012 = *(i32*)(v2 + (v4409 + 642ll) * 4);
-#line 105
+#line 90
   *(i32*)v3212 = v3012;
-#line 105
+#line 90
   v3017 = *(i32*)(v2 + (v4409 + 643ll) * 4);
-#line 105
+#line 90
   *(i32*)v3214 = v3017;
-#line 105
+#line 90
   v3029 = *(i32*)(v2 + (v4409 + 768ll) * 4);
-#line 105
+#line 90
   *(i32*)v3216 = v3029;
-#line 105
+#line 90
   v3033 = *(i32*)(v2 + (v4409 + 769ll) * 4);
-#line 105
+#line 90
   *(i32*)v3217 = v3033;
-#line 105
+#line 90
   v3038 = *(i32*)(v2 + (v4409 + 770ll) * 4);
-#line 105
+#line 90
   *(i32*)v3219 = v3038;
-#line 105
+#line 90
   v3043 = *(i32*)(v2 + (v4409 + 771ll) * 4);
-#line 105
+#line 90
   *(i32*)v3221 = v3043;
-#line 105
+#line 90
   v3055 = *(i32*)(v2 + (v4409 + 896ll) * 4);
-#line 105
+#line 90
   *(i32*)v3223 = v3055;
-#line 105
+#line 90
   v3059 = *(i32*)(v2 + (v4409 + 897ll) * 4);
-#line 105
+#line 90
   *(i32*)v3225 = v3059;
-#line 105
+#line 90
   v3064 = *(i32*)(v2 + (v4409 + 898ll) * 4);
-#line 105
+#line 90
   *(i32*)v3227 = v3064;
-#line 105
+#line 90
   v3069 = *(i32*)(v2 + (v4409 + 899ll) * 4);
-#line 105
+#line 90
   *(i32*)v3229 = v3069;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v111_in = 0; v4377_in = 0; goto b66;
@@ -53750,9 +53750,9 @@ b4:;
 #line 59
   if (!(v4409 < v3)) { goto b6; }
 b5:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2547 = *(i32*)(v2 + v4409 * 4);
-#line 105
+#line 90
   *(i32*)(ptr)v37 = v2547;
 b6:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53760,9 +53760,9 @@ b6:;
 #line 59
   if (!(v4508 < v3)) { goto b8; }
 b7:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2555 = *(i32*)(v2 + v4508 * 4);
-#line 105
+#line 90
   *(i32*)v3079 = v2555;
 b8:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53770,9 +53770,9 @@ b8:;
 #line 59
   if (!(v4510 < v3)) { goto b10; }
 b9:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2564 = *(i32*)(v2 + v4510 * 4);
-#line 105
+#line 90
   *(i32*)v3081 = v2564;
 b10:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53780,9 +53780,9 @@ b10:;
 #line 59
   if (!(v4512 < v3)) { goto b12; }
 b11:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2573 = *(i32*)(v2 + v4512 * 4);
-#line 105
+#line 90
   *(i32*)v3083 = v2573;
 b12:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53790,9 +53790,9 @@ b12:;
 #line 59
   if (!(v4514 < v3)) { goto b14; }
 b13:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2588 = *(i32*)(v2 + v4514 * 4);
-#line 105
+#line 90
   *(i32*)v3180 = v2588;
 b14:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53800,9 +53800,9 @@ b14:;
 #line 59
   if (!(v4516 < v3)) { goto b16; }
 b15:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2596 = *(i32*)(v2 + v4516 * 4);
-#line 105
+#line 90
   *(i32*)v3181 = v2596;
 b16:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53810,9 +53810,9 @@ b16:;
 #line 59
   if (!(v4518 < v3)) { goto b18; }
 b17:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2605 = *(i32*)(v2 + v4518 * 4);
-#line 105
+#line 90
   *(i32*)v3182 = v2605;
 b18:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53820,9 +53820,9 @@ b18:;
 #line 59
   if (!(v4520 < v3)) { goto b20; }
 b19:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2614 = *(i32*)(v2 + v4520 * 4);
-#line 105
+#line 90
   *(i32*)v3183 = v2614;
 b20:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53830,9 +53830,9 @@ b20:;
 #line 59
   if (!(v4522 < v3)) { goto b22; }
 b21:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2629 = *(i32*)(v2 + v4522 * 4);
-#line 105
+#line 90
   *(i32*)v3184 = v2629;
 b22:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53840,9 +53840,9 @@ b22:;
 #line 59
   if (!(v4524 < v3)) { goto b24; }
 b23:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2637 = *(i32*)(v2 + v4524 * 4);
-#line 105
+#line 90
   *(i32*)v3186 = v2637;
 b24:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53850,9 +53850,9 @@ b24:;
 #line 59
   if (!(v4526 < v3)) { goto b26; }
 b25:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2646 = *(i32*)(v2 + v4526 * 4);
-#line 105
+#line 90
   *(i32*)v3188 = v2646;
 b26:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53860,9 +53860,9 @@ b26:;
 #line 59
   if (!(v4528 < v3)) { goto b28; }
 b27:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2655 = *(i32*)(v2 + v4528 * 4);
-#line 105
+#line 90
   *(i32*)v3190 = v2655;
 b28:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53870,9 +53870,9 @@ b28:;
 #line 59
   if (!(v4530 < v3)) { goto b30; }
 b29:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2670 = *(i32*)(v2 + v4530 * 4);
-#line 105
+#line 90
   *(i32*)v3192 = v2670;
 b30:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53880,9 +53880,9 @@ b30:;
 #line 59
   if (!(v4532 < v3)) { goto b32; }
 b31:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2678 = *(i32*)(v2 + v4532 * 4);
-#line 105
+#line 90
   *(i32*)v3194 = v2678;
 b32:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53890,9 +53890,9 @@ b32:;
 #line 59
   if (!(v4534 < v3)) { goto b34; }
 b33:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2687 = *(i32*)(v2 + v4534 * 4);
-#line 105
+#line 90
   *(i32*)v3196 = v2687;
 b34:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53900,9 +53900,9 @@ b34:;
 #line 59
   if (!(v4536 < v3)) { goto b36; }
 b35:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2696 = *(i32*)(v2 + v4536 * 4);
-#line 105
+#line 90
   *(i32*)v3198 = v2696;
 b36:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53910,9 +53910,9 @@ b36:;
 #line 59
   if (!(v4538 < v3)) { goto b38; }
 b37:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2711 = *(i32*)(v2 + v4538 * 4);
-#line 105
+#line 90
   *(i32*)v3200 = v2711;
 b38:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53920,9 +53920,9 @@ b38:;
 #line 59
   if (!(v4540 < v3)) { goto b40; }
 b39:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2719 = *(i32*)(v2 + v4540 * 4);
-#line 105
+#line 90
   *(i32*)v3202 = v2719;
 b40:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53930,9 +53930,9 @@ b40:;
 #line 59
   if (!(v4542 < v3)) { goto b42; }
 b41:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2728 = *(i32*)(v2 + v4542 * 4);
-#line 105
+#line 90
   *(i32*)v3204 = v2728;
 b42:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53940,9 +53940,9 @@ b42:;
 #line 59
   if (!(v4544 < v3)) { goto b44; }
 b43:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2737 = *(i32*)(v2 + v4544 * 4);
-#line 105
+#line 90
   *(i32*)v3206 = v2737;
 b44:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53950,9 +53950,9 @@ b44:;
 #line 59
   if (!(v4546 < v3)) { goto b46; }
 b45:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2752 = *(i32*)(v2 + v4546 * 4);
-#line 105
+#line 90
   *(i32*)v3208 = v2752;
 b46:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53960,9 +53960,9 @@ b46:;
 #line 59
   if (!(v4548 < v3)) { goto b48; }
 b47:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2760 = *(i32*)(v2 + v4548 * 4);
-#line 105
+#line 90
   *(i32*)v3210 = v2760;
 b48:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53970,9 +53970,9 @@ b48:;
 #line 59
   if (!(v4550 < v3)) { goto b50; }
 b49:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2769 = *(i32*)(v2 + v4550 * 4);
-#line 105
+#line 90
   *(i32*)v3212 = v2769;
 b50:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53980,9 +53980,9 @@ b50:;
 #line 59
   if (!(v4552 < v3)) { goto b52; }
 b51:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2778 = *(i32*)(v2 + v4552 * 4);
-#line 105
+#line 90
   *(i32*)v3214 = v2778;
 b52:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -53990,9 +53990,9 @@ b52:;
 #line 59
   if (!(v4554 < v3)) { goto b54; }
 b53:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2793 = *(i32*)(v2 + v4554 * 4);
-#line 105
+#line 90
   *(i32*)v3216 = v2793;
 b54:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -54000,9 +54000,9 @@ b54:;
 #line 59
   if (!(v4556 < v3)) { goto b56; }
 b55:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2801 = *(i32*)(v2 + v4556 * 4);
-#line 105
+#line 90
   *(i32*)v3217 = v2801;
 b56:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -54010,9 +54010,9 @@ b56:;
 #line 59
   if (!(v4558 < v3)) { goto b58; }
 b57:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2810 = *(i32*)(v2 + v4558 * 4);
-#line 105
+#line 90
   *(i32*)v3219 = v2810;
 b58:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -54020,9 +54020,9 @@ b58:;
 #line 59
   if (!(v4560 < v3)) { goto b60; }
 b59:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2819 = *(i32*)(v2 + v4560 * 4);
-#line 105
+#line 90
   *(i32*)v3221 = v2819;
 b60:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -54030,9 +54030,9 @@ b60:;
 #line 59
   if (!(v4562 < v3)) { goto b62; }
 b61:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2834 = *(i32*)(v2 + v4562 * 4);
-#line 105
+#line 90
   *(i32*)v3223 = v2834;
 b62:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -54040,9 +54040,9 @@ b62:;
 #line 59
   if (!(v4564 < v3)) { goto b64; }
 b63:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2842 = *(i32*)(v2 + v4564 * 4);
-#line 105
+#line 90
   *(i32*)v3225 = v2842;
 b64:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -54050,25 +54050,25 @@ b64:;
 #line 59
   if (!(v4566 < v3)) { v111_in = 0; v4377_in = 0; goto b66; }
 b65:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2851 = *(i32*)(v2 + v4566 * 4);
-#line 105
+#line 90
   *(i32*)v3227 = v2851;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v111_in = 0; v4377_in = 0;
 b66:;
-#line 108 "github.com/weft-gpu/weft/algo/scan.go"
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
   v111 = v111_in;
-#line 108
+#line 93
   v4377 = v4377_in;
-#line 108
+#line 93
   if (W_RARELY(++v4745 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v115 = (ptr)v37 + ((i64)v4377) * 16;
-#line 109
+#line 94
   v116 = *(i32*)v115;
-#line 111
+#line 96
   v1575 = v115 + 4ll;
-#line 111
+#line 96
   v1310 = *(i32*)v1575;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1310 == 13)) { goto b73; }
@@ -54081,9 +54081,9 @@ b68:;
 b69:;
 #line 36
   v1316 = v1316_in;
-#line 111 "github.com/weft-gpu/weft/algo/scan.go"
+#line 96 "github.com/weft-gpu/weft/algo/scan.go"
   v1576 = v115 + 8ll;
-#line 111
+#line 96
   v1325 = *(i32*)v1576;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1325 == 13)) { goto b73; }
@@ -54096,9 +54096,9 @@ b71:;
 b72:;
 #line 36
   v1331 = v1331_in;
-#line 111 "github.com/weft-gpu/weft/algo/scan.go"
+#line 96 "github.com/weft-gpu/weft/algo/scan.go"
   v1577 = v115 + 12ll;
-#line 111
+#line 96
   v1340 = *(i32*)v1577;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1340 == 13)) { goto b73; } goto b74;
@@ -54124,10 +54124,10 @@ b78:;
 #line 36
   if (v1346 == 0) { v1216_in = v1207_0; goto b80; }
 b79:;
-#line 113 "github.com/weft-gpu/weft/algo/scan.go"
+#line 98 "github.com/weft-gpu/weft/algo/scan.go"
   v1216_in = v1346;
 b80:;
-#line 113
+#line 98
   v1216 = v1216_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1218_in = v1216;
@@ -54145,10 +54145,10 @@ b83:;
 #line 36
   if (v1218 == 0) { v1236_in = v1227_0; goto b85; }
 b84:;
-#line 113 "github.com/weft-gpu/weft/algo/scan.go"
+#line 98 "github.com/weft-gpu/weft/algo/scan.go"
   v1236_in = v1218;
 b85:;
-#line 113
+#line 98
   v1236 = v1236_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1238_in = v1236;
@@ -54166,10 +54166,10 @@ b88:;
 #line 36
   if (v1238 == 0) { v1256_in = v1247_0; goto b90; }
 b89:;
-#line 113 "github.com/weft-gpu/weft/algo/scan.go"
+#line 98 "github.com/weft-gpu/weft/algo/scan.go"
   v1256_in = v1238;
 b90:;
-#line 113
+#line 98
   v1256 = v1256_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1258_in = v1256;
@@ -54187,10 +54187,10 @@ b93:;
 #line 36
   if (v1258 == 0) { v1276_in = v1267_0; goto b95; }
 b94:;
-#line 113 "github.com/weft-gpu/weft/algo/scan.go"
+#line 98 "github.com/weft-gpu/weft/algo/scan.go"
   v1276_in = v1258;
 b95:;
-#line 113
+#line 98
   v1276 = v1276_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1278_in = v1276;
@@ -54210,10 +54210,10 @@ b98:;
 b99:;
   if (v1278 == 0) { v1296_in = v1287_0; goto b101; }
 b100:;
-#line 113 "github.com/weft-gpu/weft/algo/scan.go"
+#line 98 "github.com/weft-gpu/weft/algo/scan.go"
   v1296_in = v1278;
 b101:;
-#line 113
+#line 98
   v1296 = v1296_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1298_in = v1296;
@@ -54247,7 +54247,7 @@ b107:;
 b108:;
 #line 36
   v172 = v172_in;
-#line 116 "github.com/weft-gpu/weft/algo/scan.go"
+#line 101 "github.com/weft-gpu/weft/algo/scan.go"
   v1135 = *(i32*)v115;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1135 == 13)) { goto b124; }
@@ -54255,22 +54255,22 @@ b109:;
 #line 36
   if (v1135 == 0) { v1141_in = v172; goto b111; }
 b110:;
-#line 116 "github.com/weft-gpu/weft/algo/scan.go"
+#line 101 "github.com/weft-gpu/weft/algo/scan.go"
   v1141_in = v1135;
 b111:;
-#line 116
+#line 101
   v1141 = v1141_in;
-#line 63
+#line 48
   if (v4) { v1144_in = v172; goto b113; }
 b112:;
-#line 64
+#line 49
   v1144_in = v1141;
 b113:;
-#line 63
+#line 48
   v1144 = v1144_in;
-#line 66
+#line 51
   *(i32*)v115 = v1144;
-#line 116
+#line 101
   v1153 = *(i32*)v1575;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1153 == 13)) { goto b124; }
@@ -54278,22 +54278,22 @@ b114:;
 #line 36
   if (v1153 == 0) { v1159_in = v1141; goto b116; }
 b115:;
-#line 116 "github.com/weft-gpu/weft/algo/scan.go"
+#line 101 "github.com/weft-gpu/weft/algo/scan.go"
   v1159_in = v1153;
 b116:;
-#line 116
+#line 101
   v1159 = v1159_in;
-#line 63
+#line 48
   if (v4) { v1162_in = v1141; goto b118; }
 b117:;
-#line 64
+#line 49
   v1162_in = v1159;
 b118:;
-#line 63
+#line 48
   v1162 = v1162_in;
-#line 66
+#line 51
   *(i32*)v1575 = v1162;
-#line 116
+#line 101
   v1171 = *(i32*)v1576;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1171 == 13)) { goto b124; }
@@ -54301,22 +54301,22 @@ b119:;
 #line 36
   if (v1171 == 0) { v1177_in = v1159; goto b121; }
 b120:;
-#line 116 "github.com/weft-gpu/weft/algo/scan.go"
+#line 101 "github.com/weft-gpu/weft/algo/scan.go"
   v1177_in = v1171;
 b121:;
-#line 116
+#line 101
   v1177 = v1177_in;
-#line 63
+#line 48
   if (v4) { v1180_in = v1159; goto b123; }
 b122:;
-#line 64
+#line 49
   v1180_in = v1177;
 b123:;
-#line 63
+#line 48
   v1180 = v1180_in;
-#line 66
+#line 51
   *(i32*)v1576 = v1180;
-#line 116
+#line 101
   v1189 = *(i32*)v1577;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1189 == 13)) { goto b124; } goto b125;
@@ -54326,20 +54326,20 @@ b124:;
 b125:;
   if (v1189 == 0) { v1195_in = v1177; goto b127; }
 b126:;
-#line 116 "github.com/weft-gpu/weft/algo/scan.go"
+#line 101 "github.com/weft-gpu/weft/algo/scan.go"
   v1195_in = v1189;
 b127:;
-#line 116
+#line 101
   v1195 = v1195_in;
-#line 63
+#line 48
   if (v4) { v1198_in = v1177; goto b129; }
 b128:;
-#line 64
+#line 49
   v1198_in = v1195;
 b129:;
-#line 63
+#line 48
   v1198 = v1198_in;
-#line 66
+#line 51
   *(i32*)v1577 = v1198;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v164_0 == 13)) { goto b130; } goto b131;
@@ -54354,9 +54354,9 @@ b132:;
 b133:;
 #line 36
   v200 = v200_in;
-#line 118 "github.com/weft-gpu/weft/algo/scan.go"
+#line 103 "github.com/weft-gpu/weft/algo/scan.go"
   v4577 = v4377 + 1;
-#line 118
+#line 103
   if (v4577 < 8) { v111_in = v200; v4377_in = v4577; goto b66; }
 b134:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -54714,10 +54714,10 @@ b213:;
 b214:;
   if (v235 == 0) { v337_in = v958; goto b216; }
 b215:;
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   v337_in = v235;
 b216:;
-#line 120
+#line 105
   v337 = v337_in;
 #line 91 "github.com/weft-gpu/weft/algo/lookback.go"
   v339_in = v337;
@@ -54738,10 +54738,10 @@ b219:;
 #line 36
   if (v1100 == 0) { v737_in = v731; goto b221; }
 b220:;
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   v737_in = v1100;
 b221:;
-#line 120
+#line 105
   v737 = v737_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v746 = *(i32*)(((ptr)weft15_s2) + 4ll);
@@ -54751,10 +54751,10 @@ b222:;
 #line 36
   if (v737 == 0) { v752_in = v746; goto b224; }
 b223:;
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   v752_in = v737;
 b224:;
-#line 120
+#line 105
   v752 = v752_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v761 = *(i32*)(((ptr)weft15_s2) + 8ll);
@@ -54764,10 +54764,10 @@ b225:;
 #line 36
   if (v752 == 0) { v767_in = v761; goto b227; }
 b226:;
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   v767_in = v752;
 b227:;
-#line 120
+#line 105
   v767 = v767_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v776 = *(i32*)(((ptr)weft15_s2) + 12ll);
@@ -54777,10 +54777,10 @@ b228:;
 #line 36
   if (v767 == 0) { v782_in = v776; goto b230; }
 b229:;
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   v782_in = v767;
 b230:;
-#line 120
+#line 105
   v782 = v782_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v791 = *(i32*)(((ptr)weft15_s2) + 16ll);
@@ -54790,10 +54790,10 @@ b231:;
 #line 36
   if (v782 == 0) { v797_in = v791; goto b233; }
 b232:;
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   v797_in = v782;
 b233:;
-#line 120
+#line 105
   v797 = v797_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v806 = *(i32*)(((ptr)weft15_s2) + 20ll);
@@ -54803,10 +54803,10 @@ b234:;
 #line 36
   if (v797 == 0) { v812_in = v806; goto b236; }
 b235:;
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   v812_in = v797;
 b236:;
-#line 120
+#line 105
   v812 = v812_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v821 = *(i32*)(((ptr)weft15_s2) + 24ll);
@@ -54816,10 +54816,10 @@ b237:;
 #line 36
   if (v812 == 0) { v827_in = v821; goto b239; }
 b238:;
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   v827_in = v812;
 b239:;
-#line 120
+#line 105
   v827 = v827_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v836 = *(i32*)(((ptr)weft15_s2) + 28ll);
@@ -54831,15 +54831,15 @@ b240:;
 b241:;
   if (v827 == 0) { v842_in = v836; goto b243; }
 b242:;
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   v842_in = v827;
 b243:;
-#line 120
+#line 105
   v842 = v842_in;
 #line 49 "github.com/weft-gpu/weft/algo/tile.go"
   if (!v4413) { goto b342; }
 b244:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2144 = *(i32*)(ptr)v37;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2144 == 13)) { goto b338; }
@@ -54852,11 +54852,11 @@ b246:;
 b247:;
 #line 52
   v2150 = v2150_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4409 * 4) = v2150;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4649 = v4409 + 1ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2155 = *(i32*)v3079;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2155 == 13)) { goto b338; }
@@ -54869,11 +54869,11 @@ b249:;
 b250:;
 #line 52
   v2161 = v2161_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4649 * 4) = v2161;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4650 = v4409 + 2ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2166 = *(i32*)v3081;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2166 == 13)) { goto b338; }
@@ -54886,11 +54886,11 @@ b252:;
 b253:;
 #line 52
   v2172 = v2172_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4650 * 4) = v2172;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4651 = v4409 + 3ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2177 = *(i32*)v3083;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2177 == 13)) { goto b338; }
@@ -54903,11 +54903,11 @@ b255:;
 b256:;
 #line 52
   v2183 = v2183_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4651 * 4) = v2183;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4652 = v4409 + 128ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2194 = *(i32*)v3180;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2194 == 13)) { goto b338; }
@@ -54920,11 +54920,11 @@ b258:;
 b259:;
 #line 52
   v2200 = v2200_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4652 * 4) = v2200;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4653 = v4409 + 129ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2205 = *(i32*)v3181;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2205 == 13)) { goto b338; }
@@ -54937,11 +54937,11 @@ b261:;
 b262:;
 #line 52
   v2211 = v2211_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4653 * 4) = v2211;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4654 = v4409 + 130ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2216 = *(i32*)v3182;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2216 == 13)) { goto b338; }
@@ -54954,11 +54954,11 @@ b264:;
 b265:;
 #line 52
   v2222 = v2222_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4654 * 4) = v2222;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4655 = v4409 + 131ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2227 = *(i32*)v3183;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2227 == 13)) { goto b338; }
@@ -54971,11 +54971,11 @@ b267:;
 b268:;
 #line 52
   v2233 = v2233_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4655 * 4) = v2233;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4656 = v4409 + 256ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2244 = *(i32*)v3184;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2244 == 13)) { goto b338; }
@@ -54988,11 +54988,11 @@ b270:;
 b271:;
 #line 52
   v2250 = v2250_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4656 * 4) = v2250;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4657 = v4409 + 257ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2255 = *(i32*)v3186;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2255 == 13)) { goto b338; }
@@ -55005,11 +55005,11 @@ b273:;
 b274:;
 #line 52
   v2261 = v2261_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4657 * 4) = v2261;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4658 = v4409 + 258ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2266 = *(i32*)v3188;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2266 == 13)) { goto b338; }
@@ -55022,11 +55022,11 @@ b276:;
 b277:;
 #line 52
   v2272 = v2272_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4658 * 4) = v2272;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4659 = v4409 + 259ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2277 = *(i32*)v3190;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2277 == 13)) { goto b338; }
@@ -55039,11 +55039,11 @@ b279:;
 b280:;
 #line 52
   v2283 = v2283_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4659 * 4) = v2283;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4660 = v4409 + 384ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2294 = *(i32*)v3192;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2294 == 13)) { goto b338; }
@@ -55056,11 +55056,11 @@ b282:;
 b283:;
 #line 52
   v2300 = v2300_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4660 * 4) = v2300;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4661 = v4409 + 385ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2305 = *(i32*)v3194;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2305 == 13)) { goto b338; }
@@ -55073,11 +55073,11 @@ b285:;
 b286:;
 #line 52
   v2311 = v2311_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4661 * 4) = v2311;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4662 = v4409 + 386ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2316 = *(i32*)v3196;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2316 == 13)) { goto b338; }
@@ -55090,11 +55090,11 @@ b288:;
 b289:;
 #line 52
   v2322 = v2322_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4662 * 4) = v2322;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4663 = v4409 + 387ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2327 = *(i32*)v3198;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2327 == 13)) { goto b338; }
@@ -55107,11 +55107,11 @@ b291:;
 b292:;
 #line 52
   v2333 = v2333_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4663 * 4) = v2333;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4664 = v4409 + 512ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2344 = *(i32*)v3200;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2344 == 13)) { goto b338; }
@@ -55124,11 +55124,11 @@ b294:;
 b295:;
 #line 52
   v2350 = v2350_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4664 * 4) = v2350;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4665 = v4409 + 513ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2355 = *(i32*)v3202;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2355 == 13)) { goto b338; }
@@ -55141,11 +55141,11 @@ b297:;
 b298:;
 #line 52
   v2361 = v2361_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4665 * 4) = v2361;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4666 = v4409 + 514ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2366 = *(i32*)v3204;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2366 == 13)) { goto b338; }
@@ -55158,11 +55158,11 @@ b300:;
 b301:;
 #line 52
   v2372 = v2372_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4666 * 4) = v2372;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4667 = v4409 + 515ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2377 = *(i32*)v3206;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2377 == 13)) { goto b338; }
@@ -55175,11 +55175,11 @@ b303:;
 b304:;
 #line 52
   v2383 = v2383_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4667 * 4) = v2383;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4668 = v4409 + 640ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2394 = *(i32*)v3208;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2394 == 13)) { goto b338; }
@@ -55192,11 +55192,11 @@ b306:;
 b307:;
 #line 52
   v2400 = v2400_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4668 * 4) = v2400;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4669 = v4409 + 641ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2405 = *(i32*)v3210;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2405 == 13)) { goto b338; }
@@ -55209,11 +55209,11 @@ b309:;
 b310:;
 #line 52
   v2411 = v2411_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4669 * 4) = v2411;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4670 = v4409 + 642ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2416 = *(i32*)v3212;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2416 == 13)) { goto b338; }
@@ -55226,11 +55226,11 @@ b312:;
 b313:;
 #line 52
   v2422 = v2422_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4670 * 4) = v2422;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4671 = v4409 + 643ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2427 = *(i32*)v3214;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2427 == 13)) { goto b338; }
@@ -55243,11 +55243,11 @@ b315:;
 b316:;
 #line 52
   v2433 = v2433_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4671 * 4) = v2433;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4672 = v4409 + 768ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2444 = *(i32*)v3216;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2444 == 13)) { goto b338; }
@@ -55260,11 +55260,11 @@ b318:;
 b319:;
 #line 52
   v2450 = v2450_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4672 * 4) = v2450;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4673 = v4409 + 769ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2455 = *(i32*)v3217;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2455 == 13)) { goto b338; }
@@ -55277,11 +55277,11 @@ b321:;
 b322:;
 #line 52
   v2461 = v2461_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4673 * 4) = v2461;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4674 = v4409 + 770ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2466 = *(i32*)v3219;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2466 == 13)) { goto b338; }
@@ -55294,11 +55294,11 @@ b324:;
 b325:;
 #line 52
   v2472 = v2472_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4674 * 4) = v2472;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4675 = v4409 + 771ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2477 = *(i32*)v3221;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2477 == 13)) { goto b338; }
@@ -55311,11 +55311,11 @@ b327:;
 b328:;
 #line 52
   v2483 = v2483_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4675 * 4) = v2483;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4676 = v4409 + 896ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2494 = *(i32*)v3223;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2494 == 13)) { goto b338; }
@@ -55328,11 +55328,11 @@ b330:;
 b331:;
 #line 52
   v2500 = v2500_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4676 * 4) = v2500;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4677 = v4409 + 897ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2505 = *(i32*)v3225;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2505 == 13)) { goto b338; }
@@ -55345,11 +55345,11 @@ b333:;
 b334:;
 #line 52
   v2511 = v2511_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4677 * 4) = v2511;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4678 = v4409 + 898ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2516 = *(i32*)v3227;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2516 == 13)) { goto b338; }
@@ -55362,11 +55362,11 @@ b336:;
 b337:;
 #line 52
   v2522 = v2522_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4678 * 4) = v2522;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4679 = v4409 + 899ll;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2527 = *(i32*)v3229;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2527 == 13)) { goto b338; } goto b339;
@@ -55381,7 +55381,7 @@ b340:;
 b341:;
 #line 52
   v2533 = v2533_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4679 * 4) = v2533;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   goto b503;
@@ -55389,7 +55389,7 @@ b342:;
 #line 59
   if (!(v4409 < v3)) { goto b347; }
 b343:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1626 = *(i32*)(ptr)v37;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1626 == 13)) { goto b499; }
@@ -55402,7 +55402,7 @@ b345:;
 b346:;
 #line 60
   v1632 = v1632_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4409 * 4) = v1632;
 b347:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55410,7 +55410,7 @@ b347:;
 #line 59
   if (!(v4681 < v3)) { goto b352; }
 b348:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1641 = *(i32*)v3079;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1641 == 13)) { goto b499; }
@@ -55423,7 +55423,7 @@ b350:;
 b351:;
 #line 60
   v1647 = v1647_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4681 * 4) = v1647;
 b352:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55431,7 +55431,7 @@ b352:;
 #line 59
   if (!(v4683 < v3)) { goto b357; }
 b353:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1656 = *(i32*)v3081;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1656 == 13)) { goto b499; }
@@ -55444,7 +55444,7 @@ b355:;
 b356:;
 #line 60
   v1662 = v1662_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4683 * 4) = v1662;
 b357:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55452,7 +55452,7 @@ b357:;
 #line 59
   if (!(v4685 < v3)) { goto b362; }
 b358:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1671 = *(i32*)v3083;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1671 == 13)) { goto b499; }
@@ -55465,7 +55465,7 @@ b360:;
 b361:;
 #line 60
   v1677 = v1677_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4685 * 4) = v1677;
 b362:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55473,7 +55473,7 @@ b362:;
 #line 59
   if (!(v4687 < v3)) { goto b367; }
 b363:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1691 = *(i32*)v3180;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1691 == 13)) { goto b499; }
@@ -55486,7 +55486,7 @@ b365:;
 b366:;
 #line 60
   v1697 = v1697_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4687 * 4) = v1697;
 b367:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55494,7 +55494,7 @@ b367:;
 #line 59
   if (!(v4689 < v3)) { goto b372; }
 b368:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1706 = *(i32*)v3181;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1706 == 13)) { goto b499; }
@@ -55507,7 +55507,7 @@ b370:;
 b371:;
 #line 60
   v1712 = v1712_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4689 * 4) = v1712;
 b372:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55515,7 +55515,7 @@ b372:;
 #line 59
   if (!(v4691 < v3)) { goto b377; }
 b373:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1721 = *(i32*)v3182;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1721 == 13)) { goto b499; }
@@ -55528,7 +55528,7 @@ b375:;
 b376:;
 #line 60
   v1727 = v1727_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4691 * 4) = v1727;
 b377:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55536,7 +55536,7 @@ b377:;
 #line 59
   if (!(v4693 < v3)) { goto b382; }
 b378:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1736 = *(i32*)v3183;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1736 == 13)) { goto b499; }
@@ -55549,7 +55549,7 @@ b380:;
 b381:;
 #line 60
   v1742 = v1742_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4693 * 4) = v1742;
 b382:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55557,7 +55557,7 @@ b382:;
 #line 59
   if (!(v4695 < v3)) { goto b387; }
 b383:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1756 = *(i32*)v3184;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1756 == 13)) { goto b499; }
@@ -55570,7 +55570,7 @@ b385:;
 b386:;
 #line 60
   v1762 = v1762_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4695 * 4) = v1762;
 b387:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55578,7 +55578,7 @@ b387:;
 #line 59
   if (!(v4697 < v3)) { goto b392; }
 b388:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1771 = *(i32*)v3186;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1771 == 13)) { goto b499; }
@@ -55591,7 +55591,7 @@ b390:;
 b391:;
 #line 60
   v1777 = v1777_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4697 * 4) = v1777;
 b392:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55599,7 +55599,7 @@ b392:;
 #line 59
   if (!(v4699 < v3)) { goto b397; }
 b393:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1786 = *(i32*)v3188;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1786 == 13)) { goto b499; }
@@ -55612,7 +55612,7 @@ b395:;
 b396:;
 #line 60
   v1792 = v1792_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4699 * 4) = v1792;
 b397:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55620,7 +55620,7 @@ b397:;
 #line 59
   if (!(v4701 < v3)) { goto b402; }
 b398:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1801 = *(i32*)v3190;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1801 == 13)) { goto b499; }
@@ -55633,7 +55633,7 @@ b400:;
 b401:;
 #line 60
   v1807 = v1807_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4701 * 4) = v1807;
 b402:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55641,7 +55641,7 @@ b402:;
 #line 59
   if (!(v4703 < v3)) { goto b407; }
 b403:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1821 = *(i32*)v3192;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1821 == 13)) { goto b499; }
@@ -55654,7 +55654,7 @@ b405:;
 b406:;
 #line 60
   v1827 = v1827_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4703 * 4) = v1827;
 b407:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55662,7 +55662,7 @@ b407:;
 #line 59
   if (!(v4705 < v3)) { goto b412; }
 b408:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1836 = *(i32*)v3194;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1836 == 13)) { goto b499; }
@@ -55675,7 +55675,7 @@ b410:;
 b411:;
 #line 60
   v1842 = v1842_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4705 * 4) = v1842;
 b412:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55683,7 +55683,7 @@ b412:;
 #line 59
   if (!(v4707 < v3)) { goto b417; }
 b413:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1851 = *(i32*)v3196;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1851 == 13)) { goto b499; }
@@ -55696,7 +55696,7 @@ b415:;
 b416:;
 #line 60
   v1857 = v1857_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4707 * 4) = v1857;
 b417:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55704,7 +55704,7 @@ b417:;
 #line 59
   if (!(v4709 < v3)) { goto b422; }
 b418:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1866 = *(i32*)v3198;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1866 == 13)) { goto b499; }
@@ -55717,7 +55717,7 @@ b420:;
 b421:;
 #line 60
   v1872 = v1872_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4709 * 4) = v1872;
 b422:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55725,7 +55725,7 @@ b422:;
 #line 59
   if (!(v4711 < v3)) { goto b427; }
 b423:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1886 = *(i32*)v3200;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1886 == 13)) { goto b499; }
@@ -55738,7 +55738,7 @@ b425:;
 b426:;
 #line 60
   v1892 = v1892_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4711 * 4) = v1892;
 b427:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55746,7 +55746,7 @@ b427:;
 #line 59
   if (!(v4713 < v3)) { goto b432; }
 b428:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1901 = *(i32*)v3202;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1901 == 13)) { goto b499; }
@@ -55759,7 +55759,7 @@ b430:;
 b431:;
 #line 60
   v1907 = v1907_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4713 * 4) = v1907;
 b432:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55767,7 +55767,7 @@ b432:;
 #line 59
   if (!(v4715 < v3)) { goto b437; }
 b433:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1916 = *(i32*)v3204;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1916 == 13)) { goto b499; }
@@ -55780,7 +55780,7 @@ b435:;
 b436:;
 #line 60
   v1922 = v1922_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4715 * 4) = v1922;
 b437:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55788,7 +55788,7 @@ b437:;
 #line 59
   if (!(v4717 < v3)) { goto b442; }
 b438:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1931 = *(i32*)v3206;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1931 == 13)) { goto b499; }
@@ -55801,7 +55801,7 @@ b440:;
 b441:;
 #line 60
   v1937 = v1937_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4717 * 4) = v1937;
 b442:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55809,7 +55809,7 @@ b442:;
 #line 59
   if (!(v4719 < v3)) { goto b447; }
 b443:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1951 = *(i32*)v3208;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1951 == 13)) { goto b499; }
@@ -55822,7 +55822,7 @@ b445:;
 b446:;
 #line 60
   v1957 = v1957_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4719 * 4) = v1957;
 b447:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55830,7 +55830,7 @@ b447:;
 #line 59
   if (!(v4721 < v3)) { goto b452; }
 b448:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1966 = *(i32*)v3210;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1966 == 13)) { goto b499; }
@@ -55843,7 +55843,7 @@ b450:;
 b451:;
 #line 60
   v1972 = v1972_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4721 * 4) = v1972;
 b452:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55851,7 +55851,7 @@ b452:;
 #line 59
   if (!(v4723 < v3)) { goto b457; }
 b453:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1981 = *(i32*)v3212;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1981 == 13)) { goto b499; }
@@ -55864,7 +55864,7 @@ b455:;
 b456:;
 #line 60
   v1987 = v1987_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4723 * 4) = v1987;
 b457:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55872,7 +55872,7 @@ b457:;
 #line 59
   if (!(v4725 < v3)) { goto b462; }
 b458:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1996 = *(i32*)v3214;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1996 == 13)) { goto b499; }
@@ -55885,7 +55885,7 @@ b460:;
 b461:;
 #line 60
   v2002 = v2002_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4725 * 4) = v2002;
 b462:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55893,7 +55893,7 @@ b462:;
 #line 59
   if (!(v4727 < v3)) { goto b467; }
 b463:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2016 = *(i32*)v3216;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2016 == 13)) { goto b499; }
@@ -55906,7 +55906,7 @@ b465:;
 b466:;
 #line 60
   v2022 = v2022_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4727 * 4) = v2022;
 b467:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55914,7 +55914,7 @@ b467:;
 #line 59
   if (!(v4729 < v3)) { goto b472; }
 b468:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2031 = *(i32*)v3217;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2031 == 13)) { goto b499; }
@@ -55927,7 +55927,7 @@ b470:;
 b471:;
 #line 60
   v2037 = v2037_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4729 * 4) = v2037;
 b472:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55935,7 +55935,7 @@ b472:;
 #line 59
   if (!(v4731 < v3)) { goto b477; }
 b473:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2046 = *(i32*)v3219;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2046 == 13)) { goto b499; }
@@ -55948,7 +55948,7 @@ b475:;
 b476:;
 #line 60
   v2052 = v2052_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4731 * 4) = v2052;
 b477:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55956,7 +55956,7 @@ b477:;
 #line 59
   if (!(v4733 < v3)) { goto b482; }
 b478:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2061 = *(i32*)v3221;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2061 == 13)) { goto b499; }
@@ -55969,7 +55969,7 @@ b480:;
 b481:;
 #line 60
   v2067 = v2067_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4733 * 4) = v2067;
 b482:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55977,7 +55977,7 @@ b482:;
 #line 59
   if (!(v4735 < v3)) { goto b487; }
 b483:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2081 = *(i32*)v3223;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2081 == 13)) { goto b499; }
@@ -55990,7 +55990,7 @@ b485:;
 b486:;
 #line 60
   v2087 = v2087_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4735 * 4) = v2087;
 b487:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55998,7 +55998,7 @@ b487:;
 #line 59
   if (!(v4737 < v3)) { goto b492; }
 b488:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2096 = *(i32*)v3225;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2096 == 13)) { goto b499; }
@@ -56011,7 +56011,7 @@ b490:;
 b491:;
 #line 60
   v2102 = v2102_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4737 * 4) = v2102;
 b492:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56019,7 +56019,7 @@ b492:;
 #line 59
   if (!(v4739 < v3)) { goto b497; }
 b493:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2111 = *(i32*)v3227;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2111 == 13)) { goto b499; }
@@ -56032,7 +56032,7 @@ b495:;
 b496:;
 #line 60
   v2117 = v2117_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4739 * 4) = v2117;
 b497:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56040,7 +56040,7 @@ b497:;
 #line 59
   if (!(v4741 < v3)) { goto b503; }
 b498:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2126 = *(i32*)v3229;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2126 == 13)) { goto b499; } goto b500;
@@ -56055,7 +56055,7 @@ b501:;
 b502:;
 #line 60
   v2132 = v2132_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4741 * 4) = v2132;
 b503:;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56132,138 +56132,138 @@ b2:;
   v22 = *(u32*)((ptr)weft15_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v4432 = w_min((i64)v22, (i64)((u32)(((i32)v3) >> 13)));
-#line 96 "github.com/weft-gpu/weft/algo/scan.go"
+#line 81 "github.com/weft-gpu/weft/algo/scan.go"
   v4439 = ((i32)(i64)threadIdx.x) >> 5;
-#line 96
+#line 81
   v4440 = (i64)v4439;
   if (W_RARELY(!(((i32)v3) <= ((i32)v1)))) { w_a = (i64)((u32)((i32)v3)); w_b = (i64)((u32)((i32)v1)); w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 99
+#line 84
   w_zero<u32, 128>((ptr)v35);
-#line 102
+#line 87
   *(i32*)(ptr)v35 = 0;
-#line 102
+#line 87
   v3075 = (ptr)v35 + 4ll;
-#line 102
+#line 87
   *(i32*)v3075 = 0;
-#line 102
+#line 87
   v3077 = (ptr)v35 + 8ll;
-#line 102
+#line 87
   *(i32*)v3077 = 0;
-#line 102
+#line 87
   v3079 = (ptr)v35 + 12ll;
-#line 102
+#line 87
   *(i32*)v3079 = 0;
-#line 102
+#line 87
   v3176 = (ptr)v35 + 16ll;
-#line 102
+#line 87
   *(i32*)v3176 = 0;
-#line 102
+#line 87
   v3177 = (ptr)v35 + 20ll;
-#line 102
+#line 87
   *(i32*)v3177 = 0;
-#line 102
+#line 87
   v3178 = (ptr)v35 + 24ll;
-#line 102
+#line 87
   *(i32*)v3178 = 0;
-#line 102
+#line 87
   v3179 = (ptr)v35 + 28ll;
-#line 102
+#line 87
   *(i32*)v3179 = 0;
-#line 102
+#line 87
   v3180 = (ptr)v35 + 32ll;
-#line 102
+#line 87
   *(i32*)v3180 = 0;
-#line 102
+#line 87
   v3182 = (ptr)v35 + 36ll;
-#line 102
+#line 87
   *(i32*)v3182 = 0;
-#line 102
+#line 87
   v3184 = (ptr)v35 + 40ll;
-#line 102
+#line 87
   *(i32*)v3184 = 0;
-#line 102
+#line 87
   v3186 = (ptr)v35 + 44ll;
-#line 102
+#line 87
   *(i32*)v3186 = 0;
-#line 102
+#line 87
   v3188 = (ptr)v35 + 48ll;
-#line 102
+#line 87
   *(i32*)v3188 = 0;
-#line 102
+#line 87
   v3190 = (ptr)v35 + 52ll;
-#line 102
+#line 87
   *(i32*)v3190 = 0;
-#line 102
+#line 87
   v3192 = (ptr)v35 + 56ll;
-#line 102
+#line 87
   *(i32*)v3192 = 0;
-#line 102
+#line 87
   v3194 = (ptr)v35 + 60ll;
-#line 102
+#line 87
   *(i32*)v3194 = 0;
-#line 102
+#line 87
   v3196 = (ptr)v35 + 64ll;
-#line 102
+#line 87
   *(i32*)v3196 = 0;
-#line 102
+#line 87
   v3198 = (ptr)v35 + 68ll;
-#line 102
+#line 87
   *(i32*)v3198 = 0;
-#line 102
+#line 87
   v3200 = (ptr)v35 + 72ll;
-#line 102
+#line 87
   *(i32*)v3200 = 0;
-#line 102
+#line 87
   v3202 = (ptr)v35 + 76ll;
-#line 102
+#line 87
   *(i32*)v3202 = 0;
-#line 102
+#line 87
   v3204 = (ptr)v35 + 80ll;
-#line 102
+#line 87
   *(i32*)v3204 = 0;
-#line 102
+#line 87
   v3206 = (ptr)v35 + 84ll;
-#line 102
+#line 87
   *(i32*)v3206 = 0;
-#line 102
+#line 87
   v3208 = (ptr)v35 + 88ll;
-#line 102
+#line 87
   *(i32*)v3208 = 0;
-#line 102
+#line 87
   v3210 = (ptr)v35 + 92ll;
-#line 102
+#line 87
   *(i32*)v3210 = 0;
-#line 102
+#line 87
   v3212 = (ptr)v35 + 96ll;
-#line 102
+#line 87
   *(i32*)v3212 = 0;
-#line 102
+#line 87
   v3213 = (ptr)v35 + 100ll;
-#line 102
+#line 87
   *(i32*)v3213 = 0;
-#line 102
+#line 87
   v3215 = (ptr)v35 + 104ll;
-#line 102
+#line 87
   *(i32*)v3215 = 0;
-#line 102
+#line 87
   v3217 = (ptr)v35 + 108ll;
-#line 102
+#line 87
   *(i32*)v3217 = 0;
-#line 102
+#line 87
   v3219 = (ptr)v35 + 112ll;
-#line 102
+#line 87
   *(i32*)v3219 = 0;
-#line 102
+#line 87
   v3221 = (ptr)v35 + 116ll;
-#line 102
+#line 87
   *(i32*)v3221 = 0;
-#line 102
+#line 87
   v3223 = (ptr)v35 + 120ll;
-#line 102
+#line 87
   *(i32*)v3223 = 0;
-#line 102
+#line 87
   v3225 = (ptr)v35 + 124ll;
-#line 102
+#line 87
   *(i32*)v3225 = 0;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v4457 = ((i32)(i64)threadIdx.x) & 31;
@@ -56275,149 +56275,149 @@ b2:;
 #line 49
   if (!v4468) { goto b4; }
 b3:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v4377 = *(wide*)(v2 + v4463 * 4);
-#line 105
+#line 90
   v4378 = w_part<i32, 0>(v4377);
-#line 105
+#line 90
   v4379 = w_part<i32, 4>(v4377);
-#line 105
+#line 90
   v4380 = w_part<i32, 8>(v4377);
-#line 105
+#line 90
   v4381 = w_part<i32, 12>(v4377);
-#line 105
+#line 90
   *(i32*)(ptr)v35 = v4378;
-#line 105
+#line 90
   *(i32*)v3075 = v4379;
-#line 105
+#line 90
   *(i32*)v3077 = v4380;
-#line 105
+#line 90
   *(i32*)v3079 = v4381;
-#line 105
+#line 90
   v4382 = *(wide*)(v2 + ((i64)(v4462 + 128)) * 4);
-#line 105
+#line 90
   v4383 = w_part<i32, 0>(v4382);
-#line 105
+#line 90
   v4384 = w_part<i32, 4>(v4382);
-#line 105
+#line 90
   v4385 = w_part<i32, 8>(v4382);
-#line 105
+#line 90
   v4386 = w_part<i32, 12>(v4382);
-#line 105
+#line 90
   *(i32*)v3176 = v4383;
-#line 105
+#line 90
   *(i32*)v3177 = v4384;
-#line 105
+#line 90
   *(i32*)v3178 = v4385;
-#line 105
+#line 90
   *(i32*)v3179 = v4386;
-#line 105
+#line 90
   v4387 = *(wide*)(v2 + ((i64)(v4462 + 256)) * 4);
-#line 105
+#line 90
   v4388 = w_part<i32, 0>(v4387);
-#line 105
+#line 90
   v4389 = w_part<i32, 4>(v4387);
-#line 105
+#line 90
   v4390 = w_part<i32, 8>(v4387);
-#line 105
+#line 90
   v4391 = w_part<i32, 12>(v4387);
-#line 105
+#line 90
   *(i32*)v3180 = v4388;
-#line 105
+#line 90
   *(i32*)v3182 = v4389;
-#line 105
+#line 90
   *(i32*)v3184 = v4390;
-#line 105
+#line 90
   *(i32*)v3186 = v4391;
-#line 105
+#line 90
   v4392 = *(wide*)(v2 + ((i64)(v4462 + 384)) * 4);
-#line 105
+#line 90
   v4393 = w_part<i32, 0>(v4392);
-#line 105
+#line 90
   v4394 = w_part<i32, 4>(v4392);
-#line 105
+#line 90
   v4395 = w_part<i32, 8>(v4392);
-#line 105
+#line 90
   v4396 = w_part<i32, 12>(v4392);
-#line 105
+#line 90
   *(i32*)v3188 = v4393;
-#line 105
+#line 90
   *(i32*)v3190 = v4394;
-#line 105
+#line 90
   *(i32*)v3192 = v4395;
-#line 105
+#line 90
   *(i32*)v3194 = v4396;
-#line 105
+#line 90
   v4397 = *(wide*)(v2 + ((i64)(v4462 + 512)) * 4);
-#line 105
+#line 90
   v4398 = w_part<i32, 0>(v4397);
-#line 105
+#line 90
   v4399 = w_part<i32, 4>(v4397);
-#line 105
+#line 90
   v4400 = w_part<i32, 8>(v4397);
-#line 105
+#line 90
   v4401 = w_part<i32, 12>(v4397);
-#line 105
+#line 90
   *(i32*)v3196 = v4398;
-#line 105
+#line 90
   *(i32*)v3198 = v4399;
-#line 105
+#line 90
   *(i32*)v3200 = v4400;
-#line 105
+#line 90
   *(i32*)v3202 = v4401;
-#line 105
+#line 90
   v4402 = *(wide*)(v2 + ((i64)(v4462 + 640)) * 4);
-#line 105
+#line 90
   v4403 = w_part<i32, 0>(v4402);
-#line 105
+#line 90
   v4404 = w_part<i32, 4>(v4402);
-#line 105
+#line 90
   v4405 = w_part<i32, 8>(v4402);
-#line 105
+#line 90
   v4406 = w_part<i32, 12>(v4402);
-#line 105
+#line 90
   *(i32*)v3204 = v4403;
-#line 105
+#line 90
   *(i32*)v3206 = v4404;
-#line 105
+#line 90
   *(i32*)v3208 = v4405;
-#line 105
+#line 90
   *(i32*)v3210 = v4406;
-#line 105
+#line 90
   v4407 = *(wide*)(v2 + ((i64)(v4462 + 768)) * 4);
-#line 105
+#line 90
   v4408 = w_part<i32, 0>(v4407);
-#line 105
+#line 90
   v4409 = w_part<i32, 4>(v4407);
-#line 105
+#line 90
   v4410 = w_part<i32, 8>(v4407);
-#line 105
+#line 90
   v4411 = w_part<i32, 12>(v4407);
-#line 105
+#line 90
   *(i32*)v3212 = v4408;
-#line 105
+#line 90
   *(i32*)v3213 = v4409;
-#line 105
+#line 90
   *(i32*)v3215 = v4410;
-#line 105
+#line 90
   *(i32*)v3217 = v4411;
-#line 105
+#line 90
   v4412 = *(wide*)(v2 + ((i64)(v4462 + 896)) * 4);
-#line 105
+#line 90
   v4413 = w_part<i32, 0>(v4412);
-#line 105
+#line 90
   v4414 = w_part<i32, 4>(v4412);
-#line 105
+#line 90
   v4415 = w_part<i32, 8>(v4412);
-#line 105
+#line 90
   v4416 = w_part<i32, 12>(v4412);
-#line 105
+#line 90
   *(i32*)v3219 = v4413;
-#line 105
+#line 90
   *(i32*)v3221 = v4414;
-#line 105
+#line 90
   *(i32*)v3223 = v4415;
-#line 105
+#line 90
   *(i32*)v3225 = v4416;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v109_in = 0; v4417_in = 0; goto b66;
@@ -56425,9 +56425,9 @@ b4:;
 #line 59
   if (!(v4462 < ((i32)v3))) { goto b6; }
 b5:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2543 = *(i32*)(v2 + v4463 * 4);
-#line 105
+#line 90
   *(i32*)(ptr)v35 = v2543;
 b6:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56437,9 +56437,9 @@ b6:;
 #line 59
   if (!(v4493 < ((i32)v3))) { goto b8; }
 b7:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2551 = *(i32*)(v2 + v4494 * 4);
-#line 105
+#line 90
   *(i32*)v3075 = v2551;
 b8:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56449,9 +56449,9 @@ b8:;
 #line 59
   if (!(v4498 < ((i32)v3))) { goto b10; }
 b9:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2560 = *(i32*)(v2 + v4499 * 4);
-#line 105
+#line 90
   *(i32*)v3077 = v2560;
 b10:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56461,9 +56461,9 @@ b10:;
 #line 59
   if (!(v4503 < ((i32)v3))) { goto b12; }
 b11:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2569 = *(i32*)(v2 + v4504 * 4);
-#line 105
+#line 90
   *(i32*)v3079 = v2569;
 b12:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56473,9 +56473,9 @@ b12:;
 #line 59
   if (!(v4507 < ((i32)v3))) { goto b14; }
 b13:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2584 = *(i32*)(v2 + v4508 * 4);
-#line 105
+#line 90
   *(i32*)v3176 = v2584;
 b14:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56485,9 +56485,9 @@ b14:;
 #line 59
   if (!(v4512 < ((i32)v3))) { goto b16; }
 b15:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2592 = *(i32*)(v2 + v4513 * 4);
-#line 105
+#line 90
   *(i32*)v3177 = v2592;
 b16:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56497,9 +56497,9 @@ b16:;
 #line 59
   if (!(v4517 < ((i32)v3))) { goto b18; }
 b17:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2601 = *(i32*)(v2 + v4518 * 4);
-#line 105
+#line 90
   *(i32*)v3178 = v2601;
 b18:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56509,9 +56509,9 @@ b18:;
 #line 59
   if (!(v4522 < ((i32)v3))) { goto b20; }
 b19:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2610 = *(i32*)(v2 + v4523 * 4);
-#line 105
+#line 90
   *(i32*)v3179 = v2610;
 b20:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56521,9 +56521,9 @@ b20:;
 #line 59
   if (!(v4526 < ((i32)v3))) { goto b22; }
 b21:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2625 = *(i32*)(v2 + v4527 * 4);
-#line 105
+#line 90
   *(i32*)v3180 = v2625;
 b22:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56533,9 +56533,9 @@ b22:;
 #line 59
   if (!(v4531 < ((i32)v3))) { goto b24; }
 b23:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2633 = *(i32*)(v2 + v4532 * 4);
-#line 105
+#line 90
   *(i32*)v3182 = v2633;
 b24:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56545,9 +56545,9 @@ b24:;
 #line 59
   if (!(v4536 < ((i32)v3))) { goto b26; }
 b25:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2642 = *(i32*)(v2 + v4537 * 4);
-#line 105
+#line 90
   *(i32*)v3184 = v2642;
 b26:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56557,9 +56557,9 @@ b26:;
 #line 59
   if (!(v4541 < ((i32)v3))) { goto b28; }
 b27:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2651 = *(i32*)(v2 + v4542 * 4);
-#line 105
+#line 90
   *(i32*)v3186 = v2651;
 b28:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56569,9 +56569,9 @@ b28:;
 #line 59
   if (!(v4545 < ((i32)v3))) { goto b30; }
 b29:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2666 = *(i32*)(v2 + v4546 * 4);
-#line 105
+#line 90
   *(i32*)v3188 = v2666;
 b30:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56581,9 +56581,9 @@ b30:;
 #line 59
   if (!(v4550 < ((i32)v3))) { goto b32; }
 b31:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2674 = *(i32*)(v2 + v4551 * 4);
-#line 105
+#line 90
   *(i32*)v3190 = v2674;
 b32:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56593,9 +56593,9 @@ b32:;
 #line 59
   if (!(v4555 < ((i32)v3))) { goto b34; }
 b33:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2683 = *(i32*)(v2 + v4556 * 4);
-#line 105
+#line 90
   *(i32*)v3192 = v2683;
 b34:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56605,9 +56605,9 @@ b34:;
 #line 59
   if (!(v4560 < ((i32)v3))) { goto b36; }
 b35:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2692 = *(i32*)(v2 + v4561 * 4);
-#line 105
+#line 90
   *(i32*)v3194 = v2692;
 b36:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56617,9 +56617,9 @@ b36:;
 #line 59
   if (!(v4564 < ((i32)v3))) { goto b38; }
 b37:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2707 = *(i32*)(v2 + v4565 * 4);
-#line 105
+#line 90
   *(i32*)v3196 = v2707;
 b38:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56629,9 +56629,9 @@ b38:;
 #line 59
   if (!(v4569 < ((i32)v3))) { goto b40; }
 b39:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2715 = *(i32*)(v2 + v4570 * 4);
-#line 105
+#line 90
   *(i32*)v3198 = v2715;
 b40:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56641,9 +56641,9 @@ b40:;
 #line 59
   if (!(v4574 < ((i32)v3))) { goto b42; }
 b41:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2724 = *(i32*)(v2 + v4575 * 4);
-#line 105
+#line 90
   *(i32*)v3200 = v2724;
 b42:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56653,9 +56653,9 @@ b42:;
 #line 59
   if (!(v4579 < ((i32)v3))) { goto b44; }
 b43:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2733 = *(i32*)(v2 + v4580 * 4);
-#line 105
+#line 90
   *(i32*)v3202 = v2733;
 b44:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56665,9 +56665,9 @@ b44:;
 #line 59
   if (!(v4583 < ((i32)v3))) { goto b46; }
 b45:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2748 = *(i32*)(v2 + v4584 * 4);
-#line 105
+#line 90
   *(i32*)v3204 = v2748;
 b46:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56677,9 +56677,9 @@ b46:;
 #line 59
   if (!(v4588 < ((i32)v3))) { goto b48; }
 b47:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2756 = *(i32*)(v2 + v4589 * 4);
-#line 105
+#line 90
   *(i32*)v3206 = v2756;
 b48:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56689,9 +56689,9 @@ b48:;
 #line 59
   if (!(v4593 < ((i32)v3))) { goto b50; }
 b49:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2765 = *(i32*)(v2 + v4594 * 4);
-#line 105
+#line 90
   *(i32*)v3208 = v2765;
 b50:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56701,9 +56701,9 @@ b50:;
 #line 59
   if (!(v4598 < ((i32)v3))) { goto b52; }
 b51:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2774 = *(i32*)(v2 + v4599 * 4);
-#line 105
+#line 90
   *(i32*)v3210 = v2774;
 b52:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56713,9 +56713,9 @@ b52:;
 #line 59
   if (!(v4602 < ((i32)v3))) { goto b54; }
 b53:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2789 = *(i32*)(v2 + v4603 * 4);
-#line 105
+#line 90
   *(i32*)v3212 = v2789;
 b54:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56725,9 +56725,9 @@ b54:;
 #line 59
   if (!(v4607 < ((i32)v3))) { goto b56; }
 b55:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2797 = *(i32*)(v2 + v4608 * 4);
-#line 105
+#line 90
   *(i32*)v3213 = v2797;
 b56:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56737,9 +56737,9 @@ b56:;
 #line 59
   if (!(v4612 < ((i32)v3))) { goto b58; }
 b57:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2806 = *(i32*)(v2 + v4613 * 4);
-#line 105
+#line 90
   *(i32*)v3215 = v2806;
 b58:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56749,9 +56749,9 @@ b58:;
 #line 59
   if (!(v4617 < ((i32)v3))) { goto b60; }
 b59:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2815 = *(i32*)(v2 + v4618 * 4);
-#line 105
+#line 90
   *(i32*)v3217 = v2815;
 b60:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56761,9 +56761,9 @@ b60:;
 #line 59
   if (!(v4621 < ((i32)v3))) { goto b62; }
 b61:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2830 = *(i32*)(v2 + v4622 * 4);
-#line 105
+#line 90
   *(i32*)v3219 = v2830;
 b62:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56773,9 +56773,9 @@ b62:;
 #line 59
   if (!(v4626 < ((i32)v3))) { goto b64; }
 b63:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2838 = *(i32*)(v2 + v4627 * 4);
-#line 105
+#line 90
   *(i32*)v3221 = v2838;
 b64:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -56785,25 +56785,25 @@ b64:;
 #line 59
   if (!(v4631 < ((i32)v3))) { v109_in = 0; v4417_in = 0; goto b66; }
 b65:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2847 = *(i32*)(v2 + v4632 * 4);
-#line 105
+#line 90
   *(i32*)v3223 = v2847;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v109_in = 0; v4417_in = 0;
 b66:;
-#line 108 "github.com/weft-gpu/weft/algo/scan.go"
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
   v109 = v109_in;
-#line 108
+#line 93
   v4417 = v4417_in;
-#line 108
+#line 93
   if (W_RARELY(++v4920 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v113 = (ptr)v35 + ((i64)v4417) * 16;
-#line 109
+#line 94
   v114 = *(i32*)v113;
-#line 111
+#line 96
   v1571 = v113 + 4ll;
-#line 111
+#line 96
   v1306 = *(i32*)v1571;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1306 == 13)) { goto b73; }
@@ -56816,9 +56816,9 @@ b68:;
 b69:;
 #line 36
   v1312 = v1312_in;
-#line 111 "github.com/weft-gpu/weft/algo/scan.go"
+#line 96 "github.com/weft-gpu/weft/algo/scan.go"
   v1572 = v113 + 8ll;
-#line 111
+#line 96
   v1321 = *(i32*)v1572;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1321 == 13)) { goto b73; }
@@ -56831,9 +56831,9 @@ b71:;
 b72:;
 #line 36
   v1327 = v1327_in;
-#line 111 "github.com/weft-gpu/weft/algo/scan.go"
+#line 96 "github.com/weft-gpu/weft/algo/scan.go"
   v1573 = v113 + 12ll;
-#line 111
+#line 96
   v1336 = *(i32*)v1573;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1336 == 13)) { goto b73; } goto b74;
@@ -56859,10 +56859,10 @@ b78:;
 #line 36
   if (v1342 == 0) { v1212_in = v1203_0; goto b80; }
 b79:;
-#line 113 "github.com/weft-gpu/weft/algo/scan.go"
+#line 98 "github.com/weft-gpu/weft/algo/scan.go"
   v1212_in = v1342;
 b80:;
-#line 113
+#line 98
   v1212 = v1212_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1214_in = v1212;
@@ -56880,10 +56880,10 @@ b83:;
 #line 36
   if (v1214 == 0) { v1232_in = v1223_0; goto b85; }
 b84:;
-#line 113 "github.com/weft-gpu/weft/algo/scan.go"
+#line 98 "github.com/weft-gpu/weft/algo/scan.go"
   v1232_in = v1214;
 b85:;
-#line 113
+#line 98
   v1232 = v1232_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1234_in = v1232;
@@ -56901,10 +56901,10 @@ b88:;
 #line 36
   if (v1234 == 0) { v1252_in = v1243_0; goto b90; }
 b89:;
-#line 113 "github.com/weft-gpu/weft/algo/scan.go"
+#line 98 "github.com/weft-gpu/weft/algo/scan.go"
   v1252_in = v1234;
 b90:;
-#line 113
+#line 98
   v1252 = v1252_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1254_in = v1252;
@@ -56922,10 +56922,10 @@ b93:;
 #line 36
   if (v1254 == 0) { v1272_in = v1263_0; goto b95; }
 b94:;
-#line 113 "github.com/weft-gpu/weft/algo/scan.go"
+#line 98 "github.com/weft-gpu/weft/algo/scan.go"
   v1272_in = v1254;
 b95:;
-#line 113
+#line 98
   v1272 = v1272_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1274_in = v1272;
@@ -56945,10 +56945,10 @@ b98:;
 b99:;
   if (v1274 == 0) { v1292_in = v1283_0; goto b101; }
 b100:;
-#line 113 "github.com/weft-gpu/weft/algo/scan.go"
+#line 98 "github.com/weft-gpu/weft/algo/scan.go"
   v1292_in = v1274;
 b101:;
-#line 113
+#line 98
   v1292 = v1292_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1294_in = v1292;
@@ -56982,7 +56982,7 @@ b107:;
 b108:;
 #line 36
   v170 = v170_in;
-#line 116 "github.com/weft-gpu/weft/algo/scan.go"
+#line 101 "github.com/weft-gpu/weft/algo/scan.go"
   v1131 = *(i32*)v113;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1131 == 13)) { goto b124; }
@@ -56990,22 +56990,22 @@ b109:;
 #line 36
   if (v1131 == 0) { v1137_in = v170; goto b111; }
 b110:;
-#line 116 "github.com/weft-gpu/weft/algo/scan.go"
+#line 101 "github.com/weft-gpu/weft/algo/scan.go"
   v1137_in = v1131;
 b111:;
-#line 116
+#line 101
   v1137 = v1137_in;
-#line 63
+#line 48
   if (v4) { v1140_in = v170; goto b113; }
 b112:;
-#line 64
+#line 49
   v1140_in = v1137;
 b113:;
-#line 63
+#line 48
   v1140 = v1140_in;
-#line 66
+#line 51
   *(i32*)v113 = v1140;
-#line 116
+#line 101
   v1149 = *(i32*)v1571;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1149 == 13)) { goto b124; }
@@ -57013,22 +57013,22 @@ b114:;
 #line 36
   if (v1149 == 0) { v1155_in = v1137; goto b116; }
 b115:;
-#line 116 "github.com/weft-gpu/weft/algo/scan.go"
+#line 101 "github.com/weft-gpu/weft/algo/scan.go"
   v1155_in = v1149;
 b116:;
-#line 116
+#line 101
   v1155 = v1155_in;
-#line 63
+#line 48
   if (v4) { v1158_in = v1137; goto b118; }
 b117:;
-#line 64
+#line 49
   v1158_in = v1155;
 b118:;
-#line 63
+#line 48
   v1158 = v1158_in;
-#line 66
+#line 51
   *(i32*)v1571 = v1158;
-#line 116
+#line 101
   v1167 = *(i32*)v1572;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1167 == 13)) { goto b124; }
@@ -57036,22 +57036,22 @@ b119:;
 #line 36
   if (v1167 == 0) { v1173_in = v1155; goto b121; }
 b120:;
-#line 116 "github.com/weft-gpu/weft/algo/scan.go"
+#line 101 "github.com/weft-gpu/weft/algo/scan.go"
   v1173_in = v1167;
 b121:;
-#line 116
+#line 101
   v1173 = v1173_in;
-#line 63
+#line 48
   if (v4) { v1176_in = v1155; goto b123; }
 b122:;
-#line 64
+#line 49
   v1176_in = v1173;
 b123:;
-#line 63
+#line 48
   v1176 = v1176_in;
-#line 66
+#line 51
   *(i32*)v1572 = v1176;
-#line 116
+#line 101
   v1185 = *(i32*)v1573;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1185 == 13)) { goto b124; } goto b125;
@@ -57061,20 +57061,20 @@ b124:;
 b125:;
   if (v1185 == 0) { v1191_in = v1173; goto b127; }
 b126:;
-#line 116 "github.com/weft-gpu/weft/algo/scan.go"
+#line 101 "github.com/weft-gpu/weft/algo/scan.go"
   v1191_in = v1185;
 b127:;
-#line 116
+#line 101
   v1191 = v1191_in;
-#line 63
+#line 48
   if (v4) { v1194_in = v1173; goto b129; }
 b128:;
-#line 64
+#line 49
   v1194_in = v1191;
 b129:;
-#line 63
+#line 48
   v1194 = v1194_in;
-#line 66
+#line 51
   *(i32*)v1573 = v1194;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v162_0 == 13)) { goto b130; } goto b131;
@@ -57089,9 +57089,9 @@ b132:;
 b133:;
 #line 36
   v198 = v198_in;
-#line 118 "github.com/weft-gpu/weft/algo/scan.go"
+#line 103 "github.com/weft-gpu/weft/algo/scan.go"
   v4644 = v4417 + 1;
-#line 118
+#line 103
   if (v4644 < 8) { v109_in = v198; v4417_in = v4644; goto b66; }
 b134:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -57449,10 +57449,10 @@ b213:;
 b214:;
   if (v233 == 0) { v335_in = v954; goto b216; }
 b215:;
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   v335_in = v233;
 b216:;
-#line 120
+#line 105
   v335 = v335_in;
 #line 91 "github.com/weft-gpu/weft/algo/lookback.go"
   v337_in = v335;
@@ -57473,10 +57473,10 @@ b219:;
 #line 36
   if (v1096 == 0) { v733_in = v727; goto b221; }
 b220:;
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   v733_in = v1096;
 b221:;
-#line 120
+#line 105
   v733 = v733_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v742 = *(i32*)(((ptr)weft15_s2) + 4ll);
@@ -57486,10 +57486,10 @@ b222:;
 #line 36
   if (v733 == 0) { v748_in = v742; goto b224; }
 b223:;
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   v748_in = v733;
 b224:;
-#line 120
+#line 105
   v748 = v748_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v757 = *(i32*)(((ptr)weft15_s2) + 8ll);
@@ -57499,10 +57499,10 @@ b225:;
 #line 36
   if (v748 == 0) { v763_in = v757; goto b227; }
 b226:;
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   v763_in = v748;
 b227:;
-#line 120
+#line 105
   v763 = v763_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v772 = *(i32*)(((ptr)weft15_s2) + 12ll);
@@ -57512,10 +57512,10 @@ b228:;
 #line 36
   if (v763 == 0) { v778_in = v772; goto b230; }
 b229:;
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   v778_in = v763;
 b230:;
-#line 120
+#line 105
   v778 = v778_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v787 = *(i32*)(((ptr)weft15_s2) + 16ll);
@@ -57525,10 +57525,10 @@ b231:;
 #line 36
   if (v778 == 0) { v793_in = v787; goto b233; }
 b232:;
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   v793_in = v778;
 b233:;
-#line 120
+#line 105
   v793 = v793_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v802 = *(i32*)(((ptr)weft15_s2) + 20ll);
@@ -57538,10 +57538,10 @@ b234:;
 #line 36
   if (v793 == 0) { v808_in = v802; goto b236; }
 b235:;
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   v808_in = v793;
 b236:;
-#line 120
+#line 105
   v808 = v808_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v817 = *(i32*)(((ptr)weft15_s2) + 24ll);
@@ -57551,10 +57551,10 @@ b237:;
 #line 36
   if (v808 == 0) { v823_in = v817; goto b239; }
 b238:;
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   v823_in = v808;
 b239:;
-#line 120
+#line 105
   v823 = v823_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v832 = *(i32*)(((ptr)weft15_s2) + 28ll);
@@ -57566,15 +57566,15 @@ b240:;
 b241:;
   if (v823 == 0) { v838_in = v832; goto b243; }
 b242:;
-#line 120 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   v838_in = v823;
 b243:;
-#line 120
+#line 105
   v838 = v838_in;
 #line 49 "github.com/weft-gpu/weft/algo/tile.go"
   if (!v4468) { goto b342; }
 b244:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2140 = *(i32*)(ptr)v35;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2140 == 13)) { goto b338; }
@@ -57587,11 +57587,11 @@ b246:;
 b247:;
 #line 52
   v2146 = v2146_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4463 * 4) = v2146;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4730 = (i64)(v4462 + 1);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2151 = *(i32*)v3075;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2151 == 13)) { goto b338; }
@@ -57604,11 +57604,11 @@ b249:;
 b250:;
 #line 52
   v2157 = v2157_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4730 * 4) = v2157;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4732 = (i64)(v4462 + 2);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2162 = *(i32*)v3077;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2162 == 13)) { goto b338; }
@@ -57621,11 +57621,11 @@ b252:;
 b253:;
 #line 52
   v2168 = v2168_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4732 * 4) = v2168;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4734 = (i64)(v4462 + 3);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2173 = *(i32*)v3079;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2173 == 13)) { goto b338; }
@@ -57638,11 +57638,11 @@ b255:;
 b256:;
 #line 52
   v2179 = v2179_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4734 * 4) = v2179;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4736 = (i64)(v4462 + 128);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2190 = *(i32*)v3176;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2190 == 13)) { goto b338; }
@@ -57655,11 +57655,11 @@ b258:;
 b259:;
 #line 52
   v2196 = v2196_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4736 * 4) = v2196;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4738 = (i64)(v4462 + 129);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2201 = *(i32*)v3177;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2201 == 13)) { goto b338; }
@@ -57672,11 +57672,11 @@ b261:;
 b262:;
 #line 52
   v2207 = v2207_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4738 * 4) = v2207;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4740 = (i64)(v4462 + 130);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2212 = *(i32*)v3178;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2212 == 13)) { goto b338; }
@@ -57689,11 +57689,11 @@ b264:;
 b265:;
 #line 52
   v2218 = v2218_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4740 * 4) = v2218;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4742 = (i64)(v4462 + 131);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2223 = *(i32*)v3179;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2223 == 13)) { goto b338; }
@@ -57706,11 +57706,11 @@ b267:;
 b268:;
 #line 52
   v2229 = v2229_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4742 * 4) = v2229;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4744 = (i64)(v4462 + 256);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2240 = *(i32*)v3180;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2240 == 13)) { goto b338; }
@@ -57723,11 +57723,11 @@ b270:;
 b271:;
 #line 52
   v2246 = v2246_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4744 * 4) = v2246;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4746 = (i64)(v4462 + 257);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2251 = *(i32*)v3182;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2251 == 13)) { goto b338; }
@@ -57740,11 +57740,11 @@ b273:;
 b274:;
 #line 52
   v2257 = v2257_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4746 * 4) = v2257;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4748 = (i64)(v4462 + 258);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2262 = *(i32*)v3184;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2262 == 13)) { goto b338; }
@@ -57757,11 +57757,11 @@ b276:;
 b277:;
 #line 52
   v2268 = v2268_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4748 * 4) = v2268;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4750 = (i64)(v4462 + 259);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2273 = *(i32*)v3186;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2273 == 13)) { goto b338; }
@@ -57774,11 +57774,11 @@ b279:;
 b280:;
 #line 52
   v2279 = v2279_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4750 * 4) = v2279;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4752 = (i64)(v4462 + 384);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2290 = *(i32*)v3188;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2290 == 13)) { goto b338; }
@@ -57791,11 +57791,11 @@ b282:;
 b283:;
 #line 52
   v2296 = v2296_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4752 * 4) = v2296;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4754 = (i64)(v4462 + 385);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2301 = *(i32*)v3190;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2301 == 13)) { goto b338; }
@@ -57808,11 +57808,11 @@ b285:;
 b286:;
 #line 52
   v2307 = v2307_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4754 * 4) = v2307;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4756 = (i64)(v4462 + 386);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2312 = *(i32*)v3192;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2312 == 13)) { goto b338; }
@@ -57825,11 +57825,11 @@ b288:;
 b289:;
 #line 52
   v2318 = v2318_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4756 * 4) = v2318;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4758 = (i64)(v4462 + 387);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2323 = *(i32*)v3194;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2323 == 13)) { goto b338; }
@@ -57842,11 +57842,11 @@ b291:;
 b292:;
 #line 52
   v2329 = v2329_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4758 * 4) = v2329;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4760 = (i64)(v4462 + 512);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2340 = *(i32*)v3196;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2340 == 13)) { goto b338; }
@@ -57859,11 +57859,11 @@ b294:;
 b295:;
 #line 52
   v2346 = v2346_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4760 * 4) = v2346;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4762 = (i64)(v4462 + 513);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2351 = *(i32*)v3198;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2351 == 13)) { goto b338; }
@@ -57876,11 +57876,11 @@ b297:;
 b298:;
 #line 52
   v2357 = v2357_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4762 * 4) = v2357;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4764 = (i64)(v4462 + 514);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2362 = *(i32*)v3200;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2362 == 13)) { goto b338; }
@@ -57893,11 +57893,11 @@ b300:;
 b301:;
 #line 52
   v2368 = v2368_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4764 * 4) = v2368;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4766 = (i64)(v4462 + 515);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2373 = *(i32*)v3202;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2373 == 13)) { goto b338; }
@@ -57910,11 +57910,11 @@ b303:;
 b304:;
 #line 52
   v2379 = v2379_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4766 * 4) = v2379;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4768 = (i64)(v4462 + 640);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2390 = *(i32*)v3204;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2390 == 13)) { goto b338; }
@@ -57927,11 +57927,11 @@ b306:;
 b307:;
 #line 52
   v2396 = v2396_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4768 * 4) = v2396;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4770 = (i64)(v4462 + 641);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2401 = *(i32*)v3206;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2401 == 13)) { goto b338; }
@@ -57944,11 +57944,11 @@ b309:;
 b310:;
 #line 52
   v2407 = v2407_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4770 * 4) = v2407;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4772 = (i64)(v4462 + 642);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2412 = *(i32*)v3208;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2412 == 13)) { goto b338; }
@@ -57961,11 +57961,11 @@ b312:;
 b313:;
 #line 52
   v2418 = v2418_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4772 * 4) = v2418;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4774 = (i64)(v4462 + 643);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2423 = *(i32*)v3210;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2423 == 13)) { goto b338; }
@@ -57978,11 +57978,11 @@ b315:;
 b316:;
 #line 52
   v2429 = v2429_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4774 * 4) = v2429;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4776 = (i64)(v4462 + 768);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2440 = *(i32*)v3212;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2440 == 13)) { goto b338; }
@@ -57995,11 +57995,11 @@ b318:;
 b319:;
 #line 52
   v2446 = v2446_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4776 * 4) = v2446;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4778 = (i64)(v4462 + 769);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2451 = *(i32*)v3213;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2451 == 13)) { goto b338; }
@@ -58012,11 +58012,11 @@ b321:;
 b322:;
 #line 52
   v2457 = v2457_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4778 * 4) = v2457;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4780 = (i64)(v4462 + 770);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2462 = *(i32*)v3215;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2462 == 13)) { goto b338; }
@@ -58029,11 +58029,11 @@ b324:;
 b325:;
 #line 52
   v2468 = v2468_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4780 * 4) = v2468;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4782 = (i64)(v4462 + 771);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2473 = *(i32*)v3217;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2473 == 13)) { goto b338; }
@@ -58046,11 +58046,11 @@ b327:;
 b328:;
 #line 52
   v2479 = v2479_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4782 * 4) = v2479;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4784 = (i64)(v4462 + 896);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2490 = *(i32*)v3219;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2490 == 13)) { goto b338; }
@@ -58063,11 +58063,11 @@ b330:;
 b331:;
 #line 52
   v2496 = v2496_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4784 * 4) = v2496;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4786 = (i64)(v4462 + 897);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2501 = *(i32*)v3221;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2501 == 13)) { goto b338; }
@@ -58080,11 +58080,11 @@ b333:;
 b334:;
 #line 52
   v2507 = v2507_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4786 * 4) = v2507;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4788 = (i64)(v4462 + 898);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2512 = *(i32*)v3223;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2512 == 13)) { goto b338; }
@@ -58097,11 +58097,11 @@ b336:;
 b337:;
 #line 52
   v2518 = v2518_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4788 * 4) = v2518;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v4791 = (i64)(v4462 + 899);
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2523 = *(i32*)v3225;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2523 == 13)) { goto b338; } goto b339;
@@ -58116,7 +58116,7 @@ b340:;
 b341:;
 #line 52
   v2529 = v2529_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4791 * 4) = v2529;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   goto b503;
@@ -58124,7 +58124,7 @@ b342:;
 #line 59
   if (!(v4462 < ((i32)v3))) { goto b347; }
 b343:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1622 = *(i32*)(ptr)v35;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1622 == 13)) { goto b499; }
@@ -58137,7 +58137,7 @@ b345:;
 b346:;
 #line 60
   v1628 = v1628_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4463 * 4) = v1628;
 b347:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58147,7 +58147,7 @@ b347:;
 #line 59
   if (!(v4794 < ((i32)v3))) { goto b352; }
 b348:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1637 = *(i32*)v3075;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1637 == 13)) { goto b499; }
@@ -58160,7 +58160,7 @@ b350:;
 b351:;
 #line 60
   v1643 = v1643_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4795 * 4) = v1643;
 b352:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58170,7 +58170,7 @@ b352:;
 #line 59
   if (!(v4798 < ((i32)v3))) { goto b357; }
 b353:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1652 = *(i32*)v3077;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1652 == 13)) { goto b499; }
@@ -58183,7 +58183,7 @@ b355:;
 b356:;
 #line 60
   v1658 = v1658_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4799 * 4) = v1658;
 b357:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58193,7 +58193,7 @@ b357:;
 #line 59
   if (!(v4802 < ((i32)v3))) { goto b362; }
 b358:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1667 = *(i32*)v3079;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1667 == 13)) { goto b499; }
@@ -58206,7 +58206,7 @@ b360:;
 b361:;
 #line 60
   v1673 = v1673_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4803 * 4) = v1673;
 b362:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58216,7 +58216,7 @@ b362:;
 #line 59
   if (!(v4806 < ((i32)v3))) { goto b367; }
 b363:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1687 = *(i32*)v3176;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1687 == 13)) { goto b499; }
@@ -58229,7 +58229,7 @@ b365:;
 b366:;
 #line 60
   v1693 = v1693_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4807 * 4) = v1693;
 b367:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58239,7 +58239,7 @@ b367:;
 #line 59
   if (!(v4810 < ((i32)v3))) { goto b372; }
 b368:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1702 = *(i32*)v3177;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1702 == 13)) { goto b499; }
@@ -58252,7 +58252,7 @@ b370:;
 b371:;
 #line 60
   v1708 = v1708_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4811 * 4) = v1708;
 b372:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58262,7 +58262,7 @@ b372:;
 #line 59
   if (!(v4814 < ((i32)v3))) { goto b377; }
 b373:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1717 = *(i32*)v3178;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1717 == 13)) { goto b499; }
@@ -58275,7 +58275,7 @@ b375:;
 b376:;
 #line 60
   v1723 = v1723_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4815 * 4) = v1723;
 b377:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58285,7 +58285,7 @@ b377:;
 #line 59
   if (!(v4818 < ((i32)v3))) { goto b382; }
 b378:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1732 = *(i32*)v3179;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1732 == 13)) { goto b499; }
@@ -58298,7 +58298,7 @@ b380:;
 b381:;
 #line 60
   v1738 = v1738_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4819 * 4) = v1738;
 b382:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58308,7 +58308,7 @@ b382:;
 #line 59
   if (!(v4822 < ((i32)v3))) { goto b387; }
 b383:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1752 = *(i32*)v3180;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1752 == 13)) { goto b499; }
@@ -58321,7 +58321,7 @@ b385:;
 b386:;
 #line 60
   v1758 = v1758_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4823 * 4) = v1758;
 b387:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58331,7 +58331,7 @@ b387:;
 #line 59
   if (!(v4826 < ((i32)v3))) { goto b392; }
 b388:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1767 = *(i32*)v3182;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1767 == 13)) { goto b499; }
@@ -58344,7 +58344,7 @@ b390:;
 b391:;
 #line 60
   v1773 = v1773_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4827 * 4) = v1773;
 b392:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58354,7 +58354,7 @@ b392:;
 #line 59
   if (!(v4830 < ((i32)v3))) { goto b397; }
 b393:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1782 = *(i32*)v3184;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1782 == 13)) { goto b499; }
@@ -58367,7 +58367,7 @@ b395:;
 b396:;
 #line 60
   v1788 = v1788_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4831 * 4) = v1788;
 b397:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58377,7 +58377,7 @@ b397:;
 #line 59
   if (!(v4834 < ((i32)v3))) { goto b402; }
 b398:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1797 = *(i32*)v3186;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1797 == 13)) { goto b499; }
@@ -58390,7 +58390,7 @@ b400:;
 b401:;
 #line 60
   v1803 = v1803_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4835 * 4) = v1803;
 b402:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58400,7 +58400,7 @@ b402:;
 #line 59
   if (!(v4838 < ((i32)v3))) { goto b407; }
 b403:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1817 = *(i32*)v3188;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1817 == 13)) { goto b499; }
@@ -58413,7 +58413,7 @@ b405:;
 b406:;
 #line 60
   v1823 = v1823_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4839 * 4) = v1823;
 b407:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58423,7 +58423,7 @@ b407:;
 #line 59
   if (!(v4842 < ((i32)v3))) { goto b412; }
 b408:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1832 = *(i32*)v3190;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1832 == 13)) { goto b499; }
@@ -58436,7 +58436,7 @@ b410:;
 b411:;
 #line 60
   v1838 = v1838_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4843 * 4) = v1838;
 b412:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58446,7 +58446,7 @@ b412:;
 #line 59
   if (!(v4846 < ((i32)v3))) { goto b417; }
 b413:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1847 = *(i32*)v3192;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1847 == 13)) { goto b499; }
@@ -58459,7 +58459,7 @@ b415:;
 b416:;
 #line 60
   v1853 = v1853_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4847 * 4) = v1853;
 b417:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58469,7 +58469,7 @@ b417:;
 #line 59
   if (!(v4850 < ((i32)v3))) { goto b422; }
 b418:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1862 = *(i32*)v3194;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1862 == 13)) { goto b499; }
@@ -58482,7 +58482,7 @@ b420:;
 b421:;
 #line 60
   v1868 = v1868_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4851 * 4) = v1868;
 b422:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58492,7 +58492,7 @@ b422:;
 #line 59
   if (!(v4854 < ((i32)v3))) { goto b427; }
 b423:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1882 = *(i32*)v3196;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1882 == 13)) { goto b499; }
@@ -58505,7 +58505,7 @@ b425:;
 b426:;
 #line 60
   v1888 = v1888_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4855 * 4) = v1888;
 b427:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58515,7 +58515,7 @@ b427:;
 #line 59
   if (!(v4858 < ((i32)v3))) { goto b432; }
 b428:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1897 = *(i32*)v3198;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1897 == 13)) { goto b499; }
@@ -58528,7 +58528,7 @@ b430:;
 b431:;
 #line 60
   v1903 = v1903_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4859 * 4) = v1903;
 b432:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58538,7 +58538,7 @@ b432:;
 #line 59
   if (!(v4862 < ((i32)v3))) { goto b437; }
 b433:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1912 = *(i32*)v3200;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1912 == 13)) { goto b499; }
@@ -58551,7 +58551,7 @@ b435:;
 b436:;
 #line 60
   v1918 = v1918_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4863 * 4) = v1918;
 b437:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58561,7 +58561,7 @@ b437:;
 #line 59
   if (!(v4866 < ((i32)v3))) { goto b442; }
 b438:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1927 = *(i32*)v3202;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1927 == 13)) { goto b499; }
@@ -58574,7 +58574,7 @@ b440:;
 b441:;
 #line 60
   v1933 = v1933_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4867 * 4) = v1933;
 b442:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58584,7 +58584,7 @@ b442:;
 #line 59
   if (!(v4870 < ((i32)v3))) { goto b447; }
 b443:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1947 = *(i32*)v3204;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1947 == 13)) { goto b499; }
@@ -58597,7 +58597,7 @@ b445:;
 b446:;
 #line 60
   v1953 = v1953_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4871 * 4) = v1953;
 b447:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58607,7 +58607,7 @@ b447:;
 #line 59
   if (!(v4874 < ((i32)v3))) { goto b452; }
 b448:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1962 = *(i32*)v3206;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1962 == 13)) { goto b499; }
@@ -58620,7 +58620,7 @@ b450:;
 b451:;
 #line 60
   v1968 = v1968_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4875 * 4) = v1968;
 b452:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58630,7 +58630,7 @@ b452:;
 #line 59
   if (!(v4878 < ((i32)v3))) { goto b457; }
 b453:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1977 = *(i32*)v3208;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1977 == 13)) { goto b499; }
@@ -58643,7 +58643,7 @@ b455:;
 b456:;
 #line 60
   v1983 = v1983_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4879 * 4) = v1983;
 b457:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58653,7 +58653,7 @@ b457:;
 #line 59
   if (!(v4882 < ((i32)v3))) { goto b462; }
 b458:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1992 = *(i32*)v3210;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1992 == 13)) { goto b499; }
@@ -58666,7 +58666,7 @@ b460:;
 b461:;
 #line 60
   v1998 = v1998_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4883 * 4) = v1998;
 b462:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58676,7 +58676,7 @@ b462:;
 #line 59
   if (!(v4886 < ((i32)v3))) { goto b467; }
 b463:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2012 = *(i32*)v3212;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2012 == 13)) { goto b499; }
@@ -58689,7 +58689,7 @@ b465:;
 b466:;
 #line 60
   v2018 = v2018_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4887 * 4) = v2018;
 b467:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58699,7 +58699,7 @@ b467:;
 #line 59
   if (!(v4890 < ((i32)v3))) { goto b472; }
 b468:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2027 = *(i32*)v3213;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2027 == 13)) { goto b499; }
@@ -58712,7 +58712,7 @@ b470:;
 b471:;
 #line 60
   v2033 = v2033_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4891 * 4) = v2033;
 b472:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58722,7 +58722,7 @@ b472:;
 #line 59
   if (!(v4894 < ((i32)v3))) { goto b477; }
 b473:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2042 = *(i32*)v3215;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2042 == 13)) { goto b499; }
@@ -58735,7 +58735,7 @@ b475:;
 b476:;
 #line 60
   v2048 = v2048_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4895 * 4) = v2048;
 b477:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58745,7 +58745,7 @@ b477:;
 #line 59
   if (!(v4898 < ((i32)v3))) { goto b482; }
 b478:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2057 = *(i32*)v3217;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2057 == 13)) { goto b499; }
@@ -58758,7 +58758,7 @@ b480:;
 b481:;
 #line 60
   v2063 = v2063_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4899 * 4) = v2063;
 b482:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58768,7 +58768,7 @@ b482:;
 #line 59
   if (!(v4902 < ((i32)v3))) { goto b487; }
 b483:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2077 = *(i32*)v3219;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2077 == 13)) { goto b499; }
@@ -58781,7 +58781,7 @@ b485:;
 b486:;
 #line 60
   v2083 = v2083_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4903 * 4) = v2083;
 b487:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58791,7 +58791,7 @@ b487:;
 #line 59
   if (!(v4906 < ((i32)v3))) { goto b492; }
 b488:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2092 = *(i32*)v3221;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2092 == 13)) { goto b499; }
@@ -58804,7 +58804,7 @@ b490:;
 b491:;
 #line 60
   v2098 = v2098_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4907 * 4) = v2098;
 b492:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58814,7 +58814,7 @@ b492:;
 #line 59
   if (!(v4910 < ((i32)v3))) { goto b497; }
 b493:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2107 = *(i32*)v3223;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2107 == 13)) { goto b499; }
@@ -58827,7 +58827,7 @@ b495:;
 b496:;
 #line 60
   v2113 = v2113_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4911 * 4) = v2113;
 b497:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58837,7 +58837,7 @@ b497:;
 #line 59
   if (!(v4914 < ((i32)v3))) { goto b503; }
 b498:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v2122 = *(i32*)v3225;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2122 == 13)) { goto b499; } goto b500;
@@ -58852,7 +58852,7 @@ b501:;
 b502:;
 #line 60
   v2128 = v2128_in;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v4915 * 4) = v2128;
 b503:;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58923,138 +58923,138 @@ b2:;
   v24 = *(u32*)((ptr)weft16_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v3171 = w_min((i64)v24, v3 >> 13);
-#line 96 "github.com/weft-gpu/weft/algo/scan.go"
+#line 81 "github.com/weft-gpu/weft/algo/scan.go"
   v3176 = ((i32)(i64)threadIdx.x) >> 5;
-#line 96
+#line 81
   v3177 = (i64)v3176;
   if (W_RARELY(!(v3 <= v1))) { w_a = v3; w_b = v1; w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 99
+#line 84
   w_zero<u32, 128>((ptr)v37);
-#line 102
+#line 87
   *(i32*)(ptr)v37 = 0;
-#line 102
+#line 87
   v2449 = (ptr)v37 + 4ll;
-#line 102
+#line 87
   *(i32*)v2449 = 0;
-#line 102
+#line 87
   v2451 = (ptr)v37 + 8ll;
-#line 102
+#line 87
   *(i32*)v2451 = 0;
-#line 102
+#line 87
   v2453 = (ptr)v37 + 12ll;
-#line 102
+#line 87
   *(i32*)v2453 = 0;
-#line 102
+#line 87
   v2550 = (ptr)v37 + 16ll;
-#line 102
+#line 87
   *(i32*)v2550 = 0;
-#line 102
+#line 87
   v2551 = (ptr)v37 + 20ll;
-#line 102
+#line 87
   *(i32*)v2551 = 0;
-#line 102
+#line 87
   v2552 = (ptr)v37 + 24ll;
-#line 102
+#line 87
   *(i32*)v2552 = 0;
-#line 102
+#line 87
   v2553 = (ptr)v37 + 28ll;
-#line 102
+#line 87
   *(i32*)v2553 = 0;
-#line 102
+#line 87
   v2554 = (ptr)v37 + 32ll;
-#line 102
+#line 87
   *(i32*)v2554 = 0;
-#line 102
+#line 87
   v2556 = (ptr)v37 + 36ll;
-#line 102
+#line 87
   *(i32*)v2556 = 0;
-#line 102
+#line 87
   v2558 = (ptr)v37 + 40ll;
-#line 102
+#line 87
   *(i32*)v2558 = 0;
-#line 102
+#line 87
   v2560 = (ptr)v37 + 44ll;
-#line 102
+#line 87
   *(i32*)v2560 = 0;
-#line 102
+#line 87
   v2562 = (ptr)v37 + 48ll;
-#line 102
+#line 87
   *(i32*)v2562 = 0;
-#line 102
+#line 87
   v2564 = (ptr)v37 + 52ll;
-#line 102
+#line 87
   *(i32*)v2564 = 0;
-#line 102
+#line 87
   v2566 = (ptr)v37 + 56ll;
-#line 102
+#line 87
   *(i32*)v2566 = 0;
-#line 102
+#line 87
   v2568 = (ptr)v37 + 60ll;
-#line 102
+#line 87
   *(i32*)v2568 = 0;
-#line 102
+#line 87
   v2570 = (ptr)v37 + 64ll;
-#line 102
+#line 87
   *(i32*)v2570 = 0;
-#line 102
+#line 87
   v2572 = (ptr)v37 + 68ll;
-#line 102
+#line 87
   *(i32*)v2572 = 0;
-#line 102
+#line 87
   v2574 = (ptr)v37 + 72ll;
-#line 102
+#line 87
   *(i32*)v2574 = 0;
-#line 102
+#line 87
   v2576 = (ptr)v37 + 76ll;
-#line 102
+#line 87
   *(i32*)v2576 = 0;
-#line 102
+#line 87
   v2578 = (ptr)v37 + 80ll;
-#line 102
+#line 87
   *(i32*)v2578 = 0;
-#line 102
+#line 87
   v2580 = (ptr)v37 + 84ll;
-#line 102
+#line 87
   *(i32*)v2580 = 0;
-#line 102
+#line 87
   v2582 = (ptr)v37 + 88ll;
-#line 102
+#line 87
   *(i32*)v2582 = 0;
-#line 102
+#line 87
   v2584 = (ptr)v37 + 92ll;
-#line 102
+#line 87
   *(i32*)v2584 = 0;
-#line 102
+#line 87
   v2586 = (ptr)v37 + 96ll;
-#line 102
+#line 87
   *(i32*)v2586 = 0;
-#line 102
+#line 87
   v2587 = (ptr)v37 + 100ll;
-#line 102
+#line 87
   *(i32*)v2587 = 0;
-#line 102
+#line 87
   v2589 = (ptr)v37 + 104ll;
-#line 102
+#line 87
   *(i32*)v2589 = 0;
-#line 102
+#line 87
   v2591 = (ptr)v37 + 108ll;
-#line 102
+#line 87
   *(i32*)v2591 = 0;
-#line 102
+#line 87
   v2593 = (ptr)v37 + 112ll;
-#line 102
+#line 87
   *(i32*)v2593 = 0;
-#line 102
+#line 87
   v2595 = (ptr)v37 + 116ll;
-#line 102
+#line 87
   *(i32*)v2595 = 0;
-#line 102
+#line 87
   v2597 = (ptr)v37 + 120ll;
-#line 102
+#line 87
   *(i32*)v2597 = 0;
-#line 102
+#line 87
   v2599 = (ptr)v37 + 124ll;
-#line 102
+#line 87
   *(i32*)v2599 = 0;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v3187 = ((i32)(i64)threadIdx.x) & 31;
@@ -59064,133 +59064,133 @@ b2:;
 #line 49
   if (!v3198) { goto b4; }
 b3:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2243 = *(i32*)(v2 + v3194 * 4);
-#line 105
+#line 90
   *(i32*)(ptr)v37 = v2243;
-#line 105
+#line 90
   v2247 = *(i32*)(v2 + (v3194 + 1ll) * 4);
-#line 105
+#line 90
   *(i32*)v2449 = v2247;
-#line 105
+#line 90
   v2252 = *(i32*)(v2 + (v3194 + 2ll) * 4);
-#line 105
+#line 90
   *(i32*)v2451 = v2252;
-#line 105
+#line 90
   v2257 = *(i32*)(v2 + (v3194 + 3ll) * 4);
-#line 105
+#line 90
   *(i32*)v2453 = v2257;
-#line 105
+#line 90
   v2269 = *(i32*)(v2 + (v3194 + 128ll) * 4);
-#line 105
+#line 90
   *(i32*)v2550 = v2269;
-#line 105
+#line 90
   v2273 = *(i32*)(v2 + (v3194 + 129ll) * 4);
-#line 105
+#line 90
   *(i32*)v2551 = v2273;
-#line 105
+#line 90
   v2278 = *(i32*)(v2 + (v3194 + 130ll) * 4);
-#line 105
+#line 90
   *(i32*)v2552 = v2278;
-#line 105
+#line 90
   v2283 = *(i32*)(v2 + (v3194 + 131ll) * 4);
-#line 105
+#line 90
   *(i32*)v2553 = v2283;
-#line 105
+#line 90
   v2295 = *(i32*)(v2 + (v3194 + 256ll) * 4);
-#line 105
+#line 90
   *(i32*)v2554 = v2295;
-#line 105
+#line 90
   v2299 = *(i32*)(v2 + (v3194 + 257ll) * 4);
-#line 105
+#line 90
   *(i32*)v2556 = v2299;
-#line 105
+#line 90
   v2304 = *(i32*)(v2 + (v3194 + 258ll) * 4);
-#line 105
+#line 90
   *(i32*)v2558 = v2304;
-#line 105
+#line 90
   v2309 = *(i32*)(v2 + (v3194 + 259ll) * 4);
-#line 105
+#line 90
   *(i32*)v2560 = v2309;
-#line 105
+#line 90
   v2321 = *(i32*)(v2 + (v3194 + 384ll) * 4);
-#line 105
+#line 90
   *(i32*)v2562 = v2321;
-#line 105
+#line 90
   v2325 = *(i32*)(v2 + (v3194 + 385ll) * 4);
-#line 105
+#line 90
   *(i32*)v2564 = v2325;
-#line 105
+#line 90
   v2330 = *(i32*)(v2 + (v3194 + 386ll) * 4);
-#line 105
+#line 90
   *(i32*)v2566 = v2330;
-#line 105
+#line 90
   v2335 = *(i32*)(v2 + (v3194 + 387ll) * 4);
-#line 105
+#line 90
   *(i32*)v2568 = v2335;
-#line 105
+#line 90
   v2347 = *(i32*)(v2 + (v3194 + 512ll) * 4);
-#line 105
+#line 90
   *(i32*)v2570 = v2347;
-#line 105
+#line 90
   v2351 = *(i32*)(v2 + (v3194 + 513ll) * 4);
-#line 105
+#line 90
   *(i32*)v2572 = v2351;
-#line 105
+#line 90
   v2356 = *(i32*)(v2 + (v3194 + 514ll) * 4);
-#line 105
+#line 90
   *(i32*)v2574 = v2356;
-#line 105
+#line 90
   v2361 = *(i32*)(v2 + (v3194 + 515ll) * 4);
-#line 105
+#line 90
   *(i32*)v2576 = v2361;
-#line 105
+#line 90
   v2373 = *(i32*)(v2 + (v3194 + 640ll) * 4);
-#line 105
+#line 90
   *(i32*)v2578 = v2373;
-#line 105
+#line 90
   v2377 = *(i32*)(v2 + (v3194 + 641ll) * 4);
-#line 105
+#line 90
   *(i32*)v2580 = v2377;
-#line 105
+#line 90
   v2382 = *(i32*)(v2 + (v3194 + 642ll) * 4);
-#line 105
+#line 90
   *(i32*)v2582 = v2382;
-#line 105
+#line 90
   v2387 = *(i32*)(v2 + (v3194 + 643ll) * 4);
-#line 105
+#line 90
   *(i32*)v2584 = v2387;
-#line 105
+#line 90
   v2399 = *(i32*)(v2 + (v3194 + 768ll) * 4);
-#line 105
+#line 90
   *(i32*)v2586 = v2399;
-#line 105
+#line 90
   v2403 = *(i32*)(v2 + (v3194 + 769ll) * 4);
-#line 105
+#line 90
   *(i32*)v2587 = v2403;
-#line 105
+#line 90
   v2408 = *(i32*)(v2 + (v3194 + 770ll) * 4);
-#line 105
+#line 90
   *(i32*)v2589 = v2408;
-#line 105
+#line 90
   v2413 = *(i32*)(v2 + (v3194 + 771ll) * 4);
-#line 105
+#line 90
   *(i32*)v2591 = v2413;
-#line 105
+#line 90
   v2425 = *(i32*)(v2 + (v3194 + 896ll) * 4);
-#line 105
+#line 90
   *(i32*)v2593 = v2425;
-#line 105
+#line 90
   v2429 = *(i32*)(v2 + (v3194 + 897ll) * 4);
-#line 105
+#line 90
   *(i32*)v2595 = v2429;
-#line 105
+#line 90
   v2434 = *(i32*)(v2 + (v3194 + 898ll) * 4);
-#line 105
+#line 90
   *(i32*)v2597 = v2434;
-#line 105
+#line 90
   v2439 = *(i32*)(v2 + (v3194 + 899ll) * 4);
-#line 105
+#line 90
   *(i32*)v2599 = v2439;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v111_in = 0; v3162_in = 0; goto b66;
@@ -59198,9 +59198,9 @@ b4:;
 #line 59
   if (!(v3194 < v3)) { goto b6; }
 b5:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v1917 = *(i32*)(v2 + v3194 * 4);
-#line 105
+#line 90
   *(i32*)(ptr)v37 = v1917;
 b6:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59208,9 +59208,9 @@ b6:;
 #line 59
   if (!(v3293 < v3)) { goto b8; }
 b7:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v1925 = *(i32*)(v2 + v3293 * 4);
-#line 105
+#line 90
   *(i32*)v2449 = v1925;
 b8:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59218,9 +59218,9 @@ b8:;
 #line 59
   if (!(v3295 < v3)) { goto b10; }
 b9:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v1934 = *(i32*)(v2 + v3295 * 4);
-#line 105
+#line 90
   *(i32*)v2451 = v1934;
 b10:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59228,9 +59228,9 @@ b10:;
 #line 59
   if (!(v3297 < v3)) { goto b12; }
 b11:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v1943 = *(i32*)(v2 + v3297 * 4);
-#line 105
+#line 90
   *(i32*)v2453 = v1943;
 b12:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59238,9 +59238,9 @@ b12:;
 #line 59
   if (!(v3299 < v3)) { goto b14; }
 b13:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v1958 = *(i32*)(v2 + v3299 * 4);
-#line 105
+#line 90
   *(i32*)v2550 = v1958;
 b14:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59248,9 +59248,9 @@ b14:;
 #line 59
   if (!(v3301 < v3)) { goto b16; }
 b15:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v1966 = *(i32*)(v2 + v3301 * 4);
-#line 105
+#line 90
   *(i32*)v2551 = v1966;
 b16:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59258,9 +59258,9 @@ b16:;
 #line 59
   if (!(v3303 < v3)) { goto b18; }
 b17:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v1975 = *(i32*)(v2 + v3303 * 4);
-#line 105
+#line 90
   *(i32*)v2552 = v1975;
 b18:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59268,9 +59268,9 @@ b18:;
 #line 59
   if (!(v3305 < v3)) { goto b20; }
 b19:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v1984 = *(i32*)(v2 + v3305 * 4);
-#line 105
+#line 90
   *(i32*)v2553 = v1984;
 b20:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59278,9 +59278,9 @@ b20:;
 #line 59
   if (!(v3307 < v3)) { goto b22; }
 b21:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v1999 = *(i32*)(v2 + v3307 * 4);
-#line 105
+#line 90
   *(i32*)v2554 = v1999;
 b22:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59288,9 +59288,9 @@ b22:;
 #line 59
   if (!(v3309 < v3)) { goto b24; }
 b23:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2007 = *(i32*)(v2 + v3309 * 4);
-#line 105
+#line 90
   *(i32*)v2556 = v2007;
 b24:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59298,9 +59298,9 @@ b24:;
 #line 59
   if (!(v3311 < v3)) { goto b26; }
 b25:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2016 = *(i32*)(v2 + v3311 * 4);
-#line 105
+#line 90
   *(i32*)v2558 = v2016;
 b26:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59308,9 +59308,9 @@ b26:;
 #line 59
   if (!(v3313 < v3)) { goto b28; }
 b27:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2025 = *(i32*)(v2 + v3313 * 4);
-#line 105
+#line 90
   *(i32*)v2560 = v2025;
 b28:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59318,9 +59318,9 @@ b28:;
 #line 59
   if (!(v3315 < v3)) { goto b30; }
 b29:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2040 = *(i32*)(v2 + v3315 * 4);
-#line 105
+#line 90
   *(i32*)v2562 = v2040;
 b30:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59328,9 +59328,9 @@ b30:;
 #line 59
   if (!(v3317 < v3)) { goto b32; }
 b31:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2048 = *(i32*)(v2 + v3317 * 4);
-#line 105
+#line 90
   *(i32*)v2564 = v2048;
 b32:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59338,9 +59338,9 @@ b32:;
 #line 59
   if (!(v3319 < v3)) { goto b34; }
 b33:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2057 = *(i32*)(v2 + v3319 * 4);
-#line 105
+#line 90
   *(i32*)v2566 = v2057;
 b34:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59348,9 +59348,9 @@ b34:;
 #line 59
   if (!(v3321 < v3)) { goto b36; }
 b35:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2066 = *(i32*)(v2 + v3321 * 4);
-#line 105
+#line 90
   *(i32*)v2568 = v2066;
 b36:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59358,9 +59358,9 @@ b36:;
 #line 59
   if (!(v3323 < v3)) { goto b38; }
 b37:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2081 = *(i32*)(v2 + v3323 * 4);
-#line 105
+#line 90
   *(i32*)v2570 = v2081;
 b38:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59368,9 +59368,9 @@ b38:;
 #line 59
   if (!(v3325 < v3)) { goto b40; }
 b39:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2089 = *(i32*)(v2 + v3325 * 4);
-#line 105
+#line 90
   *(i32*)v2572 = v2089;
 b40:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59378,9 +59378,9 @@ b40:;
 #line 59
   if (!(v3327 < v3)) { goto b42; }
 b41:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2098 = *(i32*)(v2 + v3327 * 4);
-#line 105
+#line 90
   *(i32*)v2574 = v2098;
 b42:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59388,9 +59388,9 @@ b42:;
 #line 59
   if (!(v3329 < v3)) { goto b44; }
 b43:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2107 = *(i32*)(v2 + v3329 * 4);
-#line 105
+#line 90
   *(i32*)v2576 = v2107;
 b44:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59398,9 +59398,9 @@ b44:;
 #line 59
   if (!(v3331 < v3)) { goto b46; }
 b45:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2122 = *(i32*)(v2 + v3331 * 4);
-#line 105
+#line 90
   *(i32*)v2578 = v2122;
 b46:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59408,9 +59408,9 @@ b46:;
 #line 59
   if (!(v3333 < v3)) { goto b48; }
 b47:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2130 = *(i32*)(v2 + v3333 * 4);
-#line 105
+#line 90
   *(i32*)v2580 = v2130;
 b48:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59418,9 +59418,9 @@ b48:;
 #line 59
   if (!(v3335 < v3)) { goto b50; }
 b49:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2139 = *(i32*)(v2 + v3335 * 4);
-#line 105
+#line 90
   *(i32*)v2582 = v2139;
 b50:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59428,9 +59428,9 @@ b50:;
 #line 59
   if (!(v3337 < v3)) { goto b52; }
 b51:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2148 = *(i32*)(v2 + v3337 * 4);
-#line 105
+#line 90
   *(i32*)v2584 = v2148;
 b52:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59438,9 +59438,9 @@ b52:;
 #line 59
   if (!(v3339 < v3)) { goto b54; }
 b53:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2163 = *(i32*)(v2 + v3339 * 4);
-#line 105
+#line 90
   *(i32*)v2586 = v2163;
 b54:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59448,9 +59448,9 @@ b54:;
 #line 59
   if (!(v3341 < v3)) { goto b56; }
 b55:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2171 = *(i32*)(v2 + v3341 * 4);
-#line 105
+#line 90
   *(i32*)v2587 = v2171;
 b56:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59458,9 +59458,9 @@ b56:;
 #line 59
   if (!(v3343 < v3)) { goto b58; }
 b57:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2180 = *(i32*)(v2 + v3343 * 4);
-#line 105
+#line 90
   *(i32*)v2589 = v2180;
 b58:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59468,9 +59468,9 @@ b58:;
 #line 59
   if (!(v3345 < v3)) { goto b60; }
 b59:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2189 = *(i32*)(v2 + v3345 * 4);
-#line 105
+#line 90
   *(i32*)v2591 = v2189;
 b60:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59478,9 +59478,9 @@ b60:;
 #line 59
   if (!(v3347 < v3)) { goto b62; }
 b61:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2204 = *(i32*)(v2 + v3347 * 4);
-#line 105
+#line 90
   *(i32*)v2593 = v2204;
 b62:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59488,9 +59488,9 @@ b62:;
 #line 59
   if (!(v3349 < v3)) { goto b64; }
 b63:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2212 = *(i32*)(v2 + v3349 * 4);
-#line 105
+#line 90
   *(i32*)v2595 = v2212;
 b64:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -59498,33 +59498,33 @@ b64:;
 #line 59
   if (!(v3351 < v3)) { v111_in = 0; v3162_in = 0; goto b66; }
 b65:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2221 = *(i32*)(v2 + v3351 * 4);
-#line 105
+#line 90
   *(i32*)v2597 = v2221;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v111_in = 0; v3162_in = 0;
 b66:;
-#line 108 "github.com/weft-gpu/weft/algo/scan.go"
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
   v111 = v111_in;
-#line 108
+#line 93
   v3162 = v3162_in;
-#line 108
+#line 93
   if (W_RARELY(++v3629 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v115 = (ptr)v37 + ((i64)v3162) * 16;
-#line 109
+#line 94
   v116 = *(i32*)v115;
-#line 111
+#line 96
   v1265 = v115 + 4ll;
-#line 111
+#line 96
   v1037 = *(i32*)v1265;
-#line 111
+#line 96
   v1266 = v115 + 8ll;
-#line 111
+#line 96
   v1047 = *(i32*)v1266;
-#line 111
+#line 96
   v1267 = v115 + 12ll;
-#line 111
+#line 96
   v1057 = *(i32*)v1267;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v3356 = ((v116 ^ v1037) ^ v1047) ^ v1057;
@@ -59604,67 +59604,67 @@ b78:;
   v152_0 = wi_shuffle<i32>(4294967295u, v1025, 31ll);
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v3370 = v111 ^ v151;
-#line 116 "github.com/weft-gpu/weft/algo/scan.go"
+#line 101 "github.com/weft-gpu/weft/algo/scan.go"
   v907 = *(i32*)v115;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v3371 = v3370 ^ v907;
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (v4) { v911_in = v3370; goto b80; }
 b79:;
-#line 64
+#line 49
   v911_in = v3371;
 b80:;
-#line 63
+#line 48
   v911 = v911_in;
-#line 66
+#line 51
   *(i32*)v115 = v911;
-#line 116
+#line 101
   v920 = *(i32*)v1265;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v3372 = v3371 ^ v920;
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (v4) { v924_in = v3371; goto b82; }
 b81:;
-#line 64
+#line 49
   v924_in = v3372;
 b82:;
-#line 63
+#line 48
   v924 = v924_in;
-#line 66
+#line 51
   *(i32*)v1265 = v924;
-#line 116
+#line 101
   v933 = *(i32*)v1266;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v3373 = v3372 ^ v933;
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (v4) { v937_in = v3372; goto b84; }
 b83:;
-#line 64
+#line 49
   v937_in = v3373;
 b84:;
-#line 63
+#line 48
   v937 = v937_in;
-#line 66
+#line 51
   *(i32*)v1266 = v937;
-#line 116
+#line 101
   v946 = *(i32*)v1267;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v3374 = v3373 ^ v946;
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (v4) { v950_in = v3373; goto b86; }
 b85:;
-#line 64
+#line 49
   v950_in = v3374;
 b86:;
-#line 63
+#line 48
   v950 = v950_in;
-#line 66
+#line 51
   *(i32*)v1267 = v950;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v3375 = v111 ^ v152_0;
-#line 118 "github.com/weft-gpu/weft/algo/scan.go"
+#line 103 "github.com/weft-gpu/weft/algo/scan.go"
   v3376 = v3162 + 1;
-#line 118
+#line 103
   if (v3376 < 8) { v111_in = v3375; v3162_in = v3376; goto b66; }
 b87:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -59938,133 +59938,133 @@ b129:;
 #line 49 "github.com/weft-gpu/weft/algo/tile.go"
   if (!v3198) { goto b131; }
 b130:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1674 = *(i32*)(ptr)v37;
-#line 121
+#line 106
   *(i32*)(v0 + v3194 * 4) = v3468 ^ v1674;
-#line 121
+#line 106
   v1680 = *(i32*)v2449;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 1ll) * 4) = v3468 ^ v1680;
-#line 121
+#line 106
   v1686 = *(i32*)v2451;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 2ll) * 4) = v3468 ^ v1686;
-#line 121
+#line 106
   v1692 = *(i32*)v2453;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 3ll) * 4) = v3468 ^ v1692;
-#line 121
+#line 106
   v1704 = *(i32*)v2550;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 128ll) * 4) = v3468 ^ v1704;
-#line 121
+#line 106
   v1710 = *(i32*)v2551;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 129ll) * 4) = v3468 ^ v1710;
-#line 121
+#line 106
   v1716 = *(i32*)v2552;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 130ll) * 4) = v3468 ^ v1716;
-#line 121
+#line 106
   v1722 = *(i32*)v2553;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 131ll) * 4) = v3468 ^ v1722;
-#line 121
+#line 106
   v1734 = *(i32*)v2554;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 256ll) * 4) = v3468 ^ v1734;
-#line 121
+#line 106
   v1740 = *(i32*)v2556;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 257ll) * 4) = v3468 ^ v1740;
-#line 121
+#line 106
   v1746 = *(i32*)v2558;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 258ll) * 4) = v3468 ^ v1746;
-#line 121
+#line 106
   v1752 = *(i32*)v2560;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 259ll) * 4) = v3468 ^ v1752;
-#line 121
+#line 106
   v1764 = *(i32*)v2562;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 384ll) * 4) = v3468 ^ v1764;
-#line 121
+#line 106
   v1770 = *(i32*)v2564;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 385ll) * 4) = v3468 ^ v1770;
-#line 121
+#line 106
   v1776 = *(i32*)v2566;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 386ll) * 4) = v3468 ^ v1776;
-#line 121
+#line 106
   v1782 = *(i32*)v2568;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 387ll) * 4) = v3468 ^ v1782;
-#line 121
+#line 106
   v1794 = *(i32*)v2570;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 512ll) * 4) = v3468 ^ v1794;
-#line 121
+#line 106
   v1800 = *(i32*)v2572;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 513ll) * 4) = v3468 ^ v1800;
-#line 121
+#line 106
   v1806 = *(i32*)v2574;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 514ll) * 4) = v3468 ^ v1806;
-#line 121
+#line 106
   v1812 = *(i32*)v2576;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 515ll) * 4) = v3468 ^ v1812;
-#line 121
+#line 106
   v1824 = *(i32*)v2578;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 640ll) * 4) = v3468 ^ v1824;
-#line 121
+#line 106
   v1830 = *(i32*)v2580;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 641ll) * 4) = v3468 ^ v1830;
-#line 121
+#line 106
   v1836 = *(i32*)v2582;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 642ll) * 4) = v3468 ^ v1836;
-#line 121
+#line 106
   v1842 = *(i32*)v2584;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 643ll) * 4) = v3468 ^ v1842;
-#line 121
+#line 106
   v1854 = *(i32*)v2586;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 768ll) * 4) = v3468 ^ v1854;
-#line 121
+#line 106
   v1860 = *(i32*)v2587;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 769ll) * 4) = v3468 ^ v1860;
-#line 121
+#line 106
   v1866 = *(i32*)v2589;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 770ll) * 4) = v3468 ^ v1866;
-#line 121
+#line 106
   v1872 = *(i32*)v2591;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 771ll) * 4) = v3468 ^ v1872;
-#line 121
+#line 106
   v1884 = *(i32*)v2593;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 896ll) * 4) = v3468 ^ v1884;
-#line 121
+#line 106
   v1890 = *(i32*)v2595;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 897ll) * 4) = v3468 ^ v1890;
-#line 121
+#line 106
   v1896 = *(i32*)v2597;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 898ll) * 4) = v3468 ^ v1896;
-#line 121
+#line 106
   v1902 = *(i32*)v2599;
-#line 121
+#line 106
   *(i32*)(v0 + (v3194 + 899ll) * 4) = v3468 ^ v1902;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   goto b195;
@@ -60072,9 +60072,9 @@ b131:;
 #line 59
   if (!(v3194 < v3)) { goto b133; }
 b132:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1316 = *(i32*)(ptr)v37;
-#line 121
+#line 106
   *(i32*)(v0 + v3194 * 4) = v3468 ^ v1316;
 b133:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60082,9 +60082,9 @@ b133:;
 #line 59
   if (!(v3534 < v3)) { goto b135; }
 b134:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1326 = *(i32*)v2449;
-#line 121
+#line 106
   *(i32*)(v0 + v3534 * 4) = v3468 ^ v1326;
 b135:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60092,9 +60092,9 @@ b135:;
 #line 59
   if (!(v3537 < v3)) { goto b137; }
 b136:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1336 = *(i32*)v2451;
-#line 121
+#line 106
   *(i32*)(v0 + v3537 * 4) = v3468 ^ v1336;
 b137:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60102,9 +60102,9 @@ b137:;
 #line 59
   if (!(v3540 < v3)) { goto b139; }
 b138:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1346 = *(i32*)v2453;
-#line 121
+#line 106
   *(i32*)(v0 + v3540 * 4) = v3468 ^ v1346;
 b139:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60112,9 +60112,9 @@ b139:;
 #line 59
   if (!(v3543 < v3)) { goto b141; }
 b140:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1361 = *(i32*)v2550;
-#line 121
+#line 106
   *(i32*)(v0 + v3543 * 4) = v3468 ^ v1361;
 b141:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60122,9 +60122,9 @@ b141:;
 #line 59
   if (!(v3546 < v3)) { goto b143; }
 b142:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1371 = *(i32*)v2551;
-#line 121
+#line 106
   *(i32*)(v0 + v3546 * 4) = v3468 ^ v1371;
 b143:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60132,9 +60132,9 @@ b143:;
 #line 59
   if (!(v3549 < v3)) { goto b145; }
 b144:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1381 = *(i32*)v2552;
-#line 121
+#line 106
   *(i32*)(v0 + v3549 * 4) = v3468 ^ v1381;
 b145:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60142,9 +60142,9 @@ b145:;
 #line 59
   if (!(v3552 < v3)) { goto b147; }
 b146:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1391 = *(i32*)v2553;
-#line 121
+#line 106
   *(i32*)(v0 + v3552 * 4) = v3468 ^ v1391;
 b147:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60152,9 +60152,9 @@ b147:;
 #line 59
   if (!(v3555 < v3)) { goto b149; }
 b148:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1406 = *(i32*)v2554;
-#line 121
+#line 106
   *(i32*)(v0 + v3555 * 4) = v3468 ^ v1406;
 b149:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60162,9 +60162,9 @@ b149:;
 #line 59
   if (!(v3558 < v3)) { goto b151; }
 b150:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1416 = *(i32*)v2556;
-#line 121
+#line 106
   *(i32*)(v0 + v3558 * 4) = v3468 ^ v1416;
 b151:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60172,9 +60172,9 @@ b151:;
 #line 59
   if (!(v3561 < v3)) { goto b153; }
 b152:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1426 = *(i32*)v2558;
-#line 121
+#line 106
   *(i32*)(v0 + v3561 * 4) = v3468 ^ v1426;
 b153:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60182,9 +60182,9 @@ b153:;
 #line 59
   if (!(v3564 < v3)) { goto b155; }
 b154:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1436 = *(i32*)v2560;
-#line 121
+#line 106
   *(i32*)(v0 + v3564 * 4) = v3468 ^ v1436;
 b155:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60192,9 +60192,9 @@ b155:;
 #line 59
   if (!(v3567 < v3)) { goto b157; }
 b156:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1451 = *(i32*)v2562;
-#line 121
+#line 106
   *(i32*)(v0 + v3567 * 4) = v3468 ^ v1451;
 b157:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60202,9 +60202,9 @@ b157:;
 #line 59
   if (!(v3570 < v3)) { goto b159; }
 b158:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1461 = *(i32*)v2564;
-#line 121
+#line 106
   *(i32*)(v0 + v3570 * 4) = v3468 ^ v1461;
 b159:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60212,9 +60212,9 @@ b159:;
 #line 59
   if (!(v3573 < v3)) { goto b161; }
 b160:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1471 = *(i32*)v2566;
-#line 121
+#line 106
   *(i32*)(v0 + v3573 * 4) = v3468 ^ v1471;
 b161:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60222,9 +60222,9 @@ b161:;
 #line 59
   if (!(v3576 < v3)) { goto b163; }
 b162:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1481 = *(i32*)v2568;
-#line 121
+#line 106
   *(i32*)(v0 + v3576 * 4) = v3468 ^ v1481;
 b163:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60232,9 +60232,9 @@ b163:;
 #line 59
   if (!(v3579 < v3)) { goto b165; }
 b164:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1496 = *(i32*)v2570;
-#line 121
+#line 106
   *(i32*)(v0 + v3579 * 4) = v3468 ^ v1496;
 b165:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60242,9 +60242,9 @@ b165:;
 #line 59
   if (!(v3582 < v3)) { goto b167; }
 b166:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1506 = *(i32*)v2572;
-#line 121
+#line 106
   *(i32*)(v0 + v3582 * 4) = v3468 ^ v1506;
 b167:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60252,9 +60252,9 @@ b167:;
 #line 59
   if (!(v3585 < v3)) { goto b169; }
 b168:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1516 = *(i32*)v2574;
-#line 121
+#line 106
   *(i32*)(v0 + v3585 * 4) = v3468 ^ v1516;
 b169:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60262,9 +60262,9 @@ b169:;
 #line 59
   if (!(v3588 < v3)) { goto b171; }
 b170:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1526 = *(i32*)v2576;
-#line 121
+#line 106
   *(i32*)(v0 + v3588 * 4) = v3468 ^ v1526;
 b171:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60272,9 +60272,9 @@ b171:;
 #line 59
   if (!(v3591 < v3)) { goto b173; }
 b172:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1541 = *(i32*)v2578;
-#line 121
+#line 106
   *(i32*)(v0 + v3591 * 4) = v3468 ^ v1541;
 b173:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60282,9 +60282,9 @@ b173:;
 #line 59
   if (!(v3594 < v3)) { goto b175; }
 b174:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1551 = *(i32*)v2580;
-#line 121
+#line 106
   *(i32*)(v0 + v3594 * 4) = v3468 ^ v1551;
 b175:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60292,9 +60292,9 @@ b175:;
 #line 59
   if (!(v3597 < v3)) { goto b177; }
 b176:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1561 = *(i32*)v2582;
-#line 121
+#line 106
   *(i32*)(v0 + v3597 * 4) = v3468 ^ v1561;
 b177:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60302,9 +60302,9 @@ b177:;
 #line 59
   if (!(v3600 < v3)) { goto b179; }
 b178:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1571 = *(i32*)v2584;
-#line 121
+#line 106
   *(i32*)(v0 + v3600 * 4) = v3468 ^ v1571;
 b179:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60312,9 +60312,9 @@ b179:;
 #line 59
   if (!(v3603 < v3)) { goto b181; }
 b180:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1586 = *(i32*)v2586;
-#line 121
+#line 106
   *(i32*)(v0 + v3603 * 4) = v3468 ^ v1586;
 b181:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60322,9 +60322,9 @@ b181:;
 #line 59
   if (!(v3606 < v3)) { goto b183; }
 b182:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1596 = *(i32*)v2587;
-#line 121
+#line 106
   *(i32*)(v0 + v3606 * 4) = v3468 ^ v1596;
 b183:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60332,9 +60332,9 @@ b183:;
 #line 59
   if (!(v3609 < v3)) { goto b185; }
 b184:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1606 = *(i32*)v2589;
-#line 121
+#line 106
   *(i32*)(v0 + v3609 * 4) = v3468 ^ v1606;
 b185:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60342,9 +60342,9 @@ b185:;
 #line 59
   if (!(v3612 < v3)) { goto b187; }
 b186:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1616 = *(i32*)v2591;
-#line 121
+#line 106
   *(i32*)(v0 + v3612 * 4) = v3468 ^ v1616;
 b187:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60352,9 +60352,9 @@ b187:;
 #line 59
   if (!(v3615 < v3)) { goto b189; }
 b188:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1631 = *(i32*)v2593;
-#line 121
+#line 106
   *(i32*)(v0 + v3615 * 4) = v3468 ^ v1631;
 b189:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60362,9 +60362,9 @@ b189:;
 #line 59
   if (!(v3618 < v3)) { goto b191; }
 b190:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1641 = *(i32*)v2595;
-#line 121
+#line 106
   *(i32*)(v0 + v3618 * 4) = v3468 ^ v1641;
 b191:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60372,9 +60372,9 @@ b191:;
 #line 59
   if (!(v3621 < v3)) { goto b193; }
 b192:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1651 = *(i32*)v2597;
-#line 121
+#line 106
   *(i32*)(v0 + v3621 * 4) = v3468 ^ v1651;
 b193:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60382,9 +60382,9 @@ b193:;
 #line 59
   if (!(v3624 < v3)) { goto b195; }
 b194:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1661 = *(i32*)v2599;
-#line 121
+#line 106
   *(i32*)(v0 + v3624 * 4) = v3468 ^ v1661;
 b195:;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60448,138 +60448,138 @@ b2:;
   v22 = *(u32*)((ptr)weft16_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v3243 = w_min((i64)v22, (i64)((u32)(((i32)v3) >> 13)));
-#line 96 "github.com/weft-gpu/weft/algo/scan.go"
+#line 81 "github.com/weft-gpu/weft/algo/scan.go"
   v3250 = ((i32)(i64)threadIdx.x) >> 5;
-#line 96
+#line 81
   v3251 = (i64)v3250;
   if (W_RARELY(!(((i32)v3) <= ((i32)v1)))) { w_a = (i64)((u32)((i32)v3)); w_b = (i64)((u32)((i32)v1)); w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 99
+#line 84
   w_zero<u32, 128>((ptr)v35);
-#line 102
+#line 87
   *(i32*)(ptr)v35 = 0;
-#line 102
+#line 87
   v2445 = (ptr)v35 + 4ll;
-#line 102
+#line 87
   *(i32*)v2445 = 0;
-#line 102
+#line 87
   v2447 = (ptr)v35 + 8ll;
-#line 102
+#line 87
   *(i32*)v2447 = 0;
-#line 102
+#line 87
   v2449 = (ptr)v35 + 12ll;
-#line 102
+#line 87
   *(i32*)v2449 = 0;
-#line 102
+#line 87
   v2546 = (ptr)v35 + 16ll;
-#line 102
+#line 87
   *(i32*)v2546 = 0;
-#line 102
+#line 87
   v2547 = (ptr)v35 + 20ll;
-#line 102
+#line 87
   *(i32*)v2547 = 0;
-#line 102
+#line 87
   v2548 = (ptr)v35 + 24ll;
-#line 102
+#line 87
   *(i32*)v2548 = 0;
-#line 102
+#line 87
   v2549 = (ptr)v35 + 28ll;
-#line 102
+#line 87
   *(i32*)v2549 = 0;
-#line 102
+#line 87
   v2550 = (ptr)v35 + 32ll;
-#line 102
+#line 87
   *(i32*)v2550 = 0;
-#line 102
+#line 87
   v2552 = (ptr)v35 + 36ll;
-#line 102
+#line 87
   *(i32*)v2552 = 0;
-#line 102
+#line 87
   v2554 = (ptr)v35 + 40ll;
-#line 102
+#line 87
   *(i32*)v2554 = 0;
-#line 102
+#line 87
   v2556 = (ptr)v35 + 44ll;
-#line 102
+#line 87
   *(i32*)v2556 = 0;
-#line 102
+#line 87
   v2558 = (ptr)v35 + 48ll;
-#line 102
+#line 87
   *(i32*)v2558 = 0;
-#line 102
+#line 87
   v2560 = (ptr)v35 + 52ll;
-#line 102
+#line 87
   *(i32*)v2560 = 0;
-#line 102
+#line 87
   v2562 = (ptr)v35 + 56ll;
-#line 102
+#line 87
   *(i32*)v2562 = 0;
-#line 102
+#line 87
   v2564 = (ptr)v35 + 60ll;
-#line 102
+#line 87
   *(i32*)v2564 = 0;
-#line 102
+#line 87
   v2566 = (ptr)v35 + 64ll;
-#line 102
+#line 87
   *(i32*)v2566 = 0;
-#line 102
+#line 87
   v2568 = (ptr)v35 + 68ll;
-#line 102
+#line 87
   *(i32*)v2568 = 0;
-#line 102
+#line 87
   v2570 = (ptr)v35 + 72ll;
-#line 102
+#line 87
   *(i32*)v2570 = 0;
-#line 102
+#line 87
   v2572 = (ptr)v35 + 76ll;
-#line 102
+#line 87
   *(i32*)v2572 = 0;
-#line 102
+#line 87
   v2574 = (ptr)v35 + 80ll;
-#line 102
+#line 87
   *(i32*)v2574 = 0;
-#line 102
+#line 87
   v2576 = (ptr)v35 + 84ll;
-#line 102
+#line 87
   *(i32*)v2576 = 0;
-#line 102
+#line 87
   v2578 = (ptr)v35 + 88ll;
-#line 102
+#line 87
   *(i32*)v2578 = 0;
-#line 102
+#line 87
   v2580 = (ptr)v35 + 92ll;
-#line 102
+#line 87
   *(i32*)v2580 = 0;
-#line 102
+#line 87
   v2582 = (ptr)v35 + 96ll;
-#line 102
+#line 87
   *(i32*)v2582 = 0;
-#line 102
+#line 87
   v2583 = (ptr)v35 + 100ll;
-#line 102
+#line 87
   *(i32*)v2583 = 0;
-#line 102
+#line 87
   v2585 = (ptr)v35 + 104ll;
-#line 102
+#line 87
   *(i32*)v2585 = 0;
-#line 102
+#line 87
   v2587 = (ptr)v35 + 108ll;
-#line 102
+#line 87
   *(i32*)v2587 = 0;
-#line 102
+#line 87
   v2589 = (ptr)v35 + 112ll;
-#line 102
+#line 87
   *(i32*)v2589 = 0;
-#line 102
+#line 87
   v2591 = (ptr)v35 + 116ll;
-#line 102
+#line 87
   *(i32*)v2591 = 0;
-#line 102
+#line 87
   v2593 = (ptr)v35 + 120ll;
-#line 102
+#line 87
   *(i32*)v2593 = 0;
-#line 102
+#line 87
   v2595 = (ptr)v35 + 124ll;
-#line 102
+#line 87
   *(i32*)v2595 = 0;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v3268 = ((i32)(i64)threadIdx.x) & 31;
@@ -60591,149 +60591,149 @@ b2:;
 #line 49
   if (!v3279) { goto b4; }
 b3:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v3162 = *(wide*)(v2 + v3274 * 4);
-#line 105
+#line 90
   v3163 = w_part<i32, 0>(v3162);
-#line 105
+#line 90
   v3164 = w_part<i32, 4>(v3162);
-#line 105
+#line 90
   v3165 = w_part<i32, 8>(v3162);
-#line 105
+#line 90
   v3166 = w_part<i32, 12>(v3162);
-#line 105
+#line 90
   *(i32*)(ptr)v35 = v3163;
-#line 105
+#line 90
   *(i32*)v2445 = v3164;
-#line 105
+#line 90
   *(i32*)v2447 = v3165;
-#line 105
+#line 90
   *(i32*)v2449 = v3166;
-#line 105
+#line 90
   v3167 = *(wide*)(v2 + ((i64)(v3273 + 128)) * 4);
-#line 105
+#line 90
   v3168 = w_part<i32, 0>(v3167);
-#line 105
+#line 90
   v3169 = w_part<i32, 4>(v3167);
-#line 105
+#line 90
   v3170 = w_part<i32, 8>(v3167);
-#line 105
+#line 90
   v3171 = w_part<i32, 12>(v3167);
-#line 105
+#line 90
   *(i32*)v2546 = v3168;
-#line 105
+#line 90
   *(i32*)v2547 = v3169;
-#line 105
+#line 90
   *(i32*)v2548 = v3170;
-#line 105
+#line 90
   *(i32*)v2549 = v3171;
-#line 105
+#line 90
   v3172 = *(wide*)(v2 + ((i64)(v3273 + 256)) * 4);
-#line 105
+#line 90
   v3173 = w_part<i32, 0>(v3172);
-#line 105
+#line 90
   v3174 = w_part<i32, 4>(v3172);
-#line 105
+#line 90
   v3175 = w_part<i32, 8>(v3172);
-#line 105
+#line 90
   v3176 = w_part<i32, 12>(v3172);
-#line 105
+#line 90
   *(i32*)v2550 = v3173;
-#line 105
+#line 90
   *(i32*)v2552 = v3174;
-#line 105
+#line 90
   *(i32*)v2554 = v3175;
-#line 105
+#line 90
   *(i32*)v2556 = v3176;
-#line 105
+#line 90
   v3177 = *(wide*)(v2 + ((i64)(v3273 + 384)) * 4);
-#line 105
+#line 90
   v3178 = w_part<i32, 0>(v3177);
-#line 105
+#line 90
   v3179 = w_part<i32, 4>(v3177);
-#line 105
+#line 90
   v3180 = w_part<i32, 8>(v3177);
-#line 105
+#line 90
   v3181 = w_part<i32, 12>(v3177);
-#line 105
+#line 90
   *(i32*)v2558 = v3178;
-#line 105
+#line 90
   *(i32*)v2560 = v3179;
-#line 105
+#line 90
   *(i32*)v2562 = v3180;
-#line 105
+#line 90
   *(i32*)v2564 = v3181;
-#line 105
+#line 90
   v3182 = *(wide*)(v2 + ((i64)(v3273 + 512)) * 4);
-#line 105
+#line 90
   v3183 = w_part<i32, 0>(v3182);
-#line 105
+#line 90
   v3184 = w_part<i32, 4>(v3182);
-#line 105
+#line 90
   v3185 = w_part<i32, 8>(v3182);
-#line 105
+#line 90
   v3186 = w_part<i32, 12>(v3182);
-#line 105
+#line 90
   *(i32*)v2566 = v3183;
-#line 105
+#line 90
   *(i32*)v2568 = v3184;
-#line 105
+#line 90
   *(i32*)v2570 = v3185;
-#line 105
+#line 90
   *(i32*)v2572 = v3186;
-#line 105
+#line 90
   v3187 = *(wide*)(v2 + ((i64)(v3273 + 640)) * 4);
-#line 105
+#line 90
   v3188 = w_part<i32, 0>(v3187);
-#line 105
+#line 90
   v3189 = w_part<i32, 4>(v3187);
-#line 105
+#line 90
   v3190 = w_part<i32, 8>(v3187);
-#line 105
+#line 90
   v3191 = w_part<i32, 12>(v3187);
-#line 105
+#line 90
   *(i32*)v2574 = v3188;
-#line 105
+#line 90
   *(i32*)v2576 = v3189;
-#line 105
+#line 90
   *(i32*)v2578 = v3190;
-#line 105
+#line 90
   *(i32*)v2580 = v3191;
-#line 105
+#line 90
   v3192 = *(wide*)(v2 + ((i64)(v3273 + 768)) * 4);
-#line 105
+#line 90
   v3193 = w_part<i32, 0>(v3192);
-#line 105
+#line 90
   v3194 = w_part<i32, 4>(v3192);
-#line 105
+#line 90
   v3195 = w_part<i32, 8>(v3192);
-#line 105
+#line 90
   v3196 = w_part<i32, 12>(v3192);
-#line 105
+#line 90
   *(i32*)v2582 = v3193;
-#line 105
+#line 90
   *(i32*)v2583 = v3194;
-#line 105
+#line 90
   *(i32*)v2585 = v3195;
-#line 105
+#line 90
   *(i32*)v2587 = v3196;
-#line 105
+#line 90
   v3197 = *(wide*)(v2 + ((i64)(v3273 + 896)) * 4);
-#line 105
+#line 90
   v3198 = w_part<i32, 0>(v3197);
-#line 105
+#line 90
   v3199 = w_part<i32, 4>(v3197);
-#line 105
+#line 90
   v3200 = w_part<i32, 8>(v3197);
-#line 105
+#line 90
   v3201 = w_part<i32, 12>(v3197);
-#line 105
+#line 90
   *(i32*)v2589 = v3198;
-#line 105
+#line 90
   *(i32*)v2591 = v3199;
-#line 105
+#line 90
   *(i32*)v2593 = v3200;
-#line 105
+#line 90
   *(i32*)v2595 = v3201;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v109_in = 0; v3227_in = 0; goto b66;
@@ -60741,9 +60741,9 @@ b4:;
 #line 59
   if (!(v3273 < ((i32)v3))) { goto b6; }
 b5:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v1913 = *(i32*)(v2 + v3274 * 4);
-#line 105
+#line 90
   *(i32*)(ptr)v35 = v1913;
 b6:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60753,9 +60753,9 @@ b6:;
 #line 59
   if (!(v3304 < ((i32)v3))) { goto b8; }
 b7:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v1921 = *(i32*)(v2 + v3305 * 4);
-#line 105
+#line 90
   *(i32*)v2445 = v1921;
 b8:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60765,9 +60765,9 @@ b8:;
 #line 59
   if (!(v3309 < ((i32)v3))) { goto b10; }
 b9:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v1930 = *(i32*)(v2 + v3310 * 4);
-#line 105
+#line 90
   *(i32*)v2447 = v1930;
 b10:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60777,9 +60777,9 @@ b10:;
 #line 59
   if (!(v3314 < ((i32)v3))) { goto b12; }
 b11:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v1939 = *(i32*)(v2 + v3315 * 4);
-#line 105
+#line 90
   *(i32*)v2449 = v1939;
 b12:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60789,9 +60789,9 @@ b12:;
 #line 59
   if (!(v3318 < ((i32)v3))) { goto b14; }
 b13:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v1954 = *(i32*)(v2 + v3319 * 4);
-#line 105
+#line 90
   *(i32*)v2546 = v1954;
 b14:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60801,9 +60801,9 @@ b14:;
 #line 59
   if (!(v3323 < ((i32)v3))) { goto b16; }
 b15:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v1962 = *(i32*)(v2 + v3324 * 4);
-#line 105
+#line 90
   *(i32*)v2547 = v1962;
 b16:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60813,9 +60813,9 @@ b16:;
 #line 59
   if (!(v3328 < ((i32)v3))) { goto b18; }
 b17:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v1971 = *(i32*)(v2 + v3329 * 4);
-#line 105
+#line 90
   *(i32*)v2548 = v1971;
 b18:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60825,9 +60825,9 @@ b18:;
 #line 59
   if (!(v3333 < ((i32)v3))) { goto b20; }
 b19:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v1980 = *(i32*)(v2 + v3334 * 4);
-#line 105
+#line 90
   *(i32*)v2549 = v1980;
 b20:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60837,9 +60837,9 @@ b20:;
 #line 59
   if (!(v3337 < ((i32)v3))) { goto b22; }
 b21:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v1995 = *(i32*)(v2 + v3338 * 4);
-#line 105
+#line 90
   *(i32*)v2550 = v1995;
 b22:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60849,9 +60849,9 @@ b22:;
 #line 59
   if (!(v3342 < ((i32)v3))) { goto b24; }
 b23:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2003 = *(i32*)(v2 + v3343 * 4);
-#line 105
+#line 90
   *(i32*)v2552 = v2003;
 b24:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60861,9 +60861,9 @@ b24:;
 #line 59
   if (!(v3347 < ((i32)v3))) { goto b26; }
 b25:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2012 = *(i32*)(v2 + v3348 * 4);
-#line 105
+#line 90
   *(i32*)v2554 = v2012;
 b26:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60873,9 +60873,9 @@ b26:;
 #line 59
   if (!(v3352 < ((i32)v3))) { goto b28; }
 b27:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2021 = *(i32*)(v2 + v3353 * 4);
-#line 105
+#line 90
   *(i32*)v2556 = v2021;
 b28:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60885,9 +60885,9 @@ b28:;
 #line 59
   if (!(v3356 < ((i32)v3))) { goto b30; }
 b29:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2036 = *(i32*)(v2 + v3357 * 4);
-#line 105
+#line 90
   *(i32*)v2558 = v2036;
 b30:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60897,9 +60897,9 @@ b30:;
 #line 59
   if (!(v3361 < ((i32)v3))) { goto b32; }
 b31:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2044 = *(i32*)(v2 + v3362 * 4);
-#line 105
+#line 90
   *(i32*)v2560 = v2044;
 b32:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60909,9 +60909,9 @@ b32:;
 #line 59
   if (!(v3366 < ((i32)v3))) { goto b34; }
 b33:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2053 = *(i32*)(v2 + v3367 * 4);
-#line 105
+#line 90
   *(i32*)v2562 = v2053;
 b34:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60921,9 +60921,9 @@ b34:;
 #line 59
   if (!(v3371 < ((i32)v3))) { goto b36; }
 b35:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2062 = *(i32*)(v2 + v3372 * 4);
-#line 105
+#line 90
   *(i32*)v2564 = v2062;
 b36:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60933,9 +60933,9 @@ b36:;
 #line 59
   if (!(v3375 < ((i32)v3))) { goto b38; }
 b37:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2077 = *(i32*)(v2 + v3376 * 4);
-#line 105
+#line 90
   *(i32*)v2566 = v2077;
 b38:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60945,9 +60945,9 @@ b38:;
 #line 59
   if (!(v3380 < ((i32)v3))) { goto b40; }
 b39:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2085 = *(i32*)(v2 + v3381 * 4);
-#line 105
+#line 90
   *(i32*)v2568 = v2085;
 b40:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60957,9 +60957,9 @@ b40:;
 #line 59
   if (!(v3385 < ((i32)v3))) { goto b42; }
 b41:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2094 = *(i32*)(v2 + v3386 * 4);
-#line 105
+#line 90
   *(i32*)v2570 = v2094;
 b42:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60969,9 +60969,9 @@ b42:;
 #line 59
   if (!(v3390 < ((i32)v3))) { goto b44; }
 b43:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2103 = *(i32*)(v2 + v3391 * 4);
-#line 105
+#line 90
   *(i32*)v2572 = v2103;
 b44:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60981,9 +60981,9 @@ b44:;
 #line 59
   if (!(v3394 < ((i32)v3))) { goto b46; }
 b45:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2118 = *(i32*)(v2 + v3395 * 4);
-#line 105
+#line 90
   *(i32*)v2574 = v2118;
 b46:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60993,9 +60993,9 @@ b46:;
 #line 59
   if (!(v3399 < ((i32)v3))) { goto b48; }
 b47:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2126 = *(i32*)(v2 + v3400 * 4);
-#line 105
+#line 90
   *(i32*)v2576 = v2126;
 b48:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61005,9 +61005,9 @@ b48:;
 #line 59
   if (!(v3404 < ((i32)v3))) { goto b50; }
 b49:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2135 = *(i32*)(v2 + v3405 * 4);
-#line 105
+#line 90
   *(i32*)v2578 = v2135;
 b50:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61017,9 +61017,9 @@ b50:;
 #line 59
   if (!(v3409 < ((i32)v3))) { goto b52; }
 b51:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2144 = *(i32*)(v2 + v3410 * 4);
-#line 105
+#line 90
   *(i32*)v2580 = v2144;
 b52:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61029,9 +61029,9 @@ b52:;
 #line 59
   if (!(v3413 < ((i32)v3))) { goto b54; }
 b53:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2159 = *(i32*)(v2 + v3414 * 4);
-#line 105
+#line 90
   *(i32*)v2582 = v2159;
 b54:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61041,9 +61041,9 @@ b54:;
 #line 59
   if (!(v3418 < ((i32)v3))) { goto b56; }
 b55:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2167 = *(i32*)(v2 + v3419 * 4);
-#line 105
+#line 90
   *(i32*)v2583 = v2167;
 b56:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61053,9 +61053,9 @@ b56:;
 #line 59
   if (!(v3423 < ((i32)v3))) { goto b58; }
 b57:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2176 = *(i32*)(v2 + v3424 * 4);
-#line 105
+#line 90
   *(i32*)v2585 = v2176;
 b58:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61065,9 +61065,9 @@ b58:;
 #line 59
   if (!(v3428 < ((i32)v3))) { goto b60; }
 b59:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2185 = *(i32*)(v2 + v3429 * 4);
-#line 105
+#line 90
   *(i32*)v2587 = v2185;
 b60:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61077,9 +61077,9 @@ b60:;
 #line 59
   if (!(v3432 < ((i32)v3))) { goto b62; }
 b61:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2200 = *(i32*)(v2 + v3433 * 4);
-#line 105
+#line 90
   *(i32*)v2589 = v2200;
 b62:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61089,9 +61089,9 @@ b62:;
 #line 59
   if (!(v3437 < ((i32)v3))) { goto b64; }
 b63:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2208 = *(i32*)(v2 + v3438 * 4);
-#line 105
+#line 90
   *(i32*)v2591 = v2208;
 b64:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61101,33 +61101,33 @@ b64:;
 #line 59
   if (!(v3442 < ((i32)v3))) { v109_in = 0; v3227_in = 0; goto b66; }
 b65:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 90 "github.com/weft-gpu/weft/algo/scan.go"
   v2217 = *(i32*)(v2 + v3443 * 4);
-#line 105
+#line 90
   *(i32*)v2593 = v2217;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v109_in = 0; v3227_in = 0;
 b66:;
-#line 108 "github.com/weft-gpu/weft/algo/scan.go"
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
   v109 = v109_in;
-#line 108
+#line 93
   v3227 = v3227_in;
-#line 108
+#line 93
   if (W_RARELY(++v3784 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v113 = (ptr)v35 + ((i64)v3227) * 16;
-#line 109
+#line 94
   v114 = *(i32*)v113;
-#line 111
+#line 96
   v1261 = v113 + 4ll;
-#line 111
+#line 96
   v1033 = *(i32*)v1261;
-#line 111
+#line 96
   v1262 = v113 + 8ll;
-#line 111
+#line 96
   v1043 = *(i32*)v1262;
-#line 111
+#line 96
   v1263 = v113 + 12ll;
-#line 111
+#line 96
   v1053 = *(i32*)v1263;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v3449 = ((v114 ^ v1033) ^ v1043) ^ v1053;
@@ -61207,67 +61207,67 @@ b78:;
   v150_0 = wi_shuffle<i32>(4294967295u, v1021, 31ll);
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v3463 = v109 ^ v149;
-#line 116 "github.com/weft-gpu/weft/algo/scan.go"
+#line 101 "github.com/weft-gpu/weft/algo/scan.go"
   v903 = *(i32*)v113;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v3464 = v3463 ^ v903;
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (v4) { v907_in = v3463; goto b80; }
 b79:;
-#line 64
+#line 49
   v907_in = v3464;
 b80:;
-#line 63
+#line 48
   v907 = v907_in;
-#line 66
+#line 51
   *(i32*)v113 = v907;
-#line 116
+#line 101
   v916 = *(i32*)v1261;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v3465 = v3464 ^ v916;
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (v4) { v920_in = v3464; goto b82; }
 b81:;
-#line 64
+#line 49
   v920_in = v3465;
 b82:;
-#line 63
+#line 48
   v920 = v920_in;
-#line 66
+#line 51
   *(i32*)v1261 = v920;
-#line 116
+#line 101
   v929 = *(i32*)v1262;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v3466 = v3465 ^ v929;
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (v4) { v933_in = v3465; goto b84; }
 b83:;
-#line 64
+#line 49
   v933_in = v3466;
 b84:;
-#line 63
+#line 48
   v933 = v933_in;
-#line 66
+#line 51
   *(i32*)v1262 = v933;
-#line 116
+#line 101
   v942 = *(i32*)v1263;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v3467 = v3466 ^ v942;
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (v4) { v946_in = v3466; goto b86; }
 b85:;
-#line 64
+#line 49
   v946_in = v3467;
 b86:;
-#line 63
+#line 48
   v946 = v946_in;
-#line 66
+#line 51
   *(i32*)v1263 = v946;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v3468 = v109 ^ v150_0;
-#line 118 "github.com/weft-gpu/weft/algo/scan.go"
+#line 103 "github.com/weft-gpu/weft/algo/scan.go"
   v3469 = v3227 + 1;
-#line 118
+#line 103
   if (v3469 < 8) { v109_in = v3468; v3227_in = v3469; goto b66; }
 b87:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -61541,117 +61541,117 @@ b129:;
 #line 49 "github.com/weft-gpu/weft/algo/tile.go"
   if (!v3279) { goto b131; }
 b130:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1670 = *(i32*)(ptr)v35;
-#line 121
+#line 106
   v1676 = *(i32*)v2445;
-#line 121
+#line 106
   v1682 = *(i32*)v2447;
-#line 121
+#line 106
   v1688 = *(i32*)v2449;
-#line 121
+#line 106
   v3203 = (v0 + ((i64)(v3273 + 3)) * 4) + (-12ll);
-#line 121
+#line 106
   v3204 = w_pack<wide>(v3574 ^ v1670, v3574 ^ v1676, v3574 ^ v1682, v3574 ^ v1688);
-#line 121
+#line 106
   *(wide*)v3203 = v3204;
-#line 121
+#line 106
   v1700 = *(i32*)v2546;
-#line 121
+#line 106
   v1706 = *(i32*)v2547;
-#line 121
+#line 106
   v1712 = *(i32*)v2548;
-#line 121
+#line 106
   v1718 = *(i32*)v2549;
-#line 121
+#line 106
   v3206 = (v0 + ((i64)(v3273 + 131)) * 4) + (-12ll);
-#line 121
+#line 106
   v3207 = w_pack<wide>(v3574 ^ v1700, v3574 ^ v1706, v3574 ^ v1712, v3574 ^ v1718);
-#line 121
+#line 106
   *(wide*)v3206 = v3207;
-#line 121
+#line 106
   v1730 = *(i32*)v2550;
-#line 121
+#line 106
   v1736 = *(i32*)v2552;
-#line 121
+#line 106
   v1742 = *(i32*)v2554;
-#line 121
+#line 106
   v1748 = *(i32*)v2556;
-#line 121
+#line 106
   v3209 = (v0 + ((i64)(v3273 + 259)) * 4) + (-12ll);
-#line 121
+#line 106
   v3210 = w_pack<wide>(v3574 ^ v1730, v3574 ^ v1736, v3574 ^ v1742, v3574 ^ v1748);
-#line 121
+#line 106
   *(wide*)v3209 = v3210;
-#line 121
+#line 106
   v1760 = *(i32*)v2558;
-#line 121
+#line 106
   v1766 = *(i32*)v2560;
-#line 121
+#line 106
   v1772 = *(i32*)v2562;
-#line 121
+#line 106
   v1778 = *(i32*)v2564;
-#line 121
+#line 106
   v3212 = (v0 + ((i64)(v3273 + 387)) * 4) + (-12ll);
-#line 121
+#line 106
   v3213 = w_pack<wide>(v3574 ^ v1760, v3574 ^ v1766, v3574 ^ v1772, v3574 ^ v1778);
-#line 121
+#line 106
   *(wide*)v3212 = v3213;
-#line 121
+#line 106
   v1790 = *(i32*)v2566;
-#line 121
+#line 106
   v1796 = *(i32*)v2568;
-#line 121
+#line 106
   v1802 = *(i32*)v2570;
-#line 121
+#line 106
   v1808 = *(i32*)v2572;
-#line 121
+#line 106
   v3215 = (v0 + ((i64)(v3273 + 515)) * 4) + (-12ll);
-#line 121
+#line 106
   v3216 = w_pack<wide>(v3574 ^ v1790, v3574 ^ v1796, v3574 ^ v1802, v3574 ^ v1808);
-#line 121
+#line 106
   *(wide*)v3215 = v3216;
-#line 121
+#line 106
   v1820 = *(i32*)v2574;
-#line 121
+#line 106
   v1826 = *(i32*)v2576;
-#line 121
+#line 106
   v1832 = *(i32*)v2578;
-#line 121
+#line 106
   v1838 = *(i32*)v2580;
-#line 121
+#line 106
   v3218 = (v0 + ((i64)(v3273 + 643)) * 4) + (-12ll);
-#line 121
+#line 106
   v3219 = w_pack<wide>(v3574 ^ v1820, v3574 ^ v1826, v3574 ^ v1832, v3574 ^ v1838);
-#line 121
+#line 106
   *(wide*)v3218 = v3219;
-#line 121
+#line 106
   v1850 = *(i32*)v2582;
-#line 121
+#line 106
   v1856 = *(i32*)v2583;
-#line 121
+#line 106
   v1862 = *(i32*)v2585;
-#line 121
+#line 106
   v1868 = *(i32*)v2587;
-#line 121
+#line 106
   v3221 = (v0 + ((i64)(v3273 + 771)) * 4) + (-12ll);
-#line 121
+#line 106
   v3222 = w_pack<wide>(v3574 ^ v1850, v3574 ^ v1856, v3574 ^ v1862, v3574 ^ v1868);
-#line 121
+#line 106
   *(wide*)v3221 = v3222;
-#line 121
+#line 106
   v1880 = *(i32*)v2589;
-#line 121
+#line 106
   v1886 = *(i32*)v2591;
-#line 121
+#line 106
   v1892 = *(i32*)v2593;
-#line 121
+#line 106
   v1898 = *(i32*)v2595;
-#line 121
+#line 106
   v3224 = (v0 + ((i64)(v3273 + 899)) * 4) + (-12ll);
-#line 121
+#line 106
   v3225 = w_pack<wide>(v3574 ^ v1880, v3574 ^ v1886, v3574 ^ v1892, v3574 ^ v1898);
-#line 121
+#line 106
   *(wide*)v3224 = v3225;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   goto b195;
@@ -61659,9 +61659,9 @@ b131:;
 #line 59
   if (!(v3273 < ((i32)v3))) { goto b133; }
 b132:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1312 = *(i32*)(ptr)v35;
-#line 121
+#line 106
   *(i32*)(v0 + v3274 * 4) = v3574 ^ v1312;
 b133:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61671,9 +61671,9 @@ b133:;
 #line 59
   if (!(v3627 < ((i32)v3))) { goto b135; }
 b134:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1322 = *(i32*)v2445;
-#line 121
+#line 106
   *(i32*)(v0 + v3628 * 4) = v3574 ^ v1322;
 b135:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61683,9 +61683,9 @@ b135:;
 #line 59
   if (!(v3632 < ((i32)v3))) { goto b137; }
 b136:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1332 = *(i32*)v2447;
-#line 121
+#line 106
   *(i32*)(v0 + v3633 * 4) = v3574 ^ v1332;
 b137:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61695,9 +61695,9 @@ b137:;
 #line 59
   if (!(v3637 < ((i32)v3))) { goto b139; }
 b138:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1342 = *(i32*)v2449;
-#line 121
+#line 106
   *(i32*)(v0 + v3638 * 4) = v3574 ^ v1342;
 b139:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61707,9 +61707,9 @@ b139:;
 #line 59
   if (!(v3642 < ((i32)v3))) { goto b141; }
 b140:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1357 = *(i32*)v2546;
-#line 121
+#line 106
   *(i32*)(v0 + v3643 * 4) = v3574 ^ v1357;
 b141:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61719,9 +61719,9 @@ b141:;
 #line 59
   if (!(v3647 < ((i32)v3))) { goto b143; }
 b142:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1367 = *(i32*)v2547;
-#line 121
+#line 106
   *(i32*)(v0 + v3648 * 4) = v3574 ^ v1367;
 b143:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61731,9 +61731,9 @@ b143:;
 #line 59
   if (!(v3652 < ((i32)v3))) { goto b145; }
 b144:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1377 = *(i32*)v2548;
-#line 121
+#line 106
   *(i32*)(v0 + v3653 * 4) = v3574 ^ v1377;
 b145:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61743,9 +61743,9 @@ b145:;
 #line 59
   if (!(v3657 < ((i32)v3))) { goto b147; }
 b146:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1387 = *(i32*)v2549;
-#line 121
+#line 106
   *(i32*)(v0 + v3658 * 4) = v3574 ^ v1387;
 b147:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61755,9 +61755,9 @@ b147:;
 #line 59
   if (!(v3662 < ((i32)v3))) { goto b149; }
 b148:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1402 = *(i32*)v2550;
-#line 121
+#line 106
   *(i32*)(v0 + v3663 * 4) = v3574 ^ v1402;
 b149:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61767,9 +61767,9 @@ b149:;
 #line 59
   if (!(v3667 < ((i32)v3))) { goto b151; }
 b150:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1412 = *(i32*)v2552;
-#line 121
+#line 106
   *(i32*)(v0 + v3668 * 4) = v3574 ^ v1412;
 b151:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61779,9 +61779,9 @@ b151:;
 #line 59
   if (!(v3672 < ((i32)v3))) { goto b153; }
 b152:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1422 = *(i32*)v2554;
-#line 121
+#line 106
   *(i32*)(v0 + v3673 * 4) = v3574 ^ v1422;
 b153:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61791,9 +61791,9 @@ b153:;
 #line 59
   if (!(v3677 < ((i32)v3))) { goto b155; }
 b154:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1432 = *(i32*)v2556;
-#line 121
+#line 106
   *(i32*)(v0 + v3678 * 4) = v3574 ^ v1432;
 b155:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61803,9 +61803,9 @@ b155:;
 #line 59
   if (!(v3682 < ((i32)v3))) { goto b157; }
 b156:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1447 = *(i32*)v2558;
-#line 121
+#line 106
   *(i32*)(v0 + v3683 * 4) = v3574 ^ v1447;
 b157:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61815,9 +61815,9 @@ b157:;
 #line 59
   if (!(v3687 < ((i32)v3))) { goto b159; }
 b158:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1457 = *(i32*)v2560;
-#line 121
+#line 106
   *(i32*)(v0 + v3688 * 4) = v3574 ^ v1457;
 b159:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61827,9 +61827,9 @@ b159:;
 #line 59
   if (!(v3692 < ((i32)v3))) { goto b161; }
 b160:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1467 = *(i32*)v2562;
-#line 121
+#line 106
   *(i32*)(v0 + v3693 * 4) = v3574 ^ v1467;
 b161:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61839,9 +61839,9 @@ b161:;
 #line 59
   if (!(v3697 < ((i32)v3))) { goto b163; }
 b162:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1477 = *(i32*)v2564;
-#line 121
+#line 106
   *(i32*)(v0 + v3698 * 4) = v3574 ^ v1477;
 b163:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61851,9 +61851,9 @@ b163:;
 #line 59
   if (!(v3702 < ((i32)v3))) { goto b165; }
 b164:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1492 = *(i32*)v2566;
-#line 121
+#line 106
   *(i32*)(v0 + v3703 * 4) = v3574 ^ v1492;
 b165:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61863,9 +61863,9 @@ b165:;
 #line 59
   if (!(v3707 < ((i32)v3))) { goto b167; }
 b166:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1502 = *(i32*)v2568;
-#line 121
+#line 106
   *(i32*)(v0 + v3708 * 4) = v3574 ^ v1502;
 b167:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61875,9 +61875,9 @@ b167:;
 #line 59
   if (!(v3712 < ((i32)v3))) { goto b169; }
 b168:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1512 = *(i32*)v2570;
-#line 121
+#line 106
   *(i32*)(v0 + v3713 * 4) = v3574 ^ v1512;
 b169:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61887,9 +61887,9 @@ b169:;
 #line 59
   if (!(v3717 < ((i32)v3))) { goto b171; }
 b170:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1522 = *(i32*)v2572;
-#line 121
+#line 106
   *(i32*)(v0 + v3718 * 4) = v3574 ^ v1522;
 b171:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61899,9 +61899,9 @@ b171:;
 #line 59
   if (!(v3722 < ((i32)v3))) { goto b173; }
 b172:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1537 = *(i32*)v2574;
-#line 121
+#line 106
   *(i32*)(v0 + v3723 * 4) = v3574 ^ v1537;
 b173:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61911,9 +61911,9 @@ b173:;
 #line 59
   if (!(v3727 < ((i32)v3))) { goto b175; }
 b174:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1547 = *(i32*)v2576;
-#line 121
+#line 106
   *(i32*)(v0 + v3728 * 4) = v3574 ^ v1547;
 b175:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61923,9 +61923,9 @@ b175:;
 #line 59
   if (!(v3732 < ((i32)v3))) { goto b177; }
 b176:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1557 = *(i32*)v2578;
-#line 121
+#line 106
   *(i32*)(v0 + v3733 * 4) = v3574 ^ v1557;
 b177:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61935,9 +61935,9 @@ b177:;
 #line 59
   if (!(v3737 < ((i32)v3))) { goto b179; }
 b178:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1567 = *(i32*)v2580;
-#line 121
+#line 106
   *(i32*)(v0 + v3738 * 4) = v3574 ^ v1567;
 b179:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61947,9 +61947,9 @@ b179:;
 #line 59
   if (!(v3742 < ((i32)v3))) { goto b181; }
 b180:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1582 = *(i32*)v2582;
-#line 121
+#line 106
   *(i32*)(v0 + v3743 * 4) = v3574 ^ v1582;
 b181:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61959,9 +61959,9 @@ b181:;
 #line 59
   if (!(v3747 < ((i32)v3))) { goto b183; }
 b182:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1592 = *(i32*)v2583;
-#line 121
+#line 106
   *(i32*)(v0 + v3748 * 4) = v3574 ^ v1592;
 b183:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61971,9 +61971,9 @@ b183:;
 #line 59
   if (!(v3752 < ((i32)v3))) { goto b185; }
 b184:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1602 = *(i32*)v2585;
-#line 121
+#line 106
   *(i32*)(v0 + v3753 * 4) = v3574 ^ v1602;
 b185:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61983,9 +61983,9 @@ b185:;
 #line 59
   if (!(v3757 < ((i32)v3))) { goto b187; }
 b186:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1612 = *(i32*)v2587;
-#line 121
+#line 106
   *(i32*)(v0 + v3758 * 4) = v3574 ^ v1612;
 b187:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61995,9 +61995,9 @@ b187:;
 #line 59
   if (!(v3762 < ((i32)v3))) { goto b189; }
 b188:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1627 = *(i32*)v2589;
-#line 121
+#line 106
   *(i32*)(v0 + v3763 * 4) = v3574 ^ v1627;
 b189:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62007,9 +62007,9 @@ b189:;
 #line 59
   if (!(v3767 < ((i32)v3))) { goto b191; }
 b190:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1637 = *(i32*)v2591;
-#line 121
+#line 106
   *(i32*)(v0 + v3768 * 4) = v3574 ^ v1637;
 b191:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62019,9 +62019,9 @@ b191:;
 #line 59
   if (!(v3772 < ((i32)v3))) { goto b193; }
 b192:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1647 = *(i32*)v2593;
-#line 121
+#line 106
   *(i32*)(v0 + v3773 * 4) = v3574 ^ v1647;
 b193:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62031,9 +62031,9 @@ b193:;
 #line 59
   if (!(v3777 < ((i32)v3))) { goto b195; }
 b194:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1657 = *(i32*)v2595;
-#line 121
+#line 106
   *(i32*)(v0 + v3778 * 4) = v3574 ^ v1657;
 b195:;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"

@@ -351,9 +351,9 @@ b2:;
   v23 = *(u32*)((ptr)weft0_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v8906 = w_min((i64)v23, v5 >> 13);
-#line 121 "github.com/weft-gpu/weft/algo/filter.go"
+#line 113 "github.com/weft-gpu/weft/algo/filter.go"
   v8911 = ((i32)(i64)threadIdx.x) >> 5;
-#line 121
+#line 113
   v8912 = (i64)v8911;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v8921 = ((i32)(i64)threadIdx.x) & 31;
@@ -365,69 +365,69 @@ b2:;
 #line 49
   if (!v8929) { goto b4; }
 b3:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3328 = *(u32*)(v4 + v8925 * 4);
-#line 127
+#line 119
   v3339 = *(u32*)(v4 + (v8925 + 32ll) * 4);
-#line 127
+#line 119
   v3350 = *(u32*)(v4 + (v8925 + 64ll) * 4);
-#line 127
+#line 119
   v3361 = *(u32*)(v4 + (v8925 + 96ll) * 4);
-#line 127
+#line 119
   v3372 = *(u32*)(v4 + (v8925 + 128ll) * 4);
-#line 127
+#line 119
   v3383 = *(u32*)(v4 + (v8925 + 160ll) * 4);
-#line 127
+#line 119
   v3394 = *(u32*)(v4 + (v8925 + 192ll) * 4);
-#line 127
+#line 119
   v3405 = *(u32*)(v4 + (v8925 + 224ll) * 4);
-#line 127
+#line 119
   v3416 = *(u32*)(v4 + (v8925 + 256ll) * 4);
-#line 127
+#line 119
   v3427 = *(u32*)(v4 + (v8925 + 288ll) * 4);
-#line 127
+#line 119
   v3438 = *(u32*)(v4 + (v8925 + 320ll) * 4);
-#line 127
+#line 119
   v3449 = *(u32*)(v4 + (v8925 + 352ll) * 4);
-#line 127
+#line 119
   v3460 = *(u32*)(v4 + (v8925 + 384ll) * 4);
-#line 127
+#line 119
   v3471 = *(u32*)(v4 + (v8925 + 416ll) * 4);
-#line 127
+#line 119
   v3482 = *(u32*)(v4 + (v8925 + 448ll) * 4);
-#line 127
+#line 119
   v3493 = *(u32*)(v4 + (v8925 + 480ll) * 4);
-#line 127
+#line 119
   v3504 = *(u32*)(v4 + (v8925 + 512ll) * 4);
-#line 127
+#line 119
   v3515 = *(u32*)(v4 + (v8925 + 544ll) * 4);
-#line 127
+#line 119
   v3526 = *(u32*)(v4 + (v8925 + 576ll) * 4);
-#line 127
+#line 119
   v3537 = *(u32*)(v4 + (v8925 + 608ll) * 4);
-#line 127
+#line 119
   v3548 = *(u32*)(v4 + (v8925 + 640ll) * 4);
-#line 127
+#line 119
   v3559 = *(u32*)(v4 + (v8925 + 672ll) * 4);
-#line 127
+#line 119
   v3570 = *(u32*)(v4 + (v8925 + 704ll) * 4);
-#line 127
+#line 119
   v3581 = *(u32*)(v4 + (v8925 + 736ll) * 4);
-#line 127
+#line 119
   v3592 = *(u32*)(v4 + (v8925 + 768ll) * 4);
-#line 127
+#line 119
   v3603 = *(u32*)(v4 + (v8925 + 800ll) * 4);
-#line 127
+#line 119
   v3614 = *(u32*)(v4 + (v8925 + 832ll) * 4);
-#line 127
+#line 119
   v3625 = *(u32*)(v4 + (v8925 + 864ll) * 4);
-#line 127
+#line 119
   v3636 = *(u32*)(v4 + (v8925 + 896ll) * 4);
-#line 127
+#line 119
   v3647 = *(u32*)(v4 + (v8925 + 928ll) * 4);
-#line 127
+#line 119
   v3658 = *(u32*)(v4 + (v8925 + 960ll) * 4);
-#line 127
+#line 119
   v3669 = *(u32*)(v4 + (v8925 + 992ll) * 4);
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v4006_in = v3328; v4102_in = v3339; v4197_in = v3350; v4291_in = v3361; v4384_in = v3372; v4476_in = v3383; v4567_in = v3394; v4657_in = v3405; v4746_in = v3416; v4835_in = v3427; v4923_in = v3438; v5011_in = v3449; v5098_in = v3460; v5184_in = v3471; v5269_in = v3482; v5353_in = v3493; v5436_in = v3504; v5518_in = v3515; v5599_in = v3526; v5679_in = v3537; v5759_in = v3548; v5839_in = v3559; v5919_in = v3570; v5999_in = v3581; v6079_in = v3592; v6159_in = v3603; v6239_in = v3614; v6319_in = v3625; v6399_in = v3636; v6479_in = v3647; v6559_in = v3658; v6639_in = v3669; goto b67;
@@ -435,7 +435,7 @@ b4:;
 #line 59
   if (!(v8925 < v5)) { v6608_in = 0u; goto b6; }
 b5:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2882 = *(u32*)(v4 + v8925 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6608_in = v2882;
@@ -447,7 +447,7 @@ b6:;
 #line 59
   if (!(v9018 < v5)) { v6609_in = 0u; goto b8; }
 b7:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2896 = *(u32*)(v4 + v9018 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6609_in = v2896;
@@ -459,7 +459,7 @@ b8:;
 #line 59
   if (!(v9020 < v5)) { v6610_in = 0u; goto b10; }
 b9:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2910 = *(u32*)(v4 + v9020 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6610_in = v2910;
@@ -471,7 +471,7 @@ b10:;
 #line 59
   if (!(v9022 < v5)) { v6611_in = 0u; goto b12; }
 b11:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2924 = *(u32*)(v4 + v9022 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6611_in = v2924;
@@ -483,7 +483,7 @@ b12:;
 #line 59
   if (!(v9024 < v5)) { v6612_in = 0u; goto b14; }
 b13:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2938 = *(u32*)(v4 + v9024 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6612_in = v2938;
@@ -495,7 +495,7 @@ b14:;
 #line 59
   if (!(v9026 < v5)) { v6613_in = 0u; goto b16; }
 b15:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2952 = *(u32*)(v4 + v9026 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6613_in = v2952;
@@ -507,7 +507,7 @@ b16:;
 #line 59
   if (!(v9028 < v5)) { v6614_in = 0u; goto b18; }
 b17:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2966 = *(u32*)(v4 + v9028 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6614_in = v2966;
@@ -519,7 +519,7 @@ b18:;
 #line 59
   if (!(v9030 < v5)) { v6615_in = 0u; goto b20; }
 b19:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2980 = *(u32*)(v4 + v9030 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6615_in = v2980;
@@ -531,7 +531,7 @@ b20:;
 #line 59
   if (!(v9032 < v5)) { v6616_in = 0u; goto b22; }
 b21:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2994 = *(u32*)(v4 + v9032 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6616_in = v2994;
@@ -543,7 +543,7 @@ b22:;
 #line 59
   if (!(v9034 < v5)) { v6617_in = 0u; goto b24; }
 b23:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3008 = *(u32*)(v4 + v9034 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6617_in = v3008;
@@ -555,7 +555,7 @@ b24:;
 #line 59
   if (!(v9036 < v5)) { v6618_in = 0u; goto b26; }
 b25:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3022 = *(u32*)(v4 + v9036 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6618_in = v3022;
@@ -567,7 +567,7 @@ b26:;
 #line 59
   if (!(v9038 < v5)) { v6619_in = 0u; goto b28; }
 b27:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3036 = *(u32*)(v4 + v9038 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6619_in = v3036;
@@ -579,7 +579,7 @@ b28:;
 #line 59
   if (!(v9040 < v5)) { v6620_in = 0u; goto b30; }
 b29:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3050 = *(u32*)(v4 + v9040 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6620_in = v3050;
@@ -591,7 +591,7 @@ b30:;
 #line 59
   if (!(v9042 < v5)) { v6621_in = 0u; goto b32; }
 b31:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3064 = *(u32*)(v4 + v9042 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6621_in = v3064;
@@ -603,7 +603,7 @@ b32:;
 #line 59
   if (!(v9044 < v5)) { v6622_in = 0u; goto b34; }
 b33:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3078 = *(u32*)(v4 + v9044 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6622_in = v3078;
@@ -615,7 +615,7 @@ b34:;
 #line 59
   if (!(v9046 < v5)) { v6623_in = 0u; goto b36; }
 b35:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3092 = *(u32*)(v4 + v9046 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6623_in = v3092;
@@ -627,7 +627,7 @@ b36:;
 #line 59
   if (!(v9048 < v5)) { v6624_in = 0u; goto b38; }
 b37:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3106 = *(u32*)(v4 + v9048 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6624_in = v3106;
@@ -639,7 +639,7 @@ b38:;
 #line 59
   if (!(v9050 < v5)) { v6625_in = 0u; goto b40; }
 b39:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3120 = *(u32*)(v4 + v9050 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6625_in = v3120;
@@ -651,7 +651,7 @@ b40:;
 #line 59
   if (!(v9052 < v5)) { v6626_in = 0u; goto b42; }
 b41:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3134 = *(u32*)(v4 + v9052 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6626_in = v3134;
@@ -663,7 +663,7 @@ b42:;
 #line 59
   if (!(v9054 < v5)) { v6627_in = 0u; goto b44; }
 b43:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3148 = *(u32*)(v4 + v9054 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6627_in = v3148;
@@ -675,7 +675,7 @@ b44:;
 #line 59
   if (!(v9056 < v5)) { v6628_in = 0u; goto b46; }
 b45:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3162 = *(u32*)(v4 + v9056 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6628_in = v3162;
@@ -687,7 +687,7 @@ b46:;
 #line 59
   if (!(v9058 < v5)) { v6629_in = 0u; goto b48; }
 b47:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3176 = *(u32*)(v4 + v9058 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6629_in = v3176;
@@ -699,7 +699,7 @@ b48:;
 #line 59
   if (!(v9060 < v5)) { v6630_in = 0u; goto b50; }
 b49:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3190 = *(u32*)(v4 + v9060 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6630_in = v3190;
@@ -711,7 +711,7 @@ b50:;
 #line 59
   if (!(v9062 < v5)) { v6631_in = 0u; goto b52; }
 b51:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3204 = *(u32*)(v4 + v9062 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6631_in = v3204;
@@ -723,7 +723,7 @@ b52:;
 #line 59
   if (!(v9064 < v5)) { v6632_in = 0u; goto b54; }
 b53:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3218 = *(u32*)(v4 + v9064 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6632_in = v3218;
@@ -735,7 +735,7 @@ b54:;
 #line 59
   if (!(v9066 < v5)) { v6633_in = 0u; goto b56; }
 b55:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3232 = *(u32*)(v4 + v9066 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6633_in = v3232;
@@ -747,7 +747,7 @@ b56:;
 #line 59
   if (!(v9068 < v5)) { v6634_in = 0u; goto b58; }
 b57:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3246 = *(u32*)(v4 + v9068 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6634_in = v3246;
@@ -759,7 +759,7 @@ b58:;
 #line 59
   if (!(v9070 < v5)) { v6635_in = 0u; goto b60; }
 b59:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3260 = *(u32*)(v4 + v9070 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6635_in = v3260;
@@ -771,7 +771,7 @@ b60:;
 #line 59
   if (!(v9072 < v5)) { v6636_in = 0u; goto b62; }
 b61:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3274 = *(u32*)(v4 + v9072 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6636_in = v3274;
@@ -783,7 +783,7 @@ b62:;
 #line 59
   if (!(v9074 < v5)) { v6637_in = 0u; goto b64; }
 b63:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3288 = *(u32*)(v4 + v9074 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6637_in = v3288;
@@ -795,7 +795,7 @@ b64:;
 #line 59
   if (!(v9076 < v5)) { v6638_in = 0u; goto b66; }
 b65:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3302 = *(u32*)(v4 + v9076 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6638_in = v3302;
@@ -872,323 +872,323 @@ b67:;
 #line 49
   if (!v8929) { goto b133; }
 b68:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4006 & 1u) == 0u) { v2406_in = 0u; goto b70; }
 b69:;
-#line 130
+#line 122
   v2406_in = 1u;
 b70:;
-#line 130
+#line 122
   v2406 = v2406_in;
-#line 129
+#line 121
   if ((v4102 & 1u) == 0u) { v2421_in = v2406; goto b72; }
 b71:;
-#line 130
+#line 122
   v2419 = v2406 | 2u;
-#line 130
+#line 122
   v2421_in = v2419;
 b72:;
-#line 130
+#line 122
   v2421 = v2421_in;
-#line 129
+#line 121
   if ((v4197 & 1u) == 0u) { v2436_in = v2421; goto b74; }
 b73:;
-#line 130
+#line 122
   v2434 = v2421 | 4u;
-#line 130
+#line 122
   v2436_in = v2434;
 b74:;
-#line 130
+#line 122
   v2436 = v2436_in;
-#line 129
+#line 121
   if ((v4291 & 1u) == 0u) { v2451_in = v2436; goto b76; }
 b75:;
-#line 130
+#line 122
   v2449 = v2436 | 8u;
-#line 130
+#line 122
   v2451_in = v2449;
 b76:;
-#line 130
+#line 122
   v2451 = v2451_in;
-#line 129
+#line 121
   if ((v4384 & 1u) == 0u) { v2466_in = v2451; goto b78; }
 b77:;
-#line 130
+#line 122
   v2464 = v2451 | 16u;
-#line 130
+#line 122
   v2466_in = v2464;
 b78:;
-#line 130
+#line 122
   v2466 = v2466_in;
-#line 129
+#line 121
   if ((v4476 & 1u) == 0u) { v2481_in = v2466; goto b80; }
 b79:;
-#line 130
+#line 122
   v2479 = v2466 | 32u;
-#line 130
+#line 122
   v2481_in = v2479;
 b80:;
-#line 130
+#line 122
   v2481 = v2481_in;
-#line 129
+#line 121
   if ((v4567 & 1u) == 0u) { v2496_in = v2481; goto b82; }
 b81:;
-#line 130
+#line 122
   v2494 = v2481 | 64u;
-#line 130
+#line 122
   v2496_in = v2494;
 b82:;
-#line 130
+#line 122
   v2496 = v2496_in;
-#line 129
+#line 121
   if ((v4657 & 1u) == 0u) { v2511_in = v2496; goto b84; }
 b83:;
-#line 130
+#line 122
   v2509 = v2496 | 128u;
-#line 130
+#line 122
   v2511_in = v2509;
 b84:;
-#line 130
+#line 122
   v2511 = v2511_in;
-#line 129
+#line 121
   if ((v4746 & 1u) == 0u) { v2526_in = v2511; goto b86; }
 b85:;
-#line 130
+#line 122
   v2524 = v2511 | 256u;
-#line 130
+#line 122
   v2526_in = v2524;
 b86:;
-#line 130
+#line 122
   v2526 = v2526_in;
-#line 129
+#line 121
   if ((v4835 & 1u) == 0u) { v2541_in = v2526; goto b88; }
 b87:;
-#line 130
+#line 122
   v2539 = v2526 | 512u;
-#line 130
+#line 122
   v2541_in = v2539;
 b88:;
-#line 130
+#line 122
   v2541 = v2541_in;
-#line 129
+#line 121
   if ((v4923 & 1u) == 0u) { v2556_in = v2541; goto b90; }
 b89:;
-#line 130
+#line 122
   v2554 = v2541 | 1024u;
-#line 130
+#line 122
   v2556_in = v2554;
 b90:;
-#line 130
+#line 122
   v2556 = v2556_in;
-#line 129
+#line 121
   if ((v5011 & 1u) == 0u) { v2571_in = v2556; goto b92; }
 b91:;
-#line 130
+#line 122
   v2569 = v2556 | 2048u;
-#line 130
+#line 122
   v2571_in = v2569;
 b92:;
-#line 130
+#line 122
   v2571 = v2571_in;
-#line 129
+#line 121
   if ((v5098 & 1u) == 0u) { v2586_in = v2571; goto b94; }
 b93:;
-#line 130
+#line 122
   v2584 = v2571 | 4096u;
-#line 130
+#line 122
   v2586_in = v2584;
 b94:;
-#line 130
+#line 122
   v2586 = v2586_in;
-#line 129
+#line 121
   if ((v5184 & 1u) == 0u) { v2601_in = v2586; goto b96; }
 b95:;
-#line 130
+#line 122
   v2599 = v2586 | 8192u;
-#line 130
+#line 122
   v2601_in = v2599;
 b96:;
-#line 130
+#line 122
   v2601 = v2601_in;
-#line 129
+#line 121
   if ((v5269 & 1u) == 0u) { v2616_in = v2601; goto b98; }
 b97:;
-#line 130
+#line 122
   v2614 = v2601 | 16384u;
-#line 130
+#line 122
   v2616_in = v2614;
 b98:;
-#line 130
+#line 122
   v2616 = v2616_in;
-#line 129
+#line 121
   if ((v5353 & 1u) == 0u) { v2631_in = v2616; goto b100; }
 b99:;
-#line 130
+#line 122
   v2629 = v2616 | 32768u;
-#line 130
+#line 122
   v2631_in = v2629;
 b100:;
-#line 130
+#line 122
   v2631 = v2631_in;
-#line 129
+#line 121
   if ((v5436 & 1u) == 0u) { v2646_in = v2631; goto b102; }
 b101:;
-#line 130
+#line 122
   v2644 = v2631 | 65536u;
-#line 130
+#line 122
   v2646_in = v2644;
 b102:;
-#line 130
+#line 122
   v2646 = v2646_in;
-#line 129
+#line 121
   if ((v5518 & 1u) == 0u) { v2661_in = v2646; goto b104; }
 b103:;
-#line 130
+#line 122
   v2659 = v2646 | 131072u;
-#line 130
+#line 122
   v2661_in = v2659;
 b104:;
-#line 130
+#line 122
   v2661 = v2661_in;
-#line 129
+#line 121
   if ((v5599 & 1u) == 0u) { v2676_in = v2661; goto b106; }
 b105:;
-#line 130
+#line 122
   v2674 = v2661 | 262144u;
-#line 130
+#line 122
   v2676_in = v2674;
 b106:;
-#line 130
+#line 122
   v2676 = v2676_in;
-#line 129
+#line 121
   if ((v5679 & 1u) == 0u) { v2691_in = v2676; goto b108; }
 b107:;
-#line 130
+#line 122
   v2689 = v2676 | 524288u;
-#line 130
+#line 122
   v2691_in = v2689;
 b108:;
-#line 130
+#line 122
   v2691 = v2691_in;
-#line 129
+#line 121
   if ((v5759 & 1u) == 0u) { v2706_in = v2691; goto b110; }
 b109:;
-#line 130
+#line 122
   v2704 = v2691 | 1048576u;
-#line 130
+#line 122
   v2706_in = v2704;
 b110:;
-#line 130
+#line 122
   v2706 = v2706_in;
-#line 129
+#line 121
   if ((v5839 & 1u) == 0u) { v2721_in = v2706; goto b112; }
 b111:;
-#line 130
+#line 122
   v2719 = v2706 | 2097152u;
-#line 130
+#line 122
   v2721_in = v2719;
 b112:;
-#line 130
+#line 122
   v2721 = v2721_in;
-#line 129
+#line 121
   if ((v5919 & 1u) == 0u) { v2736_in = v2721; goto b114; }
 b113:;
-#line 130
+#line 122
   v2734 = v2721 | 4194304u;
-#line 130
+#line 122
   v2736_in = v2734;
 b114:;
-#line 130
+#line 122
   v2736 = v2736_in;
-#line 129
+#line 121
   if ((v5999 & 1u) == 0u) { v2751_in = v2736; goto b116; }
 b115:;
-#line 130
+#line 122
   v2749 = v2736 | 8388608u;
-#line 130
+#line 122
   v2751_in = v2749;
 b116:;
-#line 130
+#line 122
   v2751 = v2751_in;
-#line 129
+#line 121
   if ((v6079 & 1u) == 0u) { v2766_in = v2751; goto b118; }
 b117:;
-#line 130
+#line 122
   v2764 = v2751 | 16777216u;
-#line 130
+#line 122
   v2766_in = v2764;
 b118:;
-#line 130
+#line 122
   v2766 = v2766_in;
-#line 129
+#line 121
   if ((v6159 & 1u) == 0u) { v2781_in = v2766; goto b120; }
 b119:;
-#line 130
+#line 122
   v2779 = v2766 | 33554432u;
-#line 130
+#line 122
   v2781_in = v2779;
 b120:;
-#line 130
+#line 122
   v2781 = v2781_in;
-#line 129
+#line 121
   if ((v6239 & 1u) == 0u) { v2796_in = v2781; goto b122; }
 b121:;
-#line 130
+#line 122
   v2794 = v2781 | 67108864u;
-#line 130
+#line 122
   v2796_in = v2794;
 b122:;
-#line 130
+#line 122
   v2796 = v2796_in;
-#line 129
+#line 121
   if ((v6319 & 1u) == 0u) { v2811_in = v2796; goto b124; }
 b123:;
-#line 130
+#line 122
   v2809 = v2796 | 134217728u;
-#line 130
+#line 122
   v2811_in = v2809;
 b124:;
-#line 130
+#line 122
   v2811 = v2811_in;
-#line 129
+#line 121
   if ((v6399 & 1u) == 0u) { v2826_in = v2811; goto b126; }
 b125:;
-#line 130
+#line 122
   v2824 = v2811 | 268435456u;
-#line 130
+#line 122
   v2826_in = v2824;
 b126:;
-#line 130
+#line 122
   v2826 = v2826_in;
-#line 129
+#line 121
   if ((v6479 & 1u) == 0u) { v2841_in = v2826; goto b128; }
 b127:;
-#line 130
+#line 122
   v2839 = v2826 | 536870912u;
-#line 130
+#line 122
   v2841_in = v2839;
 b128:;
-#line 130
+#line 122
   v2841 = v2841_in;
-#line 129
+#line 121
   if ((v6559 & 1u) == 0u) { v2856_in = v2841; goto b130; }
 b129:;
-#line 130
+#line 122
   v2854 = v2841 | 1073741824u;
-#line 130
+#line 122
   v2856_in = v2854;
 b130:;
-#line 130
+#line 122
   v2856 = v2856_in;
-#line 129
+#line 121
   if ((v6639 & 1u) == 0u) { v2871_in = v2856; goto b132; }
 b131:;
-#line 130
+#line 122
   v2869 = v2856 | 2147483648u;
-#line 130
+#line 122
   v2871_in = v2869;
 b132:;
-#line 130
+#line 122
   v2871 = v2871_in;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v140_in = v2871; goto b230;
@@ -1196,427 +1196,427 @@ b133:;
 #line 59
   if (!(v8925 < v5)) { v1802_in = 0u; goto b136; }
 b134:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4006 & 1u) == 0u) { v1802_in = 0u; goto b136; }
 b135:;
-#line 130
+#line 122
   v1802_in = 1u;
 b136:;
-#line 130
+#line 122
   v1802 = v1802_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 32ll) < v5)) { v1821_in = v1802; goto b139; }
 b137:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4102 & 1u) == 0u) { v1821_in = v1802; goto b139; }
 b138:;
-#line 130
+#line 122
   v1819 = v1802 | 2u;
-#line 130
+#line 122
   v1821_in = v1819;
 b139:;
-#line 130
+#line 122
   v1821 = v1821_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 64ll) < v5)) { v1840_in = v1821; goto b142; }
 b140:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4197 & 1u) == 0u) { v1840_in = v1821; goto b142; }
 b141:;
-#line 130
+#line 122
   v1838 = v1821 | 4u;
-#line 130
+#line 122
   v1840_in = v1838;
 b142:;
-#line 130
+#line 122
   v1840 = v1840_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 96ll) < v5)) { v1859_in = v1840; goto b145; }
 b143:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4291 & 1u) == 0u) { v1859_in = v1840; goto b145; }
 b144:;
-#line 130
+#line 122
   v1857 = v1840 | 8u;
-#line 130
+#line 122
   v1859_in = v1857;
 b145:;
-#line 130
+#line 122
   v1859 = v1859_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 128ll) < v5)) { v1878_in = v1859; goto b148; }
 b146:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4384 & 1u) == 0u) { v1878_in = v1859; goto b148; }
 b147:;
-#line 130
+#line 122
   v1876 = v1859 | 16u;
-#line 130
+#line 122
   v1878_in = v1876;
 b148:;
-#line 130
+#line 122
   v1878 = v1878_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 160ll) < v5)) { v1897_in = v1878; goto b151; }
 b149:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4476 & 1u) == 0u) { v1897_in = v1878; goto b151; }
 b150:;
-#line 130
+#line 122
   v1895 = v1878 | 32u;
-#line 130
+#line 122
   v1897_in = v1895;
 b151:;
-#line 130
+#line 122
   v1897 = v1897_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 192ll) < v5)) { v1916_in = v1897; goto b154; }
 b152:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4567 & 1u) == 0u) { v1916_in = v1897; goto b154; }
 b153:;
-#line 130
+#line 122
   v1914 = v1897 | 64u;
-#line 130
+#line 122
   v1916_in = v1914;
 b154:;
-#line 130
+#line 122
   v1916 = v1916_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 224ll) < v5)) { v1935_in = v1916; goto b157; }
 b155:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4657 & 1u) == 0u) { v1935_in = v1916; goto b157; }
 b156:;
-#line 130
+#line 122
   v1933 = v1916 | 128u;
-#line 130
+#line 122
   v1935_in = v1933;
 b157:;
-#line 130
+#line 122
   v1935 = v1935_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 256ll) < v5)) { v1954_in = v1935; goto b160; }
 b158:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4746 & 1u) == 0u) { v1954_in = v1935; goto b160; }
 b159:;
-#line 130
+#line 122
   v1952 = v1935 | 256u;
-#line 130
+#line 122
   v1954_in = v1952;
 b160:;
-#line 130
+#line 122
   v1954 = v1954_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 288ll) < v5)) { v1973_in = v1954; goto b163; }
 b161:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4835 & 1u) == 0u) { v1973_in = v1954; goto b163; }
 b162:;
-#line 130
+#line 122
   v1971 = v1954 | 512u;
-#line 130
+#line 122
   v1973_in = v1971;
 b163:;
-#line 130
+#line 122
   v1973 = v1973_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 320ll) < v5)) { v1992_in = v1973; goto b166; }
 b164:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4923 & 1u) == 0u) { v1992_in = v1973; goto b166; }
 b165:;
-#line 130
+#line 122
   v1990 = v1973 | 1024u;
-#line 130
+#line 122
   v1992_in = v1990;
 b166:;
-#line 130
+#line 122
   v1992 = v1992_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 352ll) < v5)) { v2011_in = v1992; goto b169; }
 b167:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5011 & 1u) == 0u) { v2011_in = v1992; goto b169; }
 b168:;
-#line 130
+#line 122
   v2009 = v1992 | 2048u;
-#line 130
+#line 122
   v2011_in = v2009;
 b169:;
-#line 130
+#line 122
   v2011 = v2011_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 384ll) < v5)) { v2030_in = v2011; goto b172; }
 b170:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5098 & 1u) == 0u) { v2030_in = v2011; goto b172; }
 b171:;
-#line 130
+#line 122
   v2028 = v2011 | 4096u;
-#line 130
+#line 122
   v2030_in = v2028;
 b172:;
-#line 130
+#line 122
   v2030 = v2030_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 416ll) < v5)) { v2049_in = v2030; goto b175; }
 b173:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5184 & 1u) == 0u) { v2049_in = v2030; goto b175; }
 b174:;
-#line 130
+#line 122
   v2047 = v2030 | 8192u;
-#line 130
+#line 122
   v2049_in = v2047;
 b175:;
-#line 130
+#line 122
   v2049 = v2049_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 448ll) < v5)) { v2068_in = v2049; goto b178; }
 b176:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5269 & 1u) == 0u) { v2068_in = v2049; goto b178; }
 b177:;
-#line 130
+#line 122
   v2066 = v2049 | 16384u;
-#line 130
+#line 122
   v2068_in = v2066;
 b178:;
-#line 130
+#line 122
   v2068 = v2068_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 480ll) < v5)) { v2087_in = v2068; goto b181; }
 b179:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5353 & 1u) == 0u) { v2087_in = v2068; goto b181; }
 b180:;
-#line 130
+#line 122
   v2085 = v2068 | 32768u;
-#line 130
+#line 122
   v2087_in = v2085;
 b181:;
-#line 130
+#line 122
   v2087 = v2087_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 512ll) < v5)) { v2106_in = v2087; goto b184; }
 b182:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5436 & 1u) == 0u) { v2106_in = v2087; goto b184; }
 b183:;
-#line 130
+#line 122
   v2104 = v2087 | 65536u;
-#line 130
+#line 122
   v2106_in = v2104;
 b184:;
-#line 130
+#line 122
   v2106 = v2106_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 544ll) < v5)) { v2125_in = v2106; goto b187; }
 b185:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5518 & 1u) == 0u) { v2125_in = v2106; goto b187; }
 b186:;
-#line 130
+#line 122
   v2123 = v2106 | 131072u;
-#line 130
+#line 122
   v2125_in = v2123;
 b187:;
-#line 130
+#line 122
   v2125 = v2125_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 576ll) < v5)) { v2144_in = v2125; goto b190; }
 b188:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5599 & 1u) == 0u) { v2144_in = v2125; goto b190; }
 b189:;
-#line 130
+#line 122
   v2142 = v2125 | 262144u;
-#line 130
+#line 122
   v2144_in = v2142;
 b190:;
-#line 130
+#line 122
   v2144 = v2144_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 608ll) < v5)) { v2163_in = v2144; goto b193; }
 b191:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5679 & 1u) == 0u) { v2163_in = v2144; goto b193; }
 b192:;
-#line 130
+#line 122
   v2161 = v2144 | 524288u;
-#line 130
+#line 122
   v2163_in = v2161;
 b193:;
-#line 130
+#line 122
   v2163 = v2163_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 640ll) < v5)) { v2182_in = v2163; goto b196; }
 b194:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5759 & 1u) == 0u) { v2182_in = v2163; goto b196; }
 b195:;
-#line 130
+#line 122
   v2180 = v2163 | 1048576u;
-#line 130
+#line 122
   v2182_in = v2180;
 b196:;
-#line 130
+#line 122
   v2182 = v2182_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 672ll) < v5)) { v2201_in = v2182; goto b199; }
 b197:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5839 & 1u) == 0u) { v2201_in = v2182; goto b199; }
 b198:;
-#line 130
+#line 122
   v2199 = v2182 | 2097152u;
-#line 130
+#line 122
   v2201_in = v2199;
 b199:;
-#line 130
+#line 122
   v2201 = v2201_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 704ll) < v5)) { v2220_in = v2201; goto b202; }
 b200:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5919 & 1u) == 0u) { v2220_in = v2201; goto b202; }
 b201:;
-#line 130
+#line 122
   v2218 = v2201 | 4194304u;
-#line 130
+#line 122
   v2220_in = v2218;
 b202:;
-#line 130
+#line 122
   v2220 = v2220_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 736ll) < v5)) { v2239_in = v2220; goto b205; }
 b203:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5999 & 1u) == 0u) { v2239_in = v2220; goto b205; }
 b204:;
-#line 130
+#line 122
   v2237 = v2220 | 8388608u;
-#line 130
+#line 122
   v2239_in = v2237;
 b205:;
-#line 130
+#line 122
   v2239 = v2239_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 768ll) < v5)) { v2258_in = v2239; goto b208; }
 b206:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6079 & 1u) == 0u) { v2258_in = v2239; goto b208; }
 b207:;
-#line 130
+#line 122
   v2256 = v2239 | 16777216u;
-#line 130
+#line 122
   v2258_in = v2256;
 b208:;
-#line 130
+#line 122
   v2258 = v2258_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 800ll) < v5)) { v2277_in = v2258; goto b211; }
 b209:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6159 & 1u) == 0u) { v2277_in = v2258; goto b211; }
 b210:;
-#line 130
+#line 122
   v2275 = v2258 | 33554432u;
-#line 130
+#line 122
   v2277_in = v2275;
 b211:;
-#line 130
+#line 122
   v2277 = v2277_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 832ll) < v5)) { v2296_in = v2277; goto b214; }
 b212:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6239 & 1u) == 0u) { v2296_in = v2277; goto b214; }
 b213:;
-#line 130
+#line 122
   v2294 = v2277 | 67108864u;
-#line 130
+#line 122
   v2296_in = v2294;
 b214:;
-#line 130
+#line 122
   v2296 = v2296_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 864ll) < v5)) { v2315_in = v2296; goto b217; }
 b215:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6319 & 1u) == 0u) { v2315_in = v2296; goto b217; }
 b216:;
-#line 130
+#line 122
   v2313 = v2296 | 134217728u;
-#line 130
+#line 122
   v2315_in = v2313;
 b217:;
-#line 130
+#line 122
   v2315 = v2315_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 896ll) < v5)) { v2334_in = v2315; goto b220; }
 b218:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6399 & 1u) == 0u) { v2334_in = v2315; goto b220; }
 b219:;
-#line 130
+#line 122
   v2332 = v2315 | 268435456u;
-#line 130
+#line 122
   v2334_in = v2332;
 b220:;
-#line 130
+#line 122
   v2334 = v2334_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 928ll) < v5)) { v2353_in = v2334; goto b223; }
 b221:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6479 & 1u) == 0u) { v2353_in = v2334; goto b223; }
 b222:;
-#line 130
+#line 122
   v2351 = v2334 | 536870912u;
-#line 130
+#line 122
   v2353_in = v2351;
 b223:;
-#line 130
+#line 122
   v2353 = v2353_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 960ll) < v5)) { v2372_in = v2353; goto b226; }
 b224:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6559 & 1u) == 0u) { v2372_in = v2353; goto b226; }
 b225:;
-#line 130
+#line 122
   v2370 = v2353 | 1073741824u;
-#line 130
+#line 122
   v2372_in = v2370;
 b226:;
-#line 130
+#line 122
   v2372 = v2372_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8925 + 992ll) < v5)) { v2391_in = v2372; goto b229; }
 b227:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6639 & 1u) == 0u) { v2391_in = v2372; goto b229; }
 b228:;
-#line 130
+#line 122
   v2389 = v2372 | 2147483648u;
-#line 130
+#line 122
   v2391_in = v2389;
 b229:;
-#line 130
+#line 122
   v2391 = v2391_in;
 #line 58 "github.com/weft-gpu/weft/algo/tile.go"
   v140_in = v2391;
 b230:;
 #line 58
   v140 = v140_in;
-#line 133 "github.com/weft-gpu/weft/algo/filter.go"
+#line 125 "github.com/weft-gpu/weft/algo/filter.go"
   v141_0 = wi_ones(v140);
-#line 133
+#line 125
   v144_0 = wi_warp_sum<i32>(4294967295u, (i32)((i32)v141_0));
-#line 133
+#line 125
   v146 = (i64)v144_0;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
   v9143 = v8921 == 0;
@@ -1917,661 +1917,661 @@ b274:;
   v9249 = (i64)((u64)v1567 + (u64)v9248);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v9251 = w_min(w_max(v9249, 0ll), v3);
-#line 135 "github.com/weft-gpu/weft/algo/filter.go"
+#line 127 "github.com/weft-gpu/weft/algo/filter.go"
   v313 = v2 + v9251 * 4;
-#line 135
+#line 127
   v9252 = v3 - v9251;
-#line 137
+#line 129
   v470 = (v140 & 1u) == 0u;
   v472_0 = wi_ballot(4294967295u, !v470);
 #line 71 "github.com/weft-gpu/weft/algo/tile.go"
   v475 = (1u << ((u32)v8922 & 31)) + 4294967295u;
-#line 139 "github.com/weft-gpu/weft/algo/filter.go"
+#line 131 "github.com/weft-gpu/weft/algo/filter.go"
   v477_0 = wi_ones(v472_0 & v475);
-#line 139
+#line 131
   if (v470) { goto b277; }
 b275:;
-#line 139
+#line 131
   if (!(((i64)((u32)((i32)v477_0))) < v9252)) { goto b277; }
 b276:;
-#line 140
+#line 132
   *(u32*)(v313 + ((i64)((i32)v477_0)) * 4) = v4006;
 b277:;
   v490_0 = wi_ones(v472_0);
-#line 137
+#line 129
   v502 = (v140 & 2u) == 0u;
   v504_0 = wi_ballot(4294967295u, !v502);
   v509_0 = wi_ones(v504_0 & v475);
-#line 139
+#line 131
   v9261 = ((i32)v490_0) + ((i32)v509_0);
-#line 139
+#line 131
   v9262 = (i64)v9261;
-#line 139
+#line 131
   if (v502) { goto b280; }
 b278:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9261)) < v9252)) { goto b280; }
 b279:;
-#line 140
+#line 132
   *(u32*)(v313 + v9262 * 4) = v4102;
 b280:;
   v522_0 = wi_ones(v504_0);
-#line 142
+#line 134
   v9268 = ((i32)v490_0) + ((i32)v522_0);
-#line 137
+#line 129
   v534 = (v140 & 4u) == 0u;
   v536_0 = wi_ballot(4294967295u, !v534);
   v541_0 = wi_ones(v536_0 & v475);
-#line 139
+#line 131
   v9271 = v9268 + ((i32)v541_0);
-#line 139
+#line 131
   v9272 = (i64)v9271;
-#line 139
+#line 131
   if (v534) { goto b283; }
 b281:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9271)) < v9252)) { goto b283; }
 b282:;
-#line 140
+#line 132
   *(u32*)(v313 + v9272 * 4) = v4197;
 b283:;
   v554_0 = wi_ones(v536_0);
-#line 142
+#line 134
   v9277 = v9268 + ((i32)v554_0);
-#line 137
+#line 129
   v566 = (v140 & 8u) == 0u;
   v568_0 = wi_ballot(4294967295u, !v566);
   v573_0 = wi_ones(v568_0 & v475);
-#line 139
+#line 131
   v9280 = v9277 + ((i32)v573_0);
-#line 139
+#line 131
   v9281 = (i64)v9280;
-#line 139
+#line 131
   if (v566) { goto b286; }
 b284:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9280)) < v9252)) { goto b286; }
 b285:;
-#line 140
+#line 132
   *(u32*)(v313 + v9281 * 4) = v4291;
 b286:;
   v586_0 = wi_ones(v568_0);
-#line 142
+#line 134
   v9286 = v9277 + ((i32)v586_0);
-#line 137
+#line 129
   v598 = (v140 & 16u) == 0u;
   v600_0 = wi_ballot(4294967295u, !v598);
   v605_0 = wi_ones(v600_0 & v475);
-#line 139
+#line 131
   v9289 = v9286 + ((i32)v605_0);
-#line 139
+#line 131
   v9290 = (i64)v9289;
-#line 139
+#line 131
   if (v598) { goto b289; }
 b287:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9289)) < v9252)) { goto b289; }
 b288:;
-#line 140
+#line 132
   *(u32*)(v313 + v9290 * 4) = v4384;
 b289:;
   v618_0 = wi_ones(v600_0);
-#line 142
+#line 134
   v9295 = v9286 + ((i32)v618_0);
-#line 137
+#line 129
   v630 = (v140 & 32u) == 0u;
   v632_0 = wi_ballot(4294967295u, !v630);
   v637_0 = wi_ones(v632_0 & v475);
-#line 139
+#line 131
   v9298 = v9295 + ((i32)v637_0);
-#line 139
+#line 131
   v9299 = (i64)v9298;
-#line 139
+#line 131
   if (v630) { goto b292; }
 b290:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9298)) < v9252)) { goto b292; }
 b291:;
-#line 140
+#line 132
   *(u32*)(v313 + v9299 * 4) = v4476;
 b292:;
   v650_0 = wi_ones(v632_0);
-#line 142
+#line 134
   v9304 = v9295 + ((i32)v650_0);
-#line 137
+#line 129
   v662 = (v140 & 64u) == 0u;
   v664_0 = wi_ballot(4294967295u, !v662);
   v669_0 = wi_ones(v664_0 & v475);
-#line 139
+#line 131
   v9307 = v9304 + ((i32)v669_0);
-#line 139
+#line 131
   v9308 = (i64)v9307;
-#line 139
+#line 131
   if (v662) { goto b295; }
 b293:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9307)) < v9252)) { goto b295; }
 b294:;
-#line 140
+#line 132
   *(u32*)(v313 + v9308 * 4) = v4567;
 b295:;
   v682_0 = wi_ones(v664_0);
-#line 142
+#line 134
   v9313 = v9304 + ((i32)v682_0);
-#line 137
+#line 129
   v694 = (v140 & 128u) == 0u;
   v696_0 = wi_ballot(4294967295u, !v694);
   v701_0 = wi_ones(v696_0 & v475);
-#line 139
+#line 131
   v9316 = v9313 + ((i32)v701_0);
-#line 139
+#line 131
   v9317 = (i64)v9316;
-#line 139
+#line 131
   if (v694) { goto b298; }
 b296:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9316)) < v9252)) { goto b298; }
 b297:;
-#line 140
+#line 132
   *(u32*)(v313 + v9317 * 4) = v4657;
 b298:;
   v714_0 = wi_ones(v696_0);
-#line 142
+#line 134
   v9322 = v9313 + ((i32)v714_0);
-#line 137
+#line 129
   v726 = (v140 & 256u) == 0u;
   v728_0 = wi_ballot(4294967295u, !v726);
   v733_0 = wi_ones(v728_0 & v475);
-#line 139
+#line 131
   v9325 = v9322 + ((i32)v733_0);
-#line 139
+#line 131
   v9326 = (i64)v9325;
-#line 139
+#line 131
   if (v726) { goto b301; }
 b299:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9325)) < v9252)) { goto b301; }
 b300:;
-#line 140
+#line 132
   *(u32*)(v313 + v9326 * 4) = v4746;
 b301:;
   v746_0 = wi_ones(v728_0);
-#line 142
+#line 134
   v9331 = v9322 + ((i32)v746_0);
-#line 137
+#line 129
   v758 = (v140 & 512u) == 0u;
   v760_0 = wi_ballot(4294967295u, !v758);
   v765_0 = wi_ones(v760_0 & v475);
-#line 139
+#line 131
   v9334 = v9331 + ((i32)v765_0);
-#line 139
+#line 131
   v9335 = (i64)v9334;
-#line 139
+#line 131
   if (v758) { goto b304; }
 b302:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9334)) < v9252)) { goto b304; }
 b303:;
-#line 140
+#line 132
   *(u32*)(v313 + v9335 * 4) = v4835;
 b304:;
   v778_0 = wi_ones(v760_0);
-#line 142
+#line 134
   v9340 = v9331 + ((i32)v778_0);
-#line 137
+#line 129
   v790 = (v140 & 1024u) == 0u;
   v792_0 = wi_ballot(4294967295u, !v790);
   v797_0 = wi_ones(v792_0 & v475);
-#line 139
+#line 131
   v9343 = v9340 + ((i32)v797_0);
-#line 139
+#line 131
   v9344 = (i64)v9343;
-#line 139
+#line 131
   if (v790) { goto b307; }
 b305:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9343)) < v9252)) { goto b307; }
 b306:;
-#line 140
+#line 132
   *(u32*)(v313 + v9344 * 4) = v4923;
 b307:;
   v810_0 = wi_ones(v792_0);
-#line 142
+#line 134
   v9349 = v9340 + ((i32)v810_0);
-#line 137
+#line 129
   v822 = (v140 & 2048u) == 0u;
   v824_0 = wi_ballot(4294967295u, !v822);
   v829_0 = wi_ones(v824_0 & v475);
-#line 139
+#line 131
   v9352 = v9349 + ((i32)v829_0);
-#line 139
+#line 131
   v9353 = (i64)v9352;
-#line 139
+#line 131
   if (v822) { goto b310; }
 b308:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9352)) < v9252)) { goto b310; }
 b309:;
-#line 140
+#line 132
   *(u32*)(v313 + v9353 * 4) = v5011;
 b310:;
   v842_0 = wi_ones(v824_0);
-#line 142
+#line 134
   v9358 = v9349 + ((i32)v842_0);
-#line 137
+#line 129
   v854 = (v140 & 4096u) == 0u;
   v856_0 = wi_ballot(4294967295u, !v854);
   v861_0 = wi_ones(v856_0 & v475);
-#line 139
+#line 131
   v9361 = v9358 + ((i32)v861_0);
-#line 139
+#line 131
   v9362 = (i64)v9361;
-#line 139
+#line 131
   if (v854) { goto b313; }
 b311:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9361)) < v9252)) { goto b313; }
 b312:;
-#line 140
+#line 132
   *(u32*)(v313 + v9362 * 4) = v5098;
 b313:;
   v874_0 = wi_ones(v856_0);
-#line 142
+#line 134
   v9367 = v9358 + ((i32)v874_0);
-#line 137
+#line 129
   v886 = (v140 & 8192u) == 0u;
   v888_0 = wi_ballot(4294967295u, !v886);
   v893_0 = wi_ones(v888_0 & v475);
-#line 139
+#line 131
   v9370 = v9367 + ((i32)v893_0);
-#line 139
+#line 131
   v9371 = (i64)v9370;
-#line 139
+#line 131
   if (v886) { goto b316; }
 b314:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9370)) < v9252)) { goto b316; }
 b315:;
-#line 140
+#line 132
   *(u32*)(v313 + v9371 * 4) = v5184;
 b316:;
   v906_0 = wi_ones(v888_0);
-#line 142
+#line 134
   v9376 = v9367 + ((i32)v906_0);
-#line 137
+#line 129
   v918 = (v140 & 16384u) == 0u;
   v920_0 = wi_ballot(4294967295u, !v918);
   v925_0 = wi_ones(v920_0 & v475);
-#line 139
+#line 131
   v9379 = v9376 + ((i32)v925_0);
-#line 139
+#line 131
   v9380 = (i64)v9379;
-#line 139
+#line 131
   if (v918) { goto b319; }
 b317:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9379)) < v9252)) { goto b319; }
 b318:;
-#line 140
+#line 132
   *(u32*)(v313 + v9380 * 4) = v5269;
 b319:;
   v938_0 = wi_ones(v920_0);
-#line 142
+#line 134
   v9385 = v9376 + ((i32)v938_0);
-#line 137
+#line 129
   v950 = (v140 & 32768u) == 0u;
   v952_0 = wi_ballot(4294967295u, !v950);
   v957_0 = wi_ones(v952_0 & v475);
-#line 139
+#line 131
   v9388 = v9385 + ((i32)v957_0);
-#line 139
+#line 131
   v9389 = (i64)v9388;
-#line 139
+#line 131
   if (v950) { goto b322; }
 b320:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9388)) < v9252)) { goto b322; }
 b321:;
-#line 140
+#line 132
   *(u32*)(v313 + v9389 * 4) = v5353;
 b322:;
   v970_0 = wi_ones(v952_0);
-#line 142
+#line 134
   v9394 = v9385 + ((i32)v970_0);
-#line 137
+#line 129
   v982 = (v140 & 65536u) == 0u;
   v984_0 = wi_ballot(4294967295u, !v982);
   v989_0 = wi_ones(v984_0 & v475);
-#line 139
+#line 131
   v9397 = v9394 + ((i32)v989_0);
-#line 139
+#line 131
   v9398 = (i64)v9397;
-#line 139
+#line 131
   if (v982) { goto b325; }
 b323:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9397)) < v9252)) { goto b325; }
 b324:;
-#line 140
+#line 132
   *(u32*)(v313 + v9398 * 4) = v5436;
 b325:;
   v1002_0 = wi_ones(v984_0);
-#line 142
+#line 134
   v9403 = v9394 + ((i32)v1002_0);
-#line 137
+#line 129
   v1014 = (v140 & 131072u) == 0u;
   v1016_0 = wi_ballot(4294967295u, !v1014);
   v1021_0 = wi_ones(v1016_0 & v475);
-#line 139
+#line 131
   v9406 = v9403 + ((i32)v1021_0);
-#line 139
+#line 131
   v9407 = (i64)v9406;
-#line 139
+#line 131
   if (v1014) { goto b328; }
 b326:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9406)) < v9252)) { goto b328; }
 b327:;
-#line 140
+#line 132
   *(u32*)(v313 + v9407 * 4) = v5518;
 b328:;
   v1034_0 = wi_ones(v1016_0);
-#line 142
+#line 134
   v9412 = v9403 + ((i32)v1034_0);
-#line 137
+#line 129
   v1046 = (v140 & 262144u) == 0u;
   v1048_0 = wi_ballot(4294967295u, !v1046);
   v1053_0 = wi_ones(v1048_0 & v475);
-#line 139
+#line 131
   v9415 = v9412 + ((i32)v1053_0);
-#line 139
+#line 131
   v9416 = (i64)v9415;
-#line 139
+#line 131
   if (v1046) { goto b331; }
 b329:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9415)) < v9252)) { goto b331; }
 b330:;
-#line 140
+#line 132
   *(u32*)(v313 + v9416 * 4) = v5599;
 b331:;
   v1066_0 = wi_ones(v1048_0);
-#line 142
+#line 134
   v9421 = v9412 + ((i32)v1066_0);
-#line 137
+#line 129
   v1078 = (v140 & 524288u) == 0u;
   v1080_0 = wi_ballot(4294967295u, !v1078);
   v1085_0 = wi_ones(v1080_0 & v475);
-#line 139
+#line 131
   v9424 = v9421 + ((i32)v1085_0);
-#line 139
+#line 131
   v9425 = (i64)v9424;
-#line 139
+#line 131
   if (v1078) { goto b334; }
 b332:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9424)) < v9252)) { goto b334; }
 b333:;
-#line 140
+#line 132
   *(u32*)(v313 + v9425 * 4) = v5679;
 b334:;
   v1098_0 = wi_ones(v1080_0);
-#line 142
+#line 134
   v9430 = v9421 + ((i32)v1098_0);
-#line 137
+#line 129
   v1110 = (v140 & 1048576u) == 0u;
   v1112_0 = wi_ballot(4294967295u, !v1110);
   v1117_0 = wi_ones(v1112_0 & v475);
-#line 139
+#line 131
   v9433 = v9430 + ((i32)v1117_0);
-#line 139
+#line 131
   v9434 = (i64)v9433;
-#line 139
+#line 131
   if (v1110) { goto b337; }
 b335:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9433)) < v9252)) { goto b337; }
 b336:;
-#line 140
+#line 132
   *(u32*)(v313 + v9434 * 4) = v5759;
 b337:;
   v1130_0 = wi_ones(v1112_0);
-#line 142
+#line 134
   v9439 = v9430 + ((i32)v1130_0);
-#line 137
+#line 129
   v1142 = (v140 & 2097152u) == 0u;
   v1144_0 = wi_ballot(4294967295u, !v1142);
   v1149_0 = wi_ones(v1144_0 & v475);
-#line 139
+#line 131
   v9442 = v9439 + ((i32)v1149_0);
-#line 139
+#line 131
   v9443 = (i64)v9442;
-#line 139
+#line 131
   if (v1142) { goto b340; }
 b338:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9442)) < v9252)) { goto b340; }
 b339:;
-#line 140
+#line 132
   *(u32*)(v313 + v9443 * 4) = v5839;
 b340:;
   v1162_0 = wi_ones(v1144_0);
-#line 142
+#line 134
   v9448 = v9439 + ((i32)v1162_0);
-#line 137
+#line 129
   v1174 = (v140 & 4194304u) == 0u;
   v1176_0 = wi_ballot(4294967295u, !v1174);
   v1181_0 = wi_ones(v1176_0 & v475);
-#line 139
+#line 131
   v9451 = v9448 + ((i32)v1181_0);
-#line 139
+#line 131
   v9452 = (i64)v9451;
-#line 139
+#line 131
   if (v1174) { goto b343; }
 b341:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9451)) < v9252)) { goto b343; }
 b342:;
-#line 140
+#line 132
   *(u32*)(v313 + v9452 * 4) = v5919;
 b343:;
   v1194_0 = wi_ones(v1176_0);
-#line 142
+#line 134
   v9457 = v9448 + ((i32)v1194_0);
-#line 137
+#line 129
   v1206 = (v140 & 8388608u) == 0u;
   v1208_0 = wi_ballot(4294967295u, !v1206);
   v1213_0 = wi_ones(v1208_0 & v475);
-#line 139
+#line 131
   v9460 = v9457 + ((i32)v1213_0);
-#line 139
+#line 131
   v9461 = (i64)v9460;
-#line 139
+#line 131
   if (v1206) { goto b346; }
 b344:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9460)) < v9252)) { goto b346; }
 b345:;
-#line 140
+#line 132
   *(u32*)(v313 + v9461 * 4) = v5999;
 b346:;
   v1226_0 = wi_ones(v1208_0);
-#line 142
+#line 134
   v9466 = v9457 + ((i32)v1226_0);
-#line 137
+#line 129
   v1238 = (v140 & 16777216u) == 0u;
   v1240_0 = wi_ballot(4294967295u, !v1238);
   v1245_0 = wi_ones(v1240_0 & v475);
-#line 139
+#line 131
   v9469 = v9466 + ((i32)v1245_0);
-#line 139
+#line 131
   v9470 = (i64)v9469;
-#line 139
+#line 131
   if (v1238) { goto b349; }
 b347:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9469)) < v9252)) { goto b349; }
 b348:;
-#line 140
+#line 132
   *(u32*)(v313 + v9470 * 4) = v6079;
 b349:;
   v1258_0 = wi_ones(v1240_0);
-#line 142
+#line 134
   v9475 = v9466 + ((i32)v1258_0);
-#line 137
+#line 129
   v1270 = (v140 & 33554432u) == 0u;
   v1272_0 = wi_ballot(4294967295u, !v1270);
   v1277_0 = wi_ones(v1272_0 & v475);
-#line 139
+#line 131
   v9478 = v9475 + ((i32)v1277_0);
-#line 139
+#line 131
   v9479 = (i64)v9478;
-#line 139
+#line 131
   if (v1270) { goto b352; }
 b350:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9478)) < v9252)) { goto b352; }
 b351:;
-#line 140
+#line 132
   *(u32*)(v313 + v9479 * 4) = v6159;
 b352:;
   v1290_0 = wi_ones(v1272_0);
-#line 142
+#line 134
   v9484 = v9475 + ((i32)v1290_0);
-#line 137
+#line 129
   v1302 = (v140 & 67108864u) == 0u;
   v1304_0 = wi_ballot(4294967295u, !v1302);
   v1309_0 = wi_ones(v1304_0 & v475);
-#line 139
+#line 131
   v9487 = v9484 + ((i32)v1309_0);
-#line 139
+#line 131
   v9488 = (i64)v9487;
-#line 139
+#line 131
   if (v1302) { goto b355; }
 b353:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9487)) < v9252)) { goto b355; }
 b354:;
-#line 140
+#line 132
   *(u32*)(v313 + v9488 * 4) = v6239;
 b355:;
   v1322_0 = wi_ones(v1304_0);
-#line 142
+#line 134
   v9493 = v9484 + ((i32)v1322_0);
-#line 137
+#line 129
   v1334 = (v140 & 134217728u) == 0u;
   v1336_0 = wi_ballot(4294967295u, !v1334);
   v1341_0 = wi_ones(v1336_0 & v475);
-#line 139
+#line 131
   v9496 = v9493 + ((i32)v1341_0);
-#line 139
+#line 131
   v9497 = (i64)v9496;
-#line 139
+#line 131
   if (v1334) { goto b358; }
 b356:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9496)) < v9252)) { goto b358; }
 b357:;
-#line 140
+#line 132
   *(u32*)(v313 + v9497 * 4) = v6319;
 b358:;
   v1354_0 = wi_ones(v1336_0);
-#line 142
+#line 134
   v9502 = v9493 + ((i32)v1354_0);
-#line 137
+#line 129
   v1366 = (v140 & 268435456u) == 0u;
   v1368_0 = wi_ballot(4294967295u, !v1366);
   v1373_0 = wi_ones(v1368_0 & v475);
-#line 139
+#line 131
   v9505 = v9502 + ((i32)v1373_0);
-#line 139
+#line 131
   v9506 = (i64)v9505;
-#line 139
+#line 131
   if (v1366) { goto b361; }
 b359:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9505)) < v9252)) { goto b361; }
 b360:;
-#line 140
+#line 132
   *(u32*)(v313 + v9506 * 4) = v6399;
 b361:;
   v1386_0 = wi_ones(v1368_0);
-#line 142
+#line 134
   v9511 = v9502 + ((i32)v1386_0);
-#line 137
+#line 129
   v1398 = (v140 & 536870912u) == 0u;
   v1400_0 = wi_ballot(4294967295u, !v1398);
   v1405_0 = wi_ones(v1400_0 & v475);
-#line 139
+#line 131
   v9514 = v9511 + ((i32)v1405_0);
-#line 139
+#line 131
   v9515 = (i64)v9514;
-#line 139
+#line 131
   if (v1398) { goto b364; }
 b362:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9514)) < v9252)) { goto b364; }
 b363:;
-#line 140
+#line 132
   *(u32*)(v313 + v9515 * 4) = v6479;
 b364:;
   v1418_0 = wi_ones(v1400_0);
-#line 142
+#line 134
   v9520 = v9511 + ((i32)v1418_0);
-#line 137
+#line 129
   v1430 = (v140 & 1073741824u) == 0u;
   v1432_0 = wi_ballot(4294967295u, !v1430);
   v1437_0 = wi_ones(v1432_0 & v475);
-#line 139
+#line 131
   v9523 = v9520 + ((i32)v1437_0);
-#line 139
+#line 131
   v9524 = (i64)v9523;
-#line 139
+#line 131
   if (v1430) { goto b367; }
 b365:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9523)) < v9252)) { goto b367; }
 b366:;
-#line 140
+#line 132
   *(u32*)(v313 + v9524 * 4) = v6559;
 b367:;
   v1450_0 = wi_ones(v1432_0);
-#line 142
+#line 134
   v9529 = v9520 + ((i32)v1450_0);
-#line 137
+#line 129
   v1462 = (v140 & 2147483648u) == 0u;
   v1464_0 = wi_ballot(4294967295u, !v1462);
   v1469_0 = wi_ones(v1464_0 & v475);
-#line 139
+#line 131
   v9532 = v9529 + ((i32)v1469_0);
-#line 139
+#line 131
   v9533 = (i64)v9532;
-#line 139
+#line 131
   if (v1462) { goto b370; }
 b368:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9532)) < v9252)) { goto b370; }
 b369:;
-#line 140
+#line 132
   *(u32*)(v313 + v9533 * 4) = v6639;
 b370:;
   v1482_0 = wi_ones(v1464_0);
-#line 142
+#line 134
   v9538 = v9529 + ((i32)v1482_0);
-#line 144
+#line 136
   if (!(v8906 == ((i64)((u32)(((i32)(i64)gridDim.x) + (-1)))))) { goto b373; }
 b371:;
-#line 144
+#line 136
   if (!(((i32)(i64)threadIdx.x) == 255)) { goto b373; }
 b372:;
-#line 145
+#line 137
   if (W_RARELY(!((u64)0ll < (u64)v1))) { w_a = 0ll; w_b = v1; w_site = 8 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 145
+#line 137
   *(i64*)v0 = (i64)((u64)v9249 + (u64)((i64)((u32)v9538)));
 b373:;
-#line 145
+#line 137
   return;
-#line 145
+#line 137
   panic_b255: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 extern "C" __global__ void __launch_bounds__(256) weft0_algo_filterTiles_uint32_uint32_odd_algo_itself_uint32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr __restrict__ v4, i64 v5, ptr v6, i64 v7) {
@@ -2650,9 +2650,9 @@ b2:;
   v21 = *(u32*)((ptr)weft0_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v8911 = w_min((i64)v21, (i64)((u32)(((i32)v5) >> 13)));
-#line 121 "github.com/weft-gpu/weft/algo/filter.go"
+#line 113 "github.com/weft-gpu/weft/algo/filter.go"
   v8918 = ((i32)(i64)threadIdx.x) >> 5;
-#line 121
+#line 113
   v8919 = (i64)v8918;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v8927 = ((i32)(i64)threadIdx.x) & 31;
@@ -2666,69 +2666,69 @@ b2:;
 #line 49
   if (!v8935) { goto b4; }
 b3:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3324 = *(u32*)(v4 + v8930 * 4);
-#line 127
+#line 119
   v3335 = *(u32*)(v4 + ((i64)(v8929 + 32)) * 4);
-#line 127
+#line 119
   v3346 = *(u32*)(v4 + ((i64)(v8929 + 64)) * 4);
-#line 127
+#line 119
   v3357 = *(u32*)(v4 + ((i64)(v8929 + 96)) * 4);
-#line 127
+#line 119
   v3368 = *(u32*)(v4 + ((i64)(v8929 + 128)) * 4);
-#line 127
+#line 119
   v3379 = *(u32*)(v4 + ((i64)(v8929 + 160)) * 4);
-#line 127
+#line 119
   v3390 = *(u32*)(v4 + ((i64)(v8929 + 192)) * 4);
-#line 127
+#line 119
   v3401 = *(u32*)(v4 + ((i64)(v8929 + 224)) * 4);
-#line 127
+#line 119
   v3412 = *(u32*)(v4 + ((i64)(v8929 + 256)) * 4);
-#line 127
+#line 119
   v3423 = *(u32*)(v4 + ((i64)(v8929 + 288)) * 4);
-#line 127
+#line 119
   v3434 = *(u32*)(v4 + ((i64)(v8929 + 320)) * 4);
-#line 127
+#line 119
   v3445 = *(u32*)(v4 + ((i64)(v8929 + 352)) * 4);
-#line 127
+#line 119
   v3456 = *(u32*)(v4 + ((i64)(v8929 + 384)) * 4);
-#line 127
+#line 119
   v3467 = *(u32*)(v4 + ((i64)(v8929 + 416)) * 4);
-#line 127
+#line 119
   v3478 = *(u32*)(v4 + ((i64)(v8929 + 448)) * 4);
-#line 127
+#line 119
   v3489 = *(u32*)(v4 + ((i64)(v8929 + 480)) * 4);
-#line 127
+#line 119
   v3500 = *(u32*)(v4 + ((i64)(v8929 + 512)) * 4);
-#line 127
+#line 119
   v3511 = *(u32*)(v4 + ((i64)(v8929 + 544)) * 4);
-#line 127
+#line 119
   v3522 = *(u32*)(v4 + ((i64)(v8929 + 576)) * 4);
-#line 127
+#line 119
   v3533 = *(u32*)(v4 + ((i64)(v8929 + 608)) * 4);
-#line 127
+#line 119
   v3544 = *(u32*)(v4 + ((i64)(v8929 + 640)) * 4);
-#line 127
+#line 119
   v3555 = *(u32*)(v4 + ((i64)(v8929 + 672)) * 4);
-#line 127
+#line 119
   v3566 = *(u32*)(v4 + ((i64)(v8929 + 704)) * 4);
-#line 127
+#line 119
   v3577 = *(u32*)(v4 + ((i64)(v8929 + 736)) * 4);
-#line 127
+#line 119
   v3588 = *(u32*)(v4 + ((i64)(v8929 + 768)) * 4);
-#line 127
+#line 119
   v3599 = *(u32*)(v4 + ((i64)(v8929 + 800)) * 4);
-#line 127
+#line 119
   v3610 = *(u32*)(v4 + ((i64)(v8929 + 832)) * 4);
-#line 127
+#line 119
   v3621 = *(u32*)(v4 + ((i64)(v8929 + 864)) * 4);
-#line 127
+#line 119
   v3632 = *(u32*)(v4 + ((i64)(v8929 + 896)) * 4);
-#line 127
+#line 119
   v3643 = *(u32*)(v4 + ((i64)(v8929 + 928)) * 4);
-#line 127
+#line 119
   v3654 = *(u32*)(v4 + ((i64)(v8929 + 960)) * 4);
-#line 127
+#line 119
   v3665 = *(u32*)(v4 + ((i64)(v8929 + 992)) * 4);
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v4002_in = v3324; v4098_in = v3335; v4193_in = v3346; v4287_in = v3357; v4380_in = v3368; v4472_in = v3379; v4563_in = v3390; v4653_in = v3401; v4742_in = v3412; v4831_in = v3423; v4919_in = v3434; v5007_in = v3445; v5094_in = v3456; v5180_in = v3467; v5265_in = v3478; v5349_in = v3489; v5432_in = v3500; v5514_in = v3511; v5595_in = v3522; v5675_in = v3533; v5755_in = v3544; v5835_in = v3555; v5915_in = v3566; v5995_in = v3577; v6075_in = v3588; v6155_in = v3599; v6235_in = v3610; v6315_in = v3621; v6395_in = v3632; v6475_in = v3643; v6555_in = v3654; v6635_in = v3665; goto b67;
@@ -2736,7 +2736,7 @@ b4:;
 #line 59
   if (!(v8929 < ((i32)v5))) { v6604_in = 0u; goto b6; }
 b5:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2878 = *(u32*)(v4 + v8930 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6604_in = v2878;
@@ -2750,7 +2750,7 @@ b6:;
 #line 59
   if (!(v9030 < ((i32)v5))) { v6605_in = 0u; goto b8; }
 b7:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2892 = *(u32*)(v4 + v9031 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6605_in = v2892;
@@ -2764,7 +2764,7 @@ b8:;
 #line 59
   if (!(v9034 < ((i32)v5))) { v6606_in = 0u; goto b10; }
 b9:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2906 = *(u32*)(v4 + v9035 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6606_in = v2906;
@@ -2778,7 +2778,7 @@ b10:;
 #line 59
   if (!(v9038 < ((i32)v5))) { v6607_in = 0u; goto b12; }
 b11:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2920 = *(u32*)(v4 + v9039 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6607_in = v2920;
@@ -2792,7 +2792,7 @@ b12:;
 #line 59
   if (!(v9042 < ((i32)v5))) { v6608_in = 0u; goto b14; }
 b13:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2934 = *(u32*)(v4 + v9043 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6608_in = v2934;
@@ -2806,7 +2806,7 @@ b14:;
 #line 59
   if (!(v9046 < ((i32)v5))) { v6609_in = 0u; goto b16; }
 b15:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2948 = *(u32*)(v4 + v9047 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6609_in = v2948;
@@ -2820,7 +2820,7 @@ b16:;
 #line 59
   if (!(v9050 < ((i32)v5))) { v6610_in = 0u; goto b18; }
 b17:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2962 = *(u32*)(v4 + v9051 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6610_in = v2962;
@@ -2834,7 +2834,7 @@ b18:;
 #line 59
   if (!(v9054 < ((i32)v5))) { v6611_in = 0u; goto b20; }
 b19:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2976 = *(u32*)(v4 + v9055 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6611_in = v2976;
@@ -2848,7 +2848,7 @@ b20:;
 #line 59
   if (!(v9058 < ((i32)v5))) { v6612_in = 0u; goto b22; }
 b21:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2990 = *(u32*)(v4 + v9059 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6612_in = v2990;
@@ -2862,7 +2862,7 @@ b22:;
 #line 59
   if (!(v9062 < ((i32)v5))) { v6613_in = 0u; goto b24; }
 b23:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3004 = *(u32*)(v4 + v9063 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6613_in = v3004;
@@ -2876,7 +2876,7 @@ b24:;
 #line 59
   if (!(v9066 < ((i32)v5))) { v6614_in = 0u; goto b26; }
 b25:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3018 = *(u32*)(v4 + v9067 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6614_in = v3018;
@@ -2890,7 +2890,7 @@ b26:;
 #line 59
   if (!(v9070 < ((i32)v5))) { v6615_in = 0u; goto b28; }
 b27:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3032 = *(u32*)(v4 + v9071 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6615_in = v3032;
@@ -2904,7 +2904,7 @@ b28:;
 #line 59
   if (!(v9074 < ((i32)v5))) { v6616_in = 0u; goto b30; }
 b29:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3046 = *(u32*)(v4 + v9075 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6616_in = v3046;
@@ -2918,7 +2918,7 @@ b30:;
 #line 59
   if (!(v9078 < ((i32)v5))) { v6617_in = 0u; goto b32; }
 b31:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3060 = *(u32*)(v4 + v9079 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6617_in = v3060;
@@ -2932,7 +2932,7 @@ b32:;
 #line 59
   if (!(v9082 < ((i32)v5))) { v6618_in = 0u; goto b34; }
 b33:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3074 = *(u32*)(v4 + v9083 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6618_in = v3074;
@@ -2946,7 +2946,7 @@ b34:;
 #line 59
   if (!(v9086 < ((i32)v5))) { v6619_in = 0u; goto b36; }
 b35:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3088 = *(u32*)(v4 + v9087 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6619_in = v3088;
@@ -2960,7 +2960,7 @@ b36:;
 #line 59
   if (!(v9090 < ((i32)v5))) { v6620_in = 0u; goto b38; }
 b37:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3102 = *(u32*)(v4 + v9091 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6620_in = v3102;
@@ -2974,7 +2974,7 @@ b38:;
 #line 59
   if (!(v9094 < ((i32)v5))) { v6621_in = 0u; goto b40; }
 b39:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3116 = *(u32*)(v4 + v9095 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6621_in = v3116;
@@ -2988,7 +2988,7 @@ b40:;
 #line 59
   if (!(v9098 < ((i32)v5))) { v6622_in = 0u; goto b42; }
 b41:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3130 = *(u32*)(v4 + v9099 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6622_in = v3130;
@@ -3002,7 +3002,7 @@ b42:;
 #line 59
   if (!(v9102 < ((i32)v5))) { v6623_in = 0u; goto b44; }
 b43:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3144 = *(u32*)(v4 + v9103 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6623_in = v3144;
@@ -3016,7 +3016,7 @@ b44:;
 #line 59
   if (!(v9106 < ((i32)v5))) { v6624_in = 0u; goto b46; }
 b45:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3158 = *(u32*)(v4 + v9107 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6624_in = v3158;
@@ -3030,7 +3030,7 @@ b46:;
 #line 59
   if (!(v9110 < ((i32)v5))) { v6625_in = 0u; goto b48; }
 b47:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3172 = *(u32*)(v4 + v9111 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6625_in = v3172;
@@ -3044,7 +3044,7 @@ b48:;
 #line 59
   if (!(v9114 < ((i32)v5))) { v6626_in = 0u; goto b50; }
 b49:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3186 = *(u32*)(v4 + v9115 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6626_in = v3186;
@@ -3058,7 +3058,7 @@ b50:;
 #line 59
   if (!(v9118 < ((i32)v5))) { v6627_in = 0u; goto b52; }
 b51:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3200 = *(u32*)(v4 + v9119 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6627_in = v3200;
@@ -3072,7 +3072,7 @@ b52:;
 #line 59
   if (!(v9122 < ((i32)v5))) { v6628_in = 0u; goto b54; }
 b53:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3214 = *(u32*)(v4 + v9123 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6628_in = v3214;
@@ -3086,7 +3086,7 @@ b54:;
 #line 59
   if (!(v9126 < ((i32)v5))) { v6629_in = 0u; goto b56; }
 b55:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3228 = *(u32*)(v4 + v9127 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6629_in = v3228;
@@ -3100,7 +3100,7 @@ b56:;
 #line 59
   if (!(v9130 < ((i32)v5))) { v6630_in = 0u; goto b58; }
 b57:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3242 = *(u32*)(v4 + v9131 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6630_in = v3242;
@@ -3114,7 +3114,7 @@ b58:;
 #line 59
   if (!(v9134 < ((i32)v5))) { v6631_in = 0u; goto b60; }
 b59:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3256 = *(u32*)(v4 + v9135 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6631_in = v3256;
@@ -3128,7 +3128,7 @@ b60:;
 #line 59
   if (!(v9138 < ((i32)v5))) { v6632_in = 0u; goto b62; }
 b61:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3270 = *(u32*)(v4 + v9139 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6632_in = v3270;
@@ -3142,7 +3142,7 @@ b62:;
 #line 59
   if (!(v9142 < ((i32)v5))) { v6633_in = 0u; goto b64; }
 b63:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3284 = *(u32*)(v4 + v9143 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6633_in = v3284;
@@ -3156,7 +3156,7 @@ b64:;
 #line 59
   if (!(v9146 < ((i32)v5))) { v6634_in = 0u; goto b66; }
 b65:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3298 = *(u32*)(v4 + v9147 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6634_in = v3298;
@@ -3233,323 +3233,323 @@ b67:;
 #line 49
   if (!v8935) { goto b133; }
 b68:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4002 & 1u) == 0u) { v2402_in = 0u; goto b70; }
 b69:;
-#line 130
+#line 122
   v2402_in = 1u;
 b70:;
-#line 130
+#line 122
   v2402 = v2402_in;
-#line 129
+#line 121
   if ((v4098 & 1u) == 0u) { v2417_in = v2402; goto b72; }
 b71:;
-#line 130
+#line 122
   v2415 = v2402 | 2u;
-#line 130
+#line 122
   v2417_in = v2415;
 b72:;
-#line 130
+#line 122
   v2417 = v2417_in;
-#line 129
+#line 121
   if ((v4193 & 1u) == 0u) { v2432_in = v2417; goto b74; }
 b73:;
-#line 130
+#line 122
   v2430 = v2417 | 4u;
-#line 130
+#line 122
   v2432_in = v2430;
 b74:;
-#line 130
+#line 122
   v2432 = v2432_in;
-#line 129
+#line 121
   if ((v4287 & 1u) == 0u) { v2447_in = v2432; goto b76; }
 b75:;
-#line 130
+#line 122
   v2445 = v2432 | 8u;
-#line 130
+#line 122
   v2447_in = v2445;
 b76:;
-#line 130
+#line 122
   v2447 = v2447_in;
-#line 129
+#line 121
   if ((v4380 & 1u) == 0u) { v2462_in = v2447; goto b78; }
 b77:;
-#line 130
+#line 122
   v2460 = v2447 | 16u;
-#line 130
+#line 122
   v2462_in = v2460;
 b78:;
-#line 130
+#line 122
   v2462 = v2462_in;
-#line 129
+#line 121
   if ((v4472 & 1u) == 0u) { v2477_in = v2462; goto b80; }
 b79:;
-#line 130
+#line 122
   v2475 = v2462 | 32u;
-#line 130
+#line 122
   v2477_in = v2475;
 b80:;
-#line 130
+#line 122
   v2477 = v2477_in;
-#line 129
+#line 121
   if ((v4563 & 1u) == 0u) { v2492_in = v2477; goto b82; }
 b81:;
-#line 130
+#line 122
   v2490 = v2477 | 64u;
-#line 130
+#line 122
   v2492_in = v2490;
 b82:;
-#line 130
+#line 122
   v2492 = v2492_in;
-#line 129
+#line 121
   if ((v4653 & 1u) == 0u) { v2507_in = v2492; goto b84; }
 b83:;
-#line 130
+#line 122
   v2505 = v2492 | 128u;
-#line 130
+#line 122
   v2507_in = v2505;
 b84:;
-#line 130
+#line 122
   v2507 = v2507_in;
-#line 129
+#line 121
   if ((v4742 & 1u) == 0u) { v2522_in = v2507; goto b86; }
 b85:;
-#line 130
+#line 122
   v2520 = v2507 | 256u;
-#line 130
+#line 122
   v2522_in = v2520;
 b86:;
-#line 130
+#line 122
   v2522 = v2522_in;
-#line 129
+#line 121
   if ((v4831 & 1u) == 0u) { v2537_in = v2522; goto b88; }
 b87:;
-#line 130
+#line 122
   v2535 = v2522 | 512u;
-#line 130
+#line 122
   v2537_in = v2535;
 b88:;
-#line 130
+#line 122
   v2537 = v2537_in;
-#line 129
+#line 121
   if ((v4919 & 1u) == 0u) { v2552_in = v2537; goto b90; }
 b89:;
-#line 130
+#line 122
   v2550 = v2537 | 1024u;
-#line 130
+#line 122
   v2552_in = v2550;
 b90:;
-#line 130
+#line 122
   v2552 = v2552_in;
-#line 129
+#line 121
   if ((v5007 & 1u) == 0u) { v2567_in = v2552; goto b92; }
 b91:;
-#line 130
+#line 122
   v2565 = v2552 | 2048u;
-#line 130
+#line 122
   v2567_in = v2565;
 b92:;
-#line 130
+#line 122
   v2567 = v2567_in;
-#line 129
+#line 121
   if ((v5094 & 1u) == 0u) { v2582_in = v2567; goto b94; }
 b93:;
-#line 130
+#line 122
   v2580 = v2567 | 4096u;
-#line 130
+#line 122
   v2582_in = v2580;
 b94:;
-#line 130
+#line 122
   v2582 = v2582_in;
-#line 129
+#line 121
   if ((v5180 & 1u) == 0u) { v2597_in = v2582; goto b96; }
 b95:;
-#line 130
+#line 122
   v2595 = v2582 | 8192u;
-#line 130
+#line 122
   v2597_in = v2595;
 b96:;
-#line 130
+#line 122
   v2597 = v2597_in;
-#line 129
+#line 121
   if ((v5265 & 1u) == 0u) { v2612_in = v2597; goto b98; }
 b97:;
-#line 130
+#line 122
   v2610 = v2597 | 16384u;
-#line 130
+#line 122
   v2612_in = v2610;
 b98:;
-#line 130
+#line 122
   v2612 = v2612_in;
-#line 129
+#line 121
   if ((v5349 & 1u) == 0u) { v2627_in = v2612; goto b100; }
 b99:;
-#line 130
+#line 122
   v2625 = v2612 | 32768u;
-#line 130
+#line 122
   v2627_in = v2625;
 b100:;
-#line 130
+#line 122
   v2627 = v2627_in;
-#line 129
+#line 121
   if ((v5432 & 1u) == 0u) { v2642_in = v2627; goto b102; }
 b101:;
-#line 130
+#line 122
   v2640 = v2627 | 65536u;
-#line 130
+#line 122
   v2642_in = v2640;
 b102:;
-#line 130
+#line 122
   v2642 = v2642_in;
-#line 129
+#line 121
   if ((v5514 & 1u) == 0u) { v2657_in = v2642; goto b104; }
 b103:;
-#line 130
+#line 122
   v2655 = v2642 | 131072u;
-#line 130
+#line 122
   v2657_in = v2655;
 b104:;
-#line 130
+#line 122
   v2657 = v2657_in;
-#line 129
+#line 121
   if ((v5595 & 1u) == 0u) { v2672_in = v2657; goto b106; }
 b105:;
-#line 130
+#line 122
   v2670 = v2657 | 262144u;
-#line 130
+#line 122
   v2672_in = v2670;
 b106:;
-#line 130
+#line 122
   v2672 = v2672_in;
-#line 129
+#line 121
   if ((v5675 & 1u) == 0u) { v2687_in = v2672; goto b108; }
 b107:;
-#line 130
+#line 122
   v2685 = v2672 | 524288u;
-#line 130
+#line 122
   v2687_in = v2685;
 b108:;
-#line 130
+#line 122
   v2687 = v2687_in;
-#line 129
+#line 121
   if ((v5755 & 1u) == 0u) { v2702_in = v2687; goto b110; }
 b109:;
-#line 130
+#line 122
   v2700 = v2687 | 1048576u;
-#line 130
+#line 122
   v2702_in = v2700;
 b110:;
-#line 130
+#line 122
   v2702 = v2702_in;
-#line 129
+#line 121
   if ((v5835 & 1u) == 0u) { v2717_in = v2702; goto b112; }
 b111:;
-#line 130
+#line 122
   v2715 = v2702 | 2097152u;
-#line 130
+#line 122
   v2717_in = v2715;
 b112:;
-#line 130
+#line 122
   v2717 = v2717_in;
-#line 129
+#line 121
   if ((v5915 & 1u) == 0u) { v2732_in = v2717; goto b114; }
 b113:;
-#line 130
+#line 122
   v2730 = v2717 | 4194304u;
-#line 130
+#line 122
   v2732_in = v2730;
 b114:;
-#line 130
+#line 122
   v2732 = v2732_in;
-#line 129
+#line 121
   if ((v5995 & 1u) == 0u) { v2747_in = v2732; goto b116; }
 b115:;
-#line 130
+#line 122
   v2745 = v2732 | 8388608u;
-#line 130
+#line 122
   v2747_in = v2745;
 b116:;
-#line 130
+#line 122
   v2747 = v2747_in;
-#line 129
+#line 121
   if ((v6075 & 1u) == 0u) { v2762_in = v2747; goto b118; }
 b117:;
-#line 130
+#line 122
   v2760 = v2747 | 16777216u;
-#line 130
+#line 122
   v2762_in = v2760;
 b118:;
-#line 130
+#line 122
   v2762 = v2762_in;
-#line 129
+#line 121
   if ((v6155 & 1u) == 0u) { v2777_in = v2762; goto b120; }
 b119:;
-#line 130
+#line 122
   v2775 = v2762 | 33554432u;
-#line 130
+#line 122
   v2777_in = v2775;
 b120:;
-#line 130
+#line 122
   v2777 = v2777_in;
-#line 129
+#line 121
   if ((v6235 & 1u) == 0u) { v2792_in = v2777; goto b122; }
 b121:;
-#line 130
+#line 122
   v2790 = v2777 | 67108864u;
-#line 130
+#line 122
   v2792_in = v2790;
 b122:;
-#line 130
+#line 122
   v2792 = v2792_in;
-#line 129
+#line 121
   if ((v6315 & 1u) == 0u) { v2807_in = v2792; goto b124; }
 b123:;
-#line 130
+#line 122
   v2805 = v2792 | 134217728u;
-#line 130
+#line 122
   v2807_in = v2805;
 b124:;
-#line 130
+#line 122
   v2807 = v2807_in;
-#line 129
+#line 121
   if ((v6395 & 1u) == 0u) { v2822_in = v2807; goto b126; }
 b125:;
-#line 130
+#line 122
   v2820 = v2807 | 268435456u;
-#line 130
+#line 122
   v2822_in = v2820;
 b126:;
-#line 130
+#line 122
   v2822 = v2822_in;
-#line 129
+#line 121
   if ((v6475 & 1u) == 0u) { v2837_in = v2822; goto b128; }
 b127:;
-#line 130
+#line 122
   v2835 = v2822 | 536870912u;
-#line 130
+#line 122
   v2837_in = v2835;
 b128:;
-#line 130
+#line 122
   v2837 = v2837_in;
-#line 129
+#line 121
   if ((v6555 & 1u) == 0u) { v2852_in = v2837; goto b130; }
 b129:;
-#line 130
+#line 122
   v2850 = v2837 | 1073741824u;
-#line 130
+#line 122
   v2852_in = v2850;
 b130:;
-#line 130
+#line 122
   v2852 = v2852_in;
-#line 129
+#line 121
   if ((v6635 & 1u) == 0u) { v2867_in = v2852; goto b132; }
 b131:;
-#line 130
+#line 122
   v2865 = v2852 | 2147483648u;
-#line 130
+#line 122
   v2867_in = v2865;
 b132:;
-#line 130
+#line 122
   v2867 = v2867_in;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v138_in = v2867; goto b230;
@@ -3557,427 +3557,427 @@ b133:;
 #line 59
   if (!(v8929 < ((i32)v5))) { v1798_in = 0u; goto b136; }
 b134:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4002 & 1u) == 0u) { v1798_in = 0u; goto b136; }
 b135:;
-#line 130
+#line 122
   v1798_in = 1u;
 b136:;
-#line 130
+#line 122
   v1798 = v1798_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 32) < ((i32)v5))) { v1817_in = v1798; goto b139; }
 b137:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4098 & 1u) == 0u) { v1817_in = v1798; goto b139; }
 b138:;
-#line 130
+#line 122
   v1815 = v1798 | 2u;
-#line 130
+#line 122
   v1817_in = v1815;
 b139:;
-#line 130
+#line 122
   v1817 = v1817_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 64) < ((i32)v5))) { v1836_in = v1817; goto b142; }
 b140:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4193 & 1u) == 0u) { v1836_in = v1817; goto b142; }
 b141:;
-#line 130
+#line 122
   v1834 = v1817 | 4u;
-#line 130
+#line 122
   v1836_in = v1834;
 b142:;
-#line 130
+#line 122
   v1836 = v1836_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 96) < ((i32)v5))) { v1855_in = v1836; goto b145; }
 b143:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4287 & 1u) == 0u) { v1855_in = v1836; goto b145; }
 b144:;
-#line 130
+#line 122
   v1853 = v1836 | 8u;
-#line 130
+#line 122
   v1855_in = v1853;
 b145:;
-#line 130
+#line 122
   v1855 = v1855_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 128) < ((i32)v5))) { v1874_in = v1855; goto b148; }
 b146:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4380 & 1u) == 0u) { v1874_in = v1855; goto b148; }
 b147:;
-#line 130
+#line 122
   v1872 = v1855 | 16u;
-#line 130
+#line 122
   v1874_in = v1872;
 b148:;
-#line 130
+#line 122
   v1874 = v1874_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 160) < ((i32)v5))) { v1893_in = v1874; goto b151; }
 b149:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4472 & 1u) == 0u) { v1893_in = v1874; goto b151; }
 b150:;
-#line 130
+#line 122
   v1891 = v1874 | 32u;
-#line 130
+#line 122
   v1893_in = v1891;
 b151:;
-#line 130
+#line 122
   v1893 = v1893_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 192) < ((i32)v5))) { v1912_in = v1893; goto b154; }
 b152:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4563 & 1u) == 0u) { v1912_in = v1893; goto b154; }
 b153:;
-#line 130
+#line 122
   v1910 = v1893 | 64u;
-#line 130
+#line 122
   v1912_in = v1910;
 b154:;
-#line 130
+#line 122
   v1912 = v1912_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 224) < ((i32)v5))) { v1931_in = v1912; goto b157; }
 b155:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4653 & 1u) == 0u) { v1931_in = v1912; goto b157; }
 b156:;
-#line 130
+#line 122
   v1929 = v1912 | 128u;
-#line 130
+#line 122
   v1931_in = v1929;
 b157:;
-#line 130
+#line 122
   v1931 = v1931_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 256) < ((i32)v5))) { v1950_in = v1931; goto b160; }
 b158:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4742 & 1u) == 0u) { v1950_in = v1931; goto b160; }
 b159:;
-#line 130
+#line 122
   v1948 = v1931 | 256u;
-#line 130
+#line 122
   v1950_in = v1948;
 b160:;
-#line 130
+#line 122
   v1950 = v1950_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 288) < ((i32)v5))) { v1969_in = v1950; goto b163; }
 b161:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4831 & 1u) == 0u) { v1969_in = v1950; goto b163; }
 b162:;
-#line 130
+#line 122
   v1967 = v1950 | 512u;
-#line 130
+#line 122
   v1969_in = v1967;
 b163:;
-#line 130
+#line 122
   v1969 = v1969_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 320) < ((i32)v5))) { v1988_in = v1969; goto b166; }
 b164:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4919 & 1u) == 0u) { v1988_in = v1969; goto b166; }
 b165:;
-#line 130
+#line 122
   v1986 = v1969 | 1024u;
-#line 130
+#line 122
   v1988_in = v1986;
 b166:;
-#line 130
+#line 122
   v1988 = v1988_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 352) < ((i32)v5))) { v2007_in = v1988; goto b169; }
 b167:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5007 & 1u) == 0u) { v2007_in = v1988; goto b169; }
 b168:;
-#line 130
+#line 122
   v2005 = v1988 | 2048u;
-#line 130
+#line 122
   v2007_in = v2005;
 b169:;
-#line 130
+#line 122
   v2007 = v2007_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 384) < ((i32)v5))) { v2026_in = v2007; goto b172; }
 b170:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5094 & 1u) == 0u) { v2026_in = v2007; goto b172; }
 b171:;
-#line 130
+#line 122
   v2024 = v2007 | 4096u;
-#line 130
+#line 122
   v2026_in = v2024;
 b172:;
-#line 130
+#line 122
   v2026 = v2026_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 416) < ((i32)v5))) { v2045_in = v2026; goto b175; }
 b173:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5180 & 1u) == 0u) { v2045_in = v2026; goto b175; }
 b174:;
-#line 130
+#line 122
   v2043 = v2026 | 8192u;
-#line 130
+#line 122
   v2045_in = v2043;
 b175:;
-#line 130
+#line 122
   v2045 = v2045_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 448) < ((i32)v5))) { v2064_in = v2045; goto b178; }
 b176:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5265 & 1u) == 0u) { v2064_in = v2045; goto b178; }
 b177:;
-#line 130
+#line 122
   v2062 = v2045 | 16384u;
-#line 130
+#line 122
   v2064_in = v2062;
 b178:;
-#line 130
+#line 122
   v2064 = v2064_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 480) < ((i32)v5))) { v2083_in = v2064; goto b181; }
 b179:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5349 & 1u) == 0u) { v2083_in = v2064; goto b181; }
 b180:;
-#line 130
+#line 122
   v2081 = v2064 | 32768u;
-#line 130
+#line 122
   v2083_in = v2081;
 b181:;
-#line 130
+#line 122
   v2083 = v2083_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 512) < ((i32)v5))) { v2102_in = v2083; goto b184; }
 b182:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5432 & 1u) == 0u) { v2102_in = v2083; goto b184; }
 b183:;
-#line 130
+#line 122
   v2100 = v2083 | 65536u;
-#line 130
+#line 122
   v2102_in = v2100;
 b184:;
-#line 130
+#line 122
   v2102 = v2102_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 544) < ((i32)v5))) { v2121_in = v2102; goto b187; }
 b185:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5514 & 1u) == 0u) { v2121_in = v2102; goto b187; }
 b186:;
-#line 130
+#line 122
   v2119 = v2102 | 131072u;
-#line 130
+#line 122
   v2121_in = v2119;
 b187:;
-#line 130
+#line 122
   v2121 = v2121_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 576) < ((i32)v5))) { v2140_in = v2121; goto b190; }
 b188:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5595 & 1u) == 0u) { v2140_in = v2121; goto b190; }
 b189:;
-#line 130
+#line 122
   v2138 = v2121 | 262144u;
-#line 130
+#line 122
   v2140_in = v2138;
 b190:;
-#line 130
+#line 122
   v2140 = v2140_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 608) < ((i32)v5))) { v2159_in = v2140; goto b193; }
 b191:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5675 & 1u) == 0u) { v2159_in = v2140; goto b193; }
 b192:;
-#line 130
+#line 122
   v2157 = v2140 | 524288u;
-#line 130
+#line 122
   v2159_in = v2157;
 b193:;
-#line 130
+#line 122
   v2159 = v2159_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 640) < ((i32)v5))) { v2178_in = v2159; goto b196; }
 b194:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5755 & 1u) == 0u) { v2178_in = v2159; goto b196; }
 b195:;
-#line 130
+#line 122
   v2176 = v2159 | 1048576u;
-#line 130
+#line 122
   v2178_in = v2176;
 b196:;
-#line 130
+#line 122
   v2178 = v2178_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 672) < ((i32)v5))) { v2197_in = v2178; goto b199; }
 b197:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5835 & 1u) == 0u) { v2197_in = v2178; goto b199; }
 b198:;
-#line 130
+#line 122
   v2195 = v2178 | 2097152u;
-#line 130
+#line 122
   v2197_in = v2195;
 b199:;
-#line 130
+#line 122
   v2197 = v2197_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 704) < ((i32)v5))) { v2216_in = v2197; goto b202; }
 b200:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5915 & 1u) == 0u) { v2216_in = v2197; goto b202; }
 b201:;
-#line 130
+#line 122
   v2214 = v2197 | 4194304u;
-#line 130
+#line 122
   v2216_in = v2214;
 b202:;
-#line 130
+#line 122
   v2216 = v2216_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 736) < ((i32)v5))) { v2235_in = v2216; goto b205; }
 b203:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v5995 & 1u) == 0u) { v2235_in = v2216; goto b205; }
 b204:;
-#line 130
+#line 122
   v2233 = v2216 | 8388608u;
-#line 130
+#line 122
   v2235_in = v2233;
 b205:;
-#line 130
+#line 122
   v2235 = v2235_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 768) < ((i32)v5))) { v2254_in = v2235; goto b208; }
 b206:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6075 & 1u) == 0u) { v2254_in = v2235; goto b208; }
 b207:;
-#line 130
+#line 122
   v2252 = v2235 | 16777216u;
-#line 130
+#line 122
   v2254_in = v2252;
 b208:;
-#line 130
+#line 122
   v2254 = v2254_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 800) < ((i32)v5))) { v2273_in = v2254; goto b211; }
 b209:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6155 & 1u) == 0u) { v2273_in = v2254; goto b211; }
 b210:;
-#line 130
+#line 122
   v2271 = v2254 | 33554432u;
-#line 130
+#line 122
   v2273_in = v2271;
 b211:;
-#line 130
+#line 122
   v2273 = v2273_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 832) < ((i32)v5))) { v2292_in = v2273; goto b214; }
 b212:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6235 & 1u) == 0u) { v2292_in = v2273; goto b214; }
 b213:;
-#line 130
+#line 122
   v2290 = v2273 | 67108864u;
-#line 130
+#line 122
   v2292_in = v2290;
 b214:;
-#line 130
+#line 122
   v2292 = v2292_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 864) < ((i32)v5))) { v2311_in = v2292; goto b217; }
 b215:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6315 & 1u) == 0u) { v2311_in = v2292; goto b217; }
 b216:;
-#line 130
+#line 122
   v2309 = v2292 | 134217728u;
-#line 130
+#line 122
   v2311_in = v2309;
 b217:;
-#line 130
+#line 122
   v2311 = v2311_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 896) < ((i32)v5))) { v2330_in = v2311; goto b220; }
 b218:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6395 & 1u) == 0u) { v2330_in = v2311; goto b220; }
 b219:;
-#line 130
+#line 122
   v2328 = v2311 | 268435456u;
-#line 130
+#line 122
   v2330_in = v2328;
 b220:;
-#line 130
+#line 122
   v2330 = v2330_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 928) < ((i32)v5))) { v2349_in = v2330; goto b223; }
 b221:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6475 & 1u) == 0u) { v2349_in = v2330; goto b223; }
 b222:;
-#line 130
+#line 122
   v2347 = v2330 | 536870912u;
-#line 130
+#line 122
   v2349_in = v2347;
 b223:;
-#line 130
+#line 122
   v2349 = v2349_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 960) < ((i32)v5))) { v2368_in = v2349; goto b226; }
 b224:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6555 & 1u) == 0u) { v2368_in = v2349; goto b226; }
 b225:;
-#line 130
+#line 122
   v2366 = v2349 | 1073741824u;
-#line 130
+#line 122
   v2368_in = v2366;
 b226:;
-#line 130
+#line 122
   v2368 = v2368_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8929 + 992) < ((i32)v5))) { v2387_in = v2368; goto b229; }
 b227:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v6635 & 1u) == 0u) { v2387_in = v2368; goto b229; }
 b228:;
-#line 130
+#line 122
   v2385 = v2368 | 2147483648u;
-#line 130
+#line 122
   v2387_in = v2385;
 b229:;
-#line 130
+#line 122
   v2387 = v2387_in;
 #line 58 "github.com/weft-gpu/weft/algo/tile.go"
   v138_in = v2387;
 b230:;
 #line 58
   v138 = v138_in;
-#line 133 "github.com/weft-gpu/weft/algo/filter.go"
+#line 125 "github.com/weft-gpu/weft/algo/filter.go"
   v139_0 = wi_ones(v138);
-#line 133
+#line 125
   v142_0 = wi_warp_sum<i32>(4294967295u, (i32)((i32)v139_0));
-#line 133
+#line 125
   v144 = (i64)v142_0;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
   v9278 = v8927 == 0;
@@ -4280,661 +4280,661 @@ b274:;
   v9418 = (i64)((u64)v1563 + (u64)v9417);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v9423 = w_min(w_max(v9418, 0ll), (i64)((u32)((i32)v3)));
-#line 135 "github.com/weft-gpu/weft/algo/filter.go"
+#line 127 "github.com/weft-gpu/weft/algo/filter.go"
   v311 = v2 + ((i64)((i32)v9423)) * 4;
-#line 135
+#line 127
   v9428 = ((i32)v3) - ((i32)v9423);
-#line 137
+#line 129
   v466 = (v138 & 1u) == 0u;
   v468_0 = wi_ballot(4294967295u, !v466);
 #line 71 "github.com/weft-gpu/weft/algo/tile.go"
   v471 = (1u << ((u32)v8928 & 31)) + 4294967295u;
-#line 139 "github.com/weft-gpu/weft/algo/filter.go"
+#line 131 "github.com/weft-gpu/weft/algo/filter.go"
   v473_0 = wi_ones(v468_0 & v471);
-#line 139
+#line 131
   if (v466) { goto b277; }
 b275:;
-#line 139
+#line 131
   if (!(((i32)v473_0) < v9428)) { goto b277; }
 b276:;
-#line 140
+#line 132
   *(u32*)(v311 + ((i64)((i32)v473_0)) * 4) = v4002;
 b277:;
   v486_0 = wi_ones(v468_0);
-#line 137
+#line 129
   v498 = (v138 & 2u) == 0u;
   v500_0 = wi_ballot(4294967295u, !v498);
   v505_0 = wi_ones(v500_0 & v471);
-#line 139
+#line 131
   v9436 = ((i32)v486_0) + ((i32)v505_0);
-#line 139
+#line 131
   v9437 = (i64)v9436;
-#line 139
+#line 131
   if (v498) { goto b280; }
 b278:;
-#line 139
+#line 131
   if (!(v9436 < v9428)) { goto b280; }
 b279:;
-#line 140
+#line 132
   *(u32*)(v311 + v9437 * 4) = v4098;
 b280:;
   v518_0 = wi_ones(v500_0);
-#line 142
+#line 134
   v9441 = ((i32)v486_0) + ((i32)v518_0);
-#line 137
+#line 129
   v530 = (v138 & 4u) == 0u;
   v532_0 = wi_ballot(4294967295u, !v530);
   v537_0 = wi_ones(v532_0 & v471);
-#line 139
+#line 131
   v9444 = v9441 + ((i32)v537_0);
-#line 139
+#line 131
   v9445 = (i64)v9444;
-#line 139
+#line 131
   if (v530) { goto b283; }
 b281:;
-#line 139
+#line 131
   if (!(v9444 < v9428)) { goto b283; }
 b282:;
-#line 140
+#line 132
   *(u32*)(v311 + v9445 * 4) = v4193;
 b283:;
   v550_0 = wi_ones(v532_0);
-#line 142
+#line 134
   v9448 = v9441 + ((i32)v550_0);
-#line 137
+#line 129
   v562 = (v138 & 8u) == 0u;
   v564_0 = wi_ballot(4294967295u, !v562);
   v569_0 = wi_ones(v564_0 & v471);
-#line 139
+#line 131
   v9451 = v9448 + ((i32)v569_0);
-#line 139
+#line 131
   v9452 = (i64)v9451;
-#line 139
+#line 131
   if (v562) { goto b286; }
 b284:;
-#line 139
+#line 131
   if (!(v9451 < v9428)) { goto b286; }
 b285:;
-#line 140
+#line 132
   *(u32*)(v311 + v9452 * 4) = v4287;
 b286:;
   v582_0 = wi_ones(v564_0);
-#line 142
+#line 134
   v9455 = v9448 + ((i32)v582_0);
-#line 137
+#line 129
   v594 = (v138 & 16u) == 0u;
   v596_0 = wi_ballot(4294967295u, !v594);
   v601_0 = wi_ones(v596_0 & v471);
-#line 139
+#line 131
   v9458 = v9455 + ((i32)v601_0);
-#line 139
+#line 131
   v9459 = (i64)v9458;
-#line 139
+#line 131
   if (v594) { goto b289; }
 b287:;
-#line 139
+#line 131
   if (!(v9458 < v9428)) { goto b289; }
 b288:;
-#line 140
+#line 132
   *(u32*)(v311 + v9459 * 4) = v4380;
 b289:;
   v614_0 = wi_ones(v596_0);
-#line 142
+#line 134
   v9462 = v9455 + ((i32)v614_0);
-#line 137
+#line 129
   v626 = (v138 & 32u) == 0u;
   v628_0 = wi_ballot(4294967295u, !v626);
   v633_0 = wi_ones(v628_0 & v471);
-#line 139
+#line 131
   v9465 = v9462 + ((i32)v633_0);
-#line 139
+#line 131
   v9466 = (i64)v9465;
-#line 139
+#line 131
   if (v626) { goto b292; }
 b290:;
-#line 139
+#line 131
   if (!(v9465 < v9428)) { goto b292; }
 b291:;
-#line 140
+#line 132
   *(u32*)(v311 + v9466 * 4) = v4472;
 b292:;
   v646_0 = wi_ones(v628_0);
-#line 142
+#line 134
   v9469 = v9462 + ((i32)v646_0);
-#line 137
+#line 129
   v658 = (v138 & 64u) == 0u;
   v660_0 = wi_ballot(4294967295u, !v658);
   v665_0 = wi_ones(v660_0 & v471);
-#line 139
+#line 131
   v9472 = v9469 + ((i32)v665_0);
-#line 139
+#line 131
   v9473 = (i64)v9472;
-#line 139
+#line 131
   if (v658) { goto b295; }
 b293:;
-#line 139
+#line 131
   if (!(v9472 < v9428)) { goto b295; }
 b294:;
-#line 140
+#line 132
   *(u32*)(v311 + v9473 * 4) = v4563;
 b295:;
   v678_0 = wi_ones(v660_0);
-#line 142
+#line 134
   v9476 = v9469 + ((i32)v678_0);
-#line 137
+#line 129
   v690 = (v138 & 128u) == 0u;
   v692_0 = wi_ballot(4294967295u, !v690);
   v697_0 = wi_ones(v692_0 & v471);
-#line 139
+#line 131
   v9479 = v9476 + ((i32)v697_0);
-#line 139
+#line 131
   v9480 = (i64)v9479;
-#line 139
+#line 131
   if (v690) { goto b298; }
 b296:;
-#line 139
+#line 131
   if (!(v9479 < v9428)) { goto b298; }
 b297:;
-#line 140
+#line 132
   *(u32*)(v311 + v9480 * 4) = v4653;
 b298:;
   v710_0 = wi_ones(v692_0);
-#line 142
+#line 134
   v9483 = v9476 + ((i32)v710_0);
-#line 137
+#line 129
   v722 = (v138 & 256u) == 0u;
   v724_0 = wi_ballot(4294967295u, !v722);
   v729_0 = wi_ones(v724_0 & v471);
-#line 139
+#line 131
   v9486 = v9483 + ((i32)v729_0);
-#line 139
+#line 131
   v9487 = (i64)v9486;
-#line 139
+#line 131
   if (v722) { goto b301; }
 b299:;
-#line 139
+#line 131
   if (!(v9486 < v9428)) { goto b301; }
 b300:;
-#line 140
+#line 132
   *(u32*)(v311 + v9487 * 4) = v4742;
 b301:;
   v742_0 = wi_ones(v724_0);
-#line 142
+#line 134
   v9490 = v9483 + ((i32)v742_0);
-#line 137
+#line 129
   v754 = (v138 & 512u) == 0u;
   v756_0 = wi_ballot(4294967295u, !v754);
   v761_0 = wi_ones(v756_0 & v471);
-#line 139
+#line 131
   v9493 = v9490 + ((i32)v761_0);
-#line 139
+#line 131
   v9494 = (i64)v9493;
-#line 139
+#line 131
   if (v754) { goto b304; }
 b302:;
-#line 139
+#line 131
   if (!(v9493 < v9428)) { goto b304; }
 b303:;
-#line 140
+#line 132
   *(u32*)(v311 + v9494 * 4) = v4831;
 b304:;
   v774_0 = wi_ones(v756_0);
-#line 142
+#line 134
   v9497 = v9490 + ((i32)v774_0);
-#line 137
+#line 129
   v786 = (v138 & 1024u) == 0u;
   v788_0 = wi_ballot(4294967295u, !v786);
   v793_0 = wi_ones(v788_0 & v471);
-#line 139
+#line 131
   v9500 = v9497 + ((i32)v793_0);
-#line 139
+#line 131
   v9501 = (i64)v9500;
-#line 139
+#line 131
   if (v786) { goto b307; }
 b305:;
-#line 139
+#line 131
   if (!(v9500 < v9428)) { goto b307; }
 b306:;
-#line 140
+#line 132
   *(u32*)(v311 + v9501 * 4) = v4919;
 b307:;
   v806_0 = wi_ones(v788_0);
-#line 142
+#line 134
   v9504 = v9497 + ((i32)v806_0);
-#line 137
+#line 129
   v818 = (v138 & 2048u) == 0u;
   v820_0 = wi_ballot(4294967295u, !v818);
   v825_0 = wi_ones(v820_0 & v471);
-#line 139
+#line 131
   v9507 = v9504 + ((i32)v825_0);
-#line 139
+#line 131
   v9508 = (i64)v9507;
-#line 139
+#line 131
   if (v818) { goto b310; }
 b308:;
-#line 139
+#line 131
   if (!(v9507 < v9428)) { goto b310; }
 b309:;
-#line 140
+#line 132
   *(u32*)(v311 + v9508 * 4) = v5007;
 b310:;
   v838_0 = wi_ones(v820_0);
-#line 142
+#line 134
   v9511 = v9504 + ((i32)v838_0);
-#line 137
+#line 129
   v850 = (v138 & 4096u) == 0u;
   v852_0 = wi_ballot(4294967295u, !v850);
   v857_0 = wi_ones(v852_0 & v471);
-#line 139
+#line 131
   v9514 = v9511 + ((i32)v857_0);
-#line 139
+#line 131
   v9515 = (i64)v9514;
-#line 139
+#line 131
   if (v850) { goto b313; }
 b311:;
-#line 139
+#line 131
   if (!(v9514 < v9428)) { goto b313; }
 b312:;
-#line 140
+#line 132
   *(u32*)(v311 + v9515 * 4) = v5094;
 b313:;
   v870_0 = wi_ones(v852_0);
-#line 142
+#line 134
   v9518 = v9511 + ((i32)v870_0);
-#line 137
+#line 129
   v882 = (v138 & 8192u) == 0u;
   v884_0 = wi_ballot(4294967295u, !v882);
   v889_0 = wi_ones(v884_0 & v471);
-#line 139
+#line 131
   v9521 = v9518 + ((i32)v889_0);
-#line 139
+#line 131
   v9522 = (i64)v9521;
-#line 139
+#line 131
   if (v882) { goto b316; }
 b314:;
-#line 139
+#line 131
   if (!(v9521 < v9428)) { goto b316; }
 b315:;
-#line 140
+#line 132
   *(u32*)(v311 + v9522 * 4) = v5180;
 b316:;
   v902_0 = wi_ones(v884_0);
-#line 142
+#line 134
   v9525 = v9518 + ((i32)v902_0);
-#line 137
+#line 129
   v914 = (v138 & 16384u) == 0u;
   v916_0 = wi_ballot(4294967295u, !v914);
   v921_0 = wi_ones(v916_0 & v471);
-#line 139
+#line 131
   v9528 = v9525 + ((i32)v921_0);
-#line 139
+#line 131
   v9529 = (i64)v9528;
-#line 139
+#line 131
   if (v914) { goto b319; }
 b317:;
-#line 139
+#line 131
   if (!(v9528 < v9428)) { goto b319; }
 b318:;
-#line 140
+#line 132
   *(u32*)(v311 + v9529 * 4) = v5265;
 b319:;
   v934_0 = wi_ones(v916_0);
-#line 142
+#line 134
   v9532 = v9525 + ((i32)v934_0);
-#line 137
+#line 129
   v946 = (v138 & 32768u) == 0u;
   v948_0 = wi_ballot(4294967295u, !v946);
   v953_0 = wi_ones(v948_0 & v471);
-#line 139
+#line 131
   v9535 = v9532 + ((i32)v953_0);
-#line 139
+#line 131
   v9536 = (i64)v9535;
-#line 139
+#line 131
   if (v946) { goto b322; }
 b320:;
-#line 139
+#line 131
   if (!(v9535 < v9428)) { goto b322; }
 b321:;
-#line 140
+#line 132
   *(u32*)(v311 + v9536 * 4) = v5349;
 b322:;
   v966_0 = wi_ones(v948_0);
-#line 142
+#line 134
   v9539 = v9532 + ((i32)v966_0);
-#line 137
+#line 129
   v978 = (v138 & 65536u) == 0u;
   v980_0 = wi_ballot(4294967295u, !v978);
   v985_0 = wi_ones(v980_0 & v471);
-#line 139
+#line 131
   v9542 = v9539 + ((i32)v985_0);
-#line 139
+#line 131
   v9543 = (i64)v9542;
-#line 139
+#line 131
   if (v978) { goto b325; }
 b323:;
-#line 139
+#line 131
   if (!(v9542 < v9428)) { goto b325; }
 b324:;
-#line 140
+#line 132
   *(u32*)(v311 + v9543 * 4) = v5432;
 b325:;
   v998_0 = wi_ones(v980_0);
-#line 142
+#line 134
   v9546 = v9539 + ((i32)v998_0);
-#line 137
+#line 129
   v1010 = (v138 & 131072u) == 0u;
   v1012_0 = wi_ballot(4294967295u, !v1010);
   v1017_0 = wi_ones(v1012_0 & v471);
-#line 139
+#line 131
   v9549 = v9546 + ((i32)v1017_0);
-#line 139
+#line 131
   v9550 = (i64)v9549;
-#line 139
+#line 131
   if (v1010) { goto b328; }
 b326:;
-#line 139
+#line 131
   if (!(v9549 < v9428)) { goto b328; }
 b327:;
-#line 140
+#line 132
   *(u32*)(v311 + v9550 * 4) = v5514;
 b328:;
   v1030_0 = wi_ones(v1012_0);
-#line 142
+#line 134
   v9553 = v9546 + ((i32)v1030_0);
-#line 137
+#line 129
   v1042 = (v138 & 262144u) == 0u;
   v1044_0 = wi_ballot(4294967295u, !v1042);
   v1049_0 = wi_ones(v1044_0 & v471);
-#line 139
+#line 131
   v9556 = v9553 + ((i32)v1049_0);
-#line 139
+#line 131
   v9557 = (i64)v9556;
-#line 139
+#line 131
   if (v1042) { goto b331; }
 b329:;
-#line 139
+#line 131
   if (!(v9556 < v9428)) { goto b331; }
 b330:;
-#line 140
+#line 132
   *(u32*)(v311 + v9557 * 4) = v5595;
 b331:;
   v1062_0 = wi_ones(v1044_0);
-#line 142
+#line 134
   v9560 = v9553 + ((i32)v1062_0);
-#line 137
+#line 129
   v1074 = (v138 & 524288u) == 0u;
   v1076_0 = wi_ballot(4294967295u, !v1074);
   v1081_0 = wi_ones(v1076_0 & v471);
-#line 139
+#line 131
   v9563 = v9560 + ((i32)v1081_0);
-#line 139
+#line 131
   v9564 = (i64)v9563;
-#line 139
+#line 131
   if (v1074) { goto b334; }
 b332:;
-#line 139
+#line 131
   if (!(v9563 < v9428)) { goto b334; }
 b333:;
-#line 140
+#line 132
   *(u32*)(v311 + v9564 * 4) = v5675;
 b334:;
   v1094_0 = wi_ones(v1076_0);
-#line 142
+#line 134
   v9567 = v9560 + ((i32)v1094_0);
-#line 137
+#line 129
   v1106 = (v138 & 1048576u) == 0u;
   v1108_0 = wi_ballot(4294967295u, !v1106);
   v1113_0 = wi_ones(v1108_0 & v471);
-#line 139
+#line 131
   v9570 = v9567 + ((i32)v1113_0);
-#line 139
+#line 131
   v9571 = (i64)v9570;
-#line 139
+#line 131
   if (v1106) { goto b337; }
 b335:;
-#line 139
+#line 131
   if (!(v9570 < v9428)) { goto b337; }
 b336:;
-#line 140
+#line 132
   *(u32*)(v311 + v9571 * 4) = v5755;
 b337:;
   v1126_0 = wi_ones(v1108_0);
-#line 142
+#line 134
   v9574 = v9567 + ((i32)v1126_0);
-#line 137
+#line 129
   v1138 = (v138 & 2097152u) == 0u;
   v1140_0 = wi_ballot(4294967295u, !v1138);
   v1145_0 = wi_ones(v1140_0 & v471);
-#line 139
+#line 131
   v9577 = v9574 + ((i32)v1145_0);
-#line 139
+#line 131
   v9578 = (i64)v9577;
-#line 139
+#line 131
   if (v1138) { goto b340; }
 b338:;
-#line 139
+#line 131
   if (!(v9577 < v9428)) { goto b340; }
 b339:;
-#line 140
+#line 132
   *(u32*)(v311 + v9578 * 4) = v5835;
 b340:;
   v1158_0 = wi_ones(v1140_0);
-#line 142
+#line 134
   v9581 = v9574 + ((i32)v1158_0);
-#line 137
+#line 129
   v1170 = (v138 & 4194304u) == 0u;
   v1172_0 = wi_ballot(4294967295u, !v1170);
   v1177_0 = wi_ones(v1172_0 & v471);
-#line 139
+#line 131
   v9584 = v9581 + ((i32)v1177_0);
-#line 139
+#line 131
   v9585 = (i64)v9584;
-#line 139
+#line 131
   if (v1170) { goto b343; }
 b341:;
-#line 139
+#line 131
   if (!(v9584 < v9428)) { goto b343; }
 b342:;
-#line 140
+#line 132
   *(u32*)(v311 + v9585 * 4) = v5915;
 b343:;
   v1190_0 = wi_ones(v1172_0);
-#line 142
+#line 134
   v9588 = v9581 + ((i32)v1190_0);
-#line 137
+#line 129
   v1202 = (v138 & 8388608u) == 0u;
   v1204_0 = wi_ballot(4294967295u, !v1202);
   v1209_0 = wi_ones(v1204_0 & v471);
-#line 139
+#line 131
   v9591 = v9588 + ((i32)v1209_0);
-#line 139
+#line 131
   v9592 = (i64)v9591;
-#line 139
+#line 131
   if (v1202) { goto b346; }
 b344:;
-#line 139
+#line 131
   if (!(v9591 < v9428)) { goto b346; }
 b345:;
-#line 140
+#line 132
   *(u32*)(v311 + v9592 * 4) = v5995;
 b346:;
   v1222_0 = wi_ones(v1204_0);
-#line 142
+#line 134
   v9595 = v9588 + ((i32)v1222_0);
-#line 137
+#line 129
   v1234 = (v138 & 16777216u) == 0u;
   v1236_0 = wi_ballot(4294967295u, !v1234);
   v1241_0 = wi_ones(v1236_0 & v471);
-#line 139
+#line 131
   v9598 = v9595 + ((i32)v1241_0);
-#line 139
+#line 131
   v9599 = (i64)v9598;
-#line 139
+#line 131
   if (v1234) { goto b349; }
 b347:;
-#line 139
+#line 131
   if (!(v9598 < v9428)) { goto b349; }
 b348:;
-#line 140
+#line 132
   *(u32*)(v311 + v9599 * 4) = v6075;
 b349:;
   v1254_0 = wi_ones(v1236_0);
-#line 142
+#line 134
   v9602 = v9595 + ((i32)v1254_0);
-#line 137
+#line 129
   v1266 = (v138 & 33554432u) == 0u;
   v1268_0 = wi_ballot(4294967295u, !v1266);
   v1273_0 = wi_ones(v1268_0 & v471);
-#line 139
+#line 131
   v9605 = v9602 + ((i32)v1273_0);
-#line 139
+#line 131
   v9606 = (i64)v9605;
-#line 139
+#line 131
   if (v1266) { goto b352; }
 b350:;
-#line 139
+#line 131
   if (!(v9605 < v9428)) { goto b352; }
 b351:;
-#line 140
+#line 132
   *(u32*)(v311 + v9606 * 4) = v6155;
 b352:;
   v1286_0 = wi_ones(v1268_0);
-#line 142
+#line 134
   v9609 = v9602 + ((i32)v1286_0);
-#line 137
+#line 129
   v1298 = (v138 & 67108864u) == 0u;
   v1300_0 = wi_ballot(4294967295u, !v1298);
   v1305_0 = wi_ones(v1300_0 & v471);
-#line 139
+#line 131
   v9612 = v9609 + ((i32)v1305_0);
-#line 139
+#line 131
   v9613 = (i64)v9612;
-#line 139
+#line 131
   if (v1298) { goto b355; }
 b353:;
-#line 139
+#line 131
   if (!(v9612 < v9428)) { goto b355; }
 b354:;
-#line 140
+#line 132
   *(u32*)(v311 + v9613 * 4) = v6235;
 b355:;
   v1318_0 = wi_ones(v1300_0);
-#line 142
+#line 134
   v9616 = v9609 + ((i32)v1318_0);
-#line 137
+#line 129
   v1330 = (v138 & 134217728u) == 0u;
   v1332_0 = wi_ballot(4294967295u, !v1330);
   v1337_0 = wi_ones(v1332_0 & v471);
-#line 139
+#line 131
   v9619 = v9616 + ((i32)v1337_0);
-#line 139
+#line 131
   v9620 = (i64)v9619;
-#line 139
+#line 131
   if (v1330) { goto b358; }
 b356:;
-#line 139
+#line 131
   if (!(v9619 < v9428)) { goto b358; }
 b357:;
-#line 140
+#line 132
   *(u32*)(v311 + v9620 * 4) = v6315;
 b358:;
   v1350_0 = wi_ones(v1332_0);
-#line 142
+#line 134
   v9623 = v9616 + ((i32)v1350_0);
-#line 137
+#line 129
   v1362 = (v138 & 268435456u) == 0u;
   v1364_0 = wi_ballot(4294967295u, !v1362);
   v1369_0 = wi_ones(v1364_0 & v471);
-#line 139
+#line 131
   v9626 = v9623 + ((i32)v1369_0);
-#line 139
+#line 131
   v9627 = (i64)v9626;
-#line 139
+#line 131
   if (v1362) { goto b361; }
 b359:;
-#line 139
+#line 131
   if (!(v9626 < v9428)) { goto b361; }
 b360:;
-#line 140
+#line 132
   *(u32*)(v311 + v9627 * 4) = v6395;
 b361:;
   v1382_0 = wi_ones(v1364_0);
-#line 142
+#line 134
   v9630 = v9623 + ((i32)v1382_0);
-#line 137
+#line 129
   v1394 = (v138 & 536870912u) == 0u;
   v1396_0 = wi_ballot(4294967295u, !v1394);
   v1401_0 = wi_ones(v1396_0 & v471);
-#line 139
+#line 131
   v9633 = v9630 + ((i32)v1401_0);
-#line 139
+#line 131
   v9634 = (i64)v9633;
-#line 139
+#line 131
   if (v1394) { goto b364; }
 b362:;
-#line 139
+#line 131
   if (!(v9633 < v9428)) { goto b364; }
 b363:;
-#line 140
+#line 132
   *(u32*)(v311 + v9634 * 4) = v6475;
 b364:;
   v1414_0 = wi_ones(v1396_0);
-#line 142
+#line 134
   v9637 = v9630 + ((i32)v1414_0);
-#line 137
+#line 129
   v1426 = (v138 & 1073741824u) == 0u;
   v1428_0 = wi_ballot(4294967295u, !v1426);
   v1433_0 = wi_ones(v1428_0 & v471);
-#line 139
+#line 131
   v9640 = v9637 + ((i32)v1433_0);
-#line 139
+#line 131
   v9641 = (i64)v9640;
-#line 139
+#line 131
   if (v1426) { goto b367; }
 b365:;
-#line 139
+#line 131
   if (!(v9640 < v9428)) { goto b367; }
 b366:;
-#line 140
+#line 132
   *(u32*)(v311 + v9641 * 4) = v6555;
 b367:;
   v1446_0 = wi_ones(v1428_0);
-#line 142
+#line 134
   v9644 = v9637 + ((i32)v1446_0);
-#line 137
+#line 129
   v1458 = (v138 & 2147483648u) == 0u;
   v1460_0 = wi_ballot(4294967295u, !v1458);
   v1465_0 = wi_ones(v1460_0 & v471);
-#line 139
+#line 131
   v9647 = v9644 + ((i32)v1465_0);
-#line 139
+#line 131
   v9648 = (i64)v9647;
-#line 139
+#line 131
   if (v1458) { goto b370; }
 b368:;
-#line 139
+#line 131
   if (!(v9647 < v9428)) { goto b370; }
 b369:;
-#line 140
+#line 132
   *(u32*)(v311 + v9648 * 4) = v6635;
 b370:;
   v1478_0 = wi_ones(v1460_0);
-#line 142
+#line 134
   v9651 = v9644 + ((i32)v1478_0);
-#line 144
+#line 136
   if (!(((i32)v8911) == (((i32)(i64)gridDim.x) + (-1)))) { goto b373; }
 b371:;
-#line 144
+#line 136
   if (!(((i32)(i64)threadIdx.x) == 255)) { goto b373; }
 b372:;
-#line 145
+#line 137
   if (W_RARELY(!((u32)0 < (u32)((i32)v1)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v1)); w_site = 8 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 145
+#line 137
   *(i64*)v0 = (i64)((u64)v9418 + (u64)((i64)((u32)v9651)));
 b373:;
-#line 145
+#line 137
   return;
-#line 145
+#line 137
   panic_b255: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
