@@ -123,6 +123,9 @@ func (m *Mesh) call(ctx context.Context, rank int, address string, listen func(l
 		if err == nil {
 			return nil
 		}
+		if cause := m.Err(); cause != nil {
+			return cause
+		}
 		if _, refused := errors.AsType[verdict](err); refused || errors.Is(err, errStranger) {
 			return fmt.Errorf("rank %d of %d can't join rank %d at %q: %w", m.cfg.Rank, m.cfg.Size, rank, address, err)
 		}
@@ -147,12 +150,14 @@ func (m *Mesh) callOnce(ctx context.Context, rank int, address string, listen fu
 	if h.Port, err = listen(addrPort(conn.LocalAddr()).Addr()); err == nil {
 		err = (&talk{conn: conn, token: m.cfg.Token}).call(h)
 	}
-	if stop() && err == nil && m.add(rank, conn, func() error { return nil }) {
-		return nil
-	}
-	_ = conn.Close()
-	if err == nil {
+	if !stop() && err == nil {
 		err = net.ErrClosed
+	}
+	if err == nil {
+		err = m.add(rank, conn, func() error { return nil })
+	}
+	if err != nil {
+		_ = conn.Close()
 	}
 	return err
 }
@@ -204,12 +209,15 @@ func (m *Mesh) admit(outer context.Context, listener net.Listener) (table []byte
 	return nil, fmt.Errorf("%s never joined: %w", m.absent(), err)
 }
 
-// record reports whether that caller was the last to be waited for.
-func (d *door) record(from netip.AddrPort, h hello, refusal error) (full bool) {
+// record reports whether that caller was the last to be waited for. Only a verdict
+// is a refusal: a rank that hears of an abort hangs up, and is not to blame for it.
+func (d *door) record(from netip.AddrPort, h hello, err error) (full bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if refusal != nil {
-		d.refusal = fmt.Errorf("a caller from %v was turned away: %w", from.Addr(), refusal)
+	if _, refused := errors.AsType[verdict](err); refused {
+		d.refusal = fmt.Errorf("a caller from %v was turned away: %w", from.Addr(), err)
+	}
+	if err != nil {
 		return false
 	}
 	if len(d.table) > 0 {
@@ -233,7 +241,7 @@ func (m *Mesh) greet(ctx context.Context, conn net.Conn) (h hello, err error) {
 	t := &talk{conn: conn, token: m.cfg.Token}
 	h, err = t.challenge()
 	if !stop() {
-		err = errors.New("it was too slow to prove that it has the token")
+		err = net.ErrClosed
 	}
 	if err != nil {
 		return h, err
@@ -246,8 +254,11 @@ func (m *Mesh) greet(ctx context.Context, conn net.Conn) (h hello, err error) {
 	case h.CPU != m.cfg.CPU:
 		v = errDevice
 	case h.Rank <= uint32(m.cfg.Rank) || h.Rank >= h.Size:
-	case m.add(int(h.Rank), conn, func() error { return say(t, welcome) }):
-		return h, nil
+	default:
+		// If the job has ended, the caller gets no verdict: rank 0 tells it why.
+		if err := m.add(int(h.Rank), conn, func() error { return say(t, welcome) }); !errors.Is(err, errRank) {
+			return h, err
+		}
 	}
 	_ = say(t, v)
 	return h, fmt.Errorf("it is rank %d of %d, and %w", h.Rank, h.Size, v)

@@ -73,7 +73,7 @@ func (l *link) read() error {
 	for {
 		var head [5]byte
 		if _, err := io.ReadFull(r, head[:]); err != nil {
-			return l.lost(err)
+			return l.broken(err)
 		}
 		kind, n := head[0], binary.LittleEndian.Uint32(head[1:])
 		if kind < kindLabel || kind > kindLeave || n > maxData || n > maxText && kind != kindData {
@@ -81,7 +81,7 @@ func (l *link) read() error {
 		}
 		body := make([]byte, n)
 		if _, err := io.ReadFull(r, body); err != nil {
-			return l.lost(err)
+			return l.broken(err)
 		}
 		switch kind {
 		case kindLeave:
@@ -95,6 +95,19 @@ func (l *link) read() error {
 			return l.m.Err()
 		}
 	}
+}
+
+// broken is for a read that failed. A peer that learns of an abort in mid-handshake
+// hangs up without a word, so the reason is given time to come by another link. If
+// the peer has died, rank 0 says so at once.
+func (l *link) broken(err error) error {
+	if l.rank != 0 && l.m.cfg.Rank != 0 {
+		select {
+		case <-l.m.Done():
+		case <-time.After(farewell):
+		}
+	}
+	return l.lost(err)
 }
 
 func printable(text string) string {

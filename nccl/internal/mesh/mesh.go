@@ -62,15 +62,21 @@ func (m *Mesh) end(cause error, last frame) {
 	})
 }
 
-// add makes conn the link to a rank, unless there is one. It calls greet first.
-func (m *Mesh) add(rank int, conn net.Conn, greet func() error) (added bool) {
+// add calls greet and makes conn the link to a rank. It returns errRank if there is one.
+func (m *Mesh) add(rank int, conn net.Conn, greet func() error) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.Err() != nil || m.links[rank] != nil || greet() != nil {
-		return false
+	if err := m.Err(); err != nil {
+		return err
+	}
+	if m.links[rank] != nil {
+		return errRank
+	}
+	if err := greet(); err != nil {
+		return err
 	}
 	m.links[rank] = newLink(m, rank, conn)
-	return true
+	return nil
 }
 
 func (m *Mesh) link(rank int) *link {
