@@ -95,7 +95,7 @@ func ImportMemory(c *cuda.Context, kind MemoryKind, h Handle, size int, opts ...
 			return refused(gpu.Call("cuImportExternalMemory", func() error { return cu.ImportExternalMemory(&raw, desc) }), info)
 		})
 		return core.Spec{What: "external memory", Free: func() error {
-			return gpu.Release("cuDestroyExternalMemory", func() error { return cu.DestroyExternalMemory(raw) })
+			return gpu.Destroy("cuDestroyExternalMemory", func() error { return cu.DestroyExternalMemory(raw) })
 		}}, err
 	})
 	if err != nil {

@@ -89,7 +89,7 @@ func ImportSemaphore(c *cuda.Context, kind SemaphoreKind, h Handle) (*Semaphore,
 			return refused(gpu.Call("cuImportExternalSemaphore", func() error { return cu.ImportExternalSemaphore(&raw, desc) }), info.kindInfo)
 		})
 		return core.Spec{What: "semaphore", Free: func() error {
-			return gpu.Release("cuDestroyExternalSemaphore", func() error { return cu.DestroyExternalSemaphore(raw) })
+			return gpu.Destroy("cuDestroyExternalSemaphore", func() error { return cu.DestroyExternalSemaphore(raw) })
 		}}, err
 	})
 	if err != nil {

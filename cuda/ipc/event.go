@@ -72,7 +72,7 @@ func openEvent(c *cuda.Context, h Handle) (*core.Event, error) {
 		}
 		e, err := gpu.AdoptEvent(raw, true)
 		if err != nil {
-			err = errors.Join(err, gpu.Release("cuEventDestroy", func() error { return cu.EventDestroy(raw) }))
+			err = errors.Join(err, gpu.Destroy("cuEventDestroy", func() error { return cu.EventDestroy(raw) }))
 		}
 		return e, err
 	})

@@ -46,7 +46,7 @@ func (d device) createSurface(src *source) (handle uint64, free func() error, er
 		return d.gpu.Call("cuSurfObjectCreate", func() error { return cu.SurfObjectCreate(&raw, &src.resource) })
 	})
 	return uint64(raw), func() error {
-		return d.gpu.Release("cuSurfObjectDestroy", func() error { return cu.SurfObjectDestroy(raw) })
+		return d.gpu.Destroy("cuSurfObjectDestroy", func() error { return cu.SurfObjectDestroy(raw) })
 	}, err
 }
 

@@ -99,7 +99,7 @@ func (d device) createTexture(src *source, desc *cu.CUDA_TEXTURE_DESC) (handle u
 		return d.gpu.Call("cuTexObjectCreate", func() error { return cu.TexObjectCreate(&raw, &src.resource, desc, view) })
 	})
 	return uint64(raw), func() error {
-		return d.gpu.Release("cuTexObjectDestroy", func() error { return cu.TexObjectDestroy(raw) })
+		return d.gpu.Destroy("cuTexObjectDestroy", func() error { return cu.TexObjectDestroy(raw) })
 	}, err
 }
 

@@ -38,6 +38,9 @@ type Context struct {
 	cfg    Config
 	stream *Stream
 	closed chan struct{}
+	// releasers are for the marks of releases in the background. A caller's wait takes
+	// none: a mark on a full stream blocks, and the caller may be what that stream needs.
+	releasers backend.Turns
 
 	mu       sync.Mutex
 	changed  sync.Cond // when busy or live shrinks, once closing
@@ -77,7 +80,7 @@ var errContextClosed = fmt.Errorf("the context is %w", backend.ErrClosed)
 // Open takes over dev, and closes it on failure.
 func Open(dev backend.Context, cfg Config) (*Context, error) {
 	c := &Context{
-		dev: dev, limits: dev.Limits(), cfg: cfg, closed: make(chan struct{}),
+		dev: dev, limits: dev.Limits(), cfg: cfg, closed: make(chan struct{}), releasers: backend.NewTurns(),
 		queues: map[*queue]struct{}{}, retiring: map[*Resource]chan struct{}{},
 	}
 	c.changed.L = &c.mu

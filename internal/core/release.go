@@ -1,6 +1,10 @@
 package core
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/weft-gpu/weft/internal/backend"
+)
 
 // urgency says how much of a release happens on the calling goroutine.
 type urgency uint8
@@ -54,13 +58,13 @@ func (r *Resource) retireAndUnlock(how urgency) error {
 		}
 	}
 	if how == mayBlock || how == ifIdle && allFinished(uses) {
-		return r.release(uses)
+		return r.release(uses, nil)
 	}
 	go func() {
 		// Close must not finish between the release and its error.
 		_ = c.Enter() // can't fail while r is live
 		defer c.Leave()
-		c.late(r.release(uses))
+		c.late(r.release(uses, c.releasers))
 	}()
 	return nil
 }
@@ -104,8 +108,11 @@ func (r *Resource) freeBehind(last point) (freed bool, err error) {
 	return true, r.pool.dev.Free(q.dev, r.addr)
 }
 
-func (r *Resource) release(uses []point) error {
-	err := awaitAll(uses)
+func (r *Resource) release(uses []point, turns backend.Turns) error {
+	var err error
+	for _, u := range uses {
+		err = join(err, u.q.awaitIn(turns, u.seq))
+	}
 	if err != nil && !lost(err) {
 		// The wait failed and the work may not have, so try the plainest way.
 		for _, u := range uses {

@@ -273,7 +273,7 @@ func (h *Handle) Disown() (free func() error, err error) {
 	c.mu.Unlock()
 	h.cleanup.Stop()
 	if err := awaitAll(uses); err != nil {
-		return nil, join(err, r.release(uses))
+		return nil, join(err, r.release(uses, nil))
 	}
 	return sync.OnceValue(func() error {
 		if err := c.Enter(); err != nil {

@@ -32,7 +32,7 @@ func (q *queue) wait(ctx context.Context) error {
 		return err
 	}
 	began, seq := q.now(), q.seal()
-	if done, err := q.reach(seq, q.exposed.Load(), ctx.Done()); err != nil {
+	if done, err := q.reach(seq, q.exposed.Load(), ctx.Done(), nil); err != nil {
 		return err
 	} else if !done {
 		return ctx.Err()
@@ -41,7 +41,8 @@ func (q *queue) wait(ctx context.Context) error {
 }
 
 // reach waits for the operations up to seq, and with unnumbered for foreign work.
-func (q *queue) reach(seq uint64, unnumbered bool, cancel <-chan struct{}) (bool, error) {
+// If it needs a mark, it takes one of the turns to make it.
+func (q *queue) reach(seq uint64, unnumbered bool, cancel <-chan struct{}, turns backend.Turns) (bool, error) {
 	spin := true
 	if q.marked.Load() < seq || q.done.Load() >= seq || unnumbered {
 		// While nothing follows seq, the stream itself will do for a mark.
@@ -50,7 +51,9 @@ func (q *queue) reach(seq uint64, unnumbered bool, cancel <-chan struct{}) (bool
 		}
 		spin = q.queued.Load() != seq
 	}
+	turns.Take()
 	m, err := q.mark(seq, unnumbered)
+	turns.End()
 	if err != nil {
 		return false, err
 	}
@@ -66,7 +69,9 @@ func (s *Stream) Idle() (bool, error) {
 }
 
 // await waits for one operation, and reports no panics.
-func (q *queue) await(seq uint64) error {
+func (q *queue) await(seq uint64) error { return q.awaitIn(nil, seq) }
+
+func (q *queue) awaitIn(turns backend.Turns, seq uint64) error {
 	if q.done.Load() >= seq {
 		return nil
 	}
@@ -74,7 +79,7 @@ func (q *queue) await(seq uint64) error {
 		return errCapturedWait
 	}
 	q.awaitQueued(seq)
-	_, err := q.reach(seq, false, nil)
+	_, err := q.reach(seq, false, nil, turns)
 	return err
 }
 

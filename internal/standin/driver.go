@@ -35,6 +35,16 @@ func (d *Driver) Fail(symbol string, n int, code cu.CUresult) {
 // Failed returns the symbol that the last Fail hit, or "" if it has hit none yet.
 func (d *Driver) Failed() string { return d.text("standin_failed") }
 
+// Stall makes calls of symbol block until the next Stall, which may name none.
+func (d *Driver) Stall(symbol string) {
+	name := ffi.CString(symbol)
+	d.call("standin_stall", ffi.Addr(unsafe.Pointer(name)))
+	runtime.KeepAlive(name)
+}
+
+// Stalled returns the number of threads that Stall is blocking.
+func (d *Driver) Stalled() int { return int(d.call("standin_stalled")) }
+
 // SetBusy makes queries of streams and events report that they are not ready.
 func (d *Driver) SetBusy(busy bool) {
 	var on uintptr

@@ -22,7 +22,7 @@ type fragment struct {
 func (f *fragment) Destroy() error {
 	f.c.fragmentMu.Lock()
 	defer f.c.fragmentMu.Unlock()
-	return f.c.Release("cuGraphDestroy", func() error { return cu.GraphDestroy(f.raw) })
+	return f.c.Destroy("cuGraphDestroy", func() error { return cu.GraphDestroy(f.raw) })
 }
 
 // BeginCapture implements backend.Capturer. In the relaxed mode, what other

@@ -41,6 +41,7 @@ type Context struct {
 	anyExclusive    bool
 	lost            atomic.Pointer[error]
 	waiter          waiter
+	destroyers      backend.Turns
 	fragmentMu      sync.Mutex
 	stackMu         sync.Mutex
 	stackBytes      int // what Go kernels need
@@ -61,7 +62,7 @@ func Open(d Device, cfg Config) (*Context, error) {
 	}
 	a := Attributes{Device: d.Raw}
 	c := &Context{
-		Raw: cfg.Adopt, Device: d, cfg: cfg,
+		Raw: cfg.Adopt, Device: d, cfg: cfg, destroyers: backend.NewTurns(),
 		limits:          a.Limits(),
 		multiprocessors: a.Get(cu.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
 		hasPools:        a.Get(cu.CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0,
@@ -161,6 +162,14 @@ func (c *Context) Release(name string, call func() error) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	return errors.Join(c.insist("cuCtxSetCurrent", func() error { return cu.CtxSetCurrent(c.Raw) }), c.insist(name, call))
+}
+
+// Destroy is Release for a call that doesn't wait for the device's work. Any number
+// may fall due together as that work ends, so they take turns.
+func (c *Context) Destroy(name string, call func() error) error {
+	c.destroyers.Take()
+	defer c.destroyers.End()
+	return c.Release(name, call)
 }
 
 // insist makes a call that is needed to avoid a leak, and once more if it is

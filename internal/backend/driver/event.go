@@ -72,5 +72,5 @@ func (e *Event) Destroy() error {
 	if e.borrowed {
 		return nil
 	}
-	return e.c.Release("cuEventDestroy", func() error { return cu.EventDestroy(e.Raw) })
+	return e.c.Destroy("cuEventDestroy", func() error { return cu.EventDestroy(e.Raw) })
 }

@@ -146,12 +146,12 @@ func (g *Graph) Launch(s backend.Stream) error {
 func (g *Graph) Destroy() (err error) {
 	defer g.takeTurn()()
 	if g.RawExec != 0 {
-		err = g.c.Release("cuGraphExecDestroy", func() error { return cu.GraphExecDestroy(g.RawExec) })
+		err = g.c.Destroy("cuGraphExecDestroy", func() error { return cu.GraphExecDestroy(g.RawExec) })
 	}
 	for _, key := range g.calls {
 		hostCalls.Delete(key)
 	}
-	return errors.Join(err, g.c.Release("cuGraphDestroy", func() error { return cu.GraphDestroy(g.Raw) }))
+	return errors.Join(err, g.c.Destroy("cuGraphDestroy", func() error { return cu.GraphDestroy(g.Raw) }))
 }
 
 func kernelParams(s *backend.Step) (*cu.CUDA_KERNEL_NODE_PARAMS, error) {

@@ -80,5 +80,5 @@ func (p *Pool) Destroy() error {
 	if p.borrowed {
 		return nil
 	}
-	return p.c.Release("cuMemPoolDestroy", func() error { return cu.MemPoolDestroy(p.Raw) })
+	return p.c.Destroy("cuMemPoolDestroy", func() error { return cu.MemPoolDestroy(p.Raw) })
 }

@@ -282,7 +282,7 @@ func (s *Stream) Destroy() error {
 	if s.borrowed {
 		return nil
 	}
-	err := s.c.Release("cuStreamDestroy", func() error { return cu.StreamDestroy(s.tail) })
+	err := s.c.Destroy("cuStreamDestroy", func() error { return cu.StreamDestroy(s.tail) })
 	if s.perThread != nil {
 		err = errors.Join(err, s.perThread.event.Destroy())
 	}

@@ -23,7 +23,7 @@ type waiter struct {
 	schedule    cu.CUctx_flags
 	maxSpinners int32
 	spinners    atomic.Int32
-	askers      chan struct{} // bounds the queries that don't spin
+	askers      backend.Turns // for the queries that don't spin
 	records     atomic.Uint64
 
 	mu      sync.Mutex
@@ -47,7 +47,6 @@ const (
 	// Parking and waking can take some tenths of a millisecond. One waiter spins
 	// until that is small beside its wait, and others for less.
 	firstSpinTime, spinTime = 10 * time.Millisecond, time.Millisecond
-	maxAskers               = 4
 	// The poller sleeps for a small part of the time that work has already taken.
 	napDivisor     = 32
 	minNap, maxNap = 10 * time.Microsecond, 250 * time.Microsecond
@@ -55,7 +54,7 @@ const (
 
 func (w *waiter) init(c *Context, schedule cu.CUctx_flags) {
 	w.c, w.schedule, w.lines = c, schedule, map[line][]*parked{}
-	w.askers = make(chan struct{}, maxAskers)
+	w.askers = backend.NewTurns()
 	if schedule != cu.CU_CTX_SCHED_BLOCKING_SYNC {
 		w.maxSpinners = int32(max(runtime.GOMAXPROCS(0)/2, 1))
 	}
@@ -84,9 +83,8 @@ func (w *waiter) query(name string, spin *backend.Spin, ask func() error) (done 
 	if limit > 0 {
 		defer w.spinners.Add(-1)
 	} else {
-		// Go gives a thread to each call that waits long for the driver's lock.
-		w.askers <- struct{}{}
-		defer func() { <-w.askers }()
+		w.askers.Take()
+		defer w.askers.End()
 	}
 	err = w.c.Call(name, func() (err error) {
 		if done, err = ready(ask()); done || limit == 0 {

@@ -40,13 +40,22 @@ static __thread int depth;
 
 /* ---- What tests set and read. ---- */
 
-static long calls, launches, misuses, fail_at, fail_code;
-static char fail_symbol[64], failed[64], last[256];
+static long calls, launches, misuses, fail_at, fail_code, stalled;
+static char fail_symbol[64], stall_symbol[64], failed[64], last[256];
+static pthread_cond_t stall_changed = PTHREAD_COND_INITIALIZER;
 
 #define LOCKED(statement) do { pthread_mutex_lock(&lock); statement; pthread_mutex_unlock(&lock); } while (0)
 
 void standin_fail(const char *symbol, long n, long code) {
 	LOCKED(snprintf(fail_symbol, sizeof fail_symbol, "%s", symbol); fail_at = n; fail_code = code; failed[0] = 0);
+}
+void standin_stall(const char *symbol) {
+	LOCKED(snprintf(stall_symbol, sizeof stall_symbol, "%s", symbol); pthread_cond_broadcast(&stall_changed));
+}
+long standin_stalled(void) {
+	long n;
+	LOCKED(n = stalled);
+	return n;
 }
 void standin_busy(long on) { LOCKED(busy = on); }
 const char *standin_failed(void) { return failed; }
@@ -136,6 +145,7 @@ static int enter(const char *symbol, enum needs needs) {
 	if (late.n) memmove((void *)late.dst, (void *)late.src, late.n), late.n = 0;
 	if (INIT_RESULT == STUB_LIBRARY) return STUB_LIBRARY;
 	calls++;
+	for (; !strcmp(symbol, stall_symbol); stalled--) stalled++, pthread_cond_wait(&stall_changed, &lock);
 	if (fail_at > 0 && (!fail_symbol[0] || !strcmp(symbol, fail_symbol)) && --fail_at == 0) {
 		snprintf(failed, sizeof failed, "%s", symbol);
 		return fail_code;
