@@ -185,14 +185,8 @@ func TestSoak(t *testing.T) {
 		after := run(*soakFor)
 		r.Logf("%d requests; before %+v, after %+v", served.Load(), before, after)
 		const spareDevice, spareHeap = 1 << 20, 4 << 20
-		threads := before.threads
-		if !r.ctx.Device().IsCPU() {
-			// Each soaker takes a thread while the driver keeps it waiting, and the
-			// first run may not have caught them all there at once.
-			threads = max(threads, soakers+runtime.GOMAXPROCS(0))
-		}
 		if after.device > before.device+spareDevice || after.heap > before.heap+spareHeap ||
-			after.goroutines > before.goroutines+2 || after.threads > threads+soakers/2 {
+			after.goroutines > before.goroutines+2 || after.threads > before.threads+soakers/2 {
 			r.Error("the levels have risen")
 		}
 		const spareDriver = 8 << 20
