@@ -422,11 +422,3 @@ func allFinished(points []point) bool {
 		return !p.finished()
 	})
 }
-
-func awaitAll(points []point) error {
-	var err error
-	for _, p := range points {
-		err = join(err, p.q.await(p.seq))
-	}
-	return err
-}

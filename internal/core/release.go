@@ -109,10 +109,7 @@ func (r *Resource) freeBehind(last point) (freed bool, err error) {
 }
 
 func (r *Resource) release(uses []point, turns backend.Turns) error {
-	var err error
-	for _, u := range uses {
-		err = join(err, u.q.awaitIn(turns, u.seq))
-	}
+	err := awaitAllIn(turns, uses)
 	if err != nil && !lost(err) {
 		// The wait failed and the work may not have, so try the plainest way.
 		for _, u := range uses {

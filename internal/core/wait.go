@@ -83,6 +83,16 @@ func (q *queue) awaitIn(turns backend.Turns, seq uint64) error {
 	return err
 }
 
+func awaitAll(points []point) error { return awaitAllIn(nil, points) }
+
+func awaitAllIn(turns backend.Turns, points []point) error {
+	var err error
+	for _, p := range points {
+		err = join(err, p.q.awaitIn(turns, p.seq))
+	}
+	return err
+}
+
 // park waits for what queue.mark returned, and gives it back.
 func (q *queue) park(m *mark, cancel <-chan struct{}, spin bool) (done bool, err error) {
 	if m == nil {

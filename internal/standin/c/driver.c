@@ -145,7 +145,11 @@ static int enter(const char *symbol, enum needs needs) {
 	if (late.n) memmove((void *)late.dst, (void *)late.src, late.n), late.n = 0;
 	if (INIT_RESULT == STUB_LIBRARY) return STUB_LIBRARY;
 	calls++;
-	for (; !strcmp(symbol, stall_symbol); stalled--) stalled++, pthread_cond_wait(&stall_changed, &lock);
+	while (!strcmp(symbol, stall_symbol)) {
+		stalled++;
+		pthread_cond_wait(&stall_changed, &lock);
+		stalled--;
+	}
 	if (fail_at > 0 && (!fail_symbol[0] || !strcmp(symbol, fail_symbol)) && --fail_at == 0) {
 		snprintf(failed, sizeof failed, "%s", symbol);
 		return fail_code;
