@@ -42,3 +42,29 @@ func gonumSuite(t *testing.T, ctx *cuda.Context, after func(*testing.T)) {
 		})
 	}
 }
+
+func TestAdapterTakesReversedVectors(t *testing.T) {
+	devicetest.Each(t, func(t *testing.T, ctx *cuda.Context) {
+		impl := blas.Adapter(ctx, 1)
+		// Each is (1, 2, 3) in the middle of memory that the routine must not read.
+		vectors := map[int][]float64{1: {1, 2, 3}, -1: {3, 2, 1}, 2: {1, 9, 2, 9, 3}, -2: {3, 9, 2, 9, 1}}
+		fenced := func(x []float64) []float64 {
+			fence := slices.Repeat([]float64{-7}, 64)
+			return slices.Concat(fence, x, fence)[len(fence):][:len(x)]
+		}
+		for incx, x := range vectors {
+			for incy, y := range vectors {
+				a := []float64{1, 1, 1, 1, 1, 1, 1, 1, 1}
+				impl.Dger(3, 3, 2, fenced(x), incx, fenced(y), incy, a, 3)
+				if want := []float64{3, 5, 7, 5, 9, 13, 7, 13, 19}; !slices.Equal(a, want) {
+					t.Errorf("Dger with increments %d and %d gave %v, want %v", incx, incy, a, want)
+				}
+			}
+		}
+		for _, x := range [][]float64{nil, {1, 2, 3, 4}} {
+			if v := panicOf(func() { impl.Dger(3, 1, 1, x, -2, []float64{1}, 1, make([]float64, 3), 1) }); v != "blas: insufficient length of x" {
+				t.Errorf("Dger of %d elements that should span 5 panicked with %v", len(x), v)
+			}
+		}
+	})
+}

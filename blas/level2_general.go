@@ -68,22 +68,9 @@ func ger[T Scalar](c *call, conjugate bool, alpha T, x, y Vector[T], a General[T
 		host, y = hostFor[T]().gerc, conjugated(c, y)
 	}
 	return c.run(func() {
-		xs, incx := forward(x)
-		ys, incy := forward(y)
-		host(a.Rows, a.Cols, alpha, xs, incx, ys, incy, elems(a.Data), a.Stride)
+		host(a.Rows, a.Cols, alpha, elems(x.Data), x.Inc, elems(y.Data), y.Inc, elems(a.Data), a.Stride)
 	}, func(h handle) error {
 		return gpuFor[T]().ger(h, int32(a.Cols), int32(a.Rows),
 			new(alpha), ptr(y.Data), int32(y.Inc), ptr(x.Data), int32(x.Inc), ptr(a.Data), int32(a.Stride))
 	})
-}
-
-// forward copies a reversed vector on the CPU device. On amd64, gonum 0.18's Sger
-// and Dger read outside one.
-func forward[T Scalar](x Vector[T]) (data []T, inc int) {
-	if x.Inc > 0 {
-		return elems(x.Data), x.Inc
-	}
-	data = make([]T, x.N)
-	hostFor[T]().copy(x.N, elems(x.Data), x.Inc, data, 1)
-	return data, 1
 }

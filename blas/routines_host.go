@@ -1,9 +1,5 @@
 package blas
 
-import "gonum.org/v1/gonum/blas/gonum"
-
-var native gonum.Implementation
-
 // hostRoutines is gonum for one element type, named as in gpuRoutines.
 type hostRoutines[T Scalar] struct {
 	swap, copy func(n int, x []T, incx int, y []T, incy int)
