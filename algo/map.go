@@ -23,20 +23,26 @@ func Zip[A, B, U any, F Zipper[A, B, U]](s *cuda.Stream, dst cuda.Slice[U], a cu
 }
 
 func mapWith[T, U any, F Mapper[T, U]](s *cuda.Stream, dst cuda.Slice[U], src cuda.Slice[T], f F) error {
+	from, inPlace := apart(dst, src)
 	if !onHost(s) {
-		return launchMapEach(s, cuda.Fill(), dst, src, f)
+		return launchMapEach(s, cuda.Fill(), dst, from, inPlace, f)
 	}
-	return runOnHost(s, launchMapEach(s, noThreads(), dst, src, f), func() error {
+	return runOnHost(s, launchMapEach(s, noThreads(), dst, from, inPlace, f), func() error {
 		dst, src, loop := cudaimpl.Elems(dst), cudaimpl.Elems(src), cudaimpl.Loop("algo.Map", mapLoop[T, U, F])
 		return eachRun("mapEach", len(dst), func(lo, hi int) { loop(f, dst[lo:hi], src[lo:hi]) })
 	}, dst, src.ReadOnly())
 }
 
 func zipWith[A, B, U any, F Zipper[A, B, U]](s *cuda.Stream, dst cuda.Slice[U], a cuda.Slice[A], b cuda.Slice[B], f F) error {
-	if !onHost(s) {
-		return launchZipEach(s, cuda.Fill(), dst, a, b, f)
+	fromA, overA := apart(dst, a)
+	fromB, overB := b, false
+	if !overA {
+		fromB, overB = apart(dst, b)
 	}
-	return runOnHost(s, launchZipEach(s, noThreads(), dst, a, b, f), func() error {
+	if !onHost(s) {
+		return launchZipEach(s, cuda.Fill(), dst, fromA, fromB, overA, overB, f)
+	}
+	return runOnHost(s, launchZipEach(s, noThreads(), dst, fromA, fromB, overA, overB, f), func() error {
 		dst, a, b, loop := cudaimpl.Elems(dst), cudaimpl.Elems(a), cudaimpl.Elems(b), cudaimpl.Loop("algo.Zip", zipLoop[A, B, U, F])
 		return eachRun("zipEach", len(dst), func(lo, hi int) { loop(f, dst[lo:hi], a[lo:hi], b[lo:hi]) })
 	}, dst, a.ReadOnly(), b.ReadOnly())
@@ -54,7 +60,13 @@ func steps[T Number](t gpu.Thread, dst []T, start, step T) {
 }
 
 //weft:kernel
-func mapEach[T, U any, F Mapper[T, U]](t gpu.Thread, dst []U, src []T, f F) {
+func mapEach[T, U any, F Mapper[T, U]](t gpu.Thread, dst []U, src []T, inPlace bool, f F) {
+	if canReplace[T, U]() && inPlace {
+		for i := range t.Each(len(dst)) {
+			dst[i] = f.Map(replaced[T](&dst[i]))
+		}
+		return
+	}
 	src = src[:len(dst)]
 	for i := range t.Each(len(dst)) {
 		dst[i] = f.Map(src[i])
@@ -62,9 +74,22 @@ func mapEach[T, U any, F Mapper[T, U]](t gpu.Thread, dst []U, src []T, f F) {
 }
 
 //weft:kernel
-func zipEach[A, B, U any, F Zipper[A, B, U]](t gpu.Thread, dst []U, a []A, b []B, f F) {
-	a, b = a[:len(dst)], b[:len(dst)]
-	for i := range t.Each(len(dst)) {
-		dst[i] = f.Zip(a[i], b[i])
+func zipEach[A, B, U any, F Zipper[A, B, U]](t gpu.Thread, dst []U, a []A, b []B, overA, overB bool, f F) {
+	switch {
+	case canReplace[A, U]() && overA:
+		b = b[:len(dst)]
+		for i := range t.Each(len(dst)) {
+			dst[i] = f.Zip(replaced[A](&dst[i]), b[i])
+		}
+	case canReplace[B, U]() && overB:
+		a = a[:len(dst)]
+		for i := range t.Each(len(dst)) {
+			dst[i] = f.Zip(a[i], replaced[B](&dst[i]))
+		}
+	default:
+		a, b = a[:len(dst)], b[:len(dst)]
+		for i := range t.Each(len(dst)) {
+			dst[i] = f.Zip(a[i], b[i])
+		}
 	}
 }

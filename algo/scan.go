@@ -54,8 +54,9 @@ func advance[T any, O Op[T]](dst *T, before, v T, op O, exclusive bool) T {
 
 // scan uses total for each chunk on the host.
 func scan[T any, O Op[T]](s *cuda.Stream, dst, src cuda.Slice[T], op O, exclusive bool, total fold[T, T]) error {
+	from, inPlace := apart(dst, src)
 	if onHost(s) {
-		checked := launchScanTiles(s, noThreads(), dst, src, op, exclusive, cuda.Slice[uint64]{}, cuda.Slice[T]{})
+		checked := launchScanTiles(s, noThreads(), dst, from, inPlace, op, exclusive, cuda.Slice[uint64]{}, cuda.Slice[T]{})
 		return runOnHost(s, checked, func() error {
 			dst, src, loop := cudaimpl.Elems(dst), cudaimpl.Elems(src), cudaimpl.Loop("algo.Scan", scanLoop[T, O])
 			_, err := chainChunks("scanTiles", len(src), op.Identity(), func(_, i int, pass func(func(T) T) T) {
@@ -70,16 +71,15 @@ func scan[T any, O Op[T]](s *cuda.Stream, dst, src cuda.Slice[T], op O, exclusiv
 	}
 	tiles := ceilDiv(src.Len(), waitingTilingOf[T]().tile())
 	return withBoard(s, tiles, func(words cuda.Slice[uint64], values cuda.Slice[T]) error {
-		return launchScanTiles(s, blocks(tiles), dst, src, op, exclusive, words, values)
+		return launchScanTiles(s, blocks(tiles), dst, from, inPlace, op, exclusive, words, values)
 	})
 }
 
 //weft:kernel block=256
-func scanTiles[T any, O Op[T]](t gpu.Thread, dst, src []T, op O, exclusive bool, words []uint64, values []T) {
+func scanTiles[T any, O Op[T]](t gpu.Thread, dst, src []T, inPlace bool, op O, exclusive bool, words []uint64, values []T) {
 	g, b := waitingTilingOf[T](), board[T, O]{op, words, values}
-	tile := within(b.claim(t), len(src)/g.tile())
+	tile := within(b.claim(t), len(dst)/g.tile())
 	start := tile*g.tile() + t.Warp().Index()*g.strip()
-	dst = dst[:len(src)]
 
 	var items [maxRows][maxRun]T
 	for row := range g.rows {
@@ -87,7 +87,11 @@ func scanTiles[T any, O Op[T]](t gpu.Thread, dst, src []T, op O, exclusive bool,
 			items[row][item] = op.Identity()
 		}
 	}
-	g.each(t, start, len(src), func(row, item, i int) { items[row][item] = src[i] })
+	if inPlace {
+		g.each(t, start, len(dst), func(row, item, i int) { items[row][item] = dst[i] })
+	} else {
+		g.each(t, start, len(src), func(row, item, i int) { items[row][item] = src[i] })
+	}
 	// The strip is scanned before the wait, across which only its items then need registers.
 	ofStrip := op.Identity()
 	for row := range g.rows {

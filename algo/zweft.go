@@ -100,15 +100,16 @@ func stepsKernel[T Number]() *cuda.Kernel[stepsArgs[T]] {
 }
 
 // launchMapEach queues the kernel [mapEach] on s.
-func launchMapEach[T any, U any, F Mapper[T, U]](s *cuda.Stream, shape cuda.Shape, dst cuda.Slice[U], src cuda.Slice[T], f F) error {
-	return mapEachKernel[T, U, F]().Launch(s, shape, mapEachArgs[T, U, F]{dst, src, f})
+func launchMapEach[T any, U any, F Mapper[T, U]](s *cuda.Stream, shape cuda.Shape, dst cuda.Slice[U], src cuda.Slice[T], inPlace bool, f F) error {
+	return mapEachKernel[T, U, F]().Launch(s, shape, mapEachArgs[T, U, F]{dst, src, inPlace, f})
 }
 
 // mapEachArgs are the arguments of the kernel [mapEach].
 type mapEachArgs[T any, U any, F Mapper[T, U]] struct {
-	Dst cuda.Slice[U]
-	Src cuda.Slice[T]
-	F   F
+	Dst     cuda.Slice[U]
+	Src     cuda.Slice[T]
+	InPlace bool
+	F       F
 }
 
 // mapEachKernel returns the descriptor of the kernel [mapEach].
@@ -120,16 +121,18 @@ func mapEachKernel[T any, U any, F Mapper[T, U]]() *cuda.Kernel[mapEachArgs[T, U
 }
 
 // launchZipEach queues the kernel [zipEach] on s.
-func launchZipEach[A any, B any, U any, F Zipper[A, B, U]](s *cuda.Stream, shape cuda.Shape, dst cuda.Slice[U], a cuda.Slice[A], b cuda.Slice[B], f F) error {
-	return zipEachKernel[A, B, U, F]().Launch(s, shape, zipEachArgs[A, B, U, F]{dst, a, b, f})
+func launchZipEach[A any, B any, U any, F Zipper[A, B, U]](s *cuda.Stream, shape cuda.Shape, dst cuda.Slice[U], a cuda.Slice[A], b cuda.Slice[B], overA, overB bool, f F) error {
+	return zipEachKernel[A, B, U, F]().Launch(s, shape, zipEachArgs[A, B, U, F]{dst, a, b, overA, overB, f})
 }
 
 // zipEachArgs are the arguments of the kernel [zipEach].
 type zipEachArgs[A any, B any, U any, F Zipper[A, B, U]] struct {
-	Dst cuda.Slice[U]
-	A   cuda.Slice[A]
-	B   cuda.Slice[B]
-	F   F
+	Dst   cuda.Slice[U]
+	A     cuda.Slice[A]
+	B     cuda.Slice[B]
+	OverA bool
+	OverB bool
+	F     F
 }
 
 // zipEachKernel returns the descriptor of the kernel [zipEach].
@@ -163,14 +166,15 @@ func reduceTilesKernel[T any, U any, F term[T, U], O Op[U]]() *cuda.Kernel[reduc
 }
 
 // launchScanTiles queues the kernel [scanTiles] on s.
-func launchScanTiles[T any, O Op[T]](s *cuda.Stream, shape cuda.Shape, dst, src cuda.Slice[T], op O, exclusive bool, words cuda.Slice[uint64], values cuda.Slice[T]) error {
-	return scanTilesKernel[T, O]().Launch(s, shape, scanTilesArgs[T, O]{dst, src, op, exclusive, words, values})
+func launchScanTiles[T any, O Op[T]](s *cuda.Stream, shape cuda.Shape, dst, src cuda.Slice[T], inPlace bool, op O, exclusive bool, words cuda.Slice[uint64], values cuda.Slice[T]) error {
+	return scanTilesKernel[T, O]().Launch(s, shape, scanTilesArgs[T, O]{dst, src, inPlace, op, exclusive, words, values})
 }
 
 // scanTilesArgs are the arguments of the kernel [scanTiles].
 type scanTilesArgs[T any, O Op[T]] struct {
 	Dst       cuda.Slice[T]
 	Src       cuda.Slice[T]
+	InPlace   bool
 	Op        O
 	Exclusive bool
 	Words     cuda.Slice[uint64]
@@ -289,9 +293,10 @@ func weftRun_steps[T Number](w *cudaimpl.Worker, args *stepsArgs[T]) {
 func weftRun_mapEach[T any, U any, F Mapper[T, U]](w *cudaimpl.Worker, args *mapEachArgs[T, U, F]) {
 	dst := cudaimpl.Elems(args.Dst)
 	src := cudaimpl.Elems(args.Src)
+	inPlace := args.InPlace
 	f := args.F
 	for w.Next() {
-		mapEach[T, U, F](gpu.Thread(w.Thread()), dst, src, f)
+		mapEach[T, U, F](gpu.Thread(w.Thread()), dst, src, inPlace, f)
 	}
 }
 
@@ -299,9 +304,11 @@ func weftRun_zipEach[A any, B any, U any, F Zipper[A, B, U]](w *cudaimpl.Worker,
 	dst := cudaimpl.Elems(args.Dst)
 	a := cudaimpl.Elems(args.A)
 	b := cudaimpl.Elems(args.B)
+	overA := args.OverA
+	overB := args.OverB
 	f := args.F
 	for w.Next() {
-		zipEach[A, B, U, F](gpu.Thread(w.Thread()), dst, a, b, f)
+		zipEach[A, B, U, F](gpu.Thread(w.Thread()), dst, a, b, overA, overB, f)
 	}
 }
 
@@ -319,12 +326,13 @@ func weftRun_reduceTiles[T any, U any, F term[T, U], O Op[U]](w *cudaimpl.Worker
 func weftRun_scanTiles[T any, O Op[T]](w *cudaimpl.Worker, args *scanTilesArgs[T, O]) {
 	dst := cudaimpl.Elems(args.Dst)
 	src := cudaimpl.Elems(args.Src)
+	inPlace := args.InPlace
 	op := args.Op
 	exclusive := args.Exclusive
 	words := cudaimpl.Elems(args.Words)
 	values := cudaimpl.Elems(args.Values)
 	for w.Next() {
-		scanTiles[T, O](gpu.Thread(w.Thread()), dst, src, op, exclusive, words, values)
+		scanTiles[T, O](gpu.Thread(w.Thread()), dst, src, inPlace, op, exclusive, words, values)
 	}
 }
 
@@ -1486,10 +1494,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float32,g
 		FastEntry: "weft37_scanTiles_float32_Add_float32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "op", Offset: 80},
-			{Name: "exclusive", Offset: 80, Size: 1},
+			{Name: "inPlace", Offset: 80, Size: 1},
+			{Name: "op", Offset: 81},
+			{Name: "exclusive", Offset: 81, Size: 1},
 			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
 			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
 		},
@@ -1499,8 +1508,6 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float32,g
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1520,10 +1527,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float64,g
 		FastEntry: "weft38_scanTiles_float64_Add_float64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "op", Offset: 80},
-			{Name: "exclusive", Offset: 80, Size: 1},
+			{Name: "inPlace", Offset: 80, Size: 1},
+			{Name: "op", Offset: 81},
+			{Name: "exclusive", Offset: 81, Size: 1},
 			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
 			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
 		},
@@ -1533,8 +1541,6 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float64,g
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1556,10 +1562,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,gi
 		FastEntry: "weft39_scanTiles_uint16_Add_uint16_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "op", Offset: 80},
-			{Name: "exclusive", Offset: 80, Size: 1},
+			{Name: "inPlace", Offset: 80, Size: 1},
+			{Name: "op", Offset: 81},
+			{Name: "exclusive", Offset: 81, Size: 1},
 			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
 			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
 		},
@@ -1569,8 +1576,6 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,gi
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 113, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1594,10 +1599,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,gi
 		FastEntry: "weft40_scanTiles_uint32_Add_uint32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "op", Offset: 80},
-			{Name: "exclusive", Offset: 80, Size: 1},
+			{Name: "inPlace", Offset: 80, Size: 1},
+			{Name: "op", Offset: 81},
+			{Name: "exclusive", Offset: 81, Size: 1},
 			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
 			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
 		},
@@ -1607,8 +1613,6 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,gi
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1628,10 +1632,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,gi
 		FastEntry: "weft41_scanTiles_uint64_Add_uint64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "op", Offset: 80},
-			{Name: "exclusive", Offset: 80, Size: 1},
+			{Name: "inPlace", Offset: 80, Size: 1},
+			{Name: "op", Offset: 81},
+			{Name: "exclusive", Offset: 81, Size: 1},
 			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
 			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
 		},
@@ -1641,8 +1646,6 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,gi
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 108, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 109, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1664,10 +1667,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,git
 		FastEntry: "weft42_scanTiles_uint8_Add_uint8_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "op", Offset: 80},
-			{Name: "exclusive", Offset: 80, Size: 1},
+			{Name: "inPlace", Offset: 80, Size: 1},
+			{Name: "op", Offset: 81},
+			{Name: "exclusive", Offset: 81, Size: 1},
 			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
 			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
 		},
@@ -1677,8 +1681,6 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,git
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 113, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},

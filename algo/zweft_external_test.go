@@ -166,14 +166,36 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[float64,flo
 		Entry:     "weft4_algo_mapEach_float64_float64_Scale",
 		FastEntry: "weft4_algo_mapEach_float64_float64_Scale_fast",
 		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "f", Offset: 80, Size: 8},
+			{Name: "inPlace", Offset: 80, Size: 1},
+			{Name: "f", Offset: 88, Size: 8},
 		},
-		ParamBytes: 88,
+		ParamBytes: 96,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 58, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 58, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 70, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 70, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,github.com/weft-gpu/weft/algo_test.halves,github.com/weft-gpu/weft/algo_test.halve]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "algo.mapEach[int32, halves, halve]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=5"},
+		Entry:     "weft5_algo_mapEach_int32_halves_halve",
+		FastEntry: "weft5_algo_mapEach_int32_halves_halve_fast",
+		Params: []cudaimpl.Param{
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "inPlace", Offset: 80, Size: 1},
+			{Name: "f", Offset: 81},
+		},
+		ParamBytes: 81,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 70, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 70, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -182,18 +204,19 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[float64,flo
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.shear]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.mapEach[int32, matrix, shear]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=5"},
-		Entry:     "weft5_algo_mapEach_int32_matrix_shear",
-		FastEntry: "weft5_algo_mapEach_int32_matrix_shear_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=6"},
+		Entry:     "weft6_algo_mapEach_int32_matrix_shear",
+		FastEntry: "weft6_algo_mapEach_int32_matrix_shear_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "f", Offset: 80, Size: 4},
+			{Name: "inPlace", Offset: 80, Size: 1},
+			{Name: "f", Offset: 84, Size: 4},
 		},
-		ParamBytes: 84,
+		ParamBytes: 88,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 58, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 58, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 70, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 70, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -202,19 +225,20 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,githu
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32,github.com/weft-gpu/weft/algo_test.latest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.mapEach[int32, int32, latest]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=6"},
-		Entry:     "weft6_algo_mapEach_int32_int32_latest",
-		FastEntry: "weft6_algo_mapEach_int32_int32_latest_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=7"},
+		Entry:     "weft7_algo_mapEach_int32_int32_latest",
+		FastEntry: "weft7_algo_mapEach_int32_int32_latest_fast",
 		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "f", Offset: 80},
+			{Name: "inPlace", Offset: 80, Size: 1},
+			{Name: "f", Offset: 81},
 		},
-		ParamBytes: 80,
+		ParamBytes: 81,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 58, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 58, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo_test/ops_test.go", Line: 34, Format: "unlucky"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 70, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 70, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -223,18 +247,19 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32,github.com/weft-gpu/weft/algo_test.triple]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.mapEach[int32, int32, triple]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=7"},
-		Entry:     "weft7_algo_mapEach_int32_int32_triple",
-		FastEntry: "weft7_algo_mapEach_int32_int32_triple_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=8"},
+		Entry:     "weft8_algo_mapEach_int32_int32_triple",
+		FastEntry: "weft8_algo_mapEach_int32_int32_triple_fast",
 		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "f", Offset: 80},
+			{Name: "inPlace", Offset: 80, Size: 1},
+			{Name: "f", Offset: 81},
 		},
-		ParamBytes: 80,
+		ParamBytes: 81,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 58, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 58, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 70, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 70, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -243,9 +268,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix],github.com/weft-gpu/weft/algo_test.product]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.reduceTiles[matrix, matrix, algo.itself[matrix], product]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=8"},
-		Entry:     "weft8_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product",
-		FastEntry: "weft8_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=9"},
+		Entry:     "weft9_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product",
+		FastEntry: "weft9_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -268,9 +293,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.wide],github.com/weft-gpu/weft/algo_test.wideSum]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.reduceTiles[wide, wide, algo.itself[wide], wideSum]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=9"},
-		Entry:     "weft9_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum",
-		FastEntry: "weft9_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=10"},
+		Entry:     "weft10_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum",
+		FastEntry: "weft10_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -293,9 +318,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.mapped[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.shear],github.com/weft-gpu/weft/algo_test.product]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.reduceTiles[int32, matrix, algo.mapped[int32, matrix, shear], product]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=10"},
-		Entry:     "weft10_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear",
-		FastEntry: "weft10_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=11"},
+		Entry:     "weft11_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear",
+		FastEntry: "weft11_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -318,9 +343,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,g
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,int32,github.com/weft-gpu/weft/algo.itself[int32],github.com/weft-gpu/weft/algo_test.latest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.reduceTiles[int32, int32, algo.itself[int32], latest]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=11"},
-		Entry:     "weft11_algo_reduceTiles_int32_int32_algo_itself_int32_latest",
-		FastEntry: "weft11_algo_reduceTiles_int32_int32_algo_itself_int32_latest_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=12"},
+		Entry:     "weft12_algo_reduceTiles_int32_int32_algo_itself_int32_latest",
+		FastEntry: "weft12_algo_reduceTiles_int32_int32_algo_itself_int32_latest_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -344,9 +369,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,i
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,int32,github.com/weft-gpu/weft/algo.itself[int32],github.com/weft-gpu/weft/algo_test.xor]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.reduceTiles[int32, int32, algo.itself[int32], xor]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=12"},
-		Entry:     "weft12_algo_reduceTiles_int32_int32_algo_itself_int32_xor",
-		FastEntry: "weft12_algo_reduceTiles_int32_int32_algo_itself_int32_xor_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=13"},
+		Entry:     "weft13_algo_reduceTiles_int32_int32_algo_itself_int32_xor",
+		FastEntry: "weft13_algo_reduceTiles_int32_int32_algo_itself_int32_xor_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -369,15 +394,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,i
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.product]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.scanTiles[matrix, product]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=13"},
-		Entry:     "weft13_algo_scanTiles_matrix_product",
-		FastEntry: "weft13_algo_scanTiles_matrix_product_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=14"},
+		Entry:     "weft14_algo_scanTiles_matrix_product",
+		FastEntry: "weft14_algo_scanTiles_matrix_product_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "op", Offset: 80},
-			{Name: "exclusive", Offset: 80, Size: 1},
+			{Name: "inPlace", Offset: 80, Size: 1},
+			{Name: "op", Offset: 81},
+			{Name: "exclusive", Offset: 81, Size: 1},
 			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
 			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
 		},
@@ -387,8 +413,6 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[github.co
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 113, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -405,15 +429,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[github.co
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo_test.wideSum]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.scanTiles[wide, wideSum]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=14"},
-		Entry:     "weft14_algo_scanTiles_wide_wideSum",
-		FastEntry: "weft14_algo_scanTiles_wide_wideSum_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=15"},
+		Entry:     "weft15_algo_scanTiles_wide_wideSum",
+		FastEntry: "weft15_algo_scanTiles_wide_wideSum_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "op", Offset: 80},
-			{Name: "exclusive", Offset: 80, Size: 1},
+			{Name: "inPlace", Offset: 80, Size: 1},
+			{Name: "op", Offset: 81},
+			{Name: "exclusive", Offset: 81, Size: 1},
 			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
 			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
 		},
@@ -423,8 +448,6 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[github.co
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 111, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 113, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -441,15 +464,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[github.co
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,github.com/weft-gpu/weft/algo_test.latest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.scanTiles[int32, latest]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=15"},
-		Entry:     "weft15_algo_scanTiles_int32_latest",
-		FastEntry: "weft15_algo_scanTiles_int32_latest_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=16"},
+		Entry:     "weft16_algo_scanTiles_int32_latest",
+		FastEntry: "weft16_algo_scanTiles_int32_latest_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "op", Offset: 80},
-			{Name: "exclusive", Offset: 80, Size: 1},
+			{Name: "inPlace", Offset: 80, Size: 1},
+			{Name: "op", Offset: 81},
+			{Name: "exclusive", Offset: 81, Size: 1},
 			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
 			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
 		},
@@ -459,8 +483,6 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,git
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo_test/ops_test.go", Line: 34, Format: "unlucky"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
@@ -474,15 +496,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,git
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,github.com/weft-gpu/weft/algo_test.xor]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.scanTiles[int32, xor]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=16"},
-		Entry:     "weft16_algo_scanTiles_int32_xor",
-		FastEntry: "weft16_algo_scanTiles_int32_xor_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=17"},
+		Entry:     "weft17_algo_scanTiles_int32_xor",
+		FastEntry: "weft17_algo_scanTiles_int32_xor_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "op", Offset: 80},
-			{Name: "exclusive", Offset: 80, Size: 1},
+			{Name: "inPlace", Offset: 80, Size: 1},
+			{Name: "op", Offset: 81},
+			{Name: "exclusive", Offset: 81, Size: 1},
 			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
 			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
 		},
@@ -492,8 +515,6 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,git
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 60, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/scan.go", Line: 82, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 105, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: 119, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -506,19 +527,50 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,git
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.zipEachArgs[github.com/weft-gpu/weft/algo_test.matrix,int32,int32,github.com/weft-gpu/weft/algo_test.trace]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "algo.zipEach[matrix, int32, int32, trace]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=17"},
-		Entry:     "weft17_algo_zipEach_matrix_int32_int32_trace",
-		FastEntry: "weft17_algo_zipEach_matrix_int32_int32_trace_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=18"},
+		Entry:     "weft18_algo_zipEach_matrix_int32_int32_trace",
+		FastEntry: "weft18_algo_zipEach_matrix_int32_int32_trace_fast",
 		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 			{Name: "b", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-			{Name: "f", Offset: 96},
+			{Name: "overA", Offset: 96, Size: 1},
+			{Name: "overB", Offset: 97, Size: 1},
+			{Name: "f", Offset: 98},
 		},
-		ParamBytes: 96,
+		ParamBytes: 98,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 66, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 66, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 85, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 85, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 90, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 90, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.zipEachArgs[int32,int32,int32,github.com/weft-gpu/weft/algo_test.subtract]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "algo.zipEach[int32, int32, int32, subtract]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=19"},
+		Entry:     "weft19_algo_zipEach_int32_int32_int32_subtract",
+		FastEntry: "weft19_algo_zipEach_int32_int32_int32_subtract_fast",
+		Params: []cudaimpl.Param{
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "b", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+			{Name: "overA", Offset: 96, Size: 1},
+			{Name: "overB", Offset: 97, Size: 1},
+			{Name: "f", Offset: 98},
+		},
+		ParamBytes: 98,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 80, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 80, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 85, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 85, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 90, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: 90, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -553,6 +605,13 @@ var _ = cudaimpl.RegisterLoop("algo.Histogram", func(b residue, counts []int, sr
 })
 
 var _ = cudaimpl.RegisterLoop("algo.Map", func(f Scale, dst []float64, src []float64) {
+	dst = dst[:len(src)]
+	for i := range src {
+		dst[i] = f.Map(src[i])
+	}
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Map", func(f halve, dst []halves, src []int32) {
 	dst = dst[:len(src)]
 	for i := range src {
 		dst[i] = f.Map(src[i])
@@ -683,6 +742,13 @@ var _ = cudaimpl.RegisterLoop("algo.Zip", func(f trace, dst []int32, a []matrix,
 	}
 })
 
+var _ = cudaimpl.RegisterLoop("algo.Zip", func(f subtract, dst []int32, a []int32, b []int32) {
+	a, b = a[:len(dst)], b[:len(dst)]
+	for i := range dst {
+		dst[i] = f.Zip(a[i], b[i])
+	}
+})
+
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
 func _(p *matrix) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-16]
@@ -708,6 +774,14 @@ func _(p *isOdd) {
 func _(p *Scale) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-8]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.By)-0]
+}
+
+func _(p *halves) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-4]
+}
+
+func _(p *halve) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
 }
 
 func _(p *shear) {
@@ -745,5 +819,9 @@ func _(p *xor) {
 }
 
 func _(p *trace) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
+}
+
+func _(p *subtract) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
 }

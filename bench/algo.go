@@ -42,6 +42,15 @@ func algoScan(f *fixture) trial {
 	}
 }
 
+func algoScanInPlace(f *fixture) trial {
+	in := f.words()
+	want := accumulate(slices.Clone(in.host))
+	return trial{
+		launch: func() error { return algo.InclusiveSum(f.s, in.dev, in.dev) },
+		check:  func() error { return matches(fetch(f, in), want) },
+	}
+}
+
 type odd struct{}
 
 func (odd) Keep(v uint32) bool { return v&1 != 0 }

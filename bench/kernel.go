@@ -55,6 +55,7 @@ var kernelGroups = []group{
 	{title: "Algorithms", program: cubProgram, benchmarks: []benchmark{
 		{"algo/sum", algoSum},
 		{"algo/scan", algoScan},
+		{"algo/scan-in-place", algoScanInPlace},
 		{"algo/filter", algoFilter},
 		{"algo/sort", algoSort},
 	}},
@@ -65,7 +66,7 @@ func (g group) measure(ctx *cuda.Context, s sizes) table {
 	for _, b := range g.benchmarks {
 		f := figure{name: b.name, twin: "kernel/" + strings.TrimSuffix(b.name, "-each"), unit: "ms"}
 		if g.program == cubProgram {
-			t.rival, f.twin = "CUB", b.name
+			t.rival, f.twin = "CUB", strings.TrimSuffix(b.name, "-in-place")
 		}
 		f.err = b.verify(ctx, s, func(checked trial) (err error) {
 			f.value, err = timeKernel(ctx, checked)

@@ -31,7 +31,7 @@ func TestFormat1IsAsItWasWritten(t *testing.T) {
 	Equal(t, "format1", checksum("format1", "kernels.go", "zweft.go", "zweft.cu", "zweft.ptx"),
 		"547d2cc594763ba3301c6b619d5ce44b2ef10a9128481812612c31cd641a460f")
 	Equal(t, "format1algo", checksum("format1algo", "operations.go", "zweft.go", "zweft.cu"),
-		"b49a508792f10e6111ab0bfb3e0841498002dc31e8912b24df54163636901fb3")
+		"91a052a19f04f2f7a10ac5858806f942b90e73a663febd678c74fa91204dc0d0")
 }
 
 func TestFormat1RunsThroughBothEntries(t *testing.T) {
@@ -105,5 +105,9 @@ func TestFormat1RunsAUsersOperations(t *testing.T) {
 		sharetest.WantElems(t, s, r.Exclusive, each(n, sumBelow))
 		sharetest.WantElems(t, s, r.Kept.Slice(0, r.NumKept), each(n/4, func(i int32) int32 { return 4 * i }))
 		sharetest.WantElems(t, s, r.Counts, []int{n / 3, n / 3})
+
+		// Each element goes from 3i to 9i, 7i and -5i, and those are summed.
+		OK(t, format1algo.Replace(s, r.Mapped, r.Zipped, format1algo.Op{By: 3}))
+		sharetest.WantElems(t, s, r.Mapped, each(n, func(i int32) int32 { return -5 * sumBelow(i+1) }))
 	})
 }

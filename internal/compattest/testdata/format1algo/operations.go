@@ -38,3 +38,8 @@ func Apply(s *cuda.Stream, r *Results, src cuda.Slice[int32], op Op) error {
 		algo.InclusiveScan(s, r.Inclusive, src, op), algo.ExclusiveScan(s, r.Exclusive, src, op),
 		algo.Histogram(s, r.Counts, src, op))
 }
+
+// Replace calls, in turn, each algorithm that can work in place.
+func Replace(s *cuda.Stream, d, other cuda.Slice[int32], op Op) error {
+	return errors.Join(algo.Map(s, d, d, op), algo.Zip(s, d, d, other, op), algo.Zip(s, d, other, d, op), algo.InclusiveScan(s, d, d, op))
+}

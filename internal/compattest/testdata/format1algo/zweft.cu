@@ -596,9 +596,9 @@ b2:;
   v24 = *(u32*)((ptr)weft1_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v8908 = w_min((i64)v24, v5 >> 13);
-#line 121 "github.com/weft-gpu/weft/algo/filter.go"
+#line 113 "github.com/weft-gpu/weft/algo/filter.go"
   v8913 = ((i32)(i64)threadIdx.x) >> 5;
-#line 121
+#line 113
   v8914 = (i64)v8913;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v8923 = ((i32)(i64)threadIdx.x) & 31;
@@ -610,69 +610,69 @@ b2:;
 #line 49
   if (!v8931) { goto b4; }
 b3:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3331 = *(i32*)(v4 + v8927 * 4);
-#line 127
+#line 119
   v3342 = *(i32*)(v4 + (v8927 + 32ll) * 4);
-#line 127
+#line 119
   v3353 = *(i32*)(v4 + (v8927 + 64ll) * 4);
-#line 127
+#line 119
   v3364 = *(i32*)(v4 + (v8927 + 96ll) * 4);
-#line 127
+#line 119
   v3375 = *(i32*)(v4 + (v8927 + 128ll) * 4);
-#line 127
+#line 119
   v3386 = *(i32*)(v4 + (v8927 + 160ll) * 4);
-#line 127
+#line 119
   v3397 = *(i32*)(v4 + (v8927 + 192ll) * 4);
-#line 127
+#line 119
   v3408 = *(i32*)(v4 + (v8927 + 224ll) * 4);
-#line 127
+#line 119
   v3419 = *(i32*)(v4 + (v8927 + 256ll) * 4);
-#line 127
+#line 119
   v3430 = *(i32*)(v4 + (v8927 + 288ll) * 4);
-#line 127
+#line 119
   v3441 = *(i32*)(v4 + (v8927 + 320ll) * 4);
-#line 127
+#line 119
   v3452 = *(i32*)(v4 + (v8927 + 352ll) * 4);
-#line 127
+#line 119
   v3463 = *(i32*)(v4 + (v8927 + 384ll) * 4);
-#line 127
+#line 119
   v3474 = *(i32*)(v4 + (v8927 + 416ll) * 4);
-#line 127
+#line 119
   v3485 = *(i32*)(v4 + (v8927 + 448ll) * 4);
-#line 127
+#line 119
   v3496 = *(i32*)(v4 + (v8927 + 480ll) * 4);
-#line 127
+#line 119
   v3507 = *(i32*)(v4 + (v8927 + 512ll) * 4);
-#line 127
+#line 119
   v3518 = *(i32*)(v4 + (v8927 + 544ll) * 4);
-#line 127
+#line 119
   v3529 = *(i32*)(v4 + (v8927 + 576ll) * 4);
-#line 127
+#line 119
   v3540 = *(i32*)(v4 + (v8927 + 608ll) * 4);
-#line 127
+#line 119
   v3551 = *(i32*)(v4 + (v8927 + 640ll) * 4);
-#line 127
+#line 119
   v3562 = *(i32*)(v4 + (v8927 + 672ll) * 4);
-#line 127
+#line 119
   v3573 = *(i32*)(v4 + (v8927 + 704ll) * 4);
-#line 127
+#line 119
   v3584 = *(i32*)(v4 + (v8927 + 736ll) * 4);
-#line 127
+#line 119
   v3595 = *(i32*)(v4 + (v8927 + 768ll) * 4);
-#line 127
+#line 119
   v3606 = *(i32*)(v4 + (v8927 + 800ll) * 4);
-#line 127
+#line 119
   v3617 = *(i32*)(v4 + (v8927 + 832ll) * 4);
-#line 127
+#line 119
   v3628 = *(i32*)(v4 + (v8927 + 864ll) * 4);
-#line 127
+#line 119
   v3639 = *(i32*)(v4 + (v8927 + 896ll) * 4);
-#line 127
+#line 119
   v3650 = *(i32*)(v4 + (v8927 + 928ll) * 4);
-#line 127
+#line 119
   v3661 = *(i32*)(v4 + (v8927 + 960ll) * 4);
-#line 127
+#line 119
   v3672 = *(i32*)(v4 + (v8927 + 992ll) * 4);
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v4009_in = v3331; v4105_in = v3342; v4200_in = v3353; v4294_in = v3364; v4387_in = v3375; v4479_in = v3386; v4570_in = v3397; v4660_in = v3408; v4749_in = v3419; v4838_in = v3430; v4926_in = v3441; v5014_in = v3452; v5101_in = v3463; v5187_in = v3474; v5272_in = v3485; v5356_in = v3496; v5439_in = v3507; v5521_in = v3518; v5602_in = v3529; v5682_in = v3540; v5762_in = v3551; v5842_in = v3562; v5922_in = v3573; v6002_in = v3584; v6082_in = v3595; v6162_in = v3606; v6242_in = v3617; v6322_in = v3628; v6402_in = v3639; v6482_in = v3650; v6562_in = v3661; v6642_in = v3672; goto b67;
@@ -680,7 +680,7 @@ b4:;
 #line 59
   if (!(v8927 < v5)) { v6611_in = 0; goto b6; }
 b5:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2885 = *(i32*)(v4 + v8927 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6611_in = v2885;
@@ -692,7 +692,7 @@ b6:;
 #line 59
   if (!(v9020 < v5)) { v6612_in = 0; goto b8; }
 b7:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2899 = *(i32*)(v4 + v9020 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6612_in = v2899;
@@ -704,7 +704,7 @@ b8:;
 #line 59
   if (!(v9022 < v5)) { v6613_in = 0; goto b10; }
 b9:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2913 = *(i32*)(v4 + v9022 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6613_in = v2913;
@@ -716,7 +716,7 @@ b10:;
 #line 59
   if (!(v9024 < v5)) { v6614_in = 0; goto b12; }
 b11:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2927 = *(i32*)(v4 + v9024 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6614_in = v2927;
@@ -728,7 +728,7 @@ b12:;
 #line 59
   if (!(v9026 < v5)) { v6615_in = 0; goto b14; }
 b13:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2941 = *(i32*)(v4 + v9026 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6615_in = v2941;
@@ -740,7 +740,7 @@ b14:;
 #line 59
   if (!(v9028 < v5)) { v6616_in = 0; goto b16; }
 b15:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2955 = *(i32*)(v4 + v9028 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6616_in = v2955;
@@ -752,7 +752,7 @@ b16:;
 #line 59
   if (!(v9030 < v5)) { v6617_in = 0; goto b18; }
 b17:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2969 = *(i32*)(v4 + v9030 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6617_in = v2969;
@@ -764,7 +764,7 @@ b18:;
 #line 59
   if (!(v9032 < v5)) { v6618_in = 0; goto b20; }
 b19:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2983 = *(i32*)(v4 + v9032 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6618_in = v2983;
@@ -776,7 +776,7 @@ b20:;
 #line 59
   if (!(v9034 < v5)) { v6619_in = 0; goto b22; }
 b21:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2997 = *(i32*)(v4 + v9034 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6619_in = v2997;
@@ -788,7 +788,7 @@ b22:;
 #line 59
   if (!(v9036 < v5)) { v6620_in = 0; goto b24; }
 b23:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3011 = *(i32*)(v4 + v9036 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6620_in = v3011;
@@ -800,7 +800,7 @@ b24:;
 #line 59
   if (!(v9038 < v5)) { v6621_in = 0; goto b26; }
 b25:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3025 = *(i32*)(v4 + v9038 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6621_in = v3025;
@@ -812,7 +812,7 @@ b26:;
 #line 59
   if (!(v9040 < v5)) { v6622_in = 0; goto b28; }
 b27:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3039 = *(i32*)(v4 + v9040 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6622_in = v3039;
@@ -824,7 +824,7 @@ b28:;
 #line 59
   if (!(v9042 < v5)) { v6623_in = 0; goto b30; }
 b29:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3053 = *(i32*)(v4 + v9042 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6623_in = v3053;
@@ -836,7 +836,7 @@ b30:;
 #line 59
   if (!(v9044 < v5)) { v6624_in = 0; goto b32; }
 b31:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3067 = *(i32*)(v4 + v9044 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6624_in = v3067;
@@ -848,7 +848,7 @@ b32:;
 #line 59
   if (!(v9046 < v5)) { v6625_in = 0; goto b34; }
 b33:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3081 = *(i32*)(v4 + v9046 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6625_in = v3081;
@@ -860,7 +860,7 @@ b34:;
 #line 59
   if (!(v9048 < v5)) { v6626_in = 0; goto b36; }
 b35:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3095 = *(i32*)(v4 + v9048 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6626_in = v3095;
@@ -872,7 +872,7 @@ b36:;
 #line 59
   if (!(v9050 < v5)) { v6627_in = 0; goto b38; }
 b37:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3109 = *(i32*)(v4 + v9050 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6627_in = v3109;
@@ -884,7 +884,7 @@ b38:;
 #line 59
   if (!(v9052 < v5)) { v6628_in = 0; goto b40; }
 b39:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3123 = *(i32*)(v4 + v9052 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6628_in = v3123;
@@ -896,7 +896,7 @@ b40:;
 #line 59
   if (!(v9054 < v5)) { v6629_in = 0; goto b42; }
 b41:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3137 = *(i32*)(v4 + v9054 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6629_in = v3137;
@@ -908,7 +908,7 @@ b42:;
 #line 59
   if (!(v9056 < v5)) { v6630_in = 0; goto b44; }
 b43:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3151 = *(i32*)(v4 + v9056 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6630_in = v3151;
@@ -920,7 +920,7 @@ b44:;
 #line 59
   if (!(v9058 < v5)) { v6631_in = 0; goto b46; }
 b45:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3165 = *(i32*)(v4 + v9058 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6631_in = v3165;
@@ -932,7 +932,7 @@ b46:;
 #line 59
   if (!(v9060 < v5)) { v6632_in = 0; goto b48; }
 b47:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3179 = *(i32*)(v4 + v9060 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6632_in = v3179;
@@ -944,7 +944,7 @@ b48:;
 #line 59
   if (!(v9062 < v5)) { v6633_in = 0; goto b50; }
 b49:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3193 = *(i32*)(v4 + v9062 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6633_in = v3193;
@@ -956,7 +956,7 @@ b50:;
 #line 59
   if (!(v9064 < v5)) { v6634_in = 0; goto b52; }
 b51:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3207 = *(i32*)(v4 + v9064 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6634_in = v3207;
@@ -968,7 +968,7 @@ b52:;
 #line 59
   if (!(v9066 < v5)) { v6635_in = 0; goto b54; }
 b53:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3221 = *(i32*)(v4 + v9066 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6635_in = v3221;
@@ -980,7 +980,7 @@ b54:;
 #line 59
   if (!(v9068 < v5)) { v6636_in = 0; goto b56; }
 b55:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3235 = *(i32*)(v4 + v9068 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6636_in = v3235;
@@ -992,7 +992,7 @@ b56:;
 #line 59
   if (!(v9070 < v5)) { v6637_in = 0; goto b58; }
 b57:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3249 = *(i32*)(v4 + v9070 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6637_in = v3249;
@@ -1004,7 +1004,7 @@ b58:;
 #line 59
   if (!(v9072 < v5)) { v6638_in = 0; goto b60; }
 b59:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3263 = *(i32*)(v4 + v9072 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6638_in = v3263;
@@ -1016,7 +1016,7 @@ b60:;
 #line 59
   if (!(v9074 < v5)) { v6639_in = 0; goto b62; }
 b61:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3277 = *(i32*)(v4 + v9074 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6639_in = v3277;
@@ -1028,7 +1028,7 @@ b62:;
 #line 59
   if (!(v9076 < v5)) { v6640_in = 0; goto b64; }
 b63:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3291 = *(i32*)(v4 + v9076 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6640_in = v3291;
@@ -1040,7 +1040,7 @@ b64:;
 #line 59
   if (!(v9078 < v5)) { v6641_in = 0; goto b66; }
 b65:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3305 = *(i32*)(v4 + v9078 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6641_in = v3305;
@@ -1117,323 +1117,323 @@ b67:;
 #line 49
   if (!v8931) { goto b133; }
 b68:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4009 % 4) == 0) { v2409_in = 1u; goto b70; }
 b69:;
-#line 129
+#line 121
   v2409_in = 0u;
 b70:;
-#line 129
+#line 121
   v2409 = v2409_in;
-#line 129
+#line 121
   if (!((v4105 % 4) == 0)) { v2424_in = v2409; goto b72; }
 b71:;
-#line 130
+#line 122
   v2422 = v2409 | 2u;
-#line 130
+#line 122
   v2424_in = v2422;
 b72:;
-#line 130
+#line 122
   v2424 = v2424_in;
-#line 129
+#line 121
   if (!((v4200 % 4) == 0)) { v2439_in = v2424; goto b74; }
 b73:;
-#line 130
+#line 122
   v2437 = v2424 | 4u;
-#line 130
+#line 122
   v2439_in = v2437;
 b74:;
-#line 130
+#line 122
   v2439 = v2439_in;
-#line 129
+#line 121
   if (!((v4294 % 4) == 0)) { v2454_in = v2439; goto b76; }
 b75:;
-#line 130
+#line 122
   v2452 = v2439 | 8u;
-#line 130
+#line 122
   v2454_in = v2452;
 b76:;
-#line 130
+#line 122
   v2454 = v2454_in;
-#line 129
+#line 121
   if (!((v4387 % 4) == 0)) { v2469_in = v2454; goto b78; }
 b77:;
-#line 130
+#line 122
   v2467 = v2454 | 16u;
-#line 130
+#line 122
   v2469_in = v2467;
 b78:;
-#line 130
+#line 122
   v2469 = v2469_in;
-#line 129
+#line 121
   if (!((v4479 % 4) == 0)) { v2484_in = v2469; goto b80; }
 b79:;
-#line 130
+#line 122
   v2482 = v2469 | 32u;
-#line 130
+#line 122
   v2484_in = v2482;
 b80:;
-#line 130
+#line 122
   v2484 = v2484_in;
-#line 129
+#line 121
   if (!((v4570 % 4) == 0)) { v2499_in = v2484; goto b82; }
 b81:;
-#line 130
+#line 122
   v2497 = v2484 | 64u;
-#line 130
+#line 122
   v2499_in = v2497;
 b82:;
-#line 130
+#line 122
   v2499 = v2499_in;
-#line 129
+#line 121
   if (!((v4660 % 4) == 0)) { v2514_in = v2499; goto b84; }
 b83:;
-#line 130
+#line 122
   v2512 = v2499 | 128u;
-#line 130
+#line 122
   v2514_in = v2512;
 b84:;
-#line 130
+#line 122
   v2514 = v2514_in;
-#line 129
+#line 121
   if (!((v4749 % 4) == 0)) { v2529_in = v2514; goto b86; }
 b85:;
-#line 130
+#line 122
   v2527 = v2514 | 256u;
-#line 130
+#line 122
   v2529_in = v2527;
 b86:;
-#line 130
+#line 122
   v2529 = v2529_in;
-#line 129
+#line 121
   if (!((v4838 % 4) == 0)) { v2544_in = v2529; goto b88; }
 b87:;
-#line 130
+#line 122
   v2542 = v2529 | 512u;
-#line 130
+#line 122
   v2544_in = v2542;
 b88:;
-#line 130
+#line 122
   v2544 = v2544_in;
-#line 129
+#line 121
   if (!((v4926 % 4) == 0)) { v2559_in = v2544; goto b90; }
 b89:;
-#line 130
+#line 122
   v2557 = v2544 | 1024u;
-#line 130
+#line 122
   v2559_in = v2557;
 b90:;
-#line 130
+#line 122
   v2559 = v2559_in;
-#line 129
+#line 121
   if (!((v5014 % 4) == 0)) { v2574_in = v2559; goto b92; }
 b91:;
-#line 130
+#line 122
   v2572 = v2559 | 2048u;
-#line 130
+#line 122
   v2574_in = v2572;
 b92:;
-#line 130
+#line 122
   v2574 = v2574_in;
-#line 129
+#line 121
   if (!((v5101 % 4) == 0)) { v2589_in = v2574; goto b94; }
 b93:;
-#line 130
+#line 122
   v2587 = v2574 | 4096u;
-#line 130
+#line 122
   v2589_in = v2587;
 b94:;
-#line 130
+#line 122
   v2589 = v2589_in;
-#line 129
+#line 121
   if (!((v5187 % 4) == 0)) { v2604_in = v2589; goto b96; }
 b95:;
-#line 130
+#line 122
   v2602 = v2589 | 8192u;
-#line 130
+#line 122
   v2604_in = v2602;
 b96:;
-#line 130
+#line 122
   v2604 = v2604_in;
-#line 129
+#line 121
   if (!((v5272 % 4) == 0)) { v2619_in = v2604; goto b98; }
 b97:;
-#line 130
+#line 122
   v2617 = v2604 | 16384u;
-#line 130
+#line 122
   v2619_in = v2617;
 b98:;
-#line 130
+#line 122
   v2619 = v2619_in;
-#line 129
+#line 121
   if (!((v5356 % 4) == 0)) { v2634_in = v2619; goto b100; }
 b99:;
-#line 130
+#line 122
   v2632 = v2619 | 32768u;
-#line 130
+#line 122
   v2634_in = v2632;
 b100:;
-#line 130
+#line 122
   v2634 = v2634_in;
-#line 129
+#line 121
   if (!((v5439 % 4) == 0)) { v2649_in = v2634; goto b102; }
 b101:;
-#line 130
+#line 122
   v2647 = v2634 | 65536u;
-#line 130
+#line 122
   v2649_in = v2647;
 b102:;
-#line 130
+#line 122
   v2649 = v2649_in;
-#line 129
+#line 121
   if (!((v5521 % 4) == 0)) { v2664_in = v2649; goto b104; }
 b103:;
-#line 130
+#line 122
   v2662 = v2649 | 131072u;
-#line 130
+#line 122
   v2664_in = v2662;
 b104:;
-#line 130
+#line 122
   v2664 = v2664_in;
-#line 129
+#line 121
   if (!((v5602 % 4) == 0)) { v2679_in = v2664; goto b106; }
 b105:;
-#line 130
+#line 122
   v2677 = v2664 | 262144u;
-#line 130
+#line 122
   v2679_in = v2677;
 b106:;
-#line 130
+#line 122
   v2679 = v2679_in;
-#line 129
+#line 121
   if (!((v5682 % 4) == 0)) { v2694_in = v2679; goto b108; }
 b107:;
-#line 130
+#line 122
   v2692 = v2679 | 524288u;
-#line 130
+#line 122
   v2694_in = v2692;
 b108:;
-#line 130
+#line 122
   v2694 = v2694_in;
-#line 129
+#line 121
   if (!((v5762 % 4) == 0)) { v2709_in = v2694; goto b110; }
 b109:;
-#line 130
+#line 122
   v2707 = v2694 | 1048576u;
-#line 130
+#line 122
   v2709_in = v2707;
 b110:;
-#line 130
+#line 122
   v2709 = v2709_in;
-#line 129
+#line 121
   if (!((v5842 % 4) == 0)) { v2724_in = v2709; goto b112; }
 b111:;
-#line 130
+#line 122
   v2722 = v2709 | 2097152u;
-#line 130
+#line 122
   v2724_in = v2722;
 b112:;
-#line 130
+#line 122
   v2724 = v2724_in;
-#line 129
+#line 121
   if (!((v5922 % 4) == 0)) { v2739_in = v2724; goto b114; }
 b113:;
-#line 130
+#line 122
   v2737 = v2724 | 4194304u;
-#line 130
+#line 122
   v2739_in = v2737;
 b114:;
-#line 130
+#line 122
   v2739 = v2739_in;
-#line 129
+#line 121
   if (!((v6002 % 4) == 0)) { v2754_in = v2739; goto b116; }
 b115:;
-#line 130
+#line 122
   v2752 = v2739 | 8388608u;
-#line 130
+#line 122
   v2754_in = v2752;
 b116:;
-#line 130
+#line 122
   v2754 = v2754_in;
-#line 129
+#line 121
   if (!((v6082 % 4) == 0)) { v2769_in = v2754; goto b118; }
 b117:;
-#line 130
+#line 122
   v2767 = v2754 | 16777216u;
-#line 130
+#line 122
   v2769_in = v2767;
 b118:;
-#line 130
+#line 122
   v2769 = v2769_in;
-#line 129
+#line 121
   if (!((v6162 % 4) == 0)) { v2784_in = v2769; goto b120; }
 b119:;
-#line 130
+#line 122
   v2782 = v2769 | 33554432u;
-#line 130
+#line 122
   v2784_in = v2782;
 b120:;
-#line 130
+#line 122
   v2784 = v2784_in;
-#line 129
+#line 121
   if (!((v6242 % 4) == 0)) { v2799_in = v2784; goto b122; }
 b121:;
-#line 130
+#line 122
   v2797 = v2784 | 67108864u;
-#line 130
+#line 122
   v2799_in = v2797;
 b122:;
-#line 130
+#line 122
   v2799 = v2799_in;
-#line 129
+#line 121
   if (!((v6322 % 4) == 0)) { v2814_in = v2799; goto b124; }
 b123:;
-#line 130
+#line 122
   v2812 = v2799 | 134217728u;
-#line 130
+#line 122
   v2814_in = v2812;
 b124:;
-#line 130
+#line 122
   v2814 = v2814_in;
-#line 129
+#line 121
   if (!((v6402 % 4) == 0)) { v2829_in = v2814; goto b126; }
 b125:;
-#line 130
+#line 122
   v2827 = v2814 | 268435456u;
-#line 130
+#line 122
   v2829_in = v2827;
 b126:;
-#line 130
+#line 122
   v2829 = v2829_in;
-#line 129
+#line 121
   if (!((v6482 % 4) == 0)) { v2844_in = v2829; goto b128; }
 b127:;
-#line 130
+#line 122
   v2842 = v2829 | 536870912u;
-#line 130
+#line 122
   v2844_in = v2842;
 b128:;
-#line 130
+#line 122
   v2844 = v2844_in;
-#line 129
+#line 121
   if (!((v6562 % 4) == 0)) { v2859_in = v2844; goto b130; }
 b129:;
-#line 130
+#line 122
   v2857 = v2844 | 1073741824u;
-#line 130
+#line 122
   v2859_in = v2857;
 b130:;
-#line 130
+#line 122
   v2859 = v2859_in;
-#line 129
+#line 121
   if (!((v6642 % 4) == 0)) { v2874_in = v2859; goto b132; }
 b131:;
-#line 130
+#line 122
   v2872 = v2859 | 2147483648u;
-#line 130
+#line 122
   v2874_in = v2872;
 b132:;
-#line 130
+#line 122
   v2874 = v2874_in;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v141_in = v2874; goto b230;
@@ -1441,427 +1441,427 @@ b133:;
 #line 59
   if (!(v8927 < v5)) { v1805_in = 0u; goto b136; }
 b134:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4009 % 4) == 0) { v1805_in = 1u; goto b136; }
 b135:;
-#line 129
+#line 121
   v1805_in = 0u;
 b136:;
-#line 129
+#line 121
   v1805 = v1805_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 32ll) < v5)) { v1824_in = v1805; goto b139; }
 b137:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4105 % 4) == 0)) { v1824_in = v1805; goto b139; }
 b138:;
-#line 130
+#line 122
   v1822 = v1805 | 2u;
-#line 130
+#line 122
   v1824_in = v1822;
 b139:;
-#line 130
+#line 122
   v1824 = v1824_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 64ll) < v5)) { v1843_in = v1824; goto b142; }
 b140:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4200 % 4) == 0)) { v1843_in = v1824; goto b142; }
 b141:;
-#line 130
+#line 122
   v1841 = v1824 | 4u;
-#line 130
+#line 122
   v1843_in = v1841;
 b142:;
-#line 130
+#line 122
   v1843 = v1843_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 96ll) < v5)) { v1862_in = v1843; goto b145; }
 b143:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4294 % 4) == 0)) { v1862_in = v1843; goto b145; }
 b144:;
-#line 130
+#line 122
   v1860 = v1843 | 8u;
-#line 130
+#line 122
   v1862_in = v1860;
 b145:;
-#line 130
+#line 122
   v1862 = v1862_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 128ll) < v5)) { v1881_in = v1862; goto b148; }
 b146:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4387 % 4) == 0)) { v1881_in = v1862; goto b148; }
 b147:;
-#line 130
+#line 122
   v1879 = v1862 | 16u;
-#line 130
+#line 122
   v1881_in = v1879;
 b148:;
-#line 130
+#line 122
   v1881 = v1881_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 160ll) < v5)) { v1900_in = v1881; goto b151; }
 b149:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4479 % 4) == 0)) { v1900_in = v1881; goto b151; }
 b150:;
-#line 130
+#line 122
   v1898 = v1881 | 32u;
-#line 130
+#line 122
   v1900_in = v1898;
 b151:;
-#line 130
+#line 122
   v1900 = v1900_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 192ll) < v5)) { v1919_in = v1900; goto b154; }
 b152:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4570 % 4) == 0)) { v1919_in = v1900; goto b154; }
 b153:;
-#line 130
+#line 122
   v1917 = v1900 | 64u;
-#line 130
+#line 122
   v1919_in = v1917;
 b154:;
-#line 130
+#line 122
   v1919 = v1919_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 224ll) < v5)) { v1938_in = v1919; goto b157; }
 b155:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4660 % 4) == 0)) { v1938_in = v1919; goto b157; }
 b156:;
-#line 130
+#line 122
   v1936 = v1919 | 128u;
-#line 130
+#line 122
   v1938_in = v1936;
 b157:;
-#line 130
+#line 122
   v1938 = v1938_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 256ll) < v5)) { v1957_in = v1938; goto b160; }
 b158:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4749 % 4) == 0)) { v1957_in = v1938; goto b160; }
 b159:;
-#line 130
+#line 122
   v1955 = v1938 | 256u;
-#line 130
+#line 122
   v1957_in = v1955;
 b160:;
-#line 130
+#line 122
   v1957 = v1957_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 288ll) < v5)) { v1976_in = v1957; goto b163; }
 b161:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4838 % 4) == 0)) { v1976_in = v1957; goto b163; }
 b162:;
-#line 130
+#line 122
   v1974 = v1957 | 512u;
-#line 130
+#line 122
   v1976_in = v1974;
 b163:;
-#line 130
+#line 122
   v1976 = v1976_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 320ll) < v5)) { v1995_in = v1976; goto b166; }
 b164:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4926 % 4) == 0)) { v1995_in = v1976; goto b166; }
 b165:;
-#line 130
+#line 122
   v1993 = v1976 | 1024u;
-#line 130
+#line 122
   v1995_in = v1993;
 b166:;
-#line 130
+#line 122
   v1995 = v1995_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 352ll) < v5)) { v2014_in = v1995; goto b169; }
 b167:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5014 % 4) == 0)) { v2014_in = v1995; goto b169; }
 b168:;
-#line 130
+#line 122
   v2012 = v1995 | 2048u;
-#line 130
+#line 122
   v2014_in = v2012;
 b169:;
-#line 130
+#line 122
   v2014 = v2014_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 384ll) < v5)) { v2033_in = v2014; goto b172; }
 b170:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5101 % 4) == 0)) { v2033_in = v2014; goto b172; }
 b171:;
-#line 130
+#line 122
   v2031 = v2014 | 4096u;
-#line 130
+#line 122
   v2033_in = v2031;
 b172:;
-#line 130
+#line 122
   v2033 = v2033_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 416ll) < v5)) { v2052_in = v2033; goto b175; }
 b173:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5187 % 4) == 0)) { v2052_in = v2033; goto b175; }
 b174:;
-#line 130
+#line 122
   v2050 = v2033 | 8192u;
-#line 130
+#line 122
   v2052_in = v2050;
 b175:;
-#line 130
+#line 122
   v2052 = v2052_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 448ll) < v5)) { v2071_in = v2052; goto b178; }
 b176:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5272 % 4) == 0)) { v2071_in = v2052; goto b178; }
 b177:;
-#line 130
+#line 122
   v2069 = v2052 | 16384u;
-#line 130
+#line 122
   v2071_in = v2069;
 b178:;
-#line 130
+#line 122
   v2071 = v2071_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 480ll) < v5)) { v2090_in = v2071; goto b181; }
 b179:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5356 % 4) == 0)) { v2090_in = v2071; goto b181; }
 b180:;
-#line 130
+#line 122
   v2088 = v2071 | 32768u;
-#line 130
+#line 122
   v2090_in = v2088;
 b181:;
-#line 130
+#line 122
   v2090 = v2090_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 512ll) < v5)) { v2109_in = v2090; goto b184; }
 b182:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5439 % 4) == 0)) { v2109_in = v2090; goto b184; }
 b183:;
-#line 130
+#line 122
   v2107 = v2090 | 65536u;
-#line 130
+#line 122
   v2109_in = v2107;
 b184:;
-#line 130
+#line 122
   v2109 = v2109_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 544ll) < v5)) { v2128_in = v2109; goto b187; }
 b185:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5521 % 4) == 0)) { v2128_in = v2109; goto b187; }
 b186:;
-#line 130
+#line 122
   v2126 = v2109 | 131072u;
-#line 130
+#line 122
   v2128_in = v2126;
 b187:;
-#line 130
+#line 122
   v2128 = v2128_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 576ll) < v5)) { v2147_in = v2128; goto b190; }
 b188:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5602 % 4) == 0)) { v2147_in = v2128; goto b190; }
 b189:;
-#line 130
+#line 122
   v2145 = v2128 | 262144u;
-#line 130
+#line 122
   v2147_in = v2145;
 b190:;
-#line 130
+#line 122
   v2147 = v2147_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 608ll) < v5)) { v2166_in = v2147; goto b193; }
 b191:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5682 % 4) == 0)) { v2166_in = v2147; goto b193; }
 b192:;
-#line 130
+#line 122
   v2164 = v2147 | 524288u;
-#line 130
+#line 122
   v2166_in = v2164;
 b193:;
-#line 130
+#line 122
   v2166 = v2166_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 640ll) < v5)) { v2185_in = v2166; goto b196; }
 b194:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5762 % 4) == 0)) { v2185_in = v2166; goto b196; }
 b195:;
-#line 130
+#line 122
   v2183 = v2166 | 1048576u;
-#line 130
+#line 122
   v2185_in = v2183;
 b196:;
-#line 130
+#line 122
   v2185 = v2185_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 672ll) < v5)) { v2204_in = v2185; goto b199; }
 b197:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5842 % 4) == 0)) { v2204_in = v2185; goto b199; }
 b198:;
-#line 130
+#line 122
   v2202 = v2185 | 2097152u;
-#line 130
+#line 122
   v2204_in = v2202;
 b199:;
-#line 130
+#line 122
   v2204 = v2204_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 704ll) < v5)) { v2223_in = v2204; goto b202; }
 b200:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5922 % 4) == 0)) { v2223_in = v2204; goto b202; }
 b201:;
-#line 130
+#line 122
   v2221 = v2204 | 4194304u;
-#line 130
+#line 122
   v2223_in = v2221;
 b202:;
-#line 130
+#line 122
   v2223 = v2223_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 736ll) < v5)) { v2242_in = v2223; goto b205; }
 b203:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v6002 % 4) == 0)) { v2242_in = v2223; goto b205; }
 b204:;
-#line 130
+#line 122
   v2240 = v2223 | 8388608u;
-#line 130
+#line 122
   v2242_in = v2240;
 b205:;
-#line 130
+#line 122
   v2242 = v2242_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 768ll) < v5)) { v2261_in = v2242; goto b208; }
 b206:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v6082 % 4) == 0)) { v2261_in = v2242; goto b208; }
 b207:;
-#line 130
+#line 122
   v2259 = v2242 | 16777216u;
-#line 130
+#line 122
   v2261_in = v2259;
 b208:;
-#line 130
+#line 122
   v2261 = v2261_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 800ll) < v5)) { v2280_in = v2261; goto b211; }
 b209:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v6162 % 4) == 0)) { v2280_in = v2261; goto b211; }
 b210:;
-#line 130
+#line 122
   v2278 = v2261 | 33554432u;
-#line 130
+#line 122
   v2280_in = v2278;
 b211:;
-#line 130
+#line 122
   v2280 = v2280_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 832ll) < v5)) { v2299_in = v2280; goto b214; }
 b212:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v6242 % 4) == 0)) { v2299_in = v2280; goto b214; }
 b213:;
-#line 130
+#line 122
   v2297 = v2280 | 67108864u;
-#line 130
+#line 122
   v2299_in = v2297;
 b214:;
-#line 130
+#line 122
   v2299 = v2299_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 864ll) < v5)) { v2318_in = v2299; goto b217; }
 b215:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v6322 % 4) == 0)) { v2318_in = v2299; goto b217; }
 b216:;
-#line 130
+#line 122
   v2316 = v2299 | 134217728u;
-#line 130
+#line 122
   v2318_in = v2316;
 b217:;
-#line 130
+#line 122
   v2318 = v2318_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 896ll) < v5)) { v2337_in = v2318; goto b220; }
 b218:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v6402 % 4) == 0)) { v2337_in = v2318; goto b220; }
 b219:;
-#line 130
+#line 122
   v2335 = v2318 | 268435456u;
-#line 130
+#line 122
   v2337_in = v2335;
 b220:;
-#line 130
+#line 122
   v2337 = v2337_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 928ll) < v5)) { v2356_in = v2337; goto b223; }
 b221:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v6482 % 4) == 0)) { v2356_in = v2337; goto b223; }
 b222:;
-#line 130
+#line 122
   v2354 = v2337 | 536870912u;
-#line 130
+#line 122
   v2356_in = v2354;
 b223:;
-#line 130
+#line 122
   v2356 = v2356_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 960ll) < v5)) { v2375_in = v2356; goto b226; }
 b224:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v6562 % 4) == 0)) { v2375_in = v2356; goto b226; }
 b225:;
-#line 130
+#line 122
   v2373 = v2356 | 1073741824u;
-#line 130
+#line 122
   v2375_in = v2373;
 b226:;
-#line 130
+#line 122
   v2375 = v2375_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8927 + 992ll) < v5)) { v2394_in = v2375; goto b229; }
 b227:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v6642 % 4) == 0)) { v2394_in = v2375; goto b229; }
 b228:;
-#line 130
+#line 122
   v2392 = v2375 | 2147483648u;
-#line 130
+#line 122
   v2394_in = v2392;
 b229:;
-#line 130
+#line 122
   v2394 = v2394_in;
 #line 58 "github.com/weft-gpu/weft/algo/tile.go"
   v141_in = v2394;
 b230:;
 #line 58
   v141 = v141_in;
-#line 133 "github.com/weft-gpu/weft/algo/filter.go"
+#line 125 "github.com/weft-gpu/weft/algo/filter.go"
   v142_0 = wi_ones(v141);
-#line 133
+#line 125
   v145_0 = wi_warp_sum<i32>(4294967295u, (i32)((i32)v142_0));
-#line 133
+#line 125
   v147 = (i64)v145_0;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
   v9209 = v8923 == 0;
@@ -2162,661 +2162,661 @@ b274:;
   v9314 = (i64)((u64)v1570 + (u64)v9313);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v9316 = w_min(w_max(v9314, 0ll), v3);
-#line 135 "github.com/weft-gpu/weft/algo/filter.go"
+#line 127 "github.com/weft-gpu/weft/algo/filter.go"
   v314 = v2 + v9316 * 4;
-#line 135
+#line 127
   v9317 = v3 - v9316;
-#line 137
+#line 129
   v473 = (v141 & 1u) == 0u;
   v475_0 = wi_ballot(4294967295u, !v473);
 #line 71 "github.com/weft-gpu/weft/algo/tile.go"
   v478 = (1u << ((u32)v8924 & 31)) + 4294967295u;
-#line 139 "github.com/weft-gpu/weft/algo/filter.go"
+#line 131 "github.com/weft-gpu/weft/algo/filter.go"
   v480_0 = wi_ones(v475_0 & v478);
-#line 139
+#line 131
   if (v473) { goto b277; }
 b275:;
-#line 139
+#line 131
   if (!(((i64)((u32)((i32)v480_0))) < v9317)) { goto b277; }
 b276:;
-#line 140
+#line 132
   *(i32*)(v314 + ((i64)((i32)v480_0)) * 4) = v4009;
 b277:;
   v493_0 = wi_ones(v475_0);
-#line 137
+#line 129
   v505 = (v141 & 2u) == 0u;
   v507_0 = wi_ballot(4294967295u, !v505);
   v512_0 = wi_ones(v507_0 & v478);
-#line 139
+#line 131
   v9326 = ((i32)v493_0) + ((i32)v512_0);
-#line 139
+#line 131
   v9327 = (i64)v9326;
-#line 139
+#line 131
   if (v505) { goto b280; }
 b278:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9326)) < v9317)) { goto b280; }
 b279:;
-#line 140
+#line 132
   *(i32*)(v314 + v9327 * 4) = v4105;
 b280:;
   v525_0 = wi_ones(v507_0);
-#line 142
+#line 134
   v9333 = ((i32)v493_0) + ((i32)v525_0);
-#line 137
+#line 129
   v537 = (v141 & 4u) == 0u;
   v539_0 = wi_ballot(4294967295u, !v537);
   v544_0 = wi_ones(v539_0 & v478);
-#line 139
+#line 131
   v9336 = v9333 + ((i32)v544_0);
-#line 139
+#line 131
   v9337 = (i64)v9336;
-#line 139
+#line 131
   if (v537) { goto b283; }
 b281:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9336)) < v9317)) { goto b283; }
 b282:;
-#line 140
+#line 132
   *(i32*)(v314 + v9337 * 4) = v4200;
 b283:;
   v557_0 = wi_ones(v539_0);
-#line 142
+#line 134
   v9342 = v9333 + ((i32)v557_0);
-#line 137
+#line 129
   v569 = (v141 & 8u) == 0u;
   v571_0 = wi_ballot(4294967295u, !v569);
   v576_0 = wi_ones(v571_0 & v478);
-#line 139
+#line 131
   v9345 = v9342 + ((i32)v576_0);
-#line 139
+#line 131
   v9346 = (i64)v9345;
-#line 139
+#line 131
   if (v569) { goto b286; }
 b284:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9345)) < v9317)) { goto b286; }
 b285:;
-#line 140
+#line 132
   *(i32*)(v314 + v9346 * 4) = v4294;
 b286:;
   v589_0 = wi_ones(v571_0);
-#line 142
+#line 134
   v9351 = v9342 + ((i32)v589_0);
-#line 137
+#line 129
   v601 = (v141 & 16u) == 0u;
   v603_0 = wi_ballot(4294967295u, !v601);
   v608_0 = wi_ones(v603_0 & v478);
-#line 139
+#line 131
   v9354 = v9351 + ((i32)v608_0);
-#line 139
+#line 131
   v9355 = (i64)v9354;
-#line 139
+#line 131
   if (v601) { goto b289; }
 b287:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9354)) < v9317)) { goto b289; }
 b288:;
-#line 140
+#line 132
   *(i32*)(v314 + v9355 * 4) = v4387;
 b289:;
   v621_0 = wi_ones(v603_0);
-#line 142
+#line 134
   v9360 = v9351 + ((i32)v621_0);
-#line 137
+#line 129
   v633 = (v141 & 32u) == 0u;
   v635_0 = wi_ballot(4294967295u, !v633);
   v640_0 = wi_ones(v635_0 & v478);
-#line 139
+#line 131
   v9363 = v9360 + ((i32)v640_0);
-#line 139
+#line 131
   v9364 = (i64)v9363;
-#line 139
+#line 131
   if (v633) { goto b292; }
 b290:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9363)) < v9317)) { goto b292; }
 b291:;
-#line 140
+#line 132
   *(i32*)(v314 + v9364 * 4) = v4479;
 b292:;
   v653_0 = wi_ones(v635_0);
-#line 142
+#line 134
   v9369 = v9360 + ((i32)v653_0);
-#line 137
+#line 129
   v665 = (v141 & 64u) == 0u;
   v667_0 = wi_ballot(4294967295u, !v665);
   v672_0 = wi_ones(v667_0 & v478);
-#line 139
+#line 131
   v9372 = v9369 + ((i32)v672_0);
-#line 139
+#line 131
   v9373 = (i64)v9372;
-#line 139
+#line 131
   if (v665) { goto b295; }
 b293:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9372)) < v9317)) { goto b295; }
 b294:;
-#line 140
+#line 132
   *(i32*)(v314 + v9373 * 4) = v4570;
 b295:;
   v685_0 = wi_ones(v667_0);
-#line 142
+#line 134
   v9378 = v9369 + ((i32)v685_0);
-#line 137
+#line 129
   v697 = (v141 & 128u) == 0u;
   v699_0 = wi_ballot(4294967295u, !v697);
   v704_0 = wi_ones(v699_0 & v478);
-#line 139
+#line 131
   v9381 = v9378 + ((i32)v704_0);
-#line 139
+#line 131
   v9382 = (i64)v9381;
-#line 139
+#line 131
   if (v697) { goto b298; }
 b296:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9381)) < v9317)) { goto b298; }
 b297:;
-#line 140
+#line 132
   *(i32*)(v314 + v9382 * 4) = v4660;
 b298:;
   v717_0 = wi_ones(v699_0);
-#line 142
+#line 134
   v9387 = v9378 + ((i32)v717_0);
-#line 137
+#line 129
   v729 = (v141 & 256u) == 0u;
   v731_0 = wi_ballot(4294967295u, !v729);
   v736_0 = wi_ones(v731_0 & v478);
-#line 139
+#line 131
   v9390 = v9387 + ((i32)v736_0);
-#line 139
+#line 131
   v9391 = (i64)v9390;
-#line 139
+#line 131
   if (v729) { goto b301; }
 b299:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9390)) < v9317)) { goto b301; }
 b300:;
-#line 140
+#line 132
   *(i32*)(v314 + v9391 * 4) = v4749;
 b301:;
   v749_0 = wi_ones(v731_0);
-#line 142
+#line 134
   v9396 = v9387 + ((i32)v749_0);
-#line 137
+#line 129
   v761 = (v141 & 512u) == 0u;
   v763_0 = wi_ballot(4294967295u, !v761);
   v768_0 = wi_ones(v763_0 & v478);
-#line 139
+#line 131
   v9399 = v9396 + ((i32)v768_0);
-#line 139
+#line 131
   v9400 = (i64)v9399;
-#line 139
+#line 131
   if (v761) { goto b304; }
 b302:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9399)) < v9317)) { goto b304; }
 b303:;
-#line 140
+#line 132
   *(i32*)(v314 + v9400 * 4) = v4838;
 b304:;
   v781_0 = wi_ones(v763_0);
-#line 142
+#line 134
   v9405 = v9396 + ((i32)v781_0);
-#line 137
+#line 129
   v793 = (v141 & 1024u) == 0u;
   v795_0 = wi_ballot(4294967295u, !v793);
   v800_0 = wi_ones(v795_0 & v478);
-#line 139
+#line 131
   v9408 = v9405 + ((i32)v800_0);
-#line 139
+#line 131
   v9409 = (i64)v9408;
-#line 139
+#line 131
   if (v793) { goto b307; }
 b305:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9408)) < v9317)) { goto b307; }
 b306:;
-#line 140
+#line 132
   *(i32*)(v314 + v9409 * 4) = v4926;
 b307:;
   v813_0 = wi_ones(v795_0);
-#line 142
+#line 134
   v9414 = v9405 + ((i32)v813_0);
-#line 137
+#line 129
   v825 = (v141 & 2048u) == 0u;
   v827_0 = wi_ballot(4294967295u, !v825);
   v832_0 = wi_ones(v827_0 & v478);
-#line 139
+#line 131
   v9417 = v9414 + ((i32)v832_0);
-#line 139
+#line 131
   v9418 = (i64)v9417;
-#line 139
+#line 131
   if (v825) { goto b310; }
 b308:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9417)) < v9317)) { goto b310; }
 b309:;
-#line 140
+#line 132
   *(i32*)(v314 + v9418 * 4) = v5014;
 b310:;
   v845_0 = wi_ones(v827_0);
-#line 142
+#line 134
   v9423 = v9414 + ((i32)v845_0);
-#line 137
+#line 129
   v857 = (v141 & 4096u) == 0u;
   v859_0 = wi_ballot(4294967295u, !v857);
   v864_0 = wi_ones(v859_0 & v478);
-#line 139
+#line 131
   v9426 = v9423 + ((i32)v864_0);
-#line 139
+#line 131
   v9427 = (i64)v9426;
-#line 139
+#line 131
   if (v857) { goto b313; }
 b311:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9426)) < v9317)) { goto b313; }
 b312:;
-#line 140
+#line 132
   *(i32*)(v314 + v9427 * 4) = v5101;
 b313:;
   v877_0 = wi_ones(v859_0);
-#line 142
+#line 134
   v9432 = v9423 + ((i32)v877_0);
-#line 137
+#line 129
   v889 = (v141 & 8192u) == 0u;
   v891_0 = wi_ballot(4294967295u, !v889);
   v896_0 = wi_ones(v891_0 & v478);
-#line 139
+#line 131
   v9435 = v9432 + ((i32)v896_0);
-#line 139
+#line 131
   v9436 = (i64)v9435;
-#line 139
+#line 131
   if (v889) { goto b316; }
 b314:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9435)) < v9317)) { goto b316; }
 b315:;
-#line 140
+#line 132
   *(i32*)(v314 + v9436 * 4) = v5187;
 b316:;
   v909_0 = wi_ones(v891_0);
-#line 142
+#line 134
   v9441 = v9432 + ((i32)v909_0);
-#line 137
+#line 129
   v921 = (v141 & 16384u) == 0u;
   v923_0 = wi_ballot(4294967295u, !v921);
   v928_0 = wi_ones(v923_0 & v478);
-#line 139
+#line 131
   v9444 = v9441 + ((i32)v928_0);
-#line 139
+#line 131
   v9445 = (i64)v9444;
-#line 139
+#line 131
   if (v921) { goto b319; }
 b317:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9444)) < v9317)) { goto b319; }
 b318:;
-#line 140
+#line 132
   *(i32*)(v314 + v9445 * 4) = v5272;
 b319:;
   v941_0 = wi_ones(v923_0);
-#line 142
+#line 134
   v9450 = v9441 + ((i32)v941_0);
-#line 137
+#line 129
   v953 = (v141 & 32768u) == 0u;
   v955_0 = wi_ballot(4294967295u, !v953);
   v960_0 = wi_ones(v955_0 & v478);
-#line 139
+#line 131
   v9453 = v9450 + ((i32)v960_0);
-#line 139
+#line 131
   v9454 = (i64)v9453;
-#line 139
+#line 131
   if (v953) { goto b322; }
 b320:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9453)) < v9317)) { goto b322; }
 b321:;
-#line 140
+#line 132
   *(i32*)(v314 + v9454 * 4) = v5356;
 b322:;
   v973_0 = wi_ones(v955_0);
-#line 142
+#line 134
   v9459 = v9450 + ((i32)v973_0);
-#line 137
+#line 129
   v985 = (v141 & 65536u) == 0u;
   v987_0 = wi_ballot(4294967295u, !v985);
   v992_0 = wi_ones(v987_0 & v478);
-#line 139
+#line 131
   v9462 = v9459 + ((i32)v992_0);
-#line 139
+#line 131
   v9463 = (i64)v9462;
-#line 139
+#line 131
   if (v985) { goto b325; }
 b323:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9462)) < v9317)) { goto b325; }
 b324:;
-#line 140
+#line 132
   *(i32*)(v314 + v9463 * 4) = v5439;
 b325:;
   v1005_0 = wi_ones(v987_0);
-#line 142
+#line 134
   v9468 = v9459 + ((i32)v1005_0);
-#line 137
+#line 129
   v1017 = (v141 & 131072u) == 0u;
   v1019_0 = wi_ballot(4294967295u, !v1017);
   v1024_0 = wi_ones(v1019_0 & v478);
-#line 139
+#line 131
   v9471 = v9468 + ((i32)v1024_0);
-#line 139
+#line 131
   v9472 = (i64)v9471;
-#line 139
+#line 131
   if (v1017) { goto b328; }
 b326:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9471)) < v9317)) { goto b328; }
 b327:;
-#line 140
+#line 132
   *(i32*)(v314 + v9472 * 4) = v5521;
 b328:;
   v1037_0 = wi_ones(v1019_0);
-#line 142
+#line 134
   v9477 = v9468 + ((i32)v1037_0);
-#line 137
+#line 129
   v1049 = (v141 & 262144u) == 0u;
   v1051_0 = wi_ballot(4294967295u, !v1049);
   v1056_0 = wi_ones(v1051_0 & v478);
-#line 139
+#line 131
   v9480 = v9477 + ((i32)v1056_0);
-#line 139
+#line 131
   v9481 = (i64)v9480;
-#line 139
+#line 131
   if (v1049) { goto b331; }
 b329:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9480)) < v9317)) { goto b331; }
 b330:;
-#line 140
+#line 132
   *(i32*)(v314 + v9481 * 4) = v5602;
 b331:;
   v1069_0 = wi_ones(v1051_0);
-#line 142
+#line 134
   v9486 = v9477 + ((i32)v1069_0);
-#line 137
+#line 129
   v1081 = (v141 & 524288u) == 0u;
   v1083_0 = wi_ballot(4294967295u, !v1081);
   v1088_0 = wi_ones(v1083_0 & v478);
-#line 139
+#line 131
   v9489 = v9486 + ((i32)v1088_0);
-#line 139
+#line 131
   v9490 = (i64)v9489;
-#line 139
+#line 131
   if (v1081) { goto b334; }
 b332:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9489)) < v9317)) { goto b334; }
 b333:;
-#line 140
+#line 132
   *(i32*)(v314 + v9490 * 4) = v5682;
 b334:;
   v1101_0 = wi_ones(v1083_0);
-#line 142
+#line 134
   v9495 = v9486 + ((i32)v1101_0);
-#line 137
+#line 129
   v1113 = (v141 & 1048576u) == 0u;
   v1115_0 = wi_ballot(4294967295u, !v1113);
   v1120_0 = wi_ones(v1115_0 & v478);
-#line 139
+#line 131
   v9498 = v9495 + ((i32)v1120_0);
-#line 139
+#line 131
   v9499 = (i64)v9498;
-#line 139
+#line 131
   if (v1113) { goto b337; }
 b335:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9498)) < v9317)) { goto b337; }
 b336:;
-#line 140
+#line 132
   *(i32*)(v314 + v9499 * 4) = v5762;
 b337:;
   v1133_0 = wi_ones(v1115_0);
-#line 142
+#line 134
   v9504 = v9495 + ((i32)v1133_0);
-#line 137
+#line 129
   v1145 = (v141 & 2097152u) == 0u;
   v1147_0 = wi_ballot(4294967295u, !v1145);
   v1152_0 = wi_ones(v1147_0 & v478);
-#line 139
+#line 131
   v9507 = v9504 + ((i32)v1152_0);
-#line 139
+#line 131
   v9508 = (i64)v9507;
-#line 139
+#line 131
   if (v1145) { goto b340; }
 b338:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9507)) < v9317)) { goto b340; }
 b339:;
-#line 140
+#line 132
   *(i32*)(v314 + v9508 * 4) = v5842;
 b340:;
   v1165_0 = wi_ones(v1147_0);
-#line 142
+#line 134
   v9513 = v9504 + ((i32)v1165_0);
-#line 137
+#line 129
   v1177 = (v141 & 4194304u) == 0u;
   v1179_0 = wi_ballot(4294967295u, !v1177);
   v1184_0 = wi_ones(v1179_0 & v478);
-#line 139
+#line 131
   v9516 = v9513 + ((i32)v1184_0);
-#line 139
+#line 131
   v9517 = (i64)v9516;
-#line 139
+#line 131
   if (v1177) { goto b343; }
 b341:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9516)) < v9317)) { goto b343; }
 b342:;
-#line 140
+#line 132
   *(i32*)(v314 + v9517 * 4) = v5922;
 b343:;
   v1197_0 = wi_ones(v1179_0);
-#line 142
+#line 134
   v9522 = v9513 + ((i32)v1197_0);
-#line 137
+#line 129
   v1209 = (v141 & 8388608u) == 0u;
   v1211_0 = wi_ballot(4294967295u, !v1209);
   v1216_0 = wi_ones(v1211_0 & v478);
-#line 139
+#line 131
   v9525 = v9522 + ((i32)v1216_0);
-#line 139
+#line 131
   v9526 = (i64)v9525;
-#line 139
+#line 131
   if (v1209) { goto b346; }
 b344:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9525)) < v9317)) { goto b346; }
 b345:;
-#line 140
+#line 132
   *(i32*)(v314 + v9526 * 4) = v6002;
 b346:;
   v1229_0 = wi_ones(v1211_0);
-#line 142
+#line 134
   v9531 = v9522 + ((i32)v1229_0);
-#line 137
+#line 129
   v1241 = (v141 & 16777216u) == 0u;
   v1243_0 = wi_ballot(4294967295u, !v1241);
   v1248_0 = wi_ones(v1243_0 & v478);
-#line 139
+#line 131
   v9534 = v9531 + ((i32)v1248_0);
-#line 139
+#line 131
   v9535 = (i64)v9534;
-#line 139
+#line 131
   if (v1241) { goto b349; }
 b347:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9534)) < v9317)) { goto b349; }
 b348:;
-#line 140
+#line 132
   *(i32*)(v314 + v9535 * 4) = v6082;
 b349:;
   v1261_0 = wi_ones(v1243_0);
-#line 142
+#line 134
   v9540 = v9531 + ((i32)v1261_0);
-#line 137
+#line 129
   v1273 = (v141 & 33554432u) == 0u;
   v1275_0 = wi_ballot(4294967295u, !v1273);
   v1280_0 = wi_ones(v1275_0 & v478);
-#line 139
+#line 131
   v9543 = v9540 + ((i32)v1280_0);
-#line 139
+#line 131
   v9544 = (i64)v9543;
-#line 139
+#line 131
   if (v1273) { goto b352; }
 b350:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9543)) < v9317)) { goto b352; }
 b351:;
-#line 140
+#line 132
   *(i32*)(v314 + v9544 * 4) = v6162;
 b352:;
   v1293_0 = wi_ones(v1275_0);
-#line 142
+#line 134
   v9549 = v9540 + ((i32)v1293_0);
-#line 137
+#line 129
   v1305 = (v141 & 67108864u) == 0u;
   v1307_0 = wi_ballot(4294967295u, !v1305);
   v1312_0 = wi_ones(v1307_0 & v478);
-#line 139
+#line 131
   v9552 = v9549 + ((i32)v1312_0);
-#line 139
+#line 131
   v9553 = (i64)v9552;
-#line 139
+#line 131
   if (v1305) { goto b355; }
 b353:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9552)) < v9317)) { goto b355; }
 b354:;
-#line 140
+#line 132
   *(i32*)(v314 + v9553 * 4) = v6242;
 b355:;
   v1325_0 = wi_ones(v1307_0);
-#line 142
+#line 134
   v9558 = v9549 + ((i32)v1325_0);
-#line 137
+#line 129
   v1337 = (v141 & 134217728u) == 0u;
   v1339_0 = wi_ballot(4294967295u, !v1337);
   v1344_0 = wi_ones(v1339_0 & v478);
-#line 139
+#line 131
   v9561 = v9558 + ((i32)v1344_0);
-#line 139
+#line 131
   v9562 = (i64)v9561;
-#line 139
+#line 131
   if (v1337) { goto b358; }
 b356:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9561)) < v9317)) { goto b358; }
 b357:;
-#line 140
+#line 132
   *(i32*)(v314 + v9562 * 4) = v6322;
 b358:;
   v1357_0 = wi_ones(v1339_0);
-#line 142
+#line 134
   v9567 = v9558 + ((i32)v1357_0);
-#line 137
+#line 129
   v1369 = (v141 & 268435456u) == 0u;
   v1371_0 = wi_ballot(4294967295u, !v1369);
   v1376_0 = wi_ones(v1371_0 & v478);
-#line 139
+#line 131
   v9570 = v9567 + ((i32)v1376_0);
-#line 139
+#line 131
   v9571 = (i64)v9570;
-#line 139
+#line 131
   if (v1369) { goto b361; }
 b359:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9570)) < v9317)) { goto b361; }
 b360:;
-#line 140
+#line 132
   *(i32*)(v314 + v9571 * 4) = v6402;
 b361:;
   v1389_0 = wi_ones(v1371_0);
-#line 142
+#line 134
   v9576 = v9567 + ((i32)v1389_0);
-#line 137
+#line 129
   v1401 = (v141 & 536870912u) == 0u;
   v1403_0 = wi_ballot(4294967295u, !v1401);
   v1408_0 = wi_ones(v1403_0 & v478);
-#line 139
+#line 131
   v9579 = v9576 + ((i32)v1408_0);
-#line 139
+#line 131
   v9580 = (i64)v9579;
-#line 139
+#line 131
   if (v1401) { goto b364; }
 b362:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9579)) < v9317)) { goto b364; }
 b363:;
-#line 140
+#line 132
   *(i32*)(v314 + v9580 * 4) = v6482;
 b364:;
   v1421_0 = wi_ones(v1403_0);
-#line 142
+#line 134
   v9585 = v9576 + ((i32)v1421_0);
-#line 137
+#line 129
   v1433 = (v141 & 1073741824u) == 0u;
   v1435_0 = wi_ballot(4294967295u, !v1433);
   v1440_0 = wi_ones(v1435_0 & v478);
-#line 139
+#line 131
   v9588 = v9585 + ((i32)v1440_0);
-#line 139
+#line 131
   v9589 = (i64)v9588;
-#line 139
+#line 131
   if (v1433) { goto b367; }
 b365:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9588)) < v9317)) { goto b367; }
 b366:;
-#line 140
+#line 132
   *(i32*)(v314 + v9589 * 4) = v6562;
 b367:;
   v1453_0 = wi_ones(v1435_0);
-#line 142
+#line 134
   v9594 = v9585 + ((i32)v1453_0);
-#line 137
+#line 129
   v1465 = (v141 & 2147483648u) == 0u;
   v1467_0 = wi_ballot(4294967295u, !v1465);
   v1472_0 = wi_ones(v1467_0 & v478);
-#line 139
+#line 131
   v9597 = v9594 + ((i32)v1472_0);
-#line 139
+#line 131
   v9598 = (i64)v9597;
-#line 139
+#line 131
   if (v1465) { goto b370; }
 b368:;
-#line 139
+#line 131
   if (!(((i64)((u32)v9597)) < v9317)) { goto b370; }
 b369:;
-#line 140
+#line 132
   *(i32*)(v314 + v9598 * 4) = v6642;
 b370:;
   v1485_0 = wi_ones(v1467_0);
-#line 142
+#line 134
   v9603 = v9594 + ((i32)v1485_0);
-#line 144
+#line 136
   if (!(v8908 == ((i64)((u32)(((i32)(i64)gridDim.x) + (-1)))))) { goto b373; }
 b371:;
-#line 144
+#line 136
   if (!(((i32)(i64)threadIdx.x) == 255)) { goto b373; }
 b372:;
-#line 145
+#line 137
   if (W_RARELY(!((u64)0ll < (u64)v1))) { w_a = 0ll; w_b = v1; w_site = 8 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 145
+#line 137
   *(i64*)v0 = (i64)((u64)v9314 + (u64)((i64)((u32)v9603)));
 b373:;
-#line 145
+#line 137
   return;
-#line 145
+#line 137
   panic_b255: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 extern "C" __global__ void __launch_bounds__(256) weft1_algo_filterTiles_int32_int32_Op_algo_itself_int32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr __restrict__ v4, i64 v5, i32 v6, w_bytes<4, 1>, ptr v7, i64 v8) {
@@ -2895,9 +2895,9 @@ b2:;
   v22 = *(u32*)((ptr)weft1_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v8913 = w_min((i64)v22, (i64)((u32)(((i32)v5) >> 13)));
-#line 121 "github.com/weft-gpu/weft/algo/filter.go"
+#line 113 "github.com/weft-gpu/weft/algo/filter.go"
   v8920 = ((i32)(i64)threadIdx.x) >> 5;
-#line 121
+#line 113
   v8921 = (i64)v8920;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v8929 = ((i32)(i64)threadIdx.x) & 31;
@@ -2911,69 +2911,69 @@ b2:;
 #line 49
   if (!v8937) { goto b4; }
 b3:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3327 = *(i32*)(v4 + v8932 * 4);
-#line 127
+#line 119
   v3338 = *(i32*)(v4 + ((i64)(v8931 + 32)) * 4);
-#line 127
+#line 119
   v3349 = *(i32*)(v4 + ((i64)(v8931 + 64)) * 4);
-#line 127
+#line 119
   v3360 = *(i32*)(v4 + ((i64)(v8931 + 96)) * 4);
-#line 127
+#line 119
   v3371 = *(i32*)(v4 + ((i64)(v8931 + 128)) * 4);
-#line 127
+#line 119
   v3382 = *(i32*)(v4 + ((i64)(v8931 + 160)) * 4);
-#line 127
+#line 119
   v3393 = *(i32*)(v4 + ((i64)(v8931 + 192)) * 4);
-#line 127
+#line 119
   v3404 = *(i32*)(v4 + ((i64)(v8931 + 224)) * 4);
-#line 127
+#line 119
   v3415 = *(i32*)(v4 + ((i64)(v8931 + 256)) * 4);
-#line 127
+#line 119
   v3426 = *(i32*)(v4 + ((i64)(v8931 + 288)) * 4);
-#line 127
+#line 119
   v3437 = *(i32*)(v4 + ((i64)(v8931 + 320)) * 4);
-#line 127
+#line 119
   v3448 = *(i32*)(v4 + ((i64)(v8931 + 352)) * 4);
-#line 127
+#line 119
   v3459 = *(i32*)(v4 + ((i64)(v8931 + 384)) * 4);
-#line 127
+#line 119
   v3470 = *(i32*)(v4 + ((i64)(v8931 + 416)) * 4);
-#line 127
+#line 119
   v3481 = *(i32*)(v4 + ((i64)(v8931 + 448)) * 4);
-#line 127
+#line 119
   v3492 = *(i32*)(v4 + ((i64)(v8931 + 480)) * 4);
-#line 127
+#line 119
   v3503 = *(i32*)(v4 + ((i64)(v8931 + 512)) * 4);
-#line 127
+#line 119
   v3514 = *(i32*)(v4 + ((i64)(v8931 + 544)) * 4);
-#line 127
+#line 119
   v3525 = *(i32*)(v4 + ((i64)(v8931 + 576)) * 4);
-#line 127
+#line 119
   v3536 = *(i32*)(v4 + ((i64)(v8931 + 608)) * 4);
-#line 127
+#line 119
   v3547 = *(i32*)(v4 + ((i64)(v8931 + 640)) * 4);
-#line 127
+#line 119
   v3558 = *(i32*)(v4 + ((i64)(v8931 + 672)) * 4);
-#line 127
+#line 119
   v3569 = *(i32*)(v4 + ((i64)(v8931 + 704)) * 4);
-#line 127
+#line 119
   v3580 = *(i32*)(v4 + ((i64)(v8931 + 736)) * 4);
-#line 127
+#line 119
   v3591 = *(i32*)(v4 + ((i64)(v8931 + 768)) * 4);
-#line 127
+#line 119
   v3602 = *(i32*)(v4 + ((i64)(v8931 + 800)) * 4);
-#line 127
+#line 119
   v3613 = *(i32*)(v4 + ((i64)(v8931 + 832)) * 4);
-#line 127
+#line 119
   v3624 = *(i32*)(v4 + ((i64)(v8931 + 864)) * 4);
-#line 127
+#line 119
   v3635 = *(i32*)(v4 + ((i64)(v8931 + 896)) * 4);
-#line 127
+#line 119
   v3646 = *(i32*)(v4 + ((i64)(v8931 + 928)) * 4);
-#line 127
+#line 119
   v3657 = *(i32*)(v4 + ((i64)(v8931 + 960)) * 4);
-#line 127
+#line 119
   v3668 = *(i32*)(v4 + ((i64)(v8931 + 992)) * 4);
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v4005_in = v3327; v4101_in = v3338; v4196_in = v3349; v4290_in = v3360; v4383_in = v3371; v4475_in = v3382; v4566_in = v3393; v4656_in = v3404; v4745_in = v3415; v4834_in = v3426; v4922_in = v3437; v5010_in = v3448; v5097_in = v3459; v5183_in = v3470; v5268_in = v3481; v5352_in = v3492; v5435_in = v3503; v5517_in = v3514; v5598_in = v3525; v5678_in = v3536; v5758_in = v3547; v5838_in = v3558; v5918_in = v3569; v5998_in = v3580; v6078_in = v3591; v6158_in = v3602; v6238_in = v3613; v6318_in = v3624; v6398_in = v3635; v6478_in = v3646; v6558_in = v3657; v6638_in = v3668; goto b67;
@@ -2981,7 +2981,7 @@ b4:;
 #line 59
   if (!(v8931 < ((i32)v5))) { v6607_in = 0; goto b6; }
 b5:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2881 = *(i32*)(v4 + v8932 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6607_in = v2881;
@@ -2995,7 +2995,7 @@ b6:;
 #line 59
   if (!(v9032 < ((i32)v5))) { v6608_in = 0; goto b8; }
 b7:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2895 = *(i32*)(v4 + v9033 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6608_in = v2895;
@@ -3009,7 +3009,7 @@ b8:;
 #line 59
   if (!(v9036 < ((i32)v5))) { v6609_in = 0; goto b10; }
 b9:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2909 = *(i32*)(v4 + v9037 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6609_in = v2909;
@@ -3023,7 +3023,7 @@ b10:;
 #line 59
   if (!(v9040 < ((i32)v5))) { v6610_in = 0; goto b12; }
 b11:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2923 = *(i32*)(v4 + v9041 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6610_in = v2923;
@@ -3037,7 +3037,7 @@ b12:;
 #line 59
   if (!(v9044 < ((i32)v5))) { v6611_in = 0; goto b14; }
 b13:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2937 = *(i32*)(v4 + v9045 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6611_in = v2937;
@@ -3051,7 +3051,7 @@ b14:;
 #line 59
   if (!(v9048 < ((i32)v5))) { v6612_in = 0; goto b16; }
 b15:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2951 = *(i32*)(v4 + v9049 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6612_in = v2951;
@@ -3065,7 +3065,7 @@ b16:;
 #line 59
   if (!(v9052 < ((i32)v5))) { v6613_in = 0; goto b18; }
 b17:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2965 = *(i32*)(v4 + v9053 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6613_in = v2965;
@@ -3079,7 +3079,7 @@ b18:;
 #line 59
   if (!(v9056 < ((i32)v5))) { v6614_in = 0; goto b20; }
 b19:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2979 = *(i32*)(v4 + v9057 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6614_in = v2979;
@@ -3093,7 +3093,7 @@ b20:;
 #line 59
   if (!(v9060 < ((i32)v5))) { v6615_in = 0; goto b22; }
 b21:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v2993 = *(i32*)(v4 + v9061 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6615_in = v2993;
@@ -3107,7 +3107,7 @@ b22:;
 #line 59
   if (!(v9064 < ((i32)v5))) { v6616_in = 0; goto b24; }
 b23:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3007 = *(i32*)(v4 + v9065 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6616_in = v3007;
@@ -3121,7 +3121,7 @@ b24:;
 #line 59
   if (!(v9068 < ((i32)v5))) { v6617_in = 0; goto b26; }
 b25:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3021 = *(i32*)(v4 + v9069 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6617_in = v3021;
@@ -3135,7 +3135,7 @@ b26:;
 #line 59
   if (!(v9072 < ((i32)v5))) { v6618_in = 0; goto b28; }
 b27:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3035 = *(i32*)(v4 + v9073 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6618_in = v3035;
@@ -3149,7 +3149,7 @@ b28:;
 #line 59
   if (!(v9076 < ((i32)v5))) { v6619_in = 0; goto b30; }
 b29:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3049 = *(i32*)(v4 + v9077 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6619_in = v3049;
@@ -3163,7 +3163,7 @@ b30:;
 #line 59
   if (!(v9080 < ((i32)v5))) { v6620_in = 0; goto b32; }
 b31:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3063 = *(i32*)(v4 + v9081 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6620_in = v3063;
@@ -3177,7 +3177,7 @@ b32:;
 #line 59
   if (!(v9084 < ((i32)v5))) { v6621_in = 0; goto b34; }
 b33:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3077 = *(i32*)(v4 + v9085 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6621_in = v3077;
@@ -3191,7 +3191,7 @@ b34:;
 #line 59
   if (!(v9088 < ((i32)v5))) { v6622_in = 0; goto b36; }
 b35:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3091 = *(i32*)(v4 + v9089 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6622_in = v3091;
@@ -3205,7 +3205,7 @@ b36:;
 #line 59
   if (!(v9092 < ((i32)v5))) { v6623_in = 0; goto b38; }
 b37:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3105 = *(i32*)(v4 + v9093 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6623_in = v3105;
@@ -3219,7 +3219,7 @@ b38:;
 #line 59
   if (!(v9096 < ((i32)v5))) { v6624_in = 0; goto b40; }
 b39:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3119 = *(i32*)(v4 + v9097 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6624_in = v3119;
@@ -3233,7 +3233,7 @@ b40:;
 #line 59
   if (!(v9100 < ((i32)v5))) { v6625_in = 0; goto b42; }
 b41:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3133 = *(i32*)(v4 + v9101 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6625_in = v3133;
@@ -3247,7 +3247,7 @@ b42:;
 #line 59
   if (!(v9104 < ((i32)v5))) { v6626_in = 0; goto b44; }
 b43:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3147 = *(i32*)(v4 + v9105 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6626_in = v3147;
@@ -3261,7 +3261,7 @@ b44:;
 #line 59
   if (!(v9108 < ((i32)v5))) { v6627_in = 0; goto b46; }
 b45:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3161 = *(i32*)(v4 + v9109 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6627_in = v3161;
@@ -3275,7 +3275,7 @@ b46:;
 #line 59
   if (!(v9112 < ((i32)v5))) { v6628_in = 0; goto b48; }
 b47:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3175 = *(i32*)(v4 + v9113 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6628_in = v3175;
@@ -3289,7 +3289,7 @@ b48:;
 #line 59
   if (!(v9116 < ((i32)v5))) { v6629_in = 0; goto b50; }
 b49:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3189 = *(i32*)(v4 + v9117 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6629_in = v3189;
@@ -3303,7 +3303,7 @@ b50:;
 #line 59
   if (!(v9120 < ((i32)v5))) { v6630_in = 0; goto b52; }
 b51:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3203 = *(i32*)(v4 + v9121 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6630_in = v3203;
@@ -3317,7 +3317,7 @@ b52:;
 #line 59
   if (!(v9124 < ((i32)v5))) { v6631_in = 0; goto b54; }
 b53:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3217 = *(i32*)(v4 + v9125 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6631_in = v3217;
@@ -3331,7 +3331,7 @@ b54:;
 #line 59
   if (!(v9128 < ((i32)v5))) { v6632_in = 0; goto b56; }
 b55:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3231 = *(i32*)(v4 + v9129 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6632_in = v3231;
@@ -3345,7 +3345,7 @@ b56:;
 #line 59
   if (!(v9132 < ((i32)v5))) { v6633_in = 0; goto b58; }
 b57:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3245 = *(i32*)(v4 + v9133 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6633_in = v3245;
@@ -3359,7 +3359,7 @@ b58:;
 #line 59
   if (!(v9136 < ((i32)v5))) { v6634_in = 0; goto b60; }
 b59:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3259 = *(i32*)(v4 + v9137 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6634_in = v3259;
@@ -3373,7 +3373,7 @@ b60:;
 #line 59
   if (!(v9140 < ((i32)v5))) { v6635_in = 0; goto b62; }
 b61:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3273 = *(i32*)(v4 + v9141 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6635_in = v3273;
@@ -3387,7 +3387,7 @@ b62:;
 #line 59
   if (!(v9144 < ((i32)v5))) { v6636_in = 0; goto b64; }
 b63:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3287 = *(i32*)(v4 + v9145 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6636_in = v3287;
@@ -3401,7 +3401,7 @@ b64:;
 #line 59
   if (!(v9148 < ((i32)v5))) { v6637_in = 0; goto b66; }
 b65:;
-#line 127 "github.com/weft-gpu/weft/algo/filter.go"
+#line 119 "github.com/weft-gpu/weft/algo/filter.go"
   v3301 = *(i32*)(v4 + v9149 * 4);
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v6637_in = v3301;
@@ -3478,323 +3478,323 @@ b67:;
 #line 49
   if (!v8937) { goto b133; }
 b68:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4005 % 4) == 0) { v2405_in = 1u; goto b70; }
 b69:;
-#line 129
+#line 121
   v2405_in = 0u;
 b70:;
-#line 129
+#line 121
   v2405 = v2405_in;
-#line 129
+#line 121
   if (!((v4101 % 4) == 0)) { v2420_in = v2405; goto b72; }
 b71:;
-#line 130
+#line 122
   v2418 = v2405 | 2u;
-#line 130
+#line 122
   v2420_in = v2418;
 b72:;
-#line 130
+#line 122
   v2420 = v2420_in;
-#line 129
+#line 121
   if (!((v4196 % 4) == 0)) { v2435_in = v2420; goto b74; }
 b73:;
-#line 130
+#line 122
   v2433 = v2420 | 4u;
-#line 130
+#line 122
   v2435_in = v2433;
 b74:;
-#line 130
+#line 122
   v2435 = v2435_in;
-#line 129
+#line 121
   if (!((v4290 % 4) == 0)) { v2450_in = v2435; goto b76; }
 b75:;
-#line 130
+#line 122
   v2448 = v2435 | 8u;
-#line 130
+#line 122
   v2450_in = v2448;
 b76:;
-#line 130
+#line 122
   v2450 = v2450_in;
-#line 129
+#line 121
   if (!((v4383 % 4) == 0)) { v2465_in = v2450; goto b78; }
 b77:;
-#line 130
+#line 122
   v2463 = v2450 | 16u;
-#line 130
+#line 122
   v2465_in = v2463;
 b78:;
-#line 130
+#line 122
   v2465 = v2465_in;
-#line 129
+#line 121
   if (!((v4475 % 4) == 0)) { v2480_in = v2465; goto b80; }
 b79:;
-#line 130
+#line 122
   v2478 = v2465 | 32u;
-#line 130
+#line 122
   v2480_in = v2478;
 b80:;
-#line 130
+#line 122
   v2480 = v2480_in;
-#line 129
+#line 121
   if (!((v4566 % 4) == 0)) { v2495_in = v2480; goto b82; }
 b81:;
-#line 130
+#line 122
   v2493 = v2480 | 64u;
-#line 130
+#line 122
   v2495_in = v2493;
 b82:;
-#line 130
+#line 122
   v2495 = v2495_in;
-#line 129
+#line 121
   if (!((v4656 % 4) == 0)) { v2510_in = v2495; goto b84; }
 b83:;
-#line 130
+#line 122
   v2508 = v2495 | 128u;
-#line 130
+#line 122
   v2510_in = v2508;
 b84:;
-#line 130
+#line 122
   v2510 = v2510_in;
-#line 129
+#line 121
   if (!((v4745 % 4) == 0)) { v2525_in = v2510; goto b86; }
 b85:;
-#line 130
+#line 122
   v2523 = v2510 | 256u;
-#line 130
+#line 122
   v2525_in = v2523;
 b86:;
-#line 130
+#line 122
   v2525 = v2525_in;
-#line 129
+#line 121
   if (!((v4834 % 4) == 0)) { v2540_in = v2525; goto b88; }
 b87:;
-#line 130
+#line 122
   v2538 = v2525 | 512u;
-#line 130
+#line 122
   v2540_in = v2538;
 b88:;
-#line 130
+#line 122
   v2540 = v2540_in;
-#line 129
+#line 121
   if (!((v4922 % 4) == 0)) { v2555_in = v2540; goto b90; }
 b89:;
-#line 130
+#line 122
   v2553 = v2540 | 1024u;
-#line 130
+#line 122
   v2555_in = v2553;
 b90:;
-#line 130
+#line 122
   v2555 = v2555_in;
-#line 129
+#line 121
   if (!((v5010 % 4) == 0)) { v2570_in = v2555; goto b92; }
 b91:;
-#line 130
+#line 122
   v2568 = v2555 | 2048u;
-#line 130
+#line 122
   v2570_in = v2568;
 b92:;
-#line 130
+#line 122
   v2570 = v2570_in;
-#line 129
+#line 121
   if (!((v5097 % 4) == 0)) { v2585_in = v2570; goto b94; }
 b93:;
-#line 130
+#line 122
   v2583 = v2570 | 4096u;
-#line 130
+#line 122
   v2585_in = v2583;
 b94:;
-#line 130
+#line 122
   v2585 = v2585_in;
-#line 129
+#line 121
   if (!((v5183 % 4) == 0)) { v2600_in = v2585; goto b96; }
 b95:;
-#line 130
+#line 122
   v2598 = v2585 | 8192u;
-#line 130
+#line 122
   v2600_in = v2598;
 b96:;
-#line 130
+#line 122
   v2600 = v2600_in;
-#line 129
+#line 121
   if (!((v5268 % 4) == 0)) { v2615_in = v2600; goto b98; }
 b97:;
-#line 130
+#line 122
   v2613 = v2600 | 16384u;
-#line 130
+#line 122
   v2615_in = v2613;
 b98:;
-#line 130
+#line 122
   v2615 = v2615_in;
-#line 129
+#line 121
   if (!((v5352 % 4) == 0)) { v2630_in = v2615; goto b100; }
 b99:;
-#line 130
+#line 122
   v2628 = v2615 | 32768u;
-#line 130
+#line 122
   v2630_in = v2628;
 b100:;
-#line 130
+#line 122
   v2630 = v2630_in;
-#line 129
+#line 121
   if (!((v5435 % 4) == 0)) { v2645_in = v2630; goto b102; }
 b101:;
-#line 130
+#line 122
   v2643 = v2630 | 65536u;
-#line 130
+#line 122
   v2645_in = v2643;
 b102:;
-#line 130
+#line 122
   v2645 = v2645_in;
-#line 129
+#line 121
   if (!((v5517 % 4) == 0)) { v2660_in = v2645; goto b104; }
 b103:;
-#line 130
+#line 122
   v2658 = v2645 | 131072u;
-#line 130
+#line 122
   v2660_in = v2658;
 b104:;
-#line 130
+#line 122
   v2660 = v2660_in;
-#line 129
+#line 121
   if (!((v5598 % 4) == 0)) { v2675_in = v2660; goto b106; }
 b105:;
-#line 130
+#line 122
   v2673 = v2660 | 262144u;
-#line 130
+#line 122
   v2675_in = v2673;
 b106:;
-#line 130
+#line 122
   v2675 = v2675_in;
-#line 129
+#line 121
   if (!((v5678 % 4) == 0)) { v2690_in = v2675; goto b108; }
 b107:;
-#line 130
+#line 122
   v2688 = v2675 | 524288u;
-#line 130
+#line 122
   v2690_in = v2688;
 b108:;
-#line 130
+#line 122
   v2690 = v2690_in;
-#line 129
+#line 121
   if (!((v5758 % 4) == 0)) { v2705_in = v2690; goto b110; }
 b109:;
-#line 130
+#line 122
   v2703 = v2690 | 1048576u;
-#line 130
+#line 122
   v2705_in = v2703;
 b110:;
-#line 130
+#line 122
   v2705 = v2705_in;
-#line 129
+#line 121
   if (!((v5838 % 4) == 0)) { v2720_in = v2705; goto b112; }
 b111:;
-#line 130
+#line 122
   v2718 = v2705 | 2097152u;
-#line 130
+#line 122
   v2720_in = v2718;
 b112:;
-#line 130
+#line 122
   v2720 = v2720_in;
-#line 129
+#line 121
   if (!((v5918 % 4) == 0)) { v2735_in = v2720; goto b114; }
 b113:;
-#line 130
+#line 122
   v2733 = v2720 | 4194304u;
-#line 130
+#line 122
   v2735_in = v2733;
 b114:;
-#line 130
+#line 122
   v2735 = v2735_in;
-#line 129
+#line 121
   if (!((v5998 % 4) == 0)) { v2750_in = v2735; goto b116; }
 b115:;
-#line 130
+#line 122
   v2748 = v2735 | 8388608u;
-#line 130
+#line 122
   v2750_in = v2748;
 b116:;
-#line 130
+#line 122
   v2750 = v2750_in;
-#line 129
+#line 121
   if (!((v6078 % 4) == 0)) { v2765_in = v2750; goto b118; }
 b117:;
-#line 130
+#line 122
   v2763 = v2750 | 16777216u;
-#line 130
+#line 122
   v2765_in = v2763;
 b118:;
-#line 130
+#line 122
   v2765 = v2765_in;
-#line 129
+#line 121
   if (!((v6158 % 4) == 0)) { v2780_in = v2765; goto b120; }
 b119:;
-#line 130
+#line 122
   v2778 = v2765 | 33554432u;
-#line 130
+#line 122
   v2780_in = v2778;
 b120:;
-#line 130
+#line 122
   v2780 = v2780_in;
-#line 129
+#line 121
   if (!((v6238 % 4) == 0)) { v2795_in = v2780; goto b122; }
 b121:;
-#line 130
+#line 122
   v2793 = v2780 | 67108864u;
-#line 130
+#line 122
   v2795_in = v2793;
 b122:;
-#line 130
+#line 122
   v2795 = v2795_in;
-#line 129
+#line 121
   if (!((v6318 % 4) == 0)) { v2810_in = v2795; goto b124; }
 b123:;
-#line 130
+#line 122
   v2808 = v2795 | 134217728u;
-#line 130
+#line 122
   v2810_in = v2808;
 b124:;
-#line 130
+#line 122
   v2810 = v2810_in;
-#line 129
+#line 121
   if (!((v6398 % 4) == 0)) { v2825_in = v2810; goto b126; }
 b125:;
-#line 130
+#line 122
   v2823 = v2810 | 268435456u;
-#line 130
+#line 122
   v2825_in = v2823;
 b126:;
-#line 130
+#line 122
   v2825 = v2825_in;
-#line 129
+#line 121
   if (!((v6478 % 4) == 0)) { v2840_in = v2825; goto b128; }
 b127:;
-#line 130
+#line 122
   v2838 = v2825 | 536870912u;
-#line 130
+#line 122
   v2840_in = v2838;
 b128:;
-#line 130
+#line 122
   v2840 = v2840_in;
-#line 129
+#line 121
   if (!((v6558 % 4) == 0)) { v2855_in = v2840; goto b130; }
 b129:;
-#line 130
+#line 122
   v2853 = v2840 | 1073741824u;
-#line 130
+#line 122
   v2855_in = v2853;
 b130:;
-#line 130
+#line 122
   v2855 = v2855_in;
-#line 129
+#line 121
   if (!((v6638 % 4) == 0)) { v2870_in = v2855; goto b132; }
 b131:;
-#line 130
+#line 122
   v2868 = v2855 | 2147483648u;
-#line 130
+#line 122
   v2870_in = v2868;
 b132:;
-#line 130
+#line 122
   v2870 = v2870_in;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v139_in = v2870; goto b230;
@@ -3802,427 +3802,427 @@ b133:;
 #line 59
   if (!(v8931 < ((i32)v5))) { v1801_in = 0u; goto b136; }
 b134:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if ((v4005 % 4) == 0) { v1801_in = 1u; goto b136; }
 b135:;
-#line 129
+#line 121
   v1801_in = 0u;
 b136:;
-#line 129
+#line 121
   v1801 = v1801_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 32) < ((i32)v5))) { v1820_in = v1801; goto b139; }
 b137:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4101 % 4) == 0)) { v1820_in = v1801; goto b139; }
 b138:;
-#line 130
+#line 122
   v1818 = v1801 | 2u;
-#line 130
+#line 122
   v1820_in = v1818;
 b139:;
-#line 130
+#line 122
   v1820 = v1820_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 64) < ((i32)v5))) { v1839_in = v1820; goto b142; }
 b140:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4196 % 4) == 0)) { v1839_in = v1820; goto b142; }
 b141:;
-#line 130
+#line 122
   v1837 = v1820 | 4u;
-#line 130
+#line 122
   v1839_in = v1837;
 b142:;
-#line 130
+#line 122
   v1839 = v1839_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 96) < ((i32)v5))) { v1858_in = v1839; goto b145; }
 b143:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4290 % 4) == 0)) { v1858_in = v1839; goto b145; }
 b144:;
-#line 130
+#line 122
   v1856 = v1839 | 8u;
-#line 130
+#line 122
   v1858_in = v1856;
 b145:;
-#line 130
+#line 122
   v1858 = v1858_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 128) < ((i32)v5))) { v1877_in = v1858; goto b148; }
 b146:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4383 % 4) == 0)) { v1877_in = v1858; goto b148; }
 b147:;
-#line 130
+#line 122
   v1875 = v1858 | 16u;
-#line 130
+#line 122
   v1877_in = v1875;
 b148:;
-#line 130
+#line 122
   v1877 = v1877_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 160) < ((i32)v5))) { v1896_in = v1877; goto b151; }
 b149:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4475 % 4) == 0)) { v1896_in = v1877; goto b151; }
 b150:;
-#line 130
+#line 122
   v1894 = v1877 | 32u;
-#line 130
+#line 122
   v1896_in = v1894;
 b151:;
-#line 130
+#line 122
   v1896 = v1896_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 192) < ((i32)v5))) { v1915_in = v1896; goto b154; }
 b152:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4566 % 4) == 0)) { v1915_in = v1896; goto b154; }
 b153:;
-#line 130
+#line 122
   v1913 = v1896 | 64u;
-#line 130
+#line 122
   v1915_in = v1913;
 b154:;
-#line 130
+#line 122
   v1915 = v1915_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 224) < ((i32)v5))) { v1934_in = v1915; goto b157; }
 b155:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4656 % 4) == 0)) { v1934_in = v1915; goto b157; }
 b156:;
-#line 130
+#line 122
   v1932 = v1915 | 128u;
-#line 130
+#line 122
   v1934_in = v1932;
 b157:;
-#line 130
+#line 122
   v1934 = v1934_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 256) < ((i32)v5))) { v1953_in = v1934; goto b160; }
 b158:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4745 % 4) == 0)) { v1953_in = v1934; goto b160; }
 b159:;
-#line 130
+#line 122
   v1951 = v1934 | 256u;
-#line 130
+#line 122
   v1953_in = v1951;
 b160:;
-#line 130
+#line 122
   v1953 = v1953_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 288) < ((i32)v5))) { v1972_in = v1953; goto b163; }
 b161:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4834 % 4) == 0)) { v1972_in = v1953; goto b163; }
 b162:;
-#line 130
+#line 122
   v1970 = v1953 | 512u;
-#line 130
+#line 122
   v1972_in = v1970;
 b163:;
-#line 130
+#line 122
   v1972 = v1972_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 320) < ((i32)v5))) { v1991_in = v1972; goto b166; }
 b164:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v4922 % 4) == 0)) { v1991_in = v1972; goto b166; }
 b165:;
-#line 130
+#line 122
   v1989 = v1972 | 1024u;
-#line 130
+#line 122
   v1991_in = v1989;
 b166:;
-#line 130
+#line 122
   v1991 = v1991_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 352) < ((i32)v5))) { v2010_in = v1991; goto b169; }
 b167:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5010 % 4) == 0)) { v2010_in = v1991; goto b169; }
 b168:;
-#line 130
+#line 122
   v2008 = v1991 | 2048u;
-#line 130
+#line 122
   v2010_in = v2008;
 b169:;
-#line 130
+#line 122
   v2010 = v2010_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 384) < ((i32)v5))) { v2029_in = v2010; goto b172; }
 b170:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5097 % 4) == 0)) { v2029_in = v2010; goto b172; }
 b171:;
-#line 130
+#line 122
   v2027 = v2010 | 4096u;
-#line 130
+#line 122
   v2029_in = v2027;
 b172:;
-#line 130
+#line 122
   v2029 = v2029_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 416) < ((i32)v5))) { v2048_in = v2029; goto b175; }
 b173:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5183 % 4) == 0)) { v2048_in = v2029; goto b175; }
 b174:;
-#line 130
+#line 122
   v2046 = v2029 | 8192u;
-#line 130
+#line 122
   v2048_in = v2046;
 b175:;
-#line 130
+#line 122
   v2048 = v2048_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 448) < ((i32)v5))) { v2067_in = v2048; goto b178; }
 b176:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5268 % 4) == 0)) { v2067_in = v2048; goto b178; }
 b177:;
-#line 130
+#line 122
   v2065 = v2048 | 16384u;
-#line 130
+#line 122
   v2067_in = v2065;
 b178:;
-#line 130
+#line 122
   v2067 = v2067_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 480) < ((i32)v5))) { v2086_in = v2067; goto b181; }
 b179:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5352 % 4) == 0)) { v2086_in = v2067; goto b181; }
 b180:;
-#line 130
+#line 122
   v2084 = v2067 | 32768u;
-#line 130
+#line 122
   v2086_in = v2084;
 b181:;
-#line 130
+#line 122
   v2086 = v2086_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 512) < ((i32)v5))) { v2105_in = v2086; goto b184; }
 b182:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5435 % 4) == 0)) { v2105_in = v2086; goto b184; }
 b183:;
-#line 130
+#line 122
   v2103 = v2086 | 65536u;
-#line 130
+#line 122
   v2105_in = v2103;
 b184:;
-#line 130
+#line 122
   v2105 = v2105_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 544) < ((i32)v5))) { v2124_in = v2105; goto b187; }
 b185:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5517 % 4) == 0)) { v2124_in = v2105; goto b187; }
 b186:;
-#line 130
+#line 122
   v2122 = v2105 | 131072u;
-#line 130
+#line 122
   v2124_in = v2122;
 b187:;
-#line 130
+#line 122
   v2124 = v2124_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 576) < ((i32)v5))) { v2143_in = v2124; goto b190; }
 b188:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5598 % 4) == 0)) { v2143_in = v2124; goto b190; }
 b189:;
-#line 130
+#line 122
   v2141 = v2124 | 262144u;
-#line 130
+#line 122
   v2143_in = v2141;
 b190:;
-#line 130
+#line 122
   v2143 = v2143_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 608) < ((i32)v5))) { v2162_in = v2143; goto b193; }
 b191:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5678 % 4) == 0)) { v2162_in = v2143; goto b193; }
 b192:;
-#line 130
+#line 122
   v2160 = v2143 | 524288u;
-#line 130
+#line 122
   v2162_in = v2160;
 b193:;
-#line 130
+#line 122
   v2162 = v2162_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 640) < ((i32)v5))) { v2181_in = v2162; goto b196; }
 b194:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5758 % 4) == 0)) { v2181_in = v2162; goto b196; }
 b195:;
-#line 130
+#line 122
   v2179 = v2162 | 1048576u;
-#line 130
+#line 122
   v2181_in = v2179;
 b196:;
-#line 130
+#line 122
   v2181 = v2181_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 672) < ((i32)v5))) { v2200_in = v2181; goto b199; }
 b197:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5838 % 4) == 0)) { v2200_in = v2181; goto b199; }
 b198:;
-#line 130
+#line 122
   v2198 = v2181 | 2097152u;
-#line 130
+#line 122
   v2200_in = v2198;
 b199:;
-#line 130
+#line 122
   v2200 = v2200_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 704) < ((i32)v5))) { v2219_in = v2200; goto b202; }
 b200:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5918 % 4) == 0)) { v2219_in = v2200; goto b202; }
 b201:;
-#line 130
+#line 122
   v2217 = v2200 | 4194304u;
-#line 130
+#line 122
   v2219_in = v2217;
 b202:;
-#line 130
+#line 122
   v2219 = v2219_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 736) < ((i32)v5))) { v2238_in = v2219; goto b205; }
 b203:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v5998 % 4) == 0)) { v2238_in = v2219; goto b205; }
 b204:;
-#line 130
+#line 122
   v2236 = v2219 | 8388608u;
-#line 130
+#line 122
   v2238_in = v2236;
 b205:;
-#line 130
+#line 122
   v2238 = v2238_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 768) < ((i32)v5))) { v2257_in = v2238; goto b208; }
 b206:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v6078 % 4) == 0)) { v2257_in = v2238; goto b208; }
 b207:;
-#line 130
+#line 122
   v2255 = v2238 | 16777216u;
-#line 130
+#line 122
   v2257_in = v2255;
 b208:;
-#line 130
+#line 122
   v2257 = v2257_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 800) < ((i32)v5))) { v2276_in = v2257; goto b211; }
 b209:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v6158 % 4) == 0)) { v2276_in = v2257; goto b211; }
 b210:;
-#line 130
+#line 122
   v2274 = v2257 | 33554432u;
-#line 130
+#line 122
   v2276_in = v2274;
 b211:;
-#line 130
+#line 122
   v2276 = v2276_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 832) < ((i32)v5))) { v2295_in = v2276; goto b214; }
 b212:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v6238 % 4) == 0)) { v2295_in = v2276; goto b214; }
 b213:;
-#line 130
+#line 122
   v2293 = v2276 | 67108864u;
-#line 130
+#line 122
   v2295_in = v2293;
 b214:;
-#line 130
+#line 122
   v2295 = v2295_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 864) < ((i32)v5))) { v2314_in = v2295; goto b217; }
 b215:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v6318 % 4) == 0)) { v2314_in = v2295; goto b217; }
 b216:;
-#line 130
+#line 122
   v2312 = v2295 | 134217728u;
-#line 130
+#line 122
   v2314_in = v2312;
 b217:;
-#line 130
+#line 122
   v2314 = v2314_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 896) < ((i32)v5))) { v2333_in = v2314; goto b220; }
 b218:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v6398 % 4) == 0)) { v2333_in = v2314; goto b220; }
 b219:;
-#line 130
+#line 122
   v2331 = v2314 | 268435456u;
-#line 130
+#line 122
   v2333_in = v2331;
 b220:;
-#line 130
+#line 122
   v2333 = v2333_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 928) < ((i32)v5))) { v2352_in = v2333; goto b223; }
 b221:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v6478 % 4) == 0)) { v2352_in = v2333; goto b223; }
 b222:;
-#line 130
+#line 122
   v2350 = v2333 | 536870912u;
-#line 130
+#line 122
   v2352_in = v2350;
 b223:;
-#line 130
+#line 122
   v2352 = v2352_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 960) < ((i32)v5))) { v2371_in = v2352; goto b226; }
 b224:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v6558 % 4) == 0)) { v2371_in = v2352; goto b226; }
 b225:;
-#line 130
+#line 122
   v2369 = v2352 | 1073741824u;
-#line 130
+#line 122
   v2371_in = v2369;
 b226:;
-#line 130
+#line 122
   v2371 = v2371_in;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   if (!((v8931 + 992) < ((i32)v5))) { v2390_in = v2371; goto b229; }
 b227:;
-#line 129 "github.com/weft-gpu/weft/algo/filter.go"
+#line 121 "github.com/weft-gpu/weft/algo/filter.go"
   if (!((v6638 % 4) == 0)) { v2390_in = v2371; goto b229; }
 b228:;
-#line 130
+#line 122
   v2388 = v2371 | 2147483648u;
-#line 130
+#line 122
   v2390_in = v2388;
 b229:;
-#line 130
+#line 122
   v2390 = v2390_in;
 #line 58 "github.com/weft-gpu/weft/algo/tile.go"
   v139_in = v2390;
 b230:;
 #line 58
   v139 = v139_in;
-#line 133 "github.com/weft-gpu/weft/algo/filter.go"
+#line 125 "github.com/weft-gpu/weft/algo/filter.go"
   v140_0 = wi_ones(v139);
-#line 133
+#line 125
   v143_0 = wi_warp_sum<i32>(4294967295u, (i32)((i32)v140_0));
-#line 133
+#line 125
   v145 = (i64)v143_0;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
   v9344 = v8929 == 0;
@@ -4525,661 +4525,661 @@ b274:;
   v9483 = (i64)((u64)v1566 + (u64)v9482);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v9488 = w_min(w_max(v9483, 0ll), (i64)((u32)((i32)v3)));
-#line 135 "github.com/weft-gpu/weft/algo/filter.go"
+#line 127 "github.com/weft-gpu/weft/algo/filter.go"
   v312 = v2 + ((i64)((i32)v9488)) * 4;
-#line 135
+#line 127
   v9493 = ((i32)v3) - ((i32)v9488);
-#line 137
+#line 129
   v469 = (v139 & 1u) == 0u;
   v471_0 = wi_ballot(4294967295u, !v469);
 #line 71 "github.com/weft-gpu/weft/algo/tile.go"
   v474 = (1u << ((u32)v8930 & 31)) + 4294967295u;
-#line 139 "github.com/weft-gpu/weft/algo/filter.go"
+#line 131 "github.com/weft-gpu/weft/algo/filter.go"
   v476_0 = wi_ones(v471_0 & v474);
-#line 139
+#line 131
   if (v469) { goto b277; }
 b275:;
-#line 139
+#line 131
   if (!(((i32)v476_0) < v9493)) { goto b277; }
 b276:;
-#line 140
+#line 132
   *(i32*)(v312 + ((i64)((i32)v476_0)) * 4) = v4005;
 b277:;
   v489_0 = wi_ones(v471_0);
-#line 137
+#line 129
   v501 = (v139 & 2u) == 0u;
   v503_0 = wi_ballot(4294967295u, !v501);
   v508_0 = wi_ones(v503_0 & v474);
-#line 139
+#line 131
   v9501 = ((i32)v489_0) + ((i32)v508_0);
-#line 139
+#line 131
   v9502 = (i64)v9501;
-#line 139
+#line 131
   if (v501) { goto b280; }
 b278:;
-#line 139
+#line 131
   if (!(v9501 < v9493)) { goto b280; }
 b279:;
-#line 140
+#line 132
   *(i32*)(v312 + v9502 * 4) = v4101;
 b280:;
   v521_0 = wi_ones(v503_0);
-#line 142
+#line 134
   v9506 = ((i32)v489_0) + ((i32)v521_0);
-#line 137
+#line 129
   v533 = (v139 & 4u) == 0u;
   v535_0 = wi_ballot(4294967295u, !v533);
   v540_0 = wi_ones(v535_0 & v474);
-#line 139
+#line 131
   v9509 = v9506 + ((i32)v540_0);
-#line 139
+#line 131
   v9510 = (i64)v9509;
-#line 139
+#line 131
   if (v533) { goto b283; }
 b281:;
-#line 139
+#line 131
   if (!(v9509 < v9493)) { goto b283; }
 b282:;
-#line 140
+#line 132
   *(i32*)(v312 + v9510 * 4) = v4196;
 b283:;
   v553_0 = wi_ones(v535_0);
-#line 142
+#line 134
   v9513 = v9506 + ((i32)v553_0);
-#line 137
+#line 129
   v565 = (v139 & 8u) == 0u;
   v567_0 = wi_ballot(4294967295u, !v565);
   v572_0 = wi_ones(v567_0 & v474);
-#line 139
+#line 131
   v9516 = v9513 + ((i32)v572_0);
-#line 139
+#line 131
   v9517 = (i64)v9516;
-#line 139
+#line 131
   if (v565) { goto b286; }
 b284:;
-#line 139
+#line 131
   if (!(v9516 < v9493)) { goto b286; }
 b285:;
-#line 140
+#line 132
   *(i32*)(v312 + v9517 * 4) = v4290;
 b286:;
   v585_0 = wi_ones(v567_0);
-#line 142
+#line 134
   v9520 = v9513 + ((i32)v585_0);
-#line 137
+#line 129
   v597 = (v139 & 16u) == 0u;
   v599_0 = wi_ballot(4294967295u, !v597);
   v604_0 = wi_ones(v599_0 & v474);
-#line 139
+#line 131
   v9523 = v9520 + ((i32)v604_0);
-#line 139
+#line 131
   v9524 = (i64)v9523;
-#line 139
+#line 131
   if (v597) { goto b289; }
 b287:;
-#line 139
+#line 131
   if (!(v9523 < v9493)) { goto b289; }
 b288:;
-#line 140
+#line 132
   *(i32*)(v312 + v9524 * 4) = v4383;
 b289:;
   v617_0 = wi_ones(v599_0);
-#line 142
+#line 134
   v9527 = v9520 + ((i32)v617_0);
-#line 137
+#line 129
   v629 = (v139 & 32u) == 0u;
   v631_0 = wi_ballot(4294967295u, !v629);
   v636_0 = wi_ones(v631_0 & v474);
-#line 139
+#line 131
   v9530 = v9527 + ((i32)v636_0);
-#line 139
+#line 131
   v9531 = (i64)v9530;
-#line 139
+#line 131
   if (v629) { goto b292; }
 b290:;
-#line 139
+#line 131
   if (!(v9530 < v9493)) { goto b292; }
 b291:;
-#line 140
+#line 132
   *(i32*)(v312 + v9531 * 4) = v4475;
 b292:;
   v649_0 = wi_ones(v631_0);
-#line 142
+#line 134
   v9534 = v9527 + ((i32)v649_0);
-#line 137
+#line 129
   v661 = (v139 & 64u) == 0u;
   v663_0 = wi_ballot(4294967295u, !v661);
   v668_0 = wi_ones(v663_0 & v474);
-#line 139
+#line 131
   v9537 = v9534 + ((i32)v668_0);
-#line 139
+#line 131
   v9538 = (i64)v9537;
-#line 139
+#line 131
   if (v661) { goto b295; }
 b293:;
-#line 139
+#line 131
   if (!(v9537 < v9493)) { goto b295; }
 b294:;
-#line 140
+#line 132
   *(i32*)(v312 + v9538 * 4) = v4566;
 b295:;
   v681_0 = wi_ones(v663_0);
-#line 142
+#line 134
   v9541 = v9534 + ((i32)v681_0);
-#line 137
+#line 129
   v693 = (v139 & 128u) == 0u;
   v695_0 = wi_ballot(4294967295u, !v693);
   v700_0 = wi_ones(v695_0 & v474);
-#line 139
+#line 131
   v9544 = v9541 + ((i32)v700_0);
-#line 139
+#line 131
   v9545 = (i64)v9544;
-#line 139
+#line 131
   if (v693) { goto b298; }
 b296:;
-#line 139
+#line 131
   if (!(v9544 < v9493)) { goto b298; }
 b297:;
-#line 140
+#line 132
   *(i32*)(v312 + v9545 * 4) = v4656;
 b298:;
   v713_0 = wi_ones(v695_0);
-#line 142
+#line 134
   v9548 = v9541 + ((i32)v713_0);
-#line 137
+#line 129
   v725 = (v139 & 256u) == 0u;
   v727_0 = wi_ballot(4294967295u, !v725);
   v732_0 = wi_ones(v727_0 & v474);
-#line 139
+#line 131
   v9551 = v9548 + ((i32)v732_0);
-#line 139
+#line 131
   v9552 = (i64)v9551;
-#line 139
+#line 131
   if (v725) { goto b301; }
 b299:;
-#line 139
+#line 131
   if (!(v9551 < v9493)) { goto b301; }
 b300:;
-#line 140
+#line 132
   *(i32*)(v312 + v9552 * 4) = v4745;
 b301:;
   v745_0 = wi_ones(v727_0);
-#line 142
+#line 134
   v9555 = v9548 + ((i32)v745_0);
-#line 137
+#line 129
   v757 = (v139 & 512u) == 0u;
   v759_0 = wi_ballot(4294967295u, !v757);
   v764_0 = wi_ones(v759_0 & v474);
-#line 139
+#line 131
   v9558 = v9555 + ((i32)v764_0);
-#line 139
+#line 131
   v9559 = (i64)v9558;
-#line 139
+#line 131
   if (v757) { goto b304; }
 b302:;
-#line 139
+#line 131
   if (!(v9558 < v9493)) { goto b304; }
 b303:;
-#line 140
+#line 132
   *(i32*)(v312 + v9559 * 4) = v4834;
 b304:;
   v777_0 = wi_ones(v759_0);
-#line 142
+#line 134
   v9562 = v9555 + ((i32)v777_0);
-#line 137
+#line 129
   v789 = (v139 & 1024u) == 0u;
   v791_0 = wi_ballot(4294967295u, !v789);
   v796_0 = wi_ones(v791_0 & v474);
-#line 139
+#line 131
   v9565 = v9562 + ((i32)v796_0);
-#line 139
+#line 131
   v9566 = (i64)v9565;
-#line 139
+#line 131
   if (v789) { goto b307; }
 b305:;
-#line 139
+#line 131
   if (!(v9565 < v9493)) { goto b307; }
 b306:;
-#line 140
+#line 132
   *(i32*)(v312 + v9566 * 4) = v4922;
 b307:;
   v809_0 = wi_ones(v791_0);
-#line 142
+#line 134
   v9569 = v9562 + ((i32)v809_0);
-#line 137
+#line 129
   v821 = (v139 & 2048u) == 0u;
   v823_0 = wi_ballot(4294967295u, !v821);
   v828_0 = wi_ones(v823_0 & v474);
-#line 139
+#line 131
   v9572 = v9569 + ((i32)v828_0);
-#line 139
+#line 131
   v9573 = (i64)v9572;
-#line 139
+#line 131
   if (v821) { goto b310; }
 b308:;
-#line 139
+#line 131
   if (!(v9572 < v9493)) { goto b310; }
 b309:;
-#line 140
+#line 132
   *(i32*)(v312 + v9573 * 4) = v5010;
 b310:;
   v841_0 = wi_ones(v823_0);
-#line 142
+#line 134
   v9576 = v9569 + ((i32)v841_0);
-#line 137
+#line 129
   v853 = (v139 & 4096u) == 0u;
   v855_0 = wi_ballot(4294967295u, !v853);
   v860_0 = wi_ones(v855_0 & v474);
-#line 139
+#line 131
   v9579 = v9576 + ((i32)v860_0);
-#line 139
+#line 131
   v9580 = (i64)v9579;
-#line 139
+#line 131
   if (v853) { goto b313; }
 b311:;
-#line 139
+#line 131
   if (!(v9579 < v9493)) { goto b313; }
 b312:;
-#line 140
+#line 132
   *(i32*)(v312 + v9580 * 4) = v5097;
 b313:;
   v873_0 = wi_ones(v855_0);
-#line 142
+#line 134
   v9583 = v9576 + ((i32)v873_0);
-#line 137
+#line 129
   v885 = (v139 & 8192u) == 0u;
   v887_0 = wi_ballot(4294967295u, !v885);
   v892_0 = wi_ones(v887_0 & v474);
-#line 139
+#line 131
   v9586 = v9583 + ((i32)v892_0);
-#line 139
+#line 131
   v9587 = (i64)v9586;
-#line 139
+#line 131
   if (v885) { goto b316; }
 b314:;
-#line 139
+#line 131
   if (!(v9586 < v9493)) { goto b316; }
 b315:;
-#line 140
+#line 132
   *(i32*)(v312 + v9587 * 4) = v5183;
 b316:;
   v905_0 = wi_ones(v887_0);
-#line 142
+#line 134
   v9590 = v9583 + ((i32)v905_0);
-#line 137
+#line 129
   v917 = (v139 & 16384u) == 0u;
   v919_0 = wi_ballot(4294967295u, !v917);
   v924_0 = wi_ones(v919_0 & v474);
-#line 139
+#line 131
   v9593 = v9590 + ((i32)v924_0);
-#line 139
+#line 131
   v9594 = (i64)v9593;
-#line 139
+#line 131
   if (v917) { goto b319; }
 b317:;
-#line 139
+#line 131
   if (!(v9593 < v9493)) { goto b319; }
 b318:;
-#line 140
+#line 132
   *(i32*)(v312 + v9594 * 4) = v5268;
 b319:;
   v937_0 = wi_ones(v919_0);
-#line 142
+#line 134
   v9597 = v9590 + ((i32)v937_0);
-#line 137
+#line 129
   v949 = (v139 & 32768u) == 0u;
   v951_0 = wi_ballot(4294967295u, !v949);
   v956_0 = wi_ones(v951_0 & v474);
-#line 139
+#line 131
   v9600 = v9597 + ((i32)v956_0);
-#line 139
+#line 131
   v9601 = (i64)v9600;
-#line 139
+#line 131
   if (v949) { goto b322; }
 b320:;
-#line 139
+#line 131
   if (!(v9600 < v9493)) { goto b322; }
 b321:;
-#line 140
+#line 132
   *(i32*)(v312 + v9601 * 4) = v5352;
 b322:;
   v969_0 = wi_ones(v951_0);
-#line 142
+#line 134
   v9604 = v9597 + ((i32)v969_0);
-#line 137
+#line 129
   v981 = (v139 & 65536u) == 0u;
   v983_0 = wi_ballot(4294967295u, !v981);
   v988_0 = wi_ones(v983_0 & v474);
-#line 139
+#line 131
   v9607 = v9604 + ((i32)v988_0);
-#line 139
+#line 131
   v9608 = (i64)v9607;
-#line 139
+#line 131
   if (v981) { goto b325; }
 b323:;
-#line 139
+#line 131
   if (!(v9607 < v9493)) { goto b325; }
 b324:;
-#line 140
+#line 132
   *(i32*)(v312 + v9608 * 4) = v5435;
 b325:;
   v1001_0 = wi_ones(v983_0);
-#line 142
+#line 134
   v9611 = v9604 + ((i32)v1001_0);
-#line 137
+#line 129
   v1013 = (v139 & 131072u) == 0u;
   v1015_0 = wi_ballot(4294967295u, !v1013);
   v1020_0 = wi_ones(v1015_0 & v474);
-#line 139
+#line 131
   v9614 = v9611 + ((i32)v1020_0);
-#line 139
+#line 131
   v9615 = (i64)v9614;
-#line 139
+#line 131
   if (v1013) { goto b328; }
 b326:;
-#line 139
+#line 131
   if (!(v9614 < v9493)) { goto b328; }
 b327:;
-#line 140
+#line 132
   *(i32*)(v312 + v9615 * 4) = v5517;
 b328:;
   v1033_0 = wi_ones(v1015_0);
-#line 142
+#line 134
   v9618 = v9611 + ((i32)v1033_0);
-#line 137
+#line 129
   v1045 = (v139 & 262144u) == 0u;
   v1047_0 = wi_ballot(4294967295u, !v1045);
   v1052_0 = wi_ones(v1047_0 & v474);
-#line 139
+#line 131
   v9621 = v9618 + ((i32)v1052_0);
-#line 139
+#line 131
   v9622 = (i64)v9621;
-#line 139
+#line 131
   if (v1045) { goto b331; }
 b329:;
-#line 139
+#line 131
   if (!(v9621 < v9493)) { goto b331; }
 b330:;
-#line 140
+#line 132
   *(i32*)(v312 + v9622 * 4) = v5598;
 b331:;
   v1065_0 = wi_ones(v1047_0);
-#line 142
+#line 134
   v9625 = v9618 + ((i32)v1065_0);
-#line 137
+#line 129
   v1077 = (v139 & 524288u) == 0u;
   v1079_0 = wi_ballot(4294967295u, !v1077);
   v1084_0 = wi_ones(v1079_0 & v474);
-#line 139
+#line 131
   v9628 = v9625 + ((i32)v1084_0);
-#line 139
+#line 131
   v9629 = (i64)v9628;
-#line 139
+#line 131
   if (v1077) { goto b334; }
 b332:;
-#line 139
+#line 131
   if (!(v9628 < v9493)) { goto b334; }
 b333:;
-#line 140
+#line 132
   *(i32*)(v312 + v9629 * 4) = v5678;
 b334:;
   v1097_0 = wi_ones(v1079_0);
-#line 142
+#line 134
   v9632 = v9625 + ((i32)v1097_0);
-#line 137
+#line 129
   v1109 = (v139 & 1048576u) == 0u;
   v1111_0 = wi_ballot(4294967295u, !v1109);
   v1116_0 = wi_ones(v1111_0 & v474);
-#line 139
+#line 131
   v9635 = v9632 + ((i32)v1116_0);
-#line 139
+#line 131
   v9636 = (i64)v9635;
-#line 139
+#line 131
   if (v1109) { goto b337; }
 b335:;
-#line 139
+#line 131
   if (!(v9635 < v9493)) { goto b337; }
 b336:;
-#line 140
+#line 132
   *(i32*)(v312 + v9636 * 4) = v5758;
 b337:;
   v1129_0 = wi_ones(v1111_0);
-#line 142
+#line 134
   v9639 = v9632 + ((i32)v1129_0);
-#line 137
+#line 129
   v1141 = (v139 & 2097152u) == 0u;
   v1143_0 = wi_ballot(4294967295u, !v1141);
   v1148_0 = wi_ones(v1143_0 & v474);
-#line 139
+#line 131
   v9642 = v9639 + ((i32)v1148_0);
-#line 139
+#line 131
   v9643 = (i64)v9642;
-#line 139
+#line 131
   if (v1141) { goto b340; }
 b338:;
-#line 139
+#line 131
   if (!(v9642 < v9493)) { goto b340; }
 b339:;
-#line 140
+#line 132
   *(i32*)(v312 + v9643 * 4) = v5838;
 b340:;
   v1161_0 = wi_ones(v1143_0);
-#line 142
+#line 134
   v9646 = v9639 + ((i32)v1161_0);
-#line 137
+#line 129
   v1173 = (v139 & 4194304u) == 0u;
   v1175_0 = wi_ballot(4294967295u, !v1173);
   v1180_0 = wi_ones(v1175_0 & v474);
-#line 139
+#line 131
   v9649 = v9646 + ((i32)v1180_0);
-#line 139
+#line 131
   v9650 = (i64)v9649;
-#line 139
+#line 131
   if (v1173) { goto b343; }
 b341:;
-#line 139
+#line 131
   if (!(v9649 < v9493)) { goto b343; }
 b342:;
-#line 140
+#line 132
   *(i32*)(v312 + v9650 * 4) = v5918;
 b343:;
   v1193_0 = wi_ones(v1175_0);
-#line 142
+#line 134
   v9653 = v9646 + ((i32)v1193_0);
-#line 137
+#line 129
   v1205 = (v139 & 8388608u) == 0u;
   v1207_0 = wi_ballot(4294967295u, !v1205);
   v1212_0 = wi_ones(v1207_0 & v474);
-#line 139
+#line 131
   v9656 = v9653 + ((i32)v1212_0);
-#line 139
+#line 131
   v9657 = (i64)v9656;
-#line 139
+#line 131
   if (v1205) { goto b346; }
 b344:;
-#line 139
+#line 131
   if (!(v9656 < v9493)) { goto b346; }
 b345:;
-#line 140
+#line 132
   *(i32*)(v312 + v9657 * 4) = v5998;
 b346:;
   v1225_0 = wi_ones(v1207_0);
-#line 142
+#line 134
   v9660 = v9653 + ((i32)v1225_0);
-#line 137
+#line 129
   v1237 = (v139 & 16777216u) == 0u;
   v1239_0 = wi_ballot(4294967295u, !v1237);
   v1244_0 = wi_ones(v1239_0 & v474);
-#line 139
+#line 131
   v9663 = v9660 + ((i32)v1244_0);
-#line 139
+#line 131
   v9664 = (i64)v9663;
-#line 139
+#line 131
   if (v1237) { goto b349; }
 b347:;
-#line 139
+#line 131
   if (!(v9663 < v9493)) { goto b349; }
 b348:;
-#line 140
+#line 132
   *(i32*)(v312 + v9664 * 4) = v6078;
 b349:;
   v1257_0 = wi_ones(v1239_0);
-#line 142
+#line 134
   v9667 = v9660 + ((i32)v1257_0);
-#line 137
+#line 129
   v1269 = (v139 & 33554432u) == 0u;
   v1271_0 = wi_ballot(4294967295u, !v1269);
   v1276_0 = wi_ones(v1271_0 & v474);
-#line 139
+#line 131
   v9670 = v9667 + ((i32)v1276_0);
-#line 139
+#line 131
   v9671 = (i64)v9670;
-#line 139
+#line 131
   if (v1269) { goto b352; }
 b350:;
-#line 139
+#line 131
   if (!(v9670 < v9493)) { goto b352; }
 b351:;
-#line 140
+#line 132
   *(i32*)(v312 + v9671 * 4) = v6158;
 b352:;
   v1289_0 = wi_ones(v1271_0);
-#line 142
+#line 134
   v9674 = v9667 + ((i32)v1289_0);
-#line 137
+#line 129
   v1301 = (v139 & 67108864u) == 0u;
   v1303_0 = wi_ballot(4294967295u, !v1301);
   v1308_0 = wi_ones(v1303_0 & v474);
-#line 139
+#line 131
   v9677 = v9674 + ((i32)v1308_0);
-#line 139
+#line 131
   v9678 = (i64)v9677;
-#line 139
+#line 131
   if (v1301) { goto b355; }
 b353:;
-#line 139
+#line 131
   if (!(v9677 < v9493)) { goto b355; }
 b354:;
-#line 140
+#line 132
   *(i32*)(v312 + v9678 * 4) = v6238;
 b355:;
   v1321_0 = wi_ones(v1303_0);
-#line 142
+#line 134
   v9681 = v9674 + ((i32)v1321_0);
-#line 137
+#line 129
   v1333 = (v139 & 134217728u) == 0u;
   v1335_0 = wi_ballot(4294967295u, !v1333);
   v1340_0 = wi_ones(v1335_0 & v474);
-#line 139
+#line 131
   v9684 = v9681 + ((i32)v1340_0);
-#line 139
+#line 131
   v9685 = (i64)v9684;
-#line 139
+#line 131
   if (v1333) { goto b358; }
 b356:;
-#line 139
+#line 131
   if (!(v9684 < v9493)) { goto b358; }
 b357:;
-#line 140
+#line 132
   *(i32*)(v312 + v9685 * 4) = v6318;
 b358:;
   v1353_0 = wi_ones(v1335_0);
-#line 142
+#line 134
   v9688 = v9681 + ((i32)v1353_0);
-#line 137
+#line 129
   v1365 = (v139 & 268435456u) == 0u;
   v1367_0 = wi_ballot(4294967295u, !v1365);
   v1372_0 = wi_ones(v1367_0 & v474);
-#line 139
+#line 131
   v9691 = v9688 + ((i32)v1372_0);
-#line 139
+#line 131
   v9692 = (i64)v9691;
-#line 139
+#line 131
   if (v1365) { goto b361; }
 b359:;
-#line 139
+#line 131
   if (!(v9691 < v9493)) { goto b361; }
 b360:;
-#line 140
+#line 132
   *(i32*)(v312 + v9692 * 4) = v6398;
 b361:;
   v1385_0 = wi_ones(v1367_0);
-#line 142
+#line 134
   v9695 = v9688 + ((i32)v1385_0);
-#line 137
+#line 129
   v1397 = (v139 & 536870912u) == 0u;
   v1399_0 = wi_ballot(4294967295u, !v1397);
   v1404_0 = wi_ones(v1399_0 & v474);
-#line 139
+#line 131
   v9698 = v9695 + ((i32)v1404_0);
-#line 139
+#line 131
   v9699 = (i64)v9698;
-#line 139
+#line 131
   if (v1397) { goto b364; }
 b362:;
-#line 139
+#line 131
   if (!(v9698 < v9493)) { goto b364; }
 b363:;
-#line 140
+#line 132
   *(i32*)(v312 + v9699 * 4) = v6478;
 b364:;
   v1417_0 = wi_ones(v1399_0);
-#line 142
+#line 134
   v9702 = v9695 + ((i32)v1417_0);
-#line 137
+#line 129
   v1429 = (v139 & 1073741824u) == 0u;
   v1431_0 = wi_ballot(4294967295u, !v1429);
   v1436_0 = wi_ones(v1431_0 & v474);
-#line 139
+#line 131
   v9705 = v9702 + ((i32)v1436_0);
-#line 139
+#line 131
   v9706 = (i64)v9705;
-#line 139
+#line 131
   if (v1429) { goto b367; }
 b365:;
-#line 139
+#line 131
   if (!(v9705 < v9493)) { goto b367; }
 b366:;
-#line 140
+#line 132
   *(i32*)(v312 + v9706 * 4) = v6558;
 b367:;
   v1449_0 = wi_ones(v1431_0);
-#line 142
+#line 134
   v9709 = v9702 + ((i32)v1449_0);
-#line 137
+#line 129
   v1461 = (v139 & 2147483648u) == 0u;
   v1463_0 = wi_ballot(4294967295u, !v1461);
   v1468_0 = wi_ones(v1463_0 & v474);
-#line 139
+#line 131
   v9712 = v9709 + ((i32)v1468_0);
-#line 139
+#line 131
   v9713 = (i64)v9712;
-#line 139
+#line 131
   if (v1461) { goto b370; }
 b368:;
-#line 139
+#line 131
   if (!(v9712 < v9493)) { goto b370; }
 b369:;
-#line 140
+#line 132
   *(i32*)(v312 + v9713 * 4) = v6638;
 b370:;
   v1481_0 = wi_ones(v1463_0);
-#line 142
+#line 134
   v9716 = v9709 + ((i32)v1481_0);
-#line 144
+#line 136
   if (!(((i32)v8913) == (((i32)(i64)gridDim.x) + (-1)))) { goto b373; }
 b371:;
-#line 144
+#line 136
   if (!(((i32)(i64)threadIdx.x) == 255)) { goto b373; }
 b372:;
-#line 145
+#line 137
   if (W_RARELY(!((u32)0 < (u32)((i32)v1)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v1)); w_site = 8 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 145
+#line 137
   *(i64*)v0 = (i64)((u64)v9483 + (u64)((i64)((u32)v9716)));
 b373:;
-#line 145
+#line 137
   return;
-#line 145
+#line 137
   panic_b255: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
@@ -5191,101 +5191,180 @@ extern "C" void weft1_algo_filterTiles_int32_int32_Op_algo_itself_int32_fast_pac
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 2
 namespace k2 {
-extern "C" __global__ void weft2_algo_mapEach_int32_int32_Op(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, i32 v4) {
-  i32 v18;
-  i64 v12_in, v12, v34;
+extern "C" __global__ void weft2_algo_mapEach_int32_int32_Op(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, bool v4, w_bytes<3, 1>, i32 v5) {
+  i32 v18, v35;
+  i64 v9_in, v9, v66, v29_in, v29, v70;
+  ptr v14;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 58 "github.com/weft-gpu/weft/algo/map.go"
-  if (W_RARELY(!(v1 <= v3))) { w_a = v1; w_b = v3; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-  v12_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 64 "github.com/weft-gpu/weft/algo/map.go"
+  if (!v4) { goto b3; } v9_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b1:;
-#line 59
-  v12 = v12_in;
-#line 59
-  if (!(v12 < v1)) { goto b3; }
+#line 65
+  v9 = v9_in;
+#line 65
+  if (!(v9 < v1)) { goto b6; }
 b2:;
-#line 60
-  v18 = *(i32*)(v2 + v12 * 4);
-#line 60
-  *(i32*)(v0 + v12 * 4) = (i32)((u32)v4 * (u32)v18);
-#line 59
-  v34 = v12 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 59
-  v12_in = v34; goto b1;
+#line 66
+  v14 = v0 + v9 * 4;
+#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+  v18 = *(i32*)v14;
+#line 66 "github.com/weft-gpu/weft/algo/map.go"
+  *(i32*)v14 = (i32)((u32)v5 * (u32)v18);
+#line 65
+  v66 = v9 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 65
+  v9_in = v66; goto b1;
 b3:;
-#line 59
+#line 70
+  if (W_RARELY(!(v1 <= v3))) { w_a = v1; w_b = v3; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+  v29_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+b4:;
+#line 71
+  v29 = v29_in;
+#line 71
+  if (!(v29 < v1)) { goto b6; }
+b5:;
+#line 72
+  v35 = *(i32*)(v2 + v29 * 4);
+#line 72
+  *(i32*)(v0 + v29 * 4) = (i32)((u32)v5 * (u32)v35);
+#line 71
+  v70 = v29 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 71
+  v29_in = v70; goto b4;
+b6:;
+#line 71
   return;
 }
-extern "C" __global__ void weft2_algo_mapEach_int32_int32_Op_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3, i32 v4) {
-  i32 v107, v112, v114, v93_in, v93, v85, v86, v87, v88, v129, v94_in, v94, v16, v136;
-  i64 v119, v131;
-  ptr v90;
-  wide v84, v91;
+extern "C" __global__ void weft2_algo_mapEach_int32_int32_Op_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3, bool v4, w_bytes<3, 1>, i32 v5) {
+  i32 v185, v190, v192, v178_in, v178, v162, v163, v164, v165, v207, v179_in, v179, v16, v214, v226, v231;
+  i32 v233, v180_in, v180, v171, v172, v173, v174, v245, v181_in, v181, v32, v252;
+  i64 v197, v209, v237, v247;
+  ptr v167, v12, v175;
+  wide v161, v168, v170, v176;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 58 "github.com/weft-gpu/weft/algo/map.go"
-  if (W_RARELY(!(((i32)v1) <= ((i32)v3)))) { w_a = (i64)((u32)((i32)v1)); w_b = (i64)((u32)((i32)v3)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-  v107 = ((i32)v1) >> 2;
-#line 59
-  v112 = (v107 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
-#line 59
-  v114 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 59
-  v93_in = v114;
+#line 64 "github.com/weft-gpu/weft/algo/map.go"
+  if (!v4) { goto b6; }
 b1:;
-#line 59
-  v93 = v93_in;
-#line 59
-  v119 = ((i64)((u32)v93)) * 4ll;
-#line 59
-  if (!(v93 < v107)) { v94_in = v112; goto b3; }
+#line 65
+  v185 = ((i32)v1) >> 2;
+#line 65
+  v190 = (v185 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
+#line 65
+  v192 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 65
+  v178_in = v192;
 b2:;
-#line 60
-  v84 = *(wide*)(v2 + v119 * 4);
-#line 60
-  v85 = w_part<i32, 0>(v84);
-#line 60
-  v86 = w_part<i32, 4>(v84);
-#line 60
-  v87 = w_part<i32, 8>(v84);
-#line 60
-  v88 = w_part<i32, 12>(v84);
-#line 60
-  v90 = (v0 + (v119 + 3ll) * 4) + (-12ll);
-#line 60
-  v91 = w_pack<wide>((i32)((u32)v4 * (u32)v85), (i32)((u32)v4 * (u32)v86), (i32)((u32)v4 * (u32)v87), (i32)((u32)v4 * (u32)v88));
-#line 60
-  *(wide*)v90 = v91;
-#line 60
-  v129 = v93 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 59
-  v93_in = v129; goto b1;
+#line 65
+  v178 = v178_in;
+#line 65
+  v197 = ((i64)((u32)v178)) * 4ll;
+#line 65
+  if (!(v178 < v185)) { v179_in = v190; goto b4; }
 b3:;
-#line 59
-  v94 = v94_in;
-#line 59
-  v131 = (i64)v94;
-#line 59
-  if (!(v94 < ((i32)v1))) { goto b5; }
+#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+  v161 = *(wide*)(v0 + v197 * 4);
+#line 28
+  v162 = w_part<i32, 0>(v161);
+#line 28
+  v163 = w_part<i32, 4>(v161);
+#line 28
+  v164 = w_part<i32, 8>(v161);
+#line 28
+  v165 = w_part<i32, 12>(v161);
+#line 66 "github.com/weft-gpu/weft/algo/map.go"
+  v167 = (v0 + (v197 + 3ll) * 4) + (-12ll);
+#line 66
+  v168 = w_pack<wide>((i32)((u32)v5 * (u32)v162), (i32)((u32)v5 * (u32)v163), (i32)((u32)v5 * (u32)v164), (i32)((u32)v5 * (u32)v165));
+#line 66
+  *(wide*)v167 = v168;
+#line 66
+  v207 = v178 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 65
+  v178_in = v207; goto b2;
 b4:;
-#line 60
-  v16 = *(i32*)(v2 + v131 * 4);
-#line 60
-  *(i32*)(v0 + v131 * 4) = (i32)((u32)v4 * (u32)v16);
-#line 59
-  v136 = v94 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 59
-  v94_in = v136; goto b3;
+#line 65
+  v179 = v179_in;
+#line 65
+  v209 = (i64)v179;
+#line 65
+  if (!(v179 < ((i32)v1))) { goto b11; }
 b5:;
-#line 59
+#line 66
+  v12 = v0 + v209 * 4;
+#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+  v16 = *(i32*)v12;
+#line 66 "github.com/weft-gpu/weft/algo/map.go"
+  *(i32*)v12 = (i32)((u32)v5 * (u32)v16);
+#line 65
+  v214 = v179 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 65
+  v179_in = v214; goto b4;
+b6:;
+#line 70
+  if (W_RARELY(!(((i32)v1) <= ((i32)v3)))) { w_a = (i64)((u32)((i32)v1)); w_b = (i64)((u32)((i32)v3)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+  v226 = ((i32)v1) >> 2;
+#line 71
+  v231 = (v226 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
+#line 71
+  v233 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 71
+  v180_in = v233;
+b7:;
+#line 71
+  v180 = v180_in;
+#line 71
+  v237 = ((i64)((u32)v180)) * 4ll;
+#line 71
+  if (!(v180 < v226)) { v181_in = v231; goto b9; }
+b8:;
+#line 72
+  v170 = *(wide*)(v2 + v237 * 4);
+#line 72
+  v171 = w_part<i32, 0>(v170);
+#line 72
+  v172 = w_part<i32, 4>(v170);
+#line 72
+  v173 = w_part<i32, 8>(v170);
+#line 72
+  v174 = w_part<i32, 12>(v170);
+#line 72
+  v175 = (v0 + (v237 + 3ll) * 4) + (-12ll);
+#line 72
+  v176 = w_pack<wide>((i32)((u32)v5 * (u32)v171), (i32)((u32)v5 * (u32)v172), (i32)((u32)v5 * (u32)v173), (i32)((u32)v5 * (u32)v174));
+#line 72
+  *(wide*)v175 = v176;
+#line 72
+  v245 = v180 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 71
+  v180_in = v245; goto b7;
+b9:;
+#line 71
+  v181 = v181_in;
+#line 71
+  v247 = (i64)v181;
+#line 71
+  if (!(v181 < ((i32)v1))) { goto b11; }
+b10:;
+#line 72
+  v32 = *(i32*)(v2 + v247 * 4);
+#line 72
+  *(i32*)(v0 + v247 * 4) = (i32)((u32)v5 * (u32)v32);
+#line 71
+  v252 = v181 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 71
+  v181_in = v252; goto b9;
+b11:;
+#line 71
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft2_algo_mapEach_int32_int32_Op_packed(const char* a) { weft2_algo_mapEach_int32_int32_Op(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i32*)(a + 80)); }
-extern "C" void weft2_algo_mapEach_int32_int32_Op_fast_packed(const char* a) { weft2_algo_mapEach_int32_int32_Op_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i32*)(a + 80)); }
+extern "C" void weft2_algo_mapEach_int32_int32_Op_packed(const char* a) { weft2_algo_mapEach_int32_int32_Op(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(bool*)(a + 80), *(w_bytes<3, 1>*)(a + 81), *(i32*)(a + 84)); }
+extern "C" void weft2_algo_mapEach_int32_int32_Op_fast_packed(const char* a) { weft2_algo_mapEach_int32_int32_Op_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(bool*)(a + 80), *(w_bytes<3, 1>*)(a + 81), *(i32*)(a + 84)); }
 #endif
 }
 #endif
@@ -7125,3321 +7204,4507 @@ namespace k5 {
 __shared__ __align__(16) char weft5_s0[16];
 __shared__ __align__(16) char weft5_s1[128];
 __shared__ __align__(16) char weft5_s2[32];
-extern "C" __global__ void __launch_bounds__(256) weft5_algo_scanTiles_int32_Op(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, i32 v4, bool v5, w_bytes<3, 1>, ptr v6, i64 v7, ptr v8, i64 v9) {
-  bool v3165, v3199, v3370;
-  i32 v3177, v3188, v2244, v2248, v2253, v2258, v2270, v2274, v2279, v2284, v2296, v2300, v2305, v2310, v2322, v2326;
-  i32 v2331, v2336, v2348, v2352, v2357, v2362, v2374, v2378, v2383, v2388, v2400, v2404, v2409, v2414, v2426, v2430;
-  i32 v2435, v2440, v1918, v1926, v1935, v1944, v1959, v1967, v1976, v1985, v2000, v2008, v2017, v2026, v2041, v2049;
-  i32 v2058, v2067, v2082, v2090, v2099, v2108, v2123, v2131, v2140, v2149, v2164, v2172, v2181, v2190, v2205, v2213;
-  i32 v2222, v112_in, v112, v3163_in, v3163, v117, v1038, v1048, v1058, v3357, v960_0, v3359, v966_in, v966, v975_0, v3361;
-  i32 v981_in, v981, v990_0, v3363, v996_in, v996, v1005_0, v3366, v1011_in, v1011, v1020_0, v3369, v1026_in, v1026, v147_0, v152_in;
-  i32 v152, v153_0, v3371, v908, v3372, v912_in, v912, v921, v3373, v925_in, v925, v934, v3374, v938_in, v938, v947;
-  i32 v3375, v951_in, v951, v3376, v3377, v182, v787_in, v787, v789, v3381, v803_in, v803, v805, v3383, v819_in, v819;
-  i32 v821, v3385, v835_in, v835, v837, v3387, v851_in, v851, v853, v3389, v867_in, v867, v869, v3392, v883_in, v883;
-  i32 v885, v3395, v200_in, v200, v251, v253, v257_in, v257, v700_0, v3433, v707_in, v707, v716_0, v3438, v723_in, v723;
-  i32 v732_0, v3443, v739_in, v739, v748_0, v3448, v755_in, v755, v764_0, v3453, v771_in, v771, v3460, v292_in, v292, v614;
-  i32 v624, v634, v644, v654, v664, v674, v3468, v684, v3469, v1675, v1681, v1687, v1693, v1705, v1711, v1717;
-  i32 v1723, v1735, v1741, v1747, v1753, v1765, v1771, v1777, v1783, v1795, v1801, v1807, v1813, v1825, v1831, v1837;
-  i32 v1843, v1855, v1861, v1867, v1873, v1885, v1891, v1897, v1903, v1317, v1327, v1337, v1347, v1362, v1372, v1382;
-  i32 v1392, v1407, v1417, v1427, v1437, v1452, v1462, v1472, v1482, v1497, v1507, v1517, v1527, v1542, v1552, v1562;
-  i32 v1572, v1587, v1597, v1607, v1617, v1632, v1642, v1652, v1662;
-  i64 v3172, v3178, v3195, v3294, v3296, v3298, v3300, v3302, v3304, v3306, v3308, v3310, v3312, v3314, v3316, v3318;
-  i64 v3320, v3322, v3324, v3326, v3328, v3330, v3332, v3334, v3336, v3338, v3340, v3342, v3344, v3346, v3348, v3350;
-  i64 v3352, v201_in, v201, v3401, v3405, v3410, v3413, v3415, v3420, v3427, v3461, v3535, v3538, v3541, v3544, v3547;
-  i64 v3550, v3553, v3556, v3559, v3562, v3565, v3568, v3571, v3574, v3577, v3580, v3583, v3586, v3589, v3592, v3595;
-  i64 v3598, v3601, v3604, v3607, v3610, v3613, v3616, v3619, v3622, v3625;
-  u32 v25, v223;
-  u64 v19_0, v244_0;
-  ptr v2450, v2452, v2454, v2551, v2552, v2553, v2554, v2555, v2557, v2559, v2561, v2563, v2565, v2567, v2569, v2571;
-  ptr v2573, v2575, v2577, v2579, v2581, v2583, v2585, v2587, v2588, v2590, v2592, v2594, v2596, v2598, v2600, v116;
-  ptr v1266, v1267, v1268, v239;
-  __align__(16) char v38[128];
-  u32 v3630 = 0;
-  u32 v3629 = 0;
-  __align__(16) char v216[4];
-  __align__(16) char v234[4];
-  u32 v3628 = 0;
+extern "C" __global__ void __launch_bounds__(256) weft5_algo_scanTiles_int32_Op(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, bool v4, w_bytes<3, 1>, i32 v5, bool v6, w_bytes<7, 1>, ptr v7, i64 v8, ptr v9, i64 v10) {
+  bool v4179, v4488;
+  i32 v4191, v3045, v3049, v3054, v3059, v3071, v3075, v3080, v3085, v3097, v3101, v3106, v3111, v3123, v3127, v3132;
+  i32 v3137, v3149, v3153, v3158, v3163, v3175, v3179, v3184, v3189, v3201, v3205, v3210, v3215, v3227, v3231, v3236;
+  i32 v3241, v2719, v2727, v2736, v2745, v2760, v2768, v2777, v2786, v2801, v2809, v2818, v2827, v2842, v2850, v2859;
+  i32 v2868, v2883, v2891, v2900, v2909, v2924, v2932, v2941, v2950, v2965, v2973, v2982, v2991, v3006, v3014, v3023;
+  i32 v2509, v2513, v2518, v2523, v2535, v2539, v2544, v2549, v2561, v2565, v2570, v2575, v2587, v2591, v2596, v2601;
+  i32 v2613, v2617, v2622, v2627, v2639, v2643, v2648, v2653, v2665, v2669, v2674, v2679, v2691, v2695, v2700, v2705;
+  i32 v2183, v2191, v2200, v2209, v2224, v2232, v2241, v2250, v2265, v2273, v2282, v2291, v2306, v2314, v2323, v2332;
+  i32 v2347, v2355, v2364, v2373, v2388, v2396, v2405, v2414, v2429, v2437, v2446, v2455, v2470, v2478, v2487, v165_in;
+  i32 v165, v4177_in, v4177, v170, v1133, v1143, v1153, v4472, v1045_0, v4474, v4477, v1053_in, v1053, v1062_0, v4479, v1070_in;
+  i32 v1070, v1079_0, v4481, v1087_in, v1087, v1096_0, v4484, v1104_in, v1104, v1113_0, v4487, v1121_in, v1121, v201_0, v206_in, v206;
+  i32 v207_0, v4489, v993, v4490, v997_in, v997, v1006, v4491, v1010_in, v1010, v1019, v4492, v1023_in, v1023, v1032, v4493;
+  i32 v1036_in, v1036, v4494, v4495, v236, v872_in, v872, v874, v4499, v888_in, v888, v890, v4501, v904_in, v904, v906;
+  i32 v4503, v920_in, v920, v922, v4505, v936_in, v936, v938, v4507, v952_in, v952, v954, v4510, v968_in, v968, v970;
+  i32 v4513, v254_in, v254, v305, v307, v311_in, v311, v780_0, v4551, v788_in, v788, v797_0, v4556, v805_in, v805, v814_0;
+  i32 v4561, v822_in, v822, v831_0, v4566, v839_in, v839, v848_0, v4571, v856_in, v856, v4578, v346_in, v346, v694, v704;
+  i32 v714, v724, v734, v744, v754, v4586, v764, v4587, v1940, v1946, v1952, v1958, v1970, v1976, v1982, v1988;
+  i32 v2000, v2006, v2012, v2018, v2030, v2036, v2042, v2048, v2060, v2066, v2072, v2078, v2090, v2096, v2102, v2108;
+  i32 v2120, v2126, v2132, v2138, v2150, v2156, v2162, v2168, v1582, v1592, v1602, v1612, v1627, v1637, v1647, v1657;
+  i32 v1672, v1682, v1692, v1702, v1717, v1727, v1737, v1747, v1762, v1772, v1782, v1792, v1807, v1817, v1827, v1837;
+  i32 v1852, v1862, v1872, v1882, v1897, v1907, v1917, v1927;
+  i64 v4186, v4192, v4198, v4208, v4307, v4309, v4311, v4313, v4315, v4317, v4319, v4321, v4323, v4325, v4327, v4329;
+  i64 v4331, v4333, v4335, v4337, v4339, v4341, v4343, v4345, v4347, v4349, v4351, v4353, v4355, v4357, v4359, v4361;
+  i64 v4363, v4365, v4374, v4409, v4411, v4413, v4415, v4417, v4419, v4421, v4423, v4425, v4427, v4429, v4431, v4433;
+  i64 v4435, v4437, v4439, v4441, v4443, v4445, v4447, v4449, v4451, v4453, v4455, v4457, v4459, v4461, v4463, v4465;
+  i64 v4467, v255_in, v255, v4519, v4523, v4528, v4531, v4533, v4538, v4545, v4579, v4592, v4660, v4663, v4666, v4669;
+  i64 v4672, v4675, v4678, v4681, v4684, v4687, v4690, v4693, v4696, v4699, v4702, v4705, v4708, v4711, v4714, v4717;
+  i64 v4720, v4723, v4726, v4729, v4732, v4735, v4738, v4741, v4744, v4747, v4750;
+  u32 v26, v277;
+  u64 v20_0, v298_0;
+  ptr v3251, v3253, v3255, v3352, v3353, v3354, v3355, v3356, v3358, v3360, v3362, v3364, v3366, v3368, v3370, v3372;
+  ptr v3374, v3376, v3378, v3380, v3382, v3384, v3386, v3388, v3389, v3391, v3393, v3395, v3397, v3399, v3401, v169;
+  ptr v1527, v1528, v1529, v293;
+  __align__(16) char v35[128];
+  u32 v4755 = 0;
+  u32 v4754 = 0;
+  __align__(16) char v270[4];
+  __align__(16) char v288[4];
+  u32 v4753 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
 #line 59 "github.com/weft-gpu/weft/algo/lookback.go"
-  v3165 = ((i32)(i64)threadIdx.x) == 0;
+  v4179 = ((i32)(i64)threadIdx.x) == 0;
 #line 59
-  if (!v3165) { goto b2; }
+  if (!v4179) { goto b2; }
 b1:;
 #line 60
-  if (W_RARELY(!((u64)0ll < (u64)v7))) { w_a = 0ll; w_b = v7; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+  if (W_RARELY(!((u64)0ll < (u64)v8))) { w_a = 0ll; w_b = v8; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 60
-  v19_0 = wi_atomic_add<u64>(v6, 1ull);
+  v20_0 = wi_atomic_add<u64>(v7, 1ull);
 #line 60
-  *(u32*)((ptr)weft5_s0) = (u32)v19_0;
+  *(u32*)((ptr)weft5_s0) = (u32)v20_0;
 b2:;
   wi_sync();
-  v25 = *(u32*)((ptr)weft5_s0);
+  v26 = *(u32*)((ptr)weft5_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v3172 = w_min((i64)v25, v3 >> 13);
-#line 96 "github.com/weft-gpu/weft/algo/scan.go"
-  v3177 = ((i32)(i64)threadIdx.x) >> 5;
-#line 96
-  v3178 = (i64)v3177;
-  if (W_RARELY(!(v3 <= v1))) { w_a = v3; w_b = v1; w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 99
-  w_zero<u32, 128>((ptr)v38);
-#line 102
-  *(i32*)(ptr)v38 = 0;
-#line 102
-  v2450 = (ptr)v38 + 4ll;
-#line 102
-  *(i32*)v2450 = 0;
-#line 102
-  v2452 = (ptr)v38 + 8ll;
-#line 102
-  *(i32*)v2452 = 0;
-#line 102
-  v2454 = (ptr)v38 + 12ll;
-#line 102
-  *(i32*)v2454 = 0;
-#line 102
-  v2551 = (ptr)v38 + 16ll;
-#line 102
-  *(i32*)v2551 = 0;
-#line 102
-  v2552 = (ptr)v38 + 20ll;
-#line 102
-  *(i32*)v2552 = 0;
-#line 102
-  v2553 = (ptr)v38 + 24ll;
-#line 102
-  *(i32*)v2553 = 0;
-#line 102
-  v2554 = (ptr)v38 + 28ll;
-#line 102
-  *(i32*)v2554 = 0;
-#line 102
-  v2555 = (ptr)v38 + 32ll;
-#line 102
-  *(i32*)v2555 = 0;
-#line 102
-  v2557 = (ptr)v38 + 36ll;
-#line 102
-  *(i32*)v2557 = 0;
-#line 102
-  v2559 = (ptr)v38 + 40ll;
-#line 102
-  *(i32*)v2559 = 0;
-#line 102
-  v2561 = (ptr)v38 + 44ll;
-#line 102
-  *(i32*)v2561 = 0;
-#line 102
-  v2563 = (ptr)v38 + 48ll;
-#line 102
-  *(i32*)v2563 = 0;
-#line 102
-  v2565 = (ptr)v38 + 52ll;
-#line 102
-  *(i32*)v2565 = 0;
-#line 102
-  v2567 = (ptr)v38 + 56ll;
-#line 102
-  *(i32*)v2567 = 0;
-#line 102
-  v2569 = (ptr)v38 + 60ll;
-#line 102
-  *(i32*)v2569 = 0;
-#line 102
-  v2571 = (ptr)v38 + 64ll;
-#line 102
-  *(i32*)v2571 = 0;
-#line 102
-  v2573 = (ptr)v38 + 68ll;
-#line 102
-  *(i32*)v2573 = 0;
-#line 102
-  v2575 = (ptr)v38 + 72ll;
-#line 102
-  *(i32*)v2575 = 0;
-#line 102
-  v2577 = (ptr)v38 + 76ll;
-#line 102
-  *(i32*)v2577 = 0;
-#line 102
-  v2579 = (ptr)v38 + 80ll;
-#line 102
-  *(i32*)v2579 = 0;
-#line 102
-  v2581 = (ptr)v38 + 84ll;
-#line 102
-  *(i32*)v2581 = 0;
-#line 102
-  v2583 = (ptr)v38 + 88ll;
-#line 102
-  *(i32*)v2583 = 0;
-#line 102
-  v2585 = (ptr)v38 + 92ll;
-#line 102
-  *(i32*)v2585 = 0;
-#line 102
-  v2587 = (ptr)v38 + 96ll;
-#line 102
-  *(i32*)v2587 = 0;
-#line 102
-  v2588 = (ptr)v38 + 100ll;
-#line 102
-  *(i32*)v2588 = 0;
-#line 102
-  v2590 = (ptr)v38 + 104ll;
-#line 102
-  *(i32*)v2590 = 0;
-#line 102
-  v2592 = (ptr)v38 + 108ll;
-#line 102
-  *(i32*)v2592 = 0;
-#line 102
-  v2594 = (ptr)v38 + 112ll;
-#line 102
-  *(i32*)v2594 = 0;
-#line 102
-  v2596 = (ptr)v38 + 116ll;
-#line 102
-  *(i32*)v2596 = 0;
-#line 102
-  v2598 = (ptr)v38 + 120ll;
-#line 102
-  *(i32*)v2598 = 0;
-#line 102
-  v2600 = (ptr)v38 + 124ll;
-#line 102
-  *(i32*)v2600 = 0;
-#line 48 "github.com/weft-gpu/weft/algo/tile.go"
-  v3188 = ((i32)(i64)threadIdx.x) & 31;
-#line 48
-  v3195 = ((v3172 * 8192ll) + ((i64)((u32)(v3177 * 1024)))) + ((i64)((u32)(v3188 * 4)));
-  v3199 = (v3195 + 900ll) <= v3;
-#line 49
-  if (!v3199) { goto b4; }
+  v4186 = w_min((i64)v26, v1 >> 13);
+#line 82 "github.com/weft-gpu/weft/algo/scan.go"
+  v4191 = ((i32)(i64)threadIdx.x) >> 5;
+#line 82
+  v4192 = (i64)v4191;
+#line 82
+  v4198 = (v4186 * 8192ll) + ((i64)((u32)(v4191 * 1024)));
+#line 84
+  w_zero<u32, 128>((ptr)v35);
+#line 87
+  *(i32*)(ptr)v35 = 0;
+#line 87
+  v3251 = (ptr)v35 + 4ll;
+#line 87
+  *(i32*)v3251 = 0;
+#line 87
+  v3253 = (ptr)v35 + 8ll;
+#line 87
+  *(i32*)v3253 = 0;
+#line 87
+  v3255 = (ptr)v35 + 12ll;
+#line 87
+  *(i32*)v3255 = 0;
+#line 87
+  v3352 = (ptr)v35 + 16ll;
+#line 87
+  *(i32*)v3352 = 0;
+#line 87
+  v3353 = (ptr)v35 + 20ll;
+#line 87
+  *(i32*)v3353 = 0;
+#line 87
+  v3354 = (ptr)v35 + 24ll;
+#line 87
+  *(i32*)v3354 = 0;
+#line 87
+  v3355 = (ptr)v35 + 28ll;
+#line 87
+  *(i32*)v3355 = 0;
+#line 87
+  v3356 = (ptr)v35 + 32ll;
+#line 87
+  *(i32*)v3356 = 0;
+#line 87
+  v3358 = (ptr)v35 + 36ll;
+#line 87
+  *(i32*)v3358 = 0;
+#line 87
+  v3360 = (ptr)v35 + 40ll;
+#line 87
+  *(i32*)v3360 = 0;
+#line 87
+  v3362 = (ptr)v35 + 44ll;
+#line 87
+  *(i32*)v3362 = 0;
+#line 87
+  v3364 = (ptr)v35 + 48ll;
+#line 87
+  *(i32*)v3364 = 0;
+#line 87
+  v3366 = (ptr)v35 + 52ll;
+#line 87
+  *(i32*)v3366 = 0;
+#line 87
+  v3368 = (ptr)v35 + 56ll;
+#line 87
+  *(i32*)v3368 = 0;
+#line 87
+  v3370 = (ptr)v35 + 60ll;
+#line 87
+  *(i32*)v3370 = 0;
+#line 87
+  v3372 = (ptr)v35 + 64ll;
+#line 87
+  *(i32*)v3372 = 0;
+#line 87
+  v3374 = (ptr)v35 + 68ll;
+#line 87
+  *(i32*)v3374 = 0;
+#line 87
+  v3376 = (ptr)v35 + 72ll;
+#line 87
+  *(i32*)v3376 = 0;
+#line 87
+  v3378 = (ptr)v35 + 76ll;
+#line 87
+  *(i32*)v3378 = 0;
+#line 87
+  v3380 = (ptr)v35 + 80ll;
+#line 87
+  *(i32*)v3380 = 0;
+#line 87
+  v3382 = (ptr)v35 + 84ll;
+#line 87
+  *(i32*)v3382 = 0;
+#line 87
+  v3384 = (ptr)v35 + 88ll;
+#line 87
+  *(i32*)v3384 = 0;
+#line 87
+  v3386 = (ptr)v35 + 92ll;
+#line 87
+  *(i32*)v3386 = 0;
+#line 87
+  v3388 = (ptr)v35 + 96ll;
+#line 87
+  *(i32*)v3388 = 0;
+#line 87
+  v3389 = (ptr)v35 + 100ll;
+#line 87
+  *(i32*)v3389 = 0;
+#line 87
+  v3391 = (ptr)v35 + 104ll;
+#line 87
+  *(i32*)v3391 = 0;
+#line 87
+  v3393 = (ptr)v35 + 108ll;
+#line 87
+  *(i32*)v3393 = 0;
+#line 87
+  v3395 = (ptr)v35 + 112ll;
+#line 87
+  *(i32*)v3395 = 0;
+#line 87
+  v3397 = (ptr)v35 + 116ll;
+#line 87
+  *(i32*)v3397 = 0;
+#line 87
+  v3399 = (ptr)v35 + 120ll;
+#line 87
+  *(i32*)v3399 = 0;
+#line 87
+  v3401 = (ptr)v35 + 124ll;
+#line 87
+  *(i32*)v3401 = 0;
+#line 90
+  if (!v4) { goto b67; }
 b3:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2244 = *(i32*)(v2 + v3195 * 4);
-#line 105
-  *(i32*)(ptr)v38 = v2244;
-#line 105
-  v2248 = *(i32*)(v2 + (v3195 + 1ll) * 4);
-#line 105
-  *(i32*)v2450 = v2248;
-#line 105
-  v2253 = *(i32*)(v2 + (v3195 + 2ll) * 4);
-#line 105
-  *(i32*)v2452 = v2253;
-#line 105
-  v2258 = *(i32*)(v2 + (v3195 + 3ll) * 4);
-#line 105
-  *(i32*)v2454 = v2258;
-#line 105
-  v2270 = *(i32*)(v2 + (v3195 + 128ll) * 4);
-#line 105
-  *(i32*)v2551 = v2270;
-#line 105
-  v2274 = *(i32*)(v2 + (v3195 + 129ll) * 4);
-#line 105
-  *(i32*)v2552 = v2274;
-#line 105
-  v2279 = *(i32*)(v2 + (v3195 + 130ll) * 4);
-#line 105
-  *(i32*)v2553 = v2279;
-#line 105
-  v2284 = *(i32*)(v2 + (v3195 + 131ll) * 4);
-#line 105
-  *(i32*)v2554 = v2284;
-#line 105
-  v2296 = *(i32*)(v2 + (v3195 + 256ll) * 4);
-#line 105
-  *(i32*)v2555 = v2296;
-#line 105
-  v2300 = *(i32*)(v2 + (v3195 + 257ll) * 4);
-#line 105
-  *(i32*)v2557 = v2300;
-#line 105
-  v2305 = *(i32*)(v2 + (v3195 + 258ll) * 4);
-#line 105
-  *(i32*)v2559 = v2305;
-#line 105
-  v2310 = *(i32*)(v2 + (v3195 + 259ll) * 4);
-#line 105
-  *(i32*)v2561 = v2310;
-#line 105
-  v2322 = *(i32*)(v2 + (v3195 + 384ll) * 4);
-#line 105
-  *(i32*)v2563 = v2322;
-#line 105
-  v2326 = *(i32*)(v2 + (v3195 + 385ll) * 4);
-#line 105
-  *(i32*)v2565 = v2326;
-#line 105
-  v2331 = *(i32*)(v2 + (v3195 + 386ll) * 4);
-#line 105
-  *(i32*)v2567 = v2331;
-#line 105
-  v2336 = *(i32*)(v2 + (v3195 + 387ll) * 4);
-#line 105
-  *(i32*)v2569 = v2336;
-#line 105
-  v2348 = *(i32*)(v2 + (v3195 + 512ll) * 4);
-#line 105
-  *(i32*)v2571 = v2348;
-#line 105
-  v2352 = *(i32*)(v2 + (v3195 + 513ll) * 4);
-#line 105
-  *(i32*)v2573 = v2352;
-#line 105
-  v2357 = *(i32*)(v2 + (v3195 + 514ll) * 4);
-#line 105
-  *(i32*)v2575 = v2357;
-#line 105
-  v2362 = *(i32*)(v2 + (v3195 + 515ll) * 4);
-#line 105
-  *(i32*)v2577 = v2362;
-#line 105
-  v2374 = *(i32*)(v2 + (v3195 + 640ll) * 4);
-#line 105
-  *(i32*)v2579 = v2374;
-#line 105
-  v2378 = *(i32*)(v2 + (v3195 + 641ll) * 4);
-#line 105
-  *(i32*)v2581 = v2378;
-#line 105
-  v2383 = *(i32*)(v2 + (v3195 + 642ll) * 4);
-#line 105
-  *(i32*)v2583 = v2383;
-#line 105
-  v2388 = *(i32*)(v2 + (v3195 + 643ll) * 4);
-#line 105
-  *(i32*)v2585 = v2388;
-#line 105
-  v2400 = *(i32*)(v2 + (v3195 + 768ll) * 4);
-#line 105
-  *(i32*)v2587 = v2400;
-#line 105
-  v2404 = *(i32*)(v2 + (v3195 + 769ll) * 4);
-#line 105
-  *(i32*)v2588 = v2404;
-#line 105
-  v2409 = *(i32*)(v2 + (v3195 + 770ll) * 4);
-#line 105
-  *(i32*)v2590 = v2409;
-#line 105
-  v2414 = *(i32*)(v2 + (v3195 + 771ll) * 4);
-#line 105
-  *(i32*)v2592 = v2414;
-#line 105
-  v2426 = *(i32*)(v2 + (v3195 + 896ll) * 4);
-#line 105
-  *(i32*)v2594 = v2426;
-#line 105
-  v2430 = *(i32*)(v2 + (v3195 + 897ll) * 4);
-#line 105
-  *(i32*)v2596 = v2430;
-#line 105
-  v2435 = *(i32*)(v2 + (v3195 + 898ll) * 4);
-#line 105
-  *(i32*)v2598 = v2435;
-#line 105
-  v2440 = *(i32*)(v2 + (v3195 + 899ll) * 4);
-#line 105
-  *(i32*)v2600 = v2440;
-#line 51 "github.com/weft-gpu/weft/algo/tile.go"
-  v112_in = 0; v3163_in = 0; goto b66;
+#line 48 "github.com/weft-gpu/weft/algo/tile.go"
+  v4208 = v4198 + ((i64)((u32)((((i32)(i64)threadIdx.x) & 31) * 4)));
+  if (!((v4208 + 900ll) <= v1)) { goto b5; }
 b4:;
-#line 59
-  if (!(v3195 < v3)) { goto b6; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v3045 = *(i32*)(v0 + v4208 * 4);
+#line 91
+  *(i32*)(ptr)v35 = v3045;
+#line 91
+  v3049 = *(i32*)(v0 + (v4208 + 1ll) * 4);
+#line 91
+  *(i32*)v3251 = v3049;
+#line 91
+  v3054 = *(i32*)(v0 + (v4208 + 2ll) * 4);
+#line 91
+  *(i32*)v3253 = v3054;
+#line 91
+  v3059 = *(i32*)(v0 + (v4208 + 3ll) * 4);
+#line 91
+  *(i32*)v3255 = v3059;
+#line 91
+  v3071 = *(i32*)(v0 + (v4208 + 128ll) * 4);
+#line 91
+  *(i32*)v3352 = v3071;
+#line 91
+  v3075 = *(i32*)(v0 + (v4208 + 129ll) * 4);
+#line 91
+  *(i32*)v3353 = v3075;
+#line 91
+  v3080 = *(i32*)(v0 + (v4208 + 130ll) * 4);
+#line 91
+  *(i32*)v3354 = v3080;
+#line 91
+  v3085 = *(i32*)(v0 + (v4208 + 131ll) * 4);
+#line 91
+  *(i32*)v3355 = v3085;
+#line 91
+  v3097 = *(i32*)(v0 + (v4208 + 256ll) * 4);
+#line 91
+  *(i32*)v3356 = v3097;
+#line 91
+  v3101 = *(i32*)(v0 + (v4208 + 257ll) * 4);
+#line 91
+  *(i32*)v3358 = v3101;
+#line 91
+  v3106 = *(i32*)(v0 + (v4208 + 258ll) * 4);
+#line 91
+  *(i32*)v3360 = v3106;
+#line 91
+  v3111 = *(i32*)(v0 + (v4208 + 259ll) * 4);
+#line 91
+  *(i32*)v3362 = v3111;
+#line 91
+  v3123 = *(i32*)(v0 + (v4208 + 384ll) * 4);
+#line 91
+  *(i32*)v3364 = v3123;
+#line 91
+  v3127 = *(i32*)(v0 + (v4208 + 385ll) * 4);
+#line 91
+  *(i32*)v3366 = v3127;
+#line 91
+  v3132 = *(i32*)(v0 + (v4208 + 386ll) * 4);
+#line 91
+  *(i32*)v3368 = v3132;
+#line 91
+  v3137 = *(i32*)(v0 + (v4208 + 387ll) * 4);
+#line 91
+  *(i32*)v3370 = v3137;
+#line 91
+  v3149 = *(i32*)(v0 + (v4208 + 512ll) * 4);
+#line 91
+  *(i32*)v3372 = v3149;
+#line 91
+  v3153 = *(i32*)(v0 + (v4208 + 513ll) * 4);
+#line 91
+  *(i32*)v3374 = v3153;
+#line 91
+  v3158 = *(i32*)(v0 + (v4208 + 514ll) * 4);
+#line 91
+  *(i32*)v3376 = v3158;
+#line 91
+  v3163 = *(i32*)(v0 + (v4208 + 515ll) * 4);
+#line 91
+  *(i32*)v3378 = v3163;
+#line 91
+  v3175 = *(i32*)(v0 + (v4208 + 640ll) * 4);
+#line 91
+  *(i32*)v3380 = v3175;
+#line 91
+  v3179 = *(i32*)(v0 + (v4208 + 641ll) * 4);
+#line 91
+  *(i32*)v3382 = v3179;
+#line 91
+  v3184 = *(i32*)(v0 + (v4208 + 642ll) * 4);
+#line 91
+  *(i32*)v3384 = v3184;
+#line 91
+  v3189 = *(i32*)(v0 + (v4208 + 643ll) * 4);
+#line 91
+  *(i32*)v3386 = v3189;
+#line 91
+  v3201 = *(i32*)(v0 + (v4208 + 768ll) * 4);
+#line 91
+  *(i32*)v3388 = v3201;
+#line 91
+  v3205 = *(i32*)(v0 + (v4208 + 769ll) * 4);
+#line 91
+  *(i32*)v3389 = v3205;
+#line 91
+  v3210 = *(i32*)(v0 + (v4208 + 770ll) * 4);
+#line 91
+  *(i32*)v3391 = v3210;
+#line 91
+  v3215 = *(i32*)(v0 + (v4208 + 771ll) * 4);
+#line 91
+  *(i32*)v3393 = v3215;
+#line 91
+  v3227 = *(i32*)(v0 + (v4208 + 896ll) * 4);
+#line 91
+  *(i32*)v3395 = v3227;
+#line 91
+  v3231 = *(i32*)(v0 + (v4208 + 897ll) * 4);
+#line 91
+  *(i32*)v3397 = v3231;
+#line 91
+  v3236 = *(i32*)(v0 + (v4208 + 898ll) * 4);
+#line 91
+  *(i32*)v3399 = v3236;
+#line 91
+  v3241 = *(i32*)(v0 + (v4208 + 899ll) * 4);
+#line 91
+  *(i32*)v3401 = v3241;
+#line 51 "github.com/weft-gpu/weft/algo/tile.go"
+  v165_in = 0; v4177_in = 0; goto b131;
 b5:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v1918 = *(i32*)(v2 + v3195 * 4);
-#line 105
-  *(i32*)(ptr)v38 = v1918;
+#line 59
+  if (!(v4208 < v1)) { goto b7; }
 b6:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3294 = v3195 + 1ll;
-#line 59
-  if (!(v3294 < v3)) { goto b8; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2719 = *(i32*)(v0 + v4208 * 4);
+#line 91
+  *(i32*)(ptr)v35 = v2719;
 b7:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v1926 = *(i32*)(v2 + v3294 * 4);
-#line 105
-  *(i32*)v2450 = v1926;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4307 = v4208 + 1ll;
+#line 59
+  if (!(v4307 < v1)) { goto b9; }
 b8:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3296 = v3195 + 2ll;
-#line 59
-  if (!(v3296 < v3)) { goto b10; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2727 = *(i32*)(v0 + v4307 * 4);
+#line 91
+  *(i32*)v3251 = v2727;
 b9:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v1935 = *(i32*)(v2 + v3296 * 4);
-#line 105
-  *(i32*)v2452 = v1935;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4309 = v4208 + 2ll;
+#line 59
+  if (!(v4309 < v1)) { goto b11; }
 b10:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3298 = v3195 + 3ll;
-#line 59
-  if (!(v3298 < v3)) { goto b12; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2736 = *(i32*)(v0 + v4309 * 4);
+#line 91
+  *(i32*)v3253 = v2736;
 b11:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v1944 = *(i32*)(v2 + v3298 * 4);
-#line 105
-  *(i32*)v2454 = v1944;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4311 = v4208 + 3ll;
+#line 59
+  if (!(v4311 < v1)) { goto b13; }
 b12:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3300 = v3195 + 128ll;
-#line 59
-  if (!(v3300 < v3)) { goto b14; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2745 = *(i32*)(v0 + v4311 * 4);
+#line 91
+  *(i32*)v3255 = v2745;
 b13:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v1959 = *(i32*)(v2 + v3300 * 4);
-#line 105
-  *(i32*)v2551 = v1959;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4313 = v4208 + 128ll;
+#line 59
+  if (!(v4313 < v1)) { goto b15; }
 b14:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3302 = v3195 + 129ll;
-#line 59
-  if (!(v3302 < v3)) { goto b16; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2760 = *(i32*)(v0 + v4313 * 4);
+#line 91
+  *(i32*)v3352 = v2760;
 b15:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v1967 = *(i32*)(v2 + v3302 * 4);
-#line 105
-  *(i32*)v2552 = v1967;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4315 = v4208 + 129ll;
+#line 59
+  if (!(v4315 < v1)) { goto b17; }
 b16:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3304 = v3195 + 130ll;
-#line 59
-  if (!(v3304 < v3)) { goto b18; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2768 = *(i32*)(v0 + v4315 * 4);
+#line 91
+  *(i32*)v3353 = v2768;
 b17:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v1976 = *(i32*)(v2 + v3304 * 4);
-#line 105
-  *(i32*)v2553 = v1976;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4317 = v4208 + 130ll;
+#line 59
+  if (!(v4317 < v1)) { goto b19; }
 b18:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3306 = v3195 + 131ll;
-#line 59
-  if (!(v3306 < v3)) { goto b20; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2777 = *(i32*)(v0 + v4317 * 4);
+#line 91
+  *(i32*)v3354 = v2777;
 b19:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v1985 = *(i32*)(v2 + v3306 * 4);
-#line 105
-  *(i32*)v2554 = v1985;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4319 = v4208 + 131ll;
+#line 59
+  if (!(v4319 < v1)) { goto b21; }
 b20:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3308 = v3195 + 256ll;
-#line 59
-  if (!(v3308 < v3)) { goto b22; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2786 = *(i32*)(v0 + v4319 * 4);
+#line 91
+  *(i32*)v3355 = v2786;
 b21:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2000 = *(i32*)(v2 + v3308 * 4);
-#line 105
-  *(i32*)v2555 = v2000;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4321 = v4208 + 256ll;
+#line 59
+  if (!(v4321 < v1)) { goto b23; }
 b22:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3310 = v3195 + 257ll;
-#line 59
-  if (!(v3310 < v3)) { goto b24; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2801 = *(i32*)(v0 + v4321 * 4);
+#line 91
+  *(i32*)v3356 = v2801;
 b23:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2008 = *(i32*)(v2 + v3310 * 4);
-#line 105
-  *(i32*)v2557 = v2008;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4323 = v4208 + 257ll;
+#line 59
+  if (!(v4323 < v1)) { goto b25; }
 b24:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3312 = v3195 + 258ll;
-#line 59
-  if (!(v3312 < v3)) { goto b26; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2809 = *(i32*)(v0 + v4323 * 4);
+#line 91
+  *(i32*)v3358 = v2809;
 b25:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2017 = *(i32*)(v2 + v3312 * 4);
-#line 105
-  *(i32*)v2559 = v2017;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4325 = v4208 + 258ll;
+#line 59
+  if (!(v4325 < v1)) { goto b27; }
 b26:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3314 = v3195 + 259ll;
-#line 59
-  if (!(v3314 < v3)) { goto b28; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2818 = *(i32*)(v0 + v4325 * 4);
+#line 91
+  *(i32*)v3360 = v2818;
 b27:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2026 = *(i32*)(v2 + v3314 * 4);
-#line 105
-  *(i32*)v2561 = v2026;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4327 = v4208 + 259ll;
+#line 59
+  if (!(v4327 < v1)) { goto b29; }
 b28:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3316 = v3195 + 384ll;
-#line 59
-  if (!(v3316 < v3)) { goto b30; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2827 = *(i32*)(v0 + v4327 * 4);
+#line 91
+  *(i32*)v3362 = v2827;
 b29:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2041 = *(i32*)(v2 + v3316 * 4);
-#line 105
-  *(i32*)v2563 = v2041;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4329 = v4208 + 384ll;
+#line 59
+  if (!(v4329 < v1)) { goto b31; }
 b30:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3318 = v3195 + 385ll;
-#line 59
-  if (!(v3318 < v3)) { goto b32; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2842 = *(i32*)(v0 + v4329 * 4);
+#line 91
+  *(i32*)v3364 = v2842;
 b31:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2049 = *(i32*)(v2 + v3318 * 4);
-#line 105
-  *(i32*)v2565 = v2049;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4331 = v4208 + 385ll;
+#line 59
+  if (!(v4331 < v1)) { goto b33; }
 b32:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3320 = v3195 + 386ll;
-#line 59
-  if (!(v3320 < v3)) { goto b34; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2850 = *(i32*)(v0 + v4331 * 4);
+#line 91
+  *(i32*)v3366 = v2850;
 b33:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2058 = *(i32*)(v2 + v3320 * 4);
-#line 105
-  *(i32*)v2567 = v2058;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4333 = v4208 + 386ll;
+#line 59
+  if (!(v4333 < v1)) { goto b35; }
 b34:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3322 = v3195 + 387ll;
-#line 59
-  if (!(v3322 < v3)) { goto b36; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2859 = *(i32*)(v0 + v4333 * 4);
+#line 91
+  *(i32*)v3368 = v2859;
 b35:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2067 = *(i32*)(v2 + v3322 * 4);
-#line 105
-  *(i32*)v2569 = v2067;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4335 = v4208 + 387ll;
+#line 59
+  if (!(v4335 < v1)) { goto b37; }
 b36:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3324 = v3195 + 512ll;
-#line 59
-  if (!(v3324 < v3)) { goto b38; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2868 = *(i32*)(v0 + v4335 * 4);
+#line 91
+  *(i32*)v3370 = v2868;
 b37:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2082 = *(i32*)(v2 + v3324 * 4);
-#line 105
-  *(i32*)v2571 = v2082;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4337 = v4208 + 512ll;
+#line 59
+  if (!(v4337 < v1)) { goto b39; }
 b38:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3326 = v3195 + 513ll;
-#line 59
-  if (!(v3326 < v3)) { goto b40; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2883 = *(i32*)(v0 + v4337 * 4);
+#line 91
+  *(i32*)v3372 = v2883;
 b39:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2090 = *(i32*)(v2 + v3326 * 4);
-#line 105
-  *(i32*)v2573 = v2090;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4339 = v4208 + 513ll;
+#line 59
+  if (!(v4339 < v1)) { goto b41; }
 b40:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3328 = v3195 + 514ll;
-#line 59
-  if (!(v3328 < v3)) { goto b42; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2891 = *(i32*)(v0 + v4339 * 4);
+#line 91
+  *(i32*)v3374 = v2891;
 b41:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2099 = *(i32*)(v2 + v3328 * 4);
-#line 105
-  *(i32*)v2575 = v2099;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4341 = v4208 + 514ll;
+#line 59
+  if (!(v4341 < v1)) { goto b43; }
 b42:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3330 = v3195 + 515ll;
-#line 59
-  if (!(v3330 < v3)) { goto b44; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2900 = *(i32*)(v0 + v4341 * 4);
+#line 91
+  *(i32*)v3376 = v2900;
 b43:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2108 = *(i32*)(v2 + v3330 * 4);
-#line 105
-  *(i32*)v2577 = v2108;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4343 = v4208 + 515ll;
+#line 59
+  if (!(v4343 < v1)) { goto b45; }
 b44:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3332 = v3195 + 640ll;
-#line 59
-  if (!(v3332 < v3)) { goto b46; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2909 = *(i32*)(v0 + v4343 * 4);
+#line 91
+  *(i32*)v3378 = v2909;
 b45:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2123 = *(i32*)(v2 + v3332 * 4);
-#line 105
-  *(i32*)v2579 = v2123;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4345 = v4208 + 640ll;
+#line 59
+  if (!(v4345 < v1)) { goto b47; }
 b46:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3334 = v3195 + 641ll;
-#line 59
-  if (!(v3334 < v3)) { goto b48; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2924 = *(i32*)(v0 + v4345 * 4);
+#line 91
+  *(i32*)v3380 = v2924;
 b47:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2131 = *(i32*)(v2 + v3334 * 4);
-#line 105
-  *(i32*)v2581 = v2131;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4347 = v4208 + 641ll;
+#line 59
+  if (!(v4347 < v1)) { goto b49; }
 b48:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3336 = v3195 + 642ll;
-#line 59
-  if (!(v3336 < v3)) { goto b50; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2932 = *(i32*)(v0 + v4347 * 4);
+#line 91
+  *(i32*)v3382 = v2932;
 b49:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2140 = *(i32*)(v2 + v3336 * 4);
-#line 105
-  *(i32*)v2583 = v2140;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4349 = v4208 + 642ll;
+#line 59
+  if (!(v4349 < v1)) { goto b51; }
 b50:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3338 = v3195 + 643ll;
-#line 59
-  if (!(v3338 < v3)) { goto b52; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2941 = *(i32*)(v0 + v4349 * 4);
+#line 91
+  *(i32*)v3384 = v2941;
 b51:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2149 = *(i32*)(v2 + v3338 * 4);
-#line 105
-  *(i32*)v2585 = v2149;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4351 = v4208 + 643ll;
+#line 59
+  if (!(v4351 < v1)) { goto b53; }
 b52:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3340 = v3195 + 768ll;
-#line 59
-  if (!(v3340 < v3)) { goto b54; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2950 = *(i32*)(v0 + v4351 * 4);
+#line 91
+  *(i32*)v3386 = v2950;
 b53:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2164 = *(i32*)(v2 + v3340 * 4);
-#line 105
-  *(i32*)v2587 = v2164;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4353 = v4208 + 768ll;
+#line 59
+  if (!(v4353 < v1)) { goto b55; }
 b54:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3342 = v3195 + 769ll;
-#line 59
-  if (!(v3342 < v3)) { goto b56; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2965 = *(i32*)(v0 + v4353 * 4);
+#line 91
+  *(i32*)v3388 = v2965;
 b55:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2172 = *(i32*)(v2 + v3342 * 4);
-#line 105
-  *(i32*)v2588 = v2172;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4355 = v4208 + 769ll;
+#line 59
+  if (!(v4355 < v1)) { goto b57; }
 b56:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3344 = v3195 + 770ll;
-#line 59
-  if (!(v3344 < v3)) { goto b58; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2973 = *(i32*)(v0 + v4355 * 4);
+#line 91
+  *(i32*)v3389 = v2973;
 b57:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2181 = *(i32*)(v2 + v3344 * 4);
-#line 105
-  *(i32*)v2590 = v2181;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4357 = v4208 + 770ll;
+#line 59
+  if (!(v4357 < v1)) { goto b59; }
 b58:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3346 = v3195 + 771ll;
-#line 59
-  if (!(v3346 < v3)) { goto b60; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2982 = *(i32*)(v0 + v4357 * 4);
+#line 91
+  *(i32*)v3391 = v2982;
 b59:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2190 = *(i32*)(v2 + v3346 * 4);
-#line 105
-  *(i32*)v2592 = v2190;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4359 = v4208 + 771ll;
+#line 59
+  if (!(v4359 < v1)) { goto b61; }
 b60:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3348 = v3195 + 896ll;
-#line 59
-  if (!(v3348 < v3)) { goto b62; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2991 = *(i32*)(v0 + v4359 * 4);
+#line 91
+  *(i32*)v3393 = v2991;
 b61:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2205 = *(i32*)(v2 + v3348 * 4);
-#line 105
-  *(i32*)v2594 = v2205;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4361 = v4208 + 896ll;
+#line 59
+  if (!(v4361 < v1)) { goto b63; }
 b62:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3350 = v3195 + 897ll;
-#line 59
-  if (!(v3350 < v3)) { goto b64; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v3006 = *(i32*)(v0 + v4361 * 4);
+#line 91
+  *(i32*)v3395 = v3006;
 b63:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2213 = *(i32*)(v2 + v3350 * 4);
-#line 105
-  *(i32*)v2596 = v2213;
-b64:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3352 = v3195 + 898ll;
+  v4363 = v4208 + 897ll;
 #line 59
-  if (!(v3352 < v3)) { v112_in = 0; v3163_in = 0; goto b66; }
+  if (!(v4363 < v1)) { goto b65; }
+b64:;
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v3014 = *(i32*)(v0 + v4363 * 4);
+#line 91
+  *(i32*)v3397 = v3014;
 b65:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2222 = *(i32*)(v2 + v3352 * 4);
-#line 105
-  *(i32*)v2598 = v2222;
-#line 60 "github.com/weft-gpu/weft/algo/tile.go"
-  v112_in = 0; v3163_in = 0;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4365 = v4208 + 898ll;
+#line 59
+  if (!(v4365 < v1)) { v165_in = 0; v4177_in = 0; goto b131; }
 b66:;
-#line 108 "github.com/weft-gpu/weft/algo/scan.go"
-  v112 = v112_in;
-#line 108
-  v3163 = v3163_in;
-#line 108
-  if (W_RARELY(++v3630 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
-  v116 = (ptr)v38 + ((i64)v3163) * 16;
-#line 109
-  v117 = *(i32*)v116;
-#line 111
-  v1266 = v116 + 4ll;
-#line 111
-  v1038 = *(i32*)v1266;
-#line 111
-  v1267 = v116 + 8ll;
-#line 111
-  v1048 = *(i32*)v1267;
-#line 111
-  v1268 = v116 + 12ll;
-#line 111
-  v1058 = *(i32*)v1268;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3357 = (i32)((u32)((i32)((u32)((i32)((u32)v117 + (u32)v1038)) + (u32)v1048)) + (u32)v1058);
-#line 62 "github.com/weft-gpu/weft/algo/block.go"
-  v960_0 = wi_shuffle_up<i32>(4294967295u, v3357, 1ll);
-#line 62
-  if (!(1 <= v3188)) { v966_in = v3357; goto b68; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v3023 = *(i32*)(v0 + v4365 * 4);
+#line 91
+  *(i32*)v3399 = v3023;
+#line 60 "github.com/weft-gpu/weft/algo/tile.go"
+  v165_in = 0; v4177_in = 0; goto b131;
 b67:;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3359 = (i32)((u32)v960_0 + (u32)v3357);
-#line 63 "github.com/weft-gpu/weft/algo/block.go"
-  v966_in = v3359;
+#line 48
+  v4374 = v4198 + ((i64)((u32)((((i32)(i64)threadIdx.x) & 31) * 4)));
+  if (!((v4374 + 900ll) <= v3)) { goto b69; }
 b68:;
-#line 62
-  v966 = v966_in;
-#line 62
-  v975_0 = wi_shuffle_up<i32>(4294967295u, v966, 2ll);
-#line 62
-  if (!(2 <= v3188)) { v981_in = v966; goto b70; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2509 = *(i32*)(v2 + v4374 * 4);
+#line 93
+  *(i32*)(ptr)v35 = v2509;
+#line 93
+  v2513 = *(i32*)(v2 + (v4374 + 1ll) * 4);
+#line 93
+  *(i32*)v3251 = v2513;
+#line 93
+  v2518 = *(i32*)(v2 + (v4374 + 2ll) * 4);
+#line 93
+  *(i32*)v3253 = v2518;
+#line 93
+  v2523 = *(i32*)(v2 + (v4374 + 3ll) * 4);
+#line 93
+  *(i32*)v3255 = v2523;
+#line 93
+  v2535 = *(i32*)(v2 + (v4374 + 128ll) * 4);
+#line 93
+  *(i32*)v3352 = v2535;
+#line 93
+  v2539 = *(i32*)(v2 + (v4374 + 129ll) * 4);
+#line 93
+  *(i32*)v3353 = v2539;
+#line 93
+  v2544 = *(i32*)(v2 + (v4374 + 130ll) * 4);
+#line 93
+  *(i32*)v3354 = v2544;
+#line 93
+  v2549 = *(i32*)(v2 + (v4374 + 131ll) * 4);
+#line 93
+  *(i32*)v3355 = v2549;
+#line 93
+  v2561 = *(i32*)(v2 + (v4374 + 256ll) * 4);
+#line 93
+  *(i32*)v3356 = v2561;
+#line 93
+  v2565 = *(i32*)(v2 + (v4374 + 257ll) * 4);
+#line 93
+  *(i32*)v3358 = v2565;
+#line 93
+  v2570 = *(i32*)(v2 + (v4374 + 258ll) * 4);
+#line 93
+  *(i32*)v3360 = v2570;
+#line 93
+  v2575 = *(i32*)(v2 + (v4374 + 259ll) * 4);
+#line 93
+  *(i32*)v3362 = v2575;
+#line 93
+  v2587 = *(i32*)(v2 + (v4374 + 384ll) * 4);
+#line 93
+  *(i32*)v3364 = v2587;
+#line 93
+  v2591 = *(i32*)(v2 + (v4374 + 385ll) * 4);
+#line 93
+  *(i32*)v3366 = v2591;
+#line 93
+  v2596 = *(i32*)(v2 + (v4374 + 386ll) * 4);
+#line 93
+  *(i32*)v3368 = v2596;
+#line 93
+  v2601 = *(i32*)(v2 + (v4374 + 387ll) * 4);
+#line 93
+  *(i32*)v3370 = v2601;
+#line 93
+  v2613 = *(i32*)(v2 + (v4374 + 512ll) * 4);
+#line 93
+  *(i32*)v3372 = v2613;
+#line 93
+  v2617 = *(i32*)(v2 + (v4374 + 513ll) * 4);
+#line 93
+  *(i32*)v3374 = v2617;
+#line 93
+  v2622 = *(i32*)(v2 + (v4374 + 514ll) * 4);
+#line 93
+  *(i32*)v3376 = v2622;
+#line 93
+  v2627 = *(i32*)(v2 + (v4374 + 515ll) * 4);
+#line 93
+  *(i32*)v3378 = v2627;
+#line 93
+  v2639 = *(i32*)(v2 + (v4374 + 640ll) * 4);
+#line 93
+  *(i32*)v3380 = v2639;
+#line 93
+  v2643 = *(i32*)(v2 + (v4374 + 641ll) * 4);
+#line 93
+  *(i32*)v3382 = v2643;
+#line 93
+  v2648 = *(i32*)(v2 + (v4374 + 642ll) * 4);
+#line 93
+  *(i32*)v3384 = v2648;
+#line 93
+  v2653 = *(i32*)(v2 + (v4374 + 643ll) * 4);
+#line 93
+  *(i32*)v3386 = v2653;
+#line 93
+  v2665 = *(i32*)(v2 + (v4374 + 768ll) * 4);
+#line 93
+  *(i32*)v3388 = v2665;
+#line 93
+  v2669 = *(i32*)(v2 + (v4374 + 769ll) * 4);
+#line 93
+  *(i32*)v3389 = v2669;
+#line 93
+  v2674 = *(i32*)(v2 + (v4374 + 770ll) * 4);
+#line 93
+  *(i32*)v3391 = v2674;
+#line 93
+  v2679 = *(i32*)(v2 + (v4374 + 771ll) * 4);
+#line 93
+  *(i32*)v3393 = v2679;
+#line 93
+  v2691 = *(i32*)(v2 + (v4374 + 896ll) * 4);
+#line 93
+  *(i32*)v3395 = v2691;
+#line 93
+  v2695 = *(i32*)(v2 + (v4374 + 897ll) * 4);
+#line 93
+  *(i32*)v3397 = v2695;
+#line 93
+  v2700 = *(i32*)(v2 + (v4374 + 898ll) * 4);
+#line 93
+  *(i32*)v3399 = v2700;
+#line 93
+  v2705 = *(i32*)(v2 + (v4374 + 899ll) * 4);
+#line 93
+  *(i32*)v3401 = v2705;
+#line 51 "github.com/weft-gpu/weft/algo/tile.go"
+  v165_in = 0; v4177_in = 0; goto b131;
 b69:;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3361 = (i32)((u32)v975_0 + (u32)v966);
-#line 63 "github.com/weft-gpu/weft/algo/block.go"
-  v981_in = v3361;
+#line 59
+  if (!(v4374 < v3)) { goto b71; }
 b70:;
-#line 62
-  v981 = v981_in;
-#line 62
-  v990_0 = wi_shuffle_up<i32>(4294967295u, v981, 4ll);
-#line 62
-  if (!(4 <= v3188)) { v996_in = v981; goto b72; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2183 = *(i32*)(v2 + v4374 * 4);
+#line 93
+  *(i32*)(ptr)v35 = v2183;
 b71:;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3363 = (i32)((u32)v990_0 + (u32)v981);
-#line 63 "github.com/weft-gpu/weft/algo/block.go"
-  v996_in = v3363;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4409 = v4374 + 1ll;
+#line 59
+  if (!(v4409 < v3)) { goto b73; }
 b72:;
-#line 62
-  v996 = v996_in;
-#line 62
-  v1005_0 = wi_shuffle_up<i32>(4294967295u, v996, 8ll);
-#line 62
-  if (!(8 <= v3188)) { v1011_in = v996; goto b74; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2191 = *(i32*)(v2 + v4409 * 4);
+#line 93
+  *(i32*)v3251 = v2191;
 b73:;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3366 = (i32)((u32)v1005_0 + (u32)v996);
-#line 63 "github.com/weft-gpu/weft/algo/block.go"
-  v1011_in = v3366;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4411 = v4374 + 2ll;
+#line 59
+  if (!(v4411 < v3)) { goto b75; }
 b74:;
-#line 62
-  v1011 = v1011_in;
-#line 62
-  v1020_0 = wi_shuffle_up<i32>(4294967295u, v1011, 16ll);
-#line 62
-  if (!(16 <= v3188)) { v1026_in = v1011; goto b76; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2200 = *(i32*)(v2 + v4411 * 4);
+#line 93
+  *(i32*)v3253 = v2200;
 b75:;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3369 = (i32)((u32)v1020_0 + (u32)v1011);
-#line 63 "github.com/weft-gpu/weft/algo/block.go"
-  v1026_in = v3369;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4413 = v4374 + 3ll;
+#line 59
+  if (!(v4413 < v3)) { goto b77; }
 b76:;
-#line 62
-  v1026 = v1026_in;
-#line 66
-  v147_0 = wi_shuffle_up<i32>(4294967295u, v1026, 1ll);
-#line 66
-  v3370 = v3188 == 0;
-#line 66
-  if (v3370) { v152_in = 0; goto b78; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2209 = *(i32*)(v2 + v4413 * 4);
+#line 93
+  *(i32*)v3255 = v2209;
 b77:;
-#line 66
-  v152_in = v147_0;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4415 = v4374 + 128ll;
+#line 59
+  if (!(v4415 < v3)) { goto b79; }
 b78:;
-#line 66
-  v152 = v152_in;
-#line 69
-  v153_0 = wi_shuffle<i32>(4294967295u, v1026, 31ll);
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3371 = (i32)((u32)v112 + (u32)v152);
-#line 116 "github.com/weft-gpu/weft/algo/scan.go"
-  v908 = *(i32*)v116;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3372 = (i32)((u32)v3371 + (u32)v908);
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
-  if (v5) { v912_in = v3371; goto b80; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2224 = *(i32*)(v2 + v4415 * 4);
+#line 93
+  *(i32*)v3352 = v2224;
 b79:;
-#line 64
-  v912_in = v3372;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4417 = v4374 + 129ll;
+#line 59
+  if (!(v4417 < v3)) { goto b81; }
 b80:;
-#line 63
-  v912 = v912_in;
-#line 66
-  *(i32*)v116 = v912;
-#line 116
-  v921 = *(i32*)v1266;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3373 = (i32)((u32)v3372 + (u32)v921);
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
-  if (v5) { v925_in = v3372; goto b82; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2232 = *(i32*)(v2 + v4417 * 4);
+#line 93
+  *(i32*)v3353 = v2232;
 b81:;
-#line 64
-  v925_in = v3373;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4419 = v4374 + 130ll;
+#line 59
+  if (!(v4419 < v3)) { goto b83; }
 b82:;
-#line 63
-  v925 = v925_in;
-#line 66
-  *(i32*)v1266 = v925;
-#line 116
-  v934 = *(i32*)v1267;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3374 = (i32)((u32)v3373 + (u32)v934);
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
-  if (v5) { v938_in = v3373; goto b84; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2241 = *(i32*)(v2 + v4419 * 4);
+#line 93
+  *(i32*)v3354 = v2241;
 b83:;
-#line 64
-  v938_in = v3374;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4421 = v4374 + 131ll;
+#line 59
+  if (!(v4421 < v3)) { goto b85; }
 b84:;
-#line 63
-  v938 = v938_in;
-#line 66
-  *(i32*)v1267 = v938;
-#line 116
-  v947 = *(i32*)v1268;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3375 = (i32)((u32)v3374 + (u32)v947);
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
-  if (v5) { v951_in = v3374; goto b86; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2250 = *(i32*)(v2 + v4421 * 4);
+#line 93
+  *(i32*)v3355 = v2250;
 b85:;
-#line 64
-  v951_in = v3375;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4423 = v4374 + 256ll;
+#line 59
+  if (!(v4423 < v3)) { goto b87; }
 b86:;
-#line 63
-  v951 = v951_in;
-#line 66
-  *(i32*)v1268 = v951;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3376 = (i32)((u32)v112 + (u32)v153_0);
-#line 118 "github.com/weft-gpu/weft/algo/scan.go"
-  v3377 = v3163 + 1;
-#line 118
-  if (v3377 < 8) { v112_in = v3376; v3163_in = v3377; goto b66; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2265 = *(i32*)(v2 + v4423 * 4);
+#line 93
+  *(i32*)v3356 = v2265;
 b87:;
-#line 76 "github.com/weft-gpu/weft/algo/block.go"
-  if (!v3370) { goto b89; }
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4425 = v4374 + 257ll;
+#line 59
+  if (!(v4425 < v3)) { goto b89; }
 b88:;
-#line 77
-  *(i32*)(((ptr)weft5_s1) + v3178 * 4) = v3376;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2273 = *(i32*)(v2 + v4425 * 4);
+#line 93
+  *(i32*)v3358 = v2273;
 b89:;
-  wi_sync();
-  v182 = *(i32*)((ptr)weft5_s1);
-#line 82
-  if (v3177 == 1) { v787_in = v182; goto b91; }
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4427 = v4374 + 258ll;
+#line 59
+  if (!(v4427 < v3)) { goto b91; }
 b90:;
-#line 82
-  v787_in = 0;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2282 = *(i32*)(v2 + v4427 * 4);
+#line 93
+  *(i32*)v3360 = v2282;
 b91:;
-#line 82
-  v787 = v787_in;
-#line 85
-  v789 = *(i32*)(((ptr)weft5_s1) + 4ll);
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3381 = (i32)((u32)v182 + (u32)v789);
-#line 82 "github.com/weft-gpu/weft/algo/block.go"
-  if (v3177 == 2) { v803_in = v3381; goto b93; }
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4429 = v4374 + 259ll;
+#line 59
+  if (!(v4429 < v3)) { goto b93; }
 b92:;
-#line 82
-  v803_in = v787;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2291 = *(i32*)(v2 + v4429 * 4);
+#line 93
+  *(i32*)v3362 = v2291;
 b93:;
-#line 82
-  v803 = v803_in;
-#line 85
-  v805 = *(i32*)(((ptr)weft5_s1) + 8ll);
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3383 = (i32)((u32)v3381 + (u32)v805);
-#line 82 "github.com/weft-gpu/weft/algo/block.go"
-  if (v3177 == 3) { v819_in = v3383; goto b95; }
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4431 = v4374 + 384ll;
+#line 59
+  if (!(v4431 < v3)) { goto b95; }
 b94:;
-#line 82
-  v819_in = v803;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2306 = *(i32*)(v2 + v4431 * 4);
+#line 93
+  *(i32*)v3364 = v2306;
 b95:;
-#line 82
-  v819 = v819_in;
-#line 85
-  v821 = *(i32*)(((ptr)weft5_s1) + 12ll);
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3385 = (i32)((u32)v3383 + (u32)v821);
-#line 82 "github.com/weft-gpu/weft/algo/block.go"
-  if (v3177 == 4) { v835_in = v3385; goto b97; }
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4433 = v4374 + 385ll;
+#line 59
+  if (!(v4433 < v3)) { goto b97; }
 b96:;
-#line 82
-  v835_in = v819;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2314 = *(i32*)(v2 + v4433 * 4);
+#line 93
+  *(i32*)v3366 = v2314;
 b97:;
-#line 82
-  v835 = v835_in;
-#line 85
-  v837 = *(i32*)(((ptr)weft5_s1) + 16ll);
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3387 = (i32)((u32)v3385 + (u32)v837);
-#line 82 "github.com/weft-gpu/weft/algo/block.go"
-  if (v3177 == 5) { v851_in = v3387; goto b99; }
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4435 = v4374 + 386ll;
+#line 59
+  if (!(v4435 < v3)) { goto b99; }
 b98:;
-#line 82
-  v851_in = v835;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2323 = *(i32*)(v2 + v4435 * 4);
+#line 93
+  *(i32*)v3368 = v2323;
 b99:;
-#line 82
-  v851 = v851_in;
-#line 85
-  v853 = *(i32*)(((ptr)weft5_s1) + 20ll);
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3389 = (i32)((u32)v3387 + (u32)v853);
-#line 82 "github.com/weft-gpu/weft/algo/block.go"
-  if (v3177 == 6) { v867_in = v3389; goto b101; }
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4437 = v4374 + 387ll;
+#line 59
+  if (!(v4437 < v3)) { goto b101; }
 b100:;
-#line 82
-  v867_in = v851;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2332 = *(i32*)(v2 + v4437 * 4);
+#line 93
+  *(i32*)v3370 = v2332;
 b101:;
-#line 82
-  v867 = v867_in;
-#line 85
-  v869 = *(i32*)(((ptr)weft5_s1) + 24ll);
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3392 = (i32)((u32)v3389 + (u32)v869);
-#line 82 "github.com/weft-gpu/weft/algo/block.go"
-  if (v3177 == 7) { v883_in = v3392; goto b103; }
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4439 = v4374 + 512ll;
+#line 59
+  if (!(v4439 < v3)) { goto b103; }
 b102:;
-#line 82
-  v883_in = v867;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2347 = *(i32*)(v2 + v4439 * 4);
+#line 93
+  *(i32*)v3372 = v2347;
 b103:;
-#line 82
-  v883 = v883_in;
-#line 85
-  v885 = *(i32*)(((ptr)weft5_s1) + 28ll);
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3395 = (i32)((u32)v3392 + (u32)v885);
-#line 16
-  v200_in = v3395; v201_in = v3178;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4441 = v4374 + 513ll;
+#line 59
+  if (!(v4441 < v3)) { goto b105; }
 b104:;
-#line 73 "github.com/weft-gpu/weft/algo/lookback.go"
-  v200 = v200_in;
-#line 73
-  v201 = v201_in;
-#line 73
-  if (W_RARELY(++v3629 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
-  v3401 = v3172 >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v201 * (u64)5ll)), 63ull))))) & 63);
-#line 74
-  v3405 = ((i64)((u32)((i32)(i64)gridDim.x))) * 2ll;
-  v3410 = v3405 - (v3405 >> ((u32)((i64)((u32)((i32)(w_min((u64)v201, 63ull))))) & 63));
-#line 75
-  v3413 = v3410 + (v3401 & (-32ll));
-#line 75
-  v3415 = v3401 & 31ll;
-  if (!v3165) { goto b106; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2355 = *(i32*)(v2 + v4441 * 4);
+#line 93
+  *(i32*)v3374 = v2355;
 b105:;
-#line 101
-  w_zero<u32, 4>((ptr)v216);
-#line 101
-  *(i32*)(ptr)v216 = v200;
-  v3420 = (v3413 + ((i64)((u32)((i32)v3415)))) + 1ll;
-#line 105
-  if (W_RARELY(!((u64)v3420 < (u64)v7))) { w_a = v3420; w_b = v7; w_site = 4 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 105
-  v223 = *(u32*)(ptr)v216;
-#line 105
-  wi_atomic_store<u64>(v6 + v3420 * 8, ((u64)v223) | 4294967296ull);
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4443 = v4374 + 514ll;
+#line 59
+  if (!(v4443 < v3)) { goto b107; }
 b106:;
-#line 80
-  if (!(v3188 < ((i32)v3415))) { v257_in = 0; goto b111; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2364 = *(i32*)(v2 + v4443 * 4);
+#line 93
+  *(i32*)v3376 = v2364;
 b107:;
-#line 117
-  w_zero<u32, 4>((ptr)v234);
-  v3427 = (v3413 + ((i64)((u32)v3188))) + 1ll;
-  if (W_RARELY(!((u64)v3427 < (u64)v7))) { w_a = v3427; w_b = v7; w_site = 6 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 119
-  v239 = v6 + v3427 * 8;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4445 = v4374 + 515ll;
+#line 59
+  if (!(v4445 < v3)) { goto b109; }
 b108:;
-#line 120
-  if (W_RARELY(++v3628 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
-#line 122
-  v244_0 = wi_atomic_load<u64>(v239);
-#line 125
-  if (!(4294967296ull <= (v244_0 & 4294967296ull))) { goto b110; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2373 = *(i32*)(v2 + v4445 * 4);
+#line 93
+  *(i32*)v3378 = v2373;
 b109:;
-#line 132
-  *(u32*)(ptr)v234 = (u32)v244_0;
-#line 139
-  v251 = *(i32*)(ptr)v234;
-#line 139
-  *(i32*)(ptr)v234 = v251;
-#line 139
-  v253 = *(i32*)(ptr)v234;
-#line 81
-  v257_in = v253; goto b111;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4447 = v4374 + 640ll;
+#line 59
+  if (!(v4447 < v3)) { goto b111; }
 b110:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2388 = *(i32*)(v2 + v4447 * 4);
+#line 93
+  *(i32*)v3380 = v2388;
+b111:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4449 = v4374 + 641ll;
+#line 59
+  if (!(v4449 < v3)) { goto b113; }
+b112:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2396 = *(i32*)(v2 + v4449 * 4);
+#line 93
+  *(i32*)v3382 = v2396;
+b113:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4451 = v4374 + 642ll;
+#line 59
+  if (!(v4451 < v3)) { goto b115; }
+b114:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2405 = *(i32*)(v2 + v4451 * 4);
+#line 93
+  *(i32*)v3384 = v2405;
+b115:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4453 = v4374 + 643ll;
+#line 59
+  if (!(v4453 < v3)) { goto b117; }
+b116:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2414 = *(i32*)(v2 + v4453 * 4);
+#line 93
+  *(i32*)v3386 = v2414;
+b117:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4455 = v4374 + 768ll;
+#line 59
+  if (!(v4455 < v3)) { goto b119; }
+b118:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2429 = *(i32*)(v2 + v4455 * 4);
+#line 93
+  *(i32*)v3388 = v2429;
+b119:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4457 = v4374 + 769ll;
+#line 59
+  if (!(v4457 < v3)) { goto b121; }
+b120:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2437 = *(i32*)(v2 + v4457 * 4);
+#line 93
+  *(i32*)v3389 = v2437;
+b121:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4459 = v4374 + 770ll;
+#line 59
+  if (!(v4459 < v3)) { goto b123; }
+b122:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2446 = *(i32*)(v2 + v4459 * 4);
+#line 93
+  *(i32*)v3391 = v2446;
+b123:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4461 = v4374 + 771ll;
+#line 59
+  if (!(v4461 < v3)) { goto b125; }
+b124:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2455 = *(i32*)(v2 + v4461 * 4);
+#line 93
+  *(i32*)v3393 = v2455;
+b125:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4463 = v4374 + 896ll;
+#line 59
+  if (!(v4463 < v3)) { goto b127; }
+b126:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2470 = *(i32*)(v2 + v4463 * 4);
+#line 93
+  *(i32*)v3395 = v2470;
+b127:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4465 = v4374 + 897ll;
+#line 59
+  if (!(v4465 < v3)) { goto b129; }
+b128:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2478 = *(i32*)(v2 + v4465 * 4);
+#line 93
+  *(i32*)v3397 = v2478;
+b129:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4467 = v4374 + 898ll;
+#line 59
+  if (!(v4467 < v3)) { v165_in = 0; v4177_in = 0; goto b131; }
+b130:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2487 = *(i32*)(v2 + v4467 * 4);
+#line 93
+  *(i32*)v3399 = v2487;
+#line 60 "github.com/weft-gpu/weft/algo/tile.go"
+  v165_in = 0; v4177_in = 0;
+b131:;
+#line 97 "github.com/weft-gpu/weft/algo/scan.go"
+  v165 = v165_in;
+#line 97
+  v4177 = v4177_in;
+#line 97
+  if (W_RARELY(++v4755 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  v169 = (ptr)v35 + ((i64)v4177) * 16;
+#line 98
+  v170 = *(i32*)v169;
+#line 100
+  v1527 = v169 + 4ll;
+#line 100
+  v1133 = *(i32*)v1527;
+#line 100
+  v1528 = v169 + 8ll;
+#line 100
+  v1143 = *(i32*)v1528;
+#line 100
+  v1529 = v169 + 12ll;
+#line 100
+  v1153 = *(i32*)v1529;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4472 = (i32)((u32)((i32)((u32)((i32)((u32)v170 + (u32)v1133)) + (u32)v1143)) + (u32)v1153);
+#line 62 "github.com/weft-gpu/weft/algo/block.go"
+  v1045_0 = wi_shuffle_up<i32>(4294967295u, v4472, 1ll);
+#line 62
+  v4474 = ((i32)(i64)threadIdx.x) & 31;
+#line 62
+  if (!(1 <= v4474)) { v1053_in = v4472; goto b133; }
+b132:;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4477 = (i32)((u32)v1045_0 + (u32)v4472);
+#line 63 "github.com/weft-gpu/weft/algo/block.go"
+  v1053_in = v4477;
+b133:;
+#line 62
+  v1053 = v1053_in;
+#line 62
+  v1062_0 = wi_shuffle_up<i32>(4294967295u, v1053, 2ll);
+#line 62
+  if (!(2 <= v4474)) { v1070_in = v1053; goto b135; }
+b134:;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4479 = (i32)((u32)v1062_0 + (u32)v1053);
+#line 63 "github.com/weft-gpu/weft/algo/block.go"
+  v1070_in = v4479;
+b135:;
+#line 62
+  v1070 = v1070_in;
+#line 62
+  v1079_0 = wi_shuffle_up<i32>(4294967295u, v1070, 4ll);
+#line 62
+  if (!(4 <= v4474)) { v1087_in = v1070; goto b137; }
+b136:;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4481 = (i32)((u32)v1079_0 + (u32)v1070);
+#line 63 "github.com/weft-gpu/weft/algo/block.go"
+  v1087_in = v4481;
+b137:;
+#line 62
+  v1087 = v1087_in;
+#line 62
+  v1096_0 = wi_shuffle_up<i32>(4294967295u, v1087, 8ll);
+#line 62
+  if (!(8 <= v4474)) { v1104_in = v1087; goto b139; }
+b138:;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4484 = (i32)((u32)v1096_0 + (u32)v1087);
+#line 63 "github.com/weft-gpu/weft/algo/block.go"
+  v1104_in = v4484;
+b139:;
+#line 62
+  v1104 = v1104_in;
+#line 62
+  v1113_0 = wi_shuffle_up<i32>(4294967295u, v1104, 16ll);
+#line 62
+  if (!(16 <= v4474)) { v1121_in = v1104; goto b141; }
+b140:;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4487 = (i32)((u32)v1113_0 + (u32)v1104);
+#line 63 "github.com/weft-gpu/weft/algo/block.go"
+  v1121_in = v4487;
+b141:;
+#line 62
+  v1121 = v1121_in;
+#line 66
+  v201_0 = wi_shuffle_up<i32>(4294967295u, v1121, 1ll);
+#line 66
+  v4488 = v4474 == 0;
+#line 66
+  if (v4488) { v206_in = 0; goto b143; }
+b142:;
+#line 66
+  v206_in = v201_0;
+b143:;
+#line 66
+  v206 = v206_in;
+#line 69
+  v207_0 = wi_shuffle<i32>(4294967295u, v1121, 31ll);
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4489 = (i32)((u32)v165 + (u32)v206);
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+  v993 = *(i32*)v169;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4490 = (i32)((u32)v4489 + (u32)v993);
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
+  if (v6) { v997_in = v4489; goto b145; }
+b144:;
+#line 49
+  v997_in = v4490;
+b145:;
+#line 48
+  v997 = v997_in;
+#line 51
+  *(i32*)v169 = v997;
+#line 105
+  v1006 = *(i32*)v1527;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4491 = (i32)((u32)v4490 + (u32)v1006);
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
+  if (v6) { v1010_in = v4490; goto b147; }
+b146:;
+#line 49
+  v1010_in = v4491;
+b147:;
+#line 48
+  v1010 = v1010_in;
+#line 51
+  *(i32*)v1527 = v1010;
+#line 105
+  v1019 = *(i32*)v1528;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4492 = (i32)((u32)v4491 + (u32)v1019);
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
+  if (v6) { v1023_in = v4491; goto b149; }
+b148:;
+#line 49
+  v1023_in = v4492;
+b149:;
+#line 48
+  v1023 = v1023_in;
+#line 51
+  *(i32*)v1528 = v1023;
+#line 105
+  v1032 = *(i32*)v1529;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4493 = (i32)((u32)v4492 + (u32)v1032);
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
+  if (v6) { v1036_in = v4492; goto b151; }
+b150:;
+#line 49
+  v1036_in = v4493;
+b151:;
+#line 48
+  v1036 = v1036_in;
+#line 51
+  *(i32*)v1529 = v1036;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4494 = (i32)((u32)v165 + (u32)v207_0);
+#line 107 "github.com/weft-gpu/weft/algo/scan.go"
+  v4495 = v4177 + 1;
+#line 107
+  if (v4495 < 8) { v165_in = v4494; v4177_in = v4495; goto b131; }
+b152:;
+#line 76 "github.com/weft-gpu/weft/algo/block.go"
+  if (!v4488) { goto b154; }
+b153:;
+#line 77
+  *(i32*)(((ptr)weft5_s1) + v4192 * 4) = v4494;
+b154:;
+  wi_sync();
+  v236 = *(i32*)((ptr)weft5_s1);
+#line 82
+  if (v4191 == 1) { v872_in = v236; goto b156; }
+b155:;
+#line 82
+  v872_in = 0;
+b156:;
+#line 82
+  v872 = v872_in;
+#line 85
+  v874 = *(i32*)(((ptr)weft5_s1) + 4ll);
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4499 = (i32)((u32)v236 + (u32)v874);
+#line 82 "github.com/weft-gpu/weft/algo/block.go"
+  if (v4191 == 2) { v888_in = v4499; goto b158; }
+b157:;
+#line 82
+  v888_in = v872;
+b158:;
+#line 82
+  v888 = v888_in;
+#line 85
+  v890 = *(i32*)(((ptr)weft5_s1) + 8ll);
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4501 = (i32)((u32)v4499 + (u32)v890);
+#line 82 "github.com/weft-gpu/weft/algo/block.go"
+  if (v4191 == 3) { v904_in = v4501; goto b160; }
+b159:;
+#line 82
+  v904_in = v888;
+b160:;
+#line 82
+  v904 = v904_in;
+#line 85
+  v906 = *(i32*)(((ptr)weft5_s1) + 12ll);
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4503 = (i32)((u32)v4501 + (u32)v906);
+#line 82 "github.com/weft-gpu/weft/algo/block.go"
+  if (v4191 == 4) { v920_in = v4503; goto b162; }
+b161:;
+#line 82
+  v920_in = v904;
+b162:;
+#line 82
+  v920 = v920_in;
+#line 85
+  v922 = *(i32*)(((ptr)weft5_s1) + 16ll);
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4505 = (i32)((u32)v4503 + (u32)v922);
+#line 82 "github.com/weft-gpu/weft/algo/block.go"
+  if (v4191 == 5) { v936_in = v4505; goto b164; }
+b163:;
+#line 82
+  v936_in = v920;
+b164:;
+#line 82
+  v936 = v936_in;
+#line 85
+  v938 = *(i32*)(((ptr)weft5_s1) + 20ll);
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4507 = (i32)((u32)v4505 + (u32)v938);
+#line 82 "github.com/weft-gpu/weft/algo/block.go"
+  if (v4191 == 6) { v952_in = v4507; goto b166; }
+b165:;
+#line 82
+  v952_in = v936;
+b166:;
+#line 82
+  v952 = v952_in;
+#line 85
+  v954 = *(i32*)(((ptr)weft5_s1) + 24ll);
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4510 = (i32)((u32)v4507 + (u32)v954);
+#line 82 "github.com/weft-gpu/weft/algo/block.go"
+  if (v4191 == 7) { v968_in = v4510; goto b168; }
+b167:;
+#line 82
+  v968_in = v952;
+b168:;
+#line 82
+  v968 = v968_in;
+#line 85
+  v970 = *(i32*)(((ptr)weft5_s1) + 28ll);
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4513 = (i32)((u32)v4510 + (u32)v970);
+#line 16
+  v254_in = v4513; v255_in = v4192;
+b169:;
+#line 73 "github.com/weft-gpu/weft/algo/lookback.go"
+  v254 = v254_in;
+#line 73
+  v255 = v255_in;
+#line 73
+  if (W_RARELY(++v4754 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  v4519 = v4186 >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v255 * (u64)5ll)), 63ull))))) & 63);
+#line 74
+  v4523 = ((i64)((u32)((i32)(i64)gridDim.x))) * 2ll;
+  v4528 = v4523 - (v4523 >> ((u32)((i64)((u32)((i32)(w_min((u64)v255, 63ull))))) & 63));
+#line 75
+  v4531 = v4528 + (v4519 & (-32ll));
+#line 75
+  v4533 = v4519 & 31ll;
+  if (!v4179) { goto b171; }
+b170:;
+#line 101
+  w_zero<u32, 4>((ptr)v270);
+#line 101
+  *(i32*)(ptr)v270 = v254;
+  v4538 = (v4531 + ((i64)((u32)((i32)v4533)))) + 1ll;
+#line 105
+  if (W_RARELY(!((u64)v4538 < (u64)v8))) { w_a = v4538; w_b = v8; w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 105
+  v277 = *(u32*)(ptr)v270;
+#line 105
+  wi_atomic_store<u64>(v7 + v4538 * 8, ((u64)v277) | 4294967296ull);
+b171:;
+#line 80
+  if (!(v4474 < ((i32)v4533))) { v311_in = 0; goto b176; }
+b172:;
+#line 117
+  w_zero<u32, 4>((ptr)v288);
+  v4545 = (v4531 + ((i64)((u32)v4474))) + 1ll;
+  if (W_RARELY(!((u64)v4545 < (u64)v8))) { w_a = v4545; w_b = v8; w_site = 4 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 119
+  v293 = v7 + v4545 * 8;
+b173:;
+#line 120
+  if (W_RARELY(++v4753 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+#line 122
+  v298_0 = wi_atomic_load<u64>(v293);
+#line 125
+  if (!(4294967296ull <= (v298_0 & 4294967296ull))) { goto b175; }
+b174:;
+#line 132
+  *(u32*)(ptr)v288 = (u32)v298_0;
+#line 139
+  v305 = *(i32*)(ptr)v288;
+#line 139
+  *(i32*)(ptr)v288 = v305;
+#line 139
+  v307 = *(i32*)(ptr)v288;
+#line 81
+  v311_in = v307; goto b176;
+b175:;
 #line 128
   wi_pause(100ll);
 #line 128
-  goto b108;
-b111:;
+  goto b173;
+b176:;
 #line 80
-  v257 = v257_in;
+  v311 = v311_in;
 #line 53 "github.com/weft-gpu/weft/algo/block.go"
-  v700_0 = wi_shuffle_down<i32>(4294967295u, v257, 1ll);
+  v780_0 = wi_shuffle_down<i32>(4294967295u, v311, 1ll);
 #line 53
-  if (!((v3188 + 1) < ((i32)v3415))) { v707_in = v257; goto b113; }
-b112:;
+  if (!((v4474 + 1) < ((i32)v4533))) { v788_in = v311; goto b178; }
+b177:;
 #line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3433 = (i32)((u32)v257 + (u32)v700_0);
+  v4551 = (i32)((u32)v311 + (u32)v780_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
-  v707_in = v3433;
-b113:;
+  v788_in = v4551;
+b178:;
 #line 53
-  v707 = v707_in;
+  v788 = v788_in;
 #line 53
-  v716_0 = wi_shuffle_down<i32>(4294967295u, v707, 2ll);
+  v797_0 = wi_shuffle_down<i32>(4294967295u, v788, 2ll);
 #line 53
-  if (!((v3188 + 2) < ((i32)v3415))) { v723_in = v707; goto b115; }
-b114:;
+  if (!((v4474 + 2) < ((i32)v4533))) { v805_in = v788; goto b180; }
+b179:;
 #line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3438 = (i32)((u32)v707 + (u32)v716_0);
+  v4556 = (i32)((u32)v788 + (u32)v797_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
-  v723_in = v3438;
-b115:;
+  v805_in = v4556;
+b180:;
 #line 53
-  v723 = v723_in;
+  v805 = v805_in;
 #line 53
-  v732_0 = wi_shuffle_down<i32>(4294967295u, v723, 4ll);
+  v814_0 = wi_shuffle_down<i32>(4294967295u, v805, 4ll);
 #line 53
-  if (!((v3188 + 4) < ((i32)v3415))) { v739_in = v723; goto b117; }
-b116:;
+  if (!((v4474 + 4) < ((i32)v4533))) { v822_in = v805; goto b182; }
+b181:;
 #line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3443 = (i32)((u32)v723 + (u32)v732_0);
+  v4561 = (i32)((u32)v805 + (u32)v814_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
-  v739_in = v3443;
-b117:;
+  v822_in = v4561;
+b182:;
 #line 53
-  v739 = v739_in;
+  v822 = v822_in;
 #line 53
-  v748_0 = wi_shuffle_down<i32>(4294967295u, v739, 8ll);
+  v831_0 = wi_shuffle_down<i32>(4294967295u, v822, 8ll);
 #line 53
-  if (!((v3188 + 8) < ((i32)v3415))) { v755_in = v739; goto b119; }
-b118:;
+  if (!((v4474 + 8) < ((i32)v4533))) { v839_in = v822; goto b184; }
+b183:;
 #line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3448 = (i32)((u32)v739 + (u32)v748_0);
+  v4566 = (i32)((u32)v822 + (u32)v831_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
-  v755_in = v3448;
-b119:;
+  v839_in = v4566;
+b184:;
 #line 53
-  v755 = v755_in;
+  v839 = v839_in;
 #line 53
-  v764_0 = wi_shuffle_down<i32>(4294967295u, v755, 16ll);
+  v848_0 = wi_shuffle_down<i32>(4294967295u, v839, 16ll);
 #line 53
-  if (!((v3188 + 16) < ((i32)v3415))) { v771_in = v755; goto b121; }
-b120:;
+  if (!((v4474 + 16) < ((i32)v4533))) { v856_in = v839; goto b186; }
+b185:;
 #line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3453 = (i32)((u32)v755 + (u32)v764_0);
+  v4571 = (i32)((u32)v839 + (u32)v848_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
-  v771_in = v3453;
-b121:;
+  v856_in = v4571;
+b186:;
 #line 53
-  v771 = v771_in;
+  v856 = v856_in;
 #line 84 "github.com/weft-gpu/weft/algo/lookback.go"
-  if (!(v201 == ((i64)((u32)v3177)))) { goto b124; }
-b122:;
+  if (!(v255 == ((i64)((u32)v4191)))) { goto b189; }
+b187:;
 #line 84
-  if (!v3370) { goto b124; }
-b123:;
+  if (!v4488) { goto b189; }
+b188:;
 #line 85
-  *(i32*)(((ptr)weft5_s2) + v3178 * 4) = v771;
-b124:;
-  if (!(v3177 == 0)) { goto b129; }
-b125:;
+  *(i32*)(((ptr)weft5_s2) + v4192 * 4) = v856;
+b189:;
+  if (!(v4191 == 0)) { goto b194; }
+b190:;
 #line 87
-  if (!(((i32)v3415) == 31)) { goto b129; }
-b126:;
+  if (!(((i32)v4533) == 31)) { goto b194; }
+b191:;
 #line 90
-  if (!v3370) { v292_in = v200; goto b128; }
-b127:;
+  if (!v4488) { v346_in = v254; goto b193; }
+b192:;
 #line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3460 = (i32)((u32)v771 + (u32)v200);
+  v4578 = (i32)((u32)v856 + (u32)v254);
 #line 91 "github.com/weft-gpu/weft/algo/lookback.go"
-  v292_in = v3460;
-b128:;
+  v346_in = v4578;
+b193:;
 #line 90
-  v292 = v292_in;
+  v346 = v346_in;
 #line 73
-  v3461 = (i64)((u64)v201 + (u64)1ll);
+  v4579 = (i64)((u64)v255 + (u64)1ll);
 #line 73
-  v200_in = v292; v201_in = v3461; goto b104;
-b129:;
+  v254_in = v346; v255_in = v4579; goto b169;
+b194:;
 #line 94
   wi_sync();
-  v614 = *(i32*)((ptr)weft5_s2);
+  v694 = *(i32*)((ptr)weft5_s2);
 #line 95
-  v624 = *(i32*)(((ptr)weft5_s2) + 4ll);
+  v704 = *(i32*)(((ptr)weft5_s2) + 4ll);
 #line 95
-  v634 = *(i32*)(((ptr)weft5_s2) + 8ll);
+  v714 = *(i32*)(((ptr)weft5_s2) + 8ll);
 #line 95
-  v644 = *(i32*)(((ptr)weft5_s2) + 12ll);
+  v724 = *(i32*)(((ptr)weft5_s2) + 12ll);
 #line 95
-  v654 = *(i32*)(((ptr)weft5_s2) + 16ll);
+  v734 = *(i32*)(((ptr)weft5_s2) + 16ll);
 #line 95
-  v664 = *(i32*)(((ptr)weft5_s2) + 20ll);
+  v744 = *(i32*)(((ptr)weft5_s2) + 20ll);
 #line 95
-  v674 = *(i32*)(((ptr)weft5_s2) + 24ll);
+  v754 = *(i32*)(((ptr)weft5_s2) + 24ll);
 #line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3468 = (i32)((u32)v674 + (u32)((i32)((u32)v664 + (u32)((i32)((u32)v654 + (u32)((i32)((u32)v644 + (u32)((i32)((u32)v634 + (u32)((i32)((u32)v624 + (u32)((i32)((u32)v614 + (u32)v883)))))))))))));
+  v4586 = (i32)((u32)v754 + (u32)((i32)((u32)v744 + (u32)((i32)((u32)v734 + (u32)((i32)((u32)v724 + (u32)((i32)((u32)v714 + (u32)((i32)((u32)v704 + (u32)((i32)((u32)v694 + (u32)v968)))))))))))));
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
-  v684 = *(i32*)(((ptr)weft5_s2) + 28ll);
+  v764 = *(i32*)(((ptr)weft5_s2) + 28ll);
 #line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3469 = (i32)((u32)v684 + (u32)v3468);
-#line 49 "github.com/weft-gpu/weft/algo/tile.go"
-  if (!v3199) { goto b131; }
-b130:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1675 = *(i32*)(ptr)v38;
-#line 121
-  *(i32*)(v0 + v3195 * 4) = (i32)((u32)v3469 + (u32)v1675);
-#line 121
-  v1681 = *(i32*)v2450;
-#line 121
-  *(i32*)(v0 + (v3195 + 1ll) * 4) = (i32)((u32)v3469 + (u32)v1681);
-#line 121
-  v1687 = *(i32*)v2452;
-#line 121
-  *(i32*)(v0 + (v3195 + 2ll) * 4) = (i32)((u32)v3469 + (u32)v1687);
-#line 121
-  v1693 = *(i32*)v2454;
-#line 121
-  *(i32*)(v0 + (v3195 + 3ll) * 4) = (i32)((u32)v3469 + (u32)v1693);
-#line 121
-  v1705 = *(i32*)v2551;
-#line 121
-  *(i32*)(v0 + (v3195 + 128ll) * 4) = (i32)((u32)v3469 + (u32)v1705);
-#line 121
-  v1711 = *(i32*)v2552;
-#line 121
-  *(i32*)(v0 + (v3195 + 129ll) * 4) = (i32)((u32)v3469 + (u32)v1711);
-#line 121
-  v1717 = *(i32*)v2553;
-#line 121
-  *(i32*)(v0 + (v3195 + 130ll) * 4) = (i32)((u32)v3469 + (u32)v1717);
-#line 121
-  v1723 = *(i32*)v2554;
-#line 121
-  *(i32*)(v0 + (v3195 + 131ll) * 4) = (i32)((u32)v3469 + (u32)v1723);
-#line 121
-  v1735 = *(i32*)v2555;
-#line 121
-  *(i32*)(v0 + (v3195 + 256ll) * 4) = (i32)((u32)v3469 + (u32)v1735);
-#line 121
-  v1741 = *(i32*)v2557;
-#line 121
-  *(i32*)(v0 + (v3195 + 257ll) * 4) = (i32)((u32)v3469 + (u32)v1741);
-#line 121
-  v1747 = *(i32*)v2559;
-#line 121
-  *(i32*)(v0 + (v3195 + 258ll) * 4) = (i32)((u32)v3469 + (u32)v1747);
-#line 121
-  v1753 = *(i32*)v2561;
-#line 121
-  *(i32*)(v0 + (v3195 + 259ll) * 4) = (i32)((u32)v3469 + (u32)v1753);
-#line 121
-  v1765 = *(i32*)v2563;
-#line 121
-  *(i32*)(v0 + (v3195 + 384ll) * 4) = (i32)((u32)v3469 + (u32)v1765);
-#line 121
-  v1771 = *(i32*)v2565;
-#line 121
-  *(i32*)(v0 + (v3195 + 385ll) * 4) = (i32)((u32)v3469 + (u32)v1771);
-#line 121
-  v1777 = *(i32*)v2567;
-#line 121
-  *(i32*)(v0 + (v3195 + 386ll) * 4) = (i32)((u32)v3469 + (u32)v1777);
-#line 121
-  v1783 = *(i32*)v2569;
-#line 121
-  *(i32*)(v0 + (v3195 + 387ll) * 4) = (i32)((u32)v3469 + (u32)v1783);
-#line 121
-  v1795 = *(i32*)v2571;
-#line 121
-  *(i32*)(v0 + (v3195 + 512ll) * 4) = (i32)((u32)v3469 + (u32)v1795);
-#line 121
-  v1801 = *(i32*)v2573;
-#line 121
-  *(i32*)(v0 + (v3195 + 513ll) * 4) = (i32)((u32)v3469 + (u32)v1801);
-#line 121
-  v1807 = *(i32*)v2575;
-#line 121
-  *(i32*)(v0 + (v3195 + 514ll) * 4) = (i32)((u32)v3469 + (u32)v1807);
-#line 121
-  v1813 = *(i32*)v2577;
-#line 121
-  *(i32*)(v0 + (v3195 + 515ll) * 4) = (i32)((u32)v3469 + (u32)v1813);
-#line 121
-  v1825 = *(i32*)v2579;
-#line 121
-  *(i32*)(v0 + (v3195 + 640ll) * 4) = (i32)((u32)v3469 + (u32)v1825);
-#line 121
-  v1831 = *(i32*)v2581;
-#line 121
-  *(i32*)(v0 + (v3195 + 641ll) * 4) = (i32)((u32)v3469 + (u32)v1831);
-#line 121
-  v1837 = *(i32*)v2583;
-#line 121
-  *(i32*)(v0 + (v3195 + 642ll) * 4) = (i32)((u32)v3469 + (u32)v1837);
-#line 121
-  v1843 = *(i32*)v2585;
-#line 121
-  *(i32*)(v0 + (v3195 + 643ll) * 4) = (i32)((u32)v3469 + (u32)v1843);
-#line 121
-  v1855 = *(i32*)v2587;
-#line 121
-  *(i32*)(v0 + (v3195 + 768ll) * 4) = (i32)((u32)v3469 + (u32)v1855);
-#line 121
-  v1861 = *(i32*)v2588;
-#line 121
-  *(i32*)(v0 + (v3195 + 769ll) * 4) = (i32)((u32)v3469 + (u32)v1861);
-#line 121
-  v1867 = *(i32*)v2590;
-#line 121
-  *(i32*)(v0 + (v3195 + 770ll) * 4) = (i32)((u32)v3469 + (u32)v1867);
-#line 121
-  v1873 = *(i32*)v2592;
-#line 121
-  *(i32*)(v0 + (v3195 + 771ll) * 4) = (i32)((u32)v3469 + (u32)v1873);
-#line 121
-  v1885 = *(i32*)v2594;
-#line 121
-  *(i32*)(v0 + (v3195 + 896ll) * 4) = (i32)((u32)v3469 + (u32)v1885);
-#line 121
-  v1891 = *(i32*)v2596;
-#line 121
-  *(i32*)(v0 + (v3195 + 897ll) * 4) = (i32)((u32)v3469 + (u32)v1891);
-#line 121
-  v1897 = *(i32*)v2598;
-#line 121
-  *(i32*)(v0 + (v3195 + 898ll) * 4) = (i32)((u32)v3469 + (u32)v1897);
-#line 121
-  v1903 = *(i32*)v2600;
-#line 121
-  *(i32*)(v0 + (v3195 + 899ll) * 4) = (i32)((u32)v3469 + (u32)v1903);
-#line 51 "github.com/weft-gpu/weft/algo/tile.go"
-  goto b195;
-b131:;
-#line 59
-  if (!(v3195 < v3)) { goto b133; }
-b132:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1317 = *(i32*)(ptr)v38;
-#line 121
-  *(i32*)(v0 + v3195 * 4) = (i32)((u32)v3469 + (u32)v1317);
-b133:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3535 = v3195 + 1ll;
-#line 59
-  if (!(v3535 < v3)) { goto b135; }
-b134:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1327 = *(i32*)v2450;
-#line 121
-  *(i32*)(v0 + v3535 * 4) = (i32)((u32)v3469 + (u32)v1327);
-b135:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3538 = v3195 + 2ll;
-#line 59
-  if (!(v3538 < v3)) { goto b137; }
-b136:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1337 = *(i32*)v2452;
-#line 121
-  *(i32*)(v0 + v3538 * 4) = (i32)((u32)v3469 + (u32)v1337);
-b137:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3541 = v3195 + 3ll;
-#line 59
-  if (!(v3541 < v3)) { goto b139; }
-b138:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1347 = *(i32*)v2454;
-#line 121
-  *(i32*)(v0 + v3541 * 4) = (i32)((u32)v3469 + (u32)v1347);
-b139:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3544 = v3195 + 128ll;
-#line 59
-  if (!(v3544 < v3)) { goto b141; }
-b140:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1362 = *(i32*)v2551;
-#line 121
-  *(i32*)(v0 + v3544 * 4) = (i32)((u32)v3469 + (u32)v1362);
-b141:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3547 = v3195 + 129ll;
-#line 59
-  if (!(v3547 < v3)) { goto b143; }
-b142:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1372 = *(i32*)v2552;
-#line 121
-  *(i32*)(v0 + v3547 * 4) = (i32)((u32)v3469 + (u32)v1372);
-b143:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3550 = v3195 + 130ll;
-#line 59
-  if (!(v3550 < v3)) { goto b145; }
-b144:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1382 = *(i32*)v2553;
-#line 121
-  *(i32*)(v0 + v3550 * 4) = (i32)((u32)v3469 + (u32)v1382);
-b145:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3553 = v3195 + 131ll;
-#line 59
-  if (!(v3553 < v3)) { goto b147; }
-b146:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1392 = *(i32*)v2554;
-#line 121
-  *(i32*)(v0 + v3553 * 4) = (i32)((u32)v3469 + (u32)v1392);
-b147:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3556 = v3195 + 256ll;
-#line 59
-  if (!(v3556 < v3)) { goto b149; }
-b148:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1407 = *(i32*)v2555;
-#line 121
-  *(i32*)(v0 + v3556 * 4) = (i32)((u32)v3469 + (u32)v1407);
-b149:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3559 = v3195 + 257ll;
-#line 59
-  if (!(v3559 < v3)) { goto b151; }
-b150:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1417 = *(i32*)v2557;
-#line 121
-  *(i32*)(v0 + v3559 * 4) = (i32)((u32)v3469 + (u32)v1417);
-b151:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3562 = v3195 + 258ll;
-#line 59
-  if (!(v3562 < v3)) { goto b153; }
-b152:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1427 = *(i32*)v2559;
-#line 121
-  *(i32*)(v0 + v3562 * 4) = (i32)((u32)v3469 + (u32)v1427);
-b153:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3565 = v3195 + 259ll;
-#line 59
-  if (!(v3565 < v3)) { goto b155; }
-b154:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1437 = *(i32*)v2561;
-#line 121
-  *(i32*)(v0 + v3565 * 4) = (i32)((u32)v3469 + (u32)v1437);
-b155:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3568 = v3195 + 384ll;
-#line 59
-  if (!(v3568 < v3)) { goto b157; }
-b156:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1452 = *(i32*)v2563;
-#line 121
-  *(i32*)(v0 + v3568 * 4) = (i32)((u32)v3469 + (u32)v1452);
-b157:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3571 = v3195 + 385ll;
-#line 59
-  if (!(v3571 < v3)) { goto b159; }
-b158:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1462 = *(i32*)v2565;
-#line 121
-  *(i32*)(v0 + v3571 * 4) = (i32)((u32)v3469 + (u32)v1462);
-b159:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3574 = v3195 + 386ll;
-#line 59
-  if (!(v3574 < v3)) { goto b161; }
-b160:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1472 = *(i32*)v2567;
-#line 121
-  *(i32*)(v0 + v3574 * 4) = (i32)((u32)v3469 + (u32)v1472);
-b161:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3577 = v3195 + 387ll;
-#line 59
-  if (!(v3577 < v3)) { goto b163; }
-b162:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1482 = *(i32*)v2569;
-#line 121
-  *(i32*)(v0 + v3577 * 4) = (i32)((u32)v3469 + (u32)v1482);
-b163:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3580 = v3195 + 512ll;
-#line 59
-  if (!(v3580 < v3)) { goto b165; }
-b164:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1497 = *(i32*)v2571;
-#line 121
-  *(i32*)(v0 + v3580 * 4) = (i32)((u32)v3469 + (u32)v1497);
-b165:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3583 = v3195 + 513ll;
-#line 59
-  if (!(v3583 < v3)) { goto b167; }
-b166:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1507 = *(i32*)v2573;
-#line 121
-  *(i32*)(v0 + v3583 * 4) = (i32)((u32)v3469 + (u32)v1507);
-b167:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3586 = v3195 + 514ll;
-#line 59
-  if (!(v3586 < v3)) { goto b169; }
-b168:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1517 = *(i32*)v2575;
-#line 121
-  *(i32*)(v0 + v3586 * 4) = (i32)((u32)v3469 + (u32)v1517);
-b169:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3589 = v3195 + 515ll;
-#line 59
-  if (!(v3589 < v3)) { goto b171; }
-b170:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1527 = *(i32*)v2577;
-#line 121
-  *(i32*)(v0 + v3589 * 4) = (i32)((u32)v3469 + (u32)v1527);
-b171:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3592 = v3195 + 640ll;
-#line 59
-  if (!(v3592 < v3)) { goto b173; }
-b172:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1542 = *(i32*)v2579;
-#line 121
-  *(i32*)(v0 + v3592 * 4) = (i32)((u32)v3469 + (u32)v1542);
-b173:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3595 = v3195 + 641ll;
-#line 59
-  if (!(v3595 < v3)) { goto b175; }
-b174:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1552 = *(i32*)v2581;
-#line 121
-  *(i32*)(v0 + v3595 * 4) = (i32)((u32)v3469 + (u32)v1552);
-b175:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3598 = v3195 + 642ll;
-#line 59
-  if (!(v3598 < v3)) { goto b177; }
-b176:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1562 = *(i32*)v2583;
-#line 121
-  *(i32*)(v0 + v3598 * 4) = (i32)((u32)v3469 + (u32)v1562);
-b177:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3601 = v3195 + 643ll;
-#line 59
-  if (!(v3601 < v3)) { goto b179; }
-b178:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1572 = *(i32*)v2585;
-#line 121
-  *(i32*)(v0 + v3601 * 4) = (i32)((u32)v3469 + (u32)v1572);
-b179:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3604 = v3195 + 768ll;
-#line 59
-  if (!(v3604 < v3)) { goto b181; }
-b180:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1587 = *(i32*)v2587;
-#line 121
-  *(i32*)(v0 + v3604 * 4) = (i32)((u32)v3469 + (u32)v1587);
-b181:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3607 = v3195 + 769ll;
-#line 59
-  if (!(v3607 < v3)) { goto b183; }
-b182:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1597 = *(i32*)v2588;
-#line 121
-  *(i32*)(v0 + v3607 * 4) = (i32)((u32)v3469 + (u32)v1597);
-b183:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3610 = v3195 + 770ll;
-#line 59
-  if (!(v3610 < v3)) { goto b185; }
-b184:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1607 = *(i32*)v2590;
-#line 121
-  *(i32*)(v0 + v3610 * 4) = (i32)((u32)v3469 + (u32)v1607);
-b185:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3613 = v3195 + 771ll;
-#line 59
-  if (!(v3613 < v3)) { goto b187; }
-b186:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1617 = *(i32*)v2592;
-#line 121
-  *(i32*)(v0 + v3613 * 4) = (i32)((u32)v3469 + (u32)v1617);
-b187:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3616 = v3195 + 896ll;
-#line 59
-  if (!(v3616 < v3)) { goto b189; }
-b188:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1632 = *(i32*)v2594;
-#line 121
-  *(i32*)(v0 + v3616 * 4) = (i32)((u32)v3469 + (u32)v1632);
-b189:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3619 = v3195 + 897ll;
-#line 59
-  if (!(v3619 < v3)) { goto b191; }
-b190:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1642 = *(i32*)v2596;
-#line 121
-  *(i32*)(v0 + v3619 * 4) = (i32)((u32)v3469 + (u32)v1642);
-b191:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3622 = v3195 + 898ll;
-#line 59
-  if (!(v3622 < v3)) { goto b193; }
-b192:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1652 = *(i32*)v2598;
-#line 121
-  *(i32*)(v0 + v3622 * 4) = (i32)((u32)v3469 + (u32)v1652);
-b193:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3625 = v3195 + 899ll;
-#line 59
-  if (!(v3625 < v3)) { goto b195; }
-b194:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1662 = *(i32*)v2600;
-#line 121
-  *(i32*)(v0 + v3625 * 4) = (i32)((u32)v3469 + (u32)v1662);
+  v4587 = (i32)((u32)v764 + (u32)v4586);
+#line 48 "github.com/weft-gpu/weft/algo/tile.go"
+  v4592 = v4198 + ((i64)((u32)(v4474 * 4)));
+  if (!((v4592 + 900ll) <= v1)) { goto b196; }
 b195:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1940 = *(i32*)(ptr)v35;
+#line 110
+  *(i32*)(v0 + v4592 * 4) = (i32)((u32)v4587 + (u32)v1940);
+#line 110
+  v1946 = *(i32*)v3251;
+#line 110
+  *(i32*)(v0 + (v4592 + 1ll) * 4) = (i32)((u32)v4587 + (u32)v1946);
+#line 110
+  v1952 = *(i32*)v3253;
+#line 110
+  *(i32*)(v0 + (v4592 + 2ll) * 4) = (i32)((u32)v4587 + (u32)v1952);
+#line 110
+  v1958 = *(i32*)v3255;
+#line 110
+  *(i32*)(v0 + (v4592 + 3ll) * 4) = (i32)((u32)v4587 + (u32)v1958);
+#line 110
+  v1970 = *(i32*)v3352;
+#line 110
+  *(i32*)(v0 + (v4592 + 128ll) * 4) = (i32)((u32)v4587 + (u32)v1970);
+#line 110
+  v1976 = *(i32*)v3353;
+#line 110
+  *(i32*)(v0 + (v4592 + 129ll) * 4) = (i32)((u32)v4587 + (u32)v1976);
+#line 110
+  v1982 = *(i32*)v3354;
+#line 110
+  *(i32*)(v0 + (v4592 + 130ll) * 4) = (i32)((u32)v4587 + (u32)v1982);
+#line 110
+  v1988 = *(i32*)v3355;
+#line 110
+  *(i32*)(v0 + (v4592 + 131ll) * 4) = (i32)((u32)v4587 + (u32)v1988);
+#line 110
+  v2000 = *(i32*)v3356;
+#line 110
+  *(i32*)(v0 + (v4592 + 256ll) * 4) = (i32)((u32)v4587 + (u32)v2000);
+#line 110
+  v2006 = *(i32*)v3358;
+#line 110
+  *(i32*)(v0 + (v4592 + 257ll) * 4) = (i32)((u32)v4587 + (u32)v2006);
+#line 110
+  v2012 = *(i32*)v3360;
+#line 110
+  *(i32*)(v0 + (v4592 + 258ll) * 4) = (i32)((u32)v4587 + (u32)v2012);
+#line 110
+  v2018 = *(i32*)v3362;
+#line 110
+  *(i32*)(v0 + (v4592 + 259ll) * 4) = (i32)((u32)v4587 + (u32)v2018);
+#line 110
+  v2030 = *(i32*)v3364;
+#line 110
+  *(i32*)(v0 + (v4592 + 384ll) * 4) = (i32)((u32)v4587 + (u32)v2030);
+#line 110
+  v2036 = *(i32*)v3366;
+#line 110
+  *(i32*)(v0 + (v4592 + 385ll) * 4) = (i32)((u32)v4587 + (u32)v2036);
+#line 110
+  v2042 = *(i32*)v3368;
+#line 110
+  *(i32*)(v0 + (v4592 + 386ll) * 4) = (i32)((u32)v4587 + (u32)v2042);
+#line 110
+  v2048 = *(i32*)v3370;
+#line 110
+  *(i32*)(v0 + (v4592 + 387ll) * 4) = (i32)((u32)v4587 + (u32)v2048);
+#line 110
+  v2060 = *(i32*)v3372;
+#line 110
+  *(i32*)(v0 + (v4592 + 512ll) * 4) = (i32)((u32)v4587 + (u32)v2060);
+#line 110
+  v2066 = *(i32*)v3374;
+#line 110
+  *(i32*)(v0 + (v4592 + 513ll) * 4) = (i32)((u32)v4587 + (u32)v2066);
+#line 110
+  v2072 = *(i32*)v3376;
+#line 110
+  *(i32*)(v0 + (v4592 + 514ll) * 4) = (i32)((u32)v4587 + (u32)v2072);
+#line 110
+  v2078 = *(i32*)v3378;
+#line 110
+  *(i32*)(v0 + (v4592 + 515ll) * 4) = (i32)((u32)v4587 + (u32)v2078);
+#line 110
+  v2090 = *(i32*)v3380;
+#line 110
+  *(i32*)(v0 + (v4592 + 640ll) * 4) = (i32)((u32)v4587 + (u32)v2090);
+#line 110
+  v2096 = *(i32*)v3382;
+#line 110
+  *(i32*)(v0 + (v4592 + 641ll) * 4) = (i32)((u32)v4587 + (u32)v2096);
+#line 110
+  v2102 = *(i32*)v3384;
+#line 110
+  *(i32*)(v0 + (v4592 + 642ll) * 4) = (i32)((u32)v4587 + (u32)v2102);
+#line 110
+  v2108 = *(i32*)v3386;
+#line 110
+  *(i32*)(v0 + (v4592 + 643ll) * 4) = (i32)((u32)v4587 + (u32)v2108);
+#line 110
+  v2120 = *(i32*)v3388;
+#line 110
+  *(i32*)(v0 + (v4592 + 768ll) * 4) = (i32)((u32)v4587 + (u32)v2120);
+#line 110
+  v2126 = *(i32*)v3389;
+#line 110
+  *(i32*)(v0 + (v4592 + 769ll) * 4) = (i32)((u32)v4587 + (u32)v2126);
+#line 110
+  v2132 = *(i32*)v3391;
+#line 110
+  *(i32*)(v0 + (v4592 + 770ll) * 4) = (i32)((u32)v4587 + (u32)v2132);
+#line 110
+  v2138 = *(i32*)v3393;
+#line 110
+  *(i32*)(v0 + (v4592 + 771ll) * 4) = (i32)((u32)v4587 + (u32)v2138);
+#line 110
+  v2150 = *(i32*)v3395;
+#line 110
+  *(i32*)(v0 + (v4592 + 896ll) * 4) = (i32)((u32)v4587 + (u32)v2150);
+#line 110
+  v2156 = *(i32*)v3397;
+#line 110
+  *(i32*)(v0 + (v4592 + 897ll) * 4) = (i32)((u32)v4587 + (u32)v2156);
+#line 110
+  v2162 = *(i32*)v3399;
+#line 110
+  *(i32*)(v0 + (v4592 + 898ll) * 4) = (i32)((u32)v4587 + (u32)v2162);
+#line 110
+  v2168 = *(i32*)v3401;
+#line 110
+  *(i32*)(v0 + (v4592 + 899ll) * 4) = (i32)((u32)v4587 + (u32)v2168);
+#line 51 "github.com/weft-gpu/weft/algo/tile.go"
+  goto b260;
+b196:;
+#line 59
+  if (!(v4592 < v1)) { goto b198; }
+b197:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1582 = *(i32*)(ptr)v35;
+#line 110
+  *(i32*)(v0 + v4592 * 4) = (i32)((u32)v4587 + (u32)v1582);
+b198:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4660 = v4592 + 1ll;
+#line 59
+  if (!(v4660 < v1)) { goto b200; }
+b199:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1592 = *(i32*)v3251;
+#line 110
+  *(i32*)(v0 + v4660 * 4) = (i32)((u32)v4587 + (u32)v1592);
+b200:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4663 = v4592 + 2ll;
+#line 59
+  if (!(v4663 < v1)) { goto b202; }
+b201:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1602 = *(i32*)v3253;
+#line 110
+  *(i32*)(v0 + v4663 * 4) = (i32)((u32)v4587 + (u32)v1602);
+b202:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4666 = v4592 + 3ll;
+#line 59
+  if (!(v4666 < v1)) { goto b204; }
+b203:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1612 = *(i32*)v3255;
+#line 110
+  *(i32*)(v0 + v4666 * 4) = (i32)((u32)v4587 + (u32)v1612);
+b204:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4669 = v4592 + 128ll;
+#line 59
+  if (!(v4669 < v1)) { goto b206; }
+b205:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1627 = *(i32*)v3352;
+#line 110
+  *(i32*)(v0 + v4669 * 4) = (i32)((u32)v4587 + (u32)v1627);
+b206:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4672 = v4592 + 129ll;
+#line 59
+  if (!(v4672 < v1)) { goto b208; }
+b207:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1637 = *(i32*)v3353;
+#line 110
+  *(i32*)(v0 + v4672 * 4) = (i32)((u32)v4587 + (u32)v1637);
+b208:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4675 = v4592 + 130ll;
+#line 59
+  if (!(v4675 < v1)) { goto b210; }
+b209:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1647 = *(i32*)v3354;
+#line 110
+  *(i32*)(v0 + v4675 * 4) = (i32)((u32)v4587 + (u32)v1647);
+b210:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4678 = v4592 + 131ll;
+#line 59
+  if (!(v4678 < v1)) { goto b212; }
+b211:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1657 = *(i32*)v3355;
+#line 110
+  *(i32*)(v0 + v4678 * 4) = (i32)((u32)v4587 + (u32)v1657);
+b212:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4681 = v4592 + 256ll;
+#line 59
+  if (!(v4681 < v1)) { goto b214; }
+b213:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1672 = *(i32*)v3356;
+#line 110
+  *(i32*)(v0 + v4681 * 4) = (i32)((u32)v4587 + (u32)v1672);
+b214:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4684 = v4592 + 257ll;
+#line 59
+  if (!(v4684 < v1)) { goto b216; }
+b215:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1682 = *(i32*)v3358;
+#line 110
+  *(i32*)(v0 + v4684 * 4) = (i32)((u32)v4587 + (u32)v1682);
+b216:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4687 = v4592 + 258ll;
+#line 59
+  if (!(v4687 < v1)) { goto b218; }
+b217:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1692 = *(i32*)v3360;
+#line 110
+  *(i32*)(v0 + v4687 * 4) = (i32)((u32)v4587 + (u32)v1692);
+b218:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4690 = v4592 + 259ll;
+#line 59
+  if (!(v4690 < v1)) { goto b220; }
+b219:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1702 = *(i32*)v3362;
+#line 110
+  *(i32*)(v0 + v4690 * 4) = (i32)((u32)v4587 + (u32)v1702);
+b220:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4693 = v4592 + 384ll;
+#line 59
+  if (!(v4693 < v1)) { goto b222; }
+b221:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1717 = *(i32*)v3364;
+#line 110
+  *(i32*)(v0 + v4693 * 4) = (i32)((u32)v4587 + (u32)v1717);
+b222:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4696 = v4592 + 385ll;
+#line 59
+  if (!(v4696 < v1)) { goto b224; }
+b223:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1727 = *(i32*)v3366;
+#line 110
+  *(i32*)(v0 + v4696 * 4) = (i32)((u32)v4587 + (u32)v1727);
+b224:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4699 = v4592 + 386ll;
+#line 59
+  if (!(v4699 < v1)) { goto b226; }
+b225:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1737 = *(i32*)v3368;
+#line 110
+  *(i32*)(v0 + v4699 * 4) = (i32)((u32)v4587 + (u32)v1737);
+b226:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4702 = v4592 + 387ll;
+#line 59
+  if (!(v4702 < v1)) { goto b228; }
+b227:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1747 = *(i32*)v3370;
+#line 110
+  *(i32*)(v0 + v4702 * 4) = (i32)((u32)v4587 + (u32)v1747);
+b228:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4705 = v4592 + 512ll;
+#line 59
+  if (!(v4705 < v1)) { goto b230; }
+b229:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1762 = *(i32*)v3372;
+#line 110
+  *(i32*)(v0 + v4705 * 4) = (i32)((u32)v4587 + (u32)v1762);
+b230:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4708 = v4592 + 513ll;
+#line 59
+  if (!(v4708 < v1)) { goto b232; }
+b231:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1772 = *(i32*)v3374;
+#line 110
+  *(i32*)(v0 + v4708 * 4) = (i32)((u32)v4587 + (u32)v1772);
+b232:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4711 = v4592 + 514ll;
+#line 59
+  if (!(v4711 < v1)) { goto b234; }
+b233:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1782 = *(i32*)v3376;
+#line 110
+  *(i32*)(v0 + v4711 * 4) = (i32)((u32)v4587 + (u32)v1782);
+b234:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4714 = v4592 + 515ll;
+#line 59
+  if (!(v4714 < v1)) { goto b236; }
+b235:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1792 = *(i32*)v3378;
+#line 110
+  *(i32*)(v0 + v4714 * 4) = (i32)((u32)v4587 + (u32)v1792);
+b236:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4717 = v4592 + 640ll;
+#line 59
+  if (!(v4717 < v1)) { goto b238; }
+b237:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1807 = *(i32*)v3380;
+#line 110
+  *(i32*)(v0 + v4717 * 4) = (i32)((u32)v4587 + (u32)v1807);
+b238:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4720 = v4592 + 641ll;
+#line 59
+  if (!(v4720 < v1)) { goto b240; }
+b239:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1817 = *(i32*)v3382;
+#line 110
+  *(i32*)(v0 + v4720 * 4) = (i32)((u32)v4587 + (u32)v1817);
+b240:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4723 = v4592 + 642ll;
+#line 59
+  if (!(v4723 < v1)) { goto b242; }
+b241:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1827 = *(i32*)v3384;
+#line 110
+  *(i32*)(v0 + v4723 * 4) = (i32)((u32)v4587 + (u32)v1827);
+b242:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4726 = v4592 + 643ll;
+#line 59
+  if (!(v4726 < v1)) { goto b244; }
+b243:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1837 = *(i32*)v3386;
+#line 110
+  *(i32*)(v0 + v4726 * 4) = (i32)((u32)v4587 + (u32)v1837);
+b244:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4729 = v4592 + 768ll;
+#line 59
+  if (!(v4729 < v1)) { goto b246; }
+b245:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1852 = *(i32*)v3388;
+#line 110
+  *(i32*)(v0 + v4729 * 4) = (i32)((u32)v4587 + (u32)v1852);
+b246:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4732 = v4592 + 769ll;
+#line 59
+  if (!(v4732 < v1)) { goto b248; }
+b247:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1862 = *(i32*)v3389;
+#line 110
+  *(i32*)(v0 + v4732 * 4) = (i32)((u32)v4587 + (u32)v1862);
+b248:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4735 = v4592 + 770ll;
+#line 59
+  if (!(v4735 < v1)) { goto b250; }
+b249:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1872 = *(i32*)v3391;
+#line 110
+  *(i32*)(v0 + v4735 * 4) = (i32)((u32)v4587 + (u32)v1872);
+b250:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4738 = v4592 + 771ll;
+#line 59
+  if (!(v4738 < v1)) { goto b252; }
+b251:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1882 = *(i32*)v3393;
+#line 110
+  *(i32*)(v0 + v4738 * 4) = (i32)((u32)v4587 + (u32)v1882);
+b252:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4741 = v4592 + 896ll;
+#line 59
+  if (!(v4741 < v1)) { goto b254; }
+b253:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1897 = *(i32*)v3395;
+#line 110
+  *(i32*)(v0 + v4741 * 4) = (i32)((u32)v4587 + (u32)v1897);
+b254:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4744 = v4592 + 897ll;
+#line 59
+  if (!(v4744 < v1)) { goto b256; }
+b255:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1907 = *(i32*)v3397;
+#line 110
+  *(i32*)(v0 + v4744 * 4) = (i32)((u32)v4587 + (u32)v1907);
+b256:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4747 = v4592 + 898ll;
+#line 59
+  if (!(v4747 < v1)) { goto b258; }
+b257:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1917 = *(i32*)v3399;
+#line 110
+  *(i32*)(v0 + v4747 * 4) = (i32)((u32)v4587 + (u32)v1917);
+b258:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4750 = v4592 + 899ll;
+#line 59
+  if (!(v4750 < v1)) { goto b260; }
+b259:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1927 = *(i32*)v3401;
+#line 110
+  *(i32*)(v0 + v4750 * 4) = (i32)((u32)v4587 + (u32)v1927);
+b260:;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   return;
 }
-extern "C" __global__ void __launch_bounds__(256) weft5_algo_scanTiles_int32_Op_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i32 v4, bool v5, w_bytes<3, 1>, ptr v6, i64 v7, ptr __restrict__ v8, i64 v9) {
-  bool v3230, v3280, v3463;
-  i32 v3251, v3269, v3274, v3164, v3165, v3166, v3167, v3169, v3170, v3171, v3172, v3174, v3175, v3176, v3177, v3179;
-  i32 v3180, v3181, v3182, v3184, v3185, v3186, v3187, v3189, v3190, v3191, v3192, v3194, v3195, v3196, v3197, v3199;
-  i32 v3200, v3201, v3202, v1914, v3305, v1922, v3310, v1931, v3315, v1940, v3319, v1955, v3324, v1963, v3329, v1972;
-  i32 v3334, v1981, v3338, v1996, v3343, v2004, v3348, v2013, v3353, v2022, v3357, v2037, v3362, v2045, v3367, v2054;
-  i32 v3372, v2063, v3376, v2078, v3381, v2086, v3386, v2095, v3391, v2104, v3395, v2119, v3400, v2127, v3405, v2136;
-  i32 v3410, v2145, v3414, v2160, v3419, v2168, v3424, v2177, v3429, v2186, v3433, v2201, v3438, v2209, v3443, v2218;
-  i32 v110_in, v110, v3228_in, v3228, v115, v1034, v1044, v1054, v3450, v956_0, v3452, v962_in, v962, v971_0, v3454, v977_in;
-  i32 v977, v986_0, v3456, v992_in, v992, v1001_0, v3459, v1007_in, v1007, v1016_0, v3462, v1022_in, v1022, v145_0, v150_in, v150;
-  i32 v151_0, v3464, v904, v3465, v908_in, v908, v917, v3466, v921_in, v921, v930, v3467, v934_in, v934, v943, v3468;
-  i32 v947_in, v947, v3469, v3470, v180, v783_in, v783, v785, v3474, v799_in, v799, v801, v3476, v815_in, v815, v817;
-  i32 v3478, v831_in, v831, v833, v3480, v847_in, v847, v849, v3482, v863_in, v863, v865, v3485, v879_in, v879, v881;
-  i32 v3488, v198_in, v198, v3499, v3507, v3514, v3517, v3521, v3532, v249, v251, v255_in, v255, v696_0, v3543, v703_in;
-  i32 v703, v712_0, v3547, v719_in, v719, v728_0, v3551, v735_in, v735, v744_0, v3555, v751_in, v751, v760_0, v3559, v767_in;
-  i32 v767, v3565, v290_in, v290, v610, v620, v630, v640, v650, v660, v670, v3574, v680, v3575, v1671, v1677;
-  i32 v1683, v1689, v1701, v1707, v1713, v1719, v1731, v1737, v1743, v1749, v1761, v1767, v1773, v1779, v1791, v1797;
-  i32 v1803, v1809, v1821, v1827, v1833, v1839, v1851, v1857, v1863, v1869, v1881, v1887, v1893, v1899, v1313, v3628;
-  i32 v1323, v3633, v1333, v3638, v1343, v3643, v1358, v3648, v1368, v3653, v1378, v3658, v1388, v3663, v1403, v3668;
-  i32 v1413, v3673, v1423, v3678, v1433, v3683, v1448, v3688, v1458, v3693, v1468, v3698, v1478, v3703, v1493, v3708;
-  i32 v1503, v3713, v1513, v3718, v1523, v3723, v1538, v3728, v1548, v3733, v1558, v3738, v1568, v3743, v1583, v3748;
-  i32 v1593, v3753, v1603, v3758, v1613, v3763, v1628, v3768, v1638, v3773, v1648, v3778, v1658;
-  i64 v3244, v3252, v3275, v3306, v3311, v3316, v3320, v3325, v3330, v3335, v3339, v3344, v3349, v3354, v3358, v3363;
-  i64 v3368, v3373, v3377, v3382, v3387, v3392, v3396, v3401, v3406, v3411, v3415, v3420, v3425, v3430, v3434, v3439;
-  i64 v3444, v199_in, v199, v3497, v3567, v3629, v3634, v3639, v3644, v3649, v3654, v3659, v3664, v3669, v3674, v3679;
-  i64 v3684, v3689, v3694, v3699, v3704, v3709, v3714, v3719, v3724, v3729, v3734, v3739, v3744, v3749, v3754, v3759;
-  i64 v3764, v3769, v3774, v3779;
-  u32 v23, v221;
-  u64 v17_0, v242_0;
-  ptr v2446, v2448, v2450, v2547, v2548, v2549, v2550, v2551, v2553, v2555, v2557, v2559, v2561, v2563, v2565, v2567;
-  ptr v2569, v2571, v2573, v2575, v2577, v2579, v2581, v2583, v2584, v2586, v2588, v2590, v2592, v2594, v2596, v114;
-  ptr v1262, v1263, v1264, v237, v3204, v3207, v3210, v3213, v3216, v3219, v3222, v3225;
-  wide v3163, v3168, v3173, v3178, v3183, v3188, v3193, v3198, v3205, v3208, v3211, v3214, v3217, v3220, v3223, v3226;
-  __align__(16) char v36[128];
-  u32 v3785 = 0;
-  u32 v3784 = 0;
-  __align__(16) char v214[4];
-  __align__(16) char v232[4];
-  u32 v3783 = 0;
+extern "C" __global__ void __launch_bounds__(256) weft5_algo_scanTiles_int32_Op_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, bool v4, w_bytes<3, 1>, i32 v5, bool v6, w_bytes<7, 1>, ptr v7, i64 v8, ptr __restrict__ v9, i64 v10) {
+  bool v4284, v4658;
+  i32 v4305, v4310, v4319, v4178, v4179, v4180, v4181, v4183, v4184, v4185, v4186, v4188, v4189, v4190, v4191, v4193;
+  i32 v4194, v4195, v4196, v4198, v4199, v4200, v4201, v4203, v4204, v4205, v4206, v4208, v4209, v4210, v4211, v4213;
+  i32 v4214, v4215, v4216, v2715, v4350, v2723, v4355, v2732, v4360, v2741, v4364, v2756, v4369, v2764, v4374, v2773;
+  i32 v4379, v2782, v4383, v2797, v4388, v2805, v4393, v2814, v4398, v2823, v4402, v2838, v4407, v2846, v4412, v2855;
+  i32 v4417, v2864, v4421, v2879, v4426, v2887, v4431, v2896, v4436, v2905, v4440, v2920, v4445, v2928, v4450, v2937;
+  i32 v4455, v2946, v4459, v2961, v4464, v2969, v4469, v2978, v4474, v2987, v4478, v3002, v4483, v3010, v4488, v3019;
+  i32 v4497, v4218, v4219, v4220, v4221, v4223, v4224, v4225, v4226, v4228, v4229, v4230, v4231, v4233, v4234, v4235;
+  i32 v4236, v4238, v4239, v4240, v4241, v4243, v4244, v4245, v4246, v4248, v4249, v4250, v4251, v4253, v4254, v4255;
+  i32 v4256, v2179, v4519, v2187, v4523, v2196, v4527, v2205, v4531, v2220, v4535, v2228, v4539, v2237, v4543, v2246;
+  i32 v4547, v2261, v4551, v2269, v4555, v2278, v4559, v2287, v4563, v2302, v4567, v2310, v4571, v2319, v4575, v2328;
+  i32 v4579, v2343, v4583, v2351, v4587, v2360, v4591, v2369, v4595, v2384, v4599, v2392, v4603, v2401, v4607, v2410;
+  i32 v4611, v2425, v4615, v2433, v4619, v2442, v4623, v2451, v4627, v2466, v4631, v2474, v4635, v2483, v163_in, v163;
+  i32 v4282_in, v4282, v168, v1129, v1139, v1149, v4642, v1041_0, v4644, v4647, v1049_in, v1049, v1058_0, v4649, v1066_in, v1066;
+  i32 v1075_0, v4651, v1083_in, v1083, v1092_0, v4654, v1100_in, v1100, v1109_0, v4657, v1117_in, v1117, v199_0, v204_in, v204, v205_0;
+  i32 v4659, v989, v4660, v993_in, v993, v1002, v4661, v1006_in, v1006, v1015, v4662, v1019_in, v1019, v1028, v4663, v1032_in;
+  i32 v1032, v4664, v4665, v234, v868_in, v868, v870, v4669, v884_in, v884, v886, v4671, v900_in, v900, v902, v4673;
+  i32 v916_in, v916, v918, v4675, v932_in, v932, v934, v4677, v948_in, v948, v950, v4680, v964_in, v964, v966, v4683;
+  i32 v252_in, v252, v4694, v4702, v4709, v4712, v4716, v4727, v303, v305, v309_in, v309, v776_0, v4738, v784_in, v784;
+  i32 v793_0, v4742, v801_in, v801, v810_0, v4746, v818_in, v818, v827_0, v4750, v835_in, v835, v844_0, v4754, v852_in, v852;
+  i32 v4760, v344_in, v344, v690, v700, v710, v720, v730, v740, v750, v4769, v760, v4770, v4773, v1936, v1942;
+  i32 v1948, v1954, v1966, v1972, v1978, v1984, v1996, v2002, v2008, v2014, v2026, v2032, v2038, v2044, v2056, v2062;
+  i32 v2068, v2074, v2086, v2092, v2098, v2104, v2116, v2122, v2128, v2134, v2146, v2152, v2158, v2164, v1578, v4831;
+  i32 v1588, v4836, v1598, v4841, v1608, v4846, v1623, v4851, v1633, v4856, v1643, v4861, v1653, v4866, v1668, v4871;
+  i32 v1678, v4876, v1688, v4881, v1698, v4886, v1713, v4891, v1723, v4896, v1733, v4901, v1743, v4906, v1758, v4911;
+  i32 v1768, v4916, v1778, v4921, v1788, v4926, v1803, v4931, v1813, v4936, v1823, v4941, v1833, v4946, v1848, v4951;
+  i32 v1858, v4956, v1868, v4961, v1878, v4966, v1893, v4971, v1903, v4976, v1913, v4981, v1923;
+  i64 v4298, v4306, v4320, v4351, v4356, v4361, v4365, v4370, v4375, v4380, v4384, v4389, v4394, v4399, v4403, v4408;
+  i64 v4413, v4418, v4422, v4427, v4432, v4437, v4441, v4446, v4451, v4456, v4460, v4465, v4470, v4475, v4479, v4484;
+  i64 v4489, v4498, v4520, v4524, v4528, v4532, v4536, v4540, v4544, v4548, v4552, v4556, v4560, v4564, v4568, v4572;
+  i64 v4576, v4580, v4584, v4588, v4592, v4596, v4600, v4604, v4608, v4612, v4616, v4620, v4624, v4628, v4632, v4636;
+  i64 v253_in, v253, v4692, v4762, v4774, v4832, v4837, v4842, v4847, v4852, v4857, v4862, v4867, v4872, v4877, v4882;
+  i64 v4887, v4892, v4897, v4902, v4907, v4912, v4917, v4922, v4927, v4932, v4937, v4942, v4947, v4952, v4957, v4962;
+  i64 v4967, v4972, v4977, v4982;
+  u32 v24, v275;
+  u64 v18_0, v296_0;
+  ptr v3247, v3249, v3251, v3348, v3349, v3350, v3351, v3352, v3354, v3356, v3358, v3360, v3362, v3364, v3366, v3368;
+  ptr v3370, v3372, v3374, v3376, v3378, v3380, v3382, v3384, v3385, v3387, v3389, v3391, v3393, v3395, v3397, v167;
+  ptr v1523, v1524, v1525, v291, v4258, v4261, v4264, v4267, v4270, v4273, v4276, v4279;
+  wide v4177, v4182, v4187, v4192, v4197, v4202, v4207, v4212, v4217, v4222, v4227, v4232, v4237, v4242, v4247, v4252;
+  wide v4259, v4262, v4265, v4268, v4271, v4274, v4277, v4280;
+  __align__(16) char v33[128];
+  u32 v4988 = 0;
+  u32 v4987 = 0;
+  __align__(16) char v268[4];
+  __align__(16) char v286[4];
+  u32 v4986 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
 #line 59 "github.com/weft-gpu/weft/algo/lookback.go"
-  v3230 = ((i32)(i64)threadIdx.x) == 0;
+  v4284 = ((i32)(i64)threadIdx.x) == 0;
 #line 59
-  if (!v3230) { goto b2; }
+  if (!v4284) { goto b2; }
 b1:;
 #line 60
-  if (W_RARELY(!((u32)0 < (u32)((i32)v7)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v7)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+  if (W_RARELY(!((u32)0 < (u32)((i32)v8)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v8)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 60
-  v17_0 = wi_atomic_add<u64>(v6, 1ull);
+  v18_0 = wi_atomic_add<u64>(v7, 1ull);
 #line 60
-  *(u32*)((ptr)weft5_s0) = (u32)v17_0;
+  *(u32*)((ptr)weft5_s0) = (u32)v18_0;
 b2:;
   wi_sync();
-  v23 = *(u32*)((ptr)weft5_s0);
+  v24 = *(u32*)((ptr)weft5_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v3244 = w_min((i64)v23, (i64)((u32)(((i32)v3) >> 13)));
-#line 96 "github.com/weft-gpu/weft/algo/scan.go"
-  v3251 = ((i32)(i64)threadIdx.x) >> 5;
-#line 96
-  v3252 = (i64)v3251;
-  if (W_RARELY(!(((i32)v3) <= ((i32)v1)))) { w_a = (i64)((u32)((i32)v3)); w_b = (i64)((u32)((i32)v1)); w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 99
-  w_zero<u32, 128>((ptr)v36);
-#line 102
-  *(i32*)(ptr)v36 = 0;
-#line 102
-  v2446 = (ptr)v36 + 4ll;
-#line 102
-  *(i32*)v2446 = 0;
-#line 102
-  v2448 = (ptr)v36 + 8ll;
-#line 102
-  *(i32*)v2448 = 0;
-#line 102
-  v2450 = (ptr)v36 + 12ll;
-#line 102
-  *(i32*)v2450 = 0;
-#line 102
-  v2547 = (ptr)v36 + 16ll;
-#line 102
-  *(i32*)v2547 = 0;
-#line 102
-  v2548 = (ptr)v36 + 20ll;
-#line 102
-  *(i32*)v2548 = 0;
-#line 102
-  v2549 = (ptr)v36 + 24ll;
-#line 102
-  *(i32*)v2549 = 0;
-#line 102
-  v2550 = (ptr)v36 + 28ll;
-#line 102
-  *(i32*)v2550 = 0;
-#line 102
-  v2551 = (ptr)v36 + 32ll;
-#line 102
-  *(i32*)v2551 = 0;
-#line 102
-  v2553 = (ptr)v36 + 36ll;
-#line 102
-  *(i32*)v2553 = 0;
-#line 102
-  v2555 = (ptr)v36 + 40ll;
-#line 102
-  *(i32*)v2555 = 0;
-#line 102
-  v2557 = (ptr)v36 + 44ll;
-#line 102
-  *(i32*)v2557 = 0;
-#line 102
-  v2559 = (ptr)v36 + 48ll;
-#line 102
-  *(i32*)v2559 = 0;
-#line 102
-  v2561 = (ptr)v36 + 52ll;
-#line 102
-  *(i32*)v2561 = 0;
-#line 102
-  v2563 = (ptr)v36 + 56ll;
-#line 102
-  *(i32*)v2563 = 0;
-#line 102
-  v2565 = (ptr)v36 + 60ll;
-#line 102
-  *(i32*)v2565 = 0;
-#line 102
-  v2567 = (ptr)v36 + 64ll;
-#line 102
-  *(i32*)v2567 = 0;
-#line 102
-  v2569 = (ptr)v36 + 68ll;
-#line 102
-  *(i32*)v2569 = 0;
-#line 102
-  v2571 = (ptr)v36 + 72ll;
-#line 102
-  *(i32*)v2571 = 0;
-#line 102
-  v2573 = (ptr)v36 + 76ll;
-#line 102
-  *(i32*)v2573 = 0;
-#line 102
-  v2575 = (ptr)v36 + 80ll;
-#line 102
-  *(i32*)v2575 = 0;
-#line 102
-  v2577 = (ptr)v36 + 84ll;
-#line 102
-  *(i32*)v2577 = 0;
-#line 102
-  v2579 = (ptr)v36 + 88ll;
-#line 102
-  *(i32*)v2579 = 0;
-#line 102
-  v2581 = (ptr)v36 + 92ll;
-#line 102
-  *(i32*)v2581 = 0;
-#line 102
-  v2583 = (ptr)v36 + 96ll;
-#line 102
-  *(i32*)v2583 = 0;
-#line 102
-  v2584 = (ptr)v36 + 100ll;
-#line 102
-  *(i32*)v2584 = 0;
-#line 102
-  v2586 = (ptr)v36 + 104ll;
-#line 102
-  *(i32*)v2586 = 0;
-#line 102
-  v2588 = (ptr)v36 + 108ll;
-#line 102
-  *(i32*)v2588 = 0;
-#line 102
-  v2590 = (ptr)v36 + 112ll;
-#line 102
-  *(i32*)v2590 = 0;
-#line 102
-  v2592 = (ptr)v36 + 116ll;
-#line 102
-  *(i32*)v2592 = 0;
-#line 102
-  v2594 = (ptr)v36 + 120ll;
-#line 102
-  *(i32*)v2594 = 0;
-#line 102
-  v2596 = (ptr)v36 + 124ll;
-#line 102
-  *(i32*)v2596 = 0;
-#line 48 "github.com/weft-gpu/weft/algo/tile.go"
-  v3269 = ((i32)(i64)threadIdx.x) & 31;
-#line 48
-  v3274 = ((((i32)v3244) * 8192) + (v3251 * 1024)) + (v3269 * 4);
-#line 48
-  v3275 = (i64)v3274;
-  v3280 = (v3274 + 900) <= ((i32)v3);
-#line 49
-  if (!v3280) { goto b4; }
+  v4298 = w_min((i64)v24, (i64)((u32)(((i32)v1) >> 13)));
+#line 82 "github.com/weft-gpu/weft/algo/scan.go"
+  v4305 = ((i32)(i64)threadIdx.x) >> 5;
+#line 82
+  v4306 = (i64)v4305;
+#line 82
+  v4310 = (((i32)v4298) * 8192) + (v4305 * 1024);
+#line 84
+  w_zero<u32, 128>((ptr)v33);
+#line 87
+  *(i32*)(ptr)v33 = 0;
+#line 87
+  v3247 = (ptr)v33 + 4ll;
+#line 87
+  *(i32*)v3247 = 0;
+#line 87
+  v3249 = (ptr)v33 + 8ll;
+#line 87
+  *(i32*)v3249 = 0;
+#line 87
+  v3251 = (ptr)v33 + 12ll;
+#line 87
+  *(i32*)v3251 = 0;
+#line 87
+  v3348 = (ptr)v33 + 16ll;
+#line 87
+  *(i32*)v3348 = 0;
+#line 87
+  v3349 = (ptr)v33 + 20ll;
+#line 87
+  *(i32*)v3349 = 0;
+#line 87
+  v3350 = (ptr)v33 + 24ll;
+#line 87
+  *(i32*)v3350 = 0;
+#line 87
+  v3351 = (ptr)v33 + 28ll;
+#line 87
+  *(i32*)v3351 = 0;
+#line 87
+  v3352 = (ptr)v33 + 32ll;
+#line 87
+  *(i32*)v3352 = 0;
+#line 87
+  v3354 = (ptr)v33 + 36ll;
+#line 87
+  *(i32*)v3354 = 0;
+#line 87
+  v3356 = (ptr)v33 + 40ll;
+#line 87
+  *(i32*)v3356 = 0;
+#line 87
+  v3358 = (ptr)v33 + 44ll;
+#line 87
+  *(i32*)v3358 = 0;
+#line 87
+  v3360 = (ptr)v33 + 48ll;
+#line 87
+  *(i32*)v3360 = 0;
+#line 87
+  v3362 = (ptr)v33 + 52ll;
+#line 87
+  *(i32*)v3362 = 0;
+#line 87
+  v3364 = (ptr)v33 + 56ll;
+#line 87
+  *(i32*)v3364 = 0;
+#line 87
+  v3366 = (ptr)v33 + 60ll;
+#line 87
+  *(i32*)v3366 = 0;
+#line 87
+  v3368 = (ptr)v33 + 64ll;
+#line 87
+  *(i32*)v3368 = 0;
+#line 87
+  v3370 = (ptr)v33 + 68ll;
+#line 87
+  *(i32*)v3370 = 0;
+#line 87
+  v3372 = (ptr)v33 + 72ll;
+#line 87
+  *(i32*)v3372 = 0;
+#line 87
+  v3374 = (ptr)v33 + 76ll;
+#line 87
+  *(i32*)v3374 = 0;
+#line 87
+  v3376 = (ptr)v33 + 80ll;
+#line 87
+  *(i32*)v3376 = 0;
+#line 87
+  v3378 = (ptr)v33 + 84ll;
+#line 87
+  *(i32*)v3378 = 0;
+#line 87
+  v3380 = (ptr)v33 + 88ll;
+#line 87
+  *(i32*)v3380 = 0;
+#line 87
+  v3382 = (ptr)v33 + 92ll;
+#line 87
+  *(i32*)v3382 = 0;
+#line 87
+  v3384 = (ptr)v33 + 96ll;
+#line 87
+  *(i32*)v3384 = 0;
+#line 87
+  v3385 = (ptr)v33 + 100ll;
+#line 87
+  *(i32*)v3385 = 0;
+#line 87
+  v3387 = (ptr)v33 + 104ll;
+#line 87
+  *(i32*)v3387 = 0;
+#line 87
+  v3389 = (ptr)v33 + 108ll;
+#line 87
+  *(i32*)v3389 = 0;
+#line 87
+  v3391 = (ptr)v33 + 112ll;
+#line 87
+  *(i32*)v3391 = 0;
+#line 87
+  v3393 = (ptr)v33 + 116ll;
+#line 87
+  *(i32*)v3393 = 0;
+#line 87
+  v3395 = (ptr)v33 + 120ll;
+#line 87
+  *(i32*)v3395 = 0;
+#line 87
+  v3397 = (ptr)v33 + 124ll;
+#line 87
+  *(i32*)v3397 = 0;
+#line 90
+  if (!v4) { goto b67; }
 b3:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v3163 = *(wide*)(v2 + v3275 * 4);
-#line 105
-  v3164 = w_part<i32, 0>(v3163);
-#line 105
-  v3165 = w_part<i32, 4>(v3163);
-#line 105
-  v3166 = w_part<i32, 8>(v3163);
-#line 105
-  v3167 = w_part<i32, 12>(v3163);
-#line 105
-  *(i32*)(ptr)v36 = v3164;
-#line 105
-  *(i32*)v2446 = v3165;
-#line 105
-  *(i32*)v2448 = v3166;
-#line 105
-  *(i32*)v2450 = v3167;
-#line 105
-  v3168 = *(wide*)(v2 + ((i64)(v3274 + 128)) * 4);
-#line 105
-  v3169 = w_part<i32, 0>(v3168);
-#line 105
-  v3170 = w_part<i32, 4>(v3168);
-#line 105
-  v3171 = w_part<i32, 8>(v3168);
-#line 105
-  v3172 = w_part<i32, 12>(v3168);
-#line 105
-  *(i32*)v2547 = v3169;
-#line 105
-  *(i32*)v2548 = v3170;
-#line 105
-  *(i32*)v2549 = v3171;
-#line 105
-  *(i32*)v2550 = v3172;
-#line 105
-  v3173 = *(wide*)(v2 + ((i64)(v3274 + 256)) * 4);
-#line 105
-  v3174 = w_part<i32, 0>(v3173);
-#line 105
-  v3175 = w_part<i32, 4>(v3173);
-#line 105
-  v3176 = w_part<i32, 8>(v3173);
-#line 105
-  v3177 = w_part<i32, 12>(v3173);
-#line 105
-  *(i32*)v2551 = v3174;
-#line 105
-  *(i32*)v2553 = v3175;
-#line 105
-  *(i32*)v2555 = v3176;
-#line 105
-  *(i32*)v2557 = v3177;
-#line 105
-  v3178 = *(wide*)(v2 + ((i64)(v3274 + 384)) * 4);
-#line 105
-  v3179 = w_part<i32, 0>(v3178);
-#line 105
-  v3180 = w_part<i32, 4>(v3178);
-#line 105
-  v3181 = w_part<i32, 8>(v3178);
-#line 105
-  v3182 = w_part<i32, 12>(v3178);
-#line 105
-  *(i32*)v2559 = v3179;
-#line 105
-  *(i32*)v2561 = v3180;
-#line 105
-  *(i32*)v2563 = v3181;
-#line 105
-  *(i32*)v2565 = v3182;
-#line 105
-  v3183 = *(wide*)(v2 + ((i64)(v3274 + 512)) * 4);
-#line 105
-  v3184 = w_part<i32, 0>(v3183);
-#line 105
-  v3185 = w_part<i32, 4>(v3183);
-#line 105
-  v3186 = w_part<i32, 8>(v3183);
-#line 105
-  v3187 = w_part<i32, 12>(v3183);
-#line 105
-  *(i32*)v2567 = v3184;
-#line 105
-  *(i32*)v2569 = v3185;
-#line 105
-  *(i32*)v2571 = v3186;
-#line 105
-  *(i32*)v2573 = v3187;
-#line 105
-  v3188 = *(wide*)(v2 + ((i64)(v3274 + 640)) * 4);
-#line 105
-  v3189 = w_part<i32, 0>(v3188);
-#line 105
-  v3190 = w_part<i32, 4>(v3188);
-#line 105
-  v3191 = w_part<i32, 8>(v3188);
-#line 105
-  v3192 = w_part<i32, 12>(v3188);
-#line 105
-  *(i32*)v2575 = v3189;
-#line 105
-  *(i32*)v2577 = v3190;
-#line 105
-  *(i32*)v2579 = v3191;
-#line 105
-  *(i32*)v2581 = v3192;
-#line 105
-  v3193 = *(wide*)(v2 + ((i64)(v3274 + 768)) * 4);
-#line 105
-  v3194 = w_part<i32, 0>(v3193);
-#line 105
-  v3195 = w_part<i32, 4>(v3193);
-#line 105
-  v3196 = w_part<i32, 8>(v3193);
-#line 105
-  v3197 = w_part<i32, 12>(v3193);
-#line 105
-  *(i32*)v2583 = v3194;
-#line 105
-  *(i32*)v2584 = v3195;
-#line 105
-  *(i32*)v2586 = v3196;
-#line 105
-  *(i32*)v2588 = v3197;
-#line 105
-  v3198 = *(wide*)(v2 + ((i64)(v3274 + 896)) * 4);
-#line 105
-  v3199 = w_part<i32, 0>(v3198);
-#line 105
-  v3200 = w_part<i32, 4>(v3198);
-#line 105
-  v3201 = w_part<i32, 8>(v3198);
-#line 105
-  v3202 = w_part<i32, 12>(v3198);
-#line 105
-  *(i32*)v2590 = v3199;
-#line 105
-  *(i32*)v2592 = v3200;
-#line 105
-  *(i32*)v2594 = v3201;
-#line 105
-  *(i32*)v2596 = v3202;
-#line 51 "github.com/weft-gpu/weft/algo/tile.go"
-  v110_in = 0; v3228_in = 0; goto b66;
+#line 48 "github.com/weft-gpu/weft/algo/tile.go"
+  v4319 = v4310 + ((((i32)(i64)threadIdx.x) & 31) * 4);
+#line 48
+  v4320 = (i64)v4319;
+  if (!((v4319 + 900) <= ((i32)v1))) { goto b5; }
 b4:;
-#line 59
-  if (!(v3274 < ((i32)v3))) { goto b6; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v4177 = *(wide*)(v0 + v4320 * 4);
+#line 91
+  v4178 = w_part<i32, 0>(v4177);
+#line 91
+  v4179 = w_part<i32, 4>(v4177);
+#line 91
+  v4180 = w_part<i32, 8>(v4177);
+#line 91
+  v4181 = w_part<i32, 12>(v4177);
+#line 91
+  *(i32*)(ptr)v33 = v4178;
+#line 91
+  *(i32*)v3247 = v4179;
+#line 91
+  *(i32*)v3249 = v4180;
+#line 91
+  *(i32*)v3251 = v4181;
+#line 91
+  v4182 = *(wide*)(v0 + ((i64)(v4319 + 128)) * 4);
+#line 91
+  v4183 = w_part<i32, 0>(v4182);
+#line 91
+  v4184 = w_part<i32, 4>(v4182);
+#line 91
+  v4185 = w_part<i32, 8>(v4182);
+#line 91
+  v4186 = w_part<i32, 12>(v4182);
+#line 91
+  *(i32*)v3348 = v4183;
+#line 91
+  *(i32*)v3349 = v4184;
+#line 91
+  *(i32*)v3350 = v4185;
+#line 91
+  *(i32*)v3351 = v4186;
+#line 91
+  v4187 = *(wide*)(v0 + ((i64)(v4319 + 256)) * 4);
+#line 91
+  v4188 = w_part<i32, 0>(v4187);
+#line 91
+  v4189 = w_part<i32, 4>(v4187);
+#line 91
+  v4190 = w_part<i32, 8>(v4187);
+#line 91
+  v4191 = w_part<i32, 12>(v4187);
+#line 91
+  *(i32*)v3352 = v4188;
+#line 91
+  *(i32*)v3354 = v4189;
+#line 91
+  *(i32*)v3356 = v4190;
+#line 91
+  *(i32*)v3358 = v4191;
+#line 91
+  v4192 = *(wide*)(v0 + ((i64)(v4319 + 384)) * 4);
+#line 91
+  v4193 = w_part<i32, 0>(v4192);
+#line 91
+  v4194 = w_part<i32, 4>(v4192);
+#line 91
+  v4195 = w_part<i32, 8>(v4192);
+#line 91
+  v4196 = w_part<i32, 12>(v4192);
+#line 91
+  *(i32*)v3360 = v4193;
+#line 91
+  *(i32*)v3362 = v4194;
+#line 91
+  *(i32*)v3364 = v4195;
+#line 91
+  *(i32*)v3366 = v4196;
+#line 91
+  v4197 = *(wide*)(v0 + ((i64)(v4319 + 512)) * 4);
+#line 91
+  v4198 = w_part<i32, 0>(v4197);
+#line 91
+  v4199 = w_part<i32, 4>(v4197);
+#line 91
+  v4200 = w_part<i32, 8>(v4197);
+#line 91
+  v4201 = w_part<i32, 12>(v4197);
+#line 91
+  *(i32*)v3368 = v4198;
+#line 91
+  *(i32*)v3370 = v4199;
+#line 91
+  *(i32*)v3372 = v4200;
+#line 91
+  *(i32*)v3374 = v4201;
+#line 91
+  v4202 = *(wide*)(v0 + ((i64)(v4319 + 640)) * 4);
+#line 91
+  v4203 = w_part<i32, 0>(v4202);
+#line 91
+  v4204 = w_part<i32, 4>(v4202);
+#line 91
+  v4205 = w_part<i32, 8>(v4202);
+#line 91
+  v4206 = w_part<i32, 12>(v4202);
+#line 91
+  *(i32*)v3376 = v4203;
+#line 91
+  *(i32*)v3378 = v4204;
+#line 91
+  *(i32*)v3380 = v4205;
+#line 91
+  *(i32*)v3382 = v4206;
+#line 91
+  v4207 = *(wide*)(v0 + ((i64)(v4319 + 768)) * 4);
+#line 91
+  v4208 = w_part<i32, 0>(v4207);
+#line 91
+  v4209 = w_part<i32, 4>(v4207);
+#line 91
+  v4210 = w_part<i32, 8>(v4207);
+#line 91
+  v4211 = w_part<i32, 12>(v4207);
+#line 91
+  *(i32*)v3384 = v4208;
+#line 91
+  *(i32*)v3385 = v4209;
+#line 91
+  *(i32*)v3387 = v4210;
+#line 91
+  *(i32*)v3389 = v4211;
+#line 91
+  v4212 = *(wide*)(v0 + ((i64)(v4319 + 896)) * 4);
+#line 91
+  v4213 = w_part<i32, 0>(v4212);
+#line 91
+  v4214 = w_part<i32, 4>(v4212);
+#line 91
+  v4215 = w_part<i32, 8>(v4212);
+#line 91
+  v4216 = w_part<i32, 12>(v4212);
+#line 91
+  *(i32*)v3391 = v4213;
+#line 91
+  *(i32*)v3393 = v4214;
+#line 91
+  *(i32*)v3395 = v4215;
+#line 91
+  *(i32*)v3397 = v4216;
+#line 51 "github.com/weft-gpu/weft/algo/tile.go"
+  v163_in = 0; v4282_in = 0; goto b131;
 b5:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v1914 = *(i32*)(v2 + v3275 * 4);
-#line 105
-  *(i32*)(ptr)v36 = v1914;
+#line 59
+  if (!(v4319 < ((i32)v1))) { goto b7; }
 b6:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3305 = v3274 + 1;
-#line 59
-  v3306 = (i64)v3305;
-#line 59
-  if (!(v3305 < ((i32)v3))) { goto b8; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2715 = *(i32*)(v0 + v4320 * 4);
+#line 91
+  *(i32*)(ptr)v33 = v2715;
 b7:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v1922 = *(i32*)(v2 + v3306 * 4);
-#line 105
-  *(i32*)v2446 = v1922;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4350 = v4319 + 1;
+#line 59
+  v4351 = (i64)v4350;
+#line 59
+  if (!(v4350 < ((i32)v1))) { goto b9; }
 b8:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3310 = v3274 + 2;
-#line 59
-  v3311 = (i64)v3310;
-#line 59
-  if (!(v3310 < ((i32)v3))) { goto b10; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2723 = *(i32*)(v0 + v4351 * 4);
+#line 91
+  *(i32*)v3247 = v2723;
 b9:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v1931 = *(i32*)(v2 + v3311 * 4);
-#line 105
-  *(i32*)v2448 = v1931;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4355 = v4319 + 2;
+#line 59
+  v4356 = (i64)v4355;
+#line 59
+  if (!(v4355 < ((i32)v1))) { goto b11; }
 b10:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3315 = v3274 + 3;
-#line 59
-  v3316 = (i64)v3315;
-#line 59
-  if (!(v3315 < ((i32)v3))) { goto b12; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2732 = *(i32*)(v0 + v4356 * 4);
+#line 91
+  *(i32*)v3249 = v2732;
 b11:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v1940 = *(i32*)(v2 + v3316 * 4);
-#line 105
-  *(i32*)v2450 = v1940;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4360 = v4319 + 3;
+#line 59
+  v4361 = (i64)v4360;
+#line 59
+  if (!(v4360 < ((i32)v1))) { goto b13; }
 b12:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3319 = v3274 + 128;
-#line 59
-  v3320 = (i64)v3319;
-#line 59
-  if (!(v3319 < ((i32)v3))) { goto b14; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2741 = *(i32*)(v0 + v4361 * 4);
+#line 91
+  *(i32*)v3251 = v2741;
 b13:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v1955 = *(i32*)(v2 + v3320 * 4);
-#line 105
-  *(i32*)v2547 = v1955;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4364 = v4319 + 128;
+#line 59
+  v4365 = (i64)v4364;
+#line 59
+  if (!(v4364 < ((i32)v1))) { goto b15; }
 b14:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3324 = v3274 + 129;
-#line 59
-  v3325 = (i64)v3324;
-#line 59
-  if (!(v3324 < ((i32)v3))) { goto b16; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2756 = *(i32*)(v0 + v4365 * 4);
+#line 91
+  *(i32*)v3348 = v2756;
 b15:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v1963 = *(i32*)(v2 + v3325 * 4);
-#line 105
-  *(i32*)v2548 = v1963;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4369 = v4319 + 129;
+#line 59
+  v4370 = (i64)v4369;
+#line 59
+  if (!(v4369 < ((i32)v1))) { goto b17; }
 b16:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3329 = v3274 + 130;
-#line 59
-  v3330 = (i64)v3329;
-#line 59
-  if (!(v3329 < ((i32)v3))) { goto b18; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2764 = *(i32*)(v0 + v4370 * 4);
+#line 91
+  *(i32*)v3349 = v2764;
 b17:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v1972 = *(i32*)(v2 + v3330 * 4);
-#line 105
-  *(i32*)v2549 = v1972;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4374 = v4319 + 130;
+#line 59
+  v4375 = (i64)v4374;
+#line 59
+  if (!(v4374 < ((i32)v1))) { goto b19; }
 b18:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3334 = v3274 + 131;
-#line 59
-  v3335 = (i64)v3334;
-#line 59
-  if (!(v3334 < ((i32)v3))) { goto b20; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2773 = *(i32*)(v0 + v4375 * 4);
+#line 91
+  *(i32*)v3350 = v2773;
 b19:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v1981 = *(i32*)(v2 + v3335 * 4);
-#line 105
-  *(i32*)v2550 = v1981;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4379 = v4319 + 131;
+#line 59
+  v4380 = (i64)v4379;
+#line 59
+  if (!(v4379 < ((i32)v1))) { goto b21; }
 b20:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3338 = v3274 + 256;
-#line 59
-  v3339 = (i64)v3338;
-#line 59
-  if (!(v3338 < ((i32)v3))) { goto b22; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2782 = *(i32*)(v0 + v4380 * 4);
+#line 91
+  *(i32*)v3351 = v2782;
 b21:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v1996 = *(i32*)(v2 + v3339 * 4);
-#line 105
-  *(i32*)v2551 = v1996;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4383 = v4319 + 256;
+#line 59
+  v4384 = (i64)v4383;
+#line 59
+  if (!(v4383 < ((i32)v1))) { goto b23; }
 b22:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3343 = v3274 + 257;
-#line 59
-  v3344 = (i64)v3343;
-#line 59
-  if (!(v3343 < ((i32)v3))) { goto b24; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2797 = *(i32*)(v0 + v4384 * 4);
+#line 91
+  *(i32*)v3352 = v2797;
 b23:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2004 = *(i32*)(v2 + v3344 * 4);
-#line 105
-  *(i32*)v2553 = v2004;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4388 = v4319 + 257;
+#line 59
+  v4389 = (i64)v4388;
+#line 59
+  if (!(v4388 < ((i32)v1))) { goto b25; }
 b24:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3348 = v3274 + 258;
-#line 59
-  v3349 = (i64)v3348;
-#line 59
-  if (!(v3348 < ((i32)v3))) { goto b26; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2805 = *(i32*)(v0 + v4389 * 4);
+#line 91
+  *(i32*)v3354 = v2805;
 b25:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2013 = *(i32*)(v2 + v3349 * 4);
-#line 105
-  *(i32*)v2555 = v2013;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4393 = v4319 + 258;
+#line 59
+  v4394 = (i64)v4393;
+#line 59
+  if (!(v4393 < ((i32)v1))) { goto b27; }
 b26:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3353 = v3274 + 259;
-#line 59
-  v3354 = (i64)v3353;
-#line 59
-  if (!(v3353 < ((i32)v3))) { goto b28; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2814 = *(i32*)(v0 + v4394 * 4);
+#line 91
+  *(i32*)v3356 = v2814;
 b27:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2022 = *(i32*)(v2 + v3354 * 4);
-#line 105
-  *(i32*)v2557 = v2022;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4398 = v4319 + 259;
+#line 59
+  v4399 = (i64)v4398;
+#line 59
+  if (!(v4398 < ((i32)v1))) { goto b29; }
 b28:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3357 = v3274 + 384;
-#line 59
-  v3358 = (i64)v3357;
-#line 59
-  if (!(v3357 < ((i32)v3))) { goto b30; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2823 = *(i32*)(v0 + v4399 * 4);
+#line 91
+  *(i32*)v3358 = v2823;
 b29:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2037 = *(i32*)(v2 + v3358 * 4);
-#line 105
-  *(i32*)v2559 = v2037;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4402 = v4319 + 384;
+#line 59
+  v4403 = (i64)v4402;
+#line 59
+  if (!(v4402 < ((i32)v1))) { goto b31; }
 b30:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3362 = v3274 + 385;
-#line 59
-  v3363 = (i64)v3362;
-#line 59
-  if (!(v3362 < ((i32)v3))) { goto b32; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2838 = *(i32*)(v0 + v4403 * 4);
+#line 91
+  *(i32*)v3360 = v2838;
 b31:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2045 = *(i32*)(v2 + v3363 * 4);
-#line 105
-  *(i32*)v2561 = v2045;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4407 = v4319 + 385;
+#line 59
+  v4408 = (i64)v4407;
+#line 59
+  if (!(v4407 < ((i32)v1))) { goto b33; }
 b32:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3367 = v3274 + 386;
-#line 59
-  v3368 = (i64)v3367;
-#line 59
-  if (!(v3367 < ((i32)v3))) { goto b34; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2846 = *(i32*)(v0 + v4408 * 4);
+#line 91
+  *(i32*)v3362 = v2846;
 b33:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2054 = *(i32*)(v2 + v3368 * 4);
-#line 105
-  *(i32*)v2563 = v2054;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4412 = v4319 + 386;
+#line 59
+  v4413 = (i64)v4412;
+#line 59
+  if (!(v4412 < ((i32)v1))) { goto b35; }
 b34:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3372 = v3274 + 387;
-#line 59
-  v3373 = (i64)v3372;
-#line 59
-  if (!(v3372 < ((i32)v3))) { goto b36; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2855 = *(i32*)(v0 + v4413 * 4);
+#line 91
+  *(i32*)v3364 = v2855;
 b35:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2063 = *(i32*)(v2 + v3373 * 4);
-#line 105
-  *(i32*)v2565 = v2063;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4417 = v4319 + 387;
+#line 59
+  v4418 = (i64)v4417;
+#line 59
+  if (!(v4417 < ((i32)v1))) { goto b37; }
 b36:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3376 = v3274 + 512;
-#line 59
-  v3377 = (i64)v3376;
-#line 59
-  if (!(v3376 < ((i32)v3))) { goto b38; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2864 = *(i32*)(v0 + v4418 * 4);
+#line 91
+  *(i32*)v3366 = v2864;
 b37:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2078 = *(i32*)(v2 + v3377 * 4);
-#line 105
-  *(i32*)v2567 = v2078;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4421 = v4319 + 512;
+#line 59
+  v4422 = (i64)v4421;
+#line 59
+  if (!(v4421 < ((i32)v1))) { goto b39; }
 b38:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3381 = v3274 + 513;
-#line 59
-  v3382 = (i64)v3381;
-#line 59
-  if (!(v3381 < ((i32)v3))) { goto b40; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2879 = *(i32*)(v0 + v4422 * 4);
+#line 91
+  *(i32*)v3368 = v2879;
 b39:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2086 = *(i32*)(v2 + v3382 * 4);
-#line 105
-  *(i32*)v2569 = v2086;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4426 = v4319 + 513;
+#line 59
+  v4427 = (i64)v4426;
+#line 59
+  if (!(v4426 < ((i32)v1))) { goto b41; }
 b40:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3386 = v3274 + 514;
-#line 59
-  v3387 = (i64)v3386;
-#line 59
-  if (!(v3386 < ((i32)v3))) { goto b42; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2887 = *(i32*)(v0 + v4427 * 4);
+#line 91
+  *(i32*)v3370 = v2887;
 b41:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2095 = *(i32*)(v2 + v3387 * 4);
-#line 105
-  *(i32*)v2571 = v2095;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4431 = v4319 + 514;
+#line 59
+  v4432 = (i64)v4431;
+#line 59
+  if (!(v4431 < ((i32)v1))) { goto b43; }
 b42:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3391 = v3274 + 515;
-#line 59
-  v3392 = (i64)v3391;
-#line 59
-  if (!(v3391 < ((i32)v3))) { goto b44; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2896 = *(i32*)(v0 + v4432 * 4);
+#line 91
+  *(i32*)v3372 = v2896;
 b43:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2104 = *(i32*)(v2 + v3392 * 4);
-#line 105
-  *(i32*)v2573 = v2104;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4436 = v4319 + 515;
+#line 59
+  v4437 = (i64)v4436;
+#line 59
+  if (!(v4436 < ((i32)v1))) { goto b45; }
 b44:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3395 = v3274 + 640;
-#line 59
-  v3396 = (i64)v3395;
-#line 59
-  if (!(v3395 < ((i32)v3))) { goto b46; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2905 = *(i32*)(v0 + v4437 * 4);
+#line 91
+  *(i32*)v3374 = v2905;
 b45:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2119 = *(i32*)(v2 + v3396 * 4);
-#line 105
-  *(i32*)v2575 = v2119;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4440 = v4319 + 640;
+#line 59
+  v4441 = (i64)v4440;
+#line 59
+  if (!(v4440 < ((i32)v1))) { goto b47; }
 b46:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3400 = v3274 + 641;
-#line 59
-  v3401 = (i64)v3400;
-#line 59
-  if (!(v3400 < ((i32)v3))) { goto b48; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2920 = *(i32*)(v0 + v4441 * 4);
+#line 91
+  *(i32*)v3376 = v2920;
 b47:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2127 = *(i32*)(v2 + v3401 * 4);
-#line 105
-  *(i32*)v2577 = v2127;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4445 = v4319 + 641;
+#line 59
+  v4446 = (i64)v4445;
+#line 59
+  if (!(v4445 < ((i32)v1))) { goto b49; }
 b48:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3405 = v3274 + 642;
-#line 59
-  v3406 = (i64)v3405;
-#line 59
-  if (!(v3405 < ((i32)v3))) { goto b50; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2928 = *(i32*)(v0 + v4446 * 4);
+#line 91
+  *(i32*)v3378 = v2928;
 b49:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2136 = *(i32*)(v2 + v3406 * 4);
-#line 105
-  *(i32*)v2579 = v2136;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4450 = v4319 + 642;
+#line 59
+  v4451 = (i64)v4450;
+#line 59
+  if (!(v4450 < ((i32)v1))) { goto b51; }
 b50:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3410 = v3274 + 643;
-#line 59
-  v3411 = (i64)v3410;
-#line 59
-  if (!(v3410 < ((i32)v3))) { goto b52; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2937 = *(i32*)(v0 + v4451 * 4);
+#line 91
+  *(i32*)v3380 = v2937;
 b51:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2145 = *(i32*)(v2 + v3411 * 4);
-#line 105
-  *(i32*)v2581 = v2145;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4455 = v4319 + 643;
+#line 59
+  v4456 = (i64)v4455;
+#line 59
+  if (!(v4455 < ((i32)v1))) { goto b53; }
 b52:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3414 = v3274 + 768;
-#line 59
-  v3415 = (i64)v3414;
-#line 59
-  if (!(v3414 < ((i32)v3))) { goto b54; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2946 = *(i32*)(v0 + v4456 * 4);
+#line 91
+  *(i32*)v3382 = v2946;
 b53:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2160 = *(i32*)(v2 + v3415 * 4);
-#line 105
-  *(i32*)v2583 = v2160;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4459 = v4319 + 768;
+#line 59
+  v4460 = (i64)v4459;
+#line 59
+  if (!(v4459 < ((i32)v1))) { goto b55; }
 b54:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3419 = v3274 + 769;
-#line 59
-  v3420 = (i64)v3419;
-#line 59
-  if (!(v3419 < ((i32)v3))) { goto b56; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2961 = *(i32*)(v0 + v4460 * 4);
+#line 91
+  *(i32*)v3384 = v2961;
 b55:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2168 = *(i32*)(v2 + v3420 * 4);
-#line 105
-  *(i32*)v2584 = v2168;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4464 = v4319 + 769;
+#line 59
+  v4465 = (i64)v4464;
+#line 59
+  if (!(v4464 < ((i32)v1))) { goto b57; }
 b56:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3424 = v3274 + 770;
-#line 59
-  v3425 = (i64)v3424;
-#line 59
-  if (!(v3424 < ((i32)v3))) { goto b58; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2969 = *(i32*)(v0 + v4465 * 4);
+#line 91
+  *(i32*)v3385 = v2969;
 b57:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2177 = *(i32*)(v2 + v3425 * 4);
-#line 105
-  *(i32*)v2586 = v2177;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4469 = v4319 + 770;
+#line 59
+  v4470 = (i64)v4469;
+#line 59
+  if (!(v4469 < ((i32)v1))) { goto b59; }
 b58:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3429 = v3274 + 771;
-#line 59
-  v3430 = (i64)v3429;
-#line 59
-  if (!(v3429 < ((i32)v3))) { goto b60; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2978 = *(i32*)(v0 + v4470 * 4);
+#line 91
+  *(i32*)v3387 = v2978;
 b59:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2186 = *(i32*)(v2 + v3430 * 4);
-#line 105
-  *(i32*)v2588 = v2186;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4474 = v4319 + 771;
+#line 59
+  v4475 = (i64)v4474;
+#line 59
+  if (!(v4474 < ((i32)v1))) { goto b61; }
 b60:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3433 = v3274 + 896;
-#line 59
-  v3434 = (i64)v3433;
-#line 59
-  if (!(v3433 < ((i32)v3))) { goto b62; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v2987 = *(i32*)(v0 + v4475 * 4);
+#line 91
+  *(i32*)v3389 = v2987;
 b61:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2201 = *(i32*)(v2 + v3434 * 4);
-#line 105
-  *(i32*)v2590 = v2201;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4478 = v4319 + 896;
+#line 59
+  v4479 = (i64)v4478;
+#line 59
+  if (!(v4478 < ((i32)v1))) { goto b63; }
 b62:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3438 = v3274 + 897;
-#line 59
-  v3439 = (i64)v3438;
-#line 59
-  if (!(v3438 < ((i32)v3))) { goto b64; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v3002 = *(i32*)(v0 + v4479 * 4);
+#line 91
+  *(i32*)v3391 = v3002;
 b63:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2209 = *(i32*)(v2 + v3439 * 4);
-#line 105
-  *(i32*)v2592 = v2209;
-b64:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3443 = v3274 + 898;
+  v4483 = v4319 + 897;
 #line 59
-  v3444 = (i64)v3443;
+  v4484 = (i64)v4483;
 #line 59
-  if (!(v3443 < ((i32)v3))) { v110_in = 0; v3228_in = 0; goto b66; }
+  if (!(v4483 < ((i32)v1))) { goto b65; }
+b64:;
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v3010 = *(i32*)(v0 + v4484 * 4);
+#line 91
+  *(i32*)v3393 = v3010;
 b65:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
-  v2218 = *(i32*)(v2 + v3444 * 4);
-#line 105
-  *(i32*)v2594 = v2218;
-#line 60 "github.com/weft-gpu/weft/algo/tile.go"
-  v110_in = 0; v3228_in = 0;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4488 = v4319 + 898;
+#line 59
+  v4489 = (i64)v4488;
+#line 59
+  if (!(v4488 < ((i32)v1))) { v163_in = 0; v4282_in = 0; goto b131; }
 b66:;
-#line 108 "github.com/weft-gpu/weft/algo/scan.go"
-  v110 = v110_in;
-#line 108
-  v3228 = v3228_in;
-#line 108
-  if (W_RARELY(++v3785 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
-  v114 = (ptr)v36 + ((i64)v3228) * 16;
-#line 109
-  v115 = *(i32*)v114;
-#line 111
-  v1262 = v114 + 4ll;
-#line 111
-  v1034 = *(i32*)v1262;
-#line 111
-  v1263 = v114 + 8ll;
-#line 111
-  v1044 = *(i32*)v1263;
-#line 111
-  v1264 = v114 + 12ll;
-#line 111
-  v1054 = *(i32*)v1264;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3450 = (i32)((u32)((i32)((u32)((i32)((u32)v115 + (u32)v1034)) + (u32)v1044)) + (u32)v1054);
-#line 62 "github.com/weft-gpu/weft/algo/block.go"
-  v956_0 = wi_shuffle_up<i32>(4294967295u, v3450, 1ll);
-#line 62
-  if (!(1 <= v3269)) { v962_in = v3450; goto b68; }
+#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+  v3019 = *(i32*)(v0 + v4489 * 4);
+#line 91
+  *(i32*)v3395 = v3019;
+#line 60 "github.com/weft-gpu/weft/algo/tile.go"
+  v163_in = 0; v4282_in = 0; goto b131;
 b67:;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3452 = (i32)((u32)v956_0 + (u32)v3450);
-#line 63 "github.com/weft-gpu/weft/algo/block.go"
-  v962_in = v3452;
+#line 48
+  v4497 = v4310 + ((((i32)(i64)threadIdx.x) & 31) * 4);
+#line 48
+  v4498 = (i64)v4497;
+  if (!((v4497 + 900) <= ((i32)v3))) { goto b69; }
 b68:;
-#line 62
-  v962 = v962_in;
-#line 62
-  v971_0 = wi_shuffle_up<i32>(4294967295u, v962, 2ll);
-#line 62
-  if (!(2 <= v3269)) { v977_in = v962; goto b70; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v4217 = *(wide*)(v2 + v4498 * 4);
+#line 93
+  v4218 = w_part<i32, 0>(v4217);
+#line 93
+  v4219 = w_part<i32, 4>(v4217);
+#line 93
+  v4220 = w_part<i32, 8>(v4217);
+#line 93
+  v4221 = w_part<i32, 12>(v4217);
+#line 93
+  *(i32*)(ptr)v33 = v4218;
+#line 93
+  *(i32*)v3247 = v4219;
+#line 93
+  *(i32*)v3249 = v4220;
+#line 93
+  *(i32*)v3251 = v4221;
+#line 93
+  v4222 = *(wide*)(v2 + ((i64)(v4497 + 128)) * 4);
+#line 93
+  v4223 = w_part<i32, 0>(v4222);
+#line 93
+  v4224 = w_part<i32, 4>(v4222);
+#line 93
+  v4225 = w_part<i32, 8>(v4222);
+#line 93
+  v4226 = w_part<i32, 12>(v4222);
+#line 93
+  *(i32*)v3348 = v4223;
+#line 93
+  *(i32*)v3349 = v4224;
+#line 93
+  *(i32*)v3350 = v4225;
+#line 93
+  *(i32*)v3351 = v4226;
+#line 93
+  v4227 = *(wide*)(v2 + ((i64)(v4497 + 256)) * 4);
+#line 93
+  v4228 = w_part<i32, 0>(v4227);
+#line 93
+  v4229 = w_part<i32, 4>(v4227);
+#line 93
+  v4230 = w_part<i32, 8>(v4227);
+#line 93
+  v4231 = w_part<i32, 12>(v4227);
+#line 93
+  *(i32*)v3352 = v4228;
+#line 93
+  *(i32*)v3354 = v4229;
+#line 93
+  *(i32*)v3356 = v4230;
+#line 93
+  *(i32*)v3358 = v4231;
+#line 93
+  v4232 = *(wide*)(v2 + ((i64)(v4497 + 384)) * 4);
+#line 93
+  v4233 = w_part<i32, 0>(v4232);
+#line 93
+  v4234 = w_part<i32, 4>(v4232);
+#line 93
+  v4235 = w_part<i32, 8>(v4232);
+#line 93
+  v4236 = w_part<i32, 12>(v4232);
+#line 93
+  *(i32*)v3360 = v4233;
+#line 93
+  *(i32*)v3362 = v4234;
+#line 93
+  *(i32*)v3364 = v4235;
+#line 93
+  *(i32*)v3366 = v4236;
+#line 93
+  v4237 = *(wide*)(v2 + ((i64)(v4497 + 512)) * 4);
+#line 93
+  v4238 = w_part<i32, 0>(v4237);
+#line 93
+  v4239 = w_part<i32, 4>(v4237);
+#line 93
+  v4240 = w_part<i32, 8>(v4237);
+#line 93
+  v4241 = w_part<i32, 12>(v4237);
+#line 93
+  *(i32*)v3368 = v4238;
+#line 93
+  *(i32*)v3370 = v4239;
+#line 93
+  *(i32*)v3372 = v4240;
+#line 93
+  *(i32*)v3374 = v4241;
+#line 93
+  v4242 = *(wide*)(v2 + ((i64)(v4497 + 640)) * 4);
+#line 93
+  v4243 = w_part<i32, 0>(v4242);
+#line 93
+  v4244 = w_part<i32, 4>(v4242);
+#line 93
+  v4245 = w_part<i32, 8>(v4242);
+#line 93
+  v4246 = w_part<i32, 12>(v4242);
+#line 93
+  *(i32*)v3376 = v4243;
+#line 93
+  *(i32*)v3378 = v4244;
+#line 93
+  *(i32*)v3380 = v4245;
+#line 93
+  *(i32*)v3382 = v4246;
+#line 93
+  v4247 = *(wide*)(v2 + ((i64)(v4497 + 768)) * 4);
+#line 93
+  v4248 = w_part<i32, 0>(v4247);
+#line 93
+  v4249 = w_part<i32, 4>(v4247);
+#line 93
+  v4250 = w_part<i32, 8>(v4247);
+#line 93
+  v4251 = w_part<i32, 12>(v4247);
+#line 93
+  *(i32*)v3384 = v4248;
+#line 93
+  *(i32*)v3385 = v4249;
+#line 93
+  *(i32*)v3387 = v4250;
+#line 93
+  *(i32*)v3389 = v4251;
+#line 93
+  v4252 = *(wide*)(v2 + ((i64)(v4497 + 896)) * 4);
+#line 93
+  v4253 = w_part<i32, 0>(v4252);
+#line 93
+  v4254 = w_part<i32, 4>(v4252);
+#line 93
+  v4255 = w_part<i32, 8>(v4252);
+#line 93
+  v4256 = w_part<i32, 12>(v4252);
+#line 93
+  *(i32*)v3391 = v4253;
+#line 93
+  *(i32*)v3393 = v4254;
+#line 93
+  *(i32*)v3395 = v4255;
+#line 93
+  *(i32*)v3397 = v4256;
+#line 51 "github.com/weft-gpu/weft/algo/tile.go"
+  v163_in = 0; v4282_in = 0; goto b131;
 b69:;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3454 = (i32)((u32)v971_0 + (u32)v962);
-#line 63 "github.com/weft-gpu/weft/algo/block.go"
-  v977_in = v3454;
+#line 59
+  if (!(v4497 < ((i32)v3))) { goto b71; }
 b70:;
-#line 62
-  v977 = v977_in;
-#line 62
-  v986_0 = wi_shuffle_up<i32>(4294967295u, v977, 4ll);
-#line 62
-  if (!(4 <= v3269)) { v992_in = v977; goto b72; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2179 = *(i32*)(v2 + v4498 * 4);
+#line 93
+  *(i32*)(ptr)v33 = v2179;
 b71:;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3456 = (i32)((u32)v986_0 + (u32)v977);
-#line 63 "github.com/weft-gpu/weft/algo/block.go"
-  v992_in = v3456;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4519 = v4497 + 1;
+#line 59
+  v4520 = (i64)v4519;
+#line 59
+  if (!(v4519 < ((i32)v3))) { goto b73; }
 b72:;
-#line 62
-  v992 = v992_in;
-#line 62
-  v1001_0 = wi_shuffle_up<i32>(4294967295u, v992, 8ll);
-#line 62
-  if (!(8 <= v3269)) { v1007_in = v992; goto b74; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2187 = *(i32*)(v2 + v4520 * 4);
+#line 93
+  *(i32*)v3247 = v2187;
 b73:;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3459 = (i32)((u32)v1001_0 + (u32)v992);
-#line 63 "github.com/weft-gpu/weft/algo/block.go"
-  v1007_in = v3459;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4523 = v4497 + 2;
+#line 59
+  v4524 = (i64)v4523;
+#line 59
+  if (!(v4523 < ((i32)v3))) { goto b75; }
 b74:;
-#line 62
-  v1007 = v1007_in;
-#line 62
-  v1016_0 = wi_shuffle_up<i32>(4294967295u, v1007, 16ll);
-#line 62
-  if (!(16 <= v3269)) { v1022_in = v1007; goto b76; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2196 = *(i32*)(v2 + v4524 * 4);
+#line 93
+  *(i32*)v3249 = v2196;
 b75:;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3462 = (i32)((u32)v1016_0 + (u32)v1007);
-#line 63 "github.com/weft-gpu/weft/algo/block.go"
-  v1022_in = v3462;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4527 = v4497 + 3;
+#line 59
+  v4528 = (i64)v4527;
+#line 59
+  if (!(v4527 < ((i32)v3))) { goto b77; }
 b76:;
-#line 62
-  v1022 = v1022_in;
-#line 66
-  v145_0 = wi_shuffle_up<i32>(4294967295u, v1022, 1ll);
-#line 66
-  v3463 = v3269 == 0;
-#line 66
-  if (v3463) { v150_in = 0; goto b78; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2205 = *(i32*)(v2 + v4528 * 4);
+#line 93
+  *(i32*)v3251 = v2205;
 b77:;
-#line 66
-  v150_in = v145_0;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4531 = v4497 + 128;
+#line 59
+  v4532 = (i64)v4531;
+#line 59
+  if (!(v4531 < ((i32)v3))) { goto b79; }
 b78:;
-#line 66
-  v150 = v150_in;
-#line 69
-  v151_0 = wi_shuffle<i32>(4294967295u, v1022, 31ll);
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3464 = (i32)((u32)v110 + (u32)v150);
-#line 116 "github.com/weft-gpu/weft/algo/scan.go"
-  v904 = *(i32*)v114;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3465 = (i32)((u32)v3464 + (u32)v904);
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
-  if (v5) { v908_in = v3464; goto b80; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2220 = *(i32*)(v2 + v4532 * 4);
+#line 93
+  *(i32*)v3348 = v2220;
 b79:;
-#line 64
-  v908_in = v3465;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4535 = v4497 + 129;
+#line 59
+  v4536 = (i64)v4535;
+#line 59
+  if (!(v4535 < ((i32)v3))) { goto b81; }
 b80:;
-#line 63
-  v908 = v908_in;
-#line 66
-  *(i32*)v114 = v908;
-#line 116
-  v917 = *(i32*)v1262;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3466 = (i32)((u32)v3465 + (u32)v917);
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
-  if (v5) { v921_in = v3465; goto b82; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2228 = *(i32*)(v2 + v4536 * 4);
+#line 93
+  *(i32*)v3349 = v2228;
 b81:;
-#line 64
-  v921_in = v3466;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4539 = v4497 + 130;
+#line 59
+  v4540 = (i64)v4539;
+#line 59
+  if (!(v4539 < ((i32)v3))) { goto b83; }
 b82:;
-#line 63
-  v921 = v921_in;
-#line 66
-  *(i32*)v1262 = v921;
-#line 116
-  v930 = *(i32*)v1263;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3467 = (i32)((u32)v3466 + (u32)v930);
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
-  if (v5) { v934_in = v3466; goto b84; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2237 = *(i32*)(v2 + v4540 * 4);
+#line 93
+  *(i32*)v3350 = v2237;
 b83:;
-#line 64
-  v934_in = v3467;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4543 = v4497 + 131;
+#line 59
+  v4544 = (i64)v4543;
+#line 59
+  if (!(v4543 < ((i32)v3))) { goto b85; }
 b84:;
-#line 63
-  v934 = v934_in;
-#line 66
-  *(i32*)v1263 = v934;
-#line 116
-  v943 = *(i32*)v1264;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3468 = (i32)((u32)v3467 + (u32)v943);
-#line 63 "github.com/weft-gpu/weft/algo/scan.go"
-  if (v5) { v947_in = v3467; goto b86; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2246 = *(i32*)(v2 + v4544 * 4);
+#line 93
+  *(i32*)v3351 = v2246;
 b85:;
-#line 64
-  v947_in = v3468;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4547 = v4497 + 256;
+#line 59
+  v4548 = (i64)v4547;
+#line 59
+  if (!(v4547 < ((i32)v3))) { goto b87; }
 b86:;
-#line 63
-  v947 = v947_in;
-#line 66
-  *(i32*)v1264 = v947;
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3469 = (i32)((u32)v110 + (u32)v151_0);
-#line 118 "github.com/weft-gpu/weft/algo/scan.go"
-  v3470 = v3228 + 1;
-#line 118
-  if (v3470 < 8) { v110_in = v3469; v3228_in = v3470; goto b66; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2261 = *(i32*)(v2 + v4548 * 4);
+#line 93
+  *(i32*)v3352 = v2261;
 b87:;
-#line 76 "github.com/weft-gpu/weft/algo/block.go"
-  if (!v3463) { goto b89; }
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4551 = v4497 + 257;
+#line 59
+  v4552 = (i64)v4551;
+#line 59
+  if (!(v4551 < ((i32)v3))) { goto b89; }
 b88:;
-#line 77
-  *(i32*)(((ptr)weft5_s1) + v3252 * 4) = v3469;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2269 = *(i32*)(v2 + v4552 * 4);
+#line 93
+  *(i32*)v3354 = v2269;
 b89:;
-  wi_sync();
-  v180 = *(i32*)((ptr)weft5_s1);
-#line 82
-  if (v3251 == 1) { v783_in = v180; goto b91; }
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4555 = v4497 + 258;
+#line 59
+  v4556 = (i64)v4555;
+#line 59
+  if (!(v4555 < ((i32)v3))) { goto b91; }
 b90:;
-#line 82
-  v783_in = 0;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2278 = *(i32*)(v2 + v4556 * 4);
+#line 93
+  *(i32*)v3356 = v2278;
 b91:;
-#line 82
-  v783 = v783_in;
-#line 85
-  v785 = *(i32*)(((ptr)weft5_s1) + 4ll);
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3474 = (i32)((u32)v180 + (u32)v785);
-#line 82 "github.com/weft-gpu/weft/algo/block.go"
-  if (v3251 == 2) { v799_in = v3474; goto b93; }
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4559 = v4497 + 259;
+#line 59
+  v4560 = (i64)v4559;
+#line 59
+  if (!(v4559 < ((i32)v3))) { goto b93; }
 b92:;
-#line 82
-  v799_in = v783;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2287 = *(i32*)(v2 + v4560 * 4);
+#line 93
+  *(i32*)v3358 = v2287;
 b93:;
-#line 82
-  v799 = v799_in;
-#line 85
-  v801 = *(i32*)(((ptr)weft5_s1) + 8ll);
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3476 = (i32)((u32)v3474 + (u32)v801);
-#line 82 "github.com/weft-gpu/weft/algo/block.go"
-  if (v3251 == 3) { v815_in = v3476; goto b95; }
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4563 = v4497 + 384;
+#line 59
+  v4564 = (i64)v4563;
+#line 59
+  if (!(v4563 < ((i32)v3))) { goto b95; }
 b94:;
-#line 82
-  v815_in = v799;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2302 = *(i32*)(v2 + v4564 * 4);
+#line 93
+  *(i32*)v3360 = v2302;
 b95:;
-#line 82
-  v815 = v815_in;
-#line 85
-  v817 = *(i32*)(((ptr)weft5_s1) + 12ll);
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3478 = (i32)((u32)v3476 + (u32)v817);
-#line 82 "github.com/weft-gpu/weft/algo/block.go"
-  if (v3251 == 4) { v831_in = v3478; goto b97; }
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4567 = v4497 + 385;
+#line 59
+  v4568 = (i64)v4567;
+#line 59
+  if (!(v4567 < ((i32)v3))) { goto b97; }
 b96:;
-#line 82
-  v831_in = v815;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2310 = *(i32*)(v2 + v4568 * 4);
+#line 93
+  *(i32*)v3362 = v2310;
 b97:;
-#line 82
-  v831 = v831_in;
-#line 85
-  v833 = *(i32*)(((ptr)weft5_s1) + 16ll);
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3480 = (i32)((u32)v3478 + (u32)v833);
-#line 82 "github.com/weft-gpu/weft/algo/block.go"
-  if (v3251 == 5) { v847_in = v3480; goto b99; }
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4571 = v4497 + 386;
+#line 59
+  v4572 = (i64)v4571;
+#line 59
+  if (!(v4571 < ((i32)v3))) { goto b99; }
 b98:;
-#line 82
-  v847_in = v831;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2319 = *(i32*)(v2 + v4572 * 4);
+#line 93
+  *(i32*)v3364 = v2319;
 b99:;
-#line 82
-  v847 = v847_in;
-#line 85
-  v849 = *(i32*)(((ptr)weft5_s1) + 20ll);
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3482 = (i32)((u32)v3480 + (u32)v849);
-#line 82 "github.com/weft-gpu/weft/algo/block.go"
-  if (v3251 == 6) { v863_in = v3482; goto b101; }
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4575 = v4497 + 387;
+#line 59
+  v4576 = (i64)v4575;
+#line 59
+  if (!(v4575 < ((i32)v3))) { goto b101; }
 b100:;
-#line 82
-  v863_in = v847;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2328 = *(i32*)(v2 + v4576 * 4);
+#line 93
+  *(i32*)v3366 = v2328;
 b101:;
-#line 82
-  v863 = v863_in;
-#line 85
-  v865 = *(i32*)(((ptr)weft5_s1) + 24ll);
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3485 = (i32)((u32)v3482 + (u32)v865);
-#line 82 "github.com/weft-gpu/weft/algo/block.go"
-  if (v3251 == 7) { v879_in = v3485; goto b103; }
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4579 = v4497 + 512;
+#line 59
+  v4580 = (i64)v4579;
+#line 59
+  if (!(v4579 < ((i32)v3))) { goto b103; }
 b102:;
-#line 82
-  v879_in = v863;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2343 = *(i32*)(v2 + v4580 * 4);
+#line 93
+  *(i32*)v3368 = v2343;
 b103:;
-#line 82
-  v879 = v879_in;
-#line 85
-  v881 = *(i32*)(((ptr)weft5_s1) + 28ll);
-#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3488 = (i32)((u32)v3485 + (u32)v881);
-#line 16
-  v198_in = v3488; v199_in = v3252;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4583 = v4497 + 513;
+#line 59
+  v4584 = (i64)v4583;
+#line 59
+  if (!(v4583 < ((i32)v3))) { goto b105; }
 b104:;
-#line 73 "github.com/weft-gpu/weft/algo/lookback.go"
-  v198 = v198_in;
-#line 73
-  v199 = v199_in;
-#line 73
-  if (W_RARELY(++v3784 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
-  v3497 = ((i64)((u32)((i32)v3244))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v199 * (u64)5ll)), 63ull))))) & 63);
-#line 74
-  v3499 = ((i32)(i64)gridDim.x) * 2;
-  v3507 = (i32)(((i64)((u32)v3499)) >> ((u32)((i64)((u32)((i32)(w_min((u64)v199, 63ull))))) & 63));
-#line 75
-  v3514 = (v3499 - v3507) + (((i32)v3497) & (-32));
-#line 75
-  v3517 = ((i32)v3497) & 31;
-  if (!v3230) { goto b106; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2351 = *(i32*)(v2 + v4584 * 4);
+#line 93
+  *(i32*)v3370 = v2351;
 b105:;
-#line 101
-  w_zero<u32, 4>((ptr)v214);
-#line 101
-  *(i32*)(ptr)v214 = v198;
-  v3521 = (v3514 + v3517) + 1;
-#line 105
-  if (W_RARELY(!((u32)v3521 < (u32)((i32)v7)))) { w_a = (i64)v3521; w_b = (i64)((u32)((i32)v7)); w_site = 4 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 105
-  v221 = *(u32*)(ptr)v214;
-#line 105
-  wi_atomic_store<u64>(v6 + ((i64)v3521) * 8, ((u64)v221) | 4294967296ull);
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4587 = v4497 + 514;
+#line 59
+  v4588 = (i64)v4587;
+#line 59
+  if (!(v4587 < ((i32)v3))) { goto b107; }
 b106:;
-#line 80
-  if (!(v3269 < v3517)) { v255_in = 0; goto b111; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2360 = *(i32*)(v2 + v4588 * 4);
+#line 93
+  *(i32*)v3372 = v2360;
 b107:;
-#line 117
-  w_zero<u32, 4>((ptr)v232);
-  v3532 = (v3514 + v3269) + 1;
-  if (W_RARELY(!((u32)v3532 < (u32)((i32)v7)))) { w_a = (i64)v3532; w_b = (i64)((u32)((i32)v7)); w_site = 6 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 119
-  v237 = v6 + ((i64)v3532) * 8;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4591 = v4497 + 515;
+#line 59
+  v4592 = (i64)v4591;
+#line 59
+  if (!(v4591 < ((i32)v3))) { goto b109; }
 b108:;
-#line 120
-  if (W_RARELY(++v3783 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
-#line 122
-  v242_0 = wi_atomic_load<u64>(v237);
-#line 125
-  if (!(4294967296ull <= (v242_0 & 4294967296ull))) { goto b110; }
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2369 = *(i32*)(v2 + v4592 * 4);
+#line 93
+  *(i32*)v3374 = v2369;
 b109:;
-#line 132
-  *(u32*)(ptr)v232 = (u32)v242_0;
-#line 139
-  v249 = *(i32*)(ptr)v232;
-#line 139
-  *(i32*)(ptr)v232 = v249;
-#line 139
-  v251 = *(i32*)(ptr)v232;
-#line 81
-  v255_in = v251; goto b111;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4595 = v4497 + 640;
+#line 59
+  v4596 = (i64)v4595;
+#line 59
+  if (!(v4595 < ((i32)v3))) { goto b111; }
 b110:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2384 = *(i32*)(v2 + v4596 * 4);
+#line 93
+  *(i32*)v3376 = v2384;
+b111:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4599 = v4497 + 641;
+#line 59
+  v4600 = (i64)v4599;
+#line 59
+  if (!(v4599 < ((i32)v3))) { goto b113; }
+b112:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2392 = *(i32*)(v2 + v4600 * 4);
+#line 93
+  *(i32*)v3378 = v2392;
+b113:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4603 = v4497 + 642;
+#line 59
+  v4604 = (i64)v4603;
+#line 59
+  if (!(v4603 < ((i32)v3))) { goto b115; }
+b114:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2401 = *(i32*)(v2 + v4604 * 4);
+#line 93
+  *(i32*)v3380 = v2401;
+b115:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4607 = v4497 + 643;
+#line 59
+  v4608 = (i64)v4607;
+#line 59
+  if (!(v4607 < ((i32)v3))) { goto b117; }
+b116:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2410 = *(i32*)(v2 + v4608 * 4);
+#line 93
+  *(i32*)v3382 = v2410;
+b117:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4611 = v4497 + 768;
+#line 59
+  v4612 = (i64)v4611;
+#line 59
+  if (!(v4611 < ((i32)v3))) { goto b119; }
+b118:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2425 = *(i32*)(v2 + v4612 * 4);
+#line 93
+  *(i32*)v3384 = v2425;
+b119:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4615 = v4497 + 769;
+#line 59
+  v4616 = (i64)v4615;
+#line 59
+  if (!(v4615 < ((i32)v3))) { goto b121; }
+b120:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2433 = *(i32*)(v2 + v4616 * 4);
+#line 93
+  *(i32*)v3385 = v2433;
+b121:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4619 = v4497 + 770;
+#line 59
+  v4620 = (i64)v4619;
+#line 59
+  if (!(v4619 < ((i32)v3))) { goto b123; }
+b122:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2442 = *(i32*)(v2 + v4620 * 4);
+#line 93
+  *(i32*)v3387 = v2442;
+b123:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4623 = v4497 + 771;
+#line 59
+  v4624 = (i64)v4623;
+#line 59
+  if (!(v4623 < ((i32)v3))) { goto b125; }
+b124:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2451 = *(i32*)(v2 + v4624 * 4);
+#line 93
+  *(i32*)v3389 = v2451;
+b125:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4627 = v4497 + 896;
+#line 59
+  v4628 = (i64)v4627;
+#line 59
+  if (!(v4627 < ((i32)v3))) { goto b127; }
+b126:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2466 = *(i32*)(v2 + v4628 * 4);
+#line 93
+  *(i32*)v3391 = v2466;
+b127:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4631 = v4497 + 897;
+#line 59
+  v4632 = (i64)v4631;
+#line 59
+  if (!(v4631 < ((i32)v3))) { goto b129; }
+b128:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2474 = *(i32*)(v2 + v4632 * 4);
+#line 93
+  *(i32*)v3393 = v2474;
+b129:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4635 = v4497 + 898;
+#line 59
+  v4636 = (i64)v4635;
+#line 59
+  if (!(v4635 < ((i32)v3))) { v163_in = 0; v4282_in = 0; goto b131; }
+b130:;
+#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+  v2483 = *(i32*)(v2 + v4636 * 4);
+#line 93
+  *(i32*)v3395 = v2483;
+#line 60 "github.com/weft-gpu/weft/algo/tile.go"
+  v163_in = 0; v4282_in = 0;
+b131:;
+#line 97 "github.com/weft-gpu/weft/algo/scan.go"
+  v163 = v163_in;
+#line 97
+  v4282 = v4282_in;
+#line 97
+  if (W_RARELY(++v4988 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  v167 = (ptr)v33 + ((i64)v4282) * 16;
+#line 98
+  v168 = *(i32*)v167;
+#line 100
+  v1523 = v167 + 4ll;
+#line 100
+  v1129 = *(i32*)v1523;
+#line 100
+  v1524 = v167 + 8ll;
+#line 100
+  v1139 = *(i32*)v1524;
+#line 100
+  v1525 = v167 + 12ll;
+#line 100
+  v1149 = *(i32*)v1525;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4642 = (i32)((u32)((i32)((u32)((i32)((u32)v168 + (u32)v1129)) + (u32)v1139)) + (u32)v1149);
+#line 62 "github.com/weft-gpu/weft/algo/block.go"
+  v1041_0 = wi_shuffle_up<i32>(4294967295u, v4642, 1ll);
+#line 62
+  v4644 = ((i32)(i64)threadIdx.x) & 31;
+#line 62
+  if (!(1 <= v4644)) { v1049_in = v4642; goto b133; }
+b132:;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4647 = (i32)((u32)v1041_0 + (u32)v4642);
+#line 63 "github.com/weft-gpu/weft/algo/block.go"
+  v1049_in = v4647;
+b133:;
+#line 62
+  v1049 = v1049_in;
+#line 62
+  v1058_0 = wi_shuffle_up<i32>(4294967295u, v1049, 2ll);
+#line 62
+  if (!(2 <= v4644)) { v1066_in = v1049; goto b135; }
+b134:;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4649 = (i32)((u32)v1058_0 + (u32)v1049);
+#line 63 "github.com/weft-gpu/weft/algo/block.go"
+  v1066_in = v4649;
+b135:;
+#line 62
+  v1066 = v1066_in;
+#line 62
+  v1075_0 = wi_shuffle_up<i32>(4294967295u, v1066, 4ll);
+#line 62
+  if (!(4 <= v4644)) { v1083_in = v1066; goto b137; }
+b136:;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4651 = (i32)((u32)v1075_0 + (u32)v1066);
+#line 63 "github.com/weft-gpu/weft/algo/block.go"
+  v1083_in = v4651;
+b137:;
+#line 62
+  v1083 = v1083_in;
+#line 62
+  v1092_0 = wi_shuffle_up<i32>(4294967295u, v1083, 8ll);
+#line 62
+  if (!(8 <= v4644)) { v1100_in = v1083; goto b139; }
+b138:;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4654 = (i32)((u32)v1092_0 + (u32)v1083);
+#line 63 "github.com/weft-gpu/weft/algo/block.go"
+  v1100_in = v4654;
+b139:;
+#line 62
+  v1100 = v1100_in;
+#line 62
+  v1109_0 = wi_shuffle_up<i32>(4294967295u, v1100, 16ll);
+#line 62
+  if (!(16 <= v4644)) { v1117_in = v1100; goto b141; }
+b140:;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4657 = (i32)((u32)v1109_0 + (u32)v1100);
+#line 63 "github.com/weft-gpu/weft/algo/block.go"
+  v1117_in = v4657;
+b141:;
+#line 62
+  v1117 = v1117_in;
+#line 66
+  v199_0 = wi_shuffle_up<i32>(4294967295u, v1117, 1ll);
+#line 66
+  v4658 = v4644 == 0;
+#line 66
+  if (v4658) { v204_in = 0; goto b143; }
+b142:;
+#line 66
+  v204_in = v199_0;
+b143:;
+#line 66
+  v204 = v204_in;
+#line 69
+  v205_0 = wi_shuffle<i32>(4294967295u, v1117, 31ll);
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4659 = (i32)((u32)v163 + (u32)v204);
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+  v989 = *(i32*)v167;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4660 = (i32)((u32)v4659 + (u32)v989);
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
+  if (v6) { v993_in = v4659; goto b145; }
+b144:;
+#line 49
+  v993_in = v4660;
+b145:;
+#line 48
+  v993 = v993_in;
+#line 51
+  *(i32*)v167 = v993;
+#line 105
+  v1002 = *(i32*)v1523;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4661 = (i32)((u32)v4660 + (u32)v1002);
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
+  if (v6) { v1006_in = v4660; goto b147; }
+b146:;
+#line 49
+  v1006_in = v4661;
+b147:;
+#line 48
+  v1006 = v1006_in;
+#line 51
+  *(i32*)v1523 = v1006;
+#line 105
+  v1015 = *(i32*)v1524;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4662 = (i32)((u32)v4661 + (u32)v1015);
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
+  if (v6) { v1019_in = v4661; goto b149; }
+b148:;
+#line 49
+  v1019_in = v4662;
+b149:;
+#line 48
+  v1019 = v1019_in;
+#line 51
+  *(i32*)v1524 = v1019;
+#line 105
+  v1028 = *(i32*)v1525;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4663 = (i32)((u32)v4662 + (u32)v1028);
+#line 48 "github.com/weft-gpu/weft/algo/scan.go"
+  if (v6) { v1032_in = v4662; goto b151; }
+b150:;
+#line 49
+  v1032_in = v4663;
+b151:;
+#line 48
+  v1032 = v1032_in;
+#line 51
+  *(i32*)v1525 = v1032;
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4664 = (i32)((u32)v163 + (u32)v205_0);
+#line 107 "github.com/weft-gpu/weft/algo/scan.go"
+  v4665 = v4282 + 1;
+#line 107
+  if (v4665 < 8) { v163_in = v4664; v4282_in = v4665; goto b131; }
+b152:;
+#line 76 "github.com/weft-gpu/weft/algo/block.go"
+  if (!v4658) { goto b154; }
+b153:;
+#line 77
+  *(i32*)(((ptr)weft5_s1) + v4306 * 4) = v4664;
+b154:;
+  wi_sync();
+  v234 = *(i32*)((ptr)weft5_s1);
+#line 82
+  if (v4305 == 1) { v868_in = v234; goto b156; }
+b155:;
+#line 82
+  v868_in = 0;
+b156:;
+#line 82
+  v868 = v868_in;
+#line 85
+  v870 = *(i32*)(((ptr)weft5_s1) + 4ll);
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4669 = (i32)((u32)v234 + (u32)v870);
+#line 82 "github.com/weft-gpu/weft/algo/block.go"
+  if (v4305 == 2) { v884_in = v4669; goto b158; }
+b157:;
+#line 82
+  v884_in = v868;
+b158:;
+#line 82
+  v884 = v884_in;
+#line 85
+  v886 = *(i32*)(((ptr)weft5_s1) + 8ll);
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4671 = (i32)((u32)v4669 + (u32)v886);
+#line 82 "github.com/weft-gpu/weft/algo/block.go"
+  if (v4305 == 3) { v900_in = v4671; goto b160; }
+b159:;
+#line 82
+  v900_in = v884;
+b160:;
+#line 82
+  v900 = v900_in;
+#line 85
+  v902 = *(i32*)(((ptr)weft5_s1) + 12ll);
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4673 = (i32)((u32)v4671 + (u32)v902);
+#line 82 "github.com/weft-gpu/weft/algo/block.go"
+  if (v4305 == 4) { v916_in = v4673; goto b162; }
+b161:;
+#line 82
+  v916_in = v900;
+b162:;
+#line 82
+  v916 = v916_in;
+#line 85
+  v918 = *(i32*)(((ptr)weft5_s1) + 16ll);
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4675 = (i32)((u32)v4673 + (u32)v918);
+#line 82 "github.com/weft-gpu/weft/algo/block.go"
+  if (v4305 == 5) { v932_in = v4675; goto b164; }
+b163:;
+#line 82
+  v932_in = v916;
+b164:;
+#line 82
+  v932 = v932_in;
+#line 85
+  v934 = *(i32*)(((ptr)weft5_s1) + 20ll);
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4677 = (i32)((u32)v4675 + (u32)v934);
+#line 82 "github.com/weft-gpu/weft/algo/block.go"
+  if (v4305 == 6) { v948_in = v4677; goto b166; }
+b165:;
+#line 82
+  v948_in = v932;
+b166:;
+#line 82
+  v948 = v948_in;
+#line 85
+  v950 = *(i32*)(((ptr)weft5_s1) + 24ll);
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4680 = (i32)((u32)v4677 + (u32)v950);
+#line 82 "github.com/weft-gpu/weft/algo/block.go"
+  if (v4305 == 7) { v964_in = v4680; goto b168; }
+b167:;
+#line 82
+  v964_in = v948;
+b168:;
+#line 82
+  v964 = v964_in;
+#line 85
+  v966 = *(i32*)(((ptr)weft5_s1) + 28ll);
+#line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
+  v4683 = (i32)((u32)v4680 + (u32)v966);
+#line 16
+  v252_in = v4683; v253_in = v4306;
+b169:;
+#line 73 "github.com/weft-gpu/weft/algo/lookback.go"
+  v252 = v252_in;
+#line 73
+  v253 = v253_in;
+#line 73
+  if (W_RARELY(++v4987 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  v4692 = ((i64)((u32)((i32)v4298))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v253 * (u64)5ll)), 63ull))))) & 63);
+#line 74
+  v4694 = ((i32)(i64)gridDim.x) * 2;
+  v4702 = (i32)(((i64)((u32)v4694)) >> ((u32)((i64)((u32)((i32)(w_min((u64)v253, 63ull))))) & 63));
+#line 75
+  v4709 = (v4694 - v4702) + (((i32)v4692) & (-32));
+#line 75
+  v4712 = ((i32)v4692) & 31;
+  if (!v4284) { goto b171; }
+b170:;
+#line 101
+  w_zero<u32, 4>((ptr)v268);
+#line 101
+  *(i32*)(ptr)v268 = v252;
+  v4716 = (v4709 + v4712) + 1;
+#line 105
+  if (W_RARELY(!((u32)v4716 < (u32)((i32)v8)))) { w_a = (i64)v4716; w_b = (i64)((u32)((i32)v8)); w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 105
+  v275 = *(u32*)(ptr)v268;
+#line 105
+  wi_atomic_store<u64>(v7 + ((i64)v4716) * 8, ((u64)v275) | 4294967296ull);
+b171:;
+#line 80
+  if (!(v4644 < v4712)) { v309_in = 0; goto b176; }
+b172:;
+#line 117
+  w_zero<u32, 4>((ptr)v286);
+  v4727 = (v4709 + v4644) + 1;
+  if (W_RARELY(!((u32)v4727 < (u32)((i32)v8)))) { w_a = (i64)v4727; w_b = (i64)((u32)((i32)v8)); w_site = 4 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 119
+  v291 = v7 + ((i64)v4727) * 8;
+b173:;
+#line 120
+  if (W_RARELY(++v4986 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+#line 122
+  v296_0 = wi_atomic_load<u64>(v291);
+#line 125
+  if (!(4294967296ull <= (v296_0 & 4294967296ull))) { goto b175; }
+b174:;
+#line 132
+  *(u32*)(ptr)v286 = (u32)v296_0;
+#line 139
+  v303 = *(i32*)(ptr)v286;
+#line 139
+  *(i32*)(ptr)v286 = v303;
+#line 139
+  v305 = *(i32*)(ptr)v286;
+#line 81
+  v309_in = v305; goto b176;
+b175:;
 #line 128
   wi_pause(100ll);
 #line 128
-  goto b108;
-b111:;
+  goto b173;
+b176:;
 #line 80
-  v255 = v255_in;
+  v309 = v309_in;
 #line 53 "github.com/weft-gpu/weft/algo/block.go"
-  v696_0 = wi_shuffle_down<i32>(4294967295u, v255, 1ll);
+  v776_0 = wi_shuffle_down<i32>(4294967295u, v309, 1ll);
 #line 53
-  if (!((v3269 + 1) < v3517)) { v703_in = v255; goto b113; }
-b112:;
+  if (!((v4644 + 1) < v4712)) { v784_in = v309; goto b178; }
+b177:;
 #line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3543 = (i32)((u32)v255 + (u32)v696_0);
+  v4738 = (i32)((u32)v309 + (u32)v776_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
-  v703_in = v3543;
-b113:;
+  v784_in = v4738;
+b178:;
 #line 53
-  v703 = v703_in;
+  v784 = v784_in;
 #line 53
-  v712_0 = wi_shuffle_down<i32>(4294967295u, v703, 2ll);
+  v793_0 = wi_shuffle_down<i32>(4294967295u, v784, 2ll);
 #line 53
-  if (!((v3269 + 2) < v3517)) { v719_in = v703; goto b115; }
-b114:;
+  if (!((v4644 + 2) < v4712)) { v801_in = v784; goto b180; }
+b179:;
 #line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3547 = (i32)((u32)v703 + (u32)v712_0);
+  v4742 = (i32)((u32)v784 + (u32)v793_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
-  v719_in = v3547;
-b115:;
+  v801_in = v4742;
+b180:;
 #line 53
-  v719 = v719_in;
+  v801 = v801_in;
 #line 53
-  v728_0 = wi_shuffle_down<i32>(4294967295u, v719, 4ll);
+  v810_0 = wi_shuffle_down<i32>(4294967295u, v801, 4ll);
 #line 53
-  if (!((v3269 + 4) < v3517)) { v735_in = v719; goto b117; }
-b116:;
+  if (!((v4644 + 4) < v4712)) { v818_in = v801; goto b182; }
+b181:;
 #line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3551 = (i32)((u32)v719 + (u32)v728_0);
+  v4746 = (i32)((u32)v801 + (u32)v810_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
-  v735_in = v3551;
-b117:;
+  v818_in = v4746;
+b182:;
 #line 53
-  v735 = v735_in;
+  v818 = v818_in;
 #line 53
-  v744_0 = wi_shuffle_down<i32>(4294967295u, v735, 8ll);
+  v827_0 = wi_shuffle_down<i32>(4294967295u, v818, 8ll);
 #line 53
-  if (!((v3269 + 8) < v3517)) { v751_in = v735; goto b119; }
-b118:;
+  if (!((v4644 + 8) < v4712)) { v835_in = v818; goto b184; }
+b183:;
 #line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3555 = (i32)((u32)v735 + (u32)v744_0);
+  v4750 = (i32)((u32)v818 + (u32)v827_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
-  v751_in = v3555;
-b119:;
+  v835_in = v4750;
+b184:;
 #line 53
-  v751 = v751_in;
+  v835 = v835_in;
 #line 53
-  v760_0 = wi_shuffle_down<i32>(4294967295u, v751, 16ll);
+  v844_0 = wi_shuffle_down<i32>(4294967295u, v835, 16ll);
 #line 53
-  if (!((v3269 + 16) < v3517)) { v767_in = v751; goto b121; }
-b120:;
+  if (!((v4644 + 16) < v4712)) { v852_in = v835; goto b186; }
+b185:;
 #line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3559 = (i32)((u32)v751 + (u32)v760_0);
+  v4754 = (i32)((u32)v835 + (u32)v844_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
-  v767_in = v3559;
-b121:;
+  v852_in = v4754;
+b186:;
 #line 53
-  v767 = v767_in;
+  v852 = v852_in;
 #line 84 "github.com/weft-gpu/weft/algo/lookback.go"
-  if (!(v199 == ((i64)((u32)v3251)))) { goto b124; }
-b122:;
+  if (!(v253 == ((i64)((u32)v4305)))) { goto b189; }
+b187:;
 #line 84
-  if (!v3463) { goto b124; }
-b123:;
+  if (!v4658) { goto b189; }
+b188:;
 #line 85
-  *(i32*)(((ptr)weft5_s2) + v3252 * 4) = v767;
-b124:;
-  if (!(v3251 == 0)) { goto b129; }
-b125:;
+  *(i32*)(((ptr)weft5_s2) + v4306 * 4) = v852;
+b189:;
+  if (!(v4305 == 0)) { goto b194; }
+b190:;
 #line 87
-  if (!(v3517 == 31)) { goto b129; }
-b126:;
+  if (!(v4712 == 31)) { goto b194; }
+b191:;
 #line 90
-  if (!v3463) { v290_in = v198; goto b128; }
-b127:;
+  if (!v4658) { v344_in = v252; goto b193; }
+b192:;
 #line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3565 = (i32)((u32)v767 + (u32)v198);
+  v4760 = (i32)((u32)v852 + (u32)v252);
 #line 91 "github.com/weft-gpu/weft/algo/lookback.go"
-  v290_in = v3565;
-b128:;
+  v344_in = v4760;
+b193:;
 #line 90
-  v290 = v290_in;
+  v344 = v344_in;
 #line 73
-  v3567 = (i64)((u64)v199 + (u64)1ll);
+  v4762 = (i64)((u64)v253 + (u64)1ll);
 #line 73
-  v198_in = v290; v199_in = v3567; goto b104;
-b129:;
+  v252_in = v344; v253_in = v4762; goto b169;
+b194:;
 #line 94
   wi_sync();
-  v610 = *(i32*)((ptr)weft5_s2);
+  v690 = *(i32*)((ptr)weft5_s2);
 #line 95
-  v620 = *(i32*)(((ptr)weft5_s2) + 4ll);
+  v700 = *(i32*)(((ptr)weft5_s2) + 4ll);
 #line 95
-  v630 = *(i32*)(((ptr)weft5_s2) + 8ll);
+  v710 = *(i32*)(((ptr)weft5_s2) + 8ll);
 #line 95
-  v640 = *(i32*)(((ptr)weft5_s2) + 12ll);
+  v720 = *(i32*)(((ptr)weft5_s2) + 12ll);
 #line 95
-  v650 = *(i32*)(((ptr)weft5_s2) + 16ll);
+  v730 = *(i32*)(((ptr)weft5_s2) + 16ll);
 #line 95
-  v660 = *(i32*)(((ptr)weft5_s2) + 20ll);
+  v740 = *(i32*)(((ptr)weft5_s2) + 20ll);
 #line 95
-  v670 = *(i32*)(((ptr)weft5_s2) + 24ll);
+  v750 = *(i32*)(((ptr)weft5_s2) + 24ll);
 #line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3574 = (i32)((u32)v670 + (u32)((i32)((u32)v660 + (u32)((i32)((u32)v650 + (u32)((i32)((u32)v640 + (u32)((i32)((u32)v630 + (u32)((i32)((u32)v620 + (u32)((i32)((u32)v610 + (u32)v879)))))))))))));
+  v4769 = (i32)((u32)v750 + (u32)((i32)((u32)v740 + (u32)((i32)((u32)v730 + (u32)((i32)((u32)v720 + (u32)((i32)((u32)v710 + (u32)((i32)((u32)v700 + (u32)((i32)((u32)v690 + (u32)v964)))))))))))));
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
-  v680 = *(i32*)(((ptr)weft5_s2) + 28ll);
+  v760 = *(i32*)(((ptr)weft5_s2) + 28ll);
 #line 16 "github.com/weft-gpu/weft/internal/compattest/testdata/format1algo/operations.go"
-  v3575 = (i32)((u32)v680 + (u32)v3574);
-#line 49 "github.com/weft-gpu/weft/algo/tile.go"
-  if (!v3280) { goto b131; }
-b130:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1671 = *(i32*)(ptr)v36;
-#line 121
-  v1677 = *(i32*)v2446;
-#line 121
-  v1683 = *(i32*)v2448;
-#line 121
-  v1689 = *(i32*)v2450;
-#line 121
-  v3204 = (v0 + ((i64)(v3274 + 3)) * 4) + (-12ll);
-#line 121
-  v3205 = w_pack<wide>((i32)((u32)v3575 + (u32)v1671), (i32)((u32)v3575 + (u32)v1677), (i32)((u32)v3575 + (u32)v1683), (i32)((u32)v3575 + (u32)v1689));
-#line 121
-  *(wide*)v3204 = v3205;
-#line 121
-  v1701 = *(i32*)v2547;
-#line 121
-  v1707 = *(i32*)v2548;
-#line 121
-  v1713 = *(i32*)v2549;
-#line 121
-  v1719 = *(i32*)v2550;
-#line 121
-  v3207 = (v0 + ((i64)(v3274 + 131)) * 4) + (-12ll);
-#line 121
-  v3208 = w_pack<wide>((i32)((u32)v3575 + (u32)v1701), (i32)((u32)v3575 + (u32)v1707), (i32)((u32)v3575 + (u32)v1713), (i32)((u32)v3575 + (u32)v1719));
-#line 121
-  *(wide*)v3207 = v3208;
-#line 121
-  v1731 = *(i32*)v2551;
-#line 121
-  v1737 = *(i32*)v2553;
-#line 121
-  v1743 = *(i32*)v2555;
-#line 121
-  v1749 = *(i32*)v2557;
-#line 121
-  v3210 = (v0 + ((i64)(v3274 + 259)) * 4) + (-12ll);
-#line 121
-  v3211 = w_pack<wide>((i32)((u32)v3575 + (u32)v1731), (i32)((u32)v3575 + (u32)v1737), (i32)((u32)v3575 + (u32)v1743), (i32)((u32)v3575 + (u32)v1749));
-#line 121
-  *(wide*)v3210 = v3211;
-#line 121
-  v1761 = *(i32*)v2559;
-#line 121
-  v1767 = *(i32*)v2561;
-#line 121
-  v1773 = *(i32*)v2563;
-#line 121
-  v1779 = *(i32*)v2565;
-#line 121
-  v3213 = (v0 + ((i64)(v3274 + 387)) * 4) + (-12ll);
-#line 121
-  v3214 = w_pack<wide>((i32)((u32)v3575 + (u32)v1761), (i32)((u32)v3575 + (u32)v1767), (i32)((u32)v3575 + (u32)v1773), (i32)((u32)v3575 + (u32)v1779));
-#line 121
-  *(wide*)v3213 = v3214;
-#line 121
-  v1791 = *(i32*)v2567;
-#line 121
-  v1797 = *(i32*)v2569;
-#line 121
-  v1803 = *(i32*)v2571;
-#line 121
-  v1809 = *(i32*)v2573;
-#line 121
-  v3216 = (v0 + ((i64)(v3274 + 515)) * 4) + (-12ll);
-#line 121
-  v3217 = w_pack<wide>((i32)((u32)v3575 + (u32)v1791), (i32)((u32)v3575 + (u32)v1797), (i32)((u32)v3575 + (u32)v1803), (i32)((u32)v3575 + (u32)v1809));
-#line 121
-  *(wide*)v3216 = v3217;
-#line 121
-  v1821 = *(i32*)v2575;
-#line 121
-  v1827 = *(i32*)v2577;
-#line 121
-  v1833 = *(i32*)v2579;
-#line 121
-  v1839 = *(i32*)v2581;
-#line 121
-  v3219 = (v0 + ((i64)(v3274 + 643)) * 4) + (-12ll);
-#line 121
-  v3220 = w_pack<wide>((i32)((u32)v3575 + (u32)v1821), (i32)((u32)v3575 + (u32)v1827), (i32)((u32)v3575 + (u32)v1833), (i32)((u32)v3575 + (u32)v1839));
-#line 121
-  *(wide*)v3219 = v3220;
-#line 121
-  v1851 = *(i32*)v2583;
-#line 121
-  v1857 = *(i32*)v2584;
-#line 121
-  v1863 = *(i32*)v2586;
-#line 121
-  v1869 = *(i32*)v2588;
-#line 121
-  v3222 = (v0 + ((i64)(v3274 + 771)) * 4) + (-12ll);
-#line 121
-  v3223 = w_pack<wide>((i32)((u32)v3575 + (u32)v1851), (i32)((u32)v3575 + (u32)v1857), (i32)((u32)v3575 + (u32)v1863), (i32)((u32)v3575 + (u32)v1869));
-#line 121
-  *(wide*)v3222 = v3223;
-#line 121
-  v1881 = *(i32*)v2590;
-#line 121
-  v1887 = *(i32*)v2592;
-#line 121
-  v1893 = *(i32*)v2594;
-#line 121
-  v1899 = *(i32*)v2596;
-#line 121
-  v3225 = (v0 + ((i64)(v3274 + 899)) * 4) + (-12ll);
-#line 121
-  v3226 = w_pack<wide>((i32)((u32)v3575 + (u32)v1881), (i32)((u32)v3575 + (u32)v1887), (i32)((u32)v3575 + (u32)v1893), (i32)((u32)v3575 + (u32)v1899));
-#line 121
-  *(wide*)v3225 = v3226;
-#line 51 "github.com/weft-gpu/weft/algo/tile.go"
-  goto b195;
-b131:;
-#line 59
-  if (!(v3274 < ((i32)v3))) { goto b133; }
-b132:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1313 = *(i32*)(ptr)v36;
-#line 121
-  *(i32*)(v0 + v3275 * 4) = (i32)((u32)v3575 + (u32)v1313);
-b133:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3628 = v3274 + 1;
-#line 59
-  v3629 = (i64)v3628;
-#line 59
-  if (!(v3628 < ((i32)v3))) { goto b135; }
-b134:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1323 = *(i32*)v2446;
-#line 121
-  *(i32*)(v0 + v3629 * 4) = (i32)((u32)v3575 + (u32)v1323);
-b135:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3633 = v3274 + 2;
-#line 59
-  v3634 = (i64)v3633;
-#line 59
-  if (!(v3633 < ((i32)v3))) { goto b137; }
-b136:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1333 = *(i32*)v2448;
-#line 121
-  *(i32*)(v0 + v3634 * 4) = (i32)((u32)v3575 + (u32)v1333);
-b137:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3638 = v3274 + 3;
-#line 59
-  v3639 = (i64)v3638;
-#line 59
-  if (!(v3638 < ((i32)v3))) { goto b139; }
-b138:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1343 = *(i32*)v2450;
-#line 121
-  *(i32*)(v0 + v3639 * 4) = (i32)((u32)v3575 + (u32)v1343);
-b139:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3643 = v3274 + 128;
-#line 59
-  v3644 = (i64)v3643;
-#line 59
-  if (!(v3643 < ((i32)v3))) { goto b141; }
-b140:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1358 = *(i32*)v2547;
-#line 121
-  *(i32*)(v0 + v3644 * 4) = (i32)((u32)v3575 + (u32)v1358);
-b141:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3648 = v3274 + 129;
-#line 59
-  v3649 = (i64)v3648;
-#line 59
-  if (!(v3648 < ((i32)v3))) { goto b143; }
-b142:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1368 = *(i32*)v2548;
-#line 121
-  *(i32*)(v0 + v3649 * 4) = (i32)((u32)v3575 + (u32)v1368);
-b143:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3653 = v3274 + 130;
-#line 59
-  v3654 = (i64)v3653;
-#line 59
-  if (!(v3653 < ((i32)v3))) { goto b145; }
-b144:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1378 = *(i32*)v2549;
-#line 121
-  *(i32*)(v0 + v3654 * 4) = (i32)((u32)v3575 + (u32)v1378);
-b145:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3658 = v3274 + 131;
-#line 59
-  v3659 = (i64)v3658;
-#line 59
-  if (!(v3658 < ((i32)v3))) { goto b147; }
-b146:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1388 = *(i32*)v2550;
-#line 121
-  *(i32*)(v0 + v3659 * 4) = (i32)((u32)v3575 + (u32)v1388);
-b147:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3663 = v3274 + 256;
-#line 59
-  v3664 = (i64)v3663;
-#line 59
-  if (!(v3663 < ((i32)v3))) { goto b149; }
-b148:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1403 = *(i32*)v2551;
-#line 121
-  *(i32*)(v0 + v3664 * 4) = (i32)((u32)v3575 + (u32)v1403);
-b149:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3668 = v3274 + 257;
-#line 59
-  v3669 = (i64)v3668;
-#line 59
-  if (!(v3668 < ((i32)v3))) { goto b151; }
-b150:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1413 = *(i32*)v2553;
-#line 121
-  *(i32*)(v0 + v3669 * 4) = (i32)((u32)v3575 + (u32)v1413);
-b151:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3673 = v3274 + 258;
-#line 59
-  v3674 = (i64)v3673;
-#line 59
-  if (!(v3673 < ((i32)v3))) { goto b153; }
-b152:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1423 = *(i32*)v2555;
-#line 121
-  *(i32*)(v0 + v3674 * 4) = (i32)((u32)v3575 + (u32)v1423);
-b153:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3678 = v3274 + 259;
-#line 59
-  v3679 = (i64)v3678;
-#line 59
-  if (!(v3678 < ((i32)v3))) { goto b155; }
-b154:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1433 = *(i32*)v2557;
-#line 121
-  *(i32*)(v0 + v3679 * 4) = (i32)((u32)v3575 + (u32)v1433);
-b155:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3683 = v3274 + 384;
-#line 59
-  v3684 = (i64)v3683;
-#line 59
-  if (!(v3683 < ((i32)v3))) { goto b157; }
-b156:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1448 = *(i32*)v2559;
-#line 121
-  *(i32*)(v0 + v3684 * 4) = (i32)((u32)v3575 + (u32)v1448);
-b157:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3688 = v3274 + 385;
-#line 59
-  v3689 = (i64)v3688;
-#line 59
-  if (!(v3688 < ((i32)v3))) { goto b159; }
-b158:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1458 = *(i32*)v2561;
-#line 121
-  *(i32*)(v0 + v3689 * 4) = (i32)((u32)v3575 + (u32)v1458);
-b159:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3693 = v3274 + 386;
-#line 59
-  v3694 = (i64)v3693;
-#line 59
-  if (!(v3693 < ((i32)v3))) { goto b161; }
-b160:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1468 = *(i32*)v2563;
-#line 121
-  *(i32*)(v0 + v3694 * 4) = (i32)((u32)v3575 + (u32)v1468);
-b161:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3698 = v3274 + 387;
-#line 59
-  v3699 = (i64)v3698;
-#line 59
-  if (!(v3698 < ((i32)v3))) { goto b163; }
-b162:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1478 = *(i32*)v2565;
-#line 121
-  *(i32*)(v0 + v3699 * 4) = (i32)((u32)v3575 + (u32)v1478);
-b163:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3703 = v3274 + 512;
-#line 59
-  v3704 = (i64)v3703;
-#line 59
-  if (!(v3703 < ((i32)v3))) { goto b165; }
-b164:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1493 = *(i32*)v2567;
-#line 121
-  *(i32*)(v0 + v3704 * 4) = (i32)((u32)v3575 + (u32)v1493);
-b165:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3708 = v3274 + 513;
-#line 59
-  v3709 = (i64)v3708;
-#line 59
-  if (!(v3708 < ((i32)v3))) { goto b167; }
-b166:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1503 = *(i32*)v2569;
-#line 121
-  *(i32*)(v0 + v3709 * 4) = (i32)((u32)v3575 + (u32)v1503);
-b167:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3713 = v3274 + 514;
-#line 59
-  v3714 = (i64)v3713;
-#line 59
-  if (!(v3713 < ((i32)v3))) { goto b169; }
-b168:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1513 = *(i32*)v2571;
-#line 121
-  *(i32*)(v0 + v3714 * 4) = (i32)((u32)v3575 + (u32)v1513);
-b169:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3718 = v3274 + 515;
-#line 59
-  v3719 = (i64)v3718;
-#line 59
-  if (!(v3718 < ((i32)v3))) { goto b171; }
-b170:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1523 = *(i32*)v2573;
-#line 121
-  *(i32*)(v0 + v3719 * 4) = (i32)((u32)v3575 + (u32)v1523);
-b171:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3723 = v3274 + 640;
-#line 59
-  v3724 = (i64)v3723;
-#line 59
-  if (!(v3723 < ((i32)v3))) { goto b173; }
-b172:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1538 = *(i32*)v2575;
-#line 121
-  *(i32*)(v0 + v3724 * 4) = (i32)((u32)v3575 + (u32)v1538);
-b173:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3728 = v3274 + 641;
-#line 59
-  v3729 = (i64)v3728;
-#line 59
-  if (!(v3728 < ((i32)v3))) { goto b175; }
-b174:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1548 = *(i32*)v2577;
-#line 121
-  *(i32*)(v0 + v3729 * 4) = (i32)((u32)v3575 + (u32)v1548);
-b175:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3733 = v3274 + 642;
-#line 59
-  v3734 = (i64)v3733;
-#line 59
-  if (!(v3733 < ((i32)v3))) { goto b177; }
-b176:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1558 = *(i32*)v2579;
-#line 121
-  *(i32*)(v0 + v3734 * 4) = (i32)((u32)v3575 + (u32)v1558);
-b177:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3738 = v3274 + 643;
-#line 59
-  v3739 = (i64)v3738;
-#line 59
-  if (!(v3738 < ((i32)v3))) { goto b179; }
-b178:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1568 = *(i32*)v2581;
-#line 121
-  *(i32*)(v0 + v3739 * 4) = (i32)((u32)v3575 + (u32)v1568);
-b179:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3743 = v3274 + 768;
-#line 59
-  v3744 = (i64)v3743;
-#line 59
-  if (!(v3743 < ((i32)v3))) { goto b181; }
-b180:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1583 = *(i32*)v2583;
-#line 121
-  *(i32*)(v0 + v3744 * 4) = (i32)((u32)v3575 + (u32)v1583);
-b181:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3748 = v3274 + 769;
-#line 59
-  v3749 = (i64)v3748;
-#line 59
-  if (!(v3748 < ((i32)v3))) { goto b183; }
-b182:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1593 = *(i32*)v2584;
-#line 121
-  *(i32*)(v0 + v3749 * 4) = (i32)((u32)v3575 + (u32)v1593);
-b183:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3753 = v3274 + 770;
-#line 59
-  v3754 = (i64)v3753;
-#line 59
-  if (!(v3753 < ((i32)v3))) { goto b185; }
-b184:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1603 = *(i32*)v2586;
-#line 121
-  *(i32*)(v0 + v3754 * 4) = (i32)((u32)v3575 + (u32)v1603);
-b185:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3758 = v3274 + 771;
-#line 59
-  v3759 = (i64)v3758;
-#line 59
-  if (!(v3758 < ((i32)v3))) { goto b187; }
-b186:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1613 = *(i32*)v2588;
-#line 121
-  *(i32*)(v0 + v3759 * 4) = (i32)((u32)v3575 + (u32)v1613);
-b187:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3763 = v3274 + 896;
-#line 59
-  v3764 = (i64)v3763;
-#line 59
-  if (!(v3763 < ((i32)v3))) { goto b189; }
-b188:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1628 = *(i32*)v2590;
-#line 121
-  *(i32*)(v0 + v3764 * 4) = (i32)((u32)v3575 + (u32)v1628);
-b189:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3768 = v3274 + 897;
-#line 59
-  v3769 = (i64)v3768;
-#line 59
-  if (!(v3768 < ((i32)v3))) { goto b191; }
-b190:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1638 = *(i32*)v2592;
-#line 121
-  *(i32*)(v0 + v3769 * 4) = (i32)((u32)v3575 + (u32)v1638);
-b191:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3773 = v3274 + 898;
-#line 59
-  v3774 = (i64)v3773;
-#line 59
-  if (!(v3773 < ((i32)v3))) { goto b193; }
-b192:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1648 = *(i32*)v2594;
-#line 121
-  *(i32*)(v0 + v3774 * 4) = (i32)((u32)v3575 + (u32)v1648);
-b193:;
-#line 59 "github.com/weft-gpu/weft/algo/tile.go"
-  v3778 = v3274 + 899;
-#line 59
-  v3779 = (i64)v3778;
-#line 59
-  if (!(v3778 < ((i32)v3))) { goto b195; }
-b194:;
-#line 121 "github.com/weft-gpu/weft/algo/scan.go"
-  v1658 = *(i32*)v2596;
-#line 121
-  *(i32*)(v0 + v3779 * 4) = (i32)((u32)v3575 + (u32)v1658);
+  v4770 = (i32)((u32)v760 + (u32)v4769);
+#line 48 "github.com/weft-gpu/weft/algo/tile.go"
+  v4773 = v4310 + (v4644 * 4);
+#line 48
+  v4774 = (i64)v4773;
+  if (!((v4773 + 900) <= ((i32)v1))) { goto b196; }
 b195:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1936 = *(i32*)(ptr)v33;
+#line 110
+  v1942 = *(i32*)v3247;
+#line 110
+  v1948 = *(i32*)v3249;
+#line 110
+  v1954 = *(i32*)v3251;
+#line 110
+  v4258 = (v0 + ((i64)(v4773 + 3)) * 4) + (-12ll);
+#line 110
+  v4259 = w_pack<wide>((i32)((u32)v4770 + (u32)v1936), (i32)((u32)v4770 + (u32)v1942), (i32)((u32)v4770 + (u32)v1948), (i32)((u32)v4770 + (u32)v1954));
+#line 110
+  *(wide*)v4258 = v4259;
+#line 110
+  v1966 = *(i32*)v3348;
+#line 110
+  v1972 = *(i32*)v3349;
+#line 110
+  v1978 = *(i32*)v3350;
+#line 110
+  v1984 = *(i32*)v3351;
+#line 110
+  v4261 = (v0 + ((i64)(v4773 + 131)) * 4) + (-12ll);
+#line 110
+  v4262 = w_pack<wide>((i32)((u32)v4770 + (u32)v1966), (i32)((u32)v4770 + (u32)v1972), (i32)((u32)v4770 + (u32)v1978), (i32)((u32)v4770 + (u32)v1984));
+#line 110
+  *(wide*)v4261 = v4262;
+#line 110
+  v1996 = *(i32*)v3352;
+#line 110
+  v2002 = *(i32*)v3354;
+#line 110
+  v2008 = *(i32*)v3356;
+#line 110
+  v2014 = *(i32*)v3358;
+#line 110
+  v4264 = (v0 + ((i64)(v4773 + 259)) * 4) + (-12ll);
+#line 110
+  v4265 = w_pack<wide>((i32)((u32)v4770 + (u32)v1996), (i32)((u32)v4770 + (u32)v2002), (i32)((u32)v4770 + (u32)v2008), (i32)((u32)v4770 + (u32)v2014));
+#line 110
+  *(wide*)v4264 = v4265;
+#line 110
+  v2026 = *(i32*)v3360;
+#line 110
+  v2032 = *(i32*)v3362;
+#line 110
+  v2038 = *(i32*)v3364;
+#line 110
+  v2044 = *(i32*)v3366;
+#line 110
+  v4267 = (v0 + ((i64)(v4773 + 387)) * 4) + (-12ll);
+#line 110
+  v4268 = w_pack<wide>((i32)((u32)v4770 + (u32)v2026), (i32)((u32)v4770 + (u32)v2032), (i32)((u32)v4770 + (u32)v2038), (i32)((u32)v4770 + (u32)v2044));
+#line 110
+  *(wide*)v4267 = v4268;
+#line 110
+  v2056 = *(i32*)v3368;
+#line 110
+  v2062 = *(i32*)v3370;
+#line 110
+  v2068 = *(i32*)v3372;
+#line 110
+  v2074 = *(i32*)v3374;
+#line 110
+  v4270 = (v0 + ((i64)(v4773 + 515)) * 4) + (-12ll);
+#line 110
+  v4271 = w_pack<wide>((i32)((u32)v4770 + (u32)v2056), (i32)((u32)v4770 + (u32)v2062), (i32)((u32)v4770 + (u32)v2068), (i32)((u32)v4770 + (u32)v2074));
+#line 110
+  *(wide*)v4270 = v4271;
+#line 110
+  v2086 = *(i32*)v3376;
+#line 110
+  v2092 = *(i32*)v3378;
+#line 110
+  v2098 = *(i32*)v3380;
+#line 110
+  v2104 = *(i32*)v3382;
+#line 110
+  v4273 = (v0 + ((i64)(v4773 + 643)) * 4) + (-12ll);
+#line 110
+  v4274 = w_pack<wide>((i32)((u32)v4770 + (u32)v2086), (i32)((u32)v4770 + (u32)v2092), (i32)((u32)v4770 + (u32)v2098), (i32)((u32)v4770 + (u32)v2104));
+#line 110
+  *(wide*)v4273 = v4274;
+#line 110
+  v2116 = *(i32*)v3384;
+#line 110
+  v2122 = *(i32*)v3385;
+#line 110
+  v2128 = *(i32*)v3387;
+#line 110
+  v2134 = *(i32*)v3389;
+#line 110
+  v4276 = (v0 + ((i64)(v4773 + 771)) * 4) + (-12ll);
+#line 110
+  v4277 = w_pack<wide>((i32)((u32)v4770 + (u32)v2116), (i32)((u32)v4770 + (u32)v2122), (i32)((u32)v4770 + (u32)v2128), (i32)((u32)v4770 + (u32)v2134));
+#line 110
+  *(wide*)v4276 = v4277;
+#line 110
+  v2146 = *(i32*)v3391;
+#line 110
+  v2152 = *(i32*)v3393;
+#line 110
+  v2158 = *(i32*)v3395;
+#line 110
+  v2164 = *(i32*)v3397;
+#line 110
+  v4279 = (v0 + ((i64)(v4773 + 899)) * 4) + (-12ll);
+#line 110
+  v4280 = w_pack<wide>((i32)((u32)v4770 + (u32)v2146), (i32)((u32)v4770 + (u32)v2152), (i32)((u32)v4770 + (u32)v2158), (i32)((u32)v4770 + (u32)v2164));
+#line 110
+  *(wide*)v4279 = v4280;
+#line 51 "github.com/weft-gpu/weft/algo/tile.go"
+  goto b260;
+b196:;
+#line 59
+  if (!(v4773 < ((i32)v1))) { goto b198; }
+b197:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1578 = *(i32*)(ptr)v33;
+#line 110
+  *(i32*)(v0 + v4774 * 4) = (i32)((u32)v4770 + (u32)v1578);
+b198:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4831 = v4773 + 1;
+#line 59
+  v4832 = (i64)v4831;
+#line 59
+  if (!(v4831 < ((i32)v1))) { goto b200; }
+b199:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1588 = *(i32*)v3247;
+#line 110
+  *(i32*)(v0 + v4832 * 4) = (i32)((u32)v4770 + (u32)v1588);
+b200:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4836 = v4773 + 2;
+#line 59
+  v4837 = (i64)v4836;
+#line 59
+  if (!(v4836 < ((i32)v1))) { goto b202; }
+b201:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1598 = *(i32*)v3249;
+#line 110
+  *(i32*)(v0 + v4837 * 4) = (i32)((u32)v4770 + (u32)v1598);
+b202:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4841 = v4773 + 3;
+#line 59
+  v4842 = (i64)v4841;
+#line 59
+  if (!(v4841 < ((i32)v1))) { goto b204; }
+b203:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1608 = *(i32*)v3251;
+#line 110
+  *(i32*)(v0 + v4842 * 4) = (i32)((u32)v4770 + (u32)v1608);
+b204:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4846 = v4773 + 128;
+#line 59
+  v4847 = (i64)v4846;
+#line 59
+  if (!(v4846 < ((i32)v1))) { goto b206; }
+b205:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1623 = *(i32*)v3348;
+#line 110
+  *(i32*)(v0 + v4847 * 4) = (i32)((u32)v4770 + (u32)v1623);
+b206:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4851 = v4773 + 129;
+#line 59
+  v4852 = (i64)v4851;
+#line 59
+  if (!(v4851 < ((i32)v1))) { goto b208; }
+b207:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1633 = *(i32*)v3349;
+#line 110
+  *(i32*)(v0 + v4852 * 4) = (i32)((u32)v4770 + (u32)v1633);
+b208:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4856 = v4773 + 130;
+#line 59
+  v4857 = (i64)v4856;
+#line 59
+  if (!(v4856 < ((i32)v1))) { goto b210; }
+b209:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1643 = *(i32*)v3350;
+#line 110
+  *(i32*)(v0 + v4857 * 4) = (i32)((u32)v4770 + (u32)v1643);
+b210:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4861 = v4773 + 131;
+#line 59
+  v4862 = (i64)v4861;
+#line 59
+  if (!(v4861 < ((i32)v1))) { goto b212; }
+b211:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1653 = *(i32*)v3351;
+#line 110
+  *(i32*)(v0 + v4862 * 4) = (i32)((u32)v4770 + (u32)v1653);
+b212:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4866 = v4773 + 256;
+#line 59
+  v4867 = (i64)v4866;
+#line 59
+  if (!(v4866 < ((i32)v1))) { goto b214; }
+b213:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1668 = *(i32*)v3352;
+#line 110
+  *(i32*)(v0 + v4867 * 4) = (i32)((u32)v4770 + (u32)v1668);
+b214:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4871 = v4773 + 257;
+#line 59
+  v4872 = (i64)v4871;
+#line 59
+  if (!(v4871 < ((i32)v1))) { goto b216; }
+b215:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1678 = *(i32*)v3354;
+#line 110
+  *(i32*)(v0 + v4872 * 4) = (i32)((u32)v4770 + (u32)v1678);
+b216:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4876 = v4773 + 258;
+#line 59
+  v4877 = (i64)v4876;
+#line 59
+  if (!(v4876 < ((i32)v1))) { goto b218; }
+b217:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1688 = *(i32*)v3356;
+#line 110
+  *(i32*)(v0 + v4877 * 4) = (i32)((u32)v4770 + (u32)v1688);
+b218:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4881 = v4773 + 259;
+#line 59
+  v4882 = (i64)v4881;
+#line 59
+  if (!(v4881 < ((i32)v1))) { goto b220; }
+b219:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1698 = *(i32*)v3358;
+#line 110
+  *(i32*)(v0 + v4882 * 4) = (i32)((u32)v4770 + (u32)v1698);
+b220:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4886 = v4773 + 384;
+#line 59
+  v4887 = (i64)v4886;
+#line 59
+  if (!(v4886 < ((i32)v1))) { goto b222; }
+b221:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1713 = *(i32*)v3360;
+#line 110
+  *(i32*)(v0 + v4887 * 4) = (i32)((u32)v4770 + (u32)v1713);
+b222:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4891 = v4773 + 385;
+#line 59
+  v4892 = (i64)v4891;
+#line 59
+  if (!(v4891 < ((i32)v1))) { goto b224; }
+b223:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1723 = *(i32*)v3362;
+#line 110
+  *(i32*)(v0 + v4892 * 4) = (i32)((u32)v4770 + (u32)v1723);
+b224:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4896 = v4773 + 386;
+#line 59
+  v4897 = (i64)v4896;
+#line 59
+  if (!(v4896 < ((i32)v1))) { goto b226; }
+b225:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1733 = *(i32*)v3364;
+#line 110
+  *(i32*)(v0 + v4897 * 4) = (i32)((u32)v4770 + (u32)v1733);
+b226:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4901 = v4773 + 387;
+#line 59
+  v4902 = (i64)v4901;
+#line 59
+  if (!(v4901 < ((i32)v1))) { goto b228; }
+b227:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1743 = *(i32*)v3366;
+#line 110
+  *(i32*)(v0 + v4902 * 4) = (i32)((u32)v4770 + (u32)v1743);
+b228:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4906 = v4773 + 512;
+#line 59
+  v4907 = (i64)v4906;
+#line 59
+  if (!(v4906 < ((i32)v1))) { goto b230; }
+b229:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1758 = *(i32*)v3368;
+#line 110
+  *(i32*)(v0 + v4907 * 4) = (i32)((u32)v4770 + (u32)v1758);
+b230:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4911 = v4773 + 513;
+#line 59
+  v4912 = (i64)v4911;
+#line 59
+  if (!(v4911 < ((i32)v1))) { goto b232; }
+b231:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1768 = *(i32*)v3370;
+#line 110
+  *(i32*)(v0 + v4912 * 4) = (i32)((u32)v4770 + (u32)v1768);
+b232:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4916 = v4773 + 514;
+#line 59
+  v4917 = (i64)v4916;
+#line 59
+  if (!(v4916 < ((i32)v1))) { goto b234; }
+b233:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1778 = *(i32*)v3372;
+#line 110
+  *(i32*)(v0 + v4917 * 4) = (i32)((u32)v4770 + (u32)v1778);
+b234:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4921 = v4773 + 515;
+#line 59
+  v4922 = (i64)v4921;
+#line 59
+  if (!(v4921 < ((i32)v1))) { goto b236; }
+b235:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1788 = *(i32*)v3374;
+#line 110
+  *(i32*)(v0 + v4922 * 4) = (i32)((u32)v4770 + (u32)v1788);
+b236:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4926 = v4773 + 640;
+#line 59
+  v4927 = (i64)v4926;
+#line 59
+  if (!(v4926 < ((i32)v1))) { goto b238; }
+b237:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1803 = *(i32*)v3376;
+#line 110
+  *(i32*)(v0 + v4927 * 4) = (i32)((u32)v4770 + (u32)v1803);
+b238:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4931 = v4773 + 641;
+#line 59
+  v4932 = (i64)v4931;
+#line 59
+  if (!(v4931 < ((i32)v1))) { goto b240; }
+b239:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1813 = *(i32*)v3378;
+#line 110
+  *(i32*)(v0 + v4932 * 4) = (i32)((u32)v4770 + (u32)v1813);
+b240:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4936 = v4773 + 642;
+#line 59
+  v4937 = (i64)v4936;
+#line 59
+  if (!(v4936 < ((i32)v1))) { goto b242; }
+b241:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1823 = *(i32*)v3380;
+#line 110
+  *(i32*)(v0 + v4937 * 4) = (i32)((u32)v4770 + (u32)v1823);
+b242:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4941 = v4773 + 643;
+#line 59
+  v4942 = (i64)v4941;
+#line 59
+  if (!(v4941 < ((i32)v1))) { goto b244; }
+b243:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1833 = *(i32*)v3382;
+#line 110
+  *(i32*)(v0 + v4942 * 4) = (i32)((u32)v4770 + (u32)v1833);
+b244:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4946 = v4773 + 768;
+#line 59
+  v4947 = (i64)v4946;
+#line 59
+  if (!(v4946 < ((i32)v1))) { goto b246; }
+b245:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1848 = *(i32*)v3384;
+#line 110
+  *(i32*)(v0 + v4947 * 4) = (i32)((u32)v4770 + (u32)v1848);
+b246:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4951 = v4773 + 769;
+#line 59
+  v4952 = (i64)v4951;
+#line 59
+  if (!(v4951 < ((i32)v1))) { goto b248; }
+b247:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1858 = *(i32*)v3385;
+#line 110
+  *(i32*)(v0 + v4952 * 4) = (i32)((u32)v4770 + (u32)v1858);
+b248:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4956 = v4773 + 770;
+#line 59
+  v4957 = (i64)v4956;
+#line 59
+  if (!(v4956 < ((i32)v1))) { goto b250; }
+b249:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1868 = *(i32*)v3387;
+#line 110
+  *(i32*)(v0 + v4957 * 4) = (i32)((u32)v4770 + (u32)v1868);
+b250:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4961 = v4773 + 771;
+#line 59
+  v4962 = (i64)v4961;
+#line 59
+  if (!(v4961 < ((i32)v1))) { goto b252; }
+b251:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1878 = *(i32*)v3389;
+#line 110
+  *(i32*)(v0 + v4962 * 4) = (i32)((u32)v4770 + (u32)v1878);
+b252:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4966 = v4773 + 896;
+#line 59
+  v4967 = (i64)v4966;
+#line 59
+  if (!(v4966 < ((i32)v1))) { goto b254; }
+b253:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1893 = *(i32*)v3391;
+#line 110
+  *(i32*)(v0 + v4967 * 4) = (i32)((u32)v4770 + (u32)v1893);
+b254:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4971 = v4773 + 897;
+#line 59
+  v4972 = (i64)v4971;
+#line 59
+  if (!(v4971 < ((i32)v1))) { goto b256; }
+b255:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1903 = *(i32*)v3393;
+#line 110
+  *(i32*)(v0 + v4972 * 4) = (i32)((u32)v4770 + (u32)v1903);
+b256:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4976 = v4773 + 898;
+#line 59
+  v4977 = (i64)v4976;
+#line 59
+  if (!(v4976 < ((i32)v1))) { goto b258; }
+b257:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1913 = *(i32*)v3395;
+#line 110
+  *(i32*)(v0 + v4977 * 4) = (i32)((u32)v4770 + (u32)v1913);
+b258:;
+#line 59 "github.com/weft-gpu/weft/algo/tile.go"
+  v4981 = v4773 + 899;
+#line 59
+  v4982 = (i64)v4981;
+#line 59
+  if (!(v4981 < ((i32)v1))) { goto b260; }
+b259:;
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+  v1923 = *(i32*)v3397;
+#line 110
+  *(i32*)(v0 + v4982 * 4) = (i32)((u32)v4770 + (u32)v1923);
+b260:;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft5_algo_scanTiles_int32_Op_packed(const char* a) { weft5_algo_scanTiles_int32_Op(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i32*)(a + 80), *(bool*)(a + 84), *(w_bytes<3, 1>*)(a + 85), *(ptr*)(a + 88), *(i64*)(a + 96), *(ptr*)(a + 104), *(i64*)(a + 112)); }
-extern "C" void weft5_algo_scanTiles_int32_Op_fast_packed(const char* a) { weft5_algo_scanTiles_int32_Op_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i32*)(a + 80), *(bool*)(a + 84), *(w_bytes<3, 1>*)(a + 85), *(ptr*)(a + 88), *(i64*)(a + 96), *(ptr*)(a + 104), *(i64*)(a + 112)); }
+extern "C" void weft5_algo_scanTiles_int32_Op_packed(const char* a) { weft5_algo_scanTiles_int32_Op(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(bool*)(a + 80), *(w_bytes<3, 1>*)(a + 81), *(i32*)(a + 84), *(bool*)(a + 88), *(w_bytes<7, 1>*)(a + 89), *(ptr*)(a + 96), *(i64*)(a + 104), *(ptr*)(a + 112), *(i64*)(a + 120)); }
+extern "C" void weft5_algo_scanTiles_int32_Op_fast_packed(const char* a) { weft5_algo_scanTiles_int32_Op_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(bool*)(a + 80), *(w_bytes<3, 1>*)(a + 81), *(i32*)(a + 84), *(bool*)(a + 88), *(w_bytes<7, 1>*)(a + 89), *(ptr*)(a + 96), *(i64*)(a + 104), *(ptr*)(a + 112), *(i64*)(a + 120)); }
 #endif
 }
 #endif
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 6
 namespace k6 {
-extern "C" __global__ void weft6_algo_zipEach_int32_int32_int32_Op(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, i32 v6) {
-  i32 v23, v25;
-  i64 v17_in, v17, v53, v43, v44, v47;
+extern "C" __global__ void weft6_algo_zipEach_int32_int32_int32_Op(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, bool v6, bool v7, w_bytes<2, 1>, i32 v8) {
+  i32 v26, v28, v45, v50, v69, v71;
+  i64 v17_in, v17, v110, v39_in, v39, v114, v63_in, v63, v120, v102, v103, v106;
+  ptr v22, v46;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 66 "github.com/weft-gpu/weft/algo/map.go"
-  if (W_RARELY(!((bool)((v1 <= v3) & (v1 <= v5))))) { goto b4; } v17_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 79 "github.com/weft-gpu/weft/algo/map.go"
+  if (!v6) { goto b4; }
 b1:;
-#line 67
+#line 80
+  if (W_RARELY(!(v1 <= v5))) { w_a = v1; w_b = v5; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+  v17_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+b2:;
+#line 81
   v17 = v17_in;
-#line 67
-  if (!(v17 < v1)) { goto b3; }
-b2:;
-#line 68
-  v23 = *(i32*)(v2 + v17 * 4);
-#line 68
-  v25 = *(i32*)(v4 + v17 * 4);
-#line 68
-  *(i32*)(v0 + v17 * 4) = (i32)((u32)v23 - (u32)v25);
-#line 67
-  v53 = v17 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 67
-  v17_in = v53; goto b1;
+#line 81
+  if (!(v17 < v1)) { goto b11; }
 b3:;
-#line 67
-  return;
+#line 82
+  v22 = v0 + v17 * 4;
+#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+  v26 = *(i32*)v22;
+#line 82 "github.com/weft-gpu/weft/algo/map.go"
+  v28 = *(i32*)(v4 + v17 * 4);
+#line 82
+  *(i32*)v22 = (i32)((u32)v26 - (u32)v28);
+#line 81
+  v110 = v17 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 81
+  v17_in = v110; goto b2;
 b4:;
-#line 66
-  v43 = w_opaque(v1);
-#line 66
-  v44 = w_opaque(v3);
-#line 66
-  if (W_RARELY(!(v43 <= v44))) { w_a = v43; w_b = v44; w_site = 0 + (w_a >> 63); goto panic_b4; }
-#line 66
-  v47 = w_opaque(v5);
-#line 66
-  { w_a = v43; w_b = v47; w_site = 0 + (w_a >> 63); goto panic_b4; }
-#line 66
-  panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 84
+  if (!v7) { goto b8; }
+b5:;
+#line 85
+  if (W_RARELY(!(v1 <= v3))) { w_a = v1; w_b = v3; w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+  v39_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+b6:;
+#line 86
+  v39 = v39_in;
+#line 86
+  if (!(v39 < v1)) { goto b11; }
+b7:;
+#line 87
+  v45 = *(i32*)(v2 + v39 * 4);
+#line 87
+  v46 = v0 + v39 * 4;
+#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+  v50 = *(i32*)v46;
+#line 87 "github.com/weft-gpu/weft/algo/map.go"
+  *(i32*)v46 = (i32)((u32)v45 - (u32)v50);
+#line 86
+  v114 = v39 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 86
+  v39_in = v114; goto b6;
+b8:;
+#line 90
+  if (W_RARELY(!((bool)((v1 <= v3) & (v1 <= v5))))) { goto b12; } v63_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+b9:;
+#line 91
+  v63 = v63_in;
+#line 91
+  if (!(v63 < v1)) { goto b11; }
+b10:;
+#line 92
+  v69 = *(i32*)(v2 + v63 * 4);
+#line 92
+  v71 = *(i32*)(v4 + v63 * 4);
+#line 92
+  *(i32*)(v0 + v63 * 4) = (i32)((u32)v69 - (u32)v71);
+#line 91
+  v120 = v63 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 91
+  v63_in = v120; goto b9;
+b11:;
+#line 91
+  return;
+b12:;
+#line 90
+  v102 = w_opaque(v1);
+#line 90
+  v103 = w_opaque(v3);
+#line 90
+  if (W_RARELY(!(v102 <= v103))) { w_a = v102; w_b = v103; w_site = 4 + (w_a >> 63); goto panic_b12; }
+#line 90
+  v106 = w_opaque(v5);
+#line 90
+  { w_a = v102; w_b = v106; w_site = 4 + (w_a >> 63); goto panic_b12; }
+#line 90
+  panic_b12: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft6_algo_zipEach_int32_int32_int32_Op_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr __restrict__ v4, i64 v5, i32 v6) {
-  i32 v137, v142, v144, v123_in, v123, v110, v111, v112, v113, v115, v116, v117, v118, v159, v124_in, v124;
-  i32 v21, v23, v166, v169, v172, v180;
-  i64 v149, v161;
-  ptr v120;
-  wide v109, v114, v121;
+extern "C" __global__ void weft6_algo_zipEach_int32_int32_int32_Op_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr __restrict__ v4, i64 v5, bool v6, bool v7, w_bytes<2, 1>, i32 v8) {
+  i32 v340, v345, v347, v322_in, v322, v283, v284, v285, v286, v288, v289, v290, v291, v362, v323_in, v323;
+  i32 v24, v26, v369, v381, v386, v388, v324_in, v324, v297, v298, v299, v300, v302, v303, v304, v305;
+  i32 v400, v325_in, v325, v43, v48, v407, v419, v424, v426, v326_in, v326, v310, v311, v312, v313, v315;
+  i32 v316, v317, v318, v438, v327_in, v327, v67, v69, v445, v448, v451, v459;
+  i64 v352, v364, v392, v402, v430, v440;
+  ptr v293, v20, v306, v44, v319;
+  wide v282, v287, v294, v296, v301, v307, v309, v314, v320;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 66 "github.com/weft-gpu/weft/algo/map.go"
-  if (W_RARELY(!((bool)((((i32)v1) <= ((i32)v3)) & (((i32)v1) <= ((i32)v5)))))) { goto b7; }
+#line 79 "github.com/weft-gpu/weft/algo/map.go"
+  if (!v6) { goto b6; }
 b1:;
-#line 67
-  v137 = ((i32)v1) >> 2;
-#line 67
-  v142 = (v137 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
-#line 67
-  v144 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 67
-  v123_in = v144;
+#line 80
+  if (W_RARELY(!(((i32)v1) <= ((i32)v5)))) { w_a = (i64)((u32)((i32)v1)); w_b = (i64)((u32)((i32)v5)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+  v340 = ((i32)v1) >> 2;
+#line 81
+  v345 = (v340 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
+#line 81
+  v347 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 81
+  v322_in = v347;
 b2:;
-#line 67
-  v123 = v123_in;
-#line 67
-  v149 = ((i64)((u32)v123)) * 4ll;
-#line 67
-  if (!(v123 < v137)) { v124_in = v142; goto b4; }
+#line 81
+  v322 = v322_in;
+#line 81
+  v352 = ((i64)((u32)v322)) * 4ll;
+#line 81
+  if (!(v322 < v340)) { v323_in = v345; goto b4; }
 b3:;
-#line 68
-  v109 = *(wide*)(v2 + v149 * 4);
-#line 68
-  v110 = w_part<i32, 0>(v109);
-#line 68
-  v111 = w_part<i32, 4>(v109);
-#line 68
-  v112 = w_part<i32, 8>(v109);
-#line 68
-  v113 = w_part<i32, 12>(v109);
-#line 68
-  v114 = *(wide*)(v4 + v149 * 4);
-#line 68
-  v115 = w_part<i32, 0>(v114);
-#line 68
-  v116 = w_part<i32, 4>(v114);
-#line 68
-  v117 = w_part<i32, 8>(v114);
-#line 68
-  v118 = w_part<i32, 12>(v114);
-#line 68
-  v120 = (v0 + (v149 + 3ll) * 4) + (-12ll);
-#line 68
-  v121 = w_pack<wide>((i32)((u32)v110 - (u32)v115), (i32)((u32)v111 - (u32)v116), (i32)((u32)v112 - (u32)v117), (i32)((u32)v113 - (u32)v118));
-#line 68
-  *(wide*)v120 = v121;
-#line 68
-  v159 = v123 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 67
-  v123_in = v159; goto b2;
+#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+  v282 = *(wide*)(v0 + v352 * 4);
+#line 28
+  v283 = w_part<i32, 0>(v282);
+#line 28
+  v284 = w_part<i32, 4>(v282);
+#line 28
+  v285 = w_part<i32, 8>(v282);
+#line 28
+  v286 = w_part<i32, 12>(v282);
+#line 82 "github.com/weft-gpu/weft/algo/map.go"
+  v287 = *(wide*)(v4 + v352 * 4);
+#line 82
+  v288 = w_part<i32, 0>(v287);
+#line 82
+  v289 = w_part<i32, 4>(v287);
+#line 82
+  v290 = w_part<i32, 8>(v287);
+#line 82
+  v291 = w_part<i32, 12>(v287);
+#line 82
+  v293 = (v0 + (v352 + 3ll) * 4) + (-12ll);
+#line 82
+  v294 = w_pack<wide>((i32)((u32)v283 - (u32)v288), (i32)((u32)v284 - (u32)v289), (i32)((u32)v285 - (u32)v290), (i32)((u32)v286 - (u32)v291));
+#line 82
+  *(wide*)v293 = v294;
+#line 82
+  v362 = v322 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 81
+  v322_in = v362; goto b2;
 b4:;
-#line 67
-  v124 = v124_in;
-#line 67
-  v161 = (i64)v124;
-#line 67
-  if (!(v124 < ((i32)v1))) { goto b6; }
+#line 81
+  v323 = v323_in;
+#line 81
+  v364 = (i64)v323;
+#line 81
+  if (!(v323 < ((i32)v1))) { goto b18; }
 b5:;
-#line 68
-  v21 = *(i32*)(v2 + v161 * 4);
-#line 68
-  v23 = *(i32*)(v4 + v161 * 4);
-#line 68
-  *(i32*)(v0 + v161 * 4) = (i32)((u32)v21 - (u32)v23);
-#line 67
-  v166 = v124 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 67
-  v124_in = v166; goto b4;
+#line 82
+  v20 = v0 + v364 * 4;
+#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+  v24 = *(i32*)v20;
+#line 82 "github.com/weft-gpu/weft/algo/map.go"
+  v26 = *(i32*)(v4 + v364 * 4);
+#line 82
+  *(i32*)v20 = (i32)((u32)v24 - (u32)v26);
+#line 81
+  v369 = v323 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 81
+  v323_in = v369; goto b4;
 b6:;
-#line 67
-  return;
+#line 84
+  if (!v7) { goto b12; }
 b7:;
-#line 66
-  v169 = w_opaque((i32)v1);
-#line 66
-  v172 = w_opaque((i32)v3);
-#line 66
-  if (W_RARELY(!(v169 <= v172))) { w_a = (i64)((u32)v169); w_b = (i64)((u32)v172); w_site = 0 + (w_a >> 63); goto panic_b7; }
-#line 66
-  v180 = w_opaque((i32)v5);
-#line 66
-  { w_a = (i64)((u32)v169); w_b = (i64)((u32)v180); w_site = 0 + (w_a >> 63); goto panic_b7; }
-#line 66
-  panic_b7: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 85
+  if (W_RARELY(!(((i32)v1) <= ((i32)v3)))) { w_a = (i64)((u32)((i32)v1)); w_b = (i64)((u32)((i32)v3)); w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+  v381 = ((i32)v1) >> 2;
+#line 86
+  v386 = (v381 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
+#line 86
+  v388 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 86
+  v324_in = v388;
+b8:;
+#line 86
+  v324 = v324_in;
+#line 86
+  v392 = ((i64)((u32)v324)) * 4ll;
+#line 86
+  if (!(v324 < v381)) { v325_in = v386; goto b10; }
+b9:;
+#line 87
+  v296 = *(wide*)(v2 + v392 * 4);
+#line 87
+  v297 = w_part<i32, 0>(v296);
+#line 87
+  v298 = w_part<i32, 4>(v296);
+#line 87
+  v299 = w_part<i32, 8>(v296);
+#line 87
+  v300 = w_part<i32, 12>(v296);
+#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+  v301 = *(wide*)(v0 + v392 * 4);
+#line 28
+  v302 = w_part<i32, 0>(v301);
+#line 28
+  v303 = w_part<i32, 4>(v301);
+#line 28
+  v304 = w_part<i32, 8>(v301);
+#line 28
+  v305 = w_part<i32, 12>(v301);
+#line 87 "github.com/weft-gpu/weft/algo/map.go"
+  v306 = (v0 + (v392 + 3ll) * 4) + (-12ll);
+#line 87
+  v307 = w_pack<wide>((i32)((u32)v297 - (u32)v302), (i32)((u32)v298 - (u32)v303), (i32)((u32)v299 - (u32)v304), (i32)((u32)v300 - (u32)v305));
+#line 87
+  *(wide*)v306 = v307;
+#line 87
+  v400 = v324 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 86
+  v324_in = v400; goto b8;
+b10:;
+#line 86
+  v325 = v325_in;
+#line 86
+  v402 = (i64)v325;
+#line 86
+  if (!(v325 < ((i32)v1))) { goto b18; }
+b11:;
+#line 87
+  v43 = *(i32*)(v2 + v402 * 4);
+#line 87
+  v44 = v0 + v402 * 4;
+#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+  v48 = *(i32*)v44;
+#line 87 "github.com/weft-gpu/weft/algo/map.go"
+  *(i32*)v44 = (i32)((u32)v43 - (u32)v48);
+#line 86
+  v407 = v325 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 86
+  v325_in = v407; goto b10;
+b12:;
+#line 90
+  if (W_RARELY(!((bool)((((i32)v1) <= ((i32)v3)) & (((i32)v1) <= ((i32)v5)))))) { goto b19; }
+b13:;
+#line 91
+  v419 = ((i32)v1) >> 2;
+#line 91
+  v424 = (v419 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
+#line 91
+  v426 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 91
+  v326_in = v426;
+b14:;
+#line 91
+  v326 = v326_in;
+#line 91
+  v430 = ((i64)((u32)v326)) * 4ll;
+#line 91
+  if (!(v326 < v419)) { v327_in = v424; goto b16; }
+b15:;
+#line 92
+  v309 = *(wide*)(v2 + v430 * 4);
+#line 92
+  v310 = w_part<i32, 0>(v309);
+#line 92
+  v311 = w_part<i32, 4>(v309);
+#line 92
+  v312 = w_part<i32, 8>(v309);
+#line 92
+  v313 = w_part<i32, 12>(v309);
+#line 92
+  v314 = *(wide*)(v4 + v430 * 4);
+#line 92
+  v315 = w_part<i32, 0>(v314);
+#line 92
+  v316 = w_part<i32, 4>(v314);
+#line 92
+  v317 = w_part<i32, 8>(v314);
+#line 92
+  v318 = w_part<i32, 12>(v314);
+#line 92
+  v319 = (v0 + (v430 + 3ll) * 4) + (-12ll);
+#line 92
+  v320 = w_pack<wide>((i32)((u32)v310 - (u32)v315), (i32)((u32)v311 - (u32)v316), (i32)((u32)v312 - (u32)v317), (i32)((u32)v313 - (u32)v318));
+#line 92
+  *(wide*)v319 = v320;
+#line 92
+  v438 = v326 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 91
+  v326_in = v438; goto b14;
+b16:;
+#line 91
+  v327 = v327_in;
+#line 91
+  v440 = (i64)v327;
+#line 91
+  if (!(v327 < ((i32)v1))) { goto b18; }
+b17:;
+#line 92
+  v67 = *(i32*)(v2 + v440 * 4);
+#line 92
+  v69 = *(i32*)(v4 + v440 * 4);
+#line 92
+  *(i32*)(v0 + v440 * 4) = (i32)((u32)v67 - (u32)v69);
+#line 91
+  v445 = v327 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 91
+  v327_in = v445; goto b16;
+b18:;
+#line 91
+  return;
+b19:;
+#line 90
+  v448 = w_opaque((i32)v1);
+#line 90
+  v451 = w_opaque((i32)v3);
+#line 90
+  if (W_RARELY(!(v448 <= v451))) { w_a = (i64)((u32)v448); w_b = (i64)((u32)v451); w_site = 4 + (w_a >> 63); goto panic_b19; }
+#line 90
+  v459 = w_opaque((i32)v5);
+#line 90
+  { w_a = (i64)((u32)v448); w_b = (i64)((u32)v459); w_site = 4 + (w_a >> 63); goto panic_b19; }
+#line 90
+  panic_b19: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft6_algo_zipEach_int32_int32_int32_Op_packed(const char* a) { weft6_algo_zipEach_int32_int32_int32_Op(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(i32*)(a + 96)); }
-extern "C" void weft6_algo_zipEach_int32_int32_int32_Op_fast_packed(const char* a) { weft6_algo_zipEach_int32_int32_int32_Op_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(i32*)(a + 96)); }
+extern "C" void weft6_algo_zipEach_int32_int32_int32_Op_packed(const char* a) { weft6_algo_zipEach_int32_int32_int32_Op(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(bool*)(a + 96), *(bool*)(a + 97), *(w_bytes<2, 1>*)(a + 98), *(i32*)(a + 100)); }
+extern "C" void weft6_algo_zipEach_int32_int32_int32_Op_fast_packed(const char* a) { weft6_algo_zipEach_int32_int32_int32_Op_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(bool*)(a + 96), *(bool*)(a + 97), *(w_bytes<2, 1>*)(a + 98), *(i32*)(a + 100)); }
 #endif
 }
 #endif
