@@ -1,5 +1,5 @@
 // Api compares the module's public API with its record in api/, and fails on any
-// difference.
+// difference. One record serves all platforms, so it fails if they differ too.
 //
 //	go -C tools run ./api            check
 //	go -C tools run ./api -record    record additions
@@ -37,12 +37,15 @@ func main() {
 }
 
 func run(dir string, write, force bool) error {
-	m, err := openModule(dir)
+	m, err := openModule(dir, recorded)
 	if err != nil {
 		return err
 	}
 	current, err := m.describe()
 	if err != nil {
+		return err
+	}
+	if err := sameEverywhere(dir, current); err != nil {
 		return err
 	}
 	// Both sides are read from text, so that they leave out the same things.
@@ -54,11 +57,11 @@ func run(dir string, write, force bool) error {
 	if force {
 		return current.write(folder)
 	}
-	recorded, err := readRecord(folder)
+	kept, err := readRecord(folder)
 	if err != nil {
 		return err
 	}
-	before, err := recorded.check(m)
+	before, err := kept.check(m)
 	if err != nil {
 		return fmt.Errorf("reading the record: %w", err)
 	}

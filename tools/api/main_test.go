@@ -93,3 +93,24 @@ func TestChangesAreJudged(t *testing.T) {
 		})
 	}
 }
+
+func TestPlatformsMustAgree(t *testing.T) {
+	for _, tt := range []struct{ constraint, says string }{
+		{"windows", "windows/amd64 differs from linux/amd64:\n+ lib: func Extra()\nDeclare"},
+		{"linux", "darwin/arm64 differs from linux/amd64:\n- lib: func Extra()\n"},
+		{"amd64", "linux/arm64 differs"},
+		{"!weft_nocuda", "weft_nocuda differs"},
+	} {
+		t.Run(tt.constraint, func(t *testing.T) {
+			dir := t.TempDir()
+			write(t, dir)
+			text := "//go:build " + tt.constraint + "\n\npackage lib\n\nfunc Extra() {}\n"
+			if err := os.WriteFile(filepath.Join(dir, "lib", "extra.go"), []byte(text), 0o666); err != nil {
+				t.Fatal(err)
+			}
+			if err := run(dir, true, true); err == nil || !strings.Contains(err.Error(), tt.says) {
+				t.Errorf("got %v, want %q", err, tt.says)
+			}
+		})
+	}
+}

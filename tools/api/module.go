@@ -16,13 +16,14 @@ import (
 type module struct {
 	// The toolchain's own importer is the one that always knows its export data.
 	types.Importer
+	platform  platform
 	dir, path string
 	public    []string
 	exports   map[string]string // files, by import path
 }
 
-func openModule(dir string) (*module, error) {
-	m := &module{dir: dir, exports: map[string]string{}}
+func openModule(dir string, p platform) (*module, error) {
+	m := &module{platform: p, dir: dir, exports: map[string]string{}}
 	m.Importer = importer.ForCompiler(token.NewFileSet(), "gc", m.openExport)
 	path, err := m.list("-m")
 	if err != nil {
@@ -40,9 +41,9 @@ func openModule(dir string) (*module, error) {
 func isInternal(path string) bool { return slices.Contains(strings.Split(path, "/"), "internal") }
 
 func (m *module) list(args ...string) (string, error) {
-	cmd := exec.Command("go", append([]string{"list"}, args...)...)
+	cmd := exec.Command("go", slices.Concat([]string{"list"}, m.platform.flags, args)...)
 	cmd.Dir, cmd.Stderr = m.dir, os.Stderr
-	cmd.Env = append(cmd.Environ(), "GOOS=linux", "GOARCH=amd64", "CGO_ENABLED=0")
+	cmd.Env = append(cmd.Environ(), "GOOS="+m.platform.os, "GOARCH="+m.platform.arch, "CGO_ENABLED=0")
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("go list: %w", err)
