@@ -124,6 +124,9 @@ func (s sample) fail(t *testing.T, err error) {
 	if *keep == "" {
 		return
 	}
+	if err := os.MkdirAll(*keep, 0o777); err != nil {
+		t.Fatal(err)
+	}
 	for name, text := range map[string]string{s.File: s.Source, "common.go": randprog.Common} {
 		if err := os.WriteFile(filepath.Join(*keep, name), []byte(text), 0o666); err != nil {
 			t.Error(err)

@@ -36,6 +36,9 @@ type bundle struct {
 
 func TestGPUMatchesGo(t *testing.T) {
 	if *saveTo != "" {
+		if err := os.MkdirAll(*saveTo, 0o777); err != nil {
+			t.Fatal(err)
+		}
 		eachBundle(t, save)
 		return
 	}
