@@ -31,3 +31,19 @@ return strings.Index(s, "ft-3")*100 + strings.Count(s, "3")*10 + bytes.IndexByte
 		},
 	})
 }
+
+// gonum's pure Go imports packages that its assembly doesn't need.
+func TestSlowGonumRunsAsPureGo(t *testing.T) {
+	testenv.Slow(t)
+	testSnippets(t, []snippet{{
+		name:  "Statistics",
+		decls: `import ("gonum.org/v1/gonum/floats"; "gonum.org/v1/gonum/stat")`,
+		body: `x := []float64{float64(n), 4, 0, -3, 6}
+digits := 0
+for _, v := range [...]float64{floats.Sum(x), floats.Dot(x, x), floats.Norm(x[:2], 2), stat.Mean(x, nil), stat.Variance(x, nil)} {
+	digits = digits*100 + int(v+0.25)
+}
+return digits`,
+		want: 10_70_05_02_12,
+	}})
+}

@@ -24,8 +24,8 @@ type node struct {
 	// files leaves out generated files. It is set once scanned is.
 	files   []*file
 	scanned bool
-	// portable holds the files that checkPortable has chosen, by path.
-	portable    map[string]*file
+	// portable are the pure Go files of a package that has assembly.
+	portable    []*file
 	fingerprint []byte
 
 	// fromSource is set for good once the package is needed with its syntax.

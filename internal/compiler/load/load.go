@@ -171,6 +171,7 @@ func (l *Loader) list(tests bool, patterns []string) ([]*node, error) {
 			return nil, err
 		}
 	}
+	var added []*node
 	for p := range packages.Postorder(roots) {
 		if l.nodes[p.ID] != nil {
 			continue
@@ -180,6 +181,10 @@ func (l *Loader) list(tests bool, patterns []string) ([]*node, error) {
 			n.imports[path] = l.nodes[dep.ID]
 		}
 		l.nodes[p.ID] = n
+		added = append(added, n)
+	}
+	if err := l.listPortable(added); err != nil {
+		return nil, err
 	}
 	nodes := make([]*node, len(roots))
 	for i, p := range roots {
