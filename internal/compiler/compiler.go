@@ -62,6 +62,8 @@ type Kernel struct {
 	// Warnings are about code that compiles but is likely wrong: barriers under
 	// a condition that differs between threads.
 	Warnings diag.List
+	// Reached is the Go code that the kernel was compiled from.
+	Reached lower.Reached
 }
 
 // Check is a run-time check that the compiler could not remove.
@@ -153,7 +155,7 @@ func compile(spec Spec, index int, cfg Config, variables *globals.Analysis) (r r
 		return result{refused: refused}
 	}
 	unit := emit.Kernel(p, index)
-	k := &Kernel{Kernel: p.Kernel, Turns: unit.Turns(), Checks: remainingChecks(p), Warnings: report.Warnings.Sorted()}
+	k := &Kernel{Kernel: p.Kernel, Turns: unit.Turns(), Checks: remainingChecks(p), Warnings: report.Warnings.Sorted(), Reached: lowered.Reached}
 	if cfg.KeepIR {
 		k.IR = p.Text()
 	}

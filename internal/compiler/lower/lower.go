@@ -37,6 +37,15 @@ type Result struct {
 	// NeedSource lists the packages that the kernel reaches and whose source
 	// isn't loaded. Unless it is empty, Refused is incomplete.
 	NeedSource []string
+	Reached    Reached
+}
+
+// Reached is the Go code that a kernel was compiled from, in no order.
+type Reached struct {
+	// Funcs include those that a //weft:extern directive replaces.
+	Funcs []*ssa.Function
+	// Boxed are the types that an interface can hold.
+	Boxed []types.Type
 }
 
 // lowerer holds what the functions of one kernel share.
@@ -89,7 +98,8 @@ func Kernel(fn *ssa.Function, opts Options) Result {
 	if len(l.refused) == 0 && len(l.needSource) == 0 {
 		l.initializeVariables()
 	}
-	return Result{p, l.refused, slices.Sorted(maps.Keys(l.needSource))}
+	funcs := slices.AppendSeq(slices.Collect(maps.Keys(l.funcs)), maps.Keys(l.externs))
+	return Result{p, l.refused, slices.Sorted(maps.Keys(l.needSource)), Reached{funcs, l.taggedTypes}}
 }
 
 // entry builds the function that takes the launch's arguments and calls fn.
