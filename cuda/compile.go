@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/backend/driver"
+	"github.com/weft-gpu/weft/internal/bom"
 	"github.com/weft-gpu/weft/internal/core"
 	"github.com/weft-gpu/weft/nvrtc"
 	"github.com/weft-gpu/weft/sys/cu"
@@ -128,5 +129,8 @@ func linkInput(d driver.Device, in nvrtc.Input) (driver.LinkInput, error) {
 		return driver.LinkInput{}, fmt.Errorf("%s is %v, which only nvrtc.Link takes: %w", in.Name, in.Format, errors.ErrUnsupported)
 	}
 	_, err := in.Contents()
+	if in.Format == nvrtc.FormatPTX {
+		in.Data, _ = bom.Trim(in.Data) // Contents has checked the encoding
+	}
 	return driver.LinkInput{Name: in.Name, Type: kind, Data: in.Data}, err
 }

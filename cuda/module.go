@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/weft-gpu/weft/internal/backend/driver"
+	"github.com/weft-gpu/weft/internal/bom"
 	"github.com/weft-gpu/weft/internal/core"
 	"github.com/weft-gpu/weft/nvrtc"
 	"github.com/weft-gpu/weft/sys/cu"
@@ -106,16 +107,20 @@ func (c *Context) AdoptModule(raw cu.CUmodule, own Ownership) (*Module, error) {
 }
 
 // checkImage makes sure that the driver, which is given no length, will not read
-// past the end of an image or follow an address in it.
-func checkImage(name string, image []byte) error {
+// past the end of an image or follow an address in it. It returns what to load.
+func checkImage(name string, image []byte) ([]byte, error) {
 	if format := driver.FormatOf(image); format != nvrtc.FormatPTX {
 		_, err := nvrtc.Input{Name: name, Format: format, Data: image}.Contents()
-		return err
+		return image, err
+	}
+	image, err := bom.Trim(image)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", name, err)
 	}
 	if text := bytes.TrimRight(image, "\x00"); bytes.IndexByte(text, 0) < 0 && bytes.Contains(text, []byte(".version")) && isText(text[:4]) {
-		return nil
+		return image, nil
 	}
-	return fmt.Errorf("%s is not PTX, a cubin or a fatbin", name)
+	return nil, fmt.Errorf("%s is not PTX, a cubin or a fatbin", name)
 }
 
 func isText(b []byte) bool {
@@ -124,13 +129,13 @@ func isText(b []byte) bool {
 
 func (c *Context) load(code *nvrtc.Output, opts []ModuleOption) (*Module, error) {
 	o := parseModuleOptions(opts)
-	damaged := checkImage(code.Name, code.Code)
+	image, damaged := checkImage(code.Name, code.Code)
 	m, err := c.ownModule(func(gpu *driver.Context) (dev *driver.Module, err error) {
 		if err := cmp.Or(o.err, damaged); err != nil {
 			return nil, err
 		}
 		err = c.core().WithRoom(func() (err error) {
-			dev, err = gpu.LoadModule(code.Code, o.jit)
+			dev, err = gpu.LoadModule(image, o.jit)
 			return err
 		})
 		return dev, err

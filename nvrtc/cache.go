@@ -48,7 +48,8 @@ func DefaultCache() *Cache {
 
 // Compile is like the function [Compile], but reuses the result of an earlier
 // call with the same source, headers (those on disk too), options, target and
-// NVRTC. Source that includes a file named by a macro is compiled every time.
+// NVRTC. Source that includes a file named by a macro, or that uses __DATE__ or
+// __TIME__, is compiled every time.
 func (c *Cache) Compile(src Source, target Target) (*Output, error) {
 	if c == nil || c.Dir == "" {
 		return Compile(src, target)

@@ -102,7 +102,10 @@ func TestKeyCoversEveryInput(t *testing.T) {
 }
 
 func TestEditedHeaderIsNeverStale(t *testing.T) {
-	for name, include := range map[string]string{"plain": `#include "v.h"`, "through a macro": "#define H \"v.h\"\n#include H"} {
+	for name, include := range map[string]string{
+		"plain": `#include "v.h"`, "through a macro": "#define H \"v.h\"\n#include H",
+		"after a comment": "#define H \"v.h\"\n/*\n*/ #include H", "by a digraph": "#define H \"v.h\"\n%:include H",
+	} {
 		c, dir := &Cache{Dir: t.TempDir()}, t.TempDir()
 		src := Source{Name: filepath.Join(dir, "k.cu"), Text: include + "\n__global__ void k(int *p) { *p = V; }"}
 		for _, value := range []string{"12345", "54321"} {
@@ -111,6 +114,29 @@ func TestEditedHeaderIsNeverStale(t *testing.T) {
 				t.Errorf("%s: the code lacks %s", name, value)
 			}
 		}
+	}
+}
+
+func TestHeaderAboveALinkedFolderIsNeverStale(t *testing.T) {
+	c, dir := &Cache{Dir: t.TempDir()}, t.TempDir()
+	writeFile(t, filepath.Join(dir, "real/inc/a.h"), `#include "../v.h"`)
+	if err := os.Symlink(filepath.Join(dir, "real/inc"), filepath.Join(dir, "link")); err != nil {
+		t.Skip(err)
+	}
+	src := Source{Text: "#include <a.h>\n__global__ void k(int *p) { *p = V; }", Options: []string{"-I" + filepath.Join(dir, "link")}}
+	for _, value := range []string{"12345", "54321"} {
+		writeFile(t, filepath.Join(dir, "real/v.h"), "#define V "+value)
+		if !strings.Contains(string(cached(t, c, src).Code), value) {
+			t.Errorf("the code lacks %s", value)
+		}
+	}
+}
+
+func TestSourceThatReadsTheClockIsNotKept(t *testing.T) {
+	c := &Cache{Dir: t.TempDir()}
+	cached(t, c, Source{Text: `__device__ char built[] = __TIME__;`})
+	if n, _, err := c.Usage(); n != 0 || err != nil {
+		t.Errorf("%d entries, %v", n, err)
 	}
 }
 

@@ -84,30 +84,47 @@ var firstCompile = sync.OnceFunc(func() {
 	var empty sys.Program
 	if sys.CreateProgram(&empty, ffi.CString(""), nil, 0, nil, nil) == nil {
 		// Whatever fails here fails the caller's program too.
-		ffi.KeepSignals(func() { _ = sys.CompileProgram(empty, 0, nil) })
+		ffi.KeepSignals(func() { _ = compileProgram(empty, nil) })
 		_ = sys.DestroyProgram(&empty)
 	}
 })
 
 func compile(src Source, out *Output) (err error) {
-	if err := cmp.Or(out.Target.check(), src.check()); err != nil {
+	src, err = src.trimMarks()
+	if err := cmp.Or(out.Target.check(), err, src.check()); err != nil {
 		return err
 	}
 	options, err := src.options(out.Target)
 	if err != nil {
 		return err
 	}
+	if err = compileWith(src, options, out); err == nil || src.encodingFault(out.Log) == nil {
+		return err
+	}
+	if mended, options, ok := src.withoutMarkedFiles(options); ok {
+		src = mended
+		if err = compileWith(src, options, out); err == nil {
+			return nil
+		}
+	}
+	if fault := src.encodingFault(out.Log); fault != nil {
+		out.Log = "" // It has an error for every few bytes.
+		return fmt.Errorf("%w: %w", err, fault)
+	}
+	return err
+}
 
+func compileWith(src Source, options []string, out *Output) (err error) {
 	names := slices.Sorted(maps.Keys(src.Headers))
 	texts := make([]string, len(names))
 	for i, name := range names {
-		texts[i] = trimMark(src.Headers[name])
+		texts[i] = src.Headers[name]
 	}
 	// As in a C program, one thread sees the program through.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var prog sys.Program
-	if err := sys.CreateProgram(&prog, ffi.CString(trimMark(src.Text)), ffi.CString(out.Name), int32(len(names)), ffi.CStrings(texts), ffi.CStrings(names)); err != nil {
+	if err := sys.CreateProgram(&prog, ffi.CString(src.Text), ffi.CString(out.Name), int32(len(names)), ffi.CStrings(texts), ffi.CStrings(names)); err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, sys.DestroyProgram(&prog)) }()
@@ -118,7 +135,7 @@ func compile(src Source, out *Output) (err error) {
 	}
 
 	firstCompile()
-	err = sys.CompileProgram(prog, int32(len(options)), ffi.CStrings(options))
+	err = compileProgram(prog, options)
 	log, logErr := fetch(prog, sys.GetProgramLogSize, sys.GetProgramLog)
 	out.Log = logText(log)
 	if err := cmp.Or(err, logErr); err != nil {
@@ -131,8 +148,22 @@ func compile(src Source, out *Output) (err error) {
 	return err
 }
 
-// trimMark drops a byte-order mark, which NVRTC takes only from files.
-func trimMark(text string) string { return strings.TrimPrefix(text, "\ufeff") }
+// compileProgram keeps NVRTC from lifting the process's stack limit, which a child
+// started meanwhile would inherit. That option changes no code, so no key covers it.
+func compileProgram(prog sys.Program, options []string) error {
+	if runtime.GOOS == "linux" && !hasOption(options, "modify-stack-limit") {
+		options = append(slices.Clip(options), "-modify-stack-limit=false")
+	}
+	return sys.CompileProgram(prog, int32(len(options)), ffi.CStrings(options))
+}
+
+// hasOption takes the name of one whose long and short forms differ only by a dash.
+func hasOption(options []string, name string) bool {
+	return slices.ContainsFunc(options, func(option string) bool {
+		_, ok := optionValue(option, "--"+name, "-"+name)
+		return ok
+	})
+}
 
 // check refuses what C would silently cut short or override.
 func (s *Source) check() error {
@@ -156,17 +187,7 @@ func (s *Source) check() error {
 	return nil
 }
 
-// optionValue returns what follows one of the names in an option.
-func optionValue(option string, names ...string) (string, bool) {
-	for _, name := range names {
-		if rest, ok := strings.CutPrefix(strings.TrimSpace(option), name); ok {
-			return strings.TrimLeft(rest, "= \t"), true
-		}
-	}
-	return "", false
-}
-
-// options returns all that NVRTC is given.
+// options returns all that decide what NVRTC makes.
 func (s *Source) options(target Target) ([]string, error) {
 	var major, minor int32
 	if err := sys.Version(&major, &minor); err != nil {

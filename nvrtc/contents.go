@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+
+	"github.com/weft-gpu/weft/internal/bom"
 )
 
 // The limits on what [Input.Contents] and [Link] read.
@@ -99,7 +101,11 @@ func span(data []byte, offset, size uint64) ([]byte, error) {
 }
 
 func (l *lister) ptx(data []byte) error {
-	m := regexp.MustCompile(`(?m)^\s*\.target\s+(?:sm|compute)_(\d{2,4})([af]?)\b`).FindSubmatch(data)
+	text, err := bom.Trim(data)
+	if err != nil {
+		return fmt.Errorf("it %w", err)
+	}
+	m := regexp.MustCompile(`(?m)^\s*\.target\s+(?:sm|compute)_(\d{2,4})([af]?)\b`).FindSubmatch(text)
 	if m == nil {
 		return errors.New("it has no .target line")
 	}

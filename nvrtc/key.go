@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/weft-gpu/weft/internal/bom"
 	sys "github.com/weft-gpu/weft/sys/nvrtc"
 )
 
@@ -20,13 +21,13 @@ import (
 type cacheKey [sha256.Size]byte
 
 // keyOf reports false if it can't tell which files the compilation will read,
-// or if the compilation can't start.
+// if that reads the clock, or if it can't start.
 func keyOf(src Source, target Target) (cacheKey, bool) {
 	options, err := src.options(target)
 	if err != nil || target.check() != nil {
 		return cacheKey{}, false
 	}
-	k := keyer{hash: sha256.New(), seen: map[string]bool{}, dirs: []string{filepath.Dir(src.name()), "."}, ok: true}
+	k := keyer{hash: sha256.New(), seen: map[string]bool{}, dirs: []string{folderOf(src.name()), "."}, ok: true}
 	headers := slices.Sorted(maps.Keys(src.Headers))
 	k.add(entryMagic, compilerID(), src.name(), src.Text)
 	k.add(options...)
@@ -35,32 +36,25 @@ func keyOf(src Source, target Target) (cacheKey, bool) {
 		k.add(name, src.Headers[name])
 	}
 
-	var first []string
-	for i, option := range options {
-		next := options[min(i+1, len(options)-1)] // some versions take the value as the next option
-		if dir, ok := optionValue(option, "--include-path", "-I"); ok {
-			k.dirs = append(k.dirs, unquote(dir, next))
-		} else if name, ok := optionValue(option, "--pre-include", "-include"); ok {
-			first = append(first, unquote(name, next))
-		} else if strings.Contains(option, "pch") && strings.HasPrefix(option, "-") && !strings.HasPrefix(option, "-D") {
-			return cacheKey{}, false
-		}
+	if slices.ContainsFunc(options, func(option string) bool {
+		return strings.Contains(option, "pch") && strings.HasPrefix(option, "-") && !isPathOrMacro(option)
+	}) {
+		return cacheKey{}, false
 	}
-	for _, name := range first {
+	k.dirs = append(k.dirs, includeDirs(options)...)
+	for _, name := range preIncludes(options) {
 		k.include(name, ".")
 	}
 	k.scan(src.Text, k.dirs[0])
 	for _, name := range headers {
-		k.scan(src.Headers[name], filepath.Dir(name))
+		k.scan(src.Headers[name], folderOf(name))
 	}
 	return cacheKey(k.hash.Sum(nil)), k.ok
 }
 
-func unquote(value, otherwise string) string {
-	if value == "" {
-		value = otherwise
-	}
-	return strings.Trim(value, `"`)
+func isPathOrMacro(option string) bool {
+	_, ok := optionValue(option, "-D", "-I", "--include-path", "-include", "--pre-include")
+	return ok
 }
 
 // compilerID tells builds of NVRTC apart, which its own two-part version doesn't.
@@ -97,18 +91,20 @@ func (k *keyer) add(fields ...string) {
 	}
 }
 
-const gap = `(?:[ \t]|/\*.*?\*/)*`
-
 // includePatterns match what follows the word "include" in a directive or in
 // __has_include, and what comes before it in a directive.
 var includePatterns = sync.OnceValues(func() (operand, directive *regexp.Regexp) {
 	return regexp.MustCompile(`^(?:_next)?` + gap + `\(?` + gap + `(?:"([^"]+)"|<([^>]+)>)`),
-		regexp.MustCompile(`^` + gap + `#` + gap + `$`)
+		regexp.MustCompile(`(?:^|\*/)` + directiveStart + `$`)
 })
 
 func (k *keyer) scan(text, dir string) {
 	const word = "include"
-	text = strings.NewReplacer("\\\r\n", "", "\\\n", "").Replace(trimMark(text))
+	text, _ = bom.Trim(text) // Text in another encoding doesn't compile.
+	text = strings.NewReplacer("\\\r\n", "", "\\\n", "").Replace(text)
+	for _, clock := range []string{"__DATE__", "__TIME__", "__TIMESTAMP__"} {
+		k.ok = k.ok && !strings.Contains(text, clock)
+	}
 	if !strings.Contains(text, word) {
 		return
 	}
@@ -128,7 +124,7 @@ func (k *keyer) include(name, from string) {
 	for _, dir := range append([]string{from}, k.dirs...) {
 		path := name
 		if !filepath.IsAbs(name) {
-			path = filepath.Join(dir, name)
+			path = locate(dir, name)
 		}
 		if k.ok = k.ok && len(k.seen) < maxIncludes; !k.ok || k.seen[path] {
 			continue
@@ -143,6 +139,6 @@ func (k *keyer) include(name, from string) {
 			return
 		}
 		k.add(path, string(data))
-		k.scan(string(data), filepath.Dir(path))
+		k.scan(string(data), folderOf(path))
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/weft-gpu/weft/internal/bom"
 	"github.com/weft-gpu/weft/internal/ffi"
 	"github.com/weft-gpu/weft/sys/nvjitlink"
 )
@@ -151,6 +152,9 @@ func (l *linker) prepare(inputs []Input) ([]Input, error) {
 		images, err := in.images()
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", in.Name, err)
+		}
+		if in.Format == FormatPTX {
+			in.Data, _ = bom.Trim(in.Data) // images has checked the encoding
 		}
 		switch hasLTO := slices.ContainsFunc(images, func(im Image) bool { return im.Target.Format == FormatLTOIR }); {
 		case hasLTO:

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/weft-gpu/weft/internal/bom"
 )
 
 // Param places a kernel's parameter in its buffer of arguments, in bytes.
@@ -38,6 +40,10 @@ func (in Input) Params(kernel string) (params []Param, err error) {
 }
 
 func ptxParams(text, kernel string) ([]Param, error) {
+	text, err := bom.Trim(text)
+	if err != nil {
+		return nil, fmt.Errorf("it %w", err)
+	}
 	text = regexp.MustCompile(`//.*|(?s:/\*.*?\*/)`).ReplaceAllString(text, " ")
 	entries := regexp.MustCompile(`\.entry\s+([\w$%]+)\s*(?:\(([^)]*)\))?`).FindAllStringSubmatch(text, -1)
 	at := slices.IndexFunc(entries, func(m []string) bool { return m[1] == kernel })

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/weft-gpu/weft/internal/bom"
 	"github.com/weft-gpu/weft/internal/compiler/intrinsic"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 )
@@ -56,7 +57,10 @@ func (f *function) readForeign(fn *ssa.Function, words []string) (e *ir.Extern, 
 	if err != nil {
 		return nil, fmt.Sprintf("//weft:extern: %v", err), externUsage
 	}
-	source := strings.ReplaceAll(strings.TrimPrefix(string(text), "\uFEFF"), "\r\n", "\n")
+	if text, err = bom.Trim(text); err != nil {
+		return nil, fmt.Sprintf("//weft:extern: %s %v", name, err), ""
+	}
+	source := strings.ReplaceAll(string(text), "\r\n", "\n")
 	if last := symbol[strings.LastIndex(symbol, ":")+1:]; !strings.Contains(source, last) {
 		return nil, fmt.Sprintf("%s doesn't mention %s", name, symbol), "name the device function as the file does"
 	}
