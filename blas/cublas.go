@@ -21,11 +21,7 @@ type (
 
 var handles = library.Handles[handle]{Create: newHandle, Destroy: cublas.Destroy}
 
-var release = library.Release{Variable: "WEFT_LIBCUBLAS", Major: func() (int, error) {
-	var major int32
-	err := cublas.GetProperty(cublas.MAJOR_VERSION, &major)
-	return int(major), err
-}}
+var release = library.CuBLAS
 
 func newHandle(*cuda.Context) (h handle, err error) {
 	if err := cublas.Create(&h); err != nil {

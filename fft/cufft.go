@@ -15,11 +15,7 @@ import (
 // ErrNotFound matches the error for a plan on a GPU where cuFFT is not installed.
 var ErrNotFound = cufft.ErrNotFound
 
-var release = library.Release{Variable: "WEFT_LIBCUFFT", Major: func() (int, error) {
-	var major int32
-	err := cufft.GetProperty(cufft.MAJOR_VERSION, &major)
-	return int(major) + 1, err // cuFFT's is one behind CUDA's
-}}
+var release = library.CuFFT
 
 // gpuPlan has one of cuFFT's plans for complex data, and one for each direction
 // for real data.

@@ -14,13 +14,7 @@ import (
 var ErrNotFound = curand.ErrNotFound
 
 // cuRAND is 10.3 in CUDA 12, and 10.4 in CUDA 13.
-var release = library.Release{Variable: "WEFT_LIBCURAND", Major: func() (int, error) {
-	var minor int32
-	if err := curand.GetProperty(curand.MINOR_VERSION, &minor); minor < 4 {
-		return 12, err
-	}
-	return 13, nil
-}}
+var release = library.CuRAND
 
 // generator keeps state in device memory that can't be lent, so an event puts its
 // fills in order.

@@ -67,6 +67,11 @@ func TestDoctorSaysWhatIsWrong(t *testing.T) {
 			standin.Config{Init: cu.CUDA_ERROR_SYSTEM_DRIVER_MISMATCH}, 1,
 			[]string{"GPU failed", "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH", "reboot"},
 		},
+		"old GPU": {standin.Config{Arch: 61}, 1, []string{"GPU 0 failed Stand-in 0, compute capability 6.1", "needs compute capability 7.0"}},
+		"mistyped variables": {
+			standin.Config{Devices: -1, Env: []string{"WEFT_LIBNVRTC=/nonexistent", "WEFT_LIBCUFFT=/no/fft"}}, 0,
+			[]string{"NVRTC warning", "/nonexistent: not there", "cuFFT warning", "/no/fft: not there"},
+		},
 		// The stand-in's kernels do nothing.
 		"wrong result": {standin.Config{}, 1, []string{"GPU 0 ok Stand-in 0, compute capability 8.0", "kernel failed the square of 1 came out as 0"}},
 	} {
@@ -87,10 +92,12 @@ func TestDoctorNoticesMismatchedVersions(t *testing.T) {
 			"WEFT_CACHE=off",
 			"WEFT_LIBCUDA=" + standin.Build(t, standin.Config{Version: 12040}),
 			"WEFT_LIBNVRTC=" + standin.BuildLibrary(t, "libnvrtc.so.13", compiler),
+			"WEFT_LIBCUBLAS=" + standin.BuildLibrary(t, "libcublas.so.13", "int cublasGetProperty(int which, int *v) { *v = 13; return 0; }"),
 			"WEFT_LIBNVJITLINK=" + standin.BuildLibrary(t, "libnvJitLink.so.12", linker),
 		}
 	}, func() {
-		report(t, 1, "doctor", "NVRTC warning 13.0", "CUDA 12.4 loads nothing from NVRTC 13.0", "nvJitLink warning 12.1", "older than NVRTC 13.0")
+		report(t, 1, "doctor", "NVRTC warning 13.0", "CUDA 12.4 loads nothing from NVRTC 13.0", "nvJitLink warning 12.1", "older than NVRTC 13.0",
+			"cuBLAS warning", "is for CUDA 13, and the driver is for CUDA 12.4")
 	})
 }
 

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 
 	"github.com/weft-gpu/weft/cuda"
+	"github.com/weft-gpu/weft/internal/backend/driver"
 	"github.com/weft-gpu/weft/internal/ffi"
 	"github.com/weft-gpu/weft/nvrtc"
 	"github.com/weft-gpu/weft/sys/cu"
@@ -43,6 +45,14 @@ type Check struct {
 // Run makes every check. The last runs a kernel on the device that cuda.Open takes.
 func Run() []Check {
 	driver, driverVersion := library("driver", cu.Load, cuda.DriverVersion, Failed)
+	checks := []Check{driver}
+	var devices []cuda.Device
+	if driver.Status == OK { // The GPUs come first, since they decide which libraries load.
+		var found []Check
+		found, devices = gpus()
+		checks = append(checks, found...)
+	}
+
 	compiler, compilerVersion := library("NVRTC", sysnvrtc.Load, nvrtc.Version, Warning)
 	linker, linkerVersion := library("nvJitLink", nvjitlink.Load, nvrtc.LinkerVersion, Warning)
 	if linker.Status == OK && compiler.Status == OK && linkerVersion.Compare(compilerVersion) < 0 {
@@ -51,19 +61,11 @@ func Run() []Check {
 		linker.Advice = "Install both from one toolkit, or set WEFT_LIBNVJITLINK."
 	}
 
-	checks := []Check{driver}
-	if driver.Status == OK {
-		gpus, devices := gpus()
-		checks = append(checks, gpus...)
-		if compiler.Status == OK {
-			matchCompiler(&compiler, compilerVersion, driverVersion, devices)
-		}
+	if driver.Status == OK && compiler.Status == OK {
+		matchCompiler(&compiler, compilerVersion, driverVersion, devices)
 	}
 	checks = append(checks, compiler, linker)
-	for _, lib := range otherLibraries() {
-		check, _ := library(lib.Name, lib.Path, nil, Warning)
-		checks = append(checks, check)
-	}
+	checks = append(checks, otherLibraries(devices)...)
 	return append(checks, cache(), kernel())
 }
 
@@ -100,16 +102,7 @@ func library(name string, load func() (string, error), version func() (nvrtc.Rel
 	return c, release
 }
 
-// otherLibraries are those that CUDA programs often use. Weft needs none of them.
-func otherLibraries() []*ffi.Library {
-	return []*ffi.Library{
-		{Name: "cuBLAS", Wheel: "cublas", Linux: []string{"libcublas.so.13", "libcublas.so.12"}, Windows: []string{"cublas64_13.dll", "cublas64_12.dll"}},
-		{Name: "cuFFT", Wheel: "cufft", Linux: []string{"libcufft.so.12", "libcufft.so.11"}, Windows: []string{"cufft64_12.dll", "cufft64_11.dll"}},
-		{Name: "cuRAND", Wheel: "curand", Linux: []string{"libcurand.so.10"}, Windows: []string{"curand64_10.dll"}},
-		{Name: "NCCL", Wheel: "nccl", Linux: []string{"libnccl.so.2"}},
-	}
-}
-
+// gpus also returns the GPUs that Weft can use.
 func gpus() ([]Check, []cuda.Device) {
 	devices, err := cuda.Devices()
 	if err != nil {
@@ -123,11 +116,20 @@ func gpus() ([]Check, []cuda.Device) {
 		return []Check{c}, nil
 	}
 	var checks []Check
+	usable := slices.DeleteFunc(slices.Clone(devices), func(d cuda.Device) bool { return d.Arch() < driver.MinArch })
 	for _, d := range devices {
 		detail := fmt.Sprintf("%s, compute capability %d.%d, %d MiB", d.Name(), d.Arch()/10, d.Arch()%10, d.Memory()>>20)
-		checks = append(checks, Check{Name: fmt.Sprintf("GPU %d", d.Ordinal()), Status: OK, Detail: detail})
+		c := Check{Name: fmt.Sprintf("GPU %d", d.Ordinal()), Status: OK, Detail: detail}
+		if !slices.Contains(usable, d) {
+			instead := "cpu"
+			if c.Status = Failed; len(usable) > 0 {
+				c.Status, instead = Warning, strconv.Itoa(usable[0].Ordinal())
+			}
+			c.Advice = fmt.Sprintf("Weft needs compute capability %d.%d or later. Set WEFT_DEVICE=%s.", driver.MinArch/10, driver.MinArch%10, instead)
+		}
+		checks = append(checks, c)
 	}
-	return checks, devices
+	return checks, usable
 }
 
 // matchCompiler notes where NVRTC doesn't suit the driver or a GPU.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -25,8 +26,10 @@ var ErrNotFound = errors.New("library not found")
 
 // Library describes a shared library and holds it once loaded.
 type Library struct {
-	// Name is what messages call the library, and Advice how to install it.
-	Name, Advice string
+	// Name is what messages call the library.
+	Name string
+	// Advice, if set, says how to install it.
+	Advice func() string
 	// Variable is the environment variable that names the library's file or
 	// folder. When it is set, no other place is tried.
 	Variable string
@@ -41,6 +44,9 @@ type Library struct {
 	// Companions are patterns for files that the library later opens by bare
 	// name. They are loaded from its folder, which the loader may not search.
 	Companions []string
+	// Avoid, if set, tells a file that this machine can't run. That is loaded only if
+	// no place has another. It gets the base name, and a lookup that loads the file.
+	Avoid func(name string, lookup func(symbol string) uintptr) bool
 	// Check, if set, can turn down a file that loaded. The search goes on.
 	Check func(lookup func(symbol string) uintptr) error
 	// Aliases, if set, gives the names to try when a symbol is missing.
@@ -98,37 +104,56 @@ func (l *Library) load() error {
 		return &LoadError{Library: l.Name, Reason: fmt.Sprintf("%s is %q, and must be on or off", OffVariable, v)}
 	}
 
-	search := hostSearch()
-	failure := &LoadError{Library: l.Name, Advice: l.Advice, missing: true}
-	if v := os.Getenv(l.Variable); v != "" {
-		// A mistyped override must not pass for a machine without the library.
-		failure.Reason, failure.missing = fmt.Sprintf("%s is %q", l.Variable, v), false
-		failure.Advice = "Set it to the library's file or folder, or unset it."
+	places := hostSearch().places(l)
+	if l.Avoid != nil {
+		for _, p := range places {
+			if l.loadFirst(slices.DeleteFunc(p.files(), l.avoids)) == nil {
+				return nil
+			}
+		}
 	}
-	for _, place := range search.places(l) {
-		err := l.loadFrom(place)
+	failure := &LoadError{Library: l.Name, missing: true}
+	for _, place := range places {
+		err := l.loadFirst(place.files())
 		if err == nil {
 			return nil
 		}
 		failure.missing = failure.missing && errors.Is(err, errAbsent)
 		failure.Tried = append(failure.Tried, Attempt{place.String(), err})
 	}
+	if v := os.Getenv(l.Variable); v != "" {
+		// A mistyped override must not pass for a machine without the library.
+		failure.Reason, failure.missing = fmt.Sprintf("%s is %q", l.Variable, v), false
+		failure.Advice = "Set it to the library's file or folder, or unset it."
+	} else if l.Advice != nil {
+		failure.Advice = l.Advice()
+	}
 	return failure
+}
+
+func (l *Library) avoids(file string) bool {
+	var handle uintptr
+	avoid := l.Avoid(filepath.Base(file), func(symbol string) uintptr {
+		if handle == 0 {
+			handle, _ = open(file) // loadFile meets the error too
+		}
+		if handle == 0 {
+			return 0
+		}
+		return lookup(handle, symbol)
+	})
+	if handle != 0 {
+		unload(handle)
+	}
+	return avoid
 }
 
 var errAbsent = errors.New("not there")
 
-// loadFrom takes the first usable file of a place, or says why the first that
-// exists is of no use.
-func (l *Library) loadFrom(p place) error {
+// loadFirst takes the first usable file, or says why the first that exists is of no use.
+func (l *Library) loadFirst(files []string) error {
 	first := errAbsent
-	for _, name := range p.names {
-		if p.dir != "" {
-			name = absolute(filepath.Join(p.dir, name))
-			if _, err := os.Stat(name); err != nil {
-				continue
-			}
-		}
+	for _, name := range files {
 		err := l.loadFile(name)
 		if err == nil {
 			return nil

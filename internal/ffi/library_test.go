@@ -25,7 +25,7 @@ func install(t *testing.T, name, source string, flags ...string) (toolkit string
 func TestFailureListsEachPlaceTried(t *testing.T) {
 	dir := install(t, "libother.so", "")
 	t.Setenv("CUDA_HOME", dir)
-	lib := ffi.Library{Name: "Absent", Advice: "Install it.", Linux: []string{"libweft-absent.so.1"}}
+	lib := ffi.Library{Name: "Absent", Advice: func() string { return "Install it." }, Linux: []string{"libweft-absent.so.1"}}
 	err := lib.Load()
 	if !errors.Is(err, ffi.ErrNotFound) {
 		t.Fatalf("got %v", err)
@@ -33,6 +33,17 @@ func TestFailureListsEachPlaceTried(t *testing.T) {
 	for _, want := range []string{"Absent is not available. Install it.", dir + "/lib: not there", "libweft-absent.so.1", "/usr/local/cuda/lib64"} {
 		if !strings.Contains(err.Error(), want) {
 			t.Errorf("error lacks %q: %v", want, err)
+		}
+	}
+}
+
+func TestAMistypedOverrideIsNamedInFull(t *testing.T) {
+	install(t, "libother.so", "")
+	for _, path := range []string{"/nonexistent", "/nonexistent/"} {
+		t.Setenv("CHOSEN", path)
+		lib := ffi.Library{Variable: "CHOSEN", Linux: []string{"libweft-absent.so.1"}}
+		if err := lib.Load(); err == nil || errors.Is(err, ffi.ErrNotFound) || !strings.HasSuffix(err.Error(), "\t/nonexistent: not there") {
+			t.Errorf("%s: got %v", path, err)
 		}
 	}
 }

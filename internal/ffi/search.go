@@ -14,13 +14,32 @@ import (
 type place struct {
 	dir   string
 	names []string
+	// isFile marks a place that the user gave as the path of its one name.
+	isFile bool
 }
 
 func (p place) String() string {
-	if p.dir == "" {
+	switch {
+	case p.isFile:
+		return filepath.Join(p.dir, p.names[0])
+	case p.dir == loader:
 		return "the system's library path (" + strings.Join(p.names, ", ") + ")"
 	}
 	return p.dir
+}
+
+// files returns a new list of what to hand to the loader: the paths that exist, or bare names.
+func (p place) files() (files []string) {
+	if p.dir == loader {
+		return slices.Clone(p.names)
+	}
+	for _, name := range p.names {
+		path := absolute(filepath.Join(p.dir, name))
+		if _, err := os.Stat(path); err == nil {
+			files = append(files, path)
+		}
+	}
+	return files
 }
 
 // search works out where libraries may be on one kind of system.
@@ -41,7 +60,8 @@ func (s search) places(l *Library) []place {
 	switch override := s.getenv(l.Variable); {
 	case override != "":
 		if info, err := os.Stat(override); err != nil || !info.IsDir() {
-			return []place{{filepath.Dir(override), []string{filepath.Base(override)}}}
+			file := absolute(override)
+			return []place{{dir: filepath.Dir(file), names: []string{filepath.Base(file)}, isFile: true}}
 		}
 		dirs = append([]string{override}, s.toolkit(override)...)
 	case l.Driver:
@@ -52,7 +72,7 @@ func (s search) places(l *Library) []place {
 	var places []place
 	for i, dir := range dirs {
 		if !slices.Contains(dirs[:i], dir) {
-			places = append(places, place{dir, names})
+			places = append(places, place{dir: dir, names: names})
 		}
 	}
 	return places

@@ -11,7 +11,7 @@ import (
 
 var library = ffi.Library{
 	Name:     "the NVIDIA driver",
-	Advice:   "Install it, or in a container give access to the GPU (docker run --gpus all).",
+	Advice:   func() string { return "Install it, or in a container give access to the GPU (docker run --gpus all)." },
 	Variable: "WEFT_LIBCUDA",
 	// Never libcuda.so: that name is for linking, and is often the toolkit's stub.
 	Linux:   []string{"libcuda.so.1"},

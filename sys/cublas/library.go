@@ -7,14 +7,18 @@
 // whole size and Go's to half of it, so allocate a complex scalar by itself.
 package cublas
 
-import "github.com/weft-gpu/weft/internal/ffi"
+import (
+	"github.com/weft-gpu/weft/internal/ffi"
+	"github.com/weft-gpu/weft/sys/internal/toolkit"
+)
 
 var library = ffi.Library{
 	Name:     "cuBLAS",
-	Advice:   "Install the CUDA toolkit, conda-forge's libcublas or pip's nvidia-cublas, and set CUDA_HOME if it is in an unusual place.",
+	Advice:   toolkit.Advice("libcublas", "nvidia-cublas"),
 	Variable: "WEFT_LIBCUBLAS",
 	Linux:    []string{"libcublas.so.13", "libcublas.so.12"},
 	Windows:  []string{"cublas64_13.dll", "cublas64_12.dll"},
+	Avoid:    toolkit.Avoid13("libcublas.so.13", "cublas64_13.dll"),
 	Wheel:    "cublas",
 	Status:   func(code int32) error { return Status(code) },
 }

@@ -5,15 +5,19 @@
 // lose their "cufft". Errors and pointers follow the rules of package cu.
 package cufft
 
-import "github.com/weft-gpu/weft/internal/ffi"
+import (
+	"github.com/weft-gpu/weft/internal/ffi"
+	"github.com/weft-gpu/weft/sys/internal/toolkit"
+)
 
 // cuFFT's major version is one behind CUDA's.
 var library = ffi.Library{
 	Name:     "cuFFT",
-	Advice:   "Install the CUDA toolkit, conda-forge's libcufft or pip's nvidia-cufft, and set CUDA_HOME if it is in an unusual place.",
+	Advice:   toolkit.Advice("libcufft", "nvidia-cufft"),
 	Variable: "WEFT_LIBCUFFT",
 	Linux:    []string{"libcufft.so.12", "libcufft.so.11"},
 	Windows:  []string{"cufft64_12.dll", "cufft64_11.dll"},
+	Avoid:    toolkit.Avoid13("libcufft.so.12", "cufft64_12.dll"),
 	Wheel:    "cufft",
 	Status:   func(code int32) error { return Result(code) },
 }

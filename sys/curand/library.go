@@ -5,16 +5,37 @@
 // lose their "curand" and "_t". Errors and pointers follow the rules of package cu.
 package curand
 
-import "github.com/weft-gpu/weft/internal/ffi"
+import (
+	"runtime"
+	"unsafe"
+
+	"github.com/weft-gpu/weft/internal/ffi"
+	"github.com/weft-gpu/weft/sys/internal/toolkit"
+)
 
 var library = ffi.Library{
 	Name:     "cuRAND",
-	Advice:   "Install the CUDA toolkit, conda-forge's libcurand or pip's nvidia-curand, and set CUDA_HOME if it is in an unusual place.",
+	Advice:   toolkit.Advice("libcurand", "nvidia-curand"),
 	Variable: "WEFT_LIBCURAND",
 	Linux:    []string{"libcurand.so.10"},
 	Windows:  []string{"curand64_10.dll"},
+	Avoid:    avoid,
 	Wheel:    "curand",
 	Status:   func(code int32) error { return Status(code) },
+}
+
+// avoid asks a file for its version, since the name is the same in CUDA 12 and 13.
+func avoid(_ string, lookup func(string) uintptr) bool {
+	const firstMinorOf13 = 4
+	if !toolkit.Needs12() {
+		return false
+	}
+	var minor int32
+	if getProperty := lookup("curandGetProperty"); getProperty != 0 {
+		ffi.Call(getProperty, uintptr(MINOR_VERSION), ffi.Addr(unsafe.Pointer(&minor)))
+		runtime.KeepAlive(&minor)
+	}
+	return minor >= firstMinorOf13
 }
 
 // ErrNotFound matches the error for a library that is not installed or is

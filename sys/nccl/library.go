@@ -8,16 +8,27 @@
 // so [InProgress] comes back as an error. A group belongs to an OS thread.
 package nccl
 
-import "github.com/weft-gpu/weft/internal/ffi"
+import (
+	"github.com/weft-gpu/weft/internal/ffi"
+	"github.com/weft-gpu/weft/sys/internal/toolkit"
+)
 
 var library = ffi.Library{
 	Name:        "NCCL",
-	Advice:      "Install conda-forge's nccl or pip's nvidia-nccl-cu13 (or -cu12) on Linux, and set WEFT_LIBNCCL if it is in an unusual place.",
+	Advice:      advice,
 	Variable:    "WEFT_LIBNCCL",
 	Linux:       []string{"libnccl.so.2"},
 	OwnVersions: true,
 	Wheel:       "nccl",
 	Status:      func(code int32) error { return Result(code) },
+}
+
+func advice() string {
+	packages := "nccl or pip's nvidia-nccl-cu13"
+	if toolkit.Needs12() {
+		packages = "nccl with cuda-version=12 or pip's nvidia-nccl-cu12"
+	}
+	return "Install conda-forge's " + packages + " on Linux, and set WEFT_LIBNCCL if it is in an unusual place."
 }
 
 // ErrNotFound matches the error for a library that is not installed or is

@@ -14,14 +14,16 @@ import (
 	"fmt"
 
 	"github.com/weft-gpu/weft/internal/ffi"
+	"github.com/weft-gpu/weft/sys/internal/toolkit"
 )
 
 var library = ffi.Library{
 	Name:     "nvJitLink",
-	Advice:   "Install the CUDA toolkit, conda-forge's libnvjitlink or pip's nvidia-nvjitlink, and set CUDA_HOME if it is in an unusual place.",
+	Advice:   toolkit.Advice("libnvjitlink", "nvidia-nvjitlink"),
 	Variable: "WEFT_LIBNVJITLINK",
 	Linux:    []string{"libnvJitLink.so.13", "libnvJitLink.so.12"},
 	Windows:  []string{"nvJitLink_130_0.dll", "nvJitLink_120_0.dll"},
+	Avoid:    toolkit.Avoid13("libnvJitLink.so.13", "nvJitLink_130_0.dll"),
 	Wheel:    "nvjitlink",
 	Aliases: func(symbol string) []string {
 		return []string{versioned(symbol, 2), versioned(symbol, 1), versioned(symbol, 0)}

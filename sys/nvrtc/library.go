@@ -6,14 +6,18 @@
 // lose their "nvrtc". Errors and pointers follow the rules of package cu.
 package nvrtc
 
-import "github.com/weft-gpu/weft/internal/ffi"
+import (
+	"github.com/weft-gpu/weft/internal/ffi"
+	"github.com/weft-gpu/weft/sys/internal/toolkit"
+)
 
 var library = ffi.Library{
 	Name:       "NVRTC",
-	Advice:     "Install the CUDA toolkit, conda-forge's cuda-nvrtc or pip's nvidia-cuda-nvrtc, and set CUDA_HOME if it is in an unusual place.",
+	Advice:     toolkit.Advice("cuda-nvrtc", "nvidia-cuda-nvrtc"),
 	Variable:   "WEFT_LIBNVRTC",
 	Linux:      []string{"libnvrtc.so.13", "libnvrtc.so.12"},
 	Windows:    []string{"nvrtc64_130_0.dll", "nvrtc64_120_0.dll"},
+	Avoid:      toolkit.Avoid13("libnvrtc.so.13", "nvrtc64_130_0.dll"),
 	Wheel:      "cuda_nvrtc",
 	Companions: []string{"libnvrtc-builtins.so.1[23].[0-9]", "nvrtc-builtins64_1[23]?.dll"},
 	Status:     func(code int32) error { return Result(code) },
