@@ -56,7 +56,7 @@ func TestAGPUIsFoundByEachOfItsNames(t *testing.T) {
 	p := try(d.Properties()).must(t)
 	t.Logf("%v: %+v", d, p)
 	equal(t, "listed", try(cuda.Devices()).must(t)[d.Ordinal()], d)
-	for _, name := range []string{p.UUID, strings.TrimPrefix(p.UUID, "GPU-"), p.PCIBusID, "0000" + strings.ToLower(p.PCIBusID)} {
+	for _, name := range []string{p.UUID, p.UUID[:12], strings.TrimPrefix(p.UUID, "GPU-"), p.PCIBusID, "0000" + strings.ToLower(p.PCIBusID)} {
 		equal(t, name, try(cuda.FindDevice(name)).must(t), d)
 	}
 	wantIs(t, errorOf(cuda.FindDevice("999")), cuda.ErrNoDevice)

@@ -67,7 +67,8 @@ func deviceAt(ordinal int) (Device, error) {
 
 // FindDevice returns the device that a name stands for. It takes what
 // WEFT_DEVICE does: "cpu", "gpu" for the first GPU, an ordinal, a UUID such as
-// "GPU-8932f937-d72c-4106-c12f-20bd9faed9f6", or a PCI bus id such as "0000:3b:00.0".
+// "GPU-8932f937-d72c-4106-c12f-20bd9faed9f6" or as much of its start as only one
+// GPU has, or a PCI bus id such as "0000:3b:00.0".
 func FindDevice(name string) (Device, error) {
 	d, err := findDevice(name)
 	return d, fail("find device", err)
@@ -76,7 +77,9 @@ func FindDevice(name string) (Device, error) {
 func findDevice(name string) (Device, error) {
 	name = strings.ToLower(strings.TrimSpace(name))
 	ordinal, notNumber := strconv.Atoi(name)
-	isUUID, isBus := strings.Count(name, "-") >= 4, strings.Contains(name, ":")
+	// nvidia-smi gives a partition's UUID another prefix.
+	uuid := strings.TrimPrefix(strings.TrimPrefix(name, "gpu-"), "mig-")
+	isUUID, isBus := uuid != "" && (uuid != name || strings.Count(name, "-") >= 4), strings.Contains(name, ":")
 	switch {
 	case name == "cpu":
 		return CPU(), nil
@@ -90,16 +93,25 @@ func findDevice(name string) (Device, error) {
 	case absent != nil:
 		return Device{}, fmt.Errorf("%w: %w", ErrNoDevice, absent)
 	case isUUID:
-		return matchDevice("has the UUID "+name, func(p Properties) bool {
-			// nvidia-smi gives a partition's UUID another prefix.
-			return strings.EqualFold(p.UUID, name) || strings.EqualFold(p.UUID, "gpu-"+strings.TrimPrefix(name, "mig-"))
-		})
+		return deviceWithUUID("GPU-" + uuid)
 	case isBus:
 		return matchDevice("is at "+name, func(p Properties) bool { return busID(p.PCIBusID) == busID(name) })
 	case ordinal < 0 || ordinal >= n:
 		return Device{}, fmt.Errorf("%w: ordinal %d is not below the count of %d", ErrNoDevice, ordinal, n)
 	}
 	return deviceAt(ordinal)
+}
+
+// deviceWithUUID takes the start of a UUID, as CUDA_VISIBLE_DEVICES does.
+func deviceWithUUID(start string) (Device, error) {
+	found, err := matchDevices("has the UUID "+start, func(p Properties) bool { return strings.HasPrefix(p.UUID, start) })
+	if err == nil && len(found) > 1 {
+		err = fmt.Errorf("the UUIDs of %v all start with %s: give more of it", found, start)
+	}
+	if err != nil {
+		return Device{}, err
+	}
+	return found[0], nil
 }
 
 // busID removes what tools differ on: case, and the width of the domain.
@@ -111,19 +123,33 @@ func busID(id string) string {
 }
 
 func matchDevice(want string, match func(Properties) bool) (Device, error) {
-	devices, absent, err := listDevices()
+	found, err := matchDevices(want, match)
 	if err != nil {
 		return Device{}, err
 	}
+	return found[0], nil
+}
+
+// matchDevices returns at least one GPU, or an error.
+func matchDevices(want string, match func(Properties) bool) (found []Device, _ error) {
+	devices, absent, err := listDevices()
+	if err != nil {
+		return nil, err
+	}
 	if absent != nil {
-		return Device{}, fmt.Errorf("%w: %w", ErrNoDevice, absent)
+		return nil, fmt.Errorf("%w: %w", ErrNoDevice, absent)
 	}
 	for _, d := range devices {
-		if p, err := d.properties(); err != nil || match(p) {
-			return d, err
+		if p, err := d.properties(); err != nil {
+			return nil, err
+		} else if match(p) {
+			found = append(found, d)
 		}
 	}
-	return Device{}, fmt.Errorf("%w: none of %v %s", ErrNoDevice, devices, want)
+	if len(found) == 0 {
+		return nil, fmt.Errorf("%w: none of %v %s", ErrNoDevice, devices, want)
+	}
+	return found, nil
 }
 
 // IsCPU reports whether d is the CPU device.

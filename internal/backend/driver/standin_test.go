@@ -95,6 +95,22 @@ func TestOpenTakesTheCPUOnlyWhereThereIsNoGPU(t *testing.T) {
 	}
 }
 
+func TestTheStartOfAUUIDChoosesAGPU(t *testing.T) {
+	// The UUIDs repeat 0x11, 0x22 and so on, and the last 0x10.
+	standin.Run(t, standin.Config{Devices: 16}, func(*standin.Driver) {
+		for name, want := range map[string]int{"GPU-2": 1, "gpu-AAAAAAAA": 9, "GPU-10101010-10": 15, "MIG-3333": 2} {
+			if d, err := cuda.FindDevice(name); err != nil || d.Ordinal() != want {
+				t.Errorf("%s is %v, %v", name, d, err)
+			}
+		}
+		for name, want := range map[string]string{"GPU-1": "(GPU 15)] all start with GPU-1", "GPU-12": "has the UUID GPU-12", "GPU-": "is not cpu"} {
+			if d, err := cuda.FindDevice(name); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("%s is %v, %v", name, d, err)
+			}
+		}
+	})
+}
+
 func TestASecondGPUIsChosenAndReached(t *testing.T) {
 	standin.Run(t, standin.Config{Devices: 2}, func(d *standin.Driver) {
 		first := open(t)
