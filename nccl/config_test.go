@@ -40,7 +40,14 @@ func TestLaunchersVariables(t *testing.T) {
 		slurm + "SLURM_STEP_NODELIST=rack[1,2]-gpu-[3-4]x": "at rack1-gpu-3x:21601",
 		slurm + "SLURM_STEP_NODELIST=a-1,b[1-2]":           "at a-1:21601",
 
-		"WORLD_SIZE=2":               `RANK is "", and should be a number`,
+		slurm + "WORLD_SIZE=16 MASTER_ADDR=head MASTER_PORT=29500": "6 of 16, local 2, at head:29501",
+		slurm + "WORLD_SIZE=32 SLURM_STEP_NODELIST=a":              "6 of 16, local 2, at a:21601",
+		slurm + "WORLD_SIZE=16 RANK=6 MASTER_ADDR=head":            "6 of 16, local 2, at head:29511",
+		mpi + "WORLD_SIZE=4 MASTER_ADDR=head":                      "3 of 4, local 1, at head:29511",
+		"WORLD_SIZE=1":                                             "0 of 1, local 0",
+		"WORLD_SIZE=16 SLURM_PROCID=0 SLURM_NTASKS=16":             "start it with torchrun, mpirun or srun",
+
+		"WORLD_SIZE=2":               "nothing gives this process a rank",
 		torch + "WORLD_SIZE=two":     `WORLD_SIZE is "two"`,
 		torch + "WORLD_SIZE=1048577": "must be from 1 to 1048576",
 		torch + "RANK=-1":            `RANK is "-1"`,

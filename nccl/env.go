@@ -36,8 +36,9 @@ func (e *environment) config() Config {
 		port = e.number("MASTER_PORT") + 1
 	}
 	switch {
-	case e.get("WORLD_SIZE") != "":
-		c.Rank, c.Size, c.LocalRank = e.number("RANK"), e.number("WORLD_SIZE"), e.optional("LOCAL_RANK")
+	case e.get("WORLD_SIZE") != "" && e.get("RANK") != "": // scripts export the size for other launchers too
+		c.Rank, c.Size = e.number("RANK"), e.number("WORLD_SIZE")
+		c.LocalRank = e.optional("LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID")
 		local = e.optional("LOCAL_WORLD_SIZE") == c.Size || host == "" && e.get("LOCAL_WORLD_SIZE") == ""
 	case e.get("OMPI_COMM_WORLD_SIZE") != "":
 		c.Rank, c.Size, c.LocalRank = e.number("OMPI_COMM_WORLD_RANK"), e.number("OMPI_COMM_WORLD_SIZE"), e.optional("OMPI_COMM_WORLD_LOCAL_RANK")
@@ -48,6 +49,8 @@ func (e *environment) config() Config {
 		host = cmp.Or(host, firstHost(e.get("SLURM_STEP_NODELIST")))
 		// Jobs and steps that share a host get different ports, below those that Linux gives out.
 		port = cmp.Or(port, 20000+(e.optional("SLURM_JOB_ID")*16+e.optional("SLURM_STEP_ID"))%9000)
+	case e.optional("WORLD_SIZE") > 1:
+		e.err = cmp.Or(e.err, fmt.Errorf("WORLD_SIZE is %s, but nothing gives this process a rank: set RANK, or start it with torchrun, mpirun or srun", e.get("WORLD_SIZE")))
 	}
 	if c.spread = !local && c.Size > 1; local {
 		host = ""
@@ -68,11 +71,14 @@ func (e *environment) number(name string) int {
 	return int(n)
 }
 
-func (e *environment) optional(name string) int {
-	if e.get(name) == "" {
-		return 0
+// optional returns the first of the variables that is set, or zero.
+func (e *environment) optional(names ...string) int {
+	for _, name := range names {
+		if e.get(name) != "" {
+			return e.number(name)
+		}
 	}
-	return e.number(name)
+	return 0
 }
 
 // firstHost takes a list of Slurm's, as in "rack[1-2]-gpu[07,10-12],spare".
