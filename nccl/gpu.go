@@ -10,10 +10,16 @@ import (
 	"time"
 
 	"github.com/weft-gpu/weft/cuda"
+	"github.com/weft-gpu/weft/internal/ffi"
 	"github.com/weft-gpu/weft/nccl/internal/mesh"
 	"github.com/weft-gpu/weft/sys/cu"
 	sys "github.com/weft-gpu/weft/sys/nccl"
 )
+
+// Between ranks of one process NCCL would read and write the other GPU's slices in
+// place, which faults on memory from a pool or from virtual mappings: peer access
+// doesn't cover those. This makes it use its own buffers, as between processes.
+func init() { ffi.DefaultEnv("NCCL_P2P_DIRECT_DISABLE", "1") }
 
 // gpuEngine is a communicator of NCCL's, in its non-blocking mode. A blocking call
 // waits for other ranks as it makes connections, and could not then be aborted safely.

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct ncclComm {
@@ -47,6 +48,8 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId *id) {
 
 ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int n, ncclUniqueId id, int rank, ncclConfig_t *config) {
 	if (config->blocking || id.internal[0] != 'i' || id.internal[127] != 'i' || rank >= n) note("MISUSE of init; ");
+	const char *indirect = getenv("NCCL_P2P_DIRECT_DISABLE");
+	if (!indirect || strcmp(indirect, "1")) note("MISUSE: ranks of one process would reach into each other's pools; ");
 	*comm = &comms[__atomic_fetch_add(&made, 1, __ATOMIC_SEQ_CST)];
 	**comm = (struct ncclComm){1, 3};
 	return ncclInProgress;
