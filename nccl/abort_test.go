@@ -41,6 +41,17 @@ func TestARankThatDiesAbortsTheOthers(t *testing.T) {
 	})
 }
 
+func TestRanksThatDisagreeGetAnError(t *testing.T) {
+	onRanks(t, 3, false, func(t *testing.T, r *rank) {
+		r.meet(t)
+		d, how := r.upload(t, 1), []nccl.Reduction{nccl.Sum, nccl.Sum, nccl.Max}[r.Rank()]
+		err := r.outcome(r.Do(r.s, nccl.AllReduce(d, d, how)), d)
+		Is(t, err, nccl.ErrAborted)
+		Says(t, err, "all-reduce (max) of 1 uint32")
+		_ = r.s.Sync() // has the same error, if no wait has yet
+	})
+}
+
 func (r *rank) pause() {
 	if r.ctx.Device().IsCPU() {
 		time.Sleep(100 * time.Millisecond)

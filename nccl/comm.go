@@ -133,10 +133,10 @@ func (c *Comm) start(ctx context.Context, on *cuda.Context) error {
 		c.engine = &cpuEngine{mesh: c.mesh, rank: c.rank, size: c.size}
 		return nil
 	}
-	e := &gpuEngine{ctx: on, mesh: c.mesh, aborted: make(chan struct{})}
+	e := &gpuEngine{ctx: on, mesh: c.mesh, rank: c.rank, size: c.size, aborted: make(chan struct{})}
 	c.engine = e
 	defer context.AfterFunc(ctx, func() { _ = c.mesh.Abort(fmt.Errorf("starting NCCL: %w", context.Cause(ctx))) })()
-	if err := e.start(c.rank, c.size); err != nil {
+	if err := e.start(); err != nil {
 		err = c.mesh.Abort(err)
 		go e.abort() //nolint:errcheck // the first error is the one to know
 		e.awaitAbort()
@@ -174,8 +174,10 @@ func (c *Comm) Size() int { return c.size }
 // waits for another, and none may write what another uses.
 //
 // An operation that is refused leaves the communicator as it was, with nothing queued.
-// Do may wait for other ranks: on a GPU when they first exchange data, and on the CPU
-// device, outside a capture, until the operations have finished.
+// Ranks whose collectives differ abort the communicator.
+//
+// Do may wait for other ranks: on a GPU until they have made the same call, though not
+// for its work, and on the CPU device, outside a capture, until the operations have finished.
 func (c *Comm) Do(s *cuda.Stream, ops ...Op) error {
 	name := "group"
 	if len(ops) == 1 {

@@ -24,8 +24,9 @@ func init() { ffi.DefaultEnv("NCCL_P2P_DIRECT_DISABLE", "1") }
 // gpuEngine is a communicator of NCCL's, in its non-blocking mode. A blocking call
 // waits for other ranks as it makes connections, and could not then be aborted safely.
 type gpuEngine struct {
-	ctx  *cuda.Context
-	mesh *mesh.Mesh
+	ctx        *cuda.Context
+	mesh       *mesh.Mesh
+	rank, size int
 
 	// mu is held for each use of raw, which is zero once it is being released.
 	mu      sync.Mutex
@@ -45,13 +46,13 @@ const (
 var errPerThread = fmt.Errorf("NCCL queues from a thread of its own, and so can't use a per-thread stream: %w", errors.ErrUnsupported)
 
 // start makes the communicator. The caller must abort it after an error.
-func (e *gpuEngine) start(rank, size int) error {
+func (e *gpuEngine) start() error {
 	const label = "NCCL's id"
 	var id sys.UniqueId
 	var err error
-	if rank == 0 {
+	if e.rank == 0 {
 		err = e.ctx.Do(func() error { return explain("ncclGetUniqueId", sys.GetUniqueId(&id)) })
-		for to := 1; to < size && err == nil; to++ {
+		for to := 1; to < e.size && err == nil; to++ {
 			err = e.mesh.Send(to, label, id.Internal[:])
 		}
 	} else {
@@ -63,7 +64,7 @@ func (e *gpuEngine) start(rank, size int) error {
 	return e.ctx.Do(func() error {
 		config := sys.NewConfig()
 		config.Blocking = 0
-		if err := explain("ncclCommInitRankConfig", sys.CommInitRankConfig(&e.raw, int32(size), id, int32(rank), &config)); err != nil {
+		if err := explain("ncclCommInitRankConfig", sys.CommInitRankConfig(&e.raw, int32(e.size), id, int32(e.rank), &config)); err != nil {
 			return err
 		}
 		return e.settle()
@@ -96,6 +97,9 @@ func (e *gpuEngine) use(f func() error) error {
 // within the group. It returns once NCCL has queued the work, so that the loan of the
 // slices covers it.
 func (e *gpuEngine) run(stream cu.CUstream, ops []Op) {
+	if e.agree(ops) != nil {
+		return
+	}
 	err := e.use(func() error {
 		if err := explain("ncclGroupStart", sys.GroupStart()); err != nil {
 			return err

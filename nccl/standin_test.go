@@ -70,6 +70,7 @@ func TestOnTheStandIn(t *testing.T) {
 	}, func() {
 		f := &standIn{ffi.Library{Name: "NCCL", Variable: "WEFT_LIBNCCL"}, ffi.Library{Name: "the driver", Variable: "WEFT_LIBCUDA"}}
 		t.Run("arguments", f.testArguments)
+		t.Run("ranks that disagree", f.testDisagreement)
 		t.Run("work that hangs fails its stream", f.testHang)
 		t.Run("a call that hangs", f.testCallHangs)
 		t.Run("an error of NCCL's", f.testError)
@@ -82,9 +83,14 @@ func (f *standIn) testArguments(t *testing.T) {
 	r := ranks[1]
 	d := r.zeros(t, 64)
 	at := func(i, n int) cuda.Slice[uint32] { return d.Slice(i/4, i/4+n) }
-	OK(t, r.Do(r.s, nccl.AllReduce(at(16, 2), at(8, 2), nccl.Min), nccl.Reduce(at(32, 1), at(28, 1), nccl.Average, 1), nccl.Reduce(d, at(36, 1), nccl.Product, 0)))
-	OK(t, r.Do(r.s, nccl.ReduceScatter(at(52, 3), at(40, 6), nccl.Max), nccl.AllGather(at(80, 4), at(88, 2))))
-	OK(t, r.Do(r.s, nccl.Broadcast(at(4, 1), 0), nccl.Broadcast(at(8, 2), 1), nccl.Send(at(16, 3), 0), nccl.Recv(at(100, 5), 0)))
+	do := func(ops ...nccl.Op) {
+		agreed := make(chan error)
+		go func() { agreed <- ranks[0].Agree(ops...) }()
+		OK(t, errors.Join(r.Do(r.s, ops...), <-agreed))
+	}
+	do(nccl.AllReduce(at(16, 2), at(8, 2), nccl.Min), nccl.Reduce(at(32, 1), at(28, 1), nccl.Average, 1), nccl.Reduce(d, at(36, 1), nccl.Product, 0))
+	do(nccl.ReduceScatter(at(52, 3), at(40, 6), nccl.Max), nccl.AllGather(at(80, 4), at(88, 2)))
+	do(nccl.Broadcast(at(4, 1), 0), nccl.Broadcast(at(8, 2), 1), nccl.Send(at(16, 3), 0), nccl.Recv(at(100, 5), 0))
 	f.wantLog(t, "AllReduce 8>16 n=2 type=3 op=3 peer=-1; Reduce 28>32 n=1 type=3 op=4 peer=1; Reduce 36>0 n=1 type=3 op=1 peer=0; end; "+
 		"ReduceScatter 40>52 n=3 type=3 op=2 peer=-1; AllGather 88>80 n=8 type=1 op=-1 peer=-1; end; "+
 		"Broadcast 4>4 n=4 type=1 op=-1 peer=0; Broadcast 8>8 n=8 type=1 op=-1 peer=1; Send 16>0 n=12 type=1 op=-1 peer=0; Recv 0>100 n=20 type=1 op=-1 peer=0; end; ")
@@ -97,6 +103,29 @@ func (f *standIn) testArguments(t *testing.T) {
 	OK(t, g.Close())
 	f.wantLog(t, "destroy; ")
 	runtime.KeepAlive(g)
+}
+
+func (f *standIn) testDisagreement(t *testing.T) {
+	for collectives, want := range map[int]string{1: "all-reduce (sum) of 2 uint32", 40: "and 39 more"} {
+		var calls sync.WaitGroup
+		var errs [2]error
+		ranks := pair(t, 0)
+		for i, r := range ranks {
+			group := make([]nccl.Op, collectives)
+			for j := range group {
+				d := r.zeros(t, 1+i*(j+1)/collectives) // only the last differs
+				group[j] = nccl.AllReduce(d, d, nccl.Sum)
+			}
+			calls.Go(func() { errs[i] = r.Do(r.s, group...) })
+		}
+		calls.Wait()
+		f.wantLog(t, "abort; abort; ")
+		for i, r := range ranks {
+			Is(t, errs[i], nccl.ErrAborted)
+			Says(t, errs[i], want)
+			_ = r.s.Sync() // may have the same error
+		}
+	}
 }
 
 func (f *standIn) testHang(t *testing.T) {
