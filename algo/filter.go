@@ -83,7 +83,7 @@ func filter[T, U any, P Predicate[T], F term[T, U]](s *cuda.Stream, count cuda.S
 		return runOnHost(s, launchFilterTiles(s, noThreads(), count, dst, src, p, f, cuda.Slice[uint64]{}), func() (err error) {
 			cudaimpl.Elems(count)[0], err = filterChunks(cudaimpl.Elems(dst), cudaimpl.Elems(src), host)
 			return err
-		}, count, dst, src.ReadOnly())
+		}, count.WriteOnly(), dst.WriteOnly(), src.ReadOnly())
 	}
 	tiles := max(ceilDiv(src.Len(), waitingTilingOf[T]().tile()), 1)
 	return withBoard(s, tiles, func(words cuda.Slice[uint64], _ cuda.Slice[int]) error {

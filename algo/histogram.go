@@ -108,7 +108,7 @@ func histogram[T any, B Binner[T]](s *cuda.Stream, counts cuda.Slice[int], src c
 	if checked != nil || onHost(s) {
 		return runOnHost(s, checked, func() error {
 			return countChunks(cudaimpl.Elems(counts), cudaimpl.Elems(src), host)
-		}, counts, src.ReadOnly())
+		}, counts.WriteOnly(), src.ReadOnly())
 	}
 	if err := counts.Fill(s, 0); err != nil {
 		return err

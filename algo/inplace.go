@@ -19,6 +19,14 @@ func apart[T, U any](dst cuda.Slice[U], src cuda.Slice[T]) (_ cuda.Slice[T], inP
 	return src, false
 }
 
+// target returns what to pass for dst. The kernel can read it, and does so only in place.
+func target[U any](dst cuda.Slice[U], inPlace bool) cuda.Slice[U] {
+	if inPlace {
+		return dst
+	}
+	return dst.WriteOnly()
+}
+
 // canReplace is a constant in a kernel, which then drops a path that it can't take.
 func canReplace[T, U any]() bool { return sizeOf[T]() == sizeOf[U]() }
 

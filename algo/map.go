@@ -24,6 +24,7 @@ func Zip[A, B, U any, F Zipper[A, B, U]](s *cuda.Stream, dst cuda.Slice[U], a cu
 
 func mapWith[T, U any, F Mapper[T, U]](s *cuda.Stream, dst cuda.Slice[U], src cuda.Slice[T], f F) error {
 	from, inPlace := apart(dst, src)
+	dst = target(dst, inPlace)
 	if !onHost(s) {
 		return launchMapEach(s, cuda.Fill(), dst, from, inPlace, f)
 	}
@@ -39,6 +40,7 @@ func zipWith[A, B, U any, F Zipper[A, B, U]](s *cuda.Stream, dst cuda.Slice[U], 
 	if !overA {
 		fromB, overB = apart(dst, b)
 	}
+	dst = target(dst, overA || overB)
 	if !onHost(s) {
 		return launchZipEach(s, cuda.Fill(), dst, fromA, fromB, overA, overB, f)
 	}

@@ -75,7 +75,7 @@ func reduce[T, U any, F term[T, U], O Op[U]](s *cuda.Stream, dst cuda.Slice[U], 
 	if onHost(s) {
 		return runOnHost(s, launchReduceTiles(s, noThreads(), dst, src, f, op, 0), func() error {
 			return reduceChunks(cudaimpl.Elems(dst), cudaimpl.Elems(src), op, host)
-		}, dst, src.ReadOnly())
+		}, dst.WriteOnly(), src.ReadOnly())
 	}
 	// A second launch of one block reduces the first one's results.
 	const maxBlocks = 4096

@@ -55,6 +55,7 @@ func advance[T any, O Op[T]](dst *T, before, v T, op O, exclusive bool) T {
 // scan uses total for each chunk on the host.
 func scan[T any, O Op[T]](s *cuda.Stream, dst, src cuda.Slice[T], op O, exclusive bool, total fold[T, T]) error {
 	from, inPlace := apart(dst, src)
+	dst = target(dst, inPlace)
 	if onHost(s) {
 		checked := launchScanTiles(s, noThreads(), dst, from, inPlace, op, exclusive, cuda.Slice[uint64]{}, cuda.Slice[T]{})
 		return runOnHost(s, checked, func() error {

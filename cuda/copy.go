@@ -31,8 +31,8 @@ func copyFromGo(v core.View, s *Stream, src []byte, n int) error {
 }
 
 // Download copies d to dst, which has its length, and is filled when Download
-// returns. It counts as a wait on s. It also returns the panic of a launch, on
-// any stream, that was the last to write part of d.
+// returns. It counts as a wait on s. It also returns the panic, on any stream,
+// that has spoilt part of d.
 func (d Slice[T]) Download(s *Stream, dst []T) error {
 	return copyToGo(d.view(), s, bytesOf(dst), len(dst))
 }

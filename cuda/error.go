@@ -70,8 +70,10 @@ var (
 )
 
 // PanicError is the first panic of a launch. The launch's other threads may have
-// stopped anywhere, so the slices that it writes are spoilt: downloading them
-// returns the same error, on any stream, until they are written again.
+// stopped anywhere, so the slices that it writes are spoilt, and so is whatever any
+// work computes from them. Downloading spoilt elements returns the same error, on any
+// stream. A copy or a fill makes them good again. So does a launch that only writes
+// them, if it is queued after the panic has been reported.
 type PanicError struct {
 	Kernel string
 	// File is the package's import path, a slash, and the file's base name.

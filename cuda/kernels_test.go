@@ -35,6 +35,13 @@ func mix(t gpu.Thread, dst, src []uint32, k uint32, delay time.Duration) {
 	}
 }
 
+//weft:kernel
+func successor(t gpu.Thread, dst, src []uint32) {
+	for i := range t.Each(len(dst)) {
+		dst[i] = src[i] + 1
+	}
+}
+
 // The words of a gate.
 const (
 	gateOpen = iota

@@ -111,7 +111,7 @@ func queueHint(s *core.Stream, v core.View, name string, call func(cu.CUstream) 
 	if err := checkKind(v, core.ManagedMemory); err != nil {
 		return err
 	}
-	return s.Submit([]core.Access{v.Access(false)}, func() error {
+	return s.Submit([]core.Access{v.Order(false)}, func() error {
 		if dev, ok := s.Backend().(*driver.Stream); ok {
 			return dev.Queue(name, call)
 		}

@@ -225,6 +225,14 @@ func (d Slice[T]) ReadOnly() Slice[T] { return sliceOf[T](protect(d.view())) }
 //go:noinline
 func protect(v core.View) core.View { return cut(v, 0, v.Len()).Protect() }
 
+// WriteOnly returns a view with a promise: work that writes it, or a view made from
+// it, doesn't read what it held. CUDA C++, foreign code and a Go kernel that reads
+// back what it has written can then make spoilt elements good again. See [PanicError].
+func (d Slice[T]) WriteOnly() Slice[T] { return sliceOf[T](writeOnly(d.view())) }
+
+//go:noinline
+func writeOnly(v core.View) core.View { return cut(v, 0, v.Len()).WriteOnly() }
+
 // IsReadOnly reports whether the slice refuses writes.
 func (d Slice[T]) IsReadOnly() bool { return d.view().IsReadOnly() }
 

@@ -203,7 +203,9 @@ func (s *Stream) Join(others ...*Stream) error {
 // Lend lets foreign code queue work on the stream, within automatic ordering. It
 // calls f with the context current and the stream's raw handle. What f queues
 // there may use the [Slice.Raw] of each of the slices, and is taken to write
-// those that are not read-only. They stay alive until that work has finished.
+// those that are not read-only, and to read those that are not write-only. They stay
+// alive until that work has finished. If f returns a [PanicError], that spoils what
+// it is taken to write.
 //
 // On the CPU device the stream's work has finished when f is called, and Raw
 // addresses are the host's, which f itself may use.
@@ -222,6 +224,9 @@ func (s *Stream) Lend(f func(cu.CUstream) error, slices ...AnySlice) error {
 		}
 		return inner.Lend(accesses, func() error {
 			result = f(s.raw())
+			if p, ok := errors.AsType[*PanicError](result); ok && !inner.Captured() {
+				return inner.Spoil(accesses, p)
+			}
 			return nil
 		})
 	})
@@ -238,7 +243,7 @@ func accessesOf(slices []AnySlice) ([]core.Access, error) {
 			return nil, fmt.Errorf("slice %d is nil", i+1)
 		}
 		if v := d.view(); v.Handle() != nil {
-			accesses = append(accesses, v.Access(!v.IsReadOnly()))
+			accesses = append(accesses, v.Update(!v.IsReadOnly()))
 		}
 	}
 	return accesses, nil

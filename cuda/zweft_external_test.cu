@@ -964,171 +964,374 @@ extern "C" void weft2_mix_fast_packed(const char* a) { weft2_mix_fast(*(w_launch
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 3
 namespace k3 {
-extern "C" __global__ void weft3_hold(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5) {
-  i64 v15_0, v28_0;
-  u32 v23_0;
-  u32 v75 = 0;
+extern "C" __global__ void weft3_successor(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+  i64 v33_in, v33, v58, v7_in, v7, v61;
+  u32 v39, v13;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 50 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  if (W_RARELY(!((u64)1ll < (u64)v1))) { w_a = 1ll; w_b = v1; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 50
-  wi_atomic_store<u32>(v0 + 4ll, 1u);
-  v15_0 = wi_now();
+#line 40 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  if (W_RARELY(!((v1 + (-1ll)) < v3))) { v7_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)); goto b3; } v33_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b1:;
-#line 51
-  if (W_RARELY(++v75 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
-#line 51
-  v23_0 = wi_atomic_load<u32>(v0);
-#line 51
-  if (!(v23_0 == 0u)) { goto b5; }
+#line 40
+  v33 = v33_in;
+#line 40
+  if (!(v33 < v1)) { goto b5; }
 b2:;
-#line 52
-  wi_fence_system();
-  v28_0 = wi_now();
-#line 53
-  if (!(8000000000ll < ((i64)((u64)v28_0 - (u64)v15_0)))) { goto b4; }
+#line 41
+  v39 = *(u32*)(v2 + v33 * 4);
+#line 41
+  *(u32*)(v0 + v33 * 4) = v39 + 1u;
+#line 40
+  v58 = v33 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 40
+  v33_in = v58; goto b1;
 b3:;
-#line 54
-  if (W_RARELY(!((u64)2ll < (u64)v1))) { w_a = 2ll; w_b = v1; w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 54
-  wi_atomic_store<u32>(v0 + 8ll, 1u);
-#line 54
-  goto b5;
+#line 40
+  v7 = v7_in;
+#line 40
+  if (W_RARELY(v7 < v1)) { goto b4; } goto b5;
 b4:;
-#line 51
-  wi_pause(50000ll);
-#line 51
-  goto b1;
+#line 41
+  if (W_RARELY(!((u64)v7 < (u64)v3))) { w_a = v7; w_b = v3; w_site = 0 + (w_a >> 63); goto panic_b4; }
+#line 41
+  v13 = *(u32*)(v2 + v7 * 4);
+#line 41
+  *(u32*)(v0 + v7 * 4) = v13 + 1u;
+#line 40
+  v61 = v7 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 40
+  v7_in = v61; goto b3;
 b5:;
-#line 58
-  w_move<u32>(v2, v4, (w_min(v3, v5)) * 4ll);
-#line 58
+#line 40
   return;
+#line 40
+  panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft3_hold_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr __restrict__ v4, i64 v5) {
-  i64 v13_0, v26_0;
-  u32 v21_0;
-  u32 v84 = 0;
+extern "C" __global__ void weft3_successor_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3) {
+  i32 v190, v195, v200, v218, v183_in, v183, v229, v244, v246, v184_in, v184, v259, v260, v269, v278, v288;
+  i32 v185_in, v185, v301, v186_in, v186, v314;
+  i64 v250, v261, v270, v279, v295, v303;
+  u32 v175, v176, v177, v178, v34, v46, v58, v70, v115, v11;
+  ptr v180;
+  wide v174, v181;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 50 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  if (W_RARELY(!((u32)1 < (u32)((i32)v1)))) { w_a = 1ll; w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 50
-  wi_atomic_store<u32>(v0 + 4ll, 1u);
-  v13_0 = wi_now();
+#line 40 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  v190 = ((i32)v1) >> 2;
+#line 40
+  v195 = (v190 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
+  v200 = (v190 + (-1)) * 4;
+#line 40
+  if (W_RARELY(!((bool)(((bool)(((bool)((v200 < ((i32)v3)) & ((v200 + 1) < ((i32)v3)))) & ((v200 + 2) < ((i32)v3)))) & ((v200 + 3) < ((i32)v3)))))) { goto b4; }
 b1:;
-#line 51
-  if (W_RARELY(++v84 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
-#line 51
-  v21_0 = wi_atomic_load<u32>(v0);
-#line 51
-  if (!(v21_0 == 0u)) { goto b5; }
+#line 40
+  v218 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 40
+  v183_in = v218;
 b2:;
-#line 52
-  wi_fence_system();
-  v26_0 = wi_now();
-#line 53
-  if (!(8000000000ll < ((i64)((u64)v26_0 - (u64)v13_0)))) { goto b4; }
+#line 40
+  v183 = v183_in;
+#line 40
+  if (!(v183 < v190)) { goto b7; }
 b3:;
-#line 54
-  if (W_RARELY(!((u32)2 < (u32)((i32)v1)))) { w_a = 2ll; w_b = (i64)((u32)((i32)v1)); w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 54
-  wi_atomic_store<u32>(v0 + 8ll, 1u);
-#line 54
-  goto b5;
+#line 41
+  v229 = v183 * 4;
+#line 41
+  v174 = *(wide*)(v2 + ((i64)v229) * 4);
+#line 41
+  v175 = w_part<u32, 0>(v174);
+#line 41
+  v176 = w_part<u32, 4>(v174);
+#line 41
+  v177 = w_part<u32, 8>(v174);
+#line 41
+  v178 = w_part<u32, 12>(v174);
+#line 41
+  v180 = (v0 + ((i64)(v229 + 3)) * 4) + (-12ll);
+#line 41
+  v181 = w_pack<wide>(v175 + 1u, v176 + 1u, v177 + 1u, v178 + 1u);
+#line 41
+  *(wide*)v180 = v181;
+#line 41
+  v244 = v183 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 40
+  v183_in = v244; goto b2;
 b4:;
-#line 51
-  wi_pause(50000ll);
-#line 51
-  goto b1;
+#line 40
+  v246 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 40
+  v184_in = v246;
 b5:;
-#line 58
-  w_move<u32>(v2, v4, ((i64)((u32)(w_min((i32)v3, (i32)v5)))) * 4ll);
-#line 58
+#line 40
+  v184 = v184_in;
+#line 40
+  v250 = ((i64)((u32)v184)) * 4ll;
+#line 40
+  if (W_RARELY(v184 < v190)) { goto b6; } goto b7;
+b6:;
+#line 41
+  if (W_RARELY(!((u64)v250 < (u64)((i64)((u32)((i32)v3)))))) { w_a = v250; w_b = (i64)((u32)((i32)v3)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 41
+  v34 = *(u32*)(v2 + v250 * 4);
+#line 41
+  *(u32*)(v0 + v250 * 4) = v34 + 1u;
+#line 41
+  v259 = v184 * 4;
+#line 41
+  v260 = v259 + 1;
+#line 41
+  v261 = (i64)v260;
+#line 41
+  if (W_RARELY(!((u32)v260 < (u32)((i32)v3)))) { w_a = (i64)((u32)v260); w_b = (i64)((u32)((i32)v3)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 41
+  v46 = *(u32*)(v2 + v261 * 4);
+#line 41
+  *(u32*)(v0 + v261 * 4) = v46 + 1u;
+#line 41
+  v269 = v259 + 2;
+#line 41
+  v270 = (i64)v269;
+#line 41
+  if (W_RARELY(!((u32)v269 < (u32)((i32)v3)))) { w_a = (i64)((u32)v269); w_b = (i64)((u32)((i32)v3)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 41
+  v58 = *(u32*)(v2 + v270 * 4);
+#line 41
+  *(u32*)(v0 + v270 * 4) = v58 + 1u;
+#line 41
+  v278 = v259 + 3;
+#line 41
+  v279 = (i64)v278;
+#line 41
+  if (W_RARELY(!((u32)v278 < (u32)((i32)v3)))) { w_a = (i64)((u32)v278); w_b = (i64)((u32)((i32)v3)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 41
+  v70 = *(u32*)(v2 + v279 * 4);
+#line 41
+  *(u32*)(v0 + v279 * 4) = v70 + 1u;
+#line 41
+  v288 = v184 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 40
+  v184_in = v288; goto b5;
+b7:;
+#line 41
+  if (W_RARELY(!((((i32)v1) + (-1)) < ((i32)v3)))) { v186_in = v195; goto b10; } v185_in = v195;
+b8:;
+#line 41
+  v185 = v185_in;
+#line 40
+  v295 = (i64)v185;
+#line 40
+  if (!(v185 < ((i32)v1))) { goto b12; }
+b9:;
+#line 41
+  v115 = *(u32*)(v2 + v295 * 4);
+#line 41
+  *(u32*)(v0 + v295 * 4) = v115 + 1u;
+#line 40
+  v301 = v185 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 40
+  v185_in = v301; goto b8;
+b10:;
+#line 40
+  v186 = v186_in;
+#line 40
+  v303 = (i64)v186;
+#line 40
+  if (W_RARELY(v186 < ((i32)v1))) { goto b11; } goto b12;
+b11:;
+#line 41
+  if (W_RARELY(!((u32)v186 < (u32)((i32)v3)))) { w_a = (i64)((u32)v186); w_b = (i64)((u32)((i32)v3)); w_site = 0 + (w_a >> 63); goto panic_b11; }
+#line 41
+  v11 = *(u32*)(v2 + v303 * 4);
+#line 41
+  *(u32*)(v0 + v303 * 4) = v11 + 1u;
+#line 40
+  v314 = v186 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 40
+  v186_in = v314; goto b10;
+b12:;
+#line 40
   return;
+#line 40
+  panic_b6: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 40
+  panic_b11: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft3_hold_packed(const char* a) { weft3_hold(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88)); }
-extern "C" void weft3_hold_fast_packed(const char* a) { weft3_hold_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88)); }
+extern "C" void weft3_successor_packed(const char* a) { weft3_successor(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft3_successor_fast_packed(const char* a) { weft3_successor_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
 #endif
 }
 #endif
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 4
 namespace k4 {
-extern "C" __global__ void weft4_poke(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2) {
+extern "C" __global__ void weft4_hold(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5) {
+  i64 v15_0, v28_0;
+  u32 v23_0;
+  u32 v75 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 63 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  if (!(((i32)(i64)blockIdx.x) == (((i32)(i64)gridDim.x) + (-1)))) { goto b7; }
+#line 57 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  if (W_RARELY(!((u64)1ll < (u64)v1))) { w_a = 1ll; w_b = v1; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 57
+  wi_atomic_store<u32>(v0 + 4ll, 1u);
+  v15_0 = wi_now();
 b1:;
-#line 63
-  if (!(((i32)(i64)blockIdx.y) == 0)) { goto b7; }
+#line 58
+  if (W_RARELY(++v75 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+#line 58
+  v23_0 = wi_atomic_load<u32>(v0);
+#line 58
+  if (!(v23_0 == 0u)) { goto b5; }
 b2:;
-#line 63
-  if (!(((i32)(i64)blockIdx.z) == 0)) { goto b7; }
+#line 59
+  wi_fence_system();
+  v28_0 = wi_now();
+#line 60
+  if (!(8000000000ll < ((i64)((u64)v28_0 - (u64)v15_0)))) { goto b4; }
 b3:;
-#line 63
-  if (!(((i32)(i64)threadIdx.x) == (((i32)(i64)blockDim.x) + (-1)))) { goto b7; }
+#line 61
+  if (W_RARELY(!((u64)2ll < (u64)v1))) { w_a = 2ll; w_b = v1; w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 61
+  wi_atomic_store<u32>(v0 + 8ll, 1u);
+#line 61
+  goto b5;
 b4:;
-#line 63
-  if (!(((i32)(i64)threadIdx.y) == 0)) { goto b7; }
+#line 58
+  wi_pause(50000ll);
+#line 58
+  goto b1;
 b5:;
-#line 63
-  if (!(((i32)(i64)threadIdx.z) == 0)) { goto b7; }
-b6:;
-#line 64
-  if (W_RARELY(!((u64)v2 < (u64)v1))) { w_a = v2; w_b = v1; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 64
-  *(u32*)(v0 + v2 * 4) = 7u;
-b7:;
-#line 64
+#line 65
+  w_move<u32>(v2, v4, (w_min(v3, v5)) * 4ll);
+#line 65
   return;
 }
-extern "C" __global__ void weft4_poke_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, i64 v2) {
+extern "C" __global__ void weft4_hold_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr __restrict__ v4, i64 v5) {
+  i64 v13_0, v26_0;
+  u32 v21_0;
+  u32 v84 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 63 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  if (!(((i32)(i64)blockIdx.x) == (((i32)(i64)gridDim.x) + (-1)))) { goto b7; }
+#line 57 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  if (W_RARELY(!((u32)1 < (u32)((i32)v1)))) { w_a = 1ll; w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 57
+  wi_atomic_store<u32>(v0 + 4ll, 1u);
+  v13_0 = wi_now();
 b1:;
-#line 63
-  if (!(((i32)(i64)blockIdx.y) == 0)) { goto b7; }
+#line 58
+  if (W_RARELY(++v84 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+#line 58
+  v21_0 = wi_atomic_load<u32>(v0);
+#line 58
+  if (!(v21_0 == 0u)) { goto b5; }
 b2:;
-#line 63
-  if (!(((i32)(i64)blockIdx.z) == 0)) { goto b7; }
+#line 59
+  wi_fence_system();
+  v26_0 = wi_now();
+#line 60
+  if (!(8000000000ll < ((i64)((u64)v26_0 - (u64)v13_0)))) { goto b4; }
 b3:;
-#line 63
-  if (!(((i32)(i64)threadIdx.x) == (((i32)(i64)blockDim.x) + (-1)))) { goto b7; }
+#line 61
+  if (W_RARELY(!((u32)2 < (u32)((i32)v1)))) { w_a = 2ll; w_b = (i64)((u32)((i32)v1)); w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 61
+  wi_atomic_store<u32>(v0 + 8ll, 1u);
+#line 61
+  goto b5;
 b4:;
-#line 63
-  if (!(((i32)(i64)threadIdx.y) == 0)) { goto b7; }
+#line 58
+  wi_pause(50000ll);
+#line 58
+  goto b1;
 b5:;
-#line 63
-  if (!(((i32)(i64)threadIdx.z) == 0)) { goto b7; }
-b6:;
-#line 64
-  if (W_RARELY(!((u32)((i32)v2) < (u32)((i32)v1)))) { w_a = (i64)((u32)((i32)v2)); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 64
-  *(u32*)(v0 + ((i64)((i32)v2)) * 4) = 7u;
-b7:;
-#line 64
+#line 65
+  w_move<u32>(v2, v4, ((i64)((u32)(w_min((i32)v3, (i32)v5)))) * 4ll);
+#line 65
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft4_poke_packed(const char* a) { weft4_poke(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft4_poke_fast_packed(const char* a) { weft4_poke_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft4_hold_packed(const char* a) { weft4_hold(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88)); }
+extern "C" void weft4_hold_fast_packed(const char* a) { weft4_hold_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88)); }
 #endif
 }
 #endif
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 5
 namespace k5 {
-extern "C" __global__ void __launch_bounds__(64) weft5_stumble(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+extern "C" __global__ void weft5_poke(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2) {
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 70 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  if (!(((i32)(i64)blockIdx.x) == (((i32)(i64)gridDim.x) + (-1)))) { goto b7; }
+b1:;
+#line 70
+  if (!(((i32)(i64)blockIdx.y) == 0)) { goto b7; }
+b2:;
+#line 70
+  if (!(((i32)(i64)blockIdx.z) == 0)) { goto b7; }
+b3:;
+#line 70
+  if (!(((i32)(i64)threadIdx.x) == (((i32)(i64)blockDim.x) + (-1)))) { goto b7; }
+b4:;
+#line 70
+  if (!(((i32)(i64)threadIdx.y) == 0)) { goto b7; }
+b5:;
+#line 70
+  if (!(((i32)(i64)threadIdx.z) == 0)) { goto b7; }
+b6:;
+#line 71
+  if (W_RARELY(!((u64)v2 < (u64)v1))) { w_a = v2; w_b = v1; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 71
+  *(u32*)(v0 + v2 * 4) = 7u;
+b7:;
+#line 71
+  return;
+}
+extern "C" __global__ void weft5_poke_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, i64 v2) {
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 70 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  if (!(((i32)(i64)blockIdx.x) == (((i32)(i64)gridDim.x) + (-1)))) { goto b7; }
+b1:;
+#line 70
+  if (!(((i32)(i64)blockIdx.y) == 0)) { goto b7; }
+b2:;
+#line 70
+  if (!(((i32)(i64)blockIdx.z) == 0)) { goto b7; }
+b3:;
+#line 70
+  if (!(((i32)(i64)threadIdx.x) == (((i32)(i64)blockDim.x) + (-1)))) { goto b7; }
+b4:;
+#line 70
+  if (!(((i32)(i64)threadIdx.y) == 0)) { goto b7; }
+b5:;
+#line 70
+  if (!(((i32)(i64)threadIdx.z) == 0)) { goto b7; }
+b6:;
+#line 71
+  if (W_RARELY(!((u32)((i32)v2) < (u32)((i32)v1)))) { w_a = (i64)((u32)((i32)v2)); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 71
+  *(u32*)(v0 + ((i64)((i32)v2)) * 4) = 7u;
+b7:;
+#line 71
+  return;
+}
+#ifdef WEFT_HOST
+extern "C" void weft5_poke_packed(const char* a) { weft5_poke(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft5_poke_fast_packed(const char* a) { weft5_poke_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
+#endif
+}
+#endif
+
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 6
+namespace k6 {
+extern "C" __global__ void __launch_bounds__(64) weft6_stumble(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   bool v137, v58_0;
   i64 v40_in, v40, v155;
   u32 v31_0, v36_0, v48_0;
@@ -1136,88 +1339,88 @@ extern "C" __global__ void __launch_bounds__(64) weft5_stumble(const __grid_cons
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 79 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+#line 86 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
   v137 = ((((i64)((u32)((i32)(i64)blockIdx.x))) * 64ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) == 5ll;
-#line 81
+#line 88
   if (!(v0 == 0ll)) { goto b4; }
 b1:;
-#line 82
+#line 89
   if (W_RARELY(v137)) { goto b2; } goto b3;
 b2:;
-#line 83
+#line 90
   { w_a = v2 + ((i64)((u32)((i32)v0))); w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 b3:;
   wi_sync();
-#line 85
+#line 92
   goto b19;
 b4:;
-#line 86
+#line 93
   if (!(v0 == 1ll)) { goto b8; }
 b5:;
-#line 87
+#line 94
   if (W_RARELY(v137)) { goto b6; } goto b7;
 b6:;
-#line 88
+#line 95
   { w_a = v2 + ((i64)((u32)((i32)v0))); w_b = v2; w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 b7:;
   if (W_RARELY(!((u64)1ll < (u64)v2))) { w_a = 1ll; w_b = v2; w_site = 4 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 90
+#line 97
   v31_0 = wi_shuffle_down<u32>(4294967295u, 1u, 1ll);
-#line 90
+#line 97
   v36_0 = wi_atomic_add<u32>(v1 + 4ll, v31_0);
-#line 90
+#line 97
   goto b19;
 b8:;
-#line 91
+#line 98
   if (!(v0 == 2ll)) { goto b11; } v40_in = 0ll;
 b9:;
-#line 92
+#line 99
   v40 = v40_in;
-#line 92
+#line 99
   if (!v137) { goto b19; }
 b10:;
-#line 93
+#line 100
   if (W_RARELY(!((u64)v40 < (u64)v2))) { w_a = v40; w_b = v2; w_site = 6 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 93
+#line 100
   v48_0 = wi_atomic_add<u32>(v1 + v40 * 4, 1u);
-#line 92
+#line 99
   v155 = v40 + 1ll;
-#line 92
+#line 99
   v40_in = v155; goto b9;
 b11:;
-#line 95
+#line 102
   if (!(v0 == 3ll)) { goto b16; }
 b12:;
-#line 95
+#line 102
   if (W_RARELY(++v167 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   if (W_RARELY(!((u64)0ll < (u64)v2))) { w_a = 0ll; w_b = v2; w_site = 8 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 96
+#line 103
   v58_0 = wi_atomic_cas<u32>(v1, 0u, 1u);
-#line 96
+#line 103
   if (!v58_0) { goto b12; }
 b13:;
   if (W_RARELY(v137)) { goto b14; } goto b15;
 b14:;
-#line 99
+#line 106
   { w_a = v2 + ((i64)((u32)((i32)v0))); w_b = v2; w_site = 10 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 b15:;
   wi_atomic_store<u32>(v1, 0u);
-#line 101
+#line 108
   goto b19;
 b16:;
-#line 102
+#line 109
   if (!(v0 == 4ll)) { goto b19; }
 b17:;
-#line 103
+#line 110
   if (W_RARELY(v137)) { goto b18; } goto b19;
 b18:;
-#line 104
+#line 111
   { w_a = 0; w_b = 0; w_site = 12; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 b19:;
-#line 104
+#line 111
   return;
 }
-extern "C" __global__ void __launch_bounds__(64) weft5_stumble_fast(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+extern "C" __global__ void __launch_bounds__(64) weft6_stumble_fast(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   bool v133, v56_0;
   i32 v124_in, v124, v174;
   i64 v166;
@@ -1226,150 +1429,150 @@ extern "C" __global__ void __launch_bounds__(64) weft5_stumble_fast(const __grid
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 79 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+#line 86 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
   v133 = ((((i32)(i64)blockIdx.x) * 64) + ((i32)(i64)threadIdx.x)) == 5;
-#line 81
+#line 88
   if (!(((i32)v0) == 0)) { goto b4; }
 b1:;
-#line 82
+#line 89
   if (W_RARELY(v133)) { goto b2; } goto b3;
 b2:;
-#line 83
+#line 90
   { w_a = (i64)((u32)(((i32)v2) + ((i32)v0))); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 b3:;
   wi_sync();
-#line 85
+#line 92
   goto b19;
 b4:;
-#line 86
+#line 93
   if (!(((i32)v0) == 1)) { goto b8; }
 b5:;
-#line 87
+#line 94
   if (W_RARELY(v133)) { goto b6; } goto b7;
 b6:;
-#line 88
+#line 95
   { w_a = (i64)((u32)(((i32)v2) + ((i32)v0))); w_b = (i64)((u32)((i32)v2)); w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 b7:;
   if (W_RARELY(!((u32)1 < (u32)((i32)v2)))) { w_a = 1ll; w_b = (i64)((u32)((i32)v2)); w_site = 4 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 90
+#line 97
   v29_0 = wi_shuffle_down<u32>(4294967295u, 1u, 1ll);
-#line 90
+#line 97
   v34_0 = wi_atomic_add<u32>(v1 + 4ll, v29_0);
-#line 90
+#line 97
   goto b19;
 b8:;
-#line 91
+#line 98
   if (!(((i32)v0) == 2)) { goto b11; } v124_in = 0;
 b9:;
-#line 91
+#line 98
   v124 = v124_in;
   v166 = (i64)v124;
-#line 92
+#line 99
   if (!v133) { goto b19; }
 b10:;
-#line 93
+#line 100
   if (W_RARELY(!((u32)v124 < (u32)((i32)v2)))) { w_a = (i64)((u32)v124); w_b = (i64)((u32)((i32)v2)); w_site = 6 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 93
+#line 100
   v46_0 = wi_atomic_add<u32>(v1 + v166 * 4, 1u);
-#line 92
+#line 99
   v174 = v124 + 1;
-#line 92
+#line 99
   v124_in = v174; goto b9;
 b11:;
-#line 95
+#line 102
   if (!(((i32)v0) == 3)) { goto b16; }
 b12:;
-#line 95
+#line 102
   if (W_RARELY(++v196 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   if (W_RARELY(!((u32)0 < (u32)((i32)v2)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v2)); w_site = 8 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 96
+#line 103
   v56_0 = wi_atomic_cas<u32>(v1, 0u, 1u);
-#line 96
+#line 103
   if (!v56_0) { goto b12; }
 b13:;
   if (W_RARELY(v133)) { goto b14; } goto b15;
 b14:;
-#line 99
+#line 106
   { w_a = (i64)((u32)(((i32)v2) + ((i32)v0))); w_b = (i64)((u32)((i32)v2)); w_site = 10 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 b15:;
   wi_atomic_store<u32>(v1, 0u);
-#line 101
+#line 108
   goto b19;
 b16:;
-#line 102
+#line 109
   if (!(((i32)v0) == 4)) { goto b19; }
 b17:;
-#line 103
+#line 110
   if (W_RARELY(v133)) { goto b18; } goto b19;
 b18:;
-#line 104
+#line 111
   { w_a = 0; w_b = 0; w_site = 12; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 b19:;
-#line 104
+#line 111
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft5_stumble_packed(const char* a) { weft5_stumble(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft5_stumble_fast_packed(const char* a) { weft5_stumble_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft6_stumble_packed(const char* a) { weft6_stumble(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft6_stumble_fast_packed(const char* a) { weft6_stumble_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 6
-namespace k6 {
-extern "C" __global__ void weft6_census(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 7
+namespace k7 {
+extern "C" __global__ void weft7_census(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
   i32 v103, v110, v120;
   u32 v11_0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 113 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+#line 120 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
   if (W_RARELY(!((u64)0ll < (u64)v1))) { w_a = 0ll; w_b = v1; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 113
+#line 120
   v11_0 = wi_atomic_add<u32>(v0, 1u);
   v103 = (((i32)(i64)blockIdx.y) * ((i32)(i64)blockDim.y)) + ((i32)(i64)threadIdx.y);
-#line 114
+#line 121
   v110 = (((i32)(i64)blockIdx.z) * ((i32)(i64)blockDim.z)) + ((i32)(i64)threadIdx.z);
-#line 114
+#line 121
   if (!(((((i64)((u32)((i32)(i64)blockIdx.x))) * ((i64)((u32)((i32)(i64)blockDim.x)))) + ((i64)((u32)((i32)(i64)threadIdx.x)))) == 0ll)) { goto b6; }
 b1:;
-#line 114
+#line 121
   if (!(v103 == 0)) { goto b6; }
 b2:;
-#line 114
+#line 121
   if (!(v110 == 0)) { goto b6; }
 b3:;
-#line 115
+#line 122
   if (W_RARELY(!((u64)1ll < (u64)v3))) { goto b5; }
 b4:;
-#line 115
+#line 122
   *(i64*)v2 = (i64)gridDim.x;
-#line 115
+#line 122
   *(i64*)(v2 + 8ll) = (i64)gridDim.y;
-#line 115
+#line 122
   *(i64*)(v2 + 16ll) = (i64)gridDim.z;
-#line 115
+#line 122
   *(i64*)(v2 + 24ll) = (i64)blockDim.x;
-#line 115
+#line 122
   *(i64*)(v2 + 32ll) = (i64)blockDim.y;
-#line 115
+#line 122
   *(i64*)(v2 + 40ll) = (i64)blockDim.z;
-#line 115
+#line 122
   goto b6;
 b5:;
-#line 115
+#line 122
   v120 = w_opaque((i32)v3);
-#line 115
+#line 122
   if (W_RARELY(!((u32)0 < (u32)v120))) { w_a = 0ll; w_b = (i64)((u32)v120); w_site = 2 + (w_a >> 63); goto panic_b5; }
-#line 115
+#line 122
   { w_a = 1ll; w_b = (i64)((u32)v120); w_site = 2 + (w_a >> 63); goto panic_b5; }
 b6:;
-#line 115
+#line 122
   return;
-#line 115
+#line 122
   panic_b5: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft6_census_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+extern "C" __global__ void weft7_census_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
   i32 v109, v116, v129;
   u32 v9_0;
   ptr v81, v84, v87;
@@ -1377,200 +1580,200 @@ extern "C" __global__ void weft6_census_fast(const __grid_constant__ w_launch la
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 113 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+#line 120 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
   if (W_RARELY(!((u32)0 < (u32)((i32)v1)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 113
+#line 120
   v9_0 = wi_atomic_add<u32>(v0, 1u);
   v109 = (((i32)(i64)blockIdx.y) * ((i32)(i64)blockDim.y)) + ((i32)(i64)threadIdx.y);
-#line 114
+#line 121
   v116 = (((i32)(i64)blockIdx.z) * ((i32)(i64)blockDim.z)) + ((i32)(i64)threadIdx.z);
-#line 114
+#line 121
   if (!(((((i32)(i64)blockIdx.x) * ((i32)(i64)blockDim.x)) + ((i32)(i64)threadIdx.x)) == 0)) { goto b6; }
 b1:;
-#line 114
+#line 121
   if (!(v109 == 0)) { goto b6; }
 b2:;
-#line 114
+#line 121
   if (!(v116 == 0)) { goto b6; }
 b3:;
-#line 115
+#line 122
   if (W_RARELY(!((u32)1 < (u32)((i32)v3)))) { goto b5; }
 b4:;
-#line 115
+#line 122
   v81 = (v2 + 8ll) + (-8ll);
-#line 115
+#line 122
   v82 = w_pack<wide>((i64)gridDim.x, (i64)gridDim.y);
-#line 115
+#line 122
   *(wide*)v81 = v82;
-#line 115
+#line 122
   v84 = (v2 + 24ll) + (-8ll);
-#line 115
+#line 122
   v85 = w_pack<wide>((i64)gridDim.z, (i64)blockDim.x);
-#line 115
+#line 122
   *(wide*)v84 = v85;
-#line 115
+#line 122
   v87 = (v2 + 40ll) + (-8ll);
-#line 115
+#line 122
   v88 = w_pack<wide>((i64)blockDim.y, (i64)blockDim.z);
-#line 115
+#line 122
   *(wide*)v87 = v88;
-#line 115
+#line 122
   goto b6;
 b5:;
-#line 115
+#line 122
   v129 = w_opaque((i32)v3);
-#line 115
+#line 122
   if (W_RARELY(!((u32)0 < (u32)v129))) { w_a = 0ll; w_b = (i64)((u32)v129); w_site = 2 + (w_a >> 63); goto panic_b5; }
-#line 115
+#line 122
   { w_a = 1ll; w_b = (i64)((u32)v129); w_site = 2 + (w_a >> 63); goto panic_b5; }
 b6:;
-#line 115
+#line 122
   return;
-#line 115
+#line 122
   panic_b5: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft6_census_packed(const char* a) { weft6_census(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
-extern "C" void weft6_census_fast_packed(const char* a) { weft6_census_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
-#endif
-}
-#endif
-
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 7
-namespace k7 {
-extern "C" __global__ void __launch_bounds__(64) weft7_tiled(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
-  i32 v63;
-  u64 w_a, w_b;
-  u32 w_site;
-  w_thread w = {launch};
-#line 121 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  v63 = (((i32)(i64)blockIdx.y) * 2) + ((i32)(i64)threadIdx.y);
-#line 121
-  if (!(((((i64)((u32)((i32)(i64)blockIdx.x))) * 32ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) == 0ll)) { goto b4; }
-b1:;
-#line 121
-  if (!(v63 == 0)) { goto b4; }
-b2:;
-#line 121
-  if (!(((i32)(i64)blockIdx.z) == 0)) { goto b4; }
-b3:;
-#line 122
-  if (W_RARELY(!((u64)0ll < (u64)v1))) { w_a = 0ll; w_b = v1; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 122
-  *(i64*)v0 = 32ll;
-#line 122
-  *(i64*)(v0 + 8ll) = 2ll;
-#line 122
-  *(i64*)(v0 + 16ll) = 1ll;
-b4:;
-#line 122
-  return;
-}
-extern "C" __global__ void __launch_bounds__(64) weft7_tiled_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
-  i32 v60;
-  ptr v45;
-  wide v46;
-  u64 w_a, w_b;
-  u32 w_site;
-  w_thread w = {launch};
-#line 121 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  v60 = (((i32)(i64)blockIdx.y) * 2) + ((i32)(i64)threadIdx.y);
-#line 121
-  if (!(((((i32)(i64)blockIdx.x) * 32) + ((i32)(i64)threadIdx.x)) == 0)) { goto b4; }
-b1:;
-#line 121
-  if (!(v60 == 0)) { goto b4; }
-b2:;
-#line 121
-  if (!(((i32)(i64)blockIdx.z) == 0)) { goto b4; }
-b3:;
-#line 122
-  if (W_RARELY(!((u32)0 < (u32)((i32)v1)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 122
-  v45 = (v0 + 8ll) + (-8ll);
-#line 122
-  v46 = w_pack<wide>(32ll, 2ll);
-#line 122
-  *(wide*)v45 = v46;
-#line 122
-  *(i64*)(v0 + 16ll) = 1ll;
-b4:;
-#line 122
-  return;
-}
-#ifdef WEFT_HOST
-extern "C" void weft7_tiled_packed(const char* a) { weft7_tiled(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
-extern "C" void weft7_tiled_fast_packed(const char* a) { weft7_tiled_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft7_census_packed(const char* a) { weft7_census(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft7_census_fast_packed(const char* a) { weft7_census_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
 #endif
 }
 #endif
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 8
 namespace k8 {
-extern "C" __global__ void weft8_smear(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+extern "C" __global__ void __launch_bounds__(64) weft8_tiled(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+  i32 v63;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 128 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  v63 = (((i32)(i64)blockIdx.y) * 2) + ((i32)(i64)threadIdx.y);
+#line 128
+  if (!(((((i64)((u32)((i32)(i64)blockIdx.x))) * 32ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) == 0ll)) { goto b4; }
+b1:;
+#line 128
+  if (!(v63 == 0)) { goto b4; }
+b2:;
+#line 128
+  if (!(((i32)(i64)blockIdx.z) == 0)) { goto b4; }
+b3:;
+#line 129
+  if (W_RARELY(!((u64)0ll < (u64)v1))) { w_a = 0ll; w_b = v1; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 129
+  *(i64*)v0 = 32ll;
+#line 129
+  *(i64*)(v0 + 8ll) = 2ll;
+#line 129
+  *(i64*)(v0 + 16ll) = 1ll;
+b4:;
+#line 129
+  return;
+}
+extern "C" __global__ void __launch_bounds__(64) weft8_tiled_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
+  i32 v60;
+  ptr v45;
+  wide v46;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 128 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  v60 = (((i32)(i64)blockIdx.y) * 2) + ((i32)(i64)threadIdx.y);
+#line 128
+  if (!(((((i32)(i64)blockIdx.x) * 32) + ((i32)(i64)threadIdx.x)) == 0)) { goto b4; }
+b1:;
+#line 128
+  if (!(v60 == 0)) { goto b4; }
+b2:;
+#line 128
+  if (!(((i32)(i64)blockIdx.z) == 0)) { goto b4; }
+b3:;
+#line 129
+  if (W_RARELY(!((u32)0 < (u32)((i32)v1)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 129
+  v45 = (v0 + 8ll) + (-8ll);
+#line 129
+  v46 = w_pack<wide>(32ll, 2ll);
+#line 129
+  *(wide*)v45 = v46;
+#line 129
+  *(i64*)(v0 + 16ll) = 1ll;
+b4:;
+#line 129
+  return;
+}
+#ifdef WEFT_HOST
+extern "C" void weft8_tiled_packed(const char* a) { weft8_tiled(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft8_tiled_fast_packed(const char* a) { weft8_tiled_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+#endif
+}
+#endif
+
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 9
+namespace k9 {
+extern "C" __global__ void weft9_smear(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
   i64 v39_in, v39, v69, v7_in, v7, v72;
   u32 v46, v50, v51, v14, v20, v21;
   ptr v45, v48, v13, v18;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 132 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+#line 139 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
   if (W_RARELY(!((v1 + (-1ll)) < v3))) { v7_in = -1ll; goto b3; } v39_in = -1ll;
 b1:;
-#line 132
+#line 139
   v39 = v39_in;
-#line 132
+#line 139
   v69 = v39 + 1ll;
-#line 132
+#line 139
   if (!(v69 < v1)) { goto b5; }
 b2:;
-#line 133
+#line 140
   v45 = v2 + v69 * 4;
-#line 133
+#line 140
   v46 = *(u32*)v45;
-#line 133
+#line 140
   v48 = v0 + v69 * 4;
-#line 133
+#line 140
   *(u32*)v48 = v46 + 1u;
   v50 = *(u32*)v45;
-#line 134
+#line 141
   v51 = *(u32*)v48;
-#line 134
+#line 141
   *(u32*)v48 = v51 + v50;
-#line 134
+#line 141
   v39_in = v69; goto b1;
 b3:;
-#line 132
+#line 139
   v7 = v7_in;
-#line 132
+#line 139
   v72 = v7 + 1ll;
-#line 132
+#line 139
   if (W_RARELY(v72 < v1)) { goto b4; } goto b5;
 b4:;
-#line 133
+#line 140
   if (W_RARELY(!((u64)v72 < (u64)v3))) { w_a = v72; w_b = v3; w_site = 0 + (w_a >> 63); goto panic_b4; }
-#line 133
+#line 140
   v13 = v2 + v72 * 4;
-#line 133
+#line 140
   v14 = *(u32*)v13;
-#line 133
+#line 140
   v18 = v0 + v72 * 4;
-#line 133
+#line 140
   *(u32*)v18 = v14 + 1u;
   v20 = *(u32*)v13;
-#line 134
+#line 141
   v21 = *(u32*)v18;
-#line 134
+#line 141
   *(u32*)v18 = v21 + v20;
-#line 134
+#line 141
   v7_in = v72; goto b3;
 b5:;
-#line 134
+#line 141
   return;
-#line 134
+#line 141
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft8_smear_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3) {
+extern "C" __global__ void weft9_smear_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3) {
   i32 v61_in, v61, v71, v62_in, v62, v78;
   i64 v72, v79;
   u32 v42, v46, v47, v12, v18, v19;
@@ -1578,76 +1781,76 @@ extern "C" __global__ void weft8_smear_fast(const __grid_constant__ w_launch lau
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 132 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+#line 139 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
   if (W_RARELY(!((((i32)v1) + (-1)) < ((i32)v3)))) { v62_in = -1; goto b3; } v61_in = -1;
 b1:;
-#line 132
+#line 139
   v61 = v61_in;
-#line 132
+#line 139
   v71 = v61 + 1;
-#line 132
+#line 139
   v72 = (i64)v71;
-#line 132
+#line 139
   if (!(v71 < ((i32)v1))) { goto b5; }
 b2:;
-#line 133
+#line 140
   v41 = v2 + v72 * 4;
-#line 133
+#line 140
   v42 = *(u32*)v41;
-#line 133
+#line 140
   v44 = v0 + v72 * 4;
-#line 133
+#line 140
   *(u32*)v44 = v42 + 1u;
   v46 = *(u32*)v41;
-#line 134
+#line 141
   v47 = *(u32*)v44;
-#line 134
+#line 141
   *(u32*)v44 = v47 + v46;
-#line 134
+#line 141
   v61_in = v71; goto b1;
 b3:;
-#line 134
+#line 141
   v62 = v62_in;
-#line 132
+#line 139
   v78 = v62 + 1;
-#line 132
+#line 139
   v79 = (i64)v78;
-#line 132
+#line 139
   if (W_RARELY(v78 < ((i32)v1))) { goto b4; } goto b5;
 b4:;
-#line 133
+#line 140
   if (W_RARELY(!((u32)v78 < (u32)((i32)v3)))) { w_a = (i64)((u32)v78); w_b = (i64)((u32)((i32)v3)); w_site = 0 + (w_a >> 63); goto panic_b4; }
-#line 133
+#line 140
   v11 = v2 + v79 * 4;
-#line 133
+#line 140
   v12 = *(u32*)v11;
-#line 133
+#line 140
   v16 = v0 + v79 * 4;
-#line 133
+#line 140
   *(u32*)v16 = v12 + 1u;
   v18 = *(u32*)v11;
-#line 134
+#line 141
   v19 = *(u32*)v16;
-#line 134
+#line 141
   *(u32*)v16 = v19 + v18;
-#line 134
+#line 141
   v62_in = v78; goto b3;
 b5:;
-#line 134
+#line 141
   return;
-#line 134
+#line 141
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft8_smear_packed(const char* a) { weft8_smear(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
-extern "C" void weft8_smear_fast_packed(const char* a) { weft8_smear_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft9_smear_packed(const char* a) { weft9_smear(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft9_smear_fast_packed(const char* a) { weft9_smear_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 9
-namespace k9 {
-extern "C" __global__ void weft9_addPadded(const __grid_constant__ w_launch launch, i8 v0, w_bytes<7, 1>, bool v1, w_bytes<7, 1>, i64 v2, i8 v3, w_bytes<1, 1>, i16 v4, i16 v5, i16 v6, i16 v7, i16 v8, i16 v9, w_bytes<2, 1>, u8 v10, w_bytes<7, 1>, f64 v11, bool v12, bool v13, bool v14, w_bytes<5, 1>, ptr v15, i64 v16) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 10
+namespace k10 {
+extern "C" __global__ void weft10_addPadded(const __grid_constant__ w_launch launch, i8 v0, w_bytes<7, 1>, bool v1, w_bytes<7, 1>, i64 v2, i8 v3, w_bytes<1, 1>, i16 v4, i16 v5, i16 v6, i16 v7, i16 v8, i16 v9, w_bytes<2, 1>, u8 v10, w_bytes<7, 1>, f64 v11, bool v12, bool v13, bool v14, w_bytes<5, 1>, ptr v15, i64 v16) {
   bool v26, v48, v50;
   i8 v30;
   i16 v32, v34, v36, v38, v40, v42;
@@ -1656,103 +1859,103 @@ extern "C" __global__ void weft9_addPadded(const __grid_constant__ w_launch laun
   f64 v46;
   ptr v25, v27, v29, v31, v33, v35, v37, v39, v41, v43, v45, v47, v49;
   w_thread w = {launch};
-#line 164 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+#line 171 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
   v20_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b1:;
-#line 164
+#line 171
   v20 = v20_in;
-#line 164
+#line 171
   if (!(v20 < v16)) { goto b3; }
 b2:;
-#line 165
+#line 172
   v25 = v15 + v20 * 56;
-#line 165
+#line 172
   v26 = *(bool*)v25;
-#line 165
+#line 172
   v27 = v25 + 8ll;
-#line 165
+#line 172
   v28 = *(i64*)v27;
-#line 165
+#line 172
   v29 = v25 + 16ll;
-#line 165
+#line 172
   v30 = *(i8*)v29;
-#line 165
+#line 172
   v31 = v25 + 18ll;
-#line 165
+#line 172
   v32 = *(i16*)v31;
-#line 165
+#line 172
   v33 = v25 + 20ll;
-#line 165
+#line 172
   v34 = *(i16*)v33;
-#line 165
+#line 172
   v35 = v25 + 22ll;
-#line 165
+#line 172
   v36 = *(i16*)v35;
-#line 165
+#line 172
   v37 = v25 + 24ll;
-#line 165
+#line 172
   v38 = *(i16*)v37;
-#line 165
+#line 172
   v39 = v25 + 26ll;
-#line 165
+#line 172
   v40 = *(i16*)v39;
-#line 165
+#line 172
   v41 = v25 + 28ll;
-#line 165
+#line 172
   v42 = *(i16*)v41;
-#line 165
+#line 172
   v43 = v25 + 32ll;
-#line 165
+#line 172
   v44 = *(u8*)v43;
-#line 165
+#line 172
   v45 = v25 + 40ll;
-#line 165
+#line 172
   v46 = *(f64*)v45;
-#line 165
+#line 172
   v47 = v25 + 48ll;
-#line 165
+#line 172
   v48 = *(bool*)v47;
-#line 165
+#line 172
   v49 = v25 + 49ll;
-#line 165
+#line 172
   v50 = *(bool*)v49;
-#line 165
+#line 172
   *(bool*)v25 = !(v26 == v1);
-#line 165
+#line 172
   *(i64*)v27 = (i64)((u64)v28 + (u64)v2);
-#line 165
+#line 172
   *(i8*)v29 = (i8)((u32)v30 + (u32)((i8)((u32)v3 + (u32)v0)));
-#line 165
+#line 172
   *(i16*)v31 = v32;
-#line 165
+#line 172
   *(i16*)v33 = v34;
-#line 165
+#line 172
   *(i16*)v35 = v36;
-#line 165
+#line 172
   *(i16*)v37 = v38;
-#line 165
+#line 172
   *(i16*)v39 = v40;
-#line 165
+#line 172
   *(i16*)v41 = (i16)((u32)v42 + (u32)v5);
-#line 165
+#line 172
   *(u8*)v43 = (u8)((u32)v44 + (u32)v10);
-#line 165
+#line 172
   *(f64*)v45 = v46 + v11;
-#line 165
+#line 172
   *(bool*)v47 = v48;
-#line 165
+#line 172
   *(bool*)v49 = v50;
-#line 165
+#line 172
   *(bool*)(v25 + 50ll) = v12;
-#line 164
+#line 171
   v100 = v20 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 164
+#line 171
   v20_in = v100; goto b1;
 b3:;
-#line 164
+#line 171
   return;
 }
-extern "C" __global__ void weft9_addPadded_fast(const __grid_constant__ w_launch launch, i8 v0, w_bytes<7, 1>, bool v1, w_bytes<7, 1>, i64 v2, i8 v3, w_bytes<1, 1>, i16 v4, i16 v5, i16 v6, i16 v7, i16 v8, i16 v9, w_bytes<2, 1>, u8 v10, w_bytes<7, 1>, f64 v11, bool v12, bool v13, bool v14, w_bytes<5, 1>, ptr __restrict__ v15, i64 v16) {
+extern "C" __global__ void weft10_addPadded_fast(const __grid_constant__ w_launch launch, i8 v0, w_bytes<7, 1>, bool v1, w_bytes<7, 1>, i64 v2, i8 v3, w_bytes<1, 1>, i16 v4, i16 v5, i16 v6, i16 v7, i16 v8, i16 v9, w_bytes<2, 1>, u8 v10, w_bytes<7, 1>, f64 v11, bool v12, bool v13, bool v14, w_bytes<5, 1>, ptr __restrict__ v15, i64 v16) {
   bool v24, v46, v48;
   i8 v28;
   i16 v30, v92, v93, v95, v96, v40;
@@ -1763,258 +1966,258 @@ extern "C" __global__ void weft9_addPadded_fast(const __grid_constant__ w_launch
   f64 v44;
   ptr v23, v25, v27, v29, v39, v41, v43, v45, v47, v98, v101;
   w_thread w = {launch};
-#line 164 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+#line 171 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
   v105 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 164
+#line 171
   v104_in = v105;
 b1:;
-#line 164
+#line 171
   v104 = v104_in;
-#line 164
+#line 171
   v106 = (i64)v104;
-#line 164
+#line 171
   if (!(v104 < ((i32)v16))) { goto b3; }
 b2:;
-#line 165
+#line 172
   v23 = v15 + v106 * 56;
-#line 165
+#line 172
   v24 = *(bool*)v23;
-#line 165
+#line 172
   v25 = v23 + 8ll;
-#line 165
+#line 172
   v26 = *(i64*)v25;
-#line 165
+#line 172
   v27 = v23 + 16ll;
-#line 165
+#line 172
   v28 = *(i8*)v27;
-#line 165
+#line 172
   v29 = v23 + 18ll;
-#line 165
+#line 172
   v30 = *(i16*)v29;
-#line 165
+#line 172
   v91 = *(u32*)(v23 + 20ll);
-#line 165
+#line 172
   v92 = w_part<i16, 0>(v91);
-#line 165
+#line 172
   v93 = w_part<i16, 2>(v91);
-#line 165
+#line 172
   v94 = *(u32*)(v23 + 24ll);
-#line 165
+#line 172
   v95 = w_part<i16, 0>(v94);
-#line 165
+#line 172
   v96 = w_part<i16, 2>(v94);
-#line 165
+#line 172
   v39 = v23 + 28ll;
-#line 165
+#line 172
   v40 = *(i16*)v39;
-#line 165
+#line 172
   v41 = v23 + 32ll;
-#line 165
+#line 172
   v42 = *(u8*)v41;
-#line 165
+#line 172
   v43 = v23 + 40ll;
-#line 165
+#line 172
   v44 = *(f64*)v43;
-#line 165
+#line 172
   v45 = v23 + 48ll;
-#line 165
+#line 172
   v46 = *(bool*)v45;
-#line 165
+#line 172
   v47 = v23 + 49ll;
-#line 165
+#line 172
   v48 = *(bool*)v47;
-#line 165
+#line 172
   *(bool*)v23 = !(v24 == v1);
-#line 165
+#line 172
   *(i64*)v25 = (i64)((u64)v26 + (u64)v2);
-#line 165
+#line 172
   *(i8*)v27 = (i8)((u32)v28 + (u32)((i8)((u32)v3 + (u32)v0)));
-#line 165
+#line 172
   *(i16*)v29 = v30;
-#line 165
+#line 172
   v98 = (v23 + 22ll) + (-2ll);
-#line 165
+#line 172
   v99 = w_pack<u32>(v92, v93);
-#line 165
+#line 172
   *(u32*)v98 = v99;
-#line 165
+#line 172
   v101 = (v23 + 26ll) + (-2ll);
-#line 165
+#line 172
   v102 = w_pack<u32>(v95, v96);
-#line 165
+#line 172
   *(u32*)v101 = v102;
-#line 165
+#line 172
   *(i16*)v39 = (i16)((u32)v40 + (u32)v5);
-#line 165
+#line 172
   *(u8*)v41 = (u8)((u32)v42 + (u32)v10);
-#line 165
+#line 172
   *(f64*)v43 = v44 + v11;
-#line 165
+#line 172
   *(bool*)v45 = v46;
-#line 165
+#line 172
   *(bool*)v47 = v48;
-#line 165
+#line 172
   *(bool*)(v23 + 50ll) = v12;
-#line 164
+#line 171
   v114 = v104 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 164
+#line 171
   v104_in = v114; goto b1;
 b3:;
-#line 164
+#line 171
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft9_addPadded_packed(const char* a) { weft9_addPadded(*(w_launch*)a, *(i8*)(a + 48), *(w_bytes<7, 1>*)(a + 49), *(bool*)(a + 56), *(w_bytes<7, 1>*)(a + 57), *(i64*)(a + 64), *(i8*)(a + 72), *(w_bytes<1, 1>*)(a + 73), *(i16*)(a + 74), *(i16*)(a + 76), *(i16*)(a + 78), *(i16*)(a + 80), *(i16*)(a + 82), *(i16*)(a + 84), *(w_bytes<2, 1>*)(a + 86), *(u8*)(a + 88), *(w_bytes<7, 1>*)(a + 89), *(f64*)(a + 96), *(bool*)(a + 104), *(bool*)(a + 105), *(bool*)(a + 106), *(w_bytes<5, 1>*)(a + 107), *(ptr*)(a + 112), *(i64*)(a + 120)); }
-extern "C" void weft9_addPadded_fast_packed(const char* a) { weft9_addPadded_fast(*(w_launch*)a, *(i8*)(a + 48), *(w_bytes<7, 1>*)(a + 49), *(bool*)(a + 56), *(w_bytes<7, 1>*)(a + 57), *(i64*)(a + 64), *(i8*)(a + 72), *(w_bytes<1, 1>*)(a + 73), *(i16*)(a + 74), *(i16*)(a + 76), *(i16*)(a + 78), *(i16*)(a + 80), *(i16*)(a + 82), *(i16*)(a + 84), *(w_bytes<2, 1>*)(a + 86), *(u8*)(a + 88), *(w_bytes<7, 1>*)(a + 89), *(f64*)(a + 96), *(bool*)(a + 104), *(bool*)(a + 105), *(bool*)(a + 106), *(w_bytes<5, 1>*)(a + 107), *(ptr*)(a + 112), *(i64*)(a + 120)); }
-#endif
-}
-#endif
-
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 10
-namespace k10 {
-extern "C" __global__ void weft10_measure(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5) {
-  i32 v53;
-  u64 w_a, w_b;
-  u32 w_site;
-  w_thread w = {launch};
-#line 171 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  if (W_RARELY(!((u64)1ll < (u64)v1))) { goto b4; }
-b1:;
-#line 171
-  *(i64*)v0 = v3;
-#line 171
-  *(i64*)(v0 + 8ll) = v5;
-  if (!(v2 == (ptr)0)) { goto b3; }
-b2:;
-#line 173
-  if (W_RARELY(!((u64)2ll < (u64)v1))) { w_a = 2ll; w_b = v1; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 173
-  *(i64*)(v0 + 16ll) = 1ll;
-b3:;
-#line 173
-  return;
-b4:;
-#line 171
-  v53 = w_opaque((i32)v1);
-#line 171
-  if (W_RARELY(!((u32)0 < (u32)v53))) { w_a = 0ll; w_b = (i64)((u32)v53); w_site = 2 + (w_a >> 63); goto panic_b4; }
-#line 171
-  { w_a = 1ll; w_b = (i64)((u32)v53); w_site = 2 + (w_a >> 63); goto panic_b4; }
-#line 171
-  panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
-}
-extern "C" __global__ void weft10_measure_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr __restrict__ v4, i64 v5) {
-  i32 v58;
-  ptr v39;
-  wide v40;
-  u64 w_a, w_b;
-  u32 w_site;
-  w_thread w = {launch};
-#line 171 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  if (W_RARELY(!((u32)1 < (u32)((i32)v1)))) { goto b4; }
-b1:;
-#line 171
-  v39 = (v0 + 8ll) + (-8ll);
-#line 171
-  v40 = w_pack<wide>(v3, v5);
-#line 171
-  *(wide*)v39 = v40;
-  if (!(v2 == (ptr)0)) { goto b3; }
-b2:;
-#line 173
-  if (W_RARELY(!((u32)2 < (u32)((i32)v1)))) { w_a = 2ll; w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 173
-  *(i64*)(v0 + 16ll) = 1ll;
-b3:;
-#line 173
-  return;
-b4:;
-#line 171
-  v58 = w_opaque((i32)v1);
-#line 171
-  if (W_RARELY(!((u32)0 < (u32)v58))) { w_a = 0ll; w_b = (i64)((u32)v58); w_site = 2 + (w_a >> 63); goto panic_b4; }
-#line 171
-  { w_a = 1ll; w_b = (i64)((u32)v58); w_site = 2 + (w_a >> 63); goto panic_b4; }
-#line 171
-  panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
-}
-#ifdef WEFT_HOST
-extern "C" void weft10_measure_packed(const char* a) { weft10_measure(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88)); }
-extern "C" void weft10_measure_fast_packed(const char* a) { weft10_measure_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88)); }
+extern "C" void weft10_addPadded_packed(const char* a) { weft10_addPadded(*(w_launch*)a, *(i8*)(a + 48), *(w_bytes<7, 1>*)(a + 49), *(bool*)(a + 56), *(w_bytes<7, 1>*)(a + 57), *(i64*)(a + 64), *(i8*)(a + 72), *(w_bytes<1, 1>*)(a + 73), *(i16*)(a + 74), *(i16*)(a + 76), *(i16*)(a + 78), *(i16*)(a + 80), *(i16*)(a + 82), *(i16*)(a + 84), *(w_bytes<2, 1>*)(a + 86), *(u8*)(a + 88), *(w_bytes<7, 1>*)(a + 89), *(f64*)(a + 96), *(bool*)(a + 104), *(bool*)(a + 105), *(bool*)(a + 106), *(w_bytes<5, 1>*)(a + 107), *(ptr*)(a + 112), *(i64*)(a + 120)); }
+extern "C" void weft10_addPadded_fast_packed(const char* a) { weft10_addPadded_fast(*(w_launch*)a, *(i8*)(a + 48), *(w_bytes<7, 1>*)(a + 49), *(bool*)(a + 56), *(w_bytes<7, 1>*)(a + 57), *(i64*)(a + 64), *(i8*)(a + 72), *(w_bytes<1, 1>*)(a + 73), *(i16*)(a + 74), *(i16*)(a + 76), *(i16*)(a + 78), *(i16*)(a + 80), *(i16*)(a + 82), *(i16*)(a + 84), *(w_bytes<2, 1>*)(a + 86), *(u8*)(a + 88), *(w_bytes<7, 1>*)(a + 89), *(f64*)(a + 96), *(bool*)(a + 104), *(bool*)(a + 105), *(bool*)(a + 106), *(w_bytes<5, 1>*)(a + 107), *(ptr*)(a + 112), *(i64*)(a + 120)); }
 #endif
 }
 #endif
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 11
 namespace k11 {
-extern "C" __global__ void weft11_greet(const __grid_constant__ w_launch launch, i64 v0, i64 v1) {
-  i64 v6_in, v6, v44;
+extern "C" __global__ void weft11_measure(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5) {
+  i32 v53;
+  u64 w_a, w_b;
+  u32 w_site;
   w_thread w = {launch};
-#line 186 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  if (!(0ll < v1)) { goto b2; } v6_in = 0ll;
+#line 178 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  if (W_RARELY(!((u64)1ll < (u64)v1))) { goto b4; }
 b1:;
-#line 186
-  v6 = v6_in;
-  { w_payload p = w_print(w.launch, 0, 1 + 1 + 1); w_put(p, v0); w_put(p, v6); w_put(p, w_bits<u32>(((f32)v6) / 0x1p+01f)); }
-#line 187
-  v44 = v6 + 1ll;
-#line 187
-  if (v44 < v1) { v6_in = v44; goto b1; }
+#line 178
+  *(i64*)v0 = v3;
+#line 178
+  *(i64*)(v0 + 8ll) = v5;
+  if (!(v2 == (ptr)0)) { goto b3; }
 b2:;
-#line 187
+#line 180
+  if (W_RARELY(!((u64)2ll < (u64)v1))) { w_a = 2ll; w_b = v1; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 180
+  *(i64*)(v0 + 16ll) = 1ll;
+b3:;
+#line 180
   return;
+b4:;
+#line 178
+  v53 = w_opaque((i32)v1);
+#line 178
+  if (W_RARELY(!((u32)0 < (u32)v53))) { w_a = 0ll; w_b = (i64)((u32)v53); w_site = 2 + (w_a >> 63); goto panic_b4; }
+#line 178
+  { w_a = 1ll; w_b = (i64)((u32)v53); w_site = 2 + (w_a >> 63); goto panic_b4; }
+#line 178
+  panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft11_greet_fast(const __grid_constant__ w_launch launch, i64 v0, i64 v1) {
-  i32 v37_in, v37, v44;
+extern "C" __global__ void weft11_measure_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr __restrict__ v4, i64 v5) {
+  i32 v58;
+  ptr v39;
+  wide v40;
+  u64 w_a, w_b;
+  u32 w_site;
   w_thread w = {launch};
-#line 186 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  if (!(0 < ((i32)v1))) { goto b2; } v37_in = 0;
+#line 178 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  if (W_RARELY(!((u32)1 < (u32)((i32)v1)))) { goto b4; }
 b1:;
-#line 186
-  v37 = v37_in;
-  { w_payload p = w_print(w.launch, 0, 1 + 1 + 1); w_put(p, v0); w_put(p, (i64)v37); w_put(p, w_bits<u32>(((f32)v37) / 0x1p+01f)); }
-#line 187
-  v44 = v37 + 1;
-#line 187
-  if (v44 < ((i32)v1)) { v37_in = v44; goto b1; }
+#line 178
+  v39 = (v0 + 8ll) + (-8ll);
+#line 178
+  v40 = w_pack<wide>(v3, v5);
+#line 178
+  *(wide*)v39 = v40;
+  if (!(v2 == (ptr)0)) { goto b3; }
 b2:;
-#line 187
+#line 180
+  if (W_RARELY(!((u32)2 < (u32)((i32)v1)))) { w_a = 2ll; w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 180
+  *(i64*)(v0 + 16ll) = 1ll;
+b3:;
+#line 180
   return;
+b4:;
+#line 178
+  v58 = w_opaque((i32)v1);
+#line 178
+  if (W_RARELY(!((u32)0 < (u32)v58))) { w_a = 0ll; w_b = (i64)((u32)v58); w_site = 2 + (w_a >> 63); goto panic_b4; }
+#line 178
+  { w_a = 1ll; w_b = (i64)((u32)v58); w_site = 2 + (w_a >> 63); goto panic_b4; }
+#line 178
+  panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft11_greet_packed(const char* a) { weft11_greet(*(w_launch*)a, *(i64*)(a + 48), *(i64*)(a + 56)); }
-extern "C" void weft11_greet_fast_packed(const char* a) { weft11_greet_fast(*(w_launch*)a, *(i64*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft11_measure_packed(const char* a) { weft11_measure(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88)); }
+extern "C" void weft11_measure_fast_packed(const char* a) { weft11_measure_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88)); }
 #endif
 }
 #endif
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 12
 namespace k12 {
-__device__ const __align__(16) u64 weft12_s0[2] = {0x656c626d757267};
-extern "C" __global__ void weft12_grumble(const __grid_constant__ w_launch launch, i64 v0) {
+extern "C" __global__ void weft12_greet(const __grid_constant__ w_launch launch, i64 v0, i64 v1) {
+  i64 v6_in, v6, v44;
   w_thread w = {launch};
-#line 192 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  { w_payload p = w_print(w.launch, 0, w_text_words(7ll) + 1); w_put_text(p, ((ptr)weft12_s0), 7ll); w_put(p, v0); }
-#line 192
+#line 193 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  if (!(0ll < v1)) { goto b2; } v6_in = 0ll;
+b1:;
+#line 193
+  v6 = v6_in;
+  { w_payload p = w_print(w.launch, 0, 1 + 1 + 1); w_put(p, v0); w_put(p, v6); w_put(p, w_bits<u32>(((f32)v6) / 0x1p+01f)); }
+#line 194
+  v44 = v6 + 1ll;
+#line 194
+  if (v44 < v1) { v6_in = v44; goto b1; }
+b2:;
+#line 194
   return;
 }
-extern "C" __global__ void weft12_grumble_fast(const __grid_constant__ w_launch launch, i64 v0) {
+extern "C" __global__ void weft12_greet_fast(const __grid_constant__ w_launch launch, i64 v0, i64 v1) {
+  i32 v37_in, v37, v44;
   w_thread w = {launch};
-#line 192 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  { w_payload p = w_print(w.launch, 0, w_text_words(7ll) + 1); w_put_text(p, ((ptr)weft12_s0), 7ll); w_put(p, v0); }
-#line 192
+#line 193 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  if (!(0 < ((i32)v1))) { goto b2; } v37_in = 0;
+b1:;
+#line 193
+  v37 = v37_in;
+  { w_payload p = w_print(w.launch, 0, 1 + 1 + 1); w_put(p, v0); w_put(p, (i64)v37); w_put(p, w_bits<u32>(((f32)v37) / 0x1p+01f)); }
+#line 194
+  v44 = v37 + 1;
+#line 194
+  if (v44 < ((i32)v1)) { v37_in = v44; goto b1; }
+b2:;
+#line 194
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft12_grumble_packed(const char* a) { weft12_grumble(*(w_launch*)a, *(i64*)(a + 48)); }
-extern "C" void weft12_grumble_fast_packed(const char* a) { weft12_grumble_fast(*(w_launch*)a, *(i64*)(a + 48)); }
+extern "C" void weft12_greet_packed(const char* a) { weft12_greet(*(w_launch*)a, *(i64*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft12_greet_fast_packed(const char* a) { weft12_greet_fast(*(w_launch*)a, *(i64*)(a + 48), *(i64*)(a + 56)); }
 #endif
 }
 #endif
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 13
 namespace k13 {
-extern "C" __global__ void weft13_gather(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2) {
+__device__ const __align__(16) u64 weft13_s0[2] = {0x656c626d757267};
+extern "C" __global__ void weft13_grumble(const __grid_constant__ w_launch launch, i64 v0) {
+  w_thread w = {launch};
+#line 199 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  { w_payload p = w_print(w.launch, 0, w_text_words(7ll) + 1); w_put_text(p, ((ptr)weft13_s0), 7ll); w_put(p, v0); }
+#line 199
+  return;
+}
+extern "C" __global__ void weft13_grumble_fast(const __grid_constant__ w_launch launch, i64 v0) {
+  w_thread w = {launch};
+#line 199 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  { w_payload p = w_print(w.launch, 0, w_text_words(7ll) + 1); w_put_text(p, ((ptr)weft13_s0), 7ll); w_put(p, v0); }
+#line 199
+  return;
+}
+#ifdef WEFT_HOST
+extern "C" void weft13_grumble_packed(const char* a) { weft13_grumble(*(w_launch*)a, *(i64*)(a + 48)); }
+extern "C" void weft13_grumble_fast_packed(const char* a) { weft13_grumble_fast(*(w_launch*)a, *(i64*)(a + 48)); }
+#endif
+}
+#endif
+
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 14
+namespace k14 {
+extern "C" __global__ void weft14_gather(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2) {
   i64 v6_in, v6, v74, v81, v20_in, v20, v84, v29_in, v29, v86, v36, v40, v89;
   ptr v90, v17, v39;
   w_arena v90_arena;
@@ -2022,67 +2225,67 @@ extern "C" __global__ void weft13_gather(const __grid_constant__ w_launch launch
   u32 w_site;
   w_thread w = {launch};
   v90 = w_open(w, v90_arena);
-#line 196 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+#line 203 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
   v6_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b1:;
-#line 196
+#line 203
   v6 = v6_in;
-#line 196
+#line 203
   w_reset(w, v90);
-#line 196
+#line 203
   if (!(v6 < v1)) { goto b8; }
 b2:;
-#line 197
+#line 204
   v74 = (i64)((u64)v2 + (u64)((i64)((u32)((i32)((i64)(((u64)v6) % 7ull))))));
-#line 197
+#line 204
   if (W_RARELY(!((bool)((0ll <= v74) & (v74 <= 35184372088832ll))))) { w_a = 0; w_b = 0; w_site = 0; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
-#line 197
+#line 204
   v81 = v74 * 8ll;
-#line 197
+#line 204
   v17 = w_alloc(w, v90, v81);
-#line 197
+#line 204
   if (W_RARELY(!v17)) { w_a = v81; w_b = 0; w_site = 1; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
-#line 197
+#line 204
   w_zero<u64>(v17, v81);
   v20_in = -1ll;
 b3:;
-#line 198
+#line 205
   v20 = v20_in;
-#line 198
+#line 205
   v84 = v20 + 1ll;
-#line 198
+#line 205
   if (!(v84 < v74)) { v29_in = -1ll; goto b5; }
 b4:;
-#line 199
+#line 206
   *(i64*)(v17 + v84 * 8) = v84;
-#line 199
+#line 206
   v20_in = v84; goto b3;
 b5:;
   v29 = v29_in;
-#line 201
+#line 208
   v86 = v29 + 1ll;
-#line 201
+#line 208
   if (!(v86 < v74)) { goto b7; }
 b6:;
-#line 201
+#line 208
   v36 = *(i64*)(v17 + v86 * 8);
   v39 = v0 + v6 * 8;
-#line 202
+#line 209
   v40 = *(i64*)v39;
-#line 202
+#line 209
   *(i64*)v39 = (i64)((u64)v40 + (u64)v36);
-#line 202
+#line 209
   v29_in = v86; goto b5;
 b7:;
-#line 196
+#line 203
   v89 = v6 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 196
+#line 203
   v6_in = v89; goto b1;
 b8:;
-#line 196
+#line 203
   w_finish(w); return;
 }
-extern "C" __global__ void weft13_gather_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, i64 v2) {
+extern "C" __global__ void weft14_gather_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, i64 v2) {
   i32 v64, v61_in, v61, v75, v62_in, v62, v85, v63_in, v63, v89, v94;
   i64 v65, v81, v86, v90, v34, v38;
   ptr v96, v15, v37;
@@ -2091,240 +2294,139 @@ extern "C" __global__ void weft13_gather_fast(const __grid_constant__ w_launch l
   u32 w_site;
   w_thread w = {launch};
   v96 = w_open(w, v96_arena);
-#line 196 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+#line 203 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
   v64 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 196
+#line 203
   v61_in = v64;
 b1:;
-#line 196
+#line 203
   v61 = v61_in;
-#line 196
+#line 203
   w_reset(w, v96);
-#line 196
+#line 203
   v65 = (i64)v61;
-#line 196
+#line 203
   if (!(v61 < ((i32)v1))) { goto b8; }
 b2:;
-#line 197
+#line 204
   v75 = ((i32)v2) + ((i32)(((u32)v61) % 7u));
-#line 197
+#line 204
   v81 = ((i64)((u32)v75)) * 8ll;
-#line 197
+#line 204
   v15 = w_alloc(w, v96, v81);
-#line 197
+#line 204
   if (W_RARELY(!v15)) { w_a = v81; w_b = 0; w_site = 1; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
-#line 197
+#line 204
   w_zero<u64>(v15, v81);
   v62_in = -1;
 b3:;
-#line 198
+#line 205
   v62 = v62_in;
-#line 198
+#line 205
   v85 = v62 + 1;
-#line 198
+#line 205
   v86 = (i64)v85;
-#line 198
+#line 205
   if (!(v85 < v75)) { v63_in = -1; goto b5; }
 b4:;
-#line 199
+#line 206
   *(i64*)(v15 + v86 * 8) = v86;
-#line 199
+#line 206
   v62_in = v85; goto b3;
 b5:;
-#line 199
+#line 206
   v63 = v63_in;
-#line 201
+#line 208
   v89 = v63 + 1;
-#line 201
+#line 208
   v90 = (i64)v89;
-#line 201
+#line 208
   if (!(v89 < v75)) { goto b7; }
 b6:;
-#line 201
+#line 208
   v34 = *(i64*)(v15 + v90 * 8);
   v37 = v0 + v65 * 8;
-#line 202
+#line 209
   v38 = *(i64*)v37;
-#line 202
+#line 209
   *(i64*)v37 = (i64)((u64)v38 + (u64)v34);
-#line 202
+#line 209
   v63_in = v89; goto b5;
 b7:;
-#line 196
+#line 203
   v94 = v61 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 196
+#line 203
   v61_in = v94; goto b1;
 b8:;
-#line 196
+#line 203
   w_finish(w); return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft13_gather_packed(const char* a) { weft13_gather(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft13_gather_fast_packed(const char* a) { weft13_gather_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
-#endif
-}
-#endif
-
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 14
-namespace k14 {
-W_CALL i64 f0_cuda_test_depth(w_thread& w, i64 v0, ptr v1, i64 v2, i64 v3);
-W_CALL i64 f0_cuda_test_depth(w_thread& w, i64 v0, ptr v1, i64 v2, i64 v3) {
-  i64 v13_0, v18;
-  u64 w_a, w_b;
-  u32 w_site;
-  if (W_RARELY(w_too_deep(w))) { w_a = w.launch.stack; w_b = 0; w_site = 0; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 208 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  if (!(v0 == 0ll)) { goto b2; }
-b1:;
-#line 209
-  w.depth--; return 0ll;
-b2:;
-  v13_0 = f0_cuda_test_depth(w, (i64)((u64)v0 + (u64)(-1ll)), v1, v2, v3);
-#line 211
-  if (W_RARELY(!((u64)0ll < (u64)v2))) { w_a = 0ll; w_b = v2; w_site = 1 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 211
-  v18 = *(i64*)v1;
-#line 211
-  w.depth--; return (i64)((u64)(v13_0 ^ v18) + (u64)1ll);
-}
-extern "C" __global__ void weft14_descend(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2) {
-  i64 v27, v10_0;
-  u64 w_a, w_b;
-  u32 w_site;
-  w_thread w = {launch};
-  w.stack_top = w_stack_pointer();
-#line 215 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  if (W_RARELY(!(1ll <= v1))) { w_a = 1ll; w_b = v1; w_site = 3 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 215
-  v27 = v1 + (-1ll);
-#line 215
-  v10_0 = f0_cuda_test_depth(w, v2, v0 + 8ll, v27, v27);
-#line 215
-  *(i64*)v0 = v10_0;
-#line 215
-  return;
-}
-extern "C" __global__ void weft14_descend_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, i64 v2) {
-  i64 v28, v7_0;
-  u64 w_a, w_b;
-  u32 w_site;
-  w_thread w = {launch};
-  w.stack_top = w_stack_pointer();
-#line 215 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  if (W_RARELY(!(1 <= ((i32)v1)))) { w_a = 1ll; w_b = (i64)((u32)((i32)v1)); w_site = 3 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 215
-  v28 = (i64)(((i32)v1) + (-1));
-#line 215
-  v7_0 = f0_cuda_test_depth(w, v2, v0 + 8ll, v28, v28);
-#line 215
-  *(i64*)v0 = v7_0;
-#line 215
-  return;
-}
-#ifdef WEFT_HOST
-extern "C" void weft14_descend_packed(const char* a) { weft14_descend(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft14_descend_fast_packed(const char* a) { weft14_descend_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft14_gather_packed(const char* a) { weft14_gather(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft14_gather_fast_packed(const char* a) { weft14_gather_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 15
 namespace k15 {
-extern "C" { __constant__ __align__(16) char weft15_s0[12]; }
-extern "C" __global__ void weft15_weigh(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
-  i64 v5_in, v5, v36;
-  u32 v12;
-  w_thread w = {launch};
-#line 224 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  v5_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+W_CALL i64 f0_cuda_test_depth(w_thread& w, i64 v0, ptr v1, i64 v2, i64 v3);
+W_CALL i64 f0_cuda_test_depth(w_thread& w, i64 v0, ptr v1, i64 v2, i64 v3) {
+  i64 v13_0, v18;
+  u64 w_a, w_b;
+  u32 w_site;
+  if (W_RARELY(w_too_deep(w))) { w_a = w.launch.stack; w_b = 0; w_site = 0; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 215 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  if (!(v0 == 0ll)) { goto b2; }
 b1:;
-#line 224
-  v5 = v5_in;
-#line 224
-  if (!(v5 < v1)) { goto b3; }
+#line 216
+  w.depth--; return 0ll;
 b2:;
-#line 225
-  v12 = *(u32*)(((ptr)weft15_s0) + ((i64)((i32)((i64)(((u64)v5) % 3ull)))) * 4);
-#line 225
-  *(u32*)(v0 + v5 * 4) = v12;
-#line 224
-  v36 = v5 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 224
-  v5_in = v36; goto b1;
-b3:;
-#line 224
+  v13_0 = f0_cuda_test_depth(w, (i64)((u64)v0 + (u64)(-1ll)), v1, v2, v3);
+#line 218
+  if (W_RARELY(!((u64)0ll < (u64)v2))) { w_a = 0ll; w_b = v2; w_site = 1 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 218
+  v18 = *(i64*)v1;
+#line 218
+  w.depth--; return (i64)((u64)(v13_0 ^ v18) + (u64)1ll);
+}
+extern "C" __global__ void weft15_descend(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2) {
+  i64 v27, v10_0;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+  w.stack_top = w_stack_pointer();
+#line 222 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  if (W_RARELY(!(1ll <= v1))) { w_a = 1ll; w_b = v1; w_site = 3 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 222
+  v27 = v1 + (-1ll);
+#line 222
+  v10_0 = f0_cuda_test_depth(w, v2, v0 + 8ll, v27, v27);
+#line 222
+  *(i64*)v0 = v10_0;
+#line 222
   return;
 }
-extern "C" __global__ void weft15_weigh_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
-  i32 v89, v94, v96, v84_in, v84, v128, v85_in, v85, v138;
-  i64 v101, v130;
-  u32 v32, v42, v52, v62, v10;
-  ptr v31, v41, v51, v81;
-  wide v82;
+extern "C" __global__ void weft15_descend_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, i64 v2) {
+  i64 v28, v7_0;
+  u64 w_a, w_b;
+  u32 w_site;
   w_thread w = {launch};
-#line 224 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  v89 = ((i32)v1) >> 2;
-#line 224
-  v94 = (v89 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
-#line 224
-  v96 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 224
-  v84_in = v96;
-b1:;
-#line 224
-  v84 = v84_in;
-#line 224
-  v101 = ((i64)((u32)v84)) * 4ll;
-#line 224
-  if (!(v84 < v89)) { v85_in = v94; goto b3; }
-b2:;
-#line 225
-  v31 = ((ptr)weft15_s0) + ((i64)((i32)((i64)(((u64)v101) % 3ull)))) * 4;
-#line 225
-  v32 = *(u32*)v31;
-#line 225
-  v41 = ((ptr)weft15_s0) + ((i64)((i32)((i64)(((u64)(v101 + 1ll)) % 3ull)))) * 4;
-#line 225
-  v42 = *(u32*)v41;
-#line 225
-  v51 = ((ptr)weft15_s0) + ((i64)((i32)((i64)(((u64)(v101 + 2ll)) % 3ull)))) * 4;
-#line 225
-  v52 = *(u32*)v51;
-#line 225
-  v62 = *(u32*)v31;
-#line 225
-  v81 = (v0 + (v101 + 3ll) * 4) + (-12ll);
-#line 225
-  v82 = w_pack<wide>(v32, v42, v52, v62);
-#line 225
-  *(wide*)v81 = v82;
-#line 225
-  v128 = v84 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 224
-  v84_in = v128; goto b1;
-b3:;
-#line 224
-  v85 = v85_in;
-#line 224
-  v130 = (i64)v85;
-#line 224
-  if (!(v85 < ((i32)v1))) { goto b5; }
-b4:;
-#line 225
-  v10 = *(u32*)(((ptr)weft15_s0) + ((i64)((i32)(((u32)v85) % 3u))) * 4);
-#line 225
-  *(u32*)(v0 + v130 * 4) = v10;
-#line 224
-  v138 = v85 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 224
-  v85_in = v138; goto b3;
-b5:;
-#line 224
+  w.stack_top = w_stack_pointer();
+#line 222 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  if (W_RARELY(!(1 <= ((i32)v1)))) { w_a = 1ll; w_b = (i64)((u32)((i32)v1)); w_site = 3 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 222
+  v28 = (i64)(((i32)v1) + (-1));
+#line 222
+  v7_0 = f0_cuda_test_depth(w, v2, v0 + 8ll, v28, v28);
+#line 222
+  *(i64*)v0 = v7_0;
+#line 222
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft15_weigh_packed(const char* a) { weft15_weigh(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
-extern "C" void weft15_weigh_fast_packed(const char* a) { weft15_weigh_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft15_descend_packed(const char* a) { weft15_descend(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft15_descend_fast_packed(const char* a) { weft15_descend_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
@@ -2332,295 +2434,396 @@ extern "C" void weft15_weigh_fast_packed(const char* a) { weft15_weigh_fast(*(w_
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 16
 namespace k16 {
 extern "C" { __constant__ __align__(16) char weft16_s0[12]; }
-extern "C" { __constant__ ptr weft16_s1; }
-extern "C" __global__ void weft16_tally(const __grid_constant__ w_launch launch) {
-  u32 v2, v3_0;
+extern "C" __global__ void weft16_weigh(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+  i64 v5_in, v5, v36;
+  u32 v12;
   w_thread w = {launch};
-#line 230 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  v2 = *(u32*)((ptr)weft16_s0);
-#line 230
-  v3_0 = wi_atomic_add<u32>(((ptr)weft16_s1), v2);
-#line 230
+#line 231 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  v5_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+b1:;
+#line 231
+  v5 = v5_in;
+#line 231
+  if (!(v5 < v1)) { goto b3; }
+b2:;
+#line 232
+  v12 = *(u32*)(((ptr)weft16_s0) + ((i64)((i32)((i64)(((u64)v5) % 3ull)))) * 4);
+#line 232
+  *(u32*)(v0 + v5 * 4) = v12;
+#line 231
+  v36 = v5 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 231
+  v5_in = v36; goto b1;
+b3:;
+#line 231
+  return;
+}
+extern "C" __global__ void weft16_weigh_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
+  i32 v89, v94, v96, v84_in, v84, v128, v85_in, v85, v138;
+  i64 v101, v130;
+  u32 v32, v42, v52, v62, v10;
+  ptr v31, v41, v51, v81;
+  wide v82;
+  w_thread w = {launch};
+#line 231 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  v89 = ((i32)v1) >> 2;
+#line 231
+  v94 = (v89 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
+#line 231
+  v96 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 231
+  v84_in = v96;
+b1:;
+#line 231
+  v84 = v84_in;
+#line 231
+  v101 = ((i64)((u32)v84)) * 4ll;
+#line 231
+  if (!(v84 < v89)) { v85_in = v94; goto b3; }
+b2:;
+#line 232
+  v31 = ((ptr)weft16_s0) + ((i64)((i32)((i64)(((u64)v101) % 3ull)))) * 4;
+#line 232
+  v32 = *(u32*)v31;
+#line 232
+  v41 = ((ptr)weft16_s0) + ((i64)((i32)((i64)(((u64)(v101 + 1ll)) % 3ull)))) * 4;
+#line 232
+  v42 = *(u32*)v41;
+#line 232
+  v51 = ((ptr)weft16_s0) + ((i64)((i32)((i64)(((u64)(v101 + 2ll)) % 3ull)))) * 4;
+#line 232
+  v52 = *(u32*)v51;
+#line 232
+  v62 = *(u32*)v31;
+#line 232
+  v81 = (v0 + (v101 + 3ll) * 4) + (-12ll);
+#line 232
+  v82 = w_pack<wide>(v32, v42, v52, v62);
+#line 232
+  *(wide*)v81 = v82;
+#line 232
+  v128 = v84 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 231
+  v84_in = v128; goto b1;
+b3:;
+#line 231
+  v85 = v85_in;
+#line 231
+  v130 = (i64)v85;
+#line 231
+  if (!(v85 < ((i32)v1))) { goto b5; }
+b4:;
+#line 232
+  v10 = *(u32*)(((ptr)weft16_s0) + ((i64)((i32)(((u32)v85) % 3u))) * 4);
+#line 232
+  *(u32*)(v0 + v130 * 4) = v10;
+#line 231
+  v138 = v85 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 231
+  v85_in = v138; goto b3;
+b5:;
+#line 231
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft16_tally_packed(const char* a) { weft16_tally(*(w_launch*)a); }
+extern "C" void weft16_weigh_packed(const char* a) { weft16_weigh(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft16_weigh_fast_packed(const char* a) { weft16_weigh_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
 #endif
 }
 #endif
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 17
 namespace k17 {
-extern "C" { __constant__ ptr weft17_s0; }
-extern "C" __global__ void weft17_readTotal(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
-  u32 v4;
-  u64 w_a, w_b;
-  u32 w_site;
+extern "C" { __constant__ __align__(16) char weft17_s0[12]; }
+extern "C" { __constant__ ptr weft17_s1; }
+extern "C" __global__ void weft17_tally(const __grid_constant__ w_launch launch) {
+  u32 v2, v3_0;
   w_thread w = {launch};
-#line 233 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  v4 = *(u32*)((ptr)weft17_s0);
-#line 233
-  if (W_RARELY(!((u64)0ll < (u64)v1))) { w_a = 0ll; w_b = v1; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 233
-  *(u32*)v0 = v4;
-#line 233
-  return;
-}
-extern "C" __global__ void weft17_readTotal_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
-  u32 v2;
-  u64 w_a, w_b;
-  u32 w_site;
-  w_thread w = {launch};
-#line 233 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+#line 237 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
   v2 = *(u32*)((ptr)weft17_s0);
-#line 233
-  if (W_RARELY(!((u32)0 < (u32)((i32)v1)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 233
-  *(u32*)v0 = v2;
-#line 233
+#line 237
+  v3_0 = wi_atomic_add<u32>(((ptr)weft17_s1), v2);
+#line 237
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft17_readTotal_packed(const char* a) { weft17_readTotal(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
-extern "C" void weft17_readTotal_fast_packed(const char* a) { weft17_readTotal_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft17_tally_packed(const char* a) { weft17_tally(*(w_launch*)a); }
 #endif
 }
 #endif
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 18
 namespace k18 {
-extern "C" __global__ void __launch_bounds__(32) weft18_rotate(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
-  bool v62;
-  i32 v86, v104, v112;
-  i64 v87, v24, v55, v59;
+extern "C" { __constant__ ptr weft18_s0; }
+extern "C" __global__ void weft18_readTotal(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+  u32 v4;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
 #line 240 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  v62 = ((i32)(i64)threadIdx.x) == 0;
+  v4 = *(u32*)((ptr)weft18_s0);
 #line 240
-  if (!v62) { goto b2; }
-b1:;
-#line 241
-  if (W_RARELY(!((u64)((i64)((u32)((i32)(i64)blockIdx.x))) < (u64)v3))) { w_a = (i64)((u32)((i32)(i64)blockIdx.x)); w_b = v3; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 241
-  *(i64*)(v2 + ((i64)((i32)(i64)blockIdx.x)) * 8) = ((i64)((u32)((i32)(i64)blockIdx.x))) + 100ll;
-b2:;
-  if (wi_sync_grid(w.launch)) { w_exit(); }
-  if (!v62) { goto b6; }
-b3:;
-#line 245
-  v86 = (i32)(((u32)(((i32)(i64)blockIdx.x) + 1)) % ((u32)((i32)(i64)gridDim.x)));
-#line 245
-  v87 = (i64)v86;
-#line 245
-  if (W_RARELY(!((bool)(((u64)((i64)((u32)v86)) < (u64)v3) & ((u64)((i64)((u32)((i32)(i64)blockIdx.x))) < (u64)v1))))) { goto b5; }
-b4:;
-#line 245
-  v24 = *(i64*)(v2 + v87 * 8);
-#line 245
-  *(i64*)(v0 + ((i64)((i32)(i64)blockIdx.x)) * 8) = v24;
-#line 245
-  goto b6;
-b5:;
-#line 245
-  v104 = w_opaque(v86);
-#line 245
-  v55 = w_opaque(v3);
-#line 245
-  if (W_RARELY(!((u64)((i64)((u32)v104)) < (u64)v55))) { w_a = (i64)((u32)v104); w_b = v55; w_site = 2 + (w_a >> 63); goto panic_b5; }
-#line 245
-  v112 = w_opaque((i32)(i64)blockIdx.x);
-#line 245
-  v59 = w_opaque(v1);
-#line 245
-  { w_a = (i64)((u32)v112); w_b = v59; w_site = 2 + (w_a >> 63); goto panic_b5; }
-b6:;
-#line 245
-  w_grid_leave(launch); return;
-#line 245
-  panic_b5: w_report(w.launch, w_site, w_a, w_b); w_exit();
+  if (W_RARELY(!((u64)0ll < (u64)v1))) { w_a = 0ll; w_b = v1; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 240
+  *(u32*)v0 = v4;
+#line 240
+  return;
 }
-extern "C" __global__ void __launch_bounds__(32) weft18_rotate_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
-  bool v58;
-  i32 v82, v96, v99, v107, v110;
-  i64 v83, v22;
+extern "C" __global__ void weft18_readTotal_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
+  u32 v2;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
 #line 240 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  v58 = ((i32)(i64)threadIdx.x) == 0;
+  v2 = *(u32*)((ptr)weft18_s0);
 #line 240
-  if (!v58) { goto b2; }
-b1:;
-#line 241
-  if (W_RARELY(!((u32)((i32)(i64)blockIdx.x) < (u32)((i32)v3)))) { w_a = (i64)((u32)((i32)(i64)blockIdx.x)); w_b = (i64)((u32)((i32)v3)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 241
-  *(i64*)(v2 + ((i64)((i32)(i64)blockIdx.x)) * 8) = (i64)(((i32)(i64)blockIdx.x) + 100);
-b2:;
-  if (wi_sync_grid(w.launch)) { w_exit(); }
-  if (!v58) { goto b6; }
-b3:;
-#line 245
-  v82 = (i32)(((u32)(((i32)(i64)blockIdx.x) + 1)) % ((u32)((i32)(i64)gridDim.x)));
-#line 245
-  v83 = (i64)v82;
-#line 245
-  if (W_RARELY(!((bool)(((u32)v82 < (u32)((i32)v3)) & ((u32)((i32)(i64)blockIdx.x) < (u32)((i32)v1)))))) { goto b5; }
-b4:;
-#line 245
-  v22 = *(i64*)(v2 + v83 * 8);
-#line 245
-  *(i64*)(v0 + ((i64)((i32)(i64)blockIdx.x)) * 8) = v22;
-#line 245
-  goto b6;
-b5:;
-#line 245
-  v96 = w_opaque(v82);
-#line 245
-  v99 = w_opaque((i32)v3);
-#line 245
-  if (W_RARELY(!((u32)v96 < (u32)v99))) { w_a = (i64)((u32)v96); w_b = (i64)((u32)v99); w_site = 2 + (w_a >> 63); goto panic_b5; }
-#line 245
-  v107 = w_opaque((i32)(i64)blockIdx.x);
-#line 245
-  v110 = w_opaque((i32)v1);
-#line 245
-  { w_a = (i64)((u32)v107); w_b = (i64)((u32)v110); w_site = 2 + (w_a >> 63); goto panic_b5; }
-b6:;
-#line 245
-  w_grid_leave(launch); return;
-#line 245
-  panic_b5: w_report(w.launch, w_site, w_a, w_b); w_exit();
+  if (W_RARELY(!((u32)0 < (u32)((i32)v1)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 240
+  *(u32*)v0 = v2;
+#line 240
+  return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft18_rotate_packed(const char* a) { weft18_rotate(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
-extern "C" void weft18_rotate_fast_packed(const char* a) { weft18_rotate_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft18_readTotal_packed(const char* a) { weft18_readTotal(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft18_readTotal_fast_packed(const char* a) { weft18_readTotal_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
 #endif
 }
 #endif
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 19
 namespace k19 {
-extern "C" __global__ void __launch_bounds__(32) weft19_swapInCluster(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
-  bool v59;
-  i32 v78, v96, v104;
-  i64 v8_0, v8_1, v8_2, v79, v23, v52, v56;
+extern "C" __global__ void __launch_bounds__(32) weft19_rotate(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+  bool v62;
+  i32 v86, v104, v112;
+  i64 v87, v24, v55, v59;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 254 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  v59 = ((i32)(i64)threadIdx.x) == 0;
-#line 254
-  if (!v59) { goto b2; }
+#line 247 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  v62 = ((i32)(i64)threadIdx.x) == 0;
+#line 247
+  if (!v62) { goto b2; }
 b1:;
-#line 255
-  wi_cluster_size(v8_0, v8_1, v8_2);
-#line 255
+#line 248
   if (W_RARELY(!((u64)((i64)((u32)((i32)(i64)blockIdx.x))) < (u64)v3))) { w_a = (i64)((u32)((i32)(i64)blockIdx.x)); w_b = v3; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 255
-  *(i64*)(v2 + ((i64)((i32)(i64)blockIdx.x)) * 8) = (i64)((u64)((i64)((u64)v8_0 * (u64)100ll)) + (u64)((i64)((u32)((i32)(i64)blockIdx.x))));
+#line 248
+  *(i64*)(v2 + ((i64)((i32)(i64)blockIdx.x)) * 8) = ((i64)((u32)((i32)(i64)blockIdx.x))) + 100ll;
 b2:;
-  wi_sync_cluster();
-  if (!v59) { goto b6; }
+  if (wi_sync_grid(w.launch)) { w_exit(); }
+  if (!v62) { goto b6; }
 b3:;
-#line 259
-  v78 = ((i32)(i64)blockIdx.x) ^ 1;
-#line 259
-  v79 = (i64)v78;
-#line 259
-  if (W_RARELY(!((bool)(((u64)((i64)((u32)v78)) < (u64)v3) & ((u64)((i64)((u32)((i32)(i64)blockIdx.x))) < (u64)v1))))) { goto b5; }
+#line 252
+  v86 = (i32)(((u32)(((i32)(i64)blockIdx.x) + 1)) % ((u32)((i32)(i64)gridDim.x)));
+#line 252
+  v87 = (i64)v86;
+#line 252
+  if (W_RARELY(!((bool)(((u64)((i64)((u32)v86)) < (u64)v3) & ((u64)((i64)((u32)((i32)(i64)blockIdx.x))) < (u64)v1))))) { goto b5; }
 b4:;
-#line 259
-  v23 = *(i64*)(v2 + v79 * 8);
-#line 259
-  *(i64*)(v0 + ((i64)((i32)(i64)blockIdx.x)) * 8) = v23;
-#line 259
+#line 252
+  v24 = *(i64*)(v2 + v87 * 8);
+#line 252
+  *(i64*)(v0 + ((i64)((i32)(i64)blockIdx.x)) * 8) = v24;
+#line 252
   goto b6;
 b5:;
-#line 259
-  v96 = w_opaque(v78);
-#line 259
-  v52 = w_opaque(v3);
-#line 259
-  if (W_RARELY(!((u64)((i64)((u32)v96)) < (u64)v52))) { w_a = (i64)((u32)v96); w_b = v52; w_site = 2 + (w_a >> 63); goto panic_b5; }
-#line 259
-  v104 = w_opaque((i32)(i64)blockIdx.x);
-#line 259
-  v56 = w_opaque(v1);
-#line 259
-  { w_a = (i64)((u32)v104); w_b = v56; w_site = 2 + (w_a >> 63); goto panic_b5; }
+#line 252
+  v104 = w_opaque(v86);
+#line 252
+  v55 = w_opaque(v3);
+#line 252
+  if (W_RARELY(!((u64)((i64)((u32)v104)) < (u64)v55))) { w_a = (i64)((u32)v104); w_b = v55; w_site = 2 + (w_a >> 63); goto panic_b5; }
+#line 252
+  v112 = w_opaque((i32)(i64)blockIdx.x);
+#line 252
+  v59 = w_opaque(v1);
+#line 252
+  { w_a = (i64)((u32)v112); w_b = v59; w_site = 2 + (w_a >> 63); goto panic_b5; }
 b6:;
-#line 259
-  return;
-#line 259
+#line 252
+  w_grid_leave(launch); return;
+#line 252
   panic_b5: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void __launch_bounds__(32) weft19_swapInCluster_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
-  bool v55;
-  i32 v76, v90, v93, v101, v104;
-  i64 v6_0, v6_1, v6_2, v77, v21;
+extern "C" __global__ void __launch_bounds__(32) weft19_rotate_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+  bool v58;
+  i32 v82, v96, v99, v107, v110;
+  i64 v83, v22;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 254 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  v55 = ((i32)(i64)threadIdx.x) == 0;
-#line 254
-  if (!v55) { goto b2; }
+#line 247 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  v58 = ((i32)(i64)threadIdx.x) == 0;
+#line 247
+  if (!v58) { goto b2; }
 b1:;
-#line 255
-  wi_cluster_size(v6_0, v6_1, v6_2);
-#line 255
+#line 248
   if (W_RARELY(!((u32)((i32)(i64)blockIdx.x) < (u32)((i32)v3)))) { w_a = (i64)((u32)((i32)(i64)blockIdx.x)); w_b = (i64)((u32)((i32)v3)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 255
-  *(i64*)(v2 + ((i64)((i32)(i64)blockIdx.x)) * 8) = (i64)((u64)((i64)((u64)v6_0 * (u64)100ll)) + (u64)((i64)((u32)((i32)(i64)blockIdx.x))));
+#line 248
+  *(i64*)(v2 + ((i64)((i32)(i64)blockIdx.x)) * 8) = (i64)(((i32)(i64)blockIdx.x) + 100);
 b2:;
-  wi_sync_cluster();
-  if (!v55) { goto b6; }
+  if (wi_sync_grid(w.launch)) { w_exit(); }
+  if (!v58) { goto b6; }
 b3:;
-#line 259
-  v76 = ((i32)(i64)blockIdx.x) ^ 1;
-#line 259
-  v77 = (i64)v76;
-#line 259
-  if (W_RARELY(!((bool)(((u32)v76 < (u32)((i32)v3)) & ((u32)((i32)(i64)blockIdx.x) < (u32)((i32)v1)))))) { goto b5; }
+#line 252
+  v82 = (i32)(((u32)(((i32)(i64)blockIdx.x) + 1)) % ((u32)((i32)(i64)gridDim.x)));
+#line 252
+  v83 = (i64)v82;
+#line 252
+  if (W_RARELY(!((bool)(((u32)v82 < (u32)((i32)v3)) & ((u32)((i32)(i64)blockIdx.x) < (u32)((i32)v1)))))) { goto b5; }
 b4:;
-#line 259
-  v21 = *(i64*)(v2 + v77 * 8);
-#line 259
-  *(i64*)(v0 + ((i64)((i32)(i64)blockIdx.x)) * 8) = v21;
-#line 259
+#line 252
+  v22 = *(i64*)(v2 + v83 * 8);
+#line 252
+  *(i64*)(v0 + ((i64)((i32)(i64)blockIdx.x)) * 8) = v22;
+#line 252
   goto b6;
 b5:;
-#line 259
-  v90 = w_opaque(v76);
-#line 259
-  v93 = w_opaque((i32)v3);
-#line 259
-  if (W_RARELY(!((u32)v90 < (u32)v93))) { w_a = (i64)((u32)v90); w_b = (i64)((u32)v93); w_site = 2 + (w_a >> 63); goto panic_b5; }
-#line 259
-  v101 = w_opaque((i32)(i64)blockIdx.x);
-#line 259
-  v104 = w_opaque((i32)v1);
-#line 259
-  { w_a = (i64)((u32)v101); w_b = (i64)((u32)v104); w_site = 2 + (w_a >> 63); goto panic_b5; }
+#line 252
+  v96 = w_opaque(v82);
+#line 252
+  v99 = w_opaque((i32)v3);
+#line 252
+  if (W_RARELY(!((u32)v96 < (u32)v99))) { w_a = (i64)((u32)v96); w_b = (i64)((u32)v99); w_site = 2 + (w_a >> 63); goto panic_b5; }
+#line 252
+  v107 = w_opaque((i32)(i64)blockIdx.x);
+#line 252
+  v110 = w_opaque((i32)v1);
+#line 252
+  { w_a = (i64)((u32)v107); w_b = (i64)((u32)v110); w_site = 2 + (w_a >> 63); goto panic_b5; }
 b6:;
-#line 259
-  return;
-#line 259
+#line 252
+  w_grid_leave(launch); return;
+#line 252
   panic_b5: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft19_swapInCluster_packed(const char* a) { weft19_swapInCluster(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
-extern "C" void weft19_swapInCluster_fast_packed(const char* a) { weft19_swapInCluster_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft19_rotate_packed(const char* a) { weft19_rotate(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft19_rotate_fast_packed(const char* a) { weft19_rotate_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
 #endif
 }
 #endif
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 20
 namespace k20 {
-extern __shared__ __align__(16) char weft20_s0[];
-extern "C" __global__ void __launch_bounds__(32) weft20_reverse(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+extern "C" __global__ void __launch_bounds__(32) weft20_swapInCluster(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+  bool v59;
+  i32 v78, v96, v104;
+  i64 v8_0, v8_1, v8_2, v79, v23, v52, v56;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 261 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  v59 = ((i32)(i64)threadIdx.x) == 0;
+#line 261
+  if (!v59) { goto b2; }
+b1:;
+#line 262
+  wi_cluster_size(v8_0, v8_1, v8_2);
+#line 262
+  if (W_RARELY(!((u64)((i64)((u32)((i32)(i64)blockIdx.x))) < (u64)v3))) { w_a = (i64)((u32)((i32)(i64)blockIdx.x)); w_b = v3; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 262
+  *(i64*)(v2 + ((i64)((i32)(i64)blockIdx.x)) * 8) = (i64)((u64)((i64)((u64)v8_0 * (u64)100ll)) + (u64)((i64)((u32)((i32)(i64)blockIdx.x))));
+b2:;
+  wi_sync_cluster();
+  if (!v59) { goto b6; }
+b3:;
+#line 266
+  v78 = ((i32)(i64)blockIdx.x) ^ 1;
+#line 266
+  v79 = (i64)v78;
+#line 266
+  if (W_RARELY(!((bool)(((u64)((i64)((u32)v78)) < (u64)v3) & ((u64)((i64)((u32)((i32)(i64)blockIdx.x))) < (u64)v1))))) { goto b5; }
+b4:;
+#line 266
+  v23 = *(i64*)(v2 + v79 * 8);
+#line 266
+  *(i64*)(v0 + ((i64)((i32)(i64)blockIdx.x)) * 8) = v23;
+#line 266
+  goto b6;
+b5:;
+#line 266
+  v96 = w_opaque(v78);
+#line 266
+  v52 = w_opaque(v3);
+#line 266
+  if (W_RARELY(!((u64)((i64)((u32)v96)) < (u64)v52))) { w_a = (i64)((u32)v96); w_b = v52; w_site = 2 + (w_a >> 63); goto panic_b5; }
+#line 266
+  v104 = w_opaque((i32)(i64)blockIdx.x);
+#line 266
+  v56 = w_opaque(v1);
+#line 266
+  { w_a = (i64)((u32)v104); w_b = v56; w_site = 2 + (w_a >> 63); goto panic_b5; }
+b6:;
+#line 266
+  return;
+#line 266
+  panic_b5: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+extern "C" __global__ void __launch_bounds__(32) weft20_swapInCluster_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+  bool v55;
+  i32 v76, v90, v93, v101, v104;
+  i64 v6_0, v6_1, v6_2, v77, v21;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 261 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  v55 = ((i32)(i64)threadIdx.x) == 0;
+#line 261
+  if (!v55) { goto b2; }
+b1:;
+#line 262
+  wi_cluster_size(v6_0, v6_1, v6_2);
+#line 262
+  if (W_RARELY(!((u32)((i32)(i64)blockIdx.x) < (u32)((i32)v3)))) { w_a = (i64)((u32)((i32)(i64)blockIdx.x)); w_b = (i64)((u32)((i32)v3)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 262
+  *(i64*)(v2 + ((i64)((i32)(i64)blockIdx.x)) * 8) = (i64)((u64)((i64)((u64)v6_0 * (u64)100ll)) + (u64)((i64)((u32)((i32)(i64)blockIdx.x))));
+b2:;
+  wi_sync_cluster();
+  if (!v55) { goto b6; }
+b3:;
+#line 266
+  v76 = ((i32)(i64)blockIdx.x) ^ 1;
+#line 266
+  v77 = (i64)v76;
+#line 266
+  if (W_RARELY(!((bool)(((u32)v76 < (u32)((i32)v3)) & ((u32)((i32)(i64)blockIdx.x) < (u32)((i32)v1)))))) { goto b5; }
+b4:;
+#line 266
+  v21 = *(i64*)(v2 + v77 * 8);
+#line 266
+  *(i64*)(v0 + ((i64)((i32)(i64)blockIdx.x)) * 8) = v21;
+#line 266
+  goto b6;
+b5:;
+#line 266
+  v90 = w_opaque(v76);
+#line 266
+  v93 = w_opaque((i32)v3);
+#line 266
+  if (W_RARELY(!((u32)v90 < (u32)v93))) { w_a = (i64)((u32)v90); w_b = (i64)((u32)v93); w_site = 2 + (w_a >> 63); goto panic_b5; }
+#line 266
+  v101 = w_opaque((i32)(i64)blockIdx.x);
+#line 266
+  v104 = w_opaque((i32)v1);
+#line 266
+  { w_a = (i64)((u32)v101); w_b = (i64)((u32)v104); w_site = 2 + (w_a >> 63); goto panic_b5; }
+b6:;
+#line 266
+  return;
+#line 266
+  panic_b5: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+#ifdef WEFT_HOST
+extern "C" void weft20_swapInCluster_packed(const char* a) { weft20_swapInCluster(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft20_swapInCluster_fast_packed(const char* a) { weft20_swapInCluster_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+#endif
+}
+#endif
+
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 21
+namespace k21 {
+extern __shared__ __align__(16) char weft21_s0[];
+extern "C" __global__ void __launch_bounds__(32) weft21_reverse(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
   bool v127;
   i32 v109, v112, v128, v102_in, v102, v134, v136, v103_in, v103, v146, v148, v104_in, v104, v156, v158, v105_in;
   i32 v105, v170;
@@ -2629,115 +2832,115 @@ extern "C" __global__ void __launch_bounds__(32) weft20_reverse(const __grid_con
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 265 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+#line 272 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
   v109 = ((i32)w_dynamic_shared_bytes()) >> 2;
-#line 267
+#line 274
   v112 = v109 + (-1);
-#line 267
+#line 274
   v127 = ((i64)(v112 - ((w_max(v112 - ((i32)(i64)threadIdx.x), 0)) & 31))) < v1;
-#line 266
+#line 273
   if (W_RARELY(!v127)) { goto b4; }
 b1:;
-#line 266
+#line 273
   v128 = (i32)(i64)threadIdx.x;
-#line 266
+#line 273
   v102_in = v128;
 b2:;
-#line 266
+#line 273
   v102 = v102_in;
-#line 266
+#line 273
   v129 = (i64)v102;
-#line 266
+#line 273
   if (!(v102 < v109)) { goto b7; }
 b3:;
-#line 267
+#line 274
   v83 = *(u32*)(v0 + v129 * 4);
-#line 267
-  *(u32*)(((ptr)weft20_s0) + v129 * 4) = v83;
-#line 266
+#line 274
+  *(u32*)(((ptr)weft21_s0) + v129 * 4) = v83;
+#line 273
   v134 = v102 + 32;
-#line 266
+#line 273
   v102_in = v134; goto b2;
 b4:;
-#line 266
+#line 273
   v136 = (i32)(i64)threadIdx.x;
-#line 266
+#line 273
   v103_in = v136;
 b5:;
-#line 266
+#line 273
   v103 = v103_in;
-#line 266
+#line 273
   v137 = (i64)v103;
-#line 266
+#line 273
   if (W_RARELY(v103 < v109)) { goto b6; } goto b7;
 b6:;
-#line 267
+#line 274
   if (W_RARELY(!((u32)v103 < (u32)((i32)v1)))) { w_a = (i64)((u32)v103); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
-#line 267
+#line 274
   v12 = *(u32*)(v0 + v137 * 4);
-#line 267
-  *(u32*)(((ptr)weft20_s0) + v137 * 4) = v12;
-#line 266
+#line 274
+  *(u32*)(((ptr)weft21_s0) + v137 * 4) = v12;
+#line 273
   v146 = v103 + 32;
-#line 266
+#line 273
   v103_in = v146; goto b5;
 b7:;
-#line 269
+#line 276
   wi_sync();
   if (W_RARELY(!v127)) { goto b11; }
 b8:;
-#line 270
+#line 277
   v148 = (i32)(i64)threadIdx.x;
-#line 270
+#line 277
   v104_in = v148;
 b9:;
-#line 270
+#line 277
   v104 = v104_in;
-#line 270
+#line 277
   v149 = (i64)v104;
-#line 270
+#line 277
   if (!(v104 < v109)) { goto b14; }
 b10:;
-#line 271
-  v69 = *(u32*)(((ptr)weft20_s0) + ((i64)(v112 - v104)) * 4);
-#line 271
+#line 278
+  v69 = *(u32*)(((ptr)weft21_s0) + ((i64)(v112 - v104)) * 4);
+#line 278
   *(u32*)(v0 + v149 * 4) = v69;
-#line 270
+#line 277
   v156 = v104 + 32;
-#line 270
+#line 277
   v104_in = v156; goto b9;
 b11:;
-#line 270
+#line 277
   v158 = (i32)(i64)threadIdx.x;
-#line 270
+#line 277
   v105_in = v158;
 b12:;
-#line 270
+#line 277
   v105 = v105_in;
-#line 270
+#line 277
   v159 = (i64)v105;
-#line 270
+#line 277
   if (W_RARELY(v105 < v109)) { goto b13; } goto b14;
 b13:;
-#line 271
-  v29 = *(u32*)(((ptr)weft20_s0) + ((i64)(v112 - v105)) * 4);
-#line 271
+#line 278
+  v29 = *(u32*)(((ptr)weft21_s0) + ((i64)(v112 - v105)) * 4);
+#line 278
   if (W_RARELY(!((u32)v105 < (u32)((i32)v1)))) { w_a = (i64)((u32)v105); w_b = (i64)((u32)((i32)v1)); w_site = 2 + (w_a >> 63); goto panic_b13; }
-#line 271
+#line 278
   *(u32*)(v0 + v159 * 4) = v29;
-#line 270
+#line 277
   v170 = v105 + 32;
-#line 270
+#line 277
   v105_in = v170; goto b12;
 b14:;
-#line 270
+#line 277
   return;
-#line 270
+#line 277
   panic_b6: w_report(w.launch, w_site, w_a, w_b); w_exit();
-#line 270
+#line 277
   panic_b13: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void __launch_bounds__(32) weft20_reverse_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+extern "C" __global__ void __launch_bounds__(32) weft21_reverse_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
   bool v123;
   i32 v105, v108, v124, v98_in, v98, v129, v131, v99_in, v99, v141, v143, v100_in, v100, v150, v152, v101_in;
   i32 v101, v164;
@@ -2746,685 +2949,124 @@ extern "C" __global__ void __launch_bounds__(32) weft20_reverse_fast(const __gri
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 265 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+#line 272 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
   v105 = ((i32)w_dynamic_shared_bytes()) >> 2;
-#line 267
+#line 274
   v108 = v105 + (-1);
-#line 267
+#line 274
   v123 = (v108 - ((w_max(v108 - ((i32)(i64)threadIdx.x), 0)) & 31)) < ((i32)v1);
-#line 266
+#line 273
   if (W_RARELY(!v123)) { goto b4; }
 b1:;
-#line 266
+#line 273
   v124 = (i32)(i64)threadIdx.x;
-#line 266
+#line 273
   v98_in = v124;
 b2:;
-#line 266
+#line 273
   v98 = v98_in;
-#line 266
+#line 273
   v125 = (i64)v98;
-#line 266
+#line 273
   if (!(v98 < v105)) { goto b7; }
 b3:;
-#line 267
+#line 274
   v79 = *(u32*)(v0 + v125 * 4);
-#line 267
-  *(u32*)(((ptr)weft20_s0) + v125 * 4) = v79;
-#line 266
+#line 274
+  *(u32*)(((ptr)weft21_s0) + v125 * 4) = v79;
+#line 273
   v129 = v98 + 32;
-#line 266
+#line 273
   v98_in = v129; goto b2;
 b4:;
-#line 266
+#line 273
   v131 = (i32)(i64)threadIdx.x;
-#line 266
+#line 273
   v99_in = v131;
 b5:;
-#line 266
+#line 273
   v99 = v99_in;
-#line 266
+#line 273
   v132 = (i64)v99;
-#line 266
+#line 273
   if (W_RARELY(v99 < v105)) { goto b6; } goto b7;
 b6:;
-#line 267
+#line 274
   if (W_RARELY(!((u32)v99 < (u32)((i32)v1)))) { w_a = (i64)((u32)v99); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
-#line 267
+#line 274
   v10 = *(u32*)(v0 + v132 * 4);
-#line 267
-  *(u32*)(((ptr)weft20_s0) + v132 * 4) = v10;
-#line 266
+#line 274
+  *(u32*)(((ptr)weft21_s0) + v132 * 4) = v10;
+#line 273
   v141 = v99 + 32;
-#line 266
+#line 273
   v99_in = v141; goto b5;
 b7:;
-#line 269
+#line 276
   wi_sync();
   if (W_RARELY(!v123)) { goto b11; }
 b8:;
-#line 270
+#line 277
   v143 = (i32)(i64)threadIdx.x;
-#line 270
+#line 277
   v100_in = v143;
 b9:;
-#line 270
+#line 277
   v100 = v100_in;
-#line 270
+#line 277
   v144 = (i64)v100;
-#line 270
+#line 277
   if (!(v100 < v105)) { goto b14; }
 b10:;
-#line 271
-  v65 = *(u32*)(((ptr)weft20_s0) + ((i64)(v108 - v100)) * 4);
-#line 271
+#line 278
+  v65 = *(u32*)(((ptr)weft21_s0) + ((i64)(v108 - v100)) * 4);
+#line 278
   *(u32*)(v0 + v144 * 4) = v65;
-#line 270
+#line 277
   v150 = v100 + 32;
-#line 270
+#line 277
   v100_in = v150; goto b9;
 b11:;
-#line 270
+#line 277
   v152 = (i32)(i64)threadIdx.x;
-#line 270
+#line 277
   v101_in = v152;
 b12:;
-#line 270
+#line 277
   v101 = v101_in;
-#line 270
+#line 277
   v153 = (i64)v101;
-#line 270
+#line 277
   if (W_RARELY(v101 < v105)) { goto b13; } goto b14;
 b13:;
-#line 271
-  v27 = *(u32*)(((ptr)weft20_s0) + ((i64)(v108 - v101)) * 4);
-#line 271
+#line 278
+  v27 = *(u32*)(((ptr)weft21_s0) + ((i64)(v108 - v101)) * 4);
+#line 278
   if (W_RARELY(!((u32)v101 < (u32)((i32)v1)))) { w_a = (i64)((u32)v101); w_b = (i64)((u32)((i32)v1)); w_site = 2 + (w_a >> 63); goto panic_b13; }
-#line 271
+#line 278
   *(u32*)(v0 + v153 * 4) = v27;
-#line 270
+#line 277
   v164 = v101 + 32;
-#line 270
+#line 277
   v101_in = v164; goto b12;
 b14:;
-#line 270
+#line 277
   return;
-#line 270
+#line 277
   panic_b6: w_report(w.launch, w_site, w_a, w_b); w_exit();
-#line 270
+#line 277
   panic_b13: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft20_reverse_packed(const char* a) { weft20_reverse(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
-extern "C" void weft20_reverse_fast_packed(const char* a) { weft20_reverse_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
-#endif
-}
-#endif
-
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 21
-namespace k21 {
-extern "C" __global__ void __launch_bounds__(256, 1) weft21_roomy(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
-  i32 v1275, v1289;
-  i64 v1276, v1269;
-  u32 v556, v565, v574, v583, v592, v601, v610, v619, v628, v637, v646, v655, v664, v673, v682, v691;
-  u32 v700, v709, v718, v727, v736, v745, v754, v763, v772, v781, v790, v799, v808, v817, v826, v835;
-  u32 v844, v853, v862, v871, v880, v889, v898, v907, v916, v925, v934, v943, v952, v961, v970, v979;
-  ptr v9, v993, v997, v1001, v1004, v1008, v1012, v1016, v1019, v1023, v1027, v1031, v1033, v1037, v1041, v1045;
-  ptr v1048, v1052, v1056, v1060, v1063, v1067, v1071, v1075, v1078, v1082, v1086, v1090, v1093, v1097, v1101, v1105;
-  ptr v1108, v1112, v1116, v1120, v1123, v1127, v1131, v1135, v1138, v1142, v1146, v1150, v1153, v1157, v1161, v1164;
-  u64 w_a, w_b;
-  u32 w_site;
-  w_thread w = {launch};
-#line 14 "github.com/weft-gpu/weft/cuda_test/resident_test.go"
-  v1275 = ((i32)(i64)threadIdx.x) * 48;
-#line 14
-  v1276 = (i64)v1275;
-#line 14
-  if (W_RARELY(!((bool)((((i64)((u32)v1275)) <= v1) & (48ll <= (v1 - ((i64)((u32)v1275)))))))) { goto b2; }
-b1:;
-#line 14
-  v9 = v0 + v1276 * 4;
-#line 17
-  v556 = *(u32*)v9;
-#line 17
-  v993 = v9 + 4ll;
-#line 17
-  v565 = *(u32*)v993;
-#line 17
-  v997 = v9 + 8ll;
-#line 17
-  v574 = *(u32*)v997;
-#line 17
-  v1001 = v9 + 12ll;
-#line 17
-  v583 = *(u32*)v1001;
-#line 17
-  v1004 = v9 + 16ll;
-#line 17
-  v592 = *(u32*)v1004;
-#line 17
-  v1008 = v9 + 20ll;
-#line 17
-  v601 = *(u32*)v1008;
-#line 17
-  v1012 = v9 + 24ll;
-#line 17
-  v610 = *(u32*)v1012;
-#line 17
-  v1016 = v9 + 28ll;
-#line 17
-  v619 = *(u32*)v1016;
-#line 17
-  v1019 = v9 + 32ll;
-#line 17
-  v628 = *(u32*)v1019;
-#line 17
-  v1023 = v9 + 36ll;
-#line 17
-  v637 = *(u32*)v1023;
-#line 17
-  v1027 = v9 + 40ll;
-#line 17
-  v646 = *(u32*)v1027;
-#line 17
-  v1031 = v9 + 44ll;
-#line 17
-  v655 = *(u32*)v1031;
-#line 17
-  v1033 = v9 + 48ll;
-#line 17
-  v664 = *(u32*)v1033;
-#line 17
-  v1037 = v9 + 52ll;
-#line 17
-  v673 = *(u32*)v1037;
-#line 17
-  v1041 = v9 + 56ll;
-#line 17
-  v682 = *(u32*)v1041;
-#line 17
-  v1045 = v9 + 60ll;
-#line 17
-  v691 = *(u32*)v1045;
-#line 17
-  v1048 = v9 + 64ll;
-#line 17
-  v700 = *(u32*)v1048;
-#line 17
-  v1052 = v9 + 68ll;
-#line 17
-  v709 = *(u32*)v1052;
-#line 17
-  v1056 = v9 + 72ll;
-#line 17
-  v718 = *(u32*)v1056;
-#line 17
-  v1060 = v9 + 76ll;
-#line 17
-  v727 = *(u32*)v1060;
-#line 17
-  v1063 = v9 + 80ll;
-#line 17
-  v736 = *(u32*)v1063;
-#line 17
-  v1067 = v9 + 84ll;
-#line 17
-  v745 = *(u32*)v1067;
-#line 17
-  v1071 = v9 + 88ll;
-#line 17
-  v754 = *(u32*)v1071;
-#line 17
-  v1075 = v9 + 92ll;
-#line 17
-  v763 = *(u32*)v1075;
-#line 17
-  v1078 = v9 + 96ll;
-#line 17
-  v772 = *(u32*)v1078;
-#line 17
-  v1082 = v9 + 100ll;
-#line 17
-  v781 = *(u32*)v1082;
-#line 17
-  v1086 = v9 + 104ll;
-#line 17
-  v790 = *(u32*)v1086;
-#line 17
-  v1090 = v9 + 108ll;
-#line 17
-  v799 = *(u32*)v1090;
-#line 17
-  v1093 = v9 + 112ll;
-#line 17
-  v808 = *(u32*)v1093;
-#line 17
-  v1097 = v9 + 116ll;
-#line 17
-  v817 = *(u32*)v1097;
-#line 17
-  v1101 = v9 + 120ll;
-#line 17
-  v826 = *(u32*)v1101;
-#line 17
-  v1105 = v9 + 124ll;
-#line 17
-  v835 = *(u32*)v1105;
-#line 17
-  v1108 = v9 + 128ll;
-#line 17
-  v844 = *(u32*)v1108;
-#line 17
-  v1112 = v9 + 132ll;
-#line 17
-  v853 = *(u32*)v1112;
-#line 17
-  v1116 = v9 + 136ll;
-#line 17
-  v862 = *(u32*)v1116;
-#line 17
-  v1120 = v9 + 140ll;
-#line 17
-  v871 = *(u32*)v1120;
-#line 17
-  v1123 = v9 + 144ll;
-#line 17
-  v880 = *(u32*)v1123;
-#line 17
-  v1127 = v9 + 148ll;
-#line 17
-  v889 = *(u32*)v1127;
-#line 17
-  v1131 = v9 + 152ll;
-#line 17
-  v898 = *(u32*)v1131;
-#line 17
-  v1135 = v9 + 156ll;
-#line 17
-  v907 = *(u32*)v1135;
-#line 17
-  v1138 = v9 + 160ll;
-#line 17
-  v916 = *(u32*)v1138;
-#line 17
-  v1142 = v9 + 164ll;
-#line 17
-  v925 = *(u32*)v1142;
-#line 17
-  v1146 = v9 + 168ll;
-#line 17
-  v934 = *(u32*)v1146;
-#line 17
-  v1150 = v9 + 172ll;
-#line 17
-  v943 = *(u32*)v1150;
-#line 17
-  v1153 = v9 + 176ll;
-#line 17
-  v952 = *(u32*)v1153;
-#line 17
-  v1157 = v9 + 180ll;
-#line 17
-  v961 = *(u32*)v1157;
-#line 17
-  v1161 = v9 + 184ll;
-#line 17
-  v970 = *(u32*)v1161;
-#line 17
-  v1164 = v9 + 188ll;
-#line 17
-  v979 = *(u32*)v1164;
-#line 19
-  wi_sync();
-#line 21
-  *(u32*)v9 = v979;
-#line 21
-  *(u32*)v993 = v970;
-#line 21
-  *(u32*)v997 = v961;
-#line 21
-  *(u32*)v1001 = v952;
-#line 21
-  *(u32*)v1004 = v943;
-#line 21
-  *(u32*)v1008 = v934;
-#line 21
-  *(u32*)v1012 = v925;
-#line 21
-  *(u32*)v1016 = v916;
-#line 21
-  *(u32*)v1019 = v907;
-#line 21
-  *(u32*)v1023 = v898;
-#line 21
-  *(u32*)v1027 = v889;
-#line 21
-  *(u32*)v1031 = v880;
-#line 21
-  *(u32*)v1033 = v871;
-#line 21
-  *(u32*)v1037 = v862;
-#line 21
-  *(u32*)v1041 = v853;
-#line 21
-  *(u32*)v1045 = v844;
-#line 21
-  *(u32*)v1048 = v835;
-#line 21
-  *(u32*)v1052 = v826;
-#line 21
-  *(u32*)v1056 = v817;
-#line 21
-  *(u32*)v1060 = v808;
-#line 21
-  *(u32*)v1063 = v799;
-#line 21
-  *(u32*)v1067 = v790;
-#line 21
-  *(u32*)v1071 = v781;
-#line 21
-  *(u32*)v1075 = v772;
-#line 21
-  *(u32*)v1078 = v763;
-#line 21
-  *(u32*)v1082 = v754;
-#line 21
-  *(u32*)v1086 = v745;
-#line 21
-  *(u32*)v1090 = v736;
-#line 21
-  *(u32*)v1093 = v727;
-#line 21
-  *(u32*)v1097 = v718;
-#line 21
-  *(u32*)v1101 = v709;
-#line 21
-  *(u32*)v1105 = v700;
-#line 21
-  *(u32*)v1108 = v691;
-#line 21
-  *(u32*)v1112 = v682;
-#line 21
-  *(u32*)v1116 = v673;
-#line 21
-  *(u32*)v1120 = v664;
-#line 21
-  *(u32*)v1123 = v655;
-#line 21
-  *(u32*)v1127 = v646;
-#line 21
-  *(u32*)v1131 = v637;
-#line 21
-  *(u32*)v1135 = v628;
-#line 21
-  *(u32*)v1138 = v619;
-#line 21
-  *(u32*)v1142 = v610;
-#line 21
-  *(u32*)v1146 = v601;
-#line 21
-  *(u32*)v1150 = v592;
-#line 21
-  *(u32*)v1153 = v583;
-#line 21
-  *(u32*)v1157 = v574;
-#line 21
-  *(u32*)v1161 = v565;
-#line 21
-  *(u32*)v1164 = v556;
-#line 21
-  return;
-b2:;
-#line 14
-  v1289 = w_opaque(v1275);
-#line 14
-  v1269 = w_opaque(v1);
-#line 14
-  if (W_RARELY(!(((i64)((u32)v1289)) <= v1269))) { w_a = (i64)((u32)v1289); w_b = v1269; w_site = 0 + (w_a >> 63); goto panic_b2; }
-#line 14
-  { w_a = v1269 - ((i64)((u32)v1289)); w_b = 48ll; w_site = 2; goto panic_b2; }
-#line 14
-  panic_b2: w_report(w.launch, w_site, w_a, w_b); w_exit();
-}
-extern "C" __global__ void __launch_bounds__(256, 1) weft21_roomy_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
-  i32 v1368, v1380, v1383;
-  i64 v1369;
-  u32 v1270, v1271, v1272, v1273, v1275, v1276, v1277, v1278, v1280, v1281, v1282, v1283, v1285, v1286, v1287, v1288;
-  u32 v1290, v1291, v1292, v1293, v1295, v1296, v1297, v1298, v1300, v1301, v1302, v1303, v1305, v1306, v1307, v1308;
-  u32 v1310, v1311, v1312, v1313, v1315, v1316, v1317, v1318, v1320, v1321, v1322, v1323, v1325, v1326, v1327, v1328;
-  ptr v7, v1330, v1333, v1336, v1339, v1342, v1345, v1348, v1351, v1354, v1357, v1360, v1363;
-  wide v1269, v1274, v1279, v1284, v1289, v1294, v1299, v1304, v1309, v1314, v1319, v1324, v1331, v1334, v1337, v1340;
-  wide v1343, v1346, v1349, v1352, v1355, v1358, v1361, v1364;
-  u64 w_a, w_b;
-  u32 w_site;
-  w_thread w = {launch};
-#line 14 "github.com/weft-gpu/weft/cuda_test/resident_test.go"
-  v1368 = ((i32)(i64)threadIdx.x) * 48;
-#line 14
-  v1369 = (i64)v1368;
-#line 14
-  if (W_RARELY(!((bool)((v1368 <= ((i32)v1)) & (48 <= (((i32)v1) - v1368)))))) { goto b2; }
-b1:;
-#line 14
-  v7 = v0 + v1369 * 4;
-#line 17
-  v1269 = *(wide*)v7;
-#line 17
-  v1270 = w_part<u32, 0>(v1269);
-#line 17
-  v1271 = w_part<u32, 4>(v1269);
-#line 17
-  v1272 = w_part<u32, 8>(v1269);
-#line 17
-  v1273 = w_part<u32, 12>(v1269);
-#line 17
-  v1274 = *(wide*)(v7 + 16ll);
-#line 17
-  v1275 = w_part<u32, 0>(v1274);
-#line 17
-  v1276 = w_part<u32, 4>(v1274);
-#line 17
-  v1277 = w_part<u32, 8>(v1274);
-#line 17
-  v1278 = w_part<u32, 12>(v1274);
-#line 17
-  v1279 = *(wide*)(v7 + 32ll);
-#line 17
-  v1280 = w_part<u32, 0>(v1279);
-#line 17
-  v1281 = w_part<u32, 4>(v1279);
-#line 17
-  v1282 = w_part<u32, 8>(v1279);
-#line 17
-  v1283 = w_part<u32, 12>(v1279);
-#line 17
-  v1284 = *(wide*)(v7 + 48ll);
-#line 17
-  v1285 = w_part<u32, 0>(v1284);
-#line 17
-  v1286 = w_part<u32, 4>(v1284);
-#line 17
-  v1287 = w_part<u32, 8>(v1284);
-#line 17
-  v1288 = w_part<u32, 12>(v1284);
-#line 17
-  v1289 = *(wide*)(v7 + 64ll);
-#line 17
-  v1290 = w_part<u32, 0>(v1289);
-#line 17
-  v1291 = w_part<u32, 4>(v1289);
-#line 17
-  v1292 = w_part<u32, 8>(v1289);
-#line 17
-  v1293 = w_part<u32, 12>(v1289);
-#line 17
-  v1294 = *(wide*)(v7 + 80ll);
-#line 17
-  v1295 = w_part<u32, 0>(v1294);
-#line 17
-  v1296 = w_part<u32, 4>(v1294);
-#line 17
-  v1297 = w_part<u32, 8>(v1294);
-#line 17
-  v1298 = w_part<u32, 12>(v1294);
-#line 17
-  v1299 = *(wide*)(v7 + 96ll);
-#line 17
-  v1300 = w_part<u32, 0>(v1299);
-#line 17
-  v1301 = w_part<u32, 4>(v1299);
-#line 17
-  v1302 = w_part<u32, 8>(v1299);
-#line 17
-  v1303 = w_part<u32, 12>(v1299);
-#line 17
-  v1304 = *(wide*)(v7 + 112ll);
-#line 17
-  v1305 = w_part<u32, 0>(v1304);
-#line 17
-  v1306 = w_part<u32, 4>(v1304);
-#line 17
-  v1307 = w_part<u32, 8>(v1304);
-#line 17
-  v1308 = w_part<u32, 12>(v1304);
-#line 17
-  v1309 = *(wide*)(v7 + 128ll);
-#line 17
-  v1310 = w_part<u32, 0>(v1309);
-#line 17
-  v1311 = w_part<u32, 4>(v1309);
-#line 17
-  v1312 = w_part<u32, 8>(v1309);
-#line 17
-  v1313 = w_part<u32, 12>(v1309);
-#line 17
-  v1314 = *(wide*)(v7 + 144ll);
-#line 17
-  v1315 = w_part<u32, 0>(v1314);
-#line 17
-  v1316 = w_part<u32, 4>(v1314);
-#line 17
-  v1317 = w_part<u32, 8>(v1314);
-#line 17
-  v1318 = w_part<u32, 12>(v1314);
-#line 17
-  v1319 = *(wide*)(v7 + 160ll);
-#line 17
-  v1320 = w_part<u32, 0>(v1319);
-#line 17
-  v1321 = w_part<u32, 4>(v1319);
-#line 17
-  v1322 = w_part<u32, 8>(v1319);
-#line 17
-  v1323 = w_part<u32, 12>(v1319);
-#line 17
-  v1324 = *(wide*)(v7 + 176ll);
-#line 17
-  v1325 = w_part<u32, 0>(v1324);
-#line 17
-  v1326 = w_part<u32, 4>(v1324);
-#line 17
-  v1327 = w_part<u32, 8>(v1324);
-#line 17
-  v1328 = w_part<u32, 12>(v1324);
-#line 19
-  wi_sync();
-#line 21
-  v1330 = (v7 + 12ll) + (-12ll);
-#line 21
-  v1331 = w_pack<wide>(v1328, v1327, v1326, v1325);
-#line 21
-  *(wide*)v1330 = v1331;
-#line 21
-  v1333 = (v7 + 28ll) + (-12ll);
-#line 21
-  v1334 = w_pack<wide>(v1323, v1322, v1321, v1320);
-#line 21
-  *(wide*)v1333 = v1334;
-#line 21
-  v1336 = (v7 + 44ll) + (-12ll);
-#line 21
-  v1337 = w_pack<wide>(v1318, v1317, v1316, v1315);
-#line 21
-  *(wide*)v1336 = v1337;
-#line 21
-  v1339 = (v7 + 60ll) + (-12ll);
-#line 21
-  v1340 = w_pack<wide>(v1313, v1312, v1311, v1310);
-#line 21
-  *(wide*)v1339 = v1340;
-#line 21
-  v1342 = (v7 + 76ll) + (-12ll);
-#line 21
-  v1343 = w_pack<wide>(v1308, v1307, v1306, v1305);
-#line 21
-  *(wide*)v1342 = v1343;
-#line 21
-  v1345 = (v7 + 92ll) + (-12ll);
-#line 21
-  v1346 = w_pack<wide>(v1303, v1302, v1301, v1300);
-#line 21
-  *(wide*)v1345 = v1346;
-#line 21
-  v1348 = (v7 + 108ll) + (-12ll);
-#line 21
-  v1349 = w_pack<wide>(v1298, v1297, v1296, v1295);
-#line 21
-  *(wide*)v1348 = v1349;
-#line 21
-  v1351 = (v7 + 124ll) + (-12ll);
-#line 21
-  v1352 = w_pack<wide>(v1293, v1292, v1291, v1290);
-#line 21
-  *(wide*)v1351 = v1352;
-#line 21
-  v1354 = (v7 + 140ll) + (-12ll);
-#line 21
-  v1355 = w_pack<wide>(v1288, v1287, v1286, v1285);
-#line 21
-  *(wide*)v1354 = v1355;
-#line 21
-  v1357 = (v7 + 156ll) + (-12ll);
-#line 21
-  v1358 = w_pack<wide>(v1283, v1282, v1281, v1280);
-#line 21
-  *(wide*)v1357 = v1358;
-#line 21
-  v1360 = (v7 + 172ll) + (-12ll);
-#line 21
-  v1361 = w_pack<wide>(v1278, v1277, v1276, v1275);
-#line 21
-  *(wide*)v1360 = v1361;
-#line 21
-  v1363 = (v7 + 188ll) + (-12ll);
-#line 21
-  v1364 = w_pack<wide>(v1273, v1272, v1271, v1270);
-#line 21
-  *(wide*)v1363 = v1364;
-#line 21
-  return;
-b2:;
-#line 14
-  v1380 = w_opaque(v1368);
-#line 14
-  v1383 = w_opaque((i32)v1);
-#line 14
-  if (W_RARELY(!(v1380 <= v1383))) { w_a = (i64)((u32)v1380); w_b = (i64)((u32)v1383); w_site = 0 + (w_a >> 63); goto panic_b2; }
-#line 14
-  { w_a = (i64)(v1383 - v1380); w_b = 48ll; w_site = 2; goto panic_b2; }
-#line 14
-  panic_b2: w_report(w.launch, w_site, w_a, w_b); w_exit();
-}
-#ifdef WEFT_HOST
-extern "C" void weft21_roomy_packed(const char* a) { weft21_roomy(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
-extern "C" void weft21_roomy_fast_packed(const char* a) { weft21_roomy_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft21_reverse_packed(const char* a) { weft21_reverse(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft21_reverse_fast_packed(const char* a) { weft21_reverse_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
 #endif
 }
 #endif
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 22
 namespace k22 {
-extern "C" __global__ void __launch_bounds__(256, 6) weft22_crowded(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+extern "C" __global__ void __launch_bounds__(256, 1) weft22_roomy(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
   i32 v1275, v1289;
   i64 v1276, v1269;
   u32 v556, v565, v574, v583, v592, v601, v610, v619, v628, v637, v646, v655, v664, v673, v682, v691;
@@ -3747,7 +3389,7 @@ b2:;
 #line 14
   panic_b2: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void __launch_bounds__(256, 6) weft22_crowded_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+extern "C" __global__ void __launch_bounds__(256, 1) weft22_roomy_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
   i32 v1368, v1380, v1383;
   i64 v1369;
   u32 v1270, v1271, v1272, v1273, v1275, v1276, v1277, v1278, v1280, v1281, v1282, v1283, v1285, v1286, v1287, v1288;
@@ -3977,306 +3619,867 @@ b2:;
   panic_b2: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft22_crowded_packed(const char* a) { weft22_crowded(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
-extern "C" void weft22_crowded_fast_packed(const char* a) { weft22_crowded_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft22_roomy_packed(const char* a) { weft22_roomy(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft22_roomy_fast_packed(const char* a) { weft22_roomy_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
 #endif
 }
 #endif
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 23
 namespace k23 {
-extern "C" __global__ void weft23_double_float32(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
-  i64 v5_in, v5, v24;
-  f32 v11;
-  ptr v10;
+extern "C" __global__ void __launch_bounds__(256, 6) weft23_crowded(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+  i32 v1275, v1289;
+  i64 v1276, v1269;
+  u32 v556, v565, v574, v583, v592, v601, v610, v619, v628, v637, v646, v655, v664, v673, v682, v691;
+  u32 v700, v709, v718, v727, v736, v745, v754, v763, v772, v781, v790, v799, v808, v817, v826, v835;
+  u32 v844, v853, v862, v871, v880, v889, v898, v907, v916, v925, v934, v943, v952, v961, v970, v979;
+  ptr v9, v993, v997, v1001, v1004, v1008, v1012, v1016, v1019, v1023, v1027, v1031, v1033, v1037, v1041, v1045;
+  ptr v1048, v1052, v1056, v1060, v1063, v1067, v1071, v1075, v1078, v1082, v1086, v1090, v1093, v1097, v1101, v1105;
+  ptr v1108, v1112, v1116, v1120, v1123, v1127, v1131, v1135, v1138, v1142, v1146, v1150, v1153, v1157, v1161, v1164;
+  u64 w_a, w_b;
+  u32 w_site;
   w_thread w = {launch};
-#line 179 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  v5_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 14 "github.com/weft-gpu/weft/cuda_test/resident_test.go"
+  v1275 = ((i32)(i64)threadIdx.x) * 48;
+#line 14
+  v1276 = (i64)v1275;
+#line 14
+  if (W_RARELY(!((bool)((((i64)((u32)v1275)) <= v1) & (48ll <= (v1 - ((i64)((u32)v1275)))))))) { goto b2; }
 b1:;
-#line 179
-  v5 = v5_in;
-#line 179
-  if (!(v5 < v1)) { goto b3; }
-b2:;
-#line 180
-  v10 = v0 + v5 * 4;
-#line 180
-  v11 = *(f32*)v10;
-#line 180
-  *(f32*)v10 = v11 * 0x1p+01f;
-#line 179
-  v24 = v5 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 179
-  v5_in = v24; goto b1;
-b3:;
-#line 179
+#line 14
+  v9 = v0 + v1276 * 4;
+#line 17
+  v556 = *(u32*)v9;
+#line 17
+  v993 = v9 + 4ll;
+#line 17
+  v565 = *(u32*)v993;
+#line 17
+  v997 = v9 + 8ll;
+#line 17
+  v574 = *(u32*)v997;
+#line 17
+  v1001 = v9 + 12ll;
+#line 17
+  v583 = *(u32*)v1001;
+#line 17
+  v1004 = v9 + 16ll;
+#line 17
+  v592 = *(u32*)v1004;
+#line 17
+  v1008 = v9 + 20ll;
+#line 17
+  v601 = *(u32*)v1008;
+#line 17
+  v1012 = v9 + 24ll;
+#line 17
+  v610 = *(u32*)v1012;
+#line 17
+  v1016 = v9 + 28ll;
+#line 17
+  v619 = *(u32*)v1016;
+#line 17
+  v1019 = v9 + 32ll;
+#line 17
+  v628 = *(u32*)v1019;
+#line 17
+  v1023 = v9 + 36ll;
+#line 17
+  v637 = *(u32*)v1023;
+#line 17
+  v1027 = v9 + 40ll;
+#line 17
+  v646 = *(u32*)v1027;
+#line 17
+  v1031 = v9 + 44ll;
+#line 17
+  v655 = *(u32*)v1031;
+#line 17
+  v1033 = v9 + 48ll;
+#line 17
+  v664 = *(u32*)v1033;
+#line 17
+  v1037 = v9 + 52ll;
+#line 17
+  v673 = *(u32*)v1037;
+#line 17
+  v1041 = v9 + 56ll;
+#line 17
+  v682 = *(u32*)v1041;
+#line 17
+  v1045 = v9 + 60ll;
+#line 17
+  v691 = *(u32*)v1045;
+#line 17
+  v1048 = v9 + 64ll;
+#line 17
+  v700 = *(u32*)v1048;
+#line 17
+  v1052 = v9 + 68ll;
+#line 17
+  v709 = *(u32*)v1052;
+#line 17
+  v1056 = v9 + 72ll;
+#line 17
+  v718 = *(u32*)v1056;
+#line 17
+  v1060 = v9 + 76ll;
+#line 17
+  v727 = *(u32*)v1060;
+#line 17
+  v1063 = v9 + 80ll;
+#line 17
+  v736 = *(u32*)v1063;
+#line 17
+  v1067 = v9 + 84ll;
+#line 17
+  v745 = *(u32*)v1067;
+#line 17
+  v1071 = v9 + 88ll;
+#line 17
+  v754 = *(u32*)v1071;
+#line 17
+  v1075 = v9 + 92ll;
+#line 17
+  v763 = *(u32*)v1075;
+#line 17
+  v1078 = v9 + 96ll;
+#line 17
+  v772 = *(u32*)v1078;
+#line 17
+  v1082 = v9 + 100ll;
+#line 17
+  v781 = *(u32*)v1082;
+#line 17
+  v1086 = v9 + 104ll;
+#line 17
+  v790 = *(u32*)v1086;
+#line 17
+  v1090 = v9 + 108ll;
+#line 17
+  v799 = *(u32*)v1090;
+#line 17
+  v1093 = v9 + 112ll;
+#line 17
+  v808 = *(u32*)v1093;
+#line 17
+  v1097 = v9 + 116ll;
+#line 17
+  v817 = *(u32*)v1097;
+#line 17
+  v1101 = v9 + 120ll;
+#line 17
+  v826 = *(u32*)v1101;
+#line 17
+  v1105 = v9 + 124ll;
+#line 17
+  v835 = *(u32*)v1105;
+#line 17
+  v1108 = v9 + 128ll;
+#line 17
+  v844 = *(u32*)v1108;
+#line 17
+  v1112 = v9 + 132ll;
+#line 17
+  v853 = *(u32*)v1112;
+#line 17
+  v1116 = v9 + 136ll;
+#line 17
+  v862 = *(u32*)v1116;
+#line 17
+  v1120 = v9 + 140ll;
+#line 17
+  v871 = *(u32*)v1120;
+#line 17
+  v1123 = v9 + 144ll;
+#line 17
+  v880 = *(u32*)v1123;
+#line 17
+  v1127 = v9 + 148ll;
+#line 17
+  v889 = *(u32*)v1127;
+#line 17
+  v1131 = v9 + 152ll;
+#line 17
+  v898 = *(u32*)v1131;
+#line 17
+  v1135 = v9 + 156ll;
+#line 17
+  v907 = *(u32*)v1135;
+#line 17
+  v1138 = v9 + 160ll;
+#line 17
+  v916 = *(u32*)v1138;
+#line 17
+  v1142 = v9 + 164ll;
+#line 17
+  v925 = *(u32*)v1142;
+#line 17
+  v1146 = v9 + 168ll;
+#line 17
+  v934 = *(u32*)v1146;
+#line 17
+  v1150 = v9 + 172ll;
+#line 17
+  v943 = *(u32*)v1150;
+#line 17
+  v1153 = v9 + 176ll;
+#line 17
+  v952 = *(u32*)v1153;
+#line 17
+  v1157 = v9 + 180ll;
+#line 17
+  v961 = *(u32*)v1157;
+#line 17
+  v1161 = v9 + 184ll;
+#line 17
+  v970 = *(u32*)v1161;
+#line 17
+  v1164 = v9 + 188ll;
+#line 17
+  v979 = *(u32*)v1164;
+#line 19
+  wi_sync();
+#line 21
+  *(u32*)v9 = v979;
+#line 21
+  *(u32*)v993 = v970;
+#line 21
+  *(u32*)v997 = v961;
+#line 21
+  *(u32*)v1001 = v952;
+#line 21
+  *(u32*)v1004 = v943;
+#line 21
+  *(u32*)v1008 = v934;
+#line 21
+  *(u32*)v1012 = v925;
+#line 21
+  *(u32*)v1016 = v916;
+#line 21
+  *(u32*)v1019 = v907;
+#line 21
+  *(u32*)v1023 = v898;
+#line 21
+  *(u32*)v1027 = v889;
+#line 21
+  *(u32*)v1031 = v880;
+#line 21
+  *(u32*)v1033 = v871;
+#line 21
+  *(u32*)v1037 = v862;
+#line 21
+  *(u32*)v1041 = v853;
+#line 21
+  *(u32*)v1045 = v844;
+#line 21
+  *(u32*)v1048 = v835;
+#line 21
+  *(u32*)v1052 = v826;
+#line 21
+  *(u32*)v1056 = v817;
+#line 21
+  *(u32*)v1060 = v808;
+#line 21
+  *(u32*)v1063 = v799;
+#line 21
+  *(u32*)v1067 = v790;
+#line 21
+  *(u32*)v1071 = v781;
+#line 21
+  *(u32*)v1075 = v772;
+#line 21
+  *(u32*)v1078 = v763;
+#line 21
+  *(u32*)v1082 = v754;
+#line 21
+  *(u32*)v1086 = v745;
+#line 21
+  *(u32*)v1090 = v736;
+#line 21
+  *(u32*)v1093 = v727;
+#line 21
+  *(u32*)v1097 = v718;
+#line 21
+  *(u32*)v1101 = v709;
+#line 21
+  *(u32*)v1105 = v700;
+#line 21
+  *(u32*)v1108 = v691;
+#line 21
+  *(u32*)v1112 = v682;
+#line 21
+  *(u32*)v1116 = v673;
+#line 21
+  *(u32*)v1120 = v664;
+#line 21
+  *(u32*)v1123 = v655;
+#line 21
+  *(u32*)v1127 = v646;
+#line 21
+  *(u32*)v1131 = v637;
+#line 21
+  *(u32*)v1135 = v628;
+#line 21
+  *(u32*)v1138 = v619;
+#line 21
+  *(u32*)v1142 = v610;
+#line 21
+  *(u32*)v1146 = v601;
+#line 21
+  *(u32*)v1150 = v592;
+#line 21
+  *(u32*)v1153 = v583;
+#line 21
+  *(u32*)v1157 = v574;
+#line 21
+  *(u32*)v1161 = v565;
+#line 21
+  *(u32*)v1164 = v556;
+#line 21
   return;
+b2:;
+#line 14
+  v1289 = w_opaque(v1275);
+#line 14
+  v1269 = w_opaque(v1);
+#line 14
+  if (W_RARELY(!(((i64)((u32)v1289)) <= v1269))) { w_a = (i64)((u32)v1289); w_b = v1269; w_site = 0 + (w_a >> 63); goto panic_b2; }
+#line 14
+  { w_a = v1269 - ((i64)((u32)v1289)); w_b = 48ll; w_site = 2; goto panic_b2; }
+#line 14
+  panic_b2: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft23_double_float32_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
-  i32 v87, v92, v94, v82_in, v82, v105, v83_in, v83, v111;
-  i64 v99, v107;
-  f32 v74, v75, v76, v77, v9;
-  ptr v79, v8;
-  wide v73, v80;
+extern "C" __global__ void __launch_bounds__(256, 6) weft23_crowded_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+  i32 v1368, v1380, v1383;
+  i64 v1369;
+  u32 v1270, v1271, v1272, v1273, v1275, v1276, v1277, v1278, v1280, v1281, v1282, v1283, v1285, v1286, v1287, v1288;
+  u32 v1290, v1291, v1292, v1293, v1295, v1296, v1297, v1298, v1300, v1301, v1302, v1303, v1305, v1306, v1307, v1308;
+  u32 v1310, v1311, v1312, v1313, v1315, v1316, v1317, v1318, v1320, v1321, v1322, v1323, v1325, v1326, v1327, v1328;
+  ptr v7, v1330, v1333, v1336, v1339, v1342, v1345, v1348, v1351, v1354, v1357, v1360, v1363;
+  wide v1269, v1274, v1279, v1284, v1289, v1294, v1299, v1304, v1309, v1314, v1319, v1324, v1331, v1334, v1337, v1340;
+  wide v1343, v1346, v1349, v1352, v1355, v1358, v1361, v1364;
+  u64 w_a, w_b;
+  u32 w_site;
   w_thread w = {launch};
-#line 179 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  v87 = ((i32)v1) >> 2;
-#line 179
-  v92 = (v87 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
-#line 179
-  v94 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 179
-  v82_in = v94;
+#line 14 "github.com/weft-gpu/weft/cuda_test/resident_test.go"
+  v1368 = ((i32)(i64)threadIdx.x) * 48;
+#line 14
+  v1369 = (i64)v1368;
+#line 14
+  if (W_RARELY(!((bool)((v1368 <= ((i32)v1)) & (48 <= (((i32)v1) - v1368)))))) { goto b2; }
 b1:;
-#line 179
-  v82 = v82_in;
-#line 179
-  v99 = ((i64)((u32)v82)) * 4ll;
-#line 179
-  if (!(v82 < v87)) { v83_in = v92; goto b3; }
-b2:;
-#line 180
-  v73 = *(wide*)(v0 + v99 * 4);
-#line 180
-  v74 = w_part<f32, 0>(v73);
-#line 180
-  v75 = w_part<f32, 4>(v73);
-#line 180
-  v76 = w_part<f32, 8>(v73);
-#line 180
-  v77 = w_part<f32, 12>(v73);
-#line 180
-  v79 = (v0 + (v99 + 3ll) * 4) + (-12ll);
-#line 180
-  v80 = w_pack<wide>(v74 * 0x1p+01f, v75 * 0x1p+01f, v76 * 0x1p+01f, v77 * 0x1p+01f);
-#line 180
-  *(wide*)v79 = v80;
-#line 180
-  v105 = v82 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 179
-  v82_in = v105; goto b1;
-b3:;
-#line 179
-  v83 = v83_in;
-#line 179
-  v107 = (i64)v83;
-#line 179
-  if (!(v83 < ((i32)v1))) { goto b5; }
-b4:;
-#line 180
-  v8 = v0 + v107 * 4;
-#line 180
-  v9 = *(f32*)v8;
-#line 180
-  *(f32*)v8 = v9 * 0x1p+01f;
-#line 179
-  v111 = v83 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 179
-  v83_in = v111; goto b3;
-b5:;
-#line 179
+#line 14
+  v7 = v0 + v1369 * 4;
+#line 17
+  v1269 = *(wide*)v7;
+#line 17
+  v1270 = w_part<u32, 0>(v1269);
+#line 17
+  v1271 = w_part<u32, 4>(v1269);
+#line 17
+  v1272 = w_part<u32, 8>(v1269);
+#line 17
+  v1273 = w_part<u32, 12>(v1269);
+#line 17
+  v1274 = *(wide*)(v7 + 16ll);
+#line 17
+  v1275 = w_part<u32, 0>(v1274);
+#line 17
+  v1276 = w_part<u32, 4>(v1274);
+#line 17
+  v1277 = w_part<u32, 8>(v1274);
+#line 17
+  v1278 = w_part<u32, 12>(v1274);
+#line 17
+  v1279 = *(wide*)(v7 + 32ll);
+#line 17
+  v1280 = w_part<u32, 0>(v1279);
+#line 17
+  v1281 = w_part<u32, 4>(v1279);
+#line 17
+  v1282 = w_part<u32, 8>(v1279);
+#line 17
+  v1283 = w_part<u32, 12>(v1279);
+#line 17
+  v1284 = *(wide*)(v7 + 48ll);
+#line 17
+  v1285 = w_part<u32, 0>(v1284);
+#line 17
+  v1286 = w_part<u32, 4>(v1284);
+#line 17
+  v1287 = w_part<u32, 8>(v1284);
+#line 17
+  v1288 = w_part<u32, 12>(v1284);
+#line 17
+  v1289 = *(wide*)(v7 + 64ll);
+#line 17
+  v1290 = w_part<u32, 0>(v1289);
+#line 17
+  v1291 = w_part<u32, 4>(v1289);
+#line 17
+  v1292 = w_part<u32, 8>(v1289);
+#line 17
+  v1293 = w_part<u32, 12>(v1289);
+#line 17
+  v1294 = *(wide*)(v7 + 80ll);
+#line 17
+  v1295 = w_part<u32, 0>(v1294);
+#line 17
+  v1296 = w_part<u32, 4>(v1294);
+#line 17
+  v1297 = w_part<u32, 8>(v1294);
+#line 17
+  v1298 = w_part<u32, 12>(v1294);
+#line 17
+  v1299 = *(wide*)(v7 + 96ll);
+#line 17
+  v1300 = w_part<u32, 0>(v1299);
+#line 17
+  v1301 = w_part<u32, 4>(v1299);
+#line 17
+  v1302 = w_part<u32, 8>(v1299);
+#line 17
+  v1303 = w_part<u32, 12>(v1299);
+#line 17
+  v1304 = *(wide*)(v7 + 112ll);
+#line 17
+  v1305 = w_part<u32, 0>(v1304);
+#line 17
+  v1306 = w_part<u32, 4>(v1304);
+#line 17
+  v1307 = w_part<u32, 8>(v1304);
+#line 17
+  v1308 = w_part<u32, 12>(v1304);
+#line 17
+  v1309 = *(wide*)(v7 + 128ll);
+#line 17
+  v1310 = w_part<u32, 0>(v1309);
+#line 17
+  v1311 = w_part<u32, 4>(v1309);
+#line 17
+  v1312 = w_part<u32, 8>(v1309);
+#line 17
+  v1313 = w_part<u32, 12>(v1309);
+#line 17
+  v1314 = *(wide*)(v7 + 144ll);
+#line 17
+  v1315 = w_part<u32, 0>(v1314);
+#line 17
+  v1316 = w_part<u32, 4>(v1314);
+#line 17
+  v1317 = w_part<u32, 8>(v1314);
+#line 17
+  v1318 = w_part<u32, 12>(v1314);
+#line 17
+  v1319 = *(wide*)(v7 + 160ll);
+#line 17
+  v1320 = w_part<u32, 0>(v1319);
+#line 17
+  v1321 = w_part<u32, 4>(v1319);
+#line 17
+  v1322 = w_part<u32, 8>(v1319);
+#line 17
+  v1323 = w_part<u32, 12>(v1319);
+#line 17
+  v1324 = *(wide*)(v7 + 176ll);
+#line 17
+  v1325 = w_part<u32, 0>(v1324);
+#line 17
+  v1326 = w_part<u32, 4>(v1324);
+#line 17
+  v1327 = w_part<u32, 8>(v1324);
+#line 17
+  v1328 = w_part<u32, 12>(v1324);
+#line 19
+  wi_sync();
+#line 21
+  v1330 = (v7 + 12ll) + (-12ll);
+#line 21
+  v1331 = w_pack<wide>(v1328, v1327, v1326, v1325);
+#line 21
+  *(wide*)v1330 = v1331;
+#line 21
+  v1333 = (v7 + 28ll) + (-12ll);
+#line 21
+  v1334 = w_pack<wide>(v1323, v1322, v1321, v1320);
+#line 21
+  *(wide*)v1333 = v1334;
+#line 21
+  v1336 = (v7 + 44ll) + (-12ll);
+#line 21
+  v1337 = w_pack<wide>(v1318, v1317, v1316, v1315);
+#line 21
+  *(wide*)v1336 = v1337;
+#line 21
+  v1339 = (v7 + 60ll) + (-12ll);
+#line 21
+  v1340 = w_pack<wide>(v1313, v1312, v1311, v1310);
+#line 21
+  *(wide*)v1339 = v1340;
+#line 21
+  v1342 = (v7 + 76ll) + (-12ll);
+#line 21
+  v1343 = w_pack<wide>(v1308, v1307, v1306, v1305);
+#line 21
+  *(wide*)v1342 = v1343;
+#line 21
+  v1345 = (v7 + 92ll) + (-12ll);
+#line 21
+  v1346 = w_pack<wide>(v1303, v1302, v1301, v1300);
+#line 21
+  *(wide*)v1345 = v1346;
+#line 21
+  v1348 = (v7 + 108ll) + (-12ll);
+#line 21
+  v1349 = w_pack<wide>(v1298, v1297, v1296, v1295);
+#line 21
+  *(wide*)v1348 = v1349;
+#line 21
+  v1351 = (v7 + 124ll) + (-12ll);
+#line 21
+  v1352 = w_pack<wide>(v1293, v1292, v1291, v1290);
+#line 21
+  *(wide*)v1351 = v1352;
+#line 21
+  v1354 = (v7 + 140ll) + (-12ll);
+#line 21
+  v1355 = w_pack<wide>(v1288, v1287, v1286, v1285);
+#line 21
+  *(wide*)v1354 = v1355;
+#line 21
+  v1357 = (v7 + 156ll) + (-12ll);
+#line 21
+  v1358 = w_pack<wide>(v1283, v1282, v1281, v1280);
+#line 21
+  *(wide*)v1357 = v1358;
+#line 21
+  v1360 = (v7 + 172ll) + (-12ll);
+#line 21
+  v1361 = w_pack<wide>(v1278, v1277, v1276, v1275);
+#line 21
+  *(wide*)v1360 = v1361;
+#line 21
+  v1363 = (v7 + 188ll) + (-12ll);
+#line 21
+  v1364 = w_pack<wide>(v1273, v1272, v1271, v1270);
+#line 21
+  *(wide*)v1363 = v1364;
+#line 21
   return;
+b2:;
+#line 14
+  v1380 = w_opaque(v1368);
+#line 14
+  v1383 = w_opaque((i32)v1);
+#line 14
+  if (W_RARELY(!(v1380 <= v1383))) { w_a = (i64)((u32)v1380); w_b = (i64)((u32)v1383); w_site = 0 + (w_a >> 63); goto panic_b2; }
+#line 14
+  { w_a = (i64)(v1383 - v1380); w_b = 48ll; w_site = 2; goto panic_b2; }
+#line 14
+  panic_b2: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft23_double_float32_packed(const char* a) { weft23_double_float32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
-extern "C" void weft23_double_float32_fast_packed(const char* a) { weft23_double_float32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft23_crowded_packed(const char* a) { weft23_crowded(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft23_crowded_fast_packed(const char* a) { weft23_crowded_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
 #endif
 }
 #endif
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 24
 namespace k24 {
-extern "C" __global__ void weft24_double_metres(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+extern "C" __global__ void weft24_double_float32(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
   i64 v5_in, v5, v24;
-  f64 v11;
+  f32 v11;
   ptr v10;
   w_thread w = {launch};
-#line 179 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+#line 186 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
   v5_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b1:;
-#line 179
+#line 186
   v5 = v5_in;
-#line 179
+#line 186
   if (!(v5 < v1)) { goto b3; }
 b2:;
-#line 180
-  v10 = v0 + v5 * 8;
-#line 180
-  v11 = *(f64*)v10;
-#line 180
-  *(f64*)v10 = v11 * 0x1p+01;
-#line 179
+#line 187
+  v10 = v0 + v5 * 4;
+#line 187
+  v11 = *(f32*)v10;
+#line 187
+  *(f32*)v10 = v11 * 0x1p+01f;
+#line 186
   v24 = v5 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 179
+#line 186
   v5_in = v24; goto b1;
 b3:;
-#line 179
+#line 186
   return;
 }
-extern "C" __global__ void weft24_double_metres_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
-  i32 v63, v68, v70, v58_in, v58, v80, v59_in, v59, v86;
-  i64 v75, v82;
-  f64 v52, v53, v9;
-  ptr v55, v8;
-  wide v51, v56;
+extern "C" __global__ void weft24_double_float32_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
+  i32 v87, v92, v94, v82_in, v82, v105, v83_in, v83, v111;
+  i64 v99, v107;
+  f32 v74, v75, v76, v77, v9;
+  ptr v79, v8;
+  wide v73, v80;
   w_thread w = {launch};
-#line 179 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  v63 = ((i32)v1) >> 1;
-#line 179
-  v68 = (v63 * 2) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
-#line 179
-  v70 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 179
-  v58_in = v70;
+#line 186 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  v87 = ((i32)v1) >> 2;
+#line 186
+  v92 = (v87 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
+#line 186
+  v94 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 186
+  v82_in = v94;
 b1:;
-#line 179
-  v58 = v58_in;
-#line 179
-  v75 = ((i64)((u32)v58)) * 2ll;
-#line 179
-  if (!(v58 < v63)) { v59_in = v68; goto b3; }
+#line 186
+  v82 = v82_in;
+#line 186
+  v99 = ((i64)((u32)v82)) * 4ll;
+#line 186
+  if (!(v82 < v87)) { v83_in = v92; goto b3; }
 b2:;
-#line 180
-  v51 = *(wide*)(v0 + v75 * 8);
-#line 180
-  v52 = w_part<f64, 0>(v51);
-#line 180
-  v53 = w_part<f64, 8>(v51);
-#line 180
-  v55 = (v0 + (v75 + 1ll) * 8) + (-8ll);
-#line 180
-  v56 = w_pack<wide>(v52 * 0x1p+01, v53 * 0x1p+01);
-#line 180
-  *(wide*)v55 = v56;
-#line 180
-  v80 = v58 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 179
-  v58_in = v80; goto b1;
+#line 187
+  v73 = *(wide*)(v0 + v99 * 4);
+#line 187
+  v74 = w_part<f32, 0>(v73);
+#line 187
+  v75 = w_part<f32, 4>(v73);
+#line 187
+  v76 = w_part<f32, 8>(v73);
+#line 187
+  v77 = w_part<f32, 12>(v73);
+#line 187
+  v79 = (v0 + (v99 + 3ll) * 4) + (-12ll);
+#line 187
+  v80 = w_pack<wide>(v74 * 0x1p+01f, v75 * 0x1p+01f, v76 * 0x1p+01f, v77 * 0x1p+01f);
+#line 187
+  *(wide*)v79 = v80;
+#line 187
+  v105 = v82 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 186
+  v82_in = v105; goto b1;
 b3:;
-#line 179
-  v59 = v59_in;
-#line 179
-  v82 = (i64)v59;
-#line 179
-  if (!(v59 < ((i32)v1))) { goto b5; }
+#line 186
+  v83 = v83_in;
+#line 186
+  v107 = (i64)v83;
+#line 186
+  if (!(v83 < ((i32)v1))) { goto b5; }
 b4:;
-#line 180
-  v8 = v0 + v82 * 8;
-#line 180
-  v9 = *(f64*)v8;
-#line 180
-  *(f64*)v8 = v9 * 0x1p+01;
-#line 179
-  v86 = v59 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 179
-  v59_in = v86; goto b3;
+#line 187
+  v8 = v0 + v107 * 4;
+#line 187
+  v9 = *(f32*)v8;
+#line 187
+  *(f32*)v8 = v9 * 0x1p+01f;
+#line 186
+  v111 = v83 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 186
+  v83_in = v111; goto b3;
 b5:;
-#line 179
+#line 186
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft24_double_metres_packed(const char* a) { weft24_double_metres(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
-extern "C" void weft24_double_metres_fast_packed(const char* a) { weft24_double_metres_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft24_double_float32_packed(const char* a) { weft24_double_float32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft24_double_float32_fast_packed(const char* a) { weft24_double_float32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
 #endif
 }
 #endif
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 25
 namespace k25 {
-extern "C" __global__ void weft25_double_int32(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+extern "C" __global__ void weft25_double_metres(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+  i64 v5_in, v5, v24;
+  f64 v11;
+  ptr v10;
+  w_thread w = {launch};
+#line 186 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  v5_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+b1:;
+#line 186
+  v5 = v5_in;
+#line 186
+  if (!(v5 < v1)) { goto b3; }
+b2:;
+#line 187
+  v10 = v0 + v5 * 8;
+#line 187
+  v11 = *(f64*)v10;
+#line 187
+  *(f64*)v10 = v11 * 0x1p+01;
+#line 186
+  v24 = v5 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 186
+  v5_in = v24; goto b1;
+b3:;
+#line 186
+  return;
+}
+extern "C" __global__ void weft25_double_metres_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
+  i32 v63, v68, v70, v58_in, v58, v80, v59_in, v59, v86;
+  i64 v75, v82;
+  f64 v52, v53, v9;
+  ptr v55, v8;
+  wide v51, v56;
+  w_thread w = {launch};
+#line 186 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+  v63 = ((i32)v1) >> 1;
+#line 186
+  v68 = (v63 * 2) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
+#line 186
+  v70 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 186
+  v58_in = v70;
+b1:;
+#line 186
+  v58 = v58_in;
+#line 186
+  v75 = ((i64)((u32)v58)) * 2ll;
+#line 186
+  if (!(v58 < v63)) { v59_in = v68; goto b3; }
+b2:;
+#line 187
+  v51 = *(wide*)(v0 + v75 * 8);
+#line 187
+  v52 = w_part<f64, 0>(v51);
+#line 187
+  v53 = w_part<f64, 8>(v51);
+#line 187
+  v55 = (v0 + (v75 + 1ll) * 8) + (-8ll);
+#line 187
+  v56 = w_pack<wide>(v52 * 0x1p+01, v53 * 0x1p+01);
+#line 187
+  *(wide*)v55 = v56;
+#line 187
+  v80 = v58 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 186
+  v58_in = v80; goto b1;
+b3:;
+#line 186
+  v59 = v59_in;
+#line 186
+  v82 = (i64)v59;
+#line 186
+  if (!(v59 < ((i32)v1))) { goto b5; }
+b4:;
+#line 187
+  v8 = v0 + v82 * 8;
+#line 187
+  v9 = *(f64*)v8;
+#line 187
+  *(f64*)v8 = v9 * 0x1p+01;
+#line 186
+  v86 = v59 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 186
+  v59_in = v86; goto b3;
+b5:;
+#line 186
+  return;
+}
+#ifdef WEFT_HOST
+extern "C" void weft25_double_metres_packed(const char* a) { weft25_double_metres(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft25_double_metres_fast_packed(const char* a) { weft25_double_metres_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+#endif
+}
+#endif
+
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 26
+namespace k26 {
+extern "C" __global__ void weft26_double_int32(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
   i32 v11;
   i64 v5_in, v5, v25;
   ptr v10;
   w_thread w = {launch};
-#line 179 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+#line 186 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
   v5_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b1:;
-#line 179
+#line 186
   v5 = v5_in;
-#line 179
+#line 186
   if (!(v5 < v1)) { goto b3; }
 b2:;
-#line 180
+#line 187
   v10 = v0 + v5 * 4;
-#line 180
+#line 187
   v11 = *(i32*)v10;
-#line 180
+#line 187
   *(i32*)v10 = (i32)((u32)v11 * (u32)2);
-#line 179
+#line 186
   v25 = v5 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 179
+#line 186
   v5_in = v25; goto b1;
 b3:;
-#line 179
+#line 186
   return;
 }
-extern "C" __global__ void weft25_double_int32_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
+extern "C" __global__ void weft26_double_int32_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
   i32 v86, v91, v93, v82_in, v82, v74, v75, v76, v77, v108, v83_in, v83, v9, v115;
   i64 v98, v110;
   ptr v79, v8;
   wide v73, v80;
   w_thread w = {launch};
-#line 179 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
+#line 186 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
   v86 = ((i32)v1) >> 2;
-#line 179
+#line 186
   v91 = (v86 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
-#line 179
+#line 186
   v93 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 179
+#line 186
   v82_in = v93;
 b1:;
-#line 179
+#line 186
   v82 = v82_in;
-#line 179
+#line 186
   v98 = ((i64)((u32)v82)) * 4ll;
-#line 179
+#line 186
   if (!(v82 < v86)) { v83_in = v91; goto b3; }
 b2:;
-#line 180
+#line 187
   v73 = *(wide*)(v0 + v98 * 4);
-#line 180
+#line 187
   v74 = w_part<i32, 0>(v73);
-#line 180
+#line 187
   v75 = w_part<i32, 4>(v73);
-#line 180
+#line 187
   v76 = w_part<i32, 8>(v73);
-#line 180
+#line 187
   v77 = w_part<i32, 12>(v73);
-#line 180
+#line 187
   v79 = (v0 + (v98 + 3ll) * 4) + (-12ll);
-#line 180
+#line 187
   v80 = w_pack<wide>((i32)((u32)v74 * (u32)2), (i32)((u32)v75 * (u32)2), (i32)((u32)v76 * (u32)2), (i32)((u32)v77 * (u32)2));
-#line 180
+#line 187
   *(wide*)v79 = v80;
-#line 180
+#line 187
   v108 = v82 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 179
+#line 186
   v82_in = v108; goto b1;
 b3:;
-#line 179
+#line 186
   v83 = v83_in;
-#line 179
+#line 186
   v110 = (i64)v83;
-#line 179
+#line 186
   if (!(v83 < ((i32)v1))) { goto b5; }
 b4:;
-#line 180
+#line 187
   v8 = v0 + v110 * 4;
-#line 180
+#line 187
   v9 = *(i32*)v8;
-#line 180
+#line 187
   *(i32*)v8 = (i32)((u32)v9 * (u32)2);
-#line 179
+#line 186
   v115 = v83 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 179
+#line 186
   v83_in = v115; goto b3;
 b5:;
-#line 179
+#line 186
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft25_double_int32_packed(const char* a) { weft25_double_int32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
-extern "C" void weft25_double_int32_fast_packed(const char* a) { weft25_double_int32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft26_double_int32_packed(const char* a) { weft26_double_int32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft26_double_int32_fast_packed(const char* a) { weft26_double_int32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
 #endif
 }
 #endif

@@ -65,6 +65,22 @@ func mixKernel() *cuda.Kernel[mixArgs] {
 	return weftKernel_mix
 }
 
+// launchSuccessor queues the kernel [successor] on s.
+func launchSuccessor(s *cuda.Stream, shape cuda.Shape, dst, src cuda.Slice[uint32]) error {
+	return successorKernel().Launch(s, shape, successorArgs{dst, src})
+}
+
+// successorArgs are the arguments of the kernel [successor].
+type successorArgs struct {
+	Dst cuda.Slice[uint32]
+	Src cuda.Slice[uint32]
+}
+
+// successorKernel returns the descriptor of the kernel [successor].
+func successorKernel() *cuda.Kernel[successorArgs] {
+	return weftKernel_successor
+}
+
 // launchHold queues the kernel [hold] on s.
 func launchHold(s *cuda.Stream, shape cuda.Shape, gate, dst, src cuda.Slice[uint32]) error {
 	return holdKernel().Launch(s, shape, holdArgs{gate, dst, src})
@@ -432,6 +448,14 @@ func weftRun_mix(w *cudaimpl.Worker, args *mixArgs) {
 	}
 }
 
+func weftRun_successor(w *cudaimpl.Worker, args *successorArgs) {
+	dst := cudaimpl.Elems(args.Dst)
+	src := cudaimpl.Elems(args.Src)
+	for w.Next() {
+		successor(gpu.Thread(w.Thread()), dst, src)
+	}
+}
+
 func weftRun_hold(w *cudaimpl.Worker, args *holdArgs) {
 	gate := cudaimpl.Elems(args.Gate)
 	dst := cudaimpl.Elems(args.Dst)
@@ -655,12 +679,31 @@ var weftKernel_mix = cudaimpl.NewKernel(&cudaimpl.Code{
 	Source: weftSource_external_test,
 }, weftRun_mix)
 
+var weftKernel_successor = cudaimpl.NewKernel(&cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "successor",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=3"},
+		Entry:     "weft3_successor",
+		FastEntry: "weft3_successor_fast",
+		Params: []cudaimpl.Param{
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+		},
+		ParamBytes: 80,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 41, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 41, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+}, weftRun_successor)
+
 var weftKernel_hold = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "hold",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=3"},
-		Entry:     "weft3_hold",
-		FastEntry: "weft3_hold_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=4"},
+		Entry:     "weft4_hold",
+		FastEntry: "weft4_hold_fast",
 		Params: []cudaimpl.Param{
 			{Name: "gate", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -669,10 +712,10 @@ var weftKernel_hold = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 96,
 		Uses:       cudaimpl.Atomics,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 50, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 50, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 54, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 54, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 57, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 57, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 61, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 61, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -681,17 +724,17 @@ var weftKernel_hold = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_poke = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "poke",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=4"},
-		Entry:     "weft4_poke",
-		FastEntry: "weft4_poke_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=5"},
+		Entry:     "weft5_poke",
+		FastEntry: "weft5_poke_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "i", Offset: 64, Size: 8, Small: true},
 		},
 		ParamBytes: 72,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 64, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 64, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 71, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 71, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -700,9 +743,9 @@ var weftKernel_poke = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_stumble = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "stumble",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=5"},
-		Entry:     "weft5_stumble",
-		FastEntry: "weft5_stumble_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=6"},
+		Entry:     "weft6_stumble",
+		FastEntry: "weft6_stumble_fast",
 		Block:     [3]int{64, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "how", Offset: 48, Size: 8, Small: true},
@@ -711,19 +754,19 @@ var weftKernel_stumble = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 72,
 		Uses:       cudaimpl.Barriers | cudaimpl.Atomics,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 83, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 83, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 88, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 88, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 90, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 90, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 93, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 93, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 96, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 96, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 99, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 99, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 104, Format: "out of cheese"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 95, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 95, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 97, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 97, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 100, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 100, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 103, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 103, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 106, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 106, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 111, Format: "out of cheese"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -732,19 +775,19 @@ var weftKernel_stumble = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_census = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "census",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=6"},
-		Entry:     "weft6_census",
-		FastEntry: "weft6_census_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=7"},
+		Entry:     "weft7_census",
+		FastEntry: "weft7_census_fast",
 		Params: []cudaimpl.Param{
 			{Name: "threads", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "shape", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
 		},
 		ParamBytes: 80,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 113, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 113, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 115, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 115, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 120, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 120, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 122, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 122, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -753,17 +796,17 @@ var weftKernel_census = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_tiled = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "tiled",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=7"},
-		Entry:     "weft7_tiled",
-		FastEntry: "weft7_tiled_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=8"},
+		Entry:     "weft8_tiled",
+		FastEntry: "weft8_tiled_fast",
 		Block:     [3]int{32, 2, 1},
 		Params: []cudaimpl.Param{
 			{Name: "block", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
 		ParamBytes: 64,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 122, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 122, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 129, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 129, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -772,17 +815,17 @@ var weftKernel_tiled = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_smear = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "smear",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=8"},
-		Entry:     "weft8_smear",
-		FastEntry: "weft8_smear_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=9"},
+		Entry:     "weft9_smear",
+		FastEntry: "weft9_smear_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 		},
 		ParamBytes: 80,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 133, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 133, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 140, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 140, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -791,9 +834,9 @@ var weftKernel_smear = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_addPadded = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "addPadded",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=9"},
-		Entry:     "weft9_addPadded",
-		FastEntry: "weft9_addPadded_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=10"},
+		Entry:     "weft10_addPadded",
+		FastEntry: "weft10_addPadded_fast",
 		Params: []cudaimpl.Param{
 			{Name: "tag", Offset: 48, Size: 1},
 			{Name: "by", Offset: 56, Size: 56},
@@ -808,9 +851,9 @@ var weftKernel_addPadded = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_measure = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "measure",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=10"},
-		Entry:     "weft10_measure",
-		FastEntry: "weft10_measure_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=11"},
+		Entry:     "weft11_measure",
+		FastEntry: "weft11_measure_fast",
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16},
@@ -818,10 +861,10 @@ var weftKernel_measure = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 96,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 173, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 173, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 171, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 171, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 180, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 180, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 178, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 178, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -830,9 +873,9 @@ var weftKernel_measure = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_greet = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "greet",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=11"},
-		Entry:     "weft11_greet",
-		FastEntry: "weft11_greet_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=12"},
+		Entry:     "weft12_greet",
+		FastEntry: "weft12_greet_fast",
 		Params: []cudaimpl.Param{
 			{Name: "id", Offset: 48, Size: 8},
 			{Name: "lines", Offset: 56, Size: 8, Small: true},
@@ -840,7 +883,7 @@ var weftKernel_greet = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 64,
 		Uses:       cudaimpl.Print,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 187, Kind: 1, Format: "%d says %d %.1f\n", Args: "iif"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 194, Kind: 1, Format: "%d says %d %.1f\n", Args: "iif"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -849,16 +892,16 @@ var weftKernel_greet = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_grumble = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "grumble",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=12"},
-		Entry:     "weft12_grumble",
-		FastEntry: "weft12_grumble_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=13"},
+		Entry:     "weft13_grumble",
+		FastEntry: "weft13_grumble_fast",
 		Params: []cudaimpl.Param{
 			{Name: "id", Offset: 48, Size: 8},
 		},
 		ParamBytes: 56,
 		Uses:       cudaimpl.Print,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 192, Kind: 2, Format: "%v %v\n", Args: "si"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 199, Kind: 2, Format: "%v %v\n", Args: "si"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -867,9 +910,9 @@ var weftKernel_grumble = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_gather = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "gather",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=13"},
-		Entry:     "weft13_gather",
-		FastEntry: "weft13_gather_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=14"},
+		Entry:     "weft14_gather",
+		FastEntry: "weft14_gather_fast",
 		Params: []cudaimpl.Param{
 			{Name: "sums", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "n", Offset: 64, Size: 8, Small: true},
@@ -877,8 +920,8 @@ var weftKernel_gather = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 72,
 		Uses:       cudaimpl.Heap,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 197, Format: "runtime error: makeslice: len out of range"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 197, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 204, Format: "runtime error: makeslice: len out of range"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 204, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -887,9 +930,9 @@ var weftKernel_gather = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_descend = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "descend",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=14"},
-		Entry:     "weft14_descend",
-		FastEntry: "weft14_descend_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=15"},
+		Entry:     "weft15_descend",
+		FastEntry: "weft15_descend_fast",
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "n", Offset: 64, Size: 8},
@@ -898,11 +941,11 @@ var weftKernel_descend = cudaimpl.NewKernel(&cudaimpl.Code{
 		FrameBytes: 1216,
 		Uses:       cudaimpl.Recursive,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 215, Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 211, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 211, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 215, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 215, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 222, Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 218, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 218, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 222, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 222, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -911,15 +954,15 @@ var weftKernel_descend = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_weigh = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "weigh",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=15"},
-		Entry:     "weft15_weigh",
-		FastEntry: "weft15_weigh_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=16"},
+		Entry:     "weft16_weigh",
+		FastEntry: "weft16_weigh_fast",
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
 		ParamBytes: 64,
 		Vars: []cudaimpl.Var{
-			{Package: "github.com/weft-gpu/weft/cuda_test", Name: "weights", Symbol: "weft15_s0", Size: 12, Constant: true},
+			{Package: "github.com/weft-gpu/weft/cuda_test", Name: "weights", Symbol: "weft16_s0", Size: 12, Constant: true},
 		},
 	},
 	Source: weftSource_external_test,
@@ -931,12 +974,12 @@ var weftKernel_weigh = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_tally = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:       "tally",
-		Options:    []string{"-std=c++17", "-DWEFT_KERNEL=16"},
-		Entry:      "weft16_tally",
+		Options:    []string{"-std=c++17", "-DWEFT_KERNEL=17"},
+		Entry:      "weft17_tally",
 		ParamBytes: 48,
 		Vars: []cudaimpl.Var{
-			{Package: "github.com/weft-gpu/weft/cuda_test", Name: "weights", Symbol: "weft16_s0", Size: 12, Constant: true},
-			{Package: "github.com/weft-gpu/weft/cuda_test", Name: "total", Symbol: "weft16_s1", Size: 4, Writes: true},
+			{Package: "github.com/weft-gpu/weft/cuda_test", Name: "weights", Symbol: "weft17_s0", Size: 12, Constant: true},
+			{Package: "github.com/weft-gpu/weft/cuda_test", Name: "total", Symbol: "weft17_s1", Size: 4, Writes: true},
 		},
 	},
 	Source: weftSource_external_test,
@@ -949,19 +992,19 @@ var weftKernel_tally = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_readTotal = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "readTotal",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=17"},
-		Entry:     "weft17_readTotal",
-		FastEntry: "weft17_readTotal_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=18"},
+		Entry:     "weft18_readTotal",
+		FastEntry: "weft18_readTotal_fast",
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
 		ParamBytes: 64,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 233, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 233, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 240, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 240, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 		Vars: []cudaimpl.Var{
-			{Package: "github.com/weft-gpu/weft/cuda_test", Name: "total", Symbol: "weft17_s0", Size: 4},
+			{Package: "github.com/weft-gpu/weft/cuda_test", Name: "total", Symbol: "weft18_s0", Size: 4},
 		},
 	},
 	Source: weftSource_external_test,
@@ -973,9 +1016,9 @@ var weftKernel_readTotal = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_rotate = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "rotate",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=18"},
-		Entry:     "weft18_rotate",
-		FastEntry: "weft18_rotate_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=19"},
+		Entry:     "weft19_rotate",
+		FastEntry: "weft19_rotate_fast",
 		Block:     [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -984,10 +1027,10 @@ var weftKernel_rotate = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 80,
 		Uses:       cudaimpl.Barriers | cudaimpl.GridSync,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 241, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 241, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 245, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 245, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 248, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 248, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 252, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 252, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -996,9 +1039,9 @@ var weftKernel_rotate = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_swapInCluster = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "swapInCluster",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=19"},
-		Entry:     "weft19_swapInCluster",
-		FastEntry: "weft19_swapInCluster_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=20"},
+		Entry:     "weft20_swapInCluster",
+		FastEntry: "weft20_swapInCluster_fast",
 		Block:     [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1007,10 +1050,10 @@ var weftKernel_swapInCluster = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 80,
 		Uses:       cudaimpl.Barriers | cudaimpl.ClusterSync,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 255, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 255, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 259, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 259, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 262, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 262, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 266, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 266, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -1019,9 +1062,9 @@ var weftKernel_swapInCluster = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_reverse = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reverse",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=20"},
-		Entry:     "weft20_reverse",
-		FastEntry: "weft20_reverse_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=21"},
+		Entry:     "weft21_reverse",
+		FastEntry: "weft21_reverse_fast",
 		Block:     [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -1029,10 +1072,10 @@ var weftKernel_reverse = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 64,
 		Uses:       cudaimpl.Barriers | cudaimpl.DynamicShared,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 267, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 267, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 271, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 271, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 274, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 274, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 278, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: 278, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
@@ -1041,9 +1084,9 @@ var weftKernel_reverse = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_roomy = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "roomy",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=21"},
-		Entry:     "weft21_roomy",
-		FastEntry: "weft21_roomy_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=22"},
+		Entry:     "weft22_roomy",
+		FastEntry: "weft22_roomy_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -1062,9 +1105,9 @@ var weftKernel_roomy = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_crowded = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "crowded",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=22"},
-		Entry:     "weft22_crowded",
-		FastEntry: "weft22_crowded_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=23"},
+		Entry:     "weft23_crowded",
+		FastEntry: "weft23_crowded_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -1083,9 +1126,9 @@ var weftKernel_crowded = cudaimpl.NewKernel(&cudaimpl.Code{
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda_test.doubleArgs[float32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "double[float32]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=23"},
-		Entry:     "weft23_double_float32",
-		FastEntry: "weft23_double_float32_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=24"},
+		Entry:     "weft24_double_float32",
+		FastEntry: "weft24_double_float32_fast",
 		Params: []cudaimpl.Param{
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
@@ -1097,9 +1140,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda_test.doubleArgs[float32
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda_test.doubleArgs[github.com/weft-gpu/weft/cuda_test.metres]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "double[metres]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=24"},
-		Entry:     "weft24_double_metres",
-		FastEntry: "weft24_double_metres_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=25"},
+		Entry:     "weft25_double_metres",
+		FastEntry: "weft25_double_metres_fast",
 		Params: []cudaimpl.Param{
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
@@ -1111,9 +1154,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda_test.doubleArgs[github.
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda_test.doubleArgs[int32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "double[int32]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=25"},
-		Entry:     "weft25_double_int32",
-		FastEntry: "weft25_double_int32_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=26"},
+		Entry:     "weft26_double_int32",
+		FastEntry: "weft26_double_int32_fast",
 		Params: []cudaimpl.Param{
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},

@@ -146,6 +146,7 @@ func transform[D, S any](p *plan, s *cuda.Stream, dir direction, dst cuda.Slice[
 	if dir == inverse {
 		dstLen, srcLen = srcLen, dstLen
 	}
+	dst = dst.WriteOnly() // in place, src is what is read
 	switch err := p.checkCall(s, operandOf("dst", dst, dstLen), operandOf("src", src, srcLen)); {
 	case err != nil || p.batch == 0:
 		return err

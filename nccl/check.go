@@ -48,6 +48,7 @@ func (c *Comm) check(op *Op) error {
 	if op.src = op.src.ReadOnly(); op.dst.IsReadOnly() {
 		return fmt.Errorf("dst: %w", cuda.ErrReadOnly)
 	}
+	op.dst = op.dst.WriteOnly() // in place, src is what is read
 	dst, src := op.count(op.dst.Len()), op.count(op.src.Len())
 	switch {
 	case op.kind == allReduce, op.kind == reduce && op.peer == c.rank:

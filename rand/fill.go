@@ -95,7 +95,7 @@ func fill[T any](s *cuda.Stream, dst cuda.Slice[T], seed uint64, generate func(c
 	}
 	head, rest := dst.Split(whole * groupLen)
 	if head.Len() > 0 {
-		err := withGenerator(s, head, seed, func(g curand.Generator) error { return generate(g, library.Pointer(head), uint64(head.Len())) })
+		err := withGenerator(s, head.WriteOnly(), seed, func(g curand.Generator) error { return generate(g, library.Pointer(head), uint64(head.Len())) })
 		if err != nil || rest.Len() == 0 {
 			return err
 		}

@@ -101,15 +101,19 @@ func handOver(s *cuda.Stream, v core.View, consumer Stream) error {
 	inner := (*core.Stream)(s)
 	var accesses []core.Access
 	if v.Handle() != nil {
-		accesses = append(accesses, v.Access(!v.IsReadOnly()))
+		accesses = append(accesses, v.Order(!v.IsReadOnly()))
 	}
 	onHost := s.Context().Device().IsCPU() || consumer == NoStream && v.Kind() != core.DeviceMemory
 	err := inner.Submit(accesses, func() error { return nil })
+	if err == nil && onHost {
+		err = s.Sync()
+	}
+	if err == nil {
+		err = v.Spoilt()
+	}
 	switch {
-	case err != nil:
+	case err != nil || onHost:
 		return err
-	case onHost:
-		return s.Sync()
 	case consumer == Unordered:
 		return nil
 	case consumer == NoStream:

@@ -72,7 +72,7 @@ func TestGridBarriersWorkAgainAfterAPanic(t *testing.T) {
 		holds(r, b, 8, 5, 6, 7)
 		r.ok(at.Set(r.s, 0, 4), x.Launch(r.s))
 		r.panicked(r.s.Sync(), "rotate", "[4]")
-		r.ok(at.Set(r.s, 0, 0), a.CopyFrom(r.s, []uint32{1, 2, 3, 4}), x.Launch(r.s))
+		r.ok(at.Set(r.s, 0, 0), a.CopyFrom(r.s, []uint32{1, 2, 3, 4}), b.Fill(r.s, 0), scratch.Fill(r.s, 0), x.Launch(r.s))
 		holds(r, a, 3, 4, 1, 2)
 	})
 }

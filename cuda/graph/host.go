@@ -16,6 +16,9 @@ type HostNode struct{ Node }
 // is taken to write those that are not read-only. The device waits for f, so f must
 // not call package cuda or wait for anything that does: for that, capture
 // [cuda.Stream.AfterFunc].
+//
+// If the graph reads spoilt elements, f still runs, and the replay fails with their
+// panic. Pass a [cuda.Slice.WriteOnly] view of what f only writes.
 func (g *Graph) AddHost(f func() error, uses []cuda.AnySlice, after ...AnyNode) (HostNode, error) {
 	n, err := g.add("host", after, callOf(f, uses))
 	return HostNode{n}, err

@@ -145,12 +145,12 @@ func TestAHostFunctionsFailureIsItsReplays(t *testing.T) {
 			"panicked: oops":      func() error { panic("oops") },
 			"ended its goroutine": func() error { runtime.Goexit(); return nil },
 		} {
-			r.ok(node.Set(f, []cuda.AnySlice{host}), x.Update(g), x.Launch(r.s))
+			r.ok(node.Set(f, []cuda.AnySlice{host.WriteOnly()}), x.Update(g), x.Launch(r.s))
 			r.refused(r.s.Sync(), nil, text)
 			r.refused(errorOf(host.Host()), nil, text)
 		}
 		calls := 0
-		r.ok(node.Set(func() error { calls++; return nil }, []cuda.AnySlice{host}), node.Func()(), x.Update(g))
+		r.ok(node.Set(func() error { calls++; return nil }, []cuda.AnySlice{host.WriteOnly()}), node.Func()(), x.Update(g))
 		r.replay(x, 3000)
 		r.ok(r.s.Sync(), errorOf(host.Host()))
 		same(r, "calls", calls, 3001)

@@ -13,7 +13,7 @@ func TestAPanicFailsItsReplayAlone(t *testing.T) {
 	each(t, func(r rig) {
 		table, at, out, copied, other := r.upload(10, 11), r.upload(0), r.upload(0), r.upload(0), r.stream()
 		x := r.instantiate(r.capture(func(s *cuda.Stream) error {
-			return errors.Join(launchPick(s, one, out, table, at), copied.Copy(s, out))
+			return errors.Join(launchPick(s, one, out.WriteOnly(), table, at), copied.Copy(s, out))
 		}))
 		for i := uint32(2); i < 14; i++ {
 			text := fmt.Sprintf("index out of range [%d] with length 2", i)
@@ -35,7 +35,7 @@ func TestTheEarliestPanicAmongBranchesIsReported(t *testing.T) {
 		const branches = 100
 		g, table, at, out := r.graph(), r.upload(7), must(cuda.Alloc[uint32](r.s, branches))(r), must(cuda.Alloc[uint32](r.s, branches))(r)
 		for i := range branches {
-			must(graph.AddKernel(g, pickKernel(), one, pickArgs{Dst: out.Slice(i, i+1), Table: table, At: at.Slice(i, i+1)}))(r)
+			must(graph.AddKernel(g, pickKernel(), one, pickArgs{Dst: out.Slice(i, i+1).WriteOnly(), Table: table, At: at.Slice(i, i+1)}))(r)
 		}
 		x := r.instantiate(g)
 		for _, first := range []int{0, 70, 99} {
@@ -64,7 +64,9 @@ func TestPanicsGoToTheStreamOfTheirReplay(t *testing.T) {
 		}
 		r.ok(streams[0].Sync(), streams[1].Sync())
 		r.panicked(streams[2].Sync(), "tick", fmt.Sprint("run ", failing))
-		holds(r, count, 2*failing-1)
+		runs, err := count.At(r.s, 0)
+		r.panicked(err, "tick", fmt.Sprint("run ", failing))
+		same(r, "runs", runs, 2*failing-1)
 	})
 }
 
@@ -78,5 +80,53 @@ func TestManyFailedReplaysBetweenWaitsAreNotLost(t *testing.T) {
 		if _, spoilt := errors.AsType[*cuda.PanicError](errorOf(count.At(r.stream(), 0))); !spoilt {
 			r.Error("the last replay's result is not spoilt")
 		}
+	})
+}
+
+// spoil has a launch on s fail to write d.
+func (r rig) spoil(s *cuda.Stream, d words) {
+	r.Helper()
+	r.ok(launchPick(s, one, d, r.upload(7), r.upload(5)))
+}
+
+func TestAReplaySpoilsWhatItComputesFromSpoiltElements(t *testing.T) {
+	each(t, func(r rig) {
+		for _, asChild := range []bool{false, true} {
+			in, out, state, other := r.upload(1), r.upload(0), r.upload(0), r.stream()
+			x := r.instantiate(r.capture(func(s *cuda.Stream) error {
+				scratch := must(cuda.Alloc[uint32](s, 1))(r)
+				return errors.Join(launchMix(s, one, scratch, in, 1), out.Copy(s, scratch), scratch.Close())
+			}))
+			if child := x; asChild {
+				x = r.instantiate(r.capture(child.Launch))
+			}
+			inPlace := r.instantiate(r.capture(func(s *cuda.Stream) error { return launchMix(s, one, state, out, 0) }))
+			r.spoil(other, in)
+			r.ok(x.Launch(r.s), inPlace.Launch(r.s), r.s.Sync())
+			r.panicked(errorOf(out.At(r.s, 0)), "pick", "[5]")
+			r.panicked(other.Sync(), "pick", "[5]")
+
+			r.ok(in.Fill(r.s, 3), x.Launch(r.s), inPlace.Launch(r.s))
+			holds(r, out, 4)
+			r.panicked(errorOf(state.At(r.s, 0)), "pick", "[5]")
+		}
+	})
+}
+
+func TestAReplayThatGivesSpoiltElementsToAHostFunctionFails(t *testing.T) {
+	each(t, func(r rig) {
+		g, in, host, other := r.graph(), r.upload(1), must(cuda.AllocHost[uint32](r.ctx, 1))(r), r.stream()
+		elems, seen := must(host.Host())(r), uint32(0)
+		must(graph.AddCopy(g, host, in))(r)
+		must(g.AddHost(func() error { seen = elems[0]; return nil }, []cuda.AnySlice{host.ReadOnly()}))(r)
+		x := r.instantiate(g)
+		r.spoil(other, in)
+		for range 2 { // before and after the panic is known
+			r.ok(x.Launch(r.s))
+			r.panicked(r.s.Sync(), "pick", "[5]")
+		}
+		r.ok(in.Fill(r.s, 3), x.Launch(r.s), r.s.Sync())
+		same(r, "what the function saw", seen, 3)
+		r.panicked(other.Sync(), "pick", "[5]")
 	})
 }

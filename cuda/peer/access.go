@@ -198,11 +198,22 @@ func (a *Access) borrow(s *cuda.Stream, src core.View, from *cuda.Stream, f func
 		if err != nil {
 			return err
 		}
+		// The loan is held past its end, when the owner inherits what has been spoilt.
+		if err := v.Handle().Hold(); err != nil {
+			return errors.Join(err, end())
+		}
+		defer v.Handle().Release()
 		defer func() {
-			if err = errors.Join(end(), owner.Join(user)); err != nil {
-				err = errors.Join(err, a.user.Sync()) // the host supplies the order
+			if failed := errors.Join(end(), owner.Join(user)); failed != nil {
+				err = errors.Join(err, failed, a.user.Sync()) // the host supplies the order
+			}
+			if !src.IsReadOnly() {
+				err = errors.Join(err, owner.Inherit(src, v))
 			}
 		}()
+		if err := user.Inherit(v, src); err != nil {
+			return err
+		}
 		if src.IsReadOnly() {
 			v = v.Protect()
 		}

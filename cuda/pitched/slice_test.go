@@ -203,3 +203,18 @@ func TestCopiesOfSpoiltElementsAreSpoiltUntilWritten(t *testing.T) {
 		}
 	})
 }
+
+func TestARegionIsMadeGoodOnlyAfterItsNeighboursPanicIsReported(t *testing.T) {
+	devicetest.Each(t, func(t *testing.T, ctx *cuda.Context) {
+		const message = "runtime error: index out of range [-1]"
+		s, other, elems := ctx.Stream(), Try(ctx.NewStream()).Must(t), make([]int32, 2)
+		p := Try(pitched.Alloc[int32](s, 4, 4)).Must(t)
+		left, between := Try(p.Region(gpu.Dim{}, 2, 4)).Must(t), Try(p.Region(gpu.Dim{X: 2, Y: 1}, 2, 1)).Must(t)
+		OK(t, launchPoke(s, one, between, gpu.Dim{X: -1}))
+		OK(t, pitched.Fill(s, left, 1))
+		Panics(t, between.Download(other, elems), "kernels_test.go", message)
+		Panics(t, s.Sync(), "kernels_test.go", message)
+		OK(t, pitched.Fill(s, left, 1))
+		OK(t, left.Download(s, make([]int32, 8)))
+	})
+}

@@ -128,7 +128,7 @@ func (a Array[T]) Lend(s *cuda.Stream, f func(cu.CUstream) error) error {
 		case a.a.levels == nil:
 			return errNeedsGPU
 		}
-		return inner.Lend([]core.Access{a.a.view.Access(true)}, func() error {
+		return inner.Lend([]core.Access{a.a.view.Update(true)}, func() error {
 			return s.Lend(func(raw cu.CUstream) error {
 				result = f(raw)
 				return nil

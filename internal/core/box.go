@@ -21,6 +21,17 @@ type Box struct {
 	// Array is the driver's handle, and Origin the box's position in that array.
 	Array  uint64
 	Origin [3]int
+	// gapped says that other elements lie between its rows, and not just padding.
+	gapped bool
+}
+
+// write returns a write of the box's span, which may leave some elements as they were.
+func (b *Box) write() Access {
+	a := b.View.Access(true)
+	if b.gapped {
+		a.Effect = Overwrites
+	}
+	return a
 }
 
 // DimensionNames are what errors call the three sizes.
@@ -90,6 +101,7 @@ func (b Box) Region(at [3]int, sizes []int) (Box, error) {
 			return Box{}, fmt.Errorf("a %[1]s of %[2]d from %[3]c = %[4]d does not fit the %[1]s of %[5]d", name, size[i], "xyz"[i], at[i], b.Size[i])
 		}
 	}
+	b.gapped = (b.gapped || size[0] < b.Size[0]) && size[1]*size[2] > 1 || size[1] < b.Size[1] && size[2] > 1
 	return b.part(at, size), nil
 }
 

@@ -55,8 +55,8 @@ func (s *Stream) CopyBox(dst, src Box) error {
 
 // copyBox is for boxes that share no element.
 func (s *Stream) copyBox(dst, src Box) error {
-	accesses := []Access{src.View.Access(false), dst.View.Access(true)}
-	_, err := s.submit(opCopy|opSpread, accesses, func(uint64) error { return s.queueBox(&dst, &src) })
+	accesses := []Access{src.View.Access(false), dst.write()}
+	_, err := s.submit(opDerives, accesses, func(uint64) error { return s.queueBox(&dst, &src) })
 	return err
 }
 
@@ -97,7 +97,8 @@ func (s *Stream) beforePieces(dst *Box) error {
 	if dst.Len()*dst.Elem <= boxPieceBytes || s.Captured() {
 		return nil
 	}
-	return s.Submit([]Access{dst.View.Access(true)}, func() error { return nil })
+	_, err := s.submit(opDerives, []Access{dst.write()}, func(uint64) error { return nil })
+	return err
 }
 
 // uploadBox leaves the way to the device to Upload, which is faster than the
@@ -173,7 +174,7 @@ func (s *Stream) TransferBox(dst Box, from *Stream, src Box) error {
 	case s.q.ctx.limits.Host != from.q.ctx.limits.Host:
 		return s.transferBoxByHost(dst, from, src)
 	}
-	return s.fromPeer(dst.View, from, src.View, func() error { return s.queueBox(&dst, &src) })
+	return s.fromPeer(dst.write(), from, src.View, func() error { return s.queueBox(&dst, &src) })
 }
 
 func (s *Stream) transferBoxByHost(dst Box, from *Stream, src Box) error {
@@ -181,12 +182,12 @@ func (s *Stream) transferBoxByHost(dst Box, from *Stream, src Box) error {
 		return err
 	}
 	for at, size := range dst.pieces(boxPieceBytes) {
-		dst, src := dst.part(at, size), src.part(at, size)
-		between := denseInGo(&src)
-		if err := from.downloadBox(between, src); err != nil {
-			return err
+		piece := src.part(at, size)
+		between := denseInGo(&piece)
+		if err := from.downloadBox(between, piece); err != nil {
+			return s.abandon(dst.View, src.View, err)
 		}
-		if err := s.uploadBox(dst, between); err != nil {
+		if err := s.uploadBox(dst.part(at, size), between); err != nil {
 			return err
 		}
 	}

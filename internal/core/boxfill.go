@@ -31,7 +31,7 @@ func (s *Stream) FillBox(dst Box, value []byte) error {
 			return err
 		}
 		// As one operation, it leaves nothing between the rows spoilt.
-		return s.Submit([]Access{pattern.View.Access(false), dst.View.Access(true)}, func() error {
+		_, err := s.submit(opDerives, []Access{pattern.View.Access(false), dst.write()}, func(uint64) error {
 			for at, size := range dst.pieces(piece) {
 				to, from := dst.part(at, size), pattern.part([3]int{}, size)
 				if err := s.queueBox(&to, &from); err != nil {
@@ -40,6 +40,7 @@ func (s *Stream) FillBox(dst Box, value []byte) error {
 			}
 			return nil
 		})
+		return err
 	})
 }
 

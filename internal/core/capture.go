@@ -323,7 +323,9 @@ func (b *branch) resume() {
 func (s *Stream) lendCaptured(accesses []Access, queues bool, f func() error) error {
 	c, b := s.q.ctx, s.q.capture
 	if c.limits.Host && !queues {
-		return b.add(NewHostOp(f, accesses), nil)
+		op := NewHostOp(f, accesses)
+		op.lent = true
+		return b.add(op, nil)
 	}
 	return b.lend(accesses, func() error { return c.dev.Do(f) })
 }

@@ -52,6 +52,8 @@ type Context struct {
 	paused   []*Resource
 	retiring map[*Resource]chan struct{} // memory, and what keeps it, waiting for its uses
 	memory   memory
+	edges    []edge
+	watches  map[*watch]struct{}
 	strays   []*failure // panics on streams that have been closed
 	lateErrs []error    // from cleanup that no caller waited for
 	hasLate  atomic.Bool
@@ -81,7 +83,7 @@ var errContextClosed = fmt.Errorf("the context is %w", backend.ErrClosed)
 func Open(dev backend.Context, cfg Config) (*Context, error) {
 	c := &Context{
 		dev: dev, limits: dev.Limits(), cfg: cfg, closed: make(chan struct{}), releasers: backend.NewTurns(),
-		queues: map[*queue]struct{}{}, retiring: map[*Resource]chan struct{}{},
+		queues: map[*queue]struct{}{}, retiring: map[*Resource]chan struct{}{}, watches: map[*watch]struct{}{},
 	}
 	c.changed.L = &c.mu
 	if c.limits.Host && cfg.MemoryLimit == 0 {

@@ -69,20 +69,20 @@ func (s *Stream) Transfer(dst View, from *Stream, src View) error {
 	case s.q.ctx.limits.Host != from.q.ctx.limits.Host:
 		return s.transferByHost(dst, from, src)
 	case s.q.ctx.limits.Device == from.q.ctx.limits.Device:
-		return s.fromPeer(dst, from, src, func() error { return s.q.dev.Copy(dst.Addr(), src.Addr(), dst.bytes) })
+		return s.fromPeer(dst.Access(true), from, src, func() error { return s.q.dev.Copy(dst.Addr(), src.Addr(), dst.bytes) })
 	case dst.Kind() != DeviceMemory || src.Kind() != DeviceMemory: // which another GPU may not know
 		return s.transferByHost(dst, from, src)
 	}
-	return s.fromPeer(dst, from, src, func() error { return s.q.dev.CopyPeer(dst.Addr(), from.q.ctx.dev, src.Addr(), dst.bytes) })
+	return s.fromPeer(dst.Access(true), from, src, func() error { return s.q.dev.CopyPeer(dst.Addr(), from.q.ctx.dev, src.Addr(), dst.bytes) })
 }
 
 // fromPeer queues a copy on s whose source belongs to the context of from.
-func (s *Stream) fromPeer(dst View, from *Stream, src View, queue func() error) error {
+func (s *Stream) fromPeer(dst Access, from *Stream, src View, queue func() error) error {
 	return from.lend([]Access{src.Access(false)}, true, func() error {
 		if err := s.Join(from); err != nil {
 			return err
 		}
-		err := s.Submit([]Access{dst.Access(true)}, queue)
+		err := s.deriveAbroad(0, dst, src, queue)
 		if failed := from.Join(s); failed != nil {
 			s.q.drain()
 			return join(err, failed)
@@ -96,13 +96,21 @@ func (s *Stream) transferByHost(dst View, from *Stream, src View) error {
 	for off := 0; off < dst.bytes; off += len(buffer) {
 		n := min(len(buffer), dst.bytes-off)
 		if err := from.Download(buffer[:n], src.Part(off, n, n)); err != nil {
-			return err
+			return s.abandon(dst, src, err)
 		}
 		if err := s.Upload(dst.Part(off, n, n), buffer[:n]); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// abandon ends a transfer whose download failed. If src is spoilt, so is dst.
+func (s *Stream) abandon(dst, src View, err error) error {
+	if src.Spoilt() == nil {
+		return err
+	}
+	return join(err, s.deriveAbroad(0, dst.Access(true), src, func() error { return nil }))
 }
 
 // Fill repeats a value, whose size divides the view's.
@@ -191,20 +199,19 @@ func (s *Stream) Download(dst []byte, src View) error {
 		return errCapturedDownload
 	}
 	q := s.q
-	began, seq, writers := q.now(), q.seal(), src.writers()
-	if err := s.download(dst, src); err != nil {
-		return err
+	began, seq, watch := q.now(), q.seal(), src.watch()
+	err := s.download(dst, src)
+	spoilt := watch.end(err == nil)
+	if err != nil {
+		return join(spoilt, err)
 	}
-	spoilt := spoiltBy(writers)
-	err := q.report(seq, began, byWait)
 	if spoilt == nil {
+		spoilt = src.Spoilt() // by what another goroutine has queued meanwhile
+	}
+	if err = q.report(seq, began, byWait); errors.Is(err, spoilt) {
 		return err
 	}
-	spoilt.heard()
-	if errors.Is(err, spoilt.err) {
-		return err
-	}
-	return join(spoilt.err, err)
+	return join(spoilt, err)
 }
 
 func (s *Stream) download(dst []byte, src View) error {

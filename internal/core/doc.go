@@ -8,6 +8,11 @@
 // operation waits for those of other streams that conflict with it, through a
 // mark: an event that is recorded only when something needs one.
 //
+// # Panics
+//
+// A panic spoils what its launch writes, and what is computed from that. Each
+// [Access] has an [Effect] that says how, and spoil.go has the records.
+//
 // # Lifetimes
 //
 // A Resource is released once it is closed, nothing holds it, and its uses have

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -21,11 +22,8 @@ type failure struct {
 	// When a wait, and when a callback, first received it; zero if none has.
 	waited, called moment
 	// told says that some wait, callback or download has had it, so it isn't lost.
-	told bool
-	q    *queue
+	told atomic.Bool
 }
-
-func (f *failure) covers(seq uint64) bool { return f.since <= seq && seq <= f.seq }
 
 // reaches reports whether a wait for the operations up to seq should get f.
 func (f *failure) reaches(seq uint64) bool { return f.seq <= seq || f.whole && f.since <= seq }
@@ -66,7 +64,6 @@ func (q *queue) fail(f *failure) {
 }
 
 func (q *queue) addFailure(f *failure) {
-	f.q = q
 	if len(q.failures) >= keptFailures {
 		// Forget one that has been reported, or else one behind those that will be.
 		i := slices.IndexFunc(q.failures, func(f *failure) bool { return f.waited != 0 })
@@ -78,20 +75,8 @@ func (q *queue) addFailure(f *failure) {
 	q.failures = append(q.failures, f)
 	q.failed.Store(true)
 	if f.seq != 0 {
-		q.spoil(f)
+		q.spoil(f, f.since, f.seq)
 	}
-}
-
-func (q *queue) failureOf(seq uint64) *failure {
-	if !q.failed.Load() {
-		return nil
-	}
-	q.faultMu.Lock()
-	defer q.faultMu.Unlock()
-	if i := slices.IndexFunc(q.failures, func(f *failure) bool { return f.covers(seq) }); i >= 0 {
-		return q.failures[i]
-	}
-	return nil
 }
 
 func (q *queue) deliver(seq uint64, began moment, to audience) error {
@@ -112,9 +97,10 @@ func (q *queue) deliver(seq uint64, began moment, to audience) error {
 			continue
 		}
 		if *heard == 0 {
-			*heard, f.told = now, true
+			*heard = now
+			f.told.Store(true)
 		}
-		if len(errs) < maxKeptErrors {
+		if len(errs) < maxKeptErrors && !slices.ContainsFunc(errs, func(err error) bool { return errors.Is(err, f.err) }) {
 			errs = append(errs, f.err)
 		}
 	}
@@ -130,17 +116,10 @@ func (q *queue) leaveStrays() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, f := range q.failures {
-		if !f.told && len(c.strays) < maxKeptErrors {
+		if !f.told.Load() && len(c.strays) < maxKeptErrors {
 			c.strays = append(c.strays, f)
 		}
 	}
-}
-
-// heard notes that a download has returned f, on whatever stream.
-func (f *failure) heard() {
-	f.q.faultMu.Lock()
-	defer f.q.faultMu.Unlock()
-	f.told = true
 }
 
 func (c *Context) takeStrays() error {
@@ -150,11 +129,9 @@ func (c *Context) takeStrays() error {
 	c.mu.Unlock()
 	var errs []error
 	for _, f := range strays {
-		f.q.faultMu.Lock()
-		if !f.told {
+		if !f.told.Swap(true) {
 			errs = append(errs, f.err)
 		}
-		f.q.faultMu.Unlock()
 	}
 	return join(errs...)
 }

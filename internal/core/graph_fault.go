@@ -102,22 +102,27 @@ func (c *Context) returnTicketPage(page *Handle) {
 // on the host: in a host node, or anywhere on the CPU device.
 type replays struct {
 	mu       sync.Mutex
-	points   [maxReplays]point // by number
+	inFlight [maxReplays]replay // by number
 	reported uint64
 	err      error // of the running replay
 	errStep  int
 }
 
-func (r *replays) at(n uint64) point {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.points[n%maxReplays]
+type replay struct {
+	point
+	result *watch // see script.exports
 }
 
-func (r *replays) set(n uint64, p point) {
+func (r *replays) at(n uint64) replay {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.points[n%maxReplays] = p
+	return r.inFlight[n%maxReplays]
+}
+
+func (r *replays) set(n uint64, p replay) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.inFlight[n%maxReplays] = p
 }
 
 func (r *replays) fail(step int, err error) {
@@ -131,9 +136,12 @@ func (r *replays) fail(step int, err error) {
 // report ends a replay by giving its earliest failure to its stream.
 func (r *replays) report() {
 	r.mu.Lock()
-	p, err := r.points[r.reported%maxReplays], r.err
+	p, err := r.inFlight[r.reported%maxReplays], r.err
 	r.reported, r.err = r.reported+1, nil
 	r.mu.Unlock()
+	if spoilt := p.result.failure(false); err == nil && spoilt != nil {
+		err = spoilt.err
+	}
 	if err != nil {
 		p.q.fail(&failure{err: err, since: p.seq, seq: p.seq})
 	}

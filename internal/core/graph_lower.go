@@ -20,6 +20,9 @@ type script struct {
 	printers  []*Function
 	records   []*Event
 	callbacks []func(error)
+	// exports says that a host function may take results to where nothing follows
+	// them. Spoilt input then fails the replay, as it does a download.
+	exports bool
 
 	host   bool
 	chains lanes
@@ -139,6 +142,7 @@ func (s *script) addOp(op *Op, after []int) int {
 		}
 	case HostOp:
 		st.Kind, s.reports = backend.CallStep, true
+		s.exports = s.exports || !op.lent
 		return s.add(st, after...)
 	case RecordOp:
 		st.Kind, st.Event, s.records = backend.RecordStep, op.Event.dev, append(s.records, op.Event)

@@ -54,6 +54,7 @@ type Op struct {
 	child     *outline
 	fragment  backend.Fragment
 	callback  func(error)
+	lent      bool // a HostOp that stands for what a GPU would run itself
 }
 
 type kernelOp struct {
@@ -142,7 +143,7 @@ func (b *bound) op(c *Context, shape Shape, args arguments) (*Op, error) {
 	k.launch.Fast = fast && count(grid.Blocks)*count(grid.Block) <= abi.FastLimit
 	for i := range b.vars {
 		v := &b.vars[i]
-		op.access(View{h: v.value, bytes: v.size}, v.writes)
+		op.accesses = append(op.accesses, View{h: v.value, bytes: v.size}.Update(v.writes))
 		op.access(View{h: v.copy, bytes: v.size}, false)
 	}
 	if c.limits.Host {

@@ -15,6 +15,7 @@ type outline struct {
 	place []int
 	// accesses is what they do between them.
 	accesses []Access
+	flow     []target
 }
 
 func (c *Context) outline(nodes []node) *outline {
@@ -43,7 +44,7 @@ func (c *Context) outline(nodes []node) *outline {
 		add(n.op, after)
 		current = slices.DeleteFunc(current, func(v *boundVar) bool { return c.cfg.Unordered || order.wrote(v.value.res) })
 	}
-	o.accesses = merge(o.accesses)
+	o.accesses, o.flow = merge(o.accesses), c.flowOf(o.nodes)
 	return o
 }
 
@@ -177,7 +178,7 @@ func (o *orderer) gather(t target) {
 // gatherEvents counts a record as a write of its event, and a wait as a read.
 func (o *orderer) gatherEvents(op *Op) {
 	if op.Event != nil {
-		o.targets = append(o.targets, target{op.Event.handle.res, 0, 1, op.Kind == RecordOp})
+		o.targets = append(o.targets, target{res: op.Event.handle.res, hi: 1, write: op.Kind == RecordOp})
 	}
 	if op.child != nil {
 		for _, n := range op.child.nodes {

@@ -25,6 +25,9 @@ type program struct {
 
 	launched uint64
 	replays  replays
+	// flow is room for the script's and a write of the program, which shows whether
+	// a replay is spoilt.
+	flow []target
 }
 
 // newProgram binds the script's steps.
@@ -161,8 +164,17 @@ func (p *program) replay(s *Stream, sc *script, accesses []Access) (err error) {
 	if len(sc.records) > 0 {
 		q.seal()
 	}
-	seq, err := s.submit(opKernel|opHeld|opReplay, accesses, func(seq uint64) error {
-		p.replays.set(n, point{q, seq})
+	flow, result := sc.flow, View{h: p.handle, bytes: 1}
+	if sc.exports {
+		p.flow = append(append(p.flow[:0], flow...), target{res: p.handle.res, hi: 1, write: true})
+		flow = p.flow
+	}
+	seq, err := s.submitFlow(opKernel|opHeld|opReplay, accesses, flow, func(seq uint64) error {
+		r := replay{point: point{q, seq}}
+		if sc.exports {
+			r.result = result.watch()
+		}
+		p.replays.set(n, r)
 		if p.needs.settles {
 			if slot.unread() {
 				q.harvest() // makes room in the ring
@@ -170,6 +182,7 @@ func (p *program) replay(s *Stream, sc *script, accesses []Access) (err error) {
 			(*[maxReplays]ticket)(p.page.res.host)[n%maxReplays] = ticket{slot.faultsAddr, slot.id(seq, 0)}
 		}
 		if err := p.dev.Launch(q.dev); err != nil {
+			r.result.drop()
 			return err
 		}
 		p.launched++

@@ -139,7 +139,7 @@ func (v View) Host() (unsafe.Pointer, error) {
 	if v.Kind() == DeviceMemory {
 		return nil, errors.New("the slice is in device memory: download it")
 	}
-	writers := v.writers()
+	watch := v.watch()
 	c.mu.Lock()
 	err := r.usableIn(c)
 	var uses []point
@@ -152,12 +152,8 @@ func (v View) Host() (unsafe.Pointer, error) {
 	if err == nil {
 		err = awaitAll(uses)
 	}
-	if err != nil {
+	if err = join(watch.end(err == nil), err); err != nil {
 		return nil, err
-	}
-	if f := spoiltBy(writers); f != nil {
-		f.heard()
-		return nil, f.err
 	}
 	if r.kind == ManagedMemory {
 		v.h.cleanup.Stop() // the collector can't see Go slices of it

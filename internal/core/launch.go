@@ -143,6 +143,9 @@ func (b *bound) accesses(list []Access, args arguments) ([]Access, error) {
 		if a.Write = p.writes || b.module != nil && !v.IsReadOnly(); p.reads || p.writes {
 			a.Hi += v.bytes
 		}
+		if a.Effect = Updates; !p.reads || v.isWriteOnly() {
+			a.Effect = Overwrites
+		}
 	}
 	return list, nil
 }

@@ -13,6 +13,7 @@ type Access struct {
 	Handle *Handle
 	Lo, Hi int
 	Write  bool
+	Effect Effect
 	// Name, if set, is the argument that an error should name.
 	Name string
 }
@@ -23,6 +24,9 @@ func (h *Handle) Use() Access { return Access{Handle: h, Hi: math.MaxInt} }
 // Within returns a view of memory that belongs to an object, such as a module's
 // variable. Work that uses the object may write it.
 func (h *Handle) Within(addr uint64, bytes, n int) View {
+	h.res.ctx.mu.Lock()
+	defer h.res.ctx.mu.Unlock()
+	h.res.hasVariables = true
 	return View{h: h, off: int(addr), bytes: bytes, packed: n}
 }
 
@@ -31,9 +35,13 @@ type target struct {
 	res    *Resource
 	lo, hi int
 	write  bool
+	effect Effect
 }
 
-func (a *Access) target() target { return target{a.Handle.res, a.Lo, a.Hi, a.Write} }
+func (a *Access) target() target { return target{a.Handle.res, a.Lo, a.Hi, a.Write, a.Effect} }
+
+// target is a read of the view, which must have a handle.
+func (v View) target() target { return target{res: v.h.res, lo: v.off, hi: v.off + v.bytes} }
 
 // point is an operation on a stream.
 type point struct {
@@ -55,14 +63,12 @@ func addPoint(list []point, p point) []point {
 }
 
 // use is what a resource remembers of an access, until the operation is known
-// to have succeeded or a later write covers it.
+// to have finished or a later write covers it.
 type use struct {
 	point
 	lo, hi int
 	write  bool
 	kernel bool
-	// spoilt is the panic of the launch that made this write.
-	spoilt *failure
 }
 
 // opFlags describe an operation.
@@ -79,8 +85,8 @@ const (
 	opHostCopy
 	// opCopy has two accesses, and copies the first to the second.
 	opCopy
-	// opSpread is an opCopy whose bytes don't keep their distances.
-	opSpread
+	// opDerives makes all that it writes from all that it reads, as an opKernel does.
+	opDerives
 	// opReplay is an opHeld that is new work, and so may not use what has failed.
 	opReplay
 )
@@ -92,7 +98,7 @@ type plan struct {
 	after []point // operations on other streams
 	// markFirst asks for a mark ahead of the operation.
 	markFirst bool
-	// crowded says that a resource has many uses, most of which may have finished.
+	// crowded says that there are many uses or edges, most of which may have finished.
 	crowded bool
 }
 
@@ -112,6 +118,11 @@ func (s *Stream) Submit(accesses []Access, queue func() error) error {
 // submit orders an operation after those that conflict with it, and calls queue
 // with its sequence number and the stream locked.
 func (s *Stream) submit(flags opFlags, accesses []Access, queue func(seq uint64) error) (uint64, error) {
+	return s.submitFlow(flags, accesses, nil, queue)
+}
+
+// submitFlow is submit with the flow of an opReplay, which its accesses don't show.
+func (s *Stream) submitFlow(flags opFlags, accesses []Access, flow []target, queue func(seq uint64) error) (uint64, error) {
 	q := s.q
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -119,7 +130,7 @@ func (s *Stream) submit(flags opFlags, accesses []Access, queue func(seq uint64)
 		return capturedSeq, q.capture.lend(accesses, func() error { return queue(capturedSeq) })
 	}
 	p := plan{point: point{q: q}, flags: flags, after: q.after[:0]}
-	err := p.reserve(accesses)
+	err := p.reserve(accesses, flow)
 	runtime.KeepAlive(s)
 	if err != nil {
 		return 0, err
@@ -155,7 +166,7 @@ func (s *Stream) submit(flags opFlags, accesses []Access, queue func(seq uint64)
 // reserve numbers the operation and tells its resources. All of that happens
 // under one lock, so operations that conflict agree on which came first, and
 // none can wait for another in a circle.
-func (p *plan) reserve(accesses []Access) error {
+func (p *plan) reserve(accesses []Access, flow []target) error {
 	c := p.q.ctx
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -177,33 +188,15 @@ func (p *plan) reserve(accesses []Access) error {
 	}
 	p.q.reserved++
 	p.seq = p.q.reserved
-	var blamed []use
-	if p.flags&opCopy != 0 {
-		blamed = passBlame(accesses[0].target(), accesses[1].target(), p.flags&opSpread != 0)
-	}
 	for i := range accesses {
 		p.add(accesses[i].target())
 	}
-	if len(blamed) > 0 {
-		dst := accesses[1].Handle.res
-		dst.uses = append(dst.uses, blamed...)
+	if p.flags&opReplay == 0 {
+		var room [8]target
+		flow = elementsOf(room[:0], accesses, p.flags&opKernel != 0)
 	}
+	p.trace(flow)
 	return nil
-}
-
-// passBlame returns the launches that wrote src as if they had written dst, so
-// that a copy of what a panic spoils is spoilt too. They all come before the
-// copy, so they change nothing about order.
-func passBlame(src, dst target, spread bool) []use {
-	blamed := src.writers()
-	for i := range blamed {
-		u := &blamed[i]
-		u.lo, u.hi = max(u.lo, src.lo)-src.lo+dst.lo, min(u.hi, src.hi)-src.lo+dst.lo
-		if spread {
-			u.lo, u.hi = dst.lo, dst.hi
-		}
-	}
-	return blamed
 }
 
 func (p *plan) add(t target) {
@@ -242,7 +235,7 @@ func (p *plan) record(t target) {
 	r, c := t.res, p.q.ctx
 	if len(r.uses) == 1 {
 		// A loop on one stream makes the same access again and again.
-		if u := &r.uses[0]; u.q == p.q && u.lo == t.lo && u.hi == t.hi && u.write == t.write && u.spoilt == nil {
+		if u := &r.uses[0]; u.q == p.q && u.lo == t.lo && u.hi == t.hi && u.write == t.write {
 			u.seq, u.kernel = p.seq, p.flags&opKernel != 0
 			return
 		}
@@ -252,12 +245,11 @@ func (p *plan) record(t target) {
 	var tails []use
 	n := 0
 	for _, u := range r.uses {
-		finished := u.finished()
-		if finished && u.spoilt == nil {
+		if u.finished() {
 			continue
 		}
 		overlaps := u.lo < t.hi && t.lo < u.hi
-		behind := finished || u.q == p.q // nothing need be done to come after u
+		behind := u.q == p.q // nothing need be done to come after u
 		if overlaps && !behind && ordered && (u.write || t.write) {
 			p.after = addPoint(p.after, u.point)
 			r.guesses = 0
@@ -280,7 +272,7 @@ func (p *plan) record(t target) {
 			fresh.lo, fresh.hi = min(fresh.lo, u.lo), max(fresh.hi, u.hi)
 			continue
 		}
-		if u.write && u.q == p.q && !finished && ordered {
+		if u.write && u.q == p.q && ordered {
 			p.guess(r, &u)
 		}
 		r.uses[n] = u
@@ -293,7 +285,7 @@ func (p *plan) record(t target) {
 }
 
 // absorbs reports whether one use can stand for both. A kernel's write stays
-// apart, since its exact range is what a panic spoils.
+// apart, so that a stream that wants only its range waits for no later kernel.
 func (u *use) absorbs(old *use) bool {
 	if u.write != old.write || old.hi < u.lo || u.hi < old.lo {
 		return false
@@ -359,58 +351,15 @@ func (s *Stream) lend(accesses []Access, queues bool, f func() error) (err error
 		return err
 	}
 	defer func() {
+		// What f has spoilt meanwhile stays so.
+		accesses := slices.Clone(accesses)
+		for i := range accesses {
+			accesses[i].Effect = max(accesses[i].Effect, Updates)
+		}
 		_, after := s.submit(opKernel|opHeld, accesses, nothing)
 		err = join(err, after)
 	}()
 	return s.q.ctx.dev.Do(f)
-}
-
-// writers returns the launches that were the last to write part of v.
-func (v View) writers() []use {
-	r := v.h.res
-	r.ctx.mu.Lock()
-	defer r.ctx.mu.Unlock()
-	return target{res: r, lo: v.off, hi: v.off + v.bytes}.writers()
-}
-
-func (t target) writers() []use {
-	var found []use
-	for _, u := range t.res.uses {
-		if u.write && u.kernel && u.lo < t.hi && t.lo < u.hi && (u.spoilt != nil || !u.finished()) {
-			found = append(found, u)
-		}
-	}
-	return found
-}
-
-// spoiltBy returns the first panic among launches that have finished.
-func spoiltBy(writers []use) *failure {
-	for _, u := range writers {
-		if u.spoilt != nil {
-			return u.spoilt
-		}
-		if !u.q.ctx.cfg.Unordered {
-			u.q.completed(u.seq)
-		}
-		if f := u.q.failureOf(u.seq); f != nil {
-			return f
-		}
-	}
-	return nil
-}
-
-// spoil marks what the launches of f were the last to write.
-func (q *queue) spoil(f *failure) {
-	c := q.ctx
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for r := c.live; r != nil; r = r.next {
-		for i := range r.uses {
-			if u := &r.uses[i]; u.q == q && u.write && u.kernel && u.spoilt == nil && f.covers(u.seq) {
-				u.spoilt = f
-			}
-		}
-	}
 }
 
 func allFinished(points []point) bool {

@@ -21,10 +21,9 @@ func TestUsesOrderExactlyWhatConflicts(t *testing.T) {
 		c := new(Context)
 		r := &Resource{ctx: c, kind: DeviceMemory}
 		var (
-			queues     [streams]queue
-			clocks     [streams]clock
-			history    []access
-			lastWriter [size]use
+			queues  [streams]queue
+			clocks  [streams]clock
+			history []access
 		)
 		for i := range queues {
 			queues[i].ctx, queues[i].id = c, uint64(i)
@@ -35,7 +34,7 @@ func TestUsesOrderExactlyWhatConflicts(t *testing.T) {
 			now[i]++
 			p := plan{point: point{q, now[i]}, flags: opFlags(rng.IntN(2)) * opKernel}
 			a := use{point: p.point, lo: lo, hi: lo + 1 + rng.IntN(size-lo), write: rng.IntN(2) == 0, kernel: p.flags != 0}
-			p.add(target{r, a.lo, a.hi, a.write})
+			p.add(target{res: r, lo: a.lo, hi: a.hi, write: a.write})
 
 			conflicts := func(old access) bool { return old.lo < a.hi && a.lo < old.hi && (old.write || a.write) }
 			for _, wait := range p.after {
@@ -53,17 +52,6 @@ func TestUsesOrderExactlyWhatConflicts(t *testing.T) {
 				}
 			}
 			history = append(history, access{a, i, *now})
-
-			// A panic must spoil the bytes that its launch was the last to write, and no others.
-			for b := range size {
-				if a.write && a.lo <= b && b < a.hi {
-					lastWriter[b] = a
-				}
-				got, want := View{h: &Handle{res: r}, off: b, bytes: 1}.writers(), lastWriter[b]
-				if blamed := want.kernel && !want.finished(); len(got) > 1 || blamed != (len(got) == 1) || blamed && got[0].point != want.point {
-					t.Fatalf("seed %d: byte %d was written by %+v, not %+v", seed, b, want, got)
-				}
-			}
 			if rng.IntN(10) == 0 {
 				for s, seq := range history[rng.IntN(len(history))].after {
 					queues[s].completed(seq)

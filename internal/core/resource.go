@@ -57,14 +57,17 @@ type Resource struct {
 	ordered   bool // even under Config.Unordered
 
 	// Context.mu guards the rest.
-	closed     bool
-	guesses    uint8 // marks made for it that no other stream has wanted
-	holds      int32
-	mentions   int32 // those of the holds that are for Spec.Mentions
-	writes     uint64
-	uses       []use
-	first      [1]use // backs uses until there are more
-	prev, next *Resource
+	closed       bool
+	hasVariables bool  // see Handle.Within
+	guesses      uint8 // marks made for it that no other stream has wanted
+	holds        int32
+	mentions     int32 // those of the holds that are for Spec.Mentions
+	writes       uint64
+	uses         []use
+	first        [1]use // backs uses until there are more
+	origins      origins
+	firstOrigin  [1]origin // backs origins likewise
+	prev, next   *Resource
 }
 
 type extras struct {
@@ -157,6 +160,7 @@ func (c *Context) link(r *Resource) {
 	if r.uses == nil {
 		r.uses = r.first[:0]
 	}
+	r.origins = r.firstOrigin[:0]
 }
 
 func (c *Context) unlink(r *Resource) {
@@ -169,6 +173,7 @@ func (c *Context) unlink(r *Resource) {
 		r.next.prev = r.prev
 	}
 	r.prev, r.next, r.uses, r.first = nil, nil, nil, [1]use{}
+	r.origins, r.firstOrigin = nil, [1]origin{}
 }
 
 // usableIn says why new work in c can't use r. The caller holds c.mu.

@@ -88,7 +88,7 @@ func OwnProxy(what string, of Access, create func() (handle uint64, free func() 
 // so for its own sake no use waits for another.
 func (t target) throughProxy() (object, memory target) {
 	memory = t.res.more.targets[0]
-	memory.write = memory.write && t.write
+	memory.write, memory.effect = memory.write && t.write, t.effect
 	t.write = false
 	return t, memory
 }

@@ -37,6 +37,12 @@ type queue struct {
 	// exposed says that others may queue work, which has no number.
 	exposed atomic.Bool
 
+	// sources are the other streams' operations whose results it reads, the last time
+	// at lastImport. Context.mu guards them, and caughtUp: see catchUpEvery.
+	sources    []point
+	lastImport atomic.Uint64
+	caughtUp   uint64
+
 	// mu is held while an operation is queued, and guards the next fields.
 	mu       sync.Mutex
 	after    []point
@@ -202,7 +208,7 @@ func (q *queue) completed(seq uint64) {
 	if q.done.Load() >= seq {
 		return
 	}
-	q.harvest()
+	q.harvestUpstream()
 	for {
 		done := q.done.Load()
 		if done >= seq || q.done.CompareAndSwap(done, seq) {

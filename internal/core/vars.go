@@ -100,7 +100,7 @@ func (f *Function) useVars(s *Stream, accesses []Access) ([]Access, error) {
 		v := &f.vars[i]
 		value := View{h: v.value, bytes: v.size, packed: 1}
 		if v.copy == nil {
-			accesses = append(accesses, value.Access(v.writes))
+			accesses = append(accesses, value.Update(v.writes))
 			continue
 		}
 		f.ctx.mu.Lock()
@@ -108,7 +108,7 @@ func (f *Function) useVars(s *Stream, accesses []Access) ([]Access, error) {
 		f.ctx.mu.Unlock()
 		constant := View{h: v.copy, bytes: v.size, packed: 1}
 		if version != v.version {
-			if _, err := s.copy(0, constant, value); err != nil {
+			if _, err := s.copy(opCopy, constant, value); err != nil {
 				return nil, err
 			}
 			v.version = version

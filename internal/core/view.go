@@ -22,9 +22,10 @@ type View struct {
 
 const (
 	// MaxLen is the most elements that a View can have.
-	MaxLen       = 1<<61 - 1
-	ownerFlag    = 1 << 61
-	readOnlyFlag = 1 << 62
+	MaxLen        = 1<<61 - 1
+	ownerFlag     = 1 << 61
+	readOnlyFlag  = 1 << 62
+	writeOnlyFlag = -1 << 63
 )
 
 // Slice is a View with its element type.
@@ -91,18 +92,42 @@ func (v View) HostAddr() unsafe.Pointer { return unsafe.Add(v.h.res.host, v.off)
 
 // Part returns n elements that take the given bytes, from an offset in bytes.
 func (v View) Part(off, bytes, n int) View {
-	return View{h: v.h, off: v.off + off, bytes: bytes, packed: n | v.packed&readOnlyFlag}
+	return View{h: v.h, off: v.off + off, bytes: bytes, packed: n | v.packed&(readOnlyFlag|writeOnlyFlag)}
 }
 
 // Protect makes the view read-only.
 func (v View) Protect() View {
-	v.packed |= readOnlyFlag
+	v.packed = v.packed&^writeOnlyFlag | readOnlyFlag
 	return v
 }
 
-// Access returns a use of the view, which must have a handle.
+// WriteOnly promises that work which writes the view doesn't read it first.
+func (v View) WriteOnly() View {
+	v.packed |= writeOnlyFlag
+	return v
+}
+
+func (v View) isWriteOnly() bool { return v.packed&writeOnlyFlag != 0 }
+
+// Access returns a read of the view, which must have a handle, or a write of all of it.
 func (v View) Access(write bool) Access {
 	return Access{Handle: v.h, Lo: v.off, Hi: v.off + v.bytes, Write: write}
+}
+
+// Update is Access for code of which nothing is known but whether it may write.
+func (v View) Update(write bool) Access {
+	a := v.Access(write)
+	if a.Effect = Updates; v.isWriteOnly() {
+		a.Effect = Overwrites
+	}
+	return a
+}
+
+// Order is Access for an operation that leaves the bytes alone.
+func (v View) Order(write bool) Access {
+	a := v.Access(write)
+	a.Effect = Orders
+	return a
 }
 
 // ErrReadOnly is matched by an attempt to write through a read-only view.

@@ -128,7 +128,7 @@ func Loan(s *cuda.Stream, addr uint64, n, bytes int, others ...core.Access) (v c
 // Bracket is Loan for memory that has a handle already. It closes that on an error.
 func Bracket(s *cuda.Stream, h *core.Handle, others ...core.Access) (end func() error, err error) {
 	all := h.Use()
-	all.Write = true
+	all.Write, all.Effect = true, core.Orders
 	write := func() error {
 		return (*core.Stream)(s).Submit(append([]core.Access{all}, others...), func() error { return nil })
 	}
