@@ -27,6 +27,7 @@ var checkKernels = map[string]checkKernel{
 	"library":        library,
 	"complexMath":    complexMath,
 	"regressions":    regressions,
+	"ordering":       ordering,
 	"counters":       counters,
 	"reinterpreting": reinterpreting,
 }

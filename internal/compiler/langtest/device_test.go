@@ -20,7 +20,7 @@ var launchers = map[string]any{
 	"sorting": launchSorting, "library": launchLibrary, "complexMath": launchComplexMath,
 	"panics": launchPanics, "printing": launchPrinting, "callCUDA": launchCallCUDA,
 	"runningSum": launchRunningSum, "squareTwice": launchSquareTwice, "reinterpreting": launchReinterpreting,
-	"crossingAccesses": launchCrossingAccesses, "counters": launchCounters,
+	"crossingAccesses": launchCrossingAccesses, "counters": launchCounters, "ordering": launchOrdering,
 	"temporaries": launchTemporaries, "lists": launchLists, "growing": launchGrowing, "runaway": launchRunaway,
 }
 

@@ -113,6 +113,31 @@ func nilPanics(which, one int, s []int32) {
 		}
 	case 30:
 		_ = *p
+	default:
+		evaluatedArrays(which, orNil(one, new([3]int)), s)
+	}
+}
+
+// evaluatedArrays needs only the length of *p, but not as a constant.
+func evaluatedArrays[A ~[3]int](which int, p *A, s []int32) {
+	var plain *[3]int
+	switch which {
+	case 31:
+		for range *firstOf(plain) {
+			s[0]++
+		}
+	case 32:
+		s[0] = int32(len(*firstOf(plain)))
+	case 33:
+		for i, _ := range *plain { //nolint:staticcheck // the second variable makes the difference
+			s[i]++
+		}
+	case 34:
+		for range *p {
+			s[0]++
+		}
+	case 35:
+		s[0] = int32(cap(*p))
 	}
 }
 

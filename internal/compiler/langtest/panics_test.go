@@ -34,7 +34,8 @@ var panicMessages = map[int]string{
 	19: "runtime error: slice bounds out of range [5:4]",
 
 	20: nilMessage, 21: nilMessage, 22: nilMessage, 23: nilMessage, 24: nilMessage, 25: nilMessage,
-	26: nilMessage, 27: nilMessage, 28: nilMessage, 29: nilMessage, 30: nilMessage,
+	26: nilMessage, 27: nilMessage, 28: nilMessage, 29: nilMessage, 30: nilMessage, 31: nilMessage,
+	32: nilMessage, 33: nilMessage, 34: nilMessage, 35: nilMessage,
 
 	40: "runtime error: integer divide by zero",
 	41: "runtime error: integer divide by zero",

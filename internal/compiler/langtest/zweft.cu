@@ -1180,21 +1180,21 @@ extern "C" __global__ void weft4_control(const __grid_constant__ w_launch launch
   i64 v523, v526_in, v526, v2208, v2209, v537_in, v537, v539, v2215, v553_in, v553, v554, v566_in, v566, v577, v2235;
   i64 v591_in, v591, v2237, v604, v608, v616, v2248, v628_in, v628, v2251, v648, v650, v652, v2253, v707, v723;
   i64 v1127, v1129, v1131, v1133, v739, v755, v759_in, v759, v760_in, v760, v774, v786, v2271, v1909, v1910, v2273;
-  i64 v1152, v1154, v1156, v1158, v811, v842, v1170, v1174, v1187, v1190, v1194, v1206, v1210, v851_in, v851, v2290;
+  i64 v1152, v1154, v1156, v1158, v811, v842, v1170, v1174, v1188, v1192, v1196, v1206, v1210, v851_in, v851, v2290;
   i64 v870, v872_in, v872, v883, v2298, v900, v929, v940, v958, v1436, v1447, v1458, v1875, v1876, v1880, v2318;
-  i64 v2320, v1220, v1224, v1237, v1240, v1244, v1256, v1260, v1894, v1895, v1270, v1274, v1287, v1290, v1294, v1306;
+  i64 v2320, v1220, v1224, v1238, v1242, v1246, v1256, v1260, v1894, v1895, v1270, v1274, v1288, v1292, v1296, v1306;
   i64 v1310, v1320, v1324, v1938, v1946, v1948;
   u8 v190, v194_in, v194, v199;
   u32 v425, v846, v996, v1001;
   u64 v276, v567, v763, v764, v873, v930;
-  ptr v2377, v144, v172, v206, v213, v222_in, v222, v239, v247_in, v247, v279, v296, v324, v331, v335_in, v335;
+  ptr v2377, v144, v172, v206, v214, v222_in, v222, v239, v247_in, v247, v279, v296, v324, v331, v335_in, v335;
   ptr v338_in, v338, v345, v353, v361_in, v361, v363, v371, v380_in, v380, v395, v404, v412_in, v412, v424, v427;
   ptr v1112, v444, v455, v462, v513, v570, v581, v590_in, v590, v594, v613_in, v613, v620, v647, v660, v662;
   ptr v666, v668, v1478, v1488, v1506, v1516, v720_in, v720, v727, v1118, v1119, v1121, v1123, v1125, v1126, v1618_in;
   ptr v1618, v752_in, v752, v767, v779, v791, v799, v1143, v1144, v1146, v1148, v1150, v1151, v804, v806, v808;
-  ptr v812, v820, v826, v839_in, v839, v844, v1168, v1182, v1183, v1186, v1189, v1204, v850_in, v850, v853, v864_in;
+  ptr v812, v820, v826, v839_in, v839, v844, v1168, v1182, v1183, v1186, v1187, v1204, v850_in, v850, v853, v864_in;
   ptr v864, v867_in, v867, v876, v887, v895, v897, v901, v909, v915, v926_in, v926, v933, v944, v954, v956;
-  ptr v964, v987, v994, v1218, v1232, v1233, v1236, v1239, v1254, v999, v1268, v1282, v1283, v1286, v1289, v1304;
+  ptr v964, v987, v994, v1218, v1232, v1233, v1236, v1237, v1254, v999, v1268, v1282, v1283, v1286, v1287, v1304;
   ptr v1004, v1318;
   w_arena v2377_arena;
   __align__(16) char v387[16];
@@ -1519,22 +1519,21 @@ b34:;
   v2075 = v1952 + 2;
 #line 36
   v2076 = (i64)v2075;
-#line 109 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  v213 = w_alloc(w, v2377, 24ll);
-#line 109
-  if (W_RARELY(!v213)) { w_a = 24ll; w_b = 0; w_site = 2; goto panic; }
-#line 109
-  w_zero<u64, 24>(v213);
-#line 109
-  *(i64*)v213 = 1ll;
-#line 109
-  *(i64*)(v213 + 8ll) = 2ll;
-#line 109
-  *(i64*)(v213 + 16ll) = 3ll;
-#line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+#line 40
   v2077 = (i64)((u64)v0 * (u64)3ll);
-#line 110 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  v222_in = v213; v223_in = 3ll; v224_in = 3ll; v1953_in = -1;
+#line 109 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
+  v214 = w_alloc(w, v2377, 24ll);
+#line 109
+  if (W_RARELY(!v214)) { w_a = 24ll; w_b = 0; w_site = 2; goto panic; }
+#line 109
+  w_zero<u64, 24>(v214);
+#line 109
+  *(i64*)v214 = 1ll;
+#line 109
+  *(i64*)(v214 + 8ll) = 2ll;
+#line 109
+  *(i64*)(v214 + 16ll) = 3ll;
+  v222_in = v214; v223_in = 3ll; v224_in = 3ll; v1953_in = -1;
 b35:;
 #line 110
   v222 = v222_in;
@@ -1552,7 +1551,7 @@ b35:;
   if (!(v2079 < 3)) { goto b39; }
 b36:;
 #line 110
-  v232 = *(i64*)(v213 + v2080 * 8);
+  v232 = *(i64*)(v214 + v2080 * 8);
   v2082 = (i64)((u64)v223 + (u64)1ll);
 #line 111
   if (v2082 <= v224) { v247_in = v222; v248_in = v224; goto b38; }
@@ -2542,19 +2541,19 @@ b114:;
 #line 238
   v1186 = *(ptr*)(v1182 + 16ll);
 #line 238
-  v1187 = *(i64*)v1183;
+  v1187 = *(ptr*)(v1182 + 8ll);
 #line 238
-  v1189 = *(ptr*)(v1182 + 8ll);
+  v1188 = *(i64*)v1186;
+#line 24
+  if (W_RARELY(!(!(v1187 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 22; goto panic; }
+#line 24
+  v1192 = *(i64*)v1187;
+#line 24
+  *(i64*)v1187 = (i64)((u64)((i64)((u64)v1192 * (u64)10ll)) + (u64)v1188);
 #line 238
-  v1190 = *(i64*)v1186;
-#line 24
-  if (W_RARELY(!(!(v1189 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 22; goto panic; }
-#line 24
-  v1194 = *(i64*)v1189;
-#line 24
-  *(i64*)v1189 = (i64)((u64)((i64)((u64)v1194 * (u64)10ll)) + (u64)v1190);
+  v1196 = *(i64*)v1183;
 #line 238
-  *(i64*)v1183 = (i64)((u64)((i64)((u64)v1187 * (u64)10ll)) + (u64)v1190);
+  *(i64*)v1183 = (i64)((u64)((i64)((u64)v1196 * (u64)10ll)) + (u64)v1188);
 #line 238
   v839_in = v844; goto b109;
 b115:;
@@ -2812,19 +2811,19 @@ b130:;
 #line 238
   v1236 = *(ptr*)(v1232 + 16ll);
 #line 238
-  v1237 = *(i64*)v1233;
+  v1237 = *(ptr*)(v1232 + 8ll);
 #line 238
-  v1239 = *(ptr*)(v1232 + 8ll);
+  v1238 = *(i64*)v1236;
+#line 24
+  if (W_RARELY(!(!(v1237 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 22; goto panic; }
+#line 24
+  v1242 = *(i64*)v1237;
+#line 24
+  *(i64*)v1237 = (i64)((u64)((i64)((u64)v1242 * (u64)10ll)) + (u64)v1238);
 #line 238
-  v1240 = *(i64*)v1236;
-#line 24
-  if (W_RARELY(!(!(v1239 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 22; goto panic; }
-#line 24
-  v1244 = *(i64*)v1239;
-#line 24
-  *(i64*)v1239 = (i64)((u64)((i64)((u64)v1244 * (u64)10ll)) + (u64)v1240);
+  v1246 = *(i64*)v1233;
 #line 238
-  *(i64*)v1233 = (i64)((u64)((i64)((u64)v1237 * (u64)10ll)) + (u64)v1240);
+  *(i64*)v1233 = (i64)((u64)((i64)((u64)v1246 * (u64)10ll)) + (u64)v1238);
 #line 238
   v926_in = v994; goto b123;
 b131:;
@@ -2880,19 +2879,19 @@ b136:;
 #line 238
   v1286 = *(ptr*)(v1282 + 16ll);
 #line 238
-  v1287 = *(i64*)v1283;
+  v1287 = *(ptr*)(v1282 + 8ll);
 #line 238
-  v1289 = *(ptr*)(v1282 + 8ll);
+  v1288 = *(i64*)v1286;
+#line 24
+  if (W_RARELY(!(!(v1287 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 22; goto panic; }
+#line 24
+  v1292 = *(i64*)v1287;
+#line 24
+  *(i64*)v1287 = (i64)((u64)((i64)((u64)v1292 * (u64)10ll)) + (u64)v1288);
 #line 238
-  v1290 = *(i64*)v1286;
-#line 24
-  if (W_RARELY(!(!(v1289 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 22; goto panic; }
-#line 24
-  v1294 = *(i64*)v1289;
-#line 24
-  *(i64*)v1289 = (i64)((u64)((i64)((u64)v1294 * (u64)10ll)) + (u64)v1290);
+  v1296 = *(i64*)v1283;
 #line 238
-  *(i64*)v1283 = (i64)((u64)((i64)((u64)v1287 * (u64)10ll)) + (u64)v1290);
+  *(i64*)v1283 = (i64)((u64)((i64)((u64)v1296 * (u64)10ll)) + (u64)v1288);
 #line 238
   v867_in = v999; goto b119;
 b137:;
@@ -2974,21 +2973,21 @@ extern "C" __global__ void weft4_control_fast(const __grid_constant__ w_launch l
   i64 v520_in, v520, v521_in, v521, v1875, v524_in, v524, v1873, v1874, v2189, v2190, v535_in, v535, v537, v2196, v551_in;
   i64 v551, v552, v564_in, v564, v575, v2213, v589_in, v589, v1872, v2215, v602, v606, v614, v2229, v2232, v646;
   i64 v648, v650, v2237, v705, v721, v736, v738, v740, v742, v756, v772, v776_in, v776, v777_in, v777, v791;
-  i64 v803, v827, v829, v831, v833, v847, v878, v888, v892, v905, v908, v912, v922, v926, v933_in, v933;
+  i64 v803, v827, v829, v831, v833, v847, v878, v888, v892, v906, v910, v914, v922, v926, v933_in, v933;
   i64 v2304, v1871, v952, v954_in, v954, v965, v2319, v982, v1011, v1022, v1040, v1354, v1365, v1376, v1084, v1088;
-  i64 v1101, v1104, v1108, v1118, v1122, v1135, v1139, v1152, v1155, v1159, v1169, v1173, v1182, v1186, v1857;
+  i64 v1102, v1106, v1110, v1118, v1122, v1135, v1139, v1153, v1157, v1161, v1169, v1173, v1182, v1186, v1857;
   u8 v188, v192_in, v192, v197;
   u32 v423, v882, v1078, v1129;
   u64 v274, v565, v780, v781, v955, v1012;
-  ptr v2459, v1859, v1862, v1865, v1868, v142, v170, v204, v211, v220_in, v220, v237, v245_in, v245, v277, v294;
+  ptr v2459, v1859, v1862, v1865, v1868, v142, v170, v204, v212, v220_in, v220, v237, v245_in, v245, v277, v294;
   ptr v322, v329, v333_in, v333, v336_in, v336, v343, v351, v359_in, v359, v361, v369, v378_in, v378, v393, v402;
   ptr v410_in, v410, v422, v425, v429, v442, v453, v460, v511, v568, v579, v588_in, v588, v592, v611_in, v611;
   ptr v618, v645, v658, v660, v664, v666, v1396, v1406, v1424, v1434, v718_in, v718, v725, v727, v728, v730;
   ptr v732, v734, v735, v1536_in, v1536, v769_in, v769, v784, v796, v808, v816, v818, v819, v821, v823, v825;
-  ptr v826, v840, v842, v844, v848, v856, v862, v875_in, v875, v880, v886, v900, v901, v904, v907, v920;
+  ptr v826, v840, v842, v844, v848, v856, v862, v875_in, v875, v880, v886, v900, v901, v904, v905, v920;
   ptr v932_in, v932, v935, v949_in, v949, v958, v969, v977, v979, v983, v991, v997, v1008_in, v1008, v1015, v1026;
-  ptr v1036, v1038, v1046, v1069, v1076, v1082, v1096, v1097, v1100, v1103, v1116, v1127, v1133, v1147, v1148, v1151;
-  ptr v1154, v1167, v1178, v1180;
+  ptr v1036, v1038, v1046, v1069, v1076, v1082, v1096, v1097, v1100, v1101, v1116, v1127, v1133, v1147, v1148, v1151;
+  ptr v1152, v1167, v1178, v1180;
   wide v1860, v1863, v1866, v1869;
   w_arena v2459_arena;
   __align__(16) char v385[16];
@@ -3304,22 +3303,21 @@ b32:;
   v2041 = v1880 + 2;
 #line 36
   v2042 = (i64)v2041;
-#line 109 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  v211 = w_alloc(w, v2459, 24ll);
-#line 109
-  if (W_RARELY(!v211)) { w_a = 24ll; w_b = 0; w_site = 2; goto panic; }
-#line 109
-  w_zero<u64, 24>(v211);
-#line 109
-  *(i64*)v211 = 1ll;
-#line 109
-  *(i64*)(v211 + 8ll) = 2ll;
-#line 109
-  *(i64*)(v211 + 16ll) = 3ll;
-#line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+#line 40
   v2046 = ((i64)((u32)((i32)v0))) * 3ll;
-#line 110 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  v220_in = v211; v221_in = 3ll; v222_in = 3ll; v1881_in = -1;
+#line 109 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
+  v212 = w_alloc(w, v2459, 24ll);
+#line 109
+  if (W_RARELY(!v212)) { w_a = 24ll; w_b = 0; w_site = 2; goto panic; }
+#line 109
+  w_zero<u64, 24>(v212);
+#line 109
+  *(i64*)v212 = 1ll;
+#line 109
+  *(i64*)(v212 + 8ll) = 2ll;
+#line 109
+  *(i64*)(v212 + 16ll) = 3ll;
+  v220_in = v212; v221_in = 3ll; v222_in = 3ll; v1881_in = -1;
 b33:;
 #line 110
   v220 = v220_in;
@@ -3337,7 +3335,7 @@ b33:;
   if (!(v2048 < 3)) { goto b37; }
 b34:;
 #line 110
-  v230 = *(i64*)(v211 + v2049 * 8);
+  v230 = *(i64*)(v212 + v2049 * 8);
   v2051 = (i64)((u64)v221 + (u64)1ll);
 #line 111
   if (v2051 <= v222) { v245_in = v220; v246_in = v222; goto b36; }
@@ -4337,19 +4335,19 @@ b111:;
 #line 238
   v904 = *(ptr*)(v900 + 16ll);
 #line 238
-  v905 = *(i64*)v901;
+  v905 = *(ptr*)(v900 + 8ll);
 #line 238
-  v907 = *(ptr*)(v900 + 8ll);
+  v906 = *(i64*)v904;
+#line 24
+  if (W_RARELY(!(!(v905 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 22; goto panic; }
+#line 24
+  v910 = *(i64*)v905;
+#line 24
+  *(i64*)v905 = (i64)((u64)((i64)((u64)v910 * (u64)10ll)) + (u64)v906);
 #line 238
-  v908 = *(i64*)v904;
-#line 24
-  if (W_RARELY(!(!(v907 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 22; goto panic; }
-#line 24
-  v912 = *(i64*)v907;
-#line 24
-  *(i64*)v907 = (i64)((u64)((i64)((u64)v912 * (u64)10ll)) + (u64)v908);
+  v914 = *(i64*)v901;
 #line 238
-  *(i64*)v901 = (i64)((u64)((i64)((u64)v905 * (u64)10ll)) + (u64)v908);
+  *(i64*)v901 = (i64)((u64)((i64)((u64)v914 * (u64)10ll)) + (u64)v906);
 #line 238
   v875_in = v880; goto b106;
 b112:;
@@ -4605,19 +4603,19 @@ b126:;
 #line 238
   v1100 = *(ptr*)(v1096 + 16ll);
 #line 238
-  v1101 = *(i64*)v1097;
+  v1101 = *(ptr*)(v1096 + 8ll);
 #line 238
-  v1103 = *(ptr*)(v1096 + 8ll);
+  v1102 = *(i64*)v1100;
+#line 24
+  if (W_RARELY(!(!(v1101 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 22; goto panic; }
+#line 24
+  v1106 = *(i64*)v1101;
+#line 24
+  *(i64*)v1101 = (i64)((u64)((i64)((u64)v1106 * (u64)10ll)) + (u64)v1102);
 #line 238
-  v1104 = *(i64*)v1100;
-#line 24
-  if (W_RARELY(!(!(v1103 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 22; goto panic; }
-#line 24
-  v1108 = *(i64*)v1103;
-#line 24
-  *(i64*)v1103 = (i64)((u64)((i64)((u64)v1108 * (u64)10ll)) + (u64)v1104);
+  v1110 = *(i64*)v1097;
 #line 238
-  *(i64*)v1097 = (i64)((u64)((i64)((u64)v1101 * (u64)10ll)) + (u64)v1104);
+  *(i64*)v1097 = (i64)((u64)((i64)((u64)v1110 * (u64)10ll)) + (u64)v1102);
 #line 238
   v1008_in = v1076; goto b119;
 b127:;
@@ -4673,19 +4671,19 @@ b132:;
 #line 238
   v1151 = *(ptr*)(v1147 + 16ll);
 #line 238
-  v1152 = *(i64*)v1148;
+  v1152 = *(ptr*)(v1147 + 8ll);
 #line 238
-  v1154 = *(ptr*)(v1147 + 8ll);
+  v1153 = *(i64*)v1151;
+#line 24
+  if (W_RARELY(!(!(v1152 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 22; goto panic; }
+#line 24
+  v1157 = *(i64*)v1152;
+#line 24
+  *(i64*)v1152 = (i64)((u64)((i64)((u64)v1157 * (u64)10ll)) + (u64)v1153);
 #line 238
-  v1155 = *(i64*)v1151;
-#line 24
-  if (W_RARELY(!(!(v1154 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 22; goto panic; }
-#line 24
-  v1159 = *(i64*)v1154;
-#line 24
-  *(i64*)v1154 = (i64)((u64)((i64)((u64)v1159 * (u64)10ll)) + (u64)v1155);
+  v1161 = *(i64*)v1148;
 #line 238
-  *(i64*)v1148 = (i64)((u64)((i64)((u64)v1152 * (u64)10ll)) + (u64)v1155);
+  *(i64*)v1148 = (i64)((u64)((i64)((u64)v1161 * (u64)10ll)) + (u64)v1153);
 #line 238
   v949_in = v1127; goto b115;
 b133:;
@@ -6692,43 +6690,39 @@ b11:;
 W_CALL i64 f1_langtest_compose_func(w_thread& w, ptr v0, i64 v1) {
   i64 v81, v87, v129, v98, v130, v71_0, v73_0, v56_in, v56, v105, v111, v132, v121, v133, v47_0, v49_0;
   i64 v28_in, v28;
-  u32 v5, v9;
-  ptr v8, v11, v94, v117;
+  u32 v5, v14;
+  ptr v8, v94, v16, v117;
   u64 w_a, w_b;
   u32 w_site;
   if (W_RARELY(w_too_deep(w))) { w_a = w.launch.stack; w_b = 0; w_site = 0; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 89 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v5 = *(u32*)v0;
+  v5 = *(u32*)(v0 + 16ll);
 #line 89
-  v8 = *(ptr*)(v0 + 8ll);
+  v8 = *(ptr*)(v0 + 24ll);
 #line 89
-  v9 = *(u32*)(v0 + 16ll);
+  if (W_RARELY(!(!(v5 == 0u)))) { w_a = 0; w_b = 0; w_site = 3; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 89
-  v11 = *(ptr*)(v0 + 24ll);
-#line 89
-  if (W_RARELY(!(!(v9 == 0u)))) { w_a = 0; w_b = 0; w_site = 3; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
-#line 89
-  if (!(v9 == 3u)) { goto b2; }
+  if (!(v5 == 3u)) { goto b2; }
 b1:;
   v81 = (i64)(0 - (u64)v1);
 #line 91
   v56_in = v81; goto b9;
 b2:;
 #line 89
-  if (!(v9 == 4u)) { goto b4; }
+  if (!(v5 == 4u)) { goto b4; }
 b3:;
 #line 102
-  v87 = *(i64*)v11;
+  v87 = *(i64*)v8;
 #line 102
   v129 = (i64)((u64)((i64)((u64)v1 * (u64)10ll)) - (u64)v87);
 #line 102
   v56_in = v129; goto b9;
 b4:;
 #line 89
-  if (!(v9 == 5u)) { goto b6; }
+  if (!(v5 == 5u)) { goto b6; }
 b5:;
 #line 106
-  v94 = *(ptr*)v11;
+  v94 = *(ptr*)v8;
 #line 106
   if (W_RARELY(!(!(v94 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 2; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 106
@@ -6739,44 +6733,48 @@ b5:;
   v56_in = v130; goto b9;
 b6:;
 #line 89
-  if (!(v9 == 6u)) { goto b8; }
+  if (!(v5 == 6u)) { goto b8; }
 b7:;
 #line 89
-  v71_0 = f0_langtest_closures_func(w, v11, v1);
+  v71_0 = f0_langtest_closures_func(w, v8, v1);
 #line 89
   v56_in = v71_0; goto b9;
 b8:;
 #line 89
-  v73_0 = f1_langtest_compose_func(w, v11, v1);
+  v73_0 = f1_langtest_compose_func(w, v8, v1);
 #line 89
   v56_in = v73_0;
 b9:;
 #line 89
   v56 = v56_in;
 #line 89
-  if (W_RARELY(!(!(v5 == 0u)))) { w_a = 0; w_b = 0; w_site = 3; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  v14 = *(u32*)v0;
 #line 89
-  if (!(v5 == 3u)) { goto b11; }
+  v16 = *(ptr*)(v0 + 8ll);
+#line 89
+  if (W_RARELY(!(!(v14 == 0u)))) { w_a = 0; w_b = 0; w_site = 3; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 89
+  if (!(v14 == 3u)) { goto b11; }
 b10:;
   v105 = (i64)(0 - (u64)v56);
 #line 91
   v28_in = v105; goto b18;
 b11:;
 #line 89
-  if (!(v5 == 4u)) { goto b13; }
+  if (!(v14 == 4u)) { goto b13; }
 b12:;
 #line 102
-  v111 = *(i64*)v8;
+  v111 = *(i64*)v16;
 #line 102
   v132 = (i64)((u64)((i64)((u64)v56 * (u64)10ll)) - (u64)v111);
 #line 102
   v28_in = v132; goto b18;
 b13:;
 #line 89
-  if (!(v5 == 5u)) { goto b15; }
+  if (!(v14 == 5u)) { goto b15; }
 b14:;
 #line 106
-  v117 = *(ptr*)v8;
+  v117 = *(ptr*)v16;
 #line 106
   if (W_RARELY(!(!(v117 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 2; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 106
@@ -6787,15 +6785,15 @@ b14:;
   v28_in = v133; goto b18;
 b15:;
 #line 89
-  if (!(v5 == 6u)) { goto b17; }
+  if (!(v14 == 6u)) { goto b17; }
 b16:;
 #line 89
-  v47_0 = f0_langtest_closures_func(w, v8, v56);
+  v47_0 = f0_langtest_closures_func(w, v16, v56);
 #line 89
   v28_in = v47_0; goto b18;
 b17:;
 #line 89
-  v49_0 = f1_langtest_compose_func(w, v8, v56);
+  v49_0 = f1_langtest_compose_func(w, v16, v56);
 #line 89
   v28_in = v49_0;
 b18:;
@@ -7380,60 +7378,60 @@ b63:;
   w.depth--; return v12;
 }
 extern "C" __global__ void weft7_functions(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
-  bool v590_0, v598_0, v726, v727, v1508, v2996, v6482, v3345_in, v3345, v3350, v3355, v3365_in, v3365, v1907_0, v6485, v3382;
-  bool v3411_in, v3411, v3437_in, v3437, v3447, v6524, v3467, v1884_in, v1884, v6525, v3490_in, v3490, v3495, v3500, v3510_in, v3510;
-  bool v1996_0, v6528, v3527, v3556_in, v3556, v3582_in, v3582, v3592, v6567, v3612, v1973_in, v1973, v837, v3640, v3757, v2062_in;
-  bool v2062, v853, v6571, v3902, v2151_in, v2151, v894, v2263_0, v4047, v2240_in, v2240, v1121, v1131, v1138, v1151, v2336;
-  bool v1184, v1226, v1276, v6635, v4480, v2571_in, v2571, v1287, v6636, v4625, v2660_in, v2660, v1308, v4714_in, v4714, v4770;
-  bool v2749_in, v2749;
-  i16 v3445, v3446, v3590, v3591;
-  i32 v6443, v6445, v6301_in, v6301, v6448, v6302_in, v6302, v6513, v6522, v6303_in, v6303, v6556, v6565, v6597, v6599, v6304_in;
-  i32 v6304, v6602, v6641;
+  bool v590_0, v598_0, v726, v727, v1510, v2998, v6484, v3347_in, v3347, v3352, v3357, v3367_in, v3367, v1909_0, v6487, v3384;
+  bool v3413_in, v3413, v3439_in, v3439, v3449, v6526, v3469, v1886_in, v1886, v6527, v3492_in, v3492, v3497, v3502, v3512_in, v3512;
+  bool v1998_0, v6530, v3529, v3558_in, v3558, v3584_in, v3584, v3594, v6569, v3614, v1975_in, v1975, v837, v3642, v3759, v2064_in;
+  bool v2064, v853, v6573, v3904, v2153_in, v2153, v894, v2265_0, v4049, v2242_in, v2242, v1123, v1133, v1140, v1153, v2338;
+  bool v1186, v1228, v1278, v6637, v4482, v2573_in, v2573, v1289, v6638, v4627, v2662_in, v2662, v1310, v4716_in, v4716, v4772;
+  bool v2751_in, v2751;
+  i16 v3447, v3448, v3592, v3593;
+  i32 v6445, v6447, v6303_in, v6303, v6450, v6304_in, v6304, v6515, v6524, v6305_in, v6305, v6558, v6567, v6599, v6601, v6306_in;
+  i32 v6306, v6604, v6643;
   i64 v14, v37, v39, v48, v51, v55, v56, v65, v68, v90, v91, v100, v108, v125, v126, v135;
-  i64 v141, v142, v151, v154, v6329, v159, v160, v169, v175, v176, v185, v6338, v193, v194, v203, v206;
-  i64 v6342, v211, v212, v221, v226, v227, v236, v240, v241, v250, v253, v260, v261, v270, v277, v278;
-  i64 v287, v290, v6364, v296_in, v296, v6367, v1471_0, v1466_in, v1466, v319, v320, v329, v351, v6371, v359, v6377;
-  i64 v2850, v6384, v2860, v6386, v1457_0, v1459_0, v1442_in, v1442, v2866, v2872, v6388, v2882, v6389, v1433_0, v1435_0, v1418_in;
-  i64 v1418, v379, v380, v389, v392, v6392, v400, v410, v411, v420, v432, v6404, v2888, v2894, v6406, v2904;
-  i64 v6407, v1490_0, v1492_0, v1475_in, v1475, v441, v442, v451, v454, v6410, v462, v463, v472, v490, v491, v500;
+  i64 v141, v142, v151, v154, v6331, v159, v160, v169, v175, v176, v185, v6340, v193, v194, v203, v206;
+  i64 v6344, v211, v212, v221, v226, v227, v236, v240, v241, v250, v253, v260, v261, v270, v277, v278;
+  i64 v287, v290, v6366, v296_in, v296, v6369, v1473_0, v1468_in, v1468, v319, v320, v329, v351, v6374, v2852, v6381;
+  i64 v2862, v6383, v1459_0, v1461_0, v1444_in, v1444, v364, v6384, v2868, v2874, v6390, v2884, v6391, v1435_0, v1437_0, v1420_in;
+  i64 v1420, v379, v380, v389, v392, v6394, v400, v410, v411, v420, v430, v6406, v2890, v2896, v6408, v2906;
+  i64 v6409, v1492_0, v1494_0, v1477_in, v1477, v441, v442, v451, v454, v6412, v462, v463, v472, v490, v491, v500;
   i64 v508, v524, v525, v534, v537, v542, v543, v552, v556, v557, v566, v569, v571_0, v575, v576, v585;
-  i64 v588, v593, v6431, v604, v605, v614, v619, v623, v626, v627, v636, v641, v653, v654, v670, v671;
-  i64 v706, v6439, v715_in, v715, v6449, v2985, v2988, v3002, v3005, v3016, v3019, v6459, v745_in, v745, v3027, v6460;
-  i64 v3033, v3035, v6461, v3044, v3046, v6462, v3056, v3058, v6463, v3068, v3070, v6464, v1623_0, v1625_0, v1600_in, v1600;
-  i64 v6466, v754, v755, v764, v767, v3278, v6472, v3284, v3286, v6473, v3295, v3297, v6474, v3307, v3309, v6475;
-  i64 v3319, v3321, v6476, v1873_0, v1875_0, v1850_in, v1850, v795, v796, v805, v810, v3327, v3328, v3334, v3336, v3337;
-  i64 v3339, v3373, v3374, v3389, v3392, v3397_in, v3397, v6488, v6490, v6010, v6012, v6014, v6016, v6494, v6027, v6029;
-  i64 v6031, v6033, v6498, v6044, v6046, v6048, v6050, v6502, v6061, v6063, v6065, v6067, v6506, v6078, v6080, v6082;
-  i64 v6084, v6510, v6095, v6097, v6099, v6101, v6514, v6112, v6114, v6116, v6118, v6519, v6129, v6131, v6133, v6135;
-  i64 v3452, v3453, v3472, v3473, v3479, v3481, v3482, v3484, v3518, v3519, v3534, v3537, v3542_in, v3542, v6531, v6533;
-  i64 v5874, v5876, v5878, v5880, v6537, v5891, v5893, v5895, v5897, v6541, v5908, v5910, v5912, v5914, v6545, v5925;
-  i64 v5927, v5929, v5931, v6549, v5942, v5944, v5946, v5948, v6553, v5959, v5961, v5963, v5965, v6557, v5976, v5978;
-  i64 v5980, v5982, v6562, v5993, v5995, v5997, v5999, v3597, v3598, v844, v3762, v3763, v863, v864, v873, v876;
-  i64 v6574, v904, v905, v914, v917, v930, v931, v940, v943, v950, v951, v960, v963, v1008, v1009, v1018;
-  i64 v1099, v6593, v1108_in, v1108, v6603, v1123, v1125_in, v1125, v1134, v1136_in, v1136, v1142, v1145_in, v1145, v1149, v1162;
-  i64 v4201, v6606, v4207, v4209, v6607, v4218, v4220, v6608, v4230, v4232, v6609, v4242, v4244, v6610, v2536_0, v2538_0;
-  i64 v2513_in, v2513, v4250, v4252, v6611, v4270, v6612, v4275, v4277, v6613, v4285, v4287, v6614, v4296, v4298, v6615;
-  i64 v4307, v4309, v6616, v4314_0, v4317_0, v4320_in, v4320, v4331, v4332, v4335, v2547_in, v2547, v1199_in, v1199, v6619, v1205;
-  i64 v1206, v1215, v1218, v6622, v1228, v1235, v1236, v1245, v1248, v1258, v1259, v1268, v1273, v4386, v4387, v4610;
-  i64 v4611, v1296, v6637, v4692, v4695, v4700_in, v4700, v6647, v1318, v1319, v1328;
-  u8 v3401, v3405, v3546, v3550, v4704, v4708;
-  u32 v294_in, v294, v5238_in, v5238, v356, v364, v397, v404, v430, v723, v771, v808, v814, v824, v826, v835;
-  u32 v848, v881, v924, v970_in, v970, v1116, v1186, v1190_in, v1190, v4262, v1223, v1252, v1271, v1283, v1294;
-  u64 v408_in, v408, v602_in, v602, v3380, v3381, v3525, v3526, v861_in, v861, v902_in, v902, v928_in, v928, v948_in, v948;
-  u64 v1233_in, v1233, v1256_in, v1256, v1316_in, v1316;
-  ptr v6651, v8, v10, v36, v38, v42, v54, v59, v89, v94, v124, v129, v140, v145, v158, v163;
+  i64 v588, v593, v6433, v604, v605, v614, v619, v623, v626, v627, v636, v641, v653, v654, v670, v671;
+  i64 v706, v6441, v715_in, v715, v6451, v2987, v2990, v3004, v3007, v3018, v3021, v6461, v745_in, v745, v3029, v6462;
+  i64 v3035, v3037, v6463, v3046, v3048, v6464, v3058, v3060, v6465, v3070, v3072, v6466, v1625_0, v1627_0, v1602_in, v1602;
+  i64 v6468, v754, v755, v764, v767, v3280, v6474, v3286, v3288, v6475, v3297, v3299, v6476, v3309, v3311, v6477;
+  i64 v3321, v3323, v6478, v1875_0, v1877_0, v1852_in, v1852, v795, v796, v805, v810, v3329, v3330, v3336, v3338, v3339;
+  i64 v3341, v3375, v3376, v3391, v3394, v3399_in, v3399, v6490, v6492, v6012, v6014, v6016, v6018, v6496, v6029, v6031;
+  i64 v6033, v6035, v6500, v6046, v6048, v6050, v6052, v6504, v6063, v6065, v6067, v6069, v6508, v6080, v6082, v6084;
+  i64 v6086, v6512, v6097, v6099, v6101, v6103, v6516, v6114, v6116, v6118, v6120, v6521, v6131, v6133, v6135, v6137;
+  i64 v3454, v3455, v3474, v3475, v3481, v3483, v3484, v3486, v3520, v3521, v3536, v3539, v3544_in, v3544, v6533, v6535;
+  i64 v5876, v5878, v5880, v5882, v6539, v5893, v5895, v5897, v5899, v6543, v5910, v5912, v5914, v5916, v6547, v5927;
+  i64 v5929, v5931, v5933, v6551, v5944, v5946, v5948, v5950, v6555, v5961, v5963, v5965, v5967, v6559, v5978, v5980;
+  i64 v5982, v5984, v6564, v5995, v5997, v5999, v6001, v3599, v3600, v844, v3764, v3765, v863, v864, v873, v876;
+  i64 v6576, v904, v905, v914, v917, v930, v931, v940, v943, v950, v951, v960, v963, v1008, v1009, v1018;
+  i64 v1101, v6595, v1110_in, v1110, v6605, v1125, v1127_in, v1127, v1136, v1138_in, v1138, v1144, v1147_in, v1147, v1151, v1164;
+  i64 v4203, v6608, v4209, v4211, v6609, v4220, v4222, v6610, v4232, v4234, v6611, v4244, v4246, v6612, v2538_0, v2540_0;
+  i64 v2515_in, v2515, v4252, v4254, v6613, v4272, v6614, v4277, v4279, v6615, v4287, v4289, v6616, v4298, v4300, v6617;
+  i64 v4309, v4311, v6618, v4316_0, v4319_0, v4322_in, v4322, v4333, v4334, v4337, v2549_in, v2549, v1201_in, v1201, v6621, v1207;
+  i64 v1208, v1217, v1220, v6624, v1230, v1237, v1238, v1247, v1250, v1260, v1261, v1270, v1275, v4388, v4389, v4612;
+  i64 v4613, v1296, v6639, v4694, v4697, v4702_in, v4702, v6649, v1320, v1321, v1330;
+  u8 v3403, v3407, v3548, v3552, v4706, v4710;
+  u32 v294_in, v294, v5240_in, v5240, v356, v369, v397, v404, v432, v723, v771, v808, v814, v824, v826, v835;
+  u32 v848, v881, v924, v970_in, v970, v1118, v1188, v1192_in, v1192, v4264, v1225, v1254, v1273, v1285, v1304;
+  u64 v408_in, v408, v602_in, v602, v3382, v3383, v3527, v3528, v861_in, v861, v902_in, v902, v928_in, v928, v948_in, v948;
+  u64 v1235_in, v1235, v1258_in, v1258, v1318_in, v1318;
+  ptr v6653, v8, v10, v36, v38, v42, v54, v59, v89, v94, v124, v129, v140, v145, v158, v163;
   ptr v174, v179, v192, v197, v210, v215, v225, v230, v239, v244, v259, v264, v276, v281, v295_in, v295;
-  ptr v297, v299, v5239_in, v5239, v318, v323, v355, v358, v363, v366, v2856, v2878, v378, v383, v409, v414;
-  ptr v428, v431, v2900, v440, v445, v461, v466, v489, v494, v523, v528, v541, v546, v555, v560, v574;
+  ptr v297, v299, v5241_in, v5241, v318, v323, v355, v358, v2858, v368, v371, v2880, v378, v383, v409, v414;
+  ptr v428, v433, v2902, v440, v445, v461, v466, v489, v494, v523, v528, v541, v546, v555, v560, v574;
   ptr v579, v603, v608, v625, v630, v643, v650, v652, v660, v662, v664, v698, v704, v712, v722, v725;
-  ptr v2987, v2998, v3004, v3012, v3018, v3064, v753, v758, v770, v773, v3315, v794, v799, v809, v813, v816;
-  ptr v3360, v3361, v3387, v3390, v6009, v6013, v6026, v6030, v6043, v6047, v6060, v6064, v6077, v6081, v6094, v6098;
-  ptr v6111, v6115, v6128, v6132, v825, v827, v3505, v3506, v3532, v3535, v5873, v5877, v5890, v5894, v5907, v5911;
-  ptr v5924, v5928, v5941, v5945, v5958, v5962, v5975, v5979, v5992, v5996, v836, v847, v850, v862, v867, v880;
-  ptr v883, v903, v908, v920, v929, v934, v949, v954, v1007, v1012, v1026, v1038, v1044, v1105, v1115, v1118;
-  ptr v1140, v1144_in, v1144, v1156_in, v1156, v4238, v1188, v1191_in, v1191, v4264, v4303, v4329, v1204, v1209, v1222, v1225;
-  ptr v1234, v1239, v1257, v1262, v1272, v1284, v1295, v1306, v4690, v4693, v1317, v1322;
-  w_arena v6651_arena;
+  ptr v2989, v3000, v3006, v3014, v3020, v3066, v753, v758, v770, v773, v3317, v794, v799, v809, v813, v816;
+  ptr v3362, v3363, v3389, v3392, v6011, v6015, v6028, v6032, v6045, v6049, v6062, v6066, v6079, v6083, v6096, v6100;
+  ptr v6113, v6117, v6130, v6134, v825, v827, v3507, v3508, v3534, v3537, v5875, v5879, v5892, v5896, v5909, v5913;
+  ptr v5926, v5930, v5943, v5947, v5960, v5964, v5977, v5981, v5994, v5998, v836, v847, v850, v862, v867, v880;
+  ptr v883, v903, v908, v920, v929, v934, v949, v954, v1007, v1012, v1036, v1048, v1054, v1107, v1117, v1120;
+  ptr v1142, v1146_in, v1146, v1158_in, v1158, v4240, v1190, v1193_in, v1193, v4266, v4305, v4331, v1206, v1211, v1224, v1227;
+  ptr v1236, v1241, v1259, v1264, v1274, v1286, v1305, v1308, v4692, v4695, v1319, v1324;
+  w_arena v6653_arena;
   __align__(16) char v5[40];
   __align__(16) char v332[64];
   __align__(16) char v334[8];
@@ -7455,28 +7453,29 @@ extern "C" __global__ void weft7_functions(const __grid_constant__ w_launch laun
   __align__(16) char v884[8];
   __align__(16) char v886[16];
   __align__(16) char v890[16];
-  __align__(16) char v1021[160];
-  __align__(16) char v1023[8];
+  __align__(16) char v1021[480];
+  __align__(16) char v1027[480];
+  __align__(16) char v1029[16];
+  __align__(16) char v1031[160];
   __align__(16) char v1033[8];
-  __align__(16) char v1039[16];
-  __align__(16) char v1047[8];
-  __align__(16) char v1050[24];
-  __align__(16) char v1060[480];
-  __align__(16) char v1066[480];
-  __align__(16) char v1072[16];
-  __align__(16) char v1078[16];
-  __align__(16) char v1086[16];
-  __align__(16) char v1094[2];
-  __align__(16) char v1153[480];
-  __align__(16) char v1158[480];
-  __align__(16) char v1274[8];
-  __align__(16) char v1285[8];
-  __align__(16) char v1304[16];
+  __align__(16) char v1043[8];
+  __align__(16) char v1049[16];
+  __align__(16) char v1057[8];
+  __align__(16) char v1060[24];
+  __align__(16) char v1070[480];
+  __align__(16) char v1080[16];
+  __align__(16) char v1088[16];
+  __align__(16) char v1096[2];
+  __align__(16) char v1155[480];
+  __align__(16) char v1160[480];
+  __align__(16) char v1276[8];
+  __align__(16) char v1287[8];
+  __align__(16) char v1306[16];
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
   w.stack_top = w_stack_pointer();
-  v6651 = w_open(w, v6651_arena);
+  v6653 = w_open(w, v6653_arena);
 #line 7 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
   w_zero<u64, 40>((ptr)v5);
 #line 7
@@ -7599,7 +7598,7 @@ extern "C" __global__ void weft7_functions(const __grid_constant__ w_launch laun
 #line 40
   v154 = *(i64*)(ptr)v5;
 #line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v6329 = (i64)((u64)((i64)((u64)v154 * (u64)3ll)) * (u64)2ll);
+  v6331 = (i64)((u64)((i64)((u64)v154 * (u64)3ll)) * (u64)2ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v158 = *(ptr*)v8;
 #line 35
@@ -7611,7 +7610,7 @@ extern "C" __global__ void weft7_functions(const __grid_constant__ w_launch laun
 #line 35
   v163 = v158 + v160 * 24;
 #line 35
-  *(u64*)v163 = (u64)v6329;
+  *(u64*)v163 = (u64)v6331;
 #line 35
   *(u64*)(v163 + 8ll) = 6ull;
 #line 35
@@ -7630,7 +7629,7 @@ extern "C" __global__ void weft7_functions(const __grid_constant__ w_launch laun
 #line 35
   v179 = v174 + v176 * 24;
 #line 35
-  *(u64*)v179 = (u64)((i64)((u64)v6329 * (u64)4ll));
+  *(u64*)v179 = (u64)((i64)((u64)v6331 * (u64)4ll));
 #line 35
   *(u64*)(v179 + 8ll) = 24ull;
 #line 35
@@ -7639,7 +7638,7 @@ extern "C" __global__ void weft7_functions(const __grid_constant__ w_launch laun
 #line 36
   *(i64*)v38 = (i64)((u64)v185 + (u64)1ll);
 #line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v6338 = (i64)((u64)((i64)((u64)v6329 * (u64)2ll)) * (u64)8ll);
+  v6340 = (i64)((u64)((i64)((u64)v6331 * (u64)2ll)) * (u64)8ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v192 = *(ptr*)v8;
 #line 35
@@ -7651,7 +7650,7 @@ extern "C" __global__ void weft7_functions(const __grid_constant__ w_launch laun
 #line 35
   v197 = v192 + v194 * 24;
 #line 35
-  *(u64*)v197 = (u64)((i64)((u64)v6338 + (u64)1ll));
+  *(u64*)v197 = (u64)((i64)((u64)v6340 + (u64)1ll));
 #line 35
   *(u64*)(v197 + 8ll) = 97ull;
 #line 35
@@ -7662,7 +7661,7 @@ extern "C" __global__ void weft7_functions(const __grid_constant__ w_launch laun
 #line 78 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
   v206 = *(i64*)(ptr)v5;
 #line 78
-  v6342 = (i64)((u64)v206 + (u64)2ll);
+  v6344 = (i64)((u64)v206 + (u64)2ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v210 = *(ptr*)v8;
 #line 35
@@ -7674,7 +7673,7 @@ extern "C" __global__ void weft7_functions(const __grid_constant__ w_launch laun
 #line 35
   v215 = v210 + v212 * 24;
 #line 35
-  *(u64*)v215 = (u64)((i64)((u64)v6342 * (u64)v6342));
+  *(u64*)v215 = (u64)((i64)((u64)v6344 * (u64)v6344));
 #line 35
   *(u64*)(v215 + 8ll) = 9ull;
 #line 35
@@ -7693,7 +7692,7 @@ extern "C" __global__ void weft7_functions(const __grid_constant__ w_launch laun
 #line 35
   v230 = v225 + v227 * 24;
 #line 35
-  *(u64*)v230 = (u64)v6338;
+  *(u64*)v230 = (u64)v6340;
 #line 35
   *(u64*)(v230 + 8ll) = 96ull;
 #line 35
@@ -7763,9 +7762,9 @@ extern "C" __global__ void weft7_functions(const __grid_constant__ w_launch laun
 #line 40
   v290 = *(i64*)(ptr)v5;
 #line 40
-  v6364 = (i64)((u64)v290 * (u64)3ll);
+  v6366 = (i64)((u64)v290 * (u64)3ll);
 #line 101 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  if (!(0ll < v6364)) { v5238_in = 3u; v5239_in = (ptr)0; v1466_in = -7ll; goto b3; } v294_in = 3u; v295_in = (ptr)0; v296_in = 0ll;
+  if (!(0ll < v6366)) { v5240_in = 3u; v5241_in = (ptr)0; v1468_in = -7ll; goto b3; } v294_in = 3u; v295_in = (ptr)0; v296_in = 0ll;
 b1:;
 #line 101
   v294 = v294_in;
@@ -7773,13 +7772,13 @@ b1:;
   v295 = v295_in;
 #line 101
   v296 = v296_in;
-  v297 = w_alloc(w, v6651, 8ll);
+  v297 = w_alloc(w, v6653, 8ll);
 #line 102
   if (W_RARELY(!v297)) { w_a = 8ll; w_b = 0; w_site = 21; goto panic; }
 #line 102
   *(i64*)v297 = v296;
 #line 89
-  v299 = w_alloc(w, v6651, 32ll);
+  v299 = w_alloc(w, v6653, 32ll);
 #line 89
   if (W_RARELY(!v299)) { w_a = 32ll; w_b = 0; w_site = 22; goto panic; }
 #line 89
@@ -7791,20 +7790,20 @@ b1:;
 #line 89
   *(ptr*)(v299 + 24ll) = v295;
 #line 102
-  v6367 = v296 + 1ll;
+  v6369 = v296 + 1ll;
 #line 102
-  if (v6367 < v6364) { v294_in = 14u; v295_in = v299; v296_in = v6367; goto b1; }
+  if (v6369 < v6366) { v294_in = 14u; v295_in = v299; v296_in = v6369; goto b1; }
 b2:;
-  v1471_0 = f1_langtest_compose_func(w, v299, 7ll);
+  v1473_0 = f1_langtest_compose_func(w, v299, 7ll);
 #line 104
-  v5238_in = 14u; v5239_in = v299; v1466_in = v1471_0;
+  v5240_in = 14u; v5241_in = v299; v1468_in = v1473_0;
 b3:;
 #line 104
-  v5238 = v5238_in;
+  v5240 = v5240_in;
 #line 104
-  v5239 = v5239_in;
+  v5241 = v5241_in;
 #line 104
-  v1466 = v1466_in;
+  v1468 = v1468_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v318 = *(ptr*)v8;
 #line 35
@@ -7816,7 +7815,7 @@ b3:;
 #line 35
   v323 = v318 + v320 * 24;
 #line 35
-  *(u64*)v323 = (u64)v1466;
+  *(u64*)v323 = (u64)v1468;
 #line 35
   *(u64*)(v323 + 8ll) = 18446744073709544604ull;
 #line 35
@@ -7833,9 +7832,9 @@ b3:;
 #line 106
   *(ptr*)((ptr)v332 + 8ll) = (ptr)0;
 #line 106
-  *(u32*)((ptr)v332 + 16ll) = v5238;
+  *(u32*)((ptr)v332 + 16ll) = v5240;
 #line 106
-  *(ptr*)((ptr)v332 + 24ll) = v5239;
+  *(ptr*)((ptr)v332 + 24ll) = v5241;
 #line 106
   *(u32*)((ptr)v332 + 32ll) = 5u;
 #line 106
@@ -7846,120 +7845,120 @@ b3:;
   *(ptr*)((ptr)v332 + 56ll) = (ptr)0;
   v351 = *(i64*)(ptr)v5;
 #line 107
-  v6371 = (i64)((u64)v351 * (u64)2ll);
+  v6374 = (i64)((u64)v351 + (u64)(-1ll));
 #line 107
-  if (W_RARELY(!((u64)v6371 < (u64)4ll))) { w_a = v6371; w_b = 4ll; w_site = 23 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v6374 < (u64)4ll))) { w_a = v6374; w_b = 4ll; w_site = 23 + (w_a >> 63); goto panic; }
 #line 107
-  v355 = (ptr)v332 + ((i64)((i32)((u32)((i32)v351) * (u32)2))) * 16;
+  v355 = (ptr)v332 + ((i64)((i32)((u32)((i32)v351) + (u32)(-1)))) * 16;
 #line 107
   v356 = *(u32*)v355;
 #line 107
   v358 = *(ptr*)(v355 + 8ll);
 #line 107
-  v359 = *(i64*)(ptr)v5;
-#line 107
-  v6377 = (i64)((u64)v359 + (u64)(-1ll));
-#line 107
-  if (W_RARELY(!((u64)v6377 < (u64)4ll))) { w_a = v6377; w_b = 4ll; w_site = 23 + (w_a >> 63); goto panic; }
-#line 107
-  v363 = (ptr)v332 + ((i64)((i32)((u32)((i32)v359) + (u32)(-1)))) * 16;
-#line 107
-  v364 = *(u32*)v363;
-#line 107
-  v366 = *(ptr*)(v363 + 8ll);
-#line 107
-  if (W_RARELY(!(!(v364 == 0u)))) { w_a = 0; w_b = 0; w_site = 25; goto panic; }
-#line 107
-  if (v364 == 3u) { v1442_in = -5ll; goto b11; }
-b4:;
-#line 107
-  if (!(v364 == 4u)) { goto b6; }
-b5:;
-#line 102
-  v2850 = *(i64*)v366;
-#line 102
-  v6384 = (i64)((u64)50ll - (u64)v2850);
-#line 102
-  v1442_in = v6384; goto b11;
-b6:;
-#line 107
-  if (!(v364 == 5u)) { goto b8; }
-b7:;
-#line 106
-  v2856 = *(ptr*)v366;
-#line 106
-  if (W_RARELY(!(!(v2856 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
-#line 106
-  v2860 = *(i64*)v2856;
-#line 106
-  v6386 = (i64)((u64)v2860 + (u64)5ll);
-#line 106
-  v1442_in = v6386; goto b11;
-b8:;
-#line 107
-  if (!(v364 == 6u)) { goto b10; }
-b9:;
-#line 107
-  v1457_0 = f0_langtest_closures_func(w, v366, 5ll);
-#line 107
-  v1442_in = v1457_0; goto b11;
-b10:;
-#line 107
-  v1459_0 = f1_langtest_compose_func(w, v366, 5ll);
-#line 107
-  v1442_in = v1459_0;
-b11:;
-#line 107
-  v1442 = v1442_in;
-#line 107
   if (W_RARELY(!(!(v356 == 0u)))) { w_a = 0; w_b = 0; w_site = 25; goto panic; }
 #line 107
-  if (!(v356 == 3u)) { goto b13; }
+  if (v356 == 3u) { v1444_in = -5ll; goto b11; }
+b4:;
+#line 107
+  if (!(v356 == 4u)) { goto b6; }
+b5:;
+#line 102
+  v2852 = *(i64*)v358;
+#line 102
+  v6381 = (i64)((u64)50ll - (u64)v2852);
+#line 102
+  v1444_in = v6381; goto b11;
+b6:;
+#line 107
+  if (!(v356 == 5u)) { goto b8; }
+b7:;
+#line 106
+  v2858 = *(ptr*)v358;
+#line 106
+  if (W_RARELY(!(!(v2858 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+#line 106
+  v2862 = *(i64*)v2858;
+#line 106
+  v6383 = (i64)((u64)v2862 + (u64)5ll);
+#line 106
+  v1444_in = v6383; goto b11;
+b8:;
+#line 107
+  if (!(v356 == 6u)) { goto b10; }
+b9:;
+#line 107
+  v1459_0 = f0_langtest_closures_func(w, v358, 5ll);
+#line 107
+  v1444_in = v1459_0; goto b11;
+b10:;
+#line 107
+  v1461_0 = f1_langtest_compose_func(w, v358, 5ll);
+#line 107
+  v1444_in = v1461_0;
+b11:;
+#line 107
+  v1444 = v1444_in;
+#line 107
+  v364 = *(i64*)(ptr)v5;
+#line 107
+  v6384 = (i64)((u64)v364 * (u64)2ll);
+#line 107
+  if (W_RARELY(!((u64)v6384 < (u64)4ll))) { w_a = v6384; w_b = 4ll; w_site = 23 + (w_a >> 63); goto panic; }
+#line 107
+  v368 = (ptr)v332 + ((i64)((i32)((u32)((i32)v364) * (u32)2))) * 16;
+#line 107
+  v369 = *(u32*)v368;
+#line 107
+  v371 = *(ptr*)(v368 + 8ll);
+#line 107
+  if (W_RARELY(!(!(v369 == 0u)))) { w_a = 0; w_b = 0; w_site = 25; goto panic; }
+#line 107
+  if (!(v369 == 3u)) { goto b13; }
 b12:;
 #line 91
-  v2866 = (i64)(0 - (u64)v1442);
+  v2868 = (i64)(0 - (u64)v1444);
 #line 91
-  v1418_in = v2866; goto b20;
+  v1420_in = v2868; goto b20;
 b13:;
 #line 107
-  if (!(v356 == 4u)) { goto b15; }
+  if (!(v369 == 4u)) { goto b15; }
 b14:;
 #line 102
-  v2872 = *(i64*)v358;
+  v2874 = *(i64*)v371;
 #line 102
-  v6388 = (i64)((u64)((i64)((u64)v1442 * (u64)10ll)) - (u64)v2872);
+  v6390 = (i64)((u64)((i64)((u64)v1444 * (u64)10ll)) - (u64)v2874);
 #line 102
-  v1418_in = v6388; goto b20;
+  v1420_in = v6390; goto b20;
 b15:;
 #line 107
-  if (!(v356 == 5u)) { goto b17; }
+  if (!(v369 == 5u)) { goto b17; }
 b16:;
 #line 106
-  v2878 = *(ptr*)v358;
+  v2880 = *(ptr*)v371;
 #line 106
-  if (W_RARELY(!(!(v2878 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  if (W_RARELY(!(!(v2880 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
 #line 106
-  v2882 = *(i64*)v2878;
+  v2884 = *(i64*)v2880;
 #line 106
-  v6389 = (i64)((u64)v1442 + (u64)v2882);
+  v6391 = (i64)((u64)v1444 + (u64)v2884);
 #line 106
-  v1418_in = v6389; goto b20;
+  v1420_in = v6391; goto b20;
 b17:;
 #line 107
-  if (!(v356 == 6u)) { goto b19; }
+  if (!(v369 == 6u)) { goto b19; }
 b18:;
 #line 107
-  v1433_0 = f0_langtest_closures_func(w, v358, v1442);
+  v1435_0 = f0_langtest_closures_func(w, v371, v1444);
 #line 107
-  v1418_in = v1433_0; goto b20;
+  v1420_in = v1435_0; goto b20;
 b19:;
 #line 107
-  v1435_0 = f1_langtest_compose_func(w, v358, v1442);
+  v1437_0 = f1_langtest_compose_func(w, v371, v1444);
 #line 107
-  v1418_in = v1435_0;
+  v1420_in = v1437_0;
 b20:;
 #line 107
-  v1418 = v1418_in;
+  v1420 = v1420_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v378 = *(ptr*)v8;
 #line 35
@@ -7971,7 +7970,7 @@ b20:;
 #line 35
   v383 = v378 + v380 * 24;
 #line 35
-  *(u64*)v383 = (u64)v1418;
+  *(u64*)v383 = (u64)v1420;
 #line 35
   *(u64*)(v383 + 8ll) = 18446744073709551612ull;
 #line 35
@@ -7982,9 +7981,9 @@ b20:;
 #line 108 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
   v392 = *(i64*)(ptr)v5;
 #line 108
-  v6392 = (i64)((u64)v392 * (u64)3ll);
+  v6394 = (i64)((u64)v392 * (u64)3ll);
 #line 108
-  if (W_RARELY(!((u64)v6392 < (u64)4ll))) { w_a = v6392; w_b = 4ll; w_site = 26 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v6394 < (u64)4ll))) { w_a = v6394; w_b = 4ll; w_site = 26 + (w_a >> 63); goto panic; }
 #line 108
   v397 = *(u32*)((ptr)v332 + ((i64)((i32)((u32)((i32)v392) * (u32)3))) * 16);
 #line 108
@@ -8032,63 +8031,63 @@ b23:;
   v428 = (ptr)v423 + 8ll;
 #line 111
   *(ptr*)v428 = (ptr)v425;
-#line 117
-  v430 = *(u32*)(ptr)v423;
-#line 117
-  v431 = *(ptr*)v428;
 #line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v432 = *(i64*)(ptr)v5;
+  v430 = *(i64*)(ptr)v5;
 #line 40
-  v6404 = (i64)((u64)v432 * (u64)20ll);
+  v6406 = (i64)((u64)v430 * (u64)20ll);
 #line 117 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  if (W_RARELY(!(!(v430 == 0u)))) { w_a = 0; w_b = 0; w_site = 28; goto panic; }
+  v432 = *(u32*)(ptr)v423;
 #line 117
-  if (!(v430 == 3u)) { goto b25; }
+  v433 = *(ptr*)v428;
+#line 117
+  if (W_RARELY(!(!(v432 == 0u)))) { w_a = 0; w_b = 0; w_site = 28; goto panic; }
+#line 117
+  if (!(v432 == 3u)) { goto b25; }
 b24:;
 #line 91
-  v2888 = (i64)(0 - (u64)v6404);
+  v2890 = (i64)(0 - (u64)v6406);
 #line 91
-  v1475_in = v2888; goto b32;
+  v1477_in = v2890; goto b32;
 b25:;
 #line 117
-  if (!(v430 == 4u)) { goto b27; }
+  if (!(v432 == 4u)) { goto b27; }
 b26:;
 #line 102
-  v2894 = *(i64*)v431;
+  v2896 = *(i64*)v433;
 #line 102
-  v6406 = (i64)((u64)((i64)((u64)v6404 * (u64)10ll)) - (u64)v2894);
+  v6408 = (i64)((u64)((i64)((u64)v6406 * (u64)10ll)) - (u64)v2896);
 #line 102
-  v1475_in = v6406; goto b32;
+  v1477_in = v6408; goto b32;
 b27:;
 #line 117
-  if (!(v430 == 5u)) { goto b29; }
+  if (!(v432 == 5u)) { goto b29; }
 b28:;
 #line 106
-  v2900 = *(ptr*)v431;
+  v2902 = *(ptr*)v433;
 #line 106
-  if (W_RARELY(!(!(v2900 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  if (W_RARELY(!(!(v2902 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
 #line 106
-  v2904 = *(i64*)v2900;
+  v2906 = *(i64*)v2902;
 #line 106
-  v6407 = (i64)((u64)v6404 + (u64)v2904);
+  v6409 = (i64)((u64)v6406 + (u64)v2906);
 #line 106
-  v1475_in = v6407; goto b32;
+  v1477_in = v6409; goto b32;
 b29:;
 #line 117
-  if (!(v430 == 6u)) { goto b31; }
+  if (!(v432 == 6u)) { goto b31; }
 b30:;
 #line 117
-  v1490_0 = f0_langtest_closures_func(w, v431, v6404);
+  v1492_0 = f0_langtest_closures_func(w, v433, v6406);
 #line 117
-  v1475_in = v1490_0; goto b32;
+  v1477_in = v1492_0; goto b32;
 b31:;
 #line 117
-  v1492_0 = f1_langtest_compose_func(w, v431, v6404);
+  v1494_0 = f1_langtest_compose_func(w, v433, v6406);
 #line 117
-  v1475_in = v1492_0;
+  v1477_in = v1494_0;
 b32:;
 #line 117
-  v1475 = v1475_in;
+  v1477 = v1477_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v440 = *(ptr*)v8;
 #line 35
@@ -8100,7 +8099,7 @@ b32:;
 #line 35
   v445 = v440 + v442 * 24;
 #line 35
-  *(u64*)v445 = (u64)v1475;
+  *(u64*)v445 = (u64)v1477;
 #line 35
   *(u64*)(v445 + 8ll) = 2432902008176640000ull;
 #line 35
@@ -8111,7 +8110,7 @@ b32:;
 #line 157 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
   v454 = *(i64*)(ptr)v5;
 #line 157
-  v6410 = (i64)((u64)v454 * (u64)3ll);
+  v6412 = (i64)((u64)v454 * (u64)3ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v461 = *(ptr*)v8;
 #line 35
@@ -8142,7 +8141,7 @@ b32:;
 #line 35
   v494 = v489 + v491 * 24;
 #line 35
-  *(u64*)v494 = (u64)((i64)((u64)((i64)((u64)v6410 * (u64)v6410)) + (u64)4ll));
+  *(u64*)v494 = (u64)((i64)((u64)((i64)((u64)v6412 * (u64)v6412)) + (u64)4ll));
 #line 35
   *(u64*)(v494 + 8ll) = 13ull;
 #line 35
@@ -8244,12 +8243,12 @@ b33:;
 #line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v593 = *(i64*)(ptr)v5;
 #line 40
-  v6431 = (i64)((u64)v593 * (u64)7ll);
+  v6433 = (i64)((u64)v593 * (u64)7ll);
 #line 179 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  if (v6431 == 0ll) { v602_in = 0ull; goto b36; }
+  if (v6433 == 0ll) { v602_in = 0ull; goto b36; }
 b34:;
 #line 179
-  v598_0 = f3_langtest_even(w, (i64)((u64)v6431 + (u64)(-1ll)));
+  v598_0 = f3_langtest_even(w, (i64)((u64)v6433 + (u64)(-1ll)));
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   if (v598_0) { v602_in = 1ull; goto b36; }
 b35:;
@@ -8395,31 +8394,31 @@ b36:;
 #line 213
   v706 = *(i64*)(ptr)v5;
 #line 213
-  v6439 = (i64)((u64)v706 + (u64)(-1ll));
+  v6441 = (i64)((u64)v706 + (u64)(-1ll));
 #line 213
-  if (W_RARELY(!((bool)((0ll <= v6439) & (v6439 <= 7ll))))) { w_a = v6439; w_b = 7ll; w_site = 29 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((bool)((0ll <= v6441) & (v6441 <= 7ll))))) { w_a = v6441; w_b = 7ll; w_site = 29 + (w_a >> 63); goto panic; }
 #line 213
-  v6443 = (i32)((u32)((i32)v706) + (u32)(-1));
+  v6445 = (i32)((u32)((i32)v706) + (u32)(-1));
 #line 213
-  v712 = (ptr)v645 + ((i64)v6443) * 16;
+  v712 = (ptr)v645 + ((i64)v6445) * 16;
 #line 213
-  v6445 = 7 - v6443;
+  v6447 = 7 - v6445;
 #line 213
-  v715_in = 0ll; v6301_in = -1;
+  v715_in = 0ll; v6303_in = -1;
 b37:;
 #line 13
   v715 = v715_in;
 #line 13
-  v6301 = v6301_in;
+  v6303 = v6303_in;
 #line 213
-  v6448 = v6301 + 1;
+  v6450 = v6303 + 1;
 #line 213
-  v6449 = (i64)v6448;
+  v6451 = (i64)v6450;
 #line 213
-  if (!(v6448 < v6445)) { goto b66; }
+  if (!(v6450 < v6447)) { goto b66; }
 b38:;
 #line 213
-  v722 = v712 + v6449 * 16;
+  v722 = v712 + v6451 * 16;
 #line 213
   v723 = *(u32*)v722;
 #line 213
@@ -8437,9 +8436,9 @@ b40:;
   if (v723 == 2u) { v745_in = v715; goto b52; }
 b41:;
 #line 214
-  v1508 = v723 == 3u;
+  v1510 = v723 == 3u;
 #line 214
-  if (v1508) { goto b44; }
+  if (v1510) { goto b44; }
 b42:;
 #line 214
   if (v723 == 4u) { goto b44; }
@@ -8448,20 +8447,20 @@ b43:;
   if (!(v723 == 5u)) { v745_in = v715; goto b52; }
 b44:;
 #line 215
-  if (!v1508) { goto b46; }
+  if (!v1510) { goto b46; }
 b45:;
 #line 53
   if (W_RARELY(!(!(v725 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 31; goto panic; }
 #line 53
-  v2985 = *(i64*)v725;
+  v2987 = *(i64*)v725;
 #line 53
-  v2987 = v725 + 8ll;
+  v2989 = v725 + 8ll;
 #line 53
-  v2988 = *(i64*)v2987;
+  v2990 = *(i64*)v2989;
 #line 53
-  *(i64*)v725 = (i64)((u64)v2985 * (u64)(-1ll));
+  *(i64*)v725 = (i64)((u64)v2987 * (u64)(-1ll));
 #line 53
-  *(i64*)v2987 = (i64)((u64)v2988 * (u64)(-1ll));
+  *(i64*)v2989 = (i64)((u64)v2990 * (u64)(-1ll));
 #line 53
   goto b51;
 b46:;
@@ -8469,49 +8468,49 @@ b46:;
   if (!(v723 == 4u)) { goto b50; }
 b47:;
 #line 215
-  v2996 = !(v725 == (ptr)0);
+  v2998 = !(v725 == (ptr)0);
 #line 215
-  if (W_RARELY(!((bool)(v2996 & (!((v725 + 8ll) == (ptr)0)))))) { goto b49; }
+  if (W_RARELY(!((bool)(v2998 & (!((v725 + 8ll) == (ptr)0)))))) { goto b49; }
 b48:;
 #line 215
-  v2998 = v725 + 8ll;
+  v3000 = v725 + 8ll;
 #line 53
-  v3002 = *(i64*)v2998;
+  v3004 = *(i64*)v3000;
 #line 53
-  v3004 = v725 + 16ll;
+  v3006 = v725 + 16ll;
 #line 53
-  v3005 = *(i64*)v3004;
+  v3007 = *(i64*)v3006;
 #line 53
-  *(i64*)v2998 = (i64)((u64)v3002 * (u64)(-1ll));
+  *(i64*)v3000 = (i64)((u64)v3004 * (u64)(-1ll));
 #line 53
-  *(i64*)v3004 = (i64)((u64)v3005 * (u64)(-1ll));
+  *(i64*)v3006 = (i64)((u64)v3007 * (u64)(-1ll));
 #line 53
   goto b51;
 b49:;
 #line 215
-  if (W_RARELY(!v2996)) { w_a = 0; w_b = 0; w_site = 32; goto panic; }
+  if (W_RARELY(!v2998)) { w_a = 0; w_b = 0; w_site = 32; goto panic; }
 #line 53
   { w_a = 0; w_b = 0; w_site = 31; goto panic; }
 b50:;
 #line 215
-  v3012 = *(ptr*)v725;
+  v3014 = *(ptr*)v725;
 #line 53
-  if (W_RARELY(!(!(v3012 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 31; goto panic; }
+  if (W_RARELY(!(!(v3014 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 31; goto panic; }
 #line 53
-  v3016 = *(i64*)v3012;
+  v3018 = *(i64*)v3014;
 #line 53
-  v3018 = v3012 + 8ll;
+  v3020 = v3014 + 8ll;
 #line 53
-  v3019 = *(i64*)v3018;
+  v3021 = *(i64*)v3020;
 #line 53
-  *(i64*)v3012 = (i64)((u64)v3016 * (u64)(-1ll));
+  *(i64*)v3014 = (i64)((u64)v3018 * (u64)(-1ll));
 #line 53
-  *(i64*)v3018 = (i64)((u64)v3019 * (u64)(-1ll));
+  *(i64*)v3020 = (i64)((u64)v3021 * (u64)(-1ll));
 b51:;
 #line 24 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  v6459 = (i64)((u64)((i64)((u64)v715 * (u64)10ll)) + (u64)9ll);
+  v6461 = (i64)((u64)((i64)((u64)v715 * (u64)10ll)) + (u64)9ll);
 #line 216 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v745_in = v6459;
+  v745_in = v6461;
 b52:;
 #line 13
   v745 = v745_in;
@@ -8521,23 +8520,23 @@ b52:;
   if (!(v723 == 1u)) { goto b54; }
 b53:;
 #line 218
-  v3027 = *(i64*)v725;
+  v3029 = *(i64*)v725;
 #line 48
-  v6460 = (i64)((u64)v3027 * (u64)v3027);
+  v6462 = (i64)((u64)v3029 * (u64)v3029);
 #line 48
-  v1600_in = v6460; goto b65;
+  v1602_in = v6462; goto b65;
 b54:;
 #line 218
   if (!(v723 == 2u)) { goto b56; }
 b55:;
 #line 218
-  v3033 = *(i64*)v725;
+  v3035 = *(i64*)v725;
 #line 218
-  v3035 = *(i64*)(v725 + 8ll);
+  v3037 = *(i64*)(v725 + 8ll);
 #line 52
-  v6461 = (i64)((u64)v3033 * (u64)v3035);
+  v6463 = (i64)((u64)v3035 * (u64)v3037);
 #line 52
-  v1600_in = v6461; goto b65;
+  v1602_in = v6463; goto b65;
 b56:;
 #line 218
   if (!(v723 == 3u)) { goto b58; }
@@ -8545,13 +8544,13 @@ b57:;
 #line 218
   if (W_RARELY(!(!(v725 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 34; goto panic; }
 #line 218
-  v3044 = *(i64*)v725;
+  v3046 = *(i64*)v725;
 #line 218
-  v3046 = *(i64*)(v725 + 8ll);
+  v3048 = *(i64*)(v725 + 8ll);
 #line 52
-  v6462 = (i64)((u64)v3044 * (u64)v3046);
+  v6464 = (i64)((u64)v3046 * (u64)v3048);
 #line 52
-  v1600_in = v6462; goto b65;
+  v1602_in = v6464; goto b65;
 b58:;
 #line 218
   if (!(v723 == 4u)) { goto b60; }
@@ -8559,49 +8558,49 @@ b59:;
 #line 218
   if (W_RARELY(!(!(v725 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 33; goto panic; }
 #line 218
-  v3056 = *(i64*)(v725 + 8ll);
+  v3058 = *(i64*)(v725 + 8ll);
 #line 218
-  v3058 = *(i64*)(v725 + 16ll);
+  v3060 = *(i64*)(v725 + 16ll);
 #line 52
-  v6463 = (i64)((u64)v3056 * (u64)v3058);
+  v6465 = (i64)((u64)v3058 * (u64)v3060);
 #line 52
-  v1600_in = v6463; goto b65;
+  v1602_in = v6465; goto b65;
 b60:;
 #line 218
   if (!(v723 == 5u)) { goto b62; }
 b61:;
 #line 218
-  v3064 = *(ptr*)v725;
+  v3066 = *(ptr*)v725;
 #line 218
-  if (W_RARELY(!(!(v3064 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 33; goto panic; }
+  if (W_RARELY(!(!(v3066 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 33; goto panic; }
 #line 218
-  v3068 = *(i64*)v3064;
+  v3070 = *(i64*)v3066;
 #line 218
-  v3070 = *(i64*)(v3064 + 8ll);
+  v3072 = *(i64*)(v3066 + 8ll);
 #line 52
-  v6464 = (i64)((u64)v3068 * (u64)v3070);
+  v6466 = (i64)((u64)v3070 * (u64)v3072);
 #line 52
-  v1600_in = v6464; goto b65;
+  v1602_in = v6466; goto b65;
 b62:;
 #line 218
   if (!(v723 == 6u)) { goto b64; }
 b63:;
 #line 218
-  v1623_0 = f6_langtest_doubled_area(w, v725);
+  v1625_0 = f6_langtest_doubled_area(w, v725);
 #line 218
-  v1600_in = v1623_0; goto b65;
+  v1602_in = v1625_0; goto b65;
 b64:;
 #line 218
-  v1625_0 = f5_langtest_formula_area(w, v725);
+  v1627_0 = f5_langtest_formula_area(w, v725);
 #line 218
-  v1600_in = v1625_0;
+  v1602_in = v1627_0;
 b65:;
 #line 218
-  v1600 = v1600_in;
+  v1602 = v1602_in;
 #line 24 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  v6466 = (i64)((u64)((i64)((u64)v745 * (u64)10ll)) + (u64)v1600);
+  v6468 = (i64)((u64)((i64)((u64)v745 * (u64)10ll)) + (u64)v1602);
 #line 218 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v715_in = v6466; v6301_in = v6448; goto b37;
+  v715_in = v6468; v6303_in = v6450; goto b37;
 b66:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v753 = *(ptr*)v8;
@@ -8642,23 +8641,23 @@ b66:;
   if (!(v771 == 1u)) { goto b68; }
 b67:;
 #line 224
-  v3278 = *(i64*)v773;
+  v3280 = *(i64*)v773;
 #line 48
-  v6472 = (i64)((u64)v3278 * (u64)v3278);
+  v6474 = (i64)((u64)v3280 * (u64)v3280);
 #line 48
-  v1850_in = v6472; goto b79;
+  v1852_in = v6474; goto b79;
 b68:;
 #line 224
   if (!(v771 == 2u)) { goto b70; }
 b69:;
 #line 224
-  v3284 = *(i64*)v773;
+  v3286 = *(i64*)v773;
 #line 224
-  v3286 = *(i64*)(v773 + 8ll);
+  v3288 = *(i64*)(v773 + 8ll);
 #line 52
-  v6473 = (i64)((u64)v3284 * (u64)v3286);
+  v6475 = (i64)((u64)v3286 * (u64)v3288);
 #line 52
-  v1850_in = v6473; goto b79;
+  v1852_in = v6475; goto b79;
 b70:;
 #line 224
   if (!(v771 == 3u)) { goto b72; }
@@ -8666,13 +8665,13 @@ b71:;
 #line 224
   if (W_RARELY(!(!(v773 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 38; goto panic; }
 #line 224
-  v3295 = *(i64*)v773;
+  v3297 = *(i64*)v773;
 #line 224
-  v3297 = *(i64*)(v773 + 8ll);
+  v3299 = *(i64*)(v773 + 8ll);
 #line 52
-  v6474 = (i64)((u64)v3295 * (u64)v3297);
+  v6476 = (i64)((u64)v3297 * (u64)v3299);
 #line 52
-  v1850_in = v6474; goto b79;
+  v1852_in = v6476; goto b79;
 b72:;
 #line 224
   if (!(v771 == 4u)) { goto b74; }
@@ -8680,45 +8679,45 @@ b73:;
 #line 224
   if (W_RARELY(!(!(v773 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 39; goto panic; }
 #line 224
-  v3307 = *(i64*)(v773 + 8ll);
+  v3309 = *(i64*)(v773 + 8ll);
 #line 224
-  v3309 = *(i64*)(v773 + 16ll);
+  v3311 = *(i64*)(v773 + 16ll);
 #line 52
-  v6475 = (i64)((u64)v3307 * (u64)v3309);
+  v6477 = (i64)((u64)v3309 * (u64)v3311);
 #line 52
-  v1850_in = v6475; goto b79;
+  v1852_in = v6477; goto b79;
 b74:;
 #line 224
   if (!(v771 == 5u)) { goto b76; }
 b75:;
 #line 224
-  v3315 = *(ptr*)v773;
+  v3317 = *(ptr*)v773;
 #line 224
-  if (W_RARELY(!(!(v3315 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 39; goto panic; }
+  if (W_RARELY(!(!(v3317 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 39; goto panic; }
 #line 224
-  v3319 = *(i64*)v3315;
+  v3321 = *(i64*)v3317;
 #line 224
-  v3321 = *(i64*)(v3315 + 8ll);
+  v3323 = *(i64*)(v3317 + 8ll);
 #line 52
-  v6476 = (i64)((u64)v3319 * (u64)v3321);
+  v6478 = (i64)((u64)v3321 * (u64)v3323);
 #line 52
-  v1850_in = v6476; goto b79;
+  v1852_in = v6478; goto b79;
 b76:;
 #line 224
   if (!(v771 == 6u)) { goto b78; }
 b77:;
 #line 224
-  v1873_0 = f6_langtest_doubled_area(w, v773);
+  v1875_0 = f6_langtest_doubled_area(w, v773);
 #line 224
-  v1850_in = v1873_0; goto b79;
+  v1852_in = v1875_0; goto b79;
 b78:;
 #line 224
-  v1875_0 = f5_langtest_formula_area(w, v773);
+  v1877_0 = f5_langtest_formula_area(w, v773);
 #line 224
-  v1850_in = v1875_0;
+  v1852_in = v1877_0;
 b79:;
 #line 224
-  v1850 = v1850_in;
+  v1852 = v1852_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v794 = *(ptr*)v8;
 #line 35
@@ -8730,7 +8729,7 @@ b79:;
 #line 35
   v799 = v794 + v796 * 24;
 #line 35
-  *(u64*)v799 = (u64)v1850;
+  *(u64*)v799 = (u64)v1852;
 #line 35
   *(u64*)(v799 + 8ll) = 2ull;
 #line 35
@@ -8762,80 +8761,80 @@ b81:;
   if (!(v808 == 1u)) { goto b83; }
 b82:;
 #line 225
-  v3327 = *(i64*)v809;
+  v3329 = *(i64*)v809;
 #line 225
-  v3328 = *(i64*)v816;
+  v3330 = *(i64*)v816;
 #line 225
-  v6482 = v3327 == v3328;
+  v6484 = v3329 == v3330;
 #line 225
-  v1884_in = v6482; goto b140;
+  v1886_in = v6484; goto b140;
 b83:;
 #line 225
   if (!(v808 == 2u)) { goto b88; }
 b84:;
 #line 225
-  v3334 = *(i64*)v809;
+  v3336 = *(i64*)v809;
 #line 225
-  v3336 = *(i64*)(v809 + 8ll);
+  v3338 = *(i64*)(v809 + 8ll);
 #line 225
-  v3337 = *(i64*)v816;
+  v3339 = *(i64*)v816;
 #line 225
-  v3339 = *(i64*)(v816 + 8ll);
+  v3341 = *(i64*)(v816 + 8ll);
 #line 225
-  if (!(v3334 == v3337)) { v3345_in = false; goto b87; }
+  if (!(v3336 == v3339)) { v3347_in = false; goto b87; }
 b85:;
 #line 225
-  if (v3336 == v3339) { v3345_in = true; goto b87; }
+  if (v3338 == v3341) { v3347_in = true; goto b87; }
 b86:;
 #line 225
-  v3345_in = false;
+  v3347_in = false;
 b87:;
 #line 225
-  v3345 = v3345_in;
+  v3347 = v3347_in;
 #line 225
-  v1884_in = v3345; goto b140;
+  v1886_in = v3347; goto b140;
 b88:;
 #line 225
   if (!(v808 == 3u)) { goto b90; }
 b89:;
 #line 225
-  v3350 = v809 == v816;
+  v3352 = v809 == v816;
 #line 225
-  v1884_in = v3350; goto b140;
+  v1886_in = v3352; goto b140;
 b90:;
 #line 225
   if (!(v808 == 4u)) { goto b92; }
 b91:;
 #line 225
-  v3355 = v809 == v816;
+  v3357 = v809 == v816;
 #line 225
-  v1884_in = v3355; goto b140;
+  v1886_in = v3357; goto b140;
 b92:;
 #line 225
   if (!(v808 == 5u)) { goto b96; }
 b93:;
 #line 225
-  v3360 = *(ptr*)v809;
+  v3362 = *(ptr*)v809;
 #line 225
-  v3361 = *(ptr*)v816;
+  v3363 = *(ptr*)v816;
 #line 225
-  if (v3360 == v3361) { v3365_in = true; goto b95; }
+  if (v3362 == v3363) { v3367_in = true; goto b95; }
 b94:;
 #line 225
-  v3365_in = false;
+  v3367_in = false;
 b95:;
 #line 225
-  v3365 = v3365_in;
+  v3367 = v3367_in;
 #line 225
-  v1884_in = v3365; goto b140;
+  v1886_in = v3367; goto b140;
 b96:;
 #line 225
   if (!(v808 == 6u)) { goto b98; }
 b97:;
 #line 225
-  v1907_0 = f7_equal(w, v809, v816);
+  v1909_0 = f7_equal(w, v809, v816);
 #line 225
-  v1884_in = v1907_0; goto b140;
+  v1886_in = v1909_0; goto b140;
 b98:;
 #line 225
   if (W_RARELY(v808 == 7u)) { goto b99; } goto b100;
@@ -8847,61 +8846,61 @@ b100:;
   if (!(v808 == 8u)) { goto b102; }
 b101:;
 #line 225
-  v3373 = *(i64*)v809;
+  v3375 = *(i64*)v809;
 #line 225
-  v3374 = *(i64*)v816;
+  v3376 = *(i64*)v816;
 #line 225
-  v6485 = v3373 == v3374;
+  v6487 = v3375 == v3376;
 #line 225
-  v1884_in = v6485; goto b140;
+  v1886_in = v6487; goto b140;
 b102:;
 #line 225
   if (!(v808 == 9u)) { goto b104; }
 b103:;
 #line 225
-  v3380 = *(u64*)v809;
+  v3382 = *(u64*)v809;
 #line 225
-  v3381 = *(u64*)v816;
+  v3383 = *(u64*)v816;
 #line 225
-  v3382 = v3380 == v3381;
+  v3384 = v3382 == v3383;
 #line 225
-  v1884_in = v3382; goto b140;
+  v1886_in = v3384; goto b140;
 b104:;
 #line 225
   if (!(v808 == 10u)) { goto b110; }
 b105:;
 #line 225
-  v3387 = *(ptr*)v809;
+  v3389 = *(ptr*)v809;
 #line 225
-  v3389 = *(i64*)(v809 + 8ll);
+  v3391 = *(i64*)(v809 + 8ll);
 #line 225
-  v3390 = *(ptr*)v816;
+  v3392 = *(ptr*)v816;
 #line 225
-  v3392 = *(i64*)(v816 + 8ll);
+  v3394 = *(i64*)(v816 + 8ll);
 #line 225
-  if (!(v3389 == v3392)) { v3411_in = false; goto b109; }
+  if (!(v3391 == v3394)) { v3413_in = false; goto b109; }
 b106:;
 #line 225
-  if (!(0ll < v3389)) { v3411_in = true; goto b109; } v3397_in = 0ll;
+  if (!(0ll < v3391)) { v3413_in = true; goto b109; } v3399_in = 0ll;
 b107:;
 #line 225
-  v3397 = v3397_in;
+  v3399 = v3399_in;
 #line 225
-  v3401 = *(u8*)(v3387 + v3397);
+  v3403 = *(u8*)(v3389 + v3399);
 #line 225
-  v3405 = *(u8*)(v3390 + v3397);
+  v3407 = *(u8*)(v3392 + v3399);
 #line 225
-  if (!(v3401 == v3405)) { v3411_in = false; goto b109; }
+  if (!(v3403 == v3407)) { v3413_in = false; goto b109; }
 b108:;
 #line 225
-  v6488 = v3397 + 1ll;
+  v6490 = v3399 + 1ll;
 #line 225
-  if (v6488 < v3389) { v3397_in = v6488; goto b107; } v3411_in = true;
+  if (v6490 < v3391) { v3399_in = v6490; goto b107; } v3413_in = true;
 b109:;
 #line 225
-  v3411 = v3411_in;
+  v3413 = v3413_in;
 #line 225
-  v1884_in = v3411; goto b140;
+  v1886_in = v3413; goto b140;
 b110:;
 #line 225
   if (W_RARELY(v808 == 11u)) { goto b111; } goto b112;
@@ -8910,181 +8909,181 @@ b111:;
   { w_a = 0; w_b = 0; w_site = 43; goto panic; }
 b112:;
 #line 225
-  if (!(v808 == 12u)) { goto b131; } v6302_in = 0;
+  if (!(v808 == 12u)) { goto b131; } v6304_in = 0;
 b113:;
 #line 225
-  v6302 = v6302_in;
+  v6304 = v6304_in;
 #line 225
-  v6490 = (i64)v6302;
+  v6492 = (i64)v6304;
 #line 225
-  v6009 = v809 + v6490 * 16;
+  v6011 = v809 + v6492 * 16;
 #line 225
-  v6010 = *(i64*)v6009;
+  v6012 = *(i64*)v6011;
 #line 225
-  v6012 = *(i64*)(v6009 + 8ll);
+  v6014 = *(i64*)(v6011 + 8ll);
 #line 225
-  v6013 = v816 + v6490 * 16;
+  v6015 = v816 + v6492 * 16;
 #line 225
-  v6014 = *(i64*)v6013;
+  v6016 = *(i64*)v6015;
 #line 225
-  v6016 = *(i64*)(v6013 + 8ll);
+  v6018 = *(i64*)(v6015 + 8ll);
 #line 225
-  if (!((bool)((v6010 == v6014) & (v6012 == v6016)))) { v3437_in = false; goto b130; }
+  if (!((bool)((v6012 == v6016) & (v6014 == v6018)))) { v3439_in = false; goto b130; }
 b114:;
 #line 225
-  v6494 = (i64)(v6302 + 1);
+  v6496 = (i64)(v6304 + 1);
 #line 225
-  v6026 = v809 + v6494 * 16;
+  v6028 = v809 + v6496 * 16;
 #line 225
-  v6027 = *(i64*)v6026;
+  v6029 = *(i64*)v6028;
 #line 225
-  v6029 = *(i64*)(v6026 + 8ll);
+  v6031 = *(i64*)(v6028 + 8ll);
 #line 225
-  v6030 = v816 + v6494 * 16;
+  v6032 = v816 + v6496 * 16;
 #line 225
-  v6031 = *(i64*)v6030;
+  v6033 = *(i64*)v6032;
 #line 225
-  v6033 = *(i64*)(v6030 + 8ll);
+  v6035 = *(i64*)(v6032 + 8ll);
 #line 225
-  if (!(v6027 == v6031)) { v3437_in = false; goto b130; }
+  if (!(v6029 == v6033)) { v3439_in = false; goto b130; }
 b115:;
 #line 225
-  if (!(v6029 == v6033)) { v3437_in = false; goto b130; }
+  if (!(v6031 == v6035)) { v3439_in = false; goto b130; }
 b116:;
 #line 225
-  v6498 = (i64)(v6302 + 2);
+  v6500 = (i64)(v6304 + 2);
 #line 225
-  v6043 = v809 + v6498 * 16;
+  v6045 = v809 + v6500 * 16;
 #line 225
-  v6044 = *(i64*)v6043;
+  v6046 = *(i64*)v6045;
 #line 225
-  v6046 = *(i64*)(v6043 + 8ll);
+  v6048 = *(i64*)(v6045 + 8ll);
 #line 225
-  v6047 = v816 + v6498 * 16;
+  v6049 = v816 + v6500 * 16;
 #line 225
-  v6048 = *(i64*)v6047;
+  v6050 = *(i64*)v6049;
 #line 225
-  v6050 = *(i64*)(v6047 + 8ll);
+  v6052 = *(i64*)(v6049 + 8ll);
 #line 225
-  if (!(v6044 == v6048)) { v3437_in = false; goto b130; }
+  if (!(v6046 == v6050)) { v3439_in = false; goto b130; }
 b117:;
 #line 225
-  if (!(v6046 == v6050)) { v3437_in = false; goto b130; }
+  if (!(v6048 == v6052)) { v3439_in = false; goto b130; }
 b118:;
 #line 225
-  v6502 = (i64)(v6302 + 3);
+  v6504 = (i64)(v6304 + 3);
 #line 225
-  v6060 = v809 + v6502 * 16;
+  v6062 = v809 + v6504 * 16;
 #line 225
-  v6061 = *(i64*)v6060;
+  v6063 = *(i64*)v6062;
 #line 225
-  v6063 = *(i64*)(v6060 + 8ll);
+  v6065 = *(i64*)(v6062 + 8ll);
 #line 225
-  v6064 = v816 + v6502 * 16;
+  v6066 = v816 + v6504 * 16;
 #line 225
-  v6065 = *(i64*)v6064;
+  v6067 = *(i64*)v6066;
 #line 225
-  v6067 = *(i64*)(v6064 + 8ll);
+  v6069 = *(i64*)(v6066 + 8ll);
 #line 225
-  if (!(v6061 == v6065)) { v3437_in = false; goto b130; }
+  if (!(v6063 == v6067)) { v3439_in = false; goto b130; }
 b119:;
 #line 225
-  if (!(v6063 == v6067)) { v3437_in = false; goto b130; }
+  if (!(v6065 == v6069)) { v3439_in = false; goto b130; }
 b120:;
 #line 225
-  v6506 = (i64)(v6302 + 4);
+  v6508 = (i64)(v6304 + 4);
 #line 225
-  v6077 = v809 + v6506 * 16;
+  v6079 = v809 + v6508 * 16;
 #line 225
-  v6078 = *(i64*)v6077;
+  v6080 = *(i64*)v6079;
 #line 225
-  v6080 = *(i64*)(v6077 + 8ll);
+  v6082 = *(i64*)(v6079 + 8ll);
 #line 225
-  v6081 = v816 + v6506 * 16;
+  v6083 = v816 + v6508 * 16;
 #line 225
-  v6082 = *(i64*)v6081;
+  v6084 = *(i64*)v6083;
 #line 225
-  v6084 = *(i64*)(v6081 + 8ll);
+  v6086 = *(i64*)(v6083 + 8ll);
 #line 225
-  if (!(v6078 == v6082)) { v3437_in = false; goto b130; }
+  if (!(v6080 == v6084)) { v3439_in = false; goto b130; }
 b121:;
 #line 225
-  if (!(v6080 == v6084)) { v3437_in = false; goto b130; }
+  if (!(v6082 == v6086)) { v3439_in = false; goto b130; }
 b122:;
 #line 225
-  v6510 = (i64)(v6302 + 5);
+  v6512 = (i64)(v6304 + 5);
 #line 225
-  v6094 = v809 + v6510 * 16;
+  v6096 = v809 + v6512 * 16;
 #line 225
-  v6095 = *(i64*)v6094;
+  v6097 = *(i64*)v6096;
 #line 225
-  v6097 = *(i64*)(v6094 + 8ll);
+  v6099 = *(i64*)(v6096 + 8ll);
 #line 225
-  v6098 = v816 + v6510 * 16;
+  v6100 = v816 + v6512 * 16;
 #line 225
-  v6099 = *(i64*)v6098;
+  v6101 = *(i64*)v6100;
 #line 225
-  v6101 = *(i64*)(v6098 + 8ll);
+  v6103 = *(i64*)(v6100 + 8ll);
 #line 225
-  if (!(v6095 == v6099)) { v3437_in = false; goto b130; }
+  if (!(v6097 == v6101)) { v3439_in = false; goto b130; }
 b123:;
 #line 225
-  if (!(v6097 == v6101)) { v3437_in = false; goto b130; }
+  if (!(v6099 == v6103)) { v3439_in = false; goto b130; }
 b124:;
 #line 225
-  v6513 = v6302 + 6;
+  v6515 = v6304 + 6;
 #line 225
-  v6514 = (i64)v6513;
+  v6516 = (i64)v6515;
 #line 225
-  if (!(v6513 < 30)) { v3437_in = true; goto b130; }
+  if (!(v6515 < 30)) { v3439_in = true; goto b130; }
 b125:;
 #line 225
-  v6111 = v809 + v6514 * 16;
+  v6113 = v809 + v6516 * 16;
 #line 225
-  v6112 = *(i64*)v6111;
+  v6114 = *(i64*)v6113;
 #line 225
-  v6114 = *(i64*)(v6111 + 8ll);
+  v6116 = *(i64*)(v6113 + 8ll);
 #line 225
-  v6115 = v816 + v6514 * 16;
+  v6117 = v816 + v6516 * 16;
 #line 225
-  v6116 = *(i64*)v6115;
+  v6118 = *(i64*)v6117;
 #line 225
-  v6118 = *(i64*)(v6115 + 8ll);
+  v6120 = *(i64*)(v6117 + 8ll);
 #line 225
-  if (!(v6112 == v6116)) { v3437_in = false; goto b130; }
+  if (!(v6114 == v6118)) { v3439_in = false; goto b130; }
 b126:;
 #line 225
-  if (!(v6114 == v6118)) { v3437_in = false; goto b130; }
+  if (!(v6116 == v6120)) { v3439_in = false; goto b130; }
 b127:;
 #line 225
-  v6519 = (i64)(v6302 + 7);
+  v6521 = (i64)(v6304 + 7);
 #line 225
-  v6128 = v809 + v6519 * 16;
+  v6130 = v809 + v6521 * 16;
 #line 225
-  v6129 = *(i64*)v6128;
+  v6131 = *(i64*)v6130;
 #line 225
-  v6131 = *(i64*)(v6128 + 8ll);
+  v6133 = *(i64*)(v6130 + 8ll);
 #line 225
-  v6132 = v816 + v6519 * 16;
+  v6134 = v816 + v6521 * 16;
 #line 225
-  v6133 = *(i64*)v6132;
+  v6135 = *(i64*)v6134;
 #line 225
-  v6135 = *(i64*)(v6132 + 8ll);
+  v6137 = *(i64*)(v6134 + 8ll);
 #line 225
-  if (!(v6129 == v6133)) { v3437_in = false; goto b130; }
+  if (!(v6131 == v6135)) { v3439_in = false; goto b130; }
 b128:;
 #line 225
-  if (!(v6131 == v6135)) { v3437_in = false; goto b130; }
+  if (!(v6133 == v6137)) { v3439_in = false; goto b130; }
 b129:;
 #line 225
-  v6522 = v6302 + 8;
+  v6524 = v6304 + 8;
 #line 225
-  v6302_in = v6522; goto b113;
+  v6304_in = v6524; goto b113;
 b130:;
 #line 225
-  v3437 = v3437_in;
+  v3439 = v3439_in;
 #line 225
-  v1884_in = v3437; goto b140;
+  v1886_in = v3439; goto b140;
 b131:;
 #line 225
   if (W_RARELY(v808 == 13u)) { goto b132; } goto b133;
@@ -9096,25 +9095,25 @@ b133:;
   if (!(v808 == 14u)) { goto b135; }
 b134:;
 #line 225
-  v3445 = *(i16*)v809;
+  v3447 = *(i16*)v809;
 #line 225
-  v3446 = *(i16*)v816;
+  v3448 = *(i16*)v816;
 #line 225
-  v3447 = v3445 == v3446;
+  v3449 = v3447 == v3448;
 #line 225
-  v1884_in = v3447; goto b140;
+  v1886_in = v3449; goto b140;
 b135:;
 #line 225
   if (!(v808 == 15u)) { goto b137; }
 b136:;
 #line 225
-  v3452 = *(i64*)v809;
+  v3454 = *(i64*)v809;
 #line 225
-  v3453 = *(i64*)v816;
+  v3455 = *(i64*)v816;
 #line 225
-  v6524 = v3452 == v3453;
+  v6526 = v3454 == v3455;
 #line 225
-  v1884_in = v6524; goto b140;
+  v1886_in = v6526; goto b140;
 b137:;
 #line 225
   if (v808 == 16u) { goto b141; }
@@ -9123,14 +9122,14 @@ b138:;
   if (v808 == 17u) { goto b141; }
 b139:;
 #line 225
-  v3467 = v809 == v816;
+  v3469 = v809 == v816;
 #line 225
-  v1884_in = v3467;
+  v1886_in = v3469;
 b140:;
 #line 225
-  v1884 = v1884_in;
+  v1886 = v1886_in;
 #line 225
-  if (!v1884) { v861_in = 0ull; goto b214; }
+  if (!v1886) { v861_in = 0ull; goto b214; }
 b141:;
 #line 225
   v824 = *(u32*)(ptr)v645;
@@ -9150,80 +9149,80 @@ b143:;
   if (!(v824 == 1u)) { goto b145; }
 b144:;
 #line 225
-  v3472 = *(i64*)v825;
+  v3474 = *(i64*)v825;
 #line 225
-  v3473 = *(i64*)v827;
+  v3475 = *(i64*)v827;
 #line 225
-  v6525 = v3472 == v3473;
+  v6527 = v3474 == v3475;
 #line 225
-  v1973_in = v6525; goto b202;
+  v1975_in = v6527; goto b202;
 b145:;
 #line 225
   if (!(v824 == 2u)) { goto b150; }
 b146:;
 #line 225
-  v3479 = *(i64*)v825;
+  v3481 = *(i64*)v825;
 #line 225
-  v3481 = *(i64*)(v825 + 8ll);
+  v3483 = *(i64*)(v825 + 8ll);
 #line 225
-  v3482 = *(i64*)v827;
+  v3484 = *(i64*)v827;
 #line 225
-  v3484 = *(i64*)(v827 + 8ll);
+  v3486 = *(i64*)(v827 + 8ll);
 #line 225
-  if (!(v3479 == v3482)) { v3490_in = false; goto b149; }
+  if (!(v3481 == v3484)) { v3492_in = false; goto b149; }
 b147:;
 #line 225
-  if (v3481 == v3484) { v3490_in = true; goto b149; }
+  if (v3483 == v3486) { v3492_in = true; goto b149; }
 b148:;
 #line 225
-  v3490_in = false;
+  v3492_in = false;
 b149:;
 #line 225
-  v3490 = v3490_in;
+  v3492 = v3492_in;
 #line 225
-  v1973_in = v3490; goto b202;
+  v1975_in = v3492; goto b202;
 b150:;
 #line 225
   if (!(v824 == 3u)) { goto b152; }
 b151:;
 #line 225
-  v3495 = v825 == v827;
+  v3497 = v825 == v827;
 #line 225
-  v1973_in = v3495; goto b202;
+  v1975_in = v3497; goto b202;
 b152:;
 #line 225
   if (!(v824 == 4u)) { goto b154; }
 b153:;
 #line 225
-  v3500 = v825 == v827;
+  v3502 = v825 == v827;
 #line 225
-  v1973_in = v3500; goto b202;
+  v1975_in = v3502; goto b202;
 b154:;
 #line 225
   if (!(v824 == 5u)) { goto b158; }
 b155:;
 #line 225
-  v3505 = *(ptr*)v825;
+  v3507 = *(ptr*)v825;
 #line 225
-  v3506 = *(ptr*)v827;
+  v3508 = *(ptr*)v827;
 #line 225
-  if (v3505 == v3506) { v3510_in = true; goto b157; }
+  if (v3507 == v3508) { v3512_in = true; goto b157; }
 b156:;
 #line 225
-  v3510_in = false;
+  v3512_in = false;
 b157:;
 #line 225
-  v3510 = v3510_in;
+  v3512 = v3512_in;
 #line 225
-  v1973_in = v3510; goto b202;
+  v1975_in = v3512; goto b202;
 b158:;
 #line 225
   if (!(v824 == 6u)) { goto b160; }
 b159:;
 #line 225
-  v1996_0 = f7_equal(w, v825, v827);
+  v1998_0 = f7_equal(w, v825, v827);
 #line 225
-  v1973_in = v1996_0; goto b202;
+  v1975_in = v1998_0; goto b202;
 b160:;
 #line 225
   if (W_RARELY(v824 == 7u)) { goto b161; } goto b162;
@@ -9235,61 +9234,61 @@ b162:;
   if (!(v824 == 8u)) { goto b164; }
 b163:;
 #line 225
-  v3518 = *(i64*)v825;
+  v3520 = *(i64*)v825;
 #line 225
-  v3519 = *(i64*)v827;
+  v3521 = *(i64*)v827;
 #line 225
-  v6528 = v3518 == v3519;
+  v6530 = v3520 == v3521;
 #line 225
-  v1973_in = v6528; goto b202;
+  v1975_in = v6530; goto b202;
 b164:;
 #line 225
   if (!(v824 == 9u)) { goto b166; }
 b165:;
 #line 225
-  v3525 = *(u64*)v825;
+  v3527 = *(u64*)v825;
 #line 225
-  v3526 = *(u64*)v827;
+  v3528 = *(u64*)v827;
 #line 225
-  v3527 = v3525 == v3526;
+  v3529 = v3527 == v3528;
 #line 225
-  v1973_in = v3527; goto b202;
+  v1975_in = v3529; goto b202;
 b166:;
 #line 225
   if (!(v824 == 10u)) { goto b172; }
 b167:;
 #line 225
-  v3532 = *(ptr*)v825;
+  v3534 = *(ptr*)v825;
 #line 225
-  v3534 = *(i64*)(v825 + 8ll);
+  v3536 = *(i64*)(v825 + 8ll);
 #line 225
-  v3535 = *(ptr*)v827;
+  v3537 = *(ptr*)v827;
 #line 225
-  v3537 = *(i64*)(v827 + 8ll);
+  v3539 = *(i64*)(v827 + 8ll);
 #line 225
-  if (!(v3534 == v3537)) { v3556_in = false; goto b171; }
+  if (!(v3536 == v3539)) { v3558_in = false; goto b171; }
 b168:;
 #line 225
-  if (!(0ll < v3534)) { v3556_in = true; goto b171; } v3542_in = 0ll;
+  if (!(0ll < v3536)) { v3558_in = true; goto b171; } v3544_in = 0ll;
 b169:;
 #line 225
-  v3542 = v3542_in;
+  v3544 = v3544_in;
 #line 225
-  v3546 = *(u8*)(v3532 + v3542);
+  v3548 = *(u8*)(v3534 + v3544);
 #line 225
-  v3550 = *(u8*)(v3535 + v3542);
+  v3552 = *(u8*)(v3537 + v3544);
 #line 225
-  if (!(v3546 == v3550)) { v3556_in = false; goto b171; }
+  if (!(v3548 == v3552)) { v3558_in = false; goto b171; }
 b170:;
 #line 225
-  v6531 = v3542 + 1ll;
+  v6533 = v3544 + 1ll;
 #line 225
-  if (v6531 < v3534) { v3542_in = v6531; goto b169; } v3556_in = true;
+  if (v6533 < v3536) { v3544_in = v6533; goto b169; } v3558_in = true;
 b171:;
 #line 225
-  v3556 = v3556_in;
+  v3558 = v3558_in;
 #line 225
-  v1973_in = v3556; goto b202;
+  v1975_in = v3558; goto b202;
 b172:;
 #line 225
   if (W_RARELY(v824 == 11u)) { goto b173; } goto b174;
@@ -9298,181 +9297,181 @@ b173:;
   { w_a = 0; w_b = 0; w_site = 43; goto panic; }
 b174:;
 #line 225
-  if (!(v824 == 12u)) { goto b193; } v6303_in = 0;
+  if (!(v824 == 12u)) { goto b193; } v6305_in = 0;
 b175:;
 #line 225
-  v6303 = v6303_in;
+  v6305 = v6305_in;
 #line 225
-  v6533 = (i64)v6303;
+  v6535 = (i64)v6305;
 #line 225
-  v5873 = v825 + v6533 * 16;
+  v5875 = v825 + v6535 * 16;
 #line 225
-  v5874 = *(i64*)v5873;
+  v5876 = *(i64*)v5875;
 #line 225
-  v5876 = *(i64*)(v5873 + 8ll);
+  v5878 = *(i64*)(v5875 + 8ll);
 #line 225
-  v5877 = v827 + v6533 * 16;
+  v5879 = v827 + v6535 * 16;
 #line 225
-  v5878 = *(i64*)v5877;
+  v5880 = *(i64*)v5879;
 #line 225
-  v5880 = *(i64*)(v5877 + 8ll);
+  v5882 = *(i64*)(v5879 + 8ll);
 #line 225
-  if (!((bool)((v5874 == v5878) & (v5876 == v5880)))) { v3582_in = false; goto b192; }
+  if (!((bool)((v5876 == v5880) & (v5878 == v5882)))) { v3584_in = false; goto b192; }
 b176:;
 #line 225
-  v6537 = (i64)(v6303 + 1);
+  v6539 = (i64)(v6305 + 1);
 #line 225
-  v5890 = v825 + v6537 * 16;
+  v5892 = v825 + v6539 * 16;
 #line 225
-  v5891 = *(i64*)v5890;
+  v5893 = *(i64*)v5892;
 #line 225
-  v5893 = *(i64*)(v5890 + 8ll);
+  v5895 = *(i64*)(v5892 + 8ll);
 #line 225
-  v5894 = v827 + v6537 * 16;
+  v5896 = v827 + v6539 * 16;
 #line 225
-  v5895 = *(i64*)v5894;
+  v5897 = *(i64*)v5896;
 #line 225
-  v5897 = *(i64*)(v5894 + 8ll);
+  v5899 = *(i64*)(v5896 + 8ll);
 #line 225
-  if (!(v5891 == v5895)) { v3582_in = false; goto b192; }
+  if (!(v5893 == v5897)) { v3584_in = false; goto b192; }
 b177:;
 #line 225
-  if (!(v5893 == v5897)) { v3582_in = false; goto b192; }
+  if (!(v5895 == v5899)) { v3584_in = false; goto b192; }
 b178:;
 #line 225
-  v6541 = (i64)(v6303 + 2);
+  v6543 = (i64)(v6305 + 2);
 #line 225
-  v5907 = v825 + v6541 * 16;
+  v5909 = v825 + v6543 * 16;
 #line 225
-  v5908 = *(i64*)v5907;
+  v5910 = *(i64*)v5909;
 #line 225
-  v5910 = *(i64*)(v5907 + 8ll);
+  v5912 = *(i64*)(v5909 + 8ll);
 #line 225
-  v5911 = v827 + v6541 * 16;
+  v5913 = v827 + v6543 * 16;
 #line 225
-  v5912 = *(i64*)v5911;
+  v5914 = *(i64*)v5913;
 #line 225
-  v5914 = *(i64*)(v5911 + 8ll);
+  v5916 = *(i64*)(v5913 + 8ll);
 #line 225
-  if (!(v5908 == v5912)) { v3582_in = false; goto b192; }
+  if (!(v5910 == v5914)) { v3584_in = false; goto b192; }
 b179:;
 #line 225
-  if (!(v5910 == v5914)) { v3582_in = false; goto b192; }
+  if (!(v5912 == v5916)) { v3584_in = false; goto b192; }
 b180:;
 #line 225
-  v6545 = (i64)(v6303 + 3);
+  v6547 = (i64)(v6305 + 3);
 #line 225
-  v5924 = v825 + v6545 * 16;
+  v5926 = v825 + v6547 * 16;
 #line 225
-  v5925 = *(i64*)v5924;
+  v5927 = *(i64*)v5926;
 #line 225
-  v5927 = *(i64*)(v5924 + 8ll);
+  v5929 = *(i64*)(v5926 + 8ll);
 #line 225
-  v5928 = v827 + v6545 * 16;
+  v5930 = v827 + v6547 * 16;
 #line 225
-  v5929 = *(i64*)v5928;
+  v5931 = *(i64*)v5930;
 #line 225
-  v5931 = *(i64*)(v5928 + 8ll);
+  v5933 = *(i64*)(v5930 + 8ll);
 #line 225
-  if (!(v5925 == v5929)) { v3582_in = false; goto b192; }
+  if (!(v5927 == v5931)) { v3584_in = false; goto b192; }
 b181:;
 #line 225
-  if (!(v5927 == v5931)) { v3582_in = false; goto b192; }
+  if (!(v5929 == v5933)) { v3584_in = false; goto b192; }
 b182:;
 #line 225
-  v6549 = (i64)(v6303 + 4);
+  v6551 = (i64)(v6305 + 4);
 #line 225
-  v5941 = v825 + v6549 * 16;
+  v5943 = v825 + v6551 * 16;
 #line 225
-  v5942 = *(i64*)v5941;
+  v5944 = *(i64*)v5943;
 #line 225
-  v5944 = *(i64*)(v5941 + 8ll);
+  v5946 = *(i64*)(v5943 + 8ll);
 #line 225
-  v5945 = v827 + v6549 * 16;
+  v5947 = v827 + v6551 * 16;
 #line 225
-  v5946 = *(i64*)v5945;
+  v5948 = *(i64*)v5947;
 #line 225
-  v5948 = *(i64*)(v5945 + 8ll);
+  v5950 = *(i64*)(v5947 + 8ll);
 #line 225
-  if (!(v5942 == v5946)) { v3582_in = false; goto b192; }
+  if (!(v5944 == v5948)) { v3584_in = false; goto b192; }
 b183:;
 #line 225
-  if (!(v5944 == v5948)) { v3582_in = false; goto b192; }
+  if (!(v5946 == v5950)) { v3584_in = false; goto b192; }
 b184:;
 #line 225
-  v6553 = (i64)(v6303 + 5);
+  v6555 = (i64)(v6305 + 5);
 #line 225
-  v5958 = v825 + v6553 * 16;
+  v5960 = v825 + v6555 * 16;
 #line 225
-  v5959 = *(i64*)v5958;
+  v5961 = *(i64*)v5960;
 #line 225
-  v5961 = *(i64*)(v5958 + 8ll);
+  v5963 = *(i64*)(v5960 + 8ll);
 #line 225
-  v5962 = v827 + v6553 * 16;
+  v5964 = v827 + v6555 * 16;
 #line 225
-  v5963 = *(i64*)v5962;
+  v5965 = *(i64*)v5964;
 #line 225
-  v5965 = *(i64*)(v5962 + 8ll);
+  v5967 = *(i64*)(v5964 + 8ll);
 #line 225
-  if (!(v5959 == v5963)) { v3582_in = false; goto b192; }
+  if (!(v5961 == v5965)) { v3584_in = false; goto b192; }
 b185:;
 #line 225
-  if (!(v5961 == v5965)) { v3582_in = false; goto b192; }
+  if (!(v5963 == v5967)) { v3584_in = false; goto b192; }
 b186:;
 #line 225
-  v6556 = v6303 + 6;
+  v6558 = v6305 + 6;
 #line 225
-  v6557 = (i64)v6556;
+  v6559 = (i64)v6558;
 #line 225
-  if (!(v6556 < 30)) { v3582_in = true; goto b192; }
+  if (!(v6558 < 30)) { v3584_in = true; goto b192; }
 b187:;
 #line 225
-  v5975 = v825 + v6557 * 16;
+  v5977 = v825 + v6559 * 16;
 #line 225
-  v5976 = *(i64*)v5975;
+  v5978 = *(i64*)v5977;
 #line 225
-  v5978 = *(i64*)(v5975 + 8ll);
+  v5980 = *(i64*)(v5977 + 8ll);
 #line 225
-  v5979 = v827 + v6557 * 16;
+  v5981 = v827 + v6559 * 16;
 #line 225
-  v5980 = *(i64*)v5979;
+  v5982 = *(i64*)v5981;
 #line 225
-  v5982 = *(i64*)(v5979 + 8ll);
+  v5984 = *(i64*)(v5981 + 8ll);
 #line 225
-  if (!(v5976 == v5980)) { v3582_in = false; goto b192; }
+  if (!(v5978 == v5982)) { v3584_in = false; goto b192; }
 b188:;
 #line 225
-  if (!(v5978 == v5982)) { v3582_in = false; goto b192; }
+  if (!(v5980 == v5984)) { v3584_in = false; goto b192; }
 b189:;
 #line 225
-  v6562 = (i64)(v6303 + 7);
+  v6564 = (i64)(v6305 + 7);
 #line 225
-  v5992 = v825 + v6562 * 16;
+  v5994 = v825 + v6564 * 16;
 #line 225
-  v5993 = *(i64*)v5992;
+  v5995 = *(i64*)v5994;
 #line 225
-  v5995 = *(i64*)(v5992 + 8ll);
+  v5997 = *(i64*)(v5994 + 8ll);
 #line 225
-  v5996 = v827 + v6562 * 16;
+  v5998 = v827 + v6564 * 16;
 #line 225
-  v5997 = *(i64*)v5996;
+  v5999 = *(i64*)v5998;
 #line 225
-  v5999 = *(i64*)(v5996 + 8ll);
+  v6001 = *(i64*)(v5998 + 8ll);
 #line 225
-  if (!(v5993 == v5997)) { v3582_in = false; goto b192; }
+  if (!(v5995 == v5999)) { v3584_in = false; goto b192; }
 b190:;
 #line 225
-  if (!(v5995 == v5999)) { v3582_in = false; goto b192; }
+  if (!(v5997 == v6001)) { v3584_in = false; goto b192; }
 b191:;
 #line 225
-  v6565 = v6303 + 8;
+  v6567 = v6305 + 8;
 #line 225
-  v6303_in = v6565; goto b175;
+  v6305_in = v6567; goto b175;
 b192:;
 #line 225
-  v3582 = v3582_in;
+  v3584 = v3584_in;
 #line 225
-  v1973_in = v3582; goto b202;
+  v1975_in = v3584; goto b202;
 b193:;
 #line 225
   if (W_RARELY(v824 == 13u)) { goto b194; } goto b195;
@@ -9484,25 +9483,25 @@ b195:;
   if (!(v824 == 14u)) { goto b197; }
 b196:;
 #line 225
-  v3590 = *(i16*)v825;
+  v3592 = *(i16*)v825;
 #line 225
-  v3591 = *(i16*)v827;
+  v3593 = *(i16*)v827;
 #line 225
-  v3592 = v3590 == v3591;
+  v3594 = v3592 == v3593;
 #line 225
-  v1973_in = v3592; goto b202;
+  v1975_in = v3594; goto b202;
 b197:;
 #line 225
   if (!(v824 == 15u)) { goto b199; }
 b198:;
 #line 225
-  v3597 = *(i64*)v825;
+  v3599 = *(i64*)v825;
 #line 225
-  v3598 = *(i64*)v827;
+  v3600 = *(i64*)v827;
 #line 225
-  v6567 = v3597 == v3598;
+  v6569 = v3599 == v3600;
 #line 225
-  v1973_in = v6567; goto b202;
+  v1975_in = v6569; goto b202;
 b199:;
 #line 225
   if (v824 == 16u) { v861_in = 0ull; goto b214; }
@@ -9511,14 +9510,14 @@ b200:;
   if (v824 == 17u) { v861_in = 0ull; goto b214; }
 b201:;
 #line 225
-  v3612 = v825 == v827;
+  v3614 = v825 == v827;
 #line 225
-  v1973_in = v3612;
+  v1975_in = v3614;
 b202:;
 #line 225
-  v1973 = v1973_in;
+  v1975 = v1975_in;
 #line 225
-  if (v1973) { v861_in = 0ull; goto b214; }
+  if (v1975) { v861_in = 0ull; goto b214; }
 b203:;
 #line 225
   v835 = *(u32*)v662;
@@ -9533,19 +9532,19 @@ b204:;
   if (!v837) { goto b206; }
 b205:;
 #line 225
-  v3640 = v836 == (ptr)v639;
+  v3642 = v836 == (ptr)v639;
 #line 225
-  v2062_in = v3640; goto b207;
+  v2064_in = v3642; goto b207;
 b206:;
 #line 225
-  v3757 = v836 == (ptr)v639;
+  v3759 = v836 == (ptr)v639;
 #line 225
-  v2062_in = v3757;
+  v2064_in = v3759;
 b207:;
 #line 225
-  v2062 = v2062_in;
+  v2064 = v2064_in;
 #line 225
-  if (!v2062) { v861_in = 0ull; goto b214; }
+  if (!v2064) { v861_in = 0ull; goto b214; }
 b208:;
 #line 225
   v844 = *(i64*)(ptr)v5;
@@ -9568,23 +9567,23 @@ b209:;
   if (!v853) { goto b211; }
 b210:;
 #line 225
-  v3762 = *(i64*)v850;
+  v3764 = *(i64*)v850;
 #line 225
-  v3763 = *(i64*)(ptr)v851;
+  v3765 = *(i64*)(ptr)v851;
 #line 225
-  v6571 = v3762 == v3763;
+  v6573 = v3764 == v3765;
 #line 225
-  v2151_in = v6571; goto b212;
+  v2153_in = v6573; goto b212;
 b211:;
 #line 225
-  v3902 = v850 == (ptr)v851;
+  v3904 = v850 == (ptr)v851;
 #line 225
-  v2151_in = v3902;
+  v2153_in = v3904;
 b212:;
 #line 225
-  v2151 = v2151_in;
+  v2153 = v2153_in;
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (v2151) { v861_in = 1ull; goto b214; }
+  if (v2153) { v861_in = 1ull; goto b214; }
 b213:;
 #line 65
   v861_in = 0ull;
@@ -9613,9 +9612,9 @@ b214:;
 #line 226 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
   v876 = *(i64*)(ptr)v5;
 #line 226
-  v6574 = (i64)((u64)v876 * (u64)5ll);
+  v6576 = (i64)((u64)v876 * (u64)5ll);
 #line 226
-  if (W_RARELY(!((u64)v6574 < (u64)7ll))) { w_a = v6574; w_b = 7ll; w_site = 45 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v6576 < (u64)7ll))) { w_a = v6576; w_b = 7ll; w_site = 45 + (w_a >> 63); goto panic; }
 #line 226
   v880 = (ptr)v645 + ((i64)((i32)((u32)((i32)v876) * (u32)5))) * 16;
 #line 226
@@ -9641,19 +9640,19 @@ b215:;
   if (!v894) { goto b217; }
 b216:;
 #line 226
-  v2263_0 = f7_equal(w, v883, (ptr)v890);
+  v2265_0 = f7_equal(w, v883, (ptr)v890);
 #line 226
-  v2240_in = v2263_0; goto b218;
+  v2242_in = v2265_0; goto b218;
 b217:;
 #line 226
-  v4047 = v883 == (ptr)v890;
+  v4049 = v883 == (ptr)v890;
 #line 226
-  v2240_in = v4047;
+  v2242_in = v4049;
 b218:;
 #line 226
-  v2240 = v2240_in;
+  v2242 = v2242_in;
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (v2240) { v902_in = 1ull; goto b220; }
+  if (v2242) { v902_in = 1ull; goto b220; }
 b219:;
 #line 65
   v902_in = 0ull;
@@ -9778,807 +9777,809 @@ b226:;
 #line 36
   *(i64*)v38 = (i64)((u64)v1018 + (u64)1ll);
 #line 261 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  w_zero<u64, 160>((ptr)v1021);
+  w_zero<u64, 480>((ptr)v1021);
 #line 261
-  *(i64*)(ptr)v1023 = 1ll;
+  *(i64*)((ptr)v1021 + 464ll) = 0ll;
 #line 261
-  *(u32*)(ptr)v1021 = 8u;
+  *(i64*)((ptr)v1021 + 472ll) = 5ll;
 #line 261
-  v1026 = (ptr)v1021 + 8ll;
+  w_move<u64, 480>((ptr)v1027, (ptr)v1021);
 #line 261
-  *(ptr*)v1026 = (ptr)v1023;
+  w_zero<u64, 16>((ptr)v1029);
 #line 261
-  *(u32*)((ptr)v1021 + 16ll) = 0u;
+  w_zero<u64, 160>((ptr)v1031);
 #line 261
-  *(ptr*)((ptr)v1021 + 24ll) = (ptr)0;
+  *(i64*)(ptr)v1033 = 1ll;
 #line 261
-  *(u64*)(ptr)v1033 = 0ull;
+  *(u32*)(ptr)v1031 = 8u;
 #line 261
-  *(u32*)((ptr)v1021 + 32ll) = 9u;
+  v1036 = (ptr)v1031 + 8ll;
 #line 261
-  *(ptr*)((ptr)v1021 + 40ll) = (ptr)v1033;
+  *(ptr*)v1036 = (ptr)v1033;
 #line 261
-  v1038 = (ptr)v1021 + 48ll;
+  *(u32*)((ptr)v1031 + 16ll) = 0u;
 #line 261
-  *(ptr*)(ptr)v1039 = ((ptr)weft7_s0);
+  *(ptr*)((ptr)v1031 + 24ll) = (ptr)0;
 #line 261
-  *(i64*)((ptr)v1039 + 8ll) = 3ll;
+  *(u64*)(ptr)v1043 = 0ull;
 #line 261
-  *(u32*)v1038 = 10u;
+  *(u32*)((ptr)v1031 + 32ll) = 9u;
 #line 261
-  v1044 = (ptr)v1021 + 56ll;
+  *(ptr*)((ptr)v1031 + 40ll) = (ptr)v1043;
 #line 261
-  *(ptr*)v1044 = (ptr)v1039;
+  v1048 = (ptr)v1031 + 48ll;
 #line 261
-  w_zero<u64, 8>((ptr)v1047);
+  *(ptr*)(ptr)v1049 = ((ptr)weft7_s0);
 #line 261
-  *(i64*)(ptr)v1047 = 4ll;
+  *(i64*)((ptr)v1049 + 8ll) = 3ll;
 #line 261
-  *(ptr*)(ptr)v1050 = (ptr)v1047;
+  *(u32*)v1048 = 10u;
 #line 261
-  *(i64*)((ptr)v1050 + 8ll) = 1ll;
+  v1054 = (ptr)v1031 + 56ll;
 #line 261
-  *(i64*)((ptr)v1050 + 16ll) = 1ll;
+  *(ptr*)v1054 = (ptr)v1049;
 #line 261
-  *(u32*)((ptr)v1021 + 64ll) = 11u;
+  w_zero<u64, 8>((ptr)v1057);
 #line 261
-  *(ptr*)((ptr)v1021 + 72ll) = (ptr)v1050;
+  *(i64*)(ptr)v1057 = 4ll;
 #line 261
-  w_zero<u64, 480>((ptr)v1060);
+  *(ptr*)(ptr)v1060 = (ptr)v1057;
 #line 261
-  *(i64*)((ptr)v1060 + 464ll) = 0ll;
+  *(i64*)((ptr)v1060 + 8ll) = 1ll;
 #line 261
-  *(i64*)((ptr)v1060 + 472ll) = 5ll;
+  *(i64*)((ptr)v1060 + 16ll) = 1ll;
 #line 261
-  w_move<u64, 480>((ptr)v1066, (ptr)v1060);
+  *(u32*)((ptr)v1031 + 64ll) = 11u;
 #line 261
-  *(u32*)((ptr)v1021 + 80ll) = 12u;
+  *(ptr*)((ptr)v1031 + 72ll) = (ptr)v1060;
 #line 261
-  *(ptr*)((ptr)v1021 + 88ll) = (ptr)v1066;
+  w_move<u64, 480>((ptr)v1070, (ptr)v1027);
 #line 261
-  w_zero<u64, 16>((ptr)v1072);
+  *(u32*)((ptr)v1031 + 80ll) = 12u;
 #line 261
-  *(u32*)((ptr)v1021 + 96ll) = 3u;
+  *(ptr*)((ptr)v1031 + 88ll) = (ptr)v1070;
 #line 261
-  *(ptr*)((ptr)v1021 + 104ll) = (ptr)v1072;
+  *(u32*)((ptr)v1031 + 96ll) = 3u;
 #line 261
-  *(i64*)(ptr)v1078 = 7ll;
+  *(ptr*)((ptr)v1031 + 104ll) = (ptr)v1029;
 #line 261
-  *(i64*)((ptr)v1078 + 8ll) = 1ll;
+  *(i64*)(ptr)v1080 = 7ll;
 #line 261
-  *(u32*)((ptr)v1021 + 112ll) = 2u;
+  *(i64*)((ptr)v1080 + 8ll) = 1ll;
 #line 261
-  *(ptr*)((ptr)v1021 + 120ll) = (ptr)v1078;
+  *(u32*)((ptr)v1031 + 112ll) = 2u;
 #line 261
-  *(u32*)(ptr)v1086 = 11u;
+  *(ptr*)((ptr)v1031 + 120ll) = (ptr)v1080;
 #line 261
-  *(ptr*)((ptr)v1086 + 8ll) = (ptr)0;
+  *(u32*)(ptr)v1088 = 11u;
 #line 261
-  *(u32*)((ptr)v1021 + 128ll) = 13u;
+  *(ptr*)((ptr)v1088 + 8ll) = (ptr)0;
 #line 261
-  *(ptr*)((ptr)v1021 + 136ll) = (ptr)v1086;
+  *(u32*)((ptr)v1031 + 128ll) = 13u;
 #line 261
-  *(i16*)(ptr)v1094 = (i16)1;
+  *(ptr*)((ptr)v1031 + 136ll) = (ptr)v1088;
 #line 261
-  *(u32*)((ptr)v1021 + 144ll) = 14u;
+  *(i16*)(ptr)v1096 = (i16)1;
 #line 261
-  *(ptr*)((ptr)v1021 + 152ll) = (ptr)v1094;
+  *(u32*)((ptr)v1031 + 144ll) = 14u;
+#line 261
+  *(ptr*)((ptr)v1031 + 152ll) = (ptr)v1096;
 #line 263
-  v1099 = *(i64*)(ptr)v5;
+  v1101 = *(i64*)(ptr)v5;
 #line 263
-  v6593 = (i64)((u64)v1099 + (u64)(-1ll));
+  v6595 = (i64)((u64)v1101 + (u64)(-1ll));
 #line 263
-  if (W_RARELY(!((bool)((0ll <= v6593) & (v6593 <= 10ll))))) { w_a = v6593; w_b = 10ll; w_site = 50 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((bool)((0ll <= v6595) & (v6595 <= 10ll))))) { w_a = v6595; w_b = 10ll; w_site = 50 + (w_a >> 63); goto panic; }
 #line 263
-  v6597 = (i32)((u32)((i32)v1099) + (u32)(-1));
+  v6599 = (i32)((u32)((i32)v1101) + (u32)(-1));
 #line 263
-  v1105 = (ptr)v1021 + ((i64)v6597) * 16;
+  v1107 = (ptr)v1031 + ((i64)v6599) * 16;
 #line 263
-  v6599 = 10 - v6597;
+  v6601 = 10 - v6599;
 #line 263
-  v1108_in = 0ll; v6304_in = -1;
+  v1110_in = 0ll; v6306_in = -1;
 b227:;
 #line 14
-  v1108 = v1108_in;
+  v1110 = v1110_in;
 #line 14
-  v6304 = v6304_in;
+  v6306 = v6306_in;
 #line 263
-  v6602 = v6304 + 1;
+  v6604 = v6306 + 1;
 #line 263
-  v6603 = (i64)v6602;
+  v6605 = (i64)v6604;
 #line 263
-  if (!(v6602 < v6599)) { goto b296; }
+  if (!(v6604 < v6601)) { goto b296; }
 b228:;
 #line 263
-  v1115 = v1105 + v6603 * 16;
+  v1117 = v1107 + v6605 * 16;
 #line 263
-  v1116 = *(u32*)v1115;
+  v1118 = *(u32*)v1117;
 #line 263
-  v1118 = *(ptr*)(v1115 + 8ll);
+  v1120 = *(ptr*)(v1117 + 8ll);
 #line 237
-  if (v1116 == 0u) { v1199_in = 0ll; goto b295; }
+  if (v1118 == 0u) { v1201_in = 0ll; goto b295; }
 b229:;
-  v1121 = v1116 == 8u;
+  v1123 = v1118 == 8u;
 #line 239
-  if (!v1121) { v1125_in = 0ll; goto b231; }
+  if (!v1123) { v1127_in = 0ll; goto b231; }
 b230:;
 #line 239
-  v1123 = *(i64*)v1118;
+  v1125 = *(i64*)v1120;
 #line 239
-  v1125_in = v1123;
+  v1127_in = v1125;
 b231:;
 #line 239
-  v1125 = v1125_in;
+  v1127 = v1127_in;
 #line 239
-  if (v1121) { v1199_in = v1125; goto b295; }
+  if (v1123) { v1201_in = v1127; goto b295; }
 b232:;
-  if (v1116 == 15u) { v1199_in = 2ll; goto b295; }
+  if (v1118 == 15u) { v1201_in = 2ll; goto b295; }
 b233:;
 #line 241
-  if (v1116 == 9u) { v1199_in = 2ll; goto b295; }
+  if (v1118 == 9u) { v1201_in = 2ll; goto b295; }
 b234:;
-  v1131 = v1116 == 10u;
+  v1133 = v1118 == 10u;
 #line 243
-  if (!v1131) { v1136_in = 0ll; goto b236; }
+  if (!v1133) { v1138_in = 0ll; goto b236; }
 b235:;
 #line 243
-  v1134 = *(i64*)(v1118 + 8ll);
+  v1136 = *(i64*)(v1120 + 8ll);
 #line 243
-  v1136_in = v1134;
+  v1138_in = v1136;
 b236:;
 #line 243
-  v1136 = v1136_in;
+  v1138 = v1138_in;
 #line 243
-  if (v1131) { v1199_in = v1136; goto b295; }
+  if (v1133) { v1201_in = v1138; goto b295; }
 b237:;
-  v1138 = v1116 == 11u;
+  v1140 = v1118 == 11u;
 #line 245
-  if (!v1138) { v1144_in = (ptr)0; v1145_in = 0ll; goto b239; }
+  if (!v1140) { v1146_in = (ptr)0; v1147_in = 0ll; goto b239; }
 b238:;
 #line 245
-  v1140 = *(ptr*)v1118;
+  v1142 = *(ptr*)v1120;
 #line 245
-  v1142 = *(i64*)(v1118 + 8ll);
+  v1144 = *(i64*)(v1120 + 8ll);
 #line 245
-  v1144_in = v1140; v1145_in = v1142;
+  v1146_in = v1142; v1147_in = v1144;
 b239:;
 #line 245
-  v1144 = v1144_in;
+  v1146 = v1146_in;
 #line 245
-  v1145 = v1145_in;
+  v1147 = v1147_in;
 #line 245
-  if (!v1138) { goto b241; }
+  if (!v1140) { goto b241; }
 b240:;
 #line 246
-  if (W_RARELY(!((u64)0ll < (u64)v1145))) { w_a = 0ll; w_b = v1145; w_site = 52 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)0ll < (u64)v1147))) { w_a = 0ll; w_b = v1147; w_site = 52 + (w_a >> 63); goto panic; }
 #line 246
-  v1149 = *(i64*)v1144;
+  v1151 = *(i64*)v1146;
 #line 14
-  v1199_in = v1149; goto b295;
+  v1201_in = v1151; goto b295;
 b241:;
 #line 247
-  v1151 = v1116 == 12u;
+  v1153 = v1118 == 12u;
 #line 247
-  if (v1151) { v1156_in = v1118; goto b243; }
+  if (v1153) { v1158_in = v1120; goto b243; }
 b242:;
 #line 247
-  w_zero<u64, 480>((ptr)v1153);
+  w_zero<u64, 480>((ptr)v1155);
 #line 247
-  v1156_in = (ptr)v1153;
+  v1158_in = (ptr)v1155;
 b243:;
 #line 247
-  v1156 = v1156_in;
+  v1158 = v1158_in;
 #line 247
-  if (!v1151) { goto b245; }
+  if (!v1153) { goto b245; }
 b244:;
 #line 236
-  w_zero<u64, 480>((ptr)v1158);
+  w_zero<u64, 480>((ptr)v1160);
 #line 236
-  w_move<u64, 480>((ptr)v1158, v1156);
+  w_move<u64, 480>((ptr)v1160, v1158);
 #line 248
-  v1162 = *(i64*)((ptr)v1158 + 472ll);
+  v1164 = *(i64*)((ptr)v1160 + 472ll);
 #line 14
-  v1199_in = v1162; goto b295;
+  v1201_in = v1164; goto b295;
 b245:;
 #line 249
-  v2336 = v1116 == 1u;
+  v2338 = v1118 == 1u;
 #line 249
-  if (v2336) { goto b250; }
+  if (v2338) { goto b250; }
 b246:;
 #line 249
-  if (v1116 == 2u) { goto b250; }
+  if (v1118 == 2u) { goto b250; }
 b247:;
 #line 249
-  if (v1116 == 3u) { v1199_in = 6ll; goto b295; }
+  if (v1118 == 3u) { v1201_in = 6ll; goto b295; }
 b248:;
 #line 249
-  if (v1116 == 4u) { v1199_in = 6ll; goto b295; }
+  if (v1118 == 4u) { v1201_in = 6ll; goto b295; }
 b249:;
 #line 249
-  if (v1116 == 5u) { v1199_in = 6ll; goto b295; }
+  if (v1118 == 5u) { v1201_in = 6ll; goto b295; }
 b250:;
-  if (v2336) { goto b257; }
+  if (v2338) { goto b257; }
 b251:;
 #line 251
-  if (v1116 == 2u) { goto b257; }
+  if (v1118 == 2u) { goto b257; }
 b252:;
 #line 251
-  if (v1116 == 3u) { goto b257; }
+  if (v1118 == 3u) { goto b257; }
 b253:;
 #line 251
-  if (v1116 == 4u) { goto b257; }
+  if (v1118 == 4u) { goto b257; }
 b254:;
 #line 251
-  if (v1116 == 5u) { goto b257; }
+  if (v1118 == 5u) { goto b257; }
 b255:;
 #line 251
-  if (v1116 == 6u) { goto b257; }
+  if (v1118 == 6u) { goto b257; }
 b256:;
 #line 251
-  if (!(v1116 == 7u)) { goto b271; }
+  if (!(v1118 == 7u)) { goto b271; }
 b257:;
 #line 252
-  if (!v2336) { goto b259; }
+  if (!v2338) { goto b259; }
 b258:;
 #line 252
-  v4201 = *(i64*)v1118;
+  v4203 = *(i64*)v1120;
 #line 48
-  v6606 = (i64)((u64)v4201 * (u64)v4201);
+  v6608 = (i64)((u64)v4203 * (u64)v4203);
 #line 48
-  v2513_in = v6606; goto b270;
+  v2515_in = v6608; goto b270;
 b259:;
 #line 252
-  if (!(v1116 == 2u)) { goto b261; }
+  if (!(v1118 == 2u)) { goto b261; }
 b260:;
 #line 252
-  v4207 = *(i64*)v1118;
+  v4209 = *(i64*)v1120;
 #line 252
-  v4209 = *(i64*)(v1118 + 8ll);
+  v4211 = *(i64*)(v1120 + 8ll);
 #line 52
-  v6607 = (i64)((u64)v4207 * (u64)v4209);
+  v6609 = (i64)((u64)v4209 * (u64)v4211);
 #line 52
-  v2513_in = v6607; goto b270;
+  v2515_in = v6609; goto b270;
 b261:;
 #line 252
-  if (!(v1116 == 3u)) { goto b263; }
+  if (!(v1118 == 3u)) { goto b263; }
 b262:;
 #line 252
-  if (W_RARELY(!(!(v1118 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 54; goto panic; }
+  if (W_RARELY(!(!(v1120 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 54; goto panic; }
 #line 252
-  v4218 = *(i64*)v1118;
+  v4220 = *(i64*)v1120;
 #line 252
-  v4220 = *(i64*)(v1118 + 8ll);
+  v4222 = *(i64*)(v1120 + 8ll);
 #line 52
-  v6608 = (i64)((u64)v4218 * (u64)v4220);
+  v6610 = (i64)((u64)v4220 * (u64)v4222);
 #line 52
-  v2513_in = v6608; goto b270;
+  v2515_in = v6610; goto b270;
 b263:;
 #line 252
-  if (!(v1116 == 4u)) { goto b265; }
+  if (!(v1118 == 4u)) { goto b265; }
 b264:;
 #line 252
-  if (W_RARELY(!(!(v1118 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 55; goto panic; }
+  if (W_RARELY(!(!(v1120 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 55; goto panic; }
 #line 252
-  v4230 = *(i64*)(v1118 + 8ll);
+  v4232 = *(i64*)(v1120 + 8ll);
 #line 252
-  v4232 = *(i64*)(v1118 + 16ll);
+  v4234 = *(i64*)(v1120 + 16ll);
 #line 52
-  v6609 = (i64)((u64)v4230 * (u64)v4232);
+  v6611 = (i64)((u64)v4232 * (u64)v4234);
 #line 52
-  v2513_in = v6609; goto b270;
+  v2515_in = v6611; goto b270;
 b265:;
 #line 252
-  if (!(v1116 == 5u)) { goto b267; }
+  if (!(v1118 == 5u)) { goto b267; }
 b266:;
 #line 252
-  v4238 = *(ptr*)v1118;
+  v4240 = *(ptr*)v1120;
 #line 252
-  if (W_RARELY(!(!(v4238 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 55; goto panic; }
+  if (W_RARELY(!(!(v4240 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 55; goto panic; }
 #line 252
-  v4242 = *(i64*)v4238;
+  v4244 = *(i64*)v4240;
 #line 252
-  v4244 = *(i64*)(v4238 + 8ll);
+  v4246 = *(i64*)(v4240 + 8ll);
 #line 52
-  v6610 = (i64)((u64)v4242 * (u64)v4244);
+  v6612 = (i64)((u64)v4244 * (u64)v4246);
 #line 52
-  v2513_in = v6610; goto b270;
+  v2515_in = v6612; goto b270;
 b267:;
 #line 252
-  if (!(v1116 == 6u)) { goto b269; }
+  if (!(v1118 == 6u)) { goto b269; }
 b268:;
 #line 252
-  v2536_0 = f6_langtest_doubled_area(w, v1118);
+  v2538_0 = f6_langtest_doubled_area(w, v1120);
 #line 252
-  v2513_in = v2536_0; goto b270;
+  v2515_in = v2538_0; goto b270;
 b269:;
 #line 252
-  v2538_0 = f5_langtest_formula_area(w, v1118);
+  v2540_0 = f5_langtest_formula_area(w, v1120);
 #line 252
-  v2513_in = v2538_0;
+  v2515_in = v2540_0;
 b270:;
 #line 252
-  v2513 = v2513_in;
+  v2515 = v2515_in;
 #line 14
-  v1199_in = v2513; goto b295;
+  v1201_in = v2515; goto b295;
 b271:;
 #line 253
-  v1184 = v1116 == 13u;
+  v1186 = v1118 == 13u;
 #line 253
-  if (!v1184) { v1190_in = 0u; v1191_in = (ptr)0; goto b273; }
+  if (!v1186) { v1192_in = 0u; v1193_in = (ptr)0; goto b273; }
 b272:;
 #line 253
-  v1186 = *(u32*)v1118;
+  v1188 = *(u32*)v1120;
 #line 253
-  v1188 = *(ptr*)(v1118 + 8ll);
+  v1190 = *(ptr*)(v1120 + 8ll);
 #line 253
-  v1190_in = v1186; v1191_in = v1188;
+  v1192_in = v1188; v1193_in = v1190;
 b273:;
 #line 253
-  v1190 = v1190_in;
+  v1192 = v1192_in;
 #line 253
-  v1191 = v1191_in;
+  v1193 = v1193_in;
 #line 253
-  if (!v1184) { v1199_in = 9ll; goto b295; }
+  if (!v1186) { v1201_in = 9ll; goto b295; }
 b274:;
 #line 254
-  if (W_RARELY(!(!(v1190 == 0u)))) { w_a = 0; w_b = 0; w_site = 56; goto panic; }
+  if (W_RARELY(!(!(v1192 == 0u)))) { w_a = 0; w_b = 0; w_site = 56; goto panic; }
 #line 254
-  if (!(v1190 == 1u)) { goto b276; }
+  if (!(v1192 == 1u)) { goto b276; }
 b275:;
 #line 254
-  v4250 = *(i64*)v1191;
+  v4252 = *(i64*)v1193;
 #line 254
-  v4252 = *(i64*)(v1191 + 8ll);
+  v4254 = *(i64*)(v1193 + 8ll);
 #line 52
-  v6611 = (i64)((u64)v4250 * (u64)v4252);
+  v6613 = (i64)((u64)v4252 * (u64)v4254);
 #line 52
-  v2547_in = v6611; goto b294;
+  v2549_in = v6613; goto b294;
 b276:;
 #line 254
-  if (v1190 == 9u) { v2547_in = 7ll; goto b294; }
+  if (v1192 == 9u) { v2549_in = 7ll; goto b294; }
 b277:;
 #line 254
-  if (!(v1190 == 10u)) { goto b292; }
+  if (!(v1192 == 10u)) { goto b292; }
 b278:;
 #line 254
-  v4262 = *(u32*)v1191;
+  v4264 = *(u32*)v1193;
 #line 254
-  v4264 = *(ptr*)(v1191 + 8ll);
+  v4266 = *(ptr*)(v1193 + 8ll);
 #line 254
-  if (W_RARELY(!(!(v4262 == 0u)))) { w_a = 0; w_b = 0; w_site = 56; goto panic; }
+  if (W_RARELY(!(!(v4264 == 0u)))) { w_a = 0; w_b = 0; w_site = 56; goto panic; }
 #line 254
-  if (!(v4262 == 1u)) { goto b280; }
+  if (!(v4264 == 1u)) { goto b280; }
 b279:;
 #line 254
-  v4270 = *(i64*)v4264;
+  v4272 = *(i64*)v4266;
 #line 48
-  v6612 = (i64)((u64)v4270 * (u64)v4270);
+  v6614 = (i64)((u64)v4272 * (u64)v4272);
 #line 254
-  v4320_in = v6612; goto b291;
+  v4322_in = v6614; goto b291;
 b280:;
 #line 254
-  if (!(v4262 == 2u)) { goto b282; }
+  if (!(v4264 == 2u)) { goto b282; }
 b281:;
 #line 254
-  v4275 = *(i64*)v4264;
+  v4277 = *(i64*)v4266;
 #line 254
-  v4277 = *(i64*)(v4264 + 8ll);
+  v4279 = *(i64*)(v4266 + 8ll);
 #line 52
-  v6613 = (i64)((u64)v4275 * (u64)v4277);
+  v6615 = (i64)((u64)v4277 * (u64)v4279);
 #line 254
-  v4320_in = v6613; goto b291;
+  v4322_in = v6615; goto b291;
 b282:;
 #line 254
-  if (!(v4262 == 3u)) { goto b284; }
+  if (!(v4264 == 3u)) { goto b284; }
 b283:;
 #line 254
-  if (W_RARELY(!(!(v4264 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 57; goto panic; }
+  if (W_RARELY(!(!(v4266 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 57; goto panic; }
 #line 254
-  v4285 = *(i64*)v4264;
+  v4287 = *(i64*)v4266;
 #line 254
-  v4287 = *(i64*)(v4264 + 8ll);
+  v4289 = *(i64*)(v4266 + 8ll);
 #line 52
-  v6614 = (i64)((u64)v4285 * (u64)v4287);
+  v6616 = (i64)((u64)v4287 * (u64)v4289);
 #line 254
-  v4320_in = v6614; goto b291;
+  v4322_in = v6616; goto b291;
 b284:;
 #line 254
-  if (!(v4262 == 4u)) { goto b286; }
+  if (!(v4264 == 4u)) { goto b286; }
 b285:;
 #line 254
-  if (W_RARELY(!(!(v4264 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 56; goto panic; }
+  if (W_RARELY(!(!(v4266 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 56; goto panic; }
 #line 254
-  v4296 = *(i64*)(v4264 + 8ll);
+  v4298 = *(i64*)(v4266 + 8ll);
 #line 254
-  v4298 = *(i64*)(v4264 + 16ll);
+  v4300 = *(i64*)(v4266 + 16ll);
 #line 52
-  v6615 = (i64)((u64)v4296 * (u64)v4298);
+  v6617 = (i64)((u64)v4298 * (u64)v4300);
 #line 254
-  v4320_in = v6615; goto b291;
+  v4322_in = v6617; goto b291;
 b286:;
 #line 254
-  if (!(v4262 == 5u)) { goto b288; }
+  if (!(v4264 == 5u)) { goto b288; }
 b287:;
 #line 254
-  v4303 = *(ptr*)v4264;
+  v4305 = *(ptr*)v4266;
 #line 254
-  if (W_RARELY(!(!(v4303 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 56; goto panic; }
+  if (W_RARELY(!(!(v4305 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 56; goto panic; }
 #line 254
-  v4307 = *(i64*)v4303;
+  v4309 = *(i64*)v4305;
 #line 254
-  v4309 = *(i64*)(v4303 + 8ll);
+  v4311 = *(i64*)(v4305 + 8ll);
 #line 52
-  v6616 = (i64)((u64)v4307 * (u64)v4309);
+  v6618 = (i64)((u64)v4309 * (u64)v4311);
 #line 254
-  v4320_in = v6616; goto b291;
+  v4322_in = v6618; goto b291;
 b288:;
 #line 254
-  if (!(v4262 == 6u)) { goto b290; }
+  if (!(v4264 == 6u)) { goto b290; }
 b289:;
 #line 254
-  v4314_0 = f6_langtest_doubled_area(w, v4264);
+  v4316_0 = f6_langtest_doubled_area(w, v4266);
 #line 254
-  v4320_in = v4314_0; goto b291;
+  v4322_in = v4316_0; goto b291;
 b290:;
 #line 254
-  v4317_0 = f5_langtest_formula_area(w, v4264);
+  v4319_0 = f5_langtest_formula_area(w, v4266);
 #line 254
-  v4320_in = v4317_0;
+  v4322_in = v4319_0;
 b291:;
 #line 254
-  v4320 = v4320_in;
+  v4322 = v4322_in;
 #line 254
-  v2547_in = v4320; goto b294;
+  v2549_in = v4322; goto b294;
 b292:;
 #line 254
-  if (v1190 == 11u) { v2547_in = 8ll; goto b294; }
+  if (v1192 == 11u) { v2549_in = 8ll; goto b294; }
 b293:;
 #line 86
-  v4329 = *(ptr*)v1191;
+  v4331 = *(ptr*)v1193;
 #line 86
-  v4331 = *(i64*)(v1191 + 8ll);
+  v4333 = *(i64*)(v1193 + 8ll);
 #line 86
-  v4332 = *(i64*)v4329;
+  v4334 = *(i64*)v4331;
 #line 86
-  *(i64*)v4329 = (i64)((u64)v4332 + (u64)v4331);
+  *(i64*)v4331 = (i64)((u64)v4334 + (u64)v4333);
 #line 86
-  v4335 = *(i64*)v4329;
+  v4337 = *(i64*)v4331;
 #line 86
-  v2547_in = v4335;
+  v2549_in = v4337;
 b294:;
 #line 86
-  v2547 = v2547_in;
+  v2549 = v2549_in;
 #line 14
-  v1199_in = v2547;
+  v1201_in = v2549;
 b295:;
 #line 14
-  v1199 = v1199_in;
+  v1201 = v1201_in;
 #line 24 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  v6619 = (i64)((u64)((i64)((u64)v1108 * (u64)10ll)) + (u64)v1199);
+  v6621 = (i64)((u64)((i64)((u64)v1110 * (u64)10ll)) + (u64)v1201);
 #line 264 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v1108_in = v6619; v6304_in = v6602; goto b227;
+  v1110_in = v6621; v6306_in = v6604; goto b227;
 b296:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v1204 = *(ptr*)v8;
+  v1206 = *(ptr*)v8;
 #line 35
-  v1205 = *(i64*)v10;
+  v1207 = *(i64*)v10;
 #line 35
-  v1206 = *(i64*)v38;
+  v1208 = *(i64*)v38;
 #line 35
-  if (W_RARELY(!((u64)v1206 < (u64)v1205))) { w_a = v1206; w_b = v1205; w_site = 19 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v1208 < (u64)v1207))) { w_a = v1208; w_b = v1207; w_site = 19 + (w_a >> 63); goto panic; }
 #line 35
-  v1209 = v1204 + v1206 * 24;
+  v1211 = v1206 + v1208 * 24;
 #line 35
-  *(u64*)v1209 = (u64)v1108;
+  *(u64*)v1211 = (u64)v1110;
 #line 35
-  *(u64*)(v1209 + 8ll) = 1023456789ull;
+  *(u64*)(v1211 + 8ll) = 1023456789ull;
 #line 35
-  *(u64*)(v1209 + 16ll) = 1ull;
-  v1215 = *(i64*)v38;
+  *(u64*)(v1211 + 16ll) = 1ull;
+  v1217 = *(i64*)v38;
 #line 36
-  *(i64*)v38 = (i64)((u64)v1215 + (u64)1ll);
+  *(i64*)v38 = (i64)((u64)v1217 + (u64)1ll);
 #line 268 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v1218 = *(i64*)(ptr)v5;
+  v1220 = *(i64*)(ptr)v5;
 #line 268
-  v6622 = (i64)((u64)v1218 * (u64)3ll);
+  v6624 = (i64)((u64)v1220 * (u64)3ll);
 #line 268
-  if (W_RARELY(!((u64)v6622 < (u64)10ll))) { w_a = v6622; w_b = 10ll; w_site = 58 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v6624 < (u64)10ll))) { w_a = v6624; w_b = 10ll; w_site = 58 + (w_a >> 63); goto panic; }
 #line 268
-  v1222 = (ptr)v1021 + ((i64)((i32)((u32)((i32)v1218) * (u32)3))) * 16;
+  v1224 = (ptr)v1031 + ((i64)((i32)((u32)((i32)v1220) * (u32)3))) * 16;
 #line 268
-  v1223 = *(u32*)v1222;
+  v1225 = *(u32*)v1224;
 #line 268
-  v1225 = *(ptr*)(v1222 + 8ll);
+  v1227 = *(ptr*)(v1224 + 8ll);
 #line 268
-  v1226 = v1223 == 8u;
+  v1228 = v1225 == 8u;
 #line 268
-  if (!v1226) { goto b298; }
+  if (!v1228) { goto b298; }
 b297:;
 #line 268
-  v1228 = *(i64*)v1225;
-  if (!(v1228 == 0ll)) { v1233_in = 0ull; goto b300; }
+  v1230 = *(i64*)v1227;
+  if (!(v1230 == 0ll)) { v1235_in = 0ull; goto b300; }
 b298:;
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (v1226) { v1233_in = 0ull; goto b300; }
+  if (v1228) { v1235_in = 0ull; goto b300; }
 b299:;
 #line 66
-  v1233_in = 1ull;
+  v1235_in = 1ull;
 b300:;
 #line 269 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v1233 = v1233_in;
+  v1235 = v1235_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v1234 = *(ptr*)v8;
+  v1236 = *(ptr*)v8;
 #line 35
-  v1235 = *(i64*)v10;
+  v1237 = *(i64*)v10;
 #line 35
-  v1236 = *(i64*)v38;
+  v1238 = *(i64*)v38;
 #line 35
-  if (W_RARELY(!((u64)v1236 < (u64)v1235))) { w_a = v1236; w_b = v1235; w_site = 19 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v1238 < (u64)v1237))) { w_a = v1238; w_b = v1237; w_site = 19 + (w_a >> 63); goto panic; }
 #line 35
-  v1239 = v1234 + v1236 * 24;
+  v1241 = v1236 + v1238 * 24;
 #line 35
-  *(u64*)v1239 = v1233;
+  *(u64*)v1241 = v1235;
 #line 35
-  *(u64*)(v1239 + 8ll) = 1ull;
+  *(u64*)(v1241 + 8ll) = 1ull;
 #line 35
-  *(u64*)(v1239 + 16ll) = 1ull;
-  v1245 = *(i64*)v38;
+  *(u64*)(v1241 + 16ll) = 1ull;
+  v1247 = *(i64*)v38;
 #line 36
-  *(i64*)v38 = (i64)((u64)v1245 + (u64)1ll);
+  *(i64*)v38 = (i64)((u64)v1247 + (u64)1ll);
 #line 270 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v1248 = *(i64*)(ptr)v5;
+  v1250 = *(i64*)(ptr)v5;
 #line 270
-  if (W_RARELY(!((u64)v1248 < (u64)10ll))) { w_a = v1248; w_b = 10ll; w_site = 60 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v1250 < (u64)10ll))) { w_a = v1250; w_b = 10ll; w_site = 60 + (w_a >> 63); goto panic; }
 #line 270
-  v1252 = *(u32*)((ptr)v1021 + ((i64)((i32)v1248)) * 16);
+  v1254 = *(u32*)((ptr)v1031 + ((i64)((i32)v1250)) * 16);
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (v1252 == 0u) { v1256_in = 1ull; goto b302; }
+  if (v1254 == 0u) { v1258_in = 1ull; goto b302; }
 b301:;
 #line 65
-  v1256_in = 0ull;
+  v1258_in = 0ull;
 b302:;
 #line 271 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v1256 = v1256_in;
+  v1258 = v1258_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v1257 = *(ptr*)v8;
+  v1259 = *(ptr*)v8;
 #line 35
-  v1258 = *(i64*)v10;
+  v1260 = *(i64*)v10;
 #line 35
-  v1259 = *(i64*)v38;
+  v1261 = *(i64*)v38;
 #line 35
-  if (W_RARELY(!((u64)v1259 < (u64)v1258))) { w_a = v1259; w_b = v1258; w_site = 19 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v1261 < (u64)v1260))) { w_a = v1261; w_b = v1260; w_site = 19 + (w_a >> 63); goto panic; }
 #line 35
-  v1262 = v1257 + v1259 * 24;
+  v1264 = v1259 + v1261 * 24;
 #line 35
-  *(u64*)v1262 = v1256;
+  *(u64*)v1264 = v1258;
 #line 35
-  *(u64*)(v1262 + 8ll) = 1ull;
+  *(u64*)(v1264 + 8ll) = 1ull;
 #line 35
-  *(u64*)(v1262 + 16ll) = 1ull;
-  v1268 = *(i64*)v38;
+  *(u64*)(v1264 + 16ll) = 1ull;
+  v1270 = *(i64*)v38;
 #line 36
-  *(i64*)v38 = (i64)((u64)v1268 + (u64)1ll);
+  *(i64*)v38 = (i64)((u64)v1270 + (u64)1ll);
 #line 272 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v1271 = *(u32*)(ptr)v1021;
+  v1273 = *(u32*)(ptr)v1031;
 #line 272
-  v1272 = *(ptr*)v1026;
+  v1274 = *(ptr*)v1036;
 #line 272
-  v1273 = *(i64*)(ptr)v5;
+  v1275 = *(i64*)(ptr)v5;
 #line 272
-  *(i64*)(ptr)v1274 = v1273;
+  *(i64*)(ptr)v1276 = v1275;
 #line 272
-  v1276 = v1271 == 8u;
+  v1278 = v1273 == 8u;
 #line 272
-  if (!v1276) { v1316_in = 0ull; goto b322; }
+  if (!v1278) { v1318_in = 0ull; goto b322; }
 b303:;
 #line 272
-  if (!v1276) { goto b305; }
+  if (!v1278) { goto b305; }
 b304:;
 #line 272
-  v4386 = *(i64*)v1272;
+  v4388 = *(i64*)v1274;
 #line 272
-  v4387 = *(i64*)(ptr)v1274;
+  v4389 = *(i64*)(ptr)v1276;
 #line 272
-  v6635 = v4386 == v4387;
+  v6637 = v4388 == v4389;
 #line 272
-  v2571_in = v6635; goto b306;
+  v2573_in = v6637; goto b306;
 b305:;
 #line 272
-  v4480 = v1272 == (ptr)v1274;
+  v4482 = v1274 == (ptr)v1276;
 #line 272
-  v2571_in = v4480;
+  v2573_in = v4482;
 b306:;
 #line 272
-  v2571 = v2571_in;
+  v2573 = v2573_in;
 #line 272
-  if (!v2571) { v1316_in = 0ull; goto b322; }
+  if (!v2573) { v1318_in = 0ull; goto b322; }
 b307:;
 #line 272
-  v1283 = *(u32*)(ptr)v1021;
+  v1285 = *(u32*)(ptr)v1031;
 #line 272
-  v1284 = *(ptr*)v1026;
+  v1286 = *(ptr*)v1036;
 #line 272
-  *(i64*)(ptr)v1285 = 1ll;
+  *(i64*)(ptr)v1287 = 1ll;
 #line 272
-  v1287 = v1283 == 15u;
+  v1289 = v1285 == 15u;
 #line 272
-  if (!v1287) { goto b312; }
+  if (!v1289) { goto b312; }
 b308:;
 #line 272
-  if (!v1287) { goto b310; }
+  if (!v1289) { goto b310; }
 b309:;
 #line 272
-  v4610 = *(i64*)v1284;
+  v4612 = *(i64*)v1286;
 #line 272
-  v4611 = *(i64*)(ptr)v1285;
+  v4613 = *(i64*)(ptr)v1287;
 #line 272
-  v6636 = v4610 == v4611;
+  v6638 = v4612 == v4613;
 #line 272
-  v2660_in = v6636; goto b311;
+  v2662_in = v6638; goto b311;
 b310:;
 #line 272
-  v4625 = v1284 == (ptr)v1285;
+  v4627 = v1286 == (ptr)v1287;
 #line 272
-  v2660_in = v4625;
+  v2662_in = v4627;
 b311:;
 #line 272
-  v2660 = v2660_in;
+  v2662 = v2662_in;
 #line 272
-  if (v2660) { v1316_in = 0ull; goto b322; }
+  if (v2662) { v1318_in = 0ull; goto b322; }
 b312:;
-#line 272
-  v1294 = *(u32*)v1038;
-#line 272
-  v1295 = *(ptr*)v1044;
 #line 42 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v1296 = *(i64*)(ptr)v5;
 #line 42
-  v6637 = (i64)((u64)v1296 + (u64)(-1ll));
+  v6639 = (i64)((u64)v1296 + (u64)(-1ll));
 #line 42
-  if (W_RARELY(!((bool)((0ll <= v6637) & (v6637 <= 3ll))))) { w_a = v6637; w_b = 3ll; w_site = 62 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((bool)((0ll <= v6639) & (v6639 <= 3ll))))) { w_a = v6639; w_b = 3ll; w_site = 62 + (w_a >> 63); goto panic; }
 #line 42
-  v6641 = (i32)((u32)((i32)v1296) + (u32)(-1));
+  v6643 = (i32)((u32)((i32)v1296) + (u32)(-1));
 #line 272 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  *(ptr*)(ptr)v1304 = ((ptr)weft7_s0) + ((i64)v6641);
+  v1304 = *(u32*)v1048;
 #line 272
-  v1306 = (ptr)v1304 + 8ll;
+  v1305 = *(ptr*)v1054;
 #line 272
-  *(i64*)v1306 = (i64)(3 - v6641);
+  *(ptr*)(ptr)v1306 = ((ptr)weft7_s0) + ((i64)v6643);
 #line 272
-  v1308 = v1294 == 10u;
+  v1308 = (ptr)v1306 + 8ll;
 #line 272
-  if (!v1308) { v1316_in = 0ull; goto b322; }
+  *(i64*)v1308 = (i64)(3 - v6643);
+#line 272
+  v1310 = v1304 == 10u;
+#line 272
+  if (!v1310) { v1318_in = 0ull; goto b322; }
 b313:;
 #line 272
-  if (!v1308) { goto b319; }
+  if (!v1310) { goto b319; }
 b314:;
 #line 272
-  v4690 = *(ptr*)v1295;
+  v4692 = *(ptr*)v1305;
 #line 272
-  v4692 = *(i64*)(v1295 + 8ll);
+  v4694 = *(i64*)(v1305 + 8ll);
 #line 272
-  v4693 = *(ptr*)(ptr)v1304;
+  v4695 = *(ptr*)(ptr)v1306;
 #line 272
-  v4695 = *(i64*)v1306;
+  v4697 = *(i64*)v1308;
 #line 272
-  if (!(v4692 == v4695)) { v4714_in = false; goto b318; }
+  if (!(v4694 == v4697)) { v4716_in = false; goto b318; }
 b315:;
 #line 272
-  if (!(0ll < v4692)) { v4714_in = true; goto b318; } v4700_in = 0ll;
+  if (!(0ll < v4694)) { v4716_in = true; goto b318; } v4702_in = 0ll;
 b316:;
 #line 272
-  v4700 = v4700_in;
+  v4702 = v4702_in;
 #line 272
-  v4704 = *(u8*)(v4690 + v4700);
+  v4706 = *(u8*)(v4692 + v4702);
 #line 272
-  v4708 = *(u8*)(v4693 + v4700);
+  v4710 = *(u8*)(v4695 + v4702);
 #line 272
-  if (!(v4704 == v4708)) { v4714_in = false; goto b318; }
+  if (!(v4706 == v4710)) { v4716_in = false; goto b318; }
 b317:;
 #line 272
-  v6647 = v4700 + 1ll;
+  v6649 = v4702 + 1ll;
 #line 272
-  if (v6647 < v4692) { v4700_in = v6647; goto b316; } v4714_in = true;
+  if (v6649 < v4694) { v4702_in = v6649; goto b316; } v4716_in = true;
 b318:;
 #line 272
-  v4714 = v4714_in;
+  v4716 = v4716_in;
 #line 272
-  v2749_in = v4714; goto b320;
+  v2751_in = v4716; goto b320;
 b319:;
 #line 272
-  v4770 = v1295 == (ptr)v1304;
+  v4772 = v1305 == (ptr)v1306;
 #line 272
-  v2749_in = v4770;
+  v2751_in = v4772;
 b320:;
 #line 272
-  v2749 = v2749_in;
+  v2751 = v2751_in;
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (v2749) { v1316_in = 1ull; goto b322; }
+  if (v2751) { v1318_in = 1ull; goto b322; }
 b321:;
 #line 65
-  v1316_in = 0ull;
+  v1318_in = 0ull;
 b322:;
 #line 272 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v1316 = v1316_in;
+  v1318 = v1318_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v1317 = *(ptr*)v8;
+  v1319 = *(ptr*)v8;
 #line 35
-  v1318 = *(i64*)v10;
+  v1320 = *(i64*)v10;
 #line 35
-  v1319 = *(i64*)v38;
+  v1321 = *(i64*)v38;
 #line 35
-  if (W_RARELY(!((u64)v1319 < (u64)v1318))) { w_a = v1319; w_b = v1318; w_site = 19 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v1321 < (u64)v1320))) { w_a = v1321; w_b = v1320; w_site = 19 + (w_a >> 63); goto panic; }
 #line 35
-  v1322 = v1317 + v1319 * 24;
+  v1324 = v1319 + v1321 * 24;
 #line 35
-  *(u64*)v1322 = v1316;
+  *(u64*)v1324 = v1318;
 #line 35
-  *(u64*)(v1322 + 8ll) = 1ull;
+  *(u64*)(v1324 + 8ll) = 1ull;
 #line 35
-  *(u64*)(v1322 + 16ll) = 1ull;
-  v1328 = *(i64*)v38;
+  *(u64*)(v1324 + 16ll) = 1ull;
+  v1330 = *(i64*)v38;
 #line 36
-  *(i64*)v38 = (i64)((u64)v1328 + (u64)1ll);
+  *(i64*)v38 = (i64)((u64)v1330 + (u64)1ll);
 #line 36
   w_finish(w); return;
 #line 36
   panic: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
 extern "C" __global__ void weft7_functions_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
-  bool v667_0, v675_0, v803, v804, v810, v832, v4372, v1105_in, v1105, v1109, v1113, v1122_in, v1122, v1126_0, v4375, v1142;
-  bool v1170_in, v1170, v1194_in, v1194, v1203, v4414, v1215, v1217_in, v1217, v4415, v1246_in, v1246, v1250, v1254, v1263_in, v1263;
-  bool v1267_0, v4418, v1283, v1311_in, v1311, v1335_in, v1335, v1344, v4457, v1356, v1358_in, v1358, v1362, v1387, v1492, v1494_in;
-  bool v1494, v1505, v4461, v1637, v1639_in, v1639, v1675, v1717_0, v1805, v1807_in, v1807, v2018, v2028, v2035, v2048, v2062;
-  bool v2142, v2264, v2314, v4525, v2446, v2448_in, v2448, v2454, v4526, v2586, v2588_in, v2588, v2604, v2689_in, v2689, v2734;
-  bool v2736_in, v2736;
+  bool v667_0, v675_0, v803, v804, v810, v832, v4374, v1105_in, v1105, v1109, v1113, v1122_in, v1122, v1126_0, v4377, v1142;
+  bool v1170_in, v1170, v1194_in, v1194, v1203, v4416, v1215, v1217_in, v1217, v4417, v1246_in, v1246, v1250, v1254, v1263_in, v1263;
+  bool v1267_0, v4420, v1283, v1311_in, v1311, v1335_in, v1335, v1344, v4459, v1356, v1358_in, v1358, v1362, v1387, v1492, v1494_in;
+  bool v1494, v1505, v4463, v1637, v1639_in, v1639, v1675, v1717_0, v1805, v1807_in, v1807, v2020, v2030, v2037, v2050, v2064;
+  bool v2144, v2266, v2316, v4527, v2448, v2450_in, v2450, v2456, v4528, v2588, v2590_in, v2590, v2606, v2691_in, v2691, v2736;
+  bool v2738_in, v2738;
   i16 v1201, v1202, v1342, v1343;
-  i32 v4333, v4335, v4191_in, v4191, v4338, v4192_in, v4192, v4403, v4412, v4193_in, v4193, v4446, v4455, v4487, v4489, v4194_in;
-  i32 v4194, v4492, v4531;
+  i32 v4335, v4337, v4193_in, v4193, v4340, v4194_in, v4194, v4405, v4414, v4195_in, v4195, v4448, v4457, v4489, v4491, v4196_in;
+  i32 v4196, v4494, v4533;
   i64 v12, v35, v37, v46, v49, v53, v54, v63, v66, v88, v89, v98, v106, v123, v124, v133;
-  i64 v139, v140, v149, v152, v4219, v157, v158, v167, v173, v174, v183, v4228, v191, v192, v201, v204;
-  i64 v4232, v209, v210, v219, v224, v225, v234, v238, v239, v248, v251, v258, v259, v268, v275, v276;
-  i64 v285, v288, v4254, v294_in, v294, v4257, v315_0, v318_in, v318, v321, v322, v331, v353, v4261, v361, v4267;
-  i64 v376, v4274, v385, v4276, v390_0, v393_0, v396_in, v396, v402, v407, v4278, v416, v4279, v421_0, v424_0, v427_in;
-  i64 v427, v430, v431, v440, v443, v4282, v451, v461, v462, v471, v483, v4294, v490, v495, v4296, v504;
-  i64 v4297, v509_0, v512_0, v515_in, v515, v518, v519, v528, v531, v4300, v539, v540, v549, v567, v568, v577;
+  i64 v139, v140, v149, v152, v4221, v157, v158, v167, v173, v174, v183, v4230, v191, v192, v201, v204;
+  i64 v4234, v209, v210, v219, v224, v225, v234, v238, v239, v248, v251, v258, v259, v268, v275, v276;
+  i64 v285, v288, v4256, v294_in, v294, v4259, v315_0, v318_in, v318, v321, v322, v331, v353, v4264, v368, v4271;
+  i64 v377, v4273, v382_0, v385_0, v388_in, v388, v389, v4274, v402, v407, v4280, v416, v4281, v421_0, v424_0, v427_in;
+  i64 v427, v430, v431, v440, v443, v4284, v451, v461, v462, v471, v481, v4296, v490, v495, v4298, v504;
+  i64 v4299, v509_0, v512_0, v515_in, v515, v518, v519, v528, v531, v4302, v539, v540, v549, v567, v568, v577;
   i64 v585, v601, v602, v611, v614, v619, v620, v629, v633, v634, v643, v646, v648_0, v652, v653, v662;
-  i64 v665, v670, v4321, v681, v682, v691, v696, v700, v703, v704, v713, v718, v730, v731, v747, v748;
-  i64 v783, v4329, v792_in, v792, v4339, v821, v824, v838, v841, v850, v853, v4349, v861_in, v861, v865, v4350;
-  i64 v870, v872, v4351, v880, v882, v4352, v891, v893, v4353, v902, v904, v4354, v909_0, v912_0, v915_in, v915;
-  i64 v4356, v921, v922, v931, v934, v1007, v4362, v1012, v1014, v4363, v1022, v1024, v4364, v1033, v1035, v4365;
-  i64 v1044, v1046, v4366, v1051_0, v1054_0, v1057_in, v1057, v1060, v1061, v1070, v1075, v1088, v1089, v1094, v1096, v1097;
-  i64 v1099, v1134, v1135, v1148, v1151, v1156_in, v1156, v4378, v4380, v3900, v3902, v3904, v3906, v4384, v3917, v3919;
-  i64 v3921, v3923, v4388, v3934, v3936, v3938, v3940, v4392, v3951, v3953, v3955, v3957, v4396, v3968, v3970, v3972;
-  i64 v3974, v4400, v3985, v3987, v3989, v3991, v4404, v4002, v4004, v4006, v4008, v4409, v4019, v4021, v4023, v4025;
-  i64 v1207, v1208, v1229, v1230, v1235, v1237, v1238, v1240, v1275, v1276, v1289, v1292, v1297_in, v1297, v4421, v4423;
-  i64 v3764, v3766, v3768, v3770, v4427, v3781, v3783, v3785, v3787, v4431, v3798, v3800, v3802, v3804, v4435, v3815;
-  i64 v3817, v3819, v3821, v4439, v3832, v3834, v3836, v3838, v4443, v3849, v3851, v3853, v3855, v4447, v3866, v3868;
-  i64 v3870, v3872, v4452, v3883, v3885, v3887, v3889, v1348, v1349, v1496, v1510, v1511, v1644, v1645, v1654, v1657;
-  i64 v4464, v1812, v1813, v1822, v1825, v1838, v1839, v1848, v1851, v1858, v1859, v1868, v1871, v1905, v1906, v1915;
-  i64 v1996, v4483, v2005_in, v2005, v4493, v2020, v2022_in, v2022, v2031, v2033_in, v2033, v2039, v2042_in, v2042, v2046, v2059;
-  i64 v2090, v4496, v2095, v2097, v4497, v2105, v2107, v4498, v2116, v2118, v4499, v2127, v2129, v4500, v2134_0, v2137_0;
-  i64 v2140_in, v2140, v2156, v2158, v4501, v2173, v4502, v2178, v2180, v4503, v2188, v2190, v4504, v2199, v2201, v4505;
-  i64 v2210, v2212, v4506, v2217_0, v2220_0, v2223_in, v2223, v2229, v2230, v2233, v2235_in, v2235, v2237_in, v2237, v4509, v2243;
-  i64 v2244, v2253, v2256, v4512, v2266, v2273, v2274, v2283, v2286, v2296, v2297, v2306, v2311, v2365, v2366, v2578;
-  i64 v2579, v2592, v4527, v2668, v2670, v2675_in, v2675, v4537, v2741, v2742, v2751;
-  u8 v1160, v1164, v1301, v1305, v2679, v2683;
-  u32 v292_in, v292, v3118_in, v3118, v358, v366, v448, v455, v481, v800, v938, v1073, v1079, v1219, v1221, v1360;
-  u32 v1500, v1662, v1832, v1875_in, v1875, v2013, v2144, v2148_in, v2148, v2165, v2261, v2290, v2309, v2450, v2590;
+  i64 v665, v670, v4323, v681, v682, v691, v696, v700, v703, v704, v713, v718, v730, v731, v747, v748;
+  i64 v783, v4331, v792_in, v792, v4341, v821, v824, v838, v841, v850, v853, v4351, v861_in, v861, v865, v4352;
+  i64 v870, v872, v4353, v880, v882, v4354, v891, v893, v4355, v902, v904, v4356, v909_0, v912_0, v915_in, v915;
+  i64 v4358, v921, v922, v931, v934, v1007, v4364, v1012, v1014, v4365, v1022, v1024, v4366, v1033, v1035, v4367;
+  i64 v1044, v1046, v4368, v1051_0, v1054_0, v1057_in, v1057, v1060, v1061, v1070, v1075, v1088, v1089, v1094, v1096, v1097;
+  i64 v1099, v1134, v1135, v1148, v1151, v1156_in, v1156, v4380, v4382, v3902, v3904, v3906, v3908, v4386, v3919, v3921;
+  i64 v3923, v3925, v4390, v3936, v3938, v3940, v3942, v4394, v3953, v3955, v3957, v3959, v4398, v3970, v3972, v3974;
+  i64 v3976, v4402, v3987, v3989, v3991, v3993, v4406, v4004, v4006, v4008, v4010, v4411, v4021, v4023, v4025, v4027;
+  i64 v1207, v1208, v1229, v1230, v1235, v1237, v1238, v1240, v1275, v1276, v1289, v1292, v1297_in, v1297, v4423, v4425;
+  i64 v3766, v3768, v3770, v3772, v4429, v3783, v3785, v3787, v3789, v4433, v3800, v3802, v3804, v3806, v4437, v3817;
+  i64 v3819, v3821, v3823, v4441, v3834, v3836, v3838, v3840, v4445, v3851, v3853, v3855, v3857, v4449, v3868, v3870;
+  i64 v3872, v3874, v4454, v3885, v3887, v3889, v3891, v1348, v1349, v1496, v1510, v1511, v1644, v1645, v1654, v1657;
+  i64 v4466, v1812, v1813, v1822, v1825, v1838, v1839, v1848, v1851, v1858, v1859, v1868, v1871, v1905, v1906, v1915;
+  i64 v1998, v4485, v2007_in, v2007, v4495, v2022, v2024_in, v2024, v2033, v2035_in, v2035, v2041, v2044_in, v2044, v2048, v2061;
+  i64 v2092, v4498, v2097, v2099, v4499, v2107, v2109, v4500, v2118, v2120, v4501, v2129, v2131, v4502, v2136_0, v2139_0;
+  i64 v2142_in, v2142, v2158, v2160, v4503, v2175, v4504, v2180, v2182, v4505, v2190, v2192, v4506, v2201, v2203, v4507;
+  i64 v2212, v2214, v4508, v2219_0, v2222_0, v2225_in, v2225, v2231, v2232, v2235, v2237_in, v2237, v2239_in, v2239, v4511, v2245;
+  i64 v2246, v2255, v2258, v4514, v2268, v2275, v2276, v2285, v2288, v2298, v2299, v2308, v2313, v2367, v2368, v2580;
+  i64 v2581, v2592, v4529, v2670, v2672, v2677_in, v2677, v4539, v2743, v2744, v2753;
+  u8 v1160, v1164, v1301, v1305, v2681, v2685;
+  u32 v292_in, v292, v3120_in, v3120, v358, v394, v448, v455, v483, v800, v938, v1073, v1079, v1219, v1221, v1360;
+  u32 v1500, v1662, v1832, v1875_in, v1875, v2015, v2146, v2150_in, v2150, v2167, v2263, v2292, v2311, v2452, v2600;
   u64 v459_in, v459, v679_in, v679, v1140, v1141, v1281, v1282, v1642_in, v1642, v1810_in, v1810, v1836_in, v1836, v1856_in, v1856;
-  u64 v2271_in, v2271, v2294_in, v2294, v2739_in, v2739;
-  ptr v4541, v6, v8, v34, v36, v40, v52, v57, v87, v92, v122, v127, v138, v143, v156, v161;
+  u64 v2273_in, v2273, v2296_in, v2296, v2741_in, v2741;
+  ptr v4543, v6, v8, v34, v36, v40, v52, v57, v87, v92, v122, v127, v138, v143, v156, v161;
   ptr v172, v177, v190, v195, v208, v213, v223, v228, v237, v242, v257, v262, v274, v279, v293_in, v293;
-  ptr v295, v297, v3119_in, v3119, v320, v325, v357, v360, v365, v368, v381, v412, v429, v434, v460, v465;
-  ptr v479, v482, v500, v517, v522, v538, v543, v566, v571, v600, v605, v618, v623, v632, v637, v651;
+  ptr v295, v297, v3121_in, v3121, v320, v325, v357, v360, v373, v393, v396, v412, v429, v434, v460, v465;
+  ptr v479, v484, v500, v517, v522, v538, v543, v566, v571, v600, v605, v618, v623, v632, v637, v651;
   ptr v656, v680, v685, v702, v707, v720, v727, v729, v737, v739, v741, v775, v781, v789, v799, v802;
   ptr v823, v834, v840, v846, v852, v898, v920, v925, v937, v940, v1040, v1059, v1064, v1074, v1078, v1081;
-  ptr v1117, v1118, v1146, v1149, v3899, v3903, v3916, v3920, v3933, v3937, v3950, v3954, v3967, v3971, v3984, v3988;
-  ptr v4001, v4005, v4018, v4022, v1220, v1222, v1258, v1259, v1287, v1290, v3763, v3767, v3780, v3784, v3797, v3801;
-  ptr v3814, v3818, v3831, v3835, v3848, v3852, v3865, v3869, v3882, v3886, v1361, v1499, v1502, v1643, v1648, v1661;
-  ptr v1664, v1811, v1816, v1828, v1837, v1842, v1857, v1862, v1904, v1909, v1923, v1935, v1941, v2002, v2012, v2015;
-  ptr v2037, v2041_in, v2041, v2053_in, v2053, v2123, v2146, v2149_in, v2149, v2167, v2206, v2227, v2242, v2247, v2260, v2263;
-  ptr v2272, v2277, v2295, v2300, v2310, v2451, v2591, v2602, v2666, v2669, v2740, v2745;
-  w_arena v4541_arena;
+  ptr v1117, v1118, v1146, v1149, v3901, v3905, v3918, v3922, v3935, v3939, v3952, v3956, v3969, v3973, v3986, v3990;
+  ptr v4003, v4007, v4020, v4024, v1220, v1222, v1258, v1259, v1287, v1290, v3765, v3769, v3782, v3786, v3799, v3803;
+  ptr v3816, v3820, v3833, v3837, v3850, v3854, v3867, v3871, v3884, v3888, v1361, v1499, v1502, v1643, v1648, v1661;
+  ptr v1664, v1811, v1816, v1828, v1837, v1842, v1857, v1862, v1904, v1909, v1933, v1945, v1951, v2004, v2014, v2017;
+  ptr v2039, v2043_in, v2043, v2055_in, v2055, v2125, v2148, v2151_in, v2151, v2169, v2208, v2229, v2244, v2249, v2262, v2265;
+  ptr v2274, v2279, v2297, v2302, v2312, v2453, v2601, v2604, v2668, v2671, v2742, v2747;
+  w_arena v4543_arena;
   __align__(16) char v3[40];
   __align__(16) char v334[64];
   __align__(16) char v336[8];
@@ -10600,28 +10601,29 @@ extern "C" __global__ void weft7_functions_fast(const __grid_constant__ w_launch
   __align__(16) char v1665[8];
   __align__(16) char v1667[16];
   __align__(16) char v1671[16];
-  __align__(16) char v1918[160];
-  __align__(16) char v1920[8];
+  __align__(16) char v1918[480];
+  __align__(16) char v1924[480];
+  __align__(16) char v1926[16];
+  __align__(16) char v1928[160];
   __align__(16) char v1930[8];
-  __align__(16) char v1936[16];
-  __align__(16) char v1944[8];
-  __align__(16) char v1947[24];
-  __align__(16) char v1957[480];
-  __align__(16) char v1963[480];
-  __align__(16) char v1969[16];
-  __align__(16) char v1975[16];
-  __align__(16) char v1983[16];
-  __align__(16) char v1991[2];
-  __align__(16) char v2050[480];
-  __align__(16) char v2055[480];
-  __align__(16) char v2312[8];
-  __align__(16) char v2452[8];
-  __align__(16) char v2600[16];
+  __align__(16) char v1940[8];
+  __align__(16) char v1946[16];
+  __align__(16) char v1954[8];
+  __align__(16) char v1957[24];
+  __align__(16) char v1967[480];
+  __align__(16) char v1977[16];
+  __align__(16) char v1985[16];
+  __align__(16) char v1993[2];
+  __align__(16) char v2052[480];
+  __align__(16) char v2057[480];
+  __align__(16) char v2314[8];
+  __align__(16) char v2454[8];
+  __align__(16) char v2602[16];
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
   w.stack_top = w_stack_pointer();
-  v4541 = w_open(w, v4541_arena);
+  v4543 = w_open(w, v4543_arena);
 #line 7 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
   w_zero<u64, 40>((ptr)v3);
 #line 7
@@ -10744,7 +10746,7 @@ extern "C" __global__ void weft7_functions_fast(const __grid_constant__ w_launch
 #line 40
   v152 = *(i64*)(ptr)v3;
 #line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v4219 = (i64)((u64)((i64)((u64)v152 * (u64)3ll)) * (u64)2ll);
+  v4221 = (i64)((u64)((i64)((u64)v152 * (u64)3ll)) * (u64)2ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v156 = *(ptr*)v6;
 #line 35
@@ -10756,7 +10758,7 @@ extern "C" __global__ void weft7_functions_fast(const __grid_constant__ w_launch
 #line 35
   v161 = v156 + v158 * 24;
 #line 35
-  *(u64*)v161 = (u64)v4219;
+  *(u64*)v161 = (u64)v4221;
 #line 35
   *(u64*)(v161 + 8ll) = 6ull;
 #line 35
@@ -10775,7 +10777,7 @@ extern "C" __global__ void weft7_functions_fast(const __grid_constant__ w_launch
 #line 35
   v177 = v172 + v174 * 24;
 #line 35
-  *(u64*)v177 = (u64)((i64)((u64)v4219 * (u64)4ll));
+  *(u64*)v177 = (u64)((i64)((u64)v4221 * (u64)4ll));
 #line 35
   *(u64*)(v177 + 8ll) = 24ull;
 #line 35
@@ -10784,7 +10786,7 @@ extern "C" __global__ void weft7_functions_fast(const __grid_constant__ w_launch
 #line 36
   *(i64*)v36 = (i64)((u64)v183 + (u64)1ll);
 #line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v4228 = (i64)((u64)((i64)((u64)v4219 * (u64)2ll)) * (u64)8ll);
+  v4230 = (i64)((u64)((i64)((u64)v4221 * (u64)2ll)) * (u64)8ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v190 = *(ptr*)v6;
 #line 35
@@ -10796,7 +10798,7 @@ extern "C" __global__ void weft7_functions_fast(const __grid_constant__ w_launch
 #line 35
   v195 = v190 + v192 * 24;
 #line 35
-  *(u64*)v195 = (u64)((i64)((u64)v4228 + (u64)1ll));
+  *(u64*)v195 = (u64)((i64)((u64)v4230 + (u64)1ll));
 #line 35
   *(u64*)(v195 + 8ll) = 97ull;
 #line 35
@@ -10807,7 +10809,7 @@ extern "C" __global__ void weft7_functions_fast(const __grid_constant__ w_launch
 #line 78 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
   v204 = *(i64*)(ptr)v3;
 #line 78
-  v4232 = (i64)((u64)v204 + (u64)2ll);
+  v4234 = (i64)((u64)v204 + (u64)2ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v208 = *(ptr*)v6;
 #line 35
@@ -10819,7 +10821,7 @@ extern "C" __global__ void weft7_functions_fast(const __grid_constant__ w_launch
 #line 35
   v213 = v208 + v210 * 24;
 #line 35
-  *(u64*)v213 = (u64)((i64)((u64)v4232 * (u64)v4232));
+  *(u64*)v213 = (u64)((i64)((u64)v4234 * (u64)v4234));
 #line 35
   *(u64*)(v213 + 8ll) = 9ull;
 #line 35
@@ -10838,7 +10840,7 @@ extern "C" __global__ void weft7_functions_fast(const __grid_constant__ w_launch
 #line 35
   v228 = v223 + v225 * 24;
 #line 35
-  *(u64*)v228 = (u64)v4228;
+  *(u64*)v228 = (u64)v4230;
 #line 35
   *(u64*)(v228 + 8ll) = 96ull;
 #line 35
@@ -10908,9 +10910,9 @@ extern "C" __global__ void weft7_functions_fast(const __grid_constant__ w_launch
 #line 40
   v288 = *(i64*)(ptr)v3;
 #line 40
-  v4254 = (i64)((u64)v288 * (u64)3ll);
+  v4256 = (i64)((u64)v288 * (u64)3ll);
 #line 101 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  if (!(0ll < v4254)) { v3118_in = 3u; v3119_in = (ptr)0; v318_in = -7ll; goto b3; } v292_in = 3u; v293_in = (ptr)0; v294_in = 0ll;
+  if (!(0ll < v4256)) { v3120_in = 3u; v3121_in = (ptr)0; v318_in = -7ll; goto b3; } v292_in = 3u; v293_in = (ptr)0; v294_in = 0ll;
 b1:;
 #line 101
   v292 = v292_in;
@@ -10918,13 +10920,13 @@ b1:;
   v293 = v293_in;
 #line 101
   v294 = v294_in;
-  v295 = w_alloc(w, v4541, 8ll);
+  v295 = w_alloc(w, v4543, 8ll);
 #line 102
   if (W_RARELY(!v295)) { w_a = 8ll; w_b = 0; w_site = 21; goto panic; }
 #line 102
   *(i64*)v295 = v294;
 #line 89
-  v297 = w_alloc(w, v4541, 32ll);
+  v297 = w_alloc(w, v4543, 32ll);
 #line 89
   if (W_RARELY(!v297)) { w_a = 32ll; w_b = 0; w_site = 22; goto panic; }
 #line 89
@@ -10936,18 +10938,18 @@ b1:;
 #line 89
   *(ptr*)(v297 + 24ll) = v293;
 #line 102
-  v4257 = v294 + 1ll;
+  v4259 = v294 + 1ll;
 #line 102
-  if (v4257 < v4254) { v292_in = 14u; v293_in = v297; v294_in = v4257; goto b1; }
+  if (v4259 < v4256) { v292_in = 14u; v293_in = v297; v294_in = v4259; goto b1; }
 b2:;
   v315_0 = f1_langtest_compose_func(w, v297, 7ll);
 #line 104
-  v3118_in = 14u; v3119_in = v297; v318_in = v315_0;
+  v3120_in = 14u; v3121_in = v297; v318_in = v315_0;
 b3:;
 #line 104
-  v3118 = v3118_in;
+  v3120 = v3120_in;
 #line 104
-  v3119 = v3119_in;
+  v3121 = v3121_in;
 #line 104
   v318 = v318_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
@@ -10978,9 +10980,9 @@ b3:;
 #line 106
   *(ptr*)((ptr)v334 + 8ll) = (ptr)0;
 #line 106
-  *(u32*)((ptr)v334 + 16ll) = v3118;
+  *(u32*)((ptr)v334 + 16ll) = v3120;
 #line 106
-  *(ptr*)((ptr)v334 + 24ll) = v3119;
+  *(ptr*)((ptr)v334 + 24ll) = v3121;
 #line 106
   *(u32*)((ptr)v334 + 32ll) = 5u;
 #line 106
@@ -10991,115 +10993,115 @@ b3:;
   *(ptr*)((ptr)v334 + 56ll) = (ptr)0;
   v353 = *(i64*)(ptr)v3;
 #line 107
-  v4261 = (i64)((u64)v353 * (u64)2ll);
+  v4264 = (i64)((u64)v353 + (u64)(-1ll));
 #line 107
-  if (W_RARELY(!((u64)v4261 < (u64)4ll))) { w_a = v4261; w_b = 4ll; w_site = 23 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v4264 < (u64)4ll))) { w_a = v4264; w_b = 4ll; w_site = 23 + (w_a >> 63); goto panic; }
 #line 107
-  v357 = (ptr)v334 + ((i64)((i32)((u32)((i32)v353) * (u32)2))) * 16;
+  v357 = (ptr)v334 + ((i64)((i32)((u32)((i32)v353) + (u32)(-1)))) * 16;
 #line 107
   v358 = *(u32*)v357;
 #line 107
   v360 = *(ptr*)(v357 + 8ll);
 #line 107
-  v361 = *(i64*)(ptr)v3;
-#line 107
-  v4267 = (i64)((u64)v361 + (u64)(-1ll));
-#line 107
-  if (W_RARELY(!((u64)v4267 < (u64)4ll))) { w_a = v4267; w_b = 4ll; w_site = 23 + (w_a >> 63); goto panic; }
-#line 107
-  v365 = (ptr)v334 + ((i64)((i32)((u32)((i32)v361) + (u32)(-1)))) * 16;
-#line 107
-  v366 = *(u32*)v365;
-#line 107
-  v368 = *(ptr*)(v365 + 8ll);
-#line 107
-  if (W_RARELY(!(!(v366 == 0u)))) { w_a = 0; w_b = 0; w_site = 25; goto panic; }
-#line 107
-  if (v366 == 3u) { v396_in = -5ll; goto b11; }
-b4:;
-#line 107
-  if (!(v366 == 4u)) { goto b6; }
-b5:;
-#line 102
-  v376 = *(i64*)v368;
-#line 102
-  v4274 = (i64)((u64)50ll - (u64)v376);
-#line 102
-  v396_in = v4274; goto b11;
-b6:;
-#line 107
-  if (!(v366 == 5u)) { goto b8; }
-b7:;
-#line 106
-  v381 = *(ptr*)v368;
-#line 106
-  if (W_RARELY(!(!(v381 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
-#line 106
-  v385 = *(i64*)v381;
-#line 106
-  v4276 = (i64)((u64)v385 + (u64)5ll);
-#line 106
-  v396_in = v4276; goto b11;
-b8:;
-#line 107
-  if (!(v366 == 6u)) { goto b10; }
-b9:;
-#line 107
-  v390_0 = f0_langtest_closures_func(w, v368, 5ll);
-#line 107
-  v396_in = v390_0; goto b11;
-b10:;
-#line 107
-  v393_0 = f1_langtest_compose_func(w, v368, 5ll);
-#line 107
-  v396_in = v393_0;
-b11:;
-#line 107
-  v396 = v396_in;
-#line 107
   if (W_RARELY(!(!(v358 == 0u)))) { w_a = 0; w_b = 0; w_site = 25; goto panic; }
 #line 107
-  if (!(v358 == 3u)) { goto b13; }
+  if (v358 == 3u) { v388_in = -5ll; goto b11; }
+b4:;
+#line 107
+  if (!(v358 == 4u)) { goto b6; }
+b5:;
+#line 102
+  v368 = *(i64*)v360;
+#line 102
+  v4271 = (i64)((u64)50ll - (u64)v368);
+#line 102
+  v388_in = v4271; goto b11;
+b6:;
+#line 107
+  if (!(v358 == 5u)) { goto b8; }
+b7:;
+#line 106
+  v373 = *(ptr*)v360;
+#line 106
+  if (W_RARELY(!(!(v373 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+#line 106
+  v377 = *(i64*)v373;
+#line 106
+  v4273 = (i64)((u64)v377 + (u64)5ll);
+#line 106
+  v388_in = v4273; goto b11;
+b8:;
+#line 107
+  if (!(v358 == 6u)) { goto b10; }
+b9:;
+#line 107
+  v382_0 = f0_langtest_closures_func(w, v360, 5ll);
+#line 107
+  v388_in = v382_0; goto b11;
+b10:;
+#line 107
+  v385_0 = f1_langtest_compose_func(w, v360, 5ll);
+#line 107
+  v388_in = v385_0;
+b11:;
+#line 107
+  v388 = v388_in;
+#line 107
+  v389 = *(i64*)(ptr)v3;
+#line 107
+  v4274 = (i64)((u64)v389 * (u64)2ll);
+#line 107
+  if (W_RARELY(!((u64)v4274 < (u64)4ll))) { w_a = v4274; w_b = 4ll; w_site = 23 + (w_a >> 63); goto panic; }
+#line 107
+  v393 = (ptr)v334 + ((i64)((i32)((u32)((i32)v389) * (u32)2))) * 16;
+#line 107
+  v394 = *(u32*)v393;
+#line 107
+  v396 = *(ptr*)(v393 + 8ll);
+#line 107
+  if (W_RARELY(!(!(v394 == 0u)))) { w_a = 0; w_b = 0; w_site = 25; goto panic; }
+#line 107
+  if (!(v394 == 3u)) { goto b13; }
 b12:;
 #line 91
-  v402 = (i64)(0 - (u64)v396);
+  v402 = (i64)(0 - (u64)v388);
 #line 91
   v427_in = v402; goto b20;
 b13:;
 #line 107
-  if (!(v358 == 4u)) { goto b15; }
+  if (!(v394 == 4u)) { goto b15; }
 b14:;
 #line 102
-  v407 = *(i64*)v360;
+  v407 = *(i64*)v396;
 #line 102
-  v4278 = (i64)((u64)((i64)((u64)v396 * (u64)10ll)) - (u64)v407);
+  v4280 = (i64)((u64)((i64)((u64)v388 * (u64)10ll)) - (u64)v407);
 #line 102
-  v427_in = v4278; goto b20;
+  v427_in = v4280; goto b20;
 b15:;
 #line 107
-  if (!(v358 == 5u)) { goto b17; }
+  if (!(v394 == 5u)) { goto b17; }
 b16:;
 #line 106
-  v412 = *(ptr*)v360;
+  v412 = *(ptr*)v396;
 #line 106
   if (W_RARELY(!(!(v412 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
 #line 106
   v416 = *(i64*)v412;
 #line 106
-  v4279 = (i64)((u64)v396 + (u64)v416);
+  v4281 = (i64)((u64)v388 + (u64)v416);
 #line 106
-  v427_in = v4279; goto b20;
+  v427_in = v4281; goto b20;
 b17:;
 #line 107
-  if (!(v358 == 6u)) { goto b19; }
+  if (!(v394 == 6u)) { goto b19; }
 b18:;
 #line 107
-  v421_0 = f0_langtest_closures_func(w, v360, v396);
+  v421_0 = f0_langtest_closures_func(w, v396, v388);
 #line 107
   v427_in = v421_0; goto b20;
 b19:;
 #line 107
-  v424_0 = f1_langtest_compose_func(w, v360, v396);
+  v424_0 = f1_langtest_compose_func(w, v396, v388);
 #line 107
   v427_in = v424_0;
 b20:;
@@ -11127,9 +11129,9 @@ b20:;
 #line 108 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
   v443 = *(i64*)(ptr)v3;
 #line 108
-  v4282 = (i64)((u64)v443 * (u64)3ll);
+  v4284 = (i64)((u64)v443 * (u64)3ll);
 #line 108
-  if (W_RARELY(!((u64)v4282 < (u64)4ll))) { w_a = v4282; w_b = 4ll; w_site = 26 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v4284 < (u64)4ll))) { w_a = v4284; w_b = 4ll; w_site = 26 + (w_a >> 63); goto panic; }
 #line 108
   v448 = *(u32*)((ptr)v334 + ((i64)((i32)((u32)((i32)v443) * (u32)3))) * 16);
 #line 108
@@ -11177,58 +11179,58 @@ b23:;
   v479 = (ptr)v474 + 8ll;
 #line 111
   *(ptr*)v479 = (ptr)v476;
-#line 117
-  v481 = *(u32*)(ptr)v474;
-#line 117
-  v482 = *(ptr*)v479;
 #line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v483 = *(i64*)(ptr)v3;
+  v481 = *(i64*)(ptr)v3;
 #line 40
-  v4294 = (i64)((u64)v483 * (u64)20ll);
+  v4296 = (i64)((u64)v481 * (u64)20ll);
 #line 117 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  if (W_RARELY(!(!(v481 == 0u)))) { w_a = 0; w_b = 0; w_site = 28; goto panic; }
+  v483 = *(u32*)(ptr)v474;
 #line 117
-  if (!(v481 == 3u)) { goto b25; }
+  v484 = *(ptr*)v479;
+#line 117
+  if (W_RARELY(!(!(v483 == 0u)))) { w_a = 0; w_b = 0; w_site = 28; goto panic; }
+#line 117
+  if (!(v483 == 3u)) { goto b25; }
 b24:;
 #line 91
-  v490 = (i64)(0 - (u64)v4294);
+  v490 = (i64)(0 - (u64)v4296);
 #line 91
   v515_in = v490; goto b32;
 b25:;
 #line 117
-  if (!(v481 == 4u)) { goto b27; }
+  if (!(v483 == 4u)) { goto b27; }
 b26:;
 #line 102
-  v495 = *(i64*)v482;
+  v495 = *(i64*)v484;
 #line 102
-  v4296 = (i64)((u64)((i64)((u64)v4294 * (u64)10ll)) - (u64)v495);
+  v4298 = (i64)((u64)((i64)((u64)v4296 * (u64)10ll)) - (u64)v495);
 #line 102
-  v515_in = v4296; goto b32;
+  v515_in = v4298; goto b32;
 b27:;
 #line 117
-  if (!(v481 == 5u)) { goto b29; }
+  if (!(v483 == 5u)) { goto b29; }
 b28:;
 #line 106
-  v500 = *(ptr*)v482;
+  v500 = *(ptr*)v484;
 #line 106
   if (W_RARELY(!(!(v500 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
 #line 106
   v504 = *(i64*)v500;
 #line 106
-  v4297 = (i64)((u64)v4294 + (u64)v504);
+  v4299 = (i64)((u64)v4296 + (u64)v504);
 #line 106
-  v515_in = v4297; goto b32;
+  v515_in = v4299; goto b32;
 b29:;
 #line 117
-  if (!(v481 == 6u)) { goto b31; }
+  if (!(v483 == 6u)) { goto b31; }
 b30:;
 #line 117
-  v509_0 = f0_langtest_closures_func(w, v482, v4294);
+  v509_0 = f0_langtest_closures_func(w, v484, v4296);
 #line 117
   v515_in = v509_0; goto b32;
 b31:;
 #line 117
-  v512_0 = f1_langtest_compose_func(w, v482, v4294);
+  v512_0 = f1_langtest_compose_func(w, v484, v4296);
 #line 117
   v515_in = v512_0;
 b32:;
@@ -11256,7 +11258,7 @@ b32:;
 #line 157 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
   v531 = *(i64*)(ptr)v3;
 #line 157
-  v4300 = (i64)((u64)v531 * (u64)3ll);
+  v4302 = (i64)((u64)v531 * (u64)3ll);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v538 = *(ptr*)v6;
 #line 35
@@ -11287,7 +11289,7 @@ b32:;
 #line 35
   v571 = v566 + v568 * 24;
 #line 35
-  *(u64*)v571 = (u64)((i64)((u64)((i64)((u64)v4300 * (u64)v4300)) + (u64)4ll));
+  *(u64*)v571 = (u64)((i64)((u64)((i64)((u64)v4302 * (u64)v4302)) + (u64)4ll));
 #line 35
   *(u64*)(v571 + 8ll) = 13ull;
 #line 35
@@ -11389,12 +11391,12 @@ b33:;
 #line 40 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v670 = *(i64*)(ptr)v3;
 #line 40
-  v4321 = (i64)((u64)v670 * (u64)7ll);
+  v4323 = (i64)((u64)v670 * (u64)7ll);
 #line 179 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  if (v4321 == 0ll) { v679_in = 0ull; goto b36; }
+  if (v4323 == 0ll) { v679_in = 0ull; goto b36; }
 b34:;
 #line 179
-  v675_0 = f3_langtest_even(w, (i64)((u64)v4321 + (u64)(-1ll)));
+  v675_0 = f3_langtest_even(w, (i64)((u64)v4323 + (u64)(-1ll)));
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   if (v675_0) { v679_in = 1ull; goto b36; }
 b35:;
@@ -11540,31 +11542,31 @@ b36:;
 #line 213
   v783 = *(i64*)(ptr)v3;
 #line 213
-  v4329 = (i64)((u64)v783 + (u64)(-1ll));
+  v4331 = (i64)((u64)v783 + (u64)(-1ll));
 #line 213
-  if (W_RARELY(!((bool)((0ll <= v4329) & (v4329 <= 7ll))))) { w_a = v4329; w_b = 7ll; w_site = 29 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((bool)((0ll <= v4331) & (v4331 <= 7ll))))) { w_a = v4331; w_b = 7ll; w_site = 29 + (w_a >> 63); goto panic; }
 #line 213
-  v4333 = (i32)((u32)((i32)v783) + (u32)(-1));
+  v4335 = (i32)((u32)((i32)v783) + (u32)(-1));
 #line 213
-  v789 = (ptr)v722 + ((i64)v4333) * 16;
+  v789 = (ptr)v722 + ((i64)v4335) * 16;
 #line 213
-  v4335 = 7 - v4333;
+  v4337 = 7 - v4335;
 #line 213
-  v792_in = 0ll; v4191_in = -1;
+  v792_in = 0ll; v4193_in = -1;
 b37:;
 #line 13
   v792 = v792_in;
 #line 13
-  v4191 = v4191_in;
+  v4193 = v4193_in;
 #line 213
-  v4338 = v4191 + 1;
+  v4340 = v4193 + 1;
 #line 213
-  v4339 = (i64)v4338;
+  v4341 = (i64)v4340;
 #line 213
-  if (!(v4338 < v4335)) { goto b66; }
+  if (!(v4340 < v4337)) { goto b66; }
 b38:;
 #line 213
-  v799 = v789 + v4339 * 16;
+  v799 = v789 + v4341 * 16;
 #line 213
   v800 = *(u32*)v799;
 #line 213
@@ -11654,9 +11656,9 @@ b50:;
   *(i64*)v852 = (i64)((u64)v853 * (u64)(-1ll));
 b51:;
 #line 24 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  v4349 = (i64)((u64)((i64)((u64)v792 * (u64)10ll)) + (u64)9ll);
+  v4351 = (i64)((u64)((i64)((u64)v792 * (u64)10ll)) + (u64)9ll);
 #line 216 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v861_in = v4349;
+  v861_in = v4351;
 b52:;
 #line 13
   v861 = v861_in;
@@ -11668,9 +11670,9 @@ b53:;
 #line 218
   v865 = *(i64*)v802;
 #line 48
-  v4350 = (i64)((u64)v865 * (u64)v865);
+  v4352 = (i64)((u64)v865 * (u64)v865);
 #line 48
-  v915_in = v4350; goto b65;
+  v915_in = v4352; goto b65;
 b54:;
 #line 218
   if (!(v800 == 2u)) { goto b56; }
@@ -11680,9 +11682,9 @@ b55:;
 #line 218
   v872 = *(i64*)(v802 + 8ll);
 #line 52
-  v4351 = (i64)((u64)v870 * (u64)v872);
+  v4353 = (i64)((u64)v870 * (u64)v872);
 #line 52
-  v915_in = v4351; goto b65;
+  v915_in = v4353; goto b65;
 b56:;
 #line 218
   if (!(v800 == 3u)) { goto b58; }
@@ -11694,9 +11696,9 @@ b57:;
 #line 218
   v882 = *(i64*)(v802 + 8ll);
 #line 52
-  v4352 = (i64)((u64)v880 * (u64)v882);
+  v4354 = (i64)((u64)v880 * (u64)v882);
 #line 52
-  v915_in = v4352; goto b65;
+  v915_in = v4354; goto b65;
 b58:;
 #line 218
   if (!(v800 == 4u)) { goto b60; }
@@ -11708,9 +11710,9 @@ b59:;
 #line 218
   v893 = *(i64*)(v802 + 16ll);
 #line 52
-  v4353 = (i64)((u64)v891 * (u64)v893);
+  v4355 = (i64)((u64)v891 * (u64)v893);
 #line 52
-  v915_in = v4353; goto b65;
+  v915_in = v4355; goto b65;
 b60:;
 #line 218
   if (!(v800 == 5u)) { goto b62; }
@@ -11724,9 +11726,9 @@ b61:;
 #line 218
   v904 = *(i64*)(v898 + 8ll);
 #line 52
-  v4354 = (i64)((u64)v902 * (u64)v904);
+  v4356 = (i64)((u64)v902 * (u64)v904);
 #line 52
-  v915_in = v4354; goto b65;
+  v915_in = v4356; goto b65;
 b62:;
 #line 218
   if (!(v800 == 6u)) { goto b64; }
@@ -11744,9 +11746,9 @@ b65:;
 #line 218
   v915 = v915_in;
 #line 24 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  v4356 = (i64)((u64)((i64)((u64)v861 * (u64)10ll)) + (u64)v915);
+  v4358 = (i64)((u64)((i64)((u64)v861 * (u64)10ll)) + (u64)v915);
 #line 218 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v792_in = v4356; v4191_in = v4338; goto b37;
+  v792_in = v4358; v4193_in = v4340; goto b37;
 b66:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v920 = *(ptr*)v6;
@@ -11789,9 +11791,9 @@ b67:;
 #line 224
   v1007 = *(i64*)v940;
 #line 48
-  v4362 = (i64)((u64)v1007 * (u64)v1007);
+  v4364 = (i64)((u64)v1007 * (u64)v1007);
 #line 48
-  v1057_in = v4362; goto b79;
+  v1057_in = v4364; goto b79;
 b68:;
 #line 224
   if (!(v938 == 2u)) { goto b70; }
@@ -11801,9 +11803,9 @@ b69:;
 #line 224
   v1014 = *(i64*)(v940 + 8ll);
 #line 52
-  v4363 = (i64)((u64)v1012 * (u64)v1014);
+  v4365 = (i64)((u64)v1012 * (u64)v1014);
 #line 52
-  v1057_in = v4363; goto b79;
+  v1057_in = v4365; goto b79;
 b70:;
 #line 224
   if (!(v938 == 3u)) { goto b72; }
@@ -11815,9 +11817,9 @@ b71:;
 #line 224
   v1024 = *(i64*)(v940 + 8ll);
 #line 52
-  v4364 = (i64)((u64)v1022 * (u64)v1024);
+  v4366 = (i64)((u64)v1022 * (u64)v1024);
 #line 52
-  v1057_in = v4364; goto b79;
+  v1057_in = v4366; goto b79;
 b72:;
 #line 224
   if (!(v938 == 4u)) { goto b74; }
@@ -11829,9 +11831,9 @@ b73:;
 #line 224
   v1035 = *(i64*)(v940 + 16ll);
 #line 52
-  v4365 = (i64)((u64)v1033 * (u64)v1035);
+  v4367 = (i64)((u64)v1033 * (u64)v1035);
 #line 52
-  v1057_in = v4365; goto b79;
+  v1057_in = v4367; goto b79;
 b74:;
 #line 224
   if (!(v938 == 5u)) { goto b76; }
@@ -11845,9 +11847,9 @@ b75:;
 #line 224
   v1046 = *(i64*)(v1040 + 8ll);
 #line 52
-  v4366 = (i64)((u64)v1044 * (u64)v1046);
+  v4368 = (i64)((u64)v1044 * (u64)v1046);
 #line 52
-  v1057_in = v4366; goto b79;
+  v1057_in = v4368; goto b79;
 b76:;
 #line 224
   if (!(v938 == 6u)) { goto b78; }
@@ -11911,9 +11913,9 @@ b82:;
 #line 225
   v1089 = *(i64*)v1081;
 #line 225
-  v4372 = v1088 == v1089;
+  v4374 = v1088 == v1089;
 #line 225
-  v1217_in = v4372; goto b140;
+  v1217_in = v4374; goto b140;
 b83:;
 #line 225
   if (!(v1073 == 2u)) { goto b88; }
@@ -11996,9 +11998,9 @@ b101:;
 #line 225
   v1135 = *(i64*)v1081;
 #line 225
-  v4375 = v1134 == v1135;
+  v4377 = v1134 == v1135;
 #line 225
-  v1217_in = v4375; goto b140;
+  v1217_in = v4377; goto b140;
 b102:;
 #line 225
   if (!(v1073 == 9u)) { goto b104; }
@@ -12039,9 +12041,9 @@ b107:;
   if (!(v1160 == v1164)) { v1170_in = false; goto b109; }
 b108:;
 #line 225
-  v4378 = v1156 + 1ll;
+  v4380 = v1156 + 1ll;
 #line 225
-  if (v4378 < v1148) { v1156_in = v4378; goto b107; } v1170_in = true;
+  if (v4380 < v1148) { v1156_in = v4380; goto b107; } v1170_in = true;
 b109:;
 #line 225
   v1170 = v1170_in;
@@ -12055,176 +12057,176 @@ b111:;
   { w_a = 0; w_b = 0; w_site = 43; goto panic; }
 b112:;
 #line 225
-  if (!(v1073 == 12u)) { goto b131; } v4192_in = 0;
+  if (!(v1073 == 12u)) { goto b131; } v4194_in = 0;
 b113:;
 #line 225
-  v4192 = v4192_in;
+  v4194 = v4194_in;
 #line 225
-  v4380 = (i64)v4192;
+  v4382 = (i64)v4194;
 #line 225
-  v3899 = v1074 + v4380 * 16;
+  v3901 = v1074 + v4382 * 16;
 #line 225
-  v3900 = *(i64*)v3899;
+  v3902 = *(i64*)v3901;
 #line 225
-  v3902 = *(i64*)(v3899 + 8ll);
+  v3904 = *(i64*)(v3901 + 8ll);
 #line 225
-  v3903 = v1081 + v4380 * 16;
+  v3905 = v1081 + v4382 * 16;
 #line 225
-  v3904 = *(i64*)v3903;
+  v3906 = *(i64*)v3905;
 #line 225
-  v3906 = *(i64*)(v3903 + 8ll);
+  v3908 = *(i64*)(v3905 + 8ll);
 #line 225
-  if (!((bool)((v3900 == v3904) & (v3902 == v3906)))) { v1194_in = false; goto b130; }
+  if (!((bool)((v3902 == v3906) & (v3904 == v3908)))) { v1194_in = false; goto b130; }
 b114:;
 #line 225
-  v4384 = (i64)(v4192 + 1);
+  v4386 = (i64)(v4194 + 1);
 #line 225
-  v3916 = v1074 + v4384 * 16;
+  v3918 = v1074 + v4386 * 16;
 #line 225
-  v3917 = *(i64*)v3916;
+  v3919 = *(i64*)v3918;
 #line 225
-  v3919 = *(i64*)(v3916 + 8ll);
+  v3921 = *(i64*)(v3918 + 8ll);
 #line 225
-  v3920 = v1081 + v4384 * 16;
+  v3922 = v1081 + v4386 * 16;
 #line 225
-  v3921 = *(i64*)v3920;
+  v3923 = *(i64*)v3922;
 #line 225
-  v3923 = *(i64*)(v3920 + 8ll);
-#line 225
-  if (!(v3917 == v3921)) { v1194_in = false; goto b130; }
-b115:;
+  v3925 = *(i64*)(v3922 + 8ll);
 #line 225
   if (!(v3919 == v3923)) { v1194_in = false; goto b130; }
+b115:;
+#line 225
+  if (!(v3921 == v3925)) { v1194_in = false; goto b130; }
 b116:;
 #line 225
-  v4388 = (i64)(v4192 + 2);
+  v4390 = (i64)(v4194 + 2);
 #line 225
-  v3933 = v1074 + v4388 * 16;
+  v3935 = v1074 + v4390 * 16;
 #line 225
-  v3934 = *(i64*)v3933;
+  v3936 = *(i64*)v3935;
 #line 225
-  v3936 = *(i64*)(v3933 + 8ll);
+  v3938 = *(i64*)(v3935 + 8ll);
 #line 225
-  v3937 = v1081 + v4388 * 16;
+  v3939 = v1081 + v4390 * 16;
 #line 225
-  v3938 = *(i64*)v3937;
+  v3940 = *(i64*)v3939;
 #line 225
-  v3940 = *(i64*)(v3937 + 8ll);
-#line 225
-  if (!(v3934 == v3938)) { v1194_in = false; goto b130; }
-b117:;
+  v3942 = *(i64*)(v3939 + 8ll);
 #line 225
   if (!(v3936 == v3940)) { v1194_in = false; goto b130; }
+b117:;
+#line 225
+  if (!(v3938 == v3942)) { v1194_in = false; goto b130; }
 b118:;
 #line 225
-  v4392 = (i64)(v4192 + 3);
+  v4394 = (i64)(v4194 + 3);
 #line 225
-  v3950 = v1074 + v4392 * 16;
+  v3952 = v1074 + v4394 * 16;
 #line 225
-  v3951 = *(i64*)v3950;
+  v3953 = *(i64*)v3952;
 #line 225
-  v3953 = *(i64*)(v3950 + 8ll);
+  v3955 = *(i64*)(v3952 + 8ll);
 #line 225
-  v3954 = v1081 + v4392 * 16;
+  v3956 = v1081 + v4394 * 16;
 #line 225
-  v3955 = *(i64*)v3954;
+  v3957 = *(i64*)v3956;
 #line 225
-  v3957 = *(i64*)(v3954 + 8ll);
-#line 225
-  if (!(v3951 == v3955)) { v1194_in = false; goto b130; }
-b119:;
+  v3959 = *(i64*)(v3956 + 8ll);
 #line 225
   if (!(v3953 == v3957)) { v1194_in = false; goto b130; }
+b119:;
+#line 225
+  if (!(v3955 == v3959)) { v1194_in = false; goto b130; }
 b120:;
 #line 225
-  v4396 = (i64)(v4192 + 4);
+  v4398 = (i64)(v4194 + 4);
 #line 225
-  v3967 = v1074 + v4396 * 16;
+  v3969 = v1074 + v4398 * 16;
 #line 225
-  v3968 = *(i64*)v3967;
+  v3970 = *(i64*)v3969;
 #line 225
-  v3970 = *(i64*)(v3967 + 8ll);
+  v3972 = *(i64*)(v3969 + 8ll);
 #line 225
-  v3971 = v1081 + v4396 * 16;
+  v3973 = v1081 + v4398 * 16;
 #line 225
-  v3972 = *(i64*)v3971;
+  v3974 = *(i64*)v3973;
 #line 225
-  v3974 = *(i64*)(v3971 + 8ll);
-#line 225
-  if (!(v3968 == v3972)) { v1194_in = false; goto b130; }
-b121:;
+  v3976 = *(i64*)(v3973 + 8ll);
 #line 225
   if (!(v3970 == v3974)) { v1194_in = false; goto b130; }
+b121:;
+#line 225
+  if (!(v3972 == v3976)) { v1194_in = false; goto b130; }
 b122:;
 #line 225
-  v4400 = (i64)(v4192 + 5);
+  v4402 = (i64)(v4194 + 5);
 #line 225
-  v3984 = v1074 + v4400 * 16;
+  v3986 = v1074 + v4402 * 16;
 #line 225
-  v3985 = *(i64*)v3984;
+  v3987 = *(i64*)v3986;
 #line 225
-  v3987 = *(i64*)(v3984 + 8ll);
+  v3989 = *(i64*)(v3986 + 8ll);
 #line 225
-  v3988 = v1081 + v4400 * 16;
+  v3990 = v1081 + v4402 * 16;
 #line 225
-  v3989 = *(i64*)v3988;
+  v3991 = *(i64*)v3990;
 #line 225
-  v3991 = *(i64*)(v3988 + 8ll);
-#line 225
-  if (!(v3985 == v3989)) { v1194_in = false; goto b130; }
-b123:;
+  v3993 = *(i64*)(v3990 + 8ll);
 #line 225
   if (!(v3987 == v3991)) { v1194_in = false; goto b130; }
+b123:;
+#line 225
+  if (!(v3989 == v3993)) { v1194_in = false; goto b130; }
 b124:;
 #line 225
-  v4403 = v4192 + 6;
+  v4405 = v4194 + 6;
 #line 225
-  v4404 = (i64)v4403;
+  v4406 = (i64)v4405;
 #line 225
-  if (!(v4403 < 30)) { v1194_in = true; goto b130; }
+  if (!(v4405 < 30)) { v1194_in = true; goto b130; }
 b125:;
 #line 225
-  v4001 = v1074 + v4404 * 16;
+  v4003 = v1074 + v4406 * 16;
 #line 225
-  v4002 = *(i64*)v4001;
+  v4004 = *(i64*)v4003;
 #line 225
-  v4004 = *(i64*)(v4001 + 8ll);
+  v4006 = *(i64*)(v4003 + 8ll);
 #line 225
-  v4005 = v1081 + v4404 * 16;
+  v4007 = v1081 + v4406 * 16;
 #line 225
-  v4006 = *(i64*)v4005;
+  v4008 = *(i64*)v4007;
 #line 225
-  v4008 = *(i64*)(v4005 + 8ll);
-#line 225
-  if (!(v4002 == v4006)) { v1194_in = false; goto b130; }
-b126:;
+  v4010 = *(i64*)(v4007 + 8ll);
 #line 225
   if (!(v4004 == v4008)) { v1194_in = false; goto b130; }
+b126:;
+#line 225
+  if (!(v4006 == v4010)) { v1194_in = false; goto b130; }
 b127:;
 #line 225
-  v4409 = (i64)(v4192 + 7);
+  v4411 = (i64)(v4194 + 7);
 #line 225
-  v4018 = v1074 + v4409 * 16;
+  v4020 = v1074 + v4411 * 16;
 #line 225
-  v4019 = *(i64*)v4018;
+  v4021 = *(i64*)v4020;
 #line 225
-  v4021 = *(i64*)(v4018 + 8ll);
+  v4023 = *(i64*)(v4020 + 8ll);
 #line 225
-  v4022 = v1081 + v4409 * 16;
+  v4024 = v1081 + v4411 * 16;
 #line 225
-  v4023 = *(i64*)v4022;
+  v4025 = *(i64*)v4024;
 #line 225
-  v4025 = *(i64*)(v4022 + 8ll);
-#line 225
-  if (!(v4019 == v4023)) { v1194_in = false; goto b130; }
-b128:;
+  v4027 = *(i64*)(v4024 + 8ll);
 #line 225
   if (!(v4021 == v4025)) { v1194_in = false; goto b130; }
+b128:;
+#line 225
+  if (!(v4023 == v4027)) { v1194_in = false; goto b130; }
 b129:;
 #line 225
-  v4412 = v4192 + 8;
+  v4414 = v4194 + 8;
 #line 225
-  v4192_in = v4412; goto b113;
+  v4194_in = v4414; goto b113;
 b130:;
 #line 225
   v1194 = v1194_in;
@@ -12257,9 +12259,9 @@ b136:;
 #line 225
   v1208 = *(i64*)v1081;
 #line 225
-  v4414 = v1207 == v1208;
+  v4416 = v1207 == v1208;
 #line 225
-  v1217_in = v4414; goto b140;
+  v1217_in = v4416; goto b140;
 b137:;
 #line 225
   if (v1073 == 16u) { goto b141; }
@@ -12299,9 +12301,9 @@ b144:;
 #line 225
   v1230 = *(i64*)v1222;
 #line 225
-  v4415 = v1229 == v1230;
+  v4417 = v1229 == v1230;
 #line 225
-  v1358_in = v4415; goto b202;
+  v1358_in = v4417; goto b202;
 b145:;
 #line 225
   if (!(v1219 == 2u)) { goto b150; }
@@ -12384,9 +12386,9 @@ b163:;
 #line 225
   v1276 = *(i64*)v1222;
 #line 225
-  v4418 = v1275 == v1276;
+  v4420 = v1275 == v1276;
 #line 225
-  v1358_in = v4418; goto b202;
+  v1358_in = v4420; goto b202;
 b164:;
 #line 225
   if (!(v1219 == 9u)) { goto b166; }
@@ -12427,9 +12429,9 @@ b169:;
   if (!(v1301 == v1305)) { v1311_in = false; goto b171; }
 b170:;
 #line 225
-  v4421 = v1297 + 1ll;
+  v4423 = v1297 + 1ll;
 #line 225
-  if (v4421 < v1289) { v1297_in = v4421; goto b169; } v1311_in = true;
+  if (v4423 < v1289) { v1297_in = v4423; goto b169; } v1311_in = true;
 b171:;
 #line 225
   v1311 = v1311_in;
@@ -12443,176 +12445,176 @@ b173:;
   { w_a = 0; w_b = 0; w_site = 43; goto panic; }
 b174:;
 #line 225
-  if (!(v1219 == 12u)) { goto b193; } v4193_in = 0;
+  if (!(v1219 == 12u)) { goto b193; } v4195_in = 0;
 b175:;
 #line 225
-  v4193 = v4193_in;
+  v4195 = v4195_in;
 #line 225
-  v4423 = (i64)v4193;
+  v4425 = (i64)v4195;
 #line 225
-  v3763 = v1220 + v4423 * 16;
+  v3765 = v1220 + v4425 * 16;
 #line 225
-  v3764 = *(i64*)v3763;
+  v3766 = *(i64*)v3765;
 #line 225
-  v3766 = *(i64*)(v3763 + 8ll);
+  v3768 = *(i64*)(v3765 + 8ll);
 #line 225
-  v3767 = v1222 + v4423 * 16;
+  v3769 = v1222 + v4425 * 16;
 #line 225
-  v3768 = *(i64*)v3767;
+  v3770 = *(i64*)v3769;
 #line 225
-  v3770 = *(i64*)(v3767 + 8ll);
+  v3772 = *(i64*)(v3769 + 8ll);
 #line 225
-  if (!((bool)((v3764 == v3768) & (v3766 == v3770)))) { v1335_in = false; goto b192; }
+  if (!((bool)((v3766 == v3770) & (v3768 == v3772)))) { v1335_in = false; goto b192; }
 b176:;
 #line 225
-  v4427 = (i64)(v4193 + 1);
+  v4429 = (i64)(v4195 + 1);
 #line 225
-  v3780 = v1220 + v4427 * 16;
+  v3782 = v1220 + v4429 * 16;
 #line 225
-  v3781 = *(i64*)v3780;
+  v3783 = *(i64*)v3782;
 #line 225
-  v3783 = *(i64*)(v3780 + 8ll);
+  v3785 = *(i64*)(v3782 + 8ll);
 #line 225
-  v3784 = v1222 + v4427 * 16;
+  v3786 = v1222 + v4429 * 16;
 #line 225
-  v3785 = *(i64*)v3784;
+  v3787 = *(i64*)v3786;
 #line 225
-  v3787 = *(i64*)(v3784 + 8ll);
-#line 225
-  if (!(v3781 == v3785)) { v1335_in = false; goto b192; }
-b177:;
+  v3789 = *(i64*)(v3786 + 8ll);
 #line 225
   if (!(v3783 == v3787)) { v1335_in = false; goto b192; }
+b177:;
+#line 225
+  if (!(v3785 == v3789)) { v1335_in = false; goto b192; }
 b178:;
 #line 225
-  v4431 = (i64)(v4193 + 2);
+  v4433 = (i64)(v4195 + 2);
 #line 225
-  v3797 = v1220 + v4431 * 16;
+  v3799 = v1220 + v4433 * 16;
 #line 225
-  v3798 = *(i64*)v3797;
+  v3800 = *(i64*)v3799;
 #line 225
-  v3800 = *(i64*)(v3797 + 8ll);
+  v3802 = *(i64*)(v3799 + 8ll);
 #line 225
-  v3801 = v1222 + v4431 * 16;
+  v3803 = v1222 + v4433 * 16;
 #line 225
-  v3802 = *(i64*)v3801;
+  v3804 = *(i64*)v3803;
 #line 225
-  v3804 = *(i64*)(v3801 + 8ll);
-#line 225
-  if (!(v3798 == v3802)) { v1335_in = false; goto b192; }
-b179:;
+  v3806 = *(i64*)(v3803 + 8ll);
 #line 225
   if (!(v3800 == v3804)) { v1335_in = false; goto b192; }
+b179:;
+#line 225
+  if (!(v3802 == v3806)) { v1335_in = false; goto b192; }
 b180:;
 #line 225
-  v4435 = (i64)(v4193 + 3);
+  v4437 = (i64)(v4195 + 3);
 #line 225
-  v3814 = v1220 + v4435 * 16;
+  v3816 = v1220 + v4437 * 16;
 #line 225
-  v3815 = *(i64*)v3814;
+  v3817 = *(i64*)v3816;
 #line 225
-  v3817 = *(i64*)(v3814 + 8ll);
+  v3819 = *(i64*)(v3816 + 8ll);
 #line 225
-  v3818 = v1222 + v4435 * 16;
+  v3820 = v1222 + v4437 * 16;
 #line 225
-  v3819 = *(i64*)v3818;
+  v3821 = *(i64*)v3820;
 #line 225
-  v3821 = *(i64*)(v3818 + 8ll);
-#line 225
-  if (!(v3815 == v3819)) { v1335_in = false; goto b192; }
-b181:;
+  v3823 = *(i64*)(v3820 + 8ll);
 #line 225
   if (!(v3817 == v3821)) { v1335_in = false; goto b192; }
+b181:;
+#line 225
+  if (!(v3819 == v3823)) { v1335_in = false; goto b192; }
 b182:;
 #line 225
-  v4439 = (i64)(v4193 + 4);
+  v4441 = (i64)(v4195 + 4);
 #line 225
-  v3831 = v1220 + v4439 * 16;
+  v3833 = v1220 + v4441 * 16;
 #line 225
-  v3832 = *(i64*)v3831;
+  v3834 = *(i64*)v3833;
 #line 225
-  v3834 = *(i64*)(v3831 + 8ll);
+  v3836 = *(i64*)(v3833 + 8ll);
 #line 225
-  v3835 = v1222 + v4439 * 16;
+  v3837 = v1222 + v4441 * 16;
 #line 225
-  v3836 = *(i64*)v3835;
+  v3838 = *(i64*)v3837;
 #line 225
-  v3838 = *(i64*)(v3835 + 8ll);
-#line 225
-  if (!(v3832 == v3836)) { v1335_in = false; goto b192; }
-b183:;
+  v3840 = *(i64*)(v3837 + 8ll);
 #line 225
   if (!(v3834 == v3838)) { v1335_in = false; goto b192; }
+b183:;
+#line 225
+  if (!(v3836 == v3840)) { v1335_in = false; goto b192; }
 b184:;
 #line 225
-  v4443 = (i64)(v4193 + 5);
+  v4445 = (i64)(v4195 + 5);
 #line 225
-  v3848 = v1220 + v4443 * 16;
+  v3850 = v1220 + v4445 * 16;
 #line 225
-  v3849 = *(i64*)v3848;
+  v3851 = *(i64*)v3850;
 #line 225
-  v3851 = *(i64*)(v3848 + 8ll);
+  v3853 = *(i64*)(v3850 + 8ll);
 #line 225
-  v3852 = v1222 + v4443 * 16;
+  v3854 = v1222 + v4445 * 16;
 #line 225
-  v3853 = *(i64*)v3852;
+  v3855 = *(i64*)v3854;
 #line 225
-  v3855 = *(i64*)(v3852 + 8ll);
-#line 225
-  if (!(v3849 == v3853)) { v1335_in = false; goto b192; }
-b185:;
+  v3857 = *(i64*)(v3854 + 8ll);
 #line 225
   if (!(v3851 == v3855)) { v1335_in = false; goto b192; }
+b185:;
+#line 225
+  if (!(v3853 == v3857)) { v1335_in = false; goto b192; }
 b186:;
 #line 225
-  v4446 = v4193 + 6;
+  v4448 = v4195 + 6;
 #line 225
-  v4447 = (i64)v4446;
+  v4449 = (i64)v4448;
 #line 225
-  if (!(v4446 < 30)) { v1335_in = true; goto b192; }
+  if (!(v4448 < 30)) { v1335_in = true; goto b192; }
 b187:;
 #line 225
-  v3865 = v1220 + v4447 * 16;
+  v3867 = v1220 + v4449 * 16;
 #line 225
-  v3866 = *(i64*)v3865;
+  v3868 = *(i64*)v3867;
 #line 225
-  v3868 = *(i64*)(v3865 + 8ll);
+  v3870 = *(i64*)(v3867 + 8ll);
 #line 225
-  v3869 = v1222 + v4447 * 16;
+  v3871 = v1222 + v4449 * 16;
 #line 225
-  v3870 = *(i64*)v3869;
+  v3872 = *(i64*)v3871;
 #line 225
-  v3872 = *(i64*)(v3869 + 8ll);
-#line 225
-  if (!(v3866 == v3870)) { v1335_in = false; goto b192; }
-b188:;
+  v3874 = *(i64*)(v3871 + 8ll);
 #line 225
   if (!(v3868 == v3872)) { v1335_in = false; goto b192; }
+b188:;
+#line 225
+  if (!(v3870 == v3874)) { v1335_in = false; goto b192; }
 b189:;
 #line 225
-  v4452 = (i64)(v4193 + 7);
+  v4454 = (i64)(v4195 + 7);
 #line 225
-  v3882 = v1220 + v4452 * 16;
+  v3884 = v1220 + v4454 * 16;
 #line 225
-  v3883 = *(i64*)v3882;
+  v3885 = *(i64*)v3884;
 #line 225
-  v3885 = *(i64*)(v3882 + 8ll);
+  v3887 = *(i64*)(v3884 + 8ll);
 #line 225
-  v3886 = v1222 + v4452 * 16;
+  v3888 = v1222 + v4454 * 16;
 #line 225
-  v3887 = *(i64*)v3886;
+  v3889 = *(i64*)v3888;
 #line 225
-  v3889 = *(i64*)(v3886 + 8ll);
-#line 225
-  if (!(v3883 == v3887)) { v1335_in = false; goto b192; }
-b190:;
+  v3891 = *(i64*)(v3888 + 8ll);
 #line 225
   if (!(v3885 == v3889)) { v1335_in = false; goto b192; }
+b190:;
+#line 225
+  if (!(v3887 == v3891)) { v1335_in = false; goto b192; }
 b191:;
 #line 225
-  v4455 = v4193 + 8;
+  v4457 = v4195 + 8;
 #line 225
-  v4193_in = v4455; goto b175;
+  v4195_in = v4457; goto b175;
 b192:;
 #line 225
   v1335 = v1335_in;
@@ -12645,9 +12647,9 @@ b198:;
 #line 225
   v1349 = *(i64*)v1222;
 #line 225
-  v4457 = v1348 == v1349;
+  v4459 = v1348 == v1349;
 #line 225
-  v1358_in = v4457; goto b202;
+  v1358_in = v4459; goto b202;
 b199:;
 #line 225
   if (v1219 == 16u) { v1642_in = 0ull; goto b214; }
@@ -12717,9 +12719,9 @@ b210:;
 #line 225
   v1511 = *(i64*)(ptr)v1503;
 #line 225
-  v4461 = v1510 == v1511;
+  v4463 = v1510 == v1511;
 #line 225
-  v1639_in = v4461; goto b212;
+  v1639_in = v4463; goto b212;
 b211:;
 #line 225
   v1637 = v1502 == (ptr)v1503;
@@ -12758,9 +12760,9 @@ b214:;
 #line 226 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
   v1657 = *(i64*)(ptr)v3;
 #line 226
-  v4464 = (i64)((u64)v1657 * (u64)5ll);
+  v4466 = (i64)((u64)v1657 * (u64)5ll);
 #line 226
-  if (W_RARELY(!((u64)v4464 < (u64)7ll))) { w_a = v4464; w_b = 7ll; w_site = 45 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v4466 < (u64)7ll))) { w_a = v4466; w_b = 7ll; w_site = 45 + (w_a >> 63); goto panic; }
 #line 226
   v1661 = (ptr)v722 + ((i64)((i32)((u32)((i32)v1657) * (u32)5))) * 16;
 #line 226
@@ -12923,747 +12925,749 @@ b226:;
 #line 36
   *(i64*)v36 = (i64)((u64)v1915 + (u64)1ll);
 #line 261 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  w_zero<u64, 160>((ptr)v1918);
+  w_zero<u64, 480>((ptr)v1918);
 #line 261
-  *(i64*)(ptr)v1920 = 1ll;
+  *(i64*)((ptr)v1918 + 464ll) = 0ll;
 #line 261
-  *(u32*)(ptr)v1918 = 8u;
+  *(i64*)((ptr)v1918 + 472ll) = 5ll;
 #line 261
-  v1923 = (ptr)v1918 + 8ll;
+  w_move<u64, 480>((ptr)v1924, (ptr)v1918);
 #line 261
-  *(ptr*)v1923 = (ptr)v1920;
+  w_zero<u64, 16>((ptr)v1926);
 #line 261
-  *(u32*)((ptr)v1918 + 16ll) = 0u;
+  w_zero<u64, 160>((ptr)v1928);
 #line 261
-  *(ptr*)((ptr)v1918 + 24ll) = (ptr)0;
+  *(i64*)(ptr)v1930 = 1ll;
 #line 261
-  *(u64*)(ptr)v1930 = 0ull;
+  *(u32*)(ptr)v1928 = 8u;
 #line 261
-  *(u32*)((ptr)v1918 + 32ll) = 9u;
+  v1933 = (ptr)v1928 + 8ll;
 #line 261
-  *(ptr*)((ptr)v1918 + 40ll) = (ptr)v1930;
+  *(ptr*)v1933 = (ptr)v1930;
 #line 261
-  v1935 = (ptr)v1918 + 48ll;
+  *(u32*)((ptr)v1928 + 16ll) = 0u;
 #line 261
-  *(ptr*)(ptr)v1936 = ((ptr)weft7_s0);
+  *(ptr*)((ptr)v1928 + 24ll) = (ptr)0;
 #line 261
-  *(i64*)((ptr)v1936 + 8ll) = 3ll;
+  *(u64*)(ptr)v1940 = 0ull;
 #line 261
-  *(u32*)v1935 = 10u;
+  *(u32*)((ptr)v1928 + 32ll) = 9u;
 #line 261
-  v1941 = (ptr)v1918 + 56ll;
+  *(ptr*)((ptr)v1928 + 40ll) = (ptr)v1940;
 #line 261
-  *(ptr*)v1941 = (ptr)v1936;
+  v1945 = (ptr)v1928 + 48ll;
 #line 261
-  w_zero<u64, 8>((ptr)v1944);
+  *(ptr*)(ptr)v1946 = ((ptr)weft7_s0);
 #line 261
-  *(i64*)(ptr)v1944 = 4ll;
+  *(i64*)((ptr)v1946 + 8ll) = 3ll;
 #line 261
-  *(ptr*)(ptr)v1947 = (ptr)v1944;
+  *(u32*)v1945 = 10u;
 #line 261
-  *(i64*)((ptr)v1947 + 8ll) = 1ll;
+  v1951 = (ptr)v1928 + 56ll;
 #line 261
-  *(i64*)((ptr)v1947 + 16ll) = 1ll;
+  *(ptr*)v1951 = (ptr)v1946;
 #line 261
-  *(u32*)((ptr)v1918 + 64ll) = 11u;
+  w_zero<u64, 8>((ptr)v1954);
 #line 261
-  *(ptr*)((ptr)v1918 + 72ll) = (ptr)v1947;
+  *(i64*)(ptr)v1954 = 4ll;
 #line 261
-  w_zero<u64, 480>((ptr)v1957);
+  *(ptr*)(ptr)v1957 = (ptr)v1954;
 #line 261
-  *(i64*)((ptr)v1957 + 464ll) = 0ll;
+  *(i64*)((ptr)v1957 + 8ll) = 1ll;
 #line 261
-  *(i64*)((ptr)v1957 + 472ll) = 5ll;
+  *(i64*)((ptr)v1957 + 16ll) = 1ll;
 #line 261
-  w_move<u64, 480>((ptr)v1963, (ptr)v1957);
+  *(u32*)((ptr)v1928 + 64ll) = 11u;
 #line 261
-  *(u32*)((ptr)v1918 + 80ll) = 12u;
+  *(ptr*)((ptr)v1928 + 72ll) = (ptr)v1957;
 #line 261
-  *(ptr*)((ptr)v1918 + 88ll) = (ptr)v1963;
+  w_move<u64, 480>((ptr)v1967, (ptr)v1924);
 #line 261
-  w_zero<u64, 16>((ptr)v1969);
+  *(u32*)((ptr)v1928 + 80ll) = 12u;
 #line 261
-  *(u32*)((ptr)v1918 + 96ll) = 3u;
+  *(ptr*)((ptr)v1928 + 88ll) = (ptr)v1967;
 #line 261
-  *(ptr*)((ptr)v1918 + 104ll) = (ptr)v1969;
+  *(u32*)((ptr)v1928 + 96ll) = 3u;
 #line 261
-  *(i64*)(ptr)v1975 = 7ll;
+  *(ptr*)((ptr)v1928 + 104ll) = (ptr)v1926;
 #line 261
-  *(i64*)((ptr)v1975 + 8ll) = 1ll;
+  *(i64*)(ptr)v1977 = 7ll;
 #line 261
-  *(u32*)((ptr)v1918 + 112ll) = 2u;
+  *(i64*)((ptr)v1977 + 8ll) = 1ll;
 #line 261
-  *(ptr*)((ptr)v1918 + 120ll) = (ptr)v1975;
+  *(u32*)((ptr)v1928 + 112ll) = 2u;
 #line 261
-  *(u32*)(ptr)v1983 = 11u;
+  *(ptr*)((ptr)v1928 + 120ll) = (ptr)v1977;
 #line 261
-  *(ptr*)((ptr)v1983 + 8ll) = (ptr)0;
+  *(u32*)(ptr)v1985 = 11u;
 #line 261
-  *(u32*)((ptr)v1918 + 128ll) = 13u;
+  *(ptr*)((ptr)v1985 + 8ll) = (ptr)0;
 #line 261
-  *(ptr*)((ptr)v1918 + 136ll) = (ptr)v1983;
+  *(u32*)((ptr)v1928 + 128ll) = 13u;
 #line 261
-  *(i16*)(ptr)v1991 = (i16)1;
+  *(ptr*)((ptr)v1928 + 136ll) = (ptr)v1985;
 #line 261
-  *(u32*)((ptr)v1918 + 144ll) = 14u;
+  *(i16*)(ptr)v1993 = (i16)1;
 #line 261
-  *(ptr*)((ptr)v1918 + 152ll) = (ptr)v1991;
+  *(u32*)((ptr)v1928 + 144ll) = 14u;
+#line 261
+  *(ptr*)((ptr)v1928 + 152ll) = (ptr)v1993;
 #line 263
-  v1996 = *(i64*)(ptr)v3;
+  v1998 = *(i64*)(ptr)v3;
 #line 263
-  v4483 = (i64)((u64)v1996 + (u64)(-1ll));
+  v4485 = (i64)((u64)v1998 + (u64)(-1ll));
 #line 263
-  if (W_RARELY(!((bool)((0ll <= v4483) & (v4483 <= 10ll))))) { w_a = v4483; w_b = 10ll; w_site = 50 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((bool)((0ll <= v4485) & (v4485 <= 10ll))))) { w_a = v4485; w_b = 10ll; w_site = 50 + (w_a >> 63); goto panic; }
 #line 263
-  v4487 = (i32)((u32)((i32)v1996) + (u32)(-1));
+  v4489 = (i32)((u32)((i32)v1998) + (u32)(-1));
 #line 263
-  v2002 = (ptr)v1918 + ((i64)v4487) * 16;
+  v2004 = (ptr)v1928 + ((i64)v4489) * 16;
 #line 263
-  v4489 = 10 - v4487;
+  v4491 = 10 - v4489;
 #line 263
-  v2005_in = 0ll; v4194_in = -1;
+  v2007_in = 0ll; v4196_in = -1;
 b227:;
 #line 14
-  v2005 = v2005_in;
+  v2007 = v2007_in;
 #line 14
-  v4194 = v4194_in;
+  v4196 = v4196_in;
 #line 263
-  v4492 = v4194 + 1;
+  v4494 = v4196 + 1;
 #line 263
-  v4493 = (i64)v4492;
+  v4495 = (i64)v4494;
 #line 263
-  if (!(v4492 < v4489)) { goto b296; }
+  if (!(v4494 < v4491)) { goto b296; }
 b228:;
 #line 263
-  v2012 = v2002 + v4493 * 16;
+  v2014 = v2004 + v4495 * 16;
 #line 263
-  v2013 = *(u32*)v2012;
+  v2015 = *(u32*)v2014;
 #line 263
-  v2015 = *(ptr*)(v2012 + 8ll);
+  v2017 = *(ptr*)(v2014 + 8ll);
 #line 237
-  if (v2013 == 0u) { v2237_in = 0ll; goto b295; }
+  if (v2015 == 0u) { v2239_in = 0ll; goto b295; }
 b229:;
-  v2018 = v2013 == 8u;
+  v2020 = v2015 == 8u;
 #line 239
-  if (!v2018) { v2022_in = 0ll; goto b231; }
+  if (!v2020) { v2024_in = 0ll; goto b231; }
 b230:;
 #line 239
-  v2020 = *(i64*)v2015;
+  v2022 = *(i64*)v2017;
 #line 239
-  v2022_in = v2020;
+  v2024_in = v2022;
 b231:;
 #line 239
-  v2022 = v2022_in;
+  v2024 = v2024_in;
 #line 239
-  if (v2018) { v2237_in = v2022; goto b295; }
+  if (v2020) { v2239_in = v2024; goto b295; }
 b232:;
-  if (v2013 == 15u) { v2237_in = 2ll; goto b295; }
+  if (v2015 == 15u) { v2239_in = 2ll; goto b295; }
 b233:;
 #line 241
-  if (v2013 == 9u) { v2237_in = 2ll; goto b295; }
+  if (v2015 == 9u) { v2239_in = 2ll; goto b295; }
 b234:;
-  v2028 = v2013 == 10u;
+  v2030 = v2015 == 10u;
 #line 243
-  if (!v2028) { v2033_in = 0ll; goto b236; }
+  if (!v2030) { v2035_in = 0ll; goto b236; }
 b235:;
 #line 243
-  v2031 = *(i64*)(v2015 + 8ll);
+  v2033 = *(i64*)(v2017 + 8ll);
 #line 243
-  v2033_in = v2031;
+  v2035_in = v2033;
 b236:;
 #line 243
-  v2033 = v2033_in;
+  v2035 = v2035_in;
 #line 243
-  if (v2028) { v2237_in = v2033; goto b295; }
+  if (v2030) { v2239_in = v2035; goto b295; }
 b237:;
-  v2035 = v2013 == 11u;
+  v2037 = v2015 == 11u;
 #line 245
-  if (!v2035) { v2041_in = (ptr)0; v2042_in = 0ll; goto b239; }
+  if (!v2037) { v2043_in = (ptr)0; v2044_in = 0ll; goto b239; }
 b238:;
 #line 245
-  v2037 = *(ptr*)v2015;
+  v2039 = *(ptr*)v2017;
 #line 245
-  v2039 = *(i64*)(v2015 + 8ll);
+  v2041 = *(i64*)(v2017 + 8ll);
 #line 245
-  v2041_in = v2037; v2042_in = v2039;
+  v2043_in = v2039; v2044_in = v2041;
 b239:;
 #line 245
-  v2041 = v2041_in;
+  v2043 = v2043_in;
 #line 245
-  v2042 = v2042_in;
+  v2044 = v2044_in;
 #line 245
-  if (!v2035) { goto b241; }
+  if (!v2037) { goto b241; }
 b240:;
 #line 246
-  if (W_RARELY(!((u64)0ll < (u64)v2042))) { w_a = 0ll; w_b = v2042; w_site = 52 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)0ll < (u64)v2044))) { w_a = 0ll; w_b = v2044; w_site = 52 + (w_a >> 63); goto panic; }
 #line 246
-  v2046 = *(i64*)v2041;
+  v2048 = *(i64*)v2043;
 #line 14
-  v2237_in = v2046; goto b295;
+  v2239_in = v2048; goto b295;
 b241:;
 #line 247
-  v2048 = v2013 == 12u;
+  v2050 = v2015 == 12u;
 #line 247
-  if (v2048) { v2053_in = v2015; goto b243; }
+  if (v2050) { v2055_in = v2017; goto b243; }
 b242:;
 #line 247
-  w_zero<u64, 480>((ptr)v2050);
+  w_zero<u64, 480>((ptr)v2052);
 #line 247
-  v2053_in = (ptr)v2050;
+  v2055_in = (ptr)v2052;
 b243:;
 #line 247
-  v2053 = v2053_in;
+  v2055 = v2055_in;
 #line 247
-  if (!v2048) { goto b245; }
+  if (!v2050) { goto b245; }
 b244:;
 #line 236
-  w_zero<u64, 480>((ptr)v2055);
+  w_zero<u64, 480>((ptr)v2057);
 #line 236
-  w_move<u64, 480>((ptr)v2055, v2053);
+  w_move<u64, 480>((ptr)v2057, v2055);
 #line 248
-  v2059 = *(i64*)((ptr)v2055 + 472ll);
+  v2061 = *(i64*)((ptr)v2057 + 472ll);
 #line 14
-  v2237_in = v2059; goto b295;
+  v2239_in = v2061; goto b295;
 b245:;
 #line 249
-  v2062 = v2013 == 1u;
+  v2064 = v2015 == 1u;
 #line 249
-  if (v2062) { goto b250; }
+  if (v2064) { goto b250; }
 b246:;
 #line 249
-  if (v2013 == 2u) { goto b250; }
+  if (v2015 == 2u) { goto b250; }
 b247:;
 #line 249
-  if (v2013 == 3u) { v2237_in = 6ll; goto b295; }
+  if (v2015 == 3u) { v2239_in = 6ll; goto b295; }
 b248:;
 #line 249
-  if (v2013 == 4u) { v2237_in = 6ll; goto b295; }
+  if (v2015 == 4u) { v2239_in = 6ll; goto b295; }
 b249:;
 #line 249
-  if (v2013 == 5u) { v2237_in = 6ll; goto b295; }
+  if (v2015 == 5u) { v2239_in = 6ll; goto b295; }
 b250:;
-  if (v2062) { goto b257; }
+  if (v2064) { goto b257; }
 b251:;
 #line 251
-  if (v2013 == 2u) { goto b257; }
+  if (v2015 == 2u) { goto b257; }
 b252:;
 #line 251
-  if (v2013 == 3u) { goto b257; }
+  if (v2015 == 3u) { goto b257; }
 b253:;
 #line 251
-  if (v2013 == 4u) { goto b257; }
+  if (v2015 == 4u) { goto b257; }
 b254:;
 #line 251
-  if (v2013 == 5u) { goto b257; }
+  if (v2015 == 5u) { goto b257; }
 b255:;
 #line 251
-  if (v2013 == 6u) { goto b257; }
+  if (v2015 == 6u) { goto b257; }
 b256:;
 #line 251
-  if (!(v2013 == 7u)) { goto b271; }
+  if (!(v2015 == 7u)) { goto b271; }
 b257:;
 #line 252
-  if (!v2062) { goto b259; }
+  if (!v2064) { goto b259; }
 b258:;
 #line 252
-  v2090 = *(i64*)v2015;
+  v2092 = *(i64*)v2017;
 #line 48
-  v4496 = (i64)((u64)v2090 * (u64)v2090);
+  v4498 = (i64)((u64)v2092 * (u64)v2092);
 #line 48
-  v2140_in = v4496; goto b270;
+  v2142_in = v4498; goto b270;
 b259:;
 #line 252
-  if (!(v2013 == 2u)) { goto b261; }
+  if (!(v2015 == 2u)) { goto b261; }
 b260:;
 #line 252
-  v2095 = *(i64*)v2015;
+  v2097 = *(i64*)v2017;
 #line 252
-  v2097 = *(i64*)(v2015 + 8ll);
+  v2099 = *(i64*)(v2017 + 8ll);
 #line 52
-  v4497 = (i64)((u64)v2095 * (u64)v2097);
+  v4499 = (i64)((u64)v2097 * (u64)v2099);
 #line 52
-  v2140_in = v4497; goto b270;
+  v2142_in = v4499; goto b270;
 b261:;
 #line 252
-  if (!(v2013 == 3u)) { goto b263; }
+  if (!(v2015 == 3u)) { goto b263; }
 b262:;
 #line 252
-  if (W_RARELY(!(!(v2015 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 54; goto panic; }
+  if (W_RARELY(!(!(v2017 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 54; goto panic; }
 #line 252
-  v2105 = *(i64*)v2015;
+  v2107 = *(i64*)v2017;
 #line 252
-  v2107 = *(i64*)(v2015 + 8ll);
+  v2109 = *(i64*)(v2017 + 8ll);
 #line 52
-  v4498 = (i64)((u64)v2105 * (u64)v2107);
+  v4500 = (i64)((u64)v2107 * (u64)v2109);
 #line 52
-  v2140_in = v4498; goto b270;
+  v2142_in = v4500; goto b270;
 b263:;
 #line 252
-  if (!(v2013 == 4u)) { goto b265; }
+  if (!(v2015 == 4u)) { goto b265; }
 b264:;
 #line 252
-  if (W_RARELY(!(!(v2015 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 55; goto panic; }
+  if (W_RARELY(!(!(v2017 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 55; goto panic; }
 #line 252
-  v2116 = *(i64*)(v2015 + 8ll);
+  v2118 = *(i64*)(v2017 + 8ll);
 #line 252
-  v2118 = *(i64*)(v2015 + 16ll);
+  v2120 = *(i64*)(v2017 + 16ll);
 #line 52
-  v4499 = (i64)((u64)v2116 * (u64)v2118);
+  v4501 = (i64)((u64)v2118 * (u64)v2120);
 #line 52
-  v2140_in = v4499; goto b270;
+  v2142_in = v4501; goto b270;
 b265:;
 #line 252
-  if (!(v2013 == 5u)) { goto b267; }
+  if (!(v2015 == 5u)) { goto b267; }
 b266:;
 #line 252
-  v2123 = *(ptr*)v2015;
+  v2125 = *(ptr*)v2017;
 #line 252
-  if (W_RARELY(!(!(v2123 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 55; goto panic; }
+  if (W_RARELY(!(!(v2125 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 55; goto panic; }
 #line 252
-  v2127 = *(i64*)v2123;
+  v2129 = *(i64*)v2125;
 #line 252
-  v2129 = *(i64*)(v2123 + 8ll);
+  v2131 = *(i64*)(v2125 + 8ll);
 #line 52
-  v4500 = (i64)((u64)v2127 * (u64)v2129);
+  v4502 = (i64)((u64)v2129 * (u64)v2131);
 #line 52
-  v2140_in = v4500; goto b270;
+  v2142_in = v4502; goto b270;
 b267:;
 #line 252
-  if (!(v2013 == 6u)) { goto b269; }
+  if (!(v2015 == 6u)) { goto b269; }
 b268:;
 #line 252
-  v2134_0 = f6_langtest_doubled_area(w, v2015);
+  v2136_0 = f6_langtest_doubled_area(w, v2017);
 #line 252
-  v2140_in = v2134_0; goto b270;
+  v2142_in = v2136_0; goto b270;
 b269:;
 #line 252
-  v2137_0 = f5_langtest_formula_area(w, v2015);
+  v2139_0 = f5_langtest_formula_area(w, v2017);
 #line 252
-  v2140_in = v2137_0;
+  v2142_in = v2139_0;
 b270:;
 #line 252
-  v2140 = v2140_in;
+  v2142 = v2142_in;
 #line 14
-  v2237_in = v2140; goto b295;
+  v2239_in = v2142; goto b295;
 b271:;
 #line 253
-  v2142 = v2013 == 13u;
+  v2144 = v2015 == 13u;
 #line 253
-  if (!v2142) { v2148_in = 0u; v2149_in = (ptr)0; goto b273; }
+  if (!v2144) { v2150_in = 0u; v2151_in = (ptr)0; goto b273; }
 b272:;
 #line 253
-  v2144 = *(u32*)v2015;
+  v2146 = *(u32*)v2017;
 #line 253
-  v2146 = *(ptr*)(v2015 + 8ll);
+  v2148 = *(ptr*)(v2017 + 8ll);
 #line 253
-  v2148_in = v2144; v2149_in = v2146;
+  v2150_in = v2146; v2151_in = v2148;
 b273:;
 #line 253
-  v2148 = v2148_in;
+  v2150 = v2150_in;
 #line 253
-  v2149 = v2149_in;
+  v2151 = v2151_in;
 #line 253
-  if (!v2142) { v2237_in = 9ll; goto b295; }
+  if (!v2144) { v2239_in = 9ll; goto b295; }
 b274:;
 #line 254
-  if (W_RARELY(!(!(v2148 == 0u)))) { w_a = 0; w_b = 0; w_site = 56; goto panic; }
+  if (W_RARELY(!(!(v2150 == 0u)))) { w_a = 0; w_b = 0; w_site = 56; goto panic; }
 #line 254
-  if (!(v2148 == 1u)) { goto b276; }
+  if (!(v2150 == 1u)) { goto b276; }
 b275:;
 #line 254
-  v2156 = *(i64*)v2149;
+  v2158 = *(i64*)v2151;
 #line 254
-  v2158 = *(i64*)(v2149 + 8ll);
+  v2160 = *(i64*)(v2151 + 8ll);
 #line 52
-  v4501 = (i64)((u64)v2156 * (u64)v2158);
+  v4503 = (i64)((u64)v2158 * (u64)v2160);
 #line 52
-  v2235_in = v4501; goto b294;
+  v2237_in = v4503; goto b294;
 b276:;
 #line 254
-  if (v2148 == 9u) { v2235_in = 7ll; goto b294; }
+  if (v2150 == 9u) { v2237_in = 7ll; goto b294; }
 b277:;
 #line 254
-  if (!(v2148 == 10u)) { goto b292; }
+  if (!(v2150 == 10u)) { goto b292; }
 b278:;
 #line 254
-  v2165 = *(u32*)v2149;
+  v2167 = *(u32*)v2151;
 #line 254
-  v2167 = *(ptr*)(v2149 + 8ll);
+  v2169 = *(ptr*)(v2151 + 8ll);
 #line 254
-  if (W_RARELY(!(!(v2165 == 0u)))) { w_a = 0; w_b = 0; w_site = 56; goto panic; }
+  if (W_RARELY(!(!(v2167 == 0u)))) { w_a = 0; w_b = 0; w_site = 56; goto panic; }
 #line 254
-  if (!(v2165 == 1u)) { goto b280; }
+  if (!(v2167 == 1u)) { goto b280; }
 b279:;
 #line 254
-  v2173 = *(i64*)v2167;
+  v2175 = *(i64*)v2169;
 #line 48
-  v4502 = (i64)((u64)v2173 * (u64)v2173);
+  v4504 = (i64)((u64)v2175 * (u64)v2175);
 #line 254
-  v2223_in = v4502; goto b291;
+  v2225_in = v4504; goto b291;
 b280:;
 #line 254
-  if (!(v2165 == 2u)) { goto b282; }
+  if (!(v2167 == 2u)) { goto b282; }
 b281:;
 #line 254
-  v2178 = *(i64*)v2167;
+  v2180 = *(i64*)v2169;
 #line 254
-  v2180 = *(i64*)(v2167 + 8ll);
+  v2182 = *(i64*)(v2169 + 8ll);
 #line 52
-  v4503 = (i64)((u64)v2178 * (u64)v2180);
+  v4505 = (i64)((u64)v2180 * (u64)v2182);
 #line 254
-  v2223_in = v4503; goto b291;
+  v2225_in = v4505; goto b291;
 b282:;
 #line 254
-  if (!(v2165 == 3u)) { goto b284; }
+  if (!(v2167 == 3u)) { goto b284; }
 b283:;
 #line 254
-  if (W_RARELY(!(!(v2167 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 57; goto panic; }
+  if (W_RARELY(!(!(v2169 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 57; goto panic; }
 #line 254
-  v2188 = *(i64*)v2167;
+  v2190 = *(i64*)v2169;
 #line 254
-  v2190 = *(i64*)(v2167 + 8ll);
+  v2192 = *(i64*)(v2169 + 8ll);
 #line 52
-  v4504 = (i64)((u64)v2188 * (u64)v2190);
+  v4506 = (i64)((u64)v2190 * (u64)v2192);
 #line 254
-  v2223_in = v4504; goto b291;
+  v2225_in = v4506; goto b291;
 b284:;
 #line 254
-  if (!(v2165 == 4u)) { goto b286; }
+  if (!(v2167 == 4u)) { goto b286; }
 b285:;
 #line 254
-  if (W_RARELY(!(!(v2167 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 56; goto panic; }
+  if (W_RARELY(!(!(v2169 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 56; goto panic; }
 #line 254
-  v2199 = *(i64*)(v2167 + 8ll);
+  v2201 = *(i64*)(v2169 + 8ll);
 #line 254
-  v2201 = *(i64*)(v2167 + 16ll);
+  v2203 = *(i64*)(v2169 + 16ll);
 #line 52
-  v4505 = (i64)((u64)v2199 * (u64)v2201);
+  v4507 = (i64)((u64)v2201 * (u64)v2203);
 #line 254
-  v2223_in = v4505; goto b291;
+  v2225_in = v4507; goto b291;
 b286:;
 #line 254
-  if (!(v2165 == 5u)) { goto b288; }
+  if (!(v2167 == 5u)) { goto b288; }
 b287:;
 #line 254
-  v2206 = *(ptr*)v2167;
+  v2208 = *(ptr*)v2169;
 #line 254
-  if (W_RARELY(!(!(v2206 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 56; goto panic; }
+  if (W_RARELY(!(!(v2208 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 56; goto panic; }
 #line 254
-  v2210 = *(i64*)v2206;
+  v2212 = *(i64*)v2208;
 #line 254
-  v2212 = *(i64*)(v2206 + 8ll);
+  v2214 = *(i64*)(v2208 + 8ll);
 #line 52
-  v4506 = (i64)((u64)v2210 * (u64)v2212);
+  v4508 = (i64)((u64)v2212 * (u64)v2214);
 #line 254
-  v2223_in = v4506; goto b291;
+  v2225_in = v4508; goto b291;
 b288:;
 #line 254
-  if (!(v2165 == 6u)) { goto b290; }
+  if (!(v2167 == 6u)) { goto b290; }
 b289:;
 #line 254
-  v2217_0 = f6_langtest_doubled_area(w, v2167);
+  v2219_0 = f6_langtest_doubled_area(w, v2169);
 #line 254
-  v2223_in = v2217_0; goto b291;
+  v2225_in = v2219_0; goto b291;
 b290:;
 #line 254
-  v2220_0 = f5_langtest_formula_area(w, v2167);
+  v2222_0 = f5_langtest_formula_area(w, v2169);
 #line 254
-  v2223_in = v2220_0;
+  v2225_in = v2222_0;
 b291:;
 #line 254
-  v2223 = v2223_in;
+  v2225 = v2225_in;
 #line 254
-  v2235_in = v2223; goto b294;
+  v2237_in = v2225; goto b294;
 b292:;
 #line 254
-  if (v2148 == 11u) { v2235_in = 8ll; goto b294; }
+  if (v2150 == 11u) { v2237_in = 8ll; goto b294; }
 b293:;
 #line 86
-  v2227 = *(ptr*)v2149;
+  v2229 = *(ptr*)v2151;
 #line 86
-  v2229 = *(i64*)(v2149 + 8ll);
+  v2231 = *(i64*)(v2151 + 8ll);
 #line 86
-  v2230 = *(i64*)v2227;
+  v2232 = *(i64*)v2229;
 #line 86
-  *(i64*)v2227 = (i64)((u64)v2230 + (u64)v2229);
+  *(i64*)v2229 = (i64)((u64)v2232 + (u64)v2231);
 #line 86
-  v2233 = *(i64*)v2227;
+  v2235 = *(i64*)v2229;
 #line 86
-  v2235_in = v2233;
+  v2237_in = v2235;
 b294:;
 #line 86
-  v2235 = v2235_in;
+  v2237 = v2237_in;
 #line 14
-  v2237_in = v2235;
+  v2239_in = v2237;
 b295:;
 #line 14
-  v2237 = v2237_in;
+  v2239 = v2239_in;
 #line 24 "github.com/weft-gpu/weft/internal/compiler/langtest/control.go"
-  v4509 = (i64)((u64)((i64)((u64)v2005 * (u64)10ll)) + (u64)v2237);
+  v4511 = (i64)((u64)((i64)((u64)v2007 * (u64)10ll)) + (u64)v2239);
 #line 264 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v2005_in = v4509; v4194_in = v4492; goto b227;
+  v2007_in = v4511; v4196_in = v4494; goto b227;
 b296:;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v2242 = *(ptr*)v6;
+  v2244 = *(ptr*)v6;
 #line 35
-  v2243 = *(i64*)v8;
+  v2245 = *(i64*)v8;
 #line 35
-  v2244 = *(i64*)v36;
+  v2246 = *(i64*)v36;
 #line 35
-  if (W_RARELY(!((u64)v2244 < (u64)v2243))) { w_a = v2244; w_b = v2243; w_site = 19 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v2246 < (u64)v2245))) { w_a = v2246; w_b = v2245; w_site = 19 + (w_a >> 63); goto panic; }
 #line 35
-  v2247 = v2242 + v2244 * 24;
+  v2249 = v2244 + v2246 * 24;
 #line 35
-  *(u64*)v2247 = (u64)v2005;
+  *(u64*)v2249 = (u64)v2007;
 #line 35
-  *(u64*)(v2247 + 8ll) = 1023456789ull;
+  *(u64*)(v2249 + 8ll) = 1023456789ull;
 #line 35
-  *(u64*)(v2247 + 16ll) = 1ull;
-  v2253 = *(i64*)v36;
+  *(u64*)(v2249 + 16ll) = 1ull;
+  v2255 = *(i64*)v36;
 #line 36
-  *(i64*)v36 = (i64)((u64)v2253 + (u64)1ll);
+  *(i64*)v36 = (i64)((u64)v2255 + (u64)1ll);
 #line 268 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v2256 = *(i64*)(ptr)v3;
+  v2258 = *(i64*)(ptr)v3;
 #line 268
-  v4512 = (i64)((u64)v2256 * (u64)3ll);
+  v4514 = (i64)((u64)v2258 * (u64)3ll);
 #line 268
-  if (W_RARELY(!((u64)v4512 < (u64)10ll))) { w_a = v4512; w_b = 10ll; w_site = 58 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v4514 < (u64)10ll))) { w_a = v4514; w_b = 10ll; w_site = 58 + (w_a >> 63); goto panic; }
 #line 268
-  v2260 = (ptr)v1918 + ((i64)((i32)((u32)((i32)v2256) * (u32)3))) * 16;
+  v2262 = (ptr)v1928 + ((i64)((i32)((u32)((i32)v2258) * (u32)3))) * 16;
 #line 268
-  v2261 = *(u32*)v2260;
+  v2263 = *(u32*)v2262;
 #line 268
-  v2263 = *(ptr*)(v2260 + 8ll);
+  v2265 = *(ptr*)(v2262 + 8ll);
 #line 268
-  v2264 = v2261 == 8u;
+  v2266 = v2263 == 8u;
 #line 268
-  if (!v2264) { goto b298; }
+  if (!v2266) { goto b298; }
 b297:;
 #line 268
-  v2266 = *(i64*)v2263;
-  if (!(v2266 == 0ll)) { v2271_in = 0ull; goto b300; }
+  v2268 = *(i64*)v2265;
+  if (!(v2268 == 0ll)) { v2273_in = 0ull; goto b300; }
 b298:;
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (v2264) { v2271_in = 0ull; goto b300; }
+  if (v2266) { v2273_in = 0ull; goto b300; }
 b299:;
 #line 66
-  v2271_in = 1ull;
+  v2273_in = 1ull;
 b300:;
 #line 269 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v2271 = v2271_in;
+  v2273 = v2273_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v2272 = *(ptr*)v6;
+  v2274 = *(ptr*)v6;
 #line 35
-  v2273 = *(i64*)v8;
+  v2275 = *(i64*)v8;
 #line 35
-  v2274 = *(i64*)v36;
+  v2276 = *(i64*)v36;
 #line 35
-  if (W_RARELY(!((u64)v2274 < (u64)v2273))) { w_a = v2274; w_b = v2273; w_site = 19 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v2276 < (u64)v2275))) { w_a = v2276; w_b = v2275; w_site = 19 + (w_a >> 63); goto panic; }
 #line 35
-  v2277 = v2272 + v2274 * 24;
+  v2279 = v2274 + v2276 * 24;
 #line 35
-  *(u64*)v2277 = v2271;
+  *(u64*)v2279 = v2273;
 #line 35
-  *(u64*)(v2277 + 8ll) = 1ull;
+  *(u64*)(v2279 + 8ll) = 1ull;
 #line 35
-  *(u64*)(v2277 + 16ll) = 1ull;
-  v2283 = *(i64*)v36;
+  *(u64*)(v2279 + 16ll) = 1ull;
+  v2285 = *(i64*)v36;
 #line 36
-  *(i64*)v36 = (i64)((u64)v2283 + (u64)1ll);
+  *(i64*)v36 = (i64)((u64)v2285 + (u64)1ll);
 #line 270 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v2286 = *(i64*)(ptr)v3;
+  v2288 = *(i64*)(ptr)v3;
 #line 270
-  if (W_RARELY(!((u64)v2286 < (u64)10ll))) { w_a = v2286; w_b = 10ll; w_site = 60 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v2288 < (u64)10ll))) { w_a = v2288; w_b = 10ll; w_site = 60 + (w_a >> 63); goto panic; }
 #line 270
-  v2290 = *(u32*)((ptr)v1918 + ((i64)((i32)v2286)) * 16);
+  v2292 = *(u32*)((ptr)v1928 + ((i64)((i32)v2288)) * 16);
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (v2290 == 0u) { v2294_in = 1ull; goto b302; }
+  if (v2292 == 0u) { v2296_in = 1ull; goto b302; }
 b301:;
 #line 65
-  v2294_in = 0ull;
+  v2296_in = 0ull;
 b302:;
 #line 271 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v2294 = v2294_in;
+  v2296 = v2296_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v2295 = *(ptr*)v6;
+  v2297 = *(ptr*)v6;
 #line 35
-  v2296 = *(i64*)v8;
+  v2298 = *(i64*)v8;
 #line 35
-  v2297 = *(i64*)v36;
+  v2299 = *(i64*)v36;
 #line 35
-  if (W_RARELY(!((u64)v2297 < (u64)v2296))) { w_a = v2297; w_b = v2296; w_site = 19 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v2299 < (u64)v2298))) { w_a = v2299; w_b = v2298; w_site = 19 + (w_a >> 63); goto panic; }
 #line 35
-  v2300 = v2295 + v2297 * 24;
+  v2302 = v2297 + v2299 * 24;
 #line 35
-  *(u64*)v2300 = v2294;
+  *(u64*)v2302 = v2296;
 #line 35
-  *(u64*)(v2300 + 8ll) = 1ull;
+  *(u64*)(v2302 + 8ll) = 1ull;
 #line 35
-  *(u64*)(v2300 + 16ll) = 1ull;
-  v2306 = *(i64*)v36;
+  *(u64*)(v2302 + 16ll) = 1ull;
+  v2308 = *(i64*)v36;
 #line 36
-  *(i64*)v36 = (i64)((u64)v2306 + (u64)1ll);
+  *(i64*)v36 = (i64)((u64)v2308 + (u64)1ll);
 #line 272 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v2309 = *(u32*)(ptr)v1918;
+  v2311 = *(u32*)(ptr)v1928;
 #line 272
-  v2310 = *(ptr*)v1923;
+  v2312 = *(ptr*)v1933;
 #line 272
-  v2311 = *(i64*)(ptr)v3;
+  v2313 = *(i64*)(ptr)v3;
 #line 272
-  *(i64*)(ptr)v2312 = v2311;
+  *(i64*)(ptr)v2314 = v2313;
 #line 272
-  v2314 = v2309 == 8u;
+  v2316 = v2311 == 8u;
 #line 272
-  if (!v2314) { v2739_in = 0ull; goto b322; }
+  if (!v2316) { v2741_in = 0ull; goto b322; }
 b303:;
 #line 272
-  if (!v2314) { goto b305; }
+  if (!v2316) { goto b305; }
 b304:;
 #line 272
-  v2365 = *(i64*)v2310;
+  v2367 = *(i64*)v2312;
 #line 272
-  v2366 = *(i64*)(ptr)v2312;
+  v2368 = *(i64*)(ptr)v2314;
 #line 272
-  v4525 = v2365 == v2366;
+  v4527 = v2367 == v2368;
 #line 272
-  v2448_in = v4525; goto b306;
+  v2450_in = v4527; goto b306;
 b305:;
 #line 272
-  v2446 = v2310 == (ptr)v2312;
+  v2448 = v2312 == (ptr)v2314;
 #line 272
-  v2448_in = v2446;
+  v2450_in = v2448;
 b306:;
 #line 272
-  v2448 = v2448_in;
+  v2450 = v2450_in;
 #line 272
-  if (!v2448) { v2739_in = 0ull; goto b322; }
+  if (!v2450) { v2741_in = 0ull; goto b322; }
 b307:;
 #line 272
-  v2450 = *(u32*)(ptr)v1918;
+  v2452 = *(u32*)(ptr)v1928;
 #line 272
-  v2451 = *(ptr*)v1923;
+  v2453 = *(ptr*)v1933;
 #line 272
-  *(i64*)(ptr)v2452 = 1ll;
+  *(i64*)(ptr)v2454 = 1ll;
 #line 272
-  v2454 = v2450 == 15u;
+  v2456 = v2452 == 15u;
 #line 272
-  if (!v2454) { goto b312; }
+  if (!v2456) { goto b312; }
 b308:;
 #line 272
-  if (!v2454) { goto b310; }
+  if (!v2456) { goto b310; }
 b309:;
 #line 272
-  v2578 = *(i64*)v2451;
+  v2580 = *(i64*)v2453;
 #line 272
-  v2579 = *(i64*)(ptr)v2452;
+  v2581 = *(i64*)(ptr)v2454;
 #line 272
-  v4526 = v2578 == v2579;
+  v4528 = v2580 == v2581;
 #line 272
-  v2588_in = v4526; goto b311;
+  v2590_in = v4528; goto b311;
 b310:;
 #line 272
-  v2586 = v2451 == (ptr)v2452;
+  v2588 = v2453 == (ptr)v2454;
 #line 272
-  v2588_in = v2586;
+  v2590_in = v2588;
 b311:;
 #line 272
-  v2588 = v2588_in;
+  v2590 = v2590_in;
 #line 272
-  if (v2588) { v2739_in = 0ull; goto b322; }
+  if (v2590) { v2741_in = 0ull; goto b322; }
 b312:;
-#line 272
-  v2590 = *(u32*)v1935;
-#line 272
-  v2591 = *(ptr*)v1941;
 #line 42 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v2592 = *(i64*)(ptr)v3;
 #line 42
-  v4527 = (i64)((u64)v2592 + (u64)(-1ll));
+  v4529 = (i64)((u64)v2592 + (u64)(-1ll));
 #line 42
-  if (W_RARELY(!((bool)((0ll <= v4527) & (v4527 <= 3ll))))) { w_a = v4527; w_b = 3ll; w_site = 62 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((bool)((0ll <= v4529) & (v4529 <= 3ll))))) { w_a = v4529; w_b = 3ll; w_site = 62 + (w_a >> 63); goto panic; }
 #line 42
-  v4531 = (i32)((u32)((i32)v2592) + (u32)(-1));
+  v4533 = (i32)((u32)((i32)v2592) + (u32)(-1));
 #line 272 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  *(ptr*)(ptr)v2600 = ((ptr)weft7_s0) + ((i64)v4531);
+  v2600 = *(u32*)v1945;
 #line 272
-  v2602 = (ptr)v2600 + 8ll;
+  v2601 = *(ptr*)v1951;
 #line 272
-  *(i64*)v2602 = (i64)(3 - v4531);
+  *(ptr*)(ptr)v2602 = ((ptr)weft7_s0) + ((i64)v4533);
 #line 272
-  v2604 = v2590 == 10u;
+  v2604 = (ptr)v2602 + 8ll;
 #line 272
-  if (!v2604) { v2739_in = 0ull; goto b322; }
+  *(i64*)v2604 = (i64)(3 - v4533);
+#line 272
+  v2606 = v2600 == 10u;
+#line 272
+  if (!v2606) { v2741_in = 0ull; goto b322; }
 b313:;
 #line 272
-  if (!v2604) { goto b319; }
+  if (!v2606) { goto b319; }
 b314:;
 #line 272
-  v2666 = *(ptr*)v2591;
+  v2668 = *(ptr*)v2601;
 #line 272
-  v2668 = *(i64*)(v2591 + 8ll);
+  v2670 = *(i64*)(v2601 + 8ll);
 #line 272
-  v2669 = *(ptr*)(ptr)v2600;
+  v2671 = *(ptr*)(ptr)v2602;
 #line 272
-  v2670 = *(i64*)v2602;
+  v2672 = *(i64*)v2604;
 #line 272
-  if (!(v2668 == v2670)) { v2689_in = false; goto b318; }
+  if (!(v2670 == v2672)) { v2691_in = false; goto b318; }
 b315:;
 #line 272
-  if (!(0ll < v2668)) { v2689_in = true; goto b318; } v2675_in = 0ll;
+  if (!(0ll < v2670)) { v2691_in = true; goto b318; } v2677_in = 0ll;
 b316:;
 #line 272
-  v2675 = v2675_in;
+  v2677 = v2677_in;
 #line 272
-  v2679 = *(u8*)(v2666 + v2675);
+  v2681 = *(u8*)(v2668 + v2677);
 #line 272
-  v2683 = *(u8*)(v2669 + v2675);
+  v2685 = *(u8*)(v2671 + v2677);
 #line 272
-  if (!(v2679 == v2683)) { v2689_in = false; goto b318; }
+  if (!(v2681 == v2685)) { v2691_in = false; goto b318; }
 b317:;
 #line 272
-  v4537 = v2675 + 1ll;
+  v4539 = v2677 + 1ll;
 #line 272
-  if (v4537 < v2668) { v2675_in = v4537; goto b316; } v2689_in = true;
+  if (v4539 < v2670) { v2677_in = v4539; goto b316; } v2691_in = true;
 b318:;
 #line 272
-  v2689 = v2689_in;
+  v2691 = v2691_in;
 #line 272
-  v2736_in = v2689; goto b320;
+  v2738_in = v2691; goto b320;
 b319:;
 #line 272
-  v2734 = v2591 == (ptr)v2600;
+  v2736 = v2601 == (ptr)v2602;
 #line 272
-  v2736_in = v2734;
+  v2738_in = v2736;
 b320:;
 #line 272
-  v2736 = v2736_in;
+  v2738 = v2738_in;
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  if (v2736) { v2739_in = 1ull; goto b322; }
+  if (v2738) { v2741_in = 1ull; goto b322; }
 b321:;
 #line 65
-  v2739_in = 0ull;
+  v2741_in = 0ull;
 b322:;
 #line 272 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v2739 = v2739_in;
+  v2741 = v2741_in;
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
-  v2740 = *(ptr*)v6;
+  v2742 = *(ptr*)v6;
 #line 35
-  v2741 = *(i64*)v8;
+  v2743 = *(i64*)v8;
 #line 35
-  v2742 = *(i64*)v36;
+  v2744 = *(i64*)v36;
 #line 35
-  if (W_RARELY(!((u64)v2742 < (u64)v2741))) { w_a = v2742; w_b = v2741; w_site = 19 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v2744 < (u64)v2743))) { w_a = v2744; w_b = v2743; w_site = 19 + (w_a >> 63); goto panic; }
 #line 35
-  v2745 = v2740 + v2742 * 24;
+  v2747 = v2742 + v2744 * 24;
 #line 35
-  *(u64*)v2745 = v2739;
+  *(u64*)v2747 = v2741;
 #line 35
-  *(u64*)(v2745 + 8ll) = 1ull;
+  *(u64*)(v2747 + 8ll) = 1ull;
 #line 35
-  *(u64*)(v2745 + 16ll) = 1ull;
-  v2751 = *(i64*)v36;
+  *(u64*)(v2747 + 16ll) = 1ull;
+  v2753 = *(i64*)v36;
 #line 36
-  *(i64*)v36 = (i64)((u64)v2751 + (u64)1ll);
+  *(i64*)v36 = (i64)((u64)v2753 + (u64)1ll);
 #line 36
   w_finish(w); return;
 #line 36
@@ -14584,10 +14588,10 @@ extern "C" void weft11_runaway_fast_packed(const char* a) { weft11_runaway_fast(
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 12
 namespace k12 {
-__device__ const __align__(16) u64 weft12_s0[2] = {0x656c64646568};
-__device__ const __align__(16) u64 weft12_s1[2] = {0x70726177};
-__device__ const __align__(16) u64 weft12_s2[2] = {0x74666577};
-__device__ const __align__(16) u64 weft12_s3[2] = {0x6577};
+__device__ const __align__(16) u64 weft12_s0[2] = {0x6577};
+__device__ const __align__(16) u64 weft12_s1[2] = {0x656c64646568};
+__device__ const __align__(16) u64 weft12_s2[2] = {0x70726177};
+__device__ const __align__(16) u64 weft12_s3[2] = {0x74666577};
 W_CALL void f0_slices_pdqsortOrdered(w_thread& w, ptr v0, i64 v1, i64 v2, i64 v3, i64 v4, i64 v5);
 W_CALL void f1_slices_pdqsortOrdered(w_thread& w, ptr v0, i64 v1, i64 v2, i64 v3, i64 v4, i64 v5);
 W_CALL void f2_slices_pdqsortCmpFunc(w_thread& w, ptr v0, i64 v1, i64 v2, i64 v3, i64 v4, i64 v5, u32 v6, ptr v7);
@@ -20693,17 +20697,17 @@ extern "C" __global__ void weft12_sorting(const __grid_constant__ w_launch launc
   u64 v7, v9_in, v9, v10_in, v10, v37_in, v37, v38_in, v38, v43_0, v43_1, v50, v58, v61, v93_in, v93;
   u64 v117, v145, v147_in, v147, v150, v152_in, v152, v165, v167_in, v167, v217, v228, v283_in, v283, v327_in, v327;
   f64 v129, v142, v162;
-  ptr v96, v120, v135, v155, v170, v1101, v1302, v220, v231, v286, v330, v355, v368, v369, v377, v390;
+  ptr v96, v120, v135, v155, v170, v1101, v1302, v220, v231, v286, v330, v342, v368, v369, v377, v390;
   ptr v405, v409, v433, v434, v435, v455, v462, v475, v486, v511;
   __align__(16) char v5[1200];
   __align__(16) char v16[48];
   __align__(16) char v130[32];
   __align__(16) char v177[640];
-  __align__(16) char v193[8];
+  __align__(16) char v194[8];
   __align__(16) char v197[8];
   __align__(16) char v199[24];
   __align__(16) char v238[40];
-  __align__(16) char v337[48];
+  __align__(16) char v344[48];
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -21086,11 +21090,11 @@ b18:;
 #line 43
   *(i64*)((ptr)v177 + 632ll) = 39ll;
 #line 45
-  w_zero<u64, 8>((ptr)v193);
+  w_zero<u64, 8>((ptr)v194);
 #line 45
-  *(i64*)(ptr)v193 = 0ll;
+  *(i64*)(ptr)v194 = 0ll;
   *(i64*)(ptr)v197 = (i64)((u64)v0 * (u64)20ll);
-  *(ptr*)(ptr)v199 = (ptr)v193;
+  *(ptr*)(ptr)v199 = (ptr)v194;
 #line 47
   *(u32*)((ptr)v199 + 8ll) = 1u;
 #line 47
@@ -21119,7 +21123,7 @@ b19:;
 #line 35
   *(u64*)(v220 + 16ll) = 1ull;
 #line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v227 = *(i64*)(ptr)v193;
+  v227 = *(i64*)(ptr)v194;
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v228 = (u64)v227;
 #line 35
@@ -21300,26 +21304,26 @@ b46:;
 #line 35
   *(u64*)(v330 + 16ll) = 1ull;
   v1644 = v11 + 6ll;
-#line 59 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  w_zero<u64, 48>((ptr)v337);
-#line 59
-  *(ptr*)(ptr)v337 = ((ptr)weft12_s0);
-#line 59
-  *(i64*)((ptr)v337 + 8ll) = 6ll;
-#line 59
-  *(ptr*)((ptr)v337 + 16ll) = ((ptr)weft12_s1);
-#line 59
-  *(i64*)((ptr)v337 + 24ll) = 4ll;
-#line 59
-  *(ptr*)((ptr)v337 + 32ll) = ((ptr)weft12_s2);
-#line 59
-  *(i64*)((ptr)v337 + 40ll) = 4ll;
-#line 42 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+#line 42
   v1649 = (i32)((u32)((i32)v0) + (u32)(-1));
 #line 42
-  v355 = ((ptr)weft12_s3) + ((i64)v1649);
+  v342 = ((ptr)weft12_s0) + ((i64)v1649);
 #line 42
   v1651 = 2 - v1649;
+#line 59 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
+  w_zero<u64, 48>((ptr)v344);
+#line 59
+  *(ptr*)(ptr)v344 = ((ptr)weft12_s1);
+#line 59
+  *(i64*)((ptr)v344 + 8ll) = 6ll;
+#line 59
+  *(ptr*)((ptr)v344 + 16ll) = ((ptr)weft12_s2);
+#line 59
+  *(i64*)((ptr)v344 + 24ll) = 4ll;
+#line 59
+  *(ptr*)((ptr)v344 + 32ll) = ((ptr)weft12_s3);
+#line 59
+  *(i64*)((ptr)v344 + 40ll) = 4ll;
 #line 131 "slices/sort.go"
   v1517_in = 0; v1518_in = 3;
 b47:;
@@ -21334,7 +21338,7 @@ b48:;
 #line 133
   v365 = (i64)(((u64)(v1517 + v1518)) >> 1);
 #line 135
-  v368 = (ptr)v337 + ((i64)((i32)v365)) * 16;
+  v368 = (ptr)v344 + ((i64)((i32)v365)) * 16;
 #line 135
   v369 = *(ptr*)v368;
 #line 135
@@ -21364,7 +21368,7 @@ b52:;
 #line 64
   v1519 = v1519_in;
 #line 64
-  v390 = v355 + ((i64)v1519);
+  v390 = v342 + ((i64)v1519);
 #line 64
   v391 = *(u8*)v390;
 #line 64
@@ -21393,7 +21397,7 @@ b55:;
 #line 29
   v406 = *(u8*)v405;
 #line 29
-  v409 = v355 + v1677;
+  v409 = v342 + v1677;
 #line 29
   v410 = *(u8*)v409;
 #line 29
@@ -21439,7 +21443,7 @@ b62:;
   if (!(v1517 < 3)) { goto b72; }
 b63:;
 #line 142
-  v433 = (ptr)v337 + v1653 * 16;
+  v433 = (ptr)v344 + v1653 * 16;
 #line 142
   v434 = *(ptr*)v433;
 #line 142
@@ -21459,7 +21463,7 @@ b65:;
 #line 142
   v445 = *(u8*)(v434 + v1703);
 #line 142
-  v449 = *(u8*)(v355 + v1703);
+  v449 = *(u8*)(v342 + v1703);
 #line 142
   if (!(v445 == v449)) { goto b67; }
 b66:;
@@ -21497,7 +21501,7 @@ b71:;
 #line 195
   v1524 = v1524_in;
 #line 195
-  v475 = v355 + ((i64)v1524);
+  v475 = v342 + ((i64)v1524);
 #line 195
   v476 = *(u8*)v475;
 #line 195
@@ -21601,18 +21605,18 @@ extern "C" __global__ void weft12_sorting_fast(const __grid_constant__ w_launch 
   u64 v115, v143, v145_in, v145, v148, v150_in, v150, v163, v165_in, v165, v215, v226, v281_in, v281, v325_in, v325;
   f64 v127, v140, v160;
   ptr v94, v1515, v118, v1518, v133, v153, v1521, v168, v1524, v1097, v1298, v1539, v229, v1542, v1545, v284;
-  ptr v1527, v328, v1536, v353, v366, v367, v375, v388, v403, v407, v431, v432, v433, v453, v460, v473;
+  ptr v1527, v328, v1536, v340, v366, v367, v375, v388, v403, v407, v431, v432, v433, v453, v460, v473;
   ptr v484, v1530, v509, v1533;
   wide v1516, v1519, v1522, v1525, v1540, v1543, v1546, v1528, v1537, v1531, v1534;
   __align__(16) char v3[1200];
   __align__(16) char v14[48];
   __align__(16) char v128[32];
   __align__(16) char v175[640];
-  __align__(16) char v191[8];
+  __align__(16) char v192[8];
   __align__(16) char v195[8];
   __align__(16) char v197[24];
   __align__(16) char v236[40];
-  __align__(16) char v335[48];
+  __align__(16) char v342[48];
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -22011,11 +22015,11 @@ b18:;
 #line 43
   *(i64*)((ptr)v175 + 632ll) = 39ll;
 #line 45
-  w_zero<u64, 8>((ptr)v191);
+  w_zero<u64, 8>((ptr)v192);
 #line 45
-  *(i64*)(ptr)v191 = 0ll;
+  *(i64*)(ptr)v192 = 0ll;
   *(i64*)(ptr)v195 = ((i64)((u32)((i32)v0))) * 20ll;
-  *(ptr*)(ptr)v197 = (ptr)v191;
+  *(ptr*)(ptr)v197 = (ptr)v192;
 #line 47
   *(u32*)((ptr)v197 + 8ll) = 1u;
 #line 47
@@ -22042,7 +22046,7 @@ b19:;
 #line 35
   *(wide*)v1539 = v1540;
 #line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  v225 = *(i64*)(ptr)v191;
+  v225 = *(i64*)(ptr)v192;
 #line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v226 = (u64)v225;
 #line 35
@@ -22239,26 +22243,26 @@ b46:;
   v1745 = v1548 + 6;
 #line 36
   v1746 = (i64)v1745;
-#line 59 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
-  w_zero<u64, 48>((ptr)v335);
-#line 59
-  *(ptr*)(ptr)v335 = ((ptr)weft12_s0);
-#line 59
-  *(i64*)((ptr)v335 + 8ll) = 6ll;
-#line 59
-  *(ptr*)((ptr)v335 + 16ll) = ((ptr)weft12_s1);
-#line 59
-  *(i64*)((ptr)v335 + 24ll) = 4ll;
-#line 59
-  *(ptr*)((ptr)v335 + 32ll) = ((ptr)weft12_s2);
-#line 59
-  *(i64*)((ptr)v335 + 40ll) = 4ll;
-#line 42 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+#line 42
   v1748 = ((i32)v0) + (-1);
 #line 42
-  v353 = ((ptr)weft12_s3) + ((i64)v1748);
+  v340 = ((ptr)weft12_s0) + ((i64)v1748);
 #line 42
   v1752 = 2 - v1748;
+#line 59 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
+  w_zero<u64, 48>((ptr)v342);
+#line 59
+  *(ptr*)(ptr)v342 = ((ptr)weft12_s1);
+#line 59
+  *(i64*)((ptr)v342 + 8ll) = 6ll;
+#line 59
+  *(ptr*)((ptr)v342 + 16ll) = ((ptr)weft12_s2);
+#line 59
+  *(i64*)((ptr)v342 + 24ll) = 4ll;
+#line 59
+  *(ptr*)((ptr)v342 + 32ll) = ((ptr)weft12_s3);
+#line 59
+  *(i64*)((ptr)v342 + 40ll) = 4ll;
 #line 131 "slices/sort.go"
   v1561_in = 0; v1562_in = 3;
 b47:;
@@ -22273,7 +22277,7 @@ b48:;
 #line 133
   v363 = (i64)(((u64)(v1561 + v1562)) >> 1);
 #line 135
-  v366 = (ptr)v335 + ((i64)((i32)v363)) * 16;
+  v366 = (ptr)v342 + ((i64)((i32)v363)) * 16;
 #line 135
   v367 = *(ptr*)v366;
 #line 135
@@ -22303,7 +22307,7 @@ b52:;
 #line 64
   v1563 = v1563_in;
 #line 64
-  v388 = v353 + ((i64)v1563);
+  v388 = v340 + ((i64)v1563);
 #line 64
   v389 = *(u8*)v388;
 #line 64
@@ -22332,7 +22336,7 @@ b55:;
 #line 29
   v404 = *(u8*)v403;
 #line 29
-  v407 = v353 + v1778;
+  v407 = v340 + v1778;
 #line 29
   v408 = *(u8*)v407;
 #line 29
@@ -22378,7 +22382,7 @@ b62:;
   if (!(v1561 < 3)) { goto b72; }
 b63:;
 #line 142
-  v431 = (ptr)v335 + v1754 * 16;
+  v431 = (ptr)v342 + v1754 * 16;
 #line 142
   v432 = *(ptr*)v431;
 #line 142
@@ -22398,7 +22402,7 @@ b65:;
 #line 142
   v443 = *(u8*)(v432 + v1804);
 #line 142
-  v447 = *(u8*)(v353 + v1804);
+  v447 = *(u8*)(v340 + v1804);
 #line 142
   if (!(v443 == v447)) { goto b67; }
 b66:;
@@ -22436,7 +22440,7 @@ b71:;
 #line 195
   v1568 = v1568_in;
 #line 195
-  v473 = v353 + ((i64)v1568);
+  v473 = v340 + ((i64)v1568);
 #line 195
   v474 = *(u8*)v473;
 #line 195
@@ -22664,16 +22668,16 @@ extern "C" __global__ void weft13_library(const __grid_constant__ w_launch launc
   u64 v771_in, v771, v772_in, v772, v773_in, v773, v774_in, v774, v777_0, v777_1, v784, v792, v795, v800_0, v800_1, v804_in;
   u64 v804, v805_in, v805, v806_in, v806, v816_0, v816_1, v823, v831, v834, v841, v851_0, v851_1, v858, v866, v869;
   u64 v878, v889_in, v889, v890_in, v890, v891_0, v891_1, v898, v906, v909, v913, v916, v940_in, v940, v941_in, v941;
-  u64 v942_0, v942_1, v949, v957, v960, v973_0, v973_1, v980, v988, v991, v1015_0, v1015_1, v1022, v1030, v1033, v1063;
+  u64 v942_0, v942_1, v949, v957, v960, v973_0, v973_1, v980, v988, v991, v1013_0, v1013_1, v1020, v1028, v1031, v1063;
   u64 v1242, v8684, v1476, v1538, v1595, v1661, v1718, v1776, v1833, v1850, v2013, v2075, v2132, v2198, v2255, v2313;
   u64 v2370, v2387, v2491_in, v2491, v2664_in, v2664, v8873, v2913_in, v2913, v2921, v3006, v3068, v3125, v3191, v3248, v3306;
   u64 v3363, v3380, v3556_in, v3556, v3807_in, v3807, v3884_in, v3884, v3897_in, v3897, v4720, v4810, v4872, v4119_in, v4119;
-  f32 v922, v1014, v1049, v1050;
-  f64 v877, v925, v968, v969_0, v972, v999, v1000_0, v1002, v1009, v1011, v1041, v1056_0, v1062_in, v1062;
+  f32 v922, v1045, v1053, v1054;
+  f64 v877, v925, v968, v969_0, v972, v999, v1000_0, v1002, v1009, v1011, v1039, v1042_0, v1062_in, v1062;
   ptr v9208, v5318, v5389, v5460, v5531, v5602, v5673, v5744, v5815, v5886, v5957, v6028, v6099, v6170, v6241, v6312;
   ptr v6383, v6454, v6525, v6596, v6667, v6738, v6809, v6880, v6951, v7022, v7093, v274, v298, v311, v320, v416;
   ptr v425, v510, v541, v573, v583, v585, v587, v589, v591, v593, v595, v711, v715, v736, v809, v844;
-  ptr v881, v1013, v1066, v1079, v1089, v1093, v1097, v5042, v5054, v5066, v1129, v1145, v1157, v1187, v1199, v1256;
+  ptr v881, v1044, v1066, v1079, v1089, v1093, v1097, v5042, v5054, v5066, v1129, v1145, v1157, v1187, v1199, v1256;
   ptr v1280, v1314, v1326, v1372, v1415, v1423_in, v1423, v1434, v1496, v1616, v1619_in, v1619, v1855, v1869, v1879, v1888;
   ptr v1897, v1906, v1915, v1924, v1933, v1942, v1951, v4570_in, v4570, v1960_in, v1960, v1971, v2033, v2153, v2156_in, v2156;
   ptr v2392, v2406, v2416, v2425, v2434, v2443, v2452, v2461, v2470, v2479, v2488, v4567_in, v4567, v2494, v2537, v2582;
@@ -23883,28 +23887,28 @@ b63:;
 #line 69 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v1062_in = v1011; goto b65;
 b64:;
-#line 62 "math/rand/v2/normal.go"
-  v1013 = ((ptr)weft13_s2) + ((i64)((i32)v918)) * 4;
-#line 62
-  v1014 = *(f32*)v1013;
 #line 76 "math/rand/v2/pcg.go"
-  wi_mul64(v898, 4865540595714422341ull, v1015_0, v1015_1);
+  wi_mul64(v898, 4865540595714422341ull, v1013_0, v1013_1);
 #line 387 "math/bits/bits.go"
-  v1022 = v1015_1 + 1442695040888963407ull;
+  v1020 = v1013_1 + 1442695040888963407ull;
 #line 387
-  v1030 = ((v1015_0 + ((v906 * 4865540595714422341ull) + (v898 * 2549297995355413924ull))) + 6364136223846793005ull) + (((v1015_1 & 1442695040888963407ull) | ((v1015_1 | 1442695040888963407ull) & (~v1022))) >> 63);
+  v1028 = ((v1013_0 + ((v906 * 4865540595714422341ull) + (v898 * 2549297995355413924ull))) + 6364136223846793005ull) + (((v1013_1 & 1442695040888963407ull) | ((v1013_1 | 1442695040888963407ull) & (~v1020))) >> 63);
 #line 102 "math/rand/v2/pcg.go"
-  v1033 = (v1030 ^ (v1030 >> 32)) * 15750249268501108917ull;
+  v1031 = (v1028 ^ (v1028 >> 32)) * 15750249268501108917ull;
 #line 210 "math/rand/v2/rand.go"
-  v1041 = ((f64)((((v1033 ^ (v1033 >> 48)) * (v1022 | 1ull)) << 11) >> 11)) / 0x1p+53;
+  v1039 = ((f64)((((v1031 ^ (v1031 >> 48)) * (v1020 | 1ull)) << 11) >> 11)) / 0x1p+53;
 #line 62 "math/rand/v2/normal.go"
-  v1049 = *(f32*)(((ptr)weft13_s2) + ((i64)((i32)((i64)(v916 + 18446744073709551615ull)))) * 4);
+  v1042_0 = wi_exp((v925 * (-0x1p-01)) * v925);
 #line 62
-  v1050 = *(f32*)v1013;
+  v1044 = ((ptr)weft13_s2) + ((i64)((i32)v918)) * 4;
 #line 62
-  v1056_0 = wi_exp((v925 * (-0x1p-01)) * v925);
+  v1045 = *(f32*)v1044;
 #line 62
-  if (!((v1014 + (((f32)v1041) * (v1049 - v1050))) < ((f32)v1056_0))) { v889_in = v1022; v890_in = v1030; goto b55; } v1062_in = v925;
+  v1053 = *(f32*)(((ptr)weft13_s2) + ((i64)((i32)((i64)(v916 + 18446744073709551615ull)))) * 4);
+#line 62
+  v1054 = *(f32*)v1044;
+#line 62
+  if (!((v1045 + (((f32)v1039) * (v1053 - v1054))) < ((f32)v1042_0))) { v889_in = v1020; v890_in = v1028; goto b55; } v1062_in = v925;
 b65:;
 #line 69 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v1062 = v1062_in;
@@ -26356,19 +26360,19 @@ extern "C" __global__ void weft13_library_fast(const __grid_constant__ w_launch 
   u64 v769_in, v769, v770_in, v770, v771_in, v771, v772_in, v772, v775_0, v775_1, v782, v790, v793, v798_0, v798_1, v802_in;
   u64 v802, v803_in, v803, v804_in, v804, v814_0, v814_1, v821, v829, v832, v839, v849_0, v849_1, v856, v864, v867;
   u64 v876, v887_in, v887, v888_in, v888, v889_0, v889_1, v896, v904, v907, v911, v914, v938_in, v938, v939_in, v939;
-  u64 v940_0, v940_1, v947, v955, v958, v971_0, v971_1, v978, v986, v989, v1013_0, v1013_1, v1020, v1028, v1031, v1061;
+  u64 v940_0, v940_1, v947, v955, v958, v971_0, v971_1, v978, v986, v989, v1011_0, v1011_1, v1018, v1026, v1029, v1061;
   u64 v1240, v9265, v1474, v1536, v1593, v1659, v1716, v1774, v1831, v1848, v2011, v2073, v2130, v2196, v2253, v2311;
   u64 v2368, v2385, v2489_in, v2489, v2662_in, v2662, v9481, v2911_in, v2911, v2919, v3004, v3066, v3123, v3189, v3246, v3304;
   u64 v3361, v3378, v3554_in, v3554, v3805_in, v3805, v3882_in, v3882, v3895_in, v3895, v4716, v4806, v4868, v4117_in, v4117;
-  f32 v920, v1012, v1047, v1048;
-  f64 v875, v923, v966, v967_0, v970, v997, v998_0, v1000, v1007, v1009, v1039, v1054_0, v1060_in, v1060;
+  f32 v920, v1043, v1051, v1052;
+  f64 v875, v923, v966, v967_0, v970, v997, v998_0, v1000, v1007, v1009, v1037, v1040_0, v1060_in, v1060;
   ptr v9998, v8419, v8422, v8425, v8428, v8431, v8434, v8437, v8440, v8443, v8302, v5385, v8305, v8308, v8311, v5527;
   ptr v8314, v8317, v8320, v5669, v8323, v8326, v8329, v5811, v8332, v8335, v8338, v5953, v8341, v8344, v8347, v6095;
   ptr v8350, v8353, v8356, v6237, v8359, v8362, v8365, v6379, v8368, v8371, v8374, v6521, v8377, v8380, v8383, v6663;
   ptr v8386, v8389, v8392, v6805, v8395, v8398, v8401, v6947, v8404, v8407, v8410, v7089, v8413, v8416, v272, v8185;
   ptr v296, v8290, v8293, v318, v8296, v8299, v8281, v423, v8284, v8287, v8269, v539, v8272, v8275, v571, v8278;
   ptr v581, v583, v585, v587, v589, v591, v593, v709, v713, v734, v8188, v8257, v842, v8260, v8263, v879;
-  ptr v8266, v1011, v1064, v8227, v1077, v1087, v1091, v1095, v5038, v5050, v5062, v8230, v1143, v8233, v8236, v1155;
+  ptr v8266, v1042, v1064, v8227, v1077, v1087, v1091, v1095, v5038, v5050, v5062, v8230, v1143, v8233, v8236, v1155;
   ptr v8239, v1197, v1254, v8242, v8245, v8248, v1312, v8251, v8254, v1324, v1370, v1413, v8191, v1421_in, v1421, v1432;
   ptr v1494, v1614, v1617_in, v1617, v1853, v1867, v1877, v1886, v1895, v1904, v1913, v1922, v1931, v1940, v1949, v4566_in;
   ptr v4566, v1958_in, v1958, v1969, v2031, v2151, v2154_in, v2154, v2390, v2404, v2414, v2423, v2432, v2441, v2450, v2459;
@@ -27691,28 +27695,28 @@ b63:;
 #line 69 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v1060_in = v1009; goto b65;
 b64:;
-#line 62 "math/rand/v2/normal.go"
-  v1011 = ((ptr)weft13_s2) + ((i64)((i32)v916)) * 4;
-#line 62
-  v1012 = *(f32*)v1011;
 #line 76 "math/rand/v2/pcg.go"
-  wi_mul64(v896, 4865540595714422341ull, v1013_0, v1013_1);
+  wi_mul64(v896, 4865540595714422341ull, v1011_0, v1011_1);
 #line 387 "math/bits/bits.go"
-  v1020 = v1013_1 + 1442695040888963407ull;
+  v1018 = v1011_1 + 1442695040888963407ull;
 #line 387
-  v1028 = ((v1013_0 + ((v904 * 4865540595714422341ull) + (v896 * 2549297995355413924ull))) + 6364136223846793005ull) + (((v1013_1 & 1442695040888963407ull) | ((v1013_1 | 1442695040888963407ull) & (~v1020))) >> 63);
+  v1026 = ((v1011_0 + ((v904 * 4865540595714422341ull) + (v896 * 2549297995355413924ull))) + 6364136223846793005ull) + (((v1011_1 & 1442695040888963407ull) | ((v1011_1 | 1442695040888963407ull) & (~v1018))) >> 63);
 #line 102 "math/rand/v2/pcg.go"
-  v1031 = (v1028 ^ (v1028 >> 32)) * 15750249268501108917ull;
+  v1029 = (v1026 ^ (v1026 >> 32)) * 15750249268501108917ull;
 #line 210 "math/rand/v2/rand.go"
-  v1039 = ((f64)((((v1031 ^ (v1031 >> 48)) * (v1020 | 1ull)) << 11) >> 11)) / 0x1p+53;
+  v1037 = ((f64)((((v1029 ^ (v1029 >> 48)) * (v1018 | 1ull)) << 11) >> 11)) / 0x1p+53;
 #line 62 "math/rand/v2/normal.go"
-  v1047 = *(f32*)(((ptr)weft13_s2) + ((i64)((i32)((i64)(v914 + 18446744073709551615ull)))) * 4);
+  v1040_0 = wi_exp((v923 * (-0x1p-01)) * v923);
 #line 62
-  v1048 = *(f32*)v1011;
+  v1042 = ((ptr)weft13_s2) + ((i64)((i32)v916)) * 4;
 #line 62
-  v1054_0 = wi_exp((v923 * (-0x1p-01)) * v923);
+  v1043 = *(f32*)v1042;
 #line 62
-  if (!((v1012 + (((f32)v1039) * (v1047 - v1048))) < ((f32)v1054_0))) { v887_in = v1020; v888_in = v1028; goto b55; } v1060_in = v923;
+  v1051 = *(f32*)(((ptr)weft13_s2) + ((i64)((i32)((i64)(v914 + 18446744073709551615ull)))) * 4);
+#line 62
+  v1052 = *(f32*)v1042;
+#line 62
+  if (!((v1043 + (((f32)v1037) * (v1051 - v1052))) < ((f32)v1040_0))) { v887_in = v1018; v888_in = v1026; goto b55; } v1060_in = v923;
 b65:;
 #line 69 "github.com/weft-gpu/weft/internal/compiler/langtest/library.go"
   v1060 = v1060_in;
@@ -52230,114 +52234,6278 @@ extern "C" void weft16_numbers_fast_packed(const char* a) { weft16_numbers_fast(
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 17
 namespace k17 {
-__device__ const __align__(16) u64 weft17_s0[2] = {0x74666577};
-__device__ const __align__(16) u64 weft17_s1[4] = {0x736574676e616c2a, 0x72756c6961662e74, 0x65};
-__device__ const __align__(16) u64 weft17_s2[4] = {0x736574676e616c2a, 0x6e61746365722e74, 0x656c67};
-__device__ const __align__(16) u64 weft17_s3[2] = {0x746e69};
-__device__ const __align__(16) u64 weft17_s4[2] = {0x74736574676e616c, 0x6572617571732e};
-__device__ const __align__(16) u64 weft17_s5[2] = {0x3233746e695d5b};
-__device__ const __align__(16) u64 weft17_s6[4] = {0x74736574676e616c, 0x676e61746365722e, 0x656c};
-__device__ const __align__(16) u64 weft17_s7[2] = {0x3233746e69};
-__device__ const __align__(16) u64 weft17_s8[2] = {0x676e69727473};
-__device__ const __align__(16) u64 weft17_s9[2] = {0x38746e69};
-__device__ const __align__(16) u64 weft17_s10[2] = {0x3436746e6975};
-__device__ const __align__(16) u64 weft17_s11[2] = {0x323374616f6c66};
-__device__ const __align__(16) u64 weft17_s12[2] = {0x6c6f6f62};
-__device__ const __align__(16) u64 weft17_s13[2] = {0x3178656c706d6f63, 0x3832};
-__device__ const __align__(16) u64 weft17_s14[2] = {0x343674616f6c66};
-__device__ const __align__(16) u64 weft17_s15[2] = {0x38746e6975};
-__device__ const __align__(16) u64 weft17_s16[2] = {0x74736574676e616c, 0x737569736c65632e};
-__device__ const __align__(16) u64 weft17_s17[4] = {0x2e73726f7272652a, 0x727453726f727265, 0x676e69};
-__device__ const __align__(16) u64 weft17_s18[2] = {0x61657261};
-__device__ const __align__(16) u64 weft17_s19[2] = {0x656c616373};
-__device__ const __align__(16) u64 weft17_s21[2] = {0x70726177};
-struct __align__(16) weft17_s20_type { ptr p0; u64 w8[1]; ptr p16; u64 w24[1]; };
-__device__ const weft17_s20_type weft17_s20[1] = {{
-  ((ptr)weft17_s21) + 0,
+__device__ const __align__(16) u64 weft17_s0[2] = {0x63};
+__device__ const __align__(16) u64 weft17_s1[2] = {0x6261};
+W_CALL i64 f0_langtest_forest_grow(w_thread& w, ptr v0, i64 v1, ptr v143);
+W_CALL i64 f0_langtest_forest_grow(w_thread& w, ptr v0, i64 v1, ptr v143) {
+  i64 v9, v19, v127, v129, v140, v74_0, v80, v88_0, v94;
+  ptr v8, v11, v15, v45, v55, v78, v92;
+  u64 w_a, w_b;
+  u32 w_site;
+  if (W_RARELY(w_too_deep(w))) { w_a = w.launch.stack; w_b = 0; w_site = 0; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 122 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  if (W_RARELY(!(!(v0 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 1; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 122
+  v8 = v0 + 8ll;
+#line 122
+  v9 = *(i64*)v8;
+#line 122
+  v11 = v0 + 16ll;
+  v15 = *(ptr*)v0;
+#line 123
+  v19 = *(i64*)v11;
+#line 123
+  if (W_RARELY(!(v9 <= v19))) { w_a = v9; w_b = v19; w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 123
+  v127 = v9 + 1ll;
+#line 123
+  v129 = w_max(v127, v9 + v9);
+#line 123
+  v45 = w_alloc(w, v143, v129 * 16ll);
+#line 123
+  if (W_RARELY(!v45)) { w_a = v129 * 16ll; w_b = 0; w_site = 4; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 123
+  w_move<u64>(v45, v15, v9 * 16ll);
+#line 123
+  w_zero<u64>(v45 + v127 * 16, (v129 - v127) * 16ll);
+#line 123
+  v55 = v45 + v9 * 16;
+#line 123
+  *(i64*)v55 = 0ll;
+#line 123
+  *(i64*)(v55 + 8ll) = 0ll;
+#line 123
+  *(ptr*)v0 = v45;
+#line 123
+  *(i64*)v8 = v127;
+#line 123
+  *(i64*)v11 = v129;
+  if (!(0ll < v1)) { goto b2; }
+b1:;
+#line 125
+  v140 = v1 + (-1ll);
+#line 125
+  v74_0 = f0_langtest_forest_grow(w, v0, v140, v143);
+#line 125
+  v78 = *(ptr*)v0;
+#line 125
+  v80 = *(i64*)v8;
+#line 125
+  if (W_RARELY(!((u64)v9 < (u64)v80))) { w_a = v9; w_b = v80; w_site = 5 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 125
+  *(i64*)(v78 + v9 * 16) = v74_0;
+  v88_0 = f0_langtest_forest_grow(w, v0, v140, v143);
+#line 126
+  v92 = *(ptr*)v0;
+#line 126
+  v94 = *(i64*)v8;
+#line 126
+  if (W_RARELY(!((u64)v9 < (u64)v94))) { w_a = v9; w_b = v94; w_site = 7 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 126
+  *(i64*)((v92 + v9 * 16) + 8ll) = v88_0;
+b2:;
+  w.depth--; return v9;
+}
+extern "C" __global__ void weft17_ordering(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+  bool v6223, v6367;
+  i32 v6157_in, v6157, v6311, v6158_in, v6158, v6703, v6710, v6159_in, v6159, v6718, v6725, v6160_in, v6160, v6758, v6761, v6768;
+  i32 v6775, v6789, v6803, v6855, v6860, v6903, v6929, v6937;
+  i64 v6162, v6172, v6177, v36, v54, v57, v6191, v165, v276, v288, v6257, v6329, v521_0, v524, v528, v4708;
+  i64 v4719, v648, v1850, v1856, v1862, v1868, v1874, v1880, v1886, v1892, v1898, v1912, v1918, v1921_in, v1921, v1800_in;
+  i64 v1800, v1927, v1933, v1939, v1945, v1951, v1957, v1963, v1969, v1975, v1989, v1995, v1998_in, v1998, v1751_in, v1751;
+  i64 v2003, v2009, v2015, v2021, v2027, v2033, v2039, v2045, v2051, v2065, v2071, v2074_in, v2074, v1702_in, v1702, v2079;
+  i64 v2085, v2091, v2097, v2103, v2109, v2115, v2121, v2127, v2141, v2147, v2150_in, v2150, v1649_in, v1649, v966, v973;
+  i64 v987, v992, v1007, v3594, v3596, v3605, v3607, v3616, v3618, v3627, v3629, v3638, v3640, v3649, v3651, v3660;
+  i64 v3662, v3671, v3673, v3682, v3684, v3693, v3695, v3704, v3706, v3715, v3717, v3726, v3728, v3737, v3739, v3748;
+  i64 v3750, v3759, v3761, v3770, v3772, v3781, v3783, v3792, v3794, v3803, v3805, v3814, v3816, v3825, v3827, v3836;
+  i64 v3838, v3847, v3849, v3858, v3860, v3869, v3871, v3880, v3882, v3891, v3893, v3902, v3904, v3913, v3915, v3924;
+  i64 v3926, v3935, v3937, v3946, v3948, v3957, v3959, v3968, v3970, v3979, v3981, v3990, v3992, v4001, v4003, v4012;
+  i64 v4014, v4023, v4025, v4034, v4036, v4045, v4047, v4056, v4058, v4067, v4069, v4078, v4080, v4089, v4091, v4100;
+  i64 v4102, v4111, v4113, v4122, v4124, v4133, v4135, v4144, v4146, v4155, v4157, v4166, v4168, v4177, v4179, v4188;
+  i64 v4190, v4199, v4201, v4210, v4212, v4221, v4223, v4232, v4234, v4243, v4245, v4254, v4256, v4265, v4267, v4276;
+  i64 v4278, v4287, v4289, v4298, v4300, v4309, v4311, v4320, v4322, v4331, v4333, v4342, v4344, v4353, v4355, v4364;
+  i64 v4366, v4375, v4377, v4386, v4388, v4397, v4399, v4408, v4410, v4419, v4421, v4430, v4432, v4441, v4443, v4452;
+  i64 v4454, v4463, v4465, v4474, v4476, v4485, v4487, v4496, v4498, v4507, v4509, v4518, v4520, v4529, v4531, v4540;
+  i64 v4542, v4551, v4553, v4562, v4564, v4573, v4575, v4584, v4586, v4595, v4597, v4606, v4608, v4617, v4619, v4628;
+  i64 v4630, v4639, v4641, v4650, v4652, v4661, v4663, v4672, v4674, v4683, v4685, v1033, v2485, v2496, v2507, v2518;
+  i64 v2529, v2540, v2551, v2562, v2573, v2584, v2595, v2606, v2617, v2628, v2639, v2650, v2661, v2672, v2683, v2694;
+  i64 v2705, v2716, v2727, v2738, v2749, v2760, v2771, v2782, v2793, v2804, v2815, v2826, v2837, v2848, v2859, v2870;
+  i64 v2881, v2892, v2903, v2914, v2925, v2936, v2947, v2958, v2969, v2980, v2991, v3002, v3013, v3024, v3035, v3046;
+  i64 v3057, v3068, v3079, v3090, v3101, v3112, v3123, v3134, v3145, v3156, v3167, v3178, v3189, v3200, v3211, v3222;
+  i64 v3233, v3244, v3255, v3266, v3277, v3288, v3299, v3310, v3321, v3332, v3343, v3354, v3365, v3376, v3387, v3398;
+  i64 v3409, v3420, v3431, v3442, v3453, v3464, v3475, v3486, v3497, v3508, v3519, v3530, v3541, v3552, v3563, v3574;
+  i64 v1059, v1064, v1076, v1081, v1091, v1098, v6696, v6712, v6727, v1167_in, v1167, v1168_in, v1168, v6729, v6730, v2193_in;
+  i64 v2193, v1173_in, v1173, v1174_in, v1174, v6732, v6734, v5993, v6031, v6034, v6046, v6900, v6097, v6131, v6151;
+  u8 v201, v227, v240, v452;
+  u32 v761, v1904, v792, v1981, v815, v2057, v837, v2133;
+  u64 v11, v68, v343, v356, v358_in, v358, v397_in, v397, v6284, v496_in, v496, v509_in, v509, v662_in, v662, v687;
+  u64 v774, v844, v853, v1022_in, v1022, v1050_in, v1050, v1180;
+  f64 v353;
+  ptr v6978, v8, v333, v522, v612, v759, v762, v1906, v791, v794, v1983, v816, v2059, v838, v2135, v1124;
+  ptr v1134, v1146, v1156, v1183, v1244, v1253, v1272;
+  w_arena v6978_arena;
+  __align__(16) char v5[16];
+  __align__(16) char v188[1];
+  __align__(16) char v191[1];
+  __align__(16) char v230[1];
+  __align__(16) char v266[16];
+  __align__(16) char v271[8];
+  __align__(16) char v367[2];
+  __align__(16) char v518[24];
+  __align__(16) char v607[8];
+  __align__(16) char v610[16];
+  __align__(16) char v636[16];
+  __align__(16) char v752[16];
+  __align__(16) char v754[16];
+  __align__(16) char v763[16];
+  __align__(16) char v783[16];
+  __align__(16) char v809[16];
+  __align__(16) char v831[16];
+  __align__(16) char v958[800];
+  __align__(16) char v960[800];
+  __align__(16) char v962[800];
+  __align__(16) char v969[800];
+  __align__(16) char v971[800];
+  __align__(16) char v983[800];
+  __align__(16) char v985[800];
+  __align__(16) char v990[800];
+  __align__(16) char v1002[800];
+  __align__(16) char v1005[800];
+  __align__(16) char v1031[800];
+  __align__(16) char v1062[800];
+  __align__(16) char v1074[800];
+  __align__(16) char v1079[800];
+  __align__(16) char v1094[800];
+  __align__(16) char v1096[800];
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+  w.stack_top = w_stack_pointer();
+  v6978 = w_open(w, v6978_arena);
+#line 42 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u64, 16>((ptr)v5);
+#line 42
+  *(i64*)(ptr)v5 = 5ll;
+#line 42
+  v8 = (ptr)v5 + 8ll;
+#line 42
+  *(i64*)v8 = 6ll;
+#line 25
+  v6162 = (i64)((u64)v0 + (u64)1ll);
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v11 = (u64)v6162;
+#line 35
+  if (W_RARELY(!((bool)(((bool)(((u64)25ll < (u64)v2) & (!(v0 == 0ll)))) & ((bool)((0ll <= v6162) & (v6162 <= 35184372088832ll))))))) { goto b335; }
+b1:;
+#line 35
+  *(u64*)v1 = v11;
+#line 35
+  *(u64*)(v1 + 8ll) = 2ull;
+#line 35
+  *(u64*)(v1 + 16ll) = 1ull;
+#line 25 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6172 = (i64)((u64)v0 + (u64)2ll);
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 24ll) = (u64)((i64)((u64)((i64)(0 - (u64)v6172)) * (u64)10ll));
+#line 35
+  *(u64*)(v1 + 32ll) = 18446744073709551586ull;
+#line 35
+  *(u64*)(v1 + 40ll) = 1ull;
+#line 25 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6177 = (i64)((u64)v0 + (u64)3ll);
+#line 45
+  v36 = *(i64*)((ptr)v5 + ((i64)((i32)(v6177 & 1ll))) * 8);
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 48ll) = (u64)v36;
+#line 35
+  *(u64*)(v1 + 56ll) = 5ull;
+#line 35
+  *(u64*)(v1 + 64ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 72ll) = 4ull;
+#line 35
+  *(u64*)(v1 + 80ll) = 4ull;
+#line 35
+  *(u64*)(v1 + 88ll) = 1ull;
+#line 25 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v54 = *(i64*)v8;
+#line 25
+  *(i64*)v8 = (i64)((u64)v54 + (u64)1ll);
+#line 47
+  v57 = *(i64*)v8;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 96ll) = (u64)v57;
+#line 35
+  *(u64*)(v1 + 104ll) = 7ull;
+#line 35
+  *(u64*)(v1 + 112ll) = 1ull;
+#line 44
+  v68 = (u64)((i64)((u64)v0 + (u64)4ll));
+#line 35
+  *(u64*)(v1 + 120ll) = v68;
+#line 35
+  *(u64*)(v1 + 128ll) = 5ull;
+#line 35
+  *(u64*)(v1 + 136ll) = 1ull;
+#line 25 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6191 = (i64)((u64)v0 + (u64)5ll);
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 144ll) = (u64)v6191;
+#line 35
+  *(u64*)(v1 + 152ll) = 6ull;
+#line 35
+  *(u64*)(v1 + 160ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 168ll) = (u64)((i64)((u64)v0 + (u64)6ll));
+#line 35
+  *(u64*)(v1 + 176ll) = 7ull;
+#line 35
+  *(u64*)(v1 + 184ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 192ll) = (u64)((i64)((u64)v0 + (u64)7ll));
+#line 35
+  *(u64*)(v1 + 200ll) = 8ull;
+#line 35
+  *(u64*)(v1 + 208ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 216ll) = (u64)((i64)((u64)((i64)((u64)v0 + (u64)9ll)) + (u64)((i64)((u64)v0 + (u64)8ll))));
+#line 35
+  *(u64*)(v1 + 224ll) = 19ull;
+#line 35
+  *(u64*)(v1 + 232ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 240ll) = (u64)((i64)((u64)v0 + (u64)10ll));
+#line 35
+  *(u64*)(v1 + 248ll) = 11ull;
+#line 35
+  *(u64*)(v1 + 256ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 264ll) = (u64)((i64)((u64)v0 + (u64)11ll));
+#line 35
+  *(u64*)(v1 + 272ll) = 12ull;
+#line 35
+  *(u64*)(v1 + 280ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 288ll) = (u64)((i64)((u64)v0 + (u64)12ll));
+#line 35
+  *(u64*)(v1 + 296ll) = 13ull;
+#line 35
+  *(u64*)(v1 + 304ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 312ll) = 0ull;
+#line 35
+  *(u64*)(v1 + 320ll) = 0ull;
+#line 35
+  *(u64*)(v1 + 328ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 336ll) = 3ull;
+#line 35
+  *(u64*)(v1 + 344ll) = 3ull;
+#line 35
+  *(u64*)(v1 + 352ll) = 1ull;
+#line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v165 = *(i64*)(ptr)v5;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 360ll) = (u64)v165;
+#line 35
+  *(u64*)(v1 + 368ll) = 5ull;
+#line 35
+  *(u64*)(v1 + 376ll) = 1ull;
+#line 66 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6223 = v0 == 0ll;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 384ll) = (u64)(w_div(8ll, v0));
+#line 35
+  *(u64*)(v1 + 392ll) = 8ull;
+#line 35
+  *(u64*)(v1 + 400ll) = 1ull;
+#line 68 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u8, 1>((ptr)v188);
+#line 68
+  *(u8*)(ptr)v188 = (u8)98;
+  w_zero<u8, 1>((ptr)v191);
+#line 69
+  w_move<u8, 1>((ptr)v191, ((ptr)weft17_s0));
+#line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v201 = *(u8*)(ptr)v191;
+#line 35
+  *(u64*)(v1 + 408ll) = ((u64)v201) + 257ull;
+#line 35
+  *(u64*)(v1 + 416ll) = 356ull;
+#line 35
+  *(u64*)(v1 + 424ll) = 1ull;
+#line 25 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v227 = *(u8*)(ptr)v188;
+#line 25
+  *(u8*)(ptr)v188 = (u8)((u32)v227 + (u32)(u8)1);
+#line 70
+  w_zero<u8, 1>((ptr)v230);
+#line 70
+  w_move<u8, 1>((ptr)v230, (ptr)v188);
+#line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v240 = *(u8*)(ptr)v230;
+#line 35
+  *(u64*)(v1 + 432ll) = ((u64)v240) + 257ull;
+#line 35
+  *(u64*)(v1 + 440ll) = 356ull;
+#line 35
+  *(u64*)(v1 + 448ll) = 1ull;
+#line 71 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u64, 16>((ptr)v266);
+#line 71
+  *(i64*)(ptr)v266 = 1ll;
+#line 71
+  *(i64*)((ptr)v266 + 8ll) = 2ll;
+  w_zero<u64, 8>((ptr)v271);
+#line 72
+  *(i64*)(ptr)v271 = 9ll;
+#line 72
+  w_move<u64, 8>((ptr)v266, (ptr)v271);
+#line 72
+  v276 = *(i64*)(ptr)v266;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 456ll) = (u64)((i64)((u64)((i64)((u64)v0 + (u64)13ll)) + (u64)v276));
+#line 35
+  *(u64*)(v1 + 464ll) = 23ull;
+#line 35
+  *(u64*)(v1 + 472ll) = 1ull;
+#line 73 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  *(i64*)(ptr)v266 = 4ll;
+#line 73
+  v288 = *(i64*)(ptr)v266;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 480ll) = (u64)((i64)((u64)v288 + (u64)1ll));
+#line 35
+  *(u64*)(v1 + 488ll) = 5ull;
+#line 35
+  *(u64*)(v1 + 496ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 504ll) = (u64)((i64)((u64)(w_min(v0, 9ll)) + (u64)(w_max(v0, 0ll))));
+#line 35
+  *(u64*)(v1 + 512ll) = 2ull;
+#line 35
+  *(u64*)(v1 + 520ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 528ll) = 6ull;
+#line 35
+  *(u64*)(v1 + 536ll) = 6ull;
+#line 35
+  *(u64*)(v1 + 544ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 552ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 560ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 568ll) = 1ull;
+#line 81 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6257 = v6162 * 8ll;
+#line 81
+  v333 = w_alloc(w, v6978, v6257);
+#line 81
+  if (W_RARELY(!v333)) { w_a = v6257; w_b = 0; w_site = 9; goto panic; }
+#line 81
+  w_zero<u64>(v333, v6257);
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 576ll) = v11;
+#line 35
+  *(u64*)(v1 + 584ll) = 2ull;
+#line 35
+  *(u64*)(v1 + 592ll) = 1ull;
+#line 44
+  v343 = (u64)v6172;
+#line 35
+  *(u64*)(v1 + 600ll) = v343;
+#line 35
+  *(u64*)(v1 + 608ll) = 3ull;
+#line 35
+  *(u64*)(v1 + 616ll) = 1ull;
+#line 84 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v353 = ((f64)v6177) + 0x0p+00;
+#line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (!(v353 == v353)) { v358_in = 1ull; goto b3; }
+b2:;
+#line 56
+  v356 = w_bits<u64>(v353);
+#line 84 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v358_in = v356;
+b3:;
+#line 84
+  v358 = v358_in;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u64)29ll < (u64)v2))) { goto b334; }
+b4:;
+#line 35
+  *(u64*)(v1 + 624ll) = v358;
+#line 35
+  *(u64*)(v1 + 632ll) = 4616189618054758400ull;
+#line 35
+  *(u64*)(v1 + 640ll) = 1ull;
+#line 86 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u8, 2>((ptr)v367);
+#line 86
+  w_move<u8, 2>((ptr)v367, ((ptr)weft17_s1));
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 648ll) = 2ull;
+#line 35
+  *(u64*)(v1 + 656ll) = 2ull;
+#line 35
+  *(u64*)(v1 + 664ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 672ll) = 5ull;
+#line 35
+  *(u64*)(v1 + 680ll) = 5ull;
+#line 35
+  *(u64*)(v1 + 688ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 696ll) = 6ull;
+#line 35
+  *(u64*)(v1 + 704ll) = 6ull;
+#line 35
+  *(u64*)(v1 + 712ll) = 1ull;
+#line 65
+  if (v0 == 1ll) { v397_in = 1ull; goto b6; }
+b5:;
+#line 65
+  v397_in = 0ull;
+b6:;
+#line 93 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v397 = v397_in;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u64)31ll < (u64)v2))) { goto b333; }
+b7:;
+#line 35
+  *(u64*)(v1 + 720ll) = v397;
+#line 35
+  *(u64*)(v1 + 728ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 736ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 744ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 752ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 760ll) = 1ull;
+#line 95 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  if (v6223) { v6157_in = 4; goto b9; }
+b8:;
+#line 95
+  v6157_in = 5;
+b9:;
+#line 95
+  v6157 = v6157_in;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v6284 = (u64)v6157;
+#line 35
+  if (W_RARELY(!((u64)39ll < (u64)v2))) { goto b332; }
+b10:;
+#line 35
+  *(u64*)(v1 + 768ll) = v6284;
+#line 35
+  *(u64*)(v1 + 776ll) = 5ull;
+#line 35
+  *(u64*)(v1 + 784ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 792ll) = (u64)(v6157 + 2);
+#line 35
+  *(u64*)(v1 + 800ll) = 7ull;
+#line 35
+  *(u64*)(v1 + 808ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 816ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 824ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 832ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 840ll) = 3ull;
+#line 35
+  *(u64*)(v1 + 848ll) = 3ull;
+#line 35
+  *(u64*)(v1 + 856ll) = 1ull;
+#line 101 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v452 = (u8)v0;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 864ll) = (u64)((u8)((u32)v452 + (u32)(u8)1));
+#line 35
+  *(u64*)(v1 + 872ll) = 2ull;
+#line 35
+  *(u64*)(v1 + 880ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 888ll) = (u64)((u8)((u32)v452 + (u32)(u8)2));
+#line 35
+  *(u64*)(v1 + 896ll) = 3ull;
+#line 35
+  *(u64*)(v1 + 904ll) = 1ull;
+#line 104 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6311 = v6157 + 4;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 912ll) = (u64)v6311;
+#line 35
+  *(u64*)(v1 + 920ll) = 9ull;
+#line 35
+  *(u64*)(v1 + 928ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 936ll) = (u64)(v6157 + 3);
+#line 35
+  *(u64*)(v1 + 944ll) = 8ull;
+#line 35
+  *(u64*)(v1 + 952ll) = 1ull;
+#line 106 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  if (v6311 == 9) { v496_in = 1ull; goto b12; }
+b11:;
+#line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v496_in = 0ull;
+b12:;
+#line 106 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v496 = v496_in;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u64)40ll < (u64)v2))) { w_a = 40ll; w_b = v2; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  *(u64*)(v1 + 960ll) = v496;
+#line 35
+  *(u64*)(v1 + 968ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 976ll) = 1ull;
+#line 107 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  if ((v6157 + 6) == 11) { v509_in = 1ull; goto b14; }
+b13:;
+#line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v509_in = 0ull;
+b14:;
+#line 107 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v509 = v509_in;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u64)41ll < (u64)v2))) { w_a = 41ll; w_b = v2; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  *(u64*)(v1 + 984ll) = v509;
+#line 35
+  *(u64*)(v1 + 992ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1000ll) = 1ull;
+#line 137 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u64, 24>((ptr)v518);
+  v6329 = (i64)((u64)v0 * (u64)3ll);
+#line 138
+  v521_0 = f0_langtest_forest_grow(w, (ptr)v518, v6329, v6978);
+  v522 = *(ptr*)(ptr)v518;
+#line 139
+  v524 = *(i64*)((ptr)v518 + 8ll);
+#line 139
+  if (W_RARELY(!((bool)(((bool)(((u64)0ll < (u64)v524) & ((u64)((i64)((u64)v0 + (u64)(-1ll))) < (u64)2ll))) & ((u64)47ll < (u64)v2))))) { goto b331; }
+b15:;
+#line 139
+  v528 = *(i64*)(v522 + 8ll);
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 1008ll) = (u64)v528;
+#line 35
+  *(u64*)(v1 + 1016ll) = 8ull;
+#line 35
+  *(u64*)(v1 + 1024ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1032ll) = (u64)v6329;
+#line 35
+  *(u64*)(v1 + 1040ll) = 3ull;
+#line 35
+  *(u64*)(v1 + 1048ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1056ll) = 789ull;
+#line 35
+  *(u64*)(v1 + 1064ll) = 789ull;
+#line 35
+  *(u64*)(v1 + 1072ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1080ll) = 189ull;
+#line 35
+  *(u64*)(v1 + 1088ll) = 189ull;
+#line 35
+  *(u64*)(v1 + 1096ll) = 1ull;
+#line 151 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u64, 8>((ptr)v607);
+#line 151
+  *(i64*)(ptr)v607 = 5ll;
+#line 151
+  w_move<u64, 8>((ptr)v610, (ptr)v607);
+#line 151
+  v612 = (ptr)v610 + 8ll;
+#line 151
+  *(i64*)v612 = 2ll;
+#line 84 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v4708 = *(i64*)(ptr)v610;
+#line 84
+  v4719 = *(i64*)v612;
+#line 35
+  *(u64*)(v1 + 1104ll) = (u64)((i64)((u64)((i64)((u64)v4708 * (u64)10ll)) + (u64)v4719));
+#line 35
+  *(u64*)(v1 + 1112ll) = 52ull;
+#line 35
+  *(u64*)(v1 + 1120ll) = 1ull;
+#line 157 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u64, 16>((ptr)v636);
+#line 157
+  *(i64*)(ptr)v636 = v6177;
+#line 157
+  *(i64*)((ptr)v636 + 8ll) = 0ll;
+  v648 = *(i64*)((ptr)v636 + ((i64)((i32)((u32)((i32)v0) + (u32)(-1)))) * 8);
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 1128ll) = (u64)((i64)((u64)((i64)((u64)(v6162 * 100ll) + (u64)((i64)((u64)v6172 * (u64)10ll)))) + (u64)v648));
+#line 35
+  *(u64*)(v1 + 1136ll) = 234ull;
+#line 35
+  *(u64*)(v1 + 1144ll) = 1ull;
+#line 160 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6367 = v6177 == 4ll;
+#line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (v6367) { v662_in = 1ull; goto b17; }
+b16:;
+#line 65
+  v662_in = 0ull;
+b17:;
+#line 161 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v662 = v662_in;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u64)58ll < (u64)v2))) { goto b330; }
+b18:;
+#line 35
+  *(u64*)(v1 + 1152ll) = v662;
+#line 35
+  *(u64*)(v1 + 1160ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1168ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1176ll) = v11;
+#line 35
+  *(u64*)(v1 + 1184ll) = 2ull;
+#line 35
+  *(u64*)(v1 + 1192ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1200ll) = v343;
+#line 35
+  *(u64*)(v1 + 1208ll) = 3ull;
+#line 35
+  *(u64*)(v1 + 1216ll) = 1ull;
+#line 44
+  v687 = (u64)v6177;
+#line 35
+  *(u64*)(v1 + 1224ll) = v687;
+#line 35
+  *(u64*)(v1 + 1232ll) = 4ull;
+#line 35
+  *(u64*)(v1 + 1240ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1248ll) = 7ull;
+#line 35
+  *(u64*)(v1 + 1256ll) = 7ull;
+#line 35
+  *(u64*)(v1 + 1264ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1272ll) = 8ull;
+#line 35
+  *(u64*)(v1 + 1280ll) = 8ull;
+#line 35
+  *(u64*)(v1 + 1288ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1296ll) = v11;
+#line 35
+  *(u64*)(v1 + 1304ll) = 2ull;
+#line 35
+  *(u64*)(v1 + 1312ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1320ll) = 767ull;
+#line 35
+  *(u64*)(v1 + 1328ll) = 767ull;
+#line 35
+  *(u64*)(v1 + 1336ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1344ll) = 8ull;
+#line 35
+  *(u64*)(v1 + 1352ll) = 8ull;
+#line 35
+  *(u64*)(v1 + 1360ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1368ll) = 98ull;
+#line 35
+  *(u64*)(v1 + 1376ll) = 98ull;
+#line 35
+  *(u64*)(v1 + 1384ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1392ll) = 100ull;
+#line 35
+  *(u64*)(v1 + 1400ll) = 100ull;
+#line 35
+  *(u64*)(v1 + 1408ll) = 1ull;
+#line 194 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u64, 16>((ptr)v752);
+#line 194
+  *(i64*)(ptr)v754 = v0;
+#line 194
+  *(i64*)((ptr)v754 + 8ll) = 0ll;
+#line 194
+  *(u32*)(ptr)v752 = 6u;
+#line 194
+  v759 = (ptr)v752 + 8ll;
+#line 194
+  *(ptr*)v759 = (ptr)v754;
+  v761 = *(u32*)(ptr)v752;
+#line 195
+  v762 = *(ptr*)v759;
+#line 195
+  *(i64*)(ptr)v763 = 2ll;
+#line 195
+  *(i64*)((ptr)v763 + 8ll) = 0ll;
+#line 31
+  *(u32*)(ptr)v752 = 7u;
+#line 31
+  *(ptr*)v759 = (ptr)v763;
+#line 195
+  if (W_RARELY(!(!(v761 == 0u)))) { w_a = 0; w_b = 0; w_site = 12; goto panic; }
+#line 195
+  if (!(v761 == 1u)) { goto b20; }
+b19:;
+#line 195
+  v1850 = *(i64*)v762;
+#line 195
+  v1800_in = v1850; goto b40;
+b20:;
+#line 195
+  if (!(v761 == 2u)) { goto b22; }
+b21:;
+#line 195
+  v1856 = *(i64*)v762;
+#line 195
+  v1800_in = v1856; goto b40;
+b22:;
+#line 195
+  if (!(v761 == 3u)) { goto b24; }
+b23:;
+#line 195
+  v1862 = *(i64*)v762;
+#line 195
+  v1800_in = v1862; goto b40;
+b24:;
+#line 195
+  if (!(v761 == 6u)) { goto b26; }
+b25:;
+#line 195
+  v1868 = *(i64*)v762;
+#line 195
+  v1800_in = v1868; goto b40;
+b26:;
+#line 195
+  if (!(v761 == 7u)) { goto b28; }
+b27:;
+#line 195
+  v1874 = *(i64*)v762;
+#line 195
+  v1800_in = v1874; goto b40;
+b28:;
+#line 195
+  if (!(v761 == 8u)) { goto b30; }
+b29:;
+#line 195
+  v1880 = *(i64*)v762;
+#line 195
+  v1800_in = v1880; goto b40;
+b30:;
+#line 195
+  if (!(v761 == 9u)) { goto b32; }
+b31:;
+#line 195
+  v1886 = *(i64*)v762;
+#line 195
+  v1800_in = v1886; goto b40;
+b32:;
+#line 195
+  if (!(v761 == 10u)) { goto b34; }
+b33:;
+#line 195
+  v1892 = *(i64*)v762;
+#line 195
+  v1800_in = v1892; goto b40;
+b34:;
+#line 195
+  if (!(v761 == 12u)) { goto b36; }
+b35:;
+#line 195
+  v1898 = *(i64*)v762;
+#line 195
+  v1800_in = v1898; goto b40;
+b36:;
+#line 195
+  v1904 = *(u32*)v762;
+#line 195
+  v1906 = *(ptr*)(v762 + 8ll);
+#line 195
+  if (W_RARELY(!(!(v1904 == 0u)))) { w_a = 0; w_b = 0; w_site = 12; goto panic; }
+#line 195
+  if (!(v1904 == 1u)) { goto b38; }
+b37:;
+#line 195
+  v1912 = *(i64*)v1906;
+#line 195
+  v1921_in = v1912; goto b39;
+b38:;
+#line 195
+  if (W_RARELY(!(!(v1906 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 13; goto panic; }
+#line 195
+  v1918 = *(i64*)v1906;
+#line 195
+  v1921_in = v1918;
+b39:;
+#line 195
+  v1921 = v1921_in;
+#line 195
+  v1800_in = v1921;
+b40:;
+#line 195
+  v1800 = v1800_in;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v774 = (u64)v1800;
+#line 35
+  if (W_RARELY(!((bool)(((u64)59ll < (u64)v2) & ((u32)((i32)((u32)((i32)v0) + (u32)(-1))) < (u32)1))))) { goto b329; }
+b41:;
+#line 35
+  *(u64*)(v1 + 1416ll) = v774;
+#line 35
+  *(u64*)(v1 + 1424ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1432ll) = 1ull;
+#line 196 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  *(i64*)(ptr)v783 = v0;
+#line 196
+  *(i64*)((ptr)v783 + 8ll) = 0ll;
+#line 31
+  *(u32*)(ptr)v752 = 8u;
+#line 31
+  *(ptr*)v759 = (ptr)v783;
+#line 196
+  v791 = (ptr)v752 + ((i64)((i32)((u32)((i32)v0) + (u32)(-1)))) * 16;
+#line 196
+  v792 = *(u32*)v791;
+#line 196
+  v794 = *(ptr*)(v791 + 8ll);
+#line 196
+  if (W_RARELY(!(!(v792 == 0u)))) { w_a = 0; w_b = 0; w_site = 14; goto panic; }
+#line 196
+  if (!(v792 == 1u)) { goto b43; }
+b42:;
+#line 196
+  v1927 = *(i64*)v794;
+#line 196
+  v1751_in = v1927; goto b63;
+b43:;
+#line 196
+  if (!(v792 == 2u)) { goto b45; }
+b44:;
+#line 196
+  v1933 = *(i64*)v794;
+#line 196
+  v1751_in = v1933; goto b63;
+b45:;
+#line 196
+  if (!(v792 == 3u)) { goto b47; }
+b46:;
+#line 196
+  v1939 = *(i64*)v794;
+#line 196
+  v1751_in = v1939; goto b63;
+b47:;
+#line 196
+  if (!(v792 == 6u)) { goto b49; }
+b48:;
+#line 196
+  v1945 = *(i64*)v794;
+#line 196
+  v1751_in = v1945; goto b63;
+b49:;
+#line 196
+  if (!(v792 == 7u)) { goto b51; }
+b50:;
+#line 196
+  v1951 = *(i64*)v794;
+#line 196
+  v1751_in = v1951; goto b63;
+b51:;
+#line 196
+  if (!(v792 == 8u)) { goto b53; }
+b52:;
+#line 196
+  v1957 = *(i64*)v794;
+#line 196
+  v1751_in = v1957; goto b63;
+b53:;
+#line 196
+  if (!(v792 == 9u)) { goto b55; }
+b54:;
+#line 196
+  v1963 = *(i64*)v794;
+#line 196
+  v1751_in = v1963; goto b63;
+b55:;
+#line 196
+  if (!(v792 == 10u)) { goto b57; }
+b56:;
+#line 196
+  v1969 = *(i64*)v794;
+#line 196
+  v1751_in = v1969; goto b63;
+b57:;
+#line 196
+  if (!(v792 == 12u)) { goto b59; }
+b58:;
+#line 196
+  v1975 = *(i64*)v794;
+#line 196
+  v1751_in = v1975; goto b63;
+b59:;
+#line 196
+  v1981 = *(u32*)v794;
+#line 196
+  v1983 = *(ptr*)(v794 + 8ll);
+#line 196
+  if (W_RARELY(!(!(v1981 == 0u)))) { w_a = 0; w_b = 0; w_site = 14; goto panic; }
+#line 196
+  if (!(v1981 == 1u)) { goto b61; }
+b60:;
+#line 196
+  v1989 = *(i64*)v1983;
+#line 196
+  v1998_in = v1989; goto b62;
+b61:;
+#line 196
+  if (W_RARELY(!(!(v1983 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 15; goto panic; }
+#line 196
+  v1995 = *(i64*)v1983;
+#line 196
+  v1998_in = v1995;
+b62:;
+#line 196
+  v1998 = v1998_in;
+#line 196
+  v1751_in = v1998;
+b63:;
+#line 196
+  v1751 = v1751_in;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u64)60ll < (u64)v2))) { w_a = 60ll; w_b = v2; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  *(u64*)(v1 + 1440ll) = (u64)v1751;
+#line 35
+  *(u64*)(v1 + 1448ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1456ll) = 1ull;
+#line 197 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  *(i64*)(ptr)v809 = 2ll;
+#line 197
+  *(i64*)((ptr)v809 + 8ll) = 0ll;
+#line 31
+  *(u32*)(ptr)v752 = 9u;
+#line 31
+  *(ptr*)v759 = (ptr)v809;
+#line 197
+  v815 = *(u32*)(ptr)v752;
+#line 197
+  v816 = *(ptr*)v759;
+#line 197
+  if (W_RARELY(!(!(v815 == 0u)))) { w_a = 0; w_b = 0; w_site = 16; goto panic; }
+#line 197
+  if (!(v815 == 1u)) { goto b65; }
+b64:;
+#line 197
+  v2003 = *(i64*)v816;
+#line 197
+  v1702_in = v2003; goto b85;
+b65:;
+#line 197
+  if (!(v815 == 2u)) { goto b67; }
+b66:;
+#line 197
+  v2009 = *(i64*)v816;
+#line 197
+  v1702_in = v2009; goto b85;
+b67:;
+#line 197
+  if (!(v815 == 3u)) { goto b69; }
+b68:;
+#line 197
+  v2015 = *(i64*)v816;
+#line 197
+  v1702_in = v2015; goto b85;
+b69:;
+#line 197
+  if (!(v815 == 6u)) { goto b71; }
+b70:;
+#line 197
+  v2021 = *(i64*)v816;
+#line 197
+  v1702_in = v2021; goto b85;
+b71:;
+#line 197
+  if (!(v815 == 7u)) { goto b73; }
+b72:;
+#line 197
+  v2027 = *(i64*)v816;
+#line 197
+  v1702_in = v2027; goto b85;
+b73:;
+#line 197
+  if (!(v815 == 8u)) { goto b75; }
+b74:;
+#line 197
+  v2033 = *(i64*)v816;
+#line 197
+  v1702_in = v2033; goto b85;
+b75:;
+#line 197
+  if (!(v815 == 9u)) { goto b77; }
+b76:;
+#line 197
+  v2039 = *(i64*)v816;
+#line 197
+  v1702_in = v2039; goto b85;
+b77:;
+#line 197
+  if (!(v815 == 10u)) { goto b79; }
+b78:;
+#line 197
+  v2045 = *(i64*)v816;
+#line 197
+  v1702_in = v2045; goto b85;
+b79:;
+#line 197
+  if (!(v815 == 12u)) { goto b81; }
+b80:;
+#line 197
+  v2051 = *(i64*)v816;
+#line 197
+  v1702_in = v2051; goto b85;
+b81:;
+#line 197
+  v2057 = *(u32*)v816;
+#line 197
+  v2059 = *(ptr*)(v816 + 8ll);
+#line 197
+  if (W_RARELY(!(!(v2057 == 0u)))) { w_a = 0; w_b = 0; w_site = 16; goto panic; }
+#line 197
+  if (!(v2057 == 1u)) { goto b83; }
+b82:;
+#line 197
+  v2065 = *(i64*)v2059;
+#line 197
+  v2074_in = v2065; goto b84;
+b83:;
+#line 197
+  if (W_RARELY(!(!(v2059 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 17; goto panic; }
+#line 197
+  v2071 = *(i64*)v2059;
+#line 197
+  v2074_in = v2071;
+b84:;
+#line 197
+  v2074 = v2074_in;
+#line 197
+  v1702_in = v2074;
+b85:;
+#line 197
+  v1702 = v1702_in;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u64)61ll < (u64)v2))) { w_a = 61ll; w_b = v2; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  *(u64*)(v1 + 1464ll) = (u64)v1702;
+#line 35
+  *(u64*)(v1 + 1472ll) = 2ull;
+#line 35
+  *(u64*)(v1 + 1480ll) = 1ull;
+#line 198 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  *(i64*)(ptr)v831 = v0;
+#line 198
+  *(i64*)((ptr)v831 + 8ll) = 0ll;
+#line 31
+  *(u32*)(ptr)v752 = 10u;
+#line 31
+  *(ptr*)v759 = (ptr)v831;
+#line 198
+  v837 = *(u32*)(ptr)v752;
+#line 198
+  v838 = *(ptr*)v759;
+#line 198
+  if (W_RARELY(!(!(v837 == 0u)))) { w_a = 0; w_b = 0; w_site = 18; goto panic; }
+#line 198
+  if (!(v837 == 1u)) { goto b87; }
+b86:;
+#line 198
+  v2079 = *(i64*)v838;
+#line 198
+  v1649_in = v2079; goto b107;
+b87:;
+#line 198
+  if (!(v837 == 2u)) { goto b89; }
+b88:;
+#line 198
+  v2085 = *(i64*)v838;
+#line 198
+  v1649_in = v2085; goto b107;
+b89:;
+#line 198
+  if (!(v837 == 3u)) { goto b91; }
+b90:;
+#line 198
+  v2091 = *(i64*)v838;
+#line 198
+  v1649_in = v2091; goto b107;
+b91:;
+#line 198
+  if (!(v837 == 6u)) { goto b93; }
+b92:;
+#line 198
+  v2097 = *(i64*)v838;
+#line 198
+  v1649_in = v2097; goto b107;
+b93:;
+#line 198
+  if (!(v837 == 7u)) { goto b95; }
+b94:;
+#line 198
+  v2103 = *(i64*)v838;
+#line 198
+  v1649_in = v2103; goto b107;
+b95:;
+#line 198
+  if (!(v837 == 8u)) { goto b97; }
+b96:;
+#line 198
+  v2109 = *(i64*)v838;
+#line 198
+  v1649_in = v2109; goto b107;
+b97:;
+#line 198
+  if (!(v837 == 9u)) { goto b99; }
+b98:;
+#line 198
+  v2115 = *(i64*)v838;
+#line 198
+  v1649_in = v2115; goto b107;
+b99:;
+#line 198
+  if (!(v837 == 10u)) { goto b101; }
+b100:;
+#line 198
+  v2121 = *(i64*)v838;
+#line 198
+  v1649_in = v2121; goto b107;
+b101:;
+#line 198
+  if (!(v837 == 12u)) { goto b103; }
+b102:;
+#line 198
+  v2127 = *(i64*)v838;
+#line 198
+  v1649_in = v2127; goto b107;
+b103:;
+#line 198
+  v2133 = *(u32*)v838;
+#line 198
+  v2135 = *(ptr*)(v838 + 8ll);
+#line 198
+  if (W_RARELY(!(!(v2133 == 0u)))) { w_a = 0; w_b = 0; w_site = 18; goto panic; }
+#line 198
+  if (!(v2133 == 1u)) { goto b105; }
+b104:;
+#line 198
+  v2141 = *(i64*)v2135;
+#line 198
+  v2150_in = v2141; goto b106;
+b105:;
+#line 198
+  if (W_RARELY(!(!(v2135 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 19; goto panic; }
+#line 198
+  v2147 = *(i64*)v2135;
+#line 198
+  v2150_in = v2147;
+b106:;
+#line 198
+  v2150 = v2150_in;
+#line 198
+  v1649_in = v2150;
+b107:;
+#line 198
+  v1649 = v1649_in;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v844 = (u64)v1649;
+#line 35
+  if (W_RARELY(!((u64)77ll < (u64)v2))) { goto b328; }
+b108:;
+#line 35
+  *(u64*)(v1 + 1488ll) = v844;
+#line 35
+  *(u64*)(v1 + 1496ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1504ll) = 1ull;
+#line 44
+  v853 = (u64)v0;
+#line 35
+  *(u64*)(v1 + 1512ll) = v853;
+#line 35
+  *(u64*)(v1 + 1520ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1528ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1536ll) = 2ull;
+#line 35
+  *(u64*)(v1 + 1544ll) = 2ull;
+#line 35
+  *(u64*)(v1 + 1552ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1560ll) = v853;
+#line 35
+  *(u64*)(v1 + 1568ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1576ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1584ll) = 2ull;
+#line 35
+  *(u64*)(v1 + 1592ll) = 2ull;
+#line 35
+  *(u64*)(v1 + 1600ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1608ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1616ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1624ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1632ll) = v853;
+#line 35
+  *(u64*)(v1 + 1640ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1648ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1656ll) = 5ull;
+#line 35
+  *(u64*)(v1 + 1664ll) = 5ull;
+#line 35
+  *(u64*)(v1 + 1672ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1680ll) = v853;
+#line 35
+  *(u64*)(v1 + 1688ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1696ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1704ll) = 5ull;
+#line 35
+  *(u64*)(v1 + 1712ll) = 5ull;
+#line 35
+  *(u64*)(v1 + 1720ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1728ll) = v853;
+#line 35
+  *(u64*)(v1 + 1736ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1744ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1752ll) = 5ull;
+#line 35
+  *(u64*)(v1 + 1760ll) = 5ull;
+#line 35
+  *(u64*)(v1 + 1768ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1776ll) = v853;
+#line 35
+  *(u64*)(v1 + 1784ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1792ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1800ll) = 5ull;
+#line 35
+  *(u64*)(v1 + 1808ll) = 5ull;
+#line 35
+  *(u64*)(v1 + 1816ll) = 1ull;
+#line 233 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u64, 800>((ptr)v958);
+#line 233
+  w_zero<u64, 800>((ptr)v960);
+#line 233
+  w_zero<u64, 800>((ptr)v962);
+#line 233
+  *(i64*)(ptr)v962 = v0;
+#line 233
+  w_move<u64, 800>((ptr)v960, (ptr)v962);
+#line 25
+  v966 = *(i64*)(ptr)v960;
+#line 25
+  *(i64*)(ptr)v960 = (i64)((u64)v966 + (u64)1ll);
+#line 234
+  w_move<u64, 800>((ptr)v969, (ptr)v960);
+#line 35
+  w_move<u64, 800>((ptr)v971, (ptr)v969);
+#line 234
+  v973 = *(i64*)(ptr)v971;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 1824ll) = (u64)v973;
+#line 35
+  *(u64*)(v1 + 1832ll) = 2ull;
+#line 35
+  *(u64*)(v1 + 1840ll) = 1ull;
+#line 235 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_move<u64, 800>((ptr)v983, (ptr)v960);
+#line 35
+  w_move<u64, 800>((ptr)v985, (ptr)v983);
+#line 25
+  v987 = *(i64*)(ptr)v960;
+#line 25
+  *(i64*)(ptr)v960 = (i64)((u64)v987 + (u64)1ll);
+#line 35
+  w_move<u64, 800>((ptr)v990, (ptr)v985);
+#line 235
+  v992 = *(i64*)(ptr)v990;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 1848ll) = (u64)v992;
+#line 35
+  *(u64*)(v1 + 1856ll) = 2ull;
+#line 35
+  *(u64*)(v1 + 1864ll) = 1ull;
+#line 236 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u64, 800>((ptr)v1002);
+#line 236
+  *(i64*)(ptr)v1002 = 4ll;
+#line 236
+  w_move<u64, 800>((ptr)v1005, (ptr)v1002);
+#line 25
+  v1007 = *(i64*)(ptr)v960;
+#line 25
+  *(i64*)(ptr)v960 = (i64)((u64)v1007 + (u64)1ll);
+#line 236
+  v3594 = *(i64*)(ptr)v960;
+#line 236
+  v3596 = *(i64*)(ptr)v1005;
+#line 236
+  if (!(v3594 == v3596)) { v1022_in = 0ull; goto b209; }
+b109:;
+#line 236
+  v3605 = *(i64*)((ptr)v960 + 8ll);
+#line 236
+  v3607 = *(i64*)((ptr)v1005 + 8ll);
+#line 236
+  if (!(v3605 == v3607)) { v1022_in = 0ull; goto b209; }
+b110:;
+#line 236
+  v3616 = *(i64*)((ptr)v960 + 16ll);
+#line 236
+  v3618 = *(i64*)((ptr)v1005 + 16ll);
+#line 236
+  if (!(v3616 == v3618)) { v1022_in = 0ull; goto b209; }
+b111:;
+#line 236
+  v3627 = *(i64*)((ptr)v960 + 24ll);
+#line 236
+  v3629 = *(i64*)((ptr)v1005 + 24ll);
+#line 236
+  if (!(v3627 == v3629)) { v1022_in = 0ull; goto b209; }
+b112:;
+#line 236
+  v3638 = *(i64*)((ptr)v960 + 32ll);
+#line 236
+  v3640 = *(i64*)((ptr)v1005 + 32ll);
+#line 236
+  if (!(v3638 == v3640)) { v1022_in = 0ull; goto b209; }
+b113:;
+#line 236
+  v3649 = *(i64*)((ptr)v960 + 40ll);
+#line 236
+  v3651 = *(i64*)((ptr)v1005 + 40ll);
+#line 236
+  if (!(v3649 == v3651)) { v1022_in = 0ull; goto b209; }
+b114:;
+#line 236
+  v3660 = *(i64*)((ptr)v960 + 48ll);
+#line 236
+  v3662 = *(i64*)((ptr)v1005 + 48ll);
+#line 236
+  if (!(v3660 == v3662)) { v1022_in = 0ull; goto b209; }
+b115:;
+#line 236
+  v3671 = *(i64*)((ptr)v960 + 56ll);
+#line 236
+  v3673 = *(i64*)((ptr)v1005 + 56ll);
+#line 236
+  if (!(v3671 == v3673)) { v1022_in = 0ull; goto b209; }
+b116:;
+#line 236
+  v3682 = *(i64*)((ptr)v960 + 64ll);
+#line 236
+  v3684 = *(i64*)((ptr)v1005 + 64ll);
+#line 236
+  if (!(v3682 == v3684)) { v1022_in = 0ull; goto b209; }
+b117:;
+#line 236
+  v3693 = *(i64*)((ptr)v960 + 72ll);
+#line 236
+  v3695 = *(i64*)((ptr)v1005 + 72ll);
+#line 236
+  if (!(v3693 == v3695)) { v1022_in = 0ull; goto b209; }
+b118:;
+#line 236
+  v3704 = *(i64*)((ptr)v960 + 80ll);
+#line 236
+  v3706 = *(i64*)((ptr)v1005 + 80ll);
+#line 236
+  if (!(v3704 == v3706)) { v1022_in = 0ull; goto b209; }
+b119:;
+#line 236
+  v3715 = *(i64*)((ptr)v960 + 88ll);
+#line 236
+  v3717 = *(i64*)((ptr)v1005 + 88ll);
+#line 236
+  if (!(v3715 == v3717)) { v1022_in = 0ull; goto b209; }
+b120:;
+#line 236
+  v3726 = *(i64*)((ptr)v960 + 96ll);
+#line 236
+  v3728 = *(i64*)((ptr)v1005 + 96ll);
+#line 236
+  if (!(v3726 == v3728)) { v1022_in = 0ull; goto b209; }
+b121:;
+#line 236
+  v3737 = *(i64*)((ptr)v960 + 104ll);
+#line 236
+  v3739 = *(i64*)((ptr)v1005 + 104ll);
+#line 236
+  if (!(v3737 == v3739)) { v1022_in = 0ull; goto b209; }
+b122:;
+#line 236
+  v3748 = *(i64*)((ptr)v960 + 112ll);
+#line 236
+  v3750 = *(i64*)((ptr)v1005 + 112ll);
+#line 236
+  if (!(v3748 == v3750)) { v1022_in = 0ull; goto b209; }
+b123:;
+#line 236
+  v3759 = *(i64*)((ptr)v960 + 120ll);
+#line 236
+  v3761 = *(i64*)((ptr)v1005 + 120ll);
+#line 236
+  if (!(v3759 == v3761)) { v1022_in = 0ull; goto b209; }
+b124:;
+#line 236
+  v3770 = *(i64*)((ptr)v960 + 128ll);
+#line 236
+  v3772 = *(i64*)((ptr)v1005 + 128ll);
+#line 236
+  if (!(v3770 == v3772)) { v1022_in = 0ull; goto b209; }
+b125:;
+#line 236
+  v3781 = *(i64*)((ptr)v960 + 136ll);
+#line 236
+  v3783 = *(i64*)((ptr)v1005 + 136ll);
+#line 236
+  if (!(v3781 == v3783)) { v1022_in = 0ull; goto b209; }
+b126:;
+#line 236
+  v3792 = *(i64*)((ptr)v960 + 144ll);
+#line 236
+  v3794 = *(i64*)((ptr)v1005 + 144ll);
+#line 236
+  if (!(v3792 == v3794)) { v1022_in = 0ull; goto b209; }
+b127:;
+#line 236
+  v3803 = *(i64*)((ptr)v960 + 152ll);
+#line 236
+  v3805 = *(i64*)((ptr)v1005 + 152ll);
+#line 236
+  if (!(v3803 == v3805)) { v1022_in = 0ull; goto b209; }
+b128:;
+#line 236
+  v3814 = *(i64*)((ptr)v960 + 160ll);
+#line 236
+  v3816 = *(i64*)((ptr)v1005 + 160ll);
+#line 236
+  if (!(v3814 == v3816)) { v1022_in = 0ull; goto b209; }
+b129:;
+#line 236
+  v3825 = *(i64*)((ptr)v960 + 168ll);
+#line 236
+  v3827 = *(i64*)((ptr)v1005 + 168ll);
+#line 236
+  if (!(v3825 == v3827)) { v1022_in = 0ull; goto b209; }
+b130:;
+#line 236
+  v3836 = *(i64*)((ptr)v960 + 176ll);
+#line 236
+  v3838 = *(i64*)((ptr)v1005 + 176ll);
+#line 236
+  if (!(v3836 == v3838)) { v1022_in = 0ull; goto b209; }
+b131:;
+#line 236
+  v3847 = *(i64*)((ptr)v960 + 184ll);
+#line 236
+  v3849 = *(i64*)((ptr)v1005 + 184ll);
+#line 236
+  if (!(v3847 == v3849)) { v1022_in = 0ull; goto b209; }
+b132:;
+#line 236
+  v3858 = *(i64*)((ptr)v960 + 192ll);
+#line 236
+  v3860 = *(i64*)((ptr)v1005 + 192ll);
+#line 236
+  if (!(v3858 == v3860)) { v1022_in = 0ull; goto b209; }
+b133:;
+#line 236
+  v3869 = *(i64*)((ptr)v960 + 200ll);
+#line 236
+  v3871 = *(i64*)((ptr)v1005 + 200ll);
+#line 236
+  if (!(v3869 == v3871)) { v1022_in = 0ull; goto b209; }
+b134:;
+#line 236
+  v3880 = *(i64*)((ptr)v960 + 208ll);
+#line 236
+  v3882 = *(i64*)((ptr)v1005 + 208ll);
+#line 236
+  if (!(v3880 == v3882)) { v1022_in = 0ull; goto b209; }
+b135:;
+#line 236
+  v3891 = *(i64*)((ptr)v960 + 216ll);
+#line 236
+  v3893 = *(i64*)((ptr)v1005 + 216ll);
+#line 236
+  if (!(v3891 == v3893)) { v1022_in = 0ull; goto b209; }
+b136:;
+#line 236
+  v3902 = *(i64*)((ptr)v960 + 224ll);
+#line 236
+  v3904 = *(i64*)((ptr)v1005 + 224ll);
+#line 236
+  if (!(v3902 == v3904)) { v1022_in = 0ull; goto b209; }
+b137:;
+#line 236
+  v3913 = *(i64*)((ptr)v960 + 232ll);
+#line 236
+  v3915 = *(i64*)((ptr)v1005 + 232ll);
+#line 236
+  if (!(v3913 == v3915)) { v1022_in = 0ull; goto b209; }
+b138:;
+#line 236
+  v3924 = *(i64*)((ptr)v960 + 240ll);
+#line 236
+  v3926 = *(i64*)((ptr)v1005 + 240ll);
+#line 236
+  if (!(v3924 == v3926)) { v1022_in = 0ull; goto b209; }
+b139:;
+#line 236
+  v3935 = *(i64*)((ptr)v960 + 248ll);
+#line 236
+  v3937 = *(i64*)((ptr)v1005 + 248ll);
+#line 236
+  if (!(v3935 == v3937)) { v1022_in = 0ull; goto b209; }
+b140:;
+#line 236
+  v3946 = *(i64*)((ptr)v960 + 256ll);
+#line 236
+  v3948 = *(i64*)((ptr)v1005 + 256ll);
+#line 236
+  if (!(v3946 == v3948)) { v1022_in = 0ull; goto b209; }
+b141:;
+#line 236
+  v3957 = *(i64*)((ptr)v960 + 264ll);
+#line 236
+  v3959 = *(i64*)((ptr)v1005 + 264ll);
+#line 236
+  if (!(v3957 == v3959)) { v1022_in = 0ull; goto b209; }
+b142:;
+#line 236
+  v3968 = *(i64*)((ptr)v960 + 272ll);
+#line 236
+  v3970 = *(i64*)((ptr)v1005 + 272ll);
+#line 236
+  if (!(v3968 == v3970)) { v1022_in = 0ull; goto b209; }
+b143:;
+#line 236
+  v3979 = *(i64*)((ptr)v960 + 280ll);
+#line 236
+  v3981 = *(i64*)((ptr)v1005 + 280ll);
+#line 236
+  if (!(v3979 == v3981)) { v1022_in = 0ull; goto b209; }
+b144:;
+#line 236
+  v3990 = *(i64*)((ptr)v960 + 288ll);
+#line 236
+  v3992 = *(i64*)((ptr)v1005 + 288ll);
+#line 236
+  if (!(v3990 == v3992)) { v1022_in = 0ull; goto b209; }
+b145:;
+#line 236
+  v4001 = *(i64*)((ptr)v960 + 296ll);
+#line 236
+  v4003 = *(i64*)((ptr)v1005 + 296ll);
+#line 236
+  if (!(v4001 == v4003)) { v1022_in = 0ull; goto b209; }
+b146:;
+#line 236
+  v4012 = *(i64*)((ptr)v960 + 304ll);
+#line 236
+  v4014 = *(i64*)((ptr)v1005 + 304ll);
+#line 236
+  if (!(v4012 == v4014)) { v1022_in = 0ull; goto b209; }
+b147:;
+#line 236
+  v4023 = *(i64*)((ptr)v960 + 312ll);
+#line 236
+  v4025 = *(i64*)((ptr)v1005 + 312ll);
+#line 236
+  if (!(v4023 == v4025)) { v1022_in = 0ull; goto b209; }
+b148:;
+#line 236
+  v4034 = *(i64*)((ptr)v960 + 320ll);
+#line 236
+  v4036 = *(i64*)((ptr)v1005 + 320ll);
+#line 236
+  if (!(v4034 == v4036)) { v1022_in = 0ull; goto b209; }
+b149:;
+#line 236
+  v4045 = *(i64*)((ptr)v960 + 328ll);
+#line 236
+  v4047 = *(i64*)((ptr)v1005 + 328ll);
+#line 236
+  if (!(v4045 == v4047)) { v1022_in = 0ull; goto b209; }
+b150:;
+#line 236
+  v4056 = *(i64*)((ptr)v960 + 336ll);
+#line 236
+  v4058 = *(i64*)((ptr)v1005 + 336ll);
+#line 236
+  if (!(v4056 == v4058)) { v1022_in = 0ull; goto b209; }
+b151:;
+#line 236
+  v4067 = *(i64*)((ptr)v960 + 344ll);
+#line 236
+  v4069 = *(i64*)((ptr)v1005 + 344ll);
+#line 236
+  if (!(v4067 == v4069)) { v1022_in = 0ull; goto b209; }
+b152:;
+#line 236
+  v4078 = *(i64*)((ptr)v960 + 352ll);
+#line 236
+  v4080 = *(i64*)((ptr)v1005 + 352ll);
+#line 236
+  if (!(v4078 == v4080)) { v1022_in = 0ull; goto b209; }
+b153:;
+#line 236
+  v4089 = *(i64*)((ptr)v960 + 360ll);
+#line 236
+  v4091 = *(i64*)((ptr)v1005 + 360ll);
+#line 236
+  if (!(v4089 == v4091)) { v1022_in = 0ull; goto b209; }
+b154:;
+#line 236
+  v4100 = *(i64*)((ptr)v960 + 368ll);
+#line 236
+  v4102 = *(i64*)((ptr)v1005 + 368ll);
+#line 236
+  if (!(v4100 == v4102)) { v1022_in = 0ull; goto b209; }
+b155:;
+#line 236
+  v4111 = *(i64*)((ptr)v960 + 376ll);
+#line 236
+  v4113 = *(i64*)((ptr)v1005 + 376ll);
+#line 236
+  if (!(v4111 == v4113)) { v1022_in = 0ull; goto b209; }
+b156:;
+#line 236
+  v4122 = *(i64*)((ptr)v960 + 384ll);
+#line 236
+  v4124 = *(i64*)((ptr)v1005 + 384ll);
+#line 236
+  if (!(v4122 == v4124)) { v1022_in = 0ull; goto b209; }
+b157:;
+#line 236
+  v4133 = *(i64*)((ptr)v960 + 392ll);
+#line 236
+  v4135 = *(i64*)((ptr)v1005 + 392ll);
+#line 236
+  if (!(v4133 == v4135)) { v1022_in = 0ull; goto b209; }
+b158:;
+#line 236
+  v4144 = *(i64*)((ptr)v960 + 400ll);
+#line 236
+  v4146 = *(i64*)((ptr)v1005 + 400ll);
+#line 236
+  if (!(v4144 == v4146)) { v1022_in = 0ull; goto b209; }
+b159:;
+#line 236
+  v4155 = *(i64*)((ptr)v960 + 408ll);
+#line 236
+  v4157 = *(i64*)((ptr)v1005 + 408ll);
+#line 236
+  if (!(v4155 == v4157)) { v1022_in = 0ull; goto b209; }
+b160:;
+#line 236
+  v4166 = *(i64*)((ptr)v960 + 416ll);
+#line 236
+  v4168 = *(i64*)((ptr)v1005 + 416ll);
+#line 236
+  if (!(v4166 == v4168)) { v1022_in = 0ull; goto b209; }
+b161:;
+#line 236
+  v4177 = *(i64*)((ptr)v960 + 424ll);
+#line 236
+  v4179 = *(i64*)((ptr)v1005 + 424ll);
+#line 236
+  if (!(v4177 == v4179)) { v1022_in = 0ull; goto b209; }
+b162:;
+#line 236
+  v4188 = *(i64*)((ptr)v960 + 432ll);
+#line 236
+  v4190 = *(i64*)((ptr)v1005 + 432ll);
+#line 236
+  if (!(v4188 == v4190)) { v1022_in = 0ull; goto b209; }
+b163:;
+#line 236
+  v4199 = *(i64*)((ptr)v960 + 440ll);
+#line 236
+  v4201 = *(i64*)((ptr)v1005 + 440ll);
+#line 236
+  if (!(v4199 == v4201)) { v1022_in = 0ull; goto b209; }
+b164:;
+#line 236
+  v4210 = *(i64*)((ptr)v960 + 448ll);
+#line 236
+  v4212 = *(i64*)((ptr)v1005 + 448ll);
+#line 236
+  if (!(v4210 == v4212)) { v1022_in = 0ull; goto b209; }
+b165:;
+#line 236
+  v4221 = *(i64*)((ptr)v960 + 456ll);
+#line 236
+  v4223 = *(i64*)((ptr)v1005 + 456ll);
+#line 236
+  if (!(v4221 == v4223)) { v1022_in = 0ull; goto b209; }
+b166:;
+#line 236
+  v4232 = *(i64*)((ptr)v960 + 464ll);
+#line 236
+  v4234 = *(i64*)((ptr)v1005 + 464ll);
+#line 236
+  if (!(v4232 == v4234)) { v1022_in = 0ull; goto b209; }
+b167:;
+#line 236
+  v4243 = *(i64*)((ptr)v960 + 472ll);
+#line 236
+  v4245 = *(i64*)((ptr)v1005 + 472ll);
+#line 236
+  if (!(v4243 == v4245)) { v1022_in = 0ull; goto b209; }
+b168:;
+#line 236
+  v4254 = *(i64*)((ptr)v960 + 480ll);
+#line 236
+  v4256 = *(i64*)((ptr)v1005 + 480ll);
+#line 236
+  if (!(v4254 == v4256)) { v1022_in = 0ull; goto b209; }
+b169:;
+#line 236
+  v4265 = *(i64*)((ptr)v960 + 488ll);
+#line 236
+  v4267 = *(i64*)((ptr)v1005 + 488ll);
+#line 236
+  if (!(v4265 == v4267)) { v1022_in = 0ull; goto b209; }
+b170:;
+#line 236
+  v4276 = *(i64*)((ptr)v960 + 496ll);
+#line 236
+  v4278 = *(i64*)((ptr)v1005 + 496ll);
+#line 236
+  if (!(v4276 == v4278)) { v1022_in = 0ull; goto b209; }
+b171:;
+#line 236
+  v4287 = *(i64*)((ptr)v960 + 504ll);
+#line 236
+  v4289 = *(i64*)((ptr)v1005 + 504ll);
+#line 236
+  if (!(v4287 == v4289)) { v1022_in = 0ull; goto b209; }
+b172:;
+#line 236
+  v4298 = *(i64*)((ptr)v960 + 512ll);
+#line 236
+  v4300 = *(i64*)((ptr)v1005 + 512ll);
+#line 236
+  if (!(v4298 == v4300)) { v1022_in = 0ull; goto b209; }
+b173:;
+#line 236
+  v4309 = *(i64*)((ptr)v960 + 520ll);
+#line 236
+  v4311 = *(i64*)((ptr)v1005 + 520ll);
+#line 236
+  if (!(v4309 == v4311)) { v1022_in = 0ull; goto b209; }
+b174:;
+#line 236
+  v4320 = *(i64*)((ptr)v960 + 528ll);
+#line 236
+  v4322 = *(i64*)((ptr)v1005 + 528ll);
+#line 236
+  if (!(v4320 == v4322)) { v1022_in = 0ull; goto b209; }
+b175:;
+#line 236
+  v4331 = *(i64*)((ptr)v960 + 536ll);
+#line 236
+  v4333 = *(i64*)((ptr)v1005 + 536ll);
+#line 236
+  if (!(v4331 == v4333)) { v1022_in = 0ull; goto b209; }
+b176:;
+#line 236
+  v4342 = *(i64*)((ptr)v960 + 544ll);
+#line 236
+  v4344 = *(i64*)((ptr)v1005 + 544ll);
+#line 236
+  if (!(v4342 == v4344)) { v1022_in = 0ull; goto b209; }
+b177:;
+#line 236
+  v4353 = *(i64*)((ptr)v960 + 552ll);
+#line 236
+  v4355 = *(i64*)((ptr)v1005 + 552ll);
+#line 236
+  if (!(v4353 == v4355)) { v1022_in = 0ull; goto b209; }
+b178:;
+#line 236
+  v4364 = *(i64*)((ptr)v960 + 560ll);
+#line 236
+  v4366 = *(i64*)((ptr)v1005 + 560ll);
+#line 236
+  if (!(v4364 == v4366)) { v1022_in = 0ull; goto b209; }
+b179:;
+#line 236
+  v4375 = *(i64*)((ptr)v960 + 568ll);
+#line 236
+  v4377 = *(i64*)((ptr)v1005 + 568ll);
+#line 236
+  if (!(v4375 == v4377)) { v1022_in = 0ull; goto b209; }
+b180:;
+#line 236
+  v4386 = *(i64*)((ptr)v960 + 576ll);
+#line 236
+  v4388 = *(i64*)((ptr)v1005 + 576ll);
+#line 236
+  if (!(v4386 == v4388)) { v1022_in = 0ull; goto b209; }
+b181:;
+#line 236
+  v4397 = *(i64*)((ptr)v960 + 584ll);
+#line 236
+  v4399 = *(i64*)((ptr)v1005 + 584ll);
+#line 236
+  if (!(v4397 == v4399)) { v1022_in = 0ull; goto b209; }
+b182:;
+#line 236
+  v4408 = *(i64*)((ptr)v960 + 592ll);
+#line 236
+  v4410 = *(i64*)((ptr)v1005 + 592ll);
+#line 236
+  if (!(v4408 == v4410)) { v1022_in = 0ull; goto b209; }
+b183:;
+#line 236
+  v4419 = *(i64*)((ptr)v960 + 600ll);
+#line 236
+  v4421 = *(i64*)((ptr)v1005 + 600ll);
+#line 236
+  if (!(v4419 == v4421)) { v1022_in = 0ull; goto b209; }
+b184:;
+#line 236
+  v4430 = *(i64*)((ptr)v960 + 608ll);
+#line 236
+  v4432 = *(i64*)((ptr)v1005 + 608ll);
+#line 236
+  if (!(v4430 == v4432)) { v1022_in = 0ull; goto b209; }
+b185:;
+#line 236
+  v4441 = *(i64*)((ptr)v960 + 616ll);
+#line 236
+  v4443 = *(i64*)((ptr)v1005 + 616ll);
+#line 236
+  if (!(v4441 == v4443)) { v1022_in = 0ull; goto b209; }
+b186:;
+#line 236
+  v4452 = *(i64*)((ptr)v960 + 624ll);
+#line 236
+  v4454 = *(i64*)((ptr)v1005 + 624ll);
+#line 236
+  if (!(v4452 == v4454)) { v1022_in = 0ull; goto b209; }
+b187:;
+#line 236
+  v4463 = *(i64*)((ptr)v960 + 632ll);
+#line 236
+  v4465 = *(i64*)((ptr)v1005 + 632ll);
+#line 236
+  if (!(v4463 == v4465)) { v1022_in = 0ull; goto b209; }
+b188:;
+#line 236
+  v4474 = *(i64*)((ptr)v960 + 640ll);
+#line 236
+  v4476 = *(i64*)((ptr)v1005 + 640ll);
+#line 236
+  if (!(v4474 == v4476)) { v1022_in = 0ull; goto b209; }
+b189:;
+#line 236
+  v4485 = *(i64*)((ptr)v960 + 648ll);
+#line 236
+  v4487 = *(i64*)((ptr)v1005 + 648ll);
+#line 236
+  if (!(v4485 == v4487)) { v1022_in = 0ull; goto b209; }
+b190:;
+#line 236
+  v4496 = *(i64*)((ptr)v960 + 656ll);
+#line 236
+  v4498 = *(i64*)((ptr)v1005 + 656ll);
+#line 236
+  if (!(v4496 == v4498)) { v1022_in = 0ull; goto b209; }
+b191:;
+#line 236
+  v4507 = *(i64*)((ptr)v960 + 664ll);
+#line 236
+  v4509 = *(i64*)((ptr)v1005 + 664ll);
+#line 236
+  if (!(v4507 == v4509)) { v1022_in = 0ull; goto b209; }
+b192:;
+#line 236
+  v4518 = *(i64*)((ptr)v960 + 672ll);
+#line 236
+  v4520 = *(i64*)((ptr)v1005 + 672ll);
+#line 236
+  if (!(v4518 == v4520)) { v1022_in = 0ull; goto b209; }
+b193:;
+#line 236
+  v4529 = *(i64*)((ptr)v960 + 680ll);
+#line 236
+  v4531 = *(i64*)((ptr)v1005 + 680ll);
+#line 236
+  if (!(v4529 == v4531)) { v1022_in = 0ull; goto b209; }
+b194:;
+#line 236
+  v4540 = *(i64*)((ptr)v960 + 688ll);
+#line 236
+  v4542 = *(i64*)((ptr)v1005 + 688ll);
+#line 236
+  if (!(v4540 == v4542)) { v1022_in = 0ull; goto b209; }
+b195:;
+#line 236
+  v4551 = *(i64*)((ptr)v960 + 696ll);
+#line 236
+  v4553 = *(i64*)((ptr)v1005 + 696ll);
+#line 236
+  if (!(v4551 == v4553)) { v1022_in = 0ull; goto b209; }
+b196:;
+#line 236
+  v4562 = *(i64*)((ptr)v960 + 704ll);
+#line 236
+  v4564 = *(i64*)((ptr)v1005 + 704ll);
+#line 236
+  if (!(v4562 == v4564)) { v1022_in = 0ull; goto b209; }
+b197:;
+#line 236
+  v4573 = *(i64*)((ptr)v960 + 712ll);
+#line 236
+  v4575 = *(i64*)((ptr)v1005 + 712ll);
+#line 236
+  if (!(v4573 == v4575)) { v1022_in = 0ull; goto b209; }
+b198:;
+#line 236
+  v4584 = *(i64*)((ptr)v960 + 720ll);
+#line 236
+  v4586 = *(i64*)((ptr)v1005 + 720ll);
+#line 236
+  if (!(v4584 == v4586)) { v1022_in = 0ull; goto b209; }
+b199:;
+#line 236
+  v4595 = *(i64*)((ptr)v960 + 728ll);
+#line 236
+  v4597 = *(i64*)((ptr)v1005 + 728ll);
+#line 236
+  if (!(v4595 == v4597)) { v1022_in = 0ull; goto b209; }
+b200:;
+#line 236
+  v4606 = *(i64*)((ptr)v960 + 736ll);
+#line 236
+  v4608 = *(i64*)((ptr)v1005 + 736ll);
+#line 236
+  if (!(v4606 == v4608)) { v1022_in = 0ull; goto b209; }
+b201:;
+#line 236
+  v4617 = *(i64*)((ptr)v960 + 744ll);
+#line 236
+  v4619 = *(i64*)((ptr)v1005 + 744ll);
+#line 236
+  if (!(v4617 == v4619)) { v1022_in = 0ull; goto b209; }
+b202:;
+#line 236
+  v4628 = *(i64*)((ptr)v960 + 752ll);
+#line 236
+  v4630 = *(i64*)((ptr)v1005 + 752ll);
+#line 236
+  if (!(v4628 == v4630)) { v1022_in = 0ull; goto b209; }
+b203:;
+#line 236
+  v4639 = *(i64*)((ptr)v960 + 760ll);
+#line 236
+  v4641 = *(i64*)((ptr)v1005 + 760ll);
+#line 236
+  if (!(v4639 == v4641)) { v1022_in = 0ull; goto b209; }
+b204:;
+#line 236
+  v4650 = *(i64*)((ptr)v960 + 768ll);
+#line 236
+  v4652 = *(i64*)((ptr)v1005 + 768ll);
+#line 236
+  if (!(v4650 == v4652)) { v1022_in = 0ull; goto b209; }
+b205:;
+#line 236
+  v4661 = *(i64*)((ptr)v960 + 776ll);
+#line 236
+  v4663 = *(i64*)((ptr)v1005 + 776ll);
+#line 236
+  if (!(v4661 == v4663)) { v1022_in = 0ull; goto b209; }
+b206:;
+#line 236
+  v4672 = *(i64*)((ptr)v960 + 784ll);
+#line 236
+  v4674 = *(i64*)((ptr)v1005 + 784ll);
+#line 236
+  if (!(v4672 == v4674)) { v1022_in = 0ull; goto b209; }
+b207:;
+#line 236
+  v4683 = *(i64*)((ptr)v960 + 792ll);
+#line 236
+  v4685 = *(i64*)((ptr)v1005 + 792ll);
+#line 236
+  if (v4683 == v4685) { v1022_in = 1ull; goto b209; }
+b208:;
+#line 236
+  v1022_in = 0ull;
+b209:;
+#line 236
+  v1022 = v1022_in;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u64)78ll < (u64)v2))) { w_a = 78ll; w_b = v2; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  *(u64*)(v1 + 1872ll) = v1022;
+#line 35
+  *(u64*)(v1 + 1880ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1888ll) = 1ull;
+#line 237 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_move<u64, 800>((ptr)v1031, (ptr)v958);
+#line 25
+  v1033 = *(i64*)(ptr)v958;
+#line 25
+  *(i64*)(ptr)v958 = (i64)((u64)v1033 + (u64)1ll);
+#line 237
+  v2485 = *(i64*)(ptr)v1031;
+#line 237
+  if (!(v2485 == 0ll)) { v1050_in = 0ull; goto b310; }
+b210:;
+#line 237
+  v2496 = *(i64*)((ptr)v1031 + 8ll);
+#line 237
+  if (!(v2496 == 0ll)) { v1050_in = 0ull; goto b310; }
+b211:;
+#line 237
+  v2507 = *(i64*)((ptr)v1031 + 16ll);
+#line 237
+  if (!(v2507 == 0ll)) { v1050_in = 0ull; goto b310; }
+b212:;
+#line 237
+  v2518 = *(i64*)((ptr)v1031 + 24ll);
+#line 237
+  if (!(v2518 == 0ll)) { v1050_in = 0ull; goto b310; }
+b213:;
+#line 237
+  v2529 = *(i64*)((ptr)v1031 + 32ll);
+#line 237
+  if (!(v2529 == 0ll)) { v1050_in = 0ull; goto b310; }
+b214:;
+#line 237
+  v2540 = *(i64*)((ptr)v1031 + 40ll);
+#line 237
+  if (!(v2540 == 0ll)) { v1050_in = 0ull; goto b310; }
+b215:;
+#line 237
+  v2551 = *(i64*)((ptr)v1031 + 48ll);
+#line 237
+  if (!(v2551 == 0ll)) { v1050_in = 0ull; goto b310; }
+b216:;
+#line 237
+  v2562 = *(i64*)((ptr)v1031 + 56ll);
+#line 237
+  if (!(v2562 == 0ll)) { v1050_in = 0ull; goto b310; }
+b217:;
+#line 237
+  v2573 = *(i64*)((ptr)v1031 + 64ll);
+#line 237
+  if (!(v2573 == 0ll)) { v1050_in = 0ull; goto b310; }
+b218:;
+#line 237
+  v2584 = *(i64*)((ptr)v1031 + 72ll);
+#line 237
+  if (!(v2584 == 0ll)) { v1050_in = 0ull; goto b310; }
+b219:;
+#line 237
+  v2595 = *(i64*)((ptr)v1031 + 80ll);
+#line 237
+  if (!(v2595 == 0ll)) { v1050_in = 0ull; goto b310; }
+b220:;
+#line 237
+  v2606 = *(i64*)((ptr)v1031 + 88ll);
+#line 237
+  if (!(v2606 == 0ll)) { v1050_in = 0ull; goto b310; }
+b221:;
+#line 237
+  v2617 = *(i64*)((ptr)v1031 + 96ll);
+#line 237
+  if (!(v2617 == 0ll)) { v1050_in = 0ull; goto b310; }
+b222:;
+#line 237
+  v2628 = *(i64*)((ptr)v1031 + 104ll);
+#line 237
+  if (!(v2628 == 0ll)) { v1050_in = 0ull; goto b310; }
+b223:;
+#line 237
+  v2639 = *(i64*)((ptr)v1031 + 112ll);
+#line 237
+  if (!(v2639 == 0ll)) { v1050_in = 0ull; goto b310; }
+b224:;
+#line 237
+  v2650 = *(i64*)((ptr)v1031 + 120ll);
+#line 237
+  if (!(v2650 == 0ll)) { v1050_in = 0ull; goto b310; }
+b225:;
+#line 237
+  v2661 = *(i64*)((ptr)v1031 + 128ll);
+#line 237
+  if (!(v2661 == 0ll)) { v1050_in = 0ull; goto b310; }
+b226:;
+#line 237
+  v2672 = *(i64*)((ptr)v1031 + 136ll);
+#line 237
+  if (!(v2672 == 0ll)) { v1050_in = 0ull; goto b310; }
+b227:;
+#line 237
+  v2683 = *(i64*)((ptr)v1031 + 144ll);
+#line 237
+  if (!(v2683 == 0ll)) { v1050_in = 0ull; goto b310; }
+b228:;
+#line 237
+  v2694 = *(i64*)((ptr)v1031 + 152ll);
+#line 237
+  if (!(v2694 == 0ll)) { v1050_in = 0ull; goto b310; }
+b229:;
+#line 237
+  v2705 = *(i64*)((ptr)v1031 + 160ll);
+#line 237
+  if (!(v2705 == 0ll)) { v1050_in = 0ull; goto b310; }
+b230:;
+#line 237
+  v2716 = *(i64*)((ptr)v1031 + 168ll);
+#line 237
+  if (!(v2716 == 0ll)) { v1050_in = 0ull; goto b310; }
+b231:;
+#line 237
+  v2727 = *(i64*)((ptr)v1031 + 176ll);
+#line 237
+  if (!(v2727 == 0ll)) { v1050_in = 0ull; goto b310; }
+b232:;
+#line 237
+  v2738 = *(i64*)((ptr)v1031 + 184ll);
+#line 237
+  if (!(v2738 == 0ll)) { v1050_in = 0ull; goto b310; }
+b233:;
+#line 237
+  v2749 = *(i64*)((ptr)v1031 + 192ll);
+#line 237
+  if (!(v2749 == 0ll)) { v1050_in = 0ull; goto b310; }
+b234:;
+#line 237
+  v2760 = *(i64*)((ptr)v1031 + 200ll);
+#line 237
+  if (!(v2760 == 0ll)) { v1050_in = 0ull; goto b310; }
+b235:;
+#line 237
+  v2771 = *(i64*)((ptr)v1031 + 208ll);
+#line 237
+  if (!(v2771 == 0ll)) { v1050_in = 0ull; goto b310; }
+b236:;
+#line 237
+  v2782 = *(i64*)((ptr)v1031 + 216ll);
+#line 237
+  if (!(v2782 == 0ll)) { v1050_in = 0ull; goto b310; }
+b237:;
+#line 237
+  v2793 = *(i64*)((ptr)v1031 + 224ll);
+#line 237
+  if (!(v2793 == 0ll)) { v1050_in = 0ull; goto b310; }
+b238:;
+#line 237
+  v2804 = *(i64*)((ptr)v1031 + 232ll);
+#line 237
+  if (!(v2804 == 0ll)) { v1050_in = 0ull; goto b310; }
+b239:;
+#line 237
+  v2815 = *(i64*)((ptr)v1031 + 240ll);
+#line 237
+  if (!(v2815 == 0ll)) { v1050_in = 0ull; goto b310; }
+b240:;
+#line 237
+  v2826 = *(i64*)((ptr)v1031 + 248ll);
+#line 237
+  if (!(v2826 == 0ll)) { v1050_in = 0ull; goto b310; }
+b241:;
+#line 237
+  v2837 = *(i64*)((ptr)v1031 + 256ll);
+#line 237
+  if (!(v2837 == 0ll)) { v1050_in = 0ull; goto b310; }
+b242:;
+#line 237
+  v2848 = *(i64*)((ptr)v1031 + 264ll);
+#line 237
+  if (!(v2848 == 0ll)) { v1050_in = 0ull; goto b310; }
+b243:;
+#line 237
+  v2859 = *(i64*)((ptr)v1031 + 272ll);
+#line 237
+  if (!(v2859 == 0ll)) { v1050_in = 0ull; goto b310; }
+b244:;
+#line 237
+  v2870 = *(i64*)((ptr)v1031 + 280ll);
+#line 237
+  if (!(v2870 == 0ll)) { v1050_in = 0ull; goto b310; }
+b245:;
+#line 237
+  v2881 = *(i64*)((ptr)v1031 + 288ll);
+#line 237
+  if (!(v2881 == 0ll)) { v1050_in = 0ull; goto b310; }
+b246:;
+#line 237
+  v2892 = *(i64*)((ptr)v1031 + 296ll);
+#line 237
+  if (!(v2892 == 0ll)) { v1050_in = 0ull; goto b310; }
+b247:;
+#line 237
+  v2903 = *(i64*)((ptr)v1031 + 304ll);
+#line 237
+  if (!(v2903 == 0ll)) { v1050_in = 0ull; goto b310; }
+b248:;
+#line 237
+  v2914 = *(i64*)((ptr)v1031 + 312ll);
+#line 237
+  if (!(v2914 == 0ll)) { v1050_in = 0ull; goto b310; }
+b249:;
+#line 237
+  v2925 = *(i64*)((ptr)v1031 + 320ll);
+#line 237
+  if (!(v2925 == 0ll)) { v1050_in = 0ull; goto b310; }
+b250:;
+#line 237
+  v2936 = *(i64*)((ptr)v1031 + 328ll);
+#line 237
+  if (!(v2936 == 0ll)) { v1050_in = 0ull; goto b310; }
+b251:;
+#line 237
+  v2947 = *(i64*)((ptr)v1031 + 336ll);
+#line 237
+  if (!(v2947 == 0ll)) { v1050_in = 0ull; goto b310; }
+b252:;
+#line 237
+  v2958 = *(i64*)((ptr)v1031 + 344ll);
+#line 237
+  if (!(v2958 == 0ll)) { v1050_in = 0ull; goto b310; }
+b253:;
+#line 237
+  v2969 = *(i64*)((ptr)v1031 + 352ll);
+#line 237
+  if (!(v2969 == 0ll)) { v1050_in = 0ull; goto b310; }
+b254:;
+#line 237
+  v2980 = *(i64*)((ptr)v1031 + 360ll);
+#line 237
+  if (!(v2980 == 0ll)) { v1050_in = 0ull; goto b310; }
+b255:;
+#line 237
+  v2991 = *(i64*)((ptr)v1031 + 368ll);
+#line 237
+  if (!(v2991 == 0ll)) { v1050_in = 0ull; goto b310; }
+b256:;
+#line 237
+  v3002 = *(i64*)((ptr)v1031 + 376ll);
+#line 237
+  if (!(v3002 == 0ll)) { v1050_in = 0ull; goto b310; }
+b257:;
+#line 237
+  v3013 = *(i64*)((ptr)v1031 + 384ll);
+#line 237
+  if (!(v3013 == 0ll)) { v1050_in = 0ull; goto b310; }
+b258:;
+#line 237
+  v3024 = *(i64*)((ptr)v1031 + 392ll);
+#line 237
+  if (!(v3024 == 0ll)) { v1050_in = 0ull; goto b310; }
+b259:;
+#line 237
+  v3035 = *(i64*)((ptr)v1031 + 400ll);
+#line 237
+  if (!(v3035 == 0ll)) { v1050_in = 0ull; goto b310; }
+b260:;
+#line 237
+  v3046 = *(i64*)((ptr)v1031 + 408ll);
+#line 237
+  if (!(v3046 == 0ll)) { v1050_in = 0ull; goto b310; }
+b261:;
+#line 237
+  v3057 = *(i64*)((ptr)v1031 + 416ll);
+#line 237
+  if (!(v3057 == 0ll)) { v1050_in = 0ull; goto b310; }
+b262:;
+#line 237
+  v3068 = *(i64*)((ptr)v1031 + 424ll);
+#line 237
+  if (!(v3068 == 0ll)) { v1050_in = 0ull; goto b310; }
+b263:;
+#line 237
+  v3079 = *(i64*)((ptr)v1031 + 432ll);
+#line 237
+  if (!(v3079 == 0ll)) { v1050_in = 0ull; goto b310; }
+b264:;
+#line 237
+  v3090 = *(i64*)((ptr)v1031 + 440ll);
+#line 237
+  if (!(v3090 == 0ll)) { v1050_in = 0ull; goto b310; }
+b265:;
+#line 237
+  v3101 = *(i64*)((ptr)v1031 + 448ll);
+#line 237
+  if (!(v3101 == 0ll)) { v1050_in = 0ull; goto b310; }
+b266:;
+#line 237
+  v3112 = *(i64*)((ptr)v1031 + 456ll);
+#line 237
+  if (!(v3112 == 0ll)) { v1050_in = 0ull; goto b310; }
+b267:;
+#line 237
+  v3123 = *(i64*)((ptr)v1031 + 464ll);
+#line 237
+  if (!(v3123 == 0ll)) { v1050_in = 0ull; goto b310; }
+b268:;
+#line 237
+  v3134 = *(i64*)((ptr)v1031 + 472ll);
+#line 237
+  if (!(v3134 == 0ll)) { v1050_in = 0ull; goto b310; }
+b269:;
+#line 237
+  v3145 = *(i64*)((ptr)v1031 + 480ll);
+#line 237
+  if (!(v3145 == 0ll)) { v1050_in = 0ull; goto b310; }
+b270:;
+#line 237
+  v3156 = *(i64*)((ptr)v1031 + 488ll);
+#line 237
+  if (!(v3156 == 0ll)) { v1050_in = 0ull; goto b310; }
+b271:;
+#line 237
+  v3167 = *(i64*)((ptr)v1031 + 496ll);
+#line 237
+  if (!(v3167 == 0ll)) { v1050_in = 0ull; goto b310; }
+b272:;
+#line 237
+  v3178 = *(i64*)((ptr)v1031 + 504ll);
+#line 237
+  if (!(v3178 == 0ll)) { v1050_in = 0ull; goto b310; }
+b273:;
+#line 237
+  v3189 = *(i64*)((ptr)v1031 + 512ll);
+#line 237
+  if (!(v3189 == 0ll)) { v1050_in = 0ull; goto b310; }
+b274:;
+#line 237
+  v3200 = *(i64*)((ptr)v1031 + 520ll);
+#line 237
+  if (!(v3200 == 0ll)) { v1050_in = 0ull; goto b310; }
+b275:;
+#line 237
+  v3211 = *(i64*)((ptr)v1031 + 528ll);
+#line 237
+  if (!(v3211 == 0ll)) { v1050_in = 0ull; goto b310; }
+b276:;
+#line 237
+  v3222 = *(i64*)((ptr)v1031 + 536ll);
+#line 237
+  if (!(v3222 == 0ll)) { v1050_in = 0ull; goto b310; }
+b277:;
+#line 237
+  v3233 = *(i64*)((ptr)v1031 + 544ll);
+#line 237
+  if (!(v3233 == 0ll)) { v1050_in = 0ull; goto b310; }
+b278:;
+#line 237
+  v3244 = *(i64*)((ptr)v1031 + 552ll);
+#line 237
+  if (!(v3244 == 0ll)) { v1050_in = 0ull; goto b310; }
+b279:;
+#line 237
+  v3255 = *(i64*)((ptr)v1031 + 560ll);
+#line 237
+  if (!(v3255 == 0ll)) { v1050_in = 0ull; goto b310; }
+b280:;
+#line 237
+  v3266 = *(i64*)((ptr)v1031 + 568ll);
+#line 237
+  if (!(v3266 == 0ll)) { v1050_in = 0ull; goto b310; }
+b281:;
+#line 237
+  v3277 = *(i64*)((ptr)v1031 + 576ll);
+#line 237
+  if (!(v3277 == 0ll)) { v1050_in = 0ull; goto b310; }
+b282:;
+#line 237
+  v3288 = *(i64*)((ptr)v1031 + 584ll);
+#line 237
+  if (!(v3288 == 0ll)) { v1050_in = 0ull; goto b310; }
+b283:;
+#line 237
+  v3299 = *(i64*)((ptr)v1031 + 592ll);
+#line 237
+  if (!(v3299 == 0ll)) { v1050_in = 0ull; goto b310; }
+b284:;
+#line 237
+  v3310 = *(i64*)((ptr)v1031 + 600ll);
+#line 237
+  if (!(v3310 == 0ll)) { v1050_in = 0ull; goto b310; }
+b285:;
+#line 237
+  v3321 = *(i64*)((ptr)v1031 + 608ll);
+#line 237
+  if (!(v3321 == 0ll)) { v1050_in = 0ull; goto b310; }
+b286:;
+#line 237
+  v3332 = *(i64*)((ptr)v1031 + 616ll);
+#line 237
+  if (!(v3332 == 0ll)) { v1050_in = 0ull; goto b310; }
+b287:;
+#line 237
+  v3343 = *(i64*)((ptr)v1031 + 624ll);
+#line 237
+  if (!(v3343 == 0ll)) { v1050_in = 0ull; goto b310; }
+b288:;
+#line 237
+  v3354 = *(i64*)((ptr)v1031 + 632ll);
+#line 237
+  if (!(v3354 == 0ll)) { v1050_in = 0ull; goto b310; }
+b289:;
+#line 237
+  v3365 = *(i64*)((ptr)v1031 + 640ll);
+#line 237
+  if (!(v3365 == 0ll)) { v1050_in = 0ull; goto b310; }
+b290:;
+#line 237
+  v3376 = *(i64*)((ptr)v1031 + 648ll);
+#line 237
+  if (!(v3376 == 0ll)) { v1050_in = 0ull; goto b310; }
+b291:;
+#line 237
+  v3387 = *(i64*)((ptr)v1031 + 656ll);
+#line 237
+  if (!(v3387 == 0ll)) { v1050_in = 0ull; goto b310; }
+b292:;
+#line 237
+  v3398 = *(i64*)((ptr)v1031 + 664ll);
+#line 237
+  if (!(v3398 == 0ll)) { v1050_in = 0ull; goto b310; }
+b293:;
+#line 237
+  v3409 = *(i64*)((ptr)v1031 + 672ll);
+#line 237
+  if (!(v3409 == 0ll)) { v1050_in = 0ull; goto b310; }
+b294:;
+#line 237
+  v3420 = *(i64*)((ptr)v1031 + 680ll);
+#line 237
+  if (!(v3420 == 0ll)) { v1050_in = 0ull; goto b310; }
+b295:;
+#line 237
+  v3431 = *(i64*)((ptr)v1031 + 688ll);
+#line 237
+  if (!(v3431 == 0ll)) { v1050_in = 0ull; goto b310; }
+b296:;
+#line 237
+  v3442 = *(i64*)((ptr)v1031 + 696ll);
+#line 237
+  if (!(v3442 == 0ll)) { v1050_in = 0ull; goto b310; }
+b297:;
+#line 237
+  v3453 = *(i64*)((ptr)v1031 + 704ll);
+#line 237
+  if (!(v3453 == 0ll)) { v1050_in = 0ull; goto b310; }
+b298:;
+#line 237
+  v3464 = *(i64*)((ptr)v1031 + 712ll);
+#line 237
+  if (!(v3464 == 0ll)) { v1050_in = 0ull; goto b310; }
+b299:;
+#line 237
+  v3475 = *(i64*)((ptr)v1031 + 720ll);
+#line 237
+  if (!(v3475 == 0ll)) { v1050_in = 0ull; goto b310; }
+b300:;
+#line 237
+  v3486 = *(i64*)((ptr)v1031 + 728ll);
+#line 237
+  if (!(v3486 == 0ll)) { v1050_in = 0ull; goto b310; }
+b301:;
+#line 237
+  v3497 = *(i64*)((ptr)v1031 + 736ll);
+#line 237
+  if (!(v3497 == 0ll)) { v1050_in = 0ull; goto b310; }
+b302:;
+#line 237
+  v3508 = *(i64*)((ptr)v1031 + 744ll);
+#line 237
+  if (!(v3508 == 0ll)) { v1050_in = 0ull; goto b310; }
+b303:;
+#line 237
+  v3519 = *(i64*)((ptr)v1031 + 752ll);
+#line 237
+  if (!(v3519 == 0ll)) { v1050_in = 0ull; goto b310; }
+b304:;
+#line 237
+  v3530 = *(i64*)((ptr)v1031 + 760ll);
+#line 237
+  if (!(v3530 == 0ll)) { v1050_in = 0ull; goto b310; }
+b305:;
+#line 237
+  v3541 = *(i64*)((ptr)v1031 + 768ll);
+#line 237
+  if (!(v3541 == 0ll)) { v1050_in = 0ull; goto b310; }
+b306:;
+#line 237
+  v3552 = *(i64*)((ptr)v1031 + 776ll);
+#line 237
+  if (!(v3552 == 0ll)) { v1050_in = 0ull; goto b310; }
+b307:;
+#line 237
+  v3563 = *(i64*)((ptr)v1031 + 784ll);
+#line 237
+  if (!(v3563 == 0ll)) { v1050_in = 0ull; goto b310; }
+b308:;
+#line 237
+  v3574 = *(i64*)((ptr)v1031 + 792ll);
+#line 237
+  if (v3574 == 0ll) { v1050_in = 1ull; goto b310; }
+b309:;
+#line 237
+  v1050_in = 0ull;
+b310:;
+#line 237
+  v1050 = v1050_in;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u64)82ll < (u64)v2))) { goto b327; }
+b311:;
+#line 35
+  *(u64*)(v1 + 1896ll) = v1050;
+#line 35
+  *(u64*)(v1 + 1904ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1912ll) = 1ull;
+#line 25 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v1059 = *(i64*)(ptr)v960;
+#line 25
+  *(i64*)(ptr)v960 = (i64)((u64)v1059 + (u64)1ll);
+#line 238
+  w_move<u64, 800>((ptr)v1062, (ptr)v960);
+#line 238
+  v1064 = *(i64*)(ptr)v1062;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 1920ll) = (u64)v1064;
+#line 35
+  *(u64*)(v1 + 1928ll) = 5ull;
+#line 35
+  *(u64*)(v1 + 1936ll) = 1ull;
+#line 239 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_move<u64, 800>((ptr)v1074, (ptr)v958);
+#line 25
+  v1076 = *(i64*)(ptr)v958;
+#line 25
+  *(i64*)(ptr)v958 = (i64)((u64)v1076 + (u64)1ll);
+#line 239
+  w_move<u64, 800>((ptr)v1079, (ptr)v1074);
+#line 239
+  v1081 = *(i64*)(ptr)v1079;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 1944ll) = (u64)v1081;
+#line 35
+  *(u64*)(v1 + 1952ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 1960ll) = 1ull;
+#line 25 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v1091 = *(i64*)(ptr)v958;
+#line 25
+  *(i64*)(ptr)v958 = (i64)((u64)v1091 + (u64)1ll);
+#line 240
+  w_move<u64, 800>((ptr)v1094, (ptr)v958);
+#line 35
+  w_move<u64, 800>((ptr)v1096, (ptr)v1094);
+#line 240
+  v1098 = *(i64*)(ptr)v1096;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 1968ll) = (u64)v1098;
+#line 35
+  *(u64*)(v1 + 1976ll) = 3ull;
+#line 35
+  *(u64*)(v1 + 1984ll) = 1ull;
+#line 245 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  if (v6162 == 2ll) { v6158_in = 83; goto b313; }
+b312:;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u64)83ll < (u64)v2))) { w_a = 83ll; w_b = v2; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  *(u64*)(v1 + 1992ll) = 0ull;
+#line 35
+  *(u64*)(v1 + 2000ll) = 1ull;
+#line 35
+  *(u64*)(v1 + 2008ll) = 1ull;
+#line 246 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6158_in = 84;
+b313:;
+#line 246
+  v6158 = v6158_in;
+#line 246
+  v6696 = (i64)v6158;
+#line 249
+  if (!(v6172 == 3ll)) { goto b315; }
+b314:;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u64)((i64)((u32)v6158)) < (u64)v2))) { w_a = (i64)((u32)v6158); w_b = v2; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  v1124 = v1 + v6696 * 24;
+#line 35
+  *(u64*)v1124 = v687;
+#line 35
+  *(u64*)(v1124 + 8ll) = 4ull;
+#line 35
+  *(u64*)(v1124 + 16ll) = 1ull;
+  v6703 = v6158 + 1;
+#line 250 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6159_in = v6703; goto b316;
+b315:;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u64)((i64)((u32)v6158)) < (u64)v2))) { w_a = (i64)((u32)v6158); w_b = v2; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  v1134 = v1 + v6696 * 24;
+#line 35
+  *(u64*)v1134 = 0ull;
+#line 35
+  *(u64*)(v1134 + 8ll) = 1ull;
+#line 35
+  *(u64*)(v1134 + 16ll) = 1ull;
+  v6710 = v6158 + 1;
+#line 252 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6159_in = v6710;
+b316:;
+#line 252
+  v6159 = v6159_in;
+#line 252
+  v6712 = (i64)v6159;
+#line 255
+  if (!v6367) { goto b318; }
+b317:;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u64)((i64)((u32)v6159)) < (u64)v2))) { w_a = (i64)((u32)v6159); w_b = v2; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  v1146 = v1 + v6712 * 24;
+#line 35
+  *(u64*)v1146 = v68;
+#line 35
+  *(u64*)(v1146 + 8ll) = 5ull;
+#line 35
+  *(u64*)(v1146 + 16ll) = 1ull;
+  v6718 = v6159 + 1;
+#line 256 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6160_in = v6718; goto b319;
+b318:;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u64)((i64)((u32)v6159)) < (u64)v2))) { w_a = (i64)((u32)v6159); w_b = v2; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  v1156 = v1 + v6712 * 24;
+#line 35
+  *(u64*)v1156 = 0ull;
+#line 35
+  *(u64*)(v1156 + 8ll) = 1ull;
+#line 35
+  *(u64*)(v1156 + 16ll) = 1ull;
+  v6725 = v6159 + 1;
+#line 258 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6160_in = v6725;
+b319:;
+#line 258
+  v6160 = v6160_in;
+#line 258
+  v6727 = (i64)v6160;
+#line 261
+  if (!(0ll < v6191)) { v2193_in = 0ll; goto b321; } v1167_in = 0ll; v1168_in = 0ll;
+b320:;
+#line 261
+  v1167 = v1167_in;
+#line 261
+  v1168 = v1168_in;
+  v6729 = (i64)((u64)v1167 + (u64)1ll);
+#line 262
+  v6730 = v1168 + 1ll;
+#line 262
+  if (v6730 < v6191) { v1167_in = v6729; v1168_in = v6730; goto b320; } v2193_in = v6729;
+b321:;
+#line 262
+  v2193 = v2193_in;
+#line 262
+  v1173_in = v6191; v1174_in = v2193;
+b322:;
+#line 19
+  v1173 = v1173_in;
+#line 261
+  v1174 = v1174_in;
+#line 25
+  v6732 = (i64)((u64)v1173 + (u64)1ll);
+#line 264
+  if (!(v6732 < 9ll)) { goto b324; }
+b323:;
+#line 265
+  v6734 = (i64)((u64)v1174 + (u64)1ll);
+#line 265
+  v1173_in = v6732; v1174_in = v6734; goto b322;
+b324:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v1180 = (u64)v1174;
+#line 35
+  if (W_RARELY(!((u64)((i64)((u32)(v6160 + 3))) < (u64)v2))) { goto b326; }
+b325:;
+#line 35
+  v1183 = v1 + v6727 * 24;
+#line 35
+  *(u64*)v1183 = v1180;
+#line 35
+  *(u64*)(v1183 + 8ll) = 8ull;
+#line 35
+  *(u64*)(v1183 + 16ll) = 1ull;
+#line 35
+  v1244 = v1 + ((i64)(v6160 + 1)) * 24;
+#line 35
+  *(u64*)v1244 = 21ull;
+#line 35
+  *(u64*)(v1244 + 8ll) = 21ull;
+#line 35
+  *(u64*)(v1244 + 16ll) = 1ull;
+#line 35
+  v1253 = v1 + ((i64)(v6160 + 2)) * 24;
+#line 35
+  *(u64*)v1253 = 9ull;
+#line 35
+  *(u64*)(v1253 + 8ll) = 9ull;
+#line 35
+  *(u64*)(v1253 + 16ll) = 1ull;
+#line 35
+  v1272 = v1 + ((i64)(v6160 + 3)) * 24;
+#line 35
+  *(u64*)v1272 = 39ull;
+#line 35
+  *(u64*)(v1272 + 8ll) = 39ull;
+#line 35
+  *(u64*)(v1272 + 16ll) = 1ull;
+#line 35
+  w_finish(w); return;
+b326:;
+#line 35
+  v6758 = w_opaque(v6160);
+#line 35
+  v6761 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)v6758 < (u32)v6761))) { w_a = (i64)((u32)v6758); w_b = (i64)((u32)v6761); w_site = 10 + (w_a >> 63); goto panic; }
+  v6768 = v6758 + 1;
+#line 35
+  if (W_RARELY(!((u32)v6768 < (u32)v6761))) { w_a = (i64)((u32)v6768); w_b = (i64)((u32)v6761); w_site = 10 + (w_a >> 63); goto panic; }
+  v6775 = v6758 + 2;
+#line 35
+  if (W_RARELY(!((u32)v6775 < (u32)v6761))) { w_a = (i64)((u32)v6775); w_b = (i64)((u32)v6761); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  { w_a = (i64)((u32)(v6758 + 3)); w_b = (i64)((u32)v6761); w_site = 10 + (w_a >> 63); goto panic; }
+b327:;
+#line 35
+  v6789 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)79 < (u32)v6789))) { w_a = 79ll; w_b = (i64)((u32)v6789); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)80 < (u32)v6789))) { w_a = 80ll; w_b = (i64)((u32)v6789); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)81 < (u32)v6789))) { w_a = 81ll; w_b = (i64)((u32)v6789); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  { w_a = 82ll; w_b = (i64)((u32)v6789); w_site = 10 + (w_a >> 63); goto panic; }
+b328:;
+#line 35
+  v6803 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)62 < (u32)v6803))) { w_a = 62ll; w_b = (i64)((u32)v6803); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)63 < (u32)v6803))) { w_a = 63ll; w_b = (i64)((u32)v6803); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)64 < (u32)v6803))) { w_a = 64ll; w_b = (i64)((u32)v6803); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)65 < (u32)v6803))) { w_a = 65ll; w_b = (i64)((u32)v6803); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)66 < (u32)v6803))) { w_a = 66ll; w_b = (i64)((u32)v6803); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)67 < (u32)v6803))) { w_a = 67ll; w_b = (i64)((u32)v6803); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)68 < (u32)v6803))) { w_a = 68ll; w_b = (i64)((u32)v6803); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)69 < (u32)v6803))) { w_a = 69ll; w_b = (i64)((u32)v6803); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)70 < (u32)v6803))) { w_a = 70ll; w_b = (i64)((u32)v6803); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)71 < (u32)v6803))) { w_a = 71ll; w_b = (i64)((u32)v6803); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)72 < (u32)v6803))) { w_a = 72ll; w_b = (i64)((u32)v6803); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)73 < (u32)v6803))) { w_a = 73ll; w_b = (i64)((u32)v6803); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)74 < (u32)v6803))) { w_a = 74ll; w_b = (i64)((u32)v6803); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)75 < (u32)v6803))) { w_a = 75ll; w_b = (i64)((u32)v6803); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)76 < (u32)v6803))) { w_a = 76ll; w_b = (i64)((u32)v6803); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  { w_a = 77ll; w_b = (i64)((u32)v6803); w_site = 10 + (w_a >> 63); goto panic; }
+b329:;
+#line 35
+  v5993 = w_opaque(v2);
+#line 35
+  if (W_RARELY(!((u64)59ll < (u64)v5993))) { w_a = 59ll; w_b = v5993; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  v6855 = w_opaque((i32)((u32)((i32)v0) + (u32)(-1)));
+#line 196 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  { w_a = (i64)((u32)v6855); w_b = 1ll; w_site = 20 + (w_a >> 63); goto panic; }
+b330:;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v6860 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)48 < (u32)v6860))) { w_a = 48ll; w_b = (i64)((u32)v6860); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)49 < (u32)v6860))) { w_a = 49ll; w_b = (i64)((u32)v6860); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)50 < (u32)v6860))) { w_a = 50ll; w_b = (i64)((u32)v6860); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)51 < (u32)v6860))) { w_a = 51ll; w_b = (i64)((u32)v6860); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)52 < (u32)v6860))) { w_a = 52ll; w_b = (i64)((u32)v6860); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)53 < (u32)v6860))) { w_a = 53ll; w_b = (i64)((u32)v6860); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)54 < (u32)v6860))) { w_a = 54ll; w_b = (i64)((u32)v6860); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)55 < (u32)v6860))) { w_a = 55ll; w_b = (i64)((u32)v6860); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)56 < (u32)v6860))) { w_a = 56ll; w_b = (i64)((u32)v6860); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)57 < (u32)v6860))) { w_a = 57ll; w_b = (i64)((u32)v6860); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  { w_a = 58ll; w_b = (i64)((u32)v6860); w_site = 10 + (w_a >> 63); goto panic; }
+b331:;
+#line 139 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6031 = w_opaque(v524);
+#line 139
+  if (W_RARELY(!((u64)0ll < (u64)v6031))) { w_a = 0ll; w_b = v6031; w_site = 22 + (w_a >> 63); goto panic; }
+#line 139
+  v6034 = w_opaque(v2);
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u64)42ll < (u64)v6034))) { w_a = 42ll; w_b = v6034; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)43ll < (u64)v6034))) { w_a = 43ll; w_b = v6034; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)44ll < (u64)v6034))) { w_a = 44ll; w_b = v6034; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)45ll < (u64)v6034))) { w_a = 45ll; w_b = v6034; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)46ll < (u64)v6034))) { w_a = 46ll; w_b = v6034; w_site = 10 + (w_a >> 63); goto panic; }
+#line 139 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6046 = w_opaque(v0);
+#line 158
+  v6900 = (i64)((u64)v6046 + (u64)(-1ll));
+#line 158
+  if (W_RARELY(!((u64)v6900 < (u64)2ll))) { w_a = v6900; w_b = 2ll; w_site = 24 + (w_a >> 63); goto panic; }
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  { w_a = 47ll; w_b = v6034; w_site = 10 + (w_a >> 63); goto panic; }
+b332:;
+#line 35
+  v6903 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)32 < (u32)v6903))) { w_a = 32ll; w_b = (i64)((u32)v6903); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)33 < (u32)v6903))) { w_a = 33ll; w_b = (i64)((u32)v6903); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)34 < (u32)v6903))) { w_a = 34ll; w_b = (i64)((u32)v6903); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)35 < (u32)v6903))) { w_a = 35ll; w_b = (i64)((u32)v6903); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)36 < (u32)v6903))) { w_a = 36ll; w_b = (i64)((u32)v6903); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)37 < (u32)v6903))) { w_a = 37ll; w_b = (i64)((u32)v6903); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)38 < (u32)v6903))) { w_a = 38ll; w_b = (i64)((u32)v6903); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  { w_a = 39ll; w_b = (i64)((u32)v6903); w_site = 10 + (w_a >> 63); goto panic; }
+b333:;
+#line 35
+  v6929 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)30 < (u32)v6929))) { w_a = 30ll; w_b = (i64)((u32)v6929); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  { w_a = 31ll; w_b = (i64)((u32)v6929); w_site = 10 + (w_a >> 63); goto panic; }
+b334:;
+#line 35
+  v6937 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)26 < (u32)v6937))) { w_a = 26ll; w_b = (i64)((u32)v6937); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)27 < (u32)v6937))) { w_a = 27ll; w_b = (i64)((u32)v6937); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u32)28 < (u32)v6937))) { w_a = 28ll; w_b = (i64)((u32)v6937); w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  { w_a = 29ll; w_b = (i64)((u32)v6937); w_site = 10 + (w_a >> 63); goto panic; }
+b335:;
+#line 35
+  v6097 = w_opaque(v2);
+#line 35
+  if (W_RARELY(!((u64)0ll < (u64)v6097))) { w_a = 0ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)1ll < (u64)v6097))) { w_a = 1ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)2ll < (u64)v6097))) { w_a = 2ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)3ll < (u64)v6097))) { w_a = 3ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)4ll < (u64)v6097))) { w_a = 4ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)5ll < (u64)v6097))) { w_a = 5ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)6ll < (u64)v6097))) { w_a = 6ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)7ll < (u64)v6097))) { w_a = 7ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)8ll < (u64)v6097))) { w_a = 8ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)9ll < (u64)v6097))) { w_a = 9ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)10ll < (u64)v6097))) { w_a = 10ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)11ll < (u64)v6097))) { w_a = 11ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)12ll < (u64)v6097))) { w_a = 12ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)13ll < (u64)v6097))) { w_a = 13ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)14ll < (u64)v6097))) { w_a = 14ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)15ll < (u64)v6097))) { w_a = 15ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  v6131 = w_opaque(v0);
+#line 66 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  if (W_RARELY(!(!(v6131 == 0ll)))) { w_a = 0; w_b = 0; w_site = 26; goto panic; }
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u64)16ll < (u64)v6097))) { w_a = 16ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)17ll < (u64)v6097))) { w_a = 17ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)18ll < (u64)v6097))) { w_a = 18ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)19ll < (u64)v6097))) { w_a = 19ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)20ll < (u64)v6097))) { w_a = 20ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)21ll < (u64)v6097))) { w_a = 21ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)22ll < (u64)v6097))) { w_a = 22ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  if (W_RARELY(!((u64)23ll < (u64)v6097))) { w_a = 23ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  v6151 = w_opaque(v6162);
+#line 81 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  if (W_RARELY(!((bool)((0ll <= v6151) & (v6151 <= 35184372088832ll))))) { w_a = 0; w_b = 0; w_site = 27; goto panic; }
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u64)24ll < (u64)v6097))) { w_a = 24ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  { w_a = 25ll; w_b = v6097; w_site = 10 + (w_a >> 63); goto panic; }
+#line 35
+  panic: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
+}
+extern "C" __global__ void weft17_ordering_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+  bool v6458;
+  i32 v6193, v6206, v6216, v6236, v6452, v6186_in, v6186, v6814, v6823, v6187_in, v6187, v6833, v6842, v6188_in, v6188, v6189_in;
+  i32 v6189, v6847, v6190_in, v6190, v6851, v6873, v6876, v6883, v6890, v6904, v6922, v6988, v6994, v6999, v7046, v7069;
+  i32 v7071, v7080, v7130, v7148, v7205;
+  i64 v6217, v34, v52, v55, v163, v274, v286, v6347, v6414, v519_0, v522, v526, v4409, v4420, v6453, v646;
+  i64 v772, v776, v780, v784, v788, v792, v796, v800, v804, v814, v819, v821_in, v821, v823_in, v823, v850;
+  i64 v854, v858, v862, v866, v870, v874, v878, v882, v892, v897, v899_in, v899, v901_in, v901, v924, v928;
+  i64 v932, v936, v940, v944, v948, v952, v956, v966, v971, v973_in, v973, v975_in, v975, v998, v1002, v1006;
+  i64 v1010, v1014, v1018, v1022, v1026, v1030, v1040, v1045, v1047_in, v1047, v1049_in, v1049, v1172, v1179, v1193, v1198;
+  i64 v1213, v3295, v3297, v3306, v3308, v3317, v3319, v3328, v3330, v3339, v3341, v3350, v3352, v3361, v3363, v3372;
+  i64 v3374, v3383, v3385, v3394, v3396, v3405, v3407, v3416, v3418, v3427, v3429, v3438, v3440, v3449, v3451, v3460;
+  i64 v3462, v3471, v3473, v3482, v3484, v3493, v3495, v3504, v3506, v3515, v3517, v3526, v3528, v3537, v3539, v3548;
+  i64 v3550, v3559, v3561, v3570, v3572, v3581, v3583, v3592, v3594, v3603, v3605, v3614, v3616, v3625, v3627, v3636;
+  i64 v3638, v3647, v3649, v3658, v3660, v3669, v3671, v3680, v3682, v3691, v3693, v3702, v3704, v3713, v3715, v3724;
+  i64 v3726, v3735, v3737, v3746, v3748, v3757, v3759, v3768, v3770, v3779, v3781, v3790, v3792, v3801, v3803, v3812;
+  i64 v3814, v3823, v3825, v3834, v3836, v3845, v3847, v3856, v3858, v3867, v3869, v3878, v3880, v3889, v3891, v3900;
+  i64 v3902, v3911, v3913, v3922, v3924, v3933, v3935, v3944, v3946, v3955, v3957, v3966, v3968, v3977, v3979, v3988;
+  i64 v3990, v3999, v4001, v4010, v4012, v4021, v4023, v4032, v4034, v4043, v4045, v4054, v4056, v4065, v4067, v4076;
+  i64 v4078, v4087, v4089, v4098, v4100, v4109, v4111, v4120, v4122, v4131, v4133, v4142, v4144, v4153, v4155, v4164;
+  i64 v4166, v4175, v4177, v4186, v4188, v4197, v4199, v4208, v4210, v4219, v4221, v4230, v4232, v4241, v4243, v4252;
+  i64 v4254, v4263, v4265, v4274, v4276, v4285, v4287, v4296, v4298, v4307, v4309, v4318, v4320, v4329, v4331, v4340;
+  i64 v4342, v4351, v4353, v4362, v4364, v4373, v4375, v4384, v4386, v1239, v2186, v2197, v2208, v2219, v2230, v2241;
+  i64 v2252, v2263, v2274, v2285, v2296, v2307, v2318, v2329, v2340, v2351, v2362, v2373, v2384, v2395, v2406, v2417;
+  i64 v2428, v2439, v2450, v2461, v2472, v2483, v2494, v2505, v2516, v2527, v2538, v2549, v2560, v2571, v2582, v2593;
+  i64 v2604, v2615, v2626, v2637, v2648, v2659, v2670, v2681, v2692, v2703, v2714, v2725, v2736, v2747, v2758, v2769;
+  i64 v2780, v2791, v2802, v2813, v2824, v2835, v2846, v2857, v2868, v2879, v2890, v2901, v2912, v2923, v2934, v2945;
+  i64 v2956, v2967, v2978, v2989, v3000, v3011, v3022, v3033, v3044, v3055, v3066, v3077, v3088, v3099, v3110, v3121;
+  i64 v3132, v3143, v3154, v3165, v3176, v3187, v3198, v3209, v3220, v3231, v3242, v3253, v3264, v3275, v1265, v1270;
+  i64 v1282, v1287, v1297, v1304, v6805, v6825, v6844, v1373_in, v1373, v6846, v1380_in, v1380, v6854, v5719;
+  u8 v199, v225, v238, v6393;
+  u32 v759, v806, v842, v884, v917, v958, v991, v1032;
+  u64 v6195, v6231, v6351, v354, v356_in, v356, v395_in, v395, v660_in, v660, v6471, v824, v1050, v6523, v1228_in, v1228;
+  u64 v1256_in, v1256, v1386;
+  f64 v351;
+  ptr v7247, v6, v6075, v6078, v6081, v6084, v6087, v6090, v6093, v6096, v6099, v6102, v6105, v6108, v6111, v6114;
+  ptr v6117, v6120, v6123, v6126, v6129, v6132, v6135, v6138, v6141, v6144, v6147, v6150, v6153, v6156, v6159, v6162;
+  ptr v6165, v6168, v6171, v6174, v331, v6177, v6180, v6183, v6060, v6063, v6066, v6069, v6072, v6006, v6009, v6012;
+  ptr v6015, v6018, v6021, v6024, v6027, v6030, v6033, v6036, v6039, v6042, v6045, v6048, v6051, v6054, v6057, v520;
+  ptr v5982, v5985, v5988, v5991, v5994, v5997, v610, v6000, v6003, v5934, v5937, v5940, v5943, v5946, v5949, v5952;
+  ptr v5955, v5958, v5961, v5964, v5967, v5970, v5973, v5976, v5979, v757, v760, v808, v5931, v841, v844, v886;
+  ptr v5838, v918, v960, v5841, v992, v1034, v5862, v5865, v5868, v5871, v5874, v5877, v5880, v5883, v5886, v5889;
+  ptr v5892, v5895, v5898, v5901, v5904, v5907, v5910, v5913, v5916, v5919, v5922, v5925, v5928, v5844, v5850, v5853;
+  ptr v5856, v5859, v5847, v1330, v1340, v1352, v1362, v1389, v1450, v1459, v1478;
+  wide v6076, v6079, v6082, v6085, v6088, v6091, v6094, v6097, v6100, v6103, v6106, v6109, v6112, v6115, v6118, v6121;
+  wide v6124, v6127, v6130, v6133, v6136, v6139, v6142, v6145, v6148, v6151, v6154, v6157, v6160, v6163, v6166, v6169;
+  wide v6172, v6175, v6178, v6181, v6184, v6061, v6064, v6067, v6070, v6073, v6007, v6010, v6013, v6016, v6019, v6022;
+  wide v6025, v6028, v6031, v6034, v6037, v6040, v6043, v6046, v6049, v6052, v6055, v6058, v5983, v5986, v5989, v5992;
+  wide v5995, v5998, v6001, v6004, v5935, v5938, v5941, v5944, v5947, v5950, v5953, v5956, v5959, v5962, v5965, v5968;
+  wide v5971, v5974, v5977, v5980, v5932, v5839, v5842, v5863, v5866, v5869, v5872, v5875, v5878, v5881, v5884, v5887;
+  wide v5890, v5893, v5896, v5899, v5902, v5905, v5908, v5911, v5914, v5917, v5920, v5923, v5926, v5929, v5845, v5851;
+  wide v5854, v5857, v5860, v5848;
+  w_arena v7247_arena;
+  __align__(16) char v3[16];
+  __align__(16) char v186[1];
+  __align__(16) char v189[1];
+  __align__(16) char v228[1];
+  __align__(16) char v264[16];
+  __align__(16) char v269[8];
+  __align__(16) char v365[2];
+  __align__(16) char v516[24];
+  __align__(16) char v605[8];
+  __align__(16) char v608[16];
+  __align__(16) char v634[16];
+  __align__(16) char v750[16];
+  __align__(16) char v752[16];
+  __align__(16) char v761[16];
+  __align__(16) char v833[16];
+  __align__(16) char v911[16];
+  __align__(16) char v985[16];
+  __align__(16) char v1164[800];
+  __align__(16) char v1166[800];
+  __align__(16) char v1168[800];
+  __align__(16) char v1175[800];
+  __align__(16) char v1177[800];
+  __align__(16) char v1189[800];
+  __align__(16) char v1191[800];
+  __align__(16) char v1196[800];
+  __align__(16) char v1208[800];
+  __align__(16) char v1211[800];
+  __align__(16) char v1237[800];
+  __align__(16) char v1268[800];
+  __align__(16) char v1280[800];
+  __align__(16) char v1285[800];
+  __align__(16) char v1300[800];
+  __align__(16) char v1302[800];
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+  w.stack_top = w_stack_pointer();
+  v7247 = w_open(w, v7247_arena);
+#line 42 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u64, 16>((ptr)v3);
+#line 42
+  *(i64*)(ptr)v3 = 5ll;
+#line 42
+  v6 = (ptr)v3 + 8ll;
+#line 42
+  *(i64*)v6 = 6ll;
+#line 25
+  v6193 = ((i32)v0) + 1;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v6195 = (u64)v6193;
+#line 35
+  if (W_RARELY(!((bool)(((u32)25 < (u32)((i32)v2)) & (!(((i32)v0) == 0)))))) { goto b326; }
+b1:;
+#line 35
+  v6075 = (v1 + 8ll) + (-8ll);
+#line 35
+  v6076 = w_pack<wide>(v6195, 2ull);
+#line 35
+  *(wide*)v6075 = v6076;
+#line 25 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6206 = ((i32)v0) + 2;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v6078 = (v1 + 24ll) + (-8ll);
+#line 35
+  v6079 = w_pack<wide>(1ull, (u64)(((i64)((i32)((i64)(0 - (u64)((i64)v6206))))) * 10ll));
+#line 35
+  *(wide*)v6078 = v6079;
+#line 35
+  v6081 = (v1 + 40ll) + (-8ll);
+#line 35
+  v6082 = w_pack<wide>(18446744073709551586ull, 1ull);
+#line 35
+  *(wide*)v6081 = v6082;
+#line 25 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6216 = ((i32)v0) + 3;
+#line 25
+  v6217 = (i64)v6216;
+#line 45
+  v34 = *(i64*)((ptr)v3 + ((i64)(v6216 & 1)) * 8);
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v6084 = (v1 + 56ll) + (-8ll);
+#line 35
+  v6085 = w_pack<wide>((u64)v34, 5ull);
+#line 35
+  *(wide*)v6084 = v6085;
+#line 35
+  v6087 = (v1 + 72ll) + (-8ll);
+#line 35
+  v6088 = w_pack<wide>(1ull, 4ull);
+#line 35
+  *(wide*)v6087 = v6088;
+#line 35
+  v6090 = (v1 + 88ll) + (-8ll);
+#line 35
+  v6091 = w_pack<wide>(4ull, 1ull);
+#line 35
+  *(wide*)v6090 = v6091;
+#line 25 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v52 = *(i64*)v6;
+#line 25
+  *(i64*)v6 = (i64)((u64)v52 + (u64)1ll);
+#line 47
+  v55 = *(i64*)v6;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v6093 = (v1 + 104ll) + (-8ll);
+#line 35
+  v6094 = w_pack<wide>((u64)v55, 7ull);
+#line 35
+  *(wide*)v6093 = v6094;
+#line 44
+  v6231 = (u64)(((i32)v0) + 4);
+#line 35
+  v6096 = (v1 + 120ll) + (-8ll);
+#line 35
+  v6097 = w_pack<wide>(1ull, v6231);
+#line 35
+  *(wide*)v6096 = v6097;
+#line 35
+  v6099 = (v1 + 136ll) + (-8ll);
+#line 35
+  v6100 = w_pack<wide>(5ull, 1ull);
+#line 35
+  *(wide*)v6099 = v6100;
+#line 25 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6236 = ((i32)v0) + 5;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v6102 = (v1 + 152ll) + (-8ll);
+#line 35
+  v6103 = w_pack<wide>((u64)v6236, 6ull);
+#line 35
+  *(wide*)v6102 = v6103;
+#line 35
+  v6105 = (v1 + 168ll) + (-8ll);
+#line 35
+  v6106 = w_pack<wide>(1ull, (u64)(((i32)v0) + 6));
+#line 35
+  *(wide*)v6105 = v6106;
+#line 35
+  v6108 = (v1 + 184ll) + (-8ll);
+#line 35
+  v6109 = w_pack<wide>(7ull, 1ull);
+#line 35
+  *(wide*)v6108 = v6109;
+#line 35
+  v6111 = (v1 + 200ll) + (-8ll);
+#line 35
+  v6112 = w_pack<wide>((u64)(((i32)v0) + 7), 8ull);
+#line 35
+  *(wide*)v6111 = v6112;
+#line 35
+  v6114 = (v1 + 216ll) + (-8ll);
+#line 35
+  v6115 = w_pack<wide>(1ull, (u64)(((i64)((u32)(((i32)v0) + 9))) + ((i64)((u32)(((i32)v0) + 8)))));
+#line 35
+  *(wide*)v6114 = v6115;
+#line 35
+  v6117 = (v1 + 232ll) + (-8ll);
+#line 35
+  v6118 = w_pack<wide>(19ull, 1ull);
+#line 35
+  *(wide*)v6117 = v6118;
+#line 35
+  v6120 = (v1 + 248ll) + (-8ll);
+#line 35
+  v6121 = w_pack<wide>((u64)(((i32)v0) + 10), 11ull);
+#line 35
+  *(wide*)v6120 = v6121;
+#line 35
+  v6123 = (v1 + 264ll) + (-8ll);
+#line 35
+  v6124 = w_pack<wide>(1ull, (u64)(((i32)v0) + 11));
+#line 35
+  *(wide*)v6123 = v6124;
+#line 35
+  v6126 = (v1 + 280ll) + (-8ll);
+#line 35
+  v6127 = w_pack<wide>(12ull, 1ull);
+#line 35
+  *(wide*)v6126 = v6127;
+#line 35
+  v6129 = (v1 + 296ll) + (-8ll);
+#line 35
+  v6130 = w_pack<wide>((u64)(((i32)v0) + 12), 13ull);
+#line 35
+  *(wide*)v6129 = v6130;
+#line 35
+  v6132 = (v1 + 312ll) + (-8ll);
+#line 35
+  v6133 = w_pack<wide>(1ull, 0ull);
+#line 35
+  *(wide*)v6132 = v6133;
+#line 35
+  v6135 = (v1 + 328ll) + (-8ll);
+#line 35
+  v6136 = w_pack<wide>(0ull, 1ull);
+#line 35
+  *(wide*)v6135 = v6136;
+#line 35
+  v6138 = (v1 + 344ll) + (-8ll);
+#line 35
+  v6139 = w_pack<wide>(3ull, 3ull);
+#line 35
+  *(wide*)v6138 = v6139;
+#line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v163 = *(i64*)(ptr)v3;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v6141 = (v1 + 360ll) + (-8ll);
+#line 35
+  v6142 = w_pack<wide>(1ull, (u64)v163);
+#line 35
+  *(wide*)v6141 = v6142;
+#line 35
+  v6144 = (v1 + 376ll) + (-8ll);
+#line 35
+  v6145 = w_pack<wide>(5ull, 1ull);
+#line 35
+  *(wide*)v6144 = v6145;
+#line 35
+  v6147 = (v1 + 392ll) + (-8ll);
+#line 35
+  v6148 = w_pack<wide>((u64)((i32)(8u / ((u32)((i32)v0)))), 8ull);
+#line 35
+  *(wide*)v6147 = v6148;
+#line 35
+  *(u64*)(v1 + 400ll) = 1ull;
+#line 68 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u8, 1>((ptr)v186);
+#line 68
+  *(u8*)(ptr)v186 = (u8)98;
+  w_zero<u8, 1>((ptr)v189);
+#line 69
+  w_move<u8, 1>((ptr)v189, ((ptr)weft17_s0));
+#line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v199 = *(u8*)(ptr)v189;
+#line 35
+  *(u64*)(v1 + 408ll) = ((u64)v199) + 257ull;
+#line 35
+  v6150 = (v1 + 424ll) + (-8ll);
+#line 35
+  v6151 = w_pack<wide>(356ull, 1ull);
+#line 35
+  *(wide*)v6150 = v6151;
+#line 25 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v225 = *(u8*)(ptr)v186;
+#line 25
+  *(u8*)(ptr)v186 = (u8)((u32)v225 + (u32)(u8)1);
+#line 70
+  w_zero<u8, 1>((ptr)v228);
+#line 70
+  w_move<u8, 1>((ptr)v228, (ptr)v186);
+#line 76 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v238 = *(u8*)(ptr)v228;
+#line 35
+  v6153 = (v1 + 440ll) + (-8ll);
+#line 35
+  v6154 = w_pack<wide>(((u64)v238) + 257ull, 356ull);
+#line 35
+  *(wide*)v6153 = v6154;
+#line 35
+  *(u64*)(v1 + 448ll) = 1ull;
+#line 71 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u64, 16>((ptr)v264);
+#line 71
+  *(i64*)(ptr)v264 = 1ll;
+#line 71
+  *(i64*)((ptr)v264 + 8ll) = 2ll;
+  w_zero<u64, 8>((ptr)v269);
+#line 72
+  *(i64*)(ptr)v269 = 9ll;
+#line 72
+  w_move<u64, 8>((ptr)v264, (ptr)v269);
+#line 72
+  v274 = *(i64*)(ptr)v264;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 456ll) = (u64)((i64)((u64)((i64)((u32)(((i32)v0) + 13))) + (u64)v274));
+#line 35
+  v6156 = (v1 + 472ll) + (-8ll);
+#line 35
+  v6157 = w_pack<wide>(23ull, 1ull);
+#line 35
+  *(wide*)v6156 = v6157;
+#line 73 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  *(i64*)(ptr)v264 = 4ll;
+#line 73
+  v286 = *(i64*)(ptr)v264;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v6159 = (v1 + 488ll) + (-8ll);
+#line 35
+  v6160 = w_pack<wide>((u64)((i64)((u64)v286 + (u64)1ll)), 5ull);
+#line 35
+  *(wide*)v6159 = v6160;
+#line 35
+  v6162 = (v1 + 504ll) + (-8ll);
+#line 35
+  v6163 = w_pack<wide>(1ull, (u64)((w_min((i32)v0, 9)) + ((i32)v0)));
+#line 35
+  *(wide*)v6162 = v6163;
+#line 35
+  v6165 = (v1 + 520ll) + (-8ll);
+#line 35
+  v6166 = w_pack<wide>(2ull, 1ull);
+#line 35
+  *(wide*)v6165 = v6166;
+#line 35
+  v6168 = (v1 + 536ll) + (-8ll);
+#line 35
+  v6169 = w_pack<wide>(6ull, 6ull);
+#line 35
+  *(wide*)v6168 = v6169;
+#line 35
+  v6171 = (v1 + 552ll) + (-8ll);
+#line 35
+  v6172 = w_pack<wide>(1ull, 1ull);
+#line 35
+  *(wide*)v6171 = v6172;
+#line 35
+  v6174 = (v1 + 568ll) + (-8ll);
+#line 35
+  v6175 = w_pack<wide>(1ull, 1ull);
+#line 35
+  *(wide*)v6174 = v6175;
+#line 81 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6347 = ((i64)((u32)v6193)) * 8ll;
+#line 81
+  v331 = w_alloc(w, v7247, v6347);
+#line 81
+  if (W_RARELY(!v331)) { w_a = v6347; w_b = 0; w_site = 9; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 81
+  w_zero<u64>(v331, v6347);
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v6177 = (v1 + 584ll) + (-8ll);
+#line 35
+  v6178 = w_pack<wide>(v6195, 2ull);
+#line 35
+  *(wide*)v6177 = v6178;
+#line 44
+  v6351 = (u64)v6206;
+#line 35
+  v6180 = (v1 + 600ll) + (-8ll);
+#line 35
+  v6181 = w_pack<wide>(1ull, v6351);
+#line 35
+  *(wide*)v6180 = v6181;
+#line 35
+  v6183 = (v1 + 616ll) + (-8ll);
+#line 35
+  v6184 = w_pack<wide>(3ull, 1ull);
+#line 35
+  *(wide*)v6183 = v6184;
+#line 84 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v351 = ((f64)v6216) + 0x0p+00;
+#line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (!(v351 == v351)) { v356_in = 1ull; goto b3; }
+b2:;
+#line 56
+  v354 = w_bits<u64>(v351);
+#line 84 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v356_in = v354;
+b3:;
+#line 84
+  v356 = v356_in;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u32)29 < (u32)((i32)v2)))) { goto b325; }
+b4:;
+#line 35
+  v6060 = (v1 + 632ll) + (-8ll);
+#line 35
+  v6061 = w_pack<wide>(v356, 4616189618054758400ull);
+#line 35
+  *(wide*)v6060 = v6061;
+#line 35
+  *(u64*)(v1 + 640ll) = 1ull;
+#line 86 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u8, 2>((ptr)v365);
+#line 86
+  w_move<u8, 2>((ptr)v365, ((ptr)weft17_s1));
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 648ll) = 2ull;
+#line 35
+  v6063 = (v1 + 664ll) + (-8ll);
+#line 35
+  v6064 = w_pack<wide>(2ull, 1ull);
+#line 35
+  *(wide*)v6063 = v6064;
+#line 35
+  v6066 = (v1 + 680ll) + (-8ll);
+#line 35
+  v6067 = w_pack<wide>(5ull, 5ull);
+#line 35
+  *(wide*)v6066 = v6067;
+#line 35
+  v6069 = (v1 + 696ll) + (-8ll);
+#line 35
+  v6070 = w_pack<wide>(1ull, 6ull);
+#line 35
+  *(wide*)v6069 = v6070;
+#line 35
+  v6072 = (v1 + 712ll) + (-8ll);
+#line 35
+  v6073 = w_pack<wide>(6ull, 1ull);
+#line 35
+  *(wide*)v6072 = v6073;
+#line 65
+  if (((i32)v0) == 1) { v395_in = 1ull; goto b6; }
+b5:;
+#line 65
+  v395_in = 0ull;
+b6:;
+#line 93 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v395 = v395_in;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u32)41 < (u32)((i32)v2)))) { goto b324; }
+b7:;
+#line 35
+  v6006 = (v1 + 728ll) + (-8ll);
+#line 35
+  v6007 = w_pack<wide>(v395, 1ull);
+#line 35
+  *(wide*)v6006 = v6007;
+#line 35
+  v6009 = (v1 + 744ll) + (-8ll);
+#line 35
+  v6010 = w_pack<wide>(1ull, 1ull);
+#line 35
+  *(wide*)v6009 = v6010;
+#line 35
+  v6012 = (v1 + 760ll) + (-8ll);
+#line 35
+  v6013 = w_pack<wide>(1ull, 1ull);
+#line 35
+  *(wide*)v6012 = v6013;
+#line 35
+  v6015 = (v1 + 776ll) + (-8ll);
+#line 35
+  v6016 = w_pack<wide>(5ull, 5ull);
+#line 35
+  *(wide*)v6015 = v6016;
+#line 35
+  v6018 = (v1 + 792ll) + (-8ll);
+#line 35
+  v6019 = w_pack<wide>(1ull, 7ull);
+#line 35
+  *(wide*)v6018 = v6019;
+#line 35
+  v6021 = (v1 + 808ll) + (-8ll);
+#line 35
+  v6022 = w_pack<wide>(7ull, 1ull);
+#line 35
+  *(wide*)v6021 = v6022;
+#line 35
+  v6024 = (v1 + 824ll) + (-8ll);
+#line 35
+  v6025 = w_pack<wide>(1ull, 1ull);
+#line 35
+  *(wide*)v6024 = v6025;
+#line 35
+  v6027 = (v1 + 840ll) + (-8ll);
+#line 35
+  v6028 = w_pack<wide>(1ull, 3ull);
+#line 35
+  *(wide*)v6027 = v6028;
+#line 35
+  v6030 = (v1 + 856ll) + (-8ll);
+#line 35
+  v6031 = w_pack<wide>(3ull, 1ull);
+#line 35
+  *(wide*)v6030 = v6031;
+#line 101 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6393 = (u8)((i32)v0);
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v6033 = (v1 + 872ll) + (-8ll);
+#line 35
+  v6034 = w_pack<wide>((u64)((u8)((u32)v6393 + (u32)(u8)1)), 2ull);
+#line 35
+  *(wide*)v6033 = v6034;
+#line 35
+  v6036 = (v1 + 888ll) + (-8ll);
+#line 35
+  v6037 = w_pack<wide>(1ull, (u64)((u8)((u32)v6393 + (u32)(u8)2)));
+#line 35
+  *(wide*)v6036 = v6037;
+#line 35
+  v6039 = (v1 + 904ll) + (-8ll);
+#line 35
+  v6040 = w_pack<wide>(3ull, 1ull);
+#line 35
+  *(wide*)v6039 = v6040;
+#line 35
+  v6042 = (v1 + 920ll) + (-8ll);
+#line 35
+  v6043 = w_pack<wide>(9ull, 9ull);
+#line 35
+  *(wide*)v6042 = v6043;
+#line 35
+  v6045 = (v1 + 936ll) + (-8ll);
+#line 35
+  v6046 = w_pack<wide>(1ull, 8ull);
+#line 35
+  *(wide*)v6045 = v6046;
+#line 35
+  v6048 = (v1 + 952ll) + (-8ll);
+#line 35
+  v6049 = w_pack<wide>(8ull, 1ull);
+#line 35
+  *(wide*)v6048 = v6049;
+#line 35
+  v6051 = (v1 + 968ll) + (-8ll);
+#line 35
+  v6052 = w_pack<wide>(1ull, 1ull);
+#line 35
+  *(wide*)v6051 = v6052;
+#line 35
+  v6054 = (v1 + 984ll) + (-8ll);
+#line 35
+  v6055 = w_pack<wide>(1ull, 1ull);
+#line 35
+  *(wide*)v6054 = v6055;
+#line 35
+  v6057 = (v1 + 1000ll) + (-8ll);
+#line 35
+  v6058 = w_pack<wide>(1ull, 1ull);
+#line 35
+  *(wide*)v6057 = v6058;
+#line 137 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u64, 24>((ptr)v516);
+  v6414 = ((i64)((u32)((i32)v0))) * 3ll;
+#line 138
+  v519_0 = f0_langtest_forest_grow(w, (ptr)v516, v6414, v7247);
+  v520 = *(ptr*)(ptr)v516;
+#line 139
+  v522 = *(i64*)((ptr)v516 + 8ll);
+#line 139
+  if (W_RARELY(!((bool)(((bool)(((u64)0ll < (u64)v522) & ((u32)(((i32)v0) + (-1)) < (u32)2))) & ((u32)47 < (u32)((i32)v2)))))) { goto b323; }
+b8:;
+#line 139
+  v526 = *(i64*)(v520 + 8ll);
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v5982 = (v1 + 1016ll) + (-8ll);
+#line 35
+  v5983 = w_pack<wide>((u64)v526, 8ull);
+#line 35
+  *(wide*)v5982 = v5983;
+#line 35
+  v5985 = (v1 + 1032ll) + (-8ll);
+#line 35
+  v5986 = w_pack<wide>(1ull, (u64)v6414);
+#line 35
+  *(wide*)v5985 = v5986;
+#line 35
+  v5988 = (v1 + 1048ll) + (-8ll);
+#line 35
+  v5989 = w_pack<wide>(3ull, 1ull);
+#line 35
+  *(wide*)v5988 = v5989;
+#line 35
+  v5991 = (v1 + 1064ll) + (-8ll);
+#line 35
+  v5992 = w_pack<wide>(789ull, 789ull);
+#line 35
+  *(wide*)v5991 = v5992;
+#line 35
+  v5994 = (v1 + 1080ll) + (-8ll);
+#line 35
+  v5995 = w_pack<wide>(1ull, 189ull);
+#line 35
+  *(wide*)v5994 = v5995;
+#line 35
+  v5997 = (v1 + 1096ll) + (-8ll);
+#line 35
+  v5998 = w_pack<wide>(189ull, 1ull);
+#line 35
+  *(wide*)v5997 = v5998;
+#line 151 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u64, 8>((ptr)v605);
+#line 151
+  *(i64*)(ptr)v605 = 5ll;
+#line 151
+  w_move<u64, 8>((ptr)v608, (ptr)v605);
+#line 151
+  v610 = (ptr)v608 + 8ll;
+#line 151
+  *(i64*)v610 = 2ll;
+#line 84 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v4409 = *(i64*)(ptr)v608;
+#line 84
+  v4420 = *(i64*)v610;
+#line 35
+  v6000 = (v1 + 1112ll) + (-8ll);
+#line 35
+  v6001 = w_pack<wide>((u64)((i64)((u64)((i64)((u64)v4409 * (u64)10ll)) + (u64)v4420)), 52ull);
+#line 35
+  *(wide*)v6000 = v6001;
+#line 35
+  *(u64*)(v1 + 1120ll) = 1ull;
+#line 157 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u64, 16>((ptr)v634);
+#line 157
+  *(i64*)(ptr)v634 = v6217;
+#line 157
+  *(i64*)((ptr)v634 + 8ll) = 0ll;
+  v6452 = ((i32)v0) + (-1);
+#line 158
+  v6453 = (i64)v6452;
+#line 158
+  v646 = *(i64*)((ptr)v634 + v6453 * 8);
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 1128ll) = (u64)((i64)((u64)((((i64)((u32)v6193)) * 100ll) + (((i64)((u32)v6206)) * 10ll)) + (u64)v646));
+#line 35
+  v6003 = (v1 + 1144ll) + (-8ll);
+#line 35
+  v6004 = w_pack<wide>(234ull, 1ull);
+#line 35
+  *(wide*)v6003 = v6004;
+#line 160 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6458 = v6216 == 4;
+#line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (v6458) { v660_in = 1ull; goto b10; }
+b9:;
+#line 65
+  v660_in = 0ull;
+b10:;
+#line 161 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v660 = v660_in;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u32)58 < (u32)((i32)v2)))) { goto b322; }
+b11:;
+#line 35
+  v5934 = (v1 + 1160ll) + (-8ll);
+#line 35
+  v5935 = w_pack<wide>(v660, 1ull);
+#line 35
+  *(wide*)v5934 = v5935;
+#line 35
+  v5937 = (v1 + 1176ll) + (-8ll);
+#line 35
+  v5938 = w_pack<wide>(1ull, v6195);
+#line 35
+  *(wide*)v5937 = v5938;
+#line 35
+  v5940 = (v1 + 1192ll) + (-8ll);
+#line 35
+  v5941 = w_pack<wide>(2ull, 1ull);
+#line 35
+  *(wide*)v5940 = v5941;
+#line 35
+  v5943 = (v1 + 1208ll) + (-8ll);
+#line 35
+  v5944 = w_pack<wide>(v6351, 3ull);
+#line 35
+  *(wide*)v5943 = v5944;
+#line 44
+  v6471 = (u64)v6216;
+#line 35
+  v5946 = (v1 + 1224ll) + (-8ll);
+#line 35
+  v5947 = w_pack<wide>(1ull, v6471);
+#line 35
+  *(wide*)v5946 = v5947;
+#line 35
+  v5949 = (v1 + 1240ll) + (-8ll);
+#line 35
+  v5950 = w_pack<wide>(4ull, 1ull);
+#line 35
+  *(wide*)v5949 = v5950;
+#line 35
+  v5952 = (v1 + 1256ll) + (-8ll);
+#line 35
+  v5953 = w_pack<wide>(7ull, 7ull);
+#line 35
+  *(wide*)v5952 = v5953;
+#line 35
+  v5955 = (v1 + 1272ll) + (-8ll);
+#line 35
+  v5956 = w_pack<wide>(1ull, 8ull);
+#line 35
+  *(wide*)v5955 = v5956;
+#line 35
+  v5958 = (v1 + 1288ll) + (-8ll);
+#line 35
+  v5959 = w_pack<wide>(8ull, 1ull);
+#line 35
+  *(wide*)v5958 = v5959;
+#line 35
+  v5961 = (v1 + 1304ll) + (-8ll);
+#line 35
+  v5962 = w_pack<wide>(v6195, 2ull);
+#line 35
+  *(wide*)v5961 = v5962;
+#line 35
+  v5964 = (v1 + 1320ll) + (-8ll);
+#line 35
+  v5965 = w_pack<wide>(1ull, 767ull);
+#line 35
+  *(wide*)v5964 = v5965;
+#line 35
+  v5967 = (v1 + 1336ll) + (-8ll);
+#line 35
+  v5968 = w_pack<wide>(767ull, 1ull);
+#line 35
+  *(wide*)v5967 = v5968;
+#line 35
+  v5970 = (v1 + 1352ll) + (-8ll);
+#line 35
+  v5971 = w_pack<wide>(8ull, 8ull);
+#line 35
+  *(wide*)v5970 = v5971;
+#line 35
+  v5973 = (v1 + 1368ll) + (-8ll);
+#line 35
+  v5974 = w_pack<wide>(1ull, 98ull);
+#line 35
+  *(wide*)v5973 = v5974;
+#line 35
+  v5976 = (v1 + 1384ll) + (-8ll);
+#line 35
+  v5977 = w_pack<wide>(98ull, 1ull);
+#line 35
+  *(wide*)v5976 = v5977;
+#line 35
+  v5979 = (v1 + 1400ll) + (-8ll);
+#line 35
+  v5980 = w_pack<wide>(100ull, 100ull);
+#line 35
+  *(wide*)v5979 = v5980;
+#line 35
+  *(u64*)(v1 + 1408ll) = 1ull;
+#line 194 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u64, 16>((ptr)v750);
+#line 194
+  *(i64*)(ptr)v752 = v0;
+#line 194
+  *(i64*)((ptr)v752 + 8ll) = 0ll;
+#line 194
+  *(u32*)(ptr)v750 = 6u;
+#line 194
+  v757 = (ptr)v750 + 8ll;
+#line 194
+  *(ptr*)v757 = (ptr)v752;
+  v759 = *(u32*)(ptr)v750;
+#line 195
+  v760 = *(ptr*)v757;
+#line 195
+  *(i64*)(ptr)v761 = 2ll;
+#line 195
+  *(i64*)((ptr)v761 + 8ll) = 0ll;
+#line 31
+  *(u32*)(ptr)v750 = 7u;
+#line 31
+  *(ptr*)v757 = (ptr)v761;
+#line 195
+  if (W_RARELY(!(!(v759 == 0u)))) { w_a = 0; w_b = 0; w_site = 12; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 195
+  if (!(v759 == 1u)) { goto b13; }
+b12:;
+#line 195
+  v772 = *(i64*)v760;
+#line 195
+  v823_in = v772; goto b33;
+b13:;
+#line 195
+  if (!(v759 == 2u)) { goto b15; }
+b14:;
+#line 195
+  v776 = *(i64*)v760;
+#line 195
+  v823_in = v776; goto b33;
+b15:;
+#line 195
+  if (!(v759 == 3u)) { goto b17; }
+b16:;
+#line 195
+  v780 = *(i64*)v760;
+#line 195
+  v823_in = v780; goto b33;
+b17:;
+#line 195
+  if (!(v759 == 6u)) { goto b19; }
+b18:;
+#line 195
+  v784 = *(i64*)v760;
+#line 195
+  v823_in = v784; goto b33;
+b19:;
+#line 195
+  if (!(v759 == 7u)) { goto b21; }
+b20:;
+#line 195
+  v788 = *(i64*)v760;
+#line 195
+  v823_in = v788; goto b33;
+b21:;
+#line 195
+  if (!(v759 == 8u)) { goto b23; }
+b22:;
+#line 195
+  v792 = *(i64*)v760;
+#line 195
+  v823_in = v792; goto b33;
+b23:;
+#line 195
+  if (!(v759 == 9u)) { goto b25; }
+b24:;
+#line 195
+  v796 = *(i64*)v760;
+#line 195
+  v823_in = v796; goto b33;
+b25:;
+#line 195
+  if (!(v759 == 10u)) { goto b27; }
+b26:;
+#line 195
+  v800 = *(i64*)v760;
+#line 195
+  v823_in = v800; goto b33;
+b27:;
+#line 195
+  if (!(v759 == 12u)) { goto b29; }
+b28:;
+#line 195
+  v804 = *(i64*)v760;
+#line 195
+  v823_in = v804; goto b33;
+b29:;
+#line 195
+  v806 = *(u32*)v760;
+#line 195
+  v808 = *(ptr*)(v760 + 8ll);
+#line 195
+  if (W_RARELY(!(!(v806 == 0u)))) { w_a = 0; w_b = 0; w_site = 12; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 195
+  if (!(v806 == 1u)) { goto b31; }
+b30:;
+#line 195
+  v814 = *(i64*)v808;
+#line 195
+  v821_in = v814; goto b32;
+b31:;
+#line 195
+  if (W_RARELY(!(!(v808 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 13; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 195
+  v819 = *(i64*)v808;
+#line 195
+  v821_in = v819;
+b32:;
+#line 195
+  v821 = v821_in;
+#line 195
+  v823_in = v821;
+b33:;
+#line 195
+  v823 = v823_in;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v824 = (u64)v823;
+#line 35
+  if (W_RARELY(!((bool)(((u32)59 < (u32)((i32)v2)) & ((u32)v6452 < (u32)1))))) { goto b321; }
+b34:;
+#line 35
+  *(u64*)(v1 + 1416ll) = v824;
+#line 35
+  v5931 = (v1 + 1432ll) + (-8ll);
+#line 35
+  v5932 = w_pack<wide>(1ull, 1ull);
+#line 35
+  *(wide*)v5931 = v5932;
+#line 196 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  *(i64*)(ptr)v833 = v0;
+#line 196
+  *(i64*)((ptr)v833 + 8ll) = 0ll;
+#line 31
+  *(u32*)(ptr)v750 = 8u;
+#line 31
+  *(ptr*)v757 = (ptr)v833;
+#line 196
+  v841 = (ptr)v750 + v6453 * 16;
+#line 196
+  v842 = *(u32*)v841;
+#line 196
+  v844 = *(ptr*)(v841 + 8ll);
+#line 196
+  if (W_RARELY(!(!(v842 == 0u)))) { w_a = 0; w_b = 0; w_site = 14; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 196
+  if (!(v842 == 1u)) { goto b36; }
+b35:;
+#line 196
+  v850 = *(i64*)v844;
+#line 196
+  v901_in = v850; goto b56;
+b36:;
+#line 196
+  if (!(v842 == 2u)) { goto b38; }
+b37:;
+#line 196
+  v854 = *(i64*)v844;
+#line 196
+  v901_in = v854; goto b56;
+b38:;
+#line 196
+  if (!(v842 == 3u)) { goto b40; }
+b39:;
+#line 196
+  v858 = *(i64*)v844;
+#line 196
+  v901_in = v858; goto b56;
+b40:;
+#line 196
+  if (!(v842 == 6u)) { goto b42; }
+b41:;
+#line 196
+  v862 = *(i64*)v844;
+#line 196
+  v901_in = v862; goto b56;
+b42:;
+#line 196
+  if (!(v842 == 7u)) { goto b44; }
+b43:;
+#line 196
+  v866 = *(i64*)v844;
+#line 196
+  v901_in = v866; goto b56;
+b44:;
+#line 196
+  if (!(v842 == 8u)) { goto b46; }
+b45:;
+#line 196
+  v870 = *(i64*)v844;
+#line 196
+  v901_in = v870; goto b56;
+b46:;
+#line 196
+  if (!(v842 == 9u)) { goto b48; }
+b47:;
+#line 196
+  v874 = *(i64*)v844;
+#line 196
+  v901_in = v874; goto b56;
+b48:;
+#line 196
+  if (!(v842 == 10u)) { goto b50; }
+b49:;
+#line 196
+  v878 = *(i64*)v844;
+#line 196
+  v901_in = v878; goto b56;
+b50:;
+#line 196
+  if (!(v842 == 12u)) { goto b52; }
+b51:;
+#line 196
+  v882 = *(i64*)v844;
+#line 196
+  v901_in = v882; goto b56;
+b52:;
+#line 196
+  v884 = *(u32*)v844;
+#line 196
+  v886 = *(ptr*)(v844 + 8ll);
+#line 196
+  if (W_RARELY(!(!(v884 == 0u)))) { w_a = 0; w_b = 0; w_site = 14; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 196
+  if (!(v884 == 1u)) { goto b54; }
+b53:;
+#line 196
+  v892 = *(i64*)v886;
+#line 196
+  v899_in = v892; goto b55;
+b54:;
+#line 196
+  if (W_RARELY(!(!(v886 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 15; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 196
+  v897 = *(i64*)v886;
+#line 196
+  v899_in = v897;
+b55:;
+#line 196
+  v899 = v899_in;
+#line 196
+  v901_in = v899;
+b56:;
+#line 196
+  v901 = v901_in;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u32)60 < (u32)((i32)v2)))) { w_a = 60ll; w_b = (i64)((u32)((i32)v2)); w_site = 10 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 35
+  v5838 = (v1 + 1448ll) + (-8ll);
+#line 35
+  v5839 = w_pack<wide>((u64)v901, 1ull);
+#line 35
+  *(wide*)v5838 = v5839;
+#line 35
+  *(u64*)(v1 + 1456ll) = 1ull;
+#line 197 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  *(i64*)(ptr)v911 = 2ll;
+#line 197
+  *(i64*)((ptr)v911 + 8ll) = 0ll;
+#line 31
+  *(u32*)(ptr)v750 = 9u;
+#line 31
+  *(ptr*)v757 = (ptr)v911;
+#line 197
+  v917 = *(u32*)(ptr)v750;
+#line 197
+  v918 = *(ptr*)v757;
+#line 197
+  if (W_RARELY(!(!(v917 == 0u)))) { w_a = 0; w_b = 0; w_site = 16; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 197
+  if (!(v917 == 1u)) { goto b58; }
+b57:;
+#line 197
+  v924 = *(i64*)v918;
+#line 197
+  v975_in = v924; goto b78;
+b58:;
+#line 197
+  if (!(v917 == 2u)) { goto b60; }
+b59:;
+#line 197
+  v928 = *(i64*)v918;
+#line 197
+  v975_in = v928; goto b78;
+b60:;
+#line 197
+  if (!(v917 == 3u)) { goto b62; }
+b61:;
+#line 197
+  v932 = *(i64*)v918;
+#line 197
+  v975_in = v932; goto b78;
+b62:;
+#line 197
+  if (!(v917 == 6u)) { goto b64; }
+b63:;
+#line 197
+  v936 = *(i64*)v918;
+#line 197
+  v975_in = v936; goto b78;
+b64:;
+#line 197
+  if (!(v917 == 7u)) { goto b66; }
+b65:;
+#line 197
+  v940 = *(i64*)v918;
+#line 197
+  v975_in = v940; goto b78;
+b66:;
+#line 197
+  if (!(v917 == 8u)) { goto b68; }
+b67:;
+#line 197
+  v944 = *(i64*)v918;
+#line 197
+  v975_in = v944; goto b78;
+b68:;
+#line 197
+  if (!(v917 == 9u)) { goto b70; }
+b69:;
+#line 197
+  v948 = *(i64*)v918;
+#line 197
+  v975_in = v948; goto b78;
+b70:;
+#line 197
+  if (!(v917 == 10u)) { goto b72; }
+b71:;
+#line 197
+  v952 = *(i64*)v918;
+#line 197
+  v975_in = v952; goto b78;
+b72:;
+#line 197
+  if (!(v917 == 12u)) { goto b74; }
+b73:;
+#line 197
+  v956 = *(i64*)v918;
+#line 197
+  v975_in = v956; goto b78;
+b74:;
+#line 197
+  v958 = *(u32*)v918;
+#line 197
+  v960 = *(ptr*)(v918 + 8ll);
+#line 197
+  if (W_RARELY(!(!(v958 == 0u)))) { w_a = 0; w_b = 0; w_site = 16; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 197
+  if (!(v958 == 1u)) { goto b76; }
+b75:;
+#line 197
+  v966 = *(i64*)v960;
+#line 197
+  v973_in = v966; goto b77;
+b76:;
+#line 197
+  if (W_RARELY(!(!(v960 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 17; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 197
+  v971 = *(i64*)v960;
+#line 197
+  v973_in = v971;
+b77:;
+#line 197
+  v973 = v973_in;
+#line 197
+  v975_in = v973;
+b78:;
+#line 197
+  v975 = v975_in;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u32)61 < (u32)((i32)v2)))) { w_a = 61ll; w_b = (i64)((u32)((i32)v2)); w_site = 10 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 35
+  *(u64*)(v1 + 1464ll) = (u64)v975;
+#line 35
+  v5841 = (v1 + 1480ll) + (-8ll);
+#line 35
+  v5842 = w_pack<wide>(2ull, 1ull);
+#line 35
+  *(wide*)v5841 = v5842;
+#line 198 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  *(i64*)(ptr)v985 = v0;
+#line 198
+  *(i64*)((ptr)v985 + 8ll) = 0ll;
+#line 31
+  *(u32*)(ptr)v750 = 10u;
+#line 31
+  *(ptr*)v757 = (ptr)v985;
+#line 198
+  v991 = *(u32*)(ptr)v750;
+#line 198
+  v992 = *(ptr*)v757;
+#line 198
+  if (W_RARELY(!(!(v991 == 0u)))) { w_a = 0; w_b = 0; w_site = 18; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 198
+  if (!(v991 == 1u)) { goto b80; }
+b79:;
+#line 198
+  v998 = *(i64*)v992;
+#line 198
+  v1049_in = v998; goto b100;
+b80:;
+#line 198
+  if (!(v991 == 2u)) { goto b82; }
+b81:;
+#line 198
+  v1002 = *(i64*)v992;
+#line 198
+  v1049_in = v1002; goto b100;
+b82:;
+#line 198
+  if (!(v991 == 3u)) { goto b84; }
+b83:;
+#line 198
+  v1006 = *(i64*)v992;
+#line 198
+  v1049_in = v1006; goto b100;
+b84:;
+#line 198
+  if (!(v991 == 6u)) { goto b86; }
+b85:;
+#line 198
+  v1010 = *(i64*)v992;
+#line 198
+  v1049_in = v1010; goto b100;
+b86:;
+#line 198
+  if (!(v991 == 7u)) { goto b88; }
+b87:;
+#line 198
+  v1014 = *(i64*)v992;
+#line 198
+  v1049_in = v1014; goto b100;
+b88:;
+#line 198
+  if (!(v991 == 8u)) { goto b90; }
+b89:;
+#line 198
+  v1018 = *(i64*)v992;
+#line 198
+  v1049_in = v1018; goto b100;
+b90:;
+#line 198
+  if (!(v991 == 9u)) { goto b92; }
+b91:;
+#line 198
+  v1022 = *(i64*)v992;
+#line 198
+  v1049_in = v1022; goto b100;
+b92:;
+#line 198
+  if (!(v991 == 10u)) { goto b94; }
+b93:;
+#line 198
+  v1026 = *(i64*)v992;
+#line 198
+  v1049_in = v1026; goto b100;
+b94:;
+#line 198
+  if (!(v991 == 12u)) { goto b96; }
+b95:;
+#line 198
+  v1030 = *(i64*)v992;
+#line 198
+  v1049_in = v1030; goto b100;
+b96:;
+#line 198
+  v1032 = *(u32*)v992;
+#line 198
+  v1034 = *(ptr*)(v992 + 8ll);
+#line 198
+  if (W_RARELY(!(!(v1032 == 0u)))) { w_a = 0; w_b = 0; w_site = 18; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 198
+  if (!(v1032 == 1u)) { goto b98; }
+b97:;
+#line 198
+  v1040 = *(i64*)v1034;
+#line 198
+  v1047_in = v1040; goto b99;
+b98:;
+#line 198
+  if (W_RARELY(!(!(v1034 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 19; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 198
+  v1045 = *(i64*)v1034;
+#line 198
+  v1047_in = v1045;
+b99:;
+#line 198
+  v1047 = v1047_in;
+#line 198
+  v1049_in = v1047;
+b100:;
+#line 198
+  v1049 = v1049_in;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v1050 = (u64)v1049;
+#line 35
+  if (W_RARELY(!((u32)77 < (u32)((i32)v2)))) { goto b320; }
+b101:;
+#line 35
+  v5862 = (v1 + 1496ll) + (-8ll);
+#line 35
+  v5863 = w_pack<wide>(v1050, 1ull);
+#line 35
+  *(wide*)v5862 = v5863;
+#line 44
+  v6523 = (u64)((i32)v0);
+#line 35
+  v5865 = (v1 + 1512ll) + (-8ll);
+#line 35
+  v5866 = w_pack<wide>(1ull, v6523);
+#line 35
+  *(wide*)v5865 = v5866;
+#line 35
+  v5868 = (v1 + 1528ll) + (-8ll);
+#line 35
+  v5869 = w_pack<wide>(1ull, 1ull);
+#line 35
+  *(wide*)v5868 = v5869;
+#line 35
+  v5871 = (v1 + 1544ll) + (-8ll);
+#line 35
+  v5872 = w_pack<wide>(2ull, 2ull);
+#line 35
+  *(wide*)v5871 = v5872;
+#line 35
+  v5874 = (v1 + 1560ll) + (-8ll);
+#line 35
+  v5875 = w_pack<wide>(1ull, v6523);
+#line 35
+  *(wide*)v5874 = v5875;
+#line 35
+  v5877 = (v1 + 1576ll) + (-8ll);
+#line 35
+  v5878 = w_pack<wide>(1ull, 1ull);
+#line 35
+  *(wide*)v5877 = v5878;
+#line 35
+  v5880 = (v1 + 1592ll) + (-8ll);
+#line 35
+  v5881 = w_pack<wide>(2ull, 2ull);
+#line 35
+  *(wide*)v5880 = v5881;
+#line 35
+  v5883 = (v1 + 1608ll) + (-8ll);
+#line 35
+  v5884 = w_pack<wide>(1ull, 1ull);
+#line 35
+  *(wide*)v5883 = v5884;
+#line 35
+  v5886 = (v1 + 1624ll) + (-8ll);
+#line 35
+  v5887 = w_pack<wide>(1ull, 1ull);
+#line 35
+  *(wide*)v5886 = v5887;
+#line 35
+  v5889 = (v1 + 1640ll) + (-8ll);
+#line 35
+  v5890 = w_pack<wide>(v6523, 1ull);
+#line 35
+  *(wide*)v5889 = v5890;
+#line 35
+  v5892 = (v1 + 1656ll) + (-8ll);
+#line 35
+  v5893 = w_pack<wide>(1ull, 5ull);
+#line 35
+  *(wide*)v5892 = v5893;
+#line 35
+  v5895 = (v1 + 1672ll) + (-8ll);
+#line 35
+  v5896 = w_pack<wide>(5ull, 1ull);
+#line 35
+  *(wide*)v5895 = v5896;
+#line 35
+  v5898 = (v1 + 1688ll) + (-8ll);
+#line 35
+  v5899 = w_pack<wide>(v6523, 1ull);
+#line 35
+  *(wide*)v5898 = v5899;
+#line 35
+  v5901 = (v1 + 1704ll) + (-8ll);
+#line 35
+  v5902 = w_pack<wide>(1ull, 5ull);
+#line 35
+  *(wide*)v5901 = v5902;
+#line 35
+  v5904 = (v1 + 1720ll) + (-8ll);
+#line 35
+  v5905 = w_pack<wide>(5ull, 1ull);
+#line 35
+  *(wide*)v5904 = v5905;
+#line 35
+  v5907 = (v1 + 1736ll) + (-8ll);
+#line 35
+  v5908 = w_pack<wide>(v6523, 1ull);
+#line 35
+  *(wide*)v5907 = v5908;
+#line 35
+  v5910 = (v1 + 1752ll) + (-8ll);
+#line 35
+  v5911 = w_pack<wide>(1ull, 5ull);
+#line 35
+  *(wide*)v5910 = v5911;
+#line 35
+  v5913 = (v1 + 1768ll) + (-8ll);
+#line 35
+  v5914 = w_pack<wide>(5ull, 1ull);
+#line 35
+  *(wide*)v5913 = v5914;
+#line 35
+  v5916 = (v1 + 1784ll) + (-8ll);
+#line 35
+  v5917 = w_pack<wide>(v6523, 1ull);
+#line 35
+  *(wide*)v5916 = v5917;
+#line 35
+  v5919 = (v1 + 1800ll) + (-8ll);
+#line 35
+  v5920 = w_pack<wide>(1ull, 5ull);
+#line 35
+  *(wide*)v5919 = v5920;
+#line 35
+  v5922 = (v1 + 1816ll) + (-8ll);
+#line 35
+  v5923 = w_pack<wide>(5ull, 1ull);
+#line 35
+  *(wide*)v5922 = v5923;
+#line 233 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u64, 800>((ptr)v1164);
+#line 233
+  w_zero<u64, 800>((ptr)v1166);
+#line 233
+  w_zero<u64, 800>((ptr)v1168);
+#line 233
+  *(i64*)(ptr)v1168 = v0;
+#line 233
+  w_move<u64, 800>((ptr)v1166, (ptr)v1168);
+#line 25
+  v1172 = *(i64*)(ptr)v1166;
+#line 25
+  *(i64*)(ptr)v1166 = (i64)((u64)v1172 + (u64)1ll);
+#line 234
+  w_move<u64, 800>((ptr)v1175, (ptr)v1166);
+#line 35
+  w_move<u64, 800>((ptr)v1177, (ptr)v1175);
+#line 234
+  v1179 = *(i64*)(ptr)v1177;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v5925 = (v1 + 1832ll) + (-8ll);
+#line 35
+  v5926 = w_pack<wide>((u64)v1179, 2ull);
+#line 35
+  *(wide*)v5925 = v5926;
+#line 35
+  *(u64*)(v1 + 1840ll) = 1ull;
+#line 235 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_move<u64, 800>((ptr)v1189, (ptr)v1166);
+#line 35
+  w_move<u64, 800>((ptr)v1191, (ptr)v1189);
+#line 25
+  v1193 = *(i64*)(ptr)v1166;
+#line 25
+  *(i64*)(ptr)v1166 = (i64)((u64)v1193 + (u64)1ll);
+#line 35
+  w_move<u64, 800>((ptr)v1196, (ptr)v1191);
+#line 235
+  v1198 = *(i64*)(ptr)v1196;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 1848ll) = (u64)v1198;
+#line 35
+  v5928 = (v1 + 1864ll) + (-8ll);
+#line 35
+  v5929 = w_pack<wide>(2ull, 1ull);
+#line 35
+  *(wide*)v5928 = v5929;
+#line 236 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_zero<u64, 800>((ptr)v1208);
+#line 236
+  *(i64*)(ptr)v1208 = 4ll;
+#line 236
+  w_move<u64, 800>((ptr)v1211, (ptr)v1208);
+#line 25
+  v1213 = *(i64*)(ptr)v1166;
+#line 25
+  *(i64*)(ptr)v1166 = (i64)((u64)v1213 + (u64)1ll);
+#line 236
+  v3295 = *(i64*)(ptr)v1166;
+#line 236
+  v3297 = *(i64*)(ptr)v1211;
+#line 236
+  if (!(v3295 == v3297)) { v1228_in = 0ull; goto b202; }
+b102:;
+#line 236
+  v3306 = *(i64*)((ptr)v1166 + 8ll);
+#line 236
+  v3308 = *(i64*)((ptr)v1211 + 8ll);
+#line 236
+  if (!(v3306 == v3308)) { v1228_in = 0ull; goto b202; }
+b103:;
+#line 236
+  v3317 = *(i64*)((ptr)v1166 + 16ll);
+#line 236
+  v3319 = *(i64*)((ptr)v1211 + 16ll);
+#line 236
+  if (!(v3317 == v3319)) { v1228_in = 0ull; goto b202; }
+b104:;
+#line 236
+  v3328 = *(i64*)((ptr)v1166 + 24ll);
+#line 236
+  v3330 = *(i64*)((ptr)v1211 + 24ll);
+#line 236
+  if (!(v3328 == v3330)) { v1228_in = 0ull; goto b202; }
+b105:;
+#line 236
+  v3339 = *(i64*)((ptr)v1166 + 32ll);
+#line 236
+  v3341 = *(i64*)((ptr)v1211 + 32ll);
+#line 236
+  if (!(v3339 == v3341)) { v1228_in = 0ull; goto b202; }
+b106:;
+#line 236
+  v3350 = *(i64*)((ptr)v1166 + 40ll);
+#line 236
+  v3352 = *(i64*)((ptr)v1211 + 40ll);
+#line 236
+  if (!(v3350 == v3352)) { v1228_in = 0ull; goto b202; }
+b107:;
+#line 236
+  v3361 = *(i64*)((ptr)v1166 + 48ll);
+#line 236
+  v3363 = *(i64*)((ptr)v1211 + 48ll);
+#line 236
+  if (!(v3361 == v3363)) { v1228_in = 0ull; goto b202; }
+b108:;
+#line 236
+  v3372 = *(i64*)((ptr)v1166 + 56ll);
+#line 236
+  v3374 = *(i64*)((ptr)v1211 + 56ll);
+#line 236
+  if (!(v3372 == v3374)) { v1228_in = 0ull; goto b202; }
+b109:;
+#line 236
+  v3383 = *(i64*)((ptr)v1166 + 64ll);
+#line 236
+  v3385 = *(i64*)((ptr)v1211 + 64ll);
+#line 236
+  if (!(v3383 == v3385)) { v1228_in = 0ull; goto b202; }
+b110:;
+#line 236
+  v3394 = *(i64*)((ptr)v1166 + 72ll);
+#line 236
+  v3396 = *(i64*)((ptr)v1211 + 72ll);
+#line 236
+  if (!(v3394 == v3396)) { v1228_in = 0ull; goto b202; }
+b111:;
+#line 236
+  v3405 = *(i64*)((ptr)v1166 + 80ll);
+#line 236
+  v3407 = *(i64*)((ptr)v1211 + 80ll);
+#line 236
+  if (!(v3405 == v3407)) { v1228_in = 0ull; goto b202; }
+b112:;
+#line 236
+  v3416 = *(i64*)((ptr)v1166 + 88ll);
+#line 236
+  v3418 = *(i64*)((ptr)v1211 + 88ll);
+#line 236
+  if (!(v3416 == v3418)) { v1228_in = 0ull; goto b202; }
+b113:;
+#line 236
+  v3427 = *(i64*)((ptr)v1166 + 96ll);
+#line 236
+  v3429 = *(i64*)((ptr)v1211 + 96ll);
+#line 236
+  if (!(v3427 == v3429)) { v1228_in = 0ull; goto b202; }
+b114:;
+#line 236
+  v3438 = *(i64*)((ptr)v1166 + 104ll);
+#line 236
+  v3440 = *(i64*)((ptr)v1211 + 104ll);
+#line 236
+  if (!(v3438 == v3440)) { v1228_in = 0ull; goto b202; }
+b115:;
+#line 236
+  v3449 = *(i64*)((ptr)v1166 + 112ll);
+#line 236
+  v3451 = *(i64*)((ptr)v1211 + 112ll);
+#line 236
+  if (!(v3449 == v3451)) { v1228_in = 0ull; goto b202; }
+b116:;
+#line 236
+  v3460 = *(i64*)((ptr)v1166 + 120ll);
+#line 236
+  v3462 = *(i64*)((ptr)v1211 + 120ll);
+#line 236
+  if (!(v3460 == v3462)) { v1228_in = 0ull; goto b202; }
+b117:;
+#line 236
+  v3471 = *(i64*)((ptr)v1166 + 128ll);
+#line 236
+  v3473 = *(i64*)((ptr)v1211 + 128ll);
+#line 236
+  if (!(v3471 == v3473)) { v1228_in = 0ull; goto b202; }
+b118:;
+#line 236
+  v3482 = *(i64*)((ptr)v1166 + 136ll);
+#line 236
+  v3484 = *(i64*)((ptr)v1211 + 136ll);
+#line 236
+  if (!(v3482 == v3484)) { v1228_in = 0ull; goto b202; }
+b119:;
+#line 236
+  v3493 = *(i64*)((ptr)v1166 + 144ll);
+#line 236
+  v3495 = *(i64*)((ptr)v1211 + 144ll);
+#line 236
+  if (!(v3493 == v3495)) { v1228_in = 0ull; goto b202; }
+b120:;
+#line 236
+  v3504 = *(i64*)((ptr)v1166 + 152ll);
+#line 236
+  v3506 = *(i64*)((ptr)v1211 + 152ll);
+#line 236
+  if (!(v3504 == v3506)) { v1228_in = 0ull; goto b202; }
+b121:;
+#line 236
+  v3515 = *(i64*)((ptr)v1166 + 160ll);
+#line 236
+  v3517 = *(i64*)((ptr)v1211 + 160ll);
+#line 236
+  if (!(v3515 == v3517)) { v1228_in = 0ull; goto b202; }
+b122:;
+#line 236
+  v3526 = *(i64*)((ptr)v1166 + 168ll);
+#line 236
+  v3528 = *(i64*)((ptr)v1211 + 168ll);
+#line 236
+  if (!(v3526 == v3528)) { v1228_in = 0ull; goto b202; }
+b123:;
+#line 236
+  v3537 = *(i64*)((ptr)v1166 + 176ll);
+#line 236
+  v3539 = *(i64*)((ptr)v1211 + 176ll);
+#line 236
+  if (!(v3537 == v3539)) { v1228_in = 0ull; goto b202; }
+b124:;
+#line 236
+  v3548 = *(i64*)((ptr)v1166 + 184ll);
+#line 236
+  v3550 = *(i64*)((ptr)v1211 + 184ll);
+#line 236
+  if (!(v3548 == v3550)) { v1228_in = 0ull; goto b202; }
+b125:;
+#line 236
+  v3559 = *(i64*)((ptr)v1166 + 192ll);
+#line 236
+  v3561 = *(i64*)((ptr)v1211 + 192ll);
+#line 236
+  if (!(v3559 == v3561)) { v1228_in = 0ull; goto b202; }
+b126:;
+#line 236
+  v3570 = *(i64*)((ptr)v1166 + 200ll);
+#line 236
+  v3572 = *(i64*)((ptr)v1211 + 200ll);
+#line 236
+  if (!(v3570 == v3572)) { v1228_in = 0ull; goto b202; }
+b127:;
+#line 236
+  v3581 = *(i64*)((ptr)v1166 + 208ll);
+#line 236
+  v3583 = *(i64*)((ptr)v1211 + 208ll);
+#line 236
+  if (!(v3581 == v3583)) { v1228_in = 0ull; goto b202; }
+b128:;
+#line 236
+  v3592 = *(i64*)((ptr)v1166 + 216ll);
+#line 236
+  v3594 = *(i64*)((ptr)v1211 + 216ll);
+#line 236
+  if (!(v3592 == v3594)) { v1228_in = 0ull; goto b202; }
+b129:;
+#line 236
+  v3603 = *(i64*)((ptr)v1166 + 224ll);
+#line 236
+  v3605 = *(i64*)((ptr)v1211 + 224ll);
+#line 236
+  if (!(v3603 == v3605)) { v1228_in = 0ull; goto b202; }
+b130:;
+#line 236
+  v3614 = *(i64*)((ptr)v1166 + 232ll);
+#line 236
+  v3616 = *(i64*)((ptr)v1211 + 232ll);
+#line 236
+  if (!(v3614 == v3616)) { v1228_in = 0ull; goto b202; }
+b131:;
+#line 236
+  v3625 = *(i64*)((ptr)v1166 + 240ll);
+#line 236
+  v3627 = *(i64*)((ptr)v1211 + 240ll);
+#line 236
+  if (!(v3625 == v3627)) { v1228_in = 0ull; goto b202; }
+b132:;
+#line 236
+  v3636 = *(i64*)((ptr)v1166 + 248ll);
+#line 236
+  v3638 = *(i64*)((ptr)v1211 + 248ll);
+#line 236
+  if (!(v3636 == v3638)) { v1228_in = 0ull; goto b202; }
+b133:;
+#line 236
+  v3647 = *(i64*)((ptr)v1166 + 256ll);
+#line 236
+  v3649 = *(i64*)((ptr)v1211 + 256ll);
+#line 236
+  if (!(v3647 == v3649)) { v1228_in = 0ull; goto b202; }
+b134:;
+#line 236
+  v3658 = *(i64*)((ptr)v1166 + 264ll);
+#line 236
+  v3660 = *(i64*)((ptr)v1211 + 264ll);
+#line 236
+  if (!(v3658 == v3660)) { v1228_in = 0ull; goto b202; }
+b135:;
+#line 236
+  v3669 = *(i64*)((ptr)v1166 + 272ll);
+#line 236
+  v3671 = *(i64*)((ptr)v1211 + 272ll);
+#line 236
+  if (!(v3669 == v3671)) { v1228_in = 0ull; goto b202; }
+b136:;
+#line 236
+  v3680 = *(i64*)((ptr)v1166 + 280ll);
+#line 236
+  v3682 = *(i64*)((ptr)v1211 + 280ll);
+#line 236
+  if (!(v3680 == v3682)) { v1228_in = 0ull; goto b202; }
+b137:;
+#line 236
+  v3691 = *(i64*)((ptr)v1166 + 288ll);
+#line 236
+  v3693 = *(i64*)((ptr)v1211 + 288ll);
+#line 236
+  if (!(v3691 == v3693)) { v1228_in = 0ull; goto b202; }
+b138:;
+#line 236
+  v3702 = *(i64*)((ptr)v1166 + 296ll);
+#line 236
+  v3704 = *(i64*)((ptr)v1211 + 296ll);
+#line 236
+  if (!(v3702 == v3704)) { v1228_in = 0ull; goto b202; }
+b139:;
+#line 236
+  v3713 = *(i64*)((ptr)v1166 + 304ll);
+#line 236
+  v3715 = *(i64*)((ptr)v1211 + 304ll);
+#line 236
+  if (!(v3713 == v3715)) { v1228_in = 0ull; goto b202; }
+b140:;
+#line 236
+  v3724 = *(i64*)((ptr)v1166 + 312ll);
+#line 236
+  v3726 = *(i64*)((ptr)v1211 + 312ll);
+#line 236
+  if (!(v3724 == v3726)) { v1228_in = 0ull; goto b202; }
+b141:;
+#line 236
+  v3735 = *(i64*)((ptr)v1166 + 320ll);
+#line 236
+  v3737 = *(i64*)((ptr)v1211 + 320ll);
+#line 236
+  if (!(v3735 == v3737)) { v1228_in = 0ull; goto b202; }
+b142:;
+#line 236
+  v3746 = *(i64*)((ptr)v1166 + 328ll);
+#line 236
+  v3748 = *(i64*)((ptr)v1211 + 328ll);
+#line 236
+  if (!(v3746 == v3748)) { v1228_in = 0ull; goto b202; }
+b143:;
+#line 236
+  v3757 = *(i64*)((ptr)v1166 + 336ll);
+#line 236
+  v3759 = *(i64*)((ptr)v1211 + 336ll);
+#line 236
+  if (!(v3757 == v3759)) { v1228_in = 0ull; goto b202; }
+b144:;
+#line 236
+  v3768 = *(i64*)((ptr)v1166 + 344ll);
+#line 236
+  v3770 = *(i64*)((ptr)v1211 + 344ll);
+#line 236
+  if (!(v3768 == v3770)) { v1228_in = 0ull; goto b202; }
+b145:;
+#line 236
+  v3779 = *(i64*)((ptr)v1166 + 352ll);
+#line 236
+  v3781 = *(i64*)((ptr)v1211 + 352ll);
+#line 236
+  if (!(v3779 == v3781)) { v1228_in = 0ull; goto b202; }
+b146:;
+#line 236
+  v3790 = *(i64*)((ptr)v1166 + 360ll);
+#line 236
+  v3792 = *(i64*)((ptr)v1211 + 360ll);
+#line 236
+  if (!(v3790 == v3792)) { v1228_in = 0ull; goto b202; }
+b147:;
+#line 236
+  v3801 = *(i64*)((ptr)v1166 + 368ll);
+#line 236
+  v3803 = *(i64*)((ptr)v1211 + 368ll);
+#line 236
+  if (!(v3801 == v3803)) { v1228_in = 0ull; goto b202; }
+b148:;
+#line 236
+  v3812 = *(i64*)((ptr)v1166 + 376ll);
+#line 236
+  v3814 = *(i64*)((ptr)v1211 + 376ll);
+#line 236
+  if (!(v3812 == v3814)) { v1228_in = 0ull; goto b202; }
+b149:;
+#line 236
+  v3823 = *(i64*)((ptr)v1166 + 384ll);
+#line 236
+  v3825 = *(i64*)((ptr)v1211 + 384ll);
+#line 236
+  if (!(v3823 == v3825)) { v1228_in = 0ull; goto b202; }
+b150:;
+#line 236
+  v3834 = *(i64*)((ptr)v1166 + 392ll);
+#line 236
+  v3836 = *(i64*)((ptr)v1211 + 392ll);
+#line 236
+  if (!(v3834 == v3836)) { v1228_in = 0ull; goto b202; }
+b151:;
+#line 236
+  v3845 = *(i64*)((ptr)v1166 + 400ll);
+#line 236
+  v3847 = *(i64*)((ptr)v1211 + 400ll);
+#line 236
+  if (!(v3845 == v3847)) { v1228_in = 0ull; goto b202; }
+b152:;
+#line 236
+  v3856 = *(i64*)((ptr)v1166 + 408ll);
+#line 236
+  v3858 = *(i64*)((ptr)v1211 + 408ll);
+#line 236
+  if (!(v3856 == v3858)) { v1228_in = 0ull; goto b202; }
+b153:;
+#line 236
+  v3867 = *(i64*)((ptr)v1166 + 416ll);
+#line 236
+  v3869 = *(i64*)((ptr)v1211 + 416ll);
+#line 236
+  if (!(v3867 == v3869)) { v1228_in = 0ull; goto b202; }
+b154:;
+#line 236
+  v3878 = *(i64*)((ptr)v1166 + 424ll);
+#line 236
+  v3880 = *(i64*)((ptr)v1211 + 424ll);
+#line 236
+  if (!(v3878 == v3880)) { v1228_in = 0ull; goto b202; }
+b155:;
+#line 236
+  v3889 = *(i64*)((ptr)v1166 + 432ll);
+#line 236
+  v3891 = *(i64*)((ptr)v1211 + 432ll);
+#line 236
+  if (!(v3889 == v3891)) { v1228_in = 0ull; goto b202; }
+b156:;
+#line 236
+  v3900 = *(i64*)((ptr)v1166 + 440ll);
+#line 236
+  v3902 = *(i64*)((ptr)v1211 + 440ll);
+#line 236
+  if (!(v3900 == v3902)) { v1228_in = 0ull; goto b202; }
+b157:;
+#line 236
+  v3911 = *(i64*)((ptr)v1166 + 448ll);
+#line 236
+  v3913 = *(i64*)((ptr)v1211 + 448ll);
+#line 236
+  if (!(v3911 == v3913)) { v1228_in = 0ull; goto b202; }
+b158:;
+#line 236
+  v3922 = *(i64*)((ptr)v1166 + 456ll);
+#line 236
+  v3924 = *(i64*)((ptr)v1211 + 456ll);
+#line 236
+  if (!(v3922 == v3924)) { v1228_in = 0ull; goto b202; }
+b159:;
+#line 236
+  v3933 = *(i64*)((ptr)v1166 + 464ll);
+#line 236
+  v3935 = *(i64*)((ptr)v1211 + 464ll);
+#line 236
+  if (!(v3933 == v3935)) { v1228_in = 0ull; goto b202; }
+b160:;
+#line 236
+  v3944 = *(i64*)((ptr)v1166 + 472ll);
+#line 236
+  v3946 = *(i64*)((ptr)v1211 + 472ll);
+#line 236
+  if (!(v3944 == v3946)) { v1228_in = 0ull; goto b202; }
+b161:;
+#line 236
+  v3955 = *(i64*)((ptr)v1166 + 480ll);
+#line 236
+  v3957 = *(i64*)((ptr)v1211 + 480ll);
+#line 236
+  if (!(v3955 == v3957)) { v1228_in = 0ull; goto b202; }
+b162:;
+#line 236
+  v3966 = *(i64*)((ptr)v1166 + 488ll);
+#line 236
+  v3968 = *(i64*)((ptr)v1211 + 488ll);
+#line 236
+  if (!(v3966 == v3968)) { v1228_in = 0ull; goto b202; }
+b163:;
+#line 236
+  v3977 = *(i64*)((ptr)v1166 + 496ll);
+#line 236
+  v3979 = *(i64*)((ptr)v1211 + 496ll);
+#line 236
+  if (!(v3977 == v3979)) { v1228_in = 0ull; goto b202; }
+b164:;
+#line 236
+  v3988 = *(i64*)((ptr)v1166 + 504ll);
+#line 236
+  v3990 = *(i64*)((ptr)v1211 + 504ll);
+#line 236
+  if (!(v3988 == v3990)) { v1228_in = 0ull; goto b202; }
+b165:;
+#line 236
+  v3999 = *(i64*)((ptr)v1166 + 512ll);
+#line 236
+  v4001 = *(i64*)((ptr)v1211 + 512ll);
+#line 236
+  if (!(v3999 == v4001)) { v1228_in = 0ull; goto b202; }
+b166:;
+#line 236
+  v4010 = *(i64*)((ptr)v1166 + 520ll);
+#line 236
+  v4012 = *(i64*)((ptr)v1211 + 520ll);
+#line 236
+  if (!(v4010 == v4012)) { v1228_in = 0ull; goto b202; }
+b167:;
+#line 236
+  v4021 = *(i64*)((ptr)v1166 + 528ll);
+#line 236
+  v4023 = *(i64*)((ptr)v1211 + 528ll);
+#line 236
+  if (!(v4021 == v4023)) { v1228_in = 0ull; goto b202; }
+b168:;
+#line 236
+  v4032 = *(i64*)((ptr)v1166 + 536ll);
+#line 236
+  v4034 = *(i64*)((ptr)v1211 + 536ll);
+#line 236
+  if (!(v4032 == v4034)) { v1228_in = 0ull; goto b202; }
+b169:;
+#line 236
+  v4043 = *(i64*)((ptr)v1166 + 544ll);
+#line 236
+  v4045 = *(i64*)((ptr)v1211 + 544ll);
+#line 236
+  if (!(v4043 == v4045)) { v1228_in = 0ull; goto b202; }
+b170:;
+#line 236
+  v4054 = *(i64*)((ptr)v1166 + 552ll);
+#line 236
+  v4056 = *(i64*)((ptr)v1211 + 552ll);
+#line 236
+  if (!(v4054 == v4056)) { v1228_in = 0ull; goto b202; }
+b171:;
+#line 236
+  v4065 = *(i64*)((ptr)v1166 + 560ll);
+#line 236
+  v4067 = *(i64*)((ptr)v1211 + 560ll);
+#line 236
+  if (!(v4065 == v4067)) { v1228_in = 0ull; goto b202; }
+b172:;
+#line 236
+  v4076 = *(i64*)((ptr)v1166 + 568ll);
+#line 236
+  v4078 = *(i64*)((ptr)v1211 + 568ll);
+#line 236
+  if (!(v4076 == v4078)) { v1228_in = 0ull; goto b202; }
+b173:;
+#line 236
+  v4087 = *(i64*)((ptr)v1166 + 576ll);
+#line 236
+  v4089 = *(i64*)((ptr)v1211 + 576ll);
+#line 236
+  if (!(v4087 == v4089)) { v1228_in = 0ull; goto b202; }
+b174:;
+#line 236
+  v4098 = *(i64*)((ptr)v1166 + 584ll);
+#line 236
+  v4100 = *(i64*)((ptr)v1211 + 584ll);
+#line 236
+  if (!(v4098 == v4100)) { v1228_in = 0ull; goto b202; }
+b175:;
+#line 236
+  v4109 = *(i64*)((ptr)v1166 + 592ll);
+#line 236
+  v4111 = *(i64*)((ptr)v1211 + 592ll);
+#line 236
+  if (!(v4109 == v4111)) { v1228_in = 0ull; goto b202; }
+b176:;
+#line 236
+  v4120 = *(i64*)((ptr)v1166 + 600ll);
+#line 236
+  v4122 = *(i64*)((ptr)v1211 + 600ll);
+#line 236
+  if (!(v4120 == v4122)) { v1228_in = 0ull; goto b202; }
+b177:;
+#line 236
+  v4131 = *(i64*)((ptr)v1166 + 608ll);
+#line 236
+  v4133 = *(i64*)((ptr)v1211 + 608ll);
+#line 236
+  if (!(v4131 == v4133)) { v1228_in = 0ull; goto b202; }
+b178:;
+#line 236
+  v4142 = *(i64*)((ptr)v1166 + 616ll);
+#line 236
+  v4144 = *(i64*)((ptr)v1211 + 616ll);
+#line 236
+  if (!(v4142 == v4144)) { v1228_in = 0ull; goto b202; }
+b179:;
+#line 236
+  v4153 = *(i64*)((ptr)v1166 + 624ll);
+#line 236
+  v4155 = *(i64*)((ptr)v1211 + 624ll);
+#line 236
+  if (!(v4153 == v4155)) { v1228_in = 0ull; goto b202; }
+b180:;
+#line 236
+  v4164 = *(i64*)((ptr)v1166 + 632ll);
+#line 236
+  v4166 = *(i64*)((ptr)v1211 + 632ll);
+#line 236
+  if (!(v4164 == v4166)) { v1228_in = 0ull; goto b202; }
+b181:;
+#line 236
+  v4175 = *(i64*)((ptr)v1166 + 640ll);
+#line 236
+  v4177 = *(i64*)((ptr)v1211 + 640ll);
+#line 236
+  if (!(v4175 == v4177)) { v1228_in = 0ull; goto b202; }
+b182:;
+#line 236
+  v4186 = *(i64*)((ptr)v1166 + 648ll);
+#line 236
+  v4188 = *(i64*)((ptr)v1211 + 648ll);
+#line 236
+  if (!(v4186 == v4188)) { v1228_in = 0ull; goto b202; }
+b183:;
+#line 236
+  v4197 = *(i64*)((ptr)v1166 + 656ll);
+#line 236
+  v4199 = *(i64*)((ptr)v1211 + 656ll);
+#line 236
+  if (!(v4197 == v4199)) { v1228_in = 0ull; goto b202; }
+b184:;
+#line 236
+  v4208 = *(i64*)((ptr)v1166 + 664ll);
+#line 236
+  v4210 = *(i64*)((ptr)v1211 + 664ll);
+#line 236
+  if (!(v4208 == v4210)) { v1228_in = 0ull; goto b202; }
+b185:;
+#line 236
+  v4219 = *(i64*)((ptr)v1166 + 672ll);
+#line 236
+  v4221 = *(i64*)((ptr)v1211 + 672ll);
+#line 236
+  if (!(v4219 == v4221)) { v1228_in = 0ull; goto b202; }
+b186:;
+#line 236
+  v4230 = *(i64*)((ptr)v1166 + 680ll);
+#line 236
+  v4232 = *(i64*)((ptr)v1211 + 680ll);
+#line 236
+  if (!(v4230 == v4232)) { v1228_in = 0ull; goto b202; }
+b187:;
+#line 236
+  v4241 = *(i64*)((ptr)v1166 + 688ll);
+#line 236
+  v4243 = *(i64*)((ptr)v1211 + 688ll);
+#line 236
+  if (!(v4241 == v4243)) { v1228_in = 0ull; goto b202; }
+b188:;
+#line 236
+  v4252 = *(i64*)((ptr)v1166 + 696ll);
+#line 236
+  v4254 = *(i64*)((ptr)v1211 + 696ll);
+#line 236
+  if (!(v4252 == v4254)) { v1228_in = 0ull; goto b202; }
+b189:;
+#line 236
+  v4263 = *(i64*)((ptr)v1166 + 704ll);
+#line 236
+  v4265 = *(i64*)((ptr)v1211 + 704ll);
+#line 236
+  if (!(v4263 == v4265)) { v1228_in = 0ull; goto b202; }
+b190:;
+#line 236
+  v4274 = *(i64*)((ptr)v1166 + 712ll);
+#line 236
+  v4276 = *(i64*)((ptr)v1211 + 712ll);
+#line 236
+  if (!(v4274 == v4276)) { v1228_in = 0ull; goto b202; }
+b191:;
+#line 236
+  v4285 = *(i64*)((ptr)v1166 + 720ll);
+#line 236
+  v4287 = *(i64*)((ptr)v1211 + 720ll);
+#line 236
+  if (!(v4285 == v4287)) { v1228_in = 0ull; goto b202; }
+b192:;
+#line 236
+  v4296 = *(i64*)((ptr)v1166 + 728ll);
+#line 236
+  v4298 = *(i64*)((ptr)v1211 + 728ll);
+#line 236
+  if (!(v4296 == v4298)) { v1228_in = 0ull; goto b202; }
+b193:;
+#line 236
+  v4307 = *(i64*)((ptr)v1166 + 736ll);
+#line 236
+  v4309 = *(i64*)((ptr)v1211 + 736ll);
+#line 236
+  if (!(v4307 == v4309)) { v1228_in = 0ull; goto b202; }
+b194:;
+#line 236
+  v4318 = *(i64*)((ptr)v1166 + 744ll);
+#line 236
+  v4320 = *(i64*)((ptr)v1211 + 744ll);
+#line 236
+  if (!(v4318 == v4320)) { v1228_in = 0ull; goto b202; }
+b195:;
+#line 236
+  v4329 = *(i64*)((ptr)v1166 + 752ll);
+#line 236
+  v4331 = *(i64*)((ptr)v1211 + 752ll);
+#line 236
+  if (!(v4329 == v4331)) { v1228_in = 0ull; goto b202; }
+b196:;
+#line 236
+  v4340 = *(i64*)((ptr)v1166 + 760ll);
+#line 236
+  v4342 = *(i64*)((ptr)v1211 + 760ll);
+#line 236
+  if (!(v4340 == v4342)) { v1228_in = 0ull; goto b202; }
+b197:;
+#line 236
+  v4351 = *(i64*)((ptr)v1166 + 768ll);
+#line 236
+  v4353 = *(i64*)((ptr)v1211 + 768ll);
+#line 236
+  if (!(v4351 == v4353)) { v1228_in = 0ull; goto b202; }
+b198:;
+#line 236
+  v4362 = *(i64*)((ptr)v1166 + 776ll);
+#line 236
+  v4364 = *(i64*)((ptr)v1211 + 776ll);
+#line 236
+  if (!(v4362 == v4364)) { v1228_in = 0ull; goto b202; }
+b199:;
+#line 236
+  v4373 = *(i64*)((ptr)v1166 + 784ll);
+#line 236
+  v4375 = *(i64*)((ptr)v1211 + 784ll);
+#line 236
+  if (!(v4373 == v4375)) { v1228_in = 0ull; goto b202; }
+b200:;
+#line 236
+  v4384 = *(i64*)((ptr)v1166 + 792ll);
+#line 236
+  v4386 = *(i64*)((ptr)v1211 + 792ll);
+#line 236
+  if (v4384 == v4386) { v1228_in = 1ull; goto b202; }
+b201:;
+#line 236
+  v1228_in = 0ull;
+b202:;
+#line 236
+  v1228 = v1228_in;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u32)78 < (u32)((i32)v2)))) { w_a = 78ll; w_b = (i64)((u32)((i32)v2)); w_site = 10 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 35
+  v5844 = (v1 + 1880ll) + (-8ll);
+#line 35
+  v5845 = w_pack<wide>(v1228, 1ull);
+#line 35
+  *(wide*)v5844 = v5845;
+#line 35
+  *(u64*)(v1 + 1888ll) = 1ull;
+#line 237 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_move<u64, 800>((ptr)v1237, (ptr)v1164);
+#line 25
+  v1239 = *(i64*)(ptr)v1164;
+#line 25
+  *(i64*)(ptr)v1164 = (i64)((u64)v1239 + (u64)1ll);
+#line 237
+  v2186 = *(i64*)(ptr)v1237;
+#line 237
+  if (!(v2186 == 0ll)) { v1256_in = 0ull; goto b303; }
+b203:;
+#line 237
+  v2197 = *(i64*)((ptr)v1237 + 8ll);
+#line 237
+  if (!(v2197 == 0ll)) { v1256_in = 0ull; goto b303; }
+b204:;
+#line 237
+  v2208 = *(i64*)((ptr)v1237 + 16ll);
+#line 237
+  if (!(v2208 == 0ll)) { v1256_in = 0ull; goto b303; }
+b205:;
+#line 237
+  v2219 = *(i64*)((ptr)v1237 + 24ll);
+#line 237
+  if (!(v2219 == 0ll)) { v1256_in = 0ull; goto b303; }
+b206:;
+#line 237
+  v2230 = *(i64*)((ptr)v1237 + 32ll);
+#line 237
+  if (!(v2230 == 0ll)) { v1256_in = 0ull; goto b303; }
+b207:;
+#line 237
+  v2241 = *(i64*)((ptr)v1237 + 40ll);
+#line 237
+  if (!(v2241 == 0ll)) { v1256_in = 0ull; goto b303; }
+b208:;
+#line 237
+  v2252 = *(i64*)((ptr)v1237 + 48ll);
+#line 237
+  if (!(v2252 == 0ll)) { v1256_in = 0ull; goto b303; }
+b209:;
+#line 237
+  v2263 = *(i64*)((ptr)v1237 + 56ll);
+#line 237
+  if (!(v2263 == 0ll)) { v1256_in = 0ull; goto b303; }
+b210:;
+#line 237
+  v2274 = *(i64*)((ptr)v1237 + 64ll);
+#line 237
+  if (!(v2274 == 0ll)) { v1256_in = 0ull; goto b303; }
+b211:;
+#line 237
+  v2285 = *(i64*)((ptr)v1237 + 72ll);
+#line 237
+  if (!(v2285 == 0ll)) { v1256_in = 0ull; goto b303; }
+b212:;
+#line 237
+  v2296 = *(i64*)((ptr)v1237 + 80ll);
+#line 237
+  if (!(v2296 == 0ll)) { v1256_in = 0ull; goto b303; }
+b213:;
+#line 237
+  v2307 = *(i64*)((ptr)v1237 + 88ll);
+#line 237
+  if (!(v2307 == 0ll)) { v1256_in = 0ull; goto b303; }
+b214:;
+#line 237
+  v2318 = *(i64*)((ptr)v1237 + 96ll);
+#line 237
+  if (!(v2318 == 0ll)) { v1256_in = 0ull; goto b303; }
+b215:;
+#line 237
+  v2329 = *(i64*)((ptr)v1237 + 104ll);
+#line 237
+  if (!(v2329 == 0ll)) { v1256_in = 0ull; goto b303; }
+b216:;
+#line 237
+  v2340 = *(i64*)((ptr)v1237 + 112ll);
+#line 237
+  if (!(v2340 == 0ll)) { v1256_in = 0ull; goto b303; }
+b217:;
+#line 237
+  v2351 = *(i64*)((ptr)v1237 + 120ll);
+#line 237
+  if (!(v2351 == 0ll)) { v1256_in = 0ull; goto b303; }
+b218:;
+#line 237
+  v2362 = *(i64*)((ptr)v1237 + 128ll);
+#line 237
+  if (!(v2362 == 0ll)) { v1256_in = 0ull; goto b303; }
+b219:;
+#line 237
+  v2373 = *(i64*)((ptr)v1237 + 136ll);
+#line 237
+  if (!(v2373 == 0ll)) { v1256_in = 0ull; goto b303; }
+b220:;
+#line 237
+  v2384 = *(i64*)((ptr)v1237 + 144ll);
+#line 237
+  if (!(v2384 == 0ll)) { v1256_in = 0ull; goto b303; }
+b221:;
+#line 237
+  v2395 = *(i64*)((ptr)v1237 + 152ll);
+#line 237
+  if (!(v2395 == 0ll)) { v1256_in = 0ull; goto b303; }
+b222:;
+#line 237
+  v2406 = *(i64*)((ptr)v1237 + 160ll);
+#line 237
+  if (!(v2406 == 0ll)) { v1256_in = 0ull; goto b303; }
+b223:;
+#line 237
+  v2417 = *(i64*)((ptr)v1237 + 168ll);
+#line 237
+  if (!(v2417 == 0ll)) { v1256_in = 0ull; goto b303; }
+b224:;
+#line 237
+  v2428 = *(i64*)((ptr)v1237 + 176ll);
+#line 237
+  if (!(v2428 == 0ll)) { v1256_in = 0ull; goto b303; }
+b225:;
+#line 237
+  v2439 = *(i64*)((ptr)v1237 + 184ll);
+#line 237
+  if (!(v2439 == 0ll)) { v1256_in = 0ull; goto b303; }
+b226:;
+#line 237
+  v2450 = *(i64*)((ptr)v1237 + 192ll);
+#line 237
+  if (!(v2450 == 0ll)) { v1256_in = 0ull; goto b303; }
+b227:;
+#line 237
+  v2461 = *(i64*)((ptr)v1237 + 200ll);
+#line 237
+  if (!(v2461 == 0ll)) { v1256_in = 0ull; goto b303; }
+b228:;
+#line 237
+  v2472 = *(i64*)((ptr)v1237 + 208ll);
+#line 237
+  if (!(v2472 == 0ll)) { v1256_in = 0ull; goto b303; }
+b229:;
+#line 237
+  v2483 = *(i64*)((ptr)v1237 + 216ll);
+#line 237
+  if (!(v2483 == 0ll)) { v1256_in = 0ull; goto b303; }
+b230:;
+#line 237
+  v2494 = *(i64*)((ptr)v1237 + 224ll);
+#line 237
+  if (!(v2494 == 0ll)) { v1256_in = 0ull; goto b303; }
+b231:;
+#line 237
+  v2505 = *(i64*)((ptr)v1237 + 232ll);
+#line 237
+  if (!(v2505 == 0ll)) { v1256_in = 0ull; goto b303; }
+b232:;
+#line 237
+  v2516 = *(i64*)((ptr)v1237 + 240ll);
+#line 237
+  if (!(v2516 == 0ll)) { v1256_in = 0ull; goto b303; }
+b233:;
+#line 237
+  v2527 = *(i64*)((ptr)v1237 + 248ll);
+#line 237
+  if (!(v2527 == 0ll)) { v1256_in = 0ull; goto b303; }
+b234:;
+#line 237
+  v2538 = *(i64*)((ptr)v1237 + 256ll);
+#line 237
+  if (!(v2538 == 0ll)) { v1256_in = 0ull; goto b303; }
+b235:;
+#line 237
+  v2549 = *(i64*)((ptr)v1237 + 264ll);
+#line 237
+  if (!(v2549 == 0ll)) { v1256_in = 0ull; goto b303; }
+b236:;
+#line 237
+  v2560 = *(i64*)((ptr)v1237 + 272ll);
+#line 237
+  if (!(v2560 == 0ll)) { v1256_in = 0ull; goto b303; }
+b237:;
+#line 237
+  v2571 = *(i64*)((ptr)v1237 + 280ll);
+#line 237
+  if (!(v2571 == 0ll)) { v1256_in = 0ull; goto b303; }
+b238:;
+#line 237
+  v2582 = *(i64*)((ptr)v1237 + 288ll);
+#line 237
+  if (!(v2582 == 0ll)) { v1256_in = 0ull; goto b303; }
+b239:;
+#line 237
+  v2593 = *(i64*)((ptr)v1237 + 296ll);
+#line 237
+  if (!(v2593 == 0ll)) { v1256_in = 0ull; goto b303; }
+b240:;
+#line 237
+  v2604 = *(i64*)((ptr)v1237 + 304ll);
+#line 237
+  if (!(v2604 == 0ll)) { v1256_in = 0ull; goto b303; }
+b241:;
+#line 237
+  v2615 = *(i64*)((ptr)v1237 + 312ll);
+#line 237
+  if (!(v2615 == 0ll)) { v1256_in = 0ull; goto b303; }
+b242:;
+#line 237
+  v2626 = *(i64*)((ptr)v1237 + 320ll);
+#line 237
+  if (!(v2626 == 0ll)) { v1256_in = 0ull; goto b303; }
+b243:;
+#line 237
+  v2637 = *(i64*)((ptr)v1237 + 328ll);
+#line 237
+  if (!(v2637 == 0ll)) { v1256_in = 0ull; goto b303; }
+b244:;
+#line 237
+  v2648 = *(i64*)((ptr)v1237 + 336ll);
+#line 237
+  if (!(v2648 == 0ll)) { v1256_in = 0ull; goto b303; }
+b245:;
+#line 237
+  v2659 = *(i64*)((ptr)v1237 + 344ll);
+#line 237
+  if (!(v2659 == 0ll)) { v1256_in = 0ull; goto b303; }
+b246:;
+#line 237
+  v2670 = *(i64*)((ptr)v1237 + 352ll);
+#line 237
+  if (!(v2670 == 0ll)) { v1256_in = 0ull; goto b303; }
+b247:;
+#line 237
+  v2681 = *(i64*)((ptr)v1237 + 360ll);
+#line 237
+  if (!(v2681 == 0ll)) { v1256_in = 0ull; goto b303; }
+b248:;
+#line 237
+  v2692 = *(i64*)((ptr)v1237 + 368ll);
+#line 237
+  if (!(v2692 == 0ll)) { v1256_in = 0ull; goto b303; }
+b249:;
+#line 237
+  v2703 = *(i64*)((ptr)v1237 + 376ll);
+#line 237
+  if (!(v2703 == 0ll)) { v1256_in = 0ull; goto b303; }
+b250:;
+#line 237
+  v2714 = *(i64*)((ptr)v1237 + 384ll);
+#line 237
+  if (!(v2714 == 0ll)) { v1256_in = 0ull; goto b303; }
+b251:;
+#line 237
+  v2725 = *(i64*)((ptr)v1237 + 392ll);
+#line 237
+  if (!(v2725 == 0ll)) { v1256_in = 0ull; goto b303; }
+b252:;
+#line 237
+  v2736 = *(i64*)((ptr)v1237 + 400ll);
+#line 237
+  if (!(v2736 == 0ll)) { v1256_in = 0ull; goto b303; }
+b253:;
+#line 237
+  v2747 = *(i64*)((ptr)v1237 + 408ll);
+#line 237
+  if (!(v2747 == 0ll)) { v1256_in = 0ull; goto b303; }
+b254:;
+#line 237
+  v2758 = *(i64*)((ptr)v1237 + 416ll);
+#line 237
+  if (!(v2758 == 0ll)) { v1256_in = 0ull; goto b303; }
+b255:;
+#line 237
+  v2769 = *(i64*)((ptr)v1237 + 424ll);
+#line 237
+  if (!(v2769 == 0ll)) { v1256_in = 0ull; goto b303; }
+b256:;
+#line 237
+  v2780 = *(i64*)((ptr)v1237 + 432ll);
+#line 237
+  if (!(v2780 == 0ll)) { v1256_in = 0ull; goto b303; }
+b257:;
+#line 237
+  v2791 = *(i64*)((ptr)v1237 + 440ll);
+#line 237
+  if (!(v2791 == 0ll)) { v1256_in = 0ull; goto b303; }
+b258:;
+#line 237
+  v2802 = *(i64*)((ptr)v1237 + 448ll);
+#line 237
+  if (!(v2802 == 0ll)) { v1256_in = 0ull; goto b303; }
+b259:;
+#line 237
+  v2813 = *(i64*)((ptr)v1237 + 456ll);
+#line 237
+  if (!(v2813 == 0ll)) { v1256_in = 0ull; goto b303; }
+b260:;
+#line 237
+  v2824 = *(i64*)((ptr)v1237 + 464ll);
+#line 237
+  if (!(v2824 == 0ll)) { v1256_in = 0ull; goto b303; }
+b261:;
+#line 237
+  v2835 = *(i64*)((ptr)v1237 + 472ll);
+#line 237
+  if (!(v2835 == 0ll)) { v1256_in = 0ull; goto b303; }
+b262:;
+#line 237
+  v2846 = *(i64*)((ptr)v1237 + 480ll);
+#line 237
+  if (!(v2846 == 0ll)) { v1256_in = 0ull; goto b303; }
+b263:;
+#line 237
+  v2857 = *(i64*)((ptr)v1237 + 488ll);
+#line 237
+  if (!(v2857 == 0ll)) { v1256_in = 0ull; goto b303; }
+b264:;
+#line 237
+  v2868 = *(i64*)((ptr)v1237 + 496ll);
+#line 237
+  if (!(v2868 == 0ll)) { v1256_in = 0ull; goto b303; }
+b265:;
+#line 237
+  v2879 = *(i64*)((ptr)v1237 + 504ll);
+#line 237
+  if (!(v2879 == 0ll)) { v1256_in = 0ull; goto b303; }
+b266:;
+#line 237
+  v2890 = *(i64*)((ptr)v1237 + 512ll);
+#line 237
+  if (!(v2890 == 0ll)) { v1256_in = 0ull; goto b303; }
+b267:;
+#line 237
+  v2901 = *(i64*)((ptr)v1237 + 520ll);
+#line 237
+  if (!(v2901 == 0ll)) { v1256_in = 0ull; goto b303; }
+b268:;
+#line 237
+  v2912 = *(i64*)((ptr)v1237 + 528ll);
+#line 237
+  if (!(v2912 == 0ll)) { v1256_in = 0ull; goto b303; }
+b269:;
+#line 237
+  v2923 = *(i64*)((ptr)v1237 + 536ll);
+#line 237
+  if (!(v2923 == 0ll)) { v1256_in = 0ull; goto b303; }
+b270:;
+#line 237
+  v2934 = *(i64*)((ptr)v1237 + 544ll);
+#line 237
+  if (!(v2934 == 0ll)) { v1256_in = 0ull; goto b303; }
+b271:;
+#line 237
+  v2945 = *(i64*)((ptr)v1237 + 552ll);
+#line 237
+  if (!(v2945 == 0ll)) { v1256_in = 0ull; goto b303; }
+b272:;
+#line 237
+  v2956 = *(i64*)((ptr)v1237 + 560ll);
+#line 237
+  if (!(v2956 == 0ll)) { v1256_in = 0ull; goto b303; }
+b273:;
+#line 237
+  v2967 = *(i64*)((ptr)v1237 + 568ll);
+#line 237
+  if (!(v2967 == 0ll)) { v1256_in = 0ull; goto b303; }
+b274:;
+#line 237
+  v2978 = *(i64*)((ptr)v1237 + 576ll);
+#line 237
+  if (!(v2978 == 0ll)) { v1256_in = 0ull; goto b303; }
+b275:;
+#line 237
+  v2989 = *(i64*)((ptr)v1237 + 584ll);
+#line 237
+  if (!(v2989 == 0ll)) { v1256_in = 0ull; goto b303; }
+b276:;
+#line 237
+  v3000 = *(i64*)((ptr)v1237 + 592ll);
+#line 237
+  if (!(v3000 == 0ll)) { v1256_in = 0ull; goto b303; }
+b277:;
+#line 237
+  v3011 = *(i64*)((ptr)v1237 + 600ll);
+#line 237
+  if (!(v3011 == 0ll)) { v1256_in = 0ull; goto b303; }
+b278:;
+#line 237
+  v3022 = *(i64*)((ptr)v1237 + 608ll);
+#line 237
+  if (!(v3022 == 0ll)) { v1256_in = 0ull; goto b303; }
+b279:;
+#line 237
+  v3033 = *(i64*)((ptr)v1237 + 616ll);
+#line 237
+  if (!(v3033 == 0ll)) { v1256_in = 0ull; goto b303; }
+b280:;
+#line 237
+  v3044 = *(i64*)((ptr)v1237 + 624ll);
+#line 237
+  if (!(v3044 == 0ll)) { v1256_in = 0ull; goto b303; }
+b281:;
+#line 237
+  v3055 = *(i64*)((ptr)v1237 + 632ll);
+#line 237
+  if (!(v3055 == 0ll)) { v1256_in = 0ull; goto b303; }
+b282:;
+#line 237
+  v3066 = *(i64*)((ptr)v1237 + 640ll);
+#line 237
+  if (!(v3066 == 0ll)) { v1256_in = 0ull; goto b303; }
+b283:;
+#line 237
+  v3077 = *(i64*)((ptr)v1237 + 648ll);
+#line 237
+  if (!(v3077 == 0ll)) { v1256_in = 0ull; goto b303; }
+b284:;
+#line 237
+  v3088 = *(i64*)((ptr)v1237 + 656ll);
+#line 237
+  if (!(v3088 == 0ll)) { v1256_in = 0ull; goto b303; }
+b285:;
+#line 237
+  v3099 = *(i64*)((ptr)v1237 + 664ll);
+#line 237
+  if (!(v3099 == 0ll)) { v1256_in = 0ull; goto b303; }
+b286:;
+#line 237
+  v3110 = *(i64*)((ptr)v1237 + 672ll);
+#line 237
+  if (!(v3110 == 0ll)) { v1256_in = 0ull; goto b303; }
+b287:;
+#line 237
+  v3121 = *(i64*)((ptr)v1237 + 680ll);
+#line 237
+  if (!(v3121 == 0ll)) { v1256_in = 0ull; goto b303; }
+b288:;
+#line 237
+  v3132 = *(i64*)((ptr)v1237 + 688ll);
+#line 237
+  if (!(v3132 == 0ll)) { v1256_in = 0ull; goto b303; }
+b289:;
+#line 237
+  v3143 = *(i64*)((ptr)v1237 + 696ll);
+#line 237
+  if (!(v3143 == 0ll)) { v1256_in = 0ull; goto b303; }
+b290:;
+#line 237
+  v3154 = *(i64*)((ptr)v1237 + 704ll);
+#line 237
+  if (!(v3154 == 0ll)) { v1256_in = 0ull; goto b303; }
+b291:;
+#line 237
+  v3165 = *(i64*)((ptr)v1237 + 712ll);
+#line 237
+  if (!(v3165 == 0ll)) { v1256_in = 0ull; goto b303; }
+b292:;
+#line 237
+  v3176 = *(i64*)((ptr)v1237 + 720ll);
+#line 237
+  if (!(v3176 == 0ll)) { v1256_in = 0ull; goto b303; }
+b293:;
+#line 237
+  v3187 = *(i64*)((ptr)v1237 + 728ll);
+#line 237
+  if (!(v3187 == 0ll)) { v1256_in = 0ull; goto b303; }
+b294:;
+#line 237
+  v3198 = *(i64*)((ptr)v1237 + 736ll);
+#line 237
+  if (!(v3198 == 0ll)) { v1256_in = 0ull; goto b303; }
+b295:;
+#line 237
+  v3209 = *(i64*)((ptr)v1237 + 744ll);
+#line 237
+  if (!(v3209 == 0ll)) { v1256_in = 0ull; goto b303; }
+b296:;
+#line 237
+  v3220 = *(i64*)((ptr)v1237 + 752ll);
+#line 237
+  if (!(v3220 == 0ll)) { v1256_in = 0ull; goto b303; }
+b297:;
+#line 237
+  v3231 = *(i64*)((ptr)v1237 + 760ll);
+#line 237
+  if (!(v3231 == 0ll)) { v1256_in = 0ull; goto b303; }
+b298:;
+#line 237
+  v3242 = *(i64*)((ptr)v1237 + 768ll);
+#line 237
+  if (!(v3242 == 0ll)) { v1256_in = 0ull; goto b303; }
+b299:;
+#line 237
+  v3253 = *(i64*)((ptr)v1237 + 776ll);
+#line 237
+  if (!(v3253 == 0ll)) { v1256_in = 0ull; goto b303; }
+b300:;
+#line 237
+  v3264 = *(i64*)((ptr)v1237 + 784ll);
+#line 237
+  if (!(v3264 == 0ll)) { v1256_in = 0ull; goto b303; }
+b301:;
+#line 237
+  v3275 = *(i64*)((ptr)v1237 + 792ll);
+#line 237
+  if (v3275 == 0ll) { v1256_in = 1ull; goto b303; }
+b302:;
+#line 237
+  v1256_in = 0ull;
+b303:;
+#line 237
+  v1256 = v1256_in;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u32)82 < (u32)((i32)v2)))) { goto b319; }
+b304:;
+#line 35
+  *(u64*)(v1 + 1896ll) = v1256;
+#line 35
+  v5850 = (v1 + 1912ll) + (-8ll);
+#line 35
+  v5851 = w_pack<wide>(1ull, 1ull);
+#line 35
+  *(wide*)v5850 = v5851;
+#line 25 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v1265 = *(i64*)(ptr)v1166;
+#line 25
+  *(i64*)(ptr)v1166 = (i64)((u64)v1265 + (u64)1ll);
+#line 238
+  w_move<u64, 800>((ptr)v1268, (ptr)v1166);
+#line 238
+  v1270 = *(i64*)(ptr)v1268;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v5853 = (v1 + 1928ll) + (-8ll);
+#line 35
+  v5854 = w_pack<wide>((u64)v1270, 5ull);
+#line 35
+  *(wide*)v5853 = v5854;
+#line 35
+  *(u64*)(v1 + 1936ll) = 1ull;
+#line 239 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  w_move<u64, 800>((ptr)v1280, (ptr)v1164);
+#line 25
+  v1282 = *(i64*)(ptr)v1164;
+#line 25
+  *(i64*)(ptr)v1164 = (i64)((u64)v1282 + (u64)1ll);
+#line 239
+  w_move<u64, 800>((ptr)v1285, (ptr)v1280);
+#line 239
+  v1287 = *(i64*)(ptr)v1285;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  *(u64*)(v1 + 1944ll) = (u64)v1287;
+#line 35
+  v5856 = (v1 + 1960ll) + (-8ll);
+#line 35
+  v5857 = w_pack<wide>(1ull, 1ull);
+#line 35
+  *(wide*)v5856 = v5857;
+#line 25 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v1297 = *(i64*)(ptr)v1164;
+#line 25
+  *(i64*)(ptr)v1164 = (i64)((u64)v1297 + (u64)1ll);
+#line 240
+  w_move<u64, 800>((ptr)v1300, (ptr)v1164);
+#line 35
+  w_move<u64, 800>((ptr)v1302, (ptr)v1300);
+#line 240
+  v1304 = *(i64*)(ptr)v1302;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v5859 = (v1 + 1976ll) + (-8ll);
+#line 35
+  v5860 = w_pack<wide>((u64)v1304, 3ull);
+#line 35
+  *(wide*)v5859 = v5860;
+#line 35
+  *(u64*)(v1 + 1984ll) = 1ull;
+#line 245 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  if (v6193 == 2) { v6186_in = 83; goto b306; }
+b305:;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u32)83 < (u32)((i32)v2)))) { w_a = 83ll; w_b = (i64)((u32)((i32)v2)); w_site = 10 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 35
+  *(u64*)(v1 + 1992ll) = 0ull;
+#line 35
+  v5847 = (v1 + 2008ll) + (-8ll);
+#line 35
+  v5848 = w_pack<wide>(1ull, 1ull);
+#line 35
+  *(wide*)v5847 = v5848;
+#line 246 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6186_in = 84;
+b306:;
+#line 246
+  v6186 = v6186_in;
+#line 246
+  v6805 = (i64)v6186;
+#line 249
+  if (!(v6206 == 3)) { goto b308; }
+b307:;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u32)v6186 < (u32)((i32)v2)))) { w_a = (i64)((u32)v6186); w_b = (i64)((u32)((i32)v2)); w_site = 10 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 35
+  v1330 = v1 + v6805 * 24;
+#line 35
+  *(u64*)v1330 = v6471;
+#line 35
+  *(u64*)(v1330 + 8ll) = 4ull;
+#line 35
+  *(u64*)(v1330 + 16ll) = 1ull;
+  v6814 = v6186 + 1;
+#line 250 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6187_in = v6814; goto b309;
+b308:;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u32)v6186 < (u32)((i32)v2)))) { w_a = (i64)((u32)v6186); w_b = (i64)((u32)((i32)v2)); w_site = 10 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 35
+  v1340 = v1 + v6805 * 24;
+#line 35
+  *(u64*)v1340 = 0ull;
+#line 35
+  *(u64*)(v1340 + 8ll) = 1ull;
+#line 35
+  *(u64*)(v1340 + 16ll) = 1ull;
+  v6823 = v6186 + 1;
+#line 252 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6187_in = v6823;
+b309:;
+#line 252
+  v6187 = v6187_in;
+#line 252
+  v6825 = (i64)v6187;
+#line 255
+  if (!v6458) { goto b311; }
+b310:;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u32)v6187 < (u32)((i32)v2)))) { w_a = (i64)((u32)v6187); w_b = (i64)((u32)((i32)v2)); w_site = 10 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 35
+  v1352 = v1 + v6825 * 24;
+#line 35
+  *(u64*)v1352 = v6231;
+#line 35
+  *(u64*)(v1352 + 8ll) = 5ull;
+#line 35
+  *(u64*)(v1352 + 16ll) = 1ull;
+  v6833 = v6187 + 1;
+#line 256 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6188_in = v6833; goto b312;
+b311:;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u32)v6187 < (u32)((i32)v2)))) { w_a = (i64)((u32)v6187); w_b = (i64)((u32)((i32)v2)); w_site = 10 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+#line 35
+  v1362 = v1 + v6825 * 24;
+#line 35
+  *(u64*)v1362 = 0ull;
+#line 35
+  *(u64*)(v1362 + 8ll) = 1ull;
+#line 35
+  *(u64*)(v1362 + 16ll) = 1ull;
+  v6842 = v6187 + 1;
+#line 258 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v6188_in = v6842;
+b312:;
+#line 258
+  v6188 = v6188_in;
+#line 258
+  v6844 = (i64)v6188;
+#line 261
+  v1373_in = 0ll; v6189_in = 0;
+b313:;
+#line 261
+  v1373 = v1373_in;
+#line 261
+  v6189 = v6189_in;
+  v6846 = (i64)((u64)v1373 + (u64)1ll);
+#line 262
+  v6847 = v6189 + 1;
+#line 262
+  if (v6847 < v6236) { v1373_in = v6846; v6189_in = v6847; goto b313; } v6190_in = v6236; v1380_in = v6846;
+b314:;
+#line 262
+  v6190 = v6190_in;
+#line 261
+  v1380 = v1380_in;
+#line 25
+  v6851 = v6190 + 1;
+#line 264
+  if (!(v6851 < 9)) { goto b316; }
+b315:;
+#line 265
+  v6854 = (i64)((u64)v1380 + (u64)1ll);
+#line 265
+  v6190_in = v6851; v1380_in = v6854; goto b314;
+b316:;
+#line 44 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v1386 = (u64)v1380;
+#line 35
+  if (W_RARELY(!((u32)(v6188 + 3) < (u32)((i32)v2)))) { goto b318; }
+b317:;
+#line 35
+  v1389 = v1 + v6844 * 24;
+#line 35
+  *(u64*)v1389 = v1386;
+#line 35
+  *(u64*)(v1389 + 8ll) = 8ull;
+#line 35
+  *(u64*)(v1389 + 16ll) = 1ull;
+#line 35
+  v1450 = v1 + ((i64)(v6188 + 1)) * 24;
+#line 35
+  *(u64*)v1450 = 21ull;
+#line 35
+  *(u64*)(v1450 + 8ll) = 21ull;
+#line 35
+  *(u64*)(v1450 + 16ll) = 1ull;
+#line 35
+  v1459 = v1 + ((i64)(v6188 + 2)) * 24;
+#line 35
+  *(u64*)v1459 = 9ull;
+#line 35
+  *(u64*)(v1459 + 8ll) = 9ull;
+#line 35
+  *(u64*)(v1459 + 16ll) = 1ull;
+#line 35
+  v1478 = v1 + ((i64)(v6188 + 3)) * 24;
+#line 35
+  *(u64*)v1478 = 39ull;
+#line 35
+  *(u64*)(v1478 + 8ll) = 39ull;
+#line 35
+  *(u64*)(v1478 + 16ll) = 1ull;
+#line 35
+  w_finish(w); return;
+b318:;
+#line 35
+  v6873 = w_opaque(v6188);
+#line 35
+  v6876 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)v6873 < (u32)v6876))) { w_a = (i64)((u32)v6873); w_b = (i64)((u32)v6876); w_site = 10 + (w_a >> 63); goto panic_b318; }
+  v6883 = v6873 + 1;
+#line 35
+  if (W_RARELY(!((u32)v6883 < (u32)v6876))) { w_a = (i64)((u32)v6883); w_b = (i64)((u32)v6876); w_site = 10 + (w_a >> 63); goto panic_b318; }
+  v6890 = v6873 + 2;
+#line 35
+  if (W_RARELY(!((u32)v6890 < (u32)v6876))) { w_a = (i64)((u32)v6890); w_b = (i64)((u32)v6876); w_site = 10 + (w_a >> 63); goto panic_b318; }
+#line 35
+  { w_a = (i64)((u32)(v6873 + 3)); w_b = (i64)((u32)v6876); w_site = 10 + (w_a >> 63); goto panic_b318; }
+b319:;
+#line 35
+  v6904 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)79 < (u32)v6904))) { w_a = 79ll; w_b = (i64)((u32)v6904); w_site = 10 + (w_a >> 63); goto panic_b319; }
+#line 35
+  if (W_RARELY(!((u32)80 < (u32)v6904))) { w_a = 80ll; w_b = (i64)((u32)v6904); w_site = 10 + (w_a >> 63); goto panic_b319; }
+#line 35
+  if (W_RARELY(!((u32)81 < (u32)v6904))) { w_a = 81ll; w_b = (i64)((u32)v6904); w_site = 10 + (w_a >> 63); goto panic_b319; }
+#line 35
+  { w_a = 82ll; w_b = (i64)((u32)v6904); w_site = 10 + (w_a >> 63); goto panic_b319; }
+b320:;
+#line 35
+  v6922 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)62 < (u32)v6922))) { w_a = 62ll; w_b = (i64)((u32)v6922); w_site = 10 + (w_a >> 63); goto panic_b320; }
+#line 35
+  if (W_RARELY(!((u32)63 < (u32)v6922))) { w_a = 63ll; w_b = (i64)((u32)v6922); w_site = 10 + (w_a >> 63); goto panic_b320; }
+#line 35
+  if (W_RARELY(!((u32)64 < (u32)v6922))) { w_a = 64ll; w_b = (i64)((u32)v6922); w_site = 10 + (w_a >> 63); goto panic_b320; }
+#line 35
+  if (W_RARELY(!((u32)65 < (u32)v6922))) { w_a = 65ll; w_b = (i64)((u32)v6922); w_site = 10 + (w_a >> 63); goto panic_b320; }
+#line 35
+  if (W_RARELY(!((u32)66 < (u32)v6922))) { w_a = 66ll; w_b = (i64)((u32)v6922); w_site = 10 + (w_a >> 63); goto panic_b320; }
+#line 35
+  if (W_RARELY(!((u32)67 < (u32)v6922))) { w_a = 67ll; w_b = (i64)((u32)v6922); w_site = 10 + (w_a >> 63); goto panic_b320; }
+#line 35
+  if (W_RARELY(!((u32)68 < (u32)v6922))) { w_a = 68ll; w_b = (i64)((u32)v6922); w_site = 10 + (w_a >> 63); goto panic_b320; }
+#line 35
+  if (W_RARELY(!((u32)69 < (u32)v6922))) { w_a = 69ll; w_b = (i64)((u32)v6922); w_site = 10 + (w_a >> 63); goto panic_b320; }
+#line 35
+  if (W_RARELY(!((u32)70 < (u32)v6922))) { w_a = 70ll; w_b = (i64)((u32)v6922); w_site = 10 + (w_a >> 63); goto panic_b320; }
+#line 35
+  if (W_RARELY(!((u32)71 < (u32)v6922))) { w_a = 71ll; w_b = (i64)((u32)v6922); w_site = 10 + (w_a >> 63); goto panic_b320; }
+#line 35
+  if (W_RARELY(!((u32)72 < (u32)v6922))) { w_a = 72ll; w_b = (i64)((u32)v6922); w_site = 10 + (w_a >> 63); goto panic_b320; }
+#line 35
+  if (W_RARELY(!((u32)73 < (u32)v6922))) { w_a = 73ll; w_b = (i64)((u32)v6922); w_site = 10 + (w_a >> 63); goto panic_b320; }
+#line 35
+  if (W_RARELY(!((u32)74 < (u32)v6922))) { w_a = 74ll; w_b = (i64)((u32)v6922); w_site = 10 + (w_a >> 63); goto panic_b320; }
+#line 35
+  if (W_RARELY(!((u32)75 < (u32)v6922))) { w_a = 75ll; w_b = (i64)((u32)v6922); w_site = 10 + (w_a >> 63); goto panic_b320; }
+#line 35
+  if (W_RARELY(!((u32)76 < (u32)v6922))) { w_a = 76ll; w_b = (i64)((u32)v6922); w_site = 10 + (w_a >> 63); goto panic_b320; }
+#line 35
+  { w_a = 77ll; w_b = (i64)((u32)v6922); w_site = 10 + (w_a >> 63); goto panic_b320; }
+b321:;
+#line 35
+  v6988 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)59 < (u32)v6988))) { w_a = 59ll; w_b = (i64)((u32)v6988); w_site = 10 + (w_a >> 63); goto panic_b321; }
+#line 35
+  v6994 = w_opaque(v6452);
+#line 196 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  { w_a = (i64)((u32)v6994); w_b = 1ll; w_site = 20 + (w_a >> 63); goto panic_b321; }
+b322:;
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  v6999 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)48 < (u32)v6999))) { w_a = 48ll; w_b = (i64)((u32)v6999); w_site = 10 + (w_a >> 63); goto panic_b322; }
+#line 35
+  if (W_RARELY(!((u32)49 < (u32)v6999))) { w_a = 49ll; w_b = (i64)((u32)v6999); w_site = 10 + (w_a >> 63); goto panic_b322; }
+#line 35
+  if (W_RARELY(!((u32)50 < (u32)v6999))) { w_a = 50ll; w_b = (i64)((u32)v6999); w_site = 10 + (w_a >> 63); goto panic_b322; }
+#line 35
+  if (W_RARELY(!((u32)51 < (u32)v6999))) { w_a = 51ll; w_b = (i64)((u32)v6999); w_site = 10 + (w_a >> 63); goto panic_b322; }
+#line 35
+  if (W_RARELY(!((u32)52 < (u32)v6999))) { w_a = 52ll; w_b = (i64)((u32)v6999); w_site = 10 + (w_a >> 63); goto panic_b322; }
+#line 35
+  if (W_RARELY(!((u32)53 < (u32)v6999))) { w_a = 53ll; w_b = (i64)((u32)v6999); w_site = 10 + (w_a >> 63); goto panic_b322; }
+#line 35
+  if (W_RARELY(!((u32)54 < (u32)v6999))) { w_a = 54ll; w_b = (i64)((u32)v6999); w_site = 10 + (w_a >> 63); goto panic_b322; }
+#line 35
+  if (W_RARELY(!((u32)55 < (u32)v6999))) { w_a = 55ll; w_b = (i64)((u32)v6999); w_site = 10 + (w_a >> 63); goto panic_b322; }
+#line 35
+  if (W_RARELY(!((u32)56 < (u32)v6999))) { w_a = 56ll; w_b = (i64)((u32)v6999); w_site = 10 + (w_a >> 63); goto panic_b322; }
+#line 35
+  if (W_RARELY(!((u32)57 < (u32)v6999))) { w_a = 57ll; w_b = (i64)((u32)v6999); w_site = 10 + (w_a >> 63); goto panic_b322; }
+#line 35
+  { w_a = 58ll; w_b = (i64)((u32)v6999); w_site = 10 + (w_a >> 63); goto panic_b322; }
+b323:;
+#line 139 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v5719 = w_opaque(v522);
+#line 139
+  if (W_RARELY(!((u64)0ll < (u64)v5719))) { w_a = 0ll; w_b = v5719; w_site = 22 + (w_a >> 63); goto panic_b323; }
+#line 139
+  v7046 = w_opaque((i32)v2);
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u32)42 < (u32)v7046))) { w_a = 42ll; w_b = (i64)((u32)v7046); w_site = 10 + (w_a >> 63); goto panic_b323; }
+#line 35
+  if (W_RARELY(!((u32)43 < (u32)v7046))) { w_a = 43ll; w_b = (i64)((u32)v7046); w_site = 10 + (w_a >> 63); goto panic_b323; }
+#line 35
+  if (W_RARELY(!((u32)44 < (u32)v7046))) { w_a = 44ll; w_b = (i64)((u32)v7046); w_site = 10 + (w_a >> 63); goto panic_b323; }
+#line 35
+  if (W_RARELY(!((u32)45 < (u32)v7046))) { w_a = 45ll; w_b = (i64)((u32)v7046); w_site = 10 + (w_a >> 63); goto panic_b323; }
+#line 35
+  if (W_RARELY(!((u32)46 < (u32)v7046))) { w_a = 46ll; w_b = (i64)((u32)v7046); w_site = 10 + (w_a >> 63); goto panic_b323; }
+#line 139 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  v7069 = w_opaque((i32)v0);
+#line 158
+  v7071 = v7069 + (-1);
+#line 158
+  if (W_RARELY(!((u32)v7071 < (u32)2))) { w_a = (i64)((u32)v7071); w_b = 2ll; w_site = 24 + (w_a >> 63); goto panic_b323; }
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  { w_a = 47ll; w_b = (i64)((u32)v7046); w_site = 10 + (w_a >> 63); goto panic_b323; }
+b324:;
+#line 35
+  v7080 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)30 < (u32)v7080))) { w_a = 30ll; w_b = (i64)((u32)v7080); w_site = 10 + (w_a >> 63); goto panic_b324; }
+#line 35
+  if (W_RARELY(!((u32)31 < (u32)v7080))) { w_a = 31ll; w_b = (i64)((u32)v7080); w_site = 10 + (w_a >> 63); goto panic_b324; }
+#line 35
+  if (W_RARELY(!((u32)32 < (u32)v7080))) { w_a = 32ll; w_b = (i64)((u32)v7080); w_site = 10 + (w_a >> 63); goto panic_b324; }
+#line 35
+  if (W_RARELY(!((u32)33 < (u32)v7080))) { w_a = 33ll; w_b = (i64)((u32)v7080); w_site = 10 + (w_a >> 63); goto panic_b324; }
+#line 35
+  if (W_RARELY(!((u32)34 < (u32)v7080))) { w_a = 34ll; w_b = (i64)((u32)v7080); w_site = 10 + (w_a >> 63); goto panic_b324; }
+#line 35
+  if (W_RARELY(!((u32)35 < (u32)v7080))) { w_a = 35ll; w_b = (i64)((u32)v7080); w_site = 10 + (w_a >> 63); goto panic_b324; }
+#line 35
+  if (W_RARELY(!((u32)36 < (u32)v7080))) { w_a = 36ll; w_b = (i64)((u32)v7080); w_site = 10 + (w_a >> 63); goto panic_b324; }
+#line 35
+  if (W_RARELY(!((u32)37 < (u32)v7080))) { w_a = 37ll; w_b = (i64)((u32)v7080); w_site = 10 + (w_a >> 63); goto panic_b324; }
+#line 35
+  if (W_RARELY(!((u32)38 < (u32)v7080))) { w_a = 38ll; w_b = (i64)((u32)v7080); w_site = 10 + (w_a >> 63); goto panic_b324; }
+#line 35
+  if (W_RARELY(!((u32)39 < (u32)v7080))) { w_a = 39ll; w_b = (i64)((u32)v7080); w_site = 10 + (w_a >> 63); goto panic_b324; }
+#line 35
+  if (W_RARELY(!((u32)40 < (u32)v7080))) { w_a = 40ll; w_b = (i64)((u32)v7080); w_site = 10 + (w_a >> 63); goto panic_b324; }
+#line 35
+  { w_a = 41ll; w_b = (i64)((u32)v7080); w_site = 10 + (w_a >> 63); goto panic_b324; }
+b325:;
+#line 35
+  v7130 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)26 < (u32)v7130))) { w_a = 26ll; w_b = (i64)((u32)v7130); w_site = 10 + (w_a >> 63); goto panic_b325; }
+#line 35
+  if (W_RARELY(!((u32)27 < (u32)v7130))) { w_a = 27ll; w_b = (i64)((u32)v7130); w_site = 10 + (w_a >> 63); goto panic_b325; }
+#line 35
+  if (W_RARELY(!((u32)28 < (u32)v7130))) { w_a = 28ll; w_b = (i64)((u32)v7130); w_site = 10 + (w_a >> 63); goto panic_b325; }
+#line 35
+  { w_a = 29ll; w_b = (i64)((u32)v7130); w_site = 10 + (w_a >> 63); goto panic_b325; }
+b326:;
+#line 35
+  v7148 = w_opaque((i32)v2);
+#line 35
+  if (W_RARELY(!((u32)0 < (u32)v7148))) { w_a = 0ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)1 < (u32)v7148))) { w_a = 1ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)2 < (u32)v7148))) { w_a = 2ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)3 < (u32)v7148))) { w_a = 3ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)4 < (u32)v7148))) { w_a = 4ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)5 < (u32)v7148))) { w_a = 5ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)6 < (u32)v7148))) { w_a = 6ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)7 < (u32)v7148))) { w_a = 7ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)8 < (u32)v7148))) { w_a = 8ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)9 < (u32)v7148))) { w_a = 9ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)10 < (u32)v7148))) { w_a = 10ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)11 < (u32)v7148))) { w_a = 11ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)12 < (u32)v7148))) { w_a = 12ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)13 < (u32)v7148))) { w_a = 13ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)14 < (u32)v7148))) { w_a = 14ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)15 < (u32)v7148))) { w_a = 15ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  v7205 = w_opaque((i32)v0);
+#line 66 "github.com/weft-gpu/weft/internal/compiler/langtest/order.go"
+  if (W_RARELY(!(!(v7205 == 0)))) { w_a = 0; w_b = 0; w_site = 26; goto panic_b326; }
+#line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
+  if (W_RARELY(!((u32)16 < (u32)v7148))) { w_a = 16ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)17 < (u32)v7148))) { w_a = 17ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)18 < (u32)v7148))) { w_a = 18ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)19 < (u32)v7148))) { w_a = 19ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)20 < (u32)v7148))) { w_a = 20ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)21 < (u32)v7148))) { w_a = 21ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)22 < (u32)v7148))) { w_a = 22ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)23 < (u32)v7148))) { w_a = 23ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  if (W_RARELY(!((u32)24 < (u32)v7148))) { w_a = 24ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  { w_a = 25ll; w_b = (i64)((u32)v7148); w_site = 10 + (w_a >> 63); goto panic_b326; }
+#line 35
+  panic_b318: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
+#line 35
+  panic_b319: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
+#line 35
+  panic_b320: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
+#line 35
+  panic_b321: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
+#line 35
+  panic_b322: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
+#line 35
+  panic_b323: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
+#line 35
+  panic_b324: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
+#line 35
+  panic_b325: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
+#line 35
+  panic_b326: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
+}
+#ifdef WEFT_HOST
+extern "C" void weft17_ordering_packed(const char* a) { weft17_ordering(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft17_ordering_fast_packed(const char* a) { weft17_ordering_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+#endif
+}
+#endif
+
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 18
+namespace k18 {
+__device__ const __align__(16) u64 weft18_s0[2] = {0x74666577};
+__device__ const __align__(16) u64 weft18_s1[4] = {0x736574676e616c2a, 0x72756c6961662e74, 0x65};
+__device__ const __align__(16) u64 weft18_s2[4] = {0x736574676e616c2a, 0x6e61746365722e74, 0x656c67};
+__device__ const __align__(16) u64 weft18_s3[2] = {0x746e69};
+__device__ const __align__(16) u64 weft18_s4[2] = {0x74736574676e616c, 0x6572617571732e};
+__device__ const __align__(16) u64 weft18_s5[2] = {0x3233746e695d5b};
+__device__ const __align__(16) u64 weft18_s6[4] = {0x74736574676e616c, 0x676e61746365722e, 0x656c};
+__device__ const __align__(16) u64 weft18_s7[2] = {0x3233746e69};
+__device__ const __align__(16) u64 weft18_s8[2] = {0x676e69727473};
+__device__ const __align__(16) u64 weft18_s9[2] = {0x38746e69};
+__device__ const __align__(16) u64 weft18_s10[2] = {0x3436746e6975};
+__device__ const __align__(16) u64 weft18_s11[2] = {0x323374616f6c66};
+__device__ const __align__(16) u64 weft18_s12[2] = {0x6c6f6f62};
+__device__ const __align__(16) u64 weft18_s13[2] = {0x3178656c706d6f63, 0x3832};
+__device__ const __align__(16) u64 weft18_s14[2] = {0x343674616f6c66};
+__device__ const __align__(16) u64 weft18_s15[2] = {0x38746e6975};
+__device__ const __align__(16) u64 weft18_s16[2] = {0x74736574676e616c, 0x737569736c65632e};
+__device__ const __align__(16) u64 weft18_s17[4] = {0x2e73726f7272652a, 0x727453726f727265, 0x676e69};
+__device__ const __align__(16) u64 weft18_s18[2] = {0x61657261};
+__device__ const __align__(16) u64 weft18_s19[2] = {0x656c616373};
+__device__ const __align__(16) u64 weft18_s21[2] = {0x70726177};
+struct __align__(16) weft18_s20_type { ptr p0; u64 w8[1]; ptr p16; u64 w24[1]; };
+__device__ const weft18_s20_type weft18_s20[1] = {{
+  ((ptr)weft18_s21) + 0,
   {0x4},
-  ((ptr)weft17_s0) + 0,
+  ((ptr)weft18_s0) + 0,
   {0x4}}};
-__device__ const __align__(16) u64 weft17_s22[2] = {0x73};
-__device__ const __align__(16) u64 weft17_s23[2] = {0x646579617266};
-__device__ const __align__(16) u64 weft17_s24[2] = {0x64657070616e73};
-__device__ const __align__(16) u64 weft17_s25[2] = {0x6572756c696166};
-__device__ const __align__(16) u64 weft17_s26[2] = {0x61};
-extern "C" __global__ void weft17_panics(const __grid_constant__ w_launch launch, i64 v0, i64 v1, ptr v2, i64 v3) {
-  bool v74, v86, v103, v116, v128, v140, v212, v228, v247, v6024, v292, v6474, v311, v336, v366, v382;
-  bool v399, v5089, v522, v528, v548, v659, v682, v704, v1323, v1524, v736, v1625, v1826, v768, v1927, v2205;
-  bool v2404, v808, v2505, v813, v2794, v4600, v6690, v6691, v4633_in, v4633, v4640, v4669_in, v4669, v4676, v4683, v4690;
-  bool v4695, v4696, v4697, v4710, v4717, v4724, v4731, v4736, v4741, v2894_in, v2894, v4777;
-  i8 v509, v4674, v4675, v4768;
-  i16 v4729, v4730, v4791;
-  i32 v6219, v6221, v31, v44, v6252, v6307, v184, v186, v188, v190, v202, v5165, v5171, v5173, v5186, v5192;
-  i32 v5194, v5207, v5213, v5215, v5228, v5234, v5236, v6467, v5092, v5095, v5107, v5110, v5122, v5125, v5137, v5140;
-  i32 v459, v462, v5948, v474, v498, v512, v661, v6199_in, v6199, v684, v6200_in, v6200, v6201_in, v6201, v6202_in, v6202;
-  i32 v6203_in, v6203, v6204_in, v6204, v6205_in, v6205, v6206_in, v6206, v6207_in, v6207, v6208_in, v6208, v6209_in, v6209, v6210_in, v6210;
-  i32 v6211_in, v6211, v4638, v4639, v4760;
-  i64 v6215, v6225, v27, v40, v6191, v6194, v6241, v6180, v6184, v65, v6269, v6170, v6171, v6276, v6157, v6158;
-  i64 v6162, v100, v6145, v6146, v6297, v6136, v6140, v6313, v6128, v6131, v6323, v6120, v6121, v6330, v6110, v6114;
-  i64 v6342, v6097, v6101, v6086, v6089, v209, v6368, v6080, v6372, v6380, v6068, v6069, v6073, v6388, v6392, v6056;
-  i64 v6407, v6422, v6029, v6033, v6440, v6442, v6444, v6446, v6449, v6455, v6001, v6005, v314, v5996, v338, v340;
-  i64 v5989, v352, v355, v5982, v3053, v3055, v5975, v5962, v5955, v6530, v5944, v5930, v5936, v495, v5917, v5920;
-  i64 v5908, v5901, v545_0, v6600, v3331, v3333, v6614, v3339, v6615, v3345, v3347, v6616, v1406_in, v1406, v6627, v3595;
-  i64 v3597, v6632, v3603, v6633, v3609, v3611, v6634, v1708_in, v1708, v6645, v3925, v3928, v6667, v815, v6685, v4605;
-  i64 v4606, v4612, v4613, v4622, v4624, v4625, v4627, v4647, v4650, v4655_in, v4655, v6696, v871, v6709, v935, v4747;
-  i64 v4750, v4755, v4757, v4765, v4799;
-  u8 v55, v4659, v4663, v4722, v4723, v4788;
-  u32 v364_in, v364, v379_in, v379, v409_in, v409, v656, v679, v701, v733, v765, v805, v842, v845, v966;
-  u64 v521, v538, v6583, v550, v551, v552, v555, v559, v561, v562, v563, v567, v569, v571_in, v571, v572_in;
-  u64 v572, v6197, v580, v581, v6198, v584_in, v584, v588, v589, v591, v593_in, v593, v594_in, v594, v6195, v602;
-  u64 v603, v6196, v606_in, v606, v4681, v4682, v4771;
-  f32 v4688, v4689, v4774;
-  f64 v4702, v4704, v4705, v4707, v4715, v4716, v4780, v4782, v4785;
-  ptr v6764, v15, v216, v235, v251, v307_in, v307, v354, v380_in, v380, v397_in, v397, v429_in, v429, v643, v645;
-  ptr v655, v658, v1110_in, v1110, v678, v681, v1220_in, v1220, v700, v703, v1522_in, v1522, v1420_in, v1420, v732, v735;
-  ptr v1824_in, v1824, v1722_in, v1722, v764, v767, v3927, v2198_in, v2198, v2096_in, v2096, v2402_in, v2402, v2300_in, v2300, v804;
-  ptr v807, v2588_in, v2588, v2792_in, v2792, v2690_in, v2690, v841, v844, v846, v4645, v4648, v868, v869, v878, v932;
-  ptr v933, v965, v968, v4763, v4797;
-  w_arena v6764_arena;
+__device__ const __align__(16) u64 weft18_s22[2] = {0x73};
+__device__ const __align__(16) u64 weft18_s23[2] = {0x646579617266};
+__device__ const __align__(16) u64 weft18_s24[2] = {0x64657070616e73};
+__device__ const __align__(16) u64 weft18_s25[2] = {0x6572756c696166};
+__device__ const __align__(16) u64 weft18_s26[2] = {0x61};
+extern "C" __global__ void weft18_panics(const __grid_constant__ w_launch launch, i64 v0, i64 v1, ptr v2, i64 v3) {
+  bool v74, v86, v103, v116, v128, v140, v212, v228, v247, v6126, v292, v6575, v311, v336, v366, v382;
+  bool v399, v5174, v471, v487, v561, v567, v587, v698, v721, v743, v1366, v1567, v775, v1668, v1869, v807;
+  bool v1970, v2248, v2447, v847, v2548, v852, v2837, v4643, v6809, v6810, v4676_in, v4676, v4683, v4712_in, v4712, v4719;
+  bool v4726, v4733, v4738, v4739, v4740, v4753, v4760, v4767, v4774, v4779, v4784, v2937_in, v2937, v4820;
+  i8 v548, v4717, v4718, v4811;
+  i16 v4772, v4773, v4834;
+  i32 v6321, v6323, v31, v44, v6353, v6408, v184, v186, v188, v190, v202, v5250, v5256, v5258, v5271, v5277;
+  i32 v5279, v5292, v5298, v5300, v5313, v5319, v5321, v6568, v5177, v5180, v5192, v5195, v5207, v5210, v5222, v5225;
+  i32 v5135, v5145, v5155, v498, v501, v6036, v513, v537, v551, v700, v6301_in, v6301, v723, v6302_in, v6302, v6303_in;
+  i32 v6303, v6304_in, v6304, v6305_in, v6305, v6306_in, v6306, v6307_in, v6307, v6308_in, v6308, v6309_in, v6309, v6310_in, v6310, v6311_in;
+  i32 v6311, v6312_in, v6312, v6313_in, v6313, v4681, v4682, v4803;
+  i64 v6317, v6326, v27, v40, v6293, v6296, v6342, v6282, v6286, v65, v6370, v6272, v6273, v6377, v6259, v6260;
+  i64 v6264, v100, v6247, v6248, v6398, v6238, v6242, v6414, v6230, v6233, v6424, v6222, v6223, v6431, v6212, v6216;
+  i64 v6443, v6199, v6203, v6188, v6191, v209, v6469, v6182, v6473, v6481, v6170, v6171, v6175, v6489, v6493, v6158;
+  i64 v6508, v6523, v6131, v6135, v6541, v6543, v6545, v6547, v6550, v6556, v6103, v6107, v314, v6098, v338, v340;
+  i64 v6091, v352, v355, v6084, v3096, v3098, v6077, v6064, v6057, v6050, v6043, v6651, v6032, v6018, v6024, v534;
+  i64 v6005, v6008, v5996, v5989, v584_0, v6719, v3374, v3376, v6733, v3382, v6734, v3388, v3390, v6735, v1449_in, v1449;
+  i64 v6746, v3638, v3640, v6751, v3646, v6752, v3652, v3654, v6753, v1751_in, v1751, v6764, v3968, v3971, v6786, v854;
+  i64 v6804, v4648, v4649, v4655, v4656, v4665, v4667, v4668, v4670, v4690, v4693, v4698_in, v4698, v6815, v910, v6828;
+  i64 v974, v4790, v4793, v4798, v4800, v4808, v4842;
+  u8 v55, v4702, v4706, v4765, v4766, v4831;
+  u32 v364_in, v364, v379_in, v379, v409_in, v409, v695, v718, v740, v772, v804, v844, v881, v884, v1005;
+  u64 v560, v577, v6702, v589, v590, v591, v594, v598, v600, v601, v602, v606, v608, v610_in, v610, v611_in;
+  u64 v611, v6299, v619, v620, v6300, v623_in, v623, v627, v628, v630, v632_in, v632, v633_in, v633, v6297, v641;
+  u64 v642, v6298, v645_in, v645, v4724, v4725, v4814;
+  f32 v4731, v4732, v4817;
+  f64 v4745, v4747, v4748, v4750, v4758, v4759, v4823, v4825, v4828;
+  ptr v6883, v15, v216, v235, v251, v307_in, v307, v354, v380_in, v380, v397_in, v397, v429_in, v429, v458_in, v458;
+  ptr v682, v684, v694, v697, v1153_in, v1153, v717, v720, v1263_in, v1263, v739, v742, v1565_in, v1565, v1463_in, v1463;
+  ptr v771, v774, v1867_in, v1867, v1765_in, v1765, v803, v806, v3970, v2241_in, v2241, v2139_in, v2139, v2445_in, v2445, v2343_in;
+  ptr v2343, v843, v846, v2631_in, v2631, v2835_in, v2835, v2733_in, v2733, v880, v883, v885, v4688, v4691, v907, v908;
+  ptr v917, v971, v972, v1004, v1007, v4806, v4840;
+  w_arena v6883_arena;
   __align__(16) char v8[16];
   __align__(16) char v191[16];
   __align__(16) char v302[16];
   __align__(16) char v393[32];
   __align__(16) char v425[16];
-  __align__(16) char v616[80];
-  __align__(16) char v618[8];
-  __align__(16) char v620[8];
-  __align__(16) char v622[24];
-  __align__(16) char v628[16];
-  __align__(16) char v949[16];
-  __align__(16) char v953[8];
-  __align__(16) char v955[32];
+  __align__(16) char v454[24];
+  __align__(16) char v655[80];
+  __align__(16) char v657[8];
+  __align__(16) char v659[8];
+  __align__(16) char v661[24];
+  __align__(16) char v667[16];
+  __align__(16) char v988[16];
+  __align__(16) char v992[8];
+  __align__(16) char v994[32];
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-  v6764 = w_open(w, v6764_arena);
+  v6883 = w_open(w, v6883_arena);
 #line 18 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
   if (!(v0 < 20ll)) { goto b73; }
 b1:;
 #line 32
   w_zero<u32, 16>((ptr)v8);
-  v6215 = (i64)((u64)v1 + (u64)(-1ll));
+  v6317 = (i64)((u64)v1 + (u64)(-1ll));
 #line 33
-  if (W_RARELY(!((bool)((0ll <= v6215) & (v6215 <= 4ll))))) { w_a = v6215; w_b = 4ll; w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((bool)((0ll <= v6317) & (v6317 <= 4ll))))) { w_a = v6317; w_b = 4ll; w_site = 0 + (w_a >> 63); goto panic; }
 #line 33
-  v6219 = (i32)((u32)((i32)v1) + (u32)(-1));
+  v6321 = (i32)((u32)((i32)v1) + (u32)(-1));
 #line 33
-  v15 = ((ptr)weft17_s0) + ((i64)v6219);
+  v15 = ((ptr)weft18_s0) + ((i64)v6321);
 #line 33
-  v6221 = 4 - v6219;
+  v6323 = 4 - v6321;
 #line 35
   if (!(v0 == 0ll)) { goto b3; }
 b2:;
 #line 36
-  v6225 = (i64)((u64)v1 * (u64)3ll);
+  v6326 = (i64)((u64)v1 * (u64)3ll);
 #line 36
-  if (W_RARELY(!((u64)v6225 < (u64)v3))) { w_a = v6225; w_b = v3; w_site = 2 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v6326 < (u64)v3))) { w_a = v6326; w_b = v3; w_site = 2 + (w_a >> 63); goto panic; }
 #line 36
-  *(i32*)(v2 + v6225 * 4) = 1;
+  *(i32*)(v2 + v6326 * 4) = 1;
 #line 36
-  goto b510;
+  goto b526;
 b3:;
 #line 37
   if (!(v0 == 1ll)) { goto b5; }
@@ -52351,7 +58519,7 @@ b4:;
 #line 38
   *(i32*)v2 = v31;
 #line 38
-  goto b510;
+  goto b526;
 b5:;
 #line 39
   if (!(v0 == 2ll)) { goto b9; }
@@ -52366,42 +58534,42 @@ b7:;
 #line 40
   *(i32*)v2 = v44;
 #line 40
-  goto b510;
+  goto b526;
 b8:;
 #line 40
-  v6191 = w_opaque(v40);
+  v6293 = w_opaque(v40);
 #line 40
-  if (W_RARELY(!((u64)v6191 < (u64)4ll))) { w_a = v6191; w_b = 4ll; w_site = 6; goto panic; }
+  if (W_RARELY(!((u64)v6293 < (u64)4ll))) { w_a = v6293; w_b = 4ll; w_site = 6; goto panic; }
 #line 40
-  v6194 = w_opaque(v3);
+  v6296 = w_opaque(v3);
 #line 40
-  { w_a = 0ll; w_b = v6194; w_site = 7 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = v6296; w_site = 7 + (w_a >> 63); goto panic; }
 b9:;
 #line 41
   if (!(v0 == 3ll)) { goto b13; }
 b10:;
 #line 42
-  v6241 = (i64)((u64)v1 << 32);
+  v6342 = (i64)((u64)v1 << 32);
 #line 42
-  if (W_RARELY(!((bool)(((u64)v6241 < (u64)((i64)((u32)v6221))) & ((u64)0ll < (u64)v3))))) { goto b12; }
+  if (W_RARELY(!((bool)(((u64)v6342 < (u64)((i64)((u32)v6323))) & ((u64)0ll < (u64)v3))))) { goto b12; }
 b11:;
 #line 42
-  v55 = *(u8*)(v15 + ((i64)((i32)v6241)));
+  v55 = *(u8*)(v15 + ((i64)((i32)v6342)));
 #line 42
   *(i32*)v2 = (i32)v55;
 #line 42
-  goto b510;
+  goto b526;
 b12:;
 #line 42
-  v6180 = w_opaque(v6241);
+  v6282 = w_opaque(v6342);
 #line 42
-  v6252 = w_opaque(v6221);
+  v6353 = w_opaque(v6323);
 #line 42
-  if (W_RARELY(!((u64)v6180 < (u64)((i64)((u32)v6252))))) { w_a = v6180; w_b = (i64)((u32)v6252); w_site = 9 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v6282 < (u64)((i64)((u32)v6353))))) { w_a = v6282; w_b = (i64)((u32)v6353); w_site = 9 + (w_a >> 63); goto panic; }
 #line 42
-  v6184 = w_opaque(v3);
+  v6286 = w_opaque(v3);
 #line 42
-  { w_a = 0ll; w_b = v6184; w_site = 9 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = v6286; w_site = 9 + (w_a >> 63); goto panic; }
 b13:;
 #line 43
   if (!(v0 == 4ll)) { goto b15; }
@@ -52411,59 +58579,59 @@ b14:;
 #line 44
   if (W_RARELY(!((u64)((i64)((i32)v65)) < (u64)v3))) { w_a = (i64)((i32)v65); w_b = v3; w_site = 11 + (w_a >> 63); goto panic; }
 #line 44
-  goto b510;
+  goto b526;
 b15:;
 #line 45
   if (!(v0 == 5ll)) { goto b19; }
 b16:;
 #line 46
-  v6269 = (i64)((u64)v1 * (u64)4ll);
+  v6370 = (i64)((u64)v1 * (u64)4ll);
 #line 46
-  v74 = (bool)((0ll <= v6269) & (v6269 <= v3));
+  v74 = (bool)((0ll <= v6370) & (v6370 <= v3));
 #line 46
   if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & v74)))) { goto b18; }
 b17:;
 #line 46
-  *(i32*)v2 = (i32)v6269;
+  *(i32*)v2 = (i32)v6370;
 #line 46
-  goto b510;
+  goto b526;
 b18:;
 #line 46
-  v6170 = w_opaque(v6269);
+  v6272 = w_opaque(v6370);
 #line 46
-  v6171 = w_opaque(v3);
+  v6273 = w_opaque(v3);
 #line 46
-  if (W_RARELY(!v74)) { w_a = v6170; w_b = v6171; w_site = 13 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!v74)) { w_a = v6272; w_b = v6273; w_site = 13 + (w_a >> 63); goto panic; }
 #line 46
-  { w_a = 0ll; w_b = v6171; w_site = 15 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = v6273; w_site = 15 + (w_a >> 63); goto panic; }
 b19:;
 #line 47
   if (!(v0 == 6ll)) { goto b23; }
 b20:;
 #line 48
-  v6276 = (i64)((u64)v1 * (u64)2ll);
+  v6377 = (i64)((u64)v1 * (u64)2ll);
 #line 48
   v86 = (bool)((0ll <= v1) & (v1 <= v3));
 #line 48
-  if (W_RARELY(!((bool)(((bool)(((u64)0ll < (u64)v3) & v86)) & ((bool)((0ll <= v6276) & (v6276 <= v1))))))) { goto b22; }
+  if (W_RARELY(!((bool)(((bool)(((u64)0ll < (u64)v3) & v86)) & ((bool)((0ll <= v6377) & (v6377 <= v1))))))) { goto b22; }
 b21:;
 #line 48
-  *(i32*)v2 = (i32)(v1 - v6276);
+  *(i32*)v2 = (i32)(v1 - v6377);
 #line 48
-  goto b510;
+  goto b526;
 b22:;
 #line 48
-  v6157 = w_opaque(v1);
+  v6259 = w_opaque(v1);
 #line 48
-  v6158 = w_opaque(v3);
+  v6260 = w_opaque(v3);
 #line 48
-  if (W_RARELY(!v86)) { w_a = v6157; w_b = v6158; w_site = 17 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!v86)) { w_a = v6259; w_b = v6260; w_site = 17 + (w_a >> 63); goto panic; }
 #line 48
-  v6162 = w_opaque(v6276);
+  v6264 = w_opaque(v6377);
 #line 48
-  if (W_RARELY(!((bool)((0ll <= v6162) & (v6162 <= v6157))))) { w_a = v6162; w_b = v6157; w_site = 19 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((bool)((0ll <= v6264) & (v6264 <= v6259))))) { w_a = v6264; w_b = v6259; w_site = 19 + (w_a >> 63); goto panic; }
 #line 48
-  { w_a = 0ll; w_b = v6158; w_site = 21 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = v6260; w_site = 21 + (w_a >> 63); goto panic; }
 b23:;
 #line 49
   if (!(v0 == 7ll)) { goto b27; }
@@ -52478,134 +58646,134 @@ b25:;
 #line 50
   *(i32*)v2 = (i32)(v3 - v100);
 #line 50
-  goto b510;
+  goto b526;
 b26:;
 #line 50
-  v6145 = w_opaque(v100);
+  v6247 = w_opaque(v100);
 #line 50
-  v6146 = w_opaque(v3);
+  v6248 = w_opaque(v3);
 #line 50
-  if (W_RARELY(!v103)) { w_a = v6145; w_b = v6146; w_site = 23 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!v103)) { w_a = v6247; w_b = v6248; w_site = 23 + (w_a >> 63); goto panic; }
 #line 50
-  { w_a = 0ll; w_b = v6146; w_site = 25 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = v6248; w_site = 25 + (w_a >> 63); goto panic; }
 b27:;
 #line 51
   if (!(v0 == 8ll)) { goto b31; }
 b28:;
 #line 52
-  v6297 = (i64)((u64)v1 * (u64)5ll);
+  v6398 = (i64)((u64)v1 * (u64)5ll);
 #line 52
-  v116 = (bool)((0ll <= v6297) & (v6297 <= ((i64)((u32)v6221))));
+  v116 = (bool)((0ll <= v6398) & (v6398 <= ((i64)((u32)v6323))));
 #line 52
   if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & v116)))) { goto b30; }
 b29:;
 #line 52
   *(i32*)v2 = (i32)((i32)((u32)((i32)v1) * (u32)5));
 #line 52
-  goto b510;
+  goto b526;
 b30:;
 #line 52
-  v6136 = w_opaque(v6297);
+  v6238 = w_opaque(v6398);
 #line 52
-  v6307 = w_opaque(v6221);
+  v6408 = w_opaque(v6323);
 #line 52
-  if (W_RARELY(!v116)) { w_a = v6136; w_b = (i64)((u32)v6307); w_site = 27 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!v116)) { w_a = v6238; w_b = (i64)((u32)v6408); w_site = 27 + (w_a >> 63); goto panic; }
 #line 52
-  v6140 = w_opaque(v3);
+  v6242 = w_opaque(v3);
 #line 52
-  { w_a = 0ll; w_b = v6140; w_site = 29 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = v6242; w_site = 29 + (w_a >> 63); goto panic; }
 b31:;
 #line 53
   if (!(v0 == 9ll)) { goto b35; }
 b32:;
 #line 54
-  v6313 = (i64)((u64)v1 * (u64)5ll);
+  v6414 = (i64)((u64)v1 * (u64)5ll);
 #line 54
-  v128 = (bool)((0ll <= v6313) & (v6313 <= 4ll));
+  v128 = (bool)((0ll <= v6414) & (v6414 <= 4ll));
 #line 54
   if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & v128)))) { goto b34; }
 b33:;
 #line 54
   *(i32*)v2 = (i32)((i32)((u32)((i32)v1) * (u32)5));
 #line 54
-  goto b510;
+  goto b526;
 b34:;
 #line 54
-  v6128 = w_opaque(v6313);
+  v6230 = w_opaque(v6414);
 #line 54
-  if (W_RARELY(!v128)) { w_a = v6128; w_b = 4ll; w_site = 31 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!v128)) { w_a = v6230; w_b = 4ll; w_site = 31 + (w_a >> 63); goto panic; }
 #line 54
-  v6131 = w_opaque(v3);
+  v6233 = w_opaque(v3);
 #line 54
-  { w_a = 0ll; w_b = v6131; w_site = 33 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = v6233; w_site = 33 + (w_a >> 63); goto panic; }
 b35:;
 #line 55
   if (!(v0 == 10ll)) { goto b39; }
 b36:;
 #line 56
-  v6323 = (i64)((u64)v1 * (u64)4ll);
+  v6424 = (i64)((u64)v1 * (u64)4ll);
 #line 56
-  v140 = (bool)((0ll <= v6323) & (v6323 <= v3));
+  v140 = (bool)((0ll <= v6424) & (v6424 <= v3));
 #line 56
-  if (W_RARELY(!((bool)(v140 & (1ll <= v6323))))) { goto b38; }
+  if (W_RARELY(!((bool)(v140 & (1ll <= v6424))))) { goto b38; }
 b37:;
 #line 56
   *(i32*)v2 = 1;
 #line 56
-  goto b510;
+  goto b526;
 b38:;
 #line 56
-  v6120 = w_opaque(v6323);
+  v6222 = w_opaque(v6424);
 #line 56
-  v6121 = w_opaque(v3);
+  v6223 = w_opaque(v3);
 #line 56
-  if (W_RARELY(!v140)) { w_a = v6120; w_b = v6121; w_site = 35 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!v140)) { w_a = v6222; w_b = v6223; w_site = 35 + (w_a >> 63); goto panic; }
 #line 56
-  { w_a = 1ll; w_b = v6120; w_site = 37 + (w_a >> 63); goto panic; }
+  { w_a = 1ll; w_b = v6222; w_site = 37 + (w_a >> 63); goto panic; }
 b39:;
 #line 57
   if (!(v0 == 11ll)) { goto b43; }
 b40:;
 #line 58
-  v6330 = (i64)((u64)v1 * (u64)3ll);
+  v6431 = (i64)((u64)v1 * (u64)3ll);
 #line 58
-  if (W_RARELY(!((bool)((2ll <= v3) & ((bool)((0ll <= v6330) & (v6330 <= 2ll))))))) { goto b42; }
+  if (W_RARELY(!((bool)((2ll <= v3) & ((bool)((0ll <= v6431) & (v6431 <= 2ll))))))) { goto b42; }
 b41:;
 #line 58
   *(i32*)v2 = (i32)((i32)((u32)((i32)v1) * (u32)3));
 #line 58
-  goto b510;
+  goto b526;
 b42:;
 #line 58
-  v6110 = w_opaque(v3);
+  v6212 = w_opaque(v3);
 #line 58
-  if (W_RARELY(!(2ll <= v6110))) { w_a = 2ll; w_b = v6110; w_site = 39 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!(2ll <= v6212))) { w_a = 2ll; w_b = v6212; w_site = 39 + (w_a >> 63); goto panic; }
 #line 58
-  v6114 = w_opaque(v6330);
+  v6216 = w_opaque(v6431);
 #line 58
-  { w_a = v6114; w_b = 2ll; w_site = 41 + (w_a >> 63); goto panic; }
+  { w_a = v6216; w_b = 2ll; w_site = 41 + (w_a >> 63); goto panic; }
 b43:;
 #line 59
   if (!(v0 == 12ll)) { goto b47; }
 b44:;
 #line 60
-  v6342 = (i64)((u64)v1 * (u64)2ll);
+  v6443 = (i64)((u64)v1 * (u64)2ll);
 #line 60
-  if (W_RARELY(!((bool)((2ll <= v3) & ((bool)((0ll <= v6342) & (v6342 <= 1ll))))))) { goto b46; }
+  if (W_RARELY(!((bool)((2ll <= v3) & ((bool)((0ll <= v6443) & (v6443 <= 1ll))))))) { goto b46; }
 b45:;
 #line 60
   *(i32*)v2 = (i32)(1 - ((i32)((u32)((i32)v1) * (u32)2)));
 #line 60
-  goto b510;
+  goto b526;
 b46:;
 #line 60
-  v6097 = w_opaque(v3);
+  v6199 = w_opaque(v3);
 #line 60
-  if (W_RARELY(!(2ll <= v6097))) { w_a = 2ll; w_b = v6097; w_site = 43 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!(2ll <= v6199))) { w_a = 2ll; w_b = v6199; w_site = 43 + (w_a >> 63); goto panic; }
 #line 60
-  v6101 = w_opaque(v6342);
+  v6203 = w_opaque(v6443);
 #line 60
-  { w_a = v6101; w_b = 1ll; w_site = 45 + (w_a >> 63); goto panic; }
+  { w_a = v6203; w_b = 1ll; w_site = 45 + (w_a >> 63); goto panic; }
 b47:;
 #line 61
   if (!(v0 == 13ll)) { goto b51; }
@@ -52634,16 +58802,16 @@ b49:;
 #line 62
   *(i32*)v2 = v202;
 #line 62
-  goto b510;
+  goto b526;
 b50:;
 #line 62
-  v6086 = w_opaque(v3);
+  v6188 = w_opaque(v3);
 #line 62
-  if (W_RARELY(!(4ll <= v6086))) { w_a = v6086; w_b = 4ll; w_site = 47; goto panic; }
+  if (W_RARELY(!(4ll <= v6188))) { w_a = v6188; w_b = 4ll; w_site = 47; goto panic; }
 #line 62
-  v6089 = w_opaque(v1);
+  v6191 = w_opaque(v1);
 #line 62
-  { w_a = v6089; w_b = 4ll; w_site = 48 + (w_a >> 63); goto panic; }
+  { w_a = v6191; w_b = 4ll; w_site = 48 + (w_a >> 63); goto panic; }
 b51:;
 #line 63
   if (!(v0 == 14ll)) { goto b55; }
@@ -52656,200 +58824,200 @@ b52:;
   if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & v212)))) { goto b54; }
 b53:;
 #line 64
-  v6368 = v209 * 4ll;
+  v6469 = v209 * 4ll;
 #line 64
-  v216 = w_alloc(w, v6764, v6368);
+  v216 = w_alloc(w, v6883, v6469);
 #line 64
-  if (W_RARELY(!v216)) { w_a = v6368; w_b = 0; w_site = 50; goto panic; }
+  if (W_RARELY(!v216)) { w_a = v6469; w_b = 0; w_site = 50; goto panic; }
 #line 64
-  w_zero<u32>(v216, v6368);
+  w_zero<u32>(v216, v6469);
 #line 64
   *(i32*)v2 = (i32)v209;
 #line 64
-  goto b510;
+  goto b526;
 b54:;
 #line 64
   if (W_RARELY(!v212)) { w_a = 0; w_b = 0; w_site = 51; goto panic; }
 #line 64
-  v6080 = w_opaque(v3);
+  v6182 = w_opaque(v3);
 #line 64
-  { w_a = 0ll; w_b = v6080; w_site = 52 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = v6182; w_site = 52 + (w_a >> 63); goto panic; }
 b55:;
 #line 65
   if (!(v0 == 15ll)) { goto b59; }
 b56:;
 #line 66
-  v6372 = (i64)((u64)v1 * (u64)2ll);
+  v6473 = (i64)((u64)v1 * (u64)2ll);
 #line 66
-  v228 = (bool)((0ll <= v6372) & (v6372 <= 70368744177664ll));
+  v228 = (bool)((0ll <= v6473) & (v6473 <= 70368744177664ll));
 #line 66
-  if (W_RARELY(!((bool)(((bool)(((u64)0ll < (u64)v3) & v228)) & ((bool)((v6372 <= v1) & (v1 <= 70368744177664ll))))))) { goto b58; }
+  if (W_RARELY(!((bool)(((bool)(((u64)0ll < (u64)v3) & v228)) & ((bool)((v6473 <= v1) & (v1 <= 70368744177664ll))))))) { goto b58; }
 b57:;
 #line 66
-  v6380 = v1 * 4ll;
+  v6481 = v1 * 4ll;
 #line 66
-  v235 = w_alloc(w, v6764, v6380);
+  v235 = w_alloc(w, v6883, v6481);
 #line 66
-  if (W_RARELY(!v235)) { w_a = v6380; w_b = 0; w_site = 54; goto panic; }
+  if (W_RARELY(!v235)) { w_a = v6481; w_b = 0; w_site = 54; goto panic; }
 #line 66
-  w_zero<u32>(v235, v6380);
+  w_zero<u32>(v235, v6481);
 #line 66
-  *(i32*)v2 = (i32)v6372;
+  *(i32*)v2 = (i32)v6473;
 #line 66
-  goto b510;
+  goto b526;
 b58:;
 #line 66
   if (W_RARELY(!v228)) { w_a = 0; w_b = 0; w_site = 55; goto panic; }
 #line 66
-  v6068 = w_opaque(v6372);
+  v6170 = w_opaque(v6473);
 #line 66
-  v6069 = w_opaque(v1);
+  v6171 = w_opaque(v1);
 #line 66
-  if (W_RARELY(!((bool)((v6068 <= v6069) & (v6069 <= 70368744177664ll))))) { w_a = 0; w_b = 0; w_site = 56; goto panic; }
+  if (W_RARELY(!((bool)((v6170 <= v6171) & (v6171 <= 70368744177664ll))))) { w_a = 0; w_b = 0; w_site = 56; goto panic; }
 #line 66
-  v6073 = w_opaque(v3);
+  v6175 = w_opaque(v3);
 #line 66
-  { w_a = 0ll; w_b = v6073; w_site = 57 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = v6175; w_site = 57 + (w_a >> 63); goto panic; }
 b59:;
 #line 67
   if (!(v0 == 16ll)) { goto b63; }
 b60:;
 #line 68
-  v6388 = (i64)((u64)v1 << 62);
+  v6489 = (i64)((u64)v1 << 62);
 #line 68
-  v247 = (bool)((0ll <= v6388) & (v6388 <= 70368744177664ll));
+  v247 = (bool)((0ll <= v6489) & (v6489 <= 70368744177664ll));
 #line 68
   if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & v247)))) { goto b62; }
 b61:;
 #line 68
-  v6392 = v6388 * 4ll;
+  v6493 = v6489 * 4ll;
 #line 68
-  v251 = w_alloc(w, v6764, v6392);
+  v251 = w_alloc(w, v6883, v6493);
 #line 68
-  if (W_RARELY(!v251)) { w_a = v6392; w_b = 0; w_site = 59; goto panic; }
+  if (W_RARELY(!v251)) { w_a = v6493; w_b = 0; w_site = 59; goto panic; }
 #line 68
-  w_zero<u32>(v251, v6392);
+  w_zero<u32>(v251, v6493);
 #line 68
-  *(i32*)v2 = (i32)v6388;
+  *(i32*)v2 = (i32)v6489;
 #line 68
-  goto b510;
+  goto b526;
 b62:;
 #line 68
   if (W_RARELY(!v247)) { w_a = 0; w_b = 0; w_site = 60; goto panic; }
 #line 68
-  v6056 = w_opaque(v3);
+  v6158 = w_opaque(v3);
 #line 68
-  { w_a = 0ll; w_b = v6056; w_site = 61 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = v6158; w_site = 61 + (w_a >> 63); goto panic; }
 b63:;
 #line 69
   if (W_RARELY(v0 == 17ll)) { goto b64; } goto b65;
 b64:;
 #line 70
-  { w_a = (i64)((u32)((i32)v6215)); w_b = 0ll; w_site = 63 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u32)((i32)v6317)); w_b = 0ll; w_site = 63 + (w_a >> 63); goto panic; }
 b65:;
 #line 71
   if (!(v0 == 18ll)) { goto b69; }
 b66:;
 #line 75
-  v6407 = (i64)((u64)v1 * (u64)2ll);
+  v6508 = (i64)((u64)v1 * (u64)2ll);
 #line 74
-  v6024 = (bool)(((bool)(((bool)(((bool)(((bool)(((u64)1ll < (u64)v3) & ((u64)((i64)((u64)v1 + (u64)1ll)) < (u64)v3))) & ((u64)v6407 < (u64)v3))) & ((u64)((i64)((u64)v6407 + (u64)1ll)) < (u64)v3))) & ((u64)((i64)((u64)v1 * (u64)4ll)) < (u64)v3))) & ((u64)((i64)((u64)((i64)((u64)v1 * (u64)3ll)) + (u64)1ll)) < (u64)v3));
+  v6126 = (bool)(((bool)(((bool)(((bool)(((bool)(((u64)1ll < (u64)v3) & ((u64)((i64)((u64)v1 + (u64)1ll)) < (u64)v3))) & ((u64)v6508 < (u64)v3))) & ((u64)((i64)((u64)v6508 + (u64)1ll)) < (u64)v3))) & ((u64)((i64)((u64)v1 * (u64)4ll)) < (u64)v3))) & ((u64)((i64)((u64)((i64)((u64)v1 * (u64)3ll)) + (u64)1ll)) < (u64)v3));
 #line 74
-  if (W_RARELY(!((bool)(v6024 & ((u64)((i64)((u64)v1 * (u64)6ll)) < (u64)v3))))) { goto b68; }
+  if (W_RARELY(!((bool)(v6126 & ((u64)((i64)((u64)v1 * (u64)6ll)) < (u64)v3))))) { goto b68; }
 b67:;
 #line 74
-  v5165 = *(i32*)(v2 + 4ll);
-  v5171 = *(i32*)v2;
+  v5250 = *(i32*)(v2 + 4ll);
+  v5256 = *(i32*)v2;
 #line 75
-  v5173 = *(i32*)v2;
+  v5258 = *(i32*)v2;
 #line 75
-  *(i32*)v2 = (i32)((u32)v5173 + (u32)((i32)((u32)v5165 + (u32)v5171)));
+  *(i32*)v2 = (i32)((u32)v5258 + (u32)((i32)((u32)v5250 + (u32)v5256)));
 #line 74
-  v5186 = *(i32*)(v2 + ((i64)((u64)v1 + (u64)1ll)) * 4);
-  v6422 = (i64)((u64)v1 * (u64)2ll);
+  v5271 = *(i32*)(v2 + ((i64)((u64)v1 + (u64)1ll)) * 4);
+  v6523 = (i64)((u64)v1 * (u64)2ll);
 #line 75
-  v5192 = *(i32*)(v2 + v6422 * 4);
+  v5277 = *(i32*)(v2 + v6523 * 4);
 #line 75
-  v5194 = *(i32*)v2;
+  v5279 = *(i32*)v2;
 #line 75
-  *(i32*)v2 = (i32)((u32)v5194 + (u32)((i32)((u32)v5186 + (u32)v5192)));
+  *(i32*)v2 = (i32)((u32)v5279 + (u32)((i32)((u32)v5271 + (u32)v5277)));
 #line 74
-  v5207 = *(i32*)(v2 + (v6422 + 1ll) * 4);
-  v5213 = *(i32*)(v2 + ((i64)((u64)v1 * (u64)4ll)) * 4);
+  v5292 = *(i32*)(v2 + (v6523 + 1ll) * 4);
+  v5298 = *(i32*)(v2 + ((i64)((u64)v1 * (u64)4ll)) * 4);
 #line 75
-  v5215 = *(i32*)v2;
+  v5300 = *(i32*)v2;
 #line 75
-  *(i32*)v2 = (i32)((u32)v5215 + (u32)((i32)((u32)v5207 + (u32)v5213)));
+  *(i32*)v2 = (i32)((u32)v5300 + (u32)((i32)((u32)v5292 + (u32)v5298)));
 #line 74
-  v5228 = *(i32*)(v2 + ((i64)((u64)((i64)((u64)v1 * (u64)3ll)) + (u64)1ll)) * 4);
-  v5234 = *(i32*)(v2 + ((i64)((u64)v1 * (u64)6ll)) * 4);
+  v5313 = *(i32*)(v2 + ((i64)((u64)((i64)((u64)v1 * (u64)3ll)) + (u64)1ll)) * 4);
+  v5319 = *(i32*)(v2 + ((i64)((u64)v1 * (u64)6ll)) * 4);
 #line 75
-  v5236 = *(i32*)v2;
+  v5321 = *(i32*)v2;
 #line 75
-  *(i32*)v2 = (i32)((u32)v5236 + (u32)((i32)((u32)v5228 + (u32)v5234)));
+  *(i32*)v2 = (i32)((u32)v5321 + (u32)((i32)((u32)v5313 + (u32)v5319)));
 #line 75
-  goto b510;
+  goto b526;
 b68:;
 #line 74
-  v6029 = w_opaque(v3);
+  v6131 = w_opaque(v3);
 #line 74
-  if (W_RARELY(!((u64)1ll < (u64)v6029))) { w_a = 1ll; w_b = v6029; w_site = 65 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)1ll < (u64)v6131))) { w_a = 1ll; w_b = v6131; w_site = 65 + (w_a >> 63); goto panic; }
 #line 74
-  v6033 = w_opaque(v1);
+  v6135 = w_opaque(v1);
 #line 74
-  v6440 = (i64)((u64)v6033 + (u64)1ll);
+  v6541 = (i64)((u64)v6135 + (u64)1ll);
 #line 74
-  if (W_RARELY(!((u64)v6440 < (u64)v6029))) { w_a = v6440; w_b = v6029; w_site = 65 + (w_a >> 63); goto panic; }
-  v6442 = (i64)((u64)v6033 * (u64)2ll);
+  if (W_RARELY(!((u64)v6541 < (u64)v6131))) { w_a = v6541; w_b = v6131; w_site = 65 + (w_a >> 63); goto panic; }
+  v6543 = (i64)((u64)v6135 * (u64)2ll);
 #line 75
-  if (W_RARELY(!((u64)v6442 < (u64)v6029))) { w_a = v6442; w_b = v6029; w_site = 67 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v6543 < (u64)v6131))) { w_a = v6543; w_b = v6131; w_site = 67 + (w_a >> 63); goto panic; }
 #line 74
-  v6444 = v6442 + 1ll;
+  v6545 = v6543 + 1ll;
 #line 74
-  if (W_RARELY(!((u64)v6444 < (u64)v6029))) { w_a = v6444; w_b = v6029; w_site = 65 + (w_a >> 63); goto panic; }
-  v6446 = (i64)((u64)v6033 * (u64)4ll);
+  if (W_RARELY(!((u64)v6545 < (u64)v6131))) { w_a = v6545; w_b = v6131; w_site = 65 + (w_a >> 63); goto panic; }
+  v6547 = (i64)((u64)v6135 * (u64)4ll);
 #line 75
-  if (W_RARELY(!((u64)v6446 < (u64)v6029))) { w_a = v6446; w_b = v6029; w_site = 67 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v6547 < (u64)v6131))) { w_a = v6547; w_b = v6131; w_site = 67 + (w_a >> 63); goto panic; }
 #line 74
-  v6449 = (i64)((u64)((i64)((u64)v6033 * (u64)3ll)) + (u64)1ll);
+  v6550 = (i64)((u64)((i64)((u64)v6135 * (u64)3ll)) + (u64)1ll);
 #line 74
-  if (W_RARELY(!((u64)v6449 < (u64)v6029))) { w_a = v6449; w_b = v6029; w_site = 65 + (w_a >> 63); goto panic; }
-  { w_a = (i64)((u64)v6033 * (u64)6ll); w_b = v6029; w_site = 67 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u64)v6550 < (u64)v6131))) { w_a = v6550; w_b = v6131; w_site = 65 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u64)v6135 * (u64)6ll); w_b = v6131; w_site = 67 + (w_a >> 63); goto panic; }
 b69:;
-  if (!(v0 == 19ll)) { goto b510; }
+  if (!(v0 == 19ll)) { goto b526; }
 b70:;
 #line 78
-  v6455 = (i64)((u64)v1 * (u64)5ll);
+  v6556 = (i64)((u64)v1 * (u64)5ll);
 #line 78
-  v292 = (bool)((0ll <= v6455) & (v6455 <= ((i64)((u32)v6221))));
+  v292 = (bool)((0ll <= v6556) & (v6556 <= ((i64)((u32)v6323))));
 #line 78
   if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & v292)))) { goto b72; }
 b71:;
 #line 78
-  *(i32*)v2 = (i32)(v6221 - ((i32)((u32)((i32)v1) * (u32)5)));
+  *(i32*)v2 = (i32)(v6323 - ((i32)((u32)((i32)v1) * (u32)5)));
 #line 78
-  goto b510;
+  goto b526;
 b72:;
 #line 78
-  v6001 = w_opaque(v6455);
+  v6103 = w_opaque(v6556);
 #line 78
-  v6467 = w_opaque(v6221);
+  v6568 = w_opaque(v6323);
 #line 78
-  if (W_RARELY(!v292)) { w_a = v6001; w_b = (i64)((u32)v6467); w_site = 69 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!v292)) { w_a = v6103; w_b = (i64)((u32)v6568); w_site = 69 + (w_a >> 63); goto panic; }
 #line 78
-  v6005 = w_opaque(v3);
+  v6107 = w_opaque(v3);
 #line 78
-  { w_a = 0ll; w_b = v6005; w_site = 71 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = v6107; w_site = 71 + (w_a >> 63); goto panic; }
 b73:;
 #line 20
-  if (!(v0 < 40ll)) { goto b120; }
+  if (!(v0 < 40ll)) { goto b136; }
 b74:;
 #line 90
   w_zero<u64, 16>((ptr)v302);
 #line 83
-  v6474 = v1 == 1ll;
+  v6575 = v1 == 1ll;
 #line 83
-  if (v6474) { v307_in = (ptr)0; goto b76; }
+  if (v6575) { v307_in = (ptr)0; goto b76; }
 b75:;
 #line 21
   v307_in = (ptr)v302;
@@ -52869,14 +59037,14 @@ b78:;
 #line 93
   *(i32*)v2 = (i32)v314;
 #line 93
-  goto b510;
+  goto b526;
 b79:;
 #line 93
   if (W_RARELY(!v311)) { w_a = 0; w_b = 0; w_site = 73; goto panic; }
 #line 93
-  v5996 = w_opaque(v3);
+  v6098 = w_opaque(v3);
 #line 93
-  { w_a = 0ll; w_b = v5996; w_site = 74 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = v6098; w_site = 74 + (w_a >> 63); goto panic; }
 b80:;
 #line 94
   if (!(((i32)v0) == 21)) { goto b82; }
@@ -52886,7 +59054,7 @@ b81:;
 #line 95
   *(i64*)v307 = 1ll;
 #line 95
-  goto b510;
+  goto b526;
 b82:;
 #line 96
   if (!(((i32)v0) == 22)) { goto b84; }
@@ -52894,7 +59062,7 @@ b83:;
 #line 97
   if (W_RARELY(!(!(v307 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 77; goto panic; }
 #line 97
-  goto b510;
+  goto b526;
 b84:;
 #line 98
   if (!(((i32)v0) == 23)) { goto b88; }
@@ -52911,14 +59079,14 @@ b86:;
 #line 99
   *(i32*)v2 = (i32)((i64)((u64)v338 * (u64)v340));
 #line 99
-  goto b510;
+  goto b526;
 b87:;
 #line 99
   if (W_RARELY(!v336)) { w_a = 0; w_b = 0; w_site = 78; goto panic; }
 #line 99
-  v5989 = w_opaque(v3);
+  v6091 = w_opaque(v3);
 #line 99
-  { w_a = 0ll; w_b = v5989; w_site = 79 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = v6091; w_site = 79 + (w_a >> 63); goto panic; }
 b88:;
 #line 100
   if (!(((i32)v0) == 24)) { goto b90; }
@@ -52936,13 +59104,13 @@ b89:;
 #line 53
   *(i64*)v354 = (i64)((u64)v355 * (u64)2ll);
 #line 101 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  goto b510;
+  goto b526;
 b90:;
 #line 102
   if (!(((i32)v0) == 25)) { goto b96; }
 b91:;
 #line 83
-  if (v6474) { v364_in = 0u; goto b93; }
+  if (v6575) { v364_in = 0u; goto b93; }
 b92:;
 #line 21
   v364_in = 1u;
@@ -52957,20 +59125,20 @@ b94:;
 #line 103
   *(i32*)v2 = -1;
 #line 103
-  goto b510;
+  goto b526;
 b95:;
 #line 103
   if (W_RARELY(!v366)) { w_a = 0; w_b = 0; w_site = 82; goto panic; }
 #line 103
-  v5982 = w_opaque(v3);
+  v6084 = w_opaque(v3);
 #line 103
-  { w_a = 0ll; w_b = v5982; w_site = 83 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = v6084; w_site = 83 + (w_a >> 63); goto panic; }
 b96:;
 #line 104
   if (!(((i32)v0) == 26)) { goto b102; }
 b97:;
 #line 83
-  if (v6474) { v379_in = 0u; v380_in = (ptr)0; goto b99; }
+  if (v6575) { v379_in = 0u; v380_in = (ptr)0; goto b99; }
 b98:;
 #line 21
   v379_in = 1u; v380_in = v307;
@@ -52985,22 +59153,22 @@ b99:;
   if (W_RARELY(!((bool)(((bool)(((u64)0ll < (u64)v3) & v382)) & (!(v380 == (ptr)0)))))) { goto b101; }
 b100:;
 #line 105
-  v3053 = *(i64*)v380;
+  v3096 = *(i64*)v380;
 #line 105
-  v3055 = *(i64*)(v380 + 8ll);
+  v3098 = *(i64*)(v380 + 8ll);
 #line 105
-  *(i32*)v2 = (i32)((i64)((u64)v3053 * (u64)v3055));
+  *(i32*)v2 = (i32)((i64)((u64)v3096 * (u64)v3098));
 #line 105
-  goto b510;
+  goto b526;
 b101:;
 #line 105
   if (W_RARELY(!v382)) { w_a = 0; w_b = 0; w_site = 85; goto panic; }
 #line 105
   if (W_RARELY(!(!(v380 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 86; goto panic; }
 #line 105
-  v5975 = w_opaque(v3);
+  v6077 = w_opaque(v3);
 #line 105
-  { w_a = 0ll; w_b = v5975; w_site = 87 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = v6077; w_site = 87 + (w_a >> 63); goto panic; }
 b102:;
 #line 106
   if (!(((i32)v0) == 27)) { goto b108; }
@@ -53008,7 +59176,7 @@ b103:;
 #line 107
   w_zero<u64, 32>((ptr)v393);
 #line 83
-  if (v6474) { v397_in = (ptr)0; goto b105; }
+  if (v6575) { v397_in = (ptr)0; goto b105; }
 b104:;
 #line 21
   v397_in = (ptr)v393;
@@ -53023,20 +59191,20 @@ b106:;
 #line 107
   *(i32*)v2 = 4;
 #line 107
-  goto b510;
+  goto b526;
 b107:;
 #line 107
   if (W_RARELY(!v399)) { w_a = 0; w_b = 0; w_site = 89; goto panic; }
 #line 107
-  v5962 = w_opaque(v3);
+  v6064 = w_opaque(v3);
 #line 107
-  { w_a = 0ll; w_b = v5962; w_site = 90 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = v6064; w_site = 90 + (w_a >> 63); goto panic; }
 b108:;
 #line 108
   if (!(v0 == 28ll)) { goto b112; }
 b109:;
 #line 83
-  if (v6474) { v409_in = 0u; goto b111; }
+  if (v6575) { v409_in = 0u; goto b111; }
 b110:;
 #line 21
   v409_in = 1u;
@@ -53046,7 +59214,7 @@ b111:;
 #line 109
   if (W_RARELY(!(!(v409 == 0u)))) { w_a = 0; w_b = 0; w_site = 92; goto panic; }
 #line 109
-  goto b510;
+  goto b526;
 b112:;
 #line 110
   if (!(v0 == 29ll)) { goto b118; }
@@ -53054,7 +59222,7 @@ b113:;
 #line 111
   w_zero<u32, 16>((ptr)v425);
 #line 83
-  if (v6474) { v429_in = (ptr)0; goto b115; }
+  if (v6575) { v429_in = (ptr)0; goto b115; }
 b114:;
 #line 21
   v429_in = (ptr)v425;
@@ -53062,1873 +59230,1949 @@ b115:;
 #line 21
   v429 = v429_in;
 #line 111
-  v5089 = !(v429 == (ptr)0);
+  v5174 = !(v429 == (ptr)0);
 #line 111
-  if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & v5089)))) { goto b117; }
+  if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & v5174)))) { goto b117; }
 b116:;
 #line 111
-  v5092 = *(i32*)v429;
-  v5095 = *(i32*)v2;
+  v5177 = *(i32*)v429;
+  v5180 = *(i32*)v2;
 #line 112
-  *(i32*)v2 = (i32)((u32)v5095 + (u32)v5092);
+  *(i32*)v2 = (i32)((u32)v5180 + (u32)v5177);
 #line 111
-  v5107 = *(i32*)(v429 + 4ll);
-  v5110 = *(i32*)v2;
+  v5192 = *(i32*)(v429 + 4ll);
+  v5195 = *(i32*)v2;
 #line 112
-  *(i32*)v2 = (i32)((u32)v5110 + (u32)v5107);
+  *(i32*)v2 = (i32)((u32)v5195 + (u32)v5192);
 #line 111
-  v5122 = *(i32*)(v429 + 8ll);
-  v5125 = *(i32*)v2;
+  v5207 = *(i32*)(v429 + 8ll);
+  v5210 = *(i32*)v2;
 #line 112
-  *(i32*)v2 = (i32)((u32)v5125 + (u32)v5122);
+  *(i32*)v2 = (i32)((u32)v5210 + (u32)v5207);
 #line 111
-  v5137 = *(i32*)(v429 + 12ll);
-  v5140 = *(i32*)v2;
+  v5222 = *(i32*)(v429 + 12ll);
+  v5225 = *(i32*)v2;
 #line 112
-  *(i32*)v2 = (i32)((u32)v5140 + (u32)v5137);
+  *(i32*)v2 = (i32)((u32)v5225 + (u32)v5222);
 #line 111
-  goto b510;
+  goto b526;
 b117:;
 #line 111
-  if (W_RARELY(!v5089)) { w_a = 0; w_b = 0; w_site = 93; goto panic; }
+  if (W_RARELY(!v5174)) { w_a = 0; w_b = 0; w_site = 93; goto panic; }
 #line 111
-  v5955 = w_opaque(v3);
-  { w_a = 0ll; w_b = v5955; w_site = 94 + (w_a >> 63); goto panic; }
+  v6057 = w_opaque(v3);
+  { w_a = 0ll; w_b = v6057; w_site = 94 + (w_a >> 63); goto panic; }
 b118:;
-  if (!(v0 == 30ll)) { goto b510; }
+  if (!(v0 == 30ll)) { goto b120; }
 b119:;
 #line 115
   if (W_RARELY(!(!(v307 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 96; goto panic; }
 #line 115
-  goto b510;
+  goto b526;
 b120:;
-#line 22
-  if (!(v0 < 60ll)) { goto b161; }
+  w_zero<u64, 24>((ptr)v454);
+#line 83
+  if (v6575) { v458_in = (ptr)0; goto b122; }
 b121:;
-#line 120
-  v6530 = (i64)((u64)v1 + (u64)(-1ll));
-#line 122
-  if (!(((i32)v0) == 40)) { goto b125; }
+#line 21
+  v458_in = (ptr)v454;
 b122:;
-#line 123
-  v459 = (i32)v6530;
-#line 123
-  if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & (!(v459 == 0)))))) { goto b124; }
+#line 21
+  v458 = v458_in;
+#line 125
+  if (W_RARELY(v0 == 31ll)) { goto b123; } goto b124;
 b123:;
-#line 123
-  v462 = *(i32*)v2;
-#line 123
-  *(i32*)v2 = w_div(v462, v459);
-#line 123
-  goto b510;
-b124:;
-#line 123
-  v5944 = w_opaque(v3);
-#line 123
-  if (W_RARELY(!((u64)0ll < (u64)v5944))) { w_a = 0ll; w_b = v5944; w_site = 97 + (w_a >> 63); goto panic; }
-#line 123
-  v5948 = w_opaque(v459);
-#line 123
-  { w_a = 0; w_b = 0; w_site = 99; goto panic; }
-b125:;
-#line 124
-  if (!(((i32)v0) == 41)) { goto b129; }
-b126:;
-#line 125
-  if (W_RARELY(!((bool)(((u64)1ll < (u64)v3) & (!(((u8)((i64)((u64)v1 * (u64)256ll))) == (u8)0)))))) { goto b128; }
-b127:;
-#line 125
-  v474 = *(i32*)(v2 + 4ll);
-#line 125
-  *(i32*)v2 = (i32)((u8)(((u8)v474) % ((u8)((i64)((u64)v1 * (u64)256ll)))));
-#line 125
-  goto b510;
-b128:;
-#line 125
-  v5930 = w_opaque(v3);
-#line 125
-  if (W_RARELY(!((u64)1ll < (u64)v5930))) { w_a = 1ll; w_b = v5930; w_site = 100 + (w_a >> 63); goto panic; }
-#line 125
-  v5936 = w_opaque(v1);
-#line 125
-  { w_a = 0; w_b = 0; w_site = 102; goto panic; }
-b129:;
 #line 126
-  if (!(((i32)v0) == 42)) { goto b131; }
-b130:;
-#line 127
-  if (W_RARELY(!(!(v6530 == 0ll)))) { w_a = 0; w_b = 0; w_site = 103; goto panic; }
-#line 127
-  goto b510;
-b131:;
-#line 128
-  if (!(((i32)v0) == 43)) { goto b135; }
-b132:;
+  { w_a = 0; w_b = 0; w_site = 97; goto panic; }
+b124:;
 #line 129
-  v495 = (i64)(0 - (u64)v1);
-#line 129
-  if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & (0ll <= v495))))) { goto b134; }
-b133:;
-#line 129
-  v498 = *(i32*)v2;
-#line 129
-  *(i32*)v2 = (v495 <= 31ll) ? ((i32)((u32)v498 << ((u32)v495 & 31))) : 0;
-#line 129
-  goto b510;
-b134:;
-#line 129
-  v5917 = w_opaque(v3);
-#line 129
-  if (W_RARELY(!((u64)0ll < (u64)v5917))) { w_a = 0ll; w_b = v5917; w_site = 104 + (w_a >> 63); goto panic; }
-#line 129
-  v5920 = w_opaque(v495);
-#line 129
-  { w_a = 0; w_b = 0; w_site = 106; goto panic; }
-b135:;
+  if (W_RARELY(v0 == 32ll)) { goto b125; } goto b126;
+b125:;
 #line 130
-  if (!(((i32)v0) == 44)) { goto b139; }
-b136:;
+  { w_a = 0; w_b = 0; w_site = 98; goto panic; }
+b126:;
 #line 131
-  v509 = (i8)((i64)((u64)v1 * (u64)128ll));
-#line 131
-  if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & ((i8)0 <= v509))))) { goto b138; }
-b137:;
-#line 131
-  v512 = *(i32*)v2;
-#line 131
-  *(i32*)v2 = v512 >> ((u32)(w_min(v509, (i8)31)) & 31);
-#line 131
-  goto b510;
-b138:;
-#line 131
-  v5908 = w_opaque(v3);
-#line 131
-  if (W_RARELY(!((u64)0ll < (u64)v5908))) { w_a = 0ll; w_b = v5908; w_site = 107 + (w_a >> 63); goto panic; }
-#line 131
-  { w_a = 0; w_b = 0; w_site = 109; goto panic; }
-b139:;
+  if (W_RARELY(v0 == 33ll)) { goto b127; } goto b128;
+b127:;
 #line 132
-  if (!(((i32)v0) == 45)) { goto b147; }
-b140:;
-#line 133
-  v521 = (u64)v6530;
-#line 519 "math/bits/bits.go"
-  v522 = v521 == 0ull;
-#line 519
-  if (W_RARELY(v522)) { goto b141; } goto b142;
-b141:;
-#line 520
-  { w_a = 0; w_b = 0; w_site = 110; goto panic; }
-b142:;
-  if (W_RARELY(v521 <= 0ull)) { goto b143; } goto b144;
-b143:;
-#line 523
-  { w_a = 0; w_b = 0; w_site = 111; goto panic; }
-b144:;
-#line 528
-  v528 = !v522;
-#line 528
-  if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & v528)))) { goto b146; }
-b145:;
-#line 134 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  *(i32*)v2 = (i32)(1ull / v521);
-#line 134
-  goto b510;
-b146:;
-#line 528 "math/bits/bits.go"
-  if (W_RARELY(!v528)) { w_a = 0; w_b = 0; w_site = 112; goto panic; }
-#line 528
-  v5901 = w_opaque(v3);
-#line 134 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  { w_a = 0ll; w_b = v5901; w_site = 113 + (w_a >> 63); goto panic; }
-b147:;
+  { w_a = 0; w_b = 0; w_site = 99; goto panic; }
+b128:;
 #line 135
-  if (!(((i32)v0) == 46)) { goto b510; }
-b148:;
+  if (!(v0 == 34ll)) { goto b132; }
+b129:;
 #line 136
-  v538 = (u64)v1;
-#line 519 "math/bits/bits.go"
-  if (W_RARELY(v538 == 0ull)) { goto b149; } goto b150;
-b149:;
-#line 520
-  { w_a = 0; w_b = 0; w_site = 110; goto panic; }
-b150:;
-  if (W_RARELY(v538 <= 2ull)) { goto b151; } goto b152;
-b151:;
-#line 523
-  { w_a = 0; w_b = 0; w_site = 111; goto panic; }
-b152:;
-#line 531
-  v545_0 = wi_leading(v538);
-#line 531
-  v6583 = (u64)((i32)v545_0);
-  v548 = v6583 <= 63ull;
-#line 532
-  v550 = v548 ? (v538 << ((u32)v6583 & 63)) : 0ull;
-#line 538
-  v551 = v550 >> 32;
-  v552 = v550 & 4294967295ull;
-  v555 = 64ull - v6583;
-#line 540
-  v559 = (v548 ? (2ull << ((u32)v6583 & 63)) : 0ull) | ((v555 <= 63ull) ? (1ull >> ((u32)v555 & 63)) : 0ull);
-  v561 = v548 ? (1ull << ((u32)v6583 & 63)) : 0ull;
-  v562 = v561 >> 32;
-  v563 = v561 & 4294967295ull;
-  if (W_RARELY(!(!(v551 == 0ull)))) { w_a = 0; w_b = 0; w_site = 115; goto panic; }
-#line 544
-  v567 = v559 / v551;
-  v569 = v559 - (v567 * v551);
-#line 545
-  v571_in = v567; v572_in = v569;
-b153:;
-#line 545
-  v571 = v571_in;
-#line 545
-  v572 = v572_in;
-#line 547
-  if (4294967296ull <= v571) { goto b155; }
-b154:;
-#line 547
-  v6197 = w_veil(w.launch, (v572 * 4294967296ull) + v562);
-#line 547
-  if (!(v6197 < (v571 * v552))) { v584_in = v571; goto b156; }
-b155:;
-#line 548
-  v580 = v571 + 18446744073709551615ull;
-  v581 = v572 + v551;
-  v6198 = w_veil(w.launch, v581);
-#line 550
-  if (!(4294967296ull <= v6198)) { v571_in = v580; v572_in = v581; goto b153; } v584_in = v580;
-b156:;
-#line 550
-  v584 = v584_in;
-#line 555
-  v588 = ((v559 * 4294967296ull) + v562) - (v584 * v550);
-  v589 = v588 / v551;
-  v591 = v588 - (v589 * v551);
-#line 557
-  v593_in = v591; v594_in = v589;
-b157:;
-#line 557
-  v593 = v593_in;
-#line 557
-  v594 = v594_in;
-#line 559
-  if (4294967296ull <= v594) { goto b159; }
-b158:;
-#line 559
-  v6195 = w_veil(w.launch, (v593 * 4294967296ull) + v563);
-#line 559
-  if (!(v6195 < (v594 * v552))) { v606_in = v594; goto b160; }
-b159:;
-#line 560
-  v602 = v594 + 18446744073709551615ull;
-  v603 = v593 + v551;
-  v6196 = w_veil(w.launch, v603);
-#line 562
-  if (!(4294967296ull <= v6196)) { v593_in = v603; v594_in = v602; goto b157; } v606_in = v602;
-b160:;
-#line 562
-  v606 = v606_in;
-#line 137 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  if (W_RARELY(!((u64)0ll < (u64)v3))) { w_a = 0ll; w_b = v3; w_site = 116 + (w_a >> 63); goto panic; }
+  v471 = !(v458 == (ptr)0);
+#line 136
+  if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & v471)))) { goto b131; }
+b130:;
 #line 137
-  *(i32*)v2 = (i32)((v584 * 4294967296ull) + v606);
+  v5135 = *(i32*)v2;
 #line 137
-  goto b510;
-b161:;
-#line 24
-  if (!(v0 < 80ll)) { goto b444; }
-b162:;
+  *(i32*)v2 = (i32)((u32)v5135 + (u32)1);
+#line 137
+  v5145 = *(i32*)v2;
+#line 137
+  *(i32*)v2 = (i32)((u32)v5145 + (u32)1);
+#line 137
+  v5155 = *(i32*)v2;
+#line 137
+  *(i32*)v2 = (i32)((u32)v5155 + (u32)1);
+#line 136
+  goto b526;
+b131:;
+#line 136
+  if (W_RARELY(!v471)) { w_a = 0; w_b = 0; w_site = 100; goto panic; }
+#line 136
+  v6050 = w_opaque(v3);
+  { w_a = 0ll; w_b = v6050; w_site = 101 + (w_a >> 63); goto panic; }
+b132:;
+  if (!(v0 == 35ll)) { goto b526; }
+b133:;
+#line 140
+  v487 = !(v458 == (ptr)0);
+#line 140
+  if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & v487)))) { goto b135; }
+b134:;
+#line 140
+  *(i32*)v2 = 3;
+#line 140
+  goto b526;
+b135:;
+#line 140
+  if (W_RARELY(!v487)) { w_a = 0; w_b = 0; w_site = 103; goto panic; }
+#line 140
+  v6043 = w_opaque(v3);
+#line 140
+  { w_a = 0ll; w_b = v6043; w_site = 104 + (w_a >> 63); goto panic; }
+b136:;
+#line 22
+  if (!(v0 < 60ll)) { goto b177; }
+b137:;
+#line 145
+  v6651 = (i64)((u64)v1 + (u64)(-1ll));
 #line 147
-  w_zero<u64, 80>((ptr)v616);
-#line 147
-  *(i64*)(ptr)v618 = 1ll;
-#line 147
-  *(i64*)(ptr)v620 = 1ll;
-#line 147
-  *(ptr*)(ptr)v622 = v2;
-#line 147
-  *(i64*)((ptr)v622 + 8ll) = v3;
-#line 147
-  *(i64*)((ptr)v622 + 16ll) = v3;
-#line 147
-  *(i64*)(ptr)v628 = 0ll;
-#line 147
-  *(i64*)((ptr)v628 + 8ll) = 0ll;
-#line 147
-  *(u32*)(ptr)v616 = 0u;
-#line 147
-  *(ptr*)((ptr)v616 + 8ll) = (ptr)0;
-#line 147
-  *(u32*)((ptr)v616 + 16ll) = 2u;
-#line 147
-  *(ptr*)((ptr)v616 + 24ll) = (ptr)v618;
-#line 147
-  *(u32*)((ptr)v616 + 32ll) = 3u;
-#line 147
-  *(ptr*)((ptr)v616 + 40ll) = (ptr)v620;
-#line 147
-  v643 = (ptr)v616 + 48ll;
-#line 147
-  *(u32*)v643 = 4u;
-#line 147
-  v645 = (ptr)v616 + 56ll;
-#line 147
-  *(ptr*)v645 = (ptr)v622;
-#line 147
-  *(u32*)((ptr)v616 + 64ll) = 5u;
-#line 147
-  *(ptr*)((ptr)v616 + 72ll) = (ptr)v628;
+  if (!(((i32)v0) == 40)) { goto b141; }
+b138:;
+#line 148
+  v498 = (i32)v6651;
+#line 148
+  if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & (!(v498 == 0)))))) { goto b140; }
+b139:;
+#line 148
+  v501 = *(i32*)v2;
+#line 148
+  *(i32*)v2 = w_div(v501, v498);
+#line 148
+  goto b526;
+b140:;
+#line 148
+  v6032 = w_opaque(v3);
+#line 148
+  if (W_RARELY(!((u64)0ll < (u64)v6032))) { w_a = 0ll; w_b = v6032; w_site = 106 + (w_a >> 63); goto panic; }
+#line 148
+  v6036 = w_opaque(v498);
+#line 148
+  { w_a = 0; w_b = 0; w_site = 108; goto panic; }
+b141:;
 #line 149
-  if (!(((i32)v0) == 60)) { goto b185; }
-b163:;
+  if (!(((i32)v0) == 41)) { goto b145; }
+b142:;
 #line 150
-  if (W_RARELY(!((u64)v1 < (u64)5ll))) { w_a = v1; w_b = 5ll; w_site = 118 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((bool)(((u64)1ll < (u64)v3) & (!(((u8)((i64)((u64)v1 * (u64)256ll))) == (u8)0)))))) { goto b144; }
+b143:;
 #line 150
-  v655 = (ptr)v616 + ((i64)((i32)v1)) * 16;
+  v513 = *(i32*)(v2 + 4ll);
 #line 150
-  v656 = *(u32*)v655;
+  *(i32*)v2 = (i32)((u8)(((u8)v513) % ((u8)((i64)((u64)v1 * (u64)256ll)))));
 #line 150
-  v658 = *(ptr*)(v655 + 8ll);
+  goto b526;
+b144:;
 #line 150
-  v659 = v656 == 6u;
+  v6018 = w_opaque(v3);
 #line 150
-  if (!v659) { goto b165; }
-b164:;
+  if (W_RARELY(!((u64)1ll < (u64)v6018))) { w_a = 1ll; w_b = v6018; w_site = 109 + (w_a >> 63); goto panic; }
 #line 150
-  v661 = *(i32*)v658;
+  v6024 = w_opaque(v1);
 #line 150
-  if (W_RARELY(!((u64)0ll < (u64)v3))) { w_a = 0ll; w_b = v3; w_site = 118 + (w_a >> 63); goto panic; }
-#line 150
-  *(i32*)v2 = v661;
-#line 150
-  goto b510;
-b165:;
-#line 150
-  if (W_RARELY(v656 == 0u)) { goto b166; } goto b167;
-b166:;
-#line 150
-  { w_a = 0; w_b = 0; w_site = 120; goto panic; }
-b167:;
-#line 150
-  if (W_RARELY(v656 == 1u)) { v1110_in = ((ptr)weft17_s2); v6199_in = 19; goto b184; }
-b168:;
-#line 150
-  if (W_RARELY(v656 == 2u)) { v1110_in = ((ptr)weft17_s3); v6199_in = 3; goto b184; }
-b169:;
-#line 150
-  if (W_RARELY(v656 == 3u)) { v1110_in = ((ptr)weft17_s4); v6199_in = 15; goto b184; }
-b170:;
-#line 150
-  if (W_RARELY(v656 == 4u)) { v1110_in = ((ptr)weft17_s5); v6199_in = 7; goto b184; }
-b171:;
-#line 150
-  if (W_RARELY(v656 == 5u)) { v1110_in = ((ptr)weft17_s6); v6199_in = 18; goto b184; }
-b172:;
-#line 150
-  if (W_RARELY(v659)) { v1110_in = ((ptr)weft17_s7); v6199_in = 5; goto b184; }
-b173:;
-#line 150
-  if (W_RARELY(v656 == 7u)) { v1110_in = ((ptr)weft17_s8); v6199_in = 6; goto b184; }
-b174:;
-#line 150
-  if (W_RARELY(v656 == 8u)) { v1110_in = ((ptr)weft17_s9); v6199_in = 4; goto b184; }
-b175:;
-#line 150
-  if (W_RARELY(v656 == 9u)) { v1110_in = ((ptr)weft17_s10); v6199_in = 6; goto b184; }
-b176:;
-#line 150
-  if (W_RARELY(v656 == 10u)) { v1110_in = ((ptr)weft17_s11); v6199_in = 7; goto b184; }
-b177:;
-#line 150
-  if (W_RARELY(v656 == 11u)) { v1110_in = ((ptr)weft17_s12); v6199_in = 4; goto b184; }
-b178:;
-#line 150
-  if (W_RARELY(v656 == 12u)) { v1110_in = ((ptr)weft17_s13); v6199_in = 10; goto b184; }
-b179:;
-#line 150
-  if (W_RARELY(v656 == 13u)) { v1110_in = ((ptr)weft17_s14); v6199_in = 7; goto b184; }
-b180:;
-#line 150
-  if (W_RARELY(v656 == 14u)) { v1110_in = ((ptr)weft17_s15); v6199_in = 5; goto b184; }
-b181:;
-#line 150
-  if (W_RARELY(v656 == 15u)) { v1110_in = ((ptr)weft17_s16); v6199_in = 16; goto b184; }
-b182:;
-#line 150
-  if (W_RARELY(v656 == 16u)) { v1110_in = ((ptr)weft17_s17); v6199_in = 19; goto b184; }
-b183:;
-#line 150
-  v1110_in = ((ptr)weft17_s1); v6199_in = 17;
-b184:;
-#line 150
-  v1110 = v1110_in;
-#line 150
-  v6199 = v6199_in;
-#line 150
-  { if (w_fault* f = w_claim(w.launch, 121)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1110, (i64)((u32)v6199)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b185:;
+  { w_a = 0; w_b = 0; w_site = 111; goto panic; }
+b145:;
 #line 151
-  if (!(((i32)v0) == 61)) { goto b208; }
-b186:;
+  if (!(((i32)v0) == 42)) { goto b147; }
+b146:;
 #line 152
-  v6600 = (i64)((u64)v1 + (u64)(-1ll));
+  if (W_RARELY(!(!(v6651 == 0ll)))) { w_a = 0; w_b = 0; w_site = 112; goto panic; }
 #line 152
-  if (W_RARELY(!((u64)v6600 < (u64)5ll))) { w_a = v6600; w_b = 5ll; w_site = 122 + (w_a >> 63); goto panic; }
-#line 152
-  v678 = (ptr)v616 + ((i64)((i32)((u32)((i32)v1) + (u32)(-1)))) * 16;
-#line 152
-  v679 = *(u32*)v678;
-#line 152
-  v681 = *(ptr*)(v678 + 8ll);
-#line 152
-  v682 = v679 == 6u;
-#line 152
-  if (!v682) { goto b188; }
-b187:;
-#line 152
-  v684 = *(i32*)v681;
-#line 152
-  if (W_RARELY(!((u64)0ll < (u64)v3))) { w_a = 0ll; w_b = v3; w_site = 122 + (w_a >> 63); goto panic; }
-#line 152
-  *(i32*)v2 = v684;
-#line 152
-  goto b510;
-b188:;
-#line 152
-  if (W_RARELY(v679 == 0u)) { goto b189; } goto b190;
-b189:;
-#line 152
-  { w_a = 0; w_b = 0; w_site = 124; goto panic; }
-b190:;
-#line 152
-  if (W_RARELY(v679 == 1u)) { v1220_in = ((ptr)weft17_s2); v6200_in = 19; goto b207; }
-b191:;
-#line 152
-  if (W_RARELY(v679 == 2u)) { v1220_in = ((ptr)weft17_s3); v6200_in = 3; goto b207; }
-b192:;
-#line 152
-  if (W_RARELY(v679 == 3u)) { v1220_in = ((ptr)weft17_s4); v6200_in = 15; goto b207; }
-b193:;
-#line 152
-  if (W_RARELY(v679 == 4u)) { v1220_in = ((ptr)weft17_s5); v6200_in = 7; goto b207; }
-b194:;
-#line 152
-  if (W_RARELY(v679 == 5u)) { v1220_in = ((ptr)weft17_s6); v6200_in = 18; goto b207; }
-b195:;
-#line 152
-  if (W_RARELY(v682)) { v1220_in = ((ptr)weft17_s7); v6200_in = 5; goto b207; }
-b196:;
-#line 152
-  if (W_RARELY(v679 == 7u)) { v1220_in = ((ptr)weft17_s8); v6200_in = 6; goto b207; }
-b197:;
-#line 152
-  if (W_RARELY(v679 == 8u)) { v1220_in = ((ptr)weft17_s9); v6200_in = 4; goto b207; }
-b198:;
-#line 152
-  if (W_RARELY(v679 == 9u)) { v1220_in = ((ptr)weft17_s10); v6200_in = 6; goto b207; }
-b199:;
-#line 152
-  if (W_RARELY(v679 == 10u)) { v1220_in = ((ptr)weft17_s11); v6200_in = 7; goto b207; }
-b200:;
-#line 152
-  if (W_RARELY(v679 == 11u)) { v1220_in = ((ptr)weft17_s12); v6200_in = 4; goto b207; }
-b201:;
-#line 152
-  if (W_RARELY(v679 == 12u)) { v1220_in = ((ptr)weft17_s13); v6200_in = 10; goto b207; }
-b202:;
-#line 152
-  if (W_RARELY(v679 == 13u)) { v1220_in = ((ptr)weft17_s14); v6200_in = 7; goto b207; }
-b203:;
-#line 152
-  if (W_RARELY(v679 == 14u)) { v1220_in = ((ptr)weft17_s15); v6200_in = 5; goto b207; }
-b204:;
-#line 152
-  if (W_RARELY(v679 == 15u)) { v1220_in = ((ptr)weft17_s16); v6200_in = 16; goto b207; }
-b205:;
-#line 152
-  if (W_RARELY(v679 == 16u)) { v1220_in = ((ptr)weft17_s17); v6200_in = 19; goto b207; }
-b206:;
-#line 152
-  v1220_in = ((ptr)weft17_s1); v6200_in = 17;
-b207:;
-#line 152
-  v1220 = v1220_in;
-#line 152
-  v6200 = v6200_in;
-#line 152
-  { if (w_fault* f = w_claim(w.launch, 125)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1220, (i64)((u32)v6200)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b208:;
+  goto b526;
+b147:;
 #line 153
-  if (!(((i32)v0) == 62)) { goto b247; }
-b209:;
+  if (!(((i32)v0) == 43)) { goto b151; }
+b148:;
 #line 154
-  if (W_RARELY(!((u64)v1 < (u64)5ll))) { w_a = v1; w_b = 5ll; w_site = 126 + (w_a >> 63); goto panic; }
+  v534 = (i64)(0 - (u64)v1);
 #line 154
-  v700 = (ptr)v616 + ((i64)((i32)v1)) * 16;
+  if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & (0ll <= v534))))) { goto b150; }
+b149:;
 #line 154
-  v701 = *(u32*)v700;
+  v537 = *(i32*)v2;
 #line 154
-  v703 = *(ptr*)(v700 + 8ll);
+  *(i32*)v2 = (v534 <= 31ll) ? ((i32)((u32)v537 << ((u32)v534 & 31))) : 0;
 #line 154
-  v704 = v701 == 0u;
+  goto b526;
+b150:;
 #line 154
-  if (v704) { goto b221; }
-b210:;
+  v6005 = w_opaque(v3);
 #line 154
-  v1323 = v701 == 1u;
+  if (W_RARELY(!((u64)0ll < (u64)v6005))) { w_a = 0ll; w_b = v6005; w_site = 113 + (w_a >> 63); goto panic; }
 #line 154
-  if (v1323) { goto b215; }
-b211:;
+  v6008 = w_opaque(v534);
 #line 154
-  if (v701 == 2u) { goto b221; }
-b212:;
-#line 154
-  if (v701 == 3u) { goto b215; }
-b213:;
-#line 154
-  if (v701 == 4u) { goto b221; }
-b214:;
-#line 154
-  if (!(v701 == 5u)) { goto b221; }
-b215:;
-#line 154
-  if (!v1323) { goto b217; }
-b216:;
-#line 154
-  if (W_RARELY(!(!(v703 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 128; goto panic; }
-#line 154
-  v3331 = *(i64*)v703;
-#line 154
-  v3333 = *(i64*)(v703 + 8ll);
-#line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v6614 = (i64)((u64)v3331 * (u64)v3333);
-#line 52
-  v1406_in = v6614; goto b220;
-b217:;
-#line 154 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  if (!(v701 == 3u)) { goto b219; }
-b218:;
-#line 154
-  v3339 = *(i64*)v703;
-#line 48 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v6615 = (i64)((u64)v3339 * (u64)v3339);
-#line 48
-  v1406_in = v6615; goto b220;
-b219:;
-#line 154 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  v3345 = *(i64*)v703;
-#line 154
-  v3347 = *(i64*)(v703 + 8ll);
-#line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v6616 = (i64)((u64)v3345 * (u64)v3347);
-#line 52
-  v1406_in = v6616;
-b220:;
-#line 52
-  v1406 = v1406_in;
-#line 154 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  if (W_RARELY(!((u64)0ll < (u64)v3))) { w_a = 0ll; w_b = v3; w_site = 126 + (w_a >> 63); goto panic; }
-#line 154
-  *(i32*)v2 = (i32)v1406;
-#line 154
-  goto b510;
-b221:;
-#line 154
-  if (W_RARELY(v704)) { goto b222; } goto b223;
-b222:;
-#line 154
-  { w_a = 0; w_b = 0; w_site = 129; goto panic; }
-b223:;
-#line 154
-  v1524 = v701 == 1u;
-#line 154
-  if (v1524) { v1522_in = ((ptr)weft17_s2); v6201_in = 19; goto b240; }
-b224:;
-#line 154
-  if (v701 == 2u) { v1522_in = ((ptr)weft17_s3); v6201_in = 3; goto b240; }
-b225:;
-#line 154
-  if (v701 == 3u) { v1522_in = ((ptr)weft17_s4); v6201_in = 15; goto b240; }
-b226:;
-#line 154
-  if (v701 == 4u) { v1522_in = ((ptr)weft17_s5); v6201_in = 7; goto b240; }
-b227:;
-#line 154
-  if (v701 == 5u) { v1522_in = ((ptr)weft17_s6); v6201_in = 18; goto b240; }
-b228:;
-#line 154
-  if (v701 == 6u) { v1522_in = ((ptr)weft17_s7); v6201_in = 5; goto b240; }
-b229:;
-#line 154
-  if (v701 == 7u) { v1522_in = ((ptr)weft17_s8); v6201_in = 6; goto b240; }
-b230:;
-#line 154
-  if (v701 == 8u) { v1522_in = ((ptr)weft17_s9); v6201_in = 4; goto b240; }
-b231:;
-#line 154
-  if (v701 == 9u) { v1522_in = ((ptr)weft17_s10); v6201_in = 6; goto b240; }
-b232:;
-#line 154
-  if (v701 == 10u) { v1522_in = ((ptr)weft17_s11); v6201_in = 7; goto b240; }
-b233:;
-#line 154
-  if (v701 == 11u) { v1522_in = ((ptr)weft17_s12); v6201_in = 4; goto b240; }
-b234:;
-#line 154
-  if (v701 == 12u) { v1522_in = ((ptr)weft17_s13); v6201_in = 10; goto b240; }
-b235:;
-#line 154
-  if (v701 == 13u) { v1522_in = ((ptr)weft17_s14); v6201_in = 7; goto b240; }
-b236:;
-#line 154
-  if (v701 == 14u) { v1522_in = ((ptr)weft17_s15); v6201_in = 5; goto b240; }
-b237:;
-#line 154
-  if (v701 == 15u) { v1522_in = ((ptr)weft17_s16); v6201_in = 16; goto b240; }
-b238:;
-#line 154
-  if (v701 == 16u) { v1522_in = ((ptr)weft17_s17); v6201_in = 19; goto b240; }
-b239:;
-#line 154
-  v1522_in = ((ptr)weft17_s1); v6201_in = 17;
-b240:;
-#line 154
-  v1522 = v1522_in;
-#line 154
-  v6201 = v6201_in;
-#line 154
-  if (W_RARELY(v1524)) { v1420_in = (ptr)0; v6202_in = 0; goto b246; }
-b241:;
-#line 154
-  if (W_RARELY(v701 == 2u)) { v1420_in = ((ptr)weft17_s18); v6202_in = 4; goto b246; }
-b242:;
-#line 154
-  if (W_RARELY(v701 == 3u)) { v1420_in = (ptr)0; v6202_in = 0; goto b246; }
-b243:;
-#line 154
-  if (W_RARELY(v701 == 4u)) { v1420_in = ((ptr)weft17_s18); v6202_in = 4; goto b246; }
-b244:;
-#line 154
-  if (W_RARELY(v701 == 5u)) { v1420_in = (ptr)0; v6202_in = 0; goto b246; }
-b245:;
-#line 154
-  v1420_in = ((ptr)weft17_s18); v6202_in = 4;
-b246:;
-#line 154
-  v1420 = v1420_in;
-#line 154
-  v6202 = v6202_in;
-#line 154
-  { if (w_fault* f = w_claim(w.launch, 130)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1522, (i64)((u32)v6201)); w_put_text(p, v1420, (i64)((u32)v6202)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b247:;
+  { w_a = 0; w_b = 0; w_site = 115; goto panic; }
+b151:;
 #line 155
-  if (!(((i32)v0) == 63)) { goto b286; }
-b248:;
+  if (!(((i32)v0) == 44)) { goto b155; }
+b152:;
 #line 156
-  v6627 = (i64)((u64)v1 + (u64)(-1ll));
+  v548 = (i8)((i64)((u64)v1 * (u64)128ll));
 #line 156
-  if (W_RARELY(!((u64)v6627 < (u64)5ll))) { w_a = v6627; w_b = 5ll; w_site = 131 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & ((i8)0 <= v548))))) { goto b154; }
+b153:;
 #line 156
-  v732 = (ptr)v616 + ((i64)((i32)((u32)((i32)v1) + (u32)(-1)))) * 16;
+  v551 = *(i32*)v2;
 #line 156
-  v733 = *(u32*)v732;
+  *(i32*)v2 = v551 >> ((u32)(w_min(v548, (i8)31)) & 31);
 #line 156
-  v735 = *(ptr*)(v732 + 8ll);
+  goto b526;
+b154:;
 #line 156
-  v736 = v733 == 0u;
+  v5996 = w_opaque(v3);
 #line 156
-  if (v736) { goto b260; }
-b249:;
+  if (W_RARELY(!((u64)0ll < (u64)v5996))) { w_a = 0ll; w_b = v5996; w_site = 116 + (w_a >> 63); goto panic; }
 #line 156
-  v1625 = v733 == 1u;
-#line 156
-  if (v1625) { goto b254; }
-b250:;
-#line 156
-  if (v733 == 2u) { goto b260; }
-b251:;
-#line 156
-  if (v733 == 3u) { goto b254; }
-b252:;
-#line 156
-  if (v733 == 4u) { goto b260; }
-b253:;
-#line 156
-  if (!(v733 == 5u)) { goto b260; }
-b254:;
-#line 156
-  if (!v1625) { goto b256; }
-b255:;
-#line 156
-  if (W_RARELY(!(!(v735 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 133; goto panic; }
-#line 156
-  v3595 = *(i64*)v735;
-#line 156
-  v3597 = *(i64*)(v735 + 8ll);
-#line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v6632 = (i64)((u64)v3595 * (u64)v3597);
-#line 52
-  v1708_in = v6632; goto b259;
-b256:;
-#line 156 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  if (!(v733 == 3u)) { goto b258; }
-b257:;
-#line 156
-  v3603 = *(i64*)v735;
-#line 48 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v6633 = (i64)((u64)v3603 * (u64)v3603);
-#line 48
-  v1708_in = v6633; goto b259;
-b258:;
-#line 156 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  v3609 = *(i64*)v735;
-#line 156
-  v3611 = *(i64*)(v735 + 8ll);
-#line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v6634 = (i64)((u64)v3609 * (u64)v3611);
-#line 52
-  v1708_in = v6634;
-b259:;
-#line 52
-  v1708 = v1708_in;
-#line 156 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  if (W_RARELY(!((u64)0ll < (u64)v3))) { w_a = 0ll; w_b = v3; w_site = 131 + (w_a >> 63); goto panic; }
-#line 156
-  *(i32*)v2 = (i32)v1708;
-#line 156
-  goto b510;
-b260:;
-#line 156
-  if (W_RARELY(v736)) { goto b261; } goto b262;
-b261:;
-#line 156
-  { w_a = 0; w_b = 0; w_site = 134; goto panic; }
-b262:;
-#line 156
-  v1826 = v733 == 1u;
-#line 156
-  if (v1826) { v1824_in = ((ptr)weft17_s2); v6203_in = 19; goto b279; }
-b263:;
-#line 156
-  if (v733 == 2u) { v1824_in = ((ptr)weft17_s3); v6203_in = 3; goto b279; }
-b264:;
-#line 156
-  if (v733 == 3u) { v1824_in = ((ptr)weft17_s4); v6203_in = 15; goto b279; }
-b265:;
-#line 156
-  if (v733 == 4u) { v1824_in = ((ptr)weft17_s5); v6203_in = 7; goto b279; }
-b266:;
-#line 156
-  if (v733 == 5u) { v1824_in = ((ptr)weft17_s6); v6203_in = 18; goto b279; }
-b267:;
-#line 156
-  if (v733 == 6u) { v1824_in = ((ptr)weft17_s7); v6203_in = 5; goto b279; }
-b268:;
-#line 156
-  if (v733 == 7u) { v1824_in = ((ptr)weft17_s8); v6203_in = 6; goto b279; }
-b269:;
-#line 156
-  if (v733 == 8u) { v1824_in = ((ptr)weft17_s9); v6203_in = 4; goto b279; }
-b270:;
-#line 156
-  if (v733 == 9u) { v1824_in = ((ptr)weft17_s10); v6203_in = 6; goto b279; }
-b271:;
-#line 156
-  if (v733 == 10u) { v1824_in = ((ptr)weft17_s11); v6203_in = 7; goto b279; }
-b272:;
-#line 156
-  if (v733 == 11u) { v1824_in = ((ptr)weft17_s12); v6203_in = 4; goto b279; }
-b273:;
-#line 156
-  if (v733 == 12u) { v1824_in = ((ptr)weft17_s13); v6203_in = 10; goto b279; }
-b274:;
-#line 156
-  if (v733 == 13u) { v1824_in = ((ptr)weft17_s14); v6203_in = 7; goto b279; }
-b275:;
-#line 156
-  if (v733 == 14u) { v1824_in = ((ptr)weft17_s15); v6203_in = 5; goto b279; }
-b276:;
-#line 156
-  if (v733 == 15u) { v1824_in = ((ptr)weft17_s16); v6203_in = 16; goto b279; }
-b277:;
-#line 156
-  if (v733 == 16u) { v1824_in = ((ptr)weft17_s17); v6203_in = 19; goto b279; }
-b278:;
-#line 156
-  v1824_in = ((ptr)weft17_s1); v6203_in = 17;
-b279:;
-#line 156
-  v1824 = v1824_in;
-#line 156
-  v6203 = v6203_in;
-#line 156
-  if (W_RARELY(v1826)) { v1722_in = (ptr)0; v6204_in = 0; goto b285; }
-b280:;
-#line 156
-  if (W_RARELY(v733 == 2u)) { v1722_in = ((ptr)weft17_s18); v6204_in = 4; goto b285; }
-b281:;
-#line 156
-  if (W_RARELY(v733 == 3u)) { v1722_in = (ptr)0; v6204_in = 0; goto b285; }
-b282:;
-#line 156
-  if (W_RARELY(v733 == 4u)) { v1722_in = ((ptr)weft17_s18); v6204_in = 4; goto b285; }
-b283:;
-#line 156
-  if (W_RARELY(v733 == 5u)) { v1722_in = (ptr)0; v6204_in = 0; goto b285; }
-b284:;
-#line 156
-  v1722_in = ((ptr)weft17_s18); v6204_in = 4;
-b285:;
-#line 156
-  v1722 = v1722_in;
-#line 156
-  v6204 = v6204_in;
-#line 156
-  { if (w_fault* f = w_claim(w.launch, 135)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1824, (i64)((u32)v6203)); w_put_text(p, v1722, (i64)((u32)v6204)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b286:;
+  { w_a = 0; w_b = 0; w_site = 118; goto panic; }
+b155:;
 #line 157
-  if (!(((i32)v0) == 64)) { goto b344; }
-b287:;
-#line 158
-  v6645 = (i64)((u64)v1 * (u64)2ll);
-#line 158
-  if (W_RARELY(!((u64)v6645 < (u64)5ll))) { w_a = v6645; w_b = 5ll; w_site = 136 + (w_a >> 63); goto panic; }
-#line 158
-  v764 = (ptr)v616 + ((i64)((i32)((u32)((i32)v1) * (u32)2))) * 16;
-#line 158
-  v765 = *(u32*)v764;
-#line 158
-  v767 = *(ptr*)(v764 + 8ll);
-#line 158
-  v768 = v765 == 0u;
-#line 158
-  if (v768) { goto b318; }
-b288:;
-#line 158
-  v1927 = v765 == 1u;
-#line 158
-  if (v1927) { goto b293; }
-b289:;
-#line 158
-  if (v765 == 2u) { goto b318; }
-b290:;
-#line 158
-  if (v765 == 3u) { goto b293; }
-b291:;
-#line 158
-  if (v765 == 4u) { goto b318; }
-b292:;
-#line 158
-  if (!(v765 == 5u)) { goto b318; }
-b293:;
-#line 158
-  if (!v1927) { goto b295; }
-b294:;
-#line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  if (W_RARELY(!(!(v767 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 81; goto panic; }
-#line 53
-  v3925 = *(i64*)v767;
-#line 53
-  v3927 = v767 + 8ll;
-#line 53
-  v3928 = *(i64*)v3927;
-#line 53
-  *(i64*)v767 = (i64)((u64)v3925 * (u64)2ll);
-#line 53
-  *(i64*)v3927 = (i64)((u64)v3928 * (u64)2ll);
-#line 158 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  goto b510;
-b295:;
-#line 158
-  v2205 = v765 == 2u;
-#line 158
-  if (v2205) { v2198_in = ((ptr)weft17_s3); v6205_in = 3; goto b311; }
-b296:;
-#line 158
-  if (v765 == 3u) { v2198_in = ((ptr)weft17_s4); v6205_in = 15; goto b311; }
-b297:;
-#line 158
-  if (v765 == 4u) { v2198_in = ((ptr)weft17_s5); v6205_in = 7; goto b311; }
-b298:;
-#line 158
-  if (v765 == 5u) { v2198_in = ((ptr)weft17_s6); v6205_in = 18; goto b311; }
-b299:;
-#line 158
-  if (v765 == 6u) { v2198_in = ((ptr)weft17_s7); v6205_in = 5; goto b311; }
-b300:;
-#line 158
-  if (v765 == 7u) { v2198_in = ((ptr)weft17_s8); v6205_in = 6; goto b311; }
-b301:;
-#line 158
-  if (v765 == 8u) { v2198_in = ((ptr)weft17_s9); v6205_in = 4; goto b311; }
-b302:;
-#line 158
-  if (v765 == 9u) { v2198_in = ((ptr)weft17_s10); v6205_in = 6; goto b311; }
-b303:;
-#line 158
-  if (v765 == 10u) { v2198_in = ((ptr)weft17_s11); v6205_in = 7; goto b311; }
-b304:;
-#line 158
-  if (v765 == 11u) { v2198_in = ((ptr)weft17_s12); v6205_in = 4; goto b311; }
-b305:;
-#line 158
-  if (v765 == 12u) { v2198_in = ((ptr)weft17_s13); v6205_in = 10; goto b311; }
-b306:;
-#line 158
-  if (v765 == 13u) { v2198_in = ((ptr)weft17_s14); v6205_in = 7; goto b311; }
-b307:;
-#line 158
-  if (v765 == 14u) { v2198_in = ((ptr)weft17_s15); v6205_in = 5; goto b311; }
-b308:;
-#line 158
-  if (v765 == 15u) { v2198_in = ((ptr)weft17_s16); v6205_in = 16; goto b311; }
-b309:;
-#line 158
-  if (v765 == 16u) { v2198_in = ((ptr)weft17_s17); v6205_in = 19; goto b311; }
-b310:;
-#line 158
-  v2198_in = ((ptr)weft17_s1); v6205_in = 17;
-b311:;
-#line 158
-  v2198 = v2198_in;
-#line 158
-  v6205 = v6205_in;
-#line 158
-  if (W_RARELY(v1927)) { v2096_in = (ptr)0; v6206_in = 0; goto b317; }
-b312:;
-#line 158
-  if (W_RARELY(v2205)) { v2096_in = ((ptr)weft17_s18); v6206_in = 4; goto b317; }
-b313:;
-#line 158
-  if (W_RARELY(v765 == 3u)) { v2096_in = ((ptr)weft17_s19); v6206_in = 5; goto b317; }
-b314:;
-#line 158
-  if (W_RARELY(v765 == 4u)) { v2096_in = ((ptr)weft17_s18); v6206_in = 4; goto b317; }
-b315:;
-#line 158
-  if (W_RARELY(v765 == 5u)) { v2096_in = ((ptr)weft17_s19); v6206_in = 5; goto b317; }
-b316:;
-#line 158
-  v2096_in = ((ptr)weft17_s18); v6206_in = 4;
-b317:;
-#line 158
-  v2096 = v2096_in;
-#line 158
-  v6206 = v6206_in;
-#line 158
-  { if (w_fault* f = w_claim(w.launch, 138)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v2198, (i64)((u32)v6205)); w_put_text(p, v2096, (i64)((u32)v6206)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b318:;
-#line 158
-  if (W_RARELY(v768)) { goto b319; } goto b320;
-b319:;
-#line 158
-  { w_a = 0; w_b = 0; w_site = 139; goto panic; }
-b320:;
-#line 158
-  v2404 = v765 == 1u;
-#line 158
-  if (v2404) { v2402_in = ((ptr)weft17_s2); v6207_in = 19; goto b337; }
-b321:;
-#line 158
-  if (v765 == 2u) { v2402_in = ((ptr)weft17_s3); v6207_in = 3; goto b337; }
-b322:;
-#line 158
-  if (v765 == 3u) { v2402_in = ((ptr)weft17_s4); v6207_in = 15; goto b337; }
-b323:;
-#line 158
-  if (v765 == 4u) { v2402_in = ((ptr)weft17_s5); v6207_in = 7; goto b337; }
-b324:;
-#line 158
-  if (v765 == 5u) { v2402_in = ((ptr)weft17_s6); v6207_in = 18; goto b337; }
-b325:;
-#line 158
-  if (v765 == 6u) { v2402_in = ((ptr)weft17_s7); v6207_in = 5; goto b337; }
-b326:;
-#line 158
-  if (v765 == 7u) { v2402_in = ((ptr)weft17_s8); v6207_in = 6; goto b337; }
-b327:;
-#line 158
-  if (v765 == 8u) { v2402_in = ((ptr)weft17_s9); v6207_in = 4; goto b337; }
-b328:;
-#line 158
-  if (v765 == 9u) { v2402_in = ((ptr)weft17_s10); v6207_in = 6; goto b337; }
-b329:;
-#line 158
-  if (v765 == 10u) { v2402_in = ((ptr)weft17_s11); v6207_in = 7; goto b337; }
-b330:;
-#line 158
-  if (v765 == 11u) { v2402_in = ((ptr)weft17_s12); v6207_in = 4; goto b337; }
-b331:;
-#line 158
-  if (v765 == 12u) { v2402_in = ((ptr)weft17_s13); v6207_in = 10; goto b337; }
-b332:;
-#line 158
-  if (v765 == 13u) { v2402_in = ((ptr)weft17_s14); v6207_in = 7; goto b337; }
-b333:;
-#line 158
-  if (v765 == 14u) { v2402_in = ((ptr)weft17_s15); v6207_in = 5; goto b337; }
-b334:;
-#line 158
-  if (v765 == 15u) { v2402_in = ((ptr)weft17_s16); v6207_in = 16; goto b337; }
-b335:;
-#line 158
-  if (v765 == 16u) { v2402_in = ((ptr)weft17_s17); v6207_in = 19; goto b337; }
-b336:;
-#line 158
-  v2402_in = ((ptr)weft17_s1); v6207_in = 17;
-b337:;
-#line 158
-  v2402 = v2402_in;
-#line 158
-  v6207 = v6207_in;
-#line 158
-  if (W_RARELY(v2404)) { v2300_in = (ptr)0; v6208_in = 0; goto b343; }
-b338:;
-#line 158
-  if (W_RARELY(v765 == 2u)) { v2300_in = ((ptr)weft17_s18); v6208_in = 4; goto b343; }
-b339:;
-#line 158
-  if (W_RARELY(v765 == 3u)) { v2300_in = (ptr)0; v6208_in = 0; goto b343; }
-b340:;
-#line 158
-  if (W_RARELY(v765 == 4u)) { v2300_in = ((ptr)weft17_s18); v6208_in = 4; goto b343; }
-b341:;
-#line 158
-  if (W_RARELY(v765 == 5u)) { v2300_in = (ptr)0; v6208_in = 0; goto b343; }
-b342:;
-#line 158
-  v2300_in = ((ptr)weft17_s18); v6208_in = 4;
-b343:;
-#line 158
-  v2300 = v2300_in;
-#line 158
-  v6208 = v6208_in;
-#line 158
-  { if (w_fault* f = w_claim(w.launch, 140)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v2402, (i64)((u32)v6207)); w_put_text(p, v2300, (i64)((u32)v6208)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b344:;
+  if (!(((i32)v0) == 45)) { goto b163; }
+b156:;
+#line 158
+  v560 = (u64)v6651;
+#line 519 "math/bits/bits.go"
+  v561 = v560 == 0ull;
+#line 519
+  if (W_RARELY(v561)) { goto b157; } goto b158;
+b157:;
+#line 520
+  { w_a = 0; w_b = 0; w_site = 119; goto panic; }
+b158:;
+  if (W_RARELY(v560 <= 0ull)) { goto b159; } goto b160;
+b159:;
+#line 523
+  { w_a = 0; w_b = 0; w_site = 120; goto panic; }
+b160:;
+#line 528
+  v567 = !v561;
+#line 528
+  if (W_RARELY(!((bool)(((u64)0ll < (u64)v3) & v567)))) { goto b162; }
+b161:;
+#line 159 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  *(i32*)v2 = (i32)(1ull / v560);
 #line 159
-  if (!(((i32)v0) == 65)) { goto b397; }
-b345:;
-#line 160
-  v6667 = (i64)((u64)v1 * (u64)4ll);
-#line 160
-  if (W_RARELY(!((u64)v6667 < (u64)5ll))) { w_a = v6667; w_b = 5ll; w_site = 141 + (w_a >> 63); goto panic; }
-#line 160
-  v804 = (ptr)v616 + ((i64)((i32)((u32)((i32)v1) * (u32)4))) * 16;
-#line 160
-  v805 = *(u32*)v804;
-#line 160
-  v807 = *(ptr*)(v804 + 8ll);
-#line 160
-  v808 = v805 == 0u;
-#line 160
-  if (v808) { goto b371; }
-b346:;
-#line 160
-  v2505 = v805 == 1u;
-#line 160
-  if (v2505) { goto b351; }
-b347:;
-#line 160
-  if (v805 == 2u) { goto b371; }
-b348:;
-#line 160
-  if (v805 == 3u) { goto b351; }
-b349:;
-#line 160
-  if (v805 == 4u) { goto b371; }
-b350:;
-#line 160
-  if (!(v805 == 5u)) { goto b371; }
-b351:;
-#line 160
-  v813 = v805 == 3u;
-#line 160
-  if (!v813) { goto b353; }
-b352:;
-#line 160
-  v815 = *(i64*)v807;
-#line 160
-  if (W_RARELY(!((u64)0ll < (u64)v3))) { w_a = 0ll; w_b = v3; w_site = 141 + (w_a >> 63); goto panic; }
-#line 160
-  *(i32*)v2 = (i32)v815;
-#line 160
-  goto b510;
-b353:;
-#line 160
-  if (W_RARELY(v2505)) { v2588_in = ((ptr)weft17_s2); v6209_in = 19; goto b370; }
-b354:;
-#line 160
-  if (W_RARELY(v805 == 2u)) { v2588_in = ((ptr)weft17_s3); v6209_in = 3; goto b370; }
-b355:;
-#line 160
-  if (W_RARELY(v813)) { v2588_in = ((ptr)weft17_s4); v6209_in = 15; goto b370; }
-b356:;
-#line 160
-  if (W_RARELY(v805 == 4u)) { v2588_in = ((ptr)weft17_s5); v6209_in = 7; goto b370; }
-b357:;
-#line 160
-  if (W_RARELY(v805 == 5u)) { v2588_in = ((ptr)weft17_s6); v6209_in = 18; goto b370; }
-b358:;
-#line 160
-  if (W_RARELY(v805 == 6u)) { v2588_in = ((ptr)weft17_s7); v6209_in = 5; goto b370; }
-b359:;
-#line 160
-  if (W_RARELY(v805 == 7u)) { v2588_in = ((ptr)weft17_s8); v6209_in = 6; goto b370; }
-b360:;
-#line 160
-  if (W_RARELY(v805 == 8u)) { v2588_in = ((ptr)weft17_s9); v6209_in = 4; goto b370; }
-b361:;
-#line 160
-  if (W_RARELY(v805 == 9u)) { v2588_in = ((ptr)weft17_s10); v6209_in = 6; goto b370; }
-b362:;
-#line 160
-  if (W_RARELY(v805 == 10u)) { v2588_in = ((ptr)weft17_s11); v6209_in = 7; goto b370; }
-b363:;
-#line 160
-  if (W_RARELY(v805 == 11u)) { v2588_in = ((ptr)weft17_s12); v6209_in = 4; goto b370; }
-b364:;
-#line 160
-  if (W_RARELY(v805 == 12u)) { v2588_in = ((ptr)weft17_s13); v6209_in = 10; goto b370; }
-b365:;
-#line 160
-  if (W_RARELY(v805 == 13u)) { v2588_in = ((ptr)weft17_s14); v6209_in = 7; goto b370; }
-b366:;
-#line 160
-  if (W_RARELY(v805 == 14u)) { v2588_in = ((ptr)weft17_s15); v6209_in = 5; goto b370; }
-b367:;
-#line 160
-  if (W_RARELY(v805 == 15u)) { v2588_in = ((ptr)weft17_s16); v6209_in = 16; goto b370; }
-b368:;
-#line 160
-  if (W_RARELY(v805 == 16u)) { v2588_in = ((ptr)weft17_s17); v6209_in = 19; goto b370; }
-b369:;
-#line 160
-  v2588_in = ((ptr)weft17_s1); v6209_in = 17;
-b370:;
-#line 160
-  v2588 = v2588_in;
-#line 160
-  v6209 = v6209_in;
-#line 160
-  { if (w_fault* f = w_claim(w.launch, 143)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v2588, (i64)((u32)v6209)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b371:;
-#line 160
-  if (W_RARELY(v808)) { goto b372; } goto b373;
-b372:;
-#line 160
-  { w_a = 0; w_b = 0; w_site = 144; goto panic; }
-b373:;
-#line 160
-  v2794 = v805 == 1u;
-#line 160
-  if (v2794) { v2792_in = ((ptr)weft17_s2); v6210_in = 19; goto b390; }
-b374:;
-#line 160
-  if (v805 == 2u) { v2792_in = ((ptr)weft17_s3); v6210_in = 3; goto b390; }
-b375:;
-#line 160
-  if (v805 == 3u) { v2792_in = ((ptr)weft17_s4); v6210_in = 15; goto b390; }
-b376:;
-#line 160
-  if (v805 == 4u) { v2792_in = ((ptr)weft17_s5); v6210_in = 7; goto b390; }
-b377:;
-#line 160
-  if (v805 == 5u) { v2792_in = ((ptr)weft17_s6); v6210_in = 18; goto b390; }
-b378:;
-#line 160
-  if (v805 == 6u) { v2792_in = ((ptr)weft17_s7); v6210_in = 5; goto b390; }
-b379:;
-#line 160
-  if (v805 == 7u) { v2792_in = ((ptr)weft17_s8); v6210_in = 6; goto b390; }
-b380:;
-#line 160
-  if (v805 == 8u) { v2792_in = ((ptr)weft17_s9); v6210_in = 4; goto b390; }
-b381:;
-#line 160
-  if (v805 == 9u) { v2792_in = ((ptr)weft17_s10); v6210_in = 6; goto b390; }
-b382:;
-#line 160
-  if (v805 == 10u) { v2792_in = ((ptr)weft17_s11); v6210_in = 7; goto b390; }
-b383:;
-#line 160
-  if (v805 == 11u) { v2792_in = ((ptr)weft17_s12); v6210_in = 4; goto b390; }
-b384:;
-#line 160
-  if (v805 == 12u) { v2792_in = ((ptr)weft17_s13); v6210_in = 10; goto b390; }
-b385:;
-#line 160
-  if (v805 == 13u) { v2792_in = ((ptr)weft17_s14); v6210_in = 7; goto b390; }
-b386:;
-#line 160
-  if (v805 == 14u) { v2792_in = ((ptr)weft17_s15); v6210_in = 5; goto b390; }
-b387:;
-#line 160
-  if (v805 == 15u) { v2792_in = ((ptr)weft17_s16); v6210_in = 16; goto b390; }
-b388:;
-#line 160
-  if (v805 == 16u) { v2792_in = ((ptr)weft17_s17); v6210_in = 19; goto b390; }
-b389:;
-#line 160
-  v2792_in = ((ptr)weft17_s1); v6210_in = 17;
-b390:;
-#line 160
-  v2792 = v2792_in;
-#line 160
-  v6210 = v6210_in;
-#line 160
-  if (W_RARELY(v2794)) { v2690_in = (ptr)0; v6211_in = 0; goto b396; }
-b391:;
-#line 160
-  if (W_RARELY(v805 == 2u)) { v2690_in = ((ptr)weft17_s18); v6211_in = 4; goto b396; }
-b392:;
-#line 160
-  if (W_RARELY(v805 == 3u)) { v2690_in = (ptr)0; v6211_in = 0; goto b396; }
-b393:;
-#line 160
-  if (W_RARELY(v805 == 4u)) { v2690_in = ((ptr)weft17_s18); v6211_in = 4; goto b396; }
-b394:;
-#line 160
-  if (W_RARELY(v805 == 5u)) { v2690_in = (ptr)0; v6211_in = 0; goto b396; }
-b395:;
-#line 160
-  v2690_in = ((ptr)weft17_s18); v6211_in = 4;
-b396:;
-#line 160
-  v2690 = v2690_in;
-#line 160
-  v6211 = v6211_in;
-#line 160
-  { if (w_fault* f = w_claim(w.launch, 145)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v2792, (i64)((u32)v6210)); w_put_text(p, v2690, (i64)((u32)v6211)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b397:;
+  goto b526;
+b162:;
+#line 528 "math/bits/bits.go"
+  if (W_RARELY(!v567)) { w_a = 0; w_b = 0; w_site = 121; goto panic; }
+#line 528
+  v5989 = w_opaque(v3);
+#line 159 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  { w_a = 0ll; w_b = v5989; w_site = 122 + (w_a >> 63); goto panic; }
+b163:;
+#line 160
+  if (!(((i32)v0) == 46)) { goto b526; }
+b164:;
 #line 161
-  if (!(((i32)v0) == 66)) { goto b442; }
-b398:;
-#line 162
-  v6685 = (i64)((u64)v1 * (u64)3ll);
-#line 162
-  if (W_RARELY(!((u64)v6685 < (u64)5ll))) { w_a = v6685; w_b = 5ll; w_site = 146 + (w_a >> 63); goto panic; }
-#line 162
-  v841 = (ptr)v616 + ((i64)((i32)((u32)((i32)v1) * (u32)3))) * 16;
-#line 162
-  v842 = *(u32*)v841;
-#line 162
-  v844 = *(ptr*)(v841 + 8ll);
-#line 162
-  v845 = *(u32*)v643;
-#line 162
-  v846 = *(ptr*)v645;
-#line 162
-  if (!(v842 == v845)) { goto b510; }
-b399:;
-#line 162
-  if (v842 == 0u) { goto b441; }
-b400:;
-#line 162
-  if (!(v842 == 1u)) { goto b402; }
-b401:;
-#line 162
-  v4600 = v844 == v846;
-#line 162
-  v2894_in = v4600; goto b440;
-b402:;
-#line 162
-  if (!(v842 == 2u)) { goto b404; }
-b403:;
-#line 162
-  v4605 = *(i64*)v844;
-#line 162
-  v4606 = *(i64*)v846;
-#line 162
-  v6690 = v4605 == v4606;
-#line 162
-  v2894_in = v6690; goto b440;
-b404:;
-#line 162
-  if (!(v842 == 3u)) { goto b406; }
-b405:;
-#line 162
-  v4612 = *(i64*)v844;
-#line 162
-  v4613 = *(i64*)v846;
-#line 162
-  v6691 = v4612 == v4613;
-#line 162
-  v2894_in = v6691; goto b440;
-b406:;
-#line 162
-  if (W_RARELY(v842 == 4u)) { goto b407; } goto b408;
-b407:;
-#line 162
-  { w_a = 0; w_b = 0; w_site = 148; goto panic; }
-b408:;
-#line 162
-  if (!(v842 == 5u)) { goto b413; }
-b409:;
-#line 162
-  v4622 = *(i64*)v844;
-#line 162
-  v4624 = *(i64*)(v844 + 8ll);
-#line 162
-  v4625 = *(i64*)v846;
-#line 162
-  v4627 = *(i64*)(v846 + 8ll);
-#line 162
-  if (!(v4622 == v4625)) { v4633_in = false; goto b412; }
-b410:;
-#line 162
-  if (v4624 == v4627) { v4633_in = true; goto b412; }
-b411:;
-#line 162
-  v4633_in = false;
-b412:;
-#line 162
-  v4633 = v4633_in;
-#line 162
-  v2894_in = v4633; goto b440;
-b413:;
-#line 162
-  if (!(v842 == 6u)) { goto b415; }
-b414:;
-#line 162
-  v4638 = *(i32*)v844;
-#line 162
-  v4639 = *(i32*)v846;
-#line 162
-  v4640 = v4638 == v4639;
-#line 162
-  v2894_in = v4640; goto b440;
-b415:;
-#line 162
-  if (!(v842 == 7u)) { goto b421; }
-b416:;
-#line 162
-  v4645 = *(ptr*)v844;
-#line 162
-  v4647 = *(i64*)(v844 + 8ll);
-#line 162
-  v4648 = *(ptr*)v846;
-#line 162
-  v4650 = *(i64*)(v846 + 8ll);
-#line 162
-  if (!(v4647 == v4650)) { v4669_in = false; goto b420; }
-b417:;
-#line 162
-  if (!(0ll < v4647)) { v4669_in = true; goto b420; } v4655_in = 0ll;
-b418:;
-#line 162
-  v4655 = v4655_in;
-#line 162
-  v4659 = *(u8*)(v4645 + v4655);
-#line 162
-  v4663 = *(u8*)(v4648 + v4655);
-#line 162
-  if (!(v4659 == v4663)) { v4669_in = false; goto b420; }
-b419:;
-#line 162
-  v6696 = v4655 + 1ll;
-#line 162
-  if (v6696 < v4647) { v4655_in = v6696; goto b418; } v4669_in = true;
-b420:;
-#line 162
-  v4669 = v4669_in;
-#line 162
-  v2894_in = v4669; goto b440;
-b421:;
-#line 162
-  if (!(v842 == 8u)) { goto b423; }
-b422:;
-#line 162
-  v4674 = *(i8*)v844;
-#line 162
-  v4675 = *(i8*)v846;
-#line 162
-  v4676 = v4674 == v4675;
-#line 162
-  v2894_in = v4676; goto b440;
-b423:;
-#line 162
-  if (!(v842 == 9u)) { goto b425; }
-b424:;
-#line 162
-  v4681 = *(u64*)v844;
-#line 162
-  v4682 = *(u64*)v846;
-#line 162
-  v4683 = v4681 == v4682;
-#line 162
-  v2894_in = v4683; goto b440;
-b425:;
-#line 162
-  if (!(v842 == 10u)) { goto b427; }
-b426:;
-#line 162
-  v4688 = *(f32*)v844;
-#line 162
-  v4689 = *(f32*)v846;
-#line 162
-  v4690 = v4688 == v4689;
-#line 162
-  v2894_in = v4690; goto b440;
-b427:;
-#line 162
-  if (!(v842 == 11u)) { goto b429; }
-b428:;
-#line 162
-  v4695 = *(bool*)v844;
-#line 162
-  v4696 = *(bool*)v846;
-#line 162
-  v4697 = v4695 == v4696;
-#line 162
-  v2894_in = v4697; goto b440;
-b429:;
-#line 162
-  if (!(v842 == 12u)) { goto b431; }
-b430:;
-#line 162
-  v4702 = *(f64*)v844;
-#line 162
-  v4704 = *(f64*)(v844 + 8ll);
-#line 162
-  v4705 = *(f64*)v846;
-#line 162
-  v4707 = *(f64*)(v846 + 8ll);
-#line 162
-  v4710 = (bool)((v4702 == v4705) & (v4704 == v4707));
-#line 162
-  v2894_in = v4710; goto b440;
-b431:;
-#line 162
-  if (!(v842 == 13u)) { goto b433; }
-b432:;
-#line 162
-  v4715 = *(f64*)v844;
-#line 162
-  v4716 = *(f64*)v846;
-#line 162
-  v4717 = v4715 == v4716;
-#line 162
-  v2894_in = v4717; goto b440;
-b433:;
-#line 162
-  if (!(v842 == 14u)) { goto b435; }
-b434:;
-#line 162
-  v4722 = *(u8*)v844;
-#line 162
-  v4723 = *(u8*)v846;
-#line 162
-  v4724 = v4722 == v4723;
-#line 162
-  v2894_in = v4724; goto b440;
-b435:;
-#line 162
-  if (!(v842 == 15u)) { goto b437; }
-b436:;
-#line 162
-  v4729 = *(i16*)v844;
-#line 162
-  v4730 = *(i16*)v846;
-#line 162
-  v4731 = v4729 == v4730;
-#line 162
-  v2894_in = v4731; goto b440;
-b437:;
-#line 162
-  if (!(v842 == 16u)) { goto b439; }
-b438:;
-#line 162
-  v4736 = v844 == v846;
-#line 162
-  v2894_in = v4736; goto b440;
-b439:;
-#line 162
-  v4741 = v844 == v846;
-#line 162
-  v2894_in = v4741;
-b440:;
-#line 162
-  v2894 = v2894_in;
-#line 162
-  if (!v2894) { goto b510; }
-b441:;
-#line 163
-  if (W_RARELY(!((u64)0ll < (u64)v3))) { w_a = 0ll; w_b = v3; w_site = 149 + (w_a >> 63); goto panic; }
-#line 163
-  *(i32*)v2 = 1;
-#line 163
-  goto b510;
-b442:;
-  if (W_RARELY(((i32)v0) == 67)) { goto b443; } goto b510;
-b443:;
-#line 166
-  { w_a = 0; w_b = 0; w_site = 151; goto panic; }
-b444:;
+  v577 = (u64)v1;
+#line 519 "math/bits/bits.go"
+  if (W_RARELY(v577 == 0ull)) { goto b165; } goto b166;
+b165:;
+#line 520
+  { w_a = 0; w_b = 0; w_site = 119; goto panic; }
+b166:;
+  if (W_RARELY(v577 <= 2ull)) { goto b167; } goto b168;
+b167:;
+#line 523
+  { w_a = 0; w_b = 0; w_site = 120; goto panic; }
+b168:;
+#line 531
+  v584_0 = wi_leading(v577);
+#line 531
+  v6702 = (u64)((i32)v584_0);
+  v587 = v6702 <= 63ull;
+#line 532
+  v589 = v587 ? (v577 << ((u32)v6702 & 63)) : 0ull;
+#line 538
+  v590 = v589 >> 32;
+  v591 = v589 & 4294967295ull;
+  v594 = 64ull - v6702;
+#line 540
+  v598 = (v587 ? (2ull << ((u32)v6702 & 63)) : 0ull) | ((v594 <= 63ull) ? (1ull >> ((u32)v594 & 63)) : 0ull);
+  v600 = v587 ? (1ull << ((u32)v6702 & 63)) : 0ull;
+  v601 = v600 >> 32;
+  v602 = v600 & 4294967295ull;
+  if (W_RARELY(!(!(v590 == 0ull)))) { w_a = 0; w_b = 0; w_site = 124; goto panic; }
+#line 544
+  v606 = v598 / v590;
+  v608 = v598 - (v606 * v590);
+#line 545
+  v610_in = v606; v611_in = v608;
+b169:;
+#line 545
+  v610 = v610_in;
+#line 545
+  v611 = v611_in;
+#line 547
+  if (4294967296ull <= v610) { goto b171; }
+b170:;
+#line 547
+  v6299 = w_veil(w.launch, (v611 * 4294967296ull) + v601);
+#line 547
+  if (!(v6299 < (v610 * v591))) { v623_in = v610; goto b172; }
+b171:;
+#line 548
+  v619 = v610 + 18446744073709551615ull;
+  v620 = v611 + v590;
+  v6300 = w_veil(w.launch, v620);
+#line 550
+  if (!(4294967296ull <= v6300)) { v610_in = v619; v611_in = v620; goto b169; } v623_in = v619;
+b172:;
+#line 550
+  v623 = v623_in;
+#line 555
+  v627 = ((v598 * 4294967296ull) + v601) - (v623 * v589);
+  v628 = v627 / v590;
+  v630 = v627 - (v628 * v590);
+#line 557
+  v632_in = v630; v633_in = v628;
+b173:;
+#line 557
+  v632 = v632_in;
+#line 557
+  v633 = v633_in;
+#line 559
+  if (4294967296ull <= v633) { goto b175; }
+b174:;
+#line 559
+  v6297 = w_veil(w.launch, (v632 * 4294967296ull) + v602);
+#line 559
+  if (!(v6297 < (v633 * v591))) { v645_in = v633; goto b176; }
+b175:;
+#line 560
+  v641 = v633 + 18446744073709551615ull;
+  v642 = v632 + v590;
+  v6298 = w_veil(w.launch, v642);
+#line 562
+  if (!(4294967296ull <= v6298)) { v632_in = v642; v633_in = v641; goto b173; } v645_in = v641;
+b176:;
+#line 562
+  v645 = v645_in;
+#line 162 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  if (W_RARELY(!((u64)0ll < (u64)v3))) { w_a = 0ll; w_b = v3; w_site = 125 + (w_a >> 63); goto panic; }
+#line 162
+  *(i32*)v2 = (i32)((v623 * 4294967296ull) + v645);
+#line 162
+  goto b526;
+b177:;
+#line 24
+  if (!(v0 < 80ll)) { goto b460; }
+b178:;
+#line 172
+  w_zero<u64, 80>((ptr)v655);
+#line 172
+  *(i64*)(ptr)v657 = 1ll;
+#line 172
+  *(i64*)(ptr)v659 = 1ll;
+#line 172
+  *(ptr*)(ptr)v661 = v2;
+#line 172
+  *(i64*)((ptr)v661 + 8ll) = v3;
+#line 172
+  *(i64*)((ptr)v661 + 16ll) = v3;
+#line 172
+  *(i64*)(ptr)v667 = 0ll;
+#line 172
+  *(i64*)((ptr)v667 + 8ll) = 0ll;
+#line 172
+  *(u32*)(ptr)v655 = 0u;
+#line 172
+  *(ptr*)((ptr)v655 + 8ll) = (ptr)0;
+#line 172
+  *(u32*)((ptr)v655 + 16ll) = 2u;
+#line 172
+  *(ptr*)((ptr)v655 + 24ll) = (ptr)v657;
+#line 172
+  *(u32*)((ptr)v655 + 32ll) = 3u;
+#line 172
+  *(ptr*)((ptr)v655 + 40ll) = (ptr)v659;
+#line 172
+  v682 = (ptr)v655 + 48ll;
+#line 172
+  *(u32*)v682 = 4u;
+#line 172
+  v684 = (ptr)v655 + 56ll;
+#line 172
+  *(ptr*)v684 = (ptr)v661;
+#line 172
+  *(u32*)((ptr)v655 + 64ll) = 5u;
+#line 172
+  *(ptr*)((ptr)v655 + 72ll) = (ptr)v667;
 #line 174
-  if (W_RARELY(v0 == 80ll)) { goto b445; } goto b446;
-b445:;
+  if (!(((i32)v0) == 60)) { goto b201; }
+b179:;
 #line 175
-  { w_a = 0; w_b = 0; w_site = 152; goto panic; }
-b446:;
+  if (W_RARELY(!((u64)v1 < (u64)5ll))) { w_a = v1; w_b = 5ll; w_site = 127 + (w_a >> 63); goto panic; }
+#line 175
+  v694 = (ptr)v655 + ((i64)((i32)v1)) * 16;
+#line 175
+  v695 = *(u32*)v694;
+#line 175
+  v697 = *(ptr*)(v694 + 8ll);
+#line 175
+  v698 = v695 == 6u;
+#line 175
+  if (!v698) { goto b181; }
+b180:;
+#line 175
+  v700 = *(i32*)v697;
+#line 175
+  if (W_RARELY(!((u64)0ll < (u64)v3))) { w_a = 0ll; w_b = v3; w_site = 127 + (w_a >> 63); goto panic; }
+#line 175
+  *(i32*)v2 = v700;
+#line 175
+  goto b526;
+b181:;
+#line 175
+  if (W_RARELY(v695 == 0u)) { goto b182; } goto b183;
+b182:;
+#line 175
+  { w_a = 0; w_b = 0; w_site = 129; goto panic; }
+b183:;
+#line 175
+  if (W_RARELY(v695 == 1u)) { v1153_in = ((ptr)weft18_s2); v6301_in = 19; goto b200; }
+b184:;
+#line 175
+  if (W_RARELY(v695 == 2u)) { v1153_in = ((ptr)weft18_s3); v6301_in = 3; goto b200; }
+b185:;
+#line 175
+  if (W_RARELY(v695 == 3u)) { v1153_in = ((ptr)weft18_s4); v6301_in = 15; goto b200; }
+b186:;
+#line 175
+  if (W_RARELY(v695 == 4u)) { v1153_in = ((ptr)weft18_s5); v6301_in = 7; goto b200; }
+b187:;
+#line 175
+  if (W_RARELY(v695 == 5u)) { v1153_in = ((ptr)weft18_s6); v6301_in = 18; goto b200; }
+b188:;
+#line 175
+  if (W_RARELY(v698)) { v1153_in = ((ptr)weft18_s7); v6301_in = 5; goto b200; }
+b189:;
+#line 175
+  if (W_RARELY(v695 == 7u)) { v1153_in = ((ptr)weft18_s8); v6301_in = 6; goto b200; }
+b190:;
+#line 175
+  if (W_RARELY(v695 == 8u)) { v1153_in = ((ptr)weft18_s9); v6301_in = 4; goto b200; }
+b191:;
+#line 175
+  if (W_RARELY(v695 == 9u)) { v1153_in = ((ptr)weft18_s10); v6301_in = 6; goto b200; }
+b192:;
+#line 175
+  if (W_RARELY(v695 == 10u)) { v1153_in = ((ptr)weft18_s11); v6301_in = 7; goto b200; }
+b193:;
+#line 175
+  if (W_RARELY(v695 == 11u)) { v1153_in = ((ptr)weft18_s12); v6301_in = 4; goto b200; }
+b194:;
+#line 175
+  if (W_RARELY(v695 == 12u)) { v1153_in = ((ptr)weft18_s13); v6301_in = 10; goto b200; }
+b195:;
+#line 175
+  if (W_RARELY(v695 == 13u)) { v1153_in = ((ptr)weft18_s14); v6301_in = 7; goto b200; }
+b196:;
+#line 175
+  if (W_RARELY(v695 == 14u)) { v1153_in = ((ptr)weft18_s15); v6301_in = 5; goto b200; }
+b197:;
+#line 175
+  if (W_RARELY(v695 == 15u)) { v1153_in = ((ptr)weft18_s16); v6301_in = 16; goto b200; }
+b198:;
+#line 175
+  if (W_RARELY(v695 == 16u)) { v1153_in = ((ptr)weft18_s17); v6301_in = 19; goto b200; }
+b199:;
+#line 175
+  v1153_in = ((ptr)weft18_s1); v6301_in = 17;
+b200:;
+#line 175
+  v1153 = v1153_in;
+#line 175
+  v6301 = v6301_in;
+#line 175
+  { if (w_fault* f = w_claim(w.launch, 130)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1153, (i64)((u32)v6301)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b201:;
 #line 176
-  if (W_RARELY(v0 == 81ll)) { goto b447; } goto b448;
-b447:;
+  if (!(((i32)v0) == 61)) { goto b224; }
+b202:;
 #line 177
-  if (W_RARELY(!((u64)v1 < (u64)2ll))) { w_a = v1; w_b = 2ll; w_site = 153 + (w_a >> 63); goto panic; }
+  v6719 = (i64)((u64)v1 + (u64)(-1ll));
 #line 177
-  v868 = ((ptr)weft17_s20) + ((i64)((i32)v1)) * 16;
+  if (W_RARELY(!((u64)v6719 < (u64)5ll))) { w_a = v6719; w_b = 5ll; w_site = 131 + (w_a >> 63); goto panic; }
 #line 177
-  v869 = *(ptr*)v868;
+  v717 = (ptr)v655 + ((i64)((i32)((u32)((i32)v1) + (u32)(-1)))) * 16;
 #line 177
-  v871 = *(i64*)(v868 + 8ll);
+  v718 = *(u32*)v717;
 #line 177
-  v6709 = v871 + 1ll;
+  v720 = *(ptr*)(v717 + 8ll);
 #line 177
-  if (W_RARELY(!(v6709 <= 281474976710656ll))) { w_a = 0; w_b = 0; w_site = 155; goto panic; }
+  v721 = v718 == 6u;
 #line 177
-  v878 = w_alloc(w, v6764, v6709);
+  if (!v721) { goto b204; }
+b203:;
 #line 177
-  if (W_RARELY(!v878)) { w_a = v6709; w_b = 0; w_site = 156; goto panic; }
+  v723 = *(i32*)v720;
 #line 177
-  w_zero<u8>(v878, v6709);
+  if (W_RARELY(!((u64)0ll < (u64)v3))) { w_a = 0ll; w_b = v3; w_site = 131 + (w_a >> 63); goto panic; }
 #line 177
-  w_move<u8>(v878, v869, v871);
+  *(i32*)v2 = v723;
 #line 177
-  w_move<u8, 1>(v878 + v871, ((ptr)weft17_s22));
+  goto b526;
+b204:;
 #line 177
-  { if (w_fault* f = w_claim(w.launch, 157)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v878, v6709); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b448:;
+  if (W_RARELY(v718 == 0u)) { goto b205; } goto b206;
+b205:;
+#line 177
+  { w_a = 0; w_b = 0; w_site = 133; goto panic; }
+b206:;
+#line 177
+  if (W_RARELY(v718 == 1u)) { v1263_in = ((ptr)weft18_s2); v6302_in = 19; goto b223; }
+b207:;
+#line 177
+  if (W_RARELY(v718 == 2u)) { v1263_in = ((ptr)weft18_s3); v6302_in = 3; goto b223; }
+b208:;
+#line 177
+  if (W_RARELY(v718 == 3u)) { v1263_in = ((ptr)weft18_s4); v6302_in = 15; goto b223; }
+b209:;
+#line 177
+  if (W_RARELY(v718 == 4u)) { v1263_in = ((ptr)weft18_s5); v6302_in = 7; goto b223; }
+b210:;
+#line 177
+  if (W_RARELY(v718 == 5u)) { v1263_in = ((ptr)weft18_s6); v6302_in = 18; goto b223; }
+b211:;
+#line 177
+  if (W_RARELY(v721)) { v1263_in = ((ptr)weft18_s7); v6302_in = 5; goto b223; }
+b212:;
+#line 177
+  if (W_RARELY(v718 == 7u)) { v1263_in = ((ptr)weft18_s8); v6302_in = 6; goto b223; }
+b213:;
+#line 177
+  if (W_RARELY(v718 == 8u)) { v1263_in = ((ptr)weft18_s9); v6302_in = 4; goto b223; }
+b214:;
+#line 177
+  if (W_RARELY(v718 == 9u)) { v1263_in = ((ptr)weft18_s10); v6302_in = 6; goto b223; }
+b215:;
+#line 177
+  if (W_RARELY(v718 == 10u)) { v1263_in = ((ptr)weft18_s11); v6302_in = 7; goto b223; }
+b216:;
+#line 177
+  if (W_RARELY(v718 == 11u)) { v1263_in = ((ptr)weft18_s12); v6302_in = 4; goto b223; }
+b217:;
+#line 177
+  if (W_RARELY(v718 == 12u)) { v1263_in = ((ptr)weft18_s13); v6302_in = 10; goto b223; }
+b218:;
+#line 177
+  if (W_RARELY(v718 == 13u)) { v1263_in = ((ptr)weft18_s14); v6302_in = 7; goto b223; }
+b219:;
+#line 177
+  if (W_RARELY(v718 == 14u)) { v1263_in = ((ptr)weft18_s15); v6302_in = 5; goto b223; }
+b220:;
+#line 177
+  if (W_RARELY(v718 == 15u)) { v1263_in = ((ptr)weft18_s16); v6302_in = 16; goto b223; }
+b221:;
+#line 177
+  if (W_RARELY(v718 == 16u)) { v1263_in = ((ptr)weft18_s17); v6302_in = 19; goto b223; }
+b222:;
+#line 177
+  v1263_in = ((ptr)weft18_s1); v6302_in = 17;
+b223:;
+#line 177
+  v1263 = v1263_in;
+#line 177
+  v6302 = v6302_in;
+#line 177
+  { if (w_fault* f = w_claim(w.launch, 134)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1263, (i64)((u32)v6302)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b224:;
 #line 178
-  if (W_RARELY(v0 == 82ll)) { goto b449; } goto b450;
-b449:;
+  if (!(((i32)v0) == 62)) { goto b263; }
+b225:;
 #line 179
-  { w_a = (i8)((i64)(0 - (u64)v1)); w_b = 0; w_site = 158; goto panic; }
-b450:;
+  if (W_RARELY(!((u64)v1 < (u64)5ll))) { w_a = v1; w_b = 5ll; w_site = 135 + (w_a >> 63); goto panic; }
+#line 179
+  v739 = (ptr)v655 + ((i64)((i32)v1)) * 16;
+#line 179
+  v740 = *(u32*)v739;
+#line 179
+  v742 = *(ptr*)(v739 + 8ll);
+#line 179
+  v743 = v740 == 0u;
+#line 179
+  if (v743) { goto b237; }
+b226:;
+#line 179
+  v1366 = v740 == 1u;
+#line 179
+  if (v1366) { goto b231; }
+b227:;
+#line 179
+  if (v740 == 2u) { goto b237; }
+b228:;
+#line 179
+  if (v740 == 3u) { goto b231; }
+b229:;
+#line 179
+  if (v740 == 4u) { goto b237; }
+b230:;
+#line 179
+  if (!(v740 == 5u)) { goto b237; }
+b231:;
+#line 179
+  if (!v1366) { goto b233; }
+b232:;
+#line 179
+  if (W_RARELY(!(!(v742 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 137; goto panic; }
+#line 179
+  v3374 = *(i64*)v742;
+#line 179
+  v3376 = *(i64*)(v742 + 8ll);
+#line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
+  v6733 = (i64)((u64)v3374 * (u64)v3376);
+#line 52
+  v1449_in = v6733; goto b236;
+b233:;
+#line 179 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  if (!(v740 == 3u)) { goto b235; }
+b234:;
+#line 179
+  v3382 = *(i64*)v742;
+#line 48 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
+  v6734 = (i64)((u64)v3382 * (u64)v3382);
+#line 48
+  v1449_in = v6734; goto b236;
+b235:;
+#line 179 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  v3388 = *(i64*)v742;
+#line 179
+  v3390 = *(i64*)(v742 + 8ll);
+#line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
+  v6735 = (i64)((u64)v3388 * (u64)v3390);
+#line 52
+  v1449_in = v6735;
+b236:;
+#line 52
+  v1449 = v1449_in;
+#line 179 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  if (W_RARELY(!((u64)0ll < (u64)v3))) { w_a = 0ll; w_b = v3; w_site = 135 + (w_a >> 63); goto panic; }
+#line 179
+  *(i32*)v2 = (i32)v1449;
+#line 179
+  goto b526;
+b237:;
+#line 179
+  if (W_RARELY(v743)) { goto b238; } goto b239;
+b238:;
+#line 179
+  { w_a = 0; w_b = 0; w_site = 138; goto panic; }
+b239:;
+#line 179
+  v1567 = v740 == 1u;
+#line 179
+  if (v1567) { v1565_in = ((ptr)weft18_s2); v6303_in = 19; goto b256; }
+b240:;
+#line 179
+  if (v740 == 2u) { v1565_in = ((ptr)weft18_s3); v6303_in = 3; goto b256; }
+b241:;
+#line 179
+  if (v740 == 3u) { v1565_in = ((ptr)weft18_s4); v6303_in = 15; goto b256; }
+b242:;
+#line 179
+  if (v740 == 4u) { v1565_in = ((ptr)weft18_s5); v6303_in = 7; goto b256; }
+b243:;
+#line 179
+  if (v740 == 5u) { v1565_in = ((ptr)weft18_s6); v6303_in = 18; goto b256; }
+b244:;
+#line 179
+  if (v740 == 6u) { v1565_in = ((ptr)weft18_s7); v6303_in = 5; goto b256; }
+b245:;
+#line 179
+  if (v740 == 7u) { v1565_in = ((ptr)weft18_s8); v6303_in = 6; goto b256; }
+b246:;
+#line 179
+  if (v740 == 8u) { v1565_in = ((ptr)weft18_s9); v6303_in = 4; goto b256; }
+b247:;
+#line 179
+  if (v740 == 9u) { v1565_in = ((ptr)weft18_s10); v6303_in = 6; goto b256; }
+b248:;
+#line 179
+  if (v740 == 10u) { v1565_in = ((ptr)weft18_s11); v6303_in = 7; goto b256; }
+b249:;
+#line 179
+  if (v740 == 11u) { v1565_in = ((ptr)weft18_s12); v6303_in = 4; goto b256; }
+b250:;
+#line 179
+  if (v740 == 12u) { v1565_in = ((ptr)weft18_s13); v6303_in = 10; goto b256; }
+b251:;
+#line 179
+  if (v740 == 13u) { v1565_in = ((ptr)weft18_s14); v6303_in = 7; goto b256; }
+b252:;
+#line 179
+  if (v740 == 14u) { v1565_in = ((ptr)weft18_s15); v6303_in = 5; goto b256; }
+b253:;
+#line 179
+  if (v740 == 15u) { v1565_in = ((ptr)weft18_s16); v6303_in = 16; goto b256; }
+b254:;
+#line 179
+  if (v740 == 16u) { v1565_in = ((ptr)weft18_s17); v6303_in = 19; goto b256; }
+b255:;
+#line 179
+  v1565_in = ((ptr)weft18_s1); v6303_in = 17;
+b256:;
+#line 179
+  v1565 = v1565_in;
+#line 179
+  v6303 = v6303_in;
+#line 179
+  if (W_RARELY(v1567)) { v1463_in = (ptr)0; v6304_in = 0; goto b262; }
+b257:;
+#line 179
+  if (W_RARELY(v740 == 2u)) { v1463_in = ((ptr)weft18_s18); v6304_in = 4; goto b262; }
+b258:;
+#line 179
+  if (W_RARELY(v740 == 3u)) { v1463_in = (ptr)0; v6304_in = 0; goto b262; }
+b259:;
+#line 179
+  if (W_RARELY(v740 == 4u)) { v1463_in = ((ptr)weft18_s18); v6304_in = 4; goto b262; }
+b260:;
+#line 179
+  if (W_RARELY(v740 == 5u)) { v1463_in = (ptr)0; v6304_in = 0; goto b262; }
+b261:;
+#line 179
+  v1463_in = ((ptr)weft18_s18); v6304_in = 4;
+b262:;
+#line 179
+  v1463 = v1463_in;
+#line 179
+  v6304 = v6304_in;
+#line 179
+  { if (w_fault* f = w_claim(w.launch, 139)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1565, (i64)((u32)v6303)); w_put_text(p, v1463, (i64)((u32)v6304)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b263:;
 #line 180
-  if (W_RARELY(v0 == 83ll)) { goto b451; } goto b452;
-b451:;
+  if (!(((i32)v0) == 63)) { goto b302; }
+b264:;
 #line 181
-  { w_a = ((u64)v1) * 18446744073709551615ull; w_b = 0; w_site = 159; goto panic; }
-b452:;
+  v6746 = (i64)((u64)v1 + (u64)(-1ll));
+#line 181
+  if (W_RARELY(!((u64)v6746 < (u64)5ll))) { w_a = v6746; w_b = 5ll; w_site = 140 + (w_a >> 63); goto panic; }
+#line 181
+  v771 = (ptr)v655 + ((i64)((i32)((u32)((i32)v1) + (u32)(-1)))) * 16;
+#line 181
+  v772 = *(u32*)v771;
+#line 181
+  v774 = *(ptr*)(v771 + 8ll);
+#line 181
+  v775 = v772 == 0u;
+#line 181
+  if (v775) { goto b276; }
+b265:;
+#line 181
+  v1668 = v772 == 1u;
+#line 181
+  if (v1668) { goto b270; }
+b266:;
+#line 181
+  if (v772 == 2u) { goto b276; }
+b267:;
+#line 181
+  if (v772 == 3u) { goto b270; }
+b268:;
+#line 181
+  if (v772 == 4u) { goto b276; }
+b269:;
+#line 181
+  if (!(v772 == 5u)) { goto b276; }
+b270:;
+#line 181
+  if (!v1668) { goto b272; }
+b271:;
+#line 181
+  if (W_RARELY(!(!(v774 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 142; goto panic; }
+#line 181
+  v3638 = *(i64*)v774;
+#line 181
+  v3640 = *(i64*)(v774 + 8ll);
+#line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
+  v6751 = (i64)((u64)v3638 * (u64)v3640);
+#line 52
+  v1751_in = v6751; goto b275;
+b272:;
+#line 181 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  if (!(v772 == 3u)) { goto b274; }
+b273:;
+#line 181
+  v3646 = *(i64*)v774;
+#line 48 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
+  v6752 = (i64)((u64)v3646 * (u64)v3646);
+#line 48
+  v1751_in = v6752; goto b275;
+b274:;
+#line 181 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  v3652 = *(i64*)v774;
+#line 181
+  v3654 = *(i64*)(v774 + 8ll);
+#line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
+  v6753 = (i64)((u64)v3652 * (u64)v3654);
+#line 52
+  v1751_in = v6753;
+b275:;
+#line 52
+  v1751 = v1751_in;
+#line 181 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  if (W_RARELY(!((u64)0ll < (u64)v3))) { w_a = 0ll; w_b = v3; w_site = 140 + (w_a >> 63); goto panic; }
+#line 181
+  *(i32*)v2 = (i32)v1751;
+#line 181
+  goto b526;
+b276:;
+#line 181
+  if (W_RARELY(v775)) { goto b277; } goto b278;
+b277:;
+#line 181
+  { w_a = 0; w_b = 0; w_site = 143; goto panic; }
+b278:;
+#line 181
+  v1869 = v772 == 1u;
+#line 181
+  if (v1869) { v1867_in = ((ptr)weft18_s2); v6305_in = 19; goto b295; }
+b279:;
+#line 181
+  if (v772 == 2u) { v1867_in = ((ptr)weft18_s3); v6305_in = 3; goto b295; }
+b280:;
+#line 181
+  if (v772 == 3u) { v1867_in = ((ptr)weft18_s4); v6305_in = 15; goto b295; }
+b281:;
+#line 181
+  if (v772 == 4u) { v1867_in = ((ptr)weft18_s5); v6305_in = 7; goto b295; }
+b282:;
+#line 181
+  if (v772 == 5u) { v1867_in = ((ptr)weft18_s6); v6305_in = 18; goto b295; }
+b283:;
+#line 181
+  if (v772 == 6u) { v1867_in = ((ptr)weft18_s7); v6305_in = 5; goto b295; }
+b284:;
+#line 181
+  if (v772 == 7u) { v1867_in = ((ptr)weft18_s8); v6305_in = 6; goto b295; }
+b285:;
+#line 181
+  if (v772 == 8u) { v1867_in = ((ptr)weft18_s9); v6305_in = 4; goto b295; }
+b286:;
+#line 181
+  if (v772 == 9u) { v1867_in = ((ptr)weft18_s10); v6305_in = 6; goto b295; }
+b287:;
+#line 181
+  if (v772 == 10u) { v1867_in = ((ptr)weft18_s11); v6305_in = 7; goto b295; }
+b288:;
+#line 181
+  if (v772 == 11u) { v1867_in = ((ptr)weft18_s12); v6305_in = 4; goto b295; }
+b289:;
+#line 181
+  if (v772 == 12u) { v1867_in = ((ptr)weft18_s13); v6305_in = 10; goto b295; }
+b290:;
+#line 181
+  if (v772 == 13u) { v1867_in = ((ptr)weft18_s14); v6305_in = 7; goto b295; }
+b291:;
+#line 181
+  if (v772 == 14u) { v1867_in = ((ptr)weft18_s15); v6305_in = 5; goto b295; }
+b292:;
+#line 181
+  if (v772 == 15u) { v1867_in = ((ptr)weft18_s16); v6305_in = 16; goto b295; }
+b293:;
+#line 181
+  if (v772 == 16u) { v1867_in = ((ptr)weft18_s17); v6305_in = 19; goto b295; }
+b294:;
+#line 181
+  v1867_in = ((ptr)weft18_s1); v6305_in = 17;
+b295:;
+#line 181
+  v1867 = v1867_in;
+#line 181
+  v6305 = v6305_in;
+#line 181
+  if (W_RARELY(v1869)) { v1765_in = (ptr)0; v6306_in = 0; goto b301; }
+b296:;
+#line 181
+  if (W_RARELY(v772 == 2u)) { v1765_in = ((ptr)weft18_s18); v6306_in = 4; goto b301; }
+b297:;
+#line 181
+  if (W_RARELY(v772 == 3u)) { v1765_in = (ptr)0; v6306_in = 0; goto b301; }
+b298:;
+#line 181
+  if (W_RARELY(v772 == 4u)) { v1765_in = ((ptr)weft18_s18); v6306_in = 4; goto b301; }
+b299:;
+#line 181
+  if (W_RARELY(v772 == 5u)) { v1765_in = (ptr)0; v6306_in = 0; goto b301; }
+b300:;
+#line 181
+  v1765_in = ((ptr)weft18_s18); v6306_in = 4;
+b301:;
+#line 181
+  v1765 = v1765_in;
+#line 181
+  v6306 = v6306_in;
+#line 181
+  { if (w_fault* f = w_claim(w.launch, 144)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1867, (i64)((u32)v6305)); w_put_text(p, v1765, (i64)((u32)v6306)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b302:;
 #line 182
-  if (W_RARELY(v0 == 84ll)) { goto b453; } goto b454;
-b453:;
+  if (!(((i32)v0) == 64)) { goto b360; }
+b303:;
 #line 183
-  { w_a = w_bits<u32>(((f32)v1) / 0x1.4p+03f); w_b = 0; w_site = 160; goto panic; }
-b454:;
+  v6764 = (i64)((u64)v1 * (u64)2ll);
+#line 183
+  if (W_RARELY(!((u64)v6764 < (u64)5ll))) { w_a = v6764; w_b = 5ll; w_site = 145 + (w_a >> 63); goto panic; }
+#line 183
+  v803 = (ptr)v655 + ((i64)((i32)((u32)((i32)v1) * (u32)2))) * 16;
+#line 183
+  v804 = *(u32*)v803;
+#line 183
+  v806 = *(ptr*)(v803 + 8ll);
+#line 183
+  v807 = v804 == 0u;
+#line 183
+  if (v807) { goto b334; }
+b304:;
+#line 183
+  v1970 = v804 == 1u;
+#line 183
+  if (v1970) { goto b309; }
+b305:;
+#line 183
+  if (v804 == 2u) { goto b334; }
+b306:;
+#line 183
+  if (v804 == 3u) { goto b309; }
+b307:;
+#line 183
+  if (v804 == 4u) { goto b334; }
+b308:;
+#line 183
+  if (!(v804 == 5u)) { goto b334; }
+b309:;
+#line 183
+  if (!v1970) { goto b311; }
+b310:;
+#line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
+  if (W_RARELY(!(!(v806 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 81; goto panic; }
+#line 53
+  v3968 = *(i64*)v806;
+#line 53
+  v3970 = v806 + 8ll;
+#line 53
+  v3971 = *(i64*)v3970;
+#line 53
+  *(i64*)v806 = (i64)((u64)v3968 * (u64)2ll);
+#line 53
+  *(i64*)v3970 = (i64)((u64)v3971 * (u64)2ll);
+#line 183 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  goto b526;
+b311:;
+#line 183
+  v2248 = v804 == 2u;
+#line 183
+  if (v2248) { v2241_in = ((ptr)weft18_s3); v6307_in = 3; goto b327; }
+b312:;
+#line 183
+  if (v804 == 3u) { v2241_in = ((ptr)weft18_s4); v6307_in = 15; goto b327; }
+b313:;
+#line 183
+  if (v804 == 4u) { v2241_in = ((ptr)weft18_s5); v6307_in = 7; goto b327; }
+b314:;
+#line 183
+  if (v804 == 5u) { v2241_in = ((ptr)weft18_s6); v6307_in = 18; goto b327; }
+b315:;
+#line 183
+  if (v804 == 6u) { v2241_in = ((ptr)weft18_s7); v6307_in = 5; goto b327; }
+b316:;
+#line 183
+  if (v804 == 7u) { v2241_in = ((ptr)weft18_s8); v6307_in = 6; goto b327; }
+b317:;
+#line 183
+  if (v804 == 8u) { v2241_in = ((ptr)weft18_s9); v6307_in = 4; goto b327; }
+b318:;
+#line 183
+  if (v804 == 9u) { v2241_in = ((ptr)weft18_s10); v6307_in = 6; goto b327; }
+b319:;
+#line 183
+  if (v804 == 10u) { v2241_in = ((ptr)weft18_s11); v6307_in = 7; goto b327; }
+b320:;
+#line 183
+  if (v804 == 11u) { v2241_in = ((ptr)weft18_s12); v6307_in = 4; goto b327; }
+b321:;
+#line 183
+  if (v804 == 12u) { v2241_in = ((ptr)weft18_s13); v6307_in = 10; goto b327; }
+b322:;
+#line 183
+  if (v804 == 13u) { v2241_in = ((ptr)weft18_s14); v6307_in = 7; goto b327; }
+b323:;
+#line 183
+  if (v804 == 14u) { v2241_in = ((ptr)weft18_s15); v6307_in = 5; goto b327; }
+b324:;
+#line 183
+  if (v804 == 15u) { v2241_in = ((ptr)weft18_s16); v6307_in = 16; goto b327; }
+b325:;
+#line 183
+  if (v804 == 16u) { v2241_in = ((ptr)weft18_s17); v6307_in = 19; goto b327; }
+b326:;
+#line 183
+  v2241_in = ((ptr)weft18_s1); v6307_in = 17;
+b327:;
+#line 183
+  v2241 = v2241_in;
+#line 183
+  v6307 = v6307_in;
+#line 183
+  if (W_RARELY(v1970)) { v2139_in = (ptr)0; v6308_in = 0; goto b333; }
+b328:;
+#line 183
+  if (W_RARELY(v2248)) { v2139_in = ((ptr)weft18_s18); v6308_in = 4; goto b333; }
+b329:;
+#line 183
+  if (W_RARELY(v804 == 3u)) { v2139_in = ((ptr)weft18_s19); v6308_in = 5; goto b333; }
+b330:;
+#line 183
+  if (W_RARELY(v804 == 4u)) { v2139_in = ((ptr)weft18_s18); v6308_in = 4; goto b333; }
+b331:;
+#line 183
+  if (W_RARELY(v804 == 5u)) { v2139_in = ((ptr)weft18_s19); v6308_in = 5; goto b333; }
+b332:;
+#line 183
+  v2139_in = ((ptr)weft18_s18); v6308_in = 4;
+b333:;
+#line 183
+  v2139 = v2139_in;
+#line 183
+  v6308 = v6308_in;
+#line 183
+  { if (w_fault* f = w_claim(w.launch, 147)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v2241, (i64)((u32)v6307)); w_put_text(p, v2139, (i64)((u32)v6308)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b334:;
+#line 183
+  if (W_RARELY(v807)) { goto b335; } goto b336;
+b335:;
+#line 183
+  { w_a = 0; w_b = 0; w_site = 148; goto panic; }
+b336:;
+#line 183
+  v2447 = v804 == 1u;
+#line 183
+  if (v2447) { v2445_in = ((ptr)weft18_s2); v6309_in = 19; goto b353; }
+b337:;
+#line 183
+  if (v804 == 2u) { v2445_in = ((ptr)weft18_s3); v6309_in = 3; goto b353; }
+b338:;
+#line 183
+  if (v804 == 3u) { v2445_in = ((ptr)weft18_s4); v6309_in = 15; goto b353; }
+b339:;
+#line 183
+  if (v804 == 4u) { v2445_in = ((ptr)weft18_s5); v6309_in = 7; goto b353; }
+b340:;
+#line 183
+  if (v804 == 5u) { v2445_in = ((ptr)weft18_s6); v6309_in = 18; goto b353; }
+b341:;
+#line 183
+  if (v804 == 6u) { v2445_in = ((ptr)weft18_s7); v6309_in = 5; goto b353; }
+b342:;
+#line 183
+  if (v804 == 7u) { v2445_in = ((ptr)weft18_s8); v6309_in = 6; goto b353; }
+b343:;
+#line 183
+  if (v804 == 8u) { v2445_in = ((ptr)weft18_s9); v6309_in = 4; goto b353; }
+b344:;
+#line 183
+  if (v804 == 9u) { v2445_in = ((ptr)weft18_s10); v6309_in = 6; goto b353; }
+b345:;
+#line 183
+  if (v804 == 10u) { v2445_in = ((ptr)weft18_s11); v6309_in = 7; goto b353; }
+b346:;
+#line 183
+  if (v804 == 11u) { v2445_in = ((ptr)weft18_s12); v6309_in = 4; goto b353; }
+b347:;
+#line 183
+  if (v804 == 12u) { v2445_in = ((ptr)weft18_s13); v6309_in = 10; goto b353; }
+b348:;
+#line 183
+  if (v804 == 13u) { v2445_in = ((ptr)weft18_s14); v6309_in = 7; goto b353; }
+b349:;
+#line 183
+  if (v804 == 14u) { v2445_in = ((ptr)weft18_s15); v6309_in = 5; goto b353; }
+b350:;
+#line 183
+  if (v804 == 15u) { v2445_in = ((ptr)weft18_s16); v6309_in = 16; goto b353; }
+b351:;
+#line 183
+  if (v804 == 16u) { v2445_in = ((ptr)weft18_s17); v6309_in = 19; goto b353; }
+b352:;
+#line 183
+  v2445_in = ((ptr)weft18_s1); v6309_in = 17;
+b353:;
+#line 183
+  v2445 = v2445_in;
+#line 183
+  v6309 = v6309_in;
+#line 183
+  if (W_RARELY(v2447)) { v2343_in = (ptr)0; v6310_in = 0; goto b359; }
+b354:;
+#line 183
+  if (W_RARELY(v804 == 2u)) { v2343_in = ((ptr)weft18_s18); v6310_in = 4; goto b359; }
+b355:;
+#line 183
+  if (W_RARELY(v804 == 3u)) { v2343_in = (ptr)0; v6310_in = 0; goto b359; }
+b356:;
+#line 183
+  if (W_RARELY(v804 == 4u)) { v2343_in = ((ptr)weft18_s18); v6310_in = 4; goto b359; }
+b357:;
+#line 183
+  if (W_RARELY(v804 == 5u)) { v2343_in = (ptr)0; v6310_in = 0; goto b359; }
+b358:;
+#line 183
+  v2343_in = ((ptr)weft18_s18); v6310_in = 4;
+b359:;
+#line 183
+  v2343 = v2343_in;
+#line 183
+  v6310 = v6310_in;
+#line 183
+  { if (w_fault* f = w_claim(w.launch, 149)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v2445, (i64)((u32)v6309)); w_put_text(p, v2343, (i64)((u32)v6310)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b360:;
 #line 184
-  if (W_RARELY(v0 == 85ll)) { goto b455; } goto b456;
-b455:;
+  if (!(((i32)v0) == 65)) { goto b413; }
+b361:;
 #line 185
-  { w_a = v1 == 1ll; w_b = 0; w_site = 161; goto panic; }
-b456:;
+  v6786 = (i64)((u64)v1 * (u64)4ll);
+#line 185
+  if (W_RARELY(!((u64)v6786 < (u64)5ll))) { w_a = v6786; w_b = 5ll; w_site = 150 + (w_a >> 63); goto panic; }
+#line 185
+  v843 = (ptr)v655 + ((i64)((i32)((u32)((i32)v1) * (u32)4))) * 16;
+#line 185
+  v844 = *(u32*)v843;
+#line 185
+  v846 = *(ptr*)(v843 + 8ll);
+#line 185
+  v847 = v844 == 0u;
+#line 185
+  if (v847) { goto b387; }
+b362:;
+#line 185
+  v2548 = v844 == 1u;
+#line 185
+  if (v2548) { goto b367; }
+b363:;
+#line 185
+  if (v844 == 2u) { goto b387; }
+b364:;
+#line 185
+  if (v844 == 3u) { goto b367; }
+b365:;
+#line 185
+  if (v844 == 4u) { goto b387; }
+b366:;
+#line 185
+  if (!(v844 == 5u)) { goto b387; }
+b367:;
+#line 185
+  v852 = v844 == 3u;
+#line 185
+  if (!v852) { goto b369; }
+b368:;
+#line 185
+  v854 = *(i64*)v846;
+#line 185
+  if (W_RARELY(!((u64)0ll < (u64)v3))) { w_a = 0ll; w_b = v3; w_site = 150 + (w_a >> 63); goto panic; }
+#line 185
+  *(i32*)v2 = (i32)v854;
+#line 185
+  goto b526;
+b369:;
+#line 185
+  if (W_RARELY(v2548)) { v2631_in = ((ptr)weft18_s2); v6311_in = 19; goto b386; }
+b370:;
+#line 185
+  if (W_RARELY(v844 == 2u)) { v2631_in = ((ptr)weft18_s3); v6311_in = 3; goto b386; }
+b371:;
+#line 185
+  if (W_RARELY(v852)) { v2631_in = ((ptr)weft18_s4); v6311_in = 15; goto b386; }
+b372:;
+#line 185
+  if (W_RARELY(v844 == 4u)) { v2631_in = ((ptr)weft18_s5); v6311_in = 7; goto b386; }
+b373:;
+#line 185
+  if (W_RARELY(v844 == 5u)) { v2631_in = ((ptr)weft18_s6); v6311_in = 18; goto b386; }
+b374:;
+#line 185
+  if (W_RARELY(v844 == 6u)) { v2631_in = ((ptr)weft18_s7); v6311_in = 5; goto b386; }
+b375:;
+#line 185
+  if (W_RARELY(v844 == 7u)) { v2631_in = ((ptr)weft18_s8); v6311_in = 6; goto b386; }
+b376:;
+#line 185
+  if (W_RARELY(v844 == 8u)) { v2631_in = ((ptr)weft18_s9); v6311_in = 4; goto b386; }
+b377:;
+#line 185
+  if (W_RARELY(v844 == 9u)) { v2631_in = ((ptr)weft18_s10); v6311_in = 6; goto b386; }
+b378:;
+#line 185
+  if (W_RARELY(v844 == 10u)) { v2631_in = ((ptr)weft18_s11); v6311_in = 7; goto b386; }
+b379:;
+#line 185
+  if (W_RARELY(v844 == 11u)) { v2631_in = ((ptr)weft18_s12); v6311_in = 4; goto b386; }
+b380:;
+#line 185
+  if (W_RARELY(v844 == 12u)) { v2631_in = ((ptr)weft18_s13); v6311_in = 10; goto b386; }
+b381:;
+#line 185
+  if (W_RARELY(v844 == 13u)) { v2631_in = ((ptr)weft18_s14); v6311_in = 7; goto b386; }
+b382:;
+#line 185
+  if (W_RARELY(v844 == 14u)) { v2631_in = ((ptr)weft18_s15); v6311_in = 5; goto b386; }
+b383:;
+#line 185
+  if (W_RARELY(v844 == 15u)) { v2631_in = ((ptr)weft18_s16); v6311_in = 16; goto b386; }
+b384:;
+#line 185
+  if (W_RARELY(v844 == 16u)) { v2631_in = ((ptr)weft18_s17); v6311_in = 19; goto b386; }
+b385:;
+#line 185
+  v2631_in = ((ptr)weft18_s1); v6311_in = 17;
+b386:;
+#line 185
+  v2631 = v2631_in;
+#line 185
+  v6311 = v6311_in;
+#line 185
+  { if (w_fault* f = w_claim(w.launch, 152)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v2631, (i64)((u32)v6311)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b387:;
+#line 185
+  if (W_RARELY(v847)) { goto b388; } goto b389;
+b388:;
+#line 185
+  { w_a = 0; w_b = 0; w_site = 153; goto panic; }
+b389:;
+#line 185
+  v2837 = v844 == 1u;
+#line 185
+  if (v2837) { v2835_in = ((ptr)weft18_s2); v6312_in = 19; goto b406; }
+b390:;
+#line 185
+  if (v844 == 2u) { v2835_in = ((ptr)weft18_s3); v6312_in = 3; goto b406; }
+b391:;
+#line 185
+  if (v844 == 3u) { v2835_in = ((ptr)weft18_s4); v6312_in = 15; goto b406; }
+b392:;
+#line 185
+  if (v844 == 4u) { v2835_in = ((ptr)weft18_s5); v6312_in = 7; goto b406; }
+b393:;
+#line 185
+  if (v844 == 5u) { v2835_in = ((ptr)weft18_s6); v6312_in = 18; goto b406; }
+b394:;
+#line 185
+  if (v844 == 6u) { v2835_in = ((ptr)weft18_s7); v6312_in = 5; goto b406; }
+b395:;
+#line 185
+  if (v844 == 7u) { v2835_in = ((ptr)weft18_s8); v6312_in = 6; goto b406; }
+b396:;
+#line 185
+  if (v844 == 8u) { v2835_in = ((ptr)weft18_s9); v6312_in = 4; goto b406; }
+b397:;
+#line 185
+  if (v844 == 9u) { v2835_in = ((ptr)weft18_s10); v6312_in = 6; goto b406; }
+b398:;
+#line 185
+  if (v844 == 10u) { v2835_in = ((ptr)weft18_s11); v6312_in = 7; goto b406; }
+b399:;
+#line 185
+  if (v844 == 11u) { v2835_in = ((ptr)weft18_s12); v6312_in = 4; goto b406; }
+b400:;
+#line 185
+  if (v844 == 12u) { v2835_in = ((ptr)weft18_s13); v6312_in = 10; goto b406; }
+b401:;
+#line 185
+  if (v844 == 13u) { v2835_in = ((ptr)weft18_s14); v6312_in = 7; goto b406; }
+b402:;
+#line 185
+  if (v844 == 14u) { v2835_in = ((ptr)weft18_s15); v6312_in = 5; goto b406; }
+b403:;
+#line 185
+  if (v844 == 15u) { v2835_in = ((ptr)weft18_s16); v6312_in = 16; goto b406; }
+b404:;
+#line 185
+  if (v844 == 16u) { v2835_in = ((ptr)weft18_s17); v6312_in = 19; goto b406; }
+b405:;
+#line 185
+  v2835_in = ((ptr)weft18_s1); v6312_in = 17;
+b406:;
+#line 185
+  v2835 = v2835_in;
+#line 185
+  v6312 = v6312_in;
+#line 185
+  if (W_RARELY(v2837)) { v2733_in = (ptr)0; v6313_in = 0; goto b412; }
+b407:;
+#line 185
+  if (W_RARELY(v844 == 2u)) { v2733_in = ((ptr)weft18_s18); v6313_in = 4; goto b412; }
+b408:;
+#line 185
+  if (W_RARELY(v844 == 3u)) { v2733_in = (ptr)0; v6313_in = 0; goto b412; }
+b409:;
+#line 185
+  if (W_RARELY(v844 == 4u)) { v2733_in = ((ptr)weft18_s18); v6313_in = 4; goto b412; }
+b410:;
+#line 185
+  if (W_RARELY(v844 == 5u)) { v2733_in = (ptr)0; v6313_in = 0; goto b412; }
+b411:;
+#line 185
+  v2733_in = ((ptr)weft18_s18); v6313_in = 4;
+b412:;
+#line 185
+  v2733 = v2733_in;
+#line 185
+  v6313 = v6313_in;
+#line 185
+  { if (w_fault* f = w_claim(w.launch, 154)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v2835, (i64)((u32)v6312)); w_put_text(p, v2733, (i64)((u32)v6313)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b413:;
 #line 186
-  if (W_RARELY(v0 == 86ll)) { goto b457; } goto b458;
-b457:;
+  if (!(((i32)v0) == 66)) { goto b458; }
+b414:;
 #line 187
-  { w_a = w_bits<u64>((f64)v1); w_b = w_bits<u64>(-0x1p+01); w_site = 162; goto panic; }
-b458:;
+  v6804 = (i64)((u64)v1 * (u64)3ll);
+#line 187
+  if (W_RARELY(!((u64)v6804 < (u64)5ll))) { w_a = v6804; w_b = 5ll; w_site = 155 + (w_a >> 63); goto panic; }
+#line 187
+  v880 = (ptr)v655 + ((i64)((i32)((u32)((i32)v1) * (u32)3))) * 16;
+#line 187
+  v881 = *(u32*)v880;
+#line 187
+  v883 = *(ptr*)(v880 + 8ll);
+#line 187
+  v884 = *(u32*)v682;
+#line 187
+  v885 = *(ptr*)v684;
+#line 187
+  if (!(v881 == v884)) { goto b526; }
+b415:;
+#line 187
+  if (v881 == 0u) { goto b457; }
+b416:;
+#line 187
+  if (!(v881 == 1u)) { goto b418; }
+b417:;
+#line 187
+  v4643 = v883 == v885;
+#line 187
+  v2937_in = v4643; goto b456;
+b418:;
+#line 187
+  if (!(v881 == 2u)) { goto b420; }
+b419:;
+#line 187
+  v4648 = *(i64*)v883;
+#line 187
+  v4649 = *(i64*)v885;
+#line 187
+  v6809 = v4648 == v4649;
+#line 187
+  v2937_in = v6809; goto b456;
+b420:;
+#line 187
+  if (!(v881 == 3u)) { goto b422; }
+b421:;
+#line 187
+  v4655 = *(i64*)v883;
+#line 187
+  v4656 = *(i64*)v885;
+#line 187
+  v6810 = v4655 == v4656;
+#line 187
+  v2937_in = v6810; goto b456;
+b422:;
+#line 187
+  if (W_RARELY(v881 == 4u)) { goto b423; } goto b424;
+b423:;
+#line 187
+  { w_a = 0; w_b = 0; w_site = 157; goto panic; }
+b424:;
+#line 187
+  if (!(v881 == 5u)) { goto b429; }
+b425:;
+#line 187
+  v4665 = *(i64*)v883;
+#line 187
+  v4667 = *(i64*)(v883 + 8ll);
+#line 187
+  v4668 = *(i64*)v885;
+#line 187
+  v4670 = *(i64*)(v885 + 8ll);
+#line 187
+  if (!(v4665 == v4668)) { v4676_in = false; goto b428; }
+b426:;
+#line 187
+  if (v4667 == v4670) { v4676_in = true; goto b428; }
+b427:;
+#line 187
+  v4676_in = false;
+b428:;
+#line 187
+  v4676 = v4676_in;
+#line 187
+  v2937_in = v4676; goto b456;
+b429:;
+#line 187
+  if (!(v881 == 6u)) { goto b431; }
+b430:;
+#line 187
+  v4681 = *(i32*)v883;
+#line 187
+  v4682 = *(i32*)v885;
+#line 187
+  v4683 = v4681 == v4682;
+#line 187
+  v2937_in = v4683; goto b456;
+b431:;
+#line 187
+  if (!(v881 == 7u)) { goto b437; }
+b432:;
+#line 187
+  v4688 = *(ptr*)v883;
+#line 187
+  v4690 = *(i64*)(v883 + 8ll);
+#line 187
+  v4691 = *(ptr*)v885;
+#line 187
+  v4693 = *(i64*)(v885 + 8ll);
+#line 187
+  if (!(v4690 == v4693)) { v4712_in = false; goto b436; }
+b433:;
+#line 187
+  if (!(0ll < v4690)) { v4712_in = true; goto b436; } v4698_in = 0ll;
+b434:;
+#line 187
+  v4698 = v4698_in;
+#line 187
+  v4702 = *(u8*)(v4688 + v4698);
+#line 187
+  v4706 = *(u8*)(v4691 + v4698);
+#line 187
+  if (!(v4702 == v4706)) { v4712_in = false; goto b436; }
+b435:;
+#line 187
+  v6815 = v4698 + 1ll;
+#line 187
+  if (v6815 < v4690) { v4698_in = v6815; goto b434; } v4712_in = true;
+b436:;
+#line 187
+  v4712 = v4712_in;
+#line 187
+  v2937_in = v4712; goto b456;
+b437:;
+#line 187
+  if (!(v881 == 8u)) { goto b439; }
+b438:;
+#line 187
+  v4717 = *(i8*)v883;
+#line 187
+  v4718 = *(i8*)v885;
+#line 187
+  v4719 = v4717 == v4718;
+#line 187
+  v2937_in = v4719; goto b456;
+b439:;
+#line 187
+  if (!(v881 == 9u)) { goto b441; }
+b440:;
+#line 187
+  v4724 = *(u64*)v883;
+#line 187
+  v4725 = *(u64*)v885;
+#line 187
+  v4726 = v4724 == v4725;
+#line 187
+  v2937_in = v4726; goto b456;
+b441:;
+#line 187
+  if (!(v881 == 10u)) { goto b443; }
+b442:;
+#line 187
+  v4731 = *(f32*)v883;
+#line 187
+  v4732 = *(f32*)v885;
+#line 187
+  v4733 = v4731 == v4732;
+#line 187
+  v2937_in = v4733; goto b456;
+b443:;
+#line 187
+  if (!(v881 == 11u)) { goto b445; }
+b444:;
+#line 187
+  v4738 = *(bool*)v883;
+#line 187
+  v4739 = *(bool*)v885;
+#line 187
+  v4740 = v4738 == v4739;
+#line 187
+  v2937_in = v4740; goto b456;
+b445:;
+#line 187
+  if (!(v881 == 12u)) { goto b447; }
+b446:;
+#line 187
+  v4745 = *(f64*)v883;
+#line 187
+  v4747 = *(f64*)(v883 + 8ll);
+#line 187
+  v4748 = *(f64*)v885;
+#line 187
+  v4750 = *(f64*)(v885 + 8ll);
+#line 187
+  v4753 = (bool)((v4745 == v4748) & (v4747 == v4750));
+#line 187
+  v2937_in = v4753; goto b456;
+b447:;
+#line 187
+  if (!(v881 == 13u)) { goto b449; }
+b448:;
+#line 187
+  v4758 = *(f64*)v883;
+#line 187
+  v4759 = *(f64*)v885;
+#line 187
+  v4760 = v4758 == v4759;
+#line 187
+  v2937_in = v4760; goto b456;
+b449:;
+#line 187
+  if (!(v881 == 14u)) { goto b451; }
+b450:;
+#line 187
+  v4765 = *(u8*)v883;
+#line 187
+  v4766 = *(u8*)v885;
+#line 187
+  v4767 = v4765 == v4766;
+#line 187
+  v2937_in = v4767; goto b456;
+b451:;
+#line 187
+  if (!(v881 == 15u)) { goto b453; }
+b452:;
+#line 187
+  v4772 = *(i16*)v883;
+#line 187
+  v4773 = *(i16*)v885;
+#line 187
+  v4774 = v4772 == v4773;
+#line 187
+  v2937_in = v4774; goto b456;
+b453:;
+#line 187
+  if (!(v881 == 16u)) { goto b455; }
+b454:;
+#line 187
+  v4779 = v883 == v885;
+#line 187
+  v2937_in = v4779; goto b456;
+b455:;
+#line 187
+  v4784 = v883 == v885;
+#line 187
+  v2937_in = v4784;
+b456:;
+#line 187
+  v2937 = v2937_in;
+#line 187
+  if (!v2937) { goto b526; }
+b457:;
 #line 188
-  if (W_RARELY(v0 == 87ll)) { goto b459; } goto b460;
+  if (W_RARELY(!((u64)0ll < (u64)v3))) { w_a = 0ll; w_b = v3; w_site = 158 + (w_a >> 63); goto panic; }
+#line 188
+  *(i32*)v2 = 1;
+#line 188
+  goto b526;
+b458:;
+  if (W_RARELY(((i32)v0) == 67)) { goto b459; } goto b526;
 b459:;
-#line 189
-  { if (w_fault* f = w_claim(w.launch, 163)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft17_s23), 6ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b460:;
-#line 190
-  if (W_RARELY(v0 == 88ll)) { goto b461; } goto b462;
-b461:;
 #line 191
-  { if (w_fault* f = w_claim(w.launch, 164)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft17_s24), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b462:;
-#line 192
-  if (!(v0 == 89ll)) { goto b466; }
-b463:;
-#line 203 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  if (W_RARELY(!(v1 == 0ll))) { goto b465; }
-b464:;
-#line 193 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  { w_a = 0; w_b = 0; w_site = 165; goto panic; }
-b465:;
-#line 193
-  { if (w_fault* f = w_claim(w.launch, 166)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft17_s25), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b466:;
-#line 194
-  if (W_RARELY(v0 == 90ll)) { goto b467; } goto b468;
-b467:;
-#line 195
-  if (W_RARELY(!((u64)v1 < (u64)2ll))) { w_a = v1; w_b = 2ll; w_site = 167 + (w_a >> 63); goto panic; }
-#line 195
-  v932 = ((ptr)weft17_s20) + ((i64)((i32)v1)) * 16;
-#line 195
-  v933 = *(ptr*)v932;
-#line 195
-  v935 = *(i64*)(v932 + 8ll);
-#line 195
-  { if (w_fault* f = w_claim(w.launch, 169)) { w_payload p = {f->payload, 0, 27}; w_put(p, v3); w_put(p, w_bits<u64>(((f64)v1) * 0x1.8p+00)); w_put_text(p, v933, v935); w_put(p, (u8)(((i32)v1) * 255)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b468:;
-#line 196
-  if (W_RARELY(v0 == 91ll)) { goto b469; } goto b470;
-b469:;
-#line 197
-  { w_a = v1; w_b = 1ll < v1; w_site = 170; goto panic; }
-b470:;
-#line 198
-  if (W_RARELY(v0 == 92ll)) { goto b471; } goto b472;
-b471:;
+  { w_a = 0; w_b = 0; w_site = 160; goto panic; }
+b460:;
 #line 199
-  { w_a = (i16)v1; w_b = 0; w_site = 171; goto panic; }
-b472:;
+  if (W_RARELY(v0 == 80ll)) { goto b461; } goto b462;
+b461:;
 #line 200
-  if (!(v0 == 93ll)) { goto b508; }
-b473:;
+  { w_a = 0; w_b = 0; w_site = 161; goto panic; }
+b462:;
 #line 201
-  *(ptr*)(ptr)v949 = ((ptr)weft17_s26);
-#line 201
-  *(i64*)((ptr)v949 + 8ll) = 1ll;
-#line 201
-  *(f64*)(ptr)v953 = 0x1.4p+01;
-#line 201
-  *(u32*)(ptr)v955 = 7u;
-#line 201
-  *(ptr*)((ptr)v955 + 8ll) = (ptr)v949;
-#line 201
-  *(u32*)((ptr)v955 + 16ll) = 13u;
-#line 201
-  *(ptr*)((ptr)v955 + 24ll) = (ptr)v953;
-#line 201
-  if (W_RARELY(!((u64)v1 < (u64)2ll))) { w_a = v1; w_b = 2ll; w_site = 172 + (w_a >> 63); goto panic; }
-#line 201
-  v965 = (ptr)v955 + ((i64)((i32)v1)) * 16;
-#line 201
-  v966 = *(u32*)v965;
-#line 201
-  v968 = *(ptr*)(v965 + 8ll);
-#line 201
-  if (W_RARELY(v966 == 0u)) { goto b474; } goto b475;
-b474:;
-#line 201
-  { w_a = 0; w_b = 0; w_site = 174; goto panic; }
-b475:;
-#line 201
-  if (W_RARELY(v966 == 1u)) { goto b476; } goto b477;
-b476:;
-#line 201
-  { w_a = 0; w_b = 0; w_site = 175; goto panic; }
-b477:;
-#line 201
-  if (W_RARELY(v966 == 2u)) { goto b478; } goto b479;
-b478:;
-#line 201
-  v4747 = *(i64*)v968;
-#line 201
-  { w_a = v4747; w_b = 0; w_site = 176; goto panic; }
-b479:;
-#line 201
-  if (W_RARELY(v966 == 3u)) { goto b480; } goto b481;
-b480:;
-#line 201
-  v4750 = *(i64*)v968;
-#line 201
-  { w_a = v4750; w_b = 0; w_site = 176; goto panic; }
-b481:;
-#line 201
-  if (W_RARELY(v966 == 4u)) { goto b482; } goto b483;
-b482:;
-#line 201
-  { w_a = 0; w_b = 0; w_site = 177; goto panic; }
-b483:;
-#line 201
-  if (W_RARELY(v966 == 5u)) { goto b484; } goto b485;
-b484:;
-#line 201
-  v4755 = *(i64*)v968;
-#line 201
-  v4757 = *(i64*)(v968 + 8ll);
-#line 201
-  { w_a = v4755; w_b = v4757; w_site = 178; goto panic; }
-b485:;
-#line 201
-  if (W_RARELY(v966 == 6u)) { goto b486; } goto b487;
-b486:;
-#line 201
-  v4760 = *(i32*)v968;
-#line 201
-  { w_a = v4760; w_b = 0; w_site = 179; goto panic; }
-b487:;
-#line 201
-  if (W_RARELY(v966 == 7u)) { goto b488; } goto b489;
-b488:;
-#line 201
-  v4763 = *(ptr*)v968;
-#line 201
-  v4765 = *(i64*)(v968 + 8ll);
-#line 201
-  { if (w_fault* f = w_claim(w.launch, 180)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v4763, v4765); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b489:;
-#line 201
-  if (W_RARELY(v966 == 8u)) { goto b490; } goto b491;
-b490:;
-#line 201
-  v4768 = *(i8*)v968;
-#line 201
-  { w_a = v4768; w_b = 0; w_site = 181; goto panic; }
-b491:;
-#line 201
-  if (W_RARELY(v966 == 9u)) { goto b492; } goto b493;
-b492:;
-#line 201
-  v4771 = *(u64*)v968;
-#line 201
-  { w_a = v4771; w_b = 0; w_site = 182; goto panic; }
-b493:;
-#line 201
-  if (W_RARELY(v966 == 10u)) { goto b494; } goto b495;
-b494:;
-#line 201
-  v4774 = *(f32*)v968;
-#line 201
-  { w_a = w_bits<u32>(v4774); w_b = 0; w_site = 183; goto panic; }
-b495:;
-#line 201
-  if (W_RARELY(v966 == 11u)) { goto b496; } goto b497;
-b496:;
-#line 201
-  v4777 = *(bool*)v968;
-#line 201
-  { w_a = v4777; w_b = 0; w_site = 184; goto panic; }
-b497:;
-#line 201
-  if (W_RARELY(v966 == 12u)) { goto b498; } goto b499;
-b498:;
-#line 201
-  v4780 = *(f64*)v968;
-#line 201
-  v4782 = *(f64*)(v968 + 8ll);
-#line 201
-  { w_a = w_bits<u64>(v4780); w_b = w_bits<u64>(v4782); w_site = 185; goto panic; }
-b499:;
-#line 201
-  if (W_RARELY(v966 == 13u)) { goto b500; } goto b501;
-b500:;
-#line 201
-  v4785 = *(f64*)v968;
-#line 201
-  { w_a = w_bits<u64>(v4785); w_b = 0; w_site = 186; goto panic; }
-b501:;
-#line 201
-  if (W_RARELY(v966 == 14u)) { goto b502; } goto b503;
-b502:;
-#line 201
-  v4788 = *(u8*)v968;
-#line 201
-  { w_a = v4788; w_b = 0; w_site = 187; goto panic; }
-b503:;
-#line 201
-  if (W_RARELY(v966 == 15u)) { goto b504; } goto b505;
-b504:;
-#line 201
-  v4791 = *(i16*)v968;
-#line 201
-  { w_a = v4791; w_b = 0; w_site = 188; goto panic; }
-b505:;
-#line 201
-  if (W_RARELY(!(v966 == 16u))) { goto b507; }
-b506:;
-#line 74 "errors/errors.go"
-  if (W_RARELY(!(!(v968 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 189; goto panic; }
-#line 74
-  v4797 = *(ptr*)v968;
-#line 74
-  v4799 = *(i64*)(v968 + 8ll);
-#line 201 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  { if (w_fault* f = w_claim(w.launch, 180)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v4797, v4799); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b507:;
-#line 201
-  { if (w_fault* f = w_claim(w.launch, 180)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft17_s25), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b508:;
+  if (W_RARELY(v0 == 81ll)) { goto b463; } goto b464;
+b463:;
 #line 202
-  if (W_RARELY(v0 == 94ll)) { goto b509; } goto b510;
+  if (W_RARELY(!((u64)v1 < (u64)2ll))) { w_a = v1; w_b = 2ll; w_site = 162 + (w_a >> 63); goto panic; }
+#line 202
+  v907 = ((ptr)weft18_s20) + ((i64)((i32)v1)) * 16;
+#line 202
+  v908 = *(ptr*)v907;
+#line 202
+  v910 = *(i64*)(v907 + 8ll);
+#line 202
+  v6828 = v910 + 1ll;
+#line 202
+  if (W_RARELY(!(v6828 <= 281474976710656ll))) { w_a = 0; w_b = 0; w_site = 164; goto panic; }
+#line 202
+  v917 = w_alloc(w, v6883, v6828);
+#line 202
+  if (W_RARELY(!v917)) { w_a = v6828; w_b = 0; w_site = 165; goto panic; }
+#line 202
+  w_zero<u8>(v917, v6828);
+#line 202
+  w_move<u8>(v917, v908, v910);
+#line 202
+  w_move<u8, 1>(v917 + v910, ((ptr)weft18_s22));
+#line 202
+  { if (w_fault* f = w_claim(w.launch, 166)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v917, v6828); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b464:;
+#line 203
+  if (W_RARELY(v0 == 82ll)) { goto b465; } goto b466;
+b465:;
+#line 204
+  { w_a = (i8)((i64)(0 - (u64)v1)); w_b = 0; w_site = 167; goto panic; }
+b466:;
+#line 205
+  if (W_RARELY(v0 == 83ll)) { goto b467; } goto b468;
+b467:;
+#line 206
+  { w_a = ((u64)v1) * 18446744073709551615ull; w_b = 0; w_site = 168; goto panic; }
+b468:;
+#line 207
+  if (W_RARELY(v0 == 84ll)) { goto b469; } goto b470;
+b469:;
+#line 208
+  { w_a = w_bits<u32>(((f32)v1) / 0x1.4p+03f); w_b = 0; w_site = 169; goto panic; }
+b470:;
+#line 209
+  if (W_RARELY(v0 == 85ll)) { goto b471; } goto b472;
+b471:;
+#line 210
+  { w_a = v1 == 1ll; w_b = 0; w_site = 170; goto panic; }
+b472:;
+#line 211
+  if (W_RARELY(v0 == 86ll)) { goto b473; } goto b474;
+b473:;
+#line 212
+  { w_a = w_bits<u64>((f64)v1); w_b = w_bits<u64>(-0x1p+01); w_site = 171; goto panic; }
+b474:;
+#line 213
+  if (W_RARELY(v0 == 87ll)) { goto b475; } goto b476;
+b475:;
+#line 214
+  { if (w_fault* f = w_claim(w.launch, 172)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft18_s23), 6ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b476:;
+#line 215
+  if (W_RARELY(v0 == 88ll)) { goto b477; } goto b478;
+b477:;
+#line 216
+  { if (w_fault* f = w_claim(w.launch, 173)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft18_s24), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b478:;
+#line 217
+  if (!(v0 == 89ll)) { goto b482; }
+b479:;
+#line 203 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
+  if (W_RARELY(!(v1 == 0ll))) { goto b481; }
+b480:;
+#line 218 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  { w_a = 0; w_b = 0; w_site = 174; goto panic; }
+b481:;
+#line 218
+  { if (w_fault* f = w_claim(w.launch, 175)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft18_s25), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b482:;
+#line 219
+  if (W_RARELY(v0 == 90ll)) { goto b483; } goto b484;
+b483:;
+#line 220
+  if (W_RARELY(!((u64)v1 < (u64)2ll))) { w_a = v1; w_b = 2ll; w_site = 176 + (w_a >> 63); goto panic; }
+#line 220
+  v971 = ((ptr)weft18_s20) + ((i64)((i32)v1)) * 16;
+#line 220
+  v972 = *(ptr*)v971;
+#line 220
+  v974 = *(i64*)(v971 + 8ll);
+#line 220
+  { if (w_fault* f = w_claim(w.launch, 178)) { w_payload p = {f->payload, 0, 27}; w_put(p, v3); w_put(p, w_bits<u64>(((f64)v1) * 0x1.8p+00)); w_put_text(p, v972, v974); w_put(p, (u8)(((i32)v1) * 255)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b484:;
+#line 221
+  if (W_RARELY(v0 == 91ll)) { goto b485; } goto b486;
+b485:;
+#line 222
+  { w_a = v1; w_b = 1ll < v1; w_site = 179; goto panic; }
+b486:;
+#line 223
+  if (W_RARELY(v0 == 92ll)) { goto b487; } goto b488;
+b487:;
+#line 224
+  { w_a = (i16)v1; w_b = 0; w_site = 180; goto panic; }
+b488:;
+#line 225
+  if (!(v0 == 93ll)) { goto b524; }
+b489:;
+#line 226
+  *(ptr*)(ptr)v988 = ((ptr)weft18_s26);
+#line 226
+  *(i64*)((ptr)v988 + 8ll) = 1ll;
+#line 226
+  *(f64*)(ptr)v992 = 0x1.4p+01;
+#line 226
+  *(u32*)(ptr)v994 = 7u;
+#line 226
+  *(ptr*)((ptr)v994 + 8ll) = (ptr)v988;
+#line 226
+  *(u32*)((ptr)v994 + 16ll) = 13u;
+#line 226
+  *(ptr*)((ptr)v994 + 24ll) = (ptr)v992;
+#line 226
+  if (W_RARELY(!((u64)v1 < (u64)2ll))) { w_a = v1; w_b = 2ll; w_site = 181 + (w_a >> 63); goto panic; }
+#line 226
+  v1004 = (ptr)v994 + ((i64)((i32)v1)) * 16;
+#line 226
+  v1005 = *(u32*)v1004;
+#line 226
+  v1007 = *(ptr*)(v1004 + 8ll);
+#line 226
+  if (W_RARELY(v1005 == 0u)) { goto b490; } goto b491;
+b490:;
+#line 226
+  { w_a = 0; w_b = 0; w_site = 183; goto panic; }
+b491:;
+#line 226
+  if (W_RARELY(v1005 == 1u)) { goto b492; } goto b493;
+b492:;
+#line 226
+  { w_a = 0; w_b = 0; w_site = 184; goto panic; }
+b493:;
+#line 226
+  if (W_RARELY(v1005 == 2u)) { goto b494; } goto b495;
+b494:;
+#line 226
+  v4790 = *(i64*)v1007;
+#line 226
+  { w_a = v4790; w_b = 0; w_site = 185; goto panic; }
+b495:;
+#line 226
+  if (W_RARELY(v1005 == 3u)) { goto b496; } goto b497;
+b496:;
+#line 226
+  v4793 = *(i64*)v1007;
+#line 226
+  { w_a = v4793; w_b = 0; w_site = 185; goto panic; }
+b497:;
+#line 226
+  if (W_RARELY(v1005 == 4u)) { goto b498; } goto b499;
+b498:;
+#line 226
+  { w_a = 0; w_b = 0; w_site = 186; goto panic; }
+b499:;
+#line 226
+  if (W_RARELY(v1005 == 5u)) { goto b500; } goto b501;
+b500:;
+#line 226
+  v4798 = *(i64*)v1007;
+#line 226
+  v4800 = *(i64*)(v1007 + 8ll);
+#line 226
+  { w_a = v4798; w_b = v4800; w_site = 187; goto panic; }
+b501:;
+#line 226
+  if (W_RARELY(v1005 == 6u)) { goto b502; } goto b503;
+b502:;
+#line 226
+  v4803 = *(i32*)v1007;
+#line 226
+  { w_a = v4803; w_b = 0; w_site = 188; goto panic; }
+b503:;
+#line 226
+  if (W_RARELY(v1005 == 7u)) { goto b504; } goto b505;
+b504:;
+#line 226
+  v4806 = *(ptr*)v1007;
+#line 226
+  v4808 = *(i64*)(v1007 + 8ll);
+#line 226
+  { if (w_fault* f = w_claim(w.launch, 189)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v4806, v4808); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b505:;
+#line 226
+  if (W_RARELY(v1005 == 8u)) { goto b506; } goto b507;
+b506:;
+#line 226
+  v4811 = *(i8*)v1007;
+#line 226
+  { w_a = v4811; w_b = 0; w_site = 190; goto panic; }
+b507:;
+#line 226
+  if (W_RARELY(v1005 == 9u)) { goto b508; } goto b509;
+b508:;
+#line 226
+  v4814 = *(u64*)v1007;
+#line 226
+  { w_a = v4814; w_b = 0; w_site = 191; goto panic; }
 b509:;
-  { w_a = 0; w_b = 0; w_site = 190; goto panic; }
+#line 226
+  if (W_RARELY(v1005 == 10u)) { goto b510; } goto b511;
 b510:;
-#line 204
+#line 226
+  v4817 = *(f32*)v1007;
+#line 226
+  { w_a = w_bits<u32>(v4817); w_b = 0; w_site = 192; goto panic; }
+b511:;
+#line 226
+  if (W_RARELY(v1005 == 11u)) { goto b512; } goto b513;
+b512:;
+#line 226
+  v4820 = *(bool*)v1007;
+#line 226
+  { w_a = v4820; w_b = 0; w_site = 193; goto panic; }
+b513:;
+#line 226
+  if (W_RARELY(v1005 == 12u)) { goto b514; } goto b515;
+b514:;
+#line 226
+  v4823 = *(f64*)v1007;
+#line 226
+  v4825 = *(f64*)(v1007 + 8ll);
+#line 226
+  { w_a = w_bits<u64>(v4823); w_b = w_bits<u64>(v4825); w_site = 194; goto panic; }
+b515:;
+#line 226
+  if (W_RARELY(v1005 == 13u)) { goto b516; } goto b517;
+b516:;
+#line 226
+  v4828 = *(f64*)v1007;
+#line 226
+  { w_a = w_bits<u64>(v4828); w_b = 0; w_site = 195; goto panic; }
+b517:;
+#line 226
+  if (W_RARELY(v1005 == 14u)) { goto b518; } goto b519;
+b518:;
+#line 226
+  v4831 = *(u8*)v1007;
+#line 226
+  { w_a = v4831; w_b = 0; w_site = 196; goto panic; }
+b519:;
+#line 226
+  if (W_RARELY(v1005 == 15u)) { goto b520; } goto b521;
+b520:;
+#line 226
+  v4834 = *(i16*)v1007;
+#line 226
+  { w_a = v4834; w_b = 0; w_site = 197; goto panic; }
+b521:;
+#line 226
+  if (W_RARELY(!(v1005 == 16u))) { goto b523; }
+b522:;
+#line 74 "errors/errors.go"
+  if (W_RARELY(!(!(v1007 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 198; goto panic; }
+#line 74
+  v4840 = *(ptr*)v1007;
+#line 74
+  v4842 = *(i64*)(v1007 + 8ll);
+#line 226 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  { if (w_fault* f = w_claim(w.launch, 189)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v4840, v4842); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b523:;
+#line 226
+  { if (w_fault* f = w_claim(w.launch, 189)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft18_s25), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b524:;
+#line 227
+  if (W_RARELY(v0 == 94ll)) { goto b525; } goto b526;
+b525:;
+  { w_a = 0; w_b = 0; w_site = 199; goto panic; }
+b526:;
+#line 229
   w_finish(w); return;
-#line 204
+#line 229
   panic: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
-extern "C" __global__ void weft17_panics_fast(const __grid_constant__ w_launch launch, i64 v0, i64 v1, ptr __restrict__ v2, i64 v3) {
-  bool v245, v3229, v309, v334, v364, v377, v399, v1910, v2747, v516, v522, v542, v653, v707, v760, v763;
-  bool v801, v858, v861, v899, v956, v959, v986, v1034, v1091, v1093, v1103, v1149, v1214, v3583, v3584, v1244_in;
-  bool v1244, v1250, v1278_in, v1278, v1284, v1290, v1296, v1300, v1301, v1302, v1314, v1320, v1326, v1332, v1336, v1338;
-  bool v1340_in, v1340, v1504;
-  i8 v503, v1282, v1283, v1492;
-  i16 v1330, v1331, v1522;
-  i32 v2906, v2911, v2916, v29, v42, v2950, v2980, v3035, v2881, v2882, v2883, v2884, v200, v3079, v3085, v3109;
-  i32 v2877, v2878, v2879, v2007, v3143, v2013, v2015, v2028, v2034, v2036, v2049, v2055, v2057, v3173, v3179, v3181;
-  i32 v3188, v3195, v3202, v3237, v3256, v3273, v3286, v3298, v1913, v1916, v1928, v1931, v1943, v1946, v1958, v1961;
-  i32 v3317, v3328, v3332, v456, v3339, v2773, v468, v476, v3362, v3368, v492, v3387, v3393, v506, v3411, v3425;
-  i32 v655, v2889_in, v2889, v3465, v709, v2890_in, v2890, v2891_in, v2891, v2892_in, v2892, v3504, v2893_in, v2893, v2894_in, v2894;
-  i32 v3526, v2895_in, v2895, v2896_in, v2896, v2897_in, v2897, v2898_in, v2898, v2899_in, v2899, v2900_in, v2900, v2901_in, v2901, v1248;
-  i32 v1249, v1482;
-  i64 v25, v38, v2870, v63, v3100, v3105, v312, v336, v338, v350, v353, v382, v384, v489, v539_0, v778;
-  i64 v780, v3486, v785, v3487, v788, v790, v3488, v793_in, v793, v876, v878, v3508, v883, v3509, v886, v888;
-  i64 v3510, v891_in, v891, v975, v978, v3551, v1105, v3577, v1218, v1219, v1224, v1225, v1233, v1235, v1236, v1238;
-  i64 v1256, v1259, v1264_in, v1264, v3589, v1359, v3610, v1423, v1465, v1469, v1476, v1478, v1488, v1531;
-  u8 v1268, v1272, v1324, v1325, v1518;
-  u32 v362_in, v362, v374_in, v374, v409_in, v409, v650, v704, v757, v855, v953, v1088, v1203, v1206, v1454;
-  u64 v2876, v3419, v3433, v3435, v544, v545, v546, v549, v553, v555, v556, v557, v561, v563, v565_in, v565;
-  u64 v566_in, v566, v2887, v574, v575, v2888, v578_in, v578, v582, v583, v585, v587_in, v587, v588_in, v588, v2885;
-  u64 v596, v597, v2886, v600_in, v600, v1288, v1289, v1496;
-  f32 v1294, v1295, v1500;
-  f64 v1306, v1308, v1309, v1311, v1318, v1319, v1508, v1510, v1514;
-  ptr v3694, v249, v2875, v305_in, v305, v352, v375_in, v375, v397_in, v397, v423_in, v423, v637, v639, v649, v652;
-  ptr v695_in, v695, v703, v706, v749_in, v749, v756, v759, v834_in, v834, v846_in, v846, v854, v857, v932_in, v932;
-  ptr v944_in, v944, v952, v955, v977, v1017_in, v1017, v1029_in, v1029, v1067_in, v1067, v1079_in, v1079, v1087, v1090, v1144_in;
-  ptr v1144, v1182_in, v1182, v1194_in, v1194, v1202, v1205, v1207, v1254, v1257, v1356, v1357, v1366, v1420, v1421, v1453;
-  ptr v1456, v1486, v1529;
-  wide v2880;
-  w_arena v3694_arena;
+extern "C" __global__ void weft18_panics_fast(const __grid_constant__ w_launch launch, i64 v0, i64 v1, ptr __restrict__ v2, i64 v3) {
+  bool v245, v3330, v309, v334, v364, v377, v399, v1995, v465, v481, v2835, v555, v561, v581, v692, v746;
+  bool v799, v802, v840, v897, v900, v938, v995, v998, v1025, v1073, v1130, v1132, v1142, v1188, v1253, v3718;
+  bool v3719, v1283_in, v1283, v1289, v1317_in, v1317, v1323, v1329, v1335, v1339, v1340, v1341, v1353, v1359, v1365, v1371;
+  bool v1375, v1377, v1379_in, v1379, v1543;
+  i8 v542, v1321, v1322, v1531;
+  i16 v1369, v1370, v1561;
+  i32 v3008, v3013, v3017, v29, v42, v3051, v3081, v3136, v2983, v2984, v2985, v2986, v200, v3180, v3186, v3210;
+  i32 v2979, v2980, v2981, v2092, v3244, v2098, v2100, v2113, v2119, v2121, v2134, v2140, v2142, v3274, v3280, v3282;
+  i32 v3289, v3296, v3303, v3338, v3357, v3374, v3387, v3399, v1998, v2001, v2013, v2016, v2028, v2031, v2043, v2046;
+  i32 v3418, v1956, v1966, v1976, v3443, v3455, v3463, v3467, v495, v3474, v2861, v507, v515, v3497, v3503, v531;
+  i32 v3522, v3528, v545, v3546, v3560, v694, v2991_in, v2991, v3600, v748, v2992_in, v2992, v2993_in, v2993, v2994_in, v2994;
+  i32 v3639, v2995_in, v2995, v2996_in, v2996, v3661, v2997_in, v2997, v2998_in, v2998, v2999_in, v2999, v3000_in, v3000, v3001_in, v3001;
+  i32 v3002_in, v3002, v3003_in, v3003, v1287, v1288, v1521;
+  i64 v25, v38, v2972, v63, v3201, v3206, v312, v336, v338, v350, v353, v382, v384, v528, v578_0, v817;
+  i64 v819, v3621, v824, v3622, v827, v829, v3623, v832_in, v832, v915, v917, v3643, v922, v3644, v925, v927;
+  i64 v3645, v930_in, v930, v1014, v1017, v3686, v1144, v3712, v1257, v1258, v1263, v1264, v1272, v1274, v1275, v1277;
+  i64 v1295, v1298, v1303_in, v1303, v3724, v1398, v3745, v1462, v1504, v1508, v1515, v1517, v1527, v1570;
+  u8 v1307, v1311, v1363, v1364, v1557;
+  u32 v362_in, v362, v374_in, v374, v409_in, v409, v689, v743, v796, v894, v992, v1127, v1242, v1245, v1493;
+  u64 v2978, v3554, v3568, v3570, v583, v584, v585, v588, v592, v594, v595, v596, v600, v602, v604_in, v604;
+  u64 v605_in, v605, v2989, v613, v614, v2990, v617_in, v617, v621, v622, v624, v626_in, v626, v627_in, v627, v2987;
+  u64 v635, v636, v2988, v639_in, v639, v1327, v1328, v1535;
+  f32 v1333, v1334, v1539;
+  f64 v1345, v1347, v1348, v1350, v1357, v1358, v1547, v1549, v1553;
+  ptr v3829, v249, v2977, v305_in, v305, v352, v375_in, v375, v397_in, v397, v423_in, v423, v452_in, v452, v676, v678;
+  ptr v688, v691, v734_in, v734, v742, v745, v788_in, v788, v795, v798, v873_in, v873, v885_in, v885, v893, v896;
+  ptr v971_in, v971, v983_in, v983, v991, v994, v1016, v1056_in, v1056, v1068_in, v1068, v1106_in, v1106, v1118_in, v1118, v1126;
+  ptr v1129, v1183_in, v1183, v1221_in, v1221, v1233_in, v1233, v1241, v1244, v1246, v1293, v1296, v1395, v1396, v1405, v1459;
+  ptr v1460, v1492, v1495, v1525, v1568;
+  wide v2982;
+  w_arena v3829_arena;
   __align__(16) char v6[16];
   __align__(16) char v189[16];
   __align__(16) char v300[16];
   __align__(16) char v393[32];
   __align__(16) char v419[16];
-  __align__(16) char v610[80];
-  __align__(16) char v612[8];
-  __align__(16) char v614[8];
-  __align__(16) char v616[24];
-  __align__(16) char v622[16];
-  __align__(16) char v1437[16];
-  __align__(16) char v1441[8];
-  __align__(16) char v1443[32];
+  __align__(16) char v448[24];
+  __align__(16) char v649[80];
+  __align__(16) char v651[8];
+  __align__(16) char v653[8];
+  __align__(16) char v655[24];
+  __align__(16) char v661[16];
+  __align__(16) char v1476[16];
+  __align__(16) char v1480[8];
+  __align__(16) char v1482[32];
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-  v3694 = w_open(w, v3694_arena);
+  v3829 = w_open(w, v3829_arena);
 #line 18 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
   if (!(v0 < 20ll)) { goto b49; }
 b1:;
 #line 32
   w_zero<u32, 16>((ptr)v6);
-  v2906 = ((i32)v1) + (-1);
+  v3008 = ((i32)v1) + (-1);
 #line 33
-  if (W_RARELY(!((bool)((0 <= v2906) & (v2906 <= 4))))) { w_a = (i64)v2906; w_b = 4ll; w_site = 0 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((bool)((0 <= v3008) & (v3008 <= 4))))) { w_a = (i64)v3008; w_b = 4ll; w_site = 0 + (w_a >> 63); goto panic; }
 #line 33
-  v2911 = 4 - v2906;
+  v3013 = 4 - v3008;
 #line 35
   if (!(v0 == 0ll)) { goto b3; }
 b2:;
 #line 36
-  v2916 = ((i32)v1) * 3;
+  v3017 = ((i32)v1) * 3;
 #line 36
-  if (W_RARELY(!((u32)v2916 < (u32)((i32)v3)))) { w_a = (i64)((u32)v2916); w_b = (i64)((u32)((i32)v3)); w_site = 2 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v3017 < (u32)((i32)v3)))) { w_a = (i64)((u32)v3017); w_b = (i64)((u32)((i32)v3)); w_site = 2 + (w_a >> 63); goto panic; }
 #line 36
-  *(i32*)(v2 + ((i64)v2916) * 4) = 1;
+  *(i32*)(v2 + ((i64)v3017) * 4) = 1;
 #line 36
-  goto b486;
+  goto b502;
 b3:;
 #line 37
   if (!(v0 == 1ll)) { goto b5; }
@@ -54942,7 +61186,7 @@ b4:;
 #line 38
   *(i32*)v2 = v29;
 #line 38
-  goto b486;
+  goto b502;
 b5:;
 #line 39
   if (!(v0 == 2ll)) { goto b9; }
@@ -54957,22 +61201,22 @@ b7:;
 #line 40
   *(i32*)v2 = v42;
 #line 40
-  goto b486;
+  goto b502;
 b8:;
 #line 40
-  v2870 = w_opaque(v38);
+  v2972 = w_opaque(v38);
 #line 40
-  if (W_RARELY(!((u64)v2870 < (u64)4ll))) { w_a = v2870; w_b = 4ll; w_site = 6; goto panic; }
+  if (W_RARELY(!((u64)v2972 < (u64)4ll))) { w_a = v2972; w_b = 4ll; w_site = 6; goto panic; }
 #line 40
-  v2950 = w_opaque((i32)v3);
+  v3051 = w_opaque((i32)v3);
 #line 40
-  { w_a = 0ll; w_b = (i64)((u32)v2950); w_site = 7 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = (i64)((u32)v3051); w_site = 7 + (w_a >> 63); goto panic; }
 b9:;
 #line 41
   if (W_RARELY(v0 == 3ll)) { goto b10; } goto b11;
 b10:;
 #line 42
-  { w_a = (i64)((u64)((i64)((u32)((i32)v1))) << 32); w_b = (i64)((u32)v2911); w_site = 9 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u64)((i64)((u32)((i32)v1))) << 32); w_b = (i64)((u32)v3013); w_site = 9 + (w_a >> 63); goto panic; }
 b11:;
 #line 43
   if (!(v0 == 4ll)) { goto b13; }
@@ -54982,19 +61226,19 @@ b12:;
 #line 44
   if (W_RARELY(!((u32)((i32)v63) < (u32)((i32)v3)))) { w_a = (i64)((i32)v63); w_b = (i64)((u32)((i32)v3)); w_site = 11 + (w_a >> 63); goto panic; }
 #line 44
-  goto b486;
+  goto b502;
 b13:;
 #line 45
   if (!(v0 == 5ll)) { goto b15; }
 b14:;
 #line 46
-  v2980 = ((i32)v1) * 4;
+  v3081 = ((i32)v1) * 4;
 #line 46
-  if (W_RARELY(!(v2980 <= ((i32)v3)))) { w_a = (i64)((u32)v2980); w_b = (i64)((u32)((i32)v3)); w_site = 13 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!(v3081 <= ((i32)v3)))) { w_a = (i64)((u32)v3081); w_b = (i64)((u32)((i32)v3)); w_site = 13 + (w_a >> 63); goto panic; }
 #line 46
-  *(i32*)v2 = (i32)v2980;
+  *(i32*)v2 = (i32)v3081;
 #line 46
-  goto b486;
+  goto b502;
 b15:;
 #line 47
   if (W_RARELY(v0 == 6ll)) { goto b16; } goto b17;
@@ -55014,7 +61258,7 @@ b19:;
   if (W_RARELY(v0 == 8ll)) { goto b20; } goto b21;
 b20:;
 #line 52
-  { w_a = (i64)((u32)(((i32)v1) * 5)); w_b = (i64)((u32)v2911); w_site = 27 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u32)(((i32)v1) * 5)); w_b = (i64)((u32)v3013); w_site = 27 + (w_a >> 63); goto panic; }
 b21:;
 #line 53
   if (W_RARELY(v0 == 9ll)) { goto b22; } goto b23;
@@ -55026,13 +61270,13 @@ b23:;
   if (!(v0 == 10ll)) { goto b25; }
 b24:;
 #line 56
-  v3035 = ((i32)v1) * 4;
+  v3136 = ((i32)v1) * 4;
 #line 56
-  if (W_RARELY(!(v3035 <= ((i32)v3)))) { w_a = (i64)((u32)v3035); w_b = (i64)((u32)((i32)v3)); w_site = 35 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!(v3136 <= ((i32)v3)))) { w_a = (i64)((u32)v3136); w_b = (i64)((u32)((i32)v3)); w_site = 35 + (w_a >> 63); goto panic; }
 #line 56
   *(i32*)v2 = 1;
 #line 56
-  goto b486;
+  goto b502;
 b25:;
 #line 57
   if (W_RARELY(v0 == 11ll)) { goto b26; } goto b27;
@@ -55057,38 +61301,38 @@ b30:;
   if (W_RARELY(!((bool)(((u32)((i32)v1) < (u32)4) & (4 <= ((i32)v3)))))) { goto b32; }
 b31:;
 #line 62
-  v2880 = *(wide*)v2;
+  v2982 = *(wide*)v2;
 #line 62
-  v2881 = w_part<i32, 0>(v2880);
+  v2983 = w_part<i32, 0>(v2982);
 #line 62
-  v2882 = w_part<i32, 4>(v2880);
+  v2984 = w_part<i32, 4>(v2982);
 #line 62
-  v2883 = w_part<i32, 8>(v2880);
+  v2985 = w_part<i32, 8>(v2982);
 #line 62
-  v2884 = w_part<i32, 12>(v2880);
+  v2986 = w_part<i32, 12>(v2982);
 #line 62
-  *(i32*)(ptr)v189 = v2881;
+  *(i32*)(ptr)v189 = v2983;
 #line 62
-  *(i32*)((ptr)v189 + 4ll) = v2882;
+  *(i32*)((ptr)v189 + 4ll) = v2984;
 #line 62
-  *(i32*)((ptr)v189 + 8ll) = v2883;
+  *(i32*)((ptr)v189 + 8ll) = v2985;
 #line 62
-  *(i32*)((ptr)v189 + 12ll) = v2884;
+  *(i32*)((ptr)v189 + 12ll) = v2986;
 #line 62
   v200 = *(i32*)((ptr)v189 + ((i64)((i32)v1)) * 4);
 #line 62
   *(i32*)v2 = v200;
 #line 62
-  goto b486;
+  goto b502;
 b32:;
 #line 62
-  v3079 = w_opaque((i32)v3);
+  v3180 = w_opaque((i32)v3);
 #line 62
-  if (W_RARELY(!(4 <= v3079))) { w_a = (i64)((u32)v3079); w_b = 4ll; w_site = 47; goto panic; }
+  if (W_RARELY(!(4 <= v3180))) { w_a = (i64)((u32)v3180); w_b = 4ll; w_site = 47; goto panic; }
 #line 62
-  v3085 = w_opaque((i32)v1);
+  v3186 = w_opaque((i32)v1);
 #line 62
-  { w_a = (i64)((u32)v3085); w_b = 4ll; w_site = 48 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u32)v3186); w_b = 4ll; w_site = 48 + (w_a >> 63); goto panic; }
 b33:;
 #line 63
   if (W_RARELY(v0 == 14ll)) { goto b34; } goto b35;
@@ -55106,37 +61350,37 @@ b37:;
   if (!(v0 == 16ll)) { goto b41; }
 b38:;
 #line 68
-  v3100 = (i64)((u64)((i64)((u32)((i32)v1))) << 62);
+  v3201 = (i64)((u64)((i64)((u32)((i32)v1))) << 62);
 #line 68
-  v245 = (bool)((0ll <= v3100) & (v3100 <= 70368744177664ll));
+  v245 = (bool)((0ll <= v3201) & (v3201 <= 70368744177664ll));
 #line 68
   if (W_RARELY(!((bool)(((u32)0 < (u32)((i32)v3)) & v245)))) { goto b40; }
 b39:;
 #line 68
-  v3105 = v3100 * 4ll;
+  v3206 = v3201 * 4ll;
 #line 68
-  v249 = w_alloc(w, v3694, v3105);
+  v249 = w_alloc(w, v3829, v3206);
 #line 68
-  if (W_RARELY(!v249)) { w_a = v3105; w_b = 0; w_site = 59; goto panic; }
+  if (W_RARELY(!v249)) { w_a = v3206; w_b = 0; w_site = 59; goto panic; }
 #line 68
-  w_zero<u32>(v249, v3105);
+  w_zero<u32>(v249, v3206);
 #line 68
-  *(i32*)v2 = (i32)v3100;
+  *(i32*)v2 = (i32)v3201;
 #line 68
-  goto b486;
+  goto b502;
 b40:;
 #line 68
   if (W_RARELY(!v245)) { w_a = 0; w_b = 0; w_site = 60; goto panic; }
 #line 68
-  v3109 = w_opaque((i32)v3);
+  v3210 = w_opaque((i32)v3);
 #line 68
-  { w_a = 0ll; w_b = (i64)((u32)v3109); w_site = 61 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = (i64)((u32)v3210); w_site = 61 + (w_a >> 63); goto panic; }
 b41:;
 #line 69
   if (W_RARELY(v0 == 17ll)) { goto b42; } goto b43;
 b42:;
 #line 70
-  { w_a = (i64)((u32)v2906); w_b = 0ll; w_site = 63 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u32)v3008); w_b = 0ll; w_site = 63 + (w_a >> 63); goto panic; }
 b43:;
 #line 71
   if (!(v0 == 18ll)) { goto b47; }
@@ -55145,79 +61389,79 @@ b44:;
   if (W_RARELY(!((bool)(((u32)((((i32)v1) * 2) + 1) < (u32)((i32)v3)) & ((u32)(((i32)v1) * 6) < (u32)((i32)v3)))))) { goto b46; }
 b45:;
 #line 74
-  v2875 = (v2 + 4ll) + (-4ll);
+  v2977 = (v2 + 4ll) + (-4ll);
 #line 74
-  v2876 = *(u64*)v2875;
+  v2978 = *(u64*)v2977;
 #line 74
-  v2877 = w_part<i32, 4>(v2876);
+  v2979 = w_part<i32, 4>(v2978);
 #line 74
-  v2878 = w_part<i32, 0>(v2876);
+  v2980 = w_part<i32, 0>(v2978);
 #line 74
-  v2879 = w_part<i32, 0>(v2876);
-  *(i32*)v2 = (i32)((u32)v2879 + (u32)((i32)((u32)v2877 + (u32)v2878)));
+  v2981 = w_part<i32, 0>(v2978);
+  *(i32*)v2 = (i32)((u32)v2981 + (u32)((i32)((u32)v2979 + (u32)v2980)));
 #line 74
-  v2007 = *(i32*)(v2 + ((i64)(((i32)v1) + 1)) * 4);
-  v3143 = ((i32)v1) * 2;
+  v2092 = *(i32*)(v2 + ((i64)(((i32)v1) + 1)) * 4);
+  v3244 = ((i32)v1) * 2;
 #line 75
-  v2013 = *(i32*)(v2 + ((i64)v3143) * 4);
+  v2098 = *(i32*)(v2 + ((i64)v3244) * 4);
 #line 75
-  v2015 = *(i32*)v2;
+  v2100 = *(i32*)v2;
 #line 75
-  *(i32*)v2 = (i32)((u32)v2015 + (u32)((i32)((u32)v2007 + (u32)v2013)));
+  *(i32*)v2 = (i32)((u32)v2100 + (u32)((i32)((u32)v2092 + (u32)v2098)));
 #line 74
-  v2028 = *(i32*)(v2 + ((i64)(v3143 + 1)) * 4);
-  v2034 = *(i32*)(v2 + ((i64)(((i32)v1) * 4)) * 4);
+  v2113 = *(i32*)(v2 + ((i64)(v3244 + 1)) * 4);
+  v2119 = *(i32*)(v2 + ((i64)(((i32)v1) * 4)) * 4);
 #line 75
-  v2036 = *(i32*)v2;
+  v2121 = *(i32*)v2;
 #line 75
-  *(i32*)v2 = (i32)((u32)v2036 + (u32)((i32)((u32)v2028 + (u32)v2034)));
+  *(i32*)v2 = (i32)((u32)v2121 + (u32)((i32)((u32)v2113 + (u32)v2119)));
 #line 74
-  v2049 = *(i32*)(v2 + ((i64)((((i32)v1) * 3) + 1)) * 4);
-  v2055 = *(i32*)(v2 + ((i64)(((i32)v1) * 6)) * 4);
+  v2134 = *(i32*)(v2 + ((i64)((((i32)v1) * 3) + 1)) * 4);
+  v2140 = *(i32*)(v2 + ((i64)(((i32)v1) * 6)) * 4);
 #line 75
-  v2057 = *(i32*)v2;
+  v2142 = *(i32*)v2;
 #line 75
-  *(i32*)v2 = (i32)((u32)v2057 + (u32)((i32)((u32)v2049 + (u32)v2055)));
+  *(i32*)v2 = (i32)((u32)v2142 + (u32)((i32)((u32)v2134 + (u32)v2140)));
 #line 75
-  goto b486;
+  goto b502;
 b46:;
 #line 74
-  v3173 = w_opaque((i32)v3);
+  v3274 = w_opaque((i32)v3);
 #line 74
-  if (W_RARELY(!((u32)1 < (u32)v3173))) { w_a = 1ll; w_b = (i64)((u32)v3173); w_site = 65 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)1 < (u32)v3274))) { w_a = 1ll; w_b = (i64)((u32)v3274); w_site = 65 + (w_a >> 63); goto panic; }
 #line 74
-  v3179 = w_opaque((i32)v1);
+  v3280 = w_opaque((i32)v1);
 #line 74
-  v3181 = v3179 + 1;
+  v3282 = v3280 + 1;
 #line 74
-  if (W_RARELY(!((u32)v3181 < (u32)v3173))) { w_a = (i64)((u32)v3181); w_b = (i64)((u32)v3173); w_site = 65 + (w_a >> 63); goto panic; }
-  v3188 = v3179 * 2;
+  if (W_RARELY(!((u32)v3282 < (u32)v3274))) { w_a = (i64)((u32)v3282); w_b = (i64)((u32)v3274); w_site = 65 + (w_a >> 63); goto panic; }
+  v3289 = v3280 * 2;
 #line 75
-  if (W_RARELY(!((u32)v3188 < (u32)v3173))) { w_a = (i64)((u32)v3188); w_b = (i64)((u32)v3173); w_site = 67 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v3289 < (u32)v3274))) { w_a = (i64)((u32)v3289); w_b = (i64)((u32)v3274); w_site = 67 + (w_a >> 63); goto panic; }
 #line 74
-  v3195 = v3188 + 1;
+  v3296 = v3289 + 1;
 #line 74
-  if (W_RARELY(!((u32)v3195 < (u32)v3173))) { w_a = (i64)((u32)v3195); w_b = (i64)((u32)v3173); w_site = 65 + (w_a >> 63); goto panic; }
-  v3202 = v3179 * 4;
+  if (W_RARELY(!((u32)v3296 < (u32)v3274))) { w_a = (i64)((u32)v3296); w_b = (i64)((u32)v3274); w_site = 65 + (w_a >> 63); goto panic; }
+  v3303 = v3280 * 4;
 #line 75
-  if (W_RARELY(!((u32)v3202 < (u32)v3173))) { w_a = (i64)((u32)v3202); w_b = (i64)((u32)v3173); w_site = 67 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)v3303 < (u32)v3274))) { w_a = (i64)((u32)v3303); w_b = (i64)((u32)v3274); w_site = 67 + (w_a >> 63); goto panic; }
 #line 75
-  { w_a = (i64)((u32)(v3179 * 6)); w_b = (i64)((u32)v3173); w_site = 67 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u32)(v3280 * 6)); w_b = (i64)((u32)v3274); w_site = 67 + (w_a >> 63); goto panic; }
 b47:;
-  if (W_RARELY(v0 == 19ll)) { goto b48; } goto b486;
+  if (W_RARELY(v0 == 19ll)) { goto b48; } goto b502;
 b48:;
 #line 78
-  { w_a = (i64)((u32)(((i32)v1) * 5)); w_b = (i64)((u32)v2911); w_site = 69 + (w_a >> 63); goto panic; }
+  { w_a = (i64)((u32)(((i32)v1) * 5)); w_b = (i64)((u32)v3013); w_site = 69 + (w_a >> 63); goto panic; }
 b49:;
 #line 20
-  if (!(v0 < 40ll)) { goto b96; }
+  if (!(v0 < 40ll)) { goto b112; }
 b50:;
 #line 90
   w_zero<u64, 16>((ptr)v300);
 #line 83
-  v3229 = ((i32)v1) == 1;
+  v3330 = ((i32)v1) == 1;
 #line 83
-  if (v3229) { v305_in = (ptr)0; goto b52; }
+  if (v3330) { v305_in = (ptr)0; goto b52; }
 b51:;
 #line 21
   v305_in = (ptr)v300;
@@ -55237,14 +61481,14 @@ b54:;
 #line 93
   *(i32*)v2 = (i32)v312;
 #line 93
-  goto b486;
+  goto b502;
 b55:;
 #line 93
   if (W_RARELY(!v309)) { w_a = 0; w_b = 0; w_site = 73; goto panic; }
 #line 93
-  v3237 = w_opaque((i32)v3);
+  v3338 = w_opaque((i32)v3);
 #line 93
-  { w_a = 0ll; w_b = (i64)((u32)v3237); w_site = 74 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = (i64)((u32)v3338); w_site = 74 + (w_a >> 63); goto panic; }
 b56:;
 #line 94
   if (!(((i32)v0) == 21)) { goto b58; }
@@ -55254,7 +61498,7 @@ b57:;
 #line 95
   *(i64*)v305 = 1ll;
 #line 95
-  goto b486;
+  goto b502;
 b58:;
 #line 96
   if (!(((i32)v0) == 22)) { goto b60; }
@@ -55262,7 +61506,7 @@ b59:;
 #line 97
   if (W_RARELY(!(!(v305 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 77; goto panic; }
 #line 97
-  goto b486;
+  goto b502;
 b60:;
 #line 98
   if (!(((i32)v0) == 23)) { goto b64; }
@@ -55279,14 +61523,14 @@ b62:;
 #line 99
   *(i32*)v2 = (i32)((i64)((u64)v336 * (u64)v338));
 #line 99
-  goto b486;
+  goto b502;
 b63:;
 #line 99
   if (W_RARELY(!v334)) { w_a = 0; w_b = 0; w_site = 78; goto panic; }
 #line 99
-  v3256 = w_opaque((i32)v3);
+  v3357 = w_opaque((i32)v3);
 #line 99
-  { w_a = 0ll; w_b = (i64)((u32)v3256); w_site = 79 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = (i64)((u32)v3357); w_site = 79 + (w_a >> 63); goto panic; }
 b64:;
 #line 100
   if (!(((i32)v0) == 24)) { goto b66; }
@@ -55304,13 +61548,13 @@ b65:;
 #line 53
   *(i64*)v352 = (i64)((u64)v353 * (u64)2ll);
 #line 101 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  goto b486;
+  goto b502;
 b66:;
 #line 102
   if (!(((i32)v0) == 25)) { goto b72; }
 b67:;
 #line 83
-  if (v3229) { v362_in = 0u; goto b69; }
+  if (v3330) { v362_in = 0u; goto b69; }
 b68:;
 #line 21
   v362_in = 1u;
@@ -55325,20 +61569,20 @@ b70:;
 #line 103
   *(i32*)v2 = -1;
 #line 103
-  goto b486;
+  goto b502;
 b71:;
 #line 103
   if (W_RARELY(!v364)) { w_a = 0; w_b = 0; w_site = 82; goto panic; }
 #line 103
-  v3273 = w_opaque((i32)v3);
+  v3374 = w_opaque((i32)v3);
 #line 103
-  { w_a = 0ll; w_b = (i64)((u32)v3273); w_site = 83 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = (i64)((u32)v3374); w_site = 83 + (w_a >> 63); goto panic; }
 b72:;
 #line 104
   if (!(((i32)v0) == 26)) { goto b78; }
 b73:;
 #line 83
-  if (v3229) { v374_in = 0u; v375_in = (ptr)0; goto b75; }
+  if (v3330) { v374_in = 0u; v375_in = (ptr)0; goto b75; }
 b74:;
 #line 21
   v374_in = 1u; v375_in = v305;
@@ -55359,16 +61603,16 @@ b76:;
 #line 105
   *(i32*)v2 = (i32)((i64)((u64)v382 * (u64)v384));
 #line 105
-  goto b486;
+  goto b502;
 b77:;
 #line 105
   if (W_RARELY(!v377)) { w_a = 0; w_b = 0; w_site = 85; goto panic; }
 #line 105
   if (W_RARELY(!(!(v375 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 86; goto panic; }
 #line 105
-  v3286 = w_opaque((i32)v3);
+  v3387 = w_opaque((i32)v3);
 #line 105
-  { w_a = 0ll; w_b = (i64)((u32)v3286); w_site = 87 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = (i64)((u32)v3387); w_site = 87 + (w_a >> 63); goto panic; }
 b78:;
 #line 106
   if (!(((i32)v0) == 27)) { goto b84; }
@@ -55376,7 +61620,7 @@ b79:;
 #line 107
   w_zero<u64, 32>((ptr)v393);
 #line 83
-  if (v3229) { v397_in = (ptr)0; goto b81; }
+  if (v3330) { v397_in = (ptr)0; goto b81; }
 b80:;
 #line 21
   v397_in = (ptr)v393;
@@ -55391,20 +61635,20 @@ b82:;
 #line 107
   *(i32*)v2 = 4;
 #line 107
-  goto b486;
+  goto b502;
 b83:;
 #line 107
   if (W_RARELY(!v399)) { w_a = 0; w_b = 0; w_site = 89; goto panic; }
 #line 107
-  v3298 = w_opaque((i32)v3);
+  v3399 = w_opaque((i32)v3);
 #line 107
-  { w_a = 0ll; w_b = (i64)((u32)v3298); w_site = 90 + (w_a >> 63); goto panic; }
+  { w_a = 0ll; w_b = (i64)((u32)v3399); w_site = 90 + (w_a >> 63); goto panic; }
 b84:;
 #line 108
   if (!(v0 == 28ll)) { goto b88; }
 b85:;
 #line 83
-  if (v3229) { v409_in = 0u; goto b87; }
+  if (v3330) { v409_in = 0u; goto b87; }
 b86:;
 #line 21
   v409_in = 1u;
@@ -55414,7 +61658,7 @@ b87:;
 #line 109
   if (W_RARELY(!(!(v409 == 0u)))) { w_a = 0; w_b = 0; w_site = 92; goto panic; }
 #line 109
-  goto b486;
+  goto b502;
 b88:;
 #line 110
   if (!(v0 == 29ll)) { goto b94; }
@@ -55422,7 +61666,7 @@ b89:;
 #line 111
   w_zero<u32, 16>((ptr)v419);
 #line 83
-  if (v3229) { v423_in = (ptr)0; goto b91; }
+  if (v3330) { v423_in = (ptr)0; goto b91; }
 b90:;
 #line 21
   v423_in = (ptr)v419;
@@ -55430,1834 +61674,1909 @@ b91:;
 #line 21
   v423 = v423_in;
 #line 111
-  v1910 = !(v423 == (ptr)0);
+  v1995 = !(v423 == (ptr)0);
 #line 111
-  if (W_RARELY(!((bool)(((u32)0 < (u32)((i32)v3)) & v1910)))) { goto b93; }
+  if (W_RARELY(!((bool)(((u32)0 < (u32)((i32)v3)) & v1995)))) { goto b93; }
 b92:;
 #line 111
-  v1913 = *(i32*)v423;
-  v1916 = *(i32*)v2;
+  v1998 = *(i32*)v423;
+  v2001 = *(i32*)v2;
 #line 112
-  *(i32*)v2 = (i32)((u32)v1916 + (u32)v1913);
+  *(i32*)v2 = (i32)((u32)v2001 + (u32)v1998);
 #line 111
-  v1928 = *(i32*)(v423 + 4ll);
-  v1931 = *(i32*)v2;
+  v2013 = *(i32*)(v423 + 4ll);
+  v2016 = *(i32*)v2;
 #line 112
-  *(i32*)v2 = (i32)((u32)v1931 + (u32)v1928);
+  *(i32*)v2 = (i32)((u32)v2016 + (u32)v2013);
 #line 111
-  v1943 = *(i32*)(v423 + 8ll);
-  v1946 = *(i32*)v2;
+  v2028 = *(i32*)(v423 + 8ll);
+  v2031 = *(i32*)v2;
 #line 112
-  *(i32*)v2 = (i32)((u32)v1946 + (u32)v1943);
+  *(i32*)v2 = (i32)((u32)v2031 + (u32)v2028);
 #line 111
-  v1958 = *(i32*)(v423 + 12ll);
-  v1961 = *(i32*)v2;
+  v2043 = *(i32*)(v423 + 12ll);
+  v2046 = *(i32*)v2;
 #line 112
-  *(i32*)v2 = (i32)((u32)v1961 + (u32)v1958);
+  *(i32*)v2 = (i32)((u32)v2046 + (u32)v2043);
 #line 111
-  goto b486;
+  goto b502;
 b93:;
 #line 111
-  if (W_RARELY(!v1910)) { w_a = 0; w_b = 0; w_site = 93; goto panic; }
+  if (W_RARELY(!v1995)) { w_a = 0; w_b = 0; w_site = 93; goto panic; }
 #line 111
-  v3317 = w_opaque((i32)v3);
-  { w_a = 0ll; w_b = (i64)((u32)v3317); w_site = 94 + (w_a >> 63); goto panic; }
+  v3418 = w_opaque((i32)v3);
+  { w_a = 0ll; w_b = (i64)((u32)v3418); w_site = 94 + (w_a >> 63); goto panic; }
 b94:;
-  if (!(v0 == 30ll)) { goto b486; }
+  if (!(v0 == 30ll)) { goto b96; }
 b95:;
 #line 115
   if (W_RARELY(!(!(v305 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 96; goto panic; }
 #line 115
-  goto b486;
+  goto b502;
 b96:;
-#line 22
-  if (!(v0 < 60ll)) { goto b137; }
+  w_zero<u64, 24>((ptr)v448);
+#line 83
+  if (v3330) { v452_in = (ptr)0; goto b98; }
 b97:;
-#line 120
-  v3328 = ((i32)v1) + (-1);
-#line 122
-  if (!(((i32)v0) == 40)) { goto b101; }
+#line 21
+  v452_in = (ptr)v448;
 b98:;
-#line 123
-  v3332 = (i32)v3328;
-#line 123
-  if (W_RARELY(!((bool)(((u32)0 < (u32)((i32)v3)) & (!(v3332 == 0)))))) { goto b100; }
+#line 21
+  v452 = v452_in;
+#line 125
+  if (W_RARELY(v0 == 31ll)) { goto b99; } goto b100;
 b99:;
-#line 123
-  v456 = *(i32*)v2;
-#line 123
-  *(i32*)v2 = w_div(v456, v3332);
-#line 123
-  goto b486;
-b100:;
-#line 123
-  v3339 = w_opaque((i32)v3);
-#line 123
-  if (W_RARELY(!((u32)0 < (u32)v3339))) { w_a = 0ll; w_b = (i64)((u32)v3339); w_site = 97 + (w_a >> 63); goto panic; }
-#line 123
-  v2773 = w_opaque(v3332);
-#line 123
-  { w_a = 0; w_b = 0; w_site = 99; goto panic; }
-b101:;
-#line 124
-  if (!(((i32)v0) == 41)) { goto b105; }
-b102:;
-#line 125
-  v2747 = !(((u8)(((i64)((u32)((i32)v1))) * 256ll)) == (u8)0);
-#line 125
-  if (W_RARELY(!((bool)(((u32)1 < (u32)((i32)v3)) & v2747)))) { goto b104; }
-b103:;
-#line 125
-  v468 = *(i32*)(v2 + 4ll);
-#line 125
-  v476 = (i32)((u8)(((u8)v468) % ((u8)(((i64)((u32)((i32)v1))) * 256ll))));
-#line 125
-  *(i32*)v2 = v476;
-#line 125
-  goto b486;
-b104:;
-#line 125
-  v3362 = w_opaque((i32)v3);
-#line 125
-  if (W_RARELY(!((u32)1 < (u32)v3362))) { w_a = 1ll; w_b = (i64)((u32)v3362); w_site = 100 + (w_a >> 63); goto panic; }
-#line 125
-  v3368 = w_opaque((i32)v1);
-#line 125
-  { w_a = 0; w_b = 0; w_site = 102; goto panic; }
-b105:;
 #line 126
-  if (!(((i32)v0) == 42)) { goto b107; }
-b106:;
-#line 127
-  if (W_RARELY(!(!(v3328 == 0)))) { w_a = 0; w_b = 0; w_site = 103; goto panic; }
-#line 127
-  goto b486;
-b107:;
-#line 128
-  if (!(((i32)v0) == 43)) { goto b111; }
-b108:;
+  { w_a = 0; w_b = 0; w_site = 97; goto panic; }
+b100:;
 #line 129
-  v489 = (i64)(0 - (u64)v1);
-#line 129
-  if (W_RARELY(!((bool)(((u32)0 < (u32)((i32)v3)) & (0 <= ((i32)v489)))))) { goto b110; }
-b109:;
-#line 129
-  v492 = *(i32*)v2;
-#line 129
-  *(i32*)v2 = (i32)((u32)v492 << ((u32)v489 & 31));
-#line 129
-  goto b486;
-b110:;
-#line 129
-  v3387 = w_opaque((i32)v3);
-#line 129
-  if (W_RARELY(!((u32)0 < (u32)v3387))) { w_a = 0ll; w_b = (i64)((u32)v3387); w_site = 104 + (w_a >> 63); goto panic; }
-#line 129
-  v3393 = w_opaque((i32)v489);
-#line 129
-  { w_a = 0; w_b = 0; w_site = 106; goto panic; }
-b111:;
+  if (W_RARELY(v0 == 32ll)) { goto b101; } goto b102;
+b101:;
 #line 130
-  if (!(((i32)v0) == 44)) { goto b115; }
-b112:;
+  { w_a = 0; w_b = 0; w_site = 98; goto panic; }
+b102:;
 #line 131
-  v503 = (i8)(((i64)((u32)((i32)v1))) * 128ll);
-#line 131
-  if (W_RARELY(!((bool)(((u32)0 < (u32)((i32)v3)) & ((i8)0 <= v503))))) { goto b114; }
-b113:;
-#line 131
-  v506 = *(i32*)v2;
-#line 131
-  *(i32*)v2 = v506 >> ((u32)(w_min(v503, (i8)31)) & 31);
-#line 131
-  goto b486;
-b114:;
-#line 131
-  v3411 = w_opaque((i32)v3);
-#line 131
-  if (W_RARELY(!((u32)0 < (u32)v3411))) { w_a = 0ll; w_b = (i64)((u32)v3411); w_site = 107 + (w_a >> 63); goto panic; }
-#line 131
-  { w_a = 0; w_b = 0; w_site = 109; goto panic; }
-b115:;
+  if (W_RARELY(v0 == 33ll)) { goto b103; } goto b104;
+b103:;
 #line 132
-  if (!(((i32)v0) == 45)) { goto b123; }
-b116:;
-#line 133
-  v3419 = (u64)v3328;
-#line 519 "math/bits/bits.go"
-  v516 = v3419 == 0ull;
-#line 519
-  if (W_RARELY(v516)) { goto b117; } goto b118;
-b117:;
-#line 520
-  { w_a = 0; w_b = 0; w_site = 110; goto panic; }
-b118:;
-  if (W_RARELY(v3419 <= 0ull)) { goto b119; } goto b120;
-b119:;
-#line 523
-  { w_a = 0; w_b = 0; w_site = 111; goto panic; }
-b120:;
-#line 528
-  v522 = !v516;
-#line 528
-  if (W_RARELY(!((bool)(((u32)0 < (u32)((i32)v3)) & v522)))) { goto b122; }
-b121:;
-#line 134 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  *(i32*)v2 = (i32)(1ull / v3419);
-#line 134
-  goto b486;
-b122:;
-#line 528 "math/bits/bits.go"
-  if (W_RARELY(!v522)) { w_a = 0; w_b = 0; w_site = 112; goto panic; }
-#line 528
-  v3425 = w_opaque((i32)v3);
-#line 134 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  { w_a = 0ll; w_b = (i64)((u32)v3425); w_site = 113 + (w_a >> 63); goto panic; }
-b123:;
+  { w_a = 0; w_b = 0; w_site = 99; goto panic; }
+b104:;
 #line 135
-  if (!(((i32)v0) == 46)) { goto b486; }
-b124:;
+  if (!(v0 == 34ll)) { goto b108; }
+b105:;
 #line 136
-  v3433 = (u64)((i32)v1);
-#line 519 "math/bits/bits.go"
-  if (W_RARELY(v3433 == 0ull)) { goto b125; } goto b126;
-b125:;
-#line 520
-  { w_a = 0; w_b = 0; w_site = 110; goto panic; }
-b126:;
-  if (W_RARELY(v3433 <= 2ull)) { goto b127; } goto b128;
-b127:;
-#line 523
-  { w_a = 0; w_b = 0; w_site = 111; goto panic; }
-b128:;
-#line 531
-  v539_0 = wi_leading(v3433);
-#line 531
-  v3435 = (u64)((i32)v539_0);
-  v542 = v3435 <= 63ull;
-#line 532
-  v544 = v542 ? (v3433 << ((u32)v3435 & 63)) : 0ull;
-#line 538
-  v545 = v544 >> 32;
-  v546 = v544 & 4294967295ull;
-  v549 = 64ull - v3435;
-#line 540
-  v553 = (v542 ? (2ull << ((u32)v3435 & 63)) : 0ull) | ((v549 <= 63ull) ? (1ull >> ((u32)v549 & 63)) : 0ull);
-  v555 = v542 ? (1ull << ((u32)v3435 & 63)) : 0ull;
-  v556 = v555 >> 32;
-  v557 = v555 & 4294967295ull;
-  if (W_RARELY(!(!(v545 == 0ull)))) { w_a = 0; w_b = 0; w_site = 115; goto panic; }
-#line 544
-  v561 = v553 / v545;
-  v563 = v553 - (v561 * v545);
-#line 545
-  v565_in = v561; v566_in = v563;
-b129:;
-#line 545
-  v565 = v565_in;
-#line 545
-  v566 = v566_in;
-#line 547
-  if (4294967296ull <= v565) { goto b131; }
-b130:;
-#line 547
-  v2887 = w_veil(w.launch, (v566 * 4294967296ull) + v556);
-#line 547
-  if (!(v2887 < (v565 * v546))) { v578_in = v565; goto b132; }
-b131:;
-#line 548
-  v574 = v565 + 18446744073709551615ull;
-  v575 = v566 + v545;
-  v2888 = w_veil(w.launch, v575);
-#line 550
-  if (!(4294967296ull <= v2888)) { v565_in = v574; v566_in = v575; goto b129; } v578_in = v574;
-b132:;
-#line 550
-  v578 = v578_in;
-#line 555
-  v582 = ((v553 * 4294967296ull) + v556) - (v578 * v544);
-  v583 = v582 / v545;
-  v585 = v582 - (v583 * v545);
-#line 557
-  v587_in = v585; v588_in = v583;
-b133:;
-#line 557
-  v587 = v587_in;
-#line 557
-  v588 = v588_in;
-#line 559
-  if (4294967296ull <= v588) { goto b135; }
-b134:;
-#line 559
-  v2885 = w_veil(w.launch, (v587 * 4294967296ull) + v557);
-#line 559
-  if (!(v2885 < (v588 * v546))) { v600_in = v588; goto b136; }
-b135:;
-#line 560
-  v596 = v588 + 18446744073709551615ull;
-  v597 = v587 + v545;
-  v2886 = w_veil(w.launch, v597);
-#line 562
-  if (!(4294967296ull <= v2886)) { v587_in = v597; v588_in = v596; goto b133; } v600_in = v596;
-b136:;
-#line 562
-  v600 = v600_in;
-#line 137 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  if (W_RARELY(!((u32)0 < (u32)((i32)v3)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v3)); w_site = 116 + (w_a >> 63); goto panic; }
+  v465 = !(v452 == (ptr)0);
+#line 136
+  if (W_RARELY(!((bool)(((u32)0 < (u32)((i32)v3)) & v465)))) { goto b107; }
+b106:;
 #line 137
-  *(i32*)v2 = (i32)((v578 * 4294967296ull) + v600);
+  v1956 = *(i32*)v2;
 #line 137
-  goto b486;
-b137:;
-#line 24
-  if (!(v0 < 80ll)) { goto b420; }
-b138:;
+  *(i32*)v2 = (i32)((u32)v1956 + (u32)1);
+#line 137
+  v1966 = *(i32*)v2;
+#line 137
+  *(i32*)v2 = (i32)((u32)v1966 + (u32)1);
+#line 137
+  v1976 = *(i32*)v2;
+#line 137
+  *(i32*)v2 = (i32)((u32)v1976 + (u32)1);
+#line 136
+  goto b502;
+b107:;
+#line 136
+  if (W_RARELY(!v465)) { w_a = 0; w_b = 0; w_site = 100; goto panic; }
+#line 136
+  v3443 = w_opaque((i32)v3);
+  { w_a = 0ll; w_b = (i64)((u32)v3443); w_site = 101 + (w_a >> 63); goto panic; }
+b108:;
+  if (!(v0 == 35ll)) { goto b502; }
+b109:;
+#line 140
+  v481 = !(v452 == (ptr)0);
+#line 140
+  if (W_RARELY(!((bool)(((u32)0 < (u32)((i32)v3)) & v481)))) { goto b111; }
+b110:;
+#line 140
+  *(i32*)v2 = 3;
+#line 140
+  goto b502;
+b111:;
+#line 140
+  if (W_RARELY(!v481)) { w_a = 0; w_b = 0; w_site = 103; goto panic; }
+#line 140
+  v3455 = w_opaque((i32)v3);
+#line 140
+  { w_a = 0ll; w_b = (i64)((u32)v3455); w_site = 104 + (w_a >> 63); goto panic; }
+b112:;
+#line 22
+  if (!(v0 < 60ll)) { goto b153; }
+b113:;
+#line 145
+  v3463 = ((i32)v1) + (-1);
 #line 147
-  w_zero<u64, 80>((ptr)v610);
-#line 147
-  *(i64*)(ptr)v612 = 1ll;
-#line 147
-  *(i64*)(ptr)v614 = 1ll;
-#line 147
-  *(ptr*)(ptr)v616 = v2;
-#line 147
-  *(i64*)((ptr)v616 + 8ll) = v3;
-#line 147
-  *(i64*)((ptr)v616 + 16ll) = v3;
-#line 147
-  *(i64*)(ptr)v622 = 0ll;
-#line 147
-  *(i64*)((ptr)v622 + 8ll) = 0ll;
-#line 147
-  *(u32*)(ptr)v610 = 0u;
-#line 147
-  *(ptr*)((ptr)v610 + 8ll) = (ptr)0;
-#line 147
-  *(u32*)((ptr)v610 + 16ll) = 2u;
-#line 147
-  *(ptr*)((ptr)v610 + 24ll) = (ptr)v612;
-#line 147
-  *(u32*)((ptr)v610 + 32ll) = 3u;
-#line 147
-  *(ptr*)((ptr)v610 + 40ll) = (ptr)v614;
-#line 147
-  v637 = (ptr)v610 + 48ll;
-#line 147
-  *(u32*)v637 = 4u;
-#line 147
-  v639 = (ptr)v610 + 56ll;
-#line 147
-  *(ptr*)v639 = (ptr)v616;
-#line 147
-  *(u32*)((ptr)v610 + 64ll) = 5u;
-#line 147
-  *(ptr*)((ptr)v610 + 72ll) = (ptr)v622;
+  if (!(((i32)v0) == 40)) { goto b117; }
+b114:;
+#line 148
+  v3467 = (i32)v3463;
+#line 148
+  if (W_RARELY(!((bool)(((u32)0 < (u32)((i32)v3)) & (!(v3467 == 0)))))) { goto b116; }
+b115:;
+#line 148
+  v495 = *(i32*)v2;
+#line 148
+  *(i32*)v2 = w_div(v495, v3467);
+#line 148
+  goto b502;
+b116:;
+#line 148
+  v3474 = w_opaque((i32)v3);
+#line 148
+  if (W_RARELY(!((u32)0 < (u32)v3474))) { w_a = 0ll; w_b = (i64)((u32)v3474); w_site = 106 + (w_a >> 63); goto panic; }
+#line 148
+  v2861 = w_opaque(v3467);
+#line 148
+  { w_a = 0; w_b = 0; w_site = 108; goto panic; }
+b117:;
 #line 149
-  if (!(((i32)v0) == 60)) { goto b161; }
-b139:;
+  if (!(((i32)v0) == 41)) { goto b121; }
+b118:;
 #line 150
-  if (W_RARELY(!((u32)((i32)v1) < (u32)5))) { w_a = (i64)((u32)((i32)v1)); w_b = 5ll; w_site = 118 + (w_a >> 63); goto panic; }
+  v2835 = !(((u8)(((i64)((u32)((i32)v1))) * 256ll)) == (u8)0);
 #line 150
-  v649 = (ptr)v610 + ((i64)((i32)v1)) * 16;
+  if (W_RARELY(!((bool)(((u32)1 < (u32)((i32)v3)) & v2835)))) { goto b120; }
+b119:;
 #line 150
-  v650 = *(u32*)v649;
+  v507 = *(i32*)(v2 + 4ll);
 #line 150
-  v652 = *(ptr*)(v649 + 8ll);
+  v515 = (i32)((u8)(((u8)v507) % ((u8)(((i64)((u32)((i32)v1))) * 256ll))));
 #line 150
-  v653 = v650 == 6u;
+  *(i32*)v2 = v515;
 #line 150
-  if (!v653) { goto b141; }
-b140:;
+  goto b502;
+b120:;
 #line 150
-  v655 = *(i32*)v652;
+  v3497 = w_opaque((i32)v3);
 #line 150
-  if (W_RARELY(!((u32)0 < (u32)((i32)v3)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v3)); w_site = 118 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((u32)1 < (u32)v3497))) { w_a = 1ll; w_b = (i64)((u32)v3497); w_site = 109 + (w_a >> 63); goto panic; }
 #line 150
-  *(i32*)v2 = v655;
+  v3503 = w_opaque((i32)v1);
 #line 150
-  goto b486;
-b141:;
-#line 150
-  if (W_RARELY(v650 == 0u)) { goto b142; } goto b143;
-b142:;
-#line 150
-  { w_a = 0; w_b = 0; w_site = 120; goto panic; }
-b143:;
-#line 150
-  if (W_RARELY(v650 == 1u)) { v695_in = ((ptr)weft17_s2); v2889_in = 19; goto b160; }
-b144:;
-#line 150
-  if (W_RARELY(v650 == 2u)) { v695_in = ((ptr)weft17_s3); v2889_in = 3; goto b160; }
-b145:;
-#line 150
-  if (W_RARELY(v650 == 3u)) { v695_in = ((ptr)weft17_s4); v2889_in = 15; goto b160; }
-b146:;
-#line 150
-  if (W_RARELY(v650 == 4u)) { v695_in = ((ptr)weft17_s5); v2889_in = 7; goto b160; }
-b147:;
-#line 150
-  if (W_RARELY(v650 == 5u)) { v695_in = ((ptr)weft17_s6); v2889_in = 18; goto b160; }
-b148:;
-#line 150
-  if (W_RARELY(v653)) { v695_in = ((ptr)weft17_s7); v2889_in = 5; goto b160; }
-b149:;
-#line 150
-  if (W_RARELY(v650 == 7u)) { v695_in = ((ptr)weft17_s8); v2889_in = 6; goto b160; }
-b150:;
-#line 150
-  if (W_RARELY(v650 == 8u)) { v695_in = ((ptr)weft17_s9); v2889_in = 4; goto b160; }
-b151:;
-#line 150
-  if (W_RARELY(v650 == 9u)) { v695_in = ((ptr)weft17_s10); v2889_in = 6; goto b160; }
-b152:;
-#line 150
-  if (W_RARELY(v650 == 10u)) { v695_in = ((ptr)weft17_s11); v2889_in = 7; goto b160; }
-b153:;
-#line 150
-  if (W_RARELY(v650 == 11u)) { v695_in = ((ptr)weft17_s12); v2889_in = 4; goto b160; }
-b154:;
-#line 150
-  if (W_RARELY(v650 == 12u)) { v695_in = ((ptr)weft17_s13); v2889_in = 10; goto b160; }
-b155:;
-#line 150
-  if (W_RARELY(v650 == 13u)) { v695_in = ((ptr)weft17_s14); v2889_in = 7; goto b160; }
-b156:;
-#line 150
-  if (W_RARELY(v650 == 14u)) { v695_in = ((ptr)weft17_s15); v2889_in = 5; goto b160; }
-b157:;
-#line 150
-  if (W_RARELY(v650 == 15u)) { v695_in = ((ptr)weft17_s16); v2889_in = 16; goto b160; }
-b158:;
-#line 150
-  if (W_RARELY(v650 == 16u)) { v695_in = ((ptr)weft17_s17); v2889_in = 19; goto b160; }
-b159:;
-#line 150
-  v695_in = ((ptr)weft17_s1); v2889_in = 17;
-b160:;
-#line 150
-  v695 = v695_in;
-#line 150
-  v2889 = v2889_in;
-#line 150
-  { if (w_fault* f = w_claim(w.launch, 121)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v695, (i64)((u32)v2889)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b161:;
+  { w_a = 0; w_b = 0; w_site = 111; goto panic; }
+b121:;
 #line 151
-  if (!(((i32)v0) == 61)) { goto b184; }
-b162:;
+  if (!(((i32)v0) == 42)) { goto b123; }
+b122:;
 #line 152
-  v3465 = ((i32)v1) + (-1);
+  if (W_RARELY(!(!(v3463 == 0)))) { w_a = 0; w_b = 0; w_site = 112; goto panic; }
 #line 152
-  if (W_RARELY(!((u32)v3465 < (u32)5))) { w_a = (i64)v3465; w_b = 5ll; w_site = 122 + (w_a >> 63); goto panic; }
-#line 152
-  v703 = (ptr)v610 + ((i64)v3465) * 16;
-#line 152
-  v704 = *(u32*)v703;
-#line 152
-  v706 = *(ptr*)(v703 + 8ll);
-#line 152
-  v707 = v704 == 6u;
-#line 152
-  if (!v707) { goto b164; }
-b163:;
-#line 152
-  v709 = *(i32*)v706;
-#line 152
-  if (W_RARELY(!((u32)0 < (u32)((i32)v3)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v3)); w_site = 122 + (w_a >> 63); goto panic; }
-#line 152
-  *(i32*)v2 = v709;
-#line 152
-  goto b486;
-b164:;
-#line 152
-  if (W_RARELY(v704 == 0u)) { goto b165; } goto b166;
-b165:;
-#line 152
-  { w_a = 0; w_b = 0; w_site = 124; goto panic; }
-b166:;
-#line 152
-  if (W_RARELY(v704 == 1u)) { v749_in = ((ptr)weft17_s2); v2890_in = 19; goto b183; }
-b167:;
-#line 152
-  if (W_RARELY(v704 == 2u)) { v749_in = ((ptr)weft17_s3); v2890_in = 3; goto b183; }
-b168:;
-#line 152
-  if (W_RARELY(v704 == 3u)) { v749_in = ((ptr)weft17_s4); v2890_in = 15; goto b183; }
-b169:;
-#line 152
-  if (W_RARELY(v704 == 4u)) { v749_in = ((ptr)weft17_s5); v2890_in = 7; goto b183; }
-b170:;
-#line 152
-  if (W_RARELY(v704 == 5u)) { v749_in = ((ptr)weft17_s6); v2890_in = 18; goto b183; }
-b171:;
-#line 152
-  if (W_RARELY(v707)) { v749_in = ((ptr)weft17_s7); v2890_in = 5; goto b183; }
-b172:;
-#line 152
-  if (W_RARELY(v704 == 7u)) { v749_in = ((ptr)weft17_s8); v2890_in = 6; goto b183; }
-b173:;
-#line 152
-  if (W_RARELY(v704 == 8u)) { v749_in = ((ptr)weft17_s9); v2890_in = 4; goto b183; }
-b174:;
-#line 152
-  if (W_RARELY(v704 == 9u)) { v749_in = ((ptr)weft17_s10); v2890_in = 6; goto b183; }
-b175:;
-#line 152
-  if (W_RARELY(v704 == 10u)) { v749_in = ((ptr)weft17_s11); v2890_in = 7; goto b183; }
-b176:;
-#line 152
-  if (W_RARELY(v704 == 11u)) { v749_in = ((ptr)weft17_s12); v2890_in = 4; goto b183; }
-b177:;
-#line 152
-  if (W_RARELY(v704 == 12u)) { v749_in = ((ptr)weft17_s13); v2890_in = 10; goto b183; }
-b178:;
-#line 152
-  if (W_RARELY(v704 == 13u)) { v749_in = ((ptr)weft17_s14); v2890_in = 7; goto b183; }
-b179:;
-#line 152
-  if (W_RARELY(v704 == 14u)) { v749_in = ((ptr)weft17_s15); v2890_in = 5; goto b183; }
-b180:;
-#line 152
-  if (W_RARELY(v704 == 15u)) { v749_in = ((ptr)weft17_s16); v2890_in = 16; goto b183; }
-b181:;
-#line 152
-  if (W_RARELY(v704 == 16u)) { v749_in = ((ptr)weft17_s17); v2890_in = 19; goto b183; }
-b182:;
-#line 152
-  v749_in = ((ptr)weft17_s1); v2890_in = 17;
-b183:;
-#line 152
-  v749 = v749_in;
-#line 152
-  v2890 = v2890_in;
-#line 152
-  { if (w_fault* f = w_claim(w.launch, 125)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v749, (i64)((u32)v2890)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b184:;
+  goto b502;
+b123:;
 #line 153
-  if (!(((i32)v0) == 62)) { goto b223; }
-b185:;
+  if (!(((i32)v0) == 43)) { goto b127; }
+b124:;
 #line 154
-  if (W_RARELY(!((u32)((i32)v1) < (u32)5))) { w_a = (i64)((u32)((i32)v1)); w_b = 5ll; w_site = 126 + (w_a >> 63); goto panic; }
+  v528 = (i64)(0 - (u64)v1);
 #line 154
-  v756 = (ptr)v610 + ((i64)((i32)v1)) * 16;
+  if (W_RARELY(!((bool)(((u32)0 < (u32)((i32)v3)) & (0 <= ((i32)v528)))))) { goto b126; }
+b125:;
 #line 154
-  v757 = *(u32*)v756;
+  v531 = *(i32*)v2;
 #line 154
-  v759 = *(ptr*)(v756 + 8ll);
+  *(i32*)v2 = (i32)((u32)v531 << ((u32)v528 & 31));
 #line 154
-  v760 = v757 == 0u;
+  goto b502;
+b126:;
 #line 154
-  if (v760) { goto b197; }
-b186:;
+  v3522 = w_opaque((i32)v3);
 #line 154
-  v763 = v757 == 1u;
+  if (W_RARELY(!((u32)0 < (u32)v3522))) { w_a = 0ll; w_b = (i64)((u32)v3522); w_site = 113 + (w_a >> 63); goto panic; }
 #line 154
-  if (v763) { goto b191; }
-b187:;
+  v3528 = w_opaque((i32)v528);
 #line 154
-  if (v757 == 2u) { goto b197; }
-b188:;
-#line 154
-  if (v757 == 3u) { goto b191; }
-b189:;
-#line 154
-  if (v757 == 4u) { goto b197; }
-b190:;
-#line 154
-  if (!(v757 == 5u)) { goto b197; }
-b191:;
-#line 154
-  if (!v763) { goto b193; }
-b192:;
-#line 154
-  if (W_RARELY(!(!(v759 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 128; goto panic; }
-#line 154
-  v778 = *(i64*)v759;
-#line 154
-  v780 = *(i64*)(v759 + 8ll);
-#line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v3486 = (i64)((u64)v778 * (u64)v780);
-#line 52
-  v793_in = v3486; goto b196;
-b193:;
-#line 154 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  if (!(v757 == 3u)) { goto b195; }
-b194:;
-#line 154
-  v785 = *(i64*)v759;
-#line 48 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v3487 = (i64)((u64)v785 * (u64)v785);
-#line 48
-  v793_in = v3487; goto b196;
-b195:;
-#line 154 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  v788 = *(i64*)v759;
-#line 154
-  v790 = *(i64*)(v759 + 8ll);
-#line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v3488 = (i64)((u64)v788 * (u64)v790);
-#line 52
-  v793_in = v3488;
-b196:;
-#line 52
-  v793 = v793_in;
-#line 154 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  if (W_RARELY(!((u32)0 < (u32)((i32)v3)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v3)); w_site = 126 + (w_a >> 63); goto panic; }
-#line 154
-  *(i32*)v2 = (i32)v793;
-#line 154
-  goto b486;
-b197:;
-#line 154
-  if (W_RARELY(v760)) { goto b198; } goto b199;
-b198:;
-#line 154
-  { w_a = 0; w_b = 0; w_site = 129; goto panic; }
-b199:;
-#line 154
-  v801 = v757 == 1u;
-#line 154
-  if (v801) { v834_in = ((ptr)weft17_s2); v2891_in = 19; goto b216; }
-b200:;
-#line 154
-  if (v757 == 2u) { v834_in = ((ptr)weft17_s3); v2891_in = 3; goto b216; }
-b201:;
-#line 154
-  if (v757 == 3u) { v834_in = ((ptr)weft17_s4); v2891_in = 15; goto b216; }
-b202:;
-#line 154
-  if (v757 == 4u) { v834_in = ((ptr)weft17_s5); v2891_in = 7; goto b216; }
-b203:;
-#line 154
-  if (v757 == 5u) { v834_in = ((ptr)weft17_s6); v2891_in = 18; goto b216; }
-b204:;
-#line 154
-  if (v757 == 6u) { v834_in = ((ptr)weft17_s7); v2891_in = 5; goto b216; }
-b205:;
-#line 154
-  if (v757 == 7u) { v834_in = ((ptr)weft17_s8); v2891_in = 6; goto b216; }
-b206:;
-#line 154
-  if (v757 == 8u) { v834_in = ((ptr)weft17_s9); v2891_in = 4; goto b216; }
-b207:;
-#line 154
-  if (v757 == 9u) { v834_in = ((ptr)weft17_s10); v2891_in = 6; goto b216; }
-b208:;
-#line 154
-  if (v757 == 10u) { v834_in = ((ptr)weft17_s11); v2891_in = 7; goto b216; }
-b209:;
-#line 154
-  if (v757 == 11u) { v834_in = ((ptr)weft17_s12); v2891_in = 4; goto b216; }
-b210:;
-#line 154
-  if (v757 == 12u) { v834_in = ((ptr)weft17_s13); v2891_in = 10; goto b216; }
-b211:;
-#line 154
-  if (v757 == 13u) { v834_in = ((ptr)weft17_s14); v2891_in = 7; goto b216; }
-b212:;
-#line 154
-  if (v757 == 14u) { v834_in = ((ptr)weft17_s15); v2891_in = 5; goto b216; }
-b213:;
-#line 154
-  if (v757 == 15u) { v834_in = ((ptr)weft17_s16); v2891_in = 16; goto b216; }
-b214:;
-#line 154
-  if (v757 == 16u) { v834_in = ((ptr)weft17_s17); v2891_in = 19; goto b216; }
-b215:;
-#line 154
-  v834_in = ((ptr)weft17_s1); v2891_in = 17;
-b216:;
-#line 154
-  v834 = v834_in;
-#line 154
-  v2891 = v2891_in;
-#line 154
-  if (W_RARELY(v801)) { v846_in = (ptr)0; v2892_in = 0; goto b222; }
-b217:;
-#line 154
-  if (W_RARELY(v757 == 2u)) { v846_in = ((ptr)weft17_s18); v2892_in = 4; goto b222; }
-b218:;
-#line 154
-  if (W_RARELY(v757 == 3u)) { v846_in = (ptr)0; v2892_in = 0; goto b222; }
-b219:;
-#line 154
-  if (W_RARELY(v757 == 4u)) { v846_in = ((ptr)weft17_s18); v2892_in = 4; goto b222; }
-b220:;
-#line 154
-  if (W_RARELY(v757 == 5u)) { v846_in = (ptr)0; v2892_in = 0; goto b222; }
-b221:;
-#line 154
-  v846_in = ((ptr)weft17_s18); v2892_in = 4;
-b222:;
-#line 154
-  v846 = v846_in;
-#line 154
-  v2892 = v2892_in;
-#line 154
-  { if (w_fault* f = w_claim(w.launch, 130)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v834, (i64)((u32)v2891)); w_put_text(p, v846, (i64)((u32)v2892)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b223:;
+  { w_a = 0; w_b = 0; w_site = 115; goto panic; }
+b127:;
 #line 155
-  if (!(((i32)v0) == 63)) { goto b262; }
-b224:;
+  if (!(((i32)v0) == 44)) { goto b131; }
+b128:;
 #line 156
-  v3504 = ((i32)v1) + (-1);
+  v542 = (i8)(((i64)((u32)((i32)v1))) * 128ll);
 #line 156
-  if (W_RARELY(!((u32)v3504 < (u32)5))) { w_a = (i64)v3504; w_b = 5ll; w_site = 131 + (w_a >> 63); goto panic; }
+  if (W_RARELY(!((bool)(((u32)0 < (u32)((i32)v3)) & ((i8)0 <= v542))))) { goto b130; }
+b129:;
 #line 156
-  v854 = (ptr)v610 + ((i64)v3504) * 16;
+  v545 = *(i32*)v2;
 #line 156
-  v855 = *(u32*)v854;
+  *(i32*)v2 = v545 >> ((u32)(w_min(v542, (i8)31)) & 31);
 #line 156
-  v857 = *(ptr*)(v854 + 8ll);
+  goto b502;
+b130:;
 #line 156
-  v858 = v855 == 0u;
+  v3546 = w_opaque((i32)v3);
 #line 156
-  if (v858) { goto b236; }
-b225:;
+  if (W_RARELY(!((u32)0 < (u32)v3546))) { w_a = 0ll; w_b = (i64)((u32)v3546); w_site = 116 + (w_a >> 63); goto panic; }
 #line 156
-  v861 = v855 == 1u;
-#line 156
-  if (v861) { goto b230; }
-b226:;
-#line 156
-  if (v855 == 2u) { goto b236; }
-b227:;
-#line 156
-  if (v855 == 3u) { goto b230; }
-b228:;
-#line 156
-  if (v855 == 4u) { goto b236; }
-b229:;
-#line 156
-  if (!(v855 == 5u)) { goto b236; }
-b230:;
-#line 156
-  if (!v861) { goto b232; }
-b231:;
-#line 156
-  if (W_RARELY(!(!(v857 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 133; goto panic; }
-#line 156
-  v876 = *(i64*)v857;
-#line 156
-  v878 = *(i64*)(v857 + 8ll);
-#line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v3508 = (i64)((u64)v876 * (u64)v878);
-#line 52
-  v891_in = v3508; goto b235;
-b232:;
-#line 156 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  if (!(v855 == 3u)) { goto b234; }
-b233:;
-#line 156
-  v883 = *(i64*)v857;
-#line 48 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v3509 = (i64)((u64)v883 * (u64)v883);
-#line 48
-  v891_in = v3509; goto b235;
-b234:;
-#line 156 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  v886 = *(i64*)v857;
-#line 156
-  v888 = *(i64*)(v857 + 8ll);
-#line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v3510 = (i64)((u64)v886 * (u64)v888);
-#line 52
-  v891_in = v3510;
-b235:;
-#line 52
-  v891 = v891_in;
-#line 156 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  if (W_RARELY(!((u32)0 < (u32)((i32)v3)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v3)); w_site = 131 + (w_a >> 63); goto panic; }
-#line 156
-  *(i32*)v2 = (i32)v891;
-#line 156
-  goto b486;
-b236:;
-#line 156
-  if (W_RARELY(v858)) { goto b237; } goto b238;
-b237:;
-#line 156
-  { w_a = 0; w_b = 0; w_site = 134; goto panic; }
-b238:;
-#line 156
-  v899 = v855 == 1u;
-#line 156
-  if (v899) { v932_in = ((ptr)weft17_s2); v2893_in = 19; goto b255; }
-b239:;
-#line 156
-  if (v855 == 2u) { v932_in = ((ptr)weft17_s3); v2893_in = 3; goto b255; }
-b240:;
-#line 156
-  if (v855 == 3u) { v932_in = ((ptr)weft17_s4); v2893_in = 15; goto b255; }
-b241:;
-#line 156
-  if (v855 == 4u) { v932_in = ((ptr)weft17_s5); v2893_in = 7; goto b255; }
-b242:;
-#line 156
-  if (v855 == 5u) { v932_in = ((ptr)weft17_s6); v2893_in = 18; goto b255; }
-b243:;
-#line 156
-  if (v855 == 6u) { v932_in = ((ptr)weft17_s7); v2893_in = 5; goto b255; }
-b244:;
-#line 156
-  if (v855 == 7u) { v932_in = ((ptr)weft17_s8); v2893_in = 6; goto b255; }
-b245:;
-#line 156
-  if (v855 == 8u) { v932_in = ((ptr)weft17_s9); v2893_in = 4; goto b255; }
-b246:;
-#line 156
-  if (v855 == 9u) { v932_in = ((ptr)weft17_s10); v2893_in = 6; goto b255; }
-b247:;
-#line 156
-  if (v855 == 10u) { v932_in = ((ptr)weft17_s11); v2893_in = 7; goto b255; }
-b248:;
-#line 156
-  if (v855 == 11u) { v932_in = ((ptr)weft17_s12); v2893_in = 4; goto b255; }
-b249:;
-#line 156
-  if (v855 == 12u) { v932_in = ((ptr)weft17_s13); v2893_in = 10; goto b255; }
-b250:;
-#line 156
-  if (v855 == 13u) { v932_in = ((ptr)weft17_s14); v2893_in = 7; goto b255; }
-b251:;
-#line 156
-  if (v855 == 14u) { v932_in = ((ptr)weft17_s15); v2893_in = 5; goto b255; }
-b252:;
-#line 156
-  if (v855 == 15u) { v932_in = ((ptr)weft17_s16); v2893_in = 16; goto b255; }
-b253:;
-#line 156
-  if (v855 == 16u) { v932_in = ((ptr)weft17_s17); v2893_in = 19; goto b255; }
-b254:;
-#line 156
-  v932_in = ((ptr)weft17_s1); v2893_in = 17;
-b255:;
-#line 156
-  v932 = v932_in;
-#line 156
-  v2893 = v2893_in;
-#line 156
-  if (W_RARELY(v899)) { v944_in = (ptr)0; v2894_in = 0; goto b261; }
-b256:;
-#line 156
-  if (W_RARELY(v855 == 2u)) { v944_in = ((ptr)weft17_s18); v2894_in = 4; goto b261; }
-b257:;
-#line 156
-  if (W_RARELY(v855 == 3u)) { v944_in = (ptr)0; v2894_in = 0; goto b261; }
-b258:;
-#line 156
-  if (W_RARELY(v855 == 4u)) { v944_in = ((ptr)weft17_s18); v2894_in = 4; goto b261; }
-b259:;
-#line 156
-  if (W_RARELY(v855 == 5u)) { v944_in = (ptr)0; v2894_in = 0; goto b261; }
-b260:;
-#line 156
-  v944_in = ((ptr)weft17_s18); v2894_in = 4;
-b261:;
-#line 156
-  v944 = v944_in;
-#line 156
-  v2894 = v2894_in;
-#line 156
-  { if (w_fault* f = w_claim(w.launch, 135)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v932, (i64)((u32)v2893)); w_put_text(p, v944, (i64)((u32)v2894)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b262:;
+  { w_a = 0; w_b = 0; w_site = 118; goto panic; }
+b131:;
 #line 157
-  if (!(((i32)v0) == 64)) { goto b320; }
-b263:;
-#line 158
-  v3526 = ((i32)v1) * 2;
-#line 158
-  if (W_RARELY(!((u32)v3526 < (u32)5))) { w_a = (i64)((u32)v3526); w_b = 5ll; w_site = 136 + (w_a >> 63); goto panic; }
-#line 158
-  v952 = (ptr)v610 + ((i64)v3526) * 16;
-#line 158
-  v953 = *(u32*)v952;
-#line 158
-  v955 = *(ptr*)(v952 + 8ll);
-#line 158
-  v956 = v953 == 0u;
-#line 158
-  if (v956) { goto b294; }
-b264:;
-#line 158
-  v959 = v953 == 1u;
-#line 158
-  if (v959) { goto b269; }
-b265:;
-#line 158
-  if (v953 == 2u) { goto b294; }
-b266:;
-#line 158
-  if (v953 == 3u) { goto b269; }
-b267:;
-#line 158
-  if (v953 == 4u) { goto b294; }
-b268:;
-#line 158
-  if (!(v953 == 5u)) { goto b294; }
-b269:;
-#line 158
-  if (!v959) { goto b271; }
-b270:;
-#line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  if (W_RARELY(!(!(v955 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 81; goto panic; }
-#line 53
-  v975 = *(i64*)v955;
-#line 53
-  v977 = v955 + 8ll;
-#line 53
-  v978 = *(i64*)v977;
-#line 53
-  *(i64*)v955 = (i64)((u64)v975 * (u64)2ll);
-#line 53
-  *(i64*)v977 = (i64)((u64)v978 * (u64)2ll);
-#line 158 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  goto b486;
-b271:;
-#line 158
-  v986 = v953 == 2u;
-#line 158
-  if (v986) { v1017_in = ((ptr)weft17_s3); v2895_in = 3; goto b287; }
-b272:;
-#line 158
-  if (v953 == 3u) { v1017_in = ((ptr)weft17_s4); v2895_in = 15; goto b287; }
-b273:;
-#line 158
-  if (v953 == 4u) { v1017_in = ((ptr)weft17_s5); v2895_in = 7; goto b287; }
-b274:;
-#line 158
-  if (v953 == 5u) { v1017_in = ((ptr)weft17_s6); v2895_in = 18; goto b287; }
-b275:;
-#line 158
-  if (v953 == 6u) { v1017_in = ((ptr)weft17_s7); v2895_in = 5; goto b287; }
-b276:;
-#line 158
-  if (v953 == 7u) { v1017_in = ((ptr)weft17_s8); v2895_in = 6; goto b287; }
-b277:;
-#line 158
-  if (v953 == 8u) { v1017_in = ((ptr)weft17_s9); v2895_in = 4; goto b287; }
-b278:;
-#line 158
-  if (v953 == 9u) { v1017_in = ((ptr)weft17_s10); v2895_in = 6; goto b287; }
-b279:;
-#line 158
-  if (v953 == 10u) { v1017_in = ((ptr)weft17_s11); v2895_in = 7; goto b287; }
-b280:;
-#line 158
-  if (v953 == 11u) { v1017_in = ((ptr)weft17_s12); v2895_in = 4; goto b287; }
-b281:;
-#line 158
-  if (v953 == 12u) { v1017_in = ((ptr)weft17_s13); v2895_in = 10; goto b287; }
-b282:;
-#line 158
-  if (v953 == 13u) { v1017_in = ((ptr)weft17_s14); v2895_in = 7; goto b287; }
-b283:;
-#line 158
-  if (v953 == 14u) { v1017_in = ((ptr)weft17_s15); v2895_in = 5; goto b287; }
-b284:;
-#line 158
-  if (v953 == 15u) { v1017_in = ((ptr)weft17_s16); v2895_in = 16; goto b287; }
-b285:;
-#line 158
-  if (v953 == 16u) { v1017_in = ((ptr)weft17_s17); v2895_in = 19; goto b287; }
-b286:;
-#line 158
-  v1017_in = ((ptr)weft17_s1); v2895_in = 17;
-b287:;
-#line 158
-  v1017 = v1017_in;
-#line 158
-  v2895 = v2895_in;
-#line 158
-  if (W_RARELY(v959)) { v1029_in = (ptr)0; v2896_in = 0; goto b293; }
-b288:;
-#line 158
-  if (W_RARELY(v986)) { v1029_in = ((ptr)weft17_s18); v2896_in = 4; goto b293; }
-b289:;
-#line 158
-  if (W_RARELY(v953 == 3u)) { v1029_in = ((ptr)weft17_s19); v2896_in = 5; goto b293; }
-b290:;
-#line 158
-  if (W_RARELY(v953 == 4u)) { v1029_in = ((ptr)weft17_s18); v2896_in = 4; goto b293; }
-b291:;
-#line 158
-  if (W_RARELY(v953 == 5u)) { v1029_in = ((ptr)weft17_s19); v2896_in = 5; goto b293; }
-b292:;
-#line 158
-  v1029_in = ((ptr)weft17_s18); v2896_in = 4;
-b293:;
-#line 158
-  v1029 = v1029_in;
-#line 158
-  v2896 = v2896_in;
-#line 158
-  { if (w_fault* f = w_claim(w.launch, 138)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1017, (i64)((u32)v2895)); w_put_text(p, v1029, (i64)((u32)v2896)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b294:;
-#line 158
-  if (W_RARELY(v956)) { goto b295; } goto b296;
-b295:;
-#line 158
-  { w_a = 0; w_b = 0; w_site = 139; goto panic; }
-b296:;
-#line 158
-  v1034 = v953 == 1u;
-#line 158
-  if (v1034) { v1067_in = ((ptr)weft17_s2); v2897_in = 19; goto b313; }
-b297:;
-#line 158
-  if (v953 == 2u) { v1067_in = ((ptr)weft17_s3); v2897_in = 3; goto b313; }
-b298:;
-#line 158
-  if (v953 == 3u) { v1067_in = ((ptr)weft17_s4); v2897_in = 15; goto b313; }
-b299:;
-#line 158
-  if (v953 == 4u) { v1067_in = ((ptr)weft17_s5); v2897_in = 7; goto b313; }
-b300:;
-#line 158
-  if (v953 == 5u) { v1067_in = ((ptr)weft17_s6); v2897_in = 18; goto b313; }
-b301:;
-#line 158
-  if (v953 == 6u) { v1067_in = ((ptr)weft17_s7); v2897_in = 5; goto b313; }
-b302:;
-#line 158
-  if (v953 == 7u) { v1067_in = ((ptr)weft17_s8); v2897_in = 6; goto b313; }
-b303:;
-#line 158
-  if (v953 == 8u) { v1067_in = ((ptr)weft17_s9); v2897_in = 4; goto b313; }
-b304:;
-#line 158
-  if (v953 == 9u) { v1067_in = ((ptr)weft17_s10); v2897_in = 6; goto b313; }
-b305:;
-#line 158
-  if (v953 == 10u) { v1067_in = ((ptr)weft17_s11); v2897_in = 7; goto b313; }
-b306:;
-#line 158
-  if (v953 == 11u) { v1067_in = ((ptr)weft17_s12); v2897_in = 4; goto b313; }
-b307:;
-#line 158
-  if (v953 == 12u) { v1067_in = ((ptr)weft17_s13); v2897_in = 10; goto b313; }
-b308:;
-#line 158
-  if (v953 == 13u) { v1067_in = ((ptr)weft17_s14); v2897_in = 7; goto b313; }
-b309:;
-#line 158
-  if (v953 == 14u) { v1067_in = ((ptr)weft17_s15); v2897_in = 5; goto b313; }
-b310:;
-#line 158
-  if (v953 == 15u) { v1067_in = ((ptr)weft17_s16); v2897_in = 16; goto b313; }
-b311:;
-#line 158
-  if (v953 == 16u) { v1067_in = ((ptr)weft17_s17); v2897_in = 19; goto b313; }
-b312:;
-#line 158
-  v1067_in = ((ptr)weft17_s1); v2897_in = 17;
-b313:;
-#line 158
-  v1067 = v1067_in;
-#line 158
-  v2897 = v2897_in;
-#line 158
-  if (W_RARELY(v1034)) { v1079_in = (ptr)0; v2898_in = 0; goto b319; }
-b314:;
-#line 158
-  if (W_RARELY(v953 == 2u)) { v1079_in = ((ptr)weft17_s18); v2898_in = 4; goto b319; }
-b315:;
-#line 158
-  if (W_RARELY(v953 == 3u)) { v1079_in = (ptr)0; v2898_in = 0; goto b319; }
-b316:;
-#line 158
-  if (W_RARELY(v953 == 4u)) { v1079_in = ((ptr)weft17_s18); v2898_in = 4; goto b319; }
-b317:;
-#line 158
-  if (W_RARELY(v953 == 5u)) { v1079_in = (ptr)0; v2898_in = 0; goto b319; }
-b318:;
-#line 158
-  v1079_in = ((ptr)weft17_s18); v2898_in = 4;
-b319:;
-#line 158
-  v1079 = v1079_in;
-#line 158
-  v2898 = v2898_in;
-#line 158
-  { if (w_fault* f = w_claim(w.launch, 140)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1067, (i64)((u32)v2897)); w_put_text(p, v1079, (i64)((u32)v2898)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b320:;
+  if (!(((i32)v0) == 45)) { goto b139; }
+b132:;
+#line 158
+  v3554 = (u64)v3463;
+#line 519 "math/bits/bits.go"
+  v555 = v3554 == 0ull;
+#line 519
+  if (W_RARELY(v555)) { goto b133; } goto b134;
+b133:;
+#line 520
+  { w_a = 0; w_b = 0; w_site = 119; goto panic; }
+b134:;
+  if (W_RARELY(v3554 <= 0ull)) { goto b135; } goto b136;
+b135:;
+#line 523
+  { w_a = 0; w_b = 0; w_site = 120; goto panic; }
+b136:;
+#line 528
+  v561 = !v555;
+#line 528
+  if (W_RARELY(!((bool)(((u32)0 < (u32)((i32)v3)) & v561)))) { goto b138; }
+b137:;
+#line 159 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  *(i32*)v2 = (i32)(1ull / v3554);
 #line 159
-  if (!(((i32)v0) == 65)) { goto b373; }
-b321:;
-#line 160
-  v3551 = ((i64)((u32)((i32)v1))) * 4ll;
-#line 160
-  if (W_RARELY(!((u64)v3551 < (u64)5ll))) { w_a = v3551; w_b = 5ll; w_site = 141 + (w_a >> 63); goto panic; }
-#line 160
-  v1087 = (ptr)v610 + ((i64)(((i32)v1) * 4)) * 16;
-#line 160
-  v1088 = *(u32*)v1087;
-#line 160
-  v1090 = *(ptr*)(v1087 + 8ll);
-#line 160
-  v1091 = v1088 == 0u;
-#line 160
-  if (v1091) { goto b347; }
-b322:;
-#line 160
-  v1093 = v1088 == 1u;
-#line 160
-  if (v1093) { goto b327; }
-b323:;
-#line 160
-  if (v1088 == 2u) { goto b347; }
-b324:;
-#line 160
-  if (v1088 == 3u) { goto b327; }
-b325:;
-#line 160
-  if (v1088 == 4u) { goto b347; }
-b326:;
-#line 160
-  if (!(v1088 == 5u)) { goto b347; }
-b327:;
-#line 160
-  v1103 = v1088 == 3u;
-#line 160
-  if (!v1103) { goto b329; }
-b328:;
-#line 160
-  v1105 = *(i64*)v1090;
-#line 160
-  if (W_RARELY(!((u32)0 < (u32)((i32)v3)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v3)); w_site = 141 + (w_a >> 63); goto panic; }
-#line 160
-  *(i32*)v2 = (i32)v1105;
-#line 160
-  goto b486;
-b329:;
-#line 160
-  if (W_RARELY(v1093)) { v1144_in = ((ptr)weft17_s2); v2899_in = 19; goto b346; }
-b330:;
-#line 160
-  if (W_RARELY(v1088 == 2u)) { v1144_in = ((ptr)weft17_s3); v2899_in = 3; goto b346; }
-b331:;
-#line 160
-  if (W_RARELY(v1103)) { v1144_in = ((ptr)weft17_s4); v2899_in = 15; goto b346; }
-b332:;
-#line 160
-  if (W_RARELY(v1088 == 4u)) { v1144_in = ((ptr)weft17_s5); v2899_in = 7; goto b346; }
-b333:;
-#line 160
-  if (W_RARELY(v1088 == 5u)) { v1144_in = ((ptr)weft17_s6); v2899_in = 18; goto b346; }
-b334:;
-#line 160
-  if (W_RARELY(v1088 == 6u)) { v1144_in = ((ptr)weft17_s7); v2899_in = 5; goto b346; }
-b335:;
-#line 160
-  if (W_RARELY(v1088 == 7u)) { v1144_in = ((ptr)weft17_s8); v2899_in = 6; goto b346; }
-b336:;
-#line 160
-  if (W_RARELY(v1088 == 8u)) { v1144_in = ((ptr)weft17_s9); v2899_in = 4; goto b346; }
-b337:;
-#line 160
-  if (W_RARELY(v1088 == 9u)) { v1144_in = ((ptr)weft17_s10); v2899_in = 6; goto b346; }
-b338:;
-#line 160
-  if (W_RARELY(v1088 == 10u)) { v1144_in = ((ptr)weft17_s11); v2899_in = 7; goto b346; }
-b339:;
-#line 160
-  if (W_RARELY(v1088 == 11u)) { v1144_in = ((ptr)weft17_s12); v2899_in = 4; goto b346; }
-b340:;
-#line 160
-  if (W_RARELY(v1088 == 12u)) { v1144_in = ((ptr)weft17_s13); v2899_in = 10; goto b346; }
-b341:;
-#line 160
-  if (W_RARELY(v1088 == 13u)) { v1144_in = ((ptr)weft17_s14); v2899_in = 7; goto b346; }
-b342:;
-#line 160
-  if (W_RARELY(v1088 == 14u)) { v1144_in = ((ptr)weft17_s15); v2899_in = 5; goto b346; }
-b343:;
-#line 160
-  if (W_RARELY(v1088 == 15u)) { v1144_in = ((ptr)weft17_s16); v2899_in = 16; goto b346; }
-b344:;
-#line 160
-  if (W_RARELY(v1088 == 16u)) { v1144_in = ((ptr)weft17_s17); v2899_in = 19; goto b346; }
-b345:;
-#line 160
-  v1144_in = ((ptr)weft17_s1); v2899_in = 17;
-b346:;
-#line 160
-  v1144 = v1144_in;
-#line 160
-  v2899 = v2899_in;
-#line 160
-  { if (w_fault* f = w_claim(w.launch, 143)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1144, (i64)((u32)v2899)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b347:;
-#line 160
-  if (W_RARELY(v1091)) { goto b348; } goto b349;
-b348:;
-#line 160
-  { w_a = 0; w_b = 0; w_site = 144; goto panic; }
-b349:;
-#line 160
-  v1149 = v1088 == 1u;
-#line 160
-  if (v1149) { v1182_in = ((ptr)weft17_s2); v2900_in = 19; goto b366; }
-b350:;
-#line 160
-  if (v1088 == 2u) { v1182_in = ((ptr)weft17_s3); v2900_in = 3; goto b366; }
-b351:;
-#line 160
-  if (v1088 == 3u) { v1182_in = ((ptr)weft17_s4); v2900_in = 15; goto b366; }
-b352:;
-#line 160
-  if (v1088 == 4u) { v1182_in = ((ptr)weft17_s5); v2900_in = 7; goto b366; }
-b353:;
-#line 160
-  if (v1088 == 5u) { v1182_in = ((ptr)weft17_s6); v2900_in = 18; goto b366; }
-b354:;
-#line 160
-  if (v1088 == 6u) { v1182_in = ((ptr)weft17_s7); v2900_in = 5; goto b366; }
-b355:;
-#line 160
-  if (v1088 == 7u) { v1182_in = ((ptr)weft17_s8); v2900_in = 6; goto b366; }
-b356:;
-#line 160
-  if (v1088 == 8u) { v1182_in = ((ptr)weft17_s9); v2900_in = 4; goto b366; }
-b357:;
-#line 160
-  if (v1088 == 9u) { v1182_in = ((ptr)weft17_s10); v2900_in = 6; goto b366; }
-b358:;
-#line 160
-  if (v1088 == 10u) { v1182_in = ((ptr)weft17_s11); v2900_in = 7; goto b366; }
-b359:;
-#line 160
-  if (v1088 == 11u) { v1182_in = ((ptr)weft17_s12); v2900_in = 4; goto b366; }
-b360:;
-#line 160
-  if (v1088 == 12u) { v1182_in = ((ptr)weft17_s13); v2900_in = 10; goto b366; }
-b361:;
-#line 160
-  if (v1088 == 13u) { v1182_in = ((ptr)weft17_s14); v2900_in = 7; goto b366; }
-b362:;
-#line 160
-  if (v1088 == 14u) { v1182_in = ((ptr)weft17_s15); v2900_in = 5; goto b366; }
-b363:;
-#line 160
-  if (v1088 == 15u) { v1182_in = ((ptr)weft17_s16); v2900_in = 16; goto b366; }
-b364:;
-#line 160
-  if (v1088 == 16u) { v1182_in = ((ptr)weft17_s17); v2900_in = 19; goto b366; }
-b365:;
-#line 160
-  v1182_in = ((ptr)weft17_s1); v2900_in = 17;
-b366:;
-#line 160
-  v1182 = v1182_in;
-#line 160
-  v2900 = v2900_in;
-#line 160
-  if (W_RARELY(v1149)) { v1194_in = (ptr)0; v2901_in = 0; goto b372; }
-b367:;
-#line 160
-  if (W_RARELY(v1088 == 2u)) { v1194_in = ((ptr)weft17_s18); v2901_in = 4; goto b372; }
-b368:;
-#line 160
-  if (W_RARELY(v1088 == 3u)) { v1194_in = (ptr)0; v2901_in = 0; goto b372; }
-b369:;
-#line 160
-  if (W_RARELY(v1088 == 4u)) { v1194_in = ((ptr)weft17_s18); v2901_in = 4; goto b372; }
-b370:;
-#line 160
-  if (W_RARELY(v1088 == 5u)) { v1194_in = (ptr)0; v2901_in = 0; goto b372; }
-b371:;
-#line 160
-  v1194_in = ((ptr)weft17_s18); v2901_in = 4;
-b372:;
-#line 160
-  v1194 = v1194_in;
-#line 160
-  v2901 = v2901_in;
-#line 160
-  { if (w_fault* f = w_claim(w.launch, 145)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1182, (i64)((u32)v2900)); w_put_text(p, v1194, (i64)((u32)v2901)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b373:;
+  goto b502;
+b138:;
+#line 528 "math/bits/bits.go"
+  if (W_RARELY(!v561)) { w_a = 0; w_b = 0; w_site = 121; goto panic; }
+#line 528
+  v3560 = w_opaque((i32)v3);
+#line 159 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  { w_a = 0ll; w_b = (i64)((u32)v3560); w_site = 122 + (w_a >> 63); goto panic; }
+b139:;
+#line 160
+  if (!(((i32)v0) == 46)) { goto b502; }
+b140:;
 #line 161
-  if (!(((i32)v0) == 66)) { goto b418; }
-b374:;
-#line 162
-  v3577 = ((i64)((u32)((i32)v1))) * 3ll;
-#line 162
-  if (W_RARELY(!((u64)v3577 < (u64)5ll))) { w_a = v3577; w_b = 5ll; w_site = 146 + (w_a >> 63); goto panic; }
-#line 162
-  v1202 = (ptr)v610 + ((i64)(((i32)v1) * 3)) * 16;
-#line 162
-  v1203 = *(u32*)v1202;
-#line 162
-  v1205 = *(ptr*)(v1202 + 8ll);
-#line 162
-  v1206 = *(u32*)v637;
-#line 162
-  v1207 = *(ptr*)v639;
-#line 162
-  if (!(v1203 == v1206)) { goto b486; }
-b375:;
-#line 162
-  if (v1203 == 0u) { goto b417; }
-b376:;
-#line 162
-  if (!(v1203 == 1u)) { goto b378; }
-b377:;
-#line 162
-  v1214 = v1205 == v1207;
-#line 162
-  v1340_in = v1214; goto b416;
-b378:;
-#line 162
-  if (!(v1203 == 2u)) { goto b380; }
-b379:;
-#line 162
-  v1218 = *(i64*)v1205;
-#line 162
-  v1219 = *(i64*)v1207;
-#line 162
-  v3583 = v1218 == v1219;
-#line 162
-  v1340_in = v3583; goto b416;
-b380:;
-#line 162
-  if (!(v1203 == 3u)) { goto b382; }
-b381:;
-#line 162
-  v1224 = *(i64*)v1205;
-#line 162
-  v1225 = *(i64*)v1207;
-#line 162
-  v3584 = v1224 == v1225;
-#line 162
-  v1340_in = v3584; goto b416;
-b382:;
-#line 162
-  if (W_RARELY(v1203 == 4u)) { goto b383; } goto b384;
-b383:;
-#line 162
-  { w_a = 0; w_b = 0; w_site = 148; goto panic; }
-b384:;
-#line 162
-  if (!(v1203 == 5u)) { goto b389; }
-b385:;
-#line 162
-  v1233 = *(i64*)v1205;
-#line 162
-  v1235 = *(i64*)(v1205 + 8ll);
-#line 162
-  v1236 = *(i64*)v1207;
-#line 162
-  v1238 = *(i64*)(v1207 + 8ll);
-#line 162
-  if (!(v1233 == v1236)) { v1244_in = false; goto b388; }
-b386:;
-#line 162
-  if (v1235 == v1238) { v1244_in = true; goto b388; }
-b387:;
-#line 162
-  v1244_in = false;
-b388:;
-#line 162
-  v1244 = v1244_in;
-#line 162
-  v1340_in = v1244; goto b416;
-b389:;
-#line 162
-  if (!(v1203 == 6u)) { goto b391; }
-b390:;
-#line 162
-  v1248 = *(i32*)v1205;
-#line 162
-  v1249 = *(i32*)v1207;
-#line 162
-  v1250 = v1248 == v1249;
-#line 162
-  v1340_in = v1250; goto b416;
-b391:;
-#line 162
-  if (!(v1203 == 7u)) { goto b397; }
-b392:;
-#line 162
-  v1254 = *(ptr*)v1205;
-#line 162
-  v1256 = *(i64*)(v1205 + 8ll);
-#line 162
-  v1257 = *(ptr*)v1207;
-#line 162
-  v1259 = *(i64*)(v1207 + 8ll);
-#line 162
-  if (!(v1256 == v1259)) { v1278_in = false; goto b396; }
-b393:;
-#line 162
-  if (!(0ll < v1256)) { v1278_in = true; goto b396; } v1264_in = 0ll;
-b394:;
-#line 162
-  v1264 = v1264_in;
-#line 162
-  v1268 = *(u8*)(v1254 + v1264);
-#line 162
-  v1272 = *(u8*)(v1257 + v1264);
-#line 162
-  if (!(v1268 == v1272)) { v1278_in = false; goto b396; }
-b395:;
-#line 162
-  v3589 = v1264 + 1ll;
-#line 162
-  if (v3589 < v1256) { v1264_in = v3589; goto b394; } v1278_in = true;
-b396:;
-#line 162
-  v1278 = v1278_in;
-#line 162
-  v1340_in = v1278; goto b416;
-b397:;
-#line 162
-  if (!(v1203 == 8u)) { goto b399; }
-b398:;
-#line 162
-  v1282 = *(i8*)v1205;
-#line 162
-  v1283 = *(i8*)v1207;
-#line 162
-  v1284 = v1282 == v1283;
-#line 162
-  v1340_in = v1284; goto b416;
-b399:;
-#line 162
-  if (!(v1203 == 9u)) { goto b401; }
-b400:;
-#line 162
-  v1288 = *(u64*)v1205;
-#line 162
-  v1289 = *(u64*)v1207;
-#line 162
-  v1290 = v1288 == v1289;
-#line 162
-  v1340_in = v1290; goto b416;
-b401:;
-#line 162
-  if (!(v1203 == 10u)) { goto b403; }
-b402:;
-#line 162
-  v1294 = *(f32*)v1205;
-#line 162
-  v1295 = *(f32*)v1207;
-#line 162
-  v1296 = v1294 == v1295;
-#line 162
-  v1340_in = v1296; goto b416;
-b403:;
-#line 162
-  if (!(v1203 == 11u)) { goto b405; }
-b404:;
-#line 162
-  v1300 = *(bool*)v1205;
-#line 162
-  v1301 = *(bool*)v1207;
-#line 162
-  v1302 = v1300 == v1301;
-#line 162
-  v1340_in = v1302; goto b416;
-b405:;
-#line 162
-  if (!(v1203 == 12u)) { goto b407; }
-b406:;
-#line 162
-  v1306 = *(f64*)v1205;
-#line 162
-  v1308 = *(f64*)(v1205 + 8ll);
-#line 162
-  v1309 = *(f64*)v1207;
-#line 162
-  v1311 = *(f64*)(v1207 + 8ll);
-#line 162
-  v1314 = (bool)((v1306 == v1309) & (v1308 == v1311));
-#line 162
-  v1340_in = v1314; goto b416;
-b407:;
-#line 162
-  if (!(v1203 == 13u)) { goto b409; }
-b408:;
-#line 162
-  v1318 = *(f64*)v1205;
-#line 162
-  v1319 = *(f64*)v1207;
-#line 162
-  v1320 = v1318 == v1319;
-#line 162
-  v1340_in = v1320; goto b416;
-b409:;
-#line 162
-  if (!(v1203 == 14u)) { goto b411; }
-b410:;
-#line 162
-  v1324 = *(u8*)v1205;
-#line 162
-  v1325 = *(u8*)v1207;
-#line 162
-  v1326 = v1324 == v1325;
-#line 162
-  v1340_in = v1326; goto b416;
-b411:;
-#line 162
-  if (!(v1203 == 15u)) { goto b413; }
-b412:;
-#line 162
-  v1330 = *(i16*)v1205;
-#line 162
-  v1331 = *(i16*)v1207;
-#line 162
-  v1332 = v1330 == v1331;
-#line 162
-  v1340_in = v1332; goto b416;
-b413:;
-#line 162
-  if (!(v1203 == 16u)) { goto b415; }
-b414:;
-#line 162
-  v1336 = v1205 == v1207;
-#line 162
-  v1340_in = v1336; goto b416;
-b415:;
-#line 162
-  v1338 = v1205 == v1207;
-#line 162
-  v1340_in = v1338;
-b416:;
-#line 162
-  v1340 = v1340_in;
-#line 162
-  if (!v1340) { goto b486; }
-b417:;
-#line 163
-  if (W_RARELY(!((u32)0 < (u32)((i32)v3)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v3)); w_site = 149 + (w_a >> 63); goto panic; }
-#line 163
-  *(i32*)v2 = 1;
-#line 163
-  goto b486;
-b418:;
-  if (W_RARELY(((i32)v0) == 67)) { goto b419; } goto b486;
-b419:;
-#line 166
-  { w_a = 0; w_b = 0; w_site = 151; goto panic; }
-b420:;
+  v3568 = (u64)((i32)v1);
+#line 519 "math/bits/bits.go"
+  if (W_RARELY(v3568 == 0ull)) { goto b141; } goto b142;
+b141:;
+#line 520
+  { w_a = 0; w_b = 0; w_site = 119; goto panic; }
+b142:;
+  if (W_RARELY(v3568 <= 2ull)) { goto b143; } goto b144;
+b143:;
+#line 523
+  { w_a = 0; w_b = 0; w_site = 120; goto panic; }
+b144:;
+#line 531
+  v578_0 = wi_leading(v3568);
+#line 531
+  v3570 = (u64)((i32)v578_0);
+  v581 = v3570 <= 63ull;
+#line 532
+  v583 = v581 ? (v3568 << ((u32)v3570 & 63)) : 0ull;
+#line 538
+  v584 = v583 >> 32;
+  v585 = v583 & 4294967295ull;
+  v588 = 64ull - v3570;
+#line 540
+  v592 = (v581 ? (2ull << ((u32)v3570 & 63)) : 0ull) | ((v588 <= 63ull) ? (1ull >> ((u32)v588 & 63)) : 0ull);
+  v594 = v581 ? (1ull << ((u32)v3570 & 63)) : 0ull;
+  v595 = v594 >> 32;
+  v596 = v594 & 4294967295ull;
+  if (W_RARELY(!(!(v584 == 0ull)))) { w_a = 0; w_b = 0; w_site = 124; goto panic; }
+#line 544
+  v600 = v592 / v584;
+  v602 = v592 - (v600 * v584);
+#line 545
+  v604_in = v600; v605_in = v602;
+b145:;
+#line 545
+  v604 = v604_in;
+#line 545
+  v605 = v605_in;
+#line 547
+  if (4294967296ull <= v604) { goto b147; }
+b146:;
+#line 547
+  v2989 = w_veil(w.launch, (v605 * 4294967296ull) + v595);
+#line 547
+  if (!(v2989 < (v604 * v585))) { v617_in = v604; goto b148; }
+b147:;
+#line 548
+  v613 = v604 + 18446744073709551615ull;
+  v614 = v605 + v584;
+  v2990 = w_veil(w.launch, v614);
+#line 550
+  if (!(4294967296ull <= v2990)) { v604_in = v613; v605_in = v614; goto b145; } v617_in = v613;
+b148:;
+#line 550
+  v617 = v617_in;
+#line 555
+  v621 = ((v592 * 4294967296ull) + v595) - (v617 * v583);
+  v622 = v621 / v584;
+  v624 = v621 - (v622 * v584);
+#line 557
+  v626_in = v624; v627_in = v622;
+b149:;
+#line 557
+  v626 = v626_in;
+#line 557
+  v627 = v627_in;
+#line 559
+  if (4294967296ull <= v627) { goto b151; }
+b150:;
+#line 559
+  v2987 = w_veil(w.launch, (v626 * 4294967296ull) + v596);
+#line 559
+  if (!(v2987 < (v627 * v585))) { v639_in = v627; goto b152; }
+b151:;
+#line 560
+  v635 = v627 + 18446744073709551615ull;
+  v636 = v626 + v584;
+  v2988 = w_veil(w.launch, v636);
+#line 562
+  if (!(4294967296ull <= v2988)) { v626_in = v636; v627_in = v635; goto b149; } v639_in = v635;
+b152:;
+#line 562
+  v639 = v639_in;
+#line 162 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  if (W_RARELY(!((u32)0 < (u32)((i32)v3)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v3)); w_site = 125 + (w_a >> 63); goto panic; }
+#line 162
+  *(i32*)v2 = (i32)((v617 * 4294967296ull) + v639);
+#line 162
+  goto b502;
+b153:;
+#line 24
+  if (!(v0 < 80ll)) { goto b436; }
+b154:;
+#line 172
+  w_zero<u64, 80>((ptr)v649);
+#line 172
+  *(i64*)(ptr)v651 = 1ll;
+#line 172
+  *(i64*)(ptr)v653 = 1ll;
+#line 172
+  *(ptr*)(ptr)v655 = v2;
+#line 172
+  *(i64*)((ptr)v655 + 8ll) = v3;
+#line 172
+  *(i64*)((ptr)v655 + 16ll) = v3;
+#line 172
+  *(i64*)(ptr)v661 = 0ll;
+#line 172
+  *(i64*)((ptr)v661 + 8ll) = 0ll;
+#line 172
+  *(u32*)(ptr)v649 = 0u;
+#line 172
+  *(ptr*)((ptr)v649 + 8ll) = (ptr)0;
+#line 172
+  *(u32*)((ptr)v649 + 16ll) = 2u;
+#line 172
+  *(ptr*)((ptr)v649 + 24ll) = (ptr)v651;
+#line 172
+  *(u32*)((ptr)v649 + 32ll) = 3u;
+#line 172
+  *(ptr*)((ptr)v649 + 40ll) = (ptr)v653;
+#line 172
+  v676 = (ptr)v649 + 48ll;
+#line 172
+  *(u32*)v676 = 4u;
+#line 172
+  v678 = (ptr)v649 + 56ll;
+#line 172
+  *(ptr*)v678 = (ptr)v655;
+#line 172
+  *(u32*)((ptr)v649 + 64ll) = 5u;
+#line 172
+  *(ptr*)((ptr)v649 + 72ll) = (ptr)v661;
 #line 174
-  if (W_RARELY(v0 == 80ll)) { goto b421; } goto b422;
-b421:;
+  if (!(((i32)v0) == 60)) { goto b177; }
+b155:;
 #line 175
-  { w_a = 0; w_b = 0; w_site = 152; goto panic; }
-b422:;
+  if (W_RARELY(!((u32)((i32)v1) < (u32)5))) { w_a = (i64)((u32)((i32)v1)); w_b = 5ll; w_site = 127 + (w_a >> 63); goto panic; }
+#line 175
+  v688 = (ptr)v649 + ((i64)((i32)v1)) * 16;
+#line 175
+  v689 = *(u32*)v688;
+#line 175
+  v691 = *(ptr*)(v688 + 8ll);
+#line 175
+  v692 = v689 == 6u;
+#line 175
+  if (!v692) { goto b157; }
+b156:;
+#line 175
+  v694 = *(i32*)v691;
+#line 175
+  if (W_RARELY(!((u32)0 < (u32)((i32)v3)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v3)); w_site = 127 + (w_a >> 63); goto panic; }
+#line 175
+  *(i32*)v2 = v694;
+#line 175
+  goto b502;
+b157:;
+#line 175
+  if (W_RARELY(v689 == 0u)) { goto b158; } goto b159;
+b158:;
+#line 175
+  { w_a = 0; w_b = 0; w_site = 129; goto panic; }
+b159:;
+#line 175
+  if (W_RARELY(v689 == 1u)) { v734_in = ((ptr)weft18_s2); v2991_in = 19; goto b176; }
+b160:;
+#line 175
+  if (W_RARELY(v689 == 2u)) { v734_in = ((ptr)weft18_s3); v2991_in = 3; goto b176; }
+b161:;
+#line 175
+  if (W_RARELY(v689 == 3u)) { v734_in = ((ptr)weft18_s4); v2991_in = 15; goto b176; }
+b162:;
+#line 175
+  if (W_RARELY(v689 == 4u)) { v734_in = ((ptr)weft18_s5); v2991_in = 7; goto b176; }
+b163:;
+#line 175
+  if (W_RARELY(v689 == 5u)) { v734_in = ((ptr)weft18_s6); v2991_in = 18; goto b176; }
+b164:;
+#line 175
+  if (W_RARELY(v692)) { v734_in = ((ptr)weft18_s7); v2991_in = 5; goto b176; }
+b165:;
+#line 175
+  if (W_RARELY(v689 == 7u)) { v734_in = ((ptr)weft18_s8); v2991_in = 6; goto b176; }
+b166:;
+#line 175
+  if (W_RARELY(v689 == 8u)) { v734_in = ((ptr)weft18_s9); v2991_in = 4; goto b176; }
+b167:;
+#line 175
+  if (W_RARELY(v689 == 9u)) { v734_in = ((ptr)weft18_s10); v2991_in = 6; goto b176; }
+b168:;
+#line 175
+  if (W_RARELY(v689 == 10u)) { v734_in = ((ptr)weft18_s11); v2991_in = 7; goto b176; }
+b169:;
+#line 175
+  if (W_RARELY(v689 == 11u)) { v734_in = ((ptr)weft18_s12); v2991_in = 4; goto b176; }
+b170:;
+#line 175
+  if (W_RARELY(v689 == 12u)) { v734_in = ((ptr)weft18_s13); v2991_in = 10; goto b176; }
+b171:;
+#line 175
+  if (W_RARELY(v689 == 13u)) { v734_in = ((ptr)weft18_s14); v2991_in = 7; goto b176; }
+b172:;
+#line 175
+  if (W_RARELY(v689 == 14u)) { v734_in = ((ptr)weft18_s15); v2991_in = 5; goto b176; }
+b173:;
+#line 175
+  if (W_RARELY(v689 == 15u)) { v734_in = ((ptr)weft18_s16); v2991_in = 16; goto b176; }
+b174:;
+#line 175
+  if (W_RARELY(v689 == 16u)) { v734_in = ((ptr)weft18_s17); v2991_in = 19; goto b176; }
+b175:;
+#line 175
+  v734_in = ((ptr)weft18_s1); v2991_in = 17;
+b176:;
+#line 175
+  v734 = v734_in;
+#line 175
+  v2991 = v2991_in;
+#line 175
+  { if (w_fault* f = w_claim(w.launch, 130)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v734, (i64)((u32)v2991)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b177:;
 #line 176
-  if (W_RARELY(v0 == 81ll)) { goto b423; } goto b424;
-b423:;
+  if (!(((i32)v0) == 61)) { goto b200; }
+b178:;
 #line 177
-  if (W_RARELY(!((u32)((i32)v1) < (u32)2))) { w_a = (i64)((u32)((i32)v1)); w_b = 2ll; w_site = 153 + (w_a >> 63); goto panic; }
+  v3600 = ((i32)v1) + (-1);
 #line 177
-  v1356 = ((ptr)weft17_s20) + ((i64)((i32)v1)) * 16;
+  if (W_RARELY(!((u32)v3600 < (u32)5))) { w_a = (i64)v3600; w_b = 5ll; w_site = 131 + (w_a >> 63); goto panic; }
 #line 177
-  v1357 = *(ptr*)v1356;
+  v742 = (ptr)v649 + ((i64)v3600) * 16;
 #line 177
-  v1359 = *(i64*)(v1356 + 8ll);
+  v743 = *(u32*)v742;
 #line 177
-  v3610 = v1359 + 1ll;
+  v745 = *(ptr*)(v742 + 8ll);
 #line 177
-  if (W_RARELY(!(v3610 <= 281474976710656ll))) { w_a = 0; w_b = 0; w_site = 155; goto panic; }
+  v746 = v743 == 6u;
 #line 177
-  v1366 = w_alloc(w, v3694, v3610);
+  if (!v746) { goto b180; }
+b179:;
 #line 177
-  if (W_RARELY(!v1366)) { w_a = v3610; w_b = 0; w_site = 156; goto panic; }
+  v748 = *(i32*)v745;
 #line 177
-  w_zero<u8>(v1366, v3610);
+  if (W_RARELY(!((u32)0 < (u32)((i32)v3)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v3)); w_site = 131 + (w_a >> 63); goto panic; }
 #line 177
-  w_move<u8>(v1366, v1357, v1359);
+  *(i32*)v2 = v748;
 #line 177
-  w_move<u8, 1>(v1366 + v1359, ((ptr)weft17_s22));
+  goto b502;
+b180:;
 #line 177
-  { if (w_fault* f = w_claim(w.launch, 157)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1366, v3610); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b424:;
+  if (W_RARELY(v743 == 0u)) { goto b181; } goto b182;
+b181:;
+#line 177
+  { w_a = 0; w_b = 0; w_site = 133; goto panic; }
+b182:;
+#line 177
+  if (W_RARELY(v743 == 1u)) { v788_in = ((ptr)weft18_s2); v2992_in = 19; goto b199; }
+b183:;
+#line 177
+  if (W_RARELY(v743 == 2u)) { v788_in = ((ptr)weft18_s3); v2992_in = 3; goto b199; }
+b184:;
+#line 177
+  if (W_RARELY(v743 == 3u)) { v788_in = ((ptr)weft18_s4); v2992_in = 15; goto b199; }
+b185:;
+#line 177
+  if (W_RARELY(v743 == 4u)) { v788_in = ((ptr)weft18_s5); v2992_in = 7; goto b199; }
+b186:;
+#line 177
+  if (W_RARELY(v743 == 5u)) { v788_in = ((ptr)weft18_s6); v2992_in = 18; goto b199; }
+b187:;
+#line 177
+  if (W_RARELY(v746)) { v788_in = ((ptr)weft18_s7); v2992_in = 5; goto b199; }
+b188:;
+#line 177
+  if (W_RARELY(v743 == 7u)) { v788_in = ((ptr)weft18_s8); v2992_in = 6; goto b199; }
+b189:;
+#line 177
+  if (W_RARELY(v743 == 8u)) { v788_in = ((ptr)weft18_s9); v2992_in = 4; goto b199; }
+b190:;
+#line 177
+  if (W_RARELY(v743 == 9u)) { v788_in = ((ptr)weft18_s10); v2992_in = 6; goto b199; }
+b191:;
+#line 177
+  if (W_RARELY(v743 == 10u)) { v788_in = ((ptr)weft18_s11); v2992_in = 7; goto b199; }
+b192:;
+#line 177
+  if (W_RARELY(v743 == 11u)) { v788_in = ((ptr)weft18_s12); v2992_in = 4; goto b199; }
+b193:;
+#line 177
+  if (W_RARELY(v743 == 12u)) { v788_in = ((ptr)weft18_s13); v2992_in = 10; goto b199; }
+b194:;
+#line 177
+  if (W_RARELY(v743 == 13u)) { v788_in = ((ptr)weft18_s14); v2992_in = 7; goto b199; }
+b195:;
+#line 177
+  if (W_RARELY(v743 == 14u)) { v788_in = ((ptr)weft18_s15); v2992_in = 5; goto b199; }
+b196:;
+#line 177
+  if (W_RARELY(v743 == 15u)) { v788_in = ((ptr)weft18_s16); v2992_in = 16; goto b199; }
+b197:;
+#line 177
+  if (W_RARELY(v743 == 16u)) { v788_in = ((ptr)weft18_s17); v2992_in = 19; goto b199; }
+b198:;
+#line 177
+  v788_in = ((ptr)weft18_s1); v2992_in = 17;
+b199:;
+#line 177
+  v788 = v788_in;
+#line 177
+  v2992 = v2992_in;
+#line 177
+  { if (w_fault* f = w_claim(w.launch, 134)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v788, (i64)((u32)v2992)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b200:;
 #line 178
-  if (W_RARELY(v0 == 82ll)) { goto b425; } goto b426;
-b425:;
+  if (!(((i32)v0) == 62)) { goto b239; }
+b201:;
 #line 179
-  { w_a = (i8)((i32)((i64)(0 - (u64)v1))); w_b = 0; w_site = 158; goto panic; }
-b426:;
+  if (W_RARELY(!((u32)((i32)v1) < (u32)5))) { w_a = (i64)((u32)((i32)v1)); w_b = 5ll; w_site = 135 + (w_a >> 63); goto panic; }
+#line 179
+  v795 = (ptr)v649 + ((i64)((i32)v1)) * 16;
+#line 179
+  v796 = *(u32*)v795;
+#line 179
+  v798 = *(ptr*)(v795 + 8ll);
+#line 179
+  v799 = v796 == 0u;
+#line 179
+  if (v799) { goto b213; }
+b202:;
+#line 179
+  v802 = v796 == 1u;
+#line 179
+  if (v802) { goto b207; }
+b203:;
+#line 179
+  if (v796 == 2u) { goto b213; }
+b204:;
+#line 179
+  if (v796 == 3u) { goto b207; }
+b205:;
+#line 179
+  if (v796 == 4u) { goto b213; }
+b206:;
+#line 179
+  if (!(v796 == 5u)) { goto b213; }
+b207:;
+#line 179
+  if (!v802) { goto b209; }
+b208:;
+#line 179
+  if (W_RARELY(!(!(v798 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 137; goto panic; }
+#line 179
+  v817 = *(i64*)v798;
+#line 179
+  v819 = *(i64*)(v798 + 8ll);
+#line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
+  v3621 = (i64)((u64)v817 * (u64)v819);
+#line 52
+  v832_in = v3621; goto b212;
+b209:;
+#line 179 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  if (!(v796 == 3u)) { goto b211; }
+b210:;
+#line 179
+  v824 = *(i64*)v798;
+#line 48 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
+  v3622 = (i64)((u64)v824 * (u64)v824);
+#line 48
+  v832_in = v3622; goto b212;
+b211:;
+#line 179 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  v827 = *(i64*)v798;
+#line 179
+  v829 = *(i64*)(v798 + 8ll);
+#line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
+  v3623 = (i64)((u64)v827 * (u64)v829);
+#line 52
+  v832_in = v3623;
+b212:;
+#line 52
+  v832 = v832_in;
+#line 179 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  if (W_RARELY(!((u32)0 < (u32)((i32)v3)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v3)); w_site = 135 + (w_a >> 63); goto panic; }
+#line 179
+  *(i32*)v2 = (i32)v832;
+#line 179
+  goto b502;
+b213:;
+#line 179
+  if (W_RARELY(v799)) { goto b214; } goto b215;
+b214:;
+#line 179
+  { w_a = 0; w_b = 0; w_site = 138; goto panic; }
+b215:;
+#line 179
+  v840 = v796 == 1u;
+#line 179
+  if (v840) { v873_in = ((ptr)weft18_s2); v2993_in = 19; goto b232; }
+b216:;
+#line 179
+  if (v796 == 2u) { v873_in = ((ptr)weft18_s3); v2993_in = 3; goto b232; }
+b217:;
+#line 179
+  if (v796 == 3u) { v873_in = ((ptr)weft18_s4); v2993_in = 15; goto b232; }
+b218:;
+#line 179
+  if (v796 == 4u) { v873_in = ((ptr)weft18_s5); v2993_in = 7; goto b232; }
+b219:;
+#line 179
+  if (v796 == 5u) { v873_in = ((ptr)weft18_s6); v2993_in = 18; goto b232; }
+b220:;
+#line 179
+  if (v796 == 6u) { v873_in = ((ptr)weft18_s7); v2993_in = 5; goto b232; }
+b221:;
+#line 179
+  if (v796 == 7u) { v873_in = ((ptr)weft18_s8); v2993_in = 6; goto b232; }
+b222:;
+#line 179
+  if (v796 == 8u) { v873_in = ((ptr)weft18_s9); v2993_in = 4; goto b232; }
+b223:;
+#line 179
+  if (v796 == 9u) { v873_in = ((ptr)weft18_s10); v2993_in = 6; goto b232; }
+b224:;
+#line 179
+  if (v796 == 10u) { v873_in = ((ptr)weft18_s11); v2993_in = 7; goto b232; }
+b225:;
+#line 179
+  if (v796 == 11u) { v873_in = ((ptr)weft18_s12); v2993_in = 4; goto b232; }
+b226:;
+#line 179
+  if (v796 == 12u) { v873_in = ((ptr)weft18_s13); v2993_in = 10; goto b232; }
+b227:;
+#line 179
+  if (v796 == 13u) { v873_in = ((ptr)weft18_s14); v2993_in = 7; goto b232; }
+b228:;
+#line 179
+  if (v796 == 14u) { v873_in = ((ptr)weft18_s15); v2993_in = 5; goto b232; }
+b229:;
+#line 179
+  if (v796 == 15u) { v873_in = ((ptr)weft18_s16); v2993_in = 16; goto b232; }
+b230:;
+#line 179
+  if (v796 == 16u) { v873_in = ((ptr)weft18_s17); v2993_in = 19; goto b232; }
+b231:;
+#line 179
+  v873_in = ((ptr)weft18_s1); v2993_in = 17;
+b232:;
+#line 179
+  v873 = v873_in;
+#line 179
+  v2993 = v2993_in;
+#line 179
+  if (W_RARELY(v840)) { v885_in = (ptr)0; v2994_in = 0; goto b238; }
+b233:;
+#line 179
+  if (W_RARELY(v796 == 2u)) { v885_in = ((ptr)weft18_s18); v2994_in = 4; goto b238; }
+b234:;
+#line 179
+  if (W_RARELY(v796 == 3u)) { v885_in = (ptr)0; v2994_in = 0; goto b238; }
+b235:;
+#line 179
+  if (W_RARELY(v796 == 4u)) { v885_in = ((ptr)weft18_s18); v2994_in = 4; goto b238; }
+b236:;
+#line 179
+  if (W_RARELY(v796 == 5u)) { v885_in = (ptr)0; v2994_in = 0; goto b238; }
+b237:;
+#line 179
+  v885_in = ((ptr)weft18_s18); v2994_in = 4;
+b238:;
+#line 179
+  v885 = v885_in;
+#line 179
+  v2994 = v2994_in;
+#line 179
+  { if (w_fault* f = w_claim(w.launch, 139)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v873, (i64)((u32)v2993)); w_put_text(p, v885, (i64)((u32)v2994)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b239:;
 #line 180
-  if (W_RARELY(v0 == 83ll)) { goto b427; } goto b428;
-b427:;
+  if (!(((i32)v0) == 63)) { goto b278; }
+b240:;
 #line 181
-  { w_a = ((u64)((i32)v1)) * 18446744073709551615ull; w_b = 0; w_site = 159; goto panic; }
-b428:;
+  v3639 = ((i32)v1) + (-1);
+#line 181
+  if (W_RARELY(!((u32)v3639 < (u32)5))) { w_a = (i64)v3639; w_b = 5ll; w_site = 140 + (w_a >> 63); goto panic; }
+#line 181
+  v893 = (ptr)v649 + ((i64)v3639) * 16;
+#line 181
+  v894 = *(u32*)v893;
+#line 181
+  v896 = *(ptr*)(v893 + 8ll);
+#line 181
+  v897 = v894 == 0u;
+#line 181
+  if (v897) { goto b252; }
+b241:;
+#line 181
+  v900 = v894 == 1u;
+#line 181
+  if (v900) { goto b246; }
+b242:;
+#line 181
+  if (v894 == 2u) { goto b252; }
+b243:;
+#line 181
+  if (v894 == 3u) { goto b246; }
+b244:;
+#line 181
+  if (v894 == 4u) { goto b252; }
+b245:;
+#line 181
+  if (!(v894 == 5u)) { goto b252; }
+b246:;
+#line 181
+  if (!v900) { goto b248; }
+b247:;
+#line 181
+  if (W_RARELY(!(!(v896 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 142; goto panic; }
+#line 181
+  v915 = *(i64*)v896;
+#line 181
+  v917 = *(i64*)(v896 + 8ll);
+#line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
+  v3643 = (i64)((u64)v915 * (u64)v917);
+#line 52
+  v930_in = v3643; goto b251;
+b248:;
+#line 181 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  if (!(v894 == 3u)) { goto b250; }
+b249:;
+#line 181
+  v922 = *(i64*)v896;
+#line 48 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
+  v3644 = (i64)((u64)v922 * (u64)v922);
+#line 48
+  v930_in = v3644; goto b251;
+b250:;
+#line 181 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  v925 = *(i64*)v896;
+#line 181
+  v927 = *(i64*)(v896 + 8ll);
+#line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
+  v3645 = (i64)((u64)v925 * (u64)v927);
+#line 52
+  v930_in = v3645;
+b251:;
+#line 52
+  v930 = v930_in;
+#line 181 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  if (W_RARELY(!((u32)0 < (u32)((i32)v3)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v3)); w_site = 140 + (w_a >> 63); goto panic; }
+#line 181
+  *(i32*)v2 = (i32)v930;
+#line 181
+  goto b502;
+b252:;
+#line 181
+  if (W_RARELY(v897)) { goto b253; } goto b254;
+b253:;
+#line 181
+  { w_a = 0; w_b = 0; w_site = 143; goto panic; }
+b254:;
+#line 181
+  v938 = v894 == 1u;
+#line 181
+  if (v938) { v971_in = ((ptr)weft18_s2); v2995_in = 19; goto b271; }
+b255:;
+#line 181
+  if (v894 == 2u) { v971_in = ((ptr)weft18_s3); v2995_in = 3; goto b271; }
+b256:;
+#line 181
+  if (v894 == 3u) { v971_in = ((ptr)weft18_s4); v2995_in = 15; goto b271; }
+b257:;
+#line 181
+  if (v894 == 4u) { v971_in = ((ptr)weft18_s5); v2995_in = 7; goto b271; }
+b258:;
+#line 181
+  if (v894 == 5u) { v971_in = ((ptr)weft18_s6); v2995_in = 18; goto b271; }
+b259:;
+#line 181
+  if (v894 == 6u) { v971_in = ((ptr)weft18_s7); v2995_in = 5; goto b271; }
+b260:;
+#line 181
+  if (v894 == 7u) { v971_in = ((ptr)weft18_s8); v2995_in = 6; goto b271; }
+b261:;
+#line 181
+  if (v894 == 8u) { v971_in = ((ptr)weft18_s9); v2995_in = 4; goto b271; }
+b262:;
+#line 181
+  if (v894 == 9u) { v971_in = ((ptr)weft18_s10); v2995_in = 6; goto b271; }
+b263:;
+#line 181
+  if (v894 == 10u) { v971_in = ((ptr)weft18_s11); v2995_in = 7; goto b271; }
+b264:;
+#line 181
+  if (v894 == 11u) { v971_in = ((ptr)weft18_s12); v2995_in = 4; goto b271; }
+b265:;
+#line 181
+  if (v894 == 12u) { v971_in = ((ptr)weft18_s13); v2995_in = 10; goto b271; }
+b266:;
+#line 181
+  if (v894 == 13u) { v971_in = ((ptr)weft18_s14); v2995_in = 7; goto b271; }
+b267:;
+#line 181
+  if (v894 == 14u) { v971_in = ((ptr)weft18_s15); v2995_in = 5; goto b271; }
+b268:;
+#line 181
+  if (v894 == 15u) { v971_in = ((ptr)weft18_s16); v2995_in = 16; goto b271; }
+b269:;
+#line 181
+  if (v894 == 16u) { v971_in = ((ptr)weft18_s17); v2995_in = 19; goto b271; }
+b270:;
+#line 181
+  v971_in = ((ptr)weft18_s1); v2995_in = 17;
+b271:;
+#line 181
+  v971 = v971_in;
+#line 181
+  v2995 = v2995_in;
+#line 181
+  if (W_RARELY(v938)) { v983_in = (ptr)0; v2996_in = 0; goto b277; }
+b272:;
+#line 181
+  if (W_RARELY(v894 == 2u)) { v983_in = ((ptr)weft18_s18); v2996_in = 4; goto b277; }
+b273:;
+#line 181
+  if (W_RARELY(v894 == 3u)) { v983_in = (ptr)0; v2996_in = 0; goto b277; }
+b274:;
+#line 181
+  if (W_RARELY(v894 == 4u)) { v983_in = ((ptr)weft18_s18); v2996_in = 4; goto b277; }
+b275:;
+#line 181
+  if (W_RARELY(v894 == 5u)) { v983_in = (ptr)0; v2996_in = 0; goto b277; }
+b276:;
+#line 181
+  v983_in = ((ptr)weft18_s18); v2996_in = 4;
+b277:;
+#line 181
+  v983 = v983_in;
+#line 181
+  v2996 = v2996_in;
+#line 181
+  { if (w_fault* f = w_claim(w.launch, 144)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v971, (i64)((u32)v2995)); w_put_text(p, v983, (i64)((u32)v2996)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b278:;
 #line 182
-  if (W_RARELY(v0 == 84ll)) { goto b429; } goto b430;
-b429:;
+  if (!(((i32)v0) == 64)) { goto b336; }
+b279:;
 #line 183
-  { w_a = w_bits<u32>(((f32)((i32)v1)) / 0x1.4p+03f); w_b = 0; w_site = 160; goto panic; }
-b430:;
+  v3661 = ((i32)v1) * 2;
+#line 183
+  if (W_RARELY(!((u32)v3661 < (u32)5))) { w_a = (i64)((u32)v3661); w_b = 5ll; w_site = 145 + (w_a >> 63); goto panic; }
+#line 183
+  v991 = (ptr)v649 + ((i64)v3661) * 16;
+#line 183
+  v992 = *(u32*)v991;
+#line 183
+  v994 = *(ptr*)(v991 + 8ll);
+#line 183
+  v995 = v992 == 0u;
+#line 183
+  if (v995) { goto b310; }
+b280:;
+#line 183
+  v998 = v992 == 1u;
+#line 183
+  if (v998) { goto b285; }
+b281:;
+#line 183
+  if (v992 == 2u) { goto b310; }
+b282:;
+#line 183
+  if (v992 == 3u) { goto b285; }
+b283:;
+#line 183
+  if (v992 == 4u) { goto b310; }
+b284:;
+#line 183
+  if (!(v992 == 5u)) { goto b310; }
+b285:;
+#line 183
+  if (!v998) { goto b287; }
+b286:;
+#line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
+  if (W_RARELY(!(!(v994 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 81; goto panic; }
+#line 53
+  v1014 = *(i64*)v994;
+#line 53
+  v1016 = v994 + 8ll;
+#line 53
+  v1017 = *(i64*)v1016;
+#line 53
+  *(i64*)v994 = (i64)((u64)v1014 * (u64)2ll);
+#line 53
+  *(i64*)v1016 = (i64)((u64)v1017 * (u64)2ll);
+#line 183 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  goto b502;
+b287:;
+#line 183
+  v1025 = v992 == 2u;
+#line 183
+  if (v1025) { v1056_in = ((ptr)weft18_s3); v2997_in = 3; goto b303; }
+b288:;
+#line 183
+  if (v992 == 3u) { v1056_in = ((ptr)weft18_s4); v2997_in = 15; goto b303; }
+b289:;
+#line 183
+  if (v992 == 4u) { v1056_in = ((ptr)weft18_s5); v2997_in = 7; goto b303; }
+b290:;
+#line 183
+  if (v992 == 5u) { v1056_in = ((ptr)weft18_s6); v2997_in = 18; goto b303; }
+b291:;
+#line 183
+  if (v992 == 6u) { v1056_in = ((ptr)weft18_s7); v2997_in = 5; goto b303; }
+b292:;
+#line 183
+  if (v992 == 7u) { v1056_in = ((ptr)weft18_s8); v2997_in = 6; goto b303; }
+b293:;
+#line 183
+  if (v992 == 8u) { v1056_in = ((ptr)weft18_s9); v2997_in = 4; goto b303; }
+b294:;
+#line 183
+  if (v992 == 9u) { v1056_in = ((ptr)weft18_s10); v2997_in = 6; goto b303; }
+b295:;
+#line 183
+  if (v992 == 10u) { v1056_in = ((ptr)weft18_s11); v2997_in = 7; goto b303; }
+b296:;
+#line 183
+  if (v992 == 11u) { v1056_in = ((ptr)weft18_s12); v2997_in = 4; goto b303; }
+b297:;
+#line 183
+  if (v992 == 12u) { v1056_in = ((ptr)weft18_s13); v2997_in = 10; goto b303; }
+b298:;
+#line 183
+  if (v992 == 13u) { v1056_in = ((ptr)weft18_s14); v2997_in = 7; goto b303; }
+b299:;
+#line 183
+  if (v992 == 14u) { v1056_in = ((ptr)weft18_s15); v2997_in = 5; goto b303; }
+b300:;
+#line 183
+  if (v992 == 15u) { v1056_in = ((ptr)weft18_s16); v2997_in = 16; goto b303; }
+b301:;
+#line 183
+  if (v992 == 16u) { v1056_in = ((ptr)weft18_s17); v2997_in = 19; goto b303; }
+b302:;
+#line 183
+  v1056_in = ((ptr)weft18_s1); v2997_in = 17;
+b303:;
+#line 183
+  v1056 = v1056_in;
+#line 183
+  v2997 = v2997_in;
+#line 183
+  if (W_RARELY(v998)) { v1068_in = (ptr)0; v2998_in = 0; goto b309; }
+b304:;
+#line 183
+  if (W_RARELY(v1025)) { v1068_in = ((ptr)weft18_s18); v2998_in = 4; goto b309; }
+b305:;
+#line 183
+  if (W_RARELY(v992 == 3u)) { v1068_in = ((ptr)weft18_s19); v2998_in = 5; goto b309; }
+b306:;
+#line 183
+  if (W_RARELY(v992 == 4u)) { v1068_in = ((ptr)weft18_s18); v2998_in = 4; goto b309; }
+b307:;
+#line 183
+  if (W_RARELY(v992 == 5u)) { v1068_in = ((ptr)weft18_s19); v2998_in = 5; goto b309; }
+b308:;
+#line 183
+  v1068_in = ((ptr)weft18_s18); v2998_in = 4;
+b309:;
+#line 183
+  v1068 = v1068_in;
+#line 183
+  v2998 = v2998_in;
+#line 183
+  { if (w_fault* f = w_claim(w.launch, 147)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1056, (i64)((u32)v2997)); w_put_text(p, v1068, (i64)((u32)v2998)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b310:;
+#line 183
+  if (W_RARELY(v995)) { goto b311; } goto b312;
+b311:;
+#line 183
+  { w_a = 0; w_b = 0; w_site = 148; goto panic; }
+b312:;
+#line 183
+  v1073 = v992 == 1u;
+#line 183
+  if (v1073) { v1106_in = ((ptr)weft18_s2); v2999_in = 19; goto b329; }
+b313:;
+#line 183
+  if (v992 == 2u) { v1106_in = ((ptr)weft18_s3); v2999_in = 3; goto b329; }
+b314:;
+#line 183
+  if (v992 == 3u) { v1106_in = ((ptr)weft18_s4); v2999_in = 15; goto b329; }
+b315:;
+#line 183
+  if (v992 == 4u) { v1106_in = ((ptr)weft18_s5); v2999_in = 7; goto b329; }
+b316:;
+#line 183
+  if (v992 == 5u) { v1106_in = ((ptr)weft18_s6); v2999_in = 18; goto b329; }
+b317:;
+#line 183
+  if (v992 == 6u) { v1106_in = ((ptr)weft18_s7); v2999_in = 5; goto b329; }
+b318:;
+#line 183
+  if (v992 == 7u) { v1106_in = ((ptr)weft18_s8); v2999_in = 6; goto b329; }
+b319:;
+#line 183
+  if (v992 == 8u) { v1106_in = ((ptr)weft18_s9); v2999_in = 4; goto b329; }
+b320:;
+#line 183
+  if (v992 == 9u) { v1106_in = ((ptr)weft18_s10); v2999_in = 6; goto b329; }
+b321:;
+#line 183
+  if (v992 == 10u) { v1106_in = ((ptr)weft18_s11); v2999_in = 7; goto b329; }
+b322:;
+#line 183
+  if (v992 == 11u) { v1106_in = ((ptr)weft18_s12); v2999_in = 4; goto b329; }
+b323:;
+#line 183
+  if (v992 == 12u) { v1106_in = ((ptr)weft18_s13); v2999_in = 10; goto b329; }
+b324:;
+#line 183
+  if (v992 == 13u) { v1106_in = ((ptr)weft18_s14); v2999_in = 7; goto b329; }
+b325:;
+#line 183
+  if (v992 == 14u) { v1106_in = ((ptr)weft18_s15); v2999_in = 5; goto b329; }
+b326:;
+#line 183
+  if (v992 == 15u) { v1106_in = ((ptr)weft18_s16); v2999_in = 16; goto b329; }
+b327:;
+#line 183
+  if (v992 == 16u) { v1106_in = ((ptr)weft18_s17); v2999_in = 19; goto b329; }
+b328:;
+#line 183
+  v1106_in = ((ptr)weft18_s1); v2999_in = 17;
+b329:;
+#line 183
+  v1106 = v1106_in;
+#line 183
+  v2999 = v2999_in;
+#line 183
+  if (W_RARELY(v1073)) { v1118_in = (ptr)0; v3000_in = 0; goto b335; }
+b330:;
+#line 183
+  if (W_RARELY(v992 == 2u)) { v1118_in = ((ptr)weft18_s18); v3000_in = 4; goto b335; }
+b331:;
+#line 183
+  if (W_RARELY(v992 == 3u)) { v1118_in = (ptr)0; v3000_in = 0; goto b335; }
+b332:;
+#line 183
+  if (W_RARELY(v992 == 4u)) { v1118_in = ((ptr)weft18_s18); v3000_in = 4; goto b335; }
+b333:;
+#line 183
+  if (W_RARELY(v992 == 5u)) { v1118_in = (ptr)0; v3000_in = 0; goto b335; }
+b334:;
+#line 183
+  v1118_in = ((ptr)weft18_s18); v3000_in = 4;
+b335:;
+#line 183
+  v1118 = v1118_in;
+#line 183
+  v3000 = v3000_in;
+#line 183
+  { if (w_fault* f = w_claim(w.launch, 149)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1106, (i64)((u32)v2999)); w_put_text(p, v1118, (i64)((u32)v3000)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b336:;
 #line 184
-  if (W_RARELY(v0 == 85ll)) { goto b431; } goto b432;
-b431:;
+  if (!(((i32)v0) == 65)) { goto b389; }
+b337:;
 #line 185
-  { w_a = ((i32)v1) == 1; w_b = 0; w_site = 161; goto panic; }
-b432:;
+  v3686 = ((i64)((u32)((i32)v1))) * 4ll;
+#line 185
+  if (W_RARELY(!((u64)v3686 < (u64)5ll))) { w_a = v3686; w_b = 5ll; w_site = 150 + (w_a >> 63); goto panic; }
+#line 185
+  v1126 = (ptr)v649 + ((i64)(((i32)v1) * 4)) * 16;
+#line 185
+  v1127 = *(u32*)v1126;
+#line 185
+  v1129 = *(ptr*)(v1126 + 8ll);
+#line 185
+  v1130 = v1127 == 0u;
+#line 185
+  if (v1130) { goto b363; }
+b338:;
+#line 185
+  v1132 = v1127 == 1u;
+#line 185
+  if (v1132) { goto b343; }
+b339:;
+#line 185
+  if (v1127 == 2u) { goto b363; }
+b340:;
+#line 185
+  if (v1127 == 3u) { goto b343; }
+b341:;
+#line 185
+  if (v1127 == 4u) { goto b363; }
+b342:;
+#line 185
+  if (!(v1127 == 5u)) { goto b363; }
+b343:;
+#line 185
+  v1142 = v1127 == 3u;
+#line 185
+  if (!v1142) { goto b345; }
+b344:;
+#line 185
+  v1144 = *(i64*)v1129;
+#line 185
+  if (W_RARELY(!((u32)0 < (u32)((i32)v3)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v3)); w_site = 150 + (w_a >> 63); goto panic; }
+#line 185
+  *(i32*)v2 = (i32)v1144;
+#line 185
+  goto b502;
+b345:;
+#line 185
+  if (W_RARELY(v1132)) { v1183_in = ((ptr)weft18_s2); v3001_in = 19; goto b362; }
+b346:;
+#line 185
+  if (W_RARELY(v1127 == 2u)) { v1183_in = ((ptr)weft18_s3); v3001_in = 3; goto b362; }
+b347:;
+#line 185
+  if (W_RARELY(v1142)) { v1183_in = ((ptr)weft18_s4); v3001_in = 15; goto b362; }
+b348:;
+#line 185
+  if (W_RARELY(v1127 == 4u)) { v1183_in = ((ptr)weft18_s5); v3001_in = 7; goto b362; }
+b349:;
+#line 185
+  if (W_RARELY(v1127 == 5u)) { v1183_in = ((ptr)weft18_s6); v3001_in = 18; goto b362; }
+b350:;
+#line 185
+  if (W_RARELY(v1127 == 6u)) { v1183_in = ((ptr)weft18_s7); v3001_in = 5; goto b362; }
+b351:;
+#line 185
+  if (W_RARELY(v1127 == 7u)) { v1183_in = ((ptr)weft18_s8); v3001_in = 6; goto b362; }
+b352:;
+#line 185
+  if (W_RARELY(v1127 == 8u)) { v1183_in = ((ptr)weft18_s9); v3001_in = 4; goto b362; }
+b353:;
+#line 185
+  if (W_RARELY(v1127 == 9u)) { v1183_in = ((ptr)weft18_s10); v3001_in = 6; goto b362; }
+b354:;
+#line 185
+  if (W_RARELY(v1127 == 10u)) { v1183_in = ((ptr)weft18_s11); v3001_in = 7; goto b362; }
+b355:;
+#line 185
+  if (W_RARELY(v1127 == 11u)) { v1183_in = ((ptr)weft18_s12); v3001_in = 4; goto b362; }
+b356:;
+#line 185
+  if (W_RARELY(v1127 == 12u)) { v1183_in = ((ptr)weft18_s13); v3001_in = 10; goto b362; }
+b357:;
+#line 185
+  if (W_RARELY(v1127 == 13u)) { v1183_in = ((ptr)weft18_s14); v3001_in = 7; goto b362; }
+b358:;
+#line 185
+  if (W_RARELY(v1127 == 14u)) { v1183_in = ((ptr)weft18_s15); v3001_in = 5; goto b362; }
+b359:;
+#line 185
+  if (W_RARELY(v1127 == 15u)) { v1183_in = ((ptr)weft18_s16); v3001_in = 16; goto b362; }
+b360:;
+#line 185
+  if (W_RARELY(v1127 == 16u)) { v1183_in = ((ptr)weft18_s17); v3001_in = 19; goto b362; }
+b361:;
+#line 185
+  v1183_in = ((ptr)weft18_s1); v3001_in = 17;
+b362:;
+#line 185
+  v1183 = v1183_in;
+#line 185
+  v3001 = v3001_in;
+#line 185
+  { if (w_fault* f = w_claim(w.launch, 152)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1183, (i64)((u32)v3001)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b363:;
+#line 185
+  if (W_RARELY(v1130)) { goto b364; } goto b365;
+b364:;
+#line 185
+  { w_a = 0; w_b = 0; w_site = 153; goto panic; }
+b365:;
+#line 185
+  v1188 = v1127 == 1u;
+#line 185
+  if (v1188) { v1221_in = ((ptr)weft18_s2); v3002_in = 19; goto b382; }
+b366:;
+#line 185
+  if (v1127 == 2u) { v1221_in = ((ptr)weft18_s3); v3002_in = 3; goto b382; }
+b367:;
+#line 185
+  if (v1127 == 3u) { v1221_in = ((ptr)weft18_s4); v3002_in = 15; goto b382; }
+b368:;
+#line 185
+  if (v1127 == 4u) { v1221_in = ((ptr)weft18_s5); v3002_in = 7; goto b382; }
+b369:;
+#line 185
+  if (v1127 == 5u) { v1221_in = ((ptr)weft18_s6); v3002_in = 18; goto b382; }
+b370:;
+#line 185
+  if (v1127 == 6u) { v1221_in = ((ptr)weft18_s7); v3002_in = 5; goto b382; }
+b371:;
+#line 185
+  if (v1127 == 7u) { v1221_in = ((ptr)weft18_s8); v3002_in = 6; goto b382; }
+b372:;
+#line 185
+  if (v1127 == 8u) { v1221_in = ((ptr)weft18_s9); v3002_in = 4; goto b382; }
+b373:;
+#line 185
+  if (v1127 == 9u) { v1221_in = ((ptr)weft18_s10); v3002_in = 6; goto b382; }
+b374:;
+#line 185
+  if (v1127 == 10u) { v1221_in = ((ptr)weft18_s11); v3002_in = 7; goto b382; }
+b375:;
+#line 185
+  if (v1127 == 11u) { v1221_in = ((ptr)weft18_s12); v3002_in = 4; goto b382; }
+b376:;
+#line 185
+  if (v1127 == 12u) { v1221_in = ((ptr)weft18_s13); v3002_in = 10; goto b382; }
+b377:;
+#line 185
+  if (v1127 == 13u) { v1221_in = ((ptr)weft18_s14); v3002_in = 7; goto b382; }
+b378:;
+#line 185
+  if (v1127 == 14u) { v1221_in = ((ptr)weft18_s15); v3002_in = 5; goto b382; }
+b379:;
+#line 185
+  if (v1127 == 15u) { v1221_in = ((ptr)weft18_s16); v3002_in = 16; goto b382; }
+b380:;
+#line 185
+  if (v1127 == 16u) { v1221_in = ((ptr)weft18_s17); v3002_in = 19; goto b382; }
+b381:;
+#line 185
+  v1221_in = ((ptr)weft18_s1); v3002_in = 17;
+b382:;
+#line 185
+  v1221 = v1221_in;
+#line 185
+  v3002 = v3002_in;
+#line 185
+  if (W_RARELY(v1188)) { v1233_in = (ptr)0; v3003_in = 0; goto b388; }
+b383:;
+#line 185
+  if (W_RARELY(v1127 == 2u)) { v1233_in = ((ptr)weft18_s18); v3003_in = 4; goto b388; }
+b384:;
+#line 185
+  if (W_RARELY(v1127 == 3u)) { v1233_in = (ptr)0; v3003_in = 0; goto b388; }
+b385:;
+#line 185
+  if (W_RARELY(v1127 == 4u)) { v1233_in = ((ptr)weft18_s18); v3003_in = 4; goto b388; }
+b386:;
+#line 185
+  if (W_RARELY(v1127 == 5u)) { v1233_in = (ptr)0; v3003_in = 0; goto b388; }
+b387:;
+#line 185
+  v1233_in = ((ptr)weft18_s18); v3003_in = 4;
+b388:;
+#line 185
+  v1233 = v1233_in;
+#line 185
+  v3003 = v3003_in;
+#line 185
+  { if (w_fault* f = w_claim(w.launch, 154)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1221, (i64)((u32)v3002)); w_put_text(p, v1233, (i64)((u32)v3003)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b389:;
 #line 186
-  if (W_RARELY(v0 == 86ll)) { goto b433; } goto b434;
-b433:;
+  if (!(((i32)v0) == 66)) { goto b434; }
+b390:;
 #line 187
-  { w_a = w_bits<u64>((f64)((i32)v1)); w_b = w_bits<u64>(-0x1p+01); w_site = 162; goto panic; }
-b434:;
+  v3712 = ((i64)((u32)((i32)v1))) * 3ll;
+#line 187
+  if (W_RARELY(!((u64)v3712 < (u64)5ll))) { w_a = v3712; w_b = 5ll; w_site = 155 + (w_a >> 63); goto panic; }
+#line 187
+  v1241 = (ptr)v649 + ((i64)(((i32)v1) * 3)) * 16;
+#line 187
+  v1242 = *(u32*)v1241;
+#line 187
+  v1244 = *(ptr*)(v1241 + 8ll);
+#line 187
+  v1245 = *(u32*)v676;
+#line 187
+  v1246 = *(ptr*)v678;
+#line 187
+  if (!(v1242 == v1245)) { goto b502; }
+b391:;
+#line 187
+  if (v1242 == 0u) { goto b433; }
+b392:;
+#line 187
+  if (!(v1242 == 1u)) { goto b394; }
+b393:;
+#line 187
+  v1253 = v1244 == v1246;
+#line 187
+  v1379_in = v1253; goto b432;
+b394:;
+#line 187
+  if (!(v1242 == 2u)) { goto b396; }
+b395:;
+#line 187
+  v1257 = *(i64*)v1244;
+#line 187
+  v1258 = *(i64*)v1246;
+#line 187
+  v3718 = v1257 == v1258;
+#line 187
+  v1379_in = v3718; goto b432;
+b396:;
+#line 187
+  if (!(v1242 == 3u)) { goto b398; }
+b397:;
+#line 187
+  v1263 = *(i64*)v1244;
+#line 187
+  v1264 = *(i64*)v1246;
+#line 187
+  v3719 = v1263 == v1264;
+#line 187
+  v1379_in = v3719; goto b432;
+b398:;
+#line 187
+  if (W_RARELY(v1242 == 4u)) { goto b399; } goto b400;
+b399:;
+#line 187
+  { w_a = 0; w_b = 0; w_site = 157; goto panic; }
+b400:;
+#line 187
+  if (!(v1242 == 5u)) { goto b405; }
+b401:;
+#line 187
+  v1272 = *(i64*)v1244;
+#line 187
+  v1274 = *(i64*)(v1244 + 8ll);
+#line 187
+  v1275 = *(i64*)v1246;
+#line 187
+  v1277 = *(i64*)(v1246 + 8ll);
+#line 187
+  if (!(v1272 == v1275)) { v1283_in = false; goto b404; }
+b402:;
+#line 187
+  if (v1274 == v1277) { v1283_in = true; goto b404; }
+b403:;
+#line 187
+  v1283_in = false;
+b404:;
+#line 187
+  v1283 = v1283_in;
+#line 187
+  v1379_in = v1283; goto b432;
+b405:;
+#line 187
+  if (!(v1242 == 6u)) { goto b407; }
+b406:;
+#line 187
+  v1287 = *(i32*)v1244;
+#line 187
+  v1288 = *(i32*)v1246;
+#line 187
+  v1289 = v1287 == v1288;
+#line 187
+  v1379_in = v1289; goto b432;
+b407:;
+#line 187
+  if (!(v1242 == 7u)) { goto b413; }
+b408:;
+#line 187
+  v1293 = *(ptr*)v1244;
+#line 187
+  v1295 = *(i64*)(v1244 + 8ll);
+#line 187
+  v1296 = *(ptr*)v1246;
+#line 187
+  v1298 = *(i64*)(v1246 + 8ll);
+#line 187
+  if (!(v1295 == v1298)) { v1317_in = false; goto b412; }
+b409:;
+#line 187
+  if (!(0ll < v1295)) { v1317_in = true; goto b412; } v1303_in = 0ll;
+b410:;
+#line 187
+  v1303 = v1303_in;
+#line 187
+  v1307 = *(u8*)(v1293 + v1303);
+#line 187
+  v1311 = *(u8*)(v1296 + v1303);
+#line 187
+  if (!(v1307 == v1311)) { v1317_in = false; goto b412; }
+b411:;
+#line 187
+  v3724 = v1303 + 1ll;
+#line 187
+  if (v3724 < v1295) { v1303_in = v3724; goto b410; } v1317_in = true;
+b412:;
+#line 187
+  v1317 = v1317_in;
+#line 187
+  v1379_in = v1317; goto b432;
+b413:;
+#line 187
+  if (!(v1242 == 8u)) { goto b415; }
+b414:;
+#line 187
+  v1321 = *(i8*)v1244;
+#line 187
+  v1322 = *(i8*)v1246;
+#line 187
+  v1323 = v1321 == v1322;
+#line 187
+  v1379_in = v1323; goto b432;
+b415:;
+#line 187
+  if (!(v1242 == 9u)) { goto b417; }
+b416:;
+#line 187
+  v1327 = *(u64*)v1244;
+#line 187
+  v1328 = *(u64*)v1246;
+#line 187
+  v1329 = v1327 == v1328;
+#line 187
+  v1379_in = v1329; goto b432;
+b417:;
+#line 187
+  if (!(v1242 == 10u)) { goto b419; }
+b418:;
+#line 187
+  v1333 = *(f32*)v1244;
+#line 187
+  v1334 = *(f32*)v1246;
+#line 187
+  v1335 = v1333 == v1334;
+#line 187
+  v1379_in = v1335; goto b432;
+b419:;
+#line 187
+  if (!(v1242 == 11u)) { goto b421; }
+b420:;
+#line 187
+  v1339 = *(bool*)v1244;
+#line 187
+  v1340 = *(bool*)v1246;
+#line 187
+  v1341 = v1339 == v1340;
+#line 187
+  v1379_in = v1341; goto b432;
+b421:;
+#line 187
+  if (!(v1242 == 12u)) { goto b423; }
+b422:;
+#line 187
+  v1345 = *(f64*)v1244;
+#line 187
+  v1347 = *(f64*)(v1244 + 8ll);
+#line 187
+  v1348 = *(f64*)v1246;
+#line 187
+  v1350 = *(f64*)(v1246 + 8ll);
+#line 187
+  v1353 = (bool)((v1345 == v1348) & (v1347 == v1350));
+#line 187
+  v1379_in = v1353; goto b432;
+b423:;
+#line 187
+  if (!(v1242 == 13u)) { goto b425; }
+b424:;
+#line 187
+  v1357 = *(f64*)v1244;
+#line 187
+  v1358 = *(f64*)v1246;
+#line 187
+  v1359 = v1357 == v1358;
+#line 187
+  v1379_in = v1359; goto b432;
+b425:;
+#line 187
+  if (!(v1242 == 14u)) { goto b427; }
+b426:;
+#line 187
+  v1363 = *(u8*)v1244;
+#line 187
+  v1364 = *(u8*)v1246;
+#line 187
+  v1365 = v1363 == v1364;
+#line 187
+  v1379_in = v1365; goto b432;
+b427:;
+#line 187
+  if (!(v1242 == 15u)) { goto b429; }
+b428:;
+#line 187
+  v1369 = *(i16*)v1244;
+#line 187
+  v1370 = *(i16*)v1246;
+#line 187
+  v1371 = v1369 == v1370;
+#line 187
+  v1379_in = v1371; goto b432;
+b429:;
+#line 187
+  if (!(v1242 == 16u)) { goto b431; }
+b430:;
+#line 187
+  v1375 = v1244 == v1246;
+#line 187
+  v1379_in = v1375; goto b432;
+b431:;
+#line 187
+  v1377 = v1244 == v1246;
+#line 187
+  v1379_in = v1377;
+b432:;
+#line 187
+  v1379 = v1379_in;
+#line 187
+  if (!v1379) { goto b502; }
+b433:;
 #line 188
-  if (W_RARELY(v0 == 87ll)) { goto b435; } goto b436;
+  if (W_RARELY(!((u32)0 < (u32)((i32)v3)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v3)); w_site = 158 + (w_a >> 63); goto panic; }
+#line 188
+  *(i32*)v2 = 1;
+#line 188
+  goto b502;
+b434:;
+  if (W_RARELY(((i32)v0) == 67)) { goto b435; } goto b502;
 b435:;
-#line 189
-  { if (w_fault* f = w_claim(w.launch, 163)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft17_s23), 6ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b436:;
-#line 190
-  if (W_RARELY(v0 == 88ll)) { goto b437; } goto b438;
-b437:;
 #line 191
-  { if (w_fault* f = w_claim(w.launch, 164)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft17_s24), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b438:;
-#line 192
-  if (!(v0 == 89ll)) { goto b442; }
-b439:;
-#line 203 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  if (W_RARELY(!(((i32)v1) == 0))) { goto b441; }
-b440:;
-#line 193 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  { w_a = 0; w_b = 0; w_site = 165; goto panic; }
-b441:;
-#line 193
-  { if (w_fault* f = w_claim(w.launch, 166)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft17_s25), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b442:;
-#line 194
-  if (W_RARELY(v0 == 90ll)) { goto b443; } goto b444;
-b443:;
-#line 195
-  if (W_RARELY(!((u32)((i32)v1) < (u32)2))) { w_a = (i64)((u32)((i32)v1)); w_b = 2ll; w_site = 167 + (w_a >> 63); goto panic; }
-#line 195
-  v1420 = ((ptr)weft17_s20) + ((i64)((i32)v1)) * 16;
-#line 195
-  v1421 = *(ptr*)v1420;
-#line 195
-  v1423 = *(i64*)(v1420 + 8ll);
-#line 195
-  { if (w_fault* f = w_claim(w.launch, 169)) { w_payload p = {f->payload, 0, 27}; w_put(p, (i64)((u32)((i32)v3))); w_put(p, w_bits<u64>(((f64)((i32)v1)) * 0x1.8p+00)); w_put_text(p, v1421, v1423); w_put(p, (u8)(((i32)v1) * 255)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b444:;
-#line 196
-  if (W_RARELY(v0 == 91ll)) { goto b445; } goto b446;
-b445:;
-#line 197
-  { w_a = (i64)((u32)((i32)v1)); w_b = 1 < ((i32)v1); w_site = 170; goto panic; }
-b446:;
-#line 198
-  if (W_RARELY(v0 == 92ll)) { goto b447; } goto b448;
-b447:;
+  { w_a = 0; w_b = 0; w_site = 160; goto panic; }
+b436:;
 #line 199
-  { w_a = (i16)((i32)v1); w_b = 0; w_site = 171; goto panic; }
-b448:;
+  if (W_RARELY(v0 == 80ll)) { goto b437; } goto b438;
+b437:;
 #line 200
-  if (!(v0 == 93ll)) { goto b484; }
-b449:;
+  { w_a = 0; w_b = 0; w_site = 161; goto panic; }
+b438:;
 #line 201
-  *(ptr*)(ptr)v1437 = ((ptr)weft17_s26);
-#line 201
-  *(i64*)((ptr)v1437 + 8ll) = 1ll;
-#line 201
-  *(f64*)(ptr)v1441 = 0x1.4p+01;
-#line 201
-  *(u32*)(ptr)v1443 = 7u;
-#line 201
-  *(ptr*)((ptr)v1443 + 8ll) = (ptr)v1437;
-#line 201
-  *(u32*)((ptr)v1443 + 16ll) = 13u;
-#line 201
-  *(ptr*)((ptr)v1443 + 24ll) = (ptr)v1441;
-#line 201
-  if (W_RARELY(!((u32)((i32)v1) < (u32)2))) { w_a = (i64)((u32)((i32)v1)); w_b = 2ll; w_site = 172 + (w_a >> 63); goto panic; }
-#line 201
-  v1453 = (ptr)v1443 + ((i64)((i32)v1)) * 16;
-#line 201
-  v1454 = *(u32*)v1453;
-#line 201
-  v1456 = *(ptr*)(v1453 + 8ll);
-#line 201
-  if (W_RARELY(v1454 == 0u)) { goto b450; } goto b451;
-b450:;
-#line 201
-  { w_a = 0; w_b = 0; w_site = 174; goto panic; }
-b451:;
-#line 201
-  if (W_RARELY(v1454 == 1u)) { goto b452; } goto b453;
-b452:;
-#line 201
-  { w_a = 0; w_b = 0; w_site = 175; goto panic; }
-b453:;
-#line 201
-  if (W_RARELY(v1454 == 2u)) { goto b454; } goto b455;
-b454:;
-#line 201
-  v1465 = *(i64*)v1456;
-#line 201
-  { w_a = v1465; w_b = 0; w_site = 176; goto panic; }
-b455:;
-#line 201
-  if (W_RARELY(v1454 == 3u)) { goto b456; } goto b457;
-b456:;
-#line 201
-  v1469 = *(i64*)v1456;
-#line 201
-  { w_a = v1469; w_b = 0; w_site = 176; goto panic; }
-b457:;
-#line 201
-  if (W_RARELY(v1454 == 4u)) { goto b458; } goto b459;
-b458:;
-#line 201
-  { w_a = 0; w_b = 0; w_site = 177; goto panic; }
-b459:;
-#line 201
-  if (W_RARELY(v1454 == 5u)) { goto b460; } goto b461;
-b460:;
-#line 201
-  v1476 = *(i64*)v1456;
-#line 201
-  v1478 = *(i64*)(v1456 + 8ll);
-#line 201
-  { w_a = v1476; w_b = v1478; w_site = 178; goto panic; }
-b461:;
-#line 201
-  if (W_RARELY(v1454 == 6u)) { goto b462; } goto b463;
-b462:;
-#line 201
-  v1482 = *(i32*)v1456;
-#line 201
-  { w_a = v1482; w_b = 0; w_site = 179; goto panic; }
-b463:;
-#line 201
-  if (W_RARELY(v1454 == 7u)) { goto b464; } goto b465;
-b464:;
-#line 201
-  v1486 = *(ptr*)v1456;
-#line 201
-  v1488 = *(i64*)(v1456 + 8ll);
-#line 201
-  { if (w_fault* f = w_claim(w.launch, 180)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1486, v1488); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b465:;
-#line 201
-  if (W_RARELY(v1454 == 8u)) { goto b466; } goto b467;
-b466:;
-#line 201
-  v1492 = *(i8*)v1456;
-#line 201
-  { w_a = v1492; w_b = 0; w_site = 181; goto panic; }
-b467:;
-#line 201
-  if (W_RARELY(v1454 == 9u)) { goto b468; } goto b469;
-b468:;
-#line 201
-  v1496 = *(u64*)v1456;
-#line 201
-  { w_a = v1496; w_b = 0; w_site = 182; goto panic; }
-b469:;
-#line 201
-  if (W_RARELY(v1454 == 10u)) { goto b470; } goto b471;
-b470:;
-#line 201
-  v1500 = *(f32*)v1456;
-#line 201
-  { w_a = w_bits<u32>(v1500); w_b = 0; w_site = 183; goto panic; }
-b471:;
-#line 201
-  if (W_RARELY(v1454 == 11u)) { goto b472; } goto b473;
-b472:;
-#line 201
-  v1504 = *(bool*)v1456;
-#line 201
-  { w_a = v1504; w_b = 0; w_site = 184; goto panic; }
-b473:;
-#line 201
-  if (W_RARELY(v1454 == 12u)) { goto b474; } goto b475;
-b474:;
-#line 201
-  v1508 = *(f64*)v1456;
-#line 201
-  v1510 = *(f64*)(v1456 + 8ll);
-#line 201
-  { w_a = w_bits<u64>(v1508); w_b = w_bits<u64>(v1510); w_site = 185; goto panic; }
-b475:;
-#line 201
-  if (W_RARELY(v1454 == 13u)) { goto b476; } goto b477;
-b476:;
-#line 201
-  v1514 = *(f64*)v1456;
-#line 201
-  { w_a = w_bits<u64>(v1514); w_b = 0; w_site = 186; goto panic; }
-b477:;
-#line 201
-  if (W_RARELY(v1454 == 14u)) { goto b478; } goto b479;
-b478:;
-#line 201
-  v1518 = *(u8*)v1456;
-#line 201
-  { w_a = v1518; w_b = 0; w_site = 187; goto panic; }
-b479:;
-#line 201
-  if (W_RARELY(v1454 == 15u)) { goto b480; } goto b481;
-b480:;
-#line 201
-  v1522 = *(i16*)v1456;
-#line 201
-  { w_a = v1522; w_b = 0; w_site = 188; goto panic; }
-b481:;
-#line 201
-  if (W_RARELY(!(v1454 == 16u))) { goto b483; }
-b482:;
-#line 74 "errors/errors.go"
-  if (W_RARELY(!(!(v1456 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 189; goto panic; }
-#line 74
-  v1529 = *(ptr*)v1456;
-#line 74
-  v1531 = *(i64*)(v1456 + 8ll);
-#line 201 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
-  { if (w_fault* f = w_claim(w.launch, 180)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1529, v1531); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b483:;
-#line 201
-  { if (w_fault* f = w_claim(w.launch, 180)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft17_s25), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
-b484:;
+  if (W_RARELY(v0 == 81ll)) { goto b439; } goto b440;
+b439:;
 #line 202
-  if (W_RARELY(v0 == 94ll)) { goto b485; } goto b486;
+  if (W_RARELY(!((u32)((i32)v1) < (u32)2))) { w_a = (i64)((u32)((i32)v1)); w_b = 2ll; w_site = 162 + (w_a >> 63); goto panic; }
+#line 202
+  v1395 = ((ptr)weft18_s20) + ((i64)((i32)v1)) * 16;
+#line 202
+  v1396 = *(ptr*)v1395;
+#line 202
+  v1398 = *(i64*)(v1395 + 8ll);
+#line 202
+  v3745 = v1398 + 1ll;
+#line 202
+  if (W_RARELY(!(v3745 <= 281474976710656ll))) { w_a = 0; w_b = 0; w_site = 164; goto panic; }
+#line 202
+  v1405 = w_alloc(w, v3829, v3745);
+#line 202
+  if (W_RARELY(!v1405)) { w_a = v3745; w_b = 0; w_site = 165; goto panic; }
+#line 202
+  w_zero<u8>(v1405, v3745);
+#line 202
+  w_move<u8>(v1405, v1396, v1398);
+#line 202
+  w_move<u8, 1>(v1405 + v1398, ((ptr)weft18_s22));
+#line 202
+  { if (w_fault* f = w_claim(w.launch, 166)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1405, v3745); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b440:;
+#line 203
+  if (W_RARELY(v0 == 82ll)) { goto b441; } goto b442;
+b441:;
+#line 204
+  { w_a = (i8)((i32)((i64)(0 - (u64)v1))); w_b = 0; w_site = 167; goto panic; }
+b442:;
+#line 205
+  if (W_RARELY(v0 == 83ll)) { goto b443; } goto b444;
+b443:;
+#line 206
+  { w_a = ((u64)((i32)v1)) * 18446744073709551615ull; w_b = 0; w_site = 168; goto panic; }
+b444:;
+#line 207
+  if (W_RARELY(v0 == 84ll)) { goto b445; } goto b446;
+b445:;
+#line 208
+  { w_a = w_bits<u32>(((f32)((i32)v1)) / 0x1.4p+03f); w_b = 0; w_site = 169; goto panic; }
+b446:;
+#line 209
+  if (W_RARELY(v0 == 85ll)) { goto b447; } goto b448;
+b447:;
+#line 210
+  { w_a = ((i32)v1) == 1; w_b = 0; w_site = 170; goto panic; }
+b448:;
+#line 211
+  if (W_RARELY(v0 == 86ll)) { goto b449; } goto b450;
+b449:;
+#line 212
+  { w_a = w_bits<u64>((f64)((i32)v1)); w_b = w_bits<u64>(-0x1p+01); w_site = 171; goto panic; }
+b450:;
+#line 213
+  if (W_RARELY(v0 == 87ll)) { goto b451; } goto b452;
+b451:;
+#line 214
+  { if (w_fault* f = w_claim(w.launch, 172)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft18_s23), 6ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b452:;
+#line 215
+  if (W_RARELY(v0 == 88ll)) { goto b453; } goto b454;
+b453:;
+#line 216
+  { if (w_fault* f = w_claim(w.launch, 173)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft18_s24), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b454:;
+#line 217
+  if (!(v0 == 89ll)) { goto b458; }
+b455:;
+#line 203 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
+  if (W_RARELY(!(((i32)v1) == 0))) { goto b457; }
+b456:;
+#line 218 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  { w_a = 0; w_b = 0; w_site = 174; goto panic; }
+b457:;
+#line 218
+  { if (w_fault* f = w_claim(w.launch, 175)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft18_s25), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b458:;
+#line 219
+  if (W_RARELY(v0 == 90ll)) { goto b459; } goto b460;
+b459:;
+#line 220
+  if (W_RARELY(!((u32)((i32)v1) < (u32)2))) { w_a = (i64)((u32)((i32)v1)); w_b = 2ll; w_site = 176 + (w_a >> 63); goto panic; }
+#line 220
+  v1459 = ((ptr)weft18_s20) + ((i64)((i32)v1)) * 16;
+#line 220
+  v1460 = *(ptr*)v1459;
+#line 220
+  v1462 = *(i64*)(v1459 + 8ll);
+#line 220
+  { if (w_fault* f = w_claim(w.launch, 178)) { w_payload p = {f->payload, 0, 27}; w_put(p, (i64)((u32)((i32)v3))); w_put(p, w_bits<u64>(((f64)((i32)v1)) * 0x1.8p+00)); w_put_text(p, v1460, v1462); w_put(p, (u8)(((i32)v1) * 255)); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b460:;
+#line 221
+  if (W_RARELY(v0 == 91ll)) { goto b461; } goto b462;
+b461:;
+#line 222
+  { w_a = (i64)((u32)((i32)v1)); w_b = 1 < ((i32)v1); w_site = 179; goto panic; }
+b462:;
+#line 223
+  if (W_RARELY(v0 == 92ll)) { goto b463; } goto b464;
+b463:;
+#line 224
+  { w_a = (i16)((i32)v1); w_b = 0; w_site = 180; goto panic; }
+b464:;
+#line 225
+  if (!(v0 == 93ll)) { goto b500; }
+b465:;
+#line 226
+  *(ptr*)(ptr)v1476 = ((ptr)weft18_s26);
+#line 226
+  *(i64*)((ptr)v1476 + 8ll) = 1ll;
+#line 226
+  *(f64*)(ptr)v1480 = 0x1.4p+01;
+#line 226
+  *(u32*)(ptr)v1482 = 7u;
+#line 226
+  *(ptr*)((ptr)v1482 + 8ll) = (ptr)v1476;
+#line 226
+  *(u32*)((ptr)v1482 + 16ll) = 13u;
+#line 226
+  *(ptr*)((ptr)v1482 + 24ll) = (ptr)v1480;
+#line 226
+  if (W_RARELY(!((u32)((i32)v1) < (u32)2))) { w_a = (i64)((u32)((i32)v1)); w_b = 2ll; w_site = 181 + (w_a >> 63); goto panic; }
+#line 226
+  v1492 = (ptr)v1482 + ((i64)((i32)v1)) * 16;
+#line 226
+  v1493 = *(u32*)v1492;
+#line 226
+  v1495 = *(ptr*)(v1492 + 8ll);
+#line 226
+  if (W_RARELY(v1493 == 0u)) { goto b466; } goto b467;
+b466:;
+#line 226
+  { w_a = 0; w_b = 0; w_site = 183; goto panic; }
+b467:;
+#line 226
+  if (W_RARELY(v1493 == 1u)) { goto b468; } goto b469;
+b468:;
+#line 226
+  { w_a = 0; w_b = 0; w_site = 184; goto panic; }
+b469:;
+#line 226
+  if (W_RARELY(v1493 == 2u)) { goto b470; } goto b471;
+b470:;
+#line 226
+  v1504 = *(i64*)v1495;
+#line 226
+  { w_a = v1504; w_b = 0; w_site = 185; goto panic; }
+b471:;
+#line 226
+  if (W_RARELY(v1493 == 3u)) { goto b472; } goto b473;
+b472:;
+#line 226
+  v1508 = *(i64*)v1495;
+#line 226
+  { w_a = v1508; w_b = 0; w_site = 185; goto panic; }
+b473:;
+#line 226
+  if (W_RARELY(v1493 == 4u)) { goto b474; } goto b475;
+b474:;
+#line 226
+  { w_a = 0; w_b = 0; w_site = 186; goto panic; }
+b475:;
+#line 226
+  if (W_RARELY(v1493 == 5u)) { goto b476; } goto b477;
+b476:;
+#line 226
+  v1515 = *(i64*)v1495;
+#line 226
+  v1517 = *(i64*)(v1495 + 8ll);
+#line 226
+  { w_a = v1515; w_b = v1517; w_site = 187; goto panic; }
+b477:;
+#line 226
+  if (W_RARELY(v1493 == 6u)) { goto b478; } goto b479;
+b478:;
+#line 226
+  v1521 = *(i32*)v1495;
+#line 226
+  { w_a = v1521; w_b = 0; w_site = 188; goto panic; }
+b479:;
+#line 226
+  if (W_RARELY(v1493 == 7u)) { goto b480; } goto b481;
+b480:;
+#line 226
+  v1525 = *(ptr*)v1495;
+#line 226
+  v1527 = *(i64*)(v1495 + 8ll);
+#line 226
+  { if (w_fault* f = w_claim(w.launch, 189)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1525, v1527); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b481:;
+#line 226
+  if (W_RARELY(v1493 == 8u)) { goto b482; } goto b483;
+b482:;
+#line 226
+  v1531 = *(i8*)v1495;
+#line 226
+  { w_a = v1531; w_b = 0; w_site = 190; goto panic; }
+b483:;
+#line 226
+  if (W_RARELY(v1493 == 9u)) { goto b484; } goto b485;
+b484:;
+#line 226
+  v1535 = *(u64*)v1495;
+#line 226
+  { w_a = v1535; w_b = 0; w_site = 191; goto panic; }
 b485:;
-  { w_a = 0; w_b = 0; w_site = 190; goto panic; }
+#line 226
+  if (W_RARELY(v1493 == 10u)) { goto b486; } goto b487;
 b486:;
-#line 204
+#line 226
+  v1539 = *(f32*)v1495;
+#line 226
+  { w_a = w_bits<u32>(v1539); w_b = 0; w_site = 192; goto panic; }
+b487:;
+#line 226
+  if (W_RARELY(v1493 == 11u)) { goto b488; } goto b489;
+b488:;
+#line 226
+  v1543 = *(bool*)v1495;
+#line 226
+  { w_a = v1543; w_b = 0; w_site = 193; goto panic; }
+b489:;
+#line 226
+  if (W_RARELY(v1493 == 12u)) { goto b490; } goto b491;
+b490:;
+#line 226
+  v1547 = *(f64*)v1495;
+#line 226
+  v1549 = *(f64*)(v1495 + 8ll);
+#line 226
+  { w_a = w_bits<u64>(v1547); w_b = w_bits<u64>(v1549); w_site = 194; goto panic; }
+b491:;
+#line 226
+  if (W_RARELY(v1493 == 13u)) { goto b492; } goto b493;
+b492:;
+#line 226
+  v1553 = *(f64*)v1495;
+#line 226
+  { w_a = w_bits<u64>(v1553); w_b = 0; w_site = 195; goto panic; }
+b493:;
+#line 226
+  if (W_RARELY(v1493 == 14u)) { goto b494; } goto b495;
+b494:;
+#line 226
+  v1557 = *(u8*)v1495;
+#line 226
+  { w_a = v1557; w_b = 0; w_site = 196; goto panic; }
+b495:;
+#line 226
+  if (W_RARELY(v1493 == 15u)) { goto b496; } goto b497;
+b496:;
+#line 226
+  v1561 = *(i16*)v1495;
+#line 226
+  { w_a = v1561; w_b = 0; w_site = 197; goto panic; }
+b497:;
+#line 226
+  if (W_RARELY(!(v1493 == 16u))) { goto b499; }
+b498:;
+#line 74 "errors/errors.go"
+  if (W_RARELY(!(!(v1495 == (ptr)0)))) { w_a = 0; w_b = 0; w_site = 198; goto panic; }
+#line 74
+  v1568 = *(ptr*)v1495;
+#line 74
+  v1570 = *(i64*)(v1495 + 8ll);
+#line 226 "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go"
+  { if (w_fault* f = w_claim(w.launch, 189)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, v1568, v1570); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b499:;
+#line 226
+  { if (w_fault* f = w_claim(w.launch, 189)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft18_s25), 7ll); w_publish(w.launch, f, p); } w_finish(w); w_exit(); }
+b500:;
+#line 227
+  if (W_RARELY(v0 == 94ll)) { goto b501; } goto b502;
+b501:;
+  { w_a = 0; w_b = 0; w_site = 199; goto panic; }
+b502:;
+#line 229
   w_finish(w); return;
-#line 204
+#line 229
   panic: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft17_panics_packed(const char* a) { weft17_panics(*(w_launch*)a, *(i64*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
-extern "C" void weft17_panics_fast_packed(const char* a) { weft17_panics_fast(*(w_launch*)a, *(i64*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft18_panics_packed(const char* a) { weft18_panics(*(w_launch*)a, *(i64*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft18_panics_fast_packed(const char* a) { weft18_panics_fast(*(w_launch*)a, *(i64*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 18
-namespace k18 {
-__device__ const __align__(16) u64 weft18_s0[2] = {0x73746e69};
-__device__ const __align__(16) u64 weft18_s1[2] = {0x61};
-__device__ const __align__(16) u64 weft18_s2[2] = {0x62};
-__device__ const __align__(16) u64 weft18_s3[2] = {0xa};
-__device__ const __align__(16) u64 weft18_s5[2] = {0x70726177};
-__device__ const __align__(16) u64 weft18_s6[2] = {0x74666577};
-struct __align__(16) weft18_s4_type { ptr p0; u64 w8[1]; ptr p16; u64 w24[1]; };
-__device__ const weft18_s4_type weft18_s4[1] = {{
-  ((ptr)weft18_s5) + 0,
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 19
+namespace k19 {
+__device__ const __align__(16) u64 weft19_s0[2] = {0x73746e69};
+__device__ const __align__(16) u64 weft19_s1[2] = {0x61};
+__device__ const __align__(16) u64 weft19_s2[2] = {0x62};
+__device__ const __align__(16) u64 weft19_s3[2] = {0xa};
+__device__ const __align__(16) u64 weft19_s5[2] = {0x70726177};
+__device__ const __align__(16) u64 weft19_s6[2] = {0x74666577};
+struct __align__(16) weft19_s4_type { ptr p0; u64 w8[1]; ptr p16; u64 w24[1]; };
+__device__ const weft19_s4_type weft19_s4[1] = {{
+  ((ptr)weft19_s5) + 0,
   {0x4},
-  ((ptr)weft18_s6) + 0,
+  ((ptr)weft19_s6) + 0,
   {0x4}}};
-__device__ const __align__(16) u64 weft18_s7[2] = {0x38746e6975};
-__device__ const __align__(16) u64 weft18_s8[2] = {0xa9c3};
-__device__ const __align__(16) u64 weft18_s9[2] = {0x2d};
-__device__ const __align__(16) u64 weft18_s10[2] = {0x205c202225303522, 0x2f3f3f202f2a};
-__device__ const __align__(16) u64 weft18_s11[2] = {0x6e6920746c697562};
-extern "C" __global__ void weft18_printing(const __grid_constant__ w_launch launch, i64 v0) {
+__device__ const __align__(16) u64 weft19_s7[2] = {0x38746e6975};
+__device__ const __align__(16) u64 weft19_s8[2] = {0xa9c3};
+__device__ const __align__(16) u64 weft19_s9[2] = {0x2d};
+__device__ const __align__(16) u64 weft19_s10[2] = {0x205c202225303522, 0x2f3f3f202f2a};
+__device__ const __align__(16) u64 weft19_s11[2] = {0x6e6920746c697562};
+extern "C" __global__ void weft19_printing(const __grid_constant__ w_launch launch, i64 v0) {
   i32 v181, v156_in, v156, v187, v192;
   i64 v3, v31, v51, v196, v71, v198;
   u64 v20_in, v20;
@@ -57272,7 +63591,7 @@ extern "C" __global__ void weft18_printing(const __grid_constant__ w_launch laun
 #line 12 "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go"
   v3 = (i64)(0 - (u64)v0);
 #line 12
-  { w_payload p = w_print(w.launch, 0, w_text_words(4ll) + 1 + 1 + 1 + 1 + 1 + 1); w_put_text(p, ((ptr)weft18_s0), 4ll); w_put(p, (i8)v3); w_put(p, (u16)((u32)((u16)v0) + (u32)(u16)65534)); w_put(p, (i64)((u64)v0 << 40)); w_put(p, ((u64)v0) << 63); w_put(p, (i16)v0); w_put(p, v0 == 1ll); }
+  { w_payload p = w_print(w.launch, 0, w_text_words(4ll) + 1 + 1 + 1 + 1 + 1 + 1); w_put_text(p, ((ptr)weft19_s0), 4ll); w_put(p, (i8)v3); w_put(p, (u16)((u32)((u16)v0) + (u32)(u16)65534)); w_put(p, (i64)((u64)v0 << 40)); w_put(p, ((u64)v0) << 63); w_put(p, (i16)v0); w_put(p, v0 == 1ll); }
   v13 = (f32)v0;
 #line 13
   v14 = v13 / 0x1.4p+03f;
@@ -57290,10 +63609,10 @@ b2:;
   v20 = v20_in;
 #line 13 "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go"
   { w_payload p = w_print(w.launch, 1, 1 + 1 + 1 + 1 + 1); w_put(p, w_bits<u32>(v14)); w_put(p, w_bits<u64>(v16)); w_put(p, w_bits<u64>(w_bits<f64>(v20))); w_put(p, w_bits<u32>(v13)); w_put(p, w_bits<u32>(-0x1p+01f)); }
-  { w_payload p = w_print(w.launch, 2, 1 + 1 + w_text_words(1ll) + w_text_words(1ll) + 1 + w_text_words(1ll)); w_put(p, v0); w_put(p, v0); w_put_text(p, ((ptr)weft18_s1), 1ll); w_put_text(p, ((ptr)weft18_s2), 1ll); w_put(p, v0); w_put_text(p, ((ptr)weft18_s3), 1ll); }
+  { w_payload p = w_print(w.launch, 2, 1 + 1 + w_text_words(1ll) + w_text_words(1ll) + 1 + w_text_words(1ll)); w_put(p, v0); w_put(p, v0); w_put_text(p, ((ptr)weft19_s1), 1ll); w_put_text(p, ((ptr)weft19_s2), 1ll); w_put(p, v0); w_put_text(p, ((ptr)weft19_s3), 1ll); }
   if (W_RARELY(!((u64)v0 < (u64)2ll))) { w_a = v0; w_b = 2ll; w_site = 3 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 15
-  v28 = ((ptr)weft18_s4) + ((i64)((i32)v0)) * 16;
+  v28 = ((ptr)weft19_s4) + ((i64)((i32)v0)) * 16;
 #line 15
   v29 = *(ptr*)v28;
 #line 15
@@ -57301,7 +63620,7 @@ b2:;
 #line 15
   v31 = *(i64*)v30;
 #line 15
-  { w_payload p = w_print(w.launch, 5, 1 + 1 + 1 + w_text_words(v31) + 1 + w_text_words(5ll) + w_text_words(2ll) + 1); w_put(p, v0); w_put(p, w_bits<u64>(v15 * 0x1.4p+01)); w_put(p, (i64)((u64)v0 * (u64)255ll)); w_put_text(p, v29, v31); w_put(p, ((i32)((i32)v0)) * 19990); w_put_text(p, ((ptr)weft18_s7), 5ll); w_put_text(p, ((ptr)weft18_s8), 2ll); w_put(p, 1 < ((i32)v0)); }
+  { w_payload p = w_print(w.launch, 5, 1 + 1 + 1 + w_text_words(v31) + 1 + w_text_words(5ll) + w_text_words(2ll) + 1); w_put(p, v0); w_put(p, w_bits<u64>(v15 * 0x1.4p+01)); w_put(p, (i64)((u64)v0 * (u64)255ll)); w_put_text(p, v29, v31); w_put(p, ((i32)((i32)v0)) * 19990); w_put_text(p, ((ptr)weft19_s7), 5ll); w_put_text(p, ((ptr)weft19_s8), 2ll); w_put(p, 1 < ((i32)v0)); }
   v181 = ((i32)v0) * 2;
 #line 16
   if (!(0 < v181)) { goto b4; } v156_in = 0;
@@ -57318,7 +63637,7 @@ b4:;
 #line 19
   if (W_RARELY(!((u32)v192 < (u32)2))) { w_a = (i64)v192; w_b = 2ll; w_site = 7 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 19
-  v48 = ((ptr)weft18_s4) + ((i64)v192) * 16;
+  v48 = ((ptr)weft19_s4) + ((i64)v192) * 16;
 #line 19
   v49 = *(ptr*)v48;
 #line 19
@@ -57336,7 +63655,7 @@ b4:;
 #line 19
   w_move<u8>(v58, v49, v51);
 #line 19
-  w_move<u8, 1>(v58 + v51, ((ptr)weft18_s9));
+  w_move<u8, 1>(v58 + v51, ((ptr)weft19_s9));
 #line 19
   v70 = *(ptr*)v28;
 #line 19
@@ -57356,14 +63675,14 @@ b4:;
 #line 19
   w_move<u8>(v78 + v196, v70, v71);
 #line 19
-  { w_payload p = w_print(w.launch, 11, w_text_words(14ll) + w_text_words(v198) + w_text_words(0ll)); w_put_text(p, ((ptr)weft18_s10), 14ll); w_put_text(p, v78, v198); w_put_text(p, (ptr)0, 0ll); }
+  { w_payload p = w_print(w.launch, 11, w_text_words(14ll) + w_text_words(v198) + w_text_words(0ll)); w_put_text(p, ((ptr)weft19_s10), 14ll); w_put_text(p, v78, v198); w_put_text(p, (ptr)0, 0ll); }
   { w_payload p = w_print(w.launch, 12, 0); }
-  { w_payload p = w_print(w.launch, 13, w_text_words(8ll) + 1 + 1 + 1); w_put_text(p, ((ptr)weft18_s11), 8ll); w_put(p, v0); w_put(p, w_bits<u64>(v15 * (-0x1.8p+00))); w_put(p, ((i32)v0) == 2); }
-  { w_payload p = w_print(w.launch, 14, 1 + 1 + w_text_words(1ll)); w_put(p, v0); w_put(p, 2ll); w_put_text(p, ((ptr)weft18_s3), 1ll); }
+  { w_payload p = w_print(w.launch, 13, w_text_words(8ll) + 1 + 1 + 1); w_put_text(p, ((ptr)weft19_s11), 8ll); w_put(p, v0); w_put(p, w_bits<u64>(v15 * (-0x1.8p+00))); w_put(p, ((i32)v0) == 2); }
+  { w_payload p = w_print(w.launch, 14, 1 + 1 + w_text_words(1ll)); w_put(p, v0); w_put(p, 2ll); w_put_text(p, ((ptr)weft19_s3), 1ll); }
 #line 22
   w_finish(w); return;
 }
-extern "C" __global__ void weft18_printing_fast(const __grid_constant__ w_launch launch, i64 v0) {
+extern "C" __global__ void weft19_printing_fast(const __grid_constant__ w_launch launch, i64 v0) {
   i32 v201, v154_in, v154, v207, v212;
   i64 v1, v29, v49, v217, v69, v219;
   u64 v18_in, v18;
@@ -57378,7 +63697,7 @@ extern "C" __global__ void weft18_printing_fast(const __grid_constant__ w_launch
 #line 12 "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go"
   v1 = (i64)(0 - (u64)v0);
 #line 12
-  { w_payload p = w_print(w.launch, 0, w_text_words(4ll) + 1 + 1 + 1 + 1 + 1 + 1); w_put_text(p, ((ptr)weft18_s0), 4ll); w_put(p, (i8)((i32)v1)); w_put(p, (u16)((u32)((u16)((i32)v0)) + (u32)(u16)65534)); w_put(p, (i64)((u64)((i64)((u32)((i32)v0))) << 40)); w_put(p, ((u64)((i32)v0)) << 63); w_put(p, (i16)((i32)v0)); w_put(p, ((i32)v0) == 1); }
+  { w_payload p = w_print(w.launch, 0, w_text_words(4ll) + 1 + 1 + 1 + 1 + 1 + 1); w_put_text(p, ((ptr)weft19_s0), 4ll); w_put(p, (i8)((i32)v1)); w_put(p, (u16)((u32)((u16)((i32)v0)) + (u32)(u16)65534)); w_put(p, (i64)((u64)((i64)((u32)((i32)v0))) << 40)); w_put(p, ((u64)((i32)v0)) << 63); w_put(p, (i16)((i32)v0)); w_put(p, ((i32)v0) == 1); }
   v174 = (f32)((i32)v0);
 #line 13
   v12 = v174 / 0x1.4p+03f;
@@ -57396,10 +63715,10 @@ b2:;
   v18 = v18_in;
 #line 13 "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go"
   { w_payload p = w_print(w.launch, 1, 1 + 1 + 1 + 1 + 1); w_put(p, w_bits<u32>(v12)); w_put(p, w_bits<u64>(v14)); w_put(p, w_bits<u64>(w_bits<f64>(v18))); w_put(p, w_bits<u32>(v174)); w_put(p, w_bits<u32>(-0x1p+01f)); }
-  { w_payload p = w_print(w.launch, 2, 1 + 1 + w_text_words(1ll) + w_text_words(1ll) + 1 + w_text_words(1ll)); w_put(p, v0); w_put(p, v0); w_put_text(p, ((ptr)weft18_s1), 1ll); w_put_text(p, ((ptr)weft18_s2), 1ll); w_put(p, v0); w_put_text(p, ((ptr)weft18_s3), 1ll); }
+  { w_payload p = w_print(w.launch, 2, 1 + 1 + w_text_words(1ll) + w_text_words(1ll) + 1 + w_text_words(1ll)); w_put(p, v0); w_put(p, v0); w_put_text(p, ((ptr)weft19_s1), 1ll); w_put_text(p, ((ptr)weft19_s2), 1ll); w_put(p, v0); w_put_text(p, ((ptr)weft19_s3), 1ll); }
   if (W_RARELY(!((u32)((i32)v0) < (u32)2))) { w_a = (i64)((u32)((i32)v0)); w_b = 2ll; w_site = 3 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 15
-  v26 = ((ptr)weft18_s4) + ((i64)((i32)v0)) * 16;
+  v26 = ((ptr)weft19_s4) + ((i64)((i32)v0)) * 16;
 #line 15
   v27 = *(ptr*)v26;
 #line 15
@@ -57407,7 +63726,7 @@ b2:;
 #line 15
   v29 = *(i64*)v28;
 #line 15
-  { w_payload p = w_print(w.launch, 5, 1 + 1 + 1 + w_text_words(v29) + 1 + w_text_words(5ll) + w_text_words(2ll) + 1); w_put(p, v0); w_put(p, w_bits<u64>(v176 * 0x1.4p+01)); w_put(p, ((i64)((u32)((i32)v0))) * 255ll); w_put_text(p, v27, v29); w_put(p, ((i32)((i32)v0)) * 19990); w_put_text(p, ((ptr)weft18_s7), 5ll); w_put_text(p, ((ptr)weft18_s8), 2ll); w_put(p, 1 < ((i32)v0)); }
+  { w_payload p = w_print(w.launch, 5, 1 + 1 + 1 + w_text_words(v29) + 1 + w_text_words(5ll) + w_text_words(2ll) + 1); w_put(p, v0); w_put(p, w_bits<u64>(v176 * 0x1.4p+01)); w_put(p, ((i64)((u32)((i32)v0))) * 255ll); w_put_text(p, v27, v29); w_put(p, ((i32)((i32)v0)) * 19990); w_put_text(p, ((ptr)weft19_s7), 5ll); w_put_text(p, ((ptr)weft19_s8), 2ll); w_put(p, 1 < ((i32)v0)); }
   v201 = ((i32)v0) * 2;
 #line 16
   if (!(0 < v201)) { goto b4; } v154_in = 0;
@@ -57424,7 +63743,7 @@ b4:;
 #line 19
   if (W_RARELY(!((u32)v212 < (u32)2))) { w_a = (i64)v212; w_b = 2ll; w_site = 7 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 19
-  v46 = ((ptr)weft18_s4) + ((i64)v212) * 16;
+  v46 = ((ptr)weft19_s4) + ((i64)v212) * 16;
 #line 19
   v47 = *(ptr*)v46;
 #line 19
@@ -57442,7 +63761,7 @@ b4:;
 #line 19
   w_move<u8>(v56, v47, v49);
 #line 19
-  w_move<u8, 1>(v56 + v49, ((ptr)weft18_s9));
+  w_move<u8, 1>(v56 + v49, ((ptr)weft19_s9));
 #line 19
   v68 = *(ptr*)v26;
 #line 19
@@ -57462,23 +63781,23 @@ b4:;
 #line 19
   w_move<u8>(v76 + v217, v68, v69);
 #line 19
-  { w_payload p = w_print(w.launch, 11, w_text_words(14ll) + w_text_words(v219) + w_text_words(0ll)); w_put_text(p, ((ptr)weft18_s10), 14ll); w_put_text(p, v76, v219); w_put_text(p, (ptr)0, 0ll); }
+  { w_payload p = w_print(w.launch, 11, w_text_words(14ll) + w_text_words(v219) + w_text_words(0ll)); w_put_text(p, ((ptr)weft19_s10), 14ll); w_put_text(p, v76, v219); w_put_text(p, (ptr)0, 0ll); }
   { w_payload p = w_print(w.launch, 12, 0); }
-  { w_payload p = w_print(w.launch, 13, w_text_words(8ll) + 1 + 1 + 1); w_put_text(p, ((ptr)weft18_s11), 8ll); w_put(p, v0); w_put(p, w_bits<u64>(v176 * (-0x1.8p+00))); w_put(p, ((i32)v0) == 2); }
-  { w_payload p = w_print(w.launch, 14, 1 + 1 + w_text_words(1ll)); w_put(p, v0); w_put(p, 2ll); w_put_text(p, ((ptr)weft18_s3), 1ll); }
+  { w_payload p = w_print(w.launch, 13, w_text_words(8ll) + 1 + 1 + 1); w_put_text(p, ((ptr)weft19_s11), 8ll); w_put(p, v0); w_put(p, w_bits<u64>(v176 * (-0x1.8p+00))); w_put(p, ((i32)v0) == 2); }
+  { w_payload p = w_print(w.launch, 14, 1 + 1 + w_text_words(1ll)); w_put(p, v0); w_put(p, 2ll); w_put_text(p, ((ptr)weft19_s3), 1ll); }
 #line 22
   w_finish(w); return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft18_printing_packed(const char* a) { weft18_printing(*(w_launch*)a, *(i64*)(a + 48)); }
-extern "C" void weft18_printing_fast_packed(const char* a) { weft18_printing_fast(*(w_launch*)a, *(i64*)(a + 48)); }
+extern "C" void weft19_printing_packed(const char* a) { weft19_printing(*(w_launch*)a, *(i64*)(a + 48)); }
+extern "C" void weft19_printing_fast_packed(const char* a) { weft19_printing_fast(*(w_launch*)a, *(i64*)(a + 48)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 19
-namespace k19 {
-extern "C" __global__ void weft19_regressions(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 20
+namespace k20 {
+extern "C" __global__ void weft20_regressions(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   i64 v6_in, v6, v36;
   u64 w_a, w_b;
   u32 w_site;
@@ -57503,7 +63822,7 @@ b2:;
 #line 35
   return;
 }
-extern "C" __global__ void weft19_regressions_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+extern "C" __global__ void weft20_regressions_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
   i32 v36, v35_in, v35, v39;
   ptr v32;
   wide v33;
@@ -57535,15 +63854,15 @@ b2:;
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft19_regressions_packed(const char* a) { weft19_regressions(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft19_regressions_fast_packed(const char* a) { weft19_regressions_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft20_regressions_packed(const char* a) { weft20_regressions(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft20_regressions_fast_packed(const char* a) { weft20_regressions_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 20
-namespace k20 {
-extern "C" __global__ void weft20_crossingAccesses(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 21
+namespace k21 {
+extern "C" __global__ void weft21_crossingAccesses(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
   i32 v10, v13;
   ptr v6;
   u64 w_a, w_b;
@@ -57563,7 +63882,7 @@ extern "C" __global__ void weft20_crossingAccesses(const __grid_constant__ w_lau
 #line 33
   return;
 }
-extern "C" __global__ void weft20_crossingAccesses_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
+extern "C" __global__ void weft21_crossingAccesses_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
   i32 v8, v11;
   u64 v22;
   ptr v4;
@@ -57587,15 +63906,15 @@ extern "C" __global__ void weft20_crossingAccesses_fast(const __grid_constant__ 
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft20_crossingAccesses_packed(const char* a) { weft20_crossingAccesses(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
-extern "C" void weft20_crossingAccesses_fast_packed(const char* a) { weft20_crossingAccesses_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft21_crossingAccesses_packed(const char* a) { weft21_crossingAccesses(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft21_crossingAccesses_fast_packed(const char* a) { weft21_crossingAccesses_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 21
-namespace k21 {
-extern "C" __global__ void weft21_reinterpreting(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 22
+namespace k22 {
+extern "C" __global__ void weft22_reinterpreting(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   bool v398;
   i16 v266, v272, v276;
   i32 v475, v426_in, v426, v485, v491, v427_in, v427, v519, v524;
@@ -57953,7 +64272,7 @@ b20:;
 #line 24
   panic_b20: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
-extern "C" __global__ void weft21_reinterpreting_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+extern "C" __global__ void weft22_reinterpreting_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
   i16 v264, v270, v274;
   i32 v513, v448_in, v448, v449_in, v449, v525, v534, v537, v549, v450_in, v450, v451_in, v451, v570, v585, v452_in;
   i32 v452, v588, v592, v599, v601, v622;
@@ -58327,24 +64646,24 @@ b20:;
   panic_b20: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft21_reinterpreting_packed(const char* a) { weft21_reinterpreting(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft21_reinterpreting_fast_packed(const char* a) { weft21_reinterpreting_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft22_reinterpreting_packed(const char* a) { weft22_reinterpreting(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft22_reinterpreting_fast_packed(const char* a) { weft22_reinterpreting_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 22
-namespace k22 {
-__device__ const __align__(16) u64 weft22_s0[2] = {0x6177};
-__device__ const __align__(16) u64 weft22_s1[2] = {0x7072};
-__device__ const __align__(16) u64 weft22_s2[2] = {0x676e6976616577};
-__device__ const __align__(16) u64 weft22_s3[2] = {0x61};
-__device__ const __align__(16) u64 weft22_s4[2] = {0x62};
-__device__ const __align__(16) u64 weft22_s5[2] = {0x9ff096b8e4a9c361, 0xb5a7};
-__device__ const __align__(16) u64 weft22_s6[2] = {0x80a0ed80c078b8e4, 0x808090f4};
-__device__ const __align__(16) u64 weft22_s7[2] = {0x2d};
-__device__ const __align__(16) u64 weft22_s8[2] = {0x96b8e4ffa9c3};
-extern "C" __global__ void weft22_sequences(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 23
+namespace k23 {
+__device__ const __align__(16) u64 weft23_s0[2] = {0x6177};
+__device__ const __align__(16) u64 weft23_s1[2] = {0x7072};
+__device__ const __align__(16) u64 weft23_s2[2] = {0x676e6976616577};
+__device__ const __align__(16) u64 weft23_s3[2] = {0x61};
+__device__ const __align__(16) u64 weft23_s4[2] = {0x62};
+__device__ const __align__(16) u64 weft23_s5[2] = {0x9ff096b8e4a9c361, 0xb5a7};
+__device__ const __align__(16) u64 weft23_s6[2] = {0x80a0ed80c078b8e4, 0x808090f4};
+__device__ const __align__(16) u64 weft23_s7[2] = {0x2d};
+__device__ const __align__(16) u64 weft23_s8[2] = {0x96b8e4ffa9c3};
+extern "C" __global__ void weft23_sequences(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   bool v20, v4951, v5015, v5110;
   i8 v3852, v3864, v3876, v3888, v222;
   i16 v3528, v3540, v3552, v3564, v3576, v3456, v3468, v3480, v3492, v3504, v3384, v3396, v3408, v3420, v3432;
@@ -58848,7 +65167,7 @@ b25:;
 #line 62 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   w_zero<u8, 2>((ptr)v478);
 #line 62
-  w_move<u8, 2>((ptr)v478, ((ptr)weft22_s0));
+  w_move<u8, 2>((ptr)v478, ((ptr)weft23_s0));
 #line 42 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v4754 = 2 - v4615;
 #line 62 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
@@ -58860,7 +65179,7 @@ b25:;
 #line 62
   w_zero<u8>((ptr)v490 + v4757, (i64)(4 - v4756));
 #line 62
-  w_move<u8>((ptr)v490 + 2ll, ((ptr)weft22_s1) + v4616, (i64)v4754);
+  w_move<u8>((ptr)v490 + 2ll, ((ptr)weft23_s1) + v4616, (i64)v4754);
 #line 62
   v504 = w_alloc(w, v5400, v4757);
 #line 62
@@ -59026,7 +65345,7 @@ b28:;
   *(u64*)(v1 + 520ll) = 1ull;
 #line 83 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   w_zero<u8, 5>((ptr)v699);
-  w_move<u8>((ptr)v699 + ((i64)((i32)v0)), ((ptr)weft22_s2), v4567);
+  w_move<u8>((ptr)v699 + ((i64)((i32)v0)), ((ptr)weft23_s2), v4567);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   *(u64*)(v1 + 528ll) = v4781;
 #line 35
@@ -59058,7 +65377,7 @@ b28:;
 #line 87 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   w_zero<u64, 32>((ptr)v749);
 #line 87
-  *(ptr*)(ptr)v749 = ((ptr)weft22_s3);
+  *(ptr*)(ptr)v749 = ((ptr)weft23_s3);
 #line 87
   v752 = (ptr)v749 + 8ll;
 #line 87
@@ -59066,7 +65385,7 @@ b28:;
 #line 87
   v754 = (ptr)v749 + 16ll;
 #line 87
-  *(ptr*)v754 = ((ptr)weft22_s4);
+  *(ptr*)v754 = ((ptr)weft23_s4);
 #line 87
   v756 = (ptr)v749 + 24ll;
 #line 87
@@ -59121,7 +65440,7 @@ b31:;
 #line 35
   *(u64*)(v1 + 592ll) = 1ull;
 #line 42
-  v827 = ((ptr)weft22_s5) + v4616;
+  v827 = ((ptr)weft23_s5) + v4616;
 #line 42
   v4894 = 10 - v4615;
 #line 35
@@ -59403,7 +65722,7 @@ b72:;
 #line 35
   *(u64*)(v1 + 736ll) = 1ull;
 #line 42
-  v1114 = ((ptr)weft22_s6) + v4616;
+  v1114 = ((ptr)weft23_s6) + v4616;
 #line 42
   v5012 = 12 - v4615;
 #line 108 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
@@ -59609,7 +65928,7 @@ b106:;
 #line 126
   w_move<u8, 1>((ptr)v1306, (ptr)v1245);
 #line 126
-  w_move<u8, 1>((ptr)v1306 + 1ll, ((ptr)weft22_s7));
+  w_move<u8, 1>((ptr)v1306 + 1ll, ((ptr)weft23_s7));
 #line 126
   v5072 = v1240 + 2ll;
 #line 126
@@ -59734,7 +66053,7 @@ b112:;
 #line 36
   v5103 = (i64)v5102;
 #line 42
-  v1475 = ((ptr)weft22_s8) + v4616;
+  v1475 = ((ptr)weft23_s8) + v4616;
 #line 42
   v5104 = 6 - v4615;
 #line 135 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
@@ -60289,7 +66608,7 @@ b170:;
 #line 19
   panic: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
-extern "C" __global__ void weft22_sequences_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+extern "C" __global__ void weft23_sequences_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
   bool v5109, v5175, v5278;
   i8 v3848, v3860, v3872, v3884, v220;
   i16 v3524, v3536, v3548, v3560, v3572, v3452, v3464, v3476, v3488, v3500, v3380, v3392, v3404, v3416, v3428;
@@ -60829,7 +67148,7 @@ b25:;
 #line 62 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   w_zero<u8, 2>((ptr)v476);
 #line 62
-  w_move<u8, 2>((ptr)v476, ((ptr)weft22_s0));
+  w_move<u8, 2>((ptr)v476, ((ptr)weft23_s0));
 #line 42 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v4900 = 2 - v4745;
 #line 62 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
@@ -60841,7 +67160,7 @@ b25:;
 #line 62
   w_zero<u8>((ptr)v488 + v4903, (i64)(4 - v4902));
 #line 62
-  w_move<u8>((ptr)v488 + 2ll, ((ptr)weft22_s1) + v4746, (i64)v4900);
+  w_move<u8>((ptr)v488 + 2ll, ((ptr)weft23_s1) + v4746, (i64)v4900);
 #line 62
   v502 = w_alloc(w, v5618, v4903);
 #line 62
@@ -61027,7 +67346,7 @@ b28:;
   *(wide*)v4584 = v4585;
 #line 83 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   w_zero<u8, 5>((ptr)v697);
-  w_move<u8>((ptr)v697 + ((i64)((i32)v0)), ((ptr)weft22_s2), v4695);
+  w_move<u8>((ptr)v697 + ((i64)((i32)v0)), ((ptr)weft23_s2), v4695);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v4587 = (v1 + 536ll) + (-8ll);
 #line 35
@@ -61063,7 +67382,7 @@ b28:;
 #line 87 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
   w_zero<u64, 32>((ptr)v747);
 #line 87
-  *(ptr*)(ptr)v747 = ((ptr)weft22_s3);
+  *(ptr*)(ptr)v747 = ((ptr)weft23_s3);
 #line 87
   v750 = (ptr)v747 + 8ll;
 #line 87
@@ -61071,7 +67390,7 @@ b28:;
 #line 87
   v752 = (ptr)v747 + 16ll;
 #line 87
-  *(ptr*)v752 = ((ptr)weft22_s4);
+  *(ptr*)v752 = ((ptr)weft23_s4);
 #line 87
   v754 = (ptr)v747 + 24ll;
 #line 87
@@ -61126,7 +67445,7 @@ b31:;
 #line 35
   *(wide*)v4545 = v4546;
 #line 42
-  v825 = ((ptr)weft22_s5) + v4746;
+  v825 = ((ptr)weft23_s5) + v4746;
 #line 42
   v5043 = 10 - v4745;
 #line 35
@@ -61424,7 +67743,7 @@ b72:;
 #line 35
   *(u64*)(v1 + 736ll) = 1ull;
 #line 42
-  v1112 = ((ptr)weft22_s6) + v4746;
+  v1112 = ((ptr)weft23_s6) + v4746;
 #line 42
   v5172 = 12 - v4745;
 #line 108 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
@@ -61634,7 +67953,7 @@ b106:;
 #line 126
   w_move<u8, 1>((ptr)v1304, (ptr)v1243);
 #line 126
-  w_move<u8, 1>((ptr)v1304 + 1ll, ((ptr)weft22_s7));
+  w_move<u8, 1>((ptr)v1304 + 1ll, ((ptr)weft23_s7));
 #line 126
   v5240 = v1238 + 2ll;
 #line 126
@@ -61759,7 +68078,7 @@ b112:;
 #line 36
   v5271 = (i64)v5270;
 #line 42
-  v1473 = ((ptr)weft22_s8) + v4746;
+  v1473 = ((ptr)weft23_s8) + v4746;
 #line 42
   v5272 = 6 - v4745;
 #line 135 "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go"
@@ -62315,40 +68634,40 @@ b170:;
   panic: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft22_sequences_packed(const char* a) { weft22_sequences(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft22_sequences_fast_packed(const char* a) { weft22_sequences_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft23_sequences_packed(const char* a) { weft23_sequences(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft23_sequences_fast_packed(const char* a) { weft23_sequences_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 23
-namespace k23 {
-__device__ const __align__(16) u64 weft23_s0[2] = {0xb07050302};
-__device__ const __align__(16) u64 weft23_s2[2] = {0x70726177};
-__device__ const __align__(16) u64 weft23_s3[2] = {0x74666577};
-struct __align__(16) weft23_s1_type { ptr p0; u64 w8[1]; ptr p16; u64 w24[1]; };
-__device__ const weft23_s1_type weft23_s1[1] = {{
-  ((ptr)weft23_s2) + 0,
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 24
+namespace k24 {
+__device__ const __align__(16) u64 weft24_s0[2] = {0xb07050302};
+__device__ const __align__(16) u64 weft24_s2[2] = {0x70726177};
+__device__ const __align__(16) u64 weft24_s3[2] = {0x74666577};
+struct __align__(16) weft24_s1_type { ptr p0; u64 w8[1]; ptr p16; u64 w24[1]; };
+__device__ const weft24_s1_type weft24_s1[1] = {{
+  ((ptr)weft24_s2) + 0,
   {0x4},
-  ((ptr)weft23_s3) + 0,
+  ((ptr)weft24_s3) + 0,
   {0x4}}};
-__device__ const __align__(16) u64 weft23_s4[8] = {
+__device__ const __align__(16) u64 weft24_s4[8] = {
   0x100000000, 0x900000004, 0x1900000010, 0x3100000024,
   0x5100000040, 0x7900000064, 0xa900000090, 0xe1000000c4};
-__device__ const __align__(16) u64 weft23_s5[2] = {0x3ff6a09e667f3bcd, 0xfff0000000000000};
-__device__ const __align__(16) u64 weft23_s7[2] = {0x65746167656e};
-__device__ const __align__(16) u64 weft23_s8[2] = {0x6563697774};
-struct __align__(16) weft23_s6_type { ptr p0; u64 w8[3]; ptr p32; u64 w40[3]; };
-__device__ const weft23_s6_type weft23_s6[1] = {{
-  ((ptr)weft23_s7) + 0,
+__device__ const __align__(16) u64 weft24_s5[2] = {0x3ff6a09e667f3bcd, 0xfff0000000000000};
+__device__ const __align__(16) u64 weft24_s7[2] = {0x65746167656e};
+__device__ const __align__(16) u64 weft24_s8[2] = {0x6563697774};
+struct __align__(16) weft24_s6_type { ptr p0; u64 w8[3]; ptr p32; u64 w40[3]; };
+__device__ const weft24_s6_type weft24_s6[1] = {{
+  ((ptr)weft24_s7) + 0,
   {0x6, 0x1},
-  ((ptr)weft23_s8) + 0,
+  ((ptr)weft24_s8) + 0,
   {0x5, 0x2}}};
-__device__ const __align__(16) u64 weft23_s9[1024] = {};
-__device__ const __align__(16) u64 weft23_s10[2] = {0x6572756c696166};
-__device__ const __align__(16) u64 weft23_s11[2] = {0x646579617266};
-__device__ const __align__(16) u64 weft23_s12[2] = {0x3837363534333231, 0x39};
-__device__ const __align__(16) u64 weft23_s13[128] = {
+__device__ const __align__(16) u64 weft24_s9[1024] = {};
+__device__ const __align__(16) u64 weft24_s10[2] = {0x6572756c696166};
+__device__ const __align__(16) u64 weft24_s11[2] = {0x646579617266};
+__device__ const __align__(16) u64 weft24_s12[2] = {0x3837363534333231, 0x39};
+__device__ const __align__(16) u64 weft24_s13[128] = {
   0x7707309600000000, 0x990951baee0e612c, 0x706af48f076dc419, 0x9e6495a3e963a535,
   0x79dcb8a40edb8832, 0x97d2d988e0d5e91e, 0x7eb17cbd09b64c2b, 0x90bf1d91e7b82d07,
   0x6ab020f21db71064, 0x84be41def3b97148, 0x6ddde4eb1adad47d, 0x83d385c7f4d4b551,
@@ -62381,24 +68700,24 @@ __device__ const __align__(16) u64 weft23_s13[128] = {
   0xd9d65adcaed16a4a, 0x37d83bf040df0b66, 0xdebb9ec5a9bcae53, 0x30b5ffe947b2cf7f,
   0xcabac28abdbdf21c, 0x24b4a3a653b39330, 0xcdd70693bad03605, 0x23d967bf54de5729,
   0xc4614ab8b3667a2e, 0x2a6f2b945d681b02, 0xc30c8ea1b40bbe37, 0x2d02ef8d5a05df1b};
-struct __align__(16) weft23_s15_type { u64 w0[2]; ptr p16; u64 w24[1]; };
-__device__ weft23_s15_type weft23_s15[1] = {{
+struct __align__(16) weft24_s15_type { u64 w0[2]; ptr p16; u64 w24[1]; };
+__device__ weft24_s15_type weft24_s15[1] = {{
   {0x5},
   nullptr,
   {}}};
-struct __align__(16) weft23_s14_type { u64 w0[2]; ptr p16; u64 w24[1]; };
-__device__ const weft23_s14_type weft23_s14[1] = {{
+struct __align__(16) weft24_s14_type { u64 w0[2]; ptr p16; u64 w24[1]; };
+__device__ const weft24_s14_type weft24_s14[1] = {{
   {0x4},
-  ((ptr)weft23_s15) + 0,
+  ((ptr)weft24_s15) + 0,
   {}}};
-extern "C" __global__ void weft23_tables(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+extern "C" __global__ void weft24_tables(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   bool v321;
   i32 v90, v882, v831_in, v831, v832_in, v832, v915, v927, v833_in, v833, v930, v939, v834_in, v834, v942, v950;
   i32 v958, v969, v980;
-  i64 v837, v40, v45_in, v45, v865, v883, v147, v462, v897, v439_in, v439, v174, v928, v931, v323, v764;
+  i64 v837, v40, v45_in, v45, v865, v883, v143, v462, v897, v439_in, v439, v174, v928, v931, v323, v764;
   i64 v795, v810, v813, v823, v826, v830;
   u8 v9, v50, v207, v250, v285;
-  u32 v143, v277_in, v277, v292, v294;
+  u32 v145, v277_in, v277, v292, v294;
   u64 v26_in, v26, v41, v44_in, v44, v52, v56_in, v56, v107, v109_in, v109, v122, v124_in, v124, v153, v549_in;
   u64 v549, v201_in, v201, v209;
   f64 v104, v119;
@@ -62408,7 +68727,7 @@ extern "C" __global__ void weft23_tables(const __grid_constant__ w_launch launch
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-  weft23_s15->p16 = ((ptr)weft23_s14) + 0;
+  weft24_s15->p16 = ((ptr)weft24_s14) + 0;
   v989 = w_open(w, v989_arena);
 #line 50 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
   v837 = (i64)((u64)v0 * (u64)4ll);
@@ -62416,7 +68735,7 @@ extern "C" __global__ void weft23_tables(const __grid_constant__ w_launch launch
   if (W_RARELY(!((bool)(((bool)(((u64)v837 < (u64)5ll) & ((u64)0ll < (u64)v2))) & ((u64)((i64)((u64)v0 * (u64)2ll)) < (u64)5ll))))) { goto b34; }
 b1:;
 #line 50
-  v9 = *(u8*)(((ptr)weft23_s0) + ((i64)((i32)((u32)((i32)v0) * (u32)4))));
+  v9 = *(u8*)(((ptr)weft24_s0) + ((i64)((i32)((u32)((i32)v0) * (u32)4))));
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   *(u64*)v1 = (u64)v9;
 #line 35
@@ -62424,7 +68743,7 @@ b1:;
 #line 35
   *(u64*)(v1 + 16ll) = 1ull;
 #line 51 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  if ((((ptr)weft23_s0) + 2ll) == (((ptr)weft23_s0) + ((i64)((i32)((u32)((i32)v0) * (u32)2))))) { v26_in = 1ull; goto b3; }
+  if ((((ptr)weft24_s0) + 2ll) == (((ptr)weft24_s0) + ((i64)((i32)((u32)((i32)v0) * (u32)2))))) { v26_in = 1ull; goto b3; }
 b2:;
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v26_in = 0ull;
@@ -62441,7 +68760,7 @@ b4:;
 #line 35
   *(u64*)(v1 + 40ll) = 1ull;
 #line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v37 = ((ptr)weft23_s1) + ((i64)((i32)v0)) * 16;
+  v37 = ((ptr)weft24_s1) + ((i64)((i32)v0)) * 16;
 #line 52
   v38 = *(ptr*)v37;
 #line 52
@@ -62480,7 +68799,7 @@ b7:;
 #line 35
   *(u64*)(v1 + 88ll) = 1ull;
 #line 54 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v90 = *(i32*)(((ptr)weft23_s4) + ((i64)(((i32)v0) * 15)) * 4);
+  v90 = *(i32*)(((ptr)weft24_s4) + ((i64)(((i32)v0) * 15)) * 4);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   *(u64*)(v1 + 96ll) = (u64)v90;
 #line 35
@@ -62492,7 +68811,7 @@ b7:;
 #line 55
   v883 = (i64)v882;
 #line 55
-  v104 = *(f64*)(((ptr)weft23_s5) + v883 * 8);
+  v104 = *(f64*)(((ptr)weft24_s5) + v883 * 8);
 #line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   if (!(v104 == v104)) { v109_in = 1ull; goto b9; }
 b8:;
@@ -62512,7 +68831,7 @@ b9:;
 #line 35
   *(u64*)(v1 + 136ll) = 1ull;
 #line 56 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v119 = *(f64*)(((ptr)weft23_s5) + ((i64)((i32)v0)) * 8);
+  v119 = *(f64*)(((ptr)weft24_s5) + ((i64)((i32)v0)) * 8);
 #line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   if (!(v119 == v119)) { v124_in = 1ull; goto b11; }
 b10:;
@@ -62539,23 +68858,23 @@ b12:;
 #line 35
   *(u64*)(v1 + 184ll) = 1ull;
 #line 58 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v141 = ((ptr)weft23_s6) + ((i64)((i32)v0)) * 32;
+  v141 = ((ptr)weft24_s6) + ((i64)((i32)v0)) * 32;
 #line 58
-  v143 = *(u32*)(v141 + 16ll);
+  v143 = *(i64*)(v141 + 8ll);
 #line 58
-  v147 = *(i64*)(v141 + 8ll);
+  v145 = *(u32*)(v141 + 16ll);
 #line 58
-  if (W_RARELY(!(!(v143 == 0u)))) { w_a = 0; w_b = 0; w_site = 2; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!(!(v145 == 0u)))) { w_a = 0; w_b = 0; w_site = 2; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 58
-  if (!(v143 == 1u)) { goto b14; }
+  if (!(v145 == 1u)) { goto b14; }
 b13:;
 #line 91 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v462 = (i64)(0 - (u64)v147);
+  v462 = (i64)(0 - (u64)v143);
 #line 91
   v439_in = v462; goto b15;
 b14:;
 #line 27 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v897 = v147 * 2ll;
+  v897 = v143 * 2ll;
 #line 27
   v439_in = v897;
 b15:;
@@ -62579,7 +68898,7 @@ b16:;
 #line 35
   *(u64*)(v1 + 232ll) = 1ull;
 #line 60 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v174 = *(i64*)(((ptr)weft23_s9) + ((i64)(((i32)v0) * 1000)) * 8);
+  v174 = *(i64*)(((ptr)weft24_s9) + ((i64)(((i32)v0) * 1000)) * 8);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   *(u64*)(v1 + 240ll) = (u64)v174;
 #line 35
@@ -62587,10 +68906,10 @@ b16:;
 #line 35
   *(u64*)(v1 + 256ll) = 1ull;
 #line 203 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  if (v882 == 0) { v831_in = 6; v548_in = ((ptr)weft23_s11); v549_in = 6ull; goto b18; }
+  if (v882 == 0) { v831_in = 6; v548_in = ((ptr)weft24_s11); v549_in = 6ull; goto b18; }
 b17:;
 #line 66 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v831_in = 7; v548_in = ((ptr)weft23_s10); v549_in = 7ull;
+  v831_in = 7; v548_in = ((ptr)weft24_s10); v549_in = 7ull;
 b18:;
 #line 66
   v831 = v831_in;
@@ -62655,7 +68974,7 @@ b21:;
 #line 73
   w_zero<u8>(v273, v928);
 #line 73
-  w_move<u8>(v273, ((ptr)weft23_s12) + v883, v928);
+  w_move<u8>(v273, ((ptr)weft24_s12) + v883, v928);
 #line 73
   v277_in = 4294967295u; v833_in = -1;
 b22:;
@@ -62672,7 +68991,7 @@ b22:;
 b23:;
 #line 73
   v285 = *(u8*)(v273 + v931);
-  v292 = *(u32*)(((ptr)weft23_s13) + ((i64)((i32)((i64)((u8)(((u8)v277) ^ v285))))) * 4);
+  v292 = *(u32*)(((ptr)weft24_s13) + ((i64)((i32)((i64)((u8)(((u8)v277) ^ v285))))) * 4);
 #line 74
   v294 = v292 ^ (v277 >> 8);
 #line 74
@@ -62689,7 +69008,7 @@ b24:;
 #line 40
   v939 = ((i32)v0) * 5;
 #line 79 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v309_in = ((ptr)weft23_s14); v834_in = 0;
+  v309_in = ((ptr)weft24_s14); v834_in = 0;
 b25:;
 #line 79
   v309 = v309_in;
@@ -62796,13 +69115,13 @@ b34:;
 #line 51
   panic_b34: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
-extern "C" __global__ void weft23_tables_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+extern "C" __global__ void weft24_tables_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
   bool v329;
   i32 v88, v890, v829_in, v829, v830_in, v830, v929, v942, v831_in, v831, v945, v958, v832_in, v832, v961, v970;
   i32 v976, v986, v1000, v1010, v1022, v1028, v1034, v1040, v1046;
-  i64 v838, v38, v43_in, v43, v869, v891, v143, v149, v910, v153_in, v153, v175, v943, v946, v331, v766;
+  i64 v838, v38, v43_in, v43, v869, v891, v141, v149, v910, v153_in, v153, v175, v943, v946, v331, v766;
   u8 v7, v48, v215, v258, v293;
-  u32 v141, v285_in, v285, v300, v302;
+  u32 v143, v285_in, v285, v300, v302;
   u64 v24_in, v24, v39, v42_in, v42, v50, v54_in, v54, v105, v107_in, v107, v120, v122_in, v122, v154, v491_in;
   u64 v491, v209_in, v209, v217;
   f64 v102, v117;
@@ -62815,7 +69134,7 @@ extern "C" __global__ void weft23_tables_fast(const __grid_constant__ w_launch l
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-  weft23_s15->p16 = ((ptr)weft23_s14) + 0;
+  weft24_s15->p16 = ((ptr)weft24_s14) + 0;
   v1052 = w_open(w, v1052_arena);
 #line 50 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
   v838 = ((i64)((u32)((i32)v0))) * 4ll;
@@ -62823,7 +69142,7 @@ extern "C" __global__ void weft23_tables_fast(const __grid_constant__ w_launch l
   if (W_RARELY(!((bool)(((u64)v838 < (u64)5ll) & ((u32)0 < (u32)((i32)v2)))))) { goto b34; }
 b1:;
 #line 50
-  v7 = *(u8*)(((ptr)weft23_s0) + ((i64)(((i32)v0) * 4)));
+  v7 = *(u8*)(((ptr)weft24_s0) + ((i64)(((i32)v0) * 4)));
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v826 = (v1 + 8ll) + (-8ll);
 #line 35
@@ -62833,7 +69152,7 @@ b1:;
 #line 35
   *(u64*)(v1 + 16ll) = 1ull;
 #line 51 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  if ((((ptr)weft23_s0) + 2ll) == (((ptr)weft23_s0) + ((i64)(((i32)v0) * 2)))) { v24_in = 1ull; goto b3; }
+  if ((((ptr)weft24_s0) + 2ll) == (((ptr)weft24_s0) + ((i64)(((i32)v0) * 2)))) { v24_in = 1ull; goto b3; }
 b2:;
 #line 65 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v24_in = 0ull;
@@ -62852,7 +69171,7 @@ b4:;
 #line 35
   *(wide*)v823 = v824;
 #line 52 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v35 = ((ptr)weft23_s1) + ((i64)((i32)v0)) * 16;
+  v35 = ((ptr)weft24_s1) + ((i64)((i32)v0)) * 16;
 #line 52
   v36 = *(ptr*)v35;
 #line 52
@@ -62897,7 +69216,7 @@ b7:;
 #line 35
   *(wide*)v817 = v818;
 #line 54 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v88 = *(i32*)(((ptr)weft23_s4) + ((i64)(((i32)v0) * 15)) * 4);
+  v88 = *(i32*)(((ptr)weft24_s4) + ((i64)(((i32)v0) * 15)) * 4);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v820 = (v1 + 104ll) + (-8ll);
 #line 35
@@ -62911,7 +69230,7 @@ b7:;
 #line 55
   v891 = (i64)v890;
 #line 55
-  v102 = *(f64*)(((ptr)weft23_s5) + v891 * 8);
+  v102 = *(f64*)(((ptr)weft24_s5) + v891 * 8);
 #line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   if (!(v102 == v102)) { v107_in = 1ull; goto b9; }
 b8:;
@@ -62933,7 +69252,7 @@ b9:;
 #line 35
   *(wide*)v775 = v776;
 #line 56 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v117 = *(f64*)(((ptr)weft23_s5) + ((i64)((i32)v0)) * 8);
+  v117 = *(f64*)(((ptr)weft24_s5) + ((i64)((i32)v0)) * 8);
 #line 53 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   if (!(v117 == v117)) { v122_in = 1ull; goto b11; }
 b10:;
@@ -62966,23 +69285,23 @@ b12:;
 #line 35
   *(wide*)v808 = v809;
 #line 58 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v139 = ((ptr)weft23_s6) + ((i64)((i32)v0)) * 32;
+  v139 = ((ptr)weft24_s6) + ((i64)((i32)v0)) * 32;
 #line 58
-  v141 = *(u32*)(v139 + 16ll);
+  v141 = *(i64*)(v139 + 8ll);
 #line 58
-  v143 = *(i64*)(v139 + 8ll);
+  v143 = *(u32*)(v139 + 16ll);
 #line 58
-  if (W_RARELY(!(!(v141 == 0u)))) { w_a = 0; w_b = 0; w_site = 2; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
+  if (W_RARELY(!(!(v143 == 0u)))) { w_a = 0; w_b = 0; w_site = 2; w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit(); }
 #line 58
-  if (!(v141 == 1u)) { goto b14; }
+  if (!(v143 == 1u)) { goto b14; }
 b13:;
 #line 91 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  v149 = (i64)(0 - (u64)v143);
+  v149 = (i64)(0 - (u64)v141);
 #line 91
   v153_in = v149; goto b15;
 b14:;
 #line 27 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v910 = v143 * 2ll;
+  v910 = v141 * 2ll;
 #line 27
   v153_in = v910;
 b15:;
@@ -63012,7 +69331,7 @@ b16:;
 #line 35
   *(wide*)v796 = v797;
 #line 60 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v175 = *(i64*)(((ptr)weft23_s9) + ((i64)(((i32)v0) * 1000)) * 8);
+  v175 = *(i64*)(((ptr)weft24_s9) + ((i64)(((i32)v0) * 1000)) * 8);
 #line 35 "github.com/weft-gpu/weft/internal/compiler/langtest/check.go"
   v799 = (v1 + 248ll) + (-8ll);
 #line 35
@@ -63022,10 +69341,10 @@ b16:;
 #line 35
   *(u64*)(v1 + 256ll) = 1ull;
 #line 203 "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go"
-  if (v890 == 0) { v829_in = 6; v490_in = ((ptr)weft23_s11); v491_in = 6ull; goto b18; }
+  if (v890 == 0) { v829_in = 6; v490_in = ((ptr)weft24_s11); v491_in = 6ull; goto b18; }
 b17:;
 #line 66 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v829_in = 7; v490_in = ((ptr)weft23_s10); v491_in = 7ull;
+  v829_in = 7; v490_in = ((ptr)weft24_s10); v491_in = 7ull;
 b18:;
 #line 66
   v829 = v829_in;
@@ -63094,7 +69413,7 @@ b21:;
 #line 73
   w_zero<u8>(v281, v943);
 #line 73
-  w_move<u8>(v281, ((ptr)weft23_s12) + v891, v943);
+  w_move<u8>(v281, ((ptr)weft24_s12) + v891, v943);
 #line 73
   v285_in = 4294967295u; v831_in = -1;
 b22:;
@@ -63111,7 +69430,7 @@ b22:;
 b23:;
 #line 73
   v293 = *(u8*)(v281 + v946);
-  v300 = *(u32*)(((ptr)weft23_s13) + ((i64)((i32)((i64)((u8)(((u8)v285) ^ v293))))) * 4);
+  v300 = *(u32*)(((ptr)weft24_s13) + ((i64)((i32)((i64)((u8)(((u8)v285) ^ v293))))) * 4);
 #line 74
   v302 = v300 ^ (v285 >> 8);
 #line 74
@@ -63130,7 +69449,7 @@ b24:;
 #line 40
   v958 = ((i32)v0) * 5;
 #line 79 "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go"
-  v317_in = ((ptr)weft23_s14); v832_in = 0;
+  v317_in = ((ptr)weft24_s14); v832_in = 0;
 b25:;
 #line 79
   v317 = v317_in;
@@ -63240,16 +69559,16 @@ b34:;
   panic_b34: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft23_tables_packed(const char* a) { weft23_tables(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft23_tables_fast_packed(const char* a) { weft23_tables_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft24_tables_packed(const char* a) { weft24_tables(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft24_tables_fast_packed(const char* a) { weft24_tables_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 24
-namespace k24 {
-__device__ const __align__(16) u64 weft24_s0[2] = {0x74666577};
-__device__ const __align__(16) u64 weft24_s1[2] = {0x746665772061};
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 25
+namespace k25 {
+__device__ const __align__(16) u64 weft25_s0[2] = {0x74666577};
+__device__ const __align__(16) u64 weft25_s1[2] = {0x746665772061};
 W_CALL ptr f0_langtest_node_insert(w_thread& w, ptr v0, i64 v1, ptr v59);
 W_CALL void f1_langtest_node_walk(w_thread& w, ptr v0, u32 v1, ptr v2);
 W_CALL ptr f0_langtest_node_insert(w_thread& w, ptr v0, i64 v1, ptr v59) {
@@ -63342,7 +69661,7 @@ b2:;
 #line 193
   w.depth--; return;
 }
-extern "C" __global__ void weft24_values(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
+extern "C" __global__ void weft25_values(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   bool v14, v4884, v4889, v5251, v530, v587, v5332, v742, v819, v885, v911, v912, v4736;
   i8 v18, v20, v22, v80, v532, v533, v534, v584, v589, v590, v591;
   i32 v64, v83, v5079, v5209, v5212, v4956_in, v4956, v4957_in, v4957, v4958_in, v4958, v4959_in, v4959, v5217, v5220, v4960_in;
@@ -64136,7 +70455,7 @@ b22:;
 #line 42
   v5267 = ((i32)v0) + (-1);
 #line 42
-  v499 = ((ptr)weft24_s0) + ((i64)v5267);
+  v499 = ((ptr)weft25_s0) + ((i64)v5267);
 #line 42
   v5270 = 4 - v5267;
 #line 123 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
@@ -64177,7 +70496,7 @@ b22:;
   *(ptr*)v518 = (ptr)0;
 #line 123
   *(i16*)((ptr)v501 + 48ll) = (i16)0;
-  *(ptr*)v514 = ((ptr)weft24_s1) + v5080;
+  *(ptr*)v514 = ((ptr)weft25_s1) + v5080;
 #line 124
   *(i64*)v516 = (i64)(6 - v5079);
   v530 = *(bool*)(ptr)v501;
@@ -65561,7 +71880,7 @@ b160:;
 #line 35
   panic_b160: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
-extern "C" __global__ void weft24_values_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
+extern "C" __global__ void weft25_values_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2) {
   bool v12, v4899, v4846, v4851, v528, v585, v5410, v740, v817, v883, v909, v910, v4710;
   i8 v16, v18, v20, v78, v530, v531, v532, v582, v587, v588, v589;
   i32 v4936, v4921_in, v4921, v4922_in, v4922, v62, v81, v4987, v4989, v4992, v4995, v5003, v5009, v4923_in, v4923, v5119;
@@ -66371,7 +72690,7 @@ b22:;
 #line 42
   v5326 = ((i32)v0) + (-1);
 #line 42
-  v497 = ((ptr)weft24_s0) + ((i64)v5326);
+  v497 = ((ptr)weft25_s0) + ((i64)v5326);
 #line 42
   v5329 = 4 - v5326;
 #line 123 "github.com/weft-gpu/weft/internal/compiler/langtest/values.go"
@@ -66412,7 +72731,7 @@ b22:;
   *(ptr*)v516 = (ptr)0;
 #line 123
   *(i16*)((ptr)v499 + 48ll) = (i16)0;
-  *(ptr*)v512 = ((ptr)weft24_s1) + v5120;
+  *(ptr*)v512 = ((ptr)weft25_s1) + v5120;
 #line 124
   *(i64*)v514 = (i64)(6 - v5119);
   v528 = *(bool*)(ptr)v499;
@@ -67779,8 +74098,8 @@ b156:;
   panic_b156: w_report(w.launch, w_site, w_a, w_b); w_finish(w); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft24_values_packed(const char* a) { weft24_values(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft24_values_fast_packed(const char* a) { weft24_values_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft25_values_packed(const char* a) { weft25_values(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft25_values_fast_packed(const char* a) { weft25_values_fast(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif

@@ -285,6 +285,22 @@ func numbersKernel() *cuda.Kernel[numbersArgs] {
 	return weftKernel_numbers
 }
 
+// launchOrdering queues the kernel [ordering] on s.
+func launchOrdering(s *cuda.Stream, shape cuda.Shape, one int, log cuda.Slice[entry]) error {
+	return orderingKernel().Launch(s, shape, orderingArgs{one, log})
+}
+
+// orderingArgs are the arguments of the kernel [ordering].
+type orderingArgs struct {
+	One int
+	Log cuda.Slice[entry]
+}
+
+// orderingKernel returns the descriptor of the kernel [ordering].
+func orderingKernel() *cuda.Kernel[orderingArgs] {
+	return weftKernel_ordering
+}
+
 // launchPanics queues the kernel [panics] on stream.
 func launchPanics(stream *cuda.Stream, shape cuda.Shape, which, one int, s cuda.Slice[int32]) error {
 	return panicsKernel().Launch(stream, shape, panicsArgs{which, one, s})
@@ -552,6 +568,14 @@ func weftRun_numbers(w *cudaimpl.Worker, args *numbersArgs) {
 	log := cudaimpl.Elems(args.Log)
 	for w.Next() {
 		numbers(gpu.Thread(w.Thread()), one, log)
+	}
+}
+
+func weftRun_ordering(w *cudaimpl.Worker, args *orderingArgs) {
+	one := args.One
+	log := cudaimpl.Elems(args.Log)
+	for w.Next() {
+		ordering(gpu.Thread(w.Thread()), one, log)
 	}
 }
 
@@ -1209,12 +1233,59 @@ var weftKernel_numbers = cudaimpl.NewKernel(&cudaimpl.Code{
 	Source: weftSource,
 }, weftRun_numbers)
 
+var weftKernel_ordering = cudaimpl.NewKernel(&cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "ordering",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=17"},
+		Entry:     "weft17_ordering",
+		FastEntry: "weft17_ordering_fast",
+		Params: []cudaimpl.Param{
+			{Name: "one", Offset: 48, Size: 8, Small: true},
+			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
+		},
+		ParamBytes: 72,
+		FrameBytes: 1824,
+		Uses:       cudaimpl.Heap | cudaimpl.Recursive,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 138, Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 122, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 123, Format: "runtime error: slice bounds out of range [::%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 123, Format: "runtime error: slice bounds out of range [::%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 123, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 125, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 125, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 126, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 126, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 81, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: 35, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: 35, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 195, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 195, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.twin.plus called using nil *twin pointer"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 196, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 196, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.twin.plus called using nil *twin pointer"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 197, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 197, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.twin.plus called using nil *twin pointer"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 198, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 198, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.twin.plus called using nil *twin pointer"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 196, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 196, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 139, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 139, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 158, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 158, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 66, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: 81, Format: "runtime error: makeslice: len out of range"},
+		},
+	},
+	Source: weftSource,
+}, weftRun_ordering)
+
 var weftKernel_panics = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "panics",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=17"},
-		Entry:     "weft17_panics",
-		FastEntry: "weft17_panics_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=18"},
+		Entry:     "weft18_panics",
+		FastEntry: "weft18_panics_fast",
 		Params: []cudaimpl.Param{
 			{Name: "which", Offset: 48, Size: 8},
 			{Name: "one", Offset: 56, Size: 8, Small: true},
@@ -1320,100 +1391,109 @@ var weftKernel_panics = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 112, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 112, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 115, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 123, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 123, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 123, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 125, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 125, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 125, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 127, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 129, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 129, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 129, Format: "runtime error: negative shift amount"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 131, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 131, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 131, Format: "runtime error: negative shift amount"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 126, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 130, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 132, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 136, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 137, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 137, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 140, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 140, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 140, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 148, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 148, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 148, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 150, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 150, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 150, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 152, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 154, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 154, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 154, Format: "runtime error: negative shift amount"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 156, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 156, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 156, Format: "runtime error: negative shift amount"},
 			{File: "math/bits/bits.go", Line: 520, Format: "runtime error: integer divide by zero"},
 			{File: "math/bits/bits.go", Line: 523, Format: "runtime error: integer overflow"},
 			{File: "math/bits/bits.go", Line: 528, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 134, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 134, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 159, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 159, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "math/bits/bits.go", Line: 544, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 137, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 137, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 150, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 150, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 150, Format: "interface conversion: interface {} is nil, not int32"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 150, Format: "interface conversion: interface {} is %s, not int32", Args: "s"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 152, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 152, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 152, Format: "interface conversion: interface {} is nil, not int32"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 152, Format: "interface conversion: interface {} is %s, not int32", Args: "s"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 154, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 154, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 154, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.rectangle.area called using nil *rectangle pointer"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 154, Format: "interface conversion: interface is nil, not langtest.shape"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 154, Format: "interface conversion: %s is not langtest.shape: missing method %s", Args: "ss"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 156, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 156, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 156, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.rectangle.area called using nil *rectangle pointer"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 156, Format: "interface conversion: interface is nil, not langtest.shape"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 156, Format: "interface conversion: %s is not langtest.shape: missing method %s", Args: "ss"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 158, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 158, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 158, Format: "interface conversion: %s is not langtest.scalable: missing method %s", Args: "ss"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 158, Format: "interface conversion: interface is nil, not langtest.shape"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 158, Format: "interface conversion: %s is not langtest.shape: missing method %s", Args: "ss"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 160, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 160, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 160, Format: "interface conversion: langtest.shape is %s, not langtest.square", Args: "s"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 160, Format: "interface conversion: interface is nil, not langtest.shape"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 160, Format: "interface conversion: %s is not langtest.shape: missing method %s", Args: "ss"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 162, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 162, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 162, Format: "runtime error: comparing uncomparable type []int32"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 163, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 163, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 166, Format: "runtime error: range function continued iteration after function for loop body returned false"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 175, Format: "100%%d \"quoted\" \\ */ ??/\n世"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 175, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 175, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 175, Format: "interface conversion: interface {} is nil, not int32"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 175, Format: "interface conversion: interface {} is %s, not int32", Args: "s"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 177, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 177, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 177, Format: "runtime error: makeslice: len out of range"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 177, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 177, Format: "%v", Args: "s"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 179, Format: "%v", Args: "b"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 181, Format: "%v", Args: "L"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 183, Format: "%v", Args: "f"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 185, Format: "%v", Args: "t"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 187, Format: "%v", Args: "D"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 189, Format: "%v", Args: "s"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 191, Format: "%v", Args: "s"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 193, Format: "panic called with nil argument"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 193, Format: "%v", Args: "s"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 195, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 195, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 195, Format: "%d of %5.2f, %q, %#x%%", Args: "idsB"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 197, Format: "thread %v is %t", Args: "it"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 199, Format: "%v", Args: "h"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 201, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 201, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 201, Format: "panic called with nil argument"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 201, Format: "(*langtest.rectangle)"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 201, Format: "%v", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 201, Format: "([]int32)"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 201, Format: "{%v %v}", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 201, Format: "%v", Args: "w"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 201, Format: "%v", Args: "s"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 201, Format: "%v", Args: "b"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 201, Format: "%v", Args: "L"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 201, Format: "%v", Args: "f"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 201, Format: "%v", Args: "t"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 201, Format: "%v", Args: "D"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 201, Format: "%v", Args: "d"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 201, Format: "%v", Args: "B"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 201, Format: "%v", Args: "h"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 177, Format: "interface conversion: interface {} is nil, not int32"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 177, Format: "interface conversion: interface {} is %s, not int32", Args: "s"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 179, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 179, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 179, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.rectangle.area called using nil *rectangle pointer"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 179, Format: "interface conversion: interface is nil, not langtest.shape"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 179, Format: "interface conversion: %s is not langtest.shape: missing method %s", Args: "ss"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 181, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 181, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 181, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.rectangle.area called using nil *rectangle pointer"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 181, Format: "interface conversion: interface is nil, not langtest.shape"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 181, Format: "interface conversion: %s is not langtest.shape: missing method %s", Args: "ss"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 183, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 183, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 183, Format: "interface conversion: %s is not langtest.scalable: missing method %s", Args: "ss"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 183, Format: "interface conversion: interface is nil, not langtest.shape"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 183, Format: "interface conversion: %s is not langtest.shape: missing method %s", Args: "ss"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 185, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 185, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 185, Format: "interface conversion: langtest.shape is %s, not langtest.square", Args: "s"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 185, Format: "interface conversion: interface is nil, not langtest.shape"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 185, Format: "interface conversion: %s is not langtest.shape: missing method %s", Args: "ss"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 187, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 187, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 187, Format: "runtime error: comparing uncomparable type []int32"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 188, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 188, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 191, Format: "runtime error: range function continued iteration after function for loop body returned false"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 200, Format: "100%%d \"quoted\" \\ */ ??/\n世"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 202, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 202, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 202, Format: "runtime error: makeslice: len out of range"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 202, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 202, Format: "%v", Args: "s"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 204, Format: "%v", Args: "b"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 206, Format: "%v", Args: "L"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 208, Format: "%v", Args: "f"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 210, Format: "%v", Args: "t"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 212, Format: "%v", Args: "D"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 214, Format: "%v", Args: "s"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 216, Format: "%v", Args: "s"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 218, Format: "panic called with nil argument"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 218, Format: "%v", Args: "s"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 220, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 220, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 220, Format: "%d of %5.2f, %q, %#x%%", Args: "idsB"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 222, Format: "thread %v is %t", Args: "it"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 224, Format: "%v", Args: "h"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 226, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 226, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 226, Format: "panic called with nil argument"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 226, Format: "(*langtest.rectangle)"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 226, Format: "%v", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 226, Format: "([]int32)"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 226, Format: "{%v %v}", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 226, Format: "%v", Args: "w"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 226, Format: "%v", Args: "s"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 226, Format: "%v", Args: "b"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 226, Format: "%v", Args: "L"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 226, Format: "%v", Args: "f"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 226, Format: "%v", Args: "t"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 226, Format: "%v", Args: "D"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 226, Format: "%v", Args: "d"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 226, Format: "%v", Args: "B"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 226, Format: "%v", Args: "h"},
 			{File: "errors/errors.go", Line: 74, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 204, Format: "before a deferred call"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: 229, Format: "before a deferred call"},
 		},
 	},
 	Source: weftSource,
@@ -1422,9 +1502,9 @@ var weftKernel_panics = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_printing = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "printing",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=18"},
-		Entry:     "weft18_printing",
-		FastEntry: "weft18_printing_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=19"},
+		Entry:     "weft19_printing",
+		FastEntry: "weft19_printing_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 		},
@@ -1454,9 +1534,9 @@ var weftKernel_printing = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_regressions = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "regressions",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=19"},
-		Entry:     "weft19_regressions",
-		FastEntry: "weft19_regressions_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=20"},
+		Entry:     "weft20_regressions",
+		FastEntry: "weft20_regressions_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1473,9 +1553,9 @@ var weftKernel_regressions = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_crossingAccesses = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "crossingAccesses",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=20"},
-		Entry:     "weft20_crossingAccesses",
-		FastEntry: "weft20_crossingAccesses_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=21"},
+		Entry:     "weft21_crossingAccesses",
+		FastEntry: "weft21_crossingAccesses_fast",
 		Params: []cudaimpl.Param{
 			{Name: "s", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
@@ -1491,9 +1571,9 @@ var weftKernel_crossingAccesses = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_reinterpreting = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reinterpreting",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=21"},
-		Entry:     "weft21_reinterpreting",
-		FastEntry: "weft21_reinterpreting_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=22"},
+		Entry:     "weft22_reinterpreting",
+		FastEntry: "weft22_reinterpreting_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
@@ -1522,9 +1602,9 @@ var weftKernel_reinterpreting = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_sequences = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "sequences",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=22"},
-		Entry:     "weft22_sequences",
-		FastEntry: "weft22_sequences_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=23"},
+		Entry:     "weft23_sequences",
+		FastEntry: "weft23_sequences_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1582,9 +1662,9 @@ var weftKernel_sequences = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_tables = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "tables",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=23"},
-		Entry:     "weft23_tables",
-		FastEntry: "weft23_tables_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=24"},
+		Entry:     "weft24_tables",
+		FastEntry: "weft24_tables_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1614,9 +1694,9 @@ var weftKernel_tables = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_values = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "values",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=24"},
-		Entry:     "weft24_values",
-		FastEntry: "weft24_values_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=25"},
+		Entry:     "weft25_values",
+		FastEntry: "weft25_values_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},

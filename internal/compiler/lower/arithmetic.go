@@ -117,7 +117,7 @@ func (f *function) convert(v *ssa.Convert) value {
 	case isString(to) && hasInfo(from, types.IsInteger):
 		return f.callSupport("RuneToString", f.Convert(ir.I64, x[0]))
 	case isString(to) && isBytes(from):
-		if onlyCompared(v) {
+		if f.onlyCompared(v) {
 			return x[:2]
 		}
 		return f.callSupport("BytesToString", x...)

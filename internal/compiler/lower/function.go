@@ -25,6 +25,8 @@ type function struct {
 	// queue has the blocks that have been reached but not lowered. Each comes
 	// after its dominators.
 	queue []queued
+	// ahead is what follows, in its block, the instruction that is being lowered.
+	ahead []step
 	// phis has the phis of a Go phi, or for a large one the memory that
 	// predecessors leave its value in.
 	phis map[*ssa.Phi]value
@@ -71,19 +73,34 @@ func (f *function) lowerBody(fn *ssa.Function, only *globals.Step) {
 		f.values[p], params = params[:n], params[n:]
 	}
 	f.outputs = params
+	plan := newSchedule(fn, f.summaries)
+	if plan.tangled.IsValid() {
+		f.at(plan.tangled)
+		f.refuse("an index with && or || can't be evaluated in order after the call that it indexes", "put the call's result in a variable first")
+	}
 	f.prepareDefers()
 	f.Jump(f.block(fn.Blocks[0]))
 	for len(f.queue) > 0 {
 		b := f.queue[0].block
 		f.Block, f.Loc, f.queue = f.blocks[b], f.queue[0].from, f.queue[1:]
-		for _, instr := range b.Instrs {
-			f.at(instr.Pos())
-			if f.measured(instr); f.oversized {
+		steps := plan.order(b)
+		for i, step := range steps {
+			f.ahead = steps[i+1:]
+			if f.at(step.pos); plan.skipped[step.Instruction] {
+				f.omit(step.Instruction)
+			} else if f.measured(step.Instruction); f.oversized {
 				return
 			}
 		}
 	}
 	f.Order()
+}
+
+// omit stands in for an instruction that must not run. Only a branch can still want its value.
+func (f *function) omit(instr ssa.Instruction) {
+	if v, ok := instr.(ssa.Value); ok && !isAggregate(v.Type()) {
+		f.values[v] = f.zero(v.Type())
+	}
 }
 
 // at moves to a position, unless there is none: go/ssa gives implicit

@@ -62,6 +62,8 @@ type lowerer struct {
 	layouts typeutil.Map // *layout
 	equals  typeutil.Map // *ir.Func
 
+	summaries summaries
+
 	dispatchState
 	symbolState
 	sizeState
@@ -80,6 +82,7 @@ func Kernel(fn *ssa.Function, opts Options) Result {
 		funcs:         map[*ssa.Function]*ir.Func{},
 		sources:       map[*ssa.Function]*ir.Source{},
 		externs:       map[*ssa.Function]*ir.Extern{},
+		summaries:     summaries{},
 		dispatchState: newDispatchState(),
 		symbolState:   newSymbolState(),
 		blamed:        map[blame]bool{},

@@ -115,13 +115,9 @@ func (f *function) inMemory(t types.Type, v value) *ir.Value {
 // pointer returns an operand that is about to be dereferenced.
 func (f *function) pointer(v ssa.Value) *ir.Value {
 	p := f.scalar(v)
-	switch v.(type) {
-	case *ssa.Alloc, *ssa.FieldAddr, *ssa.IndexAddr, *ssa.FreeVar, *ssa.Global:
-		if _, captured := v.(*ssa.FreeVar); !captured || f.fn.Parent() != nil {
-			return p
-		}
+	if mayBeNil(v) {
+		f.checkNotNil(p)
 	}
-	f.checkNotNil(p)
 	return p
 }
 
@@ -156,10 +152,9 @@ func (f *function) isStable(load *ssa.UnOp) bool {
 	if _, ok := load.X.(*ssa.Global); ok && f.only == nil && !f.Globals.RunsAtInit(f.fn) {
 		return true
 	}
-	instrs := load.Block().Instrs
 	waiting := uses(load)
-	for _, instr := range instrs[slices.Index(instrs, ssa.Instruction(load))+1:] {
-		before := len(waiting)
+	for _, next := range f.ahead {
+		instr, before := next.Instruction, len(waiting)
 		waiting = slices.DeleteFunc(waiting, func(use ssa.Instruction) bool { return use == instr })
 		switch instr := instr.(type) {
 		case *ssa.Store, *ssa.Return:

@@ -3,7 +3,6 @@ package lower
 import (
 	"go/token"
 	"go/types"
-	"slices"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -28,7 +27,7 @@ func (f *function) compareStrings(op ir.Op, x, y value) *ir.Value {
 
 // onlyCompared reports whether a string made from bytes is compared at once and
 // then dropped, as in string(a) == string(b), so that it needs no copy.
-func onlyCompared(v *ssa.Convert) bool {
+func (f *function) onlyCompared(v *ssa.Convert) bool {
 	list := uses(v)
 	if len(list) != 1 {
 		return false
@@ -36,13 +35,12 @@ func onlyCompared(v *ssa.Convert) bool {
 	if op, ok := list[0].(*ssa.BinOp); !ok || op.Op == token.ADD {
 		return false
 	}
-	instrs := v.Block().Instrs
-	for _, instr := range instrs[slices.Index(instrs, ssa.Instruction(v)):] {
-		switch instr.(type) {
+	for _, next := range f.ahead {
+		switch next.Instruction.(type) {
 		case *ssa.Store, *ssa.Call, *ssa.RunDefers:
 			return false
 		}
-		if instr == list[0] {
+		if next.Instruction == list[0] {
 			return true
 		}
 	}

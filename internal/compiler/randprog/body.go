@@ -20,6 +20,8 @@ type body struct {
 	// risks counts the operations on the current line that can panic, and
 	// allowed is how many it should have at most.
 	risks, allowed int
+	// mentioned are the variables that the current line has used.
+	mentioned []*variable
 	// panics says that some line has had a risk.
 	panics bool
 	// own is an index that no other thread has, and stride the number of
@@ -78,7 +80,7 @@ func (g *generator) line(format string, args ...any) {
 		text += Unordered
 	}
 	g.lines = append(g.lines, text)
-	g.risks, g.allowed = 0, pick(g, 1, 1, 1, 4)
+	g.risks, g.allowed, g.mentioned = 0, pick(g, 1, 1, 1, 4), nil
 }
 
 func (g *generator) canRisk() bool { return !g.calm && g.risks < g.allowed }
@@ -164,6 +166,12 @@ func (g *generator) place(t *typ, write bool) string {
 	}
 	// The later of two, since recent variables hold the more derived values.
 	root := roots[max(g.rand.IntN(len(roots)), g.rand.IntN(len(roots)))]
+	return g.partOf(root, t, indirect)
+}
+
+// partOf returns a part of root that has type t.
+func (g *generator) partOf(root *variable, t *typ, indirect bool) string {
+	g.mentioned = append(g.mentioned, root)
 	path, at := root.name, root.typ
 	for !at.is(t) {
 		switch at.kind {
@@ -222,5 +230,9 @@ func (g *generator) nearBound(bound int) string {
 	return pick(g, v, fmt.Sprintf("%s%%%d", v, min(bound+1, 127)), fmt.Sprintf("%s&%d", v, min(bound, 127)))
 }
 
-// integer returns an integer variable of any type.
-func (g *generator) integer() string { return pick(g, g.ofKind(intKind)...).name }
+// integer returns an integer of any type: a variable, or a call that passes one on.
+func (g *generator) integer() string {
+	v := pick(g, g.ofKind(intKind)...)
+	g.mentioned = append(g.mentioned, v)
+	return g.changing(v.name)
+}

@@ -7,9 +7,11 @@ import (
 
 type expression = choice[func() string]
 
-// expr returns an expression of type t that has no side effect but to panic.
-// It is never constant, so Go's rules for constants can't refuse it.
-func (g *generator) expr(t *typ, depth int) string {
+// expr returns an expression of type t. It is never constant, so Go's rules for
+// constants can't refuse it.
+func (g *generator) expr(t *typ, depth int) string { return g.changing(g.plainExpr(t, depth)) }
+
+func (g *generator) plainExpr(t *typ, depth int) string {
 	if depth <= 0 || g.chance(25) || t.kind > boolKind && g.chance(35) {
 		if p := g.place(t, false); p != "" {
 			return p
@@ -134,6 +136,7 @@ func (g *generator) intExpr(t *typ, depth int) string {
 			s := pick(g, g.ofKind(stringKind)...).name
 			return fmt.Sprintf("%s(%s[%s])", t, s, g.sliceIndex(s))
 		}},
+		{when(g.has(changes), 25), func() string { return fmt.Sprintf("%s(%s)", t, g.orderedInteger(d)) }},
 		{when(len(calm) > 0, 10), func() string {
 			f := pick(g, calm...)
 			return fmt.Sprintf("%s(%s(%s))", t, f.name, g.arguments(f, d))

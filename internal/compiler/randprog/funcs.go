@@ -130,8 +130,7 @@ func (g *generator) arguments(f *function, depth int) string {
 
 func (g *generator) call() { g.callFunction(pick(g, g.funcs...)) }
 
-// callFunction gives the results to new variables. Go doesn't say whether
-// anything else in the statement is read before the call or after it.
+// callFunction gives the results to new variables.
 func (g *generator) callFunction(f *function) {
 	g.panics = g.panics || f.panics
 	write := func() {

@@ -1,8 +1,8 @@
 // Package randprog writes seeded random kernels, and inputs for them, to test
 // the compiler against the Go toolchain.
 //
-// A program's result is fixed by the language: it depends on no order of
-// evaluation, capacity or conversion that Go leaves open, and its threads don't
+// A program's result is fixed by the language and by gc's order of evaluation: it
+// depends on no capacity or conversion that Go leaves open, and its threads don't
 // race. There are two exceptions, which a comparison must allow for. Where
 // several operations on one line can panic, the line ends in [Unordered]. And a
 // loop may run for very long on some inputs, because a counter in each loop
@@ -73,6 +73,8 @@ const (
 	defers
 	jumps
 	iterators
+	// changes puts calls that assign to variables inside expressions.
+	changes
 	// numeric is never mixed in: it has inputs of its own.
 	numeric
 )
@@ -132,7 +134,7 @@ func (g *generator) chooseFeatures() {
 	g.features = arithmetic
 	g.mode = pick(g, Serial, Serial, Serial, Serial, Grid, Each)
 	for f := arithmetic; f < numeric; f <<= 1 {
-		if g.chance(30) {
+		if g.chance(30 + when(f == changes, 20)) {
 			g.features |= f
 		}
 	}

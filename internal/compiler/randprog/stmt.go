@@ -19,6 +19,7 @@ func (g *generator) statement() {
 		{when(general, 14) + 1, g.assign},
 		{when(general, 8) + 1, g.update},
 		{when(general, 3), g.swap},
+		{when(general && g.has(changes), 8), g.several},
 		{when(deep, 3+when(general, 4)), g.ifStatement},
 		{when(deep && general, 6), g.loop},
 		{when(deep && general, 3), g.switchStatement},
@@ -128,7 +129,7 @@ func (g *generator) sliceStatement() {
 		g.line("clear(%s[len(%[1]s)/2:])", s.name)
 	case n < 5:
 		g.line("if len(%s) < cap(%[1]s) {", s.name)
-		g.line("\t%s = append(%[1]s, %s)", s.name, g.operand(s.typ.elem, 1))
+		g.line("\t%s = append(%[1]s, %s)", s.name, g.unchanging(s.typ.elem, 1))
 		g.line("}")
 	default:
 		g.line("if len(%s) < 40 {", s.name)

@@ -81,3 +81,11 @@ func countdown(n int) func(func(int) bool) {
 func twice(a, b int) func(func(int, int) bool) {
 	return func(yield func(int, int) bool) { _ = yield(0, a) && yield(1, b) }
 }
+
+// change passes r on, having set *p to v.
+func change[R, V any](r R, p *V, v V) R {
+	*p = v
+	return r
+}
+
+func both[A, B any](a A, b B) (A, B) { return a, b }
