@@ -1,7 +1,7 @@
 package algo
 
 // These apply a user's operation to a chunk on the CPU device. Each is called through
-// cudaimpl.Loop, whose rules they keep: a loop that changes its meaning needs a new name there.
+// cudaimpl.Loop, whose rules they keep.
 
 func mapLoop[T, U any, F Mapper[T, U]](f F, dst []U, src []T) {
 	dst = dst[:len(src)]

@@ -9519,44 +9519,44 @@ extern "C" __global__ void weft4_algo_mapEach_float64_float64_Scale(const __grid
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 64 "github.com/weft-gpu/weft/algo/map.go"
+#line 66 "github.com/weft-gpu/weft/algo/map.go"
   if (!v4) { goto b3; } v9_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b1:;
-#line 65
+#line 67
   v9 = v9_in;
-#line 65
+#line 67
   if (!(v9 < v1)) { goto b6; }
 b2:;
-#line 66
+#line 68
   v14 = v0 + v9 * 8;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
   v18 = *(f64*)v14;
-#line 66 "github.com/weft-gpu/weft/algo/map.go"
+#line 68 "github.com/weft-gpu/weft/algo/map.go"
   *(f64*)v14 = v18 * v5;
-#line 65
+#line 67
   v65 = v9 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 65
+#line 67
   v9_in = v65; goto b1;
 b3:;
-#line 70
+#line 72
   if (W_RARELY(!(v1 <= v3))) { w_a = v1; w_b = v3; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
   v29_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b4:;
-#line 71
+#line 73
   v29 = v29_in;
-#line 71
+#line 73
   if (!(v29 < v1)) { goto b6; }
 b5:;
-#line 72
+#line 74
   v35 = *(f64*)(v2 + v29 * 8);
-#line 72
+#line 74
   *(f64*)(v0 + v29 * 8) = v35 * v5;
-#line 71
+#line 73
   v68 = v29 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 71
+#line 73
   v29_in = v68; goto b4;
 b6:;
-#line 71
+#line 73
   return;
 }
 extern "C" __global__ void weft4_algo_mapEach_float64_float64_Scale_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3, bool v4, w_bytes<7, 1>, f64 v5) {
@@ -9569,111 +9569,111 @@ extern "C" __global__ void weft4_algo_mapEach_float64_float64_Scale_fast(const _
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 64 "github.com/weft-gpu/weft/algo/map.go"
+#line 66 "github.com/weft-gpu/weft/algo/map.go"
   if (!v4) { goto b6; }
 b1:;
-#line 65
+#line 67
   v137 = ((i32)v1) >> 1;
-#line 65
+#line 67
   v142 = (v137 * 2) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
-#line 65
+#line 67
   v144 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 65
+#line 67
   v130_in = v144;
 b2:;
-#line 65
+#line 67
   v130 = v130_in;
-#line 65
+#line 67
   v149 = ((i64)((u32)v130)) * 2ll;
-#line 65
+#line 67
   if (!(v130 < v137)) { v131_in = v142; goto b4; }
 b3:;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
   v117 = *(wide*)(v0 + v149 * 8);
-#line 28
+#line 36
   v118 = w_part<f64, 0>(v117);
-#line 28
+#line 36
   v119 = w_part<f64, 8>(v117);
-#line 66 "github.com/weft-gpu/weft/algo/map.go"
+#line 68 "github.com/weft-gpu/weft/algo/map.go"
   v121 = (v0 + (v149 + 1ll) * 8) + (-8ll);
-#line 66
+#line 68
   v122 = w_pack<wide>(v118 * v5, v119 * v5);
-#line 66
+#line 68
   *(wide*)v121 = v122;
-#line 66
+#line 68
   v154 = v130 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 65
+#line 67
   v130_in = v154; goto b2;
 b4:;
-#line 65
+#line 67
   v131 = v131_in;
-#line 65
+#line 67
   v156 = (i64)v131;
-#line 65
+#line 67
   if (!(v131 < ((i32)v1))) { goto b11; }
 b5:;
-#line 66
+#line 68
   v12 = v0 + v156 * 8;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
   v16 = *(f64*)v12;
-#line 66 "github.com/weft-gpu/weft/algo/map.go"
+#line 68 "github.com/weft-gpu/weft/algo/map.go"
   *(f64*)v12 = v16 * v5;
-#line 65
+#line 67
   v160 = v131 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 65
+#line 67
   v131_in = v160; goto b4;
 b6:;
-#line 70
+#line 72
   if (W_RARELY(!(((i32)v1) <= ((i32)v3)))) { w_a = (i64)((u32)((i32)v1)); w_b = (i64)((u32)((i32)v3)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
   v172 = ((i32)v1) >> 1;
-#line 71
+#line 73
   v177 = (v172 * 2) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
-#line 71
+#line 73
   v179 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 71
+#line 73
   v132_in = v179;
 b7:;
-#line 71
+#line 73
   v132 = v132_in;
-#line 71
+#line 73
   v183 = ((i64)((u32)v132)) * 2ll;
-#line 71
+#line 73
   if (!(v132 < v172)) { v133_in = v177; goto b9; }
 b8:;
-#line 72
+#line 74
   v124 = *(wide*)(v2 + v183 * 8);
-#line 72
+#line 74
   v125 = w_part<f64, 0>(v124);
-#line 72
+#line 74
   v126 = w_part<f64, 8>(v124);
-#line 72
+#line 74
   v127 = (v0 + (v183 + 1ll) * 8) + (-8ll);
-#line 72
+#line 74
   v128 = w_pack<wide>(v125 * v5, v126 * v5);
-#line 72
+#line 74
   *(wide*)v127 = v128;
-#line 72
+#line 74
   v187 = v132 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 71
+#line 73
   v132_in = v187; goto b7;
 b9:;
-#line 71
+#line 73
   v133 = v133_in;
-#line 71
+#line 73
   v189 = (i64)v133;
-#line 71
+#line 73
   if (!(v133 < ((i32)v1))) { goto b11; }
 b10:;
-#line 72
+#line 74
   v32 = *(f64*)(v2 + v189 * 8);
-#line 72
+#line 74
   *(f64*)(v0 + v189 * 8) = v32 * v5;
-#line 71
+#line 73
   v193 = v133 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 71
+#line 73
   v133_in = v193; goto b9;
 b11:;
-#line 71
+#line 73
   return;
 }
 #ifdef WEFT_HOST
@@ -9693,52 +9693,52 @@ extern "C" __global__ void weft5_algo_mapEach_int32_halves_halve(const __grid_co
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 64 "github.com/weft-gpu/weft/algo/map.go"
+#line 66 "github.com/weft-gpu/weft/algo/map.go"
   if (!v4) { goto b3; } v8_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b1:;
-#line 65
+#line 67
   v8 = v8_in;
-#line 65
+#line 67
   if (!(v8 < v1)) { goto b6; }
 b2:;
-#line 66
+#line 68
   v13 = v0 + v8 * 4;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
   w_move<u8, 4>((ptr)v17, v13);
-#line 28
+#line 36
   v19 = *(i32*)(ptr)v17;
-#line 66 "github.com/weft-gpu/weft/algo/map.go"
+#line 68 "github.com/weft-gpu/weft/algo/map.go"
   *(i16*)v13 = (i16)(v19 >> 16);
-#line 66
+#line 68
   *(i16*)(v13 + 2ll) = (i16)v19;
-#line 65
+#line 67
   v78 = v8 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 65
+#line 67
   v8_in = v78; goto b1;
 b3:;
-#line 70
+#line 72
   if (W_RARELY(!(v1 <= v3))) { w_a = v1; w_b = v3; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
   v34_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b4:;
-#line 71
+#line 73
   v34 = v34_in;
-#line 71
+#line 73
   if (!(v34 < v1)) { goto b6; }
 b5:;
-#line 72
+#line 74
   v40 = *(i32*)(v2 + v34 * 4);
-#line 72
+#line 74
   v44 = v0 + v34 * 4;
-#line 72
+#line 74
   *(i16*)v44 = (i16)(v40 >> 16);
-#line 72
+#line 74
   *(i16*)(v44 + 2ll) = (i16)v40;
-#line 71
+#line 73
   v82 = v34 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 71
+#line 73
   v34_in = v82; goto b4;
 b6:;
-#line 71
+#line 73
   return;
 }
 extern "C" __global__ void weft5_algo_mapEach_int32_halves_halve_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3, bool v4) {
@@ -9756,161 +9756,161 @@ extern "C" __global__ void weft5_algo_mapEach_int32_halves_halve_fast(const __gr
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 64 "github.com/weft-gpu/weft/algo/map.go"
+#line 66 "github.com/weft-gpu/weft/algo/map.go"
   if (!v4) { goto b6; }
 b1:;
-#line 65
+#line 67
   v246 = ((i32)v1) >> 2;
-#line 65
+#line 67
   v251 = (v246 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
-#line 65
+#line 67
   v253 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 65
+#line 67
   v239_in = v253;
 b2:;
-#line 65
+#line 67
   v239 = v239_in;
-#line 65
+#line 67
   v258 = ((i64)((u32)v239)) * 4ll;
-#line 65
+#line 67
   if (!(v239 < v246)) { v240_in = v251; goto b4; }
 b3:;
-#line 66
+#line 68
   v134 = v0 + v258 * 4;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
   w_move<u8, 4>((ptr)v135, v134);
-#line 28
+#line 36
   v137 = *(i32*)(ptr)v135;
-#line 66 "github.com/weft-gpu/weft/algo/map.go"
+#line 68 "github.com/weft-gpu/weft/algo/map.go"
   v212 = (v134 + 2ll) + (-2ll);
-#line 66
+#line 68
   v213 = w_pack<u32>((i16)(v137 >> 16), (i16)v137);
-#line 66
+#line 68
   *(u32*)v212 = v213;
-#line 66
+#line 68
   v149 = v0 + (v258 + 1ll) * 4;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
   w_move<u8, 4>((ptr)v150, v149);
-#line 28
+#line 36
   v152 = *(i32*)(ptr)v150;
-#line 66 "github.com/weft-gpu/weft/algo/map.go"
+#line 68 "github.com/weft-gpu/weft/algo/map.go"
   v215 = (v149 + 2ll) + (-2ll);
-#line 66
+#line 68
   v216 = w_pack<u32>((i16)(v152 >> 16), (i16)v152);
-#line 66
+#line 68
   *(u32*)v215 = v216;
-#line 66
+#line 68
   v164 = v0 + (v258 + 2ll) * 4;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
   w_move<u8, 4>((ptr)v165, v164);
-#line 28
+#line 36
   v167 = *(i32*)(ptr)v165;
-#line 66 "github.com/weft-gpu/weft/algo/map.go"
+#line 68 "github.com/weft-gpu/weft/algo/map.go"
   v218 = (v164 + 2ll) + (-2ll);
-#line 66
+#line 68
   v219 = w_pack<u32>((i16)(v167 >> 16), (i16)v167);
-#line 66
+#line 68
   *(u32*)v218 = v219;
-#line 66
+#line 68
   v179 = v0 + (v258 + 3ll) * 4;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
   w_move<u8, 4>((ptr)v180, v179);
-#line 28
+#line 36
   v182 = *(i32*)(ptr)v180;
-#line 66 "github.com/weft-gpu/weft/algo/map.go"
+#line 68 "github.com/weft-gpu/weft/algo/map.go"
   v221 = (v179 + 2ll) + (-2ll);
-#line 66
+#line 68
   v222 = w_pack<u32>((i16)(v182 >> 16), (i16)v182);
-#line 66
+#line 68
   *(u32*)v221 = v222;
-#line 66
+#line 68
   v273 = v239 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 65
+#line 67
   v239_in = v273; goto b2;
 b4:;
-#line 65
+#line 67
   v240 = v240_in;
-#line 65
+#line 67
   v275 = (i64)v240;
-#line 65
+#line 67
   if (!(v240 < ((i32)v1))) { goto b11; }
 b5:;
-#line 66
+#line 68
   v11 = v0 + v275 * 4;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
   w_move<u8, 4>((ptr)v15, v11);
-#line 28
+#line 36
   v17 = *(i32*)(ptr)v15;
-#line 66 "github.com/weft-gpu/weft/algo/map.go"
+#line 68 "github.com/weft-gpu/weft/algo/map.go"
   v224 = (v11 + 2ll) + (-2ll);
-#line 66
+#line 68
   v225 = w_pack<u32>((i16)(v17 >> 16), (i16)v17);
-#line 66
+#line 68
   *(u32*)v224 = v225;
-#line 65
+#line 67
   v280 = v240 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 65
+#line 67
   v240_in = v280; goto b4;
 b6:;
-#line 70
+#line 72
   if (W_RARELY(!(((i32)v1) <= ((i32)v3)))) { w_a = (i64)((u32)((i32)v1)); w_b = (i64)((u32)((i32)v3)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
   v292 = ((i32)v1) >> 2;
-#line 71
+#line 73
   v297 = (v292 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
-#line 71
+#line 73
   v299 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 71
+#line 73
   v241_in = v299;
 b7:;
-#line 71
+#line 73
   v241 = v241_in;
-#line 71
+#line 73
   v303 = ((i64)((u32)v241)) * 4ll;
-#line 71
+#line 73
   if (!(v241 < v292)) { v242_in = v297; goto b9; }
 b8:;
-#line 72
+#line 74
   v227 = *(wide*)(v2 + v303 * 4);
-#line 72
+#line 74
   v228 = w_part<i32, 0>(v227);
-#line 72
+#line 74
   v229 = w_part<i32, 4>(v227);
-#line 72
+#line 74
   v230 = w_part<i32, 8>(v227);
-#line 72
+#line 74
   v231 = w_part<i32, 12>(v227);
-#line 72
+#line 74
   v233 = ((v0 + (v303 + 3ll) * 4) + 2ll) + (-14ll);
-#line 72
+#line 74
   v234 = w_pack<wide>((i16)(v228 >> 16), (i16)v228, (i16)(v229 >> 16), (i16)v229, (i16)(v230 >> 16), (i16)v230, (i16)(v231 >> 16), (i16)v231);
-#line 72
+#line 74
   *(wide*)v233 = v234;
-#line 72
+#line 74
   v311 = v241 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 71
+#line 73
   v241_in = v311; goto b7;
 b9:;
-#line 71
+#line 73
   v242 = v242_in;
-#line 71
+#line 73
   v313 = (i64)v242;
-#line 71
+#line 73
   if (!(v242 < ((i32)v1))) { goto b11; }
 b10:;
-#line 72
+#line 74
   v37 = *(i32*)(v2 + v313 * 4);
-#line 72
+#line 74
   v236 = ((v0 + v313 * 4) + 2ll) + (-2ll);
-#line 72
+#line 74
   v237 = w_pack<u32>((i16)(v37 >> 16), (i16)v37);
-#line 72
+#line 74
   *(u32*)v236 = v237;
-#line 71
+#line 73
   v318 = v242 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 71
+#line 73
   v242_in = v318; goto b9;
 b11:;
-#line 71
+#line 73
   return;
 }
 #ifdef WEFT_HOST
@@ -9930,35 +9930,35 @@ extern "C" __global__ void weft6_algo_mapEach_int32_matrix_shear(const __grid_co
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 70 "github.com/weft-gpu/weft/algo/map.go"
+#line 72 "github.com/weft-gpu/weft/algo/map.go"
   if (W_RARELY(!(v1 <= v3))) { w_a = v1; w_b = v3; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
   v13_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b1:;
-#line 71
+#line 73
   v13 = v13_in;
-#line 71
+#line 73
   if (!(v13 < v1)) { goto b3; }
 b2:;
-#line 72
+#line 74
   v19 = *(i32*)(v2 + v13 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v20 = (u32)v19;
-#line 72 "github.com/weft-gpu/weft/algo/map.go"
+#line 74 "github.com/weft-gpu/weft/algo/map.go"
   v23 = v0 + v13 * 16;
-#line 72
+#line 74
   *(u32*)v23 = (v20 * v5) + 1u;
-#line 72
+#line 74
   *(u32*)(v23 + 4ll) = v20;
-#line 72
+#line 74
   *(u32*)(v23 + 8ll) = v5;
-#line 72
+#line 74
   *(u32*)(v23 + 12ll) = 1u;
-#line 71
+#line 73
   v46 = v13 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 71
+#line 73
   v13_in = v46; goto b1;
 b3:;
-#line 71
+#line 73
   return;
 }
 extern "C" __global__ void weft6_algo_mapEach_int32_matrix_shear_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3, bool v4, w_bytes<3, 1>, u32 v5) {
@@ -9970,93 +9970,93 @@ extern "C" __global__ void weft6_algo_mapEach_int32_matrix_shear_fast(const __gr
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 70 "github.com/weft-gpu/weft/algo/map.go"
+#line 72 "github.com/weft-gpu/weft/algo/map.go"
   if (W_RARELY(!(((i32)v1) <= ((i32)v3)))) { w_a = (i64)((u32)((i32)v1)); w_b = (i64)((u32)((i32)v3)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
   v163 = ((i32)v1) >> 2;
-#line 71
+#line 73
   v168 = (v163 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
-#line 71
+#line 73
   v170 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 71
+#line 73
   v149_in = v170;
 b1:;
-#line 71
+#line 73
   v149 = v149_in;
-#line 71
+#line 73
   v175 = ((i64)((u32)v149)) * 4ll;
-#line 71
+#line 73
   if (!(v149 < v163)) { v150_in = v168; goto b3; }
 b2:;
-#line 72
+#line 74
   v128 = *(wide*)(v2 + v175 * 4);
-#line 72
+#line 74
   v129 = w_part<i32, 0>(v128);
-#line 72
+#line 74
   v130 = w_part<i32, 4>(v128);
-#line 72
+#line 74
   v131 = w_part<i32, 8>(v128);
-#line 72
+#line 74
   v132 = w_part<i32, 12>(v128);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v48 = (u32)v129;
-#line 72 "github.com/weft-gpu/weft/algo/map.go"
+#line 74 "github.com/weft-gpu/weft/algo/map.go"
   v134 = ((v0 + v175 * 16) + 12ll) + (-12ll);
-#line 72
+#line 74
   v135 = w_pack<wide>((v48 * v5) + 1u, v48, v5, 1u);
-#line 72
+#line 74
   *(wide*)v134 = v135;
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v66 = (u32)v130;
-#line 72 "github.com/weft-gpu/weft/algo/map.go"
+#line 74 "github.com/weft-gpu/weft/algo/map.go"
   v137 = ((v0 + (v175 + 1ll) * 16) + 12ll) + (-12ll);
-#line 72
+#line 74
   v138 = w_pack<wide>((v66 * v5) + 1u, v66, v5, 1u);
-#line 72
+#line 74
   *(wide*)v137 = v138;
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v84 = (u32)v131;
-#line 72 "github.com/weft-gpu/weft/algo/map.go"
+#line 74 "github.com/weft-gpu/weft/algo/map.go"
   v140 = ((v0 + (v175 + 2ll) * 16) + 12ll) + (-12ll);
-#line 72
+#line 74
   v141 = w_pack<wide>((v84 * v5) + 1u, v84, v5, 1u);
-#line 72
+#line 74
   *(wide*)v140 = v141;
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v102 = (u32)v132;
-#line 72 "github.com/weft-gpu/weft/algo/map.go"
+#line 74 "github.com/weft-gpu/weft/algo/map.go"
   v143 = ((v0 + (v175 + 3ll) * 16) + 12ll) + (-12ll);
-#line 72
+#line 74
   v144 = w_pack<wide>((v102 * v5) + 1u, v102, v5, 1u);
-#line 72
+#line 74
   *(wide*)v143 = v144;
-#line 72
+#line 74
   v185 = v149 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 71
+#line 73
   v149_in = v185; goto b1;
 b3:;
-#line 71
+#line 73
   v150 = v150_in;
-#line 71
+#line 73
   v187 = (i64)v150;
-#line 71
+#line 73
   if (!(v150 < ((i32)v1))) { goto b5; }
 b4:;
-#line 72
+#line 74
   v17 = *(i32*)(v2 + v187 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v18 = (u32)v17;
-#line 72 "github.com/weft-gpu/weft/algo/map.go"
+#line 74 "github.com/weft-gpu/weft/algo/map.go"
   v146 = ((v0 + v187 * 16) + 12ll) + (-12ll);
-#line 72
+#line 74
   v147 = w_pack<wide>((v18 * v5) + 1u, v18, v5, 1u);
-#line 72
+#line 74
   *(wide*)v146 = v147;
-#line 71
+#line 73
   v191 = v150 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 71
+#line 73
   v150_in = v191; goto b3;
 b5:;
-#line 71
+#line 73
   return;
 }
 #ifdef WEFT_HOST
@@ -10075,17 +10075,17 @@ extern "C" __global__ void weft7_algo_mapEach_int32_int32_latest(const __grid_co
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 64 "github.com/weft-gpu/weft/algo/map.go"
+#line 66 "github.com/weft-gpu/weft/algo/map.go"
   if (!v4) { goto b7; } v8_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b1:;
-#line 65
+#line 67
   v8 = v8_in;
-#line 65
+#line 67
   if (!(v8 < v1)) { goto b14; }
 b2:;
-#line 66
+#line 68
   v13 = v0 + v8 * 4;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
   v17 = *(i32*)v13;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v17 == 13)) { goto b3; } goto b4;
@@ -10095,28 +10095,28 @@ b3:;
 b4:;
   if (v17 == 0) { v24_in = 0; goto b6; }
 b5:;
-#line 66 "github.com/weft-gpu/weft/algo/map.go"
+#line 68 "github.com/weft-gpu/weft/algo/map.go"
   v24_in = v17;
 b6:;
-#line 66
+#line 68
   v24 = v24_in;
-#line 66
+#line 68
   *(i32*)v13 = v24;
-#line 65
+#line 67
   v86 = v8 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 65
+#line 67
   v8_in = v86; goto b1;
 b7:;
-#line 70
+#line 72
   if (W_RARELY(!(v1 <= v3))) { w_a = v1; w_b = v3; w_site = 1 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
   v34_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b8:;
-#line 71
+#line 73
   v34 = v34_in;
-#line 71
+#line 73
   if (!(v34 < v1)) { goto b14; }
 b9:;
-#line 72
+#line 74
   v40 = *(i32*)(v2 + v34 * 4);
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v40 == 13)) { goto b10; } goto b11;
@@ -10126,19 +10126,19 @@ b10:;
 b11:;
   if (v40 == 0) { v47_in = 0; goto b13; }
 b12:;
-#line 72 "github.com/weft-gpu/weft/algo/map.go"
+#line 74 "github.com/weft-gpu/weft/algo/map.go"
   v47_in = v40;
 b13:;
-#line 72
+#line 74
   v47 = v47_in;
-#line 72
+#line 74
   *(i32*)(v0 + v34 * 4) = v47;
-#line 71
+#line 73
   v89 = v34 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 71
+#line 73
   v34_in = v89; goto b8;
 b14:;
-#line 71
+#line 73
   return;
 }
 extern "C" __global__ void weft7_algo_mapEach_int32_int32_latest_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3, bool v4) {
@@ -10148,23 +10148,23 @@ extern "C" __global__ void weft7_algo_mapEach_int32_int32_latest_fast(const __gr
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 64 "github.com/weft-gpu/weft/algo/map.go"
+#line 66 "github.com/weft-gpu/weft/algo/map.go"
   if (!v4) { goto b8; }
 b1:;
-#line 64
+#line 66
   v82 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 64
+#line 66
   v80_in = v82;
 b2:;
-#line 64
+#line 66
   v80 = v80_in;
   v83 = (i64)v80;
-#line 65
+#line 67
   if (!(v80 < ((i32)v1))) { goto b15; }
 b3:;
-#line 66
+#line 68
   v11 = v0 + v83 * 4;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
   v15 = *(i32*)v11;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v15 == 13)) { goto b4; } goto b5;
@@ -10174,32 +10174,32 @@ b4:;
 b5:;
   if (v15 == 0) { v22_in = 0; goto b7; }
 b6:;
-#line 66 "github.com/weft-gpu/weft/algo/map.go"
+#line 68 "github.com/weft-gpu/weft/algo/map.go"
   v22_in = v15;
 b7:;
-#line 66
+#line 68
   v22 = v22_in;
-#line 66
+#line 68
   *(i32*)v11 = v22;
-#line 65
+#line 67
   v87 = v80 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 65
+#line 67
   v80_in = v87; goto b2;
 b8:;
-#line 70
+#line 72
   if (W_RARELY(!(((i32)v1) <= ((i32)v3)))) { w_a = (i64)((u32)((i32)v1)); w_b = (i64)((u32)((i32)v3)); w_site = 1 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
   v98 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 71
+#line 73
   v81_in = v98;
 b9:;
-#line 71
+#line 73
   v81 = v81_in;
-#line 71
+#line 73
   v99 = (i64)v81;
-#line 71
+#line 73
   if (!(v81 < ((i32)v1))) { goto b15; }
 b10:;
-#line 72
+#line 74
   v37 = *(i32*)(v2 + v99 * 4);
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v37 == 13)) { goto b11; } goto b12;
@@ -10209,19 +10209,19 @@ b11:;
 b12:;
   if (v37 == 0) { v44_in = 0; goto b14; }
 b13:;
-#line 72 "github.com/weft-gpu/weft/algo/map.go"
+#line 74 "github.com/weft-gpu/weft/algo/map.go"
   v44_in = v37;
 b14:;
-#line 72
+#line 74
   v44 = v44_in;
-#line 72
+#line 74
   *(i32*)(v0 + v99 * 4) = v44;
-#line 71
+#line 73
   v103 = v81 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 71
+#line 73
   v81_in = v103; goto b9;
 b15:;
-#line 71
+#line 73
   return;
 }
 #ifdef WEFT_HOST
@@ -10240,44 +10240,44 @@ extern "C" __global__ void weft8_algo_mapEach_int32_int32_triple(const __grid_co
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 64 "github.com/weft-gpu/weft/algo/map.go"
+#line 66 "github.com/weft-gpu/weft/algo/map.go"
   if (!v4) { goto b3; } v8_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b1:;
-#line 65
+#line 67
   v8 = v8_in;
-#line 65
+#line 67
   if (!(v8 < v1)) { goto b6; }
 b2:;
-#line 66
+#line 68
   v13 = v0 + v8 * 4;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
   v17 = *(i32*)v13;
-#line 66 "github.com/weft-gpu/weft/algo/map.go"
+#line 68 "github.com/weft-gpu/weft/algo/map.go"
   *(i32*)v13 = (i32)((u32)v17 * (u32)3);
-#line 65
+#line 67
   v66 = v8 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 65
+#line 67
   v8_in = v66; goto b1;
 b3:;
-#line 70
+#line 72
   if (W_RARELY(!(v1 <= v3))) { w_a = v1; w_b = v3; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
   v28_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b4:;
-#line 71
+#line 73
   v28 = v28_in;
-#line 71
+#line 73
   if (!(v28 < v1)) { goto b6; }
 b5:;
-#line 72
+#line 74
   v34 = *(i32*)(v2 + v28 * 4);
-#line 72
+#line 74
   *(i32*)(v0 + v28 * 4) = (i32)((u32)v34 * (u32)3);
-#line 71
+#line 73
   v70 = v28 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 71
+#line 73
   v28_in = v70; goto b4;
 b6:;
-#line 71
+#line 73
   return;
 }
 extern "C" __global__ void weft8_algo_mapEach_int32_int32_triple_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3, bool v4) {
@@ -10289,119 +10289,119 @@ extern "C" __global__ void weft8_algo_mapEach_int32_int32_triple_fast(const __gr
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 64 "github.com/weft-gpu/weft/algo/map.go"
+#line 66 "github.com/weft-gpu/weft/algo/map.go"
   if (!v4) { goto b6; }
 b1:;
-#line 65
+#line 67
   v185 = ((i32)v1) >> 2;
-#line 65
+#line 67
   v190 = (v185 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
-#line 65
+#line 67
   v192 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 65
+#line 67
   v178_in = v192;
 b2:;
-#line 65
+#line 67
   v178 = v178_in;
-#line 65
+#line 67
   v197 = ((i64)((u32)v178)) * 4ll;
-#line 65
+#line 67
   if (!(v178 < v185)) { v179_in = v190; goto b4; }
 b3:;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
   v161 = *(wide*)(v0 + v197 * 4);
-#line 28
+#line 36
   v162 = w_part<i32, 0>(v161);
-#line 28
+#line 36
   v163 = w_part<i32, 4>(v161);
-#line 28
+#line 36
   v164 = w_part<i32, 8>(v161);
-#line 28
+#line 36
   v165 = w_part<i32, 12>(v161);
-#line 66 "github.com/weft-gpu/weft/algo/map.go"
+#line 68 "github.com/weft-gpu/weft/algo/map.go"
   v167 = (v0 + (v197 + 3ll) * 4) + (-12ll);
-#line 66
+#line 68
   v168 = w_pack<wide>((i32)((u32)v162 * (u32)3), (i32)((u32)v163 * (u32)3), (i32)((u32)v164 * (u32)3), (i32)((u32)v165 * (u32)3));
-#line 66
+#line 68
   *(wide*)v167 = v168;
-#line 66
+#line 68
   v206 = v178 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 65
+#line 67
   v178_in = v206; goto b2;
 b4:;
-#line 65
+#line 67
   v179 = v179_in;
-#line 65
+#line 67
   v208 = (i64)v179;
-#line 65
+#line 67
   if (!(v179 < ((i32)v1))) { goto b11; }
 b5:;
-#line 66
+#line 68
   v11 = v0 + v208 * 4;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
   v15 = *(i32*)v11;
-#line 66 "github.com/weft-gpu/weft/algo/map.go"
+#line 68 "github.com/weft-gpu/weft/algo/map.go"
   *(i32*)v11 = (i32)((u32)v15 * (u32)3);
-#line 65
+#line 67
   v213 = v179 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 65
+#line 67
   v179_in = v213; goto b4;
 b6:;
-#line 70
+#line 72
   if (W_RARELY(!(((i32)v1) <= ((i32)v3)))) { w_a = (i64)((u32)((i32)v1)); w_b = (i64)((u32)((i32)v3)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
   v225 = ((i32)v1) >> 2;
-#line 71
+#line 73
   v230 = (v225 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
-#line 71
+#line 73
   v232 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 71
+#line 73
   v180_in = v232;
 b7:;
-#line 71
+#line 73
   v180 = v180_in;
-#line 71
+#line 73
   v236 = ((i64)((u32)v180)) * 4ll;
-#line 71
+#line 73
   if (!(v180 < v225)) { v181_in = v230; goto b9; }
 b8:;
-#line 72
+#line 74
   v170 = *(wide*)(v2 + v236 * 4);
-#line 72
+#line 74
   v171 = w_part<i32, 0>(v170);
-#line 72
+#line 74
   v172 = w_part<i32, 4>(v170);
-#line 72
+#line 74
   v173 = w_part<i32, 8>(v170);
-#line 72
+#line 74
   v174 = w_part<i32, 12>(v170);
-#line 72
+#line 74
   v175 = (v0 + (v236 + 3ll) * 4) + (-12ll);
-#line 72
+#line 74
   v176 = w_pack<wide>((i32)((u32)v171 * (u32)3), (i32)((u32)v172 * (u32)3), (i32)((u32)v173 * (u32)3), (i32)((u32)v174 * (u32)3));
-#line 72
+#line 74
   *(wide*)v175 = v176;
-#line 72
+#line 74
   v244 = v180 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 71
+#line 73
   v180_in = v244; goto b7;
 b9:;
-#line 71
+#line 73
   v181 = v181_in;
-#line 71
+#line 73
   v246 = (i64)v181;
-#line 71
+#line 73
   if (!(v181 < ((i32)v1))) { goto b11; }
 b10:;
-#line 72
+#line 74
   v31 = *(i32*)(v2 + v246 * 4);
-#line 72
+#line 74
   *(i32*)(v0 + v246 * 4) = (i32)((u32)v31 * (u32)3);
-#line 71
+#line 73
   v251 = v181 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 71
+#line 73
   v181_in = v251; goto b9;
 b11:;
-#line 71
+#line 73
   return;
 }
 #ifdef WEFT_HOST
@@ -26976,290 +26976,290 @@ b2:;
   v25 = *(u32*)((ptr)weft14_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v4311 = w_min((i64)v25, v1 >> 11);
-#line 82 "github.com/weft-gpu/weft/algo/scan.go"
+#line 83 "github.com/weft-gpu/weft/algo/scan.go"
   v4316 = ((i32)(i64)threadIdx.x) >> 5;
-#line 82
+#line 83
   v4317 = (i64)v4316;
-#line 82
+#line 83
   v4323 = (v4311 * 2048ll) + ((i64)((u32)(v4316 * 256)));
-#line 84
+#line 85
   w_zero<u32, 512>((ptr)v34);
-#line 87
+#line 88
   *(u32*)(ptr)v34 = 1u;
-#line 87
+#line 88
   v3552 = (ptr)v34 + 4ll;
-#line 87
+#line 88
   *(u32*)v3552 = 0u;
-#line 87
+#line 88
   v3554 = (ptr)v34 + 8ll;
-#line 87
+#line 88
   *(u32*)v3554 = 0u;
-#line 87
+#line 88
   v3556 = (ptr)v34 + 12ll;
-#line 87
+#line 88
   *(u32*)v3556 = 1u;
-#line 87
+#line 88
   v3824 = (ptr)v34 + 64ll;
-#line 87
+#line 88
   *(u32*)v3824 = 1u;
-#line 87
+#line 88
   v3826 = (ptr)v34 + 68ll;
-#line 87
+#line 88
   *(u32*)v3826 = 0u;
-#line 87
+#line 88
   v3828 = (ptr)v34 + 72ll;
-#line 87
+#line 88
   *(u32*)v3828 = 0u;
-#line 87
+#line 88
   v3830 = (ptr)v34 + 76ll;
-#line 87
+#line 88
   *(u32*)v3830 = 1u;
-#line 87
+#line 88
   v3832 = (ptr)v34 + 128ll;
-#line 87
+#line 88
   *(u32*)v3832 = 1u;
-#line 87
+#line 88
   v3834 = (ptr)v34 + 132ll;
-#line 87
+#line 88
   *(u32*)v3834 = 0u;
-#line 87
+#line 88
   v3836 = (ptr)v34 + 136ll;
-#line 87
+#line 88
   *(u32*)v3836 = 0u;
-#line 87
+#line 88
   v3838 = (ptr)v34 + 140ll;
-#line 87
+#line 88
   *(u32*)v3838 = 1u;
-#line 87
+#line 88
   v3841 = (ptr)v34 + 192ll;
-#line 87
+#line 88
   *(u32*)v3841 = 1u;
-#line 87
+#line 88
   v3843 = (ptr)v34 + 196ll;
-#line 87
+#line 88
   *(u32*)v3843 = 0u;
-#line 87
+#line 88
   v3845 = (ptr)v34 + 200ll;
-#line 87
+#line 88
   *(u32*)v3845 = 0u;
-#line 87
+#line 88
   v3847 = (ptr)v34 + 204ll;
-#line 87
+#line 88
   *(u32*)v3847 = 1u;
-#line 87
+#line 88
   v3848 = (ptr)v34 + 256ll;
-#line 87
+#line 88
   *(u32*)v3848 = 1u;
-#line 87
+#line 88
   v3850 = (ptr)v34 + 260ll;
-#line 87
+#line 88
   *(u32*)v3850 = 0u;
-#line 87
+#line 88
   v3852 = (ptr)v34 + 264ll;
-#line 87
+#line 88
   *(u32*)v3852 = 0u;
-#line 87
+#line 88
   v3854 = (ptr)v34 + 268ll;
-#line 87
+#line 88
   *(u32*)v3854 = 1u;
-#line 87
+#line 88
   v3856 = (ptr)v34 + 320ll;
-#line 87
+#line 88
   *(u32*)v3856 = 1u;
-#line 87
+#line 88
   v3858 = (ptr)v34 + 324ll;
-#line 87
+#line 88
   *(u32*)v3858 = 0u;
-#line 87
+#line 88
   v3860 = (ptr)v34 + 328ll;
-#line 87
+#line 88
   *(u32*)v3860 = 0u;
-#line 87
+#line 88
   v3862 = (ptr)v34 + 332ll;
-#line 87
+#line 88
   *(u32*)v3862 = 1u;
-#line 87
+#line 88
   v3865 = (ptr)v34 + 384ll;
-#line 87
+#line 88
   *(u32*)v3865 = 1u;
-#line 87
+#line 88
   v3867 = (ptr)v34 + 388ll;
-#line 87
+#line 88
   *(u32*)v3867 = 0u;
-#line 87
+#line 88
   v3869 = (ptr)v34 + 392ll;
-#line 87
+#line 88
   *(u32*)v3869 = 0u;
-#line 87
+#line 88
   v3871 = (ptr)v34 + 396ll;
-#line 87
+#line 88
   *(u32*)v3871 = 1u;
-#line 87
+#line 88
   v3874 = (ptr)v34 + 448ll;
-#line 87
+#line 88
   *(u32*)v3874 = 1u;
-#line 87
+#line 88
   v3876 = (ptr)v34 + 452ll;
-#line 87
+#line 88
   *(u32*)v3876 = 0u;
-#line 87
+#line 88
   v3878 = (ptr)v34 + 456ll;
-#line 87
+#line 88
   *(u32*)v3878 = 0u;
-#line 87
+#line 88
   v3880 = (ptr)v34 + 460ll;
-#line 87
+#line 88
   *(u32*)v3880 = 1u;
-#line 90
+#line 91
   if (!v4) { goto b19; }
 b3:;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v4330 = v4323 + ((i64)((u32)(((i32)(i64)threadIdx.x) & 31)));
   if (!((v4330 + 225ll) <= v1)) { goto b5; }
 b4:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3369 = v0 + v4330 * 16;
-#line 91
+#line 92
   v3370 = *(u32*)v3369;
-#line 91
+#line 92
   v3372 = *(u32*)(v3369 + 4ll);
-#line 91
+#line 92
   v3374 = *(u32*)(v3369 + 8ll);
-#line 91
+#line 92
   v3376 = *(u32*)(v3369 + 12ll);
-#line 91
+#line 92
   *(u32*)(ptr)v34 = v3370;
-#line 91
+#line 92
   *(u32*)v3552 = v3372;
-#line 91
+#line 92
   *(u32*)v3554 = v3374;
-#line 91
+#line 92
   *(u32*)v3556 = v3376;
-#line 91
+#line 92
   v3392 = v0 + (v4330 + 32ll) * 16;
-#line 91
+#line 92
   v3393 = *(u32*)v3392;
-#line 91
+#line 92
   v3395 = *(u32*)(v3392 + 4ll);
-#line 91
+#line 92
   v3397 = *(u32*)(v3392 + 8ll);
-#line 91
+#line 92
   v3399 = *(u32*)(v3392 + 12ll);
-#line 91
+#line 92
   *(u32*)v3824 = v3393;
-#line 91
+#line 92
   *(u32*)v3826 = v3395;
-#line 91
+#line 92
   *(u32*)v3828 = v3397;
-#line 91
+#line 92
   *(u32*)v3830 = v3399;
-#line 91
+#line 92
   v3415 = v0 + (v4330 + 64ll) * 16;
-#line 91
+#line 92
   v3416 = *(u32*)v3415;
-#line 91
+#line 92
   v3418 = *(u32*)(v3415 + 4ll);
-#line 91
+#line 92
   v3420 = *(u32*)(v3415 + 8ll);
-#line 91
+#line 92
   v3422 = *(u32*)(v3415 + 12ll);
-#line 91
+#line 92
   *(u32*)v3832 = v3416;
-#line 91
+#line 92
   *(u32*)v3834 = v3418;
-#line 91
+#line 92
   *(u32*)v3836 = v3420;
-#line 91
+#line 92
   *(u32*)v3838 = v3422;
-#line 91
+#line 92
   v3438 = v0 + (v4330 + 96ll) * 16;
-#line 91
+#line 92
   v3439 = *(u32*)v3438;
-#line 91
+#line 92
   v3441 = *(u32*)(v3438 + 4ll);
-#line 91
+#line 92
   v3443 = *(u32*)(v3438 + 8ll);
-#line 91
+#line 92
   v3445 = *(u32*)(v3438 + 12ll);
-#line 91
+#line 92
   *(u32*)v3841 = v3439;
-#line 91
+#line 92
   *(u32*)v3843 = v3441;
-#line 91
+#line 92
   *(u32*)v3845 = v3443;
-#line 91
+#line 92
   *(u32*)v3847 = v3445;
-#line 91
+#line 92
   v3461 = v0 + (v4330 + 128ll) * 16;
-#line 91
+#line 92
   v3462 = *(u32*)v3461;
-#line 91
+#line 92
   v3464 = *(u32*)(v3461 + 4ll);
-#line 91
+#line 92
   v3466 = *(u32*)(v3461 + 8ll);
-#line 91
+#line 92
   v3468 = *(u32*)(v3461 + 12ll);
-#line 91
+#line 92
   *(u32*)v3848 = v3462;
-#line 91
+#line 92
   *(u32*)v3850 = v3464;
-#line 91
+#line 92
   *(u32*)v3852 = v3466;
-#line 91
+#line 92
   *(u32*)v3854 = v3468;
-#line 91
+#line 92
   v3484 = v0 + (v4330 + 160ll) * 16;
-#line 91
+#line 92
   v3485 = *(u32*)v3484;
-#line 91
+#line 92
   v3487 = *(u32*)(v3484 + 4ll);
-#line 91
+#line 92
   v3489 = *(u32*)(v3484 + 8ll);
-#line 91
+#line 92
   v3491 = *(u32*)(v3484 + 12ll);
-#line 91
+#line 92
   *(u32*)v3856 = v3485;
-#line 91
+#line 92
   *(u32*)v3858 = v3487;
-#line 91
+#line 92
   *(u32*)v3860 = v3489;
-#line 91
+#line 92
   *(u32*)v3862 = v3491;
-#line 91
+#line 92
   v3507 = v0 + (v4330 + 192ll) * 16;
-#line 91
+#line 92
   v3508 = *(u32*)v3507;
-#line 91
+#line 92
   v3510 = *(u32*)(v3507 + 4ll);
-#line 91
+#line 92
   v3512 = *(u32*)(v3507 + 8ll);
-#line 91
+#line 92
   v3514 = *(u32*)(v3507 + 12ll);
-#line 91
+#line 92
   *(u32*)v3865 = v3508;
-#line 91
+#line 92
   *(u32*)v3867 = v3510;
-#line 91
+#line 92
   *(u32*)v3869 = v3512;
-#line 91
+#line 92
   *(u32*)v3871 = v3514;
-#line 91
+#line 92
   v3530 = v0 + (v4330 + 224ll) * 16;
-#line 91
+#line 92
   v3531 = *(u32*)v3530;
-#line 91
+#line 92
   v3533 = *(u32*)(v3530 + 4ll);
-#line 91
+#line 92
   v3535 = *(u32*)(v3530 + 8ll);
-#line 91
+#line 92
   v3537 = *(u32*)(v3530 + 12ll);
-#line 91
+#line 92
   *(u32*)v3874 = v3531;
-#line 91
+#line 92
   *(u32*)v3876 = v3533;
-#line 91
+#line 92
   *(u32*)v3878 = v3535;
-#line 91
+#line 92
   *(u32*)v3880 = v3537;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v216_in = 1u; v217_in = 0u; v218_in = 0u; v219_in = 1u; v4302_in = 0; goto b35;
@@ -27267,23 +27267,23 @@ b5:;
 #line 59
   if (!(v4330 < v1)) { goto b7; }
 b6:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3163 = v0 + v4330 * 16;
-#line 91
+#line 92
   v3164 = *(u32*)v3163;
-#line 91
+#line 92
   v3166 = *(u32*)(v3163 + 4ll);
-#line 91
+#line 92
   v3168 = *(u32*)(v3163 + 8ll);
-#line 91
+#line 92
   v3170 = *(u32*)(v3163 + 12ll);
-#line 91
+#line 92
   *(u32*)(ptr)v34 = v3164;
-#line 91
+#line 92
   *(u32*)v3552 = v3166;
-#line 91
+#line 92
   *(u32*)v3554 = v3168;
-#line 91
+#line 92
   *(u32*)v3556 = v3170;
 b7:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -27291,23 +27291,23 @@ b7:;
 #line 59
   if (!(v4356 < v1)) { goto b9; }
 b8:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3189 = v0 + v4356 * 16;
-#line 91
+#line 92
   v3190 = *(u32*)v3189;
-#line 91
+#line 92
   v3192 = *(u32*)(v3189 + 4ll);
-#line 91
+#line 92
   v3194 = *(u32*)(v3189 + 8ll);
-#line 91
+#line 92
   v3196 = *(u32*)(v3189 + 12ll);
-#line 91
+#line 92
   *(u32*)v3824 = v3190;
-#line 91
+#line 92
   *(u32*)v3826 = v3192;
-#line 91
+#line 92
   *(u32*)v3828 = v3194;
-#line 91
+#line 92
   *(u32*)v3830 = v3196;
 b9:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -27315,23 +27315,23 @@ b9:;
 #line 59
   if (!(v4358 < v1)) { goto b11; }
 b10:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3215 = v0 + v4358 * 16;
-#line 91
+#line 92
   v3216 = *(u32*)v3215;
-#line 91
+#line 92
   v3218 = *(u32*)(v3215 + 4ll);
-#line 91
+#line 92
   v3220 = *(u32*)(v3215 + 8ll);
-#line 91
+#line 92
   v3222 = *(u32*)(v3215 + 12ll);
-#line 91
+#line 92
   *(u32*)v3832 = v3216;
-#line 91
+#line 92
   *(u32*)v3834 = v3218;
-#line 91
+#line 92
   *(u32*)v3836 = v3220;
-#line 91
+#line 92
   *(u32*)v3838 = v3222;
 b11:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -27339,23 +27339,23 @@ b11:;
 #line 59
   if (!(v4360 < v1)) { goto b13; }
 b12:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3241 = v0 + v4360 * 16;
-#line 91
+#line 92
   v3242 = *(u32*)v3241;
-#line 91
+#line 92
   v3244 = *(u32*)(v3241 + 4ll);
-#line 91
+#line 92
   v3246 = *(u32*)(v3241 + 8ll);
-#line 91
+#line 92
   v3248 = *(u32*)(v3241 + 12ll);
-#line 91
+#line 92
   *(u32*)v3841 = v3242;
-#line 91
+#line 92
   *(u32*)v3843 = v3244;
-#line 91
+#line 92
   *(u32*)v3845 = v3246;
-#line 91
+#line 92
   *(u32*)v3847 = v3248;
 b13:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -27363,23 +27363,23 @@ b13:;
 #line 59
   if (!(v4362 < v1)) { goto b15; }
 b14:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3267 = v0 + v4362 * 16;
-#line 91
+#line 92
   v3268 = *(u32*)v3267;
-#line 91
+#line 92
   v3270 = *(u32*)(v3267 + 4ll);
-#line 91
+#line 92
   v3272 = *(u32*)(v3267 + 8ll);
-#line 91
+#line 92
   v3274 = *(u32*)(v3267 + 12ll);
-#line 91
+#line 92
   *(u32*)v3848 = v3268;
-#line 91
+#line 92
   *(u32*)v3850 = v3270;
-#line 91
+#line 92
   *(u32*)v3852 = v3272;
-#line 91
+#line 92
   *(u32*)v3854 = v3274;
 b15:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -27387,23 +27387,23 @@ b15:;
 #line 59
   if (!(v4364 < v1)) { goto b17; }
 b16:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3293 = v0 + v4364 * 16;
-#line 91
+#line 92
   v3294 = *(u32*)v3293;
-#line 91
+#line 92
   v3296 = *(u32*)(v3293 + 4ll);
-#line 91
+#line 92
   v3298 = *(u32*)(v3293 + 8ll);
-#line 91
+#line 92
   v3300 = *(u32*)(v3293 + 12ll);
-#line 91
+#line 92
   *(u32*)v3856 = v3294;
-#line 91
+#line 92
   *(u32*)v3858 = v3296;
-#line 91
+#line 92
   *(u32*)v3860 = v3298;
-#line 91
+#line 92
   *(u32*)v3862 = v3300;
 b17:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -27411,23 +27411,23 @@ b17:;
 #line 59
   if (!(v4366 < v1)) { v216_in = 1u; v217_in = 0u; v218_in = 0u; v219_in = 1u; v4302_in = 0; goto b35; }
 b18:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3319 = v0 + v4366 * 16;
-#line 91
+#line 92
   v3320 = *(u32*)v3319;
-#line 91
+#line 92
   v3322 = *(u32*)(v3319 + 4ll);
-#line 91
+#line 92
   v3324 = *(u32*)(v3319 + 8ll);
-#line 91
+#line 92
   v3326 = *(u32*)(v3319 + 12ll);
-#line 91
+#line 92
   *(u32*)v3865 = v3320;
-#line 91
+#line 92
   *(u32*)v3867 = v3322;
-#line 91
+#line 92
   *(u32*)v3869 = v3324;
-#line 91
+#line 92
   *(u32*)v3871 = v3326;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v216_in = 1u; v217_in = 0u; v218_in = 0u; v219_in = 1u; v4302_in = 0; goto b35;
@@ -27436,149 +27436,149 @@ b19:;
   v4373 = v4323 + ((i64)((u32)(((i32)(i64)threadIdx.x) & 31)));
   if (!((v4373 + 225ll) <= v3)) { goto b21; }
 b20:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2977 = v2 + v4373 * 16;
-#line 93
+#line 94
   v2978 = *(u32*)v2977;
-#line 93
+#line 94
   v2980 = *(u32*)(v2977 + 4ll);
-#line 93
+#line 94
   v2982 = *(u32*)(v2977 + 8ll);
-#line 93
+#line 94
   v2984 = *(u32*)(v2977 + 12ll);
-#line 93
+#line 94
   *(u32*)(ptr)v34 = v2978;
-#line 93
+#line 94
   *(u32*)v3552 = v2980;
-#line 93
+#line 94
   *(u32*)v3554 = v2982;
-#line 93
+#line 94
   *(u32*)v3556 = v2984;
-#line 93
+#line 94
   v3000 = v2 + (v4373 + 32ll) * 16;
-#line 93
+#line 94
   v3001 = *(u32*)v3000;
-#line 93
+#line 94
   v3003 = *(u32*)(v3000 + 4ll);
-#line 93
+#line 94
   v3005 = *(u32*)(v3000 + 8ll);
-#line 93
+#line 94
   v3007 = *(u32*)(v3000 + 12ll);
-#line 93
+#line 94
   *(u32*)v3824 = v3001;
-#line 93
+#line 94
   *(u32*)v3826 = v3003;
-#line 93
+#line 94
   *(u32*)v3828 = v3005;
-#line 93
+#line 94
   *(u32*)v3830 = v3007;
-#line 93
+#line 94
   v3023 = v2 + (v4373 + 64ll) * 16;
-#line 93
+#line 94
   v3024 = *(u32*)v3023;
-#line 93
+#line 94
   v3026 = *(u32*)(v3023 + 4ll);
-#line 93
+#line 94
   v3028 = *(u32*)(v3023 + 8ll);
-#line 93
+#line 94
   v3030 = *(u32*)(v3023 + 12ll);
-#line 93
+#line 94
   *(u32*)v3832 = v3024;
-#line 93
+#line 94
   *(u32*)v3834 = v3026;
-#line 93
+#line 94
   *(u32*)v3836 = v3028;
-#line 93
+#line 94
   *(u32*)v3838 = v3030;
-#line 93
+#line 94
   v3046 = v2 + (v4373 + 96ll) * 16;
-#line 93
+#line 94
   v3047 = *(u32*)v3046;
-#line 93
+#line 94
   v3049 = *(u32*)(v3046 + 4ll);
-#line 93
+#line 94
   v3051 = *(u32*)(v3046 + 8ll);
-#line 93
+#line 94
   v3053 = *(u32*)(v3046 + 12ll);
-#line 93
+#line 94
   *(u32*)v3841 = v3047;
-#line 93
+#line 94
   *(u32*)v3843 = v3049;
-#line 93
+#line 94
   *(u32*)v3845 = v3051;
-#line 93
+#line 94
   *(u32*)v3847 = v3053;
-#line 93
+#line 94
   v3069 = v2 + (v4373 + 128ll) * 16;
-#line 93
+#line 94
   v3070 = *(u32*)v3069;
-#line 93
+#line 94
   v3072 = *(u32*)(v3069 + 4ll);
-#line 93
+#line 94
   v3074 = *(u32*)(v3069 + 8ll);
-#line 93
+#line 94
   v3076 = *(u32*)(v3069 + 12ll);
-#line 93
+#line 94
   *(u32*)v3848 = v3070;
-#line 93
+#line 94
   *(u32*)v3850 = v3072;
-#line 93
+#line 94
   *(u32*)v3852 = v3074;
-#line 93
+#line 94
   *(u32*)v3854 = v3076;
-#line 93
+#line 94
   v3092 = v2 + (v4373 + 160ll) * 16;
-#line 93
+#line 94
   v3093 = *(u32*)v3092;
-#line 93
+#line 94
   v3095 = *(u32*)(v3092 + 4ll);
-#line 93
+#line 94
   v3097 = *(u32*)(v3092 + 8ll);
-#line 93
+#line 94
   v3099 = *(u32*)(v3092 + 12ll);
-#line 93
+#line 94
   *(u32*)v3856 = v3093;
-#line 93
+#line 94
   *(u32*)v3858 = v3095;
-#line 93
+#line 94
   *(u32*)v3860 = v3097;
-#line 93
+#line 94
   *(u32*)v3862 = v3099;
-#line 93
+#line 94
   v3115 = v2 + (v4373 + 192ll) * 16;
-#line 93
+#line 94
   v3116 = *(u32*)v3115;
-#line 93
+#line 94
   v3118 = *(u32*)(v3115 + 4ll);
-#line 93
+#line 94
   v3120 = *(u32*)(v3115 + 8ll);
-#line 93
+#line 94
   v3122 = *(u32*)(v3115 + 12ll);
-#line 93
+#line 94
   *(u32*)v3865 = v3116;
-#line 93
+#line 94
   *(u32*)v3867 = v3118;
-#line 93
+#line 94
   *(u32*)v3869 = v3120;
-#line 93
+#line 94
   *(u32*)v3871 = v3122;
-#line 93
+#line 94
   v3138 = v2 + (v4373 + 224ll) * 16;
-#line 93
+#line 94
   v3139 = *(u32*)v3138;
-#line 93
+#line 94
   v3141 = *(u32*)(v3138 + 4ll);
-#line 93
+#line 94
   v3143 = *(u32*)(v3138 + 8ll);
-#line 93
+#line 94
   v3145 = *(u32*)(v3138 + 12ll);
-#line 93
+#line 94
   *(u32*)v3874 = v3139;
-#line 93
+#line 94
   *(u32*)v3876 = v3141;
-#line 93
+#line 94
   *(u32*)v3878 = v3143;
-#line 93
+#line 94
   *(u32*)v3880 = v3145;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v216_in = 1u; v217_in = 0u; v218_in = 0u; v219_in = 1u; v4302_in = 0; goto b35;
@@ -27586,23 +27586,23 @@ b21:;
 #line 59
   if (!(v4373 < v3)) { goto b23; }
 b22:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2771 = v2 + v4373 * 16;
-#line 93
+#line 94
   v2772 = *(u32*)v2771;
-#line 93
+#line 94
   v2774 = *(u32*)(v2771 + 4ll);
-#line 93
+#line 94
   v2776 = *(u32*)(v2771 + 8ll);
-#line 93
+#line 94
   v2778 = *(u32*)(v2771 + 12ll);
-#line 93
+#line 94
   *(u32*)(ptr)v34 = v2772;
-#line 93
+#line 94
   *(u32*)v3552 = v2774;
-#line 93
+#line 94
   *(u32*)v3554 = v2776;
-#line 93
+#line 94
   *(u32*)v3556 = v2778;
 b23:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -27610,23 +27610,23 @@ b23:;
 #line 59
   if (!(v4384 < v3)) { goto b25; }
 b24:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2797 = v2 + v4384 * 16;
-#line 93
+#line 94
   v2798 = *(u32*)v2797;
-#line 93
+#line 94
   v2800 = *(u32*)(v2797 + 4ll);
-#line 93
+#line 94
   v2802 = *(u32*)(v2797 + 8ll);
-#line 93
+#line 94
   v2804 = *(u32*)(v2797 + 12ll);
-#line 93
+#line 94
   *(u32*)v3824 = v2798;
-#line 93
+#line 94
   *(u32*)v3826 = v2800;
-#line 93
+#line 94
   *(u32*)v3828 = v2802;
-#line 93
+#line 94
   *(u32*)v3830 = v2804;
 b25:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -27634,23 +27634,23 @@ b25:;
 #line 59
   if (!(v4386 < v3)) { goto b27; }
 b26:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2823 = v2 + v4386 * 16;
-#line 93
+#line 94
   v2824 = *(u32*)v2823;
-#line 93
+#line 94
   v2826 = *(u32*)(v2823 + 4ll);
-#line 93
+#line 94
   v2828 = *(u32*)(v2823 + 8ll);
-#line 93
+#line 94
   v2830 = *(u32*)(v2823 + 12ll);
-#line 93
+#line 94
   *(u32*)v3832 = v2824;
-#line 93
+#line 94
   *(u32*)v3834 = v2826;
-#line 93
+#line 94
   *(u32*)v3836 = v2828;
-#line 93
+#line 94
   *(u32*)v3838 = v2830;
 b27:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -27658,23 +27658,23 @@ b27:;
 #line 59
   if (!(v4388 < v3)) { goto b29; }
 b28:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2849 = v2 + v4388 * 16;
-#line 93
+#line 94
   v2850 = *(u32*)v2849;
-#line 93
+#line 94
   v2852 = *(u32*)(v2849 + 4ll);
-#line 93
+#line 94
   v2854 = *(u32*)(v2849 + 8ll);
-#line 93
+#line 94
   v2856 = *(u32*)(v2849 + 12ll);
-#line 93
+#line 94
   *(u32*)v3841 = v2850;
-#line 93
+#line 94
   *(u32*)v3843 = v2852;
-#line 93
+#line 94
   *(u32*)v3845 = v2854;
-#line 93
+#line 94
   *(u32*)v3847 = v2856;
 b29:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -27682,23 +27682,23 @@ b29:;
 #line 59
   if (!(v4390 < v3)) { goto b31; }
 b30:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2875 = v2 + v4390 * 16;
-#line 93
+#line 94
   v2876 = *(u32*)v2875;
-#line 93
+#line 94
   v2878 = *(u32*)(v2875 + 4ll);
-#line 93
+#line 94
   v2880 = *(u32*)(v2875 + 8ll);
-#line 93
+#line 94
   v2882 = *(u32*)(v2875 + 12ll);
-#line 93
+#line 94
   *(u32*)v3848 = v2876;
-#line 93
+#line 94
   *(u32*)v3850 = v2878;
-#line 93
+#line 94
   *(u32*)v3852 = v2880;
-#line 93
+#line 94
   *(u32*)v3854 = v2882;
 b31:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -27706,23 +27706,23 @@ b31:;
 #line 59
   if (!(v4392 < v3)) { goto b33; }
 b32:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2901 = v2 + v4392 * 16;
-#line 93
+#line 94
   v2902 = *(u32*)v2901;
-#line 93
+#line 94
   v2904 = *(u32*)(v2901 + 4ll);
-#line 93
+#line 94
   v2906 = *(u32*)(v2901 + 8ll);
-#line 93
+#line 94
   v2908 = *(u32*)(v2901 + 12ll);
-#line 93
+#line 94
   *(u32*)v3856 = v2902;
-#line 93
+#line 94
   *(u32*)v3858 = v2904;
-#line 93
+#line 94
   *(u32*)v3860 = v2906;
-#line 93
+#line 94
   *(u32*)v3862 = v2908;
 b33:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -27730,53 +27730,53 @@ b33:;
 #line 59
   if (!(v4394 < v3)) { v216_in = 1u; v217_in = 0u; v218_in = 0u; v219_in = 1u; v4302_in = 0; goto b35; }
 b34:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2927 = v2 + v4394 * 16;
-#line 93
+#line 94
   v2928 = *(u32*)v2927;
-#line 93
+#line 94
   v2930 = *(u32*)(v2927 + 4ll);
-#line 93
+#line 94
   v2932 = *(u32*)(v2927 + 8ll);
-#line 93
+#line 94
   v2934 = *(u32*)(v2927 + 12ll);
-#line 93
+#line 94
   *(u32*)v3865 = v2928;
-#line 93
+#line 94
   *(u32*)v3867 = v2930;
-#line 93
+#line 94
   *(u32*)v3869 = v2932;
-#line 93
+#line 94
   *(u32*)v3871 = v2934;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v216_in = 1u; v217_in = 0u; v218_in = 0u; v219_in = 1u; v4302_in = 0;
 b35:;
-#line 97 "github.com/weft-gpu/weft/algo/scan.go"
+#line 98 "github.com/weft-gpu/weft/algo/scan.go"
   v216 = v216_in;
-#line 97
+#line 98
   v217 = v217_in;
-#line 97
+#line 98
   v218 = v218_in;
-#line 97
+#line 98
   v219 = v219_in;
-#line 97
+#line 98
   v4302 = v4302_in;
-#line 97
+#line 98
   if (W_RARELY(++v4514 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v223 = (ptr)v34 + ((i64)v4302) * 64;
-#line 98
+#line 99
   v224 = *(u32*)v223;
-#line 98
+#line 99
   v225 = v223 + 4ll;
-#line 98
+#line 99
   v226 = *(u32*)v225;
-#line 98
+#line 99
   v227 = v223 + 8ll;
-#line 98
+#line 99
   v228 = *(u32*)v227;
-#line 98
+#line 99
   v229 = v223 + 12ll;
-#line 98
+#line 99
   v230 = *(u32*)v229;
 #line 62 "github.com/weft-gpu/weft/algo/block.go"
   v2556_0 = wi_shuffle_up<u32>(4294967295u, v224, 1ll);
@@ -27970,13 +27970,13 @@ b47:;
   v335 = (v218 * v315) + (v219 * v317);
 #line 22
   v338 = (v218 * v316) + (v219 * v318);
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v348 = *(u32*)v223;
-#line 105
+#line 106
   v350 = *(u32*)v225;
-#line 105
+#line 106
   v352 = *(u32*)v227;
-#line 105
+#line 106
   v354 = *(u32*)v229;
 #line 22 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v357 = (v329 * v348) + (v332 * v352);
@@ -28016,9 +28016,9 @@ b49:;
   v388 = (v218 * v319_0) + (v219 * v323_0);
 #line 22
   v391 = (v218 * v321_0) + (v219 * v325_0);
-#line 107 "github.com/weft-gpu/weft/algo/scan.go"
+#line 108 "github.com/weft-gpu/weft/algo/scan.go"
   v4411 = v4302 + 1;
-#line 107
+#line 108
   if (v4411 < 8) { v216_in = v382; v217_in = v385; v218_in = v388; v219_in = v391; v4302_in = v4411; goto b35; }
 b50:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -28678,149 +28678,149 @@ b92:;
   v4489 = v4323 + ((i64)((u32)v4398));
   if (!((v4489 + 225ll) <= v1)) { goto b94; }
 b93:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1314 = *(u32*)(ptr)v34;
-#line 110
+#line 111
   v1316 = *(u32*)v3552;
-#line 110
+#line 111
   v1318 = *(u32*)v3554;
-#line 110
+#line 111
   v1320 = *(u32*)v3556;
-#line 110
+#line 111
   v1341 = v0 + v4489 * 16;
-#line 110
+#line 111
   *(u32*)v1341 = (v1907 * v1314) + (v1910 * v1318);
-#line 110
+#line 111
   *(u32*)(v1341 + 4ll) = (v1907 * v1316) + (v1910 * v1320);
-#line 110
+#line 111
   *(u32*)(v1341 + 8ll) = (v1913 * v1314) + (v1916 * v1318);
-#line 110
+#line 111
   *(u32*)(v1341 + 12ll) = (v1913 * v1316) + (v1916 * v1320);
-#line 110
+#line 111
   v1357 = *(u32*)v3824;
-#line 110
+#line 111
   v1359 = *(u32*)v3826;
-#line 110
+#line 111
   v1361 = *(u32*)v3828;
-#line 110
+#line 111
   v1363 = *(u32*)v3830;
-#line 110
+#line 111
   v1384 = v0 + (v4489 + 32ll) * 16;
-#line 110
+#line 111
   *(u32*)v1384 = (v1907 * v1357) + (v1910 * v1361);
-#line 110
+#line 111
   *(u32*)(v1384 + 4ll) = (v1907 * v1359) + (v1910 * v1363);
-#line 110
+#line 111
   *(u32*)(v1384 + 8ll) = (v1913 * v1357) + (v1916 * v1361);
-#line 110
+#line 111
   *(u32*)(v1384 + 12ll) = (v1913 * v1359) + (v1916 * v1363);
-#line 110
+#line 111
   v1400 = *(u32*)v3832;
-#line 110
+#line 111
   v1402 = *(u32*)v3834;
-#line 110
+#line 111
   v1404 = *(u32*)v3836;
-#line 110
+#line 111
   v1406 = *(u32*)v3838;
-#line 110
+#line 111
   v1427 = v0 + (v4489 + 64ll) * 16;
-#line 110
+#line 111
   *(u32*)v1427 = (v1907 * v1400) + (v1910 * v1404);
-#line 110
+#line 111
   *(u32*)(v1427 + 4ll) = (v1907 * v1402) + (v1910 * v1406);
-#line 110
+#line 111
   *(u32*)(v1427 + 8ll) = (v1913 * v1400) + (v1916 * v1404);
-#line 110
+#line 111
   *(u32*)(v1427 + 12ll) = (v1913 * v1402) + (v1916 * v1406);
-#line 110
+#line 111
   v1443 = *(u32*)v3841;
-#line 110
+#line 111
   v1445 = *(u32*)v3843;
-#line 110
+#line 111
   v1447 = *(u32*)v3845;
-#line 110
+#line 111
   v1449 = *(u32*)v3847;
-#line 110
+#line 111
   v1470 = v0 + (v4489 + 96ll) * 16;
-#line 110
+#line 111
   *(u32*)v1470 = (v1907 * v1443) + (v1910 * v1447);
-#line 110
+#line 111
   *(u32*)(v1470 + 4ll) = (v1907 * v1445) + (v1910 * v1449);
-#line 110
+#line 111
   *(u32*)(v1470 + 8ll) = (v1913 * v1443) + (v1916 * v1447);
-#line 110
+#line 111
   *(u32*)(v1470 + 12ll) = (v1913 * v1445) + (v1916 * v1449);
-#line 110
+#line 111
   v1486 = *(u32*)v3848;
-#line 110
+#line 111
   v1488 = *(u32*)v3850;
-#line 110
+#line 111
   v1490 = *(u32*)v3852;
-#line 110
+#line 111
   v1492 = *(u32*)v3854;
-#line 110
+#line 111
   v1513 = v0 + (v4489 + 128ll) * 16;
-#line 110
+#line 111
   *(u32*)v1513 = (v1907 * v1486) + (v1910 * v1490);
-#line 110
+#line 111
   *(u32*)(v1513 + 4ll) = (v1907 * v1488) + (v1910 * v1492);
-#line 110
+#line 111
   *(u32*)(v1513 + 8ll) = (v1913 * v1486) + (v1916 * v1490);
-#line 110
+#line 111
   *(u32*)(v1513 + 12ll) = (v1913 * v1488) + (v1916 * v1492);
-#line 110
+#line 111
   v1529 = *(u32*)v3856;
-#line 110
+#line 111
   v1531 = *(u32*)v3858;
-#line 110
+#line 111
   v1533 = *(u32*)v3860;
-#line 110
+#line 111
   v1535 = *(u32*)v3862;
-#line 110
+#line 111
   v1556 = v0 + (v4489 + 160ll) * 16;
-#line 110
+#line 111
   *(u32*)v1556 = (v1907 * v1529) + (v1910 * v1533);
-#line 110
+#line 111
   *(u32*)(v1556 + 4ll) = (v1907 * v1531) + (v1910 * v1535);
-#line 110
+#line 111
   *(u32*)(v1556 + 8ll) = (v1913 * v1529) + (v1916 * v1533);
-#line 110
+#line 111
   *(u32*)(v1556 + 12ll) = (v1913 * v1531) + (v1916 * v1535);
-#line 110
+#line 111
   v1572 = *(u32*)v3865;
-#line 110
+#line 111
   v1574 = *(u32*)v3867;
-#line 110
+#line 111
   v1576 = *(u32*)v3869;
-#line 110
+#line 111
   v1578 = *(u32*)v3871;
-#line 110
+#line 111
   v1599 = v0 + (v4489 + 192ll) * 16;
-#line 110
+#line 111
   *(u32*)v1599 = (v1907 * v1572) + (v1910 * v1576);
-#line 110
+#line 111
   *(u32*)(v1599 + 4ll) = (v1907 * v1574) + (v1910 * v1578);
-#line 110
+#line 111
   *(u32*)(v1599 + 8ll) = (v1913 * v1572) + (v1916 * v1576);
-#line 110
+#line 111
   *(u32*)(v1599 + 12ll) = (v1913 * v1574) + (v1916 * v1578);
-#line 110
+#line 111
   v1615 = *(u32*)v3874;
-#line 110
+#line 111
   v1617 = *(u32*)v3876;
-#line 110
+#line 111
   v1619 = *(u32*)v3878;
-#line 110
+#line 111
   v1621 = *(u32*)v3880;
-#line 110
+#line 111
   v1642 = v0 + (v4489 + 224ll) * 16;
-#line 110
+#line 111
   *(u32*)v1642 = (v1907 * v1615) + (v1910 * v1619);
-#line 110
+#line 111
   *(u32*)(v1642 + 4ll) = (v1907 * v1617) + (v1910 * v1621);
-#line 110
+#line 111
   *(u32*)(v1642 + 8ll) = (v1913 * v1615) + (v1916 * v1619);
-#line 110
+#line 111
   *(u32*)(v1642 + 12ll) = (v1913 * v1617) + (v1916 * v1621);
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   goto b108;
@@ -28828,23 +28828,23 @@ b94:;
 #line 59
   if (!(v4489 < v1)) { goto b96; }
 b95:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v948 = *(u32*)(ptr)v34;
-#line 110
+#line 111
   v950 = *(u32*)v3552;
-#line 110
+#line 111
   v952 = *(u32*)v3554;
-#line 110
+#line 111
   v954 = *(u32*)v3556;
-#line 110
+#line 111
   v975 = v0 + v4489 * 16;
-#line 110
+#line 111
   *(u32*)v975 = (v1907 * v948) + (v1910 * v952);
-#line 110
+#line 111
   *(u32*)(v975 + 4ll) = (v1907 * v950) + (v1910 * v954);
-#line 110
+#line 111
   *(u32*)(v975 + 8ll) = (v1913 * v948) + (v1916 * v952);
-#line 110
+#line 111
   *(u32*)(v975 + 12ll) = (v1913 * v950) + (v1916 * v954);
 b96:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -28852,23 +28852,23 @@ b96:;
 #line 59
   if (!(v4500 < v1)) { goto b98; }
 b97:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v994 = *(u32*)v3824;
-#line 110
+#line 111
   v996 = *(u32*)v3826;
-#line 110
+#line 111
   v998 = *(u32*)v3828;
-#line 110
+#line 111
   v1000 = *(u32*)v3830;
-#line 110
+#line 111
   v1021 = v0 + v4500 * 16;
-#line 110
+#line 111
   *(u32*)v1021 = (v1907 * v994) + (v1910 * v998);
-#line 110
+#line 111
   *(u32*)(v1021 + 4ll) = (v1907 * v996) + (v1910 * v1000);
-#line 110
+#line 111
   *(u32*)(v1021 + 8ll) = (v1913 * v994) + (v1916 * v998);
-#line 110
+#line 111
   *(u32*)(v1021 + 12ll) = (v1913 * v996) + (v1916 * v1000);
 b98:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -28876,23 +28876,23 @@ b98:;
 #line 59
   if (!(v4502 < v1)) { goto b100; }
 b99:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1040 = *(u32*)v3832;
-#line 110
+#line 111
   v1042 = *(u32*)v3834;
-#line 110
+#line 111
   v1044 = *(u32*)v3836;
-#line 110
+#line 111
   v1046 = *(u32*)v3838;
-#line 110
+#line 111
   v1067 = v0 + v4502 * 16;
-#line 110
+#line 111
   *(u32*)v1067 = (v1907 * v1040) + (v1910 * v1044);
-#line 110
+#line 111
   *(u32*)(v1067 + 4ll) = (v1907 * v1042) + (v1910 * v1046);
-#line 110
+#line 111
   *(u32*)(v1067 + 8ll) = (v1913 * v1040) + (v1916 * v1044);
-#line 110
+#line 111
   *(u32*)(v1067 + 12ll) = (v1913 * v1042) + (v1916 * v1046);
 b100:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -28900,23 +28900,23 @@ b100:;
 #line 59
   if (!(v4504 < v1)) { goto b102; }
 b101:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1086 = *(u32*)v3841;
-#line 110
+#line 111
   v1088 = *(u32*)v3843;
-#line 110
+#line 111
   v1090 = *(u32*)v3845;
-#line 110
+#line 111
   v1092 = *(u32*)v3847;
-#line 110
+#line 111
   v1113 = v0 + v4504 * 16;
-#line 110
+#line 111
   *(u32*)v1113 = (v1907 * v1086) + (v1910 * v1090);
-#line 110
+#line 111
   *(u32*)(v1113 + 4ll) = (v1907 * v1088) + (v1910 * v1092);
-#line 110
+#line 111
   *(u32*)(v1113 + 8ll) = (v1913 * v1086) + (v1916 * v1090);
-#line 110
+#line 111
   *(u32*)(v1113 + 12ll) = (v1913 * v1088) + (v1916 * v1092);
 b102:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -28924,23 +28924,23 @@ b102:;
 #line 59
   if (!(v4506 < v1)) { goto b104; }
 b103:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1132 = *(u32*)v3848;
-#line 110
+#line 111
   v1134 = *(u32*)v3850;
-#line 110
+#line 111
   v1136 = *(u32*)v3852;
-#line 110
+#line 111
   v1138 = *(u32*)v3854;
-#line 110
+#line 111
   v1159 = v0 + v4506 * 16;
-#line 110
+#line 111
   *(u32*)v1159 = (v1907 * v1132) + (v1910 * v1136);
-#line 110
+#line 111
   *(u32*)(v1159 + 4ll) = (v1907 * v1134) + (v1910 * v1138);
-#line 110
+#line 111
   *(u32*)(v1159 + 8ll) = (v1913 * v1132) + (v1916 * v1136);
-#line 110
+#line 111
   *(u32*)(v1159 + 12ll) = (v1913 * v1134) + (v1916 * v1138);
 b104:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -28948,23 +28948,23 @@ b104:;
 #line 59
   if (!(v4508 < v1)) { goto b106; }
 b105:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1178 = *(u32*)v3856;
-#line 110
+#line 111
   v1180 = *(u32*)v3858;
-#line 110
+#line 111
   v1182 = *(u32*)v3860;
-#line 110
+#line 111
   v1184 = *(u32*)v3862;
-#line 110
+#line 111
   v1205 = v0 + v4508 * 16;
-#line 110
+#line 111
   *(u32*)v1205 = (v1907 * v1178) + (v1910 * v1182);
-#line 110
+#line 111
   *(u32*)(v1205 + 4ll) = (v1907 * v1180) + (v1910 * v1184);
-#line 110
+#line 111
   *(u32*)(v1205 + 8ll) = (v1913 * v1178) + (v1916 * v1182);
-#line 110
+#line 111
   *(u32*)(v1205 + 12ll) = (v1913 * v1180) + (v1916 * v1184);
 b106:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -28972,23 +28972,23 @@ b106:;
 #line 59
   if (!(v4510 < v1)) { goto b108; }
 b107:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1224 = *(u32*)v3865;
-#line 110
+#line 111
   v1226 = *(u32*)v3867;
-#line 110
+#line 111
   v1228 = *(u32*)v3869;
-#line 110
+#line 111
   v1230 = *(u32*)v3871;
-#line 110
+#line 111
   v1251 = v0 + v4510 * 16;
-#line 110
+#line 111
   *(u32*)v1251 = (v1907 * v1224) + (v1910 * v1228);
-#line 110
+#line 111
   *(u32*)(v1251 + 4ll) = (v1907 * v1226) + (v1910 * v1230);
-#line 110
+#line 111
   *(u32*)(v1251 + 8ll) = (v1913 * v1224) + (v1916 * v1228);
-#line 110
+#line 111
   *(u32*)(v1251 + 12ll) = (v1913 * v1226) + (v1916 * v1230);
 b108:;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29070,141 +29070,141 @@ b2:;
   v23 = *(u32*)((ptr)weft14_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v4525 = w_min((i64)v23, (i64)((u32)(((i32)v1) >> 11)));
-#line 82 "github.com/weft-gpu/weft/algo/scan.go"
+#line 83 "github.com/weft-gpu/weft/algo/scan.go"
   v4532 = ((i32)(i64)threadIdx.x) >> 5;
-#line 82
+#line 83
   v4533 = (i64)v4532;
-#line 82
+#line 83
   v4537 = (((i32)v4525) * 2048) + (v4532 * 256);
-#line 84
+#line 85
   w_zero<u32, 512>((ptr)v32);
-#line 87
+#line 88
   *(u32*)(ptr)v32 = 1u;
-#line 87
+#line 88
   v3548 = (ptr)v32 + 4ll;
-#line 87
+#line 88
   *(u32*)v3548 = 0u;
-#line 87
+#line 88
   v3550 = (ptr)v32 + 8ll;
-#line 87
+#line 88
   *(u32*)v3550 = 0u;
-#line 87
+#line 88
   v3552 = (ptr)v32 + 12ll;
-#line 87
+#line 88
   *(u32*)v3552 = 1u;
-#line 87
+#line 88
   v3820 = (ptr)v32 + 64ll;
-#line 87
+#line 88
   *(u32*)v3820 = 1u;
-#line 87
+#line 88
   v3822 = (ptr)v32 + 68ll;
-#line 87
+#line 88
   *(u32*)v3822 = 0u;
-#line 87
+#line 88
   v3824 = (ptr)v32 + 72ll;
-#line 87
+#line 88
   *(u32*)v3824 = 0u;
-#line 87
+#line 88
   v3826 = (ptr)v32 + 76ll;
-#line 87
+#line 88
   *(u32*)v3826 = 1u;
-#line 87
+#line 88
   v3828 = (ptr)v32 + 128ll;
-#line 87
+#line 88
   *(u32*)v3828 = 1u;
-#line 87
+#line 88
   v3830 = (ptr)v32 + 132ll;
-#line 87
+#line 88
   *(u32*)v3830 = 0u;
-#line 87
+#line 88
   v3832 = (ptr)v32 + 136ll;
-#line 87
+#line 88
   *(u32*)v3832 = 0u;
-#line 87
+#line 88
   v3834 = (ptr)v32 + 140ll;
-#line 87
+#line 88
   *(u32*)v3834 = 1u;
-#line 87
+#line 88
   v3837 = (ptr)v32 + 192ll;
-#line 87
+#line 88
   *(u32*)v3837 = 1u;
-#line 87
+#line 88
   v3839 = (ptr)v32 + 196ll;
-#line 87
+#line 88
   *(u32*)v3839 = 0u;
-#line 87
+#line 88
   v3841 = (ptr)v32 + 200ll;
-#line 87
+#line 88
   *(u32*)v3841 = 0u;
-#line 87
+#line 88
   v3843 = (ptr)v32 + 204ll;
-#line 87
+#line 88
   *(u32*)v3843 = 1u;
-#line 87
+#line 88
   v3844 = (ptr)v32 + 256ll;
-#line 87
+#line 88
   *(u32*)v3844 = 1u;
-#line 87
+#line 88
   v3846 = (ptr)v32 + 260ll;
-#line 87
+#line 88
   *(u32*)v3846 = 0u;
-#line 87
+#line 88
   v3848 = (ptr)v32 + 264ll;
-#line 87
+#line 88
   *(u32*)v3848 = 0u;
-#line 87
+#line 88
   v3850 = (ptr)v32 + 268ll;
-#line 87
+#line 88
   *(u32*)v3850 = 1u;
-#line 87
+#line 88
   v3852 = (ptr)v32 + 320ll;
-#line 87
+#line 88
   *(u32*)v3852 = 1u;
-#line 87
+#line 88
   v3854 = (ptr)v32 + 324ll;
-#line 87
+#line 88
   *(u32*)v3854 = 0u;
-#line 87
+#line 88
   v3856 = (ptr)v32 + 328ll;
-#line 87
+#line 88
   *(u32*)v3856 = 0u;
-#line 87
+#line 88
   v3858 = (ptr)v32 + 332ll;
-#line 87
+#line 88
   *(u32*)v3858 = 1u;
-#line 87
+#line 88
   v3861 = (ptr)v32 + 384ll;
-#line 87
+#line 88
   *(u32*)v3861 = 1u;
-#line 87
+#line 88
   v3863 = (ptr)v32 + 388ll;
-#line 87
+#line 88
   *(u32*)v3863 = 0u;
-#line 87
+#line 88
   v3865 = (ptr)v32 + 392ll;
-#line 87
+#line 88
   *(u32*)v3865 = 0u;
-#line 87
+#line 88
   v3867 = (ptr)v32 + 396ll;
-#line 87
+#line 88
   *(u32*)v3867 = 1u;
-#line 87
+#line 88
   v3870 = (ptr)v32 + 448ll;
-#line 87
+#line 88
   *(u32*)v3870 = 1u;
-#line 87
+#line 88
   v3872 = (ptr)v32 + 452ll;
-#line 87
+#line 88
   *(u32*)v3872 = 0u;
-#line 87
+#line 88
   v3874 = (ptr)v32 + 456ll;
-#line 87
+#line 88
   *(u32*)v3874 = 0u;
-#line 87
+#line 88
   v3876 = (ptr)v32 + 460ll;
-#line 87
+#line 88
   *(u32*)v3876 = 1u;
-#line 90
+#line 91
   if (!v4) { goto b19; }
 b3:;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29213,149 +29213,149 @@ b3:;
   v4544 = (i64)v4543;
   if (!((v4543 + 225) <= ((i32)v1))) { goto b5; }
 b4:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v4305 = *(wide*)(v0 + v4544 * 16);
-#line 91
+#line 92
   v4306 = w_part<u32, 0>(v4305);
-#line 91
+#line 92
   v4307 = w_part<u32, 4>(v4305);
-#line 91
+#line 92
   v4308 = w_part<u32, 8>(v4305);
-#line 91
+#line 92
   v4309 = w_part<u32, 12>(v4305);
-#line 91
+#line 92
   *(u32*)(ptr)v32 = v4306;
-#line 91
+#line 92
   *(u32*)v3548 = v4307;
-#line 91
+#line 92
   *(u32*)v3550 = v4308;
-#line 91
+#line 92
   *(u32*)v3552 = v4309;
-#line 91
+#line 92
   v4310 = *(wide*)(v0 + ((i64)(v4543 + 32)) * 16);
-#line 91
+#line 92
   v4311 = w_part<u32, 0>(v4310);
-#line 91
+#line 92
   v4312 = w_part<u32, 4>(v4310);
-#line 91
+#line 92
   v4313 = w_part<u32, 8>(v4310);
-#line 91
+#line 92
   v4314 = w_part<u32, 12>(v4310);
-#line 91
+#line 92
   *(u32*)v3820 = v4311;
-#line 91
+#line 92
   *(u32*)v3822 = v4312;
-#line 91
+#line 92
   *(u32*)v3824 = v4313;
-#line 91
+#line 92
   *(u32*)v3826 = v4314;
-#line 91
+#line 92
   v4315 = *(wide*)(v0 + ((i64)(v4543 + 64)) * 16);
-#line 91
+#line 92
   v4316 = w_part<u32, 0>(v4315);
-#line 91
+#line 92
   v4317 = w_part<u32, 4>(v4315);
-#line 91
+#line 92
   v4318 = w_part<u32, 8>(v4315);
-#line 91
+#line 92
   v4319 = w_part<u32, 12>(v4315);
-#line 91
+#line 92
   *(u32*)v3828 = v4316;
-#line 91
+#line 92
   *(u32*)v3830 = v4317;
-#line 91
+#line 92
   *(u32*)v3832 = v4318;
-#line 91
+#line 92
   *(u32*)v3834 = v4319;
-#line 91
+#line 92
   v4320 = *(wide*)(v0 + ((i64)(v4543 + 96)) * 16);
-#line 91
+#line 92
   v4321 = w_part<u32, 0>(v4320);
-#line 91
+#line 92
   v4322 = w_part<u32, 4>(v4320);
-#line 91
+#line 92
   v4323 = w_part<u32, 8>(v4320);
-#line 91
+#line 92
   v4324 = w_part<u32, 12>(v4320);
-#line 91
+#line 92
   *(u32*)v3837 = v4321;
-#line 91
+#line 92
   *(u32*)v3839 = v4322;
-#line 91
+#line 92
   *(u32*)v3841 = v4323;
-#line 91
+#line 92
   *(u32*)v3843 = v4324;
-#line 91
+#line 92
   v4325 = *(wide*)(v0 + ((i64)(v4543 + 128)) * 16);
-#line 91
+#line 92
   v4326 = w_part<u32, 0>(v4325);
-#line 91
+#line 92
   v4327 = w_part<u32, 4>(v4325);
-#line 91
+#line 92
   v4328 = w_part<u32, 8>(v4325);
-#line 91
+#line 92
   v4329 = w_part<u32, 12>(v4325);
-#line 91
+#line 92
   *(u32*)v3844 = v4326;
-#line 91
+#line 92
   *(u32*)v3846 = v4327;
-#line 91
+#line 92
   *(u32*)v3848 = v4328;
-#line 91
+#line 92
   *(u32*)v3850 = v4329;
-#line 91
+#line 92
   v4330 = *(wide*)(v0 + ((i64)(v4543 + 160)) * 16);
-#line 91
+#line 92
   v4331 = w_part<u32, 0>(v4330);
-#line 91
+#line 92
   v4332 = w_part<u32, 4>(v4330);
-#line 91
+#line 92
   v4333 = w_part<u32, 8>(v4330);
-#line 91
+#line 92
   v4334 = w_part<u32, 12>(v4330);
-#line 91
+#line 92
   *(u32*)v3852 = v4331;
-#line 91
+#line 92
   *(u32*)v3854 = v4332;
-#line 91
+#line 92
   *(u32*)v3856 = v4333;
-#line 91
+#line 92
   *(u32*)v3858 = v4334;
-#line 91
+#line 92
   v4335 = *(wide*)(v0 + ((i64)(v4543 + 192)) * 16);
-#line 91
+#line 92
   v4336 = w_part<u32, 0>(v4335);
-#line 91
+#line 92
   v4337 = w_part<u32, 4>(v4335);
-#line 91
+#line 92
   v4338 = w_part<u32, 8>(v4335);
-#line 91
+#line 92
   v4339 = w_part<u32, 12>(v4335);
-#line 91
+#line 92
   *(u32*)v3861 = v4336;
-#line 91
+#line 92
   *(u32*)v3863 = v4337;
-#line 91
+#line 92
   *(u32*)v3865 = v4338;
-#line 91
+#line 92
   *(u32*)v3867 = v4339;
-#line 91
+#line 92
   v4340 = *(wide*)(v0 + ((i64)(v4543 + 224)) * 16);
-#line 91
+#line 92
   v4341 = w_part<u32, 0>(v4340);
-#line 91
+#line 92
   v4342 = w_part<u32, 4>(v4340);
-#line 91
+#line 92
   v4343 = w_part<u32, 8>(v4340);
-#line 91
+#line 92
   v4344 = w_part<u32, 12>(v4340);
-#line 91
+#line 92
   *(u32*)v3870 = v4341;
-#line 91
+#line 92
   *(u32*)v3872 = v4342;
-#line 91
+#line 92
   *(u32*)v3874 = v4343;
-#line 91
+#line 92
   *(u32*)v3876 = v4344;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v214_in = 1u; v215_in = 0u; v216_in = 0u; v217_in = 1u; v4509_in = 0; goto b35;
@@ -29363,23 +29363,23 @@ b5:;
 #line 59
   if (!(v4543 < ((i32)v1))) { goto b7; }
 b6:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v4345 = *(wide*)(v0 + v4544 * 16);
-#line 91
+#line 92
   v4346 = w_part<u32, 0>(v4345);
-#line 91
+#line 92
   v4347 = w_part<u32, 4>(v4345);
-#line 91
+#line 92
   v4348 = w_part<u32, 8>(v4345);
-#line 91
+#line 92
   v4349 = w_part<u32, 12>(v4345);
-#line 91
+#line 92
   *(u32*)(ptr)v32 = v4346;
-#line 91
+#line 92
   *(u32*)v3548 = v4347;
-#line 91
+#line 92
   *(u32*)v3550 = v4348;
-#line 91
+#line 92
   *(u32*)v3552 = v4349;
 b7:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29389,23 +29389,23 @@ b7:;
 #line 59
   if (!(v4572 < ((i32)v1))) { goto b9; }
 b8:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v4350 = *(wide*)(v0 + v4573 * 16);
-#line 91
+#line 92
   v4351 = w_part<u32, 0>(v4350);
-#line 91
+#line 92
   v4352 = w_part<u32, 4>(v4350);
-#line 91
+#line 92
   v4353 = w_part<u32, 8>(v4350);
-#line 91
+#line 92
   v4354 = w_part<u32, 12>(v4350);
-#line 91
+#line 92
   *(u32*)v3820 = v4351;
-#line 91
+#line 92
   *(u32*)v3822 = v4352;
-#line 91
+#line 92
   *(u32*)v3824 = v4353;
-#line 91
+#line 92
   *(u32*)v3826 = v4354;
 b9:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29415,23 +29415,23 @@ b9:;
 #line 59
   if (!(v4576 < ((i32)v1))) { goto b11; }
 b10:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v4355 = *(wide*)(v0 + v4577 * 16);
-#line 91
+#line 92
   v4356 = w_part<u32, 0>(v4355);
-#line 91
+#line 92
   v4357 = w_part<u32, 4>(v4355);
-#line 91
+#line 92
   v4358 = w_part<u32, 8>(v4355);
-#line 91
+#line 92
   v4359 = w_part<u32, 12>(v4355);
-#line 91
+#line 92
   *(u32*)v3828 = v4356;
-#line 91
+#line 92
   *(u32*)v3830 = v4357;
-#line 91
+#line 92
   *(u32*)v3832 = v4358;
-#line 91
+#line 92
   *(u32*)v3834 = v4359;
 b11:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29441,23 +29441,23 @@ b11:;
 #line 59
   if (!(v4580 < ((i32)v1))) { goto b13; }
 b12:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v4360 = *(wide*)(v0 + v4581 * 16);
-#line 91
+#line 92
   v4361 = w_part<u32, 0>(v4360);
-#line 91
+#line 92
   v4362 = w_part<u32, 4>(v4360);
-#line 91
+#line 92
   v4363 = w_part<u32, 8>(v4360);
-#line 91
+#line 92
   v4364 = w_part<u32, 12>(v4360);
-#line 91
+#line 92
   *(u32*)v3837 = v4361;
-#line 91
+#line 92
   *(u32*)v3839 = v4362;
-#line 91
+#line 92
   *(u32*)v3841 = v4363;
-#line 91
+#line 92
   *(u32*)v3843 = v4364;
 b13:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29467,23 +29467,23 @@ b13:;
 #line 59
   if (!(v4584 < ((i32)v1))) { goto b15; }
 b14:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v4365 = *(wide*)(v0 + v4585 * 16);
-#line 91
+#line 92
   v4366 = w_part<u32, 0>(v4365);
-#line 91
+#line 92
   v4367 = w_part<u32, 4>(v4365);
-#line 91
+#line 92
   v4368 = w_part<u32, 8>(v4365);
-#line 91
+#line 92
   v4369 = w_part<u32, 12>(v4365);
-#line 91
+#line 92
   *(u32*)v3844 = v4366;
-#line 91
+#line 92
   *(u32*)v3846 = v4367;
-#line 91
+#line 92
   *(u32*)v3848 = v4368;
-#line 91
+#line 92
   *(u32*)v3850 = v4369;
 b15:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29493,23 +29493,23 @@ b15:;
 #line 59
   if (!(v4588 < ((i32)v1))) { goto b17; }
 b16:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v4370 = *(wide*)(v0 + v4589 * 16);
-#line 91
+#line 92
   v4371 = w_part<u32, 0>(v4370);
-#line 91
+#line 92
   v4372 = w_part<u32, 4>(v4370);
-#line 91
+#line 92
   v4373 = w_part<u32, 8>(v4370);
-#line 91
+#line 92
   v4374 = w_part<u32, 12>(v4370);
-#line 91
+#line 92
   *(u32*)v3852 = v4371;
-#line 91
+#line 92
   *(u32*)v3854 = v4372;
-#line 91
+#line 92
   *(u32*)v3856 = v4373;
-#line 91
+#line 92
   *(u32*)v3858 = v4374;
 b17:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29519,23 +29519,23 @@ b17:;
 #line 59
   if (!(v4592 < ((i32)v1))) { v214_in = 1u; v215_in = 0u; v216_in = 0u; v217_in = 1u; v4509_in = 0; goto b35; }
 b18:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v4375 = *(wide*)(v0 + v4593 * 16);
-#line 91
+#line 92
   v4376 = w_part<u32, 0>(v4375);
-#line 91
+#line 92
   v4377 = w_part<u32, 4>(v4375);
-#line 91
+#line 92
   v4378 = w_part<u32, 8>(v4375);
-#line 91
+#line 92
   v4379 = w_part<u32, 12>(v4375);
-#line 91
+#line 92
   *(u32*)v3861 = v4376;
-#line 91
+#line 92
   *(u32*)v3863 = v4377;
-#line 91
+#line 92
   *(u32*)v3865 = v4378;
-#line 91
+#line 92
   *(u32*)v3867 = v4379;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v214_in = 1u; v215_in = 0u; v216_in = 0u; v217_in = 1u; v4509_in = 0; goto b35;
@@ -29546,149 +29546,149 @@ b19:;
   v4600 = (i64)v4599;
   if (!((v4599 + 225) <= ((i32)v3))) { goto b21; }
 b20:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v4380 = *(wide*)(v2 + v4600 * 16);
-#line 93
+#line 94
   v4381 = w_part<u32, 0>(v4380);
-#line 93
+#line 94
   v4382 = w_part<u32, 4>(v4380);
-#line 93
+#line 94
   v4383 = w_part<u32, 8>(v4380);
-#line 93
+#line 94
   v4384 = w_part<u32, 12>(v4380);
-#line 93
+#line 94
   *(u32*)(ptr)v32 = v4381;
-#line 93
+#line 94
   *(u32*)v3548 = v4382;
-#line 93
+#line 94
   *(u32*)v3550 = v4383;
-#line 93
+#line 94
   *(u32*)v3552 = v4384;
-#line 93
+#line 94
   v4385 = *(wide*)(v2 + ((i64)(v4599 + 32)) * 16);
-#line 93
+#line 94
   v4386 = w_part<u32, 0>(v4385);
-#line 93
+#line 94
   v4387 = w_part<u32, 4>(v4385);
-#line 93
+#line 94
   v4388 = w_part<u32, 8>(v4385);
-#line 93
+#line 94
   v4389 = w_part<u32, 12>(v4385);
-#line 93
+#line 94
   *(u32*)v3820 = v4386;
-#line 93
+#line 94
   *(u32*)v3822 = v4387;
-#line 93
+#line 94
   *(u32*)v3824 = v4388;
-#line 93
+#line 94
   *(u32*)v3826 = v4389;
-#line 93
+#line 94
   v4390 = *(wide*)(v2 + ((i64)(v4599 + 64)) * 16);
-#line 93
+#line 94
   v4391 = w_part<u32, 0>(v4390);
-#line 93
+#line 94
   v4392 = w_part<u32, 4>(v4390);
-#line 93
+#line 94
   v4393 = w_part<u32, 8>(v4390);
-#line 93
+#line 94
   v4394 = w_part<u32, 12>(v4390);
-#line 93
+#line 94
   *(u32*)v3828 = v4391;
-#line 93
+#line 94
   *(u32*)v3830 = v4392;
-#line 93
+#line 94
   *(u32*)v3832 = v4393;
-#line 93
+#line 94
   *(u32*)v3834 = v4394;
-#line 93
+#line 94
   v4395 = *(wide*)(v2 + ((i64)(v4599 + 96)) * 16);
-#line 93
+#line 94
   v4396 = w_part<u32, 0>(v4395);
-#line 93
+#line 94
   v4397 = w_part<u32, 4>(v4395);
-#line 93
+#line 94
   v4398 = w_part<u32, 8>(v4395);
-#line 93
+#line 94
   v4399 = w_part<u32, 12>(v4395);
-#line 93
+#line 94
   *(u32*)v3837 = v4396;
-#line 93
+#line 94
   *(u32*)v3839 = v4397;
-#line 93
+#line 94
   *(u32*)v3841 = v4398;
-#line 93
+#line 94
   *(u32*)v3843 = v4399;
-#line 93
+#line 94
   v4400 = *(wide*)(v2 + ((i64)(v4599 + 128)) * 16);
-#line 93
+#line 94
   v4401 = w_part<u32, 0>(v4400);
-#line 93
+#line 94
   v4402 = w_part<u32, 4>(v4400);
-#line 93
+#line 94
   v4403 = w_part<u32, 8>(v4400);
-#line 93
+#line 94
   v4404 = w_part<u32, 12>(v4400);
-#line 93
+#line 94
   *(u32*)v3844 = v4401;
-#line 93
+#line 94
   *(u32*)v3846 = v4402;
-#line 93
+#line 94
   *(u32*)v3848 = v4403;
-#line 93
+#line 94
   *(u32*)v3850 = v4404;
-#line 93
+#line 94
   v4405 = *(wide*)(v2 + ((i64)(v4599 + 160)) * 16);
-#line 93
+#line 94
   v4406 = w_part<u32, 0>(v4405);
-#line 93
+#line 94
   v4407 = w_part<u32, 4>(v4405);
-#line 93
+#line 94
   v4408 = w_part<u32, 8>(v4405);
-#line 93
+#line 94
   v4409 = w_part<u32, 12>(v4405);
-#line 93
+#line 94
   *(u32*)v3852 = v4406;
-#line 93
+#line 94
   *(u32*)v3854 = v4407;
-#line 93
+#line 94
   *(u32*)v3856 = v4408;
-#line 93
+#line 94
   *(u32*)v3858 = v4409;
-#line 93
+#line 94
   v4410 = *(wide*)(v2 + ((i64)(v4599 + 192)) * 16);
-#line 93
+#line 94
   v4411 = w_part<u32, 0>(v4410);
-#line 93
+#line 94
   v4412 = w_part<u32, 4>(v4410);
-#line 93
+#line 94
   v4413 = w_part<u32, 8>(v4410);
-#line 93
+#line 94
   v4414 = w_part<u32, 12>(v4410);
-#line 93
+#line 94
   *(u32*)v3861 = v4411;
-#line 93
+#line 94
   *(u32*)v3863 = v4412;
-#line 93
+#line 94
   *(u32*)v3865 = v4413;
-#line 93
+#line 94
   *(u32*)v3867 = v4414;
-#line 93
+#line 94
   v4415 = *(wide*)(v2 + ((i64)(v4599 + 224)) * 16);
-#line 93
+#line 94
   v4416 = w_part<u32, 0>(v4415);
-#line 93
+#line 94
   v4417 = w_part<u32, 4>(v4415);
-#line 93
+#line 94
   v4418 = w_part<u32, 8>(v4415);
-#line 93
+#line 94
   v4419 = w_part<u32, 12>(v4415);
-#line 93
+#line 94
   *(u32*)v3870 = v4416;
-#line 93
+#line 94
   *(u32*)v3872 = v4417;
-#line 93
+#line 94
   *(u32*)v3874 = v4418;
-#line 93
+#line 94
   *(u32*)v3876 = v4419;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v214_in = 1u; v215_in = 0u; v216_in = 0u; v217_in = 1u; v4509_in = 0; goto b35;
@@ -29696,23 +29696,23 @@ b21:;
 #line 59
   if (!(v4599 < ((i32)v3))) { goto b23; }
 b22:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v4420 = *(wide*)(v2 + v4600 * 16);
-#line 93
+#line 94
   v4421 = w_part<u32, 0>(v4420);
-#line 93
+#line 94
   v4422 = w_part<u32, 4>(v4420);
-#line 93
+#line 94
   v4423 = w_part<u32, 8>(v4420);
-#line 93
+#line 94
   v4424 = w_part<u32, 12>(v4420);
-#line 93
+#line 94
   *(u32*)(ptr)v32 = v4421;
-#line 93
+#line 94
   *(u32*)v3548 = v4422;
-#line 93
+#line 94
   *(u32*)v3550 = v4423;
-#line 93
+#line 94
   *(u32*)v3552 = v4424;
 b23:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29722,23 +29722,23 @@ b23:;
 #line 59
   if (!(v4621 < ((i32)v3))) { goto b25; }
 b24:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v4425 = *(wide*)(v2 + v4622 * 16);
-#line 93
+#line 94
   v4426 = w_part<u32, 0>(v4425);
-#line 93
+#line 94
   v4427 = w_part<u32, 4>(v4425);
-#line 93
+#line 94
   v4428 = w_part<u32, 8>(v4425);
-#line 93
+#line 94
   v4429 = w_part<u32, 12>(v4425);
-#line 93
+#line 94
   *(u32*)v3820 = v4426;
-#line 93
+#line 94
   *(u32*)v3822 = v4427;
-#line 93
+#line 94
   *(u32*)v3824 = v4428;
-#line 93
+#line 94
   *(u32*)v3826 = v4429;
 b25:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29748,23 +29748,23 @@ b25:;
 #line 59
   if (!(v4625 < ((i32)v3))) { goto b27; }
 b26:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v4430 = *(wide*)(v2 + v4626 * 16);
-#line 93
+#line 94
   v4431 = w_part<u32, 0>(v4430);
-#line 93
+#line 94
   v4432 = w_part<u32, 4>(v4430);
-#line 93
+#line 94
   v4433 = w_part<u32, 8>(v4430);
-#line 93
+#line 94
   v4434 = w_part<u32, 12>(v4430);
-#line 93
+#line 94
   *(u32*)v3828 = v4431;
-#line 93
+#line 94
   *(u32*)v3830 = v4432;
-#line 93
+#line 94
   *(u32*)v3832 = v4433;
-#line 93
+#line 94
   *(u32*)v3834 = v4434;
 b27:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29774,23 +29774,23 @@ b27:;
 #line 59
   if (!(v4629 < ((i32)v3))) { goto b29; }
 b28:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v4435 = *(wide*)(v2 + v4630 * 16);
-#line 93
+#line 94
   v4436 = w_part<u32, 0>(v4435);
-#line 93
+#line 94
   v4437 = w_part<u32, 4>(v4435);
-#line 93
+#line 94
   v4438 = w_part<u32, 8>(v4435);
-#line 93
+#line 94
   v4439 = w_part<u32, 12>(v4435);
-#line 93
+#line 94
   *(u32*)v3837 = v4436;
-#line 93
+#line 94
   *(u32*)v3839 = v4437;
-#line 93
+#line 94
   *(u32*)v3841 = v4438;
-#line 93
+#line 94
   *(u32*)v3843 = v4439;
 b29:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29800,23 +29800,23 @@ b29:;
 #line 59
   if (!(v4633 < ((i32)v3))) { goto b31; }
 b30:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v4440 = *(wide*)(v2 + v4634 * 16);
-#line 93
+#line 94
   v4441 = w_part<u32, 0>(v4440);
-#line 93
+#line 94
   v4442 = w_part<u32, 4>(v4440);
-#line 93
+#line 94
   v4443 = w_part<u32, 8>(v4440);
-#line 93
+#line 94
   v4444 = w_part<u32, 12>(v4440);
-#line 93
+#line 94
   *(u32*)v3844 = v4441;
-#line 93
+#line 94
   *(u32*)v3846 = v4442;
-#line 93
+#line 94
   *(u32*)v3848 = v4443;
-#line 93
+#line 94
   *(u32*)v3850 = v4444;
 b31:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29826,23 +29826,23 @@ b31:;
 #line 59
   if (!(v4637 < ((i32)v3))) { goto b33; }
 b32:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v4445 = *(wide*)(v2 + v4638 * 16);
-#line 93
+#line 94
   v4446 = w_part<u32, 0>(v4445);
-#line 93
+#line 94
   v4447 = w_part<u32, 4>(v4445);
-#line 93
+#line 94
   v4448 = w_part<u32, 8>(v4445);
-#line 93
+#line 94
   v4449 = w_part<u32, 12>(v4445);
-#line 93
+#line 94
   *(u32*)v3852 = v4446;
-#line 93
+#line 94
   *(u32*)v3854 = v4447;
-#line 93
+#line 94
   *(u32*)v3856 = v4448;
-#line 93
+#line 94
   *(u32*)v3858 = v4449;
 b33:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -29852,53 +29852,53 @@ b33:;
 #line 59
   if (!(v4641 < ((i32)v3))) { v214_in = 1u; v215_in = 0u; v216_in = 0u; v217_in = 1u; v4509_in = 0; goto b35; }
 b34:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v4450 = *(wide*)(v2 + v4642 * 16);
-#line 93
+#line 94
   v4451 = w_part<u32, 0>(v4450);
-#line 93
+#line 94
   v4452 = w_part<u32, 4>(v4450);
-#line 93
+#line 94
   v4453 = w_part<u32, 8>(v4450);
-#line 93
+#line 94
   v4454 = w_part<u32, 12>(v4450);
-#line 93
+#line 94
   *(u32*)v3861 = v4451;
-#line 93
+#line 94
   *(u32*)v3863 = v4452;
-#line 93
+#line 94
   *(u32*)v3865 = v4453;
-#line 93
+#line 94
   *(u32*)v3867 = v4454;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v214_in = 1u; v215_in = 0u; v216_in = 0u; v217_in = 1u; v4509_in = 0;
 b35:;
-#line 97 "github.com/weft-gpu/weft/algo/scan.go"
+#line 98 "github.com/weft-gpu/weft/algo/scan.go"
   v214 = v214_in;
-#line 97
+#line 98
   v215 = v215_in;
-#line 97
+#line 98
   v216 = v216_in;
-#line 97
+#line 98
   v217 = v217_in;
-#line 97
+#line 98
   v4509 = v4509_in;
-#line 97
+#line 98
   if (W_RARELY(++v4805 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v221 = (ptr)v32 + ((i64)v4509) * 64;
-#line 98
+#line 99
   v222 = *(u32*)v221;
-#line 98
+#line 99
   v223 = v221 + 4ll;
-#line 98
+#line 99
   v224 = *(u32*)v223;
-#line 98
+#line 99
   v225 = v221 + 8ll;
-#line 98
+#line 99
   v226 = *(u32*)v225;
-#line 98
+#line 99
   v227 = v221 + 12ll;
-#line 98
+#line 99
   v228 = *(u32*)v227;
 #line 62 "github.com/weft-gpu/weft/algo/block.go"
   v2552_0 = wi_shuffle_up<u32>(4294967295u, v222, 1ll);
@@ -30092,13 +30092,13 @@ b47:;
   v333 = (v216 * v313) + (v217 * v315);
 #line 22
   v336 = (v216 * v314) + (v217 * v316);
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v346 = *(u32*)v221;
-#line 105
+#line 106
   v348 = *(u32*)v223;
-#line 105
+#line 106
   v350 = *(u32*)v225;
-#line 105
+#line 106
   v352 = *(u32*)v227;
 #line 22 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v355 = (v327 * v346) + (v330 * v350);
@@ -30138,9 +30138,9 @@ b49:;
   v386 = (v216 * v317_0) + (v217 * v321_0);
 #line 22
   v389 = (v216 * v319_0) + (v217 * v323_0);
-#line 107 "github.com/weft-gpu/weft/algo/scan.go"
+#line 108 "github.com/weft-gpu/weft/algo/scan.go"
   v4660 = v4509 + 1;
-#line 107
+#line 108
   if (v4660 < 8) { v214_in = v380; v215_in = v383; v216_in = v386; v217_in = v389; v4509_in = v4660; goto b35; }
 b50:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -30800,117 +30800,117 @@ b92:;
   v4758 = (i64)v4757;
   if (!((v4757 + 225) <= ((i32)v1))) { goto b94; }
 b93:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1310 = *(u32*)(ptr)v32;
-#line 110
+#line 111
   v1312 = *(u32*)v3548;
-#line 110
+#line 111
   v1314 = *(u32*)v3550;
-#line 110
+#line 111
   v1316 = *(u32*)v3552;
-#line 110
+#line 111
   v4464 = ((v0 + v4758 * 16) + 12ll) + (-12ll);
-#line 110
+#line 111
   v4465 = w_pack<wide>((v1903 * v1310) + (v1906 * v1314), (v1903 * v1312) + (v1906 * v1316), (v1909 * v1310) + (v1912 * v1314), (v1909 * v1312) + (v1912 * v1316));
-#line 110
+#line 111
   *(wide*)v4464 = v4465;
-#line 110
+#line 111
   v1353 = *(u32*)v3820;
-#line 110
+#line 111
   v1355 = *(u32*)v3822;
-#line 110
+#line 111
   v1357 = *(u32*)v3824;
-#line 110
+#line 111
   v1359 = *(u32*)v3826;
-#line 110
+#line 111
   v4467 = ((v0 + ((i64)(v4757 + 32)) * 16) + 12ll) + (-12ll);
-#line 110
+#line 111
   v4468 = w_pack<wide>((v1903 * v1353) + (v1906 * v1357), (v1903 * v1355) + (v1906 * v1359), (v1909 * v1353) + (v1912 * v1357), (v1909 * v1355) + (v1912 * v1359));
-#line 110
+#line 111
   *(wide*)v4467 = v4468;
-#line 110
+#line 111
   v1396 = *(u32*)v3828;
-#line 110
+#line 111
   v1398 = *(u32*)v3830;
-#line 110
+#line 111
   v1400 = *(u32*)v3832;
-#line 110
+#line 111
   v1402 = *(u32*)v3834;
-#line 110
+#line 111
   v4470 = ((v0 + ((i64)(v4757 + 64)) * 16) + 12ll) + (-12ll);
-#line 110
+#line 111
   v4471 = w_pack<wide>((v1903 * v1396) + (v1906 * v1400), (v1903 * v1398) + (v1906 * v1402), (v1909 * v1396) + (v1912 * v1400), (v1909 * v1398) + (v1912 * v1402));
-#line 110
+#line 111
   *(wide*)v4470 = v4471;
-#line 110
+#line 111
   v1439 = *(u32*)v3837;
-#line 110
+#line 111
   v1441 = *(u32*)v3839;
-#line 110
+#line 111
   v1443 = *(u32*)v3841;
-#line 110
+#line 111
   v1445 = *(u32*)v3843;
-#line 110
+#line 111
   v4473 = ((v0 + ((i64)(v4757 + 96)) * 16) + 12ll) + (-12ll);
-#line 110
+#line 111
   v4474 = w_pack<wide>((v1903 * v1439) + (v1906 * v1443), (v1903 * v1441) + (v1906 * v1445), (v1909 * v1439) + (v1912 * v1443), (v1909 * v1441) + (v1912 * v1445));
-#line 110
+#line 111
   *(wide*)v4473 = v4474;
-#line 110
+#line 111
   v1482 = *(u32*)v3844;
-#line 110
+#line 111
   v1484 = *(u32*)v3846;
-#line 110
+#line 111
   v1486 = *(u32*)v3848;
-#line 110
+#line 111
   v1488 = *(u32*)v3850;
-#line 110
+#line 111
   v4476 = ((v0 + ((i64)(v4757 + 128)) * 16) + 12ll) + (-12ll);
-#line 110
+#line 111
   v4477 = w_pack<wide>((v1903 * v1482) + (v1906 * v1486), (v1903 * v1484) + (v1906 * v1488), (v1909 * v1482) + (v1912 * v1486), (v1909 * v1484) + (v1912 * v1488));
-#line 110
+#line 111
   *(wide*)v4476 = v4477;
-#line 110
+#line 111
   v1525 = *(u32*)v3852;
-#line 110
+#line 111
   v1527 = *(u32*)v3854;
-#line 110
+#line 111
   v1529 = *(u32*)v3856;
-#line 110
+#line 111
   v1531 = *(u32*)v3858;
-#line 110
+#line 111
   v4479 = ((v0 + ((i64)(v4757 + 160)) * 16) + 12ll) + (-12ll);
-#line 110
+#line 111
   v4480 = w_pack<wide>((v1903 * v1525) + (v1906 * v1529), (v1903 * v1527) + (v1906 * v1531), (v1909 * v1525) + (v1912 * v1529), (v1909 * v1527) + (v1912 * v1531));
-#line 110
+#line 111
   *(wide*)v4479 = v4480;
-#line 110
+#line 111
   v1568 = *(u32*)v3861;
-#line 110
+#line 111
   v1570 = *(u32*)v3863;
-#line 110
+#line 111
   v1572 = *(u32*)v3865;
-#line 110
+#line 111
   v1574 = *(u32*)v3867;
-#line 110
+#line 111
   v4482 = ((v0 + ((i64)(v4757 + 192)) * 16) + 12ll) + (-12ll);
-#line 110
+#line 111
   v4483 = w_pack<wide>((v1903 * v1568) + (v1906 * v1572), (v1903 * v1570) + (v1906 * v1574), (v1909 * v1568) + (v1912 * v1572), (v1909 * v1570) + (v1912 * v1574));
-#line 110
+#line 111
   *(wide*)v4482 = v4483;
-#line 110
+#line 111
   v1611 = *(u32*)v3870;
-#line 110
+#line 111
   v1613 = *(u32*)v3872;
-#line 110
+#line 111
   v1615 = *(u32*)v3874;
-#line 110
+#line 111
   v1617 = *(u32*)v3876;
-#line 110
+#line 111
   v4485 = ((v0 + ((i64)(v4757 + 224)) * 16) + 12ll) + (-12ll);
-#line 110
+#line 111
   v4486 = w_pack<wide>((v1903 * v1611) + (v1906 * v1615), (v1903 * v1613) + (v1906 * v1617), (v1909 * v1611) + (v1912 * v1615), (v1909 * v1613) + (v1912 * v1617));
-#line 110
+#line 111
   *(wide*)v4485 = v4486;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   goto b108;
@@ -30918,19 +30918,19 @@ b94:;
 #line 59
   if (!(v4757 < ((i32)v1))) { goto b96; }
 b95:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v944 = *(u32*)(ptr)v32;
-#line 110
+#line 111
   v946 = *(u32*)v3548;
-#line 110
+#line 111
   v948 = *(u32*)v3550;
-#line 110
+#line 111
   v950 = *(u32*)v3552;
-#line 110
+#line 111
   v4488 = ((v0 + v4758 * 16) + 12ll) + (-12ll);
-#line 110
+#line 111
   v4489 = w_pack<wide>((v1903 * v944) + (v1906 * v948), (v1903 * v946) + (v1906 * v950), (v1909 * v944) + (v1912 * v948), (v1909 * v946) + (v1912 * v950));
-#line 110
+#line 111
   *(wide*)v4488 = v4489;
 b96:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -30940,19 +30940,19 @@ b96:;
 #line 59
   if (!(v4779 < ((i32)v1))) { goto b98; }
 b97:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v990 = *(u32*)v3820;
-#line 110
+#line 111
   v992 = *(u32*)v3822;
-#line 110
+#line 111
   v994 = *(u32*)v3824;
-#line 110
+#line 111
   v996 = *(u32*)v3826;
-#line 110
+#line 111
   v4491 = ((v0 + v4780 * 16) + 12ll) + (-12ll);
-#line 110
+#line 111
   v4492 = w_pack<wide>((v1903 * v990) + (v1906 * v994), (v1903 * v992) + (v1906 * v996), (v1909 * v990) + (v1912 * v994), (v1909 * v992) + (v1912 * v996));
-#line 110
+#line 111
   *(wide*)v4491 = v4492;
 b98:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -30962,19 +30962,19 @@ b98:;
 #line 59
   if (!(v4783 < ((i32)v1))) { goto b100; }
 b99:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1036 = *(u32*)v3828;
-#line 110
+#line 111
   v1038 = *(u32*)v3830;
-#line 110
+#line 111
   v1040 = *(u32*)v3832;
-#line 110
+#line 111
   v1042 = *(u32*)v3834;
-#line 110
+#line 111
   v4494 = ((v0 + v4784 * 16) + 12ll) + (-12ll);
-#line 110
+#line 111
   v4495 = w_pack<wide>((v1903 * v1036) + (v1906 * v1040), (v1903 * v1038) + (v1906 * v1042), (v1909 * v1036) + (v1912 * v1040), (v1909 * v1038) + (v1912 * v1042));
-#line 110
+#line 111
   *(wide*)v4494 = v4495;
 b100:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -30984,19 +30984,19 @@ b100:;
 #line 59
   if (!(v4787 < ((i32)v1))) { goto b102; }
 b101:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1082 = *(u32*)v3837;
-#line 110
+#line 111
   v1084 = *(u32*)v3839;
-#line 110
+#line 111
   v1086 = *(u32*)v3841;
-#line 110
+#line 111
   v1088 = *(u32*)v3843;
-#line 110
+#line 111
   v4497 = ((v0 + v4788 * 16) + 12ll) + (-12ll);
-#line 110
+#line 111
   v4498 = w_pack<wide>((v1903 * v1082) + (v1906 * v1086), (v1903 * v1084) + (v1906 * v1088), (v1909 * v1082) + (v1912 * v1086), (v1909 * v1084) + (v1912 * v1088));
-#line 110
+#line 111
   *(wide*)v4497 = v4498;
 b102:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -31006,19 +31006,19 @@ b102:;
 #line 59
   if (!(v4791 < ((i32)v1))) { goto b104; }
 b103:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1128 = *(u32*)v3844;
-#line 110
+#line 111
   v1130 = *(u32*)v3846;
-#line 110
+#line 111
   v1132 = *(u32*)v3848;
-#line 110
+#line 111
   v1134 = *(u32*)v3850;
-#line 110
+#line 111
   v4500 = ((v0 + v4792 * 16) + 12ll) + (-12ll);
-#line 110
+#line 111
   v4501 = w_pack<wide>((v1903 * v1128) + (v1906 * v1132), (v1903 * v1130) + (v1906 * v1134), (v1909 * v1128) + (v1912 * v1132), (v1909 * v1130) + (v1912 * v1134));
-#line 110
+#line 111
   *(wide*)v4500 = v4501;
 b104:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -31028,19 +31028,19 @@ b104:;
 #line 59
   if (!(v4795 < ((i32)v1))) { goto b106; }
 b105:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1174 = *(u32*)v3852;
-#line 110
+#line 111
   v1176 = *(u32*)v3854;
-#line 110
+#line 111
   v1178 = *(u32*)v3856;
-#line 110
+#line 111
   v1180 = *(u32*)v3858;
-#line 110
+#line 111
   v4503 = ((v0 + v4796 * 16) + 12ll) + (-12ll);
-#line 110
+#line 111
   v4504 = w_pack<wide>((v1903 * v1174) + (v1906 * v1178), (v1903 * v1176) + (v1906 * v1180), (v1909 * v1174) + (v1912 * v1178), (v1909 * v1176) + (v1912 * v1180));
-#line 110
+#line 111
   *(wide*)v4503 = v4504;
 b106:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -31050,19 +31050,19 @@ b106:;
 #line 59
   if (!(v4799 < ((i32)v1))) { goto b108; }
 b107:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1220 = *(u32*)v3861;
-#line 110
+#line 111
   v1222 = *(u32*)v3863;
-#line 110
+#line 111
   v1224 = *(u32*)v3865;
-#line 110
+#line 111
   v1226 = *(u32*)v3867;
-#line 110
+#line 111
   v4506 = ((v0 + v4800 * 16) + 12ll) + (-12ll);
-#line 110
+#line 111
   v4507 = w_pack<wide>((v1903 * v1220) + (v1906 * v1224), (v1903 * v1222) + (v1906 * v1226), (v1909 * v1220) + (v1912 * v1224), (v1909 * v1222) + (v1912 * v1226));
-#line 110
+#line 111
   *(wide*)v4506 = v4507;
 b108:;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
@@ -31569,26 +31569,26 @@ b2:;
   v29 = *(u32*)((ptr)weft15_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v14117 = w_min((i64)v29, v1 >> 8);
-#line 82 "github.com/weft-gpu/weft/algo/scan.go"
+#line 83 "github.com/weft-gpu/weft/algo/scan.go"
   v14122 = ((i32)(i64)threadIdx.x) >> 5;
-#line 82
+#line 83
   v14123 = (i64)v14122;
-#line 82
+#line 83
   v14128 = (v14117 * 256ll) + ((i64)((u32)(v14122 * 32)));
-#line 84
+#line 85
   w_zero<u16>((ptr)v38, 2112ll);
 #line 49 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v47);
-#line 87 "github.com/weft-gpu/weft/algo/scan.go"
+#line 88 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v38, (ptr)v47);
-#line 90
+#line 91
   if (!v4) { goto b5; }
 b3:;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v14135 = v14128 + ((i64)((u32)(((i32)(i64)threadIdx.x) & 31)));
   if (!((v14135 + 1ll) <= v1)) { goto b7; }
 b4:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v38, v0 + v14135 * 66);
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   goto b7;
@@ -31597,19 +31597,19 @@ b5:;
   v14145 = v14128 + ((i64)((u32)(((i32)(i64)threadIdx.x) & 31)));
   if (!((v14145 + 1ll) <= v3)) { goto b7; }
 b6:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v38, v2 + v14145 * 66);
 b7:;
 #line 49 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v164);
-#line 97 "github.com/weft-gpu/weft/algo/scan.go"
+#line 98 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v15, (ptr)v164);
-#line 96
+#line 97
   w_move<u16, 66>((ptr)v169, (ptr)v15);
-#line 98
+#line 99
   w_move<u16, 66>((ptr)v174, (ptr)v38);
   w_move<u16, 66>((ptr)v13, (ptr)v174);
-#line 98
+#line 99
   w_move<u16, 66>((ptr)v179, (ptr)v13);
 #line 60 "github.com/weft-gpu/weft/algo/block.go"
   w_move<u16, 66>((ptr)v218, (ptr)v179);
@@ -34805,11 +34805,11 @@ b25:;
   *(u16*)v5503 = (u16)((u32)v4974 + (u32)v4972);
 #line 55
   w_move<u16, 66>((ptr)v839, (ptr)v840);
-#line 104 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v12, (ptr)v839);
-#line 103
+#line 104
   w_move<u16, 66>((ptr)v864, (ptr)v12);
-#line 105
+#line 106
   w_move<u16, 66>((ptr)v869, (ptr)v38);
 #line 51 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v874);
@@ -35371,11 +35371,11 @@ b28:;
   *(u16*)v5631 = (u16)((u32)v4226 + (u32)v4224);
 #line 55
   w_move<u16, 66>((ptr)v909, (ptr)v910);
-#line 107 "github.com/weft-gpu/weft/algo/scan.go"
+#line 108 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v14, (ptr)v909);
-#line 96
+#line 97
   w_move<u16, 66>((ptr)v937, (ptr)v14);
-#line 109
+#line 110
   w_zero<u16, 66>((ptr)v939);
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
   if (!v14160) { goto b30; }
@@ -42528,15 +42528,15 @@ b84:;
   w_move<u16, 66>((ptr)v7767, (ptr)v943);
 #line 98
   w_move<u16, 66>((ptr)v941, (ptr)v7767);
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v939, (ptr)v941);
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v14236 = v14128 + ((i64)((u32)v14149));
   if (!((v14236 + 1ll) <= v1)) { goto b86; }
 b85:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v1435, (ptr)v939);
-#line 110
+#line 111
   w_move<u16, 66>((ptr)v1443, (ptr)v38);
 #line 51 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v1446);
@@ -42810,7 +42810,7 @@ b85:;
   *(u16*)v5951 = (u16)((u32)v2356 + (u32)v2354);
 #line 55
   w_move<u16, 66>((ptr)v1445, (ptr)v1446);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>(v0 + v14236 * 66, (ptr)v1445);
 b86:;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
@@ -43304,19 +43304,19 @@ b2:;
   v27 = *(u32*)((ptr)weft15_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v14121 = w_min((i64)v27, (i64)((u32)(((i32)v1) >> 8)));
-#line 82 "github.com/weft-gpu/weft/algo/scan.go"
+#line 83 "github.com/weft-gpu/weft/algo/scan.go"
   v14128 = ((i32)(i64)threadIdx.x) >> 5;
-#line 82
+#line 83
   v14129 = (i64)v14128;
-#line 82
+#line 83
   v14132 = (((i32)v14121) * 256) + (v14128 * 32);
-#line 84
+#line 85
   w_zero<u16>((ptr)v36, 2112ll);
 #line 49 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v45);
-#line 87 "github.com/weft-gpu/weft/algo/scan.go"
+#line 88 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v36, (ptr)v45);
-#line 90
+#line 91
   if (!v4) { goto b5; }
 b3:;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
@@ -43325,7 +43325,7 @@ b3:;
   v14139 = (i64)v14138;
   if (!((v14138 + 1) <= ((i32)v1))) { goto b7; }
 b4:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v36, v0 + v14139 * 66);
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   goto b7;
@@ -43336,19 +43336,19 @@ b5:;
   v14149 = (i64)v14148;
   if (!((v14148 + 1) <= ((i32)v3))) { goto b7; }
 b6:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v36, v2 + v14149 * 66);
 b7:;
 #line 49 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v162);
-#line 97 "github.com/weft-gpu/weft/algo/scan.go"
+#line 98 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v13, (ptr)v162);
-#line 96
+#line 97
   w_move<u16, 66>((ptr)v167, (ptr)v13);
-#line 98
+#line 99
   w_move<u16, 66>((ptr)v172, (ptr)v36);
   w_move<u16, 66>((ptr)v11, (ptr)v172);
-#line 98
+#line 99
   w_move<u16, 66>((ptr)v177, (ptr)v11);
 #line 60 "github.com/weft-gpu/weft/algo/block.go"
   w_move<u16, 66>((ptr)v216, (ptr)v177);
@@ -46544,11 +46544,11 @@ b25:;
   *(u16*)v5499 = (u16)((u32)v4970 + (u32)v4968);
 #line 55
   w_move<u16, 66>((ptr)v837, (ptr)v838);
-#line 104 "github.com/weft-gpu/weft/algo/scan.go"
+#line 105 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v10, (ptr)v837);
-#line 103
+#line 104
   w_move<u16, 66>((ptr)v862, (ptr)v10);
-#line 105
+#line 106
   w_move<u16, 66>((ptr)v867, (ptr)v36);
 #line 51 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v872);
@@ -47110,11 +47110,11 @@ b28:;
   *(u16*)v5627 = (u16)((u32)v4222 + (u32)v4220);
 #line 55
   w_move<u16, 66>((ptr)v907, (ptr)v908);
-#line 107 "github.com/weft-gpu/weft/algo/scan.go"
+#line 108 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v12, (ptr)v907);
-#line 96
+#line 97
   w_move<u16, 66>((ptr)v935, (ptr)v12);
-#line 109
+#line 110
   w_zero<u16, 66>((ptr)v937);
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
   if (!v14165) { goto b30; }
@@ -54269,7 +54269,7 @@ b84:;
   w_move<u16, 66>((ptr)v7763, (ptr)v941);
 #line 98
   w_move<u16, 66>((ptr)v939, (ptr)v7763);
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v937, (ptr)v939);
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v14261 = v14132 + v14155;
@@ -54277,9 +54277,9 @@ b84:;
   v14262 = (i64)v14261;
   if (!((v14261 + 1) <= ((i32)v1))) { goto b86; }
 b85:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>((ptr)v1433, (ptr)v937);
-#line 110
+#line 111
   w_move<u16, 66>((ptr)v1441, (ptr)v36);
 #line 51 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v1444);
@@ -54553,7 +54553,7 @@ b85:;
   *(u16*)v5947 = (u16)((u32)v2352 + (u32)v2350);
 #line 55
   w_move<u16, 66>((ptr)v1443, (ptr)v1444);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   w_move<u16, 66>(v0 + v14262 * 66, (ptr)v1443);
 b86:;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
@@ -54643,274 +54643,274 @@ b2:;
   v25 = *(u32*)((ptr)weft16_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v5439 = w_min((i64)v25, v1 >> 13);
-#line 82 "github.com/weft-gpu/weft/algo/scan.go"
+#line 83 "github.com/weft-gpu/weft/algo/scan.go"
   v5444 = ((i32)(i64)threadIdx.x) >> 5;
-#line 82
+#line 83
   v5445 = (i64)v5444;
-#line 82
+#line 83
   v5451 = (v5439 * 8192ll) + ((i64)((u32)(v5444 * 1024)));
-#line 84
+#line 85
   w_zero<u32, 128>((ptr)v34);
-#line 87
+#line 88
   *(i32*)(ptr)v34 = 0;
-#line 87
+#line 88
   v3919 = (ptr)v34 + 4ll;
-#line 87
+#line 88
   *(i32*)v3919 = 0;
-#line 87
+#line 88
   v3921 = (ptr)v34 + 8ll;
-#line 87
+#line 88
   *(i32*)v3921 = 0;
-#line 87
+#line 88
   v3923 = (ptr)v34 + 12ll;
-#line 87
+#line 88
   *(i32*)v3923 = 0;
-#line 87
+#line 88
   v4020 = (ptr)v34 + 16ll;
-#line 87
+#line 88
   *(i32*)v4020 = 0;
-#line 87
+#line 88
   v4021 = (ptr)v34 + 20ll;
-#line 87
+#line 88
   *(i32*)v4021 = 0;
-#line 87
+#line 88
   v4022 = (ptr)v34 + 24ll;
-#line 87
+#line 88
   *(i32*)v4022 = 0;
-#line 87
+#line 88
   v4023 = (ptr)v34 + 28ll;
-#line 87
+#line 88
   *(i32*)v4023 = 0;
-#line 87
+#line 88
   v4024 = (ptr)v34 + 32ll;
-#line 87
+#line 88
   *(i32*)v4024 = 0;
-#line 87
+#line 88
   v4026 = (ptr)v34 + 36ll;
-#line 87
+#line 88
   *(i32*)v4026 = 0;
-#line 87
+#line 88
   v4028 = (ptr)v34 + 40ll;
-#line 87
+#line 88
   *(i32*)v4028 = 0;
-#line 87
+#line 88
   v4030 = (ptr)v34 + 44ll;
-#line 87
+#line 88
   *(i32*)v4030 = 0;
-#line 87
+#line 88
   v4032 = (ptr)v34 + 48ll;
-#line 87
+#line 88
   *(i32*)v4032 = 0;
-#line 87
+#line 88
   v4034 = (ptr)v34 + 52ll;
-#line 87
+#line 88
   *(i32*)v4034 = 0;
-#line 87
+#line 88
   v4036 = (ptr)v34 + 56ll;
-#line 87
+#line 88
   *(i32*)v4036 = 0;
-#line 87
+#line 88
   v4038 = (ptr)v34 + 60ll;
-#line 87
+#line 88
   *(i32*)v4038 = 0;
-#line 87
+#line 88
   v4040 = (ptr)v34 + 64ll;
-#line 87
+#line 88
   *(i32*)v4040 = 0;
-#line 87
+#line 88
   v4042 = (ptr)v34 + 68ll;
-#line 87
+#line 88
   *(i32*)v4042 = 0;
-#line 87
+#line 88
   v4044 = (ptr)v34 + 72ll;
-#line 87
+#line 88
   *(i32*)v4044 = 0;
-#line 87
+#line 88
   v4046 = (ptr)v34 + 76ll;
-#line 87
+#line 88
   *(i32*)v4046 = 0;
-#line 87
+#line 88
   v4048 = (ptr)v34 + 80ll;
-#line 87
+#line 88
   *(i32*)v4048 = 0;
-#line 87
+#line 88
   v4050 = (ptr)v34 + 84ll;
-#line 87
+#line 88
   *(i32*)v4050 = 0;
-#line 87
+#line 88
   v4052 = (ptr)v34 + 88ll;
-#line 87
+#line 88
   *(i32*)v4052 = 0;
-#line 87
+#line 88
   v4054 = (ptr)v34 + 92ll;
-#line 87
+#line 88
   *(i32*)v4054 = 0;
-#line 87
+#line 88
   v4056 = (ptr)v34 + 96ll;
-#line 87
+#line 88
   *(i32*)v4056 = 0;
-#line 87
+#line 88
   v4057 = (ptr)v34 + 100ll;
-#line 87
+#line 88
   *(i32*)v4057 = 0;
-#line 87
+#line 88
   v4059 = (ptr)v34 + 104ll;
-#line 87
+#line 88
   *(i32*)v4059 = 0;
-#line 87
+#line 88
   v4061 = (ptr)v34 + 108ll;
-#line 87
+#line 88
   *(i32*)v4061 = 0;
-#line 87
+#line 88
   v4063 = (ptr)v34 + 112ll;
-#line 87
+#line 88
   *(i32*)v4063 = 0;
-#line 87
+#line 88
   v4065 = (ptr)v34 + 116ll;
-#line 87
+#line 88
   *(i32*)v4065 = 0;
-#line 87
+#line 88
   v4067 = (ptr)v34 + 120ll;
-#line 87
+#line 88
   *(i32*)v4067 = 0;
-#line 87
+#line 88
   v4069 = (ptr)v34 + 124ll;
-#line 87
+#line 88
   *(i32*)v4069 = 0;
-#line 90
+#line 91
   if (!v4) { goto b67; }
 b3:;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v5461 = v5451 + ((i64)((u32)((((i32)(i64)threadIdx.x) & 31) * 4)));
   if (!((v5461 + 900ll) <= v1)) { goto b5; }
 b4:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3713 = *(i32*)(v0 + v5461 * 4);
-#line 91
+#line 92
   *(i32*)(ptr)v34 = v3713;
-#line 91
+#line 92
   v3717 = *(i32*)(v0 + (v5461 + 1ll) * 4);
-#line 91
+#line 92
   *(i32*)v3919 = v3717;
-#line 91
+#line 92
   v3722 = *(i32*)(v0 + (v5461 + 2ll) * 4);
-#line 91
+#line 92
   *(i32*)v3921 = v3722;
-#line 91
+#line 92
   v3727 = *(i32*)(v0 + (v5461 + 3ll) * 4);
-#line 91
+#line 92
   *(i32*)v3923 = v3727;
-#line 91
+#line 92
   v3739 = *(i32*)(v0 + (v5461 + 128ll) * 4);
-#line 91
+#line 92
   *(i32*)v4020 = v3739;
-#line 91
+#line 92
   v3743 = *(i32*)(v0 + (v5461 + 129ll) * 4);
-#line 91
+#line 92
   *(i32*)v4021 = v3743;
-#line 91
+#line 92
   v3748 = *(i32*)(v0 + (v5461 + 130ll) * 4);
-#line 91
+#line 92
   *(i32*)v4022 = v3748;
-#line 91
+#line 92
   v3753 = *(i32*)(v0 + (v5461 + 131ll) * 4);
-#line 91
+#line 92
   *(i32*)v4023 = v3753;
-#line 91
+#line 92
   v3765 = *(i32*)(v0 + (v5461 + 256ll) * 4);
-#line 91
+#line 92
   *(i32*)v4024 = v3765;
-#line 91
+#line 92
   v3769 = *(i32*)(v0 + (v5461 + 257ll) * 4);
-#line 91
+#line 92
   *(i32*)v4026 = v3769;
-#line 91
+#line 92
   v3774 = *(i32*)(v0 + (v5461 + 258ll) * 4);
-#line 91
+#line 92
   *(i32*)v4028 = v3774;
-#line 91
+#line 92
   v3779 = *(i32*)(v0 + (v5461 + 259ll) * 4);
-#line 91
+#line 92
   *(i32*)v4030 = v3779;
-#line 91
+#line 92
   v3791 = *(i32*)(v0 + (v5461 + 384ll) * 4);
-#line 91
+#line 92
   *(i32*)v4032 = v3791;
-#line 91
+#line 92
   v3795 = *(i32*)(v0 + (v5461 + 385ll) * 4);
-#line 91
+#line 92
   *(i32*)v4034 = v3795;
-#line 91
+#line 92
   v3800 = *(i32*)(v0 + (v5461 + 386ll) * 4);
-#line 91
+#line 92
   *(i32*)v4036 = v3800;
-#line 91
+#line 92
   v3805 = *(i32*)(v0 + (v5461 + 387ll) * 4);
-#line 91
+#line 92
   *(i32*)v4038 = v3805;
-#line 91
+#line 92
   v3817 = *(i32*)(v0 + (v5461 + 512ll) * 4);
-#line 91
+#line 92
   *(i32*)v4040 = v3817;
-#line 91
+#line 92
   v3821 = *(i32*)(v0 + (v5461 + 513ll) * 4);
-#line 91
+#line 92
   *(i32*)v4042 = v3821;
-#line 91
+#line 92
   v3826 = *(i32*)(v0 + (v5461 + 514ll) * 4);
-#line 91
+#line 92
   *(i32*)v4044 = v3826;
-#line 91
+#line 92
   v3831 = *(i32*)(v0 + (v5461 + 515ll) * 4);
-#line 91
+#line 92
   *(i32*)v4046 = v3831;
-#line 91
+#line 92
   v3843 = *(i32*)(v0 + (v5461 + 640ll) * 4);
-#line 91
+#line 92
   *(i32*)v4048 = v3843;
-#line 91
+#line 92
   v3847 = *(i32*)(v0 + (v5461 + 641ll) * 4);
-#line 91
+#line 92
   *(i32*)v4050 = v3847;
-#line 91
+#line 92
   v3852 = *(i32*)(v0 + (v5461 + 642ll) * 4);
-#line 91
+#line 92
   *(i32*)v4052 = v3852;
-#line 91
+#line 92
   v3857 = *(i32*)(v0 + (v5461 + 643ll) * 4);
-#line 91
+#line 92
   *(i32*)v4054 = v3857;
-#line 91
+#line 92
   v3869 = *(i32*)(v0 + (v5461 + 768ll) * 4);
-#line 91
+#line 92
   *(i32*)v4056 = v3869;
-#line 91
+#line 92
   v3873 = *(i32*)(v0 + (v5461 + 769ll) * 4);
-#line 91
+#line 92
   *(i32*)v4057 = v3873;
-#line 91
+#line 92
   v3878 = *(i32*)(v0 + (v5461 + 770ll) * 4);
-#line 91
+#line 92
   *(i32*)v4059 = v3878;
-#line 91
+#line 92
   v3883 = *(i32*)(v0 + (v5461 + 771ll) * 4);
-#line 91
+#line 92
   *(i32*)v4061 = v3883;
-#line 91
+#line 92
   v3895 = *(i32*)(v0 + (v5461 + 896ll) * 4);
-#line 91
+#line 92
   *(i32*)v4063 = v3895;
-#line 91
+#line 92
   v3899 = *(i32*)(v0 + (v5461 + 897ll) * 4);
-#line 91
+#line 92
   *(i32*)v4065 = v3899;
-#line 91
+#line 92
   v3904 = *(i32*)(v0 + (v5461 + 898ll) * 4);
-#line 91
+#line 92
   *(i32*)v4067 = v3904;
-#line 91
+#line 92
   v3909 = *(i32*)(v0 + (v5461 + 899ll) * 4);
-#line 91
+#line 92
   *(i32*)v4069 = v3909;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v164_in = 0; v5430_in = 0; goto b131;
@@ -54918,9 +54918,9 @@ b5:;
 #line 59
   if (!(v5461 < v1)) { goto b7; }
 b6:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3387 = *(i32*)(v0 + v5461 * 4);
-#line 91
+#line 92
   *(i32*)(ptr)v34 = v3387;
 b7:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -54928,9 +54928,9 @@ b7:;
 #line 59
   if (!(v5560 < v1)) { goto b9; }
 b8:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3395 = *(i32*)(v0 + v5560 * 4);
-#line 91
+#line 92
   *(i32*)v3919 = v3395;
 b9:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -54938,9 +54938,9 @@ b9:;
 #line 59
   if (!(v5562 < v1)) { goto b11; }
 b10:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3404 = *(i32*)(v0 + v5562 * 4);
-#line 91
+#line 92
   *(i32*)v3921 = v3404;
 b11:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -54948,9 +54948,9 @@ b11:;
 #line 59
   if (!(v5564 < v1)) { goto b13; }
 b12:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3413 = *(i32*)(v0 + v5564 * 4);
-#line 91
+#line 92
   *(i32*)v3923 = v3413;
 b13:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -54958,9 +54958,9 @@ b13:;
 #line 59
   if (!(v5566 < v1)) { goto b15; }
 b14:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3428 = *(i32*)(v0 + v5566 * 4);
-#line 91
+#line 92
   *(i32*)v4020 = v3428;
 b15:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -54968,9 +54968,9 @@ b15:;
 #line 59
   if (!(v5568 < v1)) { goto b17; }
 b16:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3436 = *(i32*)(v0 + v5568 * 4);
-#line 91
+#line 92
   *(i32*)v4021 = v3436;
 b17:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -54978,9 +54978,9 @@ b17:;
 #line 59
   if (!(v5570 < v1)) { goto b19; }
 b18:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3445 = *(i32*)(v0 + v5570 * 4);
-#line 91
+#line 92
   *(i32*)v4022 = v3445;
 b19:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -54988,9 +54988,9 @@ b19:;
 #line 59
   if (!(v5572 < v1)) { goto b21; }
 b20:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3454 = *(i32*)(v0 + v5572 * 4);
-#line 91
+#line 92
   *(i32*)v4023 = v3454;
 b21:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -54998,9 +54998,9 @@ b21:;
 #line 59
   if (!(v5574 < v1)) { goto b23; }
 b22:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3469 = *(i32*)(v0 + v5574 * 4);
-#line 91
+#line 92
   *(i32*)v4024 = v3469;
 b23:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55008,9 +55008,9 @@ b23:;
 #line 59
   if (!(v5576 < v1)) { goto b25; }
 b24:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3477 = *(i32*)(v0 + v5576 * 4);
-#line 91
+#line 92
   *(i32*)v4026 = v3477;
 b25:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55018,9 +55018,9 @@ b25:;
 #line 59
   if (!(v5578 < v1)) { goto b27; }
 b26:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3486 = *(i32*)(v0 + v5578 * 4);
-#line 91
+#line 92
   *(i32*)v4028 = v3486;
 b27:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55028,9 +55028,9 @@ b27:;
 #line 59
   if (!(v5580 < v1)) { goto b29; }
 b28:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3495 = *(i32*)(v0 + v5580 * 4);
-#line 91
+#line 92
   *(i32*)v4030 = v3495;
 b29:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55038,9 +55038,9 @@ b29:;
 #line 59
   if (!(v5582 < v1)) { goto b31; }
 b30:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3510 = *(i32*)(v0 + v5582 * 4);
-#line 91
+#line 92
   *(i32*)v4032 = v3510;
 b31:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55048,9 +55048,9 @@ b31:;
 #line 59
   if (!(v5584 < v1)) { goto b33; }
 b32:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3518 = *(i32*)(v0 + v5584 * 4);
-#line 91
+#line 92
   *(i32*)v4034 = v3518;
 b33:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55058,9 +55058,9 @@ b33:;
 #line 59
   if (!(v5586 < v1)) { goto b35; }
 b34:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3527 = *(i32*)(v0 + v5586 * 4);
-#line 91
+#line 92
   *(i32*)v4036 = v3527;
 b35:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55068,9 +55068,9 @@ b35:;
 #line 59
   if (!(v5588 < v1)) { goto b37; }
 b36:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3536 = *(i32*)(v0 + v5588 * 4);
-#line 91
+#line 92
   *(i32*)v4038 = v3536;
 b37:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55078,9 +55078,9 @@ b37:;
 #line 59
   if (!(v5590 < v1)) { goto b39; }
 b38:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3551 = *(i32*)(v0 + v5590 * 4);
-#line 91
+#line 92
   *(i32*)v4040 = v3551;
 b39:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55088,9 +55088,9 @@ b39:;
 #line 59
   if (!(v5592 < v1)) { goto b41; }
 b40:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3559 = *(i32*)(v0 + v5592 * 4);
-#line 91
+#line 92
   *(i32*)v4042 = v3559;
 b41:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55098,9 +55098,9 @@ b41:;
 #line 59
   if (!(v5594 < v1)) { goto b43; }
 b42:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3568 = *(i32*)(v0 + v5594 * 4);
-#line 91
+#line 92
   *(i32*)v4044 = v3568;
 b43:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55108,9 +55108,9 @@ b43:;
 #line 59
   if (!(v5596 < v1)) { goto b45; }
 b44:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3577 = *(i32*)(v0 + v5596 * 4);
-#line 91
+#line 92
   *(i32*)v4046 = v3577;
 b45:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55118,9 +55118,9 @@ b45:;
 #line 59
   if (!(v5598 < v1)) { goto b47; }
 b46:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3592 = *(i32*)(v0 + v5598 * 4);
-#line 91
+#line 92
   *(i32*)v4048 = v3592;
 b47:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55128,9 +55128,9 @@ b47:;
 #line 59
   if (!(v5600 < v1)) { goto b49; }
 b48:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3600 = *(i32*)(v0 + v5600 * 4);
-#line 91
+#line 92
   *(i32*)v4050 = v3600;
 b49:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55138,9 +55138,9 @@ b49:;
 #line 59
   if (!(v5602 < v1)) { goto b51; }
 b50:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3609 = *(i32*)(v0 + v5602 * 4);
-#line 91
+#line 92
   *(i32*)v4052 = v3609;
 b51:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55148,9 +55148,9 @@ b51:;
 #line 59
   if (!(v5604 < v1)) { goto b53; }
 b52:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3618 = *(i32*)(v0 + v5604 * 4);
-#line 91
+#line 92
   *(i32*)v4054 = v3618;
 b53:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55158,9 +55158,9 @@ b53:;
 #line 59
   if (!(v5606 < v1)) { goto b55; }
 b54:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3633 = *(i32*)(v0 + v5606 * 4);
-#line 91
+#line 92
   *(i32*)v4056 = v3633;
 b55:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55168,9 +55168,9 @@ b55:;
 #line 59
   if (!(v5608 < v1)) { goto b57; }
 b56:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3641 = *(i32*)(v0 + v5608 * 4);
-#line 91
+#line 92
   *(i32*)v4057 = v3641;
 b57:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55178,9 +55178,9 @@ b57:;
 #line 59
   if (!(v5610 < v1)) { goto b59; }
 b58:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3650 = *(i32*)(v0 + v5610 * 4);
-#line 91
+#line 92
   *(i32*)v4059 = v3650;
 b59:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55188,9 +55188,9 @@ b59:;
 #line 59
   if (!(v5612 < v1)) { goto b61; }
 b60:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3659 = *(i32*)(v0 + v5612 * 4);
-#line 91
+#line 92
   *(i32*)v4061 = v3659;
 b61:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55198,9 +55198,9 @@ b61:;
 #line 59
   if (!(v5614 < v1)) { goto b63; }
 b62:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3674 = *(i32*)(v0 + v5614 * 4);
-#line 91
+#line 92
   *(i32*)v4063 = v3674;
 b63:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55208,9 +55208,9 @@ b63:;
 #line 59
   if (!(v5616 < v1)) { goto b65; }
 b64:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3682 = *(i32*)(v0 + v5616 * 4);
-#line 91
+#line 92
   *(i32*)v4065 = v3682;
 b65:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55218,9 +55218,9 @@ b65:;
 #line 59
   if (!(v5618 < v1)) { v164_in = 0; v5430_in = 0; goto b131; }
 b66:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3691 = *(i32*)(v0 + v5618 * 4);
-#line 91
+#line 92
   *(i32*)v4067 = v3691;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v164_in = 0; v5430_in = 0; goto b131;
@@ -55229,133 +55229,133 @@ b67:;
   v5627 = v5451 + ((i64)((u32)((((i32)(i64)threadIdx.x) & 31) * 4)));
   if (!((v5627 + 900ll) <= v3)) { goto b69; }
 b68:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3177 = *(i32*)(v2 + v5627 * 4);
-#line 93
+#line 94
   *(i32*)(ptr)v34 = v3177;
-#line 93
+#line 94
   v3181 = *(i32*)(v2 + (v5627 + 1ll) * 4);
-#line 93
+#line 94
   *(i32*)v3919 = v3181;
-#line 93
+#line 94
   v3186 = *(i32*)(v2 + (v5627 + 2ll) * 4);
-#line 93
+#line 94
   *(i32*)v3921 = v3186;
-#line 93
+#line 94
   v3191 = *(i32*)(v2 + (v5627 + 3ll) * 4);
-#line 93
+#line 94
   *(i32*)v3923 = v3191;
-#line 93
+#line 94
   v3203 = *(i32*)(v2 + (v5627 + 128ll) * 4);
-#line 93
+#line 94
   *(i32*)v4020 = v3203;
-#line 93
+#line 94
   v3207 = *(i32*)(v2 + (v5627 + 129ll) * 4);
-#line 93
+#line 94
   *(i32*)v4021 = v3207;
-#line 93
+#line 94
   v3212 = *(i32*)(v2 + (v5627 + 130ll) * 4);
-#line 93
+#line 94
   *(i32*)v4022 = v3212;
-#line 93
+#line 94
   v3217 = *(i32*)(v2 + (v5627 + 131ll) * 4);
-#line 93
+#line 94
   *(i32*)v4023 = v3217;
-#line 93
+#line 94
   v3229 = *(i32*)(v2 + (v5627 + 256ll) * 4);
-#line 93
+#line 94
   *(i32*)v4024 = v3229;
-#line 93
+#line 94
   v3233 = *(i32*)(v2 + (v5627 + 257ll) * 4);
-#line 93
+#line 94
   *(i32*)v4026 = v3233;
-#line 93
+#line 94
   v3238 = *(i32*)(v2 + (v5627 + 258ll) * 4);
-#line 93
+#line 94
   *(i32*)v4028 = v3238;
-#line 93
+#line 94
   v3243 = *(i32*)(v2 + (v5627 + 259ll) * 4);
-#line 93
+#line 94
   *(i32*)v4030 = v3243;
-#line 93
+#line 94
   v3255 = *(i32*)(v2 + (v5627 + 384ll) * 4);
-#line 93
+#line 94
   *(i32*)v4032 = v3255;
-#line 93
+#line 94
   v3259 = *(i32*)(v2 + (v5627 + 385ll) * 4);
-#line 93
+#line 94
   *(i32*)v4034 = v3259;
-#line 93
+#line 94
   v3264 = *(i32*)(v2 + (v5627 + 386ll) * 4);
-#line 93
+#line 94
   *(i32*)v4036 = v3264;
-#line 93
+#line 94
   v3269 = *(i32*)(v2 + (v5627 + 387ll) * 4);
-#line 93
+#line 94
   *(i32*)v4038 = v3269;
-#line 93
+#line 94
   v3281 = *(i32*)(v2 + (v5627 + 512ll) * 4);
-#line 93
+#line 94
   *(i32*)v4040 = v3281;
-#line 93
+#line 94
   v3285 = *(i32*)(v2 + (v5627 + 513ll) * 4);
-#line 93
+#line 94
   *(i32*)v4042 = v3285;
-#line 93
+#line 94
   v3290 = *(i32*)(v2 + (v5627 + 514ll) * 4);
-#line 93
+#line 94
   *(i32*)v4044 = v3290;
-#line 93
+#line 94
   v3295 = *(i32*)(v2 + (v5627 + 515ll) * 4);
-#line 93
+#line 94
   *(i32*)v4046 = v3295;
-#line 93
+#line 94
   v3307 = *(i32*)(v2 + (v5627 + 640ll) * 4);
-#line 93
+#line 94
   *(i32*)v4048 = v3307;
-#line 93
+#line 94
   v3311 = *(i32*)(v2 + (v5627 + 641ll) * 4);
-#line 93
+#line 94
   *(i32*)v4050 = v3311;
-#line 93
+#line 94
   v3316 = *(i32*)(v2 + (v5627 + 642ll) * 4);
-#line 93
+#line 94
   *(i32*)v4052 = v3316;
-#line 93
+#line 94
   v3321 = *(i32*)(v2 + (v5627 + 643ll) * 4);
-#line 93
+#line 94
   *(i32*)v4054 = v3321;
-#line 93
+#line 94
   v3333 = *(i32*)(v2 + (v5627 + 768ll) * 4);
-#line 93
+#line 94
   *(i32*)v4056 = v3333;
-#line 93
+#line 94
   v3337 = *(i32*)(v2 + (v5627 + 769ll) * 4);
-#line 93
+#line 94
   *(i32*)v4057 = v3337;
-#line 93
+#line 94
   v3342 = *(i32*)(v2 + (v5627 + 770ll) * 4);
-#line 93
+#line 94
   *(i32*)v4059 = v3342;
-#line 93
+#line 94
   v3347 = *(i32*)(v2 + (v5627 + 771ll) * 4);
-#line 93
+#line 94
   *(i32*)v4061 = v3347;
-#line 93
+#line 94
   v3359 = *(i32*)(v2 + (v5627 + 896ll) * 4);
-#line 93
+#line 94
   *(i32*)v4063 = v3359;
-#line 93
+#line 94
   v3363 = *(i32*)(v2 + (v5627 + 897ll) * 4);
-#line 93
+#line 94
   *(i32*)v4065 = v3363;
-#line 93
+#line 94
   v3368 = *(i32*)(v2 + (v5627 + 898ll) * 4);
-#line 93
+#line 94
   *(i32*)v4067 = v3368;
-#line 93
+#line 94
   v3373 = *(i32*)(v2 + (v5627 + 899ll) * 4);
-#line 93
+#line 94
   *(i32*)v4069 = v3373;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v164_in = 0; v5430_in = 0; goto b131;
@@ -55363,9 +55363,9 @@ b69:;
 #line 59
   if (!(v5627 < v3)) { goto b71; }
 b70:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2851 = *(i32*)(v2 + v5627 * 4);
-#line 93
+#line 94
   *(i32*)(ptr)v34 = v2851;
 b71:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55373,9 +55373,9 @@ b71:;
 #line 59
   if (!(v5662 < v3)) { goto b73; }
 b72:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2859 = *(i32*)(v2 + v5662 * 4);
-#line 93
+#line 94
   *(i32*)v3919 = v2859;
 b73:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55383,9 +55383,9 @@ b73:;
 #line 59
   if (!(v5664 < v3)) { goto b75; }
 b74:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2868 = *(i32*)(v2 + v5664 * 4);
-#line 93
+#line 94
   *(i32*)v3921 = v2868;
 b75:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55393,9 +55393,9 @@ b75:;
 #line 59
   if (!(v5666 < v3)) { goto b77; }
 b76:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2877 = *(i32*)(v2 + v5666 * 4);
-#line 93
+#line 94
   *(i32*)v3923 = v2877;
 b77:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55403,9 +55403,9 @@ b77:;
 #line 59
   if (!(v5668 < v3)) { goto b79; }
 b78:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2892 = *(i32*)(v2 + v5668 * 4);
-#line 93
+#line 94
   *(i32*)v4020 = v2892;
 b79:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55413,9 +55413,9 @@ b79:;
 #line 59
   if (!(v5670 < v3)) { goto b81; }
 b80:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2900 = *(i32*)(v2 + v5670 * 4);
-#line 93
+#line 94
   *(i32*)v4021 = v2900;
 b81:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55423,9 +55423,9 @@ b81:;
 #line 59
   if (!(v5672 < v3)) { goto b83; }
 b82:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2909 = *(i32*)(v2 + v5672 * 4);
-#line 93
+#line 94
   *(i32*)v4022 = v2909;
 b83:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55433,9 +55433,9 @@ b83:;
 #line 59
   if (!(v5674 < v3)) { goto b85; }
 b84:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2918 = *(i32*)(v2 + v5674 * 4);
-#line 93
+#line 94
   *(i32*)v4023 = v2918;
 b85:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55443,9 +55443,9 @@ b85:;
 #line 59
   if (!(v5676 < v3)) { goto b87; }
 b86:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2933 = *(i32*)(v2 + v5676 * 4);
-#line 93
+#line 94
   *(i32*)v4024 = v2933;
 b87:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55453,9 +55453,9 @@ b87:;
 #line 59
   if (!(v5678 < v3)) { goto b89; }
 b88:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2941 = *(i32*)(v2 + v5678 * 4);
-#line 93
+#line 94
   *(i32*)v4026 = v2941;
 b89:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55463,9 +55463,9 @@ b89:;
 #line 59
   if (!(v5680 < v3)) { goto b91; }
 b90:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2950 = *(i32*)(v2 + v5680 * 4);
-#line 93
+#line 94
   *(i32*)v4028 = v2950;
 b91:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55473,9 +55473,9 @@ b91:;
 #line 59
   if (!(v5682 < v3)) { goto b93; }
 b92:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2959 = *(i32*)(v2 + v5682 * 4);
-#line 93
+#line 94
   *(i32*)v4030 = v2959;
 b93:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55483,9 +55483,9 @@ b93:;
 #line 59
   if (!(v5684 < v3)) { goto b95; }
 b94:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2974 = *(i32*)(v2 + v5684 * 4);
-#line 93
+#line 94
   *(i32*)v4032 = v2974;
 b95:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55493,9 +55493,9 @@ b95:;
 #line 59
   if (!(v5686 < v3)) { goto b97; }
 b96:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2982 = *(i32*)(v2 + v5686 * 4);
-#line 93
+#line 94
   *(i32*)v4034 = v2982;
 b97:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55503,9 +55503,9 @@ b97:;
 #line 59
   if (!(v5688 < v3)) { goto b99; }
 b98:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2991 = *(i32*)(v2 + v5688 * 4);
-#line 93
+#line 94
   *(i32*)v4036 = v2991;
 b99:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55513,9 +55513,9 @@ b99:;
 #line 59
   if (!(v5690 < v3)) { goto b101; }
 b100:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3000 = *(i32*)(v2 + v5690 * 4);
-#line 93
+#line 94
   *(i32*)v4038 = v3000;
 b101:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55523,9 +55523,9 @@ b101:;
 #line 59
   if (!(v5692 < v3)) { goto b103; }
 b102:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3015 = *(i32*)(v2 + v5692 * 4);
-#line 93
+#line 94
   *(i32*)v4040 = v3015;
 b103:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55533,9 +55533,9 @@ b103:;
 #line 59
   if (!(v5694 < v3)) { goto b105; }
 b104:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3023 = *(i32*)(v2 + v5694 * 4);
-#line 93
+#line 94
   *(i32*)v4042 = v3023;
 b105:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55543,9 +55543,9 @@ b105:;
 #line 59
   if (!(v5696 < v3)) { goto b107; }
 b106:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3032 = *(i32*)(v2 + v5696 * 4);
-#line 93
+#line 94
   *(i32*)v4044 = v3032;
 b107:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55553,9 +55553,9 @@ b107:;
 #line 59
   if (!(v5698 < v3)) { goto b109; }
 b108:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3041 = *(i32*)(v2 + v5698 * 4);
-#line 93
+#line 94
   *(i32*)v4046 = v3041;
 b109:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55563,9 +55563,9 @@ b109:;
 #line 59
   if (!(v5700 < v3)) { goto b111; }
 b110:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3056 = *(i32*)(v2 + v5700 * 4);
-#line 93
+#line 94
   *(i32*)v4048 = v3056;
 b111:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55573,9 +55573,9 @@ b111:;
 #line 59
   if (!(v5702 < v3)) { goto b113; }
 b112:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3064 = *(i32*)(v2 + v5702 * 4);
-#line 93
+#line 94
   *(i32*)v4050 = v3064;
 b113:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55583,9 +55583,9 @@ b113:;
 #line 59
   if (!(v5704 < v3)) { goto b115; }
 b114:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3073 = *(i32*)(v2 + v5704 * 4);
-#line 93
+#line 94
   *(i32*)v4052 = v3073;
 b115:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55593,9 +55593,9 @@ b115:;
 #line 59
   if (!(v5706 < v3)) { goto b117; }
 b116:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3082 = *(i32*)(v2 + v5706 * 4);
-#line 93
+#line 94
   *(i32*)v4054 = v3082;
 b117:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55603,9 +55603,9 @@ b117:;
 #line 59
   if (!(v5708 < v3)) { goto b119; }
 b118:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3097 = *(i32*)(v2 + v5708 * 4);
-#line 93
+#line 94
   *(i32*)v4056 = v3097;
 b119:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55613,9 +55613,9 @@ b119:;
 #line 59
   if (!(v5710 < v3)) { goto b121; }
 b120:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3105 = *(i32*)(v2 + v5710 * 4);
-#line 93
+#line 94
   *(i32*)v4057 = v3105;
 b121:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55623,9 +55623,9 @@ b121:;
 #line 59
   if (!(v5712 < v3)) { goto b123; }
 b122:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3114 = *(i32*)(v2 + v5712 * 4);
-#line 93
+#line 94
   *(i32*)v4059 = v3114;
 b123:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55633,9 +55633,9 @@ b123:;
 #line 59
   if (!(v5714 < v3)) { goto b125; }
 b124:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3123 = *(i32*)(v2 + v5714 * 4);
-#line 93
+#line 94
   *(i32*)v4061 = v3123;
 b125:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55643,9 +55643,9 @@ b125:;
 #line 59
   if (!(v5716 < v3)) { goto b127; }
 b126:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3138 = *(i32*)(v2 + v5716 * 4);
-#line 93
+#line 94
   *(i32*)v4063 = v3138;
 b127:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55653,9 +55653,9 @@ b127:;
 #line 59
   if (!(v5718 < v3)) { goto b129; }
 b128:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3146 = *(i32*)(v2 + v5718 * 4);
-#line 93
+#line 94
   *(i32*)v4065 = v3146;
 b129:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -55663,25 +55663,25 @@ b129:;
 #line 59
   if (!(v5720 < v3)) { v164_in = 0; v5430_in = 0; goto b131; }
 b130:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3155 = *(i32*)(v2 + v5720 * 4);
-#line 93
+#line 94
   *(i32*)v4067 = v3155;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v164_in = 0; v5430_in = 0;
 b131:;
-#line 97 "github.com/weft-gpu/weft/algo/scan.go"
+#line 98 "github.com/weft-gpu/weft/algo/scan.go"
   v164 = v164_in;
-#line 97
+#line 98
   v5430 = v5430_in;
-#line 97
+#line 98
   if (W_RARELY(++v5909 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v168 = (ptr)v34 + ((i64)v5430) * 16;
-#line 98
+#line 99
   v169 = *(i32*)v168;
-#line 100
+#line 101
   v1875 = v168 + 4ll;
-#line 100
+#line 101
   v1405 = *(i32*)v1875;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1405 == 13)) { goto b138; }
@@ -55694,9 +55694,9 @@ b133:;
 b134:;
 #line 36
   v1411 = v1411_in;
-#line 100 "github.com/weft-gpu/weft/algo/scan.go"
+#line 101 "github.com/weft-gpu/weft/algo/scan.go"
   v1876 = v168 + 8ll;
-#line 100
+#line 101
   v1420 = *(i32*)v1876;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1420 == 13)) { goto b138; }
@@ -55709,9 +55709,9 @@ b136:;
 b137:;
 #line 36
   v1426 = v1426_in;
-#line 100 "github.com/weft-gpu/weft/algo/scan.go"
+#line 101 "github.com/weft-gpu/weft/algo/scan.go"
   v1877 = v168 + 12ll;
-#line 100
+#line 101
   v1435 = *(i32*)v1877;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1435 == 13)) { goto b138; } goto b139;
@@ -55739,10 +55739,10 @@ b143:;
 #line 36
   if (v1441 == 0) { v1303_in = v1292_0; goto b145; }
 b144:;
-#line 102 "github.com/weft-gpu/weft/algo/scan.go"
+#line 103 "github.com/weft-gpu/weft/algo/scan.go"
   v1303_in = v1441;
 b145:;
-#line 102
+#line 103
   v1303 = v1303_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1305_in = v1303;
@@ -55760,10 +55760,10 @@ b148:;
 #line 36
   if (v1305 == 0) { v1325_in = v1314_0; goto b150; }
 b149:;
-#line 102 "github.com/weft-gpu/weft/algo/scan.go"
+#line 103 "github.com/weft-gpu/weft/algo/scan.go"
   v1325_in = v1305;
 b150:;
-#line 102
+#line 103
   v1325 = v1325_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1327_in = v1325;
@@ -55781,10 +55781,10 @@ b153:;
 #line 36
   if (v1327 == 0) { v1347_in = v1336_0; goto b155; }
 b154:;
-#line 102 "github.com/weft-gpu/weft/algo/scan.go"
+#line 103 "github.com/weft-gpu/weft/algo/scan.go"
   v1347_in = v1327;
 b155:;
-#line 102
+#line 103
   v1347 = v1347_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1349_in = v1347;
@@ -55802,10 +55802,10 @@ b158:;
 #line 36
   if (v1349 == 0) { v1369_in = v1358_0; goto b160; }
 b159:;
-#line 102 "github.com/weft-gpu/weft/algo/scan.go"
+#line 103 "github.com/weft-gpu/weft/algo/scan.go"
   v1369_in = v1349;
 b160:;
-#line 102
+#line 103
   v1369 = v1369_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1371_in = v1369;
@@ -55825,10 +55825,10 @@ b163:;
 b164:;
   if (v1371 == 0) { v1391_in = v1380_0; goto b166; }
 b165:;
-#line 102 "github.com/weft-gpu/weft/algo/scan.go"
+#line 103 "github.com/weft-gpu/weft/algo/scan.go"
   v1391_in = v1371;
 b166:;
-#line 102
+#line 103
   v1391 = v1391_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1393_in = v1391;
@@ -55862,7 +55862,7 @@ b172:;
 b173:;
 #line 36
   v226 = v226_in;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1220 = *(i32*)v168;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1220 == 13)) { goto b189; }
@@ -55870,10 +55870,10 @@ b174:;
 #line 36
   if (v1220 == 0) { v1226_in = v226; goto b176; }
 b175:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1226_in = v1220;
 b176:;
-#line 105
+#line 106
   v1226 = v1226_in;
 #line 48
   if (v5) { v1229_in = v226; goto b178; }
@@ -55885,7 +55885,7 @@ b178:;
   v1229 = v1229_in;
 #line 51
   *(i32*)v168 = v1229;
-#line 105
+#line 106
   v1238 = *(i32*)v1875;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1238 == 13)) { goto b189; }
@@ -55893,10 +55893,10 @@ b179:;
 #line 36
   if (v1238 == 0) { v1244_in = v1226; goto b181; }
 b180:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1244_in = v1238;
 b181:;
-#line 105
+#line 106
   v1244 = v1244_in;
 #line 48
   if (v5) { v1247_in = v1226; goto b183; }
@@ -55908,7 +55908,7 @@ b183:;
   v1247 = v1247_in;
 #line 51
   *(i32*)v1875 = v1247;
-#line 105
+#line 106
   v1256 = *(i32*)v1876;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1256 == 13)) { goto b189; }
@@ -55916,10 +55916,10 @@ b184:;
 #line 36
   if (v1256 == 0) { v1262_in = v1244; goto b186; }
 b185:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1262_in = v1256;
 b186:;
-#line 105
+#line 106
   v1262 = v1262_in;
 #line 48
   if (v5) { v1265_in = v1244; goto b188; }
@@ -55931,7 +55931,7 @@ b188:;
   v1265 = v1265_in;
 #line 51
   *(i32*)v1876 = v1265;
-#line 105
+#line 106
   v1274 = *(i32*)v1877;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1274 == 13)) { goto b189; } goto b190;
@@ -55941,10 +55941,10 @@ b189:;
 b190:;
   if (v1274 == 0) { v1280_in = v1262; goto b192; }
 b191:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1280_in = v1274;
 b192:;
-#line 105
+#line 106
   v1280 = v1280_in;
 #line 48
   if (v5) { v1283_in = v1262; goto b194; }
@@ -55969,9 +55969,9 @@ b197:;
 b198:;
 #line 36
   v254 = v254_in;
-#line 107 "github.com/weft-gpu/weft/algo/scan.go"
+#line 108 "github.com/weft-gpu/weft/algo/scan.go"
   v5734 = v5430 + 1;
-#line 107
+#line 108
   if (v5734 < 8) { v164_in = v254; v5430_in = v5734; goto b131; }
 b199:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -56329,10 +56329,10 @@ b278:;
 b279:;
   if (v289 == 0) { v391_in = v1043; goto b281; }
 b280:;
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   v391_in = v289;
 b281:;
-#line 109
+#line 110
   v391 = v391_in;
 #line 91 "github.com/weft-gpu/weft/algo/lookback.go"
   v393_in = v391;
@@ -56353,10 +56353,10 @@ b284:;
 #line 36
   if (v1185 == 0) { v817_in = v811; goto b286; }
 b285:;
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   v817_in = v1185;
 b286:;
-#line 109
+#line 110
   v817 = v817_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v826 = *(i32*)(((ptr)weft16_s2) + 4ll);
@@ -56366,10 +56366,10 @@ b287:;
 #line 36
   if (v817 == 0) { v832_in = v826; goto b289; }
 b288:;
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   v832_in = v817;
 b289:;
-#line 109
+#line 110
   v832 = v832_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v841 = *(i32*)(((ptr)weft16_s2) + 8ll);
@@ -56379,10 +56379,10 @@ b290:;
 #line 36
   if (v832 == 0) { v847_in = v841; goto b292; }
 b291:;
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   v847_in = v832;
 b292:;
-#line 109
+#line 110
   v847 = v847_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v856 = *(i32*)(((ptr)weft16_s2) + 12ll);
@@ -56392,10 +56392,10 @@ b293:;
 #line 36
   if (v847 == 0) { v862_in = v856; goto b295; }
 b294:;
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   v862_in = v847;
 b295:;
-#line 109
+#line 110
   v862 = v862_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v871 = *(i32*)(((ptr)weft16_s2) + 16ll);
@@ -56405,10 +56405,10 @@ b296:;
 #line 36
   if (v862 == 0) { v877_in = v871; goto b298; }
 b297:;
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   v877_in = v862;
 b298:;
-#line 109
+#line 110
   v877 = v877_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v886 = *(i32*)(((ptr)weft16_s2) + 20ll);
@@ -56418,10 +56418,10 @@ b299:;
 #line 36
   if (v877 == 0) { v892_in = v886; goto b301; }
 b300:;
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   v892_in = v877;
 b301:;
-#line 109
+#line 110
   v892 = v892_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v901 = *(i32*)(((ptr)weft16_s2) + 24ll);
@@ -56431,10 +56431,10 @@ b302:;
 #line 36
   if (v892 == 0) { v907_in = v901; goto b304; }
 b303:;
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   v907_in = v892;
 b304:;
-#line 109
+#line 110
   v907 = v907_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v916 = *(i32*)(((ptr)weft16_s2) + 28ll);
@@ -56446,16 +56446,16 @@ b305:;
 b306:;
   if (v907 == 0) { v922_in = v916; goto b308; }
 b307:;
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   v922_in = v907;
 b308:;
-#line 109
+#line 110
   v922 = v922_in;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v5810 = v5451 + ((i64)((u32)(v5724 * 4)));
   if (!((v5810 + 900ll) <= v1)) { goto b407; }
 b309:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2448 = *(i32*)(ptr)v34;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2448 == 13)) { goto b403; }
@@ -56468,11 +56468,11 @@ b311:;
 b312:;
 #line 52
   v2454 = v2454_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5810 * 4) = v2454;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5813 = v5810 + 1ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2459 = *(i32*)v3919;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2459 == 13)) { goto b403; }
@@ -56485,11 +56485,11 @@ b314:;
 b315:;
 #line 52
   v2465 = v2465_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5813 * 4) = v2465;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5814 = v5810 + 2ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2470 = *(i32*)v3921;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2470 == 13)) { goto b403; }
@@ -56502,11 +56502,11 @@ b317:;
 b318:;
 #line 52
   v2476 = v2476_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5814 * 4) = v2476;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5815 = v5810 + 3ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2481 = *(i32*)v3923;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2481 == 13)) { goto b403; }
@@ -56519,11 +56519,11 @@ b320:;
 b321:;
 #line 52
   v2487 = v2487_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5815 * 4) = v2487;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5816 = v5810 + 128ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2498 = *(i32*)v4020;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2498 == 13)) { goto b403; }
@@ -56536,11 +56536,11 @@ b323:;
 b324:;
 #line 52
   v2504 = v2504_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5816 * 4) = v2504;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5817 = v5810 + 129ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2509 = *(i32*)v4021;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2509 == 13)) { goto b403; }
@@ -56553,11 +56553,11 @@ b326:;
 b327:;
 #line 52
   v2515 = v2515_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5817 * 4) = v2515;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5818 = v5810 + 130ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2520 = *(i32*)v4022;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2520 == 13)) { goto b403; }
@@ -56570,11 +56570,11 @@ b329:;
 b330:;
 #line 52
   v2526 = v2526_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5818 * 4) = v2526;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5819 = v5810 + 131ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2531 = *(i32*)v4023;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2531 == 13)) { goto b403; }
@@ -56587,11 +56587,11 @@ b332:;
 b333:;
 #line 52
   v2537 = v2537_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5819 * 4) = v2537;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5820 = v5810 + 256ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2548 = *(i32*)v4024;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2548 == 13)) { goto b403; }
@@ -56604,11 +56604,11 @@ b335:;
 b336:;
 #line 52
   v2554 = v2554_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5820 * 4) = v2554;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5821 = v5810 + 257ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2559 = *(i32*)v4026;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2559 == 13)) { goto b403; }
@@ -56621,11 +56621,11 @@ b338:;
 b339:;
 #line 52
   v2565 = v2565_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5821 * 4) = v2565;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5822 = v5810 + 258ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2570 = *(i32*)v4028;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2570 == 13)) { goto b403; }
@@ -56638,11 +56638,11 @@ b341:;
 b342:;
 #line 52
   v2576 = v2576_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5822 * 4) = v2576;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5823 = v5810 + 259ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2581 = *(i32*)v4030;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2581 == 13)) { goto b403; }
@@ -56655,11 +56655,11 @@ b344:;
 b345:;
 #line 52
   v2587 = v2587_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5823 * 4) = v2587;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5824 = v5810 + 384ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2598 = *(i32*)v4032;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2598 == 13)) { goto b403; }
@@ -56672,11 +56672,11 @@ b347:;
 b348:;
 #line 52
   v2604 = v2604_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5824 * 4) = v2604;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5825 = v5810 + 385ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2609 = *(i32*)v4034;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2609 == 13)) { goto b403; }
@@ -56689,11 +56689,11 @@ b350:;
 b351:;
 #line 52
   v2615 = v2615_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5825 * 4) = v2615;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5826 = v5810 + 386ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2620 = *(i32*)v4036;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2620 == 13)) { goto b403; }
@@ -56706,11 +56706,11 @@ b353:;
 b354:;
 #line 52
   v2626 = v2626_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5826 * 4) = v2626;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5827 = v5810 + 387ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2631 = *(i32*)v4038;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2631 == 13)) { goto b403; }
@@ -56723,11 +56723,11 @@ b356:;
 b357:;
 #line 52
   v2637 = v2637_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5827 * 4) = v2637;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5828 = v5810 + 512ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2648 = *(i32*)v4040;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2648 == 13)) { goto b403; }
@@ -56740,11 +56740,11 @@ b359:;
 b360:;
 #line 52
   v2654 = v2654_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5828 * 4) = v2654;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5829 = v5810 + 513ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2659 = *(i32*)v4042;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2659 == 13)) { goto b403; }
@@ -56757,11 +56757,11 @@ b362:;
 b363:;
 #line 52
   v2665 = v2665_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5829 * 4) = v2665;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5830 = v5810 + 514ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2670 = *(i32*)v4044;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2670 == 13)) { goto b403; }
@@ -56774,11 +56774,11 @@ b365:;
 b366:;
 #line 52
   v2676 = v2676_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5830 * 4) = v2676;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5831 = v5810 + 515ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2681 = *(i32*)v4046;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2681 == 13)) { goto b403; }
@@ -56791,11 +56791,11 @@ b368:;
 b369:;
 #line 52
   v2687 = v2687_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5831 * 4) = v2687;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5832 = v5810 + 640ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2698 = *(i32*)v4048;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2698 == 13)) { goto b403; }
@@ -56808,11 +56808,11 @@ b371:;
 b372:;
 #line 52
   v2704 = v2704_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5832 * 4) = v2704;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5833 = v5810 + 641ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2709 = *(i32*)v4050;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2709 == 13)) { goto b403; }
@@ -56825,11 +56825,11 @@ b374:;
 b375:;
 #line 52
   v2715 = v2715_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5833 * 4) = v2715;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5834 = v5810 + 642ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2720 = *(i32*)v4052;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2720 == 13)) { goto b403; }
@@ -56842,11 +56842,11 @@ b377:;
 b378:;
 #line 52
   v2726 = v2726_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5834 * 4) = v2726;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5835 = v5810 + 643ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2731 = *(i32*)v4054;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2731 == 13)) { goto b403; }
@@ -56859,11 +56859,11 @@ b380:;
 b381:;
 #line 52
   v2737 = v2737_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5835 * 4) = v2737;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5836 = v5810 + 768ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2748 = *(i32*)v4056;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2748 == 13)) { goto b403; }
@@ -56876,11 +56876,11 @@ b383:;
 b384:;
 #line 52
   v2754 = v2754_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5836 * 4) = v2754;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5837 = v5810 + 769ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2759 = *(i32*)v4057;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2759 == 13)) { goto b403; }
@@ -56893,11 +56893,11 @@ b386:;
 b387:;
 #line 52
   v2765 = v2765_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5837 * 4) = v2765;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5838 = v5810 + 770ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2770 = *(i32*)v4059;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2770 == 13)) { goto b403; }
@@ -56910,11 +56910,11 @@ b389:;
 b390:;
 #line 52
   v2776 = v2776_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5838 * 4) = v2776;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5839 = v5810 + 771ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2781 = *(i32*)v4061;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2781 == 13)) { goto b403; }
@@ -56927,11 +56927,11 @@ b392:;
 b393:;
 #line 52
   v2787 = v2787_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5839 * 4) = v2787;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5840 = v5810 + 896ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2798 = *(i32*)v4063;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2798 == 13)) { goto b403; }
@@ -56944,11 +56944,11 @@ b395:;
 b396:;
 #line 52
   v2804 = v2804_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5840 * 4) = v2804;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5841 = v5810 + 897ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2809 = *(i32*)v4065;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2809 == 13)) { goto b403; }
@@ -56961,11 +56961,11 @@ b398:;
 b399:;
 #line 52
   v2815 = v2815_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5841 * 4) = v2815;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5842 = v5810 + 898ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2820 = *(i32*)v4067;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2820 == 13)) { goto b403; }
@@ -56978,11 +56978,11 @@ b401:;
 b402:;
 #line 52
   v2826 = v2826_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5842 * 4) = v2826;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5843 = v5810 + 899ll;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2831 = *(i32*)v4069;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2831 == 13)) { goto b403; } goto b404;
@@ -56997,7 +56997,7 @@ b405:;
 b406:;
 #line 52
   v2837 = v2837_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5843 * 4) = v2837;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   goto b568;
@@ -57005,7 +57005,7 @@ b407:;
 #line 59
   if (!(v5810 < v1)) { goto b412; }
 b408:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1930 = *(i32*)(ptr)v34;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1930 == 13)) { goto b564; }
@@ -57018,7 +57018,7 @@ b410:;
 b411:;
 #line 60
   v1936 = v1936_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5810 * 4) = v1936;
 b412:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57026,7 +57026,7 @@ b412:;
 #line 59
   if (!(v5845 < v1)) { goto b417; }
 b413:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1945 = *(i32*)v3919;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1945 == 13)) { goto b564; }
@@ -57039,7 +57039,7 @@ b415:;
 b416:;
 #line 60
   v1951 = v1951_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5845 * 4) = v1951;
 b417:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57047,7 +57047,7 @@ b417:;
 #line 59
   if (!(v5847 < v1)) { goto b422; }
 b418:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1960 = *(i32*)v3921;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1960 == 13)) { goto b564; }
@@ -57060,7 +57060,7 @@ b420:;
 b421:;
 #line 60
   v1966 = v1966_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5847 * 4) = v1966;
 b422:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57068,7 +57068,7 @@ b422:;
 #line 59
   if (!(v5849 < v1)) { goto b427; }
 b423:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1975 = *(i32*)v3923;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1975 == 13)) { goto b564; }
@@ -57081,7 +57081,7 @@ b425:;
 b426:;
 #line 60
   v1981 = v1981_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5849 * 4) = v1981;
 b427:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57089,7 +57089,7 @@ b427:;
 #line 59
   if (!(v5851 < v1)) { goto b432; }
 b428:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1995 = *(i32*)v4020;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1995 == 13)) { goto b564; }
@@ -57102,7 +57102,7 @@ b430:;
 b431:;
 #line 60
   v2001 = v2001_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5851 * 4) = v2001;
 b432:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57110,7 +57110,7 @@ b432:;
 #line 59
   if (!(v5853 < v1)) { goto b437; }
 b433:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2010 = *(i32*)v4021;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2010 == 13)) { goto b564; }
@@ -57123,7 +57123,7 @@ b435:;
 b436:;
 #line 60
   v2016 = v2016_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5853 * 4) = v2016;
 b437:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57131,7 +57131,7 @@ b437:;
 #line 59
   if (!(v5855 < v1)) { goto b442; }
 b438:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2025 = *(i32*)v4022;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2025 == 13)) { goto b564; }
@@ -57144,7 +57144,7 @@ b440:;
 b441:;
 #line 60
   v2031 = v2031_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5855 * 4) = v2031;
 b442:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57152,7 +57152,7 @@ b442:;
 #line 59
   if (!(v5857 < v1)) { goto b447; }
 b443:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2040 = *(i32*)v4023;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2040 == 13)) { goto b564; }
@@ -57165,7 +57165,7 @@ b445:;
 b446:;
 #line 60
   v2046 = v2046_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5857 * 4) = v2046;
 b447:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57173,7 +57173,7 @@ b447:;
 #line 59
   if (!(v5859 < v1)) { goto b452; }
 b448:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2060 = *(i32*)v4024;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2060 == 13)) { goto b564; }
@@ -57186,7 +57186,7 @@ b450:;
 b451:;
 #line 60
   v2066 = v2066_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5859 * 4) = v2066;
 b452:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57194,7 +57194,7 @@ b452:;
 #line 59
   if (!(v5861 < v1)) { goto b457; }
 b453:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2075 = *(i32*)v4026;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2075 == 13)) { goto b564; }
@@ -57207,7 +57207,7 @@ b455:;
 b456:;
 #line 60
   v2081 = v2081_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5861 * 4) = v2081;
 b457:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57215,7 +57215,7 @@ b457:;
 #line 59
   if (!(v5863 < v1)) { goto b462; }
 b458:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2090 = *(i32*)v4028;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2090 == 13)) { goto b564; }
@@ -57228,7 +57228,7 @@ b460:;
 b461:;
 #line 60
   v2096 = v2096_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5863 * 4) = v2096;
 b462:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57236,7 +57236,7 @@ b462:;
 #line 59
   if (!(v5865 < v1)) { goto b467; }
 b463:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2105 = *(i32*)v4030;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2105 == 13)) { goto b564; }
@@ -57249,7 +57249,7 @@ b465:;
 b466:;
 #line 60
   v2111 = v2111_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5865 * 4) = v2111;
 b467:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57257,7 +57257,7 @@ b467:;
 #line 59
   if (!(v5867 < v1)) { goto b472; }
 b468:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2125 = *(i32*)v4032;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2125 == 13)) { goto b564; }
@@ -57270,7 +57270,7 @@ b470:;
 b471:;
 #line 60
   v2131 = v2131_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5867 * 4) = v2131;
 b472:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57278,7 +57278,7 @@ b472:;
 #line 59
   if (!(v5869 < v1)) { goto b477; }
 b473:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2140 = *(i32*)v4034;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2140 == 13)) { goto b564; }
@@ -57291,7 +57291,7 @@ b475:;
 b476:;
 #line 60
   v2146 = v2146_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5869 * 4) = v2146;
 b477:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57299,7 +57299,7 @@ b477:;
 #line 59
   if (!(v5871 < v1)) { goto b482; }
 b478:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2155 = *(i32*)v4036;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2155 == 13)) { goto b564; }
@@ -57312,7 +57312,7 @@ b480:;
 b481:;
 #line 60
   v2161 = v2161_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5871 * 4) = v2161;
 b482:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57320,7 +57320,7 @@ b482:;
 #line 59
   if (!(v5873 < v1)) { goto b487; }
 b483:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2170 = *(i32*)v4038;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2170 == 13)) { goto b564; }
@@ -57333,7 +57333,7 @@ b485:;
 b486:;
 #line 60
   v2176 = v2176_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5873 * 4) = v2176;
 b487:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57341,7 +57341,7 @@ b487:;
 #line 59
   if (!(v5875 < v1)) { goto b492; }
 b488:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2190 = *(i32*)v4040;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2190 == 13)) { goto b564; }
@@ -57354,7 +57354,7 @@ b490:;
 b491:;
 #line 60
   v2196 = v2196_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5875 * 4) = v2196;
 b492:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57362,7 +57362,7 @@ b492:;
 #line 59
   if (!(v5877 < v1)) { goto b497; }
 b493:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2205 = *(i32*)v4042;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2205 == 13)) { goto b564; }
@@ -57375,7 +57375,7 @@ b495:;
 b496:;
 #line 60
   v2211 = v2211_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5877 * 4) = v2211;
 b497:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57383,7 +57383,7 @@ b497:;
 #line 59
   if (!(v5879 < v1)) { goto b502; }
 b498:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2220 = *(i32*)v4044;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2220 == 13)) { goto b564; }
@@ -57396,7 +57396,7 @@ b500:;
 b501:;
 #line 60
   v2226 = v2226_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5879 * 4) = v2226;
 b502:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57404,7 +57404,7 @@ b502:;
 #line 59
   if (!(v5881 < v1)) { goto b507; }
 b503:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2235 = *(i32*)v4046;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2235 == 13)) { goto b564; }
@@ -57417,7 +57417,7 @@ b505:;
 b506:;
 #line 60
   v2241 = v2241_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5881 * 4) = v2241;
 b507:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57425,7 +57425,7 @@ b507:;
 #line 59
   if (!(v5883 < v1)) { goto b512; }
 b508:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2255 = *(i32*)v4048;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2255 == 13)) { goto b564; }
@@ -57438,7 +57438,7 @@ b510:;
 b511:;
 #line 60
   v2261 = v2261_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5883 * 4) = v2261;
 b512:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57446,7 +57446,7 @@ b512:;
 #line 59
   if (!(v5885 < v1)) { goto b517; }
 b513:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2270 = *(i32*)v4050;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2270 == 13)) { goto b564; }
@@ -57459,7 +57459,7 @@ b515:;
 b516:;
 #line 60
   v2276 = v2276_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5885 * 4) = v2276;
 b517:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57467,7 +57467,7 @@ b517:;
 #line 59
   if (!(v5887 < v1)) { goto b522; }
 b518:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2285 = *(i32*)v4052;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2285 == 13)) { goto b564; }
@@ -57480,7 +57480,7 @@ b520:;
 b521:;
 #line 60
   v2291 = v2291_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5887 * 4) = v2291;
 b522:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57488,7 +57488,7 @@ b522:;
 #line 59
   if (!(v5889 < v1)) { goto b527; }
 b523:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2300 = *(i32*)v4054;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2300 == 13)) { goto b564; }
@@ -57501,7 +57501,7 @@ b525:;
 b526:;
 #line 60
   v2306 = v2306_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5889 * 4) = v2306;
 b527:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57509,7 +57509,7 @@ b527:;
 #line 59
   if (!(v5891 < v1)) { goto b532; }
 b528:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2320 = *(i32*)v4056;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2320 == 13)) { goto b564; }
@@ -57522,7 +57522,7 @@ b530:;
 b531:;
 #line 60
   v2326 = v2326_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5891 * 4) = v2326;
 b532:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57530,7 +57530,7 @@ b532:;
 #line 59
   if (!(v5893 < v1)) { goto b537; }
 b533:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2335 = *(i32*)v4057;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2335 == 13)) { goto b564; }
@@ -57543,7 +57543,7 @@ b535:;
 b536:;
 #line 60
   v2341 = v2341_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5893 * 4) = v2341;
 b537:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57551,7 +57551,7 @@ b537:;
 #line 59
   if (!(v5895 < v1)) { goto b542; }
 b538:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2350 = *(i32*)v4059;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2350 == 13)) { goto b564; }
@@ -57564,7 +57564,7 @@ b540:;
 b541:;
 #line 60
   v2356 = v2356_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5895 * 4) = v2356;
 b542:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57572,7 +57572,7 @@ b542:;
 #line 59
   if (!(v5897 < v1)) { goto b547; }
 b543:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2365 = *(i32*)v4061;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2365 == 13)) { goto b564; }
@@ -57585,7 +57585,7 @@ b545:;
 b546:;
 #line 60
   v2371 = v2371_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5897 * 4) = v2371;
 b547:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57593,7 +57593,7 @@ b547:;
 #line 59
   if (!(v5899 < v1)) { goto b552; }
 b548:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2385 = *(i32*)v4063;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2385 == 13)) { goto b564; }
@@ -57606,7 +57606,7 @@ b550:;
 b551:;
 #line 60
   v2391 = v2391_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5899 * 4) = v2391;
 b552:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57614,7 +57614,7 @@ b552:;
 #line 59
   if (!(v5901 < v1)) { goto b557; }
 b553:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2400 = *(i32*)v4065;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2400 == 13)) { goto b564; }
@@ -57627,7 +57627,7 @@ b555:;
 b556:;
 #line 60
   v2406 = v2406_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5901 * 4) = v2406;
 b557:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57635,7 +57635,7 @@ b557:;
 #line 59
   if (!(v5903 < v1)) { goto b562; }
 b558:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2415 = *(i32*)v4067;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2415 == 13)) { goto b564; }
@@ -57648,7 +57648,7 @@ b560:;
 b561:;
 #line 60
   v2421 = v2421_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5903 * 4) = v2421;
 b562:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57656,7 +57656,7 @@ b562:;
 #line 59
   if (!(v5905 < v1)) { goto b568; }
 b563:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2430 = *(i32*)v4069;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2430 == 13)) { goto b564; } goto b565;
@@ -57671,7 +57671,7 @@ b566:;
 b567:;
 #line 60
   v2436 = v2436_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5905 * 4) = v2436;
 b568:;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57756,141 +57756,141 @@ b2:;
   v23 = *(u32*)((ptr)weft16_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v5525 = w_min((i64)v23, (i64)((u32)(((i32)v1) >> 13)));
-#line 82 "github.com/weft-gpu/weft/algo/scan.go"
+#line 83 "github.com/weft-gpu/weft/algo/scan.go"
   v5532 = ((i32)(i64)threadIdx.x) >> 5;
-#line 82
+#line 83
   v5533 = (i64)v5532;
-#line 82
+#line 83
   v5537 = (((i32)v5525) * 8192) + (v5532 * 1024);
-#line 84
+#line 85
   w_zero<u32, 128>((ptr)v32);
-#line 87
+#line 88
   *(i32*)(ptr)v32 = 0;
-#line 87
+#line 88
   v3915 = (ptr)v32 + 4ll;
-#line 87
+#line 88
   *(i32*)v3915 = 0;
-#line 87
+#line 88
   v3917 = (ptr)v32 + 8ll;
-#line 87
+#line 88
   *(i32*)v3917 = 0;
-#line 87
+#line 88
   v3919 = (ptr)v32 + 12ll;
-#line 87
+#line 88
   *(i32*)v3919 = 0;
-#line 87
+#line 88
   v4016 = (ptr)v32 + 16ll;
-#line 87
+#line 88
   *(i32*)v4016 = 0;
-#line 87
+#line 88
   v4017 = (ptr)v32 + 20ll;
-#line 87
+#line 88
   *(i32*)v4017 = 0;
-#line 87
+#line 88
   v4018 = (ptr)v32 + 24ll;
-#line 87
+#line 88
   *(i32*)v4018 = 0;
-#line 87
+#line 88
   v4019 = (ptr)v32 + 28ll;
-#line 87
+#line 88
   *(i32*)v4019 = 0;
-#line 87
+#line 88
   v4020 = (ptr)v32 + 32ll;
-#line 87
+#line 88
   *(i32*)v4020 = 0;
-#line 87
+#line 88
   v4022 = (ptr)v32 + 36ll;
-#line 87
+#line 88
   *(i32*)v4022 = 0;
-#line 87
+#line 88
   v4024 = (ptr)v32 + 40ll;
-#line 87
+#line 88
   *(i32*)v4024 = 0;
-#line 87
+#line 88
   v4026 = (ptr)v32 + 44ll;
-#line 87
+#line 88
   *(i32*)v4026 = 0;
-#line 87
+#line 88
   v4028 = (ptr)v32 + 48ll;
-#line 87
+#line 88
   *(i32*)v4028 = 0;
-#line 87
+#line 88
   v4030 = (ptr)v32 + 52ll;
-#line 87
+#line 88
   *(i32*)v4030 = 0;
-#line 87
+#line 88
   v4032 = (ptr)v32 + 56ll;
-#line 87
+#line 88
   *(i32*)v4032 = 0;
-#line 87
+#line 88
   v4034 = (ptr)v32 + 60ll;
-#line 87
+#line 88
   *(i32*)v4034 = 0;
-#line 87
+#line 88
   v4036 = (ptr)v32 + 64ll;
-#line 87
+#line 88
   *(i32*)v4036 = 0;
-#line 87
+#line 88
   v4038 = (ptr)v32 + 68ll;
-#line 87
+#line 88
   *(i32*)v4038 = 0;
-#line 87
+#line 88
   v4040 = (ptr)v32 + 72ll;
-#line 87
+#line 88
   *(i32*)v4040 = 0;
-#line 87
+#line 88
   v4042 = (ptr)v32 + 76ll;
-#line 87
+#line 88
   *(i32*)v4042 = 0;
-#line 87
+#line 88
   v4044 = (ptr)v32 + 80ll;
-#line 87
+#line 88
   *(i32*)v4044 = 0;
-#line 87
+#line 88
   v4046 = (ptr)v32 + 84ll;
-#line 87
+#line 88
   *(i32*)v4046 = 0;
-#line 87
+#line 88
   v4048 = (ptr)v32 + 88ll;
-#line 87
+#line 88
   *(i32*)v4048 = 0;
-#line 87
+#line 88
   v4050 = (ptr)v32 + 92ll;
-#line 87
+#line 88
   *(i32*)v4050 = 0;
-#line 87
+#line 88
   v4052 = (ptr)v32 + 96ll;
-#line 87
+#line 88
   *(i32*)v4052 = 0;
-#line 87
+#line 88
   v4053 = (ptr)v32 + 100ll;
-#line 87
+#line 88
   *(i32*)v4053 = 0;
-#line 87
+#line 88
   v4055 = (ptr)v32 + 104ll;
-#line 87
+#line 88
   *(i32*)v4055 = 0;
-#line 87
+#line 88
   v4057 = (ptr)v32 + 108ll;
-#line 87
+#line 88
   *(i32*)v4057 = 0;
-#line 87
+#line 88
   v4059 = (ptr)v32 + 112ll;
-#line 87
+#line 88
   *(i32*)v4059 = 0;
-#line 87
+#line 88
   v4061 = (ptr)v32 + 116ll;
-#line 87
+#line 88
   *(i32*)v4061 = 0;
-#line 87
+#line 88
   v4063 = (ptr)v32 + 120ll;
-#line 87
+#line 88
   *(i32*)v4063 = 0;
-#line 87
+#line 88
   v4065 = (ptr)v32 + 124ll;
-#line 87
+#line 88
   *(i32*)v4065 = 0;
-#line 90
+#line 91
   if (!v4) { goto b67; }
 b3:;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
@@ -57899,149 +57899,149 @@ b3:;
   v5547 = (i64)v5546;
   if (!((v5546 + 900) <= ((i32)v1))) { goto b5; }
 b4:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v5430 = *(wide*)(v0 + v5547 * 4);
-#line 91
+#line 92
   v5431 = w_part<i32, 0>(v5430);
-#line 91
+#line 92
   v5432 = w_part<i32, 4>(v5430);
-#line 91
+#line 92
   v5433 = w_part<i32, 8>(v5430);
-#line 91
+#line 92
   v5434 = w_part<i32, 12>(v5430);
-#line 91
+#line 92
   *(i32*)(ptr)v32 = v5431;
-#line 91
+#line 92
   *(i32*)v3915 = v5432;
-#line 91
+#line 92
   *(i32*)v3917 = v5433;
-#line 91
+#line 92
   *(i32*)v3919 = v5434;
-#line 91
+#line 92
   v5435 = *(wide*)(v0 + ((i64)(v5546 + 128)) * 4);
-#line 91
+#line 92
   v5436 = w_part<i32, 0>(v5435);
-#line 91
+#line 92
   v5437 = w_part<i32, 4>(v5435);
-#line 91
+#line 92
   v5438 = w_part<i32, 8>(v5435);
-#line 91
+#line 92
   v5439 = w_part<i32, 12>(v5435);
-#line 91
+#line 92
   *(i32*)v4016 = v5436;
-#line 91
+#line 92
   *(i32*)v4017 = v5437;
-#line 91
+#line 92
   *(i32*)v4018 = v5438;
-#line 91
+#line 92
   *(i32*)v4019 = v5439;
-#line 91
+#line 92
   v5440 = *(wide*)(v0 + ((i64)(v5546 + 256)) * 4);
-#line 91
+#line 92
   v5441 = w_part<i32, 0>(v5440);
-#line 91
+#line 92
   v5442 = w_part<i32, 4>(v5440);
-#line 91
+#line 92
   v5443 = w_part<i32, 8>(v5440);
-#line 91
+#line 92
   v5444 = w_part<i32, 12>(v5440);
-#line 91
+#line 92
   *(i32*)v4020 = v5441;
-#line 91
+#line 92
   *(i32*)v4022 = v5442;
-#line 91
+#line 92
   *(i32*)v4024 = v5443;
-#line 91
+#line 92
   *(i32*)v4026 = v5444;
-#line 91
+#line 92
   v5445 = *(wide*)(v0 + ((i64)(v5546 + 384)) * 4);
-#line 91
+#line 92
   v5446 = w_part<i32, 0>(v5445);
-#line 91
+#line 92
   v5447 = w_part<i32, 4>(v5445);
-#line 91
+#line 92
   v5448 = w_part<i32, 8>(v5445);
-#line 91
+#line 92
   v5449 = w_part<i32, 12>(v5445);
-#line 91
+#line 92
   *(i32*)v4028 = v5446;
-#line 91
+#line 92
   *(i32*)v4030 = v5447;
-#line 91
+#line 92
   *(i32*)v4032 = v5448;
-#line 91
+#line 92
   *(i32*)v4034 = v5449;
-#line 91
+#line 92
   v5450 = *(wide*)(v0 + ((i64)(v5546 + 512)) * 4);
-#line 91
+#line 92
   v5451 = w_part<i32, 0>(v5450);
-#line 91
+#line 92
   v5452 = w_part<i32, 4>(v5450);
-#line 91
+#line 92
   v5453 = w_part<i32, 8>(v5450);
-#line 91
+#line 92
   v5454 = w_part<i32, 12>(v5450);
-#line 91
+#line 92
   *(i32*)v4036 = v5451;
-#line 91
+#line 92
   *(i32*)v4038 = v5452;
-#line 91
+#line 92
   *(i32*)v4040 = v5453;
-#line 91
+#line 92
   *(i32*)v4042 = v5454;
-#line 91
+#line 92
   v5455 = *(wide*)(v0 + ((i64)(v5546 + 640)) * 4);
-#line 91
+#line 92
   v5456 = w_part<i32, 0>(v5455);
-#line 91
+#line 92
   v5457 = w_part<i32, 4>(v5455);
-#line 91
+#line 92
   v5458 = w_part<i32, 8>(v5455);
-#line 91
+#line 92
   v5459 = w_part<i32, 12>(v5455);
-#line 91
+#line 92
   *(i32*)v4044 = v5456;
-#line 91
+#line 92
   *(i32*)v4046 = v5457;
-#line 91
+#line 92
   *(i32*)v4048 = v5458;
-#line 91
+#line 92
   *(i32*)v4050 = v5459;
-#line 91
+#line 92
   v5460 = *(wide*)(v0 + ((i64)(v5546 + 768)) * 4);
-#line 91
+#line 92
   v5461 = w_part<i32, 0>(v5460);
-#line 91
+#line 92
   v5462 = w_part<i32, 4>(v5460);
-#line 91
+#line 92
   v5463 = w_part<i32, 8>(v5460);
-#line 91
+#line 92
   v5464 = w_part<i32, 12>(v5460);
-#line 91
+#line 92
   *(i32*)v4052 = v5461;
-#line 91
+#line 92
   *(i32*)v4053 = v5462;
-#line 91
+#line 92
   *(i32*)v4055 = v5463;
-#line 91
+#line 92
   *(i32*)v4057 = v5464;
-#line 91
+#line 92
   v5465 = *(wide*)(v0 + ((i64)(v5546 + 896)) * 4);
-#line 91
+#line 92
   v5466 = w_part<i32, 0>(v5465);
-#line 91
+#line 92
   v5467 = w_part<i32, 4>(v5465);
-#line 91
+#line 92
   v5468 = w_part<i32, 8>(v5465);
-#line 91
+#line 92
   v5469 = w_part<i32, 12>(v5465);
-#line 91
+#line 92
   *(i32*)v4059 = v5466;
-#line 91
+#line 92
   *(i32*)v4061 = v5467;
-#line 91
+#line 92
   *(i32*)v4063 = v5468;
-#line 91
+#line 92
   *(i32*)v4065 = v5469;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v162_in = 0; v5510_in = 0; goto b131;
@@ -58049,9 +58049,9 @@ b5:;
 #line 59
   if (!(v5546 < ((i32)v1))) { goto b7; }
 b6:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3383 = *(i32*)(v0 + v5547 * 4);
-#line 91
+#line 92
   *(i32*)(ptr)v32 = v3383;
 b7:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58061,9 +58061,9 @@ b7:;
 #line 59
   if (!(v5577 < ((i32)v1))) { goto b9; }
 b8:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3391 = *(i32*)(v0 + v5578 * 4);
-#line 91
+#line 92
   *(i32*)v3915 = v3391;
 b9:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58073,9 +58073,9 @@ b9:;
 #line 59
   if (!(v5582 < ((i32)v1))) { goto b11; }
 b10:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3400 = *(i32*)(v0 + v5583 * 4);
-#line 91
+#line 92
   *(i32*)v3917 = v3400;
 b11:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58085,9 +58085,9 @@ b11:;
 #line 59
   if (!(v5587 < ((i32)v1))) { goto b13; }
 b12:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3409 = *(i32*)(v0 + v5588 * 4);
-#line 91
+#line 92
   *(i32*)v3919 = v3409;
 b13:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58097,9 +58097,9 @@ b13:;
 #line 59
   if (!(v5591 < ((i32)v1))) { goto b15; }
 b14:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3424 = *(i32*)(v0 + v5592 * 4);
-#line 91
+#line 92
   *(i32*)v4016 = v3424;
 b15:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58109,9 +58109,9 @@ b15:;
 #line 59
   if (!(v5596 < ((i32)v1))) { goto b17; }
 b16:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3432 = *(i32*)(v0 + v5597 * 4);
-#line 91
+#line 92
   *(i32*)v4017 = v3432;
 b17:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58121,9 +58121,9 @@ b17:;
 #line 59
   if (!(v5601 < ((i32)v1))) { goto b19; }
 b18:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3441 = *(i32*)(v0 + v5602 * 4);
-#line 91
+#line 92
   *(i32*)v4018 = v3441;
 b19:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58133,9 +58133,9 @@ b19:;
 #line 59
   if (!(v5606 < ((i32)v1))) { goto b21; }
 b20:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3450 = *(i32*)(v0 + v5607 * 4);
-#line 91
+#line 92
   *(i32*)v4019 = v3450;
 b21:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58145,9 +58145,9 @@ b21:;
 #line 59
   if (!(v5610 < ((i32)v1))) { goto b23; }
 b22:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3465 = *(i32*)(v0 + v5611 * 4);
-#line 91
+#line 92
   *(i32*)v4020 = v3465;
 b23:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58157,9 +58157,9 @@ b23:;
 #line 59
   if (!(v5615 < ((i32)v1))) { goto b25; }
 b24:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3473 = *(i32*)(v0 + v5616 * 4);
-#line 91
+#line 92
   *(i32*)v4022 = v3473;
 b25:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58169,9 +58169,9 @@ b25:;
 #line 59
   if (!(v5620 < ((i32)v1))) { goto b27; }
 b26:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3482 = *(i32*)(v0 + v5621 * 4);
-#line 91
+#line 92
   *(i32*)v4024 = v3482;
 b27:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58181,9 +58181,9 @@ b27:;
 #line 59
   if (!(v5625 < ((i32)v1))) { goto b29; }
 b28:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3491 = *(i32*)(v0 + v5626 * 4);
-#line 91
+#line 92
   *(i32*)v4026 = v3491;
 b29:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58193,9 +58193,9 @@ b29:;
 #line 59
   if (!(v5629 < ((i32)v1))) { goto b31; }
 b30:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3506 = *(i32*)(v0 + v5630 * 4);
-#line 91
+#line 92
   *(i32*)v4028 = v3506;
 b31:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58205,9 +58205,9 @@ b31:;
 #line 59
   if (!(v5634 < ((i32)v1))) { goto b33; }
 b32:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3514 = *(i32*)(v0 + v5635 * 4);
-#line 91
+#line 92
   *(i32*)v4030 = v3514;
 b33:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58217,9 +58217,9 @@ b33:;
 #line 59
   if (!(v5639 < ((i32)v1))) { goto b35; }
 b34:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3523 = *(i32*)(v0 + v5640 * 4);
-#line 91
+#line 92
   *(i32*)v4032 = v3523;
 b35:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58229,9 +58229,9 @@ b35:;
 #line 59
   if (!(v5644 < ((i32)v1))) { goto b37; }
 b36:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3532 = *(i32*)(v0 + v5645 * 4);
-#line 91
+#line 92
   *(i32*)v4034 = v3532;
 b37:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58241,9 +58241,9 @@ b37:;
 #line 59
   if (!(v5648 < ((i32)v1))) { goto b39; }
 b38:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3547 = *(i32*)(v0 + v5649 * 4);
-#line 91
+#line 92
   *(i32*)v4036 = v3547;
 b39:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58253,9 +58253,9 @@ b39:;
 #line 59
   if (!(v5653 < ((i32)v1))) { goto b41; }
 b40:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3555 = *(i32*)(v0 + v5654 * 4);
-#line 91
+#line 92
   *(i32*)v4038 = v3555;
 b41:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58265,9 +58265,9 @@ b41:;
 #line 59
   if (!(v5658 < ((i32)v1))) { goto b43; }
 b42:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3564 = *(i32*)(v0 + v5659 * 4);
-#line 91
+#line 92
   *(i32*)v4040 = v3564;
 b43:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58277,9 +58277,9 @@ b43:;
 #line 59
   if (!(v5663 < ((i32)v1))) { goto b45; }
 b44:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3573 = *(i32*)(v0 + v5664 * 4);
-#line 91
+#line 92
   *(i32*)v4042 = v3573;
 b45:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58289,9 +58289,9 @@ b45:;
 #line 59
   if (!(v5667 < ((i32)v1))) { goto b47; }
 b46:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3588 = *(i32*)(v0 + v5668 * 4);
-#line 91
+#line 92
   *(i32*)v4044 = v3588;
 b47:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58301,9 +58301,9 @@ b47:;
 #line 59
   if (!(v5672 < ((i32)v1))) { goto b49; }
 b48:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3596 = *(i32*)(v0 + v5673 * 4);
-#line 91
+#line 92
   *(i32*)v4046 = v3596;
 b49:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58313,9 +58313,9 @@ b49:;
 #line 59
   if (!(v5677 < ((i32)v1))) { goto b51; }
 b50:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3605 = *(i32*)(v0 + v5678 * 4);
-#line 91
+#line 92
   *(i32*)v4048 = v3605;
 b51:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58325,9 +58325,9 @@ b51:;
 #line 59
   if (!(v5682 < ((i32)v1))) { goto b53; }
 b52:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3614 = *(i32*)(v0 + v5683 * 4);
-#line 91
+#line 92
   *(i32*)v4050 = v3614;
 b53:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58337,9 +58337,9 @@ b53:;
 #line 59
   if (!(v5686 < ((i32)v1))) { goto b55; }
 b54:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3629 = *(i32*)(v0 + v5687 * 4);
-#line 91
+#line 92
   *(i32*)v4052 = v3629;
 b55:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58349,9 +58349,9 @@ b55:;
 #line 59
   if (!(v5691 < ((i32)v1))) { goto b57; }
 b56:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3637 = *(i32*)(v0 + v5692 * 4);
-#line 91
+#line 92
   *(i32*)v4053 = v3637;
 b57:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58361,9 +58361,9 @@ b57:;
 #line 59
   if (!(v5696 < ((i32)v1))) { goto b59; }
 b58:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3646 = *(i32*)(v0 + v5697 * 4);
-#line 91
+#line 92
   *(i32*)v4055 = v3646;
 b59:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58373,9 +58373,9 @@ b59:;
 #line 59
   if (!(v5701 < ((i32)v1))) { goto b61; }
 b60:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3655 = *(i32*)(v0 + v5702 * 4);
-#line 91
+#line 92
   *(i32*)v4057 = v3655;
 b61:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58385,9 +58385,9 @@ b61:;
 #line 59
   if (!(v5705 < ((i32)v1))) { goto b63; }
 b62:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3670 = *(i32*)(v0 + v5706 * 4);
-#line 91
+#line 92
   *(i32*)v4059 = v3670;
 b63:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58397,9 +58397,9 @@ b63:;
 #line 59
   if (!(v5710 < ((i32)v1))) { goto b65; }
 b64:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3678 = *(i32*)(v0 + v5711 * 4);
-#line 91
+#line 92
   *(i32*)v4061 = v3678;
 b65:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58409,9 +58409,9 @@ b65:;
 #line 59
   if (!(v5715 < ((i32)v1))) { v162_in = 0; v5510_in = 0; goto b131; }
 b66:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3687 = *(i32*)(v0 + v5716 * 4);
-#line 91
+#line 92
   *(i32*)v4063 = v3687;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v162_in = 0; v5510_in = 0; goto b131;
@@ -58422,149 +58422,149 @@ b67:;
   v5725 = (i64)v5724;
   if (!((v5724 + 900) <= ((i32)v3))) { goto b69; }
 b68:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v5470 = *(wide*)(v2 + v5725 * 4);
-#line 93
+#line 94
   v5471 = w_part<i32, 0>(v5470);
-#line 93
+#line 94
   v5472 = w_part<i32, 4>(v5470);
-#line 93
+#line 94
   v5473 = w_part<i32, 8>(v5470);
-#line 93
+#line 94
   v5474 = w_part<i32, 12>(v5470);
-#line 93
+#line 94
   *(i32*)(ptr)v32 = v5471;
-#line 93
+#line 94
   *(i32*)v3915 = v5472;
-#line 93
+#line 94
   *(i32*)v3917 = v5473;
-#line 93
+#line 94
   *(i32*)v3919 = v5474;
-#line 93
+#line 94
   v5475 = *(wide*)(v2 + ((i64)(v5724 + 128)) * 4);
-#line 93
+#line 94
   v5476 = w_part<i32, 0>(v5475);
-#line 93
+#line 94
   v5477 = w_part<i32, 4>(v5475);
-#line 93
+#line 94
   v5478 = w_part<i32, 8>(v5475);
-#line 93
+#line 94
   v5479 = w_part<i32, 12>(v5475);
-#line 93
+#line 94
   *(i32*)v4016 = v5476;
-#line 93
+#line 94
   *(i32*)v4017 = v5477;
-#line 93
+#line 94
   *(i32*)v4018 = v5478;
-#line 93
+#line 94
   *(i32*)v4019 = v5479;
-#line 93
+#line 94
   v5480 = *(wide*)(v2 + ((i64)(v5724 + 256)) * 4);
-#line 93
+#line 94
   v5481 = w_part<i32, 0>(v5480);
-#line 93
+#line 94
   v5482 = w_part<i32, 4>(v5480);
-#line 93
+#line 94
   v5483 = w_part<i32, 8>(v5480);
-#line 93
+#line 94
   v5484 = w_part<i32, 12>(v5480);
-#line 93
+#line 94
   *(i32*)v4020 = v5481;
-#line 93
+#line 94
   *(i32*)v4022 = v5482;
-#line 93
+#line 94
   *(i32*)v4024 = v5483;
-#line 93
+#line 94
   *(i32*)v4026 = v5484;
-#line 93
+#line 94
   v5485 = *(wide*)(v2 + ((i64)(v5724 + 384)) * 4);
-#line 93
+#line 94
   v5486 = w_part<i32, 0>(v5485);
-#line 93
+#line 94
   v5487 = w_part<i32, 4>(v5485);
-#line 93
+#line 94
   v5488 = w_part<i32, 8>(v5485);
-#line 93
+#line 94
   v5489 = w_part<i32, 12>(v5485);
-#line 93
+#line 94
   *(i32*)v4028 = v5486;
-#line 93
+#line 94
   *(i32*)v4030 = v5487;
-#line 93
+#line 94
   *(i32*)v4032 = v5488;
-#line 93
+#line 94
   *(i32*)v4034 = v5489;
-#line 93
+#line 94
   v5490 = *(wide*)(v2 + ((i64)(v5724 + 512)) * 4);
-#line 93
+#line 94
   v5491 = w_part<i32, 0>(v5490);
-#line 93
+#line 94
   v5492 = w_part<i32, 4>(v5490);
-#line 93
+#line 94
   v5493 = w_part<i32, 8>(v5490);
-#line 93
+#line 94
   v5494 = w_part<i32, 12>(v5490);
-#line 93
+#line 94
   *(i32*)v4036 = v5491;
-#line 93
+#line 94
   *(i32*)v4038 = v5492;
-#line 93
+#line 94
   *(i32*)v4040 = v5493;
-#line 93
+#line 94
   *(i32*)v4042 = v5494;
-#line 93
+#line 94
   v5495 = *(wide*)(v2 + ((i64)(v5724 + 640)) * 4);
-#line 93
+#line 94
   v5496 = w_part<i32, 0>(v5495);
-#line 93
+#line 94
   v5497 = w_part<i32, 4>(v5495);
-#line 93
+#line 94
   v5498 = w_part<i32, 8>(v5495);
-#line 93
+#line 94
   v5499 = w_part<i32, 12>(v5495);
-#line 93
+#line 94
   *(i32*)v4044 = v5496;
-#line 93
+#line 94
   *(i32*)v4046 = v5497;
-#line 93
+#line 94
   *(i32*)v4048 = v5498;
-#line 93
+#line 94
   *(i32*)v4050 = v5499;
-#line 93
+#line 94
   v5500 = *(wide*)(v2 + ((i64)(v5724 + 768)) * 4);
-#line 93
+#line 94
   v5501 = w_part<i32, 0>(v5500);
-#line 93
+#line 94
   v5502 = w_part<i32, 4>(v5500);
-#line 93
+#line 94
   v5503 = w_part<i32, 8>(v5500);
-#line 93
+#line 94
   v5504 = w_part<i32, 12>(v5500);
-#line 93
+#line 94
   *(i32*)v4052 = v5501;
-#line 93
+#line 94
   *(i32*)v4053 = v5502;
-#line 93
+#line 94
   *(i32*)v4055 = v5503;
-#line 93
+#line 94
   *(i32*)v4057 = v5504;
-#line 93
+#line 94
   v5505 = *(wide*)(v2 + ((i64)(v5724 + 896)) * 4);
-#line 93
+#line 94
   v5506 = w_part<i32, 0>(v5505);
-#line 93
+#line 94
   v5507 = w_part<i32, 4>(v5505);
-#line 93
+#line 94
   v5508 = w_part<i32, 8>(v5505);
-#line 93
+#line 94
   v5509 = w_part<i32, 12>(v5505);
-#line 93
+#line 94
   *(i32*)v4059 = v5506;
-#line 93
+#line 94
   *(i32*)v4061 = v5507;
-#line 93
+#line 94
   *(i32*)v4063 = v5508;
-#line 93
+#line 94
   *(i32*)v4065 = v5509;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v162_in = 0; v5510_in = 0; goto b131;
@@ -58572,9 +58572,9 @@ b69:;
 #line 59
   if (!(v5724 < ((i32)v3))) { goto b71; }
 b70:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2847 = *(i32*)(v2 + v5725 * 4);
-#line 93
+#line 94
   *(i32*)(ptr)v32 = v2847;
 b71:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58584,9 +58584,9 @@ b71:;
 #line 59
   if (!(v5746 < ((i32)v3))) { goto b73; }
 b72:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2855 = *(i32*)(v2 + v5747 * 4);
-#line 93
+#line 94
   *(i32*)v3915 = v2855;
 b73:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58596,9 +58596,9 @@ b73:;
 #line 59
   if (!(v5750 < ((i32)v3))) { goto b75; }
 b74:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2864 = *(i32*)(v2 + v5751 * 4);
-#line 93
+#line 94
   *(i32*)v3917 = v2864;
 b75:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58608,9 +58608,9 @@ b75:;
 #line 59
   if (!(v5754 < ((i32)v3))) { goto b77; }
 b76:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2873 = *(i32*)(v2 + v5755 * 4);
-#line 93
+#line 94
   *(i32*)v3919 = v2873;
 b77:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58620,9 +58620,9 @@ b77:;
 #line 59
   if (!(v5758 < ((i32)v3))) { goto b79; }
 b78:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2888 = *(i32*)(v2 + v5759 * 4);
-#line 93
+#line 94
   *(i32*)v4016 = v2888;
 b79:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58632,9 +58632,9 @@ b79:;
 #line 59
   if (!(v5762 < ((i32)v3))) { goto b81; }
 b80:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2896 = *(i32*)(v2 + v5763 * 4);
-#line 93
+#line 94
   *(i32*)v4017 = v2896;
 b81:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58644,9 +58644,9 @@ b81:;
 #line 59
   if (!(v5766 < ((i32)v3))) { goto b83; }
 b82:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2905 = *(i32*)(v2 + v5767 * 4);
-#line 93
+#line 94
   *(i32*)v4018 = v2905;
 b83:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58656,9 +58656,9 @@ b83:;
 #line 59
   if (!(v5770 < ((i32)v3))) { goto b85; }
 b84:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2914 = *(i32*)(v2 + v5771 * 4);
-#line 93
+#line 94
   *(i32*)v4019 = v2914;
 b85:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58668,9 +58668,9 @@ b85:;
 #line 59
   if (!(v5774 < ((i32)v3))) { goto b87; }
 b86:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2929 = *(i32*)(v2 + v5775 * 4);
-#line 93
+#line 94
   *(i32*)v4020 = v2929;
 b87:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58680,9 +58680,9 @@ b87:;
 #line 59
   if (!(v5778 < ((i32)v3))) { goto b89; }
 b88:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2937 = *(i32*)(v2 + v5779 * 4);
-#line 93
+#line 94
   *(i32*)v4022 = v2937;
 b89:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58692,9 +58692,9 @@ b89:;
 #line 59
   if (!(v5782 < ((i32)v3))) { goto b91; }
 b90:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2946 = *(i32*)(v2 + v5783 * 4);
-#line 93
+#line 94
   *(i32*)v4024 = v2946;
 b91:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58704,9 +58704,9 @@ b91:;
 #line 59
   if (!(v5786 < ((i32)v3))) { goto b93; }
 b92:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2955 = *(i32*)(v2 + v5787 * 4);
-#line 93
+#line 94
   *(i32*)v4026 = v2955;
 b93:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58716,9 +58716,9 @@ b93:;
 #line 59
   if (!(v5790 < ((i32)v3))) { goto b95; }
 b94:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2970 = *(i32*)(v2 + v5791 * 4);
-#line 93
+#line 94
   *(i32*)v4028 = v2970;
 b95:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58728,9 +58728,9 @@ b95:;
 #line 59
   if (!(v5794 < ((i32)v3))) { goto b97; }
 b96:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2978 = *(i32*)(v2 + v5795 * 4);
-#line 93
+#line 94
   *(i32*)v4030 = v2978;
 b97:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58740,9 +58740,9 @@ b97:;
 #line 59
   if (!(v5798 < ((i32)v3))) { goto b99; }
 b98:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2987 = *(i32*)(v2 + v5799 * 4);
-#line 93
+#line 94
   *(i32*)v4032 = v2987;
 b99:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58752,9 +58752,9 @@ b99:;
 #line 59
   if (!(v5802 < ((i32)v3))) { goto b101; }
 b100:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2996 = *(i32*)(v2 + v5803 * 4);
-#line 93
+#line 94
   *(i32*)v4034 = v2996;
 b101:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58764,9 +58764,9 @@ b101:;
 #line 59
   if (!(v5806 < ((i32)v3))) { goto b103; }
 b102:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3011 = *(i32*)(v2 + v5807 * 4);
-#line 93
+#line 94
   *(i32*)v4036 = v3011;
 b103:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58776,9 +58776,9 @@ b103:;
 #line 59
   if (!(v5810 < ((i32)v3))) { goto b105; }
 b104:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3019 = *(i32*)(v2 + v5811 * 4);
-#line 93
+#line 94
   *(i32*)v4038 = v3019;
 b105:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58788,9 +58788,9 @@ b105:;
 #line 59
   if (!(v5814 < ((i32)v3))) { goto b107; }
 b106:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3028 = *(i32*)(v2 + v5815 * 4);
-#line 93
+#line 94
   *(i32*)v4040 = v3028;
 b107:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58800,9 +58800,9 @@ b107:;
 #line 59
   if (!(v5818 < ((i32)v3))) { goto b109; }
 b108:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3037 = *(i32*)(v2 + v5819 * 4);
-#line 93
+#line 94
   *(i32*)v4042 = v3037;
 b109:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58812,9 +58812,9 @@ b109:;
 #line 59
   if (!(v5822 < ((i32)v3))) { goto b111; }
 b110:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3052 = *(i32*)(v2 + v5823 * 4);
-#line 93
+#line 94
   *(i32*)v4044 = v3052;
 b111:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58824,9 +58824,9 @@ b111:;
 #line 59
   if (!(v5826 < ((i32)v3))) { goto b113; }
 b112:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3060 = *(i32*)(v2 + v5827 * 4);
-#line 93
+#line 94
   *(i32*)v4046 = v3060;
 b113:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58836,9 +58836,9 @@ b113:;
 #line 59
   if (!(v5830 < ((i32)v3))) { goto b115; }
 b114:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3069 = *(i32*)(v2 + v5831 * 4);
-#line 93
+#line 94
   *(i32*)v4048 = v3069;
 b115:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58848,9 +58848,9 @@ b115:;
 #line 59
   if (!(v5834 < ((i32)v3))) { goto b117; }
 b116:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3078 = *(i32*)(v2 + v5835 * 4);
-#line 93
+#line 94
   *(i32*)v4050 = v3078;
 b117:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58860,9 +58860,9 @@ b117:;
 #line 59
   if (!(v5838 < ((i32)v3))) { goto b119; }
 b118:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3093 = *(i32*)(v2 + v5839 * 4);
-#line 93
+#line 94
   *(i32*)v4052 = v3093;
 b119:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58872,9 +58872,9 @@ b119:;
 #line 59
   if (!(v5842 < ((i32)v3))) { goto b121; }
 b120:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3101 = *(i32*)(v2 + v5843 * 4);
-#line 93
+#line 94
   *(i32*)v4053 = v3101;
 b121:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58884,9 +58884,9 @@ b121:;
 #line 59
   if (!(v5846 < ((i32)v3))) { goto b123; }
 b122:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3110 = *(i32*)(v2 + v5847 * 4);
-#line 93
+#line 94
   *(i32*)v4055 = v3110;
 b123:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58896,9 +58896,9 @@ b123:;
 #line 59
   if (!(v5850 < ((i32)v3))) { goto b125; }
 b124:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3119 = *(i32*)(v2 + v5851 * 4);
-#line 93
+#line 94
   *(i32*)v4057 = v3119;
 b125:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58908,9 +58908,9 @@ b125:;
 #line 59
   if (!(v5854 < ((i32)v3))) { goto b127; }
 b126:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3134 = *(i32*)(v2 + v5855 * 4);
-#line 93
+#line 94
   *(i32*)v4059 = v3134;
 b127:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58920,9 +58920,9 @@ b127:;
 #line 59
   if (!(v5858 < ((i32)v3))) { goto b129; }
 b128:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3142 = *(i32*)(v2 + v5859 * 4);
-#line 93
+#line 94
   *(i32*)v4061 = v3142;
 b129:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -58932,25 +58932,25 @@ b129:;
 #line 59
   if (!(v5862 < ((i32)v3))) { v162_in = 0; v5510_in = 0; goto b131; }
 b130:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v3151 = *(i32*)(v2 + v5863 * 4);
-#line 93
+#line 94
   *(i32*)v4063 = v3151;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v162_in = 0; v5510_in = 0;
 b131:;
-#line 97 "github.com/weft-gpu/weft/algo/scan.go"
+#line 98 "github.com/weft-gpu/weft/algo/scan.go"
   v162 = v162_in;
-#line 97
+#line 98
   v5510 = v5510_in;
-#line 97
+#line 98
   if (W_RARELY(++v6162 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v166 = (ptr)v32 + ((i64)v5510) * 16;
-#line 98
+#line 99
   v167 = *(i32*)v166;
-#line 100
+#line 101
   v1871 = v166 + 4ll;
-#line 100
+#line 101
   v1401 = *(i32*)v1871;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1401 == 13)) { goto b138; }
@@ -58963,9 +58963,9 @@ b133:;
 b134:;
 #line 36
   v1407 = v1407_in;
-#line 100 "github.com/weft-gpu/weft/algo/scan.go"
+#line 101 "github.com/weft-gpu/weft/algo/scan.go"
   v1872 = v166 + 8ll;
-#line 100
+#line 101
   v1416 = *(i32*)v1872;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1416 == 13)) { goto b138; }
@@ -58978,9 +58978,9 @@ b136:;
 b137:;
 #line 36
   v1422 = v1422_in;
-#line 100 "github.com/weft-gpu/weft/algo/scan.go"
+#line 101 "github.com/weft-gpu/weft/algo/scan.go"
   v1873 = v166 + 12ll;
-#line 100
+#line 101
   v1431 = *(i32*)v1873;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1431 == 13)) { goto b138; } goto b139;
@@ -59008,10 +59008,10 @@ b143:;
 #line 36
   if (v1437 == 0) { v1299_in = v1288_0; goto b145; }
 b144:;
-#line 102 "github.com/weft-gpu/weft/algo/scan.go"
+#line 103 "github.com/weft-gpu/weft/algo/scan.go"
   v1299_in = v1437;
 b145:;
-#line 102
+#line 103
   v1299 = v1299_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1301_in = v1299;
@@ -59029,10 +59029,10 @@ b148:;
 #line 36
   if (v1301 == 0) { v1321_in = v1310_0; goto b150; }
 b149:;
-#line 102 "github.com/weft-gpu/weft/algo/scan.go"
+#line 103 "github.com/weft-gpu/weft/algo/scan.go"
   v1321_in = v1301;
 b150:;
-#line 102
+#line 103
   v1321 = v1321_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1323_in = v1321;
@@ -59050,10 +59050,10 @@ b153:;
 #line 36
   if (v1323 == 0) { v1343_in = v1332_0; goto b155; }
 b154:;
-#line 102 "github.com/weft-gpu/weft/algo/scan.go"
+#line 103 "github.com/weft-gpu/weft/algo/scan.go"
   v1343_in = v1323;
 b155:;
-#line 102
+#line 103
   v1343 = v1343_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1345_in = v1343;
@@ -59071,10 +59071,10 @@ b158:;
 #line 36
   if (v1345 == 0) { v1365_in = v1354_0; goto b160; }
 b159:;
-#line 102 "github.com/weft-gpu/weft/algo/scan.go"
+#line 103 "github.com/weft-gpu/weft/algo/scan.go"
   v1365_in = v1345;
 b160:;
-#line 102
+#line 103
   v1365 = v1365_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1367_in = v1365;
@@ -59094,10 +59094,10 @@ b163:;
 b164:;
   if (v1367 == 0) { v1387_in = v1376_0; goto b166; }
 b165:;
-#line 102 "github.com/weft-gpu/weft/algo/scan.go"
+#line 103 "github.com/weft-gpu/weft/algo/scan.go"
   v1387_in = v1367;
 b166:;
-#line 102
+#line 103
   v1387 = v1387_in;
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1389_in = v1387;
@@ -59131,7 +59131,7 @@ b172:;
 b173:;
 #line 36
   v224 = v224_in;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1216 = *(i32*)v166;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1216 == 13)) { goto b189; }
@@ -59139,10 +59139,10 @@ b174:;
 #line 36
   if (v1216 == 0) { v1222_in = v224; goto b176; }
 b175:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1222_in = v1216;
 b176:;
-#line 105
+#line 106
   v1222 = v1222_in;
 #line 48
   if (v5) { v1225_in = v224; goto b178; }
@@ -59154,7 +59154,7 @@ b178:;
   v1225 = v1225_in;
 #line 51
   *(i32*)v166 = v1225;
-#line 105
+#line 106
   v1234 = *(i32*)v1871;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1234 == 13)) { goto b189; }
@@ -59162,10 +59162,10 @@ b179:;
 #line 36
   if (v1234 == 0) { v1240_in = v1222; goto b181; }
 b180:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1240_in = v1234;
 b181:;
-#line 105
+#line 106
   v1240 = v1240_in;
 #line 48
   if (v5) { v1243_in = v1222; goto b183; }
@@ -59177,7 +59177,7 @@ b183:;
   v1243 = v1243_in;
 #line 51
   *(i32*)v1871 = v1243;
-#line 105
+#line 106
   v1252 = *(i32*)v1872;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1252 == 13)) { goto b189; }
@@ -59185,10 +59185,10 @@ b184:;
 #line 36
   if (v1252 == 0) { v1258_in = v1240; goto b186; }
 b185:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1258_in = v1252;
 b186:;
-#line 105
+#line 106
   v1258 = v1258_in;
 #line 48
   if (v5) { v1261_in = v1240; goto b188; }
@@ -59200,7 +59200,7 @@ b188:;
   v1261 = v1261_in;
 #line 51
   *(i32*)v1872 = v1261;
-#line 105
+#line 106
   v1270 = *(i32*)v1873;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1270 == 13)) { goto b189; } goto b190;
@@ -59210,10 +59210,10 @@ b189:;
 b190:;
   if (v1270 == 0) { v1276_in = v1258; goto b192; }
 b191:;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v1276_in = v1270;
 b192:;
-#line 105
+#line 106
   v1276 = v1276_in;
 #line 48
   if (v5) { v1279_in = v1258; goto b194; }
@@ -59238,9 +59238,9 @@ b197:;
 b198:;
 #line 36
   v252 = v252_in;
-#line 107 "github.com/weft-gpu/weft/algo/scan.go"
+#line 108 "github.com/weft-gpu/weft/algo/scan.go"
   v5878 = v5510 + 1;
-#line 107
+#line 108
   if (v5878 < 8) { v162_in = v252; v5510_in = v5878; goto b131; }
 b199:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -59598,10 +59598,10 @@ b278:;
 b279:;
   if (v287 == 0) { v389_in = v1039; goto b281; }
 b280:;
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   v389_in = v287;
 b281:;
-#line 109
+#line 110
   v389 = v389_in;
 #line 91 "github.com/weft-gpu/weft/algo/lookback.go"
   v391_in = v389;
@@ -59622,10 +59622,10 @@ b284:;
 #line 36
   if (v1181 == 0) { v813_in = v807; goto b286; }
 b285:;
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   v813_in = v1181;
 b286:;
-#line 109
+#line 110
   v813 = v813_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v822 = *(i32*)(((ptr)weft16_s2) + 4ll);
@@ -59635,10 +59635,10 @@ b287:;
 #line 36
   if (v813 == 0) { v828_in = v822; goto b289; }
 b288:;
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   v828_in = v813;
 b289:;
-#line 109
+#line 110
   v828 = v828_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v837 = *(i32*)(((ptr)weft16_s2) + 8ll);
@@ -59648,10 +59648,10 @@ b290:;
 #line 36
   if (v828 == 0) { v843_in = v837; goto b292; }
 b291:;
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   v843_in = v828;
 b292:;
-#line 109
+#line 110
   v843 = v843_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v852 = *(i32*)(((ptr)weft16_s2) + 12ll);
@@ -59661,10 +59661,10 @@ b293:;
 #line 36
   if (v843 == 0) { v858_in = v852; goto b295; }
 b294:;
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   v858_in = v843;
 b295:;
-#line 109
+#line 110
   v858 = v858_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v867 = *(i32*)(((ptr)weft16_s2) + 16ll);
@@ -59674,10 +59674,10 @@ b296:;
 #line 36
   if (v858 == 0) { v873_in = v867; goto b298; }
 b297:;
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   v873_in = v858;
 b298:;
-#line 109
+#line 110
   v873 = v873_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v882 = *(i32*)(((ptr)weft16_s2) + 20ll);
@@ -59687,10 +59687,10 @@ b299:;
 #line 36
   if (v873 == 0) { v888_in = v882; goto b301; }
 b300:;
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   v888_in = v873;
 b301:;
-#line 109
+#line 110
   v888 = v888_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v897 = *(i32*)(((ptr)weft16_s2) + 24ll);
@@ -59700,10 +59700,10 @@ b302:;
 #line 36
   if (v888 == 0) { v903_in = v897; goto b304; }
 b303:;
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   v903_in = v888;
 b304:;
-#line 109
+#line 110
   v903 = v903_in;
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v912 = *(i32*)(((ptr)weft16_s2) + 28ll);
@@ -59715,10 +59715,10 @@ b305:;
 b306:;
   if (v903 == 0) { v918_in = v912; goto b308; }
 b307:;
-#line 109 "github.com/weft-gpu/weft/algo/scan.go"
+#line 110 "github.com/weft-gpu/weft/algo/scan.go"
   v918_in = v903;
 b308:;
-#line 109
+#line 110
   v918 = v918_in;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v5965 = v5537 + (v5868 * 4);
@@ -59726,7 +59726,7 @@ b308:;
   v5966 = (i64)v5965;
   if (!((v5965 + 900) <= ((i32)v1))) { goto b407; }
 b309:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2444 = *(i32*)(ptr)v32;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2444 == 13)) { goto b403; }
@@ -59739,11 +59739,11 @@ b311:;
 b312:;
 #line 52
   v2450 = v2450_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5966 * 4) = v2450;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5972 = (i64)(v5965 + 1);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2455 = *(i32*)v3915;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2455 == 13)) { goto b403; }
@@ -59756,11 +59756,11 @@ b314:;
 b315:;
 #line 52
   v2461 = v2461_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5972 * 4) = v2461;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5974 = (i64)(v5965 + 2);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2466 = *(i32*)v3917;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2466 == 13)) { goto b403; }
@@ -59773,11 +59773,11 @@ b317:;
 b318:;
 #line 52
   v2472 = v2472_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5974 * 4) = v2472;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5976 = (i64)(v5965 + 3);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2477 = *(i32*)v3919;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2477 == 13)) { goto b403; }
@@ -59790,11 +59790,11 @@ b320:;
 b321:;
 #line 52
   v2483 = v2483_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5976 * 4) = v2483;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5978 = (i64)(v5965 + 128);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2494 = *(i32*)v4016;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2494 == 13)) { goto b403; }
@@ -59807,11 +59807,11 @@ b323:;
 b324:;
 #line 52
   v2500 = v2500_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5978 * 4) = v2500;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5980 = (i64)(v5965 + 129);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2505 = *(i32*)v4017;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2505 == 13)) { goto b403; }
@@ -59824,11 +59824,11 @@ b326:;
 b327:;
 #line 52
   v2511 = v2511_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5980 * 4) = v2511;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5982 = (i64)(v5965 + 130);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2516 = *(i32*)v4018;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2516 == 13)) { goto b403; }
@@ -59841,11 +59841,11 @@ b329:;
 b330:;
 #line 52
   v2522 = v2522_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5982 * 4) = v2522;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5984 = (i64)(v5965 + 131);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2527 = *(i32*)v4019;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2527 == 13)) { goto b403; }
@@ -59858,11 +59858,11 @@ b332:;
 b333:;
 #line 52
   v2533 = v2533_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5984 * 4) = v2533;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5986 = (i64)(v5965 + 256);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2544 = *(i32*)v4020;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2544 == 13)) { goto b403; }
@@ -59875,11 +59875,11 @@ b335:;
 b336:;
 #line 52
   v2550 = v2550_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5986 * 4) = v2550;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5988 = (i64)(v5965 + 257);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2555 = *(i32*)v4022;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2555 == 13)) { goto b403; }
@@ -59892,11 +59892,11 @@ b338:;
 b339:;
 #line 52
   v2561 = v2561_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5988 * 4) = v2561;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5990 = (i64)(v5965 + 258);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2566 = *(i32*)v4024;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2566 == 13)) { goto b403; }
@@ -59909,11 +59909,11 @@ b341:;
 b342:;
 #line 52
   v2572 = v2572_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5990 * 4) = v2572;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5992 = (i64)(v5965 + 259);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2577 = *(i32*)v4026;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2577 == 13)) { goto b403; }
@@ -59926,11 +59926,11 @@ b344:;
 b345:;
 #line 52
   v2583 = v2583_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5992 * 4) = v2583;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5994 = (i64)(v5965 + 384);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2594 = *(i32*)v4028;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2594 == 13)) { goto b403; }
@@ -59943,11 +59943,11 @@ b347:;
 b348:;
 #line 52
   v2600 = v2600_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5994 * 4) = v2600;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5996 = (i64)(v5965 + 385);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2605 = *(i32*)v4030;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2605 == 13)) { goto b403; }
@@ -59960,11 +59960,11 @@ b350:;
 b351:;
 #line 52
   v2611 = v2611_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5996 * 4) = v2611;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v5998 = (i64)(v5965 + 386);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2616 = *(i32*)v4032;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2616 == 13)) { goto b403; }
@@ -59977,11 +59977,11 @@ b353:;
 b354:;
 #line 52
   v2622 = v2622_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5998 * 4) = v2622;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v6000 = (i64)(v5965 + 387);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2627 = *(i32*)v4034;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2627 == 13)) { goto b403; }
@@ -59994,11 +59994,11 @@ b356:;
 b357:;
 #line 52
   v2633 = v2633_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6000 * 4) = v2633;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v6002 = (i64)(v5965 + 512);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2644 = *(i32*)v4036;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2644 == 13)) { goto b403; }
@@ -60011,11 +60011,11 @@ b359:;
 b360:;
 #line 52
   v2650 = v2650_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6002 * 4) = v2650;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v6004 = (i64)(v5965 + 513);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2655 = *(i32*)v4038;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2655 == 13)) { goto b403; }
@@ -60028,11 +60028,11 @@ b362:;
 b363:;
 #line 52
   v2661 = v2661_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6004 * 4) = v2661;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v6006 = (i64)(v5965 + 514);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2666 = *(i32*)v4040;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2666 == 13)) { goto b403; }
@@ -60045,11 +60045,11 @@ b365:;
 b366:;
 #line 52
   v2672 = v2672_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6006 * 4) = v2672;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v6008 = (i64)(v5965 + 515);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2677 = *(i32*)v4042;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2677 == 13)) { goto b403; }
@@ -60062,11 +60062,11 @@ b368:;
 b369:;
 #line 52
   v2683 = v2683_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6008 * 4) = v2683;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v6010 = (i64)(v5965 + 640);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2694 = *(i32*)v4044;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2694 == 13)) { goto b403; }
@@ -60079,11 +60079,11 @@ b371:;
 b372:;
 #line 52
   v2700 = v2700_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6010 * 4) = v2700;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v6012 = (i64)(v5965 + 641);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2705 = *(i32*)v4046;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2705 == 13)) { goto b403; }
@@ -60096,11 +60096,11 @@ b374:;
 b375:;
 #line 52
   v2711 = v2711_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6012 * 4) = v2711;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v6014 = (i64)(v5965 + 642);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2716 = *(i32*)v4048;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2716 == 13)) { goto b403; }
@@ -60113,11 +60113,11 @@ b377:;
 b378:;
 #line 52
   v2722 = v2722_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6014 * 4) = v2722;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v6016 = (i64)(v5965 + 643);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2727 = *(i32*)v4050;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2727 == 13)) { goto b403; }
@@ -60130,11 +60130,11 @@ b380:;
 b381:;
 #line 52
   v2733 = v2733_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6016 * 4) = v2733;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v6018 = (i64)(v5965 + 768);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2744 = *(i32*)v4052;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2744 == 13)) { goto b403; }
@@ -60147,11 +60147,11 @@ b383:;
 b384:;
 #line 52
   v2750 = v2750_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6018 * 4) = v2750;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v6020 = (i64)(v5965 + 769);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2755 = *(i32*)v4053;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2755 == 13)) { goto b403; }
@@ -60164,11 +60164,11 @@ b386:;
 b387:;
 #line 52
   v2761 = v2761_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6020 * 4) = v2761;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v6022 = (i64)(v5965 + 770);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2766 = *(i32*)v4055;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2766 == 13)) { goto b403; }
@@ -60181,11 +60181,11 @@ b389:;
 b390:;
 #line 52
   v2772 = v2772_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6022 * 4) = v2772;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v6024 = (i64)(v5965 + 771);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2777 = *(i32*)v4057;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2777 == 13)) { goto b403; }
@@ -60198,11 +60198,11 @@ b392:;
 b393:;
 #line 52
   v2783 = v2783_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6024 * 4) = v2783;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v6026 = (i64)(v5965 + 896);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2794 = *(i32*)v4059;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2794 == 13)) { goto b403; }
@@ -60215,11 +60215,11 @@ b395:;
 b396:;
 #line 52
   v2800 = v2800_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6026 * 4) = v2800;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v6028 = (i64)(v5965 + 897);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2805 = *(i32*)v4061;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2805 == 13)) { goto b403; }
@@ -60232,11 +60232,11 @@ b398:;
 b399:;
 #line 52
   v2811 = v2811_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6028 * 4) = v2811;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v6030 = (i64)(v5965 + 898);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2816 = *(i32*)v4063;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2816 == 13)) { goto b403; }
@@ -60249,11 +60249,11 @@ b401:;
 b402:;
 #line 52
   v2822 = v2822_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6030 * 4) = v2822;
 #line 52 "github.com/weft-gpu/weft/algo/tile.go"
   v6033 = (i64)(v5965 + 899);
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2827 = *(i32*)v4065;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2827 == 13)) { goto b403; } goto b404;
@@ -60268,7 +60268,7 @@ b405:;
 b406:;
 #line 52
   v2833 = v2833_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6033 * 4) = v2833;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   goto b568;
@@ -60276,7 +60276,7 @@ b407:;
 #line 59
   if (!(v5965 < ((i32)v1))) { goto b412; }
 b408:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1926 = *(i32*)(ptr)v32;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1926 == 13)) { goto b564; }
@@ -60289,7 +60289,7 @@ b410:;
 b411:;
 #line 60
   v1932 = v1932_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v5966 * 4) = v1932;
 b412:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60299,7 +60299,7 @@ b412:;
 #line 59
   if (!(v6036 < ((i32)v1))) { goto b417; }
 b413:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1941 = *(i32*)v3915;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1941 == 13)) { goto b564; }
@@ -60312,7 +60312,7 @@ b415:;
 b416:;
 #line 60
   v1947 = v1947_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6037 * 4) = v1947;
 b417:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60322,7 +60322,7 @@ b417:;
 #line 59
   if (!(v6040 < ((i32)v1))) { goto b422; }
 b418:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1956 = *(i32*)v3917;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1956 == 13)) { goto b564; }
@@ -60335,7 +60335,7 @@ b420:;
 b421:;
 #line 60
   v1962 = v1962_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6041 * 4) = v1962;
 b422:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60345,7 +60345,7 @@ b422:;
 #line 59
   if (!(v6044 < ((i32)v1))) { goto b427; }
 b423:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1971 = *(i32*)v3919;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1971 == 13)) { goto b564; }
@@ -60358,7 +60358,7 @@ b425:;
 b426:;
 #line 60
   v1977 = v1977_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6045 * 4) = v1977;
 b427:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60368,7 +60368,7 @@ b427:;
 #line 59
   if (!(v6048 < ((i32)v1))) { goto b432; }
 b428:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1991 = *(i32*)v4016;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1991 == 13)) { goto b564; }
@@ -60381,7 +60381,7 @@ b430:;
 b431:;
 #line 60
   v1997 = v1997_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6049 * 4) = v1997;
 b432:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60391,7 +60391,7 @@ b432:;
 #line 59
   if (!(v6052 < ((i32)v1))) { goto b437; }
 b433:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2006 = *(i32*)v4017;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2006 == 13)) { goto b564; }
@@ -60404,7 +60404,7 @@ b435:;
 b436:;
 #line 60
   v2012 = v2012_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6053 * 4) = v2012;
 b437:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60414,7 +60414,7 @@ b437:;
 #line 59
   if (!(v6056 < ((i32)v1))) { goto b442; }
 b438:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2021 = *(i32*)v4018;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2021 == 13)) { goto b564; }
@@ -60427,7 +60427,7 @@ b440:;
 b441:;
 #line 60
   v2027 = v2027_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6057 * 4) = v2027;
 b442:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60437,7 +60437,7 @@ b442:;
 #line 59
   if (!(v6060 < ((i32)v1))) { goto b447; }
 b443:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2036 = *(i32*)v4019;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2036 == 13)) { goto b564; }
@@ -60450,7 +60450,7 @@ b445:;
 b446:;
 #line 60
   v2042 = v2042_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6061 * 4) = v2042;
 b447:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60460,7 +60460,7 @@ b447:;
 #line 59
   if (!(v6064 < ((i32)v1))) { goto b452; }
 b448:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2056 = *(i32*)v4020;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2056 == 13)) { goto b564; }
@@ -60473,7 +60473,7 @@ b450:;
 b451:;
 #line 60
   v2062 = v2062_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6065 * 4) = v2062;
 b452:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60483,7 +60483,7 @@ b452:;
 #line 59
   if (!(v6068 < ((i32)v1))) { goto b457; }
 b453:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2071 = *(i32*)v4022;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2071 == 13)) { goto b564; }
@@ -60496,7 +60496,7 @@ b455:;
 b456:;
 #line 60
   v2077 = v2077_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6069 * 4) = v2077;
 b457:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60506,7 +60506,7 @@ b457:;
 #line 59
   if (!(v6072 < ((i32)v1))) { goto b462; }
 b458:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2086 = *(i32*)v4024;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2086 == 13)) { goto b564; }
@@ -60519,7 +60519,7 @@ b460:;
 b461:;
 #line 60
   v2092 = v2092_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6073 * 4) = v2092;
 b462:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60529,7 +60529,7 @@ b462:;
 #line 59
   if (!(v6076 < ((i32)v1))) { goto b467; }
 b463:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2101 = *(i32*)v4026;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2101 == 13)) { goto b564; }
@@ -60542,7 +60542,7 @@ b465:;
 b466:;
 #line 60
   v2107 = v2107_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6077 * 4) = v2107;
 b467:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60552,7 +60552,7 @@ b467:;
 #line 59
   if (!(v6080 < ((i32)v1))) { goto b472; }
 b468:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2121 = *(i32*)v4028;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2121 == 13)) { goto b564; }
@@ -60565,7 +60565,7 @@ b470:;
 b471:;
 #line 60
   v2127 = v2127_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6081 * 4) = v2127;
 b472:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60575,7 +60575,7 @@ b472:;
 #line 59
   if (!(v6084 < ((i32)v1))) { goto b477; }
 b473:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2136 = *(i32*)v4030;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2136 == 13)) { goto b564; }
@@ -60588,7 +60588,7 @@ b475:;
 b476:;
 #line 60
   v2142 = v2142_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6085 * 4) = v2142;
 b477:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60598,7 +60598,7 @@ b477:;
 #line 59
   if (!(v6088 < ((i32)v1))) { goto b482; }
 b478:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2151 = *(i32*)v4032;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2151 == 13)) { goto b564; }
@@ -60611,7 +60611,7 @@ b480:;
 b481:;
 #line 60
   v2157 = v2157_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6089 * 4) = v2157;
 b482:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60621,7 +60621,7 @@ b482:;
 #line 59
   if (!(v6092 < ((i32)v1))) { goto b487; }
 b483:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2166 = *(i32*)v4034;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2166 == 13)) { goto b564; }
@@ -60634,7 +60634,7 @@ b485:;
 b486:;
 #line 60
   v2172 = v2172_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6093 * 4) = v2172;
 b487:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60644,7 +60644,7 @@ b487:;
 #line 59
   if (!(v6096 < ((i32)v1))) { goto b492; }
 b488:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2186 = *(i32*)v4036;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2186 == 13)) { goto b564; }
@@ -60657,7 +60657,7 @@ b490:;
 b491:;
 #line 60
   v2192 = v2192_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6097 * 4) = v2192;
 b492:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60667,7 +60667,7 @@ b492:;
 #line 59
   if (!(v6100 < ((i32)v1))) { goto b497; }
 b493:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2201 = *(i32*)v4038;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2201 == 13)) { goto b564; }
@@ -60680,7 +60680,7 @@ b495:;
 b496:;
 #line 60
   v2207 = v2207_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6101 * 4) = v2207;
 b497:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60690,7 +60690,7 @@ b497:;
 #line 59
   if (!(v6104 < ((i32)v1))) { goto b502; }
 b498:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2216 = *(i32*)v4040;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2216 == 13)) { goto b564; }
@@ -60703,7 +60703,7 @@ b500:;
 b501:;
 #line 60
   v2222 = v2222_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6105 * 4) = v2222;
 b502:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60713,7 +60713,7 @@ b502:;
 #line 59
   if (!(v6108 < ((i32)v1))) { goto b507; }
 b503:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2231 = *(i32*)v4042;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2231 == 13)) { goto b564; }
@@ -60726,7 +60726,7 @@ b505:;
 b506:;
 #line 60
   v2237 = v2237_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6109 * 4) = v2237;
 b507:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60736,7 +60736,7 @@ b507:;
 #line 59
   if (!(v6112 < ((i32)v1))) { goto b512; }
 b508:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2251 = *(i32*)v4044;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2251 == 13)) { goto b564; }
@@ -60749,7 +60749,7 @@ b510:;
 b511:;
 #line 60
   v2257 = v2257_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6113 * 4) = v2257;
 b512:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60759,7 +60759,7 @@ b512:;
 #line 59
   if (!(v6116 < ((i32)v1))) { goto b517; }
 b513:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2266 = *(i32*)v4046;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2266 == 13)) { goto b564; }
@@ -60772,7 +60772,7 @@ b515:;
 b516:;
 #line 60
   v2272 = v2272_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6117 * 4) = v2272;
 b517:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60782,7 +60782,7 @@ b517:;
 #line 59
   if (!(v6120 < ((i32)v1))) { goto b522; }
 b518:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2281 = *(i32*)v4048;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2281 == 13)) { goto b564; }
@@ -60795,7 +60795,7 @@ b520:;
 b521:;
 #line 60
   v2287 = v2287_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6121 * 4) = v2287;
 b522:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60805,7 +60805,7 @@ b522:;
 #line 59
   if (!(v6124 < ((i32)v1))) { goto b527; }
 b523:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2296 = *(i32*)v4050;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2296 == 13)) { goto b564; }
@@ -60818,7 +60818,7 @@ b525:;
 b526:;
 #line 60
   v2302 = v2302_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6125 * 4) = v2302;
 b527:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60828,7 +60828,7 @@ b527:;
 #line 59
   if (!(v6128 < ((i32)v1))) { goto b532; }
 b528:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2316 = *(i32*)v4052;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2316 == 13)) { goto b564; }
@@ -60841,7 +60841,7 @@ b530:;
 b531:;
 #line 60
   v2322 = v2322_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6129 * 4) = v2322;
 b532:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60851,7 +60851,7 @@ b532:;
 #line 59
   if (!(v6132 < ((i32)v1))) { goto b537; }
 b533:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2331 = *(i32*)v4053;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2331 == 13)) { goto b564; }
@@ -60864,7 +60864,7 @@ b535:;
 b536:;
 #line 60
   v2337 = v2337_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6133 * 4) = v2337;
 b537:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60874,7 +60874,7 @@ b537:;
 #line 59
   if (!(v6136 < ((i32)v1))) { goto b542; }
 b538:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2346 = *(i32*)v4055;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2346 == 13)) { goto b564; }
@@ -60887,7 +60887,7 @@ b540:;
 b541:;
 #line 60
   v2352 = v2352_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6137 * 4) = v2352;
 b542:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60897,7 +60897,7 @@ b542:;
 #line 59
   if (!(v6140 < ((i32)v1))) { goto b547; }
 b543:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2361 = *(i32*)v4057;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2361 == 13)) { goto b564; }
@@ -60910,7 +60910,7 @@ b545:;
 b546:;
 #line 60
   v2367 = v2367_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6141 * 4) = v2367;
 b547:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60920,7 +60920,7 @@ b547:;
 #line 59
   if (!(v6144 < ((i32)v1))) { goto b552; }
 b548:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2381 = *(i32*)v4059;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2381 == 13)) { goto b564; }
@@ -60933,7 +60933,7 @@ b550:;
 b551:;
 #line 60
   v2387 = v2387_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6145 * 4) = v2387;
 b552:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60943,7 +60943,7 @@ b552:;
 #line 59
   if (!(v6148 < ((i32)v1))) { goto b557; }
 b553:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2396 = *(i32*)v4061;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2396 == 13)) { goto b564; }
@@ -60956,7 +60956,7 @@ b555:;
 b556:;
 #line 60
   v2402 = v2402_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6149 * 4) = v2402;
 b557:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60966,7 +60966,7 @@ b557:;
 #line 59
   if (!(v6152 < ((i32)v1))) { goto b562; }
 b558:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2411 = *(i32*)v4063;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2411 == 13)) { goto b564; }
@@ -60979,7 +60979,7 @@ b560:;
 b561:;
 #line 60
   v2417 = v2417_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6153 * 4) = v2417;
 b562:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -60989,7 +60989,7 @@ b562:;
 #line 59
   if (!(v6156 < ((i32)v1))) { goto b568; }
 b563:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v2426 = *(i32*)v4065;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v2426 == 13)) { goto b564; } goto b565;
@@ -61004,7 +61004,7 @@ b566:;
 b567:;
 #line 60
   v2432 = v2432_in;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   *(i32*)(v0 + v6157 * 4) = v2432;
 b568:;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61081,274 +61081,274 @@ b2:;
   v25 = *(u32*)((ptr)weft17_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v4185 = w_min((i64)v25, v1 >> 13);
-#line 82 "github.com/weft-gpu/weft/algo/scan.go"
+#line 83 "github.com/weft-gpu/weft/algo/scan.go"
   v4190 = ((i32)(i64)threadIdx.x) >> 5;
-#line 82
+#line 83
   v4191 = (i64)v4190;
-#line 82
+#line 83
   v4197 = (v4185 * 8192ll) + ((i64)((u32)(v4190 * 1024)));
-#line 84
+#line 85
   w_zero<u32, 128>((ptr)v34);
-#line 87
+#line 88
   *(i32*)(ptr)v34 = 0;
-#line 87
+#line 88
   v3250 = (ptr)v34 + 4ll;
-#line 87
+#line 88
   *(i32*)v3250 = 0;
-#line 87
+#line 88
   v3252 = (ptr)v34 + 8ll;
-#line 87
+#line 88
   *(i32*)v3252 = 0;
-#line 87
+#line 88
   v3254 = (ptr)v34 + 12ll;
-#line 87
+#line 88
   *(i32*)v3254 = 0;
-#line 87
+#line 88
   v3351 = (ptr)v34 + 16ll;
-#line 87
+#line 88
   *(i32*)v3351 = 0;
-#line 87
+#line 88
   v3352 = (ptr)v34 + 20ll;
-#line 87
+#line 88
   *(i32*)v3352 = 0;
-#line 87
+#line 88
   v3353 = (ptr)v34 + 24ll;
-#line 87
+#line 88
   *(i32*)v3353 = 0;
-#line 87
+#line 88
   v3354 = (ptr)v34 + 28ll;
-#line 87
+#line 88
   *(i32*)v3354 = 0;
-#line 87
+#line 88
   v3355 = (ptr)v34 + 32ll;
-#line 87
+#line 88
   *(i32*)v3355 = 0;
-#line 87
+#line 88
   v3357 = (ptr)v34 + 36ll;
-#line 87
+#line 88
   *(i32*)v3357 = 0;
-#line 87
+#line 88
   v3359 = (ptr)v34 + 40ll;
-#line 87
+#line 88
   *(i32*)v3359 = 0;
-#line 87
+#line 88
   v3361 = (ptr)v34 + 44ll;
-#line 87
+#line 88
   *(i32*)v3361 = 0;
-#line 87
+#line 88
   v3363 = (ptr)v34 + 48ll;
-#line 87
+#line 88
   *(i32*)v3363 = 0;
-#line 87
+#line 88
   v3365 = (ptr)v34 + 52ll;
-#line 87
+#line 88
   *(i32*)v3365 = 0;
-#line 87
+#line 88
   v3367 = (ptr)v34 + 56ll;
-#line 87
+#line 88
   *(i32*)v3367 = 0;
-#line 87
+#line 88
   v3369 = (ptr)v34 + 60ll;
-#line 87
+#line 88
   *(i32*)v3369 = 0;
-#line 87
+#line 88
   v3371 = (ptr)v34 + 64ll;
-#line 87
+#line 88
   *(i32*)v3371 = 0;
-#line 87
+#line 88
   v3373 = (ptr)v34 + 68ll;
-#line 87
+#line 88
   *(i32*)v3373 = 0;
-#line 87
+#line 88
   v3375 = (ptr)v34 + 72ll;
-#line 87
+#line 88
   *(i32*)v3375 = 0;
-#line 87
+#line 88
   v3377 = (ptr)v34 + 76ll;
-#line 87
+#line 88
   *(i32*)v3377 = 0;
-#line 87
+#line 88
   v3379 = (ptr)v34 + 80ll;
-#line 87
+#line 88
   *(i32*)v3379 = 0;
-#line 87
+#line 88
   v3381 = (ptr)v34 + 84ll;
-#line 87
+#line 88
   *(i32*)v3381 = 0;
-#line 87
+#line 88
   v3383 = (ptr)v34 + 88ll;
-#line 87
+#line 88
   *(i32*)v3383 = 0;
-#line 87
+#line 88
   v3385 = (ptr)v34 + 92ll;
-#line 87
+#line 88
   *(i32*)v3385 = 0;
-#line 87
+#line 88
   v3387 = (ptr)v34 + 96ll;
-#line 87
+#line 88
   *(i32*)v3387 = 0;
-#line 87
+#line 88
   v3388 = (ptr)v34 + 100ll;
-#line 87
+#line 88
   *(i32*)v3388 = 0;
-#line 87
+#line 88
   v3390 = (ptr)v34 + 104ll;
-#line 87
+#line 88
   *(i32*)v3390 = 0;
-#line 87
+#line 88
   v3392 = (ptr)v34 + 108ll;
-#line 87
+#line 88
   *(i32*)v3392 = 0;
-#line 87
+#line 88
   v3394 = (ptr)v34 + 112ll;
-#line 87
+#line 88
   *(i32*)v3394 = 0;
-#line 87
+#line 88
   v3396 = (ptr)v34 + 116ll;
-#line 87
+#line 88
   *(i32*)v3396 = 0;
-#line 87
+#line 88
   v3398 = (ptr)v34 + 120ll;
-#line 87
+#line 88
   *(i32*)v3398 = 0;
-#line 87
+#line 88
   v3400 = (ptr)v34 + 124ll;
-#line 87
+#line 88
   *(i32*)v3400 = 0;
-#line 90
+#line 91
   if (!v4) { goto b67; }
 b3:;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v4207 = v4197 + ((i64)((u32)((((i32)(i64)threadIdx.x) & 31) * 4)));
   if (!((v4207 + 900ll) <= v1)) { goto b5; }
 b4:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3044 = *(i32*)(v0 + v4207 * 4);
-#line 91
+#line 92
   *(i32*)(ptr)v34 = v3044;
-#line 91
+#line 92
   v3048 = *(i32*)(v0 + (v4207 + 1ll) * 4);
-#line 91
+#line 92
   *(i32*)v3250 = v3048;
-#line 91
+#line 92
   v3053 = *(i32*)(v0 + (v4207 + 2ll) * 4);
-#line 91
+#line 92
   *(i32*)v3252 = v3053;
-#line 91
+#line 92
   v3058 = *(i32*)(v0 + (v4207 + 3ll) * 4);
-#line 91
+#line 92
   *(i32*)v3254 = v3058;
-#line 91
+#line 92
   v3070 = *(i32*)(v0 + (v4207 + 128ll) * 4);
-#line 91
+#line 92
   *(i32*)v3351 = v3070;
-#line 91
+#line 92
   v3074 = *(i32*)(v0 + (v4207 + 129ll) * 4);
-#line 91
+#line 92
   *(i32*)v3352 = v3074;
-#line 91
+#line 92
   v3079 = *(i32*)(v0 + (v4207 + 130ll) * 4);
-#line 91
+#line 92
   *(i32*)v3353 = v3079;
-#line 91
+#line 92
   v3084 = *(i32*)(v0 + (v4207 + 131ll) * 4);
-#line 91
+#line 92
   *(i32*)v3354 = v3084;
-#line 91
+#line 92
   v3096 = *(i32*)(v0 + (v4207 + 256ll) * 4);
-#line 91
+#line 92
   *(i32*)v3355 = v3096;
-#line 91
+#line 92
   v3100 = *(i32*)(v0 + (v4207 + 257ll) * 4);
-#line 91
+#line 92
   *(i32*)v3357 = v3100;
-#line 91
+#line 92
   v3105 = *(i32*)(v0 + (v4207 + 258ll) * 4);
-#line 91
+#line 92
   *(i32*)v3359 = v3105;
-#line 91
+#line 92
   v3110 = *(i32*)(v0 + (v4207 + 259ll) * 4);
-#line 91
+#line 92
   *(i32*)v3361 = v3110;
-#line 91
+#line 92
   v3122 = *(i32*)(v0 + (v4207 + 384ll) * 4);
-#line 91
+#line 92
   *(i32*)v3363 = v3122;
-#line 91
+#line 92
   v3126 = *(i32*)(v0 + (v4207 + 385ll) * 4);
-#line 91
+#line 92
   *(i32*)v3365 = v3126;
-#line 91
+#line 92
   v3131 = *(i32*)(v0 + (v4207 + 386ll) * 4);
-#line 91
+#line 92
   *(i32*)v3367 = v3131;
-#line 91
+#line 92
   v3136 = *(i32*)(v0 + (v4207 + 387ll) * 4);
-#line 91
+#line 92
   *(i32*)v3369 = v3136;
-#line 91
+#line 92
   v3148 = *(i32*)(v0 + (v4207 + 512ll) * 4);
-#line 91
+#line 92
   *(i32*)v3371 = v3148;
-#line 91
+#line 92
   v3152 = *(i32*)(v0 + (v4207 + 513ll) * 4);
-#line 91
+#line 92
   *(i32*)v3373 = v3152;
-#line 91
+#line 92
   v3157 = *(i32*)(v0 + (v4207 + 514ll) * 4);
-#line 91
+#line 92
   *(i32*)v3375 = v3157;
-#line 91
+#line 92
   v3162 = *(i32*)(v0 + (v4207 + 515ll) * 4);
-#line 91
+#line 92
   *(i32*)v3377 = v3162;
-#line 91
+#line 92
   v3174 = *(i32*)(v0 + (v4207 + 640ll) * 4);
-#line 91
+#line 92
   *(i32*)v3379 = v3174;
-#line 91
+#line 92
   v3178 = *(i32*)(v0 + (v4207 + 641ll) * 4);
-#line 91
+#line 92
   *(i32*)v3381 = v3178;
-#line 91
+#line 92
   v3183 = *(i32*)(v0 + (v4207 + 642ll) * 4);
-#line 91
+#line 92
   *(i32*)v3383 = v3183;
-#line 91
+#line 92
   v3188 = *(i32*)(v0 + (v4207 + 643ll) * 4);
-#line 91
+#line 92
   *(i32*)v3385 = v3188;
-#line 91
+#line 92
   v3200 = *(i32*)(v0 + (v4207 + 768ll) * 4);
-#line 91
+#line 92
   *(i32*)v3387 = v3200;
-#line 91
+#line 92
   v3204 = *(i32*)(v0 + (v4207 + 769ll) * 4);
-#line 91
+#line 92
   *(i32*)v3388 = v3204;
-#line 91
+#line 92
   v3209 = *(i32*)(v0 + (v4207 + 770ll) * 4);
-#line 91
+#line 92
   *(i32*)v3390 = v3209;
-#line 91
+#line 92
   v3214 = *(i32*)(v0 + (v4207 + 771ll) * 4);
-#line 91
+#line 92
   *(i32*)v3392 = v3214;
-#line 91
+#line 92
   v3226 = *(i32*)(v0 + (v4207 + 896ll) * 4);
-#line 91
+#line 92
   *(i32*)v3394 = v3226;
-#line 91
+#line 92
   v3230 = *(i32*)(v0 + (v4207 + 897ll) * 4);
-#line 91
+#line 92
   *(i32*)v3396 = v3230;
-#line 91
+#line 92
   v3235 = *(i32*)(v0 + (v4207 + 898ll) * 4);
-#line 91
+#line 92
   *(i32*)v3398 = v3235;
-#line 91
+#line 92
   v3240 = *(i32*)(v0 + (v4207 + 899ll) * 4);
-#line 91
+#line 92
   *(i32*)v3400 = v3240;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v164_in = 0; v4176_in = 0; goto b131;
@@ -61356,9 +61356,9 @@ b5:;
 #line 59
   if (!(v4207 < v1)) { goto b7; }
 b6:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2718 = *(i32*)(v0 + v4207 * 4);
-#line 91
+#line 92
   *(i32*)(ptr)v34 = v2718;
 b7:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61366,9 +61366,9 @@ b7:;
 #line 59
   if (!(v4306 < v1)) { goto b9; }
 b8:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2726 = *(i32*)(v0 + v4306 * 4);
-#line 91
+#line 92
   *(i32*)v3250 = v2726;
 b9:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61376,9 +61376,9 @@ b9:;
 #line 59
   if (!(v4308 < v1)) { goto b11; }
 b10:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2735 = *(i32*)(v0 + v4308 * 4);
-#line 91
+#line 92
   *(i32*)v3252 = v2735;
 b11:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61386,9 +61386,9 @@ b11:;
 #line 59
   if (!(v4310 < v1)) { goto b13; }
 b12:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2744 = *(i32*)(v0 + v4310 * 4);
-#line 91
+#line 92
   *(i32*)v3254 = v2744;
 b13:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61396,9 +61396,9 @@ b13:;
 #line 59
   if (!(v4312 < v1)) { goto b15; }
 b14:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2759 = *(i32*)(v0 + v4312 * 4);
-#line 91
+#line 92
   *(i32*)v3351 = v2759;
 b15:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61406,9 +61406,9 @@ b15:;
 #line 59
   if (!(v4314 < v1)) { goto b17; }
 b16:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2767 = *(i32*)(v0 + v4314 * 4);
-#line 91
+#line 92
   *(i32*)v3352 = v2767;
 b17:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61416,9 +61416,9 @@ b17:;
 #line 59
   if (!(v4316 < v1)) { goto b19; }
 b18:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2776 = *(i32*)(v0 + v4316 * 4);
-#line 91
+#line 92
   *(i32*)v3353 = v2776;
 b19:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61426,9 +61426,9 @@ b19:;
 #line 59
   if (!(v4318 < v1)) { goto b21; }
 b20:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2785 = *(i32*)(v0 + v4318 * 4);
-#line 91
+#line 92
   *(i32*)v3354 = v2785;
 b21:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61436,9 +61436,9 @@ b21:;
 #line 59
   if (!(v4320 < v1)) { goto b23; }
 b22:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2800 = *(i32*)(v0 + v4320 * 4);
-#line 91
+#line 92
   *(i32*)v3355 = v2800;
 b23:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61446,9 +61446,9 @@ b23:;
 #line 59
   if (!(v4322 < v1)) { goto b25; }
 b24:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2808 = *(i32*)(v0 + v4322 * 4);
-#line 91
+#line 92
   *(i32*)v3357 = v2808;
 b25:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61456,9 +61456,9 @@ b25:;
 #line 59
   if (!(v4324 < v1)) { goto b27; }
 b26:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2817 = *(i32*)(v0 + v4324 * 4);
-#line 91
+#line 92
   *(i32*)v3359 = v2817;
 b27:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61466,9 +61466,9 @@ b27:;
 #line 59
   if (!(v4326 < v1)) { goto b29; }
 b28:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2826 = *(i32*)(v0 + v4326 * 4);
-#line 91
+#line 92
   *(i32*)v3361 = v2826;
 b29:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61476,9 +61476,9 @@ b29:;
 #line 59
   if (!(v4328 < v1)) { goto b31; }
 b30:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2841 = *(i32*)(v0 + v4328 * 4);
-#line 91
+#line 92
   *(i32*)v3363 = v2841;
 b31:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61486,9 +61486,9 @@ b31:;
 #line 59
   if (!(v4330 < v1)) { goto b33; }
 b32:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2849 = *(i32*)(v0 + v4330 * 4);
-#line 91
+#line 92
   *(i32*)v3365 = v2849;
 b33:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61496,9 +61496,9 @@ b33:;
 #line 59
   if (!(v4332 < v1)) { goto b35; }
 b34:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2858 = *(i32*)(v0 + v4332 * 4);
-#line 91
+#line 92
   *(i32*)v3367 = v2858;
 b35:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61506,9 +61506,9 @@ b35:;
 #line 59
   if (!(v4334 < v1)) { goto b37; }
 b36:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2867 = *(i32*)(v0 + v4334 * 4);
-#line 91
+#line 92
   *(i32*)v3369 = v2867;
 b37:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61516,9 +61516,9 @@ b37:;
 #line 59
   if (!(v4336 < v1)) { goto b39; }
 b38:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2882 = *(i32*)(v0 + v4336 * 4);
-#line 91
+#line 92
   *(i32*)v3371 = v2882;
 b39:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61526,9 +61526,9 @@ b39:;
 #line 59
   if (!(v4338 < v1)) { goto b41; }
 b40:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2890 = *(i32*)(v0 + v4338 * 4);
-#line 91
+#line 92
   *(i32*)v3373 = v2890;
 b41:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61536,9 +61536,9 @@ b41:;
 #line 59
   if (!(v4340 < v1)) { goto b43; }
 b42:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2899 = *(i32*)(v0 + v4340 * 4);
-#line 91
+#line 92
   *(i32*)v3375 = v2899;
 b43:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61546,9 +61546,9 @@ b43:;
 #line 59
   if (!(v4342 < v1)) { goto b45; }
 b44:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2908 = *(i32*)(v0 + v4342 * 4);
-#line 91
+#line 92
   *(i32*)v3377 = v2908;
 b45:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61556,9 +61556,9 @@ b45:;
 #line 59
   if (!(v4344 < v1)) { goto b47; }
 b46:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2923 = *(i32*)(v0 + v4344 * 4);
-#line 91
+#line 92
   *(i32*)v3379 = v2923;
 b47:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61566,9 +61566,9 @@ b47:;
 #line 59
   if (!(v4346 < v1)) { goto b49; }
 b48:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2931 = *(i32*)(v0 + v4346 * 4);
-#line 91
+#line 92
   *(i32*)v3381 = v2931;
 b49:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61576,9 +61576,9 @@ b49:;
 #line 59
   if (!(v4348 < v1)) { goto b51; }
 b50:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2940 = *(i32*)(v0 + v4348 * 4);
-#line 91
+#line 92
   *(i32*)v3383 = v2940;
 b51:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61586,9 +61586,9 @@ b51:;
 #line 59
   if (!(v4350 < v1)) { goto b53; }
 b52:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2949 = *(i32*)(v0 + v4350 * 4);
-#line 91
+#line 92
   *(i32*)v3385 = v2949;
 b53:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61596,9 +61596,9 @@ b53:;
 #line 59
   if (!(v4352 < v1)) { goto b55; }
 b54:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2964 = *(i32*)(v0 + v4352 * 4);
-#line 91
+#line 92
   *(i32*)v3387 = v2964;
 b55:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61606,9 +61606,9 @@ b55:;
 #line 59
   if (!(v4354 < v1)) { goto b57; }
 b56:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2972 = *(i32*)(v0 + v4354 * 4);
-#line 91
+#line 92
   *(i32*)v3388 = v2972;
 b57:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61616,9 +61616,9 @@ b57:;
 #line 59
   if (!(v4356 < v1)) { goto b59; }
 b58:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2981 = *(i32*)(v0 + v4356 * 4);
-#line 91
+#line 92
   *(i32*)v3390 = v2981;
 b59:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61626,9 +61626,9 @@ b59:;
 #line 59
   if (!(v4358 < v1)) { goto b61; }
 b60:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2990 = *(i32*)(v0 + v4358 * 4);
-#line 91
+#line 92
   *(i32*)v3392 = v2990;
 b61:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61636,9 +61636,9 @@ b61:;
 #line 59
   if (!(v4360 < v1)) { goto b63; }
 b62:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3005 = *(i32*)(v0 + v4360 * 4);
-#line 91
+#line 92
   *(i32*)v3394 = v3005;
 b63:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61646,9 +61646,9 @@ b63:;
 #line 59
   if (!(v4362 < v1)) { goto b65; }
 b64:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3013 = *(i32*)(v0 + v4362 * 4);
-#line 91
+#line 92
   *(i32*)v3396 = v3013;
 b65:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61656,9 +61656,9 @@ b65:;
 #line 59
   if (!(v4364 < v1)) { v164_in = 0; v4176_in = 0; goto b131; }
 b66:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3022 = *(i32*)(v0 + v4364 * 4);
-#line 91
+#line 92
   *(i32*)v3398 = v3022;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v164_in = 0; v4176_in = 0; goto b131;
@@ -61667,133 +61667,133 @@ b67:;
   v4373 = v4197 + ((i64)((u32)((((i32)(i64)threadIdx.x) & 31) * 4)));
   if (!((v4373 + 900ll) <= v3)) { goto b69; }
 b68:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2508 = *(i32*)(v2 + v4373 * 4);
-#line 93
+#line 94
   *(i32*)(ptr)v34 = v2508;
-#line 93
+#line 94
   v2512 = *(i32*)(v2 + (v4373 + 1ll) * 4);
-#line 93
+#line 94
   *(i32*)v3250 = v2512;
-#line 93
+#line 94
   v2517 = *(i32*)(v2 + (v4373 + 2ll) * 4);
-#line 93
+#line 94
   *(i32*)v3252 = v2517;
-#line 93
+#line 94
   v2522 = *(i32*)(v2 + (v4373 + 3ll) * 4);
-#line 93
+#line 94
   *(i32*)v3254 = v2522;
-#line 93
+#line 94
   v2534 = *(i32*)(v2 + (v4373 + 128ll) * 4);
-#line 93
+#line 94
   *(i32*)v3351 = v2534;
-#line 93
+#line 94
   v2538 = *(i32*)(v2 + (v4373 + 129ll) * 4);
-#line 93
+#line 94
   *(i32*)v3352 = v2538;
-#line 93
+#line 94
   v2543 = *(i32*)(v2 + (v4373 + 130ll) * 4);
-#line 93
+#line 94
   *(i32*)v3353 = v2543;
-#line 93
+#line 94
   v2548 = *(i32*)(v2 + (v4373 + 131ll) * 4);
-#line 93
+#line 94
   *(i32*)v3354 = v2548;
-#line 93
+#line 94
   v2560 = *(i32*)(v2 + (v4373 + 256ll) * 4);
-#line 93
+#line 94
   *(i32*)v3355 = v2560;
-#line 93
+#line 94
   v2564 = *(i32*)(v2 + (v4373 + 257ll) * 4);
-#line 93
+#line 94
   *(i32*)v3357 = v2564;
-#line 93
+#line 94
   v2569 = *(i32*)(v2 + (v4373 + 258ll) * 4);
-#line 93
+#line 94
   *(i32*)v3359 = v2569;
-#line 93
+#line 94
   v2574 = *(i32*)(v2 + (v4373 + 259ll) * 4);
-#line 93
+#line 94
   *(i32*)v3361 = v2574;
-#line 93
+#line 94
   v2586 = *(i32*)(v2 + (v4373 + 384ll) * 4);
-#line 93
+#line 94
   *(i32*)v3363 = v2586;
-#line 93
+#line 94
   v2590 = *(i32*)(v2 + (v4373 + 385ll) * 4);
-#line 93
+#line 94
   *(i32*)v3365 = v2590;
-#line 93
+#line 94
   v2595 = *(i32*)(v2 + (v4373 + 386ll) * 4);
-#line 93
+#line 94
   *(i32*)v3367 = v2595;
-#line 93
+#line 94
   v2600 = *(i32*)(v2 + (v4373 + 387ll) * 4);
-#line 93
+#line 94
   *(i32*)v3369 = v2600;
-#line 93
+#line 94
   v2612 = *(i32*)(v2 + (v4373 + 512ll) * 4);
-#line 93
+#line 94
   *(i32*)v3371 = v2612;
-#line 93
+#line 94
   v2616 = *(i32*)(v2 + (v4373 + 513ll) * 4);
-#line 93
+#line 94
   *(i32*)v3373 = v2616;
-#line 93
+#line 94
   v2621 = *(i32*)(v2 + (v4373 + 514ll) * 4);
-#line 93
+#line 94
   *(i32*)v3375 = v2621;
-#line 93
+#line 94
   v2626 = *(i32*)(v2 + (v4373 + 515ll) * 4);
-#line 93
+#line 94
   *(i32*)v3377 = v2626;
-#line 93
+#line 94
   v2638 = *(i32*)(v2 + (v4373 + 640ll) * 4);
-#line 93
+#line 94
   *(i32*)v3379 = v2638;
-#line 93
+#line 94
   v2642 = *(i32*)(v2 + (v4373 + 641ll) * 4);
-#line 93
+#line 94
   *(i32*)v3381 = v2642;
-#line 93
+#line 94
   v2647 = *(i32*)(v2 + (v4373 + 642ll) * 4);
-#line 93
+#line 94
   *(i32*)v3383 = v2647;
-#line 93
+#line 94
   v2652 = *(i32*)(v2 + (v4373 + 643ll) * 4);
-#line 93
+#line 94
   *(i32*)v3385 = v2652;
-#line 93
+#line 94
   v2664 = *(i32*)(v2 + (v4373 + 768ll) * 4);
-#line 93
+#line 94
   *(i32*)v3387 = v2664;
-#line 93
+#line 94
   v2668 = *(i32*)(v2 + (v4373 + 769ll) * 4);
-#line 93
+#line 94
   *(i32*)v3388 = v2668;
-#line 93
+#line 94
   v2673 = *(i32*)(v2 + (v4373 + 770ll) * 4);
-#line 93
+#line 94
   *(i32*)v3390 = v2673;
-#line 93
+#line 94
   v2678 = *(i32*)(v2 + (v4373 + 771ll) * 4);
-#line 93
+#line 94
   *(i32*)v3392 = v2678;
-#line 93
+#line 94
   v2690 = *(i32*)(v2 + (v4373 + 896ll) * 4);
-#line 93
+#line 94
   *(i32*)v3394 = v2690;
-#line 93
+#line 94
   v2694 = *(i32*)(v2 + (v4373 + 897ll) * 4);
-#line 93
+#line 94
   *(i32*)v3396 = v2694;
-#line 93
+#line 94
   v2699 = *(i32*)(v2 + (v4373 + 898ll) * 4);
-#line 93
+#line 94
   *(i32*)v3398 = v2699;
-#line 93
+#line 94
   v2704 = *(i32*)(v2 + (v4373 + 899ll) * 4);
-#line 93
+#line 94
   *(i32*)v3400 = v2704;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v164_in = 0; v4176_in = 0; goto b131;
@@ -61801,9 +61801,9 @@ b69:;
 #line 59
   if (!(v4373 < v3)) { goto b71; }
 b70:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2182 = *(i32*)(v2 + v4373 * 4);
-#line 93
+#line 94
   *(i32*)(ptr)v34 = v2182;
 b71:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61811,9 +61811,9 @@ b71:;
 #line 59
   if (!(v4408 < v3)) { goto b73; }
 b72:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2190 = *(i32*)(v2 + v4408 * 4);
-#line 93
+#line 94
   *(i32*)v3250 = v2190;
 b73:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61821,9 +61821,9 @@ b73:;
 #line 59
   if (!(v4410 < v3)) { goto b75; }
 b74:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2199 = *(i32*)(v2 + v4410 * 4);
-#line 93
+#line 94
   *(i32*)v3252 = v2199;
 b75:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61831,9 +61831,9 @@ b75:;
 #line 59
   if (!(v4412 < v3)) { goto b77; }
 b76:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2208 = *(i32*)(v2 + v4412 * 4);
-#line 93
+#line 94
   *(i32*)v3254 = v2208;
 b77:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61841,9 +61841,9 @@ b77:;
 #line 59
   if (!(v4414 < v3)) { goto b79; }
 b78:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2223 = *(i32*)(v2 + v4414 * 4);
-#line 93
+#line 94
   *(i32*)v3351 = v2223;
 b79:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61851,9 +61851,9 @@ b79:;
 #line 59
   if (!(v4416 < v3)) { goto b81; }
 b80:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2231 = *(i32*)(v2 + v4416 * 4);
-#line 93
+#line 94
   *(i32*)v3352 = v2231;
 b81:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61861,9 +61861,9 @@ b81:;
 #line 59
   if (!(v4418 < v3)) { goto b83; }
 b82:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2240 = *(i32*)(v2 + v4418 * 4);
-#line 93
+#line 94
   *(i32*)v3353 = v2240;
 b83:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61871,9 +61871,9 @@ b83:;
 #line 59
   if (!(v4420 < v3)) { goto b85; }
 b84:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2249 = *(i32*)(v2 + v4420 * 4);
-#line 93
+#line 94
   *(i32*)v3354 = v2249;
 b85:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61881,9 +61881,9 @@ b85:;
 #line 59
   if (!(v4422 < v3)) { goto b87; }
 b86:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2264 = *(i32*)(v2 + v4422 * 4);
-#line 93
+#line 94
   *(i32*)v3355 = v2264;
 b87:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61891,9 +61891,9 @@ b87:;
 #line 59
   if (!(v4424 < v3)) { goto b89; }
 b88:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2272 = *(i32*)(v2 + v4424 * 4);
-#line 93
+#line 94
   *(i32*)v3357 = v2272;
 b89:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61901,9 +61901,9 @@ b89:;
 #line 59
   if (!(v4426 < v3)) { goto b91; }
 b90:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2281 = *(i32*)(v2 + v4426 * 4);
-#line 93
+#line 94
   *(i32*)v3359 = v2281;
 b91:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61911,9 +61911,9 @@ b91:;
 #line 59
   if (!(v4428 < v3)) { goto b93; }
 b92:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2290 = *(i32*)(v2 + v4428 * 4);
-#line 93
+#line 94
   *(i32*)v3361 = v2290;
 b93:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61921,9 +61921,9 @@ b93:;
 #line 59
   if (!(v4430 < v3)) { goto b95; }
 b94:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2305 = *(i32*)(v2 + v4430 * 4);
-#line 93
+#line 94
   *(i32*)v3363 = v2305;
 b95:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61931,9 +61931,9 @@ b95:;
 #line 59
   if (!(v4432 < v3)) { goto b97; }
 b96:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2313 = *(i32*)(v2 + v4432 * 4);
-#line 93
+#line 94
   *(i32*)v3365 = v2313;
 b97:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61941,9 +61941,9 @@ b97:;
 #line 59
   if (!(v4434 < v3)) { goto b99; }
 b98:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2322 = *(i32*)(v2 + v4434 * 4);
-#line 93
+#line 94
   *(i32*)v3367 = v2322;
 b99:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61951,9 +61951,9 @@ b99:;
 #line 59
   if (!(v4436 < v3)) { goto b101; }
 b100:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2331 = *(i32*)(v2 + v4436 * 4);
-#line 93
+#line 94
   *(i32*)v3369 = v2331;
 b101:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61961,9 +61961,9 @@ b101:;
 #line 59
   if (!(v4438 < v3)) { goto b103; }
 b102:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2346 = *(i32*)(v2 + v4438 * 4);
-#line 93
+#line 94
   *(i32*)v3371 = v2346;
 b103:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61971,9 +61971,9 @@ b103:;
 #line 59
   if (!(v4440 < v3)) { goto b105; }
 b104:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2354 = *(i32*)(v2 + v4440 * 4);
-#line 93
+#line 94
   *(i32*)v3373 = v2354;
 b105:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61981,9 +61981,9 @@ b105:;
 #line 59
   if (!(v4442 < v3)) { goto b107; }
 b106:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2363 = *(i32*)(v2 + v4442 * 4);
-#line 93
+#line 94
   *(i32*)v3375 = v2363;
 b107:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -61991,9 +61991,9 @@ b107:;
 #line 59
   if (!(v4444 < v3)) { goto b109; }
 b108:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2372 = *(i32*)(v2 + v4444 * 4);
-#line 93
+#line 94
   *(i32*)v3377 = v2372;
 b109:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62001,9 +62001,9 @@ b109:;
 #line 59
   if (!(v4446 < v3)) { goto b111; }
 b110:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2387 = *(i32*)(v2 + v4446 * 4);
-#line 93
+#line 94
   *(i32*)v3379 = v2387;
 b111:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62011,9 +62011,9 @@ b111:;
 #line 59
   if (!(v4448 < v3)) { goto b113; }
 b112:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2395 = *(i32*)(v2 + v4448 * 4);
-#line 93
+#line 94
   *(i32*)v3381 = v2395;
 b113:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62021,9 +62021,9 @@ b113:;
 #line 59
   if (!(v4450 < v3)) { goto b115; }
 b114:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2404 = *(i32*)(v2 + v4450 * 4);
-#line 93
+#line 94
   *(i32*)v3383 = v2404;
 b115:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62031,9 +62031,9 @@ b115:;
 #line 59
   if (!(v4452 < v3)) { goto b117; }
 b116:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2413 = *(i32*)(v2 + v4452 * 4);
-#line 93
+#line 94
   *(i32*)v3385 = v2413;
 b117:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62041,9 +62041,9 @@ b117:;
 #line 59
   if (!(v4454 < v3)) { goto b119; }
 b118:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2428 = *(i32*)(v2 + v4454 * 4);
-#line 93
+#line 94
   *(i32*)v3387 = v2428;
 b119:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62051,9 +62051,9 @@ b119:;
 #line 59
   if (!(v4456 < v3)) { goto b121; }
 b120:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2436 = *(i32*)(v2 + v4456 * 4);
-#line 93
+#line 94
   *(i32*)v3388 = v2436;
 b121:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62061,9 +62061,9 @@ b121:;
 #line 59
   if (!(v4458 < v3)) { goto b123; }
 b122:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2445 = *(i32*)(v2 + v4458 * 4);
-#line 93
+#line 94
   *(i32*)v3390 = v2445;
 b123:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62071,9 +62071,9 @@ b123:;
 #line 59
   if (!(v4460 < v3)) { goto b125; }
 b124:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2454 = *(i32*)(v2 + v4460 * 4);
-#line 93
+#line 94
   *(i32*)v3392 = v2454;
 b125:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62081,9 +62081,9 @@ b125:;
 #line 59
   if (!(v4462 < v3)) { goto b127; }
 b126:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2469 = *(i32*)(v2 + v4462 * 4);
-#line 93
+#line 94
   *(i32*)v3394 = v2469;
 b127:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62091,9 +62091,9 @@ b127:;
 #line 59
   if (!(v4464 < v3)) { goto b129; }
 b128:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2477 = *(i32*)(v2 + v4464 * 4);
-#line 93
+#line 94
   *(i32*)v3396 = v2477;
 b129:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62101,33 +62101,33 @@ b129:;
 #line 59
   if (!(v4466 < v3)) { v164_in = 0; v4176_in = 0; goto b131; }
 b130:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2486 = *(i32*)(v2 + v4466 * 4);
-#line 93
+#line 94
   *(i32*)v3398 = v2486;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v164_in = 0; v4176_in = 0;
 b131:;
-#line 97 "github.com/weft-gpu/weft/algo/scan.go"
+#line 98 "github.com/weft-gpu/weft/algo/scan.go"
   v164 = v164_in;
-#line 97
+#line 98
   v4176 = v4176_in;
-#line 97
+#line 98
   if (W_RARELY(++v4754 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v168 = (ptr)v34 + ((i64)v4176) * 16;
-#line 98
+#line 99
   v169 = *(i32*)v168;
-#line 100
+#line 101
   v1526 = v168 + 4ll;
-#line 100
+#line 101
   v1132 = *(i32*)v1526;
-#line 100
+#line 101
   v1527 = v168 + 8ll;
-#line 100
+#line 101
   v1142 = *(i32*)v1527;
-#line 100
+#line 101
   v1528 = v168 + 12ll;
-#line 100
+#line 101
   v1152 = *(i32*)v1528;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v4471 = ((v169 ^ v1132) ^ v1142) ^ v1152;
@@ -62209,7 +62209,7 @@ b143:;
   v206_0 = wi_shuffle<i32>(4294967295u, v1120, 31ll);
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v4488 = v164 ^ v205;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v992 = *(i32*)v168;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v4489 = v4488 ^ v992;
@@ -62223,7 +62223,7 @@ b145:;
   v996 = v996_in;
 #line 51
   *(i32*)v168 = v996;
-#line 105
+#line 106
   v1005 = *(i32*)v1526;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v4490 = v4489 ^ v1005;
@@ -62237,7 +62237,7 @@ b147:;
   v1009 = v1009_in;
 #line 51
   *(i32*)v1526 = v1009;
-#line 105
+#line 106
   v1018 = *(i32*)v1527;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v4491 = v4490 ^ v1018;
@@ -62251,7 +62251,7 @@ b149:;
   v1022 = v1022_in;
 #line 51
   *(i32*)v1527 = v1022;
-#line 105
+#line 106
   v1031 = *(i32*)v1528;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v4492 = v4491 ^ v1031;
@@ -62267,9 +62267,9 @@ b151:;
   *(i32*)v1528 = v1035;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v4493 = v164 ^ v206_0;
-#line 107 "github.com/weft-gpu/weft/algo/scan.go"
+#line 108 "github.com/weft-gpu/weft/algo/scan.go"
   v4494 = v4176 + 1;
-#line 107
+#line 108
   if (v4494 < 8) { v164_in = v4493; v4176_in = v4494; goto b131; }
 b152:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -62544,133 +62544,133 @@ b194:;
   v4591 = v4197 + ((i64)((u32)(v4473 * 4)));
   if (!((v4591 + 900ll) <= v1)) { goto b196; }
 b195:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1939 = *(i32*)(ptr)v34;
-#line 110
+#line 111
   *(i32*)(v0 + v4591 * 4) = v4586 ^ v1939;
-#line 110
+#line 111
   v1945 = *(i32*)v3250;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 1ll) * 4) = v4586 ^ v1945;
-#line 110
+#line 111
   v1951 = *(i32*)v3252;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 2ll) * 4) = v4586 ^ v1951;
-#line 110
+#line 111
   v1957 = *(i32*)v3254;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 3ll) * 4) = v4586 ^ v1957;
-#line 110
+#line 111
   v1969 = *(i32*)v3351;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 128ll) * 4) = v4586 ^ v1969;
-#line 110
+#line 111
   v1975 = *(i32*)v3352;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 129ll) * 4) = v4586 ^ v1975;
-#line 110
+#line 111
   v1981 = *(i32*)v3353;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 130ll) * 4) = v4586 ^ v1981;
-#line 110
+#line 111
   v1987 = *(i32*)v3354;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 131ll) * 4) = v4586 ^ v1987;
-#line 110
+#line 111
   v1999 = *(i32*)v3355;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 256ll) * 4) = v4586 ^ v1999;
-#line 110
+#line 111
   v2005 = *(i32*)v3357;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 257ll) * 4) = v4586 ^ v2005;
-#line 110
+#line 111
   v2011 = *(i32*)v3359;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 258ll) * 4) = v4586 ^ v2011;
-#line 110
+#line 111
   v2017 = *(i32*)v3361;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 259ll) * 4) = v4586 ^ v2017;
-#line 110
+#line 111
   v2029 = *(i32*)v3363;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 384ll) * 4) = v4586 ^ v2029;
-#line 110
+#line 111
   v2035 = *(i32*)v3365;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 385ll) * 4) = v4586 ^ v2035;
-#line 110
+#line 111
   v2041 = *(i32*)v3367;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 386ll) * 4) = v4586 ^ v2041;
-#line 110
+#line 111
   v2047 = *(i32*)v3369;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 387ll) * 4) = v4586 ^ v2047;
-#line 110
+#line 111
   v2059 = *(i32*)v3371;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 512ll) * 4) = v4586 ^ v2059;
-#line 110
+#line 111
   v2065 = *(i32*)v3373;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 513ll) * 4) = v4586 ^ v2065;
-#line 110
+#line 111
   v2071 = *(i32*)v3375;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 514ll) * 4) = v4586 ^ v2071;
-#line 110
+#line 111
   v2077 = *(i32*)v3377;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 515ll) * 4) = v4586 ^ v2077;
-#line 110
+#line 111
   v2089 = *(i32*)v3379;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 640ll) * 4) = v4586 ^ v2089;
-#line 110
+#line 111
   v2095 = *(i32*)v3381;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 641ll) * 4) = v4586 ^ v2095;
-#line 110
+#line 111
   v2101 = *(i32*)v3383;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 642ll) * 4) = v4586 ^ v2101;
-#line 110
+#line 111
   v2107 = *(i32*)v3385;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 643ll) * 4) = v4586 ^ v2107;
-#line 110
+#line 111
   v2119 = *(i32*)v3387;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 768ll) * 4) = v4586 ^ v2119;
-#line 110
+#line 111
   v2125 = *(i32*)v3388;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 769ll) * 4) = v4586 ^ v2125;
-#line 110
+#line 111
   v2131 = *(i32*)v3390;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 770ll) * 4) = v4586 ^ v2131;
-#line 110
+#line 111
   v2137 = *(i32*)v3392;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 771ll) * 4) = v4586 ^ v2137;
-#line 110
+#line 111
   v2149 = *(i32*)v3394;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 896ll) * 4) = v4586 ^ v2149;
-#line 110
+#line 111
   v2155 = *(i32*)v3396;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 897ll) * 4) = v4586 ^ v2155;
-#line 110
+#line 111
   v2161 = *(i32*)v3398;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 898ll) * 4) = v4586 ^ v2161;
-#line 110
+#line 111
   v2167 = *(i32*)v3400;
-#line 110
+#line 111
   *(i32*)(v0 + (v4591 + 899ll) * 4) = v4586 ^ v2167;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   goto b260;
@@ -62678,9 +62678,9 @@ b196:;
 #line 59
   if (!(v4591 < v1)) { goto b198; }
 b197:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1581 = *(i32*)(ptr)v34;
-#line 110
+#line 111
   *(i32*)(v0 + v4591 * 4) = v4586 ^ v1581;
 b198:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62688,9 +62688,9 @@ b198:;
 #line 59
   if (!(v4659 < v1)) { goto b200; }
 b199:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1591 = *(i32*)v3250;
-#line 110
+#line 111
   *(i32*)(v0 + v4659 * 4) = v4586 ^ v1591;
 b200:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62698,9 +62698,9 @@ b200:;
 #line 59
   if (!(v4662 < v1)) { goto b202; }
 b201:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1601 = *(i32*)v3252;
-#line 110
+#line 111
   *(i32*)(v0 + v4662 * 4) = v4586 ^ v1601;
 b202:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62708,9 +62708,9 @@ b202:;
 #line 59
   if (!(v4665 < v1)) { goto b204; }
 b203:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1611 = *(i32*)v3254;
-#line 110
+#line 111
   *(i32*)(v0 + v4665 * 4) = v4586 ^ v1611;
 b204:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62718,9 +62718,9 @@ b204:;
 #line 59
   if (!(v4668 < v1)) { goto b206; }
 b205:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1626 = *(i32*)v3351;
-#line 110
+#line 111
   *(i32*)(v0 + v4668 * 4) = v4586 ^ v1626;
 b206:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62728,9 +62728,9 @@ b206:;
 #line 59
   if (!(v4671 < v1)) { goto b208; }
 b207:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1636 = *(i32*)v3352;
-#line 110
+#line 111
   *(i32*)(v0 + v4671 * 4) = v4586 ^ v1636;
 b208:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62738,9 +62738,9 @@ b208:;
 #line 59
   if (!(v4674 < v1)) { goto b210; }
 b209:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1646 = *(i32*)v3353;
-#line 110
+#line 111
   *(i32*)(v0 + v4674 * 4) = v4586 ^ v1646;
 b210:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62748,9 +62748,9 @@ b210:;
 #line 59
   if (!(v4677 < v1)) { goto b212; }
 b211:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1656 = *(i32*)v3354;
-#line 110
+#line 111
   *(i32*)(v0 + v4677 * 4) = v4586 ^ v1656;
 b212:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62758,9 +62758,9 @@ b212:;
 #line 59
   if (!(v4680 < v1)) { goto b214; }
 b213:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1671 = *(i32*)v3355;
-#line 110
+#line 111
   *(i32*)(v0 + v4680 * 4) = v4586 ^ v1671;
 b214:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62768,9 +62768,9 @@ b214:;
 #line 59
   if (!(v4683 < v1)) { goto b216; }
 b215:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1681 = *(i32*)v3357;
-#line 110
+#line 111
   *(i32*)(v0 + v4683 * 4) = v4586 ^ v1681;
 b216:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62778,9 +62778,9 @@ b216:;
 #line 59
   if (!(v4686 < v1)) { goto b218; }
 b217:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1691 = *(i32*)v3359;
-#line 110
+#line 111
   *(i32*)(v0 + v4686 * 4) = v4586 ^ v1691;
 b218:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62788,9 +62788,9 @@ b218:;
 #line 59
   if (!(v4689 < v1)) { goto b220; }
 b219:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1701 = *(i32*)v3361;
-#line 110
+#line 111
   *(i32*)(v0 + v4689 * 4) = v4586 ^ v1701;
 b220:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62798,9 +62798,9 @@ b220:;
 #line 59
   if (!(v4692 < v1)) { goto b222; }
 b221:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1716 = *(i32*)v3363;
-#line 110
+#line 111
   *(i32*)(v0 + v4692 * 4) = v4586 ^ v1716;
 b222:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62808,9 +62808,9 @@ b222:;
 #line 59
   if (!(v4695 < v1)) { goto b224; }
 b223:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1726 = *(i32*)v3365;
-#line 110
+#line 111
   *(i32*)(v0 + v4695 * 4) = v4586 ^ v1726;
 b224:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62818,9 +62818,9 @@ b224:;
 #line 59
   if (!(v4698 < v1)) { goto b226; }
 b225:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1736 = *(i32*)v3367;
-#line 110
+#line 111
   *(i32*)(v0 + v4698 * 4) = v4586 ^ v1736;
 b226:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62828,9 +62828,9 @@ b226:;
 #line 59
   if (!(v4701 < v1)) { goto b228; }
 b227:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1746 = *(i32*)v3369;
-#line 110
+#line 111
   *(i32*)(v0 + v4701 * 4) = v4586 ^ v1746;
 b228:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62838,9 +62838,9 @@ b228:;
 #line 59
   if (!(v4704 < v1)) { goto b230; }
 b229:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1761 = *(i32*)v3371;
-#line 110
+#line 111
   *(i32*)(v0 + v4704 * 4) = v4586 ^ v1761;
 b230:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62848,9 +62848,9 @@ b230:;
 #line 59
   if (!(v4707 < v1)) { goto b232; }
 b231:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1771 = *(i32*)v3373;
-#line 110
+#line 111
   *(i32*)(v0 + v4707 * 4) = v4586 ^ v1771;
 b232:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62858,9 +62858,9 @@ b232:;
 #line 59
   if (!(v4710 < v1)) { goto b234; }
 b233:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1781 = *(i32*)v3375;
-#line 110
+#line 111
   *(i32*)(v0 + v4710 * 4) = v4586 ^ v1781;
 b234:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62868,9 +62868,9 @@ b234:;
 #line 59
   if (!(v4713 < v1)) { goto b236; }
 b235:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1791 = *(i32*)v3377;
-#line 110
+#line 111
   *(i32*)(v0 + v4713 * 4) = v4586 ^ v1791;
 b236:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62878,9 +62878,9 @@ b236:;
 #line 59
   if (!(v4716 < v1)) { goto b238; }
 b237:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1806 = *(i32*)v3379;
-#line 110
+#line 111
   *(i32*)(v0 + v4716 * 4) = v4586 ^ v1806;
 b238:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62888,9 +62888,9 @@ b238:;
 #line 59
   if (!(v4719 < v1)) { goto b240; }
 b239:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1816 = *(i32*)v3381;
-#line 110
+#line 111
   *(i32*)(v0 + v4719 * 4) = v4586 ^ v1816;
 b240:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62898,9 +62898,9 @@ b240:;
 #line 59
   if (!(v4722 < v1)) { goto b242; }
 b241:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1826 = *(i32*)v3383;
-#line 110
+#line 111
   *(i32*)(v0 + v4722 * 4) = v4586 ^ v1826;
 b242:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62908,9 +62908,9 @@ b242:;
 #line 59
   if (!(v4725 < v1)) { goto b244; }
 b243:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1836 = *(i32*)v3385;
-#line 110
+#line 111
   *(i32*)(v0 + v4725 * 4) = v4586 ^ v1836;
 b244:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62918,9 +62918,9 @@ b244:;
 #line 59
   if (!(v4728 < v1)) { goto b246; }
 b245:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1851 = *(i32*)v3387;
-#line 110
+#line 111
   *(i32*)(v0 + v4728 * 4) = v4586 ^ v1851;
 b246:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62928,9 +62928,9 @@ b246:;
 #line 59
   if (!(v4731 < v1)) { goto b248; }
 b247:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1861 = *(i32*)v3388;
-#line 110
+#line 111
   *(i32*)(v0 + v4731 * 4) = v4586 ^ v1861;
 b248:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62938,9 +62938,9 @@ b248:;
 #line 59
   if (!(v4734 < v1)) { goto b250; }
 b249:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1871 = *(i32*)v3390;
-#line 110
+#line 111
   *(i32*)(v0 + v4734 * 4) = v4586 ^ v1871;
 b250:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62948,9 +62948,9 @@ b250:;
 #line 59
   if (!(v4737 < v1)) { goto b252; }
 b251:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1881 = *(i32*)v3392;
-#line 110
+#line 111
   *(i32*)(v0 + v4737 * 4) = v4586 ^ v1881;
 b252:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62958,9 +62958,9 @@ b252:;
 #line 59
   if (!(v4740 < v1)) { goto b254; }
 b253:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1896 = *(i32*)v3394;
-#line 110
+#line 111
   *(i32*)(v0 + v4740 * 4) = v4586 ^ v1896;
 b254:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62968,9 +62968,9 @@ b254:;
 #line 59
   if (!(v4743 < v1)) { goto b256; }
 b255:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1906 = *(i32*)v3396;
-#line 110
+#line 111
   *(i32*)(v0 + v4743 * 4) = v4586 ^ v1906;
 b256:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62978,9 +62978,9 @@ b256:;
 #line 59
   if (!(v4746 < v1)) { goto b258; }
 b257:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1916 = *(i32*)v3398;
-#line 110
+#line 111
   *(i32*)(v0 + v4746 * 4) = v4586 ^ v1916;
 b258:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -62988,9 +62988,9 @@ b258:;
 #line 59
   if (!(v4749 < v1)) { goto b260; }
 b259:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1926 = *(i32*)v3400;
-#line 110
+#line 111
   *(i32*)(v0 + v4749 * 4) = v4586 ^ v1926;
 b260:;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63063,141 +63063,141 @@ b2:;
   v23 = *(u32*)((ptr)weft17_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v4297 = w_min((i64)v23, (i64)((u32)(((i32)v1) >> 13)));
-#line 82 "github.com/weft-gpu/weft/algo/scan.go"
+#line 83 "github.com/weft-gpu/weft/algo/scan.go"
   v4304 = ((i32)(i64)threadIdx.x) >> 5;
-#line 82
+#line 83
   v4305 = (i64)v4304;
-#line 82
+#line 83
   v4309 = (((i32)v4297) * 8192) + (v4304 * 1024);
-#line 84
+#line 85
   w_zero<u32, 128>((ptr)v32);
-#line 87
+#line 88
   *(i32*)(ptr)v32 = 0;
-#line 87
+#line 88
   v3246 = (ptr)v32 + 4ll;
-#line 87
+#line 88
   *(i32*)v3246 = 0;
-#line 87
+#line 88
   v3248 = (ptr)v32 + 8ll;
-#line 87
+#line 88
   *(i32*)v3248 = 0;
-#line 87
+#line 88
   v3250 = (ptr)v32 + 12ll;
-#line 87
+#line 88
   *(i32*)v3250 = 0;
-#line 87
+#line 88
   v3347 = (ptr)v32 + 16ll;
-#line 87
+#line 88
   *(i32*)v3347 = 0;
-#line 87
+#line 88
   v3348 = (ptr)v32 + 20ll;
-#line 87
+#line 88
   *(i32*)v3348 = 0;
-#line 87
+#line 88
   v3349 = (ptr)v32 + 24ll;
-#line 87
+#line 88
   *(i32*)v3349 = 0;
-#line 87
+#line 88
   v3350 = (ptr)v32 + 28ll;
-#line 87
+#line 88
   *(i32*)v3350 = 0;
-#line 87
+#line 88
   v3351 = (ptr)v32 + 32ll;
-#line 87
+#line 88
   *(i32*)v3351 = 0;
-#line 87
+#line 88
   v3353 = (ptr)v32 + 36ll;
-#line 87
+#line 88
   *(i32*)v3353 = 0;
-#line 87
+#line 88
   v3355 = (ptr)v32 + 40ll;
-#line 87
+#line 88
   *(i32*)v3355 = 0;
-#line 87
+#line 88
   v3357 = (ptr)v32 + 44ll;
-#line 87
+#line 88
   *(i32*)v3357 = 0;
-#line 87
+#line 88
   v3359 = (ptr)v32 + 48ll;
-#line 87
+#line 88
   *(i32*)v3359 = 0;
-#line 87
+#line 88
   v3361 = (ptr)v32 + 52ll;
-#line 87
+#line 88
   *(i32*)v3361 = 0;
-#line 87
+#line 88
   v3363 = (ptr)v32 + 56ll;
-#line 87
+#line 88
   *(i32*)v3363 = 0;
-#line 87
+#line 88
   v3365 = (ptr)v32 + 60ll;
-#line 87
+#line 88
   *(i32*)v3365 = 0;
-#line 87
+#line 88
   v3367 = (ptr)v32 + 64ll;
-#line 87
+#line 88
   *(i32*)v3367 = 0;
-#line 87
+#line 88
   v3369 = (ptr)v32 + 68ll;
-#line 87
+#line 88
   *(i32*)v3369 = 0;
-#line 87
+#line 88
   v3371 = (ptr)v32 + 72ll;
-#line 87
+#line 88
   *(i32*)v3371 = 0;
-#line 87
+#line 88
   v3373 = (ptr)v32 + 76ll;
-#line 87
+#line 88
   *(i32*)v3373 = 0;
-#line 87
+#line 88
   v3375 = (ptr)v32 + 80ll;
-#line 87
+#line 88
   *(i32*)v3375 = 0;
-#line 87
+#line 88
   v3377 = (ptr)v32 + 84ll;
-#line 87
+#line 88
   *(i32*)v3377 = 0;
-#line 87
+#line 88
   v3379 = (ptr)v32 + 88ll;
-#line 87
+#line 88
   *(i32*)v3379 = 0;
-#line 87
+#line 88
   v3381 = (ptr)v32 + 92ll;
-#line 87
+#line 88
   *(i32*)v3381 = 0;
-#line 87
+#line 88
   v3383 = (ptr)v32 + 96ll;
-#line 87
+#line 88
   *(i32*)v3383 = 0;
-#line 87
+#line 88
   v3384 = (ptr)v32 + 100ll;
-#line 87
+#line 88
   *(i32*)v3384 = 0;
-#line 87
+#line 88
   v3386 = (ptr)v32 + 104ll;
-#line 87
+#line 88
   *(i32*)v3386 = 0;
-#line 87
+#line 88
   v3388 = (ptr)v32 + 108ll;
-#line 87
+#line 88
   *(i32*)v3388 = 0;
-#line 87
+#line 88
   v3390 = (ptr)v32 + 112ll;
-#line 87
+#line 88
   *(i32*)v3390 = 0;
-#line 87
+#line 88
   v3392 = (ptr)v32 + 116ll;
-#line 87
+#line 88
   *(i32*)v3392 = 0;
-#line 87
+#line 88
   v3394 = (ptr)v32 + 120ll;
-#line 87
+#line 88
   *(i32*)v3394 = 0;
-#line 87
+#line 88
   v3396 = (ptr)v32 + 124ll;
-#line 87
+#line 88
   *(i32*)v3396 = 0;
-#line 90
+#line 91
   if (!v4) { goto b67; }
 b3:;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63206,149 +63206,149 @@ b3:;
   v4319 = (i64)v4318;
   if (!((v4318 + 900) <= ((i32)v1))) { goto b5; }
 b4:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v4176 = *(wide*)(v0 + v4319 * 4);
-#line 91
+#line 92
   v4177 = w_part<i32, 0>(v4176);
-#line 91
+#line 92
   v4178 = w_part<i32, 4>(v4176);
-#line 91
+#line 92
   v4179 = w_part<i32, 8>(v4176);
-#line 91
+#line 92
   v4180 = w_part<i32, 12>(v4176);
-#line 91
+#line 92
   *(i32*)(ptr)v32 = v4177;
-#line 91
+#line 92
   *(i32*)v3246 = v4178;
-#line 91
+#line 92
   *(i32*)v3248 = v4179;
-#line 91
+#line 92
   *(i32*)v3250 = v4180;
-#line 91
+#line 92
   v4181 = *(wide*)(v0 + ((i64)(v4318 + 128)) * 4);
-#line 91
+#line 92
   v4182 = w_part<i32, 0>(v4181);
-#line 91
+#line 92
   v4183 = w_part<i32, 4>(v4181);
-#line 91
+#line 92
   v4184 = w_part<i32, 8>(v4181);
-#line 91
+#line 92
   v4185 = w_part<i32, 12>(v4181);
-#line 91
+#line 92
   *(i32*)v3347 = v4182;
-#line 91
+#line 92
   *(i32*)v3348 = v4183;
-#line 91
+#line 92
   *(i32*)v3349 = v4184;
-#line 91
+#line 92
   *(i32*)v3350 = v4185;
-#line 91
+#line 92
   v4186 = *(wide*)(v0 + ((i64)(v4318 + 256)) * 4);
-#line 91
+#line 92
   v4187 = w_part<i32, 0>(v4186);
-#line 91
+#line 92
   v4188 = w_part<i32, 4>(v4186);
-#line 91
+#line 92
   v4189 = w_part<i32, 8>(v4186);
-#line 91
+#line 92
   v4190 = w_part<i32, 12>(v4186);
-#line 91
+#line 92
   *(i32*)v3351 = v4187;
-#line 91
+#line 92
   *(i32*)v3353 = v4188;
-#line 91
+#line 92
   *(i32*)v3355 = v4189;
-#line 91
+#line 92
   *(i32*)v3357 = v4190;
-#line 91
+#line 92
   v4191 = *(wide*)(v0 + ((i64)(v4318 + 384)) * 4);
-#line 91
+#line 92
   v4192 = w_part<i32, 0>(v4191);
-#line 91
+#line 92
   v4193 = w_part<i32, 4>(v4191);
-#line 91
+#line 92
   v4194 = w_part<i32, 8>(v4191);
-#line 91
+#line 92
   v4195 = w_part<i32, 12>(v4191);
-#line 91
+#line 92
   *(i32*)v3359 = v4192;
-#line 91
+#line 92
   *(i32*)v3361 = v4193;
-#line 91
+#line 92
   *(i32*)v3363 = v4194;
-#line 91
+#line 92
   *(i32*)v3365 = v4195;
-#line 91
+#line 92
   v4196 = *(wide*)(v0 + ((i64)(v4318 + 512)) * 4);
-#line 91
+#line 92
   v4197 = w_part<i32, 0>(v4196);
-#line 91
+#line 92
   v4198 = w_part<i32, 4>(v4196);
-#line 91
+#line 92
   v4199 = w_part<i32, 8>(v4196);
-#line 91
+#line 92
   v4200 = w_part<i32, 12>(v4196);
-#line 91
+#line 92
   *(i32*)v3367 = v4197;
-#line 91
+#line 92
   *(i32*)v3369 = v4198;
-#line 91
+#line 92
   *(i32*)v3371 = v4199;
-#line 91
+#line 92
   *(i32*)v3373 = v4200;
-#line 91
+#line 92
   v4201 = *(wide*)(v0 + ((i64)(v4318 + 640)) * 4);
-#line 91
+#line 92
   v4202 = w_part<i32, 0>(v4201);
-#line 91
+#line 92
   v4203 = w_part<i32, 4>(v4201);
-#line 91
+#line 92
   v4204 = w_part<i32, 8>(v4201);
-#line 91
+#line 92
   v4205 = w_part<i32, 12>(v4201);
-#line 91
+#line 92
   *(i32*)v3375 = v4202;
-#line 91
+#line 92
   *(i32*)v3377 = v4203;
-#line 91
+#line 92
   *(i32*)v3379 = v4204;
-#line 91
+#line 92
   *(i32*)v3381 = v4205;
-#line 91
+#line 92
   v4206 = *(wide*)(v0 + ((i64)(v4318 + 768)) * 4);
-#line 91
+#line 92
   v4207 = w_part<i32, 0>(v4206);
-#line 91
+#line 92
   v4208 = w_part<i32, 4>(v4206);
-#line 91
+#line 92
   v4209 = w_part<i32, 8>(v4206);
-#line 91
+#line 92
   v4210 = w_part<i32, 12>(v4206);
-#line 91
+#line 92
   *(i32*)v3383 = v4207;
-#line 91
+#line 92
   *(i32*)v3384 = v4208;
-#line 91
+#line 92
   *(i32*)v3386 = v4209;
-#line 91
+#line 92
   *(i32*)v3388 = v4210;
-#line 91
+#line 92
   v4211 = *(wide*)(v0 + ((i64)(v4318 + 896)) * 4);
-#line 91
+#line 92
   v4212 = w_part<i32, 0>(v4211);
-#line 91
+#line 92
   v4213 = w_part<i32, 4>(v4211);
-#line 91
+#line 92
   v4214 = w_part<i32, 8>(v4211);
-#line 91
+#line 92
   v4215 = w_part<i32, 12>(v4211);
-#line 91
+#line 92
   *(i32*)v3390 = v4212;
-#line 91
+#line 92
   *(i32*)v3392 = v4213;
-#line 91
+#line 92
   *(i32*)v3394 = v4214;
-#line 91
+#line 92
   *(i32*)v3396 = v4215;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v162_in = 0; v4281_in = 0; goto b131;
@@ -63356,9 +63356,9 @@ b5:;
 #line 59
   if (!(v4318 < ((i32)v1))) { goto b7; }
 b6:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2714 = *(i32*)(v0 + v4319 * 4);
-#line 91
+#line 92
   *(i32*)(ptr)v32 = v2714;
 b7:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63368,9 +63368,9 @@ b7:;
 #line 59
   if (!(v4349 < ((i32)v1))) { goto b9; }
 b8:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2722 = *(i32*)(v0 + v4350 * 4);
-#line 91
+#line 92
   *(i32*)v3246 = v2722;
 b9:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63380,9 +63380,9 @@ b9:;
 #line 59
   if (!(v4354 < ((i32)v1))) { goto b11; }
 b10:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2731 = *(i32*)(v0 + v4355 * 4);
-#line 91
+#line 92
   *(i32*)v3248 = v2731;
 b11:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63392,9 +63392,9 @@ b11:;
 #line 59
   if (!(v4359 < ((i32)v1))) { goto b13; }
 b12:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2740 = *(i32*)(v0 + v4360 * 4);
-#line 91
+#line 92
   *(i32*)v3250 = v2740;
 b13:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63404,9 +63404,9 @@ b13:;
 #line 59
   if (!(v4363 < ((i32)v1))) { goto b15; }
 b14:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2755 = *(i32*)(v0 + v4364 * 4);
-#line 91
+#line 92
   *(i32*)v3347 = v2755;
 b15:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63416,9 +63416,9 @@ b15:;
 #line 59
   if (!(v4368 < ((i32)v1))) { goto b17; }
 b16:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2763 = *(i32*)(v0 + v4369 * 4);
-#line 91
+#line 92
   *(i32*)v3348 = v2763;
 b17:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63428,9 +63428,9 @@ b17:;
 #line 59
   if (!(v4373 < ((i32)v1))) { goto b19; }
 b18:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2772 = *(i32*)(v0 + v4374 * 4);
-#line 91
+#line 92
   *(i32*)v3349 = v2772;
 b19:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63440,9 +63440,9 @@ b19:;
 #line 59
   if (!(v4378 < ((i32)v1))) { goto b21; }
 b20:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2781 = *(i32*)(v0 + v4379 * 4);
-#line 91
+#line 92
   *(i32*)v3350 = v2781;
 b21:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63452,9 +63452,9 @@ b21:;
 #line 59
   if (!(v4382 < ((i32)v1))) { goto b23; }
 b22:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2796 = *(i32*)(v0 + v4383 * 4);
-#line 91
+#line 92
   *(i32*)v3351 = v2796;
 b23:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63464,9 +63464,9 @@ b23:;
 #line 59
   if (!(v4387 < ((i32)v1))) { goto b25; }
 b24:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2804 = *(i32*)(v0 + v4388 * 4);
-#line 91
+#line 92
   *(i32*)v3353 = v2804;
 b25:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63476,9 +63476,9 @@ b25:;
 #line 59
   if (!(v4392 < ((i32)v1))) { goto b27; }
 b26:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2813 = *(i32*)(v0 + v4393 * 4);
-#line 91
+#line 92
   *(i32*)v3355 = v2813;
 b27:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63488,9 +63488,9 @@ b27:;
 #line 59
   if (!(v4397 < ((i32)v1))) { goto b29; }
 b28:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2822 = *(i32*)(v0 + v4398 * 4);
-#line 91
+#line 92
   *(i32*)v3357 = v2822;
 b29:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63500,9 +63500,9 @@ b29:;
 #line 59
   if (!(v4401 < ((i32)v1))) { goto b31; }
 b30:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2837 = *(i32*)(v0 + v4402 * 4);
-#line 91
+#line 92
   *(i32*)v3359 = v2837;
 b31:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63512,9 +63512,9 @@ b31:;
 #line 59
   if (!(v4406 < ((i32)v1))) { goto b33; }
 b32:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2845 = *(i32*)(v0 + v4407 * 4);
-#line 91
+#line 92
   *(i32*)v3361 = v2845;
 b33:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63524,9 +63524,9 @@ b33:;
 #line 59
   if (!(v4411 < ((i32)v1))) { goto b35; }
 b34:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2854 = *(i32*)(v0 + v4412 * 4);
-#line 91
+#line 92
   *(i32*)v3363 = v2854;
 b35:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63536,9 +63536,9 @@ b35:;
 #line 59
   if (!(v4416 < ((i32)v1))) { goto b37; }
 b36:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2863 = *(i32*)(v0 + v4417 * 4);
-#line 91
+#line 92
   *(i32*)v3365 = v2863;
 b37:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63548,9 +63548,9 @@ b37:;
 #line 59
   if (!(v4420 < ((i32)v1))) { goto b39; }
 b38:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2878 = *(i32*)(v0 + v4421 * 4);
-#line 91
+#line 92
   *(i32*)v3367 = v2878;
 b39:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63560,9 +63560,9 @@ b39:;
 #line 59
   if (!(v4425 < ((i32)v1))) { goto b41; }
 b40:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2886 = *(i32*)(v0 + v4426 * 4);
-#line 91
+#line 92
   *(i32*)v3369 = v2886;
 b41:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63572,9 +63572,9 @@ b41:;
 #line 59
   if (!(v4430 < ((i32)v1))) { goto b43; }
 b42:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2895 = *(i32*)(v0 + v4431 * 4);
-#line 91
+#line 92
   *(i32*)v3371 = v2895;
 b43:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63584,9 +63584,9 @@ b43:;
 #line 59
   if (!(v4435 < ((i32)v1))) { goto b45; }
 b44:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2904 = *(i32*)(v0 + v4436 * 4);
-#line 91
+#line 92
   *(i32*)v3373 = v2904;
 b45:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63596,9 +63596,9 @@ b45:;
 #line 59
   if (!(v4439 < ((i32)v1))) { goto b47; }
 b46:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2919 = *(i32*)(v0 + v4440 * 4);
-#line 91
+#line 92
   *(i32*)v3375 = v2919;
 b47:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63608,9 +63608,9 @@ b47:;
 #line 59
   if (!(v4444 < ((i32)v1))) { goto b49; }
 b48:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2927 = *(i32*)(v0 + v4445 * 4);
-#line 91
+#line 92
   *(i32*)v3377 = v2927;
 b49:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63620,9 +63620,9 @@ b49:;
 #line 59
   if (!(v4449 < ((i32)v1))) { goto b51; }
 b50:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2936 = *(i32*)(v0 + v4450 * 4);
-#line 91
+#line 92
   *(i32*)v3379 = v2936;
 b51:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63632,9 +63632,9 @@ b51:;
 #line 59
   if (!(v4454 < ((i32)v1))) { goto b53; }
 b52:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2945 = *(i32*)(v0 + v4455 * 4);
-#line 91
+#line 92
   *(i32*)v3381 = v2945;
 b53:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63644,9 +63644,9 @@ b53:;
 #line 59
   if (!(v4458 < ((i32)v1))) { goto b55; }
 b54:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2960 = *(i32*)(v0 + v4459 * 4);
-#line 91
+#line 92
   *(i32*)v3383 = v2960;
 b55:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63656,9 +63656,9 @@ b55:;
 #line 59
   if (!(v4463 < ((i32)v1))) { goto b57; }
 b56:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2968 = *(i32*)(v0 + v4464 * 4);
-#line 91
+#line 92
   *(i32*)v3384 = v2968;
 b57:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63668,9 +63668,9 @@ b57:;
 #line 59
   if (!(v4468 < ((i32)v1))) { goto b59; }
 b58:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2977 = *(i32*)(v0 + v4469 * 4);
-#line 91
+#line 92
   *(i32*)v3386 = v2977;
 b59:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63680,9 +63680,9 @@ b59:;
 #line 59
   if (!(v4473 < ((i32)v1))) { goto b61; }
 b60:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v2986 = *(i32*)(v0 + v4474 * 4);
-#line 91
+#line 92
   *(i32*)v3388 = v2986;
 b61:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63692,9 +63692,9 @@ b61:;
 #line 59
   if (!(v4477 < ((i32)v1))) { goto b63; }
 b62:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3001 = *(i32*)(v0 + v4478 * 4);
-#line 91
+#line 92
   *(i32*)v3390 = v3001;
 b63:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63704,9 +63704,9 @@ b63:;
 #line 59
   if (!(v4482 < ((i32)v1))) { goto b65; }
 b64:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3009 = *(i32*)(v0 + v4483 * 4);
-#line 91
+#line 92
   *(i32*)v3392 = v3009;
 b65:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63716,9 +63716,9 @@ b65:;
 #line 59
   if (!(v4487 < ((i32)v1))) { v162_in = 0; v4281_in = 0; goto b131; }
 b66:;
-#line 91 "github.com/weft-gpu/weft/algo/scan.go"
+#line 92 "github.com/weft-gpu/weft/algo/scan.go"
   v3018 = *(i32*)(v0 + v4488 * 4);
-#line 91
+#line 92
   *(i32*)v3394 = v3018;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v162_in = 0; v4281_in = 0; goto b131;
@@ -63729,149 +63729,149 @@ b67:;
   v4497 = (i64)v4496;
   if (!((v4496 + 900) <= ((i32)v3))) { goto b69; }
 b68:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v4216 = *(wide*)(v2 + v4497 * 4);
-#line 93
+#line 94
   v4217 = w_part<i32, 0>(v4216);
-#line 93
+#line 94
   v4218 = w_part<i32, 4>(v4216);
-#line 93
+#line 94
   v4219 = w_part<i32, 8>(v4216);
-#line 93
+#line 94
   v4220 = w_part<i32, 12>(v4216);
-#line 93
+#line 94
   *(i32*)(ptr)v32 = v4217;
-#line 93
+#line 94
   *(i32*)v3246 = v4218;
-#line 93
+#line 94
   *(i32*)v3248 = v4219;
-#line 93
+#line 94
   *(i32*)v3250 = v4220;
-#line 93
+#line 94
   v4221 = *(wide*)(v2 + ((i64)(v4496 + 128)) * 4);
-#line 93
+#line 94
   v4222 = w_part<i32, 0>(v4221);
-#line 93
+#line 94
   v4223 = w_part<i32, 4>(v4221);
-#line 93
+#line 94
   v4224 = w_part<i32, 8>(v4221);
-#line 93
+#line 94
   v4225 = w_part<i32, 12>(v4221);
-#line 93
+#line 94
   *(i32*)v3347 = v4222;
-#line 93
+#line 94
   *(i32*)v3348 = v4223;
-#line 93
+#line 94
   *(i32*)v3349 = v4224;
-#line 93
+#line 94
   *(i32*)v3350 = v4225;
-#line 93
+#line 94
   v4226 = *(wide*)(v2 + ((i64)(v4496 + 256)) * 4);
-#line 93
+#line 94
   v4227 = w_part<i32, 0>(v4226);
-#line 93
+#line 94
   v4228 = w_part<i32, 4>(v4226);
-#line 93
+#line 94
   v4229 = w_part<i32, 8>(v4226);
-#line 93
+#line 94
   v4230 = w_part<i32, 12>(v4226);
-#line 93
+#line 94
   *(i32*)v3351 = v4227;
-#line 93
+#line 94
   *(i32*)v3353 = v4228;
-#line 93
+#line 94
   *(i32*)v3355 = v4229;
-#line 93
+#line 94
   *(i32*)v3357 = v4230;
-#line 93
+#line 94
   v4231 = *(wide*)(v2 + ((i64)(v4496 + 384)) * 4);
-#line 93
+#line 94
   v4232 = w_part<i32, 0>(v4231);
-#line 93
+#line 94
   v4233 = w_part<i32, 4>(v4231);
-#line 93
+#line 94
   v4234 = w_part<i32, 8>(v4231);
-#line 93
+#line 94
   v4235 = w_part<i32, 12>(v4231);
-#line 93
+#line 94
   *(i32*)v3359 = v4232;
-#line 93
+#line 94
   *(i32*)v3361 = v4233;
-#line 93
+#line 94
   *(i32*)v3363 = v4234;
-#line 93
+#line 94
   *(i32*)v3365 = v4235;
-#line 93
+#line 94
   v4236 = *(wide*)(v2 + ((i64)(v4496 + 512)) * 4);
-#line 93
+#line 94
   v4237 = w_part<i32, 0>(v4236);
-#line 93
+#line 94
   v4238 = w_part<i32, 4>(v4236);
-#line 93
+#line 94
   v4239 = w_part<i32, 8>(v4236);
-#line 93
+#line 94
   v4240 = w_part<i32, 12>(v4236);
-#line 93
+#line 94
   *(i32*)v3367 = v4237;
-#line 93
+#line 94
   *(i32*)v3369 = v4238;
-#line 93
+#line 94
   *(i32*)v3371 = v4239;
-#line 93
+#line 94
   *(i32*)v3373 = v4240;
-#line 93
+#line 94
   v4241 = *(wide*)(v2 + ((i64)(v4496 + 640)) * 4);
-#line 93
+#line 94
   v4242 = w_part<i32, 0>(v4241);
-#line 93
+#line 94
   v4243 = w_part<i32, 4>(v4241);
-#line 93
+#line 94
   v4244 = w_part<i32, 8>(v4241);
-#line 93
+#line 94
   v4245 = w_part<i32, 12>(v4241);
-#line 93
+#line 94
   *(i32*)v3375 = v4242;
-#line 93
+#line 94
   *(i32*)v3377 = v4243;
-#line 93
+#line 94
   *(i32*)v3379 = v4244;
-#line 93
+#line 94
   *(i32*)v3381 = v4245;
-#line 93
+#line 94
   v4246 = *(wide*)(v2 + ((i64)(v4496 + 768)) * 4);
-#line 93
+#line 94
   v4247 = w_part<i32, 0>(v4246);
-#line 93
+#line 94
   v4248 = w_part<i32, 4>(v4246);
-#line 93
+#line 94
   v4249 = w_part<i32, 8>(v4246);
-#line 93
+#line 94
   v4250 = w_part<i32, 12>(v4246);
-#line 93
+#line 94
   *(i32*)v3383 = v4247;
-#line 93
+#line 94
   *(i32*)v3384 = v4248;
-#line 93
+#line 94
   *(i32*)v3386 = v4249;
-#line 93
+#line 94
   *(i32*)v3388 = v4250;
-#line 93
+#line 94
   v4251 = *(wide*)(v2 + ((i64)(v4496 + 896)) * 4);
-#line 93
+#line 94
   v4252 = w_part<i32, 0>(v4251);
-#line 93
+#line 94
   v4253 = w_part<i32, 4>(v4251);
-#line 93
+#line 94
   v4254 = w_part<i32, 8>(v4251);
-#line 93
+#line 94
   v4255 = w_part<i32, 12>(v4251);
-#line 93
+#line 94
   *(i32*)v3390 = v4252;
-#line 93
+#line 94
   *(i32*)v3392 = v4253;
-#line 93
+#line 94
   *(i32*)v3394 = v4254;
-#line 93
+#line 94
   *(i32*)v3396 = v4255;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v162_in = 0; v4281_in = 0; goto b131;
@@ -63879,9 +63879,9 @@ b69:;
 #line 59
   if (!(v4496 < ((i32)v3))) { goto b71; }
 b70:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2178 = *(i32*)(v2 + v4497 * 4);
-#line 93
+#line 94
   *(i32*)(ptr)v32 = v2178;
 b71:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63891,9 +63891,9 @@ b71:;
 #line 59
   if (!(v4518 < ((i32)v3))) { goto b73; }
 b72:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2186 = *(i32*)(v2 + v4519 * 4);
-#line 93
+#line 94
   *(i32*)v3246 = v2186;
 b73:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63903,9 +63903,9 @@ b73:;
 #line 59
   if (!(v4522 < ((i32)v3))) { goto b75; }
 b74:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2195 = *(i32*)(v2 + v4523 * 4);
-#line 93
+#line 94
   *(i32*)v3248 = v2195;
 b75:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63915,9 +63915,9 @@ b75:;
 #line 59
   if (!(v4526 < ((i32)v3))) { goto b77; }
 b76:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2204 = *(i32*)(v2 + v4527 * 4);
-#line 93
+#line 94
   *(i32*)v3250 = v2204;
 b77:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63927,9 +63927,9 @@ b77:;
 #line 59
   if (!(v4530 < ((i32)v3))) { goto b79; }
 b78:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2219 = *(i32*)(v2 + v4531 * 4);
-#line 93
+#line 94
   *(i32*)v3347 = v2219;
 b79:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63939,9 +63939,9 @@ b79:;
 #line 59
   if (!(v4534 < ((i32)v3))) { goto b81; }
 b80:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2227 = *(i32*)(v2 + v4535 * 4);
-#line 93
+#line 94
   *(i32*)v3348 = v2227;
 b81:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63951,9 +63951,9 @@ b81:;
 #line 59
   if (!(v4538 < ((i32)v3))) { goto b83; }
 b82:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2236 = *(i32*)(v2 + v4539 * 4);
-#line 93
+#line 94
   *(i32*)v3349 = v2236;
 b83:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63963,9 +63963,9 @@ b83:;
 #line 59
   if (!(v4542 < ((i32)v3))) { goto b85; }
 b84:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2245 = *(i32*)(v2 + v4543 * 4);
-#line 93
+#line 94
   *(i32*)v3350 = v2245;
 b85:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63975,9 +63975,9 @@ b85:;
 #line 59
   if (!(v4546 < ((i32)v3))) { goto b87; }
 b86:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2260 = *(i32*)(v2 + v4547 * 4);
-#line 93
+#line 94
   *(i32*)v3351 = v2260;
 b87:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63987,9 +63987,9 @@ b87:;
 #line 59
   if (!(v4550 < ((i32)v3))) { goto b89; }
 b88:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2268 = *(i32*)(v2 + v4551 * 4);
-#line 93
+#line 94
   *(i32*)v3353 = v2268;
 b89:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -63999,9 +63999,9 @@ b89:;
 #line 59
   if (!(v4554 < ((i32)v3))) { goto b91; }
 b90:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2277 = *(i32*)(v2 + v4555 * 4);
-#line 93
+#line 94
   *(i32*)v3355 = v2277;
 b91:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64011,9 +64011,9 @@ b91:;
 #line 59
   if (!(v4558 < ((i32)v3))) { goto b93; }
 b92:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2286 = *(i32*)(v2 + v4559 * 4);
-#line 93
+#line 94
   *(i32*)v3357 = v2286;
 b93:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64023,9 +64023,9 @@ b93:;
 #line 59
   if (!(v4562 < ((i32)v3))) { goto b95; }
 b94:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2301 = *(i32*)(v2 + v4563 * 4);
-#line 93
+#line 94
   *(i32*)v3359 = v2301;
 b95:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64035,9 +64035,9 @@ b95:;
 #line 59
   if (!(v4566 < ((i32)v3))) { goto b97; }
 b96:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2309 = *(i32*)(v2 + v4567 * 4);
-#line 93
+#line 94
   *(i32*)v3361 = v2309;
 b97:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64047,9 +64047,9 @@ b97:;
 #line 59
   if (!(v4570 < ((i32)v3))) { goto b99; }
 b98:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2318 = *(i32*)(v2 + v4571 * 4);
-#line 93
+#line 94
   *(i32*)v3363 = v2318;
 b99:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64059,9 +64059,9 @@ b99:;
 #line 59
   if (!(v4574 < ((i32)v3))) { goto b101; }
 b100:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2327 = *(i32*)(v2 + v4575 * 4);
-#line 93
+#line 94
   *(i32*)v3365 = v2327;
 b101:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64071,9 +64071,9 @@ b101:;
 #line 59
   if (!(v4578 < ((i32)v3))) { goto b103; }
 b102:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2342 = *(i32*)(v2 + v4579 * 4);
-#line 93
+#line 94
   *(i32*)v3367 = v2342;
 b103:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64083,9 +64083,9 @@ b103:;
 #line 59
   if (!(v4582 < ((i32)v3))) { goto b105; }
 b104:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2350 = *(i32*)(v2 + v4583 * 4);
-#line 93
+#line 94
   *(i32*)v3369 = v2350;
 b105:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64095,9 +64095,9 @@ b105:;
 #line 59
   if (!(v4586 < ((i32)v3))) { goto b107; }
 b106:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2359 = *(i32*)(v2 + v4587 * 4);
-#line 93
+#line 94
   *(i32*)v3371 = v2359;
 b107:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64107,9 +64107,9 @@ b107:;
 #line 59
   if (!(v4590 < ((i32)v3))) { goto b109; }
 b108:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2368 = *(i32*)(v2 + v4591 * 4);
-#line 93
+#line 94
   *(i32*)v3373 = v2368;
 b109:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64119,9 +64119,9 @@ b109:;
 #line 59
   if (!(v4594 < ((i32)v3))) { goto b111; }
 b110:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2383 = *(i32*)(v2 + v4595 * 4);
-#line 93
+#line 94
   *(i32*)v3375 = v2383;
 b111:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64131,9 +64131,9 @@ b111:;
 #line 59
   if (!(v4598 < ((i32)v3))) { goto b113; }
 b112:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2391 = *(i32*)(v2 + v4599 * 4);
-#line 93
+#line 94
   *(i32*)v3377 = v2391;
 b113:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64143,9 +64143,9 @@ b113:;
 #line 59
   if (!(v4602 < ((i32)v3))) { goto b115; }
 b114:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2400 = *(i32*)(v2 + v4603 * 4);
-#line 93
+#line 94
   *(i32*)v3379 = v2400;
 b115:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64155,9 +64155,9 @@ b115:;
 #line 59
   if (!(v4606 < ((i32)v3))) { goto b117; }
 b116:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2409 = *(i32*)(v2 + v4607 * 4);
-#line 93
+#line 94
   *(i32*)v3381 = v2409;
 b117:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64167,9 +64167,9 @@ b117:;
 #line 59
   if (!(v4610 < ((i32)v3))) { goto b119; }
 b118:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2424 = *(i32*)(v2 + v4611 * 4);
-#line 93
+#line 94
   *(i32*)v3383 = v2424;
 b119:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64179,9 +64179,9 @@ b119:;
 #line 59
   if (!(v4614 < ((i32)v3))) { goto b121; }
 b120:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2432 = *(i32*)(v2 + v4615 * 4);
-#line 93
+#line 94
   *(i32*)v3384 = v2432;
 b121:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64191,9 +64191,9 @@ b121:;
 #line 59
   if (!(v4618 < ((i32)v3))) { goto b123; }
 b122:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2441 = *(i32*)(v2 + v4619 * 4);
-#line 93
+#line 94
   *(i32*)v3386 = v2441;
 b123:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64203,9 +64203,9 @@ b123:;
 #line 59
   if (!(v4622 < ((i32)v3))) { goto b125; }
 b124:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2450 = *(i32*)(v2 + v4623 * 4);
-#line 93
+#line 94
   *(i32*)v3388 = v2450;
 b125:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64215,9 +64215,9 @@ b125:;
 #line 59
   if (!(v4626 < ((i32)v3))) { goto b127; }
 b126:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2465 = *(i32*)(v2 + v4627 * 4);
-#line 93
+#line 94
   *(i32*)v3390 = v2465;
 b127:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64227,9 +64227,9 @@ b127:;
 #line 59
   if (!(v4630 < ((i32)v3))) { goto b129; }
 b128:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2473 = *(i32*)(v2 + v4631 * 4);
-#line 93
+#line 94
   *(i32*)v3392 = v2473;
 b129:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64239,33 +64239,33 @@ b129:;
 #line 59
   if (!(v4634 < ((i32)v3))) { v162_in = 0; v4281_in = 0; goto b131; }
 b130:;
-#line 93 "github.com/weft-gpu/weft/algo/scan.go"
+#line 94 "github.com/weft-gpu/weft/algo/scan.go"
   v2482 = *(i32*)(v2 + v4635 * 4);
-#line 93
+#line 94
   *(i32*)v3394 = v2482;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   v162_in = 0; v4281_in = 0;
 b131:;
-#line 97 "github.com/weft-gpu/weft/algo/scan.go"
+#line 98 "github.com/weft-gpu/weft/algo/scan.go"
   v162 = v162_in;
-#line 97
+#line 98
   v4281 = v4281_in;
-#line 97
+#line 98
   if (W_RARELY(++v4987 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v166 = (ptr)v32 + ((i64)v4281) * 16;
-#line 98
+#line 99
   v167 = *(i32*)v166;
-#line 100
+#line 101
   v1522 = v166 + 4ll;
-#line 100
+#line 101
   v1128 = *(i32*)v1522;
-#line 100
+#line 101
   v1523 = v166 + 8ll;
-#line 100
+#line 101
   v1138 = *(i32*)v1523;
-#line 100
+#line 101
   v1524 = v166 + 12ll;
-#line 100
+#line 101
   v1148 = *(i32*)v1524;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v4641 = ((v167 ^ v1128) ^ v1138) ^ v1148;
@@ -64347,7 +64347,7 @@ b143:;
   v204_0 = wi_shuffle<i32>(4294967295u, v1116, 31ll);
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v4658 = v162 ^ v203;
-#line 105 "github.com/weft-gpu/weft/algo/scan.go"
+#line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v988 = *(i32*)v166;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v4659 = v4658 ^ v988;
@@ -64361,7 +64361,7 @@ b145:;
   v992 = v992_in;
 #line 51
   *(i32*)v166 = v992;
-#line 105
+#line 106
   v1001 = *(i32*)v1522;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v4660 = v4659 ^ v1001;
@@ -64375,7 +64375,7 @@ b147:;
   v1005 = v1005_in;
 #line 51
   *(i32*)v1522 = v1005;
-#line 105
+#line 106
   v1014 = *(i32*)v1523;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v4661 = v4660 ^ v1014;
@@ -64389,7 +64389,7 @@ b149:;
   v1018 = v1018_in;
 #line 51
   *(i32*)v1523 = v1018;
-#line 105
+#line 106
   v1027 = *(i32*)v1524;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v4662 = v4661 ^ v1027;
@@ -64405,9 +64405,9 @@ b151:;
   *(i32*)v1524 = v1031;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v4663 = v162 ^ v204_0;
-#line 107 "github.com/weft-gpu/weft/algo/scan.go"
+#line 108 "github.com/weft-gpu/weft/algo/scan.go"
   v4664 = v4281 + 1;
-#line 107
+#line 108
   if (v4664 < 8) { v162_in = v4663; v4281_in = v4664; goto b131; }
 b152:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -64684,117 +64684,117 @@ b194:;
   v4773 = (i64)v4772;
   if (!((v4772 + 900) <= ((i32)v1))) { goto b196; }
 b195:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1935 = *(i32*)(ptr)v32;
-#line 110
+#line 111
   v1941 = *(i32*)v3246;
-#line 110
+#line 111
   v1947 = *(i32*)v3248;
-#line 110
+#line 111
   v1953 = *(i32*)v3250;
-#line 110
+#line 111
   v4257 = (v0 + ((i64)(v4772 + 3)) * 4) + (-12ll);
-#line 110
+#line 111
   v4258 = w_pack<wide>(v4769 ^ v1935, v4769 ^ v1941, v4769 ^ v1947, v4769 ^ v1953);
-#line 110
+#line 111
   *(wide*)v4257 = v4258;
-#line 110
+#line 111
   v1965 = *(i32*)v3347;
-#line 110
+#line 111
   v1971 = *(i32*)v3348;
-#line 110
+#line 111
   v1977 = *(i32*)v3349;
-#line 110
+#line 111
   v1983 = *(i32*)v3350;
-#line 110
+#line 111
   v4260 = (v0 + ((i64)(v4772 + 131)) * 4) + (-12ll);
-#line 110
+#line 111
   v4261 = w_pack<wide>(v4769 ^ v1965, v4769 ^ v1971, v4769 ^ v1977, v4769 ^ v1983);
-#line 110
+#line 111
   *(wide*)v4260 = v4261;
-#line 110
+#line 111
   v1995 = *(i32*)v3351;
-#line 110
+#line 111
   v2001 = *(i32*)v3353;
-#line 110
+#line 111
   v2007 = *(i32*)v3355;
-#line 110
+#line 111
   v2013 = *(i32*)v3357;
-#line 110
+#line 111
   v4263 = (v0 + ((i64)(v4772 + 259)) * 4) + (-12ll);
-#line 110
+#line 111
   v4264 = w_pack<wide>(v4769 ^ v1995, v4769 ^ v2001, v4769 ^ v2007, v4769 ^ v2013);
-#line 110
+#line 111
   *(wide*)v4263 = v4264;
-#line 110
+#line 111
   v2025 = *(i32*)v3359;
-#line 110
+#line 111
   v2031 = *(i32*)v3361;
-#line 110
+#line 111
   v2037 = *(i32*)v3363;
-#line 110
+#line 111
   v2043 = *(i32*)v3365;
-#line 110
+#line 111
   v4266 = (v0 + ((i64)(v4772 + 387)) * 4) + (-12ll);
-#line 110
+#line 111
   v4267 = w_pack<wide>(v4769 ^ v2025, v4769 ^ v2031, v4769 ^ v2037, v4769 ^ v2043);
-#line 110
+#line 111
   *(wide*)v4266 = v4267;
-#line 110
+#line 111
   v2055 = *(i32*)v3367;
-#line 110
+#line 111
   v2061 = *(i32*)v3369;
-#line 110
+#line 111
   v2067 = *(i32*)v3371;
-#line 110
+#line 111
   v2073 = *(i32*)v3373;
-#line 110
+#line 111
   v4269 = (v0 + ((i64)(v4772 + 515)) * 4) + (-12ll);
-#line 110
+#line 111
   v4270 = w_pack<wide>(v4769 ^ v2055, v4769 ^ v2061, v4769 ^ v2067, v4769 ^ v2073);
-#line 110
+#line 111
   *(wide*)v4269 = v4270;
-#line 110
+#line 111
   v2085 = *(i32*)v3375;
-#line 110
+#line 111
   v2091 = *(i32*)v3377;
-#line 110
+#line 111
   v2097 = *(i32*)v3379;
-#line 110
+#line 111
   v2103 = *(i32*)v3381;
-#line 110
+#line 111
   v4272 = (v0 + ((i64)(v4772 + 643)) * 4) + (-12ll);
-#line 110
+#line 111
   v4273 = w_pack<wide>(v4769 ^ v2085, v4769 ^ v2091, v4769 ^ v2097, v4769 ^ v2103);
-#line 110
+#line 111
   *(wide*)v4272 = v4273;
-#line 110
+#line 111
   v2115 = *(i32*)v3383;
-#line 110
+#line 111
   v2121 = *(i32*)v3384;
-#line 110
+#line 111
   v2127 = *(i32*)v3386;
-#line 110
+#line 111
   v2133 = *(i32*)v3388;
-#line 110
+#line 111
   v4275 = (v0 + ((i64)(v4772 + 771)) * 4) + (-12ll);
-#line 110
+#line 111
   v4276 = w_pack<wide>(v4769 ^ v2115, v4769 ^ v2121, v4769 ^ v2127, v4769 ^ v2133);
-#line 110
+#line 111
   *(wide*)v4275 = v4276;
-#line 110
+#line 111
   v2145 = *(i32*)v3390;
-#line 110
+#line 111
   v2151 = *(i32*)v3392;
-#line 110
+#line 111
   v2157 = *(i32*)v3394;
-#line 110
+#line 111
   v2163 = *(i32*)v3396;
-#line 110
+#line 111
   v4278 = (v0 + ((i64)(v4772 + 899)) * 4) + (-12ll);
-#line 110
+#line 111
   v4279 = w_pack<wide>(v4769 ^ v2145, v4769 ^ v2151, v4769 ^ v2157, v4769 ^ v2163);
-#line 110
+#line 111
   *(wide*)v4278 = v4279;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   goto b260;
@@ -64802,9 +64802,9 @@ b196:;
 #line 59
   if (!(v4772 < ((i32)v1))) { goto b198; }
 b197:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1577 = *(i32*)(ptr)v32;
-#line 110
+#line 111
   *(i32*)(v0 + v4773 * 4) = v4769 ^ v1577;
 b198:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64814,9 +64814,9 @@ b198:;
 #line 59
   if (!(v4830 < ((i32)v1))) { goto b200; }
 b199:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1587 = *(i32*)v3246;
-#line 110
+#line 111
   *(i32*)(v0 + v4831 * 4) = v4769 ^ v1587;
 b200:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64826,9 +64826,9 @@ b200:;
 #line 59
   if (!(v4835 < ((i32)v1))) { goto b202; }
 b201:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1597 = *(i32*)v3248;
-#line 110
+#line 111
   *(i32*)(v0 + v4836 * 4) = v4769 ^ v1597;
 b202:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64838,9 +64838,9 @@ b202:;
 #line 59
   if (!(v4840 < ((i32)v1))) { goto b204; }
 b203:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1607 = *(i32*)v3250;
-#line 110
+#line 111
   *(i32*)(v0 + v4841 * 4) = v4769 ^ v1607;
 b204:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64850,9 +64850,9 @@ b204:;
 #line 59
   if (!(v4845 < ((i32)v1))) { goto b206; }
 b205:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1622 = *(i32*)v3347;
-#line 110
+#line 111
   *(i32*)(v0 + v4846 * 4) = v4769 ^ v1622;
 b206:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64862,9 +64862,9 @@ b206:;
 #line 59
   if (!(v4850 < ((i32)v1))) { goto b208; }
 b207:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1632 = *(i32*)v3348;
-#line 110
+#line 111
   *(i32*)(v0 + v4851 * 4) = v4769 ^ v1632;
 b208:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64874,9 +64874,9 @@ b208:;
 #line 59
   if (!(v4855 < ((i32)v1))) { goto b210; }
 b209:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1642 = *(i32*)v3349;
-#line 110
+#line 111
   *(i32*)(v0 + v4856 * 4) = v4769 ^ v1642;
 b210:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64886,9 +64886,9 @@ b210:;
 #line 59
   if (!(v4860 < ((i32)v1))) { goto b212; }
 b211:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1652 = *(i32*)v3350;
-#line 110
+#line 111
   *(i32*)(v0 + v4861 * 4) = v4769 ^ v1652;
 b212:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64898,9 +64898,9 @@ b212:;
 #line 59
   if (!(v4865 < ((i32)v1))) { goto b214; }
 b213:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1667 = *(i32*)v3351;
-#line 110
+#line 111
   *(i32*)(v0 + v4866 * 4) = v4769 ^ v1667;
 b214:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64910,9 +64910,9 @@ b214:;
 #line 59
   if (!(v4870 < ((i32)v1))) { goto b216; }
 b215:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1677 = *(i32*)v3353;
-#line 110
+#line 111
   *(i32*)(v0 + v4871 * 4) = v4769 ^ v1677;
 b216:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64922,9 +64922,9 @@ b216:;
 #line 59
   if (!(v4875 < ((i32)v1))) { goto b218; }
 b217:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1687 = *(i32*)v3355;
-#line 110
+#line 111
   *(i32*)(v0 + v4876 * 4) = v4769 ^ v1687;
 b218:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64934,9 +64934,9 @@ b218:;
 #line 59
   if (!(v4880 < ((i32)v1))) { goto b220; }
 b219:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1697 = *(i32*)v3357;
-#line 110
+#line 111
   *(i32*)(v0 + v4881 * 4) = v4769 ^ v1697;
 b220:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64946,9 +64946,9 @@ b220:;
 #line 59
   if (!(v4885 < ((i32)v1))) { goto b222; }
 b221:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1712 = *(i32*)v3359;
-#line 110
+#line 111
   *(i32*)(v0 + v4886 * 4) = v4769 ^ v1712;
 b222:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64958,9 +64958,9 @@ b222:;
 #line 59
   if (!(v4890 < ((i32)v1))) { goto b224; }
 b223:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1722 = *(i32*)v3361;
-#line 110
+#line 111
   *(i32*)(v0 + v4891 * 4) = v4769 ^ v1722;
 b224:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64970,9 +64970,9 @@ b224:;
 #line 59
   if (!(v4895 < ((i32)v1))) { goto b226; }
 b225:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1732 = *(i32*)v3363;
-#line 110
+#line 111
   *(i32*)(v0 + v4896 * 4) = v4769 ^ v1732;
 b226:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64982,9 +64982,9 @@ b226:;
 #line 59
   if (!(v4900 < ((i32)v1))) { goto b228; }
 b227:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1742 = *(i32*)v3365;
-#line 110
+#line 111
   *(i32*)(v0 + v4901 * 4) = v4769 ^ v1742;
 b228:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -64994,9 +64994,9 @@ b228:;
 #line 59
   if (!(v4905 < ((i32)v1))) { goto b230; }
 b229:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1757 = *(i32*)v3367;
-#line 110
+#line 111
   *(i32*)(v0 + v4906 * 4) = v4769 ^ v1757;
 b230:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -65006,9 +65006,9 @@ b230:;
 #line 59
   if (!(v4910 < ((i32)v1))) { goto b232; }
 b231:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1767 = *(i32*)v3369;
-#line 110
+#line 111
   *(i32*)(v0 + v4911 * 4) = v4769 ^ v1767;
 b232:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -65018,9 +65018,9 @@ b232:;
 #line 59
   if (!(v4915 < ((i32)v1))) { goto b234; }
 b233:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1777 = *(i32*)v3371;
-#line 110
+#line 111
   *(i32*)(v0 + v4916 * 4) = v4769 ^ v1777;
 b234:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -65030,9 +65030,9 @@ b234:;
 #line 59
   if (!(v4920 < ((i32)v1))) { goto b236; }
 b235:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1787 = *(i32*)v3373;
-#line 110
+#line 111
   *(i32*)(v0 + v4921 * 4) = v4769 ^ v1787;
 b236:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -65042,9 +65042,9 @@ b236:;
 #line 59
   if (!(v4925 < ((i32)v1))) { goto b238; }
 b237:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1802 = *(i32*)v3375;
-#line 110
+#line 111
   *(i32*)(v0 + v4926 * 4) = v4769 ^ v1802;
 b238:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -65054,9 +65054,9 @@ b238:;
 #line 59
   if (!(v4930 < ((i32)v1))) { goto b240; }
 b239:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1812 = *(i32*)v3377;
-#line 110
+#line 111
   *(i32*)(v0 + v4931 * 4) = v4769 ^ v1812;
 b240:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -65066,9 +65066,9 @@ b240:;
 #line 59
   if (!(v4935 < ((i32)v1))) { goto b242; }
 b241:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1822 = *(i32*)v3379;
-#line 110
+#line 111
   *(i32*)(v0 + v4936 * 4) = v4769 ^ v1822;
 b242:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -65078,9 +65078,9 @@ b242:;
 #line 59
   if (!(v4940 < ((i32)v1))) { goto b244; }
 b243:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1832 = *(i32*)v3381;
-#line 110
+#line 111
   *(i32*)(v0 + v4941 * 4) = v4769 ^ v1832;
 b244:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -65090,9 +65090,9 @@ b244:;
 #line 59
   if (!(v4945 < ((i32)v1))) { goto b246; }
 b245:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1847 = *(i32*)v3383;
-#line 110
+#line 111
   *(i32*)(v0 + v4946 * 4) = v4769 ^ v1847;
 b246:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -65102,9 +65102,9 @@ b246:;
 #line 59
   if (!(v4950 < ((i32)v1))) { goto b248; }
 b247:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1857 = *(i32*)v3384;
-#line 110
+#line 111
   *(i32*)(v0 + v4951 * 4) = v4769 ^ v1857;
 b248:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -65114,9 +65114,9 @@ b248:;
 #line 59
   if (!(v4955 < ((i32)v1))) { goto b250; }
 b249:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1867 = *(i32*)v3386;
-#line 110
+#line 111
   *(i32*)(v0 + v4956 * 4) = v4769 ^ v1867;
 b250:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -65126,9 +65126,9 @@ b250:;
 #line 59
   if (!(v4960 < ((i32)v1))) { goto b252; }
 b251:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1877 = *(i32*)v3388;
-#line 110
+#line 111
   *(i32*)(v0 + v4961 * 4) = v4769 ^ v1877;
 b252:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -65138,9 +65138,9 @@ b252:;
 #line 59
   if (!(v4965 < ((i32)v1))) { goto b254; }
 b253:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1892 = *(i32*)v3390;
-#line 110
+#line 111
   *(i32*)(v0 + v4966 * 4) = v4769 ^ v1892;
 b254:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -65150,9 +65150,9 @@ b254:;
 #line 59
   if (!(v4970 < ((i32)v1))) { goto b256; }
 b255:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1902 = *(i32*)v3392;
-#line 110
+#line 111
   *(i32*)(v0 + v4971 * 4) = v4769 ^ v1902;
 b256:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -65162,9 +65162,9 @@ b256:;
 #line 59
   if (!(v4975 < ((i32)v1))) { goto b258; }
 b257:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1912 = *(i32*)v3394;
-#line 110
+#line 111
   *(i32*)(v0 + v4976 * 4) = v4769 ^ v1912;
 b258:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -65174,9 +65174,9 @@ b258:;
 #line 59
   if (!(v4980 < ((i32)v1))) { goto b260; }
 b259:;
-#line 110 "github.com/weft-gpu/weft/algo/scan.go"
+#line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1922 = *(i32*)v3396;
-#line 110
+#line 111
   *(i32*)(v0 + v4981 * 4) = v4769 ^ v1922;
 b260:;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
@@ -65192,285 +65192,285 @@ extern "C" void weft17_algo_scanTiles_int32_xor_fast_packed(const char* a) { wef
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 18
 namespace k18 {
 extern "C" __global__ void weft18_algo_zipEach_matrix_int32_int32_trace(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, bool v6, bool v7) {
-  i32 v29, v54;
+  i32 v25, v54;
   i64 v16_in, v16, v92, v44_in, v44, v98, v84, v85, v88;
-  u32 v22, v24, v50, v52;
-  ptr v21, v25, v49;
+  u32 v27, v29, v50, v52;
+  ptr v21, v26, v49;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 84 "github.com/weft-gpu/weft/algo/map.go"
+#line 86 "github.com/weft-gpu/weft/algo/map.go"
   if (!v7) { goto b4; }
 b1:;
-#line 85
+#line 87
   if (W_RARELY(!(v1 <= v3))) { w_a = v1; w_b = v3; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
   v16_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b2:;
-#line 86
+#line 88
   v16 = v16_in;
-#line 86
+#line 88
   if (!(v16 < v1)) { goto b7; }
 b3:;
-#line 87
-  v21 = v2 + v16 * 16;
-#line 87
-  v22 = *(u32*)v21;
-#line 87
-  v24 = *(u32*)(v21 + 12ll);
-#line 87
-  v25 = v0 + v16 * 4;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
-  v29 = *(i32*)v25;
-#line 87 "github.com/weft-gpu/weft/algo/map.go"
-  *(i32*)v25 = (i32)((u32)((i32)(v22 + v24)) + (u32)v29);
-#line 86
+#line 89
+  v21 = v0 + v16 * 4;
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
+  v25 = *(i32*)v21;
+#line 89 "github.com/weft-gpu/weft/algo/map.go"
+  v26 = v2 + v16 * 16;
+#line 89
+  v27 = *(u32*)v26;
+#line 89
+  v29 = *(u32*)(v26 + 12ll);
+#line 89
+  *(i32*)v21 = (i32)((u32)((i32)(v27 + v29)) + (u32)v25);
+#line 88
   v92 = v16 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 86
+#line 88
   v16_in = v92; goto b2;
 b4:;
-#line 90
+#line 92
   if (W_RARELY(!((bool)((v1 <= v3) & (v1 <= v5))))) { goto b8; } v44_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b5:;
-#line 91
+#line 93
   v44 = v44_in;
-#line 91
+#line 93
   if (!(v44 < v1)) { goto b7; }
 b6:;
-#line 92
+#line 94
   v49 = v2 + v44 * 16;
-#line 92
+#line 94
   v50 = *(u32*)v49;
-#line 92
+#line 94
   v52 = *(u32*)(v49 + 12ll);
-#line 92
+#line 94
   v54 = *(i32*)(v4 + v44 * 4);
-#line 92
+#line 94
   *(i32*)(v0 + v44 * 4) = (i32)((u32)((i32)(v50 + v52)) + (u32)v54);
-#line 91
+#line 93
   v98 = v44 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 91
+#line 93
   v44_in = v98; goto b5;
 b7:;
-#line 91
+#line 93
   return;
 b8:;
-#line 90
+#line 92
   v84 = w_opaque(v1);
-#line 90
+#line 92
   v85 = w_opaque(v3);
-#line 90
+#line 92
   if (W_RARELY(!(v84 <= v85))) { w_a = v84; w_b = v85; w_site = 2 + (w_a >> 63); goto panic_b8; }
-#line 90
+#line 92
   v88 = w_opaque(v5);
-#line 90
+#line 92
   { w_a = v84; w_b = v88; w_site = 2 + (w_a >> 63); goto panic_b8; }
-#line 90
+#line 92
   panic_b8: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 extern "C" __global__ void weft18_algo_zipEach_matrix_int32_int32_trace_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr __restrict__ v4, i64 v5, bool v6, bool v7) {
-  i32 v272, v277, v279, v256_in, v256, v240, v241, v242, v243, v299, v257_in, v257, v27, v306, v318, v323;
+  i32 v272, v277, v279, v256_in, v256, v240, v241, v242, v243, v299, v257_in, v257, v23, v306, v318, v323;
   i32 v325, v258_in, v258, v249, v250, v251, v252, v339, v259_in, v259, v52, v346, v349, v352, v360;
   i64 v284, v296, v301, v329, v336, v341;
-  u32 v153, v155, v168, v170, v183, v185, v198, v200, v20, v22, v77, v79, v93, v95, v109, v111;
+  u32 v155, v157, v170, v172, v185, v187, v200, v202, v25, v27, v77, v79, v93, v95, v109, v111;
   u32 v125, v127, v48, v50;
-  ptr v152, v167, v182, v197, v245, v19, v23, v76, v92, v108, v124, v253, v47;
+  ptr v154, v169, v184, v199, v245, v19, v24, v76, v92, v108, v124, v253, v47;
   wide v239, v246, v248, v254;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 84 "github.com/weft-gpu/weft/algo/map.go"
+#line 86 "github.com/weft-gpu/weft/algo/map.go"
   if (!v7) { goto b6; }
 b1:;
-#line 85
+#line 87
   if (W_RARELY(!(((i32)v1) <= ((i32)v3)))) { w_a = (i64)((u32)((i32)v1)); w_b = (i64)((u32)((i32)v3)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
   v272 = ((i32)v1) >> 2;
-#line 86
+#line 88
   v277 = (v272 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
-#line 86
+#line 88
   v279 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 86
+#line 88
   v256_in = v279;
 b2:;
-#line 86
+#line 88
   v256 = v256_in;
-#line 86
+#line 88
   v284 = ((i64)((u32)v256)) * 4ll;
-#line 86
+#line 88
   if (!(v256 < v272)) { v257_in = v277; goto b4; }
 b3:;
-#line 87
-  v152 = v2 + v284 * 16;
-#line 87
-  v153 = *(u32*)v152;
-#line 87
-  v155 = *(u32*)(v152 + 12ll);
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
   v239 = *(wide*)(v0 + v284 * 4);
-#line 28
+#line 36
   v240 = w_part<i32, 0>(v239);
-#line 28
+#line 36
   v241 = w_part<i32, 4>(v239);
-#line 28
+#line 36
   v242 = w_part<i32, 8>(v239);
-#line 28
+#line 36
   v243 = w_part<i32, 12>(v239);
-#line 87 "github.com/weft-gpu/weft/algo/map.go"
-  v167 = v2 + (v284 + 1ll) * 16;
-#line 87
-  v168 = *(u32*)v167;
-#line 87
-  v170 = *(u32*)(v167 + 12ll);
-#line 87
-  v182 = v2 + (v284 + 2ll) * 16;
-#line 87
-  v183 = *(u32*)v182;
-#line 87
-  v185 = *(u32*)(v182 + 12ll);
+#line 89 "github.com/weft-gpu/weft/algo/map.go"
+  v154 = v2 + v284 * 16;
+#line 89
+  v155 = *(u32*)v154;
+#line 89
+  v157 = *(u32*)(v154 + 12ll);
+#line 89
+  v169 = v2 + (v284 + 1ll) * 16;
+#line 89
+  v170 = *(u32*)v169;
+#line 89
+  v172 = *(u32*)(v169 + 12ll);
+#line 89
+  v184 = v2 + (v284 + 2ll) * 16;
+#line 89
+  v185 = *(u32*)v184;
+#line 89
+  v187 = *(u32*)(v184 + 12ll);
 #line 91 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v296 = v284 + 3ll;
-#line 87 "github.com/weft-gpu/weft/algo/map.go"
-  v197 = v2 + v296 * 16;
-#line 87
-  v198 = *(u32*)v197;
-#line 87
-  v200 = *(u32*)(v197 + 12ll);
-#line 87
+#line 89 "github.com/weft-gpu/weft/algo/map.go"
+  v199 = v2 + v296 * 16;
+#line 89
+  v200 = *(u32*)v199;
+#line 89
+  v202 = *(u32*)(v199 + 12ll);
+#line 89
   v245 = (v0 + v296 * 4) + (-12ll);
-#line 87
-  v246 = w_pack<wide>((i32)((u32)((i32)(v153 + v155)) + (u32)v240), (i32)((u32)((i32)(v168 + v170)) + (u32)v241), (i32)((u32)((i32)(v183 + v185)) + (u32)v242), (i32)((u32)((i32)(v198 + v200)) + (u32)v243));
-#line 87
+#line 89
+  v246 = w_pack<wide>((i32)((u32)((i32)(v155 + v157)) + (u32)v240), (i32)((u32)((i32)(v170 + v172)) + (u32)v241), (i32)((u32)((i32)(v185 + v187)) + (u32)v242), (i32)((u32)((i32)(v200 + v202)) + (u32)v243));
+#line 89
   *(wide*)v245 = v246;
-#line 87
+#line 89
   v299 = v256 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 86
+#line 88
   v256_in = v299; goto b2;
 b4:;
-#line 86
+#line 88
   v257 = v257_in;
-#line 86
+#line 88
   v301 = (i64)v257;
-#line 86
+#line 88
   if (!(v257 < ((i32)v1))) { goto b12; }
 b5:;
-#line 87
-  v19 = v2 + v301 * 16;
-#line 87
-  v20 = *(u32*)v19;
-#line 87
-  v22 = *(u32*)(v19 + 12ll);
-#line 87
-  v23 = v0 + v301 * 4;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
-  v27 = *(i32*)v23;
-#line 87 "github.com/weft-gpu/weft/algo/map.go"
-  *(i32*)v23 = (i32)((u32)((i32)(v20 + v22)) + (u32)v27);
-#line 86
+#line 89
+  v19 = v0 + v301 * 4;
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
+  v23 = *(i32*)v19;
+#line 89 "github.com/weft-gpu/weft/algo/map.go"
+  v24 = v2 + v301 * 16;
+#line 89
+  v25 = *(u32*)v24;
+#line 89
+  v27 = *(u32*)(v24 + 12ll);
+#line 89
+  *(i32*)v19 = (i32)((u32)((i32)(v25 + v27)) + (u32)v23);
+#line 88
   v306 = v257 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 86
+#line 88
   v257_in = v306; goto b4;
 b6:;
-#line 90
+#line 92
   if (W_RARELY(!((bool)((((i32)v1) <= ((i32)v3)) & (((i32)v1) <= ((i32)v5)))))) { goto b13; }
 b7:;
-#line 91
+#line 93
   v318 = ((i32)v1) >> 2;
-#line 91
+#line 93
   v323 = (v318 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
-#line 91
+#line 93
   v325 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 91
+#line 93
   v258_in = v325;
 b8:;
-#line 91
+#line 93
   v258 = v258_in;
-#line 91
+#line 93
   v329 = ((i64)((u32)v258)) * 4ll;
-#line 91
+#line 93
   if (!(v258 < v318)) { v259_in = v323; goto b10; }
 b9:;
-#line 92
+#line 94
   v76 = v2 + v329 * 16;
-#line 92
+#line 94
   v77 = *(u32*)v76;
-#line 92
+#line 94
   v79 = *(u32*)(v76 + 12ll);
-#line 92
+#line 94
   v248 = *(wide*)(v4 + v329 * 4);
-#line 92
+#line 94
   v249 = w_part<i32, 0>(v248);
-#line 92
+#line 94
   v250 = w_part<i32, 4>(v248);
-#line 92
+#line 94
   v251 = w_part<i32, 8>(v248);
-#line 92
+#line 94
   v252 = w_part<i32, 12>(v248);
-#line 92
+#line 94
   v92 = v2 + (v329 + 1ll) * 16;
-#line 92
+#line 94
   v93 = *(u32*)v92;
-#line 92
+#line 94
   v95 = *(u32*)(v92 + 12ll);
-#line 92
+#line 94
   v108 = v2 + (v329 + 2ll) * 16;
-#line 92
+#line 94
   v109 = *(u32*)v108;
-#line 92
+#line 94
   v111 = *(u32*)(v108 + 12ll);
 #line 91 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v336 = v329 + 3ll;
-#line 92 "github.com/weft-gpu/weft/algo/map.go"
+#line 94 "github.com/weft-gpu/weft/algo/map.go"
   v124 = v2 + v336 * 16;
-#line 92
+#line 94
   v125 = *(u32*)v124;
-#line 92
+#line 94
   v127 = *(u32*)(v124 + 12ll);
-#line 92
+#line 94
   v253 = (v0 + v336 * 4) + (-12ll);
-#line 92
+#line 94
   v254 = w_pack<wide>((i32)((u32)((i32)(v77 + v79)) + (u32)v249), (i32)((u32)((i32)(v93 + v95)) + (u32)v250), (i32)((u32)((i32)(v109 + v111)) + (u32)v251), (i32)((u32)((i32)(v125 + v127)) + (u32)v252));
-#line 92
+#line 94
   *(wide*)v253 = v254;
-#line 92
+#line 94
   v339 = v258 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 91
+#line 93
   v258_in = v339; goto b8;
 b10:;
-#line 91
+#line 93
   v259 = v259_in;
-#line 91
+#line 93
   v341 = (i64)v259;
-#line 91
+#line 93
   if (!(v259 < ((i32)v1))) { goto b12; }
 b11:;
-#line 92
+#line 94
   v47 = v2 + v341 * 16;
-#line 92
+#line 94
   v48 = *(u32*)v47;
-#line 92
+#line 94
   v50 = *(u32*)(v47 + 12ll);
-#line 92
+#line 94
   v52 = *(i32*)(v4 + v341 * 4);
-#line 92
+#line 94
   *(i32*)(v0 + v341 * 4) = (i32)((u32)((i32)(v48 + v50)) + (u32)v52);
-#line 91
+#line 93
   v346 = v259 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 91
+#line 93
   v259_in = v346; goto b10;
 b12:;
-#line 91
+#line 93
   return;
 b13:;
-#line 90
+#line 92
   v349 = w_opaque((i32)v1);
-#line 90
+#line 92
   v352 = w_opaque((i32)v3);
-#line 90
+#line 92
   if (W_RARELY(!(v349 <= v352))) { w_a = (i64)((u32)v349); w_b = (i64)((u32)v352); w_site = 2 + (w_a >> 63); goto panic_b13; }
-#line 90
+#line 92
   v360 = w_opaque((i32)v5);
-#line 90
+#line 92
   { w_a = (i64)((u32)v349); w_b = (i64)((u32)v360); w_site = 2 + (w_a >> 63); goto panic_b13; }
-#line 90
+#line 92
   panic_b13: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
@@ -65483,332 +65483,332 @@ extern "C" void weft18_algo_zipEach_matrix_int32_int32_trace_fast_packed(const c
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 19
 namespace k19 {
 extern "C" __global__ void weft19_algo_zipEach_int32_int32_int32_subtract(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, bool v6, bool v7) {
-  i32 v25, v27, v45, v50, v70, v72;
+  i32 v25, v27, v48, v50, v70, v72;
   i64 v16_in, v16, v114, v39_in, v39, v119, v64_in, v64, v126, v105, v106, v109;
-  ptr v21, v46;
+  ptr v21, v44;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 79 "github.com/weft-gpu/weft/algo/map.go"
+#line 81 "github.com/weft-gpu/weft/algo/map.go"
   if (!v6) { goto b4; }
 b1:;
-#line 80
+#line 82
   if (W_RARELY(!(v1 <= v5))) { w_a = v1; w_b = v5; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
   v16_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b2:;
-#line 81
+#line 83
   v16 = v16_in;
-#line 81
+#line 83
   if (!(v16 < v1)) { goto b11; }
 b3:;
-#line 82
+#line 84
   v21 = v0 + v16 * 4;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
   v25 = *(i32*)v21;
-#line 82 "github.com/weft-gpu/weft/algo/map.go"
+#line 84 "github.com/weft-gpu/weft/algo/map.go"
   v27 = *(i32*)(v4 + v16 * 4);
-#line 82
+#line 84
   *(i32*)v21 = (i32)((u32)((i32)((u32)v25 * (u32)3)) - (u32)v27);
-#line 81
+#line 83
   v114 = v16 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 81
+#line 83
   v16_in = v114; goto b2;
 b4:;
-#line 84
+#line 86
   if (!v7) { goto b8; }
 b5:;
-#line 85
+#line 87
   if (W_RARELY(!(v1 <= v3))) { w_a = v1; w_b = v3; w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
   v39_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b6:;
-#line 86
+#line 88
   v39 = v39_in;
-#line 86
+#line 88
   if (!(v39 < v1)) { goto b11; }
 b7:;
-#line 87
-  v45 = *(i32*)(v2 + v39 * 4);
-#line 87
-  v46 = v0 + v39 * 4;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
-  v50 = *(i32*)v46;
-#line 87 "github.com/weft-gpu/weft/algo/map.go"
-  *(i32*)v46 = (i32)((u32)((i32)((u32)v45 * (u32)3)) - (u32)v50);
-#line 86
+#line 89
+  v44 = v0 + v39 * 4;
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
+  v48 = *(i32*)v44;
+#line 89 "github.com/weft-gpu/weft/algo/map.go"
+  v50 = *(i32*)(v2 + v39 * 4);
+#line 89
+  *(i32*)v44 = (i32)((u32)((i32)((u32)v50 * (u32)3)) - (u32)v48);
+#line 88
   v119 = v39 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 86
+#line 88
   v39_in = v119; goto b6;
 b8:;
-#line 90
+#line 92
   if (W_RARELY(!((bool)((v1 <= v3) & (v1 <= v5))))) { goto b12; } v64_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b9:;
-#line 91
+#line 93
   v64 = v64_in;
-#line 91
+#line 93
   if (!(v64 < v1)) { goto b11; }
 b10:;
-#line 92
+#line 94
   v70 = *(i32*)(v2 + v64 * 4);
-#line 92
+#line 94
   v72 = *(i32*)(v4 + v64 * 4);
-#line 92
+#line 94
   *(i32*)(v0 + v64 * 4) = (i32)((u32)((i32)((u32)v70 * (u32)3)) - (u32)v72);
-#line 91
+#line 93
   v126 = v64 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 91
+#line 93
   v64_in = v126; goto b9;
 b11:;
-#line 91
+#line 93
   return;
 b12:;
-#line 90
+#line 92
   v105 = w_opaque(v1);
-#line 90
+#line 92
   v106 = w_opaque(v3);
-#line 90
+#line 92
   if (W_RARELY(!(v105 <= v106))) { w_a = v105; w_b = v106; w_site = 4 + (w_a >> 63); goto panic_b12; }
-#line 90
+#line 92
   v109 = w_opaque(v5);
-#line 90
+#line 92
   { w_a = v105; w_b = v109; w_site = 4 + (w_a >> 63); goto panic_b12; }
-#line 90
+#line 92
   panic_b12: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 extern "C" __global__ void weft19_algo_zipEach_int32_int32_int32_subtract_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr __restrict__ v4, i64 v5, bool v6, bool v7) {
   i32 v355, v360, v362, v337_in, v337, v298, v299, v300, v301, v303, v304, v305, v306, v380, v338_in, v338;
   i32 v23, v25, v388, v400, v405, v407, v339_in, v339, v312, v313, v314, v315, v317, v318, v319, v320;
-  i32 v423, v340_in, v340, v43, v48, v431, v443, v448, v450, v341_in, v341, v325, v326, v327, v328, v330;
+  i32 v423, v340_in, v340, v46, v48, v431, v443, v448, v450, v341_in, v341, v325, v326, v327, v328, v330;
   i32 v331, v332, v333, v466, v342_in, v342, v68, v70, v474, v477, v480, v488;
   i64 v367, v382, v411, v425, v454, v468;
-  ptr v308, v19, v321, v44, v334;
+  ptr v308, v19, v321, v42, v334;
   wide v297, v302, v309, v311, v316, v322, v324, v329, v335;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 79 "github.com/weft-gpu/weft/algo/map.go"
+#line 81 "github.com/weft-gpu/weft/algo/map.go"
   if (!v6) { goto b6; }
 b1:;
-#line 80
+#line 82
   if (W_RARELY(!(((i32)v1) <= ((i32)v5)))) { w_a = (i64)((u32)((i32)v1)); w_b = (i64)((u32)((i32)v5)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
   v355 = ((i32)v1) >> 2;
-#line 81
+#line 83
   v360 = (v355 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
-#line 81
+#line 83
   v362 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 81
+#line 83
   v337_in = v362;
 b2:;
-#line 81
+#line 83
   v337 = v337_in;
-#line 81
+#line 83
   v367 = ((i64)((u32)v337)) * 4ll;
-#line 81
+#line 83
   if (!(v337 < v355)) { v338_in = v360; goto b4; }
 b3:;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
   v297 = *(wide*)(v0 + v367 * 4);
-#line 28
+#line 36
   v298 = w_part<i32, 0>(v297);
-#line 28
+#line 36
   v299 = w_part<i32, 4>(v297);
-#line 28
+#line 36
   v300 = w_part<i32, 8>(v297);
-#line 28
+#line 36
   v301 = w_part<i32, 12>(v297);
-#line 82 "github.com/weft-gpu/weft/algo/map.go"
+#line 84 "github.com/weft-gpu/weft/algo/map.go"
   v302 = *(wide*)(v4 + v367 * 4);
-#line 82
+#line 84
   v303 = w_part<i32, 0>(v302);
-#line 82
+#line 84
   v304 = w_part<i32, 4>(v302);
-#line 82
+#line 84
   v305 = w_part<i32, 8>(v302);
-#line 82
+#line 84
   v306 = w_part<i32, 12>(v302);
-#line 82
+#line 84
   v308 = (v0 + (v367 + 3ll) * 4) + (-12ll);
-#line 82
+#line 84
   v309 = w_pack<wide>((i32)((u32)((i32)((u32)v298 * (u32)3)) - (u32)v303), (i32)((u32)((i32)((u32)v299 * (u32)3)) - (u32)v304), (i32)((u32)((i32)((u32)v300 * (u32)3)) - (u32)v305), (i32)((u32)((i32)((u32)v301 * (u32)3)) - (u32)v306));
-#line 82
+#line 84
   *(wide*)v308 = v309;
-#line 82
+#line 84
   v380 = v337 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 81
+#line 83
   v337_in = v380; goto b2;
 b4:;
-#line 81
+#line 83
   v338 = v338_in;
-#line 81
+#line 83
   v382 = (i64)v338;
-#line 81
+#line 83
   if (!(v338 < ((i32)v1))) { goto b18; }
 b5:;
-#line 82
+#line 84
   v19 = v0 + v382 * 4;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
   v23 = *(i32*)v19;
-#line 82 "github.com/weft-gpu/weft/algo/map.go"
+#line 84 "github.com/weft-gpu/weft/algo/map.go"
   v25 = *(i32*)(v4 + v382 * 4);
-#line 82
+#line 84
   *(i32*)v19 = (i32)((u32)((i32)((u32)v23 * (u32)3)) - (u32)v25);
-#line 81
+#line 83
   v388 = v338 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 81
+#line 83
   v338_in = v388; goto b4;
 b6:;
-#line 84
+#line 86
   if (!v7) { goto b12; }
 b7:;
-#line 85
+#line 87
   if (W_RARELY(!(((i32)v1) <= ((i32)v3)))) { w_a = (i64)((u32)((i32)v1)); w_b = (i64)((u32)((i32)v3)); w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
   v400 = ((i32)v1) >> 2;
-#line 86
+#line 88
   v405 = (v400 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
-#line 86
+#line 88
   v407 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 86
+#line 88
   v339_in = v407;
 b8:;
-#line 86
+#line 88
   v339 = v339_in;
-#line 86
+#line 88
   v411 = ((i64)((u32)v339)) * 4ll;
-#line 86
+#line 88
   if (!(v339 < v400)) { v340_in = v405; goto b10; }
 b9:;
-#line 87
-  v311 = *(wide*)(v2 + v411 * 4);
-#line 87
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
+  v311 = *(wide*)(v0 + v411 * 4);
+#line 36
   v312 = w_part<i32, 0>(v311);
-#line 87
+#line 36
   v313 = w_part<i32, 4>(v311);
-#line 87
+#line 36
   v314 = w_part<i32, 8>(v311);
-#line 87
+#line 36
   v315 = w_part<i32, 12>(v311);
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
-  v316 = *(wide*)(v0 + v411 * 4);
-#line 28
+#line 89 "github.com/weft-gpu/weft/algo/map.go"
+  v316 = *(wide*)(v2 + v411 * 4);
+#line 89
   v317 = w_part<i32, 0>(v316);
-#line 28
+#line 89
   v318 = w_part<i32, 4>(v316);
-#line 28
+#line 89
   v319 = w_part<i32, 8>(v316);
-#line 28
+#line 89
   v320 = w_part<i32, 12>(v316);
-#line 87 "github.com/weft-gpu/weft/algo/map.go"
+#line 89
   v321 = (v0 + (v411 + 3ll) * 4) + (-12ll);
-#line 87
-  v322 = w_pack<wide>((i32)((u32)((i32)((u32)v312 * (u32)3)) - (u32)v317), (i32)((u32)((i32)((u32)v313 * (u32)3)) - (u32)v318), (i32)((u32)((i32)((u32)v314 * (u32)3)) - (u32)v319), (i32)((u32)((i32)((u32)v315 * (u32)3)) - (u32)v320));
-#line 87
+#line 89
+  v322 = w_pack<wide>((i32)((u32)((i32)((u32)v317 * (u32)3)) - (u32)v312), (i32)((u32)((i32)((u32)v318 * (u32)3)) - (u32)v313), (i32)((u32)((i32)((u32)v319 * (u32)3)) - (u32)v314), (i32)((u32)((i32)((u32)v320 * (u32)3)) - (u32)v315));
+#line 89
   *(wide*)v321 = v322;
-#line 87
+#line 89
   v423 = v339 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 86
+#line 88
   v339_in = v423; goto b8;
 b10:;
-#line 86
+#line 88
   v340 = v340_in;
-#line 86
+#line 88
   v425 = (i64)v340;
-#line 86
+#line 88
   if (!(v340 < ((i32)v1))) { goto b18; }
 b11:;
-#line 87
-  v43 = *(i32*)(v2 + v425 * 4);
-#line 87
-  v44 = v0 + v425 * 4;
-#line 28 "github.com/weft-gpu/weft/algo/inplace.go"
-  v48 = *(i32*)v44;
-#line 87 "github.com/weft-gpu/weft/algo/map.go"
-  *(i32*)v44 = (i32)((u32)((i32)((u32)v43 * (u32)3)) - (u32)v48);
-#line 86
+#line 89
+  v42 = v0 + v425 * 4;
+#line 36 "github.com/weft-gpu/weft/algo/inplace.go"
+  v46 = *(i32*)v42;
+#line 89 "github.com/weft-gpu/weft/algo/map.go"
+  v48 = *(i32*)(v2 + v425 * 4);
+#line 89
+  *(i32*)v42 = (i32)((u32)((i32)((u32)v48 * (u32)3)) - (u32)v46);
+#line 88
   v431 = v340 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 86
+#line 88
   v340_in = v431; goto b10;
 b12:;
-#line 90
+#line 92
   if (W_RARELY(!((bool)((((i32)v1) <= ((i32)v3)) & (((i32)v1) <= ((i32)v5)))))) { goto b19; }
 b13:;
-#line 91
+#line 93
   v443 = ((i32)v1) >> 2;
-#line 91
+#line 93
   v448 = (v443 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
-#line 91
+#line 93
   v450 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 91
+#line 93
   v341_in = v450;
 b14:;
-#line 91
+#line 93
   v341 = v341_in;
-#line 91
+#line 93
   v454 = ((i64)((u32)v341)) * 4ll;
-#line 91
+#line 93
   if (!(v341 < v443)) { v342_in = v448; goto b16; }
 b15:;
-#line 92
+#line 94
   v324 = *(wide*)(v2 + v454 * 4);
-#line 92
+#line 94
   v325 = w_part<i32, 0>(v324);
-#line 92
+#line 94
   v326 = w_part<i32, 4>(v324);
-#line 92
+#line 94
   v327 = w_part<i32, 8>(v324);
-#line 92
+#line 94
   v328 = w_part<i32, 12>(v324);
-#line 92
+#line 94
   v329 = *(wide*)(v4 + v454 * 4);
-#line 92
+#line 94
   v330 = w_part<i32, 0>(v329);
-#line 92
+#line 94
   v331 = w_part<i32, 4>(v329);
-#line 92
+#line 94
   v332 = w_part<i32, 8>(v329);
-#line 92
+#line 94
   v333 = w_part<i32, 12>(v329);
-#line 92
+#line 94
   v334 = (v0 + (v454 + 3ll) * 4) + (-12ll);
-#line 92
+#line 94
   v335 = w_pack<wide>((i32)((u32)((i32)((u32)v325 * (u32)3)) - (u32)v330), (i32)((u32)((i32)((u32)v326 * (u32)3)) - (u32)v331), (i32)((u32)((i32)((u32)v327 * (u32)3)) - (u32)v332), (i32)((u32)((i32)((u32)v328 * (u32)3)) - (u32)v333));
-#line 92
+#line 94
   *(wide*)v334 = v335;
-#line 92
+#line 94
   v466 = v341 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 91
+#line 93
   v341_in = v466; goto b14;
 b16:;
-#line 91
+#line 93
   v342 = v342_in;
-#line 91
+#line 93
   v468 = (i64)v342;
-#line 91
+#line 93
   if (!(v342 < ((i32)v1))) { goto b18; }
 b17:;
-#line 92
+#line 94
   v68 = *(i32*)(v2 + v468 * 4);
-#line 92
+#line 94
   v70 = *(i32*)(v4 + v468 * 4);
-#line 92
+#line 94
   *(i32*)(v0 + v468 * 4) = (i32)((u32)((i32)((u32)v68 * (u32)3)) - (u32)v70);
-#line 91
+#line 93
   v474 = v342 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 91
+#line 93
   v342_in = v474; goto b16;
 b18:;
-#line 91
+#line 93
   return;
 b19:;
-#line 90
+#line 92
   v477 = w_opaque((i32)v1);
-#line 90
+#line 92
   v480 = w_opaque((i32)v3);
-#line 90
+#line 92
   if (W_RARELY(!(v477 <= v480))) { w_a = (i64)((u32)v477); w_b = (i64)((u32)v480); w_site = 4 + (w_a >> 63); goto panic_b19; }
-#line 90
+#line 92
   v488 = w_opaque((i32)v5);
-#line 90
+#line 92
   { w_a = (i64)((u32)v477); w_b = (i64)((u32)v488); w_site = 4 + (w_a >> 63); goto panic_b19; }
-#line 90
+#line 92
   panic_b19: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST

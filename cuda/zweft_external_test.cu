@@ -1334,7 +1334,7 @@ namespace k6 {
 extern "C" __global__ void __launch_bounds__(64) weft6_stumble(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2) {
   bool v137, v58_0;
   i64 v40_in, v40, v155;
-  u32 v31_0, v36_0, v48_0;
+  u32 v28_0, v36_0, v48_0;
   u32 v167 = 0;
   u64 w_a, w_b;
   u32 w_site;
@@ -1363,11 +1363,11 @@ b6:;
 #line 95
   { w_a = v2 + ((i64)((u32)((i32)v0))); w_b = v2; w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 b7:;
+  v28_0 = wi_shuffle_down<u32>(4294967295u, 1u, 1ll);
+#line 97
   if (W_RARELY(!((u64)1ll < (u64)v2))) { w_a = 1ll; w_b = v2; w_site = 4 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 97
-  v31_0 = wi_shuffle_down<u32>(4294967295u, 1u, 1ll);
-#line 97
-  v36_0 = wi_atomic_add<u32>(v1 + 4ll, v31_0);
+  v36_0 = wi_atomic_add<u32>(v1 + 4ll, v28_0);
 #line 97
   goto b19;
 b8:;
@@ -1424,7 +1424,7 @@ extern "C" __global__ void __launch_bounds__(64) weft6_stumble_fast(const __grid
   bool v133, v56_0;
   i32 v124_in, v124, v174;
   i64 v166;
-  u32 v29_0, v34_0, v46_0;
+  u32 v26_0, v34_0, v46_0;
   u32 v196 = 0;
   u64 w_a, w_b;
   u32 w_site;
@@ -1453,11 +1453,11 @@ b6:;
 #line 95
   { w_a = (i64)((u32)(((i32)v2) + ((i32)v0))); w_b = (i64)((u32)((i32)v2)); w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 b7:;
+  v26_0 = wi_shuffle_down<u32>(4294967295u, 1u, 1ll);
+#line 97
   if (W_RARELY(!((u32)1 < (u32)((i32)v2)))) { w_a = 1ll; w_b = (i64)((u32)((i32)v2)); w_site = 4 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 97
-  v29_0 = wi_shuffle_down<u32>(4294967295u, 1u, 1ll);
-#line 97
-  v34_0 = wi_atomic_add<u32>(v1 + 4ll, v29_0);
+  v34_0 = wi_atomic_add<u32>(v1 + 4ll, v26_0);
 #line 97
   goto b19;
 b8:;

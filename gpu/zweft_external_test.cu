@@ -4659,7 +4659,7 @@ extern "C" void weft19_vote_fast_packed(const char* a) { weft19_vote_fast(*(w_la
 namespace k20 {
 __shared__ __align__(16) char weft20_s0[512];
 extern "C" __global__ void weft20_subsets(const __grid_constant__ w_launch launch, ptr v0, i64 v1, u32 v2) {
-  i64 v30, v31_0, v54_0;
+  i64 v26_0, v32, v54_0;
   u32 v40;
   u64 v104, v145;
   u64 w_a, w_b;
@@ -4681,13 +4681,13 @@ b3:;
 #line 202
   *(i64*)(((ptr)weft20_s0) + ((i64)((i32)(i64)threadIdx.x)) * 8) = (i64)threadIdx.x;
   wi_warp_sync(v2);
-  v30 = *(i64*)(((ptr)weft20_s0) + ((i64)(((i32)(i64)threadIdx.x) ^ 2)) * 8);
+  v26_0 = wi_shuffle_xor<i64>(v2, (i64)threadIdx.x, 4ll);
 #line 204
-  v31_0 = wi_shuffle_xor<i64>(v2, (i64)threadIdx.x, 4ll);
+  v32 = *(i64*)(((ptr)weft20_s0) + ((i64)(((i32)(i64)threadIdx.x) ^ 2)) * 8);
 #line 204
   if (W_RARELY(!((u64)((i64)((u32)((i32)(i64)threadIdx.x))) < (u64)v1))) { w_a = (i64)((u32)((i32)(i64)threadIdx.x)); w_b = v1; w_site = 3 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 204
-  *(i64*)(v0 + ((i64)((i32)(i64)threadIdx.x)) * 8) = (i64)((u64)v30 + (u64)((i64)((u64)v31_0 * (u64)1000ll)));
+  *(i64*)(v0 + ((i64)((i32)(i64)threadIdx.x)) * 8) = (i64)((u64)v32 + (u64)((i64)((u64)v26_0 * (u64)1000ll)));
 #line 204
   goto b7;
 b4:;
@@ -4712,7 +4712,7 @@ b7:;
   return;
 }
 extern "C" __global__ void weft20_subsets_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, u32 v2) {
-  i64 v28, v29_0, v52_0;
+  i64 v24_0, v30, v52_0;
   u32 v38;
   u64 v100, v143;
   u64 w_a, w_b;
@@ -4734,13 +4734,13 @@ b3:;
 #line 202
   *(i64*)(((ptr)weft20_s0) + ((i64)((i32)(i64)threadIdx.x)) * 8) = (i64)threadIdx.x;
   wi_warp_sync(v2);
-  v28 = *(i64*)(((ptr)weft20_s0) + ((i64)(((i32)(i64)threadIdx.x) ^ 2)) * 8);
+  v24_0 = wi_shuffle_xor<i64>(v2, (i64)threadIdx.x, 4ll);
 #line 204
-  v29_0 = wi_shuffle_xor<i64>(v2, (i64)threadIdx.x, 4ll);
+  v30 = *(i64*)(((ptr)weft20_s0) + ((i64)(((i32)(i64)threadIdx.x) ^ 2)) * 8);
 #line 204
   if (W_RARELY(!((u32)((i32)(i64)threadIdx.x) < (u32)((i32)v1)))) { w_a = (i64)((u32)((i32)(i64)threadIdx.x)); w_b = (i64)((u32)((i32)v1)); w_site = 3 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 204
-  *(i64*)(v0 + ((i64)((i32)(i64)threadIdx.x)) * 8) = (i64)((u64)v28 + (u64)((i64)((u64)v29_0 * (u64)1000ll)));
+  *(i64*)(v0 + ((i64)((i32)(i64)threadIdx.x)) * 8) = (i64)((u64)v30 + (u64)((i64)((u64)v24_0 * (u64)1000ll)));
 #line 204
   goto b7;
 b4:;

@@ -28,6 +28,7 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler/launcher"
 	"github.com/weft-gpu/weft/internal/compiler/load"
 	"github.com/weft-gpu/weft/internal/generate"
+	"github.com/weft-gpu/weft/internal/stale"
 )
 
 // Analyzer checks a package's kernels. Its one flag, buildtags, takes the build
@@ -65,10 +66,10 @@ func run(pass *analysis.Pass, tags string) error {
 	found, err := generate.Vet(pkgs[0], generate.Options{Tests: true})
 	if list, ok := errors.AsType[diag.List](err); ok {
 		found = append(found, list...)
-	} else if stale, ok := errors.AsType[*generate.StaleError](err); ok {
+	} else if outdated, ok := errors.AsType[*generate.StaleError](err); ok {
 		// Of the passes over a folder, only those that hold its own package say so.
 		if !strings.HasSuffix(pass.Pkg.Name(), "_test") || len(pkgs[0].GoFiles()) == 0 {
-			pass.Report(analysis.Diagnostic{Pos: anchor(pass, files), Message: stale.Error()})
+			pass.Report(analysis.Diagnostic{Pos: anchor(pass, files), Message: outdated.Error()})
 		}
 	} else if err != nil {
 		return err
@@ -80,13 +81,20 @@ func run(pass *analysis.Pass, tags string) error {
 }
 
 func isOurs(pass *analysis.Pass, f *ast.File) bool {
-	return strings.HasPrefix(filepath.Base(pass.Fset.Position(f.Package).Filename), launcher.Prefix)
+	return strings.HasPrefix(filepath.Base(pass.Fset.Position(f.Package).Filename), stale.Prefix)
 }
 
 // mayHaveKernels spares most packages the go command.
 func mayHaveKernels(pass *analysis.Pass) bool {
 	for _, f := range pass.Files {
 		if d := directive.Parse(f); len(d.Kernels)+len(d.Externs)+len(d.Problems) > 0 || isOurs(pass, f) {
+			return true
+		}
+	}
+	// It may have to replace the kernels of a library.
+	for _, dep := range pass.Pkg.Imports() {
+		within := func(module string) bool { return strings.HasPrefix(dep.Path()+"/", module+"/") }
+		if pass.Module != nil && !within(pass.Module.Path) && !within(launcher.ModulePath) && importsCUDA(dep, map[*types.Package]bool{}) {
 			return true
 		}
 	}

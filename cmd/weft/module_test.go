@@ -15,6 +15,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/weft-gpu/weft/internal/compiler/launcher"
+	"github.com/weft-gpu/weft/internal/stale"
 	"github.com/weft-gpu/weft/internal/testenv"
 )
 
@@ -100,7 +101,7 @@ func (m module) generated() map[string]string {
 	m.Helper()
 	files := map[string]string{}
 	err := fs.WalkDir(os.DirFS(m.dir), ".", func(path string, d fs.DirEntry, err error) error {
-		if err == nil && strings.Contains(d.Name(), launcher.Prefix) {
+		if err == nil && strings.Contains(d.Name(), stale.Prefix) {
 			files[path] = m.read(path)
 		}
 		return err

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft-gpu/weft/internal/compiler/launcher"
 	"github.com/weft-gpu/weft/internal/compiler/load"
 	"github.com/weft-gpu/weft/internal/generate"
+	"github.com/weft-gpu/weft/internal/stale"
 	"github.com/weft-gpu/weft/nvrtc"
 )
 
@@ -155,7 +155,7 @@ func (r *runArgs) addGeneratedFiles(dir string) error {
 	for _, path := range pkgs[0].GoFiles() {
 		name := filepath.Base(path)
 		listed := slices.ContainsFunc(r.target, func(t string) bool { return filepath.Base(t) == name })
-		if !listed && strings.HasPrefix(name, launcher.Prefix) {
+		if !listed && strings.HasPrefix(name, stale.Prefix) {
 			r.target = append(r.target, filepath.Join(filepath.Dir(r.target[0]), name))
 		}
 	}

@@ -7,11 +7,18 @@ import (
 	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/core"
 	"github.com/weft-gpu/weft/internal/cpu"
+	"github.com/weft-gpu/weft/internal/stale"
 )
 
-// Version1 is named by generated files of the first version, so that one that
-// is newer than the module fails to build at a line that says why.
-const Version1 = true
+// Version2 is named by generated files of format 2, so that one that is newer
+// than the module fails to build at a line that says why.
+const Version2 = true
+
+// Version1 stops the build of a file of format 1, which takes it for a constant.
+// The compiler's message quotes the tag.
+var Version1 struct {
+	_ struct{} `weft:"an earlier Weft wrote this file: run weft gen"`
+}
 
 // The description of a compiled kernel.
 type (
@@ -58,7 +65,16 @@ const (
 // package; PTX, which may be empty; NVRTC, the version that made the PTX, as in
 // 12000 for 12.0; and Vars, the [Address] of each of Kernel.Vars. An address
 // that is missing or zero is looked up among those given to [RegisterVar].
+// A kernel is refused if the program has other Go code than its [Origin]. Replaces
+// is set in code that stands in for a library's; see [Register].
 type Code = core.Code
+
+// Origin says what Go code something was generated from. The zero value says nothing.
+type Origin = stale.Origin
+
+// Origins takes a generated file's record of hashes, and returns the origin of each of
+// the record's entries. The caller must be in that file.
+func Origins(record string) func(entry int) Origin { return stale.Embed(record, 1) }
 
 // Address identifies a package-level variable.
 type Address = core.VarAddress
@@ -93,9 +109,12 @@ func NewKernel[A any](code *Code, run func(*Worker, *A)) *cuda.Kernel[A] {
 // count. A main package is "main" in a program and has its import path in a
 // test, so a key that mentions one is registered both ways.
 //
+// The key may also be the argument struct of a library's kernel, whose own code is
+// stale in this build. Of all the code for a kernel, a launch takes some that is not stale.
+//
 // The result means nothing; it lets a variable's initialiser make the call.
 func Register(key string, code *Code) bool {
-	core.RegisterInstance(key, code)
+	core.RegisterCode(key, code)
 	return true
 }
 

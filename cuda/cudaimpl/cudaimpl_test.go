@@ -121,7 +121,7 @@ func TestTheFastEntryRunsOnlyWhenItsAssumptionsHold(t *testing.T) {
 }
 
 func TestALoopIsFoundByItsNameAndType(t *testing.T) {
-	cudaimpl.RegisterLoop("test.Loop", func(int8) string { return "copy" })
+	cudaimpl.RegisterLoop("test.Loop", cudaimpl.Origin{}, func(int8) string { return "copy" })
 	narrow, wide := func(int8) string { return "instance" }, func(int16) string { return "instance" }
 	got := [...]string{cudaimpl.Loop("test.Loop", narrow)(0), cudaimpl.Loop("test.Loop", wide)(0), cudaimpl.Loop("test.Other", narrow)(0)}
 	if want := [...]string{"copy", "instance", "instance"}; got != want {

@@ -1,7 +1,7 @@
 // Package cudaimpl is what files written by weft gen call, and package algo. It has no other use.
 //
-// A generated file names the version of this package that it was written for,
-// and every later release keeps that version's names and their meaning.
+// A generated file names the version of this package that it was written for.
+// With any other it fails to build, at a line that says what to do.
 //
 // # A kernel
 //

@@ -17,7 +17,7 @@ func Saxpy(t gpu.Thread, a float32, x, y []float32) {
 
 // What weft gen writes for Saxpy starts here.
 
-const _ = cudaimpl.Version1
+const _ = cudaimpl.Version2
 
 type SaxpyArgs struct {
 	A    float32
@@ -51,7 +51,7 @@ func weftRunSaxpy(w *cudaimpl.Worker, args *SaxpyArgs) {
 	}
 }
 
-// This file holds what weft gen writes for a kernel, with the CUDA source left out.
+// This file holds what weft gen writes for a kernel, without the CUDA source and the hashes.
 func Example() {
 	ctx, err := cuda.Open(cuda.WithDevice(cuda.CPU()))
 	if err != nil {

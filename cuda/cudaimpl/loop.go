@@ -3,6 +3,8 @@ package cudaimpl
 import (
 	"reflect"
 	"sync"
+
+	"github.com/weft-gpu/weft/internal/stale"
 )
 
 type loopKey struct {
@@ -10,24 +12,30 @@ type loopKey struct {
 	signature reflect.Type
 }
 
-var loops sync.Map // loopKey → func
+type loopCopy[F any] struct {
+	origin Origin
+	loop   F
+}
+
+var loops sync.Map // loopKey → loopCopy
 
 // RegisterLoop supplies what [Loop] returns for a name and a type of function. The
 // result means nothing; it lets a variable's initialiser make the call.
-func RegisterLoop[F any](name string, loop F) bool {
-	loops.Store(loopKey{name, reflect.TypeFor[F]()}, loop)
+func RegisterLoop[F any](name string, origin Origin, loop F) bool {
+	loops.Store(loopKey{name, reflect.TypeFor[F]()}, loopCopy[F]{origin, loop})
 	return true
 }
 
 // Loop is for package algo. Given an instance of a generic function, it returns the
-// copy that weft gen wrote for those types, or else the instance. Only in the copy
-// can Go inline the methods of a type argument.
+// copy that weft gen wrote for those types, or the instance if there is none or it is
+// stale. Only in the copy can Go inline the methods of a type argument.
 //
-// The name is a constant, and stands for one meaning in every release. The function's
-// body may mention only its parameters, their exported methods and Go's built-ins.
+// The name is a constant. The function's body may mention only its parameters,
+// their exported methods and Go's built-ins.
 func Loop[F any](name string, instance F) F {
-	if loop, ok := loops.Load(loopKey{name, reflect.TypeFor[F]()}); ok {
-		return loop.(F)
+	found, _ := loops.Load(loopKey{name, reflect.TypeFor[F]()})
+	if c, ok := found.(loopCopy[F]); ok && stale.Check(c.origin) == nil {
+		return c.loop
 	}
 	return instance
 }

@@ -363,7 +363,7 @@ extern "C" void weft1_poke_fast_packed(const char* a) { weft1_poke_fast(*(w_laun
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 2
 namespace k2 {
 extern "C" __global__ void weft2_runningSum(const __grid_constant__ w_launch launch, ptr v0, w_bytes<8, 1>, i64 v1, i64 v2, i64 v3, i64 v4, i64 v5, ptr v6, w_bytes<8, 1>, i64 v7, i64 v8, i64 v9, i64 v10, i64 v11) {
-  i32 v67, v71, v28, v34;
+  i32 v70, v71, v33, v34;
   i64 v56_in, v56, v103, v15_in, v15, v113;
   u64 w_a, w_b;
   u32 w_site;
@@ -377,11 +377,11 @@ b1:;
   if (!(v56 < v8)) { goto b5; }
 b2:;
 #line 35
-  v67 = *(i32*)(v6 + ((i64)((u64)v56 * (u64)v10)) * 4);
+  v70 = *(i32*)(v6 + ((i64)((u64)v56 * (u64)v10)) * 4);
 #line 35
   v71 = *(i32*)(v6 + ((i64)((u64)(v56 + (-1ll)) * (u64)v10)) * 4);
 #line 35
-  *(i32*)(v0 + ((i64)((u64)v56 * (u64)v4)) * 4) = (i32)((u32)v67 + (u32)v71);
+  *(i32*)(v0 + ((i64)((u64)v56 * (u64)v4)) * 4) = (i32)((u32)v70 + (u32)v71);
 #line 34
   v103 = v56 + 1ll;
 #line 34
@@ -397,13 +397,13 @@ b4:;
 #line 35
   if (W_RARELY(!((u64)0ll < (u64)v7))) { w_a = 0ll; w_b = v7; w_site = 0 + (w_a >> 63); goto panic_b4; }
 #line 35
-  v28 = *(i32*)(v6 + ((i64)((u64)v15 * (u64)v10)) * 4);
+  v33 = *(i32*)(v6 + ((i64)((u64)v15 * (u64)v10)) * 4);
 #line 35
   v34 = *(i32*)(v6 + ((i64)((u64)(v15 + (-1ll)) * (u64)v10)) * 4);
 #line 35
   if (W_RARELY(!((u64)0ll < (u64)v1))) { w_a = 0ll; w_b = v1; w_site = 0 + (w_a >> 63); goto panic_b4; }
 #line 35
-  *(i32*)(v0 + ((i64)((u64)v15 * (u64)v4)) * 4) = (i32)((u32)v28 + (u32)v34);
+  *(i32*)(v0 + ((i64)((u64)v15 * (u64)v4)) * 4) = (i32)((u32)v33 + (u32)v34);
 #line 34
   v113 = v15 + 1ll;
 #line 34
@@ -415,7 +415,7 @@ b5:;
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 extern "C" __global__ void weft2_runningSum_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, w_bytes<8, 1>, i64 v1, i64 v2, i64 v3, i64 v4, i64 v5, ptr __restrict__ v6, w_bytes<8, 1>, i64 v7, i64 v8, i64 v9, i64 v10, i64 v11) {
-  i32 v81_in, v81, v63, v67, v125, v82_in, v82, v26, v32, v169;
+  i32 v81_in, v81, v66, v67, v125, v82_in, v82, v31, v32, v169;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -428,11 +428,11 @@ b1:;
   if (!(v81 < ((i32)v8))) { goto b5; }
 b2:;
 #line 35
-  v63 = *(i32*)(v6 + (((i64)((u32)v81)) * ((i64)((u32)((i32)v10)))) * 4);
+  v66 = *(i32*)(v6 + (((i64)((u32)v81)) * ((i64)((u32)((i32)v10)))) * 4);
 #line 35
   v67 = *(i32*)(v6 + (((i64)((u32)(v81 + (-1)))) * ((i64)((u32)((i32)v10)))) * 4);
 #line 35
-  *(i32*)(v0 + (((i64)((u32)v81)) * ((i64)((u32)((i32)v4)))) * 4) = (i32)((u32)v63 + (u32)v67);
+  *(i32*)(v0 + (((i64)((u32)v81)) * ((i64)((u32)((i32)v4)))) * 4) = (i32)((u32)v66 + (u32)v67);
 #line 34
   v125 = v81 + 1;
 #line 34
@@ -448,13 +448,13 @@ b4:;
 #line 35
   if (W_RARELY(!((u32)0 < (u32)((i32)v7)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v7)); w_site = 0 + (w_a >> 63); goto panic_b4; }
 #line 35
-  v26 = *(i32*)(v6 + (((i64)((u32)v82)) * ((i64)((u32)((i32)v10)))) * 4);
+  v31 = *(i32*)(v6 + (((i64)((u32)v82)) * ((i64)((u32)((i32)v10)))) * 4);
 #line 35
   v32 = *(i32*)(v6 + (((i64)((u32)(v82 + (-1)))) * ((i64)((u32)((i32)v10)))) * 4);
 #line 35
   if (W_RARELY(!((u32)0 < (u32)((i32)v1)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b4; }
 #line 35
-  *(i32*)(v0 + (((i64)((u32)v82)) * ((i64)((u32)((i32)v4)))) * 4) = (i32)((u32)v26 + (u32)v32);
+  *(i32*)(v0 + (((i64)((u32)v82)) * ((i64)((u32)((i32)v4)))) * 4) = (i32)((u32)v31 + (u32)v32);
 #line 34
   v169 = v82 + 1;
 #line 34

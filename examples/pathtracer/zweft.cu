@@ -169,34 +169,34 @@ W_FN f32 wi_sqrtf(f32 x) { return WI_LIBM(sqrtf)(x); }
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 0
 namespace k0 {
 extern "C" __global__ void __launch_bounds__(128) weft0_expose(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, f32 v6, f32 v7, f32 v8, f32 v9, f32 v10, f32 v11, f32 v12, f32 v13, f32 v14, w_bytes<4, 1>, f32 v15, f32 v16, f32 v17, f32 v18, f32 v19, f32 v20, f32 v21, w_bytes<4, 1>, i64 v22, i64 v23, i64 v24, i64 v25) {
-  bool v1165, v629, v758;
-  i32 v1142, v321;
-  i64 v1136, v1151, v136_in, v136, v137_in, v137, v218_in, v218, v220_in, v220, v1163, v946_in, v946, v1168, v1171, v964_in;
+  bool v1164, v629, v758;
+  i32 v1142, v313;
+  i64 v1136, v1151, v128_in, v128, v129_in, v129, v210_in, v210, v212_in, v212, v1162, v946_in, v946, v1167, v1170, v964_in;
   i64 v964, v965_in, v965;
-  u32 v329_in, v329;
-  u64 v122_in, v122, v123_in, v123, v143, v144_0, v144_1, v151, v159, v162, v166, v206_in, v206, v207_in, v207, v356_0;
-  u64 v356_1, v363, v371, v374, v378, v950_in, v950, v951_in, v951;
-  f32 v41, v43, v45, v46, v47, v48, v906_0, v60, v61, v62, v63, v64, v66, v69, v71, v907_0;
-  f32 v83, v84, v85, v86, v89, v92, v95, v97, v104, v114, v118, v119, v120, v124_in, v124, v125_in;
-  f32 v125, v126_in, v126, v127_in, v127, v128_in, v128, v129_in, v129, v130_in, v130, v131_in, v131, v132_in, v132, v133_in;
-  f32 v133, v134_in, v134, v135_in, v135, v171, v177, v187, v188, v189, v908_0, v201, v202, v203, v204, v208_in;
-  f32 v208, v209_in, v209, v210_in, v210, v211_in, v211, v212_in, v212, v213_in, v213, v214_in, v214, v215_in, v215, v216_in;
-  f32 v216, v219_in, v219, v227, v229, v231, v233, v234, v235, v236, v241, v250, v909_0, v258, v259, v262;
-  f32 v266_in, v266, v947_in, v947, v276, v283, v287, v288, v289, v291_in, v291, v292_in, v292, v293_in, v293, v297;
-  f32 v298, v299, v301_in, v301, v302_in, v302, v303_in, v303, v312, v313, v314, v333, v335, v337, v338, v339;
-  f32 v340, v910_0, v352, v353, v354, v355, v383, v389, v395, v517, v521, v522, v523, v525, v526, v531;
-  f32 v532, v911_0, v539, v1046, v1048, v553, v912_0, v561, v568, v575, v579, v580, v581, v913_0, v593, v594;
-  f32 v595, v596, v598, v600, v602, v620, v622, v631, v635, v636, v637, v640, v641, v646, v647, v914_0;
-  f32 v654, v1018, v1020, v668, v915_0, v676, v682, v683, v684, v916_0, v696, v697, v698, v699, v704, v706;
-  f32 v708, v710_in, v710, v711_in, v711, v712_in, v712, v713_in, v713, v714_in, v714, v715_in, v715, v731, v732, v735;
-  f32 v736, v737, v739_in, v739, v740_in, v740, v741_in, v741, v742_in, v742, v743_in, v743, v748, v751, v765, v769;
-  f32 v770, v771, v917_0, v783, v787, v788, v789, v918_0, v801, v802, v803, v804, v809, v811, v813, v815_in;
-  f32 v815, v816_in, v816, v817_in, v817, v818_in, v818, v819_in, v819, v820_in, v820, v834, v835, v840, v841, v919_0;
-  f32 v848, v990, v992, v862, v920_0, v870, v876, v877, v878, v921_0, v890, v891, v892, v893, v898, v900;
-  f32 v902, v462_in, v462, v463_in, v463, v464_in, v464, v465_in, v465, v466_in, v466, v467_in, v467, v406, v407, v408;
-  f32 v952_in, v952, v953_in, v953, v954_in, v954, v955_in, v955, v956_in, v956, v957_in, v957, v961_in, v961, v962_in, v962;
-  f32 v963_in, v963;
-  ptr v40, v42, v44, v226, v317, v332;
+  u32 v321_in, v321;
+  u64 v114_in, v114, v115_in, v115, v135, v136_0, v136_1, v143, v151, v154, v158, v198_in, v198, v199_in, v199, v348_0;
+  u64 v348_1, v355, v363, v366, v370, v950_in, v950, v951_in, v951;
+  f32 v38, v39, v40, v906_0, v52, v53, v54, v55, v56, v58, v61, v63, v907_0, v75, v76, v77;
+  f32 v78, v81, v84, v87, v89, v96, v106, v110, v111, v112, v116_in, v116, v117_in, v117, v118_in, v118;
+  f32 v119_in, v119, v120_in, v120, v121_in, v121, v122_in, v122, v123_in, v123, v124_in, v124, v125_in, v125, v126_in, v126;
+  f32 v127_in, v127, v163, v169, v179, v180, v181, v908_0, v193, v194, v195, v196, v200_in, v200, v201_in, v201;
+  f32 v202_in, v202, v203_in, v203, v204_in, v204, v205_in, v205, v206_in, v206, v207_in, v207, v208_in, v208, v211_in, v211;
+  f32 v219, v221, v223, v225, v226, v227, v228, v233, v242, v909_0, v250, v251, v254, v258_in, v258, v947_in;
+  f32 v947, v268, v275, v279, v280, v281, v283_in, v283, v284_in, v284, v285_in, v285, v289, v290, v291, v293_in;
+  f32 v293, v294_in, v294, v295_in, v295, v304, v305, v306, v325, v327, v329, v330, v331, v332, v910_0, v344;
+  f32 v345, v346, v347, v375, v381, v387, v517, v521, v522, v523, v525, v526, v531, v532, v911_0, v539;
+  f32 v1046, v1048, v553, v912_0, v561, v568, v575, v579, v580, v581, v913_0, v593, v594, v595, v596, v598;
+  f32 v600, v602, v620, v622, v631, v635, v636, v637, v640, v641, v646, v647, v914_0, v654, v1018, v1020;
+  f32 v668, v915_0, v676, v682, v683, v684, v916_0, v696, v697, v698, v699, v704, v706, v708, v710_in, v710;
+  f32 v711_in, v711, v712_in, v712, v713_in, v713, v714_in, v714, v715_in, v715, v731, v732, v735, v736, v737, v739_in;
+  f32 v739, v740_in, v740, v741_in, v741, v742_in, v742, v743_in, v743, v748, v751, v765, v769, v770, v771, v917_0;
+  f32 v783, v787, v788, v789, v918_0, v801, v802, v803, v804, v809, v811, v813, v815_in, v815, v816_in, v816;
+  f32 v817_in, v817, v818_in, v818, v819_in, v819, v820_in, v820, v834, v835, v840, v841, v919_0, v848, v990, v992;
+  f32 v862, v920_0, v870, v876, v877, v878, v921_0, v890, v891, v892, v893, v898, v900, v902, v462_in, v462;
+  f32 v463_in, v463, v464_in, v464, v465_in, v465, v466_in, v466, v467_in, v467, v398, v399, v400, v952_in, v952, v953_in;
+  f32 v953, v954_in, v954, v955_in, v955, v956_in, v956, v957_in, v957, v961_in, v961, v962_in, v962, v963_in, v963, v406;
+  f32 v408, v410;
+  ptr v218, v309, v324, v405, v407, v409;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -212,809 +212,58 @@ b1:;
 b2:;
 #line 25
   v1151 = (i64)((u64)((i64)((u64)((i64)((u32)v1142)) * (u64)v22)) + (u64)v1136);
-  if (W_RARELY(!((u64)v1151 < (u64)v1))) { w_a = v1151; w_b = v1; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 26
-  v40 = v0 + v1151 * 12;
-#line 26
-  v41 = *(f32*)v40;
-#line 26
-  v42 = v40 + 4ll;
-#line 26
-  v43 = *(f32*)v42;
-#line 26
-  v44 = v40 + 8ll;
-#line 26
-  v45 = *(f32*)v44;
 #line 9 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v46 = v18 - v15;
+  v38 = v18 - v15;
 #line 9
-  v47 = v19 - v16;
+  v39 = v19 - v16;
 #line 9
-  v48 = v20 - v17;
+  v40 = v20 - v17;
 #line 19
-  v906_0 = wi_sqrtf(((v46 * v46) + (v47 * v47)) + (v48 * v48));
+  v906_0 = wi_sqrtf(((v38 * v38) + (v39 * v39)) + (v40 * v40));
 #line 13
-  v60 = 0x1p+00f / (v906_0);
+  v52 = 0x1p+00f / (v906_0);
 #line 11
-  v61 = v46 * v60;
+  v53 = v38 * v52;
 #line 11
-  v62 = v47 * v60;
+  v54 = v39 * v52;
 #line 11
-  v63 = v48 * v60;
+  v55 = v40 * v52;
 #line 16
-  v64 = v62 * 0x0p+00f;
+  v56 = v54 * 0x0p+00f;
 #line 16
-  v66 = v64 - (v63 * 0x1p+00f);
+  v58 = v56 - (v55 * 0x1p+00f);
 #line 16
-  v69 = (v63 * 0x0p+00f) - (v61 * 0x0p+00f);
+  v61 = (v55 * 0x0p+00f) - (v53 * 0x0p+00f);
 #line 16
-  v71 = (v61 * 0x1p+00f) - v64;
+  v63 = (v53 * 0x1p+00f) - v56;
 #line 19
-  v907_0 = wi_sqrtf(((v66 * v66) + (v69 * v69)) + (v71 * v71));
+  v907_0 = wi_sqrtf(((v58 * v58) + (v61 * v61)) + (v63 * v63));
 #line 13
-  v83 = 0x1p+00f / (v907_0);
+  v75 = 0x1p+00f / (v907_0);
 #line 11
-  v84 = v66 * v83;
+  v76 = v58 * v75;
 #line 11
-  v85 = v69 * v83;
+  v77 = v61 * v75;
 #line 11
-  v86 = v71 * v83;
+  v78 = v63 * v75;
 #line 16
-  v89 = (v62 * v86) - (v63 * v85);
+  v81 = (v54 * v78) - (v55 * v77);
 #line 16
-  v92 = (v63 * v84) - (v61 * v86);
+  v84 = (v55 * v76) - (v53 * v78);
 #line 16
-  v95 = (v61 * v85) - (v62 * v84);
-#line 96 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v97 = v21 * ((f32)v22);
-  v104 = ((f32)((v1136 * 2ll) - v22)) / 0x1p+01f;
-  v114 = ((f32)(((i64)((u32)(v1142 * 2))) - v23)) / 0x1p+01f;
-#line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v118 = ((v61 * v97) + (v84 * v104)) + (v89 * v114);
-#line 8
-  v119 = ((v62 * v97) + (v85 * v104)) + (v92 * v114);
-#line 8
-  v120 = ((v63 * v97) + (v86 * v104)) + (v95 * v114);
-#line 107 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v122_in = 0ull; v123_in = 0ull; v124_in = 0x0p+00f; v125_in = 0x0p+00f; v126_in = 0x0p+00f; v127_in = 0x0p+00f; v128_in = 0x0p+00f; v129_in = 0x0p+00f; v130_in = 0x0p+00f; v131_in = 0x0p+00f; v132_in = 0x0p+00f; v133_in = 0x0p+00f; v134_in = 0x0p+00f; v135_in = 0x0p+00f; v136_in = v24; v137_in = 0ll;
-b3:;
-#line 26 "github.com/weft-gpu/weft/examples/pathtracer/render.go"
-  v122 = v122_in;
-#line 26
-  v123 = v123_in;
-#line 26
-  v124 = v124_in;
-#line 26
-  v125 = v125_in;
-#line 26
-  v126 = v126_in;
-#line 26
-  v127 = v127_in;
-#line 26
-  v128 = v128_in;
-#line 26
-  v129 = v129_in;
-#line 107 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v130 = v130_in;
-#line 107
-  v131 = v131_in;
-#line 107
-  v132 = v132_in;
-#line 107
-  v133 = v133_in;
-#line 107
-  v134 = v134_in;
-#line 107
-  v135 = v135_in;
-#line 107
-  v136 = v136_in;
-#line 107
-  v137 = v137_in;
-#line 107
-  if (!(v136 < v25)) { goto b44; }
-b4:;
-#line 108
-  if (!(v137 == 0ll)) { v206_in = v122; v207_in = v123; v208_in = v124; v209_in = v125; v210_in = v126; v211_in = v127; v212_in = v128; v213_in = v129; v214_in = v133; v215_in = v134; v216_in = v135; goto b6; }
-b5:;
-#line 109
-  v143 = (u64)v136;
-#line 76 "math/rand/v2/pcg.go"
-  wi_mul64(v143, 4865540595714422341ull, v144_0, v144_1);
-#line 387 "math/bits/bits.go"
-  v151 = v144_1 + 1442695040888963407ull;
-#line 387
-  v159 = ((v144_0 + ((((u64)v1151) * 4865540595714422341ull) + (v143 * 2549297995355413924ull))) + 6364136223846793005ull) + (((v144_1 & 1442695040888963407ull) | ((v144_1 | 1442695040888963407ull) & (~v151))) >> 63);
-#line 102 "math/rand/v2/pcg.go"
-  v162 = (v159 ^ (v159 >> 32)) * 15750249268501108917ull;
-#line 104
-  v166 = (v162 ^ (v162 >> 48)) * (v151 | 1ull);
-#line 23 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v171 = (((f32)((i32)(v166 & 2097151ull))) + 0x1p-01f) / 0x1p+21f;
-#line 23
-  v177 = (((f32)((i32)((v166 >> 21) & 2097151ull))) + 0x1p-01f) / 0x1p+21f;
-#line 8
-  v187 = (v118 + (v84 * v171)) + (v89 * v177);
-#line 8
-  v188 = (v119 + (v85 * v171)) + (v92 * v177);
-#line 8
-  v189 = (v120 + (v86 * v171)) + (v95 * v177);
-#line 19
-  v908_0 = wi_sqrtf(((v187 * v187) + (v188 * v188)) + (v189 * v189));
-#line 13
-  v201 = 0x1p+00f / (v908_0);
-#line 11
-  v202 = v187 * v201;
-#line 11
-  v203 = v188 * v201;
-#line 11
-  v204 = v189 * v201;
-#line 112 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v206_in = v151; v207_in = v159; v208_in = v15; v209_in = v16; v210_in = v17; v211_in = v202; v212_in = v203; v213_in = v204; v214_in = 0x1p+00f; v215_in = 0x1p+00f; v216_in = 0x1p+00f;
-b6:;
-#line 26 "github.com/weft-gpu/weft/examples/pathtracer/render.go"
-  v206 = v206_in;
-#line 26
-  v207 = v207_in;
-#line 26
-  v208 = v208_in;
-#line 26
-  v209 = v209_in;
-#line 26
-  v210 = v210_in;
-#line 26
-  v211 = v211_in;
-#line 26
-  v212 = v212_in;
-#line 26
-  v213 = v213_in;
-#line 108 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v214 = v214_in;
-#line 108
-  v215 = v215_in;
-#line 108
-  v216 = v216_in;
-#line 81
-  v218_in = -1ll; v219_in = 0x1.fffffep+127f; v220_in = -1ll;
-b7:;
-#line 81
-  v218 = v218_in;
-#line 81
-  v219 = v219_in;
-#line 81
-  v220 = v220_in;
-#line 79
-  v1163 = v220 + 1ll;
-#line 79
-  if (!(v1163 < v3)) { goto b15; }
-b8:;
-#line 82
-  v226 = v2 + v1163 * 16;
-#line 82
-  v227 = *(f32*)v226;
-#line 82
-  v229 = *(f32*)(v226 + 4ll);
-#line 82
-  v231 = *(f32*)(v226 + 8ll);
-#line 82
-  v233 = *(f32*)(v226 + 12ll);
-#line 9 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v234 = v227 - v208;
-#line 9
-  v235 = v229 - v209;
-#line 9
-  v236 = v231 - v210;
-#line 12
-  v241 = ((v234 * v211) + (v235 * v212)) + (v236 * v213);
-#line 37 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v250 = ((v241 * v241) - (((v234 * v234) + (v235 * v235)) + (v236 * v236))) + (v233 * v233);
-  if (v250 < 0x0p+00f) { v266_in = 0x1.fffffep+127f; goto b12; }
-b9:;
-#line 19 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v909_0 = wi_sqrtf(v250);
-#line 19
-  v258 = v909_0;
-#line 42 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v259 = __fsub_rn(v241, v258);
-#line 42
-  if (0x1.0624dep-10f < v259) { v266_in = v259; goto b12; }
-b10:;
-  v262 = __fadd_rn(v241, v258);
-#line 44
-  if (0x1.0624dep-10f < v262) { v266_in = v262; goto b12; }
-b11:;
-#line 114
-  v266_in = 0x1.fffffep+127f;
-b12:;
-#line 114
-  v266 = v266_in;
-#line 82
-  if (v266 < v219) { v946_in = v1163; v947_in = v266; goto b14; }
-b13:;
-#line 82
-  v946_in = v218; v947_in = v219;
-b14:;
-#line 82
-  v946 = v946_in;
-#line 82
-  v947 = v947_in;
-#line 82
-  v218_in = v946; v219_in = v947; v220_in = v1163; goto b7;
-b15:;
-#line 115
-  v1165 = v218 < 0ll;
-#line 115
-  if (!v1165) { v301_in = v130; v302_in = v131; v303_in = v132; goto b19; }
-b16:;
-#line 12 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v276 = ((v211 * v12) + (v212 * v13)) + (v213 * v14);
-#line 65 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  if (v276 < 0x0p+00f) { v291_in = v6; v292_in = v7; v293_in = v8; goto b18; }
-b17:;
-#line 68
-  v283 = ((((v276 * v276) * v276) * v276) * v276) * v276;
-#line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v287 = v6 + (v9 * v283);
-#line 8
-  v288 = v7 + (v10 * v283);
-#line 8
-  v289 = v8 + (v11 * v283);
-#line 26 "github.com/weft-gpu/weft/examples/pathtracer/render.go"
-  v291_in = v287; v292_in = v288; v293_in = v289;
-b18:;
-#line 26
-  v291 = v291_in;
-#line 26
-  v292 = v292_in;
-#line 26
-  v293 = v293_in;
-#line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v297 = v130 + (v214 * v291);
-#line 8
-  v298 = v131 + (v215 * v292);
-#line 8
-  v299 = v132 + (v216 * v293);
-#line 116 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v301_in = v297; v302_in = v298; v303_in = v299;
-b19:;
-#line 115
-  v301 = v301_in;
-#line 115
-  v302 = v302_in;
-#line 115
-  v303 = v303_in;
-#line 118
-  if (v1165) { goto b21; }
-b20:;
-#line 118
-  if (!(v137 == 16ll)) { goto b22; }
-b21:;
-#line 119
-  v1168 = v136 + 1ll;
-#line 119
-  v950_in = v206; v951_in = v207; v952_in = v208; v953_in = v209; v954_in = v210; v955_in = v211; v956_in = v212; v957_in = v213; v961_in = v214; v962_in = v215; v963_in = v216; v964_in = v1168; v965_in = 0ll; goto b43;
-b22:;
-#line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v312 = v208 + (v211 * v219);
-#line 8
-  v313 = v209 + (v212 * v219);
-#line 8
-  v314 = v210 + (v213 * v219);
-#line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  if (W_RARELY(!((u64)v218 < (u64)v5))) { w_a = v218; w_b = v5; w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 123
-  v317 = v4 + v218 * 20;
-#line 31 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v321 = *(i32*)v317;
-  if (v321 == 1) { v329_in = 1u; goto b26; }
-b23:;
-  if (v321 == 2) { v329_in = 2u; goto b26; }
-b24:;
-  if (v321 == 3) { v329_in = 3u; goto b26; }
-b25:;
-#line 26 "github.com/weft-gpu/weft/examples/pathtracer/render.go"
-  v329_in = 4u;
-b26:;
-#line 26
-  v329 = v329_in;
-#line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  if (W_RARELY(!((u64)v218 < (u64)v3))) { w_a = v218; w_b = v3; w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 123
-  v332 = v2 + v218 * 16;
-#line 123
-  v333 = *(f32*)v332;
-#line 123
-  v335 = *(f32*)(v332 + 4ll);
-#line 123
-  v337 = *(f32*)(v332 + 8ll);
-#line 9 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v338 = v312 - v333;
-#line 9
-  v339 = v313 - v335;
-#line 9
-  v340 = v314 - v337;
-#line 19
-  v910_0 = wi_sqrtf(((v338 * v338) + (v339 * v339)) + (v340 * v340));
-#line 13
-  v352 = 0x1p+00f / (v910_0);
-#line 11
-  v353 = v338 * v352;
-#line 11
-  v354 = v339 * v352;
-#line 11
-  v355 = v340 * v352;
-#line 76 "math/rand/v2/pcg.go"
-  wi_mul64(v206, 4865540595714422341ull, v356_0, v356_1);
-#line 387 "math/bits/bits.go"
-  v363 = v356_1 + 1442695040888963407ull;
-#line 387
-  v371 = ((v356_0 + ((v207 * 4865540595714422341ull) + (v206 * 2549297995355413924ull))) + 6364136223846793005ull) + (((v356_1 & 1442695040888963407ull) | ((v356_1 | 1442695040888963407ull) & (~v363))) >> 63);
-#line 102 "math/rand/v2/pcg.go"
-  v374 = (v371 ^ (v371 >> 32)) * 15750249268501108917ull;
-#line 104
-  v378 = (v374 ^ (v374 >> 48)) * (v363 | 1ull);
-#line 23 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v383 = (((f32)((i32)(v378 & 2097151ull))) + 0x1p-01f) / 0x1p+21f;
-#line 23
-  v389 = (((f32)((i32)((v378 >> 21) & 2097151ull))) + 0x1p-01f) / 0x1p+21f;
-#line 23
-  v395 = (((f32)((i32)((v378 >> 42) & 2097151ull))) + 0x1p-01f) / 0x1p+21f;
-#line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  if (!(v329 == 1u)) { goto b28; }
-b27:;
-#line 80 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v517 = (((v211 * v353) + (v212 * v354)) + (v213 * v355)) * 0x1p+01f;
-#line 9 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v521 = v211 - (v353 * v517);
-#line 9
-  v522 = v212 - (v354 * v517);
-#line 9
-  v523 = v213 - (v355 * v517);
-#line 31
-  v525 = (v389 - 0x1p-01f) * 0x1.921fb6p+00f;
-  v526 = v525 * v525;
-#line 32
-  v531 = v525 * (0x1p+00f - (v526 * (0x1.555556p-03f - (v526 * 0x1.111112p-07f))));
-  v532 = v531 * v531;
-#line 19
-  v911_0 = wi_sqrtf(0x1p+00f - v532);
-#line 19
-  v539 = v911_0;
-#line 35
-  v1046 = (v539 * v539) - v532;
-#line 35
-  v1048 = (v531 * 0x1p+01f) * v539;
-#line 37
-  v553 = (v383 * 0x1p+01f) - 0x1p+00f;
-#line 19
-  v912_0 = wi_sqrtf(0x1p+00f - (v553 * v553));
-#line 19
-  v561 = v912_0;
-#line 57 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v568 = *(f32*)(v317 + 16ll);
-#line 57
-  v575 = (v568 * 0x1.ff7ceep-01f) * (((v521 * v353) + (v522 * v354)) + (v523 * v355));
-#line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v579 = v521 + ((v561 * ((v1046 * v1046) - (v1048 * v1048))) * v575);
-#line 8
-  v580 = v522 + ((v561 * ((v1048 * 0x1p+01f) * v1046)) * v575);
-#line 8
-  v581 = v523 + (v553 * v575);
-#line 19
-  v913_0 = wi_sqrtf(((v579 * v579) + (v580 * v580)) + (v581 * v581));
-#line 13
-  v593 = 0x1p+00f / (v913_0);
-#line 11
-  v594 = v579 * v593;
-#line 11
-  v595 = v580 * v593;
-#line 11
-  v596 = v581 * v593;
-#line 57 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v598 = *(f32*)(v317 + 4ll);
-#line 57
-  v600 = *(f32*)(v317 + 8ll);
-#line 57
-  v602 = *(f32*)(v317 + 12ll);
-#line 57
-  v462_in = v594; v463_in = v595; v464_in = v596; v465_in = v598; v466_in = v600; v467_in = v602; goto b42;
-b28:;
-#line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  if (!(v329 == 2u)) { goto b33; }
-b29:;
-#line 12 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v620 = ((v211 * v353) + (v212 * v354)) + (v213 * v355);
-#line 84 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v622 = 0x1p+00f - (-v620);
-#line 61
-  v629 = v395 < ((((((v622 * 0x1.eb851ep-01f) * v622) * v622) * v622) * v622) + 0x1.47ae14p-05f);
-#line 61
-  if (!v629) { goto b31; }
-b30:;
-#line 80
-  v631 = v620 * 0x1p+01f;
-#line 9 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v635 = v211 - (v353 * v631);
-#line 9
-  v636 = v212 - (v354 * v631);
-#line 9
-  v637 = v213 - (v355 * v631);
-#line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v710_in = v635; v711_in = v636; v712_in = v637; v713_in = 0x1p+00f; v714_in = 0x1p+00f; v715_in = 0x1p+00f; goto b32;
-b31:;
-#line 31 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v640 = (v389 - 0x1p-01f) * 0x1.921fb6p+00f;
-  v641 = v640 * v640;
-#line 32
-  v646 = v640 * (0x1p+00f - (v641 * (0x1.555556p-03f - (v641 * 0x1.111112p-07f))));
-  v647 = v646 * v646;
-#line 19
-  v914_0 = wi_sqrtf(0x1p+00f - v647);
-#line 19
-  v654 = v914_0;
-#line 35
-  v1018 = (v654 * v654) - v647;
-#line 35
-  v1020 = (v646 * 0x1p+01f) * v654;
-#line 37
-  v668 = (v383 * 0x1p+01f) - 0x1p+00f;
-#line 19
-  v915_0 = wi_sqrtf(0x1p+00f - (v668 * v668));
-#line 19
-  v676 = v915_0;
-#line 8
-  v682 = v353 + ((v676 * ((v1018 * v1018) - (v1020 * v1020))) * 0x1.ff7ceep-01f);
-#line 8
-  v683 = v354 + ((v676 * ((v1020 * 0x1p+01f) * v1018)) * 0x1.ff7ceep-01f);
-#line 8
-  v684 = v355 + (v668 * 0x1.ff7ceep-01f);
-#line 19
-  v916_0 = wi_sqrtf(((v682 * v682) + (v683 * v683)) + (v684 * v684));
-#line 13
-  v696 = 0x1p+00f / (v916_0);
-#line 11
-  v697 = v682 * v696;
-#line 11
-  v698 = v683 * v696;
-#line 11
-  v699 = v684 * v696;
-#line 51 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v704 = *(f32*)(v317 + 4ll);
-#line 51
-  v706 = *(f32*)(v317 + 8ll);
-#line 51
-  v708 = *(f32*)(v317 + 12ll);
-#line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v710_in = v697; v711_in = v698; v712_in = v699; v713_in = v704; v714_in = v706; v715_in = v708;
-b32:;
-#line 123
-  v710 = v710_in;
-#line 123
-  v711 = v711_in;
-#line 123
-  v712 = v712_in;
-#line 123
-  v713 = v713_in;
-#line 123
-  v714 = v714_in;
-#line 123
-  v715 = v715_in;
-#line 123
-  v462_in = v710; v463_in = v711; v464_in = v712; v465_in = v713; v466_in = v714; v467_in = v715; goto b42;
-b33:;
-#line 123
-  if (!(v329 == 3u)) { goto b41; }
-b34:;
-#line 12 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v731 = ((v211 * v353) + (v212 * v354)) + (v213 * v355);
-#line 69 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v732 = -v731;
-  if (!(v732 < 0x0p+00f)) { v739_in = v353; v740_in = v354; v741_in = v355; v742_in = 0x1.555556p-01f; v743_in = v732; goto b36; }
-b35:;
-#line 11 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v735 = v353 * (-0x1p+00f);
-#line 11
-  v736 = v354 * (-0x1p+00f);
-#line 11
-  v737 = v355 * (-0x1p+00f);
-#line 71 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v739_in = v735; v740_in = v736; v741_in = v737; v742_in = 0x1.8p+00f; v743_in = v731;
-b36:;
-#line 70
-  v739 = v739_in;
-#line 70
-  v740 = v740_in;
-#line 70
-  v741 = v741_in;
-#line 70
-  v742 = v742_in;
-#line 70
-  v743 = v743_in;
-#line 73
-  v748 = 0x1p+00f - ((v742 * v742) * (0x1p+00f - (v743 * v743)));
-  if (v748 < 0x0p+00f) { goto b38; }
-b37:;
-#line 84
-  v751 = 0x1p+00f - v743;
-#line 74
-  v758 = v395 < ((((((v751 * 0x1.eb851ep-01f) * v751) * v751) * v751) * v751) + 0x1.47ae14p-05f);
-#line 74
-  if (!v758) { goto b39; }
-b38:;
-#line 80
-  v765 = (((v211 * v739) + (v212 * v740)) + (v213 * v741)) * 0x1p+01f;
-#line 9 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v769 = v211 - (v739 * v765);
-#line 9
-  v770 = v212 - (v740 * v765);
-#line 9
-  v771 = v213 - (v741 * v765);
-#line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v815_in = v769; v816_in = v770; v817_in = v771; v818_in = 0x1p+00f; v819_in = 0x1p+00f; v820_in = 0x1p+00f; goto b40;
-b39:;
-#line 19 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v917_0 = wi_sqrtf(v748);
-#line 77 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v783 = __fsub_rn(v742 * v743, v917_0);
-#line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v787 = (v211 * v742) + (v739 * v783);
-#line 8
-  v788 = (v212 * v742) + (v740 * v783);
-#line 8
-  v789 = (v213 * v742) + (v741 * v783);
-#line 19
-  v918_0 = wi_sqrtf(((v787 * v787) + (v788 * v788)) + (v789 * v789));
-#line 13
-  v801 = 0x1p+00f / (v918_0);
-#line 11
-  v802 = v787 * v801;
-#line 11
-  v803 = v788 * v801;
-#line 11
-  v804 = v789 * v801;
-#line 77 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v809 = *(f32*)(v317 + 4ll);
-#line 77
-  v811 = *(f32*)(v317 + 8ll);
-#line 77
-  v813 = *(f32*)(v317 + 12ll);
-#line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v815_in = v802; v816_in = v803; v817_in = v804; v818_in = v809; v819_in = v811; v820_in = v813;
-b40:;
-#line 123
-  v815 = v815_in;
-#line 123
-  v816 = v816_in;
-#line 123
-  v817 = v817_in;
-#line 123
-  v818 = v818_in;
-#line 123
-  v819 = v819_in;
-#line 123
-  v820 = v820_in;
-#line 123
-  v462_in = v815; v463_in = v816; v464_in = v817; v465_in = v818; v466_in = v819; v467_in = v820; goto b42;
-b41:;
-#line 31 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v834 = (v389 - 0x1p-01f) * 0x1.921fb6p+00f;
-  v835 = v834 * v834;
-#line 32
-  v840 = v834 * (0x1p+00f - (v835 * (0x1.555556p-03f - (v835 * 0x1.111112p-07f))));
-  v841 = v840 * v840;
-#line 19
-  v919_0 = wi_sqrtf(0x1p+00f - v841);
-#line 19
-  v848 = v919_0;
-#line 35
-  v990 = (v848 * v848) - v841;
-#line 35
-  v992 = (v840 * 0x1p+01f) * v848;
-#line 37
-  v862 = (v383 * 0x1p+01f) - 0x1p+00f;
-#line 19
-  v920_0 = wi_sqrtf(0x1p+00f - (v862 * v862));
-#line 19
-  v870 = v920_0;
-#line 8
-  v876 = v353 + ((v870 * ((v990 * v990) - (v992 * v992))) * 0x1.ff7ceep-01f);
-#line 8
-  v877 = v354 + ((v870 * ((v992 * 0x1p+01f) * v990)) * 0x1.ff7ceep-01f);
-#line 8
-  v878 = v355 + (v862 * 0x1.ff7ceep-01f);
-#line 19
-  v921_0 = wi_sqrtf(((v876 * v876) + (v877 * v877)) + (v878 * v878));
-#line 13
-  v890 = 0x1p+00f / (v921_0);
-#line 11
-  v891 = v876 * v890;
-#line 11
-  v892 = v877 * v890;
-#line 11
-  v893 = v878 * v890;
-#line 51 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v898 = *(f32*)(v317 + 4ll);
-#line 51
-  v900 = *(f32*)(v317 + 8ll);
-#line 51
-  v902 = *(f32*)(v317 + 12ll);
-#line 51
-  v462_in = v891; v463_in = v892; v464_in = v893; v465_in = v898; v466_in = v900; v467_in = v902;
-b42:;
-#line 51
-  v462 = v462_in;
-#line 51
-  v463 = v463_in;
-#line 51
-  v464 = v464_in;
-#line 51
-  v465 = v465_in;
-#line 51
-  v466 = v466_in;
-#line 51
-  v467 = v467_in;
-#line 10 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v406 = v214 * v465;
-#line 10
-  v407 = v215 * v466;
-#line 10
-  v408 = v216 * v467;
-#line 124 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v1171 = (i64)((u64)v137 + (u64)1ll);
-#line 124
-  v950_in = v363; v951_in = v371; v952_in = v312; v953_in = v313; v954_in = v314; v955_in = v462; v956_in = v463; v957_in = v464; v961_in = v406; v962_in = v407; v963_in = v408; v964_in = v136; v965_in = v1171;
-b43:;
-#line 124
-  v950 = v950_in;
-#line 124
-  v951 = v951_in;
-#line 124
-  v952 = v952_in;
-#line 124
-  v953 = v953_in;
-#line 124
-  v954 = v954_in;
-#line 124
-  v955 = v955_in;
-#line 124
-  v956 = v956_in;
-#line 124
-  v957 = v957_in;
-#line 124
-  v961 = v961_in;
-#line 124
-  v962 = v962_in;
-#line 124
-  v963 = v963_in;
-#line 124
-  v964 = v964_in;
-#line 124
-  v965 = v965_in;
-#line 124
-  v122_in = v950; v123_in = v951; v124_in = v952; v125_in = v953; v126_in = v954; v127_in = v955; v128_in = v956; v129_in = v957; v130_in = v301; v131_in = v302; v132_in = v303; v133_in = v961; v134_in = v962; v135_in = v963; v136_in = v964; v137_in = v965; goto b3;
-b44:;
-#line 26 "github.com/weft-gpu/weft/examples/pathtracer/render.go"
-  *(f32*)v40 = v41 + v130;
-#line 26
-  *(f32*)v42 = v43 + v131;
-#line 26
-  *(f32*)v44 = v45 + v132;
-b45:;
-#line 26
-  return;
-}
-extern "C" __global__ void __launch_bounds__(128) weft0_expose_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr __restrict__ v4, i64 v5, f32 v6, f32 v7, f32 v8, f32 v9, f32 v10, f32 v11, f32 v12, f32 v13, f32 v14, w_bytes<4, 1>, f32 v15, f32 v16, f32 v17, f32 v18, f32 v19, f32 v20, f32 v21, w_bytes<4, 1>, i64 v22, i64 v23, i64 v24, i64 v25) {
-  bool v1053, v479, v588;
-  i32 v994, v1001, v1035, v984_in, v984, v985_in, v985, v986_in, v986, v1048, v987_in, v987, v1056, v307, v988_in, v988;
-  i64 v1011, v1014, v129_in, v129, v1046, v1049, v1072, v814_in, v814;
-  u32 v315_in, v315;
-  u64 v114_in, v114, v115_in, v115, v1044, v136_0, v136_1, v143, v150, v151, v154, v158, v195_in, v195, v196_in, v196;
-  u64 v981, v339_0, v339_1, v346, v354, v357, v361, v799_in, v799, v800_in, v800;
-  f32 v39, v41, v43, v44, v45, v46, v52_0, v55, v56, v57, v58, v59, v61, v64, v66, v72_0;
-  f32 v75, v76, v77, v78, v81, v84, v87, v89, v96, v106, v110, v111, v112, v116_in, v116, v117_in;
-  f32 v117, v118_in, v118, v119_in, v119, v120_in, v120, v121_in, v121, v122_in, v122, v123_in, v123, v124_in, v124, v125_in;
-  f32 v125, v126_in, v126, v127_in, v127, v163, v169, v179, v180, v181, v187_0, v190, v191, v192, v193, v197_in;
-  f32 v197, v198_in, v198, v199_in, v199, v200_in, v200, v201_in, v201, v202_in, v202, v203_in, v203, v204_in, v204, v205_in;
-  f32 v205, v208_in, v208, v977, v978, v979, v980, v223, v224, v225, v230, v239, v242_0, v244, v245, v248;
-  f32 v252_in, v252, v796_in, v796, v262, v269, v273, v274, v275, v277_in, v277, v278_in, v278, v279_in, v279, v283;
-  f32 v284, v285, v287_in, v287, v288_in, v288, v289_in, v289, v298, v299, v300, v982, v983, v323, v324, v325;
-  f32 v326, v332_0, v335, v336, v337, v338, v366, v372, v378, v389, v393, v394, v395, v397, v398, v403;
-  f32 v404, v406_0, v408, v895, v897, v422, v425_0, v427, v431, v438, v442, v443, v444, v450_0, v453, v454;
-  f32 v455, v456, v458, v460, v462, v470, v472, v481, v485, v486, v487, v490, v491, v496, v497, v499_0;
-  f32 v501, v867, v869, v515, v518_0, v520, v526, v527, v528, v534_0, v537, v538, v539, v540, v542, v544;
-  f32 v546, v548_in, v548, v549_in, v549, v550_in, v550, v551_in, v551, v552_in, v552, v553_in, v553, v561, v562, v565;
-  f32 v566, v567, v569_in, v569, v570_in, v570, v571_in, v571, v572_in, v572, v573_in, v573, v578, v581, v595, v599;
-  f32 v600, v601, v607_0, v610, v614, v615, v616, v622_0, v625, v626, v627, v628, v630, v632, v634, v636_in;
-  f32 v636, v637_in, v637, v638_in, v638, v639_in, v639, v640_in, v640, v641_in, v641, v644, v645, v650, v651, v653_0;
-  f32 v655, v839, v841, v669, v672_0, v674, v680, v681, v682, v688_0, v691, v692, v693, v694, v696, v698;
-  f32 v700, v702_in, v702, v703_in, v703, v704_in, v704, v705_in, v705, v706_in, v706, v707_in, v707, v708, v709, v710;
-  f32 v801_in, v801, v802_in, v802, v803_in, v803, v804_in, v804, v805_in, v805, v806_in, v806, v810_in, v810, v811_in, v811;
-  f32 v812_in, v812;
-  ptr v38, v40, v42, v303, v318;
-  wide v976;
-  u64 w_a, w_b;
-  u32 w_site;
-  w_thread w = {launch};
-#line 24 "github.com/weft-gpu/weft/examples/pathtracer/render.go"
-  v994 = (((i32)(i64)blockIdx.x) * 8) + ((i32)(i64)threadIdx.x);
-#line 24
-  v1001 = (((i32)(i64)blockIdx.y) * 16) + ((i32)(i64)threadIdx.y);
-#line 24
-  if (!(((i64)((u32)v994)) < v22)) { goto b45; }
-b1:;
-#line 24
-  if (!(((i64)((u32)v1001)) < v23)) { goto b45; }
-b2:;
-#line 25
-  v1011 = (i64)((u64)((i64)((u32)v1001)) * (u64)v22);
-#line 25
-  v1014 = (i64)((u64)v1011 + (u64)((i64)((u32)v994)));
-  if (W_RARELY(!((u64)v1014 < (u64)((i64)((u32)((i32)v1)))))) { w_a = v1014; w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 26
-  v38 = v0 + ((i64)((i32)((u32)((i32)v1011) + (u32)v994))) * 12;
-#line 26
-  v39 = *(f32*)v38;
-#line 26
-  v40 = v38 + 4ll;
-#line 26
-  v41 = *(f32*)v40;
-#line 26
-  v42 = v38 + 8ll;
-#line 26
-  v43 = *(f32*)v42;
-#line 9 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v44 = v18 - v15;
-#line 9
-  v45 = v19 - v16;
-#line 9
-  v46 = v20 - v17;
-#line 19
-  v52_0 = wi_sqrtf(((v44 * v44) + (v45 * v45)) + (v46 * v46));
-#line 13
-  v55 = 0x1p+00f / (v52_0);
-#line 11
-  v56 = v44 * v55;
-#line 11
-  v57 = v45 * v55;
-#line 11
-  v58 = v46 * v55;
-#line 16
-  v59 = v57 * 0x0p+00f;
-#line 16
-  v61 = v59 - (v58 * 0x1p+00f);
-#line 16
-  v64 = (v58 * 0x0p+00f) - (v56 * 0x0p+00f);
-#line 16
-  v66 = (v56 * 0x1p+00f) - v59;
-#line 19
-  v72_0 = wi_sqrtf(((v61 * v61) + (v64 * v64)) + (v66 * v66));
-#line 13
-  v75 = 0x1p+00f / (v72_0);
-#line 11
-  v76 = v61 * v75;
-#line 11
-  v77 = v64 * v75;
-#line 11
-  v78 = v66 * v75;
-#line 16
-  v81 = (v57 * v78) - (v58 * v77);
-#line 16
-  v84 = (v58 * v76) - (v56 * v78);
-#line 16
-  v87 = (v56 * v77) - (v57 * v76);
+  v87 = (v53 * v77) - (v54 * v76);
 #line 96 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
   v89 = v21 * ((f32)v22);
-  v96 = ((f32)(((i64)((u32)(v994 * 2))) - v22)) / 0x1p+01f;
-  v106 = ((f32)(((i64)((u32)(v1001 * 2))) - v23)) / 0x1p+01f;
+  v96 = ((f32)((v1136 * 2ll) - v22)) / 0x1p+01f;
+  v106 = ((f32)(((i64)((u32)(v1142 * 2))) - v23)) / 0x1p+01f;
 #line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v110 = ((v56 * v89) + (v76 * v96)) + (v81 * v106);
+  v110 = ((v53 * v89) + (v76 * v96)) + (v81 * v106);
 #line 8
-  v111 = ((v57 * v89) + (v77 * v96)) + (v84 * v106);
+  v111 = ((v54 * v89) + (v77 * v96)) + (v84 * v106);
 #line 8
-  v112 = ((v58 * v89) + (v78 * v96)) + (v87 * v106);
+  v112 = ((v55 * v89) + (v78 * v96)) + (v87 * v106);
 #line 107 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v1035 = (i32)v24;
-#line 107
-  v114_in = 0ull; v115_in = 0ull; v116_in = 0x0p+00f; v117_in = 0x0p+00f; v118_in = 0x0p+00f; v119_in = 0x0p+00f; v120_in = 0x0p+00f; v121_in = 0x0p+00f; v122_in = 0x0p+00f; v123_in = 0x0p+00f; v124_in = 0x0p+00f; v125_in = 0x0p+00f; v126_in = 0x0p+00f; v127_in = 0x0p+00f; v984_in = v1035; v129_in = 0ll;
+  v114_in = 0ull; v115_in = 0ull; v116_in = 0x0p+00f; v117_in = 0x0p+00f; v118_in = 0x0p+00f; v119_in = 0x0p+00f; v120_in = 0x0p+00f; v121_in = 0x0p+00f; v122_in = 0x0p+00f; v123_in = 0x0p+00f; v124_in = 0x0p+00f; v125_in = 0x0p+00f; v126_in = 0x0p+00f; v127_in = 0x0p+00f; v128_in = v24; v129_in = 0ll;
 b3:;
 #line 26 "github.com/weft-gpu/weft/examples/pathtracer/render.go"
   v114 = v114_in;
@@ -1045,25 +294,23 @@ b3:;
 #line 107
   v127 = v127_in;
 #line 107
-  v984 = v984_in;
+  v128 = v128_in;
 #line 107
   v129 = v129_in;
 #line 107
-  if (!(v984 < ((i32)v25))) { goto b44; }
+  if (!(v128 < v25)) { goto b44; }
 b4:;
 #line 108
-  if (!(v129 == 0ll)) { v195_in = v114; v196_in = v115; v197_in = v116; v198_in = v117; v199_in = v118; v200_in = v119; v201_in = v120; v202_in = v121; v203_in = v125; v204_in = v126; v205_in = v127; goto b6; }
+  if (!(v129 == 0ll)) { v198_in = v114; v199_in = v115; v200_in = v116; v201_in = v117; v202_in = v118; v203_in = v119; v204_in = v120; v205_in = v121; v206_in = v125; v207_in = v126; v208_in = v127; goto b6; }
 b5:;
 #line 109
-  v1044 = (u64)v984;
+  v135 = (u64)v128;
 #line 76 "math/rand/v2/pcg.go"
-  wi_mul64(v1044, 4865540595714422341ull, v136_0, v136_1);
+  wi_mul64(v135, 4865540595714422341ull, v136_0, v136_1);
 #line 387 "math/bits/bits.go"
   v143 = v136_1 + 1442695040888963407ull;
 #line 387
-  v150 = (v136_0 + ((((u64)((i32)((u32)((i32)v1011) + (u32)v994))) * 4865540595714422341ull) + (v1044 * 2549297995355413924ull))) + 6364136223846793005ull;
-#line 387
-  v151 = v150 + (((v136_1 & 1442695040888963407ull) | ((v136_1 | 1442695040888963407ull) & (~v143))) >> 63);
+  v151 = ((v136_0 + ((((u64)v1151) * 4865540595714422341ull) + (v135 * 2549297995355413924ull))) + 6364136223846793005ull) + (((v136_1 & 1442695040888963407ull) | ((v136_1 | 1442695040888963407ull) & (~v143))) >> 63);
 #line 102 "math/rand/v2/pcg.go"
   v154 = (v151 ^ (v151 >> 32)) * 15750249268501108917ull;
 #line 104
@@ -1079,25 +326,19 @@ b5:;
 #line 8
   v181 = (v112 + (v78 * v163)) + (v87 * v169);
 #line 19
-  v187_0 = wi_sqrtf(((v179 * v179) + (v180 * v180)) + (v181 * v181));
+  v908_0 = wi_sqrtf(((v179 * v179) + (v180 * v180)) + (v181 * v181));
 #line 13
-  v190 = 0x1p+00f / (v187_0);
+  v193 = 0x1p+00f / (v908_0);
 #line 11
-  v191 = v179 * v190;
+  v194 = v179 * v193;
 #line 11
-  v192 = v180 * v190;
+  v195 = v180 * v193;
 #line 11
-  v193 = v181 * v190;
+  v196 = v181 * v193;
 #line 112 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v195_in = v143; v196_in = v151; v197_in = v15; v198_in = v16; v199_in = v17; v200_in = v191; v201_in = v192; v202_in = v193; v203_in = 0x1p+00f; v204_in = 0x1p+00f; v205_in = 0x1p+00f;
+  v198_in = v143; v199_in = v151; v200_in = v15; v201_in = v16; v202_in = v17; v203_in = v194; v204_in = v195; v205_in = v196; v206_in = 0x1p+00f; v207_in = 0x1p+00f; v208_in = 0x1p+00f;
 b6:;
 #line 26 "github.com/weft-gpu/weft/examples/pathtracer/render.go"
-  v195 = v195_in;
-#line 26
-  v196 = v196_in;
-#line 26
-  v197 = v197_in;
-#line 26
   v198 = v198_in;
 #line 26
   v199 = v199_in;
@@ -1107,32 +348,777 @@ b6:;
   v201 = v201_in;
 #line 26
   v202 = v202_in;
-#line 108 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+#line 26
   v203 = v203_in;
-#line 108
+#line 26
   v204 = v204_in;
-#line 108
+#line 26
   v205 = v205_in;
+#line 108 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+  v206 = v206_in;
+#line 108
+  v207 = v207_in;
+#line 108
+  v208 = v208_in;
 #line 81
-  v985_in = -1; v208_in = 0x1.fffffep+127f; v986_in = -1;
+  v210_in = -1ll; v211_in = 0x1.fffffep+127f; v212_in = -1ll;
+b7:;
+#line 81
+  v210 = v210_in;
+#line 81
+  v211 = v211_in;
+#line 81
+  v212 = v212_in;
+#line 79
+  v1162 = v212 + 1ll;
+#line 79
+  if (!(v1162 < v3)) { goto b15; }
+b8:;
+#line 82
+  v218 = v2 + v1162 * 16;
+#line 82
+  v219 = *(f32*)v218;
+#line 82
+  v221 = *(f32*)(v218 + 4ll);
+#line 82
+  v223 = *(f32*)(v218 + 8ll);
+#line 82
+  v225 = *(f32*)(v218 + 12ll);
+#line 9 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v226 = v219 - v200;
+#line 9
+  v227 = v221 - v201;
+#line 9
+  v228 = v223 - v202;
+#line 12
+  v233 = ((v226 * v203) + (v227 * v204)) + (v228 * v205);
+#line 37 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+  v242 = ((v233 * v233) - (((v226 * v226) + (v227 * v227)) + (v228 * v228))) + (v225 * v225);
+  if (v242 < 0x0p+00f) { v258_in = 0x1.fffffep+127f; goto b12; }
+b9:;
+#line 19 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v909_0 = wi_sqrtf(v242);
+#line 19
+  v250 = v909_0;
+#line 42 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+  v251 = __fsub_rn(v233, v250);
+#line 42
+  if (0x1.0624dep-10f < v251) { v258_in = v251; goto b12; }
+b10:;
+  v254 = __fadd_rn(v233, v250);
+#line 44
+  if (0x1.0624dep-10f < v254) { v258_in = v254; goto b12; }
+b11:;
+#line 114
+  v258_in = 0x1.fffffep+127f;
+b12:;
+#line 114
+  v258 = v258_in;
+#line 82
+  if (v258 < v211) { v946_in = v1162; v947_in = v258; goto b14; }
+b13:;
+#line 82
+  v946_in = v210; v947_in = v211;
+b14:;
+#line 82
+  v946 = v946_in;
+#line 82
+  v947 = v947_in;
+#line 82
+  v210_in = v946; v211_in = v947; v212_in = v1162; goto b7;
+b15:;
+#line 115
+  v1164 = v210 < 0ll;
+#line 115
+  if (!v1164) { v293_in = v122; v294_in = v123; v295_in = v124; goto b19; }
+b16:;
+#line 12 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v268 = ((v203 * v12) + (v204 * v13)) + (v205 * v14);
+#line 65 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+  if (v268 < 0x0p+00f) { v283_in = v6; v284_in = v7; v285_in = v8; goto b18; }
+b17:;
+#line 68
+  v275 = ((((v268 * v268) * v268) * v268) * v268) * v268;
+#line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v279 = v6 + (v9 * v275);
+#line 8
+  v280 = v7 + (v10 * v275);
+#line 8
+  v281 = v8 + (v11 * v275);
+#line 26 "github.com/weft-gpu/weft/examples/pathtracer/render.go"
+  v283_in = v279; v284_in = v280; v285_in = v281;
+b18:;
+#line 26
+  v283 = v283_in;
+#line 26
+  v284 = v284_in;
+#line 26
+  v285 = v285_in;
+#line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v289 = v122 + (v206 * v283);
+#line 8
+  v290 = v123 + (v207 * v284);
+#line 8
+  v291 = v124 + (v208 * v285);
+#line 116 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+  v293_in = v289; v294_in = v290; v295_in = v291;
+b19:;
+#line 115
+  v293 = v293_in;
+#line 115
+  v294 = v294_in;
+#line 115
+  v295 = v295_in;
+#line 118
+  if (v1164) { goto b21; }
+b20:;
+#line 118
+  if (!(v129 == 16ll)) { goto b22; }
+b21:;
+#line 119
+  v1167 = v128 + 1ll;
+#line 119
+  v950_in = v198; v951_in = v199; v952_in = v200; v953_in = v201; v954_in = v202; v955_in = v203; v956_in = v204; v957_in = v205; v961_in = v206; v962_in = v207; v963_in = v208; v964_in = v1167; v965_in = 0ll; goto b43;
+b22:;
+#line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v304 = v200 + (v203 * v211);
+#line 8
+  v305 = v201 + (v204 * v211);
+#line 8
+  v306 = v202 + (v205 * v211);
+#line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+  if (W_RARELY(!((u64)v210 < (u64)v5))) { w_a = v210; w_b = v5; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 123
+  v309 = v4 + v210 * 20;
+#line 31 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
+  v313 = *(i32*)v309;
+  if (v313 == 1) { v321_in = 1u; goto b26; }
+b23:;
+  if (v313 == 2) { v321_in = 2u; goto b26; }
+b24:;
+  if (v313 == 3) { v321_in = 3u; goto b26; }
+b25:;
+#line 26 "github.com/weft-gpu/weft/examples/pathtracer/render.go"
+  v321_in = 4u;
+b26:;
+#line 26
+  v321 = v321_in;
+#line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+  if (W_RARELY(!((u64)v210 < (u64)v3))) { w_a = v210; w_b = v3; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 123
+  v324 = v2 + v210 * 16;
+#line 123
+  v325 = *(f32*)v324;
+#line 123
+  v327 = *(f32*)(v324 + 4ll);
+#line 123
+  v329 = *(f32*)(v324 + 8ll);
+#line 9 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v330 = v304 - v325;
+#line 9
+  v331 = v305 - v327;
+#line 9
+  v332 = v306 - v329;
+#line 19
+  v910_0 = wi_sqrtf(((v330 * v330) + (v331 * v331)) + (v332 * v332));
+#line 13
+  v344 = 0x1p+00f / (v910_0);
+#line 11
+  v345 = v330 * v344;
+#line 11
+  v346 = v331 * v344;
+#line 11
+  v347 = v332 * v344;
+#line 76 "math/rand/v2/pcg.go"
+  wi_mul64(v198, 4865540595714422341ull, v348_0, v348_1);
+#line 387 "math/bits/bits.go"
+  v355 = v348_1 + 1442695040888963407ull;
+#line 387
+  v363 = ((v348_0 + ((v199 * 4865540595714422341ull) + (v198 * 2549297995355413924ull))) + 6364136223846793005ull) + (((v348_1 & 1442695040888963407ull) | ((v348_1 | 1442695040888963407ull) & (~v355))) >> 63);
+#line 102 "math/rand/v2/pcg.go"
+  v366 = (v363 ^ (v363 >> 32)) * 15750249268501108917ull;
+#line 104
+  v370 = (v366 ^ (v366 >> 48)) * (v355 | 1ull);
+#line 23 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v375 = (((f32)((i32)(v370 & 2097151ull))) + 0x1p-01f) / 0x1p+21f;
+#line 23
+  v381 = (((f32)((i32)((v370 >> 21) & 2097151ull))) + 0x1p-01f) / 0x1p+21f;
+#line 23
+  v387 = (((f32)((i32)((v370 >> 42) & 2097151ull))) + 0x1p-01f) / 0x1p+21f;
+#line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+  if (!(v321 == 1u)) { goto b28; }
+b27:;
+#line 80 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
+  v517 = (((v203 * v345) + (v204 * v346)) + (v205 * v347)) * 0x1p+01f;
+#line 9 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v521 = v203 - (v345 * v517);
+#line 9
+  v522 = v204 - (v346 * v517);
+#line 9
+  v523 = v205 - (v347 * v517);
+#line 31
+  v525 = (v381 - 0x1p-01f) * 0x1.921fb6p+00f;
+  v526 = v525 * v525;
+#line 32
+  v531 = v525 * (0x1p+00f - (v526 * (0x1.555556p-03f - (v526 * 0x1.111112p-07f))));
+  v532 = v531 * v531;
+#line 19
+  v911_0 = wi_sqrtf(0x1p+00f - v532);
+#line 19
+  v539 = v911_0;
+#line 35
+  v1046 = (v539 * v539) - v532;
+#line 35
+  v1048 = (v531 * 0x1p+01f) * v539;
+#line 37
+  v553 = (v375 * 0x1p+01f) - 0x1p+00f;
+#line 19
+  v912_0 = wi_sqrtf(0x1p+00f - (v553 * v553));
+#line 19
+  v561 = v912_0;
+#line 57 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
+  v568 = *(f32*)(v309 + 16ll);
+#line 57
+  v575 = (v568 * 0x1.ff7ceep-01f) * (((v521 * v345) + (v522 * v346)) + (v523 * v347));
+#line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v579 = v521 + ((v561 * ((v1046 * v1046) - (v1048 * v1048))) * v575);
+#line 8
+  v580 = v522 + ((v561 * ((v1048 * 0x1p+01f) * v1046)) * v575);
+#line 8
+  v581 = v523 + (v553 * v575);
+#line 19
+  v913_0 = wi_sqrtf(((v579 * v579) + (v580 * v580)) + (v581 * v581));
+#line 13
+  v593 = 0x1p+00f / (v913_0);
+#line 11
+  v594 = v579 * v593;
+#line 11
+  v595 = v580 * v593;
+#line 11
+  v596 = v581 * v593;
+#line 57 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
+  v598 = *(f32*)(v309 + 4ll);
+#line 57
+  v600 = *(f32*)(v309 + 8ll);
+#line 57
+  v602 = *(f32*)(v309 + 12ll);
+#line 57
+  v462_in = v594; v463_in = v595; v464_in = v596; v465_in = v598; v466_in = v600; v467_in = v602; goto b42;
+b28:;
+#line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+  if (!(v321 == 2u)) { goto b33; }
+b29:;
+#line 12 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v620 = ((v203 * v345) + (v204 * v346)) + (v205 * v347);
+#line 84 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
+  v622 = 0x1p+00f - (-v620);
+#line 61
+  v629 = v387 < ((((((v622 * 0x1.eb851ep-01f) * v622) * v622) * v622) * v622) + 0x1.47ae14p-05f);
+#line 61
+  if (!v629) { goto b31; }
+b30:;
+#line 80
+  v631 = v620 * 0x1p+01f;
+#line 9 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v635 = v203 - (v345 * v631);
+#line 9
+  v636 = v204 - (v346 * v631);
+#line 9
+  v637 = v205 - (v347 * v631);
+#line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+  v710_in = v635; v711_in = v636; v712_in = v637; v713_in = 0x1p+00f; v714_in = 0x1p+00f; v715_in = 0x1p+00f; goto b32;
+b31:;
+#line 31 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v640 = (v381 - 0x1p-01f) * 0x1.921fb6p+00f;
+  v641 = v640 * v640;
+#line 32
+  v646 = v640 * (0x1p+00f - (v641 * (0x1.555556p-03f - (v641 * 0x1.111112p-07f))));
+  v647 = v646 * v646;
+#line 19
+  v914_0 = wi_sqrtf(0x1p+00f - v647);
+#line 19
+  v654 = v914_0;
+#line 35
+  v1018 = (v654 * v654) - v647;
+#line 35
+  v1020 = (v646 * 0x1p+01f) * v654;
+#line 37
+  v668 = (v375 * 0x1p+01f) - 0x1p+00f;
+#line 19
+  v915_0 = wi_sqrtf(0x1p+00f - (v668 * v668));
+#line 19
+  v676 = v915_0;
+#line 8
+  v682 = v345 + ((v676 * ((v1018 * v1018) - (v1020 * v1020))) * 0x1.ff7ceep-01f);
+#line 8
+  v683 = v346 + ((v676 * ((v1020 * 0x1p+01f) * v1018)) * 0x1.ff7ceep-01f);
+#line 8
+  v684 = v347 + (v668 * 0x1.ff7ceep-01f);
+#line 19
+  v916_0 = wi_sqrtf(((v682 * v682) + (v683 * v683)) + (v684 * v684));
+#line 13
+  v696 = 0x1p+00f / (v916_0);
+#line 11
+  v697 = v682 * v696;
+#line 11
+  v698 = v683 * v696;
+#line 11
+  v699 = v684 * v696;
+#line 51 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
+  v704 = *(f32*)(v309 + 4ll);
+#line 51
+  v706 = *(f32*)(v309 + 8ll);
+#line 51
+  v708 = *(f32*)(v309 + 12ll);
+#line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+  v710_in = v697; v711_in = v698; v712_in = v699; v713_in = v704; v714_in = v706; v715_in = v708;
+b32:;
+#line 123
+  v710 = v710_in;
+#line 123
+  v711 = v711_in;
+#line 123
+  v712 = v712_in;
+#line 123
+  v713 = v713_in;
+#line 123
+  v714 = v714_in;
+#line 123
+  v715 = v715_in;
+#line 123
+  v462_in = v710; v463_in = v711; v464_in = v712; v465_in = v713; v466_in = v714; v467_in = v715; goto b42;
+b33:;
+#line 123
+  if (!(v321 == 3u)) { goto b41; }
+b34:;
+#line 12 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v731 = ((v203 * v345) + (v204 * v346)) + (v205 * v347);
+#line 69 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
+  v732 = -v731;
+  if (!(v732 < 0x0p+00f)) { v739_in = v345; v740_in = v346; v741_in = v347; v742_in = 0x1.555556p-01f; v743_in = v732; goto b36; }
+b35:;
+#line 11 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v735 = v345 * (-0x1p+00f);
+#line 11
+  v736 = v346 * (-0x1p+00f);
+#line 11
+  v737 = v347 * (-0x1p+00f);
+#line 71 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
+  v739_in = v735; v740_in = v736; v741_in = v737; v742_in = 0x1.8p+00f; v743_in = v731;
+b36:;
+#line 70
+  v739 = v739_in;
+#line 70
+  v740 = v740_in;
+#line 70
+  v741 = v741_in;
+#line 70
+  v742 = v742_in;
+#line 70
+  v743 = v743_in;
+#line 73
+  v748 = 0x1p+00f - ((v742 * v742) * (0x1p+00f - (v743 * v743)));
+  if (v748 < 0x0p+00f) { goto b38; }
+b37:;
+#line 84
+  v751 = 0x1p+00f - v743;
+#line 74
+  v758 = v387 < ((((((v751 * 0x1.eb851ep-01f) * v751) * v751) * v751) * v751) + 0x1.47ae14p-05f);
+#line 74
+  if (!v758) { goto b39; }
+b38:;
+#line 80
+  v765 = (((v203 * v739) + (v204 * v740)) + (v205 * v741)) * 0x1p+01f;
+#line 9 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v769 = v203 - (v739 * v765);
+#line 9
+  v770 = v204 - (v740 * v765);
+#line 9
+  v771 = v205 - (v741 * v765);
+#line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+  v815_in = v769; v816_in = v770; v817_in = v771; v818_in = 0x1p+00f; v819_in = 0x1p+00f; v820_in = 0x1p+00f; goto b40;
+b39:;
+#line 19 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v917_0 = wi_sqrtf(v748);
+#line 77 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
+  v783 = __fsub_rn(v742 * v743, v917_0);
+#line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v787 = (v203 * v742) + (v739 * v783);
+#line 8
+  v788 = (v204 * v742) + (v740 * v783);
+#line 8
+  v789 = (v205 * v742) + (v741 * v783);
+#line 19
+  v918_0 = wi_sqrtf(((v787 * v787) + (v788 * v788)) + (v789 * v789));
+#line 13
+  v801 = 0x1p+00f / (v918_0);
+#line 11
+  v802 = v787 * v801;
+#line 11
+  v803 = v788 * v801;
+#line 11
+  v804 = v789 * v801;
+#line 77 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
+  v809 = *(f32*)(v309 + 4ll);
+#line 77
+  v811 = *(f32*)(v309 + 8ll);
+#line 77
+  v813 = *(f32*)(v309 + 12ll);
+#line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+  v815_in = v802; v816_in = v803; v817_in = v804; v818_in = v809; v819_in = v811; v820_in = v813;
+b40:;
+#line 123
+  v815 = v815_in;
+#line 123
+  v816 = v816_in;
+#line 123
+  v817 = v817_in;
+#line 123
+  v818 = v818_in;
+#line 123
+  v819 = v819_in;
+#line 123
+  v820 = v820_in;
+#line 123
+  v462_in = v815; v463_in = v816; v464_in = v817; v465_in = v818; v466_in = v819; v467_in = v820; goto b42;
+b41:;
+#line 31 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v834 = (v381 - 0x1p-01f) * 0x1.921fb6p+00f;
+  v835 = v834 * v834;
+#line 32
+  v840 = v834 * (0x1p+00f - (v835 * (0x1.555556p-03f - (v835 * 0x1.111112p-07f))));
+  v841 = v840 * v840;
+#line 19
+  v919_0 = wi_sqrtf(0x1p+00f - v841);
+#line 19
+  v848 = v919_0;
+#line 35
+  v990 = (v848 * v848) - v841;
+#line 35
+  v992 = (v840 * 0x1p+01f) * v848;
+#line 37
+  v862 = (v375 * 0x1p+01f) - 0x1p+00f;
+#line 19
+  v920_0 = wi_sqrtf(0x1p+00f - (v862 * v862));
+#line 19
+  v870 = v920_0;
+#line 8
+  v876 = v345 + ((v870 * ((v990 * v990) - (v992 * v992))) * 0x1.ff7ceep-01f);
+#line 8
+  v877 = v346 + ((v870 * ((v992 * 0x1p+01f) * v990)) * 0x1.ff7ceep-01f);
+#line 8
+  v878 = v347 + (v862 * 0x1.ff7ceep-01f);
+#line 19
+  v921_0 = wi_sqrtf(((v876 * v876) + (v877 * v877)) + (v878 * v878));
+#line 13
+  v890 = 0x1p+00f / (v921_0);
+#line 11
+  v891 = v876 * v890;
+#line 11
+  v892 = v877 * v890;
+#line 11
+  v893 = v878 * v890;
+#line 51 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
+  v898 = *(f32*)(v309 + 4ll);
+#line 51
+  v900 = *(f32*)(v309 + 8ll);
+#line 51
+  v902 = *(f32*)(v309 + 12ll);
+#line 51
+  v462_in = v891; v463_in = v892; v464_in = v893; v465_in = v898; v466_in = v900; v467_in = v902;
+b42:;
+#line 51
+  v462 = v462_in;
+#line 51
+  v463 = v463_in;
+#line 51
+  v464 = v464_in;
+#line 51
+  v465 = v465_in;
+#line 51
+  v466 = v466_in;
+#line 51
+  v467 = v467_in;
+#line 10 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v398 = v206 * v465;
+#line 10
+  v399 = v207 * v466;
+#line 10
+  v400 = v208 * v467;
+#line 124 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+  v1170 = (i64)((u64)v129 + (u64)1ll);
+#line 124
+  v950_in = v355; v951_in = v363; v952_in = v304; v953_in = v305; v954_in = v306; v955_in = v462; v956_in = v463; v957_in = v464; v961_in = v398; v962_in = v399; v963_in = v400; v964_in = v128; v965_in = v1170;
+b43:;
+#line 124
+  v950 = v950_in;
+#line 124
+  v951 = v951_in;
+#line 124
+  v952 = v952_in;
+#line 124
+  v953 = v953_in;
+#line 124
+  v954 = v954_in;
+#line 124
+  v955 = v955_in;
+#line 124
+  v956 = v956_in;
+#line 124
+  v957 = v957_in;
+#line 124
+  v961 = v961_in;
+#line 124
+  v962 = v962_in;
+#line 124
+  v963 = v963_in;
+#line 124
+  v964 = v964_in;
+#line 124
+  v965 = v965_in;
+#line 124
+  v114_in = v950; v115_in = v951; v116_in = v952; v117_in = v953; v118_in = v954; v119_in = v955; v120_in = v956; v121_in = v957; v122_in = v293; v123_in = v294; v124_in = v295; v125_in = v961; v126_in = v962; v127_in = v963; v128_in = v964; v129_in = v965; goto b3;
+b44:;
+#line 26 "github.com/weft-gpu/weft/examples/pathtracer/render.go"
+  if (W_RARELY(!((u64)v1151 < (u64)v1))) { w_a = v1151; w_b = v1; w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+#line 26
+  v405 = v0 + v1151 * 12;
+#line 26
+  v406 = *(f32*)v405;
+#line 26
+  v407 = v405 + 4ll;
+#line 26
+  v408 = *(f32*)v407;
+#line 26
+  v409 = v405 + 8ll;
+#line 26
+  v410 = *(f32*)v409;
+#line 26
+  *(f32*)v405 = v406 + v122;
+#line 26
+  *(f32*)v407 = v408 + v123;
+#line 26
+  *(f32*)v409 = v410 + v124;
+b45:;
+#line 26
+  return;
+}
+extern "C" __global__ void __launch_bounds__(128) weft0_expose_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr __restrict__ v4, i64 v5, f32 v6, f32 v7, f32 v8, f32 v9, f32 v10, f32 v11, f32 v12, f32 v13, f32 v14, w_bytes<4, 1>, f32 v15, f32 v16, f32 v17, f32 v18, f32 v19, f32 v20, f32 v21, w_bytes<4, 1>, i64 v22, i64 v23, i64 v24, i64 v25) {
+  bool v1040, v471, v580;
+  i32 v994, v1001, v1025, v984_in, v984, v985_in, v985, v986_in, v986, v1035, v987_in, v987, v1043, v299, v988_in, v988;
+  i64 v1011, v1014, v121_in, v121, v1033, v1036, v1059, v814_in, v814;
+  u32 v307_in, v307;
+  u64 v106_in, v106, v107_in, v107, v1031, v128_0, v128_1, v135, v143, v146, v150, v187_in, v187, v188_in, v188, v981;
+  u64 v331_0, v331_1, v338, v346, v349, v353, v799_in, v799, v800_in, v800;
+  f32 v36, v37, v38, v44_0, v47, v48, v49, v50, v51, v53, v56, v58, v64_0, v67, v68, v69;
+  f32 v70, v73, v76, v79, v81, v88, v98, v102, v103, v104, v108_in, v108, v109_in, v109, v110_in, v110;
+  f32 v111_in, v111, v112_in, v112, v113_in, v113, v114_in, v114, v115_in, v115, v116_in, v116, v117_in, v117, v118_in, v118;
+  f32 v119_in, v119, v155, v161, v171, v172, v173, v179_0, v182, v183, v184, v185, v189_in, v189, v190_in, v190;
+  f32 v191_in, v191, v192_in, v192, v193_in, v193, v194_in, v194, v195_in, v195, v196_in, v196, v197_in, v197, v200_in, v200;
+  f32 v977, v978, v979, v980, v215, v216, v217, v222, v231, v234_0, v236, v237, v240, v244_in, v244, v796_in;
+  f32 v796, v254, v261, v265, v266, v267, v269_in, v269, v270_in, v270, v271_in, v271, v275, v276, v277, v279_in;
+  f32 v279, v280_in, v280, v281_in, v281, v290, v291, v292, v982, v983, v315, v316, v317, v318, v324_0, v327;
+  f32 v328, v329, v330, v358, v364, v370, v381, v385, v386, v387, v389, v390, v395, v396, v398_0, v400;
+  f32 v895, v897, v414, v417_0, v419, v423, v430, v434, v435, v436, v442_0, v445, v446, v447, v448, v450;
+  f32 v452, v454, v462, v464, v473, v477, v478, v479, v482, v483, v488, v489, v491_0, v493, v867, v869;
+  f32 v507, v510_0, v512, v518, v519, v520, v526_0, v529, v530, v531, v532, v534, v536, v538, v540_in, v540;
+  f32 v541_in, v541, v542_in, v542, v543_in, v543, v544_in, v544, v545_in, v545, v553, v554, v557, v558, v559, v561_in;
+  f32 v561, v562_in, v562, v563_in, v563, v564_in, v564, v565_in, v565, v570, v573, v587, v591, v592, v593, v599_0;
+  f32 v602, v606, v607, v608, v614_0, v617, v618, v619, v620, v622, v624, v626, v628_in, v628, v629_in, v629;
+  f32 v630_in, v630, v631_in, v631, v632_in, v632, v633_in, v633, v636, v637, v642, v643, v645_0, v647, v839, v841;
+  f32 v661, v664_0, v666, v672, v673, v674, v680_0, v683, v684, v685, v686, v688, v690, v692, v694_in, v694;
+  f32 v695_in, v695, v696_in, v696, v697_in, v697, v698_in, v698, v699_in, v699, v700, v701, v702, v801_in, v801, v802_in;
+  f32 v802, v803_in, v803, v804_in, v804, v805_in, v805, v806_in, v806, v810_in, v810, v811_in, v811, v812_in, v812, v708;
+  f32 v710, v712;
+  ptr v295, v310, v707, v709, v711;
+  wide v976;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 24 "github.com/weft-gpu/weft/examples/pathtracer/render.go"
+  v994 = (((i32)(i64)blockIdx.x) * 8) + ((i32)(i64)threadIdx.x);
+#line 24
+  v1001 = (((i32)(i64)blockIdx.y) * 16) + ((i32)(i64)threadIdx.y);
+#line 24
+  if (!(((i64)((u32)v994)) < v22)) { goto b45; }
+b1:;
+#line 24
+  if (!(((i64)((u32)v1001)) < v23)) { goto b45; }
+b2:;
+#line 25
+  v1011 = (i64)((u64)((i64)((u32)v1001)) * (u64)v22);
+#line 25
+  v1014 = (i64)((u64)v1011 + (u64)((i64)((u32)v994)));
+#line 9 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v36 = v18 - v15;
+#line 9
+  v37 = v19 - v16;
+#line 9
+  v38 = v20 - v17;
+#line 19
+  v44_0 = wi_sqrtf(((v36 * v36) + (v37 * v37)) + (v38 * v38));
+#line 13
+  v47 = 0x1p+00f / (v44_0);
+#line 11
+  v48 = v36 * v47;
+#line 11
+  v49 = v37 * v47;
+#line 11
+  v50 = v38 * v47;
+#line 16
+  v51 = v49 * 0x0p+00f;
+#line 16
+  v53 = v51 - (v50 * 0x1p+00f);
+#line 16
+  v56 = (v50 * 0x0p+00f) - (v48 * 0x0p+00f);
+#line 16
+  v58 = (v48 * 0x1p+00f) - v51;
+#line 19
+  v64_0 = wi_sqrtf(((v53 * v53) + (v56 * v56)) + (v58 * v58));
+#line 13
+  v67 = 0x1p+00f / (v64_0);
+#line 11
+  v68 = v53 * v67;
+#line 11
+  v69 = v56 * v67;
+#line 11
+  v70 = v58 * v67;
+#line 16
+  v73 = (v49 * v70) - (v50 * v69);
+#line 16
+  v76 = (v50 * v68) - (v48 * v70);
+#line 16
+  v79 = (v48 * v69) - (v49 * v68);
+#line 96 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+  v81 = v21 * ((f32)v22);
+  v88 = ((f32)(((i64)((u32)(v994 * 2))) - v22)) / 0x1p+01f;
+  v98 = ((f32)(((i64)((u32)(v1001 * 2))) - v23)) / 0x1p+01f;
+#line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v102 = ((v48 * v81) + (v68 * v88)) + (v73 * v98);
+#line 8
+  v103 = ((v49 * v81) + (v69 * v88)) + (v76 * v98);
+#line 8
+  v104 = ((v50 * v81) + (v70 * v88)) + (v79 * v98);
+#line 107 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+  v1025 = (i32)v24;
+#line 107
+  v106_in = 0ull; v107_in = 0ull; v108_in = 0x0p+00f; v109_in = 0x0p+00f; v110_in = 0x0p+00f; v111_in = 0x0p+00f; v112_in = 0x0p+00f; v113_in = 0x0p+00f; v114_in = 0x0p+00f; v115_in = 0x0p+00f; v116_in = 0x0p+00f; v117_in = 0x0p+00f; v118_in = 0x0p+00f; v119_in = 0x0p+00f; v984_in = v1025; v121_in = 0ll;
+b3:;
+#line 26 "github.com/weft-gpu/weft/examples/pathtracer/render.go"
+  v106 = v106_in;
+#line 26
+  v107 = v107_in;
+#line 26
+  v108 = v108_in;
+#line 26
+  v109 = v109_in;
+#line 26
+  v110 = v110_in;
+#line 26
+  v111 = v111_in;
+#line 26
+  v112 = v112_in;
+#line 26
+  v113 = v113_in;
+#line 107 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+  v114 = v114_in;
+#line 107
+  v115 = v115_in;
+#line 107
+  v116 = v116_in;
+#line 107
+  v117 = v117_in;
+#line 107
+  v118 = v118_in;
+#line 107
+  v119 = v119_in;
+#line 107
+  v984 = v984_in;
+#line 107
+  v121 = v121_in;
+#line 107
+  if (!(v984 < ((i32)v25))) { goto b44; }
+b4:;
+#line 108
+  if (!(v121 == 0ll)) { v187_in = v106; v188_in = v107; v189_in = v108; v190_in = v109; v191_in = v110; v192_in = v111; v193_in = v112; v194_in = v113; v195_in = v117; v196_in = v118; v197_in = v119; goto b6; }
+b5:;
+#line 109
+  v1031 = (u64)v984;
+#line 76 "math/rand/v2/pcg.go"
+  wi_mul64(v1031, 4865540595714422341ull, v128_0, v128_1);
+#line 387 "math/bits/bits.go"
+  v135 = v128_1 + 1442695040888963407ull;
+#line 387
+  v143 = ((v128_0 + ((((u64)v1014) * 4865540595714422341ull) + (v1031 * 2549297995355413924ull))) + 6364136223846793005ull) + (((v128_1 & 1442695040888963407ull) | ((v128_1 | 1442695040888963407ull) & (~v135))) >> 63);
+#line 102 "math/rand/v2/pcg.go"
+  v146 = (v143 ^ (v143 >> 32)) * 15750249268501108917ull;
+#line 104
+  v150 = (v146 ^ (v146 >> 48)) * (v135 | 1ull);
+#line 23 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
+  v155 = (((f32)((i32)(v150 & 2097151ull))) + 0x1p-01f) / 0x1p+21f;
+#line 23
+  v161 = (((f32)((i32)((v150 >> 21) & 2097151ull))) + 0x1p-01f) / 0x1p+21f;
+#line 8
+  v171 = (v102 + (v68 * v155)) + (v73 * v161);
+#line 8
+  v172 = (v103 + (v69 * v155)) + (v76 * v161);
+#line 8
+  v173 = (v104 + (v70 * v155)) + (v79 * v161);
+#line 19
+  v179_0 = wi_sqrtf(((v171 * v171) + (v172 * v172)) + (v173 * v173));
+#line 13
+  v182 = 0x1p+00f / (v179_0);
+#line 11
+  v183 = v171 * v182;
+#line 11
+  v184 = v172 * v182;
+#line 11
+  v185 = v173 * v182;
+#line 112 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+  v187_in = v135; v188_in = v143; v189_in = v15; v190_in = v16; v191_in = v17; v192_in = v183; v193_in = v184; v194_in = v185; v195_in = 0x1p+00f; v196_in = 0x1p+00f; v197_in = 0x1p+00f;
+b6:;
+#line 26 "github.com/weft-gpu/weft/examples/pathtracer/render.go"
+  v187 = v187_in;
+#line 26
+  v188 = v188_in;
+#line 26
+  v189 = v189_in;
+#line 26
+  v190 = v190_in;
+#line 26
+  v191 = v191_in;
+#line 26
+  v192 = v192_in;
+#line 26
+  v193 = v193_in;
+#line 26
+  v194 = v194_in;
+#line 108 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
+  v195 = v195_in;
+#line 108
+  v196 = v196_in;
+#line 108
+  v197 = v197_in;
+#line 81
+  v985_in = -1; v200_in = 0x1.fffffep+127f; v986_in = -1;
 b7:;
 #line 81
   v985 = v985_in;
 #line 81
-  v208 = v208_in;
+  v200 = v200_in;
 #line 81
   v986 = v986_in;
 #line 81
-  v1046 = (i64)v985;
+  v1033 = (i64)v985;
 #line 79
-  v1048 = v986 + 1;
+  v1035 = v986 + 1;
 #line 79
-  v1049 = (i64)v1048;
+  v1036 = (i64)v1035;
 #line 79
-  if (!(v1048 < ((i32)v3))) { goto b15; }
+  if (!(v1035 < ((i32)v3))) { goto b15; }
 b8:;
 #line 82
-  v976 = *(wide*)(v2 + v1049 * 16);
+  v976 = *(wide*)(v2 + v1036 * 16);
 #line 82
   v977 = w_part<f32, 0>(v976);
 #line 82
@@ -1142,472 +1128,472 @@ b8:;
 #line 82
   v980 = w_part<f32, 12>(v976);
 #line 9 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v223 = v977 - v197;
+  v215 = v977 - v189;
 #line 9
-  v224 = v978 - v198;
+  v216 = v978 - v190;
 #line 9
-  v225 = v979 - v199;
+  v217 = v979 - v191;
 #line 12
-  v230 = ((v223 * v200) + (v224 * v201)) + (v225 * v202);
+  v222 = ((v215 * v192) + (v216 * v193)) + (v217 * v194);
 #line 37 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v239 = ((v230 * v230) - (((v223 * v223) + (v224 * v224)) + (v225 * v225))) + (v980 * v980);
-  if (v239 < 0x0p+00f) { v252_in = 0x1.fffffep+127f; goto b12; }
+  v231 = ((v222 * v222) - (((v215 * v215) + (v216 * v216)) + (v217 * v217))) + (v980 * v980);
+  if (v231 < 0x0p+00f) { v244_in = 0x1.fffffep+127f; goto b12; }
 b9:;
 #line 19 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v242_0 = wi_sqrtf(v239);
+  v234_0 = wi_sqrtf(v231);
 #line 19
-  v244 = v242_0;
+  v236 = v234_0;
 #line 42 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v245 = __fsub_rn(v230, v244);
+  v237 = __fsub_rn(v222, v236);
 #line 42
-  if (0x1.0624dep-10f < v245) { v252_in = v245; goto b12; }
+  if (0x1.0624dep-10f < v237) { v244_in = v237; goto b12; }
 b10:;
-  v248 = __fadd_rn(v230, v244);
+  v240 = __fadd_rn(v222, v236);
 #line 44
-  if (0x1.0624dep-10f < v248) { v252_in = v248; goto b12; }
+  if (0x1.0624dep-10f < v240) { v244_in = v240; goto b12; }
 b11:;
 #line 114
-  v252_in = 0x1.fffffep+127f;
+  v244_in = 0x1.fffffep+127f;
 b12:;
 #line 114
-  v252 = v252_in;
+  v244 = v244_in;
 #line 82
-  if (v252 < v208) { v987_in = v1048; v796_in = v252; goto b14; }
+  if (v244 < v200) { v987_in = v1035; v796_in = v244; goto b14; }
 b13:;
 #line 82
-  v987_in = v985; v796_in = v208;
+  v987_in = v985; v796_in = v200;
 b14:;
 #line 82
   v987 = v987_in;
 #line 82
   v796 = v796_in;
 #line 82
-  v985_in = v987; v208_in = v796; v986_in = v1048; goto b7;
+  v985_in = v987; v200_in = v796; v986_in = v1035; goto b7;
 b15:;
 #line 115
-  v1053 = v985 < 0;
+  v1040 = v985 < 0;
 #line 115
-  if (!v1053) { v287_in = v122; v288_in = v123; v289_in = v124; goto b19; }
+  if (!v1040) { v279_in = v114; v280_in = v115; v281_in = v116; goto b19; }
 b16:;
 #line 12 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v262 = ((v200 * v12) + (v201 * v13)) + (v202 * v14);
+  v254 = ((v192 * v12) + (v193 * v13)) + (v194 * v14);
 #line 65 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  if (v262 < 0x0p+00f) { v277_in = v6; v278_in = v7; v279_in = v8; goto b18; }
+  if (v254 < 0x0p+00f) { v269_in = v6; v270_in = v7; v271_in = v8; goto b18; }
 b17:;
 #line 68
-  v269 = ((((v262 * v262) * v262) * v262) * v262) * v262;
+  v261 = ((((v254 * v254) * v254) * v254) * v254) * v254;
 #line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v273 = v6 + (v9 * v269);
+  v265 = v6 + (v9 * v261);
 #line 8
-  v274 = v7 + (v10 * v269);
+  v266 = v7 + (v10 * v261);
 #line 8
-  v275 = v8 + (v11 * v269);
+  v267 = v8 + (v11 * v261);
 #line 26 "github.com/weft-gpu/weft/examples/pathtracer/render.go"
-  v277_in = v273; v278_in = v274; v279_in = v275;
+  v269_in = v265; v270_in = v266; v271_in = v267;
 b18:;
 #line 26
-  v277 = v277_in;
+  v269 = v269_in;
 #line 26
-  v278 = v278_in;
+  v270 = v270_in;
 #line 26
-  v279 = v279_in;
+  v271 = v271_in;
 #line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v283 = v122 + (v203 * v277);
+  v275 = v114 + (v195 * v269);
 #line 8
-  v284 = v123 + (v204 * v278);
+  v276 = v115 + (v196 * v270);
 #line 8
-  v285 = v124 + (v205 * v279);
+  v277 = v116 + (v197 * v271);
 #line 116 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v287_in = v283; v288_in = v284; v289_in = v285;
+  v279_in = v275; v280_in = v276; v281_in = v277;
 b19:;
 #line 115
-  v287 = v287_in;
+  v279 = v279_in;
 #line 115
-  v288 = v288_in;
+  v280 = v280_in;
 #line 115
-  v289 = v289_in;
+  v281 = v281_in;
 #line 118
-  if (v1053) { goto b21; }
+  if (v1040) { goto b21; }
 b20:;
 #line 118
-  if (!(v129 == 16ll)) { goto b22; }
+  if (!(v121 == 16ll)) { goto b22; }
 b21:;
 #line 119
-  v1056 = v984 + 1;
+  v1043 = v984 + 1;
 #line 119
-  v799_in = v195; v800_in = v196; v801_in = v197; v802_in = v198; v803_in = v199; v804_in = v200; v805_in = v201; v806_in = v202; v810_in = v203; v811_in = v204; v812_in = v205; v988_in = v1056; v814_in = 0ll; goto b43;
+  v799_in = v187; v800_in = v188; v801_in = v189; v802_in = v190; v803_in = v191; v804_in = v192; v805_in = v193; v806_in = v194; v810_in = v195; v811_in = v196; v812_in = v197; v988_in = v1043; v814_in = 0ll; goto b43;
 b22:;
 #line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v298 = v197 + (v200 * v208);
+  v290 = v189 + (v192 * v200);
 #line 8
-  v299 = v198 + (v201 * v208);
+  v291 = v190 + (v193 * v200);
 #line 8
-  v300 = v199 + (v202 * v208);
+  v292 = v191 + (v194 * v200);
 #line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  if (W_RARELY(!((u32)v985 < (u32)((i32)v5)))) { w_a = (i64)((u32)v985); w_b = (i64)((u32)((i32)v5)); w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+  if (W_RARELY(!((u32)v985 < (u32)((i32)v5)))) { w_a = (i64)((u32)v985); w_b = (i64)((u32)((i32)v5)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 123
-  v303 = v4 + v1046 * 20;
+  v295 = v4 + v1033 * 20;
 #line 31 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v307 = *(i32*)v303;
-  if (v307 == 1) { v315_in = 1u; goto b26; }
+  v299 = *(i32*)v295;
+  if (v299 == 1) { v307_in = 1u; goto b26; }
 b23:;
-  if (v307 == 2) { v315_in = 2u; goto b26; }
+  if (v299 == 2) { v307_in = 2u; goto b26; }
 b24:;
-  if (v307 == 3) { v315_in = 3u; goto b26; }
+  if (v299 == 3) { v307_in = 3u; goto b26; }
 b25:;
 #line 26 "github.com/weft-gpu/weft/examples/pathtracer/render.go"
-  v315_in = 4u;
+  v307_in = 4u;
 b26:;
 #line 26
-  v315 = v315_in;
+  v307 = v307_in;
 #line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  if (W_RARELY(!((u32)v985 < (u32)((i32)v3)))) { w_a = (i64)((u32)v985); w_b = (i64)((u32)((i32)v3)); w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+  if (W_RARELY(!((u32)v985 < (u32)((i32)v3)))) { w_a = (i64)((u32)v985); w_b = (i64)((u32)((i32)v3)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 123
-  v318 = v2 + v1046 * 16;
+  v310 = v2 + v1033 * 16;
 #line 123
-  v981 = *(u64*)v318;
+  v981 = *(u64*)v310;
 #line 123
   v982 = w_part<f32, 0>(v981);
 #line 123
   v983 = w_part<f32, 4>(v981);
 #line 123
-  v323 = *(f32*)(v318 + 8ll);
+  v315 = *(f32*)(v310 + 8ll);
 #line 9 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v324 = v298 - v982;
+  v316 = v290 - v982;
 #line 9
-  v325 = v299 - v983;
+  v317 = v291 - v983;
 #line 9
-  v326 = v300 - v323;
+  v318 = v292 - v315;
 #line 19
-  v332_0 = wi_sqrtf(((v324 * v324) + (v325 * v325)) + (v326 * v326));
+  v324_0 = wi_sqrtf(((v316 * v316) + (v317 * v317)) + (v318 * v318));
 #line 13
-  v335 = 0x1p+00f / (v332_0);
+  v327 = 0x1p+00f / (v324_0);
 #line 11
-  v336 = v324 * v335;
+  v328 = v316 * v327;
 #line 11
-  v337 = v325 * v335;
+  v329 = v317 * v327;
 #line 11
-  v338 = v326 * v335;
+  v330 = v318 * v327;
 #line 76 "math/rand/v2/pcg.go"
-  wi_mul64(v195, 4865540595714422341ull, v339_0, v339_1);
+  wi_mul64(v187, 4865540595714422341ull, v331_0, v331_1);
 #line 387 "math/bits/bits.go"
-  v346 = v339_1 + 1442695040888963407ull;
+  v338 = v331_1 + 1442695040888963407ull;
 #line 387
-  v354 = ((v339_0 + ((v196 * 4865540595714422341ull) + (v195 * 2549297995355413924ull))) + 6364136223846793005ull) + (((v339_1 & 1442695040888963407ull) | ((v339_1 | 1442695040888963407ull) & (~v346))) >> 63);
+  v346 = ((v331_0 + ((v188 * 4865540595714422341ull) + (v187 * 2549297995355413924ull))) + 6364136223846793005ull) + (((v331_1 & 1442695040888963407ull) | ((v331_1 | 1442695040888963407ull) & (~v338))) >> 63);
 #line 102 "math/rand/v2/pcg.go"
-  v357 = (v354 ^ (v354 >> 32)) * 15750249268501108917ull;
+  v349 = (v346 ^ (v346 >> 32)) * 15750249268501108917ull;
 #line 104
-  v361 = (v357 ^ (v357 >> 48)) * (v346 | 1ull);
+  v353 = (v349 ^ (v349 >> 48)) * (v338 | 1ull);
 #line 23 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v366 = (((f32)((i32)(v361 & 2097151ull))) + 0x1p-01f) / 0x1p+21f;
+  v358 = (((f32)((i32)(v353 & 2097151ull))) + 0x1p-01f) / 0x1p+21f;
 #line 23
-  v372 = (((f32)((i32)((v361 >> 21) & 2097151ull))) + 0x1p-01f) / 0x1p+21f;
+  v364 = (((f32)((i32)((v353 >> 21) & 2097151ull))) + 0x1p-01f) / 0x1p+21f;
 #line 23
-  v378 = (((f32)((i32)((v361 >> 42) & 2097151ull))) + 0x1p-01f) / 0x1p+21f;
+  v370 = (((f32)((i32)((v353 >> 42) & 2097151ull))) + 0x1p-01f) / 0x1p+21f;
 #line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  if (!(v315 == 1u)) { goto b28; }
+  if (!(v307 == 1u)) { goto b28; }
 b27:;
 #line 80 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v389 = (((v200 * v336) + (v201 * v337)) + (v202 * v338)) * 0x1p+01f;
+  v381 = (((v192 * v328) + (v193 * v329)) + (v194 * v330)) * 0x1p+01f;
 #line 9 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v393 = v200 - (v336 * v389);
+  v385 = v192 - (v328 * v381);
 #line 9
-  v394 = v201 - (v337 * v389);
+  v386 = v193 - (v329 * v381);
 #line 9
-  v395 = v202 - (v338 * v389);
+  v387 = v194 - (v330 * v381);
 #line 31
-  v397 = (v372 - 0x1p-01f) * 0x1.921fb6p+00f;
-  v398 = v397 * v397;
+  v389 = (v364 - 0x1p-01f) * 0x1.921fb6p+00f;
+  v390 = v389 * v389;
 #line 32
-  v403 = v397 * (0x1p+00f - (v398 * (0x1.555556p-03f - (v398 * 0x1.111112p-07f))));
-  v404 = v403 * v403;
+  v395 = v389 * (0x1p+00f - (v390 * (0x1.555556p-03f - (v390 * 0x1.111112p-07f))));
+  v396 = v395 * v395;
 #line 19
-  v406_0 = wi_sqrtf(0x1p+00f - v404);
+  v398_0 = wi_sqrtf(0x1p+00f - v396);
 #line 19
-  v408 = v406_0;
+  v400 = v398_0;
 #line 35
-  v895 = (v408 * v408) - v404;
+  v895 = (v400 * v400) - v396;
 #line 35
-  v897 = (v403 * 0x1p+01f) * v408;
+  v897 = (v395 * 0x1p+01f) * v400;
 #line 37
-  v422 = (v366 * 0x1p+01f) - 0x1p+00f;
+  v414 = (v358 * 0x1p+01f) - 0x1p+00f;
 #line 19
-  v425_0 = wi_sqrtf(0x1p+00f - (v422 * v422));
+  v417_0 = wi_sqrtf(0x1p+00f - (v414 * v414));
 #line 19
-  v427 = v425_0;
+  v419 = v417_0;
 #line 57 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v431 = *(f32*)(v303 + 16ll);
+  v423 = *(f32*)(v295 + 16ll);
 #line 57
-  v438 = (v431 * 0x1.ff7ceep-01f) * (((v393 * v336) + (v394 * v337)) + (v395 * v338));
+  v430 = (v423 * 0x1.ff7ceep-01f) * (((v385 * v328) + (v386 * v329)) + (v387 * v330));
 #line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v442 = v393 + ((v427 * ((v895 * v895) - (v897 * v897))) * v438);
+  v434 = v385 + ((v419 * ((v895 * v895) - (v897 * v897))) * v430);
 #line 8
-  v443 = v394 + ((v427 * ((v897 * 0x1p+01f) * v895)) * v438);
+  v435 = v386 + ((v419 * ((v897 * 0x1p+01f) * v895)) * v430);
 #line 8
-  v444 = v395 + (v422 * v438);
+  v436 = v387 + (v414 * v430);
 #line 19
-  v450_0 = wi_sqrtf(((v442 * v442) + (v443 * v443)) + (v444 * v444));
+  v442_0 = wi_sqrtf(((v434 * v434) + (v435 * v435)) + (v436 * v436));
 #line 13
-  v453 = 0x1p+00f / (v450_0);
+  v445 = 0x1p+00f / (v442_0);
 #line 11
-  v454 = v442 * v453;
+  v446 = v434 * v445;
 #line 11
-  v455 = v443 * v453;
+  v447 = v435 * v445;
 #line 11
-  v456 = v444 * v453;
+  v448 = v436 * v445;
 #line 57 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v458 = *(f32*)(v303 + 4ll);
+  v450 = *(f32*)(v295 + 4ll);
 #line 57
-  v460 = *(f32*)(v303 + 8ll);
+  v452 = *(f32*)(v295 + 8ll);
 #line 57
-  v462 = *(f32*)(v303 + 12ll);
+  v454 = *(f32*)(v295 + 12ll);
 #line 57
-  v702_in = v454; v703_in = v455; v704_in = v456; v705_in = v458; v706_in = v460; v707_in = v462; goto b42;
+  v694_in = v446; v695_in = v447; v696_in = v448; v697_in = v450; v698_in = v452; v699_in = v454; goto b42;
 b28:;
 #line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  if (!(v315 == 2u)) { goto b33; }
+  if (!(v307 == 2u)) { goto b33; }
 b29:;
 #line 12 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v470 = ((v200 * v336) + (v201 * v337)) + (v202 * v338);
+  v462 = ((v192 * v328) + (v193 * v329)) + (v194 * v330);
 #line 84 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v472 = 0x1p+00f - (-v470);
+  v464 = 0x1p+00f - (-v462);
 #line 61
-  v479 = v378 < ((((((v472 * 0x1.eb851ep-01f) * v472) * v472) * v472) * v472) + 0x1.47ae14p-05f);
+  v471 = v370 < ((((((v464 * 0x1.eb851ep-01f) * v464) * v464) * v464) * v464) + 0x1.47ae14p-05f);
 #line 61
-  if (!v479) { goto b31; }
+  if (!v471) { goto b31; }
 b30:;
 #line 80
-  v481 = v470 * 0x1p+01f;
+  v473 = v462 * 0x1p+01f;
 #line 9 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v485 = v200 - (v336 * v481);
+  v477 = v192 - (v328 * v473);
 #line 9
-  v486 = v201 - (v337 * v481);
+  v478 = v193 - (v329 * v473);
 #line 9
-  v487 = v202 - (v338 * v481);
+  v479 = v194 - (v330 * v473);
 #line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v548_in = v485; v549_in = v486; v550_in = v487; v551_in = 0x1p+00f; v552_in = 0x1p+00f; v553_in = 0x1p+00f; goto b32;
+  v540_in = v477; v541_in = v478; v542_in = v479; v543_in = 0x1p+00f; v544_in = 0x1p+00f; v545_in = 0x1p+00f; goto b32;
 b31:;
 #line 31 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v490 = (v372 - 0x1p-01f) * 0x1.921fb6p+00f;
-  v491 = v490 * v490;
+  v482 = (v364 - 0x1p-01f) * 0x1.921fb6p+00f;
+  v483 = v482 * v482;
 #line 32
-  v496 = v490 * (0x1p+00f - (v491 * (0x1.555556p-03f - (v491 * 0x1.111112p-07f))));
-  v497 = v496 * v496;
+  v488 = v482 * (0x1p+00f - (v483 * (0x1.555556p-03f - (v483 * 0x1.111112p-07f))));
+  v489 = v488 * v488;
 #line 19
-  v499_0 = wi_sqrtf(0x1p+00f - v497);
+  v491_0 = wi_sqrtf(0x1p+00f - v489);
 #line 19
-  v501 = v499_0;
+  v493 = v491_0;
 #line 35
-  v867 = (v501 * v501) - v497;
+  v867 = (v493 * v493) - v489;
 #line 35
-  v869 = (v496 * 0x1p+01f) * v501;
+  v869 = (v488 * 0x1p+01f) * v493;
 #line 37
-  v515 = (v366 * 0x1p+01f) - 0x1p+00f;
+  v507 = (v358 * 0x1p+01f) - 0x1p+00f;
 #line 19
-  v518_0 = wi_sqrtf(0x1p+00f - (v515 * v515));
+  v510_0 = wi_sqrtf(0x1p+00f - (v507 * v507));
 #line 19
-  v520 = v518_0;
+  v512 = v510_0;
 #line 8
-  v526 = v336 + ((v520 * ((v867 * v867) - (v869 * v869))) * 0x1.ff7ceep-01f);
+  v518 = v328 + ((v512 * ((v867 * v867) - (v869 * v869))) * 0x1.ff7ceep-01f);
 #line 8
-  v527 = v337 + ((v520 * ((v869 * 0x1p+01f) * v867)) * 0x1.ff7ceep-01f);
+  v519 = v329 + ((v512 * ((v869 * 0x1p+01f) * v867)) * 0x1.ff7ceep-01f);
 #line 8
-  v528 = v338 + (v515 * 0x1.ff7ceep-01f);
+  v520 = v330 + (v507 * 0x1.ff7ceep-01f);
 #line 19
-  v534_0 = wi_sqrtf(((v526 * v526) + (v527 * v527)) + (v528 * v528));
+  v526_0 = wi_sqrtf(((v518 * v518) + (v519 * v519)) + (v520 * v520));
 #line 13
-  v537 = 0x1p+00f / (v534_0);
+  v529 = 0x1p+00f / (v526_0);
 #line 11
-  v538 = v526 * v537;
+  v530 = v518 * v529;
 #line 11
-  v539 = v527 * v537;
+  v531 = v519 * v529;
 #line 11
-  v540 = v528 * v537;
+  v532 = v520 * v529;
 #line 51 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v542 = *(f32*)(v303 + 4ll);
+  v534 = *(f32*)(v295 + 4ll);
 #line 51
-  v544 = *(f32*)(v303 + 8ll);
+  v536 = *(f32*)(v295 + 8ll);
 #line 51
-  v546 = *(f32*)(v303 + 12ll);
+  v538 = *(f32*)(v295 + 12ll);
 #line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v548_in = v538; v549_in = v539; v550_in = v540; v551_in = v542; v552_in = v544; v553_in = v546;
+  v540_in = v530; v541_in = v531; v542_in = v532; v543_in = v534; v544_in = v536; v545_in = v538;
 b32:;
 #line 123
-  v548 = v548_in;
+  v540 = v540_in;
 #line 123
-  v549 = v549_in;
+  v541 = v541_in;
 #line 123
-  v550 = v550_in;
+  v542 = v542_in;
 #line 123
-  v551 = v551_in;
+  v543 = v543_in;
 #line 123
-  v552 = v552_in;
+  v544 = v544_in;
 #line 123
-  v553 = v553_in;
+  v545 = v545_in;
 #line 123
-  v702_in = v548; v703_in = v549; v704_in = v550; v705_in = v551; v706_in = v552; v707_in = v553; goto b42;
+  v694_in = v540; v695_in = v541; v696_in = v542; v697_in = v543; v698_in = v544; v699_in = v545; goto b42;
 b33:;
 #line 123
-  if (!(v315 == 3u)) { goto b41; }
+  if (!(v307 == 3u)) { goto b41; }
 b34:;
 #line 12 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v561 = ((v200 * v336) + (v201 * v337)) + (v202 * v338);
+  v553 = ((v192 * v328) + (v193 * v329)) + (v194 * v330);
 #line 69 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v562 = -v561;
-  if (!(v562 < 0x0p+00f)) { v569_in = v336; v570_in = v337; v571_in = v338; v572_in = 0x1.555556p-01f; v573_in = v562; goto b36; }
+  v554 = -v553;
+  if (!(v554 < 0x0p+00f)) { v561_in = v328; v562_in = v329; v563_in = v330; v564_in = 0x1.555556p-01f; v565_in = v554; goto b36; }
 b35:;
 #line 11 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v565 = v336 * (-0x1p+00f);
+  v557 = v328 * (-0x1p+00f);
 #line 11
-  v566 = v337 * (-0x1p+00f);
+  v558 = v329 * (-0x1p+00f);
 #line 11
-  v567 = v338 * (-0x1p+00f);
+  v559 = v330 * (-0x1p+00f);
 #line 71 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v569_in = v565; v570_in = v566; v571_in = v567; v572_in = 0x1.8p+00f; v573_in = v561;
+  v561_in = v557; v562_in = v558; v563_in = v559; v564_in = 0x1.8p+00f; v565_in = v553;
 b36:;
 #line 70
-  v569 = v569_in;
+  v561 = v561_in;
 #line 70
-  v570 = v570_in;
+  v562 = v562_in;
 #line 70
-  v571 = v571_in;
+  v563 = v563_in;
 #line 70
-  v572 = v572_in;
+  v564 = v564_in;
 #line 70
-  v573 = v573_in;
+  v565 = v565_in;
 #line 73
-  v578 = 0x1p+00f - ((v572 * v572) * (0x1p+00f - (v573 * v573)));
-  if (v578 < 0x0p+00f) { goto b38; }
+  v570 = 0x1p+00f - ((v564 * v564) * (0x1p+00f - (v565 * v565)));
+  if (v570 < 0x0p+00f) { goto b38; }
 b37:;
 #line 84
-  v581 = 0x1p+00f - v573;
+  v573 = 0x1p+00f - v565;
 #line 74
-  v588 = v378 < ((((((v581 * 0x1.eb851ep-01f) * v581) * v581) * v581) * v581) + 0x1.47ae14p-05f);
+  v580 = v370 < ((((((v573 * 0x1.eb851ep-01f) * v573) * v573) * v573) * v573) + 0x1.47ae14p-05f);
 #line 74
-  if (!v588) { goto b39; }
+  if (!v580) { goto b39; }
 b38:;
 #line 80
-  v595 = (((v200 * v569) + (v201 * v570)) + (v202 * v571)) * 0x1p+01f;
+  v587 = (((v192 * v561) + (v193 * v562)) + (v194 * v563)) * 0x1p+01f;
 #line 9 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v599 = v200 - (v569 * v595);
+  v591 = v192 - (v561 * v587);
 #line 9
-  v600 = v201 - (v570 * v595);
+  v592 = v193 - (v562 * v587);
 #line 9
-  v601 = v202 - (v571 * v595);
+  v593 = v194 - (v563 * v587);
 #line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v636_in = v599; v637_in = v600; v638_in = v601; v639_in = 0x1p+00f; v640_in = 0x1p+00f; v641_in = 0x1p+00f; goto b40;
+  v628_in = v591; v629_in = v592; v630_in = v593; v631_in = 0x1p+00f; v632_in = 0x1p+00f; v633_in = 0x1p+00f; goto b40;
 b39:;
 #line 19 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v607_0 = wi_sqrtf(v578);
+  v599_0 = wi_sqrtf(v570);
 #line 77 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v610 = __fsub_rn(v572 * v573, v607_0);
+  v602 = __fsub_rn(v564 * v565, v599_0);
 #line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v614 = (v200 * v572) + (v569 * v610);
+  v606 = (v192 * v564) + (v561 * v602);
 #line 8
-  v615 = (v201 * v572) + (v570 * v610);
+  v607 = (v193 * v564) + (v562 * v602);
 #line 8
-  v616 = (v202 * v572) + (v571 * v610);
+  v608 = (v194 * v564) + (v563 * v602);
 #line 19
-  v622_0 = wi_sqrtf(((v614 * v614) + (v615 * v615)) + (v616 * v616));
+  v614_0 = wi_sqrtf(((v606 * v606) + (v607 * v607)) + (v608 * v608));
 #line 13
-  v625 = 0x1p+00f / (v622_0);
+  v617 = 0x1p+00f / (v614_0);
 #line 11
-  v626 = v614 * v625;
+  v618 = v606 * v617;
 #line 11
-  v627 = v615 * v625;
+  v619 = v607 * v617;
 #line 11
-  v628 = v616 * v625;
+  v620 = v608 * v617;
 #line 77 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v630 = *(f32*)(v303 + 4ll);
+  v622 = *(f32*)(v295 + 4ll);
 #line 77
-  v632 = *(f32*)(v303 + 8ll);
+  v624 = *(f32*)(v295 + 8ll);
 #line 77
-  v634 = *(f32*)(v303 + 12ll);
+  v626 = *(f32*)(v295 + 12ll);
 #line 123 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v636_in = v626; v637_in = v627; v638_in = v628; v639_in = v630; v640_in = v632; v641_in = v634;
+  v628_in = v618; v629_in = v619; v630_in = v620; v631_in = v622; v632_in = v624; v633_in = v626;
 b40:;
 #line 123
-  v636 = v636_in;
+  v628 = v628_in;
 #line 123
-  v637 = v637_in;
+  v629 = v629_in;
 #line 123
-  v638 = v638_in;
+  v630 = v630_in;
 #line 123
-  v639 = v639_in;
+  v631 = v631_in;
 #line 123
-  v640 = v640_in;
+  v632 = v632_in;
 #line 123
-  v641 = v641_in;
+  v633 = v633_in;
 #line 123
-  v702_in = v636; v703_in = v637; v704_in = v638; v705_in = v639; v706_in = v640; v707_in = v641; goto b42;
+  v694_in = v628; v695_in = v629; v696_in = v630; v697_in = v631; v698_in = v632; v699_in = v633; goto b42;
 b41:;
 #line 31 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v644 = (v372 - 0x1p-01f) * 0x1.921fb6p+00f;
-  v645 = v644 * v644;
+  v636 = (v364 - 0x1p-01f) * 0x1.921fb6p+00f;
+  v637 = v636 * v636;
 #line 32
-  v650 = v644 * (0x1p+00f - (v645 * (0x1.555556p-03f - (v645 * 0x1.111112p-07f))));
-  v651 = v650 * v650;
+  v642 = v636 * (0x1p+00f - (v637 * (0x1.555556p-03f - (v637 * 0x1.111112p-07f))));
+  v643 = v642 * v642;
 #line 19
-  v653_0 = wi_sqrtf(0x1p+00f - v651);
+  v645_0 = wi_sqrtf(0x1p+00f - v643);
 #line 19
-  v655 = v653_0;
+  v647 = v645_0;
 #line 35
-  v839 = (v655 * v655) - v651;
+  v839 = (v647 * v647) - v643;
 #line 35
-  v841 = (v650 * 0x1p+01f) * v655;
+  v841 = (v642 * 0x1p+01f) * v647;
 #line 37
-  v669 = (v366 * 0x1p+01f) - 0x1p+00f;
+  v661 = (v358 * 0x1p+01f) - 0x1p+00f;
 #line 19
-  v672_0 = wi_sqrtf(0x1p+00f - (v669 * v669));
+  v664_0 = wi_sqrtf(0x1p+00f - (v661 * v661));
 #line 19
-  v674 = v672_0;
+  v666 = v664_0;
 #line 8
-  v680 = v336 + ((v674 * ((v839 * v839) - (v841 * v841))) * 0x1.ff7ceep-01f);
+  v672 = v328 + ((v666 * ((v839 * v839) - (v841 * v841))) * 0x1.ff7ceep-01f);
 #line 8
-  v681 = v337 + ((v674 * ((v841 * 0x1p+01f) * v839)) * 0x1.ff7ceep-01f);
+  v673 = v329 + ((v666 * ((v841 * 0x1p+01f) * v839)) * 0x1.ff7ceep-01f);
 #line 8
-  v682 = v338 + (v669 * 0x1.ff7ceep-01f);
+  v674 = v330 + (v661 * 0x1.ff7ceep-01f);
 #line 19
-  v688_0 = wi_sqrtf(((v680 * v680) + (v681 * v681)) + (v682 * v682));
+  v680_0 = wi_sqrtf(((v672 * v672) + (v673 * v673)) + (v674 * v674));
 #line 13
-  v691 = 0x1p+00f / (v688_0);
+  v683 = 0x1p+00f / (v680_0);
 #line 11
-  v692 = v680 * v691;
+  v684 = v672 * v683;
 #line 11
-  v693 = v681 * v691;
+  v685 = v673 * v683;
 #line 11
-  v694 = v682 * v691;
+  v686 = v674 * v683;
 #line 51 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go"
-  v696 = *(f32*)(v303 + 4ll);
+  v688 = *(f32*)(v295 + 4ll);
 #line 51
-  v698 = *(f32*)(v303 + 8ll);
+  v690 = *(f32*)(v295 + 8ll);
 #line 51
-  v700 = *(f32*)(v303 + 12ll);
+  v692 = *(f32*)(v295 + 12ll);
 #line 51
-  v702_in = v692; v703_in = v693; v704_in = v694; v705_in = v696; v706_in = v698; v707_in = v700;
+  v694_in = v684; v695_in = v685; v696_in = v686; v697_in = v688; v698_in = v690; v699_in = v692;
 b42:;
 #line 51
-  v702 = v702_in;
+  v694 = v694_in;
 #line 51
-  v703 = v703_in;
+  v695 = v695_in;
 #line 51
-  v704 = v704_in;
+  v696 = v696_in;
 #line 51
-  v705 = v705_in;
+  v697 = v697_in;
 #line 51
-  v706 = v706_in;
+  v698 = v698_in;
 #line 51
-  v707 = v707_in;
+  v699 = v699_in;
 #line 10 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
-  v708 = v203 * v705;
+  v700 = v195 * v697;
 #line 10
-  v709 = v204 * v706;
+  v701 = v196 * v698;
 #line 10
-  v710 = v205 * v707;
+  v702 = v197 * v699;
 #line 124 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v1072 = (i64)((u64)v129 + (u64)1ll);
+  v1059 = (i64)((u64)v121 + (u64)1ll);
 #line 124
-  v799_in = v346; v800_in = v354; v801_in = v298; v802_in = v299; v803_in = v300; v804_in = v702; v805_in = v703; v806_in = v704; v810_in = v708; v811_in = v709; v812_in = v710; v988_in = v984; v814_in = v1072;
+  v799_in = v338; v800_in = v346; v801_in = v290; v802_in = v291; v803_in = v292; v804_in = v694; v805_in = v695; v806_in = v696; v810_in = v700; v811_in = v701; v812_in = v702; v988_in = v984; v814_in = v1059;
 b43:;
 #line 124
   v799 = v799_in;
@@ -1636,14 +1622,28 @@ b43:;
 #line 124
   v814 = v814_in;
 #line 124
-  v114_in = v799; v115_in = v800; v116_in = v801; v117_in = v802; v118_in = v803; v119_in = v804; v120_in = v805; v121_in = v806; v122_in = v287; v123_in = v288; v124_in = v289; v125_in = v810; v126_in = v811; v127_in = v812; v984_in = v988; v129_in = v814; goto b3;
+  v106_in = v799; v107_in = v800; v108_in = v801; v109_in = v802; v110_in = v803; v111_in = v804; v112_in = v805; v113_in = v806; v114_in = v279; v115_in = v280; v116_in = v281; v117_in = v810; v118_in = v811; v119_in = v812; v984_in = v988; v121_in = v814; goto b3;
 b44:;
 #line 26 "github.com/weft-gpu/weft/examples/pathtracer/render.go"
-  *(f32*)v38 = v39 + v122;
+  if (W_RARELY(!((u64)v1014 < (u64)((i64)((u32)((i32)v1)))))) { w_a = v1014; w_b = (i64)((u32)((i32)v1)); w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 26
-  *(f32*)v40 = v41 + v123;
+  v707 = v0 + ((i64)((i32)((u32)((i32)v1011) + (u32)v994))) * 12;
 #line 26
-  *(f32*)v42 = v43 + v124;
+  v708 = *(f32*)v707;
+#line 26
+  v709 = v707 + 4ll;
+#line 26
+  v710 = *(f32*)v709;
+#line 26
+  v711 = v707 + 8ll;
+#line 26
+  v712 = *(f32*)v711;
+#line 26
+  *(f32*)v707 = v708 + v114;
+#line 26
+  *(f32*)v709 = v710 + v115;
+#line 26
+  *(f32*)v711 = v712 + v116;
 b45:;
 #line 26
   return;

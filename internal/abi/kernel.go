@@ -2,8 +2,8 @@
 // how a kernel is described, how its arguments are laid out, and how it
 // reports panics and output.
 //
-// Generated files hold values of these types, so a field keeps its name and
-// meaning once released. The device's side of the contract is in
+// Generated files hold values of these types, so a change to a field's name
+// or meaning needs a new format. The device's side of the contract is in
 // internal/compiler/emit/runtime.
 package abi
 

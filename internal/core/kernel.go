@@ -1,9 +1,11 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -11,15 +13,18 @@ import (
 
 	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/cpu"
+	"github.com/weft-gpu/weft/internal/stale"
 )
 
-// Code is a compiled Go kernel, as a generated file holds it. Its fields keep
-// their names and meaning; package cudaimpl describes them.
+// Code is a compiled Go kernel, as a generated file holds it. Package cudaimpl
+// describes its fields.
 type Code struct {
 	Kernel      abi.Kernel
 	Source, PTX string
 	NVRTC       int
 	Vars        []VarAddress
+	Origin      stale.Origin
+	Replaces    bool
 }
 
 // VarAddress identifies a gpu.Constant or gpu.Global.
@@ -51,7 +56,10 @@ func NewKernel[A any](code *Code, run func(*cpu.Worker, *A)) *Kernel[A] {
 
 // What generated files register as their packages are initialised.
 var (
-	instanceCode sync.Map // instanceKey → *Code
+	registered struct {
+		sync.Mutex
+		code map[string][]*Code // by instanceKey
+	}
 	instances    sync.Map // reflect.Type of A → *Kernel[A]
 	varAddresses sync.Map // import path, dot, name → VarAddress
 	lacksPTX     atomic.Bool
@@ -65,14 +73,16 @@ func SomeKernelLacksPTX() bool { return lacksPTX.Load() }
 // RegisterVar gives the address of a variable.
 func RegisterVar(pkg, name string, v VarAddress) { varAddresses.Store(pkg+"."+name, v) }
 
-// RegisterInstance gives the code of an instance of a generic kernel. Of several
-// packages' copies, one with PTX is kept.
-func RegisterInstance(key string, code *Code) {
+// RegisterCode gives code for an instance of a generic kernel, or in place of a library's.
+func RegisterCode(key string, code *Code) {
 	noteCode(code)
 	key = instanceKey(key)
-	if old, ok := instanceCode.LoadOrStore(key, code); ok && old.(*Code).PTX == "" && code.PTX != "" {
-		instanceCode.Store(key, code)
+	registered.Lock()
+	defer registered.Unlock()
+	if registered.code == nil {
+		registered.code = map[string][]*Code{}
 	}
+	registered.code[key] = append(registered.code[key], code)
 }
 
 // LoadedInstance returns what Instance has returned for A, or nil.
@@ -90,12 +100,42 @@ func Instance[A any](name string, run func(*cpu.Worker, *A)) *Kernel[A] {
 	return k.(*Kernel[A])
 }
 
-func (d *descriptor) findCode() (*Code, error) {
+// candidates returns all the code that the program has for a kernel, the best first. A
+// replacement was made for this very build, and the one registered last is the main module's.
+func (d *descriptor) candidates() []*Code {
+	registered.Lock()
+	defer registered.Unlock()
+	var list []*Code
 	if d.code != nil {
-		return d.code, nil
+		list = append(list, d.code)
 	}
-	if code, ok := instanceCode.Load(instanceKey(d.args.PkgPath() + "." + d.args.Name())); ok {
-		return code.(*Code), nil
+	list = append(list, registered.code[instanceKey(d.args.PkgPath()+"."+d.args.Name())]...)
+	slices.Reverse(list)
+	rank := func(code *Code) int {
+		switch {
+		case code.Replaces:
+			return 0
+		case code.PTX != "":
+			return 1
+		}
+		return 2
+	}
+	slices.SortStableFunc(list, func(a, b *Code) int { return rank(a) - rank(b) })
+	return list
+}
+
+// findCode returns the best code that isn't stale.
+func (d *descriptor) findCode() (*Code, error) {
+	var first error
+	for _, code := range d.candidates() {
+		err := stale.Check(code.Origin)
+		if err == nil {
+			return code, nil
+		}
+		first = cmp.Or(first, err)
+	}
+	if first != nil {
+		return nil, first
 	}
 	_, typeArgs, _ := strings.Cut(d.args.Name(), "[")
 	return nil, fmt.Errorf("the instance %s[%s has not been compiled: run weft gen on the package that uses it", d.name, typeArgs)

@@ -13,8 +13,11 @@ import (
 
 // Name returns the kernel's name.
 func (k *Kernel[A]) Name() string {
-	if code, err := k.findCode(); err == nil {
-		return code.Kernel.Name
+	if k.code != nil || k.foreign != nil {
+		return k.name
+	}
+	if list := k.candidates(); len(list) > 0 {
+		return list[0].Kernel.Name
 	}
 	return k.name
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/weft-gpu/weft/internal/compiler/launcher"
+	"github.com/weft-gpu/weft/internal/stale"
 )
 
 // folder is the generated files that a package has on disk.
@@ -34,7 +35,7 @@ func readFolder(dir string) (*folder, error) {
 	}
 	for _, e := range entries {
 		name := e.Name()
-		if !strings.HasPrefix(name, launcher.Prefix) || !slices.Contains([]string{".go", ".cu", ".ptx"}, filepath.Ext(name)) {
+		if !strings.HasPrefix(name, stale.Prefix) || !slices.Contains([]string{".go", ".cu", ".ptx"}, filepath.Ext(name)) {
 			continue
 		}
 		var content []byte
@@ -43,7 +44,7 @@ func readFolder(dir string) (*folder, error) {
 				return nil, err
 			}
 		}
-		if !launcher.IsGenerated(name, content) {
+		if !stale.IsGenerated(name, content) {
 			f.foreign = append(f.foreign, name)
 			continue
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler/diag"
 	"github.com/weft-gpu/weft/internal/compiler/launcher"
 	"github.com/weft-gpu/weft/internal/compiler/load"
+	"github.com/weft-gpu/weft/internal/stale"
 	"github.com/weft-gpu/weft/nvrtc"
 )
 
@@ -165,7 +166,7 @@ func (j *job) keepUnseen() {
 
 func (j *job) planUnit(u *load.Unit, writing bool) error {
 	base := baseName(u.Group)
-	f := &launcher.File{Package: u.Package, Base: base, Constraint: u.Constraint, Compiled: u.Compiled, Loops: u.Loops, Vars: u.Vars}
+	f := &launcher.File{Package: u.Package, Base: base, Constraint: u.Constraint, Compiled: u.Compiled, Loops: u.Loops, Record: u.Record, Vars: u.Vars}
 	for _, k := range u.Kernels {
 		f.Kernels = append(f.Kernels, k.Func)
 	}
@@ -174,7 +175,7 @@ func (j *job) planUnit(u *load.Unit, writing bool) error {
 	delete(j.want, base+".cu")
 	delete(j.want, base+".ptx")
 	if len(u.Compiled) > 0 {
-		source := launcher.Header + "\n\n" + u.Output.Source
+		source := stale.Header + "\n\n" + u.Output.Source
 		j.want[base+".cu"] = []byte(source)
 		if !f.PTXOff {
 			ptx, err := j.planPTX(base, source, u.Compiled, writing)

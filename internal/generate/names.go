@@ -9,13 +9,14 @@ import (
 
 	"github.com/weft-gpu/weft/internal/compiler/launcher"
 	"github.com/weft-gpu/weft/internal/compiler/load"
+	"github.com/weft-gpu/weft/internal/stale"
 )
 
 var tagWord = regexp.MustCompile(`[A-Za-z0-9]+`)
 
 // baseName returns the name of a group's generated files, without extension.
 func baseName(g load.Group) string {
-	name := launcher.Prefix
+	name := stale.Prefix
 	if g.Constraint != "" {
 		// The hash tells similar constraints apart, and keeps the name from ending
 		// in a word that the go command takes for a system or an architecture.
@@ -36,7 +37,7 @@ func baseName(g load.Group) string {
 func stem(name string) string { return strings.TrimSuffix(name, filepath.Ext(name)) }
 
 // checkFile holds the test that fails if the other files are stale.
-const checkFile = launcher.Prefix + "_test.go"
+const checkFile = stale.Prefix + "_test.go"
 
 func checkSource(pkgName string) []byte {
 	return fmt.Appendf(nil, `%spackage %s_test

@@ -12,6 +12,7 @@ import (
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
 	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/compiler/launcher"
+	"github.com/weft-gpu/weft/internal/stale"
 	"github.com/weft-gpu/weft/nvrtc"
 )
 
@@ -54,7 +55,7 @@ type ptxFile struct {
 	complete bool
 }
 
-const ptxHeader = launcher.Header + "\n// NVRTC %d.%d\n// Input %x\n// Output %x\n"
+const ptxHeader = stale.Header + "\n// NVRTC %d.%d\n// Input %x\n// Output %x\n"
 
 func hasNVRTC() bool {
 	_, err := nvrtc.Version()

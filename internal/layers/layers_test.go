@@ -18,22 +18,23 @@ const module = "github.com/weft-gpu/weft/"
 var mayImport = map[string][]string{
 	"internal/abi":      {},
 	"internal/bom":      {},
+	"internal/stale":    {},
 	"internal/ffi":      {},
 	"internal/cpu":      {"internal/abi"},
 	"sys":               {"internal/ffi"},
 	"gpu":               {"internal/cpu"},
 	"nvrtc":             {"sys", "internal/bom", "internal/ffi"},
 	"internal/backend":  {"internal/abi", "internal/cpu", "internal/ffi", "sys", "nvrtc"},
-	"internal/core":     {"internal/abi", "internal/cpu", "internal/backend"},
-	"cuda":              {"gpu", "nvrtc", "sys", "internal/abi", "internal/bom", "internal/cpu", "internal/ffi", "internal/backend", "internal/core"},
+	"internal/core":     {"internal/abi", "internal/cpu", "internal/backend", "internal/stale"},
+	"cuda":              {"gpu", "nvrtc", "sys", "internal/abi", "internal/bom", "internal/cpu", "internal/ffi", "internal/backend", "internal/core", "internal/stale"},
 	"internal/library":  {"cuda", "sys", "internal/ffi"},
 	"blas":              {"gpu", "cuda", "sys", "internal/library"},
 	"fft":               {"cuda", "sys", "internal/library"},
 	"rand":              {"gpu", "cuda", "sys", "internal/library"},
-	"internal/compiler": {"internal/abi", "internal/bom", "gpu"},
-	"internal/generate": {"internal/abi", "internal/compiler", "nvrtc", "cuda/cudaimpl"},
-	"vet":               {"internal/compiler", "internal/generate"},
-	"cmd/weft":          {"internal/abi", "internal/compiler", "internal/doctor", "internal/generate", "vet", "cuda", "nvrtc"},
+	"internal/compiler": {"internal/abi", "internal/bom", "gpu", "internal/stale"},
+	"internal/generate": {"internal/abi", "internal/compiler", "nvrtc", "cuda/cudaimpl", "internal/stale"},
+	"vet":               {"internal/compiler", "internal/generate", "internal/stale"},
+	"cmd/weft":          {"internal/abi", "internal/compiler", "internal/doctor", "internal/generate", "vet", "cuda", "nvrtc", "internal/stale"},
 	"internal/doctor":   {"internal/backend", "internal/ffi", "internal/library", "gpu", "cuda", "nvrtc", "sys"},
 	"algo":              {"gpu", "cuda", "sys/cu"},
 	"nccl":              {"gpu", "cuda", "sys", "internal/ffi", "internal/backend", "internal/core"},
@@ -117,7 +118,7 @@ func TestProgramsLinkOnlyTheRuntime(t *testing.T) {
 			case strings.Contains(first, "."):
 				bad = !slices.ContainsFunc(tt.allowed, func(m string) bool { return within(path, m) })
 			default:
-				bad = first == "go" || first == "testing" || path == "net" && tt.goos == "linux" // net would bring cgo
+				bad = first == "go" && path != "go/build/constraint" || first == "testing" || path == "net" && tt.goos == "linux" // net would bring cgo
 			}
 			if bad {
 				t.Errorf("a program for %s/%s with tags %q links %s", tt.goos, tt.goarch, tt.tags, path)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weft-gpu/weft/internal/abi"
+	"github.com/weft-gpu/weft/internal/stale"
 )
 
 // File describes one generated Go file.
@@ -24,6 +25,8 @@ type File struct {
 	Compiled []Compiled
 	// Loops are copied for the CPU device.
 	Loops []Loop
+	// Record has an entry for each of Compiled, and then for each of Loops. It may be nil.
+	Record *stale.Record
 	// Vars are device variables that other packages' kernels may be unable to name.
 	Vars []*types.Var
 	// NVRTC is the version that wrote the PTX file, or zero if there is none.
@@ -40,8 +43,13 @@ type Compiled struct {
 	// Func is the declaration, and Signature has any type arguments substituted.
 	Func      *types.Func
 	Signature *types.Signature
-	// Keys are set for an instance; see InstanceKeys.
+	// Keys are set for an instance or a replacement; see InstanceKeys.
 	Keys []string
+	// Replaces is set if a library has the kernel too, and its code is stale in this build.
+	Replaces bool
+	// LayoutVaries is set if the arguments may be laid out otherwise in a build that
+	// can't generate this file again. The file must still compile there.
+	LayoutVaries bool
 	// Addresses has the variable for each of Vars, or nil where its own package registers it.
 	Addresses []*types.Var
 }
@@ -61,13 +69,15 @@ func (f *File) Source() ([]byte, error) {
 type fileWriter struct {
 	writer
 	*File
-	source, ptx string // the names of variables
+	source, ptx, origin string // the names of variables
+	lines               lineTable
 }
 
 func (w *fileWriter) body() {
 	// The names of one file must differ from those of the package's other generated files.
-	suffix := strings.TrimPrefix(w.Base, Prefix)
+	suffix := strings.TrimPrefix(w.Base, stale.Prefix)
 	w.source, w.ptx = w.taken.fresh("weftSource"+suffix), w.taken.fresh("weftPTX"+suffix)
+	w.origin, w.lines.suffix = w.taken.fresh("weftOrigin"+suffix), suffix
 
 	kernels := make([]*kernel, len(w.Kernels))
 	variables, bodies := map[*types.Func]string{}, map[*types.Func]string{}
@@ -109,6 +119,8 @@ func (w *fileWriter) body() {
 	}
 	w.loops()
 	w.layouts()
+	w.lineConstants()
+	w.record()
 }
 
 func (w *fileWriter) embeds() {
@@ -150,7 +162,11 @@ func (w *fileWriter) cpuBody(k *kernel, name string) {
 func (w *fileWriter) code(i int) string {
 	c, impl := w.Compiled[i], w.impl()
 	var b strings.Builder
-	fmt.Fprintf(&b, "&%s.Code{\nKernel: %s,\nSource: %s,\n", impl, kernelLiteral(impl, &c.Kernel), w.source)
+	fmt.Fprintf(&b, "&%s.Code{\nKernel: %s,\nSource: %s,\n", impl, w.kernelLiteral(&c.Kernel), w.source)
+	fmt.Fprintf(&b, "Origin: %s,\n", w.originOf(i))
+	if c.Replaces {
+		b.WriteString("Replaces: true,\n")
+	}
 	if w.NVRTC != 0 {
 		fmt.Fprintf(&b, "PTX: %s[%d],\nNVRTC: %d,\n", w.ptx, i, w.NVRTC)
 	}

@@ -41,6 +41,9 @@ func (w *fileWriter) layouts() {
 		}
 	}
 	for _, c := range w.Compiled {
+		if c.LayoutVaries {
+			continue
+		}
 		for i := 1; i < c.Signature.Params().Len(); i++ {
 			visit(c.Signature.Params().At(i).Type())
 		}

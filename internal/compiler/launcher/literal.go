@@ -23,21 +23,26 @@ var (
 
 // kernelLiteral spells k as a Go expression. It goes by reflection, so that a
 // field that is added to the contract can't be left out.
-func kernelLiteral(impl string, k *abi.Kernel) string {
-	return impl + ".Kernel{\n" + strings.Join(fieldLiterals(impl, reflect.ValueOf(*k)), ",\n") + ",\n}"
+func (w *fileWriter) kernelLiteral(k *abi.Kernel) string {
+	return w.impl() + ".Kernel{\n" + strings.Join(w.fieldLiterals(reflect.ValueOf(*k)), ",\n") + ",\n}"
 }
 
-func fieldLiterals(impl string, v reflect.Value) []string {
+func (w *fileWriter) fieldLiterals(v reflect.Value) []string {
 	var fields []string
 	for field, value := range v.Fields() {
-		if !value.IsZero() && (value.Kind() != reflect.Slice || value.Len() > 0) {
-			fields = append(fields, field.Name+": "+literal(impl, value))
+		switch {
+		case value.IsZero() || value.Kind() == reflect.Slice && value.Len() == 0:
+		case strings.HasSuffix(field.Name, "Line") && value.CanInt():
+			fields = append(fields, field.Name+": "+w.line(v.FieldByName("File").String(), value.Int()))
+		default:
+			fields = append(fields, field.Name+": "+w.literal(value))
 		}
 	}
 	return fields
 }
 
-func literal(impl string, v reflect.Value) string {
+func (w *fileWriter) literal(v reflect.Value) string {
+	impl := w.impl()
 	if uses, ok := reflect.TypeAssert[abi.Uses](v); ok {
 		return usesLiteral(impl, uses)
 	}
@@ -46,12 +51,12 @@ func literal(impl string, v reflect.Value) string {
 	}
 	switch {
 	case v.Kind() == reflect.Struct:
-		return "{" + strings.Join(fieldLiterals(impl, v), ", ") + "}"
+		return "{" + strings.Join(w.fieldLiterals(v), ", ") + "}"
 	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Struct:
 		text := "[]" + impl + "." + v.Type().Elem().Name() + "{\n"
 		items := make([]string, v.Len())
 		for i := range items {
-			items[i] = literal(impl, v.Index(i)) + ",\n"
+			items[i] = w.literal(v.Index(i)) + ",\n"
 		}
 		return text + strings.Join(items, "") + "}"
 	case v.CanUint():

@@ -35,7 +35,7 @@ func NewLoop(to *types.Package, name string, decl *ast.FuncDecl, generic *types.
 }
 
 func (w *fileWriter) loops() {
-	for _, l := range w.Loops {
-		w.printf("\nvar _ = %s.RegisterLoop(%q, %s %s)\n", w.impl(), l.Name, w.spell(l.Signature), l.Body)
+	for i, l := range w.Loops {
+		w.printf("\nvar _ = %s.RegisterLoop(%q, %s, %s %s)\n", w.impl(), l.Name, w.originOf(len(w.Compiled)+i), w.spell(l.Signature), l.Body)
 	}
 }

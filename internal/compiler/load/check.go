@@ -13,6 +13,7 @@ import (
 
 	"github.com/weft-gpu/weft/internal/compiler/diag"
 	"github.com/weft-gpu/weft/internal/compiler/launcher"
+	"github.com/weft-gpu/weft/internal/stale"
 )
 
 // checked is a package that has been type-checked from source.
@@ -32,7 +33,8 @@ type checked struct {
 	// ordinary course of things, when a kernel has just been changed.
 	typeErrors []types.Error
 
-	decls map[types.Object]ast.Node // see declOf
+	decls map[types.Object]ast.Node   // see declOf
+	defs  map[types.Object]definition // see definitions
 }
 
 type importerFunc func(path string) (*types.Package, error)
@@ -73,7 +75,7 @@ func (l *Loader) checkWithStubs(n *node, files []*file) *checked {
 		}
 		if len(funcs) > 0 {
 			text := launcher.Stubs(outline.pkg, funcs, func(path string) bool { return n.imports[path] != nil })
-			stubs = &file{path: filepath.Join(n.Dir, launcher.Prefix+".go"), content: []byte(text)}
+			stubs = &file{path: filepath.Join(n.Dir, stale.Prefix+".go"), content: []byte(text)}
 			l.parse(stubs)
 			files = append(slices.Clip(files), stubs)
 		}

@@ -47,6 +47,9 @@ func (p *Package) compile(v Variant, cfg compiler.Config, wanted func(string) bo
 			u.Specs = slices.DeleteFunc(u.Specs, func(s compiler.Spec) bool { return !wanted(s.Name) })
 		}
 		err = p.loader.compile(prog, cfg)
+		if err == nil {
+			err = p.loader.record(prog, p.variants[v])
+		}
 		need, ok := errors.AsType[*compiler.NeedSourceError](err)
 		if !ok {
 			return prog.Units, err
@@ -102,7 +105,7 @@ func (l *Loader) describe(p *Program, u *Unit) diag.List {
 	var errs diag.List
 	for i, spec := range u.Specs {
 		k := u.Output.Kernels[i]
-		c := launcher.Compiled{Kernel: k.Kernel, Turns: k.Turns, Signature: spec.Fn.Signature, Keys: u.keys[spec.Fn]}
+		c := launcher.Compiled{Kernel: k.Kernel, Turns: k.Turns, Signature: spec.Fn.Signature, Keys: u.keys[spec.Fn], Replaces: u.replaces[spec.Fn]}
 		c.Func, _ = spec.Fn.Object().(*types.Func)
 		for _, used := range c.Vars {
 			v, _ := p.SSA.ImportedPackage(used.Package).Pkg.Scope().Lookup(used.Name).(*types.Var)

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft-gpu/weft/internal/compiler/launcher"
+	"github.com/weft-gpu/weft/internal/stale"
 )
 
 // MayHaveKernels is false if the package surely gives weft nothing to compile
@@ -52,7 +52,7 @@ func (p *Package) Unseen() []Group {
 		}
 		for _, path := range n.IgnoredFiles {
 			f := &file{path: path}
-			if filepath.Ext(path) != ".go" || strings.HasPrefix(filepath.Base(path), launcher.Prefix) {
+			if filepath.Ext(path) != ".go" || strings.HasPrefix(filepath.Base(path), stale.Prefix) {
 				continue
 			}
 			p.loader.parse(f)
@@ -70,8 +70,8 @@ func (p *Package) Unseen() []Group {
 	return groups
 }
 
-// Fingerprint is a hash of all that compiling the package can read, less the
-// generated files. It holds paths and times, so it means nothing on another machine.
+// Fingerprint is a hash of all that compiling the package can read, less the main
+// module's generated files. It holds paths and times, so it means nothing on another machine.
 func (p *Package) Fingerprint() []byte {
 	p.loader.mu.Lock()
 	defer p.loader.mu.Unlock()
@@ -91,7 +91,7 @@ func (n *node) hashFiles(h hash.Hash) []byte {
 	// The standard library and the module cache aren't edited, only replaced.
 	fixed := n.Module == nil
 	if m := n.Module; m != nil {
-		fmt.Fprintln(h, m.GoVersion)
+		fmt.Fprintln(h, m.GoVersion, m.Main, n.version())
 		fixed = m.Version != "" && m.Replace == nil && m.Dir != ""
 	}
 	paths := slices.Clone(n.GoFiles)
@@ -106,7 +106,7 @@ func (n *node) hashFiles(h hash.Hash) []byte {
 	}
 	for _, path := range paths {
 		if !fixed {
-			if content := n.contentOf(path); !launcher.IsGenerated(path, content) {
+			if content := n.contentOf(path); !stale.IsGenerated(path, content) || !n.Module.Main && filepath.Ext(path) == ".go" {
 				fmt.Fprintf(h, "%q %t %d\n%s", path, slices.Contains(n.GoFiles, path), len(content), content)
 			}
 		} else if info, err := os.Stat(path); err == nil {
@@ -118,8 +118,10 @@ func (n *node) hashFiles(h hash.Hash) []byte {
 
 // contentOf prefers what has been read already, since that is what gets compiled.
 func (n *node) contentOf(path string) []byte {
-	if i := slices.IndexFunc(n.files, func(f *file) bool { return f.path == path }); i >= 0 {
-		return n.files[i].content
+	for _, files := range [][]*file{n.files, n.portable} {
+		if i := slices.IndexFunc(files, func(f *file) bool { return f.path == path && f.content != nil }); i >= 0 {
+			return files[i].content
+		}
 	}
 	content, _ := os.ReadFile(path) // A file that can't be read fails to load.
 	return content

@@ -14,6 +14,7 @@ import (
 
 	"github.com/weft-gpu/weft/internal/compiler/directive"
 	"github.com/weft-gpu/weft/internal/compiler/launcher"
+	"github.com/weft-gpu/weft/internal/stale"
 )
 
 // node is a package in the import graph.
@@ -25,8 +26,10 @@ type node struct {
 	files   []*file
 	scanned bool
 	// portable are the pure Go files of a package that has assembly.
-	portable    []*file
-	fingerprint []byte
+	portable     []*file
+	fingerprint  []byte
+	folder       *stale.Folder // see outline
+	staleImports *staleImports
 
 	// fromSource is set for good once the package is needed with its syntax.
 	fromSource bool
@@ -98,7 +101,7 @@ func (l *Loader) scan(n *node) []*file {
 	for _, path := range n.GoFiles {
 		f := &file{path: path}
 		f.content, f.err = os.ReadFile(path)
-		if launcher.IsGenerated(path, f.content) {
+		if stale.IsGenerated(path, f.content) {
 			continue
 		}
 		if directive.Mentioned(f.content) {

@@ -1,11 +1,10 @@
 package load
 
 import (
-	"go/build"
-	"go/build/constraint"
-	"io"
-	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/weft-gpu/weft/internal/stale"
 )
 
 // Group names the files of a package that are always built together. Each
@@ -20,54 +19,16 @@ func (f *file) isTest() bool { return strings.HasSuffix(f.path, "_test.go") }
 
 // buildConstraint joins what a file's //go:build line, name and imports demand.
 func (f *file) buildConstraint() string {
-	var all constraint.Expr
-	and := func(x constraint.Expr) {
-		if all == nil {
-			all = x
-		} else if all.String() != x.String() {
-			all = &constraint.AndExpr{X: all, Y: x}
-		}
-	}
+	var lines []string
 	for _, group := range f.syntax.Comments {
 		for _, c := range group.List {
-			if c.Pos() < f.syntax.Package && constraint.IsGoBuild(c.Text) {
-				if x, err := constraint.Parse(c.Text); err == nil {
-					and(x)
-				}
+			if c.Pos() < f.syntax.Package {
+				lines = append(lines, c.Text)
 			}
 		}
 	}
-	for _, tag := range nameTags(filepath.Base(f.path)) {
-		and(&constraint.TagExpr{Tag: tag})
+	if x := stale.Constraint(f.path, lines, slices.Contains(f.importPaths(), "C")); x != nil {
+		return x.String()
 	}
-	for _, path := range f.importPaths() {
-		if path == "C" {
-			and(&constraint.TagExpr{Tag: "cgo"})
-		}
-	}
-	if all == nil {
-		return ""
-	}
-	return all.String()
-}
-
-// nameTags returns the operating system and architecture in a name such as
-// x_linux_arm64.go. Package build knows the words, but tells only whether a
-// name matches a set of tags.
-func nameTags(name string) []string {
-	matches := func(tags []string) bool {
-		ctx := build.Context{Compiler: "gc", BuildTags: tags, OpenFile: func(string) (io.ReadCloser, error) {
-			return io.NopCloser(strings.NewReader("package p")), nil
-		}}
-		ok, err := ctx.MatchFile("", name)
-		return ok && err == nil
-	}
-	stem, _, _ := strings.Cut(name, ".")
-	words := strings.Split(strings.TrimSuffix(stem, "_test"), "_")[1:]
-	for n := 0; n <= min(2, len(words)); n++ {
-		if tags := words[len(words)-n:]; matches(tags) {
-			return tags
-		}
-	}
-	return nil
+	return ""
 }

@@ -10,8 +10,6 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 	"golang.org/x/tools/go/types/typeutil"
-
-	"github.com/weft-gpu/weft/internal/compiler/launcher"
 )
 
 // instance is an instance of a generic kernel, or of a loop for cudaimpl.Loop.
@@ -91,7 +89,7 @@ func (w *instanceFinder) body(fn *ssa.Function, from token.Pos, within *file) {
 // loop notes the instance that a call gives to cudaimpl.Loop.
 func (w *instanceFinder) loop(call *ssa.CallCommon) {
 	callee := call.StaticCallee()
-	if callee == nil || callee.Object() == nil || callee.Object().Name() != "Loop" || callee.Object().Pkg().Path() != launcher.ImplPath {
+	if callee == nil || !isLoop(callee.Object()) {
 		return
 	}
 	name, _ := call.Args[0].(*ssa.Const)
@@ -189,6 +187,11 @@ func (w *instanceFinder) walk(c *checked, files []*file, keep bool) []instance {
 		return strings.Compare(instanceName(a.fn, (*types.Package).Path), instanceName(b.fn, (*types.Package).Path))
 	})
 	return w.found
+}
+
+// afresh returns a finder that has seen nothing.
+func (w *instanceFinder) afresh() *instanceFinder {
+	return &instanceFinder{prog: w.prog, kernels: w.kernels, enter: w.enter, seen: map[*ssa.Function]bool{}, named: w.named}
 }
 
 // hasNamesake reports whether another instance differs from fn only in which

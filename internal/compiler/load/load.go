@@ -20,7 +20,7 @@ import (
 	"golang.org/x/tools/go/packages"
 
 	"github.com/weft-gpu/weft/internal/compiler/diag"
-	"github.com/weft-gpu/weft/internal/compiler/launcher"
+	"github.com/weft-gpu/weft/internal/stale"
 )
 
 // Config says how to run the go command.
@@ -204,10 +204,10 @@ func hideGenerated(roots []*packages.Package) map[string][]byte {
 		entries, _ := os.ReadDir(p.Dir) // The listing's own error says more.
 		for _, e := range entries {
 			path := filepath.Join(p.Dir, e.Name())
-			if !strings.HasPrefix(e.Name(), launcher.Prefix) || filepath.Ext(path) != ".go" {
+			if !strings.HasPrefix(e.Name(), stale.Prefix) || filepath.Ext(path) != ".go" {
 				continue
 			}
-			if content, err := os.ReadFile(path); err == nil && launcher.IsGenerated(path, content) {
+			if content, err := os.ReadFile(path); err == nil && stale.IsGenerated(path, content) {
 				overlay[path] = []byte("//go:build ignore\n\npackage hidden\n")
 			}
 		}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/mod/module"
+
+	"github.com/weft-gpu/weft/internal/stale"
 )
 
 // A package that has assembly is read as if for a processor that it has never
@@ -58,7 +60,7 @@ func (l *Loader) portableFiles(n *node) []*file {
 	portable := host
 	portable.GOARCH = "weft"
 	portable.ToolTags = slices.DeleteFunc(slices.Clone(host.ToolTags), func(tag string) bool { return strings.HasPrefix(tag, host.GOARCH+".") })
-	portable.BuildTags = append([]string{"purego", "math_big_pure_go", "noasm"}, host.BuildTags...)
+	portable.BuildTags = slices.Concat(stale.PortableTags, host.BuildTags)
 
 	var files []*file
 	for _, path := range slices.Sorted(slices.Values(slices.Concat(n.GoFiles, n.IgnoredFiles))) {

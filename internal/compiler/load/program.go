@@ -25,6 +25,7 @@ type Program struct {
 	// registered are the device variables that their packages' generated files register.
 	registered map[*types.Var]bool
 	withSource map[*node]bool
+	sources    map[*types.Package]*source
 }
 
 // Load builds one variant of the package. The Program has no SSA form if there
@@ -69,13 +70,14 @@ func (p *Package) Load(v Variant) (*Program, error) {
 // concerns reports whether a variant's own files could give weft anything to do or say.
 func (l *Loader) concerns(n *node, v Variant) bool {
 	own := slices.DeleteFunc(slices.Clone(l.scan(n)), func(f *file) bool { return v != Library && !f.isTest() })
+	replaces := len(l.staleImportsOf(n, v).nodes) > 0
 	if v == Library && len(n.Errors) > 0 {
 		return true // A file that the go command can't make out may have had kernels.
 	}
 	if len(own) == 0 {
 		return false
 	}
-	return l.mayInstantiate(n) || slices.ContainsFunc(own, func(f *file) bool {
+	return replaces || l.mayInstantiate(n) || slices.ContainsFunc(own, func(f *file) bool {
 		return len(f.Kernels)+len(f.Externs)+len(f.Problems) > 0 || f.err != nil
 	})
 }
@@ -84,6 +86,7 @@ func (l *Loader) concerns(n *node, v Variant) bool {
 func (l *Loader) prepare(roots ...*node) error {
 	source := slices.Clone(roots)
 	for _, root := range roots {
+		source = append(source, root.staleImports.nodes...)
 		nodes := closure(root)
 		hosts := slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return !slices.Contains(launcher.HostPaths, n.PkgPath) })
 		for _, n := range nodes {
@@ -126,7 +129,11 @@ func (l *Loader) build(root *node, v Variant, reached diag.List) (p *Program, er
 			p, err = nil, ignored.Sorted()
 		}
 	}()
+	p.sources = map[*types.Package]*source{}
 	for _, n := range nodes {
+		if n.pkg != nil {
+			p.sources[n.pkg] = newSource(n)
+		}
 		switch {
 		case n.checked != nil:
 			p.withSource[n] = true

@@ -42,7 +42,7 @@ func (l *Loader) reachFrom(root *node) *reach {
 			continue
 		}
 		for _, k := range n.checked.kernels {
-			if n == root || k.generic() {
+			if n == root || k.generic() || slices.Contains(root.staleImports.nodes, n) {
 				r.object(k.Func)
 			}
 		}
@@ -100,6 +100,8 @@ func (r *reach) object(obj types.Object) {
 		needsSource = recv == nil || !types.IsInterface(recv.Type())
 	case *types.Var:
 		needsSource = obj.Parent() == obj.Pkg().Scope()
+	case *types.Const, *types.TypeName: // for the record
+		needsSource = n.checked == nil && n.isRecorded() && !r.loader.importsC(n)
 	}
 	if n.checked == nil {
 		if needsSource {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/weft-gpu/weft/internal/compiler"
 	"github.com/weft-gpu/weft/internal/compiler/launcher"
+	"github.com/weft-gpu/weft/internal/stale"
 )
 
 // Unit is the kernels that one group of files declares or instantiates.
@@ -22,7 +23,7 @@ type Unit struct {
 	// Kernels are those declared, in source order. Each needs a launcher.
 	Kernels []*Kernel
 	// Specs are the declared kernels that aren't generic, and then the instances
-	// that no imported package compiles already.
+	// that no imported package compiles already. Last come replacements for libraries' stale code.
 	Specs []compiler.Spec
 	// Loops are those that the files reach and can name.
 	Loops []launcher.Loop
@@ -32,8 +33,12 @@ type Unit struct {
 	// Output and Compiled are set by Package.Compile, in the order of Specs.
 	Output   *compiler.Output
 	Compiled []launcher.Compiled
+	// Record is set with them, unless nothing was compiled or the package is in no module.
+	Record *stale.Record
 
-	keys map[*ssa.Function][]string // of instances
+	keys      map[*ssa.Function][]string // of instances and replacements
+	replaces  map[*ssa.Function]bool
+	loopFuncs []types.Object // the generic function of each of Loops
 }
 
 // groups returns the files that belong to a variant alone, by build constraint.
@@ -52,10 +57,11 @@ func (c *checked) groups(v Variant) map[string][]*file {
 func (l *Loader) collect(p *Program, root *node, v Variant) {
 	c := root.checked
 	groups := c.groups(v)
+	groups[""] = slices.Clip(groups[""]) // Replacements go here, even if no file does.
 	finder := l.newInstanceFinder(p.SSA, root, v)
 	for _, constraint := range slices.Sorted(maps.Keys(groups)) {
 		files := groups[constraint]
-		u := &Unit{Group: Group{v, constraint}, Package: c.pkg, keys: map[*ssa.Function][]string{}}
+		u := &Unit{Group: Group{v, constraint}, Package: c.pkg, keys: map[*ssa.Function][]string{}, replaces: map[*ssa.Function]bool{}}
 		for _, k := range c.kernels {
 			if slices.Contains(files, k.file) {
 				u.Kernels = append(u.Kernels, k)
@@ -76,6 +82,9 @@ func (l *Loader) collect(p *Program, root *node, v Variant) {
 					l.addInstance(p, u, in, finder)
 				}
 			}
+		}
+		if constraint == "" {
+			l.addReplacements(p, u, root.staleImports, finder)
 		}
 		if len(u.Kernels)+len(u.Specs) > 0 {
 			p.Units = append(p.Units, u)
@@ -153,7 +162,7 @@ func (u *Unit) addLoop(in instance) {
 		typeArgs = append(typeArgs, canonical(t))
 	}
 	if loop, ok := launcher.NewLoop(u.Package, in.loop, decl, in.fn.Origin().Signature, typeArgs); ok {
-		u.Loops = append(u.Loops, loop)
+		u.Loops, u.loopFuncs = append(u.Loops, loop), append(u.loopFuncs, in.fn.Origin().Object())
 	}
 }
 
