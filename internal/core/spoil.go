@@ -93,7 +93,15 @@ func (t target) suspects() origins {
 // the targets of a table. The caller holds Context.mu.
 func elementsOf(list []target, accesses []Access, kernel bool) []target {
 	for i := range accesses {
-		list = accesses[i].target().elements(list, kernel)
+		a := &accesses[i]
+		if r := a.Handle.res; r.more != nil || r.kind == Object || a.Lo >= a.Hi || a.Effect == Orders {
+			list = a.target().elements(list, kernel)
+			continue
+		}
+		// Plain memory is set field by field, since copies of a target slow a launch.
+		list = append(list, target{})
+		t := &list[len(list)-1]
+		t.res, t.lo, t.hi, t.write, t.effect = a.Handle.res, a.Lo, a.Hi, a.Write, a.Effect
 	}
 	return list
 }
@@ -175,11 +183,10 @@ func (p *plan) derive(flow []target) {
 		if !t.write {
 			continue
 		}
-		fresh := origin{t.lo, t.hi, p.point, spoilt}
 		if l := t.res.origins; len(l) == 1 && l[0].lo == t.lo && l[0].hi == t.hi {
-			l[0] = fresh // as a loop does again and again
+			l[0].point, l[0].spoilt = p.point, spoilt // as a loop does again and again
 		} else {
-			t.res.origins.replace(t.lo, t.hi, fresh)
+			t.res.origins.replace(t.lo, t.hi, origin{t.lo, t.hi, p.point, spoilt})
 		}
 	}
 }
@@ -189,8 +196,8 @@ func (p *plan) inherit(t *target) *failure {
 	q, r := p.q, t.res
 	i, j := r.origins.find(t.lo, t.hi)
 	good := 0
-	for _, o := range r.origins[i:j] {
-		switch {
+	for ; i < j; i++ {
+		switch o := &r.origins[i]; {
 		case o.spoilt != nil:
 			if !t.write || t.effect != Overwrites || !o.spoilt.told.Load() {
 				return o.spoilt
