@@ -141,3 +141,16 @@ func TestParentsTakeTurnsAtWhatTheDriverCaptured(t *testing.T) {
 		wg.Wait()
 	})
 }
+
+func TestUncorrectableErrorsLoseTheContext(t *testing.T) {
+	standin.Run(t, standin.Config{}, func(d *standin.Driver) {
+		for _, code := range []cu.CUresult{cu.CUDA_ERROR_ECC_UNCORRECTABLE, cu.CUDA_ERROR_NVLINK_UNCORRECTABLE} {
+			ctx, err := cuda.Open(cuda.WithSeparateContext())
+			ok(t, err)
+			d.Fail("cuStreamQuery", 1, code)
+			wantError(t, ctx.Stream().Sync(), cuda.ErrContextLost, "UNCORRECTABLE")
+			wantError(t, ctx.Stream().Sync(), cuda.ErrContextLost, "UNCORRECTABLE")
+			_ = ctx.Close() // which says so again
+		}
+	})
+}
