@@ -68,7 +68,7 @@ func Open(d Device, cfg Config) (*Context, error) {
 		hasPools:        a.Get(cu.CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0,
 	}
 	c.limits.Memory, c.limits.Device = d.Memory, int(d.Raw)
-	c.limits.ReadsInPlace = a.Get(cu.CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) != 0
+	c.limits.ReadsInPlace = a.Get(cu.CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0
 	c.waiter.init(c, cfg.Flags&cu.CU_CTX_SCHED_MASK)
 	if a.Err != nil {
 		return nil, a.Err

@@ -47,8 +47,9 @@ func TestTransfersBetweenGPUsNeedNoPeerAccess(t *testing.T) {
 }
 
 func TestAnUploadsSourceIsFreeOnAGPUThatReadsItInPlace(t *testing.T) {
-	coherent := map[cu.CUdevice_attribute]int{cu.CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES: 1}
-	standin.Run(t, standin.Config{Attributes: coherent}, func(d *standin.Driver) {
+	// Under HMM the GPU has page tables of its own, and so this is all that shows.
+	reaches := map[cu.CUdevice_attribute]int{cu.CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS: 1}
+	standin.Run(t, standin.Config{Attributes: reaches}, func(d *standin.Driver) {
 		for _, staged := range []bool{true, false} {
 			for _, n := range []int{1, 20 << 10} {
 				s, src := open(t).Stream(), slices.Repeat([]int32{7}, n)
