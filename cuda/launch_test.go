@@ -269,3 +269,20 @@ func TestLaunchDoesNotAllocate(t *testing.T) {
 	})
 	equal(t, "allocations", allocs, 0)
 }
+
+func TestTallShapesGetABlockThatFits(t *testing.T) {
+	each(t, func(t *testing.T, ctx *cuda.Context) {
+		s := ctx.Stream()
+		for _, tt := range []struct {
+			shape       cuda.Shape
+			grid, block gpu.Dim
+		}{
+			{cuda.Threads(3, 600_000), gpu.Dim{X: 1, Y: 9375, Z: 1}, gpu.Dim{X: 4, Y: 64, Z: 1}},
+			{cuda.Threads(1, 1, 640_000), gpu.Dim{X: 1, Y: 1, Z: 10_000}, gpu.Dim{X: 1, Y: 1, Z: 64}},
+		} {
+			shape := zeros[gpu.Dim](t, s, 2)
+			ok(t, launchCensus(s, tt.shape, zeros[uint32](t, s, 1), shape))
+			wantElems(t, s, shape, tt.grid, tt.block)
+		}
+	})
+}

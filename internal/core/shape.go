@@ -78,7 +78,6 @@ func (f *Function) resolveLine(g *backend.Grid, shape *Shape) bool {
 }
 
 func (f *Function) resolveAny(g *backend.Grid, shape *Shape, fast bool) (bool, error) {
-	limits := f.ctx.limits
 	*g = backend.Grid{Cluster: shape.Cluster, SharedBytes: shape.SharedBytes, Cooperative: shape.Cooperative || f.uses&abi.GridSync != 0}
 	switch {
 	case shape.Kind == 0:
@@ -96,8 +95,32 @@ func (f *Function) resolveAny(g *backend.Grid, shape *Shape, fast bool) (bool, e
 			return false, err
 		}
 	}
-	cluster := [3]int{max(g.Cluster[0], 1), max(g.Cluster[1], 1), max(g.Cluster[2], 1)}
+	some, err := f.layOut(g, shape, fast)
+	refusal, tooLarge := errors.AsType[largeGridError](err)
+	if !tooLarge || shape.Kind != ByThreads || f.block != [3]int{} {
+		return some, err
+	}
+	block, err := f.fittingBlock(*g, shape, fast)
+	if err != nil {
+		return false, err
+	}
+	if size := shape.Size; block == [3]int{} {
+		return false, fmt.Errorf("no block fits %v threads: with %v, the %w", size[:shape.Dims], g.Block, refusal)
+	}
+	g.Block = block
+	return f.layOut(g, shape, fast)
+}
 
+// largeGridError is a limit that fewer blocks might keep.
+type largeGridError struct{ error }
+
+func clusterOf(g *backend.Grid) [3]int {
+	return [3]int{max(g.Cluster[0], 1), max(g.Cluster[1], 1), max(g.Cluster[2], 1)}
+}
+
+// layOut completes a grid that has its block.
+func (f *Function) layOut(g *backend.Grid, shape *Shape, fast bool) (bool, error) {
+	limits, cluster := f.ctx.limits, clusterOf(g)
 	switch shape.Kind {
 	case ByFill:
 		if limits.Host {
@@ -124,7 +147,7 @@ func (f *Function) resolveAny(g *backend.Grid, shape *Shape, fast bool) (bool, e
 	}
 	for i, n := range g.Blocks {
 		if n > limits.Grid[i] {
-			return false, fmt.Errorf("grid of %d blocks in %c exceeds the device's limit of %d", n, axes[i], limits.Grid[i])
+			return false, largeGridError{fmt.Errorf("grid of %d blocks in %c exceeds the device's limit of %d", n, axes[i], limits.Grid[i])}
 		}
 		if cluster[i] > 1 && n%cluster[i] != 0 {
 			return false, fmt.Errorf("grid of %d blocks in %c is not a multiple of the cluster's %d", n, axes[i], cluster[i])
@@ -140,7 +163,7 @@ func (f *Function) resolveAny(g *backend.Grid, shape *Shape, fast bool) (bool, e
 			return false, err
 		}
 		if blocks > resident {
-			return false, fmt.Errorf("cooperative grid of %d blocks exceeds the device's limit of %d at once", blocks, resident)
+			return false, largeGridError{fmt.Errorf("cooperative grid of %d blocks exceeds the device's limit of %d at once", blocks, resident)}
 		}
 	}
 	return blocks > 0, nil
