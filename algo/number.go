@@ -5,6 +5,7 @@ import (
 	"unsafe" // numbers are reinterpreted only as others of their size
 
 	"github.com/weft-gpu/weft/cuda"
+	"github.com/weft-gpu/weft/cuda/cudaimpl"
 )
 
 // Number is an integer or a float.
@@ -47,7 +48,7 @@ func fromBits[T Number](b bits) T { return *(*T)(unsafe.Pointer(&b)) }
 // untyped is a slice that has lost its type on the way to a compiled instance.
 type untyped = cuda.Slice[byte]
 
-func erase[T any](d cuda.Slice[T]) untyped { return recast[byte](d) }
+func erase[T any](d cuda.Slice[T]) untyped { return cudaimpl.Bytes(d) }
 
 // recast is for a U that is no more strictly aligned than the elements are, and
 // whose size divides theirs, so it can't fail.

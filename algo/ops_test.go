@@ -157,3 +157,18 @@ func TestBlockAndWarpForms(t *testing.T) {
 		}
 	})
 }
+
+func TestElementsThatHoldBoolsAreMoved(t *testing.T) {
+	type flagged struct {
+		Flag bool
+		N    int16
+	}
+	each(t, func(r rig) {
+		values, flags, got := upload(r, []flagged{{true, 1}, {false, 2}}), upload(r, make([]bool, 2)), make([]bool, 2)
+		OK(r, algo.SortPairs(r.s, upload(r, []int32{2, 1}), values, algo.Ascending))
+		Equal(r, "the last value", Try(values.At(r.s, 1)).Must(r), flagged{true, 1})
+		OK(r, algo.Gather(r.s, flags, upload(r, []bool{false, true}), upload(r, []int32{1, 0})))
+		OK(r, flags.Download(r.s, got))
+		Same(r, "gathered", got, []bool{true, false})
+	})
+}

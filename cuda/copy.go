@@ -128,5 +128,5 @@ func (d Slice[T]) Clone(s *Stream) (Slice[T], error) {
 
 //go:noinline
 func cloneView(v core.View, s *Stream, elem reflect.Type) (core.View, error) {
-	return filled(s, elem, v.Len(), func(clone core.View) error { return copyView(clone, s, v) })
+	return filled(s, core.Source{}, elem, v.Len(), func(clone core.View) error { return copyView(clone, s, v) })
 }

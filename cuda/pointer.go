@@ -48,6 +48,9 @@ func adoptSlice[T any](c *Context, addr uint64, n int, release func() error) (Sl
 		if room := size - int(addr-base); bytes > room {
 			return Slice[T]{}, fmt.Errorf("%d bytes at %#x pass the end of their allocation, %d bytes on", bytes, addr, room)
 		}
+		if err := c.core().CheckBools(addr, bytes, reflect.TypeFor[T]()); err != nil {
+			return Slice[T]{}, err
+		}
 	}
 	// Own frees what it refuses, and the caller's memory must not be.
 	var adopted atomic.Bool

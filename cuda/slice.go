@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/cpu"
 )
 
 // Slice is a run of elements that kernels can use: in device memory, or in host
@@ -84,8 +85,8 @@ func newView(op string, elem reflect.Type, n int, check func() error, alloc func
 }
 
 // filled allocates, and frees again if fill fails.
-func filled(s *Stream, elem reflect.Type, n int, fill func(core.View) error) (core.View, error) {
-	v, err := allocView(s, core.Source{}, elem, n)
+func filled(s *Stream, from core.Source, elem reflect.Type, n int, fill func(core.View) error) (core.View, error) {
+	v, err := allocView(s, from, elem, n)
 	if err != nil {
 		return v, err
 	}
@@ -98,22 +99,30 @@ func filled(s *Stream, elem reflect.Type, n int, fill func(core.View) error) (co
 
 // Alloc returns n zeroed elements of device memory.
 func Alloc[T any](s *Stream, n int) (Slice[T], error) {
-	return sliceOr[T](allocZeroed(s, reflect.TypeFor[T](), n))
+	return sliceOr[T](allocZeroed(s, core.Source{}, reflect.TypeFor[T](), n))
 }
 
 //go:noinline
-func allocZeroed(s *Stream, elem reflect.Type, n int) (core.View, error) {
-	return filled(s, elem, n, func(v core.View) error { return fail("allocate", s.core().Fill(v, zeroByte)) })
+func allocZeroed(s *Stream, from core.Source, elem reflect.Type, n int) (core.View, error) {
+	return filled(s, from, elem, n, func(v core.View) error { return fail("allocate", s.core().Fill(v, zeroByte)) })
 }
 
 var zeroByte = []byte{0}
 
 // AllocUninit is like Alloc, but the elements may hold anything, the context's
-// earlier data included.
+// earlier data included. Elements that hold a bool are zeroed all the same.
 func AllocUninit[T any](s *Stream, n int) (Slice[T], error) { return allocFrom[T](s, core.Source{}, n) }
 
 func allocFrom[T any](s *Stream, from core.Source, n int) (Slice[T], error) {
-	return sliceOr[T](allocView(s, from, reflect.TypeFor[T](), n))
+	return sliceOr[T](allocUninit(s, from, reflect.TypeFor[T](), n))
+}
+
+//go:noinline
+func allocUninit(s *Stream, from core.Source, elem reflect.Type, n int) (core.View, error) {
+	if cpu.BoolsOf(elem) != nil {
+		return allocZeroed(s, from, elem, n)
+	}
+	return allocView(s, from, elem, n)
 }
 
 //go:noinline
@@ -134,7 +143,7 @@ func Upload[T any](s *Stream, src []T) (Slice[T], error) {
 
 //go:noinline
 func allocUploaded(s *Stream, elem reflect.Type, src []byte, n int) (core.View, error) {
-	return filled(s, elem, n, func(v core.View) error { return copyFromGo(v, s, src, n) })
+	return filled(s, core.Source{}, elem, n, func(v core.View) error { return copyFromGo(v, s, src, n) })
 }
 
 // Close frees the owner's memory, once the work that uses it has finished, and
@@ -238,13 +247,16 @@ func (d Slice[T]) IsReadOnly() bool { return d.view().IsReadOnly() }
 
 // Reinterpret returns a view of d's bytes as elements of type U. They must be a
 // whole number of those, and aligned for them.
+//
+// A bool's byte must be 0 or 1. So U may have a bool only where T has one, and the
+// view is read-only if it shows a bool of T's as anything else.
 func Reinterpret[U, T any](d Slice[T]) (Slice[U], error) {
-	return sliceOr[U](reinterpret(d.view(), reflect.TypeFor[U]()))
+	return sliceOr[U](reinterpret(d.view(), reflect.TypeFor[U](), reflect.TypeFor[T]()))
 }
 
 //go:noinline
-func reinterpret(v core.View, t reflect.Type) (core.View, error) {
-	size := int(t.Size())
+func reinterpret(v core.View, t, from reflect.Type) (core.View, error) {
+	size, bools, old := int(t.Size()), cpu.BoolsOf(t), cpu.BoolsOf(from)
 	err := core.CheckPointerFree(t)
 	switch {
 	case err != nil:
@@ -252,7 +264,12 @@ func reinterpret(v core.View, t reflect.Type) (core.View, error) {
 		err = fmt.Errorf("%d bytes are not a whole number of %v, which has %d", v.Bytes(), t, size)
 	case v.Addr()%uint64(t.Align()) != 0:
 		err = fmt.Errorf("the slice does not start at a multiple of %d bytes, as %v must", t.Align(), t)
+	case !bools.Within(old, v.Bytes()):
+		err = fmt.Errorf("%v has a bool where %v has none, and that byte may not be 0 or 1: compare the values in a kernel", t, from)
 	default:
+		if !old.Within(bools, v.Bytes()) {
+			v = v.Protect()
+		}
 		return v.Part(0, v.Bytes(), v.Bytes()/size), nil
 	}
 	return core.View{}, fail("reinterpret", err)

@@ -20,9 +20,10 @@ func Shared[T any](t Thread) *T {
 
 // DynamicShared returns the shared memory that the launch's shape asked for, as
 // the number of elements that fit. Every call returns the same memory, whatever
-// T is. It is undefined until written, and aligned to 16 bytes.
+// T is, but a T that holds a bool must be the kernel's only one. It is undefined
+// until written, and aligned to 16 bytes.
 func DynamicShared[T any](t Thread) []T {
-	memory, size := cpu.Thread(t).DynamicShared()
+	memory, size := cpu.Thread(t).DynamicShared(reflect.TypeFor[T]())
 	var element T
 	if unsafe.Sizeof(element) == 0 {
 		return unsafe.Slice((*T)(memory), 0)

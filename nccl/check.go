@@ -31,8 +31,6 @@ func (c *Comm) check(op *Op) error {
 	switch {
 	case op.kind == 0:
 		return errors.New("it describes nothing")
-	case op.err != nil:
-		return op.err
 	case op.kind.hasPeer() && (op.peer < 0 || op.peer >= c.size):
 		return fmt.Errorf("there is no rank %d among %d", op.peer, c.size)
 	case op.kind.reduces() && op.how > Average:

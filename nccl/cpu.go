@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/weft-gpu/weft/cuda"
+	"github.com/weft-gpu/weft/internal/core"
 	"github.com/weft-gpu/weft/internal/ffi"
 	"github.com/weft-gpu/weft/nccl/internal/mesh"
 	"github.com/weft-gpu/weft/sys/cu"
@@ -30,6 +31,11 @@ func hostBytes(d cuda.Slice[byte]) []byte { return unsafe.Slice((*byte)(pointer(
 func (e *cpuEngine) run(_ cu.CUstream, ops []Op) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	defer func() {
+		for _, op := range ops { // another rank may have sent bytes of any type
+			core.NormalizeBools(hostBytes(op.dst), op.elem)
+		}
+	}()
 	for i := range ops {
 		if e.mesh.Err() == nil {
 			e.collective(&ops[i])

@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/weft-gpu/weft/cuda"
+	"github.com/weft-gpu/weft/cuda/cudaimpl"
 )
 
 // Op describes an operation. Nothing happens until it is given to [Comm.Do], which
@@ -19,7 +20,6 @@ type Op struct {
 	elem     reflect.Type
 	how      Reduction
 	peer     int // or the root
-	err      error
 }
 
 type kind uint8
@@ -44,9 +44,7 @@ func (k kind) hasPeer() bool { return k == reduce || k >= broadcast }
 
 func describe[T any](op Op, dst, src cuda.Slice[T]) Op {
 	op.elem = reflect.TypeFor[T]()
-	if op.dst, op.err = cuda.Reinterpret[byte](dst); op.err == nil {
-		op.src, op.err = cuda.Reinterpret[byte](src)
-	}
+	op.dst, op.src = cudaimpl.Bytes(dst), cudaimpl.Bytes(src)
 	return op
 }
 

@@ -33,6 +33,14 @@ func TestThreeRanksExchangeData(t *testing.T) {
 			r.want(t, "src", src, Count(me, n)...)
 			r.want(t, "in place", same, 3, 30)
 		})
+		t.Run("bools", func(t *testing.T) {
+			if !r.s.Context().Device().IsCPU() {
+				t.Skip("only the CPU device's kernels need them to be proper")
+			}
+			flags := Try(cuda.Alloc[bool](r.s, 4)).Must(t)
+			OK(t, r.Do(r.s, nccl.Send(r.upload(t, 0xff0200), next), nccl.Recv(flags, previous)))
+			r.want(t, "their bytes", Try(cuda.Reinterpret[uint32](flags)).Must(t), 0x010100)
+		})
 		t.Run("reduce", func(t *testing.T) {
 			src, dst := r.upload(t, me+1, 5), r.zeros(t, 2)
 			OK(t, r.Do(r.s, nccl.Reduce(dst, src, nccl.Product, 1)))

@@ -129,3 +129,10 @@ func Instance[A any](name string, run func(*Worker, *A)) *cuda.Kernel[A] {
 
 // Elems returns the elements of an argument of a CPU body. An empty slice is nil.
 func Elems[T any](d cuda.Slice[T]) []T { return core.Slice[T](d).Elems() }
+
+// Bytes returns a view of d's bytes, for code that moves whole elements. Unlike one
+// from [cuda.Reinterpret], it can be written even if T holds a bool.
+func Bytes[T any](d cuda.Slice[T]) cuda.Slice[byte] {
+	v := core.Slice[T](d).View()
+	return cuda.Slice[byte](core.SliceOf[byte](v.Part(0, v.Bytes(), v.Bytes())))
+}

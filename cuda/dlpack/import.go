@@ -107,6 +107,9 @@ func (t *dlTensor) own(s *core.Stream, elem reflect.Type, n int, release func())
 	}
 	defer c.Leave()
 	spec, err := t.locate(c, kind, n*int(elem.Size()), elem.Align())
+	if err == nil {
+		err = c.CheckBools(spec.Addr, spec.Size, elem)
+	}
 	if err != nil {
 		return core.View{}, err
 	}

@@ -80,6 +80,9 @@ func TestImportRefusesAndLeavesTheCapsule(t *testing.T) {
 			Says(t, Try(Import[uint32](s, c)).Err, "pass the end of their allocation")
 			m.shape[0], raw.data = 2, raw.shape
 			Says(t, Try(Import[uint32](s, c)).Err, "unknown to the device")
+		} else {
+			raw.dtype, raw.byteOffset = dataType{codeBool, 8, 1}, 4
+			Says(t, Try(Import[bool](s, c)).Err, "element 4 has a bool whose byte is 2")
 		}
 		raw.dtype, m.flags = dataType{17, 4, 2}, flagPadded
 		Says(t, Try(Import[gpu.Float4E2M1x2](s, c)).Err, "a byte for each value")

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"unsafe"
@@ -8,6 +9,7 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/internal/bridge"
 	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/cpu"
 )
 
 func viewOf[T any](d cuda.Slice[T]) core.View { return core.Slice[T](d).View() }
@@ -112,7 +114,8 @@ func fillOf[T any](dst cuda.Slice[T], v T) maker {
 }
 
 // AddAlloc adds a node that allocates n elements of device memory, whose contents
-// are undefined there in each replay. Nodes that use the slice run after it.
+// are undefined there in each replay. Nodes that use the slice run after it. If T
+// holds a bool, a second node zeroes the elements.
 //
 // The slice has the same address in every replay, and holds what the last one left
 // until it is closed. It may take the memory of one whose [AddFree] is among the
@@ -135,7 +138,15 @@ func AddAlloc[T any](g *Graph, n int, after ...AnyNode) (cuda.Slice[T], Node, er
 	if err != nil {
 		return cuda.Slice[T]{}, Node{}, bridge.Fail(op, err)
 	}
-	return sliceOf[T](core.Whole(h, n, bytes)), Node{node}, nil
+	v := core.Whole(h, n, bytes)
+	if cpu.BoolsOf(reflect.TypeFor[T]()) == nil {
+		return sliceOf[T](v), Node{node}, nil
+	}
+	zero := func(c *core.Context) (*core.Op, error) { return c.FillOp(v, []byte{0}) }
+	if _, err := g.add("alloc", []AnyNode{Node{node}}, zero); err != nil {
+		return cuda.Slice[T]{}, Node{}, errors.Join(err, h.Close())
+	}
+	return sliceOf[T](v), Node{node}, nil
 }
 
 // AddFree adds a node that runs after every use of d, and closes d, which is what

@@ -81,7 +81,7 @@ func (g *Graph) Alloc(from Source, bytes int, after []int) (h *Handle, n Node, e
 	}
 	if h == nil && err == nil {
 		var v View
-		if v, err = g.ctx.allocAside(from, bytes, nil); err == nil {
+		if v, err = g.ctx.allocAside(from, bytes, clearOnHost); err == nil {
 			h = v.h
 			err = g.locked(add)
 		}
@@ -90,6 +90,14 @@ func (g *Graph) Alloc(from Source, bytes int, after []int) (h *Handle, n Node, e
 		return nil, n, join(err, h.Close())
 	}
 	return h, n, err
+}
+
+// clearOnHost keeps bad bools from a kernel that gets the slice before any replay.
+func clearOnHost(s *Stream, v View) error {
+	if !s.q.ctx.limits.Host {
+		return nil
+	}
+	return s.Fill(v, zeroWord[:1])
 }
 
 // takeOver finds an allocation that nothing can use behind the given nodes, and

@@ -40,7 +40,7 @@ func (t Thread) Shared(pc uintptr, typ reflect.Type) unsafe.Pointer {
 		key.call = w.sharedTurn[line]
 		w.sharedTurn[line] = (key.call + 1) % line.calls
 	}
-	return w.block.shared.get(key, func() unsafe.Pointer { return undefined(int(typ.Size())) })
+	return w.block.shared.get(key, func() unsafe.Pointer { return undefined(int(typ.Size()), typ) })
 }
 
 func (l *launch) sharedLineAt(pc uintptr) *sharedLine {
@@ -55,17 +55,19 @@ func (l *launch) sharedLineAt(pc uintptr) *sharedLine {
 	})
 }
 
-// DynamicShared returns the block's dynamic shared memory and its size.
-func (t Thread) DynamicShared() (memory unsafe.Pointer, size int) {
+// DynamicShared returns the block's dynamic shared memory and its size. The compiler
+// sees that all calls name one type, if any of them holds a bool.
+func (t Thread) DynamicShared(elem reflect.Type) (memory unsafe.Pointer, size int) {
 	size = t.w.launch.SharedBytes
-	return t.w.block.shared.get(sharedKey{}, func() unsafe.Pointer { return undefined(size) }), size
+	return t.w.block.shared.get(sharedKey{}, func() unsafe.Pointer { return undefined(size, elem) }), size
 }
 
 // undefined returns pointer-free memory, aligned as on a GPU. All its bits are
-// set, so that a kernel that counts on zeros fails here too.
-func undefined(size int) unsafe.Pointer {
+// set and its bools true, so that a kernel that counts on zeros fails here too.
+func undefined(size int, elem reflect.Type) unsafe.Pointer {
 	const align = 16
 	memory := slices.Repeat([]byte{0xff}, size+align)
 	skip := -uintptr(unsafe.Pointer(&memory[0])) % align
+	BoolsOf(elem).Normalize(memory[skip:])
 	return unsafe.Pointer(&memory[skip])
 }

@@ -20,8 +20,10 @@ type symbolState struct {
 	texts            map[string]*ir.Symbol
 	sharedMemory     map[sharedKey]*ir.Symbol
 	sharedLines      []*sharedLine
-	variables        map[*ssa.Global]*ir.Symbol
-	initializers     []initializer
+	// dynamicElem is the first type as which the dynamic memory is taken.
+	dynamicElem  types.Type
+	variables    map[*ssa.Global]*ir.Symbol
+	initializers []initializer
 }
 
 // initializer is a step of a package's initialization that the kernel needs.

@@ -38,8 +38,23 @@ func (f *function) sharedLayout(t types.Type) *layout {
 }
 
 func (f *function) dynamicShared(t types.Type) value {
+	if first := f.dynamicElem; first == nil {
+		f.dynamicElem = t
+	} else if !types.Identical(first, t) && (holdsBool(first) || holdsBool(t)) {
+		f.refuse("dynamic shared memory can't be both "+typeName(first)+" and "+typeName(t)+", since a bool's byte must be 0 or 1", "keep the flags as uint8")
+	}
 	n := f.Binary(ir.Div, f.Special(ir.DynamicSharedBytes), f.Int(max(f.sharedLayout(t).size, 1)))
 	return value{f.Address(f.dynamic), n, n}
+}
+
+func holdsBool(t types.Type) bool {
+	switch t := t.Underlying().(type) {
+	case *types.Array:
+		return t.Len() > 0 && holdsBool(t.Elem())
+	case *types.Struct:
+		return slices.ContainsFunc(slices.Collect(t.Fields()), func(v *types.Var) bool { return holdsBool(v.Type()) })
+	}
+	return hasInfo(t, types.IsBoolean)
 }
 
 // sharedLine holds the calls of gpu.Shared on one line.
