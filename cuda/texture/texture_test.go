@@ -244,3 +244,16 @@ func TestBadTexturesAreRefusedByName(t *testing.T) {
 		}
 	})
 }
+
+func TestALaunchThatWritesWhatItSamplesIsRefused(t *testing.T) {
+	devicetest.Each(t, func(t *testing.T, ctx *cuda.Context) {
+		s := ctx.Stream()
+		image := Try(pitched.Alloc[float32](s, 128, 8)).Must(t)
+		top, bottom := Try(image.Region(gpu.Dim{}, 128, 4)).Must(t), Try(image.Region(gpu.Dim{Y: 4}, 128, 4)).Must(t)
+		in := Try(texture.OfPitched[float32](top, sampler{})).Must(t)
+		for _, out := range []pitched.Slice[float32]{image, top} {
+			Says(t, launchShrink(s, one, out, in), "argument in: the texture is of memory that the kernel writes as out")
+		}
+		OK(t, launchShrink(s, one, bottom, in))
+	})
+}

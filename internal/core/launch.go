@@ -139,6 +139,11 @@ func (b *bound) accesses(list []Access, args arguments) ([]Access, error) {
 		if v.h == nil {
 			continue
 		}
+		if p.object && p.reads {
+			if err := b.checkSampled(p, v, args); err != nil {
+				return nil, err
+			}
+		}
 		// Nothing is known of CUDA C++, so it writes all that it may.
 		list = append(list, Access{})
 		a := &list[len(list)-1]

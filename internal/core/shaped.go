@@ -1,6 +1,7 @@
 package core
 
 import (
+	"fmt"
 	"reflect"
 	"strings"
 	"unsafe"
@@ -91,6 +92,26 @@ func (t target) throughProxy() (object, memory target) {
 	memory.write, memory.effect = memory.write && t.write, t.effect
 	t.write = false
 	return t, memory
+}
+
+// checkSampled refuses a texture if the kernel may write all that it shows. A GPU's
+// texture cache could return the old values, and the CPU device would return the new.
+func (b *bound) checkSampled(p *param, v *View, args arguments) error {
+	_, sampled := target{res: v.h.res, write: true}.throughProxy()
+	for i := 0; i < len(b.params) && !sampled.write; i++ { // which it is for a surface
+		o := &b.params[i]
+		if !o.slice || !o.writes || args.view(i, o).h == nil {
+			continue
+		}
+		written := args.view(i, o).target()
+		if o.object {
+			_, written = written.throughProxy()
+		}
+		if written.res == sampled.res && written.lo <= sampled.lo && sampled.hi <= written.hi {
+			return argumentError(p.name, fmt.Errorf("the texture is of memory that the kernel writes as %s: write to other memory", o.name))
+		}
+	}
+	return nil
 }
 
 // OwnArray makes device memory that may have no address, and counts it towards
