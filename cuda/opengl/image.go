@@ -47,8 +47,8 @@ func RegisterImage(c *cuda.Context, name uint32, target Target, usage Usage) (*I
 // MapImage is like [MapBuffer] for an image whose elements are of type T. The array
 // has all of its levels.
 //
-// Textures and surfaces on the array must be made and closed within f: they are not
-// valid once it has returned, and nothing checks that.
+// Make and close textures and surfaces on the array within f. Once it has returned,
+// their use is refused with [cuda.ErrClosed].
 func MapImage[T gpu.Texel](s *cuda.Stream, img *Image, f func(texture.Array[T]) error) error {
 	var result, err error
 	switch {

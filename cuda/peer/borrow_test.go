@@ -11,6 +11,7 @@ import (
 	. "github.com/weft-gpu/weft/internal/checktest"
 	"github.com/weft-gpu/weft/internal/devicetest"
 	. "github.com/weft-gpu/weft/internal/sharetest"
+	"github.com/weft-gpu/weft/sys/cu"
 )
 
 // takeTurns has the owner, the borrower and the owner work on a slice, each on a
@@ -72,5 +73,24 @@ func TestBorrowRefusesMistakes(t *testing.T) {
 		OK(t, access.Close())
 		WantError(t, peer.Borrow(access, s, d, from, write), cuda.ErrClosed)
 		WantElems(t, from, d, make([]uint32, 4))
+	})
+}
+
+func TestWhatKeepsABorrowedSliceIsRefusedAfterTheLoan(t *testing.T) {
+	devicetest.Each(t, func(t *testing.T, c *cuda.Context) {
+		owner := devicetest.Open(t, c.Device())
+		access, s, from := Try(peer.Enable(c, owner)).Must(t), c.Stream(), owner.Stream()
+		var (
+			exec  *graph.Exec
+			table cuda.Slice[cuda.DevicePtr]
+		)
+		OK(t, peer.Borrow(access, s, Try(cuda.Alloc[uint32](from, 4)).Must(t), from, func(view cuda.Slice[uint32]) error {
+			exec = Try(Try(graph.Capture(c, func(s *cuda.Stream) error { return view.Fill(s, 1) })).Must(t).Instantiate()).Must(t)
+			table = Try(cuda.PointerTable(s, view)).Must(t)
+			return exec.Launch(s)
+		}))
+		WantError(t, exec.Launch(s), cuda.ErrClosed, "the loan of the slice has ended")
+		WantError(t, s.Lend(func(cu.CUstream) error { return nil }, table), cuda.ErrClosed, "the loan of the slice has ended")
+		OK(t, access.Close())
 	})
 }

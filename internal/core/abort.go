@@ -1,5 +1,11 @@
 package core
 
+import (
+	"fmt"
+
+	"github.com/weft-gpu/weft/internal/backend"
+)
+
 // What follows is for an object whose work may have to be broken off, such as a
 // communicator's. That work then ends as if all were well, with rubbish for results.
 
@@ -34,10 +40,30 @@ func (h *Handle) Fail(err error) {
 	}
 }
 
-// failed returns the error of Fail. The caller holds Context.mu.
+// Revoke closes memory whose loan has ended. Unlike Close, it also refuses the
+// textures, tables and graphs that would keep the memory in use.
+func (h *Handle) Revoke() error {
+	r := h.res
+	r.ctx.mu.Lock()
+	if r.holds > 0 { // or else nothing keeps it, and its release may have begun
+		if r.more == nil {
+			r.more = new(extras)
+		}
+		r.more.failed = fmt.Errorf("the loan of the %s has ended, and it is %w", r.what, backend.ErrClosed)
+	}
+	r.ctx.mu.Unlock()
+	return h.Close()
+}
+
+// failed returns the error of Fail or Revoke. The caller holds Context.mu.
 func (r *Resource) failed() error {
 	if r.more == nil {
 		return nil
+	}
+	for _, t := range r.more.targets {
+		if err := t.res.failed(); err != nil {
+			return err
+		}
 	}
 	return r.more.failed
 }

@@ -75,7 +75,7 @@ type extras struct {
 	targets []target
 	proxy   bool   // see OwnProxy
 	queue   *queue // whose stream the Resource is
-	failed  error  // see Handle.Fail
+	failed  error  // see Handle.Fail and Handle.Revoke
 	// onlyMentions says that the needs are Spec.Mentions.
 	onlyMentions bool
 	// attached is set for managed memory that not every stream may use.

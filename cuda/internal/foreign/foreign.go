@@ -135,7 +135,7 @@ func Bracket(s *cuda.Stream, h *core.Handle, others ...core.Access) (end func() 
 	if err := write(); err != nil {
 		return nil, errors.Join(err, h.Close())
 	}
-	return func() error { return errors.Join(write(), h.Close()) }, nil
+	return func() error { return errors.Join(write(), h.Revoke()) }, nil
 }
 
 // Outcome joins the error of a user's function, which stays as it is, to that of
