@@ -14,7 +14,7 @@ const (
 	tiles               = span / gpu.TileSize
 	// It takes depth columns of a, and rows of b, at a time. While it multiplies
 	// one such stage, the next ones are on their way.
-	depth, stages = 64, 3
+	depth = 64
 	// Rows are padded so that they start in different banks.
 	strideA, strideB = depth + perVector, width + perVector
 	perVector        = 8
@@ -29,6 +29,9 @@ type stage struct {
 	a [height * strideA]gpu.Float16
 	b [depth * strideB]gpu.Float16
 }
+
+// ring is the stages in shared memory. Three take 105 KiB, which a GeForce hasn't got.
+type ring interface{ [2]stage | [3]stage }
 
 // fetch starts the thread's copies of rows×columns elements from the corner of
 // src, whose rows have n elements.
@@ -49,8 +52,9 @@ func fetch(t gpu.Thread, dst []gpu.Float16, src []vector, rows, columns, n int) 
 // multiply sets c to a×b. All are square, with a side of so many units.
 //
 //weft:kernel block=128 resident=2
-func multiply(t gpu.Thread, c []float32, a, b []vector, units uint8) {
-	ring, n := (*[stages]stage)(gpu.DynamicShared[stage](t)), int(units)*unit
+func multiply[R ring](t gpu.Thread, c []float32, a, b []vector, units uint8) {
+	ring, n := &gpu.DynamicShared[R](t)[0], int(units)*unit
+	stages := len(*ring)
 	top, left := t.Block().Y*height, t.Block().X*width
 	row, column := t.Warp().Index()/(width/span)*span, t.Warp().Index()%(width/span)*span
 
@@ -58,7 +62,7 @@ func multiply(t gpu.Thread, c []float32, a, b []vector, units uint8) {
 	for next := range n/depth + stages - 1 {
 		t.WaitCopies(stages - 2)
 		t.Sync()
-		if s := &ring[next%stages]; next < n/depth {
+		if s := &(*ring)[next%stages]; next < n/depth {
 			fetch(t, s.a[:], a[(top*n+next*depth)/perVector:], height, depth, n)
 			fetch(t, s.b[:], b[(next*depth*n+left)/perVector:], depth, width, n)
 		}
@@ -66,7 +70,7 @@ func multiply(t gpu.Thread, c []float32, a, b []vector, units uint8) {
 		if next < stages-1 {
 			continue
 		}
-		s := &ring[(next+1)%stages]
+		s := &(*ring)[(next+1)%stages]
 		for k := 0; k < depth; k += gpu.TileSize {
 			var rights [tiles]gpu.TileB[gpu.Float16]
 			for j := range tiles {
@@ -87,6 +91,12 @@ func multiply(t gpu.Thread, c []float32, a, b []vector, units uint8) {
 	}
 }
 
-func shapeFor(n int) cuda.Shape {
-	return cuda.Blocks(gpu.Dim{X: n / width, Y: n / height}, gpu.Dim{X: threads}).SharedMemory(stages * int(unsafe.Sizeof(stage{})))
+// launch multiplies matrices of side n, with as many stages as fit a block's shared memory.
+func launch(s *cuda.Stream, sharedMemory int, c cuda.Slice[float32], a, b cuda.Slice[vector], n int) error {
+	const stageBytes = int(unsafe.Sizeof(stage{}))
+	shape := cuda.Blocks(gpu.Dim{X: n / width, Y: n / height}, gpu.Dim{X: threads})
+	if sharedMemory >= 3*stageBytes {
+		return launchMultiply[[3]stage](s, shape.SharedMemory(3*stageBytes), c, a, b, uint8(n/unit))
+	}
+	return launchMultiply[[2]stage](s, shape.SharedMemory(2*stageBytes), c, a, b, uint8(n/unit))
 }

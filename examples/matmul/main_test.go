@@ -9,6 +9,15 @@ import (
 )
 
 func TestProductMatchesTheLibrarys(t *testing.T) {
+	for name, limits := range map[string]string{"own limits": "", "GeForce": "rtx3050"} {
+		t.Run(name, func(t *testing.T) {
+			t.Setenv("WEFT_LIMITS", limits)
+			testProduct(t)
+		})
+	}
+}
+
+func testProduct(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, ctx *cuda.Context) {
 		n := unit
 		if d := ctx.Device(); !d.IsCPU() {

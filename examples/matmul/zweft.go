@@ -13,12 +13,12 @@ import (
 )
 
 // launchMultiply queues the kernel [multiply] on s.
-func launchMultiply(s *cuda.Stream, shape cuda.Shape, c cuda.Slice[float32], a, b cuda.Slice[vector], units uint8) error {
-	return multiplyKernel().Launch(s, shape, multiplyArgs{c, a, b, units})
+func launchMultiply[R ring](s *cuda.Stream, shape cuda.Shape, c cuda.Slice[float32], a, b cuda.Slice[vector], units uint8) error {
+	return multiplyKernel[R]().Launch(s, shape, multiplyArgs[R]{c, a, b, units})
 }
 
 // multiplyArgs are the arguments of the kernel [multiply].
-type multiplyArgs struct {
+type multiplyArgs[R ring] struct {
 	C     cuda.Slice[float32]
 	A     cuda.Slice[vector]
 	B     cuda.Slice[vector]
@@ -26,8 +26,11 @@ type multiplyArgs struct {
 }
 
 // multiplyKernel returns the descriptor of the kernel [multiply].
-func multiplyKernel() *cuda.Kernel[multiplyArgs] {
-	return weftKernel_multiply
+func multiplyKernel[R ring]() *cuda.Kernel[multiplyArgs[R]] {
+	if loaded := cudaimpl.Loaded[multiplyArgs[R]](); loaded != nil {
+		return loaded
+	}
+	return cudaimpl.Instance("multiply", weftRun_multiply[R])
 }
 
 // If this line doesn't compile, the Weft module is older than the weft gen that wrote it.
@@ -39,25 +42,25 @@ var weftSource string
 //go:embed zweft.ptx
 var weftPTXFile string
 
-var weftPTX = cudaimpl.SplitPTX(weftPTXFile, 1)
+var weftPTX = cudaimpl.SplitPTX(weftPTXFile, 2)
 
-func weftRun_multiply(w *cudaimpl.Worker, args *multiplyArgs) {
+func weftRun_multiply[R ring](w *cudaimpl.Worker, args *multiplyArgs[R]) {
 	c := cudaimpl.Elems(args.C)
 	a := cudaimpl.Elems(args.A)
 	b := cudaimpl.Elems(args.B)
 	units := args.Units
 	for w.Next() {
-		multiply(gpu.Thread(w.Thread()), c, a, b, units)
+		multiply[R](gpu.Thread(w.Thread()), c, a, b, units)
 	}
 }
 
-var weftKernel_multiply = cudaimpl.NewKernel(&cudaimpl.Code{
+var weftCode0 = &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "multiply",
+		Name:      "multiply[[2]stage]",
 		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=0"},
 		MinArch:   75,
-		Entry:     "weft0_multiply",
-		FastEntry: "weft0_multiply_fast",
+		Entry:     "weft0_multiply_2_stage",
+		FastEntry: "weft0_multiply_2_stage_fast",
 		Block:     [3]int{128, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -68,7 +71,8 @@ var weftKernel_multiply = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 97,
 		Uses:       cudaimpl.Barriers | cudaimpl.DynamicShared,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine0, Format: "runtime error: cannot convert slice with length %d to array or pointer to array with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine0, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine0, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine1, Format: "gpu: address is not a multiple of 16"},
 			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine2, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine2, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
@@ -88,7 +92,53 @@ var weftKernel_multiply = cudaimpl.NewKernel(&cudaimpl.Code{
 	Origin: weftOrigin(0),
 	PTX:    weftPTX[0],
 	NVRTC:  12000,
-}, weftRun_multiply)
+}
+
+var _ = cudaimpl.Register("main.multiplyArgs[[2]main.stage]", weftCode0)
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/examples/matmul.multiplyArgs[[2]github.com/weft-gpu/weft/examples/matmul.stage]", weftCode0)
+
+var weftCode1 = &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "multiply[[3]stage]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=1"},
+		MinArch:   75,
+		Entry:     "weft1_multiply_3_stage",
+		FastEntry: "weft1_multiply_3_stage_fast",
+		Block:     [3]int{128, 1, 1},
+		Params: []cudaimpl.Param{
+			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "b", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+			{Name: "units", Offset: 96, Size: 1},
+		},
+		ParamBytes: 97,
+		Uses:       cudaimpl.Barriers | cudaimpl.DynamicShared,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine0, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine0, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine1, Format: "gpu: address is not a multiple of 16"},
+			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine2, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine2, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine4, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine4, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine5, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine5, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine6, Format: "gpu: a tile needs all 32 lanes"},
+			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine7, Format: "gpu: a tile needs all 32 lanes"},
+		},
+	},
+	Source: weftSource,
+	Origin: weftOrigin(1),
+	PTX:    weftPTX[1],
+	NVRTC:  12000,
+}
+
+var _ = cudaimpl.Register("main.multiplyArgs[[3]main.stage]", weftCode1)
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/examples/matmul.multiplyArgs[[3]github.com/weft-gpu/weft/examples/matmul.stage]", weftCode1)
 
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
 func _(p *gpu.Float16) {
@@ -99,20 +149,20 @@ func _(p *vector) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-16]
 }
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7 = 53, 45, 63, 42, 62, 85, 76, 73
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7 = 56, 48, 67, 45, 66, 89, 80, 77
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
 home	github.com/weft-gpu/weft/examples/matmul	github.com/weft-gpu/weft
 package	github.com/weft-gpu/weft/examples/matmul	main	github.com/weft-gpu/weft
-whole	depth	a3be4151b9d46a7c
+whole	depth	6ea9b85a535d0245
 whole	fetch	812cae4cb6adf206	github.com/weft-gpu/weft/gpu
 whole	height	15332059401ee7a4
-whole	multiply	372c7503fcf59f4b	github.com/weft-gpu/weft/gpu
+whole	multiply	a99a8213080af5d2	github.com/weft-gpu/weft/gpu
 whole	perVector	8da40ab0a391f538
+whole	ring	5559f8ad2300814f
 whole	span	15332059401ee7a4
 whole	stage	eb17b0a96d88be30	github.com/weft-gpu/weft/gpu
-whole	stages	a3be4151b9d46a7c
 whole	strideA	edf33a7bab02ee6f
 whole	strideB	edf33a7bab02ee6f
 whole	threads	8fbe039b46acdda0	github.com/weft-gpu/weft/gpu
@@ -122,7 +172,9 @@ whole	vector	b76847c8dab9a056	github.com/weft-gpu/weft/gpu
 whole	width	15332059401ee7a4
 absent	float32
 absent	int
+absent	len
 absent	max
 absent	uint8
-kernel	main.multiplyArgs	0-18
+kernel	main.multiplyArgs[[2]main.stage]	0-19
+kernel	main.multiplyArgs[[3]main.stage]	0-19
 `)
