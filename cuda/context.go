@@ -89,6 +89,10 @@ func open(o *options) (*Context, error) {
 	if err != nil {
 		return nil, err
 	}
+	card, err := backend.CardFromEnv()
+	if err != nil {
+		return nil, err
+	}
 	openContexts.resetMu.RLock()
 	defer openContexts.resetMu.RUnlock()
 	state := &contextState{device: d, allocator: o.allocator, hooked: map[*Module]struct{}{}}
@@ -100,6 +104,7 @@ func open(o *options) (*Context, error) {
 		}
 		dev = state.gpu
 	}
+	card.Lower(dev.Limits())
 	user := &userAllocator{a: o.allocator}
 	user.configure(&o.core)
 	o.core.Public = state

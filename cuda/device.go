@@ -181,10 +181,11 @@ func (d Device) String() string {
 
 // Memory is the device's memory in bytes.
 func (d Device) Memory() int {
+	card, _ := backend.CardFromEnv() // Open reports the error.
 	if !d.isGPU {
-		return backend.HostMemory()
+		return card.Memory(backend.HostMemory())
 	}
-	return d.gpu.Memory
+	return card.Memory(d.gpu.Memory)
 }
 
 // Arch is the compute capability, as in 86 for 8.6, or zero for the CPU.
@@ -288,6 +289,8 @@ func (d Device) properties() (Properties, error) {
 }
 
 func (p *Properties) setLimits(l *backend.Limits) {
+	card, _ := backend.CardFromEnv() // Open reports the error.
+	card.Lower(l)
 	p.MaxGrid, p.MaxBlock, p.MaxBlockThreads = dimOf(l.Grid), dimOf(l.Block), l.BlockThreads
 	p.SharedMemoryPerBlock, p.Cooperative, p.Clusters = l.SharedBytes, l.Cooperative, l.Clusters
 }

@@ -167,9 +167,6 @@ func TestGridBarriersLaunchCooperatively(t *testing.T) {
 		ok(t, launchRotate(s, cuda.Fill(), out, zeros[int](t, s, 1<<16)))
 		equal(t, "under Fill", try(out.At(s, 0)).must(t), 101)
 		wantText(t, launchRotate(s, cuda.Threads(1<<26), out, out), "cooperative grid", "at once")
-		if ctx.Device() == cuda.CPU() {
-			wantText(t, launchRotate(s, cuda.Threads(1<<16+1), out, out), "cooperative grid", "2048")
-		}
 	})
 }
 

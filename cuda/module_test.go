@@ -334,7 +334,8 @@ func TestFunctionAttributesAndOccupancy(t *testing.T) {
 
 	block := cuda.Blocks(gpu.Dim{X: 16}, gpu.Dim{X: 128})
 	equal(t, "active blocks", try(f.ActiveBlocks(block)).must(t), p.ThreadsPerMultiprocessor/128)
-	equal(t, "with all the shared memory", try(f.ActiveBlocks(block.SharedMemory(p.SharedMemoryPerBlock-1024))).must(t), 1)
+	all := try(ctx.Device().Attribute(cu.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)).must(t)
+	equal(t, "with all the shared memory", try(f.ActiveBlocks(block.SharedMemory(p.SharedMemoryPerBlock-1024))).must(t), max(all/(p.SharedMemoryPerBlock+1024), 1))
 	forFour := try(f.AvailableSharedMemory(block, 4)).must(t)
 	equal(t, "with what four can have", try(f.ActiveBlocks(block.SharedMemory(forFour))).must(t), 4)
 	equal(t, "with a byte more", try(f.ActiveBlocks(block.SharedMemory(forFour+1))).must(t), 3)

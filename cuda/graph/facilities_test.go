@@ -85,7 +85,7 @@ func TestNodesKeepClustersAndSharedMemory(t *testing.T) {
 		g, out := r.graph(), must(cuda.Alloc[int](r.s, 3))(r)
 		node := must(graph.AddKernel(g, describeShapeKernel(), cuda.Threads(32), describeShapeArgs{Out: out}))(r)
 		x := r.instantiate(g)
-		for _, want := range [][3]int{{4, 2, 64}, {8, 2, 100 << 10}, {8, 4, 0}} {
+		for _, want := range [][3]int{{4, 2, 64}, {8, 2, 64 << 10}, {8, 4, 0}} {
 			shape := cuda.Threads(32 * want[0]).Cluster(gpu.Dim{X: want[1]}).SharedMemory(want[2])
 			r.ok(node.Set(shape, describeShapeArgs{Out: out}), x.Update(g), x.Launch(r.s))
 			holds(r, out, want[:]...)

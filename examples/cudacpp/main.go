@@ -142,9 +142,11 @@ func run(w, bars io.Writer, n, steps int, opts ...cuda.Option) error {
 	return err
 }
 
+const defaultBodies = 1 << 16
+
 func main() {
 	log.SetFlags(0)
-	n := flag.Int("n", 1<<16, "the number of bodies")
+	n := flag.Int("n", defaultBodies, "the number of bodies")
 	steps := flag.Int("steps", 256, "the number of steps, of 1/256 each")
 	flag.Parse()
 	if flag.NArg() > 0 {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/internal/devicetest"
+	"github.com/weft-gpu/weft/internal/standin"
 	"github.com/weft-gpu/weft/internal/testenv"
 	"github.com/weft-gpu/weft/nvrtc"
 )
@@ -62,6 +63,17 @@ func TestBodiesMoveAsInPlainGo(t *testing.T) {
 			}
 		}
 	}
+}
+
+// The CPU device can't run this example, so the stand-in driver takes its launches.
+func TestTheDefaultShapesFitASmallCard(t *testing.T) {
+	standin.Run(t, standin.Config{Arch: 86, Missing: []string{"cuFuncGetParamInfo"}, Env: []string{"WEFT_LIMITS=rtx3050", "WEFT_CACHE=off"}}, func(d *standin.Driver) {
+		testenv.NVRTC(t)
+		position, velocity := cloud(defaultBodies)
+		if _, err := simulate(devicetest.GPU(t), position, velocity, 1, io.Discard); err != nil || d.Launches() != 2 {
+			t.Errorf("%d launches, %v", d.Launches(), err)
+		}
+	})
 }
 
 func TestCPUDeviceIsRefused(t *testing.T) {

@@ -86,6 +86,8 @@ type Limits struct {
 	SharedBytes  int // for one block, static and dynamic together
 	Cooperative  bool
 	Clusters     bool
+	// Card is the smaller GPU that these have been lowered to, or nil.
+	Card *Card
 }
 
 // StreamConfig describes a new stream.

@@ -86,7 +86,7 @@ func Open(dev backend.Context, cfg Config) (*Context, error) {
 		queues: map[*queue]struct{}{}, retiring: map[*Resource]chan struct{}{}, watches: map[*watch]struct{}{},
 	}
 	c.changed.L = &c.mu
-	if c.limits.Host && cfg.MemoryLimit == 0 {
+	if (c.limits.Host || c.limits.Card != nil) && cfg.MemoryLimit == 0 {
 		c.cfg.MemoryLimit = c.limits.Memory
 	}
 	var err error

@@ -269,6 +269,7 @@ func (f *Function) resident(fast bool, g *backend.Grid) (int, error) {
 	grid := *g
 	err := f.Do(func(dev backend.Function) (err error) {
 		blocks, err = dev.Resident(fast, &grid)
+		blocks = f.ctx.limits.Card.Resident(blocks, threads, dev.SharedBytes()+grid.SharedBytes)
 		return err
 	})
 	if err == nil {

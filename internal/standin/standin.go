@@ -110,7 +110,7 @@ const childVariable = "WEFT_TEST_CHILD"
 
 // Isolate calls f in a new process that has loaded no library yet. Its
 // environment gains what setup returns, and loses the variables that select a
-// driver or a device.
+// driver, a device or its limits.
 //
 // The new process runs the test again from its start, so a test or subtest may
 // call Isolate once, and nothing before that may load a library.
@@ -131,7 +131,7 @@ func Isolate(t *testing.T, setup func() []string, f func()) {
 		levels[i] = "^" + regexp.QuoteMeta(name) + "$"
 	}
 	cmd := exec.CommandContext(t.Context(), exe, "-test.v", "-test.timeout=2m", "-test.run="+strings.Join(levels, "/"))
-	cmd.Env = append(os.Environ(), childVariable+"="+t.Name(), "WEFT_DEVICE=", "WEFT_CUDA=", "WEFT_LIBCUDA=", "WEFT_TRACE=",
+	cmd.Env = append(os.Environ(), childVariable+"="+t.Name(), "WEFT_DEVICE=", "WEFT_CUDA=", "WEFT_LIBCUDA=", "WEFT_TRACE=", "WEFT_LIMITS=",
 		"GORACE=atexit_sleep_ms=0 "+os.Getenv("GORACE"))
 	cmd.Env = append(cmd.Env, setup()...)
 	out, err := cmd.CombinedOutput()

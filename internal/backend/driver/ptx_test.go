@@ -85,7 +85,7 @@ func TestEmbeddedPTXRunsInClusters(t *testing.T) {
 		all, err := cuda.Alloc[int32](s, 12)
 		ok(t, err)
 		err = launchClusterWidth(s, shape, all.Slice(0, 4))
-		if errors.Is(err, errors.ErrUnsupported) && ctx.Device().Arch() < 90 {
+		if errors.Is(err, errors.ErrUnsupported) && !hasClusters(t, ctx) {
 			t.Skip(err)
 		}
 		ok(t, errors.Join(err, launchSwapBlocks(s, shape, all.Slice(4, 8), all.Slice(8, 12))))
@@ -95,4 +95,10 @@ func TestEmbeddedPTXRunsInClusters(t *testing.T) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	})
+}
+
+func hasClusters(t *testing.T, ctx *cuda.Context) bool {
+	p, err := ctx.Device().Properties()
+	ok(t, err)
+	return p.Clusters
 }
