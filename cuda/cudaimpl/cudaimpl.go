@@ -30,6 +30,16 @@ type (
 	Site = abi.Site
 	// Var is a gpu.Constant or gpu.Global that a kernel uses.
 	Var = abi.Var
+	// Variable is any other package-level variable that a kernel reads.
+	Variable = abi.Variable
+	// Type describes the values of a Variable.
+	Type = abi.Type
+	// Part is a piece of a Type.
+	Part = abi.Part
+	// Case is a function or a dynamic type that a Variable may hold.
+	Case = abi.Case
+	// Capture is a variable of a closure.
+	Capture = abi.Capture
 	// SharedLine is a line that calls gpu.Shared more than once.
 	SharedLine = abi.SharedLine
 	// Uses is the set of facilities that a kernel needs.
@@ -65,6 +75,7 @@ const (
 // package; PTX, which may be empty; NVRTC, the version that made the PTX, as in
 // 12000 for 12.0; and Vars, the [Address] of each of Kernel.Vars. An address
 // that is missing or zero is looked up among those given to [RegisterVar].
+// Variables has the Address of each of Kernel.Variables.
 // A kernel is refused if the program has other Go code than its [Origin]. Replaces
 // is set in code that stands in for a library's; see [Register].
 type Code = core.Code
@@ -79,7 +90,7 @@ func Origins(record string) func(entry int) Origin { return stale.Embed(record, 
 // Address identifies a package-level variable.
 type Address = core.VarAddress
 
-// AddressOf identifies a gpu.Constant or gpu.Global.
+// AddressOf identifies a package-level variable.
 func AddressOf[V any](v *V) Address { return core.AddressOf(unsafe.Pointer(v)) }
 
 // RegisterVar identifies a variable to kernels whose generated files can't name

@@ -48,6 +48,13 @@ type Kernel struct {
 	Sites []Site
 	// Vars are the gpu.Constant and gpu.Global variables that the kernel uses.
 	Vars []Var
+	// Variables are the other package-level variables that it reads, and Types
+	// describes their values.
+	Variables []Variable
+	Types     []Type
+	// Image, if not empty, names 8 bytes of the compiled module that must hold the
+	// address of an image of the Variables.
+	Image string
 	// SharedLines are the lines that call gpu.Shared twice or more for one type.
 	SharedLines []SharedLine
 }

@@ -77,11 +77,11 @@ type Check struct {
 // ssa.InstantiateGenerics and ssa.GlobalDebug, from files parsed with their
 // comments. It builds packages as it reaches them. An error is a diag.List
 // with all that is wrong, or a *NeedSourceError.
-func Compile(prog *ssa.Program, specs []Spec, cfg Config) (*Output, error) {
+func Compile(prog *ssa.Program, unseen globals.Unseen, specs []Spec, cfg Config) (*Output, error) {
 	if err := lower.Prepare(prog); err != nil {
 		return nil, err
 	}
-	variables := globals.New(prog)
+	variables := globals.New(prog, unseen)
 	results := make([]result, len(specs))
 	var group sync.WaitGroup
 	turns := make(chan struct{}, runtime.GOMAXPROCS(0))

@@ -31,6 +31,8 @@ type Function struct {
 	uses  abi.Uses
 	fast  bool
 	vars  []boundVar
+	// variables is nil if the kernel reads no ordinary package-level variable.
+	variables *hostVariables
 	// constMu is held from refreshing the module's constants to launching.
 	constMu sync.Mutex
 }
@@ -179,7 +181,10 @@ func (d *descriptor) load(c *Context) (*bound, error) {
 	if k.Block != [3]int{} {
 		f.block = [3]int{max(k.Block[0], 1), max(k.Block[1], 1), max(k.Block[2], 1)}
 	}
-	if err = f.bindVars(addresses); err == nil && k.Uses&abi.Recursive != 0 {
+	if err = f.bindVars(addresses); err == nil {
+		err = f.bindVariables(code.Variables)
+	}
+	if err == nil && k.Uses&abi.Recursive != 0 {
 		err = c.WithRoom(func() error { return c.dev.ReserveStack(dev.StackBytes() + c.cfg.StackBytes + k.FrameBytes) })
 	}
 	if err == nil {

@@ -104,17 +104,32 @@ func (x *Exec) Launch(s *Stream) error {
 		return err
 	}
 	defer s.handle.Release()
-	if err := x.lock(); err != nil {
+	wait, err := x.launch(s)
+	if err != nil || !wait {
 		return err
+	}
+	return s.q.await(s.q.queued.Load())
+}
+
+// launch reports whether the caller must wait for the replay; see Function.readsInPlace.
+func (x *Exec) launch(s *Stream) (wait bool, err error) {
+	if err := x.lock(); err != nil {
+		return false, err
 	}
 	defer x.unlock()
 	switch {
 	case x.broken != nil:
-		return fmt.Errorf("the last update failed half way: %w", x.broken)
+		return false, fmt.Errorf("the last update failed half way: %w", x.broken)
 	case s.q.capture != nil:
-		return s.q.capture.add(x.ctx.outline(x.nodes).childOp(x.ctx), nil)
+		return false, s.q.capture.add(x.ctx.outline(x.nodes).childOp(x.ctx), nil)
 	}
-	return x.program.replay(s, x.script, x.accesses)
+	for _, f := range x.script.readers {
+		if err := f.refreshVariables(s); err != nil {
+			return false, fmt.Errorf("%s: %w", f.name, err)
+		}
+		wait = wait || f.readsInPlace()
+	}
+	return wait, x.program.replay(s, x.script, x.accesses)
 }
 
 // Update makes later replays do what g does now.

@@ -17,7 +17,9 @@ type script struct {
 	stepOf []int
 	needs
 	// printers holds the kernel that each buffer of output serves.
-	printers  []*Function
+	printers []*Function
+	// readers are the kernels that read ordinary package-level variables.
+	readers   []*Function
 	records   []*Event
 	callbacks []func(error)
 	// exports says that a host function may take results to where nothing follows
@@ -168,6 +170,9 @@ func (s *script) addOp(op *Op, after []int) int {
 func (s *script) addKernel(op *Op, after []int) int {
 	k := op.kernel
 	st := step{Step: backend.Step{Kind: backend.LaunchStep, Function: k.dev, Launch: k.launch}, op: op}
+	if k.variables != nil && !slices.Contains(s.readers, k.Function) {
+		s.readers = append(s.readers, k.Function)
+	}
 	switch {
 	case s.host:
 		s.reports = true

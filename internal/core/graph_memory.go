@@ -28,20 +28,28 @@ func (c *Context) allocAside(from Source, bytes int, init func(*Stream, View) er
 	if err != nil {
 		return View{}, err
 	}
+	if v, err = s.allocOrdered(from, bytes); err != nil {
+		return View{}, err
+	}
+	if init != nil {
+		err = init(s, v)
+	}
+	if err = join(err, s.q.await(s.q.queued.Load())); err != nil {
+		return View{}, join(err, v.h.Close())
+	}
+	return v, nil
+}
+
+// allocOrdered returns memory whose uses are ordered, whatever the context's setting.
+func (s *Stream) allocOrdered(from Source, bytes int) (View, error) {
 	h, err := s.Alloc(from, bytes)
 	if err != nil {
 		return View{}, err
 	}
-	c.mu.Lock()
+	s.q.ctx.mu.Lock()
 	h.res.ordered = true
-	c.mu.Unlock()
-	if v = Whole(h, bytes, bytes); init != nil {
-		err = init(s, v)
-	}
-	if err = join(err, s.q.await(s.q.queued.Load())); err != nil {
-		return View{}, join(err, h.Close())
-	}
-	return v, nil
+	s.q.ctx.mu.Unlock()
+	return Whole(h, bytes, bytes), nil
 }
 
 func (c *Context) keepAside(data []byte) (View, error) {

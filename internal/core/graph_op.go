@@ -149,6 +149,7 @@ func (b *bound) op(c *Context, shape Shape, args arguments) (*Op, error) {
 	if c.limits.Host {
 		return op, nil
 	}
+	op.accesses = b.variables.use(op.accesses)
 	buffer := make([]byte, b.bytes)
 	k.launch.Params = b.pack(&buffer, args)
 	if b.uses&abi.Heap != 0 {

@@ -25,9 +25,10 @@ type Code struct {
 	Vars        []VarAddress
 	Origin      stale.Origin
 	Replaces    bool
+	Variables   []VarAddress
 }
 
-// VarAddress identifies a gpu.Constant or gpu.Global.
+// VarAddress identifies a package-level variable.
 type VarAddress struct{ p unsafe.Pointer }
 
 // AddressOf identifies the variable at p.

@@ -48,7 +48,10 @@ func (k *Kernel[A]) Launch(s *Stream, shape *Shape, args *A) error {
 		kept := *args
 		run = func(w *cpu.Worker) { k.run(w, &kept) }
 	}
-	return b.launch(s, shape, arguments{base: unsafe.Pointer(args)}, run)
+	if err = b.launch(s, shape, arguments{base: unsafe.Pointer(args)}, run); err != nil || !b.readsInPlace() {
+		return err
+	}
+	return s.q.await(s.q.queued.Load())
 }
 
 // arguments are the fields of a struct, or else separate values. A param's
@@ -223,9 +226,10 @@ func (x *launchExtras) gather(s *Stream, f *Function, accesses []Access) (_ []Ac
 			return nil, err
 		}
 	}
-	if q.ctx.limits.Host {
-		return accesses, nil
+	if err = f.refreshVariables(s); err != nil || q.ctx.limits.Host {
+		return accesses, err
 	}
+	accesses = f.variables.use(accesses)
 	if x.slot = q.slot.Load(); x.slot == nil {
 		if x.slot, err = s.needSlot(); err != nil {
 			return nil, err

@@ -15,6 +15,8 @@ type File struct {
 	Decls   []Decl
 
 	imports []string
+	// breaks are the offsets of the ends of lines.
+	breaks []int
 	// constraint joins what the file's comments, name and imports demand. It may be nil.
 	constraint constraint.Expr
 }
@@ -25,21 +27,30 @@ type Decl struct {
 	Name   string
 	Offset int
 
-	// whole and head are the hashes for facts of those kinds. Only a function has a head.
-	whole, head string
+	// These are the hashes for facts of each kind. Only a function has a head.
+	whole, head, lines string
 }
 
-// Sum returns the hash of the declaration for a fact of the kind Whole or Head.
+// Sum returns the hash of the declaration for a fact of the kind Whole, Head or Lines.
 func (d *Decl) Sum(kind Kind) string {
-	if kind == Head {
+	switch kind {
+	case Head:
 		return d.head
+	case Lines:
+		return d.lines
+	default:
+		return d.whole
 	}
-	return d.whole
 }
 
 // Scan outlines a file. What it makes of one that doesn't compile is of no consequence.
 func Scan(path, src string) *File {
 	f := &File{Path: path}
+	for i := range len(src) {
+		if src[i] == '\n' {
+			f.breaks = append(f.breaks, i)
+		}
+	}
 	var lines []string
 	for _, stmt := range statements(tokenize(src)) {
 		start := slices.IndexFunc(stmt, func(t token) bool { return !t.isDirective() })
@@ -115,8 +126,23 @@ func (f *File) addFunc(whole, rest []token) {
 		body = body[min(index(body[1:], "}")+2, len(body)):]
 	}
 	name := prefix + rest[0].text
-	f.Decls = append(f.Decls, Decl{name, rest[0].offset, hashTokens("func", whole), hashTokens("func", whole[:len(whole)-len(body)])})
+	f.Decls = append(f.Decls, Decl{name, rest[0].offset, hashTokens("func", whole), hashTokens("func", whole[:len(whole)-len(body)]), f.hashLines(body)})
 	f.addLocals(name, body)
+}
+
+// hashLines is empty unless the tokens hold a function literal or type.
+func (f *File) hashLines(tokens []token) string {
+	var lines []token
+	for _, t := range tokens {
+		if t.text == "func" {
+			line, _ := slices.BinarySearch(f.breaks, t.offset)
+			lines = append(lines, token{text: strconv.Itoa(line)})
+		}
+	}
+	if lines == nil {
+		return ""
+	}
+	return hashTokens("lines", append(lines, tokens...))
 }
 
 // addLocals finds the types and constants that functions declare. Host code can
@@ -144,9 +170,9 @@ func (f *File) addSpecs(prefix, keyword string, tokens []token) {
 		if slices.ContainsFunc(values, func(t token) bool { return t.text == "iota" }) {
 			whole = append(whole, token{text: strconv.Itoa(place)})
 		}
-		sum := hashTokens(keyword, whole)
+		sum, lines := hashTokens(keyword, whole), f.hashLines(values)
 		for i := 0; i < names; i += 2 {
-			f.Decls = append(f.Decls, Decl{Name: prefix + spec[i].text, Offset: spec[i].offset, whole: sum})
+			f.Decls = append(f.Decls, Decl{Name: prefix + spec[i].text, Offset: spec[i].offset, whole: sum, lines: lines})
 		}
 		if keyword == "var" {
 			f.addLocals(spec[0].text, values)

@@ -57,7 +57,7 @@ func ReadFolder(dir string, p Package, read func(path string) ([]byte, error)) (
 // Find returns the declaration whose name is at an offset in a file, or nil.
 func (folder *Folder) Find(path string, offset int) *Decl { return folder.places[place{path, offset}] }
 
-// matches reports whether d is as a fact of the kind Whole or Head has it.
+// matches reports whether d is as a fact of the kind Whole, Head or Lines has it.
 func (d declared) matches(f Fact) bool { return d.Sum(f.Kind) == f.Sum && d.file.hasImports(f.Imports) }
 
 // When returns the build constraint under which a fact holds.
@@ -112,6 +112,8 @@ func (folder *Folder) Compare(f Fact, selected Selection) *Change {
 			return nil
 		case f.Kind == Absent:
 			return &Change{Path: d.file.Path, What: name + " is new"}
+		case f.Kind == Lines:
+			change = &Change{Path: d.file.Path, What: name + ", whose closures are known by their lines, has moved or changed"}
 		default:
 			change = &Change{Path: d.file.Path, What: name + " has changed"}
 		}

@@ -72,6 +72,8 @@ const (
 	Whole Kind = "whole"
 	// Head leaves out a function's body.
 	Head Kind = "head"
+	// Lines adds the lines of its function literals, by which a closure is recognised.
+	Lines Kind = "lines"
 	// Absent says that the name is not declared. If it were, it would hide another
 	// or satisfy an interface.
 	Absent Kind = "absent"

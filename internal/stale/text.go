@@ -80,7 +80,7 @@ func Parse(text string) (*Record, error) {
 			r.Home, r.HomeModule = f[1], f[2]
 		case "package":
 			p = Package{f[1], f[2], f[3], f[4], f[5] != "", f[6] != ""}
-		case string(Whole), string(Head), string(Absent), string(Extern):
+		case string(Whole), string(Head), string(Lines), string(Absent), string(Extern):
 			r.Facts = append(r.Facts, Fact{p, Kind(f[0]), f[1], f[2], f[3], f[4]})
 		case string(Kernel), string(Loop), string(Generic):
 			e := Entry{Role: Role(f[0]), Name: f[1]}

@@ -92,8 +92,12 @@ func (u *Unit) hostEntries() string {
 	}
 	var out strings.Builder
 	out.WriteString("#ifdef WEFT_HOST\n")
+	image := ""
+	if u.Kernel.Image != "" { // Its address follows the arguments.
+		image = fmt.Sprintf("__builtin_memcpy(&%s, a + %d, 8); ", u.Kernel.Image, u.Kernel.ParamBytes)
+	}
 	for _, f := range u.Entries() {
-		fmt.Fprintf(&out, "extern \"C\" void %s_packed(const char* a) { %[1]s(%s); }\n", u.funcs[f], strings.Join(args, ", "))
+		fmt.Fprintf(&out, "extern \"C\" void %s_packed(const char* a) { %s%[1]s(%[3]s); }\n", u.funcs[f], image, strings.Join(args, ", "))
 	}
 	return out.String() + "#endif\n"
 }

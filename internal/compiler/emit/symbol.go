@@ -20,13 +20,21 @@ type symbolTable struct {
 }
 
 // address returns an expression for a symbol's address.
-func (u *Unit) address(s *ir.Symbol) string { return "((ptr)" + u.symbols[s] + ")" }
+func (u *Unit) address(s *ir.Symbol) string {
+	if s.Space == ir.HostVar {
+		return fmt.Sprintf("(%s + %d)", u.symbols[u.Image], s.Offset)
+	}
+	return "((ptr)" + u.symbols[s] + ")"
+}
 
 // defineSymbols defines those that the functions use, and those that they point to.
 func (u *Unit) defineSymbols(funcs []*ir.Func) {
 	defined := map[*ir.Symbol]bool{}
 	var visit func(*ir.Symbol)
 	visit = func(s *ir.Symbol) {
+		if s.Space == ir.HostVar {
+			s = u.Image
+		}
 		if u.symbols[s] != "" {
 			return
 		}
@@ -59,6 +67,9 @@ func (u *Unit) define(s *ir.Symbol, defined map[*ir.Symbol]bool) string {
 		return fmt.Sprintf("extern \"C\" { __constant__ __align__(16) char %s[%d]; }\n", name, max(s.Size, 1))
 	case s.Space == ir.GlobalVar:
 		u.addVar(s)
+		return fmt.Sprintf("extern \"C\" { __constant__ ptr %s; }\n", name)
+	case s.Space == ir.HostVar:
+		u.Kernel.Image = name
 		return fmt.Sprintf("extern \"C\" { __constant__ ptr %s; }\n", name)
 	case len(s.Pointers) == 0:
 		return fmt.Sprintf("__device__ const __align__(16) u64 %s[%d] = {%s};\n", name, s.Room()/8, words(s, 0, s.Room()))

@@ -119,7 +119,7 @@ func (f *function) loaded(from *set) *set {
 	s := new(set)
 	for _, o := range members(from) {
 		s.UnionWith(f.contents.of(o))
-		if f.params[o] != nil || o < 0 && f.flow.symbols[-o-1].Space == ir.ReadOnly {
+		if f.params[o] != nil || o < 0 && f.flow.symbols[-o-1].HoldsPointers() {
 			s.Insert(o)
 		}
 	}
@@ -156,7 +156,7 @@ func (f *function) solve() {
 }
 
 func (f *function) visit(v *ir.Value) {
-	read, written := accesses(v)
+	read, written := Accesses(v)
 	for _, p := range read {
 		f.read.UnionWith(f.pointsTo(p))
 	}
@@ -196,8 +196,8 @@ func pointers(values []*ir.Value) []*ir.Value {
 	return list
 }
 
-// accesses returns the pointers that v itself reads and writes through.
-func accesses(v *ir.Value) (read, written []*ir.Value) {
+// Accesses returns the pointers that v itself reads and writes through.
+func Accesses(v *ir.Value) (read, written []*ir.Value) {
 	switch v.Op {
 	case ir.Load:
 		read = v.Args
@@ -306,7 +306,7 @@ func (flow *Flow) SymbolWrites() []SymbolWrite {
 	for _, f := range flow.order {
 		for v := range f.Values() {
 			var targets []*set
-			_, written := accesses(v)
+			_, written := Accesses(v)
 			for _, p := range written {
 				targets = append(targets, f.pointsTo(p))
 			}

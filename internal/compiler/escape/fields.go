@@ -58,7 +58,7 @@ func (a *Fields) Accesses(p *ir.Value) (reads, writes bool) {
 }
 
 func (a *Fields) visit(f *ir.Func, v *ir.Value) {
-	read, written := accesses(v)
+	read, written := Accesses(v)
 	a.mark(a.read, read)
 	a.mark(a.written, written)
 	switch {

@@ -1,6 +1,8 @@
-// Package globals finds out how package-level variables get their values, and
-// whether anything changes them afterwards. A kernel is compiled with the value
-// that a variable has when initialization ends.
+// Package globals decides how a package-level variable's value reaches a kernel.
+//
+// The value is compiled in only where this package proves that initialization
+// alone sets it. Whatever can't be proved counts as a write, and the variable is
+// then copied from the running program.
 package globals
 
 import (
@@ -13,11 +15,14 @@ import (
 	"sync"
 
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/weft-gpu/weft/internal/abi"
 )
 
 // Analysis answers questions about one program. It is safe for concurrent use.
 type Analysis struct {
-	prog *ssa.Program
+	prog   *ssa.Program
+	unseen Unseen
 
 	mu        sync.Mutex
 	standard  map[string]bool
@@ -25,20 +30,41 @@ type Analysis struct {
 	variables map[*ssa.Global]*Variable
 }
 
+// Unseen says what code that has no SSA form may do to a package-level variable
+// or function: tests, other platforms' files, cgo, assembly and the linker.
+type Unseen func(types.Object) UnseenUse
+
+// UnseenUse is an answer of Unseen.
+type UnseenUse uint8
+
+const (
+	// NoUse leaves a variable as it is, and doesn't call a function.
+	NoUse UnseenUse = iota
+	// Embedded is a variable that //go:embed sets.
+	Embedded
+	// AnyUse is anything else.
+	AnyUse
+)
+
 // Variable is what is known about a package-level variable.
 type Variable struct {
-	// NeedSource is set if its package was loaded without source.
-	NeedSource bool
-	// Steps give the variable its value.
+	// NeedSource lists packages without whose source the rest means nothing.
+	NeedSource []string
+	// Kind is the best that the variable can be. Its Steps must yet be run for it to be Baked.
+	Kind abi.VariableKind
+	// Steps give a Baked variable its value.
 	Steps []*Step
-	// Writes may change it, or what it points to, after that.
-	Writes []ssa.Instruction
+	// Private is set for a variable that no generated file can reach, since only the
+	// standard library can name it. Write, if not nil, may change it.
+	Private bool
+	Write   ssa.Instruction
 }
 
 // New returns an analysis of prog.
-func New(prog *ssa.Program) *Analysis {
+func New(prog *ssa.Program, unseen Unseen) *Analysis {
 	return &Analysis{
 		prog:      prog,
+		unseen:    unseen,
 		standard:  map[string]bool{},
 		packages:  map[*ssa.Package]*index{},
 		variables: map[*ssa.Global]*Variable{},
@@ -49,19 +75,36 @@ func New(prog *ssa.Program) *Analysis {
 func (a *Analysis) Variable(g *ssa.Global) *Variable {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if v := a.variables[g]; v != nil {
-		return v
+	if a.variables[g] == nil {
+		a.variables[g] = a.analyze(g)
 	}
-	v := &Variable{NeedSource: !hasSource(g.Pkg)}
-	a.variables[g] = v
-	if v.NeedSource {
-		return v
+	return a.variables[g]
+}
+
+func (a *Analysis) analyze(g *ssa.Global) *Variable {
+	path := g.Pkg.Pkg.Path()
+	if !hasSource(g.Pkg) {
+		return &Variable{NeedSource: []string{path}}
+	}
+	v := &Variable{Private: a.isPrivate(g)}
+	use := NoUse
+	if !v.Private {
+		if use = a.unseen(g.Object()); use == AnyUse || isImportable(g) {
+			return v
+		}
 	}
 	home := a.index(g.Pkg)
 	if step := home.declaration(g); step != nil {
-		v.Steps = append(v.Steps, step)
+		if v.Steps = []*Step{step}; step.sharesResults() && HasReferences(pointee(g)) && !v.Private {
+			return v
+		}
 	}
-	for _, w := range a.writes(g) {
+	t := a.trace(g, v.Private)
+	if v.NeedSource = t.needSource; t.escapes {
+		v.NeedSource = nil // It would change nothing.
+		return v
+	}
+	for _, w := range t.writes {
 		inits, ok := home.initsReaching(w.origin)
 		switch {
 		case w.origin == home.init && slices.ContainsFunc(v.Steps, func(s *Step) bool { return s.keeps[w.root] }):
@@ -72,10 +115,29 @@ func (a *Analysis) Variable(g *ssa.Global) *Variable {
 				}
 			}
 		default:
-			v.Writes = append(v.Writes, w.instr)
+			return &Variable{Private: v.Private, Write: w.instr}
+		}
+	}
+	v.Kind = abi.Baked
+	// The linker's -X sets strings. No step is run then, so none may have given out a reference.
+	if !v.Private && (use == Embedded || types.Identical(pointee(g), types.Typ[types.String])) {
+		if v.Kind = abi.Fixed; len(v.Steps) > 0 && HasReferences(pointee(g)) {
+			v.Kind = abi.Changing
 		}
 	}
 	return v
+}
+
+func pointee(g *ssa.Global) types.Type { return g.Type().(*types.Pointer).Elem() }
+
+// isImportable reports whether a package that hasn't been loaded may name v.
+func isImportable(v ssa.Member) bool {
+	return token.IsExported(v.Name()) && v.Package().Pkg.Name() != "main"
+}
+
+func (a *Analysis) isPrivate(g *ssa.Global) bool {
+	path := g.Pkg.Pkg.Path()
+	return a.isStandard(path) && (!isImportable(g) || strings.Contains("/"+path+"/", "/internal/") || strings.HasPrefix(path, "vendor/"))
 }
 
 // RunsAtInit reports whether fn may be one that gives variables their values.

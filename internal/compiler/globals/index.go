@@ -2,7 +2,6 @@ package globals
 
 import (
 	"cmp"
-	"go/token"
 	"go/types"
 	"maps"
 	"slices"
@@ -14,9 +13,9 @@ import (
 // index records where a package's functions mention variables and functions,
 // for which go/ssa keeps no referrers.
 type index struct {
+	*Analysis
 	pkg      *ssa.Package
 	init     *ssa.Function
-	funcs    []*ssa.Function
 	mentions map[ssa.Value][]ssa.Instruction
 	// order numbers the instructions of init.
 	order map[ssa.Instruction]int
@@ -31,6 +30,7 @@ func (a *Analysis) index(pkg *ssa.Package) *index {
 	}
 	pkg.Build()
 	x := &index{
+		Analysis: a,
 		pkg:      pkg,
 		init:     pkg.Func("init"),
 		mentions: map[ssa.Value][]ssa.Instruction{},
@@ -78,7 +78,6 @@ func (x *index) add(fn *ssa.Function) {
 	if fn == nil {
 		return
 	}
-	x.funcs = append(x.funcs, fn)
 	var operands []*ssa.Value
 	for _, b := range fn.Blocks {
 		for _, instr := range b.Instrs {
@@ -116,16 +115,23 @@ func (x *index) initsReaching(fn *ssa.Function) (steps []*Step, only bool) {
 			steps = append(steps, step)
 			return true
 		}
-		if fn.Pkg != x.pkg || fn.Signature.Recv() != nil || fn.Parent() == nil && token.IsExported(fn.Name()) {
-			return false
-		}
-		callers := x.mentions[fn]
-		return len(callers) > 0 && !slices.ContainsFunc(callers, func(instr ssa.Instruction) bool {
-			return !isCalledOnTheSpot(instr, fn) || !visit(instr.Parent())
-		})
+		callers, known := x.callers(fn)
+		return known && len(callers) > 0 && !slices.ContainsFunc(callers, func(instr ssa.Instruction) bool { return !visit(instr.Parent()) })
 	}
 	only = visit(fn)
 	return steps, only
+}
+
+// callers returns the instructions that call fn or make its closure, if there can be no others.
+func (x *index) callers(fn *ssa.Function) (list []ssa.Instruction, known bool) {
+	if fn.Pkg != x.pkg || fn.Signature.Recv() != nil {
+		return nil, false
+	}
+	if fn.Object() != nil && (isImportable(fn) || !x.isStandard(x.pkg.Pkg.Path()) && x.unseen(fn.Object()) != NoUse) {
+		return nil, false
+	}
+	list = x.mentions[fn]
+	return list, !slices.ContainsFunc(list, func(instr ssa.Instruction) bool { return !isCalledOnTheSpot(instr, fn) })
 }
 
 // isCalledOnTheSpot reports whether instr, which mentions fn, doesn't keep it for later.
@@ -133,7 +139,7 @@ func isCalledOnTheSpot(instr ssa.Instruction, fn *ssa.Function) bool {
 	switch instr := instr.(type) {
 	case *ssa.Call:
 		callee := instr.Call.StaticCallee()
-		return callee != nil && cmp.Or(callee.Origin(), callee) == fn
+		return callee != nil && cmp.Or(callee.Origin(), callee) == fn && !slices.Contains(instr.Call.Args, instr.Call.Value)
 	case *ssa.MakeClosure:
 		return fn.Synthetic == "range-over-func yield" || !slices.ContainsFunc(*instr.Referrers(), func(use ssa.Instruction) bool {
 			_, debug := use.(*ssa.DebugRef)

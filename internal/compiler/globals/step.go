@@ -24,6 +24,17 @@ func (s *Step) Compare(t *Step) int {
 	return cmp.Or(cmp.Compare(s.depth, t.depth), cmp.Compare(s.order, t.order))
 }
 
+// sharesResults reports whether the step takes one of several results, which may
+// share memory with those that other variables take.
+func (s *Step) sharesResults() bool {
+	for instr := range s.keeps {
+		if _, ok := instr.(*ssa.Extract); ok {
+			return true
+		}
+	}
+	return false
+}
+
 // declaration returns the step for the expression that g is declared with, or nil.
 func (x *index) declaration(g *ssa.Global) *Step {
 	s := &Step{Func: x.init, keeps: map[ssa.Instruction]bool{}, depth: x.depth}

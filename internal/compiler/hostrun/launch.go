@@ -21,6 +21,7 @@ const (
 	faultsOffset = 12 << 10
 	heapOffset   = 16 << 10
 	bitmapOffset = 32 << 10
+	imageOffset  = 256 << 10
 	outputOffset = 1 << 20
 	pagesOffset  = 2 << 20
 	memoryOffset = pagesOffset + HeapBytes
@@ -59,6 +60,8 @@ type Launch struct {
 	FirstBlock, Blocks int
 	Args               []Arg
 	Memory             []Segment
+	// Image returns the kernel's package-level variables as they must be at an address.
+	Image func(address uint64) []byte
 }
 
 // Result is what a launch did besides changing its Memory.
@@ -126,6 +129,10 @@ func (p *Program) Run(l *Launch) (*Result, error) {
 	segments := []Segment{
 		{argsOffset, args}, {statusOffset, encode(abi.Status{})}, {faultsOffset, faults},
 		{heapOffset, heap}, {bitmapOffset, bitmap}, {outputOffset, output},
+	}
+	if l.Image != nil {
+		segments[0].Data = append(args, encode(address(imageOffset))...)
+		segments = append(segments, Segment{imageOffset, l.Image(address(imageOffset))})
 	}
 	for _, s := range l.Memory {
 		segments = append(segments, Segment{memoryOffset + s.Offset, s.Data})

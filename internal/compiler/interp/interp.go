@@ -10,7 +10,7 @@ import (
 
 // The limits on the initializers of one kernel.
 const (
-	maxSteps = 100_000_000
+	maxSteps = 20_000_000
 	maxDepth = 10_000
 	maxBytes = 64 << 20
 )
@@ -27,6 +27,7 @@ func (e *Error) Error() string { return e.Reason }
 type Machine struct {
 	memory
 	steps, depth int
+	arithmetic
 }
 
 // New returns a machine in whose memory each symbol has its Data.
@@ -34,10 +35,12 @@ func New() *Machine {
 	return &Machine{memory: memory{objects: []*object{nil}, symbols: map[*ir.Symbol]int64{}}}
 }
 
-// Run calls a function that has no parameters.
-func (m *Machine) Run(f *ir.Func) error {
-	_, err := m.call(f, nil)
-	return err
+// Run calls a function that has no parameters. It reports whether Go computes the
+// same on every platform.
+func (m *Machine) Run(f *ir.Func) (portable bool, err error) {
+	m.arithmetic = arithmetic{}
+	_, err = m.call(f, nil)
+	return m.isPortable(), err
 }
 
 // frame holds the values of one call, by ID.
@@ -58,13 +61,19 @@ func (m *Machine) call(f *ir.Func, args []int64) ([]int64, error) {
 		fr.values[p.ID] = args[i]
 	}
 	for b := f.Blocks[0]; ; {
-		for _, v := range b.Values[len(b.Phis()):] {
+		for _, v := range b.Values {
 			if m.steps++; m.steps > maxSteps {
 				return nil, &Error{fmt.Sprintf("it takes more than %d steps", maxSteps), v.Loc}
 			}
 			fr.args = fr.args[:0]
 			for _, a := range v.Args {
+				if isOnHost(a) {
+					return nil, &Error{"it uses " + a.Symbol().Name + ", whose value only the running program has", v.Loc}
+				}
 				fr.args = append(fr.args, fr.get(a))
+			}
+			if v.Op == ir.Phi {
+				continue
 			}
 			if err := fr.step(v); err != nil {
 				if _, placed := err.(*Error); !placed { //nolint:errorlint // errors here are never wrapped
@@ -84,6 +93,8 @@ func (m *Machine) call(f *ir.Func, args []int64) ([]int64, error) {
 		b = next
 	}
 }
+
+func isOnHost(v *ir.Value) bool { return v.Op == ir.Address && v.Symbol().Space == ir.HostVar }
 
 func (fr *frame) get(v *ir.Value) int64 {
 	switch v.Op {
@@ -129,7 +140,9 @@ func (fr *frame) step(v *ir.Value) (err error) {
 	case ir.Dispatch:
 		fr.results[v], err = fr.call(v.Table().Lookup(args[0]), args[1:])
 	case ir.External:
-		fr.results[v], err = external(v, args)
+		if fr.results[v], err = external(v, args); err == nil {
+			fr.noteCall(v.Extern(), fr.results[v])
+		}
 	case ir.Check, ir.Panic, ir.Unreachable:
 		if v.Op != ir.Check || args[0] == 0 {
 			err = &Error{"it panics", v.Loc}
@@ -139,6 +152,7 @@ func (fr *frame) step(v *ir.Value) (err error) {
 		if *out, ok = ir.Eval(v, args); !ok {
 			err = &Error{"it converts a number that is out of range", v.Loc}
 		}
+		fr.note(v, *out)
 	}
 	return err
 }

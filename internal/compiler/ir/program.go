@@ -19,6 +19,8 @@ type Program struct {
 	Kernel abi.Kernel
 	// Inputs says where each parameter of an entry comes from.
 	Inputs []Input
+	// Image, if not nil, is the start of the memory that holds each HostVar.
+	Image *Symbol
 	// Strict forbids fusing floating-point operations.
 	Strict, FastMath bool
 	// Resident, if set, is how many blocks must fit in a multiprocessor's registers.
@@ -86,7 +88,11 @@ const (
 	DynamicShared              // gpu.DynamicShared
 	ConstantVar                // gpu.Constant
 	GlobalVar                  // gpu.Global
+	HostVar                    // a package-level variable in the image that the host makes
 )
+
+// IsReadOnly reports whether memory there stays as it is while a kernel runs.
+func (s Space) IsReadOnly() bool { return s == ReadOnly || s == ConstantVar || s == HostVar }
 
 // Symbol is memory that exists before the kernel starts.
 type Symbol struct {
@@ -98,9 +104,14 @@ type Symbol struct {
 	// be shorter than Size, and then the rest is zero.
 	Data     []byte
 	Pointers []Pointer
+	// Offset places a HostVar in the image.
+	Offset int64
 	// Written is set for a GlobalVar that the kernel may change.
 	Written bool
 }
+
+// HoldsPointers reports whether s may hold pointers. They lead to memory of its own space.
+func (s *Symbol) HoldsPointers() bool { return s.Space == ReadOnly || s.Space == HostVar }
 
 // Pointer is a word of a Symbol that holds the address of another.
 type Pointer struct {

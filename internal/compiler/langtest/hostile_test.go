@@ -137,19 +137,4 @@ return 0`,
 		decls: "var sparse = [1 << 16]int32{3: 8, 1<<16 - 1: 9}",
 		body:  "return int(sparse[n] + sparse[uint16(-n/3)])", want: 17,
 	},
-	{
-		name:  "HugeTable",
-		decls: "var vast = [1 << 36]byte{3: 1}",
-		body:  "return int(vast[n])", refusal: "vast can't be worked out during generation: it takes more than 64 MiB",
-	},
-	{
-		name:  "EndlessInitialiser",
-		decls: "var never = func() int { for {} }()",
-		body:  "return never", refusal: "never can't be worked out during generation: it takes more than 100000000 steps",
-	},
-	{
-		name:  "BottomlessInitialiser",
-		decls: "var bottom = sink(0)\nfunc sink(n int) int { return sink(n+1) + 1 }",
-		body:  "return bottom", refusal: "bottom can't be worked out during generation: calls nest more than 10000 deep",
-	},
 }

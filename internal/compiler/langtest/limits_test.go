@@ -35,11 +35,7 @@ var limits = []struct {
 		return fmt.Sprintf("var c gpu.Constant[[%d]byte]\n//weft:kernel\nfunc wide(t gpu.Thread, out []byte) { out[0] = c.Get(t)[len(out)] }", n), ""
 	}},
 	{"Tables", 0, 16<<20 + 1, "package-level tables, and the limit is 16777216", func(n int) (string, string) {
-		return fmt.Sprintf("var table = [%d]byte{3: 1}", n), "n = int(table[n])"
-	}},
-	{"Links", 2000, 2001, "head starts a chain of more than 2000 pointers", func(n int) (string, string) {
-		return fmt.Sprintf("type node struct{ next *node }\nvar head = func() (p *node) { for range %d { p = &node{p} }; return }()", n),
-			"for p := head; p != nil; p = p.next { n++ }"
+		return lines(n>>18+1, "var table%d = [1 << 18]byte{%d: 1}"), lines(n>>18+1, "n += int(table%d[n]) // %d")
 	}},
 	{"Tokens", 0, 2_000_000, "limit of 2000000 tokens", func(n int) (string, string) {
 		return "var table = []int{" + strings.Repeat("1,", n/2) + "}", ""

@@ -3,8 +3,10 @@ package langtest
 import (
 	"flag"
 	"fmt"
+	"image/color"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"unsafe"
@@ -13,6 +15,7 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler"
 	"github.com/weft-gpu/weft/internal/compiler/hostrun"
 	"github.com/weft-gpu/weft/internal/compiler/load/loadtest"
+	"github.com/weft-gpu/weft/internal/snapshot"
 	"github.com/weft-gpu/weft/internal/testenv"
 )
 
@@ -160,6 +163,29 @@ func eachHostTarget(t *testing.T, test func(*testing.T, *hostTarget)) {
 
 func (h *hostTarget) compiled() bool { return true }
 
+// hostVariables are those that the package's kernels take from the host.
+var hostVariables = map[string]unsafe.Pointer{
+	"YCbCrModel": unsafe.Pointer(&color.YCbCrModel), "NULL": unsafe.Pointer(&NULL), "primes": unsafe.Pointer(&primes),
+	"laterOn": unsafe.Pointer(&laterOn),
+}
+
+func imageFor(t *testing.T, k *abi.Kernel) func(uint64) []byte {
+	if k.Image == "" {
+		return nil
+	}
+	carried := *k
+	carried.Variables = slices.DeleteFunc(slices.Clone(k.Variables), func(v abi.Variable) bool { return v.Kind == abi.Baked })
+	var addresses []unsafe.Pointer
+	for _, v := range carried.Variables {
+		if addresses = append(addresses, hostVariables[v.Name]); hostVariables[v.Name] == nil {
+			t.Fatalf("%s is not baked in", v.Name)
+		}
+	}
+	_, image, err := snapshot.Take(&carried, addresses)
+	succeed(t, err)
+	return image.At
+}
+
 func (h *hostTarget) run(t *testing.T, kernel string, blocks, threads int, args ...any) result {
 	t.Helper()
 	l := &hostrun.Launch{Kernel: h.kernels[kernel], Grid: [3]int{blocks, 1, 1}, Block: [3]int{threads, 1, 1}}
@@ -177,6 +203,7 @@ func (h *hostTarget) run(t *testing.T, kernel string, blocks, threads int, args 
 		slice.Offset += offsets[&all[0]]
 		l.Args = append(l.Args, slice)
 	}
+	l.Image = imageFor(t, l.Kernel)
 	l.Fast = h.fast && l.FastAllowed()
 
 	var err error

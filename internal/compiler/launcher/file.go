@@ -52,11 +52,13 @@ type Compiled struct {
 	LayoutVaries bool
 	// Addresses has the variable for each of Vars, or nil where its own package registers it.
 	Addresses []*types.Var
+	// HostVariables has the variable for each of Variables.
+	HostVariables []Variable
 }
 
 // Source returns the formatted text of the file.
 func (f *File) Source() ([]byte, error) {
-	w := &fileWriter{writer: writer{imports: newImports(f.Package, f.Kernels)}, File: f}
+	w := &fileWriter{writer: writer{imports: newImports(f.Package, f.Kernels)}, File: f, linked: map[string]string{}}
 	w.body()
 	text := Preamble(f.PTXOff, f.Constraint) + "package " + f.Package.Name() + "\n\n" + w.decl() + w.String()
 	src, err := format.Source([]byte(text))
@@ -71,6 +73,8 @@ type fileWriter struct {
 	*File
 	source, ptx, origin string // the names of variables
 	lines               lineTable
+	// linked has the name that the file gives to each symbol of another package.
+	linked map[string]string
 }
 
 func (w *fileWriter) body() {
@@ -183,6 +187,9 @@ func (w *fileWriter) code(i int) string {
 			}
 		}
 		b.WriteString("},\n")
+	}
+	if len(c.HostVariables) > 0 {
+		fmt.Fprintf(&b, "Variables: %s,\n", w.addresses(c.HostVariables))
 	}
 	return b.String() + "}"
 }

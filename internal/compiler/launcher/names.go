@@ -81,7 +81,7 @@ func newImports(pkg *types.Package, kernels []*types.Func) *imports {
 }
 
 func (im *imports) add(path, name string) string {
-	if _, ok := im.byPath[path]; !ok {
+	if known, ok := im.byPath[path]; !ok || known.local == "_" {
 		im.byPath[path] = imported{name, im.taken.fresh(name)}
 	}
 	return im.byPath[path].local

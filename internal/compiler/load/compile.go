@@ -86,7 +86,7 @@ func (l *Loader) compile(p *Program, cfg compiler.Config) error {
 			continue
 		}
 		var err error
-		u.Output, err = compiler.Compile(p.SSA, u.Specs, cfg)
+		u.Output, err = compiler.Compile(p.SSA, p.unseen.use, u.Specs, cfg)
 		switch list, ok := errors.AsType[diag.List](err); {
 		case ok:
 			// A function that a type error left without a body may be the cause.
@@ -118,6 +118,10 @@ func (l *Loader) describe(p *Program, u *Unit) diag.List {
 				v = nil
 			}
 			c.Addresses = append(c.Addresses, v)
+		}
+		for _, used := range c.Variables {
+			v, _ := p.SSA.ImportedPackage(used.Package).Pkg.Scope().Lookup(used.Name).(*types.Var)
+			c.HostVariables = append(c.HostVariables, launcher.Variable{Var: v, Symbol: p.unseen.links().symbol(v)})
 		}
 		u.Compiled = append(u.Compiled, c)
 	}

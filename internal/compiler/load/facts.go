@@ -10,9 +10,11 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/tools/go/ast/astutil"
 	"golang.org/x/tools/go/ssa"
 	"golang.org/x/tools/go/types/typeutil"
 
+	"github.com/weft-gpu/weft/internal/compiler/globals"
 	"github.com/weft-gpu/weft/internal/compiler/lower"
 	"github.com/weft-gpu/weft/internal/stale"
 )
@@ -62,6 +64,9 @@ func (r *recorder) kernelFacts(kernel *ssa.Function, reached lower.Reached) []st
 	for _, t := range slices.Concat(kernel.TypeArgs(), reached.Boxed) {
 		f.typ(t)
 	}
+	for _, literal := range reached.Placed {
+		f.lines(literal)
+	}
 	if f.drain(); f.formats {
 		for _, name := range []string{"Error", "Format", "GoString", "String"} {
 			asserted[name] = true
@@ -73,6 +78,32 @@ func (r *recorder) kernelFacts(kernel *ssa.Function, reached lower.Reached) []st
 		}
 	}
 	return f.finish()
+}
+
+// lines notes where the declaration around a function literal has its literals.
+func (f *factFinder) lines(literal *ssa.Function) {
+	s := f.sources[globals.PackageOf(literal)]
+	if s == nil || s.checked == nil {
+		return
+	}
+	for _, file := range s.checked.files {
+		path, _ := astutil.PathEnclosingInterval(file.syntax, literal.Pos(), literal.Pos())
+		for _, n := range slices.Backward(path) {
+			var name *ast.Ident
+			if fn, ok := n.(*ast.FuncDecl); ok {
+				name = fn.Name
+			} else if spec, ok := n.(*ast.ValueSpec); ok {
+				name = spec.Names[0]
+			} else {
+				continue
+			}
+			at := f.loader.fset.PositionFor(name.Pos(), false)
+			if decl := f.folder(s).Find(at.Filename, at.Offset); decl != nil {
+				f.add(s, stale.Fact{Kind: stale.Lines, Name: decl.Name, Sum: decl.Sum(stale.Lines)})
+			}
+			return
+		}
+	}
 }
 
 // assertedMethods adds the methods that a function looks for at run time.

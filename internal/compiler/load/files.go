@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"hash"
@@ -77,6 +78,9 @@ func (p *Package) Fingerprint() []byte {
 	defer p.loader.mu.Unlock()
 	h := sha256.New()
 	fmt.Fprintf(h, "%q %t\n", p.loader.cfg.BuildFlags, p.loader.cfg.Tests)
+	if n := cmp.Or(p.variants[:]...); n != nil {
+		fmt.Fprintf(h, "%q\n", p.loader.linknames(n))
+	}
 	for _, n := range closure(p.variants[:]...) {
 		if n.fingerprint == nil {
 			n.fingerprint = n.hashFiles(sha256.New())
@@ -99,8 +103,8 @@ func (n *node) hashFiles(h hash.Hash) []byte {
 		paths = append(paths, n.IgnoredFiles...)
 		entries, _ := os.ReadDir(n.Dir) // A package that can't be read fails to load.
 		for _, e := range entries {
-			if ext := filepath.Ext(e.Name()); ext == ".cu" || ext == ".ptx" {
-				paths = append(paths, filepath.Join(n.Dir, e.Name())) // for //weft:extern
+			if ext := filepath.Ext(e.Name()); ext == ".cu" || ext == ".ptx" || ext == ".s" || strings.HasSuffix(e.Name(), "_test.go") {
+				paths = append(paths, filepath.Join(n.Dir, e.Name())) // for //weft:extern, and for writes to variables
 			}
 		}
 	}

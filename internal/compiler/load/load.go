@@ -46,11 +46,15 @@ type Loader struct {
 	nodes map[string]*node // by ID
 	// unprepared are the packages that have been listed since the last Load.
 	unprepared []*Package
+
+	// links has the //go:linkname directives of a package, by ID, or of a module, by folder.
+	linksMu sync.Mutex
+	links   map[string]linknames
 }
 
 // New returns a Loader that knows no packages yet.
 func New(cfg Config) *Loader {
-	return &Loader{cfg: cfg, fset: token.NewFileSet(), nodes: map[string]*node{}}
+	return &Loader{cfg: cfg, fset: token.NewFileSet(), nodes: map[string]*node{}, links: map[string]linknames{}}
 }
 
 // Package is a listed package, with its tests if the Config asks for them.

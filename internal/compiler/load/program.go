@@ -26,6 +26,7 @@ type Program struct {
 	registered map[*types.Var]bool
 	withSource map[*node]bool
 	sources    map[*types.Package]*source
+	unseen     *unseen
 }
 
 // Load builds one variant of the package. The Program has no SSA form if there
@@ -107,7 +108,7 @@ func (l *Loader) prepare(roots ...*node) error {
 }
 
 func (l *Loader) build(root *node, v Variant, reached diag.List) (p *Program, err error) {
-	p = &Program{SSA: ssa.NewProgram(l.fset, ssa.InstantiateGenerics|ssa.GlobalDebug), withSource: map[*node]bool{}}
+	p = &Program{SSA: ssa.NewProgram(l.fset, ssa.InstantiateGenerics|ssa.GlobalDebug), withSource: map[*node]bool{}, unseen: l.newUnseen(root)}
 	p.Errors = slices.Concat(root.checked.refused, reached)
 	nodes := closure(root)
 	for _, n := range nodes {

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"fmt"
 	"go/ast"
 	"go/types"
 	"slices"
@@ -110,9 +109,9 @@ func (r *reach) object(obj types.Object) {
 		return
 	}
 	if decl := n.checked.declOf(obj); decl != nil {
-		r.declaration(n.checked, obj, decl)
-		if _, ok := obj.(*types.Var); ok {
-			r.hiddenWrites(n.checked, obj)
+		// What an initializer can't do is no error: the value then comes from the host.
+		if _, isVar := obj.(*types.Var); !isVar || obj.Type() == types.Typ[types.Invalid] {
+			r.declaration(n.checked, obj, decl)
 		}
 	}
 }
@@ -153,26 +152,4 @@ func (c *checked) isExtern(fn *ast.FuncDecl) bool {
 	return slices.ContainsFunc(c.files, func(f *file) bool {
 		return slices.ContainsFunc(f.Externs, func(e directive.Extern) bool { return e.Decl == fn })
 	})
-}
-
-// hiddenWrites refuses a variable that a function with cgo mentions. Such a
-// function has no SSA form in which the compiler could look for writes.
-func (r *reach) hiddenWrites(c *checked, v types.Object) {
-	for _, f := range c.files {
-		if !slices.Contains(f.importPaths(), "C") {
-			continue
-		}
-		for _, decl := range f.syntax.Decls {
-			if fn, ok := decl.(*ast.FuncDecl); !ok || !c.broken(fn) {
-				continue
-			}
-			for n := range ast.Preorder(decl) {
-				if id, ok := n.(*ast.Ident); ok && c.info.Uses[id] == v {
-					r.refuse(r.loader.diagnostic(id.Pos(),
-						fmt.Sprintf("a kernel reads %s, and a function that uses cgo may write it", v.Name()),
-						"use the variable through a function that doesn't use cgo"))
-				}
-			}
-		}
-	}
 }

@@ -38,23 +38,28 @@ func newDispatchState() dispatchState {
 	}
 }
 
-func (f *function) functionTag(fn *ssa.Function) *ir.Value {
-	if f.funcTags[fn] == 0 {
-		f.taggedFuncs = append(f.taggedFuncs, fn)
-		f.funcTags[fn] = int64(len(f.taggedFuncs))
+func (l *lowerer) tagOfFunction(fn *ssa.Function) int64 {
+	if l.funcTags[fn] == 0 {
+		l.taggedFuncs = append(l.taggedFuncs, fn)
+		l.funcTags[fn] = int64(len(l.taggedFuncs))
 	}
-	return f.Const(tagType, f.funcTags[fn])
+	return l.funcTags[fn]
 }
 
-func (f *function) typeTag(t types.Type) *ir.Value {
-	tag, ok := f.typeTags.At(t).(int64)
+func (l *lowerer) tagOfType(t types.Type) int64 {
+	tag, ok := l.typeTags.At(t).(int64)
 	if !ok {
-		f.taggedTypes = append(f.taggedTypes, t)
-		tag = int64(len(f.taggedTypes))
-		f.typeTags.Set(t, tag)
+		l.taggedTypes = append(l.taggedTypes, t)
+		tag = int64(len(l.taggedTypes))
+		l.typeTags.Set(t, tag)
 	}
-	return f.Const(tagType, tag)
+	return tag
 }
+
+func (f *function) functionTag(fn *ssa.Function) *ir.Value {
+	return f.Const(tagType, f.tagOfFunction(fn))
+}
+func (f *function) typeTag(t types.Type) *ir.Value { return f.Const(tagType, f.tagOfType(t)) }
 
 // table returns the table for a purpose and a type. From then on, target is
 // asked about each item of tagged, and returns nil for those that don't apply.

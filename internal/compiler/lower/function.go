@@ -304,6 +304,7 @@ func (f *function) expression(v ssa.Value) value {
 	case *ssa.Field:
 		return f.field(f.value(v.X), v.X.Type(), v.Field)
 	case *ssa.FieldAddr:
+		f.selected[pointee(v.X.Type()).Underlying().(*types.Struct).Field(v.Field).Name()] = true
 		return value{f.Field(f.pointer(v.X), f.layout(pointee(v.X.Type())).offsets[v.Field])}
 	case *ssa.Index:
 		return f.index(v)

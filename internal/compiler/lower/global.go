@@ -1,15 +1,13 @@
 package lower
 
 import (
-	"errors"
 	"fmt"
 	"go/types"
-	"slices"
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/compiler/globals"
-	"github.com/weft-gpu/weft/internal/compiler/interp"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 )
 
@@ -21,18 +19,22 @@ type symbolState struct {
 	sharedMemory     map[sharedKey]*ir.Symbol
 	sharedLines      []*sharedLine
 	// dynamicElem is the first type as which the dynamic memory is taken.
-	dynamicElem  types.Type
-	variables    map[*ssa.Global]*ir.Symbol
-	initializers []initializer
+	dynamicElem types.Type
+	variables   map[*ssa.Global]*ir.Symbol
+	// ordinary are the variables that aren't a device's, in the order of their first use.
+	ordinary []*variable
 }
 
-// initializer is a step of a package's initialization that the kernel needs.
-type initializer struct {
-	step *globals.Step
-	code *ir.Func
-	// variable is the first one found to need the step.
-	variable *ssa.Global
+// variable is an ordinary package-level variable.
+type variable struct {
+	*ssa.Global
+	globals.Variable
+	symbol *ir.Symbol
+	// reached is its first use.
+	reached *ir.Loc
 }
+
+func (v *variable) held() types.Type { return pointee(v.Type()) }
 
 func newSymbolState() symbolState {
 	return symbolState{
@@ -50,8 +52,7 @@ func isDeviceVariable(g *ssa.Global) bool {
 
 func variableName(g *ssa.Global) string { return g.Pkg.Pkg.Name() + "." + g.Name() }
 
-// global returns the address of a package-level variable. Its value is the one
-// that it has when initialization ends, and so nothing may change it later.
+// global returns the address of a package-level variable.
 func (f *function) global(g *ssa.Global) *ir.Value {
 	t := pointee(g.Type())
 	s, seen := f.variables[g]
@@ -59,26 +60,41 @@ func (f *function) global(g *ssa.Global) *ir.Value {
 		s = &ir.Symbol{Name: g.Name(), Package: g.Pkg.Pkg.Path(), Size: f.layout(t).size}
 		f.variables[g] = s
 	}
-	if isDeviceVariable(g) {
-		f.deviceVariable(s, t)
-		return f.Address(s)
-	}
-	// A device has none of the host's processor features.
-	if s.Size == 0 || s.Package == "internal/cpu" {
-		return f.Address(s)
-	}
-	v := f.Globals.Variable(g)
 	switch {
-	case v.NeedSource:
-		f.needSource[s.Package] = true
-	case len(v.Writes) > 0:
-		f.refuseVariable(g, v.Writes)
+	case isDeviceVariable(g):
+		f.deviceVariable(s, t)
+	case s.Size == 0 || s.Package == "internal/cpu": // A device has none of the host's processor features.
 	case !seen:
-		for _, step := range v.Steps {
-			f.addInitializer(step, g)
-		}
+		f.ordinaryVariable(&variable{g, *f.Globals.Variable(g), s, f.here()})
 	}
 	return f.Address(s)
+}
+
+func (f *function) ordinaryVariable(v *variable) {
+	if kind, ok := f.demoted[v.Global]; ok {
+		v.Kind = kind
+	}
+	f.ordinary = append(f.ordinary, v)
+	switch {
+	case len(v.NeedSource) > 0:
+		f.needSources(v.NeedSource)
+	case v.Kind == abi.Baked:
+		for _, step := range v.Steps {
+			f.addInitializer(step, v)
+		}
+	case v.Private:
+		f.refuse(fmt.Sprintf("a kernel can't use the package-level variable %s, since it may be written at %s",
+			variableName(v.Global), f.prog.Fset.Position(globals.Position(v.Write))), "pass the value as an argument")
+	default:
+		v.symbol.Space = ir.HostVar
+		f.addCandidates(v)
+	}
+}
+
+func (l *lowerer) needSources(paths []string) {
+	for _, path := range paths {
+		l.needSource[path] = true
+	}
 }
 
 func (f *function) deviceVariable(s *ir.Symbol, t types.Type) {
@@ -90,42 +106,4 @@ func (f *function) deviceVariable(s *ir.Symbol, t types.Type) {
 	if f.layout(held).pointers {
 		f.refuse(fmt.Sprintf("%s holds %s, which has pointers", s.Name, typeName(held)), "the host can only set pointer-free values")
 	}
-}
-
-func (f *function) refuseVariable(g *ssa.Global, writes []ssa.Instruction) {
-	const hint = "pass the value as an argument, or declare the variable as a gpu.Constant or a gpu.Global"
-	if i := slices.IndexFunc(writes, func(w ssa.Instruction) bool { return w.Parent() == f.fn }); i >= 0 {
-		at := &ir.Loc{Pos: globals.Position(writes[i]), Func: f.source(f.fn), Caller: f.Reached}
-		f.lowerer.refuse(at, "a kernel can't write to the package-level variable "+variableName(g), hint)
-		return
-	}
-	f.refuse(fmt.Sprintf("a kernel can't use the package-level variable %s, since it may be written at %s",
-		variableName(g), f.prog.Fset.Position(globals.Position(writes[0]))), hint)
-}
-
-func (f *function) addInitializer(step *globals.Step, g *ssa.Global) {
-	if slices.ContainsFunc(f.initializers, func(i initializer) bool { return i.step == step }) {
-		return
-	}
-	code := &ir.Func{Name: "init", Reached: f.here()}
-	f.initializers = append(f.initializers, initializer{step, code, g})
-	f.pending = append(f.pending, func() { f.newFunction(code).lowerBody(step.Func, step) })
-}
-
-// initializeVariables runs the initializers, and leaves their results in the symbols.
-func (l *lowerer) initializeVariables() {
-	slices.SortStableFunc(l.initializers, func(a, b initializer) int { return a.step.Compare(b.step) })
-	m := interp.New()
-	for _, i := range l.initializers {
-		if err := m.Run(i.code); err != nil {
-			message := fmt.Sprintf("the value of %s can't be worked out during generation: %v", variableName(i.variable), err)
-			if stop := (*interp.Error)(nil); errors.As(err, &stop) && stop.Loc.Visible() != nil {
-				message += fmt.Sprintf(" at %s", l.prog.Fset.Position(stop.Loc.Visible().Pos))
-			}
-			l.refuse(i.code.Reached, message, "compute it on the host, and pass it as an argument or in a gpu.Constant")
-			return
-		}
-	}
-	m.Freeze()
-	l.limitLinks()
 }

@@ -46,12 +46,15 @@ type Reached struct {
 	Funcs []*ssa.Function
 	// Boxed are the types that an interface can hold.
 	Boxed []types.Type
+	// Placed are the function literals that the runtime recognises by their lines.
+	Placed []*ssa.Function
 }
 
 // lowerer holds what the functions of one kernel share.
 type lowerer struct {
 	Options
 	prog    *ssa.Program
+	home    *ssa.Package // the kernel's
 	support *ssa.Package
 
 	funcs   map[*ssa.Function]*ir.Func
@@ -61,11 +64,15 @@ type lowerer struct {
 	pending []func()
 	layouts typeutil.Map // *layout
 	equals  typeutil.Map // *ir.Func
+	// selected has the names of the fields that are used, in any struct.
+	selected map[string]bool
+	placed   []*ssa.Function // see Reached
 
 	summaries summaries
 
 	dispatchState
 	symbolState
+	initState
 	sizeState
 
 	refused    diag.List
@@ -75,9 +82,25 @@ type lowerer struct {
 
 // Kernel lowers a function whose first parameter is a gpu.Thread.
 func Kernel(fn *ssa.Function, opts Options) Result {
-	l := &lowerer{
+	// Each attempt that fails to bake a variable in, or to compile what one may hold,
+	// leaves that out of the next.
+	for known := (&setbacks{demoted: map[*ssa.Global]abi.VariableKind{}}); ; {
+		l := newLowerer(fn, opts, known)
+		p := l.entry(fn)
+		if l.drain(false); !l.settleVariables(p) {
+			continue
+		}
+		p.Kernel.SharedLines = l.ambiguousLines()
+		funcs := slices.AppendSeq(slices.Collect(maps.Keys(l.funcs)), maps.Keys(l.externs))
+		return Result{p, l.refused, slices.Sorted(maps.Keys(l.needSource)), Reached{funcs, l.taggedTypes, l.placed}}
+	}
+}
+
+func newLowerer(fn *ssa.Function, opts Options, known *setbacks) *lowerer {
+	return &lowerer{
 		Options:       opts,
 		prog:          fn.Prog,
+		home:          fn.Prog.Package(globals.PackageOf(fn)),
 		support:       supportPackage(fn.Prog),
 		funcs:         map[*ssa.Function]*ir.Func{},
 		sources:       map[*ssa.Function]*ir.Source{},
@@ -85,24 +108,25 @@ func Kernel(fn *ssa.Function, opts Options) Result {
 		summaries:     summaries{},
 		dispatchState: newDispatchState(),
 		symbolState:   newSymbolState(),
+		initState:     initState{setbacks: known, candidates: map[*ssa.Function]bool{}},
+		selected:      map[string]bool{},
 		blamed:        map[blame]bool{},
 		needSource:    map[string]bool{},
 	}
-	p := l.entry(fn)
-	for len(l.pending) > 0 {
+}
+
+// drain lowers all that is pending, or if impatient only up to the first refusal.
+func (l *lowerer) drain(impatient bool) {
+	for l.extendTables(); len(l.pending) > 0; l.extendTables() {
 		for len(l.pending) > 0 {
+			if impatient && len(l.refused) > 0 {
+				return
+			}
 			next := l.pending[0]
 			l.pending = l.pending[1:]
 			next()
 		}
-		l.extendTables()
 	}
-	p.Kernel.SharedLines = l.ambiguousLines()
-	if len(l.refused) == 0 && len(l.needSource) == 0 {
-		l.initializeVariables()
-	}
-	funcs := slices.AppendSeq(slices.Collect(maps.Keys(l.funcs)), maps.Keys(l.externs))
-	return Result{p, l.refused, slices.Sorted(maps.Keys(l.needSource)), Reached{funcs, l.taggedTypes}}
 }
 
 // entry builds the function that takes the launch's arguments and calls fn.

@@ -196,6 +196,7 @@ func uses(v ssa.Value) []ssa.Instruction {
 // field selects a field of a struct value.
 func (f *function) field(v value, t types.Type, index int) value {
 	fields := t.Underlying().(*types.Struct)
+	f.selected[fields.Field(index).Name()] = true
 	if lay := f.layout(t); lay.large {
 		return f.view(f.Field(v[0], lay.offsets[index]), fields.Field(index).Type())
 	}

@@ -2,13 +2,9 @@ package lower
 
 import (
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
-	"github.com/weft-gpu/weft/internal/compiler/diag"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 )
 
@@ -61,36 +57,5 @@ func (f *function) measured(instr ssa.Instruction) {
 	if f.operations += f.NumValues - before; f.operations > maxOperations || f.branches > maxBranches {
 		f.limit(f.branches, maxBranches, f.here(), "the function has more than %d branches", "use a table, or split the function")
 		f.limit(f.operations, maxOperations, f.here(), "here the kernel passes the limit of %d operations", splitHint)
-	}
-}
-
-// maxLinks bounds a chain of pointers in tables. NVRTC follows one by recursion,
-// and a list of 30,000 ends the process.
-const maxLinks = 2_000
-
-// limitLinks refuses each variable that starts a longer chain.
-func (l *lowerer) limitLinks() {
-	heights := map[*ir.Symbol]int{}
-	var height func(s *ir.Symbol, depth int) int
-	height = func(s *ir.Symbol, depth int) int {
-		if _, seen := heights[s]; !seen && depth <= maxLinks {
-			heights[s] = 0 // The pointer that closes a cycle is stored at run time.
-			most := 0
-			for _, p := range s.Pointers {
-				most = max(most, 1+height(p.To, depth+1))
-			}
-			heights[s] = most
-		}
-		return heights[s]
-	}
-	byName := func(a, b *ssa.Global) int { return strings.Compare(a.String(), b.String()) }
-	for _, g := range slices.SortedFunc(maps.Keys(l.variables), byName) {
-		if height(l.variables[g], 0) > maxLinks {
-			l.refused = append(l.refused, diag.Diagnostic{
-				Pos:     l.prog.Fset.Position(g.Pos()),
-				Message: fmt.Sprintf("%s starts a chain of more than %d pointers", variableName(g), maxLinks),
-				Hint:    "keep the elements in a slice, and link them by index",
-			})
-		}
 	}
 }

@@ -21,7 +21,7 @@ func (f *function) sequence(v ssa.Value) (base, length, capacity *ir.Value) {
 	return x[0], x[1], x[len(x)-1]
 }
 
-func (f *function) elementSize(t types.Type) int64 { return f.layout(element(t)).size }
+func (l *lowerer) elementSize(t types.Type) int64 { return l.layout(element(t)).size }
 
 func (f *function) indexAddress(v *ssa.IndexAddr) *ir.Value {
 	base, length, _ := f.sequence(v.X)

@@ -1,6 +1,8 @@
 package opt
 
 import (
+	"path"
+
 	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/compiler/escape"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
@@ -24,7 +26,12 @@ func findAccesses(k *kernel) {
 	}
 	for _, w := range flow.SymbolWrites() {
 		w.Symbol.Written = true
-		if w.Symbol.Space == ir.ConstantVar && w.Certain {
+		switch {
+		case !w.Certain:
+		case w.Symbol.HoldsPointers() && w.Symbol.Package != "" && w.By.Op != ir.Call:
+			k.refuse(place(w.By), "a kernel can't write to the package-level variable "+path.Base(w.Symbol.Package)+"."+w.Symbol.Name,
+				"write to an argument, or declare the variable as a gpu.Global")
+		case w.Symbol.Space == ir.ConstantVar:
 			k.refuse(place(w.By), "a kernel can't write to "+w.Symbol.Name+", which is a gpu.Constant",
 				"copy the value first, or declare the variable as a gpu.Global")
 		}

@@ -36,6 +36,7 @@ var passes = []pass{
 	{"combine accesses", combineAccesses, true},
 	{"veil counters", each(veilCounters), false},
 	{"narrow", each(narrow), true},
+	{"protect variables", protectVariables, false},
 	{"place memory", placeMemory, false},
 	{"poll in waiting loops", pollInWaitingLoops, false},
 	{"describe", describe, false},

@@ -44,7 +44,7 @@ func pollInWaitingLoops(k *kernel) {
 func (k *kernel) othersMayWrite(p *ir.Value, inEntry bool) bool {
 	switch root := p.Root(); {
 	case root.Op == ir.Address:
-		return root.Symbol().Space != ir.ReadOnly && root.Symbol().Space != ir.ConstantVar
+		return !root.Symbol().Space.IsReadOnly()
 	case root.Op == ir.Param && inEntry:
 		return k.slice(root) != nil && k.slice(root).Writes
 	default:

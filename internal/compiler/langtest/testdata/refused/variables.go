@@ -1,33 +1,27 @@
 package refused
 
-import (
-	"os"
-
-	"github.com/weft-gpu/weft/gpu"
-)
+import "github.com/weft-gpu/weft/gpu"
 
 var (
 	calls     int
 	histogram [8]int
-	gain      = 2
 	weights   = []int{1, 2}
-	limits    = struct{ lo, hi int }{1, 2}
-	settings  = &struct{ level int }{1}
-	copied    = []byte("ab")
-	pid       = os.Getpid() // want "operating system" via *
+	ticket    = dispenser()
+
+	// Lookup is a function that a kernel can't run.
+	Lookup = func(n int) int {
+		return map[int]int{}[n] // want "maps can't" via *
+	}
+	// Device leads to what only a device has.
+	Device = &struct{ held gpu.Constant[int] }{}
 )
 
-func SetGain(v int) { gain = v }
-
-func fill(s []int) { s[0] = 3 }
-
-func highest() *int { return &limits.hi }
-
-func Configure() {
-	fill(weights)
-	settings.level++
-	copy(copied, "cd")
-	*highest() = 3
+func dispenser() func() int {
+	n := 0
+	return func() int {
+		n++ // want "can't write to the package-level variable refused.ticket" via *
+		return n
+	}
 }
 
 func note() {
@@ -37,17 +31,14 @@ func note() {
 //weft:kernel
 func Writes(t gpu.Thread, s []int) {
 	note()
-	histogram[s[0]] = 1 // want "can't write to the package-level variable refused.histogram"
+	histogram[s[0]] = 1   // want "can't write to the package-level variable refused.histogram"
+	weights[1] = ticket() // want "can't write to the package-level variable refused.weights"
 }
 
 //weft:kernel
-func ReadsWhatChanges(t gpu.Thread, s []int) {
-	s[0] = gain           // want "refused.gain.* written at .*variables.go:20"
-	s[1] = weights[0]     // want "refused.weights.* written"
-	s[2] = limits.hi      // want "refused.limits.* written"
-	s[3] = settings.level // want "refused.settings.* written"
-	s[4] = int(copied[0]) // want "refused.copied.* written"
-}
+func CallsWhatItCannot(t gpu.Thread, s []int) { s[0] = Lookup(1) }
 
 //weft:kernel
-func ReadsWhatOnlyTheHostKnows(t gpu.Thread, s []int) { s[0] = pid }
+func ReadsADevicesOwn(t gpu.Thread, s []int) {
+	s[0] = *Device.held.Get(t) // want "refused.Device can't be copied from the host"
+}

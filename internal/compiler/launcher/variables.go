@@ -1,0 +1,48 @@
+package launcher
+
+import (
+	"fmt"
+	"go/types"
+	"strings"
+
+	"github.com/weft-gpu/weft/internal/stale"
+)
+
+// Variable is an ordinary package-level variable that a kernel reads.
+type Variable struct {
+	*types.Var
+	// Symbol is the linker's name for it.
+	Symbol string
+}
+
+// Symbol returns the name that the linker has for v unless a directive gives it another.
+func Symbol(v *types.Var) string {
+	path := v.Pkg().Path()
+	last := strings.LastIndex(path, "/") + 1
+	return path[:last] + strings.ReplaceAll(path[last:], ".", "%2e") + "." + v.Name()
+}
+
+// addresses returns an expression for the addresses of variables.
+func (w *fileWriter) addresses(list []Variable) string {
+	var b strings.Builder
+	for _, v := range list {
+		fmt.Fprintf(&b, "%s.AddressOf(&%s),\n", w.impl(), w.variable(v))
+	}
+	return fmt.Sprintf("[]%s.Address{\n%s}", w.impl(), b.String())
+}
+
+// variable returns a name for v. One that the package can't name gets another from the linker.
+func (w *fileWriter) variable(v Variable) string {
+	switch {
+	case v.Pkg() == w.self:
+		return v.Name()
+	case CanName(w.self, v.Var):
+		return w.qualify(v.Pkg()) + "." + v.Name()
+	case w.linked[v.Symbol] == "":
+		w.blank("unsafe")
+		w.linked[v.Symbol] = w.taken.fresh("weftVariable" + strings.TrimPrefix(w.Base, stale.Prefix) + "_" + v.Name())
+		// Of two declarations the linker keeps the larger, so the type doesn't matter.
+		w.printf("\n//go:linkname %s %s\nvar %[1]s byte\n", w.linked[v.Symbol], v.Symbol)
+	}
+	return w.linked[v.Symbol]
+}

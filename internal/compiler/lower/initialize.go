@@ -1,0 +1,176 @@
+package lower
+
+import (
+	"errors"
+	"fmt"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/weft-gpu/weft/internal/abi"
+	"github.com/weft-gpu/weft/internal/compiler/globals"
+	"github.com/weft-gpu/weft/internal/compiler/interp"
+	"github.com/weft-gpu/weft/internal/compiler/ir"
+)
+
+// A variable is baked in by running its initializers during generation. Where that
+// fails it is demoted, to be copied from the host, and lowering starts again.
+
+// setbacks are what one attempt at a kernel leaves to the next.
+type setbacks struct {
+	demoted  map[*ssa.Global]abi.VariableKind
+	excluded []globals.Candidate
+}
+
+type initState struct {
+	*setbacks
+	initializers []initializer
+	// candidates are the functions that a variable of the host's may hold.
+	candidates map[*ssa.Function]bool
+	// extras are waiting to be lowered, and extra is the one that is.
+	extras []*extra
+	extra  *extra
+}
+
+// extra is code that the kernel can do without, and so is not refused for.
+type extra struct{ add, giveUp func() }
+
+// initializer is a step of a package's initialization that the kernel needs.
+type initializer struct {
+	step *globals.Step
+	code *ir.Func
+	// variable is the first one found to need the step.
+	variable *variable
+	// part is nil if the kernel can't do without the step.
+	part *extra
+}
+
+func (l *lowerer) addInitializer(step *globals.Step, v *variable) {
+	if slices.ContainsFunc(l.initializers, func(i initializer) bool { return i.step == step }) {
+		return
+	}
+	i := initializer{step, &ir.Func{Name: "init", Reached: v.reached}, v, l.extra}
+	lower := func() { l.newFunction(i.code).lowerBody(step.Func, step) }
+	if v.Private {
+		l.pending = append(l.pending, lower)
+	} else {
+		i.part = &extra{lower, func() { l.demoteUsersOf(step) }}
+		l.extras = append(l.extras, i.part)
+	}
+	l.initializers = append(l.initializers, i)
+}
+
+// demoteUsersOf is for a step that hasn't run, and may have given references away.
+func (l *lowerer) demoteUsersOf(step *globals.Step) {
+	for _, v := range l.ordinary {
+		if v.Kind != abi.Baked || !slices.Contains(v.Steps, step) {
+			continue
+		}
+		if l.demoted[v.Global] = abi.Fixed; globals.HasReferences(v.held()) || globals.HoldsCode(v.held()) {
+			l.demoted[v.Global] = abi.Changing
+		}
+	}
+}
+
+// addCandidates gives tags to the functions and types that a variable of the host's may hold.
+func (l *lowerer) addCandidates(v *variable) {
+	if !globals.HoldsCode(v.held()) {
+		return
+	}
+	list, needed := l.Globals.Candidates(v.Global, l.home)
+	l.needSources(needed)
+	if t := l.plainError(); t != nil && globals.LeadsTo(v.held(), func(held types.Type) bool { return types.IsInterface(held) && types.AssignableTo(t, held) }) {
+		list = append(list, globals.Candidate{Type: t})
+	}
+	for _, c := range list {
+		add := func() {
+			if c.Type != nil && l.runtimeTypeName(c.Type) != "" {
+				l.tagOfType(c.Type)
+			} else if c.Func != nil && l.identify(c.Func) != nil {
+				l.tagOfFunction(c.Func)
+				l.candidates[c.Func] = true
+			}
+		}
+		switch {
+		case c.Declared:
+			add()
+		case !slices.ContainsFunc(l.excluded, func(d globals.Candidate) bool { return d.Func == c.Func && types.Identical(d.Type, c.Type) }):
+			l.extras = append(l.extras, &extra{add, func() { l.excluded = append(l.excluded, c) }})
+		}
+	}
+}
+
+// plainError returns the type that errors.New gives, or nil if the program has none.
+func (l *lowerer) plainError() types.Type {
+	pkg := l.prog.ImportedPackage("errors")
+	if pkg == nil {
+		return nil
+	}
+	t := pkg.Type("errorString")
+	if t == nil {
+		l.needSource["errors"] = true
+		return nil
+	}
+	return types.NewPointer(t.Type())
+}
+
+// settleVariables finishes the kernel's variables. It fails if lowering must start again.
+func (l *lowerer) settleVariables(p *ir.Program) bool {
+	for len(l.refused) == 0 && len(l.extras) > 0 {
+		l.extra, l.extras = l.extras[0], l.extras[1:]
+		l.extra.add()
+		if l.drain(true); len(l.refused) > 0 {
+			l.extra.giveUp()
+			return false
+		}
+	}
+	if len(l.refused) > 0 || len(l.needSource) > 0 {
+		return true
+	}
+	if !l.runInitializers() {
+		return false
+	}
+	if len(l.refused) == 0 {
+		l.describeVariables(p)
+	}
+	return true
+}
+
+// runInitializers leaves their results in the symbols. It fails if it has demoted a variable.
+func (l *lowerer) runInitializers() bool {
+	slices.SortStableFunc(l.initializers, func(a, b initializer) int { return a.step.Compare(b.step) })
+	m, varying := interp.New(), map[*globals.Step]bool{}
+	for _, i := range l.initializers {
+		portable, err := m.Run(i.code)
+		switch varying[i.step] = !portable; {
+		case err == nil:
+		case i.part != nil:
+			i.part.giveUp()
+			return false
+		default:
+			l.refuseInitializer(i, err)
+			return true
+		}
+	}
+	m.Freeze()
+	settled := true
+	for _, v := range l.ordinary {
+		switch {
+		case v.Kind != abi.Baked || v.Private:
+		case l.hasState(v.symbol, 0, v.held(), map[place]bool{}):
+			l.demoted[v.Global], settled = abi.Changing, false
+		case slices.ContainsFunc(v.Steps, func(s *globals.Step) bool { return varying[s] }) || isBulky(v.symbol):
+			l.demoted[v.Global], settled = abi.Fixed, false
+		}
+	}
+	return settled
+}
+
+func (l *lowerer) refuseInitializer(i initializer, err error) {
+	message := fmt.Sprintf("the value of %s can't be worked out during generation: %v", variableName(i.variable.Global), err)
+	if stop, ok := errors.AsType[*interp.Error](err); ok && stop.Loc.Visible() != nil {
+		message += fmt.Sprintf(" at %s", l.prog.Fset.Position(stop.Loc.Visible().Pos))
+	}
+	l.refuse(i.code.Reached, message, "compute it on the host, and pass it as an argument")
+}
