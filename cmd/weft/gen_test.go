@@ -49,7 +49,7 @@ func TestGenFollowsAKernelThroughItsLife(t *testing.T) {
 	t.Log("code in another package does")
 	m.edit("factor/factor.go", "2 * x", "3 * x")
 	m.run(1, "weft gen -check", "zweft.cu is out of date")
-	m.changes("", "zweft.cu")
+	m.changes("", "zweft.cu", "zweft.go")
 
 	t.Log("a new layout stops the build")
 	m.edit("scale.go", "X, Y float32", "Y, X float32")

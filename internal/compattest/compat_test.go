@@ -33,7 +33,9 @@ func TestFormat1IsAsItWasWritten(t *testing.T) {
 		"91a052a19f04f2f7a10ac5858806f942b90e73a663febd678c74fa91204dc0d0")
 }
 
-func TestFormat1AsksForWeftGenAndIsMigrated(t *testing.T) {
+// inCopy returns a function that runs the go command in a module with a copy of the fixtures.
+func inCopy(t *testing.T) func(args ...string) ([]byte, error) {
+	t.Helper()
 	tool, root, dir := testenv.Go(t), testenv.Root(t), t.TempDir()
 	OK(t, os.CopyFS(dir, os.DirFS("testdata")))
 	// A module of this name may import the tests' helpers.
@@ -42,17 +44,25 @@ func TestFormat1AsksForWeftGenAndIsMigrated(t *testing.T) {
 		fmt.Sprintf("\nrequire %[1]s v0.0.0\nreplace %[1]s => %[2]q\n", launcher.ModulePath, root)
 	OK(t, os.WriteFile(filepath.Join(dir, "go.mod"), []byte(mod), 0o666))
 	OK(t, os.WriteFile(filepath.Join(dir, "go.sum"), Try(os.ReadFile(filepath.Join(root, "go.sum"))).Must(t), 0o666))
-	run := func(args ...string) ([]byte, error) {
+	return func(args ...string) ([]byte, error) {
 		cmd := exec.CommandContext(t.Context(), tool, args...)
 		cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK=off")
 		return cmd.CombinedOutput()
 	}
+}
 
+func TestFormat1AsksForWeftGen(t *testing.T) {
+	run := inCopy(t)
 	for _, fixture := range []string{"./format1", "./format1algo"} {
 		if out, err := run("build", fixture); err == nil || !bytes.Contains(out, []byte("an earlier Weft wrote this file: run weft gen")) {
 			t.Errorf("go build %s: %v\n%s", fixture, err, out)
 		}
 	}
+}
+
+func TestSlowFormat1IsMigrated(t *testing.T) {
+	testenv.Slow(t)
+	run := inCopy(t)
 	for _, args := range [][]string{{"tool", "weft", "gen", "-ptx=off", "./..."}, {"test", "-vet=off", "."}} {
 		if out, err := run(args...); err != nil {
 			t.Fatalf("go %s: %v\n%s", args, err, out)
