@@ -32,7 +32,7 @@ var mayImport = map[string][]string{
 	"blas":              {"gpu", "cuda", "sys", "internal/library"},
 	"fft":               {"cuda", "sys", "internal/library"},
 	"rand":              {"gpu", "cuda", "sys", "internal/library"},
-	"internal/compiler": {"internal/abi", "internal/snapshot", "internal/bom", "gpu", "internal/stale"},
+	"internal/compiler": {"internal/abi", "internal/cpu", "internal/snapshot", "internal/bom", "gpu", "internal/stale"},
 	"internal/generate": {"internal/abi", "internal/compiler", "nvrtc", "cuda/cudaimpl", "internal/stale"},
 	"vet":               {"internal/compiler", "internal/generate", "internal/stale"},
 	"cmd/weft":          {"internal/abi", "internal/compiler", "internal/doctor", "internal/generate", "vet", "cuda", "nvrtc", "internal/stale"},
