@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/tools/go/ssa"
@@ -40,6 +41,22 @@ type Config struct {
 	Verify bool
 	// KeepIR fills in Kernel.IR.
 	KeepIR bool
+	// Skip names optional passes to leave out, from [opt.Optional].
+	Skip []string
+	// IRAfter makes Kernel.IR the IR after the pass of that name, from
+	// [opt.Names], or before any pass if it is "lower". It implies KeepIR.
+	IRAfter string
+}
+
+// lowering is the name by which Config.IRAfter asks for the input of the passes.
+const lowering = "lower"
+
+// Check reports a name that is not that of a pass.
+func (c Config) Check() error {
+	if stages := append([]string{lowering}, opt.Names()...); c.IRAfter != "" && !slices.Contains(stages, c.IRAfter) {
+		return fmt.Errorf("no pass is named %q: choose from %s", c.IRAfter, strings.Join(stages, ", "))
+	}
+	return opt.Options{Skip: c.Skip}.Check()
 }
 
 // Output is the result of compiling a package's kernels.
@@ -55,7 +72,7 @@ type Kernel struct {
 	abi.Kernel
 	// Turns are the compute capabilities that may need PTX of their own.
 	Turns []int
-	// IR is the printed IR after the last pass.
+	// IR is the printed IR after the last pass, or the one that Config.IRAfter names.
 	IR string
 	// Checks are the run-time checks that remain in the fastest entry.
 	Checks []Check
@@ -78,6 +95,9 @@ type Check struct {
 // comments. It builds packages as it reaches them. An error is a diag.List
 // with all that is wrong, or a *NeedSourceError.
 func Compile(prog *ssa.Program, unseen globals.Unseen, specs []Spec, cfg Config) (*Output, error) {
+	if err := cfg.Check(); err != nil {
+		return nil, err
+	}
 	if err := lower.Prepare(prog); err != nil {
 		return nil, err
 	}
@@ -144,7 +164,14 @@ func compile(spec Spec, index int, cfg Config, variables *globals.Analysis) (r r
 	p := lowered.Program
 	p.Kernel.Name, p.Kernel.Block, p.Strict, p.FastMath = spec.Name, spec.Block, spec.Strict, spec.FastMath
 	p.Resident = spec.Resident
-	report, err := opt.Run(p, opt.Options{NoOptimize: cfg.NoOptimize, Verify: cfg.Verify})
+	var kept string
+	keep := func(pass string) {
+		if pass == cfg.IRAfter {
+			kept = p.Text()
+		}
+	}
+	keep(lowering)
+	report, err := opt.Run(p, opt.Options{NoOptimize: cfg.NoOptimize, Verify: cfg.Verify, Skip: cfg.Skip, After: keep})
 	if err != nil {
 		return fault(err.Error())
 	}
@@ -156,7 +183,7 @@ func compile(spec Spec, index int, cfg Config, variables *globals.Analysis) (r r
 	}
 	unit := emit.Kernel(p, index)
 	k := &Kernel{Kernel: p.Kernel, Turns: unit.Turns(), Checks: remainingChecks(p), Warnings: report.Warnings.Sorted(), Reached: lowered.Reached}
-	if cfg.KeepIR {
+	if k.IR = kept; cfg.KeepIR && cfg.IRAfter == "" {
 		k.IR = p.Text()
 	}
 	return result{kernel: k, unit: unit}

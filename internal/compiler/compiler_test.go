@@ -12,6 +12,7 @@ import (
 	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/compiler"
 	"github.com/weft-gpu/weft/internal/compiler/load/loadtest"
+	"github.com/weft-gpu/weft/internal/compiler/opt"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden IR")
@@ -204,6 +205,47 @@ func TestOnlyCountersThatMayOverflowAreVeiled(t *testing.T) {
 	for i, loop := range loops {
 		if got := strings.Contains(unit.Output.Kernels[i].IR, "veil"); got != veiled[loop] {
 			t.Errorf("%s: veiled is %v", loop, got)
+		}
+	}
+}
+
+func TestAnyOptionalPassCanBeLeftOutAlone(t *testing.T) {
+	pkg := loadtest.Dir(t, "testdata/passes")
+	for _, name := range opt.Optional() {
+		unit, err := pkg.Compile(compiler.Config{Verify: true, KeepIR: true, Skip: []string{name}})
+		if err != nil {
+			t.Fatalf("without %s: %v", name, err)
+		}
+		var all string
+		for _, k := range unit.Output.Kernels {
+			all += k.IR
+		}
+		if strings.Contains(all, "\tassume ") {
+			t.Errorf("without %s, an assumption reaches the back end", name)
+		}
+		if narrowed := strings.Contains(all, ".nowrap"); narrowed == (name == "narrow") {
+			t.Errorf("without %s, narrowed is %v", name, narrowed)
+		}
+	}
+}
+
+func TestIRIsKeptAfterTheNamedPass(t *testing.T) {
+	pkg := loadtest.Dir(t, "testdata/passes")
+	for after, want := range map[string]bool{"lower": false, "inline": false, "specialize": true} {
+		unit, err := pkg.Compile(compiler.Config{IRAfter: after})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if text := unit.Output.Kernels[0].IR; text == "" || strings.Contains(text, "func fast") != want {
+			t.Errorf("after %s:\n%s", after, text)
+		}
+	}
+	for want, cfg := range map[string]compiler.Config{
+		`no pass is named "nope"`:            {IRAfter: "nope"},
+		`no optional pass is named "inline"`: {Skip: []string{"inline"}},
+	} {
+		if _, err := pkg.Compile(cfg); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }

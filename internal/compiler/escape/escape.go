@@ -199,12 +199,6 @@ func pointers(values []*ir.Value) []*ir.Value {
 // Accesses returns the pointers that v itself reads and writes through.
 func Accesses(v *ir.Value) (read, written []*ir.Value) {
 	switch v.Op {
-	case ir.Load:
-		read = v.Args
-	case ir.Store, ir.Zero:
-		written = v.Args[:1]
-	case ir.Move:
-		read, written = v.Args[1:2], v.Args[:1]
 	case ir.Print, ir.Panic:
 		read = pointers(v.Args)
 	case ir.External:
@@ -216,6 +210,8 @@ func Accesses(v *ir.Value) (read, written []*ir.Value) {
 		} else if v.Has(intrinsic.WritesFirst) {
 			written = pointers(v.Args)[:1]
 		}
+	default:
+		return v.Memory()
 	}
 	return read, written
 }

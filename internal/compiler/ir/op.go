@@ -1,6 +1,7 @@
 package ir
 
-// Op is what a value computes. The comments give its arguments and fields.
+// Op is what a value computes. The comments give its arguments and fields, and
+// the table in properties.go says what passes may do with it.
 type Op uint8
 
 const (
@@ -73,37 +74,9 @@ const (
 	Return // (results...)
 	Panic  // (arguments...) of the *Message in Aux
 	Unreachable
+
+	numOps
 )
-
-var opNames = [...]string{
-	Alias: "alias", Const: "const", Param: "param", Address: "address", Special: "special",
-	Add: "add", Sub: "sub", Mul: "mul", Div: "div", Rem: "rem", And: "and", Or: "or", Xor: "xor",
-	Shl: "shl", Shr: "shr", Min: "min", Max: "max", Neg: "neg", Not: "not",
-	Eq: "eq", Ne: "ne", Lt: "lt", Le: "le", Below: "below",
-	Convert: "convert", Bitcast: "bitcast", Round: "round", Select: "select", Offset: "offset",
-	Phi: "phi", Result: "result", Part: "part", Pack: "pack", Opaque: "opaque", Veil: "veil",
-	Load: "load", Store: "store", Move: "move", Zero: "zero",
-	Alloc: "alloc", Local: "local", Heap: "heap", Arena: "arena", Reset: "reset",
-	Call: "call", Dispatch: "dispatch", External: "external", Check: "check", Assume: "assume", Print: "print", Poll: "poll",
-	Jump: "jump", If: "if", Return: "return", Panic: "panic", Unreachable: "unreachable",
-}
-
-func (op Op) String() string { return opNames[op] }
-
-// IsArithmetic reports whether op is a function of its arguments alone.
-func (op Op) IsArithmetic() bool { return Add <= op && op <= Offset }
-func (op Op) IsComparison() bool { return Eq <= op && op <= Below }
-func (op Op) IsTerminator() bool { return op >= Jump }
-
-// Commutes reports whether op's two arguments can be swapped.
-func (op Op) Commutes() bool {
-	switch op {
-	case Add, Mul, And, Or, Xor, Min, Max, Eq, Ne:
-		return true
-	default:
-		return false
-	}
-}
 
 // Register is a number that the hardware gives each thread. The first four
 // are each followed by their Y and Z.

@@ -37,7 +37,7 @@ func (v *Value) Text() string {
 	var s strings.Builder
 	if v.Type != Void {
 		fmt.Fprintf(&s, "%s %s = ", v, v.Type)
-	} else if v.Op == Call || v.Op == Dispatch || v.Op == External {
+	} else if v.Op.is(calls) {
 		fmt.Fprintf(&s, "%s = ", v)
 	}
 	s.WriteString(v.Op.String())

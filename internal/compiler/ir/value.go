@@ -80,21 +80,18 @@ func (v *Value) Synchronizes() bool { return v.Has(intrinsic.WarpSync | intrinsi
 
 // IsPure reports whether v depends on nothing but its arguments, and does nothing else.
 func (v *Value) IsPure() bool {
-	return v.Op.IsArithmetic() || v.Op == Result || v.Op == Part || v.Op == Pack ||
-		v.Op == External && v.Extern().Effects&^(intrinsic.Varying|intrinsic.Uniform) == 0
+	return v.Op.is(pure) || v.Op == External && v.Extern().Effects&^(intrinsic.Varying|intrinsic.Uniform) == 0
 }
 
 // IsRemovable reports whether v can go when nothing uses it.
-func (v *Value) IsRemovable() bool {
-	return v.IsPure() || v.Op == Phi || v.Op == Load || v.Op == Alloc || v.Op == Local
-}
+func (v *Value) IsRemovable() bool { return v.Op.is(removable) || v.IsPure() }
 
 // CanSpeculate reports whether v can be computed where it would not have been.
 func (v *Value) CanSpeculate() bool {
-	if (v.Op == Div || v.Op == Rem) && v.Type.IsInt() {
+	if v.Op.is(divides) && v.Type.IsInt() {
 		return v.Args[1].IsConst() && !v.Args[1].Is(0)
 	}
-	return v.Op.IsArithmetic()
+	return v.Op.is(speculable)
 }
 
 // Base splits a pointer into the one that it is derived from and a byte

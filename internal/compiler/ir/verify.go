@@ -53,7 +53,7 @@ func (b *Block) verify() error {
 	if len(b.Values) == 0 || !b.Last().Op.IsTerminator() {
 		return errors.New("no terminator")
 	}
-	if want := map[Op]int{Jump: 1, If: 2}[b.Last().Op]; len(b.Succs) != want {
+	if want := ops[b.Last().Op].successors; len(b.Succs) != want {
 		return fmt.Errorf("%d successors, want %d", len(b.Succs), want)
 	}
 	if len(b.Succs) == 2 && b.Succs[0] == b.Succs[1] {
@@ -74,7 +74,7 @@ func (b *Block) verify() error {
 	}
 	phis := len(b.Phis())
 	for i, v := range b.Values {
-		if v.Block != b || v.Op <= Special || v.Op == Phi && i >= phis || v.Op.IsTerminator() && v != b.Last() {
+		if v.Block != b || v.Op == Alias || v.Op.is(floating) || v.Op == Phi && i >= phis || v.Op.IsTerminator() && v != b.Last() {
 			return fmt.Errorf("%s is out of place", v.Text())
 		}
 		if v.Op == Phi && len(v.Args) != len(b.Preds) {
@@ -106,69 +106,35 @@ func (v *Value) ResultTypes() []Type {
 	}
 }
 
+// wellTyped checks v against its op's signature, and then what no signature can say.
 func (v *Value) wellTyped() bool {
-	args := typesOf(v.Args)
-	are := func(want ...Type) bool { return slices.Equal(args, want) }
-	t := v.Type
+	args, t := typesOf(v.Args), v.Type
+	if !ops[v.Op].signature.accepts(t, args) {
+		return false
+	}
 	switch v.Op {
-	case Add, Sub, Mul, Div, Min, Max:
-		return are(t, t) && (t.IsInt() || t.IsFloat())
-	case Rem:
-		return are(t, t) && t.IsInt()
-	case And, Or, Xor:
-		return are(t, t) && (t.IsInt() || t == Bool)
-	case Shl, Shr:
-		return len(args) == 2 && args[0] == t && t.IsInt() && args[1].IsInt()
-	case Neg, Not, Round, Opaque, Veil:
-		return are(t)
-	case Eq, Ne, Lt, Le, Below:
-		return len(args) == 2 && args[0] == args[1] && t == Bool
-	case Convert:
-		return len(args) == 1 && (t.IsInt() || t.IsFloat())
 	case Bitcast:
-		return len(args) == 1 && args[0].Size() == t.Size()
-	case Select:
-		return are(Bool, t, t)
-	case Offset:
-		return are(Ptr, I64) && t == Ptr
-	case Phi:
-		return !slices.ContainsFunc(args, func(a Type) bool { return a != t })
+		return args[0].Size() == t.Size()
 	case Result:
 		results := v.Args[0].ResultTypes()
-		return int(v.Int) < len(results) && results[v.Int] == t
+		return uint64(v.Int) < uint64(len(results)) && results[v.Int] == t
 	case Part:
-		return len(args) == 1 && v.Int+t.Size() <= args[0].Size()
+		return v.Int >= 0 && v.Int+t.Size() <= args[0].Size()
 	case Pack:
 		size := t.Size()
 		for _, part := range args {
 			size -= part.Size()
 		}
 		return size == 0
-	case Check, Assume:
-		return len(args) > 0 && args[0] == Bool
-	case Load, Reset:
-		return are(Ptr)
-	case Store:
-		return len(args) == 2 && args[0] == Ptr && args[1] != Void
-	case Move:
-		return are(Ptr, Ptr, I64)
-	case Zero:
-		return are(Ptr, I64)
-	case Alloc, Local:
-		return are(I64) && t == Ptr
-	case Heap:
-		return are(I64, Ptr) && t == Ptr
 	case Call:
-		return are(typesOf(v.Callee().Params)...)
+		return slices.Equal(args, typesOf(v.Callee().Params))
 	case Dispatch:
 		return !slices.ContainsFunc(v.Table().Targets, func(t Target) bool {
 			return !slices.Equal(args[1:], typesOf(t.Func.Params)) || !slices.Equal(t.Func.Results, v.Table().Results)
 		})
-	case If:
-		return are(Bool)
 	case Return:
-		return are(v.Block.Func.Results...)
+		return slices.Equal(args, v.Block.Func.Results)
 	default:
-		return !slices.Contains(args, Void)
+		return true
 	}
 }

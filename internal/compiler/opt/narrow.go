@@ -44,8 +44,6 @@ func narrow(k *kernel, f *ir.Func) {
 	}
 	f.Sweep()
 	removeDeadValues(f)
-	mergeBlocks(f)
-	f.Order()
 }
 
 // narrower builds each block anew. The analysis reads the old values, so
@@ -85,8 +83,6 @@ func (n *narrower) rewrite(v *ir.Value) {
 	}
 	low := func(i int) *ir.Value { return n.within(v.Args[i], n.At(v.Args[i], at), at, maxTrendDepth) }
 	switch {
-	case v.Op == ir.Assume:
-		return
 	case v.Op == ir.Phi:
 		if w := n.short[v]; w != nil {
 			n.setShort(v, w)
@@ -120,7 +116,7 @@ func (n *narrower) rewrite(v *ir.Value) {
 	case v.Op == ir.Select && allFit(v.Args[1:]):
 		n.setShort(v, n.b.Select(v.Args[0], low(1), low(2)))
 		return
-	case ir.Add <= v.Op && v.Op <= ir.Max && v.Type.IsSigned():
+	case v.Op.IsBinary() && v.Type.IsSigned():
 		n.arithmetic(v, fits(v) && n.Exact(v) && fits(v.Args[0]) && (isShift(v) || fits(v.Args[1])))
 		return
 	}

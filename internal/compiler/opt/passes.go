@@ -4,13 +4,15 @@ package opt
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/weft-gpu/weft/internal/compiler/diag"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 	"github.com/weft-gpu/weft/internal/compiler/ranges"
 )
 
-// pass is a step of the pipeline. The output means the same without the optional ones.
+// pass is a step of the pipeline. The output means the same without any of the optional ones.
 type pass struct {
 	name     string
 	run      func(*kernel)
@@ -18,28 +20,84 @@ type pass struct {
 }
 
 var passes = []pass{
-	{"fix the block size", fixBlockSize, false},
+	{"blocksize", fixBlockSize, false},
 	{"inline", inline, false},
-	{"check barriers", checkBarriers, false},
-	{"find accesses", findAccesses, false},
-	{"shorten roots", each(shortenRoots), true},
+	{"barriers", checkBarriers, false},
+	{"accesses", findAccesses, false},
+	{"sqrt", each(shortenRoots), true},
 	{"specialize", specialize, true},
 	{"prove", each(prove), true},
 	{"unroll", each(unroll), true},
-	{"widen loops over Each", widenEach, true},
-	{"prove again", each(prove), true},
-	{"reuse roll calls", each(reuseRollCalls), true},
-	{"guard loops", each(guardLoops), true},
-	{"unroll partly", each(unrollPartly), true},
-	{"join loop tests", each(joinLoopTests), true},
-	{"merge checks", each(mergeChecks), true},
-	{"combine accesses", combineAccesses, true},
-	{"veil counters", each(veilCounters), false},
+	{"widen", widenEach, true},
+	{"reprove", each(prove), true},
+	{"ballots", each(reuseRollCalls), true},
+	{"guard", each(guardLoops), true},
+	{"partial", each(unrollPartly), true},
+	{"join", each(joinLoopTests), true},
+	{"merge", each(mergeChecks), true},
+	{"combine", combineAccesses, true},
+	{"counters", each(veilCounters), false},
 	{"narrow", each(narrow), true},
-	{"protect variables", protectVariables, false},
-	{"place memory", placeMemory, false},
-	{"poll in waiting loops", pollInWaitingLoops, false},
+	{"forget", each(forgetAssumptions), false},
+	{"protect", protectVariables, false},
+	{"place", placeMemory, false},
+	{"poll", pollInWaitingLoops, false},
 	{"describe", describe, false},
+}
+
+// order says which passes must come before which, and why. A test holds the list above to it.
+var order = []struct{ first, then string }{
+	{"blocksize", "inline"},    // which folds the constants
+	{"inline", "barriers"},     // which follows only direct calls
+	{"inline", "accesses"},     // likewise
+	{"barriers", "specialize"}, // so that each message is given once
+	{"accesses", "specialize"}, // which asks what is written
+	{"specialize", "prove"},    // which uses the limits on parameters
+	{"prove", "unroll"},        // checks add to a loop's weight
+	{"specialize", "widen"},    // which changes only the fast entry
+	{"unroll", "widen"},        // which takes only innermost loops
+	{"widen", "reprove"},       // for the checks in the copies
+	{"reprove", "guard"},       // only checks that can fail are worth a second loop
+	{"guard", "partial"},       // which leaves the checked loop alone
+	{"partial", "merge"},       // the copies' checks become one branch
+	{"widen", "combine"},       // which joins the accesses of a run of indices
+	{"merge", "combine"},       // which moves no access across a check
+	{"partial", "counters"},    // which has to see each loop's final step
+	{"join", "counters"},       // and its final exits
+	{"merge", "counters"},      // likewise
+	{"combine", "narrow"},      // which hides the sums in indices
+	{"counters", "narrow"},     // likewise
+	{"guard", "forget"},        // guard makes assumptions
+	{"merge", "forget"},        // so does merge
+	{"narrow", "forget"},       // narrow reads them
+	{"protect", "place"},       // protect knows private memory as Alloc
+	{"unroll", "place"},        // as does the promotion that follows unrolling
+	{"specialize", "poll"},     // polls go in both entries
+	{"place", "describe"},      // which adds up frames and looks for the heap
+}
+
+// threading is the name of jump threading. It is no pass, since it follows each
+// change to a function's shape, but it can be left out like one.
+const threading = "thread"
+
+// Names returns the names of the passes, in order.
+func Names() []string {
+	var names []string
+	for _, p := range passes {
+		names = append(names, p.name)
+	}
+	return names
+}
+
+// Optional returns the names that [Options.Skip] takes.
+func Optional() []string {
+	names := []string{threading}
+	for _, p := range passes {
+		if p.optional {
+			names = append(names, p.name)
+		}
+	}
+	return names
 }
 
 // each makes a pass of one that works on a function.
@@ -57,7 +115,24 @@ type Options struct {
 	NoOptimize bool
 	// Verify checks the IR before the first pass and after each.
 	Verify bool
+	// Skip names optional passes to leave out.
+	Skip []string
+	// After, if not nil, is called with each pass's name when its turn is over,
+	// even if it was left out.
+	After func(pass string)
 }
+
+// Check reports a name in Skip that is not that of an optional pass.
+func (o Options) Check() error {
+	for _, name := range o.Skip {
+		if optional := Optional(); !slices.Contains(optional, name) {
+			return fmt.Errorf("no optional pass is named %q: choose from %s", name, strings.Join(optional, ", "))
+		}
+	}
+	return nil
+}
+
+func (o Options) skips(name string) bool { return o.NoOptimize || slices.Contains(o.Skip, name) }
 
 // Report is what the passes have to say about the user's code.
 type Report struct{ Refused, Warnings diag.List }
@@ -77,12 +152,14 @@ func Run(p *ir.Program, opts Options) (Report, error) {
 		return Report{}, err
 	}
 	for _, pass := range passes {
-		if pass.optional && opts.NoOptimize {
-			continue
+		if !pass.optional || !opts.skips(pass.name) {
+			pass.run(k)
+			if err := k.verify(pass.name); err != nil {
+				return Report{}, err
+			}
 		}
-		pass.run(k)
-		if err := k.verify(pass.name); err != nil {
-			return Report{}, err
+		if opts.After != nil {
+			opts.After(pass.name)
 		}
 	}
 	return k.Report, nil
@@ -117,7 +194,7 @@ func (k *kernel) tidy(f *ir.Func) {
 	simplify(f)
 	// Threading can copy blocks, so it gets a bounded number of tries.
 	for tries := 16; ; tries-- {
-		changed := !k.NoOptimize && tries > 0 && threadJumps(f)
+		changed := !k.skips(threading) && tries > 0 && threadJumps(f)
 		if !promote(f) && !changed {
 			return
 		}

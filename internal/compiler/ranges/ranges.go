@@ -349,7 +349,7 @@ func (a *Analysis) transfer(v *ir.Value, backEdges bool) Interval {
 			z = Interval{call.Extern().Min, call.Extern().Max}
 		}
 	default:
-		if ir.Add <= v.Op && v.Op <= ir.Max {
+		if v.Op.IsBinary() {
 			z, exact = Apply(v.Op, v.Type, arg(0), arg(1))
 		}
 		if a.SmallGrid && isThreadsInBlocks(v) {
