@@ -18,19 +18,14 @@ var mathRows = rows{
 	"Cosh":        pure("wi_cosh"),
 	"Erf":         pure("wi_erf"),
 	"Erfc":        pure("wi_erfc"),
-	"Erfinv":      pure("wi_erfinv"),
 	"Exp":         pure("wi_exp"),
 	"Exp2":        pure("wi_exp2"),
 	"Expm1":       pure("wi_expm1"),
 	"FMA":         pure("wi_fma"),
 	"Floor":       pure("wi_floor"),
 	"Frexp":       pure("wi_frexp"),
-	"Gamma":       pure("wi_tgamma"),
 	"Hypot":       pure("wi_hypot"),
-	"J0":          pure("wi_j0"),
-	"J1":          pure("wi_j1"),
 	"Ldexp":       pure("wi_ldexp"),
-	"Lgamma":      pure("wi_lgamma"),
 	"Log":         pure("wi_log"),
 	"Log10":       pure("wi_log10"),
 	"Log1p":       pure("wi_log1p"),
@@ -47,8 +42,6 @@ var mathRows = rows{
 	"Tan":         pure("wi_tan"),
 	"Tanh":        pure("wi_tanh"),
 	"Trunc":       pure("wi_trunc"),
-	"Y0":          pure("wi_y0"),
-	"Y1":          pure("wi_y1"),
 }
 
 var math32Rows = rows{

@@ -35,9 +35,11 @@ func FromHalves64(hi, lo uint32) float64 { return FromBits64(uint64(hi)<<32 | ui
 func FMA32(x, y, z float32) float32 { return float32(cpu.AddToOdd(float64(x)*float64(y), float64(z))) }
 func FMA64(x, y, z float64) float64 { return math.FMA(x, y, z) }
 
-func Abs32(x float32) float32            { return FromBits32(Bits32(x) &^ (1 << 31)) }
-func Abs64(x float64) float64            { return math.Abs(x) }
-func Copysign32(x, sign float32) float32 { return FromBits32(Bits32(x)&^(1<<31) | Bits32(sign)&(1<<31)) }
+func Abs32(x float32) float32 { return FromBits32(Bits32(x) &^ (1 << 31)) }
+func Abs64(x float64) float64 { return math.Abs(x) }
+func Copysign32(x, sign float32) float32 {
+	return FromBits32(Bits32(x)&^(1<<31) | Bits32(sign)&(1<<31))
+}
 func Copysign64(x, sign float64) float64 { return math.Copysign(x, sign) }
 
 func Floor32(x float32) float32       { return float32(math.Floor(float64(x))) }
@@ -83,12 +85,22 @@ func ApproxRsqrt(x float32) float32 {
 func ApproxTanh(x float32) float32 { return float32(math.Tanh(float64(x))) }
 
 // ApproxReciprocal64 and ApproxRsqrt64 see and give only the upper half, so 20 bits.
-func ApproxReciprocal64(x float64) float64 { return upper(1 / upper(x)) }
-func ApproxRsqrt64(x float64) float64      { return upper(1 / math.Sqrt(upper(x))) }
+func ApproxReciprocal64(x float64) float64 { return skewed(upper(1 / upper(x))) }
+func ApproxRsqrt64(x float64) float64      { return skewed(upper(1 / math.Sqrt(upper(x)))) }
 
 func Mul64(x, y uint64) (hi, lo uint64) { return mathbits.Mul64(x, y) }
 func LeadingZeros32(x uint32) int       { return mathbits.LeadingZeros32(x) }
 func LeadingZeros64(x uint64) int       { return mathbits.LeadingZeros64(x) }
+
+// skew is the error, in units in the last place, that tests give the approximations.
+var skew int32
+
+func skewed(x float64) float64 {
+	if x == 0 || x-x != 0 {
+		return x
+	}
+	return FromBits64(Bits64(x) + uint64(skew)<<32)
+}
 
 func flushed(f func(float64) float64, x float32) float32 {
 	flush := func(x float32) float32 {
@@ -97,7 +109,12 @@ func flushed(f func(float64) float64, x float32) float32 {
 		}
 		return x
 	}
-	return flush(float32(f(float64(flush(x)))))
+	exact := f(float64(flush(x)))
+	r := flush(float32(exact))
+	if float64(r) != exact && r != 0 && r-r == 0 {
+		r = FromBits32(Bits32(r) + uint32(skew))
+	}
+	return r
 }
 
 func upper(x float64) float64 {
