@@ -1,0 +1,137 @@
+package support
+
+const (
+	faultRing  = 8
+	faultWords = 27
+)
+
+type faults struct {
+	written, taken, dropped, _ uint64
+	ring                       [faultRing]fault
+}
+
+type fault struct {
+	id            uint64
+	site, words   uint32
+	block, thread [3]uint32
+	payload       [faultWords]uint64
+}
+
+type output struct{ used, capacity uint64 }
+
+// Check panics with a message of at most two words, unless ok.
+func Check(ok bool, site uint32, a, b uint64) {
+	if Unlikely(!ok) {
+		Panic(site, a, b)
+		Exit()
+	}
+}
+
+// Panic is out of line, and never returns, so it costs the code around it no registers.
+//
+//go:noinline
+func Panic(site uint32, a, b uint64) {
+	if f := claim(site); f != nil {
+		f.payload[0], f.payload[1] = a, b
+		publish(f, 2)
+	}
+	endThread()
+}
+
+// claim returns the record to fill in, or nil if another thread of the launch has failed first.
+func claim(site uint32) *fault {
+	l := Header()
+	if hasFailed() || AtomSwap(&l.status.failed, l.id) == l.id {
+		return nil
+	}
+	n := VolatileLoad(&l.faults.written)
+	if n-VolatileLoad(&l.faults.taken) >= faultRing {
+		l.faults.dropped = l.id
+		return nil
+	}
+	f := &l.faults.ring[n%faultRing]
+	f.id, f.site = l.id, site
+	f.block = [3]uint32{uint32(Register(blockX)), uint32(Register(blockY)), uint32(Register(blockZ))}
+	f.thread = [3]uint32{uint32(Register(threadX)), uint32(Register(threadY)), uint32(Register(threadZ))}
+	return f
+}
+
+func publish(f *fault, words uint32) {
+	f.words = words
+	FenceSystem()
+	written := &Header().faults.written
+	VolatileStore(written, VolatileLoad(written)+1)
+}
+
+// Payload is the words of a record that is being written. What finds no room is left out.
+type Payload struct {
+	words      *uint64
+	used, room uint32
+}
+
+// StartPanic begins a message of any length. It ends the thread if there is no record to write.
+//
+//go:noinline
+func StartPanic(site uint32) Payload {
+	f := claim(site)
+	if f == nil {
+		endThread()
+	}
+	return Payload{&f.payload[0], 0, faultWords}
+}
+
+// FinishPanic never returns. No other thread of the launch writes to the ring meanwhile.
+//
+//go:noinline
+func FinishPanic(p Payload) {
+	ring := Header().faults
+	publish(&ring.ring[VolatileLoad(&ring.written)%faultRing], p.used)
+	endThread()
+}
+
+// StartPrint begins a printed record. If the buffer is full, the payload has no room.
+func StartPrint(site uint32, words uint64) Payload {
+	out := Header().output
+	start := AtomAdd(&out.used, 1+words)
+	if start+1+words > out.capacity {
+		return Payload{}
+	}
+	record := at(&out.capacity, 1+int(start))
+	*record = words<<32 | uint64(site+1)
+	return Payload{at(record, 1), 0, uint32(words)}
+}
+
+// Put adds a word.
+func Put(p Payload, word uint64) Payload {
+	if p.used < p.room {
+		*at(p.words, int(p.used)) = word
+		p.used++
+	}
+	return p
+}
+
+// TextWords returns the room that a string takes.
+func TextWords(length int) uint64 { return 1 + (uint64(length)+7)/8 }
+
+// PutText cuts the text, between runes, if that leaves a word for each of the later arguments.
+//
+//go:noinline
+func PutText(p Payload, text string, later int) Payload {
+	n, most := len(text), 8*max(int(p.room)-int(p.used)-1-later, 0)
+	head := uint64(n)
+	if n > most {
+		for n = most; n > max(most-3, 0) && text[n]&0xc0 == 0x80; {
+			n--
+		}
+		head = 1<<63 | uint64(len(text)-n)<<8 | uint64(n)
+	}
+	p = Put(p, head)
+	for i := 0; i < n; i += 8 {
+		var word uint64
+		for j := 0; j < 8 && i+j < n; j++ {
+			word |= uint64(text[i+j]) << (8 * j)
+		}
+		p = Put(p, word)
+	}
+	return p
+}
