@@ -102,11 +102,16 @@ func (p *plan) queue(s *cuda.Stream, dir direction, dst, src cuda.Slice[byte]) (
 	if dir == inverse {
 		raw = p.gpu.plans[len(p.gpu.plans)-1]
 	}
-	if p.real && dir == inverse || library.CheckAligned(src.Raw(), p.width) != nil {
-		if temps[0], err = src.Clone(s); err != nil {
-			return err
-		}
+	switch {
+	case p.real && dir == inverse:
+		temps[0], err = p.cloneHermitian(s, src)
 		from = temps[0]
+	case library.CheckAligned(src.Raw(), p.width) != nil:
+		temps[0], err = src.Clone(s)
+		from = temps[0]
+	}
+	if err != nil {
+		return err
 	}
 	staged := library.CheckAligned(dst.Raw(), p.width) != nil
 	if staged {

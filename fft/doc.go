@@ -18,3 +18,5 @@
 // cuFFT loads with the first plan on a GPU. If it is missing, the error says how to
 // install it and matches [ErrNotFound].
 package fft
+
+//go:generate go tool weft gen

@@ -97,7 +97,9 @@ func (p *RealPlan[R, C]) Forward(s *cuda.Stream, dst cuda.Slice[C], src cuda.Sli
 }
 
 // Inverse sets dst to the data whose spectrum is src, and leaves src as it is. They
-// must not overlap. If no real data has that spectrum, the result is unspecified.
+// must not overlap. Like NumPy's irfftn, it ignores what the spectrum of real data
+// can't have: in one dimension, the imaginary part of the first frequency, and of the
+// last if the size is even.
 func (p *RealPlan[R, C]) Inverse(s *cuda.Stream, dst cuda.Slice[R], src cuda.Slice[C]) error {
 	if p == nil || p.p == nil {
 		return fail("inverse", errNoPlan)

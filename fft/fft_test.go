@@ -92,9 +92,12 @@ func definition(x []complex128, sizes []int, n int) (spectrum []complex128) {
 	return spectrum
 }
 
-func TestTransformsMatchTheirDefinition(t *testing.T) { devicetest.Each(t, everyShape) }
+func TestTransformsMatchTheirDefinition(t *testing.T) {
+	devicetest.Each(t, func(t *testing.T, ctx *cuda.Context) { everyShape(t, ctx, true) })
+}
 
-func everyShape(t *testing.T, ctx *cuda.Context) {
+// everyShape checks the result of a real inverse only on a device that runs kernels.
+func everyShape(t *testing.T, ctx *cuda.Context, kernels bool) {
 	for i, tt := range []struct {
 		batch int
 		sizes []int
@@ -114,8 +117,8 @@ func everyShape(t *testing.T, ctx *cuda.Context) {
 			complexBothWays[complex64](t, ctx, tt.batch, tt.sizes, n, x)
 			complexBothWays[complex128](t, ctx, tt.batch, tt.sizes, n, x)
 			x = convert(x, func(v complex128) complex128 { return complex(real(v), 0) })
-			realBothWays[float32, complex64](t, ctx, tt.batch, tt.sizes, n, x)
-			realBothWays[float64, complex128](t, ctx, tt.batch, tt.sizes, n, x)
+			realBothWays[float32, complex64](t, ctx, tt.batch, tt.sizes, n, x, kernels)
+			realBothWays[float64, complex128](t, ctx, tt.batch, tt.sizes, n, x, kernels)
 		})
 	}
 }
@@ -132,7 +135,7 @@ func complexBothWays[C fft.Complex](t *testing.T, ctx *cuda.Context, batch int, 
 	near(t, "inverse in place", s, dst, x, n)
 }
 
-func realBothWays[R fft.Real, C fft.Complex](t *testing.T, ctx *cuda.Context, batch int, sizes []int, n int, x []complex128) {
+func realBothWays[R fft.Real, C fft.Complex](t *testing.T, ctx *cuda.Context, batch int, sizes []int, n int, x []complex128, kernels bool) {
 	plan, err := fft.NewRealPlan[R, C](ctx, batch, sizes...)
 	ok(t, err)
 	var want []complex128
@@ -146,7 +149,9 @@ func realBothWays[R fft.Real, C fft.Complex](t *testing.T, ctx *cuda.Context, ba
 		ok(t, plan.Forward(s, spectrum, src), plan.Inverse(s, back, spectrum.ReadOnly()))
 		near(t, fmt.Sprint("the input, odd ", odd), s, src, x, 1)
 		near(t, fmt.Sprint("the spectrum, odd ", odd), s, spectrum, want, 1)
-		near(t, fmt.Sprint("inverse, odd ", odd), s, back, x, n)
+		if kernels {
+			near(t, fmt.Sprint("inverse, odd ", odd), s, back, x, n)
+		}
 	}
 	ok(t, plan.Close())
 }

@@ -109,8 +109,15 @@ func hostRealForward[R Real, C Complex](p *hostPlan, dir direction, dst []C, src
 func hostRealInverse[R Real, C Complex](p *hostPlan, dir direction, dst []R, src []C) {
 	w := p.worker()
 	defer p.workers.Put(w)
+	e := p.edges()
 	for range p.batch {
-		src = load(w.spectrum, src)
+		rest := load(w.spectrum, src)
+		for row := range e.outer * e.inner {
+			for _, i := range [...]int{row * e.width, row*e.width + e.last} {
+				w.spectrum[i] = complex128(hermitianPart(src, e, row, i))
+			}
+		}
+		src = rest
 		w.complexAxes(dir)
 		for half := range slices.Chunk(w.spectrum, len(w.row)/2+1) {
 			for i, v := range w.rows.Sequence(w.row, half) {

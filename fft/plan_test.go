@@ -136,7 +136,7 @@ func TestStandInLibrary(t *testing.T) {
 			name string
 			test func(*testing.T, *cuda.Context)
 		}{
-			{"shapes", everyShape},
+			{"shapes", func(t *testing.T, ctx *cuda.Context) { everyShape(t, ctx, false) }},
 			{"arguments", badArguments},
 			{"goroutines", func(t *testing.T, ctx *cuda.Context) { manyGoroutines(t, ctx, 64) }},
 			{"a graph keeps a closed plan", func(t *testing.T, ctx *cuda.Context) {

@@ -30,7 +30,7 @@ var mayImport = map[string][]string{
 	"cuda":              {"gpu", "nvrtc", "sys", "internal/abi", "internal/bom", "internal/cpu", "internal/ffi", "internal/backend", "internal/core", "internal/stale"},
 	"internal/library":  {"cuda", "sys", "internal/ffi"},
 	"blas":              {"gpu", "cuda", "sys", "internal/library"},
-	"fft":               {"cuda", "sys", "internal/library"},
+	"fft":               {"gpu", "cuda", "sys", "internal/library"},
 	"rand":              {"gpu", "cuda", "sys", "internal/library"},
 	"internal/compiler": {"internal/abi", "internal/snapshot", "internal/bom", "gpu", "internal/stale"},
 	"internal/generate": {"internal/abi", "internal/compiler", "nvrtc", "cuda/cudaimpl", "internal/stale"},
