@@ -2,28 +2,33 @@ package blas
 
 import (
 	"errors"
+	"fmt"
+	"math"
+	"reflect"
 
 	"gonum.org/v1/gonum/blas"
 
 	"github.com/weft-gpu/weft/cuda"
+	"github.com/weft-gpu/weft/internal/library"
 )
 
 // Adapter returns an implementation for gonum's blas64.Use, which gives the GPU
 // to packages such as mat with no change to their callers.
 //
 // A level 3 call whose sizes are all at least minSize copies its matrices to the
-// GPU, and the result back. All else runs in gonum, since it would spend longer on
-// the copies than on the sums, and so does everything if c is the CPU device's.
+// GPU, and the result back. A smaller one would spend longer on the copies than on
+// the sums, and runs as on the CPU device. Levels 1 and 2 are gonum's own.
 //
-// gonum's routines return no errors, so one from the GPU is a panic with that error.
+// gonum's routines return no errors. So an error from the GPU is a panic, and so is
+// an output of level 3 that overlaps an input.
 func Adapter(c *cuda.Context, minSize int) blas.Float64 {
 	if c == nil {
 		panic("blas: Adapter: the context is nil")
 	}
 	if c.Device().IsCPU() {
-		return native
+		minSize = math.MaxInt
 	}
-	return adapter{native, c, max(minSize, 1)}
+	return adapter{native, c, minSize}
 }
 
 type adapter struct {
@@ -32,82 +37,92 @@ type adapter struct {
 	minSize int
 }
 
-// hostMatrix is a matrix in Go's memory, of which part may be only a triangle.
-type hostMatrix struct {
-	part               Uplo
-	rows, cols, stride int
-	data               []float64
-}
+type hostMatrix = matrix[float64]
 
-// whole is the matrix whose op has the given shape.
-func whole(t Transpose, rows, cols int, data []float64, stride int) hostMatrix {
+// whole returns op(a), given its shape.
+func whole(t Transpose, rows, cols int, a []float64, stride int) hostMatrix {
 	if t != NoTrans {
 		rows, cols = cols, rows
 	}
-	return hostMatrix{blas.All, rows, cols, stride, data}
+	return hostMatrix{layout: generalLayout(rows, cols, stride), data: a}.op(t)
 }
 
-func square(side Side, u Uplo, m, n int, data []float64, stride int) hostMatrix {
+// square returns a triangle of the matrix on that side of one that is m×n.
+func square(side Side, u Uplo, d Diag, m, n int, a []float64, stride int, rest mirror) hostMatrix {
 	if side == Left {
 		n = m
 	}
-	return hostMatrix{u, n, n, stride, data}
+	return triangle(shape{full, u, d, n, 0, stride}, a, rest)
 }
 
-// row returns the elements of a row that the routine may touch, and the first one's column.
-func (m hostMatrix) row(i int) ([]float64, int) {
-	lo, hi := 0, m.cols
-	switch m.part {
-	case Upper:
-		lo = i
-	case Lower:
-		hi = i + 1
+// row returns the stored elements of a row, and the first one's column.
+func (a matrix[T]) row(i int) ([]T, int) {
+	lo, hi := a.stored(i)
+	if lo >= hi {
+		return nil, 0
 	}
-	return m.data[i*m.stride+lo : i*m.stride+hi], lo
+	return a.data[a.index(i, lo):][:hi-lo], lo
 }
 
 // The rest of a matrix's memory may be another goroutine's, so it is neither read nor written.
-func (m hostMatrix) dense() bool { return m.part == blas.All && m.stride == m.cols }
+func (l layout) dense() bool { return l == generalLayout(l.rows, l.cols, l.cols) }
 
-func (m hostMatrix) upload(s *cuda.Stream) (cuda.Slice[float64], error) {
-	if m.dense() {
-		return cuda.Upload(s, m.data[:m.rows*m.cols])
+func (a matrix[T]) upload(s *cuda.Stream) (cuda.Slice[T], error) {
+	if a.dense() {
+		return cuda.Upload(s, a.data[:a.rows*a.cols])
 	}
-	buf := make([]float64, m.rows*m.cols)
-	for i := range m.rows {
-		row, lo := m.row(i)
-		copy(buf[i*m.cols+lo:], row)
+	buf := make([]T, a.rows*a.cols)
+	for i := range a.rows {
+		row, lo := a.row(i)
+		copy(buf[i*a.cols+lo:], row)
 	}
 	return cuda.Upload(s, buf)
 }
 
-func (m hostMatrix) download(s *cuda.Stream, d cuda.Slice[float64]) error {
-	if m.dense() {
-		return d.Download(s, m.data[:d.Len()])
+func (a matrix[T]) download(s *cuda.Stream, d cuda.Slice[T]) error {
+	if a.dense() {
+		return d.Download(s, a.data[:d.Len()])
 	}
-	buf := make([]float64, d.Len())
+	buf := make([]T, d.Len())
 	if err := d.Download(s, buf); err != nil {
 		return err
 	}
-	for i := range m.rows {
-		row, lo := m.row(i)
-		copy(row, buf[i*m.cols+lo:])
+	for i := range a.rows {
+		row, lo := a.row(i)
+		copy(row, buf[i*a.cols+lo:])
 	}
 	return nil
 }
 
 type matrices = []General[float64]
 
-// send runs a routine on copies of the matrices, the last of which is its output.
-// It leaves to gonum a call that is small, or whose sizes gonum will complain of.
-func (ad adapter) send(routine func(*cuda.Stream, matrices) error, ms ...hostMatrix) (sent bool) {
-	for _, m := range ms {
+func isTranspose(t Transpose) bool { return t == NoTrans || t == Trans || t == ConjTrans }
+func isSide(s Side) bool           { return s == Left || s == Right }
+func isUplo(u Uplo) bool           { return u == Upper || u == Lower }
+func isDiag(d Diag) bool           { return d == Unit || d == NonUnit }
+
+// run makes a call on the host, or on the GPU with copies of the matrices, the last
+// of which is the output. It leaves to gonum a call with an empty matrix, or with
+// sizes that gonum will complain of.
+func (ad adapter) run(name string, host func(), gpu func(*cuda.Stream, matrices) error, ms ...hostMatrix) (ran bool) {
+	places, least := make([]footprint, len(ms)), math.MaxInt
+	for i, m := range ms {
 		span, err := generalSpan(m.rows, m.cols, m.stride)
-		if err != nil || span > len(m.data) || min(m.rows, m.cols) < ad.minSize {
+		if err != nil || span == 0 || span > len(m.data) {
 			return false
 		}
+		places[i] = one(m.layout).at(uint64(reflect.ValueOf(&m.data[0]).Pointer()), span, library.SizeOf[float64]())
+		least = min(least, m.rows, m.cols)
 	}
-	if err := ad.roundTrip(routine, ms); err != nil {
+	last, inputs := len(ms)-1, [...]string{"a", "b"}
+	for i, in := range places[:last] {
+		if places[last].overlaps(in) {
+			panic(fmt.Errorf("blas: %s: %w", name, overlapError("the output", inputs[i])))
+		}
+	}
+	if least < ad.minSize {
+		host()
+	} else if err := ad.roundTrip(gpu, ms); err != nil {
 		panic(err)
 	}
 	return true
@@ -138,60 +153,66 @@ func (ad adapter) roundTrip(routine func(*cuda.Stream, matrices) error, ms []hos
 	return ms[len(ms)-1].download(s, copies[len(ms)-1].Data)
 }
 
-func symmetric(u Uplo, a General[float64]) Symmetric[float64] {
+func asSymmetric(u Uplo, a General[float64]) Symmetric[float64] {
 	return Symmetric[float64]{u, a.Rows, a.Stride, a.Data}
 }
 
-func triangular(u Uplo, d Diag, a General[float64]) Triangular[float64] {
-	return Triangular[float64]{u, d, a.Rows, a.Stride, a.Data}
-}
-
 func (ad adapter) Dgemm(ta, tb Transpose, m, n, k int, alpha float64, a []float64, lda int, b []float64, ldb int, beta float64, c []float64, ldc int) {
-	routine := func(s *cuda.Stream, d matrices) error { return Gemm(s, ta, tb, alpha, d[0], d[1], beta, d[2]) }
-	if !ad.send(routine, whole(ta, m, k, a, lda), whole(tb, k, n, b, ldb), whole(NoTrans, m, n, c, ldc)) {
+	ma, mb, mc := whole(ta, m, k, a, lda), whole(tb, k, n, b, ldb), whole(NoTrans, m, n, c, ldc)
+	host := func() { multiplyOnHost(alpha, ma, mb, beta, mc) }
+	gpu := func(s *cuda.Stream, d matrices) error { return Gemm(s, ta, tb, alpha, d[0], d[1], beta, d[2]) }
+	if !isTranspose(ta) || !isTranspose(tb) || !ad.run("Dgemm", host, gpu, ma, mb, mc) {
 		native.Dgemm(ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
 	}
 }
 
 func (ad adapter) Dsymm(side Side, u Uplo, m, n int, alpha float64, a []float64, lda int, b []float64, ldb int, beta float64, c []float64, ldc int) {
-	routine := func(s *cuda.Stream, d matrices) error {
-		return Symm(s, side, alpha, symmetric(u, d[0]), d[1], beta, d[2])
+	ma, mb, mc := square(side, u, NonUnit, m, n, a, lda, symmetric), whole(NoTrans, m, n, b, ldb), whole(NoTrans, m, n, c, ldc)
+	host := func() { symmOnHost(side, alpha, ma, mb, beta, mc) }
+	gpu := func(s *cuda.Stream, d matrices) error {
+		return Symm(s, side, alpha, asSymmetric(u, d[0]), d[1], beta, d[2])
 	}
-	if !ad.send(routine, square(side, u, m, n, a, lda), whole(NoTrans, m, n, b, ldb), whole(NoTrans, m, n, c, ldc)) {
+	if !isSide(side) || !isUplo(u) || !ad.run("Dsymm", host, gpu, ma, mb, mc) {
 		native.Dsymm(side, u, m, n, alpha, a, lda, b, ldb, beta, c, ldc)
 	}
 }
 
 func (ad adapter) Dsyrk(u Uplo, t Transpose, n, k int, alpha float64, a []float64, lda int, beta float64, c []float64, ldc int) {
-	routine := func(s *cuda.Stream, d matrices) error { return Syrk(s, t, alpha, d[0], beta, symmetric(u, d[1])) }
-	if !ad.send(routine, whole(t, n, k, a, lda), hostMatrix{u, n, n, ldc, c}) {
+	ma, mc := whole(t, n, k, a, lda), square(Left, u, NonUnit, n, n, c, ldc, symmetric)
+	host := func() { rankKOnHost(alpha, ma, beta, mc) }
+	gpu := func(s *cuda.Stream, d matrices) error { return Syrk(s, t, alpha, d[0], beta, asSymmetric(u, d[1])) }
+	if !isUplo(u) || !isTranspose(t) || !ad.run("Dsyrk", host, gpu, ma, mc) {
 		native.Dsyrk(u, t, n, k, alpha, a, lda, beta, c, ldc)
 	}
 }
 
 func (ad adapter) Dsyr2k(u Uplo, t Transpose, n, k int, alpha float64, a []float64, lda int, b []float64, ldb int, beta float64, c []float64, ldc int) {
-	routine := func(s *cuda.Stream, d matrices) error {
-		return Syr2k(s, t, alpha, d[0], d[1], beta, symmetric(u, d[2]))
+	ma, mb, mc := whole(t, n, k, a, lda), whole(t, n, k, b, ldb), square(Left, u, NonUnit, n, n, c, ldc, symmetric)
+	host := func() { rank2KOnHost(alpha, ma, mb, beta, mc) }
+	gpu := func(s *cuda.Stream, d matrices) error {
+		return Syr2k(s, t, alpha, d[0], d[1], beta, asSymmetric(u, d[2]))
 	}
-	if !ad.send(routine, whole(t, n, k, a, lda), whole(t, n, k, b, ldb), hostMatrix{u, n, n, ldc, c}) {
+	if !isUplo(u) || !isTranspose(t) || !ad.run("Dsyr2k", host, gpu, ma, mb, mc) {
 		native.Dsyr2k(u, t, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
 	}
 }
 
 func (ad adapter) Dtrmm(side Side, u Uplo, t Transpose, diag Diag, m, n int, alpha float64, a []float64, lda int, b []float64, ldb int) {
-	routine := func(s *cuda.Stream, d matrices) error {
-		return Trmm(s, side, t, alpha, triangular(u, diag, d[0]), d[1])
-	}
-	if !ad.send(routine, square(side, u, m, n, a, lda), whole(NoTrans, m, n, b, ldb)) {
+	if !ad.triangular("Dtrmm", multiply, side, u, t, diag, alpha, square(side, u, diag, m, n, a, lda, nothing), whole(NoTrans, m, n, b, ldb)) {
 		native.Dtrmm(side, u, t, diag, m, n, alpha, a, lda, b, ldb)
 	}
 }
 
 func (ad adapter) Dtrsm(side Side, u Uplo, t Transpose, diag Diag, m, n int, alpha float64, a []float64, lda int, b []float64, ldb int) {
-	routine := func(s *cuda.Stream, d matrices) error {
-		return Trsm(s, side, t, alpha, triangular(u, diag, d[0]), d[1])
-	}
-	if !ad.send(routine, square(side, u, m, n, a, lda), whole(NoTrans, m, n, b, ldb)) {
+	if !ad.triangular("Dtrsm", solve, side, u, t, diag, alpha, square(side, u, diag, m, n, a, lda, nothing), whole(NoTrans, m, n, b, ldb)) {
 		native.Dtrsm(side, u, t, diag, m, n, alpha, a, lda, b, ldb)
 	}
+}
+
+func (ad adapter) triangular(name string, act action, side Side, u Uplo, t Transpose, diag Diag, alpha float64, a, b hostMatrix) (ran bool) {
+	host := func() { triangularOnHost(act, side, alpha, a.op(t), b) }
+	gpu := func(s *cuda.Stream, d matrices) error {
+		return triangularMatrix(begin(name, s), act, side, t, alpha, Triangular[float64]{u, diag, d[0].Rows, d[0].Stride, d[0].Data}, d[1])
+	}
+	return isSide(side) && isUplo(u) && isTranspose(t) && isDiag(diag) && ad.run(name, host, gpu, a, b)
 }

@@ -1,10 +1,13 @@
 package blas_test
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/blas/testblas"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/weft-gpu/weft/blas"
 	"github.com/weft-gpu/weft/cuda"
@@ -12,7 +15,38 @@ import (
 )
 
 func TestAdapterPassesGonumsSuite(t *testing.T) {
-	gonumSuite(t, devicetest.GPU(t), func(*testing.T) {})
+	devicetest.Each(t, func(t *testing.T, ctx *cuda.Context) { gonumSuite(t, ctx, func(*testing.T) {}) })
+}
+
+// LAPACK passes blocks and triangles of one matrix, none of which may be taken for an overlap.
+func TestAdapterServesFactorizations(t *testing.T) {
+	const n = 150
+	random, a := rand.New(rand.NewPCG(1, 2)), mat.NewDense(n, n, nil)
+	a.Apply(func(int, int, float64) float64 { return random.NormFloat64() }, a)
+	results := func() []*mat.Dense {
+		var (
+			inverse, q, solved mat.Dense
+			gram, gramInverse  mat.SymDense
+			qr                 mat.QR
+			cholesky           mat.Cholesky
+		)
+		qr.Factorize(a)
+		qr.QTo(&q)
+		gram.SymOuterK(1, a)
+		cholesky.Factorize(&gram)
+		ok(t, inverse.Inverse(a), cholesky.SolveTo(&solved, a), cholesky.InverseTo(&gramInverse))
+		return []*mat.Dense{&inverse, &q, &solved, mat.DenseCopyOf(&gramInverse)}
+	}
+	want := results()
+	defer blas64.Use(blas64.Implementation())
+	devicetest.Each(t, func(t *testing.T, ctx *cuda.Context) {
+		blas64.Use(blas.Adapter(ctx, 16))
+		for i, got := range results() {
+			if !mat.EqualApprox(got, want[i], 1e-6) {
+				t.Errorf("result %d is not gonum's", i)
+			}
+		}
+	})
 }
 
 // gonumSuite calls after at the end of each routine's test.

@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/cuda/graph"
 	"github.com/weft-gpu/weft/internal/library"
 )
 
@@ -17,7 +16,9 @@ type call struct {
 	s    *cuda.Stream
 	err  error
 	// empty says that an argument has no elements, so there is nothing to do.
-	empty    bool
+	empty bool
+	// aliased says that the two vectors of level 1 are one, which the routine allows.
+	aliased  bool
 	operands []operand
 	temps    []io.Closer
 
@@ -32,19 +33,18 @@ type operand struct {
 	name   string
 	data   cuda.AnySlice
 	access access
+	place  footprint
 }
 
 type access uint8
 
 const (
 	read access = iota
-	// update is for level 1, where vectors may be the same.
-	update
 	write
 )
 
 func begin(name string, s *cuda.Stream) *call {
-	c := &call{name: name, s: s}
+	c := &call{name: name, s: s, operands: make([]operand, 0, 3)}
 	if s == nil {
 		c.err = library.ErrNilStream
 	}
@@ -82,7 +82,7 @@ func (c *call) apply(t Transpose, rows, cols int) (int, int) {
 }
 
 // use enters the first span elements of data, unless bad says why it can't.
-func use[T any](c *call, name string, data cuda.Slice[T], how access, span int, bad error) {
+func use[T any](c *call, name string, data cuda.Slice[T], how access, place footprint, span int, bad error) {
 	switch {
 	case bad != nil:
 	case data.Len() < span:
@@ -102,31 +102,39 @@ func use[T any](c *call, name string, data cuda.Slice[T], how access, span int, 
 	if data = data.Slice(0, span); how == read {
 		data = data.ReadOnly()
 	}
-	c.add(operand{name, data, how})
+	c.add(operand{name, data, how, place.at(uint64(data.Raw()), span, library.SizeOf[T]())})
 }
 
 func (c *call) add(o operand) {
 	for _, other := range c.operands {
-		if (o.access == write || other.access == write) && o.data.Raw() == other.data.Raw() {
-			c.failf("%s and %s are the same memory, and one is written", other.name, o.name)
+		out, in := o, other
+		if o.access == read {
+			out, in = other, o
+		}
+		if out.access == write && !c.aliased && c.live() && out.place.overlaps(in.place) {
+			c.err = overlapError(out.name, in.name)
 		}
 	}
 	c.operands = append(c.operands, o)
 }
 
+func overlapError(out, in string) error {
+	return fmt.Errorf("%s is written, and overlaps %s", out, in)
+}
+
 func (x Vector[T]) use(c *call, name string, how access) {
 	span, err := vectorSpan(x.N, x.Inc)
-	use(c, name, x.Data, how, span, err)
+	use(c, name, x.Data, how, one(x.layout()), span, err)
 }
 
 func (a General[T]) use(c *call, name string, how access) {
 	span, err := generalSpan(a.Rows, a.Cols, a.Stride)
-	use(c, name, a.Data, how, span, err)
+	use(c, name, a.Data, how, one(a.layout()), span, err)
 }
 
 func useTriangle[T any](c *call, name string, t shape, data cuda.Slice[T], how access) {
 	span, err := t.span()
-	use(c, name, data, how, span, err)
+	use(c, name, data, how, one(t.layout()), span, err)
 }
 
 // temp allocates n elements that are closed as the call ends.
@@ -143,6 +151,10 @@ func (c *call) run(host func(), gpu func(handle) error) error {
 	c.queue(host, gpu)
 	return c.end()
 }
+
+// doNothing is run for a routine that leaves its output as it is. The stream still
+// checks the slices.
+func (c *call) doNothing() error { return c.run(func() {}, func(handle) error { return nil }) }
 
 func (c *call) queue(host func(), gpu func(handle) error) {
 	if !c.live() {
@@ -169,20 +181,4 @@ func (c *call) end() error {
 		return fmt.Errorf("blas: %s: %w", c.name, c.err)
 	}
 	return nil
-}
-
-// reduce is run for a routine that returns a number, which is zero if there are no
-// elements. That goes through device memory, since cuBLAS would wait for it with a
-// blocked thread, and would not hear of a kernel's panic.
-func reduce[R any](c *call, host func() R, gpu func(handle, *R) error) (v R, err error) {
-	if _, captured := graph.Capturing(c.s); captured {
-		c.failf("its result is needed now, but %w", graph.ErrCaptured)
-	}
-	result := temp(c, cuda.Alloc[R], 1)
-	c.operands, c.resultOnDevice = append(c.operands, operand{data: result}), true
-	c.queue(func() { *library.Pointer(result) = host() }, func(h handle) error { return gpu(h, library.Pointer(result)) })
-	if c.live() {
-		v, c.err = result.At(c.s, 0)
-	}
-	return v, c.end()
 }

@@ -68,7 +68,7 @@ func badArguments(t *testing.T, ctx *cuda.Context) {
 
 		{blas.Gemv(s, 0, 1, b, x, 0, y), "is not NoTrans, Trans or ConjTrans", nil},
 		{blas.Gemv(s, blas.Trans, 1, blas.NewGeneral(3, 4, q), x, 0, y), "y.N is 3, but the height of op(a) is 4", nil},
-		{blas.Gemv(s, none, 1, b, y, 0, y), "x and y are the same memory", nil},
+		{blas.Gemv(s, none, 1, b, y, 0, y), "y is written, and overlaps x", nil},
 		{blas.Gbmv(s, none, 1, blas.Band[float32]{Rows: 3, Cols: 3, KL: big, KU: big, Stride: 3, Data: q}, x, 0, y), "a row has 4294967295", nil},
 		{blas.Ger(s, 1, x, x, blas.NewGeneral(3, 4, out)), "y.N is 3, but a.Cols is 4", nil},
 		{blas.Symv(s, 1, blas.Symmetric[float32]{N: 3, Stride: 3, Data: q}, x, 0, y), "a: its Uplo must be", nil},
@@ -82,7 +82,7 @@ func badArguments(t *testing.T, ctx *cuda.Context) {
 		{gemm(a, blas.NewGeneral(3, 3, q.Slice(0, 8)), c), "b: it spans 9 elements, and its Data has 8", nil},
 		{gemm(general{Rows: 3, Cols: 3, Stride: 1 << 62, Data: p}, b, c), "a: Stride is", nil},
 		{gemm(blas.NewGeneral(big, big, p), blas.NewGeneral(big, big, q), blas.NewGeneral(big, big, out)), "it spans 4611686014132420609 elements", nil},
-		{gemm(a, c, c), "c and b are the same memory", nil},
+		{gemm(a, c, c), "c is written, and overlaps b", nil},
 		{batched(4, 4, 4), "c: it spans 16 elements", nil},
 		{batched(4, 2, 2), "may overlap", nil},
 		{batched(-4, 4, 2), "a: its Step is -4", nil},

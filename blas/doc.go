@@ -1,5 +1,5 @@
 // Package blas is linear algebra on a device: BLAS levels 1 to 3, through cuBLAS
-// on a GPU and gonum on the CPU device.
+// on a GPU and in Go on the CPU device.
 //
 //	a, b, c := blas.NewGeneral(m, k, da), blas.NewGeneral(k, n, db), blas.NewGeneral(m, n, dc)
 //	err := blas.Gemm(s, blas.NoTrans, blas.NoTrans, 1, a, b, 0, c)
@@ -23,8 +23,19 @@
 // queued. On both devices each size, stride and increment must be below 2³¹, as
 // must the elements that a vector or a packed matrix spans.
 //
-// What a routine writes must share no element with its other arguments. Levels 2
-// and 3 refuse an output that starts where an input does, but can't see every
-// overlap, since blocks of one matrix interleave. Where beta is zero, the output
-// need not hold numbers beforehand.
+// What a routine writes must share no element with its other arguments, and is
+// refused if it does. Blocks and triangles of one matrix may interleave, and the two
+// vectors of Copy, Swap and Axpy may be the same.
+//
+// # Results
+//
+// The devices agree to rounding, however long a sum is. Where beta is zero the output
+// is not read, and where alpha is zero the factors are not. Otherwise zero times a NaN
+// or an infinity is NaN.
+//
+// On a GPU, a triangular routine may have more elements that are not finite: a
+// product where its other argument has one, and a solution where a diagonal element
+// is denormal, or complex and infinite.
 package blas
+
+//go:generate go tool weft gen

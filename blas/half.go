@@ -29,14 +29,12 @@ func gemmHalf[In gpu.Half, Out HalfResult](c *call, ta, tb Transpose, alpha floa
 	return gemm(c, hostGemmHalf[In, Out], ta, tb, alpha, a, b, beta, out)
 }
 
-func hostGemmHalf[In gpu.Half, Out HalfResult](p product[In, Out], alpha, beta float32) {
-	a, lda := widen(p.ta, p.m, p.k, p.a, p.lda)
-	b, ldb := widen(p.tb, p.k, p.n, p.b, p.ldb)
-	c, ldc := widen(NoTrans, p.m, p.n, p.c, p.ldc)
-	native.Sgemm(p.ta, p.tb, p.m, p.n, p.k, alpha, a, lda, b, ldb, beta, c, ldc)
-	for i := range p.m {
-		for j, v := range c[i*ldc:][:p.n] {
-			switch dst := any(&p.c[i*p.ldc+j]).(type) {
+func hostGemmHalf[In gpu.Half, Out HalfResult](alpha float32, a, b matrix[In], beta float32, c matrix[Out]) {
+	wide := widen(c)
+	multiplyOnHost(alpha, widen(a), widen(b), beta, wide)
+	for i := range c.rows {
+		for j, v := range wide.data[i*c.cols:][:c.cols] {
+			switch dst := any(c.at(i, j)).(type) {
 			case *float32:
 				*dst = v
 			case *gpu.Float16:
@@ -48,23 +46,20 @@ func hostGemmHalf[In gpu.Half, Out HalfResult](p product[In, Out], alpha, beta f
 	}
 }
 
-// widen copies a matrix whose op has the given shape, and returns its new stride.
-func widen[T HalfResult](t Transpose, rows, cols int, a []T, stride int) ([]float32, int) {
-	if t != NoTrans {
-		rows, cols = cols, rows
-	}
-	wide := make([]float32, rows*cols)
-	for i := range rows {
-		for j := range cols {
-			switch src := any(&a[i*stride+j]).(type) {
+// widen copies a general matrix.
+func widen[T HalfResult](a matrix[T]) matrix[float32] {
+	wide := make([]float32, a.rows*a.cols)
+	for i := range a.rows {
+		for j := range a.cols {
+			switch src := any(&a.data[i*a.stride+j]).(type) {
 			case *float32:
-				wide[i*cols+j] = *src
+				wide[i*a.cols+j] = *src
 			case *gpu.Float16:
-				wide[i*cols+j] = src.Float32()
+				wide[i*a.cols+j] = src.Float32()
 			case *gpu.BFloat16:
-				wide[i*cols+j] = src.Float32()
+				wide[i*a.cols+j] = src.Float32()
 			}
 		}
 	}
-	return wide, cols
+	return matrix[float32]{layout: generalLayout(a.rows, a.cols, a.cols), data: wide, transposed: a.transposed}
 }

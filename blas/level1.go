@@ -7,12 +7,18 @@ import (
 	"github.com/weft-gpu/weft/sys/cublas"
 )
 
-func beginPair[T Scalar](name string, s *cuda.Stream, x Vector[T], howX access, y Vector[T], howY access) *call {
-	c := begin(name, s)
+func usePair[T Scalar](c *call, x Vector[T], howX access, y Vector[T], howY access) *call {
 	x.use(c, "x", howX)
 	y.use(c, "y", howY)
 	c.agree("x.N", x.N, "y.N", y.N)
 	return c
+}
+
+// beginPair is for a routine that means the same in any order if x and y are one vector.
+func beginPair[T Scalar](name string, s *cuda.Stream, x Vector[T], howX access, y Vector[T], howY access) *call {
+	c := begin(name, s)
+	c.aliased = x.Data.Raw() == y.Data.Raw() && (x.Inc == y.Inc || x.N == 1)
+	return usePair(c, x, howX, y, howY)
 }
 
 // beginSingle refuses a reversed vector, for which BLAS would silently do nothing.
@@ -27,7 +33,7 @@ func beginSingle[T Scalar](name string, s *cuda.Stream, x Vector[T], how access)
 
 // Copy sets y = x.
 func Copy[T Scalar](s *cuda.Stream, x, y Vector[T]) error {
-	return beginPair("Copy", s, x, read, y, update).run(
+	return beginPair("Copy", s, x, read, y, write).run(
 		func() { hostFor[T]().copy(x.N, elems(x.Data), x.Inc, elems(y.Data), y.Inc) },
 		func(h handle) error {
 			return gpuFor[T]().copy(h, int32(x.N), ptr(x.Data), int32(x.Inc), ptr(y.Data), int32(y.Inc))
@@ -36,7 +42,7 @@ func Copy[T Scalar](s *cuda.Stream, x, y Vector[T]) error {
 
 // Swap exchanges the elements of x and y.
 func Swap[T Scalar](s *cuda.Stream, x, y Vector[T]) error {
-	return beginPair("Swap", s, x, update, y, update).run(
+	return beginPair("Swap", s, x, write, y, write).run(
 		func() { hostFor[T]().swap(x.N, elems(x.Data), x.Inc, elems(y.Data), y.Inc) },
 		func(h handle) error {
 			return gpuFor[T]().swap(h, int32(x.N), ptr(x.Data), int32(x.Inc), ptr(y.Data), int32(y.Inc))
@@ -45,18 +51,22 @@ func Swap[T Scalar](s *cuda.Stream, x, y Vector[T]) error {
 
 // Axpy sets y += alpha·x.
 func Axpy[T Scalar](s *cuda.Stream, alpha T, x, y Vector[T]) error {
-	return beginPair("Axpy", s, x, read, y, update).run(
+	c := beginPair("Axpy", s, x, read, y, write)
+	if alpha == 0 {
+		return c.doNothing()
+	}
+	return c.run(
 		func() { hostFor[T]().axpy(x.N, alpha, elems(x.Data), x.Inc, elems(y.Data), y.Inc) },
 		func(h handle) error {
 			return gpuFor[T]().axpy(h, int32(x.N), new(alpha), ptr(x.Data), int32(x.Inc), ptr(y.Data), int32(y.Inc))
 		})
 }
 
-// Scal sets x *= alpha. The increment must be positive. An alpha of zero need not
-// clear a NaN.
+// Scal sets x *= alpha. The increment must be positive. An alpha of zero multiplies
+// like any other, so a NaN stays.
 func Scal[T Scalar](s *cuda.Stream, alpha T, x Vector[T]) error {
-	return beginSingle("Scal", s, x, update).run(
-		func() { hostFor[T]().scal(x.N, alpha, elems(x.Data), x.Inc) },
+	return beginSingle("Scal", s, x, write).run(
+		func() { scaleOnHost(alpha, elems(x.Data)[:(x.N-1)*x.Inc+1], x.Inc) },
 		func(h handle) error { return gpuFor[T]().scal(h, int32(x.N), new(alpha), ptr(x.Data), int32(x.Inc)) })
 }
 
@@ -65,7 +75,7 @@ func Scal[T Scalar](s *cuda.Stream, alpha T, x Vector[T]) error {
 func Rot[T Real](s *cuda.Stream, x, y Vector[T], cos, sin T) error {
 	host := pick[func(int, []T, int, []T, int, T, T)](new(native.Srot), new(native.Drot))
 	gpu := pick[func(handle, int32, *T, int32, *T, int32, *T, *T) error](new(cublas.Srot), new(cublas.Drot))
-	return beginPair("Rot", s, x, update, y, update).run(
+	return usePair(begin("Rot", s), x, write, y, write).run(
 		func() { (*host)(x.N, elems(x.Data), x.Inc, elems(y.Data), y.Inc, cos, sin) },
 		func(h handle) error {
 			return (*gpu)(h, int32(x.N), ptr(x.Data), int32(x.Inc), ptr(y.Data), int32(y.Inc), new(cos), new(sin))
@@ -74,7 +84,7 @@ func Rot[T Real](s *cuda.Stream, x, y Vector[T], cos, sin T) error {
 
 // Rotm applies to each pair a modified rotation, as gonum's blas64.Rotmg gives it.
 func Rotm[T Real](s *cuda.Stream, x, y Vector[T], p blas.DrotmParams) error {
-	c := beginPair("Rotm", s, x, update, y, update)
+	c := usePair(begin("Rotm", s), x, write, y, write)
 	if p.Flag < blas.Identity || p.Flag > blas.Diagonal {
 		c.failf("the rotation's Flag is %d, which is not one of gonum's", p.Flag)
 	}
@@ -91,56 +101,4 @@ func Rotm[T Real](s *cuda.Stream, x, y Vector[T], p blas.DrotmParams) error {
 		params := [5]T{T(p.Flag), T(p.H[0]), T(p.H[1]), T(p.H[2]), T(p.H[3])}
 		return (*gpu)(h, int32(x.N), ptr(x.Data), int32(x.Inc), ptr(y.Data), int32(y.Inc), &params[0])
 	})
-}
-
-// Dot returns xᵀ·y.
-func Dot[T Scalar](s *cuda.Stream, x, y Vector[T]) (T, error) {
-	return reduce(beginPair("Dot", s, x, read, y, read),
-		func() T { return hostFor[T]().dot(x.N, elems(x.Data), x.Inc, elems(y.Data), y.Inc) },
-		func(h handle, result *T) error {
-			return gpuFor[T]().dot(h, int32(x.N), ptr(x.Data), int32(x.Inc), ptr(y.Data), int32(y.Inc), result)
-		})
-}
-
-// Dotc returns xᴴ·y.
-func Dotc[T Scalar](s *cuda.Stream, x, y Vector[T]) (T, error) {
-	return reduce(beginPair("Dotc", s, x, read, y, read),
-		func() T { return hostFor[T]().dotc(x.N, elems(x.Data), x.Inc, elems(y.Data), y.Inc) },
-		func(h handle, result *T) error {
-			return gpuFor[T]().dotc(h, int32(x.N), ptr(x.Data), int32(x.Inc), ptr(y.Data), int32(y.Inc), result)
-		})
-}
-
-// Nrm2 returns the Euclidean length of x, to T's precision. The increment must be
-// positive.
-func Nrm2[T Scalar](s *cuda.Stream, x Vector[T]) (float64, error) {
-	return byWidth[T](norm[T, float32], norm[T, float64])(beginSingle("Nrm2", s, x, read), x, true)
-}
-
-// Asum returns the sum of |re| + |im| over x, to T's precision. The increment must
-// be positive.
-func Asum[T Scalar](s *cuda.Stream, x Vector[T]) (float64, error) {
-	return byWidth[T](norm[T, float32], norm[T, float64])(beginSingle("Asum", s, x, read), x, false)
-}
-
-func norm[T Scalar, R Real](c *call, x Vector[T], euclidean bool) (float64, error) {
-	host, gpu := hostMixedFor[T, R]().asum, gpuMixedFor[T, R]().asum
-	if euclidean {
-		host, gpu = hostMixedFor[T, R]().nrm2, gpuMixedFor[T, R]().nrm2
-	}
-	v, err := reduce(c,
-		func() R { return host(x.N, elems(x.Data), x.Inc) },
-		func(h handle, result *R) error { return gpu(h, int32(x.N), ptr(x.Data), int32(x.Inc), result) })
-	return float64(v), err
-}
-
-// Iamax returns the first index, from zero, at which |re| + |im| is largest, or -1
-// if x is empty. The increment must be positive.
-func Iamax[T Scalar](s *cuda.Stream, x Vector[T]) (int, error) {
-	fromOne, err := reduce(beginSingle("Iamax", s, x, read),
-		func() int32 { return int32(hostFor[T]().iamax(x.N, elems(x.Data), x.Inc)) + 1 },
-		func(h handle, result *int32) error {
-			return gpuFor[T]().iamax(h, int32(x.N), ptr(x.Data), int32(x.Inc), result)
-		})
-	return int(fromOne) - 1, err
 }

@@ -35,18 +35,7 @@ func Hpmv[T Complex](s *cuda.Stream, alpha T, a SymmetricPacked[T], x Vector[T],
 // cuBLAS sees the transpose of a Hermitian matrix, which is its conjugate.
 func hemv[T Scalar](c *call, alpha T, a shape, data cuda.Slice[T], x Vector[T], beta T, y Vector[T]) error {
 	useTriangle(c, "a", a, data, read)
-	alpha, x, beta = useProduct(c, a.n, a.n, true, alpha, x, beta, y)
-	return c.run(func() {
-		r, as, xs, ys := hostFor[T](), elems(data), elems(x.Data), elems(y.Data)
-		switch a.storage {
-		case full:
-			r.hemv(a.uplo, a.n, alpha, as, a.stride, xs, x.Inc, beta, ys, y.Inc)
-		case banded:
-			r.hbmv(a.uplo, a.n, a.k, alpha, as, a.stride, xs, x.Inc, beta, ys, y.Inc)
-		case packed:
-			r.hpmv(a.uplo, a.n, alpha, as, xs, x.Inc, beta, ys, y.Inc)
-		}
-	}, func(h handle) error {
+	return vectorProduct[T]{a.n, a.n, func() matrix[T] { return triangle(a, elems(data), hermitian) }, func(h handle, alpha T, x Vector[T], beta T) error {
 		r, u, n, incx, incy := gpuFor[T](), flippedFill(a.uplo), int32(a.n), int32(x.Inc), int32(y.Inc)
 		switch a.storage {
 		case banded:
@@ -55,7 +44,7 @@ func hemv[T Scalar](c *call, alpha T, a shape, data cuda.Slice[T], x Vector[T], 
 			return r.hpmv(h, u, n, new(alpha), ptr(data), ptr(x.Data), incx, new(beta), ptr(y.Data), incy)
 		}
 		return r.hemv(h, u, n, new(alpha), ptr(data), int32(a.stride), ptr(x.Data), incx, new(beta), ptr(y.Data), incy)
-	})
+	}, true}.run(c, alpha, x, beta, y)
 }
 
 // Syr sets a += alpha·x·xᵀ.
@@ -82,13 +71,12 @@ func her[T Scalar, R Real](c *call, alpha float64, x Vector[T], a shape, data cu
 	x.use(c, "x", read)
 	useTriangle(c, "a", a, data, write)
 	c.agree("x.N", x.N, "a.N", a.n)
+	if R(alpha) == 0 {
+		return c.doNothing()
+	}
 	x = conjugated(c, x)
 	return c.run(func() {
-		if r := hostMixedFor[T, R](); a.storage == packed {
-			r.hpr(a.uplo, a.n, R(alpha), elems(x.Data), x.Inc, elems(data))
-		} else {
-			r.her(a.uplo, a.n, R(alpha), elems(x.Data), x.Inc, elems(data), a.stride)
-		}
+		addOuterOnHost(fromReal[T](alpha), x.host(), x.host().op(ConjTrans), triangle(a, elems(data), hermitian))
 	}, func(h handle) error {
 		r, u, n := gpuMixedFor[T, R](), flippedFill(a.uplo), int32(a.n)
 		if a.storage == packed {
@@ -124,13 +112,13 @@ func her2[T Scalar](c *call, alpha T, x, y Vector[T], a shape, data cuda.Slice[T
 	useTriangle(c, "a", a, data, write)
 	c.agree("x.N", x.N, "a.N", a.n)
 	c.agree("y.N", y.N, "a.N", a.n)
+	if alpha == 0 {
+		return c.doNothing()
+	}
 	x, y = conjugated(c, x), conjugated(c, y)
 	return c.run(func() {
-		if r := hostFor[T](); a.storage == packed {
-			r.hpr2(a.uplo, a.n, alpha, elems(x.Data), x.Inc, elems(y.Data), y.Inc, elems(data))
-		} else {
-			r.her2(a.uplo, a.n, alpha, elems(x.Data), x.Inc, elems(y.Data), y.Inc, elems(data), a.stride)
-		}
+		addOuterOnHost(alpha, x.host(), y.host().op(ConjTrans), triangle(a, elems(data), hermitian))
+		addOuterOnHost(conj(alpha), y.host(), x.host().op(ConjTrans), triangle(a, elems(data), hermitian))
 	}, func(h handle) error {
 		r, u, n := gpuFor[T](), flippedFill(a.uplo), int32(a.n)
 		if a.storage == packed {

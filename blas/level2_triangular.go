@@ -46,15 +46,7 @@ func triangularVector[T Scalar](c *call, act action, t Transpose, a shape, data 
 		conjugateAround(c, x)
 	}
 	return c.run(func() {
-		r := hostFor[T]()
-		switch a.storage {
-		case full:
-			choose(act, r.trmv, r.trsv)(a.uplo, t, a.diag, a.n, elems(data), a.stride, elems(x.Data), x.Inc)
-		case banded:
-			choose(act, r.tbmv, r.tbsv)(a.uplo, t, a.diag, a.n, a.k, elems(data), a.stride, elems(x.Data), x.Inc)
-		case packed:
-			choose(act, r.tpmv, r.tpsv)(a.uplo, t, a.diag, a.n, elems(data), elems(x.Data), x.Inc)
-		}
+		triangularOnHost(act, Left, 1, triangle(a, elems(data), nothing).op(t), x.host())
 	}, func(h handle) error {
 		r, u, op, d, n := gpuFor[T](), flippedFill(a.uplo), flippedOp(t), diagType(a.diag), int32(a.n)
 		switch a.storage {

@@ -2,7 +2,7 @@ package blas
 
 import "gonum.org/v1/gonum/blas/gonum"
 
-// native does all the work that stays on the host.
+// native does most of level 1 on the CPU device, and levels 1 and 2 for an [Adapter].
 var native mended
 
 // mended is gonum without the faults of version 0.18. On amd64, its Sger and Dger

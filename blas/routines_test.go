@@ -14,15 +14,30 @@ import (
 // smallSizes repeats some, since each gets other strides, increments and scalars.
 var smallSizes = [][3]int{{0, 3, 2}, {3, 0, 2}, {4, 3, 0}, {1, 1, 1}, {2, 7, 3}, {7, 2, 5}, {5, 6, 4}, {5, 6, 4}, {6, 5, 8}, {6, 5, 8}}
 
-func TestGPUAgreesWithGonum(t *testing.T) {
-	everyRoutine(t, devicetest.GPU(t), append(slices.Clone(smallSizes), [3]int{70, 45, 33}))
+func TestDevicesAgree(t *testing.T) {
+	everyRoutine(t, devicetest.GPU(t), append(slices.Clone(smallSizes), [3]int{70, 45, 33}), ordinary)
 }
 
-func everyRoutine(t *testing.T, ctx *cuda.Context, sizes [][3]int) {
-	t.Run("float32", func(t *testing.T) { compare(t, ctx, sizes, 1e-4, realRoutines[float32]()) })
-	t.Run("float64", func(t *testing.T) { compare(t, ctx, sizes, 1e-12, realRoutines[float64]()) })
-	t.Run("complex64", func(t *testing.T) { compare(t, ctx, sizes, 1e-4, complexRoutines[complex64]()) })
-	t.Run("complex128", func(t *testing.T) { compare(t, ctx, sizes, 1e-12, complexRoutines[complex128]()) })
+func TestDevicesAgreeOnSpecialValues(t *testing.T) {
+	everyRoutine(t, devicetest.GPU(t), slices.Repeat(append(slices.Clone(smallSizes[2:]), [3]int{70, 45, 33}, [3]int{33, 70, 45}), 4), special)
+}
+
+// trial is a way to compare the devices.
+type trial int
+
+const (
+	ordinary trial = iota
+	// special puts zeros, NaNs and infinities among the elements.
+	special
+	// standIn leaves out the routines that are kernels, which the stand-in driver doesn't run.
+	standIn
+)
+
+func everyRoutine(t *testing.T, ctx *cuda.Context, sizes [][3]int, how trial) {
+	t.Run("float32", func(t *testing.T) { compare(t, ctx, sizes, how, 1e-4, realRoutines[float32]()) })
+	t.Run("float64", func(t *testing.T) { compare(t, ctx, sizes, how, 1e-12, realRoutines[float64]()) })
+	t.Run("complex64", func(t *testing.T) { compare(t, ctx, sizes, how, 1e-4, complexRoutines[complex64]()) })
+	t.Run("complex128", func(t *testing.T) { compare(t, ctx, sizes, how, 1e-12, complexRoutines[complex128]()) })
 }
 
 // commonRoutines is given the transposes that Syrk and Syr2k take.
@@ -72,15 +87,15 @@ func commonRoutines[T blas.Scalar](adjoints ...blas.Transpose) []routine[T] {
 		}},
 		{"Symm", func(r *rig[T]) error {
 			side, n := r.side()
-			return blas.Symm(r.s, side, r.scalar(), r.square(n, false), r.general(r.m, r.n), r.scalar(), r.general(r.m, r.n))
+			return blas.Symm(r.s, side, r.scalar(), r.square(n), r.general(r.m, r.n), r.scalar(), r.general(r.m, r.n))
 		}},
 		{"Syrk", func(r *rig[T]) error {
 			t := pick(r.dice, adjoints...)
-			return blas.Syrk(r.s, t, r.scalar(), r.general(flip(t, r.n, r.k)), r.scalar(), r.square(r.n, false))
+			return blas.Syrk(r.s, t, r.scalar(), r.general(flip(t, r.n, r.k)), r.scalar(), r.square(r.n))
 		}},
 		{"Syr2k", func(r *rig[T]) error {
 			t := pick(r.dice, adjoints...)
-			return blas.Syr2k(r.s, t, r.scalar(), r.general(flip(t, r.n, r.k)), r.general(flip(t, r.n, r.k)), r.scalar(), r.square(r.n, false))
+			return blas.Syr2k(r.s, t, r.scalar(), r.general(flip(t, r.n, r.k)), r.general(flip(t, r.n, r.k)), r.scalar(), r.square(r.n))
 		}},
 		{"Trmm", func(r *rig[T]) error {
 			side, n := r.side()
@@ -101,21 +116,21 @@ func realRoutines[T blas.Real]() []routine[T] {
 			return blas.Rotm(r.s, r.vector(r.n), r.vector(r.n), gonum.DrotmParams{Flag: flag, H: [4]float64{0.5, -2, 3, 0.25}})
 		}},
 		{"Symv", func(r *rig[T]) error {
-			return blas.Symv(r.s, r.scalar(), r.square(r.n, false), r.vector(r.n), r.scalar(), r.vector(r.n))
+			return blas.Symv(r.s, r.scalar(), r.square(r.n), r.vector(r.n), r.scalar(), r.vector(r.n))
 		}},
 		{"Sbmv", func(r *rig[T]) error {
-			return blas.Sbmv(r.s, r.scalar(), r.squareBand(r.n, false), r.vector(r.n), r.scalar(), r.vector(r.n))
+			return blas.Sbmv(r.s, r.scalar(), r.squareBand(r.n), r.vector(r.n), r.scalar(), r.vector(r.n))
 		}},
 		{"Spmv", func(r *rig[T]) error {
-			return blas.Spmv(r.s, r.scalar(), r.packed(r.n, false), r.vector(r.n), r.scalar(), r.vector(r.n))
+			return blas.Spmv(r.s, r.scalar(), r.packed(r.n), r.vector(r.n), r.scalar(), r.vector(r.n))
 		}},
-		{"Syr", func(r *rig[T]) error { return blas.Syr(r.s, r.scalar(), r.vector(r.n), r.square(r.n, false)) }},
-		{"Spr", func(r *rig[T]) error { return blas.Spr(r.s, r.scalar(), r.vector(r.n), r.packed(r.n, false)) }},
+		{"Syr", func(r *rig[T]) error { return blas.Syr(r.s, r.scalar(), r.vector(r.n), r.square(r.n)) }},
+		{"Spr", func(r *rig[T]) error { return blas.Spr(r.s, r.scalar(), r.vector(r.n), r.packed(r.n)) }},
 		{"Syr2", func(r *rig[T]) error {
-			return blas.Syr2(r.s, r.scalar(), r.vector(r.n), r.vector(r.n), r.square(r.n, false))
+			return blas.Syr2(r.s, r.scalar(), r.vector(r.n), r.vector(r.n), r.square(r.n))
 		}},
 		{"Spr2", func(r *rig[T]) error {
-			return blas.Spr2(r.s, r.scalar(), r.vector(r.n), r.vector(r.n), r.packed(r.n, false))
+			return blas.Spr2(r.s, r.scalar(), r.vector(r.n), r.vector(r.n), r.packed(r.n))
 		}},
 	}...)
 }
@@ -127,33 +142,33 @@ func complexRoutines[T blas.Complex]() []routine[T] {
 			return blas.Gerc(r.s, r.scalar(), r.vector(r.m), r.vector(r.n), r.general(r.m, r.n))
 		}},
 		{"Hemv", func(r *rig[T]) error {
-			return blas.Hemv(r.s, r.scalar(), r.square(r.n, true), r.vector(r.n), r.scalar(), r.vector(r.n))
+			return blas.Hemv(r.s, r.scalar(), r.square(r.n), r.vector(r.n), r.scalar(), r.vector(r.n))
 		}},
 		{"Hbmv", func(r *rig[T]) error {
-			return blas.Hbmv(r.s, r.scalar(), r.squareBand(r.n, true), r.vector(r.n), r.scalar(), r.vector(r.n))
+			return blas.Hbmv(r.s, r.scalar(), r.squareBand(r.n), r.vector(r.n), r.scalar(), r.vector(r.n))
 		}},
 		{"Hpmv", func(r *rig[T]) error {
-			return blas.Hpmv(r.s, r.scalar(), r.packed(r.n, true), r.vector(r.n), r.scalar(), r.vector(r.n))
+			return blas.Hpmv(r.s, r.scalar(), r.packed(r.n), r.vector(r.n), r.scalar(), r.vector(r.n))
 		}},
-		{"Her", func(r *rig[T]) error { return blas.Her(r.s, re(r), r.vector(r.n), r.square(r.n, true)) }},
-		{"Hpr", func(r *rig[T]) error { return blas.Hpr(r.s, re(r), r.vector(r.n), r.packed(r.n, true)) }},
+		{"Her", func(r *rig[T]) error { return blas.Her(r.s, re(r), r.vector(r.n), r.square(r.n)) }},
+		{"Hpr", func(r *rig[T]) error { return blas.Hpr(r.s, re(r), r.vector(r.n), r.packed(r.n)) }},
 		{"Her2", func(r *rig[T]) error {
-			return blas.Her2(r.s, r.scalar(), r.vector(r.n), r.vector(r.n), r.square(r.n, true))
+			return blas.Her2(r.s, r.scalar(), r.vector(r.n), r.vector(r.n), r.square(r.n))
 		}},
 		{"Hpr2", func(r *rig[T]) error {
-			return blas.Hpr2(r.s, r.scalar(), r.vector(r.n), r.vector(r.n), r.packed(r.n, true))
+			return blas.Hpr2(r.s, r.scalar(), r.vector(r.n), r.vector(r.n), r.packed(r.n))
 		}},
 		{"Hemm", func(r *rig[T]) error {
 			side, n := r.side()
-			return blas.Hemm(r.s, side, r.scalar(), r.square(n, true), r.general(r.m, r.n), r.scalar(), r.general(r.m, r.n))
+			return blas.Hemm(r.s, side, r.scalar(), r.square(n), r.general(r.m, r.n), r.scalar(), r.general(r.m, r.n))
 		}},
 		{"Herk", func(r *rig[T]) error {
 			t := pick(r.dice, blas.NoTrans, blas.ConjTrans)
-			return blas.Herk(r.s, t, re(r), r.general(flip(t, r.n, r.k)), re(r), r.square(r.n, true))
+			return blas.Herk(r.s, t, re(r), r.general(flip(t, r.n, r.k)), re(r), r.square(r.n))
 		}},
 		{"Her2k", func(r *rig[T]) error {
 			t := pick(r.dice, blas.NoTrans, blas.ConjTrans)
-			return blas.Her2k(r.s, t, r.scalar(), r.general(flip(t, r.n, r.k)), r.general(flip(t, r.n, r.k)), re(r), r.square(r.n, true))
+			return blas.Her2k(r.s, t, r.scalar(), r.general(flip(t, r.n, r.k)), r.general(flip(t, r.n, r.k)), re(r), r.square(r.n))
 		}},
 	}...)
 }

@@ -29,11 +29,55 @@ func isComplex[T any]() bool {
 }
 
 func conj[T Scalar](v T) T {
+	one := [1]T{v}
+	conjugate(one[:])
+	return one[0]
+}
+
+func conjugate[T Scalar](values []T) {
+	switch values := any(values).(type) {
+	case []complex64:
+		for i, v := range values {
+			values[i] = complex(real(v), -imag(v))
+		}
+	case []complex128:
+		for i, v := range values {
+			values[i] = complex(real(v), -imag(v))
+		}
+	}
+}
+
+func realPart[T Scalar](v T) T {
 	switch p := any(&v).(type) {
 	case *complex64:
-		*p = complex(real(*p), -imag(*p))
+		*p = complex(real(*p), 0)
 	case *complex128:
-		*p = complex(real(*p), -imag(*p))
+		*p = complex(real(*p), 0)
 	}
 	return v
+}
+
+// fromReal returns v as a T, to which Go has no conversion.
+func fromReal[T Scalar](v float64) (t T) {
+	switch p := any(&t).(type) {
+	case *float32:
+		*p = float32(v)
+	case *float64:
+		*p = v
+	case *complex64:
+		*p = complex(float32(v), 0)
+	case *complex128:
+		*p = complex(v, 0)
+	}
+	return t
+}
+
+func toReal[R Real, T Complex](v T) R { return R(real(complex128(v))) }
+
+// times returns factor·v. A complex one would make a NaN of an infinite v's other part.
+func times[T Scalar](factor, v T) T {
+	if factor == 1 {
+		return v
+	}
+	return factor * v
 }

@@ -31,7 +31,8 @@ func TestStandInLibrary(t *testing.T) {
 			name string
 			test func(*testing.T, *cuda.Context)
 		}{
-			{"routines", func(t *testing.T, ctx *cuda.Context) { everyRoutine(t, ctx, sizes) }},
+			{"routines", func(t *testing.T, ctx *cuda.Context) { everyRoutine(t, ctx, sizes, standIn) }},
+			{"long sums", eachTermOnce},
 			{"half", halfProducts},
 			{"arguments", badArguments},
 			{"goroutines", manyGoroutines},

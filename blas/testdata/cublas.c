@@ -137,6 +137,7 @@ static long place(matrix a, long i, long j) {
 static num get(matrix a, long row, long col) {
 	long i = a.transposed ? col : row, j = a.transposed ? row : col;
 	num v = i == j && a.unit ? 1 : stored(a, i, j) ? load(a.t, a.p, place(a, i, j)) : 0;
+	if (i == j && a.rest == HERMITIAN) v = creal(v);
 	if (!stored(a, i, j) && a.rest != ZERO && stored(a, j, i)) {
 		v = load(a.t, a.p, place(a, j, i));
 		if (a.rest == HERMITIAN) v = conj(v);
@@ -146,7 +147,7 @@ static num get(matrix a, long row, long col) {
 
 static void set(matrix a, long row, long col, num v) {
 	long i = a.transposed ? col : row, j = a.transposed ? row : col;
-	if (stored(a, i, j)) store(a.t, a.p, place(a, i, j), v);
+	if (stored(a, i, j)) store(a.t, a.p, place(a, i, j), i == j && a.rest == HERMITIAN ? creal(v) : v);
 }
 
 /* C = alpha A B + beta C, where C may be A or B. */
@@ -201,18 +202,10 @@ static status scale(num alpha, matrix x) {
 	return OK;
 }
 
-struct measures { double sum, length; int largest; };
-
-static struct measures measure(matrix x) {
-	struct measures m = {0};
-	double best = -1;
-	for (long i = 0; i < x.rows && x.ld > 0; i++) {
-		num v = get(x, i, 0);
-		double abs1 = fabs(creal(v)) + fabs(cimag(v));
-		m.sum += abs1, m.length = hypot(m.length, cabs(v));
-		if (abs1 > best) best = abs1, m.largest = i + 1;
-	}
-	return m;
+static double sum_of_sizes(matrix x) {
+	double sum = 0;
+	for (long i = 0; i < x.rows && x.ld > 0; i++) sum += fabs(creal(get(x, i, 0))) + fabs(cimag(get(x, i, 0)));
+	return sum;
 }
 
 /* ---- The entry points. E is an element's C type, and t its code. R and r are those of its real part. ---- */
@@ -269,15 +262,13 @@ static struct measures measure(matrix x) {
 
 #define GENERAL_PRODUCT(a) multiply(ALPHA, apply(o, a), vector(t, x, width(apply(o, a)), incx), BETA, vector(t, y, height(apply(o, a)), incy))
 
-/* P is the type's letter, p the same in lower case, and N what its norms start with. */
-#define EVERY_TYPE(P, p, N, E, R) \
+/* P is the type's letter, and N what its asum starts with. */
+#define EVERY_TYPE(P, N, E, R) \
 	DEFINE(P##copy_v2, NULL, (XY(E, const, )), mix(X, Y, 1, 1, 0, 0)) \
 	DEFINE(P##swap_v2, NULL, (XY(E, , )), mix(X, Y, 0, 1, 1, 0)) \
 	DEFINE(P##axpy_v2, alpha, (handle h, int n, const E *alpha, const E *x, int incx, E *y, int incy), mix(X, Y, 1, ALPHA, 0, 1)) \
 	DEFINE(P##scal_v2, alpha, (handle h, int n, const E *alpha, E *x, int incx), scale(ALPHA, X)) \
-	DEFINE(N##nrm2_v2, result, (handle h, int n, const E *x, int incx, R *result), *result = measure(X).length, OK) \
-	DEFINE(N##asum_v2, result, (handle h, int n, const E *x, int incx, R *result), *result = measure(X).sum, OK) \
-	DEFINE(I##p##amax_v2, result, (handle h, int n, const E *x, int incx, int *result), *result = measure(X).largest, OK) \
+	DEFINE(N##asum_v2, result, (handle h, int n, const E *x, int incx, R *result), *result = sum_of_sizes(X), OK) \
 	DEFINE(P##gemv_v2, alpha, (handle h, op o, int m, int n, const E *alpha, const E *a, int lda, PRODUCT(E)), GENERAL_PRODUCT(full(t, a, m, n, lda))) \
 	DEFINE(P##gbmv_v2, alpha, (handle h, op o, int m, int n, int kl, int ku, const E *alpha, const E *a, int lda, PRODUCT(E)), \
 		GENERAL_PRODUCT(band(t, a, m, n, kl, ku, lda))) \
@@ -294,15 +285,15 @@ static struct measures measure(matrix x) {
 	SYMM(P##symm, E, SYMMETRIC) \
 	RANK(P, sy, E, E, t, SYMMETRIC)
 
-#define REAL(P, p, E) \
-	EVERY_TYPE(P, p, P, E, E) SELF_ADJOINT(P, s, y, E, E, SYMMETRIC) DOT(P##dot, E, CUBLAS_OP_T) GER(P##ger, E, CUBLAS_OP_T) \
+#define REAL(P, E) \
+	EVERY_TYPE(P, P, E, E) SELF_ADJOINT(P, s, y, E, E, SYMMETRIC) DOT(P##dot, E, CUBLAS_OP_T) GER(P##ger, E, CUBLAS_OP_T) \
 	DEFINE(P##scal_v2_64, alpha, (handle h, int64_t n, const E *alpha, E *x, int64_t incx), scale(ALPHA, X)) \
 	DEFINE(P##rot_v2, c, (XY(E, , ), const E *c, const E *s), mix(X, Y, *c, -*s, *s, *c)) \
 	DEFINE(P##rotm_v2, q, (XY(E, , ), const E *q), q[0] == -2 ? OK : \
 		mix(X, Y, q[0] == 0 ? 1 : q[1], q[0] == 1 ? -1 : q[2], q[0] == 1 ? 1 : q[3], q[0] == 0 ? 1 : q[4]))
 
-#define COMPLEX(P, p, N, E, R) \
-	EVERY_TYPE(P, p, N, E, R) SELF_ADJOINT(P, h, e, E, R, HERMITIAN) SYMM(P##hemm, E, HERMITIAN) RANK(P, he, E, R, r, HERMITIAN) \
+#define COMPLEX(P, N, E, R) \
+	EVERY_TYPE(P, N, E, R) SELF_ADJOINT(P, h, e, E, R, HERMITIAN) SYMM(P##hemm, E, HERMITIAN) RANK(P, he, E, R, r, HERMITIAN) \
 	DOT(P##dotu, E, CUBLAS_OP_T) DOT(P##dotc, E, CUBLAS_OP_C) GER(P##geru, E, CUBLAS_OP_T) GER(P##gerc, E, CUBLAS_OP_C)
 
 status cublasGemmStridedBatchedEx(handle h, op oa, op ob, int m, int n, int k, const void *alpha, const void *a, type ta, int lda, long long sa,
@@ -326,15 +317,15 @@ status cublasGemmEx(handle h, op oa, op ob, int m, int n, int k, const void *alp
 
 #define r CUDA_R_32F
 #define t CUDA_R_32F
-REAL(S, s, float)
+REAL(S, float)
 #undef t
 #define t CUDA_C_32F
-COMPLEX(C, c, Sc, cuComplex, float)
+COMPLEX(C, Sc, cuComplex, float)
 #undef r
 #undef t
 #define r CUDA_R_64F
 #define t CUDA_R_64F
-REAL(D, d, double)
+REAL(D, double)
 #undef t
 #define t CUDA_C_64F
-COMPLEX(Z, z, Dz, cuDoubleComplex, double)
+COMPLEX(Z, Dz, cuDoubleComplex, double)
