@@ -11,8 +11,8 @@ import (
 )
 
 // HistogramEven sets counts[i] to the number of elements from lo + i*width up to, but
-// not including, the next such bound. Others are not counted. For floats the bin
-// is (v-lo)/width, computed in T and rounded down.
+// not including, the next such bound. Others are not counted. For floats the bounds
+// are rounded as [Iota] rounds them, and nothing overflows on the way.
 func HistogramEven[T Number](s *cuda.Stream, counts cuda.Slice[int], src cuda.Slice[T], lo, width T) error {
 	return call("HistogramEven", s, func() error {
 		switch k := kindOf[T](); {
@@ -45,21 +45,48 @@ func tally(counts []int, bin int) {
 	}
 }
 
-type floatBins[T float32 | float64] struct{ lo, width T }
+// floatBins has lo and width multiplied by scale, and 1/scale in unscale.
+type floatBins[T float32 | float64] struct{ lo, width, scale, unscale T }
+
+// newFloatBins halves everything where v-lo could overflow. That is exact for large numbers.
+func newFloatBins[T float32 | float64](lo, width T) floatBins[T] {
+	if lo < -1<<64 && width > 1 {
+		return floatBins[T]{lo / 2, width / 2, 0.5, 2}
+	}
+	return floatBins[T]{lo, width, 1, 1}
+}
+
+func (b floatBins[T]) bound(i T) T {
+	return (b.lo + T(i*b.width)) * b.unscale //nolint:unconvert // not fused, so that the devices agree
+}
 
 func (b floatBins[T]) Bin(v T) int {
-	if bin := (v - b.lo) / b.width; v >= b.lo && bin < 1<<62 {
-		return int(bin)
+	quotient := (v*b.scale - b.lo) / b.width
+	switch {
+	case 0 <= quotient && quotient < 1<<30:
+	case 0 <= quotient && quotient < 1<<62:
+		return int(quotient)
+	default:
+		return -1
 	}
-	return -1
+	// Rounding may have carried the quotient across a bound. Where floats are sparser
+	// than bins, several bounds equal v, and the quotient is right.
+	bin := int32(quotient)
+	switch start := b.bound(T(bin)); {
+	case v < start:
+		bin--
+	case v > start && v >= b.bound(T(bin)+1):
+		bin++
+	}
+	return int(bin)
 }
 
 // floatHistogram is not generic, so that this package compiles its kernels and a user's need not.
 func floatHistogram(s *cuda.Stream, counts cuda.Slice[int], src untyped, size int, lo, width float64) error {
 	if size == 4 {
-		return histogramWith(s, counts, recast[float32](src), floatBins[float32]{float32(lo), float32(width)})
+		return histogramWith(s, counts, recast[float32](src), newFloatBins(float32(lo), float32(width)))
 	}
-	return histogramWith(s, counts, recast[float64](src), floatBins[float64]{lo, width})
+	return histogramWith(s, counts, recast[float64](src), newFloatBins(lo, width))
 }
 
 // keyBins are ranges of keys of one width, from lo on.

@@ -33,17 +33,20 @@ func mapReduceLoop[T, U any, F Mapper[T, U], O Op[U]](f F, op O, src []T) U {
 	return total
 }
 
-func scanLoop[T any, O Op[T]](op O, dst, src []T, sofar T, exclusive bool) {
+// scanLoop combines a chunk's elements with each other first, as a GPU does: a float
+// would not notice them one by one beside a large total.
+func scanLoop[T any, O Op[T]](op O, dst, src []T, before T, exclusive bool) {
 	dst = dst[:len(src)]
+	sofar := op.Identity()
 	if exclusive {
 		for i, v := range src {
-			dst[i], sofar = sofar, op.Combine(sofar, v)
+			dst[i], sofar = op.Combine(before, sofar), op.Combine(sofar, v)
 		}
 		return
 	}
 	for i, v := range src {
 		sofar = op.Combine(sofar, v)
-		dst[i] = sofar
+		dst[i] = op.Combine(before, sofar)
 	}
 }
 

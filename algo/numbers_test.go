@@ -1,6 +1,7 @@
 package algo_test
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -157,8 +158,78 @@ func TestHistogramsMatchALoop(t *testing.T) {
 		testHistogram(9000, 2, 7, func(v uint16) float64 { return (float64(v) - 2) / 7 })(r)
 		testHistogram(3, -1, 1<<29, func(v int32) float64 { return (float64(v) + 1) / (1 << 29) })(r)
 		testHistogram(10, -1, 2, func(v int) float64 { return (float64(v) + 1) / 2 })(r)
-		testHistogram(40, -1, 0.3, func(v celsius) float64 { return float64((v + 1) / 0.3) })(r)
-		testHistogram(4, 0, 1e300, func(v float64) float64 { return v / 1e300 })(r)
+		testHistogram(3, math.MinInt64, math.MaxInt64, func(v int64) float64 { return float64((uint64(v) + 1<<63) / math.MaxInt64) })(r)
+		testHistogram(2, 1, math.MaxUint64, func(v uint64) float64 { return 0 })(r)
+		testHistogram(40, -1, 0.3, func(v celsius) float64 { return binByBounds(v, -1, 0.3, 40) })(r)
+		testHistogram(4, 0, 1e300, func(v float64) float64 { return binByBounds(v, 0, 1e300, 4) })(r)
+	})
+}
+
+func binByBounds[T ~float32 | ~float64](v, lo, width T, bins int) float64 {
+	for i := range bins {
+		if v < lo+T(T(i+1)*width) { //nolint:unconvert // not fused
+			return float64(i)
+		}
+	}
+	return float64(bins)
+}
+
+func countsAre[T algo.Number](r rig, lo, width T, values []T, want ...int) {
+	r.Helper()
+	counts := zeros[int](r, len(want))
+	OK(r, algo.HistogramEven(r.s, counts, upload(r, values), lo, width))
+	Same(r, fmt.Sprintf("%T bins of %v from %v", lo, width, lo), download(r, counts), want)
+}
+
+func TestHistogramsOfExtremeValues(t *testing.T) {
+	each(t, func(r rig) {
+		const max32, max64 = math.MaxFloat32, math.MaxFloat64
+		inf := math.Inf(1)
+		countsAre(r, -3e38, 1e38, []float32{-3e38, -3.1e38, 0.5e38, 2.5e38, 3.3e38, float32(inf)}, 1, 0, 0, 1, 0, 1, 1, 0)
+		countsAre(r, -max32, max32, []float32{-max32, -1e-45, 0, 1e38, max32}, 2, 2, 1)
+		countsAre(r, -max64, max64, []float64{-max64, -5e-324, 0, 1e308, max64, inf, -inf, math.NaN()}, 2, 2, 1, 0)
+		countsAre(r, -max64, 5e-324, []float64{-max64, 0, max64}, 1, 0)
+		countsAre(r, 0, 1e30, []float32{-1e-45, 1e-45}, 1)
+		countsAre(r, -1, 1, []float32{-1e-10, 0}, 1)
+		countsAre(r, 1<<26, 4, []float32{1 << 26, 1<<26 + 8}, 1, 0, 1, 0)
+		countsAre(r, -128, 127, []int8{-128, -2, -1, 125, 126, 127}, 2, 2, 2, 0)
+		countsAre(r, 200, 50, []uint8{0, 199, 249, 250, 255}, 1, 2, 0)
+	})
+}
+
+// atBounds puts in each bin its bound, and the float before the next one.
+func atBounds[T float32 | float64](r rig, before func(T) T) {
+	const bins = 500
+	for range 10 {
+		lo, width := T(r.rng.NormFloat64()*100), T(0.01+r.rng.Float64())
+		bounds := zeros[T](r, bins+1)
+		OK(r, algo.Iota(r.s, bounds, lo, width))
+		values := download(r, bounds)
+		for _, v := range values {
+			values = append(values, before(v))
+		}
+		countsAre(r, lo, width, values, slices.Repeat([]int{2}, bins)...)
+	}
+}
+
+func TestHistogramsKeepToTheirBounds(t *testing.T) {
+	each(t, func(r rig) {
+		atBounds(r, func(v float32) float32 { return math.Nextafter32(v, -math.MaxFloat32) })
+		atBounds(r, func(v float64) float64 { return math.Nextafter(v, -math.MaxFloat64) })
+	})
+}
+
+func TestSmallTermsCountBesideALargeSum(t *testing.T) {
+	each(t, func(r rig) {
+		n := slices.Max(r.lengths) + 5000
+		values := slices.Repeat([]float32{1}, n)
+		values[0] = 1 << 24 // to which adding 1 changes nothing
+		clear(values[1 : n-5000])
+		d := upload(r, values)
+		OK(r, algo.InclusiveSum(r.s, d, d))
+		if got := download(r, d)[n-1] - 1<<24; got < 4900 || got > 5100 {
+			r.Errorf("5000 ones added %v", got)
+		}
 	})
 }
 

@@ -98,7 +98,15 @@ func reduceChunks[T, U any, O Op[U]](dst []U, src []T, op O, host fold[T, U]) er
 	if err := eachChunk("reduceTiles", len(src), func(_, i int) { partial[i] = host(i*chunkLen, chunkOf(src, i)) }); err != nil {
 		return err
 	}
-	return inParallel("reduceTiles", 1, func(int) { dst[0] = reduceLoop(op, partial) })
+	return inParallel("reduceTiles", 1, func(int) { dst[0] = reducePairwise(op, partial) })
+}
+
+// reducePairwise keeps the error of a float's sum from growing with its length.
+func reducePairwise[T any, O Op[T]](op O, src []T) T {
+	if len(src) <= 2 {
+		return reduceLoop(op, src)
+	}
+	return op.Combine(reducePairwise(op, src[:len(src)/2]), reducePairwise(op, src[len(src)/2:]))
 }
 
 // commutes reports whether op is one of ours that may take its elements in any order.

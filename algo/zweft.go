@@ -371,9 +371,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[float32,g
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "b", Offset: 80, Size: 8},
+			{Name: "b", Offset: 80, Size: 16},
 		},
-		ParamBytes:  88,
+		ParamBytes:  96,
 		SharedBytes: 16384,
 		Uses:        cudaimpl.Barriers,
 	},
@@ -393,9 +393,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[float64,g
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "b", Offset: 80, Size: 16},
+			{Name: "b", Offset: 80, Size: 32},
 		},
-		ParamBytes:  96,
+		ParamBytes:  112,
 		SharedBytes: 16384,
 		Uses:        cudaimpl.Barriers,
 	},
@@ -1909,101 +1909,111 @@ var _ = cudaimpl.RegisterLoop("algo.Histogram", weftOrigin(54), func(b floatBins
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(55), func(op Add[float32], dst []float32, src []float32, sofar float32, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(55), func(op Add[float32], dst []float32, src []float32, before float32, exclusive bool) {
 	dst = dst[:len(src)]
+	sofar := op.Identity()
 	if exclusive {
 		for i, v := range src {
-			dst[i], sofar = sofar, op.Combine(sofar, v)
+			dst[i], sofar = op.Combine(before, sofar), op.Combine(sofar, v)
 		}
 		return
 	}
 	for i, v := range src {
 		sofar = op.Combine(sofar, v)
-		dst[i] = sofar
+		dst[i] = op.Combine(before, sofar)
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(56), func(op Add[float64], dst []float64, src []float64, sofar float64, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(56), func(op Add[float64], dst []float64, src []float64, before float64, exclusive bool) {
 	dst = dst[:len(src)]
+	sofar := op.Identity()
 	if exclusive {
 		for i, v := range src {
-			dst[i], sofar = sofar, op.Combine(sofar, v)
+			dst[i], sofar = op.Combine(before, sofar), op.Combine(sofar, v)
 		}
 		return
 	}
 	for i, v := range src {
 		sofar = op.Combine(sofar, v)
-		dst[i] = sofar
+		dst[i] = op.Combine(before, sofar)
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(57), func(op Add[uint16], dst []uint16, src []uint16, sofar uint16, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(57), func(op Add[uint16], dst []uint16, src []uint16, before uint16, exclusive bool) {
 	dst = dst[:len(src)]
+	sofar := op.Identity()
 	if exclusive {
 		for i, v := range src {
-			dst[i], sofar = sofar, op.Combine(sofar, v)
+			dst[i], sofar = op.Combine(before, sofar), op.Combine(sofar, v)
 		}
 		return
 	}
 	for i, v := range src {
 		sofar = op.Combine(sofar, v)
-		dst[i] = sofar
+		dst[i] = op.Combine(before, sofar)
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(58), func(op Add[uint32], dst []uint32, src []uint32, sofar uint32, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(58), func(op Add[uint32], dst []uint32, src []uint32, before uint32, exclusive bool) {
 	dst = dst[:len(src)]
+	sofar := op.Identity()
 	if exclusive {
 		for i, v := range src {
-			dst[i], sofar = sofar, op.Combine(sofar, v)
+			dst[i], sofar = op.Combine(before, sofar), op.Combine(sofar, v)
 		}
 		return
 	}
 	for i, v := range src {
 		sofar = op.Combine(sofar, v)
-		dst[i] = sofar
+		dst[i] = op.Combine(before, sofar)
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(59), func(op Add[uint64], dst []uint64, src []uint64, sofar uint64, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(59), func(op Add[uint64], dst []uint64, src []uint64, before uint64, exclusive bool) {
 	dst = dst[:len(src)]
+	sofar := op.Identity()
 	if exclusive {
 		for i, v := range src {
-			dst[i], sofar = sofar, op.Combine(sofar, v)
+			dst[i], sofar = op.Combine(before, sofar), op.Combine(sofar, v)
 		}
 		return
 	}
 	for i, v := range src {
 		sofar = op.Combine(sofar, v)
-		dst[i] = sofar
+		dst[i] = op.Combine(before, sofar)
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(60), func(op Add[uint8], dst []uint8, src []uint8, sofar uint8, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(60), func(op Add[uint8], dst []uint8, src []uint8, before uint8, exclusive bool) {
 	dst = dst[:len(src)]
+	sofar := op.Identity()
 	if exclusive {
 		for i, v := range src {
-			dst[i], sofar = sofar, op.Combine(sofar, v)
+			dst[i], sofar = op.Combine(before, sofar), op.Combine(sofar, v)
 		}
 		return
 	}
 	for i, v := range src {
 		sofar = op.Combine(sofar, v)
-		dst[i] = sofar
+		dst[i] = op.Combine(before, sofar)
 	}
 })
 
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
 func _(p *floatBins[float32]) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-8]
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-16]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.lo)-0]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.width)-4]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.scale)-8]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.unscale)-12]
 }
 
 func _(p *floatBins[float64]) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-16]
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-32]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.lo)-0]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.width)-8]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.scale)-16]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.unscale)-24]
 }
 
 func _(p *keyer[uint16]) {
@@ -2200,7 +2210,7 @@ func _(p *Add[uint8]) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
 }
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23 = 80, 67, 70, 60, 108, 109, 119, 132, 137, 96, 102, 223, 133, 135, 66, 76, 79, 82, 84, 146, 105, 111, 113, 137
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23 = 107, 67, 70, 60, 108, 109, 119, 132, 137, 96, 102, 223, 133, 135, 66, 76, 79, 82, 84, 154, 105, 111, 113, 137
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
@@ -2235,8 +2245,9 @@ whole	earliest.Combine	9fbdb02257ba0343
 whole	earliest.Identity	aaebfcbe7d12c3ef	math
 whole	filterLoop	83f2a1d378a63da0
 whole	filterTiles	4854fb275cea601d	github.com/weft-gpu/weft/gpu,mathbits math/bits
-whole	floatBins	42b434335f9fbd57
-whole	floatBins.Bin	cecc88ab9306df11
+whole	floatBins	107290a749cb8f80
+whole	floatBins.Bin	40c595aa5461fcd6
+whole	floatBins.bound	f1c3ca0682b3919d
 whole	histogramLoop	989ec191b39528bf
 whole	itself	c66bafd4e77601b6
 whole	itself.of	84113dbde7e674eb
@@ -2274,7 +2285,7 @@ whole	reduceTiles	d9d69830d7518461	github.com/weft-gpu/weft/gpu
 whole	replaced	3b4fa87286419e85	unsafe
 whole	retryAfter	7af408bf906604d1	time
 whole	scanLanes	cbbe2e358cd4203c	github.com/weft-gpu/weft/gpu
-whole	scanLoop	ba9b8c04096ab670
+whole	scanLoop	ab3236132b910ac2
 whole	scanTiles	02c391711b9754fd	github.com/weft-gpu/weft/gpu
 whole	scanWarps	3c76c1e761c2377a	github.com/weft-gpu/weft/gpu
 whole	sizeOf	00b11767d3e70800	unsafe
@@ -2322,66 +2333,66 @@ absent	uint16
 absent	uint32
 absent	uint64
 absent	uint8
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float32,github.com/weft-gpu/weft/algo.floatBins[float32]]	3 19 29-30 53 81 98 100-102 107 109 111 113
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float64,github.com/weft-gpu/weft/algo.floatBins[float64]]	3 19 29-30 53 81 98 100-102 107 109 111 113
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint16,github.com/weft-gpu/weft/algo.keyBins[uint16]]	3 19 34-36 39-42 53 81 92 98-99 102 107 109 111-115
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint32,github.com/weft-gpu/weft/algo.keyBins[uint32]]	3 19 34-36 39-42 53 81 92 98-99 102 107 109 111-115
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint64,github.com/weft-gpu/weft/algo.keyBins[uint64]]	3 19 34-36 39-42 53 81 92 98-99 102 107 109 111-115
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint8,github.com/weft-gpu/weft/algo.keyBins[uint8]]	3 19 34-36 39-42 53 81 92 98-99 102 107 109 111-115
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint16]	17 20-23 39-42 51-52 59 71-73 75 81-85 87-88 90-92 98-99 102 107-109 112-115
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint32]	17 20-23 39-42 51-52 59 71-73 75 81-85 87-88 90-92 98-99 102 107-109 112-115
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint64]	17 20-23 39-42 51-52 59 71-73 75 81-85 87-88 90-92 98-99 102 107-109 112-115
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint8]	17 20-23 39-42 51-52 59 71-73 75 81-85 87-88 90-92 98-99 102 107-109 112-115
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,int,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.position[uint16]]	0-2 5-7 11-15 17 28 37-42 44-45 50-52 56-58 62 66 70-71 80-87 89-93 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.itself[uint16]]	0-2 5-7 11-15 17 28 32-33 37-42 44-45 50-52 58 62 66 70-71 80-87 89-93 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,int,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.position[uint32]]	0-2 5-7 11-15 17 28 37-42 44-45 50-52 56-58 62 66 70-71 80-87 89-93 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.itself[uint32]]	0-2 5-7 11-15 17 28 32-33 37-42 44-45 50-52 58 62 66 70-71 80-87 89-93 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,int,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.position[uint64]]	0-2 5-7 11-15 17 28 37-42 44-45 50-52 56-58 62 66 70-71 80-87 89-93 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.itself[uint64]]	0-2 5-7 11-15 17 28 32-33 37-42 44-45 50-52 58 62 66 70-71 80-87 89-93 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,int,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.position[uint8]]	0-2 5-7 11-15 17 28 37-42 44-45 50-52 56-58 62 66 70-71 80-87 89-93 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.itself[uint8]]	0-2 5-7 11-15 17 28 32-33 37-42 44-45 50-52 58 62 66 70-71 80-87 89-93 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint16]	0-2 5-6 10 17 21-23 39-42 44-46 54 59-60 67 70-78 81 90 92 98-107 109 111-115
-kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint32]	0-2 5-6 10 17 21-23 39-42 44-46 54 59-60 67 70-78 81 90 92 98-107 109 111-115
-kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint64]	0-2 5-6 10 17 21-23 39-42 44-46 54 59-60 67 70-78 81 90 92 98-107 109 111-115
-kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint8]	0-2 5-6 10 17 21-23 39-42 44-46 54 59-60 67 70-78 81 90 92 98-107 109 111-115
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint16]	55 92 99 102 104-105 107 110-115
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]	55 92 99 102 104-105 107 110-115
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]	55 92 99 102 104-105 107 110-115
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]	55 92 99 102 104-105 107 110-115
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 5-6 17-18 32-33 44 51-52 62 64 70-71 80-85 87-88 90-91 96 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]	0-2 5-6 17-18 32-33 44 51-52 62 64 70-71 80-85 87-88 90-91 96 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo.ranked],github.com/weft-gpu/weft/algo.earliest]	6 17-18 24-26 32-33 44 51-52 61-62 64 70-71 80-85 87-88 90-91 97-99 102 107-109 114
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint16],github.com/weft-gpu/weft/algo.earliest]	6 17-18 24-26 39-44 51-52 61-62 64 70-71 80-85 87-88 90-92 97-99 102 107-109 112-115
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 5-6 17-18 32-33 44 51-52 62 64 70-71 80-85 87-88 90-91 96 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint32],github.com/weft-gpu/weft/algo.earliest]	6 17-18 24-26 39-44 51-52 61-62 64 70-71 80-85 87-88 90-92 97-99 102 107-109 112-115
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 5-6 17-18 32-33 44 51-52 62 64 70-71 80-85 87-88 90-91 96 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint64],github.com/weft-gpu/weft/algo.earliest]	6 17-18 24-26 39-44 51-52 61-62 64 70-71 80-85 87-88 90-92 97-99 102 107-109 112-115
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 5-6 17-18 32-33 44 51-52 62 64 70-71 80-85 87-88 90-91 96 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint8],github.com/weft-gpu/weft/algo.earliest]	6 17-18 24-26 39-44 51-52 61-62 64 70-71 80-85 87-88 90-92 97-99 102 107-109 112-115
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 5-6 17-18 32-33 44 51-52 62 64 70-71 80-85 87-88 90-91 96 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float32,github.com/weft-gpu/weft/algo.Add[float32]]	0-2 5-6 9 11-15 17 44 51-52 58 62 66-67 69-71 81-87 89-91 93 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float64,github.com/weft-gpu/weft/algo.Add[float64]]	0-2 5-6 9 11-15 17 44 51-52 58 62 66-67 69-71 81-87 89-91 93 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 5-6 9 11-15 17 44 51-52 58 62 66-67 69-71 81-87 89-91 93 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 5-6 9 11-15 17 44 51-52 58 62 66-67 69-71 81-87 89-91 93 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 5-6 9 11-15 17 44 51-52 58 62 66-67 69-71 81-87 89-91 93 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 5-6 9 11-15 17 44 51-52 58 62 66-67 69-71 81-87 89-91 93 98-109 111-115
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[float32]	5 79 100-107 111-115
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[float64]	5 79 100-107 111-115
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint16]	5 79 100-107 111-115
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint32]	5 79 100-107 111-115
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint64]	5 79 100-107 111-115
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint8]	5 79 100-107 111-115
-loop	algo.Filter	7 27 98-99 102
-loop	algo.Filter	7 27 98-99 102
-loop	algo.Filter	7 27 98-99 102
-loop	algo.Filter	7 27 98-99 102
-loop	algo.Histogram	3 31 98 102 107 111
-loop	algo.Histogram	3 31 98 102 107 111
-loop	algo.Scan	6 68 98-99 107
-loop	algo.Scan	6 68 98-99 107
-loop	algo.Scan	6 68 98-99 107
-loop	algo.Scan	6 68 98-99 107
-loop	algo.Scan	6 68 98-99 107
-loop	algo.Scan	6 68 98-99 107
-generic		0 3-23 27-28 31 39-42 44-55 58-60 62-95 98-115
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float32,github.com/weft-gpu/weft/algo.floatBins[float32]]	3 19 29-31 54 82 99 101-103 105 108 110 112 114
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float64,github.com/weft-gpu/weft/algo.floatBins[float64]]	3 19 29-31 54 82 99 101-103 105 108 110 112 114
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint16,github.com/weft-gpu/weft/algo.keyBins[uint16]]	3 19 35-37 40-43 54 82 93 99-100 103 108 110 112-116
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint32,github.com/weft-gpu/weft/algo.keyBins[uint32]]	3 19 35-37 40-43 54 82 93 99-100 103 108 110 112-116
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint64,github.com/weft-gpu/weft/algo.keyBins[uint64]]	3 19 35-37 40-43 54 82 93 99-100 103 108 110 112-116
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint8,github.com/weft-gpu/weft/algo.keyBins[uint8]]	3 19 35-37 40-43 54 82 93 99-100 103 108 110 112-116
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint16]	17 20-23 40-43 52-53 60 72-74 76 82-86 88-89 91-93 99-100 103 108-110 113-116
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint32]	17 20-23 40-43 52-53 60 72-74 76 82-86 88-89 91-93 99-100 103 108-110 113-116
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint64]	17 20-23 40-43 52-53 60 72-74 76 82-86 88-89 91-93 99-100 103 108-110 113-116
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint8]	17 20-23 40-43 52-53 60 72-74 76 82-86 88-89 91-93 99-100 103 108-110 113-116
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,int,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.position[uint16]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 57-59 63 67 71-72 81-88 90-94 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.itself[uint16]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 59 63 67 71-72 81-88 90-94 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,int,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.position[uint32]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 57-59 63 67 71-72 81-88 90-94 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.itself[uint32]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 59 63 67 71-72 81-88 90-94 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,int,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.position[uint64]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 57-59 63 67 71-72 81-88 90-94 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.itself[uint64]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 59 63 67 71-72 81-88 90-94 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,int,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.position[uint8]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 57-59 63 67 71-72 81-88 90-94 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.itself[uint8]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 59 63 67 71-72 81-88 90-94 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint16]	0-2 5-6 10 17 21-23 40-43 45-47 55 60-61 68 71-79 82 91 93 99-108 110 112-116
+kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint32]	0-2 5-6 10 17 21-23 40-43 45-47 55 60-61 68 71-79 82 91 93 99-108 110 112-116
+kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint64]	0-2 5-6 10 17 21-23 40-43 45-47 55 60-61 68 71-79 82 91 93 99-108 110 112-116
+kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint8]	0-2 5-6 10 17 21-23 40-43 45-47 55 60-61 68 71-79 82 91 93 99-108 110 112-116
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint16]	56 93 100 103 105-106 108 111-116
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]	56 93 100 103 105-106 108 111-116
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]	56 93 100 103 105-106 108 111-116
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]	56 93 100 103 105-106 108 111-116
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 5-6 17-18 33-34 45 52-53 63 65 71-72 81-86 88-89 91-92 97 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]	0-2 5-6 17-18 33-34 45 52-53 63 65 71-72 81-86 88-89 91-92 97 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo.ranked],github.com/weft-gpu/weft/algo.earliest]	6 17-18 24-26 33-34 45 52-53 62-63 65 71-72 81-86 88-89 91-92 98-100 103 108-110 115
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint16],github.com/weft-gpu/weft/algo.earliest]	6 17-18 24-26 40-45 52-53 62-63 65 71-72 81-86 88-89 91-93 98-100 103 108-110 113-116
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 5-6 17-18 33-34 45 52-53 63 65 71-72 81-86 88-89 91-92 97 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint32],github.com/weft-gpu/weft/algo.earliest]	6 17-18 24-26 40-45 52-53 62-63 65 71-72 81-86 88-89 91-93 98-100 103 108-110 113-116
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 5-6 17-18 33-34 45 52-53 63 65 71-72 81-86 88-89 91-92 97 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint64],github.com/weft-gpu/weft/algo.earliest]	6 17-18 24-26 40-45 52-53 62-63 65 71-72 81-86 88-89 91-93 98-100 103 108-110 113-116
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 5-6 17-18 33-34 45 52-53 63 65 71-72 81-86 88-89 91-92 97 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint8],github.com/weft-gpu/weft/algo.earliest]	6 17-18 24-26 40-45 52-53 62-63 65 71-72 81-86 88-89 91-93 98-100 103 108-110 113-116
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 5-6 17-18 33-34 45 52-53 63 65 71-72 81-86 88-89 91-92 97 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float32,github.com/weft-gpu/weft/algo.Add[float32]]	0-2 5-6 9 11-15 17 45 52-53 59 63 67-68 70-72 82-88 90-92 94 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float64,github.com/weft-gpu/weft/algo.Add[float64]]	0-2 5-6 9 11-15 17 45 52-53 59 63 67-68 70-72 82-88 90-92 94 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 5-6 9 11-15 17 45 52-53 59 63 67-68 70-72 82-88 90-92 94 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 5-6 9 11-15 17 45 52-53 59 63 67-68 70-72 82-88 90-92 94 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 5-6 9 11-15 17 45 52-53 59 63 67-68 70-72 82-88 90-92 94 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 5-6 9 11-15 17 45 52-53 59 63 67-68 70-72 82-88 90-92 94 99-110 112-116
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[float32]	5 80 101-108 112-116
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[float64]	5 80 101-108 112-116
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint16]	5 80 101-108 112-116
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint32]	5 80 101-108 112-116
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint64]	5 80 101-108 112-116
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint8]	5 80 101-108 112-116
+loop	algo.Filter	7 27 99-100 103
+loop	algo.Filter	7 27 99-100 103
+loop	algo.Filter	7 27 99-100 103
+loop	algo.Filter	7 27 99-100 103
+loop	algo.Histogram	3 32 99 103 108 112
+loop	algo.Histogram	3 32 99 103 108 112
+loop	algo.Scan	6 69 99-100 108
+loop	algo.Scan	6 69 99-100 108
+loop	algo.Scan	6 69 99-100 108
+loop	algo.Scan	6 69 99-100 108
+loop	algo.Scan	6 69 99-100 108
+loop	algo.Scan	6 69 99-100 108
+generic		0 3-23 27-28 32 40-43 45-56 59-61 63-96 99-116
 `)

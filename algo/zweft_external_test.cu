@@ -2401,93 +2401,93 @@ extern "C" __global__ void __launch_bounds__(256) weft1_algo_countBins_matrix_re
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 149 "github.com/weft-gpu/weft/algo/histogram.go"
+#line 176 "github.com/weft-gpu/weft/algo/histogram.go"
   v112 = w_min(v1, 4096ll);
   v113 = (i32)(i64)threadIdx.x;
-#line 150
+#line 177
   v108_in = v113;
 b1:;
-#line 150
+#line 177
   v108 = v108_in;
-#line 150
+#line 177
   v114 = (i64)v108;
-#line 150
+#line 177
   if (!(v108 < ((i32)v112))) { goto b3; }
 b2:;
-#line 151
+#line 178
   *(u32*)(((ptr)weft1_s0) + v114 * 4) = 0u;
-#line 150
+#line 177
   v118 = v108 + 256;
-#line 150
+#line 177
   v108_in = v118; goto b1;
 b3:;
-#line 153
+#line 180
   wi_sync();
   v24_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * 256 + threadIdx.x);
 b4:;
-#line 154
+#line 181
   v24 = v24_in;
-#line 154
+#line 181
   if (!(v24 < v3)) { goto b10; }
 b5:;
-#line 155
+#line 182
   v31 = *(u32*)((v2 + v24 * 16) + 4ll);
 #line 92 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(!(!(v4 == 0u)))) { w_a = 0; w_b = 0; w_site = 0; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 92
   v122 = ((i64)(v31 % v4)) + (-1ll);
-#line 155 "github.com/weft-gpu/weft/algo/histogram.go"
+#line 182 "github.com/weft-gpu/weft/algo/histogram.go"
   v38 = (u64)v122;
-#line 155
+#line 182
   if (!(v38 < ((u64)((i32)v112)))) { goto b7; }
 b6:;
-#line 156
+#line 183
   v45_0 = wi_atomic_add<u32>(((ptr)weft1_s0) + v122 * 4, 1u);
-#line 156
+#line 183
   goto b9;
 b7:;
-#line 157
+#line 184
   if (!(v38 < ((u64)v1))) { goto b9; }
 b8:;
-#line 158
+#line 185
   v56_0 = wi_atomic_add<i64>(v0 + v122 * 8, 1ll);
 b9:;
-#line 154
+#line 181
   v125 = v24 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * 256);
-#line 154
+#line 181
   v24_in = v125; goto b4;
 b10:;
-#line 161
+#line 188
   wi_sync();
   v126 = (i32)(i64)threadIdx.x;
-#line 162
+#line 189
   v109_in = v126;
 b11:;
-#line 162
+#line 189
   v109 = v109_in;
-#line 162
+#line 189
   v127 = (i64)v109;
-#line 162
+#line 189
   if (!(v109 < ((i32)v112))) { goto b15; }
 b12:;
-#line 163
+#line 190
   v67 = ((ptr)weft1_s0) + v127 * 4;
-#line 163
+#line 190
   v68 = *(u32*)v67;
-#line 163
+#line 190
   if (v68 == 0u) { goto b14; }
 b13:;
-#line 164
+#line 191
   v74 = *(u32*)v67;
-#line 164
+#line 191
   v79_0 = wi_atomic_add<i64>(v0 + v127 * 8, (i64)v74);
 b14:;
-#line 162
+#line 189
   v130 = v109 + 256;
-#line 162
+#line 189
   v109_in = v130; goto b11;
 b15:;
-#line 162
+#line 189
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft1_algo_countBins_matrix_residue_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u32 v4) {
@@ -2499,97 +2499,97 @@ extern "C" __global__ void __launch_bounds__(256) weft1_algo_countBins_matrix_re
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 149 "github.com/weft-gpu/weft/algo/histogram.go"
+#line 176 "github.com/weft-gpu/weft/algo/histogram.go"
   v109 = w_min((i32)v1, 4096);
   v111 = (i32)(i64)threadIdx.x;
-#line 150
+#line 177
   v104_in = v111;
 b1:;
-#line 150
+#line 177
   v104 = v104_in;
-#line 150
+#line 177
   v112 = (i64)v104;
-#line 150
+#line 177
   if (!(v104 < v109)) { goto b3; }
 b2:;
-#line 151
+#line 178
   *(u32*)(((ptr)weft1_s0) + v112 * 4) = 0u;
-#line 150
+#line 177
   v115 = v104 + 256;
-#line 150
+#line 177
   v104_in = v115; goto b1;
 b3:;
-#line 153
+#line 180
   wi_sync();
   v117 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * 256 + threadIdx.x);
-#line 154
+#line 181
   v105_in = v117;
 b4:;
-#line 154
+#line 181
   v105 = v105_in;
-#line 154
+#line 181
   v118 = (i64)v105;
-#line 154
+#line 181
   if (!(v105 < ((i32)v3))) { goto b10; }
 b5:;
-#line 155
+#line 182
   v29 = *(u32*)((v2 + v118 * 16) + 4ll);
 #line 92 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(!(!(v4 == 0u)))) { w_a = 0; w_b = 0; w_site = 0; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 92
   v122 = ((i64)(v29 % v4)) + (-1ll);
-#line 155 "github.com/weft-gpu/weft/algo/histogram.go"
+#line 182 "github.com/weft-gpu/weft/algo/histogram.go"
   v36 = (u64)v122;
-#line 155
+#line 182
   if (!(v36 < ((u64)v109))) { goto b7; }
 b6:;
-#line 156
+#line 183
   v43_0 = wi_atomic_add<u32>(((ptr)weft1_s0) + v122 * 4, 1u);
-#line 156
+#line 183
   goto b9;
 b7:;
-#line 157
+#line 184
   if (!(v36 < ((u64)((i32)v1)))) { goto b9; }
 b8:;
-#line 158
+#line 185
   v54_0 = wi_atomic_add<i64>(v0 + v122 * 8, 1ll);
 b9:;
-#line 154
+#line 181
   v127 = v105 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * 256));
-#line 154
+#line 181
   v105_in = v127; goto b4;
 b10:;
-#line 161
+#line 188
   wi_sync();
   v129 = (i32)(i64)threadIdx.x;
-#line 162
+#line 189
   v106_in = v129;
 b11:;
-#line 162
+#line 189
   v106 = v106_in;
-#line 162
+#line 189
   v130 = (i64)v106;
-#line 162
+#line 189
   if (!(v106 < v109)) { goto b15; }
 b12:;
-#line 163
+#line 190
   v65 = ((ptr)weft1_s0) + v130 * 4;
-#line 163
+#line 190
   v66 = *(u32*)v65;
-#line 163
+#line 190
   if (v66 == 0u) { goto b14; }
 b13:;
-#line 164
+#line 191
   v72 = *(u32*)v65;
-#line 164
+#line 191
   v77_0 = wi_atomic_add<i64>(v0 + v130 * 8, (i64)v72);
 b14:;
-#line 162
+#line 189
   v132 = v106 + 256;
-#line 162
+#line 189
   v106_in = v132; goto b11;
 b15:;
-#line 162
+#line 189
   return;
 }
 #ifdef WEFT_HOST
@@ -10438,93 +10438,93 @@ extern "C" __global__ void __launch_bounds__(256) weft9_algo_reduceTiles_matrix_
   w_thread w = {launch};
 #line 92 "github.com/weft-gpu/weft/algo/call.go"
   v1290 = (v3 + 127ll) >> 7;
-#line 120 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
   v1300 = ((i32)(i64)threadIdx.x) >> 5;
-#line 120
+#line 128
   v1301 = (i64)v1300;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v1307 = w_max((i64)((u64)((((i64)((u32)((i32)(i64)blockIdx.x))) * 8ll) + ((i64)((u32)v1300))) * (u64)v4), 0ll);
 #line 68
   v1308 = w_min(v1307, v1290);
-#line 122 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v16_in = 1u; v17_in = 0u; v18_in = 0u; v19_in = 1u; v20_in = v1308;
 b1:;
-#line 122
+#line 130
   v16 = v16_in;
-#line 122
+#line 130
   v17 = v17_in;
-#line 122
+#line 130
   v18 = v18_in;
-#line 122
+#line 130
   v19 = v19_in;
-#line 122
+#line 130
   v20 = v20_in;
-#line 122
+#line 130
   if (!(v20 < (w_min((i64)((u64)v1308 + (u64)v4), v1290)))) { goto b24; }
 b2:;
-#line 123
+#line 131
   w_zero<u32, 128>((ptr)v25);
-#line 125
+#line 133
   *(u32*)(ptr)v25 = 1u;
-#line 125
+#line 133
   v1075 = (ptr)v25 + 4ll;
-#line 125
+#line 133
   *(u32*)v1075 = 0u;
-#line 125
+#line 133
   v1077 = (ptr)v25 + 8ll;
-#line 125
+#line 133
   *(u32*)v1077 = 0u;
-#line 125
+#line 133
   v1079 = (ptr)v25 + 12ll;
-#line 125
+#line 133
   *(u32*)v1079 = 1u;
-#line 125
+#line 133
   v1133 = (ptr)v25 + 16ll;
-#line 125
+#line 133
   *(u32*)v1133 = 1u;
-#line 125
+#line 133
   v1135 = (ptr)v25 + 20ll;
-#line 125
+#line 133
   *(u32*)v1135 = 0u;
-#line 125
+#line 133
   v1137 = (ptr)v25 + 24ll;
-#line 125
+#line 133
   *(u32*)v1137 = 0u;
-#line 125
+#line 133
   v1139 = (ptr)v25 + 28ll;
-#line 125
+#line 133
   *(u32*)v1139 = 1u;
-#line 125
+#line 133
   v1141 = (ptr)v25 + 32ll;
-#line 125
+#line 133
   *(u32*)v1141 = 1u;
-#line 125
+#line 133
   v1143 = (ptr)v25 + 36ll;
-#line 125
+#line 133
   *(u32*)v1143 = 0u;
-#line 125
+#line 133
   v1145 = (ptr)v25 + 40ll;
-#line 125
+#line 133
   *(u32*)v1145 = 0u;
-#line 125
+#line 133
   v1147 = (ptr)v25 + 44ll;
-#line 125
+#line 133
   *(u32*)v1147 = 1u;
-#line 125
+#line 133
   v1150 = (ptr)v25 + 48ll;
-#line 125
+#line 133
   *(u32*)v1150 = 1u;
-#line 125
+#line 133
   v1152 = (ptr)v25 + 52ll;
-#line 125
+#line 133
   *(u32*)v1152 = 0u;
-#line 125
+#line 133
   v1154 = (ptr)v25 + 56ll;
-#line 125
+#line 133
   *(u32*)v1154 = 0u;
-#line 125
+#line 133
   v1156 = (ptr)v25 + 60ll;
-#line 125
+#line 133
   *(u32*)v1156 = 1u;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v1315 = ((i32)(i64)threadIdx.x) & 31;
@@ -10532,73 +10532,73 @@ b2:;
   v1319 = (v20 * 128ll) + ((i64)((u32)v1315));
   if (!((v1319 + 97ll) <= v3)) { goto b4; }
 b3:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v983 = v2 + v1319 * 16;
-#line 128
+#line 136
   v984 = *(u32*)v983;
-#line 128
+#line 136
   v986 = *(u32*)(v983 + 4ll);
-#line 128
+#line 136
   v988 = *(u32*)(v983 + 8ll);
-#line 128
+#line 136
   v990 = *(u32*)(v983 + 12ll);
   *(u32*)(ptr)v25 = v984;
-#line 129
+#line 137
   *(u32*)v1075 = v986;
-#line 129
+#line 137
   *(u32*)v1077 = v988;
-#line 129
+#line 137
   *(u32*)v1079 = v990;
-#line 128
+#line 136
   v1006 = v2 + (v1319 + 32ll) * 16;
-#line 128
+#line 136
   v1007 = *(u32*)v1006;
-#line 128
+#line 136
   v1009 = *(u32*)(v1006 + 4ll);
-#line 128
+#line 136
   v1011 = *(u32*)(v1006 + 8ll);
-#line 128
+#line 136
   v1013 = *(u32*)(v1006 + 12ll);
   *(u32*)v1133 = v1007;
-#line 129
+#line 137
   *(u32*)v1135 = v1009;
-#line 129
+#line 137
   *(u32*)v1137 = v1011;
-#line 129
+#line 137
   *(u32*)v1139 = v1013;
-#line 128
+#line 136
   v1029 = v2 + (v1319 + 64ll) * 16;
-#line 128
+#line 136
   v1030 = *(u32*)v1029;
-#line 128
+#line 136
   v1032 = *(u32*)(v1029 + 4ll);
-#line 128
+#line 136
   v1034 = *(u32*)(v1029 + 8ll);
-#line 128
+#line 136
   v1036 = *(u32*)(v1029 + 12ll);
   *(u32*)v1141 = v1030;
-#line 129
+#line 137
   *(u32*)v1143 = v1032;
-#line 129
+#line 137
   *(u32*)v1145 = v1034;
-#line 129
+#line 137
   *(u32*)v1147 = v1036;
-#line 128
+#line 136
   v1052 = v2 + (v1319 + 96ll) * 16;
-#line 128
+#line 136
   v1053 = *(u32*)v1052;
-#line 128
+#line 136
   v1055 = *(u32*)(v1052 + 4ll);
-#line 128
+#line 136
   v1057 = *(u32*)(v1052 + 8ll);
-#line 128
+#line 136
   v1059 = *(u32*)(v1052 + 12ll);
   *(u32*)v1150 = v1053;
-#line 129
+#line 137
   *(u32*)v1152 = v1055;
-#line 129
+#line 137
   *(u32*)v1154 = v1057;
-#line 129
+#line 137
   *(u32*)v1156 = v1059;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v174_in = v16; v175_in = v17; v176_in = v18; v177_in = v19; v1284_in = 0; goto b10;
@@ -10606,22 +10606,22 @@ b4:;
 #line 59
   if (!(v1319 < v3)) { goto b6; }
 b5:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v881 = v2 + v1319 * 16;
-#line 128
+#line 136
   v882 = *(u32*)v881;
-#line 128
+#line 136
   v884 = *(u32*)(v881 + 4ll);
-#line 128
+#line 136
   v886 = *(u32*)(v881 + 8ll);
-#line 128
+#line 136
   v888 = *(u32*)(v881 + 12ll);
   *(u32*)(ptr)v25 = v882;
-#line 129
+#line 137
   *(u32*)v1075 = v884;
-#line 129
+#line 137
   *(u32*)v1077 = v886;
-#line 129
+#line 137
   *(u32*)v1079 = v888;
 b6:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -10629,22 +10629,22 @@ b6:;
 #line 59
   if (!(v1333 < v3)) { goto b8; }
 b7:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v907 = v2 + v1333 * 16;
-#line 128
+#line 136
   v908 = *(u32*)v907;
-#line 128
+#line 136
   v910 = *(u32*)(v907 + 4ll);
-#line 128
+#line 136
   v912 = *(u32*)(v907 + 8ll);
-#line 128
+#line 136
   v914 = *(u32*)(v907 + 12ll);
   *(u32*)v1133 = v908;
-#line 129
+#line 137
   *(u32*)v1135 = v910;
-#line 129
+#line 137
   *(u32*)v1137 = v912;
-#line 129
+#line 137
   *(u32*)v1139 = v914;
 b8:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -10652,45 +10652,45 @@ b8:;
 #line 59
   if (!(v1335 < v3)) { v174_in = v16; v175_in = v17; v176_in = v18; v177_in = v19; v1284_in = 0; goto b10; }
 b9:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v933 = v2 + v1335 * 16;
-#line 128
+#line 136
   v934 = *(u32*)v933;
-#line 128
+#line 136
   v936 = *(u32*)(v933 + 4ll);
-#line 128
+#line 136
   v938 = *(u32*)(v933 + 8ll);
-#line 128
+#line 136
   v940 = *(u32*)(v933 + 12ll);
   *(u32*)v1141 = v934;
-#line 129
+#line 137
   *(u32*)v1143 = v936;
-#line 129
+#line 137
   *(u32*)v1145 = v938;
-#line 129
+#line 137
   *(u32*)v1147 = v940;
-#line 129
+#line 137
   v174_in = v16; v175_in = v17; v176_in = v18; v177_in = v19; v1284_in = 0;
 b10:;
-#line 134
+#line 142
   v174 = v174_in;
-#line 134
+#line 142
   v175 = v175_in;
-#line 134
+#line 142
   v176 = v176_in;
-#line 134
+#line 142
   v177 = v177_in;
-#line 134
+#line 142
   v1284 = v1284_in;
-#line 137
+#line 145
   v181 = (ptr)v25 + ((i64)v1284) * 16;
-#line 137
+#line 145
   v182 = *(u32*)v181;
-#line 137
+#line 145
   v184 = *(u32*)(v181 + 4ll);
-#line 137
+#line 145
   v186 = *(u32*)(v181 + 8ll);
-#line 137
+#line 145
   v188 = *(u32*)(v181 + 12ll);
 #line 53 "github.com/weft-gpu/weft/algo/block.go"
   v672_0 = wi_shuffle_down<u32>(4294967295u, v182, 1ll);
@@ -10842,7 +10842,7 @@ b20:;
   v866 = v866_in;
 #line 53
   v867 = v867_in;
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(v1315 == 0)) { v246_in = v174; v247_in = v175; v248_in = v176; v249_in = v177; goto b22; }
 b21:;
 #line 22 "github.com/weft-gpu/weft/algo_test/ops_test.go"
@@ -10853,25 +10853,25 @@ b21:;
   v241 = (v176 * v864) + (v177 * v866);
 #line 22
   v244 = (v176 * v865) + (v177 * v867);
-#line 138 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 146 "github.com/weft-gpu/weft/algo/reduce.go"
   v246_in = v235; v247_in = v238; v248_in = v241; v249_in = v244;
 b22:;
-#line 136
+#line 144
   v246 = v246_in;
-#line 136
+#line 144
   v247 = v247_in;
-#line 136
+#line 144
   v248 = v248_in;
-#line 136
+#line 144
   v249 = v249_in;
-#line 121
+#line 129
   v1358 = v1284 + 1;
-#line 121
+#line 129
   if (v1358 < 4) { v174_in = v246; v175_in = v247; v176_in = v248; v177_in = v249; v1284_in = v1358; goto b10; }
 b23:;
-#line 122
+#line 130
   v1361 = v20 + 1ll;
-#line 122
+#line 130
   v16_in = v246; v17_in = v247; v18_in = v248; v19_in = v249; v20_in = v1361; goto b1;
 b24:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -11008,23 +11008,23 @@ b26:;
   v627 = (v594 * v612) + (v597 * v616);
 #line 22
   v630 = (v594 * v614) + (v597 * v618);
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(((i32)(i64)threadIdx.x) == 0)) { goto b28; }
 b27:;
-#line 146
+#line 154
   if (W_RARELY(!((u64)((i64)((u32)((i32)(i64)blockIdx.x))) < (u64)v1))) { w_a = (i64)((u32)((i32)(i64)blockIdx.x)); w_b = v1; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 146
+#line 154
   v313 = v0 + ((i64)((i32)(i64)blockIdx.x)) * 16;
-#line 146
+#line 154
   *(u32*)v313 = v621;
-#line 146
+#line 154
   *(u32*)(v313 + 4ll) = v624;
-#line 146
+#line 154
   *(u32*)(v313 + 8ll) = v627;
-#line 146
+#line 154
   *(u32*)(v313 + 12ll) = v630;
 b28:;
-#line 146
+#line 154
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft9_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i64 v4) {
@@ -11052,93 +11052,93 @@ extern "C" __global__ void __launch_bounds__(256) weft9_algo_reduceTiles_matrix_
   w_thread w = {launch};
 #line 92 "github.com/weft-gpu/weft/algo/call.go"
   v1334 = (((i32)v3) + 127) >> 7;
-#line 120 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
   v1343 = ((i32)(i64)threadIdx.x) >> 5;
-#line 120
+#line 128
   v1344 = (i64)v1343;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v1355 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1343))) * ((i64)((u32)((i32)v4))), (i64)((u32)v1334));
-#line 122 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v1356 = (i32)v1355;
-#line 122
+#line 130
   v14_in = 1u; v15_in = 0u; v16_in = 0u; v17_in = 1u; v1326_in = v1356;
 b1:;
-#line 122
+#line 130
   v14 = v14_in;
-#line 122
+#line 130
   v15 = v15_in;
-#line 122
+#line 130
   v16 = v16_in;
-#line 122
+#line 130
   v17 = v17_in;
-#line 122
+#line 130
   v1326 = v1326_in;
-#line 122
+#line 130
   if (!(v1326 < (w_min(((i32)v1355) + ((i32)v4), v1334)))) { goto b24; }
 b2:;
-#line 123
+#line 131
   w_zero<u32, 128>((ptr)v23);
-#line 125
+#line 133
   *(u32*)(ptr)v23 = 1u;
-#line 125
+#line 133
   v1071 = (ptr)v23 + 4ll;
-#line 125
+#line 133
   *(u32*)v1071 = 0u;
-#line 125
+#line 133
   v1073 = (ptr)v23 + 8ll;
-#line 125
+#line 133
   *(u32*)v1073 = 0u;
-#line 125
+#line 133
   v1075 = (ptr)v23 + 12ll;
-#line 125
+#line 133
   *(u32*)v1075 = 1u;
-#line 125
+#line 133
   v1129 = (ptr)v23 + 16ll;
-#line 125
+#line 133
   *(u32*)v1129 = 1u;
-#line 125
+#line 133
   v1131 = (ptr)v23 + 20ll;
-#line 125
+#line 133
   *(u32*)v1131 = 0u;
-#line 125
+#line 133
   v1133 = (ptr)v23 + 24ll;
-#line 125
+#line 133
   *(u32*)v1133 = 0u;
-#line 125
+#line 133
   v1135 = (ptr)v23 + 28ll;
-#line 125
+#line 133
   *(u32*)v1135 = 1u;
-#line 125
+#line 133
   v1137 = (ptr)v23 + 32ll;
-#line 125
+#line 133
   *(u32*)v1137 = 1u;
-#line 125
+#line 133
   v1139 = (ptr)v23 + 36ll;
-#line 125
+#line 133
   *(u32*)v1139 = 0u;
-#line 125
+#line 133
   v1141 = (ptr)v23 + 40ll;
-#line 125
+#line 133
   *(u32*)v1141 = 0u;
-#line 125
+#line 133
   v1143 = (ptr)v23 + 44ll;
-#line 125
+#line 133
   *(u32*)v1143 = 1u;
-#line 125
+#line 133
   v1146 = (ptr)v23 + 48ll;
-#line 125
+#line 133
   *(u32*)v1146 = 1u;
-#line 125
+#line 133
   v1148 = (ptr)v23 + 52ll;
-#line 125
+#line 133
   *(u32*)v1148 = 0u;
-#line 125
+#line 133
   v1150 = (ptr)v23 + 56ll;
-#line 125
+#line 133
   *(u32*)v1150 = 0u;
-#line 125
+#line 133
   v1152 = (ptr)v23 + 60ll;
-#line 125
+#line 133
   *(u32*)v1152 = 1u;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v1369 = ((i32)(i64)threadIdx.x) & 31;
@@ -11148,73 +11148,73 @@ b2:;
   v1372 = (i64)v1371;
   if (!((v1371 + 97) <= ((i32)v3))) { goto b4; }
 b3:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1287 = *(wide*)(v2 + v1372 * 16);
-#line 128
+#line 136
   v1288 = w_part<u32, 0>(v1287);
-#line 128
+#line 136
   v1289 = w_part<u32, 4>(v1287);
-#line 128
+#line 136
   v1290 = w_part<u32, 8>(v1287);
-#line 128
+#line 136
   v1291 = w_part<u32, 12>(v1287);
   *(u32*)(ptr)v23 = v1288;
-#line 129
+#line 137
   *(u32*)v1071 = v1289;
-#line 129
+#line 137
   *(u32*)v1073 = v1290;
-#line 129
+#line 137
   *(u32*)v1075 = v1291;
-#line 128
+#line 136
   v1292 = *(wide*)(v2 + ((i64)(v1371 + 32)) * 16);
-#line 128
+#line 136
   v1293 = w_part<u32, 0>(v1292);
-#line 128
+#line 136
   v1294 = w_part<u32, 4>(v1292);
-#line 128
+#line 136
   v1295 = w_part<u32, 8>(v1292);
-#line 128
+#line 136
   v1296 = w_part<u32, 12>(v1292);
   *(u32*)v1129 = v1293;
-#line 129
+#line 137
   *(u32*)v1131 = v1294;
-#line 129
+#line 137
   *(u32*)v1133 = v1295;
-#line 129
+#line 137
   *(u32*)v1135 = v1296;
-#line 128
+#line 136
   v1297 = *(wide*)(v2 + ((i64)(v1371 + 64)) * 16);
-#line 128
+#line 136
   v1298 = w_part<u32, 0>(v1297);
-#line 128
+#line 136
   v1299 = w_part<u32, 4>(v1297);
-#line 128
+#line 136
   v1300 = w_part<u32, 8>(v1297);
-#line 128
+#line 136
   v1301 = w_part<u32, 12>(v1297);
   *(u32*)v1137 = v1298;
-#line 129
+#line 137
   *(u32*)v1139 = v1299;
-#line 129
+#line 137
   *(u32*)v1141 = v1300;
-#line 129
+#line 137
   *(u32*)v1143 = v1301;
-#line 128
+#line 136
   v1302 = *(wide*)(v2 + ((i64)(v1371 + 96)) * 16);
-#line 128
+#line 136
   v1303 = w_part<u32, 0>(v1302);
-#line 128
+#line 136
   v1304 = w_part<u32, 4>(v1302);
-#line 128
+#line 136
   v1305 = w_part<u32, 8>(v1302);
-#line 128
+#line 136
   v1306 = w_part<u32, 12>(v1302);
   *(u32*)v1146 = v1303;
-#line 129
+#line 137
   *(u32*)v1148 = v1304;
-#line 129
+#line 137
   *(u32*)v1150 = v1305;
-#line 129
+#line 137
   *(u32*)v1152 = v1306;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v172_in = v14; v173_in = v15; v174_in = v16; v175_in = v17; v1327_in = 0; goto b10;
@@ -11222,22 +11222,22 @@ b4:;
 #line 59
   if (!(v1371 < ((i32)v3))) { goto b6; }
 b5:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1307 = *(wide*)(v2 + v1372 * 16);
-#line 128
+#line 136
   v1308 = w_part<u32, 0>(v1307);
-#line 128
+#line 136
   v1309 = w_part<u32, 4>(v1307);
-#line 128
+#line 136
   v1310 = w_part<u32, 8>(v1307);
-#line 128
+#line 136
   v1311 = w_part<u32, 12>(v1307);
   *(u32*)(ptr)v23 = v1308;
-#line 129
+#line 137
   *(u32*)v1071 = v1309;
-#line 129
+#line 137
   *(u32*)v1073 = v1310;
-#line 129
+#line 137
   *(u32*)v1075 = v1311;
 b6:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -11247,22 +11247,22 @@ b6:;
 #line 59
   if (!(v1389 < ((i32)v3))) { goto b8; }
 b7:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1312 = *(wide*)(v2 + v1390 * 16);
-#line 128
+#line 136
   v1313 = w_part<u32, 0>(v1312);
-#line 128
+#line 136
   v1314 = w_part<u32, 4>(v1312);
-#line 128
+#line 136
   v1315 = w_part<u32, 8>(v1312);
-#line 128
+#line 136
   v1316 = w_part<u32, 12>(v1312);
   *(u32*)v1129 = v1313;
-#line 129
+#line 137
   *(u32*)v1131 = v1314;
-#line 129
+#line 137
   *(u32*)v1133 = v1315;
-#line 129
+#line 137
   *(u32*)v1135 = v1316;
 b8:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -11272,45 +11272,45 @@ b8:;
 #line 59
   if (!(v1393 < ((i32)v3))) { v172_in = v14; v173_in = v15; v174_in = v16; v175_in = v17; v1327_in = 0; goto b10; }
 b9:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1317 = *(wide*)(v2 + v1394 * 16);
-#line 128
+#line 136
   v1318 = w_part<u32, 0>(v1317);
-#line 128
+#line 136
   v1319 = w_part<u32, 4>(v1317);
-#line 128
+#line 136
   v1320 = w_part<u32, 8>(v1317);
-#line 128
+#line 136
   v1321 = w_part<u32, 12>(v1317);
   *(u32*)v1137 = v1318;
-#line 129
+#line 137
   *(u32*)v1139 = v1319;
-#line 129
+#line 137
   *(u32*)v1141 = v1320;
-#line 129
+#line 137
   *(u32*)v1143 = v1321;
-#line 129
+#line 137
   v172_in = v14; v173_in = v15; v174_in = v16; v175_in = v17; v1327_in = 0;
 b10:;
-#line 134
+#line 142
   v172 = v172_in;
-#line 134
+#line 142
   v173 = v173_in;
-#line 134
+#line 142
   v174 = v174_in;
-#line 134
+#line 142
   v175 = v175_in;
-#line 134
+#line 142
   v1327 = v1327_in;
-#line 137
+#line 145
   v179 = (ptr)v23 + ((i64)v1327) * 16;
-#line 137
+#line 145
   v180 = *(u32*)v179;
-#line 137
+#line 145
   v182 = *(u32*)(v179 + 4ll);
-#line 137
+#line 145
   v184 = *(u32*)(v179 + 8ll);
-#line 137
+#line 145
   v186 = *(u32*)(v179 + 12ll);
 #line 53 "github.com/weft-gpu/weft/algo/block.go"
   v668_0 = wi_shuffle_down<u32>(4294967295u, v180, 1ll);
@@ -11462,7 +11462,7 @@ b20:;
   v862 = v862_in;
 #line 53
   v863 = v863_in;
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(v1369 == 0)) { v244_in = v172; v245_in = v173; v246_in = v174; v247_in = v175; goto b22; }
 b21:;
 #line 22 "github.com/weft-gpu/weft/algo_test/ops_test.go"
@@ -11473,25 +11473,25 @@ b21:;
   v239 = (v174 * v860) + (v175 * v862);
 #line 22
   v242 = (v174 * v861) + (v175 * v863);
-#line 138 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 146 "github.com/weft-gpu/weft/algo/reduce.go"
   v244_in = v233; v245_in = v236; v246_in = v239; v247_in = v242;
 b22:;
-#line 136
+#line 144
   v244 = v244_in;
-#line 136
+#line 144
   v245 = v245_in;
-#line 136
+#line 144
   v246 = v246_in;
-#line 136
+#line 144
   v247 = v247_in;
-#line 121
+#line 129
   v1418 = v1327 + 1;
-#line 121
+#line 129
   if (v1418 < 4) { v172_in = v244; v173_in = v245; v174_in = v246; v175_in = v247; v1327_in = v1418; goto b10; }
 b23:;
-#line 122
+#line 130
   v1421 = v1326 + 1;
-#line 122
+#line 130
   v14_in = v244; v15_in = v245; v16_in = v246; v17_in = v247; v1326_in = v1421; goto b1;
 b24:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -11628,19 +11628,19 @@ b26:;
   v623 = (v590 * v608) + (v593 * v612);
 #line 22
   v626 = (v590 * v610) + (v593 * v614);
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(((i32)(i64)threadIdx.x) == 0)) { goto b28; }
 b27:;
-#line 146
+#line 154
   if (W_RARELY(!((u32)((i32)(i64)blockIdx.x) < (u32)((i32)v1)))) { w_a = (i64)((u32)((i32)(i64)blockIdx.x)); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 146
+#line 154
   v1323 = ((v0 + ((i64)((i32)(i64)blockIdx.x)) * 16) + 12ll) + (-12ll);
-#line 146
+#line 154
   v1324 = w_pack<wide>(v617, v620, v623, v626);
-#line 146
+#line 154
   *(wide*)v1323 = v1324;
 b28:;
-#line 146
+#line 154
   return;
 }
 #ifdef WEFT_HOST
@@ -11874,9 +11874,9 @@ extern "C" __global__ void __launch_bounds__(256) weft10_algo_reduceTiles_wide_w
   w_thread w = {launch};
 #line 92 "github.com/weft-gpu/weft/algo/call.go"
   v5896 = (v3 + 31ll) >> 5;
-#line 120 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
   v5905 = ((i32)(i64)threadIdx.x) >> 5;
-#line 120
+#line 128
   v5906 = (i64)v5905;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v5913 = w_max((i64)((u64)((((i64)((u32)((i32)(i64)blockIdx.x))) * 8ll) + ((i64)((u32)v5905))) * (u64)v4), 0ll);
@@ -11884,22 +11884,22 @@ extern "C" __global__ void __launch_bounds__(256) weft10_algo_reduceTiles_wide_w
   v5914 = w_min(v5913, v5896);
 #line 49 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v20);
-#line 122 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   w_move<u16, 66>((ptr)v11, (ptr)v20);
-#line 122
+#line 130
   v24_in = v5914;
 b1:;
-#line 122
+#line 130
   v24 = v24_in;
-#line 121
+#line 129
   w_move<u16, 66>((ptr)v25, (ptr)v11);
   if (!(v24 < (w_min((i64)((u64)v5914 + (u64)v4), v5896)))) { goto b23; }
 b2:;
-#line 123
+#line 131
   w_zero<u16>((ptr)v31, 528ll);
 #line 49 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v35);
-#line 125 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 133 "github.com/weft-gpu/weft/algo/reduce.go"
   w_move<u16, 66>((ptr)v31, (ptr)v35);
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v5920 = ((i32)(i64)threadIdx.x) & 31;
@@ -11907,18 +11907,18 @@ b2:;
   v5924 = (v24 * 32ll) + ((i64)((u32)v5920));
   if (!((v5924 + 1ll) <= v3)) { goto b4; }
 b3:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   w_move<u16, 66>((ptr)v59, v2 + v5924 * 66);
 #line 41 "github.com/weft-gpu/weft/algo/op.go"
   w_move<u16, 66>((ptr)v61, (ptr)v59);
-#line 129 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
   w_move<u16, 66>((ptr)v31, (ptr)v61);
 b4:;
-#line 134
+#line 142
   w_move<u16, 66>((ptr)v9, (ptr)v25);
-#line 121
+#line 129
   w_move<u16, 66>((ptr)v165, (ptr)v9);
-#line 137
+#line 145
   w_move<u16, 66>((ptr)v170, (ptr)v31);
 #line 51 "github.com/weft-gpu/weft/algo/block.go"
   w_move<u16, 66>((ptr)v175, (ptr)v170);
@@ -14361,7 +14361,7 @@ b19:;
   w_move<u16, 66>((ptr)v420, (ptr)v174);
 #line 57
   w_move<u16, 66>((ptr)v172, (ptr)v420);
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(v5920 == 0)) { goto b21; }
 b20:;
 #line 51 "github.com/weft-gpu/weft/algo_test/ops_test.go"
@@ -14636,29 +14636,29 @@ b20:;
   *(u16*)v1867 = (u16)((u32)v1338 + (u32)v1336);
 #line 55
   w_move<u16, 66>((ptr)v425, (ptr)v426);
-#line 138 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 146 "github.com/weft-gpu/weft/algo/reduce.go"
   w_move<u16, 66>((ptr)v7, (ptr)v425);
-#line 138
+#line 146
   goto b22;
 b21:;
-#line 137
+#line 145
   w_move<u16, 66>((ptr)v7, (ptr)v165);
 b22:;
-#line 121
+#line 129
   w_move<u16, 66>((ptr)v451, (ptr)v7);
-#line 121
+#line 129
   w_move<u16, 66>((ptr)v8, (ptr)v451);
-#line 121
+#line 129
   w_move<u16, 66>((ptr)v459, (ptr)v8);
   v5948 = v24 + 1ll;
-#line 122
+#line 130
   w_move<u16, 66>((ptr)v11, (ptr)v459);
-#line 122
+#line 130
   v24_in = v5948; goto b1;
 b23:;
-#line 142
+#line 150
   w_move<u16, 66>((ptr)v10, (ptr)v25);
-#line 121
+#line 129
   w_move<u16, 66>((ptr)v465, (ptr)v10);
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
   if (!((((i32)(i64)threadIdx.x) & 31) == 0)) { goto b25; }
@@ -16747,15 +16747,15 @@ b46:;
   w_move<u16, 66>((ptr)v467, (ptr)v3538);
 #line 87
   w_move<u16, 66>((ptr)v468, (ptr)v3540);
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(((i32)(i64)threadIdx.x) == 0)) { goto b48; }
 b47:;
-#line 146
+#line 154
   if (W_RARELY(!((u64)((i64)((u32)((i32)(i64)blockIdx.x))) < (u64)v1))) { w_a = (i64)((u32)((i32)(i64)blockIdx.x)); w_b = v1; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 146
+#line 154
   w_move<u16, 66>(v0 + ((i64)((i32)(i64)blockIdx.x)) * 66, (ptr)v468);
 b48:;
-#line 146
+#line 154
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft10_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i64 v4) {
@@ -16979,32 +16979,32 @@ extern "C" __global__ void __launch_bounds__(256) weft10_algo_reduceTiles_wide_w
   w_thread w = {launch};
 #line 92 "github.com/weft-gpu/weft/algo/call.go"
   v5894 = (((i32)v3) + 31) >> 5;
-#line 120 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
   v5901 = ((i32)(i64)threadIdx.x) >> 5;
-#line 120
+#line 128
   v5902 = (i64)v5901;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v5913 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v5901))) * ((i64)((u32)((i32)v4))), (i64)((u32)v5894));
 #line 49 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v18);
-#line 122 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   w_move<u16, 66>((ptr)v9, (ptr)v18);
-#line 122
+#line 130
   v5914 = (i32)v5913;
-#line 122
+#line 130
   v5887_in = v5914;
 b1:;
-#line 122
+#line 130
   v5887 = v5887_in;
-#line 121
+#line 129
   w_move<u16, 66>((ptr)v23, (ptr)v9);
   if (!(v5887 < (w_min(((i32)v5913) + ((i32)v4), v5894)))) { goto b23; }
 b2:;
-#line 123
+#line 131
   w_zero<u16>((ptr)v29, 528ll);
 #line 49 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v33);
-#line 125 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 133 "github.com/weft-gpu/weft/algo/reduce.go"
   w_move<u16, 66>((ptr)v29, (ptr)v33);
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v5926 = ((i32)(i64)threadIdx.x) & 31;
@@ -17014,18 +17014,18 @@ b2:;
   v5929 = (i64)v5928;
   if (!((v5928 + 1) <= ((i32)v3))) { goto b4; }
 b3:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   w_move<u16, 66>((ptr)v57, v2 + v5929 * 66);
 #line 41 "github.com/weft-gpu/weft/algo/op.go"
   w_move<u16, 66>((ptr)v59, (ptr)v57);
-#line 129 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
   w_move<u16, 66>((ptr)v29, (ptr)v59);
 b4:;
-#line 134
+#line 142
   w_move<u16, 66>((ptr)v7, (ptr)v23);
-#line 121
+#line 129
   w_move<u16, 66>((ptr)v163, (ptr)v7);
-#line 137
+#line 145
   w_move<u16, 66>((ptr)v168, (ptr)v29);
 #line 51 "github.com/weft-gpu/weft/algo/block.go"
   w_move<u16, 66>((ptr)v173, (ptr)v168);
@@ -19468,7 +19468,7 @@ b19:;
   w_move<u16, 66>((ptr)v418, (ptr)v172);
 #line 57
   w_move<u16, 66>((ptr)v170, (ptr)v418);
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(v5926 == 0)) { goto b21; }
 b20:;
 #line 51 "github.com/weft-gpu/weft/algo_test/ops_test.go"
@@ -19743,29 +19743,29 @@ b20:;
   *(u16*)v1863 = (u16)((u32)v1334 + (u32)v1332);
 #line 55
   w_move<u16, 66>((ptr)v423, (ptr)v424);
-#line 138 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 146 "github.com/weft-gpu/weft/algo/reduce.go"
   w_move<u16, 66>((ptr)v5, (ptr)v423);
-#line 138
+#line 146
   goto b22;
 b21:;
-#line 137
+#line 145
   w_move<u16, 66>((ptr)v5, (ptr)v163);
 b22:;
-#line 121
+#line 129
   w_move<u16, 66>((ptr)v449, (ptr)v5);
-#line 121
+#line 129
   w_move<u16, 66>((ptr)v6, (ptr)v449);
-#line 121
+#line 129
   w_move<u16, 66>((ptr)v457, (ptr)v6);
   v5955 = v5887 + 1;
-#line 122
+#line 130
   w_move<u16, 66>((ptr)v9, (ptr)v457);
-#line 122
+#line 130
   v5887_in = v5955; goto b1;
 b23:;
-#line 142
+#line 150
   w_move<u16, 66>((ptr)v8, (ptr)v23);
-#line 121
+#line 129
   w_move<u16, 66>((ptr)v463, (ptr)v8);
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
   if (!((((i32)(i64)threadIdx.x) & 31) == 0)) { goto b25; }
@@ -21854,15 +21854,15 @@ b46:;
   w_move<u16, 66>((ptr)v465, (ptr)v3534);
 #line 87
   w_move<u16, 66>((ptr)v466, (ptr)v3536);
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(((i32)(i64)threadIdx.x) == 0)) { goto b48; }
 b47:;
-#line 146
+#line 154
   if (W_RARELY(!((u32)((i32)(i64)blockIdx.x) < (u32)((i32)v1)))) { w_a = (i64)((u32)((i32)(i64)blockIdx.x)); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 146
+#line 154
   w_move<u16, 66>(v0 + ((i64)((i32)(i64)blockIdx.x)) * 66, (ptr)v466);
 b48:;
-#line 146
+#line 154
   return;
 }
 #ifdef WEFT_HOST
@@ -21909,93 +21909,93 @@ extern "C" __global__ void __launch_bounds__(256) weft11_algo_reduceTiles_int32_
   w_thread w = {launch};
 #line 92 "github.com/weft-gpu/weft/algo/call.go"
   v2418 = (v3 + 511ll) >> 9;
-#line 120 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
   v2428 = ((i32)(i64)threadIdx.x) >> 5;
-#line 120
+#line 128
   v2429 = (i64)v2428;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v2435 = w_max((i64)((u64)((((i64)((u32)((i32)(i64)blockIdx.x))) * 8ll) + ((i64)((u32)v2428))) * (u64)v5), 0ll);
 #line 68
   v2436 = w_min(v2435, v2418);
-#line 122 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v17_in = 1u; v18_in = 0u; v19_in = 0u; v20_in = 1u; v21_in = v2436;
 b1:;
-#line 122
+#line 130
   v17 = v17_in;
-#line 122
+#line 130
   v18 = v18_in;
-#line 122
+#line 130
   v19 = v19_in;
-#line 122
+#line 130
   v20 = v20_in;
-#line 122
+#line 130
   v21 = v21_in;
-#line 122
+#line 130
   if (!(v21 < (w_min((i64)((u64)v2436 + (u64)v5), v2418)))) { goto b48; }
 b2:;
-#line 123
+#line 131
   w_zero<u32, 128>((ptr)v26);
-#line 125
+#line 133
   *(u32*)(ptr)v26 = 1u;
-#line 125
+#line 133
   v1257 = (ptr)v26 + 4ll;
-#line 125
+#line 133
   *(u32*)v1257 = 0u;
-#line 125
+#line 133
   v1259 = (ptr)v26 + 8ll;
-#line 125
+#line 133
   *(u32*)v1259 = 0u;
-#line 125
+#line 133
   v1261 = (ptr)v26 + 12ll;
-#line 125
+#line 133
   *(u32*)v1261 = 1u;
-#line 125
+#line 133
   v1315 = (ptr)v26 + 16ll;
-#line 125
+#line 133
   *(u32*)v1315 = 1u;
-#line 125
+#line 133
   v1317 = (ptr)v26 + 20ll;
-#line 125
+#line 133
   *(u32*)v1317 = 0u;
-#line 125
+#line 133
   v1319 = (ptr)v26 + 24ll;
-#line 125
+#line 133
   *(u32*)v1319 = 0u;
-#line 125
+#line 133
   v1321 = (ptr)v26 + 28ll;
-#line 125
+#line 133
   *(u32*)v1321 = 1u;
-#line 125
+#line 133
   v1323 = (ptr)v26 + 32ll;
-#line 125
+#line 133
   *(u32*)v1323 = 1u;
-#line 125
+#line 133
   v1325 = (ptr)v26 + 36ll;
-#line 125
+#line 133
   *(u32*)v1325 = 0u;
-#line 125
+#line 133
   v1327 = (ptr)v26 + 40ll;
-#line 125
+#line 133
   *(u32*)v1327 = 0u;
-#line 125
+#line 133
   v1329 = (ptr)v26 + 44ll;
-#line 125
+#line 133
   *(u32*)v1329 = 1u;
-#line 125
+#line 133
   v1332 = (ptr)v26 + 48ll;
-#line 125
+#line 133
   *(u32*)v1332 = 1u;
-#line 125
+#line 133
   v1334 = (ptr)v26 + 52ll;
-#line 125
+#line 133
   *(u32*)v1334 = 0u;
-#line 125
+#line 133
   v1336 = (ptr)v26 + 56ll;
-#line 125
+#line 133
   *(u32*)v1336 = 0u;
-#line 125
+#line 133
   v1338 = (ptr)v26 + 60ll;
-#line 125
+#line 133
   *(u32*)v1338 = 1u;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v2443 = ((i32)(i64)threadIdx.x) & 31;
@@ -22003,317 +22003,317 @@ b2:;
   v2450 = (v21 * 512ll) + ((i64)((u32)(v2443 * 4)));
   if (!((v2450 + 388ll) <= v3)) { goto b4; }
 b3:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1865 = *(i32*)(v2 + v2450 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1866 = (u32)v1865;
-#line 129 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
   *(u32*)(ptr)v26 = (v1866 * v4) + 1u;
-#line 129
+#line 137
   *(u32*)v1257 = v1866;
-#line 129
+#line 137
   *(u32*)v1259 = v4;
-#line 129
+#line 137
   *(u32*)v1261 = 1u;
-#line 128
+#line 136
   v1879 = *(i32*)(v2 + (v2450 + 1ll) * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1880 = (u32)v1879;
 #line 27
   v1882 = (v1880 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1883 = *(u32*)(ptr)v26;
-#line 131
+#line 139
   v1884 = *(u32*)v1257;
-#line 131
+#line 139
   v1885 = *(u32*)v1259;
-#line 131
+#line 139
   v1886 = *(u32*)v1261;
-#line 131
+#line 139
   *(u32*)(ptr)v26 = (v1883 * v1882) + (v1884 * v4);
-#line 131
+#line 139
   *(u32*)v1257 = (v1883 * v1880) + v1884;
-#line 131
+#line 139
   *(u32*)v1259 = (v1885 * v1882) + (v1886 * v4);
-#line 131
+#line 139
   *(u32*)v1261 = (v1885 * v1880) + v1886;
-#line 128
+#line 136
   v1903 = *(i32*)(v2 + (v2450 + 2ll) * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1904 = (u32)v1903;
 #line 27
   v1906 = (v1904 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1907 = *(u32*)(ptr)v26;
-#line 131
+#line 139
   v1908 = *(u32*)v1257;
-#line 131
+#line 139
   v1909 = *(u32*)v1259;
-#line 131
+#line 139
   v1910 = *(u32*)v1261;
-#line 131
+#line 139
   *(u32*)(ptr)v26 = (v1907 * v1906) + (v1908 * v4);
-#line 131
+#line 139
   *(u32*)v1257 = (v1907 * v1904) + v1908;
-#line 131
+#line 139
   *(u32*)v1259 = (v1909 * v1906) + (v1910 * v4);
-#line 131
+#line 139
   *(u32*)v1261 = (v1909 * v1904) + v1910;
-#line 128
+#line 136
   v1927 = *(i32*)(v2 + (v2450 + 3ll) * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1928 = (u32)v1927;
 #line 27
   v1930 = (v1928 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1931 = *(u32*)(ptr)v26;
-#line 131
+#line 139
   v1932 = *(u32*)v1257;
-#line 131
+#line 139
   v1933 = *(u32*)v1259;
-#line 131
+#line 139
   v1934 = *(u32*)v1261;
-#line 131
+#line 139
   *(u32*)(ptr)v26 = (v1931 * v1930) + (v1932 * v4);
-#line 131
+#line 139
   *(u32*)v1257 = (v1931 * v1928) + v1932;
-#line 131
+#line 139
   *(u32*)v1259 = (v1933 * v1930) + (v1934 * v4);
-#line 131
+#line 139
   *(u32*)v1261 = (v1933 * v1928) + v1934;
-#line 128
+#line 136
   v1957 = *(i32*)(v2 + (v2450 + 128ll) * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1958 = (u32)v1957;
-#line 129 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
   *(u32*)v1315 = (v1958 * v4) + 1u;
-#line 129
+#line 137
   *(u32*)v1317 = v1958;
-#line 129
+#line 137
   *(u32*)v1319 = v4;
-#line 129
+#line 137
   *(u32*)v1321 = 1u;
-#line 128
+#line 136
   v1971 = *(i32*)(v2 + (v2450 + 129ll) * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1972 = (u32)v1971;
 #line 27
   v1974 = (v1972 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1975 = *(u32*)v1315;
-#line 131
+#line 139
   v1976 = *(u32*)v1317;
-#line 131
+#line 139
   v1977 = *(u32*)v1319;
-#line 131
+#line 139
   v1978 = *(u32*)v1321;
-#line 131
+#line 139
   *(u32*)v1315 = (v1975 * v1974) + (v1976 * v4);
-#line 131
+#line 139
   *(u32*)v1317 = (v1975 * v1972) + v1976;
-#line 131
+#line 139
   *(u32*)v1319 = (v1977 * v1974) + (v1978 * v4);
-#line 131
+#line 139
   *(u32*)v1321 = (v1977 * v1972) + v1978;
-#line 128
+#line 136
   v1995 = *(i32*)(v2 + (v2450 + 130ll) * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1996 = (u32)v1995;
 #line 27
   v1998 = (v1996 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1999 = *(u32*)v1315;
-#line 131
+#line 139
   v2000 = *(u32*)v1317;
-#line 131
+#line 139
   v2001 = *(u32*)v1319;
-#line 131
+#line 139
   v2002 = *(u32*)v1321;
-#line 131
+#line 139
   *(u32*)v1315 = (v1999 * v1998) + (v2000 * v4);
-#line 131
+#line 139
   *(u32*)v1317 = (v1999 * v1996) + v2000;
-#line 131
+#line 139
   *(u32*)v1319 = (v2001 * v1998) + (v2002 * v4);
-#line 131
+#line 139
   *(u32*)v1321 = (v2001 * v1996) + v2002;
-#line 128
+#line 136
   v2019 = *(i32*)(v2 + (v2450 + 131ll) * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v2020 = (u32)v2019;
 #line 27
   v2022 = (v2020 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v2023 = *(u32*)v1315;
-#line 131
+#line 139
   v2024 = *(u32*)v1317;
-#line 131
+#line 139
   v2025 = *(u32*)v1319;
-#line 131
+#line 139
   v2026 = *(u32*)v1321;
-#line 131
+#line 139
   *(u32*)v1315 = (v2023 * v2022) + (v2024 * v4);
-#line 131
+#line 139
   *(u32*)v1317 = (v2023 * v2020) + v2024;
-#line 131
+#line 139
   *(u32*)v1319 = (v2025 * v2022) + (v2026 * v4);
-#line 131
+#line 139
   *(u32*)v1321 = (v2025 * v2020) + v2026;
-#line 128
+#line 136
   v2049 = *(i32*)(v2 + (v2450 + 256ll) * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v2050 = (u32)v2049;
-#line 129 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
   *(u32*)v1323 = (v2050 * v4) + 1u;
-#line 129
+#line 137
   *(u32*)v1325 = v2050;
-#line 129
+#line 137
   *(u32*)v1327 = v4;
-#line 129
+#line 137
   *(u32*)v1329 = 1u;
-#line 128
+#line 136
   v2063 = *(i32*)(v2 + (v2450 + 257ll) * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v2064 = (u32)v2063;
 #line 27
   v2066 = (v2064 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v2067 = *(u32*)v1323;
-#line 131
+#line 139
   v2068 = *(u32*)v1325;
-#line 131
+#line 139
   v2069 = *(u32*)v1327;
-#line 131
+#line 139
   v2070 = *(u32*)v1329;
-#line 131
+#line 139
   *(u32*)v1323 = (v2067 * v2066) + (v2068 * v4);
-#line 131
+#line 139
   *(u32*)v1325 = (v2067 * v2064) + v2068;
-#line 131
+#line 139
   *(u32*)v1327 = (v2069 * v2066) + (v2070 * v4);
-#line 131
+#line 139
   *(u32*)v1329 = (v2069 * v2064) + v2070;
-#line 128
+#line 136
   v2087 = *(i32*)(v2 + (v2450 + 258ll) * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v2088 = (u32)v2087;
 #line 27
   v2090 = (v2088 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v2091 = *(u32*)v1323;
-#line 131
+#line 139
   v2092 = *(u32*)v1325;
-#line 131
+#line 139
   v2093 = *(u32*)v1327;
-#line 131
+#line 139
   v2094 = *(u32*)v1329;
-#line 131
+#line 139
   *(u32*)v1323 = (v2091 * v2090) + (v2092 * v4);
-#line 131
+#line 139
   *(u32*)v1325 = (v2091 * v2088) + v2092;
-#line 131
+#line 139
   *(u32*)v1327 = (v2093 * v2090) + (v2094 * v4);
-#line 131
+#line 139
   *(u32*)v1329 = (v2093 * v2088) + v2094;
-#line 128
+#line 136
   v2111 = *(i32*)(v2 + (v2450 + 259ll) * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v2112 = (u32)v2111;
 #line 27
   v2114 = (v2112 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v2115 = *(u32*)v1323;
-#line 131
+#line 139
   v2116 = *(u32*)v1325;
-#line 131
+#line 139
   v2117 = *(u32*)v1327;
-#line 131
+#line 139
   v2118 = *(u32*)v1329;
-#line 131
+#line 139
   *(u32*)v1323 = (v2115 * v2114) + (v2116 * v4);
-#line 131
+#line 139
   *(u32*)v1325 = (v2115 * v2112) + v2116;
-#line 131
+#line 139
   *(u32*)v1327 = (v2117 * v2114) + (v2118 * v4);
-#line 131
+#line 139
   *(u32*)v1329 = (v2117 * v2112) + v2118;
-#line 128
+#line 136
   v2141 = *(i32*)(v2 + (v2450 + 384ll) * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v2142 = (u32)v2141;
-#line 129 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
   *(u32*)v1332 = (v2142 * v4) + 1u;
-#line 129
+#line 137
   *(u32*)v1334 = v2142;
-#line 129
+#line 137
   *(u32*)v1336 = v4;
-#line 129
+#line 137
   *(u32*)v1338 = 1u;
-#line 128
+#line 136
   v2155 = *(i32*)(v2 + (v2450 + 385ll) * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v2156 = (u32)v2155;
 #line 27
   v2158 = (v2156 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v2159 = *(u32*)v1332;
-#line 131
+#line 139
   v2160 = *(u32*)v1334;
-#line 131
+#line 139
   v2161 = *(u32*)v1336;
-#line 131
+#line 139
   v2162 = *(u32*)v1338;
-#line 131
+#line 139
   *(u32*)v1332 = (v2159 * v2158) + (v2160 * v4);
-#line 131
+#line 139
   *(u32*)v1334 = (v2159 * v2156) + v2160;
-#line 131
+#line 139
   *(u32*)v1336 = (v2161 * v2158) + (v2162 * v4);
-#line 131
+#line 139
   *(u32*)v1338 = (v2161 * v2156) + v2162;
-#line 128
+#line 136
   v2179 = *(i32*)(v2 + (v2450 + 386ll) * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v2180 = (u32)v2179;
 #line 27
   v2182 = (v2180 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v2183 = *(u32*)v1332;
-#line 131
+#line 139
   v2184 = *(u32*)v1334;
-#line 131
+#line 139
   v2185 = *(u32*)v1336;
-#line 131
+#line 139
   v2186 = *(u32*)v1338;
-#line 131
+#line 139
   *(u32*)v1332 = (v2183 * v2182) + (v2184 * v4);
-#line 131
+#line 139
   *(u32*)v1334 = (v2183 * v2180) + v2184;
-#line 131
+#line 139
   *(u32*)v1336 = (v2185 * v2182) + (v2186 * v4);
-#line 131
+#line 139
   *(u32*)v1338 = (v2185 * v2180) + v2186;
-#line 128
+#line 136
   v2203 = *(i32*)(v2 + (v2450 + 387ll) * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v2204 = (u32)v2203;
 #line 27
   v2206 = (v2204 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v2207 = *(u32*)v1332;
-#line 131
+#line 139
   v2208 = *(u32*)v1334;
-#line 131
+#line 139
   v2209 = *(u32*)v1336;
-#line 131
+#line 139
   v2210 = *(u32*)v1338;
-#line 131
+#line 139
   *(u32*)v1332 = (v2207 * v2206) + (v2208 * v4);
-#line 131
+#line 139
   *(u32*)v1334 = (v2207 * v2204) + v2208;
-#line 131
+#line 139
   *(u32*)v1336 = (v2209 * v2206) + (v2210 * v4);
-#line 131
+#line 139
   *(u32*)v1338 = (v2209 * v2204) + v2210;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v166_in = v17; v167_in = v18; v168_in = v19; v169_in = v20; v2411_in = 0; goto b34;
@@ -22321,17 +22321,17 @@ b4:;
 #line 59
   if (!(v2450 < v3)) { goto b6; }
 b5:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1403 = *(i32*)(v2 + v2450 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1404 = (u32)v1403;
-#line 129 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
   *(u32*)(ptr)v26 = (v1404 * v4) + 1u;
-#line 129
+#line 137
   *(u32*)v1257 = v1404;
-#line 129
+#line 137
   *(u32*)v1259 = v4;
-#line 129
+#line 137
   *(u32*)v1261 = 1u;
 b6:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -22339,27 +22339,27 @@ b6:;
 #line 59
   if (!(v2500 < v3)) { goto b8; }
 b7:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1420 = *(i32*)(v2 + v2500 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1421 = (u32)v1420;
 #line 27
   v1423 = (v1421 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1425 = *(u32*)(ptr)v26;
-#line 131
+#line 139
   v1427 = *(u32*)v1257;
-#line 131
+#line 139
   v1429 = *(u32*)v1259;
-#line 131
+#line 139
   v1431 = *(u32*)v1261;
-#line 131
+#line 139
   *(u32*)(ptr)v26 = (v1425 * v1423) + (v1427 * v4);
-#line 131
+#line 139
   *(u32*)v1257 = (v1425 * v1421) + v1427;
-#line 131
+#line 139
   *(u32*)v1259 = (v1429 * v1423) + (v1431 * v4);
-#line 131
+#line 139
   *(u32*)v1261 = (v1429 * v1421) + v1431;
 b8:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -22367,27 +22367,27 @@ b8:;
 #line 59
   if (!(v2502 < v3)) { goto b10; }
 b9:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1451 = *(i32*)(v2 + v2502 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1452 = (u32)v1451;
 #line 27
   v1454 = (v1452 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1456 = *(u32*)(ptr)v26;
-#line 131
+#line 139
   v1458 = *(u32*)v1257;
-#line 131
+#line 139
   v1460 = *(u32*)v1259;
-#line 131
+#line 139
   v1462 = *(u32*)v1261;
-#line 131
+#line 139
   *(u32*)(ptr)v26 = (v1456 * v1454) + (v1458 * v4);
-#line 131
+#line 139
   *(u32*)v1257 = (v1456 * v1452) + v1458;
-#line 131
+#line 139
   *(u32*)v1259 = (v1460 * v1454) + (v1462 * v4);
-#line 131
+#line 139
   *(u32*)v1261 = (v1460 * v1452) + v1462;
 b10:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -22395,27 +22395,27 @@ b10:;
 #line 59
   if (!(v2504 < v3)) { goto b12; }
 b11:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1482 = *(i32*)(v2 + v2504 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1483 = (u32)v1482;
 #line 27
   v1485 = (v1483 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1487 = *(u32*)(ptr)v26;
-#line 131
+#line 139
   v1489 = *(u32*)v1257;
-#line 131
+#line 139
   v1491 = *(u32*)v1259;
-#line 131
+#line 139
   v1493 = *(u32*)v1261;
-#line 131
+#line 139
   *(u32*)(ptr)v26 = (v1487 * v1485) + (v1489 * v4);
-#line 131
+#line 139
   *(u32*)v1257 = (v1487 * v1483) + v1489;
-#line 131
+#line 139
   *(u32*)v1259 = (v1491 * v1485) + (v1493 * v4);
-#line 131
+#line 139
   *(u32*)v1261 = (v1491 * v1483) + v1493;
 b12:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -22423,17 +22423,17 @@ b12:;
 #line 59
   if (!(v2506 < v3)) { goto b14; }
 b13:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1519 = *(i32*)(v2 + v2506 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1520 = (u32)v1519;
-#line 129 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
   *(u32*)v1315 = (v1520 * v4) + 1u;
-#line 129
+#line 137
   *(u32*)v1317 = v1520;
-#line 129
+#line 137
   *(u32*)v1319 = v4;
-#line 129
+#line 137
   *(u32*)v1321 = 1u;
 b14:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -22441,27 +22441,27 @@ b14:;
 #line 59
   if (!(v2508 < v3)) { goto b16; }
 b15:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1536 = *(i32*)(v2 + v2508 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1537 = (u32)v1536;
 #line 27
   v1539 = (v1537 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1541 = *(u32*)v1315;
-#line 131
+#line 139
   v1543 = *(u32*)v1317;
-#line 131
+#line 139
   v1545 = *(u32*)v1319;
-#line 131
+#line 139
   v1547 = *(u32*)v1321;
-#line 131
+#line 139
   *(u32*)v1315 = (v1541 * v1539) + (v1543 * v4);
-#line 131
+#line 139
   *(u32*)v1317 = (v1541 * v1537) + v1543;
-#line 131
+#line 139
   *(u32*)v1319 = (v1545 * v1539) + (v1547 * v4);
-#line 131
+#line 139
   *(u32*)v1321 = (v1545 * v1537) + v1547;
 b16:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -22469,27 +22469,27 @@ b16:;
 #line 59
   if (!(v2510 < v3)) { goto b18; }
 b17:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1567 = *(i32*)(v2 + v2510 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1568 = (u32)v1567;
 #line 27
   v1570 = (v1568 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1572 = *(u32*)v1315;
-#line 131
+#line 139
   v1574 = *(u32*)v1317;
-#line 131
+#line 139
   v1576 = *(u32*)v1319;
-#line 131
+#line 139
   v1578 = *(u32*)v1321;
-#line 131
+#line 139
   *(u32*)v1315 = (v1572 * v1570) + (v1574 * v4);
-#line 131
+#line 139
   *(u32*)v1317 = (v1572 * v1568) + v1574;
-#line 131
+#line 139
   *(u32*)v1319 = (v1576 * v1570) + (v1578 * v4);
-#line 131
+#line 139
   *(u32*)v1321 = (v1576 * v1568) + v1578;
 b18:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -22497,27 +22497,27 @@ b18:;
 #line 59
   if (!(v2512 < v3)) { goto b20; }
 b19:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1598 = *(i32*)(v2 + v2512 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1599 = (u32)v1598;
 #line 27
   v1601 = (v1599 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1603 = *(u32*)v1315;
-#line 131
+#line 139
   v1605 = *(u32*)v1317;
-#line 131
+#line 139
   v1607 = *(u32*)v1319;
-#line 131
+#line 139
   v1609 = *(u32*)v1321;
-#line 131
+#line 139
   *(u32*)v1315 = (v1603 * v1601) + (v1605 * v4);
-#line 131
+#line 139
   *(u32*)v1317 = (v1603 * v1599) + v1605;
-#line 131
+#line 139
   *(u32*)v1319 = (v1607 * v1601) + (v1609 * v4);
-#line 131
+#line 139
   *(u32*)v1321 = (v1607 * v1599) + v1609;
 b20:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -22525,17 +22525,17 @@ b20:;
 #line 59
   if (!(v2514 < v3)) { goto b22; }
 b21:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1635 = *(i32*)(v2 + v2514 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1636 = (u32)v1635;
-#line 129 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
   *(u32*)v1323 = (v1636 * v4) + 1u;
-#line 129
+#line 137
   *(u32*)v1325 = v1636;
-#line 129
+#line 137
   *(u32*)v1327 = v4;
-#line 129
+#line 137
   *(u32*)v1329 = 1u;
 b22:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -22543,27 +22543,27 @@ b22:;
 #line 59
   if (!(v2516 < v3)) { goto b24; }
 b23:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1652 = *(i32*)(v2 + v2516 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1653 = (u32)v1652;
 #line 27
   v1655 = (v1653 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1657 = *(u32*)v1323;
-#line 131
+#line 139
   v1659 = *(u32*)v1325;
-#line 131
+#line 139
   v1661 = *(u32*)v1327;
-#line 131
+#line 139
   v1663 = *(u32*)v1329;
-#line 131
+#line 139
   *(u32*)v1323 = (v1657 * v1655) + (v1659 * v4);
-#line 131
+#line 139
   *(u32*)v1325 = (v1657 * v1653) + v1659;
-#line 131
+#line 139
   *(u32*)v1327 = (v1661 * v1655) + (v1663 * v4);
-#line 131
+#line 139
   *(u32*)v1329 = (v1661 * v1653) + v1663;
 b24:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -22571,27 +22571,27 @@ b24:;
 #line 59
   if (!(v2518 < v3)) { goto b26; }
 b25:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1683 = *(i32*)(v2 + v2518 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1684 = (u32)v1683;
 #line 27
   v1686 = (v1684 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1688 = *(u32*)v1323;
-#line 131
+#line 139
   v1690 = *(u32*)v1325;
-#line 131
+#line 139
   v1692 = *(u32*)v1327;
-#line 131
+#line 139
   v1694 = *(u32*)v1329;
-#line 131
+#line 139
   *(u32*)v1323 = (v1688 * v1686) + (v1690 * v4);
-#line 131
+#line 139
   *(u32*)v1325 = (v1688 * v1684) + v1690;
-#line 131
+#line 139
   *(u32*)v1327 = (v1692 * v1686) + (v1694 * v4);
-#line 131
+#line 139
   *(u32*)v1329 = (v1692 * v1684) + v1694;
 b26:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -22599,27 +22599,27 @@ b26:;
 #line 59
   if (!(v2520 < v3)) { goto b28; }
 b27:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1714 = *(i32*)(v2 + v2520 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1715 = (u32)v1714;
 #line 27
   v1717 = (v1715 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1719 = *(u32*)v1323;
-#line 131
+#line 139
   v1721 = *(u32*)v1325;
-#line 131
+#line 139
   v1723 = *(u32*)v1327;
-#line 131
+#line 139
   v1725 = *(u32*)v1329;
-#line 131
+#line 139
   *(u32*)v1323 = (v1719 * v1717) + (v1721 * v4);
-#line 131
+#line 139
   *(u32*)v1325 = (v1719 * v1715) + v1721;
-#line 131
+#line 139
   *(u32*)v1327 = (v1723 * v1717) + (v1725 * v4);
-#line 131
+#line 139
   *(u32*)v1329 = (v1723 * v1715) + v1725;
 b28:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -22627,17 +22627,17 @@ b28:;
 #line 59
   if (!(v2522 < v3)) { goto b30; }
 b29:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1751 = *(i32*)(v2 + v2522 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1752 = (u32)v1751;
-#line 129 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
   *(u32*)v1332 = (v1752 * v4) + 1u;
-#line 129
+#line 137
   *(u32*)v1334 = v1752;
-#line 129
+#line 137
   *(u32*)v1336 = v4;
-#line 129
+#line 137
   *(u32*)v1338 = 1u;
 b30:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -22645,27 +22645,27 @@ b30:;
 #line 59
   if (!(v2524 < v3)) { goto b32; }
 b31:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1768 = *(i32*)(v2 + v2524 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1769 = (u32)v1768;
 #line 27
   v1771 = (v1769 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1773 = *(u32*)v1332;
-#line 131
+#line 139
   v1775 = *(u32*)v1334;
-#line 131
+#line 139
   v1777 = *(u32*)v1336;
-#line 131
+#line 139
   v1779 = *(u32*)v1338;
-#line 131
+#line 139
   *(u32*)v1332 = (v1773 * v1771) + (v1775 * v4);
-#line 131
+#line 139
   *(u32*)v1334 = (v1773 * v1769) + v1775;
-#line 131
+#line 139
   *(u32*)v1336 = (v1777 * v1771) + (v1779 * v4);
-#line 131
+#line 139
   *(u32*)v1338 = (v1777 * v1769) + v1779;
 b32:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -22673,50 +22673,50 @@ b32:;
 #line 59
   if (!(v2526 < v3)) { v166_in = v17; v167_in = v18; v168_in = v19; v169_in = v20; v2411_in = 0; goto b34; }
 b33:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1799 = *(i32*)(v2 + v2526 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1800 = (u32)v1799;
 #line 27
   v1802 = (v1800 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1804 = *(u32*)v1332;
-#line 131
+#line 139
   v1806 = *(u32*)v1334;
-#line 131
+#line 139
   v1808 = *(u32*)v1336;
-#line 131
+#line 139
   v1810 = *(u32*)v1338;
-#line 131
+#line 139
   *(u32*)v1332 = (v1804 * v1802) + (v1806 * v4);
-#line 131
+#line 139
   *(u32*)v1334 = (v1804 * v1800) + v1806;
-#line 131
+#line 139
   *(u32*)v1336 = (v1808 * v1802) + (v1810 * v4);
-#line 131
+#line 139
   *(u32*)v1338 = (v1808 * v1800) + v1810;
-#line 131
+#line 139
   v166_in = v17; v167_in = v18; v168_in = v19; v169_in = v20; v2411_in = 0;
 b34:;
-#line 134
+#line 142
   v166 = v166_in;
-#line 134
+#line 142
   v167 = v167_in;
-#line 134
+#line 142
   v168 = v168_in;
-#line 134
+#line 142
   v169 = v169_in;
-#line 134
+#line 142
   v2411 = v2411_in;
-#line 137
+#line 145
   v173 = (ptr)v26 + ((i64)v2411) * 16;
-#line 137
+#line 145
   v174 = *(u32*)v173;
-#line 137
+#line 145
   v176 = *(u32*)(v173 + 4ll);
-#line 137
+#line 145
   v178 = *(u32*)(v173 + 8ll);
-#line 137
+#line 145
   v180 = *(u32*)(v173 + 12ll);
 #line 53 "github.com/weft-gpu/weft/algo/block.go"
   v666_0 = wi_shuffle_down<u32>(4294967295u, v174, 1ll);
@@ -22868,7 +22868,7 @@ b44:;
   v860 = v860_in;
 #line 53
   v861 = v861_in;
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(v2443 == 0)) { v238_in = v166; v239_in = v167; v240_in = v168; v241_in = v169; goto b46; }
 b45:;
 #line 22 "github.com/weft-gpu/weft/algo_test/ops_test.go"
@@ -22879,25 +22879,25 @@ b45:;
   v233 = (v168 * v858) + (v169 * v860);
 #line 22
   v236 = (v168 * v859) + (v169 * v861);
-#line 138 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 146 "github.com/weft-gpu/weft/algo/reduce.go"
   v238_in = v227; v239_in = v230; v240_in = v233; v241_in = v236;
 b46:;
-#line 136
+#line 144
   v238 = v238_in;
-#line 136
+#line 144
   v239 = v239_in;
-#line 136
+#line 144
   v240 = v240_in;
-#line 136
+#line 144
   v241 = v241_in;
-#line 121
+#line 129
   v2546 = v2411 + 1;
-#line 121
+#line 129
   if (v2546 < 4) { v166_in = v238; v167_in = v239; v168_in = v240; v169_in = v241; v2411_in = v2546; goto b34; }
 b47:;
-#line 122
+#line 130
   v2549 = v21 + 1ll;
-#line 122
+#line 130
   v17_in = v238; v18_in = v239; v19_in = v240; v20_in = v241; v21_in = v2549; goto b1;
 b48:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -23034,23 +23034,23 @@ b50:;
   v621 = (v588 * v606) + (v591 * v610);
 #line 22
   v624 = (v588 * v608) + (v591 * v612);
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(((i32)(i64)threadIdx.x) == 0)) { goto b52; }
 b51:;
-#line 146
+#line 154
   if (W_RARELY(!((u64)((i64)((u32)((i32)(i64)blockIdx.x))) < (u64)v1))) { w_a = (i64)((u32)((i32)(i64)blockIdx.x)); w_b = v1; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 146
+#line 154
   v305 = v0 + ((i64)((i32)(i64)blockIdx.x)) * 16;
-#line 146
+#line 154
   *(u32*)v305 = v615;
-#line 146
+#line 154
   *(u32*)(v305 + 4ll) = v618;
-#line 146
+#line 154
   *(u32*)(v305 + 8ll) = v621;
-#line 146
+#line 154
   *(u32*)(v305 + 12ll) = v624;
 b52:;
-#line 146
+#line 154
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft11_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u32 v4, w_bytes<4, 1>, i64 v5) {
@@ -23089,93 +23089,93 @@ extern "C" __global__ void __launch_bounds__(256) weft11_algo_reduceTiles_int32_
   w_thread w = {launch};
 #line 92 "github.com/weft-gpu/weft/algo/call.go"
   v2446 = (((i32)v3) + 511) >> 9;
-#line 120 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
   v2455 = ((i32)(i64)threadIdx.x) >> 5;
-#line 120
+#line 128
   v2456 = (i64)v2455;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v2467 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v2455))) * ((i64)((u32)((i32)v5))), (i64)((u32)v2446));
-#line 122 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v2468 = (i32)v2467;
-#line 122
+#line 130
   v15_in = 1u; v16_in = 0u; v17_in = 0u; v18_in = 1u; v2438_in = v2468;
 b1:;
-#line 122
+#line 130
   v15 = v15_in;
-#line 122
+#line 130
   v16 = v16_in;
-#line 122
+#line 130
   v17 = v17_in;
-#line 122
+#line 130
   v18 = v18_in;
-#line 122
+#line 130
   v2438 = v2438_in;
-#line 122
+#line 130
   if (!(v2438 < (w_min(((i32)v2467) + ((i32)v5), v2446)))) { goto b48; }
 b2:;
-#line 123
+#line 131
   w_zero<u32, 128>((ptr)v24);
-#line 125
+#line 133
   *(u32*)(ptr)v24 = 1u;
-#line 125
+#line 133
   v1253 = (ptr)v24 + 4ll;
-#line 125
+#line 133
   *(u32*)v1253 = 0u;
-#line 125
+#line 133
   v1255 = (ptr)v24 + 8ll;
-#line 125
+#line 133
   *(u32*)v1255 = 0u;
-#line 125
+#line 133
   v1257 = (ptr)v24 + 12ll;
-#line 125
+#line 133
   *(u32*)v1257 = 1u;
-#line 125
+#line 133
   v1311 = (ptr)v24 + 16ll;
-#line 125
+#line 133
   *(u32*)v1311 = 1u;
-#line 125
+#line 133
   v1313 = (ptr)v24 + 20ll;
-#line 125
+#line 133
   *(u32*)v1313 = 0u;
-#line 125
+#line 133
   v1315 = (ptr)v24 + 24ll;
-#line 125
+#line 133
   *(u32*)v1315 = 0u;
-#line 125
+#line 133
   v1317 = (ptr)v24 + 28ll;
-#line 125
+#line 133
   *(u32*)v1317 = 1u;
-#line 125
+#line 133
   v1319 = (ptr)v24 + 32ll;
-#line 125
+#line 133
   *(u32*)v1319 = 1u;
-#line 125
+#line 133
   v1321 = (ptr)v24 + 36ll;
-#line 125
+#line 133
   *(u32*)v1321 = 0u;
-#line 125
+#line 133
   v1323 = (ptr)v24 + 40ll;
-#line 125
+#line 133
   *(u32*)v1323 = 0u;
-#line 125
+#line 133
   v1325 = (ptr)v24 + 44ll;
-#line 125
+#line 133
   *(u32*)v1325 = 1u;
-#line 125
+#line 133
   v1328 = (ptr)v24 + 48ll;
-#line 125
+#line 133
   *(u32*)v1328 = 1u;
-#line 125
+#line 133
   v1330 = (ptr)v24 + 52ll;
-#line 125
+#line 133
   *(u32*)v1330 = 0u;
-#line 125
+#line 133
   v1332 = (ptr)v24 + 56ll;
-#line 125
+#line 133
   *(u32*)v1332 = 0u;
-#line 125
+#line 133
   v1334 = (ptr)v24 + 60ll;
-#line 125
+#line 133
   *(u32*)v1334 = 1u;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v2481 = ((i32)(i64)threadIdx.x) & 31;
@@ -23185,325 +23185,325 @@ b2:;
   v2487 = (i64)v2486;
   if (!((v2486 + 388) <= ((i32)v3))) { goto b4; }
 b3:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v2414 = *(wide*)(v2 + v2487 * 4);
-#line 128
+#line 136
   v2415 = w_part<i32, 0>(v2414);
-#line 128
+#line 136
   v2416 = w_part<i32, 4>(v2414);
-#line 128
+#line 136
   v2417 = w_part<i32, 8>(v2414);
-#line 128
+#line 136
   v2418 = w_part<i32, 12>(v2414);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1862 = (u32)v2415;
-#line 129 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
   *(u32*)(ptr)v24 = (v1862 * v4) + 1u;
-#line 129
+#line 137
   *(u32*)v1253 = v1862;
-#line 129
+#line 137
   *(u32*)v1255 = v4;
-#line 129
+#line 137
   *(u32*)v1257 = 1u;
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1876 = (u32)v2416;
 #line 27
   v1878 = (v1876 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1879 = *(u32*)(ptr)v24;
-#line 131
+#line 139
   v1880 = *(u32*)v1253;
-#line 131
+#line 139
   v1881 = *(u32*)v1255;
-#line 131
+#line 139
   v1882 = *(u32*)v1257;
-#line 131
+#line 139
   *(u32*)(ptr)v24 = (v1879 * v1878) + (v1880 * v4);
-#line 131
+#line 139
   *(u32*)v1253 = (v1879 * v1876) + v1880;
-#line 131
+#line 139
   *(u32*)v1255 = (v1881 * v1878) + (v1882 * v4);
-#line 131
+#line 139
   *(u32*)v1257 = (v1881 * v1876) + v1882;
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1900 = (u32)v2417;
 #line 27
   v1902 = (v1900 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1903 = *(u32*)(ptr)v24;
-#line 131
+#line 139
   v1904 = *(u32*)v1253;
-#line 131
+#line 139
   v1905 = *(u32*)v1255;
-#line 131
+#line 139
   v1906 = *(u32*)v1257;
-#line 131
+#line 139
   *(u32*)(ptr)v24 = (v1903 * v1902) + (v1904 * v4);
-#line 131
+#line 139
   *(u32*)v1253 = (v1903 * v1900) + v1904;
-#line 131
+#line 139
   *(u32*)v1255 = (v1905 * v1902) + (v1906 * v4);
-#line 131
+#line 139
   *(u32*)v1257 = (v1905 * v1900) + v1906;
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1924 = (u32)v2418;
 #line 27
   v1926 = (v1924 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1927 = *(u32*)(ptr)v24;
-#line 131
+#line 139
   v1928 = *(u32*)v1253;
-#line 131
+#line 139
   v1929 = *(u32*)v1255;
-#line 131
+#line 139
   v1930 = *(u32*)v1257;
-#line 131
+#line 139
   *(u32*)(ptr)v24 = (v1927 * v1926) + (v1928 * v4);
-#line 131
+#line 139
   *(u32*)v1253 = (v1927 * v1924) + v1928;
-#line 131
+#line 139
   *(u32*)v1255 = (v1929 * v1926) + (v1930 * v4);
-#line 131
+#line 139
   *(u32*)v1257 = (v1929 * v1924) + v1930;
-#line 128
+#line 136
   v2419 = *(wide*)(v2 + ((i64)(v2486 + 128)) * 4);
-#line 128
+#line 136
   v2420 = w_part<i32, 0>(v2419);
-#line 128
+#line 136
   v2421 = w_part<i32, 4>(v2419);
-#line 128
+#line 136
   v2422 = w_part<i32, 8>(v2419);
-#line 128
+#line 136
   v2423 = w_part<i32, 12>(v2419);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1954 = (u32)v2420;
-#line 129 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
   *(u32*)v1311 = (v1954 * v4) + 1u;
-#line 129
+#line 137
   *(u32*)v1313 = v1954;
-#line 129
+#line 137
   *(u32*)v1315 = v4;
-#line 129
+#line 137
   *(u32*)v1317 = 1u;
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1968 = (u32)v2421;
 #line 27
   v1970 = (v1968 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1971 = *(u32*)v1311;
-#line 131
+#line 139
   v1972 = *(u32*)v1313;
-#line 131
+#line 139
   v1973 = *(u32*)v1315;
-#line 131
+#line 139
   v1974 = *(u32*)v1317;
-#line 131
+#line 139
   *(u32*)v1311 = (v1971 * v1970) + (v1972 * v4);
-#line 131
+#line 139
   *(u32*)v1313 = (v1971 * v1968) + v1972;
-#line 131
+#line 139
   *(u32*)v1315 = (v1973 * v1970) + (v1974 * v4);
-#line 131
+#line 139
   *(u32*)v1317 = (v1973 * v1968) + v1974;
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1992 = (u32)v2422;
 #line 27
   v1994 = (v1992 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1995 = *(u32*)v1311;
-#line 131
+#line 139
   v1996 = *(u32*)v1313;
-#line 131
+#line 139
   v1997 = *(u32*)v1315;
-#line 131
+#line 139
   v1998 = *(u32*)v1317;
-#line 131
+#line 139
   *(u32*)v1311 = (v1995 * v1994) + (v1996 * v4);
-#line 131
+#line 139
   *(u32*)v1313 = (v1995 * v1992) + v1996;
-#line 131
+#line 139
   *(u32*)v1315 = (v1997 * v1994) + (v1998 * v4);
-#line 131
+#line 139
   *(u32*)v1317 = (v1997 * v1992) + v1998;
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v2016 = (u32)v2423;
 #line 27
   v2018 = (v2016 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v2019 = *(u32*)v1311;
-#line 131
+#line 139
   v2020 = *(u32*)v1313;
-#line 131
+#line 139
   v2021 = *(u32*)v1315;
-#line 131
+#line 139
   v2022 = *(u32*)v1317;
-#line 131
+#line 139
   *(u32*)v1311 = (v2019 * v2018) + (v2020 * v4);
-#line 131
+#line 139
   *(u32*)v1313 = (v2019 * v2016) + v2020;
-#line 131
+#line 139
   *(u32*)v1315 = (v2021 * v2018) + (v2022 * v4);
-#line 131
+#line 139
   *(u32*)v1317 = (v2021 * v2016) + v2022;
-#line 128
+#line 136
   v2424 = *(wide*)(v2 + ((i64)(v2486 + 256)) * 4);
-#line 128
+#line 136
   v2425 = w_part<i32, 0>(v2424);
-#line 128
+#line 136
   v2426 = w_part<i32, 4>(v2424);
-#line 128
+#line 136
   v2427 = w_part<i32, 8>(v2424);
-#line 128
+#line 136
   v2428 = w_part<i32, 12>(v2424);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v2046 = (u32)v2425;
-#line 129 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
   *(u32*)v1319 = (v2046 * v4) + 1u;
-#line 129
+#line 137
   *(u32*)v1321 = v2046;
-#line 129
+#line 137
   *(u32*)v1323 = v4;
-#line 129
+#line 137
   *(u32*)v1325 = 1u;
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v2060 = (u32)v2426;
 #line 27
   v2062 = (v2060 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v2063 = *(u32*)v1319;
-#line 131
+#line 139
   v2064 = *(u32*)v1321;
-#line 131
+#line 139
   v2065 = *(u32*)v1323;
-#line 131
+#line 139
   v2066 = *(u32*)v1325;
-#line 131
+#line 139
   *(u32*)v1319 = (v2063 * v2062) + (v2064 * v4);
-#line 131
+#line 139
   *(u32*)v1321 = (v2063 * v2060) + v2064;
-#line 131
+#line 139
   *(u32*)v1323 = (v2065 * v2062) + (v2066 * v4);
-#line 131
+#line 139
   *(u32*)v1325 = (v2065 * v2060) + v2066;
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v2084 = (u32)v2427;
 #line 27
   v2086 = (v2084 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v2087 = *(u32*)v1319;
-#line 131
+#line 139
   v2088 = *(u32*)v1321;
-#line 131
+#line 139
   v2089 = *(u32*)v1323;
-#line 131
+#line 139
   v2090 = *(u32*)v1325;
-#line 131
+#line 139
   *(u32*)v1319 = (v2087 * v2086) + (v2088 * v4);
-#line 131
+#line 139
   *(u32*)v1321 = (v2087 * v2084) + v2088;
-#line 131
+#line 139
   *(u32*)v1323 = (v2089 * v2086) + (v2090 * v4);
-#line 131
+#line 139
   *(u32*)v1325 = (v2089 * v2084) + v2090;
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v2108 = (u32)v2428;
 #line 27
   v2110 = (v2108 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v2111 = *(u32*)v1319;
-#line 131
+#line 139
   v2112 = *(u32*)v1321;
-#line 131
+#line 139
   v2113 = *(u32*)v1323;
-#line 131
+#line 139
   v2114 = *(u32*)v1325;
-#line 131
+#line 139
   *(u32*)v1319 = (v2111 * v2110) + (v2112 * v4);
-#line 131
+#line 139
   *(u32*)v1321 = (v2111 * v2108) + v2112;
-#line 131
+#line 139
   *(u32*)v1323 = (v2113 * v2110) + (v2114 * v4);
-#line 131
+#line 139
   *(u32*)v1325 = (v2113 * v2108) + v2114;
-#line 128
+#line 136
   v2429 = *(wide*)(v2 + ((i64)(v2486 + 384)) * 4);
-#line 128
+#line 136
   v2430 = w_part<i32, 0>(v2429);
-#line 128
+#line 136
   v2431 = w_part<i32, 4>(v2429);
-#line 128
+#line 136
   v2432 = w_part<i32, 8>(v2429);
-#line 128
+#line 136
   v2433 = w_part<i32, 12>(v2429);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v2138 = (u32)v2430;
-#line 129 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
   *(u32*)v1328 = (v2138 * v4) + 1u;
-#line 129
+#line 137
   *(u32*)v1330 = v2138;
-#line 129
+#line 137
   *(u32*)v1332 = v4;
-#line 129
+#line 137
   *(u32*)v1334 = 1u;
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v2152 = (u32)v2431;
 #line 27
   v2154 = (v2152 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v2155 = *(u32*)v1328;
-#line 131
+#line 139
   v2156 = *(u32*)v1330;
-#line 131
+#line 139
   v2157 = *(u32*)v1332;
-#line 131
+#line 139
   v2158 = *(u32*)v1334;
-#line 131
+#line 139
   *(u32*)v1328 = (v2155 * v2154) + (v2156 * v4);
-#line 131
+#line 139
   *(u32*)v1330 = (v2155 * v2152) + v2156;
-#line 131
+#line 139
   *(u32*)v1332 = (v2157 * v2154) + (v2158 * v4);
-#line 131
+#line 139
   *(u32*)v1334 = (v2157 * v2152) + v2158;
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v2176 = (u32)v2432;
 #line 27
   v2178 = (v2176 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v2179 = *(u32*)v1328;
-#line 131
+#line 139
   v2180 = *(u32*)v1330;
-#line 131
+#line 139
   v2181 = *(u32*)v1332;
-#line 131
+#line 139
   v2182 = *(u32*)v1334;
-#line 131
+#line 139
   *(u32*)v1328 = (v2179 * v2178) + (v2180 * v4);
-#line 131
+#line 139
   *(u32*)v1330 = (v2179 * v2176) + v2180;
-#line 131
+#line 139
   *(u32*)v1332 = (v2181 * v2178) + (v2182 * v4);
-#line 131
+#line 139
   *(u32*)v1334 = (v2181 * v2176) + v2182;
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v2200 = (u32)v2433;
 #line 27
   v2202 = (v2200 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v2203 = *(u32*)v1328;
-#line 131
+#line 139
   v2204 = *(u32*)v1330;
-#line 131
+#line 139
   v2205 = *(u32*)v1332;
-#line 131
+#line 139
   v2206 = *(u32*)v1334;
-#line 131
+#line 139
   *(u32*)v1328 = (v2203 * v2202) + (v2204 * v4);
-#line 131
+#line 139
   *(u32*)v1330 = (v2203 * v2200) + v2204;
-#line 131
+#line 139
   *(u32*)v1332 = (v2205 * v2202) + (v2206 * v4);
-#line 131
+#line 139
   *(u32*)v1334 = (v2205 * v2200) + v2206;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v164_in = v15; v165_in = v16; v166_in = v17; v167_in = v18; v2439_in = 0; goto b34;
@@ -23511,17 +23511,17 @@ b4:;
 #line 59
   if (!(v2486 < ((i32)v3))) { goto b6; }
 b5:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1399 = *(i32*)(v2 + v2487 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1400 = (u32)v1399;
-#line 129 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
   *(u32*)(ptr)v24 = (v1400 * v4) + 1u;
-#line 129
+#line 137
   *(u32*)v1253 = v1400;
-#line 129
+#line 137
   *(u32*)v1255 = v4;
-#line 129
+#line 137
   *(u32*)v1257 = 1u;
 b6:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -23531,27 +23531,27 @@ b6:;
 #line 59
   if (!(v2506 < ((i32)v3))) { goto b8; }
 b7:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1416 = *(i32*)(v2 + v2507 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1417 = (u32)v1416;
 #line 27
   v1419 = (v1417 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1421 = *(u32*)(ptr)v24;
-#line 131
+#line 139
   v1423 = *(u32*)v1253;
-#line 131
+#line 139
   v1425 = *(u32*)v1255;
-#line 131
+#line 139
   v1427 = *(u32*)v1257;
-#line 131
+#line 139
   *(u32*)(ptr)v24 = (v1421 * v1419) + (v1423 * v4);
-#line 131
+#line 139
   *(u32*)v1253 = (v1421 * v1417) + v1423;
-#line 131
+#line 139
   *(u32*)v1255 = (v1425 * v1419) + (v1427 * v4);
-#line 131
+#line 139
   *(u32*)v1257 = (v1425 * v1417) + v1427;
 b8:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -23561,27 +23561,27 @@ b8:;
 #line 59
   if (!(v2511 < ((i32)v3))) { goto b10; }
 b9:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1447 = *(i32*)(v2 + v2512 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1448 = (u32)v1447;
 #line 27
   v1450 = (v1448 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1452 = *(u32*)(ptr)v24;
-#line 131
+#line 139
   v1454 = *(u32*)v1253;
-#line 131
+#line 139
   v1456 = *(u32*)v1255;
-#line 131
+#line 139
   v1458 = *(u32*)v1257;
-#line 131
+#line 139
   *(u32*)(ptr)v24 = (v1452 * v1450) + (v1454 * v4);
-#line 131
+#line 139
   *(u32*)v1253 = (v1452 * v1448) + v1454;
-#line 131
+#line 139
   *(u32*)v1255 = (v1456 * v1450) + (v1458 * v4);
-#line 131
+#line 139
   *(u32*)v1257 = (v1456 * v1448) + v1458;
 b10:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -23591,27 +23591,27 @@ b10:;
 #line 59
   if (!(v2516 < ((i32)v3))) { goto b12; }
 b11:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1478 = *(i32*)(v2 + v2517 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1479 = (u32)v1478;
 #line 27
   v1481 = (v1479 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1483 = *(u32*)(ptr)v24;
-#line 131
+#line 139
   v1485 = *(u32*)v1253;
-#line 131
+#line 139
   v1487 = *(u32*)v1255;
-#line 131
+#line 139
   v1489 = *(u32*)v1257;
-#line 131
+#line 139
   *(u32*)(ptr)v24 = (v1483 * v1481) + (v1485 * v4);
-#line 131
+#line 139
   *(u32*)v1253 = (v1483 * v1479) + v1485;
-#line 131
+#line 139
   *(u32*)v1255 = (v1487 * v1481) + (v1489 * v4);
-#line 131
+#line 139
   *(u32*)v1257 = (v1487 * v1479) + v1489;
 b12:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -23621,17 +23621,17 @@ b12:;
 #line 59
   if (!(v2520 < ((i32)v3))) { goto b14; }
 b13:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1515 = *(i32*)(v2 + v2521 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1516 = (u32)v1515;
-#line 129 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
   *(u32*)v1311 = (v1516 * v4) + 1u;
-#line 129
+#line 137
   *(u32*)v1313 = v1516;
-#line 129
+#line 137
   *(u32*)v1315 = v4;
-#line 129
+#line 137
   *(u32*)v1317 = 1u;
 b14:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -23641,27 +23641,27 @@ b14:;
 #line 59
   if (!(v2525 < ((i32)v3))) { goto b16; }
 b15:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1532 = *(i32*)(v2 + v2526 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1533 = (u32)v1532;
 #line 27
   v1535 = (v1533 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1537 = *(u32*)v1311;
-#line 131
+#line 139
   v1539 = *(u32*)v1313;
-#line 131
+#line 139
   v1541 = *(u32*)v1315;
-#line 131
+#line 139
   v1543 = *(u32*)v1317;
-#line 131
+#line 139
   *(u32*)v1311 = (v1537 * v1535) + (v1539 * v4);
-#line 131
+#line 139
   *(u32*)v1313 = (v1537 * v1533) + v1539;
-#line 131
+#line 139
   *(u32*)v1315 = (v1541 * v1535) + (v1543 * v4);
-#line 131
+#line 139
   *(u32*)v1317 = (v1541 * v1533) + v1543;
 b16:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -23671,27 +23671,27 @@ b16:;
 #line 59
   if (!(v2530 < ((i32)v3))) { goto b18; }
 b17:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1563 = *(i32*)(v2 + v2531 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1564 = (u32)v1563;
 #line 27
   v1566 = (v1564 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1568 = *(u32*)v1311;
-#line 131
+#line 139
   v1570 = *(u32*)v1313;
-#line 131
+#line 139
   v1572 = *(u32*)v1315;
-#line 131
+#line 139
   v1574 = *(u32*)v1317;
-#line 131
+#line 139
   *(u32*)v1311 = (v1568 * v1566) + (v1570 * v4);
-#line 131
+#line 139
   *(u32*)v1313 = (v1568 * v1564) + v1570;
-#line 131
+#line 139
   *(u32*)v1315 = (v1572 * v1566) + (v1574 * v4);
-#line 131
+#line 139
   *(u32*)v1317 = (v1572 * v1564) + v1574;
 b18:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -23701,27 +23701,27 @@ b18:;
 #line 59
   if (!(v2535 < ((i32)v3))) { goto b20; }
 b19:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1594 = *(i32*)(v2 + v2536 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1595 = (u32)v1594;
 #line 27
   v1597 = (v1595 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1599 = *(u32*)v1311;
-#line 131
+#line 139
   v1601 = *(u32*)v1313;
-#line 131
+#line 139
   v1603 = *(u32*)v1315;
-#line 131
+#line 139
   v1605 = *(u32*)v1317;
-#line 131
+#line 139
   *(u32*)v1311 = (v1599 * v1597) + (v1601 * v4);
-#line 131
+#line 139
   *(u32*)v1313 = (v1599 * v1595) + v1601;
-#line 131
+#line 139
   *(u32*)v1315 = (v1603 * v1597) + (v1605 * v4);
-#line 131
+#line 139
   *(u32*)v1317 = (v1603 * v1595) + v1605;
 b20:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -23731,17 +23731,17 @@ b20:;
 #line 59
   if (!(v2539 < ((i32)v3))) { goto b22; }
 b21:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1631 = *(i32*)(v2 + v2540 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1632 = (u32)v1631;
-#line 129 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
   *(u32*)v1319 = (v1632 * v4) + 1u;
-#line 129
+#line 137
   *(u32*)v1321 = v1632;
-#line 129
+#line 137
   *(u32*)v1323 = v4;
-#line 129
+#line 137
   *(u32*)v1325 = 1u;
 b22:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -23751,27 +23751,27 @@ b22:;
 #line 59
   if (!(v2544 < ((i32)v3))) { goto b24; }
 b23:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1648 = *(i32*)(v2 + v2545 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1649 = (u32)v1648;
 #line 27
   v1651 = (v1649 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1653 = *(u32*)v1319;
-#line 131
+#line 139
   v1655 = *(u32*)v1321;
-#line 131
+#line 139
   v1657 = *(u32*)v1323;
-#line 131
+#line 139
   v1659 = *(u32*)v1325;
-#line 131
+#line 139
   *(u32*)v1319 = (v1653 * v1651) + (v1655 * v4);
-#line 131
+#line 139
   *(u32*)v1321 = (v1653 * v1649) + v1655;
-#line 131
+#line 139
   *(u32*)v1323 = (v1657 * v1651) + (v1659 * v4);
-#line 131
+#line 139
   *(u32*)v1325 = (v1657 * v1649) + v1659;
 b24:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -23781,27 +23781,27 @@ b24:;
 #line 59
   if (!(v2549 < ((i32)v3))) { goto b26; }
 b25:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1679 = *(i32*)(v2 + v2550 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1680 = (u32)v1679;
 #line 27
   v1682 = (v1680 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1684 = *(u32*)v1319;
-#line 131
+#line 139
   v1686 = *(u32*)v1321;
-#line 131
+#line 139
   v1688 = *(u32*)v1323;
-#line 131
+#line 139
   v1690 = *(u32*)v1325;
-#line 131
+#line 139
   *(u32*)v1319 = (v1684 * v1682) + (v1686 * v4);
-#line 131
+#line 139
   *(u32*)v1321 = (v1684 * v1680) + v1686;
-#line 131
+#line 139
   *(u32*)v1323 = (v1688 * v1682) + (v1690 * v4);
-#line 131
+#line 139
   *(u32*)v1325 = (v1688 * v1680) + v1690;
 b26:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -23811,27 +23811,27 @@ b26:;
 #line 59
   if (!(v2554 < ((i32)v3))) { goto b28; }
 b27:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1710 = *(i32*)(v2 + v2555 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1711 = (u32)v1710;
 #line 27
   v1713 = (v1711 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1715 = *(u32*)v1319;
-#line 131
+#line 139
   v1717 = *(u32*)v1321;
-#line 131
+#line 139
   v1719 = *(u32*)v1323;
-#line 131
+#line 139
   v1721 = *(u32*)v1325;
-#line 131
+#line 139
   *(u32*)v1319 = (v1715 * v1713) + (v1717 * v4);
-#line 131
+#line 139
   *(u32*)v1321 = (v1715 * v1711) + v1717;
-#line 131
+#line 139
   *(u32*)v1323 = (v1719 * v1713) + (v1721 * v4);
-#line 131
+#line 139
   *(u32*)v1325 = (v1719 * v1711) + v1721;
 b28:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -23841,17 +23841,17 @@ b28:;
 #line 59
   if (!(v2558 < ((i32)v3))) { goto b30; }
 b29:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1747 = *(i32*)(v2 + v2559 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1748 = (u32)v1747;
-#line 129 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
   *(u32*)v1328 = (v1748 * v4) + 1u;
-#line 129
+#line 137
   *(u32*)v1330 = v1748;
-#line 129
+#line 137
   *(u32*)v1332 = v4;
-#line 129
+#line 137
   *(u32*)v1334 = 1u;
 b30:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -23861,27 +23861,27 @@ b30:;
 #line 59
   if (!(v2563 < ((i32)v3))) { goto b32; }
 b31:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1764 = *(i32*)(v2 + v2564 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1765 = (u32)v1764;
 #line 27
   v1767 = (v1765 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1769 = *(u32*)v1328;
-#line 131
+#line 139
   v1771 = *(u32*)v1330;
-#line 131
+#line 139
   v1773 = *(u32*)v1332;
-#line 131
+#line 139
   v1775 = *(u32*)v1334;
-#line 131
+#line 139
   *(u32*)v1328 = (v1769 * v1767) + (v1771 * v4);
-#line 131
+#line 139
   *(u32*)v1330 = (v1769 * v1765) + v1771;
-#line 131
+#line 139
   *(u32*)v1332 = (v1773 * v1767) + (v1775 * v4);
-#line 131
+#line 139
   *(u32*)v1334 = (v1773 * v1765) + v1775;
 b32:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -23891,50 +23891,50 @@ b32:;
 #line 59
   if (!(v2568 < ((i32)v3))) { v164_in = v15; v165_in = v16; v166_in = v17; v167_in = v18; v2439_in = 0; goto b34; }
 b33:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1795 = *(i32*)(v2 + v2569 * 4);
 #line 27 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   v1796 = (u32)v1795;
 #line 27
   v1798 = (v1796 * v4) + 1u;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   v1800 = *(u32*)v1328;
-#line 131
+#line 139
   v1802 = *(u32*)v1330;
-#line 131
+#line 139
   v1804 = *(u32*)v1332;
-#line 131
+#line 139
   v1806 = *(u32*)v1334;
-#line 131
+#line 139
   *(u32*)v1328 = (v1800 * v1798) + (v1802 * v4);
-#line 131
+#line 139
   *(u32*)v1330 = (v1800 * v1796) + v1802;
-#line 131
+#line 139
   *(u32*)v1332 = (v1804 * v1798) + (v1806 * v4);
-#line 131
+#line 139
   *(u32*)v1334 = (v1804 * v1796) + v1806;
-#line 131
+#line 139
   v164_in = v15; v165_in = v16; v166_in = v17; v167_in = v18; v2439_in = 0;
 b34:;
-#line 134
+#line 142
   v164 = v164_in;
-#line 134
+#line 142
   v165 = v165_in;
-#line 134
+#line 142
   v166 = v166_in;
-#line 134
+#line 142
   v167 = v167_in;
-#line 134
+#line 142
   v2439 = v2439_in;
-#line 137
+#line 145
   v171 = (ptr)v24 + ((i64)v2439) * 16;
-#line 137
+#line 145
   v172 = *(u32*)v171;
-#line 137
+#line 145
   v174 = *(u32*)(v171 + 4ll);
-#line 137
+#line 145
   v176 = *(u32*)(v171 + 8ll);
-#line 137
+#line 145
   v178 = *(u32*)(v171 + 12ll);
 #line 53 "github.com/weft-gpu/weft/algo/block.go"
   v662_0 = wi_shuffle_down<u32>(4294967295u, v172, 1ll);
@@ -24086,7 +24086,7 @@ b44:;
   v856 = v856_in;
 #line 53
   v857 = v857_in;
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(v2481 == 0)) { v236_in = v164; v237_in = v165; v238_in = v166; v239_in = v167; goto b46; }
 b45:;
 #line 22 "github.com/weft-gpu/weft/algo_test/ops_test.go"
@@ -24097,25 +24097,25 @@ b45:;
   v231 = (v166 * v854) + (v167 * v856);
 #line 22
   v234 = (v166 * v855) + (v167 * v857);
-#line 138 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 146 "github.com/weft-gpu/weft/algo/reduce.go"
   v236_in = v225; v237_in = v228; v238_in = v231; v239_in = v234;
 b46:;
-#line 136
+#line 144
   v236 = v236_in;
-#line 136
+#line 144
   v237 = v237_in;
-#line 136
+#line 144
   v238 = v238_in;
-#line 136
+#line 144
   v239 = v239_in;
-#line 121
+#line 129
   v2590 = v2439 + 1;
-#line 121
+#line 129
   if (v2590 < 4) { v164_in = v236; v165_in = v237; v166_in = v238; v167_in = v239; v2439_in = v2590; goto b34; }
 b47:;
-#line 122
+#line 130
   v2593 = v2438 + 1;
-#line 122
+#line 130
   v15_in = v236; v16_in = v237; v17_in = v238; v18_in = v239; v2438_in = v2593; goto b1;
 b48:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -24252,19 +24252,19 @@ b50:;
   v617 = (v584 * v602) + (v587 * v606);
 #line 22
   v620 = (v584 * v604) + (v587 * v608);
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(((i32)(i64)threadIdx.x) == 0)) { goto b52; }
 b51:;
-#line 146
+#line 154
   if (W_RARELY(!((u32)((i32)(i64)blockIdx.x) < (u32)((i32)v1)))) { w_a = (i64)((u32)((i32)(i64)blockIdx.x)); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 146
+#line 154
   v2435 = ((v0 + ((i64)((i32)(i64)blockIdx.x)) * 16) + 12ll) + (-12ll);
-#line 146
+#line 154
   v2436 = w_pack<wide>(v611, v614, v617, v620);
-#line 146
+#line 154
   *(wide*)v2435 = v2436;
 b52:;
-#line 146
+#line 154
   return;
 }
 #ifdef WEFT_HOST
@@ -24298,39 +24298,39 @@ extern "C" __global__ void __launch_bounds__(256) weft12_algo_reduceTiles_int32_
   w_thread w = {launch};
 #line 92 "github.com/weft-gpu/weft/algo/call.go"
   v1512 = (v3 + 511ll) >> 9;
-#line 120 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
   v1522 = ((i32)(i64)threadIdx.x) >> 5;
-#line 120
+#line 128
   v1523 = (i64)v1522;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v1529 = w_max((i64)((u64)((((i64)((u32)((i32)(i64)blockIdx.x))) * 8ll) + ((i64)((u32)v1522))) * (u64)v4), 0ll);
 #line 68
   v1530 = w_min(v1529, v1512);
-#line 122 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v16_in = 0; v17_in = v1530;
 b1:;
-#line 122
+#line 130
   v16 = v16_in;
-#line 122
+#line 130
   v17 = v17_in;
-#line 122
+#line 130
   if (!(v17 < (w_min((i64)((u64)v1530 + (u64)v4), v1512)))) { goto b139; }
 b2:;
-#line 123
+#line 131
   w_zero<u32, 32>((ptr)v22);
-#line 125
+#line 133
   *(i32*)(ptr)v22 = 0;
-#line 125
+#line 133
   v722 = (ptr)v22 + 4ll;
-#line 125
+#line 133
   *(i32*)v722 = 0;
-#line 125
+#line 133
   v724 = (ptr)v22 + 8ll;
-#line 125
+#line 133
   *(i32*)v724 = 0;
-#line 125
+#line 133
   v727 = (ptr)v22 + 12ll;
-#line 125
+#line 133
   *(i32*)v727 = 0;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v1537 = ((i32)(i64)threadIdx.x) & 31;
@@ -24338,12 +24338,12 @@ b2:;
   v1544 = (v17 * 512ll) + ((i64)((u32)(v1537 * 4)));
   if (!((v1544 + 388ll) <= v3)) { goto b41; }
 b3:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v990 = *(i32*)(v2 + v1544 * 4);
   *(i32*)(ptr)v22 = v990;
-#line 128
+#line 136
   v995 = *(i32*)(v2 + (v1544 + 1ll) * 4);
-#line 131
+#line 139
   v996 = *(i32*)(ptr)v22;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v995 == 13)) { goto b37; }
@@ -24356,11 +24356,11 @@ b5:;
 b6:;
 #line 52
   v1002 = v1002_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)(ptr)v22 = v1002;
-#line 128
+#line 136
   v1006 = *(i32*)(v2 + (v1544 + 2ll) * 4);
-#line 131
+#line 139
   v1007 = *(i32*)(ptr)v22;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1006 == 13)) { goto b37; }
@@ -24373,11 +24373,11 @@ b8:;
 b9:;
 #line 52
   v1013 = v1013_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)(ptr)v22 = v1013;
-#line 128
+#line 136
   v1017 = *(i32*)(v2 + (v1544 + 3ll) * 4);
-#line 131
+#line 139
   v1018 = *(i32*)(ptr)v22;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1017 == 13)) { goto b37; }
@@ -24390,14 +24390,14 @@ b11:;
 b12:;
 #line 52
   v1024 = v1024_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)(ptr)v22 = v1024;
-#line 128
+#line 136
   v1034 = *(i32*)(v2 + (v1544 + 128ll) * 4);
   *(i32*)v722 = v1034;
-#line 128
+#line 136
   v1039 = *(i32*)(v2 + (v1544 + 129ll) * 4);
-#line 131
+#line 139
   v1040 = *(i32*)v722;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1039 == 13)) { goto b37; }
@@ -24410,11 +24410,11 @@ b14:;
 b15:;
 #line 52
   v1046 = v1046_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v722 = v1046;
-#line 128
+#line 136
   v1050 = *(i32*)(v2 + (v1544 + 130ll) * 4);
-#line 131
+#line 139
   v1051 = *(i32*)v722;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1050 == 13)) { goto b37; }
@@ -24427,11 +24427,11 @@ b17:;
 b18:;
 #line 52
   v1057 = v1057_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v722 = v1057;
-#line 128
+#line 136
   v1061 = *(i32*)(v2 + (v1544 + 131ll) * 4);
-#line 131
+#line 139
   v1062 = *(i32*)v722;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1061 == 13)) { goto b37; }
@@ -24444,14 +24444,14 @@ b20:;
 b21:;
 #line 52
   v1068 = v1068_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v722 = v1068;
-#line 128
+#line 136
   v1078 = *(i32*)(v2 + (v1544 + 256ll) * 4);
   *(i32*)v724 = v1078;
-#line 128
+#line 136
   v1083 = *(i32*)(v2 + (v1544 + 257ll) * 4);
-#line 131
+#line 139
   v1084 = *(i32*)v724;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1083 == 13)) { goto b37; }
@@ -24464,11 +24464,11 @@ b23:;
 b24:;
 #line 52
   v1090 = v1090_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v724 = v1090;
-#line 128
+#line 136
   v1094 = *(i32*)(v2 + (v1544 + 258ll) * 4);
-#line 131
+#line 139
   v1095 = *(i32*)v724;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1094 == 13)) { goto b37; }
@@ -24481,11 +24481,11 @@ b26:;
 b27:;
 #line 52
   v1101 = v1101_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v724 = v1101;
-#line 128
+#line 136
   v1105 = *(i32*)(v2 + (v1544 + 259ll) * 4);
-#line 131
+#line 139
   v1106 = *(i32*)v724;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1105 == 13)) { goto b37; }
@@ -24498,14 +24498,14 @@ b29:;
 b30:;
 #line 52
   v1112 = v1112_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v724 = v1112;
-#line 128
+#line 136
   v1122 = *(i32*)(v2 + (v1544 + 384ll) * 4);
   *(i32*)v727 = v1122;
-#line 128
+#line 136
   v1127 = *(i32*)(v2 + (v1544 + 385ll) * 4);
-#line 131
+#line 139
   v1128 = *(i32*)v727;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1127 == 13)) { goto b37; }
@@ -24518,11 +24518,11 @@ b32:;
 b33:;
 #line 52
   v1134 = v1134_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v727 = v1134;
-#line 128
+#line 136
   v1138 = *(i32*)(v2 + (v1544 + 386ll) * 4);
-#line 131
+#line 139
   v1139 = *(i32*)v727;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1138 == 13)) { goto b37; }
@@ -24535,11 +24535,11 @@ b35:;
 b36:;
 #line 52
   v1145 = v1145_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v727 = v1145;
-#line 128
+#line 136
   v1149 = *(i32*)(v2 + (v1544 + 387ll) * 4);
-#line 131
+#line 139
   v1150 = *(i32*)v727;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1149 == 13)) { goto b37; } goto b38;
@@ -24554,7 +24554,7 @@ b39:;
 b40:;
 #line 52
   v1156 = v1156_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v727 = v1156;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v114_in = v16; v1505_in = 0; goto b105;
@@ -24562,7 +24562,7 @@ b41:;
 #line 59
   if (!(v1544 < v3)) { goto b43; }
 b42:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v756 = *(i32*)(v2 + v1544 * 4);
   *(i32*)(ptr)v22 = v756;
 b43:;
@@ -24571,9 +24571,9 @@ b43:;
 #line 59
   if (!(v1595 < v3)) { goto b48; }
 b44:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v764 = *(i32*)(v2 + v1595 * 4);
-#line 131
+#line 139
   v766 = *(i32*)(ptr)v22;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v764 == 13)) { goto b101; }
@@ -24586,7 +24586,7 @@ b46:;
 b47:;
 #line 60
   v772 = v772_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)(ptr)v22 = v772;
 b48:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -24594,9 +24594,9 @@ b48:;
 #line 59
   if (!(v1597 < v3)) { goto b53; }
 b49:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v779 = *(i32*)(v2 + v1597 * 4);
-#line 131
+#line 139
   v781 = *(i32*)(ptr)v22;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v779 == 13)) { goto b101; }
@@ -24609,7 +24609,7 @@ b51:;
 b52:;
 #line 60
   v787 = v787_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)(ptr)v22 = v787;
 b53:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -24617,9 +24617,9 @@ b53:;
 #line 59
   if (!(v1599 < v3)) { goto b58; }
 b54:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v794 = *(i32*)(v2 + v1599 * 4);
-#line 131
+#line 139
   v796 = *(i32*)(ptr)v22;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v794 == 13)) { goto b101; }
@@ -24632,7 +24632,7 @@ b56:;
 b57:;
 #line 60
   v802 = v802_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)(ptr)v22 = v802;
 b58:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -24640,7 +24640,7 @@ b58:;
 #line 59
   if (!(v1601 < v3)) { goto b60; }
 b59:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v815 = *(i32*)(v2 + v1601 * 4);
   *(i32*)v722 = v815;
 b60:;
@@ -24649,9 +24649,9 @@ b60:;
 #line 59
   if (!(v1603 < v3)) { goto b65; }
 b61:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v823 = *(i32*)(v2 + v1603 * 4);
-#line 131
+#line 139
   v825 = *(i32*)v722;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v823 == 13)) { goto b101; }
@@ -24664,7 +24664,7 @@ b63:;
 b64:;
 #line 60
   v831 = v831_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v722 = v831;
 b65:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -24672,9 +24672,9 @@ b65:;
 #line 59
   if (!(v1605 < v3)) { goto b70; }
 b66:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v838 = *(i32*)(v2 + v1605 * 4);
-#line 131
+#line 139
   v840 = *(i32*)v722;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v838 == 13)) { goto b101; }
@@ -24687,7 +24687,7 @@ b68:;
 b69:;
 #line 60
   v846 = v846_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v722 = v846;
 b70:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -24695,9 +24695,9 @@ b70:;
 #line 59
   if (!(v1607 < v3)) { goto b75; }
 b71:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v853 = *(i32*)(v2 + v1607 * 4);
-#line 131
+#line 139
   v855 = *(i32*)v722;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v853 == 13)) { goto b101; }
@@ -24710,7 +24710,7 @@ b73:;
 b74:;
 #line 60
   v861 = v861_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v722 = v861;
 b75:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -24718,7 +24718,7 @@ b75:;
 #line 59
   if (!(v1609 < v3)) { goto b77; }
 b76:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v874 = *(i32*)(v2 + v1609 * 4);
   *(i32*)v724 = v874;
 b77:;
@@ -24727,9 +24727,9 @@ b77:;
 #line 59
   if (!(v1611 < v3)) { goto b82; }
 b78:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v882 = *(i32*)(v2 + v1611 * 4);
-#line 131
+#line 139
   v884 = *(i32*)v724;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v882 == 13)) { goto b101; }
@@ -24742,7 +24742,7 @@ b80:;
 b81:;
 #line 60
   v890 = v890_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v724 = v890;
 b82:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -24750,9 +24750,9 @@ b82:;
 #line 59
   if (!(v1613 < v3)) { goto b87; }
 b83:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v897 = *(i32*)(v2 + v1613 * 4);
-#line 131
+#line 139
   v899 = *(i32*)v724;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v897 == 13)) { goto b101; }
@@ -24765,7 +24765,7 @@ b85:;
 b86:;
 #line 60
   v905 = v905_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v724 = v905;
 b87:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -24773,9 +24773,9 @@ b87:;
 #line 59
   if (!(v1615 < v3)) { goto b92; }
 b88:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v912 = *(i32*)(v2 + v1615 * 4);
-#line 131
+#line 139
   v914 = *(i32*)v724;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v912 == 13)) { goto b101; }
@@ -24788,7 +24788,7 @@ b90:;
 b91:;
 #line 60
   v920 = v920_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v724 = v920;
 b92:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -24796,7 +24796,7 @@ b92:;
 #line 59
   if (!(v1617 < v3)) { goto b94; }
 b93:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v933 = *(i32*)(v2 + v1617 * 4);
   *(i32*)v727 = v933;
 b94:;
@@ -24805,9 +24805,9 @@ b94:;
 #line 59
   if (!(v1619 < v3)) { goto b99; }
 b95:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v941 = *(i32*)(v2 + v1619 * 4);
-#line 131
+#line 139
   v943 = *(i32*)v727;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v941 == 13)) { goto b101; }
@@ -24820,7 +24820,7 @@ b97:;
 b98:;
 #line 60
   v949 = v949_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v727 = v949;
 b99:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -24828,9 +24828,9 @@ b99:;
 #line 59
   if (!(v1621 < v3)) { v114_in = v16; v1505_in = 0; goto b105; }
 b100:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v956 = *(i32*)(v2 + v1621 * 4);
-#line 131
+#line 139
   v958 = *(i32*)v727;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v956 == 13)) { goto b101; } goto b102;
@@ -24845,16 +24845,16 @@ b103:;
 b104:;
 #line 60
   v964 = v964_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v727 = v964;
-#line 131
+#line 139
   v114_in = v16; v1505_in = 0;
 b105:;
-#line 134
+#line 142
   v114 = v114_in;
-#line 134
+#line 142
   v1505 = v1505_in;
-#line 137
+#line 145
   v119 = *(i32*)((ptr)v22 + ((i64)v1505) * 4);
 #line 53 "github.com/weft-gpu/weft/algo/block.go"
   v382_0 = wi_shuffle_down<i32>(4294967295u, v119, 1ll);
@@ -24867,10 +24867,10 @@ b107:;
 #line 36
   if (v382_0 == 0) { v392_in = v119; goto b109; }
 b108:;
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   v392_in = v382_0;
 b109:;
-#line 137
+#line 145
   v392 = v392_in;
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v394_in = v392;
@@ -24888,10 +24888,10 @@ b112:;
 #line 36
   if (v403_0 == 0) { v413_in = v394; goto b114; }
 b113:;
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   v413_in = v403_0;
 b114:;
-#line 137
+#line 145
   v413 = v413_in;
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v415_in = v413;
@@ -24909,10 +24909,10 @@ b117:;
 #line 36
   if (v424_0 == 0) { v434_in = v415; goto b119; }
 b118:;
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   v434_in = v424_0;
 b119:;
-#line 137
+#line 145
   v434 = v434_in;
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v436_in = v434;
@@ -24930,10 +24930,10 @@ b122:;
 #line 36
   if (v445_0 == 0) { v455_in = v436; goto b124; }
 b123:;
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   v455_in = v445_0;
 b124:;
-#line 137
+#line 145
   v455 = v455_in;
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v457_in = v455;
@@ -24953,17 +24953,17 @@ b127:;
 b128:;
   if (v466_0 == 0) { v476_in = v457; goto b130; }
 b129:;
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   v476_in = v466_0;
 b130:;
-#line 137
+#line 145
   v476 = v476_in;
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v478_in = v476;
 b131:;
 #line 53
   v478 = v478_in;
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(v1537 == 0)) { v155_in = v114; goto b137; }
 b132:;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
@@ -24979,19 +24979,19 @@ b135:;
 b136:;
 #line 36
   v153 = v153_in;
-#line 138 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 146 "github.com/weft-gpu/weft/algo/reduce.go"
   v155_in = v153;
 b137:;
-#line 136
+#line 144
   v155 = v155_in;
-#line 121
+#line 129
   v1641 = v1505 + 1;
-#line 121
+#line 129
   if (v1641 < 4) { v114_in = v155; v1505_in = v1641; goto b105; }
 b138:;
-#line 122
+#line 130
   v1644 = v17 + 1ll;
-#line 122
+#line 130
   v16_in = v155; v17_in = v1644; goto b1;
 b139:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -25010,10 +25010,10 @@ b142:;
 #line 36
   if (v265 == 0) { v271_in = v170; goto b144; }
 b143:;
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   v271_in = v265;
 b144:;
-#line 145
+#line 153
   v271 = v271_in;
 #line 85 "github.com/weft-gpu/weft/algo/block.go"
   v280 = *(i32*)(((ptr)weft12_s0) + 8ll);
@@ -25023,10 +25023,10 @@ b145:;
 #line 36
   if (v280 == 0) { v286_in = v271; goto b147; }
 b146:;
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   v286_in = v280;
 b147:;
-#line 145
+#line 153
   v286 = v286_in;
 #line 85 "github.com/weft-gpu/weft/algo/block.go"
   v295 = *(i32*)(((ptr)weft12_s0) + 12ll);
@@ -25036,10 +25036,10 @@ b148:;
 #line 36
   if (v295 == 0) { v301_in = v286; goto b150; }
 b149:;
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   v301_in = v295;
 b150:;
-#line 145
+#line 153
   v301 = v301_in;
 #line 85 "github.com/weft-gpu/weft/algo/block.go"
   v310 = *(i32*)(((ptr)weft12_s0) + 16ll);
@@ -25049,10 +25049,10 @@ b151:;
 #line 36
   if (v310 == 0) { v316_in = v301; goto b153; }
 b152:;
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   v316_in = v310;
 b153:;
-#line 145
+#line 153
   v316 = v316_in;
 #line 85 "github.com/weft-gpu/weft/algo/block.go"
   v325 = *(i32*)(((ptr)weft12_s0) + 20ll);
@@ -25062,10 +25062,10 @@ b154:;
 #line 36
   if (v325 == 0) { v331_in = v316; goto b156; }
 b155:;
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   v331_in = v325;
 b156:;
-#line 145
+#line 153
   v331 = v331_in;
 #line 85 "github.com/weft-gpu/weft/algo/block.go"
   v340 = *(i32*)(((ptr)weft12_s0) + 24ll);
@@ -25075,10 +25075,10 @@ b157:;
 #line 36
   if (v340 == 0) { v346_in = v331; goto b159; }
 b158:;
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   v346_in = v340;
 b159:;
-#line 145
+#line 153
   v346 = v346_in;
 #line 85 "github.com/weft-gpu/weft/algo/block.go"
   v355 = *(i32*)(((ptr)weft12_s0) + 28ll);
@@ -25090,20 +25090,20 @@ b160:;
 b161:;
   if (v355 == 0) { v361_in = v346; goto b163; }
 b162:;
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   v361_in = v355;
 b163:;
-#line 145
+#line 153
   v361 = v361_in;
-#line 145
+#line 153
   if (!(((i32)(i64)threadIdx.x) == 0)) { goto b165; }
 b164:;
-#line 146
+#line 154
   if (W_RARELY(!((u64)((i64)((u32)((i32)(i64)blockIdx.x))) < (u64)v1))) { w_a = (i64)((u32)((i32)(i64)blockIdx.x)); w_b = v1; w_site = 1 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 146
+#line 154
   *(i32*)(v0 + ((i64)((i32)(i64)blockIdx.x)) * 4) = v361;
 b165:;
-#line 146
+#line 154
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft12_algo_reduceTiles_int32_int32_algo_itself_int32_latest_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i64 v4) {
@@ -25129,39 +25129,39 @@ extern "C" __global__ void __launch_bounds__(256) weft12_algo_reduceTiles_int32_
   w_thread w = {launch};
 #line 92 "github.com/weft-gpu/weft/algo/call.go"
   v1525 = (((i32)v3) + 511) >> 9;
-#line 120 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
   v1534 = ((i32)(i64)threadIdx.x) >> 5;
-#line 120
+#line 128
   v1535 = (i64)v1534;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v1546 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1534))) * ((i64)((u32)((i32)v4))), (i64)((u32)v1525));
-#line 122 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v1547 = (i32)v1546;
-#line 122
+#line 130
   v14_in = 0; v1517_in = v1547;
 b1:;
-#line 122
+#line 130
   v14 = v14_in;
-#line 122
+#line 130
   v1517 = v1517_in;
-#line 122
+#line 130
   if (!(v1517 < (w_min(((i32)v1546) + ((i32)v4), v1525)))) { goto b139; }
 b2:;
-#line 123
+#line 131
   w_zero<u32, 32>((ptr)v20);
-#line 125
+#line 133
   *(i32*)(ptr)v20 = 0;
-#line 125
+#line 133
   v718 = (ptr)v20 + 4ll;
-#line 125
+#line 133
   *(i32*)v718 = 0;
-#line 125
+#line 133
   v720 = (ptr)v20 + 8ll;
-#line 125
+#line 133
   *(i32*)v720 = 0;
-#line 125
+#line 133
   v723 = (ptr)v20 + 12ll;
-#line 125
+#line 133
   *(i32*)v723 = 0;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v1560 = ((i32)(i64)threadIdx.x) & 31;
@@ -25171,14 +25171,14 @@ b2:;
   v1566 = (i64)v1565;
   if (!((v1565 + 388) <= ((i32)v3))) { goto b41; }
 b3:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1505 = *(u64*)(v2 + v1566 * 4);
-#line 128
+#line 136
   v1506 = w_part<i32, 0>(v1505);
-#line 128
+#line 136
   v1507 = w_part<i32, 4>(v1505);
   *(i32*)(ptr)v20 = v1506;
-#line 131
+#line 139
   v992 = *(i32*)(ptr)v20;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1507 == 13)) { goto b37; }
@@ -25191,11 +25191,11 @@ b5:;
 b6:;
 #line 52
   v998 = v998_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)(ptr)v20 = v998;
-#line 128
+#line 136
   v1002 = *(i32*)(v2 + ((i64)(v1565 + 2)) * 4);
-#line 131
+#line 139
   v1003 = *(i32*)(ptr)v20;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1002 == 13)) { goto b37; }
@@ -25208,11 +25208,11 @@ b8:;
 b9:;
 #line 52
   v1009 = v1009_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)(ptr)v20 = v1009;
-#line 128
+#line 136
   v1013 = *(i32*)(v2 + ((i64)(v1565 + 3)) * 4);
-#line 131
+#line 139
   v1014 = *(i32*)(ptr)v20;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1013 == 13)) { goto b37; }
@@ -25225,16 +25225,16 @@ b11:;
 b12:;
 #line 52
   v1020 = v1020_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)(ptr)v20 = v1020;
-#line 128
+#line 136
   v1508 = *(u64*)(v2 + ((i64)(v1565 + 128)) * 4);
-#line 128
+#line 136
   v1509 = w_part<i32, 0>(v1508);
-#line 128
+#line 136
   v1510 = w_part<i32, 4>(v1508);
   *(i32*)v718 = v1509;
-#line 131
+#line 139
   v1036 = *(i32*)v718;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1510 == 13)) { goto b37; }
@@ -25247,11 +25247,11 @@ b14:;
 b15:;
 #line 52
   v1042 = v1042_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v718 = v1042;
-#line 128
+#line 136
   v1046 = *(i32*)(v2 + ((i64)(v1565 + 130)) * 4);
-#line 131
+#line 139
   v1047 = *(i32*)v718;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1046 == 13)) { goto b37; }
@@ -25264,11 +25264,11 @@ b17:;
 b18:;
 #line 52
   v1053 = v1053_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v718 = v1053;
-#line 128
+#line 136
   v1057 = *(i32*)(v2 + ((i64)(v1565 + 131)) * 4);
-#line 131
+#line 139
   v1058 = *(i32*)v718;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1057 == 13)) { goto b37; }
@@ -25281,16 +25281,16 @@ b20:;
 b21:;
 #line 52
   v1064 = v1064_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v718 = v1064;
-#line 128
+#line 136
   v1511 = *(u64*)(v2 + ((i64)(v1565 + 256)) * 4);
-#line 128
+#line 136
   v1512 = w_part<i32, 0>(v1511);
-#line 128
+#line 136
   v1513 = w_part<i32, 4>(v1511);
   *(i32*)v720 = v1512;
-#line 131
+#line 139
   v1080 = *(i32*)v720;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1513 == 13)) { goto b37; }
@@ -25303,11 +25303,11 @@ b23:;
 b24:;
 #line 52
   v1086 = v1086_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v720 = v1086;
-#line 128
+#line 136
   v1090 = *(i32*)(v2 + ((i64)(v1565 + 258)) * 4);
-#line 131
+#line 139
   v1091 = *(i32*)v720;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1090 == 13)) { goto b37; }
@@ -25320,11 +25320,11 @@ b26:;
 b27:;
 #line 52
   v1097 = v1097_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v720 = v1097;
-#line 128
+#line 136
   v1101 = *(i32*)(v2 + ((i64)(v1565 + 259)) * 4);
-#line 131
+#line 139
   v1102 = *(i32*)v720;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1101 == 13)) { goto b37; }
@@ -25337,16 +25337,16 @@ b29:;
 b30:;
 #line 52
   v1108 = v1108_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v720 = v1108;
-#line 128
+#line 136
   v1514 = *(u64*)(v2 + ((i64)(v1565 + 384)) * 4);
-#line 128
+#line 136
   v1515 = w_part<i32, 0>(v1514);
-#line 128
+#line 136
   v1516 = w_part<i32, 4>(v1514);
   *(i32*)v723 = v1515;
-#line 131
+#line 139
   v1124 = *(i32*)v723;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1516 == 13)) { goto b37; }
@@ -25359,11 +25359,11 @@ b32:;
 b33:;
 #line 52
   v1130 = v1130_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v723 = v1130;
-#line 128
+#line 136
   v1134 = *(i32*)(v2 + ((i64)(v1565 + 386)) * 4);
-#line 131
+#line 139
   v1135 = *(i32*)v723;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1134 == 13)) { goto b37; }
@@ -25376,11 +25376,11 @@ b35:;
 b36:;
 #line 52
   v1141 = v1141_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v723 = v1141;
-#line 128
+#line 136
   v1145 = *(i32*)(v2 + ((i64)(v1565 + 387)) * 4);
-#line 131
+#line 139
   v1146 = *(i32*)v723;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v1145 == 13)) { goto b37; } goto b38;
@@ -25395,7 +25395,7 @@ b39:;
 b40:;
 #line 52
   v1152 = v1152_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v723 = v1152;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v112_in = v14; v1518_in = 0; goto b105;
@@ -25403,7 +25403,7 @@ b41:;
 #line 59
   if (!(v1565 < ((i32)v3))) { goto b43; }
 b42:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v752 = *(i32*)(v2 + v1566 * 4);
   *(i32*)(ptr)v20 = v752;
 b43:;
@@ -25414,9 +25414,9 @@ b43:;
 #line 59
   if (!(v1608 < ((i32)v3))) { goto b48; }
 b44:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v760 = *(i32*)(v2 + v1609 * 4);
-#line 131
+#line 139
   v762 = *(i32*)(ptr)v20;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v760 == 13)) { goto b101; }
@@ -25429,7 +25429,7 @@ b46:;
 b47:;
 #line 60
   v768 = v768_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)(ptr)v20 = v768;
 b48:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -25439,9 +25439,9 @@ b48:;
 #line 59
   if (!(v1612 < ((i32)v3))) { goto b53; }
 b49:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v775 = *(i32*)(v2 + v1613 * 4);
-#line 131
+#line 139
   v777 = *(i32*)(ptr)v20;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v775 == 13)) { goto b101; }
@@ -25454,7 +25454,7 @@ b51:;
 b52:;
 #line 60
   v783 = v783_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)(ptr)v20 = v783;
 b53:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -25464,9 +25464,9 @@ b53:;
 #line 59
   if (!(v1616 < ((i32)v3))) { goto b58; }
 b54:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v790 = *(i32*)(v2 + v1617 * 4);
-#line 131
+#line 139
   v792 = *(i32*)(ptr)v20;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v790 == 13)) { goto b101; }
@@ -25479,7 +25479,7 @@ b56:;
 b57:;
 #line 60
   v798 = v798_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)(ptr)v20 = v798;
 b58:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -25489,7 +25489,7 @@ b58:;
 #line 59
   if (!(v1620 < ((i32)v3))) { goto b60; }
 b59:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v811 = *(i32*)(v2 + v1621 * 4);
   *(i32*)v718 = v811;
 b60:;
@@ -25500,9 +25500,9 @@ b60:;
 #line 59
   if (!(v1625 < ((i32)v3))) { goto b65; }
 b61:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v819 = *(i32*)(v2 + v1626 * 4);
-#line 131
+#line 139
   v821 = *(i32*)v718;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v819 == 13)) { goto b101; }
@@ -25515,7 +25515,7 @@ b63:;
 b64:;
 #line 60
   v827 = v827_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v718 = v827;
 b65:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -25525,9 +25525,9 @@ b65:;
 #line 59
   if (!(v1629 < ((i32)v3))) { goto b70; }
 b66:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v834 = *(i32*)(v2 + v1630 * 4);
-#line 131
+#line 139
   v836 = *(i32*)v718;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v834 == 13)) { goto b101; }
@@ -25540,7 +25540,7 @@ b68:;
 b69:;
 #line 60
   v842 = v842_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v718 = v842;
 b70:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -25550,9 +25550,9 @@ b70:;
 #line 59
   if (!(v1633 < ((i32)v3))) { goto b75; }
 b71:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v849 = *(i32*)(v2 + v1634 * 4);
-#line 131
+#line 139
   v851 = *(i32*)v718;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v849 == 13)) { goto b101; }
@@ -25565,7 +25565,7 @@ b73:;
 b74:;
 #line 60
   v857 = v857_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v718 = v857;
 b75:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -25575,7 +25575,7 @@ b75:;
 #line 59
   if (!(v1637 < ((i32)v3))) { goto b77; }
 b76:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v870 = *(i32*)(v2 + v1638 * 4);
   *(i32*)v720 = v870;
 b77:;
@@ -25586,9 +25586,9 @@ b77:;
 #line 59
   if (!(v1642 < ((i32)v3))) { goto b82; }
 b78:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v878 = *(i32*)(v2 + v1643 * 4);
-#line 131
+#line 139
   v880 = *(i32*)v720;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v878 == 13)) { goto b101; }
@@ -25601,7 +25601,7 @@ b80:;
 b81:;
 #line 60
   v886 = v886_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v720 = v886;
 b82:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -25611,9 +25611,9 @@ b82:;
 #line 59
   if (!(v1646 < ((i32)v3))) { goto b87; }
 b83:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v893 = *(i32*)(v2 + v1647 * 4);
-#line 131
+#line 139
   v895 = *(i32*)v720;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v893 == 13)) { goto b101; }
@@ -25626,7 +25626,7 @@ b85:;
 b86:;
 #line 60
   v901 = v901_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v720 = v901;
 b87:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -25636,9 +25636,9 @@ b87:;
 #line 59
   if (!(v1650 < ((i32)v3))) { goto b92; }
 b88:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v908 = *(i32*)(v2 + v1651 * 4);
-#line 131
+#line 139
   v910 = *(i32*)v720;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v908 == 13)) { goto b101; }
@@ -25651,7 +25651,7 @@ b90:;
 b91:;
 #line 60
   v916 = v916_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v720 = v916;
 b92:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -25661,7 +25661,7 @@ b92:;
 #line 59
   if (!(v1654 < ((i32)v3))) { goto b94; }
 b93:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v929 = *(i32*)(v2 + v1655 * 4);
   *(i32*)v723 = v929;
 b94:;
@@ -25672,9 +25672,9 @@ b94:;
 #line 59
   if (!(v1659 < ((i32)v3))) { goto b99; }
 b95:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v937 = *(i32*)(v2 + v1660 * 4);
-#line 131
+#line 139
   v939 = *(i32*)v723;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v937 == 13)) { goto b101; }
@@ -25687,7 +25687,7 @@ b97:;
 b98:;
 #line 60
   v945 = v945_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v723 = v945;
 b99:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -25697,9 +25697,9 @@ b99:;
 #line 59
   if (!(v1663 < ((i32)v3))) { v112_in = v14; v1518_in = 0; goto b105; }
 b100:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v952 = *(i32*)(v2 + v1664 * 4);
-#line 131
+#line 139
   v954 = *(i32*)v723;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   if (W_RARELY(v952 == 13)) { goto b101; } goto b102;
@@ -25714,16 +25714,16 @@ b103:;
 b104:;
 #line 60
   v960 = v960_in;
-#line 131 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 139 "github.com/weft-gpu/weft/algo/reduce.go"
   *(i32*)v723 = v960;
-#line 131
+#line 139
   v112_in = v14; v1518_in = 0;
 b105:;
-#line 134
+#line 142
   v112 = v112_in;
-#line 134
+#line 142
   v1518 = v1518_in;
-#line 137
+#line 145
   v117 = *(i32*)((ptr)v20 + ((i64)v1518) * 4);
 #line 53 "github.com/weft-gpu/weft/algo/block.go"
   v378_0 = wi_shuffle_down<i32>(4294967295u, v117, 1ll);
@@ -25736,10 +25736,10 @@ b107:;
 #line 36
   if (v378_0 == 0) { v388_in = v117; goto b109; }
 b108:;
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   v388_in = v378_0;
 b109:;
-#line 137
+#line 145
   v388 = v388_in;
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v390_in = v388;
@@ -25757,10 +25757,10 @@ b112:;
 #line 36
   if (v399_0 == 0) { v409_in = v390; goto b114; }
 b113:;
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   v409_in = v399_0;
 b114:;
-#line 137
+#line 145
   v409 = v409_in;
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v411_in = v409;
@@ -25778,10 +25778,10 @@ b117:;
 #line 36
   if (v420_0 == 0) { v430_in = v411; goto b119; }
 b118:;
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   v430_in = v420_0;
 b119:;
-#line 137
+#line 145
   v430 = v430_in;
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v432_in = v430;
@@ -25799,10 +25799,10 @@ b122:;
 #line 36
   if (v441_0 == 0) { v451_in = v432; goto b124; }
 b123:;
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   v451_in = v441_0;
 b124:;
-#line 137
+#line 145
   v451 = v451_in;
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v453_in = v451;
@@ -25822,17 +25822,17 @@ b127:;
 b128:;
   if (v462_0 == 0) { v472_in = v453; goto b130; }
 b129:;
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   v472_in = v462_0;
 b130:;
-#line 137
+#line 145
   v472 = v472_in;
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v474_in = v472;
 b131:;
 #line 53
   v474 = v474_in;
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(v1560 == 0)) { v153_in = v112; goto b137; }
 b132:;
 #line 33 "github.com/weft-gpu/weft/algo_test/ops_test.go"
@@ -25848,19 +25848,19 @@ b135:;
 b136:;
 #line 36
   v151 = v151_in;
-#line 138 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 146 "github.com/weft-gpu/weft/algo/reduce.go"
   v153_in = v151;
 b137:;
-#line 136
+#line 144
   v153 = v153_in;
-#line 121
+#line 129
   v1685 = v1518 + 1;
-#line 121
+#line 129
   if (v1685 < 4) { v112_in = v153; v1518_in = v1685; goto b105; }
 b138:;
-#line 122
+#line 130
   v1688 = v1517 + 1;
-#line 122
+#line 130
   v14_in = v153; v1517_in = v1688; goto b1;
 b139:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -25879,10 +25879,10 @@ b142:;
 #line 36
   if (v261 == 0) { v267_in = v168; goto b144; }
 b143:;
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   v267_in = v261;
 b144:;
-#line 145
+#line 153
   v267 = v267_in;
 #line 85 "github.com/weft-gpu/weft/algo/block.go"
   v276 = *(i32*)(((ptr)weft12_s0) + 8ll);
@@ -25892,10 +25892,10 @@ b145:;
 #line 36
   if (v276 == 0) { v282_in = v267; goto b147; }
 b146:;
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   v282_in = v276;
 b147:;
-#line 145
+#line 153
   v282 = v282_in;
 #line 85 "github.com/weft-gpu/weft/algo/block.go"
   v291 = *(i32*)(((ptr)weft12_s0) + 12ll);
@@ -25905,10 +25905,10 @@ b148:;
 #line 36
   if (v291 == 0) { v297_in = v282; goto b150; }
 b149:;
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   v297_in = v291;
 b150:;
-#line 145
+#line 153
   v297 = v297_in;
 #line 85 "github.com/weft-gpu/weft/algo/block.go"
   v306 = *(i32*)(((ptr)weft12_s0) + 16ll);
@@ -25918,10 +25918,10 @@ b151:;
 #line 36
   if (v306 == 0) { v312_in = v297; goto b153; }
 b152:;
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   v312_in = v306;
 b153:;
-#line 145
+#line 153
   v312 = v312_in;
 #line 85 "github.com/weft-gpu/weft/algo/block.go"
   v321 = *(i32*)(((ptr)weft12_s0) + 20ll);
@@ -25931,10 +25931,10 @@ b154:;
 #line 36
   if (v321 == 0) { v327_in = v312; goto b156; }
 b155:;
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   v327_in = v321;
 b156:;
-#line 145
+#line 153
   v327 = v327_in;
 #line 85 "github.com/weft-gpu/weft/algo/block.go"
   v336 = *(i32*)(((ptr)weft12_s0) + 24ll);
@@ -25944,10 +25944,10 @@ b157:;
 #line 36
   if (v336 == 0) { v342_in = v327; goto b159; }
 b158:;
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   v342_in = v336;
 b159:;
-#line 145
+#line 153
   v342 = v342_in;
 #line 85 "github.com/weft-gpu/weft/algo/block.go"
   v351 = *(i32*)(((ptr)weft12_s0) + 28ll);
@@ -25959,20 +25959,20 @@ b160:;
 b161:;
   if (v351 == 0) { v357_in = v342; goto b163; }
 b162:;
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   v357_in = v351;
 b163:;
-#line 145
+#line 153
   v357 = v357_in;
-#line 145
+#line 153
   if (!(((i32)(i64)threadIdx.x) == 0)) { goto b165; }
 b164:;
-#line 146
+#line 154
   if (W_RARELY(!((u32)((i32)(i64)blockIdx.x) < (u32)((i32)v1)))) { w_a = (i64)((u32)((i32)(i64)blockIdx.x)); w_b = (i64)((u32)((i32)v1)); w_site = 1 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 146
+#line 154
   *(i32*)(v0 + ((i64)((i32)(i64)blockIdx.x)) * 4) = v357;
 b165:;
-#line 146
+#line 154
   return;
 }
 #ifdef WEFT_HOST
@@ -26001,39 +26001,39 @@ extern "C" __global__ void __launch_bounds__(256) weft13_algo_reduceTiles_int32_
   w_thread w = {launch};
 #line 92 "github.com/weft-gpu/weft/algo/call.go"
   v1034 = (v3 + 511ll) >> 9;
-#line 120 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
   v1044 = ((i32)(i64)threadIdx.x) >> 5;
-#line 120
+#line 128
   v1045 = (i64)v1044;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v1051 = w_max((i64)((u64)((((i64)((u32)((i32)(i64)blockIdx.x))) * 8ll) + ((i64)((u32)v1044))) * (u64)v4), 0ll);
 #line 68
   v1052 = w_min(v1051, v1034);
-#line 122 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v16_in = 0; v17_in = v1052;
 b1:;
-#line 122
+#line 130
   v16 = v16_in;
-#line 122
+#line 130
   v17 = v17_in;
-#line 122
+#line 130
   if (!(v17 < (w_min((i64)((u64)v1052 + (u64)v4), v1034)))) { goto b48; }
 b2:;
-#line 123
+#line 131
   w_zero<u32, 32>((ptr)v22);
-#line 125
+#line 133
   *(i32*)(ptr)v22 = 0;
-#line 125
+#line 133
   v579 = (ptr)v22 + 4ll;
-#line 125
+#line 133
   *(i32*)v579 = 0;
-#line 125
+#line 133
   v581 = (ptr)v22 + 8ll;
-#line 125
+#line 133
   *(i32*)v581 = 0;
-#line 125
+#line 133
   v584 = (ptr)v22 + 12ll;
-#line 125
+#line 133
   *(i32*)v584 = 0;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v1059 = ((i32)(i64)threadIdx.x) & 31;
@@ -26041,89 +26041,89 @@ b2:;
   v1066 = (v17 * 512ll) + ((i64)((u32)(v1059 * 4)));
   if (!((v1066 + 388ll) <= v3)) { goto b4; }
 b3:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v787 = *(i32*)(v2 + v1066 * 4);
   *(i32*)(ptr)v22 = v787;
-#line 128
+#line 136
   v792 = *(i32*)(v2 + (v1066 + 1ll) * 4);
-#line 131
+#line 139
   v793 = *(i32*)(ptr)v22;
-#line 131
+#line 139
   *(i32*)(ptr)v22 = v793 ^ v792;
-#line 128
+#line 136
   v798 = *(i32*)(v2 + (v1066 + 2ll) * 4);
-#line 131
+#line 139
   v799 = *(i32*)(ptr)v22;
-#line 131
+#line 139
   *(i32*)(ptr)v22 = v799 ^ v798;
-#line 128
+#line 136
   v804 = *(i32*)(v2 + (v1066 + 3ll) * 4);
-#line 131
+#line 139
   v805 = *(i32*)(ptr)v22;
-#line 131
+#line 139
   *(i32*)(ptr)v22 = v805 ^ v804;
-#line 128
+#line 136
   v816 = *(i32*)(v2 + (v1066 + 128ll) * 4);
   *(i32*)v579 = v816;
-#line 128
+#line 136
   v821 = *(i32*)(v2 + (v1066 + 129ll) * 4);
-#line 131
+#line 139
   v822 = *(i32*)v579;
-#line 131
+#line 139
   *(i32*)v579 = v822 ^ v821;
-#line 128
+#line 136
   v827 = *(i32*)(v2 + (v1066 + 130ll) * 4);
-#line 131
+#line 139
   v828 = *(i32*)v579;
-#line 131
+#line 139
   *(i32*)v579 = v828 ^ v827;
-#line 128
+#line 136
   v833 = *(i32*)(v2 + (v1066 + 131ll) * 4);
-#line 131
+#line 139
   v834 = *(i32*)v579;
-#line 131
+#line 139
   *(i32*)v579 = v834 ^ v833;
-#line 128
+#line 136
   v845 = *(i32*)(v2 + (v1066 + 256ll) * 4);
   *(i32*)v581 = v845;
-#line 128
+#line 136
   v850 = *(i32*)(v2 + (v1066 + 257ll) * 4);
-#line 131
+#line 139
   v851 = *(i32*)v581;
-#line 131
+#line 139
   *(i32*)v581 = v851 ^ v850;
-#line 128
+#line 136
   v856 = *(i32*)(v2 + (v1066 + 258ll) * 4);
-#line 131
+#line 139
   v857 = *(i32*)v581;
-#line 131
+#line 139
   *(i32*)v581 = v857 ^ v856;
-#line 128
+#line 136
   v862 = *(i32*)(v2 + (v1066 + 259ll) * 4);
-#line 131
+#line 139
   v863 = *(i32*)v581;
-#line 131
+#line 139
   *(i32*)v581 = v863 ^ v862;
-#line 128
+#line 136
   v874 = *(i32*)(v2 + (v1066 + 384ll) * 4);
   *(i32*)v584 = v874;
-#line 128
+#line 136
   v879 = *(i32*)(v2 + (v1066 + 385ll) * 4);
-#line 131
+#line 139
   v880 = *(i32*)v584;
-#line 131
+#line 139
   *(i32*)v584 = v880 ^ v879;
-#line 128
+#line 136
   v885 = *(i32*)(v2 + (v1066 + 386ll) * 4);
-#line 131
+#line 139
   v886 = *(i32*)v584;
-#line 131
+#line 139
   *(i32*)v584 = v886 ^ v885;
-#line 128
+#line 136
   v891 = *(i32*)(v2 + (v1066 + 387ll) * 4);
-#line 131
+#line 139
   v892 = *(i32*)v584;
-#line 131
+#line 139
   *(i32*)v584 = v892 ^ v891;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v102_in = v16; v1027_in = 0; goto b34;
@@ -26131,7 +26131,7 @@ b4:;
 #line 59
   if (!(v1066 < v3)) { goto b6; }
 b5:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v613 = *(i32*)(v2 + v1066 * 4);
   *(i32*)(ptr)v22 = v613;
 b6:;
@@ -26140,11 +26140,11 @@ b6:;
 #line 59
   if (!(v1129 < v3)) { goto b8; }
 b7:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v621 = *(i32*)(v2 + v1129 * 4);
-#line 131
+#line 139
   v623 = *(i32*)(ptr)v22;
-#line 131
+#line 139
   *(i32*)(ptr)v22 = v623 ^ v621;
 b8:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26152,11 +26152,11 @@ b8:;
 #line 59
   if (!(v1132 < v3)) { goto b10; }
 b9:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v631 = *(i32*)(v2 + v1132 * 4);
-#line 131
+#line 139
   v633 = *(i32*)(ptr)v22;
-#line 131
+#line 139
   *(i32*)(ptr)v22 = v633 ^ v631;
 b10:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26164,11 +26164,11 @@ b10:;
 #line 59
   if (!(v1135 < v3)) { goto b12; }
 b11:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v641 = *(i32*)(v2 + v1135 * 4);
-#line 131
+#line 139
   v643 = *(i32*)(ptr)v22;
-#line 131
+#line 139
   *(i32*)(ptr)v22 = v643 ^ v641;
 b12:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26176,7 +26176,7 @@ b12:;
 #line 59
   if (!(v1138 < v3)) { goto b14; }
 b13:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v657 = *(i32*)(v2 + v1138 * 4);
   *(i32*)v579 = v657;
 b14:;
@@ -26185,11 +26185,11 @@ b14:;
 #line 59
   if (!(v1140 < v3)) { goto b16; }
 b15:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v665 = *(i32*)(v2 + v1140 * 4);
-#line 131
+#line 139
   v667 = *(i32*)v579;
-#line 131
+#line 139
   *(i32*)v579 = v667 ^ v665;
 b16:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26197,11 +26197,11 @@ b16:;
 #line 59
   if (!(v1143 < v3)) { goto b18; }
 b17:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v675 = *(i32*)(v2 + v1143 * 4);
-#line 131
+#line 139
   v677 = *(i32*)v579;
-#line 131
+#line 139
   *(i32*)v579 = v677 ^ v675;
 b18:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26209,11 +26209,11 @@ b18:;
 #line 59
   if (!(v1146 < v3)) { goto b20; }
 b19:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v685 = *(i32*)(v2 + v1146 * 4);
-#line 131
+#line 139
   v687 = *(i32*)v579;
-#line 131
+#line 139
   *(i32*)v579 = v687 ^ v685;
 b20:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26221,7 +26221,7 @@ b20:;
 #line 59
   if (!(v1149 < v3)) { goto b22; }
 b21:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v701 = *(i32*)(v2 + v1149 * 4);
   *(i32*)v581 = v701;
 b22:;
@@ -26230,11 +26230,11 @@ b22:;
 #line 59
   if (!(v1151 < v3)) { goto b24; }
 b23:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v709 = *(i32*)(v2 + v1151 * 4);
-#line 131
+#line 139
   v711 = *(i32*)v581;
-#line 131
+#line 139
   *(i32*)v581 = v711 ^ v709;
 b24:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26242,11 +26242,11 @@ b24:;
 #line 59
   if (!(v1154 < v3)) { goto b26; }
 b25:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v719 = *(i32*)(v2 + v1154 * 4);
-#line 131
+#line 139
   v721 = *(i32*)v581;
-#line 131
+#line 139
   *(i32*)v581 = v721 ^ v719;
 b26:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26254,11 +26254,11 @@ b26:;
 #line 59
   if (!(v1157 < v3)) { goto b28; }
 b27:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v729 = *(i32*)(v2 + v1157 * 4);
-#line 131
+#line 139
   v731 = *(i32*)v581;
-#line 131
+#line 139
   *(i32*)v581 = v731 ^ v729;
 b28:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26266,7 +26266,7 @@ b28:;
 #line 59
   if (!(v1160 < v3)) { goto b30; }
 b29:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v745 = *(i32*)(v2 + v1160 * 4);
   *(i32*)v584 = v745;
 b30:;
@@ -26275,11 +26275,11 @@ b30:;
 #line 59
   if (!(v1162 < v3)) { goto b32; }
 b31:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v753 = *(i32*)(v2 + v1162 * 4);
-#line 131
+#line 139
   v755 = *(i32*)v584;
-#line 131
+#line 139
   *(i32*)v584 = v755 ^ v753;
 b32:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26287,20 +26287,20 @@ b32:;
 #line 59
   if (!(v1165 < v3)) { v102_in = v16; v1027_in = 0; goto b34; }
 b33:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v763 = *(i32*)(v2 + v1165 * 4);
-#line 131
+#line 139
   v765 = *(i32*)v584;
-#line 131
+#line 139
   *(i32*)v584 = v765 ^ v763;
-#line 131
+#line 139
   v102_in = v16; v1027_in = 0;
 b34:;
-#line 134
+#line 142
   v102 = v102_in;
-#line 134
+#line 142
   v1027 = v1027_in;
-#line 137
+#line 145
   v107 = *(i32*)((ptr)v22 + ((i64)v1027) * 4);
 #line 53 "github.com/weft-gpu/weft/algo/block.go"
   v304_0 = wi_shuffle_down<i32>(4294967295u, v107, 1ll);
@@ -26362,24 +26362,24 @@ b43:;
 b44:;
 #line 53
   v375 = v375_in;
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(v1059 == 0)) { v131_in = v102; goto b46; }
 b45:;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v1191 = v102 ^ v375;
-#line 138 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 146 "github.com/weft-gpu/weft/algo/reduce.go"
   v131_in = v1191;
 b46:;
-#line 136
+#line 144
   v131 = v131_in;
-#line 121
+#line 129
   v1192 = v1027 + 1;
-#line 121
+#line 129
   if (v1192 < 4) { v102_in = v131; v1027_in = v1192; goto b34; }
 b47:;
-#line 122
+#line 130
   v1195 = v17 + 1ll;
-#line 122
+#line 130
   v16_in = v131; v17_in = v1195; goto b1;
 b48:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -26406,15 +26406,15 @@ b50:;
   v287 = *(i32*)(((ptr)weft13_s0) + 28ll);
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v1206 = ((((((v146 ^ v227) ^ v237) ^ v247) ^ v257) ^ v267) ^ v277) ^ v287;
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(((i32)(i64)threadIdx.x) == 0)) { goto b52; }
 b51:;
-#line 146
+#line 154
   if (W_RARELY(!((u64)((i64)((u32)((i32)(i64)blockIdx.x))) < (u64)v1))) { w_a = (i64)((u32)((i32)(i64)blockIdx.x)); w_b = v1; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 146
+#line 154
   *(i32*)(v0 + ((i64)((i32)(i64)blockIdx.x)) * 4) = v1206;
 b52:;
-#line 146
+#line 154
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft13_algo_reduceTiles_int32_int32_algo_itself_int32_xor_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i64 v4) {
@@ -26436,39 +26436,39 @@ extern "C" __global__ void __launch_bounds__(256) weft13_algo_reduceTiles_int32_
   w_thread w = {launch};
 #line 92 "github.com/weft-gpu/weft/algo/call.go"
   v1055 = (((i32)v3) + 511) >> 9;
-#line 120 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
   v1064 = ((i32)(i64)threadIdx.x) >> 5;
-#line 120
+#line 128
   v1065 = (i64)v1064;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
   v1076 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1064))) * ((i64)((u32)((i32)v4))), (i64)((u32)v1055));
-#line 122 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v1077 = (i32)v1076;
-#line 122
+#line 130
   v14_in = 0; v1047_in = v1077;
 b1:;
-#line 122
+#line 130
   v14 = v14_in;
-#line 122
+#line 130
   v1047 = v1047_in;
-#line 122
+#line 130
   if (!(v1047 < (w_min(((i32)v1076) + ((i32)v4), v1055)))) { goto b48; }
 b2:;
-#line 123
+#line 131
   w_zero<u32, 32>((ptr)v20);
-#line 125
+#line 133
   *(i32*)(ptr)v20 = 0;
-#line 125
+#line 133
   v575 = (ptr)v20 + 4ll;
-#line 125
+#line 133
   *(i32*)v575 = 0;
-#line 125
+#line 133
   v577 = (ptr)v20 + 8ll;
-#line 125
+#line 133
   *(i32*)v577 = 0;
-#line 125
+#line 133
   v580 = (ptr)v20 + 12ll;
-#line 125
+#line 133
   *(i32*)v580 = 0;
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v1090 = ((i32)(i64)threadIdx.x) & 31;
@@ -26478,97 +26478,97 @@ b2:;
   v1096 = (i64)v1095;
   if (!((v1095 + 388) <= ((i32)v3))) { goto b4; }
 b3:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v1027 = *(wide*)(v2 + v1096 * 4);
-#line 128
+#line 136
   v1028 = w_part<i32, 0>(v1027);
-#line 128
+#line 136
   v1029 = w_part<i32, 4>(v1027);
-#line 128
+#line 136
   v1030 = w_part<i32, 8>(v1027);
-#line 128
+#line 136
   v1031 = w_part<i32, 12>(v1027);
   *(i32*)(ptr)v20 = v1028;
-#line 131
+#line 139
   v789 = *(i32*)(ptr)v20;
-#line 131
+#line 139
   *(i32*)(ptr)v20 = v789 ^ v1029;
-#line 131
+#line 139
   v795 = *(i32*)(ptr)v20;
-#line 131
+#line 139
   *(i32*)(ptr)v20 = v795 ^ v1030;
-#line 131
+#line 139
   v801 = *(i32*)(ptr)v20;
-#line 131
+#line 139
   *(i32*)(ptr)v20 = v801 ^ v1031;
-#line 128
+#line 136
   v1032 = *(wide*)(v2 + ((i64)(v1095 + 128)) * 4);
-#line 128
+#line 136
   v1033 = w_part<i32, 0>(v1032);
-#line 128
+#line 136
   v1034 = w_part<i32, 4>(v1032);
-#line 128
+#line 136
   v1035 = w_part<i32, 8>(v1032);
-#line 128
+#line 136
   v1036 = w_part<i32, 12>(v1032);
   *(i32*)v575 = v1033;
-#line 131
+#line 139
   v818 = *(i32*)v575;
-#line 131
+#line 139
   *(i32*)v575 = v818 ^ v1034;
-#line 131
+#line 139
   v824 = *(i32*)v575;
-#line 131
+#line 139
   *(i32*)v575 = v824 ^ v1035;
-#line 131
+#line 139
   v830 = *(i32*)v575;
-#line 131
+#line 139
   *(i32*)v575 = v830 ^ v1036;
-#line 128
+#line 136
   v1037 = *(wide*)(v2 + ((i64)(v1095 + 256)) * 4);
-#line 128
+#line 136
   v1038 = w_part<i32, 0>(v1037);
-#line 128
+#line 136
   v1039 = w_part<i32, 4>(v1037);
-#line 128
+#line 136
   v1040 = w_part<i32, 8>(v1037);
-#line 128
+#line 136
   v1041 = w_part<i32, 12>(v1037);
   *(i32*)v577 = v1038;
-#line 131
+#line 139
   v847 = *(i32*)v577;
-#line 131
+#line 139
   *(i32*)v577 = v847 ^ v1039;
-#line 131
+#line 139
   v853 = *(i32*)v577;
-#line 131
+#line 139
   *(i32*)v577 = v853 ^ v1040;
-#line 131
+#line 139
   v859 = *(i32*)v577;
-#line 131
+#line 139
   *(i32*)v577 = v859 ^ v1041;
-#line 128
+#line 136
   v1042 = *(wide*)(v2 + ((i64)(v1095 + 384)) * 4);
-#line 128
+#line 136
   v1043 = w_part<i32, 0>(v1042);
-#line 128
+#line 136
   v1044 = w_part<i32, 4>(v1042);
-#line 128
+#line 136
   v1045 = w_part<i32, 8>(v1042);
-#line 128
+#line 136
   v1046 = w_part<i32, 12>(v1042);
   *(i32*)v580 = v1043;
-#line 131
+#line 139
   v876 = *(i32*)v580;
-#line 131
+#line 139
   *(i32*)v580 = v876 ^ v1044;
-#line 131
+#line 139
   v882 = *(i32*)v580;
-#line 131
+#line 139
   *(i32*)v580 = v882 ^ v1045;
-#line 131
+#line 139
   v888 = *(i32*)v580;
-#line 131
+#line 139
   *(i32*)v580 = v888 ^ v1046;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v100_in = v14; v1048_in = 0; goto b34;
@@ -26576,7 +26576,7 @@ b4:;
 #line 59
   if (!(v1095 < ((i32)v3))) { goto b6; }
 b5:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v609 = *(i32*)(v2 + v1096 * 4);
   *(i32*)(ptr)v20 = v609;
 b6:;
@@ -26587,11 +26587,11 @@ b6:;
 #line 59
   if (!(v1126 < ((i32)v3))) { goto b8; }
 b7:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v617 = *(i32*)(v2 + v1127 * 4);
-#line 131
+#line 139
   v619 = *(i32*)(ptr)v20;
-#line 131
+#line 139
   *(i32*)(ptr)v20 = v619 ^ v617;
 b8:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26601,11 +26601,11 @@ b8:;
 #line 59
   if (!(v1132 < ((i32)v3))) { goto b10; }
 b9:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v627 = *(i32*)(v2 + v1133 * 4);
-#line 131
+#line 139
   v629 = *(i32*)(ptr)v20;
-#line 131
+#line 139
   *(i32*)(ptr)v20 = v629 ^ v627;
 b10:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26615,11 +26615,11 @@ b10:;
 #line 59
   if (!(v1138 < ((i32)v3))) { goto b12; }
 b11:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v637 = *(i32*)(v2 + v1139 * 4);
-#line 131
+#line 139
   v639 = *(i32*)(ptr)v20;
-#line 131
+#line 139
   *(i32*)(ptr)v20 = v639 ^ v637;
 b12:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26629,7 +26629,7 @@ b12:;
 #line 59
   if (!(v1143 < ((i32)v3))) { goto b14; }
 b13:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v653 = *(i32*)(v2 + v1144 * 4);
   *(i32*)v575 = v653;
 b14:;
@@ -26640,11 +26640,11 @@ b14:;
 #line 59
   if (!(v1148 < ((i32)v3))) { goto b16; }
 b15:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v661 = *(i32*)(v2 + v1149 * 4);
-#line 131
+#line 139
   v663 = *(i32*)v575;
-#line 131
+#line 139
   *(i32*)v575 = v663 ^ v661;
 b16:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26654,11 +26654,11 @@ b16:;
 #line 59
   if (!(v1154 < ((i32)v3))) { goto b18; }
 b17:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v671 = *(i32*)(v2 + v1155 * 4);
-#line 131
+#line 139
   v673 = *(i32*)v575;
-#line 131
+#line 139
   *(i32*)v575 = v673 ^ v671;
 b18:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26668,11 +26668,11 @@ b18:;
 #line 59
   if (!(v1160 < ((i32)v3))) { goto b20; }
 b19:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v681 = *(i32*)(v2 + v1161 * 4);
-#line 131
+#line 139
   v683 = *(i32*)v575;
-#line 131
+#line 139
   *(i32*)v575 = v683 ^ v681;
 b20:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26682,7 +26682,7 @@ b20:;
 #line 59
   if (!(v1165 < ((i32)v3))) { goto b22; }
 b21:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v697 = *(i32*)(v2 + v1166 * 4);
   *(i32*)v577 = v697;
 b22:;
@@ -26693,11 +26693,11 @@ b22:;
 #line 59
   if (!(v1170 < ((i32)v3))) { goto b24; }
 b23:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v705 = *(i32*)(v2 + v1171 * 4);
-#line 131
+#line 139
   v707 = *(i32*)v577;
-#line 131
+#line 139
   *(i32*)v577 = v707 ^ v705;
 b24:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26707,11 +26707,11 @@ b24:;
 #line 59
   if (!(v1176 < ((i32)v3))) { goto b26; }
 b25:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v715 = *(i32*)(v2 + v1177 * 4);
-#line 131
+#line 139
   v717 = *(i32*)v577;
-#line 131
+#line 139
   *(i32*)v577 = v717 ^ v715;
 b26:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26721,11 +26721,11 @@ b26:;
 #line 59
   if (!(v1182 < ((i32)v3))) { goto b28; }
 b27:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v725 = *(i32*)(v2 + v1183 * 4);
-#line 131
+#line 139
   v727 = *(i32*)v577;
-#line 131
+#line 139
   *(i32*)v577 = v727 ^ v725;
 b28:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26735,7 +26735,7 @@ b28:;
 #line 59
   if (!(v1187 < ((i32)v3))) { goto b30; }
 b29:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v741 = *(i32*)(v2 + v1188 * 4);
   *(i32*)v580 = v741;
 b30:;
@@ -26746,11 +26746,11 @@ b30:;
 #line 59
   if (!(v1192 < ((i32)v3))) { goto b32; }
 b31:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v749 = *(i32*)(v2 + v1193 * 4);
-#line 131
+#line 139
   v751 = *(i32*)v580;
-#line 131
+#line 139
   *(i32*)v580 = v751 ^ v749;
 b32:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
@@ -26760,20 +26760,20 @@ b32:;
 #line 59
   if (!(v1198 < ((i32)v3))) { v100_in = v14; v1048_in = 0; goto b34; }
 b33:;
-#line 128 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 136 "github.com/weft-gpu/weft/algo/reduce.go"
   v759 = *(i32*)(v2 + v1199 * 4);
-#line 131
+#line 139
   v761 = *(i32*)v580;
-#line 131
+#line 139
   *(i32*)v580 = v761 ^ v759;
-#line 131
+#line 139
   v100_in = v14; v1048_in = 0;
 b34:;
-#line 134
+#line 142
   v100 = v100_in;
-#line 134
+#line 142
   v1048 = v1048_in;
-#line 137
+#line 145
   v105 = *(i32*)((ptr)v20 + ((i64)v1048) * 4);
 #line 53 "github.com/weft-gpu/weft/algo/block.go"
   v300_0 = wi_shuffle_down<i32>(4294967295u, v105, 1ll);
@@ -26835,24 +26835,24 @@ b43:;
 b44:;
 #line 53
   v371 = v371_in;
-#line 137 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(v1090 == 0)) { v129_in = v100; goto b46; }
 b45:;
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v1226 = v100 ^ v371;
-#line 138 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 146 "github.com/weft-gpu/weft/algo/reduce.go"
   v129_in = v1226;
 b46:;
-#line 136
+#line 144
   v129 = v129_in;
-#line 121
+#line 129
   v1227 = v1048 + 1;
-#line 121
+#line 129
   if (v1227 < 4) { v100_in = v129; v1048_in = v1227; goto b34; }
 b47:;
-#line 122
+#line 130
   v1230 = v1047 + 1;
-#line 122
+#line 130
   v14_in = v129; v1047_in = v1230; goto b1;
 b48:;
 #line 76 "github.com/weft-gpu/weft/algo/block.go"
@@ -26879,15 +26879,15 @@ b50:;
   v283 = *(i32*)(((ptr)weft13_s0) + 28ll);
 #line 26 "github.com/weft-gpu/weft/algo_test/bench_test.go"
   v1242 = ((((((v144 ^ v223) ^ v233) ^ v243) ^ v253) ^ v263) ^ v273) ^ v283;
-#line 145 "github.com/weft-gpu/weft/algo/reduce.go"
+#line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(((i32)(i64)threadIdx.x) == 0)) { goto b52; }
 b51:;
-#line 146
+#line 154
   if (W_RARELY(!((u32)((i32)(i64)blockIdx.x) < (u32)((i32)v1)))) { w_a = (i64)((u32)((i32)(i64)blockIdx.x)); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 146
+#line 154
   *(i32*)(v0 + ((i64)((i32)(i64)blockIdx.x)) * 4) = v1242;
 b52:;
-#line 146
+#line 154
   return;
 }
 #ifdef WEFT_HOST

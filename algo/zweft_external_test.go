@@ -699,59 +699,63 @@ var _ = cudaimpl.RegisterLoop("algo.Reduce", weftOrigin_external_test(32), func(
 	return total
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(33), func(op product, dst []matrix, src []matrix, sofar matrix, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(33), func(op product, dst []matrix, src []matrix, before matrix, exclusive bool) {
 	dst = dst[:len(src)]
+	sofar := op.Identity()
 	if exclusive {
 		for i, v := range src {
-			dst[i], sofar = sofar, op.Combine(sofar, v)
+			dst[i], sofar = op.Combine(before, sofar), op.Combine(sofar, v)
 		}
 		return
 	}
 	for i, v := range src {
 		sofar = op.Combine(sofar, v)
-		dst[i] = sofar
+		dst[i] = op.Combine(before, sofar)
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(34), func(op wideSum, dst []wide, src []wide, sofar wide, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(34), func(op wideSum, dst []wide, src []wide, before wide, exclusive bool) {
 	dst = dst[:len(src)]
+	sofar := op.Identity()
 	if exclusive {
 		for i, v := range src {
-			dst[i], sofar = sofar, op.Combine(sofar, v)
+			dst[i], sofar = op.Combine(before, sofar), op.Combine(sofar, v)
 		}
 		return
 	}
 	for i, v := range src {
 		sofar = op.Combine(sofar, v)
-		dst[i] = sofar
+		dst[i] = op.Combine(before, sofar)
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(35), func(op latest, dst []int32, src []int32, sofar int32, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(35), func(op latest, dst []int32, src []int32, before int32, exclusive bool) {
 	dst = dst[:len(src)]
+	sofar := op.Identity()
 	if exclusive {
 		for i, v := range src {
-			dst[i], sofar = sofar, op.Combine(sofar, v)
+			dst[i], sofar = op.Combine(before, sofar), op.Combine(sofar, v)
 		}
 		return
 	}
 	for i, v := range src {
 		sofar = op.Combine(sofar, v)
-		dst[i] = sofar
+		dst[i] = op.Combine(before, sofar)
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(36), func(op xor, dst []int32, src []int32, sofar int32, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(36), func(op xor, dst []int32, src []int32, before int32, exclusive bool) {
 	dst = dst[:len(src)]
+	sofar := op.Identity()
 	if exclusive {
 		for i, v := range src {
-			dst[i], sofar = sofar, op.Combine(sofar, v)
+			dst[i], sofar = op.Combine(before, sofar), op.Combine(sofar, v)
 		}
 		return
 	}
 	for i, v := range src {
 		sofar = op.Combine(sofar, v)
-		dst[i] = sofar
+		dst[i] = op.Combine(before, sofar)
 	}
 })
 
@@ -846,7 +850,7 @@ func _(p *subtract) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
 }
 
-const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test = 134, 77, 137, 43, 92, 60, 108, 109, 119, 137, 72, 34, 146, 111, 113, 137, 105, 87, 92, 82
+const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test = 134, 77, 137, 43, 92, 60, 108, 109, 119, 137, 72, 34, 154, 111, 113, 137, 105, 87, 92, 82
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_external_test = cudaimpl.Origins(`
@@ -899,7 +903,7 @@ whole	reduceTiles	d9d69830d7518461	github.com/weft-gpu/weft/gpu
 whole	replaced	3b4fa87286419e85	unsafe
 whole	retryAfter	7af408bf906604d1	time
 whole	scanLanes	cbbe2e358cd4203c	github.com/weft-gpu/weft/gpu
-whole	scanLoop	ba9b8c04096ab670
+whole	scanLoop	ab3236132b910ac2
 whole	scanTiles	02c391711b9754fd	github.com/weft-gpu/weft/gpu
 whole	scanWarps	3c76c1e761c2377a	github.com/weft-gpu/weft/gpu
 whole	sizeOf	00b11767d3e70800	unsafe
