@@ -3,8 +3,8 @@
 //
 //	go run ./examples/blur -sigma 4 -o soft.png photo.jpg
 //
-// It blurs the values as they are stored, and keeps no metadata, such as a
-// colour profile or a camera's note of which way is up.
+// It turns a photo upright as its EXIF orientation says. It blurs the values as
+// they are stored, and keeps no metadata, such as a colour profile.
 package main
 
 import (
@@ -32,27 +32,28 @@ type config struct {
 	tile    int
 }
 
-// read decodes a picture, unless its header claims more than memory can hold.
+// read decodes a picture and turns it upright, unless its header claims more than memory can hold.
 func read(path string) (image.RGBA64Image, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	var head bytes.Buffer
-	size, _, err := image.DecodeConfig(io.TeeReader(file, &head))
+	var seen bytes.Buffer // since a pipe can't be read twice
+	size, format, err := image.DecodeConfig(io.TeeReader(file, &seen))
 	if err != nil {
 		return nil, fmt.Errorf("%s can't be read as a PNG or JPEG: %w", path, err)
 	}
-	const bytesPerPixel = 24 // at most, for the decoder, its picture and the result
+	const bytesPerPixel = 32 // at most, for the file, the decoder, its picture and the result
 	if most := cuda.CPU().Memory() / bytesPerPixel; size.Width < 1 || size.Height < 1 || size.Width > most/size.Height {
 		return nil, fmt.Errorf("%s is %d×%d, and this machine's memory holds from 1 to %d pixels", path, size.Width, size.Height, most)
 	}
-	img, _, err := image.Decode(io.MultiReader(&head, file))
+	img, _, err := image.Decode(io.MultiReader(bytes.NewReader(seen.Bytes()), io.TeeReader(file, &seen)))
 	if err != nil {
 		return nil, fmt.Errorf("%s can't be decoded: %w", path, err)
 	}
-	return img.(image.RGBA64Image), nil // as each of the standard library's is
+	stored := img.(image.RGBA64Image) // as each of the standard library's is
+	return turnUpright(stored, orientation(bytes.NewReader(seen.Bytes()), format)), nil
 }
 
 func run(w, bars io.Writer, c config, opts ...cuda.Option) error {

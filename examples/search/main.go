@@ -9,6 +9,9 @@
 // requests are answered, and a second one at once. It has no authentication,
 // so think before giving -listen another address than loopback.
 //
+// A .npy file may hold floats or integers, in either order of axes. The search is
+// in float32, so a component which that can't hold is an error without -round.
+//
 // With -bench it serves nothing, and reports queries a second beside the same
 // search in plain Go on all cores.
 package main
@@ -33,6 +36,7 @@ import (
 type config struct {
 	path, listen string
 	n, dim       int
+	round        bool
 	bench        time.Duration
 }
 
@@ -42,7 +46,7 @@ func (c config) load(device cuda.Device, bars io.Writer) (vectors, error) {
 		memory /= 2 // the data and the index share it
 	}
 	if c.path != "" {
-		return readVectors(c.path, memory, bars)
+		return readVectors(c.path, memory, c.round, bars)
 	}
 	data, err := newVectors(c.n, c.dim, memory)
 	if err == nil {
@@ -85,6 +89,7 @@ func main() {
 	log.SetFlags(0)
 	var c config
 	flag.StringVar(&c.path, "data", "", "a .fvecs or .npy `file` of vectors (default: random ones)")
+	flag.BoolVar(&c.round, "round", false, "round the file's components to float32, in place of refusing those that it can't hold")
 	flag.IntVar(&c.n, "n", 1_000_000, "the number of random vectors")
 	flag.IntVar(&c.dim, "dim", 128, "the components of each random vector")
 	flag.StringVar(&c.listen, "listen", "127.0.0.1:8080", "the `address` to serve")

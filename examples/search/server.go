@@ -64,10 +64,10 @@ func (x *index) parse(body io.Reader) (queries [][]float32, k int, err error) {
 		}
 		query := make([]float32, x.dim)
 		for j, c := range given {
+			if err := checkValue(j, float64(c)); err != nil {
+				return nil, 0, fmt.Errorf("query %d: %w", i, err)
+			}
 			query[j] = float32(c)
-		}
-		if err := checkValues(query); err != nil {
-			return nil, 0, fmt.Errorf("query %d: %w", i, err)
 		}
 		queries = append(queries, query)
 	}

@@ -36,12 +36,10 @@ func newVectors(n, dim, memory int) (vectors, error) {
 	return vectors{dim, make([]float32, n*dim)}, nil
 }
 
-// checkValues refuses the components that would spoil a distance.
-func checkValues(vector []float32) error {
-	for j, v := range vector {
-		if inRange := -maxValue <= v && v <= maxValue; !inRange {
-			return fmt.Errorf("component %d is %g, and must be a number within ±%g", j, v, maxValue)
-		}
+// checkValue refuses a component that would spoil a distance.
+func checkValue(j int, v float64) error {
+	if inRange := -maxValue <= v && v <= maxValue; !inRange {
+		return fmt.Errorf("component %d is %.7g, and must be a number within ±%g", j, v, maxValue)
 	}
 	return nil
 }
