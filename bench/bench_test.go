@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/xml"
 	"errors"
+	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -14,7 +15,7 @@ import (
 )
 
 // smallSizes leave the last block part empty wherever a kernel allows that.
-var smallSizes = sizes{n: 10007, side: 96, gemm: 256, bodies: 512, options: 1001, rows: 101, items: 1003, blocks: 3}
+var smallSizes = sizes{n: 10007, side: 96, gemm: 256, bodies: 512, options: 1001, rows: 101, items: 1003, blocks: 3, small: true}
 
 func eachBenchmark(t *testing.T, test func(*testing.T, benchmark)) {
 	for _, g := range kernelGroups {
@@ -24,12 +25,25 @@ func eachBenchmark(t *testing.T, test func(*testing.T, benchmark)) {
 	}
 }
 
-func nothing(trial) error { return nil }
+// checked runs b, and holds its checksum, if it has one, to that of reference on the CPU device.
+func checked(t *testing.T, ctx *cuda.Context, b, reference benchmark) error {
+	return b.verify(ctx, smallSizes, func(got trial) error {
+		if got.checksum == nil {
+			return nil
+		}
+		return reference.verify(devicetest.Open(t, cuda.CPU()), smallSizes, func(want trial) error {
+			if !got.checksum().agrees(want.checksum()) {
+				return fmt.Errorf("wrong result: got %s, want %s", got.checksum(), want.checksum())
+			}
+			return nil
+		})
+	})
+}
 
 func TestKernelsMatchPlainGo(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, ctx *cuda.Context) {
 		eachBenchmark(t, func(t *testing.T, b benchmark) {
-			if err := b.verify(ctx, smallSizes, nothing); err != nil {
+			if err := checked(t, ctx, b, b); err != nil {
 				t.Error(err)
 			}
 		})
@@ -39,8 +53,12 @@ func TestKernelsMatchPlainGo(t *testing.T) {
 func TestChecksNoticeAKernelThatDidNotRun(t *testing.T) {
 	ctx := devicetest.Open(t, cuda.CPU())
 	eachBenchmark(t, func(t *testing.T, b benchmark) {
-		idle := benchmark{setup: func(f *fixture) trial { return trial{launch: func() error { return nil }, check: b.setup(f).check} }}
-		if err := idle.verify(ctx, smallSizes, nothing); err == nil || !strings.Contains(err.Error(), "wrong result") {
+		idle := benchmark{setup: func(f *fixture) trial {
+			idle := b.setup(f)
+			idle.launch, idle.prepare = func() error { return nil }, nil
+			return idle
+		}}
+		if err := checked(t, ctx, idle, b); err == nil || !strings.Contains(err.Error(), "wrong result") {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -48,7 +66,7 @@ func TestChecksNoticeAKernelThatDidNotRun(t *testing.T) {
 
 func TestEachFigureIsMeasuredAndHasATwin(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, ctx *cuda.Context) {
-		groups, calls, programs := choose(regexp.MustCompile("^triad|^host/"))
+		groups, calls, programs := choose(regexp.MustCompile("^triad|^host/"), true)
 		for i := range calls {
 			calls[i].batches, calls[i].calls = 1, min(calls[i].calls, 10)
 		}
@@ -92,11 +110,11 @@ func TestStartIsTimedToARightResult(t *testing.T) {
 func TestReportGivesRatiosAndTheirMean(t *testing.T) {
 	const printed = "# A card\nkernel/triad 1.0 ms\nkernel/b 0.5 ms\nhost/c 90 GB/s\nnumba/triad 8 ms\nhost/c 10 GB/s\nhost/c 2 GB/s\n"
 	r := report{heading: "A <card>", tables: []table{
-		{mean: true, figures: []figure{{"triad", "kernel/triad", 2, "ms", nil}, {"b", "kernel/b", 4, "ms", nil}}},
-		{figures: []figure{{"c", "host/c", 20, "GB/s", nil}}},
+		{mean: true, figures: []figure{{"triad", "kernel/triad", 2, "ms", nil, ""}, {"b", "kernel/b", 4, "ms", nil, ""}}},
+		{figures: []figure{{"c", "host/c", 20, "GB/s", nil, ""}}},
 	}}
 	twins := samples{}
-	if err := parseFigures(printed, twins); err != nil {
+	if err := parseFigures(printed, twins, nil); err != nil {
 		t.Fatal(err)
 	}
 	r.twins = twins.medians()
@@ -127,8 +145,27 @@ func TestReportGivesRatiosAndTheirMean(t *testing.T) {
 	if got := text(); !strings.Contains(got, "| b | failed | 0.5000 | ms | |") || strings.Contains(got, "mean") || r.err() == nil {
 		t.Errorf("with a failure, got %s", got)
 	}
-	if err := parseFigures("line 12: cudaMalloc: code 2\n", twins); err == nil {
+	if err := parseFigures("line 12: cudaMalloc: code 2\n", twins, map[string]checksum{}); err == nil {
 		t.Error("an error message passed for a figure")
+	}
+}
+
+func TestRunIsComparedWithAnEarlierOne(t *testing.T) {
+	run := func(ms float64, sums ...checksum) report {
+		tab := table{}
+		for i, sum := range sums {
+			tab.figures = append(tab.figures, figure{name: fmt.Sprint("k", i), value: ms, unit: "ms", checksum: sum})
+		}
+		return report{heading: "A card", tables: []table{tab}}
+	}
+	r := run(3, "", "#0a", "1.0000001e+03", "#0b", "1.00001e+03", "NaN", "#0c")
+	if err := r.against(string(run(2, "", "#0a", "1e+03", "#0a", "1e+03", "NaN", "").times())); err != nil {
+		t.Fatal(err)
+	}
+	for i, f := range r.tables[0].figures {
+		if ratio, ok := r.ratio(f); ratio != 1.5 || ok != (i < 3) {
+			t.Errorf("got the ratio %v for %+v", ratio, f)
+		}
 	}
 }
 

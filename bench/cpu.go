@@ -41,7 +41,7 @@ func runCPU(layouts int, dir string) (report, error) {
 			cmd := exec.Command(exe)
 			cmd.Env = append(os.Environ(), childVariable+"=cpu", fmt.Sprintf("GOMAXPROCS=%d", n))
 			out, err := execute(cmd)
-			if err := cmp.Or(err, parseFigures(string(out), byCores[n])); err != nil {
+			if err := cmp.Or(err, parseFigures(string(out), byCores[n], map[string]checksum{})); err != nil {
 				return report{}, err
 			}
 		}

@@ -21,9 +21,10 @@ type sizes struct {
 	gemm    int // side of a matrix
 	bodies  int
 	options int
-	rows    int // of the sparse matrix
-	items   int // points, vertices, keys and integrals
-	blocks  int // of the kernels that stride over the grid
+	rows    int  // of the sparse matrix
+	items   int  // points, vertices, keys and integrals
+	blocks  int  // of the kernels that stride over the grid
+	small   bool // picks the lesser of the suite's two sizes
 }
 
 // fullSizes are those of yardstick/main.cu and more/more.cu.

@@ -13,14 +13,14 @@ import (
 
 // gpuRun is the comparison on a GPU, as the flags ask for it.
 type gpuRun struct {
-	filter       *regexp.Regexp
-	dir          string
-	rounds       uint
-	alone, peers bool
+	filter                *regexp.Regexp
+	dir                   string
+	rounds                uint
+	alone, peers, kernels bool
 }
 
 func (g gpuRun) run(tmp string) (report, error) {
-	groups, calls, programs := choose(g.filter)
+	groups, calls, programs := choose(g.filter, !g.kernels)
 	if len(programs) == 0 {
 		return report{}, fmt.Errorf("no figure matches %q", g.filter)
 	}
@@ -60,16 +60,17 @@ func (g gpuRun) run(tmp string) (report, error) {
 		g.rounds = 1
 	}
 	var rounds [][]table
-	twins := samples{}
+	twins, checksums := samples{}, map[string]checksum{}
 	for range max(g.rounds, 1) {
 		host, err := hostRound(calls, timesStart)
 		if err != nil {
 			return r, err
 		}
-		rounds, errs = append(rounds, host), append(errs, rival.run(twins))
+		rounds, errs = append(rounds, host), append(errs, rival.run(twins, checksums))
 		rival.programs = slices.DeleteFunc(rival.programs, func(p string) bool { return !timesHost(p, calls) })
 	}
 	r.tables, r.twins = append(r.tables, medianTables(rounds)...), twins.medians()
+	r.compareChecksums(checksums)
 	r.tables = append(r.tables, r.peers())
 	return r, errors.Join(errs...)
 }
@@ -98,7 +99,7 @@ func timesHost(program string, calls []hostCall) bool {
 }
 
 // choose returns what matches the filter, and the programs that time its twins.
-func choose(filter *regexp.Regexp) (groups []group, calls []hostCall, programs []string) {
+func choose(filter *regexp.Regexp, host bool) (groups []group, calls []hostCall, programs []string) {
 	for _, g := range kernelGroups {
 		all := len(g.benchmarks)
 		g.benchmarks = slices.DeleteFunc(slices.Clone(g.benchmarks), func(b benchmark) bool { return !filter.MatchString(b.name) })
@@ -108,11 +109,11 @@ func choose(filter *regexp.Regexp) (groups []group, calls []hostCall, programs [
 		}
 	}
 	for _, c := range hostCalls() {
-		if filter.MatchString("host/" + c.name) {
+		if host && filter.MatchString("host/"+c.name) {
 			calls, programs = append(calls, c), append(programs, c.program)
 		}
 	}
-	if filter.MatchString("host/" + startFigure) {
+	if host && filter.MatchString("host/"+startFigure) {
 		programs = append(programs, startProgram)
 	}
 	slices.Sort(programs)

@@ -18,7 +18,11 @@ type benchmark struct {
 
 // trial is a kernel with its data. check holds after exactly one launch. If a
 // launch spoils its input, prepare restores that, off the clock.
-type trial struct{ launch, check, prepare func() error }
+type trial struct {
+	launch, check, prepare func() error
+	// checksum takes the place of check where the twin has the same data.
+	checksum func() checksum
+}
 
 // group is kernels that share a mean, and the C++ program that times their twins.
 type group struct {
@@ -52,6 +56,18 @@ var kernelGroups = []group{
 		{"hash", hash},
 		{"integrate", integrate},
 	}},
+	{title: "The suite", program: suiteProgram, benchmarks: []benchmark{
+		{"srad", srad},
+		{"stencil3d", stencil3D},
+		{"lj", lennardJones},
+		{"nw", needlemanWunsch},
+		{"smithwaterman", smithWaterman},
+		{"syr2k", syr2k},
+		{"layernorm", layerNorm},
+		{"xslookup", xsLookup},
+		{"hashprobe", hashProbe},
+		{"sha256", sha256},
+	}},
 	{title: "Algorithms", program: cubProgram, benchmarks: []benchmark{
 		{"algo/sum", algoSum},
 		{"algo/scan", algoScan},
@@ -69,6 +85,9 @@ func (g group) measure(ctx *cuda.Context, s sizes) table {
 			t.rival, f.twin = "CUB", strings.TrimSuffix(b.name, "-in-place")
 		}
 		f.err = b.verify(ctx, s, func(checked trial) (err error) {
+			if checked.checksum != nil {
+				f.checksum = checked.checksum()
+			}
 			f.value, err = timeKernel(ctx, checked)
 			return err
 		})
@@ -81,7 +100,7 @@ func (g group) measure(ctx *cuda.Context, s sizes) table {
 // then while the data is still on the device.
 func (b benchmark) verify(ctx *cuda.Context, s sizes, then func(trial) error) (err error) {
 	f := &fixture{sizes: s, s: ctx.Stream()}
-	defer func() { err = errors.Join(err, f.close()) }()
+	defer func() { err = errors.Join(cmp.Or(err, f.err), f.close()) }()
 	t := b.setup(f)
 	if f.err != nil {
 		return f.err
@@ -92,8 +111,10 @@ func (b benchmark) verify(ctx *cuda.Context, s sizes, then func(trial) error) (e
 	if err := cmp.Or(t.prepare(), t.launch(), f.s.Sync()); err != nil {
 		return err
 	}
-	if wrong := t.check(); wrong != nil || f.err != nil {
-		return cmp.Or(f.err, fmt.Errorf("wrong result: %w", wrong))
+	if t.checksum == nil {
+		if wrong := t.check(); wrong != nil || f.err != nil {
+			return cmp.Or(f.err, fmt.Errorf("wrong result: %w", wrong))
+		}
 	}
 	return then(t)
 }

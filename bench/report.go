@@ -17,6 +17,8 @@ type figure struct {
 	unit  string
 	// err is why there is no value.
 	err error
+	// checksum, if there is one, must agree with the twin's.
+	checksum checksum
 }
 
 var units = map[string]struct {
@@ -72,6 +74,36 @@ func (r report) write(w io.Writer) {
 			r.writeTable(w, t)
 		}
 	}
+}
+
+// times returns Weft's figures as plain text, for parseFigures.
+func (r report) times() []byte {
+	text := fmt.Appendln(nil, "#", r.heading)
+	for _, t := range r.tables {
+		for _, f := range t.figures {
+			if f.err == nil {
+				text = fmt.Appendln(text, strings.TrimSpace(fmt.Sprintf("%s %.6g %s %s", f.name, f.value, f.unit, f.checksum)))
+			}
+		}
+	}
+	return text
+}
+
+// against makes the figures of an earlier run, as times gave them, the twins.
+func (r *report) against(times string) error {
+	earlier, checksums := samples{}, map[string]checksum{}
+	if err := parseFigures(times, earlier, checksums); err != nil {
+		return err
+	}
+	for i, t := range r.tables {
+		r.tables[i].rival = "Earlier"
+		for j, f := range t.figures {
+			t.figures[j].twin = f.name
+		}
+	}
+	r.twins = earlier.medians()
+	r.compareChecksums(checksums)
+	return nil
 }
 
 func (r report) writeTable(w io.Writer, t table) {

@@ -10,12 +10,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 )
 
-//go:embed yardstick/kernels.cu yardstick/main.cu yardstick/cub.cu yardstick/peers.py more/*.cu
+//go:embed yardstick/kernels.cu yardstick/main.cu yardstick/cub.cu yardstick/peers.py more/*.cu suite/ref.cu
 var rivalSources embed.FS
 
 // The programs that time the twins, by their main files.
@@ -24,6 +25,7 @@ const (
 	cubProgram       = "yardstick/cub.cu"
 	peersProgram     = "yardstick/peers.py"
 	moreProgram      = "more/more.cu"
+	suiteProgram     = "suite/ref.cu"
 	hostProgram      = "more/host.cu"
 	startProgram     = "more/start.cu"
 )
@@ -74,16 +76,19 @@ func nvcc() string {
 }
 
 // run runs the programs in turn, and adds their figures by name.
-func (r rivals) run(figures samples) error {
+func (r rivals) run(figures samples, checksums map[string]checksum) error {
 	var errs []error
 	for _, program := range r.programs {
 		text, err := r.output(program)
-		if err := cmp.Or(err, parseFigures(string(text), figures)); err != nil {
+		if err := cmp.Or(err, parseFigures(string(text), figures, checksums)); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", program, err))
 		}
 	}
 	return errors.Join(errs...)
 }
+
+// suiteLine matches the name and the time that start a line of suite/ref.cu.
+var suiteLine = regexp.MustCompile(`(?m)^(\w+ \S+) `)
 
 func (r rivals) output(program string) ([]byte, error) {
 	switch exe := r.binary(program); program {
@@ -95,6 +100,9 @@ func (r rivals) output(program string) ([]byte, error) {
 			return nil, err
 		}
 		return fmt.Appendln(nil, "host/"+startFigure, ms, "ms"), nil
+	case suiteProgram:
+		text, err := execute(exec.Command(exe))
+		return suiteLine.ReplaceAll(text, []byte("kernel/$1 ms ")), err
 	default:
 		return execute(exec.Command(exe))
 	}
@@ -110,12 +118,16 @@ func execute(cmd *exec.Cmd) ([]byte, error) {
 	return out, nil
 }
 
-// parseFigures reads lines of the form "name value unit", and skips comments.
-func parseFigures(text string, figures samples) error {
+// parseFigures reads lines of the form "name value unit [checksum]", and skips comments.
+func parseFigures(text string, figures samples, checksums map[string]checksum) error {
 	for line := range strings.Lines(text) {
 		fields := strings.Fields(line)
 		if len(fields) == 0 || strings.HasPrefix(line, "#") {
 			continue
+		}
+		if len(fields) == 4 {
+			checksums[fields[0]] = checksum(fields[3])
+			fields = fields[:3]
 		}
 		value, err := strconv.ParseFloat(fields[min(1, len(fields)-1)], 64)
 		if err != nil || len(fields) != 3 || !(value > 0) {
