@@ -41,7 +41,17 @@ type access uint8
 const (
 	read access = iota
 	write
+	// overwrite is a write that doesn't read, and so can make spoilt elements good.
+	overwrite
 )
+
+// scaledBy returns the access to an output that beta multiplies.
+func scaledBy[T Scalar](beta T) access {
+	if beta == 0 {
+		return overwrite
+	}
+	return write
+}
 
 func begin(name string, s *cuda.Stream) *call {
 	c := &call{name: name, s: s, operands: make([]operand, 0, 3)}
@@ -99,8 +109,11 @@ func use[T any](c *call, name string, data cuda.Slice[T], how access, place foot
 		c.failf("%s: %w", name, bad)
 		return
 	}
-	if data = data.Slice(0, span); how == read {
+	switch data = data.Slice(0, span); how {
+	case read:
 		data = data.ReadOnly()
+	case overwrite:
+		data = data.WriteOnly()
 	}
 	c.add(operand{name, data, how, place.at(uint64(data.Raw()), span, library.SizeOf[T]())})
 }
@@ -111,7 +124,7 @@ func (c *call) add(o operand) {
 		if o.access == read {
 			out, in = other, o
 		}
-		if out.access == write && !c.aliased && c.live() && out.place.overlaps(in.place) {
+		if out.access != read && !c.aliased && c.live() && out.place.overlaps(in.place) {
 			c.err = overlapError(out.name, in.name)
 		}
 	}

@@ -59,7 +59,7 @@ func gemm[In, Out any, S Scalar](c *call, host hostProduct[In, Out, S], ta, tb T
 	c.agree("a.Count", a.Count, "c.Count", out.Count)
 	c.agree("b.Count", b.Count, "c.Count", out.Count)
 	span, err := batchSpan(m, n, out.Stride, out.Count, out.Step, true)
-	use(c, "c", out.Data, write, out.footprint(), span, err)
+	use(c, "c", out.Data, scaledBy(beta), out.footprint(), span, err)
 	useFactor(c, "a", a)
 	useFactor(c, "b", b)
 	if k == 0 || alpha == 0 {

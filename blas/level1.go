@@ -33,7 +33,7 @@ func beginSingle[T Scalar](name string, s *cuda.Stream, x Vector[T], how access)
 
 // Copy sets y = x.
 func Copy[T Scalar](s *cuda.Stream, x, y Vector[T]) error {
-	return beginPair("Copy", s, x, read, y, write).run(
+	return beginPair("Copy", s, x, read, y, overwrite).run(
 		func() { hostFor[T]().copy(x.N, elems(x.Data), x.Inc, elems(y.Data), y.Inc) },
 		func(h handle) error {
 			return gpuFor[T]().copy(h, int32(x.N), ptr(x.Data), int32(x.Inc), ptr(y.Data), int32(y.Inc))

@@ -14,7 +14,7 @@ type vectorProduct[T Scalar] struct {
 func (a vectorProduct[T]) run(c *call, alpha T, x Vector[T], beta T, y Vector[T]) error {
 	x.use(c, "x", read)
 	c.empty = false // an empty a or x leaves a sum with no terms, but beta still applies
-	y.use(c, "y", write)
+	y.use(c, "y", scaledBy(beta))
 	c.agree("x.N", x.N, "the width of op(a)", a.cols)
 	c.agree("y.N", y.N, "the height of op(a)", a.rows)
 	if alpha == 0 || a.cols == 0 {

@@ -32,7 +32,7 @@ func Hemm[T Complex](s *cuda.Stream, side Side, alpha T, a Symmetric[T], b Gener
 func symm[T Scalar](c *call, m mirror, side Side, alpha T, a Symmetric[T], b General[T], beta T, out General[T]) error {
 	useTriangle(c, "a", a.shape(), a.Data, read)
 	b.use(c, "b", read)
-	out.use(c, "c", write)
+	out.use(c, "c", scaledBy(beta))
 	c.sided(side, a.N, b.Rows, b.Cols)
 	c.agree("c.Rows", out.Rows, "b.Rows", b.Rows)
 	c.agree("c.Cols", out.Cols, "b.Cols", b.Cols)
@@ -102,7 +102,7 @@ func (u rankUpdate[T]) run(c *call, gpu func(h handle, u fill, t op, n, k int32,
 	if u.t != NoTrans && u.t != adjoint && isComplex[T]() {
 		c.failf("the transpose must be NoTrans or %s", name)
 	}
-	useTriangle(c, "c", u.c.shape(), u.c.Data, write)
+	useTriangle(c, "c", u.c.shape(), u.c.Data, scaledBy(u.beta))
 	c.agree("the height of op(a)", n, "c.N", u.c.N)
 	if u.b != nil {
 		b = *u.b
