@@ -80,6 +80,10 @@ func earlyOperands(c *checker) {
 	eq(c, len(firstOf(s[1:], put(&s, []int{4, 5, 6, 7, 8}))), 1)
 	eq(c, len(firstOf(make([]int, x), incr(&x))), 2)
 	eq(c, *firstOf(new(x), incr(&x)), 3)
+	y := c.one
+	eq(c, *new(y)+incr(&y), 1)
+	copied, _ := new(y), incr(&y)
+	eq(c, *copied, 2)
 	z := complex(float64(x), 0)
 	feq(c, real(z)+float64(put(&z, 0)), 4)
 	text := "ab"

@@ -47,12 +47,15 @@ type outline struct {
 	early map[ssa.Instruction]*earlyOp
 	// last has the latest record of each value.
 	last map[ssa.Value]*ssa.DebugRef
+	// copied has each x of a new(x). Where go/ssa keeps the new variable in a
+	// register, the call itself has no record.
+	copied map[ast.Expr]bool
 	// generic has the values of expressions before type arguments were put in.
 	generic map[ast.Expr]ssa.Value
 }
 
 func newOutline(fn *ssa.Function, blocks []*ssa.BasicBlock) *outline {
-	o := &outline{fn: fn, early: map[ssa.Instruction]*earlyOp{}, last: map[ssa.Value]*ssa.DebugRef{}}
+	o := &outline{fn: fn, early: map[ssa.Instruction]*earlyOp{}, last: map[ssa.Value]*ssa.DebugRef{}, copied: map[ast.Expr]bool{}}
 	o.findFullExprs()
 	o.findGenericValues()
 	var current *fullExpr
@@ -99,10 +102,21 @@ func (o *outline) findFullExprs() {
 			}
 		case ast.Expr, *ast.AssignStmt, *ast.IncDecStmt, *ast.ReturnStmt, *ast.ValueSpec:
 			o.exprs = append(o.exprs, &fullExpr{Node: n, unevaluated: n == lengthOnly})
+			ast.Inspect(n, o.noteNew)
 			return false
 		}
 		return true
 	})
+}
+
+func (o *outline) noteNew(n ast.Node) (descend bool) {
+	if call, ok := n.(*ast.CallExpr); ok && len(call.Args) == 1 {
+		if name, ok := ast.Unparen(call.Fun).(*ast.Ident); ok && name.Name == "new" {
+			o.copied[ast.Unparen(call.Args[0])] = true
+		}
+	}
+	_, isOther := n.(*ast.FuncLit)
+	return !isOther
 }
 
 // around returns the full expression that an instruction lies in, or else the next.
@@ -129,6 +143,10 @@ func (o *outline) markAt(in *fullExpr, last ssa.Instruction, expr ast.Expr, v ss
 func (o *outline) classify(in *fullExpr, ref *ssa.DebugRef) {
 	if in.unevaluated && ref.Expr == ast.Unparen(in.Node.(ast.Expr)) {
 		in.unevaluated = hasConstantLength(o.genericType(ref))
+	}
+	if o.copied[ref.Expr] {
+		in.unevaluated = false
+		o.mark(ref, ref.X)
 	}
 	switch e := ref.Expr.(type) {
 	case *ast.CallExpr:
