@@ -3,6 +3,7 @@ package emit
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -144,6 +145,9 @@ func (w *writer) expression(v *ir.Value) string {
 
 func (w *writer) conversion(v *ir.Value) string {
 	x := v.Args[0]
+	if v.Type.Size() == 2 && x.Type.IsInt() && x.Type.Size() > 2 {
+		return fmt.Sprintf("(%s)w_wide((u32)%s)", v.Type, w.operand(x))
+	}
 	if !x.Type.IsFloat() || v.Type.IsFloat() {
 		return fmt.Sprintf("(%s)%s", v.Type, w.operand(x))
 	}
@@ -237,8 +241,11 @@ func (w *writer) integerExpression(v *ir.Value) string {
 	default:
 		text, isNative = w.infix(v, ""), t.Size() >= 4
 	}
-	if isNative {
+	switch {
+	case isNative:
 		return text
+	case t.Size() == 2 && slices.Contains([]ir.Op{ir.Add, ir.Sub, ir.Mul, ir.Div}, v.Op):
+		return fmt.Sprintf("(%s)w_wide(%s)", t, text)
 	}
 	return fmt.Sprintf("(%s)(%s)", t, text)
 }

@@ -37,6 +37,7 @@ var passes = []pass{
 	{"veil counters", each(veilCounters), false},
 	{"narrow", each(narrow), true},
 	{"protect variables", protectVariables, false},
+	{"veil negations", each(veilNegations), false},
 	{"place memory", placeMemory, false},
 	{"poll in waiting loops", pollInWaitingLoops, false},
 	{"describe", describe, false},

@@ -1,0 +1,114 @@
+package opt
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/weft-gpu/weft/internal/compiler/ir"
+)
+
+// veilNegations keeps ptxas from dropping a sign. It folds a negation into a signed
+// minimum or maximum, and from compute capability 9.0 then joins two of those into an
+// instruction whose operands have none. It also leaves a negated int16 unwrapped.
+//
+// So a negation subtracts from a zero that ptxas doesn't know. And since it and NVVM find
+// others, as in k-x once a loop is unrolled, an extremum's operands that could be one are veiled.
+func veilNegations(_ *kernel, f *ir.Func) {
+	suspects := possibleNegations(f)
+	chosen := map[*ir.Value][]*ir.Value{} // the choices that each value is an option of
+	for v := range f.Values() {
+		if v.Op == ir.Phi || v.Op == ir.Select {
+			for _, option := range v.Args {
+				chosen[unconverted(option)] = append(chosen[unconverted(option)], v)
+			}
+		}
+	}
+	for _, b := range f.Blocks {
+		var values []*ir.Value
+		veil := func(x *ir.Value, at *ir.Loc) *ir.Value {
+			v := f.NewValue(ir.Veil, x.Type, x)
+			v.Block, v.Loc, values = b, at, append(values, v)
+			return v
+		}
+		for _, v := range b.Values {
+			switch {
+			case v.Op == ir.Neg && v.Type.IsInt() && !isTopBit(v.Args[0]):
+				v.Op, v.Args = ir.Sub, []*ir.Value{veil(f.Const(v.Type, 0), v.Loc), v.Args[0]}
+			case isExtremum(v, suspects, chosen):
+				for i, x := range v.Args {
+					if suspects[x] {
+						v.Args[i] = veil(x, v.Loc)
+					}
+				}
+			}
+			values = append(values, v)
+		}
+		b.Values = values
+	}
+}
+
+// isTopBit reports whether v is a sign bit moved to the bottom. Its negation becomes a shift.
+func isTopBit(v *ir.Value) bool {
+	return v.Op == ir.Shr && !v.Type.IsSigned() && v.Type.Size() >= 4 && v.Args[1].Is(v.Type.Bits()-1)
+}
+
+// isExtremum reports whether v is a signed minimum or maximum, or a comparison that makes one.
+func isExtremum(v *ir.Value, suspects map[*ir.Value]bool, chosen map[*ir.Value][]*ir.Value) bool {
+	if v.Op != ir.Lt && v.Op != ir.Le {
+		return (v.Op == ir.Min || v.Op == ir.Max) && v.Type.IsSigned()
+	}
+	x, y := v.Args[0], v.Args[1]
+	if !suspects[x] {
+		x, y = y, x
+	}
+	return suspects[x] && x.Type.IsSigned() && slices.ContainsFunc(chosen[unconverted(x)], func(choice *ir.Value) bool {
+		return slices.ContainsFunc(choice.Args, func(option *ir.Value) bool {
+			return unconverted(option) == unconverted(y) || y.IsConst() && option.Is(y.Int)
+		})
+	})
+}
+
+func unconverted(v *ir.Value) *ir.Value {
+	for v.Op == ir.Convert {
+		v = v.Args[0]
+	}
+	return v
+}
+
+// possibleNegations returns the integers that could be simplified to -x in 32 bits or
+// fewer, other than those that are written so.
+func possibleNegations(f *ir.Func) map[*ir.Value]bool {
+	users := map[*ir.Value][]*ir.Value{}
+	var work []*ir.Value
+	for v := range f.Values() {
+		if !v.Type.IsInt() {
+			continue
+		}
+		switch v.Op {
+		case ir.Sub, ir.Not:
+			work = append(work, v)
+		case ir.Load: // NVVM may know what was stored
+			if op := v.Args[0].Root().Op; op == ir.Alloc || op == ir.Local {
+				work = append(work, v)
+			}
+		case ir.Mul, ir.Div:
+			if by := v.Args[1]; !by.IsConst() || by.Int < 0 || by.Int >= 1<<15 {
+				work = append(work, v)
+			}
+		}
+		if slices.Contains([]ir.Op{ir.Add, ir.Mul, ir.Shl, ir.Convert, ir.Phi, ir.Select}, v.Op) {
+			for _, a := range v.Args {
+				users[a] = append(users[a], v)
+			}
+		}
+	}
+	found := map[*ir.Value]bool{}
+	for len(work) > 0 {
+		v := work[len(work)-1]
+		if work = work[:len(work)-1]; !found[v] {
+			found[v], work = true, append(work, users[v]...)
+		}
+	}
+	maps.DeleteFunc(found, func(v *ir.Value, _ bool) bool { return v.Type.Size() == 8 && unconverted(v).Type.Size() == 8 })
+	return found
+}
