@@ -12,9 +12,8 @@ import (
 // operator compares encodings; compare values through [Float16.Float32].
 type Float16 struct{ bits uint16 }
 
-// ToFloat16 rounds x to the nearest Float16, or to an infinity if it is too
-// large. An integer is first converted to float64.
-func ToFloat16[T Number](x T) Float16 { return Float16{to16(float64(x), format{10, 15}, 0x7c00)} }
+// ToFloat16 rounds x to the nearest Float16, or to an infinity if it is too large.
+func ToFloat16[T Number](x T) Float16 { return Float16{to16(roundToOdd(x), format{10, 15}, 0x7c00)} }
 
 // Float16FromBits returns the number with the given encoding.
 func Float16FromBits(bits uint16) Float16 { return Float16{bits} }
@@ -64,9 +63,8 @@ func (x Float16) wide() float64 { return float64(x.Float32()) }
 // operator compares encodings; compare values through [BFloat16.Float32].
 type BFloat16 struct{ bits uint16 }
 
-// ToBFloat16 rounds x to the nearest BFloat16, or to an infinity if it is too
-// large. An integer is first converted to float64.
-func ToBFloat16[T Number](x T) BFloat16 { return BFloat16{to16(float64(x), format{7, 127}, 0x7f80)} }
+// ToBFloat16 rounds x to the nearest BFloat16, or to an infinity if it is too large.
+func ToBFloat16[T Number](x T) BFloat16 { return BFloat16{to16(roundToOdd(x), format{7, 127}, 0x7f80)} }
 
 // BFloat16FromBits returns the number with the given encoding.
 func BFloat16FromBits(bits uint16) BFloat16 { return BFloat16{bits} }

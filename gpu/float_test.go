@@ -8,6 +8,7 @@ import (
 	"sort"
 	"testing"
 
+	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/gpu"
 )
 
@@ -103,6 +104,82 @@ func TestNarrowingRoundsOnceToNearestEven(t *testing.T) {
 }
 
 //weft:kernel
+func narrowNumbers[T gpu.Number](t gpu.Thread, out [][2]uint16, in []T) {
+	for i := range t.Each(len(in)) {
+		out[i] = [2]uint16{gpu.ToFloat16(in[i]).Bits(), gpu.ToBFloat16(in[i]).Bits()}
+	}
+}
+
+//weft:kernel fastmath
+func narrowNumbersFast[T gpu.Number](t gpu.Thread, out [][2]uint16, in []T) {
+	narrowNumbers(t, out, in)
+}
+
+type narrowingLauncher[T gpu.Number] = func(*cuda.Stream, cuda.Shape, cuda.Slice[[2]uint16], cuda.Slice[T]) error
+
+func testNarrowing[T gpu.Number](d device, launch narrowingLauncher[T], in []T, exact func(*big.Float, T) *big.Float) {
+	out := zeros[[2]uint16](d, len(in))
+	d.must(launch(d.s, blocks(4, 64), out, upload(d, in...)))
+	for i, got := range download(d, out) {
+		x := exact(new(big.Float), in[i])
+		if want := [2]uint16{uint16(float16s.nearest(x, 15)), uint16(bfloat16s.nearest(x, 15))}; got != want {
+			d.Errorf("%T(%[1]v) gives %#x, want %#x", in[i], got, want)
+			return
+		}
+	}
+}
+
+// integerTies returns integers at and beside ties of both formats, of every length.
+func integerTies[T gpu.Integer]() (values []T) {
+	for shift := range 64 {
+		for _, tie := range []T{0x101, 0x103, 0x1ff, 0x801, 0x803, 0xfff} {
+			for _, x := range []T{tie<<shift - 1, tie << shift, tie<<shift + 1} {
+				values = append(values, x, -x)
+			}
+		}
+		values = append(values, T(1)<<shift, T(1)<<shift-1, -(T(1) << shift))
+	}
+	return values
+}
+
+func TestIntegersAreRoundedOnce(t *testing.T) {
+	eachDevice(t, func(d device) {
+		testNarrowing(d, launchNarrowNumbers[int64], integerTies[int64](), (*big.Float).SetInt64)
+		testNarrowing(d, launchNarrowNumbers[uint64], integerTies[uint64](), (*big.Float).SetUint64)
+		testNarrowing(d, launchNarrowNumbers[int32], integerTies[int32](), func(f *big.Float, x int32) *big.Float { return f.SetInt64(int64(x)) })
+		testNarrowing(d, launchNarrowNumbers[uint32], integerTies[uint32](), func(f *big.Float, x uint32) *big.Float { return f.SetInt64(int64(x)) })
+	})
+}
+
+// aboveTie would be a tie, and round down, if it went by way of float64.
+const aboveTie = 1<<60 + 1<<52 + 1
+
+var initialised = [...]gpu.BFloat16{gpu.ToBFloat16(aboveTie), gpu.ToBFloat16(uint64(aboveTie)), gpu.ToBFloat16(6).Div(gpu.ToBFloat16(2))}
+
+//weft:kernel
+func readInitialised(_ gpu.Thread, out []gpu.BFloat16) { copy(out, initialised[:]) }
+
+func TestInitializersRoundAsKernelsDo(t *testing.T) {
+	eachDevice(t, func(d device) {
+		out := zeros[gpu.BFloat16](d, len(initialised))
+		d.must(launchReadInitialised(d.s, blocks(1, 1), out))
+		wantAll(d, download(d, out), func(i int) gpu.BFloat16 { return gpu.ToBFloat16([]float32{1<<60 + 1<<53, 1<<60 + 1<<53, 3}[i]) })
+	})
+}
+
+func TestFastmathLeavesNarrowingAlone(t *testing.T) {
+	wide := slices.Concat(float16s.hardCases(97), bfloat16s.hardCases(97), bfloat16s[:130].hardCases(1))
+	single := fill(len(wide), func(i int) float32 { return float32(wide[i]) })
+	eachDevice(t, func(d device) {
+		testNarrowing(d, launchNarrowNumbersFast[float64], wide, (*big.Float).SetFloat64)
+		testNarrowing(d, launchNarrowNumbersFast[float32], single, func(f *big.Float, x float32) *big.Float { return f.SetFloat64(float64(x)) })
+	})
+}
+
+//weft:kernel fastmath
+func widenFast(t gpu.Thread, out [][7]float32) { widen(t, out) }
+
+//weft:kernel
 func widen(t gpu.Thread, out [][7]float32) {
 	for i := range t.Each(len(out)) {
 		first, second := gpu.Float4E2M1x2FromBits(uint8(i)).Float32()
@@ -126,10 +203,14 @@ func (l ladder) value(bits, signBit, inf int) float64 {
 	return math.Copysign(l[magnitude], sign)
 }
 
-func TestWideningIsExactForEveryEncoding(t *testing.T) {
+func TestWideningIsExactForEveryEncoding(t *testing.T) { testWidening(t, launchWiden) }
+
+func TestFastmathLeavesWideningAlone(t *testing.T) { testWidening(t, launchWidenFast) }
+
+func testWidening(t *testing.T, launch func(*cuda.Stream, cuda.Shape, cuda.Slice[[7]float32]) error) {
 	eachDevice(t, func(d device) {
 		out := zeros[[7]float32](d, 1<<16)
-		d.must(launchWiden(d.s, blocks(4, 64), out))
+		d.must(launch(d.s, blocks(4, 64), out))
 		for i, got := range download(d, out) {
 			scale := math.Ldexp(1, i&0xff-127)
 			if i&0xff == 0xff {
@@ -166,17 +247,24 @@ func calculate[T arithmetic[T]](t gpu.Thread, out [][6]T, in [][3]T) {
 	}
 }
 
-func testArithmetic[T arithmetic[T]](d device, steps ladder, fromBits func(uint16) T) {
+//weft:kernel fastmath
+func calculateFast[T arithmetic[T]](t gpu.Thread, out [][6]T, in [][3]T) { calculate(t, out, in) }
+
+type arithmeticLauncher[T any] = func(*cuda.Stream, cuda.Shape, cuda.Slice[[6]T], cuda.Slice[[3]T]) error
+
+func testArithmetic[T arithmetic[T]](d device, launch arithmeticLauncher[T], steps ladder, fromBits func(uint16) T) {
 	r, inf := seeded(), uint16(len(steps)-1)
 	one := uint16(slices.Index(steps, 1))
 	special := []uint16{0, 0x8000, 1, one, one + 1, inf - 1, inf, inf | 0x8000, inf + 1}
-	in := fill(3000, func(i int) (operands [3]T) {
+	in := fill(4000, func(i int) (operands [3]T) {
 		for j := range operands {
-			switch bits := uint16(r.Uint32()); i % 3 {
+			switch bits := uint16(r.Uint32()); i % 4 {
 			case 0:
 				operands[j] = fromBits(bits)
 			case 1:
 				operands[j] = fromBits(one + bits&0x83ff)
+			case 2: // denormals, and their neighbours
+				operands[j] = fromBits(bits & 0x81ff)
 			default:
 				operands[j] = fromBits(special[int(bits)%len(special)])
 			}
@@ -188,7 +276,7 @@ func testArithmetic[T arithmetic[T]](d device, steps ladder, fromBits func(uint1
 	in[0] = [3]T{fromBits(oneAndAHalf), fromBits(one + 3), fromBits(1)}
 
 	out := zeros[[6]T](d, len(in))
-	d.must(launchCalculate(d.s, blocks(4, 64), out, upload(d, in...)))
+	d.must(launch(d.s, blocks(4, 64), out, upload(d, in...)))
 	exact := func() *big.Float { return new(big.Float).SetPrec(600) }
 	for i, got := range download(d, out) {
 		x, y, z := float64(in[i][0].Float32()), float64(in[i][1].Float32()), float64(in[i][2].Float32())
@@ -210,8 +298,15 @@ func testArithmetic[T arithmetic[T]](d device, steps ladder, fromBits func(uint1
 
 func TestHalfArithmeticRoundsOnce(t *testing.T) {
 	eachDevice(t, func(d device) {
-		testArithmetic(d, float16s, gpu.Float16FromBits)
-		testArithmetic(d, bfloat16s, gpu.BFloat16FromBits)
+		testArithmetic(d, launchCalculate[gpu.Float16], float16s, gpu.Float16FromBits)
+		testArithmetic(d, launchCalculate[gpu.BFloat16], bfloat16s, gpu.BFloat16FromBits)
+	})
+}
+
+func TestFastmathLeavesHalfArithmeticAlone(t *testing.T) {
+	eachDevice(t, func(d device) {
+		testArithmetic(d, launchCalculateFast[gpu.Float16], float16s, gpu.Float16FromBits)
+		testArithmetic(d, launchCalculateFast[gpu.BFloat16], bfloat16s, gpu.BFloat16FromBits)
 	})
 }
 

@@ -30,6 +30,17 @@ const (
 	nan16  = sign16 - 1 // the NaN that GPUs produce
 )
 
+// roundToOdd returns x in a form that can be rounded again without harm: where
+// an integer has too many digits, the last one kept is set if any is lost.
+func roundToOdd[T Number](x T) float64 {
+	const lost = 1<<(64-53) - 1
+	if near := float64(x); isFloat[T]() || math.Abs(near) < 1<<53 {
+		return near
+	}
+	bits := uint64(x) // in two's complement, the odd neighbour is found in the same way
+	return float64(T((bits | (bits&lost + lost)) &^ lost))
+}
+
 // to16 rounds x to a 16-bit format whose infinity has the bits inf.
 func to16(x float64, to format, inf uint64) uint16 {
 	if math.IsNaN(x) {

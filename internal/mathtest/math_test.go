@@ -127,8 +127,8 @@ func goIsOff(f function, x, y, want float64) bool {
 		return size > 100 && (math.Abs(want) < 0.25 || math.Abs(want) > 4)
 	case fnAtan2: // the sign is lost when the quotient underflows
 		return x < 0 && y < 0 && x/y == 0 && !math.IsInf(y, 0)
-	case fnJ1, fnJn: // the sign is lost
-		return size < 0x1p-27 && (x < 0 || f == fnJn && count(y)%8 == -1)
+	case fnJn: // it scales by J0, which has few correct digits near its zeros
+		return size < 8 && math.Abs(math.J0(x)) < 0.01
 	}
 	return false
 }

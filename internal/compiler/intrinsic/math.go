@@ -27,8 +27,6 @@ var mathRows = rows{
 	"Frexp":       pure("wi_frexp"),
 	"Gamma":       pure("wi_tgamma"),
 	"Hypot":       pure("wi_hypot"),
-	"J0":          pure("wi_j0"),
-	"J1":          pure("wi_j1"),
 	"Ldexp":       pure("wi_ldexp"),
 	"Lgamma":      pure("wi_lgamma"),
 	"Log":         pure("wi_log"),
@@ -47,8 +45,6 @@ var mathRows = rows{
 	"Tan":         pure("wi_tan"),
 	"Tanh":        pure("wi_tanh"),
 	"Trunc":       pure("wi_trunc"),
-	"Y0":          pure("wi_y0"),
-	"Y1":          pure("wi_y1"),
 }
 
 var math32Rows = rows{

@@ -123,10 +123,12 @@ var gpuRows = rows{
 	"Float16.Float32": pure("wi_f16_widen"),
 	"Float16.Add":     pure("wi_f16_add"),
 	"Float16.Mul":     pure("wi_f16_mul"),
+	"Float16.Div":     pure("wi_f16_div"),
 	"Float16.FMA":     pure("wi_f16_fma"),
 	"ToBFloat16":      pure("wi_to_bf16"),
 	"BFloat16.Add":    pure("wi_bf16_add"),
 	"BFloat16.Mul":    pure("wi_bf16_mul"),
+	"BFloat16.Div":    pure("wi_bf16_div"),
 	"BFloat16.FMA":    pure("wi_bf16_fma"),
 
 	"loadFragment":         tile("wi_load_fragment", Reads, 75),

@@ -114,15 +114,6 @@ W_FN f32 wi_ldexpf(f32 x, i64 n) {
   return x * wi_cast<f32>((u32)(wi_min<i64>(wi_max<i64>(n, -126), 127) + 127) << 23);
 }
 
-W_FN f64 wi_j0(f64 x) { return WI_LIBM(j0)(x); }
-
-// Go's J1 is +0 at either zero and either infinity.
-W_FN f64 wi_j1(f64 x) { return x == 0 || wi_fabs(x) > 1.7976931348623157e308 ? 0 : WI_LIBM(j1)(x); }
-
-W_FN f64 wi_y0(f64 x) { return WI_LOGARITHM(y0, x); }
-
-W_FN f64 wi_y1(f64 x) { return WI_LOGARITHM(y1, x); }
-
 W_FN f32 wi_rsqrtf(f32 x) {
 #ifdef WEFT_HOST
   return 1 / __builtin_sqrt(x);
