@@ -12,8 +12,6 @@ import (
 // Like the other atomic functions here, it is indivisible for all of the
 // device's threads, but orders no other access to memory. For that, use a
 // [Fence], or package sync/atomic.
-//
-// A GPU takes denormal float32 values for zero when *p is in device memory.
 func AtomicAdd[T Number](p *T, v T) T {
 	if isFloat[T]() || v == 0 {
 		return update(p, func(old T) T { return old + v })

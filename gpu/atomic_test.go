@@ -242,3 +242,40 @@ func TestSyncAtomicIsSequentiallyConsistent(t *testing.T) {
 		}
 	})
 }
+
+// addTiny adds each term to its own sum and leaves the old sum in its place. Every
+// thread also adds the least float to the last sum.
+//
+//weft:kernel
+func addTiny(t gpu.Thread, sums, terms []float32) {
+	for i := range t.Each(len(terms)) {
+		terms[i] = gpu.AtomicAdd(&sums[i], terms[i])
+		gpu.AtomicAdd(&sums[len(terms)], math.SmallestNonzeroFloat32)
+	}
+}
+
+func TestAtomicAddKeepsDenormals(t *testing.T) {
+	values := []float32{0, 0x1p-149, 0x1p-127, 0x1p-126 - 0x1p-149, 1, float32(math.Inf(1)), float32(math.NaN())}
+	for e := -126; e <= -98; e++ {
+		x := float32(math.Ldexp(1, e))
+		values = append(values, x, math.Nextafter32(x, 0), math.Nextafter32(x, 1))
+	}
+	for _, x := range values {
+		values = append(values, -x)
+	}
+	n := len(values)
+	before, added := fill(n*n, func(i int) float32 { return values[i/n] }), fill(n*n, func(i int) float32 { return values[i%n] })
+	eachDevice(t, func(d device) {
+		sums, terms := upload(d, append(before[:n*n:n*n], 0)...), upload(d, added...)
+		d.must(launchAddTiny(d.s, blocks(4, 64), sums, terms))
+		after, old := download(d, sums), download(d, terms)
+		for i, x := range before {
+			if !identical(after[i], x+added[i]) || !identical(old[i], x) {
+				d.Fatalf("%x + %x gave %x, with the old value %x", x, added[i], after[i], old[i])
+			}
+		}
+		if got := math.Float32bits(after[n*n]); got != uint32(n*n) {
+			d.Errorf("%d of the least float came to %d of it", n*n, got)
+		}
+	})
+}

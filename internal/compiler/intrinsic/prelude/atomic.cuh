@@ -32,13 +32,6 @@ template <class T> W_FN T wi_atomic_load(ptr p) { return *(volatile T*)p; }
 
 template <class T> W_FN void wi_atomic_store(ptr p, T v) { *(volatile T*)p = v; }
 
-template <class T> W_FN T wi_atomic_add(ptr p, T v) {
-  WI_UNLESS_LOCAL(p,
-    if constexpr (wi_is_float<T>) return atomicAdd((T*)p, v);
-    else return atomicAdd((typename wi_word<T>::type*)p, wi_to_word(v));)
-  return wi_replace(p, wi_add(*(T*)p, v));
-}
-
 template <class T> W_FN T wi_atomic_and(ptr p, T v) {
   WI_UNLESS_LOCAL(p, return atomicAnd((typename wi_word<T>::type*)p, wi_to_word(v));)
   return wi_replace<T>(p, *(T*)p & v);
@@ -67,12 +60,27 @@ template <class T> W_FN bool wi_atomic_cas(ptr p, T old, T v) {
   return true;
 }
 
-// For floats, whose minimum and maximum have no instruction.
+// For what has no instruction.
 template <class T, class F> W_FN T wi_atomic_update(ptr p, F next) {
   for (;;) {
     T old = wi_atomic_load<T>(p), v = next(old);
     if (wi_to_word(v) == wi_to_word(old) || wi_atomic_cas(p, old, v)) return old;
   }
+}
+
+// In device memory the instruction takes denormals for zero. From 2^-101 up, v is too
+// large for one to change the sum, and too coarse for the sum to be one.
+template <class T> W_FN T wi_atomic_add(ptr p, T v) {
+#if !defined WEFT_FASTMATH && !defined WEFT_HOST
+  if constexpr (wi_is_float<T> && sizeof v == 4) {
+    if (__isGlobal(p) && __builtin_expect(fabsf(v) < 0x1p-101f, 0))
+      return wi_atomic_update<T>(p, [v](T old) { return wi_add(old, v); });
+  }
+#endif
+  WI_UNLESS_LOCAL(p,
+    if constexpr (wi_is_float<T>) return atomicAdd((T*)p, v);
+    else return atomicAdd((typename wi_word<T>::type*)p, wi_to_word(v));)
+  return wi_replace(p, wi_add(*(T*)p, v));
 }
 
 template <class T> W_FN T wi_atomic_min(ptr p, T v) {
