@@ -13,9 +13,8 @@ type pace struct {
 	step ranges.Interval
 	// launched says that the step depends on the launch, so that no compiler knows it.
 	launched bool
-	// wraps says that some arithmetic on the way may overflow, and wrapsNarrow that
-	// some may in fewer than 64 bits.
-	wraps, wrapsNarrow bool
+	// wraps says that some arithmetic on the way may overflow.
+	wraps bool
 }
 
 func (p pace) counts() bool { return p.step != ranges.Interval{} }
@@ -23,12 +22,12 @@ func (p pace) counts() bool { return p.step != ranges.Interval{} }
 // with applies an operation to the steps.
 func (p pace) with(op ir.Op, q pace) pace {
 	step, _ := ranges.Apply(op, ir.I64, p.step, q.step)
-	return pace{step, p.launched || q.launched, p.wraps || q.wraps, p.wrapsNarrow || q.wrapsNarrow}
+	return pace{step, p.launched || q.launched, p.wraps || q.wraps}
 }
 
 // or is the pace of one of two paths, which NVVM may give a loop each.
 func (p pace) or(q pace) pace {
-	return pace{p.step.Union(q.step), p.launched && q.launched, p.wraps || q.wraps, p.wrapsNarrow || q.wrapsNarrow}
+	return pace{p.step.Union(q.step), p.launched && q.launched, p.wraps || q.wraps}
 }
 
 // counters finds the paces in one loop.
@@ -114,9 +113,7 @@ func (c *counters) through(v *ir.Value, p pace) pace {
 	if n := decrement(v); n > 0 {
 		exact = c.At(v.Args[0], c.Before(v)).Lo >= n
 	}
-	if !exact {
-		p.wraps, p.wrapsNarrow = true, p.wrapsNarrow || v.Type.Size() < 8
-	}
+	p.wraps = p.wraps || !exact
 	return p
 }
 

@@ -76,13 +76,8 @@ func (c *counters) testsIn(cond *ir.Value, stays bool, depth int) []loopTest {
 	return nil
 }
 
-const (
-	// unrolledSteps is more steps than NVVM and ptxas together make one of.
-	unrolledSteps = 128
-	// With steps up to crawl, a 64-bit counter that overflows on the way to its bound
-	// has 2^47 iterations to go, so no program that ends can tell.
-	crawl = 1 << 16
-)
+// unrolledSteps is more steps than NVVM and ptxas together make one of.
+const unrolledSteps = 128
 
 // judge reports whether t compares a counter, and if so whether ptxas is right about it.
 func (c *counters) judge(t *loopTest) (counts, sound bool) {
@@ -107,13 +102,11 @@ func (c *counters) judge(t *loopTest) (counts, sound bool) {
 	if x.Fits(ir.I32) && y.Fits(ir.I32) || x.Fits(ir.U32) && y.Fits(ir.U32) {
 		width = ir.I32
 	}
-	within := func(most int64) bool { return gain.step.Within(ranges.Interval{Lo: -most, Hi: most}) }
+	most := ranges.Full(width).Hi / unrolledSteps
 	ordered := cmp.Op != ir.Eq && cmp.Op != ir.Ne
 	nears := gain.step.Lo >= 0
 	switch {
-	case width == ir.I64 && ordered && nears && within(crawl) && !gain.wrapsNarrow:
-		return true, true
-	case gain.wraps || !within(ranges.Full(width).Hi/unrolledSteps):
+	case gain.wraps || !gain.step.Within(ranges.Interval{Lo: -most, Hi: most}):
 		return true, false
 	case !ordered, cmp.Op == ir.Below && t.stays, !low.Type.IsSigned() && low.Type != ir.U64 && nears:
 		return true, true // ptxas tests the distance's sign, or it has none
