@@ -50,8 +50,8 @@ type Fault struct {
 	Site          uint32 // index into Kernel.Sites
 	Words         uint32 // how much of Payload is used
 	Block, Thread [3]uint32
-	// Payload holds the site's arguments. Strings are cut to fit, and arguments
-	// that find no room are left out.
+	// Payload holds the site's arguments. Strings are cut to leave room for the
+	// others, and arguments that find none even so are left out. Text marks both.
 	Payload [FaultWords]uint64
 }
 

@@ -51,25 +51,48 @@ const (
 	ArgString     = 's'
 )
 
-// Text formats a record's payload. It accepts any payload: arguments that are
-// missing from it are zero. As a method it would show through package cudaimpl.
+// cutString marks the length of a string that didn't fit in a Fault. The low byte
+// counts the bytes that follow, and the bits between count those left out.
+const cutString = 1 << 63
+
+// Text formats a record's payload. It accepts any payload, and shows what is missing
+// from it as an ellipsis. As a method it would show through package cudaimpl.
 func Text(s *Site, payload []uint64) string {
-	r := payloadReader(payload)
+	r := payloadReader{words: payload}
 	args := make([]any, len(s.Args))
 	for i := range args {
-		args[i] = r.arg(s.Args[i])
+		if args[i] = r.arg(s.Args[i]); r.exhausted {
+			args[i] = missing{}
+		}
 	}
-	return fmt.Sprintf(s.Format, args...)
+	text := fmt.Sprintf(s.Format, args...)
+	switch {
+	case r.exhausted:
+		return text + " (cut short: too many values)"
+	case r.cutBytes > 0:
+		return fmt.Sprintf("%s (cut short by %d bytes)", text, r.cutBytes)
+	}
+	return text
 }
 
-type payloadReader []uint64
+// missing stands for an argument that found no room, under any verb.
+type missing struct{}
+
+func (missing) Format(f fmt.State, _ rune) { _, _ = fmt.Fprint(f, "…") }
+
+type payloadReader struct {
+	words     []uint64
+	exhausted bool
+	cutBytes  uint64
+}
 
 func (r *payloadReader) word() uint64 {
-	if len(*r) == 0 {
+	if len(r.words) == 0 {
+		r.exhausted = true
 		return 0
 	}
-	w := (*r)[0]
-	*r = (*r)[1:]
+	w := r.words[0]
+	r.words = r.words[1:]
 	return w
 }
 
@@ -77,13 +100,17 @@ func (r *payloadReader) float32() float32 { return math.Float32frombits(uint32(r
 func (r *payloadReader) float64() float64 { return math.Float64frombits(r.word()) }
 
 func (r *payloadReader) string() string {
-	n := r.word()
-	n = min(n, 8*uint64(len(*r)))
+	n, ellipsis := r.word(), ""
+	if n&cutString != 0 {
+		r.cutBytes += n &^ cutString >> 8
+		n, ellipsis = n&0xff, "…"
+	}
+	n = min(n, 8*uint64(len(r.words)))
 	text := make([]byte, 0, n+7)
 	for uint64(len(text)) < n {
 		text = binary.LittleEndian.AppendUint64(text, r.word())
 	}
-	return string(text[:n])
+	return string(text[:n]) + ellipsis
 }
 
 func (r *payloadReader) arg(letter byte) any {

@@ -45,13 +45,19 @@ func (w *writer) word(v *ir.Value) string {
 // payload returns the statements that add a message's arguments to a payload
 // named p, and the terms of its length in words. A pointer starts a string.
 func (w *writer) payload(args []*ir.Value) (puts string, words []string) {
+	later := 0
+	for _, a := range args {
+		if a.Type != ir.Ptr {
+			later++
+		}
+	}
 	for i := 0; i < len(args); i++ {
-		if args[i].Type != ir.Ptr {
+		if later--; args[i].Type != ir.Ptr {
 			puts, words = puts+fmt.Sprintf("w_put(p, %s); ", w.word(args[i])), append(words, "1")
 			continue
 		}
 		w.runtime["text"] = true
-		puts += fmt.Sprintf("w_put_text(p, %s); ", w.list(args[i:i+2]))
+		puts += fmt.Sprintf("w_put_text(p, %s, %d); ", w.list(args[i:i+2]), later)
 		i++
 		words = append(words, "w_text_words("+w.bare(args[i])+")")
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"strings"
 
 	"github.com/weft-gpu/weft/gpu"
 )
@@ -227,5 +228,10 @@ func explicitPanics(which, one int, s []int32) {
 	case 94:
 		defer func() { s[1]++ }()
 		panic("before a deferred call")
+	case 95:
+		long := strings.Repeat("世", 100*one)
+		panic(fmt.Sprintf("%s and %q at %d", long, long, 7*one))
+	case 96:
+		panic([30]int{26: one, 29: one})
 	}
 }

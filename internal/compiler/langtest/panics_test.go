@@ -3,6 +3,7 @@ package langtest
 import (
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/weft-gpu/weft/gpu"
@@ -93,5 +94,22 @@ func TestPanicsHaveGosMessageAndLine(t *testing.T) {
 			}
 		}
 		mustRun(t, on, "panics", 1, 1, 99, 1, whole(make([]int32, 3)))
+	})
+}
+
+func TestLongPanicMessagesSayWhatIsMissing(t *testing.T) {
+	eachTarget(t, func(t *testing.T, on target) {
+		for which, want := range map[int]string{
+			95: strings.Repeat("世", 64) + `… and "…" at 7 (cut short by 408 bytes)`,
+			96: "[" + strings.Repeat("0 ", 26) + "1 … … …] (cut short: too many values)",
+		} {
+			if !on.compiled() {
+				whole, _ := inGo(func(thread gpu.Thread) { panics(thread, which, 1, nil) })
+				want = whole.message
+			}
+			if got := on.run(t, "panics", 1, 1, which, 1, whole(make([]int32, 3))).panicked; got == nil || got.message != want {
+				t.Errorf("case %d: got %+v, want %q", which, got, want)
+			}
+		}
 	})
 }

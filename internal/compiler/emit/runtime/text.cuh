@@ -1,10 +1,14 @@
 // Strings in records, and printing.
 W_FN u64 w_text_words(i64 length) { return 1 + ((u64)length + 7) / 8; }
 
-W_CALL void w_put_text(w_payload& p, ptr text, i64 length) {
-  if (p.used == p.room) return;
-  length = w_min(length, 8 * (i64)(p.room - p.used - 1));
-  w_put(p, length);
+// Cuts the text, between runes, if that leaves a word for each of the later arguments.
+W_CALL void w_put_text(w_payload& p, ptr text, i64 length, i64 later) {
+  i64 whole = length, most = 8 * w_max((i64)p.room - p.used - 1 - later, 0ll);
+  if (length > most) {
+    length = most;
+    while (length > w_max(most - 3, 0ll) && (text[length] & 0xc0) == 0x80) length--;
+  }
+  w_put(p, length < whole ? 1ull << 63 | (u64)(whole - length) << 8 | length : length);
   for (i64 i = 0; i < length; i += 8) {
     u64 word = 0;
     for (i64 j = 0; j < 8 && i + j < length; j++) word |= (u64)(u8)text[i + j] << 8 * j;
