@@ -3,7 +3,7 @@ package langtest
 import "github.com/weft-gpu/weft/gpu"
 
 // negationForms is the number of expressions in negateAll, and negatedTypes that of their types.
-const negationForms, negatedTypes = 42, 7
+const negationForms, negatedTypes = 45, 7
 
 // negations has expressions in which ptxas finds a negation, and is apt to drop it or
 // not to wrap it. Each has three operands of its own, so that it shares no instruction.
@@ -82,9 +82,12 @@ func negateAll[T integer](results []int64, operands []T) {
 	form(36, func(x, y, z T) T { return T(max(int32(x), -int32(y), int32(z))) })
 	form(37, func(x, y, z T) T { return T(max(int32(x), int32(-(uint32(y) >> 31)), int32(z))) })
 	form(38, func(x, y, z T) T { return T(max(int(int16(x)), int(int16(z))-int(int16(y))-int(int16(z)), int(int16(z)))) })
+	form(39, func(x, y, z T) T { return T(max(int32(x), int32(y)>>31, int32(z))) })
+	form(40, func(x, y, z T) T { return max(x, T(asInt(y&1 == 0))-1, z) })
+	form(41, func(x, y, z T) T { return min(x, [2]T{0, minusOne}[y&1], z) })
 
 	// Here the negation shows only when the loop has been unrolled.
-	form(39, func(x, y, z T) T {
+	form(42, func(x, y, z T) T {
 		for k := T(0); k < 12; k++ {
 			if d := k*z - y; d > x {
 				x = d
@@ -92,13 +95,13 @@ func negateAll[T integer](results []int64, operands []T) {
 		}
 		return x
 	})
-	form(40, func(x, y, z T) T {
+	form(43, func(x, y, z T) T {
 		for _, sign := range [...]T{minusOne, 1} {
 			x = min(x, sign*y, sign*z)
 		}
 		return x
 	})
-	form(41, func(x, y, z T) T {
+	form(44, func(x, y, z T) T {
 		for _, v := range []T{z - (y + z), z, -z, y} {
 			x = max(x, v)
 		}

@@ -47,7 +47,8 @@ func veilNegations(_ *kernel, f *ir.Func) {
 	}
 }
 
-// isTopBit reports whether v is a sign bit moved to the bottom. Its negation becomes a shift.
+// isTopBit reports whether v is a sign bit moved to the bottom. Its negation is
+// a mask that takes one shift to make, so it is veiled only where an extremum uses it.
 func isTopBit(v *ir.Value) bool {
 	return v.Op == ir.Shr && !v.Type.IsSigned() && v.Type.Size() >= 4 && v.Args[1].Is(v.Type.Bits()-1)
 }
@@ -76,7 +77,7 @@ func unconverted(v *ir.Value) *ir.Value {
 }
 
 // possibleNegations returns the integers that could be simplified to -x in 32 bits or
-// fewer, other than those that are written so.
+// fewer, other than those that get the veiled zero. A mask of -1 or 0 is among them.
 func possibleNegations(f *ir.Func) map[*ir.Value]bool {
 	users := map[*ir.Value][]*ir.Value{}
 	var work []*ir.Value
@@ -87,6 +88,18 @@ func possibleNegations(f *ir.Func) map[*ir.Value]bool {
 		switch v.Op {
 		case ir.Sub, ir.Not:
 			work = append(work, v)
+		case ir.Neg:
+			if isTopBit(v.Args[0]) {
+				work = append(work, v)
+			}
+		case ir.Shr:
+			if v.Type.IsSigned() {
+				work = append(work, v)
+			}
+		case ir.Phi, ir.Select:
+			if slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return a.Is(v.Type.Wrap(-1)) }) {
+				work = append(work, v)
+			}
 		case ir.Load: // NVVM may know what was stored
 			if op := v.Args[0].Root().Op; op == ir.Alloc || op == ir.Local {
 				work = append(work, v)
