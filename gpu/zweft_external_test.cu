@@ -39,6 +39,14 @@ template <class T> W_FN T w_opaque(T x) {
   return x;
 }
 
+// Keeps x from being computed in 16 bits, where ptxas doesn't wrap a negation or a magnitude.
+W_FN u32 w_wide(u32 x) {
+#ifndef WEFT_HOST
+  asm("" : "+r"(x));
+#endif
+  return x;
+}
+
 template <class T> W_FN T w_min(T x, T y) { return x < y ? x : y; }
 template <class T> W_FN T w_max(T x, T y) { return x > y ? x : y; }
 
@@ -196,24 +204,8 @@ W_FN i64 w_dynamic_shared_bytes() {
 template <class...> W_FN bool wi_aligned(ptr p) { return ((u64)p & 15) == 0; }
 W_FN bool wi_all(u32 mask, bool vote) { return __all_sync(mask, vote); }
 W_FN bool wi_any(u32 mask, bool vote) { return __any_sync(mask, vote); }
-#ifdef WEFT_HOST
-#define WI_UNLESS_LOCAL(p, ...)
-#else
-#define WI_UNLESS_LOCAL(p, ...) \
-  if (__isShared(p)) { \
-    u32 address = __cvta_generic_to_shared(p); \
-    asm("" : "+r"(address)); \
-    p = (ptr)__cvta_shared_to_generic(address); \
-    __VA_ARGS__ \
-  } \
-  if (!__isLocal(p)) { \
-    u64 address = __cvta_generic_to_global(p); \
-    asm("" : "+l"(address)); \
-    p = (ptr)__cvta_global_to_generic(address); \
-    __VA_ARGS__ \
-  }
-#endif
 template <class T> constexpr bool wi_is_float = T(0.5) != T(0) && sizeof(T) > 1;
+template <class T> W_FN T wi_atomic_load(ptr p) { return *(volatile T*)p; }
 template <class T, bool = sizeof(T) == 8> struct wi_word { typedef unsigned type; };
 template <class T> struct wi_word<T, true> { typedef unsigned long long type; };
 #ifdef WEFT_HOST
@@ -232,10 +224,35 @@ template <class T> W_FN auto wi_to_word(T x) {
   if constexpr (wi_is_float<T>) return wi_cast<U>(x);
   else return (U)x;
 }
-template <class T> W_FN T wi_replace(ptr p, T v) {
-  T old = *(T*)p;
+#ifdef WEFT_HOST
+#define WI_UNLESS_LOCAL(p, ...)
+#else
+#define WI_UNLESS_LOCAL(p, ...) \
+  if (__isShared(p)) { \
+    u32 address = __cvta_generic_to_shared(p); \
+    asm("" : "+r"(address)); \
+    p = (ptr)__cvta_shared_to_generic(address); \
+    __VA_ARGS__ \
+  } \
+  if (!__isLocal(p)) { \
+    u64 address = __cvta_generic_to_global(p); \
+    asm("" : "+l"(address)); \
+    p = (ptr)__cvta_global_to_generic(address); \
+    __VA_ARGS__ \
+  }
+#endif
+template <class T> W_FN bool wi_atomic_cas(ptr p, T old, T v) {
+  auto expected = wi_to_word(old);
+  WI_UNLESS_LOCAL(p, return atomicCAS((decltype(expected)*)p, expected, wi_to_word(v)) == expected;)
+  if (wi_to_word(*(T*)p) != expected) return false;
   *(T*)p = v;
-  return old;
+  return true;
+}
+template <class T, class F> W_FN T wi_atomic_update(ptr p, F next) {
+  for (;;) {
+    T old = wi_atomic_load<T>(p), v = next(old);
+    if (wi_to_word(v) == wi_to_word(old) || wi_atomic_cas(p, old, v)) return old;
+  }
 }
 template <class T> W_FN T wi_add(T a, T b) {
   if constexpr (!wi_is_float<T>) return (T)(wi_to_word(a) + wi_to_word(b));
@@ -246,7 +263,18 @@ template <class T> W_FN T wi_add(T a, T b) {
   else return __dadd_rn(a, b);
 #endif
 }
+template <class T> W_FN T wi_replace(ptr p, T v) {
+  T old = *(T*)p;
+  *(T*)p = v;
+  return old;
+}
 template <class T> W_FN T wi_atomic_add(ptr p, T v) {
+#if !defined WEFT_FASTMATH && !defined WEFT_HOST
+  if constexpr (wi_is_float<T> && sizeof v == 4) {
+    if (__isGlobal(p) && __builtin_expect(fabsf(v) < 0x1p-101f, 0))
+      return wi_atomic_update<T>(p, [v](T old) { return wi_add(old, v); });
+  }
+#endif
   WI_UNLESS_LOCAL(p,
     if constexpr (wi_is_float<T>) return atomicAdd((T*)p, v);
     else return atomicAdd((typename wi_word<T>::type*)p, wi_to_word(v));)
@@ -255,20 +283,6 @@ template <class T> W_FN T wi_atomic_add(ptr p, T v) {
 template <class T> W_FN T wi_atomic_and(ptr p, T v) {
   WI_UNLESS_LOCAL(p, return atomicAnd((typename wi_word<T>::type*)p, wi_to_word(v));)
   return wi_replace<T>(p, *(T*)p & v);
-}
-template <class T> W_FN bool wi_atomic_cas(ptr p, T old, T v) {
-  auto expected = wi_to_word(old);
-  WI_UNLESS_LOCAL(p, return atomicCAS((decltype(expected)*)p, expected, wi_to_word(v)) == expected;)
-  if (wi_to_word(*(T*)p) != expected) return false;
-  *(T*)p = v;
-  return true;
-}
-template <class T> W_FN T wi_atomic_load(ptr p) { return *(volatile T*)p; }
-template <class T, class F> W_FN T wi_atomic_update(ptr p, F next) {
-  for (;;) {
-    T old = wi_atomic_load<T>(p), v = next(old);
-    if (wi_to_word(v) == wi_to_word(old) || wi_atomic_cas(p, old, v)) return old;
-  }
 }
 template <class T> W_FN T wi_max(T a, T b) {
   if constexpr (wi_is_float<T>) {
@@ -320,10 +334,17 @@ template <class T> W_FN T wi_atomic_xor(ptr p, T v) {
   return wi_replace<T>(p, *(T*)p ^ v);
 }
 W_FN u32 wi_ballot(u32 mask, bool vote) { return __ballot_sync(mask, vote); }
+W_FN f32 wi_bf16_widen(u16 h) { return __uint_as_float((u32)h << 16); }
 W_FN f32 wi_odd(f32 down, f32 up) { return __float_as_uint(down) & 1 ? down : up; }
 template <class T> W_FN u16 wi_to_bf16(T x) {
-  if constexpr (sizeof x == 8 || !wi_is_float<T>) {
-    return wi_to_bf16(wi_odd(__double2float_rd(x), __double2float_ru(x)));
+  if constexpr (!wi_is_float<T>) {
+    if constexpr (T(-1) < T(0)) return wi_to_bf16(wi_odd(__ll2float_rd(x), __ll2float_ru(x)));
+    else return wi_to_bf16(wi_odd(__ull2float_rd(x), __ull2float_ru(x)));
+  } else if constexpr (sizeof x == 8) {
+    f32 down, up;
+    asm("cvt.rm.f32.f64 %0, %1;" : "=f"(down) : "d"(x));
+    asm("cvt.rp.f32.f64 %0, %1;" : "=f"(up) : "d"(x));
+    return wi_to_bf16(wi_odd(down, up));
   } else {
 #if __CUDA_ARCH__ >= 800
     u16 h;
@@ -340,11 +361,18 @@ W_FN u16 wi_bf16_fma(u16 x, u16 y, u16 z) {
   asm("fma.rn.bf16 %0, %0, %1, %2;" : "+h"(x) : "h"(y), "h"(z));
   return x;
 #else
-  f32 a = __uint_as_float((u32)x << 16), b = __uint_as_float((u32)y << 16), c = __uint_as_float((u32)z << 16);
-  return wi_to_bf16(wi_odd(__fmaf_rd(a, b, c), __fmaf_ru(a, b, c)));
+  f32 a = wi_bf16_widen(x), b = wi_bf16_widen(y), c = wi_bf16_widen(z), down, up;
+  asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(down) : "f"(a), "f"(b), "f"(c));
+  asm("fma.rp.f32 %0, %1, %2, %3;" : "=f"(up) : "f"(a), "f"(b), "f"(c));
+  return wi_to_bf16(wi_odd(down, up));
 #endif
 }
 W_FN u16 wi_bf16_add(u16 x, u16 y) { return wi_bf16_fma(x, 0x3f80, y); }
+W_FN f32 wi_quotient(f32 x, f32 y) {
+  asm("div.rn.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
+  return x;
+}
+W_FN u16 wi_bf16_div(u16 x, u16 y) { return wi_to_bf16(wi_quotient(wi_bf16_widen(x), wi_bf16_widen(y))); }
 W_FN u16 wi_bf16_mul(u16 x, u16 y) { return wi_bf16_fma(x, y, 0x8000); }
 #define WI_MULTIPLY_PARAMETERS u16, u32 a0, u32 a1, u32 a2, u32 a3, u32 b0, u32 b1, u32 b2, u32 b3, \
   f32 c0, f32 c1, f32 c2, f32 c3, f32 c4, f32 c5, f32 c6, f32 c7, \
@@ -387,6 +415,18 @@ W_FN u16 wi_f16_add(u16 x, u16 y) {
   asm("add.rn.f16 %0, %0, %1;" : "+h"(x) : "h"(y));
   return x;
 }
+template <class T> W_FN u16 wi_to_f16(T x) {
+  u16 h;
+  if constexpr (sizeof x == 4) asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"((f32)x));
+  else asm("cvt.rn.f16.f64 %0, %1;" : "=h"(h) : "d"((f64)x));
+  return h;
+}
+W_FN f32 wi_f16_widen(u16 h) {
+  f32 x;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(h));
+  return x;
+}
+W_FN u16 wi_f16_div(u16 x, u16 y) { return wi_to_f16(wi_quotient(wi_f16_widen(x), wi_f16_widen(y))); }
 W_FN u16 wi_f16_fma(u16 x, u16 y, u16 z) {
   asm("fma.rn.f16 %0, %0, %1, %2;" : "+h"(x) : "h"(y), "h"(z));
   return x;
@@ -410,11 +450,6 @@ W_FN void wi_f16_multiply(WI_MULTIPLY_PARAMETERS) {
   wi_mma_k8(a2, a3, b1, d0, d1, d2, d3);
   wi_mma_k8(a2, a3, b3, d4, d5, d6, d7);
 #endif
-}
-W_FN f32 wi_f16_widen(u16 h) {
-  f32 x;
-  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(h));
-  return x;
 }
 W_FN void wi_fence() {
 #ifndef WEFT_HOST
@@ -538,12 +573,6 @@ W_FN void w_grid_leave(const w_launch& launch) {
   if (wi_lane() != __ffs(together) - 1) return;
   __threadfence();
   atomicAdd((u64*)&launch.status->arrived, (u64)__popc(together));
-}
-template <class T> W_FN u16 wi_to_f16(T x) {
-  u16 h;
-  if constexpr (sizeof x == 4) asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"((f32)x));
-  else asm("cvt.rn.f16.f64 %0, %1;" : "=h"(h) : "d"((f64)x));
-  return h;
 }
 template <int N = 7> W_FN void wi_wait_copies(i64 except) {
 #if __CUDA_ARCH__ >= 800
@@ -1812,7 +1841,276 @@ extern "C" void weft4_storeThenLoad_fast_packed(const char* a) { weft4_storeThen
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 5
 namespace k5 {
-extern "C" __global__ void weft5_voteInBlock(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2) {
+extern "C" __global__ void weft5_addTiny(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+  i64 v47_in, v47, v79, v7_in, v7, v83;
+  f32 v54, v55_0, v61_0, v16, v20_0, v29_0;
+  ptr v53, v15;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 251 "github.com/weft-gpu/weft/gpu_test/atomic_test.go"
+  if (W_RARELY(!((bool)(((v3 + (-1ll)) < v1) & (v3 < v1))))) { v7_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)); goto b3; } v47_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+b1:;
+#line 251
+  v47 = v47_in;
+#line 251
+  if (!(v47 < v3)) { goto b5; }
+b2:;
+#line 252
+  v53 = v2 + v47 * 4;
+#line 252
+  v54 = *(f32*)v53;
+#line 252
+  v55_0 = wi_atomic_add<f32>(v0 + v47 * 4, v54);
+#line 252
+  *(f32*)v53 = v55_0;
+  v61_0 = wi_atomic_add<f32>(v0 + v3 * 4, 0x1p-149f);
+#line 251
+  v79 = v47 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 251
+  v47_in = v79; goto b1;
+b3:;
+#line 251
+  v7 = v7_in;
+#line 251
+  if (W_RARELY(v7 < v3)) { goto b4; } goto b5;
+b4:;
+#line 252
+  if (W_RARELY(!((u64)v7 < (u64)v1))) { w_a = v7; w_b = v1; w_site = 0 + (w_a >> 63); goto panic_b4; }
+#line 252
+  v15 = v2 + v7 * 4;
+#line 252
+  v16 = *(f32*)v15;
+#line 252
+  v20_0 = wi_atomic_add<f32>(v0 + v7 * 4, v16);
+#line 252
+  *(f32*)v15 = v20_0;
+  if (W_RARELY(!((u64)v3 < (u64)v1))) { w_a = v3; w_b = v1; w_site = 2 + (w_a >> 63); goto panic_b4; }
+#line 253
+  v29_0 = wi_atomic_add<f32>(v0 + v3 * 4, 0x1p-149f);
+#line 251
+  v83 = v7 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 251
+  v7_in = v83; goto b3;
+b5:;
+#line 251
+  return;
+#line 251
+  panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+extern "C" __global__ void weft5_addTiny_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+  bool v231;
+  i32 v215, v220, v232, v208_in, v208, v243, v260, v262, v209_in, v209, v284, v292, v210_in, v210, v310, v211_in;
+  i32 v211, v332;
+  i64 v253, v255, v258, v266, v286, v288, v290, v299, v312;
+  f32 v159, v160_0, v166_0, v170, v171_0, v174_0, v178, v179_0, v182_0, v186, v187_0, v190_0, v47, v48_0, v54_0, v64;
+  f32 v65_0, v71_0, v81, v82_0, v88_0, v98, v99_0, v105_0, v140, v141_0, v147_0, v14, v18_0, v27_0;
+  ptr v158, v165, v169, v177, v185, v46, v53, v63, v80, v97, v139, v13;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 251 "github.com/weft-gpu/weft/gpu_test/atomic_test.go"
+  v215 = ((i32)v3) >> 2;
+#line 251
+  v220 = (v215 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
+  v231 = ((i32)v3) < ((i32)v1);
+#line 251
+  if (W_RARELY(!((bool)((((v215 + (-1)) * 4) < ((i32)v1)) & v231)))) { goto b4; }
+b1:;
+#line 251
+  v232 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 251
+  v208_in = v232;
+b2:;
+#line 251
+  v208 = v208_in;
+#line 251
+  if (!(v208 < v215)) { goto b7; }
+b3:;
+#line 252
+  v243 = v208 * 4;
+#line 252
+  v158 = v2 + ((i64)v243) * 4;
+#line 252
+  v159 = *(f32*)v158;
+#line 252
+  v160_0 = wi_atomic_add<f32>(v0 + ((i64)v243) * 4, v159);
+#line 252
+  *(f32*)v158 = v160_0;
+  v165 = v0 + ((i64)((i32)v3)) * 4;
+#line 253
+  v166_0 = wi_atomic_add<f32>(v165, 0x1p-149f);
+#line 253
+  v253 = (i64)(v243 + 1);
+#line 252
+  v169 = v2 + v253 * 4;
+#line 252
+  v170 = *(f32*)v169;
+#line 252
+  v171_0 = wi_atomic_add<f32>(v0 + v253 * 4, v170);
+#line 252
+  *(f32*)v169 = v171_0;
+  v174_0 = wi_atomic_add<f32>(v165, 0x1p-149f);
+#line 253
+  v255 = (i64)(v243 + 2);
+#line 252
+  v177 = v2 + v255 * 4;
+#line 252
+  v178 = *(f32*)v177;
+#line 252
+  v179_0 = wi_atomic_add<f32>(v0 + v255 * 4, v178);
+#line 252
+  *(f32*)v177 = v179_0;
+  v182_0 = wi_atomic_add<f32>(v165, 0x1p-149f);
+#line 253
+  v258 = (i64)(v243 + 3);
+#line 252
+  v185 = v2 + v258 * 4;
+#line 252
+  v186 = *(f32*)v185;
+#line 252
+  v187_0 = wi_atomic_add<f32>(v0 + v258 * 4, v186);
+#line 252
+  *(f32*)v185 = v187_0;
+  v190_0 = wi_atomic_add<f32>(v165, 0x1p-149f);
+#line 253
+  v260 = v208 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 251
+  v208_in = v260; goto b2;
+b4:;
+#line 251
+  v262 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 251
+  v209_in = v262;
+b5:;
+#line 251
+  v209 = v209_in;
+#line 251
+  v266 = ((i64)((u32)v209)) * 4ll;
+#line 251
+  if (W_RARELY(v209 < v215)) { goto b6; } goto b7;
+b6:;
+#line 252
+  if (W_RARELY(!((u64)v266 < (u64)((i64)((u32)((i32)v1)))))) { w_a = v266; w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 252
+  v46 = v2 + v266 * 4;
+#line 252
+  v47 = *(f32*)v46;
+#line 252
+  v48_0 = wi_atomic_add<f32>(v0 + v266 * 4, v47);
+#line 252
+  *(f32*)v46 = v48_0;
+  if (W_RARELY(!((u32)((i32)v3) < (u32)((i32)v1)))) { w_a = (i64)((u32)((i32)v3)); w_b = (i64)((u32)((i32)v1)); w_site = 2 + (w_a >> 63); goto panic_b6; }
+#line 253
+  v53 = v0 + v3 * 4;
+#line 253
+  v54_0 = wi_atomic_add<f32>(v53, 0x1p-149f);
+#line 253
+  v284 = v209 * 4;
+#line 253
+  v286 = (i64)(v284 + 1);
+#line 252
+  v63 = v2 + v286 * 4;
+#line 252
+  v64 = *(f32*)v63;
+#line 252
+  v65_0 = wi_atomic_add<f32>(v0 + v286 * 4, v64);
+#line 252
+  *(f32*)v63 = v65_0;
+  v71_0 = wi_atomic_add<f32>(v53, 0x1p-149f);
+#line 253
+  v288 = (i64)(v284 + 2);
+#line 252
+  v80 = v2 + v288 * 4;
+#line 252
+  v81 = *(f32*)v80;
+#line 252
+  v82_0 = wi_atomic_add<f32>(v0 + v288 * 4, v81);
+#line 252
+  *(f32*)v80 = v82_0;
+  v88_0 = wi_atomic_add<f32>(v53, 0x1p-149f);
+#line 253
+  v290 = (i64)(v284 + 3);
+#line 252
+  v97 = v2 + v290 * 4;
+#line 252
+  v98 = *(f32*)v97;
+#line 252
+  v99_0 = wi_atomic_add<f32>(v0 + v290 * 4, v98);
+#line 252
+  *(f32*)v97 = v99_0;
+  v105_0 = wi_atomic_add<f32>(v53, 0x1p-149f);
+#line 253
+  v292 = v209 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 251
+  v209_in = v292; goto b5;
+b7:;
+#line 252
+  if (W_RARELY(!((bool)(((((i32)v3) + (-1)) < ((i32)v1)) & v231)))) { v211_in = v220; goto b10; } v210_in = v220;
+b8:;
+#line 252
+  v210 = v210_in;
+#line 251
+  v299 = (i64)v210;
+#line 251
+  if (!(v210 < ((i32)v3))) { goto b12; }
+b9:;
+#line 252
+  v139 = v2 + v299 * 4;
+#line 252
+  v140 = *(f32*)v139;
+#line 252
+  v141_0 = wi_atomic_add<f32>(v0 + v299 * 4, v140);
+#line 252
+  *(f32*)v139 = v141_0;
+  v147_0 = wi_atomic_add<f32>(v0 + ((i64)((i32)v3)) * 4, 0x1p-149f);
+#line 251
+  v310 = v210 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 251
+  v210_in = v310; goto b8;
+b10:;
+#line 251
+  v211 = v211_in;
+#line 251
+  v312 = (i64)v211;
+#line 251
+  if (W_RARELY(v211 < ((i32)v3))) { goto b11; } goto b12;
+b11:;
+#line 252
+  if (W_RARELY(!((u32)v211 < (u32)((i32)v1)))) { w_a = (i64)((u32)v211); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b11; }
+#line 252
+  v13 = v2 + v312 * 4;
+#line 252
+  v14 = *(f32*)v13;
+#line 252
+  v18_0 = wi_atomic_add<f32>(v0 + v312 * 4, v14);
+#line 252
+  *(f32*)v13 = v18_0;
+  if (W_RARELY(!((u32)((i32)v3) < (u32)((i32)v1)))) { w_a = (i64)((u32)((i32)v3)); w_b = (i64)((u32)((i32)v1)); w_site = 2 + (w_a >> 63); goto panic_b11; }
+#line 253
+  v27_0 = wi_atomic_add<f32>(v0 + v3 * 4, 0x1p-149f);
+#line 251
+  v332 = v211 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 251
+  v211_in = v332; goto b10;
+b12:;
+#line 251
+  return;
+#line 251
+  panic_b6: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 251
+  panic_b11: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+#ifdef WEFT_HOST
+extern "C" void weft5_addTiny_packed(const char* a) { weft5_addTiny(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft5_addTiny_fast_packed(const char* a) { weft5_addTiny_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+#endif
+}
+#endif
+
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 6
+namespace k6 {
+extern "C" __global__ void weft6_voteInBlock(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2) {
   bool v82, v15_0, v17_0, v19_0, v22_0;
   i64 v70, v12_0;
   ptr v26;
@@ -1854,7 +2152,7 @@ b2:;
 #line 21
   return;
 }
-extern "C" __global__ void weft5_voteInBlock_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2) {
+extern "C" __global__ void weft6_voteInBlock_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2) {
   bool v77, v12_0, v14_0, v16_0, v19_0;
   i32 v64;
   i64 v9_0;
@@ -1897,15 +2195,15 @@ b2:;
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft5_voteInBlock_packed(const char* a) { weft5_voteInBlock(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft5_voteInBlock_fast_packed(const char* a) { weft5_voteInBlock_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft6_voteInBlock_packed(const char* a) { weft6_voteInBlock(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft6_voteInBlock_fast_packed(const char* a) { weft6_voteInBlock_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 6
-namespace k6 {
-extern "C" __global__ void weft6_rotateGrid(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2, i64 v3, i64 v4) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 7
+namespace k7 {
+extern "C" __global__ void weft7_rotateGrid(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2, i64 v3, i64 v4) {
   i64 v102, v106, v21_in, v21, v119, v35, v122;
   u64 w_a, w_b;
   u32 w_site;
@@ -1954,7 +2252,7 @@ b7:;
 #line 55
   w_grid_leave(launch); return;
 }
-extern "C" __global__ void weft6_rotateGrid_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2, i64 v3, i64 v4) {
+extern "C" __global__ void weft7_rotateGrid_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2, i64 v3, i64 v4) {
   i32 v95, v104, v89_in, v89, v135;
   i64 v105, v33;
   u64 w_a, w_b;
@@ -1999,15 +2297,15 @@ b7:;
   w_grid_leave(launch); return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft6_rotateGrid_packed(const char* a) { weft6_rotateGrid(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
-extern "C" void weft6_rotateGrid_fast_packed(const char* a) { weft6_rotateGrid_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
+extern "C" void weft7_rotateGrid_packed(const char* a) { weft7_rotateGrid(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
+extern "C" void weft7_rotateGrid_fast_packed(const char* a) { weft7_rotateGrid_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 7
-namespace k7 {
-extern "C" __global__ void weft7_reverseCluster(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 8
+namespace k8 {
+extern "C" __global__ void weft8_reverseCluster(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
   i64 v4_0, v4_1, v4_2, v55, v66, v70, v82, v27;
   u64 w_a, w_b;
   u32 w_site;
@@ -2041,7 +2339,7 @@ b3:;
 #line 80
   return;
 }
-extern "C" __global__ void weft7_reverseCluster_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+extern "C" __global__ void weft8_reverseCluster_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
   i32 v56;
   i64 v2_0, v2_1, v2_2, v50, v57, v63, v79, v83, v24;
   u64 w_a, w_b;
@@ -2081,15 +2379,15 @@ b3:;
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft7_reverseCluster_packed(const char* a) { weft7_reverseCluster(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
-extern "C" void weft7_reverseCluster_fast_packed(const char* a) { weft7_reverseCluster_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft8_reverseCluster_packed(const char* a) { weft8_reverseCluster(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft8_reverseCluster_fast_packed(const char* a) { weft8_reverseCluster_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 8
-namespace k8 {
-extern "C" __global__ void weft8_sum(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 9
+namespace k9 {
+extern "C" __global__ void weft9_sum(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
   bool v73;
   i32 v7_in, v7, v14, v55, v18_0, v32_0;
   i64 v8_in, v8, v56;
@@ -2130,7 +2428,7 @@ b5:;
 #line 22
   return;
 }
-extern "C" __global__ void weft8_sum_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3) {
+extern "C" __global__ void weft9_sum_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3) {
   bool v157;
   i32 v113, v118, v120, v51_in, v51, v108_in, v108, v104, v105, v106, v107, v130, v132, v5_in, v5, v109_in;
   i32 v109, v12, v137, v139, v16_0, v30_0;
@@ -2208,19 +2506,19 @@ b7:;
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft8_sum_packed(const char* a) { weft8_sum(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
-extern "C" void weft8_sum_fast_packed(const char* a) { weft8_sum_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft9_sum_packed(const char* a) { weft9_sum(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft9_sum_fast_packed(const char* a) { weft9_sum_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 9
-namespace k9 {
-extern "C" __global__ void weft9_narrow(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 10
+namespace k10 {
+extern "C" __global__ void weft10_narrow(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
   bool v370, v37;
   i32 v624, v630, v642, v654, v665, v680, v684, v695, v706, v717;
-  i64 v345_in, v345, v377, v631, v419, v643, v473, v655, v516, v666, v674, v7_in, v7, v44, v685, v88;
-  i64 v696, v142, v707, v187, v718, v726;
+  i64 v345_in, v345, v377, v631, v727, v419, v643, v728, v473, v655, v729, v516, v666, v730, v674, v7_in;
+  i64 v7, v44, v685, v731, v88, v696, v732, v142, v707, v733, v187, v718, v734, v726;
   u8 v409, v412_in, v412, v451, v454_in, v454, v464, v467_in, v467, v505, v508_in, v508, v548, v551_in, v551, v79;
   u8 v81_in, v81, v123, v125_in, v125, v134, v136_in, v136, v177, v179_in, v179, v222, v224_in, v224;
   u16 v352_0, v355_0, v361_0, v363_0, v366_0, v368_0, v16_0, v19_0, v28_0, v30_0, v33_0, v35_0;
@@ -2237,548 +2535,564 @@ extern "C" __global__ void weft9_narrow(const __grid_constant__ w_launch launch,
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 69 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+#line 70 "github.com/weft-gpu/weft/gpu_test/float_test.go"
   if (W_RARELY(!((v3 + (-1ll)) < v1))) { v7_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)); goto b30; } v345_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b1:;
-#line 69
+#line 70
   v345 = v345_in;
-#line 69
+#line 70
   if (!(v345 < v3)) { goto b59; }
 b2:;
-#line 70
+#line 71
   v348 = v2 + v345 * 8;
-#line 70
+#line 71
   v349 = *(f64*)v348;
-#line 70
+#line 71
   v351 = (f32)v349;
-#line 72
+#line 73
   v352_0 = wi_to_f16<f32>(v351);
-#line 72
+#line 73
   v354 = *(f64*)v348;
-#line 72
+#line 73
   v355_0 = wi_to_f16<f64>(v354);
-#line 65
+#line 66
   v624 = ((i32)((u32)((i32)v345) * (u32)16843009)) >> ((u32)((i64)(((u64)v345) % 20ull)) & 31);
-#line 72
+#line 73
   v361_0 = wi_to_f16<i32>(v624);
   v363_0 = wi_to_bf16<f32>(v351);
-#line 73
+#line 74
   v365 = *(f64*)v348;
-#line 73
+#line 74
   v366_0 = wi_to_bf16<f64>(v365);
-#line 73
+#line 74
   v368_0 = wi_to_bf16<i32>(v624);
   v370 = v351 == v351;
-#line 74
+#line 75
   if (!v370) { v412_in = (u8)127; goto b8; }
 b3:;
-#line 74
+#line 75
   v372 = w_bits<u32>(v351);
-#line 74
+#line 75
   v374 = (v372 >> 31) << 7;
-#line 74
+#line 75
   v375 = v372 & 2147483647u;
-#line 74
+#line 75
   v377 = (i64)(v375 >> 23);
-#line 74
+#line 75
   v378 = v375 & 8388607u;
-#line 74
+#line 75
   if (((i32)v377) == 0) { v384_in = v378; goto b5; }
 b4:;
-#line 74
+#line 75
   v382 = v378 | 8388608u;
-#line 74
+#line 75
   v384_in = v382;
 b5:;
-#line 74
+#line 75
   v384 = v384_in;
-#line 74
+#line 75
   v630 = ((i32)v377) + (-121);
-#line 74
+#line 75
   v631 = (i64)v630;
-#line 74
+#line 75
   if (!(0 < v630)) { v393_in = v384; goto b7; }
 b6:;
-#line 74
+#line 75
   v390 = v384 + (((u32)v630) << 23);
-#line 74
+#line 75
   v393_in = v390;
 b7:;
-#line 74
+#line 75
   v393 = v393_in;
-#line 74
-  v398 = w_min(((u64)(w_max((i32)((i64)(0 - (u64)v631)), 0))) + 20ull, 25ull);
-#line 74
+#line 75
+  v727 = w_veil(w.launch, 0ll);
+#line 75
+  v398 = w_min(((u64)(w_max((i32)((i64)((u64)v727 - (u64)v631)), 0))) + 20ull, 25ull);
+#line 75
   v407 = w_min(((v393 + ((1u << ((u32)(v398 + 18446744073709551615ull) & 31)) + 4294967295u)) + ((v393 >> ((u32)v398 & 31)) & 1u)) >> ((u32)v398 & 31), 126u);
-#line 74
+#line 75
   v409 = (u8)(v374 | v407);
-#line 69
+#line 70
   v412_in = v409;
 b8:;
-#line 69
+#line 70
   v412 = v412_in;
-#line 74
+#line 75
   if (!v370) { v454_in = (u8)127; goto b14; }
 b9:;
-#line 74
+#line 75
   v414 = w_bits<u32>(v351);
-#line 74
+#line 75
   v416 = (v414 >> 31) << 7;
-#line 74
+#line 75
   v417 = v414 & 2147483647u;
-#line 74
+#line 75
   v419 = (i64)(v417 >> 23);
-#line 74
+#line 75
   v420 = v417 & 8388607u;
-#line 74
+#line 75
   if (((i32)v419) == 0) { v426_in = v420; goto b11; }
 b10:;
-#line 74
+#line 75
   v424 = v420 | 8388608u;
-#line 74
+#line 75
   v426_in = v424;
 b11:;
-#line 74
+#line 75
   v426 = v426_in;
-#line 74
+#line 75
   v642 = ((i32)v419) + (-113);
-#line 74
+#line 75
   v643 = (i64)v642;
-#line 74
+#line 75
   if (!(0 < v642)) { v435_in = v426; goto b13; }
 b12:;
-#line 74
+#line 75
   v432 = v426 + (((u32)v642) << 23);
-#line 74
+#line 75
   v435_in = v432;
 b13:;
-#line 74
+#line 75
   v435 = v435_in;
-#line 74
-  v440 = w_min(((u64)(w_max((i32)((i64)(0 - (u64)v643)), 0))) + 21ull, 25ull);
-#line 74
+#line 75
+  v728 = w_veil(w.launch, 0ll);
+#line 75
+  v440 = w_min(((u64)(w_max((i32)((i64)((u64)v728 - (u64)v643)), 0))) + 21ull, 25ull);
+#line 75
   v449 = w_min(((v435 + ((1u << ((u32)(v440 + 18446744073709551615ull) & 31)) + 4294967295u)) + ((v435 >> ((u32)v440 & 31)) & 1u)) >> ((u32)v440 & 31), 123u);
-#line 74
+#line 75
   v451 = (u8)(v416 | v449);
-#line 69
+#line 70
   v454_in = v451;
 b14:;
-#line 69
+#line 70
   v454 = v454_in;
-#line 74
+#line 75
   v455 = w_bits<u32>(v351);
-#line 74
+#line 75
   v456 = v455 & 2147483647u;
-#line 74
+#line 75
   if (!v370) { v467_in = (u8)255; goto b17; }
 b15:;
-#line 74
+#line 75
   if (v456 <= 4194304u) { v467_in = (u8)0; goto b17; }
 b16:;
-#line 74
+#line 75
   v464 = (u8)(w_min((v456 + 8388607u) >> 23, 254u));
-#line 69
+#line 70
   v467_in = v464;
 b17:;
-#line 69
+#line 70
   v467 = v467_in;
-#line 74
+#line 75
   v468 = -v351;
-#line 74
+#line 75
   if (!v370) { v508_in = (u8)7; goto b23; }
 b18:;
-#line 74
+#line 75
   v471 = (v455 >> 31) << 3;
-#line 74
+#line 75
   v473 = (i64)(v456 >> 23);
-#line 74
+#line 75
   v474 = v456 & 8388607u;
-#line 74
+#line 75
   if (((i32)v473) == 0) { v480_in = v474; goto b20; }
 b19:;
-#line 74
+#line 75
   v478 = v474 | 8388608u;
-#line 74
+#line 75
   v480_in = v478;
 b20:;
-#line 74
+#line 75
   v480 = v480_in;
-#line 74
+#line 75
   v654 = ((i32)v473) + (-127);
-#line 74
+#line 75
   v655 = (i64)v654;
-#line 74
+#line 75
   if (!(0 < v654)) { v489_in = v480; goto b22; }
 b21:;
-#line 74
+#line 75
   v486 = v480 + (((u32)v654) << 23);
-#line 74
+#line 75
   v489_in = v486;
 b22:;
-#line 74
+#line 75
   v489 = v489_in;
-#line 74
-  v494 = w_min(((u64)(w_max((i32)((i64)(0 - (u64)v655)), 0))) + 22ull, 25ull);
-#line 74
+#line 75
+  v729 = w_veil(w.launch, 0ll);
+#line 75
+  v494 = w_min(((u64)(w_max((i32)((i64)((u64)v729 - (u64)v655)), 0))) + 22ull, 25ull);
+#line 75
   v503 = w_min(((v489 + ((1u << ((u32)(v494 + 18446744073709551615ull) & 31)) + 4294967295u)) + ((v489 >> ((u32)v494 & 31)) & 1u)) >> ((u32)v494 & 31), 7u);
-#line 74
+#line 75
   v505 = (u8)(v471 | v503);
-#line 74
+#line 75
   v508_in = v505;
 b23:;
-#line 74
+#line 75
   v508 = v508_in;
-#line 74
+#line 75
   if (!(v468 == v468)) { v551_in = (u8)7; goto b29; }
 b24:;
-#line 74
+#line 75
   v511 = w_bits<u32>(v468);
-#line 74
+#line 75
   v513 = (v511 >> 31) << 3;
-#line 74
+#line 75
   v514 = v511 & 2147483647u;
-#line 74
+#line 75
   v516 = (i64)(v514 >> 23);
-#line 74
+#line 75
   v517 = v514 & 8388607u;
-#line 74
+#line 75
   if (((i32)v516) == 0) { v523_in = v517; goto b26; }
 b25:;
-#line 74
+#line 75
   v521 = v517 | 8388608u;
-#line 74
+#line 75
   v523_in = v521;
 b26:;
-#line 74
+#line 75
   v523 = v523_in;
-#line 74
+#line 75
   v665 = ((i32)v516) + (-127);
-#line 74
+#line 75
   v666 = (i64)v665;
-#line 74
+#line 75
   if (!(0 < v665)) { v532_in = v523; goto b28; }
 b27:;
-#line 74
+#line 75
   v529 = v523 + (((u32)v665) << 23);
-#line 74
+#line 75
   v532_in = v529;
 b28:;
-#line 74
+#line 75
   v532 = v532_in;
-#line 74
-  v537 = w_min(((u64)(w_max((i32)((i64)(0 - (u64)v666)), 0))) + 22ull, 25ull);
-#line 74
+#line 75
+  v730 = w_veil(w.launch, 0ll);
+#line 75
+  v537 = w_min(((u64)(w_max((i32)((i64)((u64)v730 - (u64)v666)), 0))) + 22ull, 25ull);
+#line 75
   v546 = w_min(((v532 + ((1u << ((u32)(v537 + 18446744073709551615ull) & 31)) + 4294967295u)) + ((v532 >> ((u32)v537 & 31)) & 1u)) >> ((u32)v537 & 31), 7u);
-#line 74
+#line 75
   v548 = (u8)(v513 | v546);
-#line 74
+#line 75
   v551_in = v548;
 b29:;
-#line 74
+#line 75
   v551 = v551_in;
-#line 71
+#line 72
   v556 = v0 + v345 * 16;
-#line 71
+#line 72
   *(u16*)v556 = v352_0;
-#line 71
+#line 72
   *(u16*)(v556 + 2ll) = v355_0;
-#line 71
+#line 72
   *(u16*)(v556 + 4ll) = v361_0;
-#line 71
+#line 72
   *(u16*)(v556 + 6ll) = v363_0;
-#line 71
+#line 72
   *(u16*)(v556 + 8ll) = v366_0;
-#line 71
+#line 72
   *(u16*)(v556 + 10ll) = v368_0;
-#line 71
+#line 72
   *(u8*)(v556 + 12ll) = v412;
-#line 71
+#line 72
   *(u8*)(v556 + 13ll) = v454;
-#line 71
+#line 72
   *(u8*)(v556 + 14ll) = v467;
-#line 71
+#line 72
   *(u8*)(v556 + 15ll) = (u8)(v508 | ((u8)((u32)v551 << 4)));
-#line 69
+#line 70
   v674 = v345 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 69
+#line 70
   v345_in = v674; goto b1;
 b30:;
-#line 69
+#line 70
   v7 = v7_in;
-#line 69
+#line 70
   if (W_RARELY(v7 < v3)) { goto b31; } goto b59;
 b31:;
-#line 70
+#line 71
   v12 = v2 + v7 * 8;
-#line 70
+#line 71
   v13 = *(f64*)v12;
-#line 70
+#line 71
   v15 = (f32)v13;
-#line 72
+#line 73
   v16_0 = wi_to_f16<f32>(v15);
-#line 72
+#line 73
   v18 = *(f64*)v12;
-#line 72
+#line 73
   v19_0 = wi_to_f16<f64>(v18);
-#line 65
+#line 66
   v680 = ((i32)((u32)((i32)v7) * (u32)16843009)) >> ((u32)((i64)(((u64)v7) % 20ull)) & 31);
-#line 72
+#line 73
   v28_0 = wi_to_f16<i32>(v680);
   v30_0 = wi_to_bf16<f32>(v15);
-#line 73
+#line 74
   v32 = *(f64*)v12;
-#line 73
+#line 74
   v33_0 = wi_to_bf16<f64>(v32);
-#line 73
+#line 74
   v35_0 = wi_to_bf16<i32>(v680);
   v37 = v15 == v15;
-#line 74
+#line 75
   if (W_RARELY(!v37)) { v81_in = (u8)127; goto b37; }
 b32:;
-#line 74
+#line 75
   v39 = w_bits<u32>(v15);
-#line 74
+#line 75
   v41 = (v39 >> 31) << 7;
-#line 74
+#line 75
   v42 = v39 & 2147483647u;
-#line 74
+#line 75
   v44 = (i64)(v42 >> 23);
-#line 74
+#line 75
   v45 = v42 & 8388607u;
-#line 74
+#line 75
   if (W_RARELY(!(((i32)v44) == 0))) { goto b33; } v50_in = v45; goto b34;
 b33:;
-#line 74
+#line 75
   v48 = v45 | 8388608u;
-#line 74
+#line 75
   v50_in = v48;
 b34:;
-#line 74
+#line 75
   v50 = v50_in;
-#line 74
+#line 75
   v684 = ((i32)v44) + (-121);
-#line 74
+#line 75
   v685 = (i64)v684;
-#line 74
+#line 75
   if (W_RARELY(!(0 < v684))) { v58_in = v50; goto b36; }
 b35:;
-#line 74
+#line 75
   v56 = v50 + (((u32)v684) << 23);
-#line 74
+#line 75
   v58_in = v56;
 b36:;
-#line 74
+#line 75
   v58 = v58_in;
-#line 74
-  v63 = w_min(((u64)(w_max((i32)((i64)(0 - (u64)v685)), 0))) + 20ull, 25ull);
-#line 74
+#line 75
+  v731 = w_veil(w.launch, 0ll);
+#line 75
+  v63 = w_min(((u64)(w_max((i32)((i64)((u64)v731 - (u64)v685)), 0))) + 20ull, 25ull);
+#line 75
   v77 = w_min(((v58 + ((1u << ((u32)(v63 + 18446744073709551615ull) & 31)) + 4294967295u)) + ((v58 >> ((u32)v63 & 31)) & 1u)) >> ((u32)v63 & 31), 126u);
-#line 74
+#line 75
   v79 = (u8)(v41 | v77);
-#line 69
+#line 70
   v81_in = v79;
 b37:;
-#line 69
+#line 70
   v81 = v81_in;
-#line 74
+#line 75
   if (W_RARELY(!v37)) { v125_in = (u8)127; goto b43; }
 b38:;
-#line 74
+#line 75
   v83 = w_bits<u32>(v15);
-#line 74
+#line 75
   v85 = (v83 >> 31) << 7;
-#line 74
+#line 75
   v86 = v83 & 2147483647u;
-#line 74
+#line 75
   v88 = (i64)(v86 >> 23);
-#line 74
+#line 75
   v89 = v86 & 8388607u;
-#line 74
+#line 75
   if (W_RARELY(!(((i32)v88) == 0))) { goto b39; } v94_in = v89; goto b40;
 b39:;
-#line 74
+#line 75
   v92 = v89 | 8388608u;
-#line 74
+#line 75
   v94_in = v92;
 b40:;
-#line 74
+#line 75
   v94 = v94_in;
-#line 74
+#line 75
   v695 = ((i32)v88) + (-113);
-#line 74
+#line 75
   v696 = (i64)v695;
-#line 74
+#line 75
   if (W_RARELY(!(0 < v695))) { v102_in = v94; goto b42; }
 b41:;
-#line 74
+#line 75
   v100 = v94 + (((u32)v695) << 23);
-#line 74
+#line 75
   v102_in = v100;
 b42:;
-#line 74
+#line 75
   v102 = v102_in;
-#line 74
-  v107 = w_min(((u64)(w_max((i32)((i64)(0 - (u64)v696)), 0))) + 21ull, 25ull);
-#line 74
+#line 75
+  v732 = w_veil(w.launch, 0ll);
+#line 75
+  v107 = w_min(((u64)(w_max((i32)((i64)((u64)v732 - (u64)v696)), 0))) + 21ull, 25ull);
+#line 75
   v121 = w_min(((v102 + ((1u << ((u32)(v107 + 18446744073709551615ull) & 31)) + 4294967295u)) + ((v102 >> ((u32)v107 & 31)) & 1u)) >> ((u32)v107 & 31), 123u);
-#line 74
+#line 75
   v123 = (u8)(v85 | v121);
-#line 69
+#line 70
   v125_in = v123;
 b43:;
-#line 69
+#line 70
   v125 = v125_in;
-#line 74
+#line 75
   v126 = w_bits<u32>(v15);
-#line 74
+#line 75
   v127 = v126 & 2147483647u;
-#line 74
+#line 75
   if (W_RARELY(!v37)) { v136_in = (u8)255; goto b46; }
 b44:;
-#line 74
+#line 75
   if (W_RARELY(!(v127 <= 4194304u))) { goto b45; } v136_in = (u8)0; goto b46;
 b45:;
-#line 74
+#line 75
   v134 = (u8)(w_min((v127 + 8388607u) >> 23, 254u));
-#line 69
+#line 70
   v136_in = v134;
 b46:;
-#line 69
+#line 70
   v136 = v136_in;
-#line 74
+#line 75
   v137 = -v15;
-#line 74
+#line 75
   if (W_RARELY(!v37)) { v179_in = (u8)7; goto b52; }
 b47:;
-#line 74
+#line 75
   v140 = (v126 >> 31) << 3;
-#line 74
+#line 75
   v142 = (i64)(v127 >> 23);
-#line 74
+#line 75
   v143 = v127 & 8388607u;
-#line 74
+#line 75
   if (W_RARELY(!(((i32)v142) == 0))) { goto b48; } v148_in = v143; goto b49;
 b48:;
-#line 74
+#line 75
   v146 = v143 | 8388608u;
-#line 74
+#line 75
   v148_in = v146;
 b49:;
-#line 74
+#line 75
   v148 = v148_in;
-#line 74
+#line 75
   v706 = ((i32)v142) + (-127);
-#line 74
+#line 75
   v707 = (i64)v706;
-#line 74
+#line 75
   if (W_RARELY(!(0 < v706))) { v156_in = v148; goto b51; }
 b50:;
-#line 74
+#line 75
   v154 = v148 + (((u32)v706) << 23);
-#line 74
+#line 75
   v156_in = v154;
 b51:;
-#line 74
+#line 75
   v156 = v156_in;
-#line 74
-  v161 = w_min(((u64)(w_max((i32)((i64)(0 - (u64)v707)), 0))) + 22ull, 25ull);
-#line 74
+#line 75
+  v733 = w_veil(w.launch, 0ll);
+#line 75
+  v161 = w_min(((u64)(w_max((i32)((i64)((u64)v733 - (u64)v707)), 0))) + 22ull, 25ull);
+#line 75
   v175 = w_min(((v156 + ((1u << ((u32)(v161 + 18446744073709551615ull) & 31)) + 4294967295u)) + ((v156 >> ((u32)v161 & 31)) & 1u)) >> ((u32)v161 & 31), 7u);
-#line 74
+#line 75
   v177 = (u8)(v140 | v175);
-#line 74
+#line 75
   v179_in = v177;
 b52:;
-#line 74
+#line 75
   v179 = v179_in;
-#line 74
+#line 75
   if (W_RARELY(!(v137 == v137))) { v224_in = (u8)7; goto b58; }
 b53:;
-#line 74
+#line 75
   v182 = w_bits<u32>(v137);
-#line 74
+#line 75
   v184 = (v182 >> 31) << 3;
-#line 74
+#line 75
   v185 = v182 & 2147483647u;
-#line 74
+#line 75
   v187 = (i64)(v185 >> 23);
-#line 74
+#line 75
   v188 = v185 & 8388607u;
-#line 74
+#line 75
   if (W_RARELY(!(((i32)v187) == 0))) { goto b54; } v193_in = v188; goto b55;
 b54:;
-#line 74
+#line 75
   v191 = v188 | 8388608u;
-#line 74
+#line 75
   v193_in = v191;
 b55:;
-#line 74
+#line 75
   v193 = v193_in;
-#line 74
+#line 75
   v717 = ((i32)v187) + (-127);
-#line 74
+#line 75
   v718 = (i64)v717;
-#line 74
+#line 75
   if (W_RARELY(!(0 < v717))) { v201_in = v193; goto b57; }
 b56:;
-#line 74
+#line 75
   v199 = v193 + (((u32)v717) << 23);
-#line 74
+#line 75
   v201_in = v199;
 b57:;
-#line 74
+#line 75
   v201 = v201_in;
-#line 74
-  v206 = w_min(((u64)(w_max((i32)((i64)(0 - (u64)v718)), 0))) + 22ull, 25ull);
-#line 74
+#line 75
+  v734 = w_veil(w.launch, 0ll);
+#line 75
+  v206 = w_min(((u64)(w_max((i32)((i64)((u64)v734 - (u64)v718)), 0))) + 22ull, 25ull);
+#line 75
   v220 = w_min(((v201 + ((1u << ((u32)(v206 + 18446744073709551615ull) & 31)) + 4294967295u)) + ((v201 >> ((u32)v206 & 31)) & 1u)) >> ((u32)v206 & 31), 7u);
-#line 74
+#line 75
   v222 = (u8)(v184 | v220);
-#line 74
+#line 75
   v224_in = v222;
 b58:;
-#line 74
+#line 75
   v224 = v224_in;
-#line 71
+#line 72
   if (W_RARELY(!((u64)v7 < (u64)v1))) { w_a = v7; w_b = v1; w_site = 0 + (w_a >> 63); goto panic_b58; }
-#line 71
+#line 72
   v229 = v0 + v7 * 16;
-#line 71
+#line 72
   *(u16*)v229 = v16_0;
-#line 71
+#line 72
   *(u16*)(v229 + 2ll) = v19_0;
-#line 71
+#line 72
   *(u16*)(v229 + 4ll) = v28_0;
-#line 71
+#line 72
   *(u16*)(v229 + 6ll) = v30_0;
-#line 71
+#line 72
   *(u16*)(v229 + 8ll) = v33_0;
-#line 71
+#line 72
   *(u16*)(v229 + 10ll) = v35_0;
-#line 71
+#line 72
   *(u8*)(v229 + 12ll) = v81;
-#line 71
+#line 72
   *(u8*)(v229 + 13ll) = v125;
-#line 71
+#line 72
   *(u8*)(v229 + 14ll) = v136;
-#line 71
+#line 72
   *(u8*)(v229 + 15ll) = (u8)(v179 | ((u8)((u32)v224 << 4)));
-#line 69
+#line 70
   v726 = v7 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 69
+#line 70
   v7_in = v726; goto b30;
 b59:;
-#line 69
+#line 70
   return;
-#line 69
+#line 70
   panic_b58: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft9_narrow_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3) {
+extern "C" __global__ void weft10_narrow_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3) {
   bool v366, v35;
   i32 v625, v617_in, v617, v637, v643, v655, v667, v678, v689, v691, v618_in, v618, v701, v705, v716, v727;
   i32 v738, v754;
-  i64 v626, v373, v644, v415, v656, v469, v668, v512, v679, v692, v42, v706, v86, v717, v140, v728;
-  i64 v185, v739;
+  i64 v626, v373, v644, v756, v415, v656, v757, v469, v668, v758, v512, v679, v759, v692, v42, v706;
+  i64 v760, v86, v717, v761, v140, v728, v762, v185, v739, v763;
   u8 v405, v408_in, v408, v447, v450_in, v450, v460, v463_in, v463, v501, v504_in, v504, v544, v547_in, v547, v77;
   u8 v79_in, v79, v121, v123_in, v123, v132, v134_in, v134, v175, v177_in, v177, v220, v222_in, v222;
   u16 v348_0, v351_0, v357_0, v359_0, v362_0, v364_0, v14_0, v17_0, v26_0, v28_0, v31_0, v33_0;
@@ -2796,534 +3110,574 @@ extern "C" __global__ void weft9_narrow_fast(const __grid_constant__ w_launch la
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 69 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+#line 70 "github.com/weft-gpu/weft/gpu_test/float_test.go"
   if (W_RARELY(!((((i32)v3) + (-1)) < ((i32)v1)))) { goto b31; }
 b1:;
-#line 69
+#line 70
   v625 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 69
+#line 70
   v617_in = v625;
 b2:;
-#line 69
+#line 70
   v617 = v617_in;
-#line 69
+#line 70
   v626 = (i64)v617;
-#line 69
+#line 70
   if (!(v617 < ((i32)v3))) { goto b61; }
 b3:;
-#line 70
+#line 71
   v344 = v2 + v626 * 8;
-#line 70
+#line 71
   v345 = *(f64*)v344;
-#line 70
+#line 71
   v347 = (f32)v345;
-#line 72
+#line 73
   v348_0 = wi_to_f16<f32>(v347);
-#line 72
+#line 73
   v350 = *(f64*)v344;
-#line 72
+#line 73
   v351_0 = wi_to_f16<f64>(v350);
-#line 65
+#line 66
   v637 = ((i32)((u32)((i32)v617) * (u32)16843009)) >> ((u32)((i64)((i32)(((u32)v617) % 20u))) & 31);
-#line 72
+#line 73
   v357_0 = wi_to_f16<i32>(v637);
   v359_0 = wi_to_bf16<f32>(v347);
-#line 73
+#line 74
   v361 = *(f64*)v344;
-#line 73
+#line 74
   v362_0 = wi_to_bf16<f64>(v361);
-#line 73
+#line 74
   v364_0 = wi_to_bf16<i32>(v637);
   v366 = v347 == v347;
-#line 74
+#line 75
   if (!v366) { v408_in = (u8)127; goto b9; }
 b4:;
-#line 74
+#line 75
   v368 = w_bits<u32>(v347);
-#line 74
+#line 75
   v370 = (v368 >> 31) << 7;
-#line 74
+#line 75
   v371 = v368 & 2147483647u;
-#line 74
+#line 75
   v373 = (i64)(v371 >> 23);
-#line 74
+#line 75
   v374 = v371 & 8388607u;
-#line 74
+#line 75
   if (((i32)v373) == 0) { v380_in = v374; goto b6; }
 b5:;
-#line 74
+#line 75
   v378 = v374 | 8388608u;
-#line 74
+#line 75
   v380_in = v378;
 b6:;
-#line 74
+#line 75
   v380 = v380_in;
-#line 74
+#line 75
   v643 = ((i32)v373) + (-121);
-#line 74
+#line 75
   v644 = (i64)v643;
-#line 74
+#line 75
   if (!(0 < v643)) { v389_in = v380; goto b8; }
 b7:;
-#line 74
+#line 75
   v386 = v380 + (((u32)v643) << 23);
-#line 74
+#line 75
   v389_in = v386;
 b8:;
-#line 74
+#line 75
   v389 = v389_in;
-#line 74
-  v394 = w_min(((u64)(w_max((i32)((i64)(0 - (u64)v644)), 0))) + 20ull, 25ull);
-#line 74
+#line 75
+  v756 = w_veil(w.launch, 0ll);
+#line 75
+  v394 = w_min(((u64)(w_max((i32)((i64)((u64)v756 - (u64)v644)), 0))) + 20ull, 25ull);
+#line 75
   v403 = w_min(((v389 + ((1u << ((u32)(v394 + 18446744073709551615ull) & 31)) + 4294967295u)) + ((v389 >> ((u32)v394 & 31)) & 1u)) >> ((u32)v394 & 31), 126u);
-#line 74
+#line 75
   v405 = (u8)(v370 | v403);
-#line 69
+#line 70
   v408_in = v405;
 b9:;
-#line 69
+#line 70
   v408 = v408_in;
-#line 74
+#line 75
   if (!v366) { v450_in = (u8)127; goto b15; }
 b10:;
-#line 74
+#line 75
   v410 = w_bits<u32>(v347);
-#line 74
+#line 75
   v412 = (v410 >> 31) << 7;
-#line 74
+#line 75
   v413 = v410 & 2147483647u;
-#line 74
+#line 75
   v415 = (i64)(v413 >> 23);
-#line 74
+#line 75
   v416 = v413 & 8388607u;
-#line 74
+#line 75
   if (((i32)v415) == 0) { v422_in = v416; goto b12; }
 b11:;
-#line 74
+#line 75
   v420 = v416 | 8388608u;
-#line 74
+#line 75
   v422_in = v420;
 b12:;
-#line 74
+#line 75
   v422 = v422_in;
-#line 74
+#line 75
   v655 = ((i32)v415) + (-113);
-#line 74
+#line 75
   v656 = (i64)v655;
-#line 74
+#line 75
   if (!(0 < v655)) { v431_in = v422; goto b14; }
 b13:;
-#line 74
+#line 75
   v428 = v422 + (((u32)v655) << 23);
-#line 74
+#line 75
   v431_in = v428;
 b14:;
-#line 74
+#line 75
   v431 = v431_in;
-#line 74
-  v436 = w_min(((u64)(w_max((i32)((i64)(0 - (u64)v656)), 0))) + 21ull, 25ull);
-#line 74
+#line 75
+  v757 = w_veil(w.launch, 0ll);
+#line 75
+  v436 = w_min(((u64)(w_max((i32)((i64)((u64)v757 - (u64)v656)), 0))) + 21ull, 25ull);
+#line 75
   v445 = w_min(((v431 + ((1u << ((u32)(v436 + 18446744073709551615ull) & 31)) + 4294967295u)) + ((v431 >> ((u32)v436 & 31)) & 1u)) >> ((u32)v436 & 31), 123u);
-#line 74
+#line 75
   v447 = (u8)(v412 | v445);
-#line 69
+#line 70
   v450_in = v447;
 b15:;
-#line 69
+#line 70
   v450 = v450_in;
-#line 74
+#line 75
   v451 = w_bits<u32>(v347);
-#line 74
+#line 75
   v452 = v451 & 2147483647u;
-#line 74
+#line 75
   if (!v366) { v463_in = (u8)255; goto b18; }
 b16:;
-#line 74
+#line 75
   if (v452 <= 4194304u) { v463_in = (u8)0; goto b18; }
 b17:;
-#line 74
+#line 75
   v460 = (u8)(w_min((v452 + 8388607u) >> 23, 254u));
-#line 69
+#line 70
   v463_in = v460;
 b18:;
-#line 69
+#line 70
   v463 = v463_in;
-#line 74
+#line 75
   v464 = -v347;
-#line 74
+#line 75
   if (!v366) { v504_in = (u8)7; goto b24; }
 b19:;
-#line 74
+#line 75
   v467 = (v451 >> 31) << 3;
-#line 74
+#line 75
   v469 = (i64)(v452 >> 23);
-#line 74
+#line 75
   v470 = v452 & 8388607u;
-#line 74
+#line 75
   if (((i32)v469) == 0) { v476_in = v470; goto b21; }
 b20:;
-#line 74
+#line 75
   v474 = v470 | 8388608u;
-#line 74
+#line 75
   v476_in = v474;
 b21:;
-#line 74
+#line 75
   v476 = v476_in;
-#line 74
+#line 75
   v667 = ((i32)v469) + (-127);
-#line 74
+#line 75
   v668 = (i64)v667;
-#line 74
+#line 75
   if (!(0 < v667)) { v485_in = v476; goto b23; }
 b22:;
-#line 74
+#line 75
   v482 = v476 + (((u32)v667) << 23);
-#line 74
+#line 75
   v485_in = v482;
 b23:;
-#line 74
+#line 75
   v485 = v485_in;
-#line 74
-  v490 = w_min(((u64)(w_max((i32)((i64)(0 - (u64)v668)), 0))) + 22ull, 25ull);
-#line 74
+#line 75
+  v758 = w_veil(w.launch, 0ll);
+#line 75
+  v490 = w_min(((u64)(w_max((i32)((i64)((u64)v758 - (u64)v668)), 0))) + 22ull, 25ull);
+#line 75
   v499 = w_min(((v485 + ((1u << ((u32)(v490 + 18446744073709551615ull) & 31)) + 4294967295u)) + ((v485 >> ((u32)v490 & 31)) & 1u)) >> ((u32)v490 & 31), 7u);
-#line 74
+#line 75
   v501 = (u8)(v467 | v499);
-#line 74
+#line 75
   v504_in = v501;
 b24:;
-#line 74
+#line 75
   v504 = v504_in;
-#line 74
+#line 75
   if (!(v464 == v464)) { v547_in = (u8)7; goto b30; }
 b25:;
-#line 74
+#line 75
   v507 = w_bits<u32>(v464);
-#line 74
+#line 75
   v509 = (v507 >> 31) << 3;
-#line 74
+#line 75
   v510 = v507 & 2147483647u;
-#line 74
+#line 75
   v512 = (i64)(v510 >> 23);
-#line 74
+#line 75
   v513 = v510 & 8388607u;
-#line 74
+#line 75
   if (((i32)v512) == 0) { v519_in = v513; goto b27; }
 b26:;
-#line 74
+#line 75
   v517 = v513 | 8388608u;
-#line 74
+#line 75
   v519_in = v517;
 b27:;
-#line 74
+#line 75
   v519 = v519_in;
-#line 74
+#line 75
   v678 = ((i32)v512) + (-127);
-#line 74
+#line 75
   v679 = (i64)v678;
-#line 74
+#line 75
   if (!(0 < v678)) { v528_in = v519; goto b29; }
 b28:;
-#line 74
+#line 75
   v525 = v519 + (((u32)v678) << 23);
-#line 74
+#line 75
   v528_in = v525;
 b29:;
-#line 74
+#line 75
   v528 = v528_in;
-#line 74
-  v533 = w_min(((u64)(w_max((i32)((i64)(0 - (u64)v679)), 0))) + 22ull, 25ull);
-#line 74
+#line 75
+  v759 = w_veil(w.launch, 0ll);
+#line 75
+  v533 = w_min(((u64)(w_max((i32)((i64)((u64)v759 - (u64)v679)), 0))) + 22ull, 25ull);
+#line 75
   v542 = w_min(((v528 + ((1u << ((u32)(v533 + 18446744073709551615ull) & 31)) + 4294967295u)) + ((v528 >> ((u32)v533 & 31)) & 1u)) >> ((u32)v533 & 31), 7u);
-#line 74
+#line 75
   v544 = (u8)(v509 | v542);
-#line 74
+#line 75
   v547_in = v544;
 b30:;
-#line 74
+#line 75
   v547 = v547_in;
-#line 71
+#line 72
   v611 = ((v0 + v626 * 16) + 15ll) + (-15ll);
-#line 71
+#line 72
   v612 = w_pack<wide>(v348_0, v351_0, v357_0, v359_0, v362_0, v364_0, v408, v450, v463, (u8)(v504 | ((u8)((u32)v547 << 4))));
-#line 71
+#line 72
   *(wide*)v611 = v612;
-#line 69
+#line 70
   v689 = v617 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 69
+#line 70
   v617_in = v689; goto b2;
 b31:;
-#line 69
+#line 70
   v691 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 69
+#line 70
   v618_in = v691;
 b32:;
-#line 69
+#line 70
   v618 = v618_in;
-#line 69
+#line 70
   v692 = (i64)v618;
-#line 69
+#line 70
   if (W_RARELY(v618 < ((i32)v3))) { goto b33; } goto b61;
 b33:;
-#line 70
+#line 71
   v10 = v2 + v692 * 8;
-#line 70
+#line 71
   v11 = *(f64*)v10;
-#line 70
+#line 71
   v13 = (f32)v11;
-#line 72
+#line 73
   v14_0 = wi_to_f16<f32>(v13);
-#line 72
+#line 73
   v16 = *(f64*)v10;
-#line 72
+#line 73
   v17_0 = wi_to_f16<f64>(v16);
-#line 65
+#line 66
   v701 = ((i32)((u32)((i32)v618) * (u32)16843009)) >> ((u32)((i64)((i32)(((u32)v618) % 20u))) & 31);
-#line 72
+#line 73
   v26_0 = wi_to_f16<i32>(v701);
   v28_0 = wi_to_bf16<f32>(v13);
-#line 73
+#line 74
   v30 = *(f64*)v10;
-#line 73
+#line 74
   v31_0 = wi_to_bf16<f64>(v30);
-#line 73
+#line 74
   v33_0 = wi_to_bf16<i32>(v701);
   v35 = v13 == v13;
-#line 74
+#line 75
   if (W_RARELY(!v35)) { v79_in = (u8)127; goto b39; }
 b34:;
-#line 74
+#line 75
   v37 = w_bits<u32>(v13);
-#line 74
+#line 75
   v39 = (v37 >> 31) << 7;
-#line 74
+#line 75
   v40 = v37 & 2147483647u;
-#line 74
+#line 75
   v42 = (i64)(v40 >> 23);
-#line 74
+#line 75
   v43 = v40 & 8388607u;
-#line 74
+#line 75
   if (W_RARELY(!(((i32)v42) == 0))) { goto b35; } v48_in = v43; goto b36;
 b35:;
-#line 74
+#line 75
   v46 = v43 | 8388608u;
-#line 74
+#line 75
   v48_in = v46;
 b36:;
-#line 74
+#line 75
   v48 = v48_in;
-#line 74
+#line 75
   v705 = ((i32)v42) + (-121);
-#line 74
+#line 75
   v706 = (i64)v705;
-#line 74
+#line 75
   if (W_RARELY(!(0 < v705))) { v56_in = v48; goto b38; }
 b37:;
-#line 74
+#line 75
   v54 = v48 + (((u32)v705) << 23);
-#line 74
+#line 75
   v56_in = v54;
 b38:;
-#line 74
+#line 75
   v56 = v56_in;
-#line 74
-  v61 = w_min(((u64)(w_max((i32)((i64)(0 - (u64)v706)), 0))) + 20ull, 25ull);
-#line 74
+#line 75
+  v760 = w_veil(w.launch, 0ll);
+#line 75
+  v61 = w_min(((u64)(w_max((i32)((i64)((u64)v760 - (u64)v706)), 0))) + 20ull, 25ull);
+#line 75
   v75 = w_min(((v56 + ((1u << ((u32)(v61 + 18446744073709551615ull) & 31)) + 4294967295u)) + ((v56 >> ((u32)v61 & 31)) & 1u)) >> ((u32)v61 & 31), 126u);
-#line 74
+#line 75
   v77 = (u8)(v39 | v75);
-#line 69
+#line 70
   v79_in = v77;
 b39:;
-#line 69
+#line 70
   v79 = v79_in;
-#line 74
+#line 75
   if (W_RARELY(!v35)) { v123_in = (u8)127; goto b45; }
 b40:;
-#line 74
+#line 75
   v81 = w_bits<u32>(v13);
-#line 74
+#line 75
   v83 = (v81 >> 31) << 7;
-#line 74
+#line 75
   v84 = v81 & 2147483647u;
-#line 74
+#line 75
   v86 = (i64)(v84 >> 23);
-#line 74
+#line 75
   v87 = v84 & 8388607u;
-#line 74
+#line 75
   if (W_RARELY(!(((i32)v86) == 0))) { goto b41; } v92_in = v87; goto b42;
 b41:;
-#line 74
+#line 75
   v90 = v87 | 8388608u;
-#line 74
+#line 75
   v92_in = v90;
 b42:;
-#line 74
+#line 75
   v92 = v92_in;
-#line 74
+#line 75
   v716 = ((i32)v86) + (-113);
-#line 74
+#line 75
   v717 = (i64)v716;
-#line 74
+#line 75
   if (W_RARELY(!(0 < v716))) { v100_in = v92; goto b44; }
 b43:;
-#line 74
+#line 75
   v98 = v92 + (((u32)v716) << 23);
-#line 74
+#line 75
   v100_in = v98;
 b44:;
-#line 74
+#line 75
   v100 = v100_in;
-#line 74
-  v105 = w_min(((u64)(w_max((i32)((i64)(0 - (u64)v717)), 0))) + 21ull, 25ull);
-#line 74
+#line 75
+  v761 = w_veil(w.launch, 0ll);
+#line 75
+  v105 = w_min(((u64)(w_max((i32)((i64)((u64)v761 - (u64)v717)), 0))) + 21ull, 25ull);
+#line 75
   v119 = w_min(((v100 + ((1u << ((u32)(v105 + 18446744073709551615ull) & 31)) + 4294967295u)) + ((v100 >> ((u32)v105 & 31)) & 1u)) >> ((u32)v105 & 31), 123u);
-#line 74
+#line 75
   v121 = (u8)(v83 | v119);
-#line 69
+#line 70
   v123_in = v121;
 b45:;
-#line 69
+#line 70
   v123 = v123_in;
-#line 74
+#line 75
   v124 = w_bits<u32>(v13);
-#line 74
+#line 75
   v125 = v124 & 2147483647u;
-#line 74
+#line 75
   if (W_RARELY(!v35)) { v134_in = (u8)255; goto b48; }
 b46:;
-#line 74
+#line 75
   if (W_RARELY(!(v125 <= 4194304u))) { goto b47; } v134_in = (u8)0; goto b48;
 b47:;
-#line 74
+#line 75
   v132 = (u8)(w_min((v125 + 8388607u) >> 23, 254u));
-#line 69
+#line 70
   v134_in = v132;
 b48:;
-#line 69
+#line 70
   v134 = v134_in;
-#line 74
+#line 75
   v135 = -v13;
-#line 74
+#line 75
   if (W_RARELY(!v35)) { v177_in = (u8)7; goto b54; }
 b49:;
-#line 74
+#line 75
   v138 = (v124 >> 31) << 3;
-#line 74
+#line 75
   v140 = (i64)(v125 >> 23);
-#line 74
+#line 75
   v141 = v125 & 8388607u;
-#line 74
+#line 75
   if (W_RARELY(!(((i32)v140) == 0))) { goto b50; } v146_in = v141; goto b51;
 b50:;
-#line 74
+#line 75
   v144 = v141 | 8388608u;
-#line 74
+#line 75
   v146_in = v144;
 b51:;
-#line 74
+#line 75
   v146 = v146_in;
-#line 74
+#line 75
   v727 = ((i32)v140) + (-127);
-#line 74
+#line 75
   v728 = (i64)v727;
-#line 74
+#line 75
   if (W_RARELY(!(0 < v727))) { v154_in = v146; goto b53; }
 b52:;
-#line 74
+#line 75
   v152 = v146 + (((u32)v727) << 23);
-#line 74
+#line 75
   v154_in = v152;
 b53:;
-#line 74
+#line 75
   v154 = v154_in;
-#line 74
-  v159 = w_min(((u64)(w_max((i32)((i64)(0 - (u64)v728)), 0))) + 22ull, 25ull);
-#line 74
+#line 75
+  v762 = w_veil(w.launch, 0ll);
+#line 75
+  v159 = w_min(((u64)(w_max((i32)((i64)((u64)v762 - (u64)v728)), 0))) + 22ull, 25ull);
+#line 75
   v173 = w_min(((v154 + ((1u << ((u32)(v159 + 18446744073709551615ull) & 31)) + 4294967295u)) + ((v154 >> ((u32)v159 & 31)) & 1u)) >> ((u32)v159 & 31), 7u);
-#line 74
+#line 75
   v175 = (u8)(v138 | v173);
-#line 74
+#line 75
   v177_in = v175;
 b54:;
-#line 74
+#line 75
   v177 = v177_in;
-#line 74
+#line 75
   if (W_RARELY(!(v135 == v135))) { v222_in = (u8)7; goto b60; }
 b55:;
-#line 74
+#line 75
   v180 = w_bits<u32>(v135);
-#line 74
+#line 75
   v182 = (v180 >> 31) << 3;
-#line 74
+#line 75
   v183 = v180 & 2147483647u;
-#line 74
+#line 75
   v185 = (i64)(v183 >> 23);
-#line 74
+#line 75
   v186 = v183 & 8388607u;
-#line 74
+#line 75
   if (W_RARELY(!(((i32)v185) == 0))) { goto b56; } v191_in = v186; goto b57;
 b56:;
-#line 74
+#line 75
   v189 = v186 | 8388608u;
-#line 74
+#line 75
   v191_in = v189;
 b57:;
-#line 74
+#line 75
   v191 = v191_in;
-#line 74
+#line 75
   v738 = ((i32)v185) + (-127);
-#line 74
+#line 75
   v739 = (i64)v738;
-#line 74
+#line 75
   if (W_RARELY(!(0 < v738))) { v199_in = v191; goto b59; }
 b58:;
-#line 74
+#line 75
   v197 = v191 + (((u32)v738) << 23);
-#line 74
+#line 75
   v199_in = v197;
 b59:;
-#line 74
+#line 75
   v199 = v199_in;
-#line 74
-  v204 = w_min(((u64)(w_max((i32)((i64)(0 - (u64)v739)), 0))) + 22ull, 25ull);
-#line 74
+#line 75
+  v763 = w_veil(w.launch, 0ll);
+#line 75
+  v204 = w_min(((u64)(w_max((i32)((i64)((u64)v763 - (u64)v739)), 0))) + 22ull, 25ull);
+#line 75
   v218 = w_min(((v199 + ((1u << ((u32)(v204 + 18446744073709551615ull) & 31)) + 4294967295u)) + ((v199 >> ((u32)v204 & 31)) & 1u)) >> ((u32)v204 & 31), 7u);
-#line 74
+#line 75
   v220 = (u8)(v182 | v218);
-#line 74
+#line 75
   v222_in = v220;
 b60:;
-#line 74
+#line 75
   v222 = v222_in;
-#line 71
+#line 72
   if (W_RARELY(!((u32)v618 < (u32)((i32)v1)))) { w_a = (i64)((u32)v618); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b60; }
-#line 71
+#line 72
   v614 = ((v0 + v692 * 16) + 15ll) + (-15ll);
-#line 71
+#line 72
   v615 = w_pack<wide>(v14_0, v17_0, v26_0, v28_0, v31_0, v33_0, v79, v123, v134, (u8)(v177 | ((u8)((u32)v222 << 4))));
-#line 71
+#line 72
   *(wide*)v614 = v615;
-#line 69
+#line 70
   v754 = v618 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 69
+#line 70
   v618_in = v754; goto b32;
 b61:;
-#line 69
+#line 70
   return;
-#line 69
+#line 70
   panic_b60: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft9_narrow_packed(const char* a) { weft9_narrow(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
-extern "C" void weft9_narrow_fast_packed(const char* a) { weft9_narrow_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft10_narrow_packed(const char* a) { weft10_narrow(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft10_narrow_fast_packed(const char* a) { weft10_narrow_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 10
-namespace k10 {
-extern "C" __global__ void weft10_widen(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 11
+namespace k11 {
+__device__ const __align__(16) u64 weft11_s0[2] = {0x40405d815d81};
+extern "C" __global__ void weft11_readInitialised(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+  w_thread w = {launch};
+#line 160 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  w_move<u16>(v0, ((ptr)weft11_s0), (i64)(((i32)(w_min(v1, 3ll))) * 2));
+#line 160
+  return;
+}
+extern "C" __global__ void weft11_readInitialised_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
+  w_thread w = {launch};
+#line 160 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  w_move<u16>(v0, ((ptr)weft11_s0), (i64)((w_min((i32)v1, 3)) * 2));
+#line 160
+  return;
+}
+#ifdef WEFT_HOST
+extern "C" void weft11_readInitialised_packed(const char* a) { weft11_readInitialised(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft11_readInitialised_fast_packed(const char* a) { weft11_readInitialised_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+#endif
+}
+#endif
+
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 12
+namespace k12 {
+extern "C" __global__ void weft12_widenFast(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
   i64 v5_in, v5, v128;
   u8 v8, v19, v39;
   u16 v30, v42, v46_in, v46;
@@ -3331,88 +3685,88 @@ extern "C" __global__ void weft10_widen(const __grid_constant__ w_launch launch,
   f32 v16_0, v18, v27_0, v29, v31_0, v35, v47_0, v49, v52_0;
   ptr v66;
   w_thread w = {launch};
-#line 107 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+#line 184 "github.com/weft-gpu/weft/gpu_test/float_test.go"
   v5_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b1:;
-#line 107
+#line 184
   v5 = v5_in;
-#line 107
+#line 184
   if (!(v5 < v1)) { goto b8; }
 b2:;
-#line 108
+#line 185
   v8 = (u8)v5;
-#line 108
+#line 185
   v16_0 = wi_f16_widen((u16)(((u16)((u32)((u16)((u8)(v8 & (u8)8))) << 12)) | ((u16)((u32)((u16)((u8)(v8 & (u8)7))) << 9))));
-#line 108
+#line 185
   v18 = v16_0 * 0x1p+14f;
-#line 108
+#line 185
   v19 = (u8)(v8 >> 4);
-#line 108
+#line 185
   v27_0 = wi_f16_widen((u16)(((u16)((u32)((u16)((u8)(v19 & (u8)8))) << 12)) | ((u16)((u32)((u16)((u8)(v19 & (u8)7))) << 9))));
-#line 108
+#line 185
   v29 = v27_0 * 0x1p+14f;
-#line 110
-  v30 = (u16)v5;
-#line 110
+#line 187
+  v30 = (u16)w_wide((u32)v5);
+#line 187
   v31_0 = wi_f16_widen(v30);
-#line 110
+#line 187
   v35 = w_bits<f32>(((u32)v30) << 16);
   v39 = (u8)(v8 & (u8)127);
-#line 111
+#line 188
   v42 = (u16)(((u16)((u32)((u16)((u8)(v8 & (u8)128))) << 8)) | ((u16)((u32)((u16)v39) << 7)));
-#line 111
+#line 188
   if (v39 == (u8)127) { v46_in = (u16)32767; goto b4; }
 b3:;
-#line 111
+#line 188
   v46_in = v42;
 b4:;
-#line 111
+#line 188
   v46 = v46_in;
-#line 111
+#line 188
   v47_0 = wi_f16_widen(v46);
-#line 111
+#line 188
   v49 = v47_0 * 0x1p+08f;
-#line 111
+#line 188
   v52_0 = wi_f16_widen((u16)((u32)((u16)v8) << 8));
   v55 = ((u32)v8) << 23;
-#line 112
+#line 189
   if (v8 == (u8)0) { goto b6; }
 b5:;
-#line 112
+#line 189
   if (!(v8 == (u8)255)) { v62_in = v55; goto b7; }
 b6:;
-#line 112
+#line 189
   v60 = v55 | 4194304u;
-#line 112
+#line 189
   v62_in = v60;
 b7:;
-#line 112
+#line 189
   v62 = v62_in;
-#line 109
+#line 186
   v66 = v0 + v5 * 28;
-#line 109
+#line 186
   *(f32*)v66 = v31_0;
-#line 109
+#line 186
   *(f32*)(v66 + 4ll) = v35;
-#line 109
+#line 186
   *(f32*)(v66 + 8ll) = v49;
-#line 109
+#line 186
   *(f32*)(v66 + 12ll) = v52_0;
-#line 109
+#line 186
   *(f32*)(v66 + 16ll) = w_bits<f32>(v62);
-#line 109
+#line 186
   *(f32*)(v66 + 20ll) = v18;
-#line 109
+#line 186
   *(f32*)(v66 + 24ll) = v29;
-#line 107
+#line 184
   v128 = v5 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 107
+#line 184
   v5_in = v128; goto b1;
 b8:;
-#line 107
+#line 184
   return;
 }
-extern "C" __global__ void weft10_widen_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
+extern "C" __global__ void weft12_widenFast_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
   i32 v124, v123_in, v123, v131;
   i64 v125;
   u8 v128, v17, v37;
@@ -3421,104 +3775,296 @@ extern "C" __global__ void weft10_widen_fast(const __grid_constant__ w_launch la
   f32 v14_0, v16, v25_0, v27, v29_0, v33, v45_0, v47, v50_0;
   ptr v64;
   w_thread w = {launch};
-#line 107 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+#line 184 "github.com/weft-gpu/weft/gpu_test/float_test.go"
   v124 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 107
+#line 184
   v123_in = v124;
 b1:;
-#line 107
+#line 184
   v123 = v123_in;
-#line 107
+#line 184
   v125 = (i64)v123;
-#line 107
+#line 184
   if (!(v123 < ((i32)v1))) { goto b8; }
 b2:;
-#line 108
+#line 185
   v128 = (u8)v123;
-#line 108
+#line 185
   v14_0 = wi_f16_widen((u16)(((u16)((u32)((u16)((u8)(v128 & (u8)8))) << 12)) | ((u16)((u32)((u16)((u8)(v128 & (u8)7))) << 9))));
-#line 108
+#line 185
   v16 = v14_0 * 0x1p+14f;
-#line 108
+#line 185
   v17 = (u8)(v128 >> 4);
-#line 108
+#line 185
   v25_0 = wi_f16_widen((u16)(((u16)((u32)((u16)((u8)(v17 & (u8)8))) << 12)) | ((u16)((u32)((u16)((u8)(v17 & (u8)7))) << 9))));
-#line 108
+#line 185
   v27 = v25_0 * 0x1p+14f;
-#line 110
-  v129 = (u16)v123;
-#line 110
+#line 187
+  v129 = (u16)w_wide((u32)v123);
+#line 187
   v29_0 = wi_f16_widen(v129);
-#line 110
+#line 187
   v33 = w_bits<f32>(((u32)v129) << 16);
   v37 = (u8)(v128 & (u8)127);
-#line 111
+#line 188
   v40 = (u16)(((u16)((u32)((u16)((u8)(v128 & (u8)128))) << 8)) | ((u16)((u32)((u16)v37) << 7)));
-#line 111
+#line 188
   if (v37 == (u8)127) { v44_in = (u16)32767; goto b4; }
 b3:;
-#line 111
+#line 188
   v44_in = v40;
 b4:;
-#line 111
+#line 188
   v44 = v44_in;
-#line 111
+#line 188
   v45_0 = wi_f16_widen(v44);
-#line 111
+#line 188
   v47 = v45_0 * 0x1p+08f;
-#line 111
+#line 188
   v50_0 = wi_f16_widen((u16)((u32)((u16)v128) << 8));
   v53 = ((u32)v128) << 23;
-#line 112
+#line 189
   if (v128 == (u8)0) { goto b6; }
 b5:;
-#line 112
+#line 189
   if (!(v128 == (u8)255)) { v60_in = v53; goto b7; }
 b6:;
-#line 112
+#line 189
   v58 = v53 | 4194304u;
-#line 112
+#line 189
   v60_in = v58;
 b7:;
-#line 112
+#line 189
   v60 = v60_in;
-#line 109
+#line 186
   v64 = v0 + v125 * 28;
-#line 109
+#line 186
   *(f32*)v64 = v29_0;
-#line 109
+#line 186
   *(f32*)(v64 + 4ll) = v33;
-#line 109
+#line 186
   *(f32*)(v64 + 8ll) = v47;
-#line 109
+#line 186
   *(f32*)(v64 + 12ll) = v50_0;
-#line 109
+#line 186
   *(f32*)(v64 + 16ll) = w_bits<f32>(v60);
-#line 109
+#line 186
   *(f32*)(v64 + 20ll) = v16;
-#line 109
+#line 186
   *(f32*)(v64 + 24ll) = v27;
-#line 107
+#line 184
   v131 = v123 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 107
+#line 184
   v123_in = v131; goto b1;
 b8:;
-#line 107
+#line 184
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft10_widen_packed(const char* a) { weft10_widen(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
-extern "C" void weft10_widen_fast_packed(const char* a) { weft10_widen_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft12_widenFast_packed(const char* a) { weft12_widenFast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft12_widenFast_fast_packed(const char* a) { weft12_widenFast_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 11
-namespace k11 {
-__shared__ __align__(16) char weft11_s0[256];
-__shared__ __align__(16) char weft11_s1[256];
-__shared__ __align__(16) char weft11_s2[256];
-extern "C" __global__ void weft11_sharedPieces(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 13
+namespace k13 {
+extern "C" __global__ void weft13_widen(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+  i64 v5_in, v5, v128;
+  u8 v8, v19, v39;
+  u16 v30, v42, v46_in, v46;
+  u32 v55, v60, v62_in, v62;
+  f32 v16_0, v18, v27_0, v29, v31_0, v35, v47_0, v49, v52_0;
+  ptr v66;
+  w_thread w = {launch};
+#line 184 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  v5_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+b1:;
+#line 184
+  v5 = v5_in;
+#line 184
+  if (!(v5 < v1)) { goto b8; }
+b2:;
+#line 185
+  v8 = (u8)v5;
+#line 185
+  v16_0 = wi_f16_widen((u16)(((u16)((u32)((u16)((u8)(v8 & (u8)8))) << 12)) | ((u16)((u32)((u16)((u8)(v8 & (u8)7))) << 9))));
+#line 185
+  v18 = v16_0 * 0x1p+14f;
+#line 185
+  v19 = (u8)(v8 >> 4);
+#line 185
+  v27_0 = wi_f16_widen((u16)(((u16)((u32)((u16)((u8)(v19 & (u8)8))) << 12)) | ((u16)((u32)((u16)((u8)(v19 & (u8)7))) << 9))));
+#line 185
+  v29 = v27_0 * 0x1p+14f;
+#line 187
+  v30 = (u16)w_wide((u32)v5);
+#line 187
+  v31_0 = wi_f16_widen(v30);
+#line 187
+  v35 = w_bits<f32>(((u32)v30) << 16);
+  v39 = (u8)(v8 & (u8)127);
+#line 188
+  v42 = (u16)(((u16)((u32)((u16)((u8)(v8 & (u8)128))) << 8)) | ((u16)((u32)((u16)v39) << 7)));
+#line 188
+  if (v39 == (u8)127) { v46_in = (u16)32767; goto b4; }
+b3:;
+#line 188
+  v46_in = v42;
+b4:;
+#line 188
+  v46 = v46_in;
+#line 188
+  v47_0 = wi_f16_widen(v46);
+#line 188
+  v49 = v47_0 * 0x1p+08f;
+#line 188
+  v52_0 = wi_f16_widen((u16)((u32)((u16)v8) << 8));
+  v55 = ((u32)v8) << 23;
+#line 189
+  if (v8 == (u8)0) { goto b6; }
+b5:;
+#line 189
+  if (!(v8 == (u8)255)) { v62_in = v55; goto b7; }
+b6:;
+#line 189
+  v60 = v55 | 4194304u;
+#line 189
+  v62_in = v60;
+b7:;
+#line 189
+  v62 = v62_in;
+#line 186
+  v66 = v0 + v5 * 28;
+#line 186
+  *(f32*)v66 = v31_0;
+#line 186
+  *(f32*)(v66 + 4ll) = v35;
+#line 186
+  *(f32*)(v66 + 8ll) = v49;
+#line 186
+  *(f32*)(v66 + 12ll) = v52_0;
+#line 186
+  *(f32*)(v66 + 16ll) = w_bits<f32>(v62);
+#line 186
+  *(f32*)(v66 + 20ll) = v18;
+#line 186
+  *(f32*)(v66 + 24ll) = v29;
+#line 184
+  v128 = v5 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 184
+  v5_in = v128; goto b1;
+b8:;
+#line 184
+  return;
+}
+extern "C" __global__ void weft13_widen_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
+  i32 v124, v123_in, v123, v131;
+  i64 v125;
+  u8 v128, v17, v37;
+  u16 v129, v40, v44_in, v44;
+  u32 v53, v58, v60_in, v60;
+  f32 v14_0, v16, v25_0, v27, v29_0, v33, v45_0, v47, v50_0;
+  ptr v64;
+  w_thread w = {launch};
+#line 184 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  v124 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 184
+  v123_in = v124;
+b1:;
+#line 184
+  v123 = v123_in;
+#line 184
+  v125 = (i64)v123;
+#line 184
+  if (!(v123 < ((i32)v1))) { goto b8; }
+b2:;
+#line 185
+  v128 = (u8)v123;
+#line 185
+  v14_0 = wi_f16_widen((u16)(((u16)((u32)((u16)((u8)(v128 & (u8)8))) << 12)) | ((u16)((u32)((u16)((u8)(v128 & (u8)7))) << 9))));
+#line 185
+  v16 = v14_0 * 0x1p+14f;
+#line 185
+  v17 = (u8)(v128 >> 4);
+#line 185
+  v25_0 = wi_f16_widen((u16)(((u16)((u32)((u16)((u8)(v17 & (u8)8))) << 12)) | ((u16)((u32)((u16)((u8)(v17 & (u8)7))) << 9))));
+#line 185
+  v27 = v25_0 * 0x1p+14f;
+#line 187
+  v129 = (u16)w_wide((u32)v123);
+#line 187
+  v29_0 = wi_f16_widen(v129);
+#line 187
+  v33 = w_bits<f32>(((u32)v129) << 16);
+  v37 = (u8)(v128 & (u8)127);
+#line 188
+  v40 = (u16)(((u16)((u32)((u16)((u8)(v128 & (u8)128))) << 8)) | ((u16)((u32)((u16)v37) << 7)));
+#line 188
+  if (v37 == (u8)127) { v44_in = (u16)32767; goto b4; }
+b3:;
+#line 188
+  v44_in = v40;
+b4:;
+#line 188
+  v44 = v44_in;
+#line 188
+  v45_0 = wi_f16_widen(v44);
+#line 188
+  v47 = v45_0 * 0x1p+08f;
+#line 188
+  v50_0 = wi_f16_widen((u16)((u32)((u16)v128) << 8));
+  v53 = ((u32)v128) << 23;
+#line 189
+  if (v128 == (u8)0) { goto b6; }
+b5:;
+#line 189
+  if (!(v128 == (u8)255)) { v60_in = v53; goto b7; }
+b6:;
+#line 189
+  v58 = v53 | 4194304u;
+#line 189
+  v60_in = v58;
+b7:;
+#line 189
+  v60 = v60_in;
+#line 186
+  v64 = v0 + v125 * 28;
+#line 186
+  *(f32*)v64 = v29_0;
+#line 186
+  *(f32*)(v64 + 4ll) = v33;
+#line 186
+  *(f32*)(v64 + 8ll) = v47;
+#line 186
+  *(f32*)(v64 + 12ll) = v50_0;
+#line 186
+  *(f32*)(v64 + 16ll) = w_bits<f32>(v60);
+#line 186
+  *(f32*)(v64 + 20ll) = v16;
+#line 186
+  *(f32*)(v64 + 24ll) = v27;
+#line 184
+  v131 = v123 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 184
+  v123_in = v131; goto b1;
+b8:;
+#line 184
+  return;
+}
+#ifdef WEFT_HOST
+extern "C" void weft13_widen_packed(const char* a) { weft13_widen(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft13_widen_fast_packed(const char* a) { weft13_widen_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+#endif
+}
+#endif
+
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 14
+namespace k14 {
+__shared__ __align__(16) char weft14_s0[256];
+__shared__ __align__(16) char weft14_s1[256];
+__shared__ __align__(16) char weft14_s2[256];
+extern "C" __global__ void weft14_sharedPieces(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
   i64 v60, v83, v21, v23, v25;
   ptr v28;
   u64 w_a, w_b;
@@ -3529,20 +4075,20 @@ extern "C" __global__ void weft11_sharedPieces(const __grid_constant__ w_launch 
 #line 22
   if (W_RARELY(!((u32)((i32)(i64)threadIdx.x) < (u32)32))) { w_a = (i64)((u32)((i32)(i64)threadIdx.x)); w_b = 32ll; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 22
-  *(i64*)(((ptr)weft11_s0) + ((i64)((i32)(i64)threadIdx.x)) * 8) = v60;
+  *(i64*)(((ptr)weft14_s0) + ((i64)((i32)(i64)threadIdx.x)) * 8) = v60;
 #line 22
-  *(i64*)(((ptr)weft11_s1) + ((i64)((i32)(i64)threadIdx.x)) * 8) = v60 * 2ll;
+  *(i64*)(((ptr)weft14_s1) + ((i64)((i32)(i64)threadIdx.x)) * 8) = v60 * 2ll;
 #line 22
-  *(i64*)(((ptr)weft11_s2) + ((i64)((i32)(i64)threadIdx.x)) * 8) = v60 * 3ll;
+  *(i64*)(((ptr)weft14_s2) + ((i64)((i32)(i64)threadIdx.x)) * 8) = v60 * 3ll;
   wi_sync();
 #line 25
   v83 = (i64)(31 - ((i32)(i64)threadIdx.x));
 #line 25
-  v21 = *(i64*)(((ptr)weft11_s0) + v83 * 8);
+  v21 = *(i64*)(((ptr)weft14_s0) + v83 * 8);
 #line 25
-  v23 = *(i64*)(((ptr)weft11_s1) + v83 * 8);
+  v23 = *(i64*)(((ptr)weft14_s1) + v83 * 8);
 #line 25
-  v25 = *(i64*)(((ptr)weft11_s2) + v83 * 8);
+  v25 = *(i64*)(((ptr)weft14_s2) + v83 * 8);
 #line 25
   if (W_RARELY(!((u64)v60 < (u64)v1))) { w_a = v60; w_b = v1; w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 25
@@ -3556,7 +4102,7 @@ extern "C" __global__ void weft11_sharedPieces(const __grid_constant__ w_launch 
 #line 25
   return;
 }
-extern "C" __global__ void weft11_sharedPieces_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+extern "C" __global__ void weft14_sharedPieces_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
   i32 v51;
   i64 v52, v79, v19, v21, v23;
   ptr v26;
@@ -3570,20 +4116,20 @@ extern "C" __global__ void weft11_sharedPieces_fast(const __grid_constant__ w_la
 #line 22
   if (W_RARELY(!((u32)((i32)(i64)threadIdx.x) < (u32)32))) { w_a = (i64)((u32)((i32)(i64)threadIdx.x)); w_b = 32ll; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 22
-  *(i64*)(((ptr)weft11_s0) + ((i64)((i32)(i64)threadIdx.x)) * 8) = v52;
+  *(i64*)(((ptr)weft14_s0) + ((i64)((i32)(i64)threadIdx.x)) * 8) = v52;
 #line 22
-  *(i64*)(((ptr)weft11_s1) + ((i64)((i32)(i64)threadIdx.x)) * 8) = ((i64)((u32)v51)) * 2ll;
+  *(i64*)(((ptr)weft14_s1) + ((i64)((i32)(i64)threadIdx.x)) * 8) = ((i64)((u32)v51)) * 2ll;
 #line 22
-  *(i64*)(((ptr)weft11_s2) + ((i64)((i32)(i64)threadIdx.x)) * 8) = ((i64)((u32)v51)) * 3ll;
+  *(i64*)(((ptr)weft14_s2) + ((i64)((i32)(i64)threadIdx.x)) * 8) = ((i64)((u32)v51)) * 3ll;
   wi_sync();
 #line 25
   v79 = (i64)(31 - ((i32)(i64)threadIdx.x));
 #line 25
-  v19 = *(i64*)(((ptr)weft11_s0) + v79 * 8);
+  v19 = *(i64*)(((ptr)weft14_s0) + v79 * 8);
 #line 25
-  v21 = *(i64*)(((ptr)weft11_s1) + v79 * 8);
+  v21 = *(i64*)(((ptr)weft14_s1) + v79 * 8);
 #line 25
-  v23 = *(i64*)(((ptr)weft11_s2) + v79 * 8);
+  v23 = *(i64*)(((ptr)weft14_s2) + v79 * 8);
 #line 25
   if (W_RARELY(!((u32)v51 < (u32)((i32)v1)))) { w_a = (i64)((u32)v51); w_b = (i64)((u32)((i32)v1)); w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 25
@@ -3598,16 +4144,16 @@ extern "C" __global__ void weft11_sharedPieces_fast(const __grid_constant__ w_la
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft11_sharedPieces_packed(const char* a) { weft11_sharedPieces(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
-extern "C" void weft11_sharedPieces_fast_packed(const char* a) { weft11_sharedPieces_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft14_sharedPieces_packed(const char* a) { weft14_sharedPieces(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft14_sharedPieces_fast_packed(const char* a) { weft14_sharedPieces_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 12
-namespace k12 {
-extern __shared__ __align__(16) char weft12_s0[];
-extern "C" __global__ void weft12_dynamicShared(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 15
+namespace k15 {
+extern __shared__ __align__(16) char weft15_s0[];
+extern "C" __global__ void weft15_dynamicShared(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2) {
   i32 v60, v62, v56_in, v56, v72, v101;
   i64 v61, v63, v84, v86, v50, v54, v55;
   u8 v25;
@@ -3631,7 +4177,7 @@ b1:;
   if (!(v56 < v60)) { goto b3; }
 b2:;
 #line 40
-  *(u32*)(((ptr)weft12_s0) + v63 * 4) = (u32)(((i64)((u32)v56)) + ((i64)((u32)((i32)(i64)blockIdx.x))));
+  *(u32*)(((ptr)weft15_s0) + v63 * 4) = (u32)(((i64)((u32)v56)) + ((i64)((u32)((i32)(i64)blockIdx.x))));
 #line 39
   v72 = v56 + ((i32)(i64)blockDim.x);
 #line 39
@@ -3646,7 +4192,7 @@ b3:;
   if (W_RARELY(!((bool)(((u64)v86 < (u64)((i64)((u32)((i32)w_dynamic_shared_bytes())))) & ((u64)v84 < (u64)v1))))) { goto b5; }
 b4:;
 #line 43
-  v25 = *(u8*)(((ptr)weft12_s0) + ((i64)((i32)((u32)((i32)v2) * (u32)4))));
+  v25 = *(u8*)(((ptr)weft15_s0) + ((i64)((i32)((u32)((i32)v2) * (u32)4))));
 #line 43
   v29 = v0 + v84 * 16;
 #line 43
@@ -3671,7 +4217,7 @@ b5:;
 #line 43
   panic_b5: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft12_dynamicShared_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2) {
+extern "C" __global__ void weft15_dynamicShared_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2) {
   i32 v60, v62, v56_in, v56, v70, v77, v101, v108, v111;
   i64 v61, v63, v78, v83, v46;
   u8 v23;
@@ -3696,7 +4242,7 @@ b1:;
   if (!(v56 < v60)) { goto b3; }
 b2:;
 #line 40
-  *(u32*)(((ptr)weft12_s0) + v63 * 4) = (u32)(v56 + ((i32)(i64)blockIdx.x));
+  *(u32*)(((ptr)weft15_s0) + v63 * 4) = (u32)(v56 + ((i32)(i64)blockIdx.x));
 #line 39
   v70 = v56 + ((i32)(i64)blockDim.x);
 #line 39
@@ -3713,7 +4259,7 @@ b3:;
   if (W_RARELY(!((bool)(((u64)v83 < (u64)((i64)((u32)((i32)w_dynamic_shared_bytes())))) & ((u32)v77 < (u32)((i32)v1)))))) { goto b5; }
 b4:;
 #line 43
-  v23 = *(u8*)(((ptr)weft12_s0) + ((i64)(((i32)v2) * 4)));
+  v23 = *(u8*)(((ptr)weft15_s0) + ((i64)(((i32)v2) * 4)));
 #line 43
   v53 = ((v0 + v78 * 16) + 8ll) + (-8ll);
 #line 43
@@ -3739,17 +4285,17 @@ b5:;
   panic_b5: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft12_dynamicShared_packed(const char* a) { weft12_dynamicShared(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft12_dynamicShared_fast_packed(const char* a) { weft12_dynamicShared_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft15_dynamicShared_packed(const char* a) { weft15_dynamicShared(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft15_dynamicShared_fast_packed(const char* a) { weft15_dynamicShared_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 13
-namespace k13 {
-extern "C" { __constant__ __align__(16) char weft13_s0[16]; }
-extern "C" { __constant__ ptr weft13_s1; }
-extern "C" __global__ void weft13_weigh(const __grid_constant__ w_launch launch) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 16
+namespace k16 {
+extern "C" { __constant__ __align__(16) char weft16_s0[16]; }
+extern "C" { __constant__ ptr weft16_s1; }
+extern "C" __global__ void weft16_weigh(const __grid_constant__ w_launch launch) {
   f32 v5, v6_0;
   u64 w_a, w_b;
   u32 w_site;
@@ -3757,28 +4303,28 @@ extern "C" __global__ void weft13_weigh(const __grid_constant__ w_launch launch)
 #line 64 "github.com/weft-gpu/weft/gpu_test/memory_test.go"
   if (W_RARELY(!((u32)((i32)(i64)threadIdx.x) < (u32)4))) { w_a = (i64)((u32)((i32)(i64)threadIdx.x)); w_b = 4ll; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 64
-  v5 = *(f32*)(((ptr)weft13_s0) + ((i64)((i32)(i64)threadIdx.x)) * 4);
+  v5 = *(f32*)(((ptr)weft16_s0) + ((i64)((i32)(i64)threadIdx.x)) * 4);
 #line 64
-  v6_0 = wi_atomic_add<f32>(((ptr)weft13_s1), v5);
+  v6_0 = wi_atomic_add<f32>(((ptr)weft16_s1), v5);
 #line 64
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft13_weigh_packed(const char* a) { weft13_weigh(*(w_launch*)a); }
+extern "C" void weft16_weigh_packed(const char* a) { weft16_weigh(*(w_launch*)a); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 14
-namespace k14 {
-extern "C" { __constant__ ptr weft14_s0; }
-extern "C" __global__ void weft14_readTotal(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 17
+namespace k17 {
+extern "C" { __constant__ ptr weft17_s0; }
+extern "C" __global__ void weft17_readTotal(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
   f32 v4;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
 #line 67 "github.com/weft-gpu/weft/gpu_test/memory_test.go"
-  v4 = *(f32*)((ptr)weft14_s0);
+  v4 = *(f32*)((ptr)weft17_s0);
 #line 67
   if (W_RARELY(!((u64)0ll < (u64)v1))) { w_a = 0ll; w_b = v1; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 67
@@ -3786,13 +4332,13 @@ extern "C" __global__ void weft14_readTotal(const __grid_constant__ w_launch lau
 #line 67
   return;
 }
-extern "C" __global__ void weft14_readTotal_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
+extern "C" __global__ void weft17_readTotal_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
   f32 v2;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
 #line 67 "github.com/weft-gpu/weft/gpu_test/memory_test.go"
-  v2 = *(f32*)((ptr)weft14_s0);
+  v2 = *(f32*)((ptr)weft17_s0);
 #line 67
   if (W_RARELY(!((u32)0 < (u32)((i32)v1)))) { w_a = 0ll; w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 67
@@ -3801,15 +4347,15 @@ extern "C" __global__ void weft14_readTotal_fast(const __grid_constant__ w_launc
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft14_readTotal_packed(const char* a) { weft14_readTotal(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
-extern "C" void weft14_readTotal_fast_packed(const char* a) { weft14_readTotal_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft17_readTotal_packed(const char* a) { weft17_readTotal(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
+extern "C" void weft17_readTotal_fast_packed(const char* a) { weft17_readTotal_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 15
-namespace k15 {
-extern "C" __global__ void weft15_vectors(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, i64 v6) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 18
+namespace k18 {
+extern "C" __global__ void weft18_vectors(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, i64 v6) {
   bool v15, v24_0, v46_0, v80_0;
   i64 v156, v160, v171, v179, v120, v121, v131, v132, v141, v142;
   u8 v49_0, v49_1, v49_2, v49_3, v49_4, v49_5, v49_6, v49_7, v49_8, v49_9, v49_10, v49_11, v49_12, v49_13, v49_14, v49_15;
@@ -3931,7 +4477,7 @@ b18:;
 #line 87
   panic_b18: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft15_vectors_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr __restrict__ v4, i64 v5, i64 v6) {
+extern "C" __global__ void weft18_vectors_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr __restrict__ v4, i64 v5, i64 v6) {
   bool v22_0;
   i32 v148, v219, v231, v243;
   i64 v158, v182, v202, v116, v127, v138;
@@ -4025,16 +4571,16 @@ b10:;
   panic_b10: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft15_vectors_packed(const char* a) { weft15_vectors(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(i64*)(a + 96)); }
-extern "C" void weft15_vectors_fast_packed(const char* a) { weft15_vectors_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(i64*)(a + 96)); }
+extern "C" void weft18_vectors_packed(const char* a) { weft18_vectors(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(i64*)(a + 96)); }
+extern "C" void weft18_vectors_fast_packed(const char* a) { weft18_vectors_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(i64*)(a + 96)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 16
-namespace k16 {
-__shared__ __align__(16) char weft16_s0[2048];
-extern "C" __global__ void __launch_bounds__(64) weft16_pipeline(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 19
+namespace k19 {
+__shared__ __align__(16) char weft19_s0[2048];
+extern "C" __global__ void __launch_bounds__(64) weft19_pipeline(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
   bool v18_0, v46_0, v72_0;
   i64 v138, v26_in, v26, v144, v149, v162;
   ptr v8, v11, v36, v39, v60, v68;
@@ -4042,7 +4588,7 @@ extern "C" __global__ void __launch_bounds__(64) weft16_pipeline(const __grid_co
   u32 w_site;
   w_thread w = {launch};
 #line 128 "github.com/weft-gpu/weft/gpu_test/memory_test.go"
-  v8 = ((ptr)weft16_s0) + ((i64)((i32)(i64)threadIdx.x)) * 16;
+  v8 = ((ptr)weft19_s0) + ((i64)((i32)(i64)threadIdx.x)) * 16;
 #line 128
   if (W_RARELY(!((u64)((i64)((u32)((i32)(i64)threadIdx.x))) < (u64)v3))) { w_a = (i64)((u32)((i32)(i64)threadIdx.x)); w_b = v3; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 128
@@ -4068,7 +4614,7 @@ b2:;
   if (!(v149 < v3)) { goto b6; }
 b3:;
 #line 132
-  v36 = (((ptr)weft16_s0) + ((i64)((i32)(v144 & 1ll))) * 1024) + ((i64)((i32)(i64)threadIdx.x)) * 16;
+  v36 = (((ptr)weft19_s0) + ((i64)((i32)(v144 & 1ll))) * 1024) + ((i64)((i32)(i64)threadIdx.x)) * 16;
 #line 132
   v39 = v2 + v149 * 16;
 #line 132
@@ -4093,7 +4639,7 @@ b6:;
 #line 137
   v60 = v0 + v162 * 16;
 #line 137
-  v68 = (((ptr)weft16_s0) + ((i64)((i32)(v26 & 1ll))) * 1024) + ((i64)(63 - ((i32)(i64)threadIdx.x))) * 16;
+  v68 = (((ptr)weft19_s0) + ((i64)((i32)(v26 & 1ll))) * 1024) + ((i64)(63 - ((i32)(i64)threadIdx.x))) * 16;
 #line 137
   v72_0 = wi_aligned(v60);
 #line 137
@@ -4117,7 +4663,7 @@ b10:;
 #line 128
   { w_a = 0; w_b = 0; w_site = 6; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 }
-extern "C" __global__ void __launch_bounds__(64) weft16_pipeline_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3) {
+extern "C" __global__ void __launch_bounds__(64) weft19_pipeline_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3) {
   i32 v139, v122_in, v122, v145, v150, v162;
   i64 v151;
   u64 w_a, w_b;
@@ -4126,7 +4672,7 @@ extern "C" __global__ void __launch_bounds__(64) weft16_pipeline_fast(const __gr
 #line 128 "github.com/weft-gpu/weft/gpu_test/memory_test.go"
   if (W_RARELY(!((u32)((i32)(i64)threadIdx.x) < (u32)((i32)v3)))) { w_a = (i64)((u32)((i32)(i64)threadIdx.x)); w_b = (i64)((u32)((i32)v3)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 128
-  wi_copy_async(((ptr)weft16_s0) + ((i64)((i32)(i64)threadIdx.x)) * 16, v2 + ((i64)((i32)(i64)threadIdx.x)) * 16);
+  wi_copy_async(((ptr)weft19_s0) + ((i64)((i32)(i64)threadIdx.x)) * 16, v2 + ((i64)((i32)(i64)threadIdx.x)) * 16);
   wi_commit_copies();
   v139 = ((i32)v3) >> 6;
 #line 130
@@ -4143,7 +4689,7 @@ b1:;
   if (!(v150 < ((i32)v3))) { goto b3; }
 b2:;
 #line 132
-  wi_copy_async((((ptr)weft16_s0) + ((i64)(v145 & 1)) * 1024) + ((i64)((i32)(i64)threadIdx.x)) * 16, v2 + v151 * 16);
+  wi_copy_async((((ptr)weft19_s0) + ((i64)(v145 & 1)) * 1024) + ((i64)((i32)(i64)threadIdx.x)) * 16, v2 + v151 * 16);
 b3:;
   wi_commit_copies();
   wi_wait_copies(1ll);
@@ -4152,7 +4698,7 @@ b3:;
 #line 137
   if (W_RARELY(!((u32)v162 < (u32)((i32)v1)))) { w_a = (i64)((u32)v162); w_b = (i64)((u32)((i32)v1)); w_site = 3 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 137
-  wi_copy_async(v0 + ((i64)v162) * 16, (((ptr)weft16_s0) + ((i64)(v122 & 1)) * 1024) + ((i64)(63 - ((i32)(i64)threadIdx.x))) * 16);
+  wi_copy_async(v0 + ((i64)v162) * 16, (((ptr)weft19_s0) + ((i64)(v122 & 1)) * 1024) + ((i64)(63 - ((i32)(i64)threadIdx.x))) * 16);
   wi_sync();
 #line 138
   if (v145 < v139) { v122_in = v145; goto b1; }
@@ -4163,15 +4709,15 @@ b4:;
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft16_pipeline_packed(const char* a) { weft16_pipeline(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
-extern "C" void weft16_pipeline_fast_packed(const char* a) { weft16_pipeline_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft19_pipeline_packed(const char* a) { weft19_pipeline(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft19_pipeline_fast_packed(const char* a) { weft19_pipeline_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 17
-namespace k17 {
-extern "C" __global__ void weft17_waitFor(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 20
+namespace k20 {
+extern "C" __global__ void weft20_waitFor(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2) {
   i64 v5_0, v7_0, v10_0, v17_0;
   u64 w_a, w_b;
   u32 w_site;
@@ -4198,7 +4744,7 @@ b3:;
 #line 159
   return;
 }
-extern "C" __global__ void weft17_waitFor_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2) {
+extern "C" __global__ void weft20_waitFor_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2) {
   i64 v3_0, v5_0, v8_0, v15_0;
   u64 w_a, w_b;
   u32 w_site;
@@ -4226,16 +4772,16 @@ b3:;
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft17_waitFor_packed(const char* a) { weft17_waitFor(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
-extern "C" void weft17_waitFor_fast_packed(const char* a) { weft17_waitFor_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft20_waitFor_packed(const char* a) { weft20_waitFor(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
+extern "C" void weft20_waitFor_fast_packed(const char* a) { weft20_waitFor_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 18
-namespace k18 {
-__shared__ __align__(16) char weft18_s0[512];
-extern "C" __global__ void __launch_bounds__(32) weft18_badTile(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2, i64 v3, i64 v4) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 21
+namespace k21 {
+__shared__ __align__(16) char weft21_s0[512];
+extern "C" __global__ void __launch_bounds__(32) weft21_badTile(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2, i64 v3, i64 v4) {
   bool v36_0;
   i32 v460, v491, v494, v499, v501, v503, v522, v531, v543, v547, v561, v564, v571, v573, v575, v577;
   i32 v584, v588, v590, v597, v606;
@@ -4249,7 +4795,7 @@ extern "C" __global__ void __launch_bounds__(32) weft18_badTile(const __grid_con
 #line 79 "github.com/weft-gpu/weft/gpu_test/tile_test.go"
   if (W_RARELY(!((bool)((0ll <= v2) & (v2 <= 256ll))))) { w_a = v2; w_b = 256ll; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 79
-  v11 = ((ptr)weft18_s0) + ((i64)((i32)v2)) * 2;
+  v11 = ((ptr)weft21_s0) + ((i64)((i32)v2)) * 2;
 #line 79
   v460 = 256 - ((i32)v2);
 #line 79
@@ -4377,7 +4923,7 @@ b15:;
 #line 85
   panic_b12: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void __launch_bounds__(32) weft18_badTile_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2, i64 v3, i64 v4) {
+extern "C" __global__ void __launch_bounds__(32) weft21_badTile_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, i64 v2, i64 v3, i64 v4) {
   bool v33_0;
   i32 v456, v488, v491, v496, v498, v500, v517, v525, v535, v539, v551, v554, v561, v563, v565, v567;
   i32 v574, v578, v580, v587, v596;
@@ -4391,7 +4937,7 @@ extern "C" __global__ void __launch_bounds__(32) weft18_badTile_fast(const __gri
 #line 79 "github.com/weft-gpu/weft/gpu_test/tile_test.go"
   if (W_RARELY(!(((i32)v2) <= 256))) { w_a = (i64)((u32)((i32)v2)); w_b = 256ll; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 79
-  v9 = ((ptr)weft18_s0) + ((i64)((i32)v2)) * 2;
+  v9 = ((ptr)weft21_s0) + ((i64)((i32)v2)) * 2;
 #line 79
   v456 = 256 - ((i32)v2);
 #line 79
@@ -4520,15 +5066,15 @@ b15:;
   panic_b12: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft18_badTile_packed(const char* a) { weft18_badTile(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
-extern "C" void weft18_badTile_fast_packed(const char* a) { weft18_badTile_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
+extern "C" void weft21_badTile_packed(const char* a) { weft21_badTile(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
+extern "C" void weft21_badTile_fast_packed(const char* a) { weft21_badTile_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(i64*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 19
-namespace k19 {
-extern "C" __global__ void weft19_vote(const __grid_constant__ w_launch launch, ptr v0, i64 v1, u32 v2) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 22
+namespace k22 {
+extern "C" __global__ void weft22_vote(const __grid_constant__ w_launch launch, ptr v0, i64 v1, u32 v2) {
   bool v138, v35_0, v38_0, v40_0;
   i32 v97, v110;
   i64 v98, v114;
@@ -4551,7 +5097,7 @@ b1:;
 #line 83
   v24_0 = wi_ballot(4294967295u, ((i32)(((u32)v97) % 3u)) == 0);
 #line 83
-  v28_0 = wi_match<i16>(4294967295u, (i16)((i32)(((u32)v97) % 5u)));
+  v28_0 = wi_match<i16>(4294967295u, (i16)w_wide((u32)((i32)(((u32)v97) % 5u))));
 #line 83
   v32_0 = wi_match<f64>(4294967295u, (f64)(v97 & 3));
   v138 = v97 == 37;
@@ -4585,7 +5131,7 @@ b2:;
 #line 82
   return;
 }
-extern "C" __global__ void weft19_vote_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, u32 v2) {
+extern "C" __global__ void weft22_vote_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, u32 v2) {
   bool v141, v32_0, v35_0, v37_0;
   i32 v100, v113;
   i64 v101, v117;
@@ -4610,7 +5156,7 @@ b1:;
 #line 83
   v21_0 = wi_ballot(4294967295u, ((i32)(((u32)v100) % 3u)) == 0);
 #line 83
-  v25_0 = wi_match<i16>(4294967295u, (i16)((i32)(((u32)v100) % 5u)));
+  v25_0 = wi_match<i16>(4294967295u, (i16)w_wide((u32)((i32)(((u32)v100) % 5u))));
 #line 83
   v29_0 = wi_match<f64>(4294967295u, (f64)(v100 & 3));
   v141 = v100 == 37;
@@ -4649,16 +5195,16 @@ b2:;
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft19_vote_packed(const char* a) { weft19_vote(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(u32*)(a + 64)); }
-extern "C" void weft19_vote_fast_packed(const char* a) { weft19_vote_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(u32*)(a + 64)); }
+extern "C" void weft22_vote_packed(const char* a) { weft22_vote(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(u32*)(a + 64)); }
+extern "C" void weft22_vote_fast_packed(const char* a) { weft22_vote_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(u32*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 20
-namespace k20 {
-__shared__ __align__(16) char weft20_s0[512];
-extern "C" __global__ void weft20_subsets(const __grid_constant__ w_launch launch, ptr v0, i64 v1, u32 v2) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 23
+namespace k23 {
+__shared__ __align__(16) char weft23_s0[512];
+extern "C" __global__ void weft23_subsets(const __grid_constant__ w_launch launch, ptr v0, i64 v1, u32 v2) {
   i64 v26_0, v32, v54_0;
   u32 v40;
   u64 v104, v145;
@@ -4679,11 +5225,11 @@ b3:;
 #line 202
   if (W_RARELY(!((u32)((i32)(i64)threadIdx.x) < (u32)64))) { w_a = (i64)((u32)((i32)(i64)threadIdx.x)); w_b = 64ll; w_site = 1 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 202
-  *(i64*)(((ptr)weft20_s0) + ((i64)((i32)(i64)threadIdx.x)) * 8) = (i64)threadIdx.x;
+  *(i64*)(((ptr)weft23_s0) + ((i64)((i32)(i64)threadIdx.x)) * 8) = (i64)threadIdx.x;
   wi_warp_sync(v2);
   v26_0 = wi_shuffle_xor<i64>(v2, (i64)threadIdx.x, 4ll);
 #line 204
-  v32 = *(i64*)(((ptr)weft20_s0) + ((i64)(((i32)(i64)threadIdx.x) ^ 2)) * 8);
+  v32 = *(i64*)(((ptr)weft23_s0) + ((i64)(((i32)(i64)threadIdx.x) ^ 2)) * 8);
 #line 204
   if (W_RARELY(!((u64)((i64)((u32)((i32)(i64)threadIdx.x))) < (u64)v1))) { w_a = (i64)((u32)((i32)(i64)threadIdx.x)); w_b = v1; w_site = 3 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 204
@@ -4711,7 +5257,7 @@ b7:;
 #line 208
   return;
 }
-extern "C" __global__ void weft20_subsets_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, u32 v2) {
+extern "C" __global__ void weft23_subsets_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, u32 v2) {
   i64 v24_0, v30, v52_0;
   u32 v38;
   u64 v100, v143;
@@ -4732,11 +5278,11 @@ b3:;
 #line 202
   if (W_RARELY(!((u32)((i32)(i64)threadIdx.x) < (u32)64))) { w_a = (i64)((u32)((i32)(i64)threadIdx.x)); w_b = 64ll; w_site = 1 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 202
-  *(i64*)(((ptr)weft20_s0) + ((i64)((i32)(i64)threadIdx.x)) * 8) = (i64)threadIdx.x;
+  *(i64*)(((ptr)weft23_s0) + ((i64)((i32)(i64)threadIdx.x)) * 8) = (i64)threadIdx.x;
   wi_warp_sync(v2);
   v24_0 = wi_shuffle_xor<i64>(v2, (i64)threadIdx.x, 4ll);
 #line 204
-  v30 = *(i64*)(((ptr)weft20_s0) + ((i64)(((i32)(i64)threadIdx.x) ^ 2)) * 8);
+  v30 = *(i64*)(((ptr)weft23_s0) + ((i64)(((i32)(i64)threadIdx.x) ^ 2)) * 8);
 #line 204
   if (W_RARELY(!((u32)((i32)(i64)threadIdx.x) < (u32)((i32)v1)))) { w_a = (i64)((u32)((i32)(i64)threadIdx.x)); w_b = (i64)((u32)((i32)v1)); w_site = 3 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 204
@@ -4765,16 +5311,16 @@ b7:;
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft20_subsets_packed(const char* a) { weft20_subsets(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(u32*)(a + 64)); }
-extern "C" void weft20_subsets_fast_packed(const char* a) { weft20_subsets_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(u32*)(a + 64)); }
+extern "C" void weft23_subsets_packed(const char* a) { weft23_subsets(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(u32*)(a + 64)); }
+extern "C" void weft23_subsets_fast_packed(const char* a) { weft23_subsets_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(u32*)(a + 64)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 21
-namespace k21 {
-__shared__ __align__(16) char weft21_s0[16];
-extern "C" __global__ void weft21_anyMemory_int32(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, i64 v4) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 24
+namespace k24 {
+__shared__ __align__(16) char weft24_s0[16];
+extern "C" __global__ void weft24_anyMemory_int32(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, i64 v4) {
   bool v43_0, v50_0, v97_0, v104_0;
   i32 v29_0, v31_0, v33_0, v35_0, v37_0, v39_0, v41_0, v47_in, v47, v48_0, v54_in, v54, v55, v83_0, v85_0, v87_0;
   i32 v89_0, v91_0, v93_0, v95_0, v101_in, v101, v102_0, v108_in, v108, v109, v242;
@@ -4797,7 +5343,7 @@ b1:;
 #line 88
   *(ptr*)(ptr)v9 = v13;
 #line 88
-  *(ptr*)((ptr)v9 + 8ll) = ((ptr)weft21_s0);
+  *(ptr*)((ptr)v9 + 8ll) = ((ptr)weft24_s0);
 #line 88
   *(ptr*)((ptr)v9 + 16ll) = v2;
   v24 = *(ptr*)((ptr)v9 + ((i64)((i32)(i64)threadIdx.x)) * 8);
@@ -4949,7 +5495,7 @@ b12:;
 #line 89
   panic_b12: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft21_anyMemory_int32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, i64 v4) {
+extern "C" __global__ void weft24_anyMemory_int32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, i64 v4) {
   bool v41_0, v48_0, v95_0, v102_0;
   i32 v27_0, v29_0, v31_0, v33_0, v35_0, v37_0, v39_0, v45_in, v45, v46_0, v52_in, v52, v53, v81_0, v83_0, v85_0;
   i32 v87_0, v89_0, v91_0, v93_0, v99_in, v99, v100_0, v106_in, v106, v107, v255, v262, v269;
@@ -4973,7 +5519,7 @@ b1:;
 #line 88
   *(ptr*)(ptr)v7 = v11;
 #line 88
-  *(ptr*)((ptr)v7 + 8ll) = ((ptr)weft21_s0);
+  *(ptr*)((ptr)v7 + 8ll) = ((ptr)weft24_s0);
 #line 88
   *(ptr*)((ptr)v7 + 16ll) = v2;
   v22 = *(ptr*)((ptr)v7 + ((i64)((i32)(i64)threadIdx.x)) * 8);
@@ -5124,16 +5670,16 @@ b12:;
   panic_b12: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft21_anyMemory_int32_packed(const char* a) { weft21_anyMemory_int32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
-extern "C" void weft21_anyMemory_int32_fast_packed(const char* a) { weft21_anyMemory_int32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
+extern "C" void weft24_anyMemory_int32_packed(const char* a) { weft24_anyMemory_int32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
+extern "C" void weft24_anyMemory_int32_fast_packed(const char* a) { weft24_anyMemory_int32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 22
-namespace k22 {
-__shared__ __align__(16) char weft22_s0[16];
-extern "C" __global__ void weft22_anyMemory_uint64(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, i64 v4) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 25
+namespace k25 {
+__shared__ __align__(16) char weft25_s0[16];
+extern "C" __global__ void weft25_anyMemory_uint64(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, i64 v4) {
   bool v43_0, v50_0, v97_0, v104_0;
   i32 v245;
   i64 v205, v208;
@@ -5157,7 +5703,7 @@ b1:;
 #line 88
   *(ptr*)(ptr)v9 = v13;
 #line 88
-  *(ptr*)((ptr)v9 + 8ll) = ((ptr)weft22_s0);
+  *(ptr*)((ptr)v9 + 8ll) = ((ptr)weft25_s0);
 #line 88
   *(ptr*)((ptr)v9 + 16ll) = v2;
   v24 = *(ptr*)((ptr)v9 + ((i64)((i32)(i64)threadIdx.x)) * 8);
@@ -5309,7 +5855,7 @@ b12:;
 #line 89
   panic_b12: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft22_anyMemory_uint64_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, i64 v4) {
+extern "C" __global__ void weft25_anyMemory_uint64_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, i64 v4) {
   bool v41_0, v48_0, v95_0, v102_0;
   i32 v263, v270, v277;
   u64 v27_0, v29_0, v31_0, v33_0, v35_0, v37_0, v39_0, v45_in, v45, v46_0, v52_in, v52, v53, v81_0, v83_0, v85_0;
@@ -5333,7 +5879,7 @@ b1:;
 #line 88
   *(ptr*)(ptr)v7 = v11;
 #line 88
-  *(ptr*)((ptr)v7 + 8ll) = ((ptr)weft22_s0);
+  *(ptr*)((ptr)v7 + 8ll) = ((ptr)weft25_s0);
 #line 88
   *(ptr*)((ptr)v7 + 16ll) = v2;
   v22 = *(ptr*)((ptr)v7 + ((i64)((i32)(i64)threadIdx.x)) * 8);
@@ -5496,503 +6042,955 @@ b12:;
   panic_b12: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft22_anyMemory_uint64_packed(const char* a) { weft22_anyMemory_uint64(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
-extern "C" void weft22_anyMemory_uint64_fast_packed(const char* a) { weft22_anyMemory_uint64_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
+extern "C" void weft25_anyMemory_uint64_packed(const char* a) { weft25_anyMemory_uint64(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
+extern "C" void weft25_anyMemory_uint64_fast_packed(const char* a) { weft25_anyMemory_uint64_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 23
-namespace k23 {
-extern "C" __global__ void weft23_calculate_gpu_BFloat16(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
-  i64 v72_in, v72, v129, v7_in, v7, v132;
-  u16 v76, v78, v80, v81_0, v84_0, v86_0, v95_0, v97_0, v13, v15, v17, v18_0, v21_0, v23_0, v32_0, v34_0;
-  ptr v75, v102, v12, v39;
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 26
+namespace k26 {
+extern "C" __global__ void weft26_calculateFast_gpu_BFloat16(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+  i64 v64_in, v64, v114, v7_in, v7, v117;
+  u16 v68, v70, v72, v73_0, v76_0, v78_0, v80_0, v82_0, v13, v15, v17, v18_0, v21_0, v23_0, v25_0, v27_0;
+  ptr v67, v87, v12, v32;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 163 "github.com/weft-gpu/weft/gpu_test/float_test.go"
-  if (W_RARELY(!((v3 + (-1ll)) < v1))) { v7_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)); goto b3; } v72_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 244 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  if (W_RARELY(!((v3 + (-1ll)) < v1))) { v7_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)); goto b3; } v64_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b1:;
-#line 163
-  v72 = v72_in;
-#line 163
-  if (!(v72 < v3)) { goto b5; }
+#line 244
+  v64 = v64_in;
+#line 244
+  if (!(v64 < v3)) { goto b5; }
 b2:;
-#line 164
-  v75 = v2 + v72 * 6;
-#line 164
-  v76 = *(u16*)v75;
-#line 164
-  v78 = *(u16*)(v75 + 2ll);
-#line 164
-  v80 = *(u16*)(v75 + 4ll);
-  v81_0 = wi_bf16_add(v76, v78);
-#line 165
-  v84_0 = wi_bf16_add(v76, (u16)(v78 ^ (u16)32768));
-#line 165
-  v86_0 = wi_bf16_mul(v76, v78);
-#line 165
-  v95_0 = wi_to_bf16<f32>((w_bits<f32>(((u32)v76) << 16)) / (w_bits<f32>(((u32)v78) << 16)));
-#line 165
-  v97_0 = wi_bf16_fma(v76, v78, v80);
-#line 165
-  v102 = v0 + v72 * 12;
-#line 165
-  *(u16*)v102 = v81_0;
-#line 165
-  *(u16*)(v102 + 2ll) = v84_0;
-#line 165
-  *(u16*)(v102 + 4ll) = v86_0;
-#line 165
-  *(u16*)(v102 + 6ll) = v95_0;
-#line 165
-  *(u16*)(v102 + 8ll) = v97_0;
-#line 165
-  *(u16*)(v102 + 10ll) = (u16)(v76 & (u16)32767);
-#line 163
-  v129 = v72 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 163
-  v72_in = v129; goto b1;
+#line 245
+  v67 = v2 + v64 * 6;
+#line 245
+  v68 = *(u16*)v67;
+#line 245
+  v70 = *(u16*)(v67 + 2ll);
+#line 245
+  v72 = *(u16*)(v67 + 4ll);
+  v73_0 = wi_bf16_add(v68, v70);
+#line 246
+  v76_0 = wi_bf16_add(v68, (u16)(v70 ^ (u16)32768));
+#line 246
+  v78_0 = wi_bf16_mul(v68, v70);
+#line 246
+  v80_0 = wi_bf16_div(v68, v70);
+#line 246
+  v82_0 = wi_bf16_fma(v68, v70, v72);
+#line 246
+  v87 = v0 + v64 * 12;
+#line 246
+  *(u16*)v87 = v73_0;
+#line 246
+  *(u16*)(v87 + 2ll) = v76_0;
+#line 246
+  *(u16*)(v87 + 4ll) = v78_0;
+#line 246
+  *(u16*)(v87 + 6ll) = v80_0;
+#line 246
+  *(u16*)(v87 + 8ll) = v82_0;
+#line 246
+  *(u16*)(v87 + 10ll) = (u16)(v68 & (u16)32767);
+#line 244
+  v114 = v64 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 244
+  v64_in = v114; goto b1;
 b3:;
-#line 163
+#line 244
   v7 = v7_in;
-#line 163
+#line 244
   if (W_RARELY(v7 < v3)) { goto b4; } goto b5;
 b4:;
-#line 164
+#line 245
   v12 = v2 + v7 * 6;
-#line 164
+#line 245
   v13 = *(u16*)v12;
-#line 164
+#line 245
   v15 = *(u16*)(v12 + 2ll);
-#line 164
+#line 245
   v17 = *(u16*)(v12 + 4ll);
   v18_0 = wi_bf16_add(v13, v15);
-#line 165
+#line 246
   v21_0 = wi_bf16_add(v13, (u16)(v15 ^ (u16)32768));
-#line 165
+#line 246
   v23_0 = wi_bf16_mul(v13, v15);
-#line 165
-  v32_0 = wi_to_bf16<f32>((w_bits<f32>(((u32)v13) << 16)) / (w_bits<f32>(((u32)v15) << 16)));
-#line 165
-  v34_0 = wi_bf16_fma(v13, v15, v17);
-#line 165
+#line 246
+  v25_0 = wi_bf16_div(v13, v15);
+#line 246
+  v27_0 = wi_bf16_fma(v13, v15, v17);
+#line 246
   if (W_RARELY(!((u64)v7 < (u64)v1))) { w_a = v7; w_b = v1; w_site = 0 + (w_a >> 63); goto panic_b4; }
-#line 165
-  v39 = v0 + v7 * 12;
-#line 165
-  *(u16*)v39 = v18_0;
-#line 165
-  *(u16*)(v39 + 2ll) = v21_0;
-#line 165
-  *(u16*)(v39 + 4ll) = v23_0;
-#line 165
-  *(u16*)(v39 + 6ll) = v32_0;
-#line 165
-  *(u16*)(v39 + 8ll) = v34_0;
-#line 165
-  *(u16*)(v39 + 10ll) = (u16)(v13 & (u16)32767);
-#line 163
-  v132 = v7 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 163
-  v7_in = v132; goto b3;
+#line 246
+  v32 = v0 + v7 * 12;
+#line 246
+  *(u16*)v32 = v18_0;
+#line 246
+  *(u16*)(v32 + 2ll) = v21_0;
+#line 246
+  *(u16*)(v32 + 4ll) = v23_0;
+#line 246
+  *(u16*)(v32 + 6ll) = v25_0;
+#line 246
+  *(u16*)(v32 + 8ll) = v27_0;
+#line 246
+  *(u16*)(v32 + 10ll) = (u16)(v13 & (u16)32767);
+#line 244
+  v117 = v7 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 244
+  v7_in = v117; goto b3;
 b5:;
-#line 163
+#line 244
   return;
-#line 163
+#line 244
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft23_calculate_gpu_BFloat16_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3) {
-  i32 v147, v139_in, v139, v154, v156, v140_in, v140, v168;
-  i64 v148, v157;
-  u16 v72, v74, v76, v77_0, v80_0, v82_0, v91_0, v93_0, v11, v13, v15, v16_0, v19_0, v21_0, v30_0, v32_0;
-  u32 v122, v125, v128, v131, v134, v137;
-  ptr v71, v98, v121, v124, v127, v10, v37, v130, v133, v136;
+extern "C" __global__ void weft26_calculateFast_gpu_BFloat16_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3) {
+  i32 v132, v124_in, v124, v139, v141, v125_in, v125, v153;
+  i64 v133, v142;
+  u16 v64, v66, v68, v69_0, v72_0, v74_0, v76_0, v78_0, v11, v13, v15, v16_0, v19_0, v21_0, v23_0, v25_0;
+  u32 v107, v110, v113, v116, v119, v122;
+  ptr v63, v83, v106, v109, v112, v10, v30, v115, v118, v121;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 163 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+#line 244 "github.com/weft-gpu/weft/gpu_test/float_test.go"
   if (W_RARELY(!((((i32)v3) + (-1)) < ((i32)v1)))) { goto b4; }
 b1:;
-#line 163
-  v147 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 163
-  v139_in = v147;
+#line 244
+  v132 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 244
+  v124_in = v132;
 b2:;
-#line 163
-  v139 = v139_in;
-#line 163
-  v148 = (i64)v139;
-#line 163
-  if (!(v139 < ((i32)v3))) { goto b7; }
+#line 244
+  v124 = v124_in;
+#line 244
+  v133 = (i64)v124;
+#line 244
+  if (!(v124 < ((i32)v3))) { goto b7; }
 b3:;
-#line 164
-  v71 = v2 + v148 * 6;
-#line 164
-  v72 = *(u16*)v71;
-#line 164
-  v74 = *(u16*)(v71 + 2ll);
-#line 164
-  v76 = *(u16*)(v71 + 4ll);
-  v77_0 = wi_bf16_add(v72, v74);
-#line 165
-  v80_0 = wi_bf16_add(v72, (u16)(v74 ^ (u16)32768));
-#line 165
-  v82_0 = wi_bf16_mul(v72, v74);
-#line 165
-  v91_0 = wi_to_bf16<f32>((w_bits<f32>(((u32)v72) << 16)) / (w_bits<f32>(((u32)v74) << 16)));
-#line 165
-  v93_0 = wi_bf16_fma(v72, v74, v76);
-#line 165
-  v98 = v0 + v148 * 12;
-#line 165
-  v121 = (v98 + 2ll) + (-2ll);
-#line 165
-  v122 = w_pack<u32>(v77_0, v80_0);
-#line 165
-  *(u32*)v121 = v122;
-#line 165
-  v124 = (v98 + 6ll) + (-2ll);
-#line 165
-  v125 = w_pack<u32>(v82_0, v91_0);
-#line 165
-  *(u32*)v124 = v125;
-#line 165
-  v127 = (v98 + 10ll) + (-2ll);
-#line 165
-  v128 = w_pack<u32>(v93_0, (u16)(v72 & (u16)32767));
-#line 165
-  *(u32*)v127 = v128;
-#line 163
-  v154 = v139 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 163
-  v139_in = v154; goto b2;
+#line 245
+  v63 = v2 + v133 * 6;
+#line 245
+  v64 = *(u16*)v63;
+#line 245
+  v66 = *(u16*)(v63 + 2ll);
+#line 245
+  v68 = *(u16*)(v63 + 4ll);
+  v69_0 = wi_bf16_add(v64, v66);
+#line 246
+  v72_0 = wi_bf16_add(v64, (u16)(v66 ^ (u16)32768));
+#line 246
+  v74_0 = wi_bf16_mul(v64, v66);
+#line 246
+  v76_0 = wi_bf16_div(v64, v66);
+#line 246
+  v78_0 = wi_bf16_fma(v64, v66, v68);
+#line 246
+  v83 = v0 + v133 * 12;
+#line 246
+  v106 = (v83 + 2ll) + (-2ll);
+#line 246
+  v107 = w_pack<u32>(v69_0, v72_0);
+#line 246
+  *(u32*)v106 = v107;
+#line 246
+  v109 = (v83 + 6ll) + (-2ll);
+#line 246
+  v110 = w_pack<u32>(v74_0, v76_0);
+#line 246
+  *(u32*)v109 = v110;
+#line 246
+  v112 = (v83 + 10ll) + (-2ll);
+#line 246
+  v113 = w_pack<u32>(v78_0, (u16)(v64 & (u16)32767));
+#line 246
+  *(u32*)v112 = v113;
+#line 244
+  v139 = v124 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 244
+  v124_in = v139; goto b2;
 b4:;
-#line 163
-  v156 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 163
-  v140_in = v156;
+#line 244
+  v141 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 244
+  v125_in = v141;
 b5:;
-#line 163
-  v140 = v140_in;
-#line 163
-  v157 = (i64)v140;
-#line 163
-  if (W_RARELY(v140 < ((i32)v3))) { goto b6; } goto b7;
+#line 244
+  v125 = v125_in;
+#line 244
+  v142 = (i64)v125;
+#line 244
+  if (W_RARELY(v125 < ((i32)v3))) { goto b6; } goto b7;
 b6:;
-#line 164
-  v10 = v2 + v157 * 6;
-#line 164
+#line 245
+  v10 = v2 + v142 * 6;
+#line 245
   v11 = *(u16*)v10;
-#line 164
+#line 245
   v13 = *(u16*)(v10 + 2ll);
-#line 164
+#line 245
   v15 = *(u16*)(v10 + 4ll);
   v16_0 = wi_bf16_add(v11, v13);
-#line 165
+#line 246
   v19_0 = wi_bf16_add(v11, (u16)(v13 ^ (u16)32768));
-#line 165
+#line 246
   v21_0 = wi_bf16_mul(v11, v13);
-#line 165
-  v30_0 = wi_to_bf16<f32>((w_bits<f32>(((u32)v11) << 16)) / (w_bits<f32>(((u32)v13) << 16)));
-#line 165
-  v32_0 = wi_bf16_fma(v11, v13, v15);
-#line 165
-  if (W_RARELY(!((u32)v140 < (u32)((i32)v1)))) { w_a = (i64)((u32)v140); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
-#line 165
-  v37 = v0 + v157 * 12;
-#line 165
-  v130 = (v37 + 2ll) + (-2ll);
-#line 165
-  v131 = w_pack<u32>(v16_0, v19_0);
-#line 165
-  *(u32*)v130 = v131;
-#line 165
-  v133 = (v37 + 6ll) + (-2ll);
-#line 165
-  v134 = w_pack<u32>(v21_0, v30_0);
-#line 165
-  *(u32*)v133 = v134;
-#line 165
-  v136 = (v37 + 10ll) + (-2ll);
-#line 165
-  v137 = w_pack<u32>(v32_0, (u16)(v11 & (u16)32767));
-#line 165
-  *(u32*)v136 = v137;
-#line 163
-  v168 = v140 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 163
-  v140_in = v168; goto b5;
+#line 246
+  v23_0 = wi_bf16_div(v11, v13);
+#line 246
+  v25_0 = wi_bf16_fma(v11, v13, v15);
+#line 246
+  if (W_RARELY(!((u32)v125 < (u32)((i32)v1)))) { w_a = (i64)((u32)v125); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 246
+  v30 = v0 + v142 * 12;
+#line 246
+  v115 = (v30 + 2ll) + (-2ll);
+#line 246
+  v116 = w_pack<u32>(v16_0, v19_0);
+#line 246
+  *(u32*)v115 = v116;
+#line 246
+  v118 = (v30 + 6ll) + (-2ll);
+#line 246
+  v119 = w_pack<u32>(v21_0, v23_0);
+#line 246
+  *(u32*)v118 = v119;
+#line 246
+  v121 = (v30 + 10ll) + (-2ll);
+#line 246
+  v122 = w_pack<u32>(v25_0, (u16)(v11 & (u16)32767));
+#line 246
+  *(u32*)v121 = v122;
+#line 244
+  v153 = v125 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 244
+  v125_in = v153; goto b5;
 b7:;
-#line 163
+#line 244
   return;
-#line 163
+#line 244
   panic_b6: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft23_calculate_gpu_BFloat16_packed(const char* a) { weft23_calculate_gpu_BFloat16(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
-extern "C" void weft23_calculate_gpu_BFloat16_fast_packed(const char* a) { weft23_calculate_gpu_BFloat16_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft26_calculateFast_gpu_BFloat16_packed(const char* a) { weft26_calculateFast_gpu_BFloat16(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft26_calculateFast_gpu_BFloat16_fast_packed(const char* a) { weft26_calculateFast_gpu_BFloat16_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 24
-namespace k24 {
-extern "C" __global__ void weft24_calculate_gpu_Float16(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
-  i64 v69_in, v69, v124, v7_in, v7, v127;
-  u16 v73, v75, v77, v78_0, v81_0, v83_0, v90_0, v92_0, v13, v15, v17, v18_0, v21_0, v23_0, v30_0, v32_0;
-  f32 v85_0, v87_0, v25_0, v27_0;
-  ptr v72, v97, v12, v37;
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 27
+namespace k27 {
+extern "C" __global__ void weft27_calculateFast_gpu_Float16(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+  i64 v64_in, v64, v114, v7_in, v7, v117;
+  u16 v68, v70, v72, v73_0, v76_0, v78_0, v80_0, v82_0, v13, v15, v17, v18_0, v21_0, v23_0, v25_0, v27_0;
+  ptr v67, v87, v12, v32;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 163 "github.com/weft-gpu/weft/gpu_test/float_test.go"
-  if (W_RARELY(!((v3 + (-1ll)) < v1))) { v7_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)); goto b3; } v69_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 244 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  if (W_RARELY(!((v3 + (-1ll)) < v1))) { v7_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)); goto b3; } v64_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 b1:;
-#line 163
-  v69 = v69_in;
-#line 163
-  if (!(v69 < v3)) { goto b5; }
+#line 244
+  v64 = v64_in;
+#line 244
+  if (!(v64 < v3)) { goto b5; }
 b2:;
-#line 164
-  v72 = v2 + v69 * 6;
-#line 164
-  v73 = *(u16*)v72;
-#line 164
-  v75 = *(u16*)(v72 + 2ll);
-#line 164
-  v77 = *(u16*)(v72 + 4ll);
-  v78_0 = wi_f16_add(v73, v75);
-#line 165
-  v81_0 = wi_f16_add(v73, (u16)(v75 ^ (u16)32768));
-#line 165
-  v83_0 = wi_f16_mul(v73, v75);
-#line 165
-  v85_0 = wi_f16_widen(v73);
-#line 165
-  v87_0 = wi_f16_widen(v75);
-#line 165
-  v90_0 = wi_to_f16<f32>(v85_0 / v87_0);
-#line 165
-  v92_0 = wi_f16_fma(v73, v75, v77);
-#line 165
-  v97 = v0 + v69 * 12;
-#line 165
-  *(u16*)v97 = v78_0;
-#line 165
-  *(u16*)(v97 + 2ll) = v81_0;
-#line 165
-  *(u16*)(v97 + 4ll) = v83_0;
-#line 165
-  *(u16*)(v97 + 6ll) = v90_0;
-#line 165
-  *(u16*)(v97 + 8ll) = v92_0;
-#line 165
-  *(u16*)(v97 + 10ll) = (u16)(v73 & (u16)32767);
-#line 163
-  v124 = v69 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 163
-  v69_in = v124; goto b1;
+#line 245
+  v67 = v2 + v64 * 6;
+#line 245
+  v68 = *(u16*)v67;
+#line 245
+  v70 = *(u16*)(v67 + 2ll);
+#line 245
+  v72 = *(u16*)(v67 + 4ll);
+  v73_0 = wi_f16_add(v68, v70);
+#line 246
+  v76_0 = wi_f16_add(v68, (u16)(v70 ^ (u16)32768));
+#line 246
+  v78_0 = wi_f16_mul(v68, v70);
+#line 246
+  v80_0 = wi_f16_div(v68, v70);
+#line 246
+  v82_0 = wi_f16_fma(v68, v70, v72);
+#line 246
+  v87 = v0 + v64 * 12;
+#line 246
+  *(u16*)v87 = v73_0;
+#line 246
+  *(u16*)(v87 + 2ll) = v76_0;
+#line 246
+  *(u16*)(v87 + 4ll) = v78_0;
+#line 246
+  *(u16*)(v87 + 6ll) = v80_0;
+#line 246
+  *(u16*)(v87 + 8ll) = v82_0;
+#line 246
+  *(u16*)(v87 + 10ll) = (u16)(v68 & (u16)32767);
+#line 244
+  v114 = v64 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 244
+  v64_in = v114; goto b1;
 b3:;
-#line 163
+#line 244
   v7 = v7_in;
-#line 163
+#line 244
   if (W_RARELY(v7 < v3)) { goto b4; } goto b5;
 b4:;
-#line 164
+#line 245
   v12 = v2 + v7 * 6;
-#line 164
+#line 245
   v13 = *(u16*)v12;
-#line 164
+#line 245
   v15 = *(u16*)(v12 + 2ll);
-#line 164
+#line 245
   v17 = *(u16*)(v12 + 4ll);
   v18_0 = wi_f16_add(v13, v15);
-#line 165
+#line 246
   v21_0 = wi_f16_add(v13, (u16)(v15 ^ (u16)32768));
-#line 165
+#line 246
   v23_0 = wi_f16_mul(v13, v15);
-#line 165
-  v25_0 = wi_f16_widen(v13);
-#line 165
-  v27_0 = wi_f16_widen(v15);
-#line 165
-  v30_0 = wi_to_f16<f32>(v25_0 / v27_0);
-#line 165
-  v32_0 = wi_f16_fma(v13, v15, v17);
-#line 165
+#line 246
+  v25_0 = wi_f16_div(v13, v15);
+#line 246
+  v27_0 = wi_f16_fma(v13, v15, v17);
+#line 246
   if (W_RARELY(!((u64)v7 < (u64)v1))) { w_a = v7; w_b = v1; w_site = 0 + (w_a >> 63); goto panic_b4; }
-#line 165
-  v37 = v0 + v7 * 12;
-#line 165
-  *(u16*)v37 = v18_0;
-#line 165
-  *(u16*)(v37 + 2ll) = v21_0;
-#line 165
-  *(u16*)(v37 + 4ll) = v23_0;
-#line 165
-  *(u16*)(v37 + 6ll) = v30_0;
-#line 165
-  *(u16*)(v37 + 8ll) = v32_0;
-#line 165
-  *(u16*)(v37 + 10ll) = (u16)(v13 & (u16)32767);
-#line 163
-  v127 = v7 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
-#line 163
-  v7_in = v127; goto b3;
+#line 246
+  v32 = v0 + v7 * 12;
+#line 246
+  *(u16*)v32 = v18_0;
+#line 246
+  *(u16*)(v32 + 2ll) = v21_0;
+#line 246
+  *(u16*)(v32 + 4ll) = v23_0;
+#line 246
+  *(u16*)(v32 + 6ll) = v25_0;
+#line 246
+  *(u16*)(v32 + 8ll) = v27_0;
+#line 246
+  *(u16*)(v32 + 10ll) = (u16)(v13 & (u16)32767);
+#line 244
+  v117 = v7 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 244
+  v7_in = v117; goto b3;
 b5:;
-#line 163
+#line 244
   return;
-#line 163
+#line 244
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft24_calculate_gpu_Float16_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3) {
-  i32 v142, v134_in, v134, v149, v151, v135_in, v135, v163;
-  i64 v143, v152;
-  u16 v69, v71, v73, v74_0, v77_0, v79_0, v86_0, v88_0, v11, v13, v15, v16_0, v19_0, v21_0, v28_0, v30_0;
-  u32 v117, v120, v123, v126, v129, v132;
-  f32 v81_0, v83_0, v23_0, v25_0;
-  ptr v68, v93, v116, v119, v122, v10, v35, v125, v128, v131;
+extern "C" __global__ void weft27_calculateFast_gpu_Float16_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3) {
+  i32 v132, v124_in, v124, v139, v141, v125_in, v125, v153;
+  i64 v133, v142;
+  u16 v64, v66, v68, v69_0, v72_0, v74_0, v76_0, v78_0, v11, v13, v15, v16_0, v19_0, v21_0, v23_0, v25_0;
+  u32 v107, v110, v113, v116, v119, v122;
+  ptr v63, v83, v106, v109, v112, v10, v30, v115, v118, v121;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 163 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+#line 244 "github.com/weft-gpu/weft/gpu_test/float_test.go"
   if (W_RARELY(!((((i32)v3) + (-1)) < ((i32)v1)))) { goto b4; }
 b1:;
-#line 163
-  v142 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 163
-  v134_in = v142;
+#line 244
+  v132 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 244
+  v124_in = v132;
 b2:;
-#line 163
-  v134 = v134_in;
-#line 163
-  v143 = (i64)v134;
-#line 163
-  if (!(v134 < ((i32)v3))) { goto b7; }
+#line 244
+  v124 = v124_in;
+#line 244
+  v133 = (i64)v124;
+#line 244
+  if (!(v124 < ((i32)v3))) { goto b7; }
 b3:;
-#line 164
-  v68 = v2 + v143 * 6;
-#line 164
-  v69 = *(u16*)v68;
-#line 164
-  v71 = *(u16*)(v68 + 2ll);
-#line 164
-  v73 = *(u16*)(v68 + 4ll);
-  v74_0 = wi_f16_add(v69, v71);
-#line 165
-  v77_0 = wi_f16_add(v69, (u16)(v71 ^ (u16)32768));
-#line 165
-  v79_0 = wi_f16_mul(v69, v71);
-#line 165
-  v81_0 = wi_f16_widen(v69);
-#line 165
-  v83_0 = wi_f16_widen(v71);
-#line 165
-  v86_0 = wi_to_f16<f32>(v81_0 / v83_0);
-#line 165
-  v88_0 = wi_f16_fma(v69, v71, v73);
-#line 165
-  v93 = v0 + v143 * 12;
-#line 165
-  v116 = (v93 + 2ll) + (-2ll);
-#line 165
-  v117 = w_pack<u32>(v74_0, v77_0);
-#line 165
-  *(u32*)v116 = v117;
-#line 165
-  v119 = (v93 + 6ll) + (-2ll);
-#line 165
-  v120 = w_pack<u32>(v79_0, v86_0);
-#line 165
-  *(u32*)v119 = v120;
-#line 165
-  v122 = (v93 + 10ll) + (-2ll);
-#line 165
-  v123 = w_pack<u32>(v88_0, (u16)(v69 & (u16)32767));
-#line 165
-  *(u32*)v122 = v123;
-#line 163
-  v149 = v134 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 163
-  v134_in = v149; goto b2;
+#line 245
+  v63 = v2 + v133 * 6;
+#line 245
+  v64 = *(u16*)v63;
+#line 245
+  v66 = *(u16*)(v63 + 2ll);
+#line 245
+  v68 = *(u16*)(v63 + 4ll);
+  v69_0 = wi_f16_add(v64, v66);
+#line 246
+  v72_0 = wi_f16_add(v64, (u16)(v66 ^ (u16)32768));
+#line 246
+  v74_0 = wi_f16_mul(v64, v66);
+#line 246
+  v76_0 = wi_f16_div(v64, v66);
+#line 246
+  v78_0 = wi_f16_fma(v64, v66, v68);
+#line 246
+  v83 = v0 + v133 * 12;
+#line 246
+  v106 = (v83 + 2ll) + (-2ll);
+#line 246
+  v107 = w_pack<u32>(v69_0, v72_0);
+#line 246
+  *(u32*)v106 = v107;
+#line 246
+  v109 = (v83 + 6ll) + (-2ll);
+#line 246
+  v110 = w_pack<u32>(v74_0, v76_0);
+#line 246
+  *(u32*)v109 = v110;
+#line 246
+  v112 = (v83 + 10ll) + (-2ll);
+#line 246
+  v113 = w_pack<u32>(v78_0, (u16)(v64 & (u16)32767));
+#line 246
+  *(u32*)v112 = v113;
+#line 244
+  v139 = v124 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 244
+  v124_in = v139; goto b2;
 b4:;
-#line 163
-  v151 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
-#line 163
-  v135_in = v151;
+#line 244
+  v141 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 244
+  v125_in = v141;
 b5:;
-#line 163
-  v135 = v135_in;
-#line 163
-  v152 = (i64)v135;
-#line 163
-  if (W_RARELY(v135 < ((i32)v3))) { goto b6; } goto b7;
+#line 244
+  v125 = v125_in;
+#line 244
+  v142 = (i64)v125;
+#line 244
+  if (W_RARELY(v125 < ((i32)v3))) { goto b6; } goto b7;
 b6:;
-#line 164
-  v10 = v2 + v152 * 6;
-#line 164
+#line 245
+  v10 = v2 + v142 * 6;
+#line 245
   v11 = *(u16*)v10;
-#line 164
+#line 245
   v13 = *(u16*)(v10 + 2ll);
-#line 164
+#line 245
   v15 = *(u16*)(v10 + 4ll);
   v16_0 = wi_f16_add(v11, v13);
-#line 165
+#line 246
   v19_0 = wi_f16_add(v11, (u16)(v13 ^ (u16)32768));
-#line 165
+#line 246
   v21_0 = wi_f16_mul(v11, v13);
-#line 165
-  v23_0 = wi_f16_widen(v11);
-#line 165
-  v25_0 = wi_f16_widen(v13);
-#line 165
-  v28_0 = wi_to_f16<f32>(v23_0 / v25_0);
-#line 165
-  v30_0 = wi_f16_fma(v11, v13, v15);
-#line 165
-  if (W_RARELY(!((u32)v135 < (u32)((i32)v1)))) { w_a = (i64)((u32)v135); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
-#line 165
-  v35 = v0 + v152 * 12;
-#line 165
-  v125 = (v35 + 2ll) + (-2ll);
-#line 165
-  v126 = w_pack<u32>(v16_0, v19_0);
-#line 165
-  *(u32*)v125 = v126;
-#line 165
-  v128 = (v35 + 6ll) + (-2ll);
-#line 165
-  v129 = w_pack<u32>(v21_0, v28_0);
-#line 165
-  *(u32*)v128 = v129;
-#line 165
-  v131 = (v35 + 10ll) + (-2ll);
-#line 165
-  v132 = w_pack<u32>(v30_0, (u16)(v11 & (u16)32767));
-#line 165
-  *(u32*)v131 = v132;
-#line 163
-  v163 = v135 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
-#line 163
-  v135_in = v163; goto b5;
+#line 246
+  v23_0 = wi_f16_div(v11, v13);
+#line 246
+  v25_0 = wi_f16_fma(v11, v13, v15);
+#line 246
+  if (W_RARELY(!((u32)v125 < (u32)((i32)v1)))) { w_a = (i64)((u32)v125); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 246
+  v30 = v0 + v142 * 12;
+#line 246
+  v115 = (v30 + 2ll) + (-2ll);
+#line 246
+  v116 = w_pack<u32>(v16_0, v19_0);
+#line 246
+  *(u32*)v115 = v116;
+#line 246
+  v118 = (v30 + 6ll) + (-2ll);
+#line 246
+  v119 = w_pack<u32>(v21_0, v23_0);
+#line 246
+  *(u32*)v118 = v119;
+#line 246
+  v121 = (v30 + 10ll) + (-2ll);
+#line 246
+  v122 = w_pack<u32>(v25_0, (u16)(v11 & (u16)32767));
+#line 246
+  *(u32*)v121 = v122;
+#line 244
+  v153 = v125 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 244
+  v125_in = v153; goto b5;
 b7:;
-#line 163
+#line 244
   return;
-#line 163
+#line 244
   panic_b6: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft24_calculate_gpu_Float16_packed(const char* a) { weft24_calculate_gpu_Float16(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
-extern "C" void weft24_calculate_gpu_Float16_fast_packed(const char* a) { weft24_calculate_gpu_Float16_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft27_calculateFast_gpu_Float16_packed(const char* a) { weft27_calculateFast_gpu_Float16(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft27_calculateFast_gpu_Float16_fast_packed(const char* a) { weft27_calculateFast_gpu_Float16_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 25
-namespace k25 {
-extern "C" __global__ void weft25_contend_float32(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 28
+namespace k28 {
+extern "C" __global__ void weft28_calculate_gpu_BFloat16(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+  i64 v64_in, v64, v114, v7_in, v7, v117;
+  u16 v68, v70, v72, v73_0, v76_0, v78_0, v80_0, v82_0, v13, v15, v17, v18_0, v21_0, v23_0, v25_0, v27_0;
+  ptr v67, v87, v12, v32;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 244 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  if (W_RARELY(!((v3 + (-1ll)) < v1))) { v7_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)); goto b3; } v64_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+b1:;
+#line 244
+  v64 = v64_in;
+#line 244
+  if (!(v64 < v3)) { goto b5; }
+b2:;
+#line 245
+  v67 = v2 + v64 * 6;
+#line 245
+  v68 = *(u16*)v67;
+#line 245
+  v70 = *(u16*)(v67 + 2ll);
+#line 245
+  v72 = *(u16*)(v67 + 4ll);
+  v73_0 = wi_bf16_add(v68, v70);
+#line 246
+  v76_0 = wi_bf16_add(v68, (u16)(v70 ^ (u16)32768));
+#line 246
+  v78_0 = wi_bf16_mul(v68, v70);
+#line 246
+  v80_0 = wi_bf16_div(v68, v70);
+#line 246
+  v82_0 = wi_bf16_fma(v68, v70, v72);
+#line 246
+  v87 = v0 + v64 * 12;
+#line 246
+  *(u16*)v87 = v73_0;
+#line 246
+  *(u16*)(v87 + 2ll) = v76_0;
+#line 246
+  *(u16*)(v87 + 4ll) = v78_0;
+#line 246
+  *(u16*)(v87 + 6ll) = v80_0;
+#line 246
+  *(u16*)(v87 + 8ll) = v82_0;
+#line 246
+  *(u16*)(v87 + 10ll) = (u16)(v68 & (u16)32767);
+#line 244
+  v114 = v64 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 244
+  v64_in = v114; goto b1;
+b3:;
+#line 244
+  v7 = v7_in;
+#line 244
+  if (W_RARELY(v7 < v3)) { goto b4; } goto b5;
+b4:;
+#line 245
+  v12 = v2 + v7 * 6;
+#line 245
+  v13 = *(u16*)v12;
+#line 245
+  v15 = *(u16*)(v12 + 2ll);
+#line 245
+  v17 = *(u16*)(v12 + 4ll);
+  v18_0 = wi_bf16_add(v13, v15);
+#line 246
+  v21_0 = wi_bf16_add(v13, (u16)(v15 ^ (u16)32768));
+#line 246
+  v23_0 = wi_bf16_mul(v13, v15);
+#line 246
+  v25_0 = wi_bf16_div(v13, v15);
+#line 246
+  v27_0 = wi_bf16_fma(v13, v15, v17);
+#line 246
+  if (W_RARELY(!((u64)v7 < (u64)v1))) { w_a = v7; w_b = v1; w_site = 0 + (w_a >> 63); goto panic_b4; }
+#line 246
+  v32 = v0 + v7 * 12;
+#line 246
+  *(u16*)v32 = v18_0;
+#line 246
+  *(u16*)(v32 + 2ll) = v21_0;
+#line 246
+  *(u16*)(v32 + 4ll) = v23_0;
+#line 246
+  *(u16*)(v32 + 6ll) = v25_0;
+#line 246
+  *(u16*)(v32 + 8ll) = v27_0;
+#line 246
+  *(u16*)(v32 + 10ll) = (u16)(v13 & (u16)32767);
+#line 244
+  v117 = v7 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 244
+  v7_in = v117; goto b3;
+b5:;
+#line 244
+  return;
+#line 244
+  panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+extern "C" __global__ void weft28_calculate_gpu_BFloat16_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3) {
+  i32 v132, v124_in, v124, v139, v141, v125_in, v125, v153;
+  i64 v133, v142;
+  u16 v64, v66, v68, v69_0, v72_0, v74_0, v76_0, v78_0, v11, v13, v15, v16_0, v19_0, v21_0, v23_0, v25_0;
+  u32 v107, v110, v113, v116, v119, v122;
+  ptr v63, v83, v106, v109, v112, v10, v30, v115, v118, v121;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 244 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  if (W_RARELY(!((((i32)v3) + (-1)) < ((i32)v1)))) { goto b4; }
+b1:;
+#line 244
+  v132 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 244
+  v124_in = v132;
+b2:;
+#line 244
+  v124 = v124_in;
+#line 244
+  v133 = (i64)v124;
+#line 244
+  if (!(v124 < ((i32)v3))) { goto b7; }
+b3:;
+#line 245
+  v63 = v2 + v133 * 6;
+#line 245
+  v64 = *(u16*)v63;
+#line 245
+  v66 = *(u16*)(v63 + 2ll);
+#line 245
+  v68 = *(u16*)(v63 + 4ll);
+  v69_0 = wi_bf16_add(v64, v66);
+#line 246
+  v72_0 = wi_bf16_add(v64, (u16)(v66 ^ (u16)32768));
+#line 246
+  v74_0 = wi_bf16_mul(v64, v66);
+#line 246
+  v76_0 = wi_bf16_div(v64, v66);
+#line 246
+  v78_0 = wi_bf16_fma(v64, v66, v68);
+#line 246
+  v83 = v0 + v133 * 12;
+#line 246
+  v106 = (v83 + 2ll) + (-2ll);
+#line 246
+  v107 = w_pack<u32>(v69_0, v72_0);
+#line 246
+  *(u32*)v106 = v107;
+#line 246
+  v109 = (v83 + 6ll) + (-2ll);
+#line 246
+  v110 = w_pack<u32>(v74_0, v76_0);
+#line 246
+  *(u32*)v109 = v110;
+#line 246
+  v112 = (v83 + 10ll) + (-2ll);
+#line 246
+  v113 = w_pack<u32>(v78_0, (u16)(v64 & (u16)32767));
+#line 246
+  *(u32*)v112 = v113;
+#line 244
+  v139 = v124 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 244
+  v124_in = v139; goto b2;
+b4:;
+#line 244
+  v141 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 244
+  v125_in = v141;
+b5:;
+#line 244
+  v125 = v125_in;
+#line 244
+  v142 = (i64)v125;
+#line 244
+  if (W_RARELY(v125 < ((i32)v3))) { goto b6; } goto b7;
+b6:;
+#line 245
+  v10 = v2 + v142 * 6;
+#line 245
+  v11 = *(u16*)v10;
+#line 245
+  v13 = *(u16*)(v10 + 2ll);
+#line 245
+  v15 = *(u16*)(v10 + 4ll);
+  v16_0 = wi_bf16_add(v11, v13);
+#line 246
+  v19_0 = wi_bf16_add(v11, (u16)(v13 ^ (u16)32768));
+#line 246
+  v21_0 = wi_bf16_mul(v11, v13);
+#line 246
+  v23_0 = wi_bf16_div(v11, v13);
+#line 246
+  v25_0 = wi_bf16_fma(v11, v13, v15);
+#line 246
+  if (W_RARELY(!((u32)v125 < (u32)((i32)v1)))) { w_a = (i64)((u32)v125); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 246
+  v30 = v0 + v142 * 12;
+#line 246
+  v115 = (v30 + 2ll) + (-2ll);
+#line 246
+  v116 = w_pack<u32>(v16_0, v19_0);
+#line 246
+  *(u32*)v115 = v116;
+#line 246
+  v118 = (v30 + 6ll) + (-2ll);
+#line 246
+  v119 = w_pack<u32>(v21_0, v23_0);
+#line 246
+  *(u32*)v118 = v119;
+#line 246
+  v121 = (v30 + 10ll) + (-2ll);
+#line 246
+  v122 = w_pack<u32>(v25_0, (u16)(v11 & (u16)32767));
+#line 246
+  *(u32*)v121 = v122;
+#line 244
+  v153 = v125 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 244
+  v125_in = v153; goto b5;
+b7:;
+#line 244
+  return;
+#line 244
+  panic_b6: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+#ifdef WEFT_HOST
+extern "C" void weft28_calculate_gpu_BFloat16_packed(const char* a) { weft28_calculate_gpu_BFloat16(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft28_calculate_gpu_BFloat16_fast_packed(const char* a) { weft28_calculate_gpu_BFloat16_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+#endif
+}
+#endif
+
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 29
+namespace k29 {
+extern "C" __global__ void weft29_calculate_gpu_Float16(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+  i64 v64_in, v64, v114, v7_in, v7, v117;
+  u16 v68, v70, v72, v73_0, v76_0, v78_0, v80_0, v82_0, v13, v15, v17, v18_0, v21_0, v23_0, v25_0, v27_0;
+  ptr v67, v87, v12, v32;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 244 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  if (W_RARELY(!((v3 + (-1ll)) < v1))) { v7_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)); goto b3; } v64_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+b1:;
+#line 244
+  v64 = v64_in;
+#line 244
+  if (!(v64 < v3)) { goto b5; }
+b2:;
+#line 245
+  v67 = v2 + v64 * 6;
+#line 245
+  v68 = *(u16*)v67;
+#line 245
+  v70 = *(u16*)(v67 + 2ll);
+#line 245
+  v72 = *(u16*)(v67 + 4ll);
+  v73_0 = wi_f16_add(v68, v70);
+#line 246
+  v76_0 = wi_f16_add(v68, (u16)(v70 ^ (u16)32768));
+#line 246
+  v78_0 = wi_f16_mul(v68, v70);
+#line 246
+  v80_0 = wi_f16_div(v68, v70);
+#line 246
+  v82_0 = wi_f16_fma(v68, v70, v72);
+#line 246
+  v87 = v0 + v64 * 12;
+#line 246
+  *(u16*)v87 = v73_0;
+#line 246
+  *(u16*)(v87 + 2ll) = v76_0;
+#line 246
+  *(u16*)(v87 + 4ll) = v78_0;
+#line 246
+  *(u16*)(v87 + 6ll) = v80_0;
+#line 246
+  *(u16*)(v87 + 8ll) = v82_0;
+#line 246
+  *(u16*)(v87 + 10ll) = (u16)(v68 & (u16)32767);
+#line 244
+  v114 = v64 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 244
+  v64_in = v114; goto b1;
+b3:;
+#line 244
+  v7 = v7_in;
+#line 244
+  if (W_RARELY(v7 < v3)) { goto b4; } goto b5;
+b4:;
+#line 245
+  v12 = v2 + v7 * 6;
+#line 245
+  v13 = *(u16*)v12;
+#line 245
+  v15 = *(u16*)(v12 + 2ll);
+#line 245
+  v17 = *(u16*)(v12 + 4ll);
+  v18_0 = wi_f16_add(v13, v15);
+#line 246
+  v21_0 = wi_f16_add(v13, (u16)(v15 ^ (u16)32768));
+#line 246
+  v23_0 = wi_f16_mul(v13, v15);
+#line 246
+  v25_0 = wi_f16_div(v13, v15);
+#line 246
+  v27_0 = wi_f16_fma(v13, v15, v17);
+#line 246
+  if (W_RARELY(!((u64)v7 < (u64)v1))) { w_a = v7; w_b = v1; w_site = 0 + (w_a >> 63); goto panic_b4; }
+#line 246
+  v32 = v0 + v7 * 12;
+#line 246
+  *(u16*)v32 = v18_0;
+#line 246
+  *(u16*)(v32 + 2ll) = v21_0;
+#line 246
+  *(u16*)(v32 + 4ll) = v23_0;
+#line 246
+  *(u16*)(v32 + 6ll) = v25_0;
+#line 246
+  *(u16*)(v32 + 8ll) = v27_0;
+#line 246
+  *(u16*)(v32 + 10ll) = (u16)(v13 & (u16)32767);
+#line 244
+  v117 = v7 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 244
+  v7_in = v117; goto b3;
+b5:;
+#line 244
+  return;
+#line 244
+  panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+extern "C" __global__ void weft29_calculate_gpu_Float16_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3) {
+  i32 v132, v124_in, v124, v139, v141, v125_in, v125, v153;
+  i64 v133, v142;
+  u16 v64, v66, v68, v69_0, v72_0, v74_0, v76_0, v78_0, v11, v13, v15, v16_0, v19_0, v21_0, v23_0, v25_0;
+  u32 v107, v110, v113, v116, v119, v122;
+  ptr v63, v83, v106, v109, v112, v10, v30, v115, v118, v121;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 244 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  if (W_RARELY(!((((i32)v3) + (-1)) < ((i32)v1)))) { goto b4; }
+b1:;
+#line 244
+  v132 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 244
+  v124_in = v132;
+b2:;
+#line 244
+  v124 = v124_in;
+#line 244
+  v133 = (i64)v124;
+#line 244
+  if (!(v124 < ((i32)v3))) { goto b7; }
+b3:;
+#line 245
+  v63 = v2 + v133 * 6;
+#line 245
+  v64 = *(u16*)v63;
+#line 245
+  v66 = *(u16*)(v63 + 2ll);
+#line 245
+  v68 = *(u16*)(v63 + 4ll);
+  v69_0 = wi_f16_add(v64, v66);
+#line 246
+  v72_0 = wi_f16_add(v64, (u16)(v66 ^ (u16)32768));
+#line 246
+  v74_0 = wi_f16_mul(v64, v66);
+#line 246
+  v76_0 = wi_f16_div(v64, v66);
+#line 246
+  v78_0 = wi_f16_fma(v64, v66, v68);
+#line 246
+  v83 = v0 + v133 * 12;
+#line 246
+  v106 = (v83 + 2ll) + (-2ll);
+#line 246
+  v107 = w_pack<u32>(v69_0, v72_0);
+#line 246
+  *(u32*)v106 = v107;
+#line 246
+  v109 = (v83 + 6ll) + (-2ll);
+#line 246
+  v110 = w_pack<u32>(v74_0, v76_0);
+#line 246
+  *(u32*)v109 = v110;
+#line 246
+  v112 = (v83 + 10ll) + (-2ll);
+#line 246
+  v113 = w_pack<u32>(v78_0, (u16)(v64 & (u16)32767));
+#line 246
+  *(u32*)v112 = v113;
+#line 244
+  v139 = v124 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 244
+  v124_in = v139; goto b2;
+b4:;
+#line 244
+  v141 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 244
+  v125_in = v141;
+b5:;
+#line 244
+  v125 = v125_in;
+#line 244
+  v142 = (i64)v125;
+#line 244
+  if (W_RARELY(v125 < ((i32)v3))) { goto b6; } goto b7;
+b6:;
+#line 245
+  v10 = v2 + v142 * 6;
+#line 245
+  v11 = *(u16*)v10;
+#line 245
+  v13 = *(u16*)(v10 + 2ll);
+#line 245
+  v15 = *(u16*)(v10 + 4ll);
+  v16_0 = wi_f16_add(v11, v13);
+#line 246
+  v19_0 = wi_f16_add(v11, (u16)(v13 ^ (u16)32768));
+#line 246
+  v21_0 = wi_f16_mul(v11, v13);
+#line 246
+  v23_0 = wi_f16_div(v11, v13);
+#line 246
+  v25_0 = wi_f16_fma(v11, v13, v15);
+#line 246
+  if (W_RARELY(!((u32)v125 < (u32)((i32)v1)))) { w_a = (i64)((u32)v125); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 246
+  v30 = v0 + v142 * 12;
+#line 246
+  v115 = (v30 + 2ll) + (-2ll);
+#line 246
+  v116 = w_pack<u32>(v16_0, v19_0);
+#line 246
+  *(u32*)v115 = v116;
+#line 246
+  v118 = (v30 + 6ll) + (-2ll);
+#line 246
+  v119 = w_pack<u32>(v21_0, v23_0);
+#line 246
+  *(u32*)v118 = v119;
+#line 246
+  v121 = (v30 + 10ll) + (-2ll);
+#line 246
+  v122 = w_pack<u32>(v25_0, (u16)(v11 & (u16)32767));
+#line 246
+  *(u32*)v121 = v122;
+#line 244
+  v153 = v125 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 244
+  v125_in = v153; goto b5;
+b7:;
+#line 244
+  return;
+#line 244
+  panic_b6: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+#ifdef WEFT_HOST
+extern "C" void weft29_calculate_gpu_Float16_packed(const char* a) { weft29_calculate_gpu_Float16(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft29_calculate_gpu_Float16_fast_packed(const char* a) { weft29_calculate_gpu_Float16_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+#endif
+}
+#endif
+
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 30
+namespace k30 {
+extern "C" __global__ void weft30_contend_float32(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
   bool v66_0;
   i64 v119, v101, v102, v105, v108;
   f32 v17_0, v29, v33_0, v37, v41_0, v50_0, v63_0;
@@ -6059,7 +7057,7 @@ b4:;
 #line 20
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft25_contend_float32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
+extern "C" __global__ void weft30_contend_float32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
   bool v64_0;
   i32 v111, v164, v167, v175, v182;
   i64 v112;
@@ -6130,15 +7128,15 @@ b4:;
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft25_contend_float32_packed(const char* a) { weft25_contend_float32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
-extern "C" void weft25_contend_float32_fast_packed(const char* a) { weft25_contend_float32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
+extern "C" void weft30_contend_float32_packed(const char* a) { weft30_contend_float32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
+extern "C" void weft30_contend_float32_fast_packed(const char* a) { weft30_contend_float32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 26
-namespace k26 {
-extern "C" __global__ void weft26_contend_float64(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 31
+namespace k31 {
+extern "C" __global__ void weft31_contend_float64(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
   bool v66_0;
   i64 v120, v102, v103, v106, v109;
   f64 v17_0, v29, v33_0, v37, v41_0, v50_0, v63_0;
@@ -6205,7 +7203,7 @@ b4:;
 #line 20
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft26_contend_float64_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
+extern "C" __global__ void weft31_contend_float64_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
   bool v64_0;
   i32 v112, v165, v168, v176, v183;
   i64 v113;
@@ -6276,15 +7274,15 @@ b4:;
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft26_contend_float64_packed(const char* a) { weft26_contend_float64(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
-extern "C" void weft26_contend_float64_fast_packed(const char* a) { weft26_contend_float64_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
+extern "C" void weft31_contend_float64_packed(const char* a) { weft31_contend_float64(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
+extern "C" void weft31_contend_float64_fast_packed(const char* a) { weft31_contend_float64_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 27
-namespace k27 {
-extern "C" __global__ void weft27_contend_int32(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 32
+namespace k32 {
+extern "C" __global__ void weft32_contend_int32(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
   bool v66_0;
   i32 v17_0, v29, v33_0, v37, v41_0, v50_0, v63_0;
   i64 v119, v101, v102, v105, v108;
@@ -6351,7 +7349,7 @@ b4:;
 #line 20
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft27_contend_int32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
+extern "C" __global__ void weft32_contend_int32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
   bool v64_0;
   i32 v111, v15_0, v27, v31_0, v35, v39_0, v48_0, v61_0, v163, v166, v174, v181;
   i64 v112;
@@ -6421,15 +7419,15 @@ b4:;
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft27_contend_int32_packed(const char* a) { weft27_contend_int32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
-extern "C" void weft27_contend_int32_fast_packed(const char* a) { weft27_contend_int32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
+extern "C" void weft32_contend_int32_packed(const char* a) { weft32_contend_int32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
+extern "C" void weft32_contend_int32_fast_packed(const char* a) { weft32_contend_int32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 28
-namespace k28 {
-extern "C" __global__ void weft28_contend_int(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 33
+namespace k33 {
+extern "C" __global__ void weft33_contend_int(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
   bool v65_0;
   i64 v117, v17_0, v29, v33_0, v37, v41_0, v49_0, v62_0, v99, v100, v103, v106;
   ptr v28, v58;
@@ -6495,7 +7493,7 @@ b4:;
 #line 20
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft28_contend_int_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
+extern "C" __global__ void weft33_contend_int_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
   bool v63_0;
   i32 v109, v162, v165, v173, v180;
   i64 v110, v15_0, v27, v31_0, v35, v39_0, v47_0, v60_0;
@@ -6565,15 +7563,15 @@ b4:;
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft28_contend_int_packed(const char* a) { weft28_contend_int(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
-extern "C" void weft28_contend_int_fast_packed(const char* a) { weft28_contend_int_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
+extern "C" void weft33_contend_int_packed(const char* a) { weft33_contend_int(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
+extern "C" void weft33_contend_int_fast_packed(const char* a) { weft33_contend_int_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 29
-namespace k29 {
-extern "C" __global__ void weft29_contend_uint32(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 34
+namespace k34 {
+extern "C" __global__ void weft34_contend_uint32(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
   bool v66_0;
   i64 v119, v101, v102, v105, v108;
   u32 v17_0, v29, v33_0, v37, v41_0, v50_0, v63_0;
@@ -6640,7 +7638,7 @@ b4:;
 #line 20
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft29_contend_uint32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
+extern "C" __global__ void weft34_contend_uint32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
   bool v64_0;
   i32 v111, v163, v166, v174, v180;
   i64 v112;
@@ -6711,15 +7709,15 @@ b4:;
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft29_contend_uint32_packed(const char* a) { weft29_contend_uint32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
-extern "C" void weft29_contend_uint32_fast_packed(const char* a) { weft29_contend_uint32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
+extern "C" void weft34_contend_uint32_packed(const char* a) { weft34_contend_uint32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
+extern "C" void weft34_contend_uint32_fast_packed(const char* a) { weft34_contend_uint32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 30
-namespace k30 {
-extern "C" __global__ void weft30_contend_uint64(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 35
+namespace k35 {
+extern "C" __global__ void weft35_contend_uint64(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
   bool v66_0;
   i64 v120, v102, v103, v106, v109;
   u64 v17_0, v29, v33_0, v37, v41_0, v50_0, v63_0;
@@ -6786,7 +7784,7 @@ b4:;
 #line 20
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void weft30_contend_uint64_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
+extern "C" __global__ void weft35_contend_uint64_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr v4, i64 v5, ptr v6, i64 v7) {
   bool v64_0;
   i32 v112, v165, v168, v176, v183;
   i64 v113;
@@ -6857,21 +7855,21 @@ b4:;
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft30_contend_uint64_packed(const char* a) { weft30_contend_uint64(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
-extern "C" void weft30_contend_uint64_fast_packed(const char* a) { weft30_contend_uint64_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
+extern "C" void weft35_contend_uint64_packed(const char* a) { weft35_contend_uint64(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
+extern "C" void weft35_contend_uint64_fast_packed(const char* a) { weft35_contend_uint64_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(ptr*)(a + 96), *(i64*)(a + 104)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 31
-namespace k31 {
-__shared__ __align__(16) char weft31_s0[5120];
-extern "C" __global__ void __launch_bounds__(128) weft31_multiplyTiles_gpu_BFloat16(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, u8 v6, u8 v7, bool v8) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 36
+namespace k36 {
+__shared__ __align__(16) char weft36_s0[5120];
+extern "C" __global__ void __launch_bounds__(128) weft36_multiplyTiles_gpu_BFloat16(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, u8 v6, u8 v7, bool v8) {
   bool v1461, v522, v543_0, v567, v588_0, v670_0, v715_0;
-  i32 v1377, v1385, v1360_in, v1360, v1395, v1397, v1361_in, v1361, v1410, v1415, v1422, v1426, v1430, v1437, v1466, v1468;
-  i32 v1472, v1474, v1481, v1490, v1502, v1509, v1527, v1362_in, v1362, v1546, v1363_in, v1363, v1564, v1567, v1364_in, v1364;
-  i32 v1583, v1587, v1365_in, v1365, v1603, v1611, v1613, v1615, v1617, v1621, v1623, v1633, v1635, v1644, v1646, v1653;
-  i32 v1660, v1662, v1669, v1671, v1678;
+  i32 v1689, v1377, v1385, v1360_in, v1360, v1395, v1397, v1361_in, v1361, v1410, v1415, v1422, v1426, v1430, v1437, v1466;
+  i32 v1468, v1472, v1474, v1481, v1490, v1502, v1509, v1527, v1362_in, v1362, v1546, v1363_in, v1363, v1564, v1567, v1364_in;
+  i32 v1364, v1583, v1587, v1365_in, v1365, v1603, v1611, v1613, v1615, v1617, v1621, v1623, v1633, v1635, v1644, v1646;
+  i32 v1653, v1660, v1662, v1669, v1671, v1678;
   i64 v1386, v1398, v36_in, v36, v37_in, v37, v39_in, v39, v40_in, v40, v1431, v1537, v1540, v1556, v1559, v1577;
   i64 v1580, v1597, v1600, v1323, v1627;
   u16 v1271, v1275, v19, v23;
@@ -6891,7 +7889,9 @@ extern "C" __global__ void __launch_bounds__(128) weft31_multiplyTiles_gpu_BFloa
   if (!v8) { v35_in = v2; v36_in = v3; v37_in = v3; v38_in = v4; v39_in = v5; v40_in = v5; goto b9; }
 b1:;
 #line 29
-  v1377 = 1279 - ((w_max(1279 - ((i32)(i64)threadIdx.x), 0)) & 127);
+  v1689 = w_veil(w.launch, 1279 - ((i32)(i64)threadIdx.x));
+#line 29
+  v1377 = 1279 - ((w_max(v1689, 0)) & 127);
 #line 29
   if (W_RARELY(!((bool)((((i64)((u32)v1377)) < v3) & (((i64)((u32)v1377)) < v5))))) { goto b5; }
 b2:;
@@ -6912,9 +7912,9 @@ b4:;
 #line 29
   v1275 = *(u16*)(v4 + v1386 * 2);
 #line 29
-  *(u16*)(((ptr)weft31_s0) + v1386 * 2) = v1271;
+  *(u16*)(((ptr)weft36_s0) + v1386 * 2) = v1271;
 #line 29
-  *(u16*)((((ptr)weft31_s0) + 2560ll) + v1386 * 2) = v1275;
+  *(u16*)((((ptr)weft36_s0) + 2560ll) + v1386 * 2) = v1275;
 #line 28
   v1395 = v1360 + 128;
 #line 28
@@ -6941,9 +7941,9 @@ b7:;
 #line 29
   v23 = *(u16*)(v4 + v1398 * 2);
 #line 29
-  *(u16*)(((ptr)weft31_s0) + v1398 * 2) = v19;
+  *(u16*)(((ptr)weft36_s0) + v1398 * 2) = v19;
 #line 29
-  *(u16*)((((ptr)weft31_s0) + 2560ll) + v1398 * 2) = v23;
+  *(u16*)((((ptr)weft36_s0) + 2560ll) + v1398 * 2) = v23;
 #line 28
   v1410 = v1361 + 128;
 #line 28
@@ -6951,9 +7951,9 @@ b7:;
 b8:;
 #line 31
   wi_sync();
-  v33 = ((ptr)weft31_s0) + 2560ll;
+  v33 = ((ptr)weft36_s0) + 2560ll;
 #line 32
-  v35_in = ((ptr)weft31_s0); v36_in = 1280ll; v37_in = 1280ll; v38_in = v33; v39_in = 1280ll; v40_in = 1280ll;
+  v35_in = ((ptr)weft36_s0); v36_in = 1280ll; v37_in = 1280ll; v38_in = v33; v39_in = 1280ll; v40_in = 1280ll;
 b9:;
 #line 26
   v35 = v35_in;
@@ -7374,13 +8374,13 @@ b55:;
 #line 36
   panic_b55: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void __launch_bounds__(128) weft31_multiplyTiles_gpu_BFloat16_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr __restrict__ v4, i64 v5, u8 v6, u8 v7, bool v8) {
+extern "C" __global__ void __launch_bounds__(128) weft36_multiplyTiles_gpu_BFloat16_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr __restrict__ v4, i64 v5, u8 v6, u8 v7, bool v8) {
   bool v518, v539_0, v563, v584_0, v666_0, v711_0;
-  i32 v1378, v1384, v1357_in, v1357, v1392, v1394, v1358_in, v1358, v1411, v1413, v1414, v1415, v1416, v1359_in, v1359, v1360_in;
-  i32 v1360, v1361_in, v1361, v1362_in, v1362, v1424, v1431, v1435, v1439, v1445, v1472, v1474, v1478, v1480, v1485, v1492;
-  i32 v1500, v1505, v1517, v1363_in, v1363, v1525, v1532, v1364_in, v1364, v1540, v1548, v1551, v1365_in, v1365, v1559, v1565;
-  i32 v1569, v1366_in, v1366, v1577, v1583, v1586, v1594, v1596, v1598, v1600, v1604, v1606, v1608, v1614, v1616, v1624;
-  i32 v1626, v1632, v1638, v1640, v1646, v1648, v1654;
+  i32 v1665, v1378, v1384, v1357_in, v1357, v1392, v1394, v1358_in, v1358, v1411, v1413, v1414, v1415, v1416, v1359_in, v1359;
+  i32 v1360_in, v1360, v1361_in, v1361, v1362_in, v1362, v1424, v1431, v1435, v1439, v1445, v1472, v1474, v1478, v1480, v1485;
+  i32 v1492, v1500, v1505, v1517, v1363_in, v1363, v1525, v1532, v1364_in, v1364, v1540, v1548, v1551, v1365_in, v1365, v1559;
+  i32 v1565, v1569, v1366_in, v1366, v1577, v1583, v1586, v1594, v1596, v1598, v1600, v1604, v1606, v1608, v1614, v1616;
+  i32 v1624, v1626, v1632, v1638, v1640, v1646, v1648, v1654;
   i64 v1385, v1395, v1440, v1526, v1528, v1541, v1543, v1560, v1562, v1578, v1580;
   u16 v1268, v1272, v17, v21;
   u32 v542_0, v547_0, v547_1, v547_2, v547_3, v553_0, v553_1, v553_2, v553_3, v559_in, v559, v560_in, v560, v561_in, v561, v562_in;
@@ -7399,7 +8399,9 @@ extern "C" __global__ void __launch_bounds__(128) weft31_multiplyTiles_gpu_BFloa
   if (!v8) { goto b9; }
 b1:;
 #line 29
-  v1378 = 1279 - ((w_max(1279 - ((i32)(i64)threadIdx.x), 0)) & 127);
+  v1665 = w_veil(w.launch, 1279 - ((i32)(i64)threadIdx.x));
+#line 29
+  v1378 = 1279 - ((w_max(v1665, 0)) & 127);
 #line 29
   if (W_RARELY(!((bool)((v1378 < ((i32)v3)) & (v1378 < ((i32)v5)))))) { goto b5; }
 b2:;
@@ -7420,9 +8422,9 @@ b4:;
 #line 29
   v1272 = *(u16*)(v4 + v1385 * 2);
 #line 29
-  *(u16*)(((ptr)weft31_s0) + v1385 * 2) = v1268;
+  *(u16*)(((ptr)weft36_s0) + v1385 * 2) = v1268;
 #line 29
-  *(u16*)((((ptr)weft31_s0) + 2560ll) + v1385 * 2) = v1272;
+  *(u16*)((((ptr)weft36_s0) + 2560ll) + v1385 * 2) = v1272;
 #line 28
   v1392 = v1357 + 128;
 #line 28
@@ -7449,9 +8451,9 @@ b7:;
 #line 29
   v21 = *(u16*)(v4 + v1395 * 2);
 #line 29
-  *(u16*)(((ptr)weft31_s0) + v1395 * 2) = v17;
+  *(u16*)(((ptr)weft36_s0) + v1395 * 2) = v17;
 #line 29
-  *(u16*)((((ptr)weft31_s0) + 2560ll) + v1395 * 2) = v21;
+  *(u16*)((((ptr)weft36_s0) + 2560ll) + v1395 * 2) = v21;
 #line 28
   v1411 = v1358 + 128;
 #line 28
@@ -7459,9 +8461,9 @@ b7:;
 b8:;
 #line 31
   wi_sync();
-  v31 = ((ptr)weft31_s0) + 2560ll;
+  v31 = ((ptr)weft36_s0) + 2560ll;
 #line 32
-  v33_in = ((ptr)weft31_s0); v1359_in = 1280; v1360_in = 1280; v36_in = v31; v1361_in = 1280; v1362_in = 1280; goto b10;
+  v33_in = ((ptr)weft36_s0); v1359_in = 1280; v1360_in = 1280; v36_in = v31; v1361_in = 1280; v1362_in = 1280; goto b10;
 b9:;
 #line 32
   v1413 = (i32)v3;
@@ -7900,21 +8902,21 @@ b56:;
   panic_b56: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft31_multiplyTiles_gpu_BFloat16_packed(const char* a) { weft31_multiplyTiles_gpu_BFloat16(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(u8*)(a + 96), *(u8*)(a + 97), *(bool*)(a + 98)); }
-extern "C" void weft31_multiplyTiles_gpu_BFloat16_fast_packed(const char* a) { weft31_multiplyTiles_gpu_BFloat16_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(u8*)(a + 96), *(u8*)(a + 97), *(bool*)(a + 98)); }
+extern "C" void weft36_multiplyTiles_gpu_BFloat16_packed(const char* a) { weft36_multiplyTiles_gpu_BFloat16(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(u8*)(a + 96), *(u8*)(a + 97), *(bool*)(a + 98)); }
+extern "C" void weft36_multiplyTiles_gpu_BFloat16_fast_packed(const char* a) { weft36_multiplyTiles_gpu_BFloat16_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(u8*)(a + 96), *(u8*)(a + 97), *(bool*)(a + 98)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 32
-namespace k32 {
-__shared__ __align__(16) char weft32_s0[5120];
-extern "C" __global__ void __launch_bounds__(128) weft32_multiplyTiles_gpu_Float16(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, u8 v6, u8 v7, bool v8) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 37
+namespace k37 {
+__shared__ __align__(16) char weft37_s0[5120];
+extern "C" __global__ void __launch_bounds__(128) weft37_multiplyTiles_gpu_Float16(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, u8 v6, u8 v7, bool v8) {
   bool v1461, v522, v543_0, v567, v588_0, v670_0, v715_0;
-  i32 v1377, v1385, v1360_in, v1360, v1395, v1397, v1361_in, v1361, v1410, v1415, v1422, v1426, v1430, v1437, v1466, v1468;
-  i32 v1472, v1474, v1481, v1490, v1502, v1509, v1527, v1362_in, v1362, v1546, v1363_in, v1363, v1564, v1567, v1364_in, v1364;
-  i32 v1583, v1587, v1365_in, v1365, v1603, v1611, v1613, v1615, v1617, v1621, v1623, v1633, v1635, v1644, v1646, v1653;
-  i32 v1660, v1662, v1669, v1671, v1678;
+  i32 v1689, v1377, v1385, v1360_in, v1360, v1395, v1397, v1361_in, v1361, v1410, v1415, v1422, v1426, v1430, v1437, v1466;
+  i32 v1468, v1472, v1474, v1481, v1490, v1502, v1509, v1527, v1362_in, v1362, v1546, v1363_in, v1363, v1564, v1567, v1364_in;
+  i32 v1364, v1583, v1587, v1365_in, v1365, v1603, v1611, v1613, v1615, v1617, v1621, v1623, v1633, v1635, v1644, v1646;
+  i32 v1653, v1660, v1662, v1669, v1671, v1678;
   i64 v1386, v1398, v36_in, v36, v37_in, v37, v39_in, v39, v40_in, v40, v1431, v1537, v1540, v1556, v1559, v1577;
   i64 v1580, v1597, v1600, v1323, v1627;
   u16 v1271, v1275, v19, v23;
@@ -7934,7 +8936,9 @@ extern "C" __global__ void __launch_bounds__(128) weft32_multiplyTiles_gpu_Float
   if (!v8) { v35_in = v2; v36_in = v3; v37_in = v3; v38_in = v4; v39_in = v5; v40_in = v5; goto b9; }
 b1:;
 #line 29
-  v1377 = 1279 - ((w_max(1279 - ((i32)(i64)threadIdx.x), 0)) & 127);
+  v1689 = w_veil(w.launch, 1279 - ((i32)(i64)threadIdx.x));
+#line 29
+  v1377 = 1279 - ((w_max(v1689, 0)) & 127);
 #line 29
   if (W_RARELY(!((bool)((((i64)((u32)v1377)) < v3) & (((i64)((u32)v1377)) < v5))))) { goto b5; }
 b2:;
@@ -7955,9 +8959,9 @@ b4:;
 #line 29
   v1275 = *(u16*)(v4 + v1386 * 2);
 #line 29
-  *(u16*)(((ptr)weft32_s0) + v1386 * 2) = v1271;
+  *(u16*)(((ptr)weft37_s0) + v1386 * 2) = v1271;
 #line 29
-  *(u16*)((((ptr)weft32_s0) + 2560ll) + v1386 * 2) = v1275;
+  *(u16*)((((ptr)weft37_s0) + 2560ll) + v1386 * 2) = v1275;
 #line 28
   v1395 = v1360 + 128;
 #line 28
@@ -7984,9 +8988,9 @@ b7:;
 #line 29
   v23 = *(u16*)(v4 + v1398 * 2);
 #line 29
-  *(u16*)(((ptr)weft32_s0) + v1398 * 2) = v19;
+  *(u16*)(((ptr)weft37_s0) + v1398 * 2) = v19;
 #line 29
-  *(u16*)((((ptr)weft32_s0) + 2560ll) + v1398 * 2) = v23;
+  *(u16*)((((ptr)weft37_s0) + 2560ll) + v1398 * 2) = v23;
 #line 28
   v1410 = v1361 + 128;
 #line 28
@@ -7994,9 +8998,9 @@ b7:;
 b8:;
 #line 31
   wi_sync();
-  v33 = ((ptr)weft32_s0) + 2560ll;
+  v33 = ((ptr)weft37_s0) + 2560ll;
 #line 32
-  v35_in = ((ptr)weft32_s0); v36_in = 1280ll; v37_in = 1280ll; v38_in = v33; v39_in = 1280ll; v40_in = 1280ll;
+  v35_in = ((ptr)weft37_s0); v36_in = 1280ll; v37_in = 1280ll; v38_in = v33; v39_in = 1280ll; v40_in = 1280ll;
 b9:;
 #line 26
   v35 = v35_in;
@@ -8417,13 +9421,13 @@ b55:;
 #line 36
   panic_b55: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
-extern "C" __global__ void __launch_bounds__(128) weft32_multiplyTiles_gpu_Float16_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr __restrict__ v4, i64 v5, u8 v6, u8 v7, bool v8) {
+extern "C" __global__ void __launch_bounds__(128) weft37_multiplyTiles_gpu_Float16_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, ptr __restrict__ v4, i64 v5, u8 v6, u8 v7, bool v8) {
   bool v518, v539_0, v563, v584_0, v666_0, v711_0;
-  i32 v1378, v1384, v1357_in, v1357, v1392, v1394, v1358_in, v1358, v1411, v1413, v1414, v1415, v1416, v1359_in, v1359, v1360_in;
-  i32 v1360, v1361_in, v1361, v1362_in, v1362, v1424, v1431, v1435, v1439, v1445, v1472, v1474, v1478, v1480, v1485, v1492;
-  i32 v1500, v1505, v1517, v1363_in, v1363, v1525, v1532, v1364_in, v1364, v1540, v1548, v1551, v1365_in, v1365, v1559, v1565;
-  i32 v1569, v1366_in, v1366, v1577, v1583, v1586, v1594, v1596, v1598, v1600, v1604, v1606, v1608, v1614, v1616, v1624;
-  i32 v1626, v1632, v1638, v1640, v1646, v1648, v1654;
+  i32 v1665, v1378, v1384, v1357_in, v1357, v1392, v1394, v1358_in, v1358, v1411, v1413, v1414, v1415, v1416, v1359_in, v1359;
+  i32 v1360_in, v1360, v1361_in, v1361, v1362_in, v1362, v1424, v1431, v1435, v1439, v1445, v1472, v1474, v1478, v1480, v1485;
+  i32 v1492, v1500, v1505, v1517, v1363_in, v1363, v1525, v1532, v1364_in, v1364, v1540, v1548, v1551, v1365_in, v1365, v1559;
+  i32 v1565, v1569, v1366_in, v1366, v1577, v1583, v1586, v1594, v1596, v1598, v1600, v1604, v1606, v1608, v1614, v1616;
+  i32 v1624, v1626, v1632, v1638, v1640, v1646, v1648, v1654;
   i64 v1385, v1395, v1440, v1526, v1528, v1541, v1543, v1560, v1562, v1578, v1580;
   u16 v1268, v1272, v17, v21;
   u32 v542_0, v547_0, v547_1, v547_2, v547_3, v553_0, v553_1, v553_2, v553_3, v559_in, v559, v560_in, v560, v561_in, v561, v562_in;
@@ -8442,7 +9446,9 @@ extern "C" __global__ void __launch_bounds__(128) weft32_multiplyTiles_gpu_Float
   if (!v8) { goto b9; }
 b1:;
 #line 29
-  v1378 = 1279 - ((w_max(1279 - ((i32)(i64)threadIdx.x), 0)) & 127);
+  v1665 = w_veil(w.launch, 1279 - ((i32)(i64)threadIdx.x));
+#line 29
+  v1378 = 1279 - ((w_max(v1665, 0)) & 127);
 #line 29
   if (W_RARELY(!((bool)((v1378 < ((i32)v3)) & (v1378 < ((i32)v5)))))) { goto b5; }
 b2:;
@@ -8463,9 +9469,9 @@ b4:;
 #line 29
   v1272 = *(u16*)(v4 + v1385 * 2);
 #line 29
-  *(u16*)(((ptr)weft32_s0) + v1385 * 2) = v1268;
+  *(u16*)(((ptr)weft37_s0) + v1385 * 2) = v1268;
 #line 29
-  *(u16*)((((ptr)weft32_s0) + 2560ll) + v1385 * 2) = v1272;
+  *(u16*)((((ptr)weft37_s0) + 2560ll) + v1385 * 2) = v1272;
 #line 28
   v1392 = v1357 + 128;
 #line 28
@@ -8492,9 +9498,9 @@ b7:;
 #line 29
   v21 = *(u16*)(v4 + v1395 * 2);
 #line 29
-  *(u16*)(((ptr)weft32_s0) + v1395 * 2) = v17;
+  *(u16*)(((ptr)weft37_s0) + v1395 * 2) = v17;
 #line 29
-  *(u16*)((((ptr)weft32_s0) + 2560ll) + v1395 * 2) = v21;
+  *(u16*)((((ptr)weft37_s0) + 2560ll) + v1395 * 2) = v21;
 #line 28
   v1411 = v1358 + 128;
 #line 28
@@ -8502,9 +9508,9 @@ b7:;
 b8:;
 #line 31
   wi_sync();
-  v31 = ((ptr)weft32_s0) + 2560ll;
+  v31 = ((ptr)weft37_s0) + 2560ll;
 #line 32
-  v33_in = ((ptr)weft32_s0); v1359_in = 1280; v1360_in = 1280; v36_in = v31; v1361_in = 1280; v1362_in = 1280; goto b10;
+  v33_in = ((ptr)weft37_s0); v1359_in = 1280; v1360_in = 1280; v36_in = v31; v1361_in = 1280; v1362_in = 1280; goto b10;
 b9:;
 #line 32
   v1413 = (i32)v3;
@@ -8943,15 +9949,1997 @@ b56:;
   panic_b56: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
-extern "C" void weft32_multiplyTiles_gpu_Float16_packed(const char* a) { weft32_multiplyTiles_gpu_Float16(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(u8*)(a + 96), *(u8*)(a + 97), *(bool*)(a + 98)); }
-extern "C" void weft32_multiplyTiles_gpu_Float16_fast_packed(const char* a) { weft32_multiplyTiles_gpu_Float16_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(u8*)(a + 96), *(u8*)(a + 97), *(bool*)(a + 98)); }
+extern "C" void weft37_multiplyTiles_gpu_Float16_packed(const char* a) { weft37_multiplyTiles_gpu_Float16(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(u8*)(a + 96), *(u8*)(a + 97), *(bool*)(a + 98)); }
+extern "C" void weft37_multiplyTiles_gpu_Float16_fast_packed(const char* a) { weft37_multiplyTiles_gpu_Float16_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(ptr*)(a + 80), *(i64*)(a + 88), *(u8*)(a + 96), *(u8*)(a + 97), *(bool*)(a + 98)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 33
-namespace k33 {
-extern "C" __global__ void weft33_reduceBits_int32(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, u32 v4) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 38
+namespace k38 {
+extern "C" __global__ void weft38_narrowNumbersFast_float32(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+  i64 v39_in, v39, v70, v7_in, v7, v73;
+  u16 v44_0, v47_0, v14_0, v17_0;
+  f32 v43, v46, v13, v16;
+  ptr v42, v51, v12, v21;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 108 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  if (W_RARELY(!((v3 + (-1ll)) < v1))) { v7_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)); goto b3; } v39_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+b1:;
+#line 108
+  v39 = v39_in;
+#line 108
+  if (!(v39 < v3)) { goto b5; }
+b2:;
+#line 109
+  v42 = v2 + v39 * 4;
+#line 109
+  v43 = *(f32*)v42;
+#line 109
+  v44_0 = wi_to_f16<f32>(v43);
+#line 109
+  v46 = *(f32*)v42;
+#line 109
+  v47_0 = wi_to_bf16<f32>(v46);
+#line 109
+  v51 = v0 + v39 * 4;
+#line 109
+  *(u16*)v51 = v44_0;
+#line 109
+  *(u16*)(v51 + 2ll) = v47_0;
+#line 108
+  v70 = v39 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 108
+  v39_in = v70; goto b1;
+b3:;
+#line 108
+  v7 = v7_in;
+#line 108
+  if (W_RARELY(v7 < v3)) { goto b4; } goto b5;
+b4:;
+#line 109
+  v12 = v2 + v7 * 4;
+#line 109
+  v13 = *(f32*)v12;
+#line 109
+  v14_0 = wi_to_f16<f32>(v13);
+#line 109
+  v16 = *(f32*)v12;
+#line 109
+  v17_0 = wi_to_bf16<f32>(v16);
+#line 109
+  if (W_RARELY(!((u64)v7 < (u64)v1))) { w_a = v7; w_b = v1; w_site = 0 + (w_a >> 63); goto panic_b4; }
+#line 109
+  v21 = v0 + v7 * 4;
+#line 109
+  *(u16*)v21 = v14_0;
+#line 109
+  *(u16*)(v21 + 2ll) = v17_0;
+#line 108
+  v73 = v7 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 108
+  v7_in = v73; goto b3;
+b5:;
+#line 108
+  return;
+#line 108
+  panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+extern "C" __global__ void weft38_narrowNumbersFast_float32_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3) {
+  i32 v272, v277, v282, v300, v265_in, v265, v325, v327, v266_in, v266, v340, v341, v350, v359, v369, v267_in;
+  i32 v267, v382, v268_in, v268, v395;
+  i64 v305, v331, v342, v351, v360, v376, v384;
+  u16 v163_0, v166_0, v177_0, v180_0, v191_0, v194_0, v205_0, v208_0, v39_0, v42_0, v57_0, v60_0, v75_0, v78_0, v93_0, v96_0;
+  u16 v143_0, v146_0, v12_0, v15_0;
+  u32 v248, v251, v254, v257, v260, v263;
+  f32 v234, v235, v236, v237, v238, v239, v240, v241, v38, v41, v56, v59, v74, v77, v92, v95;
+  f32 v142, v145, v11, v14;
+  ptr v243, v37, v247, v55, v250, v73, v253, v91, v256, v141, v259, v10, v262;
+  wide v233, v244;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 108 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  v272 = ((i32)v3) >> 2;
+#line 108
+  v277 = (v272 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
+  v282 = (v272 + (-1)) * 4;
+#line 108
+  if (W_RARELY(!((bool)(((bool)(((bool)((v282 < ((i32)v1)) & ((v282 + 1) < ((i32)v1)))) & ((v282 + 2) < ((i32)v1)))) & ((v282 + 3) < ((i32)v1)))))) { goto b4; }
+b1:;
+#line 108
+  v300 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 108
+  v265_in = v300;
+b2:;
+#line 108
+  v265 = v265_in;
+#line 108
+  v305 = ((i64)((u32)v265)) * 4ll;
+#line 108
+  if (!(v265 < v272)) { goto b7; }
+b3:;
+#line 109
+  v233 = *(wide*)(v2 + v305 * 4);
+#line 109
+  v234 = w_part<f32, 0>(v233);
+#line 109
+  v235 = w_part<f32, 0>(v233);
+#line 109
+  v236 = w_part<f32, 4>(v233);
+#line 109
+  v237 = w_part<f32, 4>(v233);
+#line 109
+  v238 = w_part<f32, 8>(v233);
+#line 109
+  v239 = w_part<f32, 8>(v233);
+#line 109
+  v240 = w_part<f32, 12>(v233);
+#line 109
+  v241 = w_part<f32, 12>(v233);
+#line 109
+  v163_0 = wi_to_f16<f32>(v234);
+#line 109
+  v166_0 = wi_to_bf16<f32>(v235);
+#line 109
+  v177_0 = wi_to_f16<f32>(v236);
+#line 109
+  v180_0 = wi_to_bf16<f32>(v237);
+#line 109
+  v191_0 = wi_to_f16<f32>(v238);
+#line 109
+  v194_0 = wi_to_bf16<f32>(v239);
+#line 109
+  v205_0 = wi_to_f16<f32>(v240);
+#line 109
+  v208_0 = wi_to_bf16<f32>(v241);
+#line 109
+  v243 = ((v0 + ((i64)((v265 * 4) + 3)) * 4) + 2ll) + (-14ll);
+#line 109
+  v244 = w_pack<wide>(v163_0, v166_0, v177_0, v180_0, v191_0, v194_0, v205_0, v208_0);
+#line 109
+  *(wide*)v243 = v244;
+#line 109
+  v325 = v265 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v265_in = v325; goto b2;
+b4:;
+#line 108
+  v327 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 108
+  v266_in = v327;
+b5:;
+#line 108
+  v266 = v266_in;
+#line 108
+  v331 = ((i64)((u32)v266)) * 4ll;
+#line 108
+  if (W_RARELY(v266 < v272)) { goto b6; } goto b7;
+b6:;
+#line 109
+  v37 = v2 + v331 * 4;
+#line 109
+  v38 = *(f32*)v37;
+#line 109
+  v39_0 = wi_to_f16<f32>(v38);
+#line 109
+  v41 = *(f32*)v37;
+#line 109
+  v42_0 = wi_to_bf16<f32>(v41);
+#line 109
+  if (W_RARELY(!((u64)v331 < (u64)((i64)((u32)((i32)v1)))))) { w_a = v331; w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v247 = ((v0 + v331 * 4) + 2ll) + (-2ll);
+#line 109
+  v248 = w_pack<u32>(v39_0, v42_0);
+#line 109
+  *(u32*)v247 = v248;
+#line 109
+  v340 = v266 * 4;
+#line 109
+  v341 = v340 + 1;
+#line 109
+  v342 = (i64)v341;
+#line 109
+  v55 = v2 + v342 * 4;
+#line 109
+  v56 = *(f32*)v55;
+#line 109
+  v57_0 = wi_to_f16<f32>(v56);
+#line 109
+  v59 = *(f32*)v55;
+#line 109
+  v60_0 = wi_to_bf16<f32>(v59);
+#line 109
+  if (W_RARELY(!((u32)v341 < (u32)((i32)v1)))) { w_a = (i64)((u32)v341); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v250 = ((v0 + v342 * 4) + 2ll) + (-2ll);
+#line 109
+  v251 = w_pack<u32>(v57_0, v60_0);
+#line 109
+  *(u32*)v250 = v251;
+#line 109
+  v350 = v340 + 2;
+#line 109
+  v351 = (i64)v350;
+#line 109
+  v73 = v2 + v351 * 4;
+#line 109
+  v74 = *(f32*)v73;
+#line 109
+  v75_0 = wi_to_f16<f32>(v74);
+#line 109
+  v77 = *(f32*)v73;
+#line 109
+  v78_0 = wi_to_bf16<f32>(v77);
+#line 109
+  if (W_RARELY(!((u32)v350 < (u32)((i32)v1)))) { w_a = (i64)((u32)v350); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v253 = ((v0 + v351 * 4) + 2ll) + (-2ll);
+#line 109
+  v254 = w_pack<u32>(v75_0, v78_0);
+#line 109
+  *(u32*)v253 = v254;
+#line 109
+  v359 = v340 + 3;
+#line 109
+  v360 = (i64)v359;
+#line 109
+  v91 = v2 + v360 * 4;
+#line 109
+  v92 = *(f32*)v91;
+#line 109
+  v93_0 = wi_to_f16<f32>(v92);
+#line 109
+  v95 = *(f32*)v91;
+#line 109
+  v96_0 = wi_to_bf16<f32>(v95);
+#line 109
+  if (W_RARELY(!((u32)v359 < (u32)((i32)v1)))) { w_a = (i64)((u32)v359); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v256 = ((v0 + v360 * 4) + 2ll) + (-2ll);
+#line 109
+  v257 = w_pack<u32>(v93_0, v96_0);
+#line 109
+  *(u32*)v256 = v257;
+#line 109
+  v369 = v266 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v266_in = v369; goto b5;
+b7:;
+#line 109
+  if (W_RARELY(!((((i32)v3) + (-1)) < ((i32)v1)))) { v268_in = v277; goto b10; } v267_in = v277;
+b8:;
+#line 109
+  v267 = v267_in;
+#line 108
+  v376 = (i64)v267;
+#line 108
+  if (!(v267 < ((i32)v3))) { goto b12; }
+b9:;
+#line 109
+  v141 = v2 + v376 * 4;
+#line 109
+  v142 = *(f32*)v141;
+#line 109
+  v143_0 = wi_to_f16<f32>(v142);
+#line 109
+  v145 = *(f32*)v141;
+#line 109
+  v146_0 = wi_to_bf16<f32>(v145);
+#line 109
+  v259 = ((v0 + v376 * 4) + 2ll) + (-2ll);
+#line 109
+  v260 = w_pack<u32>(v143_0, v146_0);
+#line 109
+  *(u32*)v259 = v260;
+#line 108
+  v382 = v267 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v267_in = v382; goto b8;
+b10:;
+#line 108
+  v268 = v268_in;
+#line 108
+  v384 = (i64)v268;
+#line 108
+  if (W_RARELY(v268 < ((i32)v3))) { goto b11; } goto b12;
+b11:;
+#line 109
+  v10 = v2 + v384 * 4;
+#line 109
+  v11 = *(f32*)v10;
+#line 109
+  v12_0 = wi_to_f16<f32>(v11);
+#line 109
+  v14 = *(f32*)v10;
+#line 109
+  v15_0 = wi_to_bf16<f32>(v14);
+#line 109
+  if (W_RARELY(!((u32)v268 < (u32)((i32)v1)))) { w_a = (i64)((u32)v268); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b11; }
+#line 109
+  v262 = ((v0 + v384 * 4) + 2ll) + (-2ll);
+#line 109
+  v263 = w_pack<u32>(v12_0, v15_0);
+#line 109
+  *(u32*)v262 = v263;
+#line 108
+  v395 = v268 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v268_in = v395; goto b10;
+b12:;
+#line 108
+  return;
+#line 108
+  panic_b6: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 108
+  panic_b11: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+#ifdef WEFT_HOST
+extern "C" void weft38_narrowNumbersFast_float32_packed(const char* a) { weft38_narrowNumbersFast_float32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft38_narrowNumbersFast_float32_fast_packed(const char* a) { weft38_narrowNumbersFast_float32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+#endif
+}
+#endif
+
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 39
+namespace k39 {
+extern "C" __global__ void weft39_narrowNumbersFast_float64(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+  i64 v39_in, v39, v70, v7_in, v7, v73;
+  u16 v44_0, v47_0, v14_0, v17_0;
+  f64 v43, v46, v13, v16;
+  ptr v42, v51, v12, v21;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 108 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  if (W_RARELY(!((v3 + (-1ll)) < v1))) { v7_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)); goto b3; } v39_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+b1:;
+#line 108
+  v39 = v39_in;
+#line 108
+  if (!(v39 < v3)) { goto b5; }
+b2:;
+#line 109
+  v42 = v2 + v39 * 8;
+#line 109
+  v43 = *(f64*)v42;
+#line 109
+  v44_0 = wi_to_f16<f64>(v43);
+#line 109
+  v46 = *(f64*)v42;
+#line 109
+  v47_0 = wi_to_bf16<f64>(v46);
+#line 109
+  v51 = v0 + v39 * 4;
+#line 109
+  *(u16*)v51 = v44_0;
+#line 109
+  *(u16*)(v51 + 2ll) = v47_0;
+#line 108
+  v70 = v39 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 108
+  v39_in = v70; goto b1;
+b3:;
+#line 108
+  v7 = v7_in;
+#line 108
+  if (W_RARELY(v7 < v3)) { goto b4; } goto b5;
+b4:;
+#line 109
+  v12 = v2 + v7 * 8;
+#line 109
+  v13 = *(f64*)v12;
+#line 109
+  v14_0 = wi_to_f16<f64>(v13);
+#line 109
+  v16 = *(f64*)v12;
+#line 109
+  v17_0 = wi_to_bf16<f64>(v16);
+#line 109
+  if (W_RARELY(!((u64)v7 < (u64)v1))) { w_a = v7; w_b = v1; w_site = 0 + (w_a >> 63); goto panic_b4; }
+#line 109
+  v21 = v0 + v7 * 4;
+#line 109
+  *(u16*)v21 = v14_0;
+#line 109
+  *(u16*)(v21 + 2ll) = v17_0;
+#line 108
+  v73 = v7 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 108
+  v7_in = v73; goto b3;
+b5:;
+#line 108
+  return;
+#line 108
+  panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+extern "C" __global__ void weft39_narrowNumbersFast_float64_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3) {
+  i32 v273, v278, v283, v301, v266_in, v266, v312, v326, v328, v267_in, v267, v341, v342, v351, v360, v370;
+  i32 v268_in, v268, v383, v269_in, v269, v396;
+  i64 v306, v332, v343, v352, v361, v377, v385;
+  u16 v163_0, v166_0, v177_0, v180_0, v191_0, v194_0, v205_0, v208_0, v39_0, v42_0, v57_0, v60_0, v75_0, v78_0, v93_0, v96_0;
+  u16 v143_0, v146_0, v12_0, v15_0;
+  u32 v249, v252, v255, v258, v261, v264;
+  f64 v234, v235, v236, v237, v239, v240, v241, v242, v38, v41, v56, v59, v74, v77, v92, v95;
+  f64 v142, v145, v11, v14;
+  ptr v244, v37, v248, v55, v251, v73, v254, v91, v257, v141, v260, v10, v263;
+  wide v233, v238, v245;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 108 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  v273 = ((i32)v3) >> 2;
+#line 108
+  v278 = (v273 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
+  v283 = (v273 + (-1)) * 4;
+#line 108
+  if (W_RARELY(!((bool)(((bool)(((bool)((v283 < ((i32)v1)) & ((v283 + 1) < ((i32)v1)))) & ((v283 + 2) < ((i32)v1)))) & ((v283 + 3) < ((i32)v1)))))) { goto b4; }
+b1:;
+#line 108
+  v301 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 108
+  v266_in = v301;
+b2:;
+#line 108
+  v266 = v266_in;
+#line 108
+  v306 = ((i64)((u32)v266)) * 4ll;
+#line 108
+  if (!(v266 < v273)) { goto b7; }
+b3:;
+#line 109
+  v233 = *(wide*)(v2 + v306 * 8);
+#line 109
+  v234 = w_part<f64, 0>(v233);
+#line 109
+  v235 = w_part<f64, 0>(v233);
+#line 109
+  v236 = w_part<f64, 8>(v233);
+#line 109
+  v237 = w_part<f64, 8>(v233);
+#line 109
+  v163_0 = wi_to_f16<f64>(v234);
+#line 109
+  v166_0 = wi_to_bf16<f64>(v235);
+#line 109
+  v312 = v266 * 4;
+#line 109
+  v177_0 = wi_to_f16<f64>(v236);
+#line 109
+  v180_0 = wi_to_bf16<f64>(v237);
+#line 109
+  v238 = *(wide*)(v2 + ((i64)(v312 + 2)) * 8);
+#line 109
+  v239 = w_part<f64, 0>(v238);
+#line 109
+  v240 = w_part<f64, 0>(v238);
+#line 109
+  v241 = w_part<f64, 8>(v238);
+#line 109
+  v242 = w_part<f64, 8>(v238);
+#line 109
+  v191_0 = wi_to_f16<f64>(v239);
+#line 109
+  v194_0 = wi_to_bf16<f64>(v240);
+#line 109
+  v205_0 = wi_to_f16<f64>(v241);
+#line 109
+  v208_0 = wi_to_bf16<f64>(v242);
+#line 109
+  v244 = ((v0 + ((i64)(v312 + 3)) * 4) + 2ll) + (-14ll);
+#line 109
+  v245 = w_pack<wide>(v163_0, v166_0, v177_0, v180_0, v191_0, v194_0, v205_0, v208_0);
+#line 109
+  *(wide*)v244 = v245;
+#line 109
+  v326 = v266 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v266_in = v326; goto b2;
+b4:;
+#line 108
+  v328 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 108
+  v267_in = v328;
+b5:;
+#line 108
+  v267 = v267_in;
+#line 108
+  v332 = ((i64)((u32)v267)) * 4ll;
+#line 108
+  if (W_RARELY(v267 < v273)) { goto b6; } goto b7;
+b6:;
+#line 109
+  v37 = v2 + v332 * 8;
+#line 109
+  v38 = *(f64*)v37;
+#line 109
+  v39_0 = wi_to_f16<f64>(v38);
+#line 109
+  v41 = *(f64*)v37;
+#line 109
+  v42_0 = wi_to_bf16<f64>(v41);
+#line 109
+  if (W_RARELY(!((u64)v332 < (u64)((i64)((u32)((i32)v1)))))) { w_a = v332; w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v248 = ((v0 + v332 * 4) + 2ll) + (-2ll);
+#line 109
+  v249 = w_pack<u32>(v39_0, v42_0);
+#line 109
+  *(u32*)v248 = v249;
+#line 109
+  v341 = v267 * 4;
+#line 109
+  v342 = v341 + 1;
+#line 109
+  v343 = (i64)v342;
+#line 109
+  v55 = v2 + v343 * 8;
+#line 109
+  v56 = *(f64*)v55;
+#line 109
+  v57_0 = wi_to_f16<f64>(v56);
+#line 109
+  v59 = *(f64*)v55;
+#line 109
+  v60_0 = wi_to_bf16<f64>(v59);
+#line 109
+  if (W_RARELY(!((u32)v342 < (u32)((i32)v1)))) { w_a = (i64)((u32)v342); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v251 = ((v0 + v343 * 4) + 2ll) + (-2ll);
+#line 109
+  v252 = w_pack<u32>(v57_0, v60_0);
+#line 109
+  *(u32*)v251 = v252;
+#line 109
+  v351 = v341 + 2;
+#line 109
+  v352 = (i64)v351;
+#line 109
+  v73 = v2 + v352 * 8;
+#line 109
+  v74 = *(f64*)v73;
+#line 109
+  v75_0 = wi_to_f16<f64>(v74);
+#line 109
+  v77 = *(f64*)v73;
+#line 109
+  v78_0 = wi_to_bf16<f64>(v77);
+#line 109
+  if (W_RARELY(!((u32)v351 < (u32)((i32)v1)))) { w_a = (i64)((u32)v351); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v254 = ((v0 + v352 * 4) + 2ll) + (-2ll);
+#line 109
+  v255 = w_pack<u32>(v75_0, v78_0);
+#line 109
+  *(u32*)v254 = v255;
+#line 109
+  v360 = v341 + 3;
+#line 109
+  v361 = (i64)v360;
+#line 109
+  v91 = v2 + v361 * 8;
+#line 109
+  v92 = *(f64*)v91;
+#line 109
+  v93_0 = wi_to_f16<f64>(v92);
+#line 109
+  v95 = *(f64*)v91;
+#line 109
+  v96_0 = wi_to_bf16<f64>(v95);
+#line 109
+  if (W_RARELY(!((u32)v360 < (u32)((i32)v1)))) { w_a = (i64)((u32)v360); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v257 = ((v0 + v361 * 4) + 2ll) + (-2ll);
+#line 109
+  v258 = w_pack<u32>(v93_0, v96_0);
+#line 109
+  *(u32*)v257 = v258;
+#line 109
+  v370 = v267 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v267_in = v370; goto b5;
+b7:;
+#line 109
+  if (W_RARELY(!((((i32)v3) + (-1)) < ((i32)v1)))) { v269_in = v278; goto b10; } v268_in = v278;
+b8:;
+#line 109
+  v268 = v268_in;
+#line 108
+  v377 = (i64)v268;
+#line 108
+  if (!(v268 < ((i32)v3))) { goto b12; }
+b9:;
+#line 109
+  v141 = v2 + v377 * 8;
+#line 109
+  v142 = *(f64*)v141;
+#line 109
+  v143_0 = wi_to_f16<f64>(v142);
+#line 109
+  v145 = *(f64*)v141;
+#line 109
+  v146_0 = wi_to_bf16<f64>(v145);
+#line 109
+  v260 = ((v0 + v377 * 4) + 2ll) + (-2ll);
+#line 109
+  v261 = w_pack<u32>(v143_0, v146_0);
+#line 109
+  *(u32*)v260 = v261;
+#line 108
+  v383 = v268 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v268_in = v383; goto b8;
+b10:;
+#line 108
+  v269 = v269_in;
+#line 108
+  v385 = (i64)v269;
+#line 108
+  if (W_RARELY(v269 < ((i32)v3))) { goto b11; } goto b12;
+b11:;
+#line 109
+  v10 = v2 + v385 * 8;
+#line 109
+  v11 = *(f64*)v10;
+#line 109
+  v12_0 = wi_to_f16<f64>(v11);
+#line 109
+  v14 = *(f64*)v10;
+#line 109
+  v15_0 = wi_to_bf16<f64>(v14);
+#line 109
+  if (W_RARELY(!((u32)v269 < (u32)((i32)v1)))) { w_a = (i64)((u32)v269); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b11; }
+#line 109
+  v263 = ((v0 + v385 * 4) + 2ll) + (-2ll);
+#line 109
+  v264 = w_pack<u32>(v12_0, v15_0);
+#line 109
+  *(u32*)v263 = v264;
+#line 108
+  v396 = v269 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v269_in = v396; goto b10;
+b12:;
+#line 108
+  return;
+#line 108
+  panic_b6: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 108
+  panic_b11: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+#ifdef WEFT_HOST
+extern "C" void weft39_narrowNumbersFast_float64_packed(const char* a) { weft39_narrowNumbersFast_float64(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft39_narrowNumbersFast_float64_fast_packed(const char* a) { weft39_narrowNumbersFast_float64_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+#endif
+}
+#endif
+
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 40
+namespace k40 {
+extern "C" __global__ void weft40_narrowNumbers_int32(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+  i32 v43, v46, v13, v16;
+  i64 v39_in, v39, v70, v7_in, v7, v73;
+  u16 v44_0, v47_0, v14_0, v17_0;
+  ptr v42, v51, v12, v21;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 108 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  if (W_RARELY(!((v3 + (-1ll)) < v1))) { v7_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)); goto b3; } v39_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+b1:;
+#line 108
+  v39 = v39_in;
+#line 108
+  if (!(v39 < v3)) { goto b5; }
+b2:;
+#line 109
+  v42 = v2 + v39 * 4;
+#line 109
+  v43 = *(i32*)v42;
+#line 109
+  v44_0 = wi_to_f16<i32>(v43);
+#line 109
+  v46 = *(i32*)v42;
+#line 109
+  v47_0 = wi_to_bf16<i32>(v46);
+#line 109
+  v51 = v0 + v39 * 4;
+#line 109
+  *(u16*)v51 = v44_0;
+#line 109
+  *(u16*)(v51 + 2ll) = v47_0;
+#line 108
+  v70 = v39 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 108
+  v39_in = v70; goto b1;
+b3:;
+#line 108
+  v7 = v7_in;
+#line 108
+  if (W_RARELY(v7 < v3)) { goto b4; } goto b5;
+b4:;
+#line 109
+  v12 = v2 + v7 * 4;
+#line 109
+  v13 = *(i32*)v12;
+#line 109
+  v14_0 = wi_to_f16<i32>(v13);
+#line 109
+  v16 = *(i32*)v12;
+#line 109
+  v17_0 = wi_to_bf16<i32>(v16);
+#line 109
+  if (W_RARELY(!((u64)v7 < (u64)v1))) { w_a = v7; w_b = v1; w_site = 0 + (w_a >> 63); goto panic_b4; }
+#line 109
+  v21 = v0 + v7 * 4;
+#line 109
+  *(u16*)v21 = v14_0;
+#line 109
+  *(u16*)(v21 + 2ll) = v17_0;
+#line 108
+  v73 = v7 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 108
+  v7_in = v73; goto b3;
+b5:;
+#line 108
+  return;
+#line 108
+  panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+extern "C" __global__ void weft40_narrowNumbers_int32_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3) {
+  i32 v272, v277, v282, v300, v265_in, v265, v234, v235, v236, v237, v238, v239, v240, v241, v325, v327;
+  i32 v266_in, v266, v38, v41, v340, v341, v56, v59, v350, v74, v77, v359, v92, v95, v369, v267_in;
+  i32 v267, v142, v145, v382, v268_in, v268, v11, v14, v395;
+  i64 v305, v331, v342, v351, v360, v376, v384;
+  u16 v163_0, v166_0, v177_0, v180_0, v191_0, v194_0, v205_0, v208_0, v39_0, v42_0, v57_0, v60_0, v75_0, v78_0, v93_0, v96_0;
+  u16 v143_0, v146_0, v12_0, v15_0;
+  u32 v248, v251, v254, v257, v260, v263;
+  ptr v243, v37, v247, v55, v250, v73, v253, v91, v256, v141, v259, v10, v262;
+  wide v233, v244;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 108 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  v272 = ((i32)v3) >> 2;
+#line 108
+  v277 = (v272 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
+  v282 = (v272 + (-1)) * 4;
+#line 108
+  if (W_RARELY(!((bool)(((bool)(((bool)((v282 < ((i32)v1)) & ((v282 + 1) < ((i32)v1)))) & ((v282 + 2) < ((i32)v1)))) & ((v282 + 3) < ((i32)v1)))))) { goto b4; }
+b1:;
+#line 108
+  v300 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 108
+  v265_in = v300;
+b2:;
+#line 108
+  v265 = v265_in;
+#line 108
+  v305 = ((i64)((u32)v265)) * 4ll;
+#line 108
+  if (!(v265 < v272)) { goto b7; }
+b3:;
+#line 109
+  v233 = *(wide*)(v2 + v305 * 4);
+#line 109
+  v234 = w_part<i32, 0>(v233);
+#line 109
+  v235 = w_part<i32, 0>(v233);
+#line 109
+  v236 = w_part<i32, 4>(v233);
+#line 109
+  v237 = w_part<i32, 4>(v233);
+#line 109
+  v238 = w_part<i32, 8>(v233);
+#line 109
+  v239 = w_part<i32, 8>(v233);
+#line 109
+  v240 = w_part<i32, 12>(v233);
+#line 109
+  v241 = w_part<i32, 12>(v233);
+#line 109
+  v163_0 = wi_to_f16<i32>(v234);
+#line 109
+  v166_0 = wi_to_bf16<i32>(v235);
+#line 109
+  v177_0 = wi_to_f16<i32>(v236);
+#line 109
+  v180_0 = wi_to_bf16<i32>(v237);
+#line 109
+  v191_0 = wi_to_f16<i32>(v238);
+#line 109
+  v194_0 = wi_to_bf16<i32>(v239);
+#line 109
+  v205_0 = wi_to_f16<i32>(v240);
+#line 109
+  v208_0 = wi_to_bf16<i32>(v241);
+#line 109
+  v243 = ((v0 + ((i64)((v265 * 4) + 3)) * 4) + 2ll) + (-14ll);
+#line 109
+  v244 = w_pack<wide>(v163_0, v166_0, v177_0, v180_0, v191_0, v194_0, v205_0, v208_0);
+#line 109
+  *(wide*)v243 = v244;
+#line 109
+  v325 = v265 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v265_in = v325; goto b2;
+b4:;
+#line 108
+  v327 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 108
+  v266_in = v327;
+b5:;
+#line 108
+  v266 = v266_in;
+#line 108
+  v331 = ((i64)((u32)v266)) * 4ll;
+#line 108
+  if (W_RARELY(v266 < v272)) { goto b6; } goto b7;
+b6:;
+#line 109
+  v37 = v2 + v331 * 4;
+#line 109
+  v38 = *(i32*)v37;
+#line 109
+  v39_0 = wi_to_f16<i32>(v38);
+#line 109
+  v41 = *(i32*)v37;
+#line 109
+  v42_0 = wi_to_bf16<i32>(v41);
+#line 109
+  if (W_RARELY(!((u64)v331 < (u64)((i64)((u32)((i32)v1)))))) { w_a = v331; w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v247 = ((v0 + v331 * 4) + 2ll) + (-2ll);
+#line 109
+  v248 = w_pack<u32>(v39_0, v42_0);
+#line 109
+  *(u32*)v247 = v248;
+#line 109
+  v340 = v266 * 4;
+#line 109
+  v341 = v340 + 1;
+#line 109
+  v342 = (i64)v341;
+#line 109
+  v55 = v2 + v342 * 4;
+#line 109
+  v56 = *(i32*)v55;
+#line 109
+  v57_0 = wi_to_f16<i32>(v56);
+#line 109
+  v59 = *(i32*)v55;
+#line 109
+  v60_0 = wi_to_bf16<i32>(v59);
+#line 109
+  if (W_RARELY(!((u32)v341 < (u32)((i32)v1)))) { w_a = (i64)((u32)v341); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v250 = ((v0 + v342 * 4) + 2ll) + (-2ll);
+#line 109
+  v251 = w_pack<u32>(v57_0, v60_0);
+#line 109
+  *(u32*)v250 = v251;
+#line 109
+  v350 = v340 + 2;
+#line 109
+  v351 = (i64)v350;
+#line 109
+  v73 = v2 + v351 * 4;
+#line 109
+  v74 = *(i32*)v73;
+#line 109
+  v75_0 = wi_to_f16<i32>(v74);
+#line 109
+  v77 = *(i32*)v73;
+#line 109
+  v78_0 = wi_to_bf16<i32>(v77);
+#line 109
+  if (W_RARELY(!((u32)v350 < (u32)((i32)v1)))) { w_a = (i64)((u32)v350); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v253 = ((v0 + v351 * 4) + 2ll) + (-2ll);
+#line 109
+  v254 = w_pack<u32>(v75_0, v78_0);
+#line 109
+  *(u32*)v253 = v254;
+#line 109
+  v359 = v340 + 3;
+#line 109
+  v360 = (i64)v359;
+#line 109
+  v91 = v2 + v360 * 4;
+#line 109
+  v92 = *(i32*)v91;
+#line 109
+  v93_0 = wi_to_f16<i32>(v92);
+#line 109
+  v95 = *(i32*)v91;
+#line 109
+  v96_0 = wi_to_bf16<i32>(v95);
+#line 109
+  if (W_RARELY(!((u32)v359 < (u32)((i32)v1)))) { w_a = (i64)((u32)v359); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v256 = ((v0 + v360 * 4) + 2ll) + (-2ll);
+#line 109
+  v257 = w_pack<u32>(v93_0, v96_0);
+#line 109
+  *(u32*)v256 = v257;
+#line 109
+  v369 = v266 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v266_in = v369; goto b5;
+b7:;
+#line 109
+  if (W_RARELY(!((((i32)v3) + (-1)) < ((i32)v1)))) { v268_in = v277; goto b10; } v267_in = v277;
+b8:;
+#line 109
+  v267 = v267_in;
+#line 108
+  v376 = (i64)v267;
+#line 108
+  if (!(v267 < ((i32)v3))) { goto b12; }
+b9:;
+#line 109
+  v141 = v2 + v376 * 4;
+#line 109
+  v142 = *(i32*)v141;
+#line 109
+  v143_0 = wi_to_f16<i32>(v142);
+#line 109
+  v145 = *(i32*)v141;
+#line 109
+  v146_0 = wi_to_bf16<i32>(v145);
+#line 109
+  v259 = ((v0 + v376 * 4) + 2ll) + (-2ll);
+#line 109
+  v260 = w_pack<u32>(v143_0, v146_0);
+#line 109
+  *(u32*)v259 = v260;
+#line 108
+  v382 = v267 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v267_in = v382; goto b8;
+b10:;
+#line 108
+  v268 = v268_in;
+#line 108
+  v384 = (i64)v268;
+#line 108
+  if (W_RARELY(v268 < ((i32)v3))) { goto b11; } goto b12;
+b11:;
+#line 109
+  v10 = v2 + v384 * 4;
+#line 109
+  v11 = *(i32*)v10;
+#line 109
+  v12_0 = wi_to_f16<i32>(v11);
+#line 109
+  v14 = *(i32*)v10;
+#line 109
+  v15_0 = wi_to_bf16<i32>(v14);
+#line 109
+  if (W_RARELY(!((u32)v268 < (u32)((i32)v1)))) { w_a = (i64)((u32)v268); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b11; }
+#line 109
+  v262 = ((v0 + v384 * 4) + 2ll) + (-2ll);
+#line 109
+  v263 = w_pack<u32>(v12_0, v15_0);
+#line 109
+  *(u32*)v262 = v263;
+#line 108
+  v395 = v268 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v268_in = v395; goto b10;
+b12:;
+#line 108
+  return;
+#line 108
+  panic_b6: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 108
+  panic_b11: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+#ifdef WEFT_HOST
+extern "C" void weft40_narrowNumbers_int32_packed(const char* a) { weft40_narrowNumbers_int32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft40_narrowNumbers_int32_fast_packed(const char* a) { weft40_narrowNumbers_int32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+#endif
+}
+#endif
+
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 41
+namespace k41 {
+extern "C" __global__ void weft41_narrowNumbers_int64(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+  i64 v39_in, v39, v43, v46, v70, v7_in, v7, v13, v16, v73;
+  u16 v44_0, v47_0, v14_0, v17_0;
+  ptr v42, v51, v12, v21;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 108 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  if (W_RARELY(!((v3 + (-1ll)) < v1))) { v7_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)); goto b3; } v39_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+b1:;
+#line 108
+  v39 = v39_in;
+#line 108
+  if (!(v39 < v3)) { goto b5; }
+b2:;
+#line 109
+  v42 = v2 + v39 * 8;
+#line 109
+  v43 = *(i64*)v42;
+#line 109
+  v44_0 = wi_to_f16<i64>(v43);
+#line 109
+  v46 = *(i64*)v42;
+#line 109
+  v47_0 = wi_to_bf16<i64>(v46);
+#line 109
+  v51 = v0 + v39 * 4;
+#line 109
+  *(u16*)v51 = v44_0;
+#line 109
+  *(u16*)(v51 + 2ll) = v47_0;
+#line 108
+  v70 = v39 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 108
+  v39_in = v70; goto b1;
+b3:;
+#line 108
+  v7 = v7_in;
+#line 108
+  if (W_RARELY(v7 < v3)) { goto b4; } goto b5;
+b4:;
+#line 109
+  v12 = v2 + v7 * 8;
+#line 109
+  v13 = *(i64*)v12;
+#line 109
+  v14_0 = wi_to_f16<i64>(v13);
+#line 109
+  v16 = *(i64*)v12;
+#line 109
+  v17_0 = wi_to_bf16<i64>(v16);
+#line 109
+  if (W_RARELY(!((u64)v7 < (u64)v1))) { w_a = v7; w_b = v1; w_site = 0 + (w_a >> 63); goto panic_b4; }
+#line 109
+  v21 = v0 + v7 * 4;
+#line 109
+  *(u16*)v21 = v14_0;
+#line 109
+  *(u16*)(v21 + 2ll) = v17_0;
+#line 108
+  v73 = v7 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 108
+  v7_in = v73; goto b3;
+b5:;
+#line 108
+  return;
+#line 108
+  panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+extern "C" __global__ void weft41_narrowNumbers_int64_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3) {
+  i32 v273, v278, v283, v301, v266_in, v266, v312, v326, v328, v267_in, v267, v341, v342, v351, v360, v370;
+  i32 v268_in, v268, v383, v269_in, v269, v396;
+  i64 v306, v234, v235, v236, v237, v239, v240, v241, v242, v332, v38, v41, v343, v56, v59, v352;
+  i64 v74, v77, v361, v92, v95, v377, v142, v145, v385, v11, v14;
+  u16 v163_0, v166_0, v177_0, v180_0, v191_0, v194_0, v205_0, v208_0, v39_0, v42_0, v57_0, v60_0, v75_0, v78_0, v93_0, v96_0;
+  u16 v143_0, v146_0, v12_0, v15_0;
+  u32 v249, v252, v255, v258, v261, v264;
+  ptr v244, v37, v248, v55, v251, v73, v254, v91, v257, v141, v260, v10, v263;
+  wide v233, v238, v245;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 108 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  v273 = ((i32)v3) >> 2;
+#line 108
+  v278 = (v273 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
+  v283 = (v273 + (-1)) * 4;
+#line 108
+  if (W_RARELY(!((bool)(((bool)(((bool)((v283 < ((i32)v1)) & ((v283 + 1) < ((i32)v1)))) & ((v283 + 2) < ((i32)v1)))) & ((v283 + 3) < ((i32)v1)))))) { goto b4; }
+b1:;
+#line 108
+  v301 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 108
+  v266_in = v301;
+b2:;
+#line 108
+  v266 = v266_in;
+#line 108
+  v306 = ((i64)((u32)v266)) * 4ll;
+#line 108
+  if (!(v266 < v273)) { goto b7; }
+b3:;
+#line 109
+  v233 = *(wide*)(v2 + v306 * 8);
+#line 109
+  v234 = w_part<i64, 0>(v233);
+#line 109
+  v235 = w_part<i64, 0>(v233);
+#line 109
+  v236 = w_part<i64, 8>(v233);
+#line 109
+  v237 = w_part<i64, 8>(v233);
+#line 109
+  v163_0 = wi_to_f16<i64>(v234);
+#line 109
+  v166_0 = wi_to_bf16<i64>(v235);
+#line 109
+  v312 = v266 * 4;
+#line 109
+  v177_0 = wi_to_f16<i64>(v236);
+#line 109
+  v180_0 = wi_to_bf16<i64>(v237);
+#line 109
+  v238 = *(wide*)(v2 + ((i64)(v312 + 2)) * 8);
+#line 109
+  v239 = w_part<i64, 0>(v238);
+#line 109
+  v240 = w_part<i64, 0>(v238);
+#line 109
+  v241 = w_part<i64, 8>(v238);
+#line 109
+  v242 = w_part<i64, 8>(v238);
+#line 109
+  v191_0 = wi_to_f16<i64>(v239);
+#line 109
+  v194_0 = wi_to_bf16<i64>(v240);
+#line 109
+  v205_0 = wi_to_f16<i64>(v241);
+#line 109
+  v208_0 = wi_to_bf16<i64>(v242);
+#line 109
+  v244 = ((v0 + ((i64)(v312 + 3)) * 4) + 2ll) + (-14ll);
+#line 109
+  v245 = w_pack<wide>(v163_0, v166_0, v177_0, v180_0, v191_0, v194_0, v205_0, v208_0);
+#line 109
+  *(wide*)v244 = v245;
+#line 109
+  v326 = v266 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v266_in = v326; goto b2;
+b4:;
+#line 108
+  v328 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 108
+  v267_in = v328;
+b5:;
+#line 108
+  v267 = v267_in;
+#line 108
+  v332 = ((i64)((u32)v267)) * 4ll;
+#line 108
+  if (W_RARELY(v267 < v273)) { goto b6; } goto b7;
+b6:;
+#line 109
+  v37 = v2 + v332 * 8;
+#line 109
+  v38 = *(i64*)v37;
+#line 109
+  v39_0 = wi_to_f16<i64>(v38);
+#line 109
+  v41 = *(i64*)v37;
+#line 109
+  v42_0 = wi_to_bf16<i64>(v41);
+#line 109
+  if (W_RARELY(!((u64)v332 < (u64)((i64)((u32)((i32)v1)))))) { w_a = v332; w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v248 = ((v0 + v332 * 4) + 2ll) + (-2ll);
+#line 109
+  v249 = w_pack<u32>(v39_0, v42_0);
+#line 109
+  *(u32*)v248 = v249;
+#line 109
+  v341 = v267 * 4;
+#line 109
+  v342 = v341 + 1;
+#line 109
+  v343 = (i64)v342;
+#line 109
+  v55 = v2 + v343 * 8;
+#line 109
+  v56 = *(i64*)v55;
+#line 109
+  v57_0 = wi_to_f16<i64>(v56);
+#line 109
+  v59 = *(i64*)v55;
+#line 109
+  v60_0 = wi_to_bf16<i64>(v59);
+#line 109
+  if (W_RARELY(!((u32)v342 < (u32)((i32)v1)))) { w_a = (i64)((u32)v342); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v251 = ((v0 + v343 * 4) + 2ll) + (-2ll);
+#line 109
+  v252 = w_pack<u32>(v57_0, v60_0);
+#line 109
+  *(u32*)v251 = v252;
+#line 109
+  v351 = v341 + 2;
+#line 109
+  v352 = (i64)v351;
+#line 109
+  v73 = v2 + v352 * 8;
+#line 109
+  v74 = *(i64*)v73;
+#line 109
+  v75_0 = wi_to_f16<i64>(v74);
+#line 109
+  v77 = *(i64*)v73;
+#line 109
+  v78_0 = wi_to_bf16<i64>(v77);
+#line 109
+  if (W_RARELY(!((u32)v351 < (u32)((i32)v1)))) { w_a = (i64)((u32)v351); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v254 = ((v0 + v352 * 4) + 2ll) + (-2ll);
+#line 109
+  v255 = w_pack<u32>(v75_0, v78_0);
+#line 109
+  *(u32*)v254 = v255;
+#line 109
+  v360 = v341 + 3;
+#line 109
+  v361 = (i64)v360;
+#line 109
+  v91 = v2 + v361 * 8;
+#line 109
+  v92 = *(i64*)v91;
+#line 109
+  v93_0 = wi_to_f16<i64>(v92);
+#line 109
+  v95 = *(i64*)v91;
+#line 109
+  v96_0 = wi_to_bf16<i64>(v95);
+#line 109
+  if (W_RARELY(!((u32)v360 < (u32)((i32)v1)))) { w_a = (i64)((u32)v360); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v257 = ((v0 + v361 * 4) + 2ll) + (-2ll);
+#line 109
+  v258 = w_pack<u32>(v93_0, v96_0);
+#line 109
+  *(u32*)v257 = v258;
+#line 109
+  v370 = v267 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v267_in = v370; goto b5;
+b7:;
+#line 109
+  if (W_RARELY(!((((i32)v3) + (-1)) < ((i32)v1)))) { v269_in = v278; goto b10; } v268_in = v278;
+b8:;
+#line 109
+  v268 = v268_in;
+#line 108
+  v377 = (i64)v268;
+#line 108
+  if (!(v268 < ((i32)v3))) { goto b12; }
+b9:;
+#line 109
+  v141 = v2 + v377 * 8;
+#line 109
+  v142 = *(i64*)v141;
+#line 109
+  v143_0 = wi_to_f16<i64>(v142);
+#line 109
+  v145 = *(i64*)v141;
+#line 109
+  v146_0 = wi_to_bf16<i64>(v145);
+#line 109
+  v260 = ((v0 + v377 * 4) + 2ll) + (-2ll);
+#line 109
+  v261 = w_pack<u32>(v143_0, v146_0);
+#line 109
+  *(u32*)v260 = v261;
+#line 108
+  v383 = v268 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v268_in = v383; goto b8;
+b10:;
+#line 108
+  v269 = v269_in;
+#line 108
+  v385 = (i64)v269;
+#line 108
+  if (W_RARELY(v269 < ((i32)v3))) { goto b11; } goto b12;
+b11:;
+#line 109
+  v10 = v2 + v385 * 8;
+#line 109
+  v11 = *(i64*)v10;
+#line 109
+  v12_0 = wi_to_f16<i64>(v11);
+#line 109
+  v14 = *(i64*)v10;
+#line 109
+  v15_0 = wi_to_bf16<i64>(v14);
+#line 109
+  if (W_RARELY(!((u32)v269 < (u32)((i32)v1)))) { w_a = (i64)((u32)v269); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b11; }
+#line 109
+  v263 = ((v0 + v385 * 4) + 2ll) + (-2ll);
+#line 109
+  v264 = w_pack<u32>(v12_0, v15_0);
+#line 109
+  *(u32*)v263 = v264;
+#line 108
+  v396 = v269 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v269_in = v396; goto b10;
+b12:;
+#line 108
+  return;
+#line 108
+  panic_b6: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 108
+  panic_b11: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+#ifdef WEFT_HOST
+extern "C" void weft41_narrowNumbers_int64_packed(const char* a) { weft41_narrowNumbers_int64(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft41_narrowNumbers_int64_fast_packed(const char* a) { weft41_narrowNumbers_int64_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+#endif
+}
+#endif
+
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 42
+namespace k42 {
+extern "C" __global__ void weft42_narrowNumbers_uint32(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+  i64 v39_in, v39, v70, v7_in, v7, v73;
+  u16 v44_0, v47_0, v14_0, v17_0;
+  u32 v43, v46, v13, v16;
+  ptr v42, v51, v12, v21;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 108 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  if (W_RARELY(!((v3 + (-1ll)) < v1))) { v7_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)); goto b3; } v39_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+b1:;
+#line 108
+  v39 = v39_in;
+#line 108
+  if (!(v39 < v3)) { goto b5; }
+b2:;
+#line 109
+  v42 = v2 + v39 * 4;
+#line 109
+  v43 = *(u32*)v42;
+#line 109
+  v44_0 = wi_to_f16<u32>(v43);
+#line 109
+  v46 = *(u32*)v42;
+#line 109
+  v47_0 = wi_to_bf16<u32>(v46);
+#line 109
+  v51 = v0 + v39 * 4;
+#line 109
+  *(u16*)v51 = v44_0;
+#line 109
+  *(u16*)(v51 + 2ll) = v47_0;
+#line 108
+  v70 = v39 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 108
+  v39_in = v70; goto b1;
+b3:;
+#line 108
+  v7 = v7_in;
+#line 108
+  if (W_RARELY(v7 < v3)) { goto b4; } goto b5;
+b4:;
+#line 109
+  v12 = v2 + v7 * 4;
+#line 109
+  v13 = *(u32*)v12;
+#line 109
+  v14_0 = wi_to_f16<u32>(v13);
+#line 109
+  v16 = *(u32*)v12;
+#line 109
+  v17_0 = wi_to_bf16<u32>(v16);
+#line 109
+  if (W_RARELY(!((u64)v7 < (u64)v1))) { w_a = v7; w_b = v1; w_site = 0 + (w_a >> 63); goto panic_b4; }
+#line 109
+  v21 = v0 + v7 * 4;
+#line 109
+  *(u16*)v21 = v14_0;
+#line 109
+  *(u16*)(v21 + 2ll) = v17_0;
+#line 108
+  v73 = v7 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 108
+  v7_in = v73; goto b3;
+b5:;
+#line 108
+  return;
+#line 108
+  panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+extern "C" __global__ void weft42_narrowNumbers_uint32_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3) {
+  i32 v272, v277, v282, v300, v265_in, v265, v325, v327, v266_in, v266, v340, v341, v350, v359, v369, v267_in;
+  i32 v267, v382, v268_in, v268, v395;
+  i64 v305, v331, v342, v351, v360, v376, v384;
+  u16 v163_0, v166_0, v177_0, v180_0, v191_0, v194_0, v205_0, v208_0, v39_0, v42_0, v57_0, v60_0, v75_0, v78_0, v93_0, v96_0;
+  u16 v143_0, v146_0, v12_0, v15_0;
+  u32 v234, v235, v236, v237, v238, v239, v240, v241, v38, v41, v248, v56, v59, v251, v74, v77;
+  u32 v254, v92, v95, v257, v142, v145, v260, v11, v14, v263;
+  ptr v243, v37, v247, v55, v250, v73, v253, v91, v256, v141, v259, v10, v262;
+  wide v233, v244;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 108 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  v272 = ((i32)v3) >> 2;
+#line 108
+  v277 = (v272 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
+  v282 = (v272 + (-1)) * 4;
+#line 108
+  if (W_RARELY(!((bool)(((bool)(((bool)((v282 < ((i32)v1)) & ((v282 + 1) < ((i32)v1)))) & ((v282 + 2) < ((i32)v1)))) & ((v282 + 3) < ((i32)v1)))))) { goto b4; }
+b1:;
+#line 108
+  v300 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 108
+  v265_in = v300;
+b2:;
+#line 108
+  v265 = v265_in;
+#line 108
+  v305 = ((i64)((u32)v265)) * 4ll;
+#line 108
+  if (!(v265 < v272)) { goto b7; }
+b3:;
+#line 109
+  v233 = *(wide*)(v2 + v305 * 4);
+#line 109
+  v234 = w_part<u32, 0>(v233);
+#line 109
+  v235 = w_part<u32, 0>(v233);
+#line 109
+  v236 = w_part<u32, 4>(v233);
+#line 109
+  v237 = w_part<u32, 4>(v233);
+#line 109
+  v238 = w_part<u32, 8>(v233);
+#line 109
+  v239 = w_part<u32, 8>(v233);
+#line 109
+  v240 = w_part<u32, 12>(v233);
+#line 109
+  v241 = w_part<u32, 12>(v233);
+#line 109
+  v163_0 = wi_to_f16<u32>(v234);
+#line 109
+  v166_0 = wi_to_bf16<u32>(v235);
+#line 109
+  v177_0 = wi_to_f16<u32>(v236);
+#line 109
+  v180_0 = wi_to_bf16<u32>(v237);
+#line 109
+  v191_0 = wi_to_f16<u32>(v238);
+#line 109
+  v194_0 = wi_to_bf16<u32>(v239);
+#line 109
+  v205_0 = wi_to_f16<u32>(v240);
+#line 109
+  v208_0 = wi_to_bf16<u32>(v241);
+#line 109
+  v243 = ((v0 + ((i64)((v265 * 4) + 3)) * 4) + 2ll) + (-14ll);
+#line 109
+  v244 = w_pack<wide>(v163_0, v166_0, v177_0, v180_0, v191_0, v194_0, v205_0, v208_0);
+#line 109
+  *(wide*)v243 = v244;
+#line 109
+  v325 = v265 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v265_in = v325; goto b2;
+b4:;
+#line 108
+  v327 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 108
+  v266_in = v327;
+b5:;
+#line 108
+  v266 = v266_in;
+#line 108
+  v331 = ((i64)((u32)v266)) * 4ll;
+#line 108
+  if (W_RARELY(v266 < v272)) { goto b6; } goto b7;
+b6:;
+#line 109
+  v37 = v2 + v331 * 4;
+#line 109
+  v38 = *(u32*)v37;
+#line 109
+  v39_0 = wi_to_f16<u32>(v38);
+#line 109
+  v41 = *(u32*)v37;
+#line 109
+  v42_0 = wi_to_bf16<u32>(v41);
+#line 109
+  if (W_RARELY(!((u64)v331 < (u64)((i64)((u32)((i32)v1)))))) { w_a = v331; w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v247 = ((v0 + v331 * 4) + 2ll) + (-2ll);
+#line 109
+  v248 = w_pack<u32>(v39_0, v42_0);
+#line 109
+  *(u32*)v247 = v248;
+#line 109
+  v340 = v266 * 4;
+#line 109
+  v341 = v340 + 1;
+#line 109
+  v342 = (i64)v341;
+#line 109
+  v55 = v2 + v342 * 4;
+#line 109
+  v56 = *(u32*)v55;
+#line 109
+  v57_0 = wi_to_f16<u32>(v56);
+#line 109
+  v59 = *(u32*)v55;
+#line 109
+  v60_0 = wi_to_bf16<u32>(v59);
+#line 109
+  if (W_RARELY(!((u32)v341 < (u32)((i32)v1)))) { w_a = (i64)((u32)v341); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v250 = ((v0 + v342 * 4) + 2ll) + (-2ll);
+#line 109
+  v251 = w_pack<u32>(v57_0, v60_0);
+#line 109
+  *(u32*)v250 = v251;
+#line 109
+  v350 = v340 + 2;
+#line 109
+  v351 = (i64)v350;
+#line 109
+  v73 = v2 + v351 * 4;
+#line 109
+  v74 = *(u32*)v73;
+#line 109
+  v75_0 = wi_to_f16<u32>(v74);
+#line 109
+  v77 = *(u32*)v73;
+#line 109
+  v78_0 = wi_to_bf16<u32>(v77);
+#line 109
+  if (W_RARELY(!((u32)v350 < (u32)((i32)v1)))) { w_a = (i64)((u32)v350); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v253 = ((v0 + v351 * 4) + 2ll) + (-2ll);
+#line 109
+  v254 = w_pack<u32>(v75_0, v78_0);
+#line 109
+  *(u32*)v253 = v254;
+#line 109
+  v359 = v340 + 3;
+#line 109
+  v360 = (i64)v359;
+#line 109
+  v91 = v2 + v360 * 4;
+#line 109
+  v92 = *(u32*)v91;
+#line 109
+  v93_0 = wi_to_f16<u32>(v92);
+#line 109
+  v95 = *(u32*)v91;
+#line 109
+  v96_0 = wi_to_bf16<u32>(v95);
+#line 109
+  if (W_RARELY(!((u32)v359 < (u32)((i32)v1)))) { w_a = (i64)((u32)v359); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v256 = ((v0 + v360 * 4) + 2ll) + (-2ll);
+#line 109
+  v257 = w_pack<u32>(v93_0, v96_0);
+#line 109
+  *(u32*)v256 = v257;
+#line 109
+  v369 = v266 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v266_in = v369; goto b5;
+b7:;
+#line 109
+  if (W_RARELY(!((((i32)v3) + (-1)) < ((i32)v1)))) { v268_in = v277; goto b10; } v267_in = v277;
+b8:;
+#line 109
+  v267 = v267_in;
+#line 108
+  v376 = (i64)v267;
+#line 108
+  if (!(v267 < ((i32)v3))) { goto b12; }
+b9:;
+#line 109
+  v141 = v2 + v376 * 4;
+#line 109
+  v142 = *(u32*)v141;
+#line 109
+  v143_0 = wi_to_f16<u32>(v142);
+#line 109
+  v145 = *(u32*)v141;
+#line 109
+  v146_0 = wi_to_bf16<u32>(v145);
+#line 109
+  v259 = ((v0 + v376 * 4) + 2ll) + (-2ll);
+#line 109
+  v260 = w_pack<u32>(v143_0, v146_0);
+#line 109
+  *(u32*)v259 = v260;
+#line 108
+  v382 = v267 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v267_in = v382; goto b8;
+b10:;
+#line 108
+  v268 = v268_in;
+#line 108
+  v384 = (i64)v268;
+#line 108
+  if (W_RARELY(v268 < ((i32)v3))) { goto b11; } goto b12;
+b11:;
+#line 109
+  v10 = v2 + v384 * 4;
+#line 109
+  v11 = *(u32*)v10;
+#line 109
+  v12_0 = wi_to_f16<u32>(v11);
+#line 109
+  v14 = *(u32*)v10;
+#line 109
+  v15_0 = wi_to_bf16<u32>(v14);
+#line 109
+  if (W_RARELY(!((u32)v268 < (u32)((i32)v1)))) { w_a = (i64)((u32)v268); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b11; }
+#line 109
+  v262 = ((v0 + v384 * 4) + 2ll) + (-2ll);
+#line 109
+  v263 = w_pack<u32>(v12_0, v15_0);
+#line 109
+  *(u32*)v262 = v263;
+#line 108
+  v395 = v268 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v268_in = v395; goto b10;
+b12:;
+#line 108
+  return;
+#line 108
+  panic_b6: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 108
+  panic_b11: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+#ifdef WEFT_HOST
+extern "C" void weft42_narrowNumbers_uint32_packed(const char* a) { weft42_narrowNumbers_uint32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft42_narrowNumbers_uint32_fast_packed(const char* a) { weft42_narrowNumbers_uint32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+#endif
+}
+#endif
+
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 43
+namespace k43 {
+extern "C" __global__ void weft43_narrowNumbers_uint64(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
+  i64 v39_in, v39, v70, v7_in, v7, v73;
+  u16 v44_0, v47_0, v14_0, v17_0;
+  u64 v43, v46, v13, v16;
+  ptr v42, v51, v12, v21;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 108 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  if (W_RARELY(!((v3 + (-1ll)) < v1))) { v7_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)); goto b3; } v39_in = (i64)((blockIdx.x + gridDim.x * (u64)(blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+b1:;
+#line 108
+  v39 = v39_in;
+#line 108
+  if (!(v39 < v3)) { goto b5; }
+b2:;
+#line 109
+  v42 = v2 + v39 * 8;
+#line 109
+  v43 = *(u64*)v42;
+#line 109
+  v44_0 = wi_to_f16<u64>(v43);
+#line 109
+  v46 = *(u64*)v42;
+#line 109
+  v47_0 = wi_to_bf16<u64>(v46);
+#line 109
+  v51 = v0 + v39 * 4;
+#line 109
+  *(u16*)v51 = v44_0;
+#line 109
+  *(u16*)(v51 + 2ll) = v47_0;
+#line 108
+  v70 = v39 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 108
+  v39_in = v70; goto b1;
+b3:;
+#line 108
+  v7 = v7_in;
+#line 108
+  if (W_RARELY(v7 < v3)) { goto b4; } goto b5;
+b4:;
+#line 109
+  v12 = v2 + v7 * 8;
+#line 109
+  v13 = *(u64*)v12;
+#line 109
+  v14_0 = wi_to_f16<u64>(v13);
+#line 109
+  v16 = *(u64*)v12;
+#line 109
+  v17_0 = wi_to_bf16<u64>(v16);
+#line 109
+  if (W_RARELY(!((u64)v7 < (u64)v1))) { w_a = v7; w_b = v1; w_site = 0 + (w_a >> 63); goto panic_b4; }
+#line 109
+  v21 = v0 + v7 * 4;
+#line 109
+  *(u16*)v21 = v14_0;
+#line 109
+  *(u16*)(v21 + 2ll) = v17_0;
+#line 108
+  v73 = v7 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+#line 108
+  v7_in = v73; goto b3;
+b5:;
+#line 108
+  return;
+#line 108
+  panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+extern "C" __global__ void weft43_narrowNumbers_uint64_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3) {
+  i32 v273, v278, v283, v301, v266_in, v266, v312, v326, v328, v267_in, v267, v341, v342, v351, v360, v370;
+  i32 v268_in, v268, v383, v269_in, v269, v396;
+  i64 v306, v332, v343, v352, v361, v377, v385;
+  u16 v163_0, v166_0, v177_0, v180_0, v191_0, v194_0, v205_0, v208_0, v39_0, v42_0, v57_0, v60_0, v75_0, v78_0, v93_0, v96_0;
+  u16 v143_0, v146_0, v12_0, v15_0;
+  u32 v249, v252, v255, v258, v261, v264;
+  u64 v234, v235, v236, v237, v239, v240, v241, v242, v38, v41, v56, v59, v74, v77, v92, v95;
+  u64 v142, v145, v11, v14;
+  ptr v244, v37, v248, v55, v251, v73, v254, v91, v257, v141, v260, v10, v263;
+  wide v233, v238, v245;
+  u64 w_a, w_b;
+  u32 w_site;
+  w_thread w = {launch};
+#line 108 "github.com/weft-gpu/weft/gpu_test/float_test.go"
+  v273 = ((i32)v3) >> 2;
+#line 108
+  v278 = (v273 * 4) + ((i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)));
+  v283 = (v273 + (-1)) * 4;
+#line 108
+  if (W_RARELY(!((bool)(((bool)(((bool)((v283 < ((i32)v1)) & ((v283 + 1) < ((i32)v1)))) & ((v283 + 2) < ((i32)v1)))) & ((v283 + 3) < ((i32)v1)))))) { goto b4; }
+b1:;
+#line 108
+  v301 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 108
+  v266_in = v301;
+b2:;
+#line 108
+  v266 = v266_in;
+#line 108
+  v306 = ((i64)((u32)v266)) * 4ll;
+#line 108
+  if (!(v266 < v273)) { goto b7; }
+b3:;
+#line 109
+  v233 = *(wide*)(v2 + v306 * 8);
+#line 109
+  v234 = w_part<u64, 0>(v233);
+#line 109
+  v235 = w_part<u64, 0>(v233);
+#line 109
+  v236 = w_part<u64, 8>(v233);
+#line 109
+  v237 = w_part<u64, 8>(v233);
+#line 109
+  v163_0 = wi_to_f16<u64>(v234);
+#line 109
+  v166_0 = wi_to_bf16<u64>(v235);
+#line 109
+  v312 = v266 * 4;
+#line 109
+  v177_0 = wi_to_f16<u64>(v236);
+#line 109
+  v180_0 = wi_to_bf16<u64>(v237);
+#line 109
+  v238 = *(wide*)(v2 + ((i64)(v312 + 2)) * 8);
+#line 109
+  v239 = w_part<u64, 0>(v238);
+#line 109
+  v240 = w_part<u64, 0>(v238);
+#line 109
+  v241 = w_part<u64, 8>(v238);
+#line 109
+  v242 = w_part<u64, 8>(v238);
+#line 109
+  v191_0 = wi_to_f16<u64>(v239);
+#line 109
+  v194_0 = wi_to_bf16<u64>(v240);
+#line 109
+  v205_0 = wi_to_f16<u64>(v241);
+#line 109
+  v208_0 = wi_to_bf16<u64>(v242);
+#line 109
+  v244 = ((v0 + ((i64)(v312 + 3)) * 4) + 2ll) + (-14ll);
+#line 109
+  v245 = w_pack<wide>(v163_0, v166_0, v177_0, v180_0, v191_0, v194_0, v205_0, v208_0);
+#line 109
+  *(wide*)v244 = v245;
+#line 109
+  v326 = v266 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v266_in = v326; goto b2;
+b4:;
+#line 108
+  v328 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+#line 108
+  v267_in = v328;
+b5:;
+#line 108
+  v267 = v267_in;
+#line 108
+  v332 = ((i64)((u32)v267)) * 4ll;
+#line 108
+  if (W_RARELY(v267 < v273)) { goto b6; } goto b7;
+b6:;
+#line 109
+  v37 = v2 + v332 * 8;
+#line 109
+  v38 = *(u64*)v37;
+#line 109
+  v39_0 = wi_to_f16<u64>(v38);
+#line 109
+  v41 = *(u64*)v37;
+#line 109
+  v42_0 = wi_to_bf16<u64>(v41);
+#line 109
+  if (W_RARELY(!((u64)v332 < (u64)((i64)((u32)((i32)v1)))))) { w_a = v332; w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v248 = ((v0 + v332 * 4) + 2ll) + (-2ll);
+#line 109
+  v249 = w_pack<u32>(v39_0, v42_0);
+#line 109
+  *(u32*)v248 = v249;
+#line 109
+  v341 = v267 * 4;
+#line 109
+  v342 = v341 + 1;
+#line 109
+  v343 = (i64)v342;
+#line 109
+  v55 = v2 + v343 * 8;
+#line 109
+  v56 = *(u64*)v55;
+#line 109
+  v57_0 = wi_to_f16<u64>(v56);
+#line 109
+  v59 = *(u64*)v55;
+#line 109
+  v60_0 = wi_to_bf16<u64>(v59);
+#line 109
+  if (W_RARELY(!((u32)v342 < (u32)((i32)v1)))) { w_a = (i64)((u32)v342); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v251 = ((v0 + v343 * 4) + 2ll) + (-2ll);
+#line 109
+  v252 = w_pack<u32>(v57_0, v60_0);
+#line 109
+  *(u32*)v251 = v252;
+#line 109
+  v351 = v341 + 2;
+#line 109
+  v352 = (i64)v351;
+#line 109
+  v73 = v2 + v352 * 8;
+#line 109
+  v74 = *(u64*)v73;
+#line 109
+  v75_0 = wi_to_f16<u64>(v74);
+#line 109
+  v77 = *(u64*)v73;
+#line 109
+  v78_0 = wi_to_bf16<u64>(v77);
+#line 109
+  if (W_RARELY(!((u32)v351 < (u32)((i32)v1)))) { w_a = (i64)((u32)v351); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v254 = ((v0 + v352 * 4) + 2ll) + (-2ll);
+#line 109
+  v255 = w_pack<u32>(v75_0, v78_0);
+#line 109
+  *(u32*)v254 = v255;
+#line 109
+  v360 = v341 + 3;
+#line 109
+  v361 = (i64)v360;
+#line 109
+  v91 = v2 + v361 * 8;
+#line 109
+  v92 = *(u64*)v91;
+#line 109
+  v93_0 = wi_to_f16<u64>(v92);
+#line 109
+  v95 = *(u64*)v91;
+#line 109
+  v96_0 = wi_to_bf16<u64>(v95);
+#line 109
+  if (W_RARELY(!((u32)v360 < (u32)((i32)v1)))) { w_a = (i64)((u32)v360); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b6; }
+#line 109
+  v257 = ((v0 + v361 * 4) + 2ll) + (-2ll);
+#line 109
+  v258 = w_pack<u32>(v93_0, v96_0);
+#line 109
+  *(u32*)v257 = v258;
+#line 109
+  v370 = v267 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v267_in = v370; goto b5;
+b7:;
+#line 109
+  if (W_RARELY(!((((i32)v3) + (-1)) < ((i32)v1)))) { v269_in = v278; goto b10; } v268_in = v278;
+b8:;
+#line 109
+  v268 = v268_in;
+#line 108
+  v377 = (i64)v268;
+#line 108
+  if (!(v268 < ((i32)v3))) { goto b12; }
+b9:;
+#line 109
+  v141 = v2 + v377 * 8;
+#line 109
+  v142 = *(u64*)v141;
+#line 109
+  v143_0 = wi_to_f16<u64>(v142);
+#line 109
+  v145 = *(u64*)v141;
+#line 109
+  v146_0 = wi_to_bf16<u64>(v145);
+#line 109
+  v260 = ((v0 + v377 * 4) + 2ll) + (-2ll);
+#line 109
+  v261 = w_pack<u32>(v143_0, v146_0);
+#line 109
+  *(u32*)v260 = v261;
+#line 108
+  v383 = v268 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v268_in = v383; goto b8;
+b10:;
+#line 108
+  v269 = v269_in;
+#line 108
+  v385 = (i64)v269;
+#line 108
+  if (W_RARELY(v269 < ((i32)v3))) { goto b11; } goto b12;
+b11:;
+#line 109
+  v10 = v2 + v385 * 8;
+#line 109
+  v11 = *(u64*)v10;
+#line 109
+  v12_0 = wi_to_f16<u64>(v11);
+#line 109
+  v14 = *(u64*)v10;
+#line 109
+  v15_0 = wi_to_bf16<u64>(v14);
+#line 109
+  if (W_RARELY(!((u32)v269 < (u32)((i32)v1)))) { w_a = (i64)((u32)v269); w_b = (i64)((u32)((i32)v1)); w_site = 0 + (w_a >> 63); goto panic_b11; }
+#line 109
+  v263 = ((v0 + v385 * 4) + 2ll) + (-2ll);
+#line 109
+  v264 = w_pack<u32>(v12_0, v15_0);
+#line 109
+  *(u32*)v263 = v264;
+#line 108
+  v396 = v269 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+#line 108
+  v269_in = v396; goto b10;
+b12:;
+#line 108
+  return;
+#line 108
+  panic_b6: w_report(w.launch, w_site, w_a, w_b); w_exit();
+#line 108
+  panic_b11: w_report(w.launch, w_site, w_a, w_b); w_exit();
+}
+#ifdef WEFT_HOST
+extern "C" void weft43_narrowNumbers_uint64_packed(const char* a) { weft43_narrowNumbers_uint64(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+extern "C" void weft43_narrowNumbers_uint64_fast_packed(const char* a) { weft43_narrowNumbers_uint64_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72)); }
+#endif
+}
+#endif
+
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 44
+namespace k44 {
+extern "C" __global__ void weft44_reduceBits_int32(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, u32 v4) {
   i32 v68, v25, v26_0, v28, v29_0, v31, v32_0;
   i64 v69, v85;
   ptr v24, v36;
@@ -8997,7 +11985,7 @@ b2:;
 #line 126
   return;
 }
-extern "C" __global__ void weft33_reduceBits_int32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u32 v4) {
+extern "C" __global__ void weft44_reduceBits_int32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u32 v4) {
   i32 v64, v23, v24_0, v26, v27_0, v29, v30_0;
   i64 v65, v81;
   ptr v22, v34;
@@ -9044,15 +12032,15 @@ b2:;
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft33_reduceBits_int32_packed(const char* a) { weft33_reduceBits_int32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
-extern "C" void weft33_reduceBits_int32_fast_packed(const char* a) { weft33_reduceBits_int32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
+extern "C" void weft44_reduceBits_int32_packed(const char* a) { weft44_reduceBits_int32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
+extern "C" void weft44_reduceBits_int32_fast_packed(const char* a) { weft44_reduceBits_int32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 34
-namespace k34 {
-extern "C" __global__ void weft34_reduceBits_uint64(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, u32 v4) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 45
+namespace k45 {
+extern "C" __global__ void weft45_reduceBits_uint64(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, u32 v4) {
   i32 v68;
   i64 v69, v85;
   u64 v25, v26_0, v28, v29_0, v31, v32_0;
@@ -9099,7 +12087,7 @@ b2:;
 #line 126
   return;
 }
-extern "C" __global__ void weft34_reduceBits_uint64_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u32 v4) {
+extern "C" __global__ void weft45_reduceBits_uint64_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u32 v4) {
   i32 v64;
   i64 v65, v81;
   u64 v23, v24_0, v26, v27_0, v29, v30_0;
@@ -9147,15 +12135,15 @@ b2:;
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft34_reduceBits_uint64_packed(const char* a) { weft34_reduceBits_uint64(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
-extern "C" void weft34_reduceBits_uint64_fast_packed(const char* a) { weft34_reduceBits_uint64_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
+extern "C" void weft45_reduceBits_uint64_packed(const char* a) { weft45_reduceBits_uint64(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
+extern "C" void weft45_reduceBits_uint64_fast_packed(const char* a) { weft45_reduceBits_uint64_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 35
-namespace k35 {
-extern "C" __global__ void weft35_reduceNumbers_float32(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, u32 v4) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 46
+namespace k46 {
+extern "C" __global__ void weft46_reduceNumbers_float32(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, u32 v4) {
   i32 v68;
   i64 v69, v85;
   f32 v25, v26_0, v28, v29_0, v31, v32_0;
@@ -9202,7 +12190,7 @@ b2:;
 #line 119
   return;
 }
-extern "C" __global__ void weft35_reduceNumbers_float32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u32 v4) {
+extern "C" __global__ void weft46_reduceNumbers_float32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u32 v4) {
   i32 v64;
   i64 v65, v81;
   f32 v23, v24_0, v26, v27_0, v29, v30_0;
@@ -9250,15 +12238,15 @@ b2:;
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft35_reduceNumbers_float32_packed(const char* a) { weft35_reduceNumbers_float32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
-extern "C" void weft35_reduceNumbers_float32_fast_packed(const char* a) { weft35_reduceNumbers_float32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
+extern "C" void weft46_reduceNumbers_float32_packed(const char* a) { weft46_reduceNumbers_float32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
+extern "C" void weft46_reduceNumbers_float32_fast_packed(const char* a) { weft46_reduceNumbers_float32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 36
-namespace k36 {
-extern "C" __global__ void weft36_reduceNumbers_float64(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, u32 v4) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 47
+namespace k47 {
+extern "C" __global__ void weft47_reduceNumbers_float64(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, u32 v4) {
   i32 v68;
   i64 v69, v85;
   f64 v25, v26_0, v28, v29_0, v31, v32_0;
@@ -9305,7 +12293,7 @@ b2:;
 #line 119
   return;
 }
-extern "C" __global__ void weft36_reduceNumbers_float64_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u32 v4) {
+extern "C" __global__ void weft47_reduceNumbers_float64_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u32 v4) {
   i32 v64;
   i64 v65, v81;
   f64 v23, v24_0, v26, v27_0, v29, v30_0;
@@ -9353,15 +12341,15 @@ b2:;
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft36_reduceNumbers_float64_packed(const char* a) { weft36_reduceNumbers_float64(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
-extern "C" void weft36_reduceNumbers_float64_fast_packed(const char* a) { weft36_reduceNumbers_float64_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
+extern "C" void weft47_reduceNumbers_float64_packed(const char* a) { weft47_reduceNumbers_float64(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
+extern "C" void weft47_reduceNumbers_float64_fast_packed(const char* a) { weft47_reduceNumbers_float64_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 37
-namespace k37 {
-extern "C" __global__ void weft37_reduceNumbers_int32(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, u32 v4) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 48
+namespace k48 {
+extern "C" __global__ void weft48_reduceNumbers_int32(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, u32 v4) {
   i32 v68, v25, v26_0, v28, v29_0, v31, v32_0;
   i64 v69, v85;
   ptr v24, v36;
@@ -9407,7 +12395,7 @@ b2:;
 #line 119
   return;
 }
-extern "C" __global__ void weft37_reduceNumbers_int32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u32 v4) {
+extern "C" __global__ void weft48_reduceNumbers_int32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u32 v4) {
   i32 v64, v23, v24_0, v26, v27_0, v29, v30_0;
   i64 v65, v81;
   ptr v22, v34;
@@ -9454,15 +12442,15 @@ b2:;
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft37_reduceNumbers_int32_packed(const char* a) { weft37_reduceNumbers_int32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
-extern "C" void weft37_reduceNumbers_int32_fast_packed(const char* a) { weft37_reduceNumbers_int32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
+extern "C" void weft48_reduceNumbers_int32_packed(const char* a) { weft48_reduceNumbers_int32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
+extern "C" void weft48_reduceNumbers_int32_fast_packed(const char* a) { weft48_reduceNumbers_int32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 38
-namespace k38 {
-extern "C" __global__ void weft38_reduceNumbers_int(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, u32 v4) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 49
+namespace k49 {
+extern "C" __global__ void weft49_reduceNumbers_int(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, u32 v4) {
   i32 v68;
   i64 v69, v85, v25, v26_0, v28, v29_0, v31, v32_0;
   ptr v24, v36;
@@ -9508,7 +12496,7 @@ b2:;
 #line 119
   return;
 }
-extern "C" __global__ void weft38_reduceNumbers_int_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u32 v4) {
+extern "C" __global__ void weft49_reduceNumbers_int_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u32 v4) {
   i32 v64;
   i64 v65, v81, v23, v24_0, v26, v27_0, v29, v30_0;
   ptr v22, v34;
@@ -9555,15 +12543,15 @@ b2:;
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft38_reduceNumbers_int_packed(const char* a) { weft38_reduceNumbers_int(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
-extern "C" void weft38_reduceNumbers_int_fast_packed(const char* a) { weft38_reduceNumbers_int_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
+extern "C" void weft49_reduceNumbers_int_packed(const char* a) { weft49_reduceNumbers_int(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
+extern "C" void weft49_reduceNumbers_int_fast_packed(const char* a) { weft49_reduceNumbers_int_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 39
-namespace k39 {
-extern "C" __global__ void weft39_reduceNumbers_uint32(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, u32 v4) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 50
+namespace k50 {
+extern "C" __global__ void weft50_reduceNumbers_uint32(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, u32 v4) {
   i32 v68;
   i64 v69, v85;
   u32 v25, v26_0, v28, v29_0, v31, v32_0;
@@ -9610,7 +12598,7 @@ b2:;
 #line 119
   return;
 }
-extern "C" __global__ void weft39_reduceNumbers_uint32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u32 v4) {
+extern "C" __global__ void weft50_reduceNumbers_uint32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u32 v4) {
   i32 v64;
   i64 v65, v81;
   u32 v23, v24_0, v26, v27_0, v29, v30_0;
@@ -9658,15 +12646,15 @@ b2:;
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft39_reduceNumbers_uint32_packed(const char* a) { weft39_reduceNumbers_uint32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
-extern "C" void weft39_reduceNumbers_uint32_fast_packed(const char* a) { weft39_reduceNumbers_uint32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
+extern "C" void weft50_reduceNumbers_uint32_packed(const char* a) { weft50_reduceNumbers_uint32(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
+extern "C" void weft50_reduceNumbers_uint32_fast_packed(const char* a) { weft50_reduceNumbers_uint32_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(u32*)(a + 80)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 40
-namespace k40 {
-extern "C" __global__ void weft40_shuffles_33_uint16(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, i64 v4) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 51
+namespace k51 {
+extern "C" __global__ void weft51_shuffles_33_uint16(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, i64 v4) {
   i32 v776;
   i64 v777, v801;
   u16 v23, v24_0, v29, v30_0, v35, v36_0, v41, v42_0, v47, v48_0, v53, v54_0, v59, v60_0, v65, v66_0;
@@ -10582,7 +13570,7 @@ extern "C" __global__ void weft40_shuffles_33_uint16(const __grid_constant__ w_l
 #line 35
   return;
 }
-extern "C" __global__ void weft40_shuffles_33_uint16_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i64 v4) {
+extern "C" __global__ void weft51_shuffles_33_uint16_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i64 v4) {
   i32 v772;
   i64 v773, v799;
   u16 v21, v22_0, v27, v28_0, v33, v34_0, v39, v40_0, v45, v46_0, v51, v52_0, v57, v58_0, v63, v64_0;
@@ -11499,15 +14487,15 @@ extern "C" __global__ void weft40_shuffles_33_uint16_fast(const __grid_constant_
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft40_shuffles_33_uint16_packed(const char* a) { weft40_shuffles_33_uint16(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
-extern "C" void weft40_shuffles_33_uint16_fast_packed(const char* a) { weft40_shuffles_33_uint16_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
+extern "C" void weft51_shuffles_33_uint16_packed(const char* a) { weft51_shuffles_33_uint16(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
+extern "C" void weft51_shuffles_33_uint16_fast_packed(const char* a) { weft51_shuffles_33_uint16_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
 #endif
 }
 #endif
 
-#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 41
-namespace k41 {
-extern "C" __global__ void weft41_shuffles_scalars(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, i64 v4) {
+#if !defined(WEFT_KERNEL) || WEFT_KERNEL == 52
+namespace k52 {
+extern "C" __global__ void weft52_shuffles_scalars(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, i64 v4) {
   bool v12, v25_0, v33_0, v41_0, v49_0;
   i8 v14, v27_0, v35_0, v43_0, v51_0;
   i32 v121;
@@ -11608,7 +14596,7 @@ extern "C" __global__ void weft41_shuffles_scalars(const __grid_constant__ w_lau
 #line 35
   return;
 }
-extern "C" __global__ void weft41_shuffles_scalars_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i64 v4) {
+extern "C" __global__ void weft52_shuffles_scalars_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i64 v4) {
   bool v10, v23_0, v31_0, v39_0, v47_0;
   i8 v12, v25_0, v33_0, v41_0, v49_0;
   i32 v117;
@@ -11710,8 +14698,8 @@ extern "C" __global__ void weft41_shuffles_scalars_fast(const __grid_constant__ 
   return;
 }
 #ifdef WEFT_HOST
-extern "C" void weft41_shuffles_scalars_packed(const char* a) { weft41_shuffles_scalars(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
-extern "C" void weft41_shuffles_scalars_fast_packed(const char* a) { weft41_shuffles_scalars_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
+extern "C" void weft52_shuffles_scalars_packed(const char* a) { weft52_shuffles_scalars(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
+extern "C" void weft52_shuffles_scalars_fast_packed(const char* a) { weft52_shuffles_scalars_fast(*(w_launch*)a, *(ptr*)(a + 48), *(i64*)(a + 56), *(ptr*)(a + 64), *(i64*)(a + 72), *(i64*)(a + 80)); }
 #endif
 }
 #endif

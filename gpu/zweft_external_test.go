@@ -135,6 +135,22 @@ func storeThenLoadKernel() *cuda.Kernel[storeThenLoadArgs] {
 	return weftKernel_storeThenLoad
 }
 
+// launchAddTiny queues the kernel [addTiny] on s.
+func launchAddTiny(s *cuda.Stream, shape cuda.Shape, sums, terms cuda.Slice[float32]) error {
+	return addTinyKernel().Launch(s, shape, addTinyArgs{sums, terms})
+}
+
+// addTinyArgs are the arguments of the kernel [addTiny].
+type addTinyArgs struct {
+	Sums  cuda.Slice[float32]
+	Terms cuda.Slice[float32]
+}
+
+// addTinyKernel returns the descriptor of the kernel [addTiny].
+func addTinyKernel() *cuda.Kernel[addTinyArgs] {
+	return weftKernel_addTiny
+}
+
 // launchVoteInBlock queues the kernel [voteInBlock] on s.
 func launchVoteInBlock(s *cuda.Stream, shape cuda.Shape, out cuda.Slice[blockVotes], live int) error {
 	return voteInBlockKernel().Launch(s, shape, voteInBlockArgs{out, live})
@@ -216,6 +232,74 @@ func narrowKernel() *cuda.Kernel[narrowArgs] {
 	return weftKernel_narrow
 }
 
+// launchNarrowNumbers queues the kernel [narrowNumbers] on s.
+func launchNarrowNumbers[T gpu.Number](s *cuda.Stream, shape cuda.Shape, out cuda.Slice[[2]uint16], in cuda.Slice[T]) error {
+	return narrowNumbersKernel[T]().Launch(s, shape, narrowNumbersArgs[T]{out, in})
+}
+
+// narrowNumbersArgs are the arguments of the kernel [narrowNumbers].
+type narrowNumbersArgs[T gpu.Number] struct {
+	Out cuda.Slice[[2]uint16]
+	In  cuda.Slice[T]
+}
+
+// narrowNumbersKernel returns the descriptor of the kernel [narrowNumbers].
+func narrowNumbersKernel[T gpu.Number]() *cuda.Kernel[narrowNumbersArgs[T]] {
+	if loaded := cudaimpl.Loaded[narrowNumbersArgs[T]](); loaded != nil {
+		return loaded
+	}
+	return cudaimpl.Instance("narrowNumbers", weftRun_narrowNumbers[T])
+}
+
+// launchNarrowNumbersFast queues the kernel [narrowNumbersFast] on s.
+func launchNarrowNumbersFast[T gpu.Number](s *cuda.Stream, shape cuda.Shape, out cuda.Slice[[2]uint16], in cuda.Slice[T]) error {
+	return narrowNumbersFastKernel[T]().Launch(s, shape, narrowNumbersFastArgs[T]{out, in})
+}
+
+// narrowNumbersFastArgs are the arguments of the kernel [narrowNumbersFast].
+type narrowNumbersFastArgs[T gpu.Number] struct {
+	Out cuda.Slice[[2]uint16]
+	In  cuda.Slice[T]
+}
+
+// narrowNumbersFastKernel returns the descriptor of the kernel [narrowNumbersFast].
+func narrowNumbersFastKernel[T gpu.Number]() *cuda.Kernel[narrowNumbersFastArgs[T]] {
+	if loaded := cudaimpl.Loaded[narrowNumbersFastArgs[T]](); loaded != nil {
+		return loaded
+	}
+	return cudaimpl.Instance("narrowNumbersFast", weftRun_narrowNumbersFast[T])
+}
+
+// launchReadInitialised queues the kernel [readInitialised] on s.
+func launchReadInitialised(s *cuda.Stream, shape cuda.Shape, out cuda.Slice[gpu.BFloat16]) error {
+	return readInitialisedKernel().Launch(s, shape, readInitialisedArgs{out})
+}
+
+// readInitialisedArgs are the arguments of the kernel [readInitialised].
+type readInitialisedArgs struct {
+	Out cuda.Slice[gpu.BFloat16]
+}
+
+// readInitialisedKernel returns the descriptor of the kernel [readInitialised].
+func readInitialisedKernel() *cuda.Kernel[readInitialisedArgs] {
+	return weftKernel_readInitialised
+}
+
+// launchWidenFast queues the kernel [widenFast] on s.
+func launchWidenFast(s *cuda.Stream, shape cuda.Shape, out cuda.Slice[[7]float32]) error {
+	return widenFastKernel().Launch(s, shape, widenFastArgs{out})
+}
+
+// widenFastArgs are the arguments of the kernel [widenFast].
+type widenFastArgs struct {
+	Out cuda.Slice[[7]float32]
+}
+
+// widenFastKernel returns the descriptor of the kernel [widenFast].
+func widenFastKernel() *cuda.Kernel[widenFastArgs] {
+	return weftKernel_widenFast
+}
+
 // launchWiden queues the kernel [widen] on s.
 func launchWiden(s *cuda.Stream, shape cuda.Shape, out cuda.Slice[[7]float32]) error {
 	return widenKernel().Launch(s, shape, widenArgs{out})
@@ -248,6 +332,25 @@ func calculateKernel[T arithmetic[T]]() *cuda.Kernel[calculateArgs[T]] {
 		return loaded
 	}
 	return cudaimpl.Instance("calculate", weftRun_calculate[T])
+}
+
+// launchCalculateFast queues the kernel [calculateFast] on s.
+func launchCalculateFast[T arithmetic[T]](s *cuda.Stream, shape cuda.Shape, out cuda.Slice[[6]T], in cuda.Slice[[3]T]) error {
+	return calculateFastKernel[T]().Launch(s, shape, calculateFastArgs[T]{out, in})
+}
+
+// calculateFastArgs are the arguments of the kernel [calculateFast].
+type calculateFastArgs[T arithmetic[T]] struct {
+	Out cuda.Slice[[6]T]
+	In  cuda.Slice[[3]T]
+}
+
+// calculateFastKernel returns the descriptor of the kernel [calculateFast].
+func calculateFastKernel[T arithmetic[T]]() *cuda.Kernel[calculateFastArgs[T]] {
+	if loaded := cudaimpl.Loaded[calculateFastArgs[T]](); loaded != nil {
+		return loaded
+	}
+	return cudaimpl.Instance("calculateFast", weftRun_calculateFast[T])
 }
 
 // launchSharedPieces queues the kernel [sharedPieces] on s.
@@ -558,6 +661,14 @@ func weftRun_storeThenLoad(w *cudaimpl.Worker, args *storeThenLoadArgs) {
 	}
 }
 
+func weftRun_addTiny(w *cudaimpl.Worker, args *addTinyArgs) {
+	sums := cudaimpl.Elems(args.Sums)
+	terms := cudaimpl.Elems(args.Terms)
+	for w.Next() {
+		addTiny(gpu.Thread(w.Thread()), sums, terms)
+	}
+}
+
 func weftRun_voteInBlock(w *cudaimpl.Worker, args *voteInBlockArgs) {
 	out := cudaimpl.Elems(args.Out)
 	live := args.Live
@@ -599,6 +710,36 @@ func weftRun_narrow(w *cudaimpl.Worker, args *narrowArgs) {
 	}
 }
 
+func weftRun_narrowNumbers[T gpu.Number](w *cudaimpl.Worker, args *narrowNumbersArgs[T]) {
+	out := cudaimpl.Elems(args.Out)
+	in := cudaimpl.Elems(args.In)
+	for w.Next() {
+		narrowNumbers[T](gpu.Thread(w.Thread()), out, in)
+	}
+}
+
+func weftRun_narrowNumbersFast[T gpu.Number](w *cudaimpl.Worker, args *narrowNumbersFastArgs[T]) {
+	out := cudaimpl.Elems(args.Out)
+	in := cudaimpl.Elems(args.In)
+	for w.Next() {
+		narrowNumbersFast[T](gpu.Thread(w.Thread()), out, in)
+	}
+}
+
+func weftRun_readInitialised(w *cudaimpl.Worker, args *readInitialisedArgs) {
+	out := cudaimpl.Elems(args.Out)
+	for w.Next() {
+		readInitialised(gpu.Thread(w.Thread()), out)
+	}
+}
+
+func weftRun_widenFast(w *cudaimpl.Worker, args *widenFastArgs) {
+	out := cudaimpl.Elems(args.Out)
+	for w.Next() {
+		widenFast(gpu.Thread(w.Thread()), out)
+	}
+}
+
 func weftRun_widen(w *cudaimpl.Worker, args *widenArgs) {
 	out := cudaimpl.Elems(args.Out)
 	for w.Next() {
@@ -611,6 +752,14 @@ func weftRun_calculate[T arithmetic[T]](w *cudaimpl.Worker, args *calculateArgs[
 	in := cudaimpl.Elems(args.In)
 	for w.Next() {
 		calculate[T](gpu.Thread(w.Thread()), out, in)
+	}
+}
+
+func weftRun_calculateFast[T arithmetic[T]](w *cudaimpl.Worker, args *calculateFastArgs[T]) {
+	out := cudaimpl.Elems(args.Out)
+	in := cudaimpl.Elems(args.In)
+	for w.Next() {
+		calculateFast[T](gpu.Thread(w.Thread()), out, in)
 	}
 }
 
@@ -855,12 +1004,34 @@ var weftKernel_storeThenLoad = cudaimpl.NewKernel(&cudaimpl.Code{
 	Origin: weftOrigin_external_test(4),
 }, weftRun_storeThenLoad)
 
+var weftKernel_addTiny = cudaimpl.NewKernel(&cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "addTiny",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=5"},
+		Entry:     "weft5_addTiny",
+		FastEntry: "weft5_addTiny_fast",
+		Params: []cudaimpl.Param{
+			{Name: "sums", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+			{Name: "terms", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
+		},
+		ParamBytes: 80,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine15_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine15_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+	Origin: weftOrigin_external_test(5),
+}, weftRun_addTiny)
+
 var weftKernel_voteInBlock = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "voteInBlock",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=5"},
-		Entry:     "weft5_voteInBlock",
-		FastEntry: "weft5_voteInBlock_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=6"},
+		Entry:     "weft6_voteInBlock",
+		FastEntry: "weft6_voteInBlock_fast",
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "live", Offset: 64, Size: 8},
@@ -868,20 +1039,20 @@ var weftKernel_voteInBlock = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 72,
 		Uses:       cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine16_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine16_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(5),
+	Origin: weftOrigin_external_test(6),
 }, weftRun_voteInBlock)
 
 var weftKernel_rotateGrid = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "rotateGrid",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=6"},
-		Entry:     "weft6_rotateGrid",
-		FastEntry: "weft6_rotateGrid_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=7"},
+		Entry:     "weft7_rotateGrid",
+		FastEntry: "weft7_rotateGrid_fast",
 		Params: []cudaimpl.Param{
 			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "step", Offset: 64, Size: 8, Small: true},
@@ -891,48 +1062,48 @@ var weftKernel_rotateGrid = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 88,
 		Uses:       cudaimpl.Barriers | cudaimpl.GridSync,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine15_external_test, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine16_external_test, Format: "between grid barriers"},
 			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine17_external_test, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine17_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine17_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine18_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine18_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine18_external_test, Format: "between grid barriers"},
+			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine19_external_test, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine19_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine19_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine20_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine20_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(6),
+	Origin: weftOrigin_external_test(7),
 }, weftRun_rotateGrid)
 
 var weftKernel_reverseCluster = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reverseCluster",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=7"},
-		Entry:     "weft7_reverseCluster",
-		FastEntry: "weft7_reverseCluster_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=8"},
+		Entry:     "weft8_reverseCluster",
+		FastEntry: "weft8_reverseCluster_fast",
 		Params: []cudaimpl.Param{
 			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes: 64,
 		Uses:       cudaimpl.Barriers | cudaimpl.ClusterSync,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine19_external_test, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine20_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine20_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine21_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine21_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine21_external_test, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine22_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine22_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine23_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine23_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(7),
+	Origin: weftOrigin_external_test(8),
 }, weftRun_reverseCluster)
 
 var weftKernel_sum = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "sum",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=8"},
-		Entry:     "weft8_sum",
-		FastEntry: "weft8_sum_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=9"},
+		Entry:     "weft9_sum",
+		FastEntry: "weft9_sum_fast",
 		Params: []cudaimpl.Param{
 			{Name: "result", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -940,55 +1111,96 @@ var weftKernel_sum = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 80,
 		Uses:       cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/example_test.go", Line: weftLine22_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/example_test.go", Line: weftLine22_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/example_test.go", Line: weftLine24_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/example_test.go", Line: weftLine24_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(8),
+	Origin: weftOrigin_external_test(9),
 }, weftRun_sum)
 
 var weftKernel_narrow = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "narrow",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=9"},
-		Entry:     "weft9_narrow",
-		FastEntry: "weft9_narrow_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=10"},
+		Entry:     "weft10_narrow",
+		FastEntry: "weft10_narrow_fast",
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 		},
 		ParamBytes: 80,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine23_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine23_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine25_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine25_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(9),
+	Origin: weftOrigin_external_test(10),
 }, weftRun_narrow)
 
-var weftKernel_widen = cudaimpl.NewKernel(&cudaimpl.Code{
+var weftKernel_readInitialised = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "widen",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=10"},
-		Entry:     "weft10_widen",
-		FastEntry: "weft10_widen_fast",
+		Name:      "readInitialised",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=11"},
+		Entry:     "weft11_readInitialised",
+		FastEntry: "weft11_readInitialised_fast",
+		Params: []cudaimpl.Param{
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+		},
+		ParamBytes: 64,
+		Variables: []cudaimpl.Variable{
+			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "initialised", Kind: 2, Digest: 2941930933473416406},
+		},
+		Types: []cudaimpl.Type{
+			{Size: 6, HostSize: 6, Parts: []cudaimpl.Part{
+				{Len: 6},
+			}},
+		},
+	},
+	Source: weftSource_external_test,
+	Origin: weftOrigin_external_test(11),
+	Variables: []cudaimpl.Address{
+		cudaimpl.AddressOf(&initialised),
+	},
+}, weftRun_readInitialised)
+
+var weftKernel_widenFast = cudaimpl.NewKernel(&cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "widenFast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=12", "--use_fast_math", "-DWEFT_FASTMATH"},
+		Entry:     "weft12_widenFast",
+		FastEntry: "weft12_widenFast_fast",
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
 		ParamBytes: 64,
 	},
 	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(10),
+	Origin: weftOrigin_external_test(12),
+}, weftRun_widenFast)
+
+var weftKernel_widen = cudaimpl.NewKernel(&cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "widen",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=13"},
+		Entry:     "weft13_widen",
+		FastEntry: "weft13_widen_fast",
+		Params: []cudaimpl.Param{
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+		},
+		ParamBytes: 64,
+	},
+	Source: weftSource_external_test,
+	Origin: weftOrigin_external_test(13),
 }, weftRun_widen)
 
 var weftKernel_sharedPieces = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "sharedPieces",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=11"},
-		Entry:     "weft11_sharedPieces",
-		FastEntry: "weft11_sharedPieces_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=14"},
+		Entry:     "weft14_sharedPieces",
+		FastEntry: "weft14_sharedPieces_fast",
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
@@ -996,25 +1208,25 @@ var weftKernel_sharedPieces = cudaimpl.NewKernel(&cudaimpl.Code{
 		SharedBytes: 768,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine24_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine24_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine25_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine25_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine26_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine26_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine27_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine27_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 		SharedLines: []cudaimpl.SharedLine{
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine26_external_test, Calls: 2},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine28_external_test, Calls: 2},
 		},
 	},
 	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(11),
+	Origin: weftOrigin_external_test(14),
 }, weftRun_sharedPieces)
 
 var weftKernel_dynamicShared = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "dynamicShared",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=12"},
-		Entry:     "weft12_dynamicShared",
-		FastEntry: "weft12_dynamicShared_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=15"},
+		Entry:     "weft15_dynamicShared",
+		FastEntry: "weft15_dynamicShared_fast",
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "index", Offset: 64, Size: 8, Small: true},
@@ -1022,31 +1234,31 @@ var weftKernel_dynamicShared = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 72,
 		Uses:       cudaimpl.Barriers | cudaimpl.DynamicShared,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine27_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine27_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine29_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine29_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(12),
+	Origin: weftOrigin_external_test(15),
 }, weftRun_dynamicShared)
 
 var weftKernel_weigh = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:       "weigh",
-		Options:    []string{"-std=c++17", "-DWEFT_KERNEL=13"},
-		Entry:      "weft13_weigh",
+		Options:    []string{"-std=c++17", "-DWEFT_KERNEL=16"},
+		Entry:      "weft16_weigh",
 		ParamBytes: 48,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine28_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine28_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine30_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine30_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 		Vars: []cudaimpl.Var{
-			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "weights", Symbol: "weft13_s0", Size: 16, Constant: true},
-			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "total", Symbol: "weft13_s1", Size: 4, Writes: true},
+			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "weights", Symbol: "weft16_s0", Size: 16, Constant: true},
+			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "total", Symbol: "weft16_s1", Size: 4, Writes: true},
 		},
 	},
 	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(13),
+	Origin: weftOrigin_external_test(16),
 	Vars: []cudaimpl.Address{
 		cudaimpl.AddressOf(&weights),
 		cudaimpl.AddressOf(&total),
@@ -1056,23 +1268,23 @@ var weftKernel_weigh = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_readTotal = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "readTotal",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=14"},
-		Entry:     "weft14_readTotal",
-		FastEntry: "weft14_readTotal_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=17"},
+		Entry:     "weft17_readTotal",
+		FastEntry: "weft17_readTotal_fast",
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
 		ParamBytes: 64,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine29_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine29_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine31_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine31_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 		Vars: []cudaimpl.Var{
-			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "total", Symbol: "weft14_s0", Size: 4},
+			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "total", Symbol: "weft17_s0", Size: 4},
 		},
 	},
 	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(14),
+	Origin: weftOrigin_external_test(17),
 	Vars: []cudaimpl.Address{
 		cudaimpl.AddressOf(&total),
 	},
@@ -1081,9 +1293,9 @@ var weftKernel_readTotal = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_vectors = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "vectors",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=15"},
-		Entry:     "weft15_vectors",
-		FastEntry: "weft15_vectors_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=18"},
+		Entry:     "weft18_vectors",
+		FastEntry: "weft18_vectors_fast",
 		Params: []cudaimpl.Param{
 			{Name: "floats", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "bytes", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
@@ -1092,11 +1304,6 @@ var weftKernel_vectors = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 104,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine30_external_test, Format: "gpu: address is not a multiple of 16"},
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine31_external_test, Format: "gpu: address is not a multiple of 16"},
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine31_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine31_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine31_external_test, Format: "runtime error: cannot convert slice with length %d to array or pointer to array with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine32_external_test, Format: "gpu: address is not a multiple of 16"},
 			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine33_external_test, Format: "gpu: address is not a multiple of 16"},
 			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine33_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
@@ -1104,21 +1311,26 @@ var weftKernel_vectors = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine33_external_test, Format: "runtime error: cannot convert slice with length %d to array or pointer to array with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine34_external_test, Format: "gpu: address is not a multiple of 16"},
 			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine35_external_test, Format: "gpu: address is not a multiple of 16"},
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine36_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine36_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine36_external_test, Format: "runtime error: cannot convert slice with length %d to array or pointer to array with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine35_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine35_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine35_external_test, Format: "runtime error: cannot convert slice with length %d to array or pointer to array with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine36_external_test, Format: "gpu: address is not a multiple of 16"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine37_external_test, Format: "gpu: address is not a multiple of 16"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine38_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine38_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine38_external_test, Format: "runtime error: cannot convert slice with length %d to array or pointer to array with length %d", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(15),
+	Origin: weftOrigin_external_test(18),
 }, weftRun_vectors)
 
 var weftKernel_pipeline = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "pipeline",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=16"},
-		Entry:     "weft16_pipeline",
-		FastEntry: "weft16_pipeline_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=19"},
+		Entry:     "weft19_pipeline",
+		FastEntry: "weft19_pipeline_fast",
 		Block:     [3]int{64, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -1128,46 +1340,46 @@ var weftKernel_pipeline = cudaimpl.NewKernel(&cudaimpl.Code{
 		SharedBytes: 2048,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine37_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine37_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine38_external_test, Format: "gpu: address is not a multiple of 16"},
 			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine39_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine39_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine40_external_test, Format: "gpu: address is not a multiple of 16"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine41_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine41_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine41_external_test, Format: "gpu: address is not a multiple of 16"},
 			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine39_external_test, Format: "gpu: address is not a multiple of 16"},
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine37_external_test, Format: "gpu: address is not a multiple of 16"},
 		},
 	},
 	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(16),
+	Origin: weftOrigin_external_test(19),
 }, weftRun_pipeline)
 
 var weftKernel_waitFor = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "waitFor",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=17"},
-		Entry:     "weft17_waitFor",
-		FastEntry: "weft17_waitFor_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=20"},
+		Entry:     "weft20_waitFor",
+		FastEntry: "weft20_waitFor_fast",
 		Params: []cudaimpl.Param{
 			{Name: "cycles", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "d", Offset: 64, Size: 8, Small: true},
 		},
 		ParamBytes: 72,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine40_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine40_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine42_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine42_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(17),
+	Origin: weftOrigin_external_test(20),
 }, weftRun_waitFor)
 
 var weftKernel_badTile = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "badTile",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=18"},
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=21"},
 		MinArch:   75,
-		Entry:     "weft18_badTile",
-		FastEntry: "weft18_badTile_fast",
+		Entry:     "weft21_badTile",
+		FastEntry: "weft21_badTile_fast",
 		Block:     [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1179,26 +1391,26 @@ var weftKernel_badTile = cudaimpl.NewKernel(&cudaimpl.Code{
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine41_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine41_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine42_external_test, Format: "gpu: a tile reaches outside its slice"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine43_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine43_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine42_external_test, Format: "gpu: a tile needs all 32 lanes"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine42_external_test, Format: "gpu: address is not a multiple of 16"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine42_external_test, Format: "gpu: a tile's stride is not a multiple of 8"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine43_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine43_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine44_external_test, Format: "gpu: a tile reaches outside its slice"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine45_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine45_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine44_external_test, Format: "gpu: a tile needs all 32 lanes"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine44_external_test, Format: "gpu: address is not a multiple of 16"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine44_external_test, Format: "gpu: a tile's stride is not a multiple of 8"},
 		},
 	},
 	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(18),
+	Origin: weftOrigin_external_test(21),
 }, weftRun_badTile)
 
 var weftKernel_vote = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "vote",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=19"},
-		Entry:     "weft19_vote",
-		FastEntry: "weft19_vote_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=22"},
+		Entry:     "weft22_vote",
+		FastEntry: "weft22_vote_fast",
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "lanes", Offset: 64, Size: 4},
@@ -1206,20 +1418,20 @@ var weftKernel_vote = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 68,
 		Uses:       cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine44_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine44_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine46_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine46_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(19),
+	Origin: weftOrigin_external_test(22),
 }, weftRun_vote)
 
 var weftKernel_subsets = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "subsets",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=20"},
-		Entry:     "weft20_subsets",
-		FastEntry: "weft20_subsets_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=23"},
+		Entry:     "weft23_subsets",
+		FastEntry: "weft23_subsets_fast",
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "lanes", Offset: 64, Size: 4},
@@ -1228,275 +1440,160 @@ var weftKernel_subsets = cudaimpl.NewKernel(&cudaimpl.Code{
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine45_external_test, Format: "gpu: Subset leaves out the calling lane"},
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine46_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine46_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine47_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine47_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine48_external_test, Format: "gpu: Subset leaves out the calling lane"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine47_external_test, Format: "gpu: Subset leaves out the calling lane"},
 			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine48_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine48_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine49_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine49_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine50_external_test, Format: "gpu: Subset leaves out the calling lane"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine50_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine50_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(20),
+	Origin: weftOrigin_external_test(23),
 }, weftRun_subsets)
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[int32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "anyMemory[int32]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=21"},
-		Entry:     "weft21_anyMemory_int32",
-		FastEntry: "weft21_anyMemory_int32_fast",
-		Params: []cudaimpl.Param{
-			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "global", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
-			{Name: "index", Offset: 80, Size: 8, Small: true},
-		},
-		ParamBytes:  88,
-		SharedBytes: 16,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine49_external_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine50_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine50_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine51_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine51_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine52_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine52_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(21),
-})
-
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[uint64]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name:      "anyMemory[uint64]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=22"},
-		Entry:     "weft22_anyMemory_uint64",
-		FastEntry: "weft22_anyMemory_uint64_fast",
-		Params: []cudaimpl.Param{
-			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "global", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
-			{Name: "index", Offset: 80, Size: 8, Small: true},
-		},
-		ParamBytes:  88,
-		SharedBytes: 16,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine49_external_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine50_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine50_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine51_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine51_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine52_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine52_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(22),
-})
-
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.BFloat16]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name:      "calculate[gpu.BFloat16]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=23"},
-		Entry:     "weft23_calculate_gpu_BFloat16",
-		FastEntry: "weft23_calculate_gpu_BFloat16_fast",
-		Params: []cudaimpl.Param{
-			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-		},
-		ParamBytes: 80,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine53_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine53_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(23),
-})
-
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.Float16]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name:      "calculate[gpu.Float16]",
 		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=24"},
-		Entry:     "weft24_calculate_gpu_Float16",
-		FastEntry: "weft24_calculate_gpu_Float16_fast",
+		Entry:     "weft24_anyMemory_int32",
+		FastEntry: "weft24_anyMemory_int32_fast",
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "global", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
+			{Name: "index", Offset: 80, Size: 8, Small: true},
 		},
-		ParamBytes: 80,
+		ParamBytes:  88,
+		SharedBytes: 16,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine53_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine53_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine51_external_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine52_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine52_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine53_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine53_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine54_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine54_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
 	Origin: weftOrigin_external_test(24),
 })
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float32]", &cudaimpl.Code{
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[uint64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "contend[float32]",
+		Name:      "anyMemory[uint64]",
 		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=25"},
-		Entry:     "weft25_contend_float32",
-		FastEntry: "weft25_contend_float32_fast",
+		Entry:     "weft25_anyMemory_uint64",
+		FastEntry: "weft25_anyMemory_uint64_fast",
 		Params: []cudaimpl.Param{
-			{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
-			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "tickets", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
-			{Name: "swapped", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Writes: true},
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "global", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
+			{Name: "index", Offset: 80, Size: 8, Small: true},
 		},
-		ParamBytes: 112,
-		Uses:       cudaimpl.Atomics,
+		ParamBytes:  88,
+		SharedBytes: 16,
 		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine51_external_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine52_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine52_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine53_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine53_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine54_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine54_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
 	Origin: weftOrigin_external_test(25),
 })
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float64]", &cudaimpl.Code{
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.BFloat16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "contend[float64]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=26"},
-		Entry:     "weft26_contend_float64",
-		FastEntry: "weft26_contend_float64_fast",
+		Name:      "calculateFast[gpu.BFloat16]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=26", "--use_fast_math", "-DWEFT_FASTMATH"},
+		Entry:     "weft26_calculateFast_gpu_BFloat16",
+		FastEntry: "weft26_calculateFast_gpu_BFloat16_fast",
 		Params: []cudaimpl.Param{
-			{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "tickets", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
-			{Name: "swapped", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Writes: true},
 		},
-		ParamBytes: 112,
-		Uses:       cudaimpl.Atomics,
+		ParamBytes: 80,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine54_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine54_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
 	Origin: weftOrigin_external_test(26),
 })
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int32]", &cudaimpl.Code{
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.Float16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "contend[int32]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=27"},
-		Entry:     "weft27_contend_int32",
-		FastEntry: "weft27_contend_int32_fast",
+		Name:      "calculateFast[gpu.Float16]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=27", "--use_fast_math", "-DWEFT_FASTMATH"},
+		Entry:     "weft27_calculateFast_gpu_Float16",
+		FastEntry: "weft27_calculateFast_gpu_Float16_fast",
 		Params: []cudaimpl.Param{
-			{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "tickets", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
-			{Name: "swapped", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Writes: true},
 		},
-		ParamBytes: 112,
-		Uses:       cudaimpl.Atomics,
+		ParamBytes: 80,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine54_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine54_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
 	Origin: weftOrigin_external_test(27),
 })
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int]", &cudaimpl.Code{
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.BFloat16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "contend[int]",
+		Name:      "calculate[gpu.BFloat16]",
 		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=28"},
-		Entry:     "weft28_contend_int",
-		FastEntry: "weft28_contend_int_fast",
+		Entry:     "weft28_calculate_gpu_BFloat16",
+		FastEntry: "weft28_calculate_gpu_BFloat16_fast",
 		Params: []cudaimpl.Param{
-			{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "tickets", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
-			{Name: "swapped", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Writes: true},
 		},
-		ParamBytes: 112,
-		Uses:       cudaimpl.Atomics,
+		ParamBytes: 80,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine54_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine54_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
 	Origin: weftOrigin_external_test(28),
 })
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint32]", &cudaimpl.Code{
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.Float16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "contend[uint32]",
+		Name:      "calculate[gpu.Float16]",
 		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=29"},
-		Entry:     "weft29_contend_uint32",
-		FastEntry: "weft29_contend_uint32_fast",
+		Entry:     "weft29_calculate_gpu_Float16",
+		FastEntry: "weft29_calculate_gpu_Float16_fast",
 		Params: []cudaimpl.Param{
-			{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "tickets", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
-			{Name: "swapped", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Writes: true},
 		},
-		ParamBytes: 112,
-		Uses:       cudaimpl.Atomics,
+		ParamBytes: 80,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine54_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine54_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
 	Origin: weftOrigin_external_test(29),
 })
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint64]", &cudaimpl.Code{
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "contend[uint64]",
+		Name:      "contend[float32]",
 		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=30"},
-		Entry:     "weft30_contend_uint64",
-		FastEntry: "weft30_contend_uint64_fast",
+		Entry:     "weft30_contend_float32",
+		FastEntry: "weft30_contend_float32_fast",
 		Params: []cudaimpl.Param{
 			{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1506,73 +1603,184 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint64]
 		ParamBytes: 112,
 		Uses:       cudaimpl.Atomics,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine54_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine54_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine55_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine59_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine59_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine60_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine60_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
 	Origin: weftOrigin_external_test(30),
 })
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.BFloat16]", &cudaimpl.Code{
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "multiplyTiles[gpu.BFloat16]",
+		Name:      "contend[float64]",
 		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=31"},
-		MinArch:   80,
-		Entry:     "weft31_multiplyTiles_gpu_BFloat16",
-		FastEntry: "weft31_multiplyTiles_gpu_BFloat16_fast",
-		Block:     [3]int{128, 1, 1},
+		Entry:     "weft31_contend_float64",
+		FastEntry: "weft31_contend_float64_fast",
 		Params: []cudaimpl.Param{
-			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
-			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "b", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-			{Name: "layoutA", Offset: 96, Size: 1},
-			{Name: "layoutB", Offset: 97, Size: 1},
-			{Name: "stage", Offset: 98, Size: 1},
+			{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "tickets", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
+			{Name: "swapped", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Writes: true},
 		},
-		ParamBytes:  99,
-		SharedBytes: 5120,
-		Uses:        cudaimpl.Barriers,
+		ParamBytes: 112,
+		Uses:       cudaimpl.Atomics,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine59_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine59_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine60_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine60_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine60_external_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine61_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine61_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine61_external_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine60_external_test, Format: "gpu: a tile reaches outside its slice"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine61_external_test, Format: "gpu: a tile reaches outside its slice"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine61_external_test, Format: "gpu: a tile needs all 32 lanes"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine61_external_test, Format: "gpu: address is not a multiple of 16"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine60_external_test, Format: "gpu: a tile needs all 32 lanes"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine60_external_test, Format: "gpu: address is not a multiple of 16"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine62_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine62_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine62_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine62_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine59_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine59_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine60_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine60_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
 	Origin: weftOrigin_external_test(31),
 })
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.Float16]", &cudaimpl.Code{
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "multiplyTiles[gpu.Float16]",
+		Name:      "contend[int32]",
 		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=32"},
-		MinArch:   75,
-		Entry:     "weft32_multiplyTiles_gpu_Float16",
-		FastEntry: "weft32_multiplyTiles_gpu_Float16_fast",
+		Entry:     "weft32_contend_int32",
+		FastEntry: "weft32_contend_int32_fast",
+		Params: []cudaimpl.Param{
+			{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "tickets", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
+			{Name: "swapped", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Writes: true},
+		},
+		ParamBytes: 112,
+		Uses:       cudaimpl.Atomics,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine59_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine59_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine60_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine60_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+	Origin: weftOrigin_external_test(32),
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "contend[int]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=33"},
+		Entry:     "weft33_contend_int",
+		FastEntry: "weft33_contend_int_fast",
+		Params: []cudaimpl.Param{
+			{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "tickets", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
+			{Name: "swapped", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Writes: true},
+		},
+		ParamBytes: 112,
+		Uses:       cudaimpl.Atomics,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine59_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine59_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine60_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine60_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+	Origin: weftOrigin_external_test(33),
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint32]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "contend[uint32]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=34"},
+		Entry:     "weft34_contend_uint32",
+		FastEntry: "weft34_contend_uint32_fast",
+		Params: []cudaimpl.Param{
+			{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "tickets", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
+			{Name: "swapped", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Writes: true},
+		},
+		ParamBytes: 112,
+		Uses:       cudaimpl.Atomics,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine59_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine59_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine60_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine60_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+	Origin: weftOrigin_external_test(34),
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint64]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "contend[uint64]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=35"},
+		Entry:     "weft35_contend_uint64",
+		FastEntry: "weft35_contend_uint64_fast",
+		Params: []cudaimpl.Param{
+			{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "tickets", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
+			{Name: "swapped", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Writes: true},
+		},
+		ParamBytes: 112,
+		Uses:       cudaimpl.Atomics,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine56_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine57_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine58_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine59_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine59_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine60_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/atomic_test.go", Line: weftLine60_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+	Origin: weftOrigin_external_test(35),
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.BFloat16]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "multiplyTiles[gpu.BFloat16]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=36"},
+		MinArch:   80,
+		Entry:     "weft36_multiplyTiles_gpu_BFloat16",
+		FastEntry: "weft36_multiplyTiles_gpu_BFloat16_fast",
 		Block:     [3]int{128, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -1586,168 +1794,200 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[g
 		SharedBytes: 5120,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine59_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine59_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine60_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine60_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine60_external_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine61_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine61_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine61_external_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine60_external_test, Format: "gpu: a tile reaches outside its slice"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine61_external_test, Format: "gpu: a tile reaches outside its slice"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine61_external_test, Format: "gpu: a tile needs all 32 lanes"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine61_external_test, Format: "gpu: address is not a multiple of 16"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine60_external_test, Format: "gpu: a tile needs all 32 lanes"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine60_external_test, Format: "gpu: address is not a multiple of 16"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine61_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine61_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine62_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine62_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine62_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine62_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(32),
-})
-
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[int32]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name:      "reduceBits[int32]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=33"},
-		Entry:     "weft33_reduceBits_int32",
-		FastEntry: "weft33_reduceBits_int32_fast",
-		Params: []cudaimpl.Param{
-			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "lanes", Offset: 80, Size: 4},
-		},
-		ParamBytes: 84,
-		Uses:       cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine63_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine63_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(33),
-})
-
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[uint64]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name:      "reduceBits[uint64]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=34"},
-		Entry:     "weft34_reduceBits_uint64",
-		FastEntry: "weft34_reduceBits_uint64_fast",
-		Params: []cudaimpl.Param{
-			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "lanes", Offset: 80, Size: 4},
-		},
-		ParamBytes: 84,
-		Uses:       cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine63_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine63_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(34),
-})
-
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float32]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name:      "reduceNumbers[float32]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=35"},
-		Entry:     "weft35_reduceNumbers_float32",
-		FastEntry: "weft35_reduceNumbers_float32_fast",
-		Params: []cudaimpl.Param{
-			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "lanes", Offset: 80, Size: 4},
-		},
-		ParamBytes: 84,
-		Uses:       cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine64_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine64_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(35),
-})
-
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float64]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name:      "reduceNumbers[float64]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=36"},
-		Entry:     "weft36_reduceNumbers_float64",
-		FastEntry: "weft36_reduceNumbers_float64_fast",
-		Params: []cudaimpl.Param{
-			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "lanes", Offset: 80, Size: 4},
-		},
-		ParamBytes: 84,
-		Uses:       cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine64_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine64_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine62_external_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine63_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine63_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine63_external_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine62_external_test, Format: "gpu: a tile reaches outside its slice"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine63_external_test, Format: "gpu: a tile reaches outside its slice"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine63_external_test, Format: "gpu: a tile needs all 32 lanes"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine63_external_test, Format: "gpu: address is not a multiple of 16"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine62_external_test, Format: "gpu: a tile needs all 32 lanes"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine62_external_test, Format: "gpu: address is not a multiple of 16"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine64_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine64_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine64_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine64_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
 	Origin: weftOrigin_external_test(36),
 })
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int32]", &cudaimpl.Code{
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.Float16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceNumbers[int32]",
+		Name:      "multiplyTiles[gpu.Float16]",
 		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=37"},
-		Entry:     "weft37_reduceNumbers_int32",
-		FastEntry: "weft37_reduceNumbers_int32_fast",
+		MinArch:   75,
+		Entry:     "weft37_multiplyTiles_gpu_Float16",
+		FastEntry: "weft37_multiplyTiles_gpu_Float16_fast",
+		Block:     [3]int{128, 1, 1},
 		Params: []cudaimpl.Param{
-			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "lanes", Offset: 80, Size: 4},
+			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "b", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+			{Name: "layoutA", Offset: 96, Size: 1},
+			{Name: "layoutB", Offset: 97, Size: 1},
+			{Name: "stage", Offset: 98, Size: 1},
 		},
-		ParamBytes: 84,
-		Uses:       cudaimpl.Barriers,
+		ParamBytes:  99,
+		SharedBytes: 5120,
+		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine64_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine64_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine61_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine61_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine62_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine62_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine62_external_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine63_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine63_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine63_external_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine62_external_test, Format: "gpu: a tile reaches outside its slice"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine63_external_test, Format: "gpu: a tile reaches outside its slice"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine63_external_test, Format: "gpu: a tile needs all 32 lanes"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine63_external_test, Format: "gpu: address is not a multiple of 16"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine62_external_test, Format: "gpu: a tile needs all 32 lanes"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine62_external_test, Format: "gpu: address is not a multiple of 16"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine64_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine64_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine64_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/tile_test.go", Line: weftLine64_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
 	Origin: weftOrigin_external_test(37),
 })
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int]", &cudaimpl.Code{
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceNumbers[int]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=38"},
-		Entry:     "weft38_reduceNumbers_int",
-		FastEntry: "weft38_reduceNumbers_int_fast",
+		Name:      "narrowNumbersFast[float32]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=38", "--use_fast_math", "-DWEFT_FASTMATH"},
+		Entry:     "weft38_narrowNumbersFast_float32",
+		FastEntry: "weft38_narrowNumbersFast_float32_fast",
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "lanes", Offset: 80, Size: 4},
 		},
-		ParamBytes: 84,
-		Uses:       cudaimpl.Barriers,
+		ParamBytes: 80,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine64_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine64_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine65_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine65_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
 	Origin: weftOrigin_external_test(38),
 })
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[uint32]", &cudaimpl.Code{
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceNumbers[uint32]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=39"},
-		Entry:     "weft39_reduceNumbers_uint32",
-		FastEntry: "weft39_reduceNumbers_uint32_fast",
+		Name:      "narrowNumbersFast[float64]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=39", "--use_fast_math", "-DWEFT_FASTMATH"},
+		Entry:     "weft39_narrowNumbersFast_float64",
+		FastEntry: "weft39_narrowNumbersFast_float64_fast",
+		Params: []cudaimpl.Param{
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+		},
+		ParamBytes: 80,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine65_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine65_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+	Origin: weftOrigin_external_test(39),
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int32]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "narrowNumbers[int32]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=40"},
+		Entry:     "weft40_narrowNumbers_int32",
+		FastEntry: "weft40_narrowNumbers_int32_fast",
+		Params: []cudaimpl.Param{
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+		},
+		ParamBytes: 80,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine65_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine65_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+	Origin: weftOrigin_external_test(40),
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int64]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "narrowNumbers[int64]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=41"},
+		Entry:     "weft41_narrowNumbers_int64",
+		FastEntry: "weft41_narrowNumbers_int64_fast",
+		Params: []cudaimpl.Param{
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+		},
+		ParamBytes: 80,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine65_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine65_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+	Origin: weftOrigin_external_test(41),
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint32]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "narrowNumbers[uint32]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=42"},
+		Entry:     "weft42_narrowNumbers_uint32",
+		FastEntry: "weft42_narrowNumbers_uint32_fast",
+		Params: []cudaimpl.Param{
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+		},
+		ParamBytes: 80,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine65_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine65_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+	Origin: weftOrigin_external_test(42),
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint64]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "narrowNumbers[uint64]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=43"},
+		Entry:     "weft43_narrowNumbers_uint64",
+		FastEntry: "weft43_narrowNumbers_uint64_fast",
+		Params: []cudaimpl.Param{
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+		},
+		ParamBytes: 80,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine65_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/float_test.go", Line: weftLine65_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+	Origin: weftOrigin_external_test(43),
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[int32]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "reduceBits[int32]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=44"},
+		Entry:     "weft44_reduceBits_int32",
+		FastEntry: "weft44_reduceBits_int32_fast",
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1756,20 +1996,152 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[u
 		ParamBytes: 84,
 		Uses:       cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine64_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine64_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine66_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine66_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(39),
+	Origin: weftOrigin_external_test(44),
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[uint64]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "reduceBits[uint64]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=45"},
+		Entry:     "weft45_reduceBits_uint64",
+		FastEntry: "weft45_reduceBits_uint64_fast",
+		Params: []cudaimpl.Param{
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "lanes", Offset: 80, Size: 4},
+		},
+		ParamBytes: 84,
+		Uses:       cudaimpl.Barriers,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine66_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine66_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+	Origin: weftOrigin_external_test(45),
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float32]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "reduceNumbers[float32]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=46"},
+		Entry:     "weft46_reduceNumbers_float32",
+		FastEntry: "weft46_reduceNumbers_float32_fast",
+		Params: []cudaimpl.Param{
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "lanes", Offset: 80, Size: 4},
+		},
+		ParamBytes: 84,
+		Uses:       cudaimpl.Barriers,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine67_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine67_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+	Origin: weftOrigin_external_test(46),
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float64]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "reduceNumbers[float64]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=47"},
+		Entry:     "weft47_reduceNumbers_float64",
+		FastEntry: "weft47_reduceNumbers_float64_fast",
+		Params: []cudaimpl.Param{
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "lanes", Offset: 80, Size: 4},
+		},
+		ParamBytes: 84,
+		Uses:       cudaimpl.Barriers,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine67_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine67_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+	Origin: weftOrigin_external_test(47),
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int32]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "reduceNumbers[int32]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=48"},
+		Entry:     "weft48_reduceNumbers_int32",
+		FastEntry: "weft48_reduceNumbers_int32_fast",
+		Params: []cudaimpl.Param{
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "lanes", Offset: 80, Size: 4},
+		},
+		ParamBytes: 84,
+		Uses:       cudaimpl.Barriers,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine67_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine67_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+	Origin: weftOrigin_external_test(48),
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "reduceNumbers[int]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=49"},
+		Entry:     "weft49_reduceNumbers_int",
+		FastEntry: "weft49_reduceNumbers_int_fast",
+		Params: []cudaimpl.Param{
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "lanes", Offset: 80, Size: 4},
+		},
+		ParamBytes: 84,
+		Uses:       cudaimpl.Barriers,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine67_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine67_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+	Origin: weftOrigin_external_test(49),
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[uint32]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "reduceNumbers[uint32]",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=50"},
+		Entry:     "weft50_reduceNumbers_uint32",
+		FastEntry: "weft50_reduceNumbers_uint32_fast",
+		Params: []cudaimpl.Param{
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "lanes", Offset: 80, Size: 4},
+		},
+		ParamBytes: 84,
+		Uses:       cudaimpl.Barriers,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine67_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine67_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource_external_test,
+	Origin: weftOrigin_external_test(50),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[[33]uint16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "shuffles[[33]uint16]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=40"},
-		Entry:     "weft40_shuffles_33_uint16",
-		FastEntry: "weft40_shuffles_33_uint16_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=51"},
+		Entry:     "weft51_shuffles_33_uint16",
+		FastEntry: "weft51_shuffles_33_uint16_fast",
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1778,22 +2150,22 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[[33]ui
 		ParamBytes: 88,
 		Uses:       cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine65_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine65_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine66_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine66_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine68_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine68_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine69_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine69_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(40),
+	Origin: weftOrigin_external_test(51),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[github.com/weft-gpu/weft/gpu_test.scalars]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "shuffles[scalars]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=41"},
-		Entry:     "weft41_shuffles_scalars",
-		FastEntry: "weft41_shuffles_scalars_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=52"},
+		Entry:     "weft52_shuffles_scalars",
+		FastEntry: "weft52_shuffles_scalars_fast",
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1802,14 +2174,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[github
 		ParamBytes: 88,
 		Uses:       cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine65_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine65_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine66_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine66_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine68_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine68_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine69_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/warp_test.go", Line: weftLine69_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_external_test,
-	Origin: weftOrigin_external_test(41),
+	Origin: weftOrigin_external_test(52),
 })
 
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
@@ -1873,6 +2245,10 @@ func _(p *narrowed) {
 	_ = [1]struct{}{}[unsafe.Offsetof(p.e2m1)-15]
 }
 
+func _(p *gpu.BFloat16) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-2]
+}
+
 func _(p *[7]float32) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-28]
 }
@@ -1917,10 +2293,6 @@ func _(p *[11]uint64) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-88]
 }
 
-func _(p *gpu.BFloat16) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-2]
-}
-
 func _(p *[6]gpu.BFloat16) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-12]
 }
@@ -1939,6 +2311,10 @@ func _(p *[3]gpu.Float16) {
 
 func _(p *gpu.Layout) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-1]
+}
+
+func _(p *[2]uint16) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-4]
 }
 
 func _(p *[3]int32) {
@@ -1981,12 +2357,14 @@ func _(p *[4]scalars) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-64]
 }
 
-const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test, weftLine22_external_test, weftLine23_external_test, weftLine24_external_test, weftLine25_external_test, weftLine26_external_test, weftLine27_external_test, weftLine28_external_test, weftLine29_external_test, weftLine30_external_test, weftLine31_external_test, weftLine32_external_test, weftLine33_external_test, weftLine34_external_test, weftLine35_external_test, weftLine36_external_test, weftLine37_external_test, weftLine38_external_test, weftLine39_external_test, weftLine40_external_test, weftLine41_external_test, weftLine42_external_test, weftLine43_external_test, weftLine44_external_test, weftLine45_external_test, weftLine46_external_test, weftLine47_external_test, weftLine48_external_test, weftLine49_external_test, weftLine50_external_test, weftLine51_external_test, weftLine52_external_test, weftLine53_external_test, weftLine54_external_test, weftLine55_external_test, weftLine56_external_test, weftLine57_external_test, weftLine58_external_test, weftLine59_external_test, weftLine60_external_test, weftLine61_external_test, weftLine62_external_test, weftLine63_external_test, weftLine64_external_test, weftLine65_external_test, weftLine66_external_test = 109, 113, 114, 117, 124, 127, 128, 159, 206, 209, 208, 207, 226, 227, 21, 44, 50, 52, 54, 75, 78, 80, 22, 71, 22, 25, 14, 43, 64, 67, 97, 95, 93, 91, 89, 88, 87, 128, 132, 137, 159, 79, 85, 86, 82, 201, 202, 204, 206, 68, 89, 91, 88, 165, 19, 21, 22, 24, 20, 29, 38, 39, 36, 126, 119, 34, 35
+const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test, weftLine22_external_test, weftLine23_external_test, weftLine24_external_test, weftLine25_external_test, weftLine26_external_test, weftLine27_external_test, weftLine28_external_test, weftLine29_external_test, weftLine30_external_test, weftLine31_external_test, weftLine32_external_test, weftLine33_external_test, weftLine34_external_test, weftLine35_external_test, weftLine36_external_test, weftLine37_external_test, weftLine38_external_test, weftLine39_external_test, weftLine40_external_test, weftLine41_external_test, weftLine42_external_test, weftLine43_external_test, weftLine44_external_test, weftLine45_external_test, weftLine46_external_test, weftLine47_external_test, weftLine48_external_test, weftLine49_external_test, weftLine50_external_test, weftLine51_external_test, weftLine52_external_test, weftLine53_external_test, weftLine54_external_test, weftLine55_external_test, weftLine56_external_test, weftLine57_external_test, weftLine58_external_test, weftLine59_external_test, weftLine60_external_test, weftLine61_external_test, weftLine62_external_test, weftLine63_external_test, weftLine64_external_test, weftLine65_external_test, weftLine66_external_test, weftLine67_external_test, weftLine68_external_test, weftLine69_external_test = 109, 113, 114, 117, 124, 127, 128, 159, 206, 209, 208, 207, 226, 227, 252, 253, 21, 44, 50, 52, 54, 75, 78, 80, 22, 72, 22, 25, 14, 43, 64, 67, 97, 95, 93, 91, 89, 88, 87, 128, 132, 137, 159, 79, 85, 86, 82, 201, 202, 204, 206, 68, 89, 91, 88, 246, 19, 21, 22, 24, 20, 29, 38, 39, 36, 109, 126, 119, 34, 35
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_external_test = cudaimpl.Origins(`
 home	github.com/weft-gpu/weft/gpu	github.com/weft-gpu/weft
 package	github.com/weft-gpu/weft/gpu	gpu_test	github.com/weft-gpu/weft		tests
+whole	aboveTie	f8d888ff06d6163f
+whole	addTiny	252de521b6550218	github.com/weft-gpu/weft/gpu,math
 whole	anyMemory	26d3fddb04d9c293	github.com/weft-gpu/weft/gpu
 whole	appendLocked	5db95bb66b72ef9c	github.com/weft-gpu/weft/gpu
 whole	appendLockedStandard	d0360a3d980ebc91	github.com/weft-gpu/weft/gpu,sync/atomic
@@ -1994,16 +2372,21 @@ whole	arithmetic	b9568801bfeba838
 whole	badTile	3ac3bedb8c6bdb6b	github.com/weft-gpu/weft/gpu
 whole	blockVotes	8c49eb92f519208a
 whole	calculate	e6b35604d9badd6c	github.com/weft-gpu/weft/gpu
+whole	calculateFast	1c6dda3f837c72c6	github.com/weft-gpu/weft/gpu
 whole	contend	1071311634b5e66b	github.com/weft-gpu/weft/gpu
 whole	dynamicShared	d3d6a45ed8f31263	github.com/weft-gpu/weft/gpu
 whole	everyAtomic	255342a632406b23	github.com/weft-gpu/weft/gpu
 whole	everyStandard	7678095f65708e26	github.com/weft-gpu/weft/gpu
+whole	initialised	9d0b23e01ab5a87d	github.com/weft-gpu/weft/gpu
 whole	multiplyTiles	f039b34a9480ef9f	github.com/weft-gpu/weft/gpu
 whole	narrow	c5a47fa7d65693ed	github.com/weft-gpu/weft/gpu
+whole	narrowNumbers	382351c0cc6773c0	github.com/weft-gpu/weft/gpu
+whole	narrowNumbersFast	199c9b4f49fb92e3	github.com/weft-gpu/weft/gpu
 whole	narrowed	9961c1578ba06a2c
 whole	offset	64e3d66a3de40e85	github.com/weft-gpu/weft/gpu
 whole	pipeline	351dbd25e844b610	github.com/weft-gpu/weft/gpu
 whole	rank	dc0ed8bac8d50652	github.com/weft-gpu/weft/gpu
+whole	readInitialised	9c0632d402f07bf7	github.com/weft-gpu/weft/gpu
 whole	readTotal	94b1c0ec4a36b72b	github.com/weft-gpu/weft/gpu
 whole	reduceBits	9fca8944f7a33d4c	github.com/weft-gpu/weft/gpu
 whole	reduceNumbers	3d82d676ebe5d4a9	github.com/weft-gpu/weft/gpu
@@ -2033,9 +2416,11 @@ whole	waitFor	4954694a5ae8c2ad	github.com/weft-gpu/weft/gpu,time
 whole	weigh	a4dad84b2d8afe7c	github.com/weft-gpu/weft/gpu
 whole	weights	4ab240248cef10b2	github.com/weft-gpu/weft/gpu
 whole	widen	10806368237bc0ca	github.com/weft-gpu/weft/gpu
+whole	widenFast	680188e5fb6dd336	github.com/weft-gpu/weft/gpu
 absent	any
 absent	bool
 absent	byte
+absent	copy
 absent	false
 absent	float32
 absent	float64
@@ -2052,46 +2437,57 @@ absent	uint32
 absent	uint64
 absent	uint8
 absent	uintptr
-kernel	github.com/weft-gpu/weft/gpu_test.appendLockedArgs	1 52 54 58
-kernel	github.com/weft-gpu/weft/gpu_test.appendLockedStandardArgs	2 49 52 59
-kernel	github.com/weft-gpu/weft/gpu_test.relayArgs	20 52
-kernel	github.com/weft-gpu/weft/gpu_test.standardAtomicsArgs	10 29-31 46-47 52 54-55 61-62 64
-kernel	github.com/weft-gpu/weft/gpu_test.storeThenLoadArgs	32 54
-kernel	github.com/weft-gpu/weft/gpu_test.voteInBlockArgs	5 40 47 49 52 59
-kernel	github.com/weft-gpu/weft/gpu_test.rotateGridArgs	22 52 57-58
-kernel	github.com/weft-gpu/weft/gpu_test.reverseClusterArgs	21 52
-kernel	github.com/weft-gpu/weft/gpu_test.sumArgs	35 54 57
-kernel	github.com/weft-gpu/weft/gpu_test.narrowArgs	12-13 28 50-52 54 57 60 63
-kernel	github.com/weft-gpu/weft/gpu_test.widenArgs	45 50 57 60 63
-kernel	github.com/weft-gpu/weft/gpu_test.sharedPiecesArgs	24-25 37 52
-kernel	github.com/weft-gpu/weft/gpu_test.dynamicSharedArgs	8 48 52 57 61
-kernel	github.com/weft-gpu/weft/gpu_test.weighArgs	36 43-44 50
-kernel	github.com/weft-gpu/weft/gpu_test.readTotalArgs	17 36 50
-kernel	github.com/weft-gpu/weft/gpu_test.vectorsArgs	38 48 50 52
-kernel	github.com/weft-gpu/weft/gpu_test.pipelineArgs	15 54 57
-kernel	github.com/weft-gpu/weft/gpu_test.waitForArgs	42 55
-kernel	github.com/weft-gpu/weft/gpu_test.badTileArgs	4 50 52
-kernel	github.com/weft-gpu/weft/gpu_test.voteArgs	16 39 41 47 49 51-53 61
-kernel	github.com/weft-gpu/weft/gpu_test.subsetsArgs	34 52 61
-kernel	github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[int32]	0 9 52
-kernel	github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[uint64]	0 9 52
-kernel	github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.BFloat16]	3 6 46 50 57 60
-kernel	github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.Float16]	3 6 46 50 57 60
-kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[float32]	7
-kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[float64]	7
-kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[int32]	7
-kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[int]	7
-kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[uint32]	7
-kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[uint64]	7
-kernel	github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.BFloat16]	11 14 27 33 47 50 52
-kernel	github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.Float16]	11 14 27 33 47 50 52
-kernel	github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[int32]	16 18 52 61
-kernel	github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[uint64]	16 18 52 61
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float32]	16 19 52 61
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float64]	16 19 52 61
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int32]	16 19 52 61
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int]	16 19 52 61
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[uint32]	16 19 52 61
-kernel	github.com/weft-gpu/weft/gpu_test.shufflesArgs[[33]uint16]	16 26 46 52
-kernel	github.com/weft-gpu/weft/gpu_test.shufflesArgs[github.com/weft-gpu/weft/gpu_test.scalars]	16 23 26 46-47 50 52 56
+kernel	github.com/weft-gpu/weft/gpu_test.appendLockedArgs	3 61 63 67
+kernel	github.com/weft-gpu/weft/gpu_test.appendLockedStandardArgs	4 58 61 68
+kernel	github.com/weft-gpu/weft/gpu_test.relayArgs	27 61
+kernel	github.com/weft-gpu/weft/gpu_test.standardAtomicsArgs	13 36-38 54-55 61 63-64 70-71 73
+kernel	github.com/weft-gpu/weft/gpu_test.storeThenLoadArgs	39 63
+kernel	github.com/weft-gpu/weft/gpu_test.addTinyArgs	1 59 66
+kernel	github.com/weft-gpu/weft/gpu_test.voteInBlockArgs	7 47 55 58 61 68
+kernel	github.com/weft-gpu/weft/gpu_test.rotateGridArgs	29 61 66-67
+kernel	github.com/weft-gpu/weft/gpu_test.reverseClusterArgs	28 61
+kernel	github.com/weft-gpu/weft/gpu_test.sumArgs	42 63 66
+kernel	github.com/weft-gpu/weft/gpu_test.narrowArgs	16 19 35 59-61 63 66 69 72
+kernel	github.com/weft-gpu/weft/gpu_test.readInitialisedArgs	0 14 23 57 71
+kernel	github.com/weft-gpu/weft/gpu_test.widenFastArgs	52-53 59 66 69 72
+kernel	github.com/weft-gpu/weft/gpu_test.widenArgs	52 59 66 69 72
+kernel	github.com/weft-gpu/weft/gpu_test.sharedPiecesArgs	31-32 44 61
+kernel	github.com/weft-gpu/weft/gpu_test.dynamicSharedArgs	11 56 61 66 70
+kernel	github.com/weft-gpu/weft/gpu_test.weighArgs	43 50-51 59
+kernel	github.com/weft-gpu/weft/gpu_test.readTotalArgs	24 43 59
+kernel	github.com/weft-gpu/weft/gpu_test.vectorsArgs	45 56 59 61
+kernel	github.com/weft-gpu/weft/gpu_test.pipelineArgs	21 63 66
+kernel	github.com/weft-gpu/weft/gpu_test.waitForArgs	49 64
+kernel	github.com/weft-gpu/weft/gpu_test.badTileArgs	6 59 61
+kernel	github.com/weft-gpu/weft/gpu_test.voteArgs	22 46 48 55 58 60-62 70
+kernel	github.com/weft-gpu/weft/gpu_test.subsetsArgs	41 61 70
+kernel	github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[int32]	2 12 61
+kernel	github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[uint64]	2 12 61
+kernel	github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.BFloat16]	5 8-9 54 59 66 69
+kernel	github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.Float16]	5 8-9 54 59 66 69
+kernel	github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.BFloat16]	5 8 54 59 66 69
+kernel	github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.Float16]	5 8 54 59 66 69
+kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[float32]	10
+kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[float64]	10
+kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[int32]	10
+kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[int]	10
+kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[uint32]	10
+kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[uint64]	10
+kernel	github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.BFloat16]	15 20 34 40 55 59 61
+kernel	github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.Float16]	15 20 34 40 55 59 61
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float32]	17-18 66 69
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float64]	17-18 66 69
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int32]	17 66 69
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int64]	17 66 69
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint32]	17 66 69
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint64]	17 66 69
+kernel	github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[int32]	22 25 61 70
+kernel	github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[uint64]	22 25 61 70
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float32]	22 26 61 70
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float64]	22 26 61 70
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int32]	22 26 61 70
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int]	22 26 61 70
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[uint32]	22 26 61 70
+kernel	github.com/weft-gpu/weft/gpu_test.shufflesArgs[[33]uint16]	22 33 54 61
+kernel	github.com/weft-gpu/weft/gpu_test.shufflesArgs[github.com/weft-gpu/weft/gpu_test.scalars]	22 30 33 54-55 59 61 65
 `)

@@ -39,6 +39,14 @@ template <class T> W_FN T w_opaque(T x) {
   return x;
 }
 
+// Keeps x from being computed in 16 bits, where ptxas doesn't wrap a negation or a magnitude.
+W_FN u32 w_wide(u32 x) {
+#ifndef WEFT_HOST
+  asm("" : "+r"(x));
+#endif
+  return x;
+}
+
 template <class T> W_FN T w_min(T x, T y) { return x < y ? x : y; }
 template <class T> W_FN T w_max(T x, T y) { return x > y ? x : y; }
 
@@ -282,8 +290,6 @@ W_FN void wi_frexpf(f32 x, f32& fraction, i64& exponent) {
 }
 W_FN f64 wi_hypot(f64 a, f64 b) { return WI_LIBM(hypot)(a, b); }
 W_FN f32 wi_hypotf(f32 a, f32 b) { return WI_LIBM(hypotf)(a, b); }
-W_FN f64 wi_j0(f64 x) { return WI_LIBM(j0)(x); }
-W_FN f64 wi_j1(f64 x) { return x == 0 || wi_fabs(x) > 1.7976931348623157e308 ? 0 : WI_LIBM(j1)(x); }
 template <class To, class From> W_FN To wi_cast(From x) {
   static_assert(sizeof(To) == sizeof(From), "");
   To y;
@@ -491,8 +497,6 @@ W_FN f32 wi_tanhf(f32 x) {
 W_FN f64 wi_tgamma(f64 x) { return WI_LIBM(tgamma)(x); }
 W_FN f32 wi_tgammaf(f32 x) { return WI_LIBM(tgammaf)(x); }
 template <class T> W_FN i64 wi_trailing(T x) { return wi_leading(wi_reverse(x)); }
-W_FN f64 wi_y0(f64 x) { return WI_LOGARITHM(y0, x); }
-W_FN f64 wi_y1(f64 x) { return WI_LOGARITHM(y1, x); }
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 0
 namespace k0 {
@@ -539,7 +543,7 @@ b1:;
   w_zero<u64, 464>((ptr)v19);
   v21 = (u8)v13;
 #line 21
-  v22 = (u16)v13;
+  v22 = (u16)w_wide((u32)v13);
 #line 21
   v23 = (u32)v13;
 #line 306 "math/bits/bits.go"
@@ -1228,7 +1232,7 @@ b1:;
   w_zero<u64, 464>((ptr)v17);
   v19 = (u8)v11;
 #line 21
-  v20 = (u16)v11;
+  v20 = (u16)w_wide((u32)v11);
 #line 21
   v21 = (u32)v11;
 #line 306 "math/bits/bits.go"
@@ -7541,11 +7545,107 @@ extern "C" void weft2_complexFunctions_fast_packed(const char* a) { weft2_comple
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 3
 namespace k3 {
-__device__ const __align__(16) u64 weft3_s0[12] = {
+__device__ const __align__(16) u64 weft3_s0[6] = {
+  0x0, 0xbfb1fffffffffd32, 0xc02029d0b44fa779, 0xc07011027b19e863,
+  0xc0a36a6ecd4dcafc, 0xc0b4850b36cc643d};
+__device__ const __align__(16) u64 weft3_s1[6] = {
+  0xbda918b147e495cc, 0xbfb1ffffe69afbc6, 0xc010a370f90c6bbf, 0xc050eb2f5a7d1783,
+  0xc074b3b36742cc63, 0xc075a6ef28a38bd7};
+__device__ const __align__(16) u64 weft3_s2[6] = {
+  0xbe25e1036fe1aa86, 0xbfb1fff6f7c0e24b, 0xc00345b2aea48074, 0xc035f74a4cb94e14,
+  0xc04d0a22420a1a45, 0xc03f72aca892d80f};
+__device__ const __align__(16) u64 weft3_s3[6] = {
+  0xbe77d316e927026d, 0xbfb1ff62495e1e42, 0xbff736398a24a843, 0xc01e8af3edafa7f3,
+  0xc02662e6c5246303, 0xc009de81af8fe70f};
+__device__ const __align__(16) u64 weft3_s4[6] = {
+  0x405d223307a96751, 0x40adf37d50596938, 0x40e3d2bb6eb6b05f, 0x40fc810f8f9fa9bd,
+  0x40e741774f2c49dc};
+__device__ const __align__(16) u64 weft3_s5[6] = {
+  0x404e60810c98c5de, 0x40906d025c7e2864, 0x40b75af88fbe1d60, 0x40c2ccb8fa76fa38,
+  0x40a2cc1dc70be864};
+__device__ const __align__(16) u64 weft3_s6[6] = {
+  0x4041ed9284077dd3, 0x40769839464a7c0e, 0x4092a66e6d1061d6, 0x40919ffcb8c39b7e,
+  0x4065b296fc379081};
+__device__ const __align__(16) u64 weft3_s7[6] = {
+  0x40363865908b5959, 0x4061069e0ee8878f, 0x4070e78642ea079b, 0x40633c033ab6faff,
+  0x402d50b344391809};
+__device__ const __align__(16) u64 weft3_s8[6] = {
+  0x0, 0x3fb2bffffffffe2c, 0x402789525bb334d6, 0x40816d6315301825,
+  0x40c14d993e18f46d, 0x40e212d40e901566};
+__device__ const __align__(16) u64 weft3_s9[6] = {
+  0x3db43d8f29cc8cd9, 0x3fb2bfffd172b04c, 0x401757b0b9953dd3, 0x4060e3920a8788e9,
+  0x40900cf99dc8c481, 0x409f17e953c6e3a6};
+__device__ const __align__(16) u64 weft3_s10[6] = {
+  0x3e32cd036adecb82, 0x3fb2bfee0e8d0842, 0x400ac0fc61149cf5, 0x40454f98962daedd,
+  0x406559dbe25efd1f, 0x4064d77c81fa21e0};
+__device__ const __align__(16) u64 weft3_s11[6] = {
+  0x3e84313b54f76bdb, 0x3fb2bec53e883e34, 0x3ffff897e727779c, 0x402cfdbfaaf96fe5,
+  0x403faa8e29fbdc4a, 0x403040b171814bb4};
+__device__ const __align__(16) u64 weft3_s12[6] = {
+  0x406478d5365b39bc, 0x40bfa2584e6b0563, 0x4101665254d38c3f, 0x412883da83a52b43,
+  0x4129a66b28de0b3d, 0xc114fd6d2c9530c5};
+__device__ const __align__(16) u64 weft3_s13[6] = {
+  0x4054b1b3fb5e1543, 0x40a03ba0da21c0ce, 0x40d267d27b591e6d, 0x40ebb5e397e02372,
+  0x40e191181f7a54a0, 0xc0b4ea57bedbc609};
+__device__ const __align__(16) u64 weft3_s14[6] = {
+  0x40486122bfe343a6, 0x40862d8386544eb3, 0x40acf04be44dfc63, 0x40b93c6cd7c76a28,
+  0x40a3a8aad94fb1c0, 0xc062a7eb201cf40f};
+__device__ const __align__(16) u64 weft3_s15[6] = {
+  0x403e5d96f7c07aed, 0x4070d591e4d14b40, 0x408a664522b3bf22, 0x408b977c9c5cc214,
+  0x406a95530e001365, 0xc0153e6af8b32931};
+__device__ const __align__(16) u64 weft3_s16[6] = {
+  0x0, 0x3fbdfffffffffcce, 0x402a7a9d357f7fce, 0x4079c0d4652ea590,
+  0x40ae457da3a532cc, 0x40beea7ac32782dd};
+__device__ const __align__(16) u64 weft3_s17[6] = {
+  0x3dad0667dae1ca7d, 0x3fbdffffe2c10043, 0x401b36046e6315e3, 0x405b13b9452602ed,
+  0x40802d16d052d649, 0x408085b8bb7e0cb7};
+__device__ const __align__(16) u64 weft3_s18[6] = {
+  0x3e29fc21a7ad9edd, 0x3fbdfff55b21d17b, 0x400f76bce85ead8a, 0x40418f489da6d129,
+  0x4056c3854d2c1837, 0x4048478f8ea83ee5};
+__device__ const __align__(16) u64 weft3_s19[6] = {
+  0x3e7ce9d4f65544f4, 0x3fbdff42be760d83, 0x4002f2b7f98faec0, 0x40287c377f71a964,
+  0x4031b1a8177f8ee2, 0x40144b49a574c1fe};
+__device__ const __align__(16) u64 weft3_s20[6] = {
+  0x405c8d458e656cac, 0x40ac85dc964d274f, 0x40e20b8697c5bb7f, 0x40f7d42cb28f17bb,
+  0x40de1511697a0b2d};
+__device__ const __align__(16) u64 weft3_s21[6] = {
+  0x404da3eaa8af633d, 0x408efb361b066701, 0x40b4e9445706b6fb, 0x40bea4b0b8a5bb15,
+  0x40978030036f5e51};
+__device__ const __align__(16) u64 weft3_s22[6] = {
+  0x40416549a134069c, 0x40750c3307f1a75f, 0x40905b7c5037d523, 0x408bd67da32e31e9,
+  0x4059f26d7c2eed53};
+__device__ const __align__(16) u64 weft3_s23[6] = {
+  0x40356fbd8ad5ecdc, 0x405f529314f92cd5, 0x406d08d8d5a2dbd9, 0x405d6b7ada1884a9,
+  0x4020bab1f44e5192};
+__device__ const __align__(16) u64 weft3_s24[6] = {
+  0x0, 0xbfba3ffffffffdf3, 0xc0304591a26779f7, 0xc087bcd053e4b576,
+  0xc0c724e740f87415, 0xc0e7a6d065d09c6a};
+__device__ const __align__(16) u64 weft3_s25[6] = {
+  0xbdb6fa431aa1a098, 0xbfba3fffcb597fef, 0xc0201ce6ca03ad4b, 0xc066f56d6ca7b9b0,
+  0xc09574c66931734f, 0xc0a468e388fda79d};
+__device__ const __align__(16) u64 weft3_s26[6] = {
+  0xbe35cfa9d38fc84f, 0xbfba3feb51aeed54, 0xc01270c23302d9ff, 0xc04cec71c25d16da,
+  0xc06c87d34718d55f, 0xc06b66b95f5c1bf6};
+__device__ const __align__(16) u64 weft3_s27[6] = {
+  0xbe87f12644c626d2, 0xbfba3e8e9148b010, 0xc006048469bb4eda, 0xc033a9e2c168907f,
+  0xc04529a3de104aaa, 0xc0355f3639cf6e52};
+__device__ const __align__(16) u64 weft3_s28[6] = {
+  0x40642ca6de5bcde5, 0x40be9162d0d88419, 0x4100579ab0b75e98, 0x4125f65372869c19,
+  0x412457d27719ad5c, 0xc111f9690ea5aa18};
+__device__ const __align__(16) u64 weft3_s29[6] = {
+  0x405451b2ff5a11b2, 0x409f1f31e77bf839, 0x40d10f1f0d64ce29, 0x40e8576daabad197,
+  0x40db4b04cf7c364b, 0xc0b26f2efcffa004};
+__device__ const __align__(16) u64 weft3_s30[6] = {
+  0x4047d523ccd367e4, 0x40850eebc031ee3e, 0x40aa684e448e7c9a, 0x40b5abbaa61d54a6,
+  0x409dbc7a0dd4df4b, 0xc060e670290a311f};
+__device__ const __align__(16) u64 weft3_s31[6] = {
+  0x403d888a78ae64ff, 0x406f9f68db821cba, 0x4087ac05ce49a0f7, 0x40871b2548d4c029,
+  0x40637e5e3c3ed8d4, 0xc013d686e71be86b};
+__device__ const __align__(16) u64 weft3_s32[12] = {
   0x3ff0000000000000, 0x3949f623d5a8a733, 0x32a50ffd44f4a73d, 0x2c0116805effaeaa,
   0x255bba08cf8c979d, 0x1eb67e9c127b6e74, 0x18123ff06eea847a, 0x116d9ca79d89462a,
   0xac8062864ac6f43, 0x4237d99cc506d59, 0x7e8};
-__device__ const __align__(16) u64 weft3_s1[32] = {
+__device__ const __align__(16) u64 weft3_s33[32] = {
   0x3ff0000000000000, 0x4024000000000000, 0x4059000000000000, 0x408f400000000000,
   0x40c3880000000000, 0x40f86a0000000000, 0x412e848000000000, 0x416312d000000000,
   0x4197d78400000000, 0x41cdcd6500000000, 0x4202a05f20000000, 0x42374876e8000000,
@@ -7554,44 +7654,137 @@ __device__ const __align__(16) u64 weft3_s1[32] = {
   0x4415af1d78b58c40, 0x444b1ae4d6e2ef50, 0x4480f0cf064dd592, 0x44b52d02c7e14af6,
   0x44ea784379d99db4, 0x45208b2a2c280291, 0x4554adf4b7320335, 0x4589d971e4fe8402,
   0x45c027e72f1f1281, 0x45f431e0fae6d721, 0x46293e5939a08cea, 0x465f8def8808b024};
-__device__ const __align__(16) u64 weft3_s2[10] = {
+__device__ const __align__(16) u64 weft3_s34[10] = {
   0x3ff0000000000000, 0x4693b8b5b5056e17, 0x4d384f03e93ff9f5, 0x53ddf67562d8b363,
   0x5a827748f9301d32, 0x6126c2d4256ffcc3, 0x67cc0e1ef1a724eb, 0x6e714a52dffc6799,
   0x75154fdd7f73bf3c, 0x7bba44df832b8d46};
 extern "C" __global__ void weft3_plain64(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2, ptr v3, i64 v4) {
-  bool v314, v315, v316, v318, v321, v327_in, v327, v356, v430_in, v430, v626_in, v626;
-  i32 v1244_in, v1244, v1245_in, v1245, v1427, v1432, v1246_in, v1246, v1456, v1457, v1247_in, v1247, v1464, v1248_in, v1248, v1475;
-  i32 v1249_in, v1249, v1480, v1482, v1495, v1250_in, v1250, v1502, v1504, v1251_in, v1251, v1511, v1531, v1532, v1533, v1252_in;
-  i32 v1252, v1536, v1253_in, v1253, v1547, v1254_in, v1254, v1561, v1255_in, v1255, v1573, v1256_in, v1256, v1584, v1257_in, v1257;
-  i64 v1268, v197_1, v202_1, v264, v266_in, v266, v282, v284_in, v284, v290_1, v295_1, v1428, v393, v395_in, v395, v1451;
-  i64 v510_in, v510, v1485, v1489, v522_in, v522, v1494, v595, v597_in, v597, v1516, v620, v757;
-  u64 v1589, v1596;
+  bool v314, v315, v316, v318, v321, v327_in, v327, v356, v377, v406, v419, v476, v594_in, v594, v595, v624;
+  bool v637, v694, v793, v797, v799, v828, v841, v898, v995, v1024, v1037, v1094, v1206, v1208, v1212, v1214;
+  bool v1243, v1256, v1313, v1410_in, v1410, v1411, v1440, v1453, v1510, v1624, v1628, v1636, v1665, v1678, v1735, v1862_in;
+  bool v1862, v1863, v1892, v1905, v1962, v2065_in, v2065, v2099, v2112_in, v2112, v2113, v2142, v2155, v2212, v2313, v2342;
+  bool v2355, v2412, v2632, v2661, v2674, v2731, v2852, v2854, v2856, v2863, v2865, v2894, v2907, v2964, v3061, v3090;
+  bool v3103, v3160, v3270, v3286_in, v3286, v3294, v3323, v3336, v3393, v3490_in, v3490, v3491, v3520, v3533, v3590, v3699;
+  bool v3728, v3741, v3798, v3895_in, v3895, v3896, v3925, v3938, v3995, v4133, v4162, v4175, v4232, v4329, v4358, v4371;
+  bool v4428, v4541, v4570, v4583, v4640, v4737_in, v4737, v4738, v4767, v4780, v4837;
+  i32 v7082_in, v7082, v7083_in, v7083, v7265, v7270, v7084_in, v7084, v7294, v7295, v7085_in, v7085, v7302, v7086_in, v7086, v7313;
+  i32 v7087_in, v7087, v7318, v7320, v7333, v7088_in, v7088, v7340, v7342, v7089_in, v7089, v7349, v7369, v7370, v7371, v7090_in;
+  i32 v7090, v7374, v7091_in, v7091, v7385, v7092_in, v7092, v7399, v7093_in, v7093, v7411, v7094_in, v7094, v7422, v7095_in, v7095;
+  i64 v7106, v197_1, v202_1, v264, v266_in, v266, v282, v284_in, v284, v290_1, v295_1, v7266, v1620, v1622_in, v1622, v7289;
+  i64 v7451, v2556_in, v2556, v7323, v7327, v2568_in, v2568, v7332, v2848, v2850_in, v2850, v7354, v7452, v3280, v5026, v7453;
+  u64 v7427, v7434;
   f64 v14, v16, v18, v21_0, v26_0, v31_0, v36_0, v41_0, v46_0, v51_0, v56_0, v61_0, v63, v67_0, v72_0, v77_0;
   f64 v82_0, v87_0, v92_0, v97_0, v102_0, v107_0, v112_0, v117_0, v117_1, v122_0, v122_1, v127_0, v132_0, v137_0, v142_0, v147_0;
   f64 v152_0, v157_0, v162_0, v167_0, v172_0, v177_0, v182_0, v187_0, v192_0, v197_0, v202_0, v204, v208_0, v213_0, v218_0, v223_0;
   f64 v228_0, v241_0, v250, v254, v256_in, v256, v268_0, v273_0, v285_0, v290_0, v295_0, v297, v301_0, v306_0, v309_0, v319_0;
-  f64 v1435, v369_0, v374_0, v379_0, v384_0, v399_0, v405_0, v413, v416_in, v416, v419_0, v424, v429_in, v429, v1463, v436_0;
-  f64 v436_1, v442, v447, v452, v456, v458_in, v458, v460_0, v462, v464_0, v466_0, v469_in, v469, v471_in, v471, v478;
-  f64 v485, v487_in, v487, v488_in, v488, v493, v494, v497, v501, v502, v503, v505, v507_in, v507, v508_in, v508;
-  f64 v509_in, v509, v514, v516, v521_in, v521, v528, v532_0, v534_0, v541_in, v541, v542_in, v542, v550, v555_in, v555;
-  f64 v556_in, v556, v557_in, v557, v565, v568, v569, v571_in, v571, v572_in, v572, v573_in, v573, v576_in, v576, v577_in;
-  f64 v577, v578_0, v581, v583_in, v583, v585, v587_in, v587, v607_0, v630_0, v632, v634_0, v639_0, v639_1, v645, v650;
-  f64 v655, v659, v661_in, v661, v663_0, v665, v667_0, v669_0, v672_in, v672, v673_in, v673, v684, v687_in, v687, v689;
-  f64 v691_in, v691, v696_0, v703_0, v711, v713_in, v713, v1563, v723_in, v723, v731_0, v737, v739_in, v739, v1576, v773;
-  f64 v779, v780, v792, v798, v799, v801_in, v801, v825_in, v825, v851_in, v851, v855, v859_in, v859, v861_in, v861;
-  f64 v863_in, v863;
-  ptr v13;
+  f64 v7273, v371_0, v379_0, v379_1, v382, v383, v387_0, v389, v393, v395, v397_in, v397, v398_in, v398, v402_0, v404;
+  f64 v417, v421, v423, v425, v427, v429, v431, v438, v445, v447, v449, v451, v453, v460, v465, v478;
+  f64 v480, v482, v484, v486, v488, v495, v502, v504, v506, v508, v510, v512, v519, v526, v532_0, v534;
+  f64 v536_in, v536, v544, v546, v553, v560, v561, v567, v569, v575, v577_in, v577, v583_0, v591, v593_in, v593;
+  f64 v597_0, v597_1, v601, v602, v606_0, v611, v613, v615_in, v615, v616_in, v616, v620_0, v622, v635, v639, v641;
+  f64 v643, v645, v647, v649, v656, v663, v665, v667, v669, v671, v678, v683, v696, v698, v700, v702;
+  f64 v704, v706, v713, v720, v722, v724, v726, v728, v730, v737, v744, v750_0, v752, v754_in, v754, v756;
+  f64 v760, v762, v769, v776, v783, v785, v787_in, v787, v801_0, v801_1, v804, v805, v809_0, v811, v815, v817;
+  f64 v819_in, v819, v820_in, v820, v824_0, v826, v839, v843, v845, v847, v849, v851, v853, v860, v867, v869;
+  f64 v871, v873, v875, v882, v887, v900, v902, v904, v906, v908, v910, v917, v924, v926, v928, v930;
+  f64 v932, v934, v941, v948, v954_0, v956, v958_in, v958, v962_0, v965, v967, v974, v986, v988, v990_0, v997_0;
+  f64 v997_1, v1000, v1001, v1005_0, v1007, v1011, v1013, v1015_in, v1015, v1016_in, v1016, v1020_0, v1022, v1035, v1039, v1041;
+  f64 v1043, v1045, v1047, v1049, v1056, v1063, v1065, v1067, v1069, v1071, v1078, v1083, v1096, v1098, v1100, v1102;
+  f64 v1104, v1106, v1113, v1120, v1122, v1124, v1126, v1128, v1130, v1137, v1144, v1150_0, v1152, v1154_in, v1154, v1162;
+  f64 v1164, v1171, v1178, v1179, v1185, v1187, v1193, v1195_in, v1195, v1197_0, v1200, v1202_in, v1202, v1216_0, v1216_1, v1220;
+  f64 v1221, v1225_0, v1230, v1232, v1234_in, v1234, v1235_in, v1235, v1239_0, v1241, v1254, v1258, v1260, v1262, v1264, v1266;
+  f64 v1268, v1275, v1282, v1284, v1286, v1288, v1290, v1297, v1302, v1315, v1317, v1319, v1321, v1323, v1325, v1332;
+  f64 v1339, v1341, v1343, v1345, v1347, v1349, v1356, v1363, v1369_0, v1371, v1373_in, v1373, v1377, v1379, v1386, v1394;
+  f64 v1399, v1401_0, v1407, v1409_in, v1409, v1413_0, v1413_1, v1417, v1418, v1422_0, v1427, v1429, v1431_in, v1431, v1432_in, v1432;
+  f64 v1436_0, v1438, v1451, v1455, v1457, v1459, v1461, v1463, v1465, v1472, v1479, v1481, v1483, v1485, v1487, v1494;
+  f64 v1499, v1512, v1514, v1516, v1518, v1520, v1522, v1529, v1536, v1538, v1540, v1542, v1544, v1546, v1553, v1560;
+  f64 v1566_0, v1568, v1570_in, v1570, v1572, v1576, v1578, v1585, v1592, v1599, v1601, v1603_in, v1603, v1604_0, v1610, v1612_in;
+  f64 v1612, v1626_0, v1638_0, v1638_1, v1641, v1642, v1646_0, v1648, v1652, v1654, v1656_in, v1656, v1657_in, v1657, v1661_0, v1663;
+  f64 v1676, v1680, v1682, v1684, v1686, v1688, v1690, v1697, v1704, v1706, v1708, v1710, v1712, v1719, v1724, v1737;
+  f64 v1739, v1741, v1743, v1745, v1747, v1754, v1761, v1763, v1765, v1767, v1769, v1771, v1778, v1785, v1791_0, v1793;
+  f64 v1795_in, v1795, v1803, v1805, v1812, v1819, v1820, v1826, v1828, v1834, v1836_in, v1836, v1843, v1846_in, v1846, v1851_0;
+  f64 v1859, v1861_in, v1861, v1865_0, v1865_1, v1869, v1870, v1874_0, v1879, v1881, v1883_in, v1883, v1884_in, v1884, v1888_0, v1890;
+  f64 v1903, v1907, v1909, v1911, v1913, v1915, v1917, v1924, v1931, v1933, v1935, v1937, v1939, v1946, v1951, v1964;
+  f64 v1966, v1968, v1970, v1972, v1974, v1981, v1988, v1990, v1992, v1994, v1996, v1998, v2005, v2012, v2018_0, v2020;
+  f64 v2022_in, v2022, v2024, v2028, v2030, v2037, v2044, v2051, v2053, v2055_in, v2055, v2059, v2064_in, v2064, v7301, v2071_0;
+  f64 v2071_1, v2077, v2082, v2087, v2091, v2093_in, v2093, v2095_0, v2097, v2101_0, v2109, v2111_in, v2111, v2115_0, v2115_1, v2119;
+  f64 v2120, v2124_0, v2129, v2131, v2133_in, v2133, v2134_in, v2134, v2138_0, v2140, v2153, v2157, v2159, v2161, v2163, v2165;
+  f64 v2167, v2174, v2181, v2183, v2185, v2187, v2189, v2196, v2201, v2214, v2216, v2218, v2220, v2222, v2224, v2231;
+  f64 v2238, v2240, v2242, v2244, v2246, v2248, v2255, v2262, v2268_0, v2270, v2272_in, v2272, v2274, v2278, v2280, v2287;
+  f64 v2294, v2301, v2303, v2305_in, v2305, v2307_0, v2315_0, v2315_1, v2318, v2319, v2323_0, v2325, v2329, v2331, v2333_in, v2333;
+  f64 v2334_in, v2334, v2338_0, v2340, v2353, v2357, v2359, v2361, v2363, v2365, v2367, v2374, v2381, v2383, v2385, v2387;
+  f64 v2389, v2396, v2401, v2414, v2416, v2418, v2420, v2422, v2424, v2431, v2438, v2440, v2442, v2444, v2446, v2448;
+  f64 v2455, v2462, v2468_0, v2470, v2472_in, v2472, v2480, v2482, v2489, v2496, v2497, v2503, v2505, v2511, v2513_in, v2513;
+  f64 v2515_in, v2515, v2517_in, v2517, v2524, v2531, v2533_in, v2533, v2534_in, v2534, v2539, v2540, v2543, v2547, v2548, v2549;
+  f64 v2551, v2553_in, v2553, v2554_in, v2554, v2555_in, v2555, v2560, v2562, v2567_in, v2567, v2574, v2578_0, v2580_0, v2587_in, v2587;
+  f64 v2588_in, v2588, v2596, v2601_in, v2601, v2602_in, v2602, v2603_in, v2603, v2611, v2614, v2615, v2617_in, v2617, v2618_in, v2618;
+  f64 v2619_in, v2619, v2622_in, v2622, v2623_in, v2623, v2626_0, v2634_0, v2634_1, v2637, v2638, v2642_0, v2644, v2648, v2650, v2652_in;
+  f64 v2652, v2653_in, v2653, v2657_0, v2659, v2672, v2676, v2678, v2680, v2682, v2684, v2686, v2693, v2700, v2702, v2704;
+  f64 v2706, v2708, v2715, v2720, v2733, v2735, v2737, v2739, v2741, v2743, v2750, v2757, v2759, v2761, v2763, v2765;
+  f64 v2767, v2774, v2781, v2787_0, v2789, v2791_in, v2791, v2799, v2801, v2808, v2815, v2816, v2822, v2824, v2830, v2832_in;
+  f64 v2832, v2834, v2836_in, v2836, v2838, v2840_in, v2840, v2867_0, v2867_1, v2870, v2871, v2875_0, v2877, v2881, v2883, v2885_in;
+  f64 v2885, v2886_in, v2886, v2890_0, v2892, v2905, v2909, v2911, v2913, v2915, v2917, v2919, v2926, v2933, v2935, v2937;
+  f64 v2939, v2941, v2948, v2953, v2966, v2968, v2970, v2972, v2974, v2976, v2983, v2990, v2992, v2994, v2996, v2998;
+  f64 v3000, v3007, v3014, v3020_0, v3022, v3024_in, v3024, v3028_0, v3031, v3033, v3040, v3052, v3054, v3056_0, v3063_0, v3063_1;
+  f64 v3066, v3067, v3071_0, v3073, v3077, v3079, v3081_in, v3081, v3082_in, v3082, v3086_0, v3088, v3101, v3105, v3107, v3109;
+  f64 v3111, v3113, v3115, v3122, v3129, v3131, v3133, v3135, v3137, v3144, v3149, v3162, v3164, v3166, v3168, v3170;
+  f64 v3172, v3179, v3186, v3188, v3190, v3192, v3194, v3196, v3203, v3210, v3216_0, v3218, v3220_in, v3220, v3228, v3230;
+  f64 v3237, v3244, v3245, v3251, v3253, v3259, v3261_in, v3261, v3263_0, v3266, v3268_in, v3268, v3296_0, v3296_1, v3300, v3301;
+  f64 v3305_0, v3310, v3312, v3314_in, v3314, v3315_in, v3315, v3319_0, v3321, v3334, v3338, v3340, v3342, v3344, v3346, v3348;
+  f64 v3355, v3362, v3364, v3366, v3368, v3370, v3377, v3382, v3395, v3397, v3399, v3401, v3403, v3405, v3412, v3419;
+  f64 v3421, v3423, v3425, v3427, v3429, v3436, v3443, v3449_0, v3451, v3453_in, v3453, v3457, v3459, v3466, v3474, v3479;
+  f64 v3481_0, v3487, v3489_in, v3489, v3493_0, v3493_1, v3497, v3498, v3502_0, v3507, v3509, v3511_in, v3511, v3512_in, v3512, v3516_0;
+  f64 v3518, v3531, v3535, v3537, v3539, v3541, v3543, v3545, v3552, v3559, v3561, v3563, v3565, v3567, v3574, v3579;
+  f64 v3592, v3594, v3596, v3598, v3600, v3602, v3609, v3616, v3618, v3620, v3622, v3624, v3626, v3633, v3640, v3646_0;
+  f64 v3648, v3650_in, v3650, v3652, v3656, v3658, v3665, v3672, v3679, v3681, v3683_in, v3683, v3684_0, v3690, v3692_in, v3692;
+  f64 v3693, v3701_0, v3701_1, v3705, v3706, v3710_0, v3715, v3717, v3719_in, v3719, v3720_in, v3720, v3724_0, v3726, v3739, v3743;
+  f64 v3745, v3747, v3749, v3751, v3753, v3760, v3767, v3769, v3771, v3773, v3775, v3782, v3787, v3800, v3802, v3804;
+  f64 v3806, v3808, v3810, v3817, v3824, v3826, v3828, v3830, v3832, v3834, v3841, v3848, v3854_0, v3856, v3858_in, v3858;
+  f64 v3862, v3864, v3871, v3879, v3884, v3886_0, v3892, v3894_in, v3894, v3898_0, v3898_1, v3902, v3903, v3907_0, v3912, v3914;
+  f64 v3916_in, v3916, v3917_in, v3917, v3921_0, v3923, v3936, v3940, v3942, v3944, v3946, v3948, v3950, v3957, v3964, v3966;
+  f64 v3968, v3970, v3972, v3979, v3984, v3997, v3999, v4001, v4003, v4005, v4007, v4014, v4021, v4023, v4025, v4027;
+  f64 v4029, v4031, v4038, v4045, v4051_0, v4053, v4055_in, v4055, v4057, v4061, v4063, v4070, v4077, v4084, v4086, v4088_in;
+  f64 v4088, v4089_0, v4095, v4097_in, v4097, v4101_0, v4101_1, v4107, v4112, v4117, v4121, v4123_in, v4123, v4125_0, v4127, v4135_0;
+  f64 v4135_1, v4138, v4139, v4143_0, v4145, v4149, v4151, v4153_in, v4153, v4154_in, v4154, v4158_0, v4160, v4173, v4177, v4179;
+  f64 v4181, v4183, v4185, v4187, v4194, v4201, v4203, v4205, v4207, v4209, v4216, v4221, v4234, v4236, v4238, v4240;
+  f64 v4242, v4244, v4251, v4258, v4260, v4262, v4264, v4266, v4268, v4275, v4282, v4288_0, v4290, v4292_in, v4292, v4296_0;
+  f64 v4299, v4301, v4308, v4320, v4322, v4324_0, v4331_0, v4331_1, v4334, v4335, v4339_0, v4341, v4345, v4347, v4349_in, v4349;
+  f64 v4350_in, v4350, v4354_0, v4356, v4369, v4373, v4375, v4377, v4379, v4381, v4383, v4390, v4397, v4399, v4401, v4403;
+  f64 v4405, v4412, v4417, v4430, v4432, v4434, v4436, v4438, v4440, v4447, v4454, v4456, v4458, v4460, v4462, v4464;
+  f64 v4471, v4478, v4484_0, v4486, v4488_in, v4488, v4496, v4498, v4505, v4512, v4513, v4519, v4521, v4527, v4529_in, v4529;
+  f64 v4531_0, v4534, v4536_in, v4536, v4543_0, v4543_1, v4547, v4548, v4552_0, v4557, v4559, v4561_in, v4561, v4562_in, v4562, v4566_0;
+  f64 v4568, v4581, v4585, v4587, v4589, v4591, v4593, v4595, v4602, v4609, v4611, v4613, v4615, v4617, v4624, v4629;
+  f64 v4642, v4644, v4646, v4648, v4650, v4652, v4659, v4666, v4668, v4670, v4672, v4674, v4676, v4683, v4690, v4696_0;
+  f64 v4698, v4700_in, v4700, v4704, v4706, v4713, v4721, v4726, v4728_0, v4734, v4736_in, v4736, v4740_0, v4740_1, v4744, v4745;
+  f64 v4749_0, v4754, v4756, v4758_in, v4758, v4759_in, v4759, v4763_0, v4765, v4778, v4782, v4784, v4786, v4788, v4790, v4792;
+  f64 v4799, v4806, v4808, v4810, v4812, v4814, v4821, v4826, v4839, v4841, v4843, v4845, v4847, v4849, v4856, v4863;
+  f64 v4865, v4867, v4869, v4871, v4873, v4880, v4887, v4893_0, v4895, v4897_in, v4897, v4899, v4903, v4905, v4912, v4919;
+  f64 v4926, v4928, v4930_in, v4930, v4931_0, v4937, v4939_in, v4939, v4941_in, v4941, v4942_in, v4942, v4953, v4956_in, v4956, v4958;
+  f64 v4960_in, v4960, v4965_0, v4972_0, v4980, v4982_in, v4982, v7401, v4992_in, v4992, v5000_0, v5006, v5008_in, v5008, v7414, v5042;
+  f64 v5048, v5049, v5061, v5067, v5068, v5070_in, v5070, v5094_in, v5094, v5120_in, v5120, v5124, v5128_in, v5128, v5130_in, v5130;
+  f64 v5132_in, v5132;
+  ptr v13, v414_in, v414, v415_in, v415, v473_in, v473, v474_in, v474, v632_in, v632, v633_in, v633, v691_in, v691, v692_in;
+  ptr v692, v836_in, v836, v837_in, v837, v895_in, v895, v896_in, v896, v1032_in, v1032, v1033_in, v1033, v1091_in, v1091, v1092_in;
+  ptr v1092, v1251_in, v1251, v1252_in, v1252, v1310_in, v1310, v1311_in, v1311, v1448_in, v1448, v1449_in, v1449, v1507_in, v1507, v1508_in;
+  ptr v1508, v1673_in, v1673, v1674_in, v1674, v1732_in, v1732, v1733_in, v1733, v1900_in, v1900, v1901_in, v1901, v1959_in, v1959, v1960_in;
+  ptr v1960, v2150_in, v2150, v2151_in, v2151, v2209_in, v2209, v2210_in, v2210, v2350_in, v2350, v2351_in, v2351, v2409_in, v2409, v2410_in;
+  ptr v2410, v2669_in, v2669, v2670_in, v2670, v2728_in, v2728, v2729_in, v2729, v2902_in, v2902, v2903_in, v2903, v2961_in, v2961, v2962_in;
+  ptr v2962, v3098_in, v3098, v3099_in, v3099, v3157_in, v3157, v3158_in, v3158, v3331_in, v3331, v3332_in, v3332, v3390_in, v3390, v3391_in;
+  ptr v3391, v3528_in, v3528, v3529_in, v3529, v3587_in, v3587, v3588_in, v3588, v3736_in, v3736, v3737_in, v3737, v3795_in, v3795, v3796_in;
+  ptr v3796, v3933_in, v3933, v3934_in, v3934, v3992_in, v3992, v3993_in, v3993, v4170_in, v4170, v4171_in, v4171, v4229_in, v4229, v4230_in;
+  ptr v4230, v4366_in, v4366, v4367_in, v4367, v4425_in, v4425, v4426_in, v4426, v4578_in, v4578, v4579_in, v4579, v4637_in, v4637, v4638_in;
+  ptr v4638, v4775_in, v4775, v4776_in, v4776, v4834_in, v4834, v4835_in, v4835;
   __align__(16) char v330[8];
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
 #line 351 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v1268 = (((i64)((u32)((i32)(i64)blockIdx.x))) * ((i64)((u32)((i32)(i64)blockDim.x)))) + ((i64)((u32)((i32)(i64)threadIdx.x)));
+  v7106 = (((i64)((u32)((i32)(i64)blockIdx.x))) * ((i64)((u32)((i32)(i64)blockDim.x)))) + ((i64)((u32)((i32)(i64)threadIdx.x)));
 #line 351
-  if (!(v1268 < v4)) { goto b282; }
+  if (!(v7106 < v4)) { goto b947; }
 b1:;
 #line 352
-  v13 = v3 + v1268 * 24;
+  v13 = v3 + v7106 * 24;
 #line 352
   v14 = *(f64*)v13;
 #line 352
@@ -7604,7 +7797,7 @@ b2:;
 #line 87
   v21_0 = wi_fabs(v14);
 #line 87
-  v863_in = v21_0; goto b281;
+  v5132_in = v21_0; goto b946;
 b3:;
 #line 88
   if (!(v0 == 1ll)) { goto b5; }
@@ -7612,7 +7805,7 @@ b4:;
 #line 89
   v26_0 = wi_ceil(v14);
 #line 89
-  v863_in = v26_0; goto b281;
+  v5132_in = v26_0; goto b946;
 b5:;
 #line 90
   if (!(v0 == 2ll)) { goto b7; }
@@ -7620,7 +7813,7 @@ b6:;
 #line 91
   v31_0 = wi_floor(v14);
 #line 91
-  v863_in = v31_0; goto b281;
+  v5132_in = v31_0; goto b946;
 b7:;
 #line 92
   if (!(v0 == 3ll)) { goto b9; }
@@ -7628,7 +7821,7 @@ b8:;
 #line 93
   v36_0 = wi_round(v14);
 #line 93
-  v863_in = v36_0; goto b281;
+  v5132_in = v36_0; goto b946;
 b9:;
 #line 94
   if (!(v0 == 4ll)) { goto b11; }
@@ -7636,7 +7829,7 @@ b10:;
 #line 95
   v41_0 = wi_rint(v14);
 #line 95
-  v863_in = v41_0; goto b281;
+  v5132_in = v41_0; goto b946;
 b11:;
 #line 96
   if (!(v0 == 5ll)) { goto b13; }
@@ -7644,7 +7837,7 @@ b12:;
 #line 97
   v46_0 = wi_trunc(v14);
 #line 97
-  v863_in = v46_0; goto b281;
+  v5132_in = v46_0; goto b946;
 b13:;
 #line 98
   if (!(v0 == 6ll)) { goto b15; }
@@ -7652,7 +7845,7 @@ b14:;
 #line 99
   v51_0 = wi_sqrt(v14);
 #line 99
-  v863_in = v51_0; goto b281;
+  v5132_in = v51_0; goto b946;
 b15:;
 #line 100
   if (!(v0 == 7ll)) { goto b17; }
@@ -7660,7 +7853,7 @@ b16:;
 #line 101
   v56_0 = wi_cbrt(v14);
 #line 101
-  v863_in = v56_0; goto b281;
+  v5132_in = v56_0; goto b946;
 b17:;
 #line 102
   if (!(v0 == 8ll)) { goto b19; }
@@ -7670,7 +7863,7 @@ b18:;
 #line 103
   v63 = 0x1p+00 / v61_0;
 #line 103
-  v863_in = v63; goto b281;
+  v5132_in = v63; goto b946;
 b19:;
 #line 104
   if (!(v0 == 9ll)) { goto b21; }
@@ -7678,7 +7871,7 @@ b20:;
 #line 105
   v67_0 = wi_exp(v14);
 #line 105
-  v863_in = v67_0; goto b281;
+  v5132_in = v67_0; goto b946;
 b21:;
 #line 106
   if (!(v0 == 10ll)) { goto b23; }
@@ -7686,7 +7879,7 @@ b22:;
 #line 107
   v72_0 = wi_exp2(v14);
 #line 107
-  v863_in = v72_0; goto b281;
+  v5132_in = v72_0; goto b946;
 b23:;
 #line 108
   if (!(v0 == 11ll)) { goto b25; }
@@ -7694,7 +7887,7 @@ b24:;
 #line 109
   v77_0 = wi_expm1(v14);
 #line 109
-  v863_in = v77_0; goto b281;
+  v5132_in = v77_0; goto b946;
 b25:;
 #line 110
   if (!(v0 == 12ll)) { goto b27; }
@@ -7702,7 +7895,7 @@ b26:;
 #line 111
   v82_0 = wi_log(v14);
 #line 111
-  v863_in = v82_0; goto b281;
+  v5132_in = v82_0; goto b946;
 b27:;
 #line 112
   if (!(v0 == 13ll)) { goto b29; }
@@ -7710,7 +7903,7 @@ b28:;
 #line 113
   v87_0 = wi_log2(v14);
 #line 113
-  v863_in = v87_0; goto b281;
+  v5132_in = v87_0; goto b946;
 b29:;
 #line 114
   if (!(v0 == 14ll)) { goto b31; }
@@ -7718,7 +7911,7 @@ b30:;
 #line 115
   v92_0 = wi_log10(v14);
 #line 115
-  v863_in = v92_0; goto b281;
+  v5132_in = v92_0; goto b946;
 b31:;
 #line 116
   if (!(v0 == 15ll)) { goto b33; }
@@ -7726,7 +7919,7 @@ b32:;
 #line 117
   v97_0 = wi_log1p(v14);
 #line 117
-  v863_in = v97_0; goto b281;
+  v5132_in = v97_0; goto b946;
 b33:;
 #line 118
   if (!(v0 == 16ll)) { goto b35; }
@@ -7734,7 +7927,7 @@ b34:;
 #line 119
   v102_0 = wi_sin(v14);
 #line 119
-  v863_in = v102_0; goto b281;
+  v5132_in = v102_0; goto b946;
 b35:;
 #line 120
   if (!(v0 == 17ll)) { goto b37; }
@@ -7742,7 +7935,7 @@ b36:;
 #line 121
   v107_0 = wi_cos(v14);
 #line 121
-  v863_in = v107_0; goto b281;
+  v5132_in = v107_0; goto b946;
 b37:;
 #line 122
   if (!(v0 == 18ll)) { goto b39; }
@@ -7750,7 +7943,7 @@ b38:;
 #line 123
   v112_0 = wi_tan(v14);
 #line 123
-  v863_in = v112_0; goto b281;
+  v5132_in = v112_0; goto b946;
 b39:;
 #line 124
   if (!(v0 == 19ll)) { goto b41; }
@@ -7758,7 +7951,7 @@ b40:;
 #line 125
   wi_sincos(v14, v117_0, v117_1);
 #line 125
-  v861_in = v117_0; goto b280;
+  v5130_in = v117_0; goto b945;
 b41:;
 #line 126
   if (!(v0 == 20ll)) { goto b43; }
@@ -7766,7 +7959,7 @@ b42:;
 #line 127
   wi_sincos(v14, v122_0, v122_1);
 #line 127
-  v861_in = v122_1; goto b280;
+  v5130_in = v122_1; goto b945;
 b43:;
 #line 128
   if (!(v0 == 21ll)) { goto b45; }
@@ -7774,7 +7967,7 @@ b44:;
 #line 129
   v127_0 = wi_asin(v14);
 #line 129
-  v863_in = v127_0; goto b281;
+  v5132_in = v127_0; goto b946;
 b45:;
 #line 130
   if (!(v0 == 22ll)) { goto b47; }
@@ -7782,7 +7975,7 @@ b46:;
 #line 131
   v132_0 = wi_acos(v14);
 #line 131
-  v863_in = v132_0; goto b281;
+  v5132_in = v132_0; goto b946;
 b47:;
 #line 132
   if (!(v0 == 23ll)) { goto b49; }
@@ -7790,7 +7983,7 @@ b48:;
 #line 133
   v137_0 = wi_atan(v14);
 #line 133
-  v863_in = v137_0; goto b281;
+  v5132_in = v137_0; goto b946;
 b49:;
 #line 134
   if (!(v0 == 24ll)) { goto b51; }
@@ -7798,7 +7991,7 @@ b50:;
 #line 135
   v142_0 = wi_atan2(v14, v16);
 #line 135
-  v863_in = v142_0; goto b281;
+  v5132_in = v142_0; goto b946;
 b51:;
 #line 136
   if (!(v0 == 25ll)) { goto b53; }
@@ -7806,7 +7999,7 @@ b52:;
 #line 137
   v147_0 = wi_sinh(v14);
 #line 137
-  v863_in = v147_0; goto b281;
+  v5132_in = v147_0; goto b946;
 b53:;
 #line 138
   if (!(v0 == 26ll)) { goto b55; }
@@ -7814,7 +8007,7 @@ b54:;
 #line 139
   v152_0 = wi_cosh(v14);
 #line 139
-  v863_in = v152_0; goto b281;
+  v5132_in = v152_0; goto b946;
 b55:;
 #line 140
   if (!(v0 == 27ll)) { goto b57; }
@@ -7822,7 +8015,7 @@ b56:;
 #line 141
   v157_0 = wi_tanh(v14);
 #line 141
-  v863_in = v157_0; goto b281;
+  v5132_in = v157_0; goto b946;
 b57:;
 #line 142
   if (!(v0 == 28ll)) { goto b59; }
@@ -7830,7 +8023,7 @@ b58:;
 #line 143
   v162_0 = wi_asinh(v14);
 #line 143
-  v863_in = v162_0; goto b281;
+  v5132_in = v162_0; goto b946;
 b59:;
 #line 144
   if (!(v0 == 29ll)) { goto b61; }
@@ -7838,7 +8031,7 @@ b60:;
 #line 145
   v167_0 = wi_acosh(v14);
 #line 145
-  v863_in = v167_0; goto b281;
+  v5132_in = v167_0; goto b946;
 b61:;
 #line 146
   if (!(v0 == 30ll)) { goto b63; }
@@ -7846,7 +8039,7 @@ b62:;
 #line 147
   v172_0 = wi_atanh(v14);
 #line 147
-  v863_in = v172_0; goto b281;
+  v5132_in = v172_0; goto b946;
 b63:;
 #line 148
   if (!(v0 == 31ll)) { goto b65; }
@@ -7854,7 +8047,7 @@ b64:;
 #line 149
   v177_0 = wi_erf(v14);
 #line 149
-  v863_in = v177_0; goto b281;
+  v5132_in = v177_0; goto b946;
 b65:;
 #line 150
   if (!(v0 == 32ll)) { goto b67; }
@@ -7862,7 +8055,7 @@ b66:;
 #line 151
   v182_0 = wi_erfc(v14);
 #line 151
-  v863_in = v182_0; goto b281;
+  v5132_in = v182_0; goto b946;
 b67:;
 #line 152
   if (!(v0 == 33ll)) { goto b69; }
@@ -7870,7 +8063,7 @@ b68:;
 #line 153
   v187_0 = wi_erfinv(v14);
 #line 153
-  v863_in = v187_0; goto b281;
+  v5132_in = v187_0; goto b946;
 b69:;
 #line 154
   if (!(v0 == 34ll)) { goto b71; }
@@ -7878,7 +8071,7 @@ b70:;
 #line 155
   v192_0 = wi_tgamma(v14);
 #line 155
-  v863_in = v192_0; goto b281;
+  v5132_in = v192_0; goto b946;
 b71:;
 #line 156
   if (!(v0 == 35ll)) { goto b73; }
@@ -7886,7 +8079,7 @@ b72:;
 #line 157
   wi_lgamma(v14, v197_0, v197_1);
 #line 157
-  v861_in = v197_0; goto b280;
+  v5130_in = v197_0; goto b945;
 b73:;
 #line 158
   if (!(v0 == 36ll)) { goto b75; }
@@ -7895,7 +8088,7 @@ b74:;
   wi_lgamma(v14, v202_0, v202_1);
   v204 = (f64)v202_1;
 #line 160
-  v863_in = v204; goto b281;
+  v5132_in = v204; goto b946;
 b75:;
 #line 161
   if (!(v0 == 37ll)) { goto b77; }
@@ -7903,7 +8096,7 @@ b76:;
 #line 162
   v208_0 = wi_hypot(v14, v16);
 #line 162
-  v863_in = v208_0; goto b281;
+  v5132_in = v208_0; goto b946;
 b77:;
 #line 163
   if (!(v0 == 38ll)) { goto b79; }
@@ -7911,7 +8104,7 @@ b78:;
 #line 164
   v213_0 = wi_pow(v14, v16);
 #line 164
-  v863_in = v213_0; goto b281;
+  v5132_in = v213_0; goto b946;
 b79:;
 #line 165
   if (!(v0 == 39ll)) { goto b81; }
@@ -7919,7 +8112,7 @@ b80:;
 #line 166
   v218_0 = wi_fmod(v14, v16);
 #line 166
-  v863_in = v218_0; goto b281;
+  v5132_in = v218_0; goto b946;
 b81:;
 #line 167
   if (!(v0 == 40ll)) { goto b83; }
@@ -7927,7 +8120,7 @@ b82:;
 #line 168
   v223_0 = wi_remainder(v14, v16);
 #line 168
-  v863_in = v223_0; goto b281;
+  v5132_in = v223_0; goto b946;
 b83:;
 #line 169
   if (!(v0 == 41ll)) { goto b85; }
@@ -7935,7 +8128,7 @@ b84:;
 #line 170
   v228_0 = wi_copysign(v14, v16);
 #line 170
-  v863_in = v228_0; goto b281;
+  v5132_in = v228_0; goto b946;
 b85:;
 #line 171
   if (!(v0 == 42ll)) { goto b95; }
@@ -7970,7 +8163,7 @@ b94:;
 #line 40
   v256 = v256_in;
 #line 40
-  v863_in = v256; goto b281;
+  v5132_in = v256; goto b946;
 b95:;
 #line 173 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
   if (!(v0 == 43ll)) { goto b99; }
@@ -7988,7 +8181,7 @@ b98:;
 #line 174
   v268_0 = wi_pow(v14, (f64)v266);
 #line 174
-  v863_in = v268_0; goto b281;
+  v5132_in = v268_0; goto b946;
 b99:;
 #line 175
   if (!(v0 == 44ll)) { goto b101; }
@@ -7996,7 +8189,7 @@ b100:;
 #line 176
   v273_0 = wi_fma(v14, v16, v18);
 #line 176
-  v863_in = v273_0; goto b281;
+  v5132_in = v273_0; goto b946;
 b101:;
 #line 177
   if (!(v0 == 45ll)) { goto b105; }
@@ -8014,7 +8207,7 @@ b104:;
 #line 178
   v285_0 = wi_ldexp(v14, v284);
 #line 178
-  v863_in = v285_0; goto b281;
+  v5132_in = v285_0; goto b946;
 b105:;
 #line 179
   if (!(v0 == 46ll)) { goto b107; }
@@ -8022,7 +8215,7 @@ b106:;
 #line 180
   wi_frexp(v14, v290_0, v290_1);
 #line 180
-  v861_in = v290_0; goto b280;
+  v5130_in = v290_0; goto b945;
 b107:;
 #line 181
   if (!(v0 == 47ll)) { goto b109; }
@@ -8031,7 +8224,7 @@ b108:;
   wi_frexp(v14, v295_0, v295_1);
   v297 = (f64)v295_1;
 #line 183
-  v863_in = v297; goto b281;
+  v5132_in = v297; goto b946;
 b109:;
 #line 184
   if (!(v0 == 48ll)) { goto b111; }
@@ -8039,7 +8232,7 @@ b110:;
 #line 15 "math/modf.go"
   v301_0 = wi_trunc(v14);
 #line 185 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v861_in = v301_0; goto b280;
+  v5130_in = v301_0; goto b945;
 b111:;
 #line 186
   if (!(v0 == 49ll)) { goto b113; }
@@ -8048,7 +8241,7 @@ b112:;
   v306_0 = wi_trunc(v14);
   v309_0 = wi_copysign(v14 - v306_0, v14);
 #line 187 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v861_in = v309_0; goto b280;
+  v5130_in = v309_0; goto b945;
 b113:;
 #line 188
   if (!(v0 == 50ll)) { goto b122; }
@@ -8090,834 +8283,5273 @@ b116:;
 #line 190
   *(bool*)((ptr)v330 + 7ll) = true;
 #line 341
-  v1244_in = 0; v1245_in = -1;
+  v7082_in = 0; v7083_in = -1;
 b117:;
 #line 341
-  v1244 = v1244_in;
+  v7082 = v7082_in;
 #line 341
-  v1245 = v1245_in;
+  v7083 = v7083_in;
 #line 340
-  v1427 = v1245 + 1;
+  v7265 = v7083 + 1;
 #line 340
-  v1428 = (i64)v1427;
+  v7266 = (i64)v7265;
 #line 340
-  if (!(v1427 < 8)) { goto b121; }
+  if (!(v7265 < 8)) { goto b121; }
 b118:;
 #line 341
-  v356 = *(bool*)((ptr)v330 + v1428);
-  if (!v356) { v1246_in = v1244; goto b120; }
+  v356 = *(bool*)((ptr)v330 + v7266);
+  if (!v356) { v7084_in = v7082; goto b120; }
 b119:;
 #line 343
-  v1432 = v1244 | ((i32)((u32)1 << ((u32)v1427 & 31)));
+  v7270 = v7082 | ((i32)((u32)1 << ((u32)v7265 & 31)));
 #line 343
-  v1246_in = v1432;
+  v7084_in = v7270;
 b120:;
 #line 343
-  v1246 = v1246_in;
+  v7084 = v7084_in;
 #line 343
-  v1244_in = v1246; v1245_in = v1427; goto b117;
+  v7082_in = v7084; v7083_in = v7265; goto b117;
 b121:;
 #line 189
-  v1435 = (f64)v1244;
+  v7273 = (f64)v7082;
 #line 189
-  v863_in = v1435; goto b281;
+  v5132_in = v7273; goto b946;
 b122:;
-  if (!(v0 == 51ll)) { goto b124; }
+  if (!(v0 == 51ll)) { goto b156; }
 b123:;
-#line 192
-  v369_0 = wi_j0(v14);
-#line 192
-  v863_in = v369_0; goto b281;
+#line 95 "math/j0.go"
+  if (!(v14 == v14)) { v577_in = v14; goto b155; }
 b124:;
-#line 193
-  if (!(v0 == 52ll)) { goto b126; }
+#line 52 "math/bits.go"
+  v371_0 = wi_fabs(v14);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v371_0) { v577_in = 0x0p+00; goto b155; }
 b125:;
-#line 194
-  v374_0 = wi_j1(v14);
-#line 194
-  v863_in = v374_0; goto b281;
+  if (v14 == 0x0p+00) { v577_in = 0x1p+00; goto b155; }
 b126:;
-#line 195
-  if (!(v0 == 53ll)) { goto b128; }
+#line 104
+  v377 = 0x1p+01 <= v371_0;
+#line 104
+  if (!v377) { goto b149; }
 b127:;
-#line 196
-  v379_0 = wi_y0(v14);
-#line 196
-  v863_in = v379_0; goto b281;
-b128:;
-#line 197
-  if (!(v0 == 54ll)) { goto b130; }
-b129:;
-#line 198
-  v384_0 = wi_y1(v14);
-#line 198
-  v863_in = v384_0; goto b281;
-b130:;
-#line 199
-  if (!(v0 == 55ll)) { goto b184; }
-b131:;
-#line 334
-  if (!(v16 == v16)) { v395_in = 0ll; goto b133; }
-b132:;
-#line 337
-  v393 = (i64)w_to_i64(w_fmin(w_fmax(v16, -0x1p+40), 0x1p+40));
-#line 352
-  v395_in = v393;
-b133:;
-#line 352
-  v395 = v395_in;
-#line 200
-  v1451 = v395 % 8ll;
-#line 61 "math/jn.go"
-  if (!(v14 == v14)) { v587_in = v14; goto b183; }
-b134:;
-#line 52 "math/bits.go"
-  v399_0 = wi_fabs(v14);
-#line 63 "math/jn.go"
-  if (0x1.fffffffffffffp+1023 < v399_0) { v587_in = 0x0p+00; goto b183; }
-b135:;
-#line 69
-  if (!(((i32)v1451) == 0)) { goto b137; }
-b136:;
-#line 70
-  v405_0 = wi_j0(v14);
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v587_in = v405_0; goto b183;
-b137:;
-#line 72 "math/jn.go"
-  if (v14 == 0x0p+00) { v587_in = 0x0p+00; goto b183; }
-b138:;
-#line 75
-  if (!(((i32)v1451) < 0)) { goto b140; }
-b139:;
-#line 76
-  v413 = -v14;
-#line 76
-  v1456 = (i32)((i64)(0 - (u64)v1451));
-#line 76
-  v1247_in = v1456; v416_in = v413; goto b141;
-b140:;
-#line 76
-  v1457 = (i32)v1451;
-#line 76
-  v1247_in = v1457; v416_in = v14;
-b141:;
-#line 76
-  v1247 = v1247_in;
-#line 75
-  v416 = v416_in;
-#line 78
-  if (!(v1247 == 1)) { goto b143; }
-b142:;
-#line 79
-  v419_0 = wi_j1(v416);
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v587_in = v419_0; goto b183;
-b143:;
-#line 82 "math/jn.go"
-  if (!(v416 < 0x0p+00)) { v429_in = v416; v430_in = false; goto b146; }
-b144:;
-#line 83
-  v424 = -v416;
-  if ((v1247 & 1) == 1) { v429_in = v424; v430_in = true; goto b146; }
-b145:;
-#line 84
-  v429_in = v424; v430_in = false;
-b146:;
-#line 82
-  v429 = v429_in;
-#line 82
-  v430 = v430_in;
-#line 89
-  v1463 = (f64)v1247;
-#line 89
-  if (!(v1463 <= v429)) { goto b160; }
-b147:;
-  if (!(0x1p+302 <= v429)) { goto b157; }
-b148:;
-#line 107
-  wi_sincos(v429, v436_0, v436_1);
-#line 107
-  v1464 = v1247 & 3;
-  if (!(v1464 == 0)) { goto b150; }
-b149:;
-#line 109
-  v442 = v436_1 + v436_0;
-#line 109
-  v458_in = v442; goto b156;
-b150:;
+#line 105
+  wi_sincos(v371_0, v379_0, v379_1);
+  v382 = v379_0 - v379_1;
+  v383 = v379_0 + v379_1;
 #line 110
-  if (!(v1464 == 1)) { goto b152; }
-b151:;
+  if (!(v371_0 < 0x1.fffffffffffffp+1022)) { v397_in = v382; v398_in = v383; goto b131; }
+b128:;
 #line 111
-  v447 = (-v436_1) + v436_0;
+  v387_0 = wi_cos(v371_0 + v371_0);
 #line 111
-  v458_in = v447; goto b156;
-b152:;
-#line 112
-  if (!(v1464 == 2)) { goto b154; }
-b153:;
+  v389 = -v387_0;
+  if (!((v379_0 * v379_1) < 0x0p+00)) { goto b130; }
+b129:;
 #line 113
-  v452 = (-v436_1) - v436_0;
+  v393 = v389 / v382;
 #line 113
-  v458_in = v452; goto b156;
-b154:;
-#line 114
-  if (!(v1464 == 3)) { v458_in = 0x0p+00; goto b156; }
-b155:;
+  v397_in = v382; v398_in = v393; goto b131;
+b130:;
+  v395 = v389 / v383;
 #line 115
-  v456 = v436_1 - v436_0;
-#line 115
-  v458_in = v456;
-b156:;
-#line 109
-  v458 = v458_in;
-#line 117
-  v460_0 = wi_sqrt(v429);
-#line 117
-  v462 = (v458 * 0x1.20dd750429b6dp-01) / v460_0;
-#line 117
-  v583_in = v462; goto b181;
-b157:;
-  v464_0 = wi_j1(v429);
-  v466_0 = wi_j0(v429);
-#line 120
-  v469_in = v464_0; v1248_in = 1; v471_in = v466_0;
-b158:;
-#line 120
-  v469 = v469_in;
-#line 120
-  v1248 = v1248_in;
-#line 120
-  v471 = v471_in;
-#line 120
-  if (!(v1248 < v1247)) { v583_in = v469; goto b181; }
-b159:;
-#line 121
-  v478 = (v469 * (((f64)(v1248 + v1248)) / v429)) - v471;
-#line 120
-  v1475 = v1248 + 1;
-#line 120
-  v469_in = v478; v1248_in = v1475; v471_in = v469; goto b158;
-b160:;
-#line 125
-  if (!(v429 < 0x1p-29)) { goto b165; }
-b161:;
-#line 132
-  v485 = v429 * 0x1p-01;
-#line 135
-  v487_in = v485; v488_in = 0x1p+00; v1249_in = 2;
-b162:;
-#line 135
-  v487 = v487_in;
-#line 135
-  v488 = v488_in;
-#line 135
-  v1249 = v1249_in;
-#line 135
-  if (!(v1249 <= v1247)) { goto b164; }
-b163:;
-#line 136
-  v493 = v488 * ((f64)v1249);
-  v494 = v487 * v485;
-#line 135
-  v1480 = v1249 + 1;
-#line 135
-  v487_in = v494; v488_in = v493; v1249_in = v1480; goto b162;
-b164:;
-#line 139
-  v497 = v487 / v488;
-#line 139
-  v583_in = v497; goto b181;
-b165:;
-#line 171
-  v1482 = v1247 + v1247;
-#line 171
-  v501 = ((f64)v1482) / v429;
-  v502 = 0x1p+01 / v429;
-#line 174
-  v503 = v501 + v502;
-  v505 = (v501 * v503) - 0x1p+00;
-  v507_in = v501; v508_in = v503; v509_in = v505; v510_in = 1ll;
-b166:;
-#line 176
-  v507 = v507_in;
-#line 176
-  v508 = v508_in;
-#line 176
-  v509 = v509_in;
-#line 176
-  v510 = v510_in;
-  if (!(v509 < 0x1.dcd65p+29)) { goto b168; }
-b167:;
-#line 178
-  v1485 = (i64)((u64)v510 + (u64)1ll);
-  v514 = v508 + v502;
-  v516 = (v514 * v509) - v507;
-#line 180
-  v507_in = v509; v508_in = v514; v509_in = v516; v510_in = v1485; goto b166;
-b168:;
-#line 184
-  v1489 = (i64)((u64)((i64)((u64)((i64)((u32)v1247)) + (u64)v510)) * (u64)2ll);
-#line 184
-  v521_in = 0x0p+00; v522_in = v1489;
-b169:;
-#line 184
-  v521 = v521_in;
-#line 184
-  v522 = v522_in;
-#line 184
-  if (!(((i64)((u32)v1482)) <= v522)) { goto b171; }
-b170:;
-#line 185
-  v528 = 0x1p+00 / ((((f64)v522) / v429) - v521);
-#line 184
-  v1494 = v522 + (-2ll);
-#line 184
-  v521_in = v528; v522_in = v1494; goto b169;
-b171:;
-#line 199
-  v532_0 = wi_fabs(v502 * v1463);
-#line 199
-  v534_0 = wi_log(v532_0);
-  if (!((v1463 * v534_0) < 0x1.62e42fefa39efp+09)) { goto b175; }
-b172:;
-#line 201
-  v1495 = v1247 + (-1);
-#line 201
-  v541_in = 0x1p+00; v542_in = v521; v1250_in = v1495;
-b173:;
-#line 201
-  v541 = v541_in;
-#line 201
-  v542 = v542_in;
-#line 201
-  v1250 = v1250_in;
-#line 201
-  if (!(0 < v1250)) { v576_in = v541; v577_in = v521; goto b180; }
-b174:;
-  v550 = ((v541 * ((f64)(v1250 + v1250))) / v429) - v542;
-#line 201
-  v1502 = v1250 + (-1);
-#line 201
-  v541_in = v550; v542_in = v541; v1250_in = v1502; goto b173;
-b175:;
-#line 206
-  v1504 = v1247 + (-1);
-#line 206
-  v555_in = 0x1p+00; v556_in = v521; v557_in = v521; v1251_in = v1504;
-b176:;
-#line 206
-  v555 = v555_in;
-#line 206
-  v556 = v556_in;
-#line 206
-  v557 = v557_in;
-#line 206
-  v1251 = v1251_in;
-#line 206
-  if (!(0 < v1251)) { v576_in = v555; v577_in = v556; goto b180; }
-b177:;
-  v565 = ((v555 * ((f64)(v1251 + v1251))) / v429) - v557;
-#line 210
-  if (!(0x1.249ad2594c37dp+332 < v565)) { v571_in = v565; v572_in = v556; v573_in = v555; goto b179; }
-b178:;
-#line 211
-  v568 = v555 / v565;
-  v569 = v556 / v565;
-  v571_in = 0x1p+00; v572_in = v569; v573_in = v568;
-b179:;
-#line 210
-  v571 = v571_in;
-#line 210
-  v572 = v572_in;
-#line 210
-  v573 = v573_in;
-#line 206
-  v1511 = v1251 + (-1);
-#line 206
-  v555_in = v571; v556_in = v572; v557_in = v573; v1251_in = v1511; goto b176;
-b180:;
-#line 201
-  v576 = v576_in;
-#line 201
-  v577 = v577_in;
-#line 217
-  v578_0 = wi_j0(v429);
-#line 217
-  v581 = (v577 * v578_0) / v576;
-#line 217
-  v583_in = v581;
-b181:;
-#line 120
-  v583 = v583_in;
-#line 220
-  if (!v430) { v587_in = v583; goto b183; }
-b182:;
-#line 221
-  v585 = -v583;
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v587_in = v585;
-b183:;
-#line 352
-  v587 = v587_in;
-#line 352
-  v863_in = v587; goto b281;
-b184:;
-#line 201
-  if (!(v0 == 56ll)) { goto b222; }
-b185:;
-#line 334
-  if (!(v16 == v16)) { v597_in = 0ll; goto b187; }
-b186:;
-#line 337
-  v595 = (i64)w_to_i64(w_fmin(w_fmax(v16, -0x1p+40), 0x1p+40));
-#line 352
-  v597_in = v595;
-b187:;
-#line 352
-  v597 = v597_in;
-#line 202
-  v1516 = v597 % 8ll;
-#line 239 "math/jn.go"
-  if (v14 < 0x0p+00) { v691_in = w_bits<f64>(0x7ff8000000000001ull); goto b221; }
-b188:;
-#line 239
-  if (!(v14 == v14)) { v691_in = w_bits<f64>(0x7ff8000000000001ull); goto b221; }
-b189:;
-  if (0x1.fffffffffffffp+1023 < v14) { v691_in = 0x0p+00; goto b221; }
-b190:;
-#line 245
-  if (!(((i32)v1516) == 0)) { goto b192; }
-b191:;
-#line 246
-  v607_0 = wi_y0(v14);
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v691_in = v607_0; goto b221;
-b192:;
-#line 248 "math/jn.go"
-  if (!(v14 == 0x0p+00)) { goto b196; }
-b193:;
-#line 249
-  if (!(((i32)v1516) < 0)) { v691_in = w_bits<f64>(0xfff0000000000000ull); goto b221; }
-b194:;
-#line 249
-  if ((((i32)v1516) & 1) == 1) { v691_in = w_bits<f64>(0x7ff0000000000000ull); goto b221; }
-b195:;
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v691_in = w_bits<f64>(0xfff0000000000000ull); goto b221;
-b196:;
-#line 255 "math/jn.go"
-  if (!(((i32)v1516) < 0)) { goto b200; }
-b197:;
-#line 256
-  v620 = (i64)(0 - (u64)v1516);
-  if (!((((i32)v620) & 1) == 1)) { goto b199; }
-b198:;
-#line 257
-  v1531 = (i32)v620;
-#line 257
-  v1252_in = v1531; v626_in = true; goto b201;
-b199:;
-#line 257
-  v1532 = (i32)v620;
-#line 257
-  v1252_in = v1532; v626_in = false; goto b201;
-b200:;
-#line 257
-  v1533 = (i32)v1516;
-#line 257
-  v1252_in = v1533; v626_in = false;
-b201:;
-#line 257
-  v1252 = v1252_in;
-#line 255
-  v626 = v626_in;
-#line 261
-  if (!(v1252 == 1)) { goto b205; }
-b202:;
-#line 262
-  if (!v626) { goto b204; }
-b203:;
-#line 263
-  v630_0 = wi_y1(v14);
-#line 263
-  v632 = -v630_0;
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v691_in = v632; goto b221;
-b204:;
-#line 265 "math/jn.go"
-  v634_0 = wi_y1(v14);
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v691_in = v634_0; goto b221;
-b205:;
-#line 268 "math/jn.go"
-  if (!(0x1p+302 <= v14)) { goto b215; }
-b206:;
-#line 283
-  wi_sincos(v14, v639_0, v639_1);
-#line 283
-  v1536 = v1252 & 3;
-  if (!(v1536 == 0)) { goto b208; }
-b207:;
-#line 285
-  v645 = v639_0 - v639_1;
-#line 285
-  v661_in = v645; goto b214;
-b208:;
-#line 286
-  if (!(v1536 == 1)) { goto b210; }
-b209:;
-#line 287
-  v650 = (-v639_0) - v639_1;
-#line 287
-  v661_in = v650; goto b214;
-b210:;
-#line 288
-  if (!(v1536 == 2)) { goto b212; }
-b211:;
-#line 289
-  v655 = (-v639_0) + v639_1;
-#line 289
-  v661_in = v655; goto b214;
-b212:;
-#line 290
-  if (!(v1536 == 3)) { v661_in = 0x0p+00; goto b214; }
-b213:;
-#line 291
-  v659 = v639_0 + v639_1;
-#line 291
-  v661_in = v659;
-b214:;
-#line 285
-  v661 = v661_in;
-#line 293
-  v663_0 = wi_sqrt(v14);
-#line 293
-  v665 = (v661 * 0x1.20dd750429b6dp-01) / v663_0;
-#line 293
-  v687_in = v665; goto b219;
-b215:;
-  v667_0 = wi_y0(v14);
-  v669_0 = wi_y1(v14);
-#line 298
-  v672_in = v669_0; v673_in = v667_0; v1253_in = 1;
-b216:;
-#line 298
-  v672 = v672_in;
-#line 298
-  v673 = v673_in;
-#line 298
-  v1253 = v1253_in;
-#line 298
-  if (!(v1253 < v1252)) { v687_in = v672; goto b219; }
-b217:;
-#line 298
-  if (0x1.fffffffffffffp+1023 < (-v672)) { v687_in = v672; goto b219; }
-b218:;
-#line 299
-  v684 = ((((f64)(v1253 + v1253)) / v14) * v672) - v673;
-#line 298
-  v1547 = v1253 + 1;
-#line 298
-  v672_in = v684; v673_in = v672; v1253_in = v1547; goto b216;
-b219:;
-#line 298
-  v687 = v687_in;
-#line 302
-  if (!v626) { v691_in = v687; goto b221; }
-b220:;
-#line 303
-  v689 = -v687;
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v691_in = v689;
-b221:;
-#line 352
-  v691 = v691_in;
-#line 352
-  v863_in = v691; goto b281;
-b222:;
-#line 203
-  if (!(v0 == 57ll)) { goto b224; }
-b223:;
-#line 128 "math/erfinv.go"
-  v696_0 = wi_erfinv(0x1p+00 - v14);
+  v397_in = v395; v398_in = v383;
+b131:;
+#line 110
+  v397 = v397_in;
+#line 110
+  v398 = v398_in;
+#line 123
+  if (!(0x1p+129 < v371_0)) { goto b133; }
+b132:;
+#line 124
+  v402_0 = wi_sqrt(v371_0);
+#line 124
+  v404 = (v398 * 0x1.20dd750429b6dp-01) / v402_0;
+#line 124
+  v536_in = v404; goto b146;
+b133:;
+#line 310
+  v406 = 0x1p+03 <= v371_0;
+#line 310
+  if (v406) { v414_in = ((ptr)weft3_s0); v415_in = ((ptr)weft3_s4); goto b138; }
+b134:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v371_0) { v414_in = ((ptr)weft3_s1); v415_in = ((ptr)weft3_s5); goto b138; }
+b135:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v371_0) { v414_in = ((ptr)weft3_s2); v415_in = ((ptr)weft3_s6); goto b138; }
+b136:;
+#line 319
+  if (v377) { v414_in = ((ptr)weft3_s3); v415_in = ((ptr)weft3_s7); goto b138; }
+b137:;
+#line 319
+  v414_in = (ptr)0; v415_in = (ptr)0;
+b138:;
+#line 312
+  v414 = v414_in;
+#line 312
+  v415 = v415_in;
+#line 323
+  v417 = 0x1p+00 / (v371_0 * v371_0);
+  v419 = !(v414 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v419 & (!(v415 == (ptr)0)))))) { goto b148; }
+b139:;
+#line 324
+  v421 = *(f64*)v414;
+#line 324
+  v423 = *(f64*)(v414 + 8ll);
+#line 324
+  v425 = *(f64*)(v414 + 16ll);
+#line 324
+  v427 = *(f64*)(v414 + 24ll);
+#line 324
+  v429 = *(f64*)(v414 + 32ll);
+#line 324
+  v431 = *(f64*)(v414 + 40ll);
+#line 324
+  v438 = v417 * (v425 + (v417 * (v427 + (v417 * (v429 + (v417 * v431))))));
+  v445 = *(f64*)v415;
+#line 325
+  v447 = *(f64*)(v415 + 8ll);
+#line 325
+  v449 = *(f64*)(v415 + 16ll);
+#line 325
+  v451 = *(f64*)(v415 + 24ll);
+#line 325
+  v453 = *(f64*)(v415 + 32ll);
+#line 325
+  v460 = v417 * (v447 + (v417 * (v449 + (v417 * (v451 + (v417 * v453))))));
+  v465 = ((v421 + (v417 * (v423 + v438))) / ((v417 * (v445 + v460)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v406) { v473_in = ((ptr)weft3_s8); v474_in = ((ptr)weft3_s12); goto b144; }
+b140:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v371_0) { v473_in = ((ptr)weft3_s9); v474_in = ((ptr)weft3_s13); goto b144; }
+b141:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v371_0) { v473_in = ((ptr)weft3_s10); v474_in = ((ptr)weft3_s14); goto b144; }
+b142:;
+#line 421
+  if (v377) { v473_in = ((ptr)weft3_s11); v474_in = ((ptr)weft3_s15); goto b144; }
+b143:;
+#line 421
+  v473_in = (ptr)0; v474_in = (ptr)0;
+b144:;
+#line 414
+  v473 = v473_in;
+#line 414
+  v474 = v474_in;
+#line 426
+  v476 = !(v473 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v476 & (!(v474 == (ptr)0)))))) { goto b147; }
+b145:;
+#line 426
+  v478 = *(f64*)v473;
+#line 426
+  v480 = *(f64*)(v473 + 8ll);
+#line 426
+  v482 = *(f64*)(v473 + 16ll);
+#line 426
+  v484 = *(f64*)(v473 + 24ll);
+#line 426
+  v486 = *(f64*)(v473 + 32ll);
+#line 426
+  v488 = *(f64*)(v473 + 40ll);
+#line 426
+  v495 = v417 * (v482 + (v417 * (v484 + (v417 * (v486 + (v417 * v488))))));
+  v502 = *(f64*)v474;
+#line 427
+  v504 = *(f64*)(v474 + 8ll);
+#line 427
+  v506 = *(f64*)(v474 + 16ll);
+#line 427
+  v508 = *(f64*)(v474 + 24ll);
+#line 427
+  v510 = *(f64*)(v474 + 32ll);
+#line 427
+  v512 = *(f64*)(v474 + 40ll);
+#line 427
+  v519 = v417 * (v506 + (v417 * (v508 + (v417 * (v510 + (v417 * v512))))));
+  v526 = ((v478 + (v417 * (v480 + v495))) / ((v417 * (v502 + (v417 * (v504 + v519)))) + 0x1p+00)) + (-0x1p-03);
 #line 128
-  v863_in = v696_0; goto b281;
-b224:;
-#line 205 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  if (!(v0 == 58ll)) { goto b232; }
-b225:;
-#line 17 "math/logb.go"
-  if (v14 == 0x0p+00) { v723_in = w_bits<f64>(0xfff0000000000000ull); goto b231; }
-b226:;
+  v532_0 = wi_sqrt(v371_0);
+#line 128
+  v534 = (((v465 * v398) - ((v526 / v371_0) * v397)) * 0x1.20dd750429b6dp-01) / v532_0;
+#line 128
+  v536_in = v534;
+b146:;
+#line 124
+  v536 = v536_in;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v577_in = v536; goto b155;
+b147:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v476)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b148:;
+#line 324
+  if (W_RARELY(!v419)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b149:;
+#line 132
+  if (!(v371_0 < 0x1p-13)) { goto b152; }
+b150:;
+#line 133
+  if (v371_0 < 0x1p-27) { v577_in = 0x1p+00; goto b155; }
+b151:;
+#line 136
+  v544 = 0x1p+00 - ((v371_0 * 0x1p-02) * v371_0);
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v577_in = v544; goto b155;
+b152:;
+#line 138 "math/j0.go"
+  v546 = v371_0 * v371_0;
+  v553 = v546 * ((v546 * ((v546 * ((v546 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v560 = v546 * ((v546 * ((v546 * ((v546 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v561 = v560 + 0x1p+00;
+  if (!(v371_0 < 0x1p+00)) { goto b154; }
+b153:;
+#line 142
+  v567 = (v546 * ((v553 / v561) + (-0x1p-02))) + 0x1p+00;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v577_in = v567; goto b155;
+b154:;
+#line 144 "math/j0.go"
+  v569 = v371_0 * 0x1p-01;
+  v575 = ((v569 + 0x1p+00) * (0x1p+00 - v569)) + (v546 * (v553 / v561));
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v577_in = v575;
+b155:;
+#line 352
+  v577 = v577_in;
+#line 352
+  v5132_in = v577; goto b946;
+b156:;
+#line 193
+  if (!(v0 == 52ll)) { goto b191; }
+b157:;
+#line 92 "math/j1.go"
+  if (!(v14 == v14)) { v787_in = v14; goto b190; }
+b158:;
 #line 52 "math/bits.go"
-  v703_0 = wi_fabs(v14);
-#line 19 "math/logb.go"
-  if (0x1.fffffffffffffp+1023 < v703_0) { v723_in = w_bits<f64>(0x7ff0000000000000ull); goto b231; }
-b227:;
-  if (!(v14 == v14)) { v723_in = v14; goto b231; }
-b228:;
-#line 63 "math/bits.go"
-  if (!(v703_0 < 0x1p-1022)) { v713_in = v14; v1254_in = 0; goto b230; }
-b229:;
-#line 64
-  v711 = v14 * 0x1p+52;
-#line 24 "math/logb.go"
-  v713_in = v711; v1254_in = -52;
-b230:;
-#line 24
-  v713 = v713_in;
-#line 24
-  v1254 = v1254_in;
-#line 51
-  v1561 = (((i32)((i64)(((w_bits<u64>(v713)) >> 52) & 2047ull))) + (-1023)) + v1254;
-#line 24
-  v1563 = (f64)v1561;
+  v583_0 = wi_fabs(v14);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v583_0) { v787_in = 0x0p+00; goto b190; }
+b159:;
+#line 94
+  if (v14 == 0x0p+00) { v787_in = 0x0p+00; goto b190; }
+b160:;
+#line 99
+  if (!(v14 < 0x0p+00)) { v593_in = v14; v594_in = false; goto b162; }
+b161:;
+#line 100
+  v591 = -v14;
+  v593_in = v591; v594_in = true;
+b162:;
+#line 99
+  v593 = v593_in;
+#line 99
+  v594 = v594_in;
+#line 103
+  v595 = 0x1p+01 <= v593;
+#line 103
+  if (!v595) { goto b186; }
+b163:;
+#line 104
+  wi_sincos(v593, v597_0, v597_1);
+  v601 = (-v597_0) - v597_1;
+  v602 = v597_0 - v597_1;
+#line 109
+  if (!(v593 < 0x1.fffffffffffffp+1022)) { v615_in = v601; v616_in = v602; goto b167; }
+b164:;
+#line 110
+  v606_0 = wi_cos(v593 + v593);
+  if (!(0x0p+00 < (v597_0 * v597_1))) { goto b166; }
+b165:;
+#line 112
+  v611 = v606_0 / v601;
+#line 112
+  v615_in = v601; v616_in = v611; goto b167;
+b166:;
+  v613 = v606_0 / v602;
+#line 114
+  v615_in = v613; v616_in = v602;
+b167:;
+#line 109
+  v615 = v615_in;
+#line 109
+  v616 = v616_in;
+#line 122
+  if (!(0x1p+129 < v593)) { goto b169; }
+b168:;
+#line 123
+  v620_0 = wi_sqrt(v593);
+#line 123
+  v622 = (v616 * 0x1.20dd750429b6dp-01) / v620_0;
+#line 123
+  v754_in = v622; goto b182;
+b169:;
+#line 305
+  v624 = 0x1p+03 <= v593;
+#line 305
+  if (v624) { v632_in = ((ptr)weft3_s16); v633_in = ((ptr)weft3_s20); goto b174; }
+b170:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v593) { v632_in = ((ptr)weft3_s17); v633_in = ((ptr)weft3_s21); goto b174; }
+b171:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v593) { v632_in = ((ptr)weft3_s18); v633_in = ((ptr)weft3_s22); goto b174; }
+b172:;
+#line 314
+  if (v595) { v632_in = ((ptr)weft3_s19); v633_in = ((ptr)weft3_s23); goto b174; }
+b173:;
+#line 314
+  v632_in = (ptr)0; v633_in = (ptr)0;
+b174:;
+#line 307
+  v632 = v632_in;
+#line 307
+  v633 = v633_in;
+#line 318
+  v635 = 0x1p+00 / (v593 * v593);
+  v637 = !(v632 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v637 & (!(v633 == (ptr)0)))))) { goto b185; }
+b175:;
+#line 319
+  v639 = *(f64*)v632;
+#line 319
+  v641 = *(f64*)(v632 + 8ll);
+#line 319
+  v643 = *(f64*)(v632 + 16ll);
+#line 319
+  v645 = *(f64*)(v632 + 24ll);
+#line 319
+  v647 = *(f64*)(v632 + 32ll);
+#line 319
+  v649 = *(f64*)(v632 + 40ll);
+#line 319
+  v656 = v635 * (v643 + (v635 * (v645 + (v635 * (v647 + (v635 * v649))))));
+  v663 = *(f64*)v633;
+#line 320
+  v665 = *(f64*)(v633 + 8ll);
+#line 320
+  v667 = *(f64*)(v633 + 16ll);
+#line 320
+  v669 = *(f64*)(v633 + 24ll);
+#line 320
+  v671 = *(f64*)(v633 + 32ll);
+#line 320
+  v678 = v635 * (v665 + (v635 * (v667 + (v635 * (v669 + (v635 * v671))))));
+  v683 = ((v639 + (v635 * (v641 + v656))) / ((v635 * (v663 + v678)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v624) { v691_in = ((ptr)weft3_s24); v692_in = ((ptr)weft3_s28); goto b180; }
+b176:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v593) { v691_in = ((ptr)weft3_s25); v692_in = ((ptr)weft3_s29); goto b180; }
+b177:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v593) { v691_in = ((ptr)weft3_s26); v692_in = ((ptr)weft3_s30); goto b180; }
+b178:;
+#line 416
+  if (v595) { v691_in = ((ptr)weft3_s27); v692_in = ((ptr)weft3_s31); goto b180; }
+b179:;
+#line 416
+  v691_in = (ptr)0; v692_in = (ptr)0;
+b180:;
+#line 409
+  v691 = v691_in;
+#line 409
+  v692 = v692_in;
+#line 421
+  v694 = !(v691 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v694 & (!(v692 == (ptr)0)))))) { goto b184; }
+b181:;
+#line 421
+  v696 = *(f64*)v691;
+#line 421
+  v698 = *(f64*)(v691 + 8ll);
+#line 421
+  v700 = *(f64*)(v691 + 16ll);
+#line 421
+  v702 = *(f64*)(v691 + 24ll);
+#line 421
+  v704 = *(f64*)(v691 + 32ll);
+#line 421
+  v706 = *(f64*)(v691 + 40ll);
+#line 421
+  v713 = v635 * (v700 + (v635 * (v702 + (v635 * (v704 + (v635 * v706))))));
+  v720 = *(f64*)v692;
+#line 422
+  v722 = *(f64*)(v692 + 8ll);
+#line 422
+  v724 = *(f64*)(v692 + 16ll);
+#line 422
+  v726 = *(f64*)(v692 + 24ll);
+#line 422
+  v728 = *(f64*)(v692 + 32ll);
+#line 422
+  v730 = *(f64*)(v692 + 40ll);
+#line 422
+  v737 = v635 * (v724 + (v635 * (v726 + (v635 * (v728 + (v635 * v730))))));
+  v744 = ((v696 + (v635 * (v698 + v713))) / ((v635 * (v720 + (v635 * (v722 + v737)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v750_0 = wi_sqrt(v593);
+#line 127
+  v752 = (((v683 * v616) - ((v744 / v593) * v615)) * 0x1.20dd750429b6dp-01) / v750_0;
+#line 127
+  v754_in = v752;
+b182:;
+#line 123
+  v754 = v754_in;
+#line 129
+  if (!v594) { v787_in = v754; goto b190; }
+b183:;
+#line 130
+  v756 = -v754;
 #line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v723_in = v1563;
-b231:;
-#line 352
-  v723 = v723_in;
-#line 352
-  v863_in = v723; goto b281;
-b232:;
-#line 207
-  if (!(v0 == 59ll)) { goto b240; }
-b233:;
-#line 37 "math/logb.go"
-  if (v14 == 0x0p+00) { v1256_in = (i32)-2147483648; goto b239; }
-b234:;
-  if (!(v14 == v14)) { v1256_in = 2147483647; goto b239; }
-b235:;
-#line 52 "math/bits.go"
-  v731_0 = wi_fabs(v14);
-#line 41 "math/logb.go"
-  if (0x1.fffffffffffffp+1023 < v731_0) { v1256_in = 2147483647; goto b239; }
-b236:;
-#line 63 "math/bits.go"
-  if (!(v731_0 < 0x1p-1022)) { v739_in = v14; v1255_in = 0; goto b238; }
-b237:;
-#line 64
-  v737 = v14 * 0x1p+52;
-#line 44 "math/logb.go"
-  v739_in = v737; v1255_in = -52;
-b238:;
-#line 44
-  v739 = v739_in;
-#line 44
-  v1255 = v1255_in;
-#line 51
-  v1573 = (((i32)((i64)(((w_bits<u64>(v739)) >> 52) & 2047ull))) + (-1023)) + v1255;
+  v787_in = v756; goto b190;
+b184:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v694)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b185:;
+#line 319
+  if (W_RARELY(!v637)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b186:;
+#line 134
+  if (!(v593 < 0x1p-27)) { goto b188; }
+b187:;
+#line 135
+  v760 = v593 * 0x1p-01;
 #line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v1256_in = v1573;
-b239:;
+  v787_in = v760; goto b190;
+b188:;
+#line 137 "math/j1.go"
+  v762 = v593 * v593;
+  v769 = v762 * ((v762 * ((v762 * ((v762 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v776 = v762 * ((v762 * ((v762 * ((v762 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v783 = (v593 * 0x1p-01) + ((v769 * v593) / ((v762 * (v776 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v594) { v787_in = v783; goto b190; }
+b189:;
+#line 143
+  v785 = -v783;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v787_in = v785;
+b190:;
 #line 352
-  v1256 = v1256_in;
+  v787 = v787_in;
+#line 352
+  v5132_in = v787; goto b946;
+b191:;
+#line 195
+  if (!(v0 == 53ll)) { goto b255; }
+b192:;
+#line 174 "math/j0.go"
+  if (v14 < 0x0p+00) { v1202_in = w_bits<f64>(0x7ff8000000000001ull); goto b254; }
+b193:;
+#line 39 "math/bits.go"
+  v793 = v14 == v14;
+#line 174 "math/j0.go"
+  if (!v793) { v1202_in = w_bits<f64>(0x7ff8000000000001ull); goto b254; }
+b194:;
+  if (0x1.fffffffffffffp+1023 < v14) { v1202_in = 0x0p+00; goto b254; }
+b195:;
+  v797 = v14 == 0x0p+00;
+#line 178
+  if (v797) { v1202_in = w_bits<f64>(0xfff0000000000000ull); goto b254; }
+b196:;
+#line 182
+  v799 = 0x1p+01 <= v14;
+#line 182
+  if (!v799) { goto b219; }
+b197:;
+#line 195
+  wi_sincos(v14, v801_0, v801_1);
+  v804 = v801_0 - v801_1;
+  v805 = v801_0 + v801_1;
+#line 203
+  if (!(v14 < 0x1.fffffffffffffp+1022)) { v819_in = v804; v820_in = v805; goto b201; }
+b198:;
+#line 204
+  v809_0 = wi_cos(v14 + v14);
+#line 204
+  v811 = -v809_0;
+  if (!((v801_0 * v801_1) < 0x0p+00)) { goto b200; }
+b199:;
+#line 206
+  v815 = v811 / v804;
+#line 206
+  v819_in = v804; v820_in = v815; goto b201;
+b200:;
+  v817 = v811 / v805;
 #line 208
-  v1576 = (f64)v1256;
-#line 208
-  v863_in = v1576; goto b281;
-b240:;
-#line 209
-  if (!(v0 == 60ll)) { goto b252; }
-b241:;
-#line 334
-  if (!(v14 == v14)) { v1257_in = 0; goto b250; }
-b242:;
-#line 337
-  v757 = (i64)w_to_i64(w_fmin(w_fmax(v14, -0x1p+40), 0x1p+40));
-#line 32 "math/pow10.go"
-  if (!(0ll <= v757)) { goto b245; }
-b243:;
-#line 32
-  if (!(v757 <= 308ll)) { goto b245; }
-b244:;
-#line 32
-  v1584 = (i32)v757;
-#line 32
-  v1257_in = v1584; goto b250;
-b245:;
-#line 36
-  if (!((-323ll) <= v757)) { goto b248; }
-b246:;
-#line 36
-  if (!(v757 <= 0ll)) { goto b248; }
-b247:;
-#line 37
-  v1589 = (u64)((i32)((i64)(0 - (u64)v757)));
-#line 37
-  v773 = *(f64*)(((ptr)weft3_s0) + ((i64)((i32)((i64)(v1589 / 32ull)))) * 8);
-#line 37
-  v779 = *(f64*)(((ptr)weft3_s1) + ((i64)((i32)((i64)(v1589 % 32ull)))) * 8);
-#line 37
-  v780 = v773 / v779;
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v801_in = v780; goto b251;
-b248:;
-#line 41 "math/pow10.go"
-  if (0ll < v757) { v801_in = w_bits<f64>(0x7ff0000000000000ull); goto b251; }
-b249:;
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v801_in = 0x0p+00; goto b251;
-b250:;
-#line 352
-  v1257 = v1257_in;
-#line 33 "math/pow10.go"
-  v1596 = (u64)v1257;
-#line 33
-  v792 = *(f64*)(((ptr)weft3_s2) + ((i64)((i32)((i64)(v1596 / 32ull)))) * 8);
-#line 33
-  v798 = *(f64*)(((ptr)weft3_s1) + ((i64)((i32)((i64)(v1596 % 32ull)))) * 8);
-#line 33
-  v799 = v792 * v798;
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v801_in = v799;
-b251:;
-#line 352
-  v801 = v801_in;
-#line 352
-  v863_in = v801; goto b281;
-b252:;
-#line 211
-  if (!(v0 == 61ll)) { goto b264; }
-b253:;
-#line 50 "math/dim.go"
-  if (0x1.fffffffffffffp+1023 < v14) { v825_in = w_bits<f64>(0x7ff0000000000000ull); goto b263; }
-b254:;
-#line 50
-  if (0x1.fffffffffffffp+1023 < v16) { v825_in = w_bits<f64>(0x7ff0000000000000ull); goto b263; }
-b255:;
-  if (!(v14 == v14)) { v825_in = w_bits<f64>(0x7ff8000000000001ull); goto b263; }
-b256:;
-#line 52
-  if (!(v16 == v16)) { v825_in = w_bits<f64>(0x7ff8000000000001ull); goto b263; }
-b257:;
-  if (!(v14 == 0x0p+00)) { goto b261; }
-b258:;
-#line 54
-  if (!(v14 == v16)) { goto b261; }
-b259:;
-#line 55
-  if (((i64)(w_bits<u64>(v14))) < 0ll) { v825_in = v16; goto b263; }
-b260:;
-#line 212 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v825_in = v14; goto b263;
-b261:;
-#line 60 "math/dim.go"
-  if (v16 < v14) { v825_in = v14; goto b263; }
-b262:;
-#line 212 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v825_in = v16;
-b263:;
+  v819_in = v817; v820_in = v805;
+b201:;
+#line 203
+  v819 = v819_in;
+#line 203
+  v820 = v820_in;
 #line 212
-  v825 = v825_in;
-#line 212
-  v863_in = v825; goto b281;
-b264:;
+  if (!(0x1p+129 < v14)) { goto b203; }
+b202:;
 #line 213
-  if (!(v0 == 62ll)) { goto b276; }
-b265:;
-#line 86 "math/dim.go"
-  if (0x1.fffffffffffffp+1023 < (-v14)) { v851_in = w_bits<f64>(0xfff0000000000000ull); goto b275; }
-b266:;
-#line 86
-  if (0x1.fffffffffffffp+1023 < (-v16)) { v851_in = w_bits<f64>(0xfff0000000000000ull); goto b275; }
-b267:;
-  if (!(v14 == v14)) { v851_in = w_bits<f64>(0x7ff8000000000001ull); goto b275; }
-b268:;
-#line 88
-  if (!(v16 == v16)) { v851_in = w_bits<f64>(0x7ff8000000000001ull); goto b275; }
-b269:;
-  if (!(v14 == 0x0p+00)) { goto b273; }
-b270:;
-#line 90
-  if (!(v14 == v16)) { goto b273; }
-b271:;
-#line 91
-  if (((i64)(w_bits<u64>(v14))) < 0ll) { v851_in = v14; goto b275; }
-b272:;
-#line 214 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v851_in = v16; goto b275;
-b273:;
-#line 96 "math/dim.go"
-  if (v14 < v16) { v851_in = v14; goto b275; }
-b274:;
-#line 214 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v851_in = v16;
-b275:;
-#line 214
-  v851 = v851_in;
-#line 214
-  v863_in = v851; goto b281;
-b276:;
-#line 215
-  if (!(v0 == 63ll)) { v861_in = 0x0p+00; goto b280; }
-b277:;
-#line 20 "math/dim.go"
-  v855 = v14 - v16;
-  if (v855 <= 0x0p+00) { v859_in = 0x0p+00; goto b279; }
-b278:;
+  v824_0 = wi_sqrt(v14);
+#line 213
+  v826 = (v819 * 0x1.20dd750429b6dp-01) / v824_0;
+#line 213
+  v958_in = v826; goto b216;
+b203:;
+#line 310
+  v828 = 0x1p+03 <= v14;
+#line 310
+  if (v828) { v836_in = ((ptr)weft3_s0); v837_in = ((ptr)weft3_s4); goto b208; }
+b204:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v14) { v836_in = ((ptr)weft3_s1); v837_in = ((ptr)weft3_s5); goto b208; }
+b205:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v14) { v836_in = ((ptr)weft3_s2); v837_in = ((ptr)weft3_s6); goto b208; }
+b206:;
+#line 319
+  if (v799) { v836_in = ((ptr)weft3_s3); v837_in = ((ptr)weft3_s7); goto b208; }
+b207:;
+#line 319
+  v836_in = (ptr)0; v837_in = (ptr)0;
+b208:;
+#line 312
+  v836 = v836_in;
+#line 312
+  v837 = v837_in;
+#line 323
+  v839 = 0x1p+00 / (v14 * v14);
+  v841 = !(v836 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v841 & (!(v837 == (ptr)0)))))) { goto b218; }
+b209:;
+#line 324
+  v843 = *(f64*)v836;
+#line 324
+  v845 = *(f64*)(v836 + 8ll);
+#line 324
+  v847 = *(f64*)(v836 + 16ll);
+#line 324
+  v849 = *(f64*)(v836 + 24ll);
+#line 324
+  v851 = *(f64*)(v836 + 32ll);
+#line 324
+  v853 = *(f64*)(v836 + 40ll);
+#line 324
+  v860 = v839 * (v847 + (v839 * (v849 + (v839 * (v851 + (v839 * v853))))));
+  v867 = *(f64*)v837;
+#line 325
+  v869 = *(f64*)(v837 + 8ll);
+#line 325
+  v871 = *(f64*)(v837 + 16ll);
+#line 325
+  v873 = *(f64*)(v837 + 24ll);
+#line 325
+  v875 = *(f64*)(v837 + 32ll);
+#line 325
+  v882 = v839 * (v869 + (v839 * (v871 + (v839 * (v873 + (v839 * v875))))));
+  v887 = ((v843 + (v839 * (v845 + v860))) / ((v839 * (v867 + v882)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v828) { v895_in = ((ptr)weft3_s8); v896_in = ((ptr)weft3_s12); goto b214; }
+b210:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v14) { v895_in = ((ptr)weft3_s9); v896_in = ((ptr)weft3_s13); goto b214; }
+b211:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v14) { v895_in = ((ptr)weft3_s10); v896_in = ((ptr)weft3_s14); goto b214; }
+b212:;
+#line 421
+  if (v799) { v895_in = ((ptr)weft3_s11); v896_in = ((ptr)weft3_s15); goto b214; }
+b213:;
+#line 421
+  v895_in = (ptr)0; v896_in = (ptr)0;
+b214:;
+#line 414
+  v895 = v895_in;
+#line 414
+  v896 = v896_in;
+#line 426
+  v898 = !(v895 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v898 & (!(v896 == (ptr)0)))))) { goto b217; }
+b215:;
+#line 426
+  v900 = *(f64*)v895;
+#line 426
+  v902 = *(f64*)(v895 + 8ll);
+#line 426
+  v904 = *(f64*)(v895 + 16ll);
+#line 426
+  v906 = *(f64*)(v895 + 24ll);
+#line 426
+  v908 = *(f64*)(v895 + 32ll);
+#line 426
+  v910 = *(f64*)(v895 + 40ll);
+#line 426
+  v917 = v839 * (v904 + (v839 * (v906 + (v839 * (v908 + (v839 * v910))))));
+  v924 = *(f64*)v896;
+#line 427
+  v926 = *(f64*)(v896 + 8ll);
+#line 427
+  v928 = *(f64*)(v896 + 16ll);
+#line 427
+  v930 = *(f64*)(v896 + 24ll);
+#line 427
+  v932 = *(f64*)(v896 + 32ll);
+#line 427
+  v934 = *(f64*)(v896 + 40ll);
+#line 427
+  v941 = v839 * (v928 + (v839 * (v930 + (v839 * (v932 + (v839 * v934))))));
+  v948 = ((v900 + (v839 * (v902 + v917))) / ((v839 * (v924 + (v839 * (v926 + v941)))) + 0x1p+00)) + (-0x1p-03);
+#line 217
+  v954_0 = wi_sqrt(v14);
+#line 217
+  v956 = (((v887 * v819) + ((v948 / v14) * v820)) * 0x1.20dd750429b6dp-01) / v954_0;
+#line 217
+  v958_in = v956;
+b216:;
+#line 213
+  v958 = v958_in;
 #line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v859_in = v855;
+  v1202_in = v958; goto b254;
+b217:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v898)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b218:;
+#line 324
+  if (W_RARELY(!v841)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b219:;
+#line 221
+  if (!(v14 <= 0x1p-27)) { goto b221; }
+b220:;
+#line 222
+  v962_0 = wi_log(v14);
+#line 222
+  v965 = (v962_0 * 0x1.45f306dc9c883p-01) + (-0x1.2e4d699cbd01fp-04);
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1202_in = v965; goto b254;
+b221:;
+#line 224 "math/j0.go"
+  v967 = v14 * v14;
+  v974 = v967 * ((v967 * ((v967 * ((v967 * (-0x1.5e43d693fb3c8p-35)) + 0x1.500573b4eabd4p-26)) + (-0x1.ffea773d25cadp-19))) + 0x1.6c54d20b29b6bp-12);
+  v986 = v967 * ((v967 * ((v967 * ((v967 * 0x1.e50183bd6d9efp-32) + 0x1.1642d7ff202fdp-22)) + 0x1.3ecbbf578c6c1p-14)) + 0x1.a127091c9c71ap-07);
+  v988 = ((v967 * ((v967 * (v974 + (-0x1.c4ce8b16cfa97p-07))) + 0x1.69d019de9e3fcp-03)) + (-0x1.2e4d699cbd01fp-04)) / (v986 + 0x1p+00);
+#line 95
+  if (!v793) { v1195_in = v14; goto b253; }
+b222:;
+#line 52 "math/bits.go"
+  v990_0 = wi_fabs(v14);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v990_0) { v1195_in = 0x0p+00; goto b253; }
+b223:;
+  if (v797) { v1195_in = 0x1p+00; goto b253; }
+b224:;
+#line 104
+  v995 = 0x1p+01 <= v990_0;
+#line 104
+  if (!v995) { goto b247; }
+b225:;
+#line 105
+  wi_sincos(v990_0, v997_0, v997_1);
+  v1000 = v997_0 - v997_1;
+  v1001 = v997_0 + v997_1;
+#line 110
+  if (!(v990_0 < 0x1.fffffffffffffp+1022)) { v1015_in = v1000; v1016_in = v1001; goto b229; }
+b226:;
+#line 111
+  v1005_0 = wi_cos(v990_0 + v990_0);
+#line 111
+  v1007 = -v1005_0;
+  if (!((v997_0 * v997_1) < 0x0p+00)) { goto b228; }
+b227:;
+#line 113
+  v1011 = v1007 / v1000;
+#line 113
+  v1015_in = v1000; v1016_in = v1011; goto b229;
+b228:;
+  v1013 = v1007 / v1001;
+#line 115
+  v1015_in = v1013; v1016_in = v1001;
+b229:;
+#line 110
+  v1015 = v1015_in;
+#line 110
+  v1016 = v1016_in;
+#line 123
+  if (!(0x1p+129 < v990_0)) { goto b231; }
+b230:;
+#line 124
+  v1020_0 = wi_sqrt(v990_0);
+#line 124
+  v1022 = (v1016 * 0x1.20dd750429b6dp-01) / v1020_0;
+#line 124
+  v1154_in = v1022; goto b244;
+b231:;
+#line 310
+  v1024 = 0x1p+03 <= v990_0;
+#line 310
+  if (v1024) { v1032_in = ((ptr)weft3_s0); v1033_in = ((ptr)weft3_s4); goto b236; }
+b232:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v990_0) { v1032_in = ((ptr)weft3_s1); v1033_in = ((ptr)weft3_s5); goto b236; }
+b233:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v990_0) { v1032_in = ((ptr)weft3_s2); v1033_in = ((ptr)weft3_s6); goto b236; }
+b234:;
+#line 319
+  if (v995) { v1032_in = ((ptr)weft3_s3); v1033_in = ((ptr)weft3_s7); goto b236; }
+b235:;
+#line 319
+  v1032_in = (ptr)0; v1033_in = (ptr)0;
+b236:;
+#line 312
+  v1032 = v1032_in;
+#line 312
+  v1033 = v1033_in;
+#line 323
+  v1035 = 0x1p+00 / (v990_0 * v990_0);
+  v1037 = !(v1032 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v1037 & (!(v1033 == (ptr)0)))))) { goto b246; }
+b237:;
+#line 324
+  v1039 = *(f64*)v1032;
+#line 324
+  v1041 = *(f64*)(v1032 + 8ll);
+#line 324
+  v1043 = *(f64*)(v1032 + 16ll);
+#line 324
+  v1045 = *(f64*)(v1032 + 24ll);
+#line 324
+  v1047 = *(f64*)(v1032 + 32ll);
+#line 324
+  v1049 = *(f64*)(v1032 + 40ll);
+#line 324
+  v1056 = v1035 * (v1043 + (v1035 * (v1045 + (v1035 * (v1047 + (v1035 * v1049))))));
+  v1063 = *(f64*)v1033;
+#line 325
+  v1065 = *(f64*)(v1033 + 8ll);
+#line 325
+  v1067 = *(f64*)(v1033 + 16ll);
+#line 325
+  v1069 = *(f64*)(v1033 + 24ll);
+#line 325
+  v1071 = *(f64*)(v1033 + 32ll);
+#line 325
+  v1078 = v1035 * (v1065 + (v1035 * (v1067 + (v1035 * (v1069 + (v1035 * v1071))))));
+  v1083 = ((v1039 + (v1035 * (v1041 + v1056))) / ((v1035 * (v1063 + v1078)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v1024) { v1091_in = ((ptr)weft3_s8); v1092_in = ((ptr)weft3_s12); goto b242; }
+b238:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v990_0) { v1091_in = ((ptr)weft3_s9); v1092_in = ((ptr)weft3_s13); goto b242; }
+b239:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v990_0) { v1091_in = ((ptr)weft3_s10); v1092_in = ((ptr)weft3_s14); goto b242; }
+b240:;
+#line 421
+  if (v995) { v1091_in = ((ptr)weft3_s11); v1092_in = ((ptr)weft3_s15); goto b242; }
+b241:;
+#line 421
+  v1091_in = (ptr)0; v1092_in = (ptr)0;
+b242:;
+#line 414
+  v1091 = v1091_in;
+#line 414
+  v1092 = v1092_in;
+#line 426
+  v1094 = !(v1091 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v1094 & (!(v1092 == (ptr)0)))))) { goto b245; }
+b243:;
+#line 426
+  v1096 = *(f64*)v1091;
+#line 426
+  v1098 = *(f64*)(v1091 + 8ll);
+#line 426
+  v1100 = *(f64*)(v1091 + 16ll);
+#line 426
+  v1102 = *(f64*)(v1091 + 24ll);
+#line 426
+  v1104 = *(f64*)(v1091 + 32ll);
+#line 426
+  v1106 = *(f64*)(v1091 + 40ll);
+#line 426
+  v1113 = v1035 * (v1100 + (v1035 * (v1102 + (v1035 * (v1104 + (v1035 * v1106))))));
+  v1120 = *(f64*)v1092;
+#line 427
+  v1122 = *(f64*)(v1092 + 8ll);
+#line 427
+  v1124 = *(f64*)(v1092 + 16ll);
+#line 427
+  v1126 = *(f64*)(v1092 + 24ll);
+#line 427
+  v1128 = *(f64*)(v1092 + 32ll);
+#line 427
+  v1130 = *(f64*)(v1092 + 40ll);
+#line 427
+  v1137 = v1035 * (v1124 + (v1035 * (v1126 + (v1035 * (v1128 + (v1035 * v1130))))));
+  v1144 = ((v1096 + (v1035 * (v1098 + v1113))) / ((v1035 * (v1120 + (v1035 * (v1122 + v1137)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v1150_0 = wi_sqrt(v990_0);
+#line 128
+  v1152 = (((v1083 * v1016) - ((v1144 / v990_0) * v1015)) * 0x1.20dd750429b6dp-01) / v1150_0;
+#line 128
+  v1154_in = v1152;
+b244:;
+#line 124
+  v1154 = v1154_in;
+#line 196 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1195_in = v1154; goto b253;
+b245:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v1094)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b246:;
+#line 324
+  if (W_RARELY(!v1037)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b247:;
+#line 132
+  if (!(v990_0 < 0x1p-13)) { goto b250; }
+b248:;
+#line 133
+  if (v990_0 < 0x1p-27) { v1195_in = 0x1p+00; goto b253; }
+b249:;
+#line 136
+  v1162 = 0x1p+00 - ((v990_0 * 0x1p-02) * v990_0);
+#line 196 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1195_in = v1162; goto b253;
+b250:;
+#line 138 "math/j0.go"
+  v1164 = v990_0 * v990_0;
+  v1171 = v1164 * ((v1164 * ((v1164 * ((v1164 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v1178 = v1164 * ((v1164 * ((v1164 * ((v1164 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v1179 = v1178 + 0x1p+00;
+  if (!(v990_0 < 0x1p+00)) { goto b252; }
+b251:;
+#line 142
+  v1185 = (v1164 * ((v1171 / v1179) + (-0x1p-02))) + 0x1p+00;
+#line 196 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1195_in = v1185; goto b253;
+b252:;
+#line 144 "math/j0.go"
+  v1187 = v990_0 * 0x1p-01;
+  v1193 = ((v1187 + 0x1p+00) * (0x1p+00 - v1187)) + (v1164 * (v1171 / v1179));
+#line 196 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1195_in = v1193;
+b253:;
+#line 196
+  v1195 = v1195_in;
+#line 227 "math/j0.go"
+  v1197_0 = wi_log(v14);
+#line 227
+  v1200 = v988 + ((v1195 * 0x1.45f306dc9c883p-01) * v1197_0);
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1202_in = v1200;
+b254:;
+#line 352
+  v1202 = v1202_in;
+#line 352
+  v5132_in = v1202; goto b946;
+b255:;
+#line 197
+  if (!(v0 == 54ll)) { goto b320; }
+b256:;
+#line 173 "math/j1.go"
+  v1206 = v14 < 0x0p+00;
+#line 173
+  if (v1206) { v1612_in = w_bits<f64>(0x7ff8000000000001ull); goto b319; }
+b257:;
+#line 39 "math/bits.go"
+  v1208 = v14 == v14;
+#line 173 "math/j1.go"
+  if (!v1208) { v1612_in = w_bits<f64>(0x7ff8000000000001ull); goto b319; }
+b258:;
+  if (0x1.fffffffffffffp+1023 < v14) { v1612_in = 0x0p+00; goto b319; }
+b259:;
+  v1212 = v14 == 0x0p+00;
+#line 177
+  if (v1212) { v1612_in = w_bits<f64>(0xfff0000000000000ull); goto b319; }
+b260:;
+#line 181
+  v1214 = 0x1p+01 <= v14;
+#line 181
+  if (!v1214) { goto b283; }
+b261:;
+#line 182
+  wi_sincos(v14, v1216_0, v1216_1);
+  v1220 = (-v1216_0) - v1216_1;
+  v1221 = v1216_0 - v1216_1;
+#line 187
+  if (!(v14 < 0x1.fffffffffffffp+1022)) { v1234_in = v1220; v1235_in = v1221; goto b265; }
+b262:;
+#line 188
+  v1225_0 = wi_cos(v14 + v14);
+  if (!(0x0p+00 < (v1216_0 * v1216_1))) { goto b264; }
+b263:;
+#line 190
+  v1230 = v1225_0 / v1220;
+#line 190
+  v1234_in = v1220; v1235_in = v1230; goto b265;
+b264:;
+  v1232 = v1225_0 / v1221;
+#line 192
+  v1234_in = v1232; v1235_in = v1221;
+b265:;
+#line 187
+  v1234 = v1234_in;
+#line 187
+  v1235 = v1235_in;
+#line 207
+  if (!(0x1p+129 < v14)) { goto b267; }
+b266:;
+#line 208
+  v1239_0 = wi_sqrt(v14);
+#line 208
+  v1241 = (v1234 * 0x1.20dd750429b6dp-01) / v1239_0;
+#line 208
+  v1373_in = v1241; goto b280;
+b267:;
+#line 305
+  v1243 = 0x1p+03 <= v14;
+#line 305
+  if (v1243) { v1251_in = ((ptr)weft3_s16); v1252_in = ((ptr)weft3_s20); goto b272; }
+b268:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v14) { v1251_in = ((ptr)weft3_s17); v1252_in = ((ptr)weft3_s21); goto b272; }
+b269:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v14) { v1251_in = ((ptr)weft3_s18); v1252_in = ((ptr)weft3_s22); goto b272; }
+b270:;
+#line 314
+  if (v1214) { v1251_in = ((ptr)weft3_s19); v1252_in = ((ptr)weft3_s23); goto b272; }
+b271:;
+#line 314
+  v1251_in = (ptr)0; v1252_in = (ptr)0;
+b272:;
+#line 307
+  v1251 = v1251_in;
+#line 307
+  v1252 = v1252_in;
+#line 318
+  v1254 = 0x1p+00 / (v14 * v14);
+  v1256 = !(v1251 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v1256 & (!(v1252 == (ptr)0)))))) { goto b282; }
+b273:;
+#line 319
+  v1258 = *(f64*)v1251;
+#line 319
+  v1260 = *(f64*)(v1251 + 8ll);
+#line 319
+  v1262 = *(f64*)(v1251 + 16ll);
+#line 319
+  v1264 = *(f64*)(v1251 + 24ll);
+#line 319
+  v1266 = *(f64*)(v1251 + 32ll);
+#line 319
+  v1268 = *(f64*)(v1251 + 40ll);
+#line 319
+  v1275 = v1254 * (v1262 + (v1254 * (v1264 + (v1254 * (v1266 + (v1254 * v1268))))));
+  v1282 = *(f64*)v1252;
+#line 320
+  v1284 = *(f64*)(v1252 + 8ll);
+#line 320
+  v1286 = *(f64*)(v1252 + 16ll);
+#line 320
+  v1288 = *(f64*)(v1252 + 24ll);
+#line 320
+  v1290 = *(f64*)(v1252 + 32ll);
+#line 320
+  v1297 = v1254 * (v1284 + (v1254 * (v1286 + (v1254 * (v1288 + (v1254 * v1290))))));
+  v1302 = ((v1258 + (v1254 * (v1260 + v1275))) / ((v1254 * (v1282 + v1297)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v1243) { v1310_in = ((ptr)weft3_s24); v1311_in = ((ptr)weft3_s28); goto b278; }
+b274:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v14) { v1310_in = ((ptr)weft3_s25); v1311_in = ((ptr)weft3_s29); goto b278; }
+b275:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v14) { v1310_in = ((ptr)weft3_s26); v1311_in = ((ptr)weft3_s30); goto b278; }
+b276:;
+#line 416
+  if (v1214) { v1310_in = ((ptr)weft3_s27); v1311_in = ((ptr)weft3_s31); goto b278; }
+b277:;
+#line 416
+  v1310_in = (ptr)0; v1311_in = (ptr)0;
+b278:;
+#line 409
+  v1310 = v1310_in;
+#line 409
+  v1311 = v1311_in;
+#line 421
+  v1313 = !(v1310 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v1313 & (!(v1311 == (ptr)0)))))) { goto b281; }
 b279:;
-#line 352
-  v859 = v859_in;
-#line 352
-  v863_in = v859; goto b281;
+#line 421
+  v1315 = *(f64*)v1310;
+#line 421
+  v1317 = *(f64*)(v1310 + 8ll);
+#line 421
+  v1319 = *(f64*)(v1310 + 16ll);
+#line 421
+  v1321 = *(f64*)(v1310 + 24ll);
+#line 421
+  v1323 = *(f64*)(v1310 + 32ll);
+#line 421
+  v1325 = *(f64*)(v1310 + 40ll);
+#line 421
+  v1332 = v1254 * (v1319 + (v1254 * (v1321 + (v1254 * (v1323 + (v1254 * v1325))))));
+  v1339 = *(f64*)v1311;
+#line 422
+  v1341 = *(f64*)(v1311 + 8ll);
+#line 422
+  v1343 = *(f64*)(v1311 + 16ll);
+#line 422
+  v1345 = *(f64*)(v1311 + 24ll);
+#line 422
+  v1347 = *(f64*)(v1311 + 32ll);
+#line 422
+  v1349 = *(f64*)(v1311 + 40ll);
+#line 422
+  v1356 = v1254 * (v1343 + (v1254 * (v1345 + (v1254 * (v1347 + (v1254 * v1349))))));
+  v1363 = ((v1315 + (v1254 * (v1317 + v1332))) / ((v1254 * (v1339 + (v1254 * (v1341 + v1356)))) + 0x1p+00)) + 0x1.8p-02;
+#line 212
+  v1369_0 = wi_sqrt(v14);
+#line 212
+  v1371 = (((v1302 * v1234) + ((v1363 / v14) * v1235)) * 0x1.20dd750429b6dp-01) / v1369_0;
+#line 212
+  v1373_in = v1371;
 b280:;
-#line 125
-  v861 = v861_in;
-#line 125
-  v863_in = v861;
+#line 208
+  v1373 = v1373_in;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1612_in = v1373; goto b319;
 b281:;
-#line 125
-  v863 = v863_in;
-#line 352
-  if (W_RARELY(!((u64)v1268 < (u64)v2))) { w_a = v1268; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 352
-  *(f64*)(v1 + v1268 * 8) = v863;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v1313)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
 b282:;
+#line 319
+  if (W_RARELY(!v1256)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b283:;
+#line 216
+  if (!(v14 <= 0x1p-54)) { goto b285; }
+b284:;
+#line 217
+  v1377 = (-0x1.45f306dc9c883p-01) / v14;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1612_in = v1377; goto b319;
+b285:;
+#line 219 "math/j1.go"
+  v1379 = v14 * v14;
+  v1386 = v1379 * ((v1379 * ((v1379 * ((v1379 * (-0x1.8ac00569105b8p-24)) + 0x1.8ab038fa6b88ep-16)) + (-0x1.f55e54844f50fp-10))) + 0x1.9d3c776292cd1p-05);
+  v1394 = v1379 * ((v1379 * ((v1379 * ((v1379 * 0x1.25039daca772ap-36) + 0x1.abf1d5ba69a86p-28)) + 0x1.6c05a894e8ca6p-20)) + 0x1.a8c896c257764p-13);
+  v1399 = v14 * ((v1386 + (-0x1.91866143cbc8ap-03)) / ((v1379 * (v1394 + 0x1.4650d3f4da9fp-06)) + 0x1p+00));
+#line 92
+  if (!v1208) { v1603_in = v14; goto b318; }
+b286:;
+#line 52 "math/bits.go"
+  v1401_0 = wi_fabs(v14);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v1401_0) { v1603_in = 0x0p+00; goto b318; }
+b287:;
+#line 94
+  if (v1212) { v1603_in = 0x0p+00; goto b318; }
+b288:;
+#line 99
+  if (!v1206) { v1409_in = v14; v1410_in = false; goto b290; }
+b289:;
+#line 100
+  v1407 = -v14;
+  v1409_in = v1407; v1410_in = true;
+b290:;
+#line 99
+  v1409 = v1409_in;
+#line 99
+  v1410 = v1410_in;
+#line 103
+  v1411 = 0x1p+01 <= v1409;
+#line 103
+  if (!v1411) { goto b314; }
+b291:;
+#line 104
+  wi_sincos(v1409, v1413_0, v1413_1);
+  v1417 = (-v1413_0) - v1413_1;
+  v1418 = v1413_0 - v1413_1;
+#line 109
+  if (!(v1409 < 0x1.fffffffffffffp+1022)) { v1431_in = v1417; v1432_in = v1418; goto b295; }
+b292:;
+#line 110
+  v1422_0 = wi_cos(v1409 + v1409);
+  if (!(0x0p+00 < (v1413_0 * v1413_1))) { goto b294; }
+b293:;
+#line 112
+  v1427 = v1422_0 / v1417;
+#line 112
+  v1431_in = v1417; v1432_in = v1427; goto b295;
+b294:;
+  v1429 = v1422_0 / v1418;
+#line 114
+  v1431_in = v1429; v1432_in = v1418;
+b295:;
+#line 109
+  v1431 = v1431_in;
+#line 109
+  v1432 = v1432_in;
+#line 122
+  if (!(0x1p+129 < v1409)) { goto b297; }
+b296:;
+#line 123
+  v1436_0 = wi_sqrt(v1409);
+#line 123
+  v1438 = (v1432 * 0x1.20dd750429b6dp-01) / v1436_0;
+#line 123
+  v1570_in = v1438; goto b310;
+b297:;
+#line 305
+  v1440 = 0x1p+03 <= v1409;
+#line 305
+  if (v1440) { v1448_in = ((ptr)weft3_s16); v1449_in = ((ptr)weft3_s20); goto b302; }
+b298:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v1409) { v1448_in = ((ptr)weft3_s17); v1449_in = ((ptr)weft3_s21); goto b302; }
+b299:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v1409) { v1448_in = ((ptr)weft3_s18); v1449_in = ((ptr)weft3_s22); goto b302; }
+b300:;
+#line 314
+  if (v1411) { v1448_in = ((ptr)weft3_s19); v1449_in = ((ptr)weft3_s23); goto b302; }
+b301:;
+#line 314
+  v1448_in = (ptr)0; v1449_in = (ptr)0;
+b302:;
+#line 307
+  v1448 = v1448_in;
+#line 307
+  v1449 = v1449_in;
+#line 318
+  v1451 = 0x1p+00 / (v1409 * v1409);
+  v1453 = !(v1448 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v1453 & (!(v1449 == (ptr)0)))))) { goto b313; }
+b303:;
+#line 319
+  v1455 = *(f64*)v1448;
+#line 319
+  v1457 = *(f64*)(v1448 + 8ll);
+#line 319
+  v1459 = *(f64*)(v1448 + 16ll);
+#line 319
+  v1461 = *(f64*)(v1448 + 24ll);
+#line 319
+  v1463 = *(f64*)(v1448 + 32ll);
+#line 319
+  v1465 = *(f64*)(v1448 + 40ll);
+#line 319
+  v1472 = v1451 * (v1459 + (v1451 * (v1461 + (v1451 * (v1463 + (v1451 * v1465))))));
+  v1479 = *(f64*)v1449;
+#line 320
+  v1481 = *(f64*)(v1449 + 8ll);
+#line 320
+  v1483 = *(f64*)(v1449 + 16ll);
+#line 320
+  v1485 = *(f64*)(v1449 + 24ll);
+#line 320
+  v1487 = *(f64*)(v1449 + 32ll);
+#line 320
+  v1494 = v1451 * (v1481 + (v1451 * (v1483 + (v1451 * (v1485 + (v1451 * v1487))))));
+  v1499 = ((v1455 + (v1451 * (v1457 + v1472))) / ((v1451 * (v1479 + v1494)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v1440) { v1507_in = ((ptr)weft3_s24); v1508_in = ((ptr)weft3_s28); goto b308; }
+b304:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v1409) { v1507_in = ((ptr)weft3_s25); v1508_in = ((ptr)weft3_s29); goto b308; }
+b305:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v1409) { v1507_in = ((ptr)weft3_s26); v1508_in = ((ptr)weft3_s30); goto b308; }
+b306:;
+#line 416
+  if (v1411) { v1507_in = ((ptr)weft3_s27); v1508_in = ((ptr)weft3_s31); goto b308; }
+b307:;
+#line 416
+  v1507_in = (ptr)0; v1508_in = (ptr)0;
+b308:;
+#line 409
+  v1507 = v1507_in;
+#line 409
+  v1508 = v1508_in;
+#line 421
+  v1510 = !(v1507 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v1510 & (!(v1508 == (ptr)0)))))) { goto b312; }
+b309:;
+#line 421
+  v1512 = *(f64*)v1507;
+#line 421
+  v1514 = *(f64*)(v1507 + 8ll);
+#line 421
+  v1516 = *(f64*)(v1507 + 16ll);
+#line 421
+  v1518 = *(f64*)(v1507 + 24ll);
+#line 421
+  v1520 = *(f64*)(v1507 + 32ll);
+#line 421
+  v1522 = *(f64*)(v1507 + 40ll);
+#line 421
+  v1529 = v1451 * (v1516 + (v1451 * (v1518 + (v1451 * (v1520 + (v1451 * v1522))))));
+  v1536 = *(f64*)v1508;
+#line 422
+  v1538 = *(f64*)(v1508 + 8ll);
+#line 422
+  v1540 = *(f64*)(v1508 + 16ll);
+#line 422
+  v1542 = *(f64*)(v1508 + 24ll);
+#line 422
+  v1544 = *(f64*)(v1508 + 32ll);
+#line 422
+  v1546 = *(f64*)(v1508 + 40ll);
+#line 422
+  v1553 = v1451 * (v1540 + (v1451 * (v1542 + (v1451 * (v1544 + (v1451 * v1546))))));
+  v1560 = ((v1512 + (v1451 * (v1514 + v1529))) / ((v1451 * (v1536 + (v1451 * (v1538 + v1553)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v1566_0 = wi_sqrt(v1409);
+#line 127
+  v1568 = (((v1499 * v1432) - ((v1560 / v1409) * v1431)) * 0x1.20dd750429b6dp-01) / v1566_0;
+#line 127
+  v1570_in = v1568;
+b310:;
+#line 123
+  v1570 = v1570_in;
+#line 129
+  if (!v1410) { v1603_in = v1570; goto b318; }
+b311:;
+#line 130
+  v1572 = -v1570;
+#line 198 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1603_in = v1572; goto b318;
+b312:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v1510)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b313:;
+#line 319
+  if (W_RARELY(!v1453)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b314:;
+#line 134
+  if (!(v1409 < 0x1p-27)) { goto b316; }
+b315:;
+#line 135
+  v1576 = v1409 * 0x1p-01;
+#line 198 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1603_in = v1576; goto b318;
+b316:;
+#line 137 "math/j1.go"
+  v1578 = v1409 * v1409;
+  v1585 = v1578 * ((v1578 * ((v1578 * ((v1578 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v1592 = v1578 * ((v1578 * ((v1578 * ((v1578 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v1599 = (v1409 * 0x1p-01) + ((v1585 * v1409) / ((v1578 * (v1592 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v1410) { v1603_in = v1599; goto b318; }
+b317:;
+#line 143
+  v1601 = -v1599;
+#line 198 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1603_in = v1601;
+b318:;
+#line 198
+  v1603 = v1603_in;
+#line 222 "math/j1.go"
+  v1604_0 = wi_log(v14);
+#line 222
+  v1610 = v1399 + (((v1603 * v1604_0) - (0x1p+00 / v14)) * 0x1.45f306dc9c883p-01);
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1612_in = v1610;
+b319:;
+#line 352
+  v1612 = v1612_in;
+#line 352
+  v5132_in = v1612; goto b946;
+b320:;
+#line 199
+  if (!(v0 == 55ll)) { goto b536; }
+b321:;
+#line 334
+  if (!(v16 == v16)) { v1622_in = 0ll; goto b323; }
+b322:;
+#line 337
+  v1620 = (i64)w_to_i64(w_fmin(w_fmax(v16, -0x1p+40), 0x1p+40));
+#line 352
+  v1622_in = v1620;
+b323:;
+#line 352
+  v1622 = v1622_in;
+#line 200
+  v7289 = v1622 % 8ll;
+#line 39 "math/bits.go"
+  v1624 = v14 == v14;
+#line 61 "math/jn.go"
+  if (!v1624) { v2840_in = v14; goto b535; }
+b324:;
+#line 52 "math/bits.go"
+  v1626_0 = wi_fabs(v14);
+#line 56
+  v1628 = 0x1.fffffffffffffp+1023 < v1626_0;
+#line 63 "math/jn.go"
+  if (v1628) { v2840_in = 0x0p+00; goto b535; }
+b325:;
+#line 69
+  if (!(((i32)v7289) == 0)) { goto b359; }
+b326:;
+#line 95 "math/j0.go"
+  if (!v1624) { v1836_in = v14; goto b358; }
+b327:;
+  if (v1628) { v1836_in = 0x0p+00; goto b358; }
+b328:;
+  if (v14 == 0x0p+00) { v1836_in = 0x1p+00; goto b358; }
+b329:;
+#line 104
+  v1636 = 0x1p+01 <= v1626_0;
+#line 104
+  if (!v1636) { goto b352; }
+b330:;
+#line 105
+  wi_sincos(v1626_0, v1638_0, v1638_1);
+  v1641 = v1638_0 - v1638_1;
+  v1642 = v1638_0 + v1638_1;
+#line 110
+  if (!(v1626_0 < 0x1.fffffffffffffp+1022)) { v1656_in = v1641; v1657_in = v1642; goto b334; }
+b331:;
+#line 111
+  v1646_0 = wi_cos(v1626_0 + v1626_0);
+#line 111
+  v1648 = -v1646_0;
+  if (!((v1638_0 * v1638_1) < 0x0p+00)) { goto b333; }
+b332:;
+#line 113
+  v1652 = v1648 / v1641;
+#line 113
+  v1656_in = v1641; v1657_in = v1652; goto b334;
+b333:;
+  v1654 = v1648 / v1642;
+#line 115
+  v1656_in = v1654; v1657_in = v1642;
+b334:;
+#line 110
+  v1656 = v1656_in;
+#line 110
+  v1657 = v1657_in;
+#line 123
+  if (!(0x1p+129 < v1626_0)) { goto b336; }
+b335:;
+#line 124
+  v1661_0 = wi_sqrt(v1626_0);
+#line 124
+  v1663 = (v1657 * 0x1.20dd750429b6dp-01) / v1661_0;
+#line 124
+  v1795_in = v1663; goto b349;
+b336:;
+#line 310
+  v1665 = 0x1p+03 <= v1626_0;
+#line 310
+  if (v1665) { v1673_in = ((ptr)weft3_s0); v1674_in = ((ptr)weft3_s4); goto b341; }
+b337:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v1626_0) { v1673_in = ((ptr)weft3_s1); v1674_in = ((ptr)weft3_s5); goto b341; }
+b338:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v1626_0) { v1673_in = ((ptr)weft3_s2); v1674_in = ((ptr)weft3_s6); goto b341; }
+b339:;
+#line 319
+  if (v1636) { v1673_in = ((ptr)weft3_s3); v1674_in = ((ptr)weft3_s7); goto b341; }
+b340:;
+#line 319
+  v1673_in = (ptr)0; v1674_in = (ptr)0;
+b341:;
+#line 312
+  v1673 = v1673_in;
+#line 312
+  v1674 = v1674_in;
+#line 323
+  v1676 = 0x1p+00 / (v1626_0 * v1626_0);
+  v1678 = !(v1673 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v1678 & (!(v1674 == (ptr)0)))))) { goto b351; }
+b342:;
+#line 324
+  v1680 = *(f64*)v1673;
+#line 324
+  v1682 = *(f64*)(v1673 + 8ll);
+#line 324
+  v1684 = *(f64*)(v1673 + 16ll);
+#line 324
+  v1686 = *(f64*)(v1673 + 24ll);
+#line 324
+  v1688 = *(f64*)(v1673 + 32ll);
+#line 324
+  v1690 = *(f64*)(v1673 + 40ll);
+#line 324
+  v1697 = v1676 * (v1684 + (v1676 * (v1686 + (v1676 * (v1688 + (v1676 * v1690))))));
+  v1704 = *(f64*)v1674;
+#line 325
+  v1706 = *(f64*)(v1674 + 8ll);
+#line 325
+  v1708 = *(f64*)(v1674 + 16ll);
+#line 325
+  v1710 = *(f64*)(v1674 + 24ll);
+#line 325
+  v1712 = *(f64*)(v1674 + 32ll);
+#line 325
+  v1719 = v1676 * (v1706 + (v1676 * (v1708 + (v1676 * (v1710 + (v1676 * v1712))))));
+  v1724 = ((v1680 + (v1676 * (v1682 + v1697))) / ((v1676 * (v1704 + v1719)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v1665) { v1732_in = ((ptr)weft3_s8); v1733_in = ((ptr)weft3_s12); goto b347; }
+b343:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v1626_0) { v1732_in = ((ptr)weft3_s9); v1733_in = ((ptr)weft3_s13); goto b347; }
+b344:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v1626_0) { v1732_in = ((ptr)weft3_s10); v1733_in = ((ptr)weft3_s14); goto b347; }
+b345:;
+#line 421
+  if (v1636) { v1732_in = ((ptr)weft3_s11); v1733_in = ((ptr)weft3_s15); goto b347; }
+b346:;
+#line 421
+  v1732_in = (ptr)0; v1733_in = (ptr)0;
+b347:;
+#line 414
+  v1732 = v1732_in;
+#line 414
+  v1733 = v1733_in;
+#line 426
+  v1735 = !(v1732 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v1735 & (!(v1733 == (ptr)0)))))) { goto b350; }
+b348:;
+#line 426
+  v1737 = *(f64*)v1732;
+#line 426
+  v1739 = *(f64*)(v1732 + 8ll);
+#line 426
+  v1741 = *(f64*)(v1732 + 16ll);
+#line 426
+  v1743 = *(f64*)(v1732 + 24ll);
+#line 426
+  v1745 = *(f64*)(v1732 + 32ll);
+#line 426
+  v1747 = *(f64*)(v1732 + 40ll);
+#line 426
+  v1754 = v1676 * (v1741 + (v1676 * (v1743 + (v1676 * (v1745 + (v1676 * v1747))))));
+  v1761 = *(f64*)v1733;
+#line 427
+  v1763 = *(f64*)(v1733 + 8ll);
+#line 427
+  v1765 = *(f64*)(v1733 + 16ll);
+#line 427
+  v1767 = *(f64*)(v1733 + 24ll);
+#line 427
+  v1769 = *(f64*)(v1733 + 32ll);
+#line 427
+  v1771 = *(f64*)(v1733 + 40ll);
+#line 427
+  v1778 = v1676 * (v1765 + (v1676 * (v1767 + (v1676 * (v1769 + (v1676 * v1771))))));
+  v1785 = ((v1737 + (v1676 * (v1739 + v1754))) / ((v1676 * (v1761 + (v1676 * (v1763 + v1778)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v1791_0 = wi_sqrt(v1626_0);
+#line 128
+  v1793 = (((v1724 * v1657) - ((v1785 / v1626_0) * v1656)) * 0x1.20dd750429b6dp-01) / v1791_0;
+#line 128
+  v1795_in = v1793;
+b349:;
+#line 124
+  v1795 = v1795_in;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1836_in = v1795; goto b358;
+b350:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v1735)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b351:;
+#line 324
+  if (W_RARELY(!v1678)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b352:;
+#line 132
+  if (!(v1626_0 < 0x1p-13)) { goto b355; }
+b353:;
+#line 133
+  if (v1626_0 < 0x1p-27) { v1836_in = 0x1p+00; goto b358; }
+b354:;
+#line 136
+  v1803 = 0x1p+00 - ((v1626_0 * 0x1p-02) * v1626_0);
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1836_in = v1803; goto b358;
+b355:;
+#line 138 "math/j0.go"
+  v1805 = v1626_0 * v1626_0;
+  v1812 = v1805 * ((v1805 * ((v1805 * ((v1805 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v1819 = v1805 * ((v1805 * ((v1805 * ((v1805 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v1820 = v1819 + 0x1p+00;
+  if (!(v1626_0 < 0x1p+00)) { goto b357; }
+b356:;
+#line 142
+  v1826 = (v1805 * ((v1812 / v1820) + (-0x1p-02))) + 0x1p+00;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1836_in = v1826; goto b358;
+b357:;
+#line 144 "math/j0.go"
+  v1828 = v1626_0 * 0x1p-01;
+  v1834 = ((v1828 + 0x1p+00) * (0x1p+00 - v1828)) + (v1805 * (v1812 / v1820));
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1836_in = v1834;
+b358:;
+#line 200
+  v1836 = v1836_in;
+#line 352
+  v2840_in = v1836; goto b535;
+b359:;
+#line 72 "math/jn.go"
+  if (v14 == 0x0p+00) { v2840_in = 0x0p+00; goto b535; }
+b360:;
+#line 75
+  if (!(((i32)v7289) < 0)) { goto b362; }
+b361:;
+#line 76
+  v7451 = w_veil(w.launch, 0ll);
+#line 76
+  v1843 = -v14;
+#line 76
+  v7294 = (i32)((i64)((u64)v7451 - (u64)v7289));
+#line 76
+  v7085_in = v7294; v1846_in = v1843; goto b363;
+b362:;
+#line 76
+  v7295 = (i32)v7289;
+#line 76
+  v7085_in = v7295; v1846_in = v14;
+b363:;
+#line 76
+  v7085 = v7085_in;
+#line 75
+  v1846 = v1846_in;
+#line 78
+  if (!(v7085 == 1)) { goto b398; }
+b364:;
+#line 92 "math/j1.go"
+  if (!(v1846 == v1846)) { v2055_in = v1846; goto b397; }
+b365:;
+#line 52 "math/bits.go"
+  v1851_0 = wi_fabs(v1846);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v1851_0) { v2055_in = 0x0p+00; goto b397; }
+b366:;
+#line 94
+  if (v1846 == 0x0p+00) { v2055_in = 0x0p+00; goto b397; }
+b367:;
+#line 99
+  if (!(v1846 < 0x0p+00)) { v1861_in = v1846; v1862_in = false; goto b369; }
+b368:;
+#line 100
+  v1859 = -v1846;
+  v1861_in = v1859; v1862_in = true;
+b369:;
+#line 99
+  v1861 = v1861_in;
+#line 99
+  v1862 = v1862_in;
+#line 103
+  v1863 = 0x1p+01 <= v1861;
+#line 103
+  if (!v1863) { goto b393; }
+b370:;
+#line 104
+  wi_sincos(v1861, v1865_0, v1865_1);
+  v1869 = (-v1865_0) - v1865_1;
+  v1870 = v1865_0 - v1865_1;
+#line 109
+  if (!(v1861 < 0x1.fffffffffffffp+1022)) { v1883_in = v1869; v1884_in = v1870; goto b374; }
+b371:;
+#line 110
+  v1874_0 = wi_cos(v1861 + v1861);
+  if (!(0x0p+00 < (v1865_0 * v1865_1))) { goto b373; }
+b372:;
+#line 112
+  v1879 = v1874_0 / v1869;
+#line 112
+  v1883_in = v1869; v1884_in = v1879; goto b374;
+b373:;
+  v1881 = v1874_0 / v1870;
+#line 114
+  v1883_in = v1881; v1884_in = v1870;
+b374:;
+#line 109
+  v1883 = v1883_in;
+#line 109
+  v1884 = v1884_in;
+#line 122
+  if (!(0x1p+129 < v1861)) { goto b376; }
+b375:;
+#line 123
+  v1888_0 = wi_sqrt(v1861);
+#line 123
+  v1890 = (v1884 * 0x1.20dd750429b6dp-01) / v1888_0;
+#line 123
+  v2022_in = v1890; goto b389;
+b376:;
+#line 305
+  v1892 = 0x1p+03 <= v1861;
+#line 305
+  if (v1892) { v1900_in = ((ptr)weft3_s16); v1901_in = ((ptr)weft3_s20); goto b381; }
+b377:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v1861) { v1900_in = ((ptr)weft3_s17); v1901_in = ((ptr)weft3_s21); goto b381; }
+b378:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v1861) { v1900_in = ((ptr)weft3_s18); v1901_in = ((ptr)weft3_s22); goto b381; }
+b379:;
+#line 314
+  if (v1863) { v1900_in = ((ptr)weft3_s19); v1901_in = ((ptr)weft3_s23); goto b381; }
+b380:;
+#line 314
+  v1900_in = (ptr)0; v1901_in = (ptr)0;
+b381:;
+#line 307
+  v1900 = v1900_in;
+#line 307
+  v1901 = v1901_in;
+#line 318
+  v1903 = 0x1p+00 / (v1861 * v1861);
+  v1905 = !(v1900 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v1905 & (!(v1901 == (ptr)0)))))) { goto b392; }
+b382:;
+#line 319
+  v1907 = *(f64*)v1900;
+#line 319
+  v1909 = *(f64*)(v1900 + 8ll);
+#line 319
+  v1911 = *(f64*)(v1900 + 16ll);
+#line 319
+  v1913 = *(f64*)(v1900 + 24ll);
+#line 319
+  v1915 = *(f64*)(v1900 + 32ll);
+#line 319
+  v1917 = *(f64*)(v1900 + 40ll);
+#line 319
+  v1924 = v1903 * (v1911 + (v1903 * (v1913 + (v1903 * (v1915 + (v1903 * v1917))))));
+  v1931 = *(f64*)v1901;
+#line 320
+  v1933 = *(f64*)(v1901 + 8ll);
+#line 320
+  v1935 = *(f64*)(v1901 + 16ll);
+#line 320
+  v1937 = *(f64*)(v1901 + 24ll);
+#line 320
+  v1939 = *(f64*)(v1901 + 32ll);
+#line 320
+  v1946 = v1903 * (v1933 + (v1903 * (v1935 + (v1903 * (v1937 + (v1903 * v1939))))));
+  v1951 = ((v1907 + (v1903 * (v1909 + v1924))) / ((v1903 * (v1931 + v1946)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v1892) { v1959_in = ((ptr)weft3_s24); v1960_in = ((ptr)weft3_s28); goto b387; }
+b383:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v1861) { v1959_in = ((ptr)weft3_s25); v1960_in = ((ptr)weft3_s29); goto b387; }
+b384:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v1861) { v1959_in = ((ptr)weft3_s26); v1960_in = ((ptr)weft3_s30); goto b387; }
+b385:;
+#line 416
+  if (v1863) { v1959_in = ((ptr)weft3_s27); v1960_in = ((ptr)weft3_s31); goto b387; }
+b386:;
+#line 416
+  v1959_in = (ptr)0; v1960_in = (ptr)0;
+b387:;
+#line 409
+  v1959 = v1959_in;
+#line 409
+  v1960 = v1960_in;
+#line 421
+  v1962 = !(v1959 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v1962 & (!(v1960 == (ptr)0)))))) { goto b391; }
+b388:;
+#line 421
+  v1964 = *(f64*)v1959;
+#line 421
+  v1966 = *(f64*)(v1959 + 8ll);
+#line 421
+  v1968 = *(f64*)(v1959 + 16ll);
+#line 421
+  v1970 = *(f64*)(v1959 + 24ll);
+#line 421
+  v1972 = *(f64*)(v1959 + 32ll);
+#line 421
+  v1974 = *(f64*)(v1959 + 40ll);
+#line 421
+  v1981 = v1903 * (v1968 + (v1903 * (v1970 + (v1903 * (v1972 + (v1903 * v1974))))));
+  v1988 = *(f64*)v1960;
+#line 422
+  v1990 = *(f64*)(v1960 + 8ll);
+#line 422
+  v1992 = *(f64*)(v1960 + 16ll);
+#line 422
+  v1994 = *(f64*)(v1960 + 24ll);
+#line 422
+  v1996 = *(f64*)(v1960 + 32ll);
+#line 422
+  v1998 = *(f64*)(v1960 + 40ll);
+#line 422
+  v2005 = v1903 * (v1992 + (v1903 * (v1994 + (v1903 * (v1996 + (v1903 * v1998))))));
+  v2012 = ((v1964 + (v1903 * (v1966 + v1981))) / ((v1903 * (v1988 + (v1903 * (v1990 + v2005)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v2018_0 = wi_sqrt(v1861);
+#line 127
+  v2020 = (((v1951 * v1884) - ((v2012 / v1861) * v1883)) * 0x1.20dd750429b6dp-01) / v2018_0;
+#line 127
+  v2022_in = v2020;
+b389:;
+#line 123
+  v2022 = v2022_in;
+#line 129
+  if (!v1862) { v2055_in = v2022; goto b397; }
+b390:;
+#line 130
+  v2024 = -v2022;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2055_in = v2024; goto b397;
+b391:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v1962)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b392:;
+#line 319
+  if (W_RARELY(!v1905)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b393:;
+#line 134
+  if (!(v1861 < 0x1p-27)) { goto b395; }
+b394:;
+#line 135
+  v2028 = v1861 * 0x1p-01;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2055_in = v2028; goto b397;
+b395:;
+#line 137 "math/j1.go"
+  v2030 = v1861 * v1861;
+  v2037 = v2030 * ((v2030 * ((v2030 * ((v2030 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v2044 = v2030 * ((v2030 * ((v2030 * ((v2030 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v2051 = (v1861 * 0x1p-01) + ((v2037 * v1861) / ((v2030 * (v2044 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v1862) { v2055_in = v2051; goto b397; }
+b396:;
+#line 143
+  v2053 = -v2051;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2055_in = v2053;
+b397:;
+#line 200
+  v2055 = v2055_in;
+#line 352
+  v2840_in = v2055; goto b535;
+b398:;
+#line 82 "math/jn.go"
+  if (!(v1846 < 0x0p+00)) { v2064_in = v1846; v2065_in = false; goto b401; }
+b399:;
+#line 83
+  v2059 = -v1846;
+  if ((v7085 & 1) == 1) { v2064_in = v2059; v2065_in = true; goto b401; }
+b400:;
+#line 84
+  v2064_in = v2059; v2065_in = false;
+b401:;
+#line 82
+  v2064 = v2064_in;
+#line 82
+  v2065 = v2065_in;
+#line 89
+  v7301 = (f64)v7085;
+#line 89
+  if (!(v7301 <= v2064)) { goto b480; }
+b402:;
+  if (!(0x1p+302 <= v2064)) { goto b412; }
+b403:;
+#line 107
+  wi_sincos(v2064, v2071_0, v2071_1);
+#line 107
+  v7302 = v7085 & 3;
+  if (!(v7302 == 0)) { goto b405; }
+b404:;
+#line 109
+  v2077 = v2071_1 + v2071_0;
+#line 109
+  v2093_in = v2077; goto b411;
+b405:;
+#line 110
+  if (!(v7302 == 1)) { goto b407; }
+b406:;
+#line 111
+  v2082 = (-v2071_1) + v2071_0;
+#line 111
+  v2093_in = v2082; goto b411;
+b407:;
+#line 112
+  if (!(v7302 == 2)) { goto b409; }
+b408:;
+#line 113
+  v2087 = (-v2071_1) - v2071_0;
+#line 113
+  v2093_in = v2087; goto b411;
+b409:;
+#line 114
+  if (!(v7302 == 3)) { v2093_in = 0x0p+00; goto b411; }
+b410:;
+#line 115
+  v2091 = v2071_1 - v2071_0;
+#line 115
+  v2093_in = v2091;
+b411:;
+#line 109
+  v2093 = v2093_in;
+#line 117
+  v2095_0 = wi_sqrt(v2064);
+#line 117
+  v2097 = (v2093 * 0x1.20dd750429b6dp-01) / v2095_0;
+#line 117
+  v2836_in = v2097; goto b533;
+b412:;
+#line 39 "math/bits.go"
+  v2099 = v2064 == v2064;
+#line 92 "math/j1.go"
+  if (!v2099) { v2305_in = v2064; goto b445; }
+b413:;
+#line 52 "math/bits.go"
+  v2101_0 = wi_fabs(v2064);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v2101_0) { v2305_in = 0x0p+00; goto b445; }
+b414:;
+#line 94
+  if (v2064 == 0x0p+00) { v2305_in = 0x0p+00; goto b445; }
+b415:;
+#line 99
+  if (!(v2064 < 0x0p+00)) { v2111_in = v2064; v2112_in = false; goto b417; }
+b416:;
+#line 100
+  v2109 = -v2064;
+  v2111_in = v2109; v2112_in = true;
+b417:;
+#line 99
+  v2111 = v2111_in;
+#line 99
+  v2112 = v2112_in;
+#line 103
+  v2113 = 0x1p+01 <= v2111;
+#line 103
+  if (!v2113) { goto b441; }
+b418:;
+#line 104
+  wi_sincos(v2111, v2115_0, v2115_1);
+  v2119 = (-v2115_0) - v2115_1;
+  v2120 = v2115_0 - v2115_1;
+#line 109
+  if (!(v2111 < 0x1.fffffffffffffp+1022)) { v2133_in = v2119; v2134_in = v2120; goto b422; }
+b419:;
+#line 110
+  v2124_0 = wi_cos(v2111 + v2111);
+  if (!(0x0p+00 < (v2115_0 * v2115_1))) { goto b421; }
+b420:;
+#line 112
+  v2129 = v2124_0 / v2119;
+#line 112
+  v2133_in = v2119; v2134_in = v2129; goto b422;
+b421:;
+  v2131 = v2124_0 / v2120;
+#line 114
+  v2133_in = v2131; v2134_in = v2120;
+b422:;
+#line 109
+  v2133 = v2133_in;
+#line 109
+  v2134 = v2134_in;
+#line 122
+  if (!(0x1p+129 < v2111)) { goto b424; }
+b423:;
+#line 123
+  v2138_0 = wi_sqrt(v2111);
+#line 123
+  v2140 = (v2134 * 0x1.20dd750429b6dp-01) / v2138_0;
+#line 123
+  v2272_in = v2140; goto b437;
+b424:;
+#line 305
+  v2142 = 0x1p+03 <= v2111;
+#line 305
+  if (v2142) { v2150_in = ((ptr)weft3_s16); v2151_in = ((ptr)weft3_s20); goto b429; }
+b425:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v2111) { v2150_in = ((ptr)weft3_s17); v2151_in = ((ptr)weft3_s21); goto b429; }
+b426:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v2111) { v2150_in = ((ptr)weft3_s18); v2151_in = ((ptr)weft3_s22); goto b429; }
+b427:;
+#line 314
+  if (v2113) { v2150_in = ((ptr)weft3_s19); v2151_in = ((ptr)weft3_s23); goto b429; }
+b428:;
+#line 314
+  v2150_in = (ptr)0; v2151_in = (ptr)0;
+b429:;
+#line 307
+  v2150 = v2150_in;
+#line 307
+  v2151 = v2151_in;
+#line 318
+  v2153 = 0x1p+00 / (v2111 * v2111);
+  v2155 = !(v2150 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v2155 & (!(v2151 == (ptr)0)))))) { goto b440; }
+b430:;
+#line 319
+  v2157 = *(f64*)v2150;
+#line 319
+  v2159 = *(f64*)(v2150 + 8ll);
+#line 319
+  v2161 = *(f64*)(v2150 + 16ll);
+#line 319
+  v2163 = *(f64*)(v2150 + 24ll);
+#line 319
+  v2165 = *(f64*)(v2150 + 32ll);
+#line 319
+  v2167 = *(f64*)(v2150 + 40ll);
+#line 319
+  v2174 = v2153 * (v2161 + (v2153 * (v2163 + (v2153 * (v2165 + (v2153 * v2167))))));
+  v2181 = *(f64*)v2151;
+#line 320
+  v2183 = *(f64*)(v2151 + 8ll);
+#line 320
+  v2185 = *(f64*)(v2151 + 16ll);
+#line 320
+  v2187 = *(f64*)(v2151 + 24ll);
+#line 320
+  v2189 = *(f64*)(v2151 + 32ll);
+#line 320
+  v2196 = v2153 * (v2183 + (v2153 * (v2185 + (v2153 * (v2187 + (v2153 * v2189))))));
+  v2201 = ((v2157 + (v2153 * (v2159 + v2174))) / ((v2153 * (v2181 + v2196)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v2142) { v2209_in = ((ptr)weft3_s24); v2210_in = ((ptr)weft3_s28); goto b435; }
+b431:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v2111) { v2209_in = ((ptr)weft3_s25); v2210_in = ((ptr)weft3_s29); goto b435; }
+b432:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v2111) { v2209_in = ((ptr)weft3_s26); v2210_in = ((ptr)weft3_s30); goto b435; }
+b433:;
+#line 416
+  if (v2113) { v2209_in = ((ptr)weft3_s27); v2210_in = ((ptr)weft3_s31); goto b435; }
+b434:;
+#line 416
+  v2209_in = (ptr)0; v2210_in = (ptr)0;
+b435:;
+#line 409
+  v2209 = v2209_in;
+#line 409
+  v2210 = v2210_in;
+#line 421
+  v2212 = !(v2209 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v2212 & (!(v2210 == (ptr)0)))))) { goto b439; }
+b436:;
+#line 421
+  v2214 = *(f64*)v2209;
+#line 421
+  v2216 = *(f64*)(v2209 + 8ll);
+#line 421
+  v2218 = *(f64*)(v2209 + 16ll);
+#line 421
+  v2220 = *(f64*)(v2209 + 24ll);
+#line 421
+  v2222 = *(f64*)(v2209 + 32ll);
+#line 421
+  v2224 = *(f64*)(v2209 + 40ll);
+#line 421
+  v2231 = v2153 * (v2218 + (v2153 * (v2220 + (v2153 * (v2222 + (v2153 * v2224))))));
+  v2238 = *(f64*)v2210;
+#line 422
+  v2240 = *(f64*)(v2210 + 8ll);
+#line 422
+  v2242 = *(f64*)(v2210 + 16ll);
+#line 422
+  v2244 = *(f64*)(v2210 + 24ll);
+#line 422
+  v2246 = *(f64*)(v2210 + 32ll);
+#line 422
+  v2248 = *(f64*)(v2210 + 40ll);
+#line 422
+  v2255 = v2153 * (v2242 + (v2153 * (v2244 + (v2153 * (v2246 + (v2153 * v2248))))));
+  v2262 = ((v2214 + (v2153 * (v2216 + v2231))) / ((v2153 * (v2238 + (v2153 * (v2240 + v2255)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v2268_0 = wi_sqrt(v2111);
+#line 127
+  v2270 = (((v2201 * v2134) - ((v2262 / v2111) * v2133)) * 0x1.20dd750429b6dp-01) / v2268_0;
+#line 127
+  v2272_in = v2270;
+b437:;
+#line 123
+  v2272 = v2272_in;
+#line 129
+  if (!v2112) { v2305_in = v2272; goto b445; }
+b438:;
+#line 130
+  v2274 = -v2272;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2305_in = v2274; goto b445;
+b439:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v2212)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b440:;
+#line 319
+  if (W_RARELY(!v2155)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b441:;
+#line 134
+  if (!(v2111 < 0x1p-27)) { goto b443; }
+b442:;
+#line 135
+  v2278 = v2111 * 0x1p-01;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2305_in = v2278; goto b445;
+b443:;
+#line 137 "math/j1.go"
+  v2280 = v2111 * v2111;
+  v2287 = v2280 * ((v2280 * ((v2280 * ((v2280 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v2294 = v2280 * ((v2280 * ((v2280 * ((v2280 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v2301 = (v2111 * 0x1p-01) + ((v2287 * v2111) / ((v2280 * (v2294 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v2112) { v2305_in = v2301; goto b445; }
+b444:;
+#line 143
+  v2303 = -v2301;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2305_in = v2303;
+b445:;
+#line 200
+  v2305 = v2305_in;
+#line 95 "math/j0.go"
+  if (!v2099) { v2513_in = v2064; goto b477; }
+b446:;
+#line 52 "math/bits.go"
+  v2307_0 = wi_fabs(v2064);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v2307_0) { v2513_in = 0x0p+00; goto b477; }
+b447:;
+  if (v2064 == 0x0p+00) { v2513_in = 0x1p+00; goto b477; }
+b448:;
+#line 104
+  v2313 = 0x1p+01 <= v2307_0;
+#line 104
+  if (!v2313) { goto b471; }
+b449:;
+#line 105
+  wi_sincos(v2307_0, v2315_0, v2315_1);
+  v2318 = v2315_0 - v2315_1;
+  v2319 = v2315_0 + v2315_1;
+#line 110
+  if (!(v2307_0 < 0x1.fffffffffffffp+1022)) { v2333_in = v2318; v2334_in = v2319; goto b453; }
+b450:;
+#line 111
+  v2323_0 = wi_cos(v2307_0 + v2307_0);
+#line 111
+  v2325 = -v2323_0;
+  if (!((v2315_0 * v2315_1) < 0x0p+00)) { goto b452; }
+b451:;
+#line 113
+  v2329 = v2325 / v2318;
+#line 113
+  v2333_in = v2318; v2334_in = v2329; goto b453;
+b452:;
+  v2331 = v2325 / v2319;
+#line 115
+  v2333_in = v2331; v2334_in = v2319;
+b453:;
+#line 110
+  v2333 = v2333_in;
+#line 110
+  v2334 = v2334_in;
+#line 123
+  if (!(0x1p+129 < v2307_0)) { goto b455; }
+b454:;
+#line 124
+  v2338_0 = wi_sqrt(v2307_0);
+#line 124
+  v2340 = (v2334 * 0x1.20dd750429b6dp-01) / v2338_0;
+#line 124
+  v2472_in = v2340; goto b468;
+b455:;
+#line 310
+  v2342 = 0x1p+03 <= v2307_0;
+#line 310
+  if (v2342) { v2350_in = ((ptr)weft3_s0); v2351_in = ((ptr)weft3_s4); goto b460; }
+b456:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v2307_0) { v2350_in = ((ptr)weft3_s1); v2351_in = ((ptr)weft3_s5); goto b460; }
+b457:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v2307_0) { v2350_in = ((ptr)weft3_s2); v2351_in = ((ptr)weft3_s6); goto b460; }
+b458:;
+#line 319
+  if (v2313) { v2350_in = ((ptr)weft3_s3); v2351_in = ((ptr)weft3_s7); goto b460; }
+b459:;
+#line 319
+  v2350_in = (ptr)0; v2351_in = (ptr)0;
+b460:;
+#line 312
+  v2350 = v2350_in;
+#line 312
+  v2351 = v2351_in;
+#line 323
+  v2353 = 0x1p+00 / (v2307_0 * v2307_0);
+  v2355 = !(v2350 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v2355 & (!(v2351 == (ptr)0)))))) { goto b470; }
+b461:;
+#line 324
+  v2357 = *(f64*)v2350;
+#line 324
+  v2359 = *(f64*)(v2350 + 8ll);
+#line 324
+  v2361 = *(f64*)(v2350 + 16ll);
+#line 324
+  v2363 = *(f64*)(v2350 + 24ll);
+#line 324
+  v2365 = *(f64*)(v2350 + 32ll);
+#line 324
+  v2367 = *(f64*)(v2350 + 40ll);
+#line 324
+  v2374 = v2353 * (v2361 + (v2353 * (v2363 + (v2353 * (v2365 + (v2353 * v2367))))));
+  v2381 = *(f64*)v2351;
+#line 325
+  v2383 = *(f64*)(v2351 + 8ll);
+#line 325
+  v2385 = *(f64*)(v2351 + 16ll);
+#line 325
+  v2387 = *(f64*)(v2351 + 24ll);
+#line 325
+  v2389 = *(f64*)(v2351 + 32ll);
+#line 325
+  v2396 = v2353 * (v2383 + (v2353 * (v2385 + (v2353 * (v2387 + (v2353 * v2389))))));
+  v2401 = ((v2357 + (v2353 * (v2359 + v2374))) / ((v2353 * (v2381 + v2396)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v2342) { v2409_in = ((ptr)weft3_s8); v2410_in = ((ptr)weft3_s12); goto b466; }
+b462:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v2307_0) { v2409_in = ((ptr)weft3_s9); v2410_in = ((ptr)weft3_s13); goto b466; }
+b463:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v2307_0) { v2409_in = ((ptr)weft3_s10); v2410_in = ((ptr)weft3_s14); goto b466; }
+b464:;
+#line 421
+  if (v2313) { v2409_in = ((ptr)weft3_s11); v2410_in = ((ptr)weft3_s15); goto b466; }
+b465:;
+#line 421
+  v2409_in = (ptr)0; v2410_in = (ptr)0;
+b466:;
+#line 414
+  v2409 = v2409_in;
+#line 414
+  v2410 = v2410_in;
+#line 426
+  v2412 = !(v2409 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v2412 & (!(v2410 == (ptr)0)))))) { goto b469; }
+b467:;
+#line 426
+  v2414 = *(f64*)v2409;
+#line 426
+  v2416 = *(f64*)(v2409 + 8ll);
+#line 426
+  v2418 = *(f64*)(v2409 + 16ll);
+#line 426
+  v2420 = *(f64*)(v2409 + 24ll);
+#line 426
+  v2422 = *(f64*)(v2409 + 32ll);
+#line 426
+  v2424 = *(f64*)(v2409 + 40ll);
+#line 426
+  v2431 = v2353 * (v2418 + (v2353 * (v2420 + (v2353 * (v2422 + (v2353 * v2424))))));
+  v2438 = *(f64*)v2410;
+#line 427
+  v2440 = *(f64*)(v2410 + 8ll);
+#line 427
+  v2442 = *(f64*)(v2410 + 16ll);
+#line 427
+  v2444 = *(f64*)(v2410 + 24ll);
+#line 427
+  v2446 = *(f64*)(v2410 + 32ll);
+#line 427
+  v2448 = *(f64*)(v2410 + 40ll);
+#line 427
+  v2455 = v2353 * (v2442 + (v2353 * (v2444 + (v2353 * (v2446 + (v2353 * v2448))))));
+  v2462 = ((v2414 + (v2353 * (v2416 + v2431))) / ((v2353 * (v2438 + (v2353 * (v2440 + v2455)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v2468_0 = wi_sqrt(v2307_0);
+#line 128
+  v2470 = (((v2401 * v2334) - ((v2462 / v2307_0) * v2333)) * 0x1.20dd750429b6dp-01) / v2468_0;
+#line 128
+  v2472_in = v2470;
+b468:;
+#line 124
+  v2472 = v2472_in;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2513_in = v2472; goto b477;
+b469:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v2412)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b470:;
+#line 324
+  if (W_RARELY(!v2355)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b471:;
+#line 132
+  if (!(v2307_0 < 0x1p-13)) { goto b474; }
+b472:;
+#line 133
+  if (v2307_0 < 0x1p-27) { v2513_in = 0x1p+00; goto b477; }
+b473:;
+#line 136
+  v2480 = 0x1p+00 - ((v2307_0 * 0x1p-02) * v2307_0);
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2513_in = v2480; goto b477;
+b474:;
+#line 138 "math/j0.go"
+  v2482 = v2307_0 * v2307_0;
+  v2489 = v2482 * ((v2482 * ((v2482 * ((v2482 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v2496 = v2482 * ((v2482 * ((v2482 * ((v2482 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v2497 = v2496 + 0x1p+00;
+  if (!(v2307_0 < 0x1p+00)) { goto b476; }
+b475:;
+#line 142
+  v2503 = (v2482 * ((v2489 / v2497) + (-0x1p-02))) + 0x1p+00;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2513_in = v2503; goto b477;
+b476:;
+#line 144 "math/j0.go"
+  v2505 = v2307_0 * 0x1p-01;
+  v2511 = ((v2505 + 0x1p+00) * (0x1p+00 - v2505)) + (v2482 * (v2489 / v2497));
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2513_in = v2511;
+b477:;
+#line 200
+  v2513 = v2513_in;
+#line 120 "math/jn.go"
+  v2515_in = v2305; v7086_in = 1; v2517_in = v2513;
+b478:;
+#line 120
+  v2515 = v2515_in;
+#line 120
+  v7086 = v7086_in;
+#line 120
+  v2517 = v2517_in;
+#line 120
+  if (!(v7086 < v7085)) { v2836_in = v2515; goto b533; }
+b479:;
+#line 121
+  v2524 = (v2515 * (((f64)(v7086 + v7086)) / v2064)) - v2517;
+#line 120
+  v7313 = v7086 + 1;
+#line 120
+  v2515_in = v2524; v7086_in = v7313; v2517_in = v2515; goto b478;
+b480:;
+#line 125
+  if (!(v2064 < 0x1p-29)) { goto b485; }
+b481:;
+#line 132
+  v2531 = v2064 * 0x1p-01;
+#line 135
+  v2533_in = v2531; v2534_in = 0x1p+00; v7087_in = 2;
+b482:;
+#line 135
+  v2533 = v2533_in;
+#line 135
+  v2534 = v2534_in;
+#line 135
+  v7087 = v7087_in;
+#line 135
+  if (!(v7087 <= v7085)) { goto b484; }
+b483:;
+#line 136
+  v2539 = v2534 * ((f64)v7087);
+  v2540 = v2533 * v2531;
+#line 135
+  v7318 = v7087 + 1;
+#line 135
+  v2533_in = v2540; v2534_in = v2539; v7087_in = v7318; goto b482;
+b484:;
+#line 139
+  v2543 = v2533 / v2534;
+#line 139
+  v2836_in = v2543; goto b533;
+b485:;
+#line 171
+  v7320 = v7085 + v7085;
+#line 171
+  v2547 = ((f64)v7320) / v2064;
+  v2548 = 0x1p+01 / v2064;
+#line 174
+  v2549 = v2547 + v2548;
+  v2551 = (v2547 * v2549) - 0x1p+00;
+  v2553_in = v2547; v2554_in = v2549; v2555_in = v2551; v2556_in = 1ll;
+b486:;
+#line 176
+  v2553 = v2553_in;
+#line 176
+  v2554 = v2554_in;
+#line 176
+  v2555 = v2555_in;
+#line 176
+  v2556 = v2556_in;
+  if (!(v2555 < 0x1.dcd65p+29)) { goto b488; }
+b487:;
+#line 178
+  v7323 = (i64)((u64)v2556 + (u64)1ll);
+  v2560 = v2554 + v2548;
+  v2562 = (v2560 * v2555) - v2553;
+#line 180
+  v2553_in = v2555; v2554_in = v2560; v2555_in = v2562; v2556_in = v7323; goto b486;
+b488:;
+#line 184
+  v7327 = (i64)((u64)((i64)((u64)((i64)((u32)v7085)) + (u64)v2556)) * (u64)2ll);
+#line 184
+  v2567_in = 0x0p+00; v2568_in = v7327;
+b489:;
+#line 184
+  v2567 = v2567_in;
+#line 184
+  v2568 = v2568_in;
+#line 184
+  if (!(((i64)((u32)v7320)) <= v2568)) { goto b491; }
+b490:;
+#line 185
+  v2574 = 0x1p+00 / ((((f64)v2568) / v2064) - v2567);
+#line 184
+  v7332 = v2568 + (-2ll);
+#line 184
+  v2567_in = v2574; v2568_in = v7332; goto b489;
+b491:;
+#line 199
+  v2578_0 = wi_fabs(v2548 * v7301);
+#line 199
+  v2580_0 = wi_log(v2578_0);
+  if (!((v7301 * v2580_0) < 0x1.62e42fefa39efp+09)) { goto b495; }
+b492:;
+#line 201
+  v7333 = v7085 + (-1);
+#line 201
+  v2587_in = 0x1p+00; v2588_in = v2567; v7088_in = v7333;
+b493:;
+#line 201
+  v2587 = v2587_in;
+#line 201
+  v2588 = v2588_in;
+#line 201
+  v7088 = v7088_in;
+#line 201
+  if (!(0 < v7088)) { v2622_in = v2587; v2623_in = v2567; goto b500; }
+b494:;
+  v2596 = ((v2587 * ((f64)(v7088 + v7088))) / v2064) - v2588;
+#line 201
+  v7340 = v7088 + (-1);
+#line 201
+  v2587_in = v2596; v2588_in = v2587; v7088_in = v7340; goto b493;
+b495:;
+#line 206
+  v7342 = v7085 + (-1);
+#line 206
+  v2601_in = 0x1p+00; v2602_in = v2567; v2603_in = v2567; v7089_in = v7342;
+b496:;
+#line 206
+  v2601 = v2601_in;
+#line 206
+  v2602 = v2602_in;
+#line 206
+  v2603 = v2603_in;
+#line 206
+  v7089 = v7089_in;
+#line 206
+  if (!(0 < v7089)) { v2622_in = v2601; v2623_in = v2602; goto b500; }
+b497:;
+  v2611 = ((v2601 * ((f64)(v7089 + v7089))) / v2064) - v2603;
+#line 210
+  if (!(0x1.249ad2594c37dp+332 < v2611)) { v2617_in = v2611; v2618_in = v2602; v2619_in = v2601; goto b499; }
+b498:;
+#line 211
+  v2614 = v2601 / v2611;
+  v2615 = v2602 / v2611;
+  v2617_in = 0x1p+00; v2618_in = v2615; v2619_in = v2614;
+b499:;
+#line 210
+  v2617 = v2617_in;
+#line 210
+  v2618 = v2618_in;
+#line 210
+  v2619 = v2619_in;
+#line 206
+  v7349 = v7089 + (-1);
+#line 206
+  v2601_in = v2617; v2602_in = v2618; v2603_in = v2619; v7089_in = v7349; goto b496;
+b500:;
+#line 201
+  v2622 = v2622_in;
+#line 201
+  v2623 = v2623_in;
+#line 95 "math/j0.go"
+  if (!(v2064 == v2064)) { v2832_in = v2064; goto b532; }
+b501:;
+#line 52 "math/bits.go"
+  v2626_0 = wi_fabs(v2064);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v2626_0) { v2832_in = 0x0p+00; goto b532; }
+b502:;
+  if (v2064 == 0x0p+00) { v2832_in = 0x1p+00; goto b532; }
+b503:;
+#line 104
+  v2632 = 0x1p+01 <= v2626_0;
+#line 104
+  if (!v2632) { goto b526; }
+b504:;
+#line 105
+  wi_sincos(v2626_0, v2634_0, v2634_1);
+  v2637 = v2634_0 - v2634_1;
+  v2638 = v2634_0 + v2634_1;
+#line 110
+  if (!(v2626_0 < 0x1.fffffffffffffp+1022)) { v2652_in = v2637; v2653_in = v2638; goto b508; }
+b505:;
+#line 111
+  v2642_0 = wi_cos(v2626_0 + v2626_0);
+#line 111
+  v2644 = -v2642_0;
+  if (!((v2634_0 * v2634_1) < 0x0p+00)) { goto b507; }
+b506:;
+#line 113
+  v2648 = v2644 / v2637;
+#line 113
+  v2652_in = v2637; v2653_in = v2648; goto b508;
+b507:;
+  v2650 = v2644 / v2638;
+#line 115
+  v2652_in = v2650; v2653_in = v2638;
+b508:;
+#line 110
+  v2652 = v2652_in;
+#line 110
+  v2653 = v2653_in;
+#line 123
+  if (!(0x1p+129 < v2626_0)) { goto b510; }
+b509:;
+#line 124
+  v2657_0 = wi_sqrt(v2626_0);
+#line 124
+  v2659 = (v2653 * 0x1.20dd750429b6dp-01) / v2657_0;
+#line 124
+  v2791_in = v2659; goto b523;
+b510:;
+#line 310
+  v2661 = 0x1p+03 <= v2626_0;
+#line 310
+  if (v2661) { v2669_in = ((ptr)weft3_s0); v2670_in = ((ptr)weft3_s4); goto b515; }
+b511:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v2626_0) { v2669_in = ((ptr)weft3_s1); v2670_in = ((ptr)weft3_s5); goto b515; }
+b512:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v2626_0) { v2669_in = ((ptr)weft3_s2); v2670_in = ((ptr)weft3_s6); goto b515; }
+b513:;
+#line 319
+  if (v2632) { v2669_in = ((ptr)weft3_s3); v2670_in = ((ptr)weft3_s7); goto b515; }
+b514:;
+#line 319
+  v2669_in = (ptr)0; v2670_in = (ptr)0;
+b515:;
+#line 312
+  v2669 = v2669_in;
+#line 312
+  v2670 = v2670_in;
+#line 323
+  v2672 = 0x1p+00 / (v2626_0 * v2626_0);
+  v2674 = !(v2669 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v2674 & (!(v2670 == (ptr)0)))))) { goto b525; }
+b516:;
+#line 324
+  v2676 = *(f64*)v2669;
+#line 324
+  v2678 = *(f64*)(v2669 + 8ll);
+#line 324
+  v2680 = *(f64*)(v2669 + 16ll);
+#line 324
+  v2682 = *(f64*)(v2669 + 24ll);
+#line 324
+  v2684 = *(f64*)(v2669 + 32ll);
+#line 324
+  v2686 = *(f64*)(v2669 + 40ll);
+#line 324
+  v2693 = v2672 * (v2680 + (v2672 * (v2682 + (v2672 * (v2684 + (v2672 * v2686))))));
+  v2700 = *(f64*)v2670;
+#line 325
+  v2702 = *(f64*)(v2670 + 8ll);
+#line 325
+  v2704 = *(f64*)(v2670 + 16ll);
+#line 325
+  v2706 = *(f64*)(v2670 + 24ll);
+#line 325
+  v2708 = *(f64*)(v2670 + 32ll);
+#line 325
+  v2715 = v2672 * (v2702 + (v2672 * (v2704 + (v2672 * (v2706 + (v2672 * v2708))))));
+  v2720 = ((v2676 + (v2672 * (v2678 + v2693))) / ((v2672 * (v2700 + v2715)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v2661) { v2728_in = ((ptr)weft3_s8); v2729_in = ((ptr)weft3_s12); goto b521; }
+b517:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v2626_0) { v2728_in = ((ptr)weft3_s9); v2729_in = ((ptr)weft3_s13); goto b521; }
+b518:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v2626_0) { v2728_in = ((ptr)weft3_s10); v2729_in = ((ptr)weft3_s14); goto b521; }
+b519:;
+#line 421
+  if (v2632) { v2728_in = ((ptr)weft3_s11); v2729_in = ((ptr)weft3_s15); goto b521; }
+b520:;
+#line 421
+  v2728_in = (ptr)0; v2729_in = (ptr)0;
+b521:;
+#line 414
+  v2728 = v2728_in;
+#line 414
+  v2729 = v2729_in;
+#line 426
+  v2731 = !(v2728 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v2731 & (!(v2729 == (ptr)0)))))) { goto b524; }
+b522:;
+#line 426
+  v2733 = *(f64*)v2728;
+#line 426
+  v2735 = *(f64*)(v2728 + 8ll);
+#line 426
+  v2737 = *(f64*)(v2728 + 16ll);
+#line 426
+  v2739 = *(f64*)(v2728 + 24ll);
+#line 426
+  v2741 = *(f64*)(v2728 + 32ll);
+#line 426
+  v2743 = *(f64*)(v2728 + 40ll);
+#line 426
+  v2750 = v2672 * (v2737 + (v2672 * (v2739 + (v2672 * (v2741 + (v2672 * v2743))))));
+  v2757 = *(f64*)v2729;
+#line 427
+  v2759 = *(f64*)(v2729 + 8ll);
+#line 427
+  v2761 = *(f64*)(v2729 + 16ll);
+#line 427
+  v2763 = *(f64*)(v2729 + 24ll);
+#line 427
+  v2765 = *(f64*)(v2729 + 32ll);
+#line 427
+  v2767 = *(f64*)(v2729 + 40ll);
+#line 427
+  v2774 = v2672 * (v2761 + (v2672 * (v2763 + (v2672 * (v2765 + (v2672 * v2767))))));
+  v2781 = ((v2733 + (v2672 * (v2735 + v2750))) / ((v2672 * (v2757 + (v2672 * (v2759 + v2774)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v2787_0 = wi_sqrt(v2626_0);
+#line 128
+  v2789 = (((v2720 * v2653) - ((v2781 / v2626_0) * v2652)) * 0x1.20dd750429b6dp-01) / v2787_0;
+#line 128
+  v2791_in = v2789;
+b523:;
+#line 124
+  v2791 = v2791_in;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2832_in = v2791; goto b532;
+b524:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v2731)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b525:;
+#line 324
+  if (W_RARELY(!v2674)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b526:;
+#line 132
+  if (!(v2626_0 < 0x1p-13)) { goto b529; }
+b527:;
+#line 133
+  if (v2626_0 < 0x1p-27) { v2832_in = 0x1p+00; goto b532; }
+b528:;
+#line 136
+  v2799 = 0x1p+00 - ((v2626_0 * 0x1p-02) * v2626_0);
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2832_in = v2799; goto b532;
+b529:;
+#line 138 "math/j0.go"
+  v2801 = v2626_0 * v2626_0;
+  v2808 = v2801 * ((v2801 * ((v2801 * ((v2801 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v2815 = v2801 * ((v2801 * ((v2801 * ((v2801 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v2816 = v2815 + 0x1p+00;
+  if (!(v2626_0 < 0x1p+00)) { goto b531; }
+b530:;
+#line 142
+  v2822 = (v2801 * ((v2808 / v2816) + (-0x1p-02))) + 0x1p+00;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2832_in = v2822; goto b532;
+b531:;
+#line 144 "math/j0.go"
+  v2824 = v2626_0 * 0x1p-01;
+  v2830 = ((v2824 + 0x1p+00) * (0x1p+00 - v2824)) + (v2801 * (v2808 / v2816));
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2832_in = v2830;
+b532:;
+#line 200
+  v2832 = v2832_in;
+#line 217 "math/jn.go"
+  v2834 = (v2623 * v2832) / v2622;
+#line 217
+  v2836_in = v2834;
+b533:;
+#line 120
+  v2836 = v2836_in;
+#line 220
+  if (!v2065) { v2840_in = v2836; goto b535; }
+b534:;
+#line 221
+  v2838 = -v2836;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2840_in = v2838;
+b535:;
+#line 352
+  v2840 = v2840_in;
+#line 352
+  v5132_in = v2840; goto b946;
+b536:;
+#line 201
+  if (!(v0 == 56ll)) { goto b887; }
+b537:;
+#line 334
+  if (!(v16 == v16)) { v2850_in = 0ll; goto b539; }
+b538:;
+#line 337
+  v2848 = (i64)w_to_i64(w_fmin(w_fmax(v16, -0x1p+40), 0x1p+40));
+#line 352
+  v2850_in = v2848;
+b539:;
+#line 352
+  v2850 = v2850_in;
+#line 202
+  v7354 = v2850 % 8ll;
+#line 239 "math/jn.go"
+  v2852 = v14 < 0x0p+00;
+#line 239
+  if (v2852) { v4960_in = w_bits<f64>(0x7ff8000000000001ull); goto b886; }
+b540:;
+#line 39 "math/bits.go"
+  v2854 = v14 == v14;
+#line 239 "math/jn.go"
+  if (!v2854) { v4960_in = w_bits<f64>(0x7ff8000000000001ull); goto b886; }
+b541:;
+#line 56 "math/bits.go"
+  v2856 = 0x1.fffffffffffffp+1023 < v14;
+#line 241 "math/jn.go"
+  if (v2856) { v4960_in = 0x0p+00; goto b886; }
+b542:;
+#line 245
+  if (!(((i32)v7354) == 0)) { goto b606; }
+b543:;
+#line 174 "math/j0.go"
+  if (v2852) { v3268_in = w_bits<f64>(0x7ff8000000000001ull); goto b605; }
+b544:;
+#line 174
+  if (!v2854) { v3268_in = w_bits<f64>(0x7ff8000000000001ull); goto b605; }
+b545:;
+  if (v2856) { v3268_in = 0x0p+00; goto b605; }
+b546:;
+  v2863 = v14 == 0x0p+00;
+#line 178
+  if (v2863) { v3268_in = w_bits<f64>(0xfff0000000000000ull); goto b605; }
+b547:;
+#line 182
+  v2865 = 0x1p+01 <= v14;
+#line 182
+  if (!v2865) { goto b570; }
+b548:;
+#line 195
+  wi_sincos(v14, v2867_0, v2867_1);
+  v2870 = v2867_0 - v2867_1;
+  v2871 = v2867_0 + v2867_1;
+#line 203
+  if (!(v14 < 0x1.fffffffffffffp+1022)) { v2885_in = v2870; v2886_in = v2871; goto b552; }
+b549:;
+#line 204
+  v2875_0 = wi_cos(v14 + v14);
+#line 204
+  v2877 = -v2875_0;
+  if (!((v2867_0 * v2867_1) < 0x0p+00)) { goto b551; }
+b550:;
+#line 206
+  v2881 = v2877 / v2870;
+#line 206
+  v2885_in = v2870; v2886_in = v2881; goto b552;
+b551:;
+  v2883 = v2877 / v2871;
+#line 208
+  v2885_in = v2883; v2886_in = v2871;
+b552:;
+#line 203
+  v2885 = v2885_in;
+#line 203
+  v2886 = v2886_in;
+#line 212
+  if (!(0x1p+129 < v14)) { goto b554; }
+b553:;
+#line 213
+  v2890_0 = wi_sqrt(v14);
+#line 213
+  v2892 = (v2885 * 0x1.20dd750429b6dp-01) / v2890_0;
+#line 213
+  v3024_in = v2892; goto b567;
+b554:;
+#line 310
+  v2894 = 0x1p+03 <= v14;
+#line 310
+  if (v2894) { v2902_in = ((ptr)weft3_s0); v2903_in = ((ptr)weft3_s4); goto b559; }
+b555:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v14) { v2902_in = ((ptr)weft3_s1); v2903_in = ((ptr)weft3_s5); goto b559; }
+b556:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v14) { v2902_in = ((ptr)weft3_s2); v2903_in = ((ptr)weft3_s6); goto b559; }
+b557:;
+#line 319
+  if (v2865) { v2902_in = ((ptr)weft3_s3); v2903_in = ((ptr)weft3_s7); goto b559; }
+b558:;
+#line 319
+  v2902_in = (ptr)0; v2903_in = (ptr)0;
+b559:;
+#line 312
+  v2902 = v2902_in;
+#line 312
+  v2903 = v2903_in;
+#line 323
+  v2905 = 0x1p+00 / (v14 * v14);
+  v2907 = !(v2902 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v2907 & (!(v2903 == (ptr)0)))))) { goto b569; }
+b560:;
+#line 324
+  v2909 = *(f64*)v2902;
+#line 324
+  v2911 = *(f64*)(v2902 + 8ll);
+#line 324
+  v2913 = *(f64*)(v2902 + 16ll);
+#line 324
+  v2915 = *(f64*)(v2902 + 24ll);
+#line 324
+  v2917 = *(f64*)(v2902 + 32ll);
+#line 324
+  v2919 = *(f64*)(v2902 + 40ll);
+#line 324
+  v2926 = v2905 * (v2913 + (v2905 * (v2915 + (v2905 * (v2917 + (v2905 * v2919))))));
+  v2933 = *(f64*)v2903;
+#line 325
+  v2935 = *(f64*)(v2903 + 8ll);
+#line 325
+  v2937 = *(f64*)(v2903 + 16ll);
+#line 325
+  v2939 = *(f64*)(v2903 + 24ll);
+#line 325
+  v2941 = *(f64*)(v2903 + 32ll);
+#line 325
+  v2948 = v2905 * (v2935 + (v2905 * (v2937 + (v2905 * (v2939 + (v2905 * v2941))))));
+  v2953 = ((v2909 + (v2905 * (v2911 + v2926))) / ((v2905 * (v2933 + v2948)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v2894) { v2961_in = ((ptr)weft3_s8); v2962_in = ((ptr)weft3_s12); goto b565; }
+b561:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v14) { v2961_in = ((ptr)weft3_s9); v2962_in = ((ptr)weft3_s13); goto b565; }
+b562:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v14) { v2961_in = ((ptr)weft3_s10); v2962_in = ((ptr)weft3_s14); goto b565; }
+b563:;
+#line 421
+  if (v2865) { v2961_in = ((ptr)weft3_s11); v2962_in = ((ptr)weft3_s15); goto b565; }
+b564:;
+#line 421
+  v2961_in = (ptr)0; v2962_in = (ptr)0;
+b565:;
+#line 414
+  v2961 = v2961_in;
+#line 414
+  v2962 = v2962_in;
+#line 426
+  v2964 = !(v2961 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v2964 & (!(v2962 == (ptr)0)))))) { goto b568; }
+b566:;
+#line 426
+  v2966 = *(f64*)v2961;
+#line 426
+  v2968 = *(f64*)(v2961 + 8ll);
+#line 426
+  v2970 = *(f64*)(v2961 + 16ll);
+#line 426
+  v2972 = *(f64*)(v2961 + 24ll);
+#line 426
+  v2974 = *(f64*)(v2961 + 32ll);
+#line 426
+  v2976 = *(f64*)(v2961 + 40ll);
+#line 426
+  v2983 = v2905 * (v2970 + (v2905 * (v2972 + (v2905 * (v2974 + (v2905 * v2976))))));
+  v2990 = *(f64*)v2962;
+#line 427
+  v2992 = *(f64*)(v2962 + 8ll);
+#line 427
+  v2994 = *(f64*)(v2962 + 16ll);
+#line 427
+  v2996 = *(f64*)(v2962 + 24ll);
+#line 427
+  v2998 = *(f64*)(v2962 + 32ll);
+#line 427
+  v3000 = *(f64*)(v2962 + 40ll);
+#line 427
+  v3007 = v2905 * (v2994 + (v2905 * (v2996 + (v2905 * (v2998 + (v2905 * v3000))))));
+  v3014 = ((v2966 + (v2905 * (v2968 + v2983))) / ((v2905 * (v2990 + (v2905 * (v2992 + v3007)))) + 0x1p+00)) + (-0x1p-03);
+#line 217
+  v3020_0 = wi_sqrt(v14);
+#line 217
+  v3022 = (((v2953 * v2885) + ((v3014 / v14) * v2886)) * 0x1.20dd750429b6dp-01) / v3020_0;
+#line 217
+  v3024_in = v3022;
+b567:;
+#line 213
+  v3024 = v3024_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3268_in = v3024; goto b605;
+b568:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v2964)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b569:;
+#line 324
+  if (W_RARELY(!v2907)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b570:;
+#line 221
+  if (!(v14 <= 0x1p-27)) { goto b572; }
+b571:;
+#line 222
+  v3028_0 = wi_log(v14);
+#line 222
+  v3031 = (v3028_0 * 0x1.45f306dc9c883p-01) + (-0x1.2e4d699cbd01fp-04);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3268_in = v3031; goto b605;
+b572:;
+#line 224 "math/j0.go"
+  v3033 = v14 * v14;
+  v3040 = v3033 * ((v3033 * ((v3033 * ((v3033 * (-0x1.5e43d693fb3c8p-35)) + 0x1.500573b4eabd4p-26)) + (-0x1.ffea773d25cadp-19))) + 0x1.6c54d20b29b6bp-12);
+  v3052 = v3033 * ((v3033 * ((v3033 * ((v3033 * 0x1.e50183bd6d9efp-32) + 0x1.1642d7ff202fdp-22)) + 0x1.3ecbbf578c6c1p-14)) + 0x1.a127091c9c71ap-07);
+  v3054 = ((v3033 * ((v3033 * (v3040 + (-0x1.c4ce8b16cfa97p-07))) + 0x1.69d019de9e3fcp-03)) + (-0x1.2e4d699cbd01fp-04)) / (v3052 + 0x1p+00);
+#line 95
+  if (!v2854) { v3261_in = v14; goto b604; }
+b573:;
+#line 52 "math/bits.go"
+  v3056_0 = wi_fabs(v14);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v3056_0) { v3261_in = 0x0p+00; goto b604; }
+b574:;
+  if (v2863) { v3261_in = 0x1p+00; goto b604; }
+b575:;
+#line 104
+  v3061 = 0x1p+01 <= v3056_0;
+#line 104
+  if (!v3061) { goto b598; }
+b576:;
+#line 105
+  wi_sincos(v3056_0, v3063_0, v3063_1);
+  v3066 = v3063_0 - v3063_1;
+  v3067 = v3063_0 + v3063_1;
+#line 110
+  if (!(v3056_0 < 0x1.fffffffffffffp+1022)) { v3081_in = v3066; v3082_in = v3067; goto b580; }
+b577:;
+#line 111
+  v3071_0 = wi_cos(v3056_0 + v3056_0);
+#line 111
+  v3073 = -v3071_0;
+  if (!((v3063_0 * v3063_1) < 0x0p+00)) { goto b579; }
+b578:;
+#line 113
+  v3077 = v3073 / v3066;
+#line 113
+  v3081_in = v3066; v3082_in = v3077; goto b580;
+b579:;
+  v3079 = v3073 / v3067;
+#line 115
+  v3081_in = v3079; v3082_in = v3067;
+b580:;
+#line 110
+  v3081 = v3081_in;
+#line 110
+  v3082 = v3082_in;
+#line 123
+  if (!(0x1p+129 < v3056_0)) { goto b582; }
+b581:;
+#line 124
+  v3086_0 = wi_sqrt(v3056_0);
+#line 124
+  v3088 = (v3082 * 0x1.20dd750429b6dp-01) / v3086_0;
+#line 124
+  v3220_in = v3088; goto b595;
+b582:;
+#line 310
+  v3090 = 0x1p+03 <= v3056_0;
+#line 310
+  if (v3090) { v3098_in = ((ptr)weft3_s0); v3099_in = ((ptr)weft3_s4); goto b587; }
+b583:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v3056_0) { v3098_in = ((ptr)weft3_s1); v3099_in = ((ptr)weft3_s5); goto b587; }
+b584:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v3056_0) { v3098_in = ((ptr)weft3_s2); v3099_in = ((ptr)weft3_s6); goto b587; }
+b585:;
+#line 319
+  if (v3061) { v3098_in = ((ptr)weft3_s3); v3099_in = ((ptr)weft3_s7); goto b587; }
+b586:;
+#line 319
+  v3098_in = (ptr)0; v3099_in = (ptr)0;
+b587:;
+#line 312
+  v3098 = v3098_in;
+#line 312
+  v3099 = v3099_in;
+#line 323
+  v3101 = 0x1p+00 / (v3056_0 * v3056_0);
+  v3103 = !(v3098 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v3103 & (!(v3099 == (ptr)0)))))) { goto b597; }
+b588:;
+#line 324
+  v3105 = *(f64*)v3098;
+#line 324
+  v3107 = *(f64*)(v3098 + 8ll);
+#line 324
+  v3109 = *(f64*)(v3098 + 16ll);
+#line 324
+  v3111 = *(f64*)(v3098 + 24ll);
+#line 324
+  v3113 = *(f64*)(v3098 + 32ll);
+#line 324
+  v3115 = *(f64*)(v3098 + 40ll);
+#line 324
+  v3122 = v3101 * (v3109 + (v3101 * (v3111 + (v3101 * (v3113 + (v3101 * v3115))))));
+  v3129 = *(f64*)v3099;
+#line 325
+  v3131 = *(f64*)(v3099 + 8ll);
+#line 325
+  v3133 = *(f64*)(v3099 + 16ll);
+#line 325
+  v3135 = *(f64*)(v3099 + 24ll);
+#line 325
+  v3137 = *(f64*)(v3099 + 32ll);
+#line 325
+  v3144 = v3101 * (v3131 + (v3101 * (v3133 + (v3101 * (v3135 + (v3101 * v3137))))));
+  v3149 = ((v3105 + (v3101 * (v3107 + v3122))) / ((v3101 * (v3129 + v3144)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v3090) { v3157_in = ((ptr)weft3_s8); v3158_in = ((ptr)weft3_s12); goto b593; }
+b589:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v3056_0) { v3157_in = ((ptr)weft3_s9); v3158_in = ((ptr)weft3_s13); goto b593; }
+b590:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v3056_0) { v3157_in = ((ptr)weft3_s10); v3158_in = ((ptr)weft3_s14); goto b593; }
+b591:;
+#line 421
+  if (v3061) { v3157_in = ((ptr)weft3_s11); v3158_in = ((ptr)weft3_s15); goto b593; }
+b592:;
+#line 421
+  v3157_in = (ptr)0; v3158_in = (ptr)0;
+b593:;
+#line 414
+  v3157 = v3157_in;
+#line 414
+  v3158 = v3158_in;
+#line 426
+  v3160 = !(v3157 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v3160 & (!(v3158 == (ptr)0)))))) { goto b596; }
+b594:;
+#line 426
+  v3162 = *(f64*)v3157;
+#line 426
+  v3164 = *(f64*)(v3157 + 8ll);
+#line 426
+  v3166 = *(f64*)(v3157 + 16ll);
+#line 426
+  v3168 = *(f64*)(v3157 + 24ll);
+#line 426
+  v3170 = *(f64*)(v3157 + 32ll);
+#line 426
+  v3172 = *(f64*)(v3157 + 40ll);
+#line 426
+  v3179 = v3101 * (v3166 + (v3101 * (v3168 + (v3101 * (v3170 + (v3101 * v3172))))));
+  v3186 = *(f64*)v3158;
+#line 427
+  v3188 = *(f64*)(v3158 + 8ll);
+#line 427
+  v3190 = *(f64*)(v3158 + 16ll);
+#line 427
+  v3192 = *(f64*)(v3158 + 24ll);
+#line 427
+  v3194 = *(f64*)(v3158 + 32ll);
+#line 427
+  v3196 = *(f64*)(v3158 + 40ll);
+#line 427
+  v3203 = v3101 * (v3190 + (v3101 * (v3192 + (v3101 * (v3194 + (v3101 * v3196))))));
+  v3210 = ((v3162 + (v3101 * (v3164 + v3179))) / ((v3101 * (v3186 + (v3101 * (v3188 + v3203)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v3216_0 = wi_sqrt(v3056_0);
+#line 128
+  v3218 = (((v3149 * v3082) - ((v3210 / v3056_0) * v3081)) * 0x1.20dd750429b6dp-01) / v3216_0;
+#line 128
+  v3220_in = v3218;
+b595:;
+#line 124
+  v3220 = v3220_in;
+#line 246 "math/jn.go"
+  v3261_in = v3220; goto b604;
+b596:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v3160)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b597:;
+#line 324
+  if (W_RARELY(!v3103)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b598:;
+#line 132
+  if (!(v3056_0 < 0x1p-13)) { goto b601; }
+b599:;
+#line 133
+  if (v3056_0 < 0x1p-27) { v3261_in = 0x1p+00; goto b604; }
+b600:;
+#line 136
+  v3228 = 0x1p+00 - ((v3056_0 * 0x1p-02) * v3056_0);
+#line 246 "math/jn.go"
+  v3261_in = v3228; goto b604;
+b601:;
+#line 138 "math/j0.go"
+  v3230 = v3056_0 * v3056_0;
+  v3237 = v3230 * ((v3230 * ((v3230 * ((v3230 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v3244 = v3230 * ((v3230 * ((v3230 * ((v3230 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v3245 = v3244 + 0x1p+00;
+  if (!(v3056_0 < 0x1p+00)) { goto b603; }
+b602:;
+#line 142
+  v3251 = (v3230 * ((v3237 / v3245) + (-0x1p-02))) + 0x1p+00;
+#line 246 "math/jn.go"
+  v3261_in = v3251; goto b604;
+b603:;
+#line 144 "math/j0.go"
+  v3253 = v3056_0 * 0x1p-01;
+  v3259 = ((v3253 + 0x1p+00) * (0x1p+00 - v3253)) + (v3230 * (v3237 / v3245));
+#line 246 "math/jn.go"
+  v3261_in = v3259;
+b604:;
+#line 246
+  v3261 = v3261_in;
+#line 227 "math/j0.go"
+  v3263_0 = wi_log(v14);
+#line 227
+  v3266 = v3054 + ((v3261 * 0x1.45f306dc9c883p-01) * v3263_0);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3268_in = v3266;
+b605:;
+#line 202
+  v3268 = v3268_in;
+#line 352
+  v4960_in = v3268; goto b886;
+b606:;
+#line 248 "math/jn.go"
+  v3270 = v14 == 0x0p+00;
+#line 248
+  if (!v3270) { goto b610; }
+b607:;
+#line 249
+  if (!(((i32)v7354) < 0)) { v4960_in = w_bits<f64>(0xfff0000000000000ull); goto b886; }
+b608:;
+#line 249
+  if ((((i32)v7354) & 1) == 1) { v4960_in = w_bits<f64>(0x7ff0000000000000ull); goto b886; }
+b609:;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4960_in = w_bits<f64>(0xfff0000000000000ull); goto b886;
+b610:;
+#line 255 "math/jn.go"
+  if (!(((i32)v7354) < 0)) { goto b614; }
+b611:;
+#line 256
+  v7452 = w_veil(w.launch, 0ll);
+#line 256
+  v3280 = (i64)((u64)v7452 - (u64)v7354);
+  if (!((((i32)v3280) & 1) == 1)) { goto b613; }
+b612:;
+#line 257
+  v7369 = (i32)v3280;
+#line 257
+  v7090_in = v7369; v3286_in = true; goto b615;
+b613:;
+#line 257
+  v7370 = (i32)v3280;
+#line 257
+  v7090_in = v7370; v3286_in = false; goto b615;
+b614:;
+#line 257
+  v7371 = (i32)v7354;
+#line 257
+  v7090_in = v7371; v3286_in = false;
+b615:;
+#line 257
+  v7090 = v7090_in;
+#line 255
+  v3286 = v3286_in;
+#line 261
+  if (!(v7090 == 1)) { goto b745; }
+b616:;
+#line 262
+  if (!v3286) { goto b681; }
+b617:;
+#line 173 "math/j1.go"
+  if (v2852) { v3692_in = w_bits<f64>(0x7ff8000000000001ull); goto b680; }
+b618:;
+#line 173
+  if (!v2854) { v3692_in = w_bits<f64>(0x7ff8000000000001ull); goto b680; }
+b619:;
+  if (v2856) { v3692_in = 0x0p+00; goto b680; }
+b620:;
+  if (v3270) { v3692_in = w_bits<f64>(0xfff0000000000000ull); goto b680; }
+b621:;
+#line 181
+  v3294 = 0x1p+01 <= v14;
+#line 181
+  if (!v3294) { goto b644; }
+b622:;
+#line 182
+  wi_sincos(v14, v3296_0, v3296_1);
+  v3300 = (-v3296_0) - v3296_1;
+  v3301 = v3296_0 - v3296_1;
+#line 187
+  if (!(v14 < 0x1.fffffffffffffp+1022)) { v3314_in = v3300; v3315_in = v3301; goto b626; }
+b623:;
+#line 188
+  v3305_0 = wi_cos(v14 + v14);
+  if (!(0x0p+00 < (v3296_0 * v3296_1))) { goto b625; }
+b624:;
+#line 190
+  v3310 = v3305_0 / v3300;
+#line 190
+  v3314_in = v3300; v3315_in = v3310; goto b626;
+b625:;
+  v3312 = v3305_0 / v3301;
+#line 192
+  v3314_in = v3312; v3315_in = v3301;
+b626:;
+#line 187
+  v3314 = v3314_in;
+#line 187
+  v3315 = v3315_in;
+#line 207
+  if (!(0x1p+129 < v14)) { goto b628; }
+b627:;
+#line 208
+  v3319_0 = wi_sqrt(v14);
+#line 208
+  v3321 = (v3314 * 0x1.20dd750429b6dp-01) / v3319_0;
+#line 208
+  v3453_in = v3321; goto b641;
+b628:;
+#line 305
+  v3323 = 0x1p+03 <= v14;
+#line 305
+  if (v3323) { v3331_in = ((ptr)weft3_s16); v3332_in = ((ptr)weft3_s20); goto b633; }
+b629:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v14) { v3331_in = ((ptr)weft3_s17); v3332_in = ((ptr)weft3_s21); goto b633; }
+b630:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v14) { v3331_in = ((ptr)weft3_s18); v3332_in = ((ptr)weft3_s22); goto b633; }
+b631:;
+#line 314
+  if (v3294) { v3331_in = ((ptr)weft3_s19); v3332_in = ((ptr)weft3_s23); goto b633; }
+b632:;
+#line 314
+  v3331_in = (ptr)0; v3332_in = (ptr)0;
+b633:;
+#line 307
+  v3331 = v3331_in;
+#line 307
+  v3332 = v3332_in;
+#line 318
+  v3334 = 0x1p+00 / (v14 * v14);
+  v3336 = !(v3331 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v3336 & (!(v3332 == (ptr)0)))))) { goto b643; }
+b634:;
+#line 319
+  v3338 = *(f64*)v3331;
+#line 319
+  v3340 = *(f64*)(v3331 + 8ll);
+#line 319
+  v3342 = *(f64*)(v3331 + 16ll);
+#line 319
+  v3344 = *(f64*)(v3331 + 24ll);
+#line 319
+  v3346 = *(f64*)(v3331 + 32ll);
+#line 319
+  v3348 = *(f64*)(v3331 + 40ll);
+#line 319
+  v3355 = v3334 * (v3342 + (v3334 * (v3344 + (v3334 * (v3346 + (v3334 * v3348))))));
+  v3362 = *(f64*)v3332;
+#line 320
+  v3364 = *(f64*)(v3332 + 8ll);
+#line 320
+  v3366 = *(f64*)(v3332 + 16ll);
+#line 320
+  v3368 = *(f64*)(v3332 + 24ll);
+#line 320
+  v3370 = *(f64*)(v3332 + 32ll);
+#line 320
+  v3377 = v3334 * (v3364 + (v3334 * (v3366 + (v3334 * (v3368 + (v3334 * v3370))))));
+  v3382 = ((v3338 + (v3334 * (v3340 + v3355))) / ((v3334 * (v3362 + v3377)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v3323) { v3390_in = ((ptr)weft3_s24); v3391_in = ((ptr)weft3_s28); goto b639; }
+b635:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v14) { v3390_in = ((ptr)weft3_s25); v3391_in = ((ptr)weft3_s29); goto b639; }
+b636:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v14) { v3390_in = ((ptr)weft3_s26); v3391_in = ((ptr)weft3_s30); goto b639; }
+b637:;
+#line 416
+  if (v3294) { v3390_in = ((ptr)weft3_s27); v3391_in = ((ptr)weft3_s31); goto b639; }
+b638:;
+#line 416
+  v3390_in = (ptr)0; v3391_in = (ptr)0;
+b639:;
+#line 409
+  v3390 = v3390_in;
+#line 409
+  v3391 = v3391_in;
+#line 421
+  v3393 = !(v3390 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v3393 & (!(v3391 == (ptr)0)))))) { goto b642; }
+b640:;
+#line 421
+  v3395 = *(f64*)v3390;
+#line 421
+  v3397 = *(f64*)(v3390 + 8ll);
+#line 421
+  v3399 = *(f64*)(v3390 + 16ll);
+#line 421
+  v3401 = *(f64*)(v3390 + 24ll);
+#line 421
+  v3403 = *(f64*)(v3390 + 32ll);
+#line 421
+  v3405 = *(f64*)(v3390 + 40ll);
+#line 421
+  v3412 = v3334 * (v3399 + (v3334 * (v3401 + (v3334 * (v3403 + (v3334 * v3405))))));
+  v3419 = *(f64*)v3391;
+#line 422
+  v3421 = *(f64*)(v3391 + 8ll);
+#line 422
+  v3423 = *(f64*)(v3391 + 16ll);
+#line 422
+  v3425 = *(f64*)(v3391 + 24ll);
+#line 422
+  v3427 = *(f64*)(v3391 + 32ll);
+#line 422
+  v3429 = *(f64*)(v3391 + 40ll);
+#line 422
+  v3436 = v3334 * (v3423 + (v3334 * (v3425 + (v3334 * (v3427 + (v3334 * v3429))))));
+  v3443 = ((v3395 + (v3334 * (v3397 + v3412))) / ((v3334 * (v3419 + (v3334 * (v3421 + v3436)))) + 0x1p+00)) + 0x1.8p-02;
+#line 212
+  v3449_0 = wi_sqrt(v14);
+#line 212
+  v3451 = (((v3382 * v3314) + ((v3443 / v14) * v3315)) * 0x1.20dd750429b6dp-01) / v3449_0;
+#line 212
+  v3453_in = v3451;
+b641:;
+#line 208
+  v3453 = v3453_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3692_in = v3453; goto b680;
+b642:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v3393)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b643:;
+#line 319
+  if (W_RARELY(!v3336)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b644:;
+#line 216
+  if (!(v14 <= 0x1p-54)) { goto b646; }
+b645:;
+#line 217
+  v3457 = (-0x1.45f306dc9c883p-01) / v14;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3692_in = v3457; goto b680;
+b646:;
+#line 219 "math/j1.go"
+  v3459 = v14 * v14;
+  v3466 = v3459 * ((v3459 * ((v3459 * ((v3459 * (-0x1.8ac00569105b8p-24)) + 0x1.8ab038fa6b88ep-16)) + (-0x1.f55e54844f50fp-10))) + 0x1.9d3c776292cd1p-05);
+  v3474 = v3459 * ((v3459 * ((v3459 * ((v3459 * 0x1.25039daca772ap-36) + 0x1.abf1d5ba69a86p-28)) + 0x1.6c05a894e8ca6p-20)) + 0x1.a8c896c257764p-13);
+  v3479 = v14 * ((v3466 + (-0x1.91866143cbc8ap-03)) / ((v3459 * (v3474 + 0x1.4650d3f4da9fp-06)) + 0x1p+00));
+#line 92
+  if (!v2854) { v3683_in = v14; goto b679; }
+b647:;
+#line 52 "math/bits.go"
+  v3481_0 = wi_fabs(v14);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v3481_0) { v3683_in = 0x0p+00; goto b679; }
+b648:;
+#line 94
+  if (v3270) { v3683_in = 0x0p+00; goto b679; }
+b649:;
+#line 99
+  if (!v2852) { v3489_in = v14; v3490_in = false; goto b651; }
+b650:;
+#line 100
+  v3487 = -v14;
+  v3489_in = v3487; v3490_in = true;
+b651:;
+#line 99
+  v3489 = v3489_in;
+#line 99
+  v3490 = v3490_in;
+#line 103
+  v3491 = 0x1p+01 <= v3489;
+#line 103
+  if (!v3491) { goto b675; }
+b652:;
+#line 104
+  wi_sincos(v3489, v3493_0, v3493_1);
+  v3497 = (-v3493_0) - v3493_1;
+  v3498 = v3493_0 - v3493_1;
+#line 109
+  if (!(v3489 < 0x1.fffffffffffffp+1022)) { v3511_in = v3497; v3512_in = v3498; goto b656; }
+b653:;
+#line 110
+  v3502_0 = wi_cos(v3489 + v3489);
+  if (!(0x0p+00 < (v3493_0 * v3493_1))) { goto b655; }
+b654:;
+#line 112
+  v3507 = v3502_0 / v3497;
+#line 112
+  v3511_in = v3497; v3512_in = v3507; goto b656;
+b655:;
+  v3509 = v3502_0 / v3498;
+#line 114
+  v3511_in = v3509; v3512_in = v3498;
+b656:;
+#line 109
+  v3511 = v3511_in;
+#line 109
+  v3512 = v3512_in;
+#line 122
+  if (!(0x1p+129 < v3489)) { goto b658; }
+b657:;
+#line 123
+  v3516_0 = wi_sqrt(v3489);
+#line 123
+  v3518 = (v3512 * 0x1.20dd750429b6dp-01) / v3516_0;
+#line 123
+  v3650_in = v3518; goto b671;
+b658:;
+#line 305
+  v3520 = 0x1p+03 <= v3489;
+#line 305
+  if (v3520) { v3528_in = ((ptr)weft3_s16); v3529_in = ((ptr)weft3_s20); goto b663; }
+b659:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v3489) { v3528_in = ((ptr)weft3_s17); v3529_in = ((ptr)weft3_s21); goto b663; }
+b660:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v3489) { v3528_in = ((ptr)weft3_s18); v3529_in = ((ptr)weft3_s22); goto b663; }
+b661:;
+#line 314
+  if (v3491) { v3528_in = ((ptr)weft3_s19); v3529_in = ((ptr)weft3_s23); goto b663; }
+b662:;
+#line 314
+  v3528_in = (ptr)0; v3529_in = (ptr)0;
+b663:;
+#line 307
+  v3528 = v3528_in;
+#line 307
+  v3529 = v3529_in;
+#line 318
+  v3531 = 0x1p+00 / (v3489 * v3489);
+  v3533 = !(v3528 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v3533 & (!(v3529 == (ptr)0)))))) { goto b674; }
+b664:;
+#line 319
+  v3535 = *(f64*)v3528;
+#line 319
+  v3537 = *(f64*)(v3528 + 8ll);
+#line 319
+  v3539 = *(f64*)(v3528 + 16ll);
+#line 319
+  v3541 = *(f64*)(v3528 + 24ll);
+#line 319
+  v3543 = *(f64*)(v3528 + 32ll);
+#line 319
+  v3545 = *(f64*)(v3528 + 40ll);
+#line 319
+  v3552 = v3531 * (v3539 + (v3531 * (v3541 + (v3531 * (v3543 + (v3531 * v3545))))));
+  v3559 = *(f64*)v3529;
+#line 320
+  v3561 = *(f64*)(v3529 + 8ll);
+#line 320
+  v3563 = *(f64*)(v3529 + 16ll);
+#line 320
+  v3565 = *(f64*)(v3529 + 24ll);
+#line 320
+  v3567 = *(f64*)(v3529 + 32ll);
+#line 320
+  v3574 = v3531 * (v3561 + (v3531 * (v3563 + (v3531 * (v3565 + (v3531 * v3567))))));
+  v3579 = ((v3535 + (v3531 * (v3537 + v3552))) / ((v3531 * (v3559 + v3574)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v3520) { v3587_in = ((ptr)weft3_s24); v3588_in = ((ptr)weft3_s28); goto b669; }
+b665:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v3489) { v3587_in = ((ptr)weft3_s25); v3588_in = ((ptr)weft3_s29); goto b669; }
+b666:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v3489) { v3587_in = ((ptr)weft3_s26); v3588_in = ((ptr)weft3_s30); goto b669; }
+b667:;
+#line 416
+  if (v3491) { v3587_in = ((ptr)weft3_s27); v3588_in = ((ptr)weft3_s31); goto b669; }
+b668:;
+#line 416
+  v3587_in = (ptr)0; v3588_in = (ptr)0;
+b669:;
+#line 409
+  v3587 = v3587_in;
+#line 409
+  v3588 = v3588_in;
+#line 421
+  v3590 = !(v3587 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v3590 & (!(v3588 == (ptr)0)))))) { goto b673; }
+b670:;
+#line 421
+  v3592 = *(f64*)v3587;
+#line 421
+  v3594 = *(f64*)(v3587 + 8ll);
+#line 421
+  v3596 = *(f64*)(v3587 + 16ll);
+#line 421
+  v3598 = *(f64*)(v3587 + 24ll);
+#line 421
+  v3600 = *(f64*)(v3587 + 32ll);
+#line 421
+  v3602 = *(f64*)(v3587 + 40ll);
+#line 421
+  v3609 = v3531 * (v3596 + (v3531 * (v3598 + (v3531 * (v3600 + (v3531 * v3602))))));
+  v3616 = *(f64*)v3588;
+#line 422
+  v3618 = *(f64*)(v3588 + 8ll);
+#line 422
+  v3620 = *(f64*)(v3588 + 16ll);
+#line 422
+  v3622 = *(f64*)(v3588 + 24ll);
+#line 422
+  v3624 = *(f64*)(v3588 + 32ll);
+#line 422
+  v3626 = *(f64*)(v3588 + 40ll);
+#line 422
+  v3633 = v3531 * (v3620 + (v3531 * (v3622 + (v3531 * (v3624 + (v3531 * v3626))))));
+  v3640 = ((v3592 + (v3531 * (v3594 + v3609))) / ((v3531 * (v3616 + (v3531 * (v3618 + v3633)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v3646_0 = wi_sqrt(v3489);
+#line 127
+  v3648 = (((v3579 * v3512) - ((v3640 / v3489) * v3511)) * 0x1.20dd750429b6dp-01) / v3646_0;
+#line 127
+  v3650_in = v3648;
+b671:;
+#line 123
+  v3650 = v3650_in;
+#line 129
+  if (!v3490) { v3683_in = v3650; goto b679; }
+b672:;
+#line 130
+  v3652 = -v3650;
+#line 263 "math/jn.go"
+  v3683_in = v3652; goto b679;
+b673:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v3590)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b674:;
+#line 319
+  if (W_RARELY(!v3533)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b675:;
+#line 134
+  if (!(v3489 < 0x1p-27)) { goto b677; }
+b676:;
+#line 135
+  v3656 = v3489 * 0x1p-01;
+#line 263 "math/jn.go"
+  v3683_in = v3656; goto b679;
+b677:;
+#line 137 "math/j1.go"
+  v3658 = v3489 * v3489;
+  v3665 = v3658 * ((v3658 * ((v3658 * ((v3658 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v3672 = v3658 * ((v3658 * ((v3658 * ((v3658 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v3679 = (v3489 * 0x1p-01) + ((v3665 * v3489) / ((v3658 * (v3672 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v3490) { v3683_in = v3679; goto b679; }
+b678:;
+#line 143
+  v3681 = -v3679;
+#line 263 "math/jn.go"
+  v3683_in = v3681;
+b679:;
+#line 263
+  v3683 = v3683_in;
+#line 222 "math/j1.go"
+  v3684_0 = wi_log(v14);
+#line 222
+  v3690 = v3479 + (((v3683 * v3684_0) - (0x1p+00 / v14)) * 0x1.45f306dc9c883p-01);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3692_in = v3690;
+b680:;
+#line 202
+  v3692 = v3692_in;
+#line 263 "math/jn.go"
+  v3693 = -v3692;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4960_in = v3693; goto b886;
+b681:;
+#line 173 "math/j1.go"
+  if (v2852) { v4097_in = w_bits<f64>(0x7ff8000000000001ull); goto b744; }
+b682:;
+#line 173
+  if (!v2854) { v4097_in = w_bits<f64>(0x7ff8000000000001ull); goto b744; }
+b683:;
+  if (v2856) { v4097_in = 0x0p+00; goto b744; }
+b684:;
+  if (v3270) { v4097_in = w_bits<f64>(0xfff0000000000000ull); goto b744; }
+b685:;
+#line 181
+  v3699 = 0x1p+01 <= v14;
+#line 181
+  if (!v3699) { goto b708; }
+b686:;
+#line 182
+  wi_sincos(v14, v3701_0, v3701_1);
+  v3705 = (-v3701_0) - v3701_1;
+  v3706 = v3701_0 - v3701_1;
+#line 187
+  if (!(v14 < 0x1.fffffffffffffp+1022)) { v3719_in = v3705; v3720_in = v3706; goto b690; }
+b687:;
+#line 188
+  v3710_0 = wi_cos(v14 + v14);
+  if (!(0x0p+00 < (v3701_0 * v3701_1))) { goto b689; }
+b688:;
+#line 190
+  v3715 = v3710_0 / v3705;
+#line 190
+  v3719_in = v3705; v3720_in = v3715; goto b690;
+b689:;
+  v3717 = v3710_0 / v3706;
+#line 192
+  v3719_in = v3717; v3720_in = v3706;
+b690:;
+#line 187
+  v3719 = v3719_in;
+#line 187
+  v3720 = v3720_in;
+#line 207
+  if (!(0x1p+129 < v14)) { goto b692; }
+b691:;
+#line 208
+  v3724_0 = wi_sqrt(v14);
+#line 208
+  v3726 = (v3719 * 0x1.20dd750429b6dp-01) / v3724_0;
+#line 208
+  v3858_in = v3726; goto b705;
+b692:;
+#line 305
+  v3728 = 0x1p+03 <= v14;
+#line 305
+  if (v3728) { v3736_in = ((ptr)weft3_s16); v3737_in = ((ptr)weft3_s20); goto b697; }
+b693:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v14) { v3736_in = ((ptr)weft3_s17); v3737_in = ((ptr)weft3_s21); goto b697; }
+b694:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v14) { v3736_in = ((ptr)weft3_s18); v3737_in = ((ptr)weft3_s22); goto b697; }
+b695:;
+#line 314
+  if (v3699) { v3736_in = ((ptr)weft3_s19); v3737_in = ((ptr)weft3_s23); goto b697; }
+b696:;
+#line 314
+  v3736_in = (ptr)0; v3737_in = (ptr)0;
+b697:;
+#line 307
+  v3736 = v3736_in;
+#line 307
+  v3737 = v3737_in;
+#line 318
+  v3739 = 0x1p+00 / (v14 * v14);
+  v3741 = !(v3736 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v3741 & (!(v3737 == (ptr)0)))))) { goto b707; }
+b698:;
+#line 319
+  v3743 = *(f64*)v3736;
+#line 319
+  v3745 = *(f64*)(v3736 + 8ll);
+#line 319
+  v3747 = *(f64*)(v3736 + 16ll);
+#line 319
+  v3749 = *(f64*)(v3736 + 24ll);
+#line 319
+  v3751 = *(f64*)(v3736 + 32ll);
+#line 319
+  v3753 = *(f64*)(v3736 + 40ll);
+#line 319
+  v3760 = v3739 * (v3747 + (v3739 * (v3749 + (v3739 * (v3751 + (v3739 * v3753))))));
+  v3767 = *(f64*)v3737;
+#line 320
+  v3769 = *(f64*)(v3737 + 8ll);
+#line 320
+  v3771 = *(f64*)(v3737 + 16ll);
+#line 320
+  v3773 = *(f64*)(v3737 + 24ll);
+#line 320
+  v3775 = *(f64*)(v3737 + 32ll);
+#line 320
+  v3782 = v3739 * (v3769 + (v3739 * (v3771 + (v3739 * (v3773 + (v3739 * v3775))))));
+  v3787 = ((v3743 + (v3739 * (v3745 + v3760))) / ((v3739 * (v3767 + v3782)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v3728) { v3795_in = ((ptr)weft3_s24); v3796_in = ((ptr)weft3_s28); goto b703; }
+b699:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v14) { v3795_in = ((ptr)weft3_s25); v3796_in = ((ptr)weft3_s29); goto b703; }
+b700:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v14) { v3795_in = ((ptr)weft3_s26); v3796_in = ((ptr)weft3_s30); goto b703; }
+b701:;
+#line 416
+  if (v3699) { v3795_in = ((ptr)weft3_s27); v3796_in = ((ptr)weft3_s31); goto b703; }
+b702:;
+#line 416
+  v3795_in = (ptr)0; v3796_in = (ptr)0;
+b703:;
+#line 409
+  v3795 = v3795_in;
+#line 409
+  v3796 = v3796_in;
+#line 421
+  v3798 = !(v3795 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v3798 & (!(v3796 == (ptr)0)))))) { goto b706; }
+b704:;
+#line 421
+  v3800 = *(f64*)v3795;
+#line 421
+  v3802 = *(f64*)(v3795 + 8ll);
+#line 421
+  v3804 = *(f64*)(v3795 + 16ll);
+#line 421
+  v3806 = *(f64*)(v3795 + 24ll);
+#line 421
+  v3808 = *(f64*)(v3795 + 32ll);
+#line 421
+  v3810 = *(f64*)(v3795 + 40ll);
+#line 421
+  v3817 = v3739 * (v3804 + (v3739 * (v3806 + (v3739 * (v3808 + (v3739 * v3810))))));
+  v3824 = *(f64*)v3796;
+#line 422
+  v3826 = *(f64*)(v3796 + 8ll);
+#line 422
+  v3828 = *(f64*)(v3796 + 16ll);
+#line 422
+  v3830 = *(f64*)(v3796 + 24ll);
+#line 422
+  v3832 = *(f64*)(v3796 + 32ll);
+#line 422
+  v3834 = *(f64*)(v3796 + 40ll);
+#line 422
+  v3841 = v3739 * (v3828 + (v3739 * (v3830 + (v3739 * (v3832 + (v3739 * v3834))))));
+  v3848 = ((v3800 + (v3739 * (v3802 + v3817))) / ((v3739 * (v3824 + (v3739 * (v3826 + v3841)))) + 0x1p+00)) + 0x1.8p-02;
+#line 212
+  v3854_0 = wi_sqrt(v14);
+#line 212
+  v3856 = (((v3787 * v3719) + ((v3848 / v14) * v3720)) * 0x1.20dd750429b6dp-01) / v3854_0;
+#line 212
+  v3858_in = v3856;
+b705:;
+#line 208
+  v3858 = v3858_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4097_in = v3858; goto b744;
+b706:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v3798)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b707:;
+#line 319
+  if (W_RARELY(!v3741)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b708:;
+#line 216
+  if (!(v14 <= 0x1p-54)) { goto b710; }
+b709:;
+#line 217
+  v3862 = (-0x1.45f306dc9c883p-01) / v14;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4097_in = v3862; goto b744;
+b710:;
+#line 219 "math/j1.go"
+  v3864 = v14 * v14;
+  v3871 = v3864 * ((v3864 * ((v3864 * ((v3864 * (-0x1.8ac00569105b8p-24)) + 0x1.8ab038fa6b88ep-16)) + (-0x1.f55e54844f50fp-10))) + 0x1.9d3c776292cd1p-05);
+  v3879 = v3864 * ((v3864 * ((v3864 * ((v3864 * 0x1.25039daca772ap-36) + 0x1.abf1d5ba69a86p-28)) + 0x1.6c05a894e8ca6p-20)) + 0x1.a8c896c257764p-13);
+  v3884 = v14 * ((v3871 + (-0x1.91866143cbc8ap-03)) / ((v3864 * (v3879 + 0x1.4650d3f4da9fp-06)) + 0x1p+00));
+#line 92
+  if (!v2854) { v4088_in = v14; goto b743; }
+b711:;
+#line 52 "math/bits.go"
+  v3886_0 = wi_fabs(v14);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v3886_0) { v4088_in = 0x0p+00; goto b743; }
+b712:;
+#line 94
+  if (v3270) { v4088_in = 0x0p+00; goto b743; }
+b713:;
+#line 99
+  if (!v2852) { v3894_in = v14; v3895_in = false; goto b715; }
+b714:;
+#line 100
+  v3892 = -v14;
+  v3894_in = v3892; v3895_in = true;
+b715:;
+#line 99
+  v3894 = v3894_in;
+#line 99
+  v3895 = v3895_in;
+#line 103
+  v3896 = 0x1p+01 <= v3894;
+#line 103
+  if (!v3896) { goto b739; }
+b716:;
+#line 104
+  wi_sincos(v3894, v3898_0, v3898_1);
+  v3902 = (-v3898_0) - v3898_1;
+  v3903 = v3898_0 - v3898_1;
+#line 109
+  if (!(v3894 < 0x1.fffffffffffffp+1022)) { v3916_in = v3902; v3917_in = v3903; goto b720; }
+b717:;
+#line 110
+  v3907_0 = wi_cos(v3894 + v3894);
+  if (!(0x0p+00 < (v3898_0 * v3898_1))) { goto b719; }
+b718:;
+#line 112
+  v3912 = v3907_0 / v3902;
+#line 112
+  v3916_in = v3902; v3917_in = v3912; goto b720;
+b719:;
+  v3914 = v3907_0 / v3903;
+#line 114
+  v3916_in = v3914; v3917_in = v3903;
+b720:;
+#line 109
+  v3916 = v3916_in;
+#line 109
+  v3917 = v3917_in;
+#line 122
+  if (!(0x1p+129 < v3894)) { goto b722; }
+b721:;
+#line 123
+  v3921_0 = wi_sqrt(v3894);
+#line 123
+  v3923 = (v3917 * 0x1.20dd750429b6dp-01) / v3921_0;
+#line 123
+  v4055_in = v3923; goto b735;
+b722:;
+#line 305
+  v3925 = 0x1p+03 <= v3894;
+#line 305
+  if (v3925) { v3933_in = ((ptr)weft3_s16); v3934_in = ((ptr)weft3_s20); goto b727; }
+b723:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v3894) { v3933_in = ((ptr)weft3_s17); v3934_in = ((ptr)weft3_s21); goto b727; }
+b724:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v3894) { v3933_in = ((ptr)weft3_s18); v3934_in = ((ptr)weft3_s22); goto b727; }
+b725:;
+#line 314
+  if (v3896) { v3933_in = ((ptr)weft3_s19); v3934_in = ((ptr)weft3_s23); goto b727; }
+b726:;
+#line 314
+  v3933_in = (ptr)0; v3934_in = (ptr)0;
+b727:;
+#line 307
+  v3933 = v3933_in;
+#line 307
+  v3934 = v3934_in;
+#line 318
+  v3936 = 0x1p+00 / (v3894 * v3894);
+  v3938 = !(v3933 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v3938 & (!(v3934 == (ptr)0)))))) { goto b738; }
+b728:;
+#line 319
+  v3940 = *(f64*)v3933;
+#line 319
+  v3942 = *(f64*)(v3933 + 8ll);
+#line 319
+  v3944 = *(f64*)(v3933 + 16ll);
+#line 319
+  v3946 = *(f64*)(v3933 + 24ll);
+#line 319
+  v3948 = *(f64*)(v3933 + 32ll);
+#line 319
+  v3950 = *(f64*)(v3933 + 40ll);
+#line 319
+  v3957 = v3936 * (v3944 + (v3936 * (v3946 + (v3936 * (v3948 + (v3936 * v3950))))));
+  v3964 = *(f64*)v3934;
+#line 320
+  v3966 = *(f64*)(v3934 + 8ll);
+#line 320
+  v3968 = *(f64*)(v3934 + 16ll);
+#line 320
+  v3970 = *(f64*)(v3934 + 24ll);
+#line 320
+  v3972 = *(f64*)(v3934 + 32ll);
+#line 320
+  v3979 = v3936 * (v3966 + (v3936 * (v3968 + (v3936 * (v3970 + (v3936 * v3972))))));
+  v3984 = ((v3940 + (v3936 * (v3942 + v3957))) / ((v3936 * (v3964 + v3979)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v3925) { v3992_in = ((ptr)weft3_s24); v3993_in = ((ptr)weft3_s28); goto b733; }
+b729:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v3894) { v3992_in = ((ptr)weft3_s25); v3993_in = ((ptr)weft3_s29); goto b733; }
+b730:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v3894) { v3992_in = ((ptr)weft3_s26); v3993_in = ((ptr)weft3_s30); goto b733; }
+b731:;
+#line 416
+  if (v3896) { v3992_in = ((ptr)weft3_s27); v3993_in = ((ptr)weft3_s31); goto b733; }
+b732:;
+#line 416
+  v3992_in = (ptr)0; v3993_in = (ptr)0;
+b733:;
+#line 409
+  v3992 = v3992_in;
+#line 409
+  v3993 = v3993_in;
+#line 421
+  v3995 = !(v3992 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v3995 & (!(v3993 == (ptr)0)))))) { goto b737; }
+b734:;
+#line 421
+  v3997 = *(f64*)v3992;
+#line 421
+  v3999 = *(f64*)(v3992 + 8ll);
+#line 421
+  v4001 = *(f64*)(v3992 + 16ll);
+#line 421
+  v4003 = *(f64*)(v3992 + 24ll);
+#line 421
+  v4005 = *(f64*)(v3992 + 32ll);
+#line 421
+  v4007 = *(f64*)(v3992 + 40ll);
+#line 421
+  v4014 = v3936 * (v4001 + (v3936 * (v4003 + (v3936 * (v4005 + (v3936 * v4007))))));
+  v4021 = *(f64*)v3993;
+#line 422
+  v4023 = *(f64*)(v3993 + 8ll);
+#line 422
+  v4025 = *(f64*)(v3993 + 16ll);
+#line 422
+  v4027 = *(f64*)(v3993 + 24ll);
+#line 422
+  v4029 = *(f64*)(v3993 + 32ll);
+#line 422
+  v4031 = *(f64*)(v3993 + 40ll);
+#line 422
+  v4038 = v3936 * (v4025 + (v3936 * (v4027 + (v3936 * (v4029 + (v3936 * v4031))))));
+  v4045 = ((v3997 + (v3936 * (v3999 + v4014))) / ((v3936 * (v4021 + (v3936 * (v4023 + v4038)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v4051_0 = wi_sqrt(v3894);
+#line 127
+  v4053 = (((v3984 * v3917) - ((v4045 / v3894) * v3916)) * 0x1.20dd750429b6dp-01) / v4051_0;
+#line 127
+  v4055_in = v4053;
+b735:;
+#line 123
+  v4055 = v4055_in;
+#line 129
+  if (!v3895) { v4088_in = v4055; goto b743; }
+b736:;
+#line 130
+  v4057 = -v4055;
+#line 265 "math/jn.go"
+  v4088_in = v4057; goto b743;
+b737:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v3995)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b738:;
+#line 319
+  if (W_RARELY(!v3938)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b739:;
+#line 134
+  if (!(v3894 < 0x1p-27)) { goto b741; }
+b740:;
+#line 135
+  v4061 = v3894 * 0x1p-01;
+#line 265 "math/jn.go"
+  v4088_in = v4061; goto b743;
+b741:;
+#line 137 "math/j1.go"
+  v4063 = v3894 * v3894;
+  v4070 = v4063 * ((v4063 * ((v4063 * ((v4063 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v4077 = v4063 * ((v4063 * ((v4063 * ((v4063 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v4084 = (v3894 * 0x1p-01) + ((v4070 * v3894) / ((v4063 * (v4077 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v3895) { v4088_in = v4084; goto b743; }
+b742:;
+#line 143
+  v4086 = -v4084;
+#line 265 "math/jn.go"
+  v4088_in = v4086;
+b743:;
+#line 265
+  v4088 = v4088_in;
+#line 222 "math/j1.go"
+  v4089_0 = wi_log(v14);
+#line 222
+  v4095 = v3884 + (((v4088 * v4089_0) - (0x1p+00 / v14)) * 0x1.45f306dc9c883p-01);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4097_in = v4095;
+b744:;
+#line 202
+  v4097 = v4097_in;
+#line 352
+  v4960_in = v4097; goto b886;
+b745:;
+#line 268 "math/jn.go"
+  if (!(0x1p+302 <= v14)) { goto b755; }
+b746:;
+#line 283
+  wi_sincos(v14, v4101_0, v4101_1);
+#line 283
+  v7374 = v7090 & 3;
+  if (!(v7374 == 0)) { goto b748; }
+b747:;
+#line 285
+  v4107 = v4101_0 - v4101_1;
+#line 285
+  v4123_in = v4107; goto b754;
+b748:;
+#line 286
+  if (!(v7374 == 1)) { goto b750; }
+b749:;
+#line 287
+  v4112 = (-v4101_0) - v4101_1;
+#line 287
+  v4123_in = v4112; goto b754;
+b750:;
+#line 288
+  if (!(v7374 == 2)) { goto b752; }
+b751:;
+#line 289
+  v4117 = (-v4101_0) + v4101_1;
+#line 289
+  v4123_in = v4117; goto b754;
+b752:;
+#line 290
+  if (!(v7374 == 3)) { v4123_in = 0x0p+00; goto b754; }
+b753:;
+#line 291
+  v4121 = v4101_0 + v4101_1;
+#line 291
+  v4123_in = v4121;
+b754:;
+#line 285
+  v4123 = v4123_in;
+#line 293
+  v4125_0 = wi_sqrt(v14);
+#line 293
+  v4127 = (v4123 * 0x1.20dd750429b6dp-01) / v4125_0;
+#line 293
+  v4956_in = v4127; goto b884;
+b755:;
+#line 174 "math/j0.go"
+  if (v2852) { v4536_in = w_bits<f64>(0x7ff8000000000001ull); goto b817; }
+b756:;
+#line 174
+  if (!v2854) { v4536_in = w_bits<f64>(0x7ff8000000000001ull); goto b817; }
+b757:;
+  if (v2856) { v4536_in = 0x0p+00; goto b817; }
+b758:;
+  if (v3270) { v4536_in = w_bits<f64>(0xfff0000000000000ull); goto b817; }
+b759:;
+#line 182
+  v4133 = 0x1p+01 <= v14;
+#line 182
+  if (!v4133) { goto b782; }
+b760:;
+#line 195
+  wi_sincos(v14, v4135_0, v4135_1);
+  v4138 = v4135_0 - v4135_1;
+  v4139 = v4135_0 + v4135_1;
+#line 203
+  if (!(v14 < 0x1.fffffffffffffp+1022)) { v4153_in = v4138; v4154_in = v4139; goto b764; }
+b761:;
+#line 204
+  v4143_0 = wi_cos(v14 + v14);
+#line 204
+  v4145 = -v4143_0;
+  if (!((v4135_0 * v4135_1) < 0x0p+00)) { goto b763; }
+b762:;
+#line 206
+  v4149 = v4145 / v4138;
+#line 206
+  v4153_in = v4138; v4154_in = v4149; goto b764;
+b763:;
+  v4151 = v4145 / v4139;
+#line 208
+  v4153_in = v4151; v4154_in = v4139;
+b764:;
+#line 203
+  v4153 = v4153_in;
+#line 203
+  v4154 = v4154_in;
+#line 212
+  if (!(0x1p+129 < v14)) { goto b766; }
+b765:;
+#line 213
+  v4158_0 = wi_sqrt(v14);
+#line 213
+  v4160 = (v4153 * 0x1.20dd750429b6dp-01) / v4158_0;
+#line 213
+  v4292_in = v4160; goto b779;
+b766:;
+#line 310
+  v4162 = 0x1p+03 <= v14;
+#line 310
+  if (v4162) { v4170_in = ((ptr)weft3_s0); v4171_in = ((ptr)weft3_s4); goto b771; }
+b767:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v14) { v4170_in = ((ptr)weft3_s1); v4171_in = ((ptr)weft3_s5); goto b771; }
+b768:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v14) { v4170_in = ((ptr)weft3_s2); v4171_in = ((ptr)weft3_s6); goto b771; }
+b769:;
+#line 319
+  if (v4133) { v4170_in = ((ptr)weft3_s3); v4171_in = ((ptr)weft3_s7); goto b771; }
+b770:;
+#line 319
+  v4170_in = (ptr)0; v4171_in = (ptr)0;
+b771:;
+#line 312
+  v4170 = v4170_in;
+#line 312
+  v4171 = v4171_in;
+#line 323
+  v4173 = 0x1p+00 / (v14 * v14);
+  v4175 = !(v4170 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v4175 & (!(v4171 == (ptr)0)))))) { goto b781; }
+b772:;
+#line 324
+  v4177 = *(f64*)v4170;
+#line 324
+  v4179 = *(f64*)(v4170 + 8ll);
+#line 324
+  v4181 = *(f64*)(v4170 + 16ll);
+#line 324
+  v4183 = *(f64*)(v4170 + 24ll);
+#line 324
+  v4185 = *(f64*)(v4170 + 32ll);
+#line 324
+  v4187 = *(f64*)(v4170 + 40ll);
+#line 324
+  v4194 = v4173 * (v4181 + (v4173 * (v4183 + (v4173 * (v4185 + (v4173 * v4187))))));
+  v4201 = *(f64*)v4171;
+#line 325
+  v4203 = *(f64*)(v4171 + 8ll);
+#line 325
+  v4205 = *(f64*)(v4171 + 16ll);
+#line 325
+  v4207 = *(f64*)(v4171 + 24ll);
+#line 325
+  v4209 = *(f64*)(v4171 + 32ll);
+#line 325
+  v4216 = v4173 * (v4203 + (v4173 * (v4205 + (v4173 * (v4207 + (v4173 * v4209))))));
+  v4221 = ((v4177 + (v4173 * (v4179 + v4194))) / ((v4173 * (v4201 + v4216)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v4162) { v4229_in = ((ptr)weft3_s8); v4230_in = ((ptr)weft3_s12); goto b777; }
+b773:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v14) { v4229_in = ((ptr)weft3_s9); v4230_in = ((ptr)weft3_s13); goto b777; }
+b774:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v14) { v4229_in = ((ptr)weft3_s10); v4230_in = ((ptr)weft3_s14); goto b777; }
+b775:;
+#line 421
+  if (v4133) { v4229_in = ((ptr)weft3_s11); v4230_in = ((ptr)weft3_s15); goto b777; }
+b776:;
+#line 421
+  v4229_in = (ptr)0; v4230_in = (ptr)0;
+b777:;
+#line 414
+  v4229 = v4229_in;
+#line 414
+  v4230 = v4230_in;
+#line 426
+  v4232 = !(v4229 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v4232 & (!(v4230 == (ptr)0)))))) { goto b780; }
+b778:;
+#line 426
+  v4234 = *(f64*)v4229;
+#line 426
+  v4236 = *(f64*)(v4229 + 8ll);
+#line 426
+  v4238 = *(f64*)(v4229 + 16ll);
+#line 426
+  v4240 = *(f64*)(v4229 + 24ll);
+#line 426
+  v4242 = *(f64*)(v4229 + 32ll);
+#line 426
+  v4244 = *(f64*)(v4229 + 40ll);
+#line 426
+  v4251 = v4173 * (v4238 + (v4173 * (v4240 + (v4173 * (v4242 + (v4173 * v4244))))));
+  v4258 = *(f64*)v4230;
+#line 427
+  v4260 = *(f64*)(v4230 + 8ll);
+#line 427
+  v4262 = *(f64*)(v4230 + 16ll);
+#line 427
+  v4264 = *(f64*)(v4230 + 24ll);
+#line 427
+  v4266 = *(f64*)(v4230 + 32ll);
+#line 427
+  v4268 = *(f64*)(v4230 + 40ll);
+#line 427
+  v4275 = v4173 * (v4262 + (v4173 * (v4264 + (v4173 * (v4266 + (v4173 * v4268))))));
+  v4282 = ((v4234 + (v4173 * (v4236 + v4251))) / ((v4173 * (v4258 + (v4173 * (v4260 + v4275)))) + 0x1p+00)) + (-0x1p-03);
+#line 217
+  v4288_0 = wi_sqrt(v14);
+#line 217
+  v4290 = (((v4221 * v4153) + ((v4282 / v14) * v4154)) * 0x1.20dd750429b6dp-01) / v4288_0;
+#line 217
+  v4292_in = v4290;
+b779:;
+#line 213
+  v4292 = v4292_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4536_in = v4292; goto b817;
+b780:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v4232)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b781:;
+#line 324
+  if (W_RARELY(!v4175)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b782:;
+#line 221
+  if (!(v14 <= 0x1p-27)) { goto b784; }
+b783:;
+#line 222
+  v4296_0 = wi_log(v14);
+#line 222
+  v4299 = (v4296_0 * 0x1.45f306dc9c883p-01) + (-0x1.2e4d699cbd01fp-04);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4536_in = v4299; goto b817;
+b784:;
+#line 224 "math/j0.go"
+  v4301 = v14 * v14;
+  v4308 = v4301 * ((v4301 * ((v4301 * ((v4301 * (-0x1.5e43d693fb3c8p-35)) + 0x1.500573b4eabd4p-26)) + (-0x1.ffea773d25cadp-19))) + 0x1.6c54d20b29b6bp-12);
+  v4320 = v4301 * ((v4301 * ((v4301 * ((v4301 * 0x1.e50183bd6d9efp-32) + 0x1.1642d7ff202fdp-22)) + 0x1.3ecbbf578c6c1p-14)) + 0x1.a127091c9c71ap-07);
+  v4322 = ((v4301 * ((v4301 * (v4308 + (-0x1.c4ce8b16cfa97p-07))) + 0x1.69d019de9e3fcp-03)) + (-0x1.2e4d699cbd01fp-04)) / (v4320 + 0x1p+00);
+#line 95
+  if (!v2854) { v4529_in = v14; goto b816; }
+b785:;
+#line 52 "math/bits.go"
+  v4324_0 = wi_fabs(v14);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v4324_0) { v4529_in = 0x0p+00; goto b816; }
+b786:;
+  if (v3270) { v4529_in = 0x1p+00; goto b816; }
+b787:;
+#line 104
+  v4329 = 0x1p+01 <= v4324_0;
+#line 104
+  if (!v4329) { goto b810; }
+b788:;
+#line 105
+  wi_sincos(v4324_0, v4331_0, v4331_1);
+  v4334 = v4331_0 - v4331_1;
+  v4335 = v4331_0 + v4331_1;
+#line 110
+  if (!(v4324_0 < 0x1.fffffffffffffp+1022)) { v4349_in = v4334; v4350_in = v4335; goto b792; }
+b789:;
+#line 111
+  v4339_0 = wi_cos(v4324_0 + v4324_0);
+#line 111
+  v4341 = -v4339_0;
+  if (!((v4331_0 * v4331_1) < 0x0p+00)) { goto b791; }
+b790:;
+#line 113
+  v4345 = v4341 / v4334;
+#line 113
+  v4349_in = v4334; v4350_in = v4345; goto b792;
+b791:;
+  v4347 = v4341 / v4335;
+#line 115
+  v4349_in = v4347; v4350_in = v4335;
+b792:;
+#line 110
+  v4349 = v4349_in;
+#line 110
+  v4350 = v4350_in;
+#line 123
+  if (!(0x1p+129 < v4324_0)) { goto b794; }
+b793:;
+#line 124
+  v4354_0 = wi_sqrt(v4324_0);
+#line 124
+  v4356 = (v4350 * 0x1.20dd750429b6dp-01) / v4354_0;
+#line 124
+  v4488_in = v4356; goto b807;
+b794:;
+#line 310
+  v4358 = 0x1p+03 <= v4324_0;
+#line 310
+  if (v4358) { v4366_in = ((ptr)weft3_s0); v4367_in = ((ptr)weft3_s4); goto b799; }
+b795:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v4324_0) { v4366_in = ((ptr)weft3_s1); v4367_in = ((ptr)weft3_s5); goto b799; }
+b796:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v4324_0) { v4366_in = ((ptr)weft3_s2); v4367_in = ((ptr)weft3_s6); goto b799; }
+b797:;
+#line 319
+  if (v4329) { v4366_in = ((ptr)weft3_s3); v4367_in = ((ptr)weft3_s7); goto b799; }
+b798:;
+#line 319
+  v4366_in = (ptr)0; v4367_in = (ptr)0;
+b799:;
+#line 312
+  v4366 = v4366_in;
+#line 312
+  v4367 = v4367_in;
+#line 323
+  v4369 = 0x1p+00 / (v4324_0 * v4324_0);
+  v4371 = !(v4366 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v4371 & (!(v4367 == (ptr)0)))))) { goto b809; }
+b800:;
+#line 324
+  v4373 = *(f64*)v4366;
+#line 324
+  v4375 = *(f64*)(v4366 + 8ll);
+#line 324
+  v4377 = *(f64*)(v4366 + 16ll);
+#line 324
+  v4379 = *(f64*)(v4366 + 24ll);
+#line 324
+  v4381 = *(f64*)(v4366 + 32ll);
+#line 324
+  v4383 = *(f64*)(v4366 + 40ll);
+#line 324
+  v4390 = v4369 * (v4377 + (v4369 * (v4379 + (v4369 * (v4381 + (v4369 * v4383))))));
+  v4397 = *(f64*)v4367;
+#line 325
+  v4399 = *(f64*)(v4367 + 8ll);
+#line 325
+  v4401 = *(f64*)(v4367 + 16ll);
+#line 325
+  v4403 = *(f64*)(v4367 + 24ll);
+#line 325
+  v4405 = *(f64*)(v4367 + 32ll);
+#line 325
+  v4412 = v4369 * (v4399 + (v4369 * (v4401 + (v4369 * (v4403 + (v4369 * v4405))))));
+  v4417 = ((v4373 + (v4369 * (v4375 + v4390))) / ((v4369 * (v4397 + v4412)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v4358) { v4425_in = ((ptr)weft3_s8); v4426_in = ((ptr)weft3_s12); goto b805; }
+b801:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v4324_0) { v4425_in = ((ptr)weft3_s9); v4426_in = ((ptr)weft3_s13); goto b805; }
+b802:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v4324_0) { v4425_in = ((ptr)weft3_s10); v4426_in = ((ptr)weft3_s14); goto b805; }
+b803:;
+#line 421
+  if (v4329) { v4425_in = ((ptr)weft3_s11); v4426_in = ((ptr)weft3_s15); goto b805; }
+b804:;
+#line 421
+  v4425_in = (ptr)0; v4426_in = (ptr)0;
+b805:;
+#line 414
+  v4425 = v4425_in;
+#line 414
+  v4426 = v4426_in;
+#line 426
+  v4428 = !(v4425 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v4428 & (!(v4426 == (ptr)0)))))) { goto b808; }
+b806:;
+#line 426
+  v4430 = *(f64*)v4425;
+#line 426
+  v4432 = *(f64*)(v4425 + 8ll);
+#line 426
+  v4434 = *(f64*)(v4425 + 16ll);
+#line 426
+  v4436 = *(f64*)(v4425 + 24ll);
+#line 426
+  v4438 = *(f64*)(v4425 + 32ll);
+#line 426
+  v4440 = *(f64*)(v4425 + 40ll);
+#line 426
+  v4447 = v4369 * (v4434 + (v4369 * (v4436 + (v4369 * (v4438 + (v4369 * v4440))))));
+  v4454 = *(f64*)v4426;
+#line 427
+  v4456 = *(f64*)(v4426 + 8ll);
+#line 427
+  v4458 = *(f64*)(v4426 + 16ll);
+#line 427
+  v4460 = *(f64*)(v4426 + 24ll);
+#line 427
+  v4462 = *(f64*)(v4426 + 32ll);
+#line 427
+  v4464 = *(f64*)(v4426 + 40ll);
+#line 427
+  v4471 = v4369 * (v4458 + (v4369 * (v4460 + (v4369 * (v4462 + (v4369 * v4464))))));
+  v4478 = ((v4430 + (v4369 * (v4432 + v4447))) / ((v4369 * (v4454 + (v4369 * (v4456 + v4471)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v4484_0 = wi_sqrt(v4324_0);
+#line 128
+  v4486 = (((v4417 * v4350) - ((v4478 / v4324_0) * v4349)) * 0x1.20dd750429b6dp-01) / v4484_0;
+#line 128
+  v4488_in = v4486;
+b807:;
+#line 124
+  v4488 = v4488_in;
+#line 295 "math/jn.go"
+  v4529_in = v4488; goto b816;
+b808:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v4428)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b809:;
+#line 324
+  if (W_RARELY(!v4371)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b810:;
+#line 132
+  if (!(v4324_0 < 0x1p-13)) { goto b813; }
+b811:;
+#line 133
+  if (v4324_0 < 0x1p-27) { v4529_in = 0x1p+00; goto b816; }
+b812:;
+#line 136
+  v4496 = 0x1p+00 - ((v4324_0 * 0x1p-02) * v4324_0);
+#line 295 "math/jn.go"
+  v4529_in = v4496; goto b816;
+b813:;
+#line 138 "math/j0.go"
+  v4498 = v4324_0 * v4324_0;
+  v4505 = v4498 * ((v4498 * ((v4498 * ((v4498 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v4512 = v4498 * ((v4498 * ((v4498 * ((v4498 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v4513 = v4512 + 0x1p+00;
+  if (!(v4324_0 < 0x1p+00)) { goto b815; }
+b814:;
+#line 142
+  v4519 = (v4498 * ((v4505 / v4513) + (-0x1p-02))) + 0x1p+00;
+#line 295 "math/jn.go"
+  v4529_in = v4519; goto b816;
+b815:;
+#line 144 "math/j0.go"
+  v4521 = v4324_0 * 0x1p-01;
+  v4527 = ((v4521 + 0x1p+00) * (0x1p+00 - v4521)) + (v4498 * (v4505 / v4513));
+#line 295 "math/jn.go"
+  v4529_in = v4527;
+b816:;
+#line 295
+  v4529 = v4529_in;
+#line 227 "math/j0.go"
+  v4531_0 = wi_log(v14);
+#line 227
+  v4534 = v4322 + ((v4529 * 0x1.45f306dc9c883p-01) * v4531_0);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4536_in = v4534;
+b817:;
+#line 202
+  v4536 = v4536_in;
+#line 173 "math/j1.go"
+  if (v2852) { v4939_in = w_bits<f64>(0x7ff8000000000001ull); goto b880; }
+b818:;
+#line 173
+  if (!v2854) { v4939_in = w_bits<f64>(0x7ff8000000000001ull); goto b880; }
+b819:;
+  if (v2856) { v4939_in = 0x0p+00; goto b880; }
+b820:;
+  if (v3270) { v4939_in = w_bits<f64>(0xfff0000000000000ull); goto b880; }
+b821:;
+#line 181
+  v4541 = 0x1p+01 <= v14;
+#line 181
+  if (!v4541) { goto b844; }
+b822:;
+#line 182
+  wi_sincos(v14, v4543_0, v4543_1);
+  v4547 = (-v4543_0) - v4543_1;
+  v4548 = v4543_0 - v4543_1;
+#line 187
+  if (!(v14 < 0x1.fffffffffffffp+1022)) { v4561_in = v4547; v4562_in = v4548; goto b826; }
+b823:;
+#line 188
+  v4552_0 = wi_cos(v14 + v14);
+  if (!(0x0p+00 < (v4543_0 * v4543_1))) { goto b825; }
+b824:;
+#line 190
+  v4557 = v4552_0 / v4547;
+#line 190
+  v4561_in = v4547; v4562_in = v4557; goto b826;
+b825:;
+  v4559 = v4552_0 / v4548;
+#line 192
+  v4561_in = v4559; v4562_in = v4548;
+b826:;
+#line 187
+  v4561 = v4561_in;
+#line 187
+  v4562 = v4562_in;
+#line 207
+  if (!(0x1p+129 < v14)) { goto b828; }
+b827:;
+#line 208
+  v4566_0 = wi_sqrt(v14);
+#line 208
+  v4568 = (v4561 * 0x1.20dd750429b6dp-01) / v4566_0;
+#line 208
+  v4700_in = v4568; goto b841;
+b828:;
+#line 305
+  v4570 = 0x1p+03 <= v14;
+#line 305
+  if (v4570) { v4578_in = ((ptr)weft3_s16); v4579_in = ((ptr)weft3_s20); goto b833; }
+b829:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v14) { v4578_in = ((ptr)weft3_s17); v4579_in = ((ptr)weft3_s21); goto b833; }
+b830:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v14) { v4578_in = ((ptr)weft3_s18); v4579_in = ((ptr)weft3_s22); goto b833; }
+b831:;
+#line 314
+  if (v4541) { v4578_in = ((ptr)weft3_s19); v4579_in = ((ptr)weft3_s23); goto b833; }
+b832:;
+#line 314
+  v4578_in = (ptr)0; v4579_in = (ptr)0;
+b833:;
+#line 307
+  v4578 = v4578_in;
+#line 307
+  v4579 = v4579_in;
+#line 318
+  v4581 = 0x1p+00 / (v14 * v14);
+  v4583 = !(v4578 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v4583 & (!(v4579 == (ptr)0)))))) { goto b843; }
+b834:;
+#line 319
+  v4585 = *(f64*)v4578;
+#line 319
+  v4587 = *(f64*)(v4578 + 8ll);
+#line 319
+  v4589 = *(f64*)(v4578 + 16ll);
+#line 319
+  v4591 = *(f64*)(v4578 + 24ll);
+#line 319
+  v4593 = *(f64*)(v4578 + 32ll);
+#line 319
+  v4595 = *(f64*)(v4578 + 40ll);
+#line 319
+  v4602 = v4581 * (v4589 + (v4581 * (v4591 + (v4581 * (v4593 + (v4581 * v4595))))));
+  v4609 = *(f64*)v4579;
+#line 320
+  v4611 = *(f64*)(v4579 + 8ll);
+#line 320
+  v4613 = *(f64*)(v4579 + 16ll);
+#line 320
+  v4615 = *(f64*)(v4579 + 24ll);
+#line 320
+  v4617 = *(f64*)(v4579 + 32ll);
+#line 320
+  v4624 = v4581 * (v4611 + (v4581 * (v4613 + (v4581 * (v4615 + (v4581 * v4617))))));
+  v4629 = ((v4585 + (v4581 * (v4587 + v4602))) / ((v4581 * (v4609 + v4624)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v4570) { v4637_in = ((ptr)weft3_s24); v4638_in = ((ptr)weft3_s28); goto b839; }
+b835:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v14) { v4637_in = ((ptr)weft3_s25); v4638_in = ((ptr)weft3_s29); goto b839; }
+b836:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v14) { v4637_in = ((ptr)weft3_s26); v4638_in = ((ptr)weft3_s30); goto b839; }
+b837:;
+#line 416
+  if (v4541) { v4637_in = ((ptr)weft3_s27); v4638_in = ((ptr)weft3_s31); goto b839; }
+b838:;
+#line 416
+  v4637_in = (ptr)0; v4638_in = (ptr)0;
+b839:;
+#line 409
+  v4637 = v4637_in;
+#line 409
+  v4638 = v4638_in;
+#line 421
+  v4640 = !(v4637 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v4640 & (!(v4638 == (ptr)0)))))) { goto b842; }
+b840:;
+#line 421
+  v4642 = *(f64*)v4637;
+#line 421
+  v4644 = *(f64*)(v4637 + 8ll);
+#line 421
+  v4646 = *(f64*)(v4637 + 16ll);
+#line 421
+  v4648 = *(f64*)(v4637 + 24ll);
+#line 421
+  v4650 = *(f64*)(v4637 + 32ll);
+#line 421
+  v4652 = *(f64*)(v4637 + 40ll);
+#line 421
+  v4659 = v4581 * (v4646 + (v4581 * (v4648 + (v4581 * (v4650 + (v4581 * v4652))))));
+  v4666 = *(f64*)v4638;
+#line 422
+  v4668 = *(f64*)(v4638 + 8ll);
+#line 422
+  v4670 = *(f64*)(v4638 + 16ll);
+#line 422
+  v4672 = *(f64*)(v4638 + 24ll);
+#line 422
+  v4674 = *(f64*)(v4638 + 32ll);
+#line 422
+  v4676 = *(f64*)(v4638 + 40ll);
+#line 422
+  v4683 = v4581 * (v4670 + (v4581 * (v4672 + (v4581 * (v4674 + (v4581 * v4676))))));
+  v4690 = ((v4642 + (v4581 * (v4644 + v4659))) / ((v4581 * (v4666 + (v4581 * (v4668 + v4683)))) + 0x1p+00)) + 0x1.8p-02;
+#line 212
+  v4696_0 = wi_sqrt(v14);
+#line 212
+  v4698 = (((v4629 * v4561) + ((v4690 / v14) * v4562)) * 0x1.20dd750429b6dp-01) / v4696_0;
+#line 212
+  v4700_in = v4698;
+b841:;
+#line 208
+  v4700 = v4700_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4939_in = v4700; goto b880;
+b842:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v4640)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b843:;
+#line 319
+  if (W_RARELY(!v4583)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b844:;
+#line 216
+  if (!(v14 <= 0x1p-54)) { goto b846; }
+b845:;
+#line 217
+  v4704 = (-0x1.45f306dc9c883p-01) / v14;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4939_in = v4704; goto b880;
+b846:;
+#line 219 "math/j1.go"
+  v4706 = v14 * v14;
+  v4713 = v4706 * ((v4706 * ((v4706 * ((v4706 * (-0x1.8ac00569105b8p-24)) + 0x1.8ab038fa6b88ep-16)) + (-0x1.f55e54844f50fp-10))) + 0x1.9d3c776292cd1p-05);
+  v4721 = v4706 * ((v4706 * ((v4706 * ((v4706 * 0x1.25039daca772ap-36) + 0x1.abf1d5ba69a86p-28)) + 0x1.6c05a894e8ca6p-20)) + 0x1.a8c896c257764p-13);
+  v4726 = v14 * ((v4713 + (-0x1.91866143cbc8ap-03)) / ((v4706 * (v4721 + 0x1.4650d3f4da9fp-06)) + 0x1p+00));
+#line 92
+  if (!v2854) { v4930_in = v14; goto b879; }
+b847:;
+#line 52 "math/bits.go"
+  v4728_0 = wi_fabs(v14);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v4728_0) { v4930_in = 0x0p+00; goto b879; }
+b848:;
+#line 94
+  if (v3270) { v4930_in = 0x0p+00; goto b879; }
+b849:;
+#line 99
+  if (!v2852) { v4736_in = v14; v4737_in = false; goto b851; }
+b850:;
+#line 100
+  v4734 = -v14;
+  v4736_in = v4734; v4737_in = true;
+b851:;
+#line 99
+  v4736 = v4736_in;
+#line 99
+  v4737 = v4737_in;
+#line 103
+  v4738 = 0x1p+01 <= v4736;
+#line 103
+  if (!v4738) { goto b875; }
+b852:;
+#line 104
+  wi_sincos(v4736, v4740_0, v4740_1);
+  v4744 = (-v4740_0) - v4740_1;
+  v4745 = v4740_0 - v4740_1;
+#line 109
+  if (!(v4736 < 0x1.fffffffffffffp+1022)) { v4758_in = v4744; v4759_in = v4745; goto b856; }
+b853:;
+#line 110
+  v4749_0 = wi_cos(v4736 + v4736);
+  if (!(0x0p+00 < (v4740_0 * v4740_1))) { goto b855; }
+b854:;
+#line 112
+  v4754 = v4749_0 / v4744;
+#line 112
+  v4758_in = v4744; v4759_in = v4754; goto b856;
+b855:;
+  v4756 = v4749_0 / v4745;
+#line 114
+  v4758_in = v4756; v4759_in = v4745;
+b856:;
+#line 109
+  v4758 = v4758_in;
+#line 109
+  v4759 = v4759_in;
+#line 122
+  if (!(0x1p+129 < v4736)) { goto b858; }
+b857:;
+#line 123
+  v4763_0 = wi_sqrt(v4736);
+#line 123
+  v4765 = (v4759 * 0x1.20dd750429b6dp-01) / v4763_0;
+#line 123
+  v4897_in = v4765; goto b871;
+b858:;
+#line 305
+  v4767 = 0x1p+03 <= v4736;
+#line 305
+  if (v4767) { v4775_in = ((ptr)weft3_s16); v4776_in = ((ptr)weft3_s20); goto b863; }
+b859:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v4736) { v4775_in = ((ptr)weft3_s17); v4776_in = ((ptr)weft3_s21); goto b863; }
+b860:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v4736) { v4775_in = ((ptr)weft3_s18); v4776_in = ((ptr)weft3_s22); goto b863; }
+b861:;
+#line 314
+  if (v4738) { v4775_in = ((ptr)weft3_s19); v4776_in = ((ptr)weft3_s23); goto b863; }
+b862:;
+#line 314
+  v4775_in = (ptr)0; v4776_in = (ptr)0;
+b863:;
+#line 307
+  v4775 = v4775_in;
+#line 307
+  v4776 = v4776_in;
+#line 318
+  v4778 = 0x1p+00 / (v4736 * v4736);
+  v4780 = !(v4775 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v4780 & (!(v4776 == (ptr)0)))))) { goto b874; }
+b864:;
+#line 319
+  v4782 = *(f64*)v4775;
+#line 319
+  v4784 = *(f64*)(v4775 + 8ll);
+#line 319
+  v4786 = *(f64*)(v4775 + 16ll);
+#line 319
+  v4788 = *(f64*)(v4775 + 24ll);
+#line 319
+  v4790 = *(f64*)(v4775 + 32ll);
+#line 319
+  v4792 = *(f64*)(v4775 + 40ll);
+#line 319
+  v4799 = v4778 * (v4786 + (v4778 * (v4788 + (v4778 * (v4790 + (v4778 * v4792))))));
+  v4806 = *(f64*)v4776;
+#line 320
+  v4808 = *(f64*)(v4776 + 8ll);
+#line 320
+  v4810 = *(f64*)(v4776 + 16ll);
+#line 320
+  v4812 = *(f64*)(v4776 + 24ll);
+#line 320
+  v4814 = *(f64*)(v4776 + 32ll);
+#line 320
+  v4821 = v4778 * (v4808 + (v4778 * (v4810 + (v4778 * (v4812 + (v4778 * v4814))))));
+  v4826 = ((v4782 + (v4778 * (v4784 + v4799))) / ((v4778 * (v4806 + v4821)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v4767) { v4834_in = ((ptr)weft3_s24); v4835_in = ((ptr)weft3_s28); goto b869; }
+b865:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v4736) { v4834_in = ((ptr)weft3_s25); v4835_in = ((ptr)weft3_s29); goto b869; }
+b866:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v4736) { v4834_in = ((ptr)weft3_s26); v4835_in = ((ptr)weft3_s30); goto b869; }
+b867:;
+#line 416
+  if (v4738) { v4834_in = ((ptr)weft3_s27); v4835_in = ((ptr)weft3_s31); goto b869; }
+b868:;
+#line 416
+  v4834_in = (ptr)0; v4835_in = (ptr)0;
+b869:;
+#line 409
+  v4834 = v4834_in;
+#line 409
+  v4835 = v4835_in;
+#line 421
+  v4837 = !(v4834 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v4837 & (!(v4835 == (ptr)0)))))) { goto b873; }
+b870:;
+#line 421
+  v4839 = *(f64*)v4834;
+#line 421
+  v4841 = *(f64*)(v4834 + 8ll);
+#line 421
+  v4843 = *(f64*)(v4834 + 16ll);
+#line 421
+  v4845 = *(f64*)(v4834 + 24ll);
+#line 421
+  v4847 = *(f64*)(v4834 + 32ll);
+#line 421
+  v4849 = *(f64*)(v4834 + 40ll);
+#line 421
+  v4856 = v4778 * (v4843 + (v4778 * (v4845 + (v4778 * (v4847 + (v4778 * v4849))))));
+  v4863 = *(f64*)v4835;
+#line 422
+  v4865 = *(f64*)(v4835 + 8ll);
+#line 422
+  v4867 = *(f64*)(v4835 + 16ll);
+#line 422
+  v4869 = *(f64*)(v4835 + 24ll);
+#line 422
+  v4871 = *(f64*)(v4835 + 32ll);
+#line 422
+  v4873 = *(f64*)(v4835 + 40ll);
+#line 422
+  v4880 = v4778 * (v4867 + (v4778 * (v4869 + (v4778 * (v4871 + (v4778 * v4873))))));
+  v4887 = ((v4839 + (v4778 * (v4841 + v4856))) / ((v4778 * (v4863 + (v4778 * (v4865 + v4880)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v4893_0 = wi_sqrt(v4736);
+#line 127
+  v4895 = (((v4826 * v4759) - ((v4887 / v4736) * v4758)) * 0x1.20dd750429b6dp-01) / v4893_0;
+#line 127
+  v4897_in = v4895;
+b871:;
+#line 123
+  v4897 = v4897_in;
+#line 129
+  if (!v4737) { v4930_in = v4897; goto b879; }
+b872:;
+#line 130
+  v4899 = -v4897;
+#line 296 "math/jn.go"
+  v4930_in = v4899; goto b879;
+b873:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v4837)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b874:;
+#line 319
+  if (W_RARELY(!v4780)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b875:;
+#line 134
+  if (!(v4736 < 0x1p-27)) { goto b877; }
+b876:;
+#line 135
+  v4903 = v4736 * 0x1p-01;
+#line 296 "math/jn.go"
+  v4930_in = v4903; goto b879;
+b877:;
+#line 137 "math/j1.go"
+  v4905 = v4736 * v4736;
+  v4912 = v4905 * ((v4905 * ((v4905 * ((v4905 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v4919 = v4905 * ((v4905 * ((v4905 * ((v4905 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v4926 = (v4736 * 0x1p-01) + ((v4912 * v4736) / ((v4905 * (v4919 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v4737) { v4930_in = v4926; goto b879; }
+b878:;
+#line 143
+  v4928 = -v4926;
+#line 296 "math/jn.go"
+  v4930_in = v4928;
+b879:;
+#line 296
+  v4930 = v4930_in;
+#line 222 "math/j1.go"
+  v4931_0 = wi_log(v14);
+#line 222
+  v4937 = v4726 + (((v4930 * v4931_0) - (0x1p+00 / v14)) * 0x1.45f306dc9c883p-01);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4939_in = v4937;
+b880:;
+#line 202
+  v4939 = v4939_in;
+#line 298 "math/jn.go"
+  v4941_in = v4939; v4942_in = v4536; v7091_in = 1;
+b881:;
+#line 298
+  v4941 = v4941_in;
+#line 298
+  v4942 = v4942_in;
+#line 298
+  v7091 = v7091_in;
+#line 298
+  if (!(v7091 < v7090)) { v4956_in = v4941; goto b884; }
+b882:;
+#line 298
+  if (0x1.fffffffffffffp+1023 < (-v4941)) { v4956_in = v4941; goto b884; }
+b883:;
+#line 299
+  v4953 = ((((f64)(v7091 + v7091)) / v14) * v4941) - v4942;
+#line 298
+  v7385 = v7091 + 1;
+#line 298
+  v4941_in = v4953; v4942_in = v4941; v7091_in = v7385; goto b881;
+b884:;
+#line 298
+  v4956 = v4956_in;
+#line 302
+  if (!v3286) { v4960_in = v4956; goto b886; }
+b885:;
+#line 303
+  v4958 = -v4956;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4960_in = v4958;
+b886:;
+#line 352
+  v4960 = v4960_in;
+#line 352
+  v5132_in = v4960; goto b946;
+b887:;
+#line 203
+  if (!(v0 == 57ll)) { goto b889; }
+b888:;
+#line 128 "math/erfinv.go"
+  v4965_0 = wi_erfinv(0x1p+00 - v14);
+#line 128
+  v5132_in = v4965_0; goto b946;
+b889:;
+#line 205 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  if (!(v0 == 58ll)) { goto b897; }
+b890:;
+#line 17 "math/logb.go"
+  if (v14 == 0x0p+00) { v4992_in = w_bits<f64>(0xfff0000000000000ull); goto b896; }
+b891:;
+#line 52 "math/bits.go"
+  v4972_0 = wi_fabs(v14);
+#line 19 "math/logb.go"
+  if (0x1.fffffffffffffp+1023 < v4972_0) { v4992_in = w_bits<f64>(0x7ff0000000000000ull); goto b896; }
+b892:;
+  if (!(v14 == v14)) { v4992_in = v14; goto b896; }
+b893:;
+#line 63 "math/bits.go"
+  if (!(v4972_0 < 0x1p-1022)) { v4982_in = v14; v7092_in = 0; goto b895; }
+b894:;
+#line 64
+  v4980 = v14 * 0x1p+52;
+#line 24 "math/logb.go"
+  v4982_in = v4980; v7092_in = -52;
+b895:;
+#line 24
+  v4982 = v4982_in;
+#line 24
+  v7092 = v7092_in;
+#line 51
+  v7399 = (((i32)((i64)(((w_bits<u64>(v4982)) >> 52) & 2047ull))) + (-1023)) + v7092;
+#line 24
+  v7401 = (f64)v7399;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4992_in = v7401;
+b896:;
+#line 352
+  v4992 = v4992_in;
+#line 352
+  v5132_in = v4992; goto b946;
+b897:;
+#line 207
+  if (!(v0 == 59ll)) { goto b905; }
+b898:;
+#line 37 "math/logb.go"
+  if (v14 == 0x0p+00) { v7094_in = (i32)-2147483648; goto b904; }
+b899:;
+  if (!(v14 == v14)) { v7094_in = 2147483647; goto b904; }
+b900:;
+#line 52 "math/bits.go"
+  v5000_0 = wi_fabs(v14);
+#line 41 "math/logb.go"
+  if (0x1.fffffffffffffp+1023 < v5000_0) { v7094_in = 2147483647; goto b904; }
+b901:;
+#line 63 "math/bits.go"
+  if (!(v5000_0 < 0x1p-1022)) { v5008_in = v14; v7093_in = 0; goto b903; }
+b902:;
+#line 64
+  v5006 = v14 * 0x1p+52;
+#line 44 "math/logb.go"
+  v5008_in = v5006; v7093_in = -52;
+b903:;
+#line 44
+  v5008 = v5008_in;
+#line 44
+  v7093 = v7093_in;
+#line 51
+  v7411 = (((i32)((i64)(((w_bits<u64>(v5008)) >> 52) & 2047ull))) + (-1023)) + v7093;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v7094_in = v7411;
+b904:;
+#line 352
+  v7094 = v7094_in;
+#line 208
+  v7414 = (f64)v7094;
+#line 208
+  v5132_in = v7414; goto b946;
+b905:;
+#line 209
+  if (!(v0 == 60ll)) { goto b917; }
+b906:;
+#line 334
+  if (!(v14 == v14)) { v7095_in = 0; goto b915; }
+b907:;
+#line 337
+  v5026 = (i64)w_to_i64(w_fmin(w_fmax(v14, -0x1p+40), 0x1p+40));
+#line 32 "math/pow10.go"
+  if (!(0ll <= v5026)) { goto b910; }
+b908:;
+#line 32
+  if (!(v5026 <= 308ll)) { goto b910; }
+b909:;
+#line 32
+  v7422 = (i32)v5026;
+#line 32
+  v7095_in = v7422; goto b915;
+b910:;
+#line 36
+  if (!((-323ll) <= v5026)) { goto b913; }
+b911:;
+#line 36
+  if (!(v5026 <= 0ll)) { goto b913; }
+b912:;
+#line 37
+  v7453 = w_veil(w.launch, 0ll);
+#line 37
+  v7427 = (u64)((i32)((i64)((u64)v7453 - (u64)v5026)));
+#line 37
+  v5042 = *(f64*)(((ptr)weft3_s32) + ((i64)((i32)((i64)(v7427 / 32ull)))) * 8);
+#line 37
+  v5048 = *(f64*)(((ptr)weft3_s33) + ((i64)((i32)((i64)(v7427 % 32ull)))) * 8);
+#line 37
+  v5049 = v5042 / v5048;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5070_in = v5049; goto b916;
+b913:;
+#line 41 "math/pow10.go"
+  if (0ll < v5026) { v5070_in = w_bits<f64>(0x7ff0000000000000ull); goto b916; }
+b914:;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5070_in = 0x0p+00; goto b916;
+b915:;
+#line 352
+  v7095 = v7095_in;
+#line 33 "math/pow10.go"
+  v7434 = (u64)v7095;
+#line 33
+  v5061 = *(f64*)(((ptr)weft3_s34) + ((i64)((i32)((i64)(v7434 / 32ull)))) * 8);
+#line 33
+  v5067 = *(f64*)(((ptr)weft3_s33) + ((i64)((i32)((i64)(v7434 % 32ull)))) * 8);
+#line 33
+  v5068 = v5061 * v5067;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5070_in = v5068;
+b916:;
+#line 352
+  v5070 = v5070_in;
+#line 352
+  v5132_in = v5070; goto b946;
+b917:;
+#line 211
+  if (!(v0 == 61ll)) { goto b929; }
+b918:;
+#line 50 "math/dim.go"
+  if (0x1.fffffffffffffp+1023 < v14) { v5094_in = w_bits<f64>(0x7ff0000000000000ull); goto b928; }
+b919:;
+#line 50
+  if (0x1.fffffffffffffp+1023 < v16) { v5094_in = w_bits<f64>(0x7ff0000000000000ull); goto b928; }
+b920:;
+  if (!(v14 == v14)) { v5094_in = w_bits<f64>(0x7ff8000000000001ull); goto b928; }
+b921:;
+#line 52
+  if (!(v16 == v16)) { v5094_in = w_bits<f64>(0x7ff8000000000001ull); goto b928; }
+b922:;
+  if (!(v14 == 0x0p+00)) { goto b926; }
+b923:;
+#line 54
+  if (!(v14 == v16)) { goto b926; }
+b924:;
+#line 55
+  if (((i64)(w_bits<u64>(v14))) < 0ll) { v5094_in = v16; goto b928; }
+b925:;
+#line 212 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5094_in = v14; goto b928;
+b926:;
+#line 60 "math/dim.go"
+  if (v16 < v14) { v5094_in = v14; goto b928; }
+b927:;
+#line 212 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5094_in = v16;
+b928:;
+#line 212
+  v5094 = v5094_in;
+#line 212
+  v5132_in = v5094; goto b946;
+b929:;
+#line 213
+  if (!(v0 == 62ll)) { goto b941; }
+b930:;
+#line 86 "math/dim.go"
+  if (0x1.fffffffffffffp+1023 < (-v14)) { v5120_in = w_bits<f64>(0xfff0000000000000ull); goto b940; }
+b931:;
+#line 86
+  if (0x1.fffffffffffffp+1023 < (-v16)) { v5120_in = w_bits<f64>(0xfff0000000000000ull); goto b940; }
+b932:;
+  if (!(v14 == v14)) { v5120_in = w_bits<f64>(0x7ff8000000000001ull); goto b940; }
+b933:;
+#line 88
+  if (!(v16 == v16)) { v5120_in = w_bits<f64>(0x7ff8000000000001ull); goto b940; }
+b934:;
+  if (!(v14 == 0x0p+00)) { goto b938; }
+b935:;
+#line 90
+  if (!(v14 == v16)) { goto b938; }
+b936:;
+#line 91
+  if (((i64)(w_bits<u64>(v14))) < 0ll) { v5120_in = v14; goto b940; }
+b937:;
+#line 214 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5120_in = v16; goto b940;
+b938:;
+#line 96 "math/dim.go"
+  if (v14 < v16) { v5120_in = v14; goto b940; }
+b939:;
+#line 214 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5120_in = v16;
+b940:;
+#line 214
+  v5120 = v5120_in;
+#line 214
+  v5132_in = v5120; goto b946;
+b941:;
+#line 215
+  if (!(v0 == 63ll)) { v5130_in = 0x0p+00; goto b945; }
+b942:;
+#line 20 "math/dim.go"
+  v5124 = v14 - v16;
+  if (v5124 <= 0x0p+00) { v5128_in = 0x0p+00; goto b944; }
+b943:;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5128_in = v5124;
+b944:;
+#line 352
+  v5128 = v5128_in;
+#line 352
+  v5132_in = v5128; goto b946;
+b945:;
+#line 125
+  v5130 = v5130_in;
+#line 125
+  v5132_in = v5130;
+b946:;
+#line 125
+  v5132 = v5132_in;
+#line 352
+  if (W_RARELY(!((u64)v7106 < (u64)v2))) { w_a = v7106; w_b = v2; w_site = 8 + (w_a >> 63); goto panic; }
+#line 352
+  *(f64*)(v1 + v7106 * 8) = v5132;
+b947:;
 #line 352
   return;
+#line 352
+  panic: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 extern "C" __global__ void weft3_plain64_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2, ptr __restrict__ v3, i64 v4) {
-  bool v312, v313, v314, v316, v319, v325_in, v325, v354, v428_in, v428, v624_in, v624;
-  i32 v1259, v1240_in, v1240, v1241_in, v1241, v1420, v1425, v1242_in, v1242, v1449, v1450, v1243_in, v1243, v1457, v1244_in, v1244;
-  i32 v1468, v1245_in, v1245, v1473, v1475, v1488, v1246_in, v1246, v1495, v1497, v1247_in, v1247, v1504, v1524, v1525, v1526;
-  i32 v1248_in, v1248, v1529, v1249_in, v1249, v1540, v1250_in, v1250, v1554, v1251_in, v1251, v1566, v1252_in, v1252, v1577, v1253_in;
-  i32 v1253;
-  i64 v1260, v195_1, v200_1, v262, v264_in, v264, v280, v282_in, v282, v288_1, v293_1, v1421, v391, v393_in, v393, v1444;
-  i64 v508_in, v508, v1478, v1482, v520_in, v520, v1487, v593, v595_in, v595, v1509, v618, v755;
-  u64 v1582, v1589;
+  bool v312, v313, v314, v316, v319, v325_in, v325, v354, v375, v404, v417, v474, v592_in, v592, v593, v622;
+  bool v635, v692, v791, v795, v797, v826, v839, v896, v993, v1022, v1035, v1092, v1204, v1206, v1210, v1212;
+  bool v1241, v1254, v1311, v1408_in, v1408, v1409, v1438, v1451, v1508, v1622, v1626, v1634, v1663, v1676, v1733, v1860_in;
+  bool v1860, v1861, v1890, v1903, v1960, v2063_in, v2063, v2097, v2110_in, v2110, v2111, v2140, v2153, v2210, v2311, v2340;
+  bool v2353, v2410, v2630, v2659, v2672, v2729, v2850, v2852, v2854, v2861, v2863, v2892, v2905, v2962, v3059, v3088;
+  bool v3101, v3158, v3268, v3284_in, v3284, v3292, v3321, v3334, v3391, v3488_in, v3488, v3489, v3518, v3531, v3588, v3697;
+  bool v3726, v3739, v3796, v3893_in, v3893, v3894, v3923, v3936, v3993, v4131, v4160, v4173, v4230, v4327, v4356, v4369;
+  bool v4426, v4539, v4568, v4581, v4638, v4735_in, v4735, v4736, v4765, v4778, v4835;
+  i32 v7097, v7078_in, v7078, v7079_in, v7079, v7258, v7263, v7080_in, v7080, v7287, v7288, v7081_in, v7081, v7295, v7082_in, v7082;
+  i32 v7306, v7083_in, v7083, v7311, v7313, v7326, v7084_in, v7084, v7333, v7335, v7085_in, v7085, v7342, v7362, v7363, v7364;
+  i32 v7086_in, v7086, v7367, v7087_in, v7087, v7378, v7088_in, v7088, v7392, v7089_in, v7089, v7404, v7090_in, v7090, v7415, v7091_in;
+  i32 v7091;
+  i64 v7098, v195_1, v200_1, v262, v264_in, v264, v280, v282_in, v282, v288_1, v293_1, v7259, v1618, v1620_in, v1620, v7282;
+  i64 v7450, v2554_in, v2554, v7316, v7320, v2566_in, v2566, v7325, v2846, v2848_in, v2848, v7347, v7451, v3278, v5024, v7452;
+  u64 v7420, v7427;
   f64 v12, v14, v16, v19_0, v24_0, v29_0, v34_0, v39_0, v44_0, v49_0, v54_0, v59_0, v61, v65_0, v70_0, v75_0;
   f64 v80_0, v85_0, v90_0, v95_0, v100_0, v105_0, v110_0, v115_0, v115_1, v120_0, v120_1, v125_0, v130_0, v135_0, v140_0, v145_0;
   f64 v150_0, v155_0, v160_0, v165_0, v170_0, v175_0, v180_0, v185_0, v190_0, v195_0, v200_0, v202, v206_0, v211_0, v216_0, v221_0;
   f64 v226_0, v239_0, v248, v252, v254_in, v254, v266_0, v271_0, v283_0, v288_0, v293_0, v295, v299_0, v304_0, v307_0, v317_0;
-  f64 v1428, v367_0, v372_0, v377_0, v382_0, v397_0, v403_0, v411, v414_in, v414, v417_0, v422, v427_in, v427, v1456, v434_0;
-  f64 v434_1, v440, v445, v450, v454, v456_in, v456, v458_0, v460, v462_0, v464_0, v467_in, v467, v469_in, v469, v476;
-  f64 v483, v485_in, v485, v486_in, v486, v491, v492, v495, v499, v500, v501, v503, v505_in, v505, v506_in, v506;
-  f64 v507_in, v507, v512, v514, v519_in, v519, v526, v530_0, v532_0, v539_in, v539, v540_in, v540, v548, v553_in, v553;
-  f64 v554_in, v554, v555_in, v555, v563, v566, v567, v569_in, v569, v570_in, v570, v571_in, v571, v574_in, v574, v575_in;
-  f64 v575, v576_0, v579, v581_in, v581, v583, v585_in, v585, v605_0, v628_0, v630, v632_0, v637_0, v637_1, v643, v648;
-  f64 v653, v657, v659_in, v659, v661_0, v663, v665_0, v667_0, v670_in, v670, v671_in, v671, v682, v685_in, v685, v687;
-  f64 v689_in, v689, v694_0, v701_0, v709, v711_in, v711, v1556, v721_in, v721, v729_0, v735, v737_in, v737, v1569, v771;
-  f64 v777, v778, v790, v796, v797, v799_in, v799, v823_in, v823, v849_in, v849, v853, v857_in, v857, v859_in, v859;
-  f64 v861_in, v861;
-  ptr v11;
+  f64 v7266, v369_0, v377_0, v377_1, v380, v381, v385_0, v387, v391, v393, v395_in, v395, v396_in, v396, v400_0, v402;
+  f64 v415, v419, v421, v423, v425, v427, v429, v436, v443, v445, v447, v449, v451, v458, v463, v476;
+  f64 v478, v480, v482, v484, v486, v493, v500, v502, v504, v506, v508, v510, v517, v524, v530_0, v532;
+  f64 v534_in, v534, v542, v544, v551, v558, v559, v565, v567, v573, v575_in, v575, v581_0, v589, v591_in, v591;
+  f64 v595_0, v595_1, v599, v600, v604_0, v609, v611, v613_in, v613, v614_in, v614, v618_0, v620, v633, v637, v639;
+  f64 v641, v643, v645, v647, v654, v661, v663, v665, v667, v669, v676, v681, v694, v696, v698, v700;
+  f64 v702, v704, v711, v718, v720, v722, v724, v726, v728, v735, v742, v748_0, v750, v752_in, v752, v754;
+  f64 v758, v760, v767, v774, v781, v783, v785_in, v785, v799_0, v799_1, v802, v803, v807_0, v809, v813, v815;
+  f64 v817_in, v817, v818_in, v818, v822_0, v824, v837, v841, v843, v845, v847, v849, v851, v858, v865, v867;
+  f64 v869, v871, v873, v880, v885, v898, v900, v902, v904, v906, v908, v915, v922, v924, v926, v928;
+  f64 v930, v932, v939, v946, v952_0, v954, v956_in, v956, v960_0, v963, v965, v972, v984, v986, v988_0, v995_0;
+  f64 v995_1, v998, v999, v1003_0, v1005, v1009, v1011, v1013_in, v1013, v1014_in, v1014, v1018_0, v1020, v1033, v1037, v1039;
+  f64 v1041, v1043, v1045, v1047, v1054, v1061, v1063, v1065, v1067, v1069, v1076, v1081, v1094, v1096, v1098, v1100;
+  f64 v1102, v1104, v1111, v1118, v1120, v1122, v1124, v1126, v1128, v1135, v1142, v1148_0, v1150, v1152_in, v1152, v1160;
+  f64 v1162, v1169, v1176, v1177, v1183, v1185, v1191, v1193_in, v1193, v1195_0, v1198, v1200_in, v1200, v1214_0, v1214_1, v1218;
+  f64 v1219, v1223_0, v1228, v1230, v1232_in, v1232, v1233_in, v1233, v1237_0, v1239, v1252, v1256, v1258, v1260, v1262, v1264;
+  f64 v1266, v1273, v1280, v1282, v1284, v1286, v1288, v1295, v1300, v1313, v1315, v1317, v1319, v1321, v1323, v1330;
+  f64 v1337, v1339, v1341, v1343, v1345, v1347, v1354, v1361, v1367_0, v1369, v1371_in, v1371, v1375, v1377, v1384, v1392;
+  f64 v1397, v1399_0, v1405, v1407_in, v1407, v1411_0, v1411_1, v1415, v1416, v1420_0, v1425, v1427, v1429_in, v1429, v1430_in, v1430;
+  f64 v1434_0, v1436, v1449, v1453, v1455, v1457, v1459, v1461, v1463, v1470, v1477, v1479, v1481, v1483, v1485, v1492;
+  f64 v1497, v1510, v1512, v1514, v1516, v1518, v1520, v1527, v1534, v1536, v1538, v1540, v1542, v1544, v1551, v1558;
+  f64 v1564_0, v1566, v1568_in, v1568, v1570, v1574, v1576, v1583, v1590, v1597, v1599, v1601_in, v1601, v1602_0, v1608, v1610_in;
+  f64 v1610, v1624_0, v1636_0, v1636_1, v1639, v1640, v1644_0, v1646, v1650, v1652, v1654_in, v1654, v1655_in, v1655, v1659_0, v1661;
+  f64 v1674, v1678, v1680, v1682, v1684, v1686, v1688, v1695, v1702, v1704, v1706, v1708, v1710, v1717, v1722, v1735;
+  f64 v1737, v1739, v1741, v1743, v1745, v1752, v1759, v1761, v1763, v1765, v1767, v1769, v1776, v1783, v1789_0, v1791;
+  f64 v1793_in, v1793, v1801, v1803, v1810, v1817, v1818, v1824, v1826, v1832, v1834_in, v1834, v1841, v1844_in, v1844, v1849_0;
+  f64 v1857, v1859_in, v1859, v1863_0, v1863_1, v1867, v1868, v1872_0, v1877, v1879, v1881_in, v1881, v1882_in, v1882, v1886_0, v1888;
+  f64 v1901, v1905, v1907, v1909, v1911, v1913, v1915, v1922, v1929, v1931, v1933, v1935, v1937, v1944, v1949, v1962;
+  f64 v1964, v1966, v1968, v1970, v1972, v1979, v1986, v1988, v1990, v1992, v1994, v1996, v2003, v2010, v2016_0, v2018;
+  f64 v2020_in, v2020, v2022, v2026, v2028, v2035, v2042, v2049, v2051, v2053_in, v2053, v2057, v2062_in, v2062, v7294, v2069_0;
+  f64 v2069_1, v2075, v2080, v2085, v2089, v2091_in, v2091, v2093_0, v2095, v2099_0, v2107, v2109_in, v2109, v2113_0, v2113_1, v2117;
+  f64 v2118, v2122_0, v2127, v2129, v2131_in, v2131, v2132_in, v2132, v2136_0, v2138, v2151, v2155, v2157, v2159, v2161, v2163;
+  f64 v2165, v2172, v2179, v2181, v2183, v2185, v2187, v2194, v2199, v2212, v2214, v2216, v2218, v2220, v2222, v2229;
+  f64 v2236, v2238, v2240, v2242, v2244, v2246, v2253, v2260, v2266_0, v2268, v2270_in, v2270, v2272, v2276, v2278, v2285;
+  f64 v2292, v2299, v2301, v2303_in, v2303, v2305_0, v2313_0, v2313_1, v2316, v2317, v2321_0, v2323, v2327, v2329, v2331_in, v2331;
+  f64 v2332_in, v2332, v2336_0, v2338, v2351, v2355, v2357, v2359, v2361, v2363, v2365, v2372, v2379, v2381, v2383, v2385;
+  f64 v2387, v2394, v2399, v2412, v2414, v2416, v2418, v2420, v2422, v2429, v2436, v2438, v2440, v2442, v2444, v2446;
+  f64 v2453, v2460, v2466_0, v2468, v2470_in, v2470, v2478, v2480, v2487, v2494, v2495, v2501, v2503, v2509, v2511_in, v2511;
+  f64 v2513_in, v2513, v2515_in, v2515, v2522, v2529, v2531_in, v2531, v2532_in, v2532, v2537, v2538, v2541, v2545, v2546, v2547;
+  f64 v2549, v2551_in, v2551, v2552_in, v2552, v2553_in, v2553, v2558, v2560, v2565_in, v2565, v2572, v2576_0, v2578_0, v2585_in, v2585;
+  f64 v2586_in, v2586, v2594, v2599_in, v2599, v2600_in, v2600, v2601_in, v2601, v2609, v2612, v2613, v2615_in, v2615, v2616_in, v2616;
+  f64 v2617_in, v2617, v2620_in, v2620, v2621_in, v2621, v2624_0, v2632_0, v2632_1, v2635, v2636, v2640_0, v2642, v2646, v2648, v2650_in;
+  f64 v2650, v2651_in, v2651, v2655_0, v2657, v2670, v2674, v2676, v2678, v2680, v2682, v2684, v2691, v2698, v2700, v2702;
+  f64 v2704, v2706, v2713, v2718, v2731, v2733, v2735, v2737, v2739, v2741, v2748, v2755, v2757, v2759, v2761, v2763;
+  f64 v2765, v2772, v2779, v2785_0, v2787, v2789_in, v2789, v2797, v2799, v2806, v2813, v2814, v2820, v2822, v2828, v2830_in;
+  f64 v2830, v2832, v2834_in, v2834, v2836, v2838_in, v2838, v2865_0, v2865_1, v2868, v2869, v2873_0, v2875, v2879, v2881, v2883_in;
+  f64 v2883, v2884_in, v2884, v2888_0, v2890, v2903, v2907, v2909, v2911, v2913, v2915, v2917, v2924, v2931, v2933, v2935;
+  f64 v2937, v2939, v2946, v2951, v2964, v2966, v2968, v2970, v2972, v2974, v2981, v2988, v2990, v2992, v2994, v2996;
+  f64 v2998, v3005, v3012, v3018_0, v3020, v3022_in, v3022, v3026_0, v3029, v3031, v3038, v3050, v3052, v3054_0, v3061_0, v3061_1;
+  f64 v3064, v3065, v3069_0, v3071, v3075, v3077, v3079_in, v3079, v3080_in, v3080, v3084_0, v3086, v3099, v3103, v3105, v3107;
+  f64 v3109, v3111, v3113, v3120, v3127, v3129, v3131, v3133, v3135, v3142, v3147, v3160, v3162, v3164, v3166, v3168;
+  f64 v3170, v3177, v3184, v3186, v3188, v3190, v3192, v3194, v3201, v3208, v3214_0, v3216, v3218_in, v3218, v3226, v3228;
+  f64 v3235, v3242, v3243, v3249, v3251, v3257, v3259_in, v3259, v3261_0, v3264, v3266_in, v3266, v3294_0, v3294_1, v3298, v3299;
+  f64 v3303_0, v3308, v3310, v3312_in, v3312, v3313_in, v3313, v3317_0, v3319, v3332, v3336, v3338, v3340, v3342, v3344, v3346;
+  f64 v3353, v3360, v3362, v3364, v3366, v3368, v3375, v3380, v3393, v3395, v3397, v3399, v3401, v3403, v3410, v3417;
+  f64 v3419, v3421, v3423, v3425, v3427, v3434, v3441, v3447_0, v3449, v3451_in, v3451, v3455, v3457, v3464, v3472, v3477;
+  f64 v3479_0, v3485, v3487_in, v3487, v3491_0, v3491_1, v3495, v3496, v3500_0, v3505, v3507, v3509_in, v3509, v3510_in, v3510, v3514_0;
+  f64 v3516, v3529, v3533, v3535, v3537, v3539, v3541, v3543, v3550, v3557, v3559, v3561, v3563, v3565, v3572, v3577;
+  f64 v3590, v3592, v3594, v3596, v3598, v3600, v3607, v3614, v3616, v3618, v3620, v3622, v3624, v3631, v3638, v3644_0;
+  f64 v3646, v3648_in, v3648, v3650, v3654, v3656, v3663, v3670, v3677, v3679, v3681_in, v3681, v3682_0, v3688, v3690_in, v3690;
+  f64 v3691, v3699_0, v3699_1, v3703, v3704, v3708_0, v3713, v3715, v3717_in, v3717, v3718_in, v3718, v3722_0, v3724, v3737, v3741;
+  f64 v3743, v3745, v3747, v3749, v3751, v3758, v3765, v3767, v3769, v3771, v3773, v3780, v3785, v3798, v3800, v3802;
+  f64 v3804, v3806, v3808, v3815, v3822, v3824, v3826, v3828, v3830, v3832, v3839, v3846, v3852_0, v3854, v3856_in, v3856;
+  f64 v3860, v3862, v3869, v3877, v3882, v3884_0, v3890, v3892_in, v3892, v3896_0, v3896_1, v3900, v3901, v3905_0, v3910, v3912;
+  f64 v3914_in, v3914, v3915_in, v3915, v3919_0, v3921, v3934, v3938, v3940, v3942, v3944, v3946, v3948, v3955, v3962, v3964;
+  f64 v3966, v3968, v3970, v3977, v3982, v3995, v3997, v3999, v4001, v4003, v4005, v4012, v4019, v4021, v4023, v4025;
+  f64 v4027, v4029, v4036, v4043, v4049_0, v4051, v4053_in, v4053, v4055, v4059, v4061, v4068, v4075, v4082, v4084, v4086_in;
+  f64 v4086, v4087_0, v4093, v4095_in, v4095, v4099_0, v4099_1, v4105, v4110, v4115, v4119, v4121_in, v4121, v4123_0, v4125, v4133_0;
+  f64 v4133_1, v4136, v4137, v4141_0, v4143, v4147, v4149, v4151_in, v4151, v4152_in, v4152, v4156_0, v4158, v4171, v4175, v4177;
+  f64 v4179, v4181, v4183, v4185, v4192, v4199, v4201, v4203, v4205, v4207, v4214, v4219, v4232, v4234, v4236, v4238;
+  f64 v4240, v4242, v4249, v4256, v4258, v4260, v4262, v4264, v4266, v4273, v4280, v4286_0, v4288, v4290_in, v4290, v4294_0;
+  f64 v4297, v4299, v4306, v4318, v4320, v4322_0, v4329_0, v4329_1, v4332, v4333, v4337_0, v4339, v4343, v4345, v4347_in, v4347;
+  f64 v4348_in, v4348, v4352_0, v4354, v4367, v4371, v4373, v4375, v4377, v4379, v4381, v4388, v4395, v4397, v4399, v4401;
+  f64 v4403, v4410, v4415, v4428, v4430, v4432, v4434, v4436, v4438, v4445, v4452, v4454, v4456, v4458, v4460, v4462;
+  f64 v4469, v4476, v4482_0, v4484, v4486_in, v4486, v4494, v4496, v4503, v4510, v4511, v4517, v4519, v4525, v4527_in, v4527;
+  f64 v4529_0, v4532, v4534_in, v4534, v4541_0, v4541_1, v4545, v4546, v4550_0, v4555, v4557, v4559_in, v4559, v4560_in, v4560, v4564_0;
+  f64 v4566, v4579, v4583, v4585, v4587, v4589, v4591, v4593, v4600, v4607, v4609, v4611, v4613, v4615, v4622, v4627;
+  f64 v4640, v4642, v4644, v4646, v4648, v4650, v4657, v4664, v4666, v4668, v4670, v4672, v4674, v4681, v4688, v4694_0;
+  f64 v4696, v4698_in, v4698, v4702, v4704, v4711, v4719, v4724, v4726_0, v4732, v4734_in, v4734, v4738_0, v4738_1, v4742, v4743;
+  f64 v4747_0, v4752, v4754, v4756_in, v4756, v4757_in, v4757, v4761_0, v4763, v4776, v4780, v4782, v4784, v4786, v4788, v4790;
+  f64 v4797, v4804, v4806, v4808, v4810, v4812, v4819, v4824, v4837, v4839, v4841, v4843, v4845, v4847, v4854, v4861;
+  f64 v4863, v4865, v4867, v4869, v4871, v4878, v4885, v4891_0, v4893, v4895_in, v4895, v4897, v4901, v4903, v4910, v4917;
+  f64 v4924, v4926, v4928_in, v4928, v4929_0, v4935, v4937_in, v4937, v4939_in, v4939, v4940_in, v4940, v4951, v4954_in, v4954, v4956;
+  f64 v4958_in, v4958, v4963_0, v4970_0, v4978, v4980_in, v4980, v7394, v4990_in, v4990, v4998_0, v5004, v5006_in, v5006, v7407, v5040;
+  f64 v5046, v5047, v5059, v5065, v5066, v5068_in, v5068, v5092_in, v5092, v5118_in, v5118, v5122, v5126_in, v5126, v5128_in, v5128;
+  f64 v5130_in, v5130;
+  ptr v11, v412_in, v412, v413_in, v413, v471_in, v471, v472_in, v472, v630_in, v630, v631_in, v631, v689_in, v689, v690_in;
+  ptr v690, v834_in, v834, v835_in, v835, v893_in, v893, v894_in, v894, v1030_in, v1030, v1031_in, v1031, v1089_in, v1089, v1090_in;
+  ptr v1090, v1249_in, v1249, v1250_in, v1250, v1308_in, v1308, v1309_in, v1309, v1446_in, v1446, v1447_in, v1447, v1505_in, v1505, v1506_in;
+  ptr v1506, v1671_in, v1671, v1672_in, v1672, v1730_in, v1730, v1731_in, v1731, v1898_in, v1898, v1899_in, v1899, v1957_in, v1957, v1958_in;
+  ptr v1958, v2148_in, v2148, v2149_in, v2149, v2207_in, v2207, v2208_in, v2208, v2348_in, v2348, v2349_in, v2349, v2407_in, v2407, v2408_in;
+  ptr v2408, v2667_in, v2667, v2668_in, v2668, v2726_in, v2726, v2727_in, v2727, v2900_in, v2900, v2901_in, v2901, v2959_in, v2959, v2960_in;
+  ptr v2960, v3096_in, v3096, v3097_in, v3097, v3155_in, v3155, v3156_in, v3156, v3329_in, v3329, v3330_in, v3330, v3388_in, v3388, v3389_in;
+  ptr v3389, v3526_in, v3526, v3527_in, v3527, v3585_in, v3585, v3586_in, v3586, v3734_in, v3734, v3735_in, v3735, v3793_in, v3793, v3794_in;
+  ptr v3794, v3931_in, v3931, v3932_in, v3932, v3990_in, v3990, v3991_in, v3991, v4168_in, v4168, v4169_in, v4169, v4227_in, v4227, v4228_in;
+  ptr v4228, v4364_in, v4364, v4365_in, v4365, v4423_in, v4423, v4424_in, v4424, v4576_in, v4576, v4577_in, v4577, v4635_in, v4635, v4636_in;
+  ptr v4636, v4773_in, v4773, v4774_in, v4774, v4832_in, v4832, v4833_in, v4833;
   __align__(16) char v328[8];
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
 #line 351 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v1259 = (((i32)(i64)blockIdx.x) * ((i32)(i64)blockDim.x)) + ((i32)(i64)threadIdx.x);
+  v7097 = (((i32)(i64)blockIdx.x) * ((i32)(i64)blockDim.x)) + ((i32)(i64)threadIdx.x);
 #line 351
-  v1260 = (i64)v1259;
+  v7098 = (i64)v7097;
 #line 351
-  if (!(v1259 < ((i32)v4))) { goto b282; }
+  if (!(v7097 < ((i32)v4))) { goto b947; }
 b1:;
 #line 352
-  v11 = v3 + v1260 * 24;
+  v11 = v3 + v7098 * 24;
 #line 352
   v12 = *(f64*)v11;
 #line 352
@@ -8930,7 +13562,7 @@ b2:;
 #line 87
   v19_0 = wi_fabs(v12);
 #line 87
-  v861_in = v19_0; goto b281;
+  v5130_in = v19_0; goto b946;
 b3:;
 #line 88
   if (!(v0 == 1ll)) { goto b5; }
@@ -8938,7 +13570,7 @@ b4:;
 #line 89
   v24_0 = wi_ceil(v12);
 #line 89
-  v861_in = v24_0; goto b281;
+  v5130_in = v24_0; goto b946;
 b5:;
 #line 90
   if (!(v0 == 2ll)) { goto b7; }
@@ -8946,7 +13578,7 @@ b6:;
 #line 91
   v29_0 = wi_floor(v12);
 #line 91
-  v861_in = v29_0; goto b281;
+  v5130_in = v29_0; goto b946;
 b7:;
 #line 92
   if (!(v0 == 3ll)) { goto b9; }
@@ -8954,7 +13586,7 @@ b8:;
 #line 93
   v34_0 = wi_round(v12);
 #line 93
-  v861_in = v34_0; goto b281;
+  v5130_in = v34_0; goto b946;
 b9:;
 #line 94
   if (!(v0 == 4ll)) { goto b11; }
@@ -8962,7 +13594,7 @@ b10:;
 #line 95
   v39_0 = wi_rint(v12);
 #line 95
-  v861_in = v39_0; goto b281;
+  v5130_in = v39_0; goto b946;
 b11:;
 #line 96
   if (!(v0 == 5ll)) { goto b13; }
@@ -8970,7 +13602,7 @@ b12:;
 #line 97
   v44_0 = wi_trunc(v12);
 #line 97
-  v861_in = v44_0; goto b281;
+  v5130_in = v44_0; goto b946;
 b13:;
 #line 98
   if (!(v0 == 6ll)) { goto b15; }
@@ -8978,7 +13610,7 @@ b14:;
 #line 99
   v49_0 = wi_sqrt(v12);
 #line 99
-  v861_in = v49_0; goto b281;
+  v5130_in = v49_0; goto b946;
 b15:;
 #line 100
   if (!(v0 == 7ll)) { goto b17; }
@@ -8986,7 +13618,7 @@ b16:;
 #line 101
   v54_0 = wi_cbrt(v12);
 #line 101
-  v861_in = v54_0; goto b281;
+  v5130_in = v54_0; goto b946;
 b17:;
 #line 102
   if (!(v0 == 8ll)) { goto b19; }
@@ -8996,7 +13628,7 @@ b18:;
 #line 103
   v61 = 0x1p+00 / v59_0;
 #line 103
-  v861_in = v61; goto b281;
+  v5130_in = v61; goto b946;
 b19:;
 #line 104
   if (!(v0 == 9ll)) { goto b21; }
@@ -9004,7 +13636,7 @@ b20:;
 #line 105
   v65_0 = wi_exp(v12);
 #line 105
-  v861_in = v65_0; goto b281;
+  v5130_in = v65_0; goto b946;
 b21:;
 #line 106
   if (!(v0 == 10ll)) { goto b23; }
@@ -9012,7 +13644,7 @@ b22:;
 #line 107
   v70_0 = wi_exp2(v12);
 #line 107
-  v861_in = v70_0; goto b281;
+  v5130_in = v70_0; goto b946;
 b23:;
 #line 108
   if (!(v0 == 11ll)) { goto b25; }
@@ -9020,7 +13652,7 @@ b24:;
 #line 109
   v75_0 = wi_expm1(v12);
 #line 109
-  v861_in = v75_0; goto b281;
+  v5130_in = v75_0; goto b946;
 b25:;
 #line 110
   if (!(v0 == 12ll)) { goto b27; }
@@ -9028,7 +13660,7 @@ b26:;
 #line 111
   v80_0 = wi_log(v12);
 #line 111
-  v861_in = v80_0; goto b281;
+  v5130_in = v80_0; goto b946;
 b27:;
 #line 112
   if (!(v0 == 13ll)) { goto b29; }
@@ -9036,7 +13668,7 @@ b28:;
 #line 113
   v85_0 = wi_log2(v12);
 #line 113
-  v861_in = v85_0; goto b281;
+  v5130_in = v85_0; goto b946;
 b29:;
 #line 114
   if (!(v0 == 14ll)) { goto b31; }
@@ -9044,7 +13676,7 @@ b30:;
 #line 115
   v90_0 = wi_log10(v12);
 #line 115
-  v861_in = v90_0; goto b281;
+  v5130_in = v90_0; goto b946;
 b31:;
 #line 116
   if (!(v0 == 15ll)) { goto b33; }
@@ -9052,7 +13684,7 @@ b32:;
 #line 117
   v95_0 = wi_log1p(v12);
 #line 117
-  v861_in = v95_0; goto b281;
+  v5130_in = v95_0; goto b946;
 b33:;
 #line 118
   if (!(v0 == 16ll)) { goto b35; }
@@ -9060,7 +13692,7 @@ b34:;
 #line 119
   v100_0 = wi_sin(v12);
 #line 119
-  v861_in = v100_0; goto b281;
+  v5130_in = v100_0; goto b946;
 b35:;
 #line 120
   if (!(v0 == 17ll)) { goto b37; }
@@ -9068,7 +13700,7 @@ b36:;
 #line 121
   v105_0 = wi_cos(v12);
 #line 121
-  v861_in = v105_0; goto b281;
+  v5130_in = v105_0; goto b946;
 b37:;
 #line 122
   if (!(v0 == 18ll)) { goto b39; }
@@ -9076,7 +13708,7 @@ b38:;
 #line 123
   v110_0 = wi_tan(v12);
 #line 123
-  v861_in = v110_0; goto b281;
+  v5130_in = v110_0; goto b946;
 b39:;
 #line 124
   if (!(v0 == 19ll)) { goto b41; }
@@ -9084,7 +13716,7 @@ b40:;
 #line 125
   wi_sincos(v12, v115_0, v115_1);
 #line 125
-  v859_in = v115_0; goto b280;
+  v5128_in = v115_0; goto b945;
 b41:;
 #line 126
   if (!(v0 == 20ll)) { goto b43; }
@@ -9092,7 +13724,7 @@ b42:;
 #line 127
   wi_sincos(v12, v120_0, v120_1);
 #line 127
-  v859_in = v120_1; goto b280;
+  v5128_in = v120_1; goto b945;
 b43:;
 #line 128
   if (!(v0 == 21ll)) { goto b45; }
@@ -9100,7 +13732,7 @@ b44:;
 #line 129
   v125_0 = wi_asin(v12);
 #line 129
-  v861_in = v125_0; goto b281;
+  v5130_in = v125_0; goto b946;
 b45:;
 #line 130
   if (!(v0 == 22ll)) { goto b47; }
@@ -9108,7 +13740,7 @@ b46:;
 #line 131
   v130_0 = wi_acos(v12);
 #line 131
-  v861_in = v130_0; goto b281;
+  v5130_in = v130_0; goto b946;
 b47:;
 #line 132
   if (!(v0 == 23ll)) { goto b49; }
@@ -9116,7 +13748,7 @@ b48:;
 #line 133
   v135_0 = wi_atan(v12);
 #line 133
-  v861_in = v135_0; goto b281;
+  v5130_in = v135_0; goto b946;
 b49:;
 #line 134
   if (!(v0 == 24ll)) { goto b51; }
@@ -9124,7 +13756,7 @@ b50:;
 #line 135
   v140_0 = wi_atan2(v12, v14);
 #line 135
-  v861_in = v140_0; goto b281;
+  v5130_in = v140_0; goto b946;
 b51:;
 #line 136
   if (!(v0 == 25ll)) { goto b53; }
@@ -9132,7 +13764,7 @@ b52:;
 #line 137
   v145_0 = wi_sinh(v12);
 #line 137
-  v861_in = v145_0; goto b281;
+  v5130_in = v145_0; goto b946;
 b53:;
 #line 138
   if (!(v0 == 26ll)) { goto b55; }
@@ -9140,7 +13772,7 @@ b54:;
 #line 139
   v150_0 = wi_cosh(v12);
 #line 139
-  v861_in = v150_0; goto b281;
+  v5130_in = v150_0; goto b946;
 b55:;
 #line 140
   if (!(v0 == 27ll)) { goto b57; }
@@ -9148,7 +13780,7 @@ b56:;
 #line 141
   v155_0 = wi_tanh(v12);
 #line 141
-  v861_in = v155_0; goto b281;
+  v5130_in = v155_0; goto b946;
 b57:;
 #line 142
   if (!(v0 == 28ll)) { goto b59; }
@@ -9156,7 +13788,7 @@ b58:;
 #line 143
   v160_0 = wi_asinh(v12);
 #line 143
-  v861_in = v160_0; goto b281;
+  v5130_in = v160_0; goto b946;
 b59:;
 #line 144
   if (!(v0 == 29ll)) { goto b61; }
@@ -9164,7 +13796,7 @@ b60:;
 #line 145
   v165_0 = wi_acosh(v12);
 #line 145
-  v861_in = v165_0; goto b281;
+  v5130_in = v165_0; goto b946;
 b61:;
 #line 146
   if (!(v0 == 30ll)) { goto b63; }
@@ -9172,7 +13804,7 @@ b62:;
 #line 147
   v170_0 = wi_atanh(v12);
 #line 147
-  v861_in = v170_0; goto b281;
+  v5130_in = v170_0; goto b946;
 b63:;
 #line 148
   if (!(v0 == 31ll)) { goto b65; }
@@ -9180,7 +13812,7 @@ b64:;
 #line 149
   v175_0 = wi_erf(v12);
 #line 149
-  v861_in = v175_0; goto b281;
+  v5130_in = v175_0; goto b946;
 b65:;
 #line 150
   if (!(v0 == 32ll)) { goto b67; }
@@ -9188,7 +13820,7 @@ b66:;
 #line 151
   v180_0 = wi_erfc(v12);
 #line 151
-  v861_in = v180_0; goto b281;
+  v5130_in = v180_0; goto b946;
 b67:;
 #line 152
   if (!(v0 == 33ll)) { goto b69; }
@@ -9196,7 +13828,7 @@ b68:;
 #line 153
   v185_0 = wi_erfinv(v12);
 #line 153
-  v861_in = v185_0; goto b281;
+  v5130_in = v185_0; goto b946;
 b69:;
 #line 154
   if (!(v0 == 34ll)) { goto b71; }
@@ -9204,7 +13836,7 @@ b70:;
 #line 155
   v190_0 = wi_tgamma(v12);
 #line 155
-  v861_in = v190_0; goto b281;
+  v5130_in = v190_0; goto b946;
 b71:;
 #line 156
   if (!(v0 == 35ll)) { goto b73; }
@@ -9212,7 +13844,7 @@ b72:;
 #line 157
   wi_lgamma(v12, v195_0, v195_1);
 #line 157
-  v859_in = v195_0; goto b280;
+  v5128_in = v195_0; goto b945;
 b73:;
 #line 158
   if (!(v0 == 36ll)) { goto b75; }
@@ -9221,7 +13853,7 @@ b74:;
   wi_lgamma(v12, v200_0, v200_1);
   v202 = (f64)v200_1;
 #line 160
-  v861_in = v202; goto b281;
+  v5130_in = v202; goto b946;
 b75:;
 #line 161
   if (!(v0 == 37ll)) { goto b77; }
@@ -9229,7 +13861,7 @@ b76:;
 #line 162
   v206_0 = wi_hypot(v12, v14);
 #line 162
-  v861_in = v206_0; goto b281;
+  v5130_in = v206_0; goto b946;
 b77:;
 #line 163
   if (!(v0 == 38ll)) { goto b79; }
@@ -9237,7 +13869,7 @@ b78:;
 #line 164
   v211_0 = wi_pow(v12, v14);
 #line 164
-  v861_in = v211_0; goto b281;
+  v5130_in = v211_0; goto b946;
 b79:;
 #line 165
   if (!(v0 == 39ll)) { goto b81; }
@@ -9245,7 +13877,7 @@ b80:;
 #line 166
   v216_0 = wi_fmod(v12, v14);
 #line 166
-  v861_in = v216_0; goto b281;
+  v5130_in = v216_0; goto b946;
 b81:;
 #line 167
   if (!(v0 == 40ll)) { goto b83; }
@@ -9253,7 +13885,7 @@ b82:;
 #line 168
   v221_0 = wi_remainder(v12, v14);
 #line 168
-  v861_in = v221_0; goto b281;
+  v5130_in = v221_0; goto b946;
 b83:;
 #line 169
   if (!(v0 == 41ll)) { goto b85; }
@@ -9261,7 +13893,7 @@ b84:;
 #line 170
   v226_0 = wi_copysign(v12, v14);
 #line 170
-  v861_in = v226_0; goto b281;
+  v5130_in = v226_0; goto b946;
 b85:;
 #line 171
   if (!(v0 == 42ll)) { goto b95; }
@@ -9296,7 +13928,7 @@ b94:;
 #line 40
   v254 = v254_in;
 #line 40
-  v861_in = v254; goto b281;
+  v5130_in = v254; goto b946;
 b95:;
 #line 173 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
   if (!(v0 == 43ll)) { goto b99; }
@@ -9314,7 +13946,7 @@ b98:;
 #line 174
   v266_0 = wi_pow(v12, (f64)v264);
 #line 174
-  v861_in = v266_0; goto b281;
+  v5130_in = v266_0; goto b946;
 b99:;
 #line 175
   if (!(v0 == 44ll)) { goto b101; }
@@ -9322,7 +13954,7 @@ b100:;
 #line 176
   v271_0 = wi_fma(v12, v14, v16);
 #line 176
-  v861_in = v271_0; goto b281;
+  v5130_in = v271_0; goto b946;
 b101:;
 #line 177
   if (!(v0 == 45ll)) { goto b105; }
@@ -9340,7 +13972,7 @@ b104:;
 #line 178
   v283_0 = wi_ldexp(v12, v282);
 #line 178
-  v861_in = v283_0; goto b281;
+  v5130_in = v283_0; goto b946;
 b105:;
 #line 179
   if (!(v0 == 46ll)) { goto b107; }
@@ -9348,7 +13980,7 @@ b106:;
 #line 180
   wi_frexp(v12, v288_0, v288_1);
 #line 180
-  v859_in = v288_0; goto b280;
+  v5128_in = v288_0; goto b945;
 b107:;
 #line 181
   if (!(v0 == 47ll)) { goto b109; }
@@ -9357,7 +13989,7 @@ b108:;
   wi_frexp(v12, v293_0, v293_1);
   v295 = (f64)v293_1;
 #line 183
-  v861_in = v295; goto b281;
+  v5130_in = v295; goto b946;
 b109:;
 #line 184
   if (!(v0 == 48ll)) { goto b111; }
@@ -9365,7 +13997,7 @@ b110:;
 #line 15 "math/modf.go"
   v299_0 = wi_trunc(v12);
 #line 185 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v859_in = v299_0; goto b280;
+  v5128_in = v299_0; goto b945;
 b111:;
 #line 186
   if (!(v0 == 49ll)) { goto b113; }
@@ -9374,7 +14006,7 @@ b112:;
   v304_0 = wi_trunc(v12);
   v307_0 = wi_copysign(v12 - v304_0, v12);
 #line 187 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v859_in = v307_0; goto b280;
+  v5128_in = v307_0; goto b945;
 b113:;
 #line 188
   if (!(v0 == 50ll)) { goto b122; }
@@ -9416,796 +14048,5142 @@ b116:;
 #line 190
   *(bool*)((ptr)v328 + 7ll) = true;
 #line 341
-  v1240_in = 0; v1241_in = -1;
+  v7078_in = 0; v7079_in = -1;
 b117:;
 #line 341
-  v1240 = v1240_in;
+  v7078 = v7078_in;
 #line 341
-  v1241 = v1241_in;
+  v7079 = v7079_in;
 #line 340
-  v1420 = v1241 + 1;
+  v7258 = v7079 + 1;
 #line 340
-  v1421 = (i64)v1420;
+  v7259 = (i64)v7258;
 #line 340
-  if (!(v1420 < 8)) { goto b121; }
+  if (!(v7258 < 8)) { goto b121; }
 b118:;
 #line 341
-  v354 = *(bool*)((ptr)v328 + v1421);
-  if (!v354) { v1242_in = v1240; goto b120; }
+  v354 = *(bool*)((ptr)v328 + v7259);
+  if (!v354) { v7080_in = v7078; goto b120; }
 b119:;
 #line 343
-  v1425 = v1240 | ((i32)((u32)1 << ((u32)v1420 & 31)));
+  v7263 = v7078 | ((i32)((u32)1 << ((u32)v7258 & 31)));
 #line 343
-  v1242_in = v1425;
+  v7080_in = v7263;
 b120:;
 #line 343
-  v1242 = v1242_in;
+  v7080 = v7080_in;
 #line 343
-  v1240_in = v1242; v1241_in = v1420; goto b117;
+  v7078_in = v7080; v7079_in = v7258; goto b117;
 b121:;
 #line 189
-  v1428 = (f64)v1240;
+  v7266 = (f64)v7078;
 #line 189
-  v861_in = v1428; goto b281;
+  v5130_in = v7266; goto b946;
 b122:;
-  if (!(v0 == 51ll)) { goto b124; }
+  if (!(v0 == 51ll)) { goto b156; }
 b123:;
-#line 192
-  v367_0 = wi_j0(v12);
-#line 192
-  v861_in = v367_0; goto b281;
+#line 95 "math/j0.go"
+  if (!(v12 == v12)) { v575_in = v12; goto b155; }
 b124:;
-#line 193
-  if (!(v0 == 52ll)) { goto b126; }
+#line 52 "math/bits.go"
+  v369_0 = wi_fabs(v12);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v369_0) { v575_in = 0x0p+00; goto b155; }
 b125:;
-#line 194
-  v372_0 = wi_j1(v12);
-#line 194
-  v861_in = v372_0; goto b281;
+  if (v12 == 0x0p+00) { v575_in = 0x1p+00; goto b155; }
 b126:;
-#line 195
-  if (!(v0 == 53ll)) { goto b128; }
+#line 104
+  v375 = 0x1p+01 <= v369_0;
+#line 104
+  if (!v375) { goto b149; }
 b127:;
-#line 196
-  v377_0 = wi_y0(v12);
-#line 196
-  v861_in = v377_0; goto b281;
-b128:;
-#line 197
-  if (!(v0 == 54ll)) { goto b130; }
-b129:;
-#line 198
-  v382_0 = wi_y1(v12);
-#line 198
-  v861_in = v382_0; goto b281;
-b130:;
-#line 199
-  if (!(v0 == 55ll)) { goto b184; }
-b131:;
-#line 334
-  if (!(v14 == v14)) { v393_in = 0ll; goto b133; }
-b132:;
-#line 337
-  v391 = (i64)w_to_i64(w_fmin(w_fmax(v14, -0x1p+40), 0x1p+40));
-#line 352
-  v393_in = v391;
-b133:;
-#line 352
-  v393 = v393_in;
-#line 200
-  v1444 = v393 % 8ll;
-#line 61 "math/jn.go"
-  if (!(v12 == v12)) { v585_in = v12; goto b183; }
-b134:;
-#line 52 "math/bits.go"
-  v397_0 = wi_fabs(v12);
-#line 63 "math/jn.go"
-  if (0x1.fffffffffffffp+1023 < v397_0) { v585_in = 0x0p+00; goto b183; }
-b135:;
-#line 69
-  if (!(((i32)v1444) == 0)) { goto b137; }
-b136:;
-#line 70
-  v403_0 = wi_j0(v12);
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v585_in = v403_0; goto b183;
-b137:;
-#line 72 "math/jn.go"
-  if (v12 == 0x0p+00) { v585_in = 0x0p+00; goto b183; }
-b138:;
-#line 75
-  if (!(((i32)v1444) < 0)) { goto b140; }
-b139:;
-#line 76
-  v411 = -v12;
-#line 76
-  v1449 = (i32)((i64)(0 - (u64)v1444));
-#line 76
-  v1243_in = v1449; v414_in = v411; goto b141;
-b140:;
-#line 76
-  v1450 = (i32)v1444;
-#line 76
-  v1243_in = v1450; v414_in = v12;
-b141:;
-#line 76
-  v1243 = v1243_in;
-#line 75
-  v414 = v414_in;
-#line 78
-  if (!(v1243 == 1)) { goto b143; }
-b142:;
-#line 79
-  v417_0 = wi_j1(v414);
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v585_in = v417_0; goto b183;
-b143:;
-#line 82 "math/jn.go"
-  if (!(v414 < 0x0p+00)) { v427_in = v414; v428_in = false; goto b146; }
-b144:;
-#line 83
-  v422 = -v414;
-  if ((v1243 & 1) == 1) { v427_in = v422; v428_in = true; goto b146; }
-b145:;
-#line 84
-  v427_in = v422; v428_in = false;
-b146:;
-#line 82
-  v427 = v427_in;
-#line 82
-  v428 = v428_in;
-#line 89
-  v1456 = (f64)v1243;
-#line 89
-  if (!(v1456 <= v427)) { goto b160; }
-b147:;
-  if (!(0x1p+302 <= v427)) { goto b157; }
-b148:;
-#line 107
-  wi_sincos(v427, v434_0, v434_1);
-#line 107
-  v1457 = v1243 & 3;
-  if (!(v1457 == 0)) { goto b150; }
-b149:;
-#line 109
-  v440 = v434_1 + v434_0;
-#line 109
-  v456_in = v440; goto b156;
-b150:;
+#line 105
+  wi_sincos(v369_0, v377_0, v377_1);
+  v380 = v377_0 - v377_1;
+  v381 = v377_0 + v377_1;
 #line 110
-  if (!(v1457 == 1)) { goto b152; }
-b151:;
+  if (!(v369_0 < 0x1.fffffffffffffp+1022)) { v395_in = v380; v396_in = v381; goto b131; }
+b128:;
 #line 111
-  v445 = (-v434_1) + v434_0;
+  v385_0 = wi_cos(v369_0 + v369_0);
 #line 111
-  v456_in = v445; goto b156;
-b152:;
-#line 112
-  if (!(v1457 == 2)) { goto b154; }
-b153:;
+  v387 = -v385_0;
+  if (!((v377_0 * v377_1) < 0x0p+00)) { goto b130; }
+b129:;
 #line 113
-  v450 = (-v434_1) - v434_0;
+  v391 = v387 / v380;
 #line 113
-  v456_in = v450; goto b156;
-b154:;
-#line 114
-  if (!(v1457 == 3)) { v456_in = 0x0p+00; goto b156; }
-b155:;
+  v395_in = v380; v396_in = v391; goto b131;
+b130:;
+  v393 = v387 / v381;
 #line 115
-  v454 = v434_1 - v434_0;
-#line 115
-  v456_in = v454;
-b156:;
-#line 109
-  v456 = v456_in;
-#line 117
-  v458_0 = wi_sqrt(v427);
-#line 117
-  v460 = (v456 * 0x1.20dd750429b6dp-01) / v458_0;
-#line 117
-  v581_in = v460; goto b181;
-b157:;
-  v462_0 = wi_j1(v427);
-  v464_0 = wi_j0(v427);
-#line 120
-  v467_in = v462_0; v1244_in = 1; v469_in = v464_0;
-b158:;
-#line 120
-  v467 = v467_in;
-#line 120
-  v1244 = v1244_in;
-#line 120
-  v469 = v469_in;
-#line 120
-  if (!(v1244 < v1243)) { v581_in = v467; goto b181; }
-b159:;
-#line 121
-  v476 = (v467 * (((f64)(v1244 + v1244)) / v427)) - v469;
-#line 120
-  v1468 = v1244 + 1;
-#line 120
-  v467_in = v476; v1244_in = v1468; v469_in = v467; goto b158;
-b160:;
-#line 125
-  if (!(v427 < 0x1p-29)) { goto b165; }
-b161:;
-#line 132
-  v483 = v427 * 0x1p-01;
-#line 135
-  v485_in = v483; v486_in = 0x1p+00; v1245_in = 2;
-b162:;
-#line 135
-  v485 = v485_in;
-#line 135
-  v486 = v486_in;
-#line 135
-  v1245 = v1245_in;
-#line 135
-  if (!(v1245 <= v1243)) { goto b164; }
-b163:;
-#line 136
-  v491 = v486 * ((f64)v1245);
-  v492 = v485 * v483;
-#line 135
-  v1473 = v1245 + 1;
-#line 135
-  v485_in = v492; v486_in = v491; v1245_in = v1473; goto b162;
-b164:;
-#line 139
-  v495 = v485 / v486;
-#line 139
-  v581_in = v495; goto b181;
-b165:;
-#line 171
-  v1475 = v1243 + v1243;
-#line 171
-  v499 = ((f64)v1475) / v427;
-  v500 = 0x1p+01 / v427;
-#line 174
-  v501 = v499 + v500;
-  v503 = (v499 * v501) - 0x1p+00;
-  v505_in = v499; v506_in = v501; v507_in = v503; v508_in = 1ll;
-b166:;
-#line 176
-  v505 = v505_in;
-#line 176
-  v506 = v506_in;
-#line 176
-  v507 = v507_in;
-#line 176
-  v508 = v508_in;
-  if (!(v507 < 0x1.dcd65p+29)) { goto b168; }
-b167:;
-#line 178
-  v1478 = (i64)((u64)v508 + (u64)1ll);
-  v512 = v506 + v500;
-  v514 = (v512 * v507) - v505;
-#line 180
-  v505_in = v507; v506_in = v512; v507_in = v514; v508_in = v1478; goto b166;
-b168:;
-#line 184
-  v1482 = (i64)((u64)((i64)((u64)((i64)((u32)v1243)) + (u64)v508)) * (u64)2ll);
-#line 184
-  v519_in = 0x0p+00; v520_in = v1482;
-b169:;
-#line 184
-  v519 = v519_in;
-#line 184
-  v520 = v520_in;
-#line 184
-  if (!(((i64)((u32)v1475)) <= v520)) { goto b171; }
-b170:;
-#line 185
-  v526 = 0x1p+00 / ((((f64)v520) / v427) - v519);
-#line 184
-  v1487 = v520 + (-2ll);
-#line 184
-  v519_in = v526; v520_in = v1487; goto b169;
-b171:;
-#line 199
-  v530_0 = wi_fabs(v500 * v1456);
-#line 199
-  v532_0 = wi_log(v530_0);
-  if (!((v1456 * v532_0) < 0x1.62e42fefa39efp+09)) { goto b175; }
-b172:;
-#line 201
-  v1488 = v1243 + (-1);
-#line 201
-  v539_in = 0x1p+00; v540_in = v519; v1246_in = v1488;
-b173:;
-#line 201
-  v539 = v539_in;
-#line 201
-  v540 = v540_in;
-#line 201
-  v1246 = v1246_in;
-#line 201
-  if (!(0 < v1246)) { v574_in = v539; v575_in = v519; goto b180; }
-b174:;
-  v548 = ((v539 * ((f64)(v1246 + v1246))) / v427) - v540;
-#line 201
-  v1495 = v1246 + (-1);
-#line 201
-  v539_in = v548; v540_in = v539; v1246_in = v1495; goto b173;
-b175:;
-#line 206
-  v1497 = v1243 + (-1);
-#line 206
-  v553_in = 0x1p+00; v554_in = v519; v555_in = v519; v1247_in = v1497;
-b176:;
-#line 206
-  v553 = v553_in;
-#line 206
-  v554 = v554_in;
-#line 206
-  v555 = v555_in;
-#line 206
-  v1247 = v1247_in;
-#line 206
-  if (!(0 < v1247)) { v574_in = v553; v575_in = v554; goto b180; }
-b177:;
-  v563 = ((v553 * ((f64)(v1247 + v1247))) / v427) - v555;
-#line 210
-  if (!(0x1.249ad2594c37dp+332 < v563)) { v569_in = v563; v570_in = v554; v571_in = v553; goto b179; }
-b178:;
-#line 211
-  v566 = v553 / v563;
-  v567 = v554 / v563;
-  v569_in = 0x1p+00; v570_in = v567; v571_in = v566;
-b179:;
-#line 210
-  v569 = v569_in;
-#line 210
-  v570 = v570_in;
-#line 210
-  v571 = v571_in;
-#line 206
-  v1504 = v1247 + (-1);
-#line 206
-  v553_in = v569; v554_in = v570; v555_in = v571; v1247_in = v1504; goto b176;
-b180:;
-#line 201
-  v574 = v574_in;
-#line 201
-  v575 = v575_in;
-#line 217
-  v576_0 = wi_j0(v427);
-#line 217
-  v579 = (v575 * v576_0) / v574;
-#line 217
-  v581_in = v579;
-b181:;
-#line 120
-  v581 = v581_in;
-#line 220
-  if (!v428) { v585_in = v581; goto b183; }
-b182:;
-#line 221
-  v583 = -v581;
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v585_in = v583;
-b183:;
-#line 352
-  v585 = v585_in;
-#line 352
-  v861_in = v585; goto b281;
-b184:;
-#line 201
-  if (!(v0 == 56ll)) { goto b222; }
-b185:;
-#line 334
-  if (!(v14 == v14)) { v595_in = 0ll; goto b187; }
-b186:;
-#line 337
-  v593 = (i64)w_to_i64(w_fmin(w_fmax(v14, -0x1p+40), 0x1p+40));
-#line 352
-  v595_in = v593;
-b187:;
-#line 352
-  v595 = v595_in;
-#line 202
-  v1509 = v595 % 8ll;
-#line 239 "math/jn.go"
-  if (v12 < 0x0p+00) { v689_in = w_bits<f64>(0x7ff8000000000001ull); goto b221; }
-b188:;
-#line 239
-  if (!(v12 == v12)) { v689_in = w_bits<f64>(0x7ff8000000000001ull); goto b221; }
-b189:;
-  if (0x1.fffffffffffffp+1023 < v12) { v689_in = 0x0p+00; goto b221; }
-b190:;
-#line 245
-  if (!(((i32)v1509) == 0)) { goto b192; }
-b191:;
-#line 246
-  v605_0 = wi_y0(v12);
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v689_in = v605_0; goto b221;
-b192:;
-#line 248 "math/jn.go"
-  if (!(v12 == 0x0p+00)) { goto b196; }
-b193:;
-#line 249
-  if (!(((i32)v1509) < 0)) { v689_in = w_bits<f64>(0xfff0000000000000ull); goto b221; }
-b194:;
-#line 249
-  if ((((i32)v1509) & 1) == 1) { v689_in = w_bits<f64>(0x7ff0000000000000ull); goto b221; }
-b195:;
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v689_in = w_bits<f64>(0xfff0000000000000ull); goto b221;
-b196:;
-#line 255 "math/jn.go"
-  if (!(((i32)v1509) < 0)) { goto b200; }
-b197:;
-#line 256
-  v618 = (i64)(0 - (u64)v1509);
-  if (!((((i32)v618) & 1) == 1)) { goto b199; }
-b198:;
-#line 257
-  v1524 = (i32)v618;
-#line 257
-  v1248_in = v1524; v624_in = true; goto b201;
-b199:;
-#line 257
-  v1525 = (i32)v618;
-#line 257
-  v1248_in = v1525; v624_in = false; goto b201;
-b200:;
-#line 257
-  v1526 = (i32)v1509;
-#line 257
-  v1248_in = v1526; v624_in = false;
-b201:;
-#line 257
-  v1248 = v1248_in;
-#line 255
-  v624 = v624_in;
-#line 261
-  if (!(v1248 == 1)) { goto b205; }
-b202:;
-#line 262
-  if (!v624) { goto b204; }
-b203:;
-#line 263
-  v628_0 = wi_y1(v12);
-#line 263
-  v630 = -v628_0;
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v689_in = v630; goto b221;
-b204:;
-#line 265 "math/jn.go"
-  v632_0 = wi_y1(v12);
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v689_in = v632_0; goto b221;
-b205:;
-#line 268 "math/jn.go"
-  if (!(0x1p+302 <= v12)) { goto b215; }
-b206:;
-#line 283
-  wi_sincos(v12, v637_0, v637_1);
-#line 283
-  v1529 = v1248 & 3;
-  if (!(v1529 == 0)) { goto b208; }
-b207:;
-#line 285
-  v643 = v637_0 - v637_1;
-#line 285
-  v659_in = v643; goto b214;
-b208:;
-#line 286
-  if (!(v1529 == 1)) { goto b210; }
-b209:;
-#line 287
-  v648 = (-v637_0) - v637_1;
-#line 287
-  v659_in = v648; goto b214;
-b210:;
-#line 288
-  if (!(v1529 == 2)) { goto b212; }
-b211:;
-#line 289
-  v653 = (-v637_0) + v637_1;
-#line 289
-  v659_in = v653; goto b214;
-b212:;
-#line 290
-  if (!(v1529 == 3)) { v659_in = 0x0p+00; goto b214; }
-b213:;
-#line 291
-  v657 = v637_0 + v637_1;
-#line 291
-  v659_in = v657;
-b214:;
-#line 285
-  v659 = v659_in;
-#line 293
-  v661_0 = wi_sqrt(v12);
-#line 293
-  v663 = (v659 * 0x1.20dd750429b6dp-01) / v661_0;
-#line 293
-  v685_in = v663; goto b219;
-b215:;
-  v665_0 = wi_y0(v12);
-  v667_0 = wi_y1(v12);
-#line 298
-  v670_in = v667_0; v671_in = v665_0; v1249_in = 1;
-b216:;
-#line 298
-  v670 = v670_in;
-#line 298
-  v671 = v671_in;
-#line 298
-  v1249 = v1249_in;
-#line 298
-  if (!(v1249 < v1248)) { v685_in = v670; goto b219; }
-b217:;
-#line 298
-  if (0x1.fffffffffffffp+1023 < (-v670)) { v685_in = v670; goto b219; }
-b218:;
-#line 299
-  v682 = ((((f64)(v1249 + v1249)) / v12) * v670) - v671;
-#line 298
-  v1540 = v1249 + 1;
-#line 298
-  v670_in = v682; v671_in = v670; v1249_in = v1540; goto b216;
-b219:;
-#line 298
-  v685 = v685_in;
-#line 302
-  if (!v624) { v689_in = v685; goto b221; }
-b220:;
-#line 303
-  v687 = -v685;
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v689_in = v687;
-b221:;
-#line 352
-  v689 = v689_in;
-#line 352
-  v861_in = v689; goto b281;
-b222:;
-#line 203
-  if (!(v0 == 57ll)) { goto b224; }
-b223:;
-#line 128 "math/erfinv.go"
-  v694_0 = wi_erfinv(0x1p+00 - v12);
+  v395_in = v393; v396_in = v381;
+b131:;
+#line 110
+  v395 = v395_in;
+#line 110
+  v396 = v396_in;
+#line 123
+  if (!(0x1p+129 < v369_0)) { goto b133; }
+b132:;
+#line 124
+  v400_0 = wi_sqrt(v369_0);
+#line 124
+  v402 = (v396 * 0x1.20dd750429b6dp-01) / v400_0;
+#line 124
+  v534_in = v402; goto b146;
+b133:;
+#line 310
+  v404 = 0x1p+03 <= v369_0;
+#line 310
+  if (v404) { v412_in = ((ptr)weft3_s0); v413_in = ((ptr)weft3_s4); goto b138; }
+b134:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v369_0) { v412_in = ((ptr)weft3_s1); v413_in = ((ptr)weft3_s5); goto b138; }
+b135:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v369_0) { v412_in = ((ptr)weft3_s2); v413_in = ((ptr)weft3_s6); goto b138; }
+b136:;
+#line 319
+  if (v375) { v412_in = ((ptr)weft3_s3); v413_in = ((ptr)weft3_s7); goto b138; }
+b137:;
+#line 319
+  v412_in = (ptr)0; v413_in = (ptr)0;
+b138:;
+#line 312
+  v412 = v412_in;
+#line 312
+  v413 = v413_in;
+#line 323
+  v415 = 0x1p+00 / (v369_0 * v369_0);
+  v417 = !(v412 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v417 & (!(v413 == (ptr)0)))))) { goto b148; }
+b139:;
+#line 324
+  v419 = *(f64*)v412;
+#line 324
+  v421 = *(f64*)(v412 + 8ll);
+#line 324
+  v423 = *(f64*)(v412 + 16ll);
+#line 324
+  v425 = *(f64*)(v412 + 24ll);
+#line 324
+  v427 = *(f64*)(v412 + 32ll);
+#line 324
+  v429 = *(f64*)(v412 + 40ll);
+#line 324
+  v436 = v415 * (v423 + (v415 * (v425 + (v415 * (v427 + (v415 * v429))))));
+  v443 = *(f64*)v413;
+#line 325
+  v445 = *(f64*)(v413 + 8ll);
+#line 325
+  v447 = *(f64*)(v413 + 16ll);
+#line 325
+  v449 = *(f64*)(v413 + 24ll);
+#line 325
+  v451 = *(f64*)(v413 + 32ll);
+#line 325
+  v458 = v415 * (v445 + (v415 * (v447 + (v415 * (v449 + (v415 * v451))))));
+  v463 = ((v419 + (v415 * (v421 + v436))) / ((v415 * (v443 + v458)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v404) { v471_in = ((ptr)weft3_s8); v472_in = ((ptr)weft3_s12); goto b144; }
+b140:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v369_0) { v471_in = ((ptr)weft3_s9); v472_in = ((ptr)weft3_s13); goto b144; }
+b141:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v369_0) { v471_in = ((ptr)weft3_s10); v472_in = ((ptr)weft3_s14); goto b144; }
+b142:;
+#line 421
+  if (v375) { v471_in = ((ptr)weft3_s11); v472_in = ((ptr)weft3_s15); goto b144; }
+b143:;
+#line 421
+  v471_in = (ptr)0; v472_in = (ptr)0;
+b144:;
+#line 414
+  v471 = v471_in;
+#line 414
+  v472 = v472_in;
+#line 426
+  v474 = !(v471 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v474 & (!(v472 == (ptr)0)))))) { goto b147; }
+b145:;
+#line 426
+  v476 = *(f64*)v471;
+#line 426
+  v478 = *(f64*)(v471 + 8ll);
+#line 426
+  v480 = *(f64*)(v471 + 16ll);
+#line 426
+  v482 = *(f64*)(v471 + 24ll);
+#line 426
+  v484 = *(f64*)(v471 + 32ll);
+#line 426
+  v486 = *(f64*)(v471 + 40ll);
+#line 426
+  v493 = v415 * (v480 + (v415 * (v482 + (v415 * (v484 + (v415 * v486))))));
+  v500 = *(f64*)v472;
+#line 427
+  v502 = *(f64*)(v472 + 8ll);
+#line 427
+  v504 = *(f64*)(v472 + 16ll);
+#line 427
+  v506 = *(f64*)(v472 + 24ll);
+#line 427
+  v508 = *(f64*)(v472 + 32ll);
+#line 427
+  v510 = *(f64*)(v472 + 40ll);
+#line 427
+  v517 = v415 * (v504 + (v415 * (v506 + (v415 * (v508 + (v415 * v510))))));
+  v524 = ((v476 + (v415 * (v478 + v493))) / ((v415 * (v500 + (v415 * (v502 + v517)))) + 0x1p+00)) + (-0x1p-03);
 #line 128
-  v861_in = v694_0; goto b281;
-b224:;
-#line 205 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  if (!(v0 == 58ll)) { goto b232; }
-b225:;
-#line 17 "math/logb.go"
-  if (v12 == 0x0p+00) { v721_in = w_bits<f64>(0xfff0000000000000ull); goto b231; }
-b226:;
+  v530_0 = wi_sqrt(v369_0);
+#line 128
+  v532 = (((v463 * v396) - ((v524 / v369_0) * v395)) * 0x1.20dd750429b6dp-01) / v530_0;
+#line 128
+  v534_in = v532;
+b146:;
+#line 124
+  v534 = v534_in;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v575_in = v534; goto b155;
+b147:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v474)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b148:;
+#line 324
+  if (W_RARELY(!v417)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b149:;
+#line 132
+  if (!(v369_0 < 0x1p-13)) { goto b152; }
+b150:;
+#line 133
+  if (v369_0 < 0x1p-27) { v575_in = 0x1p+00; goto b155; }
+b151:;
+#line 136
+  v542 = 0x1p+00 - ((v369_0 * 0x1p-02) * v369_0);
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v575_in = v542; goto b155;
+b152:;
+#line 138 "math/j0.go"
+  v544 = v369_0 * v369_0;
+  v551 = v544 * ((v544 * ((v544 * ((v544 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v558 = v544 * ((v544 * ((v544 * ((v544 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v559 = v558 + 0x1p+00;
+  if (!(v369_0 < 0x1p+00)) { goto b154; }
+b153:;
+#line 142
+  v565 = (v544 * ((v551 / v559) + (-0x1p-02))) + 0x1p+00;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v575_in = v565; goto b155;
+b154:;
+#line 144 "math/j0.go"
+  v567 = v369_0 * 0x1p-01;
+  v573 = ((v567 + 0x1p+00) * (0x1p+00 - v567)) + (v544 * (v551 / v559));
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v575_in = v573;
+b155:;
+#line 352
+  v575 = v575_in;
+#line 352
+  v5130_in = v575; goto b946;
+b156:;
+#line 193
+  if (!(v0 == 52ll)) { goto b191; }
+b157:;
+#line 92 "math/j1.go"
+  if (!(v12 == v12)) { v785_in = v12; goto b190; }
+b158:;
 #line 52 "math/bits.go"
-  v701_0 = wi_fabs(v12);
-#line 19 "math/logb.go"
-  if (0x1.fffffffffffffp+1023 < v701_0) { v721_in = w_bits<f64>(0x7ff0000000000000ull); goto b231; }
-b227:;
-  if (!(v12 == v12)) { v721_in = v12; goto b231; }
-b228:;
-#line 63 "math/bits.go"
-  if (!(v701_0 < 0x1p-1022)) { v711_in = v12; v1250_in = 0; goto b230; }
-b229:;
-#line 64
-  v709 = v12 * 0x1p+52;
-#line 24 "math/logb.go"
-  v711_in = v709; v1250_in = -52;
-b230:;
-#line 24
-  v711 = v711_in;
-#line 24
-  v1250 = v1250_in;
-#line 51
-  v1554 = (((i32)((i64)(((w_bits<u64>(v711)) >> 52) & 2047ull))) + (-1023)) + v1250;
-#line 24
-  v1556 = (f64)v1554;
+  v581_0 = wi_fabs(v12);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v581_0) { v785_in = 0x0p+00; goto b190; }
+b159:;
+#line 94
+  if (v12 == 0x0p+00) { v785_in = 0x0p+00; goto b190; }
+b160:;
+#line 99
+  if (!(v12 < 0x0p+00)) { v591_in = v12; v592_in = false; goto b162; }
+b161:;
+#line 100
+  v589 = -v12;
+  v591_in = v589; v592_in = true;
+b162:;
+#line 99
+  v591 = v591_in;
+#line 99
+  v592 = v592_in;
+#line 103
+  v593 = 0x1p+01 <= v591;
+#line 103
+  if (!v593) { goto b186; }
+b163:;
+#line 104
+  wi_sincos(v591, v595_0, v595_1);
+  v599 = (-v595_0) - v595_1;
+  v600 = v595_0 - v595_1;
+#line 109
+  if (!(v591 < 0x1.fffffffffffffp+1022)) { v613_in = v599; v614_in = v600; goto b167; }
+b164:;
+#line 110
+  v604_0 = wi_cos(v591 + v591);
+  if (!(0x0p+00 < (v595_0 * v595_1))) { goto b166; }
+b165:;
+#line 112
+  v609 = v604_0 / v599;
+#line 112
+  v613_in = v599; v614_in = v609; goto b167;
+b166:;
+  v611 = v604_0 / v600;
+#line 114
+  v613_in = v611; v614_in = v600;
+b167:;
+#line 109
+  v613 = v613_in;
+#line 109
+  v614 = v614_in;
+#line 122
+  if (!(0x1p+129 < v591)) { goto b169; }
+b168:;
+#line 123
+  v618_0 = wi_sqrt(v591);
+#line 123
+  v620 = (v614 * 0x1.20dd750429b6dp-01) / v618_0;
+#line 123
+  v752_in = v620; goto b182;
+b169:;
+#line 305
+  v622 = 0x1p+03 <= v591;
+#line 305
+  if (v622) { v630_in = ((ptr)weft3_s16); v631_in = ((ptr)weft3_s20); goto b174; }
+b170:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v591) { v630_in = ((ptr)weft3_s17); v631_in = ((ptr)weft3_s21); goto b174; }
+b171:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v591) { v630_in = ((ptr)weft3_s18); v631_in = ((ptr)weft3_s22); goto b174; }
+b172:;
+#line 314
+  if (v593) { v630_in = ((ptr)weft3_s19); v631_in = ((ptr)weft3_s23); goto b174; }
+b173:;
+#line 314
+  v630_in = (ptr)0; v631_in = (ptr)0;
+b174:;
+#line 307
+  v630 = v630_in;
+#line 307
+  v631 = v631_in;
+#line 318
+  v633 = 0x1p+00 / (v591 * v591);
+  v635 = !(v630 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v635 & (!(v631 == (ptr)0)))))) { goto b185; }
+b175:;
+#line 319
+  v637 = *(f64*)v630;
+#line 319
+  v639 = *(f64*)(v630 + 8ll);
+#line 319
+  v641 = *(f64*)(v630 + 16ll);
+#line 319
+  v643 = *(f64*)(v630 + 24ll);
+#line 319
+  v645 = *(f64*)(v630 + 32ll);
+#line 319
+  v647 = *(f64*)(v630 + 40ll);
+#line 319
+  v654 = v633 * (v641 + (v633 * (v643 + (v633 * (v645 + (v633 * v647))))));
+  v661 = *(f64*)v631;
+#line 320
+  v663 = *(f64*)(v631 + 8ll);
+#line 320
+  v665 = *(f64*)(v631 + 16ll);
+#line 320
+  v667 = *(f64*)(v631 + 24ll);
+#line 320
+  v669 = *(f64*)(v631 + 32ll);
+#line 320
+  v676 = v633 * (v663 + (v633 * (v665 + (v633 * (v667 + (v633 * v669))))));
+  v681 = ((v637 + (v633 * (v639 + v654))) / ((v633 * (v661 + v676)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v622) { v689_in = ((ptr)weft3_s24); v690_in = ((ptr)weft3_s28); goto b180; }
+b176:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v591) { v689_in = ((ptr)weft3_s25); v690_in = ((ptr)weft3_s29); goto b180; }
+b177:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v591) { v689_in = ((ptr)weft3_s26); v690_in = ((ptr)weft3_s30); goto b180; }
+b178:;
+#line 416
+  if (v593) { v689_in = ((ptr)weft3_s27); v690_in = ((ptr)weft3_s31); goto b180; }
+b179:;
+#line 416
+  v689_in = (ptr)0; v690_in = (ptr)0;
+b180:;
+#line 409
+  v689 = v689_in;
+#line 409
+  v690 = v690_in;
+#line 421
+  v692 = !(v689 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v692 & (!(v690 == (ptr)0)))))) { goto b184; }
+b181:;
+#line 421
+  v694 = *(f64*)v689;
+#line 421
+  v696 = *(f64*)(v689 + 8ll);
+#line 421
+  v698 = *(f64*)(v689 + 16ll);
+#line 421
+  v700 = *(f64*)(v689 + 24ll);
+#line 421
+  v702 = *(f64*)(v689 + 32ll);
+#line 421
+  v704 = *(f64*)(v689 + 40ll);
+#line 421
+  v711 = v633 * (v698 + (v633 * (v700 + (v633 * (v702 + (v633 * v704))))));
+  v718 = *(f64*)v690;
+#line 422
+  v720 = *(f64*)(v690 + 8ll);
+#line 422
+  v722 = *(f64*)(v690 + 16ll);
+#line 422
+  v724 = *(f64*)(v690 + 24ll);
+#line 422
+  v726 = *(f64*)(v690 + 32ll);
+#line 422
+  v728 = *(f64*)(v690 + 40ll);
+#line 422
+  v735 = v633 * (v722 + (v633 * (v724 + (v633 * (v726 + (v633 * v728))))));
+  v742 = ((v694 + (v633 * (v696 + v711))) / ((v633 * (v718 + (v633 * (v720 + v735)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v748_0 = wi_sqrt(v591);
+#line 127
+  v750 = (((v681 * v614) - ((v742 / v591) * v613)) * 0x1.20dd750429b6dp-01) / v748_0;
+#line 127
+  v752_in = v750;
+b182:;
+#line 123
+  v752 = v752_in;
+#line 129
+  if (!v592) { v785_in = v752; goto b190; }
+b183:;
+#line 130
+  v754 = -v752;
 #line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v721_in = v1556;
-b231:;
-#line 352
-  v721 = v721_in;
-#line 352
-  v861_in = v721; goto b281;
-b232:;
-#line 207
-  if (!(v0 == 59ll)) { goto b240; }
-b233:;
-#line 37 "math/logb.go"
-  if (v12 == 0x0p+00) { v1252_in = (i32)-2147483648; goto b239; }
-b234:;
-  if (!(v12 == v12)) { v1252_in = 2147483647; goto b239; }
-b235:;
-#line 52 "math/bits.go"
-  v729_0 = wi_fabs(v12);
-#line 41 "math/logb.go"
-  if (0x1.fffffffffffffp+1023 < v729_0) { v1252_in = 2147483647; goto b239; }
-b236:;
-#line 63 "math/bits.go"
-  if (!(v729_0 < 0x1p-1022)) { v737_in = v12; v1251_in = 0; goto b238; }
-b237:;
-#line 64
-  v735 = v12 * 0x1p+52;
-#line 44 "math/logb.go"
-  v737_in = v735; v1251_in = -52;
-b238:;
-#line 44
-  v737 = v737_in;
-#line 44
-  v1251 = v1251_in;
-#line 51
-  v1566 = (((i32)((i64)(((w_bits<u64>(v737)) >> 52) & 2047ull))) + (-1023)) + v1251;
+  v785_in = v754; goto b190;
+b184:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v692)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b185:;
+#line 319
+  if (W_RARELY(!v635)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b186:;
+#line 134
+  if (!(v591 < 0x1p-27)) { goto b188; }
+b187:;
+#line 135
+  v758 = v591 * 0x1p-01;
 #line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v1252_in = v1566;
-b239:;
+  v785_in = v758; goto b190;
+b188:;
+#line 137 "math/j1.go"
+  v760 = v591 * v591;
+  v767 = v760 * ((v760 * ((v760 * ((v760 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v774 = v760 * ((v760 * ((v760 * ((v760 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v781 = (v591 * 0x1p-01) + ((v767 * v591) / ((v760 * (v774 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v592) { v785_in = v781; goto b190; }
+b189:;
+#line 143
+  v783 = -v781;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v785_in = v783;
+b190:;
 #line 352
-  v1252 = v1252_in;
+  v785 = v785_in;
+#line 352
+  v5130_in = v785; goto b946;
+b191:;
+#line 195
+  if (!(v0 == 53ll)) { goto b255; }
+b192:;
+#line 174 "math/j0.go"
+  if (v12 < 0x0p+00) { v1200_in = w_bits<f64>(0x7ff8000000000001ull); goto b254; }
+b193:;
+#line 39 "math/bits.go"
+  v791 = v12 == v12;
+#line 174 "math/j0.go"
+  if (!v791) { v1200_in = w_bits<f64>(0x7ff8000000000001ull); goto b254; }
+b194:;
+  if (0x1.fffffffffffffp+1023 < v12) { v1200_in = 0x0p+00; goto b254; }
+b195:;
+  v795 = v12 == 0x0p+00;
+#line 178
+  if (v795) { v1200_in = w_bits<f64>(0xfff0000000000000ull); goto b254; }
+b196:;
+#line 182
+  v797 = 0x1p+01 <= v12;
+#line 182
+  if (!v797) { goto b219; }
+b197:;
+#line 195
+  wi_sincos(v12, v799_0, v799_1);
+  v802 = v799_0 - v799_1;
+  v803 = v799_0 + v799_1;
+#line 203
+  if (!(v12 < 0x1.fffffffffffffp+1022)) { v817_in = v802; v818_in = v803; goto b201; }
+b198:;
+#line 204
+  v807_0 = wi_cos(v12 + v12);
+#line 204
+  v809 = -v807_0;
+  if (!((v799_0 * v799_1) < 0x0p+00)) { goto b200; }
+b199:;
+#line 206
+  v813 = v809 / v802;
+#line 206
+  v817_in = v802; v818_in = v813; goto b201;
+b200:;
+  v815 = v809 / v803;
 #line 208
-  v1569 = (f64)v1252;
-#line 208
-  v861_in = v1569; goto b281;
-b240:;
-#line 209
-  if (!(v0 == 60ll)) { goto b252; }
-b241:;
-#line 334
-  if (!(v12 == v12)) { v1253_in = 0; goto b250; }
-b242:;
-#line 337
-  v755 = (i64)w_to_i64(w_fmin(w_fmax(v12, -0x1p+40), 0x1p+40));
-#line 32 "math/pow10.go"
-  if (!(0ll <= v755)) { goto b245; }
-b243:;
-#line 32
-  if (!(v755 <= 308ll)) { goto b245; }
-b244:;
-#line 32
-  v1577 = (i32)v755;
-#line 32
-  v1253_in = v1577; goto b250;
-b245:;
-#line 36
-  if (!((-323ll) <= v755)) { goto b248; }
-b246:;
-#line 36
-  if (!(v755 <= 0ll)) { goto b248; }
-b247:;
-#line 37
-  v1582 = (u64)((i32)((i64)(0 - (u64)v755)));
-#line 37
-  v771 = *(f64*)(((ptr)weft3_s0) + ((i64)((i32)((i64)(v1582 / 32ull)))) * 8);
-#line 37
-  v777 = *(f64*)(((ptr)weft3_s1) + ((i64)((i32)((i64)(v1582 % 32ull)))) * 8);
-#line 37
-  v778 = v771 / v777;
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v799_in = v778; goto b251;
-b248:;
-#line 41 "math/pow10.go"
-  if (0ll < v755) { v799_in = w_bits<f64>(0x7ff0000000000000ull); goto b251; }
-b249:;
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v799_in = 0x0p+00; goto b251;
-b250:;
-#line 352
-  v1253 = v1253_in;
-#line 33 "math/pow10.go"
-  v1589 = (u64)v1253;
-#line 33
-  v790 = *(f64*)(((ptr)weft3_s2) + ((i64)((i32)((i64)(v1589 / 32ull)))) * 8);
-#line 33
-  v796 = *(f64*)(((ptr)weft3_s1) + ((i64)((i32)((i64)(v1589 % 32ull)))) * 8);
-#line 33
-  v797 = v790 * v796;
-#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v799_in = v797;
-b251:;
-#line 352
-  v799 = v799_in;
-#line 352
-  v861_in = v799; goto b281;
-b252:;
-#line 211
-  if (!(v0 == 61ll)) { goto b264; }
-b253:;
-#line 50 "math/dim.go"
-  if (0x1.fffffffffffffp+1023 < v12) { v823_in = w_bits<f64>(0x7ff0000000000000ull); goto b263; }
-b254:;
-#line 50
-  if (0x1.fffffffffffffp+1023 < v14) { v823_in = w_bits<f64>(0x7ff0000000000000ull); goto b263; }
-b255:;
-  if (!(v12 == v12)) { v823_in = w_bits<f64>(0x7ff8000000000001ull); goto b263; }
-b256:;
-#line 52
-  if (!(v14 == v14)) { v823_in = w_bits<f64>(0x7ff8000000000001ull); goto b263; }
-b257:;
-  if (!(v12 == 0x0p+00)) { goto b261; }
-b258:;
-#line 54
-  if (!(v12 == v14)) { goto b261; }
-b259:;
-#line 55
-  if (((i64)(w_bits<u64>(v12))) < 0ll) { v823_in = v14; goto b263; }
-b260:;
-#line 212 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v823_in = v12; goto b263;
-b261:;
-#line 60 "math/dim.go"
-  if (v14 < v12) { v823_in = v12; goto b263; }
-b262:;
-#line 212 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v823_in = v14;
-b263:;
+  v817_in = v815; v818_in = v803;
+b201:;
+#line 203
+  v817 = v817_in;
+#line 203
+  v818 = v818_in;
 #line 212
-  v823 = v823_in;
-#line 212
-  v861_in = v823; goto b281;
-b264:;
+  if (!(0x1p+129 < v12)) { goto b203; }
+b202:;
 #line 213
-  if (!(v0 == 62ll)) { goto b276; }
-b265:;
-#line 86 "math/dim.go"
-  if (0x1.fffffffffffffp+1023 < (-v12)) { v849_in = w_bits<f64>(0xfff0000000000000ull); goto b275; }
-b266:;
-#line 86
-  if (0x1.fffffffffffffp+1023 < (-v14)) { v849_in = w_bits<f64>(0xfff0000000000000ull); goto b275; }
-b267:;
-  if (!(v12 == v12)) { v849_in = w_bits<f64>(0x7ff8000000000001ull); goto b275; }
-b268:;
-#line 88
-  if (!(v14 == v14)) { v849_in = w_bits<f64>(0x7ff8000000000001ull); goto b275; }
-b269:;
-  if (!(v12 == 0x0p+00)) { goto b273; }
-b270:;
-#line 90
-  if (!(v12 == v14)) { goto b273; }
-b271:;
-#line 91
-  if (((i64)(w_bits<u64>(v12))) < 0ll) { v849_in = v12; goto b275; }
-b272:;
-#line 214 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v849_in = v14; goto b275;
-b273:;
-#line 96 "math/dim.go"
-  if (v12 < v14) { v849_in = v12; goto b275; }
-b274:;
-#line 214 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v849_in = v14;
-b275:;
-#line 214
-  v849 = v849_in;
-#line 214
-  v861_in = v849; goto b281;
-b276:;
-#line 215
-  if (!(v0 == 63ll)) { v859_in = 0x0p+00; goto b280; }
-b277:;
-#line 20 "math/dim.go"
-  v853 = v12 - v14;
-  if (v853 <= 0x0p+00) { v857_in = 0x0p+00; goto b279; }
-b278:;
+  v822_0 = wi_sqrt(v12);
+#line 213
+  v824 = (v817 * 0x1.20dd750429b6dp-01) / v822_0;
+#line 213
+  v956_in = v824; goto b216;
+b203:;
+#line 310
+  v826 = 0x1p+03 <= v12;
+#line 310
+  if (v826) { v834_in = ((ptr)weft3_s0); v835_in = ((ptr)weft3_s4); goto b208; }
+b204:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v12) { v834_in = ((ptr)weft3_s1); v835_in = ((ptr)weft3_s5); goto b208; }
+b205:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v12) { v834_in = ((ptr)weft3_s2); v835_in = ((ptr)weft3_s6); goto b208; }
+b206:;
+#line 319
+  if (v797) { v834_in = ((ptr)weft3_s3); v835_in = ((ptr)weft3_s7); goto b208; }
+b207:;
+#line 319
+  v834_in = (ptr)0; v835_in = (ptr)0;
+b208:;
+#line 312
+  v834 = v834_in;
+#line 312
+  v835 = v835_in;
+#line 323
+  v837 = 0x1p+00 / (v12 * v12);
+  v839 = !(v834 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v839 & (!(v835 == (ptr)0)))))) { goto b218; }
+b209:;
+#line 324
+  v841 = *(f64*)v834;
+#line 324
+  v843 = *(f64*)(v834 + 8ll);
+#line 324
+  v845 = *(f64*)(v834 + 16ll);
+#line 324
+  v847 = *(f64*)(v834 + 24ll);
+#line 324
+  v849 = *(f64*)(v834 + 32ll);
+#line 324
+  v851 = *(f64*)(v834 + 40ll);
+#line 324
+  v858 = v837 * (v845 + (v837 * (v847 + (v837 * (v849 + (v837 * v851))))));
+  v865 = *(f64*)v835;
+#line 325
+  v867 = *(f64*)(v835 + 8ll);
+#line 325
+  v869 = *(f64*)(v835 + 16ll);
+#line 325
+  v871 = *(f64*)(v835 + 24ll);
+#line 325
+  v873 = *(f64*)(v835 + 32ll);
+#line 325
+  v880 = v837 * (v867 + (v837 * (v869 + (v837 * (v871 + (v837 * v873))))));
+  v885 = ((v841 + (v837 * (v843 + v858))) / ((v837 * (v865 + v880)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v826) { v893_in = ((ptr)weft3_s8); v894_in = ((ptr)weft3_s12); goto b214; }
+b210:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v12) { v893_in = ((ptr)weft3_s9); v894_in = ((ptr)weft3_s13); goto b214; }
+b211:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v12) { v893_in = ((ptr)weft3_s10); v894_in = ((ptr)weft3_s14); goto b214; }
+b212:;
+#line 421
+  if (v797) { v893_in = ((ptr)weft3_s11); v894_in = ((ptr)weft3_s15); goto b214; }
+b213:;
+#line 421
+  v893_in = (ptr)0; v894_in = (ptr)0;
+b214:;
+#line 414
+  v893 = v893_in;
+#line 414
+  v894 = v894_in;
+#line 426
+  v896 = !(v893 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v896 & (!(v894 == (ptr)0)))))) { goto b217; }
+b215:;
+#line 426
+  v898 = *(f64*)v893;
+#line 426
+  v900 = *(f64*)(v893 + 8ll);
+#line 426
+  v902 = *(f64*)(v893 + 16ll);
+#line 426
+  v904 = *(f64*)(v893 + 24ll);
+#line 426
+  v906 = *(f64*)(v893 + 32ll);
+#line 426
+  v908 = *(f64*)(v893 + 40ll);
+#line 426
+  v915 = v837 * (v902 + (v837 * (v904 + (v837 * (v906 + (v837 * v908))))));
+  v922 = *(f64*)v894;
+#line 427
+  v924 = *(f64*)(v894 + 8ll);
+#line 427
+  v926 = *(f64*)(v894 + 16ll);
+#line 427
+  v928 = *(f64*)(v894 + 24ll);
+#line 427
+  v930 = *(f64*)(v894 + 32ll);
+#line 427
+  v932 = *(f64*)(v894 + 40ll);
+#line 427
+  v939 = v837 * (v926 + (v837 * (v928 + (v837 * (v930 + (v837 * v932))))));
+  v946 = ((v898 + (v837 * (v900 + v915))) / ((v837 * (v922 + (v837 * (v924 + v939)))) + 0x1p+00)) + (-0x1p-03);
+#line 217
+  v952_0 = wi_sqrt(v12);
+#line 217
+  v954 = (((v885 * v817) + ((v946 / v12) * v818)) * 0x1.20dd750429b6dp-01) / v952_0;
+#line 217
+  v956_in = v954;
+b216:;
+#line 213
+  v956 = v956_in;
 #line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v857_in = v853;
+  v1200_in = v956; goto b254;
+b217:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v896)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b218:;
+#line 324
+  if (W_RARELY(!v839)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b219:;
+#line 221
+  if (!(v12 <= 0x1p-27)) { goto b221; }
+b220:;
+#line 222
+  v960_0 = wi_log(v12);
+#line 222
+  v963 = (v960_0 * 0x1.45f306dc9c883p-01) + (-0x1.2e4d699cbd01fp-04);
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1200_in = v963; goto b254;
+b221:;
+#line 224 "math/j0.go"
+  v965 = v12 * v12;
+  v972 = v965 * ((v965 * ((v965 * ((v965 * (-0x1.5e43d693fb3c8p-35)) + 0x1.500573b4eabd4p-26)) + (-0x1.ffea773d25cadp-19))) + 0x1.6c54d20b29b6bp-12);
+  v984 = v965 * ((v965 * ((v965 * ((v965 * 0x1.e50183bd6d9efp-32) + 0x1.1642d7ff202fdp-22)) + 0x1.3ecbbf578c6c1p-14)) + 0x1.a127091c9c71ap-07);
+  v986 = ((v965 * ((v965 * (v972 + (-0x1.c4ce8b16cfa97p-07))) + 0x1.69d019de9e3fcp-03)) + (-0x1.2e4d699cbd01fp-04)) / (v984 + 0x1p+00);
+#line 95
+  if (!v791) { v1193_in = v12; goto b253; }
+b222:;
+#line 52 "math/bits.go"
+  v988_0 = wi_fabs(v12);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v988_0) { v1193_in = 0x0p+00; goto b253; }
+b223:;
+  if (v795) { v1193_in = 0x1p+00; goto b253; }
+b224:;
+#line 104
+  v993 = 0x1p+01 <= v988_0;
+#line 104
+  if (!v993) { goto b247; }
+b225:;
+#line 105
+  wi_sincos(v988_0, v995_0, v995_1);
+  v998 = v995_0 - v995_1;
+  v999 = v995_0 + v995_1;
+#line 110
+  if (!(v988_0 < 0x1.fffffffffffffp+1022)) { v1013_in = v998; v1014_in = v999; goto b229; }
+b226:;
+#line 111
+  v1003_0 = wi_cos(v988_0 + v988_0);
+#line 111
+  v1005 = -v1003_0;
+  if (!((v995_0 * v995_1) < 0x0p+00)) { goto b228; }
+b227:;
+#line 113
+  v1009 = v1005 / v998;
+#line 113
+  v1013_in = v998; v1014_in = v1009; goto b229;
+b228:;
+  v1011 = v1005 / v999;
+#line 115
+  v1013_in = v1011; v1014_in = v999;
+b229:;
+#line 110
+  v1013 = v1013_in;
+#line 110
+  v1014 = v1014_in;
+#line 123
+  if (!(0x1p+129 < v988_0)) { goto b231; }
+b230:;
+#line 124
+  v1018_0 = wi_sqrt(v988_0);
+#line 124
+  v1020 = (v1014 * 0x1.20dd750429b6dp-01) / v1018_0;
+#line 124
+  v1152_in = v1020; goto b244;
+b231:;
+#line 310
+  v1022 = 0x1p+03 <= v988_0;
+#line 310
+  if (v1022) { v1030_in = ((ptr)weft3_s0); v1031_in = ((ptr)weft3_s4); goto b236; }
+b232:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v988_0) { v1030_in = ((ptr)weft3_s1); v1031_in = ((ptr)weft3_s5); goto b236; }
+b233:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v988_0) { v1030_in = ((ptr)weft3_s2); v1031_in = ((ptr)weft3_s6); goto b236; }
+b234:;
+#line 319
+  if (v993) { v1030_in = ((ptr)weft3_s3); v1031_in = ((ptr)weft3_s7); goto b236; }
+b235:;
+#line 319
+  v1030_in = (ptr)0; v1031_in = (ptr)0;
+b236:;
+#line 312
+  v1030 = v1030_in;
+#line 312
+  v1031 = v1031_in;
+#line 323
+  v1033 = 0x1p+00 / (v988_0 * v988_0);
+  v1035 = !(v1030 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v1035 & (!(v1031 == (ptr)0)))))) { goto b246; }
+b237:;
+#line 324
+  v1037 = *(f64*)v1030;
+#line 324
+  v1039 = *(f64*)(v1030 + 8ll);
+#line 324
+  v1041 = *(f64*)(v1030 + 16ll);
+#line 324
+  v1043 = *(f64*)(v1030 + 24ll);
+#line 324
+  v1045 = *(f64*)(v1030 + 32ll);
+#line 324
+  v1047 = *(f64*)(v1030 + 40ll);
+#line 324
+  v1054 = v1033 * (v1041 + (v1033 * (v1043 + (v1033 * (v1045 + (v1033 * v1047))))));
+  v1061 = *(f64*)v1031;
+#line 325
+  v1063 = *(f64*)(v1031 + 8ll);
+#line 325
+  v1065 = *(f64*)(v1031 + 16ll);
+#line 325
+  v1067 = *(f64*)(v1031 + 24ll);
+#line 325
+  v1069 = *(f64*)(v1031 + 32ll);
+#line 325
+  v1076 = v1033 * (v1063 + (v1033 * (v1065 + (v1033 * (v1067 + (v1033 * v1069))))));
+  v1081 = ((v1037 + (v1033 * (v1039 + v1054))) / ((v1033 * (v1061 + v1076)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v1022) { v1089_in = ((ptr)weft3_s8); v1090_in = ((ptr)weft3_s12); goto b242; }
+b238:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v988_0) { v1089_in = ((ptr)weft3_s9); v1090_in = ((ptr)weft3_s13); goto b242; }
+b239:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v988_0) { v1089_in = ((ptr)weft3_s10); v1090_in = ((ptr)weft3_s14); goto b242; }
+b240:;
+#line 421
+  if (v993) { v1089_in = ((ptr)weft3_s11); v1090_in = ((ptr)weft3_s15); goto b242; }
+b241:;
+#line 421
+  v1089_in = (ptr)0; v1090_in = (ptr)0;
+b242:;
+#line 414
+  v1089 = v1089_in;
+#line 414
+  v1090 = v1090_in;
+#line 426
+  v1092 = !(v1089 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v1092 & (!(v1090 == (ptr)0)))))) { goto b245; }
+b243:;
+#line 426
+  v1094 = *(f64*)v1089;
+#line 426
+  v1096 = *(f64*)(v1089 + 8ll);
+#line 426
+  v1098 = *(f64*)(v1089 + 16ll);
+#line 426
+  v1100 = *(f64*)(v1089 + 24ll);
+#line 426
+  v1102 = *(f64*)(v1089 + 32ll);
+#line 426
+  v1104 = *(f64*)(v1089 + 40ll);
+#line 426
+  v1111 = v1033 * (v1098 + (v1033 * (v1100 + (v1033 * (v1102 + (v1033 * v1104))))));
+  v1118 = *(f64*)v1090;
+#line 427
+  v1120 = *(f64*)(v1090 + 8ll);
+#line 427
+  v1122 = *(f64*)(v1090 + 16ll);
+#line 427
+  v1124 = *(f64*)(v1090 + 24ll);
+#line 427
+  v1126 = *(f64*)(v1090 + 32ll);
+#line 427
+  v1128 = *(f64*)(v1090 + 40ll);
+#line 427
+  v1135 = v1033 * (v1122 + (v1033 * (v1124 + (v1033 * (v1126 + (v1033 * v1128))))));
+  v1142 = ((v1094 + (v1033 * (v1096 + v1111))) / ((v1033 * (v1118 + (v1033 * (v1120 + v1135)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v1148_0 = wi_sqrt(v988_0);
+#line 128
+  v1150 = (((v1081 * v1014) - ((v1142 / v988_0) * v1013)) * 0x1.20dd750429b6dp-01) / v1148_0;
+#line 128
+  v1152_in = v1150;
+b244:;
+#line 124
+  v1152 = v1152_in;
+#line 196 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1193_in = v1152; goto b253;
+b245:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v1092)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b246:;
+#line 324
+  if (W_RARELY(!v1035)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b247:;
+#line 132
+  if (!(v988_0 < 0x1p-13)) { goto b250; }
+b248:;
+#line 133
+  if (v988_0 < 0x1p-27) { v1193_in = 0x1p+00; goto b253; }
+b249:;
+#line 136
+  v1160 = 0x1p+00 - ((v988_0 * 0x1p-02) * v988_0);
+#line 196 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1193_in = v1160; goto b253;
+b250:;
+#line 138 "math/j0.go"
+  v1162 = v988_0 * v988_0;
+  v1169 = v1162 * ((v1162 * ((v1162 * ((v1162 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v1176 = v1162 * ((v1162 * ((v1162 * ((v1162 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v1177 = v1176 + 0x1p+00;
+  if (!(v988_0 < 0x1p+00)) { goto b252; }
+b251:;
+#line 142
+  v1183 = (v1162 * ((v1169 / v1177) + (-0x1p-02))) + 0x1p+00;
+#line 196 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1193_in = v1183; goto b253;
+b252:;
+#line 144 "math/j0.go"
+  v1185 = v988_0 * 0x1p-01;
+  v1191 = ((v1185 + 0x1p+00) * (0x1p+00 - v1185)) + (v1162 * (v1169 / v1177));
+#line 196 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1193_in = v1191;
+b253:;
+#line 196
+  v1193 = v1193_in;
+#line 227 "math/j0.go"
+  v1195_0 = wi_log(v12);
+#line 227
+  v1198 = v986 + ((v1193 * 0x1.45f306dc9c883p-01) * v1195_0);
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1200_in = v1198;
+b254:;
+#line 352
+  v1200 = v1200_in;
+#line 352
+  v5130_in = v1200; goto b946;
+b255:;
+#line 197
+  if (!(v0 == 54ll)) { goto b320; }
+b256:;
+#line 173 "math/j1.go"
+  v1204 = v12 < 0x0p+00;
+#line 173
+  if (v1204) { v1610_in = w_bits<f64>(0x7ff8000000000001ull); goto b319; }
+b257:;
+#line 39 "math/bits.go"
+  v1206 = v12 == v12;
+#line 173 "math/j1.go"
+  if (!v1206) { v1610_in = w_bits<f64>(0x7ff8000000000001ull); goto b319; }
+b258:;
+  if (0x1.fffffffffffffp+1023 < v12) { v1610_in = 0x0p+00; goto b319; }
+b259:;
+  v1210 = v12 == 0x0p+00;
+#line 177
+  if (v1210) { v1610_in = w_bits<f64>(0xfff0000000000000ull); goto b319; }
+b260:;
+#line 181
+  v1212 = 0x1p+01 <= v12;
+#line 181
+  if (!v1212) { goto b283; }
+b261:;
+#line 182
+  wi_sincos(v12, v1214_0, v1214_1);
+  v1218 = (-v1214_0) - v1214_1;
+  v1219 = v1214_0 - v1214_1;
+#line 187
+  if (!(v12 < 0x1.fffffffffffffp+1022)) { v1232_in = v1218; v1233_in = v1219; goto b265; }
+b262:;
+#line 188
+  v1223_0 = wi_cos(v12 + v12);
+  if (!(0x0p+00 < (v1214_0 * v1214_1))) { goto b264; }
+b263:;
+#line 190
+  v1228 = v1223_0 / v1218;
+#line 190
+  v1232_in = v1218; v1233_in = v1228; goto b265;
+b264:;
+  v1230 = v1223_0 / v1219;
+#line 192
+  v1232_in = v1230; v1233_in = v1219;
+b265:;
+#line 187
+  v1232 = v1232_in;
+#line 187
+  v1233 = v1233_in;
+#line 207
+  if (!(0x1p+129 < v12)) { goto b267; }
+b266:;
+#line 208
+  v1237_0 = wi_sqrt(v12);
+#line 208
+  v1239 = (v1232 * 0x1.20dd750429b6dp-01) / v1237_0;
+#line 208
+  v1371_in = v1239; goto b280;
+b267:;
+#line 305
+  v1241 = 0x1p+03 <= v12;
+#line 305
+  if (v1241) { v1249_in = ((ptr)weft3_s16); v1250_in = ((ptr)weft3_s20); goto b272; }
+b268:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v12) { v1249_in = ((ptr)weft3_s17); v1250_in = ((ptr)weft3_s21); goto b272; }
+b269:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v12) { v1249_in = ((ptr)weft3_s18); v1250_in = ((ptr)weft3_s22); goto b272; }
+b270:;
+#line 314
+  if (v1212) { v1249_in = ((ptr)weft3_s19); v1250_in = ((ptr)weft3_s23); goto b272; }
+b271:;
+#line 314
+  v1249_in = (ptr)0; v1250_in = (ptr)0;
+b272:;
+#line 307
+  v1249 = v1249_in;
+#line 307
+  v1250 = v1250_in;
+#line 318
+  v1252 = 0x1p+00 / (v12 * v12);
+  v1254 = !(v1249 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v1254 & (!(v1250 == (ptr)0)))))) { goto b282; }
+b273:;
+#line 319
+  v1256 = *(f64*)v1249;
+#line 319
+  v1258 = *(f64*)(v1249 + 8ll);
+#line 319
+  v1260 = *(f64*)(v1249 + 16ll);
+#line 319
+  v1262 = *(f64*)(v1249 + 24ll);
+#line 319
+  v1264 = *(f64*)(v1249 + 32ll);
+#line 319
+  v1266 = *(f64*)(v1249 + 40ll);
+#line 319
+  v1273 = v1252 * (v1260 + (v1252 * (v1262 + (v1252 * (v1264 + (v1252 * v1266))))));
+  v1280 = *(f64*)v1250;
+#line 320
+  v1282 = *(f64*)(v1250 + 8ll);
+#line 320
+  v1284 = *(f64*)(v1250 + 16ll);
+#line 320
+  v1286 = *(f64*)(v1250 + 24ll);
+#line 320
+  v1288 = *(f64*)(v1250 + 32ll);
+#line 320
+  v1295 = v1252 * (v1282 + (v1252 * (v1284 + (v1252 * (v1286 + (v1252 * v1288))))));
+  v1300 = ((v1256 + (v1252 * (v1258 + v1273))) / ((v1252 * (v1280 + v1295)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v1241) { v1308_in = ((ptr)weft3_s24); v1309_in = ((ptr)weft3_s28); goto b278; }
+b274:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v12) { v1308_in = ((ptr)weft3_s25); v1309_in = ((ptr)weft3_s29); goto b278; }
+b275:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v12) { v1308_in = ((ptr)weft3_s26); v1309_in = ((ptr)weft3_s30); goto b278; }
+b276:;
+#line 416
+  if (v1212) { v1308_in = ((ptr)weft3_s27); v1309_in = ((ptr)weft3_s31); goto b278; }
+b277:;
+#line 416
+  v1308_in = (ptr)0; v1309_in = (ptr)0;
+b278:;
+#line 409
+  v1308 = v1308_in;
+#line 409
+  v1309 = v1309_in;
+#line 421
+  v1311 = !(v1308 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v1311 & (!(v1309 == (ptr)0)))))) { goto b281; }
 b279:;
-#line 352
-  v857 = v857_in;
-#line 352
-  v861_in = v857; goto b281;
+#line 421
+  v1313 = *(f64*)v1308;
+#line 421
+  v1315 = *(f64*)(v1308 + 8ll);
+#line 421
+  v1317 = *(f64*)(v1308 + 16ll);
+#line 421
+  v1319 = *(f64*)(v1308 + 24ll);
+#line 421
+  v1321 = *(f64*)(v1308 + 32ll);
+#line 421
+  v1323 = *(f64*)(v1308 + 40ll);
+#line 421
+  v1330 = v1252 * (v1317 + (v1252 * (v1319 + (v1252 * (v1321 + (v1252 * v1323))))));
+  v1337 = *(f64*)v1309;
+#line 422
+  v1339 = *(f64*)(v1309 + 8ll);
+#line 422
+  v1341 = *(f64*)(v1309 + 16ll);
+#line 422
+  v1343 = *(f64*)(v1309 + 24ll);
+#line 422
+  v1345 = *(f64*)(v1309 + 32ll);
+#line 422
+  v1347 = *(f64*)(v1309 + 40ll);
+#line 422
+  v1354 = v1252 * (v1341 + (v1252 * (v1343 + (v1252 * (v1345 + (v1252 * v1347))))));
+  v1361 = ((v1313 + (v1252 * (v1315 + v1330))) / ((v1252 * (v1337 + (v1252 * (v1339 + v1354)))) + 0x1p+00)) + 0x1.8p-02;
+#line 212
+  v1367_0 = wi_sqrt(v12);
+#line 212
+  v1369 = (((v1300 * v1232) + ((v1361 / v12) * v1233)) * 0x1.20dd750429b6dp-01) / v1367_0;
+#line 212
+  v1371_in = v1369;
 b280:;
-#line 125
-  v859 = v859_in;
-#line 125
-  v861_in = v859;
+#line 208
+  v1371 = v1371_in;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1610_in = v1371; goto b319;
 b281:;
-#line 125
-  v861 = v861_in;
-#line 352
-  if (W_RARELY(!((u32)v1259 < (u32)((i32)v2)))) { w_a = (i64)((u32)v1259); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 352
-  *(f64*)(v1 + v1260 * 8) = v861;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v1311)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
 b282:;
+#line 319
+  if (W_RARELY(!v1254)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b283:;
+#line 216
+  if (!(v12 <= 0x1p-54)) { goto b285; }
+b284:;
+#line 217
+  v1375 = (-0x1.45f306dc9c883p-01) / v12;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1610_in = v1375; goto b319;
+b285:;
+#line 219 "math/j1.go"
+  v1377 = v12 * v12;
+  v1384 = v1377 * ((v1377 * ((v1377 * ((v1377 * (-0x1.8ac00569105b8p-24)) + 0x1.8ab038fa6b88ep-16)) + (-0x1.f55e54844f50fp-10))) + 0x1.9d3c776292cd1p-05);
+  v1392 = v1377 * ((v1377 * ((v1377 * ((v1377 * 0x1.25039daca772ap-36) + 0x1.abf1d5ba69a86p-28)) + 0x1.6c05a894e8ca6p-20)) + 0x1.a8c896c257764p-13);
+  v1397 = v12 * ((v1384 + (-0x1.91866143cbc8ap-03)) / ((v1377 * (v1392 + 0x1.4650d3f4da9fp-06)) + 0x1p+00));
+#line 92
+  if (!v1206) { v1601_in = v12; goto b318; }
+b286:;
+#line 52 "math/bits.go"
+  v1399_0 = wi_fabs(v12);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v1399_0) { v1601_in = 0x0p+00; goto b318; }
+b287:;
+#line 94
+  if (v1210) { v1601_in = 0x0p+00; goto b318; }
+b288:;
+#line 99
+  if (!v1204) { v1407_in = v12; v1408_in = false; goto b290; }
+b289:;
+#line 100
+  v1405 = -v12;
+  v1407_in = v1405; v1408_in = true;
+b290:;
+#line 99
+  v1407 = v1407_in;
+#line 99
+  v1408 = v1408_in;
+#line 103
+  v1409 = 0x1p+01 <= v1407;
+#line 103
+  if (!v1409) { goto b314; }
+b291:;
+#line 104
+  wi_sincos(v1407, v1411_0, v1411_1);
+  v1415 = (-v1411_0) - v1411_1;
+  v1416 = v1411_0 - v1411_1;
+#line 109
+  if (!(v1407 < 0x1.fffffffffffffp+1022)) { v1429_in = v1415; v1430_in = v1416; goto b295; }
+b292:;
+#line 110
+  v1420_0 = wi_cos(v1407 + v1407);
+  if (!(0x0p+00 < (v1411_0 * v1411_1))) { goto b294; }
+b293:;
+#line 112
+  v1425 = v1420_0 / v1415;
+#line 112
+  v1429_in = v1415; v1430_in = v1425; goto b295;
+b294:;
+  v1427 = v1420_0 / v1416;
+#line 114
+  v1429_in = v1427; v1430_in = v1416;
+b295:;
+#line 109
+  v1429 = v1429_in;
+#line 109
+  v1430 = v1430_in;
+#line 122
+  if (!(0x1p+129 < v1407)) { goto b297; }
+b296:;
+#line 123
+  v1434_0 = wi_sqrt(v1407);
+#line 123
+  v1436 = (v1430 * 0x1.20dd750429b6dp-01) / v1434_0;
+#line 123
+  v1568_in = v1436; goto b310;
+b297:;
+#line 305
+  v1438 = 0x1p+03 <= v1407;
+#line 305
+  if (v1438) { v1446_in = ((ptr)weft3_s16); v1447_in = ((ptr)weft3_s20); goto b302; }
+b298:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v1407) { v1446_in = ((ptr)weft3_s17); v1447_in = ((ptr)weft3_s21); goto b302; }
+b299:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v1407) { v1446_in = ((ptr)weft3_s18); v1447_in = ((ptr)weft3_s22); goto b302; }
+b300:;
+#line 314
+  if (v1409) { v1446_in = ((ptr)weft3_s19); v1447_in = ((ptr)weft3_s23); goto b302; }
+b301:;
+#line 314
+  v1446_in = (ptr)0; v1447_in = (ptr)0;
+b302:;
+#line 307
+  v1446 = v1446_in;
+#line 307
+  v1447 = v1447_in;
+#line 318
+  v1449 = 0x1p+00 / (v1407 * v1407);
+  v1451 = !(v1446 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v1451 & (!(v1447 == (ptr)0)))))) { goto b313; }
+b303:;
+#line 319
+  v1453 = *(f64*)v1446;
+#line 319
+  v1455 = *(f64*)(v1446 + 8ll);
+#line 319
+  v1457 = *(f64*)(v1446 + 16ll);
+#line 319
+  v1459 = *(f64*)(v1446 + 24ll);
+#line 319
+  v1461 = *(f64*)(v1446 + 32ll);
+#line 319
+  v1463 = *(f64*)(v1446 + 40ll);
+#line 319
+  v1470 = v1449 * (v1457 + (v1449 * (v1459 + (v1449 * (v1461 + (v1449 * v1463))))));
+  v1477 = *(f64*)v1447;
+#line 320
+  v1479 = *(f64*)(v1447 + 8ll);
+#line 320
+  v1481 = *(f64*)(v1447 + 16ll);
+#line 320
+  v1483 = *(f64*)(v1447 + 24ll);
+#line 320
+  v1485 = *(f64*)(v1447 + 32ll);
+#line 320
+  v1492 = v1449 * (v1479 + (v1449 * (v1481 + (v1449 * (v1483 + (v1449 * v1485))))));
+  v1497 = ((v1453 + (v1449 * (v1455 + v1470))) / ((v1449 * (v1477 + v1492)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v1438) { v1505_in = ((ptr)weft3_s24); v1506_in = ((ptr)weft3_s28); goto b308; }
+b304:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v1407) { v1505_in = ((ptr)weft3_s25); v1506_in = ((ptr)weft3_s29); goto b308; }
+b305:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v1407) { v1505_in = ((ptr)weft3_s26); v1506_in = ((ptr)weft3_s30); goto b308; }
+b306:;
+#line 416
+  if (v1409) { v1505_in = ((ptr)weft3_s27); v1506_in = ((ptr)weft3_s31); goto b308; }
+b307:;
+#line 416
+  v1505_in = (ptr)0; v1506_in = (ptr)0;
+b308:;
+#line 409
+  v1505 = v1505_in;
+#line 409
+  v1506 = v1506_in;
+#line 421
+  v1508 = !(v1505 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v1508 & (!(v1506 == (ptr)0)))))) { goto b312; }
+b309:;
+#line 421
+  v1510 = *(f64*)v1505;
+#line 421
+  v1512 = *(f64*)(v1505 + 8ll);
+#line 421
+  v1514 = *(f64*)(v1505 + 16ll);
+#line 421
+  v1516 = *(f64*)(v1505 + 24ll);
+#line 421
+  v1518 = *(f64*)(v1505 + 32ll);
+#line 421
+  v1520 = *(f64*)(v1505 + 40ll);
+#line 421
+  v1527 = v1449 * (v1514 + (v1449 * (v1516 + (v1449 * (v1518 + (v1449 * v1520))))));
+  v1534 = *(f64*)v1506;
+#line 422
+  v1536 = *(f64*)(v1506 + 8ll);
+#line 422
+  v1538 = *(f64*)(v1506 + 16ll);
+#line 422
+  v1540 = *(f64*)(v1506 + 24ll);
+#line 422
+  v1542 = *(f64*)(v1506 + 32ll);
+#line 422
+  v1544 = *(f64*)(v1506 + 40ll);
+#line 422
+  v1551 = v1449 * (v1538 + (v1449 * (v1540 + (v1449 * (v1542 + (v1449 * v1544))))));
+  v1558 = ((v1510 + (v1449 * (v1512 + v1527))) / ((v1449 * (v1534 + (v1449 * (v1536 + v1551)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v1564_0 = wi_sqrt(v1407);
+#line 127
+  v1566 = (((v1497 * v1430) - ((v1558 / v1407) * v1429)) * 0x1.20dd750429b6dp-01) / v1564_0;
+#line 127
+  v1568_in = v1566;
+b310:;
+#line 123
+  v1568 = v1568_in;
+#line 129
+  if (!v1408) { v1601_in = v1568; goto b318; }
+b311:;
+#line 130
+  v1570 = -v1568;
+#line 198 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1601_in = v1570; goto b318;
+b312:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v1508)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b313:;
+#line 319
+  if (W_RARELY(!v1451)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b314:;
+#line 134
+  if (!(v1407 < 0x1p-27)) { goto b316; }
+b315:;
+#line 135
+  v1574 = v1407 * 0x1p-01;
+#line 198 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1601_in = v1574; goto b318;
+b316:;
+#line 137 "math/j1.go"
+  v1576 = v1407 * v1407;
+  v1583 = v1576 * ((v1576 * ((v1576 * ((v1576 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v1590 = v1576 * ((v1576 * ((v1576 * ((v1576 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v1597 = (v1407 * 0x1p-01) + ((v1583 * v1407) / ((v1576 * (v1590 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v1408) { v1601_in = v1597; goto b318; }
+b317:;
+#line 143
+  v1599 = -v1597;
+#line 198 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1601_in = v1599;
+b318:;
+#line 198
+  v1601 = v1601_in;
+#line 222 "math/j1.go"
+  v1602_0 = wi_log(v12);
+#line 222
+  v1608 = v1397 + (((v1601 * v1602_0) - (0x1p+00 / v12)) * 0x1.45f306dc9c883p-01);
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1610_in = v1608;
+b319:;
+#line 352
+  v1610 = v1610_in;
+#line 352
+  v5130_in = v1610; goto b946;
+b320:;
+#line 199
+  if (!(v0 == 55ll)) { goto b536; }
+b321:;
+#line 334
+  if (!(v14 == v14)) { v1620_in = 0ll; goto b323; }
+b322:;
+#line 337
+  v1618 = (i64)w_to_i64(w_fmin(w_fmax(v14, -0x1p+40), 0x1p+40));
+#line 352
+  v1620_in = v1618;
+b323:;
+#line 352
+  v1620 = v1620_in;
+#line 200
+  v7282 = v1620 % 8ll;
+#line 39 "math/bits.go"
+  v1622 = v12 == v12;
+#line 61 "math/jn.go"
+  if (!v1622) { v2838_in = v12; goto b535; }
+b324:;
+#line 52 "math/bits.go"
+  v1624_0 = wi_fabs(v12);
+#line 56
+  v1626 = 0x1.fffffffffffffp+1023 < v1624_0;
+#line 63 "math/jn.go"
+  if (v1626) { v2838_in = 0x0p+00; goto b535; }
+b325:;
+#line 69
+  if (!(((i32)v7282) == 0)) { goto b359; }
+b326:;
+#line 95 "math/j0.go"
+  if (!v1622) { v1834_in = v12; goto b358; }
+b327:;
+  if (v1626) { v1834_in = 0x0p+00; goto b358; }
+b328:;
+  if (v12 == 0x0p+00) { v1834_in = 0x1p+00; goto b358; }
+b329:;
+#line 104
+  v1634 = 0x1p+01 <= v1624_0;
+#line 104
+  if (!v1634) { goto b352; }
+b330:;
+#line 105
+  wi_sincos(v1624_0, v1636_0, v1636_1);
+  v1639 = v1636_0 - v1636_1;
+  v1640 = v1636_0 + v1636_1;
+#line 110
+  if (!(v1624_0 < 0x1.fffffffffffffp+1022)) { v1654_in = v1639; v1655_in = v1640; goto b334; }
+b331:;
+#line 111
+  v1644_0 = wi_cos(v1624_0 + v1624_0);
+#line 111
+  v1646 = -v1644_0;
+  if (!((v1636_0 * v1636_1) < 0x0p+00)) { goto b333; }
+b332:;
+#line 113
+  v1650 = v1646 / v1639;
+#line 113
+  v1654_in = v1639; v1655_in = v1650; goto b334;
+b333:;
+  v1652 = v1646 / v1640;
+#line 115
+  v1654_in = v1652; v1655_in = v1640;
+b334:;
+#line 110
+  v1654 = v1654_in;
+#line 110
+  v1655 = v1655_in;
+#line 123
+  if (!(0x1p+129 < v1624_0)) { goto b336; }
+b335:;
+#line 124
+  v1659_0 = wi_sqrt(v1624_0);
+#line 124
+  v1661 = (v1655 * 0x1.20dd750429b6dp-01) / v1659_0;
+#line 124
+  v1793_in = v1661; goto b349;
+b336:;
+#line 310
+  v1663 = 0x1p+03 <= v1624_0;
+#line 310
+  if (v1663) { v1671_in = ((ptr)weft3_s0); v1672_in = ((ptr)weft3_s4); goto b341; }
+b337:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v1624_0) { v1671_in = ((ptr)weft3_s1); v1672_in = ((ptr)weft3_s5); goto b341; }
+b338:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v1624_0) { v1671_in = ((ptr)weft3_s2); v1672_in = ((ptr)weft3_s6); goto b341; }
+b339:;
+#line 319
+  if (v1634) { v1671_in = ((ptr)weft3_s3); v1672_in = ((ptr)weft3_s7); goto b341; }
+b340:;
+#line 319
+  v1671_in = (ptr)0; v1672_in = (ptr)0;
+b341:;
+#line 312
+  v1671 = v1671_in;
+#line 312
+  v1672 = v1672_in;
+#line 323
+  v1674 = 0x1p+00 / (v1624_0 * v1624_0);
+  v1676 = !(v1671 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v1676 & (!(v1672 == (ptr)0)))))) { goto b351; }
+b342:;
+#line 324
+  v1678 = *(f64*)v1671;
+#line 324
+  v1680 = *(f64*)(v1671 + 8ll);
+#line 324
+  v1682 = *(f64*)(v1671 + 16ll);
+#line 324
+  v1684 = *(f64*)(v1671 + 24ll);
+#line 324
+  v1686 = *(f64*)(v1671 + 32ll);
+#line 324
+  v1688 = *(f64*)(v1671 + 40ll);
+#line 324
+  v1695 = v1674 * (v1682 + (v1674 * (v1684 + (v1674 * (v1686 + (v1674 * v1688))))));
+  v1702 = *(f64*)v1672;
+#line 325
+  v1704 = *(f64*)(v1672 + 8ll);
+#line 325
+  v1706 = *(f64*)(v1672 + 16ll);
+#line 325
+  v1708 = *(f64*)(v1672 + 24ll);
+#line 325
+  v1710 = *(f64*)(v1672 + 32ll);
+#line 325
+  v1717 = v1674 * (v1704 + (v1674 * (v1706 + (v1674 * (v1708 + (v1674 * v1710))))));
+  v1722 = ((v1678 + (v1674 * (v1680 + v1695))) / ((v1674 * (v1702 + v1717)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v1663) { v1730_in = ((ptr)weft3_s8); v1731_in = ((ptr)weft3_s12); goto b347; }
+b343:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v1624_0) { v1730_in = ((ptr)weft3_s9); v1731_in = ((ptr)weft3_s13); goto b347; }
+b344:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v1624_0) { v1730_in = ((ptr)weft3_s10); v1731_in = ((ptr)weft3_s14); goto b347; }
+b345:;
+#line 421
+  if (v1634) { v1730_in = ((ptr)weft3_s11); v1731_in = ((ptr)weft3_s15); goto b347; }
+b346:;
+#line 421
+  v1730_in = (ptr)0; v1731_in = (ptr)0;
+b347:;
+#line 414
+  v1730 = v1730_in;
+#line 414
+  v1731 = v1731_in;
+#line 426
+  v1733 = !(v1730 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v1733 & (!(v1731 == (ptr)0)))))) { goto b350; }
+b348:;
+#line 426
+  v1735 = *(f64*)v1730;
+#line 426
+  v1737 = *(f64*)(v1730 + 8ll);
+#line 426
+  v1739 = *(f64*)(v1730 + 16ll);
+#line 426
+  v1741 = *(f64*)(v1730 + 24ll);
+#line 426
+  v1743 = *(f64*)(v1730 + 32ll);
+#line 426
+  v1745 = *(f64*)(v1730 + 40ll);
+#line 426
+  v1752 = v1674 * (v1739 + (v1674 * (v1741 + (v1674 * (v1743 + (v1674 * v1745))))));
+  v1759 = *(f64*)v1731;
+#line 427
+  v1761 = *(f64*)(v1731 + 8ll);
+#line 427
+  v1763 = *(f64*)(v1731 + 16ll);
+#line 427
+  v1765 = *(f64*)(v1731 + 24ll);
+#line 427
+  v1767 = *(f64*)(v1731 + 32ll);
+#line 427
+  v1769 = *(f64*)(v1731 + 40ll);
+#line 427
+  v1776 = v1674 * (v1763 + (v1674 * (v1765 + (v1674 * (v1767 + (v1674 * v1769))))));
+  v1783 = ((v1735 + (v1674 * (v1737 + v1752))) / ((v1674 * (v1759 + (v1674 * (v1761 + v1776)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v1789_0 = wi_sqrt(v1624_0);
+#line 128
+  v1791 = (((v1722 * v1655) - ((v1783 / v1624_0) * v1654)) * 0x1.20dd750429b6dp-01) / v1789_0;
+#line 128
+  v1793_in = v1791;
+b349:;
+#line 124
+  v1793 = v1793_in;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1834_in = v1793; goto b358;
+b350:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v1733)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b351:;
+#line 324
+  if (W_RARELY(!v1676)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b352:;
+#line 132
+  if (!(v1624_0 < 0x1p-13)) { goto b355; }
+b353:;
+#line 133
+  if (v1624_0 < 0x1p-27) { v1834_in = 0x1p+00; goto b358; }
+b354:;
+#line 136
+  v1801 = 0x1p+00 - ((v1624_0 * 0x1p-02) * v1624_0);
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1834_in = v1801; goto b358;
+b355:;
+#line 138 "math/j0.go"
+  v1803 = v1624_0 * v1624_0;
+  v1810 = v1803 * ((v1803 * ((v1803 * ((v1803 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v1817 = v1803 * ((v1803 * ((v1803 * ((v1803 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v1818 = v1817 + 0x1p+00;
+  if (!(v1624_0 < 0x1p+00)) { goto b357; }
+b356:;
+#line 142
+  v1824 = (v1803 * ((v1810 / v1818) + (-0x1p-02))) + 0x1p+00;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1834_in = v1824; goto b358;
+b357:;
+#line 144 "math/j0.go"
+  v1826 = v1624_0 * 0x1p-01;
+  v1832 = ((v1826 + 0x1p+00) * (0x1p+00 - v1826)) + (v1803 * (v1810 / v1818));
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1834_in = v1832;
+b358:;
+#line 200
+  v1834 = v1834_in;
+#line 352
+  v2838_in = v1834; goto b535;
+b359:;
+#line 72 "math/jn.go"
+  if (v12 == 0x0p+00) { v2838_in = 0x0p+00; goto b535; }
+b360:;
+#line 75
+  if (!(((i32)v7282) < 0)) { goto b362; }
+b361:;
+#line 76
+  v7450 = w_veil(w.launch, 0ll);
+#line 76
+  v1841 = -v12;
+#line 76
+  v7287 = (i32)((i64)((u64)v7450 - (u64)v7282));
+#line 76
+  v7081_in = v7287; v1844_in = v1841; goto b363;
+b362:;
+#line 76
+  v7288 = (i32)v7282;
+#line 76
+  v7081_in = v7288; v1844_in = v12;
+b363:;
+#line 76
+  v7081 = v7081_in;
+#line 75
+  v1844 = v1844_in;
+#line 78
+  if (!(v7081 == 1)) { goto b398; }
+b364:;
+#line 92 "math/j1.go"
+  if (!(v1844 == v1844)) { v2053_in = v1844; goto b397; }
+b365:;
+#line 52 "math/bits.go"
+  v1849_0 = wi_fabs(v1844);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v1849_0) { v2053_in = 0x0p+00; goto b397; }
+b366:;
+#line 94
+  if (v1844 == 0x0p+00) { v2053_in = 0x0p+00; goto b397; }
+b367:;
+#line 99
+  if (!(v1844 < 0x0p+00)) { v1859_in = v1844; v1860_in = false; goto b369; }
+b368:;
+#line 100
+  v1857 = -v1844;
+  v1859_in = v1857; v1860_in = true;
+b369:;
+#line 99
+  v1859 = v1859_in;
+#line 99
+  v1860 = v1860_in;
+#line 103
+  v1861 = 0x1p+01 <= v1859;
+#line 103
+  if (!v1861) { goto b393; }
+b370:;
+#line 104
+  wi_sincos(v1859, v1863_0, v1863_1);
+  v1867 = (-v1863_0) - v1863_1;
+  v1868 = v1863_0 - v1863_1;
+#line 109
+  if (!(v1859 < 0x1.fffffffffffffp+1022)) { v1881_in = v1867; v1882_in = v1868; goto b374; }
+b371:;
+#line 110
+  v1872_0 = wi_cos(v1859 + v1859);
+  if (!(0x0p+00 < (v1863_0 * v1863_1))) { goto b373; }
+b372:;
+#line 112
+  v1877 = v1872_0 / v1867;
+#line 112
+  v1881_in = v1867; v1882_in = v1877; goto b374;
+b373:;
+  v1879 = v1872_0 / v1868;
+#line 114
+  v1881_in = v1879; v1882_in = v1868;
+b374:;
+#line 109
+  v1881 = v1881_in;
+#line 109
+  v1882 = v1882_in;
+#line 122
+  if (!(0x1p+129 < v1859)) { goto b376; }
+b375:;
+#line 123
+  v1886_0 = wi_sqrt(v1859);
+#line 123
+  v1888 = (v1882 * 0x1.20dd750429b6dp-01) / v1886_0;
+#line 123
+  v2020_in = v1888; goto b389;
+b376:;
+#line 305
+  v1890 = 0x1p+03 <= v1859;
+#line 305
+  if (v1890) { v1898_in = ((ptr)weft3_s16); v1899_in = ((ptr)weft3_s20); goto b381; }
+b377:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v1859) { v1898_in = ((ptr)weft3_s17); v1899_in = ((ptr)weft3_s21); goto b381; }
+b378:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v1859) { v1898_in = ((ptr)weft3_s18); v1899_in = ((ptr)weft3_s22); goto b381; }
+b379:;
+#line 314
+  if (v1861) { v1898_in = ((ptr)weft3_s19); v1899_in = ((ptr)weft3_s23); goto b381; }
+b380:;
+#line 314
+  v1898_in = (ptr)0; v1899_in = (ptr)0;
+b381:;
+#line 307
+  v1898 = v1898_in;
+#line 307
+  v1899 = v1899_in;
+#line 318
+  v1901 = 0x1p+00 / (v1859 * v1859);
+  v1903 = !(v1898 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v1903 & (!(v1899 == (ptr)0)))))) { goto b392; }
+b382:;
+#line 319
+  v1905 = *(f64*)v1898;
+#line 319
+  v1907 = *(f64*)(v1898 + 8ll);
+#line 319
+  v1909 = *(f64*)(v1898 + 16ll);
+#line 319
+  v1911 = *(f64*)(v1898 + 24ll);
+#line 319
+  v1913 = *(f64*)(v1898 + 32ll);
+#line 319
+  v1915 = *(f64*)(v1898 + 40ll);
+#line 319
+  v1922 = v1901 * (v1909 + (v1901 * (v1911 + (v1901 * (v1913 + (v1901 * v1915))))));
+  v1929 = *(f64*)v1899;
+#line 320
+  v1931 = *(f64*)(v1899 + 8ll);
+#line 320
+  v1933 = *(f64*)(v1899 + 16ll);
+#line 320
+  v1935 = *(f64*)(v1899 + 24ll);
+#line 320
+  v1937 = *(f64*)(v1899 + 32ll);
+#line 320
+  v1944 = v1901 * (v1931 + (v1901 * (v1933 + (v1901 * (v1935 + (v1901 * v1937))))));
+  v1949 = ((v1905 + (v1901 * (v1907 + v1922))) / ((v1901 * (v1929 + v1944)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v1890) { v1957_in = ((ptr)weft3_s24); v1958_in = ((ptr)weft3_s28); goto b387; }
+b383:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v1859) { v1957_in = ((ptr)weft3_s25); v1958_in = ((ptr)weft3_s29); goto b387; }
+b384:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v1859) { v1957_in = ((ptr)weft3_s26); v1958_in = ((ptr)weft3_s30); goto b387; }
+b385:;
+#line 416
+  if (v1861) { v1957_in = ((ptr)weft3_s27); v1958_in = ((ptr)weft3_s31); goto b387; }
+b386:;
+#line 416
+  v1957_in = (ptr)0; v1958_in = (ptr)0;
+b387:;
+#line 409
+  v1957 = v1957_in;
+#line 409
+  v1958 = v1958_in;
+#line 421
+  v1960 = !(v1957 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v1960 & (!(v1958 == (ptr)0)))))) { goto b391; }
+b388:;
+#line 421
+  v1962 = *(f64*)v1957;
+#line 421
+  v1964 = *(f64*)(v1957 + 8ll);
+#line 421
+  v1966 = *(f64*)(v1957 + 16ll);
+#line 421
+  v1968 = *(f64*)(v1957 + 24ll);
+#line 421
+  v1970 = *(f64*)(v1957 + 32ll);
+#line 421
+  v1972 = *(f64*)(v1957 + 40ll);
+#line 421
+  v1979 = v1901 * (v1966 + (v1901 * (v1968 + (v1901 * (v1970 + (v1901 * v1972))))));
+  v1986 = *(f64*)v1958;
+#line 422
+  v1988 = *(f64*)(v1958 + 8ll);
+#line 422
+  v1990 = *(f64*)(v1958 + 16ll);
+#line 422
+  v1992 = *(f64*)(v1958 + 24ll);
+#line 422
+  v1994 = *(f64*)(v1958 + 32ll);
+#line 422
+  v1996 = *(f64*)(v1958 + 40ll);
+#line 422
+  v2003 = v1901 * (v1990 + (v1901 * (v1992 + (v1901 * (v1994 + (v1901 * v1996))))));
+  v2010 = ((v1962 + (v1901 * (v1964 + v1979))) / ((v1901 * (v1986 + (v1901 * (v1988 + v2003)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v2016_0 = wi_sqrt(v1859);
+#line 127
+  v2018 = (((v1949 * v1882) - ((v2010 / v1859) * v1881)) * 0x1.20dd750429b6dp-01) / v2016_0;
+#line 127
+  v2020_in = v2018;
+b389:;
+#line 123
+  v2020 = v2020_in;
+#line 129
+  if (!v1860) { v2053_in = v2020; goto b397; }
+b390:;
+#line 130
+  v2022 = -v2020;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2053_in = v2022; goto b397;
+b391:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v1960)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b392:;
+#line 319
+  if (W_RARELY(!v1903)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b393:;
+#line 134
+  if (!(v1859 < 0x1p-27)) { goto b395; }
+b394:;
+#line 135
+  v2026 = v1859 * 0x1p-01;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2053_in = v2026; goto b397;
+b395:;
+#line 137 "math/j1.go"
+  v2028 = v1859 * v1859;
+  v2035 = v2028 * ((v2028 * ((v2028 * ((v2028 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v2042 = v2028 * ((v2028 * ((v2028 * ((v2028 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v2049 = (v1859 * 0x1p-01) + ((v2035 * v1859) / ((v2028 * (v2042 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v1860) { v2053_in = v2049; goto b397; }
+b396:;
+#line 143
+  v2051 = -v2049;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2053_in = v2051;
+b397:;
+#line 200
+  v2053 = v2053_in;
+#line 352
+  v2838_in = v2053; goto b535;
+b398:;
+#line 82 "math/jn.go"
+  if (!(v1844 < 0x0p+00)) { v2062_in = v1844; v2063_in = false; goto b401; }
+b399:;
+#line 83
+  v2057 = -v1844;
+  if ((v7081 & 1) == 1) { v2062_in = v2057; v2063_in = true; goto b401; }
+b400:;
+#line 84
+  v2062_in = v2057; v2063_in = false;
+b401:;
+#line 82
+  v2062 = v2062_in;
+#line 82
+  v2063 = v2063_in;
+#line 89
+  v7294 = (f64)v7081;
+#line 89
+  if (!(v7294 <= v2062)) { goto b480; }
+b402:;
+  if (!(0x1p+302 <= v2062)) { goto b412; }
+b403:;
+#line 107
+  wi_sincos(v2062, v2069_0, v2069_1);
+#line 107
+  v7295 = v7081 & 3;
+  if (!(v7295 == 0)) { goto b405; }
+b404:;
+#line 109
+  v2075 = v2069_1 + v2069_0;
+#line 109
+  v2091_in = v2075; goto b411;
+b405:;
+#line 110
+  if (!(v7295 == 1)) { goto b407; }
+b406:;
+#line 111
+  v2080 = (-v2069_1) + v2069_0;
+#line 111
+  v2091_in = v2080; goto b411;
+b407:;
+#line 112
+  if (!(v7295 == 2)) { goto b409; }
+b408:;
+#line 113
+  v2085 = (-v2069_1) - v2069_0;
+#line 113
+  v2091_in = v2085; goto b411;
+b409:;
+#line 114
+  if (!(v7295 == 3)) { v2091_in = 0x0p+00; goto b411; }
+b410:;
+#line 115
+  v2089 = v2069_1 - v2069_0;
+#line 115
+  v2091_in = v2089;
+b411:;
+#line 109
+  v2091 = v2091_in;
+#line 117
+  v2093_0 = wi_sqrt(v2062);
+#line 117
+  v2095 = (v2091 * 0x1.20dd750429b6dp-01) / v2093_0;
+#line 117
+  v2834_in = v2095; goto b533;
+b412:;
+#line 39 "math/bits.go"
+  v2097 = v2062 == v2062;
+#line 92 "math/j1.go"
+  if (!v2097) { v2303_in = v2062; goto b445; }
+b413:;
+#line 52 "math/bits.go"
+  v2099_0 = wi_fabs(v2062);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v2099_0) { v2303_in = 0x0p+00; goto b445; }
+b414:;
+#line 94
+  if (v2062 == 0x0p+00) { v2303_in = 0x0p+00; goto b445; }
+b415:;
+#line 99
+  if (!(v2062 < 0x0p+00)) { v2109_in = v2062; v2110_in = false; goto b417; }
+b416:;
+#line 100
+  v2107 = -v2062;
+  v2109_in = v2107; v2110_in = true;
+b417:;
+#line 99
+  v2109 = v2109_in;
+#line 99
+  v2110 = v2110_in;
+#line 103
+  v2111 = 0x1p+01 <= v2109;
+#line 103
+  if (!v2111) { goto b441; }
+b418:;
+#line 104
+  wi_sincos(v2109, v2113_0, v2113_1);
+  v2117 = (-v2113_0) - v2113_1;
+  v2118 = v2113_0 - v2113_1;
+#line 109
+  if (!(v2109 < 0x1.fffffffffffffp+1022)) { v2131_in = v2117; v2132_in = v2118; goto b422; }
+b419:;
+#line 110
+  v2122_0 = wi_cos(v2109 + v2109);
+  if (!(0x0p+00 < (v2113_0 * v2113_1))) { goto b421; }
+b420:;
+#line 112
+  v2127 = v2122_0 / v2117;
+#line 112
+  v2131_in = v2117; v2132_in = v2127; goto b422;
+b421:;
+  v2129 = v2122_0 / v2118;
+#line 114
+  v2131_in = v2129; v2132_in = v2118;
+b422:;
+#line 109
+  v2131 = v2131_in;
+#line 109
+  v2132 = v2132_in;
+#line 122
+  if (!(0x1p+129 < v2109)) { goto b424; }
+b423:;
+#line 123
+  v2136_0 = wi_sqrt(v2109);
+#line 123
+  v2138 = (v2132 * 0x1.20dd750429b6dp-01) / v2136_0;
+#line 123
+  v2270_in = v2138; goto b437;
+b424:;
+#line 305
+  v2140 = 0x1p+03 <= v2109;
+#line 305
+  if (v2140) { v2148_in = ((ptr)weft3_s16); v2149_in = ((ptr)weft3_s20); goto b429; }
+b425:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v2109) { v2148_in = ((ptr)weft3_s17); v2149_in = ((ptr)weft3_s21); goto b429; }
+b426:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v2109) { v2148_in = ((ptr)weft3_s18); v2149_in = ((ptr)weft3_s22); goto b429; }
+b427:;
+#line 314
+  if (v2111) { v2148_in = ((ptr)weft3_s19); v2149_in = ((ptr)weft3_s23); goto b429; }
+b428:;
+#line 314
+  v2148_in = (ptr)0; v2149_in = (ptr)0;
+b429:;
+#line 307
+  v2148 = v2148_in;
+#line 307
+  v2149 = v2149_in;
+#line 318
+  v2151 = 0x1p+00 / (v2109 * v2109);
+  v2153 = !(v2148 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v2153 & (!(v2149 == (ptr)0)))))) { goto b440; }
+b430:;
+#line 319
+  v2155 = *(f64*)v2148;
+#line 319
+  v2157 = *(f64*)(v2148 + 8ll);
+#line 319
+  v2159 = *(f64*)(v2148 + 16ll);
+#line 319
+  v2161 = *(f64*)(v2148 + 24ll);
+#line 319
+  v2163 = *(f64*)(v2148 + 32ll);
+#line 319
+  v2165 = *(f64*)(v2148 + 40ll);
+#line 319
+  v2172 = v2151 * (v2159 + (v2151 * (v2161 + (v2151 * (v2163 + (v2151 * v2165))))));
+  v2179 = *(f64*)v2149;
+#line 320
+  v2181 = *(f64*)(v2149 + 8ll);
+#line 320
+  v2183 = *(f64*)(v2149 + 16ll);
+#line 320
+  v2185 = *(f64*)(v2149 + 24ll);
+#line 320
+  v2187 = *(f64*)(v2149 + 32ll);
+#line 320
+  v2194 = v2151 * (v2181 + (v2151 * (v2183 + (v2151 * (v2185 + (v2151 * v2187))))));
+  v2199 = ((v2155 + (v2151 * (v2157 + v2172))) / ((v2151 * (v2179 + v2194)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v2140) { v2207_in = ((ptr)weft3_s24); v2208_in = ((ptr)weft3_s28); goto b435; }
+b431:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v2109) { v2207_in = ((ptr)weft3_s25); v2208_in = ((ptr)weft3_s29); goto b435; }
+b432:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v2109) { v2207_in = ((ptr)weft3_s26); v2208_in = ((ptr)weft3_s30); goto b435; }
+b433:;
+#line 416
+  if (v2111) { v2207_in = ((ptr)weft3_s27); v2208_in = ((ptr)weft3_s31); goto b435; }
+b434:;
+#line 416
+  v2207_in = (ptr)0; v2208_in = (ptr)0;
+b435:;
+#line 409
+  v2207 = v2207_in;
+#line 409
+  v2208 = v2208_in;
+#line 421
+  v2210 = !(v2207 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v2210 & (!(v2208 == (ptr)0)))))) { goto b439; }
+b436:;
+#line 421
+  v2212 = *(f64*)v2207;
+#line 421
+  v2214 = *(f64*)(v2207 + 8ll);
+#line 421
+  v2216 = *(f64*)(v2207 + 16ll);
+#line 421
+  v2218 = *(f64*)(v2207 + 24ll);
+#line 421
+  v2220 = *(f64*)(v2207 + 32ll);
+#line 421
+  v2222 = *(f64*)(v2207 + 40ll);
+#line 421
+  v2229 = v2151 * (v2216 + (v2151 * (v2218 + (v2151 * (v2220 + (v2151 * v2222))))));
+  v2236 = *(f64*)v2208;
+#line 422
+  v2238 = *(f64*)(v2208 + 8ll);
+#line 422
+  v2240 = *(f64*)(v2208 + 16ll);
+#line 422
+  v2242 = *(f64*)(v2208 + 24ll);
+#line 422
+  v2244 = *(f64*)(v2208 + 32ll);
+#line 422
+  v2246 = *(f64*)(v2208 + 40ll);
+#line 422
+  v2253 = v2151 * (v2240 + (v2151 * (v2242 + (v2151 * (v2244 + (v2151 * v2246))))));
+  v2260 = ((v2212 + (v2151 * (v2214 + v2229))) / ((v2151 * (v2236 + (v2151 * (v2238 + v2253)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v2266_0 = wi_sqrt(v2109);
+#line 127
+  v2268 = (((v2199 * v2132) - ((v2260 / v2109) * v2131)) * 0x1.20dd750429b6dp-01) / v2266_0;
+#line 127
+  v2270_in = v2268;
+b437:;
+#line 123
+  v2270 = v2270_in;
+#line 129
+  if (!v2110) { v2303_in = v2270; goto b445; }
+b438:;
+#line 130
+  v2272 = -v2270;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2303_in = v2272; goto b445;
+b439:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v2210)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b440:;
+#line 319
+  if (W_RARELY(!v2153)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b441:;
+#line 134
+  if (!(v2109 < 0x1p-27)) { goto b443; }
+b442:;
+#line 135
+  v2276 = v2109 * 0x1p-01;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2303_in = v2276; goto b445;
+b443:;
+#line 137 "math/j1.go"
+  v2278 = v2109 * v2109;
+  v2285 = v2278 * ((v2278 * ((v2278 * ((v2278 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v2292 = v2278 * ((v2278 * ((v2278 * ((v2278 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v2299 = (v2109 * 0x1p-01) + ((v2285 * v2109) / ((v2278 * (v2292 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v2110) { v2303_in = v2299; goto b445; }
+b444:;
+#line 143
+  v2301 = -v2299;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2303_in = v2301;
+b445:;
+#line 200
+  v2303 = v2303_in;
+#line 95 "math/j0.go"
+  if (!v2097) { v2511_in = v2062; goto b477; }
+b446:;
+#line 52 "math/bits.go"
+  v2305_0 = wi_fabs(v2062);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v2305_0) { v2511_in = 0x0p+00; goto b477; }
+b447:;
+  if (v2062 == 0x0p+00) { v2511_in = 0x1p+00; goto b477; }
+b448:;
+#line 104
+  v2311 = 0x1p+01 <= v2305_0;
+#line 104
+  if (!v2311) { goto b471; }
+b449:;
+#line 105
+  wi_sincos(v2305_0, v2313_0, v2313_1);
+  v2316 = v2313_0 - v2313_1;
+  v2317 = v2313_0 + v2313_1;
+#line 110
+  if (!(v2305_0 < 0x1.fffffffffffffp+1022)) { v2331_in = v2316; v2332_in = v2317; goto b453; }
+b450:;
+#line 111
+  v2321_0 = wi_cos(v2305_0 + v2305_0);
+#line 111
+  v2323 = -v2321_0;
+  if (!((v2313_0 * v2313_1) < 0x0p+00)) { goto b452; }
+b451:;
+#line 113
+  v2327 = v2323 / v2316;
+#line 113
+  v2331_in = v2316; v2332_in = v2327; goto b453;
+b452:;
+  v2329 = v2323 / v2317;
+#line 115
+  v2331_in = v2329; v2332_in = v2317;
+b453:;
+#line 110
+  v2331 = v2331_in;
+#line 110
+  v2332 = v2332_in;
+#line 123
+  if (!(0x1p+129 < v2305_0)) { goto b455; }
+b454:;
+#line 124
+  v2336_0 = wi_sqrt(v2305_0);
+#line 124
+  v2338 = (v2332 * 0x1.20dd750429b6dp-01) / v2336_0;
+#line 124
+  v2470_in = v2338; goto b468;
+b455:;
+#line 310
+  v2340 = 0x1p+03 <= v2305_0;
+#line 310
+  if (v2340) { v2348_in = ((ptr)weft3_s0); v2349_in = ((ptr)weft3_s4); goto b460; }
+b456:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v2305_0) { v2348_in = ((ptr)weft3_s1); v2349_in = ((ptr)weft3_s5); goto b460; }
+b457:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v2305_0) { v2348_in = ((ptr)weft3_s2); v2349_in = ((ptr)weft3_s6); goto b460; }
+b458:;
+#line 319
+  if (v2311) { v2348_in = ((ptr)weft3_s3); v2349_in = ((ptr)weft3_s7); goto b460; }
+b459:;
+#line 319
+  v2348_in = (ptr)0; v2349_in = (ptr)0;
+b460:;
+#line 312
+  v2348 = v2348_in;
+#line 312
+  v2349 = v2349_in;
+#line 323
+  v2351 = 0x1p+00 / (v2305_0 * v2305_0);
+  v2353 = !(v2348 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v2353 & (!(v2349 == (ptr)0)))))) { goto b470; }
+b461:;
+#line 324
+  v2355 = *(f64*)v2348;
+#line 324
+  v2357 = *(f64*)(v2348 + 8ll);
+#line 324
+  v2359 = *(f64*)(v2348 + 16ll);
+#line 324
+  v2361 = *(f64*)(v2348 + 24ll);
+#line 324
+  v2363 = *(f64*)(v2348 + 32ll);
+#line 324
+  v2365 = *(f64*)(v2348 + 40ll);
+#line 324
+  v2372 = v2351 * (v2359 + (v2351 * (v2361 + (v2351 * (v2363 + (v2351 * v2365))))));
+  v2379 = *(f64*)v2349;
+#line 325
+  v2381 = *(f64*)(v2349 + 8ll);
+#line 325
+  v2383 = *(f64*)(v2349 + 16ll);
+#line 325
+  v2385 = *(f64*)(v2349 + 24ll);
+#line 325
+  v2387 = *(f64*)(v2349 + 32ll);
+#line 325
+  v2394 = v2351 * (v2381 + (v2351 * (v2383 + (v2351 * (v2385 + (v2351 * v2387))))));
+  v2399 = ((v2355 + (v2351 * (v2357 + v2372))) / ((v2351 * (v2379 + v2394)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v2340) { v2407_in = ((ptr)weft3_s8); v2408_in = ((ptr)weft3_s12); goto b466; }
+b462:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v2305_0) { v2407_in = ((ptr)weft3_s9); v2408_in = ((ptr)weft3_s13); goto b466; }
+b463:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v2305_0) { v2407_in = ((ptr)weft3_s10); v2408_in = ((ptr)weft3_s14); goto b466; }
+b464:;
+#line 421
+  if (v2311) { v2407_in = ((ptr)weft3_s11); v2408_in = ((ptr)weft3_s15); goto b466; }
+b465:;
+#line 421
+  v2407_in = (ptr)0; v2408_in = (ptr)0;
+b466:;
+#line 414
+  v2407 = v2407_in;
+#line 414
+  v2408 = v2408_in;
+#line 426
+  v2410 = !(v2407 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v2410 & (!(v2408 == (ptr)0)))))) { goto b469; }
+b467:;
+#line 426
+  v2412 = *(f64*)v2407;
+#line 426
+  v2414 = *(f64*)(v2407 + 8ll);
+#line 426
+  v2416 = *(f64*)(v2407 + 16ll);
+#line 426
+  v2418 = *(f64*)(v2407 + 24ll);
+#line 426
+  v2420 = *(f64*)(v2407 + 32ll);
+#line 426
+  v2422 = *(f64*)(v2407 + 40ll);
+#line 426
+  v2429 = v2351 * (v2416 + (v2351 * (v2418 + (v2351 * (v2420 + (v2351 * v2422))))));
+  v2436 = *(f64*)v2408;
+#line 427
+  v2438 = *(f64*)(v2408 + 8ll);
+#line 427
+  v2440 = *(f64*)(v2408 + 16ll);
+#line 427
+  v2442 = *(f64*)(v2408 + 24ll);
+#line 427
+  v2444 = *(f64*)(v2408 + 32ll);
+#line 427
+  v2446 = *(f64*)(v2408 + 40ll);
+#line 427
+  v2453 = v2351 * (v2440 + (v2351 * (v2442 + (v2351 * (v2444 + (v2351 * v2446))))));
+  v2460 = ((v2412 + (v2351 * (v2414 + v2429))) / ((v2351 * (v2436 + (v2351 * (v2438 + v2453)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v2466_0 = wi_sqrt(v2305_0);
+#line 128
+  v2468 = (((v2399 * v2332) - ((v2460 / v2305_0) * v2331)) * 0x1.20dd750429b6dp-01) / v2466_0;
+#line 128
+  v2470_in = v2468;
+b468:;
+#line 124
+  v2470 = v2470_in;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2511_in = v2470; goto b477;
+b469:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v2410)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b470:;
+#line 324
+  if (W_RARELY(!v2353)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b471:;
+#line 132
+  if (!(v2305_0 < 0x1p-13)) { goto b474; }
+b472:;
+#line 133
+  if (v2305_0 < 0x1p-27) { v2511_in = 0x1p+00; goto b477; }
+b473:;
+#line 136
+  v2478 = 0x1p+00 - ((v2305_0 * 0x1p-02) * v2305_0);
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2511_in = v2478; goto b477;
+b474:;
+#line 138 "math/j0.go"
+  v2480 = v2305_0 * v2305_0;
+  v2487 = v2480 * ((v2480 * ((v2480 * ((v2480 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v2494 = v2480 * ((v2480 * ((v2480 * ((v2480 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v2495 = v2494 + 0x1p+00;
+  if (!(v2305_0 < 0x1p+00)) { goto b476; }
+b475:;
+#line 142
+  v2501 = (v2480 * ((v2487 / v2495) + (-0x1p-02))) + 0x1p+00;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2511_in = v2501; goto b477;
+b476:;
+#line 144 "math/j0.go"
+  v2503 = v2305_0 * 0x1p-01;
+  v2509 = ((v2503 + 0x1p+00) * (0x1p+00 - v2503)) + (v2480 * (v2487 / v2495));
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2511_in = v2509;
+b477:;
+#line 200
+  v2511 = v2511_in;
+#line 120 "math/jn.go"
+  v2513_in = v2303; v7082_in = 1; v2515_in = v2511;
+b478:;
+#line 120
+  v2513 = v2513_in;
+#line 120
+  v7082 = v7082_in;
+#line 120
+  v2515 = v2515_in;
+#line 120
+  if (!(v7082 < v7081)) { v2834_in = v2513; goto b533; }
+b479:;
+#line 121
+  v2522 = (v2513 * (((f64)(v7082 + v7082)) / v2062)) - v2515;
+#line 120
+  v7306 = v7082 + 1;
+#line 120
+  v2513_in = v2522; v7082_in = v7306; v2515_in = v2513; goto b478;
+b480:;
+#line 125
+  if (!(v2062 < 0x1p-29)) { goto b485; }
+b481:;
+#line 132
+  v2529 = v2062 * 0x1p-01;
+#line 135
+  v2531_in = v2529; v2532_in = 0x1p+00; v7083_in = 2;
+b482:;
+#line 135
+  v2531 = v2531_in;
+#line 135
+  v2532 = v2532_in;
+#line 135
+  v7083 = v7083_in;
+#line 135
+  if (!(v7083 <= v7081)) { goto b484; }
+b483:;
+#line 136
+  v2537 = v2532 * ((f64)v7083);
+  v2538 = v2531 * v2529;
+#line 135
+  v7311 = v7083 + 1;
+#line 135
+  v2531_in = v2538; v2532_in = v2537; v7083_in = v7311; goto b482;
+b484:;
+#line 139
+  v2541 = v2531 / v2532;
+#line 139
+  v2834_in = v2541; goto b533;
+b485:;
+#line 171
+  v7313 = v7081 + v7081;
+#line 171
+  v2545 = ((f64)v7313) / v2062;
+  v2546 = 0x1p+01 / v2062;
+#line 174
+  v2547 = v2545 + v2546;
+  v2549 = (v2545 * v2547) - 0x1p+00;
+  v2551_in = v2545; v2552_in = v2547; v2553_in = v2549; v2554_in = 1ll;
+b486:;
+#line 176
+  v2551 = v2551_in;
+#line 176
+  v2552 = v2552_in;
+#line 176
+  v2553 = v2553_in;
+#line 176
+  v2554 = v2554_in;
+  if (!(v2553 < 0x1.dcd65p+29)) { goto b488; }
+b487:;
+#line 178
+  v7316 = (i64)((u64)v2554 + (u64)1ll);
+  v2558 = v2552 + v2546;
+  v2560 = (v2558 * v2553) - v2551;
+#line 180
+  v2551_in = v2553; v2552_in = v2558; v2553_in = v2560; v2554_in = v7316; goto b486;
+b488:;
+#line 184
+  v7320 = (i64)((u64)((i64)((u64)((i64)((u32)v7081)) + (u64)v2554)) * (u64)2ll);
+#line 184
+  v2565_in = 0x0p+00; v2566_in = v7320;
+b489:;
+#line 184
+  v2565 = v2565_in;
+#line 184
+  v2566 = v2566_in;
+#line 184
+  if (!(((i64)((u32)v7313)) <= v2566)) { goto b491; }
+b490:;
+#line 185
+  v2572 = 0x1p+00 / ((((f64)v2566) / v2062) - v2565);
+#line 184
+  v7325 = v2566 + (-2ll);
+#line 184
+  v2565_in = v2572; v2566_in = v7325; goto b489;
+b491:;
+#line 199
+  v2576_0 = wi_fabs(v2546 * v7294);
+#line 199
+  v2578_0 = wi_log(v2576_0);
+  if (!((v7294 * v2578_0) < 0x1.62e42fefa39efp+09)) { goto b495; }
+b492:;
+#line 201
+  v7326 = v7081 + (-1);
+#line 201
+  v2585_in = 0x1p+00; v2586_in = v2565; v7084_in = v7326;
+b493:;
+#line 201
+  v2585 = v2585_in;
+#line 201
+  v2586 = v2586_in;
+#line 201
+  v7084 = v7084_in;
+#line 201
+  if (!(0 < v7084)) { v2620_in = v2585; v2621_in = v2565; goto b500; }
+b494:;
+  v2594 = ((v2585 * ((f64)(v7084 + v7084))) / v2062) - v2586;
+#line 201
+  v7333 = v7084 + (-1);
+#line 201
+  v2585_in = v2594; v2586_in = v2585; v7084_in = v7333; goto b493;
+b495:;
+#line 206
+  v7335 = v7081 + (-1);
+#line 206
+  v2599_in = 0x1p+00; v2600_in = v2565; v2601_in = v2565; v7085_in = v7335;
+b496:;
+#line 206
+  v2599 = v2599_in;
+#line 206
+  v2600 = v2600_in;
+#line 206
+  v2601 = v2601_in;
+#line 206
+  v7085 = v7085_in;
+#line 206
+  if (!(0 < v7085)) { v2620_in = v2599; v2621_in = v2600; goto b500; }
+b497:;
+  v2609 = ((v2599 * ((f64)(v7085 + v7085))) / v2062) - v2601;
+#line 210
+  if (!(0x1.249ad2594c37dp+332 < v2609)) { v2615_in = v2609; v2616_in = v2600; v2617_in = v2599; goto b499; }
+b498:;
+#line 211
+  v2612 = v2599 / v2609;
+  v2613 = v2600 / v2609;
+  v2615_in = 0x1p+00; v2616_in = v2613; v2617_in = v2612;
+b499:;
+#line 210
+  v2615 = v2615_in;
+#line 210
+  v2616 = v2616_in;
+#line 210
+  v2617 = v2617_in;
+#line 206
+  v7342 = v7085 + (-1);
+#line 206
+  v2599_in = v2615; v2600_in = v2616; v2601_in = v2617; v7085_in = v7342; goto b496;
+b500:;
+#line 201
+  v2620 = v2620_in;
+#line 201
+  v2621 = v2621_in;
+#line 95 "math/j0.go"
+  if (!(v2062 == v2062)) { v2830_in = v2062; goto b532; }
+b501:;
+#line 52 "math/bits.go"
+  v2624_0 = wi_fabs(v2062);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v2624_0) { v2830_in = 0x0p+00; goto b532; }
+b502:;
+  if (v2062 == 0x0p+00) { v2830_in = 0x1p+00; goto b532; }
+b503:;
+#line 104
+  v2630 = 0x1p+01 <= v2624_0;
+#line 104
+  if (!v2630) { goto b526; }
+b504:;
+#line 105
+  wi_sincos(v2624_0, v2632_0, v2632_1);
+  v2635 = v2632_0 - v2632_1;
+  v2636 = v2632_0 + v2632_1;
+#line 110
+  if (!(v2624_0 < 0x1.fffffffffffffp+1022)) { v2650_in = v2635; v2651_in = v2636; goto b508; }
+b505:;
+#line 111
+  v2640_0 = wi_cos(v2624_0 + v2624_0);
+#line 111
+  v2642 = -v2640_0;
+  if (!((v2632_0 * v2632_1) < 0x0p+00)) { goto b507; }
+b506:;
+#line 113
+  v2646 = v2642 / v2635;
+#line 113
+  v2650_in = v2635; v2651_in = v2646; goto b508;
+b507:;
+  v2648 = v2642 / v2636;
+#line 115
+  v2650_in = v2648; v2651_in = v2636;
+b508:;
+#line 110
+  v2650 = v2650_in;
+#line 110
+  v2651 = v2651_in;
+#line 123
+  if (!(0x1p+129 < v2624_0)) { goto b510; }
+b509:;
+#line 124
+  v2655_0 = wi_sqrt(v2624_0);
+#line 124
+  v2657 = (v2651 * 0x1.20dd750429b6dp-01) / v2655_0;
+#line 124
+  v2789_in = v2657; goto b523;
+b510:;
+#line 310
+  v2659 = 0x1p+03 <= v2624_0;
+#line 310
+  if (v2659) { v2667_in = ((ptr)weft3_s0); v2668_in = ((ptr)weft3_s4); goto b515; }
+b511:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v2624_0) { v2667_in = ((ptr)weft3_s1); v2668_in = ((ptr)weft3_s5); goto b515; }
+b512:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v2624_0) { v2667_in = ((ptr)weft3_s2); v2668_in = ((ptr)weft3_s6); goto b515; }
+b513:;
+#line 319
+  if (v2630) { v2667_in = ((ptr)weft3_s3); v2668_in = ((ptr)weft3_s7); goto b515; }
+b514:;
+#line 319
+  v2667_in = (ptr)0; v2668_in = (ptr)0;
+b515:;
+#line 312
+  v2667 = v2667_in;
+#line 312
+  v2668 = v2668_in;
+#line 323
+  v2670 = 0x1p+00 / (v2624_0 * v2624_0);
+  v2672 = !(v2667 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v2672 & (!(v2668 == (ptr)0)))))) { goto b525; }
+b516:;
+#line 324
+  v2674 = *(f64*)v2667;
+#line 324
+  v2676 = *(f64*)(v2667 + 8ll);
+#line 324
+  v2678 = *(f64*)(v2667 + 16ll);
+#line 324
+  v2680 = *(f64*)(v2667 + 24ll);
+#line 324
+  v2682 = *(f64*)(v2667 + 32ll);
+#line 324
+  v2684 = *(f64*)(v2667 + 40ll);
+#line 324
+  v2691 = v2670 * (v2678 + (v2670 * (v2680 + (v2670 * (v2682 + (v2670 * v2684))))));
+  v2698 = *(f64*)v2668;
+#line 325
+  v2700 = *(f64*)(v2668 + 8ll);
+#line 325
+  v2702 = *(f64*)(v2668 + 16ll);
+#line 325
+  v2704 = *(f64*)(v2668 + 24ll);
+#line 325
+  v2706 = *(f64*)(v2668 + 32ll);
+#line 325
+  v2713 = v2670 * (v2700 + (v2670 * (v2702 + (v2670 * (v2704 + (v2670 * v2706))))));
+  v2718 = ((v2674 + (v2670 * (v2676 + v2691))) / ((v2670 * (v2698 + v2713)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v2659) { v2726_in = ((ptr)weft3_s8); v2727_in = ((ptr)weft3_s12); goto b521; }
+b517:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v2624_0) { v2726_in = ((ptr)weft3_s9); v2727_in = ((ptr)weft3_s13); goto b521; }
+b518:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v2624_0) { v2726_in = ((ptr)weft3_s10); v2727_in = ((ptr)weft3_s14); goto b521; }
+b519:;
+#line 421
+  if (v2630) { v2726_in = ((ptr)weft3_s11); v2727_in = ((ptr)weft3_s15); goto b521; }
+b520:;
+#line 421
+  v2726_in = (ptr)0; v2727_in = (ptr)0;
+b521:;
+#line 414
+  v2726 = v2726_in;
+#line 414
+  v2727 = v2727_in;
+#line 426
+  v2729 = !(v2726 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v2729 & (!(v2727 == (ptr)0)))))) { goto b524; }
+b522:;
+#line 426
+  v2731 = *(f64*)v2726;
+#line 426
+  v2733 = *(f64*)(v2726 + 8ll);
+#line 426
+  v2735 = *(f64*)(v2726 + 16ll);
+#line 426
+  v2737 = *(f64*)(v2726 + 24ll);
+#line 426
+  v2739 = *(f64*)(v2726 + 32ll);
+#line 426
+  v2741 = *(f64*)(v2726 + 40ll);
+#line 426
+  v2748 = v2670 * (v2735 + (v2670 * (v2737 + (v2670 * (v2739 + (v2670 * v2741))))));
+  v2755 = *(f64*)v2727;
+#line 427
+  v2757 = *(f64*)(v2727 + 8ll);
+#line 427
+  v2759 = *(f64*)(v2727 + 16ll);
+#line 427
+  v2761 = *(f64*)(v2727 + 24ll);
+#line 427
+  v2763 = *(f64*)(v2727 + 32ll);
+#line 427
+  v2765 = *(f64*)(v2727 + 40ll);
+#line 427
+  v2772 = v2670 * (v2759 + (v2670 * (v2761 + (v2670 * (v2763 + (v2670 * v2765))))));
+  v2779 = ((v2731 + (v2670 * (v2733 + v2748))) / ((v2670 * (v2755 + (v2670 * (v2757 + v2772)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v2785_0 = wi_sqrt(v2624_0);
+#line 128
+  v2787 = (((v2718 * v2651) - ((v2779 / v2624_0) * v2650)) * 0x1.20dd750429b6dp-01) / v2785_0;
+#line 128
+  v2789_in = v2787;
+b523:;
+#line 124
+  v2789 = v2789_in;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2830_in = v2789; goto b532;
+b524:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v2729)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b525:;
+#line 324
+  if (W_RARELY(!v2672)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b526:;
+#line 132
+  if (!(v2624_0 < 0x1p-13)) { goto b529; }
+b527:;
+#line 133
+  if (v2624_0 < 0x1p-27) { v2830_in = 0x1p+00; goto b532; }
+b528:;
+#line 136
+  v2797 = 0x1p+00 - ((v2624_0 * 0x1p-02) * v2624_0);
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2830_in = v2797; goto b532;
+b529:;
+#line 138 "math/j0.go"
+  v2799 = v2624_0 * v2624_0;
+  v2806 = v2799 * ((v2799 * ((v2799 * ((v2799 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v2813 = v2799 * ((v2799 * ((v2799 * ((v2799 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v2814 = v2813 + 0x1p+00;
+  if (!(v2624_0 < 0x1p+00)) { goto b531; }
+b530:;
+#line 142
+  v2820 = (v2799 * ((v2806 / v2814) + (-0x1p-02))) + 0x1p+00;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2830_in = v2820; goto b532;
+b531:;
+#line 144 "math/j0.go"
+  v2822 = v2624_0 * 0x1p-01;
+  v2828 = ((v2822 + 0x1p+00) * (0x1p+00 - v2822)) + (v2799 * (v2806 / v2814));
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2830_in = v2828;
+b532:;
+#line 200
+  v2830 = v2830_in;
+#line 217 "math/jn.go"
+  v2832 = (v2621 * v2830) / v2620;
+#line 217
+  v2834_in = v2832;
+b533:;
+#line 120
+  v2834 = v2834_in;
+#line 220
+  if (!v2063) { v2838_in = v2834; goto b535; }
+b534:;
+#line 221
+  v2836 = -v2834;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2838_in = v2836;
+b535:;
+#line 352
+  v2838 = v2838_in;
+#line 352
+  v5130_in = v2838; goto b946;
+b536:;
+#line 201
+  if (!(v0 == 56ll)) { goto b887; }
+b537:;
+#line 334
+  if (!(v14 == v14)) { v2848_in = 0ll; goto b539; }
+b538:;
+#line 337
+  v2846 = (i64)w_to_i64(w_fmin(w_fmax(v14, -0x1p+40), 0x1p+40));
+#line 352
+  v2848_in = v2846;
+b539:;
+#line 352
+  v2848 = v2848_in;
+#line 202
+  v7347 = v2848 % 8ll;
+#line 239 "math/jn.go"
+  v2850 = v12 < 0x0p+00;
+#line 239
+  if (v2850) { v4958_in = w_bits<f64>(0x7ff8000000000001ull); goto b886; }
+b540:;
+#line 39 "math/bits.go"
+  v2852 = v12 == v12;
+#line 239 "math/jn.go"
+  if (!v2852) { v4958_in = w_bits<f64>(0x7ff8000000000001ull); goto b886; }
+b541:;
+#line 56 "math/bits.go"
+  v2854 = 0x1.fffffffffffffp+1023 < v12;
+#line 241 "math/jn.go"
+  if (v2854) { v4958_in = 0x0p+00; goto b886; }
+b542:;
+#line 245
+  if (!(((i32)v7347) == 0)) { goto b606; }
+b543:;
+#line 174 "math/j0.go"
+  if (v2850) { v3266_in = w_bits<f64>(0x7ff8000000000001ull); goto b605; }
+b544:;
+#line 174
+  if (!v2852) { v3266_in = w_bits<f64>(0x7ff8000000000001ull); goto b605; }
+b545:;
+  if (v2854) { v3266_in = 0x0p+00; goto b605; }
+b546:;
+  v2861 = v12 == 0x0p+00;
+#line 178
+  if (v2861) { v3266_in = w_bits<f64>(0xfff0000000000000ull); goto b605; }
+b547:;
+#line 182
+  v2863 = 0x1p+01 <= v12;
+#line 182
+  if (!v2863) { goto b570; }
+b548:;
+#line 195
+  wi_sincos(v12, v2865_0, v2865_1);
+  v2868 = v2865_0 - v2865_1;
+  v2869 = v2865_0 + v2865_1;
+#line 203
+  if (!(v12 < 0x1.fffffffffffffp+1022)) { v2883_in = v2868; v2884_in = v2869; goto b552; }
+b549:;
+#line 204
+  v2873_0 = wi_cos(v12 + v12);
+#line 204
+  v2875 = -v2873_0;
+  if (!((v2865_0 * v2865_1) < 0x0p+00)) { goto b551; }
+b550:;
+#line 206
+  v2879 = v2875 / v2868;
+#line 206
+  v2883_in = v2868; v2884_in = v2879; goto b552;
+b551:;
+  v2881 = v2875 / v2869;
+#line 208
+  v2883_in = v2881; v2884_in = v2869;
+b552:;
+#line 203
+  v2883 = v2883_in;
+#line 203
+  v2884 = v2884_in;
+#line 212
+  if (!(0x1p+129 < v12)) { goto b554; }
+b553:;
+#line 213
+  v2888_0 = wi_sqrt(v12);
+#line 213
+  v2890 = (v2883 * 0x1.20dd750429b6dp-01) / v2888_0;
+#line 213
+  v3022_in = v2890; goto b567;
+b554:;
+#line 310
+  v2892 = 0x1p+03 <= v12;
+#line 310
+  if (v2892) { v2900_in = ((ptr)weft3_s0); v2901_in = ((ptr)weft3_s4); goto b559; }
+b555:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v12) { v2900_in = ((ptr)weft3_s1); v2901_in = ((ptr)weft3_s5); goto b559; }
+b556:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v12) { v2900_in = ((ptr)weft3_s2); v2901_in = ((ptr)weft3_s6); goto b559; }
+b557:;
+#line 319
+  if (v2863) { v2900_in = ((ptr)weft3_s3); v2901_in = ((ptr)weft3_s7); goto b559; }
+b558:;
+#line 319
+  v2900_in = (ptr)0; v2901_in = (ptr)0;
+b559:;
+#line 312
+  v2900 = v2900_in;
+#line 312
+  v2901 = v2901_in;
+#line 323
+  v2903 = 0x1p+00 / (v12 * v12);
+  v2905 = !(v2900 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v2905 & (!(v2901 == (ptr)0)))))) { goto b569; }
+b560:;
+#line 324
+  v2907 = *(f64*)v2900;
+#line 324
+  v2909 = *(f64*)(v2900 + 8ll);
+#line 324
+  v2911 = *(f64*)(v2900 + 16ll);
+#line 324
+  v2913 = *(f64*)(v2900 + 24ll);
+#line 324
+  v2915 = *(f64*)(v2900 + 32ll);
+#line 324
+  v2917 = *(f64*)(v2900 + 40ll);
+#line 324
+  v2924 = v2903 * (v2911 + (v2903 * (v2913 + (v2903 * (v2915 + (v2903 * v2917))))));
+  v2931 = *(f64*)v2901;
+#line 325
+  v2933 = *(f64*)(v2901 + 8ll);
+#line 325
+  v2935 = *(f64*)(v2901 + 16ll);
+#line 325
+  v2937 = *(f64*)(v2901 + 24ll);
+#line 325
+  v2939 = *(f64*)(v2901 + 32ll);
+#line 325
+  v2946 = v2903 * (v2933 + (v2903 * (v2935 + (v2903 * (v2937 + (v2903 * v2939))))));
+  v2951 = ((v2907 + (v2903 * (v2909 + v2924))) / ((v2903 * (v2931 + v2946)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v2892) { v2959_in = ((ptr)weft3_s8); v2960_in = ((ptr)weft3_s12); goto b565; }
+b561:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v12) { v2959_in = ((ptr)weft3_s9); v2960_in = ((ptr)weft3_s13); goto b565; }
+b562:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v12) { v2959_in = ((ptr)weft3_s10); v2960_in = ((ptr)weft3_s14); goto b565; }
+b563:;
+#line 421
+  if (v2863) { v2959_in = ((ptr)weft3_s11); v2960_in = ((ptr)weft3_s15); goto b565; }
+b564:;
+#line 421
+  v2959_in = (ptr)0; v2960_in = (ptr)0;
+b565:;
+#line 414
+  v2959 = v2959_in;
+#line 414
+  v2960 = v2960_in;
+#line 426
+  v2962 = !(v2959 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v2962 & (!(v2960 == (ptr)0)))))) { goto b568; }
+b566:;
+#line 426
+  v2964 = *(f64*)v2959;
+#line 426
+  v2966 = *(f64*)(v2959 + 8ll);
+#line 426
+  v2968 = *(f64*)(v2959 + 16ll);
+#line 426
+  v2970 = *(f64*)(v2959 + 24ll);
+#line 426
+  v2972 = *(f64*)(v2959 + 32ll);
+#line 426
+  v2974 = *(f64*)(v2959 + 40ll);
+#line 426
+  v2981 = v2903 * (v2968 + (v2903 * (v2970 + (v2903 * (v2972 + (v2903 * v2974))))));
+  v2988 = *(f64*)v2960;
+#line 427
+  v2990 = *(f64*)(v2960 + 8ll);
+#line 427
+  v2992 = *(f64*)(v2960 + 16ll);
+#line 427
+  v2994 = *(f64*)(v2960 + 24ll);
+#line 427
+  v2996 = *(f64*)(v2960 + 32ll);
+#line 427
+  v2998 = *(f64*)(v2960 + 40ll);
+#line 427
+  v3005 = v2903 * (v2992 + (v2903 * (v2994 + (v2903 * (v2996 + (v2903 * v2998))))));
+  v3012 = ((v2964 + (v2903 * (v2966 + v2981))) / ((v2903 * (v2988 + (v2903 * (v2990 + v3005)))) + 0x1p+00)) + (-0x1p-03);
+#line 217
+  v3018_0 = wi_sqrt(v12);
+#line 217
+  v3020 = (((v2951 * v2883) + ((v3012 / v12) * v2884)) * 0x1.20dd750429b6dp-01) / v3018_0;
+#line 217
+  v3022_in = v3020;
+b567:;
+#line 213
+  v3022 = v3022_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3266_in = v3022; goto b605;
+b568:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v2962)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b569:;
+#line 324
+  if (W_RARELY(!v2905)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b570:;
+#line 221
+  if (!(v12 <= 0x1p-27)) { goto b572; }
+b571:;
+#line 222
+  v3026_0 = wi_log(v12);
+#line 222
+  v3029 = (v3026_0 * 0x1.45f306dc9c883p-01) + (-0x1.2e4d699cbd01fp-04);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3266_in = v3029; goto b605;
+b572:;
+#line 224 "math/j0.go"
+  v3031 = v12 * v12;
+  v3038 = v3031 * ((v3031 * ((v3031 * ((v3031 * (-0x1.5e43d693fb3c8p-35)) + 0x1.500573b4eabd4p-26)) + (-0x1.ffea773d25cadp-19))) + 0x1.6c54d20b29b6bp-12);
+  v3050 = v3031 * ((v3031 * ((v3031 * ((v3031 * 0x1.e50183bd6d9efp-32) + 0x1.1642d7ff202fdp-22)) + 0x1.3ecbbf578c6c1p-14)) + 0x1.a127091c9c71ap-07);
+  v3052 = ((v3031 * ((v3031 * (v3038 + (-0x1.c4ce8b16cfa97p-07))) + 0x1.69d019de9e3fcp-03)) + (-0x1.2e4d699cbd01fp-04)) / (v3050 + 0x1p+00);
+#line 95
+  if (!v2852) { v3259_in = v12; goto b604; }
+b573:;
+#line 52 "math/bits.go"
+  v3054_0 = wi_fabs(v12);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v3054_0) { v3259_in = 0x0p+00; goto b604; }
+b574:;
+  if (v2861) { v3259_in = 0x1p+00; goto b604; }
+b575:;
+#line 104
+  v3059 = 0x1p+01 <= v3054_0;
+#line 104
+  if (!v3059) { goto b598; }
+b576:;
+#line 105
+  wi_sincos(v3054_0, v3061_0, v3061_1);
+  v3064 = v3061_0 - v3061_1;
+  v3065 = v3061_0 + v3061_1;
+#line 110
+  if (!(v3054_0 < 0x1.fffffffffffffp+1022)) { v3079_in = v3064; v3080_in = v3065; goto b580; }
+b577:;
+#line 111
+  v3069_0 = wi_cos(v3054_0 + v3054_0);
+#line 111
+  v3071 = -v3069_0;
+  if (!((v3061_0 * v3061_1) < 0x0p+00)) { goto b579; }
+b578:;
+#line 113
+  v3075 = v3071 / v3064;
+#line 113
+  v3079_in = v3064; v3080_in = v3075; goto b580;
+b579:;
+  v3077 = v3071 / v3065;
+#line 115
+  v3079_in = v3077; v3080_in = v3065;
+b580:;
+#line 110
+  v3079 = v3079_in;
+#line 110
+  v3080 = v3080_in;
+#line 123
+  if (!(0x1p+129 < v3054_0)) { goto b582; }
+b581:;
+#line 124
+  v3084_0 = wi_sqrt(v3054_0);
+#line 124
+  v3086 = (v3080 * 0x1.20dd750429b6dp-01) / v3084_0;
+#line 124
+  v3218_in = v3086; goto b595;
+b582:;
+#line 310
+  v3088 = 0x1p+03 <= v3054_0;
+#line 310
+  if (v3088) { v3096_in = ((ptr)weft3_s0); v3097_in = ((ptr)weft3_s4); goto b587; }
+b583:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v3054_0) { v3096_in = ((ptr)weft3_s1); v3097_in = ((ptr)weft3_s5); goto b587; }
+b584:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v3054_0) { v3096_in = ((ptr)weft3_s2); v3097_in = ((ptr)weft3_s6); goto b587; }
+b585:;
+#line 319
+  if (v3059) { v3096_in = ((ptr)weft3_s3); v3097_in = ((ptr)weft3_s7); goto b587; }
+b586:;
+#line 319
+  v3096_in = (ptr)0; v3097_in = (ptr)0;
+b587:;
+#line 312
+  v3096 = v3096_in;
+#line 312
+  v3097 = v3097_in;
+#line 323
+  v3099 = 0x1p+00 / (v3054_0 * v3054_0);
+  v3101 = !(v3096 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v3101 & (!(v3097 == (ptr)0)))))) { goto b597; }
+b588:;
+#line 324
+  v3103 = *(f64*)v3096;
+#line 324
+  v3105 = *(f64*)(v3096 + 8ll);
+#line 324
+  v3107 = *(f64*)(v3096 + 16ll);
+#line 324
+  v3109 = *(f64*)(v3096 + 24ll);
+#line 324
+  v3111 = *(f64*)(v3096 + 32ll);
+#line 324
+  v3113 = *(f64*)(v3096 + 40ll);
+#line 324
+  v3120 = v3099 * (v3107 + (v3099 * (v3109 + (v3099 * (v3111 + (v3099 * v3113))))));
+  v3127 = *(f64*)v3097;
+#line 325
+  v3129 = *(f64*)(v3097 + 8ll);
+#line 325
+  v3131 = *(f64*)(v3097 + 16ll);
+#line 325
+  v3133 = *(f64*)(v3097 + 24ll);
+#line 325
+  v3135 = *(f64*)(v3097 + 32ll);
+#line 325
+  v3142 = v3099 * (v3129 + (v3099 * (v3131 + (v3099 * (v3133 + (v3099 * v3135))))));
+  v3147 = ((v3103 + (v3099 * (v3105 + v3120))) / ((v3099 * (v3127 + v3142)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v3088) { v3155_in = ((ptr)weft3_s8); v3156_in = ((ptr)weft3_s12); goto b593; }
+b589:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v3054_0) { v3155_in = ((ptr)weft3_s9); v3156_in = ((ptr)weft3_s13); goto b593; }
+b590:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v3054_0) { v3155_in = ((ptr)weft3_s10); v3156_in = ((ptr)weft3_s14); goto b593; }
+b591:;
+#line 421
+  if (v3059) { v3155_in = ((ptr)weft3_s11); v3156_in = ((ptr)weft3_s15); goto b593; }
+b592:;
+#line 421
+  v3155_in = (ptr)0; v3156_in = (ptr)0;
+b593:;
+#line 414
+  v3155 = v3155_in;
+#line 414
+  v3156 = v3156_in;
+#line 426
+  v3158 = !(v3155 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v3158 & (!(v3156 == (ptr)0)))))) { goto b596; }
+b594:;
+#line 426
+  v3160 = *(f64*)v3155;
+#line 426
+  v3162 = *(f64*)(v3155 + 8ll);
+#line 426
+  v3164 = *(f64*)(v3155 + 16ll);
+#line 426
+  v3166 = *(f64*)(v3155 + 24ll);
+#line 426
+  v3168 = *(f64*)(v3155 + 32ll);
+#line 426
+  v3170 = *(f64*)(v3155 + 40ll);
+#line 426
+  v3177 = v3099 * (v3164 + (v3099 * (v3166 + (v3099 * (v3168 + (v3099 * v3170))))));
+  v3184 = *(f64*)v3156;
+#line 427
+  v3186 = *(f64*)(v3156 + 8ll);
+#line 427
+  v3188 = *(f64*)(v3156 + 16ll);
+#line 427
+  v3190 = *(f64*)(v3156 + 24ll);
+#line 427
+  v3192 = *(f64*)(v3156 + 32ll);
+#line 427
+  v3194 = *(f64*)(v3156 + 40ll);
+#line 427
+  v3201 = v3099 * (v3188 + (v3099 * (v3190 + (v3099 * (v3192 + (v3099 * v3194))))));
+  v3208 = ((v3160 + (v3099 * (v3162 + v3177))) / ((v3099 * (v3184 + (v3099 * (v3186 + v3201)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v3214_0 = wi_sqrt(v3054_0);
+#line 128
+  v3216 = (((v3147 * v3080) - ((v3208 / v3054_0) * v3079)) * 0x1.20dd750429b6dp-01) / v3214_0;
+#line 128
+  v3218_in = v3216;
+b595:;
+#line 124
+  v3218 = v3218_in;
+#line 246 "math/jn.go"
+  v3259_in = v3218; goto b604;
+b596:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v3158)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b597:;
+#line 324
+  if (W_RARELY(!v3101)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b598:;
+#line 132
+  if (!(v3054_0 < 0x1p-13)) { goto b601; }
+b599:;
+#line 133
+  if (v3054_0 < 0x1p-27) { v3259_in = 0x1p+00; goto b604; }
+b600:;
+#line 136
+  v3226 = 0x1p+00 - ((v3054_0 * 0x1p-02) * v3054_0);
+#line 246 "math/jn.go"
+  v3259_in = v3226; goto b604;
+b601:;
+#line 138 "math/j0.go"
+  v3228 = v3054_0 * v3054_0;
+  v3235 = v3228 * ((v3228 * ((v3228 * ((v3228 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v3242 = v3228 * ((v3228 * ((v3228 * ((v3228 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v3243 = v3242 + 0x1p+00;
+  if (!(v3054_0 < 0x1p+00)) { goto b603; }
+b602:;
+#line 142
+  v3249 = (v3228 * ((v3235 / v3243) + (-0x1p-02))) + 0x1p+00;
+#line 246 "math/jn.go"
+  v3259_in = v3249; goto b604;
+b603:;
+#line 144 "math/j0.go"
+  v3251 = v3054_0 * 0x1p-01;
+  v3257 = ((v3251 + 0x1p+00) * (0x1p+00 - v3251)) + (v3228 * (v3235 / v3243));
+#line 246 "math/jn.go"
+  v3259_in = v3257;
+b604:;
+#line 246
+  v3259 = v3259_in;
+#line 227 "math/j0.go"
+  v3261_0 = wi_log(v12);
+#line 227
+  v3264 = v3052 + ((v3259 * 0x1.45f306dc9c883p-01) * v3261_0);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3266_in = v3264;
+b605:;
+#line 202
+  v3266 = v3266_in;
+#line 352
+  v4958_in = v3266; goto b886;
+b606:;
+#line 248 "math/jn.go"
+  v3268 = v12 == 0x0p+00;
+#line 248
+  if (!v3268) { goto b610; }
+b607:;
+#line 249
+  if (!(((i32)v7347) < 0)) { v4958_in = w_bits<f64>(0xfff0000000000000ull); goto b886; }
+b608:;
+#line 249
+  if ((((i32)v7347) & 1) == 1) { v4958_in = w_bits<f64>(0x7ff0000000000000ull); goto b886; }
+b609:;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4958_in = w_bits<f64>(0xfff0000000000000ull); goto b886;
+b610:;
+#line 255 "math/jn.go"
+  if (!(((i32)v7347) < 0)) { goto b614; }
+b611:;
+#line 256
+  v7451 = w_veil(w.launch, 0ll);
+#line 256
+  v3278 = (i64)((u64)v7451 - (u64)v7347);
+  if (!((((i32)v3278) & 1) == 1)) { goto b613; }
+b612:;
+#line 257
+  v7362 = (i32)v3278;
+#line 257
+  v7086_in = v7362; v3284_in = true; goto b615;
+b613:;
+#line 257
+  v7363 = (i32)v3278;
+#line 257
+  v7086_in = v7363; v3284_in = false; goto b615;
+b614:;
+#line 257
+  v7364 = (i32)v7347;
+#line 257
+  v7086_in = v7364; v3284_in = false;
+b615:;
+#line 257
+  v7086 = v7086_in;
+#line 255
+  v3284 = v3284_in;
+#line 261
+  if (!(v7086 == 1)) { goto b745; }
+b616:;
+#line 262
+  if (!v3284) { goto b681; }
+b617:;
+#line 173 "math/j1.go"
+  if (v2850) { v3690_in = w_bits<f64>(0x7ff8000000000001ull); goto b680; }
+b618:;
+#line 173
+  if (!v2852) { v3690_in = w_bits<f64>(0x7ff8000000000001ull); goto b680; }
+b619:;
+  if (v2854) { v3690_in = 0x0p+00; goto b680; }
+b620:;
+  if (v3268) { v3690_in = w_bits<f64>(0xfff0000000000000ull); goto b680; }
+b621:;
+#line 181
+  v3292 = 0x1p+01 <= v12;
+#line 181
+  if (!v3292) { goto b644; }
+b622:;
+#line 182
+  wi_sincos(v12, v3294_0, v3294_1);
+  v3298 = (-v3294_0) - v3294_1;
+  v3299 = v3294_0 - v3294_1;
+#line 187
+  if (!(v12 < 0x1.fffffffffffffp+1022)) { v3312_in = v3298; v3313_in = v3299; goto b626; }
+b623:;
+#line 188
+  v3303_0 = wi_cos(v12 + v12);
+  if (!(0x0p+00 < (v3294_0 * v3294_1))) { goto b625; }
+b624:;
+#line 190
+  v3308 = v3303_0 / v3298;
+#line 190
+  v3312_in = v3298; v3313_in = v3308; goto b626;
+b625:;
+  v3310 = v3303_0 / v3299;
+#line 192
+  v3312_in = v3310; v3313_in = v3299;
+b626:;
+#line 187
+  v3312 = v3312_in;
+#line 187
+  v3313 = v3313_in;
+#line 207
+  if (!(0x1p+129 < v12)) { goto b628; }
+b627:;
+#line 208
+  v3317_0 = wi_sqrt(v12);
+#line 208
+  v3319 = (v3312 * 0x1.20dd750429b6dp-01) / v3317_0;
+#line 208
+  v3451_in = v3319; goto b641;
+b628:;
+#line 305
+  v3321 = 0x1p+03 <= v12;
+#line 305
+  if (v3321) { v3329_in = ((ptr)weft3_s16); v3330_in = ((ptr)weft3_s20); goto b633; }
+b629:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v12) { v3329_in = ((ptr)weft3_s17); v3330_in = ((ptr)weft3_s21); goto b633; }
+b630:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v12) { v3329_in = ((ptr)weft3_s18); v3330_in = ((ptr)weft3_s22); goto b633; }
+b631:;
+#line 314
+  if (v3292) { v3329_in = ((ptr)weft3_s19); v3330_in = ((ptr)weft3_s23); goto b633; }
+b632:;
+#line 314
+  v3329_in = (ptr)0; v3330_in = (ptr)0;
+b633:;
+#line 307
+  v3329 = v3329_in;
+#line 307
+  v3330 = v3330_in;
+#line 318
+  v3332 = 0x1p+00 / (v12 * v12);
+  v3334 = !(v3329 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v3334 & (!(v3330 == (ptr)0)))))) { goto b643; }
+b634:;
+#line 319
+  v3336 = *(f64*)v3329;
+#line 319
+  v3338 = *(f64*)(v3329 + 8ll);
+#line 319
+  v3340 = *(f64*)(v3329 + 16ll);
+#line 319
+  v3342 = *(f64*)(v3329 + 24ll);
+#line 319
+  v3344 = *(f64*)(v3329 + 32ll);
+#line 319
+  v3346 = *(f64*)(v3329 + 40ll);
+#line 319
+  v3353 = v3332 * (v3340 + (v3332 * (v3342 + (v3332 * (v3344 + (v3332 * v3346))))));
+  v3360 = *(f64*)v3330;
+#line 320
+  v3362 = *(f64*)(v3330 + 8ll);
+#line 320
+  v3364 = *(f64*)(v3330 + 16ll);
+#line 320
+  v3366 = *(f64*)(v3330 + 24ll);
+#line 320
+  v3368 = *(f64*)(v3330 + 32ll);
+#line 320
+  v3375 = v3332 * (v3362 + (v3332 * (v3364 + (v3332 * (v3366 + (v3332 * v3368))))));
+  v3380 = ((v3336 + (v3332 * (v3338 + v3353))) / ((v3332 * (v3360 + v3375)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v3321) { v3388_in = ((ptr)weft3_s24); v3389_in = ((ptr)weft3_s28); goto b639; }
+b635:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v12) { v3388_in = ((ptr)weft3_s25); v3389_in = ((ptr)weft3_s29); goto b639; }
+b636:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v12) { v3388_in = ((ptr)weft3_s26); v3389_in = ((ptr)weft3_s30); goto b639; }
+b637:;
+#line 416
+  if (v3292) { v3388_in = ((ptr)weft3_s27); v3389_in = ((ptr)weft3_s31); goto b639; }
+b638:;
+#line 416
+  v3388_in = (ptr)0; v3389_in = (ptr)0;
+b639:;
+#line 409
+  v3388 = v3388_in;
+#line 409
+  v3389 = v3389_in;
+#line 421
+  v3391 = !(v3388 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v3391 & (!(v3389 == (ptr)0)))))) { goto b642; }
+b640:;
+#line 421
+  v3393 = *(f64*)v3388;
+#line 421
+  v3395 = *(f64*)(v3388 + 8ll);
+#line 421
+  v3397 = *(f64*)(v3388 + 16ll);
+#line 421
+  v3399 = *(f64*)(v3388 + 24ll);
+#line 421
+  v3401 = *(f64*)(v3388 + 32ll);
+#line 421
+  v3403 = *(f64*)(v3388 + 40ll);
+#line 421
+  v3410 = v3332 * (v3397 + (v3332 * (v3399 + (v3332 * (v3401 + (v3332 * v3403))))));
+  v3417 = *(f64*)v3389;
+#line 422
+  v3419 = *(f64*)(v3389 + 8ll);
+#line 422
+  v3421 = *(f64*)(v3389 + 16ll);
+#line 422
+  v3423 = *(f64*)(v3389 + 24ll);
+#line 422
+  v3425 = *(f64*)(v3389 + 32ll);
+#line 422
+  v3427 = *(f64*)(v3389 + 40ll);
+#line 422
+  v3434 = v3332 * (v3421 + (v3332 * (v3423 + (v3332 * (v3425 + (v3332 * v3427))))));
+  v3441 = ((v3393 + (v3332 * (v3395 + v3410))) / ((v3332 * (v3417 + (v3332 * (v3419 + v3434)))) + 0x1p+00)) + 0x1.8p-02;
+#line 212
+  v3447_0 = wi_sqrt(v12);
+#line 212
+  v3449 = (((v3380 * v3312) + ((v3441 / v12) * v3313)) * 0x1.20dd750429b6dp-01) / v3447_0;
+#line 212
+  v3451_in = v3449;
+b641:;
+#line 208
+  v3451 = v3451_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3690_in = v3451; goto b680;
+b642:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v3391)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b643:;
+#line 319
+  if (W_RARELY(!v3334)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b644:;
+#line 216
+  if (!(v12 <= 0x1p-54)) { goto b646; }
+b645:;
+#line 217
+  v3455 = (-0x1.45f306dc9c883p-01) / v12;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3690_in = v3455; goto b680;
+b646:;
+#line 219 "math/j1.go"
+  v3457 = v12 * v12;
+  v3464 = v3457 * ((v3457 * ((v3457 * ((v3457 * (-0x1.8ac00569105b8p-24)) + 0x1.8ab038fa6b88ep-16)) + (-0x1.f55e54844f50fp-10))) + 0x1.9d3c776292cd1p-05);
+  v3472 = v3457 * ((v3457 * ((v3457 * ((v3457 * 0x1.25039daca772ap-36) + 0x1.abf1d5ba69a86p-28)) + 0x1.6c05a894e8ca6p-20)) + 0x1.a8c896c257764p-13);
+  v3477 = v12 * ((v3464 + (-0x1.91866143cbc8ap-03)) / ((v3457 * (v3472 + 0x1.4650d3f4da9fp-06)) + 0x1p+00));
+#line 92
+  if (!v2852) { v3681_in = v12; goto b679; }
+b647:;
+#line 52 "math/bits.go"
+  v3479_0 = wi_fabs(v12);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v3479_0) { v3681_in = 0x0p+00; goto b679; }
+b648:;
+#line 94
+  if (v3268) { v3681_in = 0x0p+00; goto b679; }
+b649:;
+#line 99
+  if (!v2850) { v3487_in = v12; v3488_in = false; goto b651; }
+b650:;
+#line 100
+  v3485 = -v12;
+  v3487_in = v3485; v3488_in = true;
+b651:;
+#line 99
+  v3487 = v3487_in;
+#line 99
+  v3488 = v3488_in;
+#line 103
+  v3489 = 0x1p+01 <= v3487;
+#line 103
+  if (!v3489) { goto b675; }
+b652:;
+#line 104
+  wi_sincos(v3487, v3491_0, v3491_1);
+  v3495 = (-v3491_0) - v3491_1;
+  v3496 = v3491_0 - v3491_1;
+#line 109
+  if (!(v3487 < 0x1.fffffffffffffp+1022)) { v3509_in = v3495; v3510_in = v3496; goto b656; }
+b653:;
+#line 110
+  v3500_0 = wi_cos(v3487 + v3487);
+  if (!(0x0p+00 < (v3491_0 * v3491_1))) { goto b655; }
+b654:;
+#line 112
+  v3505 = v3500_0 / v3495;
+#line 112
+  v3509_in = v3495; v3510_in = v3505; goto b656;
+b655:;
+  v3507 = v3500_0 / v3496;
+#line 114
+  v3509_in = v3507; v3510_in = v3496;
+b656:;
+#line 109
+  v3509 = v3509_in;
+#line 109
+  v3510 = v3510_in;
+#line 122
+  if (!(0x1p+129 < v3487)) { goto b658; }
+b657:;
+#line 123
+  v3514_0 = wi_sqrt(v3487);
+#line 123
+  v3516 = (v3510 * 0x1.20dd750429b6dp-01) / v3514_0;
+#line 123
+  v3648_in = v3516; goto b671;
+b658:;
+#line 305
+  v3518 = 0x1p+03 <= v3487;
+#line 305
+  if (v3518) { v3526_in = ((ptr)weft3_s16); v3527_in = ((ptr)weft3_s20); goto b663; }
+b659:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v3487) { v3526_in = ((ptr)weft3_s17); v3527_in = ((ptr)weft3_s21); goto b663; }
+b660:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v3487) { v3526_in = ((ptr)weft3_s18); v3527_in = ((ptr)weft3_s22); goto b663; }
+b661:;
+#line 314
+  if (v3489) { v3526_in = ((ptr)weft3_s19); v3527_in = ((ptr)weft3_s23); goto b663; }
+b662:;
+#line 314
+  v3526_in = (ptr)0; v3527_in = (ptr)0;
+b663:;
+#line 307
+  v3526 = v3526_in;
+#line 307
+  v3527 = v3527_in;
+#line 318
+  v3529 = 0x1p+00 / (v3487 * v3487);
+  v3531 = !(v3526 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v3531 & (!(v3527 == (ptr)0)))))) { goto b674; }
+b664:;
+#line 319
+  v3533 = *(f64*)v3526;
+#line 319
+  v3535 = *(f64*)(v3526 + 8ll);
+#line 319
+  v3537 = *(f64*)(v3526 + 16ll);
+#line 319
+  v3539 = *(f64*)(v3526 + 24ll);
+#line 319
+  v3541 = *(f64*)(v3526 + 32ll);
+#line 319
+  v3543 = *(f64*)(v3526 + 40ll);
+#line 319
+  v3550 = v3529 * (v3537 + (v3529 * (v3539 + (v3529 * (v3541 + (v3529 * v3543))))));
+  v3557 = *(f64*)v3527;
+#line 320
+  v3559 = *(f64*)(v3527 + 8ll);
+#line 320
+  v3561 = *(f64*)(v3527 + 16ll);
+#line 320
+  v3563 = *(f64*)(v3527 + 24ll);
+#line 320
+  v3565 = *(f64*)(v3527 + 32ll);
+#line 320
+  v3572 = v3529 * (v3559 + (v3529 * (v3561 + (v3529 * (v3563 + (v3529 * v3565))))));
+  v3577 = ((v3533 + (v3529 * (v3535 + v3550))) / ((v3529 * (v3557 + v3572)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v3518) { v3585_in = ((ptr)weft3_s24); v3586_in = ((ptr)weft3_s28); goto b669; }
+b665:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v3487) { v3585_in = ((ptr)weft3_s25); v3586_in = ((ptr)weft3_s29); goto b669; }
+b666:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v3487) { v3585_in = ((ptr)weft3_s26); v3586_in = ((ptr)weft3_s30); goto b669; }
+b667:;
+#line 416
+  if (v3489) { v3585_in = ((ptr)weft3_s27); v3586_in = ((ptr)weft3_s31); goto b669; }
+b668:;
+#line 416
+  v3585_in = (ptr)0; v3586_in = (ptr)0;
+b669:;
+#line 409
+  v3585 = v3585_in;
+#line 409
+  v3586 = v3586_in;
+#line 421
+  v3588 = !(v3585 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v3588 & (!(v3586 == (ptr)0)))))) { goto b673; }
+b670:;
+#line 421
+  v3590 = *(f64*)v3585;
+#line 421
+  v3592 = *(f64*)(v3585 + 8ll);
+#line 421
+  v3594 = *(f64*)(v3585 + 16ll);
+#line 421
+  v3596 = *(f64*)(v3585 + 24ll);
+#line 421
+  v3598 = *(f64*)(v3585 + 32ll);
+#line 421
+  v3600 = *(f64*)(v3585 + 40ll);
+#line 421
+  v3607 = v3529 * (v3594 + (v3529 * (v3596 + (v3529 * (v3598 + (v3529 * v3600))))));
+  v3614 = *(f64*)v3586;
+#line 422
+  v3616 = *(f64*)(v3586 + 8ll);
+#line 422
+  v3618 = *(f64*)(v3586 + 16ll);
+#line 422
+  v3620 = *(f64*)(v3586 + 24ll);
+#line 422
+  v3622 = *(f64*)(v3586 + 32ll);
+#line 422
+  v3624 = *(f64*)(v3586 + 40ll);
+#line 422
+  v3631 = v3529 * (v3618 + (v3529 * (v3620 + (v3529 * (v3622 + (v3529 * v3624))))));
+  v3638 = ((v3590 + (v3529 * (v3592 + v3607))) / ((v3529 * (v3614 + (v3529 * (v3616 + v3631)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v3644_0 = wi_sqrt(v3487);
+#line 127
+  v3646 = (((v3577 * v3510) - ((v3638 / v3487) * v3509)) * 0x1.20dd750429b6dp-01) / v3644_0;
+#line 127
+  v3648_in = v3646;
+b671:;
+#line 123
+  v3648 = v3648_in;
+#line 129
+  if (!v3488) { v3681_in = v3648; goto b679; }
+b672:;
+#line 130
+  v3650 = -v3648;
+#line 263 "math/jn.go"
+  v3681_in = v3650; goto b679;
+b673:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v3588)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b674:;
+#line 319
+  if (W_RARELY(!v3531)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b675:;
+#line 134
+  if (!(v3487 < 0x1p-27)) { goto b677; }
+b676:;
+#line 135
+  v3654 = v3487 * 0x1p-01;
+#line 263 "math/jn.go"
+  v3681_in = v3654; goto b679;
+b677:;
+#line 137 "math/j1.go"
+  v3656 = v3487 * v3487;
+  v3663 = v3656 * ((v3656 * ((v3656 * ((v3656 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v3670 = v3656 * ((v3656 * ((v3656 * ((v3656 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v3677 = (v3487 * 0x1p-01) + ((v3663 * v3487) / ((v3656 * (v3670 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v3488) { v3681_in = v3677; goto b679; }
+b678:;
+#line 143
+  v3679 = -v3677;
+#line 263 "math/jn.go"
+  v3681_in = v3679;
+b679:;
+#line 263
+  v3681 = v3681_in;
+#line 222 "math/j1.go"
+  v3682_0 = wi_log(v12);
+#line 222
+  v3688 = v3477 + (((v3681 * v3682_0) - (0x1p+00 / v12)) * 0x1.45f306dc9c883p-01);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3690_in = v3688;
+b680:;
+#line 202
+  v3690 = v3690_in;
+#line 263 "math/jn.go"
+  v3691 = -v3690;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4958_in = v3691; goto b886;
+b681:;
+#line 173 "math/j1.go"
+  if (v2850) { v4095_in = w_bits<f64>(0x7ff8000000000001ull); goto b744; }
+b682:;
+#line 173
+  if (!v2852) { v4095_in = w_bits<f64>(0x7ff8000000000001ull); goto b744; }
+b683:;
+  if (v2854) { v4095_in = 0x0p+00; goto b744; }
+b684:;
+  if (v3268) { v4095_in = w_bits<f64>(0xfff0000000000000ull); goto b744; }
+b685:;
+#line 181
+  v3697 = 0x1p+01 <= v12;
+#line 181
+  if (!v3697) { goto b708; }
+b686:;
+#line 182
+  wi_sincos(v12, v3699_0, v3699_1);
+  v3703 = (-v3699_0) - v3699_1;
+  v3704 = v3699_0 - v3699_1;
+#line 187
+  if (!(v12 < 0x1.fffffffffffffp+1022)) { v3717_in = v3703; v3718_in = v3704; goto b690; }
+b687:;
+#line 188
+  v3708_0 = wi_cos(v12 + v12);
+  if (!(0x0p+00 < (v3699_0 * v3699_1))) { goto b689; }
+b688:;
+#line 190
+  v3713 = v3708_0 / v3703;
+#line 190
+  v3717_in = v3703; v3718_in = v3713; goto b690;
+b689:;
+  v3715 = v3708_0 / v3704;
+#line 192
+  v3717_in = v3715; v3718_in = v3704;
+b690:;
+#line 187
+  v3717 = v3717_in;
+#line 187
+  v3718 = v3718_in;
+#line 207
+  if (!(0x1p+129 < v12)) { goto b692; }
+b691:;
+#line 208
+  v3722_0 = wi_sqrt(v12);
+#line 208
+  v3724 = (v3717 * 0x1.20dd750429b6dp-01) / v3722_0;
+#line 208
+  v3856_in = v3724; goto b705;
+b692:;
+#line 305
+  v3726 = 0x1p+03 <= v12;
+#line 305
+  if (v3726) { v3734_in = ((ptr)weft3_s16); v3735_in = ((ptr)weft3_s20); goto b697; }
+b693:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v12) { v3734_in = ((ptr)weft3_s17); v3735_in = ((ptr)weft3_s21); goto b697; }
+b694:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v12) { v3734_in = ((ptr)weft3_s18); v3735_in = ((ptr)weft3_s22); goto b697; }
+b695:;
+#line 314
+  if (v3697) { v3734_in = ((ptr)weft3_s19); v3735_in = ((ptr)weft3_s23); goto b697; }
+b696:;
+#line 314
+  v3734_in = (ptr)0; v3735_in = (ptr)0;
+b697:;
+#line 307
+  v3734 = v3734_in;
+#line 307
+  v3735 = v3735_in;
+#line 318
+  v3737 = 0x1p+00 / (v12 * v12);
+  v3739 = !(v3734 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v3739 & (!(v3735 == (ptr)0)))))) { goto b707; }
+b698:;
+#line 319
+  v3741 = *(f64*)v3734;
+#line 319
+  v3743 = *(f64*)(v3734 + 8ll);
+#line 319
+  v3745 = *(f64*)(v3734 + 16ll);
+#line 319
+  v3747 = *(f64*)(v3734 + 24ll);
+#line 319
+  v3749 = *(f64*)(v3734 + 32ll);
+#line 319
+  v3751 = *(f64*)(v3734 + 40ll);
+#line 319
+  v3758 = v3737 * (v3745 + (v3737 * (v3747 + (v3737 * (v3749 + (v3737 * v3751))))));
+  v3765 = *(f64*)v3735;
+#line 320
+  v3767 = *(f64*)(v3735 + 8ll);
+#line 320
+  v3769 = *(f64*)(v3735 + 16ll);
+#line 320
+  v3771 = *(f64*)(v3735 + 24ll);
+#line 320
+  v3773 = *(f64*)(v3735 + 32ll);
+#line 320
+  v3780 = v3737 * (v3767 + (v3737 * (v3769 + (v3737 * (v3771 + (v3737 * v3773))))));
+  v3785 = ((v3741 + (v3737 * (v3743 + v3758))) / ((v3737 * (v3765 + v3780)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v3726) { v3793_in = ((ptr)weft3_s24); v3794_in = ((ptr)weft3_s28); goto b703; }
+b699:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v12) { v3793_in = ((ptr)weft3_s25); v3794_in = ((ptr)weft3_s29); goto b703; }
+b700:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v12) { v3793_in = ((ptr)weft3_s26); v3794_in = ((ptr)weft3_s30); goto b703; }
+b701:;
+#line 416
+  if (v3697) { v3793_in = ((ptr)weft3_s27); v3794_in = ((ptr)weft3_s31); goto b703; }
+b702:;
+#line 416
+  v3793_in = (ptr)0; v3794_in = (ptr)0;
+b703:;
+#line 409
+  v3793 = v3793_in;
+#line 409
+  v3794 = v3794_in;
+#line 421
+  v3796 = !(v3793 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v3796 & (!(v3794 == (ptr)0)))))) { goto b706; }
+b704:;
+#line 421
+  v3798 = *(f64*)v3793;
+#line 421
+  v3800 = *(f64*)(v3793 + 8ll);
+#line 421
+  v3802 = *(f64*)(v3793 + 16ll);
+#line 421
+  v3804 = *(f64*)(v3793 + 24ll);
+#line 421
+  v3806 = *(f64*)(v3793 + 32ll);
+#line 421
+  v3808 = *(f64*)(v3793 + 40ll);
+#line 421
+  v3815 = v3737 * (v3802 + (v3737 * (v3804 + (v3737 * (v3806 + (v3737 * v3808))))));
+  v3822 = *(f64*)v3794;
+#line 422
+  v3824 = *(f64*)(v3794 + 8ll);
+#line 422
+  v3826 = *(f64*)(v3794 + 16ll);
+#line 422
+  v3828 = *(f64*)(v3794 + 24ll);
+#line 422
+  v3830 = *(f64*)(v3794 + 32ll);
+#line 422
+  v3832 = *(f64*)(v3794 + 40ll);
+#line 422
+  v3839 = v3737 * (v3826 + (v3737 * (v3828 + (v3737 * (v3830 + (v3737 * v3832))))));
+  v3846 = ((v3798 + (v3737 * (v3800 + v3815))) / ((v3737 * (v3822 + (v3737 * (v3824 + v3839)))) + 0x1p+00)) + 0x1.8p-02;
+#line 212
+  v3852_0 = wi_sqrt(v12);
+#line 212
+  v3854 = (((v3785 * v3717) + ((v3846 / v12) * v3718)) * 0x1.20dd750429b6dp-01) / v3852_0;
+#line 212
+  v3856_in = v3854;
+b705:;
+#line 208
+  v3856 = v3856_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4095_in = v3856; goto b744;
+b706:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v3796)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b707:;
+#line 319
+  if (W_RARELY(!v3739)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b708:;
+#line 216
+  if (!(v12 <= 0x1p-54)) { goto b710; }
+b709:;
+#line 217
+  v3860 = (-0x1.45f306dc9c883p-01) / v12;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4095_in = v3860; goto b744;
+b710:;
+#line 219 "math/j1.go"
+  v3862 = v12 * v12;
+  v3869 = v3862 * ((v3862 * ((v3862 * ((v3862 * (-0x1.8ac00569105b8p-24)) + 0x1.8ab038fa6b88ep-16)) + (-0x1.f55e54844f50fp-10))) + 0x1.9d3c776292cd1p-05);
+  v3877 = v3862 * ((v3862 * ((v3862 * ((v3862 * 0x1.25039daca772ap-36) + 0x1.abf1d5ba69a86p-28)) + 0x1.6c05a894e8ca6p-20)) + 0x1.a8c896c257764p-13);
+  v3882 = v12 * ((v3869 + (-0x1.91866143cbc8ap-03)) / ((v3862 * (v3877 + 0x1.4650d3f4da9fp-06)) + 0x1p+00));
+#line 92
+  if (!v2852) { v4086_in = v12; goto b743; }
+b711:;
+#line 52 "math/bits.go"
+  v3884_0 = wi_fabs(v12);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v3884_0) { v4086_in = 0x0p+00; goto b743; }
+b712:;
+#line 94
+  if (v3268) { v4086_in = 0x0p+00; goto b743; }
+b713:;
+#line 99
+  if (!v2850) { v3892_in = v12; v3893_in = false; goto b715; }
+b714:;
+#line 100
+  v3890 = -v12;
+  v3892_in = v3890; v3893_in = true;
+b715:;
+#line 99
+  v3892 = v3892_in;
+#line 99
+  v3893 = v3893_in;
+#line 103
+  v3894 = 0x1p+01 <= v3892;
+#line 103
+  if (!v3894) { goto b739; }
+b716:;
+#line 104
+  wi_sincos(v3892, v3896_0, v3896_1);
+  v3900 = (-v3896_0) - v3896_1;
+  v3901 = v3896_0 - v3896_1;
+#line 109
+  if (!(v3892 < 0x1.fffffffffffffp+1022)) { v3914_in = v3900; v3915_in = v3901; goto b720; }
+b717:;
+#line 110
+  v3905_0 = wi_cos(v3892 + v3892);
+  if (!(0x0p+00 < (v3896_0 * v3896_1))) { goto b719; }
+b718:;
+#line 112
+  v3910 = v3905_0 / v3900;
+#line 112
+  v3914_in = v3900; v3915_in = v3910; goto b720;
+b719:;
+  v3912 = v3905_0 / v3901;
+#line 114
+  v3914_in = v3912; v3915_in = v3901;
+b720:;
+#line 109
+  v3914 = v3914_in;
+#line 109
+  v3915 = v3915_in;
+#line 122
+  if (!(0x1p+129 < v3892)) { goto b722; }
+b721:;
+#line 123
+  v3919_0 = wi_sqrt(v3892);
+#line 123
+  v3921 = (v3915 * 0x1.20dd750429b6dp-01) / v3919_0;
+#line 123
+  v4053_in = v3921; goto b735;
+b722:;
+#line 305
+  v3923 = 0x1p+03 <= v3892;
+#line 305
+  if (v3923) { v3931_in = ((ptr)weft3_s16); v3932_in = ((ptr)weft3_s20); goto b727; }
+b723:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v3892) { v3931_in = ((ptr)weft3_s17); v3932_in = ((ptr)weft3_s21); goto b727; }
+b724:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v3892) { v3931_in = ((ptr)weft3_s18); v3932_in = ((ptr)weft3_s22); goto b727; }
+b725:;
+#line 314
+  if (v3894) { v3931_in = ((ptr)weft3_s19); v3932_in = ((ptr)weft3_s23); goto b727; }
+b726:;
+#line 314
+  v3931_in = (ptr)0; v3932_in = (ptr)0;
+b727:;
+#line 307
+  v3931 = v3931_in;
+#line 307
+  v3932 = v3932_in;
+#line 318
+  v3934 = 0x1p+00 / (v3892 * v3892);
+  v3936 = !(v3931 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v3936 & (!(v3932 == (ptr)0)))))) { goto b738; }
+b728:;
+#line 319
+  v3938 = *(f64*)v3931;
+#line 319
+  v3940 = *(f64*)(v3931 + 8ll);
+#line 319
+  v3942 = *(f64*)(v3931 + 16ll);
+#line 319
+  v3944 = *(f64*)(v3931 + 24ll);
+#line 319
+  v3946 = *(f64*)(v3931 + 32ll);
+#line 319
+  v3948 = *(f64*)(v3931 + 40ll);
+#line 319
+  v3955 = v3934 * (v3942 + (v3934 * (v3944 + (v3934 * (v3946 + (v3934 * v3948))))));
+  v3962 = *(f64*)v3932;
+#line 320
+  v3964 = *(f64*)(v3932 + 8ll);
+#line 320
+  v3966 = *(f64*)(v3932 + 16ll);
+#line 320
+  v3968 = *(f64*)(v3932 + 24ll);
+#line 320
+  v3970 = *(f64*)(v3932 + 32ll);
+#line 320
+  v3977 = v3934 * (v3964 + (v3934 * (v3966 + (v3934 * (v3968 + (v3934 * v3970))))));
+  v3982 = ((v3938 + (v3934 * (v3940 + v3955))) / ((v3934 * (v3962 + v3977)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v3923) { v3990_in = ((ptr)weft3_s24); v3991_in = ((ptr)weft3_s28); goto b733; }
+b729:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v3892) { v3990_in = ((ptr)weft3_s25); v3991_in = ((ptr)weft3_s29); goto b733; }
+b730:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v3892) { v3990_in = ((ptr)weft3_s26); v3991_in = ((ptr)weft3_s30); goto b733; }
+b731:;
+#line 416
+  if (v3894) { v3990_in = ((ptr)weft3_s27); v3991_in = ((ptr)weft3_s31); goto b733; }
+b732:;
+#line 416
+  v3990_in = (ptr)0; v3991_in = (ptr)0;
+b733:;
+#line 409
+  v3990 = v3990_in;
+#line 409
+  v3991 = v3991_in;
+#line 421
+  v3993 = !(v3990 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v3993 & (!(v3991 == (ptr)0)))))) { goto b737; }
+b734:;
+#line 421
+  v3995 = *(f64*)v3990;
+#line 421
+  v3997 = *(f64*)(v3990 + 8ll);
+#line 421
+  v3999 = *(f64*)(v3990 + 16ll);
+#line 421
+  v4001 = *(f64*)(v3990 + 24ll);
+#line 421
+  v4003 = *(f64*)(v3990 + 32ll);
+#line 421
+  v4005 = *(f64*)(v3990 + 40ll);
+#line 421
+  v4012 = v3934 * (v3999 + (v3934 * (v4001 + (v3934 * (v4003 + (v3934 * v4005))))));
+  v4019 = *(f64*)v3991;
+#line 422
+  v4021 = *(f64*)(v3991 + 8ll);
+#line 422
+  v4023 = *(f64*)(v3991 + 16ll);
+#line 422
+  v4025 = *(f64*)(v3991 + 24ll);
+#line 422
+  v4027 = *(f64*)(v3991 + 32ll);
+#line 422
+  v4029 = *(f64*)(v3991 + 40ll);
+#line 422
+  v4036 = v3934 * (v4023 + (v3934 * (v4025 + (v3934 * (v4027 + (v3934 * v4029))))));
+  v4043 = ((v3995 + (v3934 * (v3997 + v4012))) / ((v3934 * (v4019 + (v3934 * (v4021 + v4036)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v4049_0 = wi_sqrt(v3892);
+#line 127
+  v4051 = (((v3982 * v3915) - ((v4043 / v3892) * v3914)) * 0x1.20dd750429b6dp-01) / v4049_0;
+#line 127
+  v4053_in = v4051;
+b735:;
+#line 123
+  v4053 = v4053_in;
+#line 129
+  if (!v3893) { v4086_in = v4053; goto b743; }
+b736:;
+#line 130
+  v4055 = -v4053;
+#line 265 "math/jn.go"
+  v4086_in = v4055; goto b743;
+b737:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v3993)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b738:;
+#line 319
+  if (W_RARELY(!v3936)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b739:;
+#line 134
+  if (!(v3892 < 0x1p-27)) { goto b741; }
+b740:;
+#line 135
+  v4059 = v3892 * 0x1p-01;
+#line 265 "math/jn.go"
+  v4086_in = v4059; goto b743;
+b741:;
+#line 137 "math/j1.go"
+  v4061 = v3892 * v3892;
+  v4068 = v4061 * ((v4061 * ((v4061 * ((v4061 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v4075 = v4061 * ((v4061 * ((v4061 * ((v4061 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v4082 = (v3892 * 0x1p-01) + ((v4068 * v3892) / ((v4061 * (v4075 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v3893) { v4086_in = v4082; goto b743; }
+b742:;
+#line 143
+  v4084 = -v4082;
+#line 265 "math/jn.go"
+  v4086_in = v4084;
+b743:;
+#line 265
+  v4086 = v4086_in;
+#line 222 "math/j1.go"
+  v4087_0 = wi_log(v12);
+#line 222
+  v4093 = v3882 + (((v4086 * v4087_0) - (0x1p+00 / v12)) * 0x1.45f306dc9c883p-01);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4095_in = v4093;
+b744:;
+#line 202
+  v4095 = v4095_in;
+#line 352
+  v4958_in = v4095; goto b886;
+b745:;
+#line 268 "math/jn.go"
+  if (!(0x1p+302 <= v12)) { goto b755; }
+b746:;
+#line 283
+  wi_sincos(v12, v4099_0, v4099_1);
+#line 283
+  v7367 = v7086 & 3;
+  if (!(v7367 == 0)) { goto b748; }
+b747:;
+#line 285
+  v4105 = v4099_0 - v4099_1;
+#line 285
+  v4121_in = v4105; goto b754;
+b748:;
+#line 286
+  if (!(v7367 == 1)) { goto b750; }
+b749:;
+#line 287
+  v4110 = (-v4099_0) - v4099_1;
+#line 287
+  v4121_in = v4110; goto b754;
+b750:;
+#line 288
+  if (!(v7367 == 2)) { goto b752; }
+b751:;
+#line 289
+  v4115 = (-v4099_0) + v4099_1;
+#line 289
+  v4121_in = v4115; goto b754;
+b752:;
+#line 290
+  if (!(v7367 == 3)) { v4121_in = 0x0p+00; goto b754; }
+b753:;
+#line 291
+  v4119 = v4099_0 + v4099_1;
+#line 291
+  v4121_in = v4119;
+b754:;
+#line 285
+  v4121 = v4121_in;
+#line 293
+  v4123_0 = wi_sqrt(v12);
+#line 293
+  v4125 = (v4121 * 0x1.20dd750429b6dp-01) / v4123_0;
+#line 293
+  v4954_in = v4125; goto b884;
+b755:;
+#line 174 "math/j0.go"
+  if (v2850) { v4534_in = w_bits<f64>(0x7ff8000000000001ull); goto b817; }
+b756:;
+#line 174
+  if (!v2852) { v4534_in = w_bits<f64>(0x7ff8000000000001ull); goto b817; }
+b757:;
+  if (v2854) { v4534_in = 0x0p+00; goto b817; }
+b758:;
+  if (v3268) { v4534_in = w_bits<f64>(0xfff0000000000000ull); goto b817; }
+b759:;
+#line 182
+  v4131 = 0x1p+01 <= v12;
+#line 182
+  if (!v4131) { goto b782; }
+b760:;
+#line 195
+  wi_sincos(v12, v4133_0, v4133_1);
+  v4136 = v4133_0 - v4133_1;
+  v4137 = v4133_0 + v4133_1;
+#line 203
+  if (!(v12 < 0x1.fffffffffffffp+1022)) { v4151_in = v4136; v4152_in = v4137; goto b764; }
+b761:;
+#line 204
+  v4141_0 = wi_cos(v12 + v12);
+#line 204
+  v4143 = -v4141_0;
+  if (!((v4133_0 * v4133_1) < 0x0p+00)) { goto b763; }
+b762:;
+#line 206
+  v4147 = v4143 / v4136;
+#line 206
+  v4151_in = v4136; v4152_in = v4147; goto b764;
+b763:;
+  v4149 = v4143 / v4137;
+#line 208
+  v4151_in = v4149; v4152_in = v4137;
+b764:;
+#line 203
+  v4151 = v4151_in;
+#line 203
+  v4152 = v4152_in;
+#line 212
+  if (!(0x1p+129 < v12)) { goto b766; }
+b765:;
+#line 213
+  v4156_0 = wi_sqrt(v12);
+#line 213
+  v4158 = (v4151 * 0x1.20dd750429b6dp-01) / v4156_0;
+#line 213
+  v4290_in = v4158; goto b779;
+b766:;
+#line 310
+  v4160 = 0x1p+03 <= v12;
+#line 310
+  if (v4160) { v4168_in = ((ptr)weft3_s0); v4169_in = ((ptr)weft3_s4); goto b771; }
+b767:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v12) { v4168_in = ((ptr)weft3_s1); v4169_in = ((ptr)weft3_s5); goto b771; }
+b768:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v12) { v4168_in = ((ptr)weft3_s2); v4169_in = ((ptr)weft3_s6); goto b771; }
+b769:;
+#line 319
+  if (v4131) { v4168_in = ((ptr)weft3_s3); v4169_in = ((ptr)weft3_s7); goto b771; }
+b770:;
+#line 319
+  v4168_in = (ptr)0; v4169_in = (ptr)0;
+b771:;
+#line 312
+  v4168 = v4168_in;
+#line 312
+  v4169 = v4169_in;
+#line 323
+  v4171 = 0x1p+00 / (v12 * v12);
+  v4173 = !(v4168 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v4173 & (!(v4169 == (ptr)0)))))) { goto b781; }
+b772:;
+#line 324
+  v4175 = *(f64*)v4168;
+#line 324
+  v4177 = *(f64*)(v4168 + 8ll);
+#line 324
+  v4179 = *(f64*)(v4168 + 16ll);
+#line 324
+  v4181 = *(f64*)(v4168 + 24ll);
+#line 324
+  v4183 = *(f64*)(v4168 + 32ll);
+#line 324
+  v4185 = *(f64*)(v4168 + 40ll);
+#line 324
+  v4192 = v4171 * (v4179 + (v4171 * (v4181 + (v4171 * (v4183 + (v4171 * v4185))))));
+  v4199 = *(f64*)v4169;
+#line 325
+  v4201 = *(f64*)(v4169 + 8ll);
+#line 325
+  v4203 = *(f64*)(v4169 + 16ll);
+#line 325
+  v4205 = *(f64*)(v4169 + 24ll);
+#line 325
+  v4207 = *(f64*)(v4169 + 32ll);
+#line 325
+  v4214 = v4171 * (v4201 + (v4171 * (v4203 + (v4171 * (v4205 + (v4171 * v4207))))));
+  v4219 = ((v4175 + (v4171 * (v4177 + v4192))) / ((v4171 * (v4199 + v4214)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v4160) { v4227_in = ((ptr)weft3_s8); v4228_in = ((ptr)weft3_s12); goto b777; }
+b773:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v12) { v4227_in = ((ptr)weft3_s9); v4228_in = ((ptr)weft3_s13); goto b777; }
+b774:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v12) { v4227_in = ((ptr)weft3_s10); v4228_in = ((ptr)weft3_s14); goto b777; }
+b775:;
+#line 421
+  if (v4131) { v4227_in = ((ptr)weft3_s11); v4228_in = ((ptr)weft3_s15); goto b777; }
+b776:;
+#line 421
+  v4227_in = (ptr)0; v4228_in = (ptr)0;
+b777:;
+#line 414
+  v4227 = v4227_in;
+#line 414
+  v4228 = v4228_in;
+#line 426
+  v4230 = !(v4227 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v4230 & (!(v4228 == (ptr)0)))))) { goto b780; }
+b778:;
+#line 426
+  v4232 = *(f64*)v4227;
+#line 426
+  v4234 = *(f64*)(v4227 + 8ll);
+#line 426
+  v4236 = *(f64*)(v4227 + 16ll);
+#line 426
+  v4238 = *(f64*)(v4227 + 24ll);
+#line 426
+  v4240 = *(f64*)(v4227 + 32ll);
+#line 426
+  v4242 = *(f64*)(v4227 + 40ll);
+#line 426
+  v4249 = v4171 * (v4236 + (v4171 * (v4238 + (v4171 * (v4240 + (v4171 * v4242))))));
+  v4256 = *(f64*)v4228;
+#line 427
+  v4258 = *(f64*)(v4228 + 8ll);
+#line 427
+  v4260 = *(f64*)(v4228 + 16ll);
+#line 427
+  v4262 = *(f64*)(v4228 + 24ll);
+#line 427
+  v4264 = *(f64*)(v4228 + 32ll);
+#line 427
+  v4266 = *(f64*)(v4228 + 40ll);
+#line 427
+  v4273 = v4171 * (v4260 + (v4171 * (v4262 + (v4171 * (v4264 + (v4171 * v4266))))));
+  v4280 = ((v4232 + (v4171 * (v4234 + v4249))) / ((v4171 * (v4256 + (v4171 * (v4258 + v4273)))) + 0x1p+00)) + (-0x1p-03);
+#line 217
+  v4286_0 = wi_sqrt(v12);
+#line 217
+  v4288 = (((v4219 * v4151) + ((v4280 / v12) * v4152)) * 0x1.20dd750429b6dp-01) / v4286_0;
+#line 217
+  v4290_in = v4288;
+b779:;
+#line 213
+  v4290 = v4290_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4534_in = v4290; goto b817;
+b780:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v4230)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b781:;
+#line 324
+  if (W_RARELY(!v4173)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b782:;
+#line 221
+  if (!(v12 <= 0x1p-27)) { goto b784; }
+b783:;
+#line 222
+  v4294_0 = wi_log(v12);
+#line 222
+  v4297 = (v4294_0 * 0x1.45f306dc9c883p-01) + (-0x1.2e4d699cbd01fp-04);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4534_in = v4297; goto b817;
+b784:;
+#line 224 "math/j0.go"
+  v4299 = v12 * v12;
+  v4306 = v4299 * ((v4299 * ((v4299 * ((v4299 * (-0x1.5e43d693fb3c8p-35)) + 0x1.500573b4eabd4p-26)) + (-0x1.ffea773d25cadp-19))) + 0x1.6c54d20b29b6bp-12);
+  v4318 = v4299 * ((v4299 * ((v4299 * ((v4299 * 0x1.e50183bd6d9efp-32) + 0x1.1642d7ff202fdp-22)) + 0x1.3ecbbf578c6c1p-14)) + 0x1.a127091c9c71ap-07);
+  v4320 = ((v4299 * ((v4299 * (v4306 + (-0x1.c4ce8b16cfa97p-07))) + 0x1.69d019de9e3fcp-03)) + (-0x1.2e4d699cbd01fp-04)) / (v4318 + 0x1p+00);
+#line 95
+  if (!v2852) { v4527_in = v12; goto b816; }
+b785:;
+#line 52 "math/bits.go"
+  v4322_0 = wi_fabs(v12);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v4322_0) { v4527_in = 0x0p+00; goto b816; }
+b786:;
+  if (v3268) { v4527_in = 0x1p+00; goto b816; }
+b787:;
+#line 104
+  v4327 = 0x1p+01 <= v4322_0;
+#line 104
+  if (!v4327) { goto b810; }
+b788:;
+#line 105
+  wi_sincos(v4322_0, v4329_0, v4329_1);
+  v4332 = v4329_0 - v4329_1;
+  v4333 = v4329_0 + v4329_1;
+#line 110
+  if (!(v4322_0 < 0x1.fffffffffffffp+1022)) { v4347_in = v4332; v4348_in = v4333; goto b792; }
+b789:;
+#line 111
+  v4337_0 = wi_cos(v4322_0 + v4322_0);
+#line 111
+  v4339 = -v4337_0;
+  if (!((v4329_0 * v4329_1) < 0x0p+00)) { goto b791; }
+b790:;
+#line 113
+  v4343 = v4339 / v4332;
+#line 113
+  v4347_in = v4332; v4348_in = v4343; goto b792;
+b791:;
+  v4345 = v4339 / v4333;
+#line 115
+  v4347_in = v4345; v4348_in = v4333;
+b792:;
+#line 110
+  v4347 = v4347_in;
+#line 110
+  v4348 = v4348_in;
+#line 123
+  if (!(0x1p+129 < v4322_0)) { goto b794; }
+b793:;
+#line 124
+  v4352_0 = wi_sqrt(v4322_0);
+#line 124
+  v4354 = (v4348 * 0x1.20dd750429b6dp-01) / v4352_0;
+#line 124
+  v4486_in = v4354; goto b807;
+b794:;
+#line 310
+  v4356 = 0x1p+03 <= v4322_0;
+#line 310
+  if (v4356) { v4364_in = ((ptr)weft3_s0); v4365_in = ((ptr)weft3_s4); goto b799; }
+b795:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v4322_0) { v4364_in = ((ptr)weft3_s1); v4365_in = ((ptr)weft3_s5); goto b799; }
+b796:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v4322_0) { v4364_in = ((ptr)weft3_s2); v4365_in = ((ptr)weft3_s6); goto b799; }
+b797:;
+#line 319
+  if (v4327) { v4364_in = ((ptr)weft3_s3); v4365_in = ((ptr)weft3_s7); goto b799; }
+b798:;
+#line 319
+  v4364_in = (ptr)0; v4365_in = (ptr)0;
+b799:;
+#line 312
+  v4364 = v4364_in;
+#line 312
+  v4365 = v4365_in;
+#line 323
+  v4367 = 0x1p+00 / (v4322_0 * v4322_0);
+  v4369 = !(v4364 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v4369 & (!(v4365 == (ptr)0)))))) { goto b809; }
+b800:;
+#line 324
+  v4371 = *(f64*)v4364;
+#line 324
+  v4373 = *(f64*)(v4364 + 8ll);
+#line 324
+  v4375 = *(f64*)(v4364 + 16ll);
+#line 324
+  v4377 = *(f64*)(v4364 + 24ll);
+#line 324
+  v4379 = *(f64*)(v4364 + 32ll);
+#line 324
+  v4381 = *(f64*)(v4364 + 40ll);
+#line 324
+  v4388 = v4367 * (v4375 + (v4367 * (v4377 + (v4367 * (v4379 + (v4367 * v4381))))));
+  v4395 = *(f64*)v4365;
+#line 325
+  v4397 = *(f64*)(v4365 + 8ll);
+#line 325
+  v4399 = *(f64*)(v4365 + 16ll);
+#line 325
+  v4401 = *(f64*)(v4365 + 24ll);
+#line 325
+  v4403 = *(f64*)(v4365 + 32ll);
+#line 325
+  v4410 = v4367 * (v4397 + (v4367 * (v4399 + (v4367 * (v4401 + (v4367 * v4403))))));
+  v4415 = ((v4371 + (v4367 * (v4373 + v4388))) / ((v4367 * (v4395 + v4410)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v4356) { v4423_in = ((ptr)weft3_s8); v4424_in = ((ptr)weft3_s12); goto b805; }
+b801:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v4322_0) { v4423_in = ((ptr)weft3_s9); v4424_in = ((ptr)weft3_s13); goto b805; }
+b802:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v4322_0) { v4423_in = ((ptr)weft3_s10); v4424_in = ((ptr)weft3_s14); goto b805; }
+b803:;
+#line 421
+  if (v4327) { v4423_in = ((ptr)weft3_s11); v4424_in = ((ptr)weft3_s15); goto b805; }
+b804:;
+#line 421
+  v4423_in = (ptr)0; v4424_in = (ptr)0;
+b805:;
+#line 414
+  v4423 = v4423_in;
+#line 414
+  v4424 = v4424_in;
+#line 426
+  v4426 = !(v4423 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v4426 & (!(v4424 == (ptr)0)))))) { goto b808; }
+b806:;
+#line 426
+  v4428 = *(f64*)v4423;
+#line 426
+  v4430 = *(f64*)(v4423 + 8ll);
+#line 426
+  v4432 = *(f64*)(v4423 + 16ll);
+#line 426
+  v4434 = *(f64*)(v4423 + 24ll);
+#line 426
+  v4436 = *(f64*)(v4423 + 32ll);
+#line 426
+  v4438 = *(f64*)(v4423 + 40ll);
+#line 426
+  v4445 = v4367 * (v4432 + (v4367 * (v4434 + (v4367 * (v4436 + (v4367 * v4438))))));
+  v4452 = *(f64*)v4424;
+#line 427
+  v4454 = *(f64*)(v4424 + 8ll);
+#line 427
+  v4456 = *(f64*)(v4424 + 16ll);
+#line 427
+  v4458 = *(f64*)(v4424 + 24ll);
+#line 427
+  v4460 = *(f64*)(v4424 + 32ll);
+#line 427
+  v4462 = *(f64*)(v4424 + 40ll);
+#line 427
+  v4469 = v4367 * (v4456 + (v4367 * (v4458 + (v4367 * (v4460 + (v4367 * v4462))))));
+  v4476 = ((v4428 + (v4367 * (v4430 + v4445))) / ((v4367 * (v4452 + (v4367 * (v4454 + v4469)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v4482_0 = wi_sqrt(v4322_0);
+#line 128
+  v4484 = (((v4415 * v4348) - ((v4476 / v4322_0) * v4347)) * 0x1.20dd750429b6dp-01) / v4482_0;
+#line 128
+  v4486_in = v4484;
+b807:;
+#line 124
+  v4486 = v4486_in;
+#line 295 "math/jn.go"
+  v4527_in = v4486; goto b816;
+b808:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v4426)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b809:;
+#line 324
+  if (W_RARELY(!v4369)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b810:;
+#line 132
+  if (!(v4322_0 < 0x1p-13)) { goto b813; }
+b811:;
+#line 133
+  if (v4322_0 < 0x1p-27) { v4527_in = 0x1p+00; goto b816; }
+b812:;
+#line 136
+  v4494 = 0x1p+00 - ((v4322_0 * 0x1p-02) * v4322_0);
+#line 295 "math/jn.go"
+  v4527_in = v4494; goto b816;
+b813:;
+#line 138 "math/j0.go"
+  v4496 = v4322_0 * v4322_0;
+  v4503 = v4496 * ((v4496 * ((v4496 * ((v4496 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v4510 = v4496 * ((v4496 * ((v4496 * ((v4496 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v4511 = v4510 + 0x1p+00;
+  if (!(v4322_0 < 0x1p+00)) { goto b815; }
+b814:;
+#line 142
+  v4517 = (v4496 * ((v4503 / v4511) + (-0x1p-02))) + 0x1p+00;
+#line 295 "math/jn.go"
+  v4527_in = v4517; goto b816;
+b815:;
+#line 144 "math/j0.go"
+  v4519 = v4322_0 * 0x1p-01;
+  v4525 = ((v4519 + 0x1p+00) * (0x1p+00 - v4519)) + (v4496 * (v4503 / v4511));
+#line 295 "math/jn.go"
+  v4527_in = v4525;
+b816:;
+#line 295
+  v4527 = v4527_in;
+#line 227 "math/j0.go"
+  v4529_0 = wi_log(v12);
+#line 227
+  v4532 = v4320 + ((v4527 * 0x1.45f306dc9c883p-01) * v4529_0);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4534_in = v4532;
+b817:;
+#line 202
+  v4534 = v4534_in;
+#line 173 "math/j1.go"
+  if (v2850) { v4937_in = w_bits<f64>(0x7ff8000000000001ull); goto b880; }
+b818:;
+#line 173
+  if (!v2852) { v4937_in = w_bits<f64>(0x7ff8000000000001ull); goto b880; }
+b819:;
+  if (v2854) { v4937_in = 0x0p+00; goto b880; }
+b820:;
+  if (v3268) { v4937_in = w_bits<f64>(0xfff0000000000000ull); goto b880; }
+b821:;
+#line 181
+  v4539 = 0x1p+01 <= v12;
+#line 181
+  if (!v4539) { goto b844; }
+b822:;
+#line 182
+  wi_sincos(v12, v4541_0, v4541_1);
+  v4545 = (-v4541_0) - v4541_1;
+  v4546 = v4541_0 - v4541_1;
+#line 187
+  if (!(v12 < 0x1.fffffffffffffp+1022)) { v4559_in = v4545; v4560_in = v4546; goto b826; }
+b823:;
+#line 188
+  v4550_0 = wi_cos(v12 + v12);
+  if (!(0x0p+00 < (v4541_0 * v4541_1))) { goto b825; }
+b824:;
+#line 190
+  v4555 = v4550_0 / v4545;
+#line 190
+  v4559_in = v4545; v4560_in = v4555; goto b826;
+b825:;
+  v4557 = v4550_0 / v4546;
+#line 192
+  v4559_in = v4557; v4560_in = v4546;
+b826:;
+#line 187
+  v4559 = v4559_in;
+#line 187
+  v4560 = v4560_in;
+#line 207
+  if (!(0x1p+129 < v12)) { goto b828; }
+b827:;
+#line 208
+  v4564_0 = wi_sqrt(v12);
+#line 208
+  v4566 = (v4559 * 0x1.20dd750429b6dp-01) / v4564_0;
+#line 208
+  v4698_in = v4566; goto b841;
+b828:;
+#line 305
+  v4568 = 0x1p+03 <= v12;
+#line 305
+  if (v4568) { v4576_in = ((ptr)weft3_s16); v4577_in = ((ptr)weft3_s20); goto b833; }
+b829:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v12) { v4576_in = ((ptr)weft3_s17); v4577_in = ((ptr)weft3_s21); goto b833; }
+b830:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v12) { v4576_in = ((ptr)weft3_s18); v4577_in = ((ptr)weft3_s22); goto b833; }
+b831:;
+#line 314
+  if (v4539) { v4576_in = ((ptr)weft3_s19); v4577_in = ((ptr)weft3_s23); goto b833; }
+b832:;
+#line 314
+  v4576_in = (ptr)0; v4577_in = (ptr)0;
+b833:;
+#line 307
+  v4576 = v4576_in;
+#line 307
+  v4577 = v4577_in;
+#line 318
+  v4579 = 0x1p+00 / (v12 * v12);
+  v4581 = !(v4576 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v4581 & (!(v4577 == (ptr)0)))))) { goto b843; }
+b834:;
+#line 319
+  v4583 = *(f64*)v4576;
+#line 319
+  v4585 = *(f64*)(v4576 + 8ll);
+#line 319
+  v4587 = *(f64*)(v4576 + 16ll);
+#line 319
+  v4589 = *(f64*)(v4576 + 24ll);
+#line 319
+  v4591 = *(f64*)(v4576 + 32ll);
+#line 319
+  v4593 = *(f64*)(v4576 + 40ll);
+#line 319
+  v4600 = v4579 * (v4587 + (v4579 * (v4589 + (v4579 * (v4591 + (v4579 * v4593))))));
+  v4607 = *(f64*)v4577;
+#line 320
+  v4609 = *(f64*)(v4577 + 8ll);
+#line 320
+  v4611 = *(f64*)(v4577 + 16ll);
+#line 320
+  v4613 = *(f64*)(v4577 + 24ll);
+#line 320
+  v4615 = *(f64*)(v4577 + 32ll);
+#line 320
+  v4622 = v4579 * (v4609 + (v4579 * (v4611 + (v4579 * (v4613 + (v4579 * v4615))))));
+  v4627 = ((v4583 + (v4579 * (v4585 + v4600))) / ((v4579 * (v4607 + v4622)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v4568) { v4635_in = ((ptr)weft3_s24); v4636_in = ((ptr)weft3_s28); goto b839; }
+b835:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v12) { v4635_in = ((ptr)weft3_s25); v4636_in = ((ptr)weft3_s29); goto b839; }
+b836:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v12) { v4635_in = ((ptr)weft3_s26); v4636_in = ((ptr)weft3_s30); goto b839; }
+b837:;
+#line 416
+  if (v4539) { v4635_in = ((ptr)weft3_s27); v4636_in = ((ptr)weft3_s31); goto b839; }
+b838:;
+#line 416
+  v4635_in = (ptr)0; v4636_in = (ptr)0;
+b839:;
+#line 409
+  v4635 = v4635_in;
+#line 409
+  v4636 = v4636_in;
+#line 421
+  v4638 = !(v4635 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v4638 & (!(v4636 == (ptr)0)))))) { goto b842; }
+b840:;
+#line 421
+  v4640 = *(f64*)v4635;
+#line 421
+  v4642 = *(f64*)(v4635 + 8ll);
+#line 421
+  v4644 = *(f64*)(v4635 + 16ll);
+#line 421
+  v4646 = *(f64*)(v4635 + 24ll);
+#line 421
+  v4648 = *(f64*)(v4635 + 32ll);
+#line 421
+  v4650 = *(f64*)(v4635 + 40ll);
+#line 421
+  v4657 = v4579 * (v4644 + (v4579 * (v4646 + (v4579 * (v4648 + (v4579 * v4650))))));
+  v4664 = *(f64*)v4636;
+#line 422
+  v4666 = *(f64*)(v4636 + 8ll);
+#line 422
+  v4668 = *(f64*)(v4636 + 16ll);
+#line 422
+  v4670 = *(f64*)(v4636 + 24ll);
+#line 422
+  v4672 = *(f64*)(v4636 + 32ll);
+#line 422
+  v4674 = *(f64*)(v4636 + 40ll);
+#line 422
+  v4681 = v4579 * (v4668 + (v4579 * (v4670 + (v4579 * (v4672 + (v4579 * v4674))))));
+  v4688 = ((v4640 + (v4579 * (v4642 + v4657))) / ((v4579 * (v4664 + (v4579 * (v4666 + v4681)))) + 0x1p+00)) + 0x1.8p-02;
+#line 212
+  v4694_0 = wi_sqrt(v12);
+#line 212
+  v4696 = (((v4627 * v4559) + ((v4688 / v12) * v4560)) * 0x1.20dd750429b6dp-01) / v4694_0;
+#line 212
+  v4698_in = v4696;
+b841:;
+#line 208
+  v4698 = v4698_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4937_in = v4698; goto b880;
+b842:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v4638)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b843:;
+#line 319
+  if (W_RARELY(!v4581)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b844:;
+#line 216
+  if (!(v12 <= 0x1p-54)) { goto b846; }
+b845:;
+#line 217
+  v4702 = (-0x1.45f306dc9c883p-01) / v12;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4937_in = v4702; goto b880;
+b846:;
+#line 219 "math/j1.go"
+  v4704 = v12 * v12;
+  v4711 = v4704 * ((v4704 * ((v4704 * ((v4704 * (-0x1.8ac00569105b8p-24)) + 0x1.8ab038fa6b88ep-16)) + (-0x1.f55e54844f50fp-10))) + 0x1.9d3c776292cd1p-05);
+  v4719 = v4704 * ((v4704 * ((v4704 * ((v4704 * 0x1.25039daca772ap-36) + 0x1.abf1d5ba69a86p-28)) + 0x1.6c05a894e8ca6p-20)) + 0x1.a8c896c257764p-13);
+  v4724 = v12 * ((v4711 + (-0x1.91866143cbc8ap-03)) / ((v4704 * (v4719 + 0x1.4650d3f4da9fp-06)) + 0x1p+00));
+#line 92
+  if (!v2852) { v4928_in = v12; goto b879; }
+b847:;
+#line 52 "math/bits.go"
+  v4726_0 = wi_fabs(v12);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v4726_0) { v4928_in = 0x0p+00; goto b879; }
+b848:;
+#line 94
+  if (v3268) { v4928_in = 0x0p+00; goto b879; }
+b849:;
+#line 99
+  if (!v2850) { v4734_in = v12; v4735_in = false; goto b851; }
+b850:;
+#line 100
+  v4732 = -v12;
+  v4734_in = v4732; v4735_in = true;
+b851:;
+#line 99
+  v4734 = v4734_in;
+#line 99
+  v4735 = v4735_in;
+#line 103
+  v4736 = 0x1p+01 <= v4734;
+#line 103
+  if (!v4736) { goto b875; }
+b852:;
+#line 104
+  wi_sincos(v4734, v4738_0, v4738_1);
+  v4742 = (-v4738_0) - v4738_1;
+  v4743 = v4738_0 - v4738_1;
+#line 109
+  if (!(v4734 < 0x1.fffffffffffffp+1022)) { v4756_in = v4742; v4757_in = v4743; goto b856; }
+b853:;
+#line 110
+  v4747_0 = wi_cos(v4734 + v4734);
+  if (!(0x0p+00 < (v4738_0 * v4738_1))) { goto b855; }
+b854:;
+#line 112
+  v4752 = v4747_0 / v4742;
+#line 112
+  v4756_in = v4742; v4757_in = v4752; goto b856;
+b855:;
+  v4754 = v4747_0 / v4743;
+#line 114
+  v4756_in = v4754; v4757_in = v4743;
+b856:;
+#line 109
+  v4756 = v4756_in;
+#line 109
+  v4757 = v4757_in;
+#line 122
+  if (!(0x1p+129 < v4734)) { goto b858; }
+b857:;
+#line 123
+  v4761_0 = wi_sqrt(v4734);
+#line 123
+  v4763 = (v4757 * 0x1.20dd750429b6dp-01) / v4761_0;
+#line 123
+  v4895_in = v4763; goto b871;
+b858:;
+#line 305
+  v4765 = 0x1p+03 <= v4734;
+#line 305
+  if (v4765) { v4773_in = ((ptr)weft3_s16); v4774_in = ((ptr)weft3_s20); goto b863; }
+b859:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v4734) { v4773_in = ((ptr)weft3_s17); v4774_in = ((ptr)weft3_s21); goto b863; }
+b860:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v4734) { v4773_in = ((ptr)weft3_s18); v4774_in = ((ptr)weft3_s22); goto b863; }
+b861:;
+#line 314
+  if (v4736) { v4773_in = ((ptr)weft3_s19); v4774_in = ((ptr)weft3_s23); goto b863; }
+b862:;
+#line 314
+  v4773_in = (ptr)0; v4774_in = (ptr)0;
+b863:;
+#line 307
+  v4773 = v4773_in;
+#line 307
+  v4774 = v4774_in;
+#line 318
+  v4776 = 0x1p+00 / (v4734 * v4734);
+  v4778 = !(v4773 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v4778 & (!(v4774 == (ptr)0)))))) { goto b874; }
+b864:;
+#line 319
+  v4780 = *(f64*)v4773;
+#line 319
+  v4782 = *(f64*)(v4773 + 8ll);
+#line 319
+  v4784 = *(f64*)(v4773 + 16ll);
+#line 319
+  v4786 = *(f64*)(v4773 + 24ll);
+#line 319
+  v4788 = *(f64*)(v4773 + 32ll);
+#line 319
+  v4790 = *(f64*)(v4773 + 40ll);
+#line 319
+  v4797 = v4776 * (v4784 + (v4776 * (v4786 + (v4776 * (v4788 + (v4776 * v4790))))));
+  v4804 = *(f64*)v4774;
+#line 320
+  v4806 = *(f64*)(v4774 + 8ll);
+#line 320
+  v4808 = *(f64*)(v4774 + 16ll);
+#line 320
+  v4810 = *(f64*)(v4774 + 24ll);
+#line 320
+  v4812 = *(f64*)(v4774 + 32ll);
+#line 320
+  v4819 = v4776 * (v4806 + (v4776 * (v4808 + (v4776 * (v4810 + (v4776 * v4812))))));
+  v4824 = ((v4780 + (v4776 * (v4782 + v4797))) / ((v4776 * (v4804 + v4819)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v4765) { v4832_in = ((ptr)weft3_s24); v4833_in = ((ptr)weft3_s28); goto b869; }
+b865:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v4734) { v4832_in = ((ptr)weft3_s25); v4833_in = ((ptr)weft3_s29); goto b869; }
+b866:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v4734) { v4832_in = ((ptr)weft3_s26); v4833_in = ((ptr)weft3_s30); goto b869; }
+b867:;
+#line 416
+  if (v4736) { v4832_in = ((ptr)weft3_s27); v4833_in = ((ptr)weft3_s31); goto b869; }
+b868:;
+#line 416
+  v4832_in = (ptr)0; v4833_in = (ptr)0;
+b869:;
+#line 409
+  v4832 = v4832_in;
+#line 409
+  v4833 = v4833_in;
+#line 421
+  v4835 = !(v4832 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v4835 & (!(v4833 == (ptr)0)))))) { goto b873; }
+b870:;
+#line 421
+  v4837 = *(f64*)v4832;
+#line 421
+  v4839 = *(f64*)(v4832 + 8ll);
+#line 421
+  v4841 = *(f64*)(v4832 + 16ll);
+#line 421
+  v4843 = *(f64*)(v4832 + 24ll);
+#line 421
+  v4845 = *(f64*)(v4832 + 32ll);
+#line 421
+  v4847 = *(f64*)(v4832 + 40ll);
+#line 421
+  v4854 = v4776 * (v4841 + (v4776 * (v4843 + (v4776 * (v4845 + (v4776 * v4847))))));
+  v4861 = *(f64*)v4833;
+#line 422
+  v4863 = *(f64*)(v4833 + 8ll);
+#line 422
+  v4865 = *(f64*)(v4833 + 16ll);
+#line 422
+  v4867 = *(f64*)(v4833 + 24ll);
+#line 422
+  v4869 = *(f64*)(v4833 + 32ll);
+#line 422
+  v4871 = *(f64*)(v4833 + 40ll);
+#line 422
+  v4878 = v4776 * (v4865 + (v4776 * (v4867 + (v4776 * (v4869 + (v4776 * v4871))))));
+  v4885 = ((v4837 + (v4776 * (v4839 + v4854))) / ((v4776 * (v4861 + (v4776 * (v4863 + v4878)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v4891_0 = wi_sqrt(v4734);
+#line 127
+  v4893 = (((v4824 * v4757) - ((v4885 / v4734) * v4756)) * 0x1.20dd750429b6dp-01) / v4891_0;
+#line 127
+  v4895_in = v4893;
+b871:;
+#line 123
+  v4895 = v4895_in;
+#line 129
+  if (!v4735) { v4928_in = v4895; goto b879; }
+b872:;
+#line 130
+  v4897 = -v4895;
+#line 296 "math/jn.go"
+  v4928_in = v4897; goto b879;
+b873:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v4835)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b874:;
+#line 319
+  if (W_RARELY(!v4778)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b875:;
+#line 134
+  if (!(v4734 < 0x1p-27)) { goto b877; }
+b876:;
+#line 135
+  v4901 = v4734 * 0x1p-01;
+#line 296 "math/jn.go"
+  v4928_in = v4901; goto b879;
+b877:;
+#line 137 "math/j1.go"
+  v4903 = v4734 * v4734;
+  v4910 = v4903 * ((v4903 * ((v4903 * ((v4903 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v4917 = v4903 * ((v4903 * ((v4903 * ((v4903 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v4924 = (v4734 * 0x1p-01) + ((v4910 * v4734) / ((v4903 * (v4917 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v4735) { v4928_in = v4924; goto b879; }
+b878:;
+#line 143
+  v4926 = -v4924;
+#line 296 "math/jn.go"
+  v4928_in = v4926;
+b879:;
+#line 296
+  v4928 = v4928_in;
+#line 222 "math/j1.go"
+  v4929_0 = wi_log(v12);
+#line 222
+  v4935 = v4724 + (((v4928 * v4929_0) - (0x1p+00 / v12)) * 0x1.45f306dc9c883p-01);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4937_in = v4935;
+b880:;
+#line 202
+  v4937 = v4937_in;
+#line 298 "math/jn.go"
+  v4939_in = v4937; v4940_in = v4534; v7087_in = 1;
+b881:;
+#line 298
+  v4939 = v4939_in;
+#line 298
+  v4940 = v4940_in;
+#line 298
+  v7087 = v7087_in;
+#line 298
+  if (!(v7087 < v7086)) { v4954_in = v4939; goto b884; }
+b882:;
+#line 298
+  if (0x1.fffffffffffffp+1023 < (-v4939)) { v4954_in = v4939; goto b884; }
+b883:;
+#line 299
+  v4951 = ((((f64)(v7087 + v7087)) / v12) * v4939) - v4940;
+#line 298
+  v7378 = v7087 + 1;
+#line 298
+  v4939_in = v4951; v4940_in = v4939; v7087_in = v7378; goto b881;
+b884:;
+#line 298
+  v4954 = v4954_in;
+#line 302
+  if (!v3284) { v4958_in = v4954; goto b886; }
+b885:;
+#line 303
+  v4956 = -v4954;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4958_in = v4956;
+b886:;
+#line 352
+  v4958 = v4958_in;
+#line 352
+  v5130_in = v4958; goto b946;
+b887:;
+#line 203
+  if (!(v0 == 57ll)) { goto b889; }
+b888:;
+#line 128 "math/erfinv.go"
+  v4963_0 = wi_erfinv(0x1p+00 - v12);
+#line 128
+  v5130_in = v4963_0; goto b946;
+b889:;
+#line 205 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  if (!(v0 == 58ll)) { goto b897; }
+b890:;
+#line 17 "math/logb.go"
+  if (v12 == 0x0p+00) { v4990_in = w_bits<f64>(0xfff0000000000000ull); goto b896; }
+b891:;
+#line 52 "math/bits.go"
+  v4970_0 = wi_fabs(v12);
+#line 19 "math/logb.go"
+  if (0x1.fffffffffffffp+1023 < v4970_0) { v4990_in = w_bits<f64>(0x7ff0000000000000ull); goto b896; }
+b892:;
+  if (!(v12 == v12)) { v4990_in = v12; goto b896; }
+b893:;
+#line 63 "math/bits.go"
+  if (!(v4970_0 < 0x1p-1022)) { v4980_in = v12; v7088_in = 0; goto b895; }
+b894:;
+#line 64
+  v4978 = v12 * 0x1p+52;
+#line 24 "math/logb.go"
+  v4980_in = v4978; v7088_in = -52;
+b895:;
+#line 24
+  v4980 = v4980_in;
+#line 24
+  v7088 = v7088_in;
+#line 51
+  v7392 = (((i32)((i64)(((w_bits<u64>(v4980)) >> 52) & 2047ull))) + (-1023)) + v7088;
+#line 24
+  v7394 = (f64)v7392;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4990_in = v7394;
+b896:;
+#line 352
+  v4990 = v4990_in;
+#line 352
+  v5130_in = v4990; goto b946;
+b897:;
+#line 207
+  if (!(v0 == 59ll)) { goto b905; }
+b898:;
+#line 37 "math/logb.go"
+  if (v12 == 0x0p+00) { v7090_in = (i32)-2147483648; goto b904; }
+b899:;
+  if (!(v12 == v12)) { v7090_in = 2147483647; goto b904; }
+b900:;
+#line 52 "math/bits.go"
+  v4998_0 = wi_fabs(v12);
+#line 41 "math/logb.go"
+  if (0x1.fffffffffffffp+1023 < v4998_0) { v7090_in = 2147483647; goto b904; }
+b901:;
+#line 63 "math/bits.go"
+  if (!(v4998_0 < 0x1p-1022)) { v5006_in = v12; v7089_in = 0; goto b903; }
+b902:;
+#line 64
+  v5004 = v12 * 0x1p+52;
+#line 44 "math/logb.go"
+  v5006_in = v5004; v7089_in = -52;
+b903:;
+#line 44
+  v5006 = v5006_in;
+#line 44
+  v7089 = v7089_in;
+#line 51
+  v7404 = (((i32)((i64)(((w_bits<u64>(v5006)) >> 52) & 2047ull))) + (-1023)) + v7089;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v7090_in = v7404;
+b904:;
+#line 352
+  v7090 = v7090_in;
+#line 208
+  v7407 = (f64)v7090;
+#line 208
+  v5130_in = v7407; goto b946;
+b905:;
+#line 209
+  if (!(v0 == 60ll)) { goto b917; }
+b906:;
+#line 334
+  if (!(v12 == v12)) { v7091_in = 0; goto b915; }
+b907:;
+#line 337
+  v5024 = (i64)w_to_i64(w_fmin(w_fmax(v12, -0x1p+40), 0x1p+40));
+#line 32 "math/pow10.go"
+  if (!(0ll <= v5024)) { goto b910; }
+b908:;
+#line 32
+  if (!(v5024 <= 308ll)) { goto b910; }
+b909:;
+#line 32
+  v7415 = (i32)v5024;
+#line 32
+  v7091_in = v7415; goto b915;
+b910:;
+#line 36
+  if (!((-323ll) <= v5024)) { goto b913; }
+b911:;
+#line 36
+  if (!(v5024 <= 0ll)) { goto b913; }
+b912:;
+#line 37
+  v7452 = w_veil(w.launch, 0ll);
+#line 37
+  v7420 = (u64)((i32)((i64)((u64)v7452 - (u64)v5024)));
+#line 37
+  v5040 = *(f64*)(((ptr)weft3_s32) + ((i64)((i32)((i64)(v7420 / 32ull)))) * 8);
+#line 37
+  v5046 = *(f64*)(((ptr)weft3_s33) + ((i64)((i32)((i64)(v7420 % 32ull)))) * 8);
+#line 37
+  v5047 = v5040 / v5046;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5068_in = v5047; goto b916;
+b913:;
+#line 41 "math/pow10.go"
+  if (0ll < v5024) { v5068_in = w_bits<f64>(0x7ff0000000000000ull); goto b916; }
+b914:;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5068_in = 0x0p+00; goto b916;
+b915:;
+#line 352
+  v7091 = v7091_in;
+#line 33 "math/pow10.go"
+  v7427 = (u64)v7091;
+#line 33
+  v5059 = *(f64*)(((ptr)weft3_s34) + ((i64)((i32)((i64)(v7427 / 32ull)))) * 8);
+#line 33
+  v5065 = *(f64*)(((ptr)weft3_s33) + ((i64)((i32)((i64)(v7427 % 32ull)))) * 8);
+#line 33
+  v5066 = v5059 * v5065;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5068_in = v5066;
+b916:;
+#line 352
+  v5068 = v5068_in;
+#line 352
+  v5130_in = v5068; goto b946;
+b917:;
+#line 211
+  if (!(v0 == 61ll)) { goto b929; }
+b918:;
+#line 50 "math/dim.go"
+  if (0x1.fffffffffffffp+1023 < v12) { v5092_in = w_bits<f64>(0x7ff0000000000000ull); goto b928; }
+b919:;
+#line 50
+  if (0x1.fffffffffffffp+1023 < v14) { v5092_in = w_bits<f64>(0x7ff0000000000000ull); goto b928; }
+b920:;
+  if (!(v12 == v12)) { v5092_in = w_bits<f64>(0x7ff8000000000001ull); goto b928; }
+b921:;
+#line 52
+  if (!(v14 == v14)) { v5092_in = w_bits<f64>(0x7ff8000000000001ull); goto b928; }
+b922:;
+  if (!(v12 == 0x0p+00)) { goto b926; }
+b923:;
+#line 54
+  if (!(v12 == v14)) { goto b926; }
+b924:;
+#line 55
+  if (((i64)(w_bits<u64>(v12))) < 0ll) { v5092_in = v14; goto b928; }
+b925:;
+#line 212 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5092_in = v12; goto b928;
+b926:;
+#line 60 "math/dim.go"
+  if (v14 < v12) { v5092_in = v12; goto b928; }
+b927:;
+#line 212 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5092_in = v14;
+b928:;
+#line 212
+  v5092 = v5092_in;
+#line 212
+  v5130_in = v5092; goto b946;
+b929:;
+#line 213
+  if (!(v0 == 62ll)) { goto b941; }
+b930:;
+#line 86 "math/dim.go"
+  if (0x1.fffffffffffffp+1023 < (-v12)) { v5118_in = w_bits<f64>(0xfff0000000000000ull); goto b940; }
+b931:;
+#line 86
+  if (0x1.fffffffffffffp+1023 < (-v14)) { v5118_in = w_bits<f64>(0xfff0000000000000ull); goto b940; }
+b932:;
+  if (!(v12 == v12)) { v5118_in = w_bits<f64>(0x7ff8000000000001ull); goto b940; }
+b933:;
+#line 88
+  if (!(v14 == v14)) { v5118_in = w_bits<f64>(0x7ff8000000000001ull); goto b940; }
+b934:;
+  if (!(v12 == 0x0p+00)) { goto b938; }
+b935:;
+#line 90
+  if (!(v12 == v14)) { goto b938; }
+b936:;
+#line 91
+  if (((i64)(w_bits<u64>(v12))) < 0ll) { v5118_in = v12; goto b940; }
+b937:;
+#line 214 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5118_in = v14; goto b940;
+b938:;
+#line 96 "math/dim.go"
+  if (v12 < v14) { v5118_in = v12; goto b940; }
+b939:;
+#line 214 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5118_in = v14;
+b940:;
+#line 214
+  v5118 = v5118_in;
+#line 214
+  v5130_in = v5118; goto b946;
+b941:;
+#line 215
+  if (!(v0 == 63ll)) { v5128_in = 0x0p+00; goto b945; }
+b942:;
+#line 20 "math/dim.go"
+  v5122 = v12 - v14;
+  if (v5122 <= 0x0p+00) { v5126_in = 0x0p+00; goto b944; }
+b943:;
+#line 352 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5126_in = v5122;
+b944:;
+#line 352
+  v5126 = v5126_in;
+#line 352
+  v5130_in = v5126; goto b946;
+b945:;
+#line 125
+  v5128 = v5128_in;
+#line 125
+  v5130_in = v5128;
+b946:;
+#line 125
+  v5130 = v5130_in;
+#line 352
+  if (W_RARELY(!((u32)v7097 < (u32)((i32)v2)))) { w_a = (i64)((u32)v7097); w_b = (i64)((u32)((i32)v2)); w_site = 8 + (w_a >> 63); goto panic; }
+#line 352
+  *(f64*)(v1 + v7098 * 8) = v5130;
+b947:;
 #line 352
   return;
+#line 352
+  panic: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
 extern "C" void weft3_plain64_packed(const char* a) { weft3_plain64(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64), *(ptr*)(a + 72), *(i64*)(a + 80)); }
@@ -10216,11 +19194,107 @@ extern "C" void weft3_plain64_fast_packed(const char* a) { weft3_plain64_fast(*(
 
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 4
 namespace k4 {
-__device__ const __align__(16) u64 weft4_s0[12] = {
+__device__ const __align__(16) u64 weft4_s0[6] = {
+  0x0, 0xbfb1fffffffffd32, 0xc02029d0b44fa779, 0xc07011027b19e863,
+  0xc0a36a6ecd4dcafc, 0xc0b4850b36cc643d};
+__device__ const __align__(16) u64 weft4_s1[6] = {
+  0xbda918b147e495cc, 0xbfb1ffffe69afbc6, 0xc010a370f90c6bbf, 0xc050eb2f5a7d1783,
+  0xc074b3b36742cc63, 0xc075a6ef28a38bd7};
+__device__ const __align__(16) u64 weft4_s2[6] = {
+  0xbe25e1036fe1aa86, 0xbfb1fff6f7c0e24b, 0xc00345b2aea48074, 0xc035f74a4cb94e14,
+  0xc04d0a22420a1a45, 0xc03f72aca892d80f};
+__device__ const __align__(16) u64 weft4_s3[6] = {
+  0xbe77d316e927026d, 0xbfb1ff62495e1e42, 0xbff736398a24a843, 0xc01e8af3edafa7f3,
+  0xc02662e6c5246303, 0xc009de81af8fe70f};
+__device__ const __align__(16) u64 weft4_s4[6] = {
+  0x405d223307a96751, 0x40adf37d50596938, 0x40e3d2bb6eb6b05f, 0x40fc810f8f9fa9bd,
+  0x40e741774f2c49dc};
+__device__ const __align__(16) u64 weft4_s5[6] = {
+  0x404e60810c98c5de, 0x40906d025c7e2864, 0x40b75af88fbe1d60, 0x40c2ccb8fa76fa38,
+  0x40a2cc1dc70be864};
+__device__ const __align__(16) u64 weft4_s6[6] = {
+  0x4041ed9284077dd3, 0x40769839464a7c0e, 0x4092a66e6d1061d6, 0x40919ffcb8c39b7e,
+  0x4065b296fc379081};
+__device__ const __align__(16) u64 weft4_s7[6] = {
+  0x40363865908b5959, 0x4061069e0ee8878f, 0x4070e78642ea079b, 0x40633c033ab6faff,
+  0x402d50b344391809};
+__device__ const __align__(16) u64 weft4_s8[6] = {
+  0x0, 0x3fb2bffffffffe2c, 0x402789525bb334d6, 0x40816d6315301825,
+  0x40c14d993e18f46d, 0x40e212d40e901566};
+__device__ const __align__(16) u64 weft4_s9[6] = {
+  0x3db43d8f29cc8cd9, 0x3fb2bfffd172b04c, 0x401757b0b9953dd3, 0x4060e3920a8788e9,
+  0x40900cf99dc8c481, 0x409f17e953c6e3a6};
+__device__ const __align__(16) u64 weft4_s10[6] = {
+  0x3e32cd036adecb82, 0x3fb2bfee0e8d0842, 0x400ac0fc61149cf5, 0x40454f98962daedd,
+  0x406559dbe25efd1f, 0x4064d77c81fa21e0};
+__device__ const __align__(16) u64 weft4_s11[6] = {
+  0x3e84313b54f76bdb, 0x3fb2bec53e883e34, 0x3ffff897e727779c, 0x402cfdbfaaf96fe5,
+  0x403faa8e29fbdc4a, 0x403040b171814bb4};
+__device__ const __align__(16) u64 weft4_s12[6] = {
+  0x406478d5365b39bc, 0x40bfa2584e6b0563, 0x4101665254d38c3f, 0x412883da83a52b43,
+  0x4129a66b28de0b3d, 0xc114fd6d2c9530c5};
+__device__ const __align__(16) u64 weft4_s13[6] = {
+  0x4054b1b3fb5e1543, 0x40a03ba0da21c0ce, 0x40d267d27b591e6d, 0x40ebb5e397e02372,
+  0x40e191181f7a54a0, 0xc0b4ea57bedbc609};
+__device__ const __align__(16) u64 weft4_s14[6] = {
+  0x40486122bfe343a6, 0x40862d8386544eb3, 0x40acf04be44dfc63, 0x40b93c6cd7c76a28,
+  0x40a3a8aad94fb1c0, 0xc062a7eb201cf40f};
+__device__ const __align__(16) u64 weft4_s15[6] = {
+  0x403e5d96f7c07aed, 0x4070d591e4d14b40, 0x408a664522b3bf22, 0x408b977c9c5cc214,
+  0x406a95530e001365, 0xc0153e6af8b32931};
+__device__ const __align__(16) u64 weft4_s16[6] = {
+  0x0, 0x3fbdfffffffffcce, 0x402a7a9d357f7fce, 0x4079c0d4652ea590,
+  0x40ae457da3a532cc, 0x40beea7ac32782dd};
+__device__ const __align__(16) u64 weft4_s17[6] = {
+  0x3dad0667dae1ca7d, 0x3fbdffffe2c10043, 0x401b36046e6315e3, 0x405b13b9452602ed,
+  0x40802d16d052d649, 0x408085b8bb7e0cb7};
+__device__ const __align__(16) u64 weft4_s18[6] = {
+  0x3e29fc21a7ad9edd, 0x3fbdfff55b21d17b, 0x400f76bce85ead8a, 0x40418f489da6d129,
+  0x4056c3854d2c1837, 0x4048478f8ea83ee5};
+__device__ const __align__(16) u64 weft4_s19[6] = {
+  0x3e7ce9d4f65544f4, 0x3fbdff42be760d83, 0x4002f2b7f98faec0, 0x40287c377f71a964,
+  0x4031b1a8177f8ee2, 0x40144b49a574c1fe};
+__device__ const __align__(16) u64 weft4_s20[6] = {
+  0x405c8d458e656cac, 0x40ac85dc964d274f, 0x40e20b8697c5bb7f, 0x40f7d42cb28f17bb,
+  0x40de1511697a0b2d};
+__device__ const __align__(16) u64 weft4_s21[6] = {
+  0x404da3eaa8af633d, 0x408efb361b066701, 0x40b4e9445706b6fb, 0x40bea4b0b8a5bb15,
+  0x40978030036f5e51};
+__device__ const __align__(16) u64 weft4_s22[6] = {
+  0x40416549a134069c, 0x40750c3307f1a75f, 0x40905b7c5037d523, 0x408bd67da32e31e9,
+  0x4059f26d7c2eed53};
+__device__ const __align__(16) u64 weft4_s23[6] = {
+  0x40356fbd8ad5ecdc, 0x405f529314f92cd5, 0x406d08d8d5a2dbd9, 0x405d6b7ada1884a9,
+  0x4020bab1f44e5192};
+__device__ const __align__(16) u64 weft4_s24[6] = {
+  0x0, 0xbfba3ffffffffdf3, 0xc0304591a26779f7, 0xc087bcd053e4b576,
+  0xc0c724e740f87415, 0xc0e7a6d065d09c6a};
+__device__ const __align__(16) u64 weft4_s25[6] = {
+  0xbdb6fa431aa1a098, 0xbfba3fffcb597fef, 0xc0201ce6ca03ad4b, 0xc066f56d6ca7b9b0,
+  0xc09574c66931734f, 0xc0a468e388fda79d};
+__device__ const __align__(16) u64 weft4_s26[6] = {
+  0xbe35cfa9d38fc84f, 0xbfba3feb51aeed54, 0xc01270c23302d9ff, 0xc04cec71c25d16da,
+  0xc06c87d34718d55f, 0xc06b66b95f5c1bf6};
+__device__ const __align__(16) u64 weft4_s27[6] = {
+  0xbe87f12644c626d2, 0xbfba3e8e9148b010, 0xc006048469bb4eda, 0xc033a9e2c168907f,
+  0xc04529a3de104aaa, 0xc0355f3639cf6e52};
+__device__ const __align__(16) u64 weft4_s28[6] = {
+  0x40642ca6de5bcde5, 0x40be9162d0d88419, 0x4100579ab0b75e98, 0x4125f65372869c19,
+  0x412457d27719ad5c, 0xc111f9690ea5aa18};
+__device__ const __align__(16) u64 weft4_s29[6] = {
+  0x405451b2ff5a11b2, 0x409f1f31e77bf839, 0x40d10f1f0d64ce29, 0x40e8576daabad197,
+  0x40db4b04cf7c364b, 0xc0b26f2efcffa004};
+__device__ const __align__(16) u64 weft4_s30[6] = {
+  0x4047d523ccd367e4, 0x40850eebc031ee3e, 0x40aa684e448e7c9a, 0x40b5abbaa61d54a6,
+  0x409dbc7a0dd4df4b, 0xc060e670290a311f};
+__device__ const __align__(16) u64 weft4_s31[6] = {
+  0x403d888a78ae64ff, 0x406f9f68db821cba, 0x4087ac05ce49a0f7, 0x40871b2548d4c029,
+  0x40637e5e3c3ed8d4, 0xc013d686e71be86b};
+__device__ const __align__(16) u64 weft4_s32[12] = {
   0x3ff0000000000000, 0x3949f623d5a8a733, 0x32a50ffd44f4a73d, 0x2c0116805effaeaa,
   0x255bba08cf8c979d, 0x1eb67e9c127b6e74, 0x18123ff06eea847a, 0x116d9ca79d89462a,
   0xac8062864ac6f43, 0x4237d99cc506d59, 0x7e8};
-__device__ const __align__(16) u64 weft4_s1[32] = {
+__device__ const __align__(16) u64 weft4_s33[32] = {
   0x3ff0000000000000, 0x4024000000000000, 0x4059000000000000, 0x408f400000000000,
   0x40c3880000000000, 0x40f86a0000000000, 0x412e848000000000, 0x416312d000000000,
   0x4197d78400000000, 0x41cdcd6500000000, 0x4202a05f20000000, 0x42374876e8000000,
@@ -10229,44 +19303,137 @@ __device__ const __align__(16) u64 weft4_s1[32] = {
   0x4415af1d78b58c40, 0x444b1ae4d6e2ef50, 0x4480f0cf064dd592, 0x44b52d02c7e14af6,
   0x44ea784379d99db4, 0x45208b2a2c280291, 0x4554adf4b7320335, 0x4589d971e4fe8402,
   0x45c027e72f1f1281, 0x45f431e0fae6d721, 0x46293e5939a08cea, 0x465f8def8808b024};
-__device__ const __align__(16) u64 weft4_s2[10] = {
+__device__ const __align__(16) u64 weft4_s34[10] = {
   0x3ff0000000000000, 0x4693b8b5b5056e17, 0x4d384f03e93ff9f5, 0x53ddf67562d8b363,
   0x5a827748f9301d32, 0x6126c2d4256ffcc3, 0x67cc0e1ef1a724eb, 0x6e714a52dffc6799,
   0x75154fdd7f73bf3c, 0x7bba44df832b8d46};
 extern "C" __global__ void weft4_fast64(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2, ptr v3, i64 v4) {
-  bool v314, v315, v316, v318, v321, v327_in, v327, v356, v430_in, v430, v626_in, v626;
-  i32 v1244_in, v1244, v1245_in, v1245, v1427, v1432, v1246_in, v1246, v1456, v1457, v1247_in, v1247, v1464, v1248_in, v1248, v1475;
-  i32 v1249_in, v1249, v1480, v1482, v1495, v1250_in, v1250, v1502, v1504, v1251_in, v1251, v1511, v1531, v1532, v1533, v1252_in;
-  i32 v1252, v1536, v1253_in, v1253, v1547, v1254_in, v1254, v1561, v1255_in, v1255, v1573, v1256_in, v1256, v1584, v1257_in, v1257;
-  i64 v1268, v197_1, v202_1, v264, v266_in, v266, v282, v284_in, v284, v290_1, v295_1, v1428, v393, v395_in, v395, v1451;
-  i64 v510_in, v510, v1485, v1489, v522_in, v522, v1494, v595, v597_in, v597, v1516, v620, v757;
-  u64 v1589, v1596;
+  bool v314, v315, v316, v318, v321, v327_in, v327, v356, v377, v406, v419, v476, v594_in, v594, v595, v624;
+  bool v637, v694, v793, v797, v799, v828, v841, v898, v995, v1024, v1037, v1094, v1206, v1208, v1212, v1214;
+  bool v1243, v1256, v1313, v1410_in, v1410, v1411, v1440, v1453, v1510, v1624, v1628, v1636, v1665, v1678, v1735, v1862_in;
+  bool v1862, v1863, v1892, v1905, v1962, v2065_in, v2065, v2099, v2112_in, v2112, v2113, v2142, v2155, v2212, v2313, v2342;
+  bool v2355, v2412, v2632, v2661, v2674, v2731, v2852, v2854, v2856, v2863, v2865, v2894, v2907, v2964, v3061, v3090;
+  bool v3103, v3160, v3270, v3286_in, v3286, v3294, v3323, v3336, v3393, v3490_in, v3490, v3491, v3520, v3533, v3590, v3699;
+  bool v3728, v3741, v3798, v3895_in, v3895, v3896, v3925, v3938, v3995, v4133, v4162, v4175, v4232, v4329, v4358, v4371;
+  bool v4428, v4541, v4570, v4583, v4640, v4737_in, v4737, v4738, v4767, v4780, v4837;
+  i32 v7082_in, v7082, v7083_in, v7083, v7265, v7270, v7084_in, v7084, v7294, v7295, v7085_in, v7085, v7302, v7086_in, v7086, v7313;
+  i32 v7087_in, v7087, v7318, v7320, v7333, v7088_in, v7088, v7340, v7342, v7089_in, v7089, v7349, v7369, v7370, v7371, v7090_in;
+  i32 v7090, v7374, v7091_in, v7091, v7385, v7092_in, v7092, v7399, v7093_in, v7093, v7411, v7094_in, v7094, v7422, v7095_in, v7095;
+  i64 v7106, v197_1, v202_1, v264, v266_in, v266, v282, v284_in, v284, v290_1, v295_1, v7266, v1620, v1622_in, v1622, v7289;
+  i64 v7451, v2556_in, v2556, v7323, v7327, v2568_in, v2568, v7332, v2848, v2850_in, v2850, v7354, v7452, v3280, v5026, v7453;
+  u64 v7427, v7434;
   f64 v14, v16, v18, v21_0, v26_0, v31_0, v36_0, v41_0, v46_0, v51_0, v56_0, v61_0, v63, v67_0, v72_0, v77_0;
   f64 v82_0, v87_0, v92_0, v97_0, v102_0, v107_0, v112_0, v117_0, v117_1, v122_0, v122_1, v127_0, v132_0, v137_0, v142_0, v147_0;
   f64 v152_0, v157_0, v162_0, v167_0, v172_0, v177_0, v182_0, v187_0, v192_0, v197_0, v202_0, v204, v208_0, v213_0, v218_0, v223_0;
   f64 v228_0, v241_0, v250, v254, v256_in, v256, v268_0, v273_0, v285_0, v290_0, v295_0, v297, v301_0, v306_0, v309_0, v319_0;
-  f64 v1435, v369_0, v374_0, v379_0, v384_0, v399_0, v405_0, v413, v416_in, v416, v419_0, v424, v429_in, v429, v1463, v436_0;
-  f64 v436_1, v442, v447, v452, v456, v458_in, v458, v460_0, v462, v464_0, v466_0, v469_in, v469, v471_in, v471, v478;
-  f64 v485, v487_in, v487, v488_in, v488, v493, v494, v497, v501, v502, v503, v505, v507_in, v507, v508_in, v508;
-  f64 v509_in, v509, v514, v516, v521_in, v521, v528, v532_0, v534_0, v541_in, v541, v542_in, v542, v550, v555_in, v555;
-  f64 v556_in, v556, v557_in, v557, v565, v568, v569, v571_in, v571, v572_in, v572, v573_in, v573, v576_in, v576, v577_in;
-  f64 v577, v578_0, v581, v583_in, v583, v585, v587_in, v587, v607_0, v630_0, v632, v634_0, v639_0, v639_1, v645, v650;
-  f64 v655, v659, v661_in, v661, v663_0, v665, v667_0, v669_0, v672_in, v672, v673_in, v673, v684, v687_in, v687, v689;
-  f64 v691_in, v691, v696_0, v703_0, v711, v713_in, v713, v1563, v723_in, v723, v731_0, v737, v739_in, v739, v1576, v773;
-  f64 v779, v780, v792, v798, v799, v801_in, v801, v825_in, v825, v851_in, v851, v855, v859_in, v859, v861_in, v861;
-  f64 v863_in, v863;
-  ptr v13;
+  f64 v7273, v371_0, v379_0, v379_1, v382, v383, v387_0, v389, v393, v395, v397_in, v397, v398_in, v398, v402_0, v404;
+  f64 v417, v421, v423, v425, v427, v429, v431, v438, v445, v447, v449, v451, v453, v460, v465, v478;
+  f64 v480, v482, v484, v486, v488, v495, v502, v504, v506, v508, v510, v512, v519, v526, v532_0, v534;
+  f64 v536_in, v536, v544, v546, v553, v560, v561, v567, v569, v575, v577_in, v577, v583_0, v591, v593_in, v593;
+  f64 v597_0, v597_1, v601, v602, v606_0, v611, v613, v615_in, v615, v616_in, v616, v620_0, v622, v635, v639, v641;
+  f64 v643, v645, v647, v649, v656, v663, v665, v667, v669, v671, v678, v683, v696, v698, v700, v702;
+  f64 v704, v706, v713, v720, v722, v724, v726, v728, v730, v737, v744, v750_0, v752, v754_in, v754, v756;
+  f64 v760, v762, v769, v776, v783, v785, v787_in, v787, v801_0, v801_1, v804, v805, v809_0, v811, v815, v817;
+  f64 v819_in, v819, v820_in, v820, v824_0, v826, v839, v843, v845, v847, v849, v851, v853, v860, v867, v869;
+  f64 v871, v873, v875, v882, v887, v900, v902, v904, v906, v908, v910, v917, v924, v926, v928, v930;
+  f64 v932, v934, v941, v948, v954_0, v956, v958_in, v958, v962_0, v965, v967, v974, v986, v988, v990_0, v997_0;
+  f64 v997_1, v1000, v1001, v1005_0, v1007, v1011, v1013, v1015_in, v1015, v1016_in, v1016, v1020_0, v1022, v1035, v1039, v1041;
+  f64 v1043, v1045, v1047, v1049, v1056, v1063, v1065, v1067, v1069, v1071, v1078, v1083, v1096, v1098, v1100, v1102;
+  f64 v1104, v1106, v1113, v1120, v1122, v1124, v1126, v1128, v1130, v1137, v1144, v1150_0, v1152, v1154_in, v1154, v1162;
+  f64 v1164, v1171, v1178, v1179, v1185, v1187, v1193, v1195_in, v1195, v1197_0, v1200, v1202_in, v1202, v1216_0, v1216_1, v1220;
+  f64 v1221, v1225_0, v1230, v1232, v1234_in, v1234, v1235_in, v1235, v1239_0, v1241, v1254, v1258, v1260, v1262, v1264, v1266;
+  f64 v1268, v1275, v1282, v1284, v1286, v1288, v1290, v1297, v1302, v1315, v1317, v1319, v1321, v1323, v1325, v1332;
+  f64 v1339, v1341, v1343, v1345, v1347, v1349, v1356, v1363, v1369_0, v1371, v1373_in, v1373, v1377, v1379, v1386, v1394;
+  f64 v1399, v1401_0, v1407, v1409_in, v1409, v1413_0, v1413_1, v1417, v1418, v1422_0, v1427, v1429, v1431_in, v1431, v1432_in, v1432;
+  f64 v1436_0, v1438, v1451, v1455, v1457, v1459, v1461, v1463, v1465, v1472, v1479, v1481, v1483, v1485, v1487, v1494;
+  f64 v1499, v1512, v1514, v1516, v1518, v1520, v1522, v1529, v1536, v1538, v1540, v1542, v1544, v1546, v1553, v1560;
+  f64 v1566_0, v1568, v1570_in, v1570, v1572, v1576, v1578, v1585, v1592, v1599, v1601, v1603_in, v1603, v1604_0, v1610, v1612_in;
+  f64 v1612, v1626_0, v1638_0, v1638_1, v1641, v1642, v1646_0, v1648, v1652, v1654, v1656_in, v1656, v1657_in, v1657, v1661_0, v1663;
+  f64 v1676, v1680, v1682, v1684, v1686, v1688, v1690, v1697, v1704, v1706, v1708, v1710, v1712, v1719, v1724, v1737;
+  f64 v1739, v1741, v1743, v1745, v1747, v1754, v1761, v1763, v1765, v1767, v1769, v1771, v1778, v1785, v1791_0, v1793;
+  f64 v1795_in, v1795, v1803, v1805, v1812, v1819, v1820, v1826, v1828, v1834, v1836_in, v1836, v1843, v1846_in, v1846, v1851_0;
+  f64 v1859, v1861_in, v1861, v1865_0, v1865_1, v1869, v1870, v1874_0, v1879, v1881, v1883_in, v1883, v1884_in, v1884, v1888_0, v1890;
+  f64 v1903, v1907, v1909, v1911, v1913, v1915, v1917, v1924, v1931, v1933, v1935, v1937, v1939, v1946, v1951, v1964;
+  f64 v1966, v1968, v1970, v1972, v1974, v1981, v1988, v1990, v1992, v1994, v1996, v1998, v2005, v2012, v2018_0, v2020;
+  f64 v2022_in, v2022, v2024, v2028, v2030, v2037, v2044, v2051, v2053, v2055_in, v2055, v2059, v2064_in, v2064, v7301, v2071_0;
+  f64 v2071_1, v2077, v2082, v2087, v2091, v2093_in, v2093, v2095_0, v2097, v2101_0, v2109, v2111_in, v2111, v2115_0, v2115_1, v2119;
+  f64 v2120, v2124_0, v2129, v2131, v2133_in, v2133, v2134_in, v2134, v2138_0, v2140, v2153, v2157, v2159, v2161, v2163, v2165;
+  f64 v2167, v2174, v2181, v2183, v2185, v2187, v2189, v2196, v2201, v2214, v2216, v2218, v2220, v2222, v2224, v2231;
+  f64 v2238, v2240, v2242, v2244, v2246, v2248, v2255, v2262, v2268_0, v2270, v2272_in, v2272, v2274, v2278, v2280, v2287;
+  f64 v2294, v2301, v2303, v2305_in, v2305, v2307_0, v2315_0, v2315_1, v2318, v2319, v2323_0, v2325, v2329, v2331, v2333_in, v2333;
+  f64 v2334_in, v2334, v2338_0, v2340, v2353, v2357, v2359, v2361, v2363, v2365, v2367, v2374, v2381, v2383, v2385, v2387;
+  f64 v2389, v2396, v2401, v2414, v2416, v2418, v2420, v2422, v2424, v2431, v2438, v2440, v2442, v2444, v2446, v2448;
+  f64 v2455, v2462, v2468_0, v2470, v2472_in, v2472, v2480, v2482, v2489, v2496, v2497, v2503, v2505, v2511, v2513_in, v2513;
+  f64 v2515_in, v2515, v2517_in, v2517, v2524, v2531, v2533_in, v2533, v2534_in, v2534, v2539, v2540, v2543, v2547, v2548, v2549;
+  f64 v2551, v2553_in, v2553, v2554_in, v2554, v2555_in, v2555, v2560, v2562, v2567_in, v2567, v2574, v2578_0, v2580_0, v2587_in, v2587;
+  f64 v2588_in, v2588, v2596, v2601_in, v2601, v2602_in, v2602, v2603_in, v2603, v2611, v2614, v2615, v2617_in, v2617, v2618_in, v2618;
+  f64 v2619_in, v2619, v2622_in, v2622, v2623_in, v2623, v2626_0, v2634_0, v2634_1, v2637, v2638, v2642_0, v2644, v2648, v2650, v2652_in;
+  f64 v2652, v2653_in, v2653, v2657_0, v2659, v2672, v2676, v2678, v2680, v2682, v2684, v2686, v2693, v2700, v2702, v2704;
+  f64 v2706, v2708, v2715, v2720, v2733, v2735, v2737, v2739, v2741, v2743, v2750, v2757, v2759, v2761, v2763, v2765;
+  f64 v2767, v2774, v2781, v2787_0, v2789, v2791_in, v2791, v2799, v2801, v2808, v2815, v2816, v2822, v2824, v2830, v2832_in;
+  f64 v2832, v2834, v2836_in, v2836, v2838, v2840_in, v2840, v2867_0, v2867_1, v2870, v2871, v2875_0, v2877, v2881, v2883, v2885_in;
+  f64 v2885, v2886_in, v2886, v2890_0, v2892, v2905, v2909, v2911, v2913, v2915, v2917, v2919, v2926, v2933, v2935, v2937;
+  f64 v2939, v2941, v2948, v2953, v2966, v2968, v2970, v2972, v2974, v2976, v2983, v2990, v2992, v2994, v2996, v2998;
+  f64 v3000, v3007, v3014, v3020_0, v3022, v3024_in, v3024, v3028_0, v3031, v3033, v3040, v3052, v3054, v3056_0, v3063_0, v3063_1;
+  f64 v3066, v3067, v3071_0, v3073, v3077, v3079, v3081_in, v3081, v3082_in, v3082, v3086_0, v3088, v3101, v3105, v3107, v3109;
+  f64 v3111, v3113, v3115, v3122, v3129, v3131, v3133, v3135, v3137, v3144, v3149, v3162, v3164, v3166, v3168, v3170;
+  f64 v3172, v3179, v3186, v3188, v3190, v3192, v3194, v3196, v3203, v3210, v3216_0, v3218, v3220_in, v3220, v3228, v3230;
+  f64 v3237, v3244, v3245, v3251, v3253, v3259, v3261_in, v3261, v3263_0, v3266, v3268_in, v3268, v3296_0, v3296_1, v3300, v3301;
+  f64 v3305_0, v3310, v3312, v3314_in, v3314, v3315_in, v3315, v3319_0, v3321, v3334, v3338, v3340, v3342, v3344, v3346, v3348;
+  f64 v3355, v3362, v3364, v3366, v3368, v3370, v3377, v3382, v3395, v3397, v3399, v3401, v3403, v3405, v3412, v3419;
+  f64 v3421, v3423, v3425, v3427, v3429, v3436, v3443, v3449_0, v3451, v3453_in, v3453, v3457, v3459, v3466, v3474, v3479;
+  f64 v3481_0, v3487, v3489_in, v3489, v3493_0, v3493_1, v3497, v3498, v3502_0, v3507, v3509, v3511_in, v3511, v3512_in, v3512, v3516_0;
+  f64 v3518, v3531, v3535, v3537, v3539, v3541, v3543, v3545, v3552, v3559, v3561, v3563, v3565, v3567, v3574, v3579;
+  f64 v3592, v3594, v3596, v3598, v3600, v3602, v3609, v3616, v3618, v3620, v3622, v3624, v3626, v3633, v3640, v3646_0;
+  f64 v3648, v3650_in, v3650, v3652, v3656, v3658, v3665, v3672, v3679, v3681, v3683_in, v3683, v3684_0, v3690, v3692_in, v3692;
+  f64 v3693, v3701_0, v3701_1, v3705, v3706, v3710_0, v3715, v3717, v3719_in, v3719, v3720_in, v3720, v3724_0, v3726, v3739, v3743;
+  f64 v3745, v3747, v3749, v3751, v3753, v3760, v3767, v3769, v3771, v3773, v3775, v3782, v3787, v3800, v3802, v3804;
+  f64 v3806, v3808, v3810, v3817, v3824, v3826, v3828, v3830, v3832, v3834, v3841, v3848, v3854_0, v3856, v3858_in, v3858;
+  f64 v3862, v3864, v3871, v3879, v3884, v3886_0, v3892, v3894_in, v3894, v3898_0, v3898_1, v3902, v3903, v3907_0, v3912, v3914;
+  f64 v3916_in, v3916, v3917_in, v3917, v3921_0, v3923, v3936, v3940, v3942, v3944, v3946, v3948, v3950, v3957, v3964, v3966;
+  f64 v3968, v3970, v3972, v3979, v3984, v3997, v3999, v4001, v4003, v4005, v4007, v4014, v4021, v4023, v4025, v4027;
+  f64 v4029, v4031, v4038, v4045, v4051_0, v4053, v4055_in, v4055, v4057, v4061, v4063, v4070, v4077, v4084, v4086, v4088_in;
+  f64 v4088, v4089_0, v4095, v4097_in, v4097, v4101_0, v4101_1, v4107, v4112, v4117, v4121, v4123_in, v4123, v4125_0, v4127, v4135_0;
+  f64 v4135_1, v4138, v4139, v4143_0, v4145, v4149, v4151, v4153_in, v4153, v4154_in, v4154, v4158_0, v4160, v4173, v4177, v4179;
+  f64 v4181, v4183, v4185, v4187, v4194, v4201, v4203, v4205, v4207, v4209, v4216, v4221, v4234, v4236, v4238, v4240;
+  f64 v4242, v4244, v4251, v4258, v4260, v4262, v4264, v4266, v4268, v4275, v4282, v4288_0, v4290, v4292_in, v4292, v4296_0;
+  f64 v4299, v4301, v4308, v4320, v4322, v4324_0, v4331_0, v4331_1, v4334, v4335, v4339_0, v4341, v4345, v4347, v4349_in, v4349;
+  f64 v4350_in, v4350, v4354_0, v4356, v4369, v4373, v4375, v4377, v4379, v4381, v4383, v4390, v4397, v4399, v4401, v4403;
+  f64 v4405, v4412, v4417, v4430, v4432, v4434, v4436, v4438, v4440, v4447, v4454, v4456, v4458, v4460, v4462, v4464;
+  f64 v4471, v4478, v4484_0, v4486, v4488_in, v4488, v4496, v4498, v4505, v4512, v4513, v4519, v4521, v4527, v4529_in, v4529;
+  f64 v4531_0, v4534, v4536_in, v4536, v4543_0, v4543_1, v4547, v4548, v4552_0, v4557, v4559, v4561_in, v4561, v4562_in, v4562, v4566_0;
+  f64 v4568, v4581, v4585, v4587, v4589, v4591, v4593, v4595, v4602, v4609, v4611, v4613, v4615, v4617, v4624, v4629;
+  f64 v4642, v4644, v4646, v4648, v4650, v4652, v4659, v4666, v4668, v4670, v4672, v4674, v4676, v4683, v4690, v4696_0;
+  f64 v4698, v4700_in, v4700, v4704, v4706, v4713, v4721, v4726, v4728_0, v4734, v4736_in, v4736, v4740_0, v4740_1, v4744, v4745;
+  f64 v4749_0, v4754, v4756, v4758_in, v4758, v4759_in, v4759, v4763_0, v4765, v4778, v4782, v4784, v4786, v4788, v4790, v4792;
+  f64 v4799, v4806, v4808, v4810, v4812, v4814, v4821, v4826, v4839, v4841, v4843, v4845, v4847, v4849, v4856, v4863;
+  f64 v4865, v4867, v4869, v4871, v4873, v4880, v4887, v4893_0, v4895, v4897_in, v4897, v4899, v4903, v4905, v4912, v4919;
+  f64 v4926, v4928, v4930_in, v4930, v4931_0, v4937, v4939_in, v4939, v4941_in, v4941, v4942_in, v4942, v4953, v4956_in, v4956, v4958;
+  f64 v4960_in, v4960, v4965_0, v4972_0, v4980, v4982_in, v4982, v7401, v4992_in, v4992, v5000_0, v5006, v5008_in, v5008, v7414, v5042;
+  f64 v5048, v5049, v5061, v5067, v5068, v5070_in, v5070, v5094_in, v5094, v5120_in, v5120, v5124, v5128_in, v5128, v5130_in, v5130;
+  f64 v5132_in, v5132;
+  ptr v13, v414_in, v414, v415_in, v415, v473_in, v473, v474_in, v474, v632_in, v632, v633_in, v633, v691_in, v691, v692_in;
+  ptr v692, v836_in, v836, v837_in, v837, v895_in, v895, v896_in, v896, v1032_in, v1032, v1033_in, v1033, v1091_in, v1091, v1092_in;
+  ptr v1092, v1251_in, v1251, v1252_in, v1252, v1310_in, v1310, v1311_in, v1311, v1448_in, v1448, v1449_in, v1449, v1507_in, v1507, v1508_in;
+  ptr v1508, v1673_in, v1673, v1674_in, v1674, v1732_in, v1732, v1733_in, v1733, v1900_in, v1900, v1901_in, v1901, v1959_in, v1959, v1960_in;
+  ptr v1960, v2150_in, v2150, v2151_in, v2151, v2209_in, v2209, v2210_in, v2210, v2350_in, v2350, v2351_in, v2351, v2409_in, v2409, v2410_in;
+  ptr v2410, v2669_in, v2669, v2670_in, v2670, v2728_in, v2728, v2729_in, v2729, v2902_in, v2902, v2903_in, v2903, v2961_in, v2961, v2962_in;
+  ptr v2962, v3098_in, v3098, v3099_in, v3099, v3157_in, v3157, v3158_in, v3158, v3331_in, v3331, v3332_in, v3332, v3390_in, v3390, v3391_in;
+  ptr v3391, v3528_in, v3528, v3529_in, v3529, v3587_in, v3587, v3588_in, v3588, v3736_in, v3736, v3737_in, v3737, v3795_in, v3795, v3796_in;
+  ptr v3796, v3933_in, v3933, v3934_in, v3934, v3992_in, v3992, v3993_in, v3993, v4170_in, v4170, v4171_in, v4171, v4229_in, v4229, v4230_in;
+  ptr v4230, v4366_in, v4366, v4367_in, v4367, v4425_in, v4425, v4426_in, v4426, v4578_in, v4578, v4579_in, v4579, v4637_in, v4637, v4638_in;
+  ptr v4638, v4775_in, v4775, v4776_in, v4776, v4834_in, v4834, v4835_in, v4835;
   __align__(16) char v330[8];
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
 #line 358 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v1268 = (((i64)((u32)((i32)(i64)blockIdx.x))) * ((i64)((u32)((i32)(i64)blockDim.x)))) + ((i64)((u32)((i32)(i64)threadIdx.x)));
+  v7106 = (((i64)((u32)((i32)(i64)blockIdx.x))) * ((i64)((u32)((i32)(i64)blockDim.x)))) + ((i64)((u32)((i32)(i64)threadIdx.x)));
 #line 358
-  if (!(v1268 < v4)) { goto b282; }
+  if (!(v7106 < v4)) { goto b947; }
 b1:;
 #line 359
-  v13 = v3 + v1268 * 24;
+  v13 = v3 + v7106 * 24;
 #line 359
   v14 = *(f64*)v13;
 #line 359
@@ -10279,7 +19446,7 @@ b2:;
 #line 87
   v21_0 = wi_fabs(v14);
 #line 87
-  v863_in = v21_0; goto b281;
+  v5132_in = v21_0; goto b946;
 b3:;
 #line 88
   if (!(v0 == 1ll)) { goto b5; }
@@ -10287,7 +19454,7 @@ b4:;
 #line 89
   v26_0 = wi_ceil(v14);
 #line 89
-  v863_in = v26_0; goto b281;
+  v5132_in = v26_0; goto b946;
 b5:;
 #line 90
   if (!(v0 == 2ll)) { goto b7; }
@@ -10295,7 +19462,7 @@ b6:;
 #line 91
   v31_0 = wi_floor(v14);
 #line 91
-  v863_in = v31_0; goto b281;
+  v5132_in = v31_0; goto b946;
 b7:;
 #line 92
   if (!(v0 == 3ll)) { goto b9; }
@@ -10303,7 +19470,7 @@ b8:;
 #line 93
   v36_0 = wi_round(v14);
 #line 93
-  v863_in = v36_0; goto b281;
+  v5132_in = v36_0; goto b946;
 b9:;
 #line 94
   if (!(v0 == 4ll)) { goto b11; }
@@ -10311,7 +19478,7 @@ b10:;
 #line 95
   v41_0 = wi_rint(v14);
 #line 95
-  v863_in = v41_0; goto b281;
+  v5132_in = v41_0; goto b946;
 b11:;
 #line 96
   if (!(v0 == 5ll)) { goto b13; }
@@ -10319,7 +19486,7 @@ b12:;
 #line 97
   v46_0 = wi_trunc(v14);
 #line 97
-  v863_in = v46_0; goto b281;
+  v5132_in = v46_0; goto b946;
 b13:;
 #line 98
   if (!(v0 == 6ll)) { goto b15; }
@@ -10327,7 +19494,7 @@ b14:;
 #line 99
   v51_0 = wi_sqrt(v14);
 #line 99
-  v863_in = v51_0; goto b281;
+  v5132_in = v51_0; goto b946;
 b15:;
 #line 100
   if (!(v0 == 7ll)) { goto b17; }
@@ -10335,7 +19502,7 @@ b16:;
 #line 101
   v56_0 = wi_cbrt(v14);
 #line 101
-  v863_in = v56_0; goto b281;
+  v5132_in = v56_0; goto b946;
 b17:;
 #line 102
   if (!(v0 == 8ll)) { goto b19; }
@@ -10345,7 +19512,7 @@ b18:;
 #line 103
   v63 = 0x1p+00 / v61_0;
 #line 103
-  v863_in = v63; goto b281;
+  v5132_in = v63; goto b946;
 b19:;
 #line 104
   if (!(v0 == 9ll)) { goto b21; }
@@ -10353,7 +19520,7 @@ b20:;
 #line 105
   v67_0 = wi_exp(v14);
 #line 105
-  v863_in = v67_0; goto b281;
+  v5132_in = v67_0; goto b946;
 b21:;
 #line 106
   if (!(v0 == 10ll)) { goto b23; }
@@ -10361,7 +19528,7 @@ b22:;
 #line 107
   v72_0 = wi_exp2(v14);
 #line 107
-  v863_in = v72_0; goto b281;
+  v5132_in = v72_0; goto b946;
 b23:;
 #line 108
   if (!(v0 == 11ll)) { goto b25; }
@@ -10369,7 +19536,7 @@ b24:;
 #line 109
   v77_0 = wi_expm1(v14);
 #line 109
-  v863_in = v77_0; goto b281;
+  v5132_in = v77_0; goto b946;
 b25:;
 #line 110
   if (!(v0 == 12ll)) { goto b27; }
@@ -10377,7 +19544,7 @@ b26:;
 #line 111
   v82_0 = wi_log(v14);
 #line 111
-  v863_in = v82_0; goto b281;
+  v5132_in = v82_0; goto b946;
 b27:;
 #line 112
   if (!(v0 == 13ll)) { goto b29; }
@@ -10385,7 +19552,7 @@ b28:;
 #line 113
   v87_0 = wi_log2(v14);
 #line 113
-  v863_in = v87_0; goto b281;
+  v5132_in = v87_0; goto b946;
 b29:;
 #line 114
   if (!(v0 == 14ll)) { goto b31; }
@@ -10393,7 +19560,7 @@ b30:;
 #line 115
   v92_0 = wi_log10(v14);
 #line 115
-  v863_in = v92_0; goto b281;
+  v5132_in = v92_0; goto b946;
 b31:;
 #line 116
   if (!(v0 == 15ll)) { goto b33; }
@@ -10401,7 +19568,7 @@ b32:;
 #line 117
   v97_0 = wi_log1p(v14);
 #line 117
-  v863_in = v97_0; goto b281;
+  v5132_in = v97_0; goto b946;
 b33:;
 #line 118
   if (!(v0 == 16ll)) { goto b35; }
@@ -10409,7 +19576,7 @@ b34:;
 #line 119
   v102_0 = wi_sin(v14);
 #line 119
-  v863_in = v102_0; goto b281;
+  v5132_in = v102_0; goto b946;
 b35:;
 #line 120
   if (!(v0 == 17ll)) { goto b37; }
@@ -10417,7 +19584,7 @@ b36:;
 #line 121
   v107_0 = wi_cos(v14);
 #line 121
-  v863_in = v107_0; goto b281;
+  v5132_in = v107_0; goto b946;
 b37:;
 #line 122
   if (!(v0 == 18ll)) { goto b39; }
@@ -10425,7 +19592,7 @@ b38:;
 #line 123
   v112_0 = wi_tan(v14);
 #line 123
-  v863_in = v112_0; goto b281;
+  v5132_in = v112_0; goto b946;
 b39:;
 #line 124
   if (!(v0 == 19ll)) { goto b41; }
@@ -10433,7 +19600,7 @@ b40:;
 #line 125
   wi_sincos(v14, v117_0, v117_1);
 #line 125
-  v861_in = v117_0; goto b280;
+  v5130_in = v117_0; goto b945;
 b41:;
 #line 126
   if (!(v0 == 20ll)) { goto b43; }
@@ -10441,7 +19608,7 @@ b42:;
 #line 127
   wi_sincos(v14, v122_0, v122_1);
 #line 127
-  v861_in = v122_1; goto b280;
+  v5130_in = v122_1; goto b945;
 b43:;
 #line 128
   if (!(v0 == 21ll)) { goto b45; }
@@ -10449,7 +19616,7 @@ b44:;
 #line 129
   v127_0 = wi_asin(v14);
 #line 129
-  v863_in = v127_0; goto b281;
+  v5132_in = v127_0; goto b946;
 b45:;
 #line 130
   if (!(v0 == 22ll)) { goto b47; }
@@ -10457,7 +19624,7 @@ b46:;
 #line 131
   v132_0 = wi_acos(v14);
 #line 131
-  v863_in = v132_0; goto b281;
+  v5132_in = v132_0; goto b946;
 b47:;
 #line 132
   if (!(v0 == 23ll)) { goto b49; }
@@ -10465,7 +19632,7 @@ b48:;
 #line 133
   v137_0 = wi_atan(v14);
 #line 133
-  v863_in = v137_0; goto b281;
+  v5132_in = v137_0; goto b946;
 b49:;
 #line 134
   if (!(v0 == 24ll)) { goto b51; }
@@ -10473,7 +19640,7 @@ b50:;
 #line 135
   v142_0 = wi_atan2(v14, v16);
 #line 135
-  v863_in = v142_0; goto b281;
+  v5132_in = v142_0; goto b946;
 b51:;
 #line 136
   if (!(v0 == 25ll)) { goto b53; }
@@ -10481,7 +19648,7 @@ b52:;
 #line 137
   v147_0 = wi_sinh(v14);
 #line 137
-  v863_in = v147_0; goto b281;
+  v5132_in = v147_0; goto b946;
 b53:;
 #line 138
   if (!(v0 == 26ll)) { goto b55; }
@@ -10489,7 +19656,7 @@ b54:;
 #line 139
   v152_0 = wi_cosh(v14);
 #line 139
-  v863_in = v152_0; goto b281;
+  v5132_in = v152_0; goto b946;
 b55:;
 #line 140
   if (!(v0 == 27ll)) { goto b57; }
@@ -10497,7 +19664,7 @@ b56:;
 #line 141
   v157_0 = wi_tanh(v14);
 #line 141
-  v863_in = v157_0; goto b281;
+  v5132_in = v157_0; goto b946;
 b57:;
 #line 142
   if (!(v0 == 28ll)) { goto b59; }
@@ -10505,7 +19672,7 @@ b58:;
 #line 143
   v162_0 = wi_asinh(v14);
 #line 143
-  v863_in = v162_0; goto b281;
+  v5132_in = v162_0; goto b946;
 b59:;
 #line 144
   if (!(v0 == 29ll)) { goto b61; }
@@ -10513,7 +19680,7 @@ b60:;
 #line 145
   v167_0 = wi_acosh(v14);
 #line 145
-  v863_in = v167_0; goto b281;
+  v5132_in = v167_0; goto b946;
 b61:;
 #line 146
   if (!(v0 == 30ll)) { goto b63; }
@@ -10521,7 +19688,7 @@ b62:;
 #line 147
   v172_0 = wi_atanh(v14);
 #line 147
-  v863_in = v172_0; goto b281;
+  v5132_in = v172_0; goto b946;
 b63:;
 #line 148
   if (!(v0 == 31ll)) { goto b65; }
@@ -10529,7 +19696,7 @@ b64:;
 #line 149
   v177_0 = wi_erf(v14);
 #line 149
-  v863_in = v177_0; goto b281;
+  v5132_in = v177_0; goto b946;
 b65:;
 #line 150
   if (!(v0 == 32ll)) { goto b67; }
@@ -10537,7 +19704,7 @@ b66:;
 #line 151
   v182_0 = wi_erfc(v14);
 #line 151
-  v863_in = v182_0; goto b281;
+  v5132_in = v182_0; goto b946;
 b67:;
 #line 152
   if (!(v0 == 33ll)) { goto b69; }
@@ -10545,7 +19712,7 @@ b68:;
 #line 153
   v187_0 = wi_erfinv(v14);
 #line 153
-  v863_in = v187_0; goto b281;
+  v5132_in = v187_0; goto b946;
 b69:;
 #line 154
   if (!(v0 == 34ll)) { goto b71; }
@@ -10553,7 +19720,7 @@ b70:;
 #line 155
   v192_0 = wi_tgamma(v14);
 #line 155
-  v863_in = v192_0; goto b281;
+  v5132_in = v192_0; goto b946;
 b71:;
 #line 156
   if (!(v0 == 35ll)) { goto b73; }
@@ -10561,7 +19728,7 @@ b72:;
 #line 157
   wi_lgamma(v14, v197_0, v197_1);
 #line 157
-  v861_in = v197_0; goto b280;
+  v5130_in = v197_0; goto b945;
 b73:;
 #line 158
   if (!(v0 == 36ll)) { goto b75; }
@@ -10570,7 +19737,7 @@ b74:;
   wi_lgamma(v14, v202_0, v202_1);
   v204 = (f64)v202_1;
 #line 160
-  v863_in = v204; goto b281;
+  v5132_in = v204; goto b946;
 b75:;
 #line 161
   if (!(v0 == 37ll)) { goto b77; }
@@ -10578,7 +19745,7 @@ b76:;
 #line 162
   v208_0 = wi_hypot(v14, v16);
 #line 162
-  v863_in = v208_0; goto b281;
+  v5132_in = v208_0; goto b946;
 b77:;
 #line 163
   if (!(v0 == 38ll)) { goto b79; }
@@ -10586,7 +19753,7 @@ b78:;
 #line 164
   v213_0 = wi_pow(v14, v16);
 #line 164
-  v863_in = v213_0; goto b281;
+  v5132_in = v213_0; goto b946;
 b79:;
 #line 165
   if (!(v0 == 39ll)) { goto b81; }
@@ -10594,7 +19761,7 @@ b80:;
 #line 166
   v218_0 = wi_fmod(v14, v16);
 #line 166
-  v863_in = v218_0; goto b281;
+  v5132_in = v218_0; goto b946;
 b81:;
 #line 167
   if (!(v0 == 40ll)) { goto b83; }
@@ -10602,7 +19769,7 @@ b82:;
 #line 168
   v223_0 = wi_remainder(v14, v16);
 #line 168
-  v863_in = v223_0; goto b281;
+  v5132_in = v223_0; goto b946;
 b83:;
 #line 169
   if (!(v0 == 41ll)) { goto b85; }
@@ -10610,7 +19777,7 @@ b84:;
 #line 170
   v228_0 = wi_copysign(v14, v16);
 #line 170
-  v863_in = v228_0; goto b281;
+  v5132_in = v228_0; goto b946;
 b85:;
 #line 171
   if (!(v0 == 42ll)) { goto b95; }
@@ -10645,7 +19812,7 @@ b94:;
 #line 40
   v256 = v256_in;
 #line 40
-  v863_in = v256; goto b281;
+  v5132_in = v256; goto b946;
 b95:;
 #line 173 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
   if (!(v0 == 43ll)) { goto b99; }
@@ -10663,7 +19830,7 @@ b98:;
 #line 174
   v268_0 = wi_pow(v14, (f64)v266);
 #line 174
-  v863_in = v268_0; goto b281;
+  v5132_in = v268_0; goto b946;
 b99:;
 #line 175
   if (!(v0 == 44ll)) { goto b101; }
@@ -10671,7 +19838,7 @@ b100:;
 #line 176
   v273_0 = wi_fma(v14, v16, v18);
 #line 176
-  v863_in = v273_0; goto b281;
+  v5132_in = v273_0; goto b946;
 b101:;
 #line 177
   if (!(v0 == 45ll)) { goto b105; }
@@ -10689,7 +19856,7 @@ b104:;
 #line 178
   v285_0 = wi_ldexp(v14, v284);
 #line 178
-  v863_in = v285_0; goto b281;
+  v5132_in = v285_0; goto b946;
 b105:;
 #line 179
   if (!(v0 == 46ll)) { goto b107; }
@@ -10697,7 +19864,7 @@ b106:;
 #line 180
   wi_frexp(v14, v290_0, v290_1);
 #line 180
-  v861_in = v290_0; goto b280;
+  v5130_in = v290_0; goto b945;
 b107:;
 #line 181
   if (!(v0 == 47ll)) { goto b109; }
@@ -10706,7 +19873,7 @@ b108:;
   wi_frexp(v14, v295_0, v295_1);
   v297 = (f64)v295_1;
 #line 183
-  v863_in = v297; goto b281;
+  v5132_in = v297; goto b946;
 b109:;
 #line 184
   if (!(v0 == 48ll)) { goto b111; }
@@ -10714,7 +19881,7 @@ b110:;
 #line 15 "math/modf.go"
   v301_0 = wi_trunc(v14);
 #line 185 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v861_in = v301_0; goto b280;
+  v5130_in = v301_0; goto b945;
 b111:;
 #line 186
   if (!(v0 == 49ll)) { goto b113; }
@@ -10723,7 +19890,7 @@ b112:;
   v306_0 = wi_trunc(v14);
   v309_0 = wi_copysign(v14 - v306_0, v14);
 #line 187 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v861_in = v309_0; goto b280;
+  v5130_in = v309_0; goto b945;
 b113:;
 #line 188
   if (!(v0 == 50ll)) { goto b122; }
@@ -10765,834 +19932,5273 @@ b116:;
 #line 190
   *(bool*)((ptr)v330 + 7ll) = true;
 #line 341
-  v1244_in = 0; v1245_in = -1;
+  v7082_in = 0; v7083_in = -1;
 b117:;
 #line 341
-  v1244 = v1244_in;
+  v7082 = v7082_in;
 #line 341
-  v1245 = v1245_in;
+  v7083 = v7083_in;
 #line 340
-  v1427 = v1245 + 1;
+  v7265 = v7083 + 1;
 #line 340
-  v1428 = (i64)v1427;
+  v7266 = (i64)v7265;
 #line 340
-  if (!(v1427 < 8)) { goto b121; }
+  if (!(v7265 < 8)) { goto b121; }
 b118:;
 #line 341
-  v356 = *(bool*)((ptr)v330 + v1428);
-  if (!v356) { v1246_in = v1244; goto b120; }
+  v356 = *(bool*)((ptr)v330 + v7266);
+  if (!v356) { v7084_in = v7082; goto b120; }
 b119:;
 #line 343
-  v1432 = v1244 | ((i32)((u32)1 << ((u32)v1427 & 31)));
+  v7270 = v7082 | ((i32)((u32)1 << ((u32)v7265 & 31)));
 #line 343
-  v1246_in = v1432;
+  v7084_in = v7270;
 b120:;
 #line 343
-  v1246 = v1246_in;
+  v7084 = v7084_in;
 #line 343
-  v1244_in = v1246; v1245_in = v1427; goto b117;
+  v7082_in = v7084; v7083_in = v7265; goto b117;
 b121:;
 #line 189
-  v1435 = (f64)v1244;
+  v7273 = (f64)v7082;
 #line 189
-  v863_in = v1435; goto b281;
+  v5132_in = v7273; goto b946;
 b122:;
-  if (!(v0 == 51ll)) { goto b124; }
+  if (!(v0 == 51ll)) { goto b156; }
 b123:;
-#line 192
-  v369_0 = wi_j0(v14);
-#line 192
-  v863_in = v369_0; goto b281;
+#line 95 "math/j0.go"
+  if (!(v14 == v14)) { v577_in = v14; goto b155; }
 b124:;
-#line 193
-  if (!(v0 == 52ll)) { goto b126; }
+#line 52 "math/bits.go"
+  v371_0 = wi_fabs(v14);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v371_0) { v577_in = 0x0p+00; goto b155; }
 b125:;
-#line 194
-  v374_0 = wi_j1(v14);
-#line 194
-  v863_in = v374_0; goto b281;
+  if (v14 == 0x0p+00) { v577_in = 0x1p+00; goto b155; }
 b126:;
-#line 195
-  if (!(v0 == 53ll)) { goto b128; }
+#line 104
+  v377 = 0x1p+01 <= v371_0;
+#line 104
+  if (!v377) { goto b149; }
 b127:;
-#line 196
-  v379_0 = wi_y0(v14);
-#line 196
-  v863_in = v379_0; goto b281;
-b128:;
-#line 197
-  if (!(v0 == 54ll)) { goto b130; }
-b129:;
-#line 198
-  v384_0 = wi_y1(v14);
-#line 198
-  v863_in = v384_0; goto b281;
-b130:;
-#line 199
-  if (!(v0 == 55ll)) { goto b184; }
-b131:;
-#line 334
-  if (!(v16 == v16)) { v395_in = 0ll; goto b133; }
-b132:;
-#line 337
-  v393 = (i64)w_to_i64(w_fmin(w_fmax(v16, -0x1p+40), 0x1p+40));
-#line 359
-  v395_in = v393;
-b133:;
-#line 359
-  v395 = v395_in;
-#line 200
-  v1451 = v395 % 8ll;
-#line 61 "math/jn.go"
-  if (!(v14 == v14)) { v587_in = v14; goto b183; }
-b134:;
-#line 52 "math/bits.go"
-  v399_0 = wi_fabs(v14);
-#line 63 "math/jn.go"
-  if (0x1.fffffffffffffp+1023 < v399_0) { v587_in = 0x0p+00; goto b183; }
-b135:;
-#line 69
-  if (!(((i32)v1451) == 0)) { goto b137; }
-b136:;
-#line 70
-  v405_0 = wi_j0(v14);
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v587_in = v405_0; goto b183;
-b137:;
-#line 72 "math/jn.go"
-  if (v14 == 0x0p+00) { v587_in = 0x0p+00; goto b183; }
-b138:;
-#line 75
-  if (!(((i32)v1451) < 0)) { goto b140; }
-b139:;
-#line 76
-  v413 = -v14;
-#line 76
-  v1456 = (i32)((i64)(0 - (u64)v1451));
-#line 76
-  v1247_in = v1456; v416_in = v413; goto b141;
-b140:;
-#line 76
-  v1457 = (i32)v1451;
-#line 76
-  v1247_in = v1457; v416_in = v14;
-b141:;
-#line 76
-  v1247 = v1247_in;
-#line 75
-  v416 = v416_in;
-#line 78
-  if (!(v1247 == 1)) { goto b143; }
-b142:;
-#line 79
-  v419_0 = wi_j1(v416);
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v587_in = v419_0; goto b183;
-b143:;
-#line 82 "math/jn.go"
-  if (!(v416 < 0x0p+00)) { v429_in = v416; v430_in = false; goto b146; }
-b144:;
-#line 83
-  v424 = -v416;
-  if ((v1247 & 1) == 1) { v429_in = v424; v430_in = true; goto b146; }
-b145:;
-#line 84
-  v429_in = v424; v430_in = false;
-b146:;
-#line 82
-  v429 = v429_in;
-#line 82
-  v430 = v430_in;
-#line 89
-  v1463 = (f64)v1247;
-#line 89
-  if (!(v1463 <= v429)) { goto b160; }
-b147:;
-  if (!(0x1p+302 <= v429)) { goto b157; }
-b148:;
-#line 107
-  wi_sincos(v429, v436_0, v436_1);
-#line 107
-  v1464 = v1247 & 3;
-  if (!(v1464 == 0)) { goto b150; }
-b149:;
-#line 109
-  v442 = v436_1 + v436_0;
-#line 109
-  v458_in = v442; goto b156;
-b150:;
+#line 105
+  wi_sincos(v371_0, v379_0, v379_1);
+  v382 = v379_0 - v379_1;
+  v383 = v379_0 + v379_1;
 #line 110
-  if (!(v1464 == 1)) { goto b152; }
-b151:;
+  if (!(v371_0 < 0x1.fffffffffffffp+1022)) { v397_in = v382; v398_in = v383; goto b131; }
+b128:;
 #line 111
-  v447 = (-v436_1) + v436_0;
+  v387_0 = wi_cos(v371_0 + v371_0);
 #line 111
-  v458_in = v447; goto b156;
-b152:;
-#line 112
-  if (!(v1464 == 2)) { goto b154; }
-b153:;
+  v389 = -v387_0;
+  if (!((v379_0 * v379_1) < 0x0p+00)) { goto b130; }
+b129:;
 #line 113
-  v452 = (-v436_1) - v436_0;
+  v393 = v389 / v382;
 #line 113
-  v458_in = v452; goto b156;
-b154:;
-#line 114
-  if (!(v1464 == 3)) { v458_in = 0x0p+00; goto b156; }
-b155:;
+  v397_in = v382; v398_in = v393; goto b131;
+b130:;
+  v395 = v389 / v383;
 #line 115
-  v456 = v436_1 - v436_0;
-#line 115
-  v458_in = v456;
-b156:;
-#line 109
-  v458 = v458_in;
-#line 117
-  v460_0 = wi_sqrt(v429);
-#line 117
-  v462 = (v458 * 0x1.20dd750429b6dp-01) / v460_0;
-#line 117
-  v583_in = v462; goto b181;
-b157:;
-  v464_0 = wi_j1(v429);
-  v466_0 = wi_j0(v429);
-#line 120
-  v469_in = v464_0; v1248_in = 1; v471_in = v466_0;
-b158:;
-#line 120
-  v469 = v469_in;
-#line 120
-  v1248 = v1248_in;
-#line 120
-  v471 = v471_in;
-#line 120
-  if (!(v1248 < v1247)) { v583_in = v469; goto b181; }
-b159:;
-#line 121
-  v478 = (v469 * (((f64)(v1248 + v1248)) / v429)) - v471;
-#line 120
-  v1475 = v1248 + 1;
-#line 120
-  v469_in = v478; v1248_in = v1475; v471_in = v469; goto b158;
-b160:;
-#line 125
-  if (!(v429 < 0x1p-29)) { goto b165; }
-b161:;
-#line 132
-  v485 = v429 * 0x1p-01;
-#line 135
-  v487_in = v485; v488_in = 0x1p+00; v1249_in = 2;
-b162:;
-#line 135
-  v487 = v487_in;
-#line 135
-  v488 = v488_in;
-#line 135
-  v1249 = v1249_in;
-#line 135
-  if (!(v1249 <= v1247)) { goto b164; }
-b163:;
-#line 136
-  v493 = v488 * ((f64)v1249);
-  v494 = v487 * v485;
-#line 135
-  v1480 = v1249 + 1;
-#line 135
-  v487_in = v494; v488_in = v493; v1249_in = v1480; goto b162;
-b164:;
-#line 139
-  v497 = v487 / v488;
-#line 139
-  v583_in = v497; goto b181;
-b165:;
-#line 171
-  v1482 = v1247 + v1247;
-#line 171
-  v501 = ((f64)v1482) / v429;
-  v502 = 0x1p+01 / v429;
-#line 174
-  v503 = v501 + v502;
-  v505 = (v501 * v503) - 0x1p+00;
-  v507_in = v501; v508_in = v503; v509_in = v505; v510_in = 1ll;
-b166:;
-#line 176
-  v507 = v507_in;
-#line 176
-  v508 = v508_in;
-#line 176
-  v509 = v509_in;
-#line 176
-  v510 = v510_in;
-  if (!(v509 < 0x1.dcd65p+29)) { goto b168; }
-b167:;
-#line 178
-  v1485 = (i64)((u64)v510 + (u64)1ll);
-  v514 = v508 + v502;
-  v516 = (v514 * v509) - v507;
-#line 180
-  v507_in = v509; v508_in = v514; v509_in = v516; v510_in = v1485; goto b166;
-b168:;
-#line 184
-  v1489 = (i64)((u64)((i64)((u64)((i64)((u32)v1247)) + (u64)v510)) * (u64)2ll);
-#line 184
-  v521_in = 0x0p+00; v522_in = v1489;
-b169:;
-#line 184
-  v521 = v521_in;
-#line 184
-  v522 = v522_in;
-#line 184
-  if (!(((i64)((u32)v1482)) <= v522)) { goto b171; }
-b170:;
-#line 185
-  v528 = 0x1p+00 / ((((f64)v522) / v429) - v521);
-#line 184
-  v1494 = v522 + (-2ll);
-#line 184
-  v521_in = v528; v522_in = v1494; goto b169;
-b171:;
-#line 199
-  v532_0 = wi_fabs(v502 * v1463);
-#line 199
-  v534_0 = wi_log(v532_0);
-  if (!((v1463 * v534_0) < 0x1.62e42fefa39efp+09)) { goto b175; }
-b172:;
-#line 201
-  v1495 = v1247 + (-1);
-#line 201
-  v541_in = 0x1p+00; v542_in = v521; v1250_in = v1495;
-b173:;
-#line 201
-  v541 = v541_in;
-#line 201
-  v542 = v542_in;
-#line 201
-  v1250 = v1250_in;
-#line 201
-  if (!(0 < v1250)) { v576_in = v541; v577_in = v521; goto b180; }
-b174:;
-  v550 = ((v541 * ((f64)(v1250 + v1250))) / v429) - v542;
-#line 201
-  v1502 = v1250 + (-1);
-#line 201
-  v541_in = v550; v542_in = v541; v1250_in = v1502; goto b173;
-b175:;
-#line 206
-  v1504 = v1247 + (-1);
-#line 206
-  v555_in = 0x1p+00; v556_in = v521; v557_in = v521; v1251_in = v1504;
-b176:;
-#line 206
-  v555 = v555_in;
-#line 206
-  v556 = v556_in;
-#line 206
-  v557 = v557_in;
-#line 206
-  v1251 = v1251_in;
-#line 206
-  if (!(0 < v1251)) { v576_in = v555; v577_in = v556; goto b180; }
-b177:;
-  v565 = ((v555 * ((f64)(v1251 + v1251))) / v429) - v557;
-#line 210
-  if (!(0x1.249ad2594c37dp+332 < v565)) { v571_in = v565; v572_in = v556; v573_in = v555; goto b179; }
-b178:;
-#line 211
-  v568 = v555 / v565;
-  v569 = v556 / v565;
-  v571_in = 0x1p+00; v572_in = v569; v573_in = v568;
-b179:;
-#line 210
-  v571 = v571_in;
-#line 210
-  v572 = v572_in;
-#line 210
-  v573 = v573_in;
-#line 206
-  v1511 = v1251 + (-1);
-#line 206
-  v555_in = v571; v556_in = v572; v557_in = v573; v1251_in = v1511; goto b176;
-b180:;
-#line 201
-  v576 = v576_in;
-#line 201
-  v577 = v577_in;
-#line 217
-  v578_0 = wi_j0(v429);
-#line 217
-  v581 = (v577 * v578_0) / v576;
-#line 217
-  v583_in = v581;
-b181:;
-#line 120
-  v583 = v583_in;
-#line 220
-  if (!v430) { v587_in = v583; goto b183; }
-b182:;
-#line 221
-  v585 = -v583;
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v587_in = v585;
-b183:;
-#line 359
-  v587 = v587_in;
-#line 359
-  v863_in = v587; goto b281;
-b184:;
-#line 201
-  if (!(v0 == 56ll)) { goto b222; }
-b185:;
-#line 334
-  if (!(v16 == v16)) { v597_in = 0ll; goto b187; }
-b186:;
-#line 337
-  v595 = (i64)w_to_i64(w_fmin(w_fmax(v16, -0x1p+40), 0x1p+40));
-#line 359
-  v597_in = v595;
-b187:;
-#line 359
-  v597 = v597_in;
-#line 202
-  v1516 = v597 % 8ll;
-#line 239 "math/jn.go"
-  if (v14 < 0x0p+00) { v691_in = w_bits<f64>(0x7ff8000000000001ull); goto b221; }
-b188:;
-#line 239
-  if (!(v14 == v14)) { v691_in = w_bits<f64>(0x7ff8000000000001ull); goto b221; }
-b189:;
-  if (0x1.fffffffffffffp+1023 < v14) { v691_in = 0x0p+00; goto b221; }
-b190:;
-#line 245
-  if (!(((i32)v1516) == 0)) { goto b192; }
-b191:;
-#line 246
-  v607_0 = wi_y0(v14);
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v691_in = v607_0; goto b221;
-b192:;
-#line 248 "math/jn.go"
-  if (!(v14 == 0x0p+00)) { goto b196; }
-b193:;
-#line 249
-  if (!(((i32)v1516) < 0)) { v691_in = w_bits<f64>(0xfff0000000000000ull); goto b221; }
-b194:;
-#line 249
-  if ((((i32)v1516) & 1) == 1) { v691_in = w_bits<f64>(0x7ff0000000000000ull); goto b221; }
-b195:;
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v691_in = w_bits<f64>(0xfff0000000000000ull); goto b221;
-b196:;
-#line 255 "math/jn.go"
-  if (!(((i32)v1516) < 0)) { goto b200; }
-b197:;
-#line 256
-  v620 = (i64)(0 - (u64)v1516);
-  if (!((((i32)v620) & 1) == 1)) { goto b199; }
-b198:;
-#line 257
-  v1531 = (i32)v620;
-#line 257
-  v1252_in = v1531; v626_in = true; goto b201;
-b199:;
-#line 257
-  v1532 = (i32)v620;
-#line 257
-  v1252_in = v1532; v626_in = false; goto b201;
-b200:;
-#line 257
-  v1533 = (i32)v1516;
-#line 257
-  v1252_in = v1533; v626_in = false;
-b201:;
-#line 257
-  v1252 = v1252_in;
-#line 255
-  v626 = v626_in;
-#line 261
-  if (!(v1252 == 1)) { goto b205; }
-b202:;
-#line 262
-  if (!v626) { goto b204; }
-b203:;
-#line 263
-  v630_0 = wi_y1(v14);
-#line 263
-  v632 = -v630_0;
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v691_in = v632; goto b221;
-b204:;
-#line 265 "math/jn.go"
-  v634_0 = wi_y1(v14);
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v691_in = v634_0; goto b221;
-b205:;
-#line 268 "math/jn.go"
-  if (!(0x1p+302 <= v14)) { goto b215; }
-b206:;
-#line 283
-  wi_sincos(v14, v639_0, v639_1);
-#line 283
-  v1536 = v1252 & 3;
-  if (!(v1536 == 0)) { goto b208; }
-b207:;
-#line 285
-  v645 = v639_0 - v639_1;
-#line 285
-  v661_in = v645; goto b214;
-b208:;
-#line 286
-  if (!(v1536 == 1)) { goto b210; }
-b209:;
-#line 287
-  v650 = (-v639_0) - v639_1;
-#line 287
-  v661_in = v650; goto b214;
-b210:;
-#line 288
-  if (!(v1536 == 2)) { goto b212; }
-b211:;
-#line 289
-  v655 = (-v639_0) + v639_1;
-#line 289
-  v661_in = v655; goto b214;
-b212:;
-#line 290
-  if (!(v1536 == 3)) { v661_in = 0x0p+00; goto b214; }
-b213:;
-#line 291
-  v659 = v639_0 + v639_1;
-#line 291
-  v661_in = v659;
-b214:;
-#line 285
-  v661 = v661_in;
-#line 293
-  v663_0 = wi_sqrt(v14);
-#line 293
-  v665 = (v661 * 0x1.20dd750429b6dp-01) / v663_0;
-#line 293
-  v687_in = v665; goto b219;
-b215:;
-  v667_0 = wi_y0(v14);
-  v669_0 = wi_y1(v14);
-#line 298
-  v672_in = v669_0; v673_in = v667_0; v1253_in = 1;
-b216:;
-#line 298
-  v672 = v672_in;
-#line 298
-  v673 = v673_in;
-#line 298
-  v1253 = v1253_in;
-#line 298
-  if (!(v1253 < v1252)) { v687_in = v672; goto b219; }
-b217:;
-#line 298
-  if (0x1.fffffffffffffp+1023 < (-v672)) { v687_in = v672; goto b219; }
-b218:;
-#line 299
-  v684 = ((((f64)(v1253 + v1253)) / v14) * v672) - v673;
-#line 298
-  v1547 = v1253 + 1;
-#line 298
-  v672_in = v684; v673_in = v672; v1253_in = v1547; goto b216;
-b219:;
-#line 298
-  v687 = v687_in;
-#line 302
-  if (!v626) { v691_in = v687; goto b221; }
-b220:;
-#line 303
-  v689 = -v687;
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v691_in = v689;
-b221:;
-#line 359
-  v691 = v691_in;
-#line 359
-  v863_in = v691; goto b281;
-b222:;
-#line 203
-  if (!(v0 == 57ll)) { goto b224; }
-b223:;
-#line 128 "math/erfinv.go"
-  v696_0 = wi_erfinv(0x1p+00 - v14);
+  v397_in = v395; v398_in = v383;
+b131:;
+#line 110
+  v397 = v397_in;
+#line 110
+  v398 = v398_in;
+#line 123
+  if (!(0x1p+129 < v371_0)) { goto b133; }
+b132:;
+#line 124
+  v402_0 = wi_sqrt(v371_0);
+#line 124
+  v404 = (v398 * 0x1.20dd750429b6dp-01) / v402_0;
+#line 124
+  v536_in = v404; goto b146;
+b133:;
+#line 310
+  v406 = 0x1p+03 <= v371_0;
+#line 310
+  if (v406) { v414_in = ((ptr)weft4_s0); v415_in = ((ptr)weft4_s4); goto b138; }
+b134:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v371_0) { v414_in = ((ptr)weft4_s1); v415_in = ((ptr)weft4_s5); goto b138; }
+b135:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v371_0) { v414_in = ((ptr)weft4_s2); v415_in = ((ptr)weft4_s6); goto b138; }
+b136:;
+#line 319
+  if (v377) { v414_in = ((ptr)weft4_s3); v415_in = ((ptr)weft4_s7); goto b138; }
+b137:;
+#line 319
+  v414_in = (ptr)0; v415_in = (ptr)0;
+b138:;
+#line 312
+  v414 = v414_in;
+#line 312
+  v415 = v415_in;
+#line 323
+  v417 = 0x1p+00 / (v371_0 * v371_0);
+  v419 = !(v414 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v419 & (!(v415 == (ptr)0)))))) { goto b148; }
+b139:;
+#line 324
+  v421 = *(f64*)v414;
+#line 324
+  v423 = *(f64*)(v414 + 8ll);
+#line 324
+  v425 = *(f64*)(v414 + 16ll);
+#line 324
+  v427 = *(f64*)(v414 + 24ll);
+#line 324
+  v429 = *(f64*)(v414 + 32ll);
+#line 324
+  v431 = *(f64*)(v414 + 40ll);
+#line 324
+  v438 = v417 * (v425 + (v417 * (v427 + (v417 * (v429 + (v417 * v431))))));
+  v445 = *(f64*)v415;
+#line 325
+  v447 = *(f64*)(v415 + 8ll);
+#line 325
+  v449 = *(f64*)(v415 + 16ll);
+#line 325
+  v451 = *(f64*)(v415 + 24ll);
+#line 325
+  v453 = *(f64*)(v415 + 32ll);
+#line 325
+  v460 = v417 * (v447 + (v417 * (v449 + (v417 * (v451 + (v417 * v453))))));
+  v465 = ((v421 + (v417 * (v423 + v438))) / ((v417 * (v445 + v460)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v406) { v473_in = ((ptr)weft4_s8); v474_in = ((ptr)weft4_s12); goto b144; }
+b140:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v371_0) { v473_in = ((ptr)weft4_s9); v474_in = ((ptr)weft4_s13); goto b144; }
+b141:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v371_0) { v473_in = ((ptr)weft4_s10); v474_in = ((ptr)weft4_s14); goto b144; }
+b142:;
+#line 421
+  if (v377) { v473_in = ((ptr)weft4_s11); v474_in = ((ptr)weft4_s15); goto b144; }
+b143:;
+#line 421
+  v473_in = (ptr)0; v474_in = (ptr)0;
+b144:;
+#line 414
+  v473 = v473_in;
+#line 414
+  v474 = v474_in;
+#line 426
+  v476 = !(v473 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v476 & (!(v474 == (ptr)0)))))) { goto b147; }
+b145:;
+#line 426
+  v478 = *(f64*)v473;
+#line 426
+  v480 = *(f64*)(v473 + 8ll);
+#line 426
+  v482 = *(f64*)(v473 + 16ll);
+#line 426
+  v484 = *(f64*)(v473 + 24ll);
+#line 426
+  v486 = *(f64*)(v473 + 32ll);
+#line 426
+  v488 = *(f64*)(v473 + 40ll);
+#line 426
+  v495 = v417 * (v482 + (v417 * (v484 + (v417 * (v486 + (v417 * v488))))));
+  v502 = *(f64*)v474;
+#line 427
+  v504 = *(f64*)(v474 + 8ll);
+#line 427
+  v506 = *(f64*)(v474 + 16ll);
+#line 427
+  v508 = *(f64*)(v474 + 24ll);
+#line 427
+  v510 = *(f64*)(v474 + 32ll);
+#line 427
+  v512 = *(f64*)(v474 + 40ll);
+#line 427
+  v519 = v417 * (v506 + (v417 * (v508 + (v417 * (v510 + (v417 * v512))))));
+  v526 = ((v478 + (v417 * (v480 + v495))) / ((v417 * (v502 + (v417 * (v504 + v519)))) + 0x1p+00)) + (-0x1p-03);
 #line 128
-  v863_in = v696_0; goto b281;
-b224:;
-#line 205 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  if (!(v0 == 58ll)) { goto b232; }
-b225:;
-#line 17 "math/logb.go"
-  if (v14 == 0x0p+00) { v723_in = w_bits<f64>(0xfff0000000000000ull); goto b231; }
-b226:;
+  v532_0 = wi_sqrt(v371_0);
+#line 128
+  v534 = (((v465 * v398) - ((v526 / v371_0) * v397)) * 0x1.20dd750429b6dp-01) / v532_0;
+#line 128
+  v536_in = v534;
+b146:;
+#line 124
+  v536 = v536_in;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v577_in = v536; goto b155;
+b147:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v476)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b148:;
+#line 324
+  if (W_RARELY(!v419)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b149:;
+#line 132
+  if (!(v371_0 < 0x1p-13)) { goto b152; }
+b150:;
+#line 133
+  if (v371_0 < 0x1p-27) { v577_in = 0x1p+00; goto b155; }
+b151:;
+#line 136
+  v544 = 0x1p+00 - ((v371_0 * 0x1p-02) * v371_0);
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v577_in = v544; goto b155;
+b152:;
+#line 138 "math/j0.go"
+  v546 = v371_0 * v371_0;
+  v553 = v546 * ((v546 * ((v546 * ((v546 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v560 = v546 * ((v546 * ((v546 * ((v546 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v561 = v560 + 0x1p+00;
+  if (!(v371_0 < 0x1p+00)) { goto b154; }
+b153:;
+#line 142
+  v567 = (v546 * ((v553 / v561) + (-0x1p-02))) + 0x1p+00;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v577_in = v567; goto b155;
+b154:;
+#line 144 "math/j0.go"
+  v569 = v371_0 * 0x1p-01;
+  v575 = ((v569 + 0x1p+00) * (0x1p+00 - v569)) + (v546 * (v553 / v561));
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v577_in = v575;
+b155:;
+#line 359
+  v577 = v577_in;
+#line 359
+  v5132_in = v577; goto b946;
+b156:;
+#line 193
+  if (!(v0 == 52ll)) { goto b191; }
+b157:;
+#line 92 "math/j1.go"
+  if (!(v14 == v14)) { v787_in = v14; goto b190; }
+b158:;
 #line 52 "math/bits.go"
-  v703_0 = wi_fabs(v14);
-#line 19 "math/logb.go"
-  if (0x1.fffffffffffffp+1023 < v703_0) { v723_in = w_bits<f64>(0x7ff0000000000000ull); goto b231; }
-b227:;
-  if (!(v14 == v14)) { v723_in = v14; goto b231; }
-b228:;
-#line 63 "math/bits.go"
-  if (!(v703_0 < 0x1p-1022)) { v713_in = v14; v1254_in = 0; goto b230; }
-b229:;
-#line 64
-  v711 = v14 * 0x1p+52;
-#line 24 "math/logb.go"
-  v713_in = v711; v1254_in = -52;
-b230:;
-#line 24
-  v713 = v713_in;
-#line 24
-  v1254 = v1254_in;
-#line 51
-  v1561 = (((i32)((i64)(((w_bits<u64>(v713)) >> 52) & 2047ull))) + (-1023)) + v1254;
-#line 24
-  v1563 = (f64)v1561;
+  v583_0 = wi_fabs(v14);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v583_0) { v787_in = 0x0p+00; goto b190; }
+b159:;
+#line 94
+  if (v14 == 0x0p+00) { v787_in = 0x0p+00; goto b190; }
+b160:;
+#line 99
+  if (!(v14 < 0x0p+00)) { v593_in = v14; v594_in = false; goto b162; }
+b161:;
+#line 100
+  v591 = -v14;
+  v593_in = v591; v594_in = true;
+b162:;
+#line 99
+  v593 = v593_in;
+#line 99
+  v594 = v594_in;
+#line 103
+  v595 = 0x1p+01 <= v593;
+#line 103
+  if (!v595) { goto b186; }
+b163:;
+#line 104
+  wi_sincos(v593, v597_0, v597_1);
+  v601 = (-v597_0) - v597_1;
+  v602 = v597_0 - v597_1;
+#line 109
+  if (!(v593 < 0x1.fffffffffffffp+1022)) { v615_in = v601; v616_in = v602; goto b167; }
+b164:;
+#line 110
+  v606_0 = wi_cos(v593 + v593);
+  if (!(0x0p+00 < (v597_0 * v597_1))) { goto b166; }
+b165:;
+#line 112
+  v611 = v606_0 / v601;
+#line 112
+  v615_in = v601; v616_in = v611; goto b167;
+b166:;
+  v613 = v606_0 / v602;
+#line 114
+  v615_in = v613; v616_in = v602;
+b167:;
+#line 109
+  v615 = v615_in;
+#line 109
+  v616 = v616_in;
+#line 122
+  if (!(0x1p+129 < v593)) { goto b169; }
+b168:;
+#line 123
+  v620_0 = wi_sqrt(v593);
+#line 123
+  v622 = (v616 * 0x1.20dd750429b6dp-01) / v620_0;
+#line 123
+  v754_in = v622; goto b182;
+b169:;
+#line 305
+  v624 = 0x1p+03 <= v593;
+#line 305
+  if (v624) { v632_in = ((ptr)weft4_s16); v633_in = ((ptr)weft4_s20); goto b174; }
+b170:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v593) { v632_in = ((ptr)weft4_s17); v633_in = ((ptr)weft4_s21); goto b174; }
+b171:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v593) { v632_in = ((ptr)weft4_s18); v633_in = ((ptr)weft4_s22); goto b174; }
+b172:;
+#line 314
+  if (v595) { v632_in = ((ptr)weft4_s19); v633_in = ((ptr)weft4_s23); goto b174; }
+b173:;
+#line 314
+  v632_in = (ptr)0; v633_in = (ptr)0;
+b174:;
+#line 307
+  v632 = v632_in;
+#line 307
+  v633 = v633_in;
+#line 318
+  v635 = 0x1p+00 / (v593 * v593);
+  v637 = !(v632 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v637 & (!(v633 == (ptr)0)))))) { goto b185; }
+b175:;
+#line 319
+  v639 = *(f64*)v632;
+#line 319
+  v641 = *(f64*)(v632 + 8ll);
+#line 319
+  v643 = *(f64*)(v632 + 16ll);
+#line 319
+  v645 = *(f64*)(v632 + 24ll);
+#line 319
+  v647 = *(f64*)(v632 + 32ll);
+#line 319
+  v649 = *(f64*)(v632 + 40ll);
+#line 319
+  v656 = v635 * (v643 + (v635 * (v645 + (v635 * (v647 + (v635 * v649))))));
+  v663 = *(f64*)v633;
+#line 320
+  v665 = *(f64*)(v633 + 8ll);
+#line 320
+  v667 = *(f64*)(v633 + 16ll);
+#line 320
+  v669 = *(f64*)(v633 + 24ll);
+#line 320
+  v671 = *(f64*)(v633 + 32ll);
+#line 320
+  v678 = v635 * (v665 + (v635 * (v667 + (v635 * (v669 + (v635 * v671))))));
+  v683 = ((v639 + (v635 * (v641 + v656))) / ((v635 * (v663 + v678)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v624) { v691_in = ((ptr)weft4_s24); v692_in = ((ptr)weft4_s28); goto b180; }
+b176:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v593) { v691_in = ((ptr)weft4_s25); v692_in = ((ptr)weft4_s29); goto b180; }
+b177:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v593) { v691_in = ((ptr)weft4_s26); v692_in = ((ptr)weft4_s30); goto b180; }
+b178:;
+#line 416
+  if (v595) { v691_in = ((ptr)weft4_s27); v692_in = ((ptr)weft4_s31); goto b180; }
+b179:;
+#line 416
+  v691_in = (ptr)0; v692_in = (ptr)0;
+b180:;
+#line 409
+  v691 = v691_in;
+#line 409
+  v692 = v692_in;
+#line 421
+  v694 = !(v691 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v694 & (!(v692 == (ptr)0)))))) { goto b184; }
+b181:;
+#line 421
+  v696 = *(f64*)v691;
+#line 421
+  v698 = *(f64*)(v691 + 8ll);
+#line 421
+  v700 = *(f64*)(v691 + 16ll);
+#line 421
+  v702 = *(f64*)(v691 + 24ll);
+#line 421
+  v704 = *(f64*)(v691 + 32ll);
+#line 421
+  v706 = *(f64*)(v691 + 40ll);
+#line 421
+  v713 = v635 * (v700 + (v635 * (v702 + (v635 * (v704 + (v635 * v706))))));
+  v720 = *(f64*)v692;
+#line 422
+  v722 = *(f64*)(v692 + 8ll);
+#line 422
+  v724 = *(f64*)(v692 + 16ll);
+#line 422
+  v726 = *(f64*)(v692 + 24ll);
+#line 422
+  v728 = *(f64*)(v692 + 32ll);
+#line 422
+  v730 = *(f64*)(v692 + 40ll);
+#line 422
+  v737 = v635 * (v724 + (v635 * (v726 + (v635 * (v728 + (v635 * v730))))));
+  v744 = ((v696 + (v635 * (v698 + v713))) / ((v635 * (v720 + (v635 * (v722 + v737)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v750_0 = wi_sqrt(v593);
+#line 127
+  v752 = (((v683 * v616) - ((v744 / v593) * v615)) * 0x1.20dd750429b6dp-01) / v750_0;
+#line 127
+  v754_in = v752;
+b182:;
+#line 123
+  v754 = v754_in;
+#line 129
+  if (!v594) { v787_in = v754; goto b190; }
+b183:;
+#line 130
+  v756 = -v754;
 #line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v723_in = v1563;
-b231:;
-#line 359
-  v723 = v723_in;
-#line 359
-  v863_in = v723; goto b281;
-b232:;
-#line 207
-  if (!(v0 == 59ll)) { goto b240; }
-b233:;
-#line 37 "math/logb.go"
-  if (v14 == 0x0p+00) { v1256_in = (i32)-2147483648; goto b239; }
-b234:;
-  if (!(v14 == v14)) { v1256_in = 2147483647; goto b239; }
-b235:;
-#line 52 "math/bits.go"
-  v731_0 = wi_fabs(v14);
-#line 41 "math/logb.go"
-  if (0x1.fffffffffffffp+1023 < v731_0) { v1256_in = 2147483647; goto b239; }
-b236:;
-#line 63 "math/bits.go"
-  if (!(v731_0 < 0x1p-1022)) { v739_in = v14; v1255_in = 0; goto b238; }
-b237:;
-#line 64
-  v737 = v14 * 0x1p+52;
-#line 44 "math/logb.go"
-  v739_in = v737; v1255_in = -52;
-b238:;
-#line 44
-  v739 = v739_in;
-#line 44
-  v1255 = v1255_in;
-#line 51
-  v1573 = (((i32)((i64)(((w_bits<u64>(v739)) >> 52) & 2047ull))) + (-1023)) + v1255;
+  v787_in = v756; goto b190;
+b184:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v694)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b185:;
+#line 319
+  if (W_RARELY(!v637)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b186:;
+#line 134
+  if (!(v593 < 0x1p-27)) { goto b188; }
+b187:;
+#line 135
+  v760 = v593 * 0x1p-01;
 #line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v1256_in = v1573;
-b239:;
+  v787_in = v760; goto b190;
+b188:;
+#line 137 "math/j1.go"
+  v762 = v593 * v593;
+  v769 = v762 * ((v762 * ((v762 * ((v762 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v776 = v762 * ((v762 * ((v762 * ((v762 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v783 = (v593 * 0x1p-01) + ((v769 * v593) / ((v762 * (v776 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v594) { v787_in = v783; goto b190; }
+b189:;
+#line 143
+  v785 = -v783;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v787_in = v785;
+b190:;
 #line 359
-  v1256 = v1256_in;
+  v787 = v787_in;
+#line 359
+  v5132_in = v787; goto b946;
+b191:;
+#line 195
+  if (!(v0 == 53ll)) { goto b255; }
+b192:;
+#line 174 "math/j0.go"
+  if (v14 < 0x0p+00) { v1202_in = w_bits<f64>(0x7ff8000000000001ull); goto b254; }
+b193:;
+#line 39 "math/bits.go"
+  v793 = v14 == v14;
+#line 174 "math/j0.go"
+  if (!v793) { v1202_in = w_bits<f64>(0x7ff8000000000001ull); goto b254; }
+b194:;
+  if (0x1.fffffffffffffp+1023 < v14) { v1202_in = 0x0p+00; goto b254; }
+b195:;
+  v797 = v14 == 0x0p+00;
+#line 178
+  if (v797) { v1202_in = w_bits<f64>(0xfff0000000000000ull); goto b254; }
+b196:;
+#line 182
+  v799 = 0x1p+01 <= v14;
+#line 182
+  if (!v799) { goto b219; }
+b197:;
+#line 195
+  wi_sincos(v14, v801_0, v801_1);
+  v804 = v801_0 - v801_1;
+  v805 = v801_0 + v801_1;
+#line 203
+  if (!(v14 < 0x1.fffffffffffffp+1022)) { v819_in = v804; v820_in = v805; goto b201; }
+b198:;
+#line 204
+  v809_0 = wi_cos(v14 + v14);
+#line 204
+  v811 = -v809_0;
+  if (!((v801_0 * v801_1) < 0x0p+00)) { goto b200; }
+b199:;
+#line 206
+  v815 = v811 / v804;
+#line 206
+  v819_in = v804; v820_in = v815; goto b201;
+b200:;
+  v817 = v811 / v805;
 #line 208
-  v1576 = (f64)v1256;
-#line 208
-  v863_in = v1576; goto b281;
-b240:;
-#line 209
-  if (!(v0 == 60ll)) { goto b252; }
-b241:;
-#line 334
-  if (!(v14 == v14)) { v1257_in = 0; goto b250; }
-b242:;
-#line 337
-  v757 = (i64)w_to_i64(w_fmin(w_fmax(v14, -0x1p+40), 0x1p+40));
-#line 32 "math/pow10.go"
-  if (!(0ll <= v757)) { goto b245; }
-b243:;
-#line 32
-  if (!(v757 <= 308ll)) { goto b245; }
-b244:;
-#line 32
-  v1584 = (i32)v757;
-#line 32
-  v1257_in = v1584; goto b250;
-b245:;
-#line 36
-  if (!((-323ll) <= v757)) { goto b248; }
-b246:;
-#line 36
-  if (!(v757 <= 0ll)) { goto b248; }
-b247:;
-#line 37
-  v1589 = (u64)((i32)((i64)(0 - (u64)v757)));
-#line 37
-  v773 = *(f64*)(((ptr)weft4_s0) + ((i64)((i32)((i64)(v1589 / 32ull)))) * 8);
-#line 37
-  v779 = *(f64*)(((ptr)weft4_s1) + ((i64)((i32)((i64)(v1589 % 32ull)))) * 8);
-#line 37
-  v780 = v773 / v779;
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v801_in = v780; goto b251;
-b248:;
-#line 41 "math/pow10.go"
-  if (0ll < v757) { v801_in = w_bits<f64>(0x7ff0000000000000ull); goto b251; }
-b249:;
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v801_in = 0x0p+00; goto b251;
-b250:;
-#line 359
-  v1257 = v1257_in;
-#line 33 "math/pow10.go"
-  v1596 = (u64)v1257;
-#line 33
-  v792 = *(f64*)(((ptr)weft4_s2) + ((i64)((i32)((i64)(v1596 / 32ull)))) * 8);
-#line 33
-  v798 = *(f64*)(((ptr)weft4_s1) + ((i64)((i32)((i64)(v1596 % 32ull)))) * 8);
-#line 33
-  v799 = v792 * v798;
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v801_in = v799;
-b251:;
-#line 359
-  v801 = v801_in;
-#line 359
-  v863_in = v801; goto b281;
-b252:;
-#line 211
-  if (!(v0 == 61ll)) { goto b264; }
-b253:;
-#line 50 "math/dim.go"
-  if (0x1.fffffffffffffp+1023 < v14) { v825_in = w_bits<f64>(0x7ff0000000000000ull); goto b263; }
-b254:;
-#line 50
-  if (0x1.fffffffffffffp+1023 < v16) { v825_in = w_bits<f64>(0x7ff0000000000000ull); goto b263; }
-b255:;
-  if (!(v14 == v14)) { v825_in = w_bits<f64>(0x7ff8000000000001ull); goto b263; }
-b256:;
-#line 52
-  if (!(v16 == v16)) { v825_in = w_bits<f64>(0x7ff8000000000001ull); goto b263; }
-b257:;
-  if (!(v14 == 0x0p+00)) { goto b261; }
-b258:;
-#line 54
-  if (!(v14 == v16)) { goto b261; }
-b259:;
-#line 55
-  if (((i64)(w_bits<u64>(v14))) < 0ll) { v825_in = v16; goto b263; }
-b260:;
-#line 212 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v825_in = v14; goto b263;
-b261:;
-#line 60 "math/dim.go"
-  if (v16 < v14) { v825_in = v14; goto b263; }
-b262:;
-#line 212 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v825_in = v16;
-b263:;
+  v819_in = v817; v820_in = v805;
+b201:;
+#line 203
+  v819 = v819_in;
+#line 203
+  v820 = v820_in;
 #line 212
-  v825 = v825_in;
-#line 212
-  v863_in = v825; goto b281;
-b264:;
+  if (!(0x1p+129 < v14)) { goto b203; }
+b202:;
 #line 213
-  if (!(v0 == 62ll)) { goto b276; }
-b265:;
-#line 86 "math/dim.go"
-  if (0x1.fffffffffffffp+1023 < (-v14)) { v851_in = w_bits<f64>(0xfff0000000000000ull); goto b275; }
-b266:;
-#line 86
-  if (0x1.fffffffffffffp+1023 < (-v16)) { v851_in = w_bits<f64>(0xfff0000000000000ull); goto b275; }
-b267:;
-  if (!(v14 == v14)) { v851_in = w_bits<f64>(0x7ff8000000000001ull); goto b275; }
-b268:;
-#line 88
-  if (!(v16 == v16)) { v851_in = w_bits<f64>(0x7ff8000000000001ull); goto b275; }
-b269:;
-  if (!(v14 == 0x0p+00)) { goto b273; }
-b270:;
-#line 90
-  if (!(v14 == v16)) { goto b273; }
-b271:;
-#line 91
-  if (((i64)(w_bits<u64>(v14))) < 0ll) { v851_in = v14; goto b275; }
-b272:;
-#line 214 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v851_in = v16; goto b275;
-b273:;
-#line 96 "math/dim.go"
-  if (v14 < v16) { v851_in = v14; goto b275; }
-b274:;
-#line 214 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v851_in = v16;
-b275:;
-#line 214
-  v851 = v851_in;
-#line 214
-  v863_in = v851; goto b281;
-b276:;
-#line 215
-  if (!(v0 == 63ll)) { v861_in = 0x0p+00; goto b280; }
-b277:;
-#line 20 "math/dim.go"
-  v855 = v14 - v16;
-  if (v855 <= 0x0p+00) { v859_in = 0x0p+00; goto b279; }
-b278:;
+  v824_0 = wi_sqrt(v14);
+#line 213
+  v826 = (v819 * 0x1.20dd750429b6dp-01) / v824_0;
+#line 213
+  v958_in = v826; goto b216;
+b203:;
+#line 310
+  v828 = 0x1p+03 <= v14;
+#line 310
+  if (v828) { v836_in = ((ptr)weft4_s0); v837_in = ((ptr)weft4_s4); goto b208; }
+b204:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v14) { v836_in = ((ptr)weft4_s1); v837_in = ((ptr)weft4_s5); goto b208; }
+b205:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v14) { v836_in = ((ptr)weft4_s2); v837_in = ((ptr)weft4_s6); goto b208; }
+b206:;
+#line 319
+  if (v799) { v836_in = ((ptr)weft4_s3); v837_in = ((ptr)weft4_s7); goto b208; }
+b207:;
+#line 319
+  v836_in = (ptr)0; v837_in = (ptr)0;
+b208:;
+#line 312
+  v836 = v836_in;
+#line 312
+  v837 = v837_in;
+#line 323
+  v839 = 0x1p+00 / (v14 * v14);
+  v841 = !(v836 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v841 & (!(v837 == (ptr)0)))))) { goto b218; }
+b209:;
+#line 324
+  v843 = *(f64*)v836;
+#line 324
+  v845 = *(f64*)(v836 + 8ll);
+#line 324
+  v847 = *(f64*)(v836 + 16ll);
+#line 324
+  v849 = *(f64*)(v836 + 24ll);
+#line 324
+  v851 = *(f64*)(v836 + 32ll);
+#line 324
+  v853 = *(f64*)(v836 + 40ll);
+#line 324
+  v860 = v839 * (v847 + (v839 * (v849 + (v839 * (v851 + (v839 * v853))))));
+  v867 = *(f64*)v837;
+#line 325
+  v869 = *(f64*)(v837 + 8ll);
+#line 325
+  v871 = *(f64*)(v837 + 16ll);
+#line 325
+  v873 = *(f64*)(v837 + 24ll);
+#line 325
+  v875 = *(f64*)(v837 + 32ll);
+#line 325
+  v882 = v839 * (v869 + (v839 * (v871 + (v839 * (v873 + (v839 * v875))))));
+  v887 = ((v843 + (v839 * (v845 + v860))) / ((v839 * (v867 + v882)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v828) { v895_in = ((ptr)weft4_s8); v896_in = ((ptr)weft4_s12); goto b214; }
+b210:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v14) { v895_in = ((ptr)weft4_s9); v896_in = ((ptr)weft4_s13); goto b214; }
+b211:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v14) { v895_in = ((ptr)weft4_s10); v896_in = ((ptr)weft4_s14); goto b214; }
+b212:;
+#line 421
+  if (v799) { v895_in = ((ptr)weft4_s11); v896_in = ((ptr)weft4_s15); goto b214; }
+b213:;
+#line 421
+  v895_in = (ptr)0; v896_in = (ptr)0;
+b214:;
+#line 414
+  v895 = v895_in;
+#line 414
+  v896 = v896_in;
+#line 426
+  v898 = !(v895 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v898 & (!(v896 == (ptr)0)))))) { goto b217; }
+b215:;
+#line 426
+  v900 = *(f64*)v895;
+#line 426
+  v902 = *(f64*)(v895 + 8ll);
+#line 426
+  v904 = *(f64*)(v895 + 16ll);
+#line 426
+  v906 = *(f64*)(v895 + 24ll);
+#line 426
+  v908 = *(f64*)(v895 + 32ll);
+#line 426
+  v910 = *(f64*)(v895 + 40ll);
+#line 426
+  v917 = v839 * (v904 + (v839 * (v906 + (v839 * (v908 + (v839 * v910))))));
+  v924 = *(f64*)v896;
+#line 427
+  v926 = *(f64*)(v896 + 8ll);
+#line 427
+  v928 = *(f64*)(v896 + 16ll);
+#line 427
+  v930 = *(f64*)(v896 + 24ll);
+#line 427
+  v932 = *(f64*)(v896 + 32ll);
+#line 427
+  v934 = *(f64*)(v896 + 40ll);
+#line 427
+  v941 = v839 * (v928 + (v839 * (v930 + (v839 * (v932 + (v839 * v934))))));
+  v948 = ((v900 + (v839 * (v902 + v917))) / ((v839 * (v924 + (v839 * (v926 + v941)))) + 0x1p+00)) + (-0x1p-03);
+#line 217
+  v954_0 = wi_sqrt(v14);
+#line 217
+  v956 = (((v887 * v819) + ((v948 / v14) * v820)) * 0x1.20dd750429b6dp-01) / v954_0;
+#line 217
+  v958_in = v956;
+b216:;
+#line 213
+  v958 = v958_in;
 #line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v859_in = v855;
+  v1202_in = v958; goto b254;
+b217:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v898)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b218:;
+#line 324
+  if (W_RARELY(!v841)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b219:;
+#line 221
+  if (!(v14 <= 0x1p-27)) { goto b221; }
+b220:;
+#line 222
+  v962_0 = wi_log(v14);
+#line 222
+  v965 = (v962_0 * 0x1.45f306dc9c883p-01) + (-0x1.2e4d699cbd01fp-04);
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1202_in = v965; goto b254;
+b221:;
+#line 224 "math/j0.go"
+  v967 = v14 * v14;
+  v974 = v967 * ((v967 * ((v967 * ((v967 * (-0x1.5e43d693fb3c8p-35)) + 0x1.500573b4eabd4p-26)) + (-0x1.ffea773d25cadp-19))) + 0x1.6c54d20b29b6bp-12);
+  v986 = v967 * ((v967 * ((v967 * ((v967 * 0x1.e50183bd6d9efp-32) + 0x1.1642d7ff202fdp-22)) + 0x1.3ecbbf578c6c1p-14)) + 0x1.a127091c9c71ap-07);
+  v988 = ((v967 * ((v967 * (v974 + (-0x1.c4ce8b16cfa97p-07))) + 0x1.69d019de9e3fcp-03)) + (-0x1.2e4d699cbd01fp-04)) / (v986 + 0x1p+00);
+#line 95
+  if (!v793) { v1195_in = v14; goto b253; }
+b222:;
+#line 52 "math/bits.go"
+  v990_0 = wi_fabs(v14);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v990_0) { v1195_in = 0x0p+00; goto b253; }
+b223:;
+  if (v797) { v1195_in = 0x1p+00; goto b253; }
+b224:;
+#line 104
+  v995 = 0x1p+01 <= v990_0;
+#line 104
+  if (!v995) { goto b247; }
+b225:;
+#line 105
+  wi_sincos(v990_0, v997_0, v997_1);
+  v1000 = v997_0 - v997_1;
+  v1001 = v997_0 + v997_1;
+#line 110
+  if (!(v990_0 < 0x1.fffffffffffffp+1022)) { v1015_in = v1000; v1016_in = v1001; goto b229; }
+b226:;
+#line 111
+  v1005_0 = wi_cos(v990_0 + v990_0);
+#line 111
+  v1007 = -v1005_0;
+  if (!((v997_0 * v997_1) < 0x0p+00)) { goto b228; }
+b227:;
+#line 113
+  v1011 = v1007 / v1000;
+#line 113
+  v1015_in = v1000; v1016_in = v1011; goto b229;
+b228:;
+  v1013 = v1007 / v1001;
+#line 115
+  v1015_in = v1013; v1016_in = v1001;
+b229:;
+#line 110
+  v1015 = v1015_in;
+#line 110
+  v1016 = v1016_in;
+#line 123
+  if (!(0x1p+129 < v990_0)) { goto b231; }
+b230:;
+#line 124
+  v1020_0 = wi_sqrt(v990_0);
+#line 124
+  v1022 = (v1016 * 0x1.20dd750429b6dp-01) / v1020_0;
+#line 124
+  v1154_in = v1022; goto b244;
+b231:;
+#line 310
+  v1024 = 0x1p+03 <= v990_0;
+#line 310
+  if (v1024) { v1032_in = ((ptr)weft4_s0); v1033_in = ((ptr)weft4_s4); goto b236; }
+b232:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v990_0) { v1032_in = ((ptr)weft4_s1); v1033_in = ((ptr)weft4_s5); goto b236; }
+b233:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v990_0) { v1032_in = ((ptr)weft4_s2); v1033_in = ((ptr)weft4_s6); goto b236; }
+b234:;
+#line 319
+  if (v995) { v1032_in = ((ptr)weft4_s3); v1033_in = ((ptr)weft4_s7); goto b236; }
+b235:;
+#line 319
+  v1032_in = (ptr)0; v1033_in = (ptr)0;
+b236:;
+#line 312
+  v1032 = v1032_in;
+#line 312
+  v1033 = v1033_in;
+#line 323
+  v1035 = 0x1p+00 / (v990_0 * v990_0);
+  v1037 = !(v1032 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v1037 & (!(v1033 == (ptr)0)))))) { goto b246; }
+b237:;
+#line 324
+  v1039 = *(f64*)v1032;
+#line 324
+  v1041 = *(f64*)(v1032 + 8ll);
+#line 324
+  v1043 = *(f64*)(v1032 + 16ll);
+#line 324
+  v1045 = *(f64*)(v1032 + 24ll);
+#line 324
+  v1047 = *(f64*)(v1032 + 32ll);
+#line 324
+  v1049 = *(f64*)(v1032 + 40ll);
+#line 324
+  v1056 = v1035 * (v1043 + (v1035 * (v1045 + (v1035 * (v1047 + (v1035 * v1049))))));
+  v1063 = *(f64*)v1033;
+#line 325
+  v1065 = *(f64*)(v1033 + 8ll);
+#line 325
+  v1067 = *(f64*)(v1033 + 16ll);
+#line 325
+  v1069 = *(f64*)(v1033 + 24ll);
+#line 325
+  v1071 = *(f64*)(v1033 + 32ll);
+#line 325
+  v1078 = v1035 * (v1065 + (v1035 * (v1067 + (v1035 * (v1069 + (v1035 * v1071))))));
+  v1083 = ((v1039 + (v1035 * (v1041 + v1056))) / ((v1035 * (v1063 + v1078)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v1024) { v1091_in = ((ptr)weft4_s8); v1092_in = ((ptr)weft4_s12); goto b242; }
+b238:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v990_0) { v1091_in = ((ptr)weft4_s9); v1092_in = ((ptr)weft4_s13); goto b242; }
+b239:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v990_0) { v1091_in = ((ptr)weft4_s10); v1092_in = ((ptr)weft4_s14); goto b242; }
+b240:;
+#line 421
+  if (v995) { v1091_in = ((ptr)weft4_s11); v1092_in = ((ptr)weft4_s15); goto b242; }
+b241:;
+#line 421
+  v1091_in = (ptr)0; v1092_in = (ptr)0;
+b242:;
+#line 414
+  v1091 = v1091_in;
+#line 414
+  v1092 = v1092_in;
+#line 426
+  v1094 = !(v1091 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v1094 & (!(v1092 == (ptr)0)))))) { goto b245; }
+b243:;
+#line 426
+  v1096 = *(f64*)v1091;
+#line 426
+  v1098 = *(f64*)(v1091 + 8ll);
+#line 426
+  v1100 = *(f64*)(v1091 + 16ll);
+#line 426
+  v1102 = *(f64*)(v1091 + 24ll);
+#line 426
+  v1104 = *(f64*)(v1091 + 32ll);
+#line 426
+  v1106 = *(f64*)(v1091 + 40ll);
+#line 426
+  v1113 = v1035 * (v1100 + (v1035 * (v1102 + (v1035 * (v1104 + (v1035 * v1106))))));
+  v1120 = *(f64*)v1092;
+#line 427
+  v1122 = *(f64*)(v1092 + 8ll);
+#line 427
+  v1124 = *(f64*)(v1092 + 16ll);
+#line 427
+  v1126 = *(f64*)(v1092 + 24ll);
+#line 427
+  v1128 = *(f64*)(v1092 + 32ll);
+#line 427
+  v1130 = *(f64*)(v1092 + 40ll);
+#line 427
+  v1137 = v1035 * (v1124 + (v1035 * (v1126 + (v1035 * (v1128 + (v1035 * v1130))))));
+  v1144 = ((v1096 + (v1035 * (v1098 + v1113))) / ((v1035 * (v1120 + (v1035 * (v1122 + v1137)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v1150_0 = wi_sqrt(v990_0);
+#line 128
+  v1152 = (((v1083 * v1016) - ((v1144 / v990_0) * v1015)) * 0x1.20dd750429b6dp-01) / v1150_0;
+#line 128
+  v1154_in = v1152;
+b244:;
+#line 124
+  v1154 = v1154_in;
+#line 196 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1195_in = v1154; goto b253;
+b245:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v1094)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b246:;
+#line 324
+  if (W_RARELY(!v1037)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b247:;
+#line 132
+  if (!(v990_0 < 0x1p-13)) { goto b250; }
+b248:;
+#line 133
+  if (v990_0 < 0x1p-27) { v1195_in = 0x1p+00; goto b253; }
+b249:;
+#line 136
+  v1162 = 0x1p+00 - ((v990_0 * 0x1p-02) * v990_0);
+#line 196 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1195_in = v1162; goto b253;
+b250:;
+#line 138 "math/j0.go"
+  v1164 = v990_0 * v990_0;
+  v1171 = v1164 * ((v1164 * ((v1164 * ((v1164 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v1178 = v1164 * ((v1164 * ((v1164 * ((v1164 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v1179 = v1178 + 0x1p+00;
+  if (!(v990_0 < 0x1p+00)) { goto b252; }
+b251:;
+#line 142
+  v1185 = (v1164 * ((v1171 / v1179) + (-0x1p-02))) + 0x1p+00;
+#line 196 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1195_in = v1185; goto b253;
+b252:;
+#line 144 "math/j0.go"
+  v1187 = v990_0 * 0x1p-01;
+  v1193 = ((v1187 + 0x1p+00) * (0x1p+00 - v1187)) + (v1164 * (v1171 / v1179));
+#line 196 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1195_in = v1193;
+b253:;
+#line 196
+  v1195 = v1195_in;
+#line 227 "math/j0.go"
+  v1197_0 = wi_log(v14);
+#line 227
+  v1200 = v988 + ((v1195 * 0x1.45f306dc9c883p-01) * v1197_0);
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1202_in = v1200;
+b254:;
+#line 359
+  v1202 = v1202_in;
+#line 359
+  v5132_in = v1202; goto b946;
+b255:;
+#line 197
+  if (!(v0 == 54ll)) { goto b320; }
+b256:;
+#line 173 "math/j1.go"
+  v1206 = v14 < 0x0p+00;
+#line 173
+  if (v1206) { v1612_in = w_bits<f64>(0x7ff8000000000001ull); goto b319; }
+b257:;
+#line 39 "math/bits.go"
+  v1208 = v14 == v14;
+#line 173 "math/j1.go"
+  if (!v1208) { v1612_in = w_bits<f64>(0x7ff8000000000001ull); goto b319; }
+b258:;
+  if (0x1.fffffffffffffp+1023 < v14) { v1612_in = 0x0p+00; goto b319; }
+b259:;
+  v1212 = v14 == 0x0p+00;
+#line 177
+  if (v1212) { v1612_in = w_bits<f64>(0xfff0000000000000ull); goto b319; }
+b260:;
+#line 181
+  v1214 = 0x1p+01 <= v14;
+#line 181
+  if (!v1214) { goto b283; }
+b261:;
+#line 182
+  wi_sincos(v14, v1216_0, v1216_1);
+  v1220 = (-v1216_0) - v1216_1;
+  v1221 = v1216_0 - v1216_1;
+#line 187
+  if (!(v14 < 0x1.fffffffffffffp+1022)) { v1234_in = v1220; v1235_in = v1221; goto b265; }
+b262:;
+#line 188
+  v1225_0 = wi_cos(v14 + v14);
+  if (!(0x0p+00 < (v1216_0 * v1216_1))) { goto b264; }
+b263:;
+#line 190
+  v1230 = v1225_0 / v1220;
+#line 190
+  v1234_in = v1220; v1235_in = v1230; goto b265;
+b264:;
+  v1232 = v1225_0 / v1221;
+#line 192
+  v1234_in = v1232; v1235_in = v1221;
+b265:;
+#line 187
+  v1234 = v1234_in;
+#line 187
+  v1235 = v1235_in;
+#line 207
+  if (!(0x1p+129 < v14)) { goto b267; }
+b266:;
+#line 208
+  v1239_0 = wi_sqrt(v14);
+#line 208
+  v1241 = (v1234 * 0x1.20dd750429b6dp-01) / v1239_0;
+#line 208
+  v1373_in = v1241; goto b280;
+b267:;
+#line 305
+  v1243 = 0x1p+03 <= v14;
+#line 305
+  if (v1243) { v1251_in = ((ptr)weft4_s16); v1252_in = ((ptr)weft4_s20); goto b272; }
+b268:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v14) { v1251_in = ((ptr)weft4_s17); v1252_in = ((ptr)weft4_s21); goto b272; }
+b269:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v14) { v1251_in = ((ptr)weft4_s18); v1252_in = ((ptr)weft4_s22); goto b272; }
+b270:;
+#line 314
+  if (v1214) { v1251_in = ((ptr)weft4_s19); v1252_in = ((ptr)weft4_s23); goto b272; }
+b271:;
+#line 314
+  v1251_in = (ptr)0; v1252_in = (ptr)0;
+b272:;
+#line 307
+  v1251 = v1251_in;
+#line 307
+  v1252 = v1252_in;
+#line 318
+  v1254 = 0x1p+00 / (v14 * v14);
+  v1256 = !(v1251 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v1256 & (!(v1252 == (ptr)0)))))) { goto b282; }
+b273:;
+#line 319
+  v1258 = *(f64*)v1251;
+#line 319
+  v1260 = *(f64*)(v1251 + 8ll);
+#line 319
+  v1262 = *(f64*)(v1251 + 16ll);
+#line 319
+  v1264 = *(f64*)(v1251 + 24ll);
+#line 319
+  v1266 = *(f64*)(v1251 + 32ll);
+#line 319
+  v1268 = *(f64*)(v1251 + 40ll);
+#line 319
+  v1275 = v1254 * (v1262 + (v1254 * (v1264 + (v1254 * (v1266 + (v1254 * v1268))))));
+  v1282 = *(f64*)v1252;
+#line 320
+  v1284 = *(f64*)(v1252 + 8ll);
+#line 320
+  v1286 = *(f64*)(v1252 + 16ll);
+#line 320
+  v1288 = *(f64*)(v1252 + 24ll);
+#line 320
+  v1290 = *(f64*)(v1252 + 32ll);
+#line 320
+  v1297 = v1254 * (v1284 + (v1254 * (v1286 + (v1254 * (v1288 + (v1254 * v1290))))));
+  v1302 = ((v1258 + (v1254 * (v1260 + v1275))) / ((v1254 * (v1282 + v1297)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v1243) { v1310_in = ((ptr)weft4_s24); v1311_in = ((ptr)weft4_s28); goto b278; }
+b274:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v14) { v1310_in = ((ptr)weft4_s25); v1311_in = ((ptr)weft4_s29); goto b278; }
+b275:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v14) { v1310_in = ((ptr)weft4_s26); v1311_in = ((ptr)weft4_s30); goto b278; }
+b276:;
+#line 416
+  if (v1214) { v1310_in = ((ptr)weft4_s27); v1311_in = ((ptr)weft4_s31); goto b278; }
+b277:;
+#line 416
+  v1310_in = (ptr)0; v1311_in = (ptr)0;
+b278:;
+#line 409
+  v1310 = v1310_in;
+#line 409
+  v1311 = v1311_in;
+#line 421
+  v1313 = !(v1310 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v1313 & (!(v1311 == (ptr)0)))))) { goto b281; }
 b279:;
-#line 359
-  v859 = v859_in;
-#line 359
-  v863_in = v859; goto b281;
+#line 421
+  v1315 = *(f64*)v1310;
+#line 421
+  v1317 = *(f64*)(v1310 + 8ll);
+#line 421
+  v1319 = *(f64*)(v1310 + 16ll);
+#line 421
+  v1321 = *(f64*)(v1310 + 24ll);
+#line 421
+  v1323 = *(f64*)(v1310 + 32ll);
+#line 421
+  v1325 = *(f64*)(v1310 + 40ll);
+#line 421
+  v1332 = v1254 * (v1319 + (v1254 * (v1321 + (v1254 * (v1323 + (v1254 * v1325))))));
+  v1339 = *(f64*)v1311;
+#line 422
+  v1341 = *(f64*)(v1311 + 8ll);
+#line 422
+  v1343 = *(f64*)(v1311 + 16ll);
+#line 422
+  v1345 = *(f64*)(v1311 + 24ll);
+#line 422
+  v1347 = *(f64*)(v1311 + 32ll);
+#line 422
+  v1349 = *(f64*)(v1311 + 40ll);
+#line 422
+  v1356 = v1254 * (v1343 + (v1254 * (v1345 + (v1254 * (v1347 + (v1254 * v1349))))));
+  v1363 = ((v1315 + (v1254 * (v1317 + v1332))) / ((v1254 * (v1339 + (v1254 * (v1341 + v1356)))) + 0x1p+00)) + 0x1.8p-02;
+#line 212
+  v1369_0 = wi_sqrt(v14);
+#line 212
+  v1371 = (((v1302 * v1234) + ((v1363 / v14) * v1235)) * 0x1.20dd750429b6dp-01) / v1369_0;
+#line 212
+  v1373_in = v1371;
 b280:;
-#line 125
-  v861 = v861_in;
-#line 125
-  v863_in = v861;
+#line 208
+  v1373 = v1373_in;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1612_in = v1373; goto b319;
 b281:;
-#line 125
-  v863 = v863_in;
-#line 359
-  if (W_RARELY(!((u64)v1268 < (u64)v2))) { w_a = v1268; w_b = v2; w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 359
-  *(f64*)(v1 + v1268 * 8) = v863;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v1313)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
 b282:;
+#line 319
+  if (W_RARELY(!v1256)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b283:;
+#line 216
+  if (!(v14 <= 0x1p-54)) { goto b285; }
+b284:;
+#line 217
+  v1377 = (-0x1.45f306dc9c883p-01) / v14;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1612_in = v1377; goto b319;
+b285:;
+#line 219 "math/j1.go"
+  v1379 = v14 * v14;
+  v1386 = v1379 * ((v1379 * ((v1379 * ((v1379 * (-0x1.8ac00569105b8p-24)) + 0x1.8ab038fa6b88ep-16)) + (-0x1.f55e54844f50fp-10))) + 0x1.9d3c776292cd1p-05);
+  v1394 = v1379 * ((v1379 * ((v1379 * ((v1379 * 0x1.25039daca772ap-36) + 0x1.abf1d5ba69a86p-28)) + 0x1.6c05a894e8ca6p-20)) + 0x1.a8c896c257764p-13);
+  v1399 = v14 * ((v1386 + (-0x1.91866143cbc8ap-03)) / ((v1379 * (v1394 + 0x1.4650d3f4da9fp-06)) + 0x1p+00));
+#line 92
+  if (!v1208) { v1603_in = v14; goto b318; }
+b286:;
+#line 52 "math/bits.go"
+  v1401_0 = wi_fabs(v14);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v1401_0) { v1603_in = 0x0p+00; goto b318; }
+b287:;
+#line 94
+  if (v1212) { v1603_in = 0x0p+00; goto b318; }
+b288:;
+#line 99
+  if (!v1206) { v1409_in = v14; v1410_in = false; goto b290; }
+b289:;
+#line 100
+  v1407 = -v14;
+  v1409_in = v1407; v1410_in = true;
+b290:;
+#line 99
+  v1409 = v1409_in;
+#line 99
+  v1410 = v1410_in;
+#line 103
+  v1411 = 0x1p+01 <= v1409;
+#line 103
+  if (!v1411) { goto b314; }
+b291:;
+#line 104
+  wi_sincos(v1409, v1413_0, v1413_1);
+  v1417 = (-v1413_0) - v1413_1;
+  v1418 = v1413_0 - v1413_1;
+#line 109
+  if (!(v1409 < 0x1.fffffffffffffp+1022)) { v1431_in = v1417; v1432_in = v1418; goto b295; }
+b292:;
+#line 110
+  v1422_0 = wi_cos(v1409 + v1409);
+  if (!(0x0p+00 < (v1413_0 * v1413_1))) { goto b294; }
+b293:;
+#line 112
+  v1427 = v1422_0 / v1417;
+#line 112
+  v1431_in = v1417; v1432_in = v1427; goto b295;
+b294:;
+  v1429 = v1422_0 / v1418;
+#line 114
+  v1431_in = v1429; v1432_in = v1418;
+b295:;
+#line 109
+  v1431 = v1431_in;
+#line 109
+  v1432 = v1432_in;
+#line 122
+  if (!(0x1p+129 < v1409)) { goto b297; }
+b296:;
+#line 123
+  v1436_0 = wi_sqrt(v1409);
+#line 123
+  v1438 = (v1432 * 0x1.20dd750429b6dp-01) / v1436_0;
+#line 123
+  v1570_in = v1438; goto b310;
+b297:;
+#line 305
+  v1440 = 0x1p+03 <= v1409;
+#line 305
+  if (v1440) { v1448_in = ((ptr)weft4_s16); v1449_in = ((ptr)weft4_s20); goto b302; }
+b298:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v1409) { v1448_in = ((ptr)weft4_s17); v1449_in = ((ptr)weft4_s21); goto b302; }
+b299:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v1409) { v1448_in = ((ptr)weft4_s18); v1449_in = ((ptr)weft4_s22); goto b302; }
+b300:;
+#line 314
+  if (v1411) { v1448_in = ((ptr)weft4_s19); v1449_in = ((ptr)weft4_s23); goto b302; }
+b301:;
+#line 314
+  v1448_in = (ptr)0; v1449_in = (ptr)0;
+b302:;
+#line 307
+  v1448 = v1448_in;
+#line 307
+  v1449 = v1449_in;
+#line 318
+  v1451 = 0x1p+00 / (v1409 * v1409);
+  v1453 = !(v1448 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v1453 & (!(v1449 == (ptr)0)))))) { goto b313; }
+b303:;
+#line 319
+  v1455 = *(f64*)v1448;
+#line 319
+  v1457 = *(f64*)(v1448 + 8ll);
+#line 319
+  v1459 = *(f64*)(v1448 + 16ll);
+#line 319
+  v1461 = *(f64*)(v1448 + 24ll);
+#line 319
+  v1463 = *(f64*)(v1448 + 32ll);
+#line 319
+  v1465 = *(f64*)(v1448 + 40ll);
+#line 319
+  v1472 = v1451 * (v1459 + (v1451 * (v1461 + (v1451 * (v1463 + (v1451 * v1465))))));
+  v1479 = *(f64*)v1449;
+#line 320
+  v1481 = *(f64*)(v1449 + 8ll);
+#line 320
+  v1483 = *(f64*)(v1449 + 16ll);
+#line 320
+  v1485 = *(f64*)(v1449 + 24ll);
+#line 320
+  v1487 = *(f64*)(v1449 + 32ll);
+#line 320
+  v1494 = v1451 * (v1481 + (v1451 * (v1483 + (v1451 * (v1485 + (v1451 * v1487))))));
+  v1499 = ((v1455 + (v1451 * (v1457 + v1472))) / ((v1451 * (v1479 + v1494)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v1440) { v1507_in = ((ptr)weft4_s24); v1508_in = ((ptr)weft4_s28); goto b308; }
+b304:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v1409) { v1507_in = ((ptr)weft4_s25); v1508_in = ((ptr)weft4_s29); goto b308; }
+b305:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v1409) { v1507_in = ((ptr)weft4_s26); v1508_in = ((ptr)weft4_s30); goto b308; }
+b306:;
+#line 416
+  if (v1411) { v1507_in = ((ptr)weft4_s27); v1508_in = ((ptr)weft4_s31); goto b308; }
+b307:;
+#line 416
+  v1507_in = (ptr)0; v1508_in = (ptr)0;
+b308:;
+#line 409
+  v1507 = v1507_in;
+#line 409
+  v1508 = v1508_in;
+#line 421
+  v1510 = !(v1507 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v1510 & (!(v1508 == (ptr)0)))))) { goto b312; }
+b309:;
+#line 421
+  v1512 = *(f64*)v1507;
+#line 421
+  v1514 = *(f64*)(v1507 + 8ll);
+#line 421
+  v1516 = *(f64*)(v1507 + 16ll);
+#line 421
+  v1518 = *(f64*)(v1507 + 24ll);
+#line 421
+  v1520 = *(f64*)(v1507 + 32ll);
+#line 421
+  v1522 = *(f64*)(v1507 + 40ll);
+#line 421
+  v1529 = v1451 * (v1516 + (v1451 * (v1518 + (v1451 * (v1520 + (v1451 * v1522))))));
+  v1536 = *(f64*)v1508;
+#line 422
+  v1538 = *(f64*)(v1508 + 8ll);
+#line 422
+  v1540 = *(f64*)(v1508 + 16ll);
+#line 422
+  v1542 = *(f64*)(v1508 + 24ll);
+#line 422
+  v1544 = *(f64*)(v1508 + 32ll);
+#line 422
+  v1546 = *(f64*)(v1508 + 40ll);
+#line 422
+  v1553 = v1451 * (v1540 + (v1451 * (v1542 + (v1451 * (v1544 + (v1451 * v1546))))));
+  v1560 = ((v1512 + (v1451 * (v1514 + v1529))) / ((v1451 * (v1536 + (v1451 * (v1538 + v1553)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v1566_0 = wi_sqrt(v1409);
+#line 127
+  v1568 = (((v1499 * v1432) - ((v1560 / v1409) * v1431)) * 0x1.20dd750429b6dp-01) / v1566_0;
+#line 127
+  v1570_in = v1568;
+b310:;
+#line 123
+  v1570 = v1570_in;
+#line 129
+  if (!v1410) { v1603_in = v1570; goto b318; }
+b311:;
+#line 130
+  v1572 = -v1570;
+#line 198 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1603_in = v1572; goto b318;
+b312:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v1510)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b313:;
+#line 319
+  if (W_RARELY(!v1453)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b314:;
+#line 134
+  if (!(v1409 < 0x1p-27)) { goto b316; }
+b315:;
+#line 135
+  v1576 = v1409 * 0x1p-01;
+#line 198 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1603_in = v1576; goto b318;
+b316:;
+#line 137 "math/j1.go"
+  v1578 = v1409 * v1409;
+  v1585 = v1578 * ((v1578 * ((v1578 * ((v1578 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v1592 = v1578 * ((v1578 * ((v1578 * ((v1578 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v1599 = (v1409 * 0x1p-01) + ((v1585 * v1409) / ((v1578 * (v1592 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v1410) { v1603_in = v1599; goto b318; }
+b317:;
+#line 143
+  v1601 = -v1599;
+#line 198 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1603_in = v1601;
+b318:;
+#line 198
+  v1603 = v1603_in;
+#line 222 "math/j1.go"
+  v1604_0 = wi_log(v14);
+#line 222
+  v1610 = v1399 + (((v1603 * v1604_0) - (0x1p+00 / v14)) * 0x1.45f306dc9c883p-01);
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1612_in = v1610;
+b319:;
+#line 359
+  v1612 = v1612_in;
+#line 359
+  v5132_in = v1612; goto b946;
+b320:;
+#line 199
+  if (!(v0 == 55ll)) { goto b536; }
+b321:;
+#line 334
+  if (!(v16 == v16)) { v1622_in = 0ll; goto b323; }
+b322:;
+#line 337
+  v1620 = (i64)w_to_i64(w_fmin(w_fmax(v16, -0x1p+40), 0x1p+40));
+#line 359
+  v1622_in = v1620;
+b323:;
+#line 359
+  v1622 = v1622_in;
+#line 200
+  v7289 = v1622 % 8ll;
+#line 39 "math/bits.go"
+  v1624 = v14 == v14;
+#line 61 "math/jn.go"
+  if (!v1624) { v2840_in = v14; goto b535; }
+b324:;
+#line 52 "math/bits.go"
+  v1626_0 = wi_fabs(v14);
+#line 56
+  v1628 = 0x1.fffffffffffffp+1023 < v1626_0;
+#line 63 "math/jn.go"
+  if (v1628) { v2840_in = 0x0p+00; goto b535; }
+b325:;
+#line 69
+  if (!(((i32)v7289) == 0)) { goto b359; }
+b326:;
+#line 95 "math/j0.go"
+  if (!v1624) { v1836_in = v14; goto b358; }
+b327:;
+  if (v1628) { v1836_in = 0x0p+00; goto b358; }
+b328:;
+  if (v14 == 0x0p+00) { v1836_in = 0x1p+00; goto b358; }
+b329:;
+#line 104
+  v1636 = 0x1p+01 <= v1626_0;
+#line 104
+  if (!v1636) { goto b352; }
+b330:;
+#line 105
+  wi_sincos(v1626_0, v1638_0, v1638_1);
+  v1641 = v1638_0 - v1638_1;
+  v1642 = v1638_0 + v1638_1;
+#line 110
+  if (!(v1626_0 < 0x1.fffffffffffffp+1022)) { v1656_in = v1641; v1657_in = v1642; goto b334; }
+b331:;
+#line 111
+  v1646_0 = wi_cos(v1626_0 + v1626_0);
+#line 111
+  v1648 = -v1646_0;
+  if (!((v1638_0 * v1638_1) < 0x0p+00)) { goto b333; }
+b332:;
+#line 113
+  v1652 = v1648 / v1641;
+#line 113
+  v1656_in = v1641; v1657_in = v1652; goto b334;
+b333:;
+  v1654 = v1648 / v1642;
+#line 115
+  v1656_in = v1654; v1657_in = v1642;
+b334:;
+#line 110
+  v1656 = v1656_in;
+#line 110
+  v1657 = v1657_in;
+#line 123
+  if (!(0x1p+129 < v1626_0)) { goto b336; }
+b335:;
+#line 124
+  v1661_0 = wi_sqrt(v1626_0);
+#line 124
+  v1663 = (v1657 * 0x1.20dd750429b6dp-01) / v1661_0;
+#line 124
+  v1795_in = v1663; goto b349;
+b336:;
+#line 310
+  v1665 = 0x1p+03 <= v1626_0;
+#line 310
+  if (v1665) { v1673_in = ((ptr)weft4_s0); v1674_in = ((ptr)weft4_s4); goto b341; }
+b337:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v1626_0) { v1673_in = ((ptr)weft4_s1); v1674_in = ((ptr)weft4_s5); goto b341; }
+b338:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v1626_0) { v1673_in = ((ptr)weft4_s2); v1674_in = ((ptr)weft4_s6); goto b341; }
+b339:;
+#line 319
+  if (v1636) { v1673_in = ((ptr)weft4_s3); v1674_in = ((ptr)weft4_s7); goto b341; }
+b340:;
+#line 319
+  v1673_in = (ptr)0; v1674_in = (ptr)0;
+b341:;
+#line 312
+  v1673 = v1673_in;
+#line 312
+  v1674 = v1674_in;
+#line 323
+  v1676 = 0x1p+00 / (v1626_0 * v1626_0);
+  v1678 = !(v1673 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v1678 & (!(v1674 == (ptr)0)))))) { goto b351; }
+b342:;
+#line 324
+  v1680 = *(f64*)v1673;
+#line 324
+  v1682 = *(f64*)(v1673 + 8ll);
+#line 324
+  v1684 = *(f64*)(v1673 + 16ll);
+#line 324
+  v1686 = *(f64*)(v1673 + 24ll);
+#line 324
+  v1688 = *(f64*)(v1673 + 32ll);
+#line 324
+  v1690 = *(f64*)(v1673 + 40ll);
+#line 324
+  v1697 = v1676 * (v1684 + (v1676 * (v1686 + (v1676 * (v1688 + (v1676 * v1690))))));
+  v1704 = *(f64*)v1674;
+#line 325
+  v1706 = *(f64*)(v1674 + 8ll);
+#line 325
+  v1708 = *(f64*)(v1674 + 16ll);
+#line 325
+  v1710 = *(f64*)(v1674 + 24ll);
+#line 325
+  v1712 = *(f64*)(v1674 + 32ll);
+#line 325
+  v1719 = v1676 * (v1706 + (v1676 * (v1708 + (v1676 * (v1710 + (v1676 * v1712))))));
+  v1724 = ((v1680 + (v1676 * (v1682 + v1697))) / ((v1676 * (v1704 + v1719)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v1665) { v1732_in = ((ptr)weft4_s8); v1733_in = ((ptr)weft4_s12); goto b347; }
+b343:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v1626_0) { v1732_in = ((ptr)weft4_s9); v1733_in = ((ptr)weft4_s13); goto b347; }
+b344:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v1626_0) { v1732_in = ((ptr)weft4_s10); v1733_in = ((ptr)weft4_s14); goto b347; }
+b345:;
+#line 421
+  if (v1636) { v1732_in = ((ptr)weft4_s11); v1733_in = ((ptr)weft4_s15); goto b347; }
+b346:;
+#line 421
+  v1732_in = (ptr)0; v1733_in = (ptr)0;
+b347:;
+#line 414
+  v1732 = v1732_in;
+#line 414
+  v1733 = v1733_in;
+#line 426
+  v1735 = !(v1732 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v1735 & (!(v1733 == (ptr)0)))))) { goto b350; }
+b348:;
+#line 426
+  v1737 = *(f64*)v1732;
+#line 426
+  v1739 = *(f64*)(v1732 + 8ll);
+#line 426
+  v1741 = *(f64*)(v1732 + 16ll);
+#line 426
+  v1743 = *(f64*)(v1732 + 24ll);
+#line 426
+  v1745 = *(f64*)(v1732 + 32ll);
+#line 426
+  v1747 = *(f64*)(v1732 + 40ll);
+#line 426
+  v1754 = v1676 * (v1741 + (v1676 * (v1743 + (v1676 * (v1745 + (v1676 * v1747))))));
+  v1761 = *(f64*)v1733;
+#line 427
+  v1763 = *(f64*)(v1733 + 8ll);
+#line 427
+  v1765 = *(f64*)(v1733 + 16ll);
+#line 427
+  v1767 = *(f64*)(v1733 + 24ll);
+#line 427
+  v1769 = *(f64*)(v1733 + 32ll);
+#line 427
+  v1771 = *(f64*)(v1733 + 40ll);
+#line 427
+  v1778 = v1676 * (v1765 + (v1676 * (v1767 + (v1676 * (v1769 + (v1676 * v1771))))));
+  v1785 = ((v1737 + (v1676 * (v1739 + v1754))) / ((v1676 * (v1761 + (v1676 * (v1763 + v1778)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v1791_0 = wi_sqrt(v1626_0);
+#line 128
+  v1793 = (((v1724 * v1657) - ((v1785 / v1626_0) * v1656)) * 0x1.20dd750429b6dp-01) / v1791_0;
+#line 128
+  v1795_in = v1793;
+b349:;
+#line 124
+  v1795 = v1795_in;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1836_in = v1795; goto b358;
+b350:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v1735)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b351:;
+#line 324
+  if (W_RARELY(!v1678)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b352:;
+#line 132
+  if (!(v1626_0 < 0x1p-13)) { goto b355; }
+b353:;
+#line 133
+  if (v1626_0 < 0x1p-27) { v1836_in = 0x1p+00; goto b358; }
+b354:;
+#line 136
+  v1803 = 0x1p+00 - ((v1626_0 * 0x1p-02) * v1626_0);
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1836_in = v1803; goto b358;
+b355:;
+#line 138 "math/j0.go"
+  v1805 = v1626_0 * v1626_0;
+  v1812 = v1805 * ((v1805 * ((v1805 * ((v1805 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v1819 = v1805 * ((v1805 * ((v1805 * ((v1805 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v1820 = v1819 + 0x1p+00;
+  if (!(v1626_0 < 0x1p+00)) { goto b357; }
+b356:;
+#line 142
+  v1826 = (v1805 * ((v1812 / v1820) + (-0x1p-02))) + 0x1p+00;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1836_in = v1826; goto b358;
+b357:;
+#line 144 "math/j0.go"
+  v1828 = v1626_0 * 0x1p-01;
+  v1834 = ((v1828 + 0x1p+00) * (0x1p+00 - v1828)) + (v1805 * (v1812 / v1820));
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1836_in = v1834;
+b358:;
+#line 200
+  v1836 = v1836_in;
+#line 359
+  v2840_in = v1836; goto b535;
+b359:;
+#line 72 "math/jn.go"
+  if (v14 == 0x0p+00) { v2840_in = 0x0p+00; goto b535; }
+b360:;
+#line 75
+  if (!(((i32)v7289) < 0)) { goto b362; }
+b361:;
+#line 76
+  v7451 = w_veil(w.launch, 0ll);
+#line 76
+  v1843 = -v14;
+#line 76
+  v7294 = (i32)((i64)((u64)v7451 - (u64)v7289));
+#line 76
+  v7085_in = v7294; v1846_in = v1843; goto b363;
+b362:;
+#line 76
+  v7295 = (i32)v7289;
+#line 76
+  v7085_in = v7295; v1846_in = v14;
+b363:;
+#line 76
+  v7085 = v7085_in;
+#line 75
+  v1846 = v1846_in;
+#line 78
+  if (!(v7085 == 1)) { goto b398; }
+b364:;
+#line 92 "math/j1.go"
+  if (!(v1846 == v1846)) { v2055_in = v1846; goto b397; }
+b365:;
+#line 52 "math/bits.go"
+  v1851_0 = wi_fabs(v1846);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v1851_0) { v2055_in = 0x0p+00; goto b397; }
+b366:;
+#line 94
+  if (v1846 == 0x0p+00) { v2055_in = 0x0p+00; goto b397; }
+b367:;
+#line 99
+  if (!(v1846 < 0x0p+00)) { v1861_in = v1846; v1862_in = false; goto b369; }
+b368:;
+#line 100
+  v1859 = -v1846;
+  v1861_in = v1859; v1862_in = true;
+b369:;
+#line 99
+  v1861 = v1861_in;
+#line 99
+  v1862 = v1862_in;
+#line 103
+  v1863 = 0x1p+01 <= v1861;
+#line 103
+  if (!v1863) { goto b393; }
+b370:;
+#line 104
+  wi_sincos(v1861, v1865_0, v1865_1);
+  v1869 = (-v1865_0) - v1865_1;
+  v1870 = v1865_0 - v1865_1;
+#line 109
+  if (!(v1861 < 0x1.fffffffffffffp+1022)) { v1883_in = v1869; v1884_in = v1870; goto b374; }
+b371:;
+#line 110
+  v1874_0 = wi_cos(v1861 + v1861);
+  if (!(0x0p+00 < (v1865_0 * v1865_1))) { goto b373; }
+b372:;
+#line 112
+  v1879 = v1874_0 / v1869;
+#line 112
+  v1883_in = v1869; v1884_in = v1879; goto b374;
+b373:;
+  v1881 = v1874_0 / v1870;
+#line 114
+  v1883_in = v1881; v1884_in = v1870;
+b374:;
+#line 109
+  v1883 = v1883_in;
+#line 109
+  v1884 = v1884_in;
+#line 122
+  if (!(0x1p+129 < v1861)) { goto b376; }
+b375:;
+#line 123
+  v1888_0 = wi_sqrt(v1861);
+#line 123
+  v1890 = (v1884 * 0x1.20dd750429b6dp-01) / v1888_0;
+#line 123
+  v2022_in = v1890; goto b389;
+b376:;
+#line 305
+  v1892 = 0x1p+03 <= v1861;
+#line 305
+  if (v1892) { v1900_in = ((ptr)weft4_s16); v1901_in = ((ptr)weft4_s20); goto b381; }
+b377:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v1861) { v1900_in = ((ptr)weft4_s17); v1901_in = ((ptr)weft4_s21); goto b381; }
+b378:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v1861) { v1900_in = ((ptr)weft4_s18); v1901_in = ((ptr)weft4_s22); goto b381; }
+b379:;
+#line 314
+  if (v1863) { v1900_in = ((ptr)weft4_s19); v1901_in = ((ptr)weft4_s23); goto b381; }
+b380:;
+#line 314
+  v1900_in = (ptr)0; v1901_in = (ptr)0;
+b381:;
+#line 307
+  v1900 = v1900_in;
+#line 307
+  v1901 = v1901_in;
+#line 318
+  v1903 = 0x1p+00 / (v1861 * v1861);
+  v1905 = !(v1900 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v1905 & (!(v1901 == (ptr)0)))))) { goto b392; }
+b382:;
+#line 319
+  v1907 = *(f64*)v1900;
+#line 319
+  v1909 = *(f64*)(v1900 + 8ll);
+#line 319
+  v1911 = *(f64*)(v1900 + 16ll);
+#line 319
+  v1913 = *(f64*)(v1900 + 24ll);
+#line 319
+  v1915 = *(f64*)(v1900 + 32ll);
+#line 319
+  v1917 = *(f64*)(v1900 + 40ll);
+#line 319
+  v1924 = v1903 * (v1911 + (v1903 * (v1913 + (v1903 * (v1915 + (v1903 * v1917))))));
+  v1931 = *(f64*)v1901;
+#line 320
+  v1933 = *(f64*)(v1901 + 8ll);
+#line 320
+  v1935 = *(f64*)(v1901 + 16ll);
+#line 320
+  v1937 = *(f64*)(v1901 + 24ll);
+#line 320
+  v1939 = *(f64*)(v1901 + 32ll);
+#line 320
+  v1946 = v1903 * (v1933 + (v1903 * (v1935 + (v1903 * (v1937 + (v1903 * v1939))))));
+  v1951 = ((v1907 + (v1903 * (v1909 + v1924))) / ((v1903 * (v1931 + v1946)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v1892) { v1959_in = ((ptr)weft4_s24); v1960_in = ((ptr)weft4_s28); goto b387; }
+b383:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v1861) { v1959_in = ((ptr)weft4_s25); v1960_in = ((ptr)weft4_s29); goto b387; }
+b384:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v1861) { v1959_in = ((ptr)weft4_s26); v1960_in = ((ptr)weft4_s30); goto b387; }
+b385:;
+#line 416
+  if (v1863) { v1959_in = ((ptr)weft4_s27); v1960_in = ((ptr)weft4_s31); goto b387; }
+b386:;
+#line 416
+  v1959_in = (ptr)0; v1960_in = (ptr)0;
+b387:;
+#line 409
+  v1959 = v1959_in;
+#line 409
+  v1960 = v1960_in;
+#line 421
+  v1962 = !(v1959 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v1962 & (!(v1960 == (ptr)0)))))) { goto b391; }
+b388:;
+#line 421
+  v1964 = *(f64*)v1959;
+#line 421
+  v1966 = *(f64*)(v1959 + 8ll);
+#line 421
+  v1968 = *(f64*)(v1959 + 16ll);
+#line 421
+  v1970 = *(f64*)(v1959 + 24ll);
+#line 421
+  v1972 = *(f64*)(v1959 + 32ll);
+#line 421
+  v1974 = *(f64*)(v1959 + 40ll);
+#line 421
+  v1981 = v1903 * (v1968 + (v1903 * (v1970 + (v1903 * (v1972 + (v1903 * v1974))))));
+  v1988 = *(f64*)v1960;
+#line 422
+  v1990 = *(f64*)(v1960 + 8ll);
+#line 422
+  v1992 = *(f64*)(v1960 + 16ll);
+#line 422
+  v1994 = *(f64*)(v1960 + 24ll);
+#line 422
+  v1996 = *(f64*)(v1960 + 32ll);
+#line 422
+  v1998 = *(f64*)(v1960 + 40ll);
+#line 422
+  v2005 = v1903 * (v1992 + (v1903 * (v1994 + (v1903 * (v1996 + (v1903 * v1998))))));
+  v2012 = ((v1964 + (v1903 * (v1966 + v1981))) / ((v1903 * (v1988 + (v1903 * (v1990 + v2005)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v2018_0 = wi_sqrt(v1861);
+#line 127
+  v2020 = (((v1951 * v1884) - ((v2012 / v1861) * v1883)) * 0x1.20dd750429b6dp-01) / v2018_0;
+#line 127
+  v2022_in = v2020;
+b389:;
+#line 123
+  v2022 = v2022_in;
+#line 129
+  if (!v1862) { v2055_in = v2022; goto b397; }
+b390:;
+#line 130
+  v2024 = -v2022;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2055_in = v2024; goto b397;
+b391:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v1962)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b392:;
+#line 319
+  if (W_RARELY(!v1905)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b393:;
+#line 134
+  if (!(v1861 < 0x1p-27)) { goto b395; }
+b394:;
+#line 135
+  v2028 = v1861 * 0x1p-01;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2055_in = v2028; goto b397;
+b395:;
+#line 137 "math/j1.go"
+  v2030 = v1861 * v1861;
+  v2037 = v2030 * ((v2030 * ((v2030 * ((v2030 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v2044 = v2030 * ((v2030 * ((v2030 * ((v2030 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v2051 = (v1861 * 0x1p-01) + ((v2037 * v1861) / ((v2030 * (v2044 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v1862) { v2055_in = v2051; goto b397; }
+b396:;
+#line 143
+  v2053 = -v2051;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2055_in = v2053;
+b397:;
+#line 200
+  v2055 = v2055_in;
+#line 359
+  v2840_in = v2055; goto b535;
+b398:;
+#line 82 "math/jn.go"
+  if (!(v1846 < 0x0p+00)) { v2064_in = v1846; v2065_in = false; goto b401; }
+b399:;
+#line 83
+  v2059 = -v1846;
+  if ((v7085 & 1) == 1) { v2064_in = v2059; v2065_in = true; goto b401; }
+b400:;
+#line 84
+  v2064_in = v2059; v2065_in = false;
+b401:;
+#line 82
+  v2064 = v2064_in;
+#line 82
+  v2065 = v2065_in;
+#line 89
+  v7301 = (f64)v7085;
+#line 89
+  if (!(v7301 <= v2064)) { goto b480; }
+b402:;
+  if (!(0x1p+302 <= v2064)) { goto b412; }
+b403:;
+#line 107
+  wi_sincos(v2064, v2071_0, v2071_1);
+#line 107
+  v7302 = v7085 & 3;
+  if (!(v7302 == 0)) { goto b405; }
+b404:;
+#line 109
+  v2077 = v2071_1 + v2071_0;
+#line 109
+  v2093_in = v2077; goto b411;
+b405:;
+#line 110
+  if (!(v7302 == 1)) { goto b407; }
+b406:;
+#line 111
+  v2082 = (-v2071_1) + v2071_0;
+#line 111
+  v2093_in = v2082; goto b411;
+b407:;
+#line 112
+  if (!(v7302 == 2)) { goto b409; }
+b408:;
+#line 113
+  v2087 = (-v2071_1) - v2071_0;
+#line 113
+  v2093_in = v2087; goto b411;
+b409:;
+#line 114
+  if (!(v7302 == 3)) { v2093_in = 0x0p+00; goto b411; }
+b410:;
+#line 115
+  v2091 = v2071_1 - v2071_0;
+#line 115
+  v2093_in = v2091;
+b411:;
+#line 109
+  v2093 = v2093_in;
+#line 117
+  v2095_0 = wi_sqrt(v2064);
+#line 117
+  v2097 = (v2093 * 0x1.20dd750429b6dp-01) / v2095_0;
+#line 117
+  v2836_in = v2097; goto b533;
+b412:;
+#line 39 "math/bits.go"
+  v2099 = v2064 == v2064;
+#line 92 "math/j1.go"
+  if (!v2099) { v2305_in = v2064; goto b445; }
+b413:;
+#line 52 "math/bits.go"
+  v2101_0 = wi_fabs(v2064);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v2101_0) { v2305_in = 0x0p+00; goto b445; }
+b414:;
+#line 94
+  if (v2064 == 0x0p+00) { v2305_in = 0x0p+00; goto b445; }
+b415:;
+#line 99
+  if (!(v2064 < 0x0p+00)) { v2111_in = v2064; v2112_in = false; goto b417; }
+b416:;
+#line 100
+  v2109 = -v2064;
+  v2111_in = v2109; v2112_in = true;
+b417:;
+#line 99
+  v2111 = v2111_in;
+#line 99
+  v2112 = v2112_in;
+#line 103
+  v2113 = 0x1p+01 <= v2111;
+#line 103
+  if (!v2113) { goto b441; }
+b418:;
+#line 104
+  wi_sincos(v2111, v2115_0, v2115_1);
+  v2119 = (-v2115_0) - v2115_1;
+  v2120 = v2115_0 - v2115_1;
+#line 109
+  if (!(v2111 < 0x1.fffffffffffffp+1022)) { v2133_in = v2119; v2134_in = v2120; goto b422; }
+b419:;
+#line 110
+  v2124_0 = wi_cos(v2111 + v2111);
+  if (!(0x0p+00 < (v2115_0 * v2115_1))) { goto b421; }
+b420:;
+#line 112
+  v2129 = v2124_0 / v2119;
+#line 112
+  v2133_in = v2119; v2134_in = v2129; goto b422;
+b421:;
+  v2131 = v2124_0 / v2120;
+#line 114
+  v2133_in = v2131; v2134_in = v2120;
+b422:;
+#line 109
+  v2133 = v2133_in;
+#line 109
+  v2134 = v2134_in;
+#line 122
+  if (!(0x1p+129 < v2111)) { goto b424; }
+b423:;
+#line 123
+  v2138_0 = wi_sqrt(v2111);
+#line 123
+  v2140 = (v2134 * 0x1.20dd750429b6dp-01) / v2138_0;
+#line 123
+  v2272_in = v2140; goto b437;
+b424:;
+#line 305
+  v2142 = 0x1p+03 <= v2111;
+#line 305
+  if (v2142) { v2150_in = ((ptr)weft4_s16); v2151_in = ((ptr)weft4_s20); goto b429; }
+b425:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v2111) { v2150_in = ((ptr)weft4_s17); v2151_in = ((ptr)weft4_s21); goto b429; }
+b426:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v2111) { v2150_in = ((ptr)weft4_s18); v2151_in = ((ptr)weft4_s22); goto b429; }
+b427:;
+#line 314
+  if (v2113) { v2150_in = ((ptr)weft4_s19); v2151_in = ((ptr)weft4_s23); goto b429; }
+b428:;
+#line 314
+  v2150_in = (ptr)0; v2151_in = (ptr)0;
+b429:;
+#line 307
+  v2150 = v2150_in;
+#line 307
+  v2151 = v2151_in;
+#line 318
+  v2153 = 0x1p+00 / (v2111 * v2111);
+  v2155 = !(v2150 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v2155 & (!(v2151 == (ptr)0)))))) { goto b440; }
+b430:;
+#line 319
+  v2157 = *(f64*)v2150;
+#line 319
+  v2159 = *(f64*)(v2150 + 8ll);
+#line 319
+  v2161 = *(f64*)(v2150 + 16ll);
+#line 319
+  v2163 = *(f64*)(v2150 + 24ll);
+#line 319
+  v2165 = *(f64*)(v2150 + 32ll);
+#line 319
+  v2167 = *(f64*)(v2150 + 40ll);
+#line 319
+  v2174 = v2153 * (v2161 + (v2153 * (v2163 + (v2153 * (v2165 + (v2153 * v2167))))));
+  v2181 = *(f64*)v2151;
+#line 320
+  v2183 = *(f64*)(v2151 + 8ll);
+#line 320
+  v2185 = *(f64*)(v2151 + 16ll);
+#line 320
+  v2187 = *(f64*)(v2151 + 24ll);
+#line 320
+  v2189 = *(f64*)(v2151 + 32ll);
+#line 320
+  v2196 = v2153 * (v2183 + (v2153 * (v2185 + (v2153 * (v2187 + (v2153 * v2189))))));
+  v2201 = ((v2157 + (v2153 * (v2159 + v2174))) / ((v2153 * (v2181 + v2196)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v2142) { v2209_in = ((ptr)weft4_s24); v2210_in = ((ptr)weft4_s28); goto b435; }
+b431:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v2111) { v2209_in = ((ptr)weft4_s25); v2210_in = ((ptr)weft4_s29); goto b435; }
+b432:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v2111) { v2209_in = ((ptr)weft4_s26); v2210_in = ((ptr)weft4_s30); goto b435; }
+b433:;
+#line 416
+  if (v2113) { v2209_in = ((ptr)weft4_s27); v2210_in = ((ptr)weft4_s31); goto b435; }
+b434:;
+#line 416
+  v2209_in = (ptr)0; v2210_in = (ptr)0;
+b435:;
+#line 409
+  v2209 = v2209_in;
+#line 409
+  v2210 = v2210_in;
+#line 421
+  v2212 = !(v2209 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v2212 & (!(v2210 == (ptr)0)))))) { goto b439; }
+b436:;
+#line 421
+  v2214 = *(f64*)v2209;
+#line 421
+  v2216 = *(f64*)(v2209 + 8ll);
+#line 421
+  v2218 = *(f64*)(v2209 + 16ll);
+#line 421
+  v2220 = *(f64*)(v2209 + 24ll);
+#line 421
+  v2222 = *(f64*)(v2209 + 32ll);
+#line 421
+  v2224 = *(f64*)(v2209 + 40ll);
+#line 421
+  v2231 = v2153 * (v2218 + (v2153 * (v2220 + (v2153 * (v2222 + (v2153 * v2224))))));
+  v2238 = *(f64*)v2210;
+#line 422
+  v2240 = *(f64*)(v2210 + 8ll);
+#line 422
+  v2242 = *(f64*)(v2210 + 16ll);
+#line 422
+  v2244 = *(f64*)(v2210 + 24ll);
+#line 422
+  v2246 = *(f64*)(v2210 + 32ll);
+#line 422
+  v2248 = *(f64*)(v2210 + 40ll);
+#line 422
+  v2255 = v2153 * (v2242 + (v2153 * (v2244 + (v2153 * (v2246 + (v2153 * v2248))))));
+  v2262 = ((v2214 + (v2153 * (v2216 + v2231))) / ((v2153 * (v2238 + (v2153 * (v2240 + v2255)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v2268_0 = wi_sqrt(v2111);
+#line 127
+  v2270 = (((v2201 * v2134) - ((v2262 / v2111) * v2133)) * 0x1.20dd750429b6dp-01) / v2268_0;
+#line 127
+  v2272_in = v2270;
+b437:;
+#line 123
+  v2272 = v2272_in;
+#line 129
+  if (!v2112) { v2305_in = v2272; goto b445; }
+b438:;
+#line 130
+  v2274 = -v2272;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2305_in = v2274; goto b445;
+b439:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v2212)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b440:;
+#line 319
+  if (W_RARELY(!v2155)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b441:;
+#line 134
+  if (!(v2111 < 0x1p-27)) { goto b443; }
+b442:;
+#line 135
+  v2278 = v2111 * 0x1p-01;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2305_in = v2278; goto b445;
+b443:;
+#line 137 "math/j1.go"
+  v2280 = v2111 * v2111;
+  v2287 = v2280 * ((v2280 * ((v2280 * ((v2280 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v2294 = v2280 * ((v2280 * ((v2280 * ((v2280 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v2301 = (v2111 * 0x1p-01) + ((v2287 * v2111) / ((v2280 * (v2294 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v2112) { v2305_in = v2301; goto b445; }
+b444:;
+#line 143
+  v2303 = -v2301;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2305_in = v2303;
+b445:;
+#line 200
+  v2305 = v2305_in;
+#line 95 "math/j0.go"
+  if (!v2099) { v2513_in = v2064; goto b477; }
+b446:;
+#line 52 "math/bits.go"
+  v2307_0 = wi_fabs(v2064);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v2307_0) { v2513_in = 0x0p+00; goto b477; }
+b447:;
+  if (v2064 == 0x0p+00) { v2513_in = 0x1p+00; goto b477; }
+b448:;
+#line 104
+  v2313 = 0x1p+01 <= v2307_0;
+#line 104
+  if (!v2313) { goto b471; }
+b449:;
+#line 105
+  wi_sincos(v2307_0, v2315_0, v2315_1);
+  v2318 = v2315_0 - v2315_1;
+  v2319 = v2315_0 + v2315_1;
+#line 110
+  if (!(v2307_0 < 0x1.fffffffffffffp+1022)) { v2333_in = v2318; v2334_in = v2319; goto b453; }
+b450:;
+#line 111
+  v2323_0 = wi_cos(v2307_0 + v2307_0);
+#line 111
+  v2325 = -v2323_0;
+  if (!((v2315_0 * v2315_1) < 0x0p+00)) { goto b452; }
+b451:;
+#line 113
+  v2329 = v2325 / v2318;
+#line 113
+  v2333_in = v2318; v2334_in = v2329; goto b453;
+b452:;
+  v2331 = v2325 / v2319;
+#line 115
+  v2333_in = v2331; v2334_in = v2319;
+b453:;
+#line 110
+  v2333 = v2333_in;
+#line 110
+  v2334 = v2334_in;
+#line 123
+  if (!(0x1p+129 < v2307_0)) { goto b455; }
+b454:;
+#line 124
+  v2338_0 = wi_sqrt(v2307_0);
+#line 124
+  v2340 = (v2334 * 0x1.20dd750429b6dp-01) / v2338_0;
+#line 124
+  v2472_in = v2340; goto b468;
+b455:;
+#line 310
+  v2342 = 0x1p+03 <= v2307_0;
+#line 310
+  if (v2342) { v2350_in = ((ptr)weft4_s0); v2351_in = ((ptr)weft4_s4); goto b460; }
+b456:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v2307_0) { v2350_in = ((ptr)weft4_s1); v2351_in = ((ptr)weft4_s5); goto b460; }
+b457:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v2307_0) { v2350_in = ((ptr)weft4_s2); v2351_in = ((ptr)weft4_s6); goto b460; }
+b458:;
+#line 319
+  if (v2313) { v2350_in = ((ptr)weft4_s3); v2351_in = ((ptr)weft4_s7); goto b460; }
+b459:;
+#line 319
+  v2350_in = (ptr)0; v2351_in = (ptr)0;
+b460:;
+#line 312
+  v2350 = v2350_in;
+#line 312
+  v2351 = v2351_in;
+#line 323
+  v2353 = 0x1p+00 / (v2307_0 * v2307_0);
+  v2355 = !(v2350 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v2355 & (!(v2351 == (ptr)0)))))) { goto b470; }
+b461:;
+#line 324
+  v2357 = *(f64*)v2350;
+#line 324
+  v2359 = *(f64*)(v2350 + 8ll);
+#line 324
+  v2361 = *(f64*)(v2350 + 16ll);
+#line 324
+  v2363 = *(f64*)(v2350 + 24ll);
+#line 324
+  v2365 = *(f64*)(v2350 + 32ll);
+#line 324
+  v2367 = *(f64*)(v2350 + 40ll);
+#line 324
+  v2374 = v2353 * (v2361 + (v2353 * (v2363 + (v2353 * (v2365 + (v2353 * v2367))))));
+  v2381 = *(f64*)v2351;
+#line 325
+  v2383 = *(f64*)(v2351 + 8ll);
+#line 325
+  v2385 = *(f64*)(v2351 + 16ll);
+#line 325
+  v2387 = *(f64*)(v2351 + 24ll);
+#line 325
+  v2389 = *(f64*)(v2351 + 32ll);
+#line 325
+  v2396 = v2353 * (v2383 + (v2353 * (v2385 + (v2353 * (v2387 + (v2353 * v2389))))));
+  v2401 = ((v2357 + (v2353 * (v2359 + v2374))) / ((v2353 * (v2381 + v2396)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v2342) { v2409_in = ((ptr)weft4_s8); v2410_in = ((ptr)weft4_s12); goto b466; }
+b462:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v2307_0) { v2409_in = ((ptr)weft4_s9); v2410_in = ((ptr)weft4_s13); goto b466; }
+b463:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v2307_0) { v2409_in = ((ptr)weft4_s10); v2410_in = ((ptr)weft4_s14); goto b466; }
+b464:;
+#line 421
+  if (v2313) { v2409_in = ((ptr)weft4_s11); v2410_in = ((ptr)weft4_s15); goto b466; }
+b465:;
+#line 421
+  v2409_in = (ptr)0; v2410_in = (ptr)0;
+b466:;
+#line 414
+  v2409 = v2409_in;
+#line 414
+  v2410 = v2410_in;
+#line 426
+  v2412 = !(v2409 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v2412 & (!(v2410 == (ptr)0)))))) { goto b469; }
+b467:;
+#line 426
+  v2414 = *(f64*)v2409;
+#line 426
+  v2416 = *(f64*)(v2409 + 8ll);
+#line 426
+  v2418 = *(f64*)(v2409 + 16ll);
+#line 426
+  v2420 = *(f64*)(v2409 + 24ll);
+#line 426
+  v2422 = *(f64*)(v2409 + 32ll);
+#line 426
+  v2424 = *(f64*)(v2409 + 40ll);
+#line 426
+  v2431 = v2353 * (v2418 + (v2353 * (v2420 + (v2353 * (v2422 + (v2353 * v2424))))));
+  v2438 = *(f64*)v2410;
+#line 427
+  v2440 = *(f64*)(v2410 + 8ll);
+#line 427
+  v2442 = *(f64*)(v2410 + 16ll);
+#line 427
+  v2444 = *(f64*)(v2410 + 24ll);
+#line 427
+  v2446 = *(f64*)(v2410 + 32ll);
+#line 427
+  v2448 = *(f64*)(v2410 + 40ll);
+#line 427
+  v2455 = v2353 * (v2442 + (v2353 * (v2444 + (v2353 * (v2446 + (v2353 * v2448))))));
+  v2462 = ((v2414 + (v2353 * (v2416 + v2431))) / ((v2353 * (v2438 + (v2353 * (v2440 + v2455)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v2468_0 = wi_sqrt(v2307_0);
+#line 128
+  v2470 = (((v2401 * v2334) - ((v2462 / v2307_0) * v2333)) * 0x1.20dd750429b6dp-01) / v2468_0;
+#line 128
+  v2472_in = v2470;
+b468:;
+#line 124
+  v2472 = v2472_in;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2513_in = v2472; goto b477;
+b469:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v2412)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b470:;
+#line 324
+  if (W_RARELY(!v2355)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b471:;
+#line 132
+  if (!(v2307_0 < 0x1p-13)) { goto b474; }
+b472:;
+#line 133
+  if (v2307_0 < 0x1p-27) { v2513_in = 0x1p+00; goto b477; }
+b473:;
+#line 136
+  v2480 = 0x1p+00 - ((v2307_0 * 0x1p-02) * v2307_0);
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2513_in = v2480; goto b477;
+b474:;
+#line 138 "math/j0.go"
+  v2482 = v2307_0 * v2307_0;
+  v2489 = v2482 * ((v2482 * ((v2482 * ((v2482 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v2496 = v2482 * ((v2482 * ((v2482 * ((v2482 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v2497 = v2496 + 0x1p+00;
+  if (!(v2307_0 < 0x1p+00)) { goto b476; }
+b475:;
+#line 142
+  v2503 = (v2482 * ((v2489 / v2497) + (-0x1p-02))) + 0x1p+00;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2513_in = v2503; goto b477;
+b476:;
+#line 144 "math/j0.go"
+  v2505 = v2307_0 * 0x1p-01;
+  v2511 = ((v2505 + 0x1p+00) * (0x1p+00 - v2505)) + (v2482 * (v2489 / v2497));
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2513_in = v2511;
+b477:;
+#line 200
+  v2513 = v2513_in;
+#line 120 "math/jn.go"
+  v2515_in = v2305; v7086_in = 1; v2517_in = v2513;
+b478:;
+#line 120
+  v2515 = v2515_in;
+#line 120
+  v7086 = v7086_in;
+#line 120
+  v2517 = v2517_in;
+#line 120
+  if (!(v7086 < v7085)) { v2836_in = v2515; goto b533; }
+b479:;
+#line 121
+  v2524 = (v2515 * (((f64)(v7086 + v7086)) / v2064)) - v2517;
+#line 120
+  v7313 = v7086 + 1;
+#line 120
+  v2515_in = v2524; v7086_in = v7313; v2517_in = v2515; goto b478;
+b480:;
+#line 125
+  if (!(v2064 < 0x1p-29)) { goto b485; }
+b481:;
+#line 132
+  v2531 = v2064 * 0x1p-01;
+#line 135
+  v2533_in = v2531; v2534_in = 0x1p+00; v7087_in = 2;
+b482:;
+#line 135
+  v2533 = v2533_in;
+#line 135
+  v2534 = v2534_in;
+#line 135
+  v7087 = v7087_in;
+#line 135
+  if (!(v7087 <= v7085)) { goto b484; }
+b483:;
+#line 136
+  v2539 = v2534 * ((f64)v7087);
+  v2540 = v2533 * v2531;
+#line 135
+  v7318 = v7087 + 1;
+#line 135
+  v2533_in = v2540; v2534_in = v2539; v7087_in = v7318; goto b482;
+b484:;
+#line 139
+  v2543 = v2533 / v2534;
+#line 139
+  v2836_in = v2543; goto b533;
+b485:;
+#line 171
+  v7320 = v7085 + v7085;
+#line 171
+  v2547 = ((f64)v7320) / v2064;
+  v2548 = 0x1p+01 / v2064;
+#line 174
+  v2549 = v2547 + v2548;
+  v2551 = (v2547 * v2549) - 0x1p+00;
+  v2553_in = v2547; v2554_in = v2549; v2555_in = v2551; v2556_in = 1ll;
+b486:;
+#line 176
+  v2553 = v2553_in;
+#line 176
+  v2554 = v2554_in;
+#line 176
+  v2555 = v2555_in;
+#line 176
+  v2556 = v2556_in;
+  if (!(v2555 < 0x1.dcd65p+29)) { goto b488; }
+b487:;
+#line 178
+  v7323 = (i64)((u64)v2556 + (u64)1ll);
+  v2560 = v2554 + v2548;
+  v2562 = (v2560 * v2555) - v2553;
+#line 180
+  v2553_in = v2555; v2554_in = v2560; v2555_in = v2562; v2556_in = v7323; goto b486;
+b488:;
+#line 184
+  v7327 = (i64)((u64)((i64)((u64)((i64)((u32)v7085)) + (u64)v2556)) * (u64)2ll);
+#line 184
+  v2567_in = 0x0p+00; v2568_in = v7327;
+b489:;
+#line 184
+  v2567 = v2567_in;
+#line 184
+  v2568 = v2568_in;
+#line 184
+  if (!(((i64)((u32)v7320)) <= v2568)) { goto b491; }
+b490:;
+#line 185
+  v2574 = 0x1p+00 / ((((f64)v2568) / v2064) - v2567);
+#line 184
+  v7332 = v2568 + (-2ll);
+#line 184
+  v2567_in = v2574; v2568_in = v7332; goto b489;
+b491:;
+#line 199
+  v2578_0 = wi_fabs(v2548 * v7301);
+#line 199
+  v2580_0 = wi_log(v2578_0);
+  if (!((v7301 * v2580_0) < 0x1.62e42fefa39efp+09)) { goto b495; }
+b492:;
+#line 201
+  v7333 = v7085 + (-1);
+#line 201
+  v2587_in = 0x1p+00; v2588_in = v2567; v7088_in = v7333;
+b493:;
+#line 201
+  v2587 = v2587_in;
+#line 201
+  v2588 = v2588_in;
+#line 201
+  v7088 = v7088_in;
+#line 201
+  if (!(0 < v7088)) { v2622_in = v2587; v2623_in = v2567; goto b500; }
+b494:;
+  v2596 = ((v2587 * ((f64)(v7088 + v7088))) / v2064) - v2588;
+#line 201
+  v7340 = v7088 + (-1);
+#line 201
+  v2587_in = v2596; v2588_in = v2587; v7088_in = v7340; goto b493;
+b495:;
+#line 206
+  v7342 = v7085 + (-1);
+#line 206
+  v2601_in = 0x1p+00; v2602_in = v2567; v2603_in = v2567; v7089_in = v7342;
+b496:;
+#line 206
+  v2601 = v2601_in;
+#line 206
+  v2602 = v2602_in;
+#line 206
+  v2603 = v2603_in;
+#line 206
+  v7089 = v7089_in;
+#line 206
+  if (!(0 < v7089)) { v2622_in = v2601; v2623_in = v2602; goto b500; }
+b497:;
+  v2611 = ((v2601 * ((f64)(v7089 + v7089))) / v2064) - v2603;
+#line 210
+  if (!(0x1.249ad2594c37dp+332 < v2611)) { v2617_in = v2611; v2618_in = v2602; v2619_in = v2601; goto b499; }
+b498:;
+#line 211
+  v2614 = v2601 / v2611;
+  v2615 = v2602 / v2611;
+  v2617_in = 0x1p+00; v2618_in = v2615; v2619_in = v2614;
+b499:;
+#line 210
+  v2617 = v2617_in;
+#line 210
+  v2618 = v2618_in;
+#line 210
+  v2619 = v2619_in;
+#line 206
+  v7349 = v7089 + (-1);
+#line 206
+  v2601_in = v2617; v2602_in = v2618; v2603_in = v2619; v7089_in = v7349; goto b496;
+b500:;
+#line 201
+  v2622 = v2622_in;
+#line 201
+  v2623 = v2623_in;
+#line 95 "math/j0.go"
+  if (!(v2064 == v2064)) { v2832_in = v2064; goto b532; }
+b501:;
+#line 52 "math/bits.go"
+  v2626_0 = wi_fabs(v2064);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v2626_0) { v2832_in = 0x0p+00; goto b532; }
+b502:;
+  if (v2064 == 0x0p+00) { v2832_in = 0x1p+00; goto b532; }
+b503:;
+#line 104
+  v2632 = 0x1p+01 <= v2626_0;
+#line 104
+  if (!v2632) { goto b526; }
+b504:;
+#line 105
+  wi_sincos(v2626_0, v2634_0, v2634_1);
+  v2637 = v2634_0 - v2634_1;
+  v2638 = v2634_0 + v2634_1;
+#line 110
+  if (!(v2626_0 < 0x1.fffffffffffffp+1022)) { v2652_in = v2637; v2653_in = v2638; goto b508; }
+b505:;
+#line 111
+  v2642_0 = wi_cos(v2626_0 + v2626_0);
+#line 111
+  v2644 = -v2642_0;
+  if (!((v2634_0 * v2634_1) < 0x0p+00)) { goto b507; }
+b506:;
+#line 113
+  v2648 = v2644 / v2637;
+#line 113
+  v2652_in = v2637; v2653_in = v2648; goto b508;
+b507:;
+  v2650 = v2644 / v2638;
+#line 115
+  v2652_in = v2650; v2653_in = v2638;
+b508:;
+#line 110
+  v2652 = v2652_in;
+#line 110
+  v2653 = v2653_in;
+#line 123
+  if (!(0x1p+129 < v2626_0)) { goto b510; }
+b509:;
+#line 124
+  v2657_0 = wi_sqrt(v2626_0);
+#line 124
+  v2659 = (v2653 * 0x1.20dd750429b6dp-01) / v2657_0;
+#line 124
+  v2791_in = v2659; goto b523;
+b510:;
+#line 310
+  v2661 = 0x1p+03 <= v2626_0;
+#line 310
+  if (v2661) { v2669_in = ((ptr)weft4_s0); v2670_in = ((ptr)weft4_s4); goto b515; }
+b511:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v2626_0) { v2669_in = ((ptr)weft4_s1); v2670_in = ((ptr)weft4_s5); goto b515; }
+b512:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v2626_0) { v2669_in = ((ptr)weft4_s2); v2670_in = ((ptr)weft4_s6); goto b515; }
+b513:;
+#line 319
+  if (v2632) { v2669_in = ((ptr)weft4_s3); v2670_in = ((ptr)weft4_s7); goto b515; }
+b514:;
+#line 319
+  v2669_in = (ptr)0; v2670_in = (ptr)0;
+b515:;
+#line 312
+  v2669 = v2669_in;
+#line 312
+  v2670 = v2670_in;
+#line 323
+  v2672 = 0x1p+00 / (v2626_0 * v2626_0);
+  v2674 = !(v2669 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v2674 & (!(v2670 == (ptr)0)))))) { goto b525; }
+b516:;
+#line 324
+  v2676 = *(f64*)v2669;
+#line 324
+  v2678 = *(f64*)(v2669 + 8ll);
+#line 324
+  v2680 = *(f64*)(v2669 + 16ll);
+#line 324
+  v2682 = *(f64*)(v2669 + 24ll);
+#line 324
+  v2684 = *(f64*)(v2669 + 32ll);
+#line 324
+  v2686 = *(f64*)(v2669 + 40ll);
+#line 324
+  v2693 = v2672 * (v2680 + (v2672 * (v2682 + (v2672 * (v2684 + (v2672 * v2686))))));
+  v2700 = *(f64*)v2670;
+#line 325
+  v2702 = *(f64*)(v2670 + 8ll);
+#line 325
+  v2704 = *(f64*)(v2670 + 16ll);
+#line 325
+  v2706 = *(f64*)(v2670 + 24ll);
+#line 325
+  v2708 = *(f64*)(v2670 + 32ll);
+#line 325
+  v2715 = v2672 * (v2702 + (v2672 * (v2704 + (v2672 * (v2706 + (v2672 * v2708))))));
+  v2720 = ((v2676 + (v2672 * (v2678 + v2693))) / ((v2672 * (v2700 + v2715)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v2661) { v2728_in = ((ptr)weft4_s8); v2729_in = ((ptr)weft4_s12); goto b521; }
+b517:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v2626_0) { v2728_in = ((ptr)weft4_s9); v2729_in = ((ptr)weft4_s13); goto b521; }
+b518:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v2626_0) { v2728_in = ((ptr)weft4_s10); v2729_in = ((ptr)weft4_s14); goto b521; }
+b519:;
+#line 421
+  if (v2632) { v2728_in = ((ptr)weft4_s11); v2729_in = ((ptr)weft4_s15); goto b521; }
+b520:;
+#line 421
+  v2728_in = (ptr)0; v2729_in = (ptr)0;
+b521:;
+#line 414
+  v2728 = v2728_in;
+#line 414
+  v2729 = v2729_in;
+#line 426
+  v2731 = !(v2728 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v2731 & (!(v2729 == (ptr)0)))))) { goto b524; }
+b522:;
+#line 426
+  v2733 = *(f64*)v2728;
+#line 426
+  v2735 = *(f64*)(v2728 + 8ll);
+#line 426
+  v2737 = *(f64*)(v2728 + 16ll);
+#line 426
+  v2739 = *(f64*)(v2728 + 24ll);
+#line 426
+  v2741 = *(f64*)(v2728 + 32ll);
+#line 426
+  v2743 = *(f64*)(v2728 + 40ll);
+#line 426
+  v2750 = v2672 * (v2737 + (v2672 * (v2739 + (v2672 * (v2741 + (v2672 * v2743))))));
+  v2757 = *(f64*)v2729;
+#line 427
+  v2759 = *(f64*)(v2729 + 8ll);
+#line 427
+  v2761 = *(f64*)(v2729 + 16ll);
+#line 427
+  v2763 = *(f64*)(v2729 + 24ll);
+#line 427
+  v2765 = *(f64*)(v2729 + 32ll);
+#line 427
+  v2767 = *(f64*)(v2729 + 40ll);
+#line 427
+  v2774 = v2672 * (v2761 + (v2672 * (v2763 + (v2672 * (v2765 + (v2672 * v2767))))));
+  v2781 = ((v2733 + (v2672 * (v2735 + v2750))) / ((v2672 * (v2757 + (v2672 * (v2759 + v2774)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v2787_0 = wi_sqrt(v2626_0);
+#line 128
+  v2789 = (((v2720 * v2653) - ((v2781 / v2626_0) * v2652)) * 0x1.20dd750429b6dp-01) / v2787_0;
+#line 128
+  v2791_in = v2789;
+b523:;
+#line 124
+  v2791 = v2791_in;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2832_in = v2791; goto b532;
+b524:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v2731)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b525:;
+#line 324
+  if (W_RARELY(!v2674)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b526:;
+#line 132
+  if (!(v2626_0 < 0x1p-13)) { goto b529; }
+b527:;
+#line 133
+  if (v2626_0 < 0x1p-27) { v2832_in = 0x1p+00; goto b532; }
+b528:;
+#line 136
+  v2799 = 0x1p+00 - ((v2626_0 * 0x1p-02) * v2626_0);
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2832_in = v2799; goto b532;
+b529:;
+#line 138 "math/j0.go"
+  v2801 = v2626_0 * v2626_0;
+  v2808 = v2801 * ((v2801 * ((v2801 * ((v2801 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v2815 = v2801 * ((v2801 * ((v2801 * ((v2801 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v2816 = v2815 + 0x1p+00;
+  if (!(v2626_0 < 0x1p+00)) { goto b531; }
+b530:;
+#line 142
+  v2822 = (v2801 * ((v2808 / v2816) + (-0x1p-02))) + 0x1p+00;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2832_in = v2822; goto b532;
+b531:;
+#line 144 "math/j0.go"
+  v2824 = v2626_0 * 0x1p-01;
+  v2830 = ((v2824 + 0x1p+00) * (0x1p+00 - v2824)) + (v2801 * (v2808 / v2816));
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2832_in = v2830;
+b532:;
+#line 200
+  v2832 = v2832_in;
+#line 217 "math/jn.go"
+  v2834 = (v2623 * v2832) / v2622;
+#line 217
+  v2836_in = v2834;
+b533:;
+#line 120
+  v2836 = v2836_in;
+#line 220
+  if (!v2065) { v2840_in = v2836; goto b535; }
+b534:;
+#line 221
+  v2838 = -v2836;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2840_in = v2838;
+b535:;
+#line 359
+  v2840 = v2840_in;
+#line 359
+  v5132_in = v2840; goto b946;
+b536:;
+#line 201
+  if (!(v0 == 56ll)) { goto b887; }
+b537:;
+#line 334
+  if (!(v16 == v16)) { v2850_in = 0ll; goto b539; }
+b538:;
+#line 337
+  v2848 = (i64)w_to_i64(w_fmin(w_fmax(v16, -0x1p+40), 0x1p+40));
+#line 359
+  v2850_in = v2848;
+b539:;
+#line 359
+  v2850 = v2850_in;
+#line 202
+  v7354 = v2850 % 8ll;
+#line 239 "math/jn.go"
+  v2852 = v14 < 0x0p+00;
+#line 239
+  if (v2852) { v4960_in = w_bits<f64>(0x7ff8000000000001ull); goto b886; }
+b540:;
+#line 39 "math/bits.go"
+  v2854 = v14 == v14;
+#line 239 "math/jn.go"
+  if (!v2854) { v4960_in = w_bits<f64>(0x7ff8000000000001ull); goto b886; }
+b541:;
+#line 56 "math/bits.go"
+  v2856 = 0x1.fffffffffffffp+1023 < v14;
+#line 241 "math/jn.go"
+  if (v2856) { v4960_in = 0x0p+00; goto b886; }
+b542:;
+#line 245
+  if (!(((i32)v7354) == 0)) { goto b606; }
+b543:;
+#line 174 "math/j0.go"
+  if (v2852) { v3268_in = w_bits<f64>(0x7ff8000000000001ull); goto b605; }
+b544:;
+#line 174
+  if (!v2854) { v3268_in = w_bits<f64>(0x7ff8000000000001ull); goto b605; }
+b545:;
+  if (v2856) { v3268_in = 0x0p+00; goto b605; }
+b546:;
+  v2863 = v14 == 0x0p+00;
+#line 178
+  if (v2863) { v3268_in = w_bits<f64>(0xfff0000000000000ull); goto b605; }
+b547:;
+#line 182
+  v2865 = 0x1p+01 <= v14;
+#line 182
+  if (!v2865) { goto b570; }
+b548:;
+#line 195
+  wi_sincos(v14, v2867_0, v2867_1);
+  v2870 = v2867_0 - v2867_1;
+  v2871 = v2867_0 + v2867_1;
+#line 203
+  if (!(v14 < 0x1.fffffffffffffp+1022)) { v2885_in = v2870; v2886_in = v2871; goto b552; }
+b549:;
+#line 204
+  v2875_0 = wi_cos(v14 + v14);
+#line 204
+  v2877 = -v2875_0;
+  if (!((v2867_0 * v2867_1) < 0x0p+00)) { goto b551; }
+b550:;
+#line 206
+  v2881 = v2877 / v2870;
+#line 206
+  v2885_in = v2870; v2886_in = v2881; goto b552;
+b551:;
+  v2883 = v2877 / v2871;
+#line 208
+  v2885_in = v2883; v2886_in = v2871;
+b552:;
+#line 203
+  v2885 = v2885_in;
+#line 203
+  v2886 = v2886_in;
+#line 212
+  if (!(0x1p+129 < v14)) { goto b554; }
+b553:;
+#line 213
+  v2890_0 = wi_sqrt(v14);
+#line 213
+  v2892 = (v2885 * 0x1.20dd750429b6dp-01) / v2890_0;
+#line 213
+  v3024_in = v2892; goto b567;
+b554:;
+#line 310
+  v2894 = 0x1p+03 <= v14;
+#line 310
+  if (v2894) { v2902_in = ((ptr)weft4_s0); v2903_in = ((ptr)weft4_s4); goto b559; }
+b555:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v14) { v2902_in = ((ptr)weft4_s1); v2903_in = ((ptr)weft4_s5); goto b559; }
+b556:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v14) { v2902_in = ((ptr)weft4_s2); v2903_in = ((ptr)weft4_s6); goto b559; }
+b557:;
+#line 319
+  if (v2865) { v2902_in = ((ptr)weft4_s3); v2903_in = ((ptr)weft4_s7); goto b559; }
+b558:;
+#line 319
+  v2902_in = (ptr)0; v2903_in = (ptr)0;
+b559:;
+#line 312
+  v2902 = v2902_in;
+#line 312
+  v2903 = v2903_in;
+#line 323
+  v2905 = 0x1p+00 / (v14 * v14);
+  v2907 = !(v2902 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v2907 & (!(v2903 == (ptr)0)))))) { goto b569; }
+b560:;
+#line 324
+  v2909 = *(f64*)v2902;
+#line 324
+  v2911 = *(f64*)(v2902 + 8ll);
+#line 324
+  v2913 = *(f64*)(v2902 + 16ll);
+#line 324
+  v2915 = *(f64*)(v2902 + 24ll);
+#line 324
+  v2917 = *(f64*)(v2902 + 32ll);
+#line 324
+  v2919 = *(f64*)(v2902 + 40ll);
+#line 324
+  v2926 = v2905 * (v2913 + (v2905 * (v2915 + (v2905 * (v2917 + (v2905 * v2919))))));
+  v2933 = *(f64*)v2903;
+#line 325
+  v2935 = *(f64*)(v2903 + 8ll);
+#line 325
+  v2937 = *(f64*)(v2903 + 16ll);
+#line 325
+  v2939 = *(f64*)(v2903 + 24ll);
+#line 325
+  v2941 = *(f64*)(v2903 + 32ll);
+#line 325
+  v2948 = v2905 * (v2935 + (v2905 * (v2937 + (v2905 * (v2939 + (v2905 * v2941))))));
+  v2953 = ((v2909 + (v2905 * (v2911 + v2926))) / ((v2905 * (v2933 + v2948)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v2894) { v2961_in = ((ptr)weft4_s8); v2962_in = ((ptr)weft4_s12); goto b565; }
+b561:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v14) { v2961_in = ((ptr)weft4_s9); v2962_in = ((ptr)weft4_s13); goto b565; }
+b562:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v14) { v2961_in = ((ptr)weft4_s10); v2962_in = ((ptr)weft4_s14); goto b565; }
+b563:;
+#line 421
+  if (v2865) { v2961_in = ((ptr)weft4_s11); v2962_in = ((ptr)weft4_s15); goto b565; }
+b564:;
+#line 421
+  v2961_in = (ptr)0; v2962_in = (ptr)0;
+b565:;
+#line 414
+  v2961 = v2961_in;
+#line 414
+  v2962 = v2962_in;
+#line 426
+  v2964 = !(v2961 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v2964 & (!(v2962 == (ptr)0)))))) { goto b568; }
+b566:;
+#line 426
+  v2966 = *(f64*)v2961;
+#line 426
+  v2968 = *(f64*)(v2961 + 8ll);
+#line 426
+  v2970 = *(f64*)(v2961 + 16ll);
+#line 426
+  v2972 = *(f64*)(v2961 + 24ll);
+#line 426
+  v2974 = *(f64*)(v2961 + 32ll);
+#line 426
+  v2976 = *(f64*)(v2961 + 40ll);
+#line 426
+  v2983 = v2905 * (v2970 + (v2905 * (v2972 + (v2905 * (v2974 + (v2905 * v2976))))));
+  v2990 = *(f64*)v2962;
+#line 427
+  v2992 = *(f64*)(v2962 + 8ll);
+#line 427
+  v2994 = *(f64*)(v2962 + 16ll);
+#line 427
+  v2996 = *(f64*)(v2962 + 24ll);
+#line 427
+  v2998 = *(f64*)(v2962 + 32ll);
+#line 427
+  v3000 = *(f64*)(v2962 + 40ll);
+#line 427
+  v3007 = v2905 * (v2994 + (v2905 * (v2996 + (v2905 * (v2998 + (v2905 * v3000))))));
+  v3014 = ((v2966 + (v2905 * (v2968 + v2983))) / ((v2905 * (v2990 + (v2905 * (v2992 + v3007)))) + 0x1p+00)) + (-0x1p-03);
+#line 217
+  v3020_0 = wi_sqrt(v14);
+#line 217
+  v3022 = (((v2953 * v2885) + ((v3014 / v14) * v2886)) * 0x1.20dd750429b6dp-01) / v3020_0;
+#line 217
+  v3024_in = v3022;
+b567:;
+#line 213
+  v3024 = v3024_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3268_in = v3024; goto b605;
+b568:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v2964)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b569:;
+#line 324
+  if (W_RARELY(!v2907)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b570:;
+#line 221
+  if (!(v14 <= 0x1p-27)) { goto b572; }
+b571:;
+#line 222
+  v3028_0 = wi_log(v14);
+#line 222
+  v3031 = (v3028_0 * 0x1.45f306dc9c883p-01) + (-0x1.2e4d699cbd01fp-04);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3268_in = v3031; goto b605;
+b572:;
+#line 224 "math/j0.go"
+  v3033 = v14 * v14;
+  v3040 = v3033 * ((v3033 * ((v3033 * ((v3033 * (-0x1.5e43d693fb3c8p-35)) + 0x1.500573b4eabd4p-26)) + (-0x1.ffea773d25cadp-19))) + 0x1.6c54d20b29b6bp-12);
+  v3052 = v3033 * ((v3033 * ((v3033 * ((v3033 * 0x1.e50183bd6d9efp-32) + 0x1.1642d7ff202fdp-22)) + 0x1.3ecbbf578c6c1p-14)) + 0x1.a127091c9c71ap-07);
+  v3054 = ((v3033 * ((v3033 * (v3040 + (-0x1.c4ce8b16cfa97p-07))) + 0x1.69d019de9e3fcp-03)) + (-0x1.2e4d699cbd01fp-04)) / (v3052 + 0x1p+00);
+#line 95
+  if (!v2854) { v3261_in = v14; goto b604; }
+b573:;
+#line 52 "math/bits.go"
+  v3056_0 = wi_fabs(v14);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v3056_0) { v3261_in = 0x0p+00; goto b604; }
+b574:;
+  if (v2863) { v3261_in = 0x1p+00; goto b604; }
+b575:;
+#line 104
+  v3061 = 0x1p+01 <= v3056_0;
+#line 104
+  if (!v3061) { goto b598; }
+b576:;
+#line 105
+  wi_sincos(v3056_0, v3063_0, v3063_1);
+  v3066 = v3063_0 - v3063_1;
+  v3067 = v3063_0 + v3063_1;
+#line 110
+  if (!(v3056_0 < 0x1.fffffffffffffp+1022)) { v3081_in = v3066; v3082_in = v3067; goto b580; }
+b577:;
+#line 111
+  v3071_0 = wi_cos(v3056_0 + v3056_0);
+#line 111
+  v3073 = -v3071_0;
+  if (!((v3063_0 * v3063_1) < 0x0p+00)) { goto b579; }
+b578:;
+#line 113
+  v3077 = v3073 / v3066;
+#line 113
+  v3081_in = v3066; v3082_in = v3077; goto b580;
+b579:;
+  v3079 = v3073 / v3067;
+#line 115
+  v3081_in = v3079; v3082_in = v3067;
+b580:;
+#line 110
+  v3081 = v3081_in;
+#line 110
+  v3082 = v3082_in;
+#line 123
+  if (!(0x1p+129 < v3056_0)) { goto b582; }
+b581:;
+#line 124
+  v3086_0 = wi_sqrt(v3056_0);
+#line 124
+  v3088 = (v3082 * 0x1.20dd750429b6dp-01) / v3086_0;
+#line 124
+  v3220_in = v3088; goto b595;
+b582:;
+#line 310
+  v3090 = 0x1p+03 <= v3056_0;
+#line 310
+  if (v3090) { v3098_in = ((ptr)weft4_s0); v3099_in = ((ptr)weft4_s4); goto b587; }
+b583:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v3056_0) { v3098_in = ((ptr)weft4_s1); v3099_in = ((ptr)weft4_s5); goto b587; }
+b584:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v3056_0) { v3098_in = ((ptr)weft4_s2); v3099_in = ((ptr)weft4_s6); goto b587; }
+b585:;
+#line 319
+  if (v3061) { v3098_in = ((ptr)weft4_s3); v3099_in = ((ptr)weft4_s7); goto b587; }
+b586:;
+#line 319
+  v3098_in = (ptr)0; v3099_in = (ptr)0;
+b587:;
+#line 312
+  v3098 = v3098_in;
+#line 312
+  v3099 = v3099_in;
+#line 323
+  v3101 = 0x1p+00 / (v3056_0 * v3056_0);
+  v3103 = !(v3098 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v3103 & (!(v3099 == (ptr)0)))))) { goto b597; }
+b588:;
+#line 324
+  v3105 = *(f64*)v3098;
+#line 324
+  v3107 = *(f64*)(v3098 + 8ll);
+#line 324
+  v3109 = *(f64*)(v3098 + 16ll);
+#line 324
+  v3111 = *(f64*)(v3098 + 24ll);
+#line 324
+  v3113 = *(f64*)(v3098 + 32ll);
+#line 324
+  v3115 = *(f64*)(v3098 + 40ll);
+#line 324
+  v3122 = v3101 * (v3109 + (v3101 * (v3111 + (v3101 * (v3113 + (v3101 * v3115))))));
+  v3129 = *(f64*)v3099;
+#line 325
+  v3131 = *(f64*)(v3099 + 8ll);
+#line 325
+  v3133 = *(f64*)(v3099 + 16ll);
+#line 325
+  v3135 = *(f64*)(v3099 + 24ll);
+#line 325
+  v3137 = *(f64*)(v3099 + 32ll);
+#line 325
+  v3144 = v3101 * (v3131 + (v3101 * (v3133 + (v3101 * (v3135 + (v3101 * v3137))))));
+  v3149 = ((v3105 + (v3101 * (v3107 + v3122))) / ((v3101 * (v3129 + v3144)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v3090) { v3157_in = ((ptr)weft4_s8); v3158_in = ((ptr)weft4_s12); goto b593; }
+b589:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v3056_0) { v3157_in = ((ptr)weft4_s9); v3158_in = ((ptr)weft4_s13); goto b593; }
+b590:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v3056_0) { v3157_in = ((ptr)weft4_s10); v3158_in = ((ptr)weft4_s14); goto b593; }
+b591:;
+#line 421
+  if (v3061) { v3157_in = ((ptr)weft4_s11); v3158_in = ((ptr)weft4_s15); goto b593; }
+b592:;
+#line 421
+  v3157_in = (ptr)0; v3158_in = (ptr)0;
+b593:;
+#line 414
+  v3157 = v3157_in;
+#line 414
+  v3158 = v3158_in;
+#line 426
+  v3160 = !(v3157 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v3160 & (!(v3158 == (ptr)0)))))) { goto b596; }
+b594:;
+#line 426
+  v3162 = *(f64*)v3157;
+#line 426
+  v3164 = *(f64*)(v3157 + 8ll);
+#line 426
+  v3166 = *(f64*)(v3157 + 16ll);
+#line 426
+  v3168 = *(f64*)(v3157 + 24ll);
+#line 426
+  v3170 = *(f64*)(v3157 + 32ll);
+#line 426
+  v3172 = *(f64*)(v3157 + 40ll);
+#line 426
+  v3179 = v3101 * (v3166 + (v3101 * (v3168 + (v3101 * (v3170 + (v3101 * v3172))))));
+  v3186 = *(f64*)v3158;
+#line 427
+  v3188 = *(f64*)(v3158 + 8ll);
+#line 427
+  v3190 = *(f64*)(v3158 + 16ll);
+#line 427
+  v3192 = *(f64*)(v3158 + 24ll);
+#line 427
+  v3194 = *(f64*)(v3158 + 32ll);
+#line 427
+  v3196 = *(f64*)(v3158 + 40ll);
+#line 427
+  v3203 = v3101 * (v3190 + (v3101 * (v3192 + (v3101 * (v3194 + (v3101 * v3196))))));
+  v3210 = ((v3162 + (v3101 * (v3164 + v3179))) / ((v3101 * (v3186 + (v3101 * (v3188 + v3203)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v3216_0 = wi_sqrt(v3056_0);
+#line 128
+  v3218 = (((v3149 * v3082) - ((v3210 / v3056_0) * v3081)) * 0x1.20dd750429b6dp-01) / v3216_0;
+#line 128
+  v3220_in = v3218;
+b595:;
+#line 124
+  v3220 = v3220_in;
+#line 246 "math/jn.go"
+  v3261_in = v3220; goto b604;
+b596:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v3160)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b597:;
+#line 324
+  if (W_RARELY(!v3103)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b598:;
+#line 132
+  if (!(v3056_0 < 0x1p-13)) { goto b601; }
+b599:;
+#line 133
+  if (v3056_0 < 0x1p-27) { v3261_in = 0x1p+00; goto b604; }
+b600:;
+#line 136
+  v3228 = 0x1p+00 - ((v3056_0 * 0x1p-02) * v3056_0);
+#line 246 "math/jn.go"
+  v3261_in = v3228; goto b604;
+b601:;
+#line 138 "math/j0.go"
+  v3230 = v3056_0 * v3056_0;
+  v3237 = v3230 * ((v3230 * ((v3230 * ((v3230 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v3244 = v3230 * ((v3230 * ((v3230 * ((v3230 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v3245 = v3244 + 0x1p+00;
+  if (!(v3056_0 < 0x1p+00)) { goto b603; }
+b602:;
+#line 142
+  v3251 = (v3230 * ((v3237 / v3245) + (-0x1p-02))) + 0x1p+00;
+#line 246 "math/jn.go"
+  v3261_in = v3251; goto b604;
+b603:;
+#line 144 "math/j0.go"
+  v3253 = v3056_0 * 0x1p-01;
+  v3259 = ((v3253 + 0x1p+00) * (0x1p+00 - v3253)) + (v3230 * (v3237 / v3245));
+#line 246 "math/jn.go"
+  v3261_in = v3259;
+b604:;
+#line 246
+  v3261 = v3261_in;
+#line 227 "math/j0.go"
+  v3263_0 = wi_log(v14);
+#line 227
+  v3266 = v3054 + ((v3261 * 0x1.45f306dc9c883p-01) * v3263_0);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3268_in = v3266;
+b605:;
+#line 202
+  v3268 = v3268_in;
+#line 359
+  v4960_in = v3268; goto b886;
+b606:;
+#line 248 "math/jn.go"
+  v3270 = v14 == 0x0p+00;
+#line 248
+  if (!v3270) { goto b610; }
+b607:;
+#line 249
+  if (!(((i32)v7354) < 0)) { v4960_in = w_bits<f64>(0xfff0000000000000ull); goto b886; }
+b608:;
+#line 249
+  if ((((i32)v7354) & 1) == 1) { v4960_in = w_bits<f64>(0x7ff0000000000000ull); goto b886; }
+b609:;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4960_in = w_bits<f64>(0xfff0000000000000ull); goto b886;
+b610:;
+#line 255 "math/jn.go"
+  if (!(((i32)v7354) < 0)) { goto b614; }
+b611:;
+#line 256
+  v7452 = w_veil(w.launch, 0ll);
+#line 256
+  v3280 = (i64)((u64)v7452 - (u64)v7354);
+  if (!((((i32)v3280) & 1) == 1)) { goto b613; }
+b612:;
+#line 257
+  v7369 = (i32)v3280;
+#line 257
+  v7090_in = v7369; v3286_in = true; goto b615;
+b613:;
+#line 257
+  v7370 = (i32)v3280;
+#line 257
+  v7090_in = v7370; v3286_in = false; goto b615;
+b614:;
+#line 257
+  v7371 = (i32)v7354;
+#line 257
+  v7090_in = v7371; v3286_in = false;
+b615:;
+#line 257
+  v7090 = v7090_in;
+#line 255
+  v3286 = v3286_in;
+#line 261
+  if (!(v7090 == 1)) { goto b745; }
+b616:;
+#line 262
+  if (!v3286) { goto b681; }
+b617:;
+#line 173 "math/j1.go"
+  if (v2852) { v3692_in = w_bits<f64>(0x7ff8000000000001ull); goto b680; }
+b618:;
+#line 173
+  if (!v2854) { v3692_in = w_bits<f64>(0x7ff8000000000001ull); goto b680; }
+b619:;
+  if (v2856) { v3692_in = 0x0p+00; goto b680; }
+b620:;
+  if (v3270) { v3692_in = w_bits<f64>(0xfff0000000000000ull); goto b680; }
+b621:;
+#line 181
+  v3294 = 0x1p+01 <= v14;
+#line 181
+  if (!v3294) { goto b644; }
+b622:;
+#line 182
+  wi_sincos(v14, v3296_0, v3296_1);
+  v3300 = (-v3296_0) - v3296_1;
+  v3301 = v3296_0 - v3296_1;
+#line 187
+  if (!(v14 < 0x1.fffffffffffffp+1022)) { v3314_in = v3300; v3315_in = v3301; goto b626; }
+b623:;
+#line 188
+  v3305_0 = wi_cos(v14 + v14);
+  if (!(0x0p+00 < (v3296_0 * v3296_1))) { goto b625; }
+b624:;
+#line 190
+  v3310 = v3305_0 / v3300;
+#line 190
+  v3314_in = v3300; v3315_in = v3310; goto b626;
+b625:;
+  v3312 = v3305_0 / v3301;
+#line 192
+  v3314_in = v3312; v3315_in = v3301;
+b626:;
+#line 187
+  v3314 = v3314_in;
+#line 187
+  v3315 = v3315_in;
+#line 207
+  if (!(0x1p+129 < v14)) { goto b628; }
+b627:;
+#line 208
+  v3319_0 = wi_sqrt(v14);
+#line 208
+  v3321 = (v3314 * 0x1.20dd750429b6dp-01) / v3319_0;
+#line 208
+  v3453_in = v3321; goto b641;
+b628:;
+#line 305
+  v3323 = 0x1p+03 <= v14;
+#line 305
+  if (v3323) { v3331_in = ((ptr)weft4_s16); v3332_in = ((ptr)weft4_s20); goto b633; }
+b629:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v14) { v3331_in = ((ptr)weft4_s17); v3332_in = ((ptr)weft4_s21); goto b633; }
+b630:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v14) { v3331_in = ((ptr)weft4_s18); v3332_in = ((ptr)weft4_s22); goto b633; }
+b631:;
+#line 314
+  if (v3294) { v3331_in = ((ptr)weft4_s19); v3332_in = ((ptr)weft4_s23); goto b633; }
+b632:;
+#line 314
+  v3331_in = (ptr)0; v3332_in = (ptr)0;
+b633:;
+#line 307
+  v3331 = v3331_in;
+#line 307
+  v3332 = v3332_in;
+#line 318
+  v3334 = 0x1p+00 / (v14 * v14);
+  v3336 = !(v3331 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v3336 & (!(v3332 == (ptr)0)))))) { goto b643; }
+b634:;
+#line 319
+  v3338 = *(f64*)v3331;
+#line 319
+  v3340 = *(f64*)(v3331 + 8ll);
+#line 319
+  v3342 = *(f64*)(v3331 + 16ll);
+#line 319
+  v3344 = *(f64*)(v3331 + 24ll);
+#line 319
+  v3346 = *(f64*)(v3331 + 32ll);
+#line 319
+  v3348 = *(f64*)(v3331 + 40ll);
+#line 319
+  v3355 = v3334 * (v3342 + (v3334 * (v3344 + (v3334 * (v3346 + (v3334 * v3348))))));
+  v3362 = *(f64*)v3332;
+#line 320
+  v3364 = *(f64*)(v3332 + 8ll);
+#line 320
+  v3366 = *(f64*)(v3332 + 16ll);
+#line 320
+  v3368 = *(f64*)(v3332 + 24ll);
+#line 320
+  v3370 = *(f64*)(v3332 + 32ll);
+#line 320
+  v3377 = v3334 * (v3364 + (v3334 * (v3366 + (v3334 * (v3368 + (v3334 * v3370))))));
+  v3382 = ((v3338 + (v3334 * (v3340 + v3355))) / ((v3334 * (v3362 + v3377)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v3323) { v3390_in = ((ptr)weft4_s24); v3391_in = ((ptr)weft4_s28); goto b639; }
+b635:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v14) { v3390_in = ((ptr)weft4_s25); v3391_in = ((ptr)weft4_s29); goto b639; }
+b636:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v14) { v3390_in = ((ptr)weft4_s26); v3391_in = ((ptr)weft4_s30); goto b639; }
+b637:;
+#line 416
+  if (v3294) { v3390_in = ((ptr)weft4_s27); v3391_in = ((ptr)weft4_s31); goto b639; }
+b638:;
+#line 416
+  v3390_in = (ptr)0; v3391_in = (ptr)0;
+b639:;
+#line 409
+  v3390 = v3390_in;
+#line 409
+  v3391 = v3391_in;
+#line 421
+  v3393 = !(v3390 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v3393 & (!(v3391 == (ptr)0)))))) { goto b642; }
+b640:;
+#line 421
+  v3395 = *(f64*)v3390;
+#line 421
+  v3397 = *(f64*)(v3390 + 8ll);
+#line 421
+  v3399 = *(f64*)(v3390 + 16ll);
+#line 421
+  v3401 = *(f64*)(v3390 + 24ll);
+#line 421
+  v3403 = *(f64*)(v3390 + 32ll);
+#line 421
+  v3405 = *(f64*)(v3390 + 40ll);
+#line 421
+  v3412 = v3334 * (v3399 + (v3334 * (v3401 + (v3334 * (v3403 + (v3334 * v3405))))));
+  v3419 = *(f64*)v3391;
+#line 422
+  v3421 = *(f64*)(v3391 + 8ll);
+#line 422
+  v3423 = *(f64*)(v3391 + 16ll);
+#line 422
+  v3425 = *(f64*)(v3391 + 24ll);
+#line 422
+  v3427 = *(f64*)(v3391 + 32ll);
+#line 422
+  v3429 = *(f64*)(v3391 + 40ll);
+#line 422
+  v3436 = v3334 * (v3423 + (v3334 * (v3425 + (v3334 * (v3427 + (v3334 * v3429))))));
+  v3443 = ((v3395 + (v3334 * (v3397 + v3412))) / ((v3334 * (v3419 + (v3334 * (v3421 + v3436)))) + 0x1p+00)) + 0x1.8p-02;
+#line 212
+  v3449_0 = wi_sqrt(v14);
+#line 212
+  v3451 = (((v3382 * v3314) + ((v3443 / v14) * v3315)) * 0x1.20dd750429b6dp-01) / v3449_0;
+#line 212
+  v3453_in = v3451;
+b641:;
+#line 208
+  v3453 = v3453_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3692_in = v3453; goto b680;
+b642:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v3393)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b643:;
+#line 319
+  if (W_RARELY(!v3336)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b644:;
+#line 216
+  if (!(v14 <= 0x1p-54)) { goto b646; }
+b645:;
+#line 217
+  v3457 = (-0x1.45f306dc9c883p-01) / v14;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3692_in = v3457; goto b680;
+b646:;
+#line 219 "math/j1.go"
+  v3459 = v14 * v14;
+  v3466 = v3459 * ((v3459 * ((v3459 * ((v3459 * (-0x1.8ac00569105b8p-24)) + 0x1.8ab038fa6b88ep-16)) + (-0x1.f55e54844f50fp-10))) + 0x1.9d3c776292cd1p-05);
+  v3474 = v3459 * ((v3459 * ((v3459 * ((v3459 * 0x1.25039daca772ap-36) + 0x1.abf1d5ba69a86p-28)) + 0x1.6c05a894e8ca6p-20)) + 0x1.a8c896c257764p-13);
+  v3479 = v14 * ((v3466 + (-0x1.91866143cbc8ap-03)) / ((v3459 * (v3474 + 0x1.4650d3f4da9fp-06)) + 0x1p+00));
+#line 92
+  if (!v2854) { v3683_in = v14; goto b679; }
+b647:;
+#line 52 "math/bits.go"
+  v3481_0 = wi_fabs(v14);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v3481_0) { v3683_in = 0x0p+00; goto b679; }
+b648:;
+#line 94
+  if (v3270) { v3683_in = 0x0p+00; goto b679; }
+b649:;
+#line 99
+  if (!v2852) { v3489_in = v14; v3490_in = false; goto b651; }
+b650:;
+#line 100
+  v3487 = -v14;
+  v3489_in = v3487; v3490_in = true;
+b651:;
+#line 99
+  v3489 = v3489_in;
+#line 99
+  v3490 = v3490_in;
+#line 103
+  v3491 = 0x1p+01 <= v3489;
+#line 103
+  if (!v3491) { goto b675; }
+b652:;
+#line 104
+  wi_sincos(v3489, v3493_0, v3493_1);
+  v3497 = (-v3493_0) - v3493_1;
+  v3498 = v3493_0 - v3493_1;
+#line 109
+  if (!(v3489 < 0x1.fffffffffffffp+1022)) { v3511_in = v3497; v3512_in = v3498; goto b656; }
+b653:;
+#line 110
+  v3502_0 = wi_cos(v3489 + v3489);
+  if (!(0x0p+00 < (v3493_0 * v3493_1))) { goto b655; }
+b654:;
+#line 112
+  v3507 = v3502_0 / v3497;
+#line 112
+  v3511_in = v3497; v3512_in = v3507; goto b656;
+b655:;
+  v3509 = v3502_0 / v3498;
+#line 114
+  v3511_in = v3509; v3512_in = v3498;
+b656:;
+#line 109
+  v3511 = v3511_in;
+#line 109
+  v3512 = v3512_in;
+#line 122
+  if (!(0x1p+129 < v3489)) { goto b658; }
+b657:;
+#line 123
+  v3516_0 = wi_sqrt(v3489);
+#line 123
+  v3518 = (v3512 * 0x1.20dd750429b6dp-01) / v3516_0;
+#line 123
+  v3650_in = v3518; goto b671;
+b658:;
+#line 305
+  v3520 = 0x1p+03 <= v3489;
+#line 305
+  if (v3520) { v3528_in = ((ptr)weft4_s16); v3529_in = ((ptr)weft4_s20); goto b663; }
+b659:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v3489) { v3528_in = ((ptr)weft4_s17); v3529_in = ((ptr)weft4_s21); goto b663; }
+b660:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v3489) { v3528_in = ((ptr)weft4_s18); v3529_in = ((ptr)weft4_s22); goto b663; }
+b661:;
+#line 314
+  if (v3491) { v3528_in = ((ptr)weft4_s19); v3529_in = ((ptr)weft4_s23); goto b663; }
+b662:;
+#line 314
+  v3528_in = (ptr)0; v3529_in = (ptr)0;
+b663:;
+#line 307
+  v3528 = v3528_in;
+#line 307
+  v3529 = v3529_in;
+#line 318
+  v3531 = 0x1p+00 / (v3489 * v3489);
+  v3533 = !(v3528 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v3533 & (!(v3529 == (ptr)0)))))) { goto b674; }
+b664:;
+#line 319
+  v3535 = *(f64*)v3528;
+#line 319
+  v3537 = *(f64*)(v3528 + 8ll);
+#line 319
+  v3539 = *(f64*)(v3528 + 16ll);
+#line 319
+  v3541 = *(f64*)(v3528 + 24ll);
+#line 319
+  v3543 = *(f64*)(v3528 + 32ll);
+#line 319
+  v3545 = *(f64*)(v3528 + 40ll);
+#line 319
+  v3552 = v3531 * (v3539 + (v3531 * (v3541 + (v3531 * (v3543 + (v3531 * v3545))))));
+  v3559 = *(f64*)v3529;
+#line 320
+  v3561 = *(f64*)(v3529 + 8ll);
+#line 320
+  v3563 = *(f64*)(v3529 + 16ll);
+#line 320
+  v3565 = *(f64*)(v3529 + 24ll);
+#line 320
+  v3567 = *(f64*)(v3529 + 32ll);
+#line 320
+  v3574 = v3531 * (v3561 + (v3531 * (v3563 + (v3531 * (v3565 + (v3531 * v3567))))));
+  v3579 = ((v3535 + (v3531 * (v3537 + v3552))) / ((v3531 * (v3559 + v3574)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v3520) { v3587_in = ((ptr)weft4_s24); v3588_in = ((ptr)weft4_s28); goto b669; }
+b665:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v3489) { v3587_in = ((ptr)weft4_s25); v3588_in = ((ptr)weft4_s29); goto b669; }
+b666:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v3489) { v3587_in = ((ptr)weft4_s26); v3588_in = ((ptr)weft4_s30); goto b669; }
+b667:;
+#line 416
+  if (v3491) { v3587_in = ((ptr)weft4_s27); v3588_in = ((ptr)weft4_s31); goto b669; }
+b668:;
+#line 416
+  v3587_in = (ptr)0; v3588_in = (ptr)0;
+b669:;
+#line 409
+  v3587 = v3587_in;
+#line 409
+  v3588 = v3588_in;
+#line 421
+  v3590 = !(v3587 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v3590 & (!(v3588 == (ptr)0)))))) { goto b673; }
+b670:;
+#line 421
+  v3592 = *(f64*)v3587;
+#line 421
+  v3594 = *(f64*)(v3587 + 8ll);
+#line 421
+  v3596 = *(f64*)(v3587 + 16ll);
+#line 421
+  v3598 = *(f64*)(v3587 + 24ll);
+#line 421
+  v3600 = *(f64*)(v3587 + 32ll);
+#line 421
+  v3602 = *(f64*)(v3587 + 40ll);
+#line 421
+  v3609 = v3531 * (v3596 + (v3531 * (v3598 + (v3531 * (v3600 + (v3531 * v3602))))));
+  v3616 = *(f64*)v3588;
+#line 422
+  v3618 = *(f64*)(v3588 + 8ll);
+#line 422
+  v3620 = *(f64*)(v3588 + 16ll);
+#line 422
+  v3622 = *(f64*)(v3588 + 24ll);
+#line 422
+  v3624 = *(f64*)(v3588 + 32ll);
+#line 422
+  v3626 = *(f64*)(v3588 + 40ll);
+#line 422
+  v3633 = v3531 * (v3620 + (v3531 * (v3622 + (v3531 * (v3624 + (v3531 * v3626))))));
+  v3640 = ((v3592 + (v3531 * (v3594 + v3609))) / ((v3531 * (v3616 + (v3531 * (v3618 + v3633)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v3646_0 = wi_sqrt(v3489);
+#line 127
+  v3648 = (((v3579 * v3512) - ((v3640 / v3489) * v3511)) * 0x1.20dd750429b6dp-01) / v3646_0;
+#line 127
+  v3650_in = v3648;
+b671:;
+#line 123
+  v3650 = v3650_in;
+#line 129
+  if (!v3490) { v3683_in = v3650; goto b679; }
+b672:;
+#line 130
+  v3652 = -v3650;
+#line 263 "math/jn.go"
+  v3683_in = v3652; goto b679;
+b673:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v3590)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b674:;
+#line 319
+  if (W_RARELY(!v3533)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b675:;
+#line 134
+  if (!(v3489 < 0x1p-27)) { goto b677; }
+b676:;
+#line 135
+  v3656 = v3489 * 0x1p-01;
+#line 263 "math/jn.go"
+  v3683_in = v3656; goto b679;
+b677:;
+#line 137 "math/j1.go"
+  v3658 = v3489 * v3489;
+  v3665 = v3658 * ((v3658 * ((v3658 * ((v3658 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v3672 = v3658 * ((v3658 * ((v3658 * ((v3658 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v3679 = (v3489 * 0x1p-01) + ((v3665 * v3489) / ((v3658 * (v3672 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v3490) { v3683_in = v3679; goto b679; }
+b678:;
+#line 143
+  v3681 = -v3679;
+#line 263 "math/jn.go"
+  v3683_in = v3681;
+b679:;
+#line 263
+  v3683 = v3683_in;
+#line 222 "math/j1.go"
+  v3684_0 = wi_log(v14);
+#line 222
+  v3690 = v3479 + (((v3683 * v3684_0) - (0x1p+00 / v14)) * 0x1.45f306dc9c883p-01);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3692_in = v3690;
+b680:;
+#line 202
+  v3692 = v3692_in;
+#line 263 "math/jn.go"
+  v3693 = -v3692;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4960_in = v3693; goto b886;
+b681:;
+#line 173 "math/j1.go"
+  if (v2852) { v4097_in = w_bits<f64>(0x7ff8000000000001ull); goto b744; }
+b682:;
+#line 173
+  if (!v2854) { v4097_in = w_bits<f64>(0x7ff8000000000001ull); goto b744; }
+b683:;
+  if (v2856) { v4097_in = 0x0p+00; goto b744; }
+b684:;
+  if (v3270) { v4097_in = w_bits<f64>(0xfff0000000000000ull); goto b744; }
+b685:;
+#line 181
+  v3699 = 0x1p+01 <= v14;
+#line 181
+  if (!v3699) { goto b708; }
+b686:;
+#line 182
+  wi_sincos(v14, v3701_0, v3701_1);
+  v3705 = (-v3701_0) - v3701_1;
+  v3706 = v3701_0 - v3701_1;
+#line 187
+  if (!(v14 < 0x1.fffffffffffffp+1022)) { v3719_in = v3705; v3720_in = v3706; goto b690; }
+b687:;
+#line 188
+  v3710_0 = wi_cos(v14 + v14);
+  if (!(0x0p+00 < (v3701_0 * v3701_1))) { goto b689; }
+b688:;
+#line 190
+  v3715 = v3710_0 / v3705;
+#line 190
+  v3719_in = v3705; v3720_in = v3715; goto b690;
+b689:;
+  v3717 = v3710_0 / v3706;
+#line 192
+  v3719_in = v3717; v3720_in = v3706;
+b690:;
+#line 187
+  v3719 = v3719_in;
+#line 187
+  v3720 = v3720_in;
+#line 207
+  if (!(0x1p+129 < v14)) { goto b692; }
+b691:;
+#line 208
+  v3724_0 = wi_sqrt(v14);
+#line 208
+  v3726 = (v3719 * 0x1.20dd750429b6dp-01) / v3724_0;
+#line 208
+  v3858_in = v3726; goto b705;
+b692:;
+#line 305
+  v3728 = 0x1p+03 <= v14;
+#line 305
+  if (v3728) { v3736_in = ((ptr)weft4_s16); v3737_in = ((ptr)weft4_s20); goto b697; }
+b693:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v14) { v3736_in = ((ptr)weft4_s17); v3737_in = ((ptr)weft4_s21); goto b697; }
+b694:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v14) { v3736_in = ((ptr)weft4_s18); v3737_in = ((ptr)weft4_s22); goto b697; }
+b695:;
+#line 314
+  if (v3699) { v3736_in = ((ptr)weft4_s19); v3737_in = ((ptr)weft4_s23); goto b697; }
+b696:;
+#line 314
+  v3736_in = (ptr)0; v3737_in = (ptr)0;
+b697:;
+#line 307
+  v3736 = v3736_in;
+#line 307
+  v3737 = v3737_in;
+#line 318
+  v3739 = 0x1p+00 / (v14 * v14);
+  v3741 = !(v3736 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v3741 & (!(v3737 == (ptr)0)))))) { goto b707; }
+b698:;
+#line 319
+  v3743 = *(f64*)v3736;
+#line 319
+  v3745 = *(f64*)(v3736 + 8ll);
+#line 319
+  v3747 = *(f64*)(v3736 + 16ll);
+#line 319
+  v3749 = *(f64*)(v3736 + 24ll);
+#line 319
+  v3751 = *(f64*)(v3736 + 32ll);
+#line 319
+  v3753 = *(f64*)(v3736 + 40ll);
+#line 319
+  v3760 = v3739 * (v3747 + (v3739 * (v3749 + (v3739 * (v3751 + (v3739 * v3753))))));
+  v3767 = *(f64*)v3737;
+#line 320
+  v3769 = *(f64*)(v3737 + 8ll);
+#line 320
+  v3771 = *(f64*)(v3737 + 16ll);
+#line 320
+  v3773 = *(f64*)(v3737 + 24ll);
+#line 320
+  v3775 = *(f64*)(v3737 + 32ll);
+#line 320
+  v3782 = v3739 * (v3769 + (v3739 * (v3771 + (v3739 * (v3773 + (v3739 * v3775))))));
+  v3787 = ((v3743 + (v3739 * (v3745 + v3760))) / ((v3739 * (v3767 + v3782)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v3728) { v3795_in = ((ptr)weft4_s24); v3796_in = ((ptr)weft4_s28); goto b703; }
+b699:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v14) { v3795_in = ((ptr)weft4_s25); v3796_in = ((ptr)weft4_s29); goto b703; }
+b700:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v14) { v3795_in = ((ptr)weft4_s26); v3796_in = ((ptr)weft4_s30); goto b703; }
+b701:;
+#line 416
+  if (v3699) { v3795_in = ((ptr)weft4_s27); v3796_in = ((ptr)weft4_s31); goto b703; }
+b702:;
+#line 416
+  v3795_in = (ptr)0; v3796_in = (ptr)0;
+b703:;
+#line 409
+  v3795 = v3795_in;
+#line 409
+  v3796 = v3796_in;
+#line 421
+  v3798 = !(v3795 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v3798 & (!(v3796 == (ptr)0)))))) { goto b706; }
+b704:;
+#line 421
+  v3800 = *(f64*)v3795;
+#line 421
+  v3802 = *(f64*)(v3795 + 8ll);
+#line 421
+  v3804 = *(f64*)(v3795 + 16ll);
+#line 421
+  v3806 = *(f64*)(v3795 + 24ll);
+#line 421
+  v3808 = *(f64*)(v3795 + 32ll);
+#line 421
+  v3810 = *(f64*)(v3795 + 40ll);
+#line 421
+  v3817 = v3739 * (v3804 + (v3739 * (v3806 + (v3739 * (v3808 + (v3739 * v3810))))));
+  v3824 = *(f64*)v3796;
+#line 422
+  v3826 = *(f64*)(v3796 + 8ll);
+#line 422
+  v3828 = *(f64*)(v3796 + 16ll);
+#line 422
+  v3830 = *(f64*)(v3796 + 24ll);
+#line 422
+  v3832 = *(f64*)(v3796 + 32ll);
+#line 422
+  v3834 = *(f64*)(v3796 + 40ll);
+#line 422
+  v3841 = v3739 * (v3828 + (v3739 * (v3830 + (v3739 * (v3832 + (v3739 * v3834))))));
+  v3848 = ((v3800 + (v3739 * (v3802 + v3817))) / ((v3739 * (v3824 + (v3739 * (v3826 + v3841)))) + 0x1p+00)) + 0x1.8p-02;
+#line 212
+  v3854_0 = wi_sqrt(v14);
+#line 212
+  v3856 = (((v3787 * v3719) + ((v3848 / v14) * v3720)) * 0x1.20dd750429b6dp-01) / v3854_0;
+#line 212
+  v3858_in = v3856;
+b705:;
+#line 208
+  v3858 = v3858_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4097_in = v3858; goto b744;
+b706:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v3798)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b707:;
+#line 319
+  if (W_RARELY(!v3741)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b708:;
+#line 216
+  if (!(v14 <= 0x1p-54)) { goto b710; }
+b709:;
+#line 217
+  v3862 = (-0x1.45f306dc9c883p-01) / v14;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4097_in = v3862; goto b744;
+b710:;
+#line 219 "math/j1.go"
+  v3864 = v14 * v14;
+  v3871 = v3864 * ((v3864 * ((v3864 * ((v3864 * (-0x1.8ac00569105b8p-24)) + 0x1.8ab038fa6b88ep-16)) + (-0x1.f55e54844f50fp-10))) + 0x1.9d3c776292cd1p-05);
+  v3879 = v3864 * ((v3864 * ((v3864 * ((v3864 * 0x1.25039daca772ap-36) + 0x1.abf1d5ba69a86p-28)) + 0x1.6c05a894e8ca6p-20)) + 0x1.a8c896c257764p-13);
+  v3884 = v14 * ((v3871 + (-0x1.91866143cbc8ap-03)) / ((v3864 * (v3879 + 0x1.4650d3f4da9fp-06)) + 0x1p+00));
+#line 92
+  if (!v2854) { v4088_in = v14; goto b743; }
+b711:;
+#line 52 "math/bits.go"
+  v3886_0 = wi_fabs(v14);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v3886_0) { v4088_in = 0x0p+00; goto b743; }
+b712:;
+#line 94
+  if (v3270) { v4088_in = 0x0p+00; goto b743; }
+b713:;
+#line 99
+  if (!v2852) { v3894_in = v14; v3895_in = false; goto b715; }
+b714:;
+#line 100
+  v3892 = -v14;
+  v3894_in = v3892; v3895_in = true;
+b715:;
+#line 99
+  v3894 = v3894_in;
+#line 99
+  v3895 = v3895_in;
+#line 103
+  v3896 = 0x1p+01 <= v3894;
+#line 103
+  if (!v3896) { goto b739; }
+b716:;
+#line 104
+  wi_sincos(v3894, v3898_0, v3898_1);
+  v3902 = (-v3898_0) - v3898_1;
+  v3903 = v3898_0 - v3898_1;
+#line 109
+  if (!(v3894 < 0x1.fffffffffffffp+1022)) { v3916_in = v3902; v3917_in = v3903; goto b720; }
+b717:;
+#line 110
+  v3907_0 = wi_cos(v3894 + v3894);
+  if (!(0x0p+00 < (v3898_0 * v3898_1))) { goto b719; }
+b718:;
+#line 112
+  v3912 = v3907_0 / v3902;
+#line 112
+  v3916_in = v3902; v3917_in = v3912; goto b720;
+b719:;
+  v3914 = v3907_0 / v3903;
+#line 114
+  v3916_in = v3914; v3917_in = v3903;
+b720:;
+#line 109
+  v3916 = v3916_in;
+#line 109
+  v3917 = v3917_in;
+#line 122
+  if (!(0x1p+129 < v3894)) { goto b722; }
+b721:;
+#line 123
+  v3921_0 = wi_sqrt(v3894);
+#line 123
+  v3923 = (v3917 * 0x1.20dd750429b6dp-01) / v3921_0;
+#line 123
+  v4055_in = v3923; goto b735;
+b722:;
+#line 305
+  v3925 = 0x1p+03 <= v3894;
+#line 305
+  if (v3925) { v3933_in = ((ptr)weft4_s16); v3934_in = ((ptr)weft4_s20); goto b727; }
+b723:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v3894) { v3933_in = ((ptr)weft4_s17); v3934_in = ((ptr)weft4_s21); goto b727; }
+b724:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v3894) { v3933_in = ((ptr)weft4_s18); v3934_in = ((ptr)weft4_s22); goto b727; }
+b725:;
+#line 314
+  if (v3896) { v3933_in = ((ptr)weft4_s19); v3934_in = ((ptr)weft4_s23); goto b727; }
+b726:;
+#line 314
+  v3933_in = (ptr)0; v3934_in = (ptr)0;
+b727:;
+#line 307
+  v3933 = v3933_in;
+#line 307
+  v3934 = v3934_in;
+#line 318
+  v3936 = 0x1p+00 / (v3894 * v3894);
+  v3938 = !(v3933 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v3938 & (!(v3934 == (ptr)0)))))) { goto b738; }
+b728:;
+#line 319
+  v3940 = *(f64*)v3933;
+#line 319
+  v3942 = *(f64*)(v3933 + 8ll);
+#line 319
+  v3944 = *(f64*)(v3933 + 16ll);
+#line 319
+  v3946 = *(f64*)(v3933 + 24ll);
+#line 319
+  v3948 = *(f64*)(v3933 + 32ll);
+#line 319
+  v3950 = *(f64*)(v3933 + 40ll);
+#line 319
+  v3957 = v3936 * (v3944 + (v3936 * (v3946 + (v3936 * (v3948 + (v3936 * v3950))))));
+  v3964 = *(f64*)v3934;
+#line 320
+  v3966 = *(f64*)(v3934 + 8ll);
+#line 320
+  v3968 = *(f64*)(v3934 + 16ll);
+#line 320
+  v3970 = *(f64*)(v3934 + 24ll);
+#line 320
+  v3972 = *(f64*)(v3934 + 32ll);
+#line 320
+  v3979 = v3936 * (v3966 + (v3936 * (v3968 + (v3936 * (v3970 + (v3936 * v3972))))));
+  v3984 = ((v3940 + (v3936 * (v3942 + v3957))) / ((v3936 * (v3964 + v3979)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v3925) { v3992_in = ((ptr)weft4_s24); v3993_in = ((ptr)weft4_s28); goto b733; }
+b729:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v3894) { v3992_in = ((ptr)weft4_s25); v3993_in = ((ptr)weft4_s29); goto b733; }
+b730:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v3894) { v3992_in = ((ptr)weft4_s26); v3993_in = ((ptr)weft4_s30); goto b733; }
+b731:;
+#line 416
+  if (v3896) { v3992_in = ((ptr)weft4_s27); v3993_in = ((ptr)weft4_s31); goto b733; }
+b732:;
+#line 416
+  v3992_in = (ptr)0; v3993_in = (ptr)0;
+b733:;
+#line 409
+  v3992 = v3992_in;
+#line 409
+  v3993 = v3993_in;
+#line 421
+  v3995 = !(v3992 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v3995 & (!(v3993 == (ptr)0)))))) { goto b737; }
+b734:;
+#line 421
+  v3997 = *(f64*)v3992;
+#line 421
+  v3999 = *(f64*)(v3992 + 8ll);
+#line 421
+  v4001 = *(f64*)(v3992 + 16ll);
+#line 421
+  v4003 = *(f64*)(v3992 + 24ll);
+#line 421
+  v4005 = *(f64*)(v3992 + 32ll);
+#line 421
+  v4007 = *(f64*)(v3992 + 40ll);
+#line 421
+  v4014 = v3936 * (v4001 + (v3936 * (v4003 + (v3936 * (v4005 + (v3936 * v4007))))));
+  v4021 = *(f64*)v3993;
+#line 422
+  v4023 = *(f64*)(v3993 + 8ll);
+#line 422
+  v4025 = *(f64*)(v3993 + 16ll);
+#line 422
+  v4027 = *(f64*)(v3993 + 24ll);
+#line 422
+  v4029 = *(f64*)(v3993 + 32ll);
+#line 422
+  v4031 = *(f64*)(v3993 + 40ll);
+#line 422
+  v4038 = v3936 * (v4025 + (v3936 * (v4027 + (v3936 * (v4029 + (v3936 * v4031))))));
+  v4045 = ((v3997 + (v3936 * (v3999 + v4014))) / ((v3936 * (v4021 + (v3936 * (v4023 + v4038)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v4051_0 = wi_sqrt(v3894);
+#line 127
+  v4053 = (((v3984 * v3917) - ((v4045 / v3894) * v3916)) * 0x1.20dd750429b6dp-01) / v4051_0;
+#line 127
+  v4055_in = v4053;
+b735:;
+#line 123
+  v4055 = v4055_in;
+#line 129
+  if (!v3895) { v4088_in = v4055; goto b743; }
+b736:;
+#line 130
+  v4057 = -v4055;
+#line 265 "math/jn.go"
+  v4088_in = v4057; goto b743;
+b737:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v3995)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b738:;
+#line 319
+  if (W_RARELY(!v3938)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b739:;
+#line 134
+  if (!(v3894 < 0x1p-27)) { goto b741; }
+b740:;
+#line 135
+  v4061 = v3894 * 0x1p-01;
+#line 265 "math/jn.go"
+  v4088_in = v4061; goto b743;
+b741:;
+#line 137 "math/j1.go"
+  v4063 = v3894 * v3894;
+  v4070 = v4063 * ((v4063 * ((v4063 * ((v4063 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v4077 = v4063 * ((v4063 * ((v4063 * ((v4063 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v4084 = (v3894 * 0x1p-01) + ((v4070 * v3894) / ((v4063 * (v4077 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v3895) { v4088_in = v4084; goto b743; }
+b742:;
+#line 143
+  v4086 = -v4084;
+#line 265 "math/jn.go"
+  v4088_in = v4086;
+b743:;
+#line 265
+  v4088 = v4088_in;
+#line 222 "math/j1.go"
+  v4089_0 = wi_log(v14);
+#line 222
+  v4095 = v3884 + (((v4088 * v4089_0) - (0x1p+00 / v14)) * 0x1.45f306dc9c883p-01);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4097_in = v4095;
+b744:;
+#line 202
+  v4097 = v4097_in;
+#line 359
+  v4960_in = v4097; goto b886;
+b745:;
+#line 268 "math/jn.go"
+  if (!(0x1p+302 <= v14)) { goto b755; }
+b746:;
+#line 283
+  wi_sincos(v14, v4101_0, v4101_1);
+#line 283
+  v7374 = v7090 & 3;
+  if (!(v7374 == 0)) { goto b748; }
+b747:;
+#line 285
+  v4107 = v4101_0 - v4101_1;
+#line 285
+  v4123_in = v4107; goto b754;
+b748:;
+#line 286
+  if (!(v7374 == 1)) { goto b750; }
+b749:;
+#line 287
+  v4112 = (-v4101_0) - v4101_1;
+#line 287
+  v4123_in = v4112; goto b754;
+b750:;
+#line 288
+  if (!(v7374 == 2)) { goto b752; }
+b751:;
+#line 289
+  v4117 = (-v4101_0) + v4101_1;
+#line 289
+  v4123_in = v4117; goto b754;
+b752:;
+#line 290
+  if (!(v7374 == 3)) { v4123_in = 0x0p+00; goto b754; }
+b753:;
+#line 291
+  v4121 = v4101_0 + v4101_1;
+#line 291
+  v4123_in = v4121;
+b754:;
+#line 285
+  v4123 = v4123_in;
+#line 293
+  v4125_0 = wi_sqrt(v14);
+#line 293
+  v4127 = (v4123 * 0x1.20dd750429b6dp-01) / v4125_0;
+#line 293
+  v4956_in = v4127; goto b884;
+b755:;
+#line 174 "math/j0.go"
+  if (v2852) { v4536_in = w_bits<f64>(0x7ff8000000000001ull); goto b817; }
+b756:;
+#line 174
+  if (!v2854) { v4536_in = w_bits<f64>(0x7ff8000000000001ull); goto b817; }
+b757:;
+  if (v2856) { v4536_in = 0x0p+00; goto b817; }
+b758:;
+  if (v3270) { v4536_in = w_bits<f64>(0xfff0000000000000ull); goto b817; }
+b759:;
+#line 182
+  v4133 = 0x1p+01 <= v14;
+#line 182
+  if (!v4133) { goto b782; }
+b760:;
+#line 195
+  wi_sincos(v14, v4135_0, v4135_1);
+  v4138 = v4135_0 - v4135_1;
+  v4139 = v4135_0 + v4135_1;
+#line 203
+  if (!(v14 < 0x1.fffffffffffffp+1022)) { v4153_in = v4138; v4154_in = v4139; goto b764; }
+b761:;
+#line 204
+  v4143_0 = wi_cos(v14 + v14);
+#line 204
+  v4145 = -v4143_0;
+  if (!((v4135_0 * v4135_1) < 0x0p+00)) { goto b763; }
+b762:;
+#line 206
+  v4149 = v4145 / v4138;
+#line 206
+  v4153_in = v4138; v4154_in = v4149; goto b764;
+b763:;
+  v4151 = v4145 / v4139;
+#line 208
+  v4153_in = v4151; v4154_in = v4139;
+b764:;
+#line 203
+  v4153 = v4153_in;
+#line 203
+  v4154 = v4154_in;
+#line 212
+  if (!(0x1p+129 < v14)) { goto b766; }
+b765:;
+#line 213
+  v4158_0 = wi_sqrt(v14);
+#line 213
+  v4160 = (v4153 * 0x1.20dd750429b6dp-01) / v4158_0;
+#line 213
+  v4292_in = v4160; goto b779;
+b766:;
+#line 310
+  v4162 = 0x1p+03 <= v14;
+#line 310
+  if (v4162) { v4170_in = ((ptr)weft4_s0); v4171_in = ((ptr)weft4_s4); goto b771; }
+b767:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v14) { v4170_in = ((ptr)weft4_s1); v4171_in = ((ptr)weft4_s5); goto b771; }
+b768:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v14) { v4170_in = ((ptr)weft4_s2); v4171_in = ((ptr)weft4_s6); goto b771; }
+b769:;
+#line 319
+  if (v4133) { v4170_in = ((ptr)weft4_s3); v4171_in = ((ptr)weft4_s7); goto b771; }
+b770:;
+#line 319
+  v4170_in = (ptr)0; v4171_in = (ptr)0;
+b771:;
+#line 312
+  v4170 = v4170_in;
+#line 312
+  v4171 = v4171_in;
+#line 323
+  v4173 = 0x1p+00 / (v14 * v14);
+  v4175 = !(v4170 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v4175 & (!(v4171 == (ptr)0)))))) { goto b781; }
+b772:;
+#line 324
+  v4177 = *(f64*)v4170;
+#line 324
+  v4179 = *(f64*)(v4170 + 8ll);
+#line 324
+  v4181 = *(f64*)(v4170 + 16ll);
+#line 324
+  v4183 = *(f64*)(v4170 + 24ll);
+#line 324
+  v4185 = *(f64*)(v4170 + 32ll);
+#line 324
+  v4187 = *(f64*)(v4170 + 40ll);
+#line 324
+  v4194 = v4173 * (v4181 + (v4173 * (v4183 + (v4173 * (v4185 + (v4173 * v4187))))));
+  v4201 = *(f64*)v4171;
+#line 325
+  v4203 = *(f64*)(v4171 + 8ll);
+#line 325
+  v4205 = *(f64*)(v4171 + 16ll);
+#line 325
+  v4207 = *(f64*)(v4171 + 24ll);
+#line 325
+  v4209 = *(f64*)(v4171 + 32ll);
+#line 325
+  v4216 = v4173 * (v4203 + (v4173 * (v4205 + (v4173 * (v4207 + (v4173 * v4209))))));
+  v4221 = ((v4177 + (v4173 * (v4179 + v4194))) / ((v4173 * (v4201 + v4216)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v4162) { v4229_in = ((ptr)weft4_s8); v4230_in = ((ptr)weft4_s12); goto b777; }
+b773:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v14) { v4229_in = ((ptr)weft4_s9); v4230_in = ((ptr)weft4_s13); goto b777; }
+b774:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v14) { v4229_in = ((ptr)weft4_s10); v4230_in = ((ptr)weft4_s14); goto b777; }
+b775:;
+#line 421
+  if (v4133) { v4229_in = ((ptr)weft4_s11); v4230_in = ((ptr)weft4_s15); goto b777; }
+b776:;
+#line 421
+  v4229_in = (ptr)0; v4230_in = (ptr)0;
+b777:;
+#line 414
+  v4229 = v4229_in;
+#line 414
+  v4230 = v4230_in;
+#line 426
+  v4232 = !(v4229 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v4232 & (!(v4230 == (ptr)0)))))) { goto b780; }
+b778:;
+#line 426
+  v4234 = *(f64*)v4229;
+#line 426
+  v4236 = *(f64*)(v4229 + 8ll);
+#line 426
+  v4238 = *(f64*)(v4229 + 16ll);
+#line 426
+  v4240 = *(f64*)(v4229 + 24ll);
+#line 426
+  v4242 = *(f64*)(v4229 + 32ll);
+#line 426
+  v4244 = *(f64*)(v4229 + 40ll);
+#line 426
+  v4251 = v4173 * (v4238 + (v4173 * (v4240 + (v4173 * (v4242 + (v4173 * v4244))))));
+  v4258 = *(f64*)v4230;
+#line 427
+  v4260 = *(f64*)(v4230 + 8ll);
+#line 427
+  v4262 = *(f64*)(v4230 + 16ll);
+#line 427
+  v4264 = *(f64*)(v4230 + 24ll);
+#line 427
+  v4266 = *(f64*)(v4230 + 32ll);
+#line 427
+  v4268 = *(f64*)(v4230 + 40ll);
+#line 427
+  v4275 = v4173 * (v4262 + (v4173 * (v4264 + (v4173 * (v4266 + (v4173 * v4268))))));
+  v4282 = ((v4234 + (v4173 * (v4236 + v4251))) / ((v4173 * (v4258 + (v4173 * (v4260 + v4275)))) + 0x1p+00)) + (-0x1p-03);
+#line 217
+  v4288_0 = wi_sqrt(v14);
+#line 217
+  v4290 = (((v4221 * v4153) + ((v4282 / v14) * v4154)) * 0x1.20dd750429b6dp-01) / v4288_0;
+#line 217
+  v4292_in = v4290;
+b779:;
+#line 213
+  v4292 = v4292_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4536_in = v4292; goto b817;
+b780:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v4232)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b781:;
+#line 324
+  if (W_RARELY(!v4175)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b782:;
+#line 221
+  if (!(v14 <= 0x1p-27)) { goto b784; }
+b783:;
+#line 222
+  v4296_0 = wi_log(v14);
+#line 222
+  v4299 = (v4296_0 * 0x1.45f306dc9c883p-01) + (-0x1.2e4d699cbd01fp-04);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4536_in = v4299; goto b817;
+b784:;
+#line 224 "math/j0.go"
+  v4301 = v14 * v14;
+  v4308 = v4301 * ((v4301 * ((v4301 * ((v4301 * (-0x1.5e43d693fb3c8p-35)) + 0x1.500573b4eabd4p-26)) + (-0x1.ffea773d25cadp-19))) + 0x1.6c54d20b29b6bp-12);
+  v4320 = v4301 * ((v4301 * ((v4301 * ((v4301 * 0x1.e50183bd6d9efp-32) + 0x1.1642d7ff202fdp-22)) + 0x1.3ecbbf578c6c1p-14)) + 0x1.a127091c9c71ap-07);
+  v4322 = ((v4301 * ((v4301 * (v4308 + (-0x1.c4ce8b16cfa97p-07))) + 0x1.69d019de9e3fcp-03)) + (-0x1.2e4d699cbd01fp-04)) / (v4320 + 0x1p+00);
+#line 95
+  if (!v2854) { v4529_in = v14; goto b816; }
+b785:;
+#line 52 "math/bits.go"
+  v4324_0 = wi_fabs(v14);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v4324_0) { v4529_in = 0x0p+00; goto b816; }
+b786:;
+  if (v3270) { v4529_in = 0x1p+00; goto b816; }
+b787:;
+#line 104
+  v4329 = 0x1p+01 <= v4324_0;
+#line 104
+  if (!v4329) { goto b810; }
+b788:;
+#line 105
+  wi_sincos(v4324_0, v4331_0, v4331_1);
+  v4334 = v4331_0 - v4331_1;
+  v4335 = v4331_0 + v4331_1;
+#line 110
+  if (!(v4324_0 < 0x1.fffffffffffffp+1022)) { v4349_in = v4334; v4350_in = v4335; goto b792; }
+b789:;
+#line 111
+  v4339_0 = wi_cos(v4324_0 + v4324_0);
+#line 111
+  v4341 = -v4339_0;
+  if (!((v4331_0 * v4331_1) < 0x0p+00)) { goto b791; }
+b790:;
+#line 113
+  v4345 = v4341 / v4334;
+#line 113
+  v4349_in = v4334; v4350_in = v4345; goto b792;
+b791:;
+  v4347 = v4341 / v4335;
+#line 115
+  v4349_in = v4347; v4350_in = v4335;
+b792:;
+#line 110
+  v4349 = v4349_in;
+#line 110
+  v4350 = v4350_in;
+#line 123
+  if (!(0x1p+129 < v4324_0)) { goto b794; }
+b793:;
+#line 124
+  v4354_0 = wi_sqrt(v4324_0);
+#line 124
+  v4356 = (v4350 * 0x1.20dd750429b6dp-01) / v4354_0;
+#line 124
+  v4488_in = v4356; goto b807;
+b794:;
+#line 310
+  v4358 = 0x1p+03 <= v4324_0;
+#line 310
+  if (v4358) { v4366_in = ((ptr)weft4_s0); v4367_in = ((ptr)weft4_s4); goto b799; }
+b795:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v4324_0) { v4366_in = ((ptr)weft4_s1); v4367_in = ((ptr)weft4_s5); goto b799; }
+b796:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v4324_0) { v4366_in = ((ptr)weft4_s2); v4367_in = ((ptr)weft4_s6); goto b799; }
+b797:;
+#line 319
+  if (v4329) { v4366_in = ((ptr)weft4_s3); v4367_in = ((ptr)weft4_s7); goto b799; }
+b798:;
+#line 319
+  v4366_in = (ptr)0; v4367_in = (ptr)0;
+b799:;
+#line 312
+  v4366 = v4366_in;
+#line 312
+  v4367 = v4367_in;
+#line 323
+  v4369 = 0x1p+00 / (v4324_0 * v4324_0);
+  v4371 = !(v4366 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v4371 & (!(v4367 == (ptr)0)))))) { goto b809; }
+b800:;
+#line 324
+  v4373 = *(f64*)v4366;
+#line 324
+  v4375 = *(f64*)(v4366 + 8ll);
+#line 324
+  v4377 = *(f64*)(v4366 + 16ll);
+#line 324
+  v4379 = *(f64*)(v4366 + 24ll);
+#line 324
+  v4381 = *(f64*)(v4366 + 32ll);
+#line 324
+  v4383 = *(f64*)(v4366 + 40ll);
+#line 324
+  v4390 = v4369 * (v4377 + (v4369 * (v4379 + (v4369 * (v4381 + (v4369 * v4383))))));
+  v4397 = *(f64*)v4367;
+#line 325
+  v4399 = *(f64*)(v4367 + 8ll);
+#line 325
+  v4401 = *(f64*)(v4367 + 16ll);
+#line 325
+  v4403 = *(f64*)(v4367 + 24ll);
+#line 325
+  v4405 = *(f64*)(v4367 + 32ll);
+#line 325
+  v4412 = v4369 * (v4399 + (v4369 * (v4401 + (v4369 * (v4403 + (v4369 * v4405))))));
+  v4417 = ((v4373 + (v4369 * (v4375 + v4390))) / ((v4369 * (v4397 + v4412)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v4358) { v4425_in = ((ptr)weft4_s8); v4426_in = ((ptr)weft4_s12); goto b805; }
+b801:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v4324_0) { v4425_in = ((ptr)weft4_s9); v4426_in = ((ptr)weft4_s13); goto b805; }
+b802:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v4324_0) { v4425_in = ((ptr)weft4_s10); v4426_in = ((ptr)weft4_s14); goto b805; }
+b803:;
+#line 421
+  if (v4329) { v4425_in = ((ptr)weft4_s11); v4426_in = ((ptr)weft4_s15); goto b805; }
+b804:;
+#line 421
+  v4425_in = (ptr)0; v4426_in = (ptr)0;
+b805:;
+#line 414
+  v4425 = v4425_in;
+#line 414
+  v4426 = v4426_in;
+#line 426
+  v4428 = !(v4425 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v4428 & (!(v4426 == (ptr)0)))))) { goto b808; }
+b806:;
+#line 426
+  v4430 = *(f64*)v4425;
+#line 426
+  v4432 = *(f64*)(v4425 + 8ll);
+#line 426
+  v4434 = *(f64*)(v4425 + 16ll);
+#line 426
+  v4436 = *(f64*)(v4425 + 24ll);
+#line 426
+  v4438 = *(f64*)(v4425 + 32ll);
+#line 426
+  v4440 = *(f64*)(v4425 + 40ll);
+#line 426
+  v4447 = v4369 * (v4434 + (v4369 * (v4436 + (v4369 * (v4438 + (v4369 * v4440))))));
+  v4454 = *(f64*)v4426;
+#line 427
+  v4456 = *(f64*)(v4426 + 8ll);
+#line 427
+  v4458 = *(f64*)(v4426 + 16ll);
+#line 427
+  v4460 = *(f64*)(v4426 + 24ll);
+#line 427
+  v4462 = *(f64*)(v4426 + 32ll);
+#line 427
+  v4464 = *(f64*)(v4426 + 40ll);
+#line 427
+  v4471 = v4369 * (v4458 + (v4369 * (v4460 + (v4369 * (v4462 + (v4369 * v4464))))));
+  v4478 = ((v4430 + (v4369 * (v4432 + v4447))) / ((v4369 * (v4454 + (v4369 * (v4456 + v4471)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v4484_0 = wi_sqrt(v4324_0);
+#line 128
+  v4486 = (((v4417 * v4350) - ((v4478 / v4324_0) * v4349)) * 0x1.20dd750429b6dp-01) / v4484_0;
+#line 128
+  v4488_in = v4486;
+b807:;
+#line 124
+  v4488 = v4488_in;
+#line 295 "math/jn.go"
+  v4529_in = v4488; goto b816;
+b808:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v4428)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b809:;
+#line 324
+  if (W_RARELY(!v4371)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b810:;
+#line 132
+  if (!(v4324_0 < 0x1p-13)) { goto b813; }
+b811:;
+#line 133
+  if (v4324_0 < 0x1p-27) { v4529_in = 0x1p+00; goto b816; }
+b812:;
+#line 136
+  v4496 = 0x1p+00 - ((v4324_0 * 0x1p-02) * v4324_0);
+#line 295 "math/jn.go"
+  v4529_in = v4496; goto b816;
+b813:;
+#line 138 "math/j0.go"
+  v4498 = v4324_0 * v4324_0;
+  v4505 = v4498 * ((v4498 * ((v4498 * ((v4498 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v4512 = v4498 * ((v4498 * ((v4498 * ((v4498 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v4513 = v4512 + 0x1p+00;
+  if (!(v4324_0 < 0x1p+00)) { goto b815; }
+b814:;
+#line 142
+  v4519 = (v4498 * ((v4505 / v4513) + (-0x1p-02))) + 0x1p+00;
+#line 295 "math/jn.go"
+  v4529_in = v4519; goto b816;
+b815:;
+#line 144 "math/j0.go"
+  v4521 = v4324_0 * 0x1p-01;
+  v4527 = ((v4521 + 0x1p+00) * (0x1p+00 - v4521)) + (v4498 * (v4505 / v4513));
+#line 295 "math/jn.go"
+  v4529_in = v4527;
+b816:;
+#line 295
+  v4529 = v4529_in;
+#line 227 "math/j0.go"
+  v4531_0 = wi_log(v14);
+#line 227
+  v4534 = v4322 + ((v4529 * 0x1.45f306dc9c883p-01) * v4531_0);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4536_in = v4534;
+b817:;
+#line 202
+  v4536 = v4536_in;
+#line 173 "math/j1.go"
+  if (v2852) { v4939_in = w_bits<f64>(0x7ff8000000000001ull); goto b880; }
+b818:;
+#line 173
+  if (!v2854) { v4939_in = w_bits<f64>(0x7ff8000000000001ull); goto b880; }
+b819:;
+  if (v2856) { v4939_in = 0x0p+00; goto b880; }
+b820:;
+  if (v3270) { v4939_in = w_bits<f64>(0xfff0000000000000ull); goto b880; }
+b821:;
+#line 181
+  v4541 = 0x1p+01 <= v14;
+#line 181
+  if (!v4541) { goto b844; }
+b822:;
+#line 182
+  wi_sincos(v14, v4543_0, v4543_1);
+  v4547 = (-v4543_0) - v4543_1;
+  v4548 = v4543_0 - v4543_1;
+#line 187
+  if (!(v14 < 0x1.fffffffffffffp+1022)) { v4561_in = v4547; v4562_in = v4548; goto b826; }
+b823:;
+#line 188
+  v4552_0 = wi_cos(v14 + v14);
+  if (!(0x0p+00 < (v4543_0 * v4543_1))) { goto b825; }
+b824:;
+#line 190
+  v4557 = v4552_0 / v4547;
+#line 190
+  v4561_in = v4547; v4562_in = v4557; goto b826;
+b825:;
+  v4559 = v4552_0 / v4548;
+#line 192
+  v4561_in = v4559; v4562_in = v4548;
+b826:;
+#line 187
+  v4561 = v4561_in;
+#line 187
+  v4562 = v4562_in;
+#line 207
+  if (!(0x1p+129 < v14)) { goto b828; }
+b827:;
+#line 208
+  v4566_0 = wi_sqrt(v14);
+#line 208
+  v4568 = (v4561 * 0x1.20dd750429b6dp-01) / v4566_0;
+#line 208
+  v4700_in = v4568; goto b841;
+b828:;
+#line 305
+  v4570 = 0x1p+03 <= v14;
+#line 305
+  if (v4570) { v4578_in = ((ptr)weft4_s16); v4579_in = ((ptr)weft4_s20); goto b833; }
+b829:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v14) { v4578_in = ((ptr)weft4_s17); v4579_in = ((ptr)weft4_s21); goto b833; }
+b830:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v14) { v4578_in = ((ptr)weft4_s18); v4579_in = ((ptr)weft4_s22); goto b833; }
+b831:;
+#line 314
+  if (v4541) { v4578_in = ((ptr)weft4_s19); v4579_in = ((ptr)weft4_s23); goto b833; }
+b832:;
+#line 314
+  v4578_in = (ptr)0; v4579_in = (ptr)0;
+b833:;
+#line 307
+  v4578 = v4578_in;
+#line 307
+  v4579 = v4579_in;
+#line 318
+  v4581 = 0x1p+00 / (v14 * v14);
+  v4583 = !(v4578 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v4583 & (!(v4579 == (ptr)0)))))) { goto b843; }
+b834:;
+#line 319
+  v4585 = *(f64*)v4578;
+#line 319
+  v4587 = *(f64*)(v4578 + 8ll);
+#line 319
+  v4589 = *(f64*)(v4578 + 16ll);
+#line 319
+  v4591 = *(f64*)(v4578 + 24ll);
+#line 319
+  v4593 = *(f64*)(v4578 + 32ll);
+#line 319
+  v4595 = *(f64*)(v4578 + 40ll);
+#line 319
+  v4602 = v4581 * (v4589 + (v4581 * (v4591 + (v4581 * (v4593 + (v4581 * v4595))))));
+  v4609 = *(f64*)v4579;
+#line 320
+  v4611 = *(f64*)(v4579 + 8ll);
+#line 320
+  v4613 = *(f64*)(v4579 + 16ll);
+#line 320
+  v4615 = *(f64*)(v4579 + 24ll);
+#line 320
+  v4617 = *(f64*)(v4579 + 32ll);
+#line 320
+  v4624 = v4581 * (v4611 + (v4581 * (v4613 + (v4581 * (v4615 + (v4581 * v4617))))));
+  v4629 = ((v4585 + (v4581 * (v4587 + v4602))) / ((v4581 * (v4609 + v4624)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v4570) { v4637_in = ((ptr)weft4_s24); v4638_in = ((ptr)weft4_s28); goto b839; }
+b835:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v14) { v4637_in = ((ptr)weft4_s25); v4638_in = ((ptr)weft4_s29); goto b839; }
+b836:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v14) { v4637_in = ((ptr)weft4_s26); v4638_in = ((ptr)weft4_s30); goto b839; }
+b837:;
+#line 416
+  if (v4541) { v4637_in = ((ptr)weft4_s27); v4638_in = ((ptr)weft4_s31); goto b839; }
+b838:;
+#line 416
+  v4637_in = (ptr)0; v4638_in = (ptr)0;
+b839:;
+#line 409
+  v4637 = v4637_in;
+#line 409
+  v4638 = v4638_in;
+#line 421
+  v4640 = !(v4637 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v4640 & (!(v4638 == (ptr)0)))))) { goto b842; }
+b840:;
+#line 421
+  v4642 = *(f64*)v4637;
+#line 421
+  v4644 = *(f64*)(v4637 + 8ll);
+#line 421
+  v4646 = *(f64*)(v4637 + 16ll);
+#line 421
+  v4648 = *(f64*)(v4637 + 24ll);
+#line 421
+  v4650 = *(f64*)(v4637 + 32ll);
+#line 421
+  v4652 = *(f64*)(v4637 + 40ll);
+#line 421
+  v4659 = v4581 * (v4646 + (v4581 * (v4648 + (v4581 * (v4650 + (v4581 * v4652))))));
+  v4666 = *(f64*)v4638;
+#line 422
+  v4668 = *(f64*)(v4638 + 8ll);
+#line 422
+  v4670 = *(f64*)(v4638 + 16ll);
+#line 422
+  v4672 = *(f64*)(v4638 + 24ll);
+#line 422
+  v4674 = *(f64*)(v4638 + 32ll);
+#line 422
+  v4676 = *(f64*)(v4638 + 40ll);
+#line 422
+  v4683 = v4581 * (v4670 + (v4581 * (v4672 + (v4581 * (v4674 + (v4581 * v4676))))));
+  v4690 = ((v4642 + (v4581 * (v4644 + v4659))) / ((v4581 * (v4666 + (v4581 * (v4668 + v4683)))) + 0x1p+00)) + 0x1.8p-02;
+#line 212
+  v4696_0 = wi_sqrt(v14);
+#line 212
+  v4698 = (((v4629 * v4561) + ((v4690 / v14) * v4562)) * 0x1.20dd750429b6dp-01) / v4696_0;
+#line 212
+  v4700_in = v4698;
+b841:;
+#line 208
+  v4700 = v4700_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4939_in = v4700; goto b880;
+b842:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v4640)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b843:;
+#line 319
+  if (W_RARELY(!v4583)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b844:;
+#line 216
+  if (!(v14 <= 0x1p-54)) { goto b846; }
+b845:;
+#line 217
+  v4704 = (-0x1.45f306dc9c883p-01) / v14;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4939_in = v4704; goto b880;
+b846:;
+#line 219 "math/j1.go"
+  v4706 = v14 * v14;
+  v4713 = v4706 * ((v4706 * ((v4706 * ((v4706 * (-0x1.8ac00569105b8p-24)) + 0x1.8ab038fa6b88ep-16)) + (-0x1.f55e54844f50fp-10))) + 0x1.9d3c776292cd1p-05);
+  v4721 = v4706 * ((v4706 * ((v4706 * ((v4706 * 0x1.25039daca772ap-36) + 0x1.abf1d5ba69a86p-28)) + 0x1.6c05a894e8ca6p-20)) + 0x1.a8c896c257764p-13);
+  v4726 = v14 * ((v4713 + (-0x1.91866143cbc8ap-03)) / ((v4706 * (v4721 + 0x1.4650d3f4da9fp-06)) + 0x1p+00));
+#line 92
+  if (!v2854) { v4930_in = v14; goto b879; }
+b847:;
+#line 52 "math/bits.go"
+  v4728_0 = wi_fabs(v14);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v4728_0) { v4930_in = 0x0p+00; goto b879; }
+b848:;
+#line 94
+  if (v3270) { v4930_in = 0x0p+00; goto b879; }
+b849:;
+#line 99
+  if (!v2852) { v4736_in = v14; v4737_in = false; goto b851; }
+b850:;
+#line 100
+  v4734 = -v14;
+  v4736_in = v4734; v4737_in = true;
+b851:;
+#line 99
+  v4736 = v4736_in;
+#line 99
+  v4737 = v4737_in;
+#line 103
+  v4738 = 0x1p+01 <= v4736;
+#line 103
+  if (!v4738) { goto b875; }
+b852:;
+#line 104
+  wi_sincos(v4736, v4740_0, v4740_1);
+  v4744 = (-v4740_0) - v4740_1;
+  v4745 = v4740_0 - v4740_1;
+#line 109
+  if (!(v4736 < 0x1.fffffffffffffp+1022)) { v4758_in = v4744; v4759_in = v4745; goto b856; }
+b853:;
+#line 110
+  v4749_0 = wi_cos(v4736 + v4736);
+  if (!(0x0p+00 < (v4740_0 * v4740_1))) { goto b855; }
+b854:;
+#line 112
+  v4754 = v4749_0 / v4744;
+#line 112
+  v4758_in = v4744; v4759_in = v4754; goto b856;
+b855:;
+  v4756 = v4749_0 / v4745;
+#line 114
+  v4758_in = v4756; v4759_in = v4745;
+b856:;
+#line 109
+  v4758 = v4758_in;
+#line 109
+  v4759 = v4759_in;
+#line 122
+  if (!(0x1p+129 < v4736)) { goto b858; }
+b857:;
+#line 123
+  v4763_0 = wi_sqrt(v4736);
+#line 123
+  v4765 = (v4759 * 0x1.20dd750429b6dp-01) / v4763_0;
+#line 123
+  v4897_in = v4765; goto b871;
+b858:;
+#line 305
+  v4767 = 0x1p+03 <= v4736;
+#line 305
+  if (v4767) { v4775_in = ((ptr)weft4_s16); v4776_in = ((ptr)weft4_s20); goto b863; }
+b859:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v4736) { v4775_in = ((ptr)weft4_s17); v4776_in = ((ptr)weft4_s21); goto b863; }
+b860:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v4736) { v4775_in = ((ptr)weft4_s18); v4776_in = ((ptr)weft4_s22); goto b863; }
+b861:;
+#line 314
+  if (v4738) { v4775_in = ((ptr)weft4_s19); v4776_in = ((ptr)weft4_s23); goto b863; }
+b862:;
+#line 314
+  v4775_in = (ptr)0; v4776_in = (ptr)0;
+b863:;
+#line 307
+  v4775 = v4775_in;
+#line 307
+  v4776 = v4776_in;
+#line 318
+  v4778 = 0x1p+00 / (v4736 * v4736);
+  v4780 = !(v4775 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v4780 & (!(v4776 == (ptr)0)))))) { goto b874; }
+b864:;
+#line 319
+  v4782 = *(f64*)v4775;
+#line 319
+  v4784 = *(f64*)(v4775 + 8ll);
+#line 319
+  v4786 = *(f64*)(v4775 + 16ll);
+#line 319
+  v4788 = *(f64*)(v4775 + 24ll);
+#line 319
+  v4790 = *(f64*)(v4775 + 32ll);
+#line 319
+  v4792 = *(f64*)(v4775 + 40ll);
+#line 319
+  v4799 = v4778 * (v4786 + (v4778 * (v4788 + (v4778 * (v4790 + (v4778 * v4792))))));
+  v4806 = *(f64*)v4776;
+#line 320
+  v4808 = *(f64*)(v4776 + 8ll);
+#line 320
+  v4810 = *(f64*)(v4776 + 16ll);
+#line 320
+  v4812 = *(f64*)(v4776 + 24ll);
+#line 320
+  v4814 = *(f64*)(v4776 + 32ll);
+#line 320
+  v4821 = v4778 * (v4808 + (v4778 * (v4810 + (v4778 * (v4812 + (v4778 * v4814))))));
+  v4826 = ((v4782 + (v4778 * (v4784 + v4799))) / ((v4778 * (v4806 + v4821)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v4767) { v4834_in = ((ptr)weft4_s24); v4835_in = ((ptr)weft4_s28); goto b869; }
+b865:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v4736) { v4834_in = ((ptr)weft4_s25); v4835_in = ((ptr)weft4_s29); goto b869; }
+b866:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v4736) { v4834_in = ((ptr)weft4_s26); v4835_in = ((ptr)weft4_s30); goto b869; }
+b867:;
+#line 416
+  if (v4738) { v4834_in = ((ptr)weft4_s27); v4835_in = ((ptr)weft4_s31); goto b869; }
+b868:;
+#line 416
+  v4834_in = (ptr)0; v4835_in = (ptr)0;
+b869:;
+#line 409
+  v4834 = v4834_in;
+#line 409
+  v4835 = v4835_in;
+#line 421
+  v4837 = !(v4834 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v4837 & (!(v4835 == (ptr)0)))))) { goto b873; }
+b870:;
+#line 421
+  v4839 = *(f64*)v4834;
+#line 421
+  v4841 = *(f64*)(v4834 + 8ll);
+#line 421
+  v4843 = *(f64*)(v4834 + 16ll);
+#line 421
+  v4845 = *(f64*)(v4834 + 24ll);
+#line 421
+  v4847 = *(f64*)(v4834 + 32ll);
+#line 421
+  v4849 = *(f64*)(v4834 + 40ll);
+#line 421
+  v4856 = v4778 * (v4843 + (v4778 * (v4845 + (v4778 * (v4847 + (v4778 * v4849))))));
+  v4863 = *(f64*)v4835;
+#line 422
+  v4865 = *(f64*)(v4835 + 8ll);
+#line 422
+  v4867 = *(f64*)(v4835 + 16ll);
+#line 422
+  v4869 = *(f64*)(v4835 + 24ll);
+#line 422
+  v4871 = *(f64*)(v4835 + 32ll);
+#line 422
+  v4873 = *(f64*)(v4835 + 40ll);
+#line 422
+  v4880 = v4778 * (v4867 + (v4778 * (v4869 + (v4778 * (v4871 + (v4778 * v4873))))));
+  v4887 = ((v4839 + (v4778 * (v4841 + v4856))) / ((v4778 * (v4863 + (v4778 * (v4865 + v4880)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v4893_0 = wi_sqrt(v4736);
+#line 127
+  v4895 = (((v4826 * v4759) - ((v4887 / v4736) * v4758)) * 0x1.20dd750429b6dp-01) / v4893_0;
+#line 127
+  v4897_in = v4895;
+b871:;
+#line 123
+  v4897 = v4897_in;
+#line 129
+  if (!v4737) { v4930_in = v4897; goto b879; }
+b872:;
+#line 130
+  v4899 = -v4897;
+#line 296 "math/jn.go"
+  v4930_in = v4899; goto b879;
+b873:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v4837)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b874:;
+#line 319
+  if (W_RARELY(!v4780)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b875:;
+#line 134
+  if (!(v4736 < 0x1p-27)) { goto b877; }
+b876:;
+#line 135
+  v4903 = v4736 * 0x1p-01;
+#line 296 "math/jn.go"
+  v4930_in = v4903; goto b879;
+b877:;
+#line 137 "math/j1.go"
+  v4905 = v4736 * v4736;
+  v4912 = v4905 * ((v4905 * ((v4905 * ((v4905 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v4919 = v4905 * ((v4905 * ((v4905 * ((v4905 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v4926 = (v4736 * 0x1p-01) + ((v4912 * v4736) / ((v4905 * (v4919 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v4737) { v4930_in = v4926; goto b879; }
+b878:;
+#line 143
+  v4928 = -v4926;
+#line 296 "math/jn.go"
+  v4930_in = v4928;
+b879:;
+#line 296
+  v4930 = v4930_in;
+#line 222 "math/j1.go"
+  v4931_0 = wi_log(v14);
+#line 222
+  v4937 = v4726 + (((v4930 * v4931_0) - (0x1p+00 / v14)) * 0x1.45f306dc9c883p-01);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4939_in = v4937;
+b880:;
+#line 202
+  v4939 = v4939_in;
+#line 298 "math/jn.go"
+  v4941_in = v4939; v4942_in = v4536; v7091_in = 1;
+b881:;
+#line 298
+  v4941 = v4941_in;
+#line 298
+  v4942 = v4942_in;
+#line 298
+  v7091 = v7091_in;
+#line 298
+  if (!(v7091 < v7090)) { v4956_in = v4941; goto b884; }
+b882:;
+#line 298
+  if (0x1.fffffffffffffp+1023 < (-v4941)) { v4956_in = v4941; goto b884; }
+b883:;
+#line 299
+  v4953 = ((((f64)(v7091 + v7091)) / v14) * v4941) - v4942;
+#line 298
+  v7385 = v7091 + 1;
+#line 298
+  v4941_in = v4953; v4942_in = v4941; v7091_in = v7385; goto b881;
+b884:;
+#line 298
+  v4956 = v4956_in;
+#line 302
+  if (!v3286) { v4960_in = v4956; goto b886; }
+b885:;
+#line 303
+  v4958 = -v4956;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4960_in = v4958;
+b886:;
+#line 359
+  v4960 = v4960_in;
+#line 359
+  v5132_in = v4960; goto b946;
+b887:;
+#line 203
+  if (!(v0 == 57ll)) { goto b889; }
+b888:;
+#line 128 "math/erfinv.go"
+  v4965_0 = wi_erfinv(0x1p+00 - v14);
+#line 128
+  v5132_in = v4965_0; goto b946;
+b889:;
+#line 205 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  if (!(v0 == 58ll)) { goto b897; }
+b890:;
+#line 17 "math/logb.go"
+  if (v14 == 0x0p+00) { v4992_in = w_bits<f64>(0xfff0000000000000ull); goto b896; }
+b891:;
+#line 52 "math/bits.go"
+  v4972_0 = wi_fabs(v14);
+#line 19 "math/logb.go"
+  if (0x1.fffffffffffffp+1023 < v4972_0) { v4992_in = w_bits<f64>(0x7ff0000000000000ull); goto b896; }
+b892:;
+  if (!(v14 == v14)) { v4992_in = v14; goto b896; }
+b893:;
+#line 63 "math/bits.go"
+  if (!(v4972_0 < 0x1p-1022)) { v4982_in = v14; v7092_in = 0; goto b895; }
+b894:;
+#line 64
+  v4980 = v14 * 0x1p+52;
+#line 24 "math/logb.go"
+  v4982_in = v4980; v7092_in = -52;
+b895:;
+#line 24
+  v4982 = v4982_in;
+#line 24
+  v7092 = v7092_in;
+#line 51
+  v7399 = (((i32)((i64)(((w_bits<u64>(v4982)) >> 52) & 2047ull))) + (-1023)) + v7092;
+#line 24
+  v7401 = (f64)v7399;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4992_in = v7401;
+b896:;
+#line 359
+  v4992 = v4992_in;
+#line 359
+  v5132_in = v4992; goto b946;
+b897:;
+#line 207
+  if (!(v0 == 59ll)) { goto b905; }
+b898:;
+#line 37 "math/logb.go"
+  if (v14 == 0x0p+00) { v7094_in = (i32)-2147483648; goto b904; }
+b899:;
+  if (!(v14 == v14)) { v7094_in = 2147483647; goto b904; }
+b900:;
+#line 52 "math/bits.go"
+  v5000_0 = wi_fabs(v14);
+#line 41 "math/logb.go"
+  if (0x1.fffffffffffffp+1023 < v5000_0) { v7094_in = 2147483647; goto b904; }
+b901:;
+#line 63 "math/bits.go"
+  if (!(v5000_0 < 0x1p-1022)) { v5008_in = v14; v7093_in = 0; goto b903; }
+b902:;
+#line 64
+  v5006 = v14 * 0x1p+52;
+#line 44 "math/logb.go"
+  v5008_in = v5006; v7093_in = -52;
+b903:;
+#line 44
+  v5008 = v5008_in;
+#line 44
+  v7093 = v7093_in;
+#line 51
+  v7411 = (((i32)((i64)(((w_bits<u64>(v5008)) >> 52) & 2047ull))) + (-1023)) + v7093;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v7094_in = v7411;
+b904:;
+#line 359
+  v7094 = v7094_in;
+#line 208
+  v7414 = (f64)v7094;
+#line 208
+  v5132_in = v7414; goto b946;
+b905:;
+#line 209
+  if (!(v0 == 60ll)) { goto b917; }
+b906:;
+#line 334
+  if (!(v14 == v14)) { v7095_in = 0; goto b915; }
+b907:;
+#line 337
+  v5026 = (i64)w_to_i64(w_fmin(w_fmax(v14, -0x1p+40), 0x1p+40));
+#line 32 "math/pow10.go"
+  if (!(0ll <= v5026)) { goto b910; }
+b908:;
+#line 32
+  if (!(v5026 <= 308ll)) { goto b910; }
+b909:;
+#line 32
+  v7422 = (i32)v5026;
+#line 32
+  v7095_in = v7422; goto b915;
+b910:;
+#line 36
+  if (!((-323ll) <= v5026)) { goto b913; }
+b911:;
+#line 36
+  if (!(v5026 <= 0ll)) { goto b913; }
+b912:;
+#line 37
+  v7453 = w_veil(w.launch, 0ll);
+#line 37
+  v7427 = (u64)((i32)((i64)((u64)v7453 - (u64)v5026)));
+#line 37
+  v5042 = *(f64*)(((ptr)weft4_s32) + ((i64)((i32)((i64)(v7427 / 32ull)))) * 8);
+#line 37
+  v5048 = *(f64*)(((ptr)weft4_s33) + ((i64)((i32)((i64)(v7427 % 32ull)))) * 8);
+#line 37
+  v5049 = v5042 / v5048;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5070_in = v5049; goto b916;
+b913:;
+#line 41 "math/pow10.go"
+  if (0ll < v5026) { v5070_in = w_bits<f64>(0x7ff0000000000000ull); goto b916; }
+b914:;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5070_in = 0x0p+00; goto b916;
+b915:;
+#line 359
+  v7095 = v7095_in;
+#line 33 "math/pow10.go"
+  v7434 = (u64)v7095;
+#line 33
+  v5061 = *(f64*)(((ptr)weft4_s34) + ((i64)((i32)((i64)(v7434 / 32ull)))) * 8);
+#line 33
+  v5067 = *(f64*)(((ptr)weft4_s33) + ((i64)((i32)((i64)(v7434 % 32ull)))) * 8);
+#line 33
+  v5068 = v5061 * v5067;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5070_in = v5068;
+b916:;
+#line 359
+  v5070 = v5070_in;
+#line 359
+  v5132_in = v5070; goto b946;
+b917:;
+#line 211
+  if (!(v0 == 61ll)) { goto b929; }
+b918:;
+#line 50 "math/dim.go"
+  if (0x1.fffffffffffffp+1023 < v14) { v5094_in = w_bits<f64>(0x7ff0000000000000ull); goto b928; }
+b919:;
+#line 50
+  if (0x1.fffffffffffffp+1023 < v16) { v5094_in = w_bits<f64>(0x7ff0000000000000ull); goto b928; }
+b920:;
+  if (!(v14 == v14)) { v5094_in = w_bits<f64>(0x7ff8000000000001ull); goto b928; }
+b921:;
+#line 52
+  if (!(v16 == v16)) { v5094_in = w_bits<f64>(0x7ff8000000000001ull); goto b928; }
+b922:;
+  if (!(v14 == 0x0p+00)) { goto b926; }
+b923:;
+#line 54
+  if (!(v14 == v16)) { goto b926; }
+b924:;
+#line 55
+  if (((i64)(w_bits<u64>(v14))) < 0ll) { v5094_in = v16; goto b928; }
+b925:;
+#line 212 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5094_in = v14; goto b928;
+b926:;
+#line 60 "math/dim.go"
+  if (v16 < v14) { v5094_in = v14; goto b928; }
+b927:;
+#line 212 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5094_in = v16;
+b928:;
+#line 212
+  v5094 = v5094_in;
+#line 212
+  v5132_in = v5094; goto b946;
+b929:;
+#line 213
+  if (!(v0 == 62ll)) { goto b941; }
+b930:;
+#line 86 "math/dim.go"
+  if (0x1.fffffffffffffp+1023 < (-v14)) { v5120_in = w_bits<f64>(0xfff0000000000000ull); goto b940; }
+b931:;
+#line 86
+  if (0x1.fffffffffffffp+1023 < (-v16)) { v5120_in = w_bits<f64>(0xfff0000000000000ull); goto b940; }
+b932:;
+  if (!(v14 == v14)) { v5120_in = w_bits<f64>(0x7ff8000000000001ull); goto b940; }
+b933:;
+#line 88
+  if (!(v16 == v16)) { v5120_in = w_bits<f64>(0x7ff8000000000001ull); goto b940; }
+b934:;
+  if (!(v14 == 0x0p+00)) { goto b938; }
+b935:;
+#line 90
+  if (!(v14 == v16)) { goto b938; }
+b936:;
+#line 91
+  if (((i64)(w_bits<u64>(v14))) < 0ll) { v5120_in = v14; goto b940; }
+b937:;
+#line 214 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5120_in = v16; goto b940;
+b938:;
+#line 96 "math/dim.go"
+  if (v14 < v16) { v5120_in = v14; goto b940; }
+b939:;
+#line 214 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5120_in = v16;
+b940:;
+#line 214
+  v5120 = v5120_in;
+#line 214
+  v5132_in = v5120; goto b946;
+b941:;
+#line 215
+  if (!(v0 == 63ll)) { v5130_in = 0x0p+00; goto b945; }
+b942:;
+#line 20 "math/dim.go"
+  v5124 = v14 - v16;
+  if (v5124 <= 0x0p+00) { v5128_in = 0x0p+00; goto b944; }
+b943:;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5128_in = v5124;
+b944:;
+#line 359
+  v5128 = v5128_in;
+#line 359
+  v5132_in = v5128; goto b946;
+b945:;
+#line 125
+  v5130 = v5130_in;
+#line 125
+  v5132_in = v5130;
+b946:;
+#line 125
+  v5132 = v5132_in;
+#line 359
+  if (W_RARELY(!((u64)v7106 < (u64)v2))) { w_a = v7106; w_b = v2; w_site = 8 + (w_a >> 63); goto panic; }
+#line 359
+  *(f64*)(v1 + v7106 * 8) = v5132;
+b947:;
 #line 359
   return;
+#line 359
+  panic: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 extern "C" __global__ void weft4_fast64_fast(const __grid_constant__ w_launch launch, i64 v0, ptr __restrict__ v1, i64 v2, ptr __restrict__ v3, i64 v4) {
-  bool v312, v313, v314, v316, v319, v325_in, v325, v354, v428_in, v428, v624_in, v624;
-  i32 v1259, v1240_in, v1240, v1241_in, v1241, v1420, v1425, v1242_in, v1242, v1449, v1450, v1243_in, v1243, v1457, v1244_in, v1244;
-  i32 v1468, v1245_in, v1245, v1473, v1475, v1488, v1246_in, v1246, v1495, v1497, v1247_in, v1247, v1504, v1524, v1525, v1526;
-  i32 v1248_in, v1248, v1529, v1249_in, v1249, v1540, v1250_in, v1250, v1554, v1251_in, v1251, v1566, v1252_in, v1252, v1577, v1253_in;
-  i32 v1253;
-  i64 v1260, v195_1, v200_1, v262, v264_in, v264, v280, v282_in, v282, v288_1, v293_1, v1421, v391, v393_in, v393, v1444;
-  i64 v508_in, v508, v1478, v1482, v520_in, v520, v1487, v593, v595_in, v595, v1509, v618, v755;
-  u64 v1582, v1589;
+  bool v312, v313, v314, v316, v319, v325_in, v325, v354, v375, v404, v417, v474, v592_in, v592, v593, v622;
+  bool v635, v692, v791, v795, v797, v826, v839, v896, v993, v1022, v1035, v1092, v1204, v1206, v1210, v1212;
+  bool v1241, v1254, v1311, v1408_in, v1408, v1409, v1438, v1451, v1508, v1622, v1626, v1634, v1663, v1676, v1733, v1860_in;
+  bool v1860, v1861, v1890, v1903, v1960, v2063_in, v2063, v2097, v2110_in, v2110, v2111, v2140, v2153, v2210, v2311, v2340;
+  bool v2353, v2410, v2630, v2659, v2672, v2729, v2850, v2852, v2854, v2861, v2863, v2892, v2905, v2962, v3059, v3088;
+  bool v3101, v3158, v3268, v3284_in, v3284, v3292, v3321, v3334, v3391, v3488_in, v3488, v3489, v3518, v3531, v3588, v3697;
+  bool v3726, v3739, v3796, v3893_in, v3893, v3894, v3923, v3936, v3993, v4131, v4160, v4173, v4230, v4327, v4356, v4369;
+  bool v4426, v4539, v4568, v4581, v4638, v4735_in, v4735, v4736, v4765, v4778, v4835;
+  i32 v7097, v7078_in, v7078, v7079_in, v7079, v7258, v7263, v7080_in, v7080, v7287, v7288, v7081_in, v7081, v7295, v7082_in, v7082;
+  i32 v7306, v7083_in, v7083, v7311, v7313, v7326, v7084_in, v7084, v7333, v7335, v7085_in, v7085, v7342, v7362, v7363, v7364;
+  i32 v7086_in, v7086, v7367, v7087_in, v7087, v7378, v7088_in, v7088, v7392, v7089_in, v7089, v7404, v7090_in, v7090, v7415, v7091_in;
+  i32 v7091;
+  i64 v7098, v195_1, v200_1, v262, v264_in, v264, v280, v282_in, v282, v288_1, v293_1, v7259, v1618, v1620_in, v1620, v7282;
+  i64 v7450, v2554_in, v2554, v7316, v7320, v2566_in, v2566, v7325, v2846, v2848_in, v2848, v7347, v7451, v3278, v5024, v7452;
+  u64 v7420, v7427;
   f64 v12, v14, v16, v19_0, v24_0, v29_0, v34_0, v39_0, v44_0, v49_0, v54_0, v59_0, v61, v65_0, v70_0, v75_0;
   f64 v80_0, v85_0, v90_0, v95_0, v100_0, v105_0, v110_0, v115_0, v115_1, v120_0, v120_1, v125_0, v130_0, v135_0, v140_0, v145_0;
   f64 v150_0, v155_0, v160_0, v165_0, v170_0, v175_0, v180_0, v185_0, v190_0, v195_0, v200_0, v202, v206_0, v211_0, v216_0, v221_0;
   f64 v226_0, v239_0, v248, v252, v254_in, v254, v266_0, v271_0, v283_0, v288_0, v293_0, v295, v299_0, v304_0, v307_0, v317_0;
-  f64 v1428, v367_0, v372_0, v377_0, v382_0, v397_0, v403_0, v411, v414_in, v414, v417_0, v422, v427_in, v427, v1456, v434_0;
-  f64 v434_1, v440, v445, v450, v454, v456_in, v456, v458_0, v460, v462_0, v464_0, v467_in, v467, v469_in, v469, v476;
-  f64 v483, v485_in, v485, v486_in, v486, v491, v492, v495, v499, v500, v501, v503, v505_in, v505, v506_in, v506;
-  f64 v507_in, v507, v512, v514, v519_in, v519, v526, v530_0, v532_0, v539_in, v539, v540_in, v540, v548, v553_in, v553;
-  f64 v554_in, v554, v555_in, v555, v563, v566, v567, v569_in, v569, v570_in, v570, v571_in, v571, v574_in, v574, v575_in;
-  f64 v575, v576_0, v579, v581_in, v581, v583, v585_in, v585, v605_0, v628_0, v630, v632_0, v637_0, v637_1, v643, v648;
-  f64 v653, v657, v659_in, v659, v661_0, v663, v665_0, v667_0, v670_in, v670, v671_in, v671, v682, v685_in, v685, v687;
-  f64 v689_in, v689, v694_0, v701_0, v709, v711_in, v711, v1556, v721_in, v721, v729_0, v735, v737_in, v737, v1569, v771;
-  f64 v777, v778, v790, v796, v797, v799_in, v799, v823_in, v823, v849_in, v849, v853, v857_in, v857, v859_in, v859;
-  f64 v861_in, v861;
-  ptr v11;
+  f64 v7266, v369_0, v377_0, v377_1, v380, v381, v385_0, v387, v391, v393, v395_in, v395, v396_in, v396, v400_0, v402;
+  f64 v415, v419, v421, v423, v425, v427, v429, v436, v443, v445, v447, v449, v451, v458, v463, v476;
+  f64 v478, v480, v482, v484, v486, v493, v500, v502, v504, v506, v508, v510, v517, v524, v530_0, v532;
+  f64 v534_in, v534, v542, v544, v551, v558, v559, v565, v567, v573, v575_in, v575, v581_0, v589, v591_in, v591;
+  f64 v595_0, v595_1, v599, v600, v604_0, v609, v611, v613_in, v613, v614_in, v614, v618_0, v620, v633, v637, v639;
+  f64 v641, v643, v645, v647, v654, v661, v663, v665, v667, v669, v676, v681, v694, v696, v698, v700;
+  f64 v702, v704, v711, v718, v720, v722, v724, v726, v728, v735, v742, v748_0, v750, v752_in, v752, v754;
+  f64 v758, v760, v767, v774, v781, v783, v785_in, v785, v799_0, v799_1, v802, v803, v807_0, v809, v813, v815;
+  f64 v817_in, v817, v818_in, v818, v822_0, v824, v837, v841, v843, v845, v847, v849, v851, v858, v865, v867;
+  f64 v869, v871, v873, v880, v885, v898, v900, v902, v904, v906, v908, v915, v922, v924, v926, v928;
+  f64 v930, v932, v939, v946, v952_0, v954, v956_in, v956, v960_0, v963, v965, v972, v984, v986, v988_0, v995_0;
+  f64 v995_1, v998, v999, v1003_0, v1005, v1009, v1011, v1013_in, v1013, v1014_in, v1014, v1018_0, v1020, v1033, v1037, v1039;
+  f64 v1041, v1043, v1045, v1047, v1054, v1061, v1063, v1065, v1067, v1069, v1076, v1081, v1094, v1096, v1098, v1100;
+  f64 v1102, v1104, v1111, v1118, v1120, v1122, v1124, v1126, v1128, v1135, v1142, v1148_0, v1150, v1152_in, v1152, v1160;
+  f64 v1162, v1169, v1176, v1177, v1183, v1185, v1191, v1193_in, v1193, v1195_0, v1198, v1200_in, v1200, v1214_0, v1214_1, v1218;
+  f64 v1219, v1223_0, v1228, v1230, v1232_in, v1232, v1233_in, v1233, v1237_0, v1239, v1252, v1256, v1258, v1260, v1262, v1264;
+  f64 v1266, v1273, v1280, v1282, v1284, v1286, v1288, v1295, v1300, v1313, v1315, v1317, v1319, v1321, v1323, v1330;
+  f64 v1337, v1339, v1341, v1343, v1345, v1347, v1354, v1361, v1367_0, v1369, v1371_in, v1371, v1375, v1377, v1384, v1392;
+  f64 v1397, v1399_0, v1405, v1407_in, v1407, v1411_0, v1411_1, v1415, v1416, v1420_0, v1425, v1427, v1429_in, v1429, v1430_in, v1430;
+  f64 v1434_0, v1436, v1449, v1453, v1455, v1457, v1459, v1461, v1463, v1470, v1477, v1479, v1481, v1483, v1485, v1492;
+  f64 v1497, v1510, v1512, v1514, v1516, v1518, v1520, v1527, v1534, v1536, v1538, v1540, v1542, v1544, v1551, v1558;
+  f64 v1564_0, v1566, v1568_in, v1568, v1570, v1574, v1576, v1583, v1590, v1597, v1599, v1601_in, v1601, v1602_0, v1608, v1610_in;
+  f64 v1610, v1624_0, v1636_0, v1636_1, v1639, v1640, v1644_0, v1646, v1650, v1652, v1654_in, v1654, v1655_in, v1655, v1659_0, v1661;
+  f64 v1674, v1678, v1680, v1682, v1684, v1686, v1688, v1695, v1702, v1704, v1706, v1708, v1710, v1717, v1722, v1735;
+  f64 v1737, v1739, v1741, v1743, v1745, v1752, v1759, v1761, v1763, v1765, v1767, v1769, v1776, v1783, v1789_0, v1791;
+  f64 v1793_in, v1793, v1801, v1803, v1810, v1817, v1818, v1824, v1826, v1832, v1834_in, v1834, v1841, v1844_in, v1844, v1849_0;
+  f64 v1857, v1859_in, v1859, v1863_0, v1863_1, v1867, v1868, v1872_0, v1877, v1879, v1881_in, v1881, v1882_in, v1882, v1886_0, v1888;
+  f64 v1901, v1905, v1907, v1909, v1911, v1913, v1915, v1922, v1929, v1931, v1933, v1935, v1937, v1944, v1949, v1962;
+  f64 v1964, v1966, v1968, v1970, v1972, v1979, v1986, v1988, v1990, v1992, v1994, v1996, v2003, v2010, v2016_0, v2018;
+  f64 v2020_in, v2020, v2022, v2026, v2028, v2035, v2042, v2049, v2051, v2053_in, v2053, v2057, v2062_in, v2062, v7294, v2069_0;
+  f64 v2069_1, v2075, v2080, v2085, v2089, v2091_in, v2091, v2093_0, v2095, v2099_0, v2107, v2109_in, v2109, v2113_0, v2113_1, v2117;
+  f64 v2118, v2122_0, v2127, v2129, v2131_in, v2131, v2132_in, v2132, v2136_0, v2138, v2151, v2155, v2157, v2159, v2161, v2163;
+  f64 v2165, v2172, v2179, v2181, v2183, v2185, v2187, v2194, v2199, v2212, v2214, v2216, v2218, v2220, v2222, v2229;
+  f64 v2236, v2238, v2240, v2242, v2244, v2246, v2253, v2260, v2266_0, v2268, v2270_in, v2270, v2272, v2276, v2278, v2285;
+  f64 v2292, v2299, v2301, v2303_in, v2303, v2305_0, v2313_0, v2313_1, v2316, v2317, v2321_0, v2323, v2327, v2329, v2331_in, v2331;
+  f64 v2332_in, v2332, v2336_0, v2338, v2351, v2355, v2357, v2359, v2361, v2363, v2365, v2372, v2379, v2381, v2383, v2385;
+  f64 v2387, v2394, v2399, v2412, v2414, v2416, v2418, v2420, v2422, v2429, v2436, v2438, v2440, v2442, v2444, v2446;
+  f64 v2453, v2460, v2466_0, v2468, v2470_in, v2470, v2478, v2480, v2487, v2494, v2495, v2501, v2503, v2509, v2511_in, v2511;
+  f64 v2513_in, v2513, v2515_in, v2515, v2522, v2529, v2531_in, v2531, v2532_in, v2532, v2537, v2538, v2541, v2545, v2546, v2547;
+  f64 v2549, v2551_in, v2551, v2552_in, v2552, v2553_in, v2553, v2558, v2560, v2565_in, v2565, v2572, v2576_0, v2578_0, v2585_in, v2585;
+  f64 v2586_in, v2586, v2594, v2599_in, v2599, v2600_in, v2600, v2601_in, v2601, v2609, v2612, v2613, v2615_in, v2615, v2616_in, v2616;
+  f64 v2617_in, v2617, v2620_in, v2620, v2621_in, v2621, v2624_0, v2632_0, v2632_1, v2635, v2636, v2640_0, v2642, v2646, v2648, v2650_in;
+  f64 v2650, v2651_in, v2651, v2655_0, v2657, v2670, v2674, v2676, v2678, v2680, v2682, v2684, v2691, v2698, v2700, v2702;
+  f64 v2704, v2706, v2713, v2718, v2731, v2733, v2735, v2737, v2739, v2741, v2748, v2755, v2757, v2759, v2761, v2763;
+  f64 v2765, v2772, v2779, v2785_0, v2787, v2789_in, v2789, v2797, v2799, v2806, v2813, v2814, v2820, v2822, v2828, v2830_in;
+  f64 v2830, v2832, v2834_in, v2834, v2836, v2838_in, v2838, v2865_0, v2865_1, v2868, v2869, v2873_0, v2875, v2879, v2881, v2883_in;
+  f64 v2883, v2884_in, v2884, v2888_0, v2890, v2903, v2907, v2909, v2911, v2913, v2915, v2917, v2924, v2931, v2933, v2935;
+  f64 v2937, v2939, v2946, v2951, v2964, v2966, v2968, v2970, v2972, v2974, v2981, v2988, v2990, v2992, v2994, v2996;
+  f64 v2998, v3005, v3012, v3018_0, v3020, v3022_in, v3022, v3026_0, v3029, v3031, v3038, v3050, v3052, v3054_0, v3061_0, v3061_1;
+  f64 v3064, v3065, v3069_0, v3071, v3075, v3077, v3079_in, v3079, v3080_in, v3080, v3084_0, v3086, v3099, v3103, v3105, v3107;
+  f64 v3109, v3111, v3113, v3120, v3127, v3129, v3131, v3133, v3135, v3142, v3147, v3160, v3162, v3164, v3166, v3168;
+  f64 v3170, v3177, v3184, v3186, v3188, v3190, v3192, v3194, v3201, v3208, v3214_0, v3216, v3218_in, v3218, v3226, v3228;
+  f64 v3235, v3242, v3243, v3249, v3251, v3257, v3259_in, v3259, v3261_0, v3264, v3266_in, v3266, v3294_0, v3294_1, v3298, v3299;
+  f64 v3303_0, v3308, v3310, v3312_in, v3312, v3313_in, v3313, v3317_0, v3319, v3332, v3336, v3338, v3340, v3342, v3344, v3346;
+  f64 v3353, v3360, v3362, v3364, v3366, v3368, v3375, v3380, v3393, v3395, v3397, v3399, v3401, v3403, v3410, v3417;
+  f64 v3419, v3421, v3423, v3425, v3427, v3434, v3441, v3447_0, v3449, v3451_in, v3451, v3455, v3457, v3464, v3472, v3477;
+  f64 v3479_0, v3485, v3487_in, v3487, v3491_0, v3491_1, v3495, v3496, v3500_0, v3505, v3507, v3509_in, v3509, v3510_in, v3510, v3514_0;
+  f64 v3516, v3529, v3533, v3535, v3537, v3539, v3541, v3543, v3550, v3557, v3559, v3561, v3563, v3565, v3572, v3577;
+  f64 v3590, v3592, v3594, v3596, v3598, v3600, v3607, v3614, v3616, v3618, v3620, v3622, v3624, v3631, v3638, v3644_0;
+  f64 v3646, v3648_in, v3648, v3650, v3654, v3656, v3663, v3670, v3677, v3679, v3681_in, v3681, v3682_0, v3688, v3690_in, v3690;
+  f64 v3691, v3699_0, v3699_1, v3703, v3704, v3708_0, v3713, v3715, v3717_in, v3717, v3718_in, v3718, v3722_0, v3724, v3737, v3741;
+  f64 v3743, v3745, v3747, v3749, v3751, v3758, v3765, v3767, v3769, v3771, v3773, v3780, v3785, v3798, v3800, v3802;
+  f64 v3804, v3806, v3808, v3815, v3822, v3824, v3826, v3828, v3830, v3832, v3839, v3846, v3852_0, v3854, v3856_in, v3856;
+  f64 v3860, v3862, v3869, v3877, v3882, v3884_0, v3890, v3892_in, v3892, v3896_0, v3896_1, v3900, v3901, v3905_0, v3910, v3912;
+  f64 v3914_in, v3914, v3915_in, v3915, v3919_0, v3921, v3934, v3938, v3940, v3942, v3944, v3946, v3948, v3955, v3962, v3964;
+  f64 v3966, v3968, v3970, v3977, v3982, v3995, v3997, v3999, v4001, v4003, v4005, v4012, v4019, v4021, v4023, v4025;
+  f64 v4027, v4029, v4036, v4043, v4049_0, v4051, v4053_in, v4053, v4055, v4059, v4061, v4068, v4075, v4082, v4084, v4086_in;
+  f64 v4086, v4087_0, v4093, v4095_in, v4095, v4099_0, v4099_1, v4105, v4110, v4115, v4119, v4121_in, v4121, v4123_0, v4125, v4133_0;
+  f64 v4133_1, v4136, v4137, v4141_0, v4143, v4147, v4149, v4151_in, v4151, v4152_in, v4152, v4156_0, v4158, v4171, v4175, v4177;
+  f64 v4179, v4181, v4183, v4185, v4192, v4199, v4201, v4203, v4205, v4207, v4214, v4219, v4232, v4234, v4236, v4238;
+  f64 v4240, v4242, v4249, v4256, v4258, v4260, v4262, v4264, v4266, v4273, v4280, v4286_0, v4288, v4290_in, v4290, v4294_0;
+  f64 v4297, v4299, v4306, v4318, v4320, v4322_0, v4329_0, v4329_1, v4332, v4333, v4337_0, v4339, v4343, v4345, v4347_in, v4347;
+  f64 v4348_in, v4348, v4352_0, v4354, v4367, v4371, v4373, v4375, v4377, v4379, v4381, v4388, v4395, v4397, v4399, v4401;
+  f64 v4403, v4410, v4415, v4428, v4430, v4432, v4434, v4436, v4438, v4445, v4452, v4454, v4456, v4458, v4460, v4462;
+  f64 v4469, v4476, v4482_0, v4484, v4486_in, v4486, v4494, v4496, v4503, v4510, v4511, v4517, v4519, v4525, v4527_in, v4527;
+  f64 v4529_0, v4532, v4534_in, v4534, v4541_0, v4541_1, v4545, v4546, v4550_0, v4555, v4557, v4559_in, v4559, v4560_in, v4560, v4564_0;
+  f64 v4566, v4579, v4583, v4585, v4587, v4589, v4591, v4593, v4600, v4607, v4609, v4611, v4613, v4615, v4622, v4627;
+  f64 v4640, v4642, v4644, v4646, v4648, v4650, v4657, v4664, v4666, v4668, v4670, v4672, v4674, v4681, v4688, v4694_0;
+  f64 v4696, v4698_in, v4698, v4702, v4704, v4711, v4719, v4724, v4726_0, v4732, v4734_in, v4734, v4738_0, v4738_1, v4742, v4743;
+  f64 v4747_0, v4752, v4754, v4756_in, v4756, v4757_in, v4757, v4761_0, v4763, v4776, v4780, v4782, v4784, v4786, v4788, v4790;
+  f64 v4797, v4804, v4806, v4808, v4810, v4812, v4819, v4824, v4837, v4839, v4841, v4843, v4845, v4847, v4854, v4861;
+  f64 v4863, v4865, v4867, v4869, v4871, v4878, v4885, v4891_0, v4893, v4895_in, v4895, v4897, v4901, v4903, v4910, v4917;
+  f64 v4924, v4926, v4928_in, v4928, v4929_0, v4935, v4937_in, v4937, v4939_in, v4939, v4940_in, v4940, v4951, v4954_in, v4954, v4956;
+  f64 v4958_in, v4958, v4963_0, v4970_0, v4978, v4980_in, v4980, v7394, v4990_in, v4990, v4998_0, v5004, v5006_in, v5006, v7407, v5040;
+  f64 v5046, v5047, v5059, v5065, v5066, v5068_in, v5068, v5092_in, v5092, v5118_in, v5118, v5122, v5126_in, v5126, v5128_in, v5128;
+  f64 v5130_in, v5130;
+  ptr v11, v412_in, v412, v413_in, v413, v471_in, v471, v472_in, v472, v630_in, v630, v631_in, v631, v689_in, v689, v690_in;
+  ptr v690, v834_in, v834, v835_in, v835, v893_in, v893, v894_in, v894, v1030_in, v1030, v1031_in, v1031, v1089_in, v1089, v1090_in;
+  ptr v1090, v1249_in, v1249, v1250_in, v1250, v1308_in, v1308, v1309_in, v1309, v1446_in, v1446, v1447_in, v1447, v1505_in, v1505, v1506_in;
+  ptr v1506, v1671_in, v1671, v1672_in, v1672, v1730_in, v1730, v1731_in, v1731, v1898_in, v1898, v1899_in, v1899, v1957_in, v1957, v1958_in;
+  ptr v1958, v2148_in, v2148, v2149_in, v2149, v2207_in, v2207, v2208_in, v2208, v2348_in, v2348, v2349_in, v2349, v2407_in, v2407, v2408_in;
+  ptr v2408, v2667_in, v2667, v2668_in, v2668, v2726_in, v2726, v2727_in, v2727, v2900_in, v2900, v2901_in, v2901, v2959_in, v2959, v2960_in;
+  ptr v2960, v3096_in, v3096, v3097_in, v3097, v3155_in, v3155, v3156_in, v3156, v3329_in, v3329, v3330_in, v3330, v3388_in, v3388, v3389_in;
+  ptr v3389, v3526_in, v3526, v3527_in, v3527, v3585_in, v3585, v3586_in, v3586, v3734_in, v3734, v3735_in, v3735, v3793_in, v3793, v3794_in;
+  ptr v3794, v3931_in, v3931, v3932_in, v3932, v3990_in, v3990, v3991_in, v3991, v4168_in, v4168, v4169_in, v4169, v4227_in, v4227, v4228_in;
+  ptr v4228, v4364_in, v4364, v4365_in, v4365, v4423_in, v4423, v4424_in, v4424, v4576_in, v4576, v4577_in, v4577, v4635_in, v4635, v4636_in;
+  ptr v4636, v4773_in, v4773, v4774_in, v4774, v4832_in, v4832, v4833_in, v4833;
   __align__(16) char v328[8];
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
 #line 358 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v1259 = (((i32)(i64)blockIdx.x) * ((i32)(i64)blockDim.x)) + ((i32)(i64)threadIdx.x);
+  v7097 = (((i32)(i64)blockIdx.x) * ((i32)(i64)blockDim.x)) + ((i32)(i64)threadIdx.x);
 #line 358
-  v1260 = (i64)v1259;
+  v7098 = (i64)v7097;
 #line 358
-  if (!(v1259 < ((i32)v4))) { goto b282; }
+  if (!(v7097 < ((i32)v4))) { goto b947; }
 b1:;
 #line 359
-  v11 = v3 + v1260 * 24;
+  v11 = v3 + v7098 * 24;
 #line 359
   v12 = *(f64*)v11;
 #line 359
@@ -11605,7 +25211,7 @@ b2:;
 #line 87
   v19_0 = wi_fabs(v12);
 #line 87
-  v861_in = v19_0; goto b281;
+  v5130_in = v19_0; goto b946;
 b3:;
 #line 88
   if (!(v0 == 1ll)) { goto b5; }
@@ -11613,7 +25219,7 @@ b4:;
 #line 89
   v24_0 = wi_ceil(v12);
 #line 89
-  v861_in = v24_0; goto b281;
+  v5130_in = v24_0; goto b946;
 b5:;
 #line 90
   if (!(v0 == 2ll)) { goto b7; }
@@ -11621,7 +25227,7 @@ b6:;
 #line 91
   v29_0 = wi_floor(v12);
 #line 91
-  v861_in = v29_0; goto b281;
+  v5130_in = v29_0; goto b946;
 b7:;
 #line 92
   if (!(v0 == 3ll)) { goto b9; }
@@ -11629,7 +25235,7 @@ b8:;
 #line 93
   v34_0 = wi_round(v12);
 #line 93
-  v861_in = v34_0; goto b281;
+  v5130_in = v34_0; goto b946;
 b9:;
 #line 94
   if (!(v0 == 4ll)) { goto b11; }
@@ -11637,7 +25243,7 @@ b10:;
 #line 95
   v39_0 = wi_rint(v12);
 #line 95
-  v861_in = v39_0; goto b281;
+  v5130_in = v39_0; goto b946;
 b11:;
 #line 96
   if (!(v0 == 5ll)) { goto b13; }
@@ -11645,7 +25251,7 @@ b12:;
 #line 97
   v44_0 = wi_trunc(v12);
 #line 97
-  v861_in = v44_0; goto b281;
+  v5130_in = v44_0; goto b946;
 b13:;
 #line 98
   if (!(v0 == 6ll)) { goto b15; }
@@ -11653,7 +25259,7 @@ b14:;
 #line 99
   v49_0 = wi_sqrt(v12);
 #line 99
-  v861_in = v49_0; goto b281;
+  v5130_in = v49_0; goto b946;
 b15:;
 #line 100
   if (!(v0 == 7ll)) { goto b17; }
@@ -11661,7 +25267,7 @@ b16:;
 #line 101
   v54_0 = wi_cbrt(v12);
 #line 101
-  v861_in = v54_0; goto b281;
+  v5130_in = v54_0; goto b946;
 b17:;
 #line 102
   if (!(v0 == 8ll)) { goto b19; }
@@ -11671,7 +25277,7 @@ b18:;
 #line 103
   v61 = 0x1p+00 / v59_0;
 #line 103
-  v861_in = v61; goto b281;
+  v5130_in = v61; goto b946;
 b19:;
 #line 104
   if (!(v0 == 9ll)) { goto b21; }
@@ -11679,7 +25285,7 @@ b20:;
 #line 105
   v65_0 = wi_exp(v12);
 #line 105
-  v861_in = v65_0; goto b281;
+  v5130_in = v65_0; goto b946;
 b21:;
 #line 106
   if (!(v0 == 10ll)) { goto b23; }
@@ -11687,7 +25293,7 @@ b22:;
 #line 107
   v70_0 = wi_exp2(v12);
 #line 107
-  v861_in = v70_0; goto b281;
+  v5130_in = v70_0; goto b946;
 b23:;
 #line 108
   if (!(v0 == 11ll)) { goto b25; }
@@ -11695,7 +25301,7 @@ b24:;
 #line 109
   v75_0 = wi_expm1(v12);
 #line 109
-  v861_in = v75_0; goto b281;
+  v5130_in = v75_0; goto b946;
 b25:;
 #line 110
   if (!(v0 == 12ll)) { goto b27; }
@@ -11703,7 +25309,7 @@ b26:;
 #line 111
   v80_0 = wi_log(v12);
 #line 111
-  v861_in = v80_0; goto b281;
+  v5130_in = v80_0; goto b946;
 b27:;
 #line 112
   if (!(v0 == 13ll)) { goto b29; }
@@ -11711,7 +25317,7 @@ b28:;
 #line 113
   v85_0 = wi_log2(v12);
 #line 113
-  v861_in = v85_0; goto b281;
+  v5130_in = v85_0; goto b946;
 b29:;
 #line 114
   if (!(v0 == 14ll)) { goto b31; }
@@ -11719,7 +25325,7 @@ b30:;
 #line 115
   v90_0 = wi_log10(v12);
 #line 115
-  v861_in = v90_0; goto b281;
+  v5130_in = v90_0; goto b946;
 b31:;
 #line 116
   if (!(v0 == 15ll)) { goto b33; }
@@ -11727,7 +25333,7 @@ b32:;
 #line 117
   v95_0 = wi_log1p(v12);
 #line 117
-  v861_in = v95_0; goto b281;
+  v5130_in = v95_0; goto b946;
 b33:;
 #line 118
   if (!(v0 == 16ll)) { goto b35; }
@@ -11735,7 +25341,7 @@ b34:;
 #line 119
   v100_0 = wi_sin(v12);
 #line 119
-  v861_in = v100_0; goto b281;
+  v5130_in = v100_0; goto b946;
 b35:;
 #line 120
   if (!(v0 == 17ll)) { goto b37; }
@@ -11743,7 +25349,7 @@ b36:;
 #line 121
   v105_0 = wi_cos(v12);
 #line 121
-  v861_in = v105_0; goto b281;
+  v5130_in = v105_0; goto b946;
 b37:;
 #line 122
   if (!(v0 == 18ll)) { goto b39; }
@@ -11751,7 +25357,7 @@ b38:;
 #line 123
   v110_0 = wi_tan(v12);
 #line 123
-  v861_in = v110_0; goto b281;
+  v5130_in = v110_0; goto b946;
 b39:;
 #line 124
   if (!(v0 == 19ll)) { goto b41; }
@@ -11759,7 +25365,7 @@ b40:;
 #line 125
   wi_sincos(v12, v115_0, v115_1);
 #line 125
-  v859_in = v115_0; goto b280;
+  v5128_in = v115_0; goto b945;
 b41:;
 #line 126
   if (!(v0 == 20ll)) { goto b43; }
@@ -11767,7 +25373,7 @@ b42:;
 #line 127
   wi_sincos(v12, v120_0, v120_1);
 #line 127
-  v859_in = v120_1; goto b280;
+  v5128_in = v120_1; goto b945;
 b43:;
 #line 128
   if (!(v0 == 21ll)) { goto b45; }
@@ -11775,7 +25381,7 @@ b44:;
 #line 129
   v125_0 = wi_asin(v12);
 #line 129
-  v861_in = v125_0; goto b281;
+  v5130_in = v125_0; goto b946;
 b45:;
 #line 130
   if (!(v0 == 22ll)) { goto b47; }
@@ -11783,7 +25389,7 @@ b46:;
 #line 131
   v130_0 = wi_acos(v12);
 #line 131
-  v861_in = v130_0; goto b281;
+  v5130_in = v130_0; goto b946;
 b47:;
 #line 132
   if (!(v0 == 23ll)) { goto b49; }
@@ -11791,7 +25397,7 @@ b48:;
 #line 133
   v135_0 = wi_atan(v12);
 #line 133
-  v861_in = v135_0; goto b281;
+  v5130_in = v135_0; goto b946;
 b49:;
 #line 134
   if (!(v0 == 24ll)) { goto b51; }
@@ -11799,7 +25405,7 @@ b50:;
 #line 135
   v140_0 = wi_atan2(v12, v14);
 #line 135
-  v861_in = v140_0; goto b281;
+  v5130_in = v140_0; goto b946;
 b51:;
 #line 136
   if (!(v0 == 25ll)) { goto b53; }
@@ -11807,7 +25413,7 @@ b52:;
 #line 137
   v145_0 = wi_sinh(v12);
 #line 137
-  v861_in = v145_0; goto b281;
+  v5130_in = v145_0; goto b946;
 b53:;
 #line 138
   if (!(v0 == 26ll)) { goto b55; }
@@ -11815,7 +25421,7 @@ b54:;
 #line 139
   v150_0 = wi_cosh(v12);
 #line 139
-  v861_in = v150_0; goto b281;
+  v5130_in = v150_0; goto b946;
 b55:;
 #line 140
   if (!(v0 == 27ll)) { goto b57; }
@@ -11823,7 +25429,7 @@ b56:;
 #line 141
   v155_0 = wi_tanh(v12);
 #line 141
-  v861_in = v155_0; goto b281;
+  v5130_in = v155_0; goto b946;
 b57:;
 #line 142
   if (!(v0 == 28ll)) { goto b59; }
@@ -11831,7 +25437,7 @@ b58:;
 #line 143
   v160_0 = wi_asinh(v12);
 #line 143
-  v861_in = v160_0; goto b281;
+  v5130_in = v160_0; goto b946;
 b59:;
 #line 144
   if (!(v0 == 29ll)) { goto b61; }
@@ -11839,7 +25445,7 @@ b60:;
 #line 145
   v165_0 = wi_acosh(v12);
 #line 145
-  v861_in = v165_0; goto b281;
+  v5130_in = v165_0; goto b946;
 b61:;
 #line 146
   if (!(v0 == 30ll)) { goto b63; }
@@ -11847,7 +25453,7 @@ b62:;
 #line 147
   v170_0 = wi_atanh(v12);
 #line 147
-  v861_in = v170_0; goto b281;
+  v5130_in = v170_0; goto b946;
 b63:;
 #line 148
   if (!(v0 == 31ll)) { goto b65; }
@@ -11855,7 +25461,7 @@ b64:;
 #line 149
   v175_0 = wi_erf(v12);
 #line 149
-  v861_in = v175_0; goto b281;
+  v5130_in = v175_0; goto b946;
 b65:;
 #line 150
   if (!(v0 == 32ll)) { goto b67; }
@@ -11863,7 +25469,7 @@ b66:;
 #line 151
   v180_0 = wi_erfc(v12);
 #line 151
-  v861_in = v180_0; goto b281;
+  v5130_in = v180_0; goto b946;
 b67:;
 #line 152
   if (!(v0 == 33ll)) { goto b69; }
@@ -11871,7 +25477,7 @@ b68:;
 #line 153
   v185_0 = wi_erfinv(v12);
 #line 153
-  v861_in = v185_0; goto b281;
+  v5130_in = v185_0; goto b946;
 b69:;
 #line 154
   if (!(v0 == 34ll)) { goto b71; }
@@ -11879,7 +25485,7 @@ b70:;
 #line 155
   v190_0 = wi_tgamma(v12);
 #line 155
-  v861_in = v190_0; goto b281;
+  v5130_in = v190_0; goto b946;
 b71:;
 #line 156
   if (!(v0 == 35ll)) { goto b73; }
@@ -11887,7 +25493,7 @@ b72:;
 #line 157
   wi_lgamma(v12, v195_0, v195_1);
 #line 157
-  v859_in = v195_0; goto b280;
+  v5128_in = v195_0; goto b945;
 b73:;
 #line 158
   if (!(v0 == 36ll)) { goto b75; }
@@ -11896,7 +25502,7 @@ b74:;
   wi_lgamma(v12, v200_0, v200_1);
   v202 = (f64)v200_1;
 #line 160
-  v861_in = v202; goto b281;
+  v5130_in = v202; goto b946;
 b75:;
 #line 161
   if (!(v0 == 37ll)) { goto b77; }
@@ -11904,7 +25510,7 @@ b76:;
 #line 162
   v206_0 = wi_hypot(v12, v14);
 #line 162
-  v861_in = v206_0; goto b281;
+  v5130_in = v206_0; goto b946;
 b77:;
 #line 163
   if (!(v0 == 38ll)) { goto b79; }
@@ -11912,7 +25518,7 @@ b78:;
 #line 164
   v211_0 = wi_pow(v12, v14);
 #line 164
-  v861_in = v211_0; goto b281;
+  v5130_in = v211_0; goto b946;
 b79:;
 #line 165
   if (!(v0 == 39ll)) { goto b81; }
@@ -11920,7 +25526,7 @@ b80:;
 #line 166
   v216_0 = wi_fmod(v12, v14);
 #line 166
-  v861_in = v216_0; goto b281;
+  v5130_in = v216_0; goto b946;
 b81:;
 #line 167
   if (!(v0 == 40ll)) { goto b83; }
@@ -11928,7 +25534,7 @@ b82:;
 #line 168
   v221_0 = wi_remainder(v12, v14);
 #line 168
-  v861_in = v221_0; goto b281;
+  v5130_in = v221_0; goto b946;
 b83:;
 #line 169
   if (!(v0 == 41ll)) { goto b85; }
@@ -11936,7 +25542,7 @@ b84:;
 #line 170
   v226_0 = wi_copysign(v12, v14);
 #line 170
-  v861_in = v226_0; goto b281;
+  v5130_in = v226_0; goto b946;
 b85:;
 #line 171
   if (!(v0 == 42ll)) { goto b95; }
@@ -11971,7 +25577,7 @@ b94:;
 #line 40
   v254 = v254_in;
 #line 40
-  v861_in = v254; goto b281;
+  v5130_in = v254; goto b946;
 b95:;
 #line 173 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
   if (!(v0 == 43ll)) { goto b99; }
@@ -11989,7 +25595,7 @@ b98:;
 #line 174
   v266_0 = wi_pow(v12, (f64)v264);
 #line 174
-  v861_in = v266_0; goto b281;
+  v5130_in = v266_0; goto b946;
 b99:;
 #line 175
   if (!(v0 == 44ll)) { goto b101; }
@@ -11997,7 +25603,7 @@ b100:;
 #line 176
   v271_0 = wi_fma(v12, v14, v16);
 #line 176
-  v861_in = v271_0; goto b281;
+  v5130_in = v271_0; goto b946;
 b101:;
 #line 177
   if (!(v0 == 45ll)) { goto b105; }
@@ -12015,7 +25621,7 @@ b104:;
 #line 178
   v283_0 = wi_ldexp(v12, v282);
 #line 178
-  v861_in = v283_0; goto b281;
+  v5130_in = v283_0; goto b946;
 b105:;
 #line 179
   if (!(v0 == 46ll)) { goto b107; }
@@ -12023,7 +25629,7 @@ b106:;
 #line 180
   wi_frexp(v12, v288_0, v288_1);
 #line 180
-  v859_in = v288_0; goto b280;
+  v5128_in = v288_0; goto b945;
 b107:;
 #line 181
   if (!(v0 == 47ll)) { goto b109; }
@@ -12032,7 +25638,7 @@ b108:;
   wi_frexp(v12, v293_0, v293_1);
   v295 = (f64)v293_1;
 #line 183
-  v861_in = v295; goto b281;
+  v5130_in = v295; goto b946;
 b109:;
 #line 184
   if (!(v0 == 48ll)) { goto b111; }
@@ -12040,7 +25646,7 @@ b110:;
 #line 15 "math/modf.go"
   v299_0 = wi_trunc(v12);
 #line 185 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v859_in = v299_0; goto b280;
+  v5128_in = v299_0; goto b945;
 b111:;
 #line 186
   if (!(v0 == 49ll)) { goto b113; }
@@ -12049,7 +25655,7 @@ b112:;
   v304_0 = wi_trunc(v12);
   v307_0 = wi_copysign(v12 - v304_0, v12);
 #line 187 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v859_in = v307_0; goto b280;
+  v5128_in = v307_0; goto b945;
 b113:;
 #line 188
   if (!(v0 == 50ll)) { goto b122; }
@@ -12091,796 +25697,5142 @@ b116:;
 #line 190
   *(bool*)((ptr)v328 + 7ll) = true;
 #line 341
-  v1240_in = 0; v1241_in = -1;
+  v7078_in = 0; v7079_in = -1;
 b117:;
 #line 341
-  v1240 = v1240_in;
+  v7078 = v7078_in;
 #line 341
-  v1241 = v1241_in;
+  v7079 = v7079_in;
 #line 340
-  v1420 = v1241 + 1;
+  v7258 = v7079 + 1;
 #line 340
-  v1421 = (i64)v1420;
+  v7259 = (i64)v7258;
 #line 340
-  if (!(v1420 < 8)) { goto b121; }
+  if (!(v7258 < 8)) { goto b121; }
 b118:;
 #line 341
-  v354 = *(bool*)((ptr)v328 + v1421);
-  if (!v354) { v1242_in = v1240; goto b120; }
+  v354 = *(bool*)((ptr)v328 + v7259);
+  if (!v354) { v7080_in = v7078; goto b120; }
 b119:;
 #line 343
-  v1425 = v1240 | ((i32)((u32)1 << ((u32)v1420 & 31)));
+  v7263 = v7078 | ((i32)((u32)1 << ((u32)v7258 & 31)));
 #line 343
-  v1242_in = v1425;
+  v7080_in = v7263;
 b120:;
 #line 343
-  v1242 = v1242_in;
+  v7080 = v7080_in;
 #line 343
-  v1240_in = v1242; v1241_in = v1420; goto b117;
+  v7078_in = v7080; v7079_in = v7258; goto b117;
 b121:;
 #line 189
-  v1428 = (f64)v1240;
+  v7266 = (f64)v7078;
 #line 189
-  v861_in = v1428; goto b281;
+  v5130_in = v7266; goto b946;
 b122:;
-  if (!(v0 == 51ll)) { goto b124; }
+  if (!(v0 == 51ll)) { goto b156; }
 b123:;
-#line 192
-  v367_0 = wi_j0(v12);
-#line 192
-  v861_in = v367_0; goto b281;
+#line 95 "math/j0.go"
+  if (!(v12 == v12)) { v575_in = v12; goto b155; }
 b124:;
-#line 193
-  if (!(v0 == 52ll)) { goto b126; }
+#line 52 "math/bits.go"
+  v369_0 = wi_fabs(v12);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v369_0) { v575_in = 0x0p+00; goto b155; }
 b125:;
-#line 194
-  v372_0 = wi_j1(v12);
-#line 194
-  v861_in = v372_0; goto b281;
+  if (v12 == 0x0p+00) { v575_in = 0x1p+00; goto b155; }
 b126:;
-#line 195
-  if (!(v0 == 53ll)) { goto b128; }
+#line 104
+  v375 = 0x1p+01 <= v369_0;
+#line 104
+  if (!v375) { goto b149; }
 b127:;
-#line 196
-  v377_0 = wi_y0(v12);
-#line 196
-  v861_in = v377_0; goto b281;
-b128:;
-#line 197
-  if (!(v0 == 54ll)) { goto b130; }
-b129:;
-#line 198
-  v382_0 = wi_y1(v12);
-#line 198
-  v861_in = v382_0; goto b281;
-b130:;
-#line 199
-  if (!(v0 == 55ll)) { goto b184; }
-b131:;
-#line 334
-  if (!(v14 == v14)) { v393_in = 0ll; goto b133; }
-b132:;
-#line 337
-  v391 = (i64)w_to_i64(w_fmin(w_fmax(v14, -0x1p+40), 0x1p+40));
-#line 359
-  v393_in = v391;
-b133:;
-#line 359
-  v393 = v393_in;
-#line 200
-  v1444 = v393 % 8ll;
-#line 61 "math/jn.go"
-  if (!(v12 == v12)) { v585_in = v12; goto b183; }
-b134:;
-#line 52 "math/bits.go"
-  v397_0 = wi_fabs(v12);
-#line 63 "math/jn.go"
-  if (0x1.fffffffffffffp+1023 < v397_0) { v585_in = 0x0p+00; goto b183; }
-b135:;
-#line 69
-  if (!(((i32)v1444) == 0)) { goto b137; }
-b136:;
-#line 70
-  v403_0 = wi_j0(v12);
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v585_in = v403_0; goto b183;
-b137:;
-#line 72 "math/jn.go"
-  if (v12 == 0x0p+00) { v585_in = 0x0p+00; goto b183; }
-b138:;
-#line 75
-  if (!(((i32)v1444) < 0)) { goto b140; }
-b139:;
-#line 76
-  v411 = -v12;
-#line 76
-  v1449 = (i32)((i64)(0 - (u64)v1444));
-#line 76
-  v1243_in = v1449; v414_in = v411; goto b141;
-b140:;
-#line 76
-  v1450 = (i32)v1444;
-#line 76
-  v1243_in = v1450; v414_in = v12;
-b141:;
-#line 76
-  v1243 = v1243_in;
-#line 75
-  v414 = v414_in;
-#line 78
-  if (!(v1243 == 1)) { goto b143; }
-b142:;
-#line 79
-  v417_0 = wi_j1(v414);
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v585_in = v417_0; goto b183;
-b143:;
-#line 82 "math/jn.go"
-  if (!(v414 < 0x0p+00)) { v427_in = v414; v428_in = false; goto b146; }
-b144:;
-#line 83
-  v422 = -v414;
-  if ((v1243 & 1) == 1) { v427_in = v422; v428_in = true; goto b146; }
-b145:;
-#line 84
-  v427_in = v422; v428_in = false;
-b146:;
-#line 82
-  v427 = v427_in;
-#line 82
-  v428 = v428_in;
-#line 89
-  v1456 = (f64)v1243;
-#line 89
-  if (!(v1456 <= v427)) { goto b160; }
-b147:;
-  if (!(0x1p+302 <= v427)) { goto b157; }
-b148:;
-#line 107
-  wi_sincos(v427, v434_0, v434_1);
-#line 107
-  v1457 = v1243 & 3;
-  if (!(v1457 == 0)) { goto b150; }
-b149:;
-#line 109
-  v440 = v434_1 + v434_0;
-#line 109
-  v456_in = v440; goto b156;
-b150:;
+#line 105
+  wi_sincos(v369_0, v377_0, v377_1);
+  v380 = v377_0 - v377_1;
+  v381 = v377_0 + v377_1;
 #line 110
-  if (!(v1457 == 1)) { goto b152; }
-b151:;
+  if (!(v369_0 < 0x1.fffffffffffffp+1022)) { v395_in = v380; v396_in = v381; goto b131; }
+b128:;
 #line 111
-  v445 = (-v434_1) + v434_0;
+  v385_0 = wi_cos(v369_0 + v369_0);
 #line 111
-  v456_in = v445; goto b156;
-b152:;
-#line 112
-  if (!(v1457 == 2)) { goto b154; }
-b153:;
+  v387 = -v385_0;
+  if (!((v377_0 * v377_1) < 0x0p+00)) { goto b130; }
+b129:;
 #line 113
-  v450 = (-v434_1) - v434_0;
+  v391 = v387 / v380;
 #line 113
-  v456_in = v450; goto b156;
-b154:;
-#line 114
-  if (!(v1457 == 3)) { v456_in = 0x0p+00; goto b156; }
-b155:;
+  v395_in = v380; v396_in = v391; goto b131;
+b130:;
+  v393 = v387 / v381;
 #line 115
-  v454 = v434_1 - v434_0;
-#line 115
-  v456_in = v454;
-b156:;
-#line 109
-  v456 = v456_in;
-#line 117
-  v458_0 = wi_sqrt(v427);
-#line 117
-  v460 = (v456 * 0x1.20dd750429b6dp-01) / v458_0;
-#line 117
-  v581_in = v460; goto b181;
-b157:;
-  v462_0 = wi_j1(v427);
-  v464_0 = wi_j0(v427);
-#line 120
-  v467_in = v462_0; v1244_in = 1; v469_in = v464_0;
-b158:;
-#line 120
-  v467 = v467_in;
-#line 120
-  v1244 = v1244_in;
-#line 120
-  v469 = v469_in;
-#line 120
-  if (!(v1244 < v1243)) { v581_in = v467; goto b181; }
-b159:;
-#line 121
-  v476 = (v467 * (((f64)(v1244 + v1244)) / v427)) - v469;
-#line 120
-  v1468 = v1244 + 1;
-#line 120
-  v467_in = v476; v1244_in = v1468; v469_in = v467; goto b158;
-b160:;
-#line 125
-  if (!(v427 < 0x1p-29)) { goto b165; }
-b161:;
-#line 132
-  v483 = v427 * 0x1p-01;
-#line 135
-  v485_in = v483; v486_in = 0x1p+00; v1245_in = 2;
-b162:;
-#line 135
-  v485 = v485_in;
-#line 135
-  v486 = v486_in;
-#line 135
-  v1245 = v1245_in;
-#line 135
-  if (!(v1245 <= v1243)) { goto b164; }
-b163:;
-#line 136
-  v491 = v486 * ((f64)v1245);
-  v492 = v485 * v483;
-#line 135
-  v1473 = v1245 + 1;
-#line 135
-  v485_in = v492; v486_in = v491; v1245_in = v1473; goto b162;
-b164:;
-#line 139
-  v495 = v485 / v486;
-#line 139
-  v581_in = v495; goto b181;
-b165:;
-#line 171
-  v1475 = v1243 + v1243;
-#line 171
-  v499 = ((f64)v1475) / v427;
-  v500 = 0x1p+01 / v427;
-#line 174
-  v501 = v499 + v500;
-  v503 = (v499 * v501) - 0x1p+00;
-  v505_in = v499; v506_in = v501; v507_in = v503; v508_in = 1ll;
-b166:;
-#line 176
-  v505 = v505_in;
-#line 176
-  v506 = v506_in;
-#line 176
-  v507 = v507_in;
-#line 176
-  v508 = v508_in;
-  if (!(v507 < 0x1.dcd65p+29)) { goto b168; }
-b167:;
-#line 178
-  v1478 = (i64)((u64)v508 + (u64)1ll);
-  v512 = v506 + v500;
-  v514 = (v512 * v507) - v505;
-#line 180
-  v505_in = v507; v506_in = v512; v507_in = v514; v508_in = v1478; goto b166;
-b168:;
-#line 184
-  v1482 = (i64)((u64)((i64)((u64)((i64)((u32)v1243)) + (u64)v508)) * (u64)2ll);
-#line 184
-  v519_in = 0x0p+00; v520_in = v1482;
-b169:;
-#line 184
-  v519 = v519_in;
-#line 184
-  v520 = v520_in;
-#line 184
-  if (!(((i64)((u32)v1475)) <= v520)) { goto b171; }
-b170:;
-#line 185
-  v526 = 0x1p+00 / ((((f64)v520) / v427) - v519);
-#line 184
-  v1487 = v520 + (-2ll);
-#line 184
-  v519_in = v526; v520_in = v1487; goto b169;
-b171:;
-#line 199
-  v530_0 = wi_fabs(v500 * v1456);
-#line 199
-  v532_0 = wi_log(v530_0);
-  if (!((v1456 * v532_0) < 0x1.62e42fefa39efp+09)) { goto b175; }
-b172:;
-#line 201
-  v1488 = v1243 + (-1);
-#line 201
-  v539_in = 0x1p+00; v540_in = v519; v1246_in = v1488;
-b173:;
-#line 201
-  v539 = v539_in;
-#line 201
-  v540 = v540_in;
-#line 201
-  v1246 = v1246_in;
-#line 201
-  if (!(0 < v1246)) { v574_in = v539; v575_in = v519; goto b180; }
-b174:;
-  v548 = ((v539 * ((f64)(v1246 + v1246))) / v427) - v540;
-#line 201
-  v1495 = v1246 + (-1);
-#line 201
-  v539_in = v548; v540_in = v539; v1246_in = v1495; goto b173;
-b175:;
-#line 206
-  v1497 = v1243 + (-1);
-#line 206
-  v553_in = 0x1p+00; v554_in = v519; v555_in = v519; v1247_in = v1497;
-b176:;
-#line 206
-  v553 = v553_in;
-#line 206
-  v554 = v554_in;
-#line 206
-  v555 = v555_in;
-#line 206
-  v1247 = v1247_in;
-#line 206
-  if (!(0 < v1247)) { v574_in = v553; v575_in = v554; goto b180; }
-b177:;
-  v563 = ((v553 * ((f64)(v1247 + v1247))) / v427) - v555;
-#line 210
-  if (!(0x1.249ad2594c37dp+332 < v563)) { v569_in = v563; v570_in = v554; v571_in = v553; goto b179; }
-b178:;
-#line 211
-  v566 = v553 / v563;
-  v567 = v554 / v563;
-  v569_in = 0x1p+00; v570_in = v567; v571_in = v566;
-b179:;
-#line 210
-  v569 = v569_in;
-#line 210
-  v570 = v570_in;
-#line 210
-  v571 = v571_in;
-#line 206
-  v1504 = v1247 + (-1);
-#line 206
-  v553_in = v569; v554_in = v570; v555_in = v571; v1247_in = v1504; goto b176;
-b180:;
-#line 201
-  v574 = v574_in;
-#line 201
-  v575 = v575_in;
-#line 217
-  v576_0 = wi_j0(v427);
-#line 217
-  v579 = (v575 * v576_0) / v574;
-#line 217
-  v581_in = v579;
-b181:;
-#line 120
-  v581 = v581_in;
-#line 220
-  if (!v428) { v585_in = v581; goto b183; }
-b182:;
-#line 221
-  v583 = -v581;
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v585_in = v583;
-b183:;
-#line 359
-  v585 = v585_in;
-#line 359
-  v861_in = v585; goto b281;
-b184:;
-#line 201
-  if (!(v0 == 56ll)) { goto b222; }
-b185:;
-#line 334
-  if (!(v14 == v14)) { v595_in = 0ll; goto b187; }
-b186:;
-#line 337
-  v593 = (i64)w_to_i64(w_fmin(w_fmax(v14, -0x1p+40), 0x1p+40));
-#line 359
-  v595_in = v593;
-b187:;
-#line 359
-  v595 = v595_in;
-#line 202
-  v1509 = v595 % 8ll;
-#line 239 "math/jn.go"
-  if (v12 < 0x0p+00) { v689_in = w_bits<f64>(0x7ff8000000000001ull); goto b221; }
-b188:;
-#line 239
-  if (!(v12 == v12)) { v689_in = w_bits<f64>(0x7ff8000000000001ull); goto b221; }
-b189:;
-  if (0x1.fffffffffffffp+1023 < v12) { v689_in = 0x0p+00; goto b221; }
-b190:;
-#line 245
-  if (!(((i32)v1509) == 0)) { goto b192; }
-b191:;
-#line 246
-  v605_0 = wi_y0(v12);
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v689_in = v605_0; goto b221;
-b192:;
-#line 248 "math/jn.go"
-  if (!(v12 == 0x0p+00)) { goto b196; }
-b193:;
-#line 249
-  if (!(((i32)v1509) < 0)) { v689_in = w_bits<f64>(0xfff0000000000000ull); goto b221; }
-b194:;
-#line 249
-  if ((((i32)v1509) & 1) == 1) { v689_in = w_bits<f64>(0x7ff0000000000000ull); goto b221; }
-b195:;
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v689_in = w_bits<f64>(0xfff0000000000000ull); goto b221;
-b196:;
-#line 255 "math/jn.go"
-  if (!(((i32)v1509) < 0)) { goto b200; }
-b197:;
-#line 256
-  v618 = (i64)(0 - (u64)v1509);
-  if (!((((i32)v618) & 1) == 1)) { goto b199; }
-b198:;
-#line 257
-  v1524 = (i32)v618;
-#line 257
-  v1248_in = v1524; v624_in = true; goto b201;
-b199:;
-#line 257
-  v1525 = (i32)v618;
-#line 257
-  v1248_in = v1525; v624_in = false; goto b201;
-b200:;
-#line 257
-  v1526 = (i32)v1509;
-#line 257
-  v1248_in = v1526; v624_in = false;
-b201:;
-#line 257
-  v1248 = v1248_in;
-#line 255
-  v624 = v624_in;
-#line 261
-  if (!(v1248 == 1)) { goto b205; }
-b202:;
-#line 262
-  if (!v624) { goto b204; }
-b203:;
-#line 263
-  v628_0 = wi_y1(v12);
-#line 263
-  v630 = -v628_0;
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v689_in = v630; goto b221;
-b204:;
-#line 265 "math/jn.go"
-  v632_0 = wi_y1(v12);
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v689_in = v632_0; goto b221;
-b205:;
-#line 268 "math/jn.go"
-  if (!(0x1p+302 <= v12)) { goto b215; }
-b206:;
-#line 283
-  wi_sincos(v12, v637_0, v637_1);
-#line 283
-  v1529 = v1248 & 3;
-  if (!(v1529 == 0)) { goto b208; }
-b207:;
-#line 285
-  v643 = v637_0 - v637_1;
-#line 285
-  v659_in = v643; goto b214;
-b208:;
-#line 286
-  if (!(v1529 == 1)) { goto b210; }
-b209:;
-#line 287
-  v648 = (-v637_0) - v637_1;
-#line 287
-  v659_in = v648; goto b214;
-b210:;
-#line 288
-  if (!(v1529 == 2)) { goto b212; }
-b211:;
-#line 289
-  v653 = (-v637_0) + v637_1;
-#line 289
-  v659_in = v653; goto b214;
-b212:;
-#line 290
-  if (!(v1529 == 3)) { v659_in = 0x0p+00; goto b214; }
-b213:;
-#line 291
-  v657 = v637_0 + v637_1;
-#line 291
-  v659_in = v657;
-b214:;
-#line 285
-  v659 = v659_in;
-#line 293
-  v661_0 = wi_sqrt(v12);
-#line 293
-  v663 = (v659 * 0x1.20dd750429b6dp-01) / v661_0;
-#line 293
-  v685_in = v663; goto b219;
-b215:;
-  v665_0 = wi_y0(v12);
-  v667_0 = wi_y1(v12);
-#line 298
-  v670_in = v667_0; v671_in = v665_0; v1249_in = 1;
-b216:;
-#line 298
-  v670 = v670_in;
-#line 298
-  v671 = v671_in;
-#line 298
-  v1249 = v1249_in;
-#line 298
-  if (!(v1249 < v1248)) { v685_in = v670; goto b219; }
-b217:;
-#line 298
-  if (0x1.fffffffffffffp+1023 < (-v670)) { v685_in = v670; goto b219; }
-b218:;
-#line 299
-  v682 = ((((f64)(v1249 + v1249)) / v12) * v670) - v671;
-#line 298
-  v1540 = v1249 + 1;
-#line 298
-  v670_in = v682; v671_in = v670; v1249_in = v1540; goto b216;
-b219:;
-#line 298
-  v685 = v685_in;
-#line 302
-  if (!v624) { v689_in = v685; goto b221; }
-b220:;
-#line 303
-  v687 = -v685;
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v689_in = v687;
-b221:;
-#line 359
-  v689 = v689_in;
-#line 359
-  v861_in = v689; goto b281;
-b222:;
-#line 203
-  if (!(v0 == 57ll)) { goto b224; }
-b223:;
-#line 128 "math/erfinv.go"
-  v694_0 = wi_erfinv(0x1p+00 - v12);
+  v395_in = v393; v396_in = v381;
+b131:;
+#line 110
+  v395 = v395_in;
+#line 110
+  v396 = v396_in;
+#line 123
+  if (!(0x1p+129 < v369_0)) { goto b133; }
+b132:;
+#line 124
+  v400_0 = wi_sqrt(v369_0);
+#line 124
+  v402 = (v396 * 0x1.20dd750429b6dp-01) / v400_0;
+#line 124
+  v534_in = v402; goto b146;
+b133:;
+#line 310
+  v404 = 0x1p+03 <= v369_0;
+#line 310
+  if (v404) { v412_in = ((ptr)weft4_s0); v413_in = ((ptr)weft4_s4); goto b138; }
+b134:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v369_0) { v412_in = ((ptr)weft4_s1); v413_in = ((ptr)weft4_s5); goto b138; }
+b135:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v369_0) { v412_in = ((ptr)weft4_s2); v413_in = ((ptr)weft4_s6); goto b138; }
+b136:;
+#line 319
+  if (v375) { v412_in = ((ptr)weft4_s3); v413_in = ((ptr)weft4_s7); goto b138; }
+b137:;
+#line 319
+  v412_in = (ptr)0; v413_in = (ptr)0;
+b138:;
+#line 312
+  v412 = v412_in;
+#line 312
+  v413 = v413_in;
+#line 323
+  v415 = 0x1p+00 / (v369_0 * v369_0);
+  v417 = !(v412 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v417 & (!(v413 == (ptr)0)))))) { goto b148; }
+b139:;
+#line 324
+  v419 = *(f64*)v412;
+#line 324
+  v421 = *(f64*)(v412 + 8ll);
+#line 324
+  v423 = *(f64*)(v412 + 16ll);
+#line 324
+  v425 = *(f64*)(v412 + 24ll);
+#line 324
+  v427 = *(f64*)(v412 + 32ll);
+#line 324
+  v429 = *(f64*)(v412 + 40ll);
+#line 324
+  v436 = v415 * (v423 + (v415 * (v425 + (v415 * (v427 + (v415 * v429))))));
+  v443 = *(f64*)v413;
+#line 325
+  v445 = *(f64*)(v413 + 8ll);
+#line 325
+  v447 = *(f64*)(v413 + 16ll);
+#line 325
+  v449 = *(f64*)(v413 + 24ll);
+#line 325
+  v451 = *(f64*)(v413 + 32ll);
+#line 325
+  v458 = v415 * (v445 + (v415 * (v447 + (v415 * (v449 + (v415 * v451))))));
+  v463 = ((v419 + (v415 * (v421 + v436))) / ((v415 * (v443 + v458)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v404) { v471_in = ((ptr)weft4_s8); v472_in = ((ptr)weft4_s12); goto b144; }
+b140:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v369_0) { v471_in = ((ptr)weft4_s9); v472_in = ((ptr)weft4_s13); goto b144; }
+b141:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v369_0) { v471_in = ((ptr)weft4_s10); v472_in = ((ptr)weft4_s14); goto b144; }
+b142:;
+#line 421
+  if (v375) { v471_in = ((ptr)weft4_s11); v472_in = ((ptr)weft4_s15); goto b144; }
+b143:;
+#line 421
+  v471_in = (ptr)0; v472_in = (ptr)0;
+b144:;
+#line 414
+  v471 = v471_in;
+#line 414
+  v472 = v472_in;
+#line 426
+  v474 = !(v471 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v474 & (!(v472 == (ptr)0)))))) { goto b147; }
+b145:;
+#line 426
+  v476 = *(f64*)v471;
+#line 426
+  v478 = *(f64*)(v471 + 8ll);
+#line 426
+  v480 = *(f64*)(v471 + 16ll);
+#line 426
+  v482 = *(f64*)(v471 + 24ll);
+#line 426
+  v484 = *(f64*)(v471 + 32ll);
+#line 426
+  v486 = *(f64*)(v471 + 40ll);
+#line 426
+  v493 = v415 * (v480 + (v415 * (v482 + (v415 * (v484 + (v415 * v486))))));
+  v500 = *(f64*)v472;
+#line 427
+  v502 = *(f64*)(v472 + 8ll);
+#line 427
+  v504 = *(f64*)(v472 + 16ll);
+#line 427
+  v506 = *(f64*)(v472 + 24ll);
+#line 427
+  v508 = *(f64*)(v472 + 32ll);
+#line 427
+  v510 = *(f64*)(v472 + 40ll);
+#line 427
+  v517 = v415 * (v504 + (v415 * (v506 + (v415 * (v508 + (v415 * v510))))));
+  v524 = ((v476 + (v415 * (v478 + v493))) / ((v415 * (v500 + (v415 * (v502 + v517)))) + 0x1p+00)) + (-0x1p-03);
 #line 128
-  v861_in = v694_0; goto b281;
-b224:;
-#line 205 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  if (!(v0 == 58ll)) { goto b232; }
-b225:;
-#line 17 "math/logb.go"
-  if (v12 == 0x0p+00) { v721_in = w_bits<f64>(0xfff0000000000000ull); goto b231; }
-b226:;
+  v530_0 = wi_sqrt(v369_0);
+#line 128
+  v532 = (((v463 * v396) - ((v524 / v369_0) * v395)) * 0x1.20dd750429b6dp-01) / v530_0;
+#line 128
+  v534_in = v532;
+b146:;
+#line 124
+  v534 = v534_in;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v575_in = v534; goto b155;
+b147:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v474)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b148:;
+#line 324
+  if (W_RARELY(!v417)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b149:;
+#line 132
+  if (!(v369_0 < 0x1p-13)) { goto b152; }
+b150:;
+#line 133
+  if (v369_0 < 0x1p-27) { v575_in = 0x1p+00; goto b155; }
+b151:;
+#line 136
+  v542 = 0x1p+00 - ((v369_0 * 0x1p-02) * v369_0);
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v575_in = v542; goto b155;
+b152:;
+#line 138 "math/j0.go"
+  v544 = v369_0 * v369_0;
+  v551 = v544 * ((v544 * ((v544 * ((v544 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v558 = v544 * ((v544 * ((v544 * ((v544 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v559 = v558 + 0x1p+00;
+  if (!(v369_0 < 0x1p+00)) { goto b154; }
+b153:;
+#line 142
+  v565 = (v544 * ((v551 / v559) + (-0x1p-02))) + 0x1p+00;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v575_in = v565; goto b155;
+b154:;
+#line 144 "math/j0.go"
+  v567 = v369_0 * 0x1p-01;
+  v573 = ((v567 + 0x1p+00) * (0x1p+00 - v567)) + (v544 * (v551 / v559));
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v575_in = v573;
+b155:;
+#line 359
+  v575 = v575_in;
+#line 359
+  v5130_in = v575; goto b946;
+b156:;
+#line 193
+  if (!(v0 == 52ll)) { goto b191; }
+b157:;
+#line 92 "math/j1.go"
+  if (!(v12 == v12)) { v785_in = v12; goto b190; }
+b158:;
 #line 52 "math/bits.go"
-  v701_0 = wi_fabs(v12);
-#line 19 "math/logb.go"
-  if (0x1.fffffffffffffp+1023 < v701_0) { v721_in = w_bits<f64>(0x7ff0000000000000ull); goto b231; }
-b227:;
-  if (!(v12 == v12)) { v721_in = v12; goto b231; }
-b228:;
-#line 63 "math/bits.go"
-  if (!(v701_0 < 0x1p-1022)) { v711_in = v12; v1250_in = 0; goto b230; }
-b229:;
-#line 64
-  v709 = v12 * 0x1p+52;
-#line 24 "math/logb.go"
-  v711_in = v709; v1250_in = -52;
-b230:;
-#line 24
-  v711 = v711_in;
-#line 24
-  v1250 = v1250_in;
-#line 51
-  v1554 = (((i32)((i64)(((w_bits<u64>(v711)) >> 52) & 2047ull))) + (-1023)) + v1250;
-#line 24
-  v1556 = (f64)v1554;
+  v581_0 = wi_fabs(v12);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v581_0) { v785_in = 0x0p+00; goto b190; }
+b159:;
+#line 94
+  if (v12 == 0x0p+00) { v785_in = 0x0p+00; goto b190; }
+b160:;
+#line 99
+  if (!(v12 < 0x0p+00)) { v591_in = v12; v592_in = false; goto b162; }
+b161:;
+#line 100
+  v589 = -v12;
+  v591_in = v589; v592_in = true;
+b162:;
+#line 99
+  v591 = v591_in;
+#line 99
+  v592 = v592_in;
+#line 103
+  v593 = 0x1p+01 <= v591;
+#line 103
+  if (!v593) { goto b186; }
+b163:;
+#line 104
+  wi_sincos(v591, v595_0, v595_1);
+  v599 = (-v595_0) - v595_1;
+  v600 = v595_0 - v595_1;
+#line 109
+  if (!(v591 < 0x1.fffffffffffffp+1022)) { v613_in = v599; v614_in = v600; goto b167; }
+b164:;
+#line 110
+  v604_0 = wi_cos(v591 + v591);
+  if (!(0x0p+00 < (v595_0 * v595_1))) { goto b166; }
+b165:;
+#line 112
+  v609 = v604_0 / v599;
+#line 112
+  v613_in = v599; v614_in = v609; goto b167;
+b166:;
+  v611 = v604_0 / v600;
+#line 114
+  v613_in = v611; v614_in = v600;
+b167:;
+#line 109
+  v613 = v613_in;
+#line 109
+  v614 = v614_in;
+#line 122
+  if (!(0x1p+129 < v591)) { goto b169; }
+b168:;
+#line 123
+  v618_0 = wi_sqrt(v591);
+#line 123
+  v620 = (v614 * 0x1.20dd750429b6dp-01) / v618_0;
+#line 123
+  v752_in = v620; goto b182;
+b169:;
+#line 305
+  v622 = 0x1p+03 <= v591;
+#line 305
+  if (v622) { v630_in = ((ptr)weft4_s16); v631_in = ((ptr)weft4_s20); goto b174; }
+b170:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v591) { v630_in = ((ptr)weft4_s17); v631_in = ((ptr)weft4_s21); goto b174; }
+b171:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v591) { v630_in = ((ptr)weft4_s18); v631_in = ((ptr)weft4_s22); goto b174; }
+b172:;
+#line 314
+  if (v593) { v630_in = ((ptr)weft4_s19); v631_in = ((ptr)weft4_s23); goto b174; }
+b173:;
+#line 314
+  v630_in = (ptr)0; v631_in = (ptr)0;
+b174:;
+#line 307
+  v630 = v630_in;
+#line 307
+  v631 = v631_in;
+#line 318
+  v633 = 0x1p+00 / (v591 * v591);
+  v635 = !(v630 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v635 & (!(v631 == (ptr)0)))))) { goto b185; }
+b175:;
+#line 319
+  v637 = *(f64*)v630;
+#line 319
+  v639 = *(f64*)(v630 + 8ll);
+#line 319
+  v641 = *(f64*)(v630 + 16ll);
+#line 319
+  v643 = *(f64*)(v630 + 24ll);
+#line 319
+  v645 = *(f64*)(v630 + 32ll);
+#line 319
+  v647 = *(f64*)(v630 + 40ll);
+#line 319
+  v654 = v633 * (v641 + (v633 * (v643 + (v633 * (v645 + (v633 * v647))))));
+  v661 = *(f64*)v631;
+#line 320
+  v663 = *(f64*)(v631 + 8ll);
+#line 320
+  v665 = *(f64*)(v631 + 16ll);
+#line 320
+  v667 = *(f64*)(v631 + 24ll);
+#line 320
+  v669 = *(f64*)(v631 + 32ll);
+#line 320
+  v676 = v633 * (v663 + (v633 * (v665 + (v633 * (v667 + (v633 * v669))))));
+  v681 = ((v637 + (v633 * (v639 + v654))) / ((v633 * (v661 + v676)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v622) { v689_in = ((ptr)weft4_s24); v690_in = ((ptr)weft4_s28); goto b180; }
+b176:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v591) { v689_in = ((ptr)weft4_s25); v690_in = ((ptr)weft4_s29); goto b180; }
+b177:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v591) { v689_in = ((ptr)weft4_s26); v690_in = ((ptr)weft4_s30); goto b180; }
+b178:;
+#line 416
+  if (v593) { v689_in = ((ptr)weft4_s27); v690_in = ((ptr)weft4_s31); goto b180; }
+b179:;
+#line 416
+  v689_in = (ptr)0; v690_in = (ptr)0;
+b180:;
+#line 409
+  v689 = v689_in;
+#line 409
+  v690 = v690_in;
+#line 421
+  v692 = !(v689 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v692 & (!(v690 == (ptr)0)))))) { goto b184; }
+b181:;
+#line 421
+  v694 = *(f64*)v689;
+#line 421
+  v696 = *(f64*)(v689 + 8ll);
+#line 421
+  v698 = *(f64*)(v689 + 16ll);
+#line 421
+  v700 = *(f64*)(v689 + 24ll);
+#line 421
+  v702 = *(f64*)(v689 + 32ll);
+#line 421
+  v704 = *(f64*)(v689 + 40ll);
+#line 421
+  v711 = v633 * (v698 + (v633 * (v700 + (v633 * (v702 + (v633 * v704))))));
+  v718 = *(f64*)v690;
+#line 422
+  v720 = *(f64*)(v690 + 8ll);
+#line 422
+  v722 = *(f64*)(v690 + 16ll);
+#line 422
+  v724 = *(f64*)(v690 + 24ll);
+#line 422
+  v726 = *(f64*)(v690 + 32ll);
+#line 422
+  v728 = *(f64*)(v690 + 40ll);
+#line 422
+  v735 = v633 * (v722 + (v633 * (v724 + (v633 * (v726 + (v633 * v728))))));
+  v742 = ((v694 + (v633 * (v696 + v711))) / ((v633 * (v718 + (v633 * (v720 + v735)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v748_0 = wi_sqrt(v591);
+#line 127
+  v750 = (((v681 * v614) - ((v742 / v591) * v613)) * 0x1.20dd750429b6dp-01) / v748_0;
+#line 127
+  v752_in = v750;
+b182:;
+#line 123
+  v752 = v752_in;
+#line 129
+  if (!v592) { v785_in = v752; goto b190; }
+b183:;
+#line 130
+  v754 = -v752;
 #line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v721_in = v1556;
-b231:;
-#line 359
-  v721 = v721_in;
-#line 359
-  v861_in = v721; goto b281;
-b232:;
-#line 207
-  if (!(v0 == 59ll)) { goto b240; }
-b233:;
-#line 37 "math/logb.go"
-  if (v12 == 0x0p+00) { v1252_in = (i32)-2147483648; goto b239; }
-b234:;
-  if (!(v12 == v12)) { v1252_in = 2147483647; goto b239; }
-b235:;
-#line 52 "math/bits.go"
-  v729_0 = wi_fabs(v12);
-#line 41 "math/logb.go"
-  if (0x1.fffffffffffffp+1023 < v729_0) { v1252_in = 2147483647; goto b239; }
-b236:;
-#line 63 "math/bits.go"
-  if (!(v729_0 < 0x1p-1022)) { v737_in = v12; v1251_in = 0; goto b238; }
-b237:;
-#line 64
-  v735 = v12 * 0x1p+52;
-#line 44 "math/logb.go"
-  v737_in = v735; v1251_in = -52;
-b238:;
-#line 44
-  v737 = v737_in;
-#line 44
-  v1251 = v1251_in;
-#line 51
-  v1566 = (((i32)((i64)(((w_bits<u64>(v737)) >> 52) & 2047ull))) + (-1023)) + v1251;
+  v785_in = v754; goto b190;
+b184:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v692)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b185:;
+#line 319
+  if (W_RARELY(!v635)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b186:;
+#line 134
+  if (!(v591 < 0x1p-27)) { goto b188; }
+b187:;
+#line 135
+  v758 = v591 * 0x1p-01;
 #line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v1252_in = v1566;
-b239:;
+  v785_in = v758; goto b190;
+b188:;
+#line 137 "math/j1.go"
+  v760 = v591 * v591;
+  v767 = v760 * ((v760 * ((v760 * ((v760 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v774 = v760 * ((v760 * ((v760 * ((v760 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v781 = (v591 * 0x1p-01) + ((v767 * v591) / ((v760 * (v774 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v592) { v785_in = v781; goto b190; }
+b189:;
+#line 143
+  v783 = -v781;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v785_in = v783;
+b190:;
 #line 359
-  v1252 = v1252_in;
+  v785 = v785_in;
+#line 359
+  v5130_in = v785; goto b946;
+b191:;
+#line 195
+  if (!(v0 == 53ll)) { goto b255; }
+b192:;
+#line 174 "math/j0.go"
+  if (v12 < 0x0p+00) { v1200_in = w_bits<f64>(0x7ff8000000000001ull); goto b254; }
+b193:;
+#line 39 "math/bits.go"
+  v791 = v12 == v12;
+#line 174 "math/j0.go"
+  if (!v791) { v1200_in = w_bits<f64>(0x7ff8000000000001ull); goto b254; }
+b194:;
+  if (0x1.fffffffffffffp+1023 < v12) { v1200_in = 0x0p+00; goto b254; }
+b195:;
+  v795 = v12 == 0x0p+00;
+#line 178
+  if (v795) { v1200_in = w_bits<f64>(0xfff0000000000000ull); goto b254; }
+b196:;
+#line 182
+  v797 = 0x1p+01 <= v12;
+#line 182
+  if (!v797) { goto b219; }
+b197:;
+#line 195
+  wi_sincos(v12, v799_0, v799_1);
+  v802 = v799_0 - v799_1;
+  v803 = v799_0 + v799_1;
+#line 203
+  if (!(v12 < 0x1.fffffffffffffp+1022)) { v817_in = v802; v818_in = v803; goto b201; }
+b198:;
+#line 204
+  v807_0 = wi_cos(v12 + v12);
+#line 204
+  v809 = -v807_0;
+  if (!((v799_0 * v799_1) < 0x0p+00)) { goto b200; }
+b199:;
+#line 206
+  v813 = v809 / v802;
+#line 206
+  v817_in = v802; v818_in = v813; goto b201;
+b200:;
+  v815 = v809 / v803;
 #line 208
-  v1569 = (f64)v1252;
-#line 208
-  v861_in = v1569; goto b281;
-b240:;
-#line 209
-  if (!(v0 == 60ll)) { goto b252; }
-b241:;
-#line 334
-  if (!(v12 == v12)) { v1253_in = 0; goto b250; }
-b242:;
-#line 337
-  v755 = (i64)w_to_i64(w_fmin(w_fmax(v12, -0x1p+40), 0x1p+40));
-#line 32 "math/pow10.go"
-  if (!(0ll <= v755)) { goto b245; }
-b243:;
-#line 32
-  if (!(v755 <= 308ll)) { goto b245; }
-b244:;
-#line 32
-  v1577 = (i32)v755;
-#line 32
-  v1253_in = v1577; goto b250;
-b245:;
-#line 36
-  if (!((-323ll) <= v755)) { goto b248; }
-b246:;
-#line 36
-  if (!(v755 <= 0ll)) { goto b248; }
-b247:;
-#line 37
-  v1582 = (u64)((i32)((i64)(0 - (u64)v755)));
-#line 37
-  v771 = *(f64*)(((ptr)weft4_s0) + ((i64)((i32)((i64)(v1582 / 32ull)))) * 8);
-#line 37
-  v777 = *(f64*)(((ptr)weft4_s1) + ((i64)((i32)((i64)(v1582 % 32ull)))) * 8);
-#line 37
-  v778 = v771 / v777;
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v799_in = v778; goto b251;
-b248:;
-#line 41 "math/pow10.go"
-  if (0ll < v755) { v799_in = w_bits<f64>(0x7ff0000000000000ull); goto b251; }
-b249:;
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v799_in = 0x0p+00; goto b251;
-b250:;
-#line 359
-  v1253 = v1253_in;
-#line 33 "math/pow10.go"
-  v1589 = (u64)v1253;
-#line 33
-  v790 = *(f64*)(((ptr)weft4_s2) + ((i64)((i32)((i64)(v1589 / 32ull)))) * 8);
-#line 33
-  v796 = *(f64*)(((ptr)weft4_s1) + ((i64)((i32)((i64)(v1589 % 32ull)))) * 8);
-#line 33
-  v797 = v790 * v796;
-#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v799_in = v797;
-b251:;
-#line 359
-  v799 = v799_in;
-#line 359
-  v861_in = v799; goto b281;
-b252:;
-#line 211
-  if (!(v0 == 61ll)) { goto b264; }
-b253:;
-#line 50 "math/dim.go"
-  if (0x1.fffffffffffffp+1023 < v12) { v823_in = w_bits<f64>(0x7ff0000000000000ull); goto b263; }
-b254:;
-#line 50
-  if (0x1.fffffffffffffp+1023 < v14) { v823_in = w_bits<f64>(0x7ff0000000000000ull); goto b263; }
-b255:;
-  if (!(v12 == v12)) { v823_in = w_bits<f64>(0x7ff8000000000001ull); goto b263; }
-b256:;
-#line 52
-  if (!(v14 == v14)) { v823_in = w_bits<f64>(0x7ff8000000000001ull); goto b263; }
-b257:;
-  if (!(v12 == 0x0p+00)) { goto b261; }
-b258:;
-#line 54
-  if (!(v12 == v14)) { goto b261; }
-b259:;
-#line 55
-  if (((i64)(w_bits<u64>(v12))) < 0ll) { v823_in = v14; goto b263; }
-b260:;
-#line 212 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v823_in = v12; goto b263;
-b261:;
-#line 60 "math/dim.go"
-  if (v14 < v12) { v823_in = v12; goto b263; }
-b262:;
-#line 212 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v823_in = v14;
-b263:;
+  v817_in = v815; v818_in = v803;
+b201:;
+#line 203
+  v817 = v817_in;
+#line 203
+  v818 = v818_in;
 #line 212
-  v823 = v823_in;
-#line 212
-  v861_in = v823; goto b281;
-b264:;
+  if (!(0x1p+129 < v12)) { goto b203; }
+b202:;
 #line 213
-  if (!(v0 == 62ll)) { goto b276; }
-b265:;
-#line 86 "math/dim.go"
-  if (0x1.fffffffffffffp+1023 < (-v12)) { v849_in = w_bits<f64>(0xfff0000000000000ull); goto b275; }
-b266:;
-#line 86
-  if (0x1.fffffffffffffp+1023 < (-v14)) { v849_in = w_bits<f64>(0xfff0000000000000ull); goto b275; }
-b267:;
-  if (!(v12 == v12)) { v849_in = w_bits<f64>(0x7ff8000000000001ull); goto b275; }
-b268:;
-#line 88
-  if (!(v14 == v14)) { v849_in = w_bits<f64>(0x7ff8000000000001ull); goto b275; }
-b269:;
-  if (!(v12 == 0x0p+00)) { goto b273; }
-b270:;
-#line 90
-  if (!(v12 == v14)) { goto b273; }
-b271:;
-#line 91
-  if (((i64)(w_bits<u64>(v12))) < 0ll) { v849_in = v12; goto b275; }
-b272:;
-#line 214 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v849_in = v14; goto b275;
-b273:;
-#line 96 "math/dim.go"
-  if (v12 < v14) { v849_in = v12; goto b275; }
-b274:;
-#line 214 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v849_in = v14;
-b275:;
-#line 214
-  v849 = v849_in;
-#line 214
-  v861_in = v849; goto b281;
-b276:;
-#line 215
-  if (!(v0 == 63ll)) { v859_in = 0x0p+00; goto b280; }
-b277:;
-#line 20 "math/dim.go"
-  v853 = v12 - v14;
-  if (v853 <= 0x0p+00) { v857_in = 0x0p+00; goto b279; }
-b278:;
+  v822_0 = wi_sqrt(v12);
+#line 213
+  v824 = (v817 * 0x1.20dd750429b6dp-01) / v822_0;
+#line 213
+  v956_in = v824; goto b216;
+b203:;
+#line 310
+  v826 = 0x1p+03 <= v12;
+#line 310
+  if (v826) { v834_in = ((ptr)weft4_s0); v835_in = ((ptr)weft4_s4); goto b208; }
+b204:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v12) { v834_in = ((ptr)weft4_s1); v835_in = ((ptr)weft4_s5); goto b208; }
+b205:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v12) { v834_in = ((ptr)weft4_s2); v835_in = ((ptr)weft4_s6); goto b208; }
+b206:;
+#line 319
+  if (v797) { v834_in = ((ptr)weft4_s3); v835_in = ((ptr)weft4_s7); goto b208; }
+b207:;
+#line 319
+  v834_in = (ptr)0; v835_in = (ptr)0;
+b208:;
+#line 312
+  v834 = v834_in;
+#line 312
+  v835 = v835_in;
+#line 323
+  v837 = 0x1p+00 / (v12 * v12);
+  v839 = !(v834 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v839 & (!(v835 == (ptr)0)))))) { goto b218; }
+b209:;
+#line 324
+  v841 = *(f64*)v834;
+#line 324
+  v843 = *(f64*)(v834 + 8ll);
+#line 324
+  v845 = *(f64*)(v834 + 16ll);
+#line 324
+  v847 = *(f64*)(v834 + 24ll);
+#line 324
+  v849 = *(f64*)(v834 + 32ll);
+#line 324
+  v851 = *(f64*)(v834 + 40ll);
+#line 324
+  v858 = v837 * (v845 + (v837 * (v847 + (v837 * (v849 + (v837 * v851))))));
+  v865 = *(f64*)v835;
+#line 325
+  v867 = *(f64*)(v835 + 8ll);
+#line 325
+  v869 = *(f64*)(v835 + 16ll);
+#line 325
+  v871 = *(f64*)(v835 + 24ll);
+#line 325
+  v873 = *(f64*)(v835 + 32ll);
+#line 325
+  v880 = v837 * (v867 + (v837 * (v869 + (v837 * (v871 + (v837 * v873))))));
+  v885 = ((v841 + (v837 * (v843 + v858))) / ((v837 * (v865 + v880)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v826) { v893_in = ((ptr)weft4_s8); v894_in = ((ptr)weft4_s12); goto b214; }
+b210:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v12) { v893_in = ((ptr)weft4_s9); v894_in = ((ptr)weft4_s13); goto b214; }
+b211:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v12) { v893_in = ((ptr)weft4_s10); v894_in = ((ptr)weft4_s14); goto b214; }
+b212:;
+#line 421
+  if (v797) { v893_in = ((ptr)weft4_s11); v894_in = ((ptr)weft4_s15); goto b214; }
+b213:;
+#line 421
+  v893_in = (ptr)0; v894_in = (ptr)0;
+b214:;
+#line 414
+  v893 = v893_in;
+#line 414
+  v894 = v894_in;
+#line 426
+  v896 = !(v893 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v896 & (!(v894 == (ptr)0)))))) { goto b217; }
+b215:;
+#line 426
+  v898 = *(f64*)v893;
+#line 426
+  v900 = *(f64*)(v893 + 8ll);
+#line 426
+  v902 = *(f64*)(v893 + 16ll);
+#line 426
+  v904 = *(f64*)(v893 + 24ll);
+#line 426
+  v906 = *(f64*)(v893 + 32ll);
+#line 426
+  v908 = *(f64*)(v893 + 40ll);
+#line 426
+  v915 = v837 * (v902 + (v837 * (v904 + (v837 * (v906 + (v837 * v908))))));
+  v922 = *(f64*)v894;
+#line 427
+  v924 = *(f64*)(v894 + 8ll);
+#line 427
+  v926 = *(f64*)(v894 + 16ll);
+#line 427
+  v928 = *(f64*)(v894 + 24ll);
+#line 427
+  v930 = *(f64*)(v894 + 32ll);
+#line 427
+  v932 = *(f64*)(v894 + 40ll);
+#line 427
+  v939 = v837 * (v926 + (v837 * (v928 + (v837 * (v930 + (v837 * v932))))));
+  v946 = ((v898 + (v837 * (v900 + v915))) / ((v837 * (v922 + (v837 * (v924 + v939)))) + 0x1p+00)) + (-0x1p-03);
+#line 217
+  v952_0 = wi_sqrt(v12);
+#line 217
+  v954 = (((v885 * v817) + ((v946 / v12) * v818)) * 0x1.20dd750429b6dp-01) / v952_0;
+#line 217
+  v956_in = v954;
+b216:;
+#line 213
+  v956 = v956_in;
 #line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
-  v857_in = v853;
+  v1200_in = v956; goto b254;
+b217:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v896)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b218:;
+#line 324
+  if (W_RARELY(!v839)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b219:;
+#line 221
+  if (!(v12 <= 0x1p-27)) { goto b221; }
+b220:;
+#line 222
+  v960_0 = wi_log(v12);
+#line 222
+  v963 = (v960_0 * 0x1.45f306dc9c883p-01) + (-0x1.2e4d699cbd01fp-04);
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1200_in = v963; goto b254;
+b221:;
+#line 224 "math/j0.go"
+  v965 = v12 * v12;
+  v972 = v965 * ((v965 * ((v965 * ((v965 * (-0x1.5e43d693fb3c8p-35)) + 0x1.500573b4eabd4p-26)) + (-0x1.ffea773d25cadp-19))) + 0x1.6c54d20b29b6bp-12);
+  v984 = v965 * ((v965 * ((v965 * ((v965 * 0x1.e50183bd6d9efp-32) + 0x1.1642d7ff202fdp-22)) + 0x1.3ecbbf578c6c1p-14)) + 0x1.a127091c9c71ap-07);
+  v986 = ((v965 * ((v965 * (v972 + (-0x1.c4ce8b16cfa97p-07))) + 0x1.69d019de9e3fcp-03)) + (-0x1.2e4d699cbd01fp-04)) / (v984 + 0x1p+00);
+#line 95
+  if (!v791) { v1193_in = v12; goto b253; }
+b222:;
+#line 52 "math/bits.go"
+  v988_0 = wi_fabs(v12);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v988_0) { v1193_in = 0x0p+00; goto b253; }
+b223:;
+  if (v795) { v1193_in = 0x1p+00; goto b253; }
+b224:;
+#line 104
+  v993 = 0x1p+01 <= v988_0;
+#line 104
+  if (!v993) { goto b247; }
+b225:;
+#line 105
+  wi_sincos(v988_0, v995_0, v995_1);
+  v998 = v995_0 - v995_1;
+  v999 = v995_0 + v995_1;
+#line 110
+  if (!(v988_0 < 0x1.fffffffffffffp+1022)) { v1013_in = v998; v1014_in = v999; goto b229; }
+b226:;
+#line 111
+  v1003_0 = wi_cos(v988_0 + v988_0);
+#line 111
+  v1005 = -v1003_0;
+  if (!((v995_0 * v995_1) < 0x0p+00)) { goto b228; }
+b227:;
+#line 113
+  v1009 = v1005 / v998;
+#line 113
+  v1013_in = v998; v1014_in = v1009; goto b229;
+b228:;
+  v1011 = v1005 / v999;
+#line 115
+  v1013_in = v1011; v1014_in = v999;
+b229:;
+#line 110
+  v1013 = v1013_in;
+#line 110
+  v1014 = v1014_in;
+#line 123
+  if (!(0x1p+129 < v988_0)) { goto b231; }
+b230:;
+#line 124
+  v1018_0 = wi_sqrt(v988_0);
+#line 124
+  v1020 = (v1014 * 0x1.20dd750429b6dp-01) / v1018_0;
+#line 124
+  v1152_in = v1020; goto b244;
+b231:;
+#line 310
+  v1022 = 0x1p+03 <= v988_0;
+#line 310
+  if (v1022) { v1030_in = ((ptr)weft4_s0); v1031_in = ((ptr)weft4_s4); goto b236; }
+b232:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v988_0) { v1030_in = ((ptr)weft4_s1); v1031_in = ((ptr)weft4_s5); goto b236; }
+b233:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v988_0) { v1030_in = ((ptr)weft4_s2); v1031_in = ((ptr)weft4_s6); goto b236; }
+b234:;
+#line 319
+  if (v993) { v1030_in = ((ptr)weft4_s3); v1031_in = ((ptr)weft4_s7); goto b236; }
+b235:;
+#line 319
+  v1030_in = (ptr)0; v1031_in = (ptr)0;
+b236:;
+#line 312
+  v1030 = v1030_in;
+#line 312
+  v1031 = v1031_in;
+#line 323
+  v1033 = 0x1p+00 / (v988_0 * v988_0);
+  v1035 = !(v1030 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v1035 & (!(v1031 == (ptr)0)))))) { goto b246; }
+b237:;
+#line 324
+  v1037 = *(f64*)v1030;
+#line 324
+  v1039 = *(f64*)(v1030 + 8ll);
+#line 324
+  v1041 = *(f64*)(v1030 + 16ll);
+#line 324
+  v1043 = *(f64*)(v1030 + 24ll);
+#line 324
+  v1045 = *(f64*)(v1030 + 32ll);
+#line 324
+  v1047 = *(f64*)(v1030 + 40ll);
+#line 324
+  v1054 = v1033 * (v1041 + (v1033 * (v1043 + (v1033 * (v1045 + (v1033 * v1047))))));
+  v1061 = *(f64*)v1031;
+#line 325
+  v1063 = *(f64*)(v1031 + 8ll);
+#line 325
+  v1065 = *(f64*)(v1031 + 16ll);
+#line 325
+  v1067 = *(f64*)(v1031 + 24ll);
+#line 325
+  v1069 = *(f64*)(v1031 + 32ll);
+#line 325
+  v1076 = v1033 * (v1063 + (v1033 * (v1065 + (v1033 * (v1067 + (v1033 * v1069))))));
+  v1081 = ((v1037 + (v1033 * (v1039 + v1054))) / ((v1033 * (v1061 + v1076)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v1022) { v1089_in = ((ptr)weft4_s8); v1090_in = ((ptr)weft4_s12); goto b242; }
+b238:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v988_0) { v1089_in = ((ptr)weft4_s9); v1090_in = ((ptr)weft4_s13); goto b242; }
+b239:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v988_0) { v1089_in = ((ptr)weft4_s10); v1090_in = ((ptr)weft4_s14); goto b242; }
+b240:;
+#line 421
+  if (v993) { v1089_in = ((ptr)weft4_s11); v1090_in = ((ptr)weft4_s15); goto b242; }
+b241:;
+#line 421
+  v1089_in = (ptr)0; v1090_in = (ptr)0;
+b242:;
+#line 414
+  v1089 = v1089_in;
+#line 414
+  v1090 = v1090_in;
+#line 426
+  v1092 = !(v1089 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v1092 & (!(v1090 == (ptr)0)))))) { goto b245; }
+b243:;
+#line 426
+  v1094 = *(f64*)v1089;
+#line 426
+  v1096 = *(f64*)(v1089 + 8ll);
+#line 426
+  v1098 = *(f64*)(v1089 + 16ll);
+#line 426
+  v1100 = *(f64*)(v1089 + 24ll);
+#line 426
+  v1102 = *(f64*)(v1089 + 32ll);
+#line 426
+  v1104 = *(f64*)(v1089 + 40ll);
+#line 426
+  v1111 = v1033 * (v1098 + (v1033 * (v1100 + (v1033 * (v1102 + (v1033 * v1104))))));
+  v1118 = *(f64*)v1090;
+#line 427
+  v1120 = *(f64*)(v1090 + 8ll);
+#line 427
+  v1122 = *(f64*)(v1090 + 16ll);
+#line 427
+  v1124 = *(f64*)(v1090 + 24ll);
+#line 427
+  v1126 = *(f64*)(v1090 + 32ll);
+#line 427
+  v1128 = *(f64*)(v1090 + 40ll);
+#line 427
+  v1135 = v1033 * (v1122 + (v1033 * (v1124 + (v1033 * (v1126 + (v1033 * v1128))))));
+  v1142 = ((v1094 + (v1033 * (v1096 + v1111))) / ((v1033 * (v1118 + (v1033 * (v1120 + v1135)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v1148_0 = wi_sqrt(v988_0);
+#line 128
+  v1150 = (((v1081 * v1014) - ((v1142 / v988_0) * v1013)) * 0x1.20dd750429b6dp-01) / v1148_0;
+#line 128
+  v1152_in = v1150;
+b244:;
+#line 124
+  v1152 = v1152_in;
+#line 196 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1193_in = v1152; goto b253;
+b245:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v1092)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b246:;
+#line 324
+  if (W_RARELY(!v1035)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b247:;
+#line 132
+  if (!(v988_0 < 0x1p-13)) { goto b250; }
+b248:;
+#line 133
+  if (v988_0 < 0x1p-27) { v1193_in = 0x1p+00; goto b253; }
+b249:;
+#line 136
+  v1160 = 0x1p+00 - ((v988_0 * 0x1p-02) * v988_0);
+#line 196 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1193_in = v1160; goto b253;
+b250:;
+#line 138 "math/j0.go"
+  v1162 = v988_0 * v988_0;
+  v1169 = v1162 * ((v1162 * ((v1162 * ((v1162 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v1176 = v1162 * ((v1162 * ((v1162 * ((v1162 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v1177 = v1176 + 0x1p+00;
+  if (!(v988_0 < 0x1p+00)) { goto b252; }
+b251:;
+#line 142
+  v1183 = (v1162 * ((v1169 / v1177) + (-0x1p-02))) + 0x1p+00;
+#line 196 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1193_in = v1183; goto b253;
+b252:;
+#line 144 "math/j0.go"
+  v1185 = v988_0 * 0x1p-01;
+  v1191 = ((v1185 + 0x1p+00) * (0x1p+00 - v1185)) + (v1162 * (v1169 / v1177));
+#line 196 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1193_in = v1191;
+b253:;
+#line 196
+  v1193 = v1193_in;
+#line 227 "math/j0.go"
+  v1195_0 = wi_log(v12);
+#line 227
+  v1198 = v986 + ((v1193 * 0x1.45f306dc9c883p-01) * v1195_0);
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1200_in = v1198;
+b254:;
+#line 359
+  v1200 = v1200_in;
+#line 359
+  v5130_in = v1200; goto b946;
+b255:;
+#line 197
+  if (!(v0 == 54ll)) { goto b320; }
+b256:;
+#line 173 "math/j1.go"
+  v1204 = v12 < 0x0p+00;
+#line 173
+  if (v1204) { v1610_in = w_bits<f64>(0x7ff8000000000001ull); goto b319; }
+b257:;
+#line 39 "math/bits.go"
+  v1206 = v12 == v12;
+#line 173 "math/j1.go"
+  if (!v1206) { v1610_in = w_bits<f64>(0x7ff8000000000001ull); goto b319; }
+b258:;
+  if (0x1.fffffffffffffp+1023 < v12) { v1610_in = 0x0p+00; goto b319; }
+b259:;
+  v1210 = v12 == 0x0p+00;
+#line 177
+  if (v1210) { v1610_in = w_bits<f64>(0xfff0000000000000ull); goto b319; }
+b260:;
+#line 181
+  v1212 = 0x1p+01 <= v12;
+#line 181
+  if (!v1212) { goto b283; }
+b261:;
+#line 182
+  wi_sincos(v12, v1214_0, v1214_1);
+  v1218 = (-v1214_0) - v1214_1;
+  v1219 = v1214_0 - v1214_1;
+#line 187
+  if (!(v12 < 0x1.fffffffffffffp+1022)) { v1232_in = v1218; v1233_in = v1219; goto b265; }
+b262:;
+#line 188
+  v1223_0 = wi_cos(v12 + v12);
+  if (!(0x0p+00 < (v1214_0 * v1214_1))) { goto b264; }
+b263:;
+#line 190
+  v1228 = v1223_0 / v1218;
+#line 190
+  v1232_in = v1218; v1233_in = v1228; goto b265;
+b264:;
+  v1230 = v1223_0 / v1219;
+#line 192
+  v1232_in = v1230; v1233_in = v1219;
+b265:;
+#line 187
+  v1232 = v1232_in;
+#line 187
+  v1233 = v1233_in;
+#line 207
+  if (!(0x1p+129 < v12)) { goto b267; }
+b266:;
+#line 208
+  v1237_0 = wi_sqrt(v12);
+#line 208
+  v1239 = (v1232 * 0x1.20dd750429b6dp-01) / v1237_0;
+#line 208
+  v1371_in = v1239; goto b280;
+b267:;
+#line 305
+  v1241 = 0x1p+03 <= v12;
+#line 305
+  if (v1241) { v1249_in = ((ptr)weft4_s16); v1250_in = ((ptr)weft4_s20); goto b272; }
+b268:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v12) { v1249_in = ((ptr)weft4_s17); v1250_in = ((ptr)weft4_s21); goto b272; }
+b269:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v12) { v1249_in = ((ptr)weft4_s18); v1250_in = ((ptr)weft4_s22); goto b272; }
+b270:;
+#line 314
+  if (v1212) { v1249_in = ((ptr)weft4_s19); v1250_in = ((ptr)weft4_s23); goto b272; }
+b271:;
+#line 314
+  v1249_in = (ptr)0; v1250_in = (ptr)0;
+b272:;
+#line 307
+  v1249 = v1249_in;
+#line 307
+  v1250 = v1250_in;
+#line 318
+  v1252 = 0x1p+00 / (v12 * v12);
+  v1254 = !(v1249 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v1254 & (!(v1250 == (ptr)0)))))) { goto b282; }
+b273:;
+#line 319
+  v1256 = *(f64*)v1249;
+#line 319
+  v1258 = *(f64*)(v1249 + 8ll);
+#line 319
+  v1260 = *(f64*)(v1249 + 16ll);
+#line 319
+  v1262 = *(f64*)(v1249 + 24ll);
+#line 319
+  v1264 = *(f64*)(v1249 + 32ll);
+#line 319
+  v1266 = *(f64*)(v1249 + 40ll);
+#line 319
+  v1273 = v1252 * (v1260 + (v1252 * (v1262 + (v1252 * (v1264 + (v1252 * v1266))))));
+  v1280 = *(f64*)v1250;
+#line 320
+  v1282 = *(f64*)(v1250 + 8ll);
+#line 320
+  v1284 = *(f64*)(v1250 + 16ll);
+#line 320
+  v1286 = *(f64*)(v1250 + 24ll);
+#line 320
+  v1288 = *(f64*)(v1250 + 32ll);
+#line 320
+  v1295 = v1252 * (v1282 + (v1252 * (v1284 + (v1252 * (v1286 + (v1252 * v1288))))));
+  v1300 = ((v1256 + (v1252 * (v1258 + v1273))) / ((v1252 * (v1280 + v1295)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v1241) { v1308_in = ((ptr)weft4_s24); v1309_in = ((ptr)weft4_s28); goto b278; }
+b274:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v12) { v1308_in = ((ptr)weft4_s25); v1309_in = ((ptr)weft4_s29); goto b278; }
+b275:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v12) { v1308_in = ((ptr)weft4_s26); v1309_in = ((ptr)weft4_s30); goto b278; }
+b276:;
+#line 416
+  if (v1212) { v1308_in = ((ptr)weft4_s27); v1309_in = ((ptr)weft4_s31); goto b278; }
+b277:;
+#line 416
+  v1308_in = (ptr)0; v1309_in = (ptr)0;
+b278:;
+#line 409
+  v1308 = v1308_in;
+#line 409
+  v1309 = v1309_in;
+#line 421
+  v1311 = !(v1308 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v1311 & (!(v1309 == (ptr)0)))))) { goto b281; }
 b279:;
-#line 359
-  v857 = v857_in;
-#line 359
-  v861_in = v857; goto b281;
+#line 421
+  v1313 = *(f64*)v1308;
+#line 421
+  v1315 = *(f64*)(v1308 + 8ll);
+#line 421
+  v1317 = *(f64*)(v1308 + 16ll);
+#line 421
+  v1319 = *(f64*)(v1308 + 24ll);
+#line 421
+  v1321 = *(f64*)(v1308 + 32ll);
+#line 421
+  v1323 = *(f64*)(v1308 + 40ll);
+#line 421
+  v1330 = v1252 * (v1317 + (v1252 * (v1319 + (v1252 * (v1321 + (v1252 * v1323))))));
+  v1337 = *(f64*)v1309;
+#line 422
+  v1339 = *(f64*)(v1309 + 8ll);
+#line 422
+  v1341 = *(f64*)(v1309 + 16ll);
+#line 422
+  v1343 = *(f64*)(v1309 + 24ll);
+#line 422
+  v1345 = *(f64*)(v1309 + 32ll);
+#line 422
+  v1347 = *(f64*)(v1309 + 40ll);
+#line 422
+  v1354 = v1252 * (v1341 + (v1252 * (v1343 + (v1252 * (v1345 + (v1252 * v1347))))));
+  v1361 = ((v1313 + (v1252 * (v1315 + v1330))) / ((v1252 * (v1337 + (v1252 * (v1339 + v1354)))) + 0x1p+00)) + 0x1.8p-02;
+#line 212
+  v1367_0 = wi_sqrt(v12);
+#line 212
+  v1369 = (((v1300 * v1232) + ((v1361 / v12) * v1233)) * 0x1.20dd750429b6dp-01) / v1367_0;
+#line 212
+  v1371_in = v1369;
 b280:;
-#line 125
-  v859 = v859_in;
-#line 125
-  v861_in = v859;
+#line 208
+  v1371 = v1371_in;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1610_in = v1371; goto b319;
 b281:;
-#line 125
-  v861 = v861_in;
-#line 359
-  if (W_RARELY(!((u32)v1259 < (u32)((i32)v2)))) { w_a = (i64)((u32)v1259); w_b = (i64)((u32)((i32)v2)); w_site = 0 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
-#line 359
-  *(f64*)(v1 + v1260 * 8) = v861;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v1311)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
 b282:;
+#line 319
+  if (W_RARELY(!v1254)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b283:;
+#line 216
+  if (!(v12 <= 0x1p-54)) { goto b285; }
+b284:;
+#line 217
+  v1375 = (-0x1.45f306dc9c883p-01) / v12;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1610_in = v1375; goto b319;
+b285:;
+#line 219 "math/j1.go"
+  v1377 = v12 * v12;
+  v1384 = v1377 * ((v1377 * ((v1377 * ((v1377 * (-0x1.8ac00569105b8p-24)) + 0x1.8ab038fa6b88ep-16)) + (-0x1.f55e54844f50fp-10))) + 0x1.9d3c776292cd1p-05);
+  v1392 = v1377 * ((v1377 * ((v1377 * ((v1377 * 0x1.25039daca772ap-36) + 0x1.abf1d5ba69a86p-28)) + 0x1.6c05a894e8ca6p-20)) + 0x1.a8c896c257764p-13);
+  v1397 = v12 * ((v1384 + (-0x1.91866143cbc8ap-03)) / ((v1377 * (v1392 + 0x1.4650d3f4da9fp-06)) + 0x1p+00));
+#line 92
+  if (!v1206) { v1601_in = v12; goto b318; }
+b286:;
+#line 52 "math/bits.go"
+  v1399_0 = wi_fabs(v12);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v1399_0) { v1601_in = 0x0p+00; goto b318; }
+b287:;
+#line 94
+  if (v1210) { v1601_in = 0x0p+00; goto b318; }
+b288:;
+#line 99
+  if (!v1204) { v1407_in = v12; v1408_in = false; goto b290; }
+b289:;
+#line 100
+  v1405 = -v12;
+  v1407_in = v1405; v1408_in = true;
+b290:;
+#line 99
+  v1407 = v1407_in;
+#line 99
+  v1408 = v1408_in;
+#line 103
+  v1409 = 0x1p+01 <= v1407;
+#line 103
+  if (!v1409) { goto b314; }
+b291:;
+#line 104
+  wi_sincos(v1407, v1411_0, v1411_1);
+  v1415 = (-v1411_0) - v1411_1;
+  v1416 = v1411_0 - v1411_1;
+#line 109
+  if (!(v1407 < 0x1.fffffffffffffp+1022)) { v1429_in = v1415; v1430_in = v1416; goto b295; }
+b292:;
+#line 110
+  v1420_0 = wi_cos(v1407 + v1407);
+  if (!(0x0p+00 < (v1411_0 * v1411_1))) { goto b294; }
+b293:;
+#line 112
+  v1425 = v1420_0 / v1415;
+#line 112
+  v1429_in = v1415; v1430_in = v1425; goto b295;
+b294:;
+  v1427 = v1420_0 / v1416;
+#line 114
+  v1429_in = v1427; v1430_in = v1416;
+b295:;
+#line 109
+  v1429 = v1429_in;
+#line 109
+  v1430 = v1430_in;
+#line 122
+  if (!(0x1p+129 < v1407)) { goto b297; }
+b296:;
+#line 123
+  v1434_0 = wi_sqrt(v1407);
+#line 123
+  v1436 = (v1430 * 0x1.20dd750429b6dp-01) / v1434_0;
+#line 123
+  v1568_in = v1436; goto b310;
+b297:;
+#line 305
+  v1438 = 0x1p+03 <= v1407;
+#line 305
+  if (v1438) { v1446_in = ((ptr)weft4_s16); v1447_in = ((ptr)weft4_s20); goto b302; }
+b298:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v1407) { v1446_in = ((ptr)weft4_s17); v1447_in = ((ptr)weft4_s21); goto b302; }
+b299:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v1407) { v1446_in = ((ptr)weft4_s18); v1447_in = ((ptr)weft4_s22); goto b302; }
+b300:;
+#line 314
+  if (v1409) { v1446_in = ((ptr)weft4_s19); v1447_in = ((ptr)weft4_s23); goto b302; }
+b301:;
+#line 314
+  v1446_in = (ptr)0; v1447_in = (ptr)0;
+b302:;
+#line 307
+  v1446 = v1446_in;
+#line 307
+  v1447 = v1447_in;
+#line 318
+  v1449 = 0x1p+00 / (v1407 * v1407);
+  v1451 = !(v1446 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v1451 & (!(v1447 == (ptr)0)))))) { goto b313; }
+b303:;
+#line 319
+  v1453 = *(f64*)v1446;
+#line 319
+  v1455 = *(f64*)(v1446 + 8ll);
+#line 319
+  v1457 = *(f64*)(v1446 + 16ll);
+#line 319
+  v1459 = *(f64*)(v1446 + 24ll);
+#line 319
+  v1461 = *(f64*)(v1446 + 32ll);
+#line 319
+  v1463 = *(f64*)(v1446 + 40ll);
+#line 319
+  v1470 = v1449 * (v1457 + (v1449 * (v1459 + (v1449 * (v1461 + (v1449 * v1463))))));
+  v1477 = *(f64*)v1447;
+#line 320
+  v1479 = *(f64*)(v1447 + 8ll);
+#line 320
+  v1481 = *(f64*)(v1447 + 16ll);
+#line 320
+  v1483 = *(f64*)(v1447 + 24ll);
+#line 320
+  v1485 = *(f64*)(v1447 + 32ll);
+#line 320
+  v1492 = v1449 * (v1479 + (v1449 * (v1481 + (v1449 * (v1483 + (v1449 * v1485))))));
+  v1497 = ((v1453 + (v1449 * (v1455 + v1470))) / ((v1449 * (v1477 + v1492)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v1438) { v1505_in = ((ptr)weft4_s24); v1506_in = ((ptr)weft4_s28); goto b308; }
+b304:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v1407) { v1505_in = ((ptr)weft4_s25); v1506_in = ((ptr)weft4_s29); goto b308; }
+b305:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v1407) { v1505_in = ((ptr)weft4_s26); v1506_in = ((ptr)weft4_s30); goto b308; }
+b306:;
+#line 416
+  if (v1409) { v1505_in = ((ptr)weft4_s27); v1506_in = ((ptr)weft4_s31); goto b308; }
+b307:;
+#line 416
+  v1505_in = (ptr)0; v1506_in = (ptr)0;
+b308:;
+#line 409
+  v1505 = v1505_in;
+#line 409
+  v1506 = v1506_in;
+#line 421
+  v1508 = !(v1505 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v1508 & (!(v1506 == (ptr)0)))))) { goto b312; }
+b309:;
+#line 421
+  v1510 = *(f64*)v1505;
+#line 421
+  v1512 = *(f64*)(v1505 + 8ll);
+#line 421
+  v1514 = *(f64*)(v1505 + 16ll);
+#line 421
+  v1516 = *(f64*)(v1505 + 24ll);
+#line 421
+  v1518 = *(f64*)(v1505 + 32ll);
+#line 421
+  v1520 = *(f64*)(v1505 + 40ll);
+#line 421
+  v1527 = v1449 * (v1514 + (v1449 * (v1516 + (v1449 * (v1518 + (v1449 * v1520))))));
+  v1534 = *(f64*)v1506;
+#line 422
+  v1536 = *(f64*)(v1506 + 8ll);
+#line 422
+  v1538 = *(f64*)(v1506 + 16ll);
+#line 422
+  v1540 = *(f64*)(v1506 + 24ll);
+#line 422
+  v1542 = *(f64*)(v1506 + 32ll);
+#line 422
+  v1544 = *(f64*)(v1506 + 40ll);
+#line 422
+  v1551 = v1449 * (v1538 + (v1449 * (v1540 + (v1449 * (v1542 + (v1449 * v1544))))));
+  v1558 = ((v1510 + (v1449 * (v1512 + v1527))) / ((v1449 * (v1534 + (v1449 * (v1536 + v1551)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v1564_0 = wi_sqrt(v1407);
+#line 127
+  v1566 = (((v1497 * v1430) - ((v1558 / v1407) * v1429)) * 0x1.20dd750429b6dp-01) / v1564_0;
+#line 127
+  v1568_in = v1566;
+b310:;
+#line 123
+  v1568 = v1568_in;
+#line 129
+  if (!v1408) { v1601_in = v1568; goto b318; }
+b311:;
+#line 130
+  v1570 = -v1568;
+#line 198 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1601_in = v1570; goto b318;
+b312:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v1508)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b313:;
+#line 319
+  if (W_RARELY(!v1451)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b314:;
+#line 134
+  if (!(v1407 < 0x1p-27)) { goto b316; }
+b315:;
+#line 135
+  v1574 = v1407 * 0x1p-01;
+#line 198 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1601_in = v1574; goto b318;
+b316:;
+#line 137 "math/j1.go"
+  v1576 = v1407 * v1407;
+  v1583 = v1576 * ((v1576 * ((v1576 * ((v1576 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v1590 = v1576 * ((v1576 * ((v1576 * ((v1576 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v1597 = (v1407 * 0x1p-01) + ((v1583 * v1407) / ((v1576 * (v1590 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v1408) { v1601_in = v1597; goto b318; }
+b317:;
+#line 143
+  v1599 = -v1597;
+#line 198 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1601_in = v1599;
+b318:;
+#line 198
+  v1601 = v1601_in;
+#line 222 "math/j1.go"
+  v1602_0 = wi_log(v12);
+#line 222
+  v1608 = v1397 + (((v1601 * v1602_0) - (0x1p+00 / v12)) * 0x1.45f306dc9c883p-01);
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1610_in = v1608;
+b319:;
+#line 359
+  v1610 = v1610_in;
+#line 359
+  v5130_in = v1610; goto b946;
+b320:;
+#line 199
+  if (!(v0 == 55ll)) { goto b536; }
+b321:;
+#line 334
+  if (!(v14 == v14)) { v1620_in = 0ll; goto b323; }
+b322:;
+#line 337
+  v1618 = (i64)w_to_i64(w_fmin(w_fmax(v14, -0x1p+40), 0x1p+40));
+#line 359
+  v1620_in = v1618;
+b323:;
+#line 359
+  v1620 = v1620_in;
+#line 200
+  v7282 = v1620 % 8ll;
+#line 39 "math/bits.go"
+  v1622 = v12 == v12;
+#line 61 "math/jn.go"
+  if (!v1622) { v2838_in = v12; goto b535; }
+b324:;
+#line 52 "math/bits.go"
+  v1624_0 = wi_fabs(v12);
+#line 56
+  v1626 = 0x1.fffffffffffffp+1023 < v1624_0;
+#line 63 "math/jn.go"
+  if (v1626) { v2838_in = 0x0p+00; goto b535; }
+b325:;
+#line 69
+  if (!(((i32)v7282) == 0)) { goto b359; }
+b326:;
+#line 95 "math/j0.go"
+  if (!v1622) { v1834_in = v12; goto b358; }
+b327:;
+  if (v1626) { v1834_in = 0x0p+00; goto b358; }
+b328:;
+  if (v12 == 0x0p+00) { v1834_in = 0x1p+00; goto b358; }
+b329:;
+#line 104
+  v1634 = 0x1p+01 <= v1624_0;
+#line 104
+  if (!v1634) { goto b352; }
+b330:;
+#line 105
+  wi_sincos(v1624_0, v1636_0, v1636_1);
+  v1639 = v1636_0 - v1636_1;
+  v1640 = v1636_0 + v1636_1;
+#line 110
+  if (!(v1624_0 < 0x1.fffffffffffffp+1022)) { v1654_in = v1639; v1655_in = v1640; goto b334; }
+b331:;
+#line 111
+  v1644_0 = wi_cos(v1624_0 + v1624_0);
+#line 111
+  v1646 = -v1644_0;
+  if (!((v1636_0 * v1636_1) < 0x0p+00)) { goto b333; }
+b332:;
+#line 113
+  v1650 = v1646 / v1639;
+#line 113
+  v1654_in = v1639; v1655_in = v1650; goto b334;
+b333:;
+  v1652 = v1646 / v1640;
+#line 115
+  v1654_in = v1652; v1655_in = v1640;
+b334:;
+#line 110
+  v1654 = v1654_in;
+#line 110
+  v1655 = v1655_in;
+#line 123
+  if (!(0x1p+129 < v1624_0)) { goto b336; }
+b335:;
+#line 124
+  v1659_0 = wi_sqrt(v1624_0);
+#line 124
+  v1661 = (v1655 * 0x1.20dd750429b6dp-01) / v1659_0;
+#line 124
+  v1793_in = v1661; goto b349;
+b336:;
+#line 310
+  v1663 = 0x1p+03 <= v1624_0;
+#line 310
+  if (v1663) { v1671_in = ((ptr)weft4_s0); v1672_in = ((ptr)weft4_s4); goto b341; }
+b337:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v1624_0) { v1671_in = ((ptr)weft4_s1); v1672_in = ((ptr)weft4_s5); goto b341; }
+b338:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v1624_0) { v1671_in = ((ptr)weft4_s2); v1672_in = ((ptr)weft4_s6); goto b341; }
+b339:;
+#line 319
+  if (v1634) { v1671_in = ((ptr)weft4_s3); v1672_in = ((ptr)weft4_s7); goto b341; }
+b340:;
+#line 319
+  v1671_in = (ptr)0; v1672_in = (ptr)0;
+b341:;
+#line 312
+  v1671 = v1671_in;
+#line 312
+  v1672 = v1672_in;
+#line 323
+  v1674 = 0x1p+00 / (v1624_0 * v1624_0);
+  v1676 = !(v1671 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v1676 & (!(v1672 == (ptr)0)))))) { goto b351; }
+b342:;
+#line 324
+  v1678 = *(f64*)v1671;
+#line 324
+  v1680 = *(f64*)(v1671 + 8ll);
+#line 324
+  v1682 = *(f64*)(v1671 + 16ll);
+#line 324
+  v1684 = *(f64*)(v1671 + 24ll);
+#line 324
+  v1686 = *(f64*)(v1671 + 32ll);
+#line 324
+  v1688 = *(f64*)(v1671 + 40ll);
+#line 324
+  v1695 = v1674 * (v1682 + (v1674 * (v1684 + (v1674 * (v1686 + (v1674 * v1688))))));
+  v1702 = *(f64*)v1672;
+#line 325
+  v1704 = *(f64*)(v1672 + 8ll);
+#line 325
+  v1706 = *(f64*)(v1672 + 16ll);
+#line 325
+  v1708 = *(f64*)(v1672 + 24ll);
+#line 325
+  v1710 = *(f64*)(v1672 + 32ll);
+#line 325
+  v1717 = v1674 * (v1704 + (v1674 * (v1706 + (v1674 * (v1708 + (v1674 * v1710))))));
+  v1722 = ((v1678 + (v1674 * (v1680 + v1695))) / ((v1674 * (v1702 + v1717)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v1663) { v1730_in = ((ptr)weft4_s8); v1731_in = ((ptr)weft4_s12); goto b347; }
+b343:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v1624_0) { v1730_in = ((ptr)weft4_s9); v1731_in = ((ptr)weft4_s13); goto b347; }
+b344:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v1624_0) { v1730_in = ((ptr)weft4_s10); v1731_in = ((ptr)weft4_s14); goto b347; }
+b345:;
+#line 421
+  if (v1634) { v1730_in = ((ptr)weft4_s11); v1731_in = ((ptr)weft4_s15); goto b347; }
+b346:;
+#line 421
+  v1730_in = (ptr)0; v1731_in = (ptr)0;
+b347:;
+#line 414
+  v1730 = v1730_in;
+#line 414
+  v1731 = v1731_in;
+#line 426
+  v1733 = !(v1730 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v1733 & (!(v1731 == (ptr)0)))))) { goto b350; }
+b348:;
+#line 426
+  v1735 = *(f64*)v1730;
+#line 426
+  v1737 = *(f64*)(v1730 + 8ll);
+#line 426
+  v1739 = *(f64*)(v1730 + 16ll);
+#line 426
+  v1741 = *(f64*)(v1730 + 24ll);
+#line 426
+  v1743 = *(f64*)(v1730 + 32ll);
+#line 426
+  v1745 = *(f64*)(v1730 + 40ll);
+#line 426
+  v1752 = v1674 * (v1739 + (v1674 * (v1741 + (v1674 * (v1743 + (v1674 * v1745))))));
+  v1759 = *(f64*)v1731;
+#line 427
+  v1761 = *(f64*)(v1731 + 8ll);
+#line 427
+  v1763 = *(f64*)(v1731 + 16ll);
+#line 427
+  v1765 = *(f64*)(v1731 + 24ll);
+#line 427
+  v1767 = *(f64*)(v1731 + 32ll);
+#line 427
+  v1769 = *(f64*)(v1731 + 40ll);
+#line 427
+  v1776 = v1674 * (v1763 + (v1674 * (v1765 + (v1674 * (v1767 + (v1674 * v1769))))));
+  v1783 = ((v1735 + (v1674 * (v1737 + v1752))) / ((v1674 * (v1759 + (v1674 * (v1761 + v1776)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v1789_0 = wi_sqrt(v1624_0);
+#line 128
+  v1791 = (((v1722 * v1655) - ((v1783 / v1624_0) * v1654)) * 0x1.20dd750429b6dp-01) / v1789_0;
+#line 128
+  v1793_in = v1791;
+b349:;
+#line 124
+  v1793 = v1793_in;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1834_in = v1793; goto b358;
+b350:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v1733)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b351:;
+#line 324
+  if (W_RARELY(!v1676)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b352:;
+#line 132
+  if (!(v1624_0 < 0x1p-13)) { goto b355; }
+b353:;
+#line 133
+  if (v1624_0 < 0x1p-27) { v1834_in = 0x1p+00; goto b358; }
+b354:;
+#line 136
+  v1801 = 0x1p+00 - ((v1624_0 * 0x1p-02) * v1624_0);
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1834_in = v1801; goto b358;
+b355:;
+#line 138 "math/j0.go"
+  v1803 = v1624_0 * v1624_0;
+  v1810 = v1803 * ((v1803 * ((v1803 * ((v1803 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v1817 = v1803 * ((v1803 * ((v1803 * ((v1803 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v1818 = v1817 + 0x1p+00;
+  if (!(v1624_0 < 0x1p+00)) { goto b357; }
+b356:;
+#line 142
+  v1824 = (v1803 * ((v1810 / v1818) + (-0x1p-02))) + 0x1p+00;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1834_in = v1824; goto b358;
+b357:;
+#line 144 "math/j0.go"
+  v1826 = v1624_0 * 0x1p-01;
+  v1832 = ((v1826 + 0x1p+00) * (0x1p+00 - v1826)) + (v1803 * (v1810 / v1818));
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v1834_in = v1832;
+b358:;
+#line 200
+  v1834 = v1834_in;
+#line 359
+  v2838_in = v1834; goto b535;
+b359:;
+#line 72 "math/jn.go"
+  if (v12 == 0x0p+00) { v2838_in = 0x0p+00; goto b535; }
+b360:;
+#line 75
+  if (!(((i32)v7282) < 0)) { goto b362; }
+b361:;
+#line 76
+  v7450 = w_veil(w.launch, 0ll);
+#line 76
+  v1841 = -v12;
+#line 76
+  v7287 = (i32)((i64)((u64)v7450 - (u64)v7282));
+#line 76
+  v7081_in = v7287; v1844_in = v1841; goto b363;
+b362:;
+#line 76
+  v7288 = (i32)v7282;
+#line 76
+  v7081_in = v7288; v1844_in = v12;
+b363:;
+#line 76
+  v7081 = v7081_in;
+#line 75
+  v1844 = v1844_in;
+#line 78
+  if (!(v7081 == 1)) { goto b398; }
+b364:;
+#line 92 "math/j1.go"
+  if (!(v1844 == v1844)) { v2053_in = v1844; goto b397; }
+b365:;
+#line 52 "math/bits.go"
+  v1849_0 = wi_fabs(v1844);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v1849_0) { v2053_in = 0x0p+00; goto b397; }
+b366:;
+#line 94
+  if (v1844 == 0x0p+00) { v2053_in = 0x0p+00; goto b397; }
+b367:;
+#line 99
+  if (!(v1844 < 0x0p+00)) { v1859_in = v1844; v1860_in = false; goto b369; }
+b368:;
+#line 100
+  v1857 = -v1844;
+  v1859_in = v1857; v1860_in = true;
+b369:;
+#line 99
+  v1859 = v1859_in;
+#line 99
+  v1860 = v1860_in;
+#line 103
+  v1861 = 0x1p+01 <= v1859;
+#line 103
+  if (!v1861) { goto b393; }
+b370:;
+#line 104
+  wi_sincos(v1859, v1863_0, v1863_1);
+  v1867 = (-v1863_0) - v1863_1;
+  v1868 = v1863_0 - v1863_1;
+#line 109
+  if (!(v1859 < 0x1.fffffffffffffp+1022)) { v1881_in = v1867; v1882_in = v1868; goto b374; }
+b371:;
+#line 110
+  v1872_0 = wi_cos(v1859 + v1859);
+  if (!(0x0p+00 < (v1863_0 * v1863_1))) { goto b373; }
+b372:;
+#line 112
+  v1877 = v1872_0 / v1867;
+#line 112
+  v1881_in = v1867; v1882_in = v1877; goto b374;
+b373:;
+  v1879 = v1872_0 / v1868;
+#line 114
+  v1881_in = v1879; v1882_in = v1868;
+b374:;
+#line 109
+  v1881 = v1881_in;
+#line 109
+  v1882 = v1882_in;
+#line 122
+  if (!(0x1p+129 < v1859)) { goto b376; }
+b375:;
+#line 123
+  v1886_0 = wi_sqrt(v1859);
+#line 123
+  v1888 = (v1882 * 0x1.20dd750429b6dp-01) / v1886_0;
+#line 123
+  v2020_in = v1888; goto b389;
+b376:;
+#line 305
+  v1890 = 0x1p+03 <= v1859;
+#line 305
+  if (v1890) { v1898_in = ((ptr)weft4_s16); v1899_in = ((ptr)weft4_s20); goto b381; }
+b377:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v1859) { v1898_in = ((ptr)weft4_s17); v1899_in = ((ptr)weft4_s21); goto b381; }
+b378:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v1859) { v1898_in = ((ptr)weft4_s18); v1899_in = ((ptr)weft4_s22); goto b381; }
+b379:;
+#line 314
+  if (v1861) { v1898_in = ((ptr)weft4_s19); v1899_in = ((ptr)weft4_s23); goto b381; }
+b380:;
+#line 314
+  v1898_in = (ptr)0; v1899_in = (ptr)0;
+b381:;
+#line 307
+  v1898 = v1898_in;
+#line 307
+  v1899 = v1899_in;
+#line 318
+  v1901 = 0x1p+00 / (v1859 * v1859);
+  v1903 = !(v1898 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v1903 & (!(v1899 == (ptr)0)))))) { goto b392; }
+b382:;
+#line 319
+  v1905 = *(f64*)v1898;
+#line 319
+  v1907 = *(f64*)(v1898 + 8ll);
+#line 319
+  v1909 = *(f64*)(v1898 + 16ll);
+#line 319
+  v1911 = *(f64*)(v1898 + 24ll);
+#line 319
+  v1913 = *(f64*)(v1898 + 32ll);
+#line 319
+  v1915 = *(f64*)(v1898 + 40ll);
+#line 319
+  v1922 = v1901 * (v1909 + (v1901 * (v1911 + (v1901 * (v1913 + (v1901 * v1915))))));
+  v1929 = *(f64*)v1899;
+#line 320
+  v1931 = *(f64*)(v1899 + 8ll);
+#line 320
+  v1933 = *(f64*)(v1899 + 16ll);
+#line 320
+  v1935 = *(f64*)(v1899 + 24ll);
+#line 320
+  v1937 = *(f64*)(v1899 + 32ll);
+#line 320
+  v1944 = v1901 * (v1931 + (v1901 * (v1933 + (v1901 * (v1935 + (v1901 * v1937))))));
+  v1949 = ((v1905 + (v1901 * (v1907 + v1922))) / ((v1901 * (v1929 + v1944)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v1890) { v1957_in = ((ptr)weft4_s24); v1958_in = ((ptr)weft4_s28); goto b387; }
+b383:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v1859) { v1957_in = ((ptr)weft4_s25); v1958_in = ((ptr)weft4_s29); goto b387; }
+b384:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v1859) { v1957_in = ((ptr)weft4_s26); v1958_in = ((ptr)weft4_s30); goto b387; }
+b385:;
+#line 416
+  if (v1861) { v1957_in = ((ptr)weft4_s27); v1958_in = ((ptr)weft4_s31); goto b387; }
+b386:;
+#line 416
+  v1957_in = (ptr)0; v1958_in = (ptr)0;
+b387:;
+#line 409
+  v1957 = v1957_in;
+#line 409
+  v1958 = v1958_in;
+#line 421
+  v1960 = !(v1957 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v1960 & (!(v1958 == (ptr)0)))))) { goto b391; }
+b388:;
+#line 421
+  v1962 = *(f64*)v1957;
+#line 421
+  v1964 = *(f64*)(v1957 + 8ll);
+#line 421
+  v1966 = *(f64*)(v1957 + 16ll);
+#line 421
+  v1968 = *(f64*)(v1957 + 24ll);
+#line 421
+  v1970 = *(f64*)(v1957 + 32ll);
+#line 421
+  v1972 = *(f64*)(v1957 + 40ll);
+#line 421
+  v1979 = v1901 * (v1966 + (v1901 * (v1968 + (v1901 * (v1970 + (v1901 * v1972))))));
+  v1986 = *(f64*)v1958;
+#line 422
+  v1988 = *(f64*)(v1958 + 8ll);
+#line 422
+  v1990 = *(f64*)(v1958 + 16ll);
+#line 422
+  v1992 = *(f64*)(v1958 + 24ll);
+#line 422
+  v1994 = *(f64*)(v1958 + 32ll);
+#line 422
+  v1996 = *(f64*)(v1958 + 40ll);
+#line 422
+  v2003 = v1901 * (v1990 + (v1901 * (v1992 + (v1901 * (v1994 + (v1901 * v1996))))));
+  v2010 = ((v1962 + (v1901 * (v1964 + v1979))) / ((v1901 * (v1986 + (v1901 * (v1988 + v2003)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v2016_0 = wi_sqrt(v1859);
+#line 127
+  v2018 = (((v1949 * v1882) - ((v2010 / v1859) * v1881)) * 0x1.20dd750429b6dp-01) / v2016_0;
+#line 127
+  v2020_in = v2018;
+b389:;
+#line 123
+  v2020 = v2020_in;
+#line 129
+  if (!v1860) { v2053_in = v2020; goto b397; }
+b390:;
+#line 130
+  v2022 = -v2020;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2053_in = v2022; goto b397;
+b391:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v1960)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b392:;
+#line 319
+  if (W_RARELY(!v1903)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b393:;
+#line 134
+  if (!(v1859 < 0x1p-27)) { goto b395; }
+b394:;
+#line 135
+  v2026 = v1859 * 0x1p-01;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2053_in = v2026; goto b397;
+b395:;
+#line 137 "math/j1.go"
+  v2028 = v1859 * v1859;
+  v2035 = v2028 * ((v2028 * ((v2028 * ((v2028 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v2042 = v2028 * ((v2028 * ((v2028 * ((v2028 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v2049 = (v1859 * 0x1p-01) + ((v2035 * v1859) / ((v2028 * (v2042 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v1860) { v2053_in = v2049; goto b397; }
+b396:;
+#line 143
+  v2051 = -v2049;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2053_in = v2051;
+b397:;
+#line 200
+  v2053 = v2053_in;
+#line 359
+  v2838_in = v2053; goto b535;
+b398:;
+#line 82 "math/jn.go"
+  if (!(v1844 < 0x0p+00)) { v2062_in = v1844; v2063_in = false; goto b401; }
+b399:;
+#line 83
+  v2057 = -v1844;
+  if ((v7081 & 1) == 1) { v2062_in = v2057; v2063_in = true; goto b401; }
+b400:;
+#line 84
+  v2062_in = v2057; v2063_in = false;
+b401:;
+#line 82
+  v2062 = v2062_in;
+#line 82
+  v2063 = v2063_in;
+#line 89
+  v7294 = (f64)v7081;
+#line 89
+  if (!(v7294 <= v2062)) { goto b480; }
+b402:;
+  if (!(0x1p+302 <= v2062)) { goto b412; }
+b403:;
+#line 107
+  wi_sincos(v2062, v2069_0, v2069_1);
+#line 107
+  v7295 = v7081 & 3;
+  if (!(v7295 == 0)) { goto b405; }
+b404:;
+#line 109
+  v2075 = v2069_1 + v2069_0;
+#line 109
+  v2091_in = v2075; goto b411;
+b405:;
+#line 110
+  if (!(v7295 == 1)) { goto b407; }
+b406:;
+#line 111
+  v2080 = (-v2069_1) + v2069_0;
+#line 111
+  v2091_in = v2080; goto b411;
+b407:;
+#line 112
+  if (!(v7295 == 2)) { goto b409; }
+b408:;
+#line 113
+  v2085 = (-v2069_1) - v2069_0;
+#line 113
+  v2091_in = v2085; goto b411;
+b409:;
+#line 114
+  if (!(v7295 == 3)) { v2091_in = 0x0p+00; goto b411; }
+b410:;
+#line 115
+  v2089 = v2069_1 - v2069_0;
+#line 115
+  v2091_in = v2089;
+b411:;
+#line 109
+  v2091 = v2091_in;
+#line 117
+  v2093_0 = wi_sqrt(v2062);
+#line 117
+  v2095 = (v2091 * 0x1.20dd750429b6dp-01) / v2093_0;
+#line 117
+  v2834_in = v2095; goto b533;
+b412:;
+#line 39 "math/bits.go"
+  v2097 = v2062 == v2062;
+#line 92 "math/j1.go"
+  if (!v2097) { v2303_in = v2062; goto b445; }
+b413:;
+#line 52 "math/bits.go"
+  v2099_0 = wi_fabs(v2062);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v2099_0) { v2303_in = 0x0p+00; goto b445; }
+b414:;
+#line 94
+  if (v2062 == 0x0p+00) { v2303_in = 0x0p+00; goto b445; }
+b415:;
+#line 99
+  if (!(v2062 < 0x0p+00)) { v2109_in = v2062; v2110_in = false; goto b417; }
+b416:;
+#line 100
+  v2107 = -v2062;
+  v2109_in = v2107; v2110_in = true;
+b417:;
+#line 99
+  v2109 = v2109_in;
+#line 99
+  v2110 = v2110_in;
+#line 103
+  v2111 = 0x1p+01 <= v2109;
+#line 103
+  if (!v2111) { goto b441; }
+b418:;
+#line 104
+  wi_sincos(v2109, v2113_0, v2113_1);
+  v2117 = (-v2113_0) - v2113_1;
+  v2118 = v2113_0 - v2113_1;
+#line 109
+  if (!(v2109 < 0x1.fffffffffffffp+1022)) { v2131_in = v2117; v2132_in = v2118; goto b422; }
+b419:;
+#line 110
+  v2122_0 = wi_cos(v2109 + v2109);
+  if (!(0x0p+00 < (v2113_0 * v2113_1))) { goto b421; }
+b420:;
+#line 112
+  v2127 = v2122_0 / v2117;
+#line 112
+  v2131_in = v2117; v2132_in = v2127; goto b422;
+b421:;
+  v2129 = v2122_0 / v2118;
+#line 114
+  v2131_in = v2129; v2132_in = v2118;
+b422:;
+#line 109
+  v2131 = v2131_in;
+#line 109
+  v2132 = v2132_in;
+#line 122
+  if (!(0x1p+129 < v2109)) { goto b424; }
+b423:;
+#line 123
+  v2136_0 = wi_sqrt(v2109);
+#line 123
+  v2138 = (v2132 * 0x1.20dd750429b6dp-01) / v2136_0;
+#line 123
+  v2270_in = v2138; goto b437;
+b424:;
+#line 305
+  v2140 = 0x1p+03 <= v2109;
+#line 305
+  if (v2140) { v2148_in = ((ptr)weft4_s16); v2149_in = ((ptr)weft4_s20); goto b429; }
+b425:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v2109) { v2148_in = ((ptr)weft4_s17); v2149_in = ((ptr)weft4_s21); goto b429; }
+b426:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v2109) { v2148_in = ((ptr)weft4_s18); v2149_in = ((ptr)weft4_s22); goto b429; }
+b427:;
+#line 314
+  if (v2111) { v2148_in = ((ptr)weft4_s19); v2149_in = ((ptr)weft4_s23); goto b429; }
+b428:;
+#line 314
+  v2148_in = (ptr)0; v2149_in = (ptr)0;
+b429:;
+#line 307
+  v2148 = v2148_in;
+#line 307
+  v2149 = v2149_in;
+#line 318
+  v2151 = 0x1p+00 / (v2109 * v2109);
+  v2153 = !(v2148 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v2153 & (!(v2149 == (ptr)0)))))) { goto b440; }
+b430:;
+#line 319
+  v2155 = *(f64*)v2148;
+#line 319
+  v2157 = *(f64*)(v2148 + 8ll);
+#line 319
+  v2159 = *(f64*)(v2148 + 16ll);
+#line 319
+  v2161 = *(f64*)(v2148 + 24ll);
+#line 319
+  v2163 = *(f64*)(v2148 + 32ll);
+#line 319
+  v2165 = *(f64*)(v2148 + 40ll);
+#line 319
+  v2172 = v2151 * (v2159 + (v2151 * (v2161 + (v2151 * (v2163 + (v2151 * v2165))))));
+  v2179 = *(f64*)v2149;
+#line 320
+  v2181 = *(f64*)(v2149 + 8ll);
+#line 320
+  v2183 = *(f64*)(v2149 + 16ll);
+#line 320
+  v2185 = *(f64*)(v2149 + 24ll);
+#line 320
+  v2187 = *(f64*)(v2149 + 32ll);
+#line 320
+  v2194 = v2151 * (v2181 + (v2151 * (v2183 + (v2151 * (v2185 + (v2151 * v2187))))));
+  v2199 = ((v2155 + (v2151 * (v2157 + v2172))) / ((v2151 * (v2179 + v2194)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v2140) { v2207_in = ((ptr)weft4_s24); v2208_in = ((ptr)weft4_s28); goto b435; }
+b431:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v2109) { v2207_in = ((ptr)weft4_s25); v2208_in = ((ptr)weft4_s29); goto b435; }
+b432:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v2109) { v2207_in = ((ptr)weft4_s26); v2208_in = ((ptr)weft4_s30); goto b435; }
+b433:;
+#line 416
+  if (v2111) { v2207_in = ((ptr)weft4_s27); v2208_in = ((ptr)weft4_s31); goto b435; }
+b434:;
+#line 416
+  v2207_in = (ptr)0; v2208_in = (ptr)0;
+b435:;
+#line 409
+  v2207 = v2207_in;
+#line 409
+  v2208 = v2208_in;
+#line 421
+  v2210 = !(v2207 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v2210 & (!(v2208 == (ptr)0)))))) { goto b439; }
+b436:;
+#line 421
+  v2212 = *(f64*)v2207;
+#line 421
+  v2214 = *(f64*)(v2207 + 8ll);
+#line 421
+  v2216 = *(f64*)(v2207 + 16ll);
+#line 421
+  v2218 = *(f64*)(v2207 + 24ll);
+#line 421
+  v2220 = *(f64*)(v2207 + 32ll);
+#line 421
+  v2222 = *(f64*)(v2207 + 40ll);
+#line 421
+  v2229 = v2151 * (v2216 + (v2151 * (v2218 + (v2151 * (v2220 + (v2151 * v2222))))));
+  v2236 = *(f64*)v2208;
+#line 422
+  v2238 = *(f64*)(v2208 + 8ll);
+#line 422
+  v2240 = *(f64*)(v2208 + 16ll);
+#line 422
+  v2242 = *(f64*)(v2208 + 24ll);
+#line 422
+  v2244 = *(f64*)(v2208 + 32ll);
+#line 422
+  v2246 = *(f64*)(v2208 + 40ll);
+#line 422
+  v2253 = v2151 * (v2240 + (v2151 * (v2242 + (v2151 * (v2244 + (v2151 * v2246))))));
+  v2260 = ((v2212 + (v2151 * (v2214 + v2229))) / ((v2151 * (v2236 + (v2151 * (v2238 + v2253)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v2266_0 = wi_sqrt(v2109);
+#line 127
+  v2268 = (((v2199 * v2132) - ((v2260 / v2109) * v2131)) * 0x1.20dd750429b6dp-01) / v2266_0;
+#line 127
+  v2270_in = v2268;
+b437:;
+#line 123
+  v2270 = v2270_in;
+#line 129
+  if (!v2110) { v2303_in = v2270; goto b445; }
+b438:;
+#line 130
+  v2272 = -v2270;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2303_in = v2272; goto b445;
+b439:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v2210)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b440:;
+#line 319
+  if (W_RARELY(!v2153)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b441:;
+#line 134
+  if (!(v2109 < 0x1p-27)) { goto b443; }
+b442:;
+#line 135
+  v2276 = v2109 * 0x1p-01;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2303_in = v2276; goto b445;
+b443:;
+#line 137 "math/j1.go"
+  v2278 = v2109 * v2109;
+  v2285 = v2278 * ((v2278 * ((v2278 * ((v2278 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v2292 = v2278 * ((v2278 * ((v2278 * ((v2278 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v2299 = (v2109 * 0x1p-01) + ((v2285 * v2109) / ((v2278 * (v2292 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v2110) { v2303_in = v2299; goto b445; }
+b444:;
+#line 143
+  v2301 = -v2299;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2303_in = v2301;
+b445:;
+#line 200
+  v2303 = v2303_in;
+#line 95 "math/j0.go"
+  if (!v2097) { v2511_in = v2062; goto b477; }
+b446:;
+#line 52 "math/bits.go"
+  v2305_0 = wi_fabs(v2062);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v2305_0) { v2511_in = 0x0p+00; goto b477; }
+b447:;
+  if (v2062 == 0x0p+00) { v2511_in = 0x1p+00; goto b477; }
+b448:;
+#line 104
+  v2311 = 0x1p+01 <= v2305_0;
+#line 104
+  if (!v2311) { goto b471; }
+b449:;
+#line 105
+  wi_sincos(v2305_0, v2313_0, v2313_1);
+  v2316 = v2313_0 - v2313_1;
+  v2317 = v2313_0 + v2313_1;
+#line 110
+  if (!(v2305_0 < 0x1.fffffffffffffp+1022)) { v2331_in = v2316; v2332_in = v2317; goto b453; }
+b450:;
+#line 111
+  v2321_0 = wi_cos(v2305_0 + v2305_0);
+#line 111
+  v2323 = -v2321_0;
+  if (!((v2313_0 * v2313_1) < 0x0p+00)) { goto b452; }
+b451:;
+#line 113
+  v2327 = v2323 / v2316;
+#line 113
+  v2331_in = v2316; v2332_in = v2327; goto b453;
+b452:;
+  v2329 = v2323 / v2317;
+#line 115
+  v2331_in = v2329; v2332_in = v2317;
+b453:;
+#line 110
+  v2331 = v2331_in;
+#line 110
+  v2332 = v2332_in;
+#line 123
+  if (!(0x1p+129 < v2305_0)) { goto b455; }
+b454:;
+#line 124
+  v2336_0 = wi_sqrt(v2305_0);
+#line 124
+  v2338 = (v2332 * 0x1.20dd750429b6dp-01) / v2336_0;
+#line 124
+  v2470_in = v2338; goto b468;
+b455:;
+#line 310
+  v2340 = 0x1p+03 <= v2305_0;
+#line 310
+  if (v2340) { v2348_in = ((ptr)weft4_s0); v2349_in = ((ptr)weft4_s4); goto b460; }
+b456:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v2305_0) { v2348_in = ((ptr)weft4_s1); v2349_in = ((ptr)weft4_s5); goto b460; }
+b457:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v2305_0) { v2348_in = ((ptr)weft4_s2); v2349_in = ((ptr)weft4_s6); goto b460; }
+b458:;
+#line 319
+  if (v2311) { v2348_in = ((ptr)weft4_s3); v2349_in = ((ptr)weft4_s7); goto b460; }
+b459:;
+#line 319
+  v2348_in = (ptr)0; v2349_in = (ptr)0;
+b460:;
+#line 312
+  v2348 = v2348_in;
+#line 312
+  v2349 = v2349_in;
+#line 323
+  v2351 = 0x1p+00 / (v2305_0 * v2305_0);
+  v2353 = !(v2348 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v2353 & (!(v2349 == (ptr)0)))))) { goto b470; }
+b461:;
+#line 324
+  v2355 = *(f64*)v2348;
+#line 324
+  v2357 = *(f64*)(v2348 + 8ll);
+#line 324
+  v2359 = *(f64*)(v2348 + 16ll);
+#line 324
+  v2361 = *(f64*)(v2348 + 24ll);
+#line 324
+  v2363 = *(f64*)(v2348 + 32ll);
+#line 324
+  v2365 = *(f64*)(v2348 + 40ll);
+#line 324
+  v2372 = v2351 * (v2359 + (v2351 * (v2361 + (v2351 * (v2363 + (v2351 * v2365))))));
+  v2379 = *(f64*)v2349;
+#line 325
+  v2381 = *(f64*)(v2349 + 8ll);
+#line 325
+  v2383 = *(f64*)(v2349 + 16ll);
+#line 325
+  v2385 = *(f64*)(v2349 + 24ll);
+#line 325
+  v2387 = *(f64*)(v2349 + 32ll);
+#line 325
+  v2394 = v2351 * (v2381 + (v2351 * (v2383 + (v2351 * (v2385 + (v2351 * v2387))))));
+  v2399 = ((v2355 + (v2351 * (v2357 + v2372))) / ((v2351 * (v2379 + v2394)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v2340) { v2407_in = ((ptr)weft4_s8); v2408_in = ((ptr)weft4_s12); goto b466; }
+b462:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v2305_0) { v2407_in = ((ptr)weft4_s9); v2408_in = ((ptr)weft4_s13); goto b466; }
+b463:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v2305_0) { v2407_in = ((ptr)weft4_s10); v2408_in = ((ptr)weft4_s14); goto b466; }
+b464:;
+#line 421
+  if (v2311) { v2407_in = ((ptr)weft4_s11); v2408_in = ((ptr)weft4_s15); goto b466; }
+b465:;
+#line 421
+  v2407_in = (ptr)0; v2408_in = (ptr)0;
+b466:;
+#line 414
+  v2407 = v2407_in;
+#line 414
+  v2408 = v2408_in;
+#line 426
+  v2410 = !(v2407 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v2410 & (!(v2408 == (ptr)0)))))) { goto b469; }
+b467:;
+#line 426
+  v2412 = *(f64*)v2407;
+#line 426
+  v2414 = *(f64*)(v2407 + 8ll);
+#line 426
+  v2416 = *(f64*)(v2407 + 16ll);
+#line 426
+  v2418 = *(f64*)(v2407 + 24ll);
+#line 426
+  v2420 = *(f64*)(v2407 + 32ll);
+#line 426
+  v2422 = *(f64*)(v2407 + 40ll);
+#line 426
+  v2429 = v2351 * (v2416 + (v2351 * (v2418 + (v2351 * (v2420 + (v2351 * v2422))))));
+  v2436 = *(f64*)v2408;
+#line 427
+  v2438 = *(f64*)(v2408 + 8ll);
+#line 427
+  v2440 = *(f64*)(v2408 + 16ll);
+#line 427
+  v2442 = *(f64*)(v2408 + 24ll);
+#line 427
+  v2444 = *(f64*)(v2408 + 32ll);
+#line 427
+  v2446 = *(f64*)(v2408 + 40ll);
+#line 427
+  v2453 = v2351 * (v2440 + (v2351 * (v2442 + (v2351 * (v2444 + (v2351 * v2446))))));
+  v2460 = ((v2412 + (v2351 * (v2414 + v2429))) / ((v2351 * (v2436 + (v2351 * (v2438 + v2453)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v2466_0 = wi_sqrt(v2305_0);
+#line 128
+  v2468 = (((v2399 * v2332) - ((v2460 / v2305_0) * v2331)) * 0x1.20dd750429b6dp-01) / v2466_0;
+#line 128
+  v2470_in = v2468;
+b468:;
+#line 124
+  v2470 = v2470_in;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2511_in = v2470; goto b477;
+b469:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v2410)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b470:;
+#line 324
+  if (W_RARELY(!v2353)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b471:;
+#line 132
+  if (!(v2305_0 < 0x1p-13)) { goto b474; }
+b472:;
+#line 133
+  if (v2305_0 < 0x1p-27) { v2511_in = 0x1p+00; goto b477; }
+b473:;
+#line 136
+  v2478 = 0x1p+00 - ((v2305_0 * 0x1p-02) * v2305_0);
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2511_in = v2478; goto b477;
+b474:;
+#line 138 "math/j0.go"
+  v2480 = v2305_0 * v2305_0;
+  v2487 = v2480 * ((v2480 * ((v2480 * ((v2480 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v2494 = v2480 * ((v2480 * ((v2480 * ((v2480 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v2495 = v2494 + 0x1p+00;
+  if (!(v2305_0 < 0x1p+00)) { goto b476; }
+b475:;
+#line 142
+  v2501 = (v2480 * ((v2487 / v2495) + (-0x1p-02))) + 0x1p+00;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2511_in = v2501; goto b477;
+b476:;
+#line 144 "math/j0.go"
+  v2503 = v2305_0 * 0x1p-01;
+  v2509 = ((v2503 + 0x1p+00) * (0x1p+00 - v2503)) + (v2480 * (v2487 / v2495));
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2511_in = v2509;
+b477:;
+#line 200
+  v2511 = v2511_in;
+#line 120 "math/jn.go"
+  v2513_in = v2303; v7082_in = 1; v2515_in = v2511;
+b478:;
+#line 120
+  v2513 = v2513_in;
+#line 120
+  v7082 = v7082_in;
+#line 120
+  v2515 = v2515_in;
+#line 120
+  if (!(v7082 < v7081)) { v2834_in = v2513; goto b533; }
+b479:;
+#line 121
+  v2522 = (v2513 * (((f64)(v7082 + v7082)) / v2062)) - v2515;
+#line 120
+  v7306 = v7082 + 1;
+#line 120
+  v2513_in = v2522; v7082_in = v7306; v2515_in = v2513; goto b478;
+b480:;
+#line 125
+  if (!(v2062 < 0x1p-29)) { goto b485; }
+b481:;
+#line 132
+  v2529 = v2062 * 0x1p-01;
+#line 135
+  v2531_in = v2529; v2532_in = 0x1p+00; v7083_in = 2;
+b482:;
+#line 135
+  v2531 = v2531_in;
+#line 135
+  v2532 = v2532_in;
+#line 135
+  v7083 = v7083_in;
+#line 135
+  if (!(v7083 <= v7081)) { goto b484; }
+b483:;
+#line 136
+  v2537 = v2532 * ((f64)v7083);
+  v2538 = v2531 * v2529;
+#line 135
+  v7311 = v7083 + 1;
+#line 135
+  v2531_in = v2538; v2532_in = v2537; v7083_in = v7311; goto b482;
+b484:;
+#line 139
+  v2541 = v2531 / v2532;
+#line 139
+  v2834_in = v2541; goto b533;
+b485:;
+#line 171
+  v7313 = v7081 + v7081;
+#line 171
+  v2545 = ((f64)v7313) / v2062;
+  v2546 = 0x1p+01 / v2062;
+#line 174
+  v2547 = v2545 + v2546;
+  v2549 = (v2545 * v2547) - 0x1p+00;
+  v2551_in = v2545; v2552_in = v2547; v2553_in = v2549; v2554_in = 1ll;
+b486:;
+#line 176
+  v2551 = v2551_in;
+#line 176
+  v2552 = v2552_in;
+#line 176
+  v2553 = v2553_in;
+#line 176
+  v2554 = v2554_in;
+  if (!(v2553 < 0x1.dcd65p+29)) { goto b488; }
+b487:;
+#line 178
+  v7316 = (i64)((u64)v2554 + (u64)1ll);
+  v2558 = v2552 + v2546;
+  v2560 = (v2558 * v2553) - v2551;
+#line 180
+  v2551_in = v2553; v2552_in = v2558; v2553_in = v2560; v2554_in = v7316; goto b486;
+b488:;
+#line 184
+  v7320 = (i64)((u64)((i64)((u64)((i64)((u32)v7081)) + (u64)v2554)) * (u64)2ll);
+#line 184
+  v2565_in = 0x0p+00; v2566_in = v7320;
+b489:;
+#line 184
+  v2565 = v2565_in;
+#line 184
+  v2566 = v2566_in;
+#line 184
+  if (!(((i64)((u32)v7313)) <= v2566)) { goto b491; }
+b490:;
+#line 185
+  v2572 = 0x1p+00 / ((((f64)v2566) / v2062) - v2565);
+#line 184
+  v7325 = v2566 + (-2ll);
+#line 184
+  v2565_in = v2572; v2566_in = v7325; goto b489;
+b491:;
+#line 199
+  v2576_0 = wi_fabs(v2546 * v7294);
+#line 199
+  v2578_0 = wi_log(v2576_0);
+  if (!((v7294 * v2578_0) < 0x1.62e42fefa39efp+09)) { goto b495; }
+b492:;
+#line 201
+  v7326 = v7081 + (-1);
+#line 201
+  v2585_in = 0x1p+00; v2586_in = v2565; v7084_in = v7326;
+b493:;
+#line 201
+  v2585 = v2585_in;
+#line 201
+  v2586 = v2586_in;
+#line 201
+  v7084 = v7084_in;
+#line 201
+  if (!(0 < v7084)) { v2620_in = v2585; v2621_in = v2565; goto b500; }
+b494:;
+  v2594 = ((v2585 * ((f64)(v7084 + v7084))) / v2062) - v2586;
+#line 201
+  v7333 = v7084 + (-1);
+#line 201
+  v2585_in = v2594; v2586_in = v2585; v7084_in = v7333; goto b493;
+b495:;
+#line 206
+  v7335 = v7081 + (-1);
+#line 206
+  v2599_in = 0x1p+00; v2600_in = v2565; v2601_in = v2565; v7085_in = v7335;
+b496:;
+#line 206
+  v2599 = v2599_in;
+#line 206
+  v2600 = v2600_in;
+#line 206
+  v2601 = v2601_in;
+#line 206
+  v7085 = v7085_in;
+#line 206
+  if (!(0 < v7085)) { v2620_in = v2599; v2621_in = v2600; goto b500; }
+b497:;
+  v2609 = ((v2599 * ((f64)(v7085 + v7085))) / v2062) - v2601;
+#line 210
+  if (!(0x1.249ad2594c37dp+332 < v2609)) { v2615_in = v2609; v2616_in = v2600; v2617_in = v2599; goto b499; }
+b498:;
+#line 211
+  v2612 = v2599 / v2609;
+  v2613 = v2600 / v2609;
+  v2615_in = 0x1p+00; v2616_in = v2613; v2617_in = v2612;
+b499:;
+#line 210
+  v2615 = v2615_in;
+#line 210
+  v2616 = v2616_in;
+#line 210
+  v2617 = v2617_in;
+#line 206
+  v7342 = v7085 + (-1);
+#line 206
+  v2599_in = v2615; v2600_in = v2616; v2601_in = v2617; v7085_in = v7342; goto b496;
+b500:;
+#line 201
+  v2620 = v2620_in;
+#line 201
+  v2621 = v2621_in;
+#line 95 "math/j0.go"
+  if (!(v2062 == v2062)) { v2830_in = v2062; goto b532; }
+b501:;
+#line 52 "math/bits.go"
+  v2624_0 = wi_fabs(v2062);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v2624_0) { v2830_in = 0x0p+00; goto b532; }
+b502:;
+  if (v2062 == 0x0p+00) { v2830_in = 0x1p+00; goto b532; }
+b503:;
+#line 104
+  v2630 = 0x1p+01 <= v2624_0;
+#line 104
+  if (!v2630) { goto b526; }
+b504:;
+#line 105
+  wi_sincos(v2624_0, v2632_0, v2632_1);
+  v2635 = v2632_0 - v2632_1;
+  v2636 = v2632_0 + v2632_1;
+#line 110
+  if (!(v2624_0 < 0x1.fffffffffffffp+1022)) { v2650_in = v2635; v2651_in = v2636; goto b508; }
+b505:;
+#line 111
+  v2640_0 = wi_cos(v2624_0 + v2624_0);
+#line 111
+  v2642 = -v2640_0;
+  if (!((v2632_0 * v2632_1) < 0x0p+00)) { goto b507; }
+b506:;
+#line 113
+  v2646 = v2642 / v2635;
+#line 113
+  v2650_in = v2635; v2651_in = v2646; goto b508;
+b507:;
+  v2648 = v2642 / v2636;
+#line 115
+  v2650_in = v2648; v2651_in = v2636;
+b508:;
+#line 110
+  v2650 = v2650_in;
+#line 110
+  v2651 = v2651_in;
+#line 123
+  if (!(0x1p+129 < v2624_0)) { goto b510; }
+b509:;
+#line 124
+  v2655_0 = wi_sqrt(v2624_0);
+#line 124
+  v2657 = (v2651 * 0x1.20dd750429b6dp-01) / v2655_0;
+#line 124
+  v2789_in = v2657; goto b523;
+b510:;
+#line 310
+  v2659 = 0x1p+03 <= v2624_0;
+#line 310
+  if (v2659) { v2667_in = ((ptr)weft4_s0); v2668_in = ((ptr)weft4_s4); goto b515; }
+b511:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v2624_0) { v2667_in = ((ptr)weft4_s1); v2668_in = ((ptr)weft4_s5); goto b515; }
+b512:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v2624_0) { v2667_in = ((ptr)weft4_s2); v2668_in = ((ptr)weft4_s6); goto b515; }
+b513:;
+#line 319
+  if (v2630) { v2667_in = ((ptr)weft4_s3); v2668_in = ((ptr)weft4_s7); goto b515; }
+b514:;
+#line 319
+  v2667_in = (ptr)0; v2668_in = (ptr)0;
+b515:;
+#line 312
+  v2667 = v2667_in;
+#line 312
+  v2668 = v2668_in;
+#line 323
+  v2670 = 0x1p+00 / (v2624_0 * v2624_0);
+  v2672 = !(v2667 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v2672 & (!(v2668 == (ptr)0)))))) { goto b525; }
+b516:;
+#line 324
+  v2674 = *(f64*)v2667;
+#line 324
+  v2676 = *(f64*)(v2667 + 8ll);
+#line 324
+  v2678 = *(f64*)(v2667 + 16ll);
+#line 324
+  v2680 = *(f64*)(v2667 + 24ll);
+#line 324
+  v2682 = *(f64*)(v2667 + 32ll);
+#line 324
+  v2684 = *(f64*)(v2667 + 40ll);
+#line 324
+  v2691 = v2670 * (v2678 + (v2670 * (v2680 + (v2670 * (v2682 + (v2670 * v2684))))));
+  v2698 = *(f64*)v2668;
+#line 325
+  v2700 = *(f64*)(v2668 + 8ll);
+#line 325
+  v2702 = *(f64*)(v2668 + 16ll);
+#line 325
+  v2704 = *(f64*)(v2668 + 24ll);
+#line 325
+  v2706 = *(f64*)(v2668 + 32ll);
+#line 325
+  v2713 = v2670 * (v2700 + (v2670 * (v2702 + (v2670 * (v2704 + (v2670 * v2706))))));
+  v2718 = ((v2674 + (v2670 * (v2676 + v2691))) / ((v2670 * (v2698 + v2713)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v2659) { v2726_in = ((ptr)weft4_s8); v2727_in = ((ptr)weft4_s12); goto b521; }
+b517:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v2624_0) { v2726_in = ((ptr)weft4_s9); v2727_in = ((ptr)weft4_s13); goto b521; }
+b518:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v2624_0) { v2726_in = ((ptr)weft4_s10); v2727_in = ((ptr)weft4_s14); goto b521; }
+b519:;
+#line 421
+  if (v2630) { v2726_in = ((ptr)weft4_s11); v2727_in = ((ptr)weft4_s15); goto b521; }
+b520:;
+#line 421
+  v2726_in = (ptr)0; v2727_in = (ptr)0;
+b521:;
+#line 414
+  v2726 = v2726_in;
+#line 414
+  v2727 = v2727_in;
+#line 426
+  v2729 = !(v2726 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v2729 & (!(v2727 == (ptr)0)))))) { goto b524; }
+b522:;
+#line 426
+  v2731 = *(f64*)v2726;
+#line 426
+  v2733 = *(f64*)(v2726 + 8ll);
+#line 426
+  v2735 = *(f64*)(v2726 + 16ll);
+#line 426
+  v2737 = *(f64*)(v2726 + 24ll);
+#line 426
+  v2739 = *(f64*)(v2726 + 32ll);
+#line 426
+  v2741 = *(f64*)(v2726 + 40ll);
+#line 426
+  v2748 = v2670 * (v2735 + (v2670 * (v2737 + (v2670 * (v2739 + (v2670 * v2741))))));
+  v2755 = *(f64*)v2727;
+#line 427
+  v2757 = *(f64*)(v2727 + 8ll);
+#line 427
+  v2759 = *(f64*)(v2727 + 16ll);
+#line 427
+  v2761 = *(f64*)(v2727 + 24ll);
+#line 427
+  v2763 = *(f64*)(v2727 + 32ll);
+#line 427
+  v2765 = *(f64*)(v2727 + 40ll);
+#line 427
+  v2772 = v2670 * (v2759 + (v2670 * (v2761 + (v2670 * (v2763 + (v2670 * v2765))))));
+  v2779 = ((v2731 + (v2670 * (v2733 + v2748))) / ((v2670 * (v2755 + (v2670 * (v2757 + v2772)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v2785_0 = wi_sqrt(v2624_0);
+#line 128
+  v2787 = (((v2718 * v2651) - ((v2779 / v2624_0) * v2650)) * 0x1.20dd750429b6dp-01) / v2785_0;
+#line 128
+  v2789_in = v2787;
+b523:;
+#line 124
+  v2789 = v2789_in;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2830_in = v2789; goto b532;
+b524:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v2729)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b525:;
+#line 324
+  if (W_RARELY(!v2672)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b526:;
+#line 132
+  if (!(v2624_0 < 0x1p-13)) { goto b529; }
+b527:;
+#line 133
+  if (v2624_0 < 0x1p-27) { v2830_in = 0x1p+00; goto b532; }
+b528:;
+#line 136
+  v2797 = 0x1p+00 - ((v2624_0 * 0x1p-02) * v2624_0);
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2830_in = v2797; goto b532;
+b529:;
+#line 138 "math/j0.go"
+  v2799 = v2624_0 * v2624_0;
+  v2806 = v2799 * ((v2799 * ((v2799 * ((v2799 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v2813 = v2799 * ((v2799 * ((v2799 * ((v2799 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v2814 = v2813 + 0x1p+00;
+  if (!(v2624_0 < 0x1p+00)) { goto b531; }
+b530:;
+#line 142
+  v2820 = (v2799 * ((v2806 / v2814) + (-0x1p-02))) + 0x1p+00;
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2830_in = v2820; goto b532;
+b531:;
+#line 144 "math/j0.go"
+  v2822 = v2624_0 * 0x1p-01;
+  v2828 = ((v2822 + 0x1p+00) * (0x1p+00 - v2822)) + (v2799 * (v2806 / v2814));
+#line 200 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2830_in = v2828;
+b532:;
+#line 200
+  v2830 = v2830_in;
+#line 217 "math/jn.go"
+  v2832 = (v2621 * v2830) / v2620;
+#line 217
+  v2834_in = v2832;
+b533:;
+#line 120
+  v2834 = v2834_in;
+#line 220
+  if (!v2063) { v2838_in = v2834; goto b535; }
+b534:;
+#line 221
+  v2836 = -v2834;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v2838_in = v2836;
+b535:;
+#line 359
+  v2838 = v2838_in;
+#line 359
+  v5130_in = v2838; goto b946;
+b536:;
+#line 201
+  if (!(v0 == 56ll)) { goto b887; }
+b537:;
+#line 334
+  if (!(v14 == v14)) { v2848_in = 0ll; goto b539; }
+b538:;
+#line 337
+  v2846 = (i64)w_to_i64(w_fmin(w_fmax(v14, -0x1p+40), 0x1p+40));
+#line 359
+  v2848_in = v2846;
+b539:;
+#line 359
+  v2848 = v2848_in;
+#line 202
+  v7347 = v2848 % 8ll;
+#line 239 "math/jn.go"
+  v2850 = v12 < 0x0p+00;
+#line 239
+  if (v2850) { v4958_in = w_bits<f64>(0x7ff8000000000001ull); goto b886; }
+b540:;
+#line 39 "math/bits.go"
+  v2852 = v12 == v12;
+#line 239 "math/jn.go"
+  if (!v2852) { v4958_in = w_bits<f64>(0x7ff8000000000001ull); goto b886; }
+b541:;
+#line 56 "math/bits.go"
+  v2854 = 0x1.fffffffffffffp+1023 < v12;
+#line 241 "math/jn.go"
+  if (v2854) { v4958_in = 0x0p+00; goto b886; }
+b542:;
+#line 245
+  if (!(((i32)v7347) == 0)) { goto b606; }
+b543:;
+#line 174 "math/j0.go"
+  if (v2850) { v3266_in = w_bits<f64>(0x7ff8000000000001ull); goto b605; }
+b544:;
+#line 174
+  if (!v2852) { v3266_in = w_bits<f64>(0x7ff8000000000001ull); goto b605; }
+b545:;
+  if (v2854) { v3266_in = 0x0p+00; goto b605; }
+b546:;
+  v2861 = v12 == 0x0p+00;
+#line 178
+  if (v2861) { v3266_in = w_bits<f64>(0xfff0000000000000ull); goto b605; }
+b547:;
+#line 182
+  v2863 = 0x1p+01 <= v12;
+#line 182
+  if (!v2863) { goto b570; }
+b548:;
+#line 195
+  wi_sincos(v12, v2865_0, v2865_1);
+  v2868 = v2865_0 - v2865_1;
+  v2869 = v2865_0 + v2865_1;
+#line 203
+  if (!(v12 < 0x1.fffffffffffffp+1022)) { v2883_in = v2868; v2884_in = v2869; goto b552; }
+b549:;
+#line 204
+  v2873_0 = wi_cos(v12 + v12);
+#line 204
+  v2875 = -v2873_0;
+  if (!((v2865_0 * v2865_1) < 0x0p+00)) { goto b551; }
+b550:;
+#line 206
+  v2879 = v2875 / v2868;
+#line 206
+  v2883_in = v2868; v2884_in = v2879; goto b552;
+b551:;
+  v2881 = v2875 / v2869;
+#line 208
+  v2883_in = v2881; v2884_in = v2869;
+b552:;
+#line 203
+  v2883 = v2883_in;
+#line 203
+  v2884 = v2884_in;
+#line 212
+  if (!(0x1p+129 < v12)) { goto b554; }
+b553:;
+#line 213
+  v2888_0 = wi_sqrt(v12);
+#line 213
+  v2890 = (v2883 * 0x1.20dd750429b6dp-01) / v2888_0;
+#line 213
+  v3022_in = v2890; goto b567;
+b554:;
+#line 310
+  v2892 = 0x1p+03 <= v12;
+#line 310
+  if (v2892) { v2900_in = ((ptr)weft4_s0); v2901_in = ((ptr)weft4_s4); goto b559; }
+b555:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v12) { v2900_in = ((ptr)weft4_s1); v2901_in = ((ptr)weft4_s5); goto b559; }
+b556:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v12) { v2900_in = ((ptr)weft4_s2); v2901_in = ((ptr)weft4_s6); goto b559; }
+b557:;
+#line 319
+  if (v2863) { v2900_in = ((ptr)weft4_s3); v2901_in = ((ptr)weft4_s7); goto b559; }
+b558:;
+#line 319
+  v2900_in = (ptr)0; v2901_in = (ptr)0;
+b559:;
+#line 312
+  v2900 = v2900_in;
+#line 312
+  v2901 = v2901_in;
+#line 323
+  v2903 = 0x1p+00 / (v12 * v12);
+  v2905 = !(v2900 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v2905 & (!(v2901 == (ptr)0)))))) { goto b569; }
+b560:;
+#line 324
+  v2907 = *(f64*)v2900;
+#line 324
+  v2909 = *(f64*)(v2900 + 8ll);
+#line 324
+  v2911 = *(f64*)(v2900 + 16ll);
+#line 324
+  v2913 = *(f64*)(v2900 + 24ll);
+#line 324
+  v2915 = *(f64*)(v2900 + 32ll);
+#line 324
+  v2917 = *(f64*)(v2900 + 40ll);
+#line 324
+  v2924 = v2903 * (v2911 + (v2903 * (v2913 + (v2903 * (v2915 + (v2903 * v2917))))));
+  v2931 = *(f64*)v2901;
+#line 325
+  v2933 = *(f64*)(v2901 + 8ll);
+#line 325
+  v2935 = *(f64*)(v2901 + 16ll);
+#line 325
+  v2937 = *(f64*)(v2901 + 24ll);
+#line 325
+  v2939 = *(f64*)(v2901 + 32ll);
+#line 325
+  v2946 = v2903 * (v2933 + (v2903 * (v2935 + (v2903 * (v2937 + (v2903 * v2939))))));
+  v2951 = ((v2907 + (v2903 * (v2909 + v2924))) / ((v2903 * (v2931 + v2946)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v2892) { v2959_in = ((ptr)weft4_s8); v2960_in = ((ptr)weft4_s12); goto b565; }
+b561:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v12) { v2959_in = ((ptr)weft4_s9); v2960_in = ((ptr)weft4_s13); goto b565; }
+b562:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v12) { v2959_in = ((ptr)weft4_s10); v2960_in = ((ptr)weft4_s14); goto b565; }
+b563:;
+#line 421
+  if (v2863) { v2959_in = ((ptr)weft4_s11); v2960_in = ((ptr)weft4_s15); goto b565; }
+b564:;
+#line 421
+  v2959_in = (ptr)0; v2960_in = (ptr)0;
+b565:;
+#line 414
+  v2959 = v2959_in;
+#line 414
+  v2960 = v2960_in;
+#line 426
+  v2962 = !(v2959 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v2962 & (!(v2960 == (ptr)0)))))) { goto b568; }
+b566:;
+#line 426
+  v2964 = *(f64*)v2959;
+#line 426
+  v2966 = *(f64*)(v2959 + 8ll);
+#line 426
+  v2968 = *(f64*)(v2959 + 16ll);
+#line 426
+  v2970 = *(f64*)(v2959 + 24ll);
+#line 426
+  v2972 = *(f64*)(v2959 + 32ll);
+#line 426
+  v2974 = *(f64*)(v2959 + 40ll);
+#line 426
+  v2981 = v2903 * (v2968 + (v2903 * (v2970 + (v2903 * (v2972 + (v2903 * v2974))))));
+  v2988 = *(f64*)v2960;
+#line 427
+  v2990 = *(f64*)(v2960 + 8ll);
+#line 427
+  v2992 = *(f64*)(v2960 + 16ll);
+#line 427
+  v2994 = *(f64*)(v2960 + 24ll);
+#line 427
+  v2996 = *(f64*)(v2960 + 32ll);
+#line 427
+  v2998 = *(f64*)(v2960 + 40ll);
+#line 427
+  v3005 = v2903 * (v2992 + (v2903 * (v2994 + (v2903 * (v2996 + (v2903 * v2998))))));
+  v3012 = ((v2964 + (v2903 * (v2966 + v2981))) / ((v2903 * (v2988 + (v2903 * (v2990 + v3005)))) + 0x1p+00)) + (-0x1p-03);
+#line 217
+  v3018_0 = wi_sqrt(v12);
+#line 217
+  v3020 = (((v2951 * v2883) + ((v3012 / v12) * v2884)) * 0x1.20dd750429b6dp-01) / v3018_0;
+#line 217
+  v3022_in = v3020;
+b567:;
+#line 213
+  v3022 = v3022_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3266_in = v3022; goto b605;
+b568:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v2962)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b569:;
+#line 324
+  if (W_RARELY(!v2905)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b570:;
+#line 221
+  if (!(v12 <= 0x1p-27)) { goto b572; }
+b571:;
+#line 222
+  v3026_0 = wi_log(v12);
+#line 222
+  v3029 = (v3026_0 * 0x1.45f306dc9c883p-01) + (-0x1.2e4d699cbd01fp-04);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3266_in = v3029; goto b605;
+b572:;
+#line 224 "math/j0.go"
+  v3031 = v12 * v12;
+  v3038 = v3031 * ((v3031 * ((v3031 * ((v3031 * (-0x1.5e43d693fb3c8p-35)) + 0x1.500573b4eabd4p-26)) + (-0x1.ffea773d25cadp-19))) + 0x1.6c54d20b29b6bp-12);
+  v3050 = v3031 * ((v3031 * ((v3031 * ((v3031 * 0x1.e50183bd6d9efp-32) + 0x1.1642d7ff202fdp-22)) + 0x1.3ecbbf578c6c1p-14)) + 0x1.a127091c9c71ap-07);
+  v3052 = ((v3031 * ((v3031 * (v3038 + (-0x1.c4ce8b16cfa97p-07))) + 0x1.69d019de9e3fcp-03)) + (-0x1.2e4d699cbd01fp-04)) / (v3050 + 0x1p+00);
+#line 95
+  if (!v2852) { v3259_in = v12; goto b604; }
+b573:;
+#line 52 "math/bits.go"
+  v3054_0 = wi_fabs(v12);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v3054_0) { v3259_in = 0x0p+00; goto b604; }
+b574:;
+  if (v2861) { v3259_in = 0x1p+00; goto b604; }
+b575:;
+#line 104
+  v3059 = 0x1p+01 <= v3054_0;
+#line 104
+  if (!v3059) { goto b598; }
+b576:;
+#line 105
+  wi_sincos(v3054_0, v3061_0, v3061_1);
+  v3064 = v3061_0 - v3061_1;
+  v3065 = v3061_0 + v3061_1;
+#line 110
+  if (!(v3054_0 < 0x1.fffffffffffffp+1022)) { v3079_in = v3064; v3080_in = v3065; goto b580; }
+b577:;
+#line 111
+  v3069_0 = wi_cos(v3054_0 + v3054_0);
+#line 111
+  v3071 = -v3069_0;
+  if (!((v3061_0 * v3061_1) < 0x0p+00)) { goto b579; }
+b578:;
+#line 113
+  v3075 = v3071 / v3064;
+#line 113
+  v3079_in = v3064; v3080_in = v3075; goto b580;
+b579:;
+  v3077 = v3071 / v3065;
+#line 115
+  v3079_in = v3077; v3080_in = v3065;
+b580:;
+#line 110
+  v3079 = v3079_in;
+#line 110
+  v3080 = v3080_in;
+#line 123
+  if (!(0x1p+129 < v3054_0)) { goto b582; }
+b581:;
+#line 124
+  v3084_0 = wi_sqrt(v3054_0);
+#line 124
+  v3086 = (v3080 * 0x1.20dd750429b6dp-01) / v3084_0;
+#line 124
+  v3218_in = v3086; goto b595;
+b582:;
+#line 310
+  v3088 = 0x1p+03 <= v3054_0;
+#line 310
+  if (v3088) { v3096_in = ((ptr)weft4_s0); v3097_in = ((ptr)weft4_s4); goto b587; }
+b583:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v3054_0) { v3096_in = ((ptr)weft4_s1); v3097_in = ((ptr)weft4_s5); goto b587; }
+b584:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v3054_0) { v3096_in = ((ptr)weft4_s2); v3097_in = ((ptr)weft4_s6); goto b587; }
+b585:;
+#line 319
+  if (v3059) { v3096_in = ((ptr)weft4_s3); v3097_in = ((ptr)weft4_s7); goto b587; }
+b586:;
+#line 319
+  v3096_in = (ptr)0; v3097_in = (ptr)0;
+b587:;
+#line 312
+  v3096 = v3096_in;
+#line 312
+  v3097 = v3097_in;
+#line 323
+  v3099 = 0x1p+00 / (v3054_0 * v3054_0);
+  v3101 = !(v3096 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v3101 & (!(v3097 == (ptr)0)))))) { goto b597; }
+b588:;
+#line 324
+  v3103 = *(f64*)v3096;
+#line 324
+  v3105 = *(f64*)(v3096 + 8ll);
+#line 324
+  v3107 = *(f64*)(v3096 + 16ll);
+#line 324
+  v3109 = *(f64*)(v3096 + 24ll);
+#line 324
+  v3111 = *(f64*)(v3096 + 32ll);
+#line 324
+  v3113 = *(f64*)(v3096 + 40ll);
+#line 324
+  v3120 = v3099 * (v3107 + (v3099 * (v3109 + (v3099 * (v3111 + (v3099 * v3113))))));
+  v3127 = *(f64*)v3097;
+#line 325
+  v3129 = *(f64*)(v3097 + 8ll);
+#line 325
+  v3131 = *(f64*)(v3097 + 16ll);
+#line 325
+  v3133 = *(f64*)(v3097 + 24ll);
+#line 325
+  v3135 = *(f64*)(v3097 + 32ll);
+#line 325
+  v3142 = v3099 * (v3129 + (v3099 * (v3131 + (v3099 * (v3133 + (v3099 * v3135))))));
+  v3147 = ((v3103 + (v3099 * (v3105 + v3120))) / ((v3099 * (v3127 + v3142)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v3088) { v3155_in = ((ptr)weft4_s8); v3156_in = ((ptr)weft4_s12); goto b593; }
+b589:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v3054_0) { v3155_in = ((ptr)weft4_s9); v3156_in = ((ptr)weft4_s13); goto b593; }
+b590:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v3054_0) { v3155_in = ((ptr)weft4_s10); v3156_in = ((ptr)weft4_s14); goto b593; }
+b591:;
+#line 421
+  if (v3059) { v3155_in = ((ptr)weft4_s11); v3156_in = ((ptr)weft4_s15); goto b593; }
+b592:;
+#line 421
+  v3155_in = (ptr)0; v3156_in = (ptr)0;
+b593:;
+#line 414
+  v3155 = v3155_in;
+#line 414
+  v3156 = v3156_in;
+#line 426
+  v3158 = !(v3155 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v3158 & (!(v3156 == (ptr)0)))))) { goto b596; }
+b594:;
+#line 426
+  v3160 = *(f64*)v3155;
+#line 426
+  v3162 = *(f64*)(v3155 + 8ll);
+#line 426
+  v3164 = *(f64*)(v3155 + 16ll);
+#line 426
+  v3166 = *(f64*)(v3155 + 24ll);
+#line 426
+  v3168 = *(f64*)(v3155 + 32ll);
+#line 426
+  v3170 = *(f64*)(v3155 + 40ll);
+#line 426
+  v3177 = v3099 * (v3164 + (v3099 * (v3166 + (v3099 * (v3168 + (v3099 * v3170))))));
+  v3184 = *(f64*)v3156;
+#line 427
+  v3186 = *(f64*)(v3156 + 8ll);
+#line 427
+  v3188 = *(f64*)(v3156 + 16ll);
+#line 427
+  v3190 = *(f64*)(v3156 + 24ll);
+#line 427
+  v3192 = *(f64*)(v3156 + 32ll);
+#line 427
+  v3194 = *(f64*)(v3156 + 40ll);
+#line 427
+  v3201 = v3099 * (v3188 + (v3099 * (v3190 + (v3099 * (v3192 + (v3099 * v3194))))));
+  v3208 = ((v3160 + (v3099 * (v3162 + v3177))) / ((v3099 * (v3184 + (v3099 * (v3186 + v3201)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v3214_0 = wi_sqrt(v3054_0);
+#line 128
+  v3216 = (((v3147 * v3080) - ((v3208 / v3054_0) * v3079)) * 0x1.20dd750429b6dp-01) / v3214_0;
+#line 128
+  v3218_in = v3216;
+b595:;
+#line 124
+  v3218 = v3218_in;
+#line 246 "math/jn.go"
+  v3259_in = v3218; goto b604;
+b596:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v3158)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b597:;
+#line 324
+  if (W_RARELY(!v3101)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b598:;
+#line 132
+  if (!(v3054_0 < 0x1p-13)) { goto b601; }
+b599:;
+#line 133
+  if (v3054_0 < 0x1p-27) { v3259_in = 0x1p+00; goto b604; }
+b600:;
+#line 136
+  v3226 = 0x1p+00 - ((v3054_0 * 0x1p-02) * v3054_0);
+#line 246 "math/jn.go"
+  v3259_in = v3226; goto b604;
+b601:;
+#line 138 "math/j0.go"
+  v3228 = v3054_0 * v3054_0;
+  v3235 = v3228 * ((v3228 * ((v3228 * ((v3228 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v3242 = v3228 * ((v3228 * ((v3228 * ((v3228 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v3243 = v3242 + 0x1p+00;
+  if (!(v3054_0 < 0x1p+00)) { goto b603; }
+b602:;
+#line 142
+  v3249 = (v3228 * ((v3235 / v3243) + (-0x1p-02))) + 0x1p+00;
+#line 246 "math/jn.go"
+  v3259_in = v3249; goto b604;
+b603:;
+#line 144 "math/j0.go"
+  v3251 = v3054_0 * 0x1p-01;
+  v3257 = ((v3251 + 0x1p+00) * (0x1p+00 - v3251)) + (v3228 * (v3235 / v3243));
+#line 246 "math/jn.go"
+  v3259_in = v3257;
+b604:;
+#line 246
+  v3259 = v3259_in;
+#line 227 "math/j0.go"
+  v3261_0 = wi_log(v12);
+#line 227
+  v3264 = v3052 + ((v3259 * 0x1.45f306dc9c883p-01) * v3261_0);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3266_in = v3264;
+b605:;
+#line 202
+  v3266 = v3266_in;
+#line 359
+  v4958_in = v3266; goto b886;
+b606:;
+#line 248 "math/jn.go"
+  v3268 = v12 == 0x0p+00;
+#line 248
+  if (!v3268) { goto b610; }
+b607:;
+#line 249
+  if (!(((i32)v7347) < 0)) { v4958_in = w_bits<f64>(0xfff0000000000000ull); goto b886; }
+b608:;
+#line 249
+  if ((((i32)v7347) & 1) == 1) { v4958_in = w_bits<f64>(0x7ff0000000000000ull); goto b886; }
+b609:;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4958_in = w_bits<f64>(0xfff0000000000000ull); goto b886;
+b610:;
+#line 255 "math/jn.go"
+  if (!(((i32)v7347) < 0)) { goto b614; }
+b611:;
+#line 256
+  v7451 = w_veil(w.launch, 0ll);
+#line 256
+  v3278 = (i64)((u64)v7451 - (u64)v7347);
+  if (!((((i32)v3278) & 1) == 1)) { goto b613; }
+b612:;
+#line 257
+  v7362 = (i32)v3278;
+#line 257
+  v7086_in = v7362; v3284_in = true; goto b615;
+b613:;
+#line 257
+  v7363 = (i32)v3278;
+#line 257
+  v7086_in = v7363; v3284_in = false; goto b615;
+b614:;
+#line 257
+  v7364 = (i32)v7347;
+#line 257
+  v7086_in = v7364; v3284_in = false;
+b615:;
+#line 257
+  v7086 = v7086_in;
+#line 255
+  v3284 = v3284_in;
+#line 261
+  if (!(v7086 == 1)) { goto b745; }
+b616:;
+#line 262
+  if (!v3284) { goto b681; }
+b617:;
+#line 173 "math/j1.go"
+  if (v2850) { v3690_in = w_bits<f64>(0x7ff8000000000001ull); goto b680; }
+b618:;
+#line 173
+  if (!v2852) { v3690_in = w_bits<f64>(0x7ff8000000000001ull); goto b680; }
+b619:;
+  if (v2854) { v3690_in = 0x0p+00; goto b680; }
+b620:;
+  if (v3268) { v3690_in = w_bits<f64>(0xfff0000000000000ull); goto b680; }
+b621:;
+#line 181
+  v3292 = 0x1p+01 <= v12;
+#line 181
+  if (!v3292) { goto b644; }
+b622:;
+#line 182
+  wi_sincos(v12, v3294_0, v3294_1);
+  v3298 = (-v3294_0) - v3294_1;
+  v3299 = v3294_0 - v3294_1;
+#line 187
+  if (!(v12 < 0x1.fffffffffffffp+1022)) { v3312_in = v3298; v3313_in = v3299; goto b626; }
+b623:;
+#line 188
+  v3303_0 = wi_cos(v12 + v12);
+  if (!(0x0p+00 < (v3294_0 * v3294_1))) { goto b625; }
+b624:;
+#line 190
+  v3308 = v3303_0 / v3298;
+#line 190
+  v3312_in = v3298; v3313_in = v3308; goto b626;
+b625:;
+  v3310 = v3303_0 / v3299;
+#line 192
+  v3312_in = v3310; v3313_in = v3299;
+b626:;
+#line 187
+  v3312 = v3312_in;
+#line 187
+  v3313 = v3313_in;
+#line 207
+  if (!(0x1p+129 < v12)) { goto b628; }
+b627:;
+#line 208
+  v3317_0 = wi_sqrt(v12);
+#line 208
+  v3319 = (v3312 * 0x1.20dd750429b6dp-01) / v3317_0;
+#line 208
+  v3451_in = v3319; goto b641;
+b628:;
+#line 305
+  v3321 = 0x1p+03 <= v12;
+#line 305
+  if (v3321) { v3329_in = ((ptr)weft4_s16); v3330_in = ((ptr)weft4_s20); goto b633; }
+b629:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v12) { v3329_in = ((ptr)weft4_s17); v3330_in = ((ptr)weft4_s21); goto b633; }
+b630:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v12) { v3329_in = ((ptr)weft4_s18); v3330_in = ((ptr)weft4_s22); goto b633; }
+b631:;
+#line 314
+  if (v3292) { v3329_in = ((ptr)weft4_s19); v3330_in = ((ptr)weft4_s23); goto b633; }
+b632:;
+#line 314
+  v3329_in = (ptr)0; v3330_in = (ptr)0;
+b633:;
+#line 307
+  v3329 = v3329_in;
+#line 307
+  v3330 = v3330_in;
+#line 318
+  v3332 = 0x1p+00 / (v12 * v12);
+  v3334 = !(v3329 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v3334 & (!(v3330 == (ptr)0)))))) { goto b643; }
+b634:;
+#line 319
+  v3336 = *(f64*)v3329;
+#line 319
+  v3338 = *(f64*)(v3329 + 8ll);
+#line 319
+  v3340 = *(f64*)(v3329 + 16ll);
+#line 319
+  v3342 = *(f64*)(v3329 + 24ll);
+#line 319
+  v3344 = *(f64*)(v3329 + 32ll);
+#line 319
+  v3346 = *(f64*)(v3329 + 40ll);
+#line 319
+  v3353 = v3332 * (v3340 + (v3332 * (v3342 + (v3332 * (v3344 + (v3332 * v3346))))));
+  v3360 = *(f64*)v3330;
+#line 320
+  v3362 = *(f64*)(v3330 + 8ll);
+#line 320
+  v3364 = *(f64*)(v3330 + 16ll);
+#line 320
+  v3366 = *(f64*)(v3330 + 24ll);
+#line 320
+  v3368 = *(f64*)(v3330 + 32ll);
+#line 320
+  v3375 = v3332 * (v3362 + (v3332 * (v3364 + (v3332 * (v3366 + (v3332 * v3368))))));
+  v3380 = ((v3336 + (v3332 * (v3338 + v3353))) / ((v3332 * (v3360 + v3375)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v3321) { v3388_in = ((ptr)weft4_s24); v3389_in = ((ptr)weft4_s28); goto b639; }
+b635:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v12) { v3388_in = ((ptr)weft4_s25); v3389_in = ((ptr)weft4_s29); goto b639; }
+b636:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v12) { v3388_in = ((ptr)weft4_s26); v3389_in = ((ptr)weft4_s30); goto b639; }
+b637:;
+#line 416
+  if (v3292) { v3388_in = ((ptr)weft4_s27); v3389_in = ((ptr)weft4_s31); goto b639; }
+b638:;
+#line 416
+  v3388_in = (ptr)0; v3389_in = (ptr)0;
+b639:;
+#line 409
+  v3388 = v3388_in;
+#line 409
+  v3389 = v3389_in;
+#line 421
+  v3391 = !(v3388 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v3391 & (!(v3389 == (ptr)0)))))) { goto b642; }
+b640:;
+#line 421
+  v3393 = *(f64*)v3388;
+#line 421
+  v3395 = *(f64*)(v3388 + 8ll);
+#line 421
+  v3397 = *(f64*)(v3388 + 16ll);
+#line 421
+  v3399 = *(f64*)(v3388 + 24ll);
+#line 421
+  v3401 = *(f64*)(v3388 + 32ll);
+#line 421
+  v3403 = *(f64*)(v3388 + 40ll);
+#line 421
+  v3410 = v3332 * (v3397 + (v3332 * (v3399 + (v3332 * (v3401 + (v3332 * v3403))))));
+  v3417 = *(f64*)v3389;
+#line 422
+  v3419 = *(f64*)(v3389 + 8ll);
+#line 422
+  v3421 = *(f64*)(v3389 + 16ll);
+#line 422
+  v3423 = *(f64*)(v3389 + 24ll);
+#line 422
+  v3425 = *(f64*)(v3389 + 32ll);
+#line 422
+  v3427 = *(f64*)(v3389 + 40ll);
+#line 422
+  v3434 = v3332 * (v3421 + (v3332 * (v3423 + (v3332 * (v3425 + (v3332 * v3427))))));
+  v3441 = ((v3393 + (v3332 * (v3395 + v3410))) / ((v3332 * (v3417 + (v3332 * (v3419 + v3434)))) + 0x1p+00)) + 0x1.8p-02;
+#line 212
+  v3447_0 = wi_sqrt(v12);
+#line 212
+  v3449 = (((v3380 * v3312) + ((v3441 / v12) * v3313)) * 0x1.20dd750429b6dp-01) / v3447_0;
+#line 212
+  v3451_in = v3449;
+b641:;
+#line 208
+  v3451 = v3451_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3690_in = v3451; goto b680;
+b642:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v3391)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b643:;
+#line 319
+  if (W_RARELY(!v3334)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b644:;
+#line 216
+  if (!(v12 <= 0x1p-54)) { goto b646; }
+b645:;
+#line 217
+  v3455 = (-0x1.45f306dc9c883p-01) / v12;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3690_in = v3455; goto b680;
+b646:;
+#line 219 "math/j1.go"
+  v3457 = v12 * v12;
+  v3464 = v3457 * ((v3457 * ((v3457 * ((v3457 * (-0x1.8ac00569105b8p-24)) + 0x1.8ab038fa6b88ep-16)) + (-0x1.f55e54844f50fp-10))) + 0x1.9d3c776292cd1p-05);
+  v3472 = v3457 * ((v3457 * ((v3457 * ((v3457 * 0x1.25039daca772ap-36) + 0x1.abf1d5ba69a86p-28)) + 0x1.6c05a894e8ca6p-20)) + 0x1.a8c896c257764p-13);
+  v3477 = v12 * ((v3464 + (-0x1.91866143cbc8ap-03)) / ((v3457 * (v3472 + 0x1.4650d3f4da9fp-06)) + 0x1p+00));
+#line 92
+  if (!v2852) { v3681_in = v12; goto b679; }
+b647:;
+#line 52 "math/bits.go"
+  v3479_0 = wi_fabs(v12);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v3479_0) { v3681_in = 0x0p+00; goto b679; }
+b648:;
+#line 94
+  if (v3268) { v3681_in = 0x0p+00; goto b679; }
+b649:;
+#line 99
+  if (!v2850) { v3487_in = v12; v3488_in = false; goto b651; }
+b650:;
+#line 100
+  v3485 = -v12;
+  v3487_in = v3485; v3488_in = true;
+b651:;
+#line 99
+  v3487 = v3487_in;
+#line 99
+  v3488 = v3488_in;
+#line 103
+  v3489 = 0x1p+01 <= v3487;
+#line 103
+  if (!v3489) { goto b675; }
+b652:;
+#line 104
+  wi_sincos(v3487, v3491_0, v3491_1);
+  v3495 = (-v3491_0) - v3491_1;
+  v3496 = v3491_0 - v3491_1;
+#line 109
+  if (!(v3487 < 0x1.fffffffffffffp+1022)) { v3509_in = v3495; v3510_in = v3496; goto b656; }
+b653:;
+#line 110
+  v3500_0 = wi_cos(v3487 + v3487);
+  if (!(0x0p+00 < (v3491_0 * v3491_1))) { goto b655; }
+b654:;
+#line 112
+  v3505 = v3500_0 / v3495;
+#line 112
+  v3509_in = v3495; v3510_in = v3505; goto b656;
+b655:;
+  v3507 = v3500_0 / v3496;
+#line 114
+  v3509_in = v3507; v3510_in = v3496;
+b656:;
+#line 109
+  v3509 = v3509_in;
+#line 109
+  v3510 = v3510_in;
+#line 122
+  if (!(0x1p+129 < v3487)) { goto b658; }
+b657:;
+#line 123
+  v3514_0 = wi_sqrt(v3487);
+#line 123
+  v3516 = (v3510 * 0x1.20dd750429b6dp-01) / v3514_0;
+#line 123
+  v3648_in = v3516; goto b671;
+b658:;
+#line 305
+  v3518 = 0x1p+03 <= v3487;
+#line 305
+  if (v3518) { v3526_in = ((ptr)weft4_s16); v3527_in = ((ptr)weft4_s20); goto b663; }
+b659:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v3487) { v3526_in = ((ptr)weft4_s17); v3527_in = ((ptr)weft4_s21); goto b663; }
+b660:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v3487) { v3526_in = ((ptr)weft4_s18); v3527_in = ((ptr)weft4_s22); goto b663; }
+b661:;
+#line 314
+  if (v3489) { v3526_in = ((ptr)weft4_s19); v3527_in = ((ptr)weft4_s23); goto b663; }
+b662:;
+#line 314
+  v3526_in = (ptr)0; v3527_in = (ptr)0;
+b663:;
+#line 307
+  v3526 = v3526_in;
+#line 307
+  v3527 = v3527_in;
+#line 318
+  v3529 = 0x1p+00 / (v3487 * v3487);
+  v3531 = !(v3526 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v3531 & (!(v3527 == (ptr)0)))))) { goto b674; }
+b664:;
+#line 319
+  v3533 = *(f64*)v3526;
+#line 319
+  v3535 = *(f64*)(v3526 + 8ll);
+#line 319
+  v3537 = *(f64*)(v3526 + 16ll);
+#line 319
+  v3539 = *(f64*)(v3526 + 24ll);
+#line 319
+  v3541 = *(f64*)(v3526 + 32ll);
+#line 319
+  v3543 = *(f64*)(v3526 + 40ll);
+#line 319
+  v3550 = v3529 * (v3537 + (v3529 * (v3539 + (v3529 * (v3541 + (v3529 * v3543))))));
+  v3557 = *(f64*)v3527;
+#line 320
+  v3559 = *(f64*)(v3527 + 8ll);
+#line 320
+  v3561 = *(f64*)(v3527 + 16ll);
+#line 320
+  v3563 = *(f64*)(v3527 + 24ll);
+#line 320
+  v3565 = *(f64*)(v3527 + 32ll);
+#line 320
+  v3572 = v3529 * (v3559 + (v3529 * (v3561 + (v3529 * (v3563 + (v3529 * v3565))))));
+  v3577 = ((v3533 + (v3529 * (v3535 + v3550))) / ((v3529 * (v3557 + v3572)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v3518) { v3585_in = ((ptr)weft4_s24); v3586_in = ((ptr)weft4_s28); goto b669; }
+b665:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v3487) { v3585_in = ((ptr)weft4_s25); v3586_in = ((ptr)weft4_s29); goto b669; }
+b666:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v3487) { v3585_in = ((ptr)weft4_s26); v3586_in = ((ptr)weft4_s30); goto b669; }
+b667:;
+#line 416
+  if (v3489) { v3585_in = ((ptr)weft4_s27); v3586_in = ((ptr)weft4_s31); goto b669; }
+b668:;
+#line 416
+  v3585_in = (ptr)0; v3586_in = (ptr)0;
+b669:;
+#line 409
+  v3585 = v3585_in;
+#line 409
+  v3586 = v3586_in;
+#line 421
+  v3588 = !(v3585 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v3588 & (!(v3586 == (ptr)0)))))) { goto b673; }
+b670:;
+#line 421
+  v3590 = *(f64*)v3585;
+#line 421
+  v3592 = *(f64*)(v3585 + 8ll);
+#line 421
+  v3594 = *(f64*)(v3585 + 16ll);
+#line 421
+  v3596 = *(f64*)(v3585 + 24ll);
+#line 421
+  v3598 = *(f64*)(v3585 + 32ll);
+#line 421
+  v3600 = *(f64*)(v3585 + 40ll);
+#line 421
+  v3607 = v3529 * (v3594 + (v3529 * (v3596 + (v3529 * (v3598 + (v3529 * v3600))))));
+  v3614 = *(f64*)v3586;
+#line 422
+  v3616 = *(f64*)(v3586 + 8ll);
+#line 422
+  v3618 = *(f64*)(v3586 + 16ll);
+#line 422
+  v3620 = *(f64*)(v3586 + 24ll);
+#line 422
+  v3622 = *(f64*)(v3586 + 32ll);
+#line 422
+  v3624 = *(f64*)(v3586 + 40ll);
+#line 422
+  v3631 = v3529 * (v3618 + (v3529 * (v3620 + (v3529 * (v3622 + (v3529 * v3624))))));
+  v3638 = ((v3590 + (v3529 * (v3592 + v3607))) / ((v3529 * (v3614 + (v3529 * (v3616 + v3631)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v3644_0 = wi_sqrt(v3487);
+#line 127
+  v3646 = (((v3577 * v3510) - ((v3638 / v3487) * v3509)) * 0x1.20dd750429b6dp-01) / v3644_0;
+#line 127
+  v3648_in = v3646;
+b671:;
+#line 123
+  v3648 = v3648_in;
+#line 129
+  if (!v3488) { v3681_in = v3648; goto b679; }
+b672:;
+#line 130
+  v3650 = -v3648;
+#line 263 "math/jn.go"
+  v3681_in = v3650; goto b679;
+b673:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v3588)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b674:;
+#line 319
+  if (W_RARELY(!v3531)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b675:;
+#line 134
+  if (!(v3487 < 0x1p-27)) { goto b677; }
+b676:;
+#line 135
+  v3654 = v3487 * 0x1p-01;
+#line 263 "math/jn.go"
+  v3681_in = v3654; goto b679;
+b677:;
+#line 137 "math/j1.go"
+  v3656 = v3487 * v3487;
+  v3663 = v3656 * ((v3656 * ((v3656 * ((v3656 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v3670 = v3656 * ((v3656 * ((v3656 * ((v3656 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v3677 = (v3487 * 0x1p-01) + ((v3663 * v3487) / ((v3656 * (v3670 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v3488) { v3681_in = v3677; goto b679; }
+b678:;
+#line 143
+  v3679 = -v3677;
+#line 263 "math/jn.go"
+  v3681_in = v3679;
+b679:;
+#line 263
+  v3681 = v3681_in;
+#line 222 "math/j1.go"
+  v3682_0 = wi_log(v12);
+#line 222
+  v3688 = v3477 + (((v3681 * v3682_0) - (0x1p+00 / v12)) * 0x1.45f306dc9c883p-01);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v3690_in = v3688;
+b680:;
+#line 202
+  v3690 = v3690_in;
+#line 263 "math/jn.go"
+  v3691 = -v3690;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4958_in = v3691; goto b886;
+b681:;
+#line 173 "math/j1.go"
+  if (v2850) { v4095_in = w_bits<f64>(0x7ff8000000000001ull); goto b744; }
+b682:;
+#line 173
+  if (!v2852) { v4095_in = w_bits<f64>(0x7ff8000000000001ull); goto b744; }
+b683:;
+  if (v2854) { v4095_in = 0x0p+00; goto b744; }
+b684:;
+  if (v3268) { v4095_in = w_bits<f64>(0xfff0000000000000ull); goto b744; }
+b685:;
+#line 181
+  v3697 = 0x1p+01 <= v12;
+#line 181
+  if (!v3697) { goto b708; }
+b686:;
+#line 182
+  wi_sincos(v12, v3699_0, v3699_1);
+  v3703 = (-v3699_0) - v3699_1;
+  v3704 = v3699_0 - v3699_1;
+#line 187
+  if (!(v12 < 0x1.fffffffffffffp+1022)) { v3717_in = v3703; v3718_in = v3704; goto b690; }
+b687:;
+#line 188
+  v3708_0 = wi_cos(v12 + v12);
+  if (!(0x0p+00 < (v3699_0 * v3699_1))) { goto b689; }
+b688:;
+#line 190
+  v3713 = v3708_0 / v3703;
+#line 190
+  v3717_in = v3703; v3718_in = v3713; goto b690;
+b689:;
+  v3715 = v3708_0 / v3704;
+#line 192
+  v3717_in = v3715; v3718_in = v3704;
+b690:;
+#line 187
+  v3717 = v3717_in;
+#line 187
+  v3718 = v3718_in;
+#line 207
+  if (!(0x1p+129 < v12)) { goto b692; }
+b691:;
+#line 208
+  v3722_0 = wi_sqrt(v12);
+#line 208
+  v3724 = (v3717 * 0x1.20dd750429b6dp-01) / v3722_0;
+#line 208
+  v3856_in = v3724; goto b705;
+b692:;
+#line 305
+  v3726 = 0x1p+03 <= v12;
+#line 305
+  if (v3726) { v3734_in = ((ptr)weft4_s16); v3735_in = ((ptr)weft4_s20); goto b697; }
+b693:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v12) { v3734_in = ((ptr)weft4_s17); v3735_in = ((ptr)weft4_s21); goto b697; }
+b694:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v12) { v3734_in = ((ptr)weft4_s18); v3735_in = ((ptr)weft4_s22); goto b697; }
+b695:;
+#line 314
+  if (v3697) { v3734_in = ((ptr)weft4_s19); v3735_in = ((ptr)weft4_s23); goto b697; }
+b696:;
+#line 314
+  v3734_in = (ptr)0; v3735_in = (ptr)0;
+b697:;
+#line 307
+  v3734 = v3734_in;
+#line 307
+  v3735 = v3735_in;
+#line 318
+  v3737 = 0x1p+00 / (v12 * v12);
+  v3739 = !(v3734 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v3739 & (!(v3735 == (ptr)0)))))) { goto b707; }
+b698:;
+#line 319
+  v3741 = *(f64*)v3734;
+#line 319
+  v3743 = *(f64*)(v3734 + 8ll);
+#line 319
+  v3745 = *(f64*)(v3734 + 16ll);
+#line 319
+  v3747 = *(f64*)(v3734 + 24ll);
+#line 319
+  v3749 = *(f64*)(v3734 + 32ll);
+#line 319
+  v3751 = *(f64*)(v3734 + 40ll);
+#line 319
+  v3758 = v3737 * (v3745 + (v3737 * (v3747 + (v3737 * (v3749 + (v3737 * v3751))))));
+  v3765 = *(f64*)v3735;
+#line 320
+  v3767 = *(f64*)(v3735 + 8ll);
+#line 320
+  v3769 = *(f64*)(v3735 + 16ll);
+#line 320
+  v3771 = *(f64*)(v3735 + 24ll);
+#line 320
+  v3773 = *(f64*)(v3735 + 32ll);
+#line 320
+  v3780 = v3737 * (v3767 + (v3737 * (v3769 + (v3737 * (v3771 + (v3737 * v3773))))));
+  v3785 = ((v3741 + (v3737 * (v3743 + v3758))) / ((v3737 * (v3765 + v3780)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v3726) { v3793_in = ((ptr)weft4_s24); v3794_in = ((ptr)weft4_s28); goto b703; }
+b699:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v12) { v3793_in = ((ptr)weft4_s25); v3794_in = ((ptr)weft4_s29); goto b703; }
+b700:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v12) { v3793_in = ((ptr)weft4_s26); v3794_in = ((ptr)weft4_s30); goto b703; }
+b701:;
+#line 416
+  if (v3697) { v3793_in = ((ptr)weft4_s27); v3794_in = ((ptr)weft4_s31); goto b703; }
+b702:;
+#line 416
+  v3793_in = (ptr)0; v3794_in = (ptr)0;
+b703:;
+#line 409
+  v3793 = v3793_in;
+#line 409
+  v3794 = v3794_in;
+#line 421
+  v3796 = !(v3793 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v3796 & (!(v3794 == (ptr)0)))))) { goto b706; }
+b704:;
+#line 421
+  v3798 = *(f64*)v3793;
+#line 421
+  v3800 = *(f64*)(v3793 + 8ll);
+#line 421
+  v3802 = *(f64*)(v3793 + 16ll);
+#line 421
+  v3804 = *(f64*)(v3793 + 24ll);
+#line 421
+  v3806 = *(f64*)(v3793 + 32ll);
+#line 421
+  v3808 = *(f64*)(v3793 + 40ll);
+#line 421
+  v3815 = v3737 * (v3802 + (v3737 * (v3804 + (v3737 * (v3806 + (v3737 * v3808))))));
+  v3822 = *(f64*)v3794;
+#line 422
+  v3824 = *(f64*)(v3794 + 8ll);
+#line 422
+  v3826 = *(f64*)(v3794 + 16ll);
+#line 422
+  v3828 = *(f64*)(v3794 + 24ll);
+#line 422
+  v3830 = *(f64*)(v3794 + 32ll);
+#line 422
+  v3832 = *(f64*)(v3794 + 40ll);
+#line 422
+  v3839 = v3737 * (v3826 + (v3737 * (v3828 + (v3737 * (v3830 + (v3737 * v3832))))));
+  v3846 = ((v3798 + (v3737 * (v3800 + v3815))) / ((v3737 * (v3822 + (v3737 * (v3824 + v3839)))) + 0x1p+00)) + 0x1.8p-02;
+#line 212
+  v3852_0 = wi_sqrt(v12);
+#line 212
+  v3854 = (((v3785 * v3717) + ((v3846 / v12) * v3718)) * 0x1.20dd750429b6dp-01) / v3852_0;
+#line 212
+  v3856_in = v3854;
+b705:;
+#line 208
+  v3856 = v3856_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4095_in = v3856; goto b744;
+b706:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v3796)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b707:;
+#line 319
+  if (W_RARELY(!v3739)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b708:;
+#line 216
+  if (!(v12 <= 0x1p-54)) { goto b710; }
+b709:;
+#line 217
+  v3860 = (-0x1.45f306dc9c883p-01) / v12;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4095_in = v3860; goto b744;
+b710:;
+#line 219 "math/j1.go"
+  v3862 = v12 * v12;
+  v3869 = v3862 * ((v3862 * ((v3862 * ((v3862 * (-0x1.8ac00569105b8p-24)) + 0x1.8ab038fa6b88ep-16)) + (-0x1.f55e54844f50fp-10))) + 0x1.9d3c776292cd1p-05);
+  v3877 = v3862 * ((v3862 * ((v3862 * ((v3862 * 0x1.25039daca772ap-36) + 0x1.abf1d5ba69a86p-28)) + 0x1.6c05a894e8ca6p-20)) + 0x1.a8c896c257764p-13);
+  v3882 = v12 * ((v3869 + (-0x1.91866143cbc8ap-03)) / ((v3862 * (v3877 + 0x1.4650d3f4da9fp-06)) + 0x1p+00));
+#line 92
+  if (!v2852) { v4086_in = v12; goto b743; }
+b711:;
+#line 52 "math/bits.go"
+  v3884_0 = wi_fabs(v12);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v3884_0) { v4086_in = 0x0p+00; goto b743; }
+b712:;
+#line 94
+  if (v3268) { v4086_in = 0x0p+00; goto b743; }
+b713:;
+#line 99
+  if (!v2850) { v3892_in = v12; v3893_in = false; goto b715; }
+b714:;
+#line 100
+  v3890 = -v12;
+  v3892_in = v3890; v3893_in = true;
+b715:;
+#line 99
+  v3892 = v3892_in;
+#line 99
+  v3893 = v3893_in;
+#line 103
+  v3894 = 0x1p+01 <= v3892;
+#line 103
+  if (!v3894) { goto b739; }
+b716:;
+#line 104
+  wi_sincos(v3892, v3896_0, v3896_1);
+  v3900 = (-v3896_0) - v3896_1;
+  v3901 = v3896_0 - v3896_1;
+#line 109
+  if (!(v3892 < 0x1.fffffffffffffp+1022)) { v3914_in = v3900; v3915_in = v3901; goto b720; }
+b717:;
+#line 110
+  v3905_0 = wi_cos(v3892 + v3892);
+  if (!(0x0p+00 < (v3896_0 * v3896_1))) { goto b719; }
+b718:;
+#line 112
+  v3910 = v3905_0 / v3900;
+#line 112
+  v3914_in = v3900; v3915_in = v3910; goto b720;
+b719:;
+  v3912 = v3905_0 / v3901;
+#line 114
+  v3914_in = v3912; v3915_in = v3901;
+b720:;
+#line 109
+  v3914 = v3914_in;
+#line 109
+  v3915 = v3915_in;
+#line 122
+  if (!(0x1p+129 < v3892)) { goto b722; }
+b721:;
+#line 123
+  v3919_0 = wi_sqrt(v3892);
+#line 123
+  v3921 = (v3915 * 0x1.20dd750429b6dp-01) / v3919_0;
+#line 123
+  v4053_in = v3921; goto b735;
+b722:;
+#line 305
+  v3923 = 0x1p+03 <= v3892;
+#line 305
+  if (v3923) { v3931_in = ((ptr)weft4_s16); v3932_in = ((ptr)weft4_s20); goto b727; }
+b723:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v3892) { v3931_in = ((ptr)weft4_s17); v3932_in = ((ptr)weft4_s21); goto b727; }
+b724:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v3892) { v3931_in = ((ptr)weft4_s18); v3932_in = ((ptr)weft4_s22); goto b727; }
+b725:;
+#line 314
+  if (v3894) { v3931_in = ((ptr)weft4_s19); v3932_in = ((ptr)weft4_s23); goto b727; }
+b726:;
+#line 314
+  v3931_in = (ptr)0; v3932_in = (ptr)0;
+b727:;
+#line 307
+  v3931 = v3931_in;
+#line 307
+  v3932 = v3932_in;
+#line 318
+  v3934 = 0x1p+00 / (v3892 * v3892);
+  v3936 = !(v3931 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v3936 & (!(v3932 == (ptr)0)))))) { goto b738; }
+b728:;
+#line 319
+  v3938 = *(f64*)v3931;
+#line 319
+  v3940 = *(f64*)(v3931 + 8ll);
+#line 319
+  v3942 = *(f64*)(v3931 + 16ll);
+#line 319
+  v3944 = *(f64*)(v3931 + 24ll);
+#line 319
+  v3946 = *(f64*)(v3931 + 32ll);
+#line 319
+  v3948 = *(f64*)(v3931 + 40ll);
+#line 319
+  v3955 = v3934 * (v3942 + (v3934 * (v3944 + (v3934 * (v3946 + (v3934 * v3948))))));
+  v3962 = *(f64*)v3932;
+#line 320
+  v3964 = *(f64*)(v3932 + 8ll);
+#line 320
+  v3966 = *(f64*)(v3932 + 16ll);
+#line 320
+  v3968 = *(f64*)(v3932 + 24ll);
+#line 320
+  v3970 = *(f64*)(v3932 + 32ll);
+#line 320
+  v3977 = v3934 * (v3964 + (v3934 * (v3966 + (v3934 * (v3968 + (v3934 * v3970))))));
+  v3982 = ((v3938 + (v3934 * (v3940 + v3955))) / ((v3934 * (v3962 + v3977)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v3923) { v3990_in = ((ptr)weft4_s24); v3991_in = ((ptr)weft4_s28); goto b733; }
+b729:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v3892) { v3990_in = ((ptr)weft4_s25); v3991_in = ((ptr)weft4_s29); goto b733; }
+b730:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v3892) { v3990_in = ((ptr)weft4_s26); v3991_in = ((ptr)weft4_s30); goto b733; }
+b731:;
+#line 416
+  if (v3894) { v3990_in = ((ptr)weft4_s27); v3991_in = ((ptr)weft4_s31); goto b733; }
+b732:;
+#line 416
+  v3990_in = (ptr)0; v3991_in = (ptr)0;
+b733:;
+#line 409
+  v3990 = v3990_in;
+#line 409
+  v3991 = v3991_in;
+#line 421
+  v3993 = !(v3990 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v3993 & (!(v3991 == (ptr)0)))))) { goto b737; }
+b734:;
+#line 421
+  v3995 = *(f64*)v3990;
+#line 421
+  v3997 = *(f64*)(v3990 + 8ll);
+#line 421
+  v3999 = *(f64*)(v3990 + 16ll);
+#line 421
+  v4001 = *(f64*)(v3990 + 24ll);
+#line 421
+  v4003 = *(f64*)(v3990 + 32ll);
+#line 421
+  v4005 = *(f64*)(v3990 + 40ll);
+#line 421
+  v4012 = v3934 * (v3999 + (v3934 * (v4001 + (v3934 * (v4003 + (v3934 * v4005))))));
+  v4019 = *(f64*)v3991;
+#line 422
+  v4021 = *(f64*)(v3991 + 8ll);
+#line 422
+  v4023 = *(f64*)(v3991 + 16ll);
+#line 422
+  v4025 = *(f64*)(v3991 + 24ll);
+#line 422
+  v4027 = *(f64*)(v3991 + 32ll);
+#line 422
+  v4029 = *(f64*)(v3991 + 40ll);
+#line 422
+  v4036 = v3934 * (v4023 + (v3934 * (v4025 + (v3934 * (v4027 + (v3934 * v4029))))));
+  v4043 = ((v3995 + (v3934 * (v3997 + v4012))) / ((v3934 * (v4019 + (v3934 * (v4021 + v4036)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v4049_0 = wi_sqrt(v3892);
+#line 127
+  v4051 = (((v3982 * v3915) - ((v4043 / v3892) * v3914)) * 0x1.20dd750429b6dp-01) / v4049_0;
+#line 127
+  v4053_in = v4051;
+b735:;
+#line 123
+  v4053 = v4053_in;
+#line 129
+  if (!v3893) { v4086_in = v4053; goto b743; }
+b736:;
+#line 130
+  v4055 = -v4053;
+#line 265 "math/jn.go"
+  v4086_in = v4055; goto b743;
+b737:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v3993)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b738:;
+#line 319
+  if (W_RARELY(!v3936)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b739:;
+#line 134
+  if (!(v3892 < 0x1p-27)) { goto b741; }
+b740:;
+#line 135
+  v4059 = v3892 * 0x1p-01;
+#line 265 "math/jn.go"
+  v4086_in = v4059; goto b743;
+b741:;
+#line 137 "math/j1.go"
+  v4061 = v3892 * v3892;
+  v4068 = v4061 * ((v4061 * ((v4061 * ((v4061 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v4075 = v4061 * ((v4061 * ((v4061 * ((v4061 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v4082 = (v3892 * 0x1p-01) + ((v4068 * v3892) / ((v4061 * (v4075 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v3893) { v4086_in = v4082; goto b743; }
+b742:;
+#line 143
+  v4084 = -v4082;
+#line 265 "math/jn.go"
+  v4086_in = v4084;
+b743:;
+#line 265
+  v4086 = v4086_in;
+#line 222 "math/j1.go"
+  v4087_0 = wi_log(v12);
+#line 222
+  v4093 = v3882 + (((v4086 * v4087_0) - (0x1p+00 / v12)) * 0x1.45f306dc9c883p-01);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4095_in = v4093;
+b744:;
+#line 202
+  v4095 = v4095_in;
+#line 359
+  v4958_in = v4095; goto b886;
+b745:;
+#line 268 "math/jn.go"
+  if (!(0x1p+302 <= v12)) { goto b755; }
+b746:;
+#line 283
+  wi_sincos(v12, v4099_0, v4099_1);
+#line 283
+  v7367 = v7086 & 3;
+  if (!(v7367 == 0)) { goto b748; }
+b747:;
+#line 285
+  v4105 = v4099_0 - v4099_1;
+#line 285
+  v4121_in = v4105; goto b754;
+b748:;
+#line 286
+  if (!(v7367 == 1)) { goto b750; }
+b749:;
+#line 287
+  v4110 = (-v4099_0) - v4099_1;
+#line 287
+  v4121_in = v4110; goto b754;
+b750:;
+#line 288
+  if (!(v7367 == 2)) { goto b752; }
+b751:;
+#line 289
+  v4115 = (-v4099_0) + v4099_1;
+#line 289
+  v4121_in = v4115; goto b754;
+b752:;
+#line 290
+  if (!(v7367 == 3)) { v4121_in = 0x0p+00; goto b754; }
+b753:;
+#line 291
+  v4119 = v4099_0 + v4099_1;
+#line 291
+  v4121_in = v4119;
+b754:;
+#line 285
+  v4121 = v4121_in;
+#line 293
+  v4123_0 = wi_sqrt(v12);
+#line 293
+  v4125 = (v4121 * 0x1.20dd750429b6dp-01) / v4123_0;
+#line 293
+  v4954_in = v4125; goto b884;
+b755:;
+#line 174 "math/j0.go"
+  if (v2850) { v4534_in = w_bits<f64>(0x7ff8000000000001ull); goto b817; }
+b756:;
+#line 174
+  if (!v2852) { v4534_in = w_bits<f64>(0x7ff8000000000001ull); goto b817; }
+b757:;
+  if (v2854) { v4534_in = 0x0p+00; goto b817; }
+b758:;
+  if (v3268) { v4534_in = w_bits<f64>(0xfff0000000000000ull); goto b817; }
+b759:;
+#line 182
+  v4131 = 0x1p+01 <= v12;
+#line 182
+  if (!v4131) { goto b782; }
+b760:;
+#line 195
+  wi_sincos(v12, v4133_0, v4133_1);
+  v4136 = v4133_0 - v4133_1;
+  v4137 = v4133_0 + v4133_1;
+#line 203
+  if (!(v12 < 0x1.fffffffffffffp+1022)) { v4151_in = v4136; v4152_in = v4137; goto b764; }
+b761:;
+#line 204
+  v4141_0 = wi_cos(v12 + v12);
+#line 204
+  v4143 = -v4141_0;
+  if (!((v4133_0 * v4133_1) < 0x0p+00)) { goto b763; }
+b762:;
+#line 206
+  v4147 = v4143 / v4136;
+#line 206
+  v4151_in = v4136; v4152_in = v4147; goto b764;
+b763:;
+  v4149 = v4143 / v4137;
+#line 208
+  v4151_in = v4149; v4152_in = v4137;
+b764:;
+#line 203
+  v4151 = v4151_in;
+#line 203
+  v4152 = v4152_in;
+#line 212
+  if (!(0x1p+129 < v12)) { goto b766; }
+b765:;
+#line 213
+  v4156_0 = wi_sqrt(v12);
+#line 213
+  v4158 = (v4151 * 0x1.20dd750429b6dp-01) / v4156_0;
+#line 213
+  v4290_in = v4158; goto b779;
+b766:;
+#line 310
+  v4160 = 0x1p+03 <= v12;
+#line 310
+  if (v4160) { v4168_in = ((ptr)weft4_s0); v4169_in = ((ptr)weft4_s4); goto b771; }
+b767:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v12) { v4168_in = ((ptr)weft4_s1); v4169_in = ((ptr)weft4_s5); goto b771; }
+b768:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v12) { v4168_in = ((ptr)weft4_s2); v4169_in = ((ptr)weft4_s6); goto b771; }
+b769:;
+#line 319
+  if (v4131) { v4168_in = ((ptr)weft4_s3); v4169_in = ((ptr)weft4_s7); goto b771; }
+b770:;
+#line 319
+  v4168_in = (ptr)0; v4169_in = (ptr)0;
+b771:;
+#line 312
+  v4168 = v4168_in;
+#line 312
+  v4169 = v4169_in;
+#line 323
+  v4171 = 0x1p+00 / (v12 * v12);
+  v4173 = !(v4168 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v4173 & (!(v4169 == (ptr)0)))))) { goto b781; }
+b772:;
+#line 324
+  v4175 = *(f64*)v4168;
+#line 324
+  v4177 = *(f64*)(v4168 + 8ll);
+#line 324
+  v4179 = *(f64*)(v4168 + 16ll);
+#line 324
+  v4181 = *(f64*)(v4168 + 24ll);
+#line 324
+  v4183 = *(f64*)(v4168 + 32ll);
+#line 324
+  v4185 = *(f64*)(v4168 + 40ll);
+#line 324
+  v4192 = v4171 * (v4179 + (v4171 * (v4181 + (v4171 * (v4183 + (v4171 * v4185))))));
+  v4199 = *(f64*)v4169;
+#line 325
+  v4201 = *(f64*)(v4169 + 8ll);
+#line 325
+  v4203 = *(f64*)(v4169 + 16ll);
+#line 325
+  v4205 = *(f64*)(v4169 + 24ll);
+#line 325
+  v4207 = *(f64*)(v4169 + 32ll);
+#line 325
+  v4214 = v4171 * (v4201 + (v4171 * (v4203 + (v4171 * (v4205 + (v4171 * v4207))))));
+  v4219 = ((v4175 + (v4171 * (v4177 + v4192))) / ((v4171 * (v4199 + v4214)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v4160) { v4227_in = ((ptr)weft4_s8); v4228_in = ((ptr)weft4_s12); goto b777; }
+b773:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v12) { v4227_in = ((ptr)weft4_s9); v4228_in = ((ptr)weft4_s13); goto b777; }
+b774:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v12) { v4227_in = ((ptr)weft4_s10); v4228_in = ((ptr)weft4_s14); goto b777; }
+b775:;
+#line 421
+  if (v4131) { v4227_in = ((ptr)weft4_s11); v4228_in = ((ptr)weft4_s15); goto b777; }
+b776:;
+#line 421
+  v4227_in = (ptr)0; v4228_in = (ptr)0;
+b777:;
+#line 414
+  v4227 = v4227_in;
+#line 414
+  v4228 = v4228_in;
+#line 426
+  v4230 = !(v4227 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v4230 & (!(v4228 == (ptr)0)))))) { goto b780; }
+b778:;
+#line 426
+  v4232 = *(f64*)v4227;
+#line 426
+  v4234 = *(f64*)(v4227 + 8ll);
+#line 426
+  v4236 = *(f64*)(v4227 + 16ll);
+#line 426
+  v4238 = *(f64*)(v4227 + 24ll);
+#line 426
+  v4240 = *(f64*)(v4227 + 32ll);
+#line 426
+  v4242 = *(f64*)(v4227 + 40ll);
+#line 426
+  v4249 = v4171 * (v4236 + (v4171 * (v4238 + (v4171 * (v4240 + (v4171 * v4242))))));
+  v4256 = *(f64*)v4228;
+#line 427
+  v4258 = *(f64*)(v4228 + 8ll);
+#line 427
+  v4260 = *(f64*)(v4228 + 16ll);
+#line 427
+  v4262 = *(f64*)(v4228 + 24ll);
+#line 427
+  v4264 = *(f64*)(v4228 + 32ll);
+#line 427
+  v4266 = *(f64*)(v4228 + 40ll);
+#line 427
+  v4273 = v4171 * (v4260 + (v4171 * (v4262 + (v4171 * (v4264 + (v4171 * v4266))))));
+  v4280 = ((v4232 + (v4171 * (v4234 + v4249))) / ((v4171 * (v4256 + (v4171 * (v4258 + v4273)))) + 0x1p+00)) + (-0x1p-03);
+#line 217
+  v4286_0 = wi_sqrt(v12);
+#line 217
+  v4288 = (((v4219 * v4151) + ((v4280 / v12) * v4152)) * 0x1.20dd750429b6dp-01) / v4286_0;
+#line 217
+  v4290_in = v4288;
+b779:;
+#line 213
+  v4290 = v4290_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4534_in = v4290; goto b817;
+b780:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v4230)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b781:;
+#line 324
+  if (W_RARELY(!v4173)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b782:;
+#line 221
+  if (!(v12 <= 0x1p-27)) { goto b784; }
+b783:;
+#line 222
+  v4294_0 = wi_log(v12);
+#line 222
+  v4297 = (v4294_0 * 0x1.45f306dc9c883p-01) + (-0x1.2e4d699cbd01fp-04);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4534_in = v4297; goto b817;
+b784:;
+#line 224 "math/j0.go"
+  v4299 = v12 * v12;
+  v4306 = v4299 * ((v4299 * ((v4299 * ((v4299 * (-0x1.5e43d693fb3c8p-35)) + 0x1.500573b4eabd4p-26)) + (-0x1.ffea773d25cadp-19))) + 0x1.6c54d20b29b6bp-12);
+  v4318 = v4299 * ((v4299 * ((v4299 * ((v4299 * 0x1.e50183bd6d9efp-32) + 0x1.1642d7ff202fdp-22)) + 0x1.3ecbbf578c6c1p-14)) + 0x1.a127091c9c71ap-07);
+  v4320 = ((v4299 * ((v4299 * (v4306 + (-0x1.c4ce8b16cfa97p-07))) + 0x1.69d019de9e3fcp-03)) + (-0x1.2e4d699cbd01fp-04)) / (v4318 + 0x1p+00);
+#line 95
+  if (!v2852) { v4527_in = v12; goto b816; }
+b785:;
+#line 52 "math/bits.go"
+  v4322_0 = wi_fabs(v12);
+#line 97 "math/j0.go"
+  if (0x1.fffffffffffffp+1023 < v4322_0) { v4527_in = 0x0p+00; goto b816; }
+b786:;
+  if (v3268) { v4527_in = 0x1p+00; goto b816; }
+b787:;
+#line 104
+  v4327 = 0x1p+01 <= v4322_0;
+#line 104
+  if (!v4327) { goto b810; }
+b788:;
+#line 105
+  wi_sincos(v4322_0, v4329_0, v4329_1);
+  v4332 = v4329_0 - v4329_1;
+  v4333 = v4329_0 + v4329_1;
+#line 110
+  if (!(v4322_0 < 0x1.fffffffffffffp+1022)) { v4347_in = v4332; v4348_in = v4333; goto b792; }
+b789:;
+#line 111
+  v4337_0 = wi_cos(v4322_0 + v4322_0);
+#line 111
+  v4339 = -v4337_0;
+  if (!((v4329_0 * v4329_1) < 0x0p+00)) { goto b791; }
+b790:;
+#line 113
+  v4343 = v4339 / v4332;
+#line 113
+  v4347_in = v4332; v4348_in = v4343; goto b792;
+b791:;
+  v4345 = v4339 / v4333;
+#line 115
+  v4347_in = v4345; v4348_in = v4333;
+b792:;
+#line 110
+  v4347 = v4347_in;
+#line 110
+  v4348 = v4348_in;
+#line 123
+  if (!(0x1p+129 < v4322_0)) { goto b794; }
+b793:;
+#line 124
+  v4352_0 = wi_sqrt(v4322_0);
+#line 124
+  v4354 = (v4348 * 0x1.20dd750429b6dp-01) / v4352_0;
+#line 124
+  v4486_in = v4354; goto b807;
+b794:;
+#line 310
+  v4356 = 0x1p+03 <= v4322_0;
+#line 310
+  if (v4356) { v4364_in = ((ptr)weft4_s0); v4365_in = ((ptr)weft4_s4); goto b799; }
+b795:;
+#line 313
+  if (0x1.22e7d566cf41fp+02 <= v4322_0) { v4364_in = ((ptr)weft4_s1); v4365_in = ((ptr)weft4_s5); goto b799; }
+b796:;
+#line 316
+  if (0x1.6db573eab367ap+01 <= v4322_0) { v4364_in = ((ptr)weft4_s2); v4365_in = ((ptr)weft4_s6); goto b799; }
+b797:;
+#line 319
+  if (v4327) { v4364_in = ((ptr)weft4_s3); v4365_in = ((ptr)weft4_s7); goto b799; }
+b798:;
+#line 319
+  v4364_in = (ptr)0; v4365_in = (ptr)0;
+b799:;
+#line 312
+  v4364 = v4364_in;
+#line 312
+  v4365 = v4365_in;
+#line 323
+  v4367 = 0x1p+00 / (v4322_0 * v4322_0);
+  v4369 = !(v4364 == (ptr)0);
+#line 324
+  if (W_RARELY(!((bool)(v4369 & (!(v4365 == (ptr)0)))))) { goto b809; }
+b800:;
+#line 324
+  v4371 = *(f64*)v4364;
+#line 324
+  v4373 = *(f64*)(v4364 + 8ll);
+#line 324
+  v4375 = *(f64*)(v4364 + 16ll);
+#line 324
+  v4377 = *(f64*)(v4364 + 24ll);
+#line 324
+  v4379 = *(f64*)(v4364 + 32ll);
+#line 324
+  v4381 = *(f64*)(v4364 + 40ll);
+#line 324
+  v4388 = v4367 * (v4375 + (v4367 * (v4377 + (v4367 * (v4379 + (v4367 * v4381))))));
+  v4395 = *(f64*)v4365;
+#line 325
+  v4397 = *(f64*)(v4365 + 8ll);
+#line 325
+  v4399 = *(f64*)(v4365 + 16ll);
+#line 325
+  v4401 = *(f64*)(v4365 + 24ll);
+#line 325
+  v4403 = *(f64*)(v4365 + 32ll);
+#line 325
+  v4410 = v4367 * (v4397 + (v4367 * (v4399 + (v4367 * (v4401 + (v4367 * v4403))))));
+  v4415 = ((v4371 + (v4367 * (v4373 + v4388))) / ((v4367 * (v4395 + v4410)) + 0x1p+00)) + 0x1p+00;
+#line 412
+  if (v4356) { v4423_in = ((ptr)weft4_s8); v4424_in = ((ptr)weft4_s12); goto b805; }
+b801:;
+#line 415
+  if (0x1.22e7d566cf41fp+02 <= v4322_0) { v4423_in = ((ptr)weft4_s9); v4424_in = ((ptr)weft4_s13); goto b805; }
+b802:;
+#line 418
+  if (0x1.6db573eab367ap+01 <= v4322_0) { v4423_in = ((ptr)weft4_s10); v4424_in = ((ptr)weft4_s14); goto b805; }
+b803:;
+#line 421
+  if (v4327) { v4423_in = ((ptr)weft4_s11); v4424_in = ((ptr)weft4_s15); goto b805; }
+b804:;
+#line 421
+  v4423_in = (ptr)0; v4424_in = (ptr)0;
+b805:;
+#line 414
+  v4423 = v4423_in;
+#line 414
+  v4424 = v4424_in;
+#line 426
+  v4426 = !(v4423 == (ptr)0);
+#line 426
+  if (W_RARELY(!((bool)(v4426 & (!(v4424 == (ptr)0)))))) { goto b808; }
+b806:;
+#line 426
+  v4428 = *(f64*)v4423;
+#line 426
+  v4430 = *(f64*)(v4423 + 8ll);
+#line 426
+  v4432 = *(f64*)(v4423 + 16ll);
+#line 426
+  v4434 = *(f64*)(v4423 + 24ll);
+#line 426
+  v4436 = *(f64*)(v4423 + 32ll);
+#line 426
+  v4438 = *(f64*)(v4423 + 40ll);
+#line 426
+  v4445 = v4367 * (v4432 + (v4367 * (v4434 + (v4367 * (v4436 + (v4367 * v4438))))));
+  v4452 = *(f64*)v4424;
+#line 427
+  v4454 = *(f64*)(v4424 + 8ll);
+#line 427
+  v4456 = *(f64*)(v4424 + 16ll);
+#line 427
+  v4458 = *(f64*)(v4424 + 24ll);
+#line 427
+  v4460 = *(f64*)(v4424 + 32ll);
+#line 427
+  v4462 = *(f64*)(v4424 + 40ll);
+#line 427
+  v4469 = v4367 * (v4456 + (v4367 * (v4458 + (v4367 * (v4460 + (v4367 * v4462))))));
+  v4476 = ((v4428 + (v4367 * (v4430 + v4445))) / ((v4367 * (v4452 + (v4367 * (v4454 + v4469)))) + 0x1p+00)) + (-0x1p-03);
+#line 128
+  v4482_0 = wi_sqrt(v4322_0);
+#line 128
+  v4484 = (((v4415 * v4348) - ((v4476 / v4322_0) * v4347)) * 0x1.20dd750429b6dp-01) / v4482_0;
+#line 128
+  v4486_in = v4484;
+b807:;
+#line 124
+  v4486 = v4486_in;
+#line 295 "math/jn.go"
+  v4527_in = v4486; goto b816;
+b808:;
+#line 426 "math/j0.go"
+  if (W_RARELY(!v4426)) { w_a = 0; w_b = 0; w_site = 0; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 1; goto panic; }
+b809:;
+#line 324
+  if (W_RARELY(!v4369)) { w_a = 0; w_b = 0; w_site = 2; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 3; goto panic; }
+b810:;
+#line 132
+  if (!(v4322_0 < 0x1p-13)) { goto b813; }
+b811:;
+#line 133
+  if (v4322_0 < 0x1p-27) { v4527_in = 0x1p+00; goto b816; }
+b812:;
+#line 136
+  v4494 = 0x1p+00 - ((v4322_0 * 0x1p-02) * v4322_0);
+#line 295 "math/jn.go"
+  v4527_in = v4494; goto b816;
+b813:;
+#line 138 "math/j0.go"
+  v4496 = v4322_0 * v4322_0;
+  v4503 = v4496 * ((v4496 * ((v4496 * ((v4496 * (-0x1.3d5e773d63fcep-28)) + 0x1.eb1d10c503919p-20)) + (-0x1.8e6a5b61ac6e9p-13))) + 0x1.ffffffffffffdp-07);
+  v4510 = v4496 * ((v4496 * ((v4496 * ((v4496 * 0x1.408bcf4745d8fp-30) + 0x1.13b54ce84d5a9p-21)) + 0x1.ea6d2dd57dbf4p-14)) + 0x1.ffce882c8c2a4p-07);
+#line 140
+  v4511 = v4510 + 0x1p+00;
+  if (!(v4322_0 < 0x1p+00)) { goto b815; }
+b814:;
+#line 142
+  v4517 = (v4496 * ((v4503 / v4511) + (-0x1p-02))) + 0x1p+00;
+#line 295 "math/jn.go"
+  v4527_in = v4517; goto b816;
+b815:;
+#line 144 "math/j0.go"
+  v4519 = v4322_0 * 0x1p-01;
+  v4525 = ((v4519 + 0x1p+00) * (0x1p+00 - v4519)) + (v4496 * (v4503 / v4511));
+#line 295 "math/jn.go"
+  v4527_in = v4525;
+b816:;
+#line 295
+  v4527 = v4527_in;
+#line 227 "math/j0.go"
+  v4529_0 = wi_log(v12);
+#line 227
+  v4532 = v4320 + ((v4527 * 0x1.45f306dc9c883p-01) * v4529_0);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4534_in = v4532;
+b817:;
+#line 202
+  v4534 = v4534_in;
+#line 173 "math/j1.go"
+  if (v2850) { v4937_in = w_bits<f64>(0x7ff8000000000001ull); goto b880; }
+b818:;
+#line 173
+  if (!v2852) { v4937_in = w_bits<f64>(0x7ff8000000000001ull); goto b880; }
+b819:;
+  if (v2854) { v4937_in = 0x0p+00; goto b880; }
+b820:;
+  if (v3268) { v4937_in = w_bits<f64>(0xfff0000000000000ull); goto b880; }
+b821:;
+#line 181
+  v4539 = 0x1p+01 <= v12;
+#line 181
+  if (!v4539) { goto b844; }
+b822:;
+#line 182
+  wi_sincos(v12, v4541_0, v4541_1);
+  v4545 = (-v4541_0) - v4541_1;
+  v4546 = v4541_0 - v4541_1;
+#line 187
+  if (!(v12 < 0x1.fffffffffffffp+1022)) { v4559_in = v4545; v4560_in = v4546; goto b826; }
+b823:;
+#line 188
+  v4550_0 = wi_cos(v12 + v12);
+  if (!(0x0p+00 < (v4541_0 * v4541_1))) { goto b825; }
+b824:;
+#line 190
+  v4555 = v4550_0 / v4545;
+#line 190
+  v4559_in = v4545; v4560_in = v4555; goto b826;
+b825:;
+  v4557 = v4550_0 / v4546;
+#line 192
+  v4559_in = v4557; v4560_in = v4546;
+b826:;
+#line 187
+  v4559 = v4559_in;
+#line 187
+  v4560 = v4560_in;
+#line 207
+  if (!(0x1p+129 < v12)) { goto b828; }
+b827:;
+#line 208
+  v4564_0 = wi_sqrt(v12);
+#line 208
+  v4566 = (v4559 * 0x1.20dd750429b6dp-01) / v4564_0;
+#line 208
+  v4698_in = v4566; goto b841;
+b828:;
+#line 305
+  v4568 = 0x1p+03 <= v12;
+#line 305
+  if (v4568) { v4576_in = ((ptr)weft4_s16); v4577_in = ((ptr)weft4_s20); goto b833; }
+b829:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v12) { v4576_in = ((ptr)weft4_s17); v4577_in = ((ptr)weft4_s21); goto b833; }
+b830:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v12) { v4576_in = ((ptr)weft4_s18); v4577_in = ((ptr)weft4_s22); goto b833; }
+b831:;
+#line 314
+  if (v4539) { v4576_in = ((ptr)weft4_s19); v4577_in = ((ptr)weft4_s23); goto b833; }
+b832:;
+#line 314
+  v4576_in = (ptr)0; v4577_in = (ptr)0;
+b833:;
+#line 307
+  v4576 = v4576_in;
+#line 307
+  v4577 = v4577_in;
+#line 318
+  v4579 = 0x1p+00 / (v12 * v12);
+  v4581 = !(v4576 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v4581 & (!(v4577 == (ptr)0)))))) { goto b843; }
+b834:;
+#line 319
+  v4583 = *(f64*)v4576;
+#line 319
+  v4585 = *(f64*)(v4576 + 8ll);
+#line 319
+  v4587 = *(f64*)(v4576 + 16ll);
+#line 319
+  v4589 = *(f64*)(v4576 + 24ll);
+#line 319
+  v4591 = *(f64*)(v4576 + 32ll);
+#line 319
+  v4593 = *(f64*)(v4576 + 40ll);
+#line 319
+  v4600 = v4579 * (v4587 + (v4579 * (v4589 + (v4579 * (v4591 + (v4579 * v4593))))));
+  v4607 = *(f64*)v4577;
+#line 320
+  v4609 = *(f64*)(v4577 + 8ll);
+#line 320
+  v4611 = *(f64*)(v4577 + 16ll);
+#line 320
+  v4613 = *(f64*)(v4577 + 24ll);
+#line 320
+  v4615 = *(f64*)(v4577 + 32ll);
+#line 320
+  v4622 = v4579 * (v4609 + (v4579 * (v4611 + (v4579 * (v4613 + (v4579 * v4615))))));
+  v4627 = ((v4583 + (v4579 * (v4585 + v4600))) / ((v4579 * (v4607 + v4622)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v4568) { v4635_in = ((ptr)weft4_s24); v4636_in = ((ptr)weft4_s28); goto b839; }
+b835:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v12) { v4635_in = ((ptr)weft4_s25); v4636_in = ((ptr)weft4_s29); goto b839; }
+b836:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v12) { v4635_in = ((ptr)weft4_s26); v4636_in = ((ptr)weft4_s30); goto b839; }
+b837:;
+#line 416
+  if (v4539) { v4635_in = ((ptr)weft4_s27); v4636_in = ((ptr)weft4_s31); goto b839; }
+b838:;
+#line 416
+  v4635_in = (ptr)0; v4636_in = (ptr)0;
+b839:;
+#line 409
+  v4635 = v4635_in;
+#line 409
+  v4636 = v4636_in;
+#line 421
+  v4638 = !(v4635 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v4638 & (!(v4636 == (ptr)0)))))) { goto b842; }
+b840:;
+#line 421
+  v4640 = *(f64*)v4635;
+#line 421
+  v4642 = *(f64*)(v4635 + 8ll);
+#line 421
+  v4644 = *(f64*)(v4635 + 16ll);
+#line 421
+  v4646 = *(f64*)(v4635 + 24ll);
+#line 421
+  v4648 = *(f64*)(v4635 + 32ll);
+#line 421
+  v4650 = *(f64*)(v4635 + 40ll);
+#line 421
+  v4657 = v4579 * (v4644 + (v4579 * (v4646 + (v4579 * (v4648 + (v4579 * v4650))))));
+  v4664 = *(f64*)v4636;
+#line 422
+  v4666 = *(f64*)(v4636 + 8ll);
+#line 422
+  v4668 = *(f64*)(v4636 + 16ll);
+#line 422
+  v4670 = *(f64*)(v4636 + 24ll);
+#line 422
+  v4672 = *(f64*)(v4636 + 32ll);
+#line 422
+  v4674 = *(f64*)(v4636 + 40ll);
+#line 422
+  v4681 = v4579 * (v4668 + (v4579 * (v4670 + (v4579 * (v4672 + (v4579 * v4674))))));
+  v4688 = ((v4640 + (v4579 * (v4642 + v4657))) / ((v4579 * (v4664 + (v4579 * (v4666 + v4681)))) + 0x1p+00)) + 0x1.8p-02;
+#line 212
+  v4694_0 = wi_sqrt(v12);
+#line 212
+  v4696 = (((v4627 * v4559) + ((v4688 / v12) * v4560)) * 0x1.20dd750429b6dp-01) / v4694_0;
+#line 212
+  v4698_in = v4696;
+b841:;
+#line 208
+  v4698 = v4698_in;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4937_in = v4698; goto b880;
+b842:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v4638)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b843:;
+#line 319
+  if (W_RARELY(!v4581)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b844:;
+#line 216
+  if (!(v12 <= 0x1p-54)) { goto b846; }
+b845:;
+#line 217
+  v4702 = (-0x1.45f306dc9c883p-01) / v12;
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4937_in = v4702; goto b880;
+b846:;
+#line 219 "math/j1.go"
+  v4704 = v12 * v12;
+  v4711 = v4704 * ((v4704 * ((v4704 * ((v4704 * (-0x1.8ac00569105b8p-24)) + 0x1.8ab038fa6b88ep-16)) + (-0x1.f55e54844f50fp-10))) + 0x1.9d3c776292cd1p-05);
+  v4719 = v4704 * ((v4704 * ((v4704 * ((v4704 * 0x1.25039daca772ap-36) + 0x1.abf1d5ba69a86p-28)) + 0x1.6c05a894e8ca6p-20)) + 0x1.a8c896c257764p-13);
+  v4724 = v12 * ((v4711 + (-0x1.91866143cbc8ap-03)) / ((v4704 * (v4719 + 0x1.4650d3f4da9fp-06)) + 0x1p+00));
+#line 92
+  if (!v2852) { v4928_in = v12; goto b879; }
+b847:;
+#line 52 "math/bits.go"
+  v4726_0 = wi_fabs(v12);
+#line 94 "math/j1.go"
+  if (0x1.fffffffffffffp+1023 < v4726_0) { v4928_in = 0x0p+00; goto b879; }
+b848:;
+#line 94
+  if (v3268) { v4928_in = 0x0p+00; goto b879; }
+b849:;
+#line 99
+  if (!v2850) { v4734_in = v12; v4735_in = false; goto b851; }
+b850:;
+#line 100
+  v4732 = -v12;
+  v4734_in = v4732; v4735_in = true;
+b851:;
+#line 99
+  v4734 = v4734_in;
+#line 99
+  v4735 = v4735_in;
+#line 103
+  v4736 = 0x1p+01 <= v4734;
+#line 103
+  if (!v4736) { goto b875; }
+b852:;
+#line 104
+  wi_sincos(v4734, v4738_0, v4738_1);
+  v4742 = (-v4738_0) - v4738_1;
+  v4743 = v4738_0 - v4738_1;
+#line 109
+  if (!(v4734 < 0x1.fffffffffffffp+1022)) { v4756_in = v4742; v4757_in = v4743; goto b856; }
+b853:;
+#line 110
+  v4747_0 = wi_cos(v4734 + v4734);
+  if (!(0x0p+00 < (v4738_0 * v4738_1))) { goto b855; }
+b854:;
+#line 112
+  v4752 = v4747_0 / v4742;
+#line 112
+  v4756_in = v4742; v4757_in = v4752; goto b856;
+b855:;
+  v4754 = v4747_0 / v4743;
+#line 114
+  v4756_in = v4754; v4757_in = v4743;
+b856:;
+#line 109
+  v4756 = v4756_in;
+#line 109
+  v4757 = v4757_in;
+#line 122
+  if (!(0x1p+129 < v4734)) { goto b858; }
+b857:;
+#line 123
+  v4761_0 = wi_sqrt(v4734);
+#line 123
+  v4763 = (v4757 * 0x1.20dd750429b6dp-01) / v4761_0;
+#line 123
+  v4895_in = v4763; goto b871;
+b858:;
+#line 305
+  v4765 = 0x1p+03 <= v4734;
+#line 305
+  if (v4765) { v4773_in = ((ptr)weft4_s16); v4774_in = ((ptr)weft4_s20); goto b863; }
+b859:;
+#line 308
+  if (0x1.22e7d566cf41fp+02 <= v4734) { v4773_in = ((ptr)weft4_s17); v4774_in = ((ptr)weft4_s21); goto b863; }
+b860:;
+#line 311
+  if (0x1.6db573eab367ap+01 <= v4734) { v4773_in = ((ptr)weft4_s18); v4774_in = ((ptr)weft4_s22); goto b863; }
+b861:;
+#line 314
+  if (v4736) { v4773_in = ((ptr)weft4_s19); v4774_in = ((ptr)weft4_s23); goto b863; }
+b862:;
+#line 314
+  v4773_in = (ptr)0; v4774_in = (ptr)0;
+b863:;
+#line 307
+  v4773 = v4773_in;
+#line 307
+  v4774 = v4774_in;
+#line 318
+  v4776 = 0x1p+00 / (v4734 * v4734);
+  v4778 = !(v4773 == (ptr)0);
+#line 319
+  if (W_RARELY(!((bool)(v4778 & (!(v4774 == (ptr)0)))))) { goto b874; }
+b864:;
+#line 319
+  v4780 = *(f64*)v4773;
+#line 319
+  v4782 = *(f64*)(v4773 + 8ll);
+#line 319
+  v4784 = *(f64*)(v4773 + 16ll);
+#line 319
+  v4786 = *(f64*)(v4773 + 24ll);
+#line 319
+  v4788 = *(f64*)(v4773 + 32ll);
+#line 319
+  v4790 = *(f64*)(v4773 + 40ll);
+#line 319
+  v4797 = v4776 * (v4784 + (v4776 * (v4786 + (v4776 * (v4788 + (v4776 * v4790))))));
+  v4804 = *(f64*)v4774;
+#line 320
+  v4806 = *(f64*)(v4774 + 8ll);
+#line 320
+  v4808 = *(f64*)(v4774 + 16ll);
+#line 320
+  v4810 = *(f64*)(v4774 + 24ll);
+#line 320
+  v4812 = *(f64*)(v4774 + 32ll);
+#line 320
+  v4819 = v4776 * (v4806 + (v4776 * (v4808 + (v4776 * (v4810 + (v4776 * v4812))))));
+  v4824 = ((v4780 + (v4776 * (v4782 + v4797))) / ((v4776 * (v4804 + v4819)) + 0x1p+00)) + 0x1p+00;
+#line 407
+  if (v4765) { v4832_in = ((ptr)weft4_s24); v4833_in = ((ptr)weft4_s28); goto b869; }
+b865:;
+#line 410
+  if (0x1.22e7d566cf41fp+02 <= v4734) { v4832_in = ((ptr)weft4_s25); v4833_in = ((ptr)weft4_s29); goto b869; }
+b866:;
+#line 413
+  if (0x1.6db573eab367ap+01 <= v4734) { v4832_in = ((ptr)weft4_s26); v4833_in = ((ptr)weft4_s30); goto b869; }
+b867:;
+#line 416
+  if (v4736) { v4832_in = ((ptr)weft4_s27); v4833_in = ((ptr)weft4_s31); goto b869; }
+b868:;
+#line 416
+  v4832_in = (ptr)0; v4833_in = (ptr)0;
+b869:;
+#line 409
+  v4832 = v4832_in;
+#line 409
+  v4833 = v4833_in;
+#line 421
+  v4835 = !(v4832 == (ptr)0);
+#line 421
+  if (W_RARELY(!((bool)(v4835 & (!(v4833 == (ptr)0)))))) { goto b873; }
+b870:;
+#line 421
+  v4837 = *(f64*)v4832;
+#line 421
+  v4839 = *(f64*)(v4832 + 8ll);
+#line 421
+  v4841 = *(f64*)(v4832 + 16ll);
+#line 421
+  v4843 = *(f64*)(v4832 + 24ll);
+#line 421
+  v4845 = *(f64*)(v4832 + 32ll);
+#line 421
+  v4847 = *(f64*)(v4832 + 40ll);
+#line 421
+  v4854 = v4776 * (v4841 + (v4776 * (v4843 + (v4776 * (v4845 + (v4776 * v4847))))));
+  v4861 = *(f64*)v4833;
+#line 422
+  v4863 = *(f64*)(v4833 + 8ll);
+#line 422
+  v4865 = *(f64*)(v4833 + 16ll);
+#line 422
+  v4867 = *(f64*)(v4833 + 24ll);
+#line 422
+  v4869 = *(f64*)(v4833 + 32ll);
+#line 422
+  v4871 = *(f64*)(v4833 + 40ll);
+#line 422
+  v4878 = v4776 * (v4865 + (v4776 * (v4867 + (v4776 * (v4869 + (v4776 * v4871))))));
+  v4885 = ((v4837 + (v4776 * (v4839 + v4854))) / ((v4776 * (v4861 + (v4776 * (v4863 + v4878)))) + 0x1p+00)) + 0x1.8p-02;
+#line 127
+  v4891_0 = wi_sqrt(v4734);
+#line 127
+  v4893 = (((v4824 * v4757) - ((v4885 / v4734) * v4756)) * 0x1.20dd750429b6dp-01) / v4891_0;
+#line 127
+  v4895_in = v4893;
+b871:;
+#line 123
+  v4895 = v4895_in;
+#line 129
+  if (!v4735) { v4928_in = v4895; goto b879; }
+b872:;
+#line 130
+  v4897 = -v4895;
+#line 296 "math/jn.go"
+  v4928_in = v4897; goto b879;
+b873:;
+#line 421 "math/j1.go"
+  if (W_RARELY(!v4835)) { w_a = 0; w_b = 0; w_site = 4; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 5; goto panic; }
+b874:;
+#line 319
+  if (W_RARELY(!v4778)) { w_a = 0; w_b = 0; w_site = 6; goto panic; }
+  { w_a = 0; w_b = 0; w_site = 7; goto panic; }
+b875:;
+#line 134
+  if (!(v4734 < 0x1p-27)) { goto b877; }
+b876:;
+#line 135
+  v4901 = v4734 * 0x1p-01;
+#line 296 "math/jn.go"
+  v4928_in = v4901; goto b879;
+b877:;
+#line 137 "math/j1.go"
+  v4903 = v4734 * v4734;
+  v4910 = v4903 * ((v4903 * ((v4903 * ((v4903 * 0x1.aaafa46ca0bd9p-25) + (-0x1.0c5c6ba169668p-16))) + 0x1.70d9f98472c61p-10)) + (-0x1p-04));
+  v4917 = v4903 * ((v4903 * ((v4903 * ((v4903 * 0x1.b2acfcfb97ed8p-37) + 0x1.5ac88c97dff2cp-28)) + 0x1.3bff8333f8498p-20)) + 0x1.85f56b9cdf664p-13);
+#line 141
+  v4924 = (v4734 * 0x1p-01) + ((v4910 * v4734) / ((v4903 * (v4917 + 0x1.39d0b12637e53p-06)) + 0x1p+00));
+  if (!v4735) { v4928_in = v4924; goto b879; }
+b878:;
+#line 143
+  v4926 = -v4924;
+#line 296 "math/jn.go"
+  v4928_in = v4926;
+b879:;
+#line 296
+  v4928 = v4928_in;
+#line 222 "math/j1.go"
+  v4929_0 = wi_log(v12);
+#line 222
+  v4935 = v4724 + (((v4928 * v4929_0) - (0x1p+00 / v12)) * 0x1.45f306dc9c883p-01);
+#line 202 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4937_in = v4935;
+b880:;
+#line 202
+  v4937 = v4937_in;
+#line 298 "math/jn.go"
+  v4939_in = v4937; v4940_in = v4534; v7087_in = 1;
+b881:;
+#line 298
+  v4939 = v4939_in;
+#line 298
+  v4940 = v4940_in;
+#line 298
+  v7087 = v7087_in;
+#line 298
+  if (!(v7087 < v7086)) { v4954_in = v4939; goto b884; }
+b882:;
+#line 298
+  if (0x1.fffffffffffffp+1023 < (-v4939)) { v4954_in = v4939; goto b884; }
+b883:;
+#line 299
+  v4951 = ((((f64)(v7087 + v7087)) / v12) * v4939) - v4940;
+#line 298
+  v7378 = v7087 + 1;
+#line 298
+  v4939_in = v4951; v4940_in = v4939; v7087_in = v7378; goto b881;
+b884:;
+#line 298
+  v4954 = v4954_in;
+#line 302
+  if (!v3284) { v4958_in = v4954; goto b886; }
+b885:;
+#line 303
+  v4956 = -v4954;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4958_in = v4956;
+b886:;
+#line 359
+  v4958 = v4958_in;
+#line 359
+  v5130_in = v4958; goto b946;
+b887:;
+#line 203
+  if (!(v0 == 57ll)) { goto b889; }
+b888:;
+#line 128 "math/erfinv.go"
+  v4963_0 = wi_erfinv(0x1p+00 - v12);
+#line 128
+  v5130_in = v4963_0; goto b946;
+b889:;
+#line 205 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  if (!(v0 == 58ll)) { goto b897; }
+b890:;
+#line 17 "math/logb.go"
+  if (v12 == 0x0p+00) { v4990_in = w_bits<f64>(0xfff0000000000000ull); goto b896; }
+b891:;
+#line 52 "math/bits.go"
+  v4970_0 = wi_fabs(v12);
+#line 19 "math/logb.go"
+  if (0x1.fffffffffffffp+1023 < v4970_0) { v4990_in = w_bits<f64>(0x7ff0000000000000ull); goto b896; }
+b892:;
+  if (!(v12 == v12)) { v4990_in = v12; goto b896; }
+b893:;
+#line 63 "math/bits.go"
+  if (!(v4970_0 < 0x1p-1022)) { v4980_in = v12; v7088_in = 0; goto b895; }
+b894:;
+#line 64
+  v4978 = v12 * 0x1p+52;
+#line 24 "math/logb.go"
+  v4980_in = v4978; v7088_in = -52;
+b895:;
+#line 24
+  v4980 = v4980_in;
+#line 24
+  v7088 = v7088_in;
+#line 51
+  v7392 = (((i32)((i64)(((w_bits<u64>(v4980)) >> 52) & 2047ull))) + (-1023)) + v7088;
+#line 24
+  v7394 = (f64)v7392;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v4990_in = v7394;
+b896:;
+#line 359
+  v4990 = v4990_in;
+#line 359
+  v5130_in = v4990; goto b946;
+b897:;
+#line 207
+  if (!(v0 == 59ll)) { goto b905; }
+b898:;
+#line 37 "math/logb.go"
+  if (v12 == 0x0p+00) { v7090_in = (i32)-2147483648; goto b904; }
+b899:;
+  if (!(v12 == v12)) { v7090_in = 2147483647; goto b904; }
+b900:;
+#line 52 "math/bits.go"
+  v4998_0 = wi_fabs(v12);
+#line 41 "math/logb.go"
+  if (0x1.fffffffffffffp+1023 < v4998_0) { v7090_in = 2147483647; goto b904; }
+b901:;
+#line 63 "math/bits.go"
+  if (!(v4998_0 < 0x1p-1022)) { v5006_in = v12; v7089_in = 0; goto b903; }
+b902:;
+#line 64
+  v5004 = v12 * 0x1p+52;
+#line 44 "math/logb.go"
+  v5006_in = v5004; v7089_in = -52;
+b903:;
+#line 44
+  v5006 = v5006_in;
+#line 44
+  v7089 = v7089_in;
+#line 51
+  v7404 = (((i32)((i64)(((w_bits<u64>(v5006)) >> 52) & 2047ull))) + (-1023)) + v7089;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v7090_in = v7404;
+b904:;
+#line 359
+  v7090 = v7090_in;
+#line 208
+  v7407 = (f64)v7090;
+#line 208
+  v5130_in = v7407; goto b946;
+b905:;
+#line 209
+  if (!(v0 == 60ll)) { goto b917; }
+b906:;
+#line 334
+  if (!(v12 == v12)) { v7091_in = 0; goto b915; }
+b907:;
+#line 337
+  v5024 = (i64)w_to_i64(w_fmin(w_fmax(v12, -0x1p+40), 0x1p+40));
+#line 32 "math/pow10.go"
+  if (!(0ll <= v5024)) { goto b910; }
+b908:;
+#line 32
+  if (!(v5024 <= 308ll)) { goto b910; }
+b909:;
+#line 32
+  v7415 = (i32)v5024;
+#line 32
+  v7091_in = v7415; goto b915;
+b910:;
+#line 36
+  if (!((-323ll) <= v5024)) { goto b913; }
+b911:;
+#line 36
+  if (!(v5024 <= 0ll)) { goto b913; }
+b912:;
+#line 37
+  v7452 = w_veil(w.launch, 0ll);
+#line 37
+  v7420 = (u64)((i32)((i64)((u64)v7452 - (u64)v5024)));
+#line 37
+  v5040 = *(f64*)(((ptr)weft4_s32) + ((i64)((i32)((i64)(v7420 / 32ull)))) * 8);
+#line 37
+  v5046 = *(f64*)(((ptr)weft4_s33) + ((i64)((i32)((i64)(v7420 % 32ull)))) * 8);
+#line 37
+  v5047 = v5040 / v5046;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5068_in = v5047; goto b916;
+b913:;
+#line 41 "math/pow10.go"
+  if (0ll < v5024) { v5068_in = w_bits<f64>(0x7ff0000000000000ull); goto b916; }
+b914:;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5068_in = 0x0p+00; goto b916;
+b915:;
+#line 359
+  v7091 = v7091_in;
+#line 33 "math/pow10.go"
+  v7427 = (u64)v7091;
+#line 33
+  v5059 = *(f64*)(((ptr)weft4_s34) + ((i64)((i32)((i64)(v7427 / 32ull)))) * 8);
+#line 33
+  v5065 = *(f64*)(((ptr)weft4_s33) + ((i64)((i32)((i64)(v7427 % 32ull)))) * 8);
+#line 33
+  v5066 = v5059 * v5065;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5068_in = v5066;
+b916:;
+#line 359
+  v5068 = v5068_in;
+#line 359
+  v5130_in = v5068; goto b946;
+b917:;
+#line 211
+  if (!(v0 == 61ll)) { goto b929; }
+b918:;
+#line 50 "math/dim.go"
+  if (0x1.fffffffffffffp+1023 < v12) { v5092_in = w_bits<f64>(0x7ff0000000000000ull); goto b928; }
+b919:;
+#line 50
+  if (0x1.fffffffffffffp+1023 < v14) { v5092_in = w_bits<f64>(0x7ff0000000000000ull); goto b928; }
+b920:;
+  if (!(v12 == v12)) { v5092_in = w_bits<f64>(0x7ff8000000000001ull); goto b928; }
+b921:;
+#line 52
+  if (!(v14 == v14)) { v5092_in = w_bits<f64>(0x7ff8000000000001ull); goto b928; }
+b922:;
+  if (!(v12 == 0x0p+00)) { goto b926; }
+b923:;
+#line 54
+  if (!(v12 == v14)) { goto b926; }
+b924:;
+#line 55
+  if (((i64)(w_bits<u64>(v12))) < 0ll) { v5092_in = v14; goto b928; }
+b925:;
+#line 212 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5092_in = v12; goto b928;
+b926:;
+#line 60 "math/dim.go"
+  if (v14 < v12) { v5092_in = v12; goto b928; }
+b927:;
+#line 212 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5092_in = v14;
+b928:;
+#line 212
+  v5092 = v5092_in;
+#line 212
+  v5130_in = v5092; goto b946;
+b929:;
+#line 213
+  if (!(v0 == 62ll)) { goto b941; }
+b930:;
+#line 86 "math/dim.go"
+  if (0x1.fffffffffffffp+1023 < (-v12)) { v5118_in = w_bits<f64>(0xfff0000000000000ull); goto b940; }
+b931:;
+#line 86
+  if (0x1.fffffffffffffp+1023 < (-v14)) { v5118_in = w_bits<f64>(0xfff0000000000000ull); goto b940; }
+b932:;
+  if (!(v12 == v12)) { v5118_in = w_bits<f64>(0x7ff8000000000001ull); goto b940; }
+b933:;
+#line 88
+  if (!(v14 == v14)) { v5118_in = w_bits<f64>(0x7ff8000000000001ull); goto b940; }
+b934:;
+  if (!(v12 == 0x0p+00)) { goto b938; }
+b935:;
+#line 90
+  if (!(v12 == v14)) { goto b938; }
+b936:;
+#line 91
+  if (((i64)(w_bits<u64>(v12))) < 0ll) { v5118_in = v12; goto b940; }
+b937:;
+#line 214 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5118_in = v14; goto b940;
+b938:;
+#line 96 "math/dim.go"
+  if (v12 < v14) { v5118_in = v12; goto b940; }
+b939:;
+#line 214 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5118_in = v14;
+b940:;
+#line 214
+  v5118 = v5118_in;
+#line 214
+  v5130_in = v5118; goto b946;
+b941:;
+#line 215
+  if (!(v0 == 63ll)) { v5128_in = 0x0p+00; goto b945; }
+b942:;
+#line 20 "math/dim.go"
+  v5122 = v12 - v14;
+  if (v5122 <= 0x0p+00) { v5126_in = 0x0p+00; goto b944; }
+b943:;
+#line 359 "github.com/weft-gpu/weft/internal/mathtest/functions_test.go"
+  v5126_in = v5122;
+b944:;
+#line 359
+  v5126 = v5126_in;
+#line 359
+  v5130_in = v5126; goto b946;
+b945:;
+#line 125
+  v5128 = v5128_in;
+#line 125
+  v5130_in = v5128;
+b946:;
+#line 125
+  v5130 = v5130_in;
+#line 359
+  if (W_RARELY(!((u32)v7097 < (u32)((i32)v2)))) { w_a = (i64)((u32)v7097); w_b = (i64)((u32)((i32)v2)); w_site = 8 + (w_a >> 63); goto panic; }
+#line 359
+  *(f64*)(v1 + v7098 * 8) = v5130;
+b947:;
 #line 359
   return;
+#line 359
+  panic: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
 extern "C" void weft4_fast64_packed(const char* a) { weft4_fast64(*(w_launch*)a, *(i64*)(a + 48), *(ptr*)(a + 56), *(i64*)(a + 64), *(ptr*)(a + 72), *(i64*)(a + 80)); }

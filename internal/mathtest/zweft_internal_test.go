@@ -284,8 +284,16 @@ var weftKernel_plain64 = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 88,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/mathtest/functions_test.go", Line: weftLine14_internal_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/mathtest/functions_test.go", Line: weftLine14_internal_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "math/j0.go", Line: weftLine14_internal_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "math/j0.go", Line: weftLine15_internal_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "math/j0.go", Line: weftLine16_internal_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "math/j0.go", Line: weftLine17_internal_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "math/j1.go", Line: weftLine18_internal_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "math/j1.go", Line: weftLine19_internal_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "math/j1.go", Line: weftLine20_internal_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "math/j1.go", Line: weftLine21_internal_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/mathtest/functions_test.go", Line: weftLine22_internal_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/mathtest/functions_test.go", Line: weftLine22_internal_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_internal_test,
@@ -305,8 +313,16 @@ var weftKernel_fast64 = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 88,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/mathtest/functions_test.go", Line: weftLine15_internal_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/mathtest/functions_test.go", Line: weftLine15_internal_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "math/j0.go", Line: weftLine14_internal_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "math/j0.go", Line: weftLine15_internal_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "math/j0.go", Line: weftLine16_internal_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "math/j0.go", Line: weftLine17_internal_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "math/j1.go", Line: weftLine18_internal_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "math/j1.go", Line: weftLine19_internal_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "math/j1.go", Line: weftLine20_internal_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "math/j1.go", Line: weftLine21_internal_test, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/mathtest/functions_test.go", Line: weftLine23_internal_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/mathtest/functions_test.go", Line: weftLine23_internal_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_internal_test,
@@ -326,8 +342,8 @@ var weftKernel_plain32 = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 88,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/mathtest/functions_test.go", Line: weftLine16_internal_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/mathtest/functions_test.go", Line: weftLine16_internal_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/mathtest/functions_test.go", Line: weftLine24_internal_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/mathtest/functions_test.go", Line: weftLine24_internal_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_internal_test,
@@ -347,8 +363,8 @@ var weftKernel_fast32 = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 88,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/mathtest/functions_test.go", Line: weftLine17_internal_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/mathtest/functions_test.go", Line: weftLine17_internal_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/mathtest/functions_test.go", Line: weftLine25_internal_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/mathtest/functions_test.go", Line: weftLine25_internal_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource_internal_test,
@@ -394,7 +410,7 @@ func _(p *[3]float32) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-12]
 }
 
-const weftLine0_internal_test, weftLine1_internal_test, weftLine2_internal_test, weftLine3_internal_test, weftLine4_internal_test, weftLine5_internal_test, weftLine6_internal_test, weftLine7_internal_test, weftLine8_internal_test, weftLine9_internal_test, weftLine10_internal_test, weftLine11_internal_test, weftLine12_internal_test, weftLine13_internal_test, weftLine14_internal_test, weftLine15_internal_test, weftLine16_internal_test, weftLine17_internal_test = 597, 520, 523, 544, 584, 46, 57, 528, 82, 195, 196, 197, 67, 36, 352, 359, 366, 373
+const weftLine0_internal_test, weftLine1_internal_test, weftLine2_internal_test, weftLine3_internal_test, weftLine4_internal_test, weftLine5_internal_test, weftLine6_internal_test, weftLine7_internal_test, weftLine8_internal_test, weftLine9_internal_test, weftLine10_internal_test, weftLine11_internal_test, weftLine12_internal_test, weftLine13_internal_test, weftLine14_internal_test, weftLine15_internal_test, weftLine16_internal_test, weftLine17_internal_test, weftLine18_internal_test, weftLine19_internal_test, weftLine20_internal_test, weftLine21_internal_test, weftLine22_internal_test, weftLine23_internal_test, weftLine24_internal_test, weftLine25_internal_test = 597, 520, 523, 544, 584, 46, 57, 528, 82, 195, 196, 197, 67, 36, 426, 427, 324, 325, 421, 422, 319, 320, 352, 359, 366, 373
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_internal_test = cudaimpl.Origins(`

@@ -270,6 +270,44 @@ func 名前Kernel() *cuda.Kernel[名前Args] {
 	return weftKernel_名前
 }
 
+// launchNegations queues the kernel [negations] on s.
+func launchNegations(s *cuda.Stream, shape cuda.Shape, out cuda.Slice[int64], i8 cuda.Slice[int8], i16 cuda.Slice[int16], i32 cuda.Slice[int32], i64 cuda.Slice[int64], u8 cuda.Slice[uint8], u16 cuda.Slice[uint16], u32 cuda.Slice[uint32]) error {
+	return negationsKernel().Launch(s, shape, negationsArgs{out, i8, i16, i32, i64, u8, u16, u32})
+}
+
+// negationsArgs are the arguments of the kernel [negations].
+type negationsArgs struct {
+	Out cuda.Slice[int64]
+	I8  cuda.Slice[int8]
+	I16 cuda.Slice[int16]
+	I32 cuda.Slice[int32]
+	I64 cuda.Slice[int64]
+	U8  cuda.Slice[uint8]
+	U16 cuda.Slice[uint16]
+	U32 cuda.Slice[uint32]
+}
+
+// negationsKernel returns the descriptor of the kernel [negations].
+func negationsKernel() *cuda.Kernel[negationsArgs] {
+	return weftKernel_negations
+}
+
+// launchBinNegated queues the kernel [binNegated] on s.
+func launchBinNegated(s *cuda.Stream, shape cuda.Shape, bins cuda.Slice[int32], x cuda.Slice[int16]) error {
+	return binNegatedKernel().Launch(s, shape, binNegatedArgs{bins, x})
+}
+
+// binNegatedArgs are the arguments of the kernel [binNegated].
+type binNegatedArgs struct {
+	Bins cuda.Slice[int32]
+	X    cuda.Slice[int16]
+}
+
+// binNegatedKernel returns the descriptor of the kernel [binNegated].
+func binNegatedKernel() *cuda.Kernel[binNegatedArgs] {
+	return weftKernel_binNegated
+}
+
 // launchNumbers queues the kernel [numbers] on s.
 func launchNumbers(s *cuda.Stream, shape cuda.Shape, one int, log cuda.Slice[entry]) error {
 	return numbersKernel().Launch(s, shape, numbersArgs{one, log})
@@ -564,6 +602,28 @@ func weftRun_名前(w *cudaimpl.Worker, args *名前Args) {
 	}
 }
 
+func weftRun_negations(w *cudaimpl.Worker, args *negationsArgs) {
+	out := cudaimpl.Elems(args.Out)
+	i8 := cudaimpl.Elems(args.I8)
+	i16 := cudaimpl.Elems(args.I16)
+	i32 := cudaimpl.Elems(args.I32)
+	i64 := cudaimpl.Elems(args.I64)
+	u8 := cudaimpl.Elems(args.U8)
+	u16 := cudaimpl.Elems(args.U16)
+	u32 := cudaimpl.Elems(args.U32)
+	for w.Next() {
+		negations(gpu.Thread(w.Thread()), out, i8, i16, i32, i64, u8, u16, u32)
+	}
+}
+
+func weftRun_binNegated(w *cudaimpl.Worker, args *binNegatedArgs) {
+	bins := cudaimpl.Elems(args.Bins)
+	x := cudaimpl.Elems(args.X)
+	for w.Next() {
+		binNegated(gpu.Thread(w.Thread()), bins, x)
+	}
+}
+
 func weftRun_numbers(w *cudaimpl.Worker, args *numbersArgs) {
 	one := args.One
 	log := cudaimpl.Elems(args.Log)
@@ -816,7 +876,7 @@ var weftKernel_functions = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes: 72,
-		FrameBytes: 6928,
+		FrameBytes: 6944,
 		Uses:       cudaimpl.Heap | cudaimpl.Recursive,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go", Line: weftLine29, Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: "i"},
@@ -1278,12 +1338,76 @@ var weftKernel_名前 = cudaimpl.NewKernel(&cudaimpl.Code{
 	},
 }, weftRun_名前)
 
+var weftKernel_negations = cudaimpl.NewKernel(&cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "negations",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=16"},
+		Entry:     "weft16_negations",
+		FastEntry: "weft16_negations_fast",
+		Params: []cudaimpl.Param{
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "i8", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "i16", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+			{Name: "i32", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
+			{Name: "i64", Kind: cudaimpl.SliceParam, Offset: 112, Size: 16, Reads: true},
+			{Name: "u8", Kind: cudaimpl.SliceParam, Offset: 128, Size: 16, Reads: true},
+			{Name: "u16", Kind: cudaimpl.SliceParam, Offset: 144, Size: 16, Reads: true},
+			{Name: "u32", Kind: cudaimpl.SliceParam, Offset: 160, Size: 16, Reads: true},
+		},
+		ParamBytes: 176,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine152, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine152, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine153, Format: "runtime error: cannot convert slice with length %d to array or pointer to array with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine154, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine154, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine155, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine155, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine156, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine156, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine157, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine157, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine158, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine158, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine159, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine159, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine160, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine160, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+		},
+	},
+	Source: weftSource,
+	Origin: weftOrigin(16),
+}, weftRun_negations)
+
+var weftKernel_binNegated = cudaimpl.NewKernel(&cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name:      "binNegated",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=17"},
+		Entry:     "weft17_binNegated",
+		FastEntry: "weft17_binNegated_fast",
+		Params: []cudaimpl.Param{
+			{Name: "bins", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+		},
+		ParamBytes: 80,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine161, Format: "runtime error: cannot convert slice with length %d to array or pointer to array with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine162, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine162, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine163, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine163, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	Source: weftSource,
+	Origin: weftOrigin(17),
+}, weftRun_binNegated)
+
 var weftKernel_numbers = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "numbers",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=16"},
-		Entry:     "weft16_numbers",
-		FastEntry: "weft16_numbers_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=18"},
+		Entry:     "weft18_numbers",
+		FastEntry: "weft18_numbers_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1294,26 +1418,26 @@ var weftKernel_numbers = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine60, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine60, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine152, Format: "runtime error: negative shift amount"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine153, Format: "runtime error: negative shift amount"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine154, Format: "runtime error: negative shift amount"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine155, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine156, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine157, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine158, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine159, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine164, Format: "runtime error: negative shift amount"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine165, Format: "runtime error: negative shift amount"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine166, Format: "runtime error: negative shift amount"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine167, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine168, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine169, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine170, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine171, Format: "runtime error: integer divide by zero"},
 		},
 	},
 	Source: weftSource,
-	Origin: weftOrigin(16),
+	Origin: weftOrigin(18),
 }, weftRun_numbers)
 
 var weftKernel_ordering = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "ordering",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=17"},
-		Entry:     "weft17_ordering",
-		FastEntry: "weft17_ordering_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=19"},
+		Entry:     "weft19_ordering",
+		FastEntry: "weft19_ordering_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1322,46 +1446,46 @@ var weftKernel_ordering = cudaimpl.NewKernel(&cudaimpl.Code{
 		FrameBytes: 1824,
 		Uses:       cudaimpl.Heap | cudaimpl.Recursive,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine160, Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine161, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine162, Format: "runtime error: slice bounds out of range [::%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine162, Format: "runtime error: slice bounds out of range [::%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine162, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine163, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine163, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine164, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine164, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine165, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine172, Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine173, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine174, Format: "runtime error: slice bounds out of range [::%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine174, Format: "runtime error: slice bounds out of range [::%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine174, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine175, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine175, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine176, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine176, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine177, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine166, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine166, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.twin.plus called using nil *twin pointer"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine167, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine167, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.twin.plus called using nil *twin pointer"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine168, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine168, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.twin.plus called using nil *twin pointer"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine169, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine169, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.twin.plus called using nil *twin pointer"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine167, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine167, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine170, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine170, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine171, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine171, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine172, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine165, Format: "runtime error: makeslice: len out of range"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine178, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine178, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.twin.plus called using nil *twin pointer"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine179, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine179, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.twin.plus called using nil *twin pointer"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine180, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine180, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.twin.plus called using nil *twin pointer"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine181, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine181, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.twin.plus called using nil *twin pointer"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine179, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine179, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine182, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine182, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine183, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine183, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine184, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine177, Format: "runtime error: makeslice: len out of range"},
 		},
 	},
 	Source: weftSource,
-	Origin: weftOrigin(17),
+	Origin: weftOrigin(19),
 }, weftRun_ordering)
 
 var weftKernel_panics = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "panics",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=18"},
-		Entry:     "weft18_panics",
-		FastEntry: "weft18_panics_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=20"},
+		Entry:     "weft20_panics",
+		FastEntry: "weft20_panics_fast",
 		Params: []cudaimpl.Param{
 			{Name: "which", Offset: 48, Size: 8},
 			{Name: "one", Offset: 56, Size: 8, Small: true},
@@ -1370,206 +1494,219 @@ var weftKernel_panics = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 80,
 		Uses:       cudaimpl.Heap,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine173, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine173, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine174, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine174, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine175, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine175, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine176, Format: "runtime error: index out of range [%d] with length %d", Args: "Li"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine176, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine176, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine177, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine177, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine178, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine178, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine179, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine179, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine179, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine179, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine180, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine180, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine180, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine180, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine180, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine180, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine181, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine181, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine181, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine181, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine182, Format: "runtime error: slice bounds out of range [:%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine182, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine182, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine182, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine183, Format: "runtime error: slice bounds out of range [:%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine183, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine183, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine183, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine184, Format: "runtime error: slice bounds out of range [::%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine184, Format: "runtime error: slice bounds out of range [::%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine184, Format: "runtime error: slice bounds out of range [:%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine184, Format: "runtime error: slice bounds out of range [:%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine185, Format: "runtime error: slice bounds out of range [::%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine185, Format: "runtime error: slice bounds out of range [::%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine185, Format: "runtime error: slice bounds out of range [:%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine185, Format: "runtime error: slice bounds out of range [:%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine186, Format: "runtime error: slice bounds out of range [::%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine186, Format: "runtime error: slice bounds out of range [::%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine186, Format: "runtime error: slice bounds out of range [%d:%d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine186, Format: "runtime error: slice bounds out of range [%[1]d::]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine187, Format: "runtime error: cannot convert slice with length %d to array or pointer to array with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine185, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine185, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine186, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine186, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine187, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine187, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine188, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine188, Format: "runtime error: makeslice: len out of range"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine188, Format: "runtime error: index out of range [%d] with length %d", Args: "Li"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine188, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine188, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine189, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine189, Format: "runtime error: makeslice: len out of range"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine189, Format: "runtime error: makeslice: cap out of range"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine189, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine189, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine190, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine190, Format: "runtime error: makeslice: len out of range"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine190, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine190, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine191, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine191, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine191, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine191, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine192, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine192, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine192, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine192, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine192, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine192, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine193, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine193, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine193, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine193, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine194, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine194, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine194, Format: "runtime error: slice bounds out of range [:%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine194, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine194, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine194, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine195, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine195, Format: "runtime error: slice bounds out of range [:%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine195, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine195, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine195, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine196, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine197, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine198, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine198, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine198, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go", Line: weftLine46, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine199, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine196, Format: "runtime error: slice bounds out of range [::%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine196, Format: "runtime error: slice bounds out of range [::%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine196, Format: "runtime error: slice bounds out of range [:%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine196, Format: "runtime error: slice bounds out of range [:%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine197, Format: "runtime error: slice bounds out of range [::%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine197, Format: "runtime error: slice bounds out of range [::%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine197, Format: "runtime error: slice bounds out of range [:%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine197, Format: "runtime error: slice bounds out of range [:%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine198, Format: "runtime error: slice bounds out of range [::%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine198, Format: "runtime error: slice bounds out of range [::%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine198, Format: "runtime error: slice bounds out of range [%d:%d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine198, Format: "runtime error: slice bounds out of range [%[1]d::]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine199, Format: "runtime error: cannot convert slice with length %d to array or pointer to array with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine199, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine199, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine200, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine200, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.rectangle.area called using nil *rectangle pointer"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine200, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine200, Format: "runtime error: makeslice: len out of range"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine200, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine200, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine201, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine201, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine201, Format: "runtime error: makeslice: len out of range"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine201, Format: "runtime error: makeslice: cap out of range"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine201, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine201, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine202, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine203, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine202, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine202, Format: "runtime error: makeslice: len out of range"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine202, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine202, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine203, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine203, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine204, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine204, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine205, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine206, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine205, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine205, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine206, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine206, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine206, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine206, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine207, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine207, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine207, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine208, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine209, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine210, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine210, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine210, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go", Line: weftLine46, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine211, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine211, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine211, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine212, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine212, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.rectangle.area called using nil *rectangle pointer"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine212, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine212, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine212, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine213, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine213, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine213, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine213, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine214, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine215, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine215, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine215, Format: "runtime error: negative shift amount"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine214, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine215, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine216, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine216, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine216, Format: "runtime error: negative shift amount"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine217, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine218, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine219, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine220, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine221, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine222, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine222, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine223, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine223, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine223, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine224, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine224, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine224, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine225, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine225, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine225, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine226, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine227, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine227, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine227, Format: "runtime error: negative shift amount"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine228, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine228, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine228, Format: "runtime error: negative shift amount"},
 			{File: "math/bits/bits.go", Line: weftLine131, Format: "runtime error: integer divide by zero"},
 			{File: "math/bits/bits.go", Line: weftLine132, Format: "runtime error: integer overflow"},
 			{File: "math/bits/bits.go", Line: weftLine133, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine217, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine217, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "math/bits/bits.go", Line: weftLine134, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine218, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine218, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine219, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine219, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine219, Format: "interface conversion: interface {} is nil, not int32"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine219, Format: "interface conversion: interface {} is %s, not int32", Args: "s"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine220, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine220, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine220, Format: "interface conversion: interface {} is nil, not int32"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine220, Format: "interface conversion: interface {} is %s, not int32", Args: "s"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine221, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine221, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine221, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.rectangle.area called using nil *rectangle pointer"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine221, Format: "interface conversion: interface is nil, not langtest.shape"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine221, Format: "interface conversion: %s is not langtest.shape: missing method %s", Args: "ss"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine222, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine222, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine222, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.rectangle.area called using nil *rectangle pointer"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine222, Format: "interface conversion: interface is nil, not langtest.shape"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine222, Format: "interface conversion: %s is not langtest.shape: missing method %s", Args: "ss"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine223, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine223, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine223, Format: "interface conversion: %s is not langtest.scalable: missing method %s", Args: "ss"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine223, Format: "interface conversion: interface is nil, not langtest.shape"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine223, Format: "interface conversion: %s is not langtest.shape: missing method %s", Args: "ss"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine224, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine224, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine224, Format: "interface conversion: langtest.shape is %s, not langtest.square", Args: "s"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine224, Format: "interface conversion: interface is nil, not langtest.shape"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine224, Format: "interface conversion: %s is not langtest.shape: missing method %s", Args: "ss"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine225, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine225, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine225, Format: "runtime error: comparing uncomparable type []int32"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine226, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine226, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine227, Format: "runtime error: range function continued iteration after function for loop body returned false"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine228, Format: "100%%d \"quoted\" \\ */ ??/\n世"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine229, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine229, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine229, Format: "runtime error: makeslice: len out of range"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine229, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine229, Format: "%v", Args: "s"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine230, Format: "%v", Args: "b"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine231, Format: "%v", Args: "L"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine232, Format: "%v", Args: "f"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine233, Format: "%v", Args: "t"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine234, Format: "%v", Args: "D"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine235, Format: "%v", Args: "s"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine236, Format: "%v", Args: "s"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine237, Format: "panic called with nil argument"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine237, Format: "%v", Args: "s"},
+			{File: "math/bits/bits.go", Line: weftLine134, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine230, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine230, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine231, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine231, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine231, Format: "interface conversion: interface {} is nil, not int32"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine231, Format: "interface conversion: interface {} is %s, not int32", Args: "s"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine232, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine232, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine232, Format: "interface conversion: interface {} is nil, not int32"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine232, Format: "interface conversion: interface {} is %s, not int32", Args: "s"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine233, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine233, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine233, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.rectangle.area called using nil *rectangle pointer"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine233, Format: "interface conversion: interface is nil, not langtest.shape"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine233, Format: "interface conversion: %s is not langtest.shape: missing method %s", Args: "ss"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine234, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine234, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine234, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.rectangle.area called using nil *rectangle pointer"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine234, Format: "interface conversion: interface is nil, not langtest.shape"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine234, Format: "interface conversion: %s is not langtest.shape: missing method %s", Args: "ss"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine235, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine235, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine235, Format: "interface conversion: %s is not langtest.scalable: missing method %s", Args: "ss"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine235, Format: "interface conversion: interface is nil, not langtest.shape"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine235, Format: "interface conversion: %s is not langtest.shape: missing method %s", Args: "ss"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine236, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine236, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine236, Format: "interface conversion: langtest.shape is %s, not langtest.square", Args: "s"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine236, Format: "interface conversion: interface is nil, not langtest.shape"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine236, Format: "interface conversion: %s is not langtest.shape: missing method %s", Args: "ss"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine237, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine237, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine237, Format: "runtime error: comparing uncomparable type []int32"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine238, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine238, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine238, Format: "%d of %5.2f, %q, %#x%%", Args: "idsB"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine239, Format: "thread %v is %t", Args: "it"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine240, Format: "%v", Args: "h"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine239, Format: "runtime error: range function continued iteration after function for loop body returned false"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine240, Format: "100%%d \"quoted\" \\ */ ??/\n世"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine241, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine241, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine241, Format: "panic called with nil argument"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine241, Format: "(*langtest.rectangle)"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine241, Format: "%v", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine241, Format: "([]int32)"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine241, Format: "{%v %v}", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine241, Format: "%v", Args: "w"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine241, Format: "runtime error: makeslice: len out of range"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine241, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine241, Format: "%v", Args: "s"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine241, Format: "%v", Args: "b"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine241, Format: "%v", Args: "L"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine241, Format: "%v", Args: "f"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine241, Format: "%v", Args: "t"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine241, Format: "%v", Args: "D"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine241, Format: "%v", Args: "d"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine241, Format: "%v", Args: "B"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine241, Format: "%v", Args: "h"},
-			{File: "errors/errors.go", Line: weftLine242, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine243, Format: "before a deferred call"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine242, Format: "%v", Args: "b"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine243, Format: "%v", Args: "L"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine244, Format: "%v", Args: "f"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine245, Format: "%v", Args: "t"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine246, Format: "%v", Args: "D"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine247, Format: "%v", Args: "s"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine248, Format: "%v", Args: "s"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine249, Format: "panic called with nil argument"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine249, Format: "%v", Args: "s"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine250, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine250, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine250, Format: "%d of %5.2f, %q, %#x%%", Args: "idsB"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine251, Format: "thread %v is %t", Args: "it"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine252, Format: "%v", Args: "h"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine253, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine253, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine253, Format: "panic called with nil argument"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine253, Format: "(*langtest.rectangle)"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine253, Format: "%v", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine253, Format: "([]int32)"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine253, Format: "{%v %v}", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine253, Format: "%v", Args: "w"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine253, Format: "%v", Args: "s"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine253, Format: "%v", Args: "b"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine253, Format: "%v", Args: "L"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine253, Format: "%v", Args: "f"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine253, Format: "%v", Args: "t"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine253, Format: "%v", Args: "D"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine253, Format: "%v", Args: "d"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine253, Format: "%v", Args: "B"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine253, Format: "%v", Args: "h"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine253, Format: "[%v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v]", Args: "iiiiiiiiiiiiiiiiiiiiiiiiiiiiii"},
+			{File: "errors/errors.go", Line: weftLine254, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine255, Format: "before a deferred call"},
+			{File: "strings/strings.go", Line: weftLine256, Format: "strings: negative Repeat count"},
+			{File: "strings/strings.go", Line: weftLine257, Format: "strings: Repeat output length overflow"},
+			{File: "strings/builder.go", Line: weftLine258, Format: "runtime error: makeslice: len out of range"},
+			{File: "strings/builder.go", Line: weftLine258, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "strings/builder.go", Line: weftLine258, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "strings/builder.go", Line: weftLine258, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "strings/builder.go", Line: weftLine259, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "strings/strings.go", Line: weftLine260, Format: "runtime error: slice bounds out of range [:%d] with length %d", Args: "ii"},
+			{File: "strings/strings.go", Line: weftLine260, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "strings/builder.go", Line: weftLine261, Format: "strings: illegal use of non-zero Builder copied by value"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine262, Format: "%s and %q at %d", Args: "ssi"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine263, Format: "[%v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v %v]", Args: "iiiiiiiiiiiiiiiiiiiiiiiiiiiiii"},
 		},
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest", Name: "names", Kind: 2, Digest: 14805021017769177267},
@@ -1588,8 +1725,8 @@ var weftKernel_panics = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Size: 16, HostSize: 16, Parts: []cudaimpl.Part{
 				{Kind: 7, Elem: 3},
 			}, Cases: []cudaimpl.Case{
-				{Tag: 16, Name: "*errors.errorString", Type: 4},
-				{Tag: 17, Name: "*github.com/weft-gpu/weft/internal/compiler/langtest.failure", Type: 6},
+				{Tag: 17, Name: "*errors.errorString", Type: 4},
+				{Tag: 18, Name: "*github.com/weft-gpu/weft/internal/compiler/langtest.failure", Type: 6},
 			}},
 			{Size: 8, HostSize: 8, Parts: []cudaimpl.Part{
 				{Kind: 2, Elem: 5},
@@ -1606,7 +1743,7 @@ var weftKernel_panics = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 	},
 	Source: weftSource,
-	Origin: weftOrigin(18),
+	Origin: weftOrigin(20),
 	Variables: []cudaimpl.Address{
 		cudaimpl.AddressOf(&names),
 		cudaimpl.AddressOf(&errFrayed),
@@ -1616,30 +1753,30 @@ var weftKernel_panics = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_printing = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "printing",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=19"},
-		Entry:     "weft19_printing",
-		FastEntry: "weft19_printing_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=21"},
+		Entry:     "weft21_printing",
+		FastEntry: "weft21_printing_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 		},
 		ParamBytes: 56,
 		Uses:       cudaimpl.Heap | cudaimpl.Print,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine244, Kind: 1, Format: "%v %v %v %v %v %v %v\n", Args: "sbHiLht"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine245, Kind: 1, Format: "%v %v %v %v\n", Args: "fddF"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine246, Kind: 1, Format: "%v %v%v%v%v%v", Args: "iissis"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine247, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine247, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine247, Kind: 1, Format: "%5d|%-6.2f|%x|%q|%c|%s|%3s|%%|%v\n", Args: "idiswsst"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine248, Kind: 1, Format: "%*d\n", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine249, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine249, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine249, Format: "runtime error: makeslice: len out of range"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine249, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine249, Kind: 1, Format: "%v %v %v\n", Args: "sss"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine250, Kind: 1, Format: "\n"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine251, Kind: 2, Format: "%v %v %g %v\n", Args: "sidt"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine252, Kind: 2, Format: "%v%v%v", Args: "iis"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine264, Kind: 1, Format: "%v %v %v %v %v %v %v\n", Args: "sbHiLht"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine265, Kind: 1, Format: "%v %v %v %v\n", Args: "fddF"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine266, Kind: 1, Format: "%v %v%v%v%v%v", Args: "iissis"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine267, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine267, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine267, Kind: 1, Format: "%5d|%-6.2f|%x|%q|%c|%s|%3s|%%|%v\n", Args: "idiswsst"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine268, Kind: 1, Format: "%*d\n", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine269, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine269, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine269, Format: "runtime error: makeslice: len out of range"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine269, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine269, Kind: 1, Format: "%v %v %v\n", Args: "sss"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine270, Kind: 1, Format: "\n"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine271, Kind: 2, Format: "%v %v %g %v\n", Args: "sidt"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine272, Kind: 2, Format: "%v%v%v", Args: "iis"},
 		},
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest", Name: "names", Kind: 2, Digest: 14805021017769177267},
@@ -1654,7 +1791,7 @@ var weftKernel_printing = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 	},
 	Source: weftSource,
-	Origin: weftOrigin(19),
+	Origin: weftOrigin(21),
 	Variables: []cudaimpl.Address{
 		cudaimpl.AddressOf(&names),
 	},
@@ -1663,9 +1800,9 @@ var weftKernel_printing = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_regressions = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "regressions",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=20"},
-		Entry:     "weft20_regressions",
-		FastEntry: "weft20_regressions_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=22"},
+		Entry:     "weft22_regressions",
+		FastEntry: "weft22_regressions_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1677,34 +1814,34 @@ var weftKernel_regressions = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 	},
 	Source: weftSource,
-	Origin: weftOrigin(20),
+	Origin: weftOrigin(22),
 }, weftRun_regressions)
 
 var weftKernel_crossingAccesses = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "crossingAccesses",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=21"},
-		Entry:     "weft21_crossingAccesses",
-		FastEntry: "weft21_crossingAccesses_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=23"},
+		Entry:     "weft23_crossingAccesses",
+		FastEntry: "weft23_crossingAccesses_fast",
 		Params: []cudaimpl.Param{
 			{Name: "s", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes: 64,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/regressions.go", Line: weftLine253, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/regressions.go", Line: weftLine253, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/regressions.go", Line: weftLine273, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/regressions.go", Line: weftLine273, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
-	Origin: weftOrigin(21),
+	Origin: weftOrigin(23),
 }, weftRun_crossingAccesses)
 
 var weftKernel_reinterpreting = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reinterpreting",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=22"},
-		Entry:     "weft22_reinterpreting",
-		FastEntry: "weft22_reinterpreting_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=24"},
+		Entry:     "weft24_reinterpreting",
+		FastEntry: "weft24_reinterpreting_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
@@ -1712,31 +1849,31 @@ var weftKernel_reinterpreting = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 72,
 		Uses:       cudaimpl.Heap,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine254, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine274, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine255, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine256, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine257, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine257, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine258, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine258, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine259, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine259, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine260, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine260, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine275, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine276, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine277, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine277, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine278, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine278, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine279, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine279, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine280, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine280, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
-	Origin: weftOrigin(22),
+	Origin: weftOrigin(24),
 }, weftRun_reinterpreting)
 
 var weftKernel_sequences = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "sequences",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=23"},
-		Entry:     "weft23_sequences",
-		FastEntry: "weft23_sequences_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=25"},
+		Entry:     "weft25_sequences",
+		FastEntry: "weft25_sequences_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1744,60 +1881,60 @@ var weftKernel_sequences = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 72,
 		Uses:       cudaimpl.Heap,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine261, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine262, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine263, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine264, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine264, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine265, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine265, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine281, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine282, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine283, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine284, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine284, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine285, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine285, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine266, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine267, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine268, Format: "runtime error: makeslice: len out of range"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine268, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine269, Format: "runtime error: negative shift amount"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine270, Format: "runtime error: negative shift amount"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine271, Format: "runtime error: makeslice: len out of range"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine271, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine272, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine273, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine274, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine275, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine275, Format: "runtime error: negative shift amount"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine275, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine275, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine276, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine276, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine276, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine276, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine276, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine276, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine276, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine277, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine277, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine274, Format: "runtime error: makeslice: len out of range"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine278, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine278, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine261, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine261, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine279, Format: "runtime error: slice bounds out of range [%d:%d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine279, Format: "runtime error: slice bounds out of range [%[1]d::]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine280, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine280, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine286, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine287, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine288, Format: "runtime error: makeslice: len out of range"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine288, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine289, Format: "runtime error: negative shift amount"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine290, Format: "runtime error: negative shift amount"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine291, Format: "runtime error: makeslice: len out of range"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine291, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine292, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine293, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine294, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine295, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine295, Format: "runtime error: negative shift amount"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine295, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine295, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine296, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine296, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine296, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine296, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine296, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine296, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine296, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine297, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine297, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine294, Format: "runtime error: makeslice: len out of range"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine298, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine298, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine281, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine281, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine299, Format: "runtime error: slice bounds out of range [%d:%d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine299, Format: "runtime error: slice bounds out of range [%[1]d::]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine300, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine300, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
-	Origin: weftOrigin(23),
+	Origin: weftOrigin(25),
 }, weftRun_sequences)
 
 var weftKernel_tables = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "tables",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=24"},
-		Entry:     "weft24_tables",
-		FastEntry: "weft24_tables_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=26"},
+		Entry:     "weft26_tables",
+		FastEntry: "weft26_tables_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1807,18 +1944,18 @@ var weftKernel_tables = cudaimpl.NewKernel(&cudaimpl.Code{
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine281, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine282, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine283, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine284, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine285, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine285, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine286, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine286, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine287, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine287, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine288, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine288, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine301, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine302, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine303, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine304, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine305, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine305, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine306, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine306, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine307, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine307, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine308, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine308, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest", Name: "primes", Offset: 16},
@@ -1921,10 +2058,10 @@ var weftKernel_tables = cudaimpl.NewKernel(&cudaimpl.Code{
 				{Len: 1024},
 			}},
 		},
-		Image: "weft24_s0",
+		Image: "weft26_s0",
 	},
 	Source: weftSource,
-	Origin: weftOrigin(24),
+	Origin: weftOrigin(26),
 	Variables: []cudaimpl.Address{
 		cudaimpl.AddressOf(&primes),
 		cudaimpl.AddressOf(&laterOn),
@@ -1945,9 +2082,9 @@ var weftKernel_tables = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftKernel_values = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "values",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=25"},
-		Entry:     "weft25_values",
-		FastEntry: "weft25_values_fast",
+		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=27"},
+		Entry:     "weft27_values",
+		FastEntry: "weft27_values_fast",
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
@@ -1956,38 +2093,38 @@ var weftKernel_values = cudaimpl.NewKernel(&cudaimpl.Code{
 		FrameBytes: 1744,
 		Uses:       cudaimpl.Heap | cudaimpl.Recursive,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine289, Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine290, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine291, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine292, Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine293, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine294, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine309, Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine310, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine311, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine312, Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine313, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine314, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine295, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine295, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine296, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine296, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine297, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine298, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine298, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine299, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine300, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine301, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine302, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine303, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine304, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine304, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine315, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine315, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine316, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine316, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine317, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine318, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine318, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine319, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine320, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine321, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine322, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine323, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine324, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine324, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine60, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine60, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine305, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine305, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine306, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine306, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine325, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine325, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine326, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine326, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	Source: weftSource,
-	Origin: weftOrigin(25),
+	Origin: weftOrigin(27),
 }, weftRun_values)
 
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
@@ -2002,7 +2139,7 @@ func _(p *entry) {
 	_ = [1]struct{}{}[unsafe.Offsetof(p.Rule)-16]
 }
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34, weftLine35, weftLine36, weftLine37, weftLine38, weftLine39, weftLine40, weftLine41, weftLine42, weftLine43, weftLine44, weftLine45, weftLine46, weftLine47, weftLine48, weftLine49, weftLine50, weftLine51, weftLine52, weftLine53, weftLine54, weftLine55, weftLine56, weftLine57, weftLine58, weftLine59, weftLine60, weftLine61, weftLine62, weftLine63, weftLine64, weftLine65, weftLine66, weftLine67, weftLine68, weftLine69, weftLine70, weftLine71, weftLine72, weftLine73, weftLine74, weftLine75, weftLine76, weftLine77, weftLine78, weftLine79, weftLine80, weftLine81, weftLine82, weftLine83, weftLine84, weftLine85, weftLine86, weftLine87, weftLine88, weftLine89, weftLine90, weftLine91, weftLine92, weftLine93, weftLine94, weftLine95, weftLine96, weftLine97, weftLine98, weftLine99, weftLine100, weftLine101, weftLine102, weftLine103, weftLine104, weftLine105, weftLine106, weftLine107, weftLine108, weftLine109, weftLine110, weftLine111, weftLine112, weftLine113, weftLine114, weftLine115, weftLine116, weftLine117, weftLine118, weftLine119, weftLine120, weftLine121, weftLine122, weftLine123, weftLine124, weftLine125, weftLine126, weftLine127, weftLine128, weftLine129, weftLine130, weftLine131, weftLine132, weftLine133, weftLine134, weftLine135, weftLine136, weftLine137, weftLine138, weftLine139, weftLine140, weftLine141, weftLine142, weftLine143, weftLine144, weftLine145, weftLine146, weftLine147, weftLine148, weftLine149, weftLine150, weftLine151, weftLine152, weftLine153, weftLine154, weftLine155, weftLine156, weftLine157, weftLine158, weftLine159, weftLine160, weftLine161, weftLine162, weftLine163, weftLine164, weftLine165, weftLine166, weftLine167, weftLine168, weftLine169, weftLine170, weftLine171, weftLine172, weftLine173, weftLine174, weftLine175, weftLine176, weftLine177, weftLine178, weftLine179, weftLine180, weftLine181, weftLine182, weftLine183, weftLine184, weftLine185, weftLine186, weftLine187, weftLine188, weftLine189, weftLine190, weftLine191, weftLine192, weftLine193, weftLine194, weftLine195, weftLine196, weftLine197, weftLine198, weftLine199, weftLine200, weftLine201, weftLine202, weftLine203, weftLine204, weftLine205, weftLine206, weftLine207, weftLine208, weftLine209, weftLine210, weftLine211, weftLine212, weftLine213, weftLine214, weftLine215, weftLine216, weftLine217, weftLine218, weftLine219, weftLine220, weftLine221, weftLine222, weftLine223, weftLine224, weftLine225, weftLine226, weftLine227, weftLine228, weftLine229, weftLine230, weftLine231, weftLine232, weftLine233, weftLine234, weftLine235, weftLine236, weftLine237, weftLine238, weftLine239, weftLine240, weftLine241, weftLine242, weftLine243, weftLine244, weftLine245, weftLine246, weftLine247, weftLine248, weftLine249, weftLine250, weftLine251, weftLine252, weftLine253, weftLine254, weftLine255, weftLine256, weftLine257, weftLine258, weftLine259, weftLine260, weftLine261, weftLine262, weftLine263, weftLine264, weftLine265, weftLine266, weftLine267, weftLine268, weftLine269, weftLine270, weftLine271, weftLine272, weftLine273, weftLine274, weftLine275, weftLine276, weftLine277, weftLine278, weftLine279, weftLine280, weftLine281, weftLine282, weftLine283, weftLine284, weftLine285, weftLine286, weftLine287, weftLine288, weftLine289, weftLine290, weftLine291, weftLine292, weftLine293, weftLine294, weftLine295, weftLine296, weftLine297, weftLine298, weftLine299, weftLine300, weftLine301, weftLine302, weftLine303, weftLine304, weftLine305, weftLine306 = 21, 30, 31, 35, 109, 111, 133, 134, 137, 138, 142, 145, 205, 183, 190, 192, 193, 194, 258, 235, 236, 237, 238, 24, 244, 125, 30, 32, 34, 104, 115, 106, 89, 191, 192, 194, 187, 218, 68, 64, 165, 102, 107, 108, 117, 213, 53, 215, 222, 224, 225, 226, 229, 232, 263, 246, 252, 254, 268, 270, 42, 12, 13, 16, 30, 32, 36, 49, 50, 54, 56, 77, 87, 88, 67, 70, 69, 73, 74, 18, 14, 29, 32, 52, 253, 301, 325, 204, 230, 216, 176, 180, 183, 189, 110, 141, 144, 148, 151, 156, 159, 169, 165, 138, 32, 49, 12, 27, 30, 50, 251, 299, 323, 202, 228, 214, 174, 178, 181, 187, 108, 139, 142, 146, 149, 154, 157, 167, 163, 136, 26, 520, 523, 528, 544, 123, 447, 153, 440, 161, 175, 134, 123, 91, 116, 198, 195, 196, 197, 48, 49, 45, 92, 75, 80, 51, 65, 67, 68, 69, 138, 122, 123, 125, 126, 81, 195, 196, 197, 198, 139, 158, 66, 33, 36, 38, 40, 42, 44, 46, 48, 50, 52, 54, 56, 58, 60, 62, 64, 66, 68, 70, 74, 75, 78, 93, 95, 97, 99, 103, 105, 107, 109, 111, 112, 115, 126, 130, 132, 136, 137, 140, 148, 150, 152, 154, 156, 159, 162, 175, 177, 179, 181, 183, 185, 187, 188, 191, 200, 202, 204, 206, 208, 210, 212, 214, 216, 218, 220, 222, 224, 226, 74, 229, 12, 13, 14, 15, 17, 19, 20, 21, 22, 30, 50, 60, 64, 28, 40, 23, 24, 25, 32, 34, 35, 37, 52, 62, 89, 99, 107, 126, 130, 131, 133, 135, 138, 137, 22, 17, 19, 58, 73, 80, 82, 55, 52, 51, 50, 224, 183, 184, 227, 194, 195, 39, 41, 178, 207, 209, 214, 216, 168, 152, 126, 59, 88
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34, weftLine35, weftLine36, weftLine37, weftLine38, weftLine39, weftLine40, weftLine41, weftLine42, weftLine43, weftLine44, weftLine45, weftLine46, weftLine47, weftLine48, weftLine49, weftLine50, weftLine51, weftLine52, weftLine53, weftLine54, weftLine55, weftLine56, weftLine57, weftLine58, weftLine59, weftLine60, weftLine61, weftLine62, weftLine63, weftLine64, weftLine65, weftLine66, weftLine67, weftLine68, weftLine69, weftLine70, weftLine71, weftLine72, weftLine73, weftLine74, weftLine75, weftLine76, weftLine77, weftLine78, weftLine79, weftLine80, weftLine81, weftLine82, weftLine83, weftLine84, weftLine85, weftLine86, weftLine87, weftLine88, weftLine89, weftLine90, weftLine91, weftLine92, weftLine93, weftLine94, weftLine95, weftLine96, weftLine97, weftLine98, weftLine99, weftLine100, weftLine101, weftLine102, weftLine103, weftLine104, weftLine105, weftLine106, weftLine107, weftLine108, weftLine109, weftLine110, weftLine111, weftLine112, weftLine113, weftLine114, weftLine115, weftLine116, weftLine117, weftLine118, weftLine119, weftLine120, weftLine121, weftLine122, weftLine123, weftLine124, weftLine125, weftLine126, weftLine127, weftLine128, weftLine129, weftLine130, weftLine131, weftLine132, weftLine133, weftLine134, weftLine135, weftLine136, weftLine137, weftLine138, weftLine139, weftLine140, weftLine141, weftLine142, weftLine143, weftLine144, weftLine145, weftLine146, weftLine147, weftLine148, weftLine149, weftLine150, weftLine151, weftLine152, weftLine153, weftLine154, weftLine155, weftLine156, weftLine157, weftLine158, weftLine159, weftLine160, weftLine161, weftLine162, weftLine163, weftLine164, weftLine165, weftLine166, weftLine167, weftLine168, weftLine169, weftLine170, weftLine171, weftLine172, weftLine173, weftLine174, weftLine175, weftLine176, weftLine177, weftLine178, weftLine179, weftLine180, weftLine181, weftLine182, weftLine183, weftLine184, weftLine185, weftLine186, weftLine187, weftLine188, weftLine189, weftLine190, weftLine191, weftLine192, weftLine193, weftLine194, weftLine195, weftLine196, weftLine197, weftLine198, weftLine199, weftLine200, weftLine201, weftLine202, weftLine203, weftLine204, weftLine205, weftLine206, weftLine207, weftLine208, weftLine209, weftLine210, weftLine211, weftLine212, weftLine213, weftLine214, weftLine215, weftLine216, weftLine217, weftLine218, weftLine219, weftLine220, weftLine221, weftLine222, weftLine223, weftLine224, weftLine225, weftLine226, weftLine227, weftLine228, weftLine229, weftLine230, weftLine231, weftLine232, weftLine233, weftLine234, weftLine235, weftLine236, weftLine237, weftLine238, weftLine239, weftLine240, weftLine241, weftLine242, weftLine243, weftLine244, weftLine245, weftLine246, weftLine247, weftLine248, weftLine249, weftLine250, weftLine251, weftLine252, weftLine253, weftLine254, weftLine255, weftLine256, weftLine257, weftLine258, weftLine259, weftLine260, weftLine261, weftLine262, weftLine263, weftLine264, weftLine265, weftLine266, weftLine267, weftLine268, weftLine269, weftLine270, weftLine271, weftLine272, weftLine273, weftLine274, weftLine275, weftLine276, weftLine277, weftLine278, weftLine279, weftLine280, weftLine281, weftLine282, weftLine283, weftLine284, weftLine285, weftLine286, weftLine287, weftLine288, weftLine289, weftLine290, weftLine291, weftLine292, weftLine293, weftLine294, weftLine295, weftLine296, weftLine297, weftLine298, weftLine299, weftLine300, weftLine301, weftLine302, weftLine303, weftLine304, weftLine305, weftLine306, weftLine307, weftLine308, weftLine309, weftLine310, weftLine311, weftLine312, weftLine313, weftLine314, weftLine315, weftLine316, weftLine317, weftLine318, weftLine319, weftLine320, weftLine321, weftLine322, weftLine323, weftLine324, weftLine325, weftLine326 = 21, 30, 31, 35, 109, 111, 133, 134, 137, 138, 142, 145, 205, 183, 190, 192, 193, 194, 258, 235, 236, 237, 238, 24, 244, 125, 30, 32, 34, 104, 115, 106, 89, 191, 192, 194, 187, 218, 68, 64, 165, 102, 107, 108, 117, 213, 53, 215, 222, 224, 225, 226, 229, 232, 263, 246, 252, 254, 268, 270, 42, 12, 13, 16, 30, 32, 36, 49, 50, 54, 56, 77, 87, 88, 67, 70, 69, 73, 74, 18, 14, 29, 32, 52, 253, 301, 325, 204, 230, 216, 176, 180, 183, 189, 110, 141, 144, 148, 151, 156, 159, 169, 165, 138, 32, 49, 12, 27, 30, 50, 251, 299, 323, 202, 228, 214, 174, 178, 181, 187, 108, 139, 142, 146, 149, 154, 157, 167, 163, 136, 26, 520, 523, 528, 544, 123, 447, 153, 440, 161, 175, 134, 123, 91, 116, 198, 195, 196, 197, 48, 49, 45, 21, 39, 20, 19, 18, 17, 16, 14, 15, 116, 117, 118, 92, 75, 80, 51, 65, 67, 68, 69, 142, 126, 127, 129, 130, 81, 199, 200, 201, 202, 143, 162, 66, 34, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 75, 76, 79, 94, 96, 98, 100, 104, 106, 108, 110, 112, 113, 116, 127, 131, 133, 137, 138, 141, 149, 151, 153, 155, 157, 160, 163, 176, 178, 180, 182, 184, 186, 188, 189, 192, 201, 203, 205, 207, 209, 211, 213, 215, 217, 219, 221, 223, 225, 227, 74, 230, 628, 632, 67, 114, 681, 41, 233, 235, 12, 13, 14, 15, 17, 19, 20, 21, 22, 30, 50, 60, 64, 28, 40, 23, 24, 25, 32, 34, 35, 37, 52, 62, 89, 99, 107, 126, 130, 131, 133, 135, 138, 137, 22, 17, 19, 58, 73, 80, 82, 55, 52, 51, 50, 224, 183, 184, 227, 194, 195, 39, 41, 178, 207, 209, 214, 216, 168, 152, 126, 59, 88
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
@@ -2018,6 +2155,7 @@ whole	arithmeticPanics	c7ff6b6ff2f11943	math/bits
 whole	asInt	e2591abd3951f99f
 whole	assertLate	3d4064f1c95b6afd
 whole	attempt	5695d2b783c43924
+whole	binNegated	201be83bf1e8c40f	github.com/weft-gpu/weft/gpu
 whole	bitCounts	8075c43262feafa7	math,math/bits
 whole	blockDim	4b110de3ec3d57fb
 whole	boundsPanics	8e6851502f2ca956
@@ -2067,7 +2205,7 @@ whole	divide	9ddead91836ba73e
 whole	division	0561209901d19140	math
 whole	doubled	99891db1efaec830
 whole	doubled.area	70e9547a8274a82e
-whole	earlyOperands	2ec27d3d5bb1b64d
+whole	earlyOperands	cd8d1a33e1a57e63
 whole	encodedText	a5fb925fc073f685	unicode/utf8
 whole	entry	a7ab1e1778650c62
 whole	eq	846c39f2f8363993
@@ -2076,7 +2214,7 @@ whole	escape	3c35eb7cbee5bbeb
 whole	evaluatedArrays	03927545dcb702f4
 whole	even	d0f45c5015941df6
 whole	exact	3113af8064f8e029
-whole	explicitPanics	9d485a518ac8e859	errors,fmt,math
+whole	explicitPanics	8e04d67d41c54419	errors,fmt,math,strings
 whole	extremes	0f07a5f58025f455
 whole	failure	cd7f9547b460f796
 whole	failure.Error	46e859ba77c80556
@@ -2098,6 +2236,7 @@ whole	framed	5889d31ac6eb3914
 whole	functions	9c3744072ff6ed80	github.com/weft-gpu/weft/gpu
 whole	genericOperands	adcdf873ecf1a416
 whole	generics	eb808d89e719a032
+whole	greater	7e4cfd7d052ffb2e
 whole	growing	28e61a666142b12a	github.com/weft-gpu/weft/gpu
 whole	grownArea	e4009365d00b5635
 whole	hashString	5f79b44c0fd106bb
@@ -2122,12 +2261,17 @@ whole	longSteps	1ce3f0c9129aaff9
 whole	longWays	4e6dbfa92988f919
 whole	loopVariables	8f9b9646a6e645b3
 whole	lostCopy	9e327d53b49dd84b
+whole	magnitude	7726da82be07f0af
 whole	mark	583fa4f1b9c30fdf	github.com/weft-gpu/weft/gpu
 whole	markByPosition	c2526dfe21003ab2	github.com/weft-gpu/weft/gpu
 whole	markFor	741f60c3be1c744f
 whole	methods	1d02c15ecff142dd
 whole	names	e9dc84c4c8130301
 whole	negate	fe675a1182013dcf
+whole	negateAll	d4e45538e7f8d213
+whole	negatedTypes	c520f342c98e2886
+whole	negationForms	c520f342c98e2886
+whole	negations	a061dcc35d9561e0	github.com/weft-gpu/weft/gpu
 whole	nilPanics	0e012919da440636
 whole	node	4779d2243e63b021
 whole	node.insert	bd949fdf0ec7c763
@@ -2292,30 +2436,32 @@ absent	uint32
 absent	uint64
 absent	uint8
 absent	uintptr
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.runningSumArgs	161 246 250 253
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.squareTwiceArgs	174 246 250
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.markArgs	114 116 244 250 282
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.markByPositionArgs	115-116 244 250 282
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.controlArgs	13 22-23 40 48-52 54 61-62 67 74-75 93 95 99-100 112 124 139 145 159 185-186 193 198 212-214 223 227 236-237 244-250 278-283
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.countersArgs	22-23 45 61-62 67 75 93 95 110-111 146 159 187-189 203 236-237 244-249 278-283
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.callCUDAArgs	17 139 209-211 214 236-237 244 246 248 279
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.functionsArgs	3 9 20-25 28 31-32 38 43-44 54-55 57-58 61-62 66-67 70-71 75 81 84-87 89 91-93 95 98 108 117 119 126 136 139 147-150 153 159 163 167-168 172-173 176-178 185-186 194 212-214 221-222 228-229 233-242 244-250 255 264-265 267-270 275-283
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.temporariesArgs	184 244 250-251
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.listsArgs	107 121 244 255 280
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.growingArgs	90 213 215 224-225 237 243-244 251 259
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.runawayArgs	53 121 160 244 250-252 255
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.sortingArgs	22-25 54 61-62 67 72 75 78 93 95 139 146 159 171 214 236-237 244-249 252 276 278-283
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.libraryArgs	5 10 16 22-26 28 33 54 60-62 67 75 92-93 95 105 144 146 159 200 214-215 236-237 244-250 266 276 278-283
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.complexMathArgs	5 22-23 25-27 37 61 67 75 93 95 159 214 224-225 236-237 243-249 259 278-283
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.名前Args	0-2 11 22-24 29-30 61-62 67 76 92 95 146 159 206-208 244-250 276 278-283
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.numbersArgs	15 20 22-25 28 35-36 56 61-62 67 69 72 75 77-80 92-93 95-96 109 125 158-159 169 202 214 224-226 236-237 243-250 252-253 259 276 278-283
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.orderingArgs	7-8 18-19 22-23 25 28 39 54 59 61-62 67 72-73 75 78 82-83 88 92 94-95 101-102 104 130-133 138 143 159 182 191-192 195 212-216 224 227 235-237 244-255 259 276-283
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.panicsArgs	6 9 12 20 63 65 68 70-71 73 97 118-120 129 137 147-149 163 167 172-173 181 212 214 216-222 224 229-234 236-237 244-246 248 250-251 254-256 260-263 271-276 281-282
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.printingArgs	20 118 142 217-220 224 236-237 244-245 248 257-258 266 276 279 281-282
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.regressionsArgs	22-23 61-62 67 95 113 151 159 244-249 278-283
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.crossingAccessesArgs	47 246
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.reinterpretingArgs	22-23 61-62 67 72 75 78 93 95 152 154 159 162 201 215 223 236-237 244-251 278-283
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.sequencesArgs	4 22-25 28 41 54 61-62 67 75 92-93 95 139 159 166 170 179-180 213-216 223 227 235-237 244-251 255 266 276-283
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.tablesArgs	9 22-25 28 46 61-63 67 70-72 75 78 92-93 95 103 106 118-119 121 127-128 141 147-148 156-157 159 164 167 175 183 196-197 214-216 229 236-237 244-250 255 276 278-283
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.valuesArgs	14 22-25 34 42 54 61-62 64 67 75 93 95 121-123 134-135 139-140 155 159 165 190 199 204-205 212-214 227 236-237 244-251 254-255 276-283
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.runningSumArgs	168 253 257 260
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.squareTwiceArgs	181 253 257
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.markArgs	117 119 251 257 289
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.markByPositionArgs	118-119 251 257 289
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.controlArgs	14 23-24 41 49-53 55 62-63 68 75-76 95 97 101-102 114 131 146 152 166 192-193 200 205 219-221 230 234 243-244 251-257 285-290
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.countersArgs	23-24 46 62-63 68 76 95 97 112-113 153 166 194-196 210 243-244 251-256 285-290
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.callCUDAArgs	18 146 216-218 221 243-244 251 253 255 286
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.functionsArgs	3 9 21-26 29 32-33 39 44-45 55-56 58-59 62-63 67-68 71-72 76 82 85-88 90 93-95 97 100 110 120 122 133 143 146 154-157 160 166 170 174-175 179-180 183-185 192-193 201 219-221 228-229 235-236 240-249 251-257 262 271-272 274-277 282-290
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.temporariesArgs	191 251 257-258
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.listsArgs	109 128 251 262 287
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.growingArgs	92 220 222 231-232 244 250-251 258 266
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.runawayArgs	54 128 167 251 257-259 262
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.sortingArgs	23-26 55 62-63 68 73 76 79 95 97 146 153 166 178 221 243-244 251-256 259 283 285-290
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.libraryArgs	5 11 17 23-27 29 34 55 61-63 68 76 94-95 97 107 151 153 166 207 221-222 243-244 251-257 273 283 285-290
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.complexMathArgs	5 23-24 26-28 38 62 68 76 95 97 166 221 231-232 243-244 250-256 266 285-290
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.名前Args	0-2 12 23-25 30-31 62-63 68 77 94 97 153 166 213-215 251-257 283 285-290
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.negationsArgs	7 91 97 116 123-126 221 243 251-255 259-260 285-290
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.binNegatedArgs	10 97 116 251-255 285-290
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.numbersArgs	16 21 23-26 29 36-37 57 62-63 68 70 73 76 78-81 94-95 97-98 111 132 165-166 176 209 221 231-233 243-244 250-257 259-260 266 283 285-290
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.orderingArgs	7-8 19-20 23-24 26 29 40 55 60 62-63 68 73-74 76 79 83-84 89 94 96-97 103-104 106 137-140 145 150 166 189 198-199 202 219-223 231 234 242-244 251-262 266 283-290
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.panicsArgs	6 9 13 21 64 66 69 71-72 74 99 121-122 127 136 144 154-156 170 174 179-180 188 219 221 223-229 231 236-241 243-244 251-253 255 257-258 261-263 267-270 278-283 288-289
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.printingArgs	21 121 149 224-227 231 243-244 251-252 255 264-265 273 283 286 288-289
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.regressionsArgs	23-24 62-63 68 97 115 158 166 251-256 285-290
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.crossingAccessesArgs	48 253
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.reinterpretingArgs	23-24 62-63 68 73 76 79 95 97 159 161 166 169 208 222 230 243-244 251-258 285-290
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.sequencesArgs	4 23-26 29 42 55 62-63 68 76 94-95 97 146 166 173 177 186-187 220-223 230 234 242-244 251-258 262 273 283-290
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.tablesArgs	9 23-26 29 47 62-64 68 71-73 76 79 94-95 97 105 108 121-122 128 134-135 148 154-155 163-164 166 171 174 182 190 203-204 221-223 236 243-244 251-257 262 283 285-290
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.valuesArgs	15 23-26 35 43 55 62-63 65 68 76 95 97 128-130 141-142 146-147 162 166 172 197 206 211-212 219-221 234 243-244 251-258 261-262 283-290
 `)
