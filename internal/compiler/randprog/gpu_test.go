@@ -135,7 +135,11 @@ func (r *gpuRun) bundle(t *testing.T, b *bundle) {
 	for i, s := range b.Samples {
 		t.Run(s.Kernel, func(t *testing.T) {
 			t.Parallel()
-			if err := r.program(s, &cudaimpl.Code{Kernel: *b.Kernels[i], Source: b.Source}); err != nil {
+			code := &cudaimpl.Code{Kernel: *b.Kernels[i], Source: b.Source}
+			if code.Kernel.Image == "" { // Its variables are compiled in, and this process has none to compare them with.
+				code.Kernel.Variables, code.Kernel.Types = nil, nil
+			}
+			if err := r.program(s, code); err != nil {
 				s.fail(t, err)
 			}
 		})
