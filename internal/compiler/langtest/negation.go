@@ -81,7 +81,9 @@ func negateAll[T integer](results []int64, operands []T) {
 	form(35, func(x, y, z T) T { return T(max(int(x), int(-y), int(z))) })
 	form(36, func(x, y, z T) T { return T(max(int32(x), -int32(y), int32(z))) })
 	form(37, func(x, y, z T) T { return T(max(int32(x), int32(-(uint32(y) >> 31)), int32(z))) })
-	form(38, func(x, y, z T) T { return T(max(int(int16(x)), int(int16(z))-int(int16(y))-int(int16(z)), int(int16(z)))) })
+	form(38, func(x, y, z T) T {
+		return T(max(int(int16(x)), int(int16(z))-int(int16(y))-int(int16(z)), int(int16(z))))
+	})
 	form(39, func(x, y, z T) T { return T(max(int32(x), int32(y)>>31, int32(z))) })
 	form(40, func(x, y, z T) T { return max(x, T(asInt(y&1 == 0))-1, z) })
 	form(41, func(x, y, z T) T { return min(x, [2]T{0, minusOne}[y&1], z) })

@@ -81,7 +81,7 @@ func earlyOperands(c *checker) {
 	eq(c, len(firstOf(make([]int, x), incr(&x))), 2)
 	eq(c, *firstOf(new(x), incr(&x)), 3)
 	y := c.one
-	eq(c, *new(y)+incr(&y), 1)
+	eq(c, *new(y)+incr(&y), 1) //nolint:gocritic // the form is what is tested
 	copied, _ := new(y), incr(&y)
 	eq(c, *copied, 2)
 	z := complex(float64(x), 0)
@@ -198,11 +198,11 @@ func computedCallees(c *checker) {
 	fs := []func(int) int{old.plus}
 	eq(c, fs[len(fs)-1](put(&fs[0], next.plus)), 1)
 	eq(c, fs[c.one-1](put(&fs[0], old.plus)), 1)
-	eq(c, fs[*new(int)](put(&fs[0], next.plus)), 2)
+	eq(c, fs[*new(int)](put(&fs[0], next.plus)), 2) //nolint:gocritic // new is not a call here
 	eq(c, fs[:1][0](put(&fs[0], old.plus)), 1)
 
 	sums := []struct{ summer }{{old}}
-	eq(c, sums[firstOf(0)].summer.plus(put[summer](&sums[0].summer, next)), 1)
+	eq(c, sums[firstOf(0)].summer.plus(put[summer](&sums[0].summer, next)), 1) //nolint:staticcheck // the next line has the short form
 	eq(c, sums[firstOf(0)].plus(put[summer](&sums[0].summer, old)), 2)
 	eq(c, firstOf(&sums[0]).plus(put[summer](&sums[0].summer, next)), 1)
 	twins := []twin{old}

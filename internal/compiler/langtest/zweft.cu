@@ -40536,9 +40536,9 @@ b27:;
   v488 = *(i8*)(v36 + 115ll);
 #line 40
   v490 = *(i8*)(v36 + 116ll);
-#line 84
+#line 85
   v492 = (i64)v490;
-#line 84
+#line 85
   v8388 = w_veil(w.launch, (((i32)v492) - ((i32)((i64)v488))) - ((i32)v492));
 #line 40
   *(i64*)(v26 + 304ll) = (i64)((i8)(w_max(w_max((i32)((i64)v486), v8388), (i32)v492)));
@@ -40548,7 +40548,7 @@ b27:;
   v505 = *(i8*)(v36 + 118ll);
 #line 40
   v507 = *(i8*)(v36 + 119ll);
-#line 85
+#line 87
   v8389 = w_veil(w.launch, ((i32)v505) >> 31);
 #line 40
   *(i64*)(v26 + 312ll) = (i64)((i8)(w_max(w_max((i32)v503, v8389), (i32)v507)));
@@ -40574,13 +40574,13 @@ b29:;
   v539 = *(i8*)(v36 + 124ll);
 #line 40
   v541 = *(i8*)(v36 + 125ll);
-#line 87
+#line 89
   *(i8*)(ptr)v543 = (i8)0;
-#line 87
+#line 89
   *(i8*)((ptr)v543 + 1ll) = (i8)-1;
-#line 87
+#line 89
   v551 = *(i8*)((ptr)v543 + ((i64)((i32)((i64)((i8)(v539 & (i8)1))))));
-#line 87
+#line 89
   v8390 = w_veil(w.launch, v551);
 #line 40
   *(i64*)(v26 + 328ll) = (i64)(w_min(w_min(v537, v8390), v541));
@@ -40590,171 +40590,171 @@ b29:;
   v560 = *(i8*)(v36 + 127ll);
 #line 40
   v562 = *(i8*)(v36 + 128ll);
-#line 92
+#line 94
   v7704 = (i8)((u32)(i8)0 - (u32)v560);
-#line 92
+#line 94
   v8391 = w_veil(w.launch, v7704);
-#line 92
+#line 94
   if (v558 < v8391) { v6691_in = v7704; goto b31; }
 b30:;
-#line 92
+#line 94
   v6691_in = v558;
 b31:;
-#line 92
+#line 94
   v6691 = v6691_in;
-#line 92
+#line 94
   v7705 = (i8)((u32)v562 - (u32)v560);
-#line 92
+#line 94
   v8392 = w_veil(w.launch, v6691);
-#line 92
+#line 94
   v8393 = w_veil(w.launch, v7705);
-#line 92
+#line 94
   if (v8392 < v8393) { v6704_in = v7705; goto b33; }
 b32:;
-#line 92
+#line 94
   v6704_in = v6691;
 b33:;
-#line 92
+#line 94
   v6704 = v6704_in;
-#line 92
+#line 94
   v7707 = (i8)((u32)((i8)((u32)v562 * (u32)(i8)2)) - (u32)v560);
-#line 92
+#line 94
   v8394 = w_veil(w.launch, v6704);
-#line 92
+#line 94
   v8395 = w_veil(w.launch, v7707);
-#line 92
+#line 94
   if (v8394 < v8395) { v6717_in = v7707; goto b35; }
 b34:;
-#line 92
+#line 94
   v6717_in = v6704;
 b35:;
-#line 92
+#line 94
   v6717 = v6717_in;
-#line 92
+#line 94
   v7709 = (i8)((u32)((i8)((u32)v562 * (u32)(i8)3)) - (u32)v560);
-#line 92
+#line 94
   v8396 = w_veil(w.launch, v6717);
-#line 92
+#line 94
   v8397 = w_veil(w.launch, v7709);
-#line 92
+#line 94
   if (v8396 < v8397) { v6730_in = v7709; goto b37; }
 b36:;
-#line 92
+#line 94
   v6730_in = v6717;
 b37:;
-#line 92
+#line 94
   v6730 = v6730_in;
-#line 92
+#line 94
   v7711 = (i8)((u32)((i8)((u32)v562 * (u32)(i8)4)) - (u32)v560);
-#line 92
+#line 94
   v8398 = w_veil(w.launch, v6730);
-#line 92
+#line 94
   v8399 = w_veil(w.launch, v7711);
-#line 92
+#line 94
   if (v8398 < v8399) { v6743_in = v7711; goto b39; }
 b38:;
-#line 92
+#line 94
   v6743_in = v6730;
 b39:;
-#line 92
+#line 94
   v6743 = v6743_in;
-#line 92
+#line 94
   v7713 = (i8)((u32)((i8)((u32)v562 * (u32)(i8)5)) - (u32)v560);
-#line 92
+#line 94
   v8400 = w_veil(w.launch, v6743);
-#line 92
+#line 94
   v8401 = w_veil(w.launch, v7713);
-#line 92
+#line 94
   if (v8400 < v8401) { v6756_in = v7713; goto b41; }
 b40:;
-#line 92
+#line 94
   v6756_in = v6743;
 b41:;
-#line 92
+#line 94
   v6756 = v6756_in;
-#line 92
+#line 94
   v7715 = (i8)((u32)((i8)((u32)v562 * (u32)(i8)6)) - (u32)v560);
-#line 92
+#line 94
   v8402 = w_veil(w.launch, v6756);
-#line 92
+#line 94
   v8403 = w_veil(w.launch, v7715);
-#line 92
+#line 94
   if (v8402 < v8403) { v6769_in = v7715; goto b43; }
 b42:;
-#line 92
+#line 94
   v6769_in = v6756;
 b43:;
-#line 92
+#line 94
   v6769 = v6769_in;
-#line 92
+#line 94
   v7717 = (i8)((u32)((i8)((u32)v562 * (u32)(i8)7)) - (u32)v560);
-#line 92
+#line 94
   v8404 = w_veil(w.launch, v6769);
-#line 92
+#line 94
   v8405 = w_veil(w.launch, v7717);
-#line 92
+#line 94
   if (v8404 < v8405) { v6782_in = v7717; goto b45; }
 b44:;
-#line 92
+#line 94
   v6782_in = v6769;
 b45:;
-#line 92
+#line 94
   v6782 = v6782_in;
-#line 92
+#line 94
   v7719 = (i8)((u32)((i8)((u32)v562 * (u32)(i8)8)) - (u32)v560);
-#line 92
+#line 94
   v8406 = w_veil(w.launch, v6782);
-#line 92
+#line 94
   v8407 = w_veil(w.launch, v7719);
-#line 92
+#line 94
   if (v8406 < v8407) { v6795_in = v7719; goto b47; }
 b46:;
-#line 92
+#line 94
   v6795_in = v6782;
 b47:;
-#line 92
+#line 94
   v6795 = v6795_in;
-#line 92
+#line 94
   v7721 = (i8)((u32)((i8)((u32)v562 * (u32)(i8)9)) - (u32)v560);
-#line 92
+#line 94
   v8408 = w_veil(w.launch, v6795);
-#line 92
+#line 94
   v8409 = w_veil(w.launch, v7721);
-#line 92
+#line 94
   if (v8408 < v8409) { v6808_in = v7721; goto b49; }
 b48:;
-#line 92
+#line 94
   v6808_in = v6795;
 b49:;
-#line 92
+#line 94
   v6808 = v6808_in;
-#line 92
+#line 94
   v7723 = (i8)((u32)((i8)((u32)v562 * (u32)(i8)10)) - (u32)v560);
-#line 92
+#line 94
   v8410 = w_veil(w.launch, v6808);
-#line 92
+#line 94
   v8411 = w_veil(w.launch, v7723);
-#line 92
+#line 94
   if (v8410 < v8411) { v6821_in = v7723; goto b51; }
 b50:;
-#line 92
+#line 94
   v6821_in = v6808;
 b51:;
-#line 92
+#line 94
   v6821 = v6821_in;
-#line 92
+#line 94
   v7725 = (i8)((u32)((i8)((u32)v562 * (u32)(i8)11)) - (u32)v560);
-#line 92
+#line 94
   v8412 = w_veil(w.launch, v6821);
-#line 92
+#line 94
   v8413 = w_veil(w.launch, v7725);
-#line 92
+#line 94
   if (v8412 < v8413) { v6834_in = v7725; goto b53; }
 b52:;
-#line 92
+#line 94
   v6834_in = v6821;
 b53:;
-#line 92
+#line 94
   v6834 = v6834_in;
 #line 40
   *(i64*)(v26 + 336ll) = (i64)v6834;
@@ -40764,9 +40764,9 @@ b53:;
   v582 = *(i8*)(v36 + 130ll);
 #line 40
   v584 = *(i8*)(v36 + 131ll);
-#line 100
+#line 102
   v8414 = w_veil(w.launch, (i8)((u32)v582 * (u32)(i8)-1));
-#line 100
+#line 102
   v8415 = w_veil(w.launch, (i8)((u32)v584 * (u32)(i8)-1));
 #line 40
   *(i64*)(v26 + 344ll) = (i64)(w_min(w_min(w_min(w_min(v580, v8414), v8415), v582), v584));
@@ -40776,7 +40776,7 @@ b53:;
   v610 = *(i8*)(v36 + 133ll);
 #line 40
   v612 = *(i8*)(v36 + 134ll);
-#line 105
+#line 107
   v8416 = w_veil(w.launch, (i8)0);
   v8417 = w_veil(w.launch, (i8)((u32)v612 - (u32)((i8)((u32)v610 + (u32)v612))));
 #line 40
@@ -41236,9 +41236,9 @@ b80:;
   v1097 = *(i16*)(v645 + 230ll);
 #line 40
   v1099 = *(i16*)(v645 + 232ll);
-#line 84
+#line 85
   v1101 = (i64)v1099;
-#line 84
+#line 85
   v8458 = w_veil(w.launch, (((i32)v1101) - ((i32)((i64)v1097))) - ((i32)v1101));
 #line 40
   *(i64*)(v26 + 664ll) = (i64)((i16)w_wide((u32)(w_max(w_max((i32)((i64)v1095), v8458), (i32)v1101))));
@@ -41248,7 +41248,7 @@ b80:;
   v1114 = *(i16*)(v645 + 236ll);
 #line 40
   v1116 = *(i16*)(v645 + 238ll);
-#line 85
+#line 87
   v8459 = w_veil(w.launch, ((i32)v1114) >> 31);
 #line 40
   *(i64*)(v26 + 672ll) = (i64)((i16)w_wide((u32)(w_max(w_max((i32)v1112, v8459), (i32)v1116))));
@@ -41274,13 +41274,13 @@ b82:;
   v1148 = *(i16*)(v645 + 248ll);
 #line 40
   v1150 = *(i16*)(v645 + 250ll);
-#line 87
+#line 89
   *(i16*)(ptr)v1152 = (i16)0;
-#line 87
+#line 89
   *(i16*)((ptr)v1152 + 2ll) = (i16)-1;
-#line 87
+#line 89
   v1160 = *(i16*)((ptr)v1152 + ((i64)((i32)((i64)((i16)(v1148 & (i16)1))))) * 2);
-#line 87
+#line 89
   v8460 = w_veil(w.launch, v1160);
 #line 40
   *(i64*)(v26 + 688ll) = (i64)(w_min(w_min(v1146, v8460), v1150));
@@ -41290,171 +41290,171 @@ b82:;
   v1169 = *(i16*)(v645 + 254ll);
 #line 40
   v1171 = *(i16*)(v645 + 256ll);
-#line 92
+#line 94
   v7850 = (i16)w_wide((u32)(i16)0 - (u32)v1169);
-#line 92
+#line 94
   v8461 = w_veil(w.launch, v7850);
-#line 92
+#line 94
   if (v1167 < v8461) { v6421_in = v7850; goto b84; }
 b83:;
-#line 92
+#line 94
   v6421_in = v1167;
 b84:;
-#line 92
+#line 94
   v6421 = v6421_in;
-#line 92
+#line 94
   v7851 = (i16)w_wide((u32)v1171 - (u32)v1169);
-#line 92
+#line 94
   v8462 = w_veil(w.launch, v6421);
-#line 92
+#line 94
   v8463 = w_veil(w.launch, v7851);
-#line 92
+#line 94
   if (v8462 < v8463) { v6434_in = v7851; goto b86; }
 b85:;
-#line 92
+#line 94
   v6434_in = v6421;
 b86:;
-#line 92
+#line 94
   v6434 = v6434_in;
-#line 92
+#line 94
   v7853 = (i16)w_wide((u32)((i16)w_wide((u32)v1171 * (u32)(i16)2)) - (u32)v1169);
-#line 92
+#line 94
   v8464 = w_veil(w.launch, v6434);
-#line 92
+#line 94
   v8465 = w_veil(w.launch, v7853);
-#line 92
+#line 94
   if (v8464 < v8465) { v6447_in = v7853; goto b88; }
 b87:;
-#line 92
+#line 94
   v6447_in = v6434;
 b88:;
-#line 92
+#line 94
   v6447 = v6447_in;
-#line 92
+#line 94
   v7855 = (i16)w_wide((u32)((i16)w_wide((u32)v1171 * (u32)(i16)3)) - (u32)v1169);
-#line 92
+#line 94
   v8466 = w_veil(w.launch, v6447);
-#line 92
+#line 94
   v8467 = w_veil(w.launch, v7855);
-#line 92
+#line 94
   if (v8466 < v8467) { v6460_in = v7855; goto b90; }
 b89:;
-#line 92
+#line 94
   v6460_in = v6447;
 b90:;
-#line 92
+#line 94
   v6460 = v6460_in;
-#line 92
+#line 94
   v7857 = (i16)w_wide((u32)((i16)w_wide((u32)v1171 * (u32)(i16)4)) - (u32)v1169);
-#line 92
+#line 94
   v8468 = w_veil(w.launch, v6460);
-#line 92
+#line 94
   v8469 = w_veil(w.launch, v7857);
-#line 92
+#line 94
   if (v8468 < v8469) { v6473_in = v7857; goto b92; }
 b91:;
-#line 92
+#line 94
   v6473_in = v6460;
 b92:;
-#line 92
+#line 94
   v6473 = v6473_in;
-#line 92
+#line 94
   v7859 = (i16)w_wide((u32)((i16)w_wide((u32)v1171 * (u32)(i16)5)) - (u32)v1169);
-#line 92
+#line 94
   v8470 = w_veil(w.launch, v6473);
-#line 92
+#line 94
   v8471 = w_veil(w.launch, v7859);
-#line 92
+#line 94
   if (v8470 < v8471) { v6486_in = v7859; goto b94; }
 b93:;
-#line 92
+#line 94
   v6486_in = v6473;
 b94:;
-#line 92
+#line 94
   v6486 = v6486_in;
-#line 92
+#line 94
   v7861 = (i16)w_wide((u32)((i16)w_wide((u32)v1171 * (u32)(i16)6)) - (u32)v1169);
-#line 92
+#line 94
   v8472 = w_veil(w.launch, v6486);
-#line 92
+#line 94
   v8473 = w_veil(w.launch, v7861);
-#line 92
+#line 94
   if (v8472 < v8473) { v6499_in = v7861; goto b96; }
 b95:;
-#line 92
+#line 94
   v6499_in = v6486;
 b96:;
-#line 92
+#line 94
   v6499 = v6499_in;
-#line 92
+#line 94
   v7863 = (i16)w_wide((u32)((i16)w_wide((u32)v1171 * (u32)(i16)7)) - (u32)v1169);
-#line 92
+#line 94
   v8474 = w_veil(w.launch, v6499);
-#line 92
+#line 94
   v8475 = w_veil(w.launch, v7863);
-#line 92
+#line 94
   if (v8474 < v8475) { v6512_in = v7863; goto b98; }
 b97:;
-#line 92
+#line 94
   v6512_in = v6499;
 b98:;
-#line 92
+#line 94
   v6512 = v6512_in;
-#line 92
+#line 94
   v7865 = (i16)w_wide((u32)((i16)w_wide((u32)v1171 * (u32)(i16)8)) - (u32)v1169);
-#line 92
+#line 94
   v8476 = w_veil(w.launch, v6512);
-#line 92
+#line 94
   v8477 = w_veil(w.launch, v7865);
-#line 92
+#line 94
   if (v8476 < v8477) { v6525_in = v7865; goto b100; }
 b99:;
-#line 92
+#line 94
   v6525_in = v6512;
 b100:;
-#line 92
+#line 94
   v6525 = v6525_in;
-#line 92
+#line 94
   v7867 = (i16)w_wide((u32)((i16)w_wide((u32)v1171 * (u32)(i16)9)) - (u32)v1169);
-#line 92
+#line 94
   v8478 = w_veil(w.launch, v6525);
-#line 92
+#line 94
   v8479 = w_veil(w.launch, v7867);
-#line 92
+#line 94
   if (v8478 < v8479) { v6538_in = v7867; goto b102; }
 b101:;
-#line 92
+#line 94
   v6538_in = v6525;
 b102:;
-#line 92
+#line 94
   v6538 = v6538_in;
-#line 92
+#line 94
   v7869 = (i16)w_wide((u32)((i16)w_wide((u32)v1171 * (u32)(i16)10)) - (u32)v1169);
-#line 92
+#line 94
   v8480 = w_veil(w.launch, v6538);
-#line 92
+#line 94
   v8481 = w_veil(w.launch, v7869);
-#line 92
+#line 94
   if (v8480 < v8481) { v6551_in = v7869; goto b104; }
 b103:;
-#line 92
+#line 94
   v6551_in = v6538;
 b104:;
-#line 92
+#line 94
   v6551 = v6551_in;
-#line 92
+#line 94
   v7871 = (i16)w_wide((u32)((i16)w_wide((u32)v1171 * (u32)(i16)11)) - (u32)v1169);
-#line 92
+#line 94
   v8482 = w_veil(w.launch, v6551);
-#line 92
+#line 94
   v8483 = w_veil(w.launch, v7871);
-#line 92
+#line 94
   if (v8482 < v8483) { v6564_in = v7871; goto b106; }
 b105:;
-#line 92
+#line 94
   v6564_in = v6551;
 b106:;
-#line 92
+#line 94
   v6564 = v6564_in;
 #line 40
   *(i64*)(v26 + 696ll) = (i64)v6564;
@@ -41464,9 +41464,9 @@ b106:;
   v1191 = *(i16*)(v645 + 260ll);
 #line 40
   v1193 = *(i16*)(v645 + 262ll);
-#line 100
+#line 102
   v8484 = w_veil(w.launch, (i16)w_wide((u32)v1191 * (u32)(i16)-1));
-#line 100
+#line 102
   v8485 = w_veil(w.launch, (i16)w_wide((u32)v1193 * (u32)(i16)-1));
 #line 40
   *(i64*)(v26 + 704ll) = (i64)(w_min(w_min(w_min(w_min(v1189, v8484), v8485), v1191), v1193));
@@ -41476,7 +41476,7 @@ b106:;
   v1219 = *(i16*)(v645 + 266ll);
 #line 40
   v1221 = *(i16*)(v645 + 268ll);
-#line 105
+#line 107
   v8486 = w_veil(w.launch, (i16)0);
   v8487 = w_veil(w.launch, (i16)w_wide((u32)v1221 - (u32)((i16)w_wide((u32)v1219 + (u32)v1221))));
 #line 40
@@ -41936,9 +41936,9 @@ b133:;
   v1699 = *(i32*)(v1256 + 460ll);
 #line 40
   v1701 = *(i32*)(v1256 + 464ll);
-#line 84
+#line 85
   v1705 = (i64)((i16)w_wide((u32)v1701));
-#line 84
+#line 85
   v8528 = w_veil(w.launch, (((i32)v1705) - ((i32)((i64)((i16)w_wide((u32)v1699))))) - ((i32)v1705));
 #line 40
   v1713 = (i64)((i32)(w_max(w_max((i32)((i64)((i16)w_wide((u32)v1697))), v8528), (i32)v1705)));
@@ -41950,7 +41950,7 @@ b133:;
   v1719 = *(i32*)(v1256 + 472ll);
 #line 40
   v1721 = *(i32*)(v1256 + 476ll);
-#line 85
+#line 87
   v8529 = w_veil(w.launch, v1719 >> 31);
 #line 40
   *(i64*)(v26 + 1032ll) = (i64)(w_max(w_max(v1717, v8529), v1721));
@@ -41976,13 +41976,13 @@ b135:;
   v1749 = *(i32*)(v1256 + 496ll);
 #line 40
   v1751 = *(i32*)(v1256 + 500ll);
-#line 87
+#line 89
   *(i32*)(ptr)v1753 = 0;
-#line 87
+#line 89
   *(i32*)((ptr)v1753 + 4ll) = -1;
-#line 87
+#line 89
   v1761 = *(i32*)((ptr)v1753 + ((i64)((i32)((i64)(v1749 & 1)))) * 4);
-#line 87
+#line 89
   v8530 = w_veil(w.launch, v1761);
 #line 40
   *(i64*)(v26 + 1048ll) = (i64)(w_min(w_min(v1747, v8530), v1751));
@@ -41992,171 +41992,171 @@ b135:;
   v1770 = *(i32*)(v1256 + 508ll);
 #line 40
   v1772 = *(i32*)(v1256 + 512ll);
-#line 92
+#line 94
   v7994 = (i32)((u32)0 - (u32)v1770);
-#line 92
+#line 94
   v8531 = w_veil(w.launch, v7994);
-#line 92
+#line 94
   if (v1768 < v8531) { v6151_in = v7994; goto b137; }
 b136:;
-#line 92
+#line 94
   v6151_in = v1768;
 b137:;
-#line 92
+#line 94
   v6151 = v6151_in;
-#line 92
+#line 94
   v7995 = (i32)((u32)v1772 - (u32)v1770);
-#line 92
+#line 94
   v8532 = w_veil(w.launch, v6151);
-#line 92
+#line 94
   v8533 = w_veil(w.launch, v7995);
-#line 92
+#line 94
   if (v8532 < v8533) { v6164_in = v7995; goto b139; }
 b138:;
-#line 92
+#line 94
   v6164_in = v6151;
 b139:;
-#line 92
+#line 94
   v6164 = v6164_in;
-#line 92
+#line 94
   v7997 = (i32)((u32)((i32)((u32)v1772 * (u32)2)) - (u32)v1770);
-#line 92
+#line 94
   v8534 = w_veil(w.launch, v6164);
-#line 92
+#line 94
   v8535 = w_veil(w.launch, v7997);
-#line 92
+#line 94
   if (v8534 < v8535) { v6177_in = v7997; goto b141; }
 b140:;
-#line 92
+#line 94
   v6177_in = v6164;
 b141:;
-#line 92
+#line 94
   v6177 = v6177_in;
-#line 92
+#line 94
   v7999 = (i32)((u32)((i32)((u32)v1772 * (u32)3)) - (u32)v1770);
-#line 92
+#line 94
   v8536 = w_veil(w.launch, v6177);
-#line 92
+#line 94
   v8537 = w_veil(w.launch, v7999);
-#line 92
+#line 94
   if (v8536 < v8537) { v6190_in = v7999; goto b143; }
 b142:;
-#line 92
+#line 94
   v6190_in = v6177;
 b143:;
-#line 92
+#line 94
   v6190 = v6190_in;
-#line 92
+#line 94
   v8001 = (i32)((u32)((i32)((u32)v1772 * (u32)4)) - (u32)v1770);
-#line 92
+#line 94
   v8538 = w_veil(w.launch, v6190);
-#line 92
+#line 94
   v8539 = w_veil(w.launch, v8001);
-#line 92
+#line 94
   if (v8538 < v8539) { v6203_in = v8001; goto b145; }
 b144:;
-#line 92
+#line 94
   v6203_in = v6190;
 b145:;
-#line 92
+#line 94
   v6203 = v6203_in;
-#line 92
+#line 94
   v8003 = (i32)((u32)((i32)((u32)v1772 * (u32)5)) - (u32)v1770);
-#line 92
+#line 94
   v8540 = w_veil(w.launch, v6203);
-#line 92
+#line 94
   v8541 = w_veil(w.launch, v8003);
-#line 92
+#line 94
   if (v8540 < v8541) { v6216_in = v8003; goto b147; }
 b146:;
-#line 92
+#line 94
   v6216_in = v6203;
 b147:;
-#line 92
+#line 94
   v6216 = v6216_in;
-#line 92
+#line 94
   v8005 = (i32)((u32)((i32)((u32)v1772 * (u32)6)) - (u32)v1770);
-#line 92
+#line 94
   v8542 = w_veil(w.launch, v6216);
-#line 92
+#line 94
   v8543 = w_veil(w.launch, v8005);
-#line 92
+#line 94
   if (v8542 < v8543) { v6229_in = v8005; goto b149; }
 b148:;
-#line 92
+#line 94
   v6229_in = v6216;
 b149:;
-#line 92
+#line 94
   v6229 = v6229_in;
-#line 92
+#line 94
   v8007 = (i32)((u32)((i32)((u32)v1772 * (u32)7)) - (u32)v1770);
-#line 92
+#line 94
   v8544 = w_veil(w.launch, v6229);
-#line 92
+#line 94
   v8545 = w_veil(w.launch, v8007);
-#line 92
+#line 94
   if (v8544 < v8545) { v6242_in = v8007; goto b151; }
 b150:;
-#line 92
+#line 94
   v6242_in = v6229;
 b151:;
-#line 92
+#line 94
   v6242 = v6242_in;
-#line 92
+#line 94
   v8009 = (i32)((u32)((i32)((u32)v1772 * (u32)8)) - (u32)v1770);
-#line 92
+#line 94
   v8546 = w_veil(w.launch, v6242);
-#line 92
+#line 94
   v8547 = w_veil(w.launch, v8009);
-#line 92
+#line 94
   if (v8546 < v8547) { v6255_in = v8009; goto b153; }
 b152:;
-#line 92
+#line 94
   v6255_in = v6242;
 b153:;
-#line 92
+#line 94
   v6255 = v6255_in;
-#line 92
+#line 94
   v8011 = (i32)((u32)((i32)((u32)v1772 * (u32)9)) - (u32)v1770);
-#line 92
+#line 94
   v8548 = w_veil(w.launch, v6255);
-#line 92
+#line 94
   v8549 = w_veil(w.launch, v8011);
-#line 92
+#line 94
   if (v8548 < v8549) { v6268_in = v8011; goto b155; }
 b154:;
-#line 92
+#line 94
   v6268_in = v6255;
 b155:;
-#line 92
+#line 94
   v6268 = v6268_in;
-#line 92
+#line 94
   v8013 = (i32)((u32)((i32)((u32)v1772 * (u32)10)) - (u32)v1770);
-#line 92
+#line 94
   v8550 = w_veil(w.launch, v6268);
-#line 92
+#line 94
   v8551 = w_veil(w.launch, v8013);
-#line 92
+#line 94
   if (v8550 < v8551) { v6281_in = v8013; goto b157; }
 b156:;
-#line 92
+#line 94
   v6281_in = v6268;
 b157:;
-#line 92
+#line 94
   v6281 = v6281_in;
-#line 92
+#line 94
   v8015 = (i32)((u32)((i32)((u32)v1772 * (u32)11)) - (u32)v1770);
-#line 92
+#line 94
   v8552 = w_veil(w.launch, v6281);
-#line 92
+#line 94
   v8553 = w_veil(w.launch, v8015);
-#line 92
+#line 94
   if (v8552 < v8553) { v6294_in = v8015; goto b159; }
 b158:;
-#line 92
+#line 94
   v6294_in = v6281;
 b159:;
-#line 92
+#line 94
   v6294 = v6294_in;
 #line 40
   *(i64*)(v26 + 1056ll) = (i64)v6294;
@@ -42166,9 +42166,9 @@ b159:;
   v1792 = *(i32*)(v1256 + 520ll);
 #line 40
   v1794 = *(i32*)(v1256 + 524ll);
-#line 100
+#line 102
   v8554 = w_veil(w.launch, (i32)((u32)v1792 * (u32)(-1)));
-#line 100
+#line 102
   v8555 = w_veil(w.launch, (i32)((u32)v1794 * (u32)(-1)));
 #line 40
   *(i64*)(v26 + 1064ll) = (i64)(w_min(w_min(w_min(w_min(v1790, v8554), v8555), v1792), v1794));
@@ -42178,7 +42178,7 @@ b159:;
   v1820 = *(i32*)(v1256 + 532ll);
 #line 40
   v1822 = *(i32*)(v1256 + 536ll);
-#line 105
+#line 107
   v8556 = w_veil(w.launch, 0);
   v8557 = w_veil(w.launch, (i32)((u32)v1822 - (u32)((i32)((u32)v1820 + (u32)v1822))));
 #line 40
@@ -42620,9 +42620,9 @@ b186:;
   v2262 = *(i64*)(v1857 + 920ll);
 #line 40
   v2264 = *(i64*)(v1857 + 928ll);
-#line 84
+#line 85
   v2268 = (i64)((i16)w_wide((u32)v2264));
-#line 84
+#line 85
   v8592 = w_veil(w.launch, (((i32)v2268) - ((i32)((i64)((i16)w_wide((u32)v2262))))) - ((i32)v2268));
 #line 40
   *(i64*)(v26 + 1384ll) = (i64)(w_max(w_max((i32)((i64)((i16)w_wide((u32)v2260))), v8592), (i32)v2268));
@@ -42632,7 +42632,7 @@ b186:;
   v2280 = *(i64*)(v1857 + 944ll);
 #line 40
   v2282 = *(i64*)(v1857 + 952ll);
-#line 85
+#line 87
   v8593 = w_veil(w.launch, ((i32)v2280) >> 31);
 #line 40
   *(i64*)(v26 + 1392ll) = (i64)(w_max(w_max((i32)v2278, v8593), (i32)v2282));
@@ -42658,11 +42658,11 @@ b188:;
   v2311 = *(i64*)(v1857 + 992ll);
 #line 40
   v2313 = *(i64*)(v1857 + 1000ll);
-#line 87
+#line 89
   *(i64*)(ptr)v2315 = 0ll;
-#line 87
+#line 89
   *(i64*)((ptr)v2315 + 8ll) = -1ll;
-#line 87
+#line 89
   v2322 = *(i64*)((ptr)v2315 + ((i64)((i32)(v2311 & 1ll))) * 8);
 #line 40
   *(i64*)(v26 + 1408ll) = w_min(w_min(v2309, v2322), v2313);
@@ -42672,125 +42672,125 @@ b188:;
   v2330 = *(i64*)(v1857 + 1016ll);
 #line 40
   v2332 = *(i64*)(v1857 + 1024ll);
-#line 92
+#line 94
   v8139 = (i64)((u64)0ll - (u64)v2330);
-#line 92
+#line 94
   if (v2328 < v8139) { v5881_in = v8139; goto b190; }
 b189:;
-#line 92
+#line 94
   v5881_in = v2328;
 b190:;
-#line 92
+#line 94
   v5881 = v5881_in;
-#line 92
+#line 94
   v8141 = (i64)((u64)v2332 - (u64)v2330);
-#line 92
+#line 94
   if (v5881 < v8141) { v5894_in = v8141; goto b192; }
 b191:;
-#line 92
+#line 94
   v5894_in = v5881;
 b192:;
-#line 92
+#line 94
   v5894 = v5894_in;
-#line 92
+#line 94
   v8144 = (i64)((u64)((i64)((u64)v2332 * (u64)2ll)) - (u64)v2330);
-#line 92
+#line 94
   if (v5894 < v8144) { v5907_in = v8144; goto b194; }
 b193:;
-#line 92
+#line 94
   v5907_in = v5894;
 b194:;
-#line 92
+#line 94
   v5907 = v5907_in;
-#line 92
+#line 94
   v8147 = (i64)((u64)((i64)((u64)v2332 * (u64)3ll)) - (u64)v2330);
-#line 92
+#line 94
   if (v5907 < v8147) { v5920_in = v8147; goto b196; }
 b195:;
-#line 92
+#line 94
   v5920_in = v5907;
 b196:;
-#line 92
+#line 94
   v5920 = v5920_in;
-#line 92
+#line 94
   v8150 = (i64)((u64)((i64)((u64)v2332 * (u64)4ll)) - (u64)v2330);
-#line 92
+#line 94
   if (v5920 < v8150) { v5933_in = v8150; goto b198; }
 b197:;
-#line 92
+#line 94
   v5933_in = v5920;
 b198:;
-#line 92
+#line 94
   v5933 = v5933_in;
-#line 92
+#line 94
   v8153 = (i64)((u64)((i64)((u64)v2332 * (u64)5ll)) - (u64)v2330);
-#line 92
+#line 94
   if (v5933 < v8153) { v5946_in = v8153; goto b200; }
 b199:;
-#line 92
+#line 94
   v5946_in = v5933;
 b200:;
-#line 92
+#line 94
   v5946 = v5946_in;
-#line 92
+#line 94
   v8156 = (i64)((u64)((i64)((u64)v2332 * (u64)6ll)) - (u64)v2330);
-#line 92
+#line 94
   if (v5946 < v8156) { v5959_in = v8156; goto b202; }
 b201:;
-#line 92
+#line 94
   v5959_in = v5946;
 b202:;
-#line 92
+#line 94
   v5959 = v5959_in;
-#line 92
+#line 94
   v8159 = (i64)((u64)((i64)((u64)v2332 * (u64)7ll)) - (u64)v2330);
-#line 92
+#line 94
   if (v5959 < v8159) { v5972_in = v8159; goto b204; }
 b203:;
-#line 92
+#line 94
   v5972_in = v5959;
 b204:;
-#line 92
+#line 94
   v5972 = v5972_in;
-#line 92
+#line 94
   v8162 = (i64)((u64)((i64)((u64)v2332 * (u64)8ll)) - (u64)v2330);
-#line 92
+#line 94
   if (v5972 < v8162) { v5985_in = v8162; goto b206; }
 b205:;
-#line 92
+#line 94
   v5985_in = v5972;
 b206:;
-#line 92
+#line 94
   v5985 = v5985_in;
-#line 92
+#line 94
   v8165 = (i64)((u64)((i64)((u64)v2332 * (u64)9ll)) - (u64)v2330);
-#line 92
+#line 94
   if (v5985 < v8165) { v5998_in = v8165; goto b208; }
 b207:;
-#line 92
+#line 94
   v5998_in = v5985;
 b208:;
-#line 92
+#line 94
   v5998 = v5998_in;
-#line 92
+#line 94
   v8168 = (i64)((u64)((i64)((u64)v2332 * (u64)10ll)) - (u64)v2330);
-#line 92
+#line 94
   if (v5998 < v8168) { v6011_in = v8168; goto b210; }
 b209:;
-#line 92
+#line 94
   v6011_in = v5998;
 b210:;
-#line 92
+#line 94
   v6011 = v6011_in;
-#line 92
+#line 94
   v8171 = (i64)((u64)((i64)((u64)v2332 * (u64)11ll)) - (u64)v2330);
-#line 92
+#line 94
   if (v6011 < v8171) { v6024_in = v8171; goto b212; }
 b211:;
-#line 92
+#line 94
   v6024_in = v6011;
 b212:;
-#line 92
+#line 94
   v6024 = v6024_in;
 #line 40
   *(i64*)(v26 + 1416ll) = v6024;
@@ -42808,7 +42808,7 @@ b212:;
   v2378 = *(i64*)(v1857 + 1064ll);
 #line 40
   v2380 = *(i64*)(v1857 + 1072ll);
-#line 105
+#line 107
   v8594 = w_veil(w.launch, 0ll);
 #line 40
   *(i64*)(v26 + 1432ll) = w_max(w_max(w_max(w_max(v2376, (i64)((u64)v2380 - (u64)((i64)((u64)v2378 + (u64)v2380)))), v2380), (i64)((u64)v8594 - (u64)v2380)), v2378);
@@ -43189,11 +43189,11 @@ b227:;
   v2917 = *(u8*)(v2414 + 124ll);
 #line 40
   v2919 = *(u8*)(v2414 + 125ll);
-#line 87
+#line 89
   *(u8*)(ptr)v2921 = (u8)0;
-#line 87
+#line 89
   *(u8*)((ptr)v2921 + 1ll) = (u8)255;
-#line 87
+#line 89
   v2929 = *(u8*)((ptr)v2921 + ((i64)((i32)((i64)((u8)(v2917 & (u8)1))))));
 #line 40
   *(i64*)(v26 + 1768ll) = (i64)(w_min(w_min(v2915, v2929), v2919));
@@ -43203,125 +43203,125 @@ b227:;
   v2938 = *(u8*)(v2414 + 127ll);
 #line 40
   v2940 = *(u8*)(v2414 + 128ll);
-#line 92
+#line 94
   v5607 = (u8)((u32)(u8)0 - (u32)v2938);
-#line 92
+#line 94
   if (v2936 < v5607) { v5611_in = v5607; goto b229; }
 b228:;
-#line 92
+#line 94
   v5611_in = v2936;
 b229:;
-#line 92
+#line 94
   v5611 = v5611_in;
-#line 92
+#line 94
   v5620 = (u8)((u32)v2940 - (u32)v2938);
-#line 92
+#line 94
   if (v5611 < v5620) { v5624_in = v5620; goto b231; }
 b230:;
-#line 92
+#line 94
   v5624_in = v5611;
 b231:;
-#line 92
+#line 94
   v5624 = v5624_in;
-#line 92
+#line 94
   v5633 = (u8)((u32)((u8)((u32)v2940 * (u32)(u8)2)) - (u32)v2938);
-#line 92
+#line 94
   if (v5624 < v5633) { v5637_in = v5633; goto b233; }
 b232:;
-#line 92
+#line 94
   v5637_in = v5624;
 b233:;
-#line 92
+#line 94
   v5637 = v5637_in;
-#line 92
+#line 94
   v5646 = (u8)((u32)((u8)((u32)v2940 * (u32)(u8)3)) - (u32)v2938);
-#line 92
+#line 94
   if (v5637 < v5646) { v5650_in = v5646; goto b235; }
 b234:;
-#line 92
+#line 94
   v5650_in = v5637;
 b235:;
-#line 92
+#line 94
   v5650 = v5650_in;
-#line 92
+#line 94
   v5659 = (u8)((u32)((u8)((u32)v2940 * (u32)(u8)4)) - (u32)v2938);
-#line 92
+#line 94
   if (v5650 < v5659) { v5663_in = v5659; goto b237; }
 b236:;
-#line 92
+#line 94
   v5663_in = v5650;
 b237:;
-#line 92
+#line 94
   v5663 = v5663_in;
-#line 92
+#line 94
   v5672 = (u8)((u32)((u8)((u32)v2940 * (u32)(u8)5)) - (u32)v2938);
-#line 92
+#line 94
   if (v5663 < v5672) { v5676_in = v5672; goto b239; }
 b238:;
-#line 92
+#line 94
   v5676_in = v5663;
 b239:;
-#line 92
+#line 94
   v5676 = v5676_in;
-#line 92
+#line 94
   v5685 = (u8)((u32)((u8)((u32)v2940 * (u32)(u8)6)) - (u32)v2938);
-#line 92
+#line 94
   if (v5676 < v5685) { v5689_in = v5685; goto b241; }
 b240:;
-#line 92
+#line 94
   v5689_in = v5676;
 b241:;
-#line 92
+#line 94
   v5689 = v5689_in;
-#line 92
+#line 94
   v5698 = (u8)((u32)((u8)((u32)v2940 * (u32)(u8)7)) - (u32)v2938);
-#line 92
+#line 94
   if (v5689 < v5698) { v5702_in = v5698; goto b243; }
 b242:;
-#line 92
+#line 94
   v5702_in = v5689;
 b243:;
-#line 92
+#line 94
   v5702 = v5702_in;
-#line 92
+#line 94
   v5711 = (u8)((u32)((u8)((u32)v2940 * (u32)(u8)8)) - (u32)v2938);
-#line 92
+#line 94
   if (v5702 < v5711) { v5715_in = v5711; goto b245; }
 b244:;
-#line 92
+#line 94
   v5715_in = v5702;
 b245:;
-#line 92
+#line 94
   v5715 = v5715_in;
-#line 92
+#line 94
   v5724 = (u8)((u32)((u8)((u32)v2940 * (u32)(u8)9)) - (u32)v2938);
-#line 92
+#line 94
   if (v5715 < v5724) { v5728_in = v5724; goto b247; }
 b246:;
-#line 92
+#line 94
   v5728_in = v5715;
 b247:;
-#line 92
+#line 94
   v5728 = v5728_in;
-#line 92
+#line 94
   v5737 = (u8)((u32)((u8)((u32)v2940 * (u32)(u8)10)) - (u32)v2938);
-#line 92
+#line 94
   if (v5728 < v5737) { v5741_in = v5737; goto b249; }
 b248:;
-#line 92
+#line 94
   v5741_in = v5728;
 b249:;
-#line 92
+#line 94
   v5741 = v5741_in;
-#line 92
+#line 94
   v5750 = (u8)((u32)((u8)((u32)v2940 * (u32)(u8)11)) - (u32)v2938);
-#line 92
+#line 94
   if (v5741 < v5750) { v5754_in = v5750; goto b251; }
 b250:;
-#line 92
+#line 94
   v5754_in = v5741;
 b251:;
-#line 92
+#line 94
   v5754 = v5754_in;
 #line 40
   *(i64*)(v26 + 1776ll) = (i64)v5754;
@@ -43339,7 +43339,7 @@ b251:;
   v2988 = *(u8*)(v2414 + 133ll);
 #line 40
   v2990 = *(u8*)(v2414 + 134ll);
-#line 105
+#line 107
   v8620 = w_veil(w.launch, (u8)0);
 #line 40
   v3015 = (i64)(w_max(w_max(w_max(w_max(v2986, (u8)((u32)v2990 - (u32)((u8)((u32)v2988 + (u32)v2990)))), v2990), (u8)((u32)v8620 - (u32)v2990)), v2988));
@@ -43694,9 +43694,9 @@ b264:;
   v3477 = *(u16*)(v3025 + 230ll);
 #line 40
   v3479 = *(u16*)(v3025 + 232ll);
-#line 84
+#line 85
   v3483 = (i64)((i16)v3479);
-#line 84
+#line 85
   v8646 = w_veil(w.launch, (((i32)v3483) - ((i32)((i64)((i16)v3477)))) - ((i32)v3483));
 #line 40
   v3491 = (i64)((u16)w_wide((u32)(w_max(w_max((i32)((i64)((i16)v3475)), v8646), (i32)v3483))));
@@ -43730,11 +43730,11 @@ b266:;
   v3531 = *(u16*)(v3025 + 248ll);
 #line 40
   v3533 = *(u16*)(v3025 + 250ll);
-#line 87
+#line 89
   *(u16*)(ptr)v3535 = (u16)0;
-#line 87
+#line 89
   *(u16*)((ptr)v3535 + 2ll) = (u16)65535;
-#line 87
+#line 89
   v3543 = *(u16*)((ptr)v3535 + ((i64)((i32)((i64)((u16)(v3531 & (u16)1))))) * 2);
 #line 40
   *(i64*)(v26 + 2128ll) = (i64)(w_min(w_min(v3529, v3543), v3533));
@@ -43744,125 +43744,125 @@ b266:;
   v3552 = *(u16*)(v3025 + 254ll);
 #line 40
   v3554 = *(u16*)(v3025 + 256ll);
-#line 92
+#line 94
   v5337 = (u16)w_wide((u32)(u16)0 - (u32)v3552);
-#line 92
+#line 94
   if (v3550 < v5337) { v5341_in = v5337; goto b268; }
 b267:;
-#line 92
+#line 94
   v5341_in = v3550;
 b268:;
-#line 92
+#line 94
   v5341 = v5341_in;
-#line 92
+#line 94
   v5350 = (u16)w_wide((u32)v3554 - (u32)v3552);
-#line 92
+#line 94
   if (v5341 < v5350) { v5354_in = v5350; goto b270; }
 b269:;
-#line 92
+#line 94
   v5354_in = v5341;
 b270:;
-#line 92
+#line 94
   v5354 = v5354_in;
-#line 92
+#line 94
   v5363 = (u16)w_wide((u32)((u16)w_wide((u32)v3554 * (u32)(u16)2)) - (u32)v3552);
-#line 92
+#line 94
   if (v5354 < v5363) { v5367_in = v5363; goto b272; }
 b271:;
-#line 92
+#line 94
   v5367_in = v5354;
 b272:;
-#line 92
+#line 94
   v5367 = v5367_in;
-#line 92
+#line 94
   v5376 = (u16)w_wide((u32)((u16)w_wide((u32)v3554 * (u32)(u16)3)) - (u32)v3552);
-#line 92
+#line 94
   if (v5367 < v5376) { v5380_in = v5376; goto b274; }
 b273:;
-#line 92
+#line 94
   v5380_in = v5367;
 b274:;
-#line 92
+#line 94
   v5380 = v5380_in;
-#line 92
+#line 94
   v5389 = (u16)w_wide((u32)((u16)w_wide((u32)v3554 * (u32)(u16)4)) - (u32)v3552);
-#line 92
+#line 94
   if (v5380 < v5389) { v5393_in = v5389; goto b276; }
 b275:;
-#line 92
+#line 94
   v5393_in = v5380;
 b276:;
-#line 92
+#line 94
   v5393 = v5393_in;
-#line 92
+#line 94
   v5402 = (u16)w_wide((u32)((u16)w_wide((u32)v3554 * (u32)(u16)5)) - (u32)v3552);
-#line 92
+#line 94
   if (v5393 < v5402) { v5406_in = v5402; goto b278; }
 b277:;
-#line 92
+#line 94
   v5406_in = v5393;
 b278:;
-#line 92
+#line 94
   v5406 = v5406_in;
-#line 92
+#line 94
   v5415 = (u16)w_wide((u32)((u16)w_wide((u32)v3554 * (u32)(u16)6)) - (u32)v3552);
-#line 92
+#line 94
   if (v5406 < v5415) { v5419_in = v5415; goto b280; }
 b279:;
-#line 92
+#line 94
   v5419_in = v5406;
 b280:;
-#line 92
+#line 94
   v5419 = v5419_in;
-#line 92
+#line 94
   v5428 = (u16)w_wide((u32)((u16)w_wide((u32)v3554 * (u32)(u16)7)) - (u32)v3552);
-#line 92
+#line 94
   if (v5419 < v5428) { v5432_in = v5428; goto b282; }
 b281:;
-#line 92
+#line 94
   v5432_in = v5419;
 b282:;
-#line 92
+#line 94
   v5432 = v5432_in;
-#line 92
+#line 94
   v5441 = (u16)w_wide((u32)((u16)w_wide((u32)v3554 * (u32)(u16)8)) - (u32)v3552);
-#line 92
+#line 94
   if (v5432 < v5441) { v5445_in = v5441; goto b284; }
 b283:;
-#line 92
+#line 94
   v5445_in = v5432;
 b284:;
-#line 92
+#line 94
   v5445 = v5445_in;
-#line 92
+#line 94
   v5454 = (u16)w_wide((u32)((u16)w_wide((u32)v3554 * (u32)(u16)9)) - (u32)v3552);
-#line 92
+#line 94
   if (v5445 < v5454) { v5458_in = v5454; goto b286; }
 b285:;
-#line 92
+#line 94
   v5458_in = v5445;
 b286:;
-#line 92
+#line 94
   v5458 = v5458_in;
-#line 92
+#line 94
   v5467 = (u16)w_wide((u32)((u16)w_wide((u32)v3554 * (u32)(u16)10)) - (u32)v3552);
-#line 92
+#line 94
   if (v5458 < v5467) { v5471_in = v5467; goto b288; }
 b287:;
-#line 92
+#line 94
   v5471_in = v5458;
 b288:;
-#line 92
+#line 94
   v5471 = v5471_in;
-#line 92
+#line 94
   v5480 = (u16)w_wide((u32)((u16)w_wide((u32)v3554 * (u32)(u16)11)) - (u32)v3552);
-#line 92
+#line 94
   if (v5471 < v5480) { v5484_in = v5480; goto b290; }
 b289:;
-#line 92
+#line 94
   v5484_in = v5471;
 b290:;
-#line 92
+#line 94
   v5484 = v5484_in;
 #line 40
   *(i64*)(v26 + 2136ll) = (i64)v5484;
@@ -43880,7 +43880,7 @@ b290:;
   v3602 = *(u16*)(v3025 + 266ll);
 #line 40
   v3604 = *(u16*)(v3025 + 268ll);
-#line 105
+#line 107
   v8647 = w_veil(w.launch, (u16)0);
 #line 40
   v3629 = (i64)(w_max(w_max(w_max(w_max(v3600, (u16)w_wide((u32)v3604 - (u32)((u16)w_wide((u32)v3602 + (u32)v3604)))), v3604), (u16)w_wide((u32)v8647 - (u32)v3604)), v3602));
@@ -44239,9 +44239,9 @@ b303:;
   v4091 = *(u32*)(v3639 + 460ll);
 #line 40
   v4093 = *(u32*)(v3639 + 464ll);
-#line 84
+#line 85
   v4097 = (i64)((i16)w_wide((u32)v4093));
-#line 84
+#line 85
   v8675 = w_veil(w.launch, (((i32)v4097) - ((i32)((i64)((i16)w_wide((u32)v4091))))) - ((i32)v4097));
 #line 40
   v4105 = (i64)((u32)(w_max(w_max((i32)((i64)((i16)w_wide((u32)v4089))), v8675), (i32)v4097)));
@@ -44253,7 +44253,7 @@ b303:;
   v4111 = *(u32*)(v3639 + 472ll);
 #line 40
   v4113 = *(u32*)(v3639 + 476ll);
-#line 85
+#line 87
   v8676 = w_veil(w.launch, ((i32)v4111) >> 31);
 #line 40
   *(i64*)(v26 + 2472ll) = (i64)((u32)(w_max(w_max((i32)v4109, v8676), (i32)v4113)));
@@ -44279,11 +44279,11 @@ b305:;
   v4145 = *(u32*)(v3639 + 496ll);
 #line 40
   v4147 = *(u32*)(v3639 + 500ll);
-#line 87
+#line 89
   *(u32*)(ptr)v4149 = 0u;
-#line 87
+#line 89
   *(u32*)((ptr)v4149 + 4ll) = 4294967295u;
-#line 87
+#line 89
   v4157 = *(u32*)((ptr)v4149 + ((i64)((i32)((i64)(v4145 & 1u)))) * 4);
 #line 40
   *(i64*)(v26 + 2488ll) = (i64)(w_min(w_min(v4143, v4157), v4147));
@@ -44293,125 +44293,125 @@ b305:;
   v4166 = *(u32*)(v3639 + 508ll);
 #line 40
   v4168 = *(u32*)(v3639 + 512ll);
-#line 92
+#line 94
   v5067 = 0u - v4166;
-#line 92
+#line 94
   if (v4164 < v5067) { v5071_in = v5067; goto b307; }
 b306:;
-#line 92
+#line 94
   v5071_in = v4164;
 b307:;
-#line 92
+#line 94
   v5071 = v5071_in;
-#line 92
+#line 94
   v5080 = v4168 - v4166;
-#line 92
+#line 94
   if (v5071 < v5080) { v5084_in = v5080; goto b309; }
 b308:;
-#line 92
+#line 94
   v5084_in = v5071;
 b309:;
-#line 92
+#line 94
   v5084 = v5084_in;
-#line 92
+#line 94
   v5093 = (v4168 * 2u) - v4166;
-#line 92
+#line 94
   if (v5084 < v5093) { v5097_in = v5093; goto b311; }
 b310:;
-#line 92
+#line 94
   v5097_in = v5084;
 b311:;
-#line 92
+#line 94
   v5097 = v5097_in;
-#line 92
+#line 94
   v5106 = (v4168 * 3u) - v4166;
-#line 92
+#line 94
   if (v5097 < v5106) { v5110_in = v5106; goto b313; }
 b312:;
-#line 92
+#line 94
   v5110_in = v5097;
 b313:;
-#line 92
+#line 94
   v5110 = v5110_in;
-#line 92
+#line 94
   v5119 = (v4168 * 4u) - v4166;
-#line 92
+#line 94
   if (v5110 < v5119) { v5123_in = v5119; goto b315; }
 b314:;
-#line 92
+#line 94
   v5123_in = v5110;
 b315:;
-#line 92
+#line 94
   v5123 = v5123_in;
-#line 92
+#line 94
   v5132 = (v4168 * 5u) - v4166;
-#line 92
+#line 94
   if (v5123 < v5132) { v5136_in = v5132; goto b317; }
 b316:;
-#line 92
+#line 94
   v5136_in = v5123;
 b317:;
-#line 92
+#line 94
   v5136 = v5136_in;
-#line 92
+#line 94
   v5145 = (v4168 * 6u) - v4166;
-#line 92
+#line 94
   if (v5136 < v5145) { v5149_in = v5145; goto b319; }
 b318:;
-#line 92
+#line 94
   v5149_in = v5136;
 b319:;
-#line 92
+#line 94
   v5149 = v5149_in;
-#line 92
+#line 94
   v5158 = (v4168 * 7u) - v4166;
-#line 92
+#line 94
   if (v5149 < v5158) { v5162_in = v5158; goto b321; }
 b320:;
-#line 92
+#line 94
   v5162_in = v5149;
 b321:;
-#line 92
+#line 94
   v5162 = v5162_in;
-#line 92
+#line 94
   v5171 = (v4168 * 8u) - v4166;
-#line 92
+#line 94
   if (v5162 < v5171) { v5175_in = v5171; goto b323; }
 b322:;
-#line 92
+#line 94
   v5175_in = v5162;
 b323:;
-#line 92
+#line 94
   v5175 = v5175_in;
-#line 92
+#line 94
   v5184 = (v4168 * 9u) - v4166;
-#line 92
+#line 94
   if (v5175 < v5184) { v5188_in = v5184; goto b325; }
 b324:;
-#line 92
+#line 94
   v5188_in = v5175;
 b325:;
-#line 92
+#line 94
   v5188 = v5188_in;
-#line 92
+#line 94
   v5197 = (v4168 * 10u) - v4166;
-#line 92
+#line 94
   if (v5188 < v5197) { v5201_in = v5197; goto b327; }
 b326:;
-#line 92
+#line 94
   v5201_in = v5188;
 b327:;
-#line 92
+#line 94
   v5201 = v5201_in;
-#line 92
+#line 94
   v5210 = (v4168 * 11u) - v4166;
-#line 92
+#line 94
   if (v5201 < v5210) { v5214_in = v5210; goto b329; }
 b328:;
-#line 92
+#line 94
   v5214_in = v5201;
 b329:;
-#line 92
+#line 94
   v5214 = v5214_in;
 #line 40
   *(i64*)(v26 + 2496ll) = (i64)v5214;
@@ -44429,7 +44429,7 @@ b329:;
   v4216 = *(u32*)(v3639 + 532ll);
 #line 40
   v4218 = *(u32*)(v3639 + 536ll);
-#line 105
+#line 107
   v8677 = w_veil(w.launch, 0u);
 #line 40
   v4243 = (i64)(w_max(w_max(w_max(w_max(v4214, v4218 - (v4216 + v4218)), v4218), v8677 - v4218), v4216));
@@ -45128,9 +45128,9 @@ b27:;
   v486 = *(i8*)(v34 + 115ll);
 #line 40
   v488 = *(i8*)(v34 + 116ll);
-#line 84
+#line 85
   v490 = (i64)v488;
-#line 84
+#line 85
   v8604 = w_veil(w.launch, (((i32)v490) - ((i32)((i64)v486))) - ((i32)v490));
 #line 40
   *(i64*)(v24 + 304ll) = (i64)((i8)(w_max(w_max((i32)((i64)v484), v8604), (i32)v490)));
@@ -45140,7 +45140,7 @@ b27:;
   v503 = *(i8*)(v34 + 118ll);
 #line 40
   v505 = *(i8*)(v34 + 119ll);
-#line 85
+#line 87
   v8605 = w_veil(w.launch, ((i32)v503) >> 31);
 #line 40
   *(i64*)(v24 + 312ll) = (i64)((i8)(w_max(w_max((i32)v501, v8605), (i32)v505)));
@@ -45166,13 +45166,13 @@ b29:;
   v537 = *(i8*)(v34 + 124ll);
 #line 40
   v539 = *(i8*)(v34 + 125ll);
-#line 87
+#line 89
   *(i8*)(ptr)v541 = (i8)0;
-#line 87
+#line 89
   *(i8*)((ptr)v541 + 1ll) = (i8)-1;
-#line 87
+#line 89
   v549 = *(i8*)((ptr)v541 + ((i64)((i32)((i64)((i8)(v537 & (i8)1))))));
-#line 87
+#line 89
   v8606 = w_veil(w.launch, v549);
 #line 40
   *(i64*)(v24 + 328ll) = (i64)(w_min(w_min(v535, v8606), v539));
@@ -45182,171 +45182,171 @@ b29:;
   v558 = *(i8*)(v34 + 127ll);
 #line 40
   v560 = *(i8*)(v34 + 128ll);
-#line 92
+#line 94
   v7727 = (i8)((u32)(i8)0 - (u32)v558);
-#line 92
+#line 94
   v8607 = w_veil(w.launch, v7727);
-#line 92
+#line 94
   if (v556 < v8607) { v6687_in = v7727; goto b31; }
 b30:;
-#line 92
+#line 94
   v6687_in = v556;
 b31:;
-#line 92
+#line 94
   v6687 = v6687_in;
-#line 92
+#line 94
   v7728 = (i8)((u32)v560 - (u32)v558);
-#line 92
+#line 94
   v8608 = w_veil(w.launch, v6687);
-#line 92
+#line 94
   v8609 = w_veil(w.launch, v7728);
-#line 92
+#line 94
   if (v8608 < v8609) { v6700_in = v7728; goto b33; }
 b32:;
-#line 92
+#line 94
   v6700_in = v6687;
 b33:;
-#line 92
+#line 94
   v6700 = v6700_in;
-#line 92
+#line 94
   v7730 = (i8)((u32)((i8)((u32)v560 * (u32)(i8)2)) - (u32)v558);
-#line 92
+#line 94
   v8610 = w_veil(w.launch, v6700);
-#line 92
+#line 94
   v8611 = w_veil(w.launch, v7730);
-#line 92
+#line 94
   if (v8610 < v8611) { v6713_in = v7730; goto b35; }
 b34:;
-#line 92
+#line 94
   v6713_in = v6700;
 b35:;
-#line 92
+#line 94
   v6713 = v6713_in;
-#line 92
+#line 94
   v7732 = (i8)((u32)((i8)((u32)v560 * (u32)(i8)3)) - (u32)v558);
-#line 92
+#line 94
   v8612 = w_veil(w.launch, v6713);
-#line 92
+#line 94
   v8613 = w_veil(w.launch, v7732);
-#line 92
+#line 94
   if (v8612 < v8613) { v6726_in = v7732; goto b37; }
 b36:;
-#line 92
+#line 94
   v6726_in = v6713;
 b37:;
-#line 92
+#line 94
   v6726 = v6726_in;
-#line 92
+#line 94
   v7734 = (i8)((u32)((i8)((u32)v560 * (u32)(i8)4)) - (u32)v558);
-#line 92
+#line 94
   v8614 = w_veil(w.launch, v6726);
-#line 92
+#line 94
   v8615 = w_veil(w.launch, v7734);
-#line 92
+#line 94
   if (v8614 < v8615) { v6739_in = v7734; goto b39; }
 b38:;
-#line 92
+#line 94
   v6739_in = v6726;
 b39:;
-#line 92
+#line 94
   v6739 = v6739_in;
-#line 92
+#line 94
   v7736 = (i8)((u32)((i8)((u32)v560 * (u32)(i8)5)) - (u32)v558);
-#line 92
+#line 94
   v8616 = w_veil(w.launch, v6739);
-#line 92
+#line 94
   v8617 = w_veil(w.launch, v7736);
-#line 92
+#line 94
   if (v8616 < v8617) { v6752_in = v7736; goto b41; }
 b40:;
-#line 92
+#line 94
   v6752_in = v6739;
 b41:;
-#line 92
+#line 94
   v6752 = v6752_in;
-#line 92
+#line 94
   v7738 = (i8)((u32)((i8)((u32)v560 * (u32)(i8)6)) - (u32)v558);
-#line 92
+#line 94
   v8618 = w_veil(w.launch, v6752);
-#line 92
+#line 94
   v8619 = w_veil(w.launch, v7738);
-#line 92
+#line 94
   if (v8618 < v8619) { v6765_in = v7738; goto b43; }
 b42:;
-#line 92
+#line 94
   v6765_in = v6752;
 b43:;
-#line 92
+#line 94
   v6765 = v6765_in;
-#line 92
+#line 94
   v7740 = (i8)((u32)((i8)((u32)v560 * (u32)(i8)7)) - (u32)v558);
-#line 92
+#line 94
   v8620 = w_veil(w.launch, v6765);
-#line 92
+#line 94
   v8621 = w_veil(w.launch, v7740);
-#line 92
+#line 94
   if (v8620 < v8621) { v6778_in = v7740; goto b45; }
 b44:;
-#line 92
+#line 94
   v6778_in = v6765;
 b45:;
-#line 92
+#line 94
   v6778 = v6778_in;
-#line 92
+#line 94
   v7742 = (i8)((u32)((i8)((u32)v560 * (u32)(i8)8)) - (u32)v558);
-#line 92
+#line 94
   v8622 = w_veil(w.launch, v6778);
-#line 92
+#line 94
   v8623 = w_veil(w.launch, v7742);
-#line 92
+#line 94
   if (v8622 < v8623) { v6791_in = v7742; goto b47; }
 b46:;
-#line 92
+#line 94
   v6791_in = v6778;
 b47:;
-#line 92
+#line 94
   v6791 = v6791_in;
-#line 92
+#line 94
   v7744 = (i8)((u32)((i8)((u32)v560 * (u32)(i8)9)) - (u32)v558);
-#line 92
+#line 94
   v8624 = w_veil(w.launch, v6791);
-#line 92
+#line 94
   v8625 = w_veil(w.launch, v7744);
-#line 92
+#line 94
   if (v8624 < v8625) { v6804_in = v7744; goto b49; }
 b48:;
-#line 92
+#line 94
   v6804_in = v6791;
 b49:;
-#line 92
+#line 94
   v6804 = v6804_in;
-#line 92
+#line 94
   v7746 = (i8)((u32)((i8)((u32)v560 * (u32)(i8)10)) - (u32)v558);
-#line 92
+#line 94
   v8626 = w_veil(w.launch, v6804);
-#line 92
+#line 94
   v8627 = w_veil(w.launch, v7746);
-#line 92
+#line 94
   if (v8626 < v8627) { v6817_in = v7746; goto b51; }
 b50:;
-#line 92
+#line 94
   v6817_in = v6804;
 b51:;
-#line 92
+#line 94
   v6817 = v6817_in;
-#line 92
+#line 94
   v7748 = (i8)((u32)((i8)((u32)v560 * (u32)(i8)11)) - (u32)v558);
-#line 92
+#line 94
   v8628 = w_veil(w.launch, v6817);
-#line 92
+#line 94
   v8629 = w_veil(w.launch, v7748);
-#line 92
+#line 94
   if (v8628 < v8629) { v6830_in = v7748; goto b53; }
 b52:;
-#line 92
+#line 94
   v6830_in = v6817;
 b53:;
-#line 92
+#line 94
   v6830 = v6830_in;
 #line 40
   *(i64*)(v24 + 336ll) = (i64)v6830;
@@ -45356,9 +45356,9 @@ b53:;
   v580 = *(i8*)(v34 + 130ll);
 #line 40
   v582 = *(i8*)(v34 + 131ll);
-#line 100
+#line 102
   v8630 = w_veil(w.launch, (i8)((u32)v580 * (u32)(i8)-1));
-#line 100
+#line 102
   v8631 = w_veil(w.launch, (i8)((u32)v582 * (u32)(i8)-1));
 #line 40
   *(i64*)(v24 + 344ll) = (i64)(w_min(w_min(w_min(w_min(v578, v8630), v8631), v580), v582));
@@ -45368,7 +45368,7 @@ b53:;
   v608 = *(i8*)(v34 + 133ll);
 #line 40
   v610 = *(i8*)(v34 + 134ll);
-#line 105
+#line 107
   v8632 = w_veil(w.launch, (i8)0);
   v8633 = w_veil(w.launch, (i8)((u32)v610 - (u32)((i8)((u32)v608 + (u32)v610))));
 #line 40
@@ -45830,9 +45830,9 @@ b80:;
   v1095 = *(i16*)(v643 + 230ll);
 #line 40
   v1097 = *(i16*)(v643 + 232ll);
-#line 84
+#line 85
   v1099 = (i64)v1097;
-#line 84
+#line 85
   v8674 = w_veil(w.launch, (((i32)v1099) - ((i32)((i64)v1095))) - ((i32)v1099));
 #line 40
   *(i64*)(v24 + 664ll) = (i64)((i16)w_wide((u32)(w_max(w_max((i32)((i64)v1093), v8674), (i32)v1099))));
@@ -45842,7 +45842,7 @@ b80:;
   v1112 = *(i16*)(v643 + 236ll);
 #line 40
   v1114 = *(i16*)(v643 + 238ll);
-#line 85
+#line 87
   v8675 = w_veil(w.launch, ((i32)v1112) >> 31);
 #line 40
   *(i64*)(v24 + 672ll) = (i64)((i16)w_wide((u32)(w_max(w_max((i32)v1110, v8675), (i32)v1114))));
@@ -45868,13 +45868,13 @@ b82:;
   v1146 = *(i16*)(v643 + 248ll);
 #line 40
   v1148 = *(i16*)(v643 + 250ll);
-#line 87
+#line 89
   *(i16*)(ptr)v1150 = (i16)0;
-#line 87
+#line 89
   *(i16*)((ptr)v1150 + 2ll) = (i16)-1;
-#line 87
+#line 89
   v1158 = *(i16*)((ptr)v1150 + ((i64)((i32)((i64)((i16)(v1146 & (i16)1))))) * 2);
-#line 87
+#line 89
   v8676 = w_veil(w.launch, v1158);
 #line 40
   *(i64*)(v24 + 688ll) = (i64)(w_min(w_min(v1144, v8676), v1148));
@@ -45884,171 +45884,171 @@ b82:;
   v1167 = *(i16*)(v643 + 254ll);
 #line 40
   v1169 = *(i16*)(v643 + 256ll);
-#line 92
+#line 94
   v7884 = (i16)w_wide((u32)(i16)0 - (u32)v1167);
-#line 92
+#line 94
   v8677 = w_veil(w.launch, v7884);
-#line 92
+#line 94
   if (v1165 < v8677) { v6417_in = v7884; goto b84; }
 b83:;
-#line 92
+#line 94
   v6417_in = v1165;
 b84:;
-#line 92
+#line 94
   v6417 = v6417_in;
-#line 92
+#line 94
   v7885 = (i16)w_wide((u32)v1169 - (u32)v1167);
-#line 92
+#line 94
   v8678 = w_veil(w.launch, v6417);
-#line 92
+#line 94
   v8679 = w_veil(w.launch, v7885);
-#line 92
+#line 94
   if (v8678 < v8679) { v6430_in = v7885; goto b86; }
 b85:;
-#line 92
+#line 94
   v6430_in = v6417;
 b86:;
-#line 92
+#line 94
   v6430 = v6430_in;
-#line 92
+#line 94
   v7887 = (i16)w_wide((u32)((i16)w_wide((u32)v1169 * (u32)(i16)2)) - (u32)v1167);
-#line 92
+#line 94
   v8680 = w_veil(w.launch, v6430);
-#line 92
+#line 94
   v8681 = w_veil(w.launch, v7887);
-#line 92
+#line 94
   if (v8680 < v8681) { v6443_in = v7887; goto b88; }
 b87:;
-#line 92
+#line 94
   v6443_in = v6430;
 b88:;
-#line 92
+#line 94
   v6443 = v6443_in;
-#line 92
+#line 94
   v7889 = (i16)w_wide((u32)((i16)w_wide((u32)v1169 * (u32)(i16)3)) - (u32)v1167);
-#line 92
+#line 94
   v8682 = w_veil(w.launch, v6443);
-#line 92
+#line 94
   v8683 = w_veil(w.launch, v7889);
-#line 92
+#line 94
   if (v8682 < v8683) { v6456_in = v7889; goto b90; }
 b89:;
-#line 92
+#line 94
   v6456_in = v6443;
 b90:;
-#line 92
+#line 94
   v6456 = v6456_in;
-#line 92
+#line 94
   v7891 = (i16)w_wide((u32)((i16)w_wide((u32)v1169 * (u32)(i16)4)) - (u32)v1167);
-#line 92
+#line 94
   v8684 = w_veil(w.launch, v6456);
-#line 92
+#line 94
   v8685 = w_veil(w.launch, v7891);
-#line 92
+#line 94
   if (v8684 < v8685) { v6469_in = v7891; goto b92; }
 b91:;
-#line 92
+#line 94
   v6469_in = v6456;
 b92:;
-#line 92
+#line 94
   v6469 = v6469_in;
-#line 92
+#line 94
   v7893 = (i16)w_wide((u32)((i16)w_wide((u32)v1169 * (u32)(i16)5)) - (u32)v1167);
-#line 92
+#line 94
   v8686 = w_veil(w.launch, v6469);
-#line 92
+#line 94
   v8687 = w_veil(w.launch, v7893);
-#line 92
+#line 94
   if (v8686 < v8687) { v6482_in = v7893; goto b94; }
 b93:;
-#line 92
+#line 94
   v6482_in = v6469;
 b94:;
-#line 92
+#line 94
   v6482 = v6482_in;
-#line 92
+#line 94
   v7895 = (i16)w_wide((u32)((i16)w_wide((u32)v1169 * (u32)(i16)6)) - (u32)v1167);
-#line 92
+#line 94
   v8688 = w_veil(w.launch, v6482);
-#line 92
+#line 94
   v8689 = w_veil(w.launch, v7895);
-#line 92
+#line 94
   if (v8688 < v8689) { v6495_in = v7895; goto b96; }
 b95:;
-#line 92
+#line 94
   v6495_in = v6482;
 b96:;
-#line 92
+#line 94
   v6495 = v6495_in;
-#line 92
+#line 94
   v7897 = (i16)w_wide((u32)((i16)w_wide((u32)v1169 * (u32)(i16)7)) - (u32)v1167);
-#line 92
+#line 94
   v8690 = w_veil(w.launch, v6495);
-#line 92
+#line 94
   v8691 = w_veil(w.launch, v7897);
-#line 92
+#line 94
   if (v8690 < v8691) { v6508_in = v7897; goto b98; }
 b97:;
-#line 92
+#line 94
   v6508_in = v6495;
 b98:;
-#line 92
+#line 94
   v6508 = v6508_in;
-#line 92
+#line 94
   v7899 = (i16)w_wide((u32)((i16)w_wide((u32)v1169 * (u32)(i16)8)) - (u32)v1167);
-#line 92
+#line 94
   v8692 = w_veil(w.launch, v6508);
-#line 92
+#line 94
   v8693 = w_veil(w.launch, v7899);
-#line 92
+#line 94
   if (v8692 < v8693) { v6521_in = v7899; goto b100; }
 b99:;
-#line 92
+#line 94
   v6521_in = v6508;
 b100:;
-#line 92
+#line 94
   v6521 = v6521_in;
-#line 92
+#line 94
   v7901 = (i16)w_wide((u32)((i16)w_wide((u32)v1169 * (u32)(i16)9)) - (u32)v1167);
-#line 92
+#line 94
   v8694 = w_veil(w.launch, v6521);
-#line 92
+#line 94
   v8695 = w_veil(w.launch, v7901);
-#line 92
+#line 94
   if (v8694 < v8695) { v6534_in = v7901; goto b102; }
 b101:;
-#line 92
+#line 94
   v6534_in = v6521;
 b102:;
-#line 92
+#line 94
   v6534 = v6534_in;
-#line 92
+#line 94
   v7903 = (i16)w_wide((u32)((i16)w_wide((u32)v1169 * (u32)(i16)10)) - (u32)v1167);
-#line 92
+#line 94
   v8696 = w_veil(w.launch, v6534);
-#line 92
+#line 94
   v8697 = w_veil(w.launch, v7903);
-#line 92
+#line 94
   if (v8696 < v8697) { v6547_in = v7903; goto b104; }
 b103:;
-#line 92
+#line 94
   v6547_in = v6534;
 b104:;
-#line 92
+#line 94
   v6547 = v6547_in;
-#line 92
+#line 94
   v7905 = (i16)w_wide((u32)((i16)w_wide((u32)v1169 * (u32)(i16)11)) - (u32)v1167);
-#line 92
+#line 94
   v8698 = w_veil(w.launch, v6547);
-#line 92
+#line 94
   v8699 = w_veil(w.launch, v7905);
-#line 92
+#line 94
   if (v8698 < v8699) { v6560_in = v7905; goto b106; }
 b105:;
-#line 92
+#line 94
   v6560_in = v6547;
 b106:;
-#line 92
+#line 94
   v6560 = v6560_in;
 #line 40
   *(i64*)(v24 + 696ll) = (i64)v6560;
@@ -46058,9 +46058,9 @@ b106:;
   v1189 = *(i16*)(v643 + 260ll);
 #line 40
   v1191 = *(i16*)(v643 + 262ll);
-#line 100
+#line 102
   v8700 = w_veil(w.launch, (i16)w_wide((u32)v1189 * (u32)(i16)-1));
-#line 100
+#line 102
   v8701 = w_veil(w.launch, (i16)w_wide((u32)v1191 * (u32)(i16)-1));
 #line 40
   *(i64*)(v24 + 704ll) = (i64)(w_min(w_min(w_min(w_min(v1187, v8700), v8701), v1189), v1191));
@@ -46070,7 +46070,7 @@ b106:;
   v1217 = *(i16*)(v643 + 266ll);
 #line 40
   v1219 = *(i16*)(v643 + 268ll);
-#line 105
+#line 107
   v8702 = w_veil(w.launch, (i16)0);
   v8703 = w_veil(w.launch, (i16)w_wide((u32)v1219 - (u32)((i16)w_wide((u32)v1217 + (u32)v1219))));
 #line 40
@@ -46532,9 +46532,9 @@ b133:;
   v1697 = *(i32*)(v1254 + 460ll);
 #line 40
   v1699 = *(i32*)(v1254 + 464ll);
-#line 84
+#line 85
   v1703 = (i64)((i16)w_wide((u32)v1699));
-#line 84
+#line 85
   v8744 = w_veil(w.launch, (((i32)v1703) - ((i32)((i64)((i16)w_wide((u32)v1697))))) - ((i32)v1703));
 #line 40
   v1711 = (i64)((i32)(w_max(w_max((i32)((i64)((i16)w_wide((u32)v1695))), v8744), (i32)v1703)));
@@ -46546,7 +46546,7 @@ b133:;
   v1717 = *(i32*)(v1254 + 472ll);
 #line 40
   v1719 = *(i32*)(v1254 + 476ll);
-#line 85
+#line 87
   v8745 = w_veil(w.launch, v1717 >> 31);
 #line 40
   *(i64*)(v24 + 1032ll) = (i64)(w_max(w_max(v1715, v8745), v1719));
@@ -46572,13 +46572,13 @@ b135:;
   v1747 = *(i32*)(v1254 + 496ll);
 #line 40
   v1749 = *(i32*)(v1254 + 500ll);
-#line 87
+#line 89
   *(i32*)(ptr)v1751 = 0;
-#line 87
+#line 89
   *(i32*)((ptr)v1751 + 4ll) = -1;
-#line 87
+#line 89
   v1759 = *(i32*)((ptr)v1751 + ((i64)((i32)((i64)(v1747 & 1)))) * 4);
-#line 87
+#line 89
   v8746 = w_veil(w.launch, v1759);
 #line 40
   *(i64*)(v24 + 1048ll) = (i64)(w_min(w_min(v1745, v8746), v1749));
@@ -46588,171 +46588,171 @@ b135:;
   v1768 = *(i32*)(v1254 + 508ll);
 #line 40
   v1770 = *(i32*)(v1254 + 512ll);
-#line 92
+#line 94
   v8039 = (i32)((u32)0 - (u32)v1768);
-#line 92
+#line 94
   v8747 = w_veil(w.launch, v8039);
-#line 92
+#line 94
   if (v1766 < v8747) { v6147_in = v8039; goto b137; }
 b136:;
-#line 92
+#line 94
   v6147_in = v1766;
 b137:;
-#line 92
+#line 94
   v6147 = v6147_in;
-#line 92
+#line 94
   v8040 = (i32)((u32)v1770 - (u32)v1768);
-#line 92
+#line 94
   v8748 = w_veil(w.launch, v6147);
-#line 92
+#line 94
   v8749 = w_veil(w.launch, v8040);
-#line 92
+#line 94
   if (v8748 < v8749) { v6160_in = v8040; goto b139; }
 b138:;
-#line 92
+#line 94
   v6160_in = v6147;
 b139:;
-#line 92
+#line 94
   v6160 = v6160_in;
-#line 92
+#line 94
   v8042 = (i32)((u32)((i32)((u32)v1770 * (u32)2)) - (u32)v1768);
-#line 92
+#line 94
   v8750 = w_veil(w.launch, v6160);
-#line 92
+#line 94
   v8751 = w_veil(w.launch, v8042);
-#line 92
+#line 94
   if (v8750 < v8751) { v6173_in = v8042; goto b141; }
 b140:;
-#line 92
+#line 94
   v6173_in = v6160;
 b141:;
-#line 92
+#line 94
   v6173 = v6173_in;
-#line 92
+#line 94
   v8044 = (i32)((u32)((i32)((u32)v1770 * (u32)3)) - (u32)v1768);
-#line 92
+#line 94
   v8752 = w_veil(w.launch, v6173);
-#line 92
+#line 94
   v8753 = w_veil(w.launch, v8044);
-#line 92
+#line 94
   if (v8752 < v8753) { v6186_in = v8044; goto b143; }
 b142:;
-#line 92
+#line 94
   v6186_in = v6173;
 b143:;
-#line 92
+#line 94
   v6186 = v6186_in;
-#line 92
+#line 94
   v8046 = (i32)((u32)((i32)((u32)v1770 * (u32)4)) - (u32)v1768);
-#line 92
+#line 94
   v8754 = w_veil(w.launch, v6186);
-#line 92
+#line 94
   v8755 = w_veil(w.launch, v8046);
-#line 92
+#line 94
   if (v8754 < v8755) { v6199_in = v8046; goto b145; }
 b144:;
-#line 92
+#line 94
   v6199_in = v6186;
 b145:;
-#line 92
+#line 94
   v6199 = v6199_in;
-#line 92
+#line 94
   v8048 = (i32)((u32)((i32)((u32)v1770 * (u32)5)) - (u32)v1768);
-#line 92
+#line 94
   v8756 = w_veil(w.launch, v6199);
-#line 92
+#line 94
   v8757 = w_veil(w.launch, v8048);
-#line 92
+#line 94
   if (v8756 < v8757) { v6212_in = v8048; goto b147; }
 b146:;
-#line 92
+#line 94
   v6212_in = v6199;
 b147:;
-#line 92
+#line 94
   v6212 = v6212_in;
-#line 92
+#line 94
   v8050 = (i32)((u32)((i32)((u32)v1770 * (u32)6)) - (u32)v1768);
-#line 92
+#line 94
   v8758 = w_veil(w.launch, v6212);
-#line 92
+#line 94
   v8759 = w_veil(w.launch, v8050);
-#line 92
+#line 94
   if (v8758 < v8759) { v6225_in = v8050; goto b149; }
 b148:;
-#line 92
+#line 94
   v6225_in = v6212;
 b149:;
-#line 92
+#line 94
   v6225 = v6225_in;
-#line 92
+#line 94
   v8052 = (i32)((u32)((i32)((u32)v1770 * (u32)7)) - (u32)v1768);
-#line 92
+#line 94
   v8760 = w_veil(w.launch, v6225);
-#line 92
+#line 94
   v8761 = w_veil(w.launch, v8052);
-#line 92
+#line 94
   if (v8760 < v8761) { v6238_in = v8052; goto b151; }
 b150:;
-#line 92
+#line 94
   v6238_in = v6225;
 b151:;
-#line 92
+#line 94
   v6238 = v6238_in;
-#line 92
+#line 94
   v8054 = (i32)((u32)((i32)((u32)v1770 * (u32)8)) - (u32)v1768);
-#line 92
+#line 94
   v8762 = w_veil(w.launch, v6238);
-#line 92
+#line 94
   v8763 = w_veil(w.launch, v8054);
-#line 92
+#line 94
   if (v8762 < v8763) { v6251_in = v8054; goto b153; }
 b152:;
-#line 92
+#line 94
   v6251_in = v6238;
 b153:;
-#line 92
+#line 94
   v6251 = v6251_in;
-#line 92
+#line 94
   v8056 = (i32)((u32)((i32)((u32)v1770 * (u32)9)) - (u32)v1768);
-#line 92
+#line 94
   v8764 = w_veil(w.launch, v6251);
-#line 92
+#line 94
   v8765 = w_veil(w.launch, v8056);
-#line 92
+#line 94
   if (v8764 < v8765) { v6264_in = v8056; goto b155; }
 b154:;
-#line 92
+#line 94
   v6264_in = v6251;
 b155:;
-#line 92
+#line 94
   v6264 = v6264_in;
-#line 92
+#line 94
   v8058 = (i32)((u32)((i32)((u32)v1770 * (u32)10)) - (u32)v1768);
-#line 92
+#line 94
   v8766 = w_veil(w.launch, v6264);
-#line 92
+#line 94
   v8767 = w_veil(w.launch, v8058);
-#line 92
+#line 94
   if (v8766 < v8767) { v6277_in = v8058; goto b157; }
 b156:;
-#line 92
+#line 94
   v6277_in = v6264;
 b157:;
-#line 92
+#line 94
   v6277 = v6277_in;
-#line 92
+#line 94
   v8060 = (i32)((u32)((i32)((u32)v1770 * (u32)11)) - (u32)v1768);
-#line 92
+#line 94
   v8768 = w_veil(w.launch, v6277);
-#line 92
+#line 94
   v8769 = w_veil(w.launch, v8060);
-#line 92
+#line 94
   if (v8768 < v8769) { v6290_in = v8060; goto b159; }
 b158:;
-#line 92
+#line 94
   v6290_in = v6277;
 b159:;
-#line 92
+#line 94
   v6290 = v6290_in;
 #line 40
   *(i64*)(v24 + 1056ll) = (i64)v6290;
@@ -46762,9 +46762,9 @@ b159:;
   v1790 = *(i32*)(v1254 + 520ll);
 #line 40
   v1792 = *(i32*)(v1254 + 524ll);
-#line 100
+#line 102
   v8770 = w_veil(w.launch, (i32)((u32)v1790 * (u32)(-1)));
-#line 100
+#line 102
   v8771 = w_veil(w.launch, (i32)((u32)v1792 * (u32)(-1)));
 #line 40
   *(i64*)(v24 + 1064ll) = (i64)(w_min(w_min(w_min(w_min(v1788, v8770), v8771), v1790), v1792));
@@ -46774,7 +46774,7 @@ b159:;
   v1818 = *(i32*)(v1254 + 532ll);
 #line 40
   v1820 = *(i32*)(v1254 + 536ll);
-#line 105
+#line 107
   v8772 = w_veil(w.launch, 0);
   v8773 = w_veil(w.launch, (i32)((u32)v1820 - (u32)((i32)((u32)v1818 + (u32)v1820))));
 #line 40
@@ -47218,9 +47218,9 @@ b186:;
   v2260 = *(i64*)(v1855 + 920ll);
 #line 40
   v2262 = *(i64*)(v1855 + 928ll);
-#line 84
+#line 85
   v2266 = (i64)((i16)w_wide((u32)v2262));
-#line 84
+#line 85
   v8808 = w_veil(w.launch, (((i32)v2266) - ((i32)((i64)((i16)w_wide((u32)v2260))))) - ((i32)v2266));
 #line 40
   *(i64*)(v24 + 1384ll) = (i64)(w_max(w_max((i32)((i64)((i16)w_wide((u32)v2258))), v8808), (i32)v2266));
@@ -47230,7 +47230,7 @@ b186:;
   v2278 = *(i64*)(v1855 + 944ll);
 #line 40
   v2280 = *(i64*)(v1855 + 952ll);
-#line 85
+#line 87
   v8809 = w_veil(w.launch, ((i32)v2278) >> 31);
 #line 40
   *(i64*)(v24 + 1392ll) = (i64)(w_max(w_max((i32)v2276, v8809), (i32)v2280));
@@ -47256,11 +47256,11 @@ b188:;
   v2309 = *(i64*)(v1855 + 992ll);
 #line 40
   v2311 = *(i64*)(v1855 + 1000ll);
-#line 87
+#line 89
   *(i64*)(ptr)v2313 = 0ll;
-#line 87
+#line 89
   *(i64*)((ptr)v2313 + 8ll) = -1ll;
-#line 87
+#line 89
   v2320 = *(i64*)((ptr)v2313 + ((i64)((i32)(v2309 & 1ll))) * 8);
 #line 40
   *(i64*)(v24 + 1408ll) = w_min(w_min(v2307, v2320), v2311);
@@ -47270,125 +47270,125 @@ b188:;
   v2328 = *(i64*)(v1855 + 1016ll);
 #line 40
   v2330 = *(i64*)(v1855 + 1024ll);
-#line 92
+#line 94
   v8195 = (i64)((u64)0ll - (u64)v2328);
-#line 92
+#line 94
   if (v2326 < v8195) { v5877_in = v8195; goto b190; }
 b189:;
-#line 92
+#line 94
   v5877_in = v2326;
 b190:;
-#line 92
+#line 94
   v5877 = v5877_in;
-#line 92
+#line 94
   v8197 = (i64)((u64)v2330 - (u64)v2328);
-#line 92
+#line 94
   if (v5877 < v8197) { v5890_in = v8197; goto b192; }
 b191:;
-#line 92
+#line 94
   v5890_in = v5877;
 b192:;
-#line 92
+#line 94
   v5890 = v5890_in;
-#line 92
+#line 94
   v8200 = (i64)((u64)((i64)((u64)v2330 * (u64)2ll)) - (u64)v2328);
-#line 92
+#line 94
   if (v5890 < v8200) { v5903_in = v8200; goto b194; }
 b193:;
-#line 92
+#line 94
   v5903_in = v5890;
 b194:;
-#line 92
+#line 94
   v5903 = v5903_in;
-#line 92
+#line 94
   v8203 = (i64)((u64)((i64)((u64)v2330 * (u64)3ll)) - (u64)v2328);
-#line 92
+#line 94
   if (v5903 < v8203) { v5916_in = v8203; goto b196; }
 b195:;
-#line 92
+#line 94
   v5916_in = v5903;
 b196:;
-#line 92
+#line 94
   v5916 = v5916_in;
-#line 92
+#line 94
   v8206 = (i64)((u64)((i64)((u64)v2330 * (u64)4ll)) - (u64)v2328);
-#line 92
+#line 94
   if (v5916 < v8206) { v5929_in = v8206; goto b198; }
 b197:;
-#line 92
+#line 94
   v5929_in = v5916;
 b198:;
-#line 92
+#line 94
   v5929 = v5929_in;
-#line 92
+#line 94
   v8209 = (i64)((u64)((i64)((u64)v2330 * (u64)5ll)) - (u64)v2328);
-#line 92
+#line 94
   if (v5929 < v8209) { v5942_in = v8209; goto b200; }
 b199:;
-#line 92
+#line 94
   v5942_in = v5929;
 b200:;
-#line 92
+#line 94
   v5942 = v5942_in;
-#line 92
+#line 94
   v8212 = (i64)((u64)((i64)((u64)v2330 * (u64)6ll)) - (u64)v2328);
-#line 92
+#line 94
   if (v5942 < v8212) { v5955_in = v8212; goto b202; }
 b201:;
-#line 92
+#line 94
   v5955_in = v5942;
 b202:;
-#line 92
+#line 94
   v5955 = v5955_in;
-#line 92
+#line 94
   v8215 = (i64)((u64)((i64)((u64)v2330 * (u64)7ll)) - (u64)v2328);
-#line 92
+#line 94
   if (v5955 < v8215) { v5968_in = v8215; goto b204; }
 b203:;
-#line 92
+#line 94
   v5968_in = v5955;
 b204:;
-#line 92
+#line 94
   v5968 = v5968_in;
-#line 92
+#line 94
   v8218 = (i64)((u64)((i64)((u64)v2330 * (u64)8ll)) - (u64)v2328);
-#line 92
+#line 94
   if (v5968 < v8218) { v5981_in = v8218; goto b206; }
 b205:;
-#line 92
+#line 94
   v5981_in = v5968;
 b206:;
-#line 92
+#line 94
   v5981 = v5981_in;
-#line 92
+#line 94
   v8221 = (i64)((u64)((i64)((u64)v2330 * (u64)9ll)) - (u64)v2328);
-#line 92
+#line 94
   if (v5981 < v8221) { v5994_in = v8221; goto b208; }
 b207:;
-#line 92
+#line 94
   v5994_in = v5981;
 b208:;
-#line 92
+#line 94
   v5994 = v5994_in;
-#line 92
+#line 94
   v8224 = (i64)((u64)((i64)((u64)v2330 * (u64)10ll)) - (u64)v2328);
-#line 92
+#line 94
   if (v5994 < v8224) { v6007_in = v8224; goto b210; }
 b209:;
-#line 92
+#line 94
   v6007_in = v5994;
 b210:;
-#line 92
+#line 94
   v6007 = v6007_in;
-#line 92
+#line 94
   v8227 = (i64)((u64)((i64)((u64)v2330 * (u64)11ll)) - (u64)v2328);
-#line 92
+#line 94
   if (v6007 < v8227) { v6020_in = v8227; goto b212; }
 b211:;
-#line 92
+#line 94
   v6020_in = v6007;
 b212:;
-#line 92
+#line 94
   v6020 = v6020_in;
 #line 40
   *(i64*)(v24 + 1416ll) = v6020;
@@ -47406,7 +47406,7 @@ b212:;
   v2376 = *(i64*)(v1855 + 1064ll);
 #line 40
   v2378 = *(i64*)(v1855 + 1072ll);
-#line 105
+#line 107
   v8810 = w_veil(w.launch, 0ll);
 #line 40
   *(i64*)(v24 + 1432ll) = w_max(w_max(w_max(w_max(v2374, (i64)((u64)v2378 - (u64)((i64)((u64)v2376 + (u64)v2378)))), v2378), (i64)((u64)v8810 - (u64)v2378)), v2376);
@@ -47789,11 +47789,11 @@ b227:;
   v2915 = *(u8*)(v2412 + 124ll);
 #line 40
   v2917 = *(u8*)(v2412 + 125ll);
-#line 87
+#line 89
   *(u8*)(ptr)v2919 = (u8)0;
-#line 87
+#line 89
   *(u8*)((ptr)v2919 + 1ll) = (u8)255;
-#line 87
+#line 89
   v2927 = *(u8*)((ptr)v2919 + ((i64)((i32)((i64)((u8)(v2915 & (u8)1))))));
 #line 40
   *(i64*)(v24 + 1768ll) = (i64)(w_min(w_min(v2913, v2927), v2917));
@@ -47803,125 +47803,125 @@ b227:;
   v2936 = *(u8*)(v2412 + 127ll);
 #line 40
   v2938 = *(u8*)(v2412 + 128ll);
-#line 92
+#line 94
   v5603 = (u8)((u32)(u8)0 - (u32)v2936);
-#line 92
+#line 94
   if (v2934 < v5603) { v5607_in = v5603; goto b229; }
 b228:;
-#line 92
+#line 94
   v5607_in = v2934;
 b229:;
-#line 92
+#line 94
   v5607 = v5607_in;
-#line 92
+#line 94
   v5616 = (u8)((u32)v2938 - (u32)v2936);
-#line 92
+#line 94
   if (v5607 < v5616) { v5620_in = v5616; goto b231; }
 b230:;
-#line 92
+#line 94
   v5620_in = v5607;
 b231:;
-#line 92
+#line 94
   v5620 = v5620_in;
-#line 92
+#line 94
   v5629 = (u8)((u32)((u8)((u32)v2938 * (u32)(u8)2)) - (u32)v2936);
-#line 92
+#line 94
   if (v5620 < v5629) { v5633_in = v5629; goto b233; }
 b232:;
-#line 92
+#line 94
   v5633_in = v5620;
 b233:;
-#line 92
+#line 94
   v5633 = v5633_in;
-#line 92
+#line 94
   v5642 = (u8)((u32)((u8)((u32)v2938 * (u32)(u8)3)) - (u32)v2936);
-#line 92
+#line 94
   if (v5633 < v5642) { v5646_in = v5642; goto b235; }
 b234:;
-#line 92
+#line 94
   v5646_in = v5633;
 b235:;
-#line 92
+#line 94
   v5646 = v5646_in;
-#line 92
+#line 94
   v5655 = (u8)((u32)((u8)((u32)v2938 * (u32)(u8)4)) - (u32)v2936);
-#line 92
+#line 94
   if (v5646 < v5655) { v5659_in = v5655; goto b237; }
 b236:;
-#line 92
+#line 94
   v5659_in = v5646;
 b237:;
-#line 92
+#line 94
   v5659 = v5659_in;
-#line 92
+#line 94
   v5668 = (u8)((u32)((u8)((u32)v2938 * (u32)(u8)5)) - (u32)v2936);
-#line 92
+#line 94
   if (v5659 < v5668) { v5672_in = v5668; goto b239; }
 b238:;
-#line 92
+#line 94
   v5672_in = v5659;
 b239:;
-#line 92
+#line 94
   v5672 = v5672_in;
-#line 92
+#line 94
   v5681 = (u8)((u32)((u8)((u32)v2938 * (u32)(u8)6)) - (u32)v2936);
-#line 92
+#line 94
   if (v5672 < v5681) { v5685_in = v5681; goto b241; }
 b240:;
-#line 92
+#line 94
   v5685_in = v5672;
 b241:;
-#line 92
+#line 94
   v5685 = v5685_in;
-#line 92
+#line 94
   v5694 = (u8)((u32)((u8)((u32)v2938 * (u32)(u8)7)) - (u32)v2936);
-#line 92
+#line 94
   if (v5685 < v5694) { v5698_in = v5694; goto b243; }
 b242:;
-#line 92
+#line 94
   v5698_in = v5685;
 b243:;
-#line 92
+#line 94
   v5698 = v5698_in;
-#line 92
+#line 94
   v5707 = (u8)((u32)((u8)((u32)v2938 * (u32)(u8)8)) - (u32)v2936);
-#line 92
+#line 94
   if (v5698 < v5707) { v5711_in = v5707; goto b245; }
 b244:;
-#line 92
+#line 94
   v5711_in = v5698;
 b245:;
-#line 92
+#line 94
   v5711 = v5711_in;
-#line 92
+#line 94
   v5720 = (u8)((u32)((u8)((u32)v2938 * (u32)(u8)9)) - (u32)v2936);
-#line 92
+#line 94
   if (v5711 < v5720) { v5724_in = v5720; goto b247; }
 b246:;
-#line 92
+#line 94
   v5724_in = v5711;
 b247:;
-#line 92
+#line 94
   v5724 = v5724_in;
-#line 92
+#line 94
   v5733 = (u8)((u32)((u8)((u32)v2938 * (u32)(u8)10)) - (u32)v2936);
-#line 92
+#line 94
   if (v5724 < v5733) { v5737_in = v5733; goto b249; }
 b248:;
-#line 92
+#line 94
   v5737_in = v5724;
 b249:;
-#line 92
+#line 94
   v5737 = v5737_in;
-#line 92
+#line 94
   v5746 = (u8)((u32)((u8)((u32)v2938 * (u32)(u8)11)) - (u32)v2936);
-#line 92
+#line 94
   if (v5737 < v5746) { v5750_in = v5746; goto b251; }
 b250:;
-#line 92
+#line 94
   v5750_in = v5737;
 b251:;
-#line 92
+#line 94
   v5750 = v5750_in;
 #line 40
   *(i64*)(v24 + 1776ll) = (i64)v5750;
@@ -47939,7 +47939,7 @@ b251:;
   v2986 = *(u8*)(v2412 + 133ll);
 #line 40
   v2988 = *(u8*)(v2412 + 134ll);
-#line 105
+#line 107
   v8836 = w_veil(w.launch, (u8)0);
 #line 40
   v3013 = (i64)(w_max(w_max(w_max(w_max(v2984, (u8)((u32)v2988 - (u32)((u8)((u32)v2986 + (u32)v2988)))), v2988), (u8)((u32)v8836 - (u32)v2988)), v2986));
@@ -48296,9 +48296,9 @@ b264:;
   v3475 = *(u16*)(v3023 + 230ll);
 #line 40
   v3477 = *(u16*)(v3023 + 232ll);
-#line 84
+#line 85
   v3481 = (i64)((i16)v3477);
-#line 84
+#line 85
   v8862 = w_veil(w.launch, (((i32)v3481) - ((i32)((i64)((i16)v3475)))) - ((i32)v3481));
 #line 40
   v3489 = (i64)((u16)w_wide((u32)(w_max(w_max((i32)((i64)((i16)v3473)), v8862), (i32)v3481))));
@@ -48332,11 +48332,11 @@ b266:;
   v3529 = *(u16*)(v3023 + 248ll);
 #line 40
   v3531 = *(u16*)(v3023 + 250ll);
-#line 87
+#line 89
   *(u16*)(ptr)v3533 = (u16)0;
-#line 87
+#line 89
   *(u16*)((ptr)v3533 + 2ll) = (u16)65535;
-#line 87
+#line 89
   v3541 = *(u16*)((ptr)v3533 + ((i64)((i32)((i64)((u16)(v3529 & (u16)1))))) * 2);
 #line 40
   *(i64*)(v24 + 2128ll) = (i64)(w_min(w_min(v3527, v3541), v3531));
@@ -48346,125 +48346,125 @@ b266:;
   v3550 = *(u16*)(v3023 + 254ll);
 #line 40
   v3552 = *(u16*)(v3023 + 256ll);
-#line 92
+#line 94
   v5333 = (u16)w_wide((u32)(u16)0 - (u32)v3550);
-#line 92
+#line 94
   if (v3548 < v5333) { v5337_in = v5333; goto b268; }
 b267:;
-#line 92
+#line 94
   v5337_in = v3548;
 b268:;
-#line 92
+#line 94
   v5337 = v5337_in;
-#line 92
+#line 94
   v5346 = (u16)w_wide((u32)v3552 - (u32)v3550);
-#line 92
+#line 94
   if (v5337 < v5346) { v5350_in = v5346; goto b270; }
 b269:;
-#line 92
+#line 94
   v5350_in = v5337;
 b270:;
-#line 92
+#line 94
   v5350 = v5350_in;
-#line 92
+#line 94
   v5359 = (u16)w_wide((u32)((u16)w_wide((u32)v3552 * (u32)(u16)2)) - (u32)v3550);
-#line 92
+#line 94
   if (v5350 < v5359) { v5363_in = v5359; goto b272; }
 b271:;
-#line 92
+#line 94
   v5363_in = v5350;
 b272:;
-#line 92
+#line 94
   v5363 = v5363_in;
-#line 92
+#line 94
   v5372 = (u16)w_wide((u32)((u16)w_wide((u32)v3552 * (u32)(u16)3)) - (u32)v3550);
-#line 92
+#line 94
   if (v5363 < v5372) { v5376_in = v5372; goto b274; }
 b273:;
-#line 92
+#line 94
   v5376_in = v5363;
 b274:;
-#line 92
+#line 94
   v5376 = v5376_in;
-#line 92
+#line 94
   v5385 = (u16)w_wide((u32)((u16)w_wide((u32)v3552 * (u32)(u16)4)) - (u32)v3550);
-#line 92
+#line 94
   if (v5376 < v5385) { v5389_in = v5385; goto b276; }
 b275:;
-#line 92
+#line 94
   v5389_in = v5376;
 b276:;
-#line 92
+#line 94
   v5389 = v5389_in;
-#line 92
+#line 94
   v5398 = (u16)w_wide((u32)((u16)w_wide((u32)v3552 * (u32)(u16)5)) - (u32)v3550);
-#line 92
+#line 94
   if (v5389 < v5398) { v5402_in = v5398; goto b278; }
 b277:;
-#line 92
+#line 94
   v5402_in = v5389;
 b278:;
-#line 92
+#line 94
   v5402 = v5402_in;
-#line 92
+#line 94
   v5411 = (u16)w_wide((u32)((u16)w_wide((u32)v3552 * (u32)(u16)6)) - (u32)v3550);
-#line 92
+#line 94
   if (v5402 < v5411) { v5415_in = v5411; goto b280; }
 b279:;
-#line 92
+#line 94
   v5415_in = v5402;
 b280:;
-#line 92
+#line 94
   v5415 = v5415_in;
-#line 92
+#line 94
   v5424 = (u16)w_wide((u32)((u16)w_wide((u32)v3552 * (u32)(u16)7)) - (u32)v3550);
-#line 92
+#line 94
   if (v5415 < v5424) { v5428_in = v5424; goto b282; }
 b281:;
-#line 92
+#line 94
   v5428_in = v5415;
 b282:;
-#line 92
+#line 94
   v5428 = v5428_in;
-#line 92
+#line 94
   v5437 = (u16)w_wide((u32)((u16)w_wide((u32)v3552 * (u32)(u16)8)) - (u32)v3550);
-#line 92
+#line 94
   if (v5428 < v5437) { v5441_in = v5437; goto b284; }
 b283:;
-#line 92
+#line 94
   v5441_in = v5428;
 b284:;
-#line 92
+#line 94
   v5441 = v5441_in;
-#line 92
+#line 94
   v5450 = (u16)w_wide((u32)((u16)w_wide((u32)v3552 * (u32)(u16)9)) - (u32)v3550);
-#line 92
+#line 94
   if (v5441 < v5450) { v5454_in = v5450; goto b286; }
 b285:;
-#line 92
+#line 94
   v5454_in = v5441;
 b286:;
-#line 92
+#line 94
   v5454 = v5454_in;
-#line 92
+#line 94
   v5463 = (u16)w_wide((u32)((u16)w_wide((u32)v3552 * (u32)(u16)10)) - (u32)v3550);
-#line 92
+#line 94
   if (v5454 < v5463) { v5467_in = v5463; goto b288; }
 b287:;
-#line 92
+#line 94
   v5467_in = v5454;
 b288:;
-#line 92
+#line 94
   v5467 = v5467_in;
-#line 92
+#line 94
   v5476 = (u16)w_wide((u32)((u16)w_wide((u32)v3552 * (u32)(u16)11)) - (u32)v3550);
-#line 92
+#line 94
   if (v5467 < v5476) { v5480_in = v5476; goto b290; }
 b289:;
-#line 92
+#line 94
   v5480_in = v5467;
 b290:;
-#line 92
+#line 94
   v5480 = v5480_in;
 #line 40
   *(i64*)(v24 + 2136ll) = (i64)v5480;
@@ -48482,7 +48482,7 @@ b290:;
   v3600 = *(u16*)(v3023 + 266ll);
 #line 40
   v3602 = *(u16*)(v3023 + 268ll);
-#line 105
+#line 107
   v8863 = w_veil(w.launch, (u16)0);
 #line 40
   v3627 = (i64)(w_max(w_max(w_max(w_max(v3598, (u16)w_wide((u32)v3602 - (u32)((u16)w_wide((u32)v3600 + (u32)v3602)))), v3602), (u16)w_wide((u32)v8863 - (u32)v3602)), v3600));
@@ -48843,9 +48843,9 @@ b303:;
   v4089 = *(u32*)(v3637 + 460ll);
 #line 40
   v4091 = *(u32*)(v3637 + 464ll);
-#line 84
+#line 85
   v4095 = (i64)((i16)w_wide((u32)v4091));
-#line 84
+#line 85
   v8891 = w_veil(w.launch, (((i32)v4095) - ((i32)((i64)((i16)w_wide((u32)v4089))))) - ((i32)v4095));
 #line 40
   v4103 = (i64)((u32)(w_max(w_max((i32)((i64)((i16)w_wide((u32)v4087))), v8891), (i32)v4095)));
@@ -48857,7 +48857,7 @@ b303:;
   v4109 = *(u32*)(v3637 + 472ll);
 #line 40
   v4111 = *(u32*)(v3637 + 476ll);
-#line 85
+#line 87
   v8892 = w_veil(w.launch, ((i32)v4109) >> 31);
 #line 40
   *(i64*)(v24 + 2472ll) = (i64)((u32)(w_max(w_max((i32)v4107, v8892), (i32)v4111)));
@@ -48883,11 +48883,11 @@ b305:;
   v4143 = *(u32*)(v3637 + 496ll);
 #line 40
   v4145 = *(u32*)(v3637 + 500ll);
-#line 87
+#line 89
   *(u32*)(ptr)v4147 = 0u;
-#line 87
+#line 89
   *(u32*)((ptr)v4147 + 4ll) = 4294967295u;
-#line 87
+#line 89
   v4155 = *(u32*)((ptr)v4147 + ((i64)((i32)((i64)(v4143 & 1u)))) * 4);
 #line 40
   *(i64*)(v24 + 2488ll) = (i64)(w_min(w_min(v4141, v4155), v4145));
@@ -48897,125 +48897,125 @@ b305:;
   v4164 = *(u32*)(v3637 + 508ll);
 #line 40
   v4166 = *(u32*)(v3637 + 512ll);
-#line 92
+#line 94
   v5063 = 0u - v4164;
-#line 92
+#line 94
   if (v4162 < v5063) { v5067_in = v5063; goto b307; }
 b306:;
-#line 92
+#line 94
   v5067_in = v4162;
 b307:;
-#line 92
+#line 94
   v5067 = v5067_in;
-#line 92
+#line 94
   v5076 = v4166 - v4164;
-#line 92
+#line 94
   if (v5067 < v5076) { v5080_in = v5076; goto b309; }
 b308:;
-#line 92
+#line 94
   v5080_in = v5067;
 b309:;
-#line 92
+#line 94
   v5080 = v5080_in;
-#line 92
+#line 94
   v5089 = (v4166 * 2u) - v4164;
-#line 92
+#line 94
   if (v5080 < v5089) { v5093_in = v5089; goto b311; }
 b310:;
-#line 92
+#line 94
   v5093_in = v5080;
 b311:;
-#line 92
+#line 94
   v5093 = v5093_in;
-#line 92
+#line 94
   v5102 = (v4166 * 3u) - v4164;
-#line 92
+#line 94
   if (v5093 < v5102) { v5106_in = v5102; goto b313; }
 b312:;
-#line 92
+#line 94
   v5106_in = v5093;
 b313:;
-#line 92
+#line 94
   v5106 = v5106_in;
-#line 92
+#line 94
   v5115 = (v4166 * 4u) - v4164;
-#line 92
+#line 94
   if (v5106 < v5115) { v5119_in = v5115; goto b315; }
 b314:;
-#line 92
+#line 94
   v5119_in = v5106;
 b315:;
-#line 92
+#line 94
   v5119 = v5119_in;
-#line 92
+#line 94
   v5128 = (v4166 * 5u) - v4164;
-#line 92
+#line 94
   if (v5119 < v5128) { v5132_in = v5128; goto b317; }
 b316:;
-#line 92
+#line 94
   v5132_in = v5119;
 b317:;
-#line 92
+#line 94
   v5132 = v5132_in;
-#line 92
+#line 94
   v5141 = (v4166 * 6u) - v4164;
-#line 92
+#line 94
   if (v5132 < v5141) { v5145_in = v5141; goto b319; }
 b318:;
-#line 92
+#line 94
   v5145_in = v5132;
 b319:;
-#line 92
+#line 94
   v5145 = v5145_in;
-#line 92
+#line 94
   v5154 = (v4166 * 7u) - v4164;
-#line 92
+#line 94
   if (v5145 < v5154) { v5158_in = v5154; goto b321; }
 b320:;
-#line 92
+#line 94
   v5158_in = v5145;
 b321:;
-#line 92
+#line 94
   v5158 = v5158_in;
-#line 92
+#line 94
   v5167 = (v4166 * 8u) - v4164;
-#line 92
+#line 94
   if (v5158 < v5167) { v5171_in = v5167; goto b323; }
 b322:;
-#line 92
+#line 94
   v5171_in = v5158;
 b323:;
-#line 92
+#line 94
   v5171 = v5171_in;
-#line 92
+#line 94
   v5180 = (v4166 * 9u) - v4164;
-#line 92
+#line 94
   if (v5171 < v5180) { v5184_in = v5180; goto b325; }
 b324:;
-#line 92
+#line 94
   v5184_in = v5171;
 b325:;
-#line 92
+#line 94
   v5184 = v5184_in;
-#line 92
+#line 94
   v5193 = (v4166 * 10u) - v4164;
-#line 92
+#line 94
   if (v5184 < v5193) { v5197_in = v5193; goto b327; }
 b326:;
-#line 92
+#line 94
   v5197_in = v5184;
 b327:;
-#line 92
+#line 94
   v5197 = v5197_in;
-#line 92
+#line 94
   v5206 = (v4166 * 11u) - v4164;
-#line 92
+#line 94
   if (v5197 < v5206) { v5210_in = v5206; goto b329; }
 b328:;
-#line 92
+#line 94
   v5210_in = v5197;
 b329:;
-#line 92
+#line 94
   v5210 = v5210_in;
 #line 40
   *(i64*)(v24 + 2496ll) = (i64)v5210;
@@ -49033,7 +49033,7 @@ b329:;
   v4214 = *(u32*)(v3637 + 532ll);
 #line 40
   v4216 = *(u32*)(v3637 + 536ll);
-#line 105
+#line 107
   v8893 = w_veil(w.launch, 0u);
 #line 40
   v4241 = (i64)(w_max(w_max(w_max(w_max(v4212, v4216 - (v4214 + v4216)), v4216), v8893 - v4216), v4214));
@@ -49172,18 +49172,18 @@ extern "C" __global__ void weft17_binNegated(const __grid_constant__ w_launch la
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 116 "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go"
+#line 118 "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go"
   if (W_RARELY(!((bool)(((u64)1ll < (u64)v3) & (256ll <= v1))))) { goto b4; }
 b1:;
-#line 117
+#line 119
   v10 = *(i16*)v2;
-#line 117
+#line 119
   v95 = w_veil(w.launch, (i16)0);
-#line 117
+#line 119
   v20 = v0 + ((i64)((((i32)((i64)((i16)w_wide((u32)v95 - (u32)v10)))) >> 8) + 128)) * 4;
-#line 117
+#line 119
   v21 = *(i32*)v20;
-#line 117
+#line 119
   *(i32*)v20 = (i32)((u32)v21 + (u32)1);
   v27 = *(i16*)(v2 + 2ll);
 #line 25
@@ -49198,24 +49198,24 @@ b2:;
 b3:;
 #line 26
   v32 = v32_in;
-#line 118
+#line 120
   v38 = v0 + ((i64)((((i32)((i64)v32)) >> 8) + 128)) * 4;
-#line 118
+#line 120
   v39 = *(i32*)v38;
-#line 118
+#line 120
   *(i32*)v38 = (i32)((u32)v39 + (u32)1);
-#line 118
+#line 120
   return;
 b4:;
-#line 116
+#line 118
   v64 = w_opaque(v1);
-#line 116
+#line 118
   if (W_RARELY(!(256ll <= v64))) { w_a = v64; w_b = 256ll; w_site = 0; goto panic_b4; }
-#line 116
+#line 118
   v67 = w_opaque(v3);
   if (W_RARELY(!((u64)0ll < (u64)v67))) { w_a = 0ll; w_b = v67; w_site = 1 + (w_a >> 63); goto panic_b4; }
   { w_a = 1ll; w_b = v67; w_site = 3 + (w_a >> 63); goto panic_b4; }
-#line 118
+#line 120
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 extern "C" __global__ void weft17_binNegated_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1, ptr __restrict__ v2, i64 v3) {
@@ -49226,22 +49226,22 @@ extern "C" __global__ void weft17_binNegated_fast(const __grid_constant__ w_laun
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
-#line 116 "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go"
+#line 118 "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go"
   if (W_RARELY(!((bool)(((u32)1 < (u32)((i32)v3)) & (256 <= ((i32)v1)))))) { goto b4; }
 b1:;
-#line 117
+#line 119
   v66 = *(u32*)v2;
-#line 117
+#line 119
   v67 = w_part<i16, 0>(v66);
-#line 117
+#line 119
   v68 = w_part<i16, 2>(v66);
-#line 117
+#line 119
   v110 = w_veil(w.launch, (i16)0);
-#line 117
+#line 119
   v18 = v0 + ((i64)((((i32)((i64)((i16)w_wide((u32)v110 - (u32)v67)))) >> 8) + 128)) * 4;
-#line 117
+#line 119
   v19 = *(i32*)v18;
-#line 117
+#line 119
   *(i32*)v18 = (i32)((u32)v19 + (u32)1);
 #line 25
   if (!(v68 < (i16)0)) { v30_in = v68; goto b3; }
@@ -49255,24 +49255,24 @@ b2:;
 b3:;
 #line 26
   v30 = v30_in;
-#line 118
+#line 120
   v36 = v0 + ((i64)((((i32)((i64)v30)) >> 8) + 128)) * 4;
-#line 118
+#line 120
   v37 = *(i32*)v36;
-#line 118
+#line 120
   *(i32*)v36 = (i32)((u32)v37 + (u32)1);
-#line 118
+#line 120
   return;
 b4:;
-#line 116
+#line 118
   v94 = w_opaque((i32)v1);
-#line 116
+#line 118
   if (W_RARELY(!(256 <= v94))) { w_a = (i64)((u32)v94); w_b = 256ll; w_site = 0; goto panic_b4; }
-#line 116
+#line 118
   v101 = w_opaque((i32)v3);
   if (W_RARELY(!((u32)0 < (u32)v101))) { w_a = 0ll; w_b = (i64)((u32)v101); w_site = 1 + (w_a >> 63); goto panic_b4; }
   { w_a = 1ll; w_b = (i64)((u32)v101); w_site = 3 + (w_a >> 63); goto panic_b4; }
-#line 118
+#line 120
   panic_b4: w_report(w.launch, w_site, w_a, w_b); w_exit();
 }
 #ifdef WEFT_HOST
