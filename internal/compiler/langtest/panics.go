@@ -130,7 +130,7 @@ func evaluatedArrays[A ~[3]int](which int, p *A, s []int32) {
 	case 32:
 		s[0] = int32(len(*firstOf(plain)))
 	case 33:
-		for i, _ := range *plain { //nolint:revive,staticcheck // the second variable makes the difference
+		for i, _ := range *plain { //nolint:gofmt,revive,staticcheck // the second variable makes the difference
 			s[i]++
 		}
 	case 34:
