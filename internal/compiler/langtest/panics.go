@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"strings"
 
 	"github.com/weft-gpu/weft/gpu"
 )
@@ -129,7 +130,7 @@ func evaluatedArrays[A ~[3]int](which int, p *A, s []int32) {
 	case 32:
 		s[0] = int32(len(*firstOf(plain)))
 	case 33:
-		for i, _ := range *plain { //nolint:staticcheck // the second variable makes the difference
+		for i, _ := range *plain { //nolint:gofmt,revive,staticcheck // the second variable makes the difference
 			s[i]++
 		}
 	case 34:
@@ -227,5 +228,10 @@ func explicitPanics(which, one int, s []int32) {
 	case 94:
 		defer func() { s[1]++ }()
 		panic("before a deferred call")
+	case 95:
+		long := strings.Repeat("世", 100*one)
+		panic(fmt.Sprintf("%s and %q at %d", long, long, 7*one))
+	case 96:
+		panic([30]int{26: one, 29: one})
 	}
 }

@@ -40,6 +40,7 @@ var passes = []pass{
 	{"narrow", each(narrow), true},
 	{"forget", each(forgetAssumptions), false},
 	{"protect", protectVariables, false},
+	{"negations", each(veilNegations), false},
 	{"place", placeMemory, false},
 	{"poll", pollInWaitingLoops, false},
 	{"describe", describe, false},
