@@ -43,7 +43,7 @@ type Block struct {
 	Cold bool
 }
 
-func (f *Func) String() string { return f.Name }
+func (f *Func) String() string { return quoteName(f.Name) }
 
 // NewBlock adds an empty block.
 func (f *Func) NewBlock() *Block {

@@ -92,6 +92,8 @@ const (
 	// ThreadIndex numbers all the threads of the grid, of which there are ThreadCount.
 	ThreadIndex Register = 13
 	ThreadCount Register = 14
+
+	numRegisters Register = 15
 )
 
 func (r Register) String() string {

@@ -1,7 +1,6 @@
 package ir
 
 import (
-	"fmt"
 	"go/token"
 	"strconv"
 
@@ -120,7 +119,7 @@ type Pointer struct {
 	Offset int64
 }
 
-func (s *Symbol) String() string { return "@" + strconv.Quote(s.Name) }
+func (s *Symbol) String() string { return "@" + quoteName(s.Name) }
 
 // Table holds the functions that a function value or a method call can select.
 // They all have its Results.
@@ -136,7 +135,7 @@ type Target struct {
 	Func *Func
 }
 
-func (t *Table) String() string { return strconv.Quote(t.Name) }
+func (t *Table) String() string { return quoteName(t.Name) }
 
 // Lookup returns the function for a tag, or nil.
 func (t *Table) Lookup(tag int64) *Func {
@@ -165,7 +164,7 @@ type Foreign struct {
 	PTX        bool
 }
 
-func (e *Extern) String() string { return e.Name }
+func (e *Extern) String() string { return quoteName(e.Name) }
 
 // Message is the text of a panic or a print, as in abi.Site. A string argument
 // is two values, its address and length, and a complex one is its two parts.
@@ -180,9 +179,9 @@ type Message struct {
 
 func (m *Message) String() string {
 	if m.Check != "" {
-		return m.Check
+		return quoteName(m.Check)
 	}
-	return fmt.Sprintf("%q", m.Format)
+	return strconv.Quote(m.Format)
 }
 
 // SymbolAlign is the alignment of each Symbol.

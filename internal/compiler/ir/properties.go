@@ -1,10 +1,14 @@
 package ir
 
+import "reflect"
+
 // properties is what passes, the verifier and the parser know of an op.
 type properties struct {
 	name      string
 	flags     flags
 	signature signature
+	// aux is the type of Value.Aux, if the op has one.
+	aux reflect.Type
 	// successors is how many a block has that ends in the op.
 	successors int
 }
@@ -84,18 +88,18 @@ var ops = [numOps]properties{
 	Arena: {name: "arena", signature: gives(pointer)},
 	Reset: {name: "reset", signature: takes(pointer)},
 
-	Call:     {name: "call", flags: calls, signature: takes().more(anything)},
-	Dispatch: {name: "dispatch", flags: calls, signature: takes(integers).more(anything)},
-	External: {name: "external", flags: calls, signature: takes().more(anything)},
-	Check:    {name: "check", signature: takes(boolean).more(anything)},
+	Call:     {name: "call", flags: calls, signature: takes().more(anything), aux: funcType},
+	Dispatch: {name: "dispatch", flags: calls, signature: takes(integers).more(anything), aux: tableType},
+	External: {name: "external", flags: calls, signature: takes().more(anything), aux: externType},
+	Check:    {name: "check", signature: takes(boolean).more(anything), aux: messageType},
 	Assume:   {name: "assume", signature: takes(boolean)},
-	Print:    {name: "print", signature: takes().more(anything)},
+	Print:    {name: "print", signature: takes().more(anything), aux: messageType},
 	Poll:     {name: "poll", signature: takes()},
 
 	Jump:        {name: "jump", flags: terminator, signature: takes(), successors: 1},
 	If:          {name: "if", flags: terminator, signature: takes(boolean), successors: 2},
 	Return:      {name: "return", flags: terminator, signature: takes().more(anything)},
-	Panic:       {name: "panic", flags: terminator, signature: takes().more(anything)},
+	Panic:       {name: "panic", flags: terminator, signature: takes().more(anything), aux: messageType},
 	Unreachable: {name: "unreachable", flags: terminator, signature: takes()},
 }
 

@@ -3,6 +3,7 @@ package ir
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 )
 
@@ -109,7 +110,7 @@ func (v *Value) ResultTypes() []Type {
 // wellTyped checks v against its op's signature, and then what no signature can say.
 func (v *Value) wellTyped() bool {
 	args, t := typesOf(v.Args), v.Type
-	if !ops[v.Op].signature.accepts(t, args) {
+	if row := ops[v.Op]; !row.signature.accepts(t, args) || row.aux != nil && reflect.TypeOf(v.Aux) != row.aux {
 		return false
 	}
 	switch v.Op {
