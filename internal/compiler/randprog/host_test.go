@@ -46,6 +46,9 @@ func runOnHost(t *testing.T, batch []sample, cfg compiler.Config, counts *tally)
 	}
 	defer program.Close()
 	for i, s := range batch {
+		if s.Mode == randprog.Cooperative {
+			continue // hostrun has no barriers
+		}
 		if err := s.launchOnHost(program, kernels[i], counts); err != nil {
 			s.fail(t, err)
 		}

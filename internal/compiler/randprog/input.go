@@ -13,9 +13,12 @@ const (
 	Grid
 	// Each kernels are one loop over Thread.Each, of at most OutWords iterations.
 	Each
+	// Cooperative kernels have several warps to a block, which work together through
+	// shared and device memory, barriers, warp operations and atomics. They never panic.
+	Cooperative
 )
 
-// OutWords is the length of the parameter out.
+// OutWords is the length of the parameter out, unless the kernel is Cooperative.
 const OutWords = 128
 
 // Input is one launch of a kernel.

@@ -1,6 +1,31 @@
 package randprog
 
-const inputsPerProgram = 10
+// inputs gives fewer to a kernel that has many threads and no way to fail.
+func (g *generator) inputs(p *Program, l layout) (inputs []Input) {
+	if p.Mode == Cooperative {
+		return []Input{g.cooperativeInput(p), g.cooperativeInput(p), g.cooperativeInput(p)}
+	}
+	for range 10 {
+		inputs = append(inputs, g.input(p, l))
+	}
+	return inputs
+}
+
+// allocator lays out slices in an input's memory, with gaps between them.
+type allocator struct {
+	g       *generator
+	aligned bool
+	end     int
+}
+
+func (a *allocator) reserve(n, elemBytes int) Span {
+	offset := (a.end + 31) &^ 15
+	if !a.aligned {
+		offset += min(elemBytes, 4+when(elemBytes == 8, 4)) * a.g.between(0, 3)
+	}
+	a.end = offset + n*elemBytes
+	return Span{offset, n}
+}
 
 func (g *generator) input(p *Program, l layout) Input {
 	size := pick(g, g.between(1, 12), g.between(8, 40), g.between(8, 40), 32, g.between(41, 100))
@@ -20,26 +45,17 @@ func (g *generator) input(p *Program, l layout) Input {
 	}
 	g.shape(&in, p, l, size)
 
-	end := 0
-	aligned := g.chance(75)
-	reserve := func(n, elemBytes int) Span {
-		offset := (end + 31) &^ 15
-		if !aligned {
-			offset += min(elemBytes, 4+when(elemBytes == 8, 4)) * g.between(0, 3)
-		}
-		end = offset + n*elemBytes
-		return Span{offset, n}
-	}
+	a := allocator{g: g, aligned: g.chance(75)}
 	length := func() int {
 		if g.chance(12) {
 			return pick(g, 0, size-1, size-1, size+1, size/2, min(size+7, OutWords))
 		}
 		return size
 	}
-	in.X = reserve(length(), p.ElemBytes[0])
-	in.Y = reserve(length(), p.ElemBytes[1])
-	in.Z = reserve(length()*l.stride, p.ElemBytes[2])
-	in.Out = reserve(OutWords, 8)
+	in.X = a.reserve(length(), p.ElemBytes[0])
+	in.Y = a.reserve(length(), p.ElemBytes[1])
+	in.Z = a.reserve(length()*l.stride, p.ElemBytes[2])
+	in.Out = a.reserve(OutWords, 8)
 	if p.Mode == Serial && l.elems[0] == l.elems[2] && g.chance(30) {
 		skip := min(g.between(0, 2), in.X.Len)
 		in.Z = Span{in.X.Offset + skip*p.ElemBytes[0], in.X.Len - skip}
@@ -48,7 +64,7 @@ func (g *generator) input(p *Program, l layout) Input {
 		}
 	}
 
-	in.Memory = make([]byte, end+16)
+	in.Memory = make([]byte, a.end+16)
 	sparse := g.chance(30) // small values, which serve as indices
 	for i := range in.Memory {
 		if !sparse {

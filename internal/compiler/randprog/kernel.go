@@ -38,6 +38,10 @@ func (g *generator) kernel(p *Program) layout {
 		g.declare(&variable{name: "m", typ: intType, fixed: true, index: true})
 		g.declare(&variable{name: "n", typ: intType, fixed: true, index: true})
 		g.views = []view{{"x", l.elems[0], false}, {"y", l.elems[1], g.mode == Serial && g.chance(30)}}
+		if g.mode == Cooperative {
+			g.cooperativeKernel(p, l)
+			return
+		}
 		if l.big = !g.has(numeric) && g.chance(35); l.big {
 			g.views = append(g.views, view{"big", uint8Type, false})
 		}
@@ -60,6 +64,9 @@ func (g *generator) kernel(p *Program) layout {
 }
 
 func (g *generator) blockSize(l layout) [3]int {
+	if g.mode == Cooperative {
+		return g.cooperativeBlock()
+	}
 	if l.planar {
 		return [3]int{pick(g, 2, 4, 8), pick(g, 2, 3), 1}
 	}
@@ -75,20 +82,29 @@ func (g *generator) kernelBody(start string) {
 	g.declare(&variable{name: "h", typ: uint64Type, fixed: true})
 	first := len(g.vars)
 	if g.has(arithmetic) {
-		for _, t := range g.ints[1:] {
-			g.line("%s := %s(%s)", g.declare(&variable{name: g.local("v"), typ: t}).name, t, pick(g, "m", "m", "n", "m>>8", "m*n"))
-		}
-		for _, t := range g.types[len(g.ints):] {
-			if t.kind != boolKind && g.place(t, true) == "" {
-				g.risks = 0
-				g.defineAs(t)
-			}
-			g.risks = 0
-		}
+		g.declareLocals()
 	}
 	declared := g.vars[first:]
 	g.block(g.statements)
 	g.observe(declared)
+}
+
+// declareLocals gives a kernel a variable of each of its types.
+func (g *generator) declareLocals() {
+	for _, t := range g.ints[1:] {
+		from := pick(g, "m", "m", "n", "m>>8", "m*n")
+		if g.mode == Cooperative {
+			from = pick(g, from, "h", "h>>11")
+		}
+		g.line("%s := %s(%s)", g.declare(&variable{name: g.local("v"), typ: t}).name, t, from)
+	}
+	for _, t := range g.types[len(g.ints):] {
+		if t.kind != boolKind && g.place(t, true) == "" {
+			g.risks = 0
+			g.defineAs(t)
+		}
+		g.risks = 0
+	}
 }
 
 func (g *generator) serialKernel(l layout) {

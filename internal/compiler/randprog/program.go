@@ -96,6 +96,7 @@ type generator struct {
 	names int
 
 	*body
+	team
 }
 
 // Generate returns the program for a seed.
@@ -108,14 +109,21 @@ func Generate(seed uint64) *Program {
 	p := &Program{Seed: seed, Kernel: fmt.Sprint("K", seed), File: fmt.Sprintf("k%d.go", seed), Mode: g.mode}
 	l := g.kernel(p)
 	p.Source = fmt.Sprintf("package %s\n\nimport \"github.com/weft-gpu/weft/gpu\"\n\n%s", Package, strings.Join(g.decls, "\n"))
-	for range inputsPerProgram {
-		p.Inputs = append(p.Inputs, g.input(p, l))
-	}
+	p.Inputs = g.inputs(p, l)
 	return p
 }
 
 func (g *generator) chooseFeatures() {
 	g.hazard = pick(g, 0, 0, 3, 10, 25)
+	if g.chance(25) {
+		g.features, g.hazard, g.mode = arithmetic, 0, Cooperative
+		for _, f := range []feature{floats, arrays, structs, functions, jumps, iterators, pointers, slices} {
+			if g.chance(15) {
+				g.features |= f
+			}
+		}
+		return
+	}
 	if g.chance(30) {
 		g.features, g.hazard = indexing|numeric, 0
 		g.mode = pick(g, Serial, Serial, Grid, Each)

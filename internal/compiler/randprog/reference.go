@@ -17,6 +17,8 @@ var (
 	inputSource string
 	//go:embed testdata/gpu.go
 	gpuSource string
+	//go:embed testdata/block.go
+	blockSource string
 	//go:embed testdata/run.go
 	runSource string
 )
@@ -26,12 +28,13 @@ var loopHeader = regexp.MustCompile(`(?m)^(\w+:)?\t*for .*\{( // .*)?$`)
 
 // RunWithGo builds programs with the go command, in a folder that it may fill,
 // and returns the outcome of each of their inputs. Nothing of Weft takes part:
-// a few lines stand in for package gpu.
+// a small stand-in replaces package gpu.
 func RunWithGo(dir string, programs []*Program) ([][]Outcome, error) {
 	files := map[string]string{
 		"go.mod":               "module github.com/weft-gpu/weft\n\ngo 1.26\n",
 		"main.go":              "package main\n\nimport \"github.com/weft-gpu/weft/programs\"\n\nfunc main() { programs.Main() }\n",
 		"gpu/gpu.go":           gpuSource,
+		"gpu/block.go":         blockSource,
 		"randprog/input.go":    inputSource,
 		Package + "/common.go": Common,
 	}
@@ -41,7 +44,7 @@ func RunWithGo(dir string, programs []*Program) ([][]Outcome, error) {
 		files[Package+"/"+p.File] = loopHeader.ReplaceAllStringFunc(p.Source, func(header string) string {
 			return strings.TrimSuffix(header, Unordered) + " gpu.Tick()"
 		})
-		fmt.Fprintf(&table, "\t{%d, bind(%s)},\n", p.Mode, p.Kernel)
+		fmt.Fprintf(&table, "\t{%q, %d, bind(%s)},\n", p.Kernel, p.Mode, p.Kernel)
 		inputs[i] = p.Inputs
 	}
 	files[Package+"/run.go"] = fmt.Sprintf("%s\nvar kernels = []kernel{\n%s}\n", runSource, table.String())

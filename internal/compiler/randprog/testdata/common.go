@@ -1,6 +1,10 @@
 package programs
 
-import "math"
+import (
+	"math"
+
+	"github.com/weft-gpu/weft/gpu"
+)
 
 type getter interface{ Get(int) uint64 }
 
@@ -89,3 +93,22 @@ func change[R, V any](r R, p *V, v V) R {
 }
 
 func both[A, B any](a A, b B) (A, B) { return a, b }
+
+// lacks reports whether lane is one of a warp's, but not among those present.
+func lacks(present uint32, lane int) bool { return uint(lane) < 32 && present>>lane&1 == 0 }
+
+// wait and put keep a barrier and a store out of their caller's sight.
+//
+//go:noinline
+func wait(t gpu.Thread) { t.Sync() }
+
+//go:noinline
+func put[T any](p *T, v T) { *p = v }
+
+func addByRetrying[T ~int | ~int32 | ~int64 | ~uint | ~uint32 | ~uint64 | ~uintptr](p *T, v T) {
+	for {
+		if old := gpu.AtomicLoad(p); gpu.AtomicCompareAndSwap(p, old, old+v) {
+			return
+		}
+	}
+}

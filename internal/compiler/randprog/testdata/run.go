@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"bytes"
 	"encoding/gob"
 	"fmt"
 	"log"
@@ -15,6 +16,7 @@ import (
 )
 
 type kernel struct {
+	name string
 	mode randprog.Mode
 	call func(gpu.Thread, *randprog.Input)
 }
@@ -58,13 +60,15 @@ func view[T any](in *randprog.Input, s randprog.Span) []T {
 }
 
 func (k kernel) launch(in randprog.Input) randprog.Outcome {
+	if k.mode == randprog.Cooperative {
+		return k.launchBothWays(in)
+	}
 	if k.mode == randprog.Each {
 		in.Grid, in.Block = [3]int{1, 1, 1}, [3]int{randprog.OutWords, 1, 1}
 	}
 	if in.Blocks == 0 {
 		in.Blocks = in.Grid[0] * in.Grid[1]
 	}
-	dim := func(d [3]int) gpu.Dim { return gpu.Dim{X: d[0], Y: d[1], Z: d[2]} }
 	outcome := randprog.Outcome{Memory: in.Memory}
 	for b := in.FirstBlock; b < in.FirstBlock+in.Blocks; b++ {
 		for i := range in.Block[0] * in.Block[1] {
@@ -80,6 +84,45 @@ func (k kernel) launch(in randprog.Input) randprog.Outcome {
 		}
 	}
 	return outcome
+}
+
+func dim(d [3]int) gpu.Dim { return gpu.Dim{X: d[0], Y: d[1], Z: d[2]} }
+
+// launchBothWays runs blocks and threads in two opposite orders, to show that
+// the program has no race.
+func (k kernel) launchBothWays(in randprog.Input) randprog.Outcome {
+	again := in
+	again.Memory = bytes.Clone(in.Memory)
+	if !k.cooperate(&in, false) || !k.cooperate(&again, true) {
+		return randprog.Outcome{Endless: true}
+	}
+	if !bytes.Equal(in.Memory, again.Memory) {
+		log.Fatalf("the result of %s depends on the order of its threads", k.name)
+	}
+	return randprog.Outcome{Memory: in.Memory}
+}
+
+// cooperate reports whether the launch came to an end.
+func (k kernel) cooperate(in *randprog.Input, backwards bool) bool {
+	size := in.Block[0] * in.Block[1]
+	for b := range in.Grid[0] {
+		if backwards {
+			b = in.Grid[0] - 1 - b
+		}
+		team := &gpu.Block{}
+		gpu.Fuel = 300 * size
+		team.Run(size, backwards, func(rank int) {
+			p := randprog.Panic{Block: [3]int{b}, Thread: [3]int{rank % in.Block[0], rank / in.Block[0]}}
+			k.thread(gpu.Thread{InBlock: dim(p.Thread), InGrid: dim(p.Block), Threads: dim(in.Block), Blocks: dim(in.Grid), Team: team}, in, &p)
+			if p.File != "" && gpu.Fuel >= 0 {
+				log.Fatalf("%s panicked: %+v", k.name, p)
+			}
+		})
+		if gpu.Fuel < 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // thread runs one thread, and fills in p if it panics.
