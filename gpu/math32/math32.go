@@ -2,8 +2,8 @@
 // is from twice to 64 times as fast as float64.
 //
 // Special cases are those of the function of the same name in package math. On
-// the host, each function rounds that function's result. On a GPU it is the
-// hardware's or libdevice's, with the error that docs/math.md lists.
+// the host, each function rounds that function's result. On a GPU it is an
+// instruction or Weft's own code, with the error that docs/math.md lists.
 package math32
 
 import (
