@@ -68,6 +68,10 @@ const (
 	Print    // (arguments...) of the *Message in Aux
 	Poll     // from time to time, ends the thread if another has panicked
 
+	// Markers do nothing, and the passes drop them once they have served.
+	Each    // (index): the body of a loop over Thread.Each starts
+	EndEach // and it is over
+
 	// Each block ends in one of these.
 	Jump
 	If     // (condition): to the first successor if true; Int is 1 if one of them is a bare return statement

@@ -26,6 +26,7 @@ const (
 	comparison                   // compares two values of one type
 	commutes                     // its two arguments can be swapped
 	calls                        // Result selects what it gives
+	marker                       // says where the code is, and does nothing
 	terminator                   // ends a block
 
 	// The memory behind these arguments is read or written.
@@ -96,6 +97,9 @@ var ops = [numOps]properties{
 	Print:    {name: "print", signature: takes().more(anything), aux: messageType},
 	Poll:     {name: "poll", signature: takes()},
 
+	Each:    {name: "each", flags: marker, signature: takes(word)},
+	EndEach: {name: "endeach", flags: marker, signature: takes()},
+
 	Jump:        {name: "jump", flags: terminator, signature: takes(), successors: 1},
 	If:          {name: "if", flags: terminator, signature: takes(boolean), successors: 2},
 	Return:      {name: "return", flags: terminator, signature: takes().more(anything)},
@@ -113,6 +117,7 @@ func (op Op) IsArithmetic() bool { return op.is(evaluable) }
 // IsBinary reports whether op is arithmetic that makes one number of two.
 func (op Op) IsBinary() bool     { return op.is(binaryOp) }
 func (op Op) IsComparison() bool { return op.is(comparison) }
+func (op Op) IsMarker() bool     { return op.is(marker) }
 func (op Op) IsTerminator() bool { return op.is(terminator) }
 
 // Commutes reports whether op's two arguments can be swapped.

@@ -126,8 +126,6 @@ type Source struct {
 	Name string
 	// Package is the import path.
 	Package string
-	// Each marks the function that calls the body of a loop over Thread.Each.
-	Each bool
 }
 
 // Visible returns the innermost place with a position, or nil.

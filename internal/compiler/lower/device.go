@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft-gpu/weft/internal/compiler/intrinsic"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
+	"github.com/weft-gpu/weft/internal/compiler/support"
 )
 
 const threadMethod = "(" + gpuPath + ".Thread)."
@@ -31,6 +32,12 @@ func (f *function) callNative(name string, fn *ssa.Function, args value) (value,
 		return local, true
 	case threadMethod + "Each":
 		return f.callSupport("Each", f.Special(ir.ThreadIndex), f.Special(ir.ThreadCount), args[0]), true
+	case support.Path + ".startEach":
+		f.Emit(ir.Each, ir.Void, args[0])
+		return nil, true
+	case support.Path + ".endEach":
+		f.Emit(ir.EndEach, ir.Void)
+		return nil, true
 	case gpuPath + ".lane":
 		return value{f.Binary(ir.And, f.rank(), f.Int(warpSize-1))}, true
 	case gpuPath + ".warpIndex":

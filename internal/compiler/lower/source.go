@@ -108,7 +108,6 @@ func (l *lowerer) source(fn *ssa.Function) *ir.Source {
 		return s
 	}
 	s := &ir.Source{Package: packagePath(fn), Name: displayName(fn)}
-	s.Each = fn.Parent() != nil && fn.Parent() == l.support.Func("Each")
 	l.sources[fn] = s
 	return s
 }

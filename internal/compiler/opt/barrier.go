@@ -16,8 +16,8 @@ func checkBarriers(k *kernel) {
 		return
 	}
 	for _, f := range funcs {
-		for v := range f.Values() {
-			if w := matchOrCall(v, (*ir.Value).Synchronizes, meets); w != nil && isInEach(v.Loc) {
+		for _, v := range insideEach(f) {
+			if w := matchOrCall(v, (*ir.Value).Synchronizes, meets); w != nil {
 				k.refuse(placeThrough(v, w), "a barrier or warp operation can't be used inside a loop over Each, which threads run unevenly",
 					"move it out of the loop, or loop over Global and GridSize so that all threads take each step")
 			}
@@ -30,8 +30,28 @@ func checkBarriers(k *kernel) {
 
 func isBarrier(v *ir.Value) bool { return v.Has(intrinsic.BlockSync) }
 
-func isInEach(l *ir.Loc) bool {
-	return l != nil && (l.Func.Each || isInEach(l.Caller))
+// insideEach returns the values in the bodies of f's loops over Each. Markers come
+// in pairs, so each path to a block is inside the same number of bodies.
+func insideEach(f *ir.Func) (inside []*ir.Value) {
+	f.Order()
+	depths := make([]int, len(f.Blocks))
+	for _, b := range f.Blocks {
+		depth := depths[b.ID]
+		for _, v := range b.Values {
+			switch {
+			case v.Op == ir.Each:
+				depth++
+			case v.Op == ir.EndEach:
+				depth--
+			case depth > 0:
+				inside = append(inside, v)
+			}
+		}
+		for _, s := range b.Succs {
+			depths[s.ID] = depth
+		}
+	}
+	return inside
 }
 
 // placeThrough returns where w is, as reached through v, which is w or a call.

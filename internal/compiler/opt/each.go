@@ -30,7 +30,7 @@ func widenEach(k *kernel) {
 // test leaves, or nil.
 func eachIndex(l *ir.Loop) *ir.Value {
 	test := l.Header.Last()
-	if !l.Innermost || test.Op != ir.If || test.Loc == nil || !test.Loc.Func.Each || !l.Contains(l.Header.Succs[0]) {
+	if !l.Innermost || test.Op != ir.If || !l.Contains(l.Header.Succs[0]) {
 		return nil
 	}
 	cond := test.Args[0]
@@ -49,7 +49,12 @@ func eachIndex(l *ir.Loop) *ir.Value {
 		index.Args[l.Header.PredIndex(preheader(l))] != index.Block.Func.Special(ir.ThreadIndex) {
 		return nil
 	}
-	return index
+	for v := range ir.ValuesOf(l.Blocks) {
+		if v.Op == ir.Each && v.Args[0] == index {
+			return index
+		}
+	}
+	return nil
 }
 
 // runLength returns how many indices make 16 bytes of the smallest element. It

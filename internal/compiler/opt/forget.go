@@ -15,3 +15,18 @@ func forgetAssumptions(_ *kernel, f *ir.Func) {
 	mergeBlocks(f)
 	f.Order()
 }
+
+// dropMarkers removes the markers of loops over Each, and the blocks that only they kept.
+func dropMarkers(k *kernel, f *ir.Func) {
+	found := false
+	for v := range f.Values() {
+		if v.Op.IsMarker() {
+			v.Delete()
+			found = true
+		}
+	}
+	if found {
+		f.Sweep()
+		k.tidy(f)
+	}
+}

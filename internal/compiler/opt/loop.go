@@ -87,7 +87,7 @@ func weight(l *ir.Loop) int {
 			return -1
 		case v.Op == ir.External && v.IsPure(), v.Op == ir.Div && !v.Args[1].IsConst():
 			n += 20
-		case v.Op != ir.Phi && v.Op != ir.Jump:
+		case v.Op != ir.Phi && v.Op != ir.Jump && !v.Op.IsMarker():
 			n++
 		}
 	}

@@ -29,6 +29,7 @@ var passes = []pass{
 	{"prove", each(prove), true},
 	{"unroll", each(unroll), true},
 	{"widen", widenEach, true},
+	{"unmark", each(dropMarkers), false},
 	{"reprove", each(prove), true},
 	{"ballots", each(reuseRollCalls), true},
 	{"guard", each(guardLoops), true},
@@ -57,6 +58,9 @@ var order = []struct{ first, then string }{
 	{"prove", "unroll"},        // checks add to a loop's weight
 	{"specialize", "widen"},    // which changes only the fast entry
 	{"unroll", "widen"},        // which takes only innermost loops
+	{"barriers", "unmark"},     // barriers reads the markers
+	{"widen", "unmark"},        // so does widen
+	{"unmark", "ballots"},      // to later passes a marker would be an effect
 	{"widen", "reprove"},       // for the checks in the copies
 	{"reprove", "guard"},       // only checks that can fail are worth a second loop
 	{"guard", "partial"},       // which leaves the checked loop alone

@@ -20,7 +20,7 @@ func threadJumps(f *ir.Func) bool {
 		if len(b.Preds) < 2 || slices.ContainsFunc(b.Preds, func(p *ir.Block) bool { return p.ID >= b.ID || deciders[p] != nil }) {
 			continue
 		}
-		body := b.Values[len(b.Phis()) : len(b.Values)-1]
+		body := slices.DeleteFunc(slices.Clone(b.Values[len(b.Phis()):len(b.Values)-1]), func(v *ir.Value) bool { return v.Op.IsMarker() })
 		if b.Last().Op != ir.If || len(body) > threadedValues || slices.ContainsFunc(body, func(v *ir.Value) bool { return !v.Op.IsArithmetic() }) {
 			continue
 		}
