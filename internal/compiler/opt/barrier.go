@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft-gpu/weft/internal/compiler/intrinsic"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
+	"github.com/weft-gpu/weft/internal/compiler/uniformity"
 )
 
 // checkBarriers refuses barriers and warp operations in loops over Each, and
@@ -65,19 +66,14 @@ func placeThrough(v, w *ir.Value) *ir.Loc {
 // warnOfDivergence looks at a function, of whose parameters those in varying
 // differ between threads, and then at its callees.
 func (k *kernel) warnOfDivergence(f *ir.Func, varying map[*ir.Value]bool, barriers map[*ir.Func]*ir.Value) {
-	d := findDependence(f, func(v *ir.Value) bool {
-		if v.Op == ir.Special {
-			return ir.Register(v.Int) < ir.BlockX || ir.Register(v.Int) == ir.ThreadIndex
-		}
-		return varying[v] || v.Has(intrinsic.Varying)
-	}, func(v *ir.Value) bool { return v.Has(intrinsic.Uniform) })
+	u := uniformity.InBlock(f, varying)
 	for v := range f.Values() {
 		barrier := matchOrCall(v, isBarrier, barriers)
 		if barrier == nil {
 			continue
 		}
 		// Threads that have returned are not waited for.
-		if branch := d.decider(v.Block, func(b *ir.Block) bool { return !leavesKernel(k, b) }); branch != nil {
+		if branch := u.DivergentBranch(v.Block, func(b *ir.Block) bool { return !leavesKernel(k, b) }); branch != nil {
 			message := "this barrier is under a condition that differs between threads"
 			if at := place(branch.Last()).Visible(); at != nil {
 				message += fmt.Sprintf(", on line %d", k.Fset.Position(at.Pos).Line)
@@ -87,7 +83,7 @@ func (k *kernel) warnOfDivergence(f *ir.Func, varying map[*ir.Value]bool, barrie
 		} else if v.Op == ir.Call && barriers[f] != nil && !v.Callee().Recursive {
 			params := map[*ir.Value]bool{}
 			for i, p := range v.Callee().Params {
-				params[p] = d.has(v.Args[i])
+				params[p] = u.Varies(v.Args[i])
 			}
 			k.warnOfDivergence(v.Callee(), params, barriers)
 			delete(barriers, v.Callee()) // once is enough, and calls can multiply

@@ -6,6 +6,7 @@ import (
 	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/compiler/intrinsic"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
+	"github.com/weft-gpu/weft/internal/compiler/uniformity"
 )
 
 // pollInWaitingLoops lets a loop whose end depends on other threads notice that
@@ -21,13 +22,14 @@ func pollInWaitingLoops(k *kernel) {
 	hasAtomics := findIn(funcs, isAtomic)[k.Entry] != nil
 	for _, f := range funcs {
 		isEntry := slices.Contains(k.Entries(), f)
-		d := findDependence(f, func(v *ir.Value) bool {
+		// What varies here is not what differs between threads, but what other threads can change.
+		u := uniformity.Analyze(f, func(v *ir.Value) bool {
 			return observes(v) || v.Op == ir.Call || v.Op == ir.Param && !isEntry || v.Op == ir.Load && k.othersMayWrite(v.Args[0], isEntry)
 		}, func(*ir.Value) bool { return false })
-		waiting := d.loops.Irreducible
-		for _, l := range d.loops.All {
+		waiting := u.Loops.Irreducible
+		for _, l := range u.Loops.All {
 			// A loop with no way out but a panic waits, whatever it tests.
-			if d.ends(l) || !slices.ContainsFunc(d.deciders[l.Header.ID], l.Contains) {
+			if u.HasDivergentExit(l) || !slices.ContainsFunc(u.Controllers(l.Header), l.Contains) {
 				waiting = append(waiting, l.Header)
 			}
 		}
