@@ -46,6 +46,9 @@ type Config struct {
 	// IRAfter makes Kernel.IR the IR after the pass of that name, from
 	// [opt.Names], or before any pass if it is "lower". It implies KeepIR.
 	IRAfter string
+	// Observe, if not nil, sees each kernel's program at each point that IRAfter
+	// can name. Calls for different kernels are concurrent.
+	Observe func(after string, p *ir.Program)
 }
 
 // lowering is the name by which Config.IRAfter asks for the input of the passes.
@@ -168,6 +171,9 @@ func compile(spec Spec, index int, cfg Config, variables *globals.Analysis) (r r
 	keep := func(pass string) {
 		if pass == cfg.IRAfter {
 			kept = p.Text()
+		}
+		if cfg.Observe != nil {
+			cfg.Observe(pass, p)
 		}
 	}
 	keep(lowering)

@@ -41,7 +41,7 @@ b1: cold
 	v5 = dispatch methods v1
 	jump b2
 b2:
-	v6 f32 = phi b1:NaN#7fc00001 b0:1e-45
+	v6 f32 = phi b0:1e-45 b1:NaN#7fc00001
 	v7 i64 = add.nowrap thread.y -3 {limit=5}
 	v8 ptr = offset v0 v7 [4]
 	store v8 v6
@@ -91,8 +91,8 @@ func TestFormatRenumbersAndPhisMatchByName(t *testing.T) {
 b0:
 	if v0 b2 b1
 b1:
-	v1 u8 = phi b2:1 b0:2
-	v2 u8 = phi b2:v3 b0:3
+	v1 u8 = phi b0:2 b2:1
+	v2 u8 = phi b0:3 b2:v3
 	return v1 v2
 b2:
 	v3 u8 = convert v0

@@ -196,15 +196,11 @@ func (p *funcParser) number(t Type, word string) *Value {
 	return p.f.Const(t, int64(bits))
 }
 
-// matchEdges gives a block's predecessors the order in which its first phi names
-// them, and the arguments of the other phis that order too.
+// matchEdges puts a phi's arguments in the order of its block's predecessors.
 func (p *funcParser) matchEdges(phi *Value) {
 	b, edges, args := phi.Block, p.edges[phi], slices.Clone(phi.Args)
 	if len(edges) != len(b.Preds) || slices.ContainsFunc(b.Preds, func(pred *Block) bool { return !slices.Contains(edges, pred) }) {
 		p.fail("the phi must name each of the block's %d predecessors once", len(b.Preds))
-	}
-	if phi == b.Values[0] {
-		b.Preds = edges
 	}
 	for i, pred := range b.Preds {
 		phi.Args[i] = args[slices.Index(edges, pred)]

@@ -7,6 +7,7 @@ import (
 	"math"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -52,7 +53,7 @@ func (f *Func) Text(fset *token.FileSet) string { return newPrinter(fset).functi
 func (p *Program) Text() string { return newPrinter(p.Fset).functions(p) }
 
 // Format prints the whole program, apart from its locations, as [Parse] reads it.
-// The text doesn't depend on IDs.
+// The text depends neither on IDs nor on the order of a block's predecessors.
 func (p *Program) Format() string {
 	pr := newPrinter(nil)
 	funcs := pr.functions(p)
@@ -167,7 +168,7 @@ func (pr *printer) function(f *Func) string {
 	fmt.Fprintln(&s, pr.braces(reflect.ValueOf(f)))
 	last := ""
 	for _, b := range f.Blocks {
-		fmt.Fprintln(&s, strings.TrimSpace(pr.block(b)+": "+pr.attributes(reflect.ValueOf(*b))))
+		fmt.Fprintln(&s, strings.TrimSpace(pr.block(b)+": "+pr.attributes(reflect.ValueOf(b).Elem())))
 		for _, v := range b.Values {
 			text := pr.instruction(v)
 			if loc := v.Loc.Visible(); pr.fset != nil && loc != nil {
@@ -196,15 +197,14 @@ func (pr *printer) instruction(v *Value) string {
 	if v.Aux != nil {
 		s.WriteString(" " + pr.name(v.Aux))
 	}
-	for i, a := range v.Args {
-		s.WriteString(" ")
-		if v.Op == Phi && v.Block != nil && i < len(v.Block.Preds) {
-			s.WriteString(pr.block(v.Block.Preds[i]) + ":")
+	if v.Op == Phi && v.Block != nil && len(v.Args) == len(v.Block.Preds) {
+		byPlace := func(a, b *Block) int { return cmp.Compare(pr.blocks[a], pr.blocks[b]) }
+		for _, pred := range slices.SortedStableFunc(slices.Values(v.Block.Preds), byPlace) {
+			s.WriteString(" " + pr.block(pred) + ":" + pr.operand(v, v.Block.PredIndex(pred)))
 		}
-		if a.IsConst() && a.Type != Bool && a.String() != "nil" && a.Type != impliedType(v, i) {
-			fmt.Fprintf(&s, "%s(%s)", a.Type, a)
-		} else {
-			s.WriteString(pr.value(a))
+	} else {
+		for i := range v.Args {
+			s.WriteString(" " + pr.operand(v, i))
 		}
 	}
 	if v.Op.IsTerminator() && v.Block != nil {
@@ -216,6 +216,15 @@ func (pr *printer) instruction(v *Value) string {
 		fmt.Fprintf(&s, " [%d]", v.Int)
 	}
 	return s.String() + pr.braces(reflect.ValueOf(v))
+}
+
+// operand returns v's argument i, with its type if it is a number that needs one.
+func (pr *printer) operand(v *Value, i int) string {
+	a := v.Args[i]
+	if a.IsConst() && a.Type != Bool && a.String() != "nil" && a.Type != impliedType(v, i) {
+		return fmt.Sprintf("%s(%s)", a.Type, a)
+	}
+	return pr.value(a)
 }
 
 func (pr *printer) value(v *Value) string {
