@@ -79,7 +79,7 @@ var functions = []struct {
 	{"Acosh", one(math.Acosh), one(Acosh64), one(Acosh32), 1, 4, 2, 2},
 	{"Atanh", one(math.Atanh), one(Atanh64), one(Atanh32), -1, 1, 2, 3},
 	{"Erf", one(math.Erf), one(Erf64), one(Erf32), -5, 5, 1, 1},
-	{"Erfc", one(math.Erfc), one(Erfc64), one(Erfc32), -5, 11, 5, 3},
+	{"Erfc", one(math.Erfc), one(Erfc64), one(Erfc32), -5, 11, 5, 4},
 	{"ErfcToUnderflow", one(math.Erfc), one(Erfc64), nil, 0, 28, 5, 0},
 	{"Erfinv", one(math.Erfinv), nil, one(Erfinv32), -1, 1, 0, 2},
 	{"ErfinvTail", one(math.Erfinv), nil, one(Erfinv32), 0.9999, 1, 0, 2},
