@@ -59,6 +59,9 @@ linters:
       # These kernels are odd on purpose: the odd form is what the compiler is tested on.
       - path: ^internal/compiler/langtest/(control|funcs|names|numbers|regressions|slices|values)\.go$
         linters: [gocritic, ineffassign, makezero, revive, staticcheck, unconvert, unused, wastedassign]
+      # Each of these is the function of package math, or the instruction, that it is named for.
+      - path: ^internal/compiler/support/(math_\w+|primitive_math)\.go$
+        text: should have comment
 
 formatters:
   enable: [gofmt]
