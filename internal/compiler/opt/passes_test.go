@@ -1,0 +1,57 @@
+package opt
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weft-gpu/weft/internal/compiler/ir"
+	"github.com/weft-gpu/weft/internal/compiler/ir/irtest"
+)
+
+// steps are what passes call to tidy up.
+var steps = []pass{
+	{name: "simplify", run: each(func(_ *kernel, f *ir.Func) { simplify(f) })},
+	{name: "promote", run: each(func(_ *kernel, f *ir.Func) { promote(f) })},
+	{name: threading, run: each(func(k *kernel, f *ir.Func) { k.tidy(f) })},
+}
+
+// Each pass has its cases in testdata, in a file of its name. One that runs a
+// second time, as "reprove", shares the file of the first.
+func TestEachPassBeforeAndAfter(t *testing.T) {
+	names := Names()
+	unused, _ := filepath.Glob("testdata/*.txtar")
+	for _, pass := range slices.Concat(steps, passes) {
+		if first, again := strings.CutPrefix(pass.name, "re"); again && slices.Contains(names, first) {
+			continue
+		}
+		path := filepath.Join("testdata", pass.name+".txtar")
+		unused = slices.DeleteFunc(unused, func(other string) bool { return other == path })
+		t.Run(pass.name, func(t *testing.T) { irtest.Run(t, path, pass.alone) })
+	}
+	if len(unused) > 0 {
+		t.Errorf("no pass has the name of %v", unused)
+	}
+}
+
+func (pass pass) alone(p *ir.Program) (messages []string) {
+	k := &kernel{Program: p}
+	pass.run(k)
+	for _, f := range p.Funcs() {
+		// The analysis of ranges leaves a block on some edges, which says nothing of the pass.
+		for _, b := range f.Blocks[1:] {
+			if len(b.Values) == 1 && len(b.Succs) == 1 && b.Last().Loc == nil {
+				skipBlock(b)
+			}
+		}
+	}
+	for _, d := range k.Refused {
+		messages = append(messages, fmt.Sprintf("line %d is refused: %s", d.Pos.Line, d.Message))
+	}
+	for _, d := range k.Warnings {
+		messages = append(messages, fmt.Sprintf("line %d gets a warning: %s", d.Pos.Line, d.Message))
+	}
+	return messages
+}
