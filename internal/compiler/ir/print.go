@@ -73,8 +73,8 @@ func (p *Program) Format() string {
 	for _, input := range p.Inputs {
 		declare("input", reflect.ValueOf(input))
 	}
-	for i := 0; i < len(pr.mentioned); i++ { // declaring one can mention more
-		x := pr.mentioned[i]
+	for ; len(pr.mentioned) > 0; pr.mentioned = pr.mentioned[1:] { // declaring one can mention more
+		x := pr.mentioned[0]
 		name := pr.name(x)
 		if m, ok := x.(*Message); !ok || *m != impliedMessage(name) {
 			declare(keyword(reflect.TypeOf(x))+" "+name, reflect.ValueOf(x).Elem())
@@ -97,7 +97,7 @@ type printer struct {
 	taken map[declared]int
 	// messages has the first of each set of equal ones, which share a name.
 	messages map[Message]*Message
-	// mentioned has all that needs a declaration.
+	// mentioned has all that still needs a declaration.
 	mentioned []fmt.Stringer
 }
 
