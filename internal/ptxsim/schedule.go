@@ -143,6 +143,7 @@ func (g *grid) runThread(t *thread) {
 		t.interpret()
 	}
 	if g.steps += int64(t.steps - before); g.MaxSteps != 0 && g.steps > g.MaxSteps && t.state != exited {
+		t.frame.pc++ // name the instruction that it would go on with
 		t.trap(TooLong, "the launch has not ended after %d instructions", g.steps)
 	}
 }
