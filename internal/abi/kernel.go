@@ -4,7 +4,7 @@
 //
 // Generated files hold values of these types, so a change to a field's name
 // or meaning needs a new format. The device's side of the contract is in
-// internal/compiler/emit/runtime.
+// internal/compiler/support.
 package abi
 
 // Kernel describes one compiled Go kernel, or one instance of a generic one.

@@ -1,4 +1,4 @@
-// Package compiler turns Go kernels into CUDA C++.
+// Package compiler turns Go kernels into PTX.
 package compiler
 
 import (
@@ -15,11 +15,12 @@ import (
 
 	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/compiler/diag"
-	"github.com/weft-gpu/weft/internal/compiler/emit"
+	"github.com/weft-gpu/weft/internal/compiler/expand"
 	"github.com/weft-gpu/weft/internal/compiler/globals"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 	"github.com/weft-gpu/weft/internal/compiler/lower"
 	"github.com/weft-gpu/weft/internal/compiler/opt"
+	"github.com/weft-gpu/weft/internal/compiler/ptx"
 )
 
 // Spec is a kernel to compile, with the options of its directive.
@@ -64,8 +65,6 @@ func (c Config) Check() error {
 
 // Output is the result of compiling a package's kernels.
 type Output struct {
-	// Source is CUDA C++ that holds all of the kernels.
-	Source string
 	// Kernels is in the order of the specs.
 	Kernels []*Kernel
 }
@@ -73,8 +72,11 @@ type Output struct {
 // Kernel is what the compiler learnt about one kernel.
 type Kernel struct {
 	abi.Kernel
-	// Turns are the compute capabilities that may need PTX of their own.
-	Turns []int
+	// Modules has the PTX for the oldest target that runs the kernel, and then for
+	// each later one whose instructions differ.
+	Modules []ptx.Module
+	// Foreign is the user's own device code that the modules call.
+	Foreign []ptx.Foreign
 	// IR is the printed IR after the last pass, or the one that Config.IRAfter names.
 	IR string
 	// Checks are the run-time checks that remain in the fastest entry.
@@ -105,6 +107,7 @@ func Compile(prog *ssa.Program, unseen globals.Unseen, specs []Spec, cfg Config)
 		return nil, err
 	}
 	variables := globals.New(prog, unseen)
+	library := lower.NewLibrary(prog, variables)
 	results := make([]result, len(specs))
 	var group sync.WaitGroup
 	turns := make(chan struct{}, runtime.GOMAXPROCS(0))
@@ -112,17 +115,16 @@ func Compile(prog *ssa.Program, unseen globals.Unseen, specs []Spec, cfg Config)
 		turns <- struct{}{}
 		group.Go(func() {
 			defer func() { <-turns }()
-			results[i] = compile(spec, i, cfg, variables)
+			results[i] = compile(spec, cfg, variables, library)
 		})
 	}
 	group.Wait()
 
 	out := &Output{}
-	var units []*emit.Unit
 	var refused diag.List
 	var needed []string
 	for _, r := range results {
-		out.Kernels, units = append(out.Kernels, r.kernel), append(units, r.unit)
+		out.Kernels = append(out.Kernels, r.kernel)
 		refused, needed = append(refused, r.refused...), append(needed, r.needSource...)
 	}
 	if len(needed) > 0 {
@@ -132,21 +134,19 @@ func Compile(prog *ssa.Program, unseen globals.Unseen, specs []Spec, cfg Config)
 	if err := refused.Err(); err != nil {
 		return nil, err
 	}
-	out.Source = emit.File(units)
 	return out, nil
 }
 
 // result is a compiled kernel, or the reasons why there is none.
 type result struct {
 	kernel     *Kernel
-	unit       *emit.Unit
 	refused    diag.List
 	needSource []string
 }
 
 // compile takes one kernel through the pipeline. A fault of the compiler's own
 // becomes a message, so that it doesn't hide those about other kernels.
-func compile(spec Spec, index int, cfg Config, variables *globals.Analysis) (r result) {
+func compile(spec Spec, cfg Config, variables *globals.Analysis, library *lower.Library) (r result) {
 	fault := func(cause string) result {
 		return result{refused: diag.List{{
 			Pos:     spec.Fn.Prog.Fset.Position(spec.Fn.Pos()),
@@ -187,16 +187,36 @@ func compile(spec Spec, index int, cfg Config, variables *globals.Analysis) (r r
 	if refused := tooManyChecks(p, spec); refused != nil {
 		return result{refused: refused}
 	}
-	unit := emit.Kernel(p, index)
-	k := &Kernel{Kernel: p.Kernel, Turns: unit.Turns(), Checks: remainingChecks(p), Warnings: report.Warnings.Sorted(), Reached: lowered.Reached}
+	k := &Kernel{Checks: remainingChecks(p), Warnings: report.Warnings.Sorted(), Reached: lowered.Reached}
 	if k.IR = kept; cfg.KeepIR && cfg.IRAfter == "" {
 		k.IR = p.Text()
 	}
-	return result{kernel: k, unit: unit}
+	if k.Modules, err = modules(p, library, cfg); err != nil {
+		return fault(err.Error())
+	}
+	k.Kernel, k.Foreign = p.Kernel, ptx.Foreigns(p)
+	return result{kernel: k}
 }
 
-// maxChecks bounds the run-time checks that the passes leave. Each has its own
-// report, and NVRTC's time grows with the square of their number.
+// modules starts with the oldest target, and goes on to each that the code asks about.
+func modules(p *ir.Program, library *lower.Library, cfg Config) ([]ptx.Module, error) {
+	var list []ptx.Module
+	expander := expand.New(p, library.Func, opt.Options{NoOptimize: cfg.NoOptimize, Verify: cfg.Verify, Skip: cfg.Skip})
+	for arch := max(p.Kernel.MinArch, ptx.OldestArch); arch != 0; {
+		plain, next, err := expander.For(arch)
+		if err != nil {
+			return nil, err
+		}
+		m := ptx.Write(plain, ptx.Target{Arch: arch})
+		if p.Kernel, arch = plain.Kernel, next; len(list) == 0 || !m.SameCode(list[len(list)-1]) {
+			list = append(list, m)
+		}
+	}
+	return list, nil
+}
+
+// maxChecks bounds the run-time checks that the passes leave. The
+// assembler's time grows with the square of their number.
 const maxChecks = 5000
 
 func tooManyChecks(p *ir.Program, spec Spec) diag.List {

@@ -1,29 +1,24 @@
-// Package intrinsic is the table of Go functions whose bodies the compiler
-// replaces with C++ functions from the prelude.
+// Package intrinsic is the table of Go functions that are single operations to the
+// passes, whatever their bodies are.
 //
-// # Calling convention
+// Each stands for a function of package support. If that is a primitive, package ptx
+// has its instruction. Otherwise package expand puts its body in place of each call.
 //
-// A call passes the Go arguments, receiver first, flattened to scalars: a
-// struct gives its fields, an array its elements, a complex number its two
-// parts, a string its address and length, a slice its address, length and
-// capacity, and a gpu.Thread nothing. The C++ types are bool, i8 to i64, u8 to
-// u64, f32, f64, and ptr, which is char*. A result of one scalar is returned;
-// several are written through references that follow the arguments. Each type
-// argument of a generic function that is a scalar becomes a template argument.
-// Pointer arguments have been checked against nil, and are not kept.
-//
-// The prelude may use those types, and W_FN, which declares an inlined device
-// function. WEFT_FASTMATH is defined for a fastmath kernel, and WEFT_HOST when
-// tests build the source with g++.
+// A call passes the Go arguments, receiver first, flattened to scalars: a struct gives
+// its fields, an array its elements, a string its address and length, a slice its
+// address, length and capacity, and a gpu.Thread nothing. The function of package
+// support must take and return the same scalars. Pointers have been checked against
+// nil, and are not kept.
 package intrinsic
 
 import "github.com/weft-gpu/weft/internal/abi"
 
 // Intrinsic says how to compile calls of one Go function.
 type Intrinsic struct {
-	// Func is the C++ function to call, and Piece names the part of the prelude
-	// that defines it.
-	Func, Piece string
+	// Func names a function of package support. One such as "Number.WarpSum" is a method
+	// of a generic type, which takes the call's type argument, or else that of its result
+	// or last argument.
+	Func string
 
 	Effects Effects
 	// Uses is added to the Uses of each kernel that calls the function.
@@ -32,13 +27,9 @@ type Intrinsic struct {
 	MinArch int
 	// If Min < Max, they bound an integer result, inclusively.
 	Min, Max int64
-	// Launch passes the launch's header, a const w_launch&, before the
-	// arguments. With it the function can call w_failed(launch) to learn that
-	// some thread has panicked, reach launch.status->arrived, and end its own
-	// thread by returning true: such a function has no Go results.
-	Launch bool
-	// EachScalar is for a func[T any](Warp, T, int) T. The C++ function is
-	// called for each scalar of the value.
+	// Exits marks a function that may end its thread.
+	Exits bool
+	// EachScalar is for a func[T any](Warp, T, int) T, which is called for each scalar of the value.
 	EachScalar bool
 }
 
@@ -72,11 +63,13 @@ const (
 // The Funcs that passes know.
 const (
 	// Aligned reports whether an address is a multiple of 16.
-	Aligned = "wi_aligned"
+	Aligned = "IsAligned"
 	// Ballot is gpu.Warp.Ballot.
-	Ballot = "wi_ballot"
+	Ballot = "Ballot"
 	// Sqrt is math.Sqrt.
-	Sqrt = "wi_sqrt"
+	Sqrt = "Sqrt64"
+	// LoadVector and StoreVector have no function, since their types vary too much.
+	LoadVector, StoreVector = "loadVector", "storeVector"
 )
 
 // Sqrt32 is the name of math32.Sqrt, for [Lookup].
@@ -86,3 +79,9 @@ const Sqrt32 = math32Package + ".Sqrt"
 // types.Func.FullName for the generic origin, as in "math.Sqrt" or
 // "(github.com/weft-gpu/weft/gpu.Thread).Sync".
 func Lookup(name string) *Intrinsic { return table[name] }
+
+// Primitive returns the entry for a primitive of package support, or nil.
+func Primitive(name string) *Intrinsic { return table[SupportPath+"."+name] }
+
+// SupportPath is the import path under which package support joins a program.
+const SupportPath = "weft/support"

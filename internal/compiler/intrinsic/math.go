@@ -1,118 +1,38 @@
 package intrinsic
 
-// Functions of math that are missing here are compiled from their Go source,
-// which is the same for every GOARCH. One with assembly behind it needs a row.
-var mathRows = rows{
-	"Abs":         pure("wi_fabs"),
-	"Acos":        pure("wi_acos"),
-	"Acosh":       pure("wi_acosh"),
-	"Asin":        pure("wi_asin"),
-	"Asinh":       pure("wi_asinh"),
-	"Atan":        pure("wi_atan"),
-	"Atan2":       pure("wi_atan2"),
-	"Atanh":       pure("wi_atanh"),
-	"Cbrt":        pure("wi_cbrt"),
-	"Ceil":        pure("wi_ceil"),
-	"Copysign":    pure("wi_copysign"),
-	"Cos":         pure("wi_cos"),
-	"Cosh":        pure("wi_cosh"),
-	"Erf":         pure("wi_erf"),
-	"Erfc":        pure("wi_erfc"),
-	"Exp":         pure("wi_exp"),
-	"Exp2":        pure("wi_exp2"),
-	"Expm1":       pure("wi_expm1"),
-	"FMA":         pure("wi_fma"),
-	"Floor":       pure("wi_floor"),
-	"Frexp":       pure("wi_frexp"),
-	"Hypot":       pure("wi_hypot"),
-	"Ldexp":       pure("wi_ldexp"),
-	"Log":         pure("wi_log"),
-	"Log10":       pure("wi_log10"),
-	"Log1p":       pure("wi_log1p"),
-	"Log2":        pure("wi_log2"),
-	"Mod":         pure("wi_fmod"),
-	"Pow":         pure("wi_pow"),
-	"Remainder":   pure("wi_remainder"),
-	"Round":       pure("wi_round"),
-	"RoundToEven": pure("wi_rint"),
-	"Sin":         pure("wi_sin"),
-	"Sincos":      pure("wi_sincos"),
-	"Sinh":        pure("wi_sinh"),
-	"Sqrt":        pure("wi_sqrt"),
-	"Tan":         pure("wi_tan"),
-	"Tanh":        pure("wi_tanh"),
-	"Trunc":       pure("wi_trunc"),
+// bothWidths are the functions that package support has for math and for math32, with
+// the width after the name. Those of math that are missing here are compiled from their
+// Go source, which is the same for every GOARCH. One with assembly behind it needs a row.
+var bothWidths = []string{
+	"Abs", "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atan2", "Atanh", "Cbrt", "Ceil", "Copysign", "Cos", "Cosh", "Erf", "Erfc",
+	"Exp", "Exp2", "Expm1", "FMA", "Floor", "Frexp", "Hypot", "Ldexp", "Log", "Log10", "Log1p", "Log2", "Mod", "Pow",
+	"Remainder", "Round", "RoundToEven", "Sin", "Sincos", "Sinh", "Sqrt", "Tan", "Tanh", "Trunc",
 }
 
-var math32Rows = rows{
-	"Abs":         pure("wi_fabsf"),
-	"Acos":        pure("wi_acosf"),
-	"Acosh":       pure("wi_acoshf"),
-	"Asin":        pure("wi_asinf"),
-	"Asinh":       pure("wi_asinhf"),
-	"Atan":        pure("wi_atanf"),
-	"Atan2":       pure("wi_atan2f"),
-	"Atanh":       pure("wi_atanhf"),
-	"Cbrt":        pure("wi_cbrtf"),
-	"Ceil":        pure("wi_ceilf"),
-	"Copysign":    pure("wi_copysignf"),
-	"Cos":         pure("wi_cosf"),
-	"Cosh":        pure("wi_coshf"),
-	"Erf":         pure("wi_erff"),
-	"Erfc":        pure("wi_erfcf"),
-	"Erfinv":      pure("wi_erfinvf"),
-	"Exp":         pure("wi_expf"),
-	"Exp2":        pure("wi_exp2f"),
-	"Expm1":       pure("wi_expm1f"),
-	"FMA":         pure("wi_fmaf"),
-	"Floor":       pure("wi_floorf"),
-	"Frexp":       pure("wi_frexpf"),
-	"Gamma":       pure("wi_tgammaf"),
-	"Hypot":       pure("wi_hypotf"),
-	"Ldexp":       pure("wi_ldexpf"),
-	"Lgamma":      pure("wi_lgammaf"),
-	"Log":         pure("wi_logf"),
-	"Log10":       pure("wi_log10f"),
-	"Log1p":       pure("wi_log1pf"),
-	"Log2":        pure("wi_log2f"),
-	"Mod":         pure("wi_fmodf"),
-	"Pow":         pure("wi_powf"),
-	"PowInt":      pure("wi_pownf"),
-	"Remainder":   pure("wi_remainderf"),
-	"Round":       pure("wi_roundf"),
-	"RoundToEven": pure("wi_rintf"),
-	"Rsqrt":       pure("wi_rsqrtf"),
-	"Sin":         pure("wi_sinf"),
-	"Sincos":      pure("wi_sincosf"),
-	"Sinh":        pure("wi_sinhf"),
-	"Sqrt":        pure("wi_sqrtf"),
-	"Tan":         pure("wi_tanf"),
-	"Tanh":        pure("wi_tanhf"),
-	"Trunc":       pure("wi_truncf"),
+var (
+	mathRows   = named(bothWidths, "64")
+	math32Rows = named(append([]string{"Erfinv", "Gamma", "Lgamma", "PowInt", "Rsqrt"}, bothWidths...), "32")
+)
+
+func named(names []string, suffix string) rows {
+	all := rows{}
+	for _, name := range names {
+		all[name] = pure(name + suffix)
+	}
+	return all
 }
 
 // The functions on uint, and the narrower ones that are missing, call these.
-var bitsRows = rows{
-	"Len8":            ranged("wi_len", 0, 8),
-	"Len16":           ranged("wi_len", 0, 16),
-	"Len32":           ranged("wi_len", 0, 32),
-	"Len64":           ranged("wi_len", 0, 64),
-	"OnesCount8":      ranged("wi_ones", 0, 8),
-	"OnesCount16":     ranged("wi_ones", 0, 16),
-	"OnesCount32":     ranged("wi_ones", 0, 32),
-	"OnesCount64":     ranged("wi_ones", 0, 64),
-	"TrailingZeros8":  ranged("wi_trailing", 0, 8),
-	"TrailingZeros16": ranged("wi_trailing", 0, 16),
-	"TrailingZeros32": ranged("wi_trailing", 0, 32),
-	"TrailingZeros64": ranged("wi_trailing", 0, 64),
-	"LeadingZeros32":  ranged("wi_leading", 0, 32),
-	"LeadingZeros64":  ranged("wi_leading", 0, 64),
-	"Reverse8":        pure("wi_reverse"),
-	"Reverse16":       pure("wi_reverse"),
-	"Reverse32":       pure("wi_reverse"),
-	"Reverse64":       pure("wi_reverse"),
-	"ReverseBytes32":  pure("wi_reverse_bytes"),
-	"ReverseBytes64":  pure("wi_reverse_bytes"),
-	"RotateLeft32":    pure("wi_rotate32"),
-	"Mul64":           pure("wi_mul64"),
-}
+var bitsRows = func() rows {
+	all := named([]string{"Reverse8", "Reverse16", "Reverse32", "Reverse64", "ReverseBytes32", "ReverseBytes64", "RotateLeft32", "Mul64"}, "")
+	for width, suffix := range map[int64]string{8: "8", 16: "16", 32: "32", 64: "64"} {
+		counts := []string{"Len", "OnesCount", "TrailingZeros"}
+		if width >= 32 {
+			counts = append(counts, "LeadingZeros")
+		}
+		for _, count := range counts {
+			all[count+suffix] = ranged(count+suffix, 0, width)
+		}
+	}
+	return all
+}()

@@ -19,9 +19,9 @@ var table = func() map[string]*Intrinsic {
 		"math":        mathRows,
 		"math/bits":   bitsRows,
 		"sync/atomic": syncAtomicRows(),
+		SupportPath:   primitiveRows(),
 	} {
 		for name, row := range rows {
-			row.Piece = row.Func
 			if receiver, method, ok := strings.Cut(name, "."); ok {
 				all["("+path+"."+receiver+")."+method] = &row
 			} else {
@@ -32,8 +32,7 @@ var table = func() map[string]*Intrinsic {
 	return all
 }()
 
-// rows are one package's entries, keyed by "Function" or "Type.Method". Each C++
-// function is a piece of the prelude, under its own name.
+// rows are one package's entries, keyed by "Function" or "Type.Method".
 type rows map[string]Intrinsic
 
 func pure(fn string) Intrinsic { return Intrinsic{Func: fn} }
@@ -65,75 +64,75 @@ func tile(fn string, access Effects, minArch int) Intrinsic {
 }
 
 var gpuRows = rows{
-	"Thread.Sync":        {Func: "wi_sync", Effects: BlockSync, Uses: abi.Barriers},
-	"Thread.SyncCount":   blockVote("wi_sync_count", 1024),
-	"Thread.SyncAny":     blockVote("wi_sync_any", 0),
-	"Thread.SyncAll":     blockVote("wi_sync_all", 0),
-	"Thread.SyncCluster": {Func: "wi_sync_cluster", Effects: BlockSync, Uses: abi.Barriers | abi.ClusterSync},
-	"Thread.SyncGrid":    {Func: "wi_sync_grid", Effects: BlockSync, Uses: abi.Barriers | abi.GridSync, Launch: true},
-	"Thread.ClusterSize": pure("wi_cluster_size"),
+	"Thread.Sync":        {Func: "Barrier", Effects: BlockSync, Uses: abi.Barriers},
+	"Thread.SyncCount":   blockVote("SyncCount", 1024),
+	"Thread.SyncAny":     blockVote("BarrierAny", 0),
+	"Thread.SyncAll":     blockVote("SyncAll", 0),
+	"Thread.SyncCluster": {Func: "SyncCluster", Effects: BlockSync, Uses: abi.Barriers | abi.ClusterSync},
+	"Thread.SyncGrid":    {Func: "SyncGrid", Effects: BlockSync, Uses: abi.Barriers | abi.GridSync, Exits: true},
+	"Thread.ClusterSize": pure("ClusterSize"),
 
-	"Warp.Sync":   {Func: "wi_warp_sync", Effects: WarpSync, Uses: abi.Barriers},
+	"Warp.Sync":   {Func: "WarpBarrier", Effects: WarpSync, Uses: abi.Barriers},
 	"Warp.Ballot": warp(Ballot),
-	"Warp.Any":    warp("wi_any"),
-	"Warp.All":    warp("wi_all"),
-	"Match":       warp("wi_match"),
-	"Shuffle":     shuffle("wi_shuffle"),
-	"ShuffleUp":   shuffle("wi_shuffle_up"),
-	"ShuffleDown": shuffle("wi_shuffle_down"),
-	"ShuffleXor":  shuffle("wi_shuffle_xor"),
-	"WarpSum":     warp("wi_warp_sum"),
-	"WarpMin":     warp("wi_warp_min"),
-	"WarpMax":     warp("wi_warp_max"),
-	"WarpAnd":     warp("wi_warp_and"),
-	"WarpOr":      warp("wi_warp_or"),
-	"WarpXor":     warp("wi_warp_xor"),
+	"Warp.Any":    warp("VoteAny"),
+	"Warp.All":    warp("VoteAll"),
+	"Match":       warp("Match"),
+	"Shuffle":     shuffle("Scalar.Shuffle"),
+	"ShuffleUp":   shuffle("Scalar.ShuffleUp"),
+	"ShuffleDown": shuffle("Scalar.ShuffleDown"),
+	"ShuffleXor":  shuffle("Scalar.ShuffleXor"),
+	"WarpSum":     warp("Number.WarpSum"),
+	"WarpMin":     warp("Number.WarpMin"),
+	"WarpMax":     warp("Number.WarpMax"),
+	"WarpAnd":     warp("Integer.WarpAnd"),
+	"WarpOr":      warp("Integer.WarpOr"),
+	"WarpXor":     warp("Integer.WarpXor"),
 
-	"AtomicAdd":            atomic("wi_atomic_add", Reads|Writes),
-	"AtomicMin":            atomic("wi_atomic_min", Reads|Writes),
-	"AtomicMax":            atomic("wi_atomic_max", Reads|Writes),
-	"AtomicAnd":            atomic("wi_atomic_and", Reads|Writes),
-	"AtomicOr":             atomic("wi_atomic_or", Reads|Writes),
-	"AtomicXor":            atomic("wi_atomic_xor", Reads|Writes),
-	"AtomicSwap":           atomic("wi_atomic_swap", Reads|Writes),
-	"AtomicCompareAndSwap": atomic("wi_atomic_cas", Reads|Writes),
-	"AtomicLoad":           atomic("wi_atomic_load", Reads),
-	"AtomicStore":          atomic("wi_atomic_store", Writes),
-	"Fence":                ordered("wi_fence"),
-	"FenceBlock":           ordered("wi_fence_block"),
-	"FenceSystem":          ordered("wi_fence_system"),
+	"AtomicAdd":            atomic("Number.AtomicAdd", Reads|Writes),
+	"AtomicMin":            atomic("Number.AtomicMin", Reads|Writes),
+	"AtomicMax":            atomic("Number.AtomicMax", Reads|Writes),
+	"AtomicAnd":            atomic("Integer.AtomicAnd", Reads|Writes),
+	"AtomicOr":             atomic("Integer.AtomicOr", Reads|Writes),
+	"AtomicXor":            atomic("Integer.AtomicXor", Reads|Writes),
+	"AtomicSwap":           atomic("Number.AtomicSwap", Reads|Writes),
+	"AtomicCompareAndSwap": atomic("Number.AtomicCompareAndSwap", Reads|Writes),
+	"AtomicLoad":           atomic("VolatileLoad", Reads),
+	"AtomicStore":          atomic("VolatileStore", Writes),
+	"Fence":                ordered("Fence"),
+	"FenceBlock":           ordered("FenceBlock"),
+	"FenceSystem":          ordered("FenceSystem"),
 
-	"Thread.Clock": {Func: "wi_clock", Effects: Ordered | Varying},
-	"Thread.Now":   {Func: "wi_now", Effects: Ordered | Varying},
-	"Thread.Pause": ordered("wi_pause"),
+	"Thread.Clock": {Func: "Clock", Effects: Ordered | Varying},
+	"Thread.Now":   {Func: "Now", Effects: Ordered | Varying},
+	"Thread.Pause": ordered("Pause"),
 
 	"aligned":             pure(Aligned),
-	"loadVector":          {Func: "wi_load_vector", Effects: Reads},
-	"storeVector":         {Func: "wi_store_vector", Effects: Writes},
-	"copyAsync":           {Func: "wi_copy_async", Effects: Reads | WritesFirst | Ordered},
-	"Thread.CommitCopies": ordered("wi_commit_copies"),
-	"Thread.WaitCopies":   ordered("wi_wait_copies"),
+	"loadVector":          {Func: LoadVector, Effects: Reads},
+	"storeVector":         {Func: StoreVector, Effects: Writes},
+	"copyAsync":           {Func: "CopyAsync", Effects: Reads | WritesFirst | Ordered},
+	"Thread.CommitCopies": ordered("CommitCopies"),
+	"Thread.WaitCopies":   ordered("WaitCopies"),
 
-	"fetchTexture":  {Func: "wi_fetch_texture", Effects: Reads},
-	"sampleTexture": {Func: "wi_sample_texture", Effects: Reads},
-	"loadSurface":   {Func: "wi_load_surface", Effects: Reads},
-	"storeSurface":  {Func: "wi_store_surface", Effects: Writes},
+	"fetchTexture":  {Func: "FetchTexture", Effects: Reads},
+	"sampleTexture": {Func: "SampleTexture", Effects: Reads},
+	"loadSurface":   {Func: "LoadSurface", Effects: Reads},
+	"storeSurface":  {Func: "StoreSurface", Effects: Writes},
 
-	"ToFloat16":       pure("wi_to_f16"),
-	"Float16.Float32": pure("wi_f16_widen"),
-	"Float16.Add":     pure("wi_f16_add"),
-	"Float16.Mul":     pure("wi_f16_mul"),
-	"Float16.Div":     pure("wi_f16_div"),
-	"Float16.FMA":     pure("wi_f16_fma"),
-	"ToBFloat16":      pure("wi_to_bf16"),
-	"BFloat16.Add":    pure("wi_bf16_add"),
-	"BFloat16.Mul":    pure("wi_bf16_mul"),
-	"BFloat16.Div":    pure("wi_bf16_div"),
-	"BFloat16.FMA":    pure("wi_bf16_fma"),
+	"ToFloat16":       pure("Number.ToHalf"),
+	"Float16.Float32": pure("WidenHalf"),
+	"Float16.Add":     pure("AddHalf"),
+	"Float16.Mul":     pure("MulHalf"),
+	"Float16.Div":     pure("DivideHalf"),
+	"Float16.FMA":     pure("FMAHalf"),
+	"ToBFloat16":      pure("Number.ToBrain"),
+	"BFloat16.Add":    pure("AddBrain"),
+	"BFloat16.Mul":    pure("MulBrain"),
+	"BFloat16.Div":    pure("DivideBrain"),
+	"BFloat16.FMA":    pure("FusedBrain"),
 
-	"loadFragment":         tile("wi_load_fragment", Reads, 75),
-	"Float16.multiplyAdd":  tile("wi_f16_multiply", 0, 75),
-	"BFloat16.multiplyAdd": tile("wi_bf16_multiply", 0, 80),
+	"loadFragment":         tile("LoadFragment", Reads, 75),
+	"Float16.multiplyAdd":  tile("MultiplyHalves", 0, 75),
+	"BFloat16.multiplyAdd": tile("MultiplyBrains", 0, 80),
 }
 
 // syncAtomicRows leaves out the functions on pointers, since no pointer can
@@ -141,17 +140,13 @@ var gpuRows = rows{
 func syncAtomicRows() rows {
 	all := rows{}
 	for _, typ := range []string{"Int32", "Int64", "Uint32", "Uint64", "Uintptr"} {
-		all["Add"+typ] = atomic("wi_seq_add", Reads|Writes)
-		all["And"+typ] = atomic("wi_seq_and", Reads|Writes)
-		all["Or"+typ] = atomic("wi_seq_or", Reads|Writes)
-		all["Swap"+typ] = atomic("wi_seq_swap", Reads|Writes)
-		all["CompareAndSwap"+typ] = atomic("wi_seq_cas", Reads|Writes)
-		all["Store"+typ] = atomic("wi_seq_store", Writes)
+		all["Add"+typ] = atomic("Integer.OrderedAdd", Reads|Writes)
+		all["And"+typ] = atomic("Integer.OrderedAnd", Reads|Writes)
+		all["Or"+typ] = atomic("Integer.OrderedOr", Reads|Writes)
+		all["Swap"+typ] = atomic("Integer.OrderedSwap", Reads|Writes)
+		all["CompareAndSwap"+typ] = atomic("Integer.OrderedCompareAndSwap", Reads|Writes)
+		all["Load"+typ] = atomic("Integer.OrderedLoad", Reads)
+		all["Store"+typ] = atomic("Integer.OrderedStore", Writes)
 	}
-	all["LoadInt32"] = atomic("wi_seq_load_i32", Reads)
-	all["LoadInt64"] = atomic("wi_seq_load_i64", Reads)
-	all["LoadUint32"] = atomic("wi_seq_load_u32", Reads)
-	all["LoadUint64"] = atomic("wi_seq_load_u64", Reads)
-	all["LoadUintptr"] = atomic("wi_seq_load_u64", Reads)
 	return all
 }

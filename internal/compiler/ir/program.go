@@ -20,6 +20,8 @@ type Program struct {
 	Inputs []Input
 	// Image, if not nil, is the start of the memory that holds each HostVar.
 	Image *Symbol
+	// TablesLeadOut is set if a ReadOnly symbol points to one that isn't.
+	TablesLeadOut bool
 	// Strict forbids fusing floating-point operations.
 	Strict, FastMath bool
 	// Resident, if set, is how many blocks must fit in a multiprocessor's registers.
@@ -88,10 +90,13 @@ const (
 	ConstantVar                // gpu.Constant
 	GlobalVar                  // gpu.Global
 	HostVar                    // a package-level variable in the image that the host makes
+	Arguments                  // the launch's argument buffer
 )
 
 // IsReadOnly reports whether memory there stays as it is while a kernel runs.
-func (s Space) IsReadOnly() bool { return s == ReadOnly || s == ConstantVar || s == HostVar }
+func (s Space) IsReadOnly() bool {
+	return s == ReadOnly || s == ConstantVar || s == HostVar || s == Arguments
+}
 
 // Symbol is memory that exists before the kernel starts.
 type Symbol struct {
@@ -153,7 +158,7 @@ type Extern struct {
 	// Name is the Go function's.
 	Name              string
 	TypeArgs, Results []Type
-	// Foreign is set for a user's function, in place of a Piece of the prelude.
+	// Foreign is set for a user's function, which is no intrinsic.
 	Foreign *Foreign
 }
 

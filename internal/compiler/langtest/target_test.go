@@ -166,7 +166,7 @@ func (h *hostTarget) compiled() bool { return true }
 // hostVariables are those that the package's kernels take from the host.
 var hostVariables = map[string]unsafe.Pointer{
 	"YCbCrModel": unsafe.Pointer(&color.YCbCrModel), "NULL": unsafe.Pointer(&NULL), "primes": unsafe.Pointer(&primes),
-	"laterOn": unsafe.Pointer(&laterOn),
+	"laterOn": unsafe.Pointer(&laterOn), "ring": unsafe.Pointer(&ring), "crcTable": unsafe.Pointer(&crcTable),
 }
 
 func imageFor(t *testing.T, k *abi.Kernel) func(uint64) []byte {

@@ -105,7 +105,7 @@ func (l *Loader) describe(p *Program, u *Unit) diag.List {
 	var errs diag.List
 	for i, spec := range u.Specs {
 		k := u.Output.Kernels[i]
-		c := launcher.Compiled{Kernel: k.Kernel, Turns: k.Turns, Signature: spec.Fn.Signature, Keys: u.keys[spec.Fn], Replaces: u.replaces[spec.Fn]}
+		c := launcher.Compiled{Kernel: k.Kernel, Signature: spec.Fn.Signature, Keys: u.keys[spec.Fn], Replaces: u.replaces[spec.Fn]}
 		c.Func, _ = spec.Fn.Object().(*types.Func)
 		for _, used := range c.Vars {
 			v, _ := p.SSA.ImportedPackage(used.Package).Pkg.Scope().Lookup(used.Name).(*types.Var)

@@ -33,12 +33,23 @@ func reachable(s *ir.Symbol) []*ir.Symbol {
 	return list
 }
 
-func isBulky(s *ir.Symbol) bool {
+// fitsModule reports whether s is small enough to be baked in, and leads to no cycle,
+// which a module's initializers can't express.
+func fitsModule(s *ir.Symbol) bool {
 	all, bytes := reachable(s), int64(0)
 	for _, s := range all {
 		bytes += s.Size
 	}
-	return bytes > maxBakedBytes || len(all) > maxBakedObjects
+	acyclic := map[*ir.Symbol]bool{}
+	var visit func(*ir.Symbol) bool
+	visit = func(s *ir.Symbol) bool {
+		if _, seen := acyclic[s]; !seen {
+			acyclic[s] = false
+			acyclic[s] = !slices.ContainsFunc(s.Pointers, func(p ir.Pointer) bool { return !visit(p.To) })
+		}
+		return acyclic[s]
+	}
+	return bytes <= maxBakedBytes && len(all) <= maxBakedObjects && visit(s)
 }
 
 // place is a value in a symbol.

@@ -7,10 +7,12 @@ import (
 
 	"github.com/weft-gpu/weft/internal/compiler/intrinsic"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
-	"github.com/weft-gpu/weft/internal/compiler/support"
 )
 
-const threadMethod = "(" + gpuPath + ".Thread)."
+const (
+	threadMethod = "(" + gpuPath + ".Thread)."
+	primitive    = intrinsic.SupportPath + "."
+)
 
 // callNative lowers the functions that passes have to understand, and reports
 // whether fn is one.
@@ -32,10 +34,10 @@ func (f *function) callNative(name string, fn *ssa.Function, args value) (value,
 		return local, true
 	case threadMethod + "Each":
 		return f.callSupport("Each", f.Special(ir.ThreadIndex), f.Special(ir.ThreadCount), args[0]), true
-	case support.Path + ".startEach":
+	case intrinsic.SupportPath + ".startEach":
 		f.Emit(ir.Each, ir.Void, args[0])
 		return nil, true
-	case support.Path + ".endEach":
+	case intrinsic.SupportPath + ".endEach":
 		f.Emit(ir.EndEach, ir.Void)
 		return nil, true
 	case gpuPath + ".lane":
@@ -55,7 +57,14 @@ func (f *function) callNative(name string, fn *ssa.Function, args value) (value,
 		return nil, true
 	case gpuPath + ".advance":
 		return value{f.Index(args[0], args[1], f.layout(fn.TypeArgs()[0]).size)}, true
-	case "math.Float32bits", "math.Float64bits", "math.Float32frombits", "math.Float64frombits":
+	case primitive + "Register":
+		return value{f.Special(ir.Register(args[0].Int))}, true
+	case primitive + "Halves64":
+		return value{f.EmitInt(ir.Part, ir.U32, 4, args[0]), f.EmitInt(ir.Part, ir.U32, 0, args[0])}, true
+	case primitive + "FromHalves64":
+		return value{f.Emit(ir.Pack, ir.F64, args[1], args[0])}, true
+	case "math.Float32bits", "math.Float64bits", "math.Float32frombits", "math.Float64frombits",
+		primitive + "Bits32", primitive + "Bits64", primitive + "FromBits32", primitive + "FromBits64":
 		return value{f.Emit(ir.Bitcast, f.resultTypes(fn.Signature)[0], args[0])}, true
 	case "runtime.KeepAlive":
 		return nil, true

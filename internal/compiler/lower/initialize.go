@@ -115,7 +115,8 @@ func (l *lowerer) plainError() types.Type {
 	return types.NewPointer(t.Type())
 }
 
-// settleVariables finishes the kernel's variables. It fails if lowering must start again.
+// settleVariables finishes the variables, and describes them in p unless that is nil. It fails
+// if lowering must start again.
 func (l *lowerer) settleVariables(p *ir.Program) bool {
 	for len(l.refused) == 0 && len(l.extras) > 0 {
 		l.extra, l.extras = l.extras[0], l.extras[1:]
@@ -131,7 +132,7 @@ func (l *lowerer) settleVariables(p *ir.Program) bool {
 	if !l.runInitializers() {
 		return false
 	}
-	if len(l.refused) == 0 {
+	if len(l.refused) == 0 && p != nil {
 		l.describeVariables(p)
 	}
 	return true
@@ -160,7 +161,7 @@ func (l *lowerer) runInitializers() bool {
 		case v.Kind != abi.Baked || v.Private:
 		case l.hasState(v.symbol, 0, v.held(), map[place]bool{}):
 			l.demoted[v.Global], settled = abi.Changing, false
-		case slices.ContainsFunc(v.Steps, func(s *globals.Step) bool { return varying[s] }) || isBulky(v.symbol):
+		case slices.ContainsFunc(v.Steps, func(s *globals.Step) bool { return varying[s] }) || !fitsModule(v.symbol):
 			l.demoted[v.Global], settled = abi.Fixed, false
 		}
 	}

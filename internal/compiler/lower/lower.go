@@ -182,6 +182,7 @@ func (l *lowerer) function(fn *ssa.Function, from *ir.Loc) *ir.Func {
 	}
 	out := l.declare(l.source(fn).Name, fn.Signature, len(fn.FreeVars) > 0)
 	out.Reached, out.AlwaysInline = from, l.isTransparent(fn)
+	out.NeverInline = fn.Pkg == l.support && isNoinline(fn)
 	l.funcs[fn] = out
 	l.admit(from)
 	l.pending = append(l.pending, func() { l.newFunction(out).lowerBody(fn, nil) })

@@ -1,80 +1,18 @@
 package lower
 
 import (
-	"fmt"
 	"go/ast"
-	"go/parser"
 	"go/types"
-	"io/fs"
 	"strings"
-	"sync"
 
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/weft-gpu/weft/internal/compiler/globals"
+	"github.com/weft-gpu/weft/internal/compiler/intrinsic"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
-	"github.com/weft-gpu/weft/internal/compiler/support"
 )
 
 const gpuPath = "github.com/weft-gpu/weft/gpu"
-
-// supportMu guards the adding of the support package to a program.
-var supportMu sync.RWMutex
-
-// Prepare adds the support package to prog. It must return before Kernel is
-// called on a function of prog.
-func Prepare(prog *ssa.Program) error {
-	supportMu.Lock()
-	defer supportMu.Unlock()
-	if prog.ImportedPackage(support.Path) != nil {
-		return nil
-	}
-	names, err := fs.Glob(support.Source, "*.go")
-	if err != nil {
-		return err
-	}
-	var files []*ast.File
-	for _, name := range names {
-		text, err := support.Source.ReadFile(name)
-		if err != nil {
-			return err
-		}
-		file, err := parser.ParseFile(prog.Fset, support.Path+"/"+name, text, parser.SkipObjectResolution)
-		if err != nil {
-			return err
-		}
-		files = append(files, file)
-	}
-	info := &types.Info{
-		Types:        map[ast.Expr]types.TypeAndValue{},
-		Defs:         map[*ast.Ident]types.Object{},
-		Uses:         map[*ast.Ident]types.Object{},
-		Implicits:    map[ast.Node]types.Object{},
-		Instances:    map[*ast.Ident]types.Instance{},
-		Scopes:       map[ast.Node]*types.Scope{},
-		Selections:   map[*ast.SelectorExpr]*types.Selection{},
-		FileVersions: map[*ast.File]string{},
-	}
-	pkg, err := (&types.Config{Importer: unsafeImporter{}}).Check(support.Path, prog.Fset, files, info)
-	if err != nil {
-		return fmt.Errorf("checking the support package: %w", err)
-	}
-	if prog.Package(types.Unsafe) == nil {
-		prog.CreatePackage(types.Unsafe, nil, nil, true)
-	}
-	prog.CreatePackage(pkg, files, info, true).Build()
-	return nil
-}
-
-type unsafeImporter struct{}
-
-func (unsafeImporter) Import(string) (*types.Package, error) { return types.Unsafe, nil }
-
-func supportPackage(prog *ssa.Program) *ssa.Package {
-	supportMu.RLock()
-	defer supportMu.RUnlock()
-	return prog.ImportedPackage(support.Path)
-}
 
 // packagePath returns the import path of the package that declares fn, or "".
 func packagePath(fn *ssa.Function) string {
@@ -99,7 +37,7 @@ func fullName(fn *ssa.Function) string {
 // it is Weft's own, or a wrapper that go/ssa made.
 func (l *lowerer) isTransparent(fn *ssa.Function) bool {
 	path := packagePath(fn)
-	return path == gpuPath || strings.HasPrefix(path, gpuPath+"/") || path == support.Path ||
+	return path == gpuPath || strings.HasPrefix(path, gpuPath+"/") || path == intrinsic.SupportPath ||
 		fn.Syntax() == nil && fn.Pkg == nil
 }
 

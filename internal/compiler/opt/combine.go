@@ -109,7 +109,7 @@ func (c *combiner) visit(v *ir.Value) {
 	case v.Op == ir.Load || v.Op == ir.Store:
 		c.add(locate(v))
 	case v.IsRemovable() || v.Op == ir.Assume:
-	case v.Op == ir.External && !v.Extern().Launch:
+	case v.Op == ir.External && !v.Extern().Exits:
 		c.close(mayChange)
 	default: // what follows may depend on having come this far
 		c.close(func(*run) bool { return true })

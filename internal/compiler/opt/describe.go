@@ -85,6 +85,7 @@ func (k *kernel) addSymbol(s *ir.Symbol, user *ir.Value, seen map[*ir.Symbol]boo
 		k.Kernel.Uses |= abi.DynamicShared
 	}
 	for _, p := range s.Pointers {
+		k.TablesLeadOut = k.TablesLeadOut || p.To.Space != ir.ReadOnly
 		k.addSymbol(p.To, user, seen, totals)
 	}
 }

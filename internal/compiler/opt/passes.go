@@ -1,4 +1,4 @@
-// Package opt holds the passes between lowering and emission. The list in this
+// Package opt holds the passes between lowering and expansion. The list in this
 // file is the whole pipeline.
 package opt
 
@@ -37,9 +37,11 @@ var passes = []pass{
 	{"join", each(joinLoopTests), true},
 	{"merge", each(mergeChecks), true},
 	{"combine", combineAccesses, true},
+	{"select", each(makeSelects), true},
 	{"counters", each(veilCounters), false},
 	{"narrow", each(narrow), true},
 	{"forget", each(forgetAssumptions), false},
+	{"fuse", each(fuseProducts), true},
 	{"protect", protectVariables, false},
 	{"negations", each(veilNegations), false},
 	{"place", placeMemory, false},
@@ -209,22 +211,7 @@ func (k *kernel) tidy(f *ir.Func) {
 
 // fixBlockSize turns what block= settles into constants.
 func fixBlockSize(k *kernel) {
-	if k.Kernel.Block == [3]int{} {
-		return
-	}
 	for _, f := range k.Funcs() {
-		for v := range f.Values() {
-			for i, a := range v.Args {
-				if a.Op != ir.Special {
-					continue
-				}
-				switch r := ir.Register(a.Int); {
-				case r < ir.BlockX && k.Kernel.Block[r] == 1:
-					v.Args[i] = f.Int(0)
-				case ir.BlockSizeX <= r && r < ir.GridSizeX:
-					v.Args[i] = f.Int(int64(k.Kernel.Block[r-ir.BlockSizeX]))
-				}
-			}
-		}
+		FixBlockSize(f, k.Kernel.Block)
 	}
 }

@@ -53,7 +53,7 @@ func mayPartLanes(v, answer *ir.Value) bool {
 		}
 		return !cond.Op.IsComparison() || cond.Args[0].Resolved() != answer || !cond.Args[1].IsConst()
 	case ir.External:
-		return v.Extern().Launch || !v.IsPure() && !v.Has(intrinsic.WarpSync)
+		return v.Extern().Exits || !v.IsPure() && !v.Has(intrinsic.WarpSync)
 	}
 	return !v.IsRemovable() && v.Op != ir.Store && v.Op != ir.Jump && v.Op != ir.Assume
 }

@@ -1,18 +1,19 @@
-// Package support is the Go code that kernels run in place of Go's runtime and
-// of the standard library's assembly. The compiler adds its source to each
-// program, so the files that Source names may import nothing but unsafe.
+// Package support is the Go code that kernels run in place of Go's runtime, of the
+// standard library's assembly and of the intrinsics. The compiler adds its source to
+// each program.
 //
-// These functions are always inlined, and report panics at the caller's line.
+// Files named primitive*.go declare single instructions: the compiler keeps only the
+// signatures of their exported functions. The others may import nothing but unsafe.
+// Functions are inlined unless marked //go:noinline, and report panics at the caller's
+// line. Those that package expand brings in have no checks, and no fused arithmetic
+// but what they spell out.
 package support
 
 import "embed"
 
-// Path is the import path under which the source joins a program.
-const Path = "weft/support"
-
-// Source holds the files that are compiled for the device.
+// Source holds the package's files. Those for the host alone are this one and the tests.
 //
-//go:embed bytes.go complex.go each.go strings.go
+//go:embed *.go
 var Source embed.FS
 
 // StandIns maps functions of the standard library that have no Go body, or one

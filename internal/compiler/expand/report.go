@@ -1,0 +1,112 @@
+package expand
+
+import (
+	"strings"
+
+	"github.com/weft-gpu/weft/internal/abi"
+	"github.com/weft-gpu/weft/internal/compiler/ir"
+	"github.com/weft-gpu/weft/internal/compiler/opt"
+)
+
+type siteKey struct {
+	file    string
+	line    int
+	message ir.Message
+}
+
+// site returns the index of a message at the current place. A message that differs
+// for negative numbers takes the next index too.
+func (w *rewriter) site(m *ir.Message) *ir.Value {
+	key, k := siteKey{message: *m}, &w.source.Kernel
+	if loc := w.Loc.Under(w.Reached).Visible(); loc != nil {
+		key.file, key.line = loc.FileLine(w.Fset)
+	}
+	if _, ok := w.sites[key]; !ok {
+		w.sites[key] = len(k.Sites)
+		site := abi.Site{File: key.file, Line: key.line, Kind: m.Kind, Format: m.Format, Args: m.Args}
+		k.Sites = append(k.Sites, site)
+		if m.Negative != "" {
+			site.Format = m.Negative
+			k.Sites = append(k.Sites, site)
+		}
+	}
+	return w.Const(ir.U32, int64(w.sites[key]))
+}
+
+// word returns a scalar as a word of a payload.
+func (w *rewriter) word(v *ir.Value) *ir.Value {
+	if v.Type.IsFloat() {
+		v = w.Emit(ir.Bitcast, words[v.Type.Size()], v)
+	}
+	return w.Convert(ir.U64, v)
+}
+
+// check builds a function for the one check, so that all that its message needs is
+// computed on the cold side once that is inlined.
+func (w *rewriter) check(v *ir.Value) {
+	f := &ir.Func{Name: "check", Reached: w.Loc.Under(w.Reached)}
+	inner := &rewriter{target: w.target, Builder: ir.Builder{Func: f, Block: f.NewBlock()}}
+	args := make([]*ir.Value, len(v.Args))
+	for i, a := range v.Args {
+		args[i] = f.AddParam(a.Type)
+	}
+	passed, failed := f.NewBlock(), f.NewBlock()
+	inner.Branch(args[0], passed, failed)
+	inner.Block = passed
+	inner.Emit(ir.Return, ir.Void)
+	inner.Block, failed.Cold = failed, true
+	inner.panic(v.Message(), args[1:])
+	inner.Emit(ir.Unreachable, ir.Void)
+	opt.Inline(f, w.opts, func(callee *ir.Func) bool { return w.inlines[callee] })
+	w.inlines[f] = true
+	w.Call(f, v.Args...)
+}
+
+// panic reports a message and ends the thread.
+func (w *rewriter) panic(m *ir.Message, args []*ir.Value) {
+	site := w.site(m)
+	if len(args) > 2 || strings.ContainsRune(m.Args, abi.ArgString) {
+		w.call("FinishPanic", w.put(w.call("StartPanic", site), args)...)
+		return
+	}
+	payload := []*ir.Value{w.Const(ir.U64, 0), w.Const(ir.U64, 0)}
+	for i, a := range args {
+		payload[i] = w.word(a)
+	}
+	if m.Negative != "" {
+		site = w.Binary(ir.Add, site, w.Convert(ir.U32, w.Binary(ir.Shr, payload[0], w.Int(63))))
+	}
+	w.call("Panic", site, payload[0], payload[1])
+}
+
+func (w *rewriter) print(v *ir.Value) {
+	length := w.Const(ir.U64, 0)
+	for i := 0; i < len(v.Args); i++ {
+		more := w.Const(ir.U64, 1)
+		if v.Args[i].Type == ir.Ptr {
+			i++
+			more = w.call("TextWords", v.Args[i])[0]
+		}
+		length = w.Binary(ir.Add, length, more)
+	}
+	w.put(w.call("StartPrint", w.site(v.Message()), length), v.Args)
+}
+
+// put adds a message's arguments to a payload. A pointer starts a string.
+func (w *rewriter) put(payload, args []*ir.Value) []*ir.Value {
+	later := int64(0)
+	for _, a := range args {
+		if a.Type != ir.Ptr {
+			later++
+		}
+	}
+	for i := 0; i < len(args); i++ {
+		if later--; args[i].Type != ir.Ptr {
+			payload = w.call("Put", append(payload, w.word(args[i]))...)
+			continue
+		}
+		payload = w.call("PutText", append(payload, args[i], args[i+1], w.Int(later))...)
+		i++
+	}
+	return payload
+}

@@ -1,0 +1,51 @@
+package intrinsic
+
+// The primitives that package expand resolves itself.
+const (
+	AtLeast  = "AtLeast"
+	FastMath = "FastMath"
+	UsesHeap = "UsesHeap"
+	Unlikely = "Unlikely"
+	Header   = "Header"
+	State    = "State"
+	Exit     = "Exit"
+	IsGlobal = "IsGlobal"
+	IsShared = "IsShared"
+	IsLocal  = "IsLocal"
+	Copy16   = "Copy16"
+)
+
+// primitiveRows has the functions of package support that are instructions. Those that only
+// move bits or read a register are lowered to the IR's own operations, and have no row.
+func primitiveRows() rows {
+	all := rows{Exit: {Func: Exit, Effects: Ordered, Exits: true}}
+	add := func(effects Effects, names ...string) {
+		for _, name := range names {
+			all[name] = Intrinsic{Func: name, Effects: effects}
+		}
+	}
+	add(0, AtLeast, FastMath, UsesHeap, Unlikely, Header, State, IsGlobal, IsShared, IsLocal)
+	add(0, "FMA32", "FMA64", "Abs32", "Abs64", "Copysign32", "Copysign64", "Floor32", "Floor64", "Ceil32", "Ceil64",
+		"Trunc32", "Trunc64", "RoundToEven32", "RoundToEven64", "Sqrt32", "Sqrt64",
+		"MinNumber32", "MaxNumber32", "MinNaN32", "MaxNaN32", "Saturate32",
+		"ApproxExp2", "ApproxLog2", "ApproxSin", "ApproxCos", "ApproxSqrt", "ApproxReciprocal", "ApproxRsqrt", "ApproxTanh",
+		"ApproxReciprocal64", "ApproxRsqrt64",
+		"Quotient32", "RoundDown32", "RoundUp32", "FMADown32", "FMAUp32",
+		"NarrowToHalf", "WidenHalf", "AddHalf", "MulHalf", "FMAHalf", "NarrowToBrain", "FMABrain",
+		"Mul64", "LeadingZeros32", "LeadingZeros64", "OnesCount32", "OnesCount64", "Reverse32", "Reverse64", "Permute", "FunnelLeft",
+		"SameBits", "EitherBits", "BothBits", "ClusterBlocks")
+	add(Varying, "LaneID")
+	add(Ordered|Varying, "Clock", "Now", "StackPointer", "ActiveMask")
+	add(Ordered, "Sleep", "Fence", "FenceBlock", "FenceSystem", "FenceAcquire", "CommitGroup", "WaitGroups")
+	add(Reads|Writes|Ordered|Observes|Varying, "AtomAdd", "AtomMin", "AtomMax", "AtomAnd", "AtomOr", "AtomXor", "AtomSwap", "AtomCompareSwap")
+	add(Reads|Ordered|Observes|Varying, "VolatileLoad")
+	add(Writes|Ordered, "VolatileStore")
+	add(Reads|WritesFirst|Ordered, Copy16, "StartCopy16")
+	add(Reads, "FetchTexture", "Tex", "SurfaceLoad")
+	add(Writes, "SurfaceStore")
+	add(BlockSync|Observes, "Barrier", "BarrierCount", "BarrierAny", "ClusterBarrier")
+	add(WarpSync|Observes|Varying, "WarpBarrier", Ballot, "VoteAny", "VoteAll", "Match", "ShuffleIndex", "ShuffleUp", "ShuffleDown", "ShuffleXor",
+		"ReduceAdd", "ReduceMin", "ReduceMax", "ReduceAnd", "ReduceOr", "ReduceXor", "MultiplyHalf", "MultiplyBrain", "MultiplyHalf8")
+	add(Reads|WarpSync|Varying, "LoadMatrices", "LoadMatricesTransposed")
+	return all
+}
