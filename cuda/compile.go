@@ -3,12 +3,9 @@ package cuda
 import (
 	"errors"
 	"fmt"
-	"sync"
 
-	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/backend/driver"
 	"github.com/weft-gpu/weft/internal/bom"
-	"github.com/weft-gpu/weft/internal/core"
 	"github.com/weft-gpu/weft/nvrtc"
 	"github.com/weft-gpu/weft/sys/cu"
 )
@@ -42,25 +39,6 @@ func compileFor(d driver.Device, src nvrtc.Source) (*nvrtc.Output, error) {
 		return nil, err
 	}
 	return nvrtc.DefaultCache().Compile(src, target)
-}
-
-// preloadCompiler loads NVRTC while the driver makes a context, if some kernel
-// will need it. Even a hit in the cache needs its version. The caller must wait,
-// since a process that exits in the middle of loading can crash.
-func preloadCompiler() (wait func()) {
-	var loading sync.WaitGroup
-	if core.SomeKernelLacksPTX() {
-		loading.Go(func() { _, _ = nvrtc.Version() }) // the first launch reports an error
-	}
-	return loading.Wait
-}
-
-func compileKernel(p *backend.Program, d driver.Device) ([]byte, error) {
-	out, err := compileFor(d, nvrtc.Source{Name: "weft.cu", Text: p.Source, Options: p.Options})
-	if err != nil {
-		return nil, err
-	}
-	return out.Code, nil
 }
 
 // Compile compiles CUDA C++ for this GPU, through [nvrtc.DefaultCache], and loads

@@ -98,7 +98,6 @@ func open(o *options) (*Context, error) {
 	state := &contextState{device: d, allocator: o.allocator, hooked: map[*Module]struct{}{}}
 	var dev backend.Context = cpudev.Open()
 	if d.isGPU {
-		defer preloadCompiler()()
 		if state.gpu, err = driver.Open(d.gpu, o.driver); err != nil {
 			return nil, err
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/weft-gpu/weft/gpu"
 )
 
-//go:generate go tool weft gen -ptx=off
+//go:generate go tool weft gen
 
 //weft:kernel
 func saxpy(t gpu.Thread, a float32, x, y []float32) {

@@ -94,7 +94,6 @@ func WithAllocator(a Allocator) Option { return func(o *options) { o.allocator =
 
 func parseOptions(opts []Option) (*options, error) {
 	o := &options{core: core.Config{HeapBytes: 64 << 20, StackBytes: 8 << 10, OutputBytes: 4 << 20, PanicError: newPanicError}}
-	o.driver.Compile = compileKernel
 	for _, opt := range opts {
 		if opt != nil {
 			opt(o)

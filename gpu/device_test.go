@@ -13,7 +13,7 @@ import (
 	"github.com/weft-gpu/weft/internal/devicetest"
 )
 
-//go:generate go tool weft gen -ptx=off
+//go:generate go tool weft gen
 
 // device is a test on one device. Its helpers end the test at an error.
 type device struct {

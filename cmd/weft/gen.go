@@ -9,7 +9,7 @@ import (
 	"github.com/weft-gpu/weft/nvrtc"
 )
 
-const ptxUsage = "whether to embed PTX: `mode` is auto, require or off (default auto, or off if that was used last)"
+const ptxUsage = "whether to compile the .cu files of //weft:extern now, and not at run time: `mode` is auto, require or off (default auto, or off if that was used last)"
 
 func runGen(c *call) error {
 	cfg := c.loadFlags()

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -39,17 +38,17 @@ func Use(s *cuda.Stream, p cuda.Slice[Point]) error { return LaunchScale(s, cuda
 func TestGenFollowsAKernelThroughItsLife(t *testing.T) {
 	t.Parallel()
 	m := newModule(t, scale)
-	m.changes("", "zweft.cu", "zweft.go", "zweft_test.go")
+	m.changes("", "zweft.bin", "zweft.go", "zweft_test.go")
 
 	t.Log("host code and line endings don't matter")
 	m.edit("scale.go", "cuda.Fill()", "cuda.Threads(1)")
-	m.edit("zweft.cu", "\n", "\r\n")
+	m.edit("zweft.go", "\n", "\r\n")
 	m.changes("")
 
 	t.Log("code in another package does")
 	m.edit("factor/factor.go", "2 * x", "3 * x")
-	m.run(1, "weft gen -check", "zweft.cu is out of date")
-	m.changes("", "zweft.cu", "zweft.go")
+	m.run(1, "weft gen -check", "zweft.bin is out of date")
+	m.changes("", "zweft.bin", "zweft.go")
 
 	t.Log("a new layout stops the build")
 	m.edit("scale.go", "X, Y float32", "Y, X float32")
@@ -58,7 +57,7 @@ func TestGenFollowsAKernelThroughItsLife(t *testing.T) {
 	t.Log("a new name and signature, while host code has the old, after a bad merge")
 	m.edit("scale.go", "func Scale(t gpu.Thread,", "func Grow(t gpu.Thread, by int,")
 	m.write("zweft.go", "<<<<<<< HEAD\n"+m.read("zweft.go"))
-	m.changes("", "zweft.cu", "zweft.go")
+	m.changes("", "zweft.bin", "zweft.go")
 	m.edit("scale.go", "LaunchScale(s, cuda.Threads(1),", "LaunchGrow(s, cuda.Threads(1), 1,")
 	m.run(0, "go build .")
 
@@ -73,40 +72,10 @@ func TestGenFollowsAKernelThroughItsLife(t *testing.T) {
 	t.Log("the last kernel goes")
 	m.edit("scale.go", "//weft:kernel\n", "")
 	m.write("zweft_notes.go", "package app\n")
-	m.changes("", "zweft.cu", "zweft.go", "zweft_test.go")
+	m.changes("", "zweft.bin", "zweft.go", "zweft_test.go")
 	if left := m.generated(); len(left) != 1 || left["zweft_notes.go"] == "" {
 		t.Errorf("these files are left: %q", slices.Collect(maps.Keys(left)))
 	}
-}
-
-func TestSlowPTXIsKeptExactlyWhileItIsCurrent(t *testing.T) {
-	testenv.Slow(t)
-	t.Parallel()
-	testenv.NVRTC(t)
-	m := newModule(t, scale)
-	m.run(1, "weft gen -ptx=require", "-ptx=require", "WEFT_CUDA")
-	m.changes("", "zweft.cu", "zweft.go", "zweft_test.go")
-	m.withNVRTC().run(0, "weft gen -check")
-	m.run(1, "weft gen -check -ptx=require", "PTX is missing")
-
-	m.withNVRTC().changes("", "zweft.go", "zweft.ptx")
-	ptx := m.read("zweft.ptx")
-	if !regexp.MustCompile(`(?s)// NVRTC \d+\.\d+\n.*\.target sm_7[05]\n.*\.entry `).MatchString(ptx) || !strings.Contains(m.read("zweft.go"), "NVRTC:") {
-		t.Errorf("want PTX for the lowest architecture, with NVRTC's version:\n%s", ptx)
-	}
-	m.with("WEFT_CACHE=off").changes("-ptx=require")
-
-	m.write("zweft.ptx", ptx[:len(ptx)-10])
-	m.withNVRTC().changes("", "zweft.ptx")
-
-	m.edit("factor/factor.go", "2 * x", "3 * x")
-	m.changes("", "zweft.cu", "zweft.go", "zweft.ptx")
-	if _, ok := m.generated()["zweft.ptx"]; ok {
-		t.Error("stale PTX was kept")
-	}
-
-	m.changes("-ptx=off", "zweft.go")
-	m.withNVRTC().changes("")
 }
 
 func TestSlowAwkwardPackagesGenerateAndRun(t *testing.T) {
@@ -161,7 +130,7 @@ import "github.com/weft-gpu/weft/gpu"
 func K(t gpu.Thread, x []int) { x[0] = t.Global().X }
 `)
 	m.run(0, "go mod vendor")
-	m.changes("", "zweft.cu", "zweft.go", "zweft_test.go")
+	m.changes("", "zweft.bin", "zweft.go", "zweft_test.go")
 	m.run(0, "go list -deps -test .", "weft/cuda/cudaimpl/gentest")
 }
 
@@ -178,7 +147,7 @@ func TestEveryErrorIsReportedAndOtherPackagesAreGenerated(t *testing.T) {
 		"a/a_test.go:6:12: the first parameter",
 		"empty/empty.go:1:",
 		"mixed/b.go:1:9: package b is in the folder of package a",
-		"foreign/zweft.cu was not written by weft gen",
+		"foreign/zweft.bin was not written by weft gen",
 		"future/zweft.go has format 99",
 		"hidden/hidden.go:9:6: kernel K uses example.com/app.v2/hidden/state.count, which package hidden can't name",
 		"imports/imports.go:4:2: could not import example.com/app.v2/gone",
@@ -188,11 +157,11 @@ func TestEveryErrorIsReportedAndOtherPackagesAreGenerated(t *testing.T) {
 	if strings.Contains(out, "/plain") {
 		t.Errorf("a package without kernels was reported:\n%s", out)
 	}
-	want := []string{"foreign/zweft.cu", "future/zweft.go", "good/zweft.cu", "good/zweft.go", "good/zweft_test.go"}
+	want := []string{"foreign/zweft.bin", "future/zweft.go", "good/zweft.bin", "good/zweft.go", "good/zweft_test.go"}
 	if got := slices.Sorted(maps.Keys(m.generated())); !slices.Equal(got, want) {
 		t.Errorf("got files %q, want %q", got, want)
 	}
-	if m.read("foreign/zweft.cu") != "// Mine.\n" {
+	if m.read("foreign/zweft.bin") != "// Mine.\n" {
 		t.Error("a user's file was overwritten")
 	}
 }
@@ -205,7 +174,7 @@ func TestWrongCommandLinesAreExplained(t *testing.T) {
 		"run":                  "no package to run",
 		"run -tags":            "flag -tags needs a value",
 		"run -ptx yes .":       "want auto, require or off",
-		"inspect -show=sass":   "want one of summary, ir, cuda, ptx",
+		"inspect -show=cuda":   "want one of summary, ir, ptx, sass",
 		"inspect -arch=hopper": "want a number",
 		"inspect -kernel=(":    "missing closing )",
 	} {
@@ -253,7 +222,7 @@ func Use(s *cuda.Stream, p pitched.Slice[int32], t texture.Texture[int32]) error
 	return kernels.LaunchFlatten(s, cuda.Fill(), p, t)
 }
 `)
-	m.run(0, "weft gen -ptx=off ./...")
+	m.run(0, "weft gen ./...")
 	m.run(0, "go vet ./...")
 	if !strings.Contains(m.read("zweft.go"), "kernels.FlattenArgs[int32]") {
 		t.Error("the instance that the launcher's arguments imply was not compiled")

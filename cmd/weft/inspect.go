@@ -12,18 +12,19 @@ import (
 	"strings"
 
 	"github.com/weft-gpu/weft/internal/abi"
+	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/compiler"
 	"github.com/weft-gpu/weft/internal/compiler/load"
-	"github.com/weft-gpu/weft/internal/generate"
+	"github.com/weft-gpu/weft/internal/generate/extern"
+	"github.com/weft-gpu/weft/internal/toolkit"
 	"github.com/weft-gpu/weft/nvrtc"
 )
 
 // views are what weft inspect can show, and the first is the default.
-var views = []string{"summary", "ir", "cuda", "ptx"}
+var views = []string{"summary", "ir", "ptx", "sass"}
 
-// summaryArch is the default architecture for registers: one that every
-// supported NVRTC knows, and that runs every kernel.
-const summaryArch = 90
+// defaultArch is the GPU that machine code is shown for: the newest that every supported ptxas knows.
+const defaultArch = 90
 
 type inspector struct {
 	out  io.Writer
@@ -34,8 +35,8 @@ type inspector struct {
 func runInspect(c *call) error {
 	cfg := c.loadFlags()
 	in := &inspector{out: c.stdout}
-	c.flags.StringVar(&in.view, "show", views[0], "the `view`: summary, ir, cuda or ptx")
-	c.flags.Func("arch", "the compute `capability` to compile for, as in 86 (default 90, and for PTX the lowest that serves)", in.setArch)
+	c.flags.StringVar(&in.view, "show", views[0], "the `view`: summary, ir, ptx or sass")
+	c.flags.Func("arch", "the compute `capability` of a GPU, as in 86 (default 90, and for PTX every module)", in.setArch)
 	var pattern *regexp.Regexp
 	c.flags.Func("kernel", "show only the kernels whose names match a `regexp`", func(text string) (err error) {
 		pattern, err = regexp.Compile(text)
@@ -88,44 +89,72 @@ func (in *inspector) setArch(text string) (err error) {
 }
 
 func (in *inspector) unit(u *load.Unit) error {
-	if in.view == "cuda" {
-		_, err := io.WriteString(in.out, u.Output.Source)
-		return err
-	}
 	for i, k := range u.Output.Kernels {
-		src := nvrtc.Source{Name: "zweft.cu", Text: u.Output.Source, Options: k.Options}
-		var err error
-		switch in.view {
-		case "ir":
-			_, err = fmt.Fprintf(in.out, "; kernel %s\n%s\n", k.Name, k.IR)
-		case "ptx":
-			err = in.ptx(src, k)
-		default:
-			fn := u.Specs[i].Fn
-			fmt.Fprintf(in.out, "%s: kernel %s\n", shorten(fn.Prog.Fset.Position(fn.Pos())), k.Name)
-			err = in.summary(src, k)
-		}
-		if err != nil {
+		if err := in.kernel(k, u.Specs[i]); err != nil {
 			return fmt.Errorf("kernel %s: %w", k.Name, err)
 		}
 	}
 	return nil
 }
 
-func (in *inspector) ptx(src nvrtc.Source, k *compiler.Kernel) error {
-	arch, err := generate.LowestArch(k.MinArch)
+func (in *inspector) kernel(k *compiler.Kernel, spec compiler.Spec) error {
+	if in.view == "ir" {
+		_, err := fmt.Fprintf(in.out, "; kernel %s\n%s\n", k.Name, k.IR)
+		return err
+	}
+	code, err := extern.Join(k, spec)
 	if err != nil {
 		return err
 	}
-	out, err := nvrtc.DefaultCache().Compile(src, nvrtc.PTX(cmp.Or(in.arch, arch)))
+	if code.CUDA != nil {
+		if err := extern.Compile(code.CUDA, nvrtc.DefaultCache()); err != nil && (in.view != "summary" || !errors.Is(err, nvrtc.ErrNotFound)) {
+			return err
+		}
+	}
+	switch in.view {
+	case "ptx":
+		return in.ptx(k.Name, code)
+	case "sass":
+		return in.sass(k.Name, code)
+	}
+	fmt.Fprintf(in.out, "%s: kernel %s\n", shorten(spec.Fn.Prog.Fset.Position(spec.Fn.Pos())), k.Name)
+	return in.summary(k, code)
+}
+
+func (in *inspector) ptx(name string, code bundle.Kernel) error {
+	archs := []int{in.arch}
+	if in.arch == 0 {
+		archs = extern.Archs(code)
+	}
+	for _, arch := range archs {
+		module, err := extern.Whole(code, arch)
+		if in.arch == 0 && errors.Is(err, extern.ErrNotCompiled) {
+			continue // NVRTC no longer knows the oldest GPUs.
+		}
+		if err != nil {
+			return err
+		}
+		// The name shares the first line, so that ptxas counts lines as it would without it.
+		if _, err := fmt.Fprintf(in.out, "/* kernel %s */ %s\n", strings.ReplaceAll(strconv.QuoteToASCII(name), "*/", `*\/`), module); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (in *inspector) sass(name string, code bundle.Kernel) error {
+	m, err := assemble(code, in.arch)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(in.out, "// ==== %+q\n%s\n", k.Name, out.Code)
+	sass, err := toolkit.Disassemble(m.cubin)
+	if err == nil {
+		_, err = fmt.Fprintf(in.out, "// kernel %+q\n%s\n", name, sass)
+	}
 	return err
 }
 
-func (in *inspector) summary(src nvrtc.Source, k *compiler.Kernel) error {
+func (in *inspector) summary(k *compiler.Kernel, code bundle.Kernel) error {
 	line := func(label, format string, args ...any) {
 		fmt.Fprintf(in.out, "\t%-15s%s\n", label, fmt.Sprintf(format, args...))
 	}
@@ -149,17 +178,26 @@ func (in *inspector) summary(src nvrtc.Source, k *compiler.Kernel) error {
 	}
 	line("shared memory", "%d bytes", k.SharedBytes)
 
-	target := nvrtc.Cubin(cmp.Or(in.arch, max(summaryArch, k.MinArch)))
-	switch usage, err := measure(src, target); {
-	case errors.Is(err, nvrtc.ErrNotFound):
+	var targets []string
+	for _, arch := range extern.Archs(code) {
+		if module, err := extern.Whole(code, arch); err == nil {
+			targets = append(targets, bundle.TargetOf(module).String())
+		}
+	}
+	line("PTX", "%s", cmp.Or(strings.Join(slices.Compact(targets), ", "), "needs NVRTC for the CUDA C++ that the kernel calls"))
+
+	switch m, err := assemble(code, in.arch); {
+	case errors.Is(err, toolkit.ErrNotFound):
+		line("registers", "unknown without ptxas, from the CUDA toolkit")
+	case errors.Is(err, extern.ErrNotCompiled):
 		line("registers", "unknown without NVRTC; see weft doctor")
 	case err != nil:
 		return err
 	case k.FastEntry == "":
-		line("registers", "%s on %s", usage[k.Entry], target)
+		line("registers", "%s on %s", m.entries[k.Entry], m.gpu)
 	default:
-		line("registers", "%s on %s", usage[k.FastEntry], target)
-		line("", "%s for large, unaligned or overlapping slices", usage[k.Entry])
+		line("registers", "%s on %s", m.entries[k.FastEntry], m.gpu)
+		line("", "%s for large, unaligned or overlapping slices", m.entries[k.Entry])
 	}
 
 	checks := checkLines(k.Checks)

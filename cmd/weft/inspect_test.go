@@ -33,19 +33,22 @@ func TestInspectShowsEachView(t *testing.T) {
 	t.Parallel()
 	m := newModule(t, gather)
 	out := m.run(0, "weft inspect -kernel=Gath",
-		"k.go:6:6: kernel Gather\n", "64x1x1\n", "src, at\n", " dst\n", " 256 bytes\n", "unknown without NVRTC", "k.go:9: index")
+		"k.go:6:6: kernel Gather\n", "64x1x1\n", "src, at\n", " dst\n", " 256 bytes\n", "unknown without ptxas", "k.go:9: index")
 	if strings.Contains(out, "Other") {
 		t.Errorf("-kernel let another through:\n%s", out)
 	}
 	m.run(0, "weft inspect -show=ir", "Gather", "Other")
-	m.run(0, "weft inspect -show=cuda", "__global__", `#line 9`)
+	m.run(0, "weft inspect -kernel=Gather -show=ptx -arch=8.6", ".target sm_70", ".shared", `.file 1 "example.com/app.v2/k.go"`, ".loc 1 9 0")
+	m.run(1, "weft inspect -show=ptx -arch=6.1", "needs compute capability 7.0")
+	m.run(1, "weft inspect -show=sass", "ptxas not found")
 	m.run(1, "weft inspect -kernel=Scatter", "there are Gather, Other")
 	if len(m.generated()) > 0 {
 		t.Error("inspect wrote files")
 	}
 
-	testenv.NVRTC(t)
-	m.withNVRTC().run(0, "weft inspect -kernel=Gather -show=ptx -arch=8.6", ".target sm_86", ".shared")
+	testenv.Tool(t, "ptxas")
+	testenv.Tool(t, "nvdisasm")
+	m.withNVRTC().run(0, "weft inspect -kernel=Gather -show=sass -arch=8.6", "sm_86", "STS", `"example.com/app.v2/k.go", line 9`)
 	if out := m.withNVRTC().run(0, "weft inspect -kernel=Gather"); !regexp.MustCompile(`registers +\d+ on sm_90`).MatchString(out) {
 		t.Errorf("want a count of registers:\n%s", out)
 	}

@@ -92,7 +92,7 @@ func TestSlowAUsersGenCuresALibraryAfterAnUpgrade(t *testing.T) {
 	m.launches("go run .", libraryAsItWas...)
 	deployed("it is for example.com/dep@v1.0.0, and the program has example.com/dep@v1.1.0")
 	m.run(1, "weft vet", "is stale")
-	m.changes("./...", "zweft.cu", "zweft.go", "zweft_test.go")
+	m.changes("./...", "zweft.bin", "zweft.go", "zweft_test.go")
 	deployed(libraryAsItWas...)
 
 	m.require("v1.2.0")
@@ -103,7 +103,7 @@ func TestSlowAUsersGenCuresALibraryAfterAnUpgrade(t *testing.T) {
 
 	m.require("v1.0.0")
 	m.launches("go run .", libraryAsItWas...)
-	m.changes("./...", "zweft.cu", "zweft.go", "zweft_test.go")
+	m.changes("./...", "zweft.bin", "zweft.go", "zweft_test.go")
 	if _, err := os.Stat(filepath.Join(m.dir, "zweft.go")); err == nil {
 		t.Error("the replacements were kept")
 	}

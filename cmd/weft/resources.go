@@ -1,13 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/weft-gpu/weft/nvrtc"
+	"github.com/weft-gpu/weft/internal/bundle"
+	"github.com/weft-gpu/weft/internal/generate/extern"
+	"github.com/weft-gpu/weft/internal/toolkit"
 )
 
 // resources is what one thread of an entry function needs, as ptxas reports it.
@@ -15,7 +17,7 @@ type resources struct{ registers, stackBytes, spillBytes int }
 
 func (r resources) String() string {
 	if r.registers == 0 {
-		return "not reported by this NVRTC"
+		return "not reported by this ptxas"
 	}
 	text := strconv.Itoa(r.registers)
 	if r.stackBytes > 0 {
@@ -24,14 +26,27 @@ func (r resources) String() string {
 	return text
 }
 
-// measure compiles to machine code, which needs no GPU, and returns the resources of each entry.
-func measure(src nvrtc.Source, target nvrtc.Target) (map[string]resources, error) {
-	src.Options = append(slices.Clip(src.Options), "--ptxas-options=-v")
-	out, err := nvrtc.DefaultCache().Compile(src, target)
+// machineCode is what ptxas makes of a kernel for one GPU.
+type machineCode struct {
+	gpu     bundle.Target
+	cubin   []byte
+	entries map[string]resources
+}
+
+// assemble needs no GPU. If arch is zero it chooses one.
+func assemble(code bundle.Kernel, arch int) (*machineCode, error) {
+	arch = cmp.Or(arch, max(defaultArch, code.MinArch()))
+	module, err := extern.Whole(code, arch)
 	if err != nil {
 		return nil, err
 	}
-	return parsePtxasLog(out.Log), nil
+	ptxas, err := toolkit.FindAssembler()
+	if err != nil {
+		return nil, err
+	}
+	gpu := bundle.Target{Arch: arch, Exact: bundle.TargetOf(module).Exact}
+	cubin, log, err := ptxas.Assemble(module, gpu, "--verbose", "--generate-line-info")
+	return &machineCode{gpu, cubin, parsePtxasLog(log)}, err
 }
 
 var (

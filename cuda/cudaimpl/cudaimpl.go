@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/internal/abi"
+	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/core"
 	"github.com/weft-gpu/weft/internal/cpu"
 	"github.com/weft-gpu/weft/internal/stale"
@@ -71,14 +72,21 @@ const (
 	DynamicShared = abi.DynamicShared
 )
 
-// Code is a compiled kernel. Its fields are Kernel; Source, the CUDA C++ of its
-// package; PTX, which may be empty; NVRTC, the version that made the PTX, as in
-// 12000 for 12.0; and Vars, the [Address] of each of Kernel.Vars. An address
-// that is missing or zero is looked up among those given to [RegisterVar].
+// Code is a compiled kernel. Its fields are Kernel; [PTX]; and Vars, the [Address] of each
+// of Kernel.Vars. An address that is missing or zero is looked up among those given to [RegisterVar].
 // Variables has the Address of each of Kernel.Variables.
 // A kernel is refused if the program has other Go code than its [Origin]. Replaces
 // is set in code that stands in for a library's; see [Register].
 type Code = core.Code
+
+// PTX leads to a kernel's code for GPUs. The zero value has none.
+type PTX = bundle.Code
+
+// Bundle takes the content of a generated .bin file, its hash, and the lines of Go that
+// it refers to. It returns the PTX of each of the file's kernels, and inflates nothing.
+func Bundle(data, sum string, lines ...string) func(kernel int) PTX {
+	return bundle.Embed(data, sum, lines...)
+}
 
 // Origin says what Go code something was generated from. The zero value says nothing.
 type Origin = stale.Origin

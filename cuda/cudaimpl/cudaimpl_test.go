@@ -1,6 +1,7 @@
 package cudaimpl_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
 	"github.com/weft-gpu/weft/gpu"
 	"github.com/weft-gpu/weft/internal/abi"
+	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/devicetest"
 )
 
@@ -70,6 +72,23 @@ func TestStaleDescriptionsAreRefused(t *testing.T) {
 	}
 }
 
+// storing returns entries whose first block stores a number in the first argument's first element.
+func storing(paramBytes int, numbers map[string]int) cudaimpl.PTX {
+	module := ".version 7.0\n.target sm_70\n.address_size 64\n"
+	for entry, number := range numbers {
+		module += fmt.Sprintf(`.visible .entry %s(.param .align 8 .b8 args[%d]) {
+			.reg .pred first; .reg .b32 block; .reg .b64 out;
+			mov.u32 block, %%ctaid.x;
+			setp.eq.u32 first, block, 0;
+			ld.param.u64 out, [args+48];
+			@first st.u32 [out], %d;
+			ret;
+		}
+		`, entry, paramBytes, number)
+	}
+	return bundle.Plain(module)
+}
+
 func TestTheFastEntryRunsOnlyWhenItsAssumptionsHold(t *testing.T) {
 	type args struct {
 		Out, In, More cuda.Slice[int32]
@@ -77,9 +96,7 @@ func TestTheFastEntryRunsOnlyWhenItsAssumptionsHold(t *testing.T) {
 		Many          cuda.Slice[struct{}]
 	}
 	k := cudaimpl.NewKernel(&cudaimpl.Code{
-		Source: `struct Args { long long header[6]; int *out; long long rest[8]; };
-			extern "C" __global__ void general(Args a) { if (!blockIdx.x) *a.out = 1; }
-			extern "C" __global__ void fast(Args a) { if (!blockIdx.x) *a.out = 2; }`,
+		PTX: storing(120, map[string]int{"general": 1, "fast": 2}),
 		Kernel: cudaimpl.Kernel{Name: "which", Entry: "general", FastEntry: "fast", ParamBytes: 120, Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},

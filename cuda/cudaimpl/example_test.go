@@ -41,7 +41,6 @@ var weftSaxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 88,
 	},
-	Source: "...",
 }, weftRunSaxpy)
 
 func weftRunSaxpy(w *cudaimpl.Worker, args *SaxpyArgs) {
@@ -51,7 +50,7 @@ func weftRunSaxpy(w *cudaimpl.Worker, args *SaxpyArgs) {
 	}
 }
 
-// This file holds what weft gen writes for a kernel, without the CUDA source and the hashes.
+// This file holds what weft gen writes for a kernel, without the PTX and the hashes.
 func Example() {
 	ctx, err := cuda.Open(cuda.WithDevice(cuda.CPU()))
 	if err != nil {

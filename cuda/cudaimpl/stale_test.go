@@ -1,7 +1,6 @@
 package cudaimpl_test
 
 import (
-	"fmt"
 	"runtime"
 	"testing"
 
@@ -32,8 +31,7 @@ type storeArgs[T any] struct{ Out cuda.Slice[int32] }
 // storeCode stores a number on a GPU.
 func storeCode(number int, fact stale.Fact) *cudaimpl.Code {
 	return &cudaimpl.Code{
-		Source: fmt.Sprintf(`struct Args { long long header[6]; int *out; long long n; };
-			extern "C" __global__ void store(Args a) { *a.out = %d; }`, number),
+		PTX: storing(64, map[string]int{"store": number}),
 		Kernel: cudaimpl.Kernel{Name: "store", Entry: "store", ParamBytes: 64, Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		}},

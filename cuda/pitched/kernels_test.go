@@ -2,7 +2,7 @@ package pitched_test
 
 import "github.com/weft-gpu/weft/gpu"
 
-//go:generate go tool weft gen -ptx=off
+//go:generate go tool weft gen
 
 //weft:kernel
 func transpose[T any](t gpu.Thread, out, in gpu.Pitched[T]) {

@@ -6,7 +6,7 @@ import (
 	"github.com/weft-gpu/weft/gpu"
 )
 
-//go:generate go tool weft gen -ptx=off
+//go:generate go tool weft gen
 
 type geometry int
 

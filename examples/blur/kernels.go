@@ -6,7 +6,7 @@ import (
 	"github.com/weft-gpu/weft/gpu"
 )
 
-//go:generate go tool weft gen -ptx=off
+//go:generate go tool weft gen
 
 // texel is red, green and blue, each multiplied by alpha, and then alpha. So
 // the colour of a transparent pixel doesn't bleed into its neighbours.

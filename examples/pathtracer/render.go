@@ -14,7 +14,7 @@ import (
 	"github.com/weft-gpu/weft/gpu"
 )
 
-//go:generate go tool weft gen -ptx=off
+//go:generate go tool weft gen
 
 // expose adds some samples to each pixel of the film. A scene holds slices, so
 // it travels in parts.

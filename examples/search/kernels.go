@@ -7,7 +7,7 @@ import (
 	"github.com/weft-gpu/weft/gpu"
 )
 
-//go:generate go tool weft gen -ptx=off
+//go:generate go tool weft gen
 
 // quad is four components of a vector, which a GPU reads in one access.
 type quad = [4]float32

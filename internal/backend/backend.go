@@ -11,6 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/weft-gpu/weft/internal/abi"
+	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/cpu"
 )
 
@@ -172,7 +173,7 @@ type Event interface {
 // Program is a Go kernel before it is loaded.
 type Program struct {
 	*abi.Kernel
-	Source, PTX string
+	PTX bundle.Code
 	// Vars holds the address of each of Kernel.Vars.
 	Vars []unsafe.Pointer
 }

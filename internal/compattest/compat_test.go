@@ -63,7 +63,7 @@ func TestFormat1AsksForWeftGen(t *testing.T) {
 func TestSlowFormat1IsMigrated(t *testing.T) {
 	testenv.Slow(t)
 	run := inCopy(t)
-	for _, args := range [][]string{{"tool", "weft", "gen", "-ptx=off", "./..."}, {"test", "-vet=off", "."}} {
+	for _, args := range [][]string{{"tool", "weft", "gen", "./..."}, {"test", "-vet=off", "."}} {
 		if out, err := run(args...); err != nil {
 			t.Fatalf("go %s: %v\n%s", args, err, out)
 		}

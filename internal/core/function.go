@@ -171,7 +171,7 @@ func (d *descriptor) load(c *Context) (*bound, error) {
 	defer c.Leave()
 	var dev backend.Function
 	err = c.WithRoom(func() (err error) {
-		dev, err = c.dev.Load(&backend.Program{Kernel: k, Source: code.Source, PTX: code.PTX, Vars: addresses})
+		dev, err = c.dev.Load(&backend.Program{Kernel: k, PTX: code.PTX, Vars: addresses})
 		return err
 	})
 	if err != nil {

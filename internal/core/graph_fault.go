@@ -11,6 +11,7 @@ import (
 
 	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/backend"
+	"github.com/weft-gpu/weft/internal/bundle"
 )
 
 // A node's abi.Header is fixed, so it can name neither the stream nor the replay.
@@ -65,10 +66,10 @@ func settlePTX() string {
 	})
 }
 
-// settleKernel is that last step. It is PTX so that it needs no compiler but the driver's.
+// settleKernel is that last step. It is written in PTX, since Go kernels depend on this package.
 var settleKernel = sync.OnceValue(func() *Kernel[struct{}] {
 	k := abi.Kernel{Name: "the end of a replay", Entry: "weft_settle", ParamBytes: settleBytes}
-	return NewKernel[struct{}](&Code{Kernel: k, PTX: settlePTX()}, nil)
+	return NewKernel[struct{}](&Code{Kernel: k, PTX: bundle.Plain(settlePTX())}, nil)
 })
 
 func (p *program) settleLaunch() backend.Launch {

@@ -12,6 +12,7 @@ import (
 	"unsafe"
 
 	"github.com/weft-gpu/weft/internal/abi"
+	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/cpu"
 	"github.com/weft-gpu/weft/internal/stale"
 )
@@ -19,13 +20,12 @@ import (
 // Code is a compiled Go kernel, as a generated file holds it. Package cudaimpl
 // describes its fields.
 type Code struct {
-	Kernel      abi.Kernel
-	Source, PTX string
-	NVRTC       int
-	Vars        []VarAddress
-	Origin      stale.Origin
-	Replaces    bool
-	Variables   []VarAddress
+	Kernel    abi.Kernel
+	PTX       bundle.Code
+	Vars      []VarAddress
+	Origin    stale.Origin
+	Replaces  bool
+	Variables []VarAddress
 }
 
 // VarAddress identifies a package-level variable.
@@ -51,7 +51,6 @@ type descriptor struct {
 
 // NewKernel describes a Go kernel.
 func NewKernel[A any](code *Code, run func(*cpu.Worker, *A)) *Kernel[A] {
-	noteCode(code)
 	return &Kernel[A]{descriptor{name: code.Kernel.Name, args: reflect.TypeFor[A](), code: code}, run}
 }
 
@@ -63,20 +62,13 @@ var (
 	}
 	instances    sync.Map // reflect.Type of A → *Kernel[A]
 	varAddresses sync.Map // import path, dot, name → VarAddress
-	lacksPTX     atomic.Bool
 )
-
-func noteCode(code *Code) { lacksPTX.CompareAndSwap(false, code.PTX == "") }
-
-// SomeKernelLacksPTX reports whether the program has a Go kernel that only NVRTC can load.
-func SomeKernelLacksPTX() bool { return lacksPTX.Load() }
 
 // RegisterVar gives the address of a variable.
 func RegisterVar(pkg, name string, v VarAddress) { varAddresses.Store(pkg+"."+name, v) }
 
 // RegisterCode gives code for an instance of a generic kernel, or in place of a library's.
 func RegisterCode(key string, code *Code) {
-	noteCode(code)
 	key = instanceKey(key)
 	registered.Lock()
 	defer registered.Unlock()
@@ -113,13 +105,10 @@ func (d *descriptor) candidates() []*Code {
 	list = append(list, registered.code[instanceKey(d.args.PkgPath()+"."+d.args.Name())]...)
 	slices.Reverse(list)
 	rank := func(code *Code) int {
-		switch {
-		case code.Replaces:
+		if code.Replaces {
 			return 0
-		case code.PTX != "":
-			return 1
 		}
-		return 2
+		return 1
 	}
 	slices.SortStableFunc(list, func(a, b *Code) int { return rank(a) - rank(b) })
 	return list

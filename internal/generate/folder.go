@@ -18,7 +18,7 @@ import (
 // folder is the generated files that a package has on disk.
 type folder struct {
 	dir string
-	// files is keyed by name. Lines end in LF, whatever a checkout made of them.
+	// files is keyed by name. Lines of text end in LF, whatever a checkout made of them.
 	files map[string][]byte
 	// foreign are files with our prefix but not our header, and what isn't a plain file.
 	foreign []string
@@ -35,7 +35,8 @@ func readFolder(dir string) (*folder, error) {
 	}
 	for _, e := range entries {
 		name := e.Name()
-		if !strings.HasPrefix(name, stale.Prefix) || !slices.Contains([]string{".go", ".cu", ".ptx"}, filepath.Ext(name)) {
+		// Format 1 had .cu and .ptx files, which are obsolete and so get removed.
+		if !strings.HasPrefix(name, stale.Prefix) || !slices.Contains([]string{".go", launcher.BundleExt, ".cu", ".ptx"}, filepath.Ext(name)) {
 			continue
 		}
 		var content []byte
@@ -52,12 +53,17 @@ func readFolder(dir string) (*folder, error) {
 			return nil, fmt.Errorf("%s has format %d, and this weft writes format %d: update weft, or remove the generated files",
 				filepath.Join(dir, name), format, launcher.Format)
 		}
-		f.files[name] = withLF(content)
+		f.files[name] = withLF(name, content)
 	}
 	return f, nil
 }
 
-func withLF(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
+func withLF(name string, content []byte) []byte {
+	if filepath.Ext(name) == launcher.BundleExt {
+		return content
+	}
+	return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
+}
 
 // ptxOff reports whether a file was written under -ptx=off, or for a new one,
 // whether another was.
@@ -74,7 +80,7 @@ func (f *folder) ptxOff(name string) bool {
 
 func (f *folder) holds(name string, content []byte) bool {
 	have, ok := f.files[name]
-	return ok && bytes.Equal(have, withLF(content))
+	return ok && bytes.Equal(have, withLF(name, content))
 }
 
 func (f *folder) differences(want map[string][]byte) []string {
@@ -120,7 +126,7 @@ func (f *folder) apply(want map[string][]byte) (changed []string, err error) {
 		if err := os.Rename(staged[name], filepath.Join(f.dir, name)); err != nil {
 			return changed, err
 		}
-		changed, f.files[name] = append(changed, name), withLF(want[name])
+		changed, f.files[name] = append(changed, name), withLF(name, want[name])
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.files)) {
 		if want[name] == nil {

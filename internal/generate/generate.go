@@ -1,16 +1,18 @@
 // Package generate keeps a package's generated files up to date.
 //
-// The Go file and the CUDA source are up to date if they are what the compiler
-// gives now. That notices changes to reached source and to the compiler, and no
-// others. PTX is up to date if its recorded hash is that of the CUDA source and
-// options, whichever NVRTC wrote it.
+// The Go file and the bundle are up to date if they hold what the compiler gives
+// now. That notices changes to reached source and to the compiler, and no others.
+// The PTX of a user's CUDA C++ is up to date if it was made from the same source
+// and options, whichever NVRTC made it.
 package generate
 
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/compiler"
 	"github.com/weft-gpu/weft/internal/compiler/diag"
 	"github.com/weft-gpu/weft/internal/compiler/launcher"
@@ -25,14 +27,14 @@ type Options struct {
 	// Tests must match the load.Config. Without it, the generated files of
 	// tests are left alone.
 	Tests bool
-	// Cache, if not nil, keeps PTX, and notes which packages are up to date.
+	// Cache, if not nil, keeps what has been compiled, and notes which packages are up to date.
 	Cache *nvrtc.Cache
 }
 
 // StaleError lists generated files that are not what they should be.
 type StaleError struct {
 	Package string
-	// Problems are such as "zweft.cu is out of date".
+	// Problems are such as "zweft.bin is out of date".
 	Problems []string
 }
 
@@ -93,7 +95,7 @@ type job struct {
 
 	// want is the content that each generated file should have, by name.
 	want map[string][]byte
-	// lacksPTX is set if Write would embed more PTX, given NVRTC.
+	// lacksPTX is set if Write would compile some CUDA C++, given NVRTC.
 	lacksPTX bool
 }
 
@@ -122,7 +124,7 @@ func (j *job) check() ([]*load.Unit, error) {
 	}
 	problems := j.folder.differences(j.want)
 	if len(problems) == 0 && j.lacksPTX && j.PTX == Require {
-		problems = append(problems, "PTX is missing")
+		problems = append(problems, "the PTX of its CUDA C++ is missing")
 	}
 	if len(problems) > 0 {
 		return units, &StaleError{Package: j.pkg.Path, Problems: problems}
@@ -131,7 +133,7 @@ func (j *job) check() ([]*load.Unit, error) {
 	return units, nil
 }
 
-// plan fills in j.want. It runs NVRTC only if it is writing.
+// plan fills in j.want. It runs NVIDIA's tools only if it is writing.
 func (j *job) plan(writing bool) ([]*load.Unit, error) {
 	units, err := j.pkg.Compile(compiler.Config{})
 	if err != nil {
@@ -170,23 +172,17 @@ func (j *job) planUnit(u *load.Unit, writing bool) error {
 	for _, k := range u.Kernels {
 		f.Kernels = append(f.Kernels, k.Func)
 	}
-	f.PTXOff = j.PTX == Off || j.PTX == AsBefore && j.folder.ptxOff(base+".go")
 
-	delete(j.want, base+".cu")
-	delete(j.want, base+".ptx")
+	name := base + launcher.BundleExt
+	delete(j.want, name)
 	if len(u.Compiled) > 0 {
-		source := stale.Header + "\n\n" + u.Output.Source
-		j.want[base+".cu"] = []byte(source)
-		if !f.PTXOff {
-			ptx, err := j.planPTX(base, source, u.Compiled, writing)
-			if err != nil {
-				return err
-			}
-			if ptx != nil {
-				j.want[base+".ptx"], f.NVRTC = ptx.content, ptx.nvrtc
-			}
-			j.lacksPTX = j.lacksPTX || ptx == nil || !ptx.complete
+		off := j.PTX == Off || j.PTX == AsBefore && j.folder.ptxOff(base+".go")
+		kernels, err := j.kernels(u, j.folder.files[name], off, writing)
+		if err != nil {
+			return err
 		}
+		f.PTXOff = off && slices.ContainsFunc(kernels, func(k bundle.Kernel) bool { return k.CUDA != nil })
+		j.want[name], f.Bundle = bundle.Pack(kernels, j.folder.files[name])
 	}
 	var err error
 	j.want[base+".go"], err = f.Source()

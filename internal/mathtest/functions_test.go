@@ -7,7 +7,7 @@ import (
 	"github.com/weft-gpu/weft/gpu/math32"
 )
 
-//go:generate go tool weft gen -ptx=off
+//go:generate go tool weft gen
 
 // function selects a function, or one of its results.
 type function int

@@ -15,7 +15,7 @@ import (
 	"github.com/weft-gpu/weft/internal/standin"
 )
 
-//go:generate go tool weft gen -ptx=off
+//go:generate go tool weft gen
 
 // Add adds by to each element.
 //

@@ -10,7 +10,7 @@ import (
 	"github.com/weft-gpu/weft/gpu/math32"
 )
 
-//go:generate go tool weft gen -ptx=off
+//go:generate go tool weft gen
 
 // Empty does nothing, so that launching it shows the cost of a launch.
 //

@@ -25,8 +25,6 @@ type Config struct {
 	Owned bool
 	// Flags is left as it is if zero.
 	Flags cu.CUctx_flags
-	// Compile compiles a Go kernel for the device.
-	Compile func(*backend.Program, Device) ([]byte, error)
 }
 
 // Context is an open GPU.

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/weft-gpu/weft/internal/abi"
-	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/ffi"
 	"github.com/weft-gpu/weft/nvrtc"
 	"github.com/weft-gpu/weft/sys/cu"
@@ -180,52 +178,4 @@ func (c *Context) link(inputs []LinkInput, j *jit) (cubin []byte, err error) {
 		return nil, err
 	}
 	return append(cubin, unsafe.Slice((*byte)(out), size)...), nil
-}
-
-// Load implements backend.Context.
-func (c *Context) Load(p *backend.Program) (backend.Function, error) {
-	if c.Device.Arch < p.MinArch {
-		return nil, fmt.Errorf("the kernel needs compute capability %s, and %s has %s: %w",
-			capability(p.MinArch), c.Device.Name, capability(c.Device.Arch), errors.ErrUnsupported)
-	}
-	m, err := c.loadProgram(p)
-	if err != nil {
-		return nil, err
-	}
-	names := []string{p.Entry}
-	if p.FastEntry != "" {
-		names = append(names, p.FastEntry)
-	}
-	f, err := m.Function(names...)
-	if err != nil {
-		return nil, errors.Join(err, m.Unload())
-	}
-	return f, nil
-}
-
-// loadProgram prefers PTX, which needs no NVRTC.
-func (c *Context) loadProgram(p *backend.Program) (*Module, error) {
-	var refused error
-	if p.PTX != "" {
-		m, err := c.loadModule(terminated(abi.PTXFor(p.PTX, c.Device.Arch)), nil)
-		if !refusesPTX(err) {
-			return m, err
-		}
-		refused = fmt.Errorf("the driver refused the embedded PTX: %w", err)
-	}
-	image, err := c.cfg.Compile(p, c.Device)
-	if err != nil {
-		return nil, errors.Join(refused, err)
-	}
-	return c.LoadModule(image, nil)
-}
-
-func refusesPTX(err error) bool {
-	code, _ := errors.AsType[cu.CUresult](err)
-	switch code {
-	case cu.CUDA_ERROR_UNSUPPORTED_PTX_VERSION, cu.CUDA_ERROR_INVALID_PTX, cu.CUDA_ERROR_NO_BINARY_FOR_GPU,
-		cu.CUDA_ERROR_INVALID_IMAGE, cu.CUDA_ERROR_JIT_COMPILER_NOT_FOUND, cu.CUDA_ERROR_JIT_COMPILATION_DISABLED:
-		return true
-	}
-	return false
 }

@@ -1,7 +1,5 @@
 package driver_test
 
-// The kernels here have embedded PTX, which is written for the oldest GPUs.
-
 import (
 	"errors"
 	"fmt"

@@ -5,7 +5,6 @@ package driver_test
 
 import (
 	"errors"
-	"log/slog"
 	"os"
 	"strings"
 	"testing"
@@ -13,6 +12,7 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
 	"github.com/weft-gpu/weft/gpu"
+	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/standin"
 	"github.com/weft-gpu/weft/internal/testenv"
 	"github.com/weft-gpu/weft/nvrtc"
@@ -27,7 +27,7 @@ type args struct{ X cuda.Slice[int32] }
 
 // kernel describes a Go kernel, as a generated file would.
 func kernel(change func(*cudaimpl.Code)) *cuda.Kernel[args] {
-	code := &cudaimpl.Code{PTX: ptx, Source: `extern "C" __global__ void k() {}`, Kernel: cudaimpl.Kernel{
+	code := &cudaimpl.Code{PTX: bundle.Plain(ptx), Kernel: cudaimpl.Kernel{
 		Name: "k", Entry: "k", ParamBytes: 64,
 		Params: []cudaimpl.Param{{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true}},
 	}}
@@ -164,33 +164,45 @@ func TestAFullDeviceIsCollected(t *testing.T) {
 	}
 }
 
-func TestNVRTCIsLoadedOnlyWhenPTXWillNotDo(t *testing.T) {
+func TestNVRTCIsLoadedOnlyForCUDAThatHasNoPTX(t *testing.T) {
+	const module = ".version 7.0\n.target sm_70\n// foreign\n.entry k(.param .u64 p) { ret; }"
+	calling := func(c bundle.CUDA) *cuda.Kernel[args] {
+		return kernel(func(code *cudaimpl.Code) {
+			code.PTX = bundle.Loose(bundle.Kernel{Modules: []bundle.Module{{Text: module}}, CUDA: &c})
+		})
+	}
+	compiled := []bundle.Module{{Target: bundle.Target{Arch: 75}, Text: ".version 8.1\n.target sm_75\n"}}
 	standin.Run(t, standin.Config{Env: []string{"WEFT_CACHE=off"}}, func(d *standin.Driver) {
 		s := open(t).Stream()
 		ok(t, kernel(nil).Launch(s, cuda.Threads(300), args{}))
 		if got := d.Last(); got != "grid 2 1 1 block 256 1 1 shared 0" {
 			t.Errorf("launched %s", got)
 		}
+
+		// A driver that is too old for the version gets an earlier one.
+		d.Fail("cuModuleLoadDataEx", 1, cu.CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+		_, err := calling(bundle.CUDA{Modules: compiled}).Function(s.Context())
+		if got := d.Last(); err != nil || got != "PTX for 75" {
+			t.Errorf("loaded %s: %v", got, err)
+		}
+		_, err = calling(bundle.CUDA{MinArch: 89}).Function(s.Context())
+		wantError(t, err, errors.ErrUnsupported, "needs compute capability 8.9, and the GPU has 8.0")
+		d.Fail("cuModuleLoadDataEx", 1, cu.CUDA_ERROR_INVALID_PTX)
+		wantError(t, kernel(nil).Launch(s, cuda.Fill(), args{}), cu.CUDA_ERROR_INVALID_PTX)
 		if maps, err := os.ReadFile("/proc/self/maps"); err != nil || strings.Contains(string(maps), "libnvrtc") {
 			t.Errorf("NVRTC is loaded, or else: %v", err)
 		}
-		err := kernel(func(c *cudaimpl.Code) { c.Kernel.MinArch = 90 }).Launch(s, cuda.Fill(), args{})
+		err = kernel(func(c *cudaimpl.Code) { c.Kernel.MinArch = 90 }).Launch(s, cuda.Fill(), args{})
 		wantError(t, err, errors.ErrUnsupported, "needs compute capability 9.0, and Stand-in 0 has 8.0")
 
 		testenv.NVRTC(t)
-		var log strings.Builder
-		cuda.SetLogger(slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug})))
-		d.Fail("cuModuleLoadDataEx", 1, cu.CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
-		ok(t, kernel(nil).Launch(s, cuda.Fill(), args{}))
-		ok(t, kernel(func(c *cudaimpl.Code) { c.PTX = "" }).Launch(s, cuda.Fill(), args{}))
-		cuda.SetLogger(nil)
-		if n := strings.Count(log.String(), "msg=nvrtcGetCUBIN "); n != 2 || d.Launches() != 3 {
-			t.Errorf("%d cubins and %d launches:\n%s", n, d.Launches(), &log)
+		_, err = calling(bundle.CUDA{Source: "__device__ void f() {}"}).Function(s.Context())
+		if got := d.Last(); err != nil || got != "PTX for 80" {
+			t.Errorf("loaded %s: %v", got, err)
 		}
-
 		d.Fail("cuModuleLoadDataEx", 1, cu.CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
-		err = kernel(func(c *cudaimpl.Code) { c.Source = "oops" }).Launch(s, cuda.Fill(), args{})
-		wantError(t, err, cu.CUDA_ERROR_UNSUPPORTED_PTX_VERSION, "refused the embedded PTX", "weft.cu")
+		_, err = calling(bundle.CUDA{Source: "oops", Modules: []bundle.Module{{}}}).Function(s.Context())
+		wantError(t, err, cu.CUDA_ERROR_UNSUPPORTED_PTX_VERSION, "refused the embedded PTX", "extern.cu")
 	})
 }
 

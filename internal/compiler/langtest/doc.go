@@ -7,4 +7,4 @@
 // Each kernel costs a run of NVRTC, so a new check joins an existing one.
 package langtest
 
-//go:generate go tool weft gen -ptx=off
+//go:generate go tool weft gen

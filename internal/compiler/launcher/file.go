@@ -8,20 +8,20 @@ import (
 	"strings"
 
 	"github.com/weft-gpu/weft/internal/abi"
+	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/stale"
 )
 
 // File describes one generated Go file.
 type File struct {
 	Package *types.Package
-	// Base is the name, without extension, of this file and of the CUDA source
-	// and PTX beside it.
+	// Base is the name, without extension, of this file and of the bundle beside it.
 	Base string
 	// Constraint is a //go:build expression, or empty.
 	Constraint string
 	// Kernels are declared by the package, and get launchers.
 	Kernels []*types.Func
-	// Compiled is in the order of the PTX file.
+	// Compiled is in the order of the bundle.
 	Compiled []Compiled
 	// Loops are copied for the CPU device.
 	Loops []Loop
@@ -29,17 +29,15 @@ type File struct {
 	Record *stale.Record
 	// Vars are device variables that other packages' kernels may be unable to name.
 	Vars []*types.Var
-	// NVRTC is the version that wrote the PTX file, or zero if there is none.
-	NVRTC int
-	// PTXOff records that the user wants no PTX.
+	// Bundle is needed if anything is Compiled.
+	Bundle bundle.Key
+	// PTXOff records that the user wants CUDA C++ to be compiled at run time.
 	PTXOff bool
 }
 
 // Compiled is a kernel that isn't generic, or an instance of one that is.
 type Compiled struct {
 	abi.Kernel
-	// Turns are the compute capabilities that may need PTX of their own.
-	Turns []int
 	// Func is the declaration, and Signature has any type arguments substituted.
 	Func      *types.Func
 	Signature *types.Signature
@@ -71,8 +69,8 @@ func (f *File) Source() ([]byte, error) {
 type fileWriter struct {
 	writer
 	*File
-	source, ptx, origin string // the names of variables
-	lines               lineTable
+	data, ptx, origin string // the names of variables
+	lines             lineTable
 	// linked has the name that the file gives to each symbol of another package.
 	linked map[string]string
 }
@@ -80,7 +78,7 @@ type fileWriter struct {
 func (w *fileWriter) body() {
 	// The names of one file must differ from those of the package's other generated files.
 	suffix := strings.TrimPrefix(w.Base, stale.Prefix)
-	w.source, w.ptx = w.taken.fresh("weftSource"+suffix), w.taken.fresh("weftPTX"+suffix)
+	w.data, w.ptx = w.taken.fresh("weftBundle"+suffix), w.taken.fresh("weftPTX"+suffix)
 	w.origin, w.lines.suffix = w.taken.fresh("weftOrigin"+suffix), suffix
 
 	kernels := make([]*kernel, len(w.Kernels))
@@ -100,7 +98,6 @@ func (w *fileWriter) body() {
 
 	w.printf("\n// If this line doesn't compile, the Weft module is older than the weft gen that wrote it.\n")
 	w.printf("const _ = %s.Version%d\n", w.impl(), Format)
-	w.embeds()
 	for i, fn := range w.Kernels {
 		w.cpuBody(kernels[i], bodies[fn])
 	}
@@ -123,21 +120,26 @@ func (w *fileWriter) body() {
 	}
 	w.loops()
 	w.layouts()
+	w.embed()
 	w.lineConstants()
 	w.record()
 }
 
-func (w *fileWriter) embeds() {
+// BundleExt ends the name of a bundle.
+const BundleExt = ".bin"
+
+func (w *fileWriter) embed() {
 	if len(w.Compiled) == 0 {
 		return
 	}
 	w.blank("embed")
-	w.printf("\n//go:embed %s.cu\nvar %s string\n", w.Base, w.source)
-	if w.NVRTC != 0 {
-		file := w.taken.fresh(w.ptx + "File")
-		w.printf("\n//go:embed %s.ptx\nvar %s string\n", w.Base, file)
-		w.printf("\nvar %s = %s.SplitPTX(%s, %d)\n", w.ptx, w.impl(), file, len(w.Compiled))
+	w.printf("\n//go:embed %s\nvar %s string\n", w.Base+BundleExt, w.data)
+	w.printf("\n// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.\n")
+	w.printf("var %s = %s.Bundle(%s, %q,\n", w.ptx, w.impl(), w.data, w.Bundle.Sum)
+	for _, row := range w.Bundle.Lines {
+		w.printf("%q,\n", row)
 	}
+	w.printf(")\n")
 }
 
 // cpuBody writes the loop that the CPU device runs, into which Go can inline the kernel.
@@ -166,13 +168,10 @@ func (w *fileWriter) cpuBody(k *kernel, name string) {
 func (w *fileWriter) code(i int) string {
 	c, impl := w.Compiled[i], w.impl()
 	var b strings.Builder
-	fmt.Fprintf(&b, "&%s.Code{\nKernel: %s,\nSource: %s,\n", impl, w.kernelLiteral(&c.Kernel), w.source)
+	fmt.Fprintf(&b, "&%s.Code{\nKernel: %s,\nPTX: %s(%d),\n", impl, w.kernelLiteral(&c.Kernel), w.ptx, i)
 	fmt.Fprintf(&b, "Origin: %s,\n", w.originOf(i))
 	if c.Replaces {
 		b.WriteString("Replaces: true,\n")
-	}
-	if w.NVRTC != 0 {
-		fmt.Fprintf(&b, "PTX: %s[%d],\nNVRTC: %d,\n", w.ptx, i, w.NVRTC)
 	}
 	if len(c.Addresses) > 0 {
 		fmt.Fprintf(&b, "Vars: []%s.Address{\n", impl)

@@ -1,101 +1,127 @@
-// Package toolkittest checks that NVIDIA's tools accept every kernel of the
-// module. That needs no GPU.
+// Package toolkittest checks that NVIDIA's assemblers accept the PTX that the module's
+// generated files hold. That needs no GPU.
 package toolkittest
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"hash/crc32"
+	"io/fs"
 	"os"
-	"os/exec"
+	"path"
 	"path/filepath"
-	"slices"
+	"strings"
 	"testing"
 
-	"github.com/weft-gpu/weft/internal/abi"
-	"github.com/weft-gpu/weft/internal/compiler"
-	"github.com/weft-gpu/weft/internal/compiler/load"
+	"github.com/weft-gpu/weft/internal/bundle"
+	"github.com/weft-gpu/weft/internal/bundle/bundletest"
+	. "github.com/weft-gpu/weft/internal/checktest"
+	"github.com/weft-gpu/weft/internal/generate/extern"
 	"github.com/weft-gpu/weft/internal/testenv"
-	"github.com/weft-gpu/weft/nvrtc"
+	"github.com/weft-gpu/weft/internal/toolkit"
 )
 
-// Optimising is most of the tools' time, and little of what they could refuse.
-var full = flag.Bool("full", false, "optimise, and compile each kernel for each architecture and not for one")
+// Optimising is most of ptxas's time, and little of what it could refuse.
+var full = flag.Bool("full", false, "optimise, and assemble each module for every GPU that would load it, not for one")
 
-// archs has an architecture from each family that changed what kernels can use.
-var archs = []int{75, 80, 90, 100, 120}
-
-func TestSlowEveryKernelAssembles(t *testing.T) {
+func TestSlowTheNewestPtxasAcceptsEveryModule(t *testing.T) {
 	testenv.Slow(t)
-	testenv.Go(t)
-	testenv.NVRTC(t)
-	ptxas := testenv.Tool(t, "ptxas")
-	known, err := nvrtc.Archs()
-	if err != nil {
-		t.Fatal(err)
-	}
-	loader := load.New(load.Config{Dir: testenv.Root(t), Tests: true})
-	packages, err := loader.List("./...")
-	if err != nil {
-		t.Fatal(err)
-	}
+	assembleAll(t, toolkit.Assembler(testenv.Tool(t, "ptxas")), []int{75, 80, 86, 89, 90, 100, 120})
+}
 
-	kernels := 0
-	for _, p := range packages {
-		units, err := p.Compile(compiler.Config{})
-		if err != nil {
-			t.Errorf("%s: %v", p.Path, err)
+// A driver for CUDA 12.0 has that ptxas within it, and runs no GPU after 9.0.
+func TestSlowTheOldestPtxasAcceptsEveryModule(t *testing.T) {
+	testenv.Slow(t)
+	root := os.Getenv("WEFT_TEST_OLD_CUDA")
+	if root == "" {
+		testenv.Missing(t, "needs the folder of CUDA 12.0 in WEFT_TEST_OLD_CUDA: see scripts/install-tools")
+	}
+	assembleAll(t, toolkit.Assembler(filepath.Join(root, "bin", "ptxas")), []int{70, 75, 80, 86, 89, 90})
+}
+
+// generated returns the size of each generated file, by its path in the module.
+func generated(t *testing.T) map[string]int64 {
+	sizes := map[string]int64{}
+	OK(t, fs.WalkDir(os.DirFS(testenv.Root(t)), ".", func(name string, d fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case d.IsDir() && (name == "build" || name != "." && strings.HasPrefix(d.Name(), ".")):
+			return fs.SkipDir
+		case strings.HasPrefix(d.Name(), "zweft"):
+			sizes[name] = Try(d.Info()).Must(t).Size()
 		}
-		for _, u := range units {
-			for _, k := range u.Output.Kernels {
-				kernels++
-				for _, arch := range choose(&k.Kernel, known) {
-					t.Run(fmt.Sprintf("%s.%s/sm_%d", p.Name, k.Name, arch), func(t *testing.T) {
+		return nil
+	}))
+	return sizes
+}
+
+func TestGeneratedFilesAreSmall(t *testing.T) {
+	var total int64
+	for _, size := range generated(t) {
+		total += size
+	}
+	if total == 0 || total >= 4_000_000 {
+		t.Errorf("the generated files take %d bytes, and should take under 4 MB", total)
+	}
+}
+
+func assembleAll(t *testing.T, ptxas toolkit.Assembler, archs []int) {
+	count := 0
+	for name := range generated(t) {
+		if path.Ext(name) != ".bin" {
+			continue
+		}
+		for i, k := range bundletest.Read(t, filepath.Join(testenv.Root(t), name)) {
+			for module, gpus := range loaders(t, k, archs) {
+				for _, arch := range choose(module, gpus) {
+					count++
+					t.Run(fmt.Sprintf("%s/%d/sm_%d", name, i, arch), func(t *testing.T) {
 						t.Parallel()
-						assemble(t, ptxas, nvrtc.Source{Name: "kernels.cu", Text: u.Output.Source, Options: k.Options}, arch)
+						assemble(t, ptxas, module, arch)
 					})
 				}
 			}
 		}
 	}
-	if kernels == 0 {
+	if count == 0 {
 		t.Error("found no kernels")
 	}
 }
 
-// choose returns the architectures to compile k for. By default the kernels
-// share them out, by name, so that adding one changes nothing for the others.
-func choose(k *abi.Kernel, known []int) []int {
-	fit := slices.DeleteFunc(slices.Clone(archs), func(arch int) bool { return arch < k.MinArch || !slices.Contains(known, arch) })
-	if *full || len(fit) == 0 {
-		return fit
+// loaders returns, for each module of a kernel, the GPUs that would load it.
+func loaders(t *testing.T, k bundle.Kernel, archs []int) map[string][]int {
+	gpus := map[string][]int{}
+	for _, arch := range archs {
+		module, err := extern.Whole(k, arch)
+		if errors.Is(err, errors.ErrUnsupported) {
+			continue
+		}
+		OK(t, err)
+		gpus[module] = append(gpus[module], arch)
 	}
-	i := crc32.ChecksumIEEE([]byte(k.Name)) % uint32(len(fit))
-	return fit[i : i+1]
+	return gpus
 }
 
-func assemble(t *testing.T, ptxas string, source nvrtc.Source, arch int) {
-	effort := "-O3"
-	if !*full {
-		effort = "-O0"
-		if v, _ := nvrtc.Version(); v.Major >= 13 {
-			source.Options = slices.Concat(source.Options, []string{"--Ofast-compile=max"})
-		}
+// choose shares the GPUs out among modules, unless all are wanted.
+func choose(module string, gpus []int) []int {
+	if *full {
+		return gpus
 	}
-	out, err := nvrtc.Compile(source, nvrtc.PTX(arch))
-	if err != nil {
-		t.Fatal(err)
+	i := crc32.ChecksumIEEE([]byte(module)) % uint32(len(gpus))
+	return gpus[i : i+1]
+}
+
+func assemble(t *testing.T, ptxas toolkit.Assembler, module string, arch int) {
+	effort := "-O0"
+	if *full {
+		effort = "-O3"
 	}
-	if out.Log != "" {
-		t.Errorf("NVRTC warns:\n%s", out.Log)
-	}
-	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, "kernel.ptx"), out.Code, 0o666); err != nil {
-		t.Fatal(err)
-	}
-	cmd := exec.Command(ptxas, fmt.Sprint("-arch=sm_", arch), effort, "kernel.ptx")
-	cmd.Dir = dir
-	if log, err := cmd.CombinedOutput(); err != nil {
-		t.Errorf("ptxas: %v\n%s", err, log)
+	gpu := bundle.Target{Arch: arch, Exact: bundle.TargetOf(module).Exact}
+	if _, _, err := ptxas.Assemble(module, gpu, effort, "--generate-line-info"); err != nil {
+		_, entry, _ := strings.Cut(module, ".entry ")
+		entry, _, _ = strings.Cut(entry, "(")
+		t.Errorf("%s: %v", entry, err)
 	}
 }

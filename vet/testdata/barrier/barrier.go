@@ -1,4 +1,4 @@
-package barrier // want `stale: zweft.cu is missing`
+package barrier // want `stale: zweft.bin is missing`
 
 import (
 	"github.com/weft-gpu/weft/gpu"

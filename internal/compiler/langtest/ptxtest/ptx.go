@@ -4,7 +4,7 @@ package ptxtest
 
 import "github.com/weft-gpu/weft/gpu"
 
-//go:generate go tool weft gen -ptx=off
+//go:generate go tool weft gen
 
 // Each Go body gives what the device function does, and then says that it was
 // the Go body.

@@ -1,0 +1,96 @@
+package driver
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/weft-gpu/weft/internal/backend"
+	"github.com/weft-gpu/weft/internal/bundle"
+	"github.com/weft-gpu/weft/nvrtc"
+	"github.com/weft-gpu/weft/sys/cu"
+)
+
+// Load implements backend.Context.
+func (c *Context) Load(p *backend.Program) (backend.Function, error) {
+	if c.Device.Arch < p.MinArch {
+		return nil, fmt.Errorf("the kernel needs compute capability %s, and %s has %s: %w",
+			capability(p.MinArch), c.Device.Name, capability(c.Device.Arch), errors.ErrUnsupported)
+	}
+	code, err := bundle.Select(p.PTX, c.Device.Arch)
+	if err != nil {
+		return nil, err
+	}
+	m, err := c.loadKernel(code.Modules[0].Text, code.CUDA)
+	if err != nil {
+		return nil, err
+	}
+	names := []string{p.Entry}
+	if p.FastEntry != "" {
+		names = append(names, p.FastEntry)
+	}
+	f, err := m.Function(names...)
+	if err != nil {
+		return nil, errors.Join(err, m.Unload())
+	}
+	return f, nil
+}
+
+// loadKernel needs NVRTC only for CUDA C++ that has no PTX, or none that the driver takes.
+func (c *Context) loadKernel(module string, cuda *bundle.CUDA) (*Module, error) {
+	if cuda == nil {
+		return c.loadPTX(module)
+	}
+	var refused error
+	if len(cuda.Modules) > 0 {
+		m, err := c.loadPTX(bundle.Splice(module, cuda.Modules[0].Text))
+		if !errors.Is(err, cu.CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
+			return m, err
+		}
+		refused = fmt.Errorf("the driver refused the embedded PTX: %w", err)
+	}
+	functions, err := c.compile(cuda)
+	if err != nil {
+		return nil, errors.Join(refused, fmt.Errorf("compile the CUDA C++ that the kernel calls: %w", err))
+	}
+	return c.loadPTX(bundle.Splice(module, functions))
+}
+
+func (c *Context) compile(cuda *bundle.CUDA) (string, error) {
+	archs, err := nvrtc.Archs()
+	if err != nil {
+		return "", err
+	}
+	arch := c.Device.Arch
+	if i, known := slices.BinarySearch(archs, arch); !known && i > 0 {
+		arch = archs[i-1]
+	}
+	out, err := nvrtc.DefaultCache().Compile(nvrtc.Source{Name: "extern.cu", Text: cuda.Source, Options: cuda.Options}, nvrtc.PTX(arch))
+	if err != nil {
+		return "", err
+	}
+	return string(out.Code), nil
+}
+
+// Without this option the driver drops the .loc directives, by which profilers show Go lines.
+var lineInfo = []JITOption{{cu.CU_JIT_GENERATE_LINE_INFO, 1}}
+
+// loadPTX tries earlier versions if the driver is too old for the one stated. NVIDIA's
+// compilers state their own whatever the code needs, and a driver still refuses
+// an instruction that it doesn't know.
+func (c *Context) loadPTX(module string) (*Module, error) {
+	m, err := c.loadModule(terminated(module), lineInfo)
+	if !errors.Is(err, cu.CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
+		return m, err
+	}
+	for _, v := range slices.Backward(bundle.VersionOf(module).Earlier()) {
+		m, again := c.loadModule(terminated(bundle.WithVersion(module, v)), lineInfo)
+		if again == nil {
+			return m, nil
+		}
+		if !errors.Is(again, cu.CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
+			return nil, errors.Join(err, fmt.Errorf("as PTX %v: %w", v, again))
+		}
+	}
+	return nil, err
+}

@@ -1,0 +1,33 @@
+// Package bundletest reads generated bundles from disk, for tests.
+package bundletest
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/weft-gpu/weft/internal/bundle"
+	. "github.com/weft-gpu/weft/internal/checktest"
+)
+
+// Read returns the kernels of a zweft*.bin, whose key is in the Go file beside it.
+func Read(tb testing.TB, path string) []bundle.Kernel {
+	tb.Helper()
+	source := string(Try(os.ReadFile(strings.TrimSuffix(path, ".bin") + ".go")).Must(tb))
+	_, call, _ := strings.Cut(source, ".Bundle(")
+	_, rest, _ := strings.Cut(call, ",")
+	var args []string
+	for {
+		rest = strings.TrimLeft(rest, ", \t\r\n")
+		quoted, err := strconv.QuotedPrefix(rest)
+		if err != nil {
+			break
+		}
+		args, rest = append(args, Try(strconv.Unquote(quoted)).Must(tb)), rest[len(quoted):]
+	}
+	if len(args) == 0 {
+		tb.Fatalf("no Go file has the key of %s", path)
+	}
+	return Try(bundle.Unpack(Try(os.ReadFile(path)).Must(tb), bundle.Key{Sum: args[0], Lines: args[1:]})).Must(tb)
+}

@@ -1,0 +1,134 @@
+package bundle
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"hash/crc32"
+	"runtime"
+	"sync"
+
+	"github.com/weft-gpu/weft/internal/stale"
+)
+
+// The zero byte tells version control that the file isn't text.
+const header = stale.Header + "\n\x00"
+
+const sumBytes = 8
+
+// Key is the part of a bundle that a generated Go file holds.
+type Key struct {
+	// Sum identifies the bundle's content, however that was compressed.
+	Sum string
+	// Lines has a row for each Go file: its name, a colon, and the lines that modules
+	// mention, each as its distance from the one before.
+	Lines []string
+}
+
+// Pack returns a bundle of kernels. It takes the compressed form of a text from the
+// previous bundle wherever that has it. So a bundle whose content is right stays as it
+// is, even if another release of Go would compress it otherwise.
+func Pack(kernels []Kernel, previous []byte) ([]byte, Key) {
+	w := &writer{lines: newLineTable(kernels), numbers: map[string]int{}}
+	w.number(len(kernels))
+	for _, k := range kernels {
+		w.modules(k.Modules)
+		w.flag(k.CUDA != nil)
+		if k.CUDA != nil {
+			w.cuda(k.CUDA)
+		}
+	}
+	h := sha256.New()
+	h.Write(w.index)
+	for _, text := range w.texts {
+		h.Write(binary.AppendUvarint(nil, uint64(len(text))))
+		h.Write([]byte(text))
+	}
+	sum := h.Sum(nil)[:sumBytes]
+
+	data := append(append([]byte(header), sum...), w.index...)
+	data = binary.AppendUvarint(data, uint64(len(w.texts)))
+	for _, chunk := range w.compress(previous) {
+		data = append(binary.AppendUvarint(data, uint64(len(chunk))), chunk...)
+	}
+	return binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), Key{hex.EncodeToString(sum), w.lines.rows()}
+}
+
+type writer struct {
+	lines *lineTable
+	index []byte
+	// texts are distinct, and numbers has the place of each among them.
+	texts   []string
+	numbers map[string]int
+}
+
+func (w *writer) number(n int) { w.index = binary.AppendUvarint(w.index, uint64(n)) }
+
+func (w *writer) flag(set bool) {
+	if set {
+		w.number(1)
+	} else {
+		w.number(0)
+	}
+}
+
+func (w *writer) text(text string) {
+	n, ok := w.numbers[text]
+	if !ok {
+		n = len(w.texts)
+		w.numbers[text], w.texts = n, append(w.texts, text)
+	}
+	w.number(n)
+}
+
+func (w *writer) modules(modules []Module) {
+	w.number(len(modules))
+	for _, m := range modules {
+		text, lines := w.lines.detach(m.Text)
+		w.number(m.Target.Arch)
+		w.flag(m.Target.Exact)
+		w.text(text)
+		w.number(len(lines))
+		last := 0
+		for _, line := range lines {
+			w.number(line - last)
+			last = line
+		}
+	}
+}
+
+func (w *writer) cuda(c *CUDA) {
+	w.text(c.Source)
+	w.number(len(c.Options))
+	for _, option := range c.Options {
+		w.number(len(option))
+		w.index = append(w.index, option...)
+	}
+	w.number(c.MinArch)
+	w.modules(c.Modules)
+}
+
+func (w *writer) compress(previous []byte) []string {
+	chunks := make([]string, len(w.texts))
+	if old, err := parse(string(previous)); err == nil {
+		for _, chunk := range old.chunks {
+			text, err := inflate(chunk)
+			if n, wanted := w.numbers[text]; wanted && err == nil {
+				chunks[n] = chunk
+			}
+		}
+	}
+	var group sync.WaitGroup
+	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
+	for i, text := range w.texts {
+		if chunks[i] == "" {
+			cores <- struct{}{}
+			group.Go(func() {
+				chunks[i] = deflate(text)
+				<-cores
+			})
+		}
+	}
+	group.Wait()
+	return chunks
+}
