@@ -141,8 +141,8 @@ func matchCompiler(c *Check, compiler, driver nvrtc.Release, devices []cuda.Devi
 		}
 	}
 	if compiler.Compare(driver) > 0 {
-		c.Status, c.Detail = Warning, "newer than the driver, which refuses its PTX, so kernels are compiled at run time"
-		c.Advice = "For programs that need no NVRTC, update the driver or run weft gen with an older NVRTC."
+		c.Status, c.Detail = Warning, "newer than the driver, which may refuse its PTX; kernels in Go don't need it"
+		c.Advice = "To load PTX from CUDA C++, update the driver or install an older NVRTC."
 	}
 }
 
