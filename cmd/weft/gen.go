@@ -14,6 +14,7 @@ const ptxUsage = "whether to compile the .cu files of //weft:extern now, and not
 func runGen(c *call) error {
 	cfg := c.loadFlags()
 	opts := generate.Options{Tests: true, Cache: nvrtc.DefaultCache()}
+	cfg.Cache = generate.CacheIn(opts.Cache)
 	c.flags.Var(&opts.PTX, "ptx", ptxUsage)
 	check := c.flags.Bool("check", false, "change nothing, and fail if generated files are stale")
 	verbose := c.flags.Bool("v", false, "print the names of the files written or removed")

@@ -41,6 +41,8 @@ func runRun(c *call) error {
 	if err := r.parse(c.args); err != nil {
 		return c.usageError("%v", err)
 	}
+	opts := generate.Options{PTX: r.ptx, Cache: nvrtc.DefaultCache()}
+	r.load.Cache = generate.CacheIn(opts.Cache)
 	pkgs, err := list(&r.load, r.target)
 	if err != nil {
 		return err
@@ -56,7 +58,7 @@ func runRun(c *call) error {
 	// A dependency comes with its generated files, and may be read-only.
 	own := slices.DeleteFunc(program.WithImports(), func(p *load.Package) bool { return !p.InMainModule })
 	err = c.each(own, func(pkg *load.Package) error {
-		_, err := generate.Write(pkg, generate.Options{PTX: r.ptx, Cache: nvrtc.DefaultCache()})
+		_, err := generate.Write(pkg, opts)
 		return err
 	})
 	if err != nil {

@@ -27,7 +27,7 @@ type Options struct {
 	// Tests must match the load.Config. Without it, the generated files of
 	// tests are left alone.
 	Tests bool
-	// Cache, if not nil, keeps what has been compiled, and notes which packages are up to date.
+	// Cache, if not nil, keeps what NVRTC makes of CUDA C++. The load.Config has the cache for all else.
 	Cache *nvrtc.Cache
 }
 
@@ -91,7 +91,7 @@ type job struct {
 	Options
 	pkg    *load.Package
 	folder *folder
-	stamp  *stamp
+	stamp  stamp
 
 	// want is the content that each generated file should have, by name.
 	want map[string][]byte
@@ -113,7 +113,7 @@ func start(pkg *load.Package, opts Options) (*job, error) {
 
 // upToDate reports whether an earlier run found the same files to be right.
 func (j *job) upToDate(writing bool) bool {
-	ok, lacksPTX := j.stamp.get(j.folder)
+	lacksPTX, ok := j.stamp.get(j.folder)
 	return ok && (!lacksPTX || j.PTX != Require && (!writing || !hasNVRTC()))
 }
 
@@ -135,7 +135,7 @@ func (j *job) check() ([]*load.Unit, error) {
 
 // plan fills in j.want. It runs NVIDIA's tools only if it is writing.
 func (j *job) plan(writing bool) ([]*load.Unit, error) {
-	units, err := j.pkg.Compile(compiler.Config{})
+	units, err := j.pkg.Compile(compiler.Config{Cache: j.pkg.Cache()})
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/tools/go/gcexportdata"
 	"golang.org/x/tools/go/packages"
+
+	"github.com/weft-gpu/weft/internal/compiler/cache"
 )
 
 // findExports has the go command compile the dependencies of roots that are
@@ -28,13 +30,13 @@ func (l *Loader) findExports(roots ...*node) error {
 		}
 	}
 	if len(paths) > 0 {
-		pkgs, err := l.goList(packages.NeedName|packages.NeedExportFile, false, nil, paths)
+		files, err := l.exportFiles(paths, asked)
 		if err != nil {
 			return err
 		}
-		for _, p := range pkgs {
-			if n := l.nodes[p.ID]; n != nil {
-				n.exportFile = p.ExportFile
+		for id, file := range files {
+			if n := l.nodes[id]; n != nil {
+				n.exportFile = file
 			}
 		}
 	}
@@ -43,6 +45,41 @@ func (l *Loader) findExports(roots ...*node) error {
 	}
 	l.needSource(nil, slices.DeleteFunc(asked, func(n *node) bool { return n.exportFile != "" })...)
 	return nil
+}
+
+// exportFiles returns the file for each of paths that compiles. The go command takes as long
+// as go vet to say so, and so it isn't asked again while the packages stay as they are.
+func (l *Loader) exportFiles(paths []string, nodes []*node) (map[string]string, error) {
+	store := l.cfg.Cache
+	// The types of a package that uses cgo depend on headers too.
+	if store == nil || slices.ContainsFunc(nodes, func(n *node) bool { return n.Module != nil && n.Module.Main && l.importsC(n) }) {
+		return l.listExports(paths)
+	}
+	name, input := fmt.Sprintf("exports %q %q", l.cfg.BuildFlags, paths), fingerprint(nodes...)
+	files, ok := cache.Get[map[string]string](store, name, input)
+	for _, file := range files {
+		_, err := os.Stat(file) // The go command trims its own cache.
+		ok = ok && err == nil
+	}
+	if ok {
+		return files, nil
+	}
+	files, err := l.listExports(paths)
+	if err == nil && len(files) == len(paths) {
+		cache.Put(store, name, input, files)
+	}
+	return files, err
+}
+
+func (l *Loader) listExports(paths []string) (map[string]string, error) {
+	pkgs, err := l.goList(packages.NeedName|packages.NeedExportFile, false, nil, paths)
+	files := map[string]string{}
+	for _, p := range pkgs {
+		if p.ExportFile != "" {
+			files[p.ID] = p.ExportFile
+		}
+	}
+	return files, err
 }
 
 // importNode returns the complete types of a package.

@@ -81,7 +81,14 @@ func (p *Package) Fingerprint() []byte {
 	if n := cmp.Or(p.variants[:]...); n != nil {
 		fmt.Fprintf(h, "%q\n", p.loader.linknames(n))
 	}
-	for _, n := range closure(p.variants[:]...) {
+	h.Write(fingerprint(p.variants[:]...))
+	return h.Sum(nil)
+}
+
+// fingerprint is a hash of the files of packages and of all that they import.
+func fingerprint(roots ...*node) []byte {
+	h := sha256.New()
+	for _, n := range closure(roots...) {
 		if n.fingerprint == nil {
 			n.fingerprint = n.hashFiles(sha256.New())
 		}

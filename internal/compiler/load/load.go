@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/tools/go/packages"
 
+	"github.com/weft-gpu/weft/internal/compiler/cache"
 	"github.com/weft-gpu/weft/internal/compiler/diag"
 	"github.com/weft-gpu/weft/internal/stale"
 )
@@ -32,6 +33,8 @@ type Config struct {
 	BuildFlags []string
 	// Tests includes the kernels of _test.go files.
 	Tests bool
+	// Cache, if not nil, saves work that an earlier run has done.
+	Cache *cache.Cache
 }
 
 // Loader holds packages, and what has been parsed and checked of them. It is
@@ -67,6 +70,9 @@ type Package struct {
 	// variants is indexed by Variant. An entry is nil where there are no such files.
 	variants [3]*node
 }
+
+// Cache returns that of the Config.
+func (p *Package) Cache() *cache.Cache { return p.loader.cfg.Cache }
 
 // Variant is one of the three packages that the files of a folder can form.
 type Variant int
