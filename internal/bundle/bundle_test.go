@@ -99,7 +99,7 @@ func TestABundleThatIsCompressedOtherwiseIsKept(t *testing.T) {
 	other := rewrite(t, data, func(_ int, chunk string) string {
 		var out strings.Builder
 		w, _ := flate.NewWriter(&out, flate.NoCompression)
-		_, err := io.Copy(w, flate.NewReaderDict(strings.NewReader(chunk), []byte(dictionary)))
+		_, err := io.Copy(w, flate.NewReader(strings.NewReader(chunk)))
 		if err := errors.Join(err, w.Close()); err != nil {
 			t.Fatal(err)
 		}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/weft-gpu/weft/internal/abi"
+	"github.com/weft-gpu/weft/internal/compiler/cache"
 	"github.com/weft-gpu/weft/internal/compiler/diag"
 	"github.com/weft-gpu/weft/internal/compiler/expand"
 	"github.com/weft-gpu/weft/internal/compiler/globals"
@@ -50,6 +51,8 @@ type Config struct {
 	// Observe, if not nil, sees each kernel's program at each point that IRAfter
 	// can name. Calls for different kernels are concurrent.
 	Observe func(after string, p *ir.Program)
+	// Cache, if not nil, keeps each compiled kernel. It is used only if no other field is set.
+	Cache *cache.Cache
 }
 
 // lowering is the name by which Config.IRAfter asks for the input of the passes.
@@ -167,6 +170,11 @@ func compile(spec Spec, cfg Config, variables *globals.Analysis, library *lower.
 	p := lowered.Program
 	p.Kernel.Name, p.Kernel.Block, p.Strict, p.FastMath = spec.Name, spec.Block, spec.Strict, spec.FastMath
 	p.Resident = spec.Resident
+	entry := newCacheEntry(p, spec, cfg)
+	if k := entry.get(); k != nil {
+		k.Reached = lowered.Reached
+		return result{kernel: k}
+	}
 	var kept string
 	keep := func(pass string) {
 		if pass == cfg.IRAfter {
@@ -195,6 +203,7 @@ func compile(spec Spec, cfg Config, variables *globals.Analysis, library *lower.
 		return fault(err.Error())
 	}
 	k.Kernel, k.Foreign = p.Kernel, ptx.Foreigns(p)
+	entry.put(k)
 	return result{kernel: k}
 }
 

@@ -17,7 +17,6 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler/diag"
 	"github.com/weft-gpu/weft/internal/compiler/launcher"
 	"github.com/weft-gpu/weft/internal/compiler/load"
-	"github.com/weft-gpu/weft/internal/stale"
 	"github.com/weft-gpu/weft/nvrtc"
 )
 
