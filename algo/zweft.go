@@ -239,14 +239,6 @@ func moveDigitsKernel[K word]() *cuda.Kernel[moveDigitsArgs[K]] {
 // If this line doesn't compile, the Weft module is older than the weft gen that wrote it.
 const _ = cudaimpl.Version2
 
-//go:embed zweft.cu
-var weftSource string
-
-//go:embed zweft.ptx
-var weftPTXFile string
-
-var weftPTX = cudaimpl.SplitPTX(weftPTXFile, 49)
-
 func weftRun_filterTiles[T any, U any, P Predicate[T], F term[T, U]](w *cudaimpl.Worker, args *filterTilesArgs[T, U, P, F]) {
 	count := cudaimpl.Elems(args.Count)
 	dst := cudaimpl.Elems(args.Dst)
@@ -364,9 +356,8 @@ func weftRun_moveDigits[K word](w *cudaimpl.Worker, args *moveDigitsArgs[K]) {
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[float32,github.com/weft-gpu/weft/algo.floatBins[float32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "countBins[float32, floatBins[float32]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=0"},
-		Entry:     "weft0_countBins_float32_floatBins_float32",
-		FastEntry: "weft0_countBins_float32_floatBins_float32_fast",
+		Entry:     "weft_countBins_float32_floatBins_float32",
+		FastEntry: "weft_countBins_float32_floatBins_float32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -377,18 +368,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[float32,g
 		SharedBytes: 16384,
 		Uses:        cudaimpl.Barriers,
 	},
-	Source: weftSource,
+	PTX:    weftPTX(0),
 	Origin: weftOrigin(0),
-	PTX:    weftPTX[0],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[float64,github.com/weft-gpu/weft/algo.floatBins[float64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "countBins[float64, floatBins[float64]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=1"},
-		Entry:     "weft1_countBins_float64_floatBins_float64",
-		FastEntry: "weft1_countBins_float64_floatBins_float64_fast",
+		Entry:     "weft_countBins_float64_floatBins_float64",
+		FastEntry: "weft_countBins_float64_floatBins_float64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -399,18 +387,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[float64,g
 		SharedBytes: 16384,
 		Uses:        cudaimpl.Barriers,
 	},
-	Source: weftSource,
+	PTX:    weftPTX(1),
 	Origin: weftOrigin(1),
-	PTX:    weftPTX[1],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint16,github.com/weft-gpu/weft/algo.keyBins[uint16]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "countBins[uint16, keyBins[uint16]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=2"},
-		Entry:     "weft2_countBins_uint16_keyBins_uint16",
-		FastEntry: "weft2_countBins_uint16_keyBins_uint16_fast",
+		Entry:     "weft_countBins_uint16_keyBins_uint16",
+		FastEntry: "weft_countBins_uint16_keyBins_uint16_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -424,18 +409,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint16,gi
 			{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: weftLine0, Format: "runtime error: integer divide by zero"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(2),
 	Origin: weftOrigin(2),
-	PTX:    weftPTX[2],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint32,github.com/weft-gpu/weft/algo.keyBins[uint32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "countBins[uint32, keyBins[uint32]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=3"},
-		Entry:     "weft3_countBins_uint32_keyBins_uint32",
-		FastEntry: "weft3_countBins_uint32_keyBins_uint32_fast",
+		Entry:     "weft_countBins_uint32_keyBins_uint32",
+		FastEntry: "weft_countBins_uint32_keyBins_uint32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -449,18 +431,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint32,gi
 			{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: weftLine0, Format: "runtime error: integer divide by zero"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(3),
 	Origin: weftOrigin(3),
-	PTX:    weftPTX[3],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint64,github.com/weft-gpu/weft/algo.keyBins[uint64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "countBins[uint64, keyBins[uint64]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=4"},
-		Entry:     "weft4_countBins_uint64_keyBins_uint64",
-		FastEntry: "weft4_countBins_uint64_keyBins_uint64_fast",
+		Entry:     "weft_countBins_uint64_keyBins_uint64",
+		FastEntry: "weft_countBins_uint64_keyBins_uint64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -474,18 +453,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint64,gi
 			{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: weftLine0, Format: "runtime error: integer divide by zero"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(4),
 	Origin: weftOrigin(4),
-	PTX:    weftPTX[4],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint8,github.com/weft-gpu/weft/algo.keyBins[uint8]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "countBins[uint8, keyBins[uint8]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=5"},
-		Entry:     "weft5_countBins_uint8_keyBins_uint8",
-		FastEntry: "weft5_countBins_uint8_keyBins_uint8_fast",
+		Entry:     "weft_countBins_uint8_keyBins_uint8",
+		FastEntry: "weft_countBins_uint8_keyBins_uint8_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -499,18 +475,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint8,git
 			{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: weftLine0, Format: "runtime error: integer divide by zero"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(5),
 	Origin: weftOrigin(5),
-	PTX:    weftPTX[5],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "countDigits[uint16]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=6"},
-		Entry:     "weft6_countDigits_uint16",
-		FastEntry: "weft6_countDigits_uint16_fast",
+		Entry:     "weft_countDigits_uint16",
+		FastEntry: "weft_countDigits_uint16_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -528,18 +501,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint16]
 			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(6),
 	Origin: weftOrigin(6),
-	PTX:    weftPTX[6],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "countDigits[uint32]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=7"},
-		Entry:     "weft7_countDigits_uint32",
-		FastEntry: "weft7_countDigits_uint32_fast",
+		Entry:     "weft_countDigits_uint32",
+		FastEntry: "weft_countDigits_uint32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -557,18 +527,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint32]
 			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(7),
 	Origin: weftOrigin(7),
-	PTX:    weftPTX[7],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "countDigits[uint64]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=8"},
-		Entry:     "weft8_countDigits_uint64",
-		FastEntry: "weft8_countDigits_uint64_fast",
+		Entry:     "weft_countDigits_uint64",
+		FastEntry: "weft_countDigits_uint64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -586,18 +553,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint64]
 			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(8),
 	Origin: weftOrigin(8),
-	PTX:    weftPTX[8],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint8]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "countDigits[uint8]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=9"},
-		Entry:     "weft9_countDigits_uint8",
-		FastEntry: "weft9_countDigits_uint8_fast",
+		Entry:     "weft_countDigits_uint8",
+		FastEntry: "weft_countDigits_uint8_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -615,18 +579,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint8]"
 			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(9),
 	Origin: weftOrigin(9),
-	PTX:    weftPTX[9],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,int,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.position[uint16]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "filterTiles[uint16, int, keyRange[uint16], position[uint16]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=10"},
-		Entry:     "weft10_filterTiles_uint16_int_keyRange_uint16_position_uint16",
-		FastEntry: "weft10_filterTiles_uint16_int_keyRange_uint16_position_uint16_fast",
+		Entry:     "weft_filterTiles_uint16_int_keyRange_uint16_position_uint16",
+		FastEntry: "weft_filterTiles_uint16_int_keyRange_uint16_position_uint16_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -654,18 +615,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,
 			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(10),
 	Origin: weftOrigin(10),
-	PTX:    weftPTX[10],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.itself[uint16]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "filterTiles[uint16, uint16, keyRange[uint16], itself[uint16]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=11"},
-		Entry:     "weft11_filterTiles_uint16_uint16_keyRange_uint16_itself_uint16",
-		FastEntry: "weft11_filterTiles_uint16_uint16_keyRange_uint16_itself_uint16_fast",
+		Entry:     "weft_filterTiles_uint16_uint16_keyRange_uint16_itself_uint16",
+		FastEntry: "weft_filterTiles_uint16_uint16_keyRange_uint16_itself_uint16_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -691,18 +649,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,
 			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(11),
 	Origin: weftOrigin(11),
-	PTX:    weftPTX[11],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,int,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.position[uint32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "filterTiles[uint32, int, keyRange[uint32], position[uint32]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=12"},
-		Entry:     "weft12_filterTiles_uint32_int_keyRange_uint32_position_uint32",
-		FastEntry: "weft12_filterTiles_uint32_int_keyRange_uint32_position_uint32_fast",
+		Entry:     "weft_filterTiles_uint32_int_keyRange_uint32_position_uint32",
+		FastEntry: "weft_filterTiles_uint32_int_keyRange_uint32_position_uint32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -730,18 +685,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,
 			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(12),
 	Origin: weftOrigin(12),
-	PTX:    weftPTX[12],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.itself[uint32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "filterTiles[uint32, uint32, keyRange[uint32], itself[uint32]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=13"},
-		Entry:     "weft13_filterTiles_uint32_uint32_keyRange_uint32_itself_uint32",
-		FastEntry: "weft13_filterTiles_uint32_uint32_keyRange_uint32_itself_uint32_fast",
+		Entry:     "weft_filterTiles_uint32_uint32_keyRange_uint32_itself_uint32",
+		FastEntry: "weft_filterTiles_uint32_uint32_keyRange_uint32_itself_uint32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -767,18 +719,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,
 			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(13),
 	Origin: weftOrigin(13),
-	PTX:    weftPTX[13],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,int,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.position[uint64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "filterTiles[uint64, int, keyRange[uint64], position[uint64]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=14"},
-		Entry:     "weft14_filterTiles_uint64_int_keyRange_uint64_position_uint64",
-		FastEntry: "weft14_filterTiles_uint64_int_keyRange_uint64_position_uint64_fast",
+		Entry:     "weft_filterTiles_uint64_int_keyRange_uint64_position_uint64",
+		FastEntry: "weft_filterTiles_uint64_int_keyRange_uint64_position_uint64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -804,18 +753,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,
 			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(14),
 	Origin: weftOrigin(14),
-	PTX:    weftPTX[14],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.itself[uint64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "filterTiles[uint64, uint64, keyRange[uint64], itself[uint64]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=15"},
-		Entry:     "weft15_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64",
-		FastEntry: "weft15_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64_fast",
+		Entry:     "weft_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64",
+		FastEntry: "weft_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -841,18 +787,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,
 			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(15),
 	Origin: weftOrigin(15),
-	PTX:    weftPTX[15],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,int,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.position[uint8]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "filterTiles[uint8, int, keyRange[uint8], position[uint8]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=16"},
-		Entry:     "weft16_filterTiles_uint8_int_keyRange_uint8_position_uint8",
-		FastEntry: "weft16_filterTiles_uint8_int_keyRange_uint8_position_uint8_fast",
+		Entry:     "weft_filterTiles_uint8_int_keyRange_uint8_position_uint8",
+		FastEntry: "weft_filterTiles_uint8_int_keyRange_uint8_position_uint8_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -880,18 +823,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,i
 			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(16),
 	Origin: weftOrigin(16),
-	PTX:    weftPTX[16],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.itself[uint8]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "filterTiles[uint8, uint8, keyRange[uint8], itself[uint8]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=17"},
-		Entry:     "weft17_filterTiles_uint8_uint8_keyRange_uint8_itself_uint8",
-		FastEntry: "weft17_filterTiles_uint8_uint8_keyRange_uint8_itself_uint8_fast",
+		Entry:     "weft_filterTiles_uint8_uint8_keyRange_uint8_itself_uint8",
+		FastEntry: "weft_filterTiles_uint8_uint8_keyRange_uint8_itself_uint8_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -917,18 +857,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,u
 			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(17),
 	Origin: weftOrigin(17),
-	PTX:    weftPTX[17],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "moveDigits[uint16]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=18"},
-		Entry:     "weft18_moveDigits_uint16",
-		FastEntry: "weft18_moveDigits_uint16_fast",
+		Entry:     "weft_moveDigits_uint16",
+		FastEntry: "weft_moveDigits_uint16_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -957,18 +894,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint16]"
 			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(18),
 	Origin: weftOrigin(18),
-	PTX:    weftPTX[18],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "moveDigits[uint32]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=19"},
-		Entry:     "weft19_moveDigits_uint32",
-		FastEntry: "weft19_moveDigits_uint32_fast",
+		Entry:     "weft_moveDigits_uint32",
+		FastEntry: "weft_moveDigits_uint32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -997,18 +931,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint32]"
 			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(19),
 	Origin: weftOrigin(19),
-	PTX:    weftPTX[19],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "moveDigits[uint64]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=20"},
-		Entry:     "weft20_moveDigits_uint64",
-		FastEntry: "weft20_moveDigits_uint64_fast",
+		Entry:     "weft_moveDigits_uint64",
+		FastEntry: "weft_moveDigits_uint64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1037,18 +968,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint64]"
 			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(20),
 	Origin: weftOrigin(20),
-	PTX:    weftPTX[20],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint8]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "moveDigits[uint8]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=21"},
-		Entry:     "weft21_moveDigits_uint8",
-		FastEntry: "weft21_moveDigits_uint8_fast",
+		Entry:     "weft_moveDigits_uint8",
+		FastEntry: "weft_moveDigits_uint8_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1077,18 +1005,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint8]",
 			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(21),
 	Origin: weftOrigin(21),
-	PTX:    weftPTX[21],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "moveWords[uint16]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=22"},
-		Entry:     "weft22_moveWords_uint16",
-		FastEntry: "weft22_moveWords_uint16_fast",
+		Entry:     "weft_moveWords_uint16",
+		FastEntry: "weft_moveWords_uint16_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1110,18 +1035,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint16]",
 			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(22),
 	Origin: weftOrigin(22),
-	PTX:    weftPTX[22],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "moveWords[uint32]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=23"},
-		Entry:     "weft23_moveWords_uint32",
-		FastEntry: "weft23_moveWords_uint32_fast",
+		Entry:     "weft_moveWords_uint32",
+		FastEntry: "weft_moveWords_uint32_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1143,18 +1065,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]",
 			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(23),
 	Origin: weftOrigin(23),
-	PTX:    weftPTX[23],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "moveWords[uint64]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=24"},
-		Entry:     "weft24_moveWords_uint64",
-		FastEntry: "weft24_moveWords_uint64_fast",
+		Entry:     "weft_moveWords_uint64",
+		FastEntry: "weft_moveWords_uint64_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1176,18 +1095,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]",
 			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(24),
 	Origin: weftOrigin(24),
-	PTX:    weftPTX[24],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "moveWords[uint8]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=25"},
-		Entry:     "weft25_moveWords_uint8",
-		FastEntry: "weft25_moveWords_uint8_fast",
+		Entry:     "weft_moveWords_uint8",
+		FastEntry: "weft_moveWords_uint8_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1209,18 +1125,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]", 
 			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(25),
 	Origin: weftOrigin(25),
-	PTX:    weftPTX[25],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[float32, float32, itself[float32], Add[float32]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=26"},
-		Entry:     "weft26_reduceTiles_float32_float32_itself_float32_Add_float32",
-		FastEntry: "weft26_reduceTiles_float32_float32_itself_float32_Add_float32_fast",
+		Entry:     "weft_reduceTiles_float32_float32_itself_float32_Add_float32",
+		FastEntry: "weft_reduceTiles_float32_float32_itself_float32_Add_float32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1237,18 +1150,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[float32
 			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(26),
 	Origin: weftOrigin(26),
-	PTX:    weftPTX[26],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[float64, float64, itself[float64], Add[float64]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=27"},
-		Entry:     "weft27_reduceTiles_float64_float64_itself_float64_Add_float64",
-		FastEntry: "weft27_reduceTiles_float64_float64_itself_float64_Add_float64_fast",
+		Entry:     "weft_reduceTiles_float64_float64_itself_float64_Add_float64",
+		FastEntry: "weft_reduceTiles_float64_float64_itself_float64_Add_float64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1265,18 +1175,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[float64
 			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(27),
 	Origin: weftOrigin(27),
-	PTX:    weftPTX[27],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo.ranked],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[ranked, ranked, itself[ranked], earliest]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=28"},
-		Entry:     "weft28_reduceTiles_ranked_ranked_itself_ranked_earliest",
-		FastEntry: "weft28_reduceTiles_ranked_ranked_itself_ranked_earliest_fast",
+		Entry:     "weft_reduceTiles_ranked_ranked_itself_ranked_earliest",
+		FastEntry: "weft_reduceTiles_ranked_ranked_itself_ranked_earliest_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1293,18 +1200,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.
 			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(28),
 	Origin: weftOrigin(28),
-	PTX:    weftPTX[28],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint16],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[uint16, ranked, keyer[uint16], earliest]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=29"},
-		Entry:     "weft29_reduceTiles_uint16_ranked_keyer_uint16_earliest",
-		FastEntry: "weft29_reduceTiles_uint16_ranked_keyer_uint16_earliest_fast",
+		Entry:     "weft_reduceTiles_uint16_ranked_keyer_uint16_earliest",
+		FastEntry: "weft_reduceTiles_uint16_ranked_keyer_uint16_earliest_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1321,18 +1225,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,
 			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(29),
 	Origin: weftOrigin(29),
-	PTX:    weftPTX[29],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[uint16, uint16, itself[uint16], Add[uint16]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=30"},
-		Entry:     "weft30_reduceTiles_uint16_uint16_itself_uint16_Add_uint16",
-		FastEntry: "weft30_reduceTiles_uint16_uint16_itself_uint16_Add_uint16_fast",
+		Entry:     "weft_reduceTiles_uint16_uint16_itself_uint16_Add_uint16",
+		FastEntry: "weft_reduceTiles_uint16_uint16_itself_uint16_Add_uint16_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1349,18 +1250,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,
 			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(30),
 	Origin: weftOrigin(30),
-	PTX:    weftPTX[30],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint32],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[uint32, ranked, keyer[uint32], earliest]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=31"},
-		Entry:     "weft31_reduceTiles_uint32_ranked_keyer_uint32_earliest",
-		FastEntry: "weft31_reduceTiles_uint32_ranked_keyer_uint32_earliest_fast",
+		Entry:     "weft_reduceTiles_uint32_ranked_keyer_uint32_earliest",
+		FastEntry: "weft_reduceTiles_uint32_ranked_keyer_uint32_earliest_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1377,18 +1275,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,
 			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(31),
 	Origin: weftOrigin(31),
-	PTX:    weftPTX[31],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[uint32, uint32, itself[uint32], Add[uint32]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=32"},
-		Entry:     "weft32_reduceTiles_uint32_uint32_itself_uint32_Add_uint32",
-		FastEntry: "weft32_reduceTiles_uint32_uint32_itself_uint32_Add_uint32_fast",
+		Entry:     "weft_reduceTiles_uint32_uint32_itself_uint32_Add_uint32",
+		FastEntry: "weft_reduceTiles_uint32_uint32_itself_uint32_Add_uint32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1405,18 +1300,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,
 			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(32),
 	Origin: weftOrigin(32),
-	PTX:    weftPTX[32],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint64],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[uint64, ranked, keyer[uint64], earliest]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=33"},
-		Entry:     "weft33_reduceTiles_uint64_ranked_keyer_uint64_earliest",
-		FastEntry: "weft33_reduceTiles_uint64_ranked_keyer_uint64_earliest_fast",
+		Entry:     "weft_reduceTiles_uint64_ranked_keyer_uint64_earliest",
+		FastEntry: "weft_reduceTiles_uint64_ranked_keyer_uint64_earliest_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1433,18 +1325,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,
 			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(33),
 	Origin: weftOrigin(33),
-	PTX:    weftPTX[33],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[uint64, uint64, itself[uint64], Add[uint64]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=34"},
-		Entry:     "weft34_reduceTiles_uint64_uint64_itself_uint64_Add_uint64",
-		FastEntry: "weft34_reduceTiles_uint64_uint64_itself_uint64_Add_uint64_fast",
+		Entry:     "weft_reduceTiles_uint64_uint64_itself_uint64_Add_uint64",
+		FastEntry: "weft_reduceTiles_uint64_uint64_itself_uint64_Add_uint64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1461,18 +1350,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,
 			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(34),
 	Origin: weftOrigin(34),
-	PTX:    weftPTX[34],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint8],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[uint8, ranked, keyer[uint8], earliest]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=35"},
-		Entry:     "weft35_reduceTiles_uint8_ranked_keyer_uint8_earliest",
-		FastEntry: "weft35_reduceTiles_uint8_ranked_keyer_uint8_earliest_fast",
+		Entry:     "weft_reduceTiles_uint8_ranked_keyer_uint8_earliest",
+		FastEntry: "weft_reduceTiles_uint8_ranked_keyer_uint8_earliest_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1489,18 +1375,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,g
 			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(35),
 	Origin: weftOrigin(35),
-	PTX:    weftPTX[35],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "reduceTiles[uint8, uint8, itself[uint8], Add[uint8]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=36"},
-		Entry:     "weft36_reduceTiles_uint8_uint8_itself_uint8_Add_uint8",
-		FastEntry: "weft36_reduceTiles_uint8_uint8_itself_uint8_Add_uint8_fast",
+		Entry:     "weft_reduceTiles_uint8_uint8_itself_uint8_Add_uint8",
+		FastEntry: "weft_reduceTiles_uint8_uint8_itself_uint8_Add_uint8_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1517,18 +1400,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,u
 			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(36),
 	Origin: weftOrigin(36),
-	PTX:    weftPTX[36],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float32,github.com/weft-gpu/weft/algo.Add[float32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "scanTiles[float32, Add[float32]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=37"},
-		Entry:     "weft37_scanTiles_float32_Add_float32",
-		FastEntry: "weft37_scanTiles_float32_Add_float32_fast",
+		Entry:     "weft_scanTiles_float32_Add_float32",
+		FastEntry: "weft_scanTiles_float32_Add_float32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -1551,18 +1431,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float32,g
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(37),
 	Origin: weftOrigin(37),
-	PTX:    weftPTX[37],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float64,github.com/weft-gpu/weft/algo.Add[float64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "scanTiles[float64, Add[float64]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=38"},
-		Entry:     "weft38_scanTiles_float64_Add_float64",
-		FastEntry: "weft38_scanTiles_float64_Add_float64_fast",
+		Entry:     "weft_scanTiles_float64_Add_float64",
+		FastEntry: "weft_scanTiles_float64_Add_float64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -1587,18 +1464,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float64,g
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(38),
 	Origin: weftOrigin(38),
-	PTX:    weftPTX[38],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,github.com/weft-gpu/weft/algo.Add[uint16]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "scanTiles[uint16, Add[uint16]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=39"},
-		Entry:     "weft39_scanTiles_uint16_Add_uint16",
-		FastEntry: "weft39_scanTiles_uint16_Add_uint16_fast",
+		Entry:     "weft_scanTiles_uint16_Add_uint16",
+		FastEntry: "weft_scanTiles_uint16_Add_uint16_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -1625,18 +1499,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,gi
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(39),
 	Origin: weftOrigin(39),
-	PTX:    weftPTX[39],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,github.com/weft-gpu/weft/algo.Add[uint32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "scanTiles[uint32, Add[uint32]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=40"},
-		Entry:     "weft40_scanTiles_uint32_Add_uint32",
-		FastEntry: "weft40_scanTiles_uint32_Add_uint32_fast",
+		Entry:     "weft_scanTiles_uint32_Add_uint32",
+		FastEntry: "weft_scanTiles_uint32_Add_uint32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -1659,18 +1530,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,gi
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(40),
 	Origin: weftOrigin(40),
-	PTX:    weftPTX[40],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,github.com/weft-gpu/weft/algo.Add[uint64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "scanTiles[uint64, Add[uint64]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=41"},
-		Entry:     "weft41_scanTiles_uint64_Add_uint64",
-		FastEntry: "weft41_scanTiles_uint64_Add_uint64_fast",
+		Entry:     "weft_scanTiles_uint64_Add_uint64",
+		FastEntry: "weft_scanTiles_uint64_Add_uint64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -1695,18 +1563,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,gi
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(41),
 	Origin: weftOrigin(41),
-	PTX:    weftPTX[41],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,github.com/weft-gpu/weft/algo.Add[uint8]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "scanTiles[uint8, Add[uint8]]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=42"},
-		Entry:     "weft42_scanTiles_uint8_Add_uint8",
-		FastEntry: "weft42_scanTiles_uint8_Add_uint8_fast",
+		Entry:     "weft_scanTiles_uint8_Add_uint8",
+		FastEntry: "weft_scanTiles_uint8_Add_uint8_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -1733,18 +1598,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,git
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(42),
 	Origin: weftOrigin(42),
-	PTX:    weftPTX[42],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[float32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "steps[float32]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=43"},
-		Entry:     "weft43_steps_float32",
-		FastEntry: "weft43_steps_float32_fast",
+		Entry:     "weft_steps_float32",
+		FastEntry: "weft_steps_float32_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Offset: 64, Size: 4},
@@ -1752,18 +1614,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[float32]", &c
 		},
 		ParamBytes: 72,
 	},
-	Source: weftSource,
+	PTX:    weftPTX(43),
 	Origin: weftOrigin(43),
-	PTX:    weftPTX[43],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[float64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "steps[float64]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=44"},
-		Entry:     "weft44_steps_float64",
-		FastEntry: "weft44_steps_float64_fast",
+		Entry:     "weft_steps_float64",
+		FastEntry: "weft_steps_float64_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Offset: 64, Size: 8},
@@ -1771,18 +1630,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[float64]", &c
 		},
 		ParamBytes: 80,
 	},
-	Source: weftSource,
+	PTX:    weftPTX(44),
 	Origin: weftOrigin(44),
-	PTX:    weftPTX[44],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "steps[uint16]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=45"},
-		Entry:     "weft45_steps_uint16",
-		FastEntry: "weft45_steps_uint16_fast",
+		Entry:     "weft_steps_uint16",
+		FastEntry: "weft_steps_uint16_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Offset: 64, Size: 2},
@@ -1790,18 +1646,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint16]", &cu
 		},
 		ParamBytes: 68,
 	},
-	Source: weftSource,
+	PTX:    weftPTX(45),
 	Origin: weftOrigin(45),
-	PTX:    weftPTX[45],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "steps[uint32]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=46"},
-		Entry:     "weft46_steps_uint32",
-		FastEntry: "weft46_steps_uint32_fast",
+		Entry:     "weft_steps_uint32",
+		FastEntry: "weft_steps_uint32_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Offset: 64, Size: 4},
@@ -1809,18 +1662,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint32]", &cu
 		},
 		ParamBytes: 72,
 	},
-	Source: weftSource,
+	PTX:    weftPTX(46),
 	Origin: weftOrigin(46),
-	PTX:    weftPTX[46],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "steps[uint64]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=47"},
-		Entry:     "weft47_steps_uint64",
-		FastEntry: "weft47_steps_uint64_fast",
+		Entry:     "weft_steps_uint64",
+		FastEntry: "weft_steps_uint64_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Offset: 64, Size: 8},
@@ -1828,18 +1678,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint64]", &cu
 		},
 		ParamBytes: 80,
 	},
-	Source: weftSource,
+	PTX:    weftPTX(47),
 	Origin: weftOrigin(47),
-	PTX:    weftPTX[47],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint8]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "steps[uint8]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=48"},
-		Entry:     "weft48_steps_uint8",
-		FastEntry: "weft48_steps_uint8_fast",
+		Entry:     "weft_steps_uint8",
+		FastEntry: "weft_steps_uint8_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Offset: 64, Size: 1},
@@ -1847,10 +1694,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint8]", &cud
 		},
 		ParamBytes: 66,
 	},
-	Source: weftSource,
+	PTX:    weftPTX(48),
 	Origin: weftOrigin(48),
-	PTX:    weftPTX[48],
-	NVRTC:  12000,
 })
 
 var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin(49), func(p keyRange[uint16], dst []uint16, src []uint16) int {
@@ -2209,6 +2054,28 @@ func _(p *Add[uint64]) {
 func _(p *Add[uint8]) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
 }
+
+//go:embed zweft.bin
+var weftBundle string
+
+// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+var weftPTX = cudaimpl.Bundle(weftBundle, "a201cfcf0ffedc86",
+	"github.com/weft-gpu/weft/algo/block.go: 53 1 8 4 3 7 1 2 1 2 3",
+	"github.com/weft-gpu/weft/algo/call.go: 92",
+	"github.com/weft-gpu/weft/algo/extreme.go: 65 6",
+	"github.com/weft-gpu/weft/algo/filter.go: 72 40 1 6 2 1 3 2 1 1 1 1 1 2 2 1",
+	"github.com/weft-gpu/weft/algo/gather.go: 63 3 1 3 1 2 1 2 2 1 2 1 2",
+	"github.com/weft-gpu/weft/algo/histogram.go: 60 4 2 1 1 6 1 1 1 1 1 2 21 2 1 2 69 1 1 2 1 1 1 1 1 3 1 1 1",
+	"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 4 1 6 1 3 2 1 1 2 1 1 4 1 1 1 2 1 2 3 4 2 2 1 2",
+	"github.com/weft-gpu/weft/algo/map.go: 59 1",
+	"github.com/weft-gpu/weft/algo/number.go: 152 3 3 6 1 1",
+	"github.com/weft-gpu/weft/algo/op.go: 30",
+	"github.com/weft-gpu/weft/algo/reduce.go: 128 1 1 1 2 2 1 1 2 3 2 9 1",
+	"github.com/weft-gpu/weft/algo/scan.go: 48 3 31 1 2 3 3 1 2 4 1 2 5 2 3",
+	"github.com/weft-gpu/weft/algo/sort.go: 93",
+	"github.com/weft-gpu/weft/algo/sort_gpu.go: 51 2 1 1 2 1 1 3 2 3 1 2 25 1 1 1 3 1 2 3 3 3 2 2 3 1 1 2 2 4 1 1 1 1 1 6 1 2 1 2 3 1 4 4 7 7 1 1 1 2 2 1 1 1 1 14 5 2 7 6 1 1 3",
+	"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 1 6 1 1 8 3",
+)
 
 const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23 = 107, 67, 70, 60, 108, 109, 119, 132, 137, 96, 102, 223, 133, 135, 66, 76, 79, 82, 84, 154, 105, 111, 113, 137
 

@@ -87,14 +87,6 @@ func largest64Kernel() *cuda.Kernel[largest64Args] {
 // If this line doesn't compile, the Weft module is older than the weft gen that wrote it.
 const _ = cudaimpl.Version2
 
-//go:embed zweft.cu
-var weftSource string
-
-//go:embed zweft.ptx
-var weftPTXFile string
-
-var weftPTX = cudaimpl.SplitPTX(weftPTXFile, 4)
-
 func weftRun_squares32(w *cudaimpl.Worker, args *squares32Args) {
 	dst := cudaimpl.Elems(args.Dst)
 	groups := cudaimpl.Elems(args.Groups)
@@ -138,9 +130,8 @@ func weftRun_largest64(w *cudaimpl.Worker, args *largest64Args) {
 var weftKernel_squares32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "squares32",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=0"},
-		Entry:     "weft0_squares32",
-		FastEntry: "weft0_squares32_fast",
+		Entry:     "weft_squares32",
+		FastEntry: "weft_squares32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -162,18 +153,15 @@ var weftKernel_squares32 = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/blas/kernels.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(0),
 	Origin: weftOrigin(0),
-	PTX:    weftPTX[0],
-	NVRTC:  12000,
 }, weftRun_squares32)
 
 var weftKernel_squares64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "squares64",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=1"},
-		Entry:     "weft1_squares64",
-		FastEntry: "weft1_squares64_fast",
+		Entry:     "weft_squares64",
+		FastEntry: "weft_squares64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -195,18 +183,15 @@ var weftKernel_squares64 = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/blas/kernels.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(1),
 	Origin: weftOrigin(1),
-	PTX:    weftPTX[1],
-	NVRTC:  12000,
 }, weftRun_squares64)
 
 var weftKernel_largest32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "largest32",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=2"},
-		Entry:     "weft2_largest32",
-		FastEntry: "weft2_largest32_fast",
+		Entry:     "weft_largest32",
+		FastEntry: "weft_largest32_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -228,18 +213,15 @@ var weftKernel_largest32 = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/blas/kernels.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(2),
 	Origin: weftOrigin(2),
-	PTX:    weftPTX[2],
-	NVRTC:  12000,
 }, weftRun_largest32)
 
 var weftKernel_largest64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "largest64",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=3"},
-		Entry:     "weft3_largest64",
-		FastEntry: "weft3_largest64_fast",
+		Entry:     "weft_largest64",
+		FastEntry: "weft_largest64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -261,10 +243,8 @@ var weftKernel_largest64 = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/blas/kernels.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(3),
 	Origin: weftOrigin(3),
-	PTX:    weftPTX[3],
-	NVRTC:  12000,
 }, weftRun_largest64)
 
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
@@ -308,6 +288,14 @@ func _(p *largest[float64]) {
 	_ = [1]struct{}{}[unsafe.Offsetof(p.rank)-0]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.index)-8]
 }
+
+//go:embed zweft.bin
+var weftBundle string
+
+// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+var weftPTX = cudaimpl.Bundle(weftBundle, "0b0fb1b50f4bcfe9",
+	"github.com/weft-gpu/weft/blas/kernels.go: 33 4 1 1 1 1 2 5 17 10 2 2 6 6 2 5 1 1 2 15 1 1 1 1 4 5 2 1 3 1",
+)
 
 const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4 = 117, 119, 100, 102, 137
 

@@ -49,14 +49,6 @@ func hermitian128Kernel() *cuda.Kernel[hermitian128Args] {
 // If this line doesn't compile, the Weft module is older than the weft gen that wrote it.
 const _ = cudaimpl.Version2
 
-//go:embed zweft.cu
-var weftSource string
-
-//go:embed zweft.ptx
-var weftPTXFile string
-
-var weftPTX = cudaimpl.SplitPTX(weftPTXFile, 2)
-
 func weftRun_hermitian64(w *cudaimpl.Worker, args *hermitian64Args) {
 	dst := cudaimpl.Elems(args.Dst)
 	src := cudaimpl.Elems(args.Src)
@@ -78,9 +70,8 @@ func weftRun_hermitian128(w *cudaimpl.Worker, args *hermitian128Args) {
 var weftKernel_hermitian64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "hermitian64",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=0"},
-		Entry:     "weft0_hermitian64",
-		FastEntry: "weft0_hermitian64_fast",
+		Entry:     "weft_hermitian64",
+		FastEntry: "weft_hermitian64_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -99,18 +90,15 @@ var weftKernel_hermitian64 = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/fft/hermitian.go", Line: weftLine4, Format: "runtime error: integer divide by zero"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(0),
 	Origin: weftOrigin(0),
-	PTX:    weftPTX[0],
-	NVRTC:  12000,
 }, weftRun_hermitian64)
 
 var weftKernel_hermitian128 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "hermitian128",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=1"},
-		Entry:     "weft1_hermitian128",
-		FastEntry: "weft1_hermitian128_fast",
+		Entry:     "weft_hermitian128",
+		FastEntry: "weft_hermitian128_fast",
 		Block:     [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -129,10 +117,8 @@ var weftKernel_hermitian128 = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/fft/hermitian.go", Line: weftLine4, Format: "runtime error: integer divide by zero"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(1),
 	Origin: weftOrigin(1),
-	PTX:    weftPTX[1],
-	NVRTC:  12000,
 }, weftRun_hermitian128)
 
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
@@ -143,6 +129,14 @@ func _(p *edges) {
 	_ = [1]struct{}{}[unsafe.Offsetof(p.outer)-16]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.inner)-24]
 }
+
+//go:embed zweft.bin
+var weftBundle string
+
+// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+var weftPTX = cudaimpl.Bundle(weftBundle, "e3ff833811473de2",
+	"github.com/weft-gpu/weft/fft/hermitian.go: 36 3 1 4 3 5 1 1 2 1 5 3 7 3 2 1 1 1 1 2 6 3",
+)
 
 const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4 = 75, 79, 52, 56, 39
 

@@ -72,14 +72,6 @@ func fill64Kernel() *cuda.Kernel[fill64Args] {
 // If this line doesn't compile, the Weft module is older than the weft gen that wrote it.
 const _ = cudaimpl.Version2
 
-//go:embed zweft.cu
-var weftSource string
-
-//go:embed zweft.ptx
-var weftPTXFile string
-
-var weftPTX = cudaimpl.SplitPTX(weftPTXFile, 3)
-
 func weftRun_fillBits(w *cudaimpl.Worker, args *fillBitsArgs) {
 	dst := cudaimpl.Elems(args.Dst)
 	firstGroup := args.FirstGroup
@@ -116,9 +108,8 @@ func weftRun_fill64(w *cudaimpl.Worker, args *fill64Args) {
 var weftKernel_fillBits = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "fillBits",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=0"},
-		Entry:     "weft0_fillBits",
-		FastEntry: "weft0_fillBits_fast",
+		Entry:     "weft_fillBits",
+		FastEntry: "weft_fillBits_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "firstGroup", Offset: 64, Size: 8},
@@ -126,18 +117,15 @@ var weftKernel_fillBits = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 80,
 	},
-	Source: weftSource,
+	PTX:    weftPTX(0),
 	Origin: weftOrigin(0),
-	PTX:    weftPTX[0],
-	NVRTC:  12000,
 }, weftRun_fillBits)
 
 var weftKernel_fill32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "fill32",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=1"},
-		Entry:     "weft1_fill32",
-		FastEntry: "weft1_fill32_fast",
+		Entry:     "weft_fill32",
+		FastEntry: "weft_fill32_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "firstGroup", Offset: 64, Size: 8},
@@ -148,18 +136,15 @@ var weftKernel_fill32 = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 92,
 	},
-	Source: weftSource,
+	PTX:    weftPTX(1),
 	Origin: weftOrigin(1),
-	PTX:    weftPTX[1],
-	NVRTC:  12000,
 }, weftRun_fill32)
 
 var weftKernel_fill64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "fill64",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=2"},
-		Entry:     "weft2_fill64",
-		FastEntry: "weft2_fill64_fast",
+		Entry:     "weft_fill64",
+		FastEntry: "weft_fill64_fast",
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "firstGroup", Offset: 64, Size: 8},
@@ -170,16 +155,23 @@ var weftKernel_fill64 = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 104,
 	},
-	Source: weftSource,
+	PTX:    weftPTX(2),
 	Origin: weftOrigin(2),
-	PTX:    weftPTX[2],
-	NVRTC:  12000,
 }, weftRun_fill64)
 
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
 func _(p *distribution) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-1]
 }
+
+//go:embed zweft.bin
+var weftBundle string
+
+// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+var weftPTX = cudaimpl.Bundle(weftBundle, "8f6c9d3e6961f7a3",
+	"github.com/weft-gpu/weft/rand/kernels.go: 26 3 3 1 2 1 6 1 1 1 6 1 3 1 3 2 1 2 7 1 3 1 3 2 1 2",
+	"github.com/weft-gpu/weft/rand/philox.go: 34 1 2 1 1 3 52 3 1 6 1 1 4 1 1",
+)
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`

@@ -47,14 +47,6 @@ func drawAllKernel() *cuda.Kernel[drawAllArgs] {
 // If this line doesn't compile, the Weft module is older than the weft gen that wrote it.
 const _ = cudaimpl.Version2
 
-//go:embed zweft_external_test.cu
-var weftSource_external_test string
-
-//go:embed zweft_external_test.ptx
-var weftPTX_external_testFile string
-
-var weftPTX_external_test = cudaimpl.SplitPTX(weftPTX_external_testFile, 2)
-
 func weftRun_throwDarts(w *cudaimpl.Worker, args *throwDartsArgs) {
 	seed := args.Seed
 	darts := args.Darts
@@ -74,9 +66,8 @@ func weftRun_drawAll(w *cudaimpl.Worker, args *drawAllArgs) {
 var weftKernel_throwDarts = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "throwDarts",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=0"},
-		Entry:     "weft0_throwDarts",
-		FastEntry: "weft0_throwDarts_fast",
+		Entry:     "weft_throwDarts",
+		FastEntry: "weft_throwDarts_fast",
 		Params: []cudaimpl.Param{
 			{Name: "seed", Offset: 48, Size: 8},
 			{Name: "darts", Offset: 56, Size: 8, Small: true},
@@ -88,27 +79,22 @@ var weftKernel_throwDarts = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/rand_test/example_test.go", Line: weftLine0_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource_external_test,
+	PTX:    weftPTX_external_test(0),
 	Origin: weftOrigin_external_test(0),
-	PTX:    weftPTX_external_test[0],
-	NVRTC:  12000,
 }, weftRun_throwDarts)
 
 var weftKernel_drawAll = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "drawAll",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=1"},
-		Entry:     "weft1_drawAll",
-		FastEntry: "weft1_drawAll_fast",
+		Entry:     "weft_drawAll",
+		FastEntry: "weft_drawAll_fast",
 		Params: []cudaimpl.Param{
 			{Name: "draws", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes: 64,
 	},
-	Source: weftSource_external_test,
+	PTX:    weftPTX_external_test(1),
 	Origin: weftOrigin_external_test(1),
-	PTX:    weftPTX_external_test[1],
-	NVRTC:  12000,
 }, weftRun_drawAll)
 
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
@@ -128,6 +114,16 @@ func _(p *draw) {
 	_ = [1]struct{}{}[unsafe.Offsetof(p.Normal32)-64]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.Normal64)-72]
 }
+
+//go:embed zweft_external_test.bin
+var weftBundle_external_test string
+
+// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "38907bcd739f6dab",
+	"github.com/weft-gpu/weft/rand/philox.go: 34 1 2 1 1 3 5 1 4 5 1 3 1 1 6 1 4 3 17 3 1 6 1 1 4 1 1",
+	"github.com/weft-gpu/weft/rand_test/example_test.go: 14 1 1 1",
+	"github.com/weft-gpu/weft/rand_test/philox_test.go: 34 2 3 2 5 1",
+)
 
 const weftLine0_external_test = 17
 

@@ -48,14 +48,6 @@ func DifferKernel() *cuda.Kernel[DifferArgs] {
 // If this line doesn't compile, the Weft module is older than the weft gen that wrote it.
 const _ = cudaimpl.Version2
 
-//go:embed zweft.cu
-var weftSource string
-
-//go:embed zweft.ptx
-var weftPTXFile string
-
-var weftPTX = cudaimpl.SplitPTX(weftPTXFile, 2)
-
 func weftRun_Diffuse(w *cudaimpl.Worker, args *DiffuseArgs) {
 	next := cudaimpl.Elems(args.Next)
 	u := cudaimpl.Elems(args.U)
@@ -77,9 +69,8 @@ func weftRun_Differ(w *cudaimpl.Worker, args *DifferArgs) {
 var weftKernel_Diffuse = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "Diffuse",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=0", "--fmad=false"},
-		Entry:     "weft0_Diffuse",
-		FastEntry: "weft0_Diffuse_fast",
+		Entry:     "weft_Diffuse",
+		FastEntry: "weft_Diffuse_fast",
 		Params: []cudaimpl.Param{
 			{Name: "next", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "u", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -98,18 +89,15 @@ var weftKernel_Diffuse = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/examples/heat/solve.go", Line: weftLine4, Format: "runtime error: integer divide by zero"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(0),
 	Origin: weftOrigin(0),
-	PTX:    weftPTX[0],
-	NVRTC:  12000,
 }, weftRun_Diffuse)
 
 var weftKernel_Differ = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "Differ",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=1"},
-		Entry:     "weft1_Differ",
-		FastEntry: "weft1_Differ_fast",
+		Entry:     "weft_Differ",
+		FastEntry: "weft_Differ_fast",
 		Params: []cudaimpl.Param{
 			{Name: "largest", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -123,11 +111,17 @@ var weftKernel_Differ = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/examples/heat/solve.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(1),
 	Origin: weftOrigin(1),
-	PTX:    weftPTX[1],
-	NVRTC:  12000,
 }, weftRun_Differ)
+
+//go:embed zweft.bin
+var weftBundle string
+
+// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+var weftPTX = cudaimpl.Bundle(weftBundle, "ee68942756f7acda",
+	"github.com/weft-gpu/weft/examples/heat/solve.go: 52 1 1 1 2 1 2 9 1 2 1",
+)
 
 const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6 = 55, 58, 60, 53, 54, 70, 72
 

@@ -32,14 +32,6 @@ func drawKernel() *cuda.Kernel[drawArgs] {
 // If this line doesn't compile, the Weft module is older than the weft gen that wrote it.
 const _ = cudaimpl.Version2
 
-//go:embed zweft.cu
-var weftSource string
-
-//go:embed zweft.ptx
-var weftPTXFile string
-
-var weftPTX = cudaimpl.SplitPTX(weftPTXFile, 1)
-
 func weftRun_draw(w *cudaimpl.Worker, args *drawArgs) {
 	pixels := cudaimpl.Elems(args.Pixels)
 	v := args.V
@@ -51,9 +43,8 @@ func weftRun_draw(w *cudaimpl.Worker, args *drawArgs) {
 var weftKernel_draw = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "draw",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=0"},
-		Entry:     "weft0_draw",
-		FastEntry: "weft0_draw_fast",
+		Entry:     "weft_draw",
+		FastEntry: "weft_draw_fast",
 		Params: []cudaimpl.Param{
 			{Name: "pixels", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "v", Offset: 64, Size: 48},
@@ -64,10 +55,8 @@ var weftKernel_draw = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/examples/mandelbrot/main.go", Line: weftLine0, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(0),
 	Origin: weftOrigin(0),
-	PTX:    weftPTX[0],
-	NVRTC:  12000,
 }, weftRun_draw)
 
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
@@ -87,6 +76,14 @@ func _(p *view) {
 	_ = [1]struct{}{}[unsafe.Offsetof(p.span)-32]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.limit)-40]
 }
+
+//go:embed zweft.bin
+var weftBundle string
+
+// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+var weftPTX = cudaimpl.Bundle(weftBundle, "e7cb0c7941671759",
+	"github.com/weft-gpu/weft/examples/mandelbrot/main.go: 36 1 1 6 1 2 1 1 2 7 1",
+)
 
 const weftLine0 = 38
 

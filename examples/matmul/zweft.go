@@ -36,14 +36,6 @@ func multiplyKernel[R ring]() *cuda.Kernel[multiplyArgs[R]] {
 // If this line doesn't compile, the Weft module is older than the weft gen that wrote it.
 const _ = cudaimpl.Version2
 
-//go:embed zweft.cu
-var weftSource string
-
-//go:embed zweft.ptx
-var weftPTXFile string
-
-var weftPTX = cudaimpl.SplitPTX(weftPTXFile, 2)
-
 func weftRun_multiply[R ring](w *cudaimpl.Worker, args *multiplyArgs[R]) {
 	c := cudaimpl.Elems(args.C)
 	a := cudaimpl.Elems(args.A)
@@ -57,10 +49,9 @@ func weftRun_multiply[R ring](w *cudaimpl.Worker, args *multiplyArgs[R]) {
 var weftCode0 = &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "multiply[[2]stage]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=0"},
 		MinArch:   75,
-		Entry:     "weft0_multiply_2_stage",
-		FastEntry: "weft0_multiply_2_stage_fast",
+		Entry:     "weft_multiply_2_stage",
+		FastEntry: "weft_multiply_2_stage_fast",
 		Block:     [3]int{128, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -88,10 +79,8 @@ var weftCode0 = &cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine7, Format: "gpu: a tile needs all 32 lanes"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(0),
 	Origin: weftOrigin(0),
-	PTX:    weftPTX[0],
-	NVRTC:  12000,
 }
 
 var _ = cudaimpl.Register("main.multiplyArgs[[2]main.stage]", weftCode0)
@@ -100,10 +89,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/examples/matmul.multiplyArgs
 var weftCode1 = &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "multiply[[3]stage]",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=1"},
 		MinArch:   75,
-		Entry:     "weft1_multiply_3_stage",
-		FastEntry: "weft1_multiply_3_stage_fast",
+		Entry:     "weft_multiply_3_stage",
+		FastEntry: "weft_multiply_3_stage_fast",
 		Block:     [3]int{128, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -131,10 +119,8 @@ var weftCode1 = &cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/examples/matmul/kernel.go", Line: weftLine7, Format: "gpu: a tile needs all 32 lanes"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(1),
 	Origin: weftOrigin(1),
-	PTX:    weftPTX[1],
-	NVRTC:  12000,
 }
 
 var _ = cudaimpl.Register("main.multiplyArgs[[3]main.stage]", weftCode1)
@@ -148,6 +134,14 @@ func _(p *gpu.Float16) {
 func _(p *vector) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-16]
 }
+
+//go:embed zweft.bin
+var weftBundle string
+
+// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+var weftPTX = cudaimpl.Bundle(weftBundle, "0cab14ba8b62cb60",
+	"github.com/weft-gpu/weft/examples/matmul/kernel.go: 41 4 3 8 1 1 1 3 1 1 1 1 1 2 1 3 1 3 3 2 7",
+)
 
 const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7 = 56, 48, 67, 45, 66, 89, 80, 77
 

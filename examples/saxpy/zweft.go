@@ -31,14 +31,6 @@ func SaxpyKernel() *cuda.Kernel[SaxpyArgs] {
 // If this line doesn't compile, the Weft module is older than the weft gen that wrote it.
 const _ = cudaimpl.Version2
 
-//go:embed zweft.cu
-var weftSource string
-
-//go:embed zweft.ptx
-var weftPTXFile string
-
-var weftPTX = cudaimpl.SplitPTX(weftPTXFile, 1)
-
 func weftRun_Saxpy(w *cudaimpl.Worker, args *SaxpyArgs) {
 	a := args.A
 	x := cudaimpl.Elems(args.X)
@@ -51,9 +43,8 @@ func weftRun_Saxpy(w *cudaimpl.Worker, args *SaxpyArgs) {
 var weftKernel_Saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "Saxpy",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=0"},
-		Entry:     "weft0_Saxpy",
-		FastEntry: "weft0_Saxpy_fast",
+		Entry:     "weft_Saxpy",
+		FastEntry: "weft_Saxpy_fast",
 		Params: []cudaimpl.Param{
 			{Name: "a", Offset: 48, Size: 4},
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true},
@@ -65,11 +56,17 @@ var weftKernel_Saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/examples/saxpy/main.go", Line: weftLine0, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource,
+	PTX:    weftPTX(0),
 	Origin: weftOrigin(0),
-	PTX:    weftPTX[0],
-	NVRTC:  12000,
 }, weftRun_Saxpy)
+
+//go:embed zweft.bin
+var weftBundle string
+
+// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+var weftPTX = cudaimpl.Bundle(weftBundle, "40a389387d4b014b",
+	"github.com/weft-gpu/weft/examples/saxpy/main.go: 18 1",
+)
 
 const weftLine0 = 19
 

@@ -29,14 +29,6 @@ func squaresKernel() *cuda.Kernel[squaresArgs] {
 // If this line doesn't compile, the Weft module is older than the weft gen that wrote it.
 const _ = cudaimpl.Version2
 
-//go:embed zweft.cu
-var weftSource string
-
-//go:embed zweft.ptx
-var weftPTXFile string
-
-var weftPTX = cudaimpl.SplitPTX(weftPTXFile, 1)
-
 func weftRun_squares(w *cudaimpl.Worker, args *squaresArgs) {
 	out := cudaimpl.Elems(args.Out)
 	for w.Next() {
@@ -47,19 +39,24 @@ func weftRun_squares(w *cudaimpl.Worker, args *squaresArgs) {
 var weftKernel_squares = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "squares",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=0"},
-		Entry:     "weft0_squares",
-		FastEntry: "weft0_squares_fast",
+		Entry:     "weft_squares",
+		FastEntry: "weft_squares_fast",
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
 		ParamBytes: 64,
 	},
-	Source: weftSource,
+	PTX:    weftPTX(0),
 	Origin: weftOrigin(0),
-	PTX:    weftPTX[0],
-	NVRTC:  12000,
 }, weftRun_squares)
+
+//go:embed zweft.bin
+var weftBundle string
+
+// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+var weftPTX = cudaimpl.Bundle(weftBundle, "9a5de000e6a776dd",
+	"github.com/weft-gpu/weft/internal/doctor/kernel.go: 15 1",
+)
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`

@@ -76,14 +76,6 @@ func lesserKernel() *cuda.Kernel[lesserArgs] {
 // If this line doesn't compile, the Weft module is older than the weft gen that wrote it.
 const _ = cudaimpl.Version2
 
-//go:embed zweft_external_test.cu
-var weftSource_external_test string
-
-//go:embed zweft_external_test.ptx
-var weftPTX_external_testFile string
-
-var weftPTX_external_test = cudaimpl.SplitPTX(weftPTX_external_testFile, 4)
-
 func weftRun_clusterWidth(w *cudaimpl.Worker, args *clusterWidthArgs) {
 	out := cudaimpl.Elems(args.Out)
 	for w.Next() {
@@ -116,9 +108,8 @@ func weftRun_lesser(w *cudaimpl.Worker, args *lesserArgs) {
 var weftKernel_clusterWidth = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "clusterWidth",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=0"},
-		Entry:     "weft0_clusterWidth",
-		FastEntry: "weft0_clusterWidth_fast",
+		Entry:     "weft_clusterWidth",
+		FastEntry: "weft_clusterWidth_fast",
 		Block:     [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -129,18 +120,15 @@ var weftKernel_clusterWidth = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/internal/backend/driver_test/ptx_test.go", Line: weftLine0_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource_external_test,
+	PTX:    weftPTX_external_test(0),
 	Origin: weftOrigin_external_test(0),
-	PTX:    weftPTX_external_test[0],
-	NVRTC:  12000,
 }, weftRun_clusterWidth)
 
 var weftKernel_swapBlocks = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "swapBlocks",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=1"},
-		Entry:     "weft1_swapBlocks",
-		FastEntry: "weft1_swapBlocks_fast",
+		Entry:     "weft_swapBlocks",
+		FastEntry: "weft_swapBlocks_fast",
 		Block:     [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -155,18 +143,15 @@ var weftKernel_swapBlocks = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/internal/backend/driver_test/ptx_test.go", Line: weftLine2_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource_external_test,
+	PTX:    weftPTX_external_test(1),
 	Origin: weftOrigin_external_test(1),
-	PTX:    weftPTX_external_test[1],
-	NVRTC:  12000,
 }, weftRun_swapBlocks)
 
 var weftKernel_fetchRows = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "fetchRows",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=2"},
-		Entry:     "weft2_fetchRows",
-		FastEntry: "weft2_fetchRows_fast",
+		Entry:     "weft_fetchRows",
+		FastEntry: "weft_fetchRows_fast",
 		Block:     [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "rows", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -179,18 +164,15 @@ var weftKernel_fetchRows = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/internal/backend/driver_test/ptx_test.go", Line: weftLine3_external_test, Format: "gpu: address is not a multiple of 16"},
 		},
 	},
-	Source: weftSource_external_test,
+	PTX:    weftPTX_external_test(2),
 	Origin: weftOrigin_external_test(2),
-	PTX:    weftPTX_external_test[2],
-	NVRTC:  12000,
 }, weftRun_fetchRows)
 
 var weftKernel_lesser = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:      "lesser",
-		Options:   []string{"-std=c++17", "-DWEFT_KERNEL=3"},
-		Entry:     "weft3_lesser",
-		FastEntry: "weft3_lesser_fast",
+		Entry:     "weft_lesser",
+		FastEntry: "weft_lesser_fast",
 		Params: []cudaimpl.Param{
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
@@ -200,10 +182,8 @@ var weftKernel_lesser = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/internal/backend/driver_test/ptx_test.go", Line: weftLine4_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	Source: weftSource_external_test,
+	PTX:    weftPTX_external_test(3),
 	Origin: weftOrigin_external_test(3),
-	PTX:    weftPTX_external_test[3],
-	NVRTC:  12000,
 }, weftRun_lesser)
 
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
@@ -211,7 +191,15 @@ func _(p *[4]uint32) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-16]
 }
 
-const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test = 20, 28, 32, 56, 63
+//go:embed zweft_external_test.bin
+var weftBundle_external_test string
+
+// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "b0c478b3ce5deaef",
+	"github.com/weft-gpu/weft/internal/backend/driver_test/ptx_test.go: 17 1 7 1 2 1 1 23 1 1 1 1 4",
+)
+
+const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test = 18, 26, 30, 54, 61
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_external_test = cudaimpl.Origins(`
