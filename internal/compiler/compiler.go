@@ -113,11 +113,11 @@ func Compile(prog *ssa.Program, unseen globals.Unseen, specs []Spec, cfg Config)
 	library := lower.NewLibrary(prog, variables)
 	results := make([]result, len(specs))
 	var group sync.WaitGroup
-	turns := make(chan struct{}, runtime.GOMAXPROCS(0))
+	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
 	for i, spec := range specs {
-		turns <- struct{}{}
+		slots <- struct{}{}
 		group.Go(func() {
-			defer func() { <-turns }()
+			defer func() { <-slots }()
 			results[i] = compile(spec, cfg, variables, library)
 		})
 	}

@@ -172,9 +172,9 @@ func TestOnlyExactRootsAreShortened(t *testing.T) {
 	}
 }
 
-// A veil costs a loop its unrolling, and the lack of one can cost it its result.
-func TestOnlyCountersThatMayOverflowAreVeiled(t *testing.T) {
-	veiled := map[string]bool{
+// Hiding a counter costs a loop its unrolling, and not hiding it can cost it its result.
+func TestOnlyCountersThatMayOverflowAreHidden(t *testing.T) {
+	hidden := map[string]bool{
 		"for i := range n":                          false,
 		"for i := range b":                          false,
 		"for i := range t.Each(len(b))":             false,
@@ -196,7 +196,7 @@ func TestOnlyCountersThatMayOverflowAreVeiled(t *testing.T) {
 		"for i := int32(0); i*1000 < b[0]; i++":     true,
 		"for i := int32(n); b[i] != 0; i += 1e9":    true,
 	}
-	loops := slices.Sorted(maps.Keys(veiled))
+	loops := slices.Sorted(maps.Keys(hidden))
 	source := "package kernels\n\nimport \"github.com/weft-gpu/weft/gpu\"\n"
 	for i, loop := range loops {
 		source += fmt.Sprintf("\n//weft:kernel\nfunc K%02d(t gpu.Thread, a, b []int32, n int) { var h int32; %s { h = h*31 ^ int32(i) }; a[0] = h }\n", i, loop)
@@ -206,8 +206,8 @@ func TestOnlyCountersThatMayOverflowAreVeiled(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i, loop := range loops {
-		if got := strings.Contains(unit.Output.Kernels[i].IR, "veil"); got != veiled[loop] {
-			t.Errorf("%s: veiled is %v", loop, got)
+		if got := strings.Contains(unit.Output.Kernels[i].IR, "hide"); got != hidden[loop] {
+			t.Errorf("%s: hidden is %v", loop, got)
 		}
 	}
 }

@@ -40,7 +40,7 @@ var constants = []constant{
 	{intrinsic.Reads, "reads"}, {intrinsic.Writes, "writes"}, {intrinsic.WritesFirst, "writesfirst"},
 	{intrinsic.Ordered, "ordered"}, {intrinsic.Observes, "observes"}, {intrinsic.WarpSync, "warpsync"},
 	{intrinsic.BlockSync, "blocksync"}, {intrinsic.Varying, "varying"}, {intrinsic.Uniform, "uniform"},
-	{Shared, "shared"}, {DynamicShared, "dynamic"}, {ConstantVar, "constant"}, {GlobalVar, "global"}, {HostVar, "host"},
+	{Shared, "shared"}, {DynamicShared, "dynamic"}, {ConstantVar, "constant"}, {GlobalVar, "global"}, {HostVar, "host"}, {Arguments, "arguments"},
 }
 
 // isBitSet reports whether a value of type t is the union of constants.

@@ -46,7 +46,7 @@ const (
 	Result // (call): its result number Int
 	Part   // (x): the bytes of x from number Int on
 	Opaque // (x): x, of which the target is to assume nothing
-	Veil   // (x): an integer x, which not even the assembler can relate to it
+	Hide   // (x): an integer x, which not even the assembler can relate to it
 	Pack   // (parts...): their bytes, one after another
 
 	// Memory. Sizes are in bytes, and Int is the alignment.

@@ -77,7 +77,7 @@ var ops = [numOps]properties{
 	Part:    {name: "part", flags: function, signature: gives(anything, anything)},
 	Pack:    {name: "pack", flags: function, signature: gives(anything).more(anything)},
 	Opaque:  {name: "opaque", signature: gives(anything, same)},
-	Veil:    {name: "veil", signature: gives(integers, same)},
+	Hide:    {name: "hide", signature: gives(integers, same)},
 
 	Load:  {name: "load", flags: removable | readsFirst, signature: gives(anything, pointer)},
 	Store: {name: "store", flags: writesFirst, signature: takes(pointer, anything)},

@@ -110,7 +110,7 @@ func (n *narrower) rewrite(v *ir.Value) {
 	case v.Op == ir.Convert && fits(v.Args[0]):
 		n.replace(v, n.b.Emit(ir.Convert, v.Type, low(0)))
 		return
-	case (v.Op == ir.Opaque || v.Op == ir.Veil) && fits(v.Args[0]):
+	case (v.Op == ir.Opaque || v.Op == ir.Hide) && fits(v.Args[0]):
 		n.setShort(v, n.b.Emit(v.Op, ir.I32, low(0)))
 		return
 	case v.Op == ir.Select && allFit(v.Args[1:]):

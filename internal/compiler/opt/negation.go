@@ -7,13 +7,13 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 )
 
-// veilNegations keeps ptxas from dropping a sign. It folds a negation into a signed
+// hideNegations keeps ptxas from dropping a sign. It folds a negation into a signed
 // minimum or maximum, and from compute capability 9.0 then joins two of those into an
 // instruction whose operands have none. It also leaves a negated int16 unwrapped.
 //
 // So a negation subtracts from a zero that ptxas doesn't know. And since it and NVVM find
-// others, as in k-x once a loop is unrolled, an extremum's operands that could be one are veiled.
-func veilNegations(_ *kernel, f *ir.Func) {
+// others, as in k-x once a loop is unrolled, an extremum's operands that could be one are hidden.
+func hideNegations(_ *kernel, f *ir.Func) {
 	suspects := possibleNegations(f)
 	chosen := map[*ir.Value][]*ir.Value{} // the choices that each value is an option of
 	for v := range f.Values() {
@@ -25,19 +25,19 @@ func veilNegations(_ *kernel, f *ir.Func) {
 	}
 	for _, b := range f.Blocks {
 		var values []*ir.Value
-		veil := func(x *ir.Value, at *ir.Loc) *ir.Value {
-			v := f.NewValue(ir.Veil, x.Type, x)
+		hide := func(x *ir.Value, at *ir.Loc) *ir.Value {
+			v := f.NewValue(ir.Hide, x.Type, x)
 			v.Block, v.Loc, values = b, at, append(values, v)
 			return v
 		}
 		for _, v := range b.Values {
 			switch {
 			case v.Op == ir.Neg && v.Type.IsInt() && !isTopBit(v.Args[0]):
-				v.Op, v.Args = ir.Sub, []*ir.Value{veil(f.Const(v.Type, 0), v.Loc), v.Args[0]}
+				v.Op, v.Args = ir.Sub, []*ir.Value{hide(f.Const(v.Type, 0), v.Loc), v.Args[0]}
 			case isExtremum(v, suspects, chosen):
 				for i, x := range v.Args {
 					if suspects[x] {
-						v.Args[i] = veil(x, v.Loc)
+						v.Args[i] = hide(x, v.Loc)
 					}
 				}
 			}
@@ -48,7 +48,7 @@ func veilNegations(_ *kernel, f *ir.Func) {
 }
 
 // isTopBit reports whether v is a sign bit moved to the bottom. Its negation is
-// a mask that takes one shift to make, so it is veiled only where an extremum uses it.
+// a mask that takes one shift to make, so it is hidden only where an extremum uses it.
 func isTopBit(v *ir.Value) bool {
 	return v.Op == ir.Shr && !v.Type.IsSigned() && v.Type.Size() >= 4 && v.Args[1].Is(v.Type.Bits()-1)
 }
@@ -77,7 +77,7 @@ func unconverted(v *ir.Value) *ir.Value {
 }
 
 // possibleNegations returns the integers that could be simplified to -x in 32 bits or
-// fewer, other than those that get the veiled zero. A mask of -1 or 0 is among them.
+// fewer, other than those that get the hidden zero. A mask of -1 or 0 is among them.
 func possibleNegations(f *ir.Func) map[*ir.Value]bool {
 	users := map[*ir.Value][]*ir.Value{}
 	var work []*ir.Value

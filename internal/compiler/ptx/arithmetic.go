@@ -45,8 +45,8 @@ func (w *writer) arithmetic(v *ir.Value) {
 	switch {
 	case v.Op == ir.Select:
 		w.choose(v)
-	case v.Op == ir.Veil:
-		w.veil(r, x)
+	case v.Op == ir.Hide:
+		w.hide(r, x)
 	case v.Op == ir.Opaque || v.Op == ir.Round:
 		w.emit("mov."+r.class.String(), r, w.bits(x))
 	case v.Op == ir.Bitcast:

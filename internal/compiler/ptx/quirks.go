@@ -6,8 +6,8 @@ import "github.com/weft-gpu/weft/internal/compiler/ir"
 //
 //   - It doesn't wrap a negation or a magnitude in 16 bits. So no integer is computed in fewer than 32: see class.
 //   - From compute capability 9.0 it joins two signed minima or maxima into an instruction that drops
-//     the sign of a negated operand. So no neg is written, and a pass veils what it could find one in.
-//   - It unrolls loops as if their counters couldn't overflow. So a pass veils those that can.
+//     the sign of a negated operand. So no neg is written, and a pass hides what it could find one in.
+//   - It unrolls loops as if their counters couldn't overflow. So a pass hides those that can.
 
 // negate is a complement and an addition, in which ptxas sees no negation.
 func (w *writer) negate(r register, x *ir.Value) {
@@ -17,8 +17,8 @@ func (w *writer) negate(r register, x *ir.Value) {
 // zeroName is a variable that stays zero. The assembler can't know that the host won't set it.
 const zeroName = "weft_zero"
 
-// veil sets r to x by way of that zero.
-func (w *writer) veil(r register, x *ir.Value) {
+// hide sets r to x by way of that zero.
+func (w *writer) hide(r register, x *ir.Value) {
 	w.usesZero = true
 	zero := w.compute(r.class, "ld.const."+r.class.String(), "["+zeroName+"]")
 	w.emit("xor."+r.class.String(), r, w.operand(x), zero)

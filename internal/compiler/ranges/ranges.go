@@ -334,7 +334,7 @@ func (a *Analysis) transfer(v *ir.Value, backEdges bool) Interval {
 				z = z.Union(a.At(v.Args[i], End(p)))
 			}
 		}
-	case ir.Opaque, ir.Veil:
+	case ir.Opaque, ir.Hide:
 		z = arg(0)
 	case ir.Select:
 		z = arg(1).Union(arg(2))

@@ -7,27 +7,27 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler/ranges"
 )
 
-// veilCounters keeps ptxas from miscounting loops. It unrolls a loop whose one exit
+// hideCounters keeps ptxas from miscounting loops. It unrolls a loop whose one exit
 // compares a counter of constant step with a bound, and takes for granted that
 // nothing overflows: not the counter, its distance from the bound, or a few steps
 // together. PTX promises none of that, and nor does Go. Where it can't be shown, the
 // test gets a copy of the counter that ptxas doesn't recognise.
-func veilCounters(k *kernel, f *ir.Func) {
+func hideCounters(k *kernel, f *ir.Func) {
 	if len(f.Loops().All) == 0 {
 		return
 	}
 	a := k.analyze(f, false)
 	var risky []loopTest
 	for _, l := range a.All {
-		c := &counters{Analysis: a, loop: l, inEntry: slices.Contains(k.Entries(), f), paces: map[*ir.Value]pace{}}
+		c := &counters{Analysis: a, loop: l, inEntry: slices.Contains(k.Entries(), f), inductions: map[*ir.Value]induction{}}
 		risky = append(risky, c.riskyTests()...)
 	}
 	for _, t := range risky {
 		cmp := t.comparison
-		if counter := cmp.Args[t.side]; counter.Op != ir.Veil {
-			veil := f.NewValue(ir.Veil, counter.Type, counter)
-			veil.Loc, cmp.Args[t.side] = cmp.Loc, veil
-			cmp.Block.Insert(slices.Index(cmp.Block.Values, cmp), veil)
+		if counter := cmp.Args[t.side]; counter.Op != ir.Hide {
+			hidden := f.NewValue(ir.Hide, counter.Type, counter)
+			hidden.Loc, cmp.Args[t.side] = cmp.Loc, hidden
+			cmp.Block.Insert(slices.Index(cmp.Block.Values, cmp), hidden)
 		}
 	}
 }
@@ -86,11 +86,11 @@ func (c *counters) judge(t *loopTest) (counts, sound bool) {
 	if !t.stays {
 		low, high = high, low
 	}
-	gain := c.pace(low).with(ir.Sub, c.pace(high))
+	gain := c.induction(low).with(ir.Sub, c.induction(high))
 	if !gain.counts() {
 		return false, false
 	}
-	if !c.pace(cmp.Args[0]).counts() {
+	if !c.induction(cmp.Args[0]).counts() {
 		t.side = 1
 	}
 	if gain.launched {

@@ -5,29 +5,29 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 )
 
-// reuseRollCalls drops a vote that only asks which lanes are present, where an
+// reuseActiveMasks drops a vote that only asks which lanes are present, where an
 // earlier one asked and no lane can have left since. Each tile's load makes one.
-func reuseRollCalls(k *kernel, f *ir.Func) {
+func reuseActiveMasks(k *kernel, f *ir.Func) {
 	f.Order()
-	answerAtEnd, changed := map[*ir.Block]*ir.Value{}, false
+	maskAtEnd, changed := map[*ir.Block]*ir.Value{}, false
 	for _, b := range f.Blocks {
-		var answer *ir.Value
+		var mask *ir.Value
 		if len(b.Preds) == 1 {
-			answer = answerAtEnd[b.Preds[0]]
+			mask = maskAtEnd[b.Preds[0]]
 		}
 		for _, v := range b.Values {
 			switch {
-			case v.Op == ir.Result && isRollCall(v.Args[0]) && answer != nil:
+			case v.Op == ir.Result && isActiveMask(v.Args[0]) && mask != nil:
 				v.Args[0].Delete()
-				v.Replace(answer)
+				v.Replace(mask)
 				changed = true
-			case v.Op == ir.Result && isRollCall(v.Args[0]):
-				answer = v
-			case mayPartLanes(v, answer):
-				answer = nil
+			case v.Op == ir.Result && isActiveMask(v.Args[0]):
+				mask = v
+			case mayDiverge(v, mask):
+				mask = nil
 			}
 		}
-		answerAtEnd[b] = answer
+		maskAtEnd[b] = mask
 	}
 	if changed {
 		f.Sweep()
@@ -36,22 +36,22 @@ func reuseRollCalls(k *kernel, f *ir.Func) {
 	}
 }
 
-// isRollCall reports whether v is Ballot(true) of a whole warp.
-func isRollCall(v *ir.Value) bool {
+// isActiveMask reports whether v is Ballot(true) of a whole warp.
+func isActiveMask(v *ir.Value) bool {
 	return v.Op == ir.External && v.Extern().Func == intrinsic.Ballot &&
 		v.Args[0].IsConst() && uint32(v.Args[0].Int) == 1<<32-1 && v.Args[1].IsConst() && v.Args[1].Int != 0
 }
 
-// mayPartLanes reports whether some lanes may get past v and others not. They all
-// agree on a comparison of the answer with a constant.
-func mayPartLanes(v, answer *ir.Value) bool {
+// mayDiverge reports whether some lanes may get past v and others not. They all
+// agree on a comparison of the mask with a constant.
+func mayDiverge(v, mask *ir.Value) bool {
 	switch v.Op {
 	case ir.If, ir.Check:
 		cond := v.Args[0]
 		if cond.Op == ir.Not {
 			cond = cond.Args[0]
 		}
-		return !cond.Op.IsComparison() || cond.Args[0].Resolved() != answer || !cond.Args[1].IsConst()
+		return !cond.Op.IsComparison() || cond.Args[0].Resolved() != mask || !cond.Args[1].IsConst()
 	case ir.External:
 		return v.Extern().Exits || !v.IsPure() && !v.Has(intrinsic.WarpSync)
 	}

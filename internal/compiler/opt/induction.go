@@ -7,9 +7,9 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler/ranges"
 )
 
-// pace is how much a counter changes from one iteration to the next. Whatever is not
-// linear in a loop's counters has the zero pace: NVVM may yet find that it is fixed.
-type pace struct {
+// induction is how a value changes from one iteration to the next. Whatever is not
+// linear in a loop's counters has the zero value: NVVM may yet find that it is fixed.
+type induction struct {
 	step ranges.Interval
 	// launched says that the step depends on the launch, so that no compiler knows it.
 	launched bool
@@ -17,69 +17,69 @@ type pace struct {
 	wraps bool
 }
 
-func (p pace) counts() bool { return p.step != ranges.Interval{} }
+func (p induction) counts() bool { return p.step != ranges.Interval{} }
 
 // with applies an operation to the steps.
-func (p pace) with(op ir.Op, q pace) pace {
+func (p induction) with(op ir.Op, q induction) induction {
 	step, _ := ranges.Apply(op, ir.I64, p.step, q.step)
-	return pace{step, p.launched || q.launched, p.wraps || q.wraps}
+	return induction{step, p.launched || q.launched, p.wraps || q.wraps}
 }
 
-// or is the pace of one of two paths, which NVVM may give a loop each.
-func (p pace) or(q pace) pace {
-	return pace{p.step.Union(q.step), p.launched && q.launched, p.wraps || q.wraps}
+// or is the step of one of two paths, which NVVM may give a loop each.
+func (p induction) or(q induction) induction {
+	return induction{p.step.Union(q.step), p.launched && q.launched, p.wraps || q.wraps}
 }
 
-// counters finds the paces in one loop.
+// counters finds the induction steps in one loop.
 type counters struct {
 	*ranges.Analysis
-	loop    *ir.Loop
-	inEntry bool
-	paces   map[*ir.Value]pace
+	loop       *ir.Loop
+	inEntry    bool
+	inductions map[*ir.Value]induction
 }
 
-func (c *counters) pace(v *ir.Value) pace {
-	if p, known := c.paces[v]; known || !c.loop.Contains(v.Block) || !v.Type.IsInt() {
+func (c *counters) induction(v *ir.Value) induction {
+	if p, known := c.inductions[v]; known || !c.loop.Contains(v.Block) || !v.Type.IsInt() {
 		return p
 	}
-	var p pace
+	var p induction
 	switch v.Op {
 	case ir.Phi:
 		if v.Block == c.loop.Header {
-			p, _ = c.advance(v, v, map[*ir.Value]*pace{})
+			p, _ = c.advance(v, v, map[*ir.Value]*induction{})
 		}
 	case ir.Convert:
-		p = c.pace(v.Args[0])
+		p = c.induction(v.Args[0])
 	case ir.Neg, ir.Not:
-		p = p.with(ir.Sub, c.pace(v.Args[0]))
+		p = p.with(ir.Sub, c.induction(v.Args[0]))
 	case ir.Add, ir.Sub:
-		p = c.pace(v.Args[0]).with(v.Op, c.pace(v.Args[1]))
+		p = c.induction(v.Args[0]).with(v.Op, c.induction(v.Args[1]))
 	case ir.Mul, ir.Shl:
 		x, y := v.Args[0], v.Args[1]
-		if v.Op == ir.Mul && !c.pace(x).counts() {
+		if v.Op == ir.Mul && !c.induction(x).counts() {
 			x, y = y, x
 		}
-		if c.pace(x).counts() && !c.pace(y).counts() {
-			p = c.pace(x).with(v.Op, c.amount(y, v))
+		if c.induction(x).counts() && !c.induction(y).counts() {
+			p = c.induction(x).with(v.Op, c.amount(y, v))
 		}
 	}
-	if c.paces[v] = c.through(v, p); !p.counts() {
-		c.paces[v] = pace{}
+	if c.inductions[v] = c.through(v, p); !p.counts() {
+		c.inductions[v] = induction{}
 	}
-	return c.paces[v]
+	return c.inductions[v]
 }
 
 // advance returns what has been added to a header's phi by the time that it is v,
 // if nothing else has been done to it. For the phi itself that is a whole iteration.
-func (c *counters) advance(v, phi *ir.Value, seen map[*ir.Value]*pace) (pace, bool) {
+func (c *counters) advance(v, phi *ir.Value, seen map[*ir.Value]*induction) (induction, bool) {
 	if p, ok := seen[v]; ok && p != nil {
 		return *p, true
 	} else if ok || !c.loop.Contains(v.Block) {
-		return pace{}, v == phi
+		return induction{}, v == phi
 	}
 	seen[v] = nil
-	var paths []pace
-	follow := func(w *ir.Value, op ir.Op, by pace) {
+	var paths []induction
+	follow := func(w *ir.Value, op ir.Op, by induction) {
 		if p, ok := c.advance(w, phi, seen); ok {
 			paths = append(paths, p.with(op, by))
 		}
@@ -92,11 +92,11 @@ func (c *counters) advance(v, phi *ir.Value, seen map[*ir.Value]*pace) (pace, bo
 		follow(v.Args[0], v.Op, c.amount(v.Args[1], v))
 	case v.Op == ir.Convert && v.Type.IsInt(), v.Op == ir.Select, v.Op == ir.Phi && (v == phi || v.Block != c.loop.Header):
 		for _, w := range v.Args {
-			follow(w, ir.Add, pace{})
+			follow(w, ir.Add, induction{})
 		}
 	}
 	if len(paths) == 0 {
-		return pace{}, false
+		return induction{}, false
 	}
 	p := paths[0]
 	for _, other := range paths[1:] {
@@ -108,7 +108,7 @@ func (c *counters) advance(v, phi *ir.Value, seen map[*ir.Value]*pace) (pace, bo
 }
 
 // through notes whether v's own arithmetic may overflow.
-func (c *counters) through(v *ir.Value, p pace) pace {
+func (c *counters) through(v *ir.Value, p induction) induction {
 	exact := v.Op == ir.Phi || v.Op == ir.Select || c.Exact(v)
 	if n := decrement(v); n > 0 {
 		exact = c.At(v.Args[0], c.Before(v)).Lo >= n
@@ -127,12 +127,12 @@ func decrement(v *ir.Value) int64 {
 }
 
 // amount returns an operand of user as a step.
-func (c *counters) amount(v, user *ir.Value) pace {
+func (c *counters) amount(v, user *ir.Value) induction {
 	z := c.At(v, c.Before(user))
 	if n := decrement(user); n > 0 && v.IsConst() {
 		z = ranges.Interval{Lo: -n, Hi: -n}
 	}
-	return pace{step: z, launched: z.Lo < z.Hi && c.dependsOnLaunch(v, maxTrendDepth)}
+	return induction{step: z, launched: z.Lo < z.Hi && c.dependsOnLaunch(v, maxTrendDepth)}
 }
 
 func (c *counters) dependsOnLaunch(v *ir.Value, depth int) bool {
