@@ -39,7 +39,7 @@ func TestOverlappingArgumentsGiveGosResult(t *testing.T) {
 }
 
 func TestForeignFunctionStandsInForGoBody(t *testing.T) {
-	eachTarget(t, func(t *testing.T, on target) {
+	eachDeviceTarget(t, func(t *testing.T, on *deviceTarget) {
 		s, out := counting(4), make([]int, 3)
 		mustRun(t, on, "callCUDA", 1, 1, 1, whole(s), whole(out))
 		want := []int{-(1<<40 + 65540), 110, 1}

@@ -32,7 +32,7 @@ func TestPrintingGivesGosText(t *testing.T) {
 		eachDeviceTarget(t, func(t *testing.T, d *deviceTarget) { mustRun(t, d, "printing", 1, 1, 1) })
 		return
 	}
-	eachHostTarget(t, func(t *testing.T, h *hostTarget) {
+	eachSimTarget(t, func(t *testing.T, h *simTarget) {
 		mustRun(t, h, "printing", 1, 1, 1)
 		check(t, h.last.Stdout, h.last.Stderr)
 	})

@@ -4,20 +4,21 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/weft-gpu/weft/internal/compiler"
 	"github.com/weft-gpu/weft/internal/compiler/diag"
-	"github.com/weft-gpu/weft/internal/compiler/hostrun"
-	"github.com/weft-gpu/weft/internal/compiler/load"
 	"github.com/weft-gpu/weft/internal/compiler/load/loadtest"
+	"github.com/weft-gpu/weft/internal/compiler/simrun"
 	"github.com/weft-gpu/weft/internal/testenv"
-	"github.com/weft-gpu/weft/nvrtc"
 )
 
 // snippet is a program that has no generated files, since they would be large or
-// it is to be refused. It runs through g++, and NVRTC must accept it.
+// it is to be refused. It runs on the simulator, and ptxas must accept it.
 type snippet struct {
 	name string
 	// decls are at package level, and body is that of a function with the
@@ -59,29 +60,29 @@ func testSnippets(t *testing.T, snippets []snippet) {
 			if err != nil {
 				t.Fatalf("%.2000v", err)
 			}
-			t.Run("host", func(t *testing.T) { s.run(t, unit) })
-			t.Run("NVRTC", func(t *testing.T) {
-				testenv.NVRTC(t)
-				source := nvrtc.Source{Name: "snippet.cu", Text: unit.Output.Source, Options: unit.Output.Kernels[0].Options}
-				if _, err := nvrtc.Compile(source, nvrtc.PTX(80)); err != nil {
-					t.Fatalf("%.2000v", err)
-				}
-			})
+			k := unit.Output.Kernels[0]
+			t.Run("sim", func(t *testing.T) { s.run(t, k) })
+			t.Run("ptxas", func(t *testing.T) { assemble(t, k) })
 		})
 	}
 }
 
-func (s snippet) run(t *testing.T, unit *load.Unit) {
-	hostrun.Require(t)
-	program, err := hostrun.Build(t.TempDir(), unit.Output.Source)
-	if err != nil {
-		t.Fatalf("%.2000v", err)
+func assemble(t *testing.T, k *compiler.Kernel) {
+	ptxas, dir := testenv.Tool(t, "ptxas"), t.TempDir()
+	succeed(t, os.WriteFile(filepath.Join(dir, "snippet.ptx"), []byte(k.Modules[len(k.Modules)-1].Text), 0o666))
+	cmd := exec.CommandContext(t.Context(), ptxas, "-O0", "-arch=sm_90", "snippet.ptx")
+	cmd.Dir = dir
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%.2000s", err, out)
 	}
-	defer program.Close()
+}
+
+func (s snippet) run(t *testing.T, k *compiler.Kernel) {
+	program := must(simrun.Load(k.Modules[0].Text))(t)
 	out := make([]byte, 8)
-	l := &hostrun.Launch{
-		Kernel: &unit.Output.Kernels[0].Kernel, Grid: [3]int{1, 1, 1}, Block: [3]int{1, 1, 1},
-		Args: []hostrun.Arg{hostrun.Int(3), {Len: 1, ElemBytes: 8}}, Memory: []hostrun.Segment{{Data: out}},
+	l := &simrun.Launch{
+		Kernel: &k.Kernel, Grid: [3]int{1, 1, 1}, Block: [3]int{1, 1, 1},
+		Args: []simrun.Arg{simrun.Int(3), {Len: 1, ElemBytes: 8}}, Memory: []simrun.Segment{{Data: out}},
 	}
 	l.Fast = l.FastAllowed()
 	r, err := program.Run(l)

@@ -1,10 +1,7 @@
 package langtest
 
 import (
-	"flag"
-	"fmt"
 	"image/color"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -13,8 +10,8 @@ import (
 
 	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/compiler"
-	"github.com/weft-gpu/weft/internal/compiler/hostrun"
 	"github.com/weft-gpu/weft/internal/compiler/load/loadtest"
+	"github.com/weft-gpu/weft/internal/compiler/simrun"
 	"github.com/weft-gpu/weft/internal/snapshot"
 	"github.com/weft-gpu/weft/internal/testenv"
 )
@@ -50,14 +47,14 @@ type view[T any] struct {
 func whole[T any](s []T) view[T] { return view[T]{s, 0, len(s)} }
 
 // raw is sound because the elements of arguments hold no pointers.
-func (v view[T]) raw() (all []byte, arg hostrun.Arg) {
+func (v view[T]) raw() (all []byte, arg simrun.Arg) {
 	size := int(unsafe.Sizeof(v.all[0]))
 	all = unsafe.Slice((*byte)(unsafe.Pointer(&v.all[0])), len(v.all)*size)
-	return all, hostrun.Arg{Offset: v.lo * size, Len: v.hi - v.lo, ElemBytes: size}
+	return all, simrun.Arg{Offset: v.lo * size, Len: v.hi - v.lo, ElemBytes: size}
 }
 
 func eachTarget(t *testing.T, test func(*testing.T, target)) {
-	eachHostTarget(t, func(t *testing.T, h *hostTarget) { test(t, h) })
+	eachSimTarget(t, func(t *testing.T, h *simTarget) { test(t, h) })
 	eachDeviceTarget(t, func(t *testing.T, d *deviceTarget) { test(t, d) })
 }
 
@@ -74,94 +71,81 @@ func mustRun(t *testing.T, on target, kernel string, blocks, threads int, args .
 	return r
 }
 
-// hostBuild is the package, compiled afresh and built by g++ on first use.
-type hostBuild struct {
+// simBuild is the package, compiled afresh on first use.
+type simBuild struct {
 	config compiler.Config
 
 	once    sync.Once
-	program *hostrun.Program
-	kernels map[string]*abi.Kernel
+	kernels map[string]*compiler.Kernel
 	err     error
+	// programs holds a *simrun.Program for the text of each module that has run.
+	programs sync.Map
 }
 
 var (
-	plainBuild     = &hostBuild{config: compiler.Config{Verify: true, NoOptimize: true}}
-	optimisedBuild = &hostBuild{config: compiler.Config{Verify: true}}
-	// buildDir outlives each test, since they share the builds.
-	buildDir string
+	plainBuild     = &simBuild{config: compiler.Config{Verify: true, NoOptimize: true}}
+	optimisedBuild = &simBuild{config: compiler.Config{Verify: true}}
 )
 
-func TestMain(m *testing.M) {
-	var err error
-	if buildDir, err = os.MkdirTemp("", "langtest"); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer os.RemoveAll(buildDir)
-	m.Run()
-	for _, b := range []*hostBuild{plainBuild, optimisedBuild} {
-		if b.program != nil {
-			b.program.Close()
-		}
-	}
-}
-
-func (b *hostBuild) build(pkg loadtest.Package) error {
+func (b *simBuild) build(pkg loadtest.Package) error {
 	unit, err := pkg.Compile(b.config)
 	if err != nil {
 		return err
 	}
-	b.kernels = map[string]*abi.Kernel{}
+	b.kernels = map[string]*compiler.Kernel{}
 	for i, spec := range unit.Specs {
-		b.kernels[spec.Fn.Name()] = &unit.Output.Kernels[i].Kernel
+		b.kernels[spec.Fn.Name()] = unit.Output.Kernels[i]
 	}
-	dir, err := os.MkdirTemp(buildDir, "")
-	if err != nil {
-		return err
-	}
-	b.program, err = hostrun.Build(dir, unit.Output.Source)
-	return err
+	return nil
 }
 
-// hostTarget runs generated code on this processor.
-type hostTarget struct {
-	*hostBuild
-	// fast takes a kernel's fast entry where the launch allows it.
+// simTarget runs generated code on the simulator.
+type simTarget struct {
+	*simBuild
+	// fast takes the module for the newest target, and the fast entry where the launch allows it.
 	fast bool
 	// last has what the last launch printed.
-	last *hostrun.Result
+	last *simrun.Result
 }
 
-var all = flag.Bool("all", false, "also run the code that is generated with the passes off")
-
-func eachHostTarget(t *testing.T, test func(*testing.T, *hostTarget)) {
+func eachSimTarget(t *testing.T, test func(*testing.T, *simTarget)) {
 	for _, c := range []struct {
 		name string
-		hostTarget
+		simTarget
 	}{
-		{"host-plain", hostTarget{hostBuild: plainBuild}},
-		{"host-optimised", hostTarget{hostBuild: optimisedBuild}},
-		{"host-fast", hostTarget{hostBuild: optimisedBuild, fast: true}},
+		{"sim-plain", simTarget{simBuild: plainBuild}},
+		{"sim-optimised", simTarget{simBuild: optimisedBuild}},
+		{"sim-fast", simTarget{simBuild: optimisedBuild, fast: true}},
 	} {
-		if c.hostBuild == plainBuild && !*all {
-			continue
-		}
 		t.Run(c.name, func(t *testing.T) {
 			if testing.Short() {
-				t.Skip("g++ takes long")
+				t.Skip("compiling the package takes long")
 			}
 			testenv.Go(t)
-			hostrun.Require(t)
 			pkg := loadtest.Dir(t, ".")
 			if c.once.Do(func() { c.err = c.build(pkg) }); c.err != nil {
 				t.Fatal(c.err)
 			}
-			test(t, &c.hostTarget)
+			test(t, &c.simTarget)
 		})
 	}
 }
 
-func (h *hostTarget) compiled() bool { return true }
+func (h *simTarget) compiled() bool { return true }
+
+func (h *simTarget) program(t *testing.T, k *compiler.Kernel) *simrun.Program {
+	t.Helper()
+	text := k.Modules[0].Text
+	if h.fast {
+		text = k.Modules[len(k.Modules)-1].Text
+	}
+	p, ok := h.programs.Load(text)
+	if !ok {
+		p = must(simrun.Load(text))(t)
+		h.programs.Store(text, p)
+	}
+	return p.(*simrun.Program)
+}
 
 // hostVariables are those that the package's kernels take from the host.
 var hostVariables = map[string]unsafe.Pointer{
@@ -186,19 +170,19 @@ func imageFor(t *testing.T, k *abi.Kernel) func(uint64) []byte {
 	return image.At
 }
 
-func (h *hostTarget) run(t *testing.T, kernel string, blocks, threads int, args ...any) result {
+func (h *simTarget) run(t *testing.T, kernel string, blocks, threads int, args ...any) result {
 	t.Helper()
-	l := &hostrun.Launch{Kernel: h.kernels[kernel], Grid: [3]int{blocks, 1, 1}, Block: [3]int{threads, 1, 1}}
+	l := &simrun.Launch{Kernel: &h.kernels[kernel].Kernel, Grid: [3]int{blocks, 1, 1}, Block: [3]int{threads, 1, 1}}
 	offsets := map[*byte]int{}
 	for _, arg := range args {
 		if n, ok := arg.(int); ok {
-			l.Args = append(l.Args, hostrun.Int(n))
+			l.Args = append(l.Args, simrun.Int(n))
 			continue
 		}
-		all, slice := arg.(interface{ raw() ([]byte, hostrun.Arg) }).raw()
+		all, slice := arg.(interface{ raw() ([]byte, simrun.Arg) }).raw()
 		if _, ok := offsets[&all[0]]; !ok {
 			offsets[&all[0]] = len(offsets) << 28
-			l.Memory = append(l.Memory, hostrun.Segment{Offset: offsets[&all[0]], Data: all})
+			l.Memory = append(l.Memory, simrun.Segment{Offset: offsets[&all[0]], Data: all})
 		}
 		slice.Offset += offsets[&all[0]]
 		l.Args = append(l.Args, slice)
@@ -207,7 +191,7 @@ func (h *hostTarget) run(t *testing.T, kernel string, blocks, threads int, args 
 	l.Fast = h.fast && l.FastAllowed()
 
 	var err error
-	if h.last, err = h.program.Run(l); err != nil {
+	if h.last, err = h.program(t, h.kernels[kernel]).Run(l); err != nil {
 		t.Fatal(err)
 	}
 	if h.last.Leaked {
