@@ -104,7 +104,7 @@ func mayBeProduct(x *ir.Value) bool {
 // foldLoad reads from a table whose address is known.
 func (s *simplifier) foldLoad(v *ir.Value) *ir.Value {
 	base, offset := v.Args[0].Base()
-	if base.Op != ir.Address {
+	if base.Op != ir.Address || v.Type == ir.Wide { // no constant is that wide
 		return v
 	}
 	sym := base.Symbol()
