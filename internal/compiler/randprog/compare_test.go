@@ -7,14 +7,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/weft-gpu/weft/internal/abi"
-	"github.com/weft-gpu/weft/internal/compiler"
-	"github.com/weft-gpu/weft/internal/compiler/load/loadtest"
 	"github.com/weft-gpu/weft/internal/compiler/randprog"
 	"github.com/weft-gpu/weft/internal/testenv"
 )
@@ -25,7 +22,7 @@ var (
 	keep      = flag.String("keep", "", "a `folder` to write the programs that fail to")
 )
 
-// batchSize spreads the fixed costs of go build and g++.
+// batchSize spreads the fixed cost of go build.
 const batchSize = 100
 
 // sample is a program with what Go makes of each of its inputs.
@@ -72,31 +69,6 @@ func eachBatch(t *testing.T, test func(*testing.T, []sample)) {
 	}
 }
 
-// compile returns the CUDA source of a batch, and its kernels in the same order.
-func compile(t *testing.T, batch []sample, cfg compiler.Config) (source string, kernels []*abi.Kernel, err error) {
-	defer func() {
-		if v := recover(); v != nil {
-			err = fmt.Errorf("the compiler panicked: %v\n%s", v, debug.Stack())
-		}
-	}()
-	files := map[string]string{"common.go": randprog.Common}
-	for _, s := range batch {
-		files[s.File] = s.Source
-	}
-	unit, err := loadtest.Sources(t, files).Compile(cfg)
-	if err != nil {
-		return "", nil, err
-	}
-	byName := map[string]*abi.Kernel{}
-	for i, spec := range unit.Specs {
-		byName[spec.Fn.Name()] = &unit.Output.Kernels[i].Kernel
-	}
-	for _, s := range batch {
-		kernels = append(kernels, byName[s.Kernel])
-	}
-	return unit.Output.Source, kernels, nil
-}
-
 // bisect calls try with a batch, and after an error with its halves, down to
 // the programs at fault. It gives up after a few of those.
 func bisect(t *testing.T, batch []sample, try func([]sample) error) (failures int) {
@@ -105,7 +77,7 @@ func bisect(t *testing.T, batch []sample, try func([]sample) error) (failures in
 	case err == nil:
 		return 0
 	case len(batch) == 1:
-		batch[0].fail(t, err)
+		batch[0].fail(t, err, "")
 		return 1
 	}
 	if failures = bisect(t, batch[:len(batch)/2], try); failures < 3 {
@@ -118,7 +90,8 @@ func bisect(t *testing.T, batch []sample, try func([]sample) error) (failures in
 	return failures
 }
 
-func (s sample) fail(t *testing.T, err error) {
+// fail reports a program, with the PTX that went wrong if there is any.
+func (s sample) fail(t *testing.T, err error, ptx string) {
 	t.Helper()
 	t.Errorf("-seed=%d -programs=1: %v", s.Seed, err)
 	if *keep == "" {
@@ -127,7 +100,7 @@ func (s sample) fail(t *testing.T, err error) {
 	if err := os.MkdirAll(*keep, 0o777); err != nil {
 		t.Fatal(err)
 	}
-	for name, text := range map[string]string{s.File: s.Source, "common.go": randprog.Common} {
+	for name, text := range map[string]string{s.File: s.Source, s.Kernel + ".ptx": ptx, "common.go": randprog.Common} {
 		if err := os.WriteFile(filepath.Join(*keep, name), []byte(text), 0o666); err != nil {
 			t.Error(err)
 		}

@@ -3,110 +3,76 @@ package randprog_test
 import (
 	"bytes"
 	"crypto/subtle"
-	"encoding/gob"
 	"errors"
-	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
 	"reflect"
 	"testing"
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
 	"github.com/weft-gpu/weft/gpu"
-	"github.com/weft-gpu/weft/internal/abi"
+	. "github.com/weft-gpu/weft/internal/checktest"
 	"github.com/weft-gpu/weft/internal/compiler"
 	"github.com/weft-gpu/weft/internal/compiler/randprog"
 	"github.com/weft-gpu/weft/internal/devicetest"
-	"github.com/weft-gpu/weft/internal/testenv"
 )
 
-var (
-	saveTo   = flag.String("save", "", "write compiled programs and Go's results to a `folder`, for a GPU host with no Go")
-	loadFrom = flag.String("load", "", "run the programs that -save wrote to a `folder`")
-)
+// compiled is all that a GPU needs to test a program. The seed gives the source and
+// the inputs, which are random and wouldn't compress.
+type compiled struct {
+	Seed uint64
+	Code code
+	// Changes has Go's outcomes, with each memory as its difference from the input's.
+	Changes []randprog.Outcome
+}
 
-// bundle is all that a GPU needs to test a batch.
-type bundle struct {
-	Samples []sample
-	Source  string
-	Kernels []*abi.Kernel
+// flip turns each outcome's memory into its difference from the input's, or back.
+func flip(p *randprog.Program, outcomes []randprog.Outcome) []randprog.Outcome {
+	for i, o := range outcomes {
+		subtle.XORBytes(o.Memory, o.Memory, p.Inputs[i].Memory)
+	}
+	return outcomes
+}
+
+func eachCompiledBatch(t *testing.T, use func(*testing.T, []compiled)) {
+	eachBatch(t, func(t *testing.T, batch []sample) {
+		var programs []compiled
+		for i, c := range Try(compile(t, sourcesOf(batch), compiler.Config{})).Must(t) {
+			programs = append(programs, compiled{batch[i].Seed, c, flip(batch[i].Program, batch[i].Want)})
+		}
+		use(t, programs)
+	})
 }
 
 func TestGPUMatchesGo(t *testing.T) {
 	if *saveTo != "" {
-		if err := os.MkdirAll(*saveTo, 0o777); err != nil {
-			t.Fatal(err)
-		}
-		eachBundle(t, save)
+		eachCompiledBatch(t, func(t *testing.T, batch []compiled) { save(t, "programs", batch[0].Seed, batch) })
 		return
 	}
 	// Locals that recur are copied into each frame, and some here are large.
-	ctx := devicetest.GPU(t, cuda.WithStackSize(32<<10))
-	testenv.NVRTC(t)
-	run := &gpuRun{ctx: ctx, big: uploadBig(t, ctx.Stream())}
+	stack := 32 << 10
+	if os.Getenv(shareVariable) != "" {
+		stack = 1 << 10 // nothing is launched, and each process would reserve it
+	}
+	run := &gpuRun{ctx: devicetest.GPU(t, cuda.WithStackSize(stack))}
+	var saved []compiled
+	if *loadFrom != "" {
+		saved = load[compiled](t, "programs")
+		fillCache(t, len(saved), func(i int) error {
+			return saved[i].Code.eachModule(run.ctx.Device(), func(c *cudaimpl.Code) error {
+				_, err := launcherFor(randprog.Generate(saved[i].Seed), c).load(run.ctx)
+				return err
+			})
+		})
+	}
+	run.big = uploadBig(t, run.ctx.Stream())
 	t.Cleanup(func() { t.Logf("%d programs: %v", run.programs.Load(), &run.tally) })
-	if *loadFrom == "" {
-		eachBundle(t, run.bundle)
+	if saved == nil {
+		eachCompiledBatch(t, run.batch)
 		return
 	}
-	names, err := filepath.Glob(filepath.Join(*loadFrom, "*.gob"))
-	if len(names) == 0 {
-		t.Fatalf("no programs in %s: %v", *loadFrom, err)
-	}
-	for _, name := range names {
-		run.bundle(t, load(t, name))
-	}
-}
-
-func eachBundle(t *testing.T, use func(*testing.T, *bundle)) {
-	eachBatch(t, func(t *testing.T, batch []sample) {
-		source, kernels, err := compile(t, batch, compiler.Config{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		use(t, &bundle{batch, source, kernels})
-	})
-}
-
-// flip turns each wanted memory into its difference from the input's, or back.
-func (b *bundle) flip() {
-	for _, s := range b.Samples {
-		for i, want := range s.Want {
-			subtle.XORBytes(want.Memory, want.Memory, s.Inputs[i].Memory)
-		}
-	}
-}
-
-// save leaves out what the seeds give, which is random and wouldn't compress.
-func save(t *testing.T, b *bundle) {
-	b.flip()
-	for i, s := range b.Samples {
-		b.Samples[i].Program = &randprog.Program{Seed: s.Seed}
-	}
-	var data bytes.Buffer
-	if err := gob.NewEncoder(&data).Encode(b); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(filepath.Join(*saveTo, fmt.Sprint(b.Samples[0].Seed, ".gob")), data.Bytes(), 0o666); err != nil {
-		t.Fatal(err)
-	}
-}
-
-func load(t *testing.T, name string) (b *bundle) {
-	data, err := os.ReadFile(name)
-	if err == nil {
-		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&b)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	for i, s := range b.Samples {
-		b.Samples[i].Program = randprog.Generate(s.Seed)
-	}
-	b.flip()
-	return b
+	run.batch(t, saved)
 }
 
 func uploadBig(t *testing.T, s *cuda.Stream) cuda.Slice[uint8] {
@@ -130,17 +96,16 @@ type gpuRun struct {
 	tally
 }
 
-// bundle runs the programs in parallel, since NVRTC takes most of the time.
-func (r *gpuRun) bundle(t *testing.T, b *bundle) {
-	for i, s := range b.Samples {
-		t.Run(s.Kernel, func(t *testing.T) {
+func (r *gpuRun) batch(t *testing.T, batch []compiled) {
+	for _, c := range batch {
+		t.Run(fmt.Sprint("K", c.Seed), func(t *testing.T) {
 			t.Parallel()
-			code := &cudaimpl.Code{Kernel: *b.Kernels[i], Source: b.Source}
-			if code.Kernel.Image == "" { // Its variables are compiled in, and this process has none to compare them with.
-				code.Kernel.Variables, code.Kernel.Types = nil, nil
-			}
-			if err := r.program(s, code); err != nil {
-				s.fail(t, err)
+			p := randprog.Generate(c.Seed)
+			OK(t, c.Code.checkSource(p.Source))
+			s := sample{p, flip(p, c.Changes)}
+			r.programs.Add(1)
+			if err := c.Code.eachModule(r.ctx.Device(), func(code *cudaimpl.Code) error { return r.program(s, code) }); err != nil {
+				s.fail(t, err, c.Code.Modules[0].Text)
 			}
 		})
 	}
@@ -152,8 +117,7 @@ func (r *gpuRun) program(s sample, code *cudaimpl.Code) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, stream.Close()) }()
-	r.programs.Add(1)
-	launch := launcherFor(s, code)
+	launch := launcherFor(s.Program, code).launch
 	for i := range s.Inputs {
 		in := &s.Inputs[i]
 		if s.Want[i].Endless || in.Blocks != 0 {
@@ -194,13 +158,16 @@ func finish(s *cuda.Stream, in *randprog.Input, memory cuda.Slice[byte]) (_ []by
 	return got, nil, err
 }
 
-type launcher func(s *cuda.Stream, in *randprog.Input, memory, big cuda.Slice[byte]) error
+type launcher struct {
+	load   func(*cuda.Context) (*cuda.Function, error)
+	launch func(s *cuda.Stream, in *randprog.Input, memory, big cuda.Slice[byte]) error
+}
 
 // launcherFor stands in for weft gen. The runtime needs only the elements' sizes.
-func launcherFor(s sample, code *cudaimpl.Code) launcher {
+func launcherFor(p *randprog.Program, code *cudaimpl.Code) launcher {
 	return map[int]func(int, *cudaimpl.Code) launcher{
 		1: withX[uint8], 2: withX[uint16], 4: withX[uint32], 8: withX[uint64], 16: withX[[4]uint32],
-	}[s.ElemBytes[0]](s.ElemBytes[2], code)
+	}[p.ElemBytes[0]](p.ElemBytes[2], code)
 }
 
 func withX[X any](zBytes int, code *cudaimpl.Code) launcher {
@@ -219,7 +186,7 @@ type arguments[X, Z any] struct {
 
 func typed[X, Z any](code *cudaimpl.Code) launcher {
 	kernel := cudaimpl.NewKernel[arguments[X, Z]](code, nil)
-	return func(s *cuda.Stream, in *randprog.Input, memory, big cuda.Slice[byte]) error {
+	return launcher{kernel.Function, func(s *cuda.Stream, in *randprog.Input, memory, big cuda.Slice[byte]) error {
 		x, xErr := view[X](memory, in.X)
 		y, yErr := view[X](memory, in.Y)
 		z, zErr := view[Z](memory, in.Z)
@@ -229,7 +196,7 @@ func typed[X, Z any](code *cudaimpl.Code) launcher {
 		}
 		dim := func(d [3]int) gpu.Dim { return gpu.Dim{X: d[0], Y: d[1], Z: d[2]} }
 		return kernel.Launch(s, cuda.Blocks(dim(in.Grid), dim(in.Block)), arguments[X, Z]{in.N, in.M, x, y, z, big, out})
-	}
+	}}
 }
 
 func view[T any](memory cuda.Slice[byte], span randprog.Span) (cuda.Slice[T], error) {
