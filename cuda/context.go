@@ -102,6 +102,8 @@ func open(o *options) (*Context, error) {
 			return nil, err
 		}
 		dev = state.gpu
+	} else if d.simulated {
+		dev = backend.Simulator()
 	}
 	card.Lower(dev.Limits())
 	user := &userAllocator{a: o.allocator}

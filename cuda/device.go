@@ -35,6 +35,8 @@ type Device struct {
 	isGPU   bool
 	ordinal int
 	gpu     driver.Device
+	// simulated marks the GPU that only Weft's tests have. It has no driver, so isGPU is false.
+	simulated bool
 }
 
 // CPU returns the CPU device, which runs Go kernels on goroutines.
@@ -62,7 +64,7 @@ func listDevices() (devices []Device, absent, err error) {
 
 func deviceAt(ordinal int) (Device, error) {
 	d, err := driver.DeviceAt(ordinal)
-	return Device{true, ordinal, d}, err
+	return Device{isGPU: true, ordinal: ordinal, gpu: d}, err
 }
 
 // FindDevice returns the device that a name stands for. It takes what
@@ -83,6 +85,8 @@ func findDevice(name string) (Device, error) {
 	switch {
 	case name == "cpu":
 		return CPU(), nil
+	case name == "sim" && backend.Simulator != nil:
+		return Device{simulated: true, gpu: driver.Device{Name: "simulated GPU", Arch: backend.SimulatedArch}}, nil
 	case notNumber != nil && name != "gpu" && !isUUID && !isBus:
 		return Device{}, fmt.Errorf("%q is not cpu, gpu, an ordinal, a UUID or a PCI bus id", name)
 	}
@@ -153,7 +157,7 @@ func matchDevices(want string, match func(Properties) bool) (found []Device, _ e
 }
 
 // IsCPU reports whether d is the CPU device.
-func (d Device) IsCPU() bool { return !d.isGPU }
+func (d Device) IsCPU() bool { return !d.isGPU && !d.simulated }
 
 // Ordinal is the GPU's index in [Devices], or -1 for the CPU.
 func (d Device) Ordinal() int {
@@ -165,7 +169,7 @@ func (d Device) Ordinal() int {
 
 // Name is the GPU's model, or "CPU".
 func (d Device) Name() string {
-	if !d.isGPU {
+	if d.IsCPU() {
 		return "CPU"
 	}
 	return d.gpu.Name
@@ -173,7 +177,7 @@ func (d Device) Name() string {
 
 // String is the name, with a GPU's ordinal or the CPU's cores.
 func (d Device) String() string {
-	if !d.isGPU {
+	if d.IsCPU() {
 		return fmt.Sprintf("CPU (%d cores)", runtime.GOMAXPROCS(0))
 	}
 	return fmt.Sprintf("%s (GPU %d)", d.gpu.Name, d.ordinal)

@@ -2,6 +2,7 @@
 //
 // That is the CPU device and the first GPU, if there is one. WEFT_DEVICE narrows
 // it to the device that it names, and then a missing GPU fails the test.
+// WEFT_DEVICE=sim names a simulated GPU, which runs the kernels' PTX.
 package devicetest
 
 import (
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/weft-gpu/weft/cuda"
+	_ "github.com/weft-gpu/weft/internal/backend/simdev" // the device "sim"
 )
 
 // Devices returns the devices to test on.
@@ -29,19 +31,25 @@ func Devices(tb testing.TB) []cuda.Device {
 	return append([]cuda.Device{cuda.CPU()}, gpus[:min(len(gpus), 1)]...)
 }
 
-// Name returns "cpu" or "gpu", as subtests are called.
+// Name returns "cpu", "sim" or "gpu", as subtests are called.
 func Name(d cuda.Device) string {
-	if d.IsCPU() {
+	switch {
+	case d.IsCPU():
 		return "cpu"
+	case Simulated(d):
+		return "sim"
 	}
 	return "gpu"
 }
+
+// Simulated reports whether d is the simulated GPU, which is slow and has no driver.
+func Simulated(d cuda.Device) bool { return !d.IsCPU() && d.Ordinal() < 0 }
 
 // Open opens a context that is closed as the test ends. An error from that, such
 // as a panic that the test never waited for, fails the test.
 func Open(tb testing.TB, d cuda.Device, opts ...cuda.Option) *cuda.Context {
 	tb.Helper()
-	if !d.IsCPU() {
+	if Name(d) == "gpu" {
 		keepOpen(tb, d)
 	}
 	ctx, err := cuda.Open(append([]cuda.Option{cuda.WithDevice(d)}, opts...)...)
@@ -87,7 +95,7 @@ func Each(t *testing.T, test func(t *testing.T, ctx *cuda.Context), opts ...cuda
 func GPU(tb testing.TB, opts ...cuda.Option) *cuda.Context {
 	tb.Helper()
 	for _, d := range Devices(tb) {
-		if !d.IsCPU() {
+		if Name(d) == "gpu" {
 			return Open(tb, d, opts...)
 		}
 	}

@@ -116,9 +116,22 @@ func (s *stream) Fill(dst uint64, pattern []byte, count int) error {
 	})
 }
 
+// Runner is a Function that another device built on this one has loaded.
+type Runner interface {
+	// Prepare returns the work of a launch, which may run more than once.
+	Prepare(*backend.Launch) (func(), error)
+}
+
 func (s *stream) Launch(f backend.Function, l *backend.Launch) error {
-	grid, work := l.Grid, l.Host
-	return s.addWork(func() { f.(function).run(grid, work) })
+	if own, ok := f.(function); ok {
+		grid, work := l.Grid, l.Host
+		return s.addWork(func() { own.run(grid, work) })
+	}
+	run, err := f.(Runner).Prepare(l)
+	if err != nil {
+		return err
+	}
+	return s.addWork(run)
 }
 
 func (s *stream) Record(e backend.Event) error {

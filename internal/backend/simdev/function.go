@@ -1,0 +1,85 @@
+package simdev
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/weft-gpu/weft/internal/abi"
+	"github.com/weft-gpu/weft/internal/backend"
+	"github.com/weft-gpu/weft/internal/bundle"
+	"github.com/weft-gpu/weft/internal/ptxsim"
+)
+
+// residentThreads is few, so that grids that fill the device are small and their
+// threads loop.
+const residentThreads = 4096
+
+type function struct {
+	device *device
+	kernel *abi.Kernel
+	module *ptxsim.Module
+}
+
+func (d *device) Load(p *backend.Program) (backend.Function, error) {
+	code, err := bundle.Select(p.PTX, backend.SimulatedArch)
+	if err != nil {
+		return nil, err
+	}
+	text := code.Modules[0].Text
+	if code.CUDA != nil {
+		if len(code.CUDA.Modules) == 0 {
+			return nil, fmt.Errorf("the simulator runs CUDA C++ only as embedded PTX: %w", errors.ErrUnsupported)
+		}
+		text = bundle.Splice(text, code.CUDA.Modules[0].Text)
+	}
+	m, err := ptxsim.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	return &function{d, p.Kernel, m}, nil
+}
+
+func threads(block [3]int) int { return max(block[0], 1) * max(block[1], 1) * max(block[2], 1) }
+
+func (f *function) MaxThreads() int {
+	if f.kernel.Block != [3]int{} {
+		return threads(f.kernel.Block)
+	}
+	return f.device.Limits().BlockThreads
+}
+
+func (f *function) SharedBytes() int { return f.kernel.SharedBytes }
+func (f *function) StackBytes() int  { return 0 }
+func (f *function) Unload() error    { return nil }
+
+func (f *function) Resident(_ bool, g *backend.Grid) (int, error) {
+	cluster := threads(g.Cluster)
+	return cmp.Or(residentThreads/threads(g.Block)/cluster, 1) * cluster, nil
+}
+
+// Symbol returns where the host has the variable, since copies take host addresses.
+func (f *function) Symbol(name string) (addr uint64, bytes int, err error) {
+	v := f.module.Variable(name)
+	return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(v)))), len(v), nil
+}
+
+// Prepare implements cpudev.Runner.
+func (f *function) Prepare(l *backend.Launch) (func(), error) {
+	d := f.device
+	launch := &ptxsim.Launch{
+		Entry: f.kernel.Entry, Grid: l.Blocks, Block: l.Block, Cluster: l.Cluster, SharedBytes: l.SharedBytes, Cooperative: l.Cooperative,
+		Args: bytes.Clone(l.Params), Memory: d, Atomics: &d.atomics, Seed: d.launches.Add(1),
+	}
+	if l.Fast {
+		launch.Entry = cmp.Or(f.kernel.FastEntry, launch.Entry)
+	}
+	return func() {
+		if _, err := f.module.Run(d.running, launch); err != nil {
+			d.fail(f.kernel.Name, err)
+		}
+	}, context.Cause(d.running)
+}
