@@ -14,6 +14,9 @@ import (
 // Text must hold all that passes use: each of the language's kernels is printed
 // once it is lowered, and what the passes make of the text is what they make of it.
 func TestIRTextHoldsWholePrograms(t *testing.T) {
+	if testing.Short() {
+		t.Skip("compiling the package takes long")
+	}
 	reparse := func(p *ir.Program) *ir.Program {
 		text := p.Format()
 		parsed, err := ir.Parse(p.Kernel.Name, text)

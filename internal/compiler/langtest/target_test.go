@@ -1,6 +1,7 @@
 package langtest
 
 import (
+	"flag"
 	"image/color"
 	"path/filepath"
 	"slices"
@@ -86,6 +87,13 @@ var (
 	plainBuild     = &simBuild{config: compiler.Config{Verify: true, NoOptimize: true}}
 	optimisedBuild = &simBuild{config: compiler.Config{Verify: true}}
 )
+
+func init() {
+	flag.Func("without", "leave an optional `pass` out of the optimised build", func(name string) error {
+		optimisedBuild.config.Skip = append(optimisedBuild.config.Skip, name)
+		return optimisedBuild.config.Check()
+	})
+}
 
 func (b *simBuild) build(pkg loadtest.Package) error {
 	unit, err := pkg.Compile(b.config)

@@ -72,6 +72,10 @@ var order = []struct{ first, then string }{
 	{"partial", "counters"},    // which has to see each loop's final step
 	{"join", "counters"},       // and its final exits
 	{"merge", "counters"},      // likewise
+	{"select", "counters"},     // likewise
+	{"select", "narrow"},       // what narrow marks holds only where the value stands
+	{"select", "negations"},    // select makes minima and maxima
+	{"narrow", "negations"},    // which asks about widths
 	{"combine", "narrow"},      // which hides the sums in indices
 	{"counters", "narrow"},     // likewise
 	{"guard", "forget"},        // guard makes assumptions
