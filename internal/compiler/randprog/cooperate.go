@@ -31,6 +31,8 @@ const maxBlock = 96
 // team is the state of a Cooperative kernel as it is written.
 type team struct {
 	regions []*region
+	// columns stand for each element of the threads' rows, if y is in rows.
+	columns []*region
 	// pending has the accesses that may have come since the last barrier, and
 	// accesses has all so far.
 	pending, accesses []access
@@ -93,6 +95,7 @@ func (g *generator) together(n int) {
 			{8, func() { g.write(r) }},
 			{5, func() { g.relay(r) }},
 			{3, func() { g.handOver(r) }},
+			{when(g.columns != nil, 12), g.passRow},
 			{2, func() { g.fold(r) }},
 			{when(r.takesAtomics(), 8), func() { g.atomic(r) }},
 			{2, g.addToTotal},
@@ -191,7 +194,7 @@ func (g *generator) cooperativeInput(p *Program) Input {
 	}
 	size, a := in.Block[0]*in.Block[1], allocator{g: g, aligned: g.chance(85)}
 	in.X = a.reserve(g.between(1, 100), p.ElemBytes[0])
-	in.Y = a.reserve(in.Grid[0]*(size+2), p.ElemBytes[1])
+	in.Y = a.reserve(in.Grid[0]*(size+2)*max(len(g.columns), 1), p.ElemBytes[1])
 	in.Z = a.reserve(in.Grid[0]*(size+2), p.ElemBytes[2])
 	in.Out = a.reserve(threadWords+in.Grid[0]*size, 8)
 	in.Memory = make([]byte, a.end+16)

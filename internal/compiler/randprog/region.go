@@ -73,7 +73,16 @@ func (g *generator) prepare(r *region, pattern string, inWarp bool) {
 func (g *generator) declareRegions(l layout) {
 	g.line("base := t.Block().X*(size+2) + 1")
 	g.line("_ = base")
-	for _, i := range g.rand.Perm(2)[:g.between(1, 2)] {
+	global := g.rand.Perm(2)[:g.between(1, 2)]
+	if g.chance(40) {
+		global = []int{1}
+		g.line("row := (*[%d]%s)(y[%d*(g+t.Block().X):])", 2*rowLength, l.elems[1], rowLength)
+		g.line("_ = row")
+		for range rowLength {
+			g.columns = append(g.columns, &region{view: view{name: "row", elem: l.elems[1]}})
+		}
+	}
+	for _, i := range global {
 		r := &region{view: view{name: "yz"[i : i+1], elem: l.elems[1+i]}, origin: "base"}
 		part := r.name + "[base-1 : base+size+1]"
 		switch g.rand.IntN(8) {
@@ -195,6 +204,25 @@ func (g *generator) handOver(r *region) {
 	g.line("}")
 	g.prepare(r, "read", false)
 	g.readCell(r, cell)
+}
+
+// rowLength is the number of elements of y that a thread has, if y is in rows.
+// The variable row points to those, and to the next thread's after them.
+const rowLength = 4
+
+// passRow writes a thread's row and reads the next one's, an element at a time.
+// Only the barriers between them keep neighbouring accesses from becoming one.
+func (g *generator) passRow() {
+	for _, n := range g.rand.Perm(2 * rowLength) {
+		column, index := g.columns[n%rowLength], fmt.Sprint(n)
+		if n < rowLength {
+			g.prepare(column, "l", false)
+			g.store(column.view, index, "h")
+		} else {
+			g.prepare(column, "read", false)
+			g.line("h = h*31 + uint64(%s)", g.load(column.view, index))
+		}
+	}
 }
 
 // fold is a reduction by halves.
