@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strings"
@@ -158,6 +159,20 @@ func TestSpliceStatesWhatBothModulesNeed(t *testing.T) {
 		got := Splice(kernel, header+".address_size 64\n.file 1 \"f.cu\"\n.func f() {\n\t.loc 1 2 3\n.local .b8 x;\n}")
 		if want += ".address_size 64\n.func f() {\n.local .b8 x;\n}\n// foreign\n.entry k() {}\n"; got != want {
 			t.Errorf("got\n%s\nwant\n%s", got, want)
+		}
+	}
+}
+
+func TestAnyTextSurvivesCompression(t *testing.T) {
+	pieces := []string{"%", "$", "+", "r", "L", "\xff", "0", "1", "7", "99999", "\n", "{\n", " ", "%r", "$L"}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		var text strings.Builder
+		for range random.IntN(60) {
+			text.WriteString(pieces[random.IntN(len(pieces))])
+		}
+		if got, err := join(split(text.String())); err != nil || got != text.String() {
+			t.Fatalf("%q became %q, %v", &text, got, err)
 		}
 	}
 }

@@ -6,7 +6,7 @@
 //
 // # Layout
 //
-//	header    a line of text that says what wrote the file, and a zero byte
+//	header    a line of text that says what wrote the file, a zero byte, and a version
 //	sum       8 bytes: a hash of the content, which the Key repeats
 //	index     for each kernel, its modules: target, text and source lines
 //	texts     each compressed by itself, and stored once however many use it

@@ -11,8 +11,9 @@ import (
 	"github.com/weft-gpu/weft/internal/stale"
 )
 
-// The zero byte tells version control that the file isn't text.
-const header = stale.Header + "\n\x00"
+// The zero byte tells version control that the file isn't text. The last is the layout's
+// version, so that Pack takes nothing from a bundle with another.
+const header = stale.Header + "\n\x00\x01"
 
 const sumBytes = 8
 

@@ -80,7 +80,7 @@ func Write(p *ir.Program, t Target) Module {
 		if f.Recursive {
 			fmt.Fprintf(&prototypes, "%s;\n", w.signature())
 		}
-		fmt.Fprintf(&bodies, "\n%s\n{\n%s}\n", w.signature(), w.body())
+		fmt.Fprintf(&bodies, "\n%s\n{\n%s}\n", w.signature(), w.renumber(w.body()))
 	}
 	fmt.Fprintf(&out, ".version %d.%d\n.target %s\n.address_size 64\n\n%s\n", m.version/10, m.version%10, t, ForeignMark)
 	out.WriteString(m.declarations() + prototypes.String() + bodies.String() + "\n")

@@ -2,6 +2,7 @@ package ptx
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -208,5 +209,37 @@ func (w *writer) parameter(v *ir.Value) {
 		w.emit("cvta.to.global.u64", w.reg(v), w.compute(b64, "ld.param.u64", at))
 	default:
 		w.load(v, "ld.param", at)
+	}
+}
+
+// renumber numbers a function's registers in the order in which its text first has them.
+// They were handed out backwards. This reads better, and compresses far better.
+func (w *writer) renumber(body string) string {
+	var numbers [classes][]int // the new one plus 1, by the old
+	var used [classes]int
+	for c, n := range w.counts {
+		numbers[c] = make([]int, n)
+	}
+	out := make([]byte, 0, len(body))
+	for {
+		at := strings.IndexByte(body, '%')
+		if at < 0 {
+			return string(append(out, body...))
+		}
+		prefix := body[at : at+2]
+		out, body = append(out, body[:at+2]...), body[at+2:]
+		c := slices.IndexFunc(classNames[:], func(name struct{ typ, prefix string }) bool { return name.prefix == prefix })
+		old, digits := 0, 0
+		for ; '0' <= body[digits] && body[digits] <= '9'; digits++ {
+			old = 10*old + int(body[digits]-'0')
+		}
+		if c < 0 || digits == 0 {
+			continue
+		}
+		if numbers[c][old] == 0 {
+			used[c]++
+			numbers[c][old] = used[c]
+		}
+		out, body = strconv.AppendInt(out, int64(numbers[c][old]-1), 10), body[digits:]
 	}
 }
