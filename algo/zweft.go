@@ -2059,7 +2059,7 @@ func _(p *Add[uint8]) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "a201cfcf0ffedc86",
+var weftPTX = cudaimpl.Bundle(weftBundle, "f82aeabf904333fb",
 	"github.com/weft-gpu/weft/algo/block.go: 53 1 8 4 3 7 1 2 1 2 3",
 	"github.com/weft-gpu/weft/algo/call.go: 92",
 	"github.com/weft-gpu/weft/algo/extreme.go: 65 6",

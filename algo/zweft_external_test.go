@@ -831,7 +831,7 @@ func _(p *subtract) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "92eca7636feb57c1",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "ae998e4b3d600bd2",
 	"github.com/weft-gpu/weft/algo/block.go: 12 15 9 5 1 1 2 6 2 1 3 3 2 1 3 1 2 4 3 1 2 1 1 1 1 2 2",
 	"github.com/weft-gpu/weft/algo/call.go: 92",
 	"github.com/weft-gpu/weft/algo/filter.go: 112 1 6 2 1 3 2 2 1 1 1 2 2 1",

@@ -1502,7 +1502,7 @@ var weftKernel_ErfcOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "17576025d938b09d",
+var weftPTX = cudaimpl.Bundle(weftBundle, "2f9b5108b19c466b",
 	"github.com/weft-gpu/weft/bench/internal/functions/functions.go: 15 1 4 1 1 1 2 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5",
 )
 

@@ -2112,7 +2112,7 @@ func _(p *entry) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "437c22628a0b9cb4",
+var weftPTX = cudaimpl.Bundle(weftBundle, "6020c33179f1f551",
 	"cmp/cmp.go: 29 23 3 9 8",
 	"encoding/binary/binary.go: 71 12 1 1 6 1 24 1 1 5 1 1 1 1 1 1 1 1 47",
 	"errors/errors.go: 74",

@@ -68,7 +68,7 @@ var weftKernel_callPTX = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "b4d6e6eef59ec46b",
+var weftPTX = cudaimpl.Bundle(weftBundle, "0fb4affb57fdad85",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/ptxtest/ptx.go: 27 1 1 1",
 )
 
