@@ -43,7 +43,7 @@ func TestSumsMatchALoop(t *testing.T) {
 func TestFloatSumsGiveTheSameBitsEachTime(t *testing.T) {
 	each(t, func(r rig) {
 		n, runs := slices.Max(r.lengths)*5, 20
-		if r.onCPU() {
+		if r.slow() {
 			runs = 2
 		}
 		values, exact := build(n, func(int) celsius { return celsius(r.rng.ExpFloat64()) }), 0.0

@@ -74,7 +74,7 @@ func TestOperationsTakeElementsInOrder(t *testing.T) {
 	each(t, func(r rig) {
 		testOp(r, product{}, func(int) matrix { return shear{r.rng.Uint32()}.Map(r.rng.Int32()) })
 		testOp(r, latest{}, func(i int) int32 { return int32(100+i) * int32(r.rng.IntN(20)/19) })
-		if r.lengths = []int{1, 257, 256*33 + 1}; !r.onCPU() {
+		if r.lengths = []int{1, 257, 256*33 + 1}; !r.slow() {
 			r.lengths = append(r.lengths, 256*1025+1)
 		}
 		testOp(r, wideSum{}, func(i int) wide { return wide{0: 1, 32: uint16(i)} })

@@ -35,6 +35,9 @@ func around(lengths ...int) []int {
 func each(t *testing.T, test func(rig)) {
 	devicetest.Each(t, func(t *testing.T, ctx *cuda.Context) {
 		r := rig{t, ctx.Stream(), rand.New(rand.NewPCG(1, 2)), append(around(32, 256, 512, 1024, 2048, 4096, 8192, 8*4096, 32*8192), 1<<20+77)}
+		if devicetest.Simulated(ctx.Device()) {
+			r.lengths = []int{0, 1, 33, 4096, 8193}
+		}
 		if !ctx.Device().IsCPU() {
 			test(r)
 			return
@@ -52,7 +55,8 @@ func each(t *testing.T, test func(rig)) {
 	})
 }
 
-func (r rig) onCPU() bool { return r.s.Context().Device().IsCPU() }
+// slow reports whether the device is too slow for the largest cases.
+func (r rig) slow() bool { return devicetest.Name(r.s.Context().Device()) != "gpu" }
 
 func upload[T any](r rig, values []T) cuda.Slice[T] {
 	r.Helper()

@@ -33,7 +33,7 @@ func testSorts[K algo.Number, V comparable](r rig, value func(i int) V) {
 		OK(r, algo.SortPairs(r.s, d, values, order))
 		sameBits(r, label[K]("the keys of SortPairs", n), download(r, d), sorted)
 		Same(r, label[K]("the values of SortPairs", n), download(r, values), build(n, func(i int) V { return value(positions[i]) }))
-		if r.onCPU() && n > 1 && n < tuning.ChunkLen {
+		if r.slow() && n > 1 && n < tuning.ChunkLen {
 			continue // its kernels are slow there
 		}
 
@@ -54,7 +54,7 @@ func TestSortsAreStableAndFollowCompare(t *testing.T) {
 		testSorts[int8](r, rgbOf)
 		testSorts[uint16](r, func(i int) int { return -i })
 		testSorts[celsius](r, func(i int) int32 { return int32(i) })
-		if r.onCPU() {
+		if r.slow() {
 			r.lengths = []int{300}
 		}
 		testSorts[int32](r, func(i int) matrix { return matrix{uint32(i), 1, 2, 3} })
@@ -67,7 +67,7 @@ func TestSortsAreStableAndFollowCompare(t *testing.T) {
 func TestLongSlices(t *testing.T) {
 	each(t, func(r rig) {
 		n := 1<<24 + 4097
-		if r.onCPU() {
+		if r.slow() {
 			n = 9 * slices.Max(r.lengths)
 		}
 		values := awkward[uint16](r, n)

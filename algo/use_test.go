@@ -74,8 +74,8 @@ var huge = flag.Bool("huge", false, "try more than 2^31 elements on the CPU devi
 func TestMoreElementsThan31BitsCount(t *testing.T) {
 	const n, rounds = 1<<31 + 1<<16, 1<<15 + 1
 	ctx := devicetest.Open(t, devicetest.Devices(t)[len(devicetest.Devices(t))-1])
-	if ctx.Device().IsCPU() && !*huge {
-		t.Skip("on the CPU device this needs -huge, and 12 GiB")
+	if devicetest.Name(ctx.Device()) != "gpu" && !*huge {
+		t.Skip("without a GPU this needs -huge, and 12 GiB")
 	}
 	r := rig{T: t, s: ctx.Stream()}
 	all, err := cuda.AllocUninit[uint16](r.s, 2*n)

@@ -170,6 +170,8 @@ func TestFunctionsAgreeWithGo(t *testing.T) {
 		s, n := ctx.Stream(), 1<<18
 		if ctx.Device().IsCPU() {
 			n = 1 << 8 // only package math32 is in question
+		} else if devicetest.Simulated(ctx.Device()) {
+			n = 1 << 10
 		}
 		rows := make([]string, len(cases))
 		t.Cleanup(func() { t.Log(ctx.Device(), strings.Join(rows, "")) })

@@ -137,7 +137,7 @@ func (s *statement) store() {
 		reg, offset := t.locate(a, r)
 		for i, x := range from {
 			if r[x].undefined != 0 && neverPadding && reg.undefined == nil && r[x].undefined == typ.mask() {
-				t.trapUndefined("the value")
+				t.useUndefined("the value")
 			}
 			reg.store(offset+i*size, size, r[x])
 		}

@@ -128,7 +128,7 @@ func (t *thread) interpret() {
 			a := r[in.a]
 			if a.undefined != 0 {
 				f.pc = pc
-				t.trapUndefined("the predicate")
+				t.useUndefined("the predicate")
 			}
 			if a.bits != uint64(in.b) {
 				continue

@@ -32,6 +32,9 @@ type Launch struct {
 	// Atomics, if not nil, is held for each atomic operation on global memory.
 	// Launches that share memory and run at the same time need the same one.
 	Atomics sync.Locker
+	// AllowUndefined, if not nil, is asked before an undefined value traps. Once a thread
+	// has panicked, for instance, the others may use what it would have written.
+	AllowUndefined func() bool
 }
 
 const maxBlockThreads = 1024

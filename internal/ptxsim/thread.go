@@ -142,7 +142,7 @@ func (t *thread) poll([]value) {
 // defined returns the bits of a value that must not be undefined.
 func (t *thread) defined(v value, what string) uint64 {
 	if v.undefined != 0 {
-		t.trapUndefined(what)
+		t.useUndefined(what)
 	}
 	return v.bits
 }

@@ -61,7 +61,10 @@ func (t *thread) trap(kind TrapKind, format string, args ...any) {
 	})
 }
 
-func (t *thread) trapUndefined(what string) {
+func (t *thread) useUndefined(what string) {
+	if allow := t.grid.AllowUndefined; allow != nil && allow() {
+		return
+	}
 	t.trap(Undefined, "%s is undefined: it comes from a register or memory that was never written, a lane that took no part, or a division by zero", what)
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"unsafe"
@@ -67,6 +68,13 @@ func (f *function) Symbol(name string) (addr uint64, bytes int, err error) {
 	return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(v)))), len(v), nil
 }
 
+// hasPanicked reports whether a thread of the launch with these arguments has.
+func hasPanicked(args []byte) bool {
+	var h abi.Header
+	_, err := binary.Decode(args, binary.LittleEndian, &h)
+	return err == nil && h.Status != 0 && (*abi.Status)(backend.HostPointer(h.Status)).Failed == h.ID
+}
+
 // Prepare implements cpudev.Runner.
 func (f *function) Prepare(l *backend.Launch) (func(), error) {
 	d := f.device
@@ -74,6 +82,7 @@ func (f *function) Prepare(l *backend.Launch) (func(), error) {
 		Entry: f.kernel.Entry, Grid: l.Blocks, Block: l.Block, Cluster: l.Cluster, SharedBytes: l.SharedBytes, Cooperative: l.Cooperative,
 		Args: bytes.Clone(l.Params), Memory: d, Atomics: &d.atomics, Seed: d.launches.Add(1),
 	}
+	launch.AllowUndefined = func() bool { return hasPanicked(launch.Args) }
 	if l.Fast {
 		launch.Entry = cmp.Or(f.kernel.FastEntry, launch.Entry)
 	}

@@ -3,11 +3,13 @@ package langtest
 import (
 	"strings"
 	"testing"
+
+	"github.com/weft-gpu/weft/internal/devicetest"
 )
 
 func isGPU(on target) bool {
-	_, isDevice := on.(*deviceTarget)
-	return isDevice && on.compiled()
+	d, isDevice := on.(*deviceTarget)
+	return isDevice && devicetest.Name(d.Device()) == "gpu"
 }
 
 func TestTemporariesAreReclaimedAsALoopRuns(t *testing.T) {

@@ -138,6 +138,7 @@ func (p *Program) Run(l *Launch) (*Result, error) {
 	launch := &ptxsim.Launch{
 		Entry: k.Entry, Grid: l.Grid, Block: l.Block, Cluster: l.Cluster, SharedBytes: l.SharedBytes, Args: args, Memory: m,
 		Cooperative: k.Uses&abi.GridSync != 0, FirstBlock: l.FirstBlock, Blocks: l.Blocks, Seed: l.Seed, MaxSteps: maxSteps,
+		AllowUndefined: func() bool { return binary.LittleEndian.Uint64(m.status) != 0 },
 	}
 	if l.Fast {
 		launch.Entry = k.FastEntry

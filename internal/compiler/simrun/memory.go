@@ -40,8 +40,8 @@ type memory struct {
 	sparse   []extent
 	segments []Segment
 
-	faults, heap, bitmap, output []byte
-	pages                        *[HeapBytes]byte
+	status, faults, heap, bitmap, output []byte
+	pages                                *[HeapBytes]byte
 }
 
 // An extent is the offsets of some slice arguments that overlap.
@@ -54,7 +54,7 @@ type extent struct {
 func newMemory(l *Launch) *memory {
 	const groups = HeapBytes / abi.HeapGroupBytes
 	m := &memory{segments: l.Memory}
-	m.add("the status", statusAddress, encode(abi.Status{}))
+	m.status = m.add("the status", statusAddress, encode(abi.Status{}))
 	m.faults = m.add("the faults", faultsAddress, encode(abi.Faults{}))
 	m.heap = m.add("the heap's header", heapAddress, encode(abi.HeapHeader{Bitmap: bitmapAddress, Pages: pagesAddress, Groups: groups, Counting: 1}))
 	if l.Kernel.Uses&abi.Heap != 0 {
