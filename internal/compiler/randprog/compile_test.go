@@ -1,6 +1,7 @@
 package randprog_test
 
 import (
+	"fmt"
 	"hash/crc32"
 	"testing"
 
@@ -41,6 +42,9 @@ func compile(t *testing.T, sources []source, cfg compiler.Config) ([]code, error
 	codes := make([]code, len(sources))
 	for i, s := range sources {
 		k := byName[s.kernel]
+		if len(k.Variables) > 0 {
+			return nil, fmt.Errorf("%s reads a package-level variable, which these tests can't give a GPU", s.kernel)
+		}
 		codes[i] = code{Kernel: k.Kernel, SourceSum: sum(s.text)}
 		for _, m := range k.Modules {
 			codes[i].Modules = append(codes[i].Modules, bundle.Module{Target: bundle.Target(m.Target), Text: m.Text})

@@ -1,7 +1,6 @@
 package randprog_test
 
 import (
-	"compress/gzip"
 	"encoding/gob"
 	"flag"
 	"fmt"
@@ -31,24 +30,22 @@ const shareVariable = "WEFT_RANDPROG_SHARE"
 // save writes one of the files of a set.
 func save[T any](t *testing.T, set string, first uint64, kernels []T) {
 	OK(t, os.MkdirAll(*saveTo, 0o777))
-	f := Try(os.Create(filepath.Join(*saveTo, fmt.Sprintf("%s-%d.gob.gz", set, first)))).Must(t)
-	compressed := gzip.NewWriter(f)
-	OK(t, gob.NewEncoder(compressed).Encode(kernels))
-	OK(t, compressed.Close())
+	f := Try(os.Create(filepath.Join(*saveTo, fmt.Sprintf("%s-%d.gob", set, first)))).Must(t)
+	OK(t, gob.NewEncoder(f).Encode(kernels))
 	OK(t, f.Close())
 }
 
 // load returns the kernels in all of a set's files.
 func load[T any](t *testing.T, set string) (all []T) {
-	for _, name := range Try(filepath.Glob(filepath.Join(*loadFrom, set+"-*.gob.gz"))).Must(t) {
+	for _, name := range Try(filepath.Glob(filepath.Join(*loadFrom, set+"-*.gob"))).Must(t) {
 		f := Try(os.Open(name)).Must(t)
 		var kernels []T
-		OK(t, gob.NewDecoder(Try(gzip.NewReader(f)).Must(t)).Decode(&kernels))
+		OK(t, gob.NewDecoder(f).Decode(&kernels))
 		OK(t, f.Close())
 		all = append(all, kernels...)
 	}
 	if len(all) == 0 {
-		t.Fatalf("%s has no files named %s-*.gob.gz", *loadFrom, set)
+		t.Fatalf("%s has no files named %s-*.gob", *loadFrom, set)
 	}
 	return all
 }

@@ -1,6 +1,7 @@
 package randprog_test
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"flag"
@@ -88,15 +89,16 @@ func TestSweepOnSimulator(t *testing.T) {
 	eachSweepBatch(t, func(t *testing.T, batch []*sweepKernel) {
 		for _, k := range batch {
 			for _, m := range k.Code.Modules {
-				if err := k.simulate(t, m.Text, rows[k.Index%len(rows)]); err != nil {
-					t.Errorf("kernel %d for %v: %v", k.Index, m.Target, err)
+				fast := k.Index%2 == 0
+				if err := k.simulate(t, m.Text, fast, rows[k.Index/2%len(rows)]); err != nil {
+					t.Errorf("kernel %d for %v: fast=%v: %v", k.Index, m.Target, fast, err)
 				}
 			}
 		}
 	})
 }
 
-func (k *sweepKernel) simulate(t *testing.T, ptx string, rows []sweep.Row) error {
+func (k *sweepKernel) simulate(t *testing.T, ptx string, fast bool, rows []sweep.Row) error {
 	program, err := simrun.Load(ptx)
 	if err != nil {
 		return err
@@ -104,11 +106,10 @@ func (k *sweepKernel) simulate(t *testing.T, ptx string, rows []sweep.Row) error
 	out := make([]uint64, len(k.exprs)*len(rows))
 	rowBytes, outBytes := Try(binary.Append(nil, binary.LittleEndian, rows)).Must(t), make([]byte, 8*len(out))
 	l := &simrun.Launch{
-		Kernel: &k.Code.Kernel, Grid: [3]int{len(rows) / sweep.BlockSize, len(k.exprs), 1}, Block: [3]int{sweep.BlockSize, 1, 1},
+		Kernel: &k.Code.Kernel, Fast: fast, Grid: [3]int{len(rows) / sweep.BlockSize, len(k.exprs), 1}, Block: [3]int{sweep.BlockSize, 1, 1},
 		Args:   []simrun.Arg{{Len: len(rows), ElemBytes: len(rowBytes) / len(rows)}, {Offset: len(rowBytes), Len: len(out), ElemBytes: 8}},
 		Memory: []simrun.Segment{{Data: rowBytes}, {Offset: len(rowBytes), Data: outBytes}},
 	}
-	l.Fast = l.FastAllowed()
 	r, err := program.Run(l)
 	if err != nil {
 		return err
@@ -169,18 +170,23 @@ func TestSweepOnGPU(t *testing.T) {
 	run(t, saved)
 }
 
+// launch runs both entries: the general one is for results that aren't aligned.
 func (k *sweepKernel) launch(t *testing.T, ctx *cuda.Context, c *cudaimpl.Code, rows []sweep.Row, onDevice cuda.Slice[sweep.Row]) error {
 	s := Try(ctx.NewStream()).Must(t)
 	defer s.Close()
 	out := make([]uint64, len(k.exprs)*len(rows))
-	args := sweepArguments{onDevice, Try(cuda.Alloc[uint64](s, len(out))).Must(t)}
-	defer args.Out.Close()
+	memory := Try(cuda.Alloc[uint64](s, 2*len(out)+1)).Must(t)
+	defer memory.Close()
+	kernel := cudaimpl.NewKernel[sweepArguments](c, nil)
 	shape := cuda.Blocks(gpu.Dim{X: len(rows) / sweep.BlockSize, Y: len(k.exprs)}, gpu.Dim{X: sweep.BlockSize})
-	if err := cudaimpl.NewKernel[sweepArguments](c, nil).Launch(s, shape, args); err != nil {
-		return err
+	for _, start := range []int{0, len(out) + 1} {
+		results := memory.Slice(start, start+len(out))
+		if err := cmp.Or(kernel.Launch(s, shape, sweepArguments{onDevice, results}), results.Download(s, out)); err != nil {
+			return err
+		}
+		if err := k.check(rows, out); err != nil {
+			return fmt.Errorf("fast=%v: %w", start == 0, err)
+		}
 	}
-	if err := args.Out.Download(s, out); err != nil {
-		return err
-	}
-	return k.check(rows, out)
+	return nil
 }

@@ -46,9 +46,9 @@ func hashString(s string) uint64 {
 	return h
 }
 
-var words = [...]string{"warp", "wefts", "héllo, 世界", "a\xffb\xe4\xb8", "\x00\"\\%d*/", "warp and weft", "🧵🧵", "wart"}
-
-func word(i int) string { return words[i&7] }
+func word(i int) string {
+	return [...]string{"warp", "wefts", "héllo, 世界", "a\xffb\xe4\xb8", "\x00\"\\%d*/", "warp and weft", "🧵🧵", "wart"}[i&7]
+}
 
 // short keeps strings from doubling in a loop.
 func short(s string) string { return s[:min(len(s), 24)] }
