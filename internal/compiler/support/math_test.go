@@ -27,7 +27,7 @@ func second[T float32 | float64, U int | float32 | float64](f func(T) (T, U)) fu
 
 func withInt[T float32 | float64](f func(T, int) T) func(x, y T) T {
 	return func(x, y T) T {
-		if y != y {
+		if math.IsNaN(float64(y)) {
 			y = 0
 		}
 		return f(x, int(min(max(y, -1<<40), 1<<40)))
