@@ -97,6 +97,8 @@ func (w *writer) plain(v *ir.Value, mnemonic string, out []register) {
 			operands = append(operands, w.compute(b16, "cvt.u16.u32", w.reg(a)))
 		} else if strings.HasPrefix(mnemonic, "cvt") {
 			operands = append(operands, w.reg(a))
+		} else if mnemonic == plain["FMA64"] {
+			operands = append(operands, w.coefficient(a))
 		} else {
 			operands = append(operands, w.operand(a))
 		}

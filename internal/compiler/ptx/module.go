@@ -73,6 +73,7 @@ func Write(p *ir.Program, t Target) Module {
 		m.funcs[p.Fast] = k.FastEntry
 	}
 	m.placeSymbols(funcs)
+	m.hasConstantRoom = m.constantRoom()
 
 	var prototypes, bodies, out strings.Builder
 	for _, f := range funcs {

@@ -19,6 +19,9 @@ type symbols struct {
 	names     map[*ir.Symbol]string
 	variables strings.Builder
 	usesZero  bool
+
+	coefficients    []string
+	hasConstantRoom bool
 }
 
 // placeSymbols takes those that the functions use, and those that they point to.
@@ -81,7 +84,7 @@ func (m *module) addVar(s *ir.Symbol) string {
 }
 
 func (m *module) declarations() string {
-	text := m.variables.String()
+	text := m.variables.String() + m.declareCoefficients()
 	if m.usesZero {
 		text += ".visible .const .align 8 .u64 " + zeroName + ";\n"
 	}

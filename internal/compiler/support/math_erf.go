@@ -3,8 +3,9 @@ package support
 func Erf32(x float32) float32 {
 	a := Abs32(x)
 	r := FMA32(erfPoly32(x*x), a, a)
+	tail := ApproxExp2(erfTailPoly32(MinNumber32(a, 4) - 1))
 	if a >= 1 {
-		r = 1 - ApproxExp2(erfTailPoly32(MinNumber32(a, 4)-1))
+		r = 1 - tail
 	}
 	return Copysign32(r, x)
 }
