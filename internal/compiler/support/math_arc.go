@@ -7,24 +7,22 @@ const (
 	asinFarUpper64 = 0x3FE20000 // 0.5625
 )
 
-// asinReduce32 returns s and t such that s + s t is the arcsine of |x| or, if far, half its arccosine.
+// asinReduce32 returns s and t such that s + s t is the arcsine of x or, if far, half the arccosine of |x|.
 func asinReduce32(x float32) (s, t float32, far bool) {
-	s = Abs32(x)
-	far = s > asinFar32
+	s, far = x, Abs32(x) > asinFar32
 	z := x * x
 	if far {
-		z = FMA32(s, -0.5, 0.5)
+		z = FMA32(Abs32(x), -0.5, 0.5)
 		s = root32(z)
 	}
 	return s, z * asinPoly32(z), far
 }
 
 func asinReduce64(x float64) (s, t float64, far bool) {
-	s = Abs64(x)
-	far = upperAbs(x) >= asinFarUpper64
+	s, far = x, upperAbs(x) >= asinFarUpper64
 	z := x * x
 	if far {
-		z = FMA64(s, -0.5, 0.5)
+		z = FMA64(Abs64(x), -0.5, 0.5)
 		s = root64(z)
 	}
 	return s, z * asinPoly64(z), far
@@ -49,15 +47,18 @@ func Asin64(x float64) float64 {
 }
 
 func Acos32(x float32) float32 {
-	s, t, far := asinReduce32(x)
-	r := Copysign32(FMA32(s, t, s), x)
-	if !far {
-		return pi/2 - (r - halfPiRest32)
+	s, t, far := asinReduce32(-x)
+	if far {
+		s = Copysign32(s, x)
 	}
-	if x < 0 {
-		r += pi / 2
+	r := FMA32(s, t, s)
+	if x <= asinFar32 {
+		r = r + halfPiRest32 + pi/2
 	}
-	return r + r
+	if far {
+		r += r
+	}
+	return r
 }
 
 func Acos64(x float64) float64 {
