@@ -404,7 +404,7 @@ func _(p *[3]float32) {
 var weftBundle_internal_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_internal_test = cudaimpl.Bundle(weftBundle_internal_test, "946f6c3d5fe6d758",
+var weftPTX_internal_test = cudaimpl.Bundle(weftBundle_internal_test, "5e68cc3f24609a70",
 	"github.com/weft-gpu/weft/internal/mathtest/bits_test.go: 20 1 1 1 1 1 1 2 1 1 1 1 1 3 1 2 2 2 3 4 1 5 1 25",
 	"github.com/weft-gpu/weft/internal/mathtest/cmplx_test.go: 23 1 1 1 1 1 1 6 1",
 	"github.com/weft-gpu/weft/internal/mathtest/functions_test.go: 86 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 2 1 1 1 1 1 1 1 1 1 1 2 1 1 2 1 1 1 1 8 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 7 3 3 1 1 1 8 1 6 1 6 1 6 1",

@@ -1502,8 +1502,8 @@ var weftKernel_ErfcOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "2f9b5108b19c466b",
-	"github.com/weft-gpu/weft/bench/internal/functions/functions.go: 15 1 4 1 1 1 2 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5 5",
+var weftPTX = cudaimpl.Bundle(weftBundle, "e5d54eed5406f866",
+	"github.com/weft-gpu/weft/bench/internal/functions/functions.go: 15 1 4 1 1 1 2 7 7 14 7 7 7 7 7 7 14 7 7 7 7 14 7 7 7 7 7 7 14 7 7",
 )
 
 const weftLine0 = 20
@@ -1516,8 +1516,8 @@ whole	AcosOf32	b73ab51d62407200	github.com/weft-gpu/weft/gpu,github.com/weft-gpu
 whole	AcosOf64	dd0c52fd0bf4a084	github.com/weft-gpu/weft/gpu,math
 whole	AsinOf32	d9e2429962430036	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32
 whole	AsinOf64	bc6f881312f1f321	github.com/weft-gpu/weft/gpu,math
-whole	Atan2Of32	c804b91102bc8714	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32
-whole	Atan2Of64	d23199f81d342a87	github.com/weft-gpu/weft/gpu,math
+whole	Atan2Of32	569030605ede8210	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32
+whole	Atan2Of64	bb053262941bc46c	github.com/weft-gpu/weft/gpu,math
 whole	AtanOf32	717f1f4d6c1c6c78	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32
 whole	AtanOf64	dc93e37efb8732fa	github.com/weft-gpu/weft/gpu,math
 whole	CosOf32	fd70109dc61ab58f	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32
@@ -1530,8 +1530,8 @@ whole	ExpOf32	2056b839d1ca0b8a	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/
 whole	ExpOf64	1883ffea67c40c51	github.com/weft-gpu/weft/gpu,math
 whole	LogOf32	b4f8788edfbe3758	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32
 whole	LogOf64	2ba4bf917a581a0e	github.com/weft-gpu/weft/gpu,math
-whole	PowOf32	8bb33c45c8c88c69	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32
-whole	PowOf64	3bbc487c3c0f0c20	github.com/weft-gpu/weft/gpu,math
+whole	PowOf32	13e84c97ca1f8081	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32
+whole	PowOf64	385205bc68f6dd8e	github.com/weft-gpu/weft/gpu,math
 whole	SinOf32	e1a8f0fb8ef4a7d6	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32
 whole	SinOf64	a74f38f93232189a	github.com/weft-gpu/weft/gpu,math
 whole	SincosOf32	70de609d130d7117	github.com/weft-gpu/weft/gpu,github.com/weft-gpu/weft/gpu/math32
