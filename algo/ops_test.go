@@ -9,6 +9,7 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/gpu"
 	. "github.com/weft-gpu/weft/internal/checktest"
+	"github.com/weft-gpu/weft/internal/devicetest"
 )
 
 // matrix is 2×2. Products of those that shear don't commute, and never become zero.
@@ -76,6 +77,8 @@ func TestOperationsTakeElementsInOrder(t *testing.T) {
 		testOp(r, latest{}, func(i int) int32 { return int32(100+i) * int32(r.rng.IntN(20)/19) })
 		if r.lengths = []int{1, 257, 256*33 + 1}; !r.slow() {
 			r.lengths = append(r.lengths, 256*1025+1)
+		} else if devicetest.Simulated(r.s.Context().Device()) {
+			r.lengths = r.lengths[:2]
 		}
 		testOp(r, wideSum{}, func(i int) wide { return wide{0: 1, 32: uint16(i)} })
 	})

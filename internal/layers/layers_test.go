@@ -52,7 +52,7 @@ func forTests(pkg string) bool {
 		return false
 	}
 	return slices.ContainsFunc(strings.Split(pkg, "/"), func(part string) bool {
-		return strings.HasSuffix(part, "test") || slices.Contains([]string{"testenv", "standin", "hostrun", "simrun", "simdev", "ptxsim", "randprog", "conformance", "layers"}, part)
+		return strings.HasSuffix(part, "test") || slices.Contains([]string{"testenv", "standin", "simrun", "simdev", "ptxsim", "randprog", "conformance", "layers"}, part)
 	})
 }
 

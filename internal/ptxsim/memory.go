@@ -217,8 +217,12 @@ func (t *thread) region(in space, address uint64) *region {
 	case shared:
 		return t.block.sharedRegion(address / slotBytes)
 	case local:
-		if i := sort.Search(len(t.locals), func(i int) bool { return t.locals[i].base <= address }); i < len(t.locals) {
-			return t.locals[i]
+		i := &g.recentLocals[t.frame.pc%len(g.recentLocals)]
+		if *i >= len(t.locals) || !t.locals[*i].holds(address) {
+			*i = sort.Search(len(t.locals), func(i int) bool { return t.locals[i].base <= address })
+		}
+		if *i < len(t.locals) {
+			return t.locals[*i]
 		}
 	case constant:
 		if all := g.module.variables[constant]; address/slotBytes < uint64(len(all)) {

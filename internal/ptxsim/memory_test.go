@@ -61,6 +61,19 @@ func TestMemoryAndCalls(t *testing.T) {
 	}
 }
 
+func TestUndefinedValuesCanBeAllowed(t *testing.T) {
+	m, err := ptxsim.Parse(kernel{body: "@%p0 exit;"}.text())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, allow := range []bool{false, true} {
+		_, err := m.Run(t.Context(), &ptxsim.Launch{Entry: "k", Args: make([]byte, 16), AllowUndefined: func() bool { return allow }})
+		if (err == nil) != allow {
+			t.Errorf("allowed %v: got the error %v", allow, err)
+		}
+	}
+}
+
 func TestTraps(t *testing.T) {
 	const decide = "setp.eq.u32 %p0, %r0, 0; @%p0 exit;"
 	for _, c := range []struct {

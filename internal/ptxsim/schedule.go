@@ -24,6 +24,8 @@ type grid struct {
 	// instructions touched last.
 	regions []*region
 	recent  [256]*region
+	// recentLocals does the same with indices into a thread's locals.
+	recentLocals [256]int
 
 	freeFrames   map[*function][]*frame
 	freeClusters []*cluster

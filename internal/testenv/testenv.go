@@ -55,7 +55,7 @@ func NVJitLink(tb testing.TB) {
 	}
 }
 
-// Tool returns the path of a program, such as "g++" or "ptxas", from the CUDA
+// Tool returns the path of a program, such as "git" or "ptxas", from the CUDA
 // toolkit or the PATH.
 func Tool(tb testing.TB, name string) string {
 	tb.Helper()
