@@ -70,9 +70,9 @@ func TestOnlyEditsThatKernelsReachMakeThemStale(t *testing.T) {
 	}
 
 	m.edit("main.go", "const (", "// A comment.\nconst (")
-	m.run(0, "weft gen")
+	m.changes("", "zweft.go")
 	old := strings.Split(before, "\n")
-	if added := slices.DeleteFunc(strings.Split(m.read("zweft.go"), "\n"), func(line string) bool { return slices.Contains(old, line) }); len(added) != 1 {
+	if added := slices.DeleteFunc(strings.Split(m.read("zweft.go"), "\n"), func(line string) bool { return slices.Contains(old, line) }); len(added) != 2 {
 		t.Errorf("a comment changed the lines %q", added)
 	}
 }

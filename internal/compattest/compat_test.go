@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path"
@@ -33,8 +34,9 @@ func TestFormat1IsAsItWasWritten(t *testing.T) {
 		"91a052a19f04f2f7a10ac5858806f942b90e73a663febd678c74fa91204dc0d0")
 }
 
-// inCopy returns a function that runs the go command in a module with a copy of the fixtures.
-func inCopy(t *testing.T) func(args ...string) ([]byte, error) {
+// inCopy returns a function that runs the go command in a module with a copy of the
+// fixtures, and the module's folder.
+func inCopy(t *testing.T) (run func(args ...string) ([]byte, error), dir string) {
 	t.Helper()
 	tool, root, dir := testenv.Go(t), testenv.Root(t), t.TempDir()
 	OK(t, os.CopyFS(dir, os.DirFS("testdata")))
@@ -48,11 +50,11 @@ func inCopy(t *testing.T) func(args ...string) ([]byte, error) {
 		cmd := exec.CommandContext(t.Context(), tool, args...)
 		cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK=off")
 		return cmd.CombinedOutput()
-	}
+	}, dir
 }
 
 func TestFormat1AsksForWeftGen(t *testing.T) {
-	run := inCopy(t)
+	run, _ := inCopy(t)
 	for _, fixture := range []string{"./format1", "./format1algo"} {
 		if out, err := run("build", fixture); err == nil || !bytes.Contains(out, []byte("an earlier Weft wrote this file: run weft gen")) {
 			t.Errorf("go build %s: %v\n%s", fixture, err, out)
@@ -62,10 +64,13 @@ func TestFormat1AsksForWeftGen(t *testing.T) {
 
 func TestSlowFormat1IsMigrated(t *testing.T) {
 	testenv.Slow(t)
-	run := inCopy(t)
+	run, dir := inCopy(t)
 	for _, args := range [][]string{{"tool", "weft", "gen", "./..."}, {"test", "-vet=off", "."}} {
 		if out, err := run(args...); err != nil {
 			t.Fatalf("go %s: %v\n%s", args, err, out)
 		}
+	}
+	for pattern, want := range map[string]int{"zweft.bin": 2, "zweft.cu": 0, "zweft.ptx": 0} {
+		Equal(t, pattern, len(Try(fs.Glob(os.DirFS(dir), "*/"+pattern)).Must(t)), want)
 	}
 }

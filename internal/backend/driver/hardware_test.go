@@ -10,7 +10,9 @@ import (
 	"testing"
 
 	"github.com/weft-gpu/weft/cuda"
+	"github.com/weft-gpu/weft/cuda/cudaimpl"
 	"github.com/weft-gpu/weft/cuda/graph"
+	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/standin"
 	"github.com/weft-gpu/weft/sys/cu"
 )
@@ -106,7 +108,10 @@ func TestACooperativeNodeNeedsNoDriverThatDescribesParameters(t *testing.T) {
 		ctx := open(t)
 		out, err := cuda.Alloc[int32](ctx.Stream(), 1)
 		ok(t, err)
-		g, err := graph.Capture(ctx, func(s *cuda.Stream) error { return launchClusterWidth(s, cuda.Threads(32).Cooperative(), out) })
+		k := kernel(func(c *cudaimpl.Code) {
+			c.PTX = bundle.Plain(".version 7.0\n.target sm_70\n.entry k(.param .align 8 .b8 header[48], .param .u64 x, .param .u64 n) { ret; }")
+		})
+		g, err := graph.Capture(ctx, func(s *cuda.Stream) error { return k.Launch(s, cuda.Threads(32).Cooperative(), args{out}) })
 		ok(t, err)
 		_, err = g.Instantiate()
 		if got, want := d.Last(), "second argument at 48"; got != want || err != nil { // after the header

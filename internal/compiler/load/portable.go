@@ -55,6 +55,10 @@ func (l *Loader) portableFiles(n *node) []*file {
 	if n.ID != n.PkgPath || !slices.ContainsFunc(n.OtherFiles, isAssembly) && !slices.ContainsFunc(n.IgnoredFiles, isAssembly) {
 		return nil
 	}
+	// These have no pure Go form, and hundreds of files whose constraints would be read.
+	if slices.Contains([]string{"runtime", "syscall", "golang.org/x/sys/unix", "github.com/ebitengine/purego"}, n.PkgPath) {
+		return nil
+	}
 	host := build.Default
 	host.BuildTags = l.cfg.tags()
 	portable := host
