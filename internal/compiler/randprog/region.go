@@ -39,7 +39,7 @@ type access struct {
 }
 
 func (a access) races(later access) bool {
-	return a.region == later.region && a.pattern != later.pattern && !(a.synced && later.inWarp)
+	return a.region == later.region && a.pattern != later.pattern && (!a.synced || !later.inWarp)
 }
 
 // separate writes a barrier if one of the accesses would race with an earlier one.
