@@ -144,7 +144,8 @@ func excessOver(x *big.Rat, rounded float64) int {
 
 // fma returns a*b+c, ready for round. The operands are of the format.
 func (f *format) fma(a, b, c float64, mode rounding) float64 {
-	x, excess := math.FMA(a, b, c), 0
+	x := math.FMA(a, b, c)
+	var excess int
 	switch {
 	case f == double && mode == nearest, !finite(a) || !finite(b) || !finite(c):
 		return x

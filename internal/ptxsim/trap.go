@@ -6,7 +6,7 @@ import (
 )
 
 // Trap says what a thread did wrong, and where.
-type Trap struct {
+type Trap struct { //nolint:errname // the word for it
 	Kind    TrapKind
 	Message string
 	// File and Line are those of the instruction's .loc, if it has one.

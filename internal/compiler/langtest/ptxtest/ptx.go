@@ -1,5 +1,5 @@
 // Package ptxtest has a kernel that calls functions written in PTX. It stands
-// apart from the other tests of the language because g++ can't build it.
+// apart from the other tests of the language because it runs only on devices.
 package ptxtest
 
 import "github.com/weft-gpu/weft/gpu"
