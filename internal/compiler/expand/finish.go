@@ -56,12 +56,10 @@ func (t *target) pass(primitive string, origin func(entry *ir.Func) *ir.Value) {
 func (t *target) finish(f *ir.Func) {
 	spaces := space.Find(t.Program, f)
 	for _, b := range f.Blocks {
-		if i := slices.IndexFunc(b.Values, func(v *ir.Value) bool { return isPrimitive(v, intrinsic.Exit) }); i >= 0 {
-			b.Unlink()
-			b.Values[i].Rewrite(ir.Unreachable)
-			b.Values = b.Values[:i+1]
-		}
 		for _, v := range b.Values {
+			if v.Op == ir.Local {
+				v.Op = ir.Alloc // With copies spelt out, it may yet be promoted.
+			}
 			if v.Op != ir.Result || v.Args[0].Op != ir.External {
 				continue
 			}
@@ -70,7 +68,6 @@ func (t *target) finish(f *ir.Func) {
 			}
 		}
 	}
-	f.Order()
 	f.Sweep()
 	opt.FixBlockSize(f, t.Kernel.Block)
 	opt.Tidy(f, t.opts)

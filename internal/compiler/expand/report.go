@@ -45,7 +45,7 @@ func (w *rewriter) word(v *ir.Value) *ir.Value {
 // computed on the cold side once that is inlined.
 func (w *rewriter) check(v *ir.Value) {
 	f := &ir.Func{Name: "check", Reached: w.Loc.Under(w.Reached)}
-	inner := &rewriter{target: w.target, Builder: ir.Builder{Func: f, Block: f.NewBlock()}}
+	inner := &rewriter{target: w.target, Builder: ir.Builder{Func: f, Block: f.NewBlock()}, reporter: w.reporter}
 	args := make([]*ir.Value, len(v.Args))
 	for i, a := range v.Args {
 		args[i] = f.AddParam(a.Type)
@@ -62,21 +62,77 @@ func (w *rewriter) check(v *ir.Value) {
 	w.Call(f, v.Args...)
 }
 
-// panic reports a message and ends the thread.
-func (w *rewriter) panic(m *ir.Message, args []*ir.Value) {
-	site := w.site(m)
-	if len(args) > 2 || strings.ContainsRune(m.Args, abi.ArgString) {
-		w.call("FinishPanic", w.put(w.call("StartPanic", site), args)...)
-		return
+// maxReports bounds the copies of the report in one function, each about 50 instructions.
+// A call in their place would cost the hot path its uniform registers.
+const maxReports = 32
+
+// countReports returns how many a function needs.
+func countReports(f *ir.Func) (n int) {
+	for _, b := range f.Blocks {
+		for _, v := range b.Values[:min(searchStart(b)+1, len(b.Values))] {
+			if v.Op == ir.Check || v.Op == ir.Panic {
+				n++
+			}
+		}
 	}
-	payload := []*ir.Value{w.Const(ir.U64, 0), w.Const(ir.U64, 0)}
+	return n
+}
+
+// searchStart returns the index from which a block does nothing but look for the check that
+// has failed, as after merged checks. Those can share one report.
+func searchStart(b *ir.Block) int {
+	i := len(b.Values)
+	if last := b.Last(); last.Op != ir.Panic || !isShort(last.Message(), last.Args) {
+		return i
+	}
+	first := i - 1
+	for i -= 2; i >= 0; i-- {
+		if v := b.Values[i]; v.Op == ir.Check && isShort(v.Message(), v.Args[1:]) {
+			first = i
+		} else if !v.CanSpeculate() && v.Op != ir.Opaque {
+			break
+		}
+	}
+	return first
+}
+
+// isShort reports whether a message takes at most two words.
+func isShort(m *ir.Message, args []*ir.Value) bool {
+	return len(args) <= 2 && !strings.ContainsRune(m.Args, abi.ArgString)
+}
+
+// record returns the site and the words of a short message.
+func (w *rewriter) record(m *ir.Message, args []*ir.Value) []*ir.Value {
+	record := []*ir.Value{w.site(m), w.Const(ir.U64, 0), w.Const(ir.U64, 0)}
 	for i, a := range args {
-		payload[i] = w.word(a)
+		record[1+i] = w.word(a)
 	}
 	if m.Negative != "" {
-		site = w.Binary(ir.Add, site, w.Convert(ir.U32, w.Binary(ir.Shr, payload[0], w.Int(63))))
+		record[0] = w.Binary(ir.Add, record[0], w.Convert(ir.U32, w.Binary(ir.Shr, record[1], w.Int(63))))
 	}
-	w.call("Panic", site, payload[0], payload[1])
+	return record
+}
+
+// search notes a check's record, which stands unless it passes or an earlier one has failed.
+func (w *rewriter) search(ok *ir.Value, record []*ir.Value) {
+	if w.found != nil {
+		for i := range record {
+			record[i] = w.Select(w.passed, record[i], w.found[i])
+		}
+		ok = w.Binary(ir.And, w.passed, ok)
+	}
+	w.passed, w.found = ok, record
+}
+
+// panic reports a message and ends the thread.
+func (w *rewriter) panic(m *ir.Message, args []*ir.Value) {
+	if !isShort(m, args) {
+		w.call("FinishPanic", w.put(w.call("StartPanic", w.site(m)), args)...)
+		return
+	}
+	w.search(w.Bool(false), w.record(m, args))
+	w.call(w.reporter, w.found...)
+	w.found = nil
 }
 
 func (w *rewriter) print(v *ir.Value) {

@@ -21,24 +21,42 @@ type rewriter struct {
 	results map[*ir.Value][]*ir.Value
 	// first are values for the start of the function.
 	first []*ir.Value
+
+	// reporter is the function that reports a short panic.
+	reporter string
+	// searching is set from a block's searchStart on. Then found is the record of the
+	// first check that has failed, unless they have all passed.
+	searching bool
+	passed    *ir.Value
+	found     []*ir.Value
 }
 
 func (w *rewriter) function() {
 	w.results = map[*ir.Value][]*ir.Value{}
 	w.Order()
+	if w.reporter = "Panic"; countReports(w.Func) > maxReports || w.uses(abi.Heap|abi.Recursive) || !w.isEntry(w.Func) {
+		w.reporter = "CallPanic"
+	}
 	for i, b := range w.Blocks {
-		values := b.Values
+		values, start := b.Values, searchStart(b)
 		if w.Block, b.Values, w.Loc = b, nil, nil; i == 0 && w.own {
 			w.start(values)
 		}
-		for _, v := range values {
+		for j, v := range values {
 			v.ResolveArgs()
+			w.searching = j >= start
 			if w.Loc = v.Loc; !w.rewrite(v) {
 				b.Values = append(b.Values, v)
+			}
+			if isPrimitive(v, intrinsic.Exit) {
+				v.Rewrite(ir.Unreachable)
+				b.Unlink()
+				break
 			}
 		}
 	}
 	w.Blocks[0].Insert(0, w.first...)
+	w.Order()
 	w.Sweep()
 }
 
@@ -110,7 +128,11 @@ func (w *rewriter) rewrite(v *ir.Value) bool {
 	case ir.Move, ir.Zero:
 		w.copyOrClear(v)
 	case ir.Check:
-		w.check(v)
+		if w.searching {
+			w.search(v.Args[0], w.record(v.Message(), v.Args[1:]))
+		} else {
+			w.check(v)
+		}
 	case ir.Panic:
 		w.panic(v.Message(), v.Args)
 		v.Rewrite(ir.Unreachable)

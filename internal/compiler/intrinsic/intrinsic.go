@@ -27,6 +27,8 @@ type Intrinsic struct {
 	MinArch int
 	// If Min < Max, they bound an integer result, inclusively.
 	Min, Max int64
+	// Cheap marks a pure function that costs no more than arithmetic.
+	Cheap bool
 	// Exits marks a function that may end its thread.
 	Exits bool
 	// EachScalar is for a func[T any](Warp, T, int) T, which is called for each scalar of the value.
@@ -58,6 +60,8 @@ const (
 	// Uniform marks a result that is the same throughout a block, whatever the
 	// arguments are.
 	Uniform
+	// Fences marks a call that no access to memory may move across.
+	Fences
 )
 
 // The Funcs that passes know.

@@ -1,6 +1,7 @@
 package intrinsic
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/weft-gpu/weft/internal/abi"
@@ -22,6 +23,7 @@ var table = func() map[string]*Intrinsic {
 		SupportPath:   primitiveRows(),
 	} {
 		for name, row := range rows {
+			row.Cheap = slices.Contains(cheap, row.Func)
 			if receiver, method, ok := strings.Cut(name, "."); ok {
 				all["("+path+"."+receiver+")."+method] = &row
 			} else {
@@ -32,6 +34,11 @@ var table = func() map[string]*Intrinsic {
 	return all
 }()
 
+var cheap = []string{
+	"FMA32", "FMA64", "Abs32", "Abs64", "Copysign32", "Copysign64", "MinNumber32", "MaxNumber32", "SameBits", "EitherBits", "BothBits",
+	"RotateLeft32", "ReverseBytes32", "Reverse32", "OnesCount32", "LeadingZeros32", "Len32", "WidenHalf", "AddHalf", "MulHalf", "FMAHalf", Aligned,
+}
+
 // rows are one package's entries, keyed by "Function" or "Type.Method".
 type rows map[string]Intrinsic
 
@@ -40,6 +47,8 @@ func pure(fn string) Intrinsic { return Intrinsic{Func: fn} }
 func ranged(fn string, lo, hi int64) Intrinsic { return Intrinsic{Func: fn, Min: lo, Max: hi} }
 
 func ordered(fn string) Intrinsic { return Intrinsic{Func: fn, Effects: Ordered} }
+
+func fence(fn string) Intrinsic { return Intrinsic{Func: fn, Effects: Ordered | Fences} }
 
 func atomic(fn string, access Effects) Intrinsic {
 	return Intrinsic{Func: fn, Effects: access | Ordered | Observes | Varying, Uses: abi.Atomics}
@@ -98,9 +107,9 @@ var gpuRows = rows{
 	"AtomicCompareAndSwap": atomic("Number.AtomicCompareAndSwap", Reads|Writes),
 	"AtomicLoad":           atomic("VolatileLoad", Reads),
 	"AtomicStore":          atomic("VolatileStore", Writes),
-	"Fence":                ordered("Fence"),
-	"FenceBlock":           ordered("FenceBlock"),
-	"FenceSystem":          ordered("FenceSystem"),
+	"Fence":                fence("Fence"),
+	"FenceBlock":           fence("FenceBlock"),
+	"FenceSystem":          fence("FenceSystem"),
 
 	"Thread.Clock": {Func: "Clock", Effects: Ordered | Varying},
 	"Thread.Now":   {Func: "Now", Effects: Ordered | Varying},
@@ -111,7 +120,7 @@ var gpuRows = rows{
 	"storeVector":         {Func: StoreVector, Effects: Writes},
 	"copyAsync":           {Func: "CopyAsync", Effects: Reads | WritesFirst | Ordered},
 	"Thread.CommitCopies": ordered("CommitCopies"),
-	"Thread.WaitCopies":   ordered("WaitCopies"),
+	"Thread.WaitCopies":   fence("WaitCopies"),
 
 	"fetchTexture":  {Func: "FetchTexture", Effects: Reads},
 	"sampleTexture": {Func: "SampleTexture", Effects: Reads},
@@ -140,13 +149,13 @@ var gpuRows = rows{
 func syncAtomicRows() rows {
 	all := rows{}
 	for _, typ := range []string{"Int32", "Int64", "Uint32", "Uint64", "Uintptr"} {
-		all["Add"+typ] = atomic("Integer.OrderedAdd", Reads|Writes)
-		all["And"+typ] = atomic("Integer.OrderedAnd", Reads|Writes)
-		all["Or"+typ] = atomic("Integer.OrderedOr", Reads|Writes)
-		all["Swap"+typ] = atomic("Integer.OrderedSwap", Reads|Writes)
-		all["CompareAndSwap"+typ] = atomic("Integer.OrderedCompareAndSwap", Reads|Writes)
-		all["Load"+typ] = atomic("Integer.OrderedLoad", Reads)
-		all["Store"+typ] = atomic("Integer.OrderedStore", Writes)
+		all["Add"+typ] = atomic("Integer.OrderedAdd", Reads|Writes|Fences)
+		all["And"+typ] = atomic("Integer.OrderedAnd", Reads|Writes|Fences)
+		all["Or"+typ] = atomic("Integer.OrderedOr", Reads|Writes|Fences)
+		all["Swap"+typ] = atomic("Integer.OrderedSwap", Reads|Writes|Fences)
+		all["CompareAndSwap"+typ] = atomic("Integer.OrderedCompareAndSwap", Reads|Writes|Fences)
+		all["Load"+typ] = atomic("Integer.OrderedLoad", Reads|Fences)
+		all["Store"+typ] = atomic("Integer.OrderedStore", Writes|Fences)
 	}
 	return all
 }

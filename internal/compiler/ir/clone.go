@@ -39,7 +39,7 @@ func (f *Func) Copy(v *Value) *Value {
 func (c *Cloner) Clone(blocks []*Block) {
 	for _, b := range blocks {
 		nb := c.To.NewBlock()
-		nb.Cold, nb.Unrolled = b.Cold, b.Unrolled
+		nb.Cold = b.Cold
 		nb.Values = make([]*Value, len(b.Values))
 		c.Blocks[b] = nb
 		for i, v := range b.Values {

@@ -41,8 +41,6 @@ type Block struct {
 	Preds, Succs []*Block
 	// Cold marks a block that is only reached on the way to a panic, or rarely.
 	Cold bool
-	// Unrolled marks the header of a loop that the assembler is to leave as it is.
-	Unrolled bool
 }
 
 func (f *Func) String() string { return quoteName(f.Name) }

@@ -74,12 +74,20 @@ const (
 
 	// Each block ends in one of these.
 	Jump
-	If     // (condition): to the first successor if true; Int is 1 if one of them is a bare return statement
+	If     // (condition): to the first successor if true; Int is zero, BareReturn or Remainder
 	Return // (results...)
 	Panic  // (arguments...) of the *Message in Aux
 	Unreachable
 
 	numOps
+)
+
+// What the Int of an If can say about it.
+const (
+	// BareReturn is for one that leads to a bare return statement.
+	BareReturn = 1
+	// Remainder is for the test of a loop that runs a few times, and isn't worth unrolling.
+	Remainder = 2
 )
 
 // Register is a number that the hardware gives each thread. The first four

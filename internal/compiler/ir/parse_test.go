@@ -11,7 +11,7 @@ import (
 const everything = `program image=@image strict resident=2
 kernel name="K[int]" block=[128 1 1] uses=barriers|heap vars=[{name="v" constant}]
 param name="x" kind=slice size=16 writes
-input unaliased
+input invariant
 input offset=8
 extern "my own" effects=reads|ordered results=[f32] foreign={file="a.cu" text="x;\n"}
 symbol @"a;b" size=16 data="\x00\xff\"" pointers=[{at=8 to=@t#2}]

@@ -36,8 +36,8 @@ type Input struct {
 	Offset int
 	// Indirect marks the address of an argument too large to be split up.
 	Indirect bool
-	// Unaliased marks a slice's address through which alone Fast reaches that memory.
-	Unaliased bool
+	// Invariant marks the address of a slice whose elements stay as they are while Fast runs.
+	Invariant bool
 }
 
 // Entries returns Entry and, if there is one, Fast.

@@ -70,7 +70,7 @@ func (f *function) readForeign(fn *ssa.Function, words []string) (e *ir.Extern, 
 	}
 	return &ir.Extern{
 		// Nothing is known about the function, so it may do anything with what it is given.
-		Intrinsic: intrinsic.Intrinsic{Func: symbol, Effects: intrinsic.Reads | intrinsic.Writes | intrinsic.Ordered | intrinsic.Varying},
+		Intrinsic: intrinsic.Intrinsic{Func: symbol, Effects: intrinsic.Reads | intrinsic.Writes | intrinsic.Ordered | intrinsic.Fences | intrinsic.Varying},
 		Name:      displayName(fn),
 		Results:   f.resultTypes(fn.Signature),
 		Foreign:   &ir.Foreign{File: packagePath(fn) + "/" + filepath.ToSlash(name), Text: source, PTX: filepath.Ext(name) == ".ptx"},

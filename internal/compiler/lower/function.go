@@ -182,7 +182,7 @@ func (f *function) branch(instr *ssa.If) {
 	edges := []*ir.Block{f.NewBlock(), f.NewBlock()}
 	f.Branch(f.scalar(instr.Cond), edges[0], edges[1])
 	if slices.ContainsFunc(b.Succs, isBareReturn) {
-		f.Block.Last().Int = 1
+		f.Block.Last().Int = ir.BareReturn
 	}
 	for n, edge := range edges {
 		f.Block = edge

@@ -93,5 +93,5 @@ func (k *kernel) warnOfDivergence(f *ir.Func, varying map[*ir.Value]bool, barrie
 
 // leavesKernel reports whether b ends in the test of "if cond { return }" in the kernel itself.
 func leavesKernel(k *kernel, b *ir.Block) bool {
-	return b.Func == k.Entry && b.Last().Int == 1 && b.Last().Loc.Caller == nil
+	return b.Func == k.Entry && b.Last().Int == ir.BareReturn && b.Last().Loc.Caller == nil
 }

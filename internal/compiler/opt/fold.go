@@ -58,6 +58,9 @@ func (s *simplifier) foldArithmetic(v *ir.Value) *ir.Value {
 	case ir.Convert:
 		return s.foldConvert(v)
 	case ir.Bitcast:
+		if x.Type == v.Type {
+			return x
+		}
 		if x.Op == ir.Bitcast && x.Args[0].Type == v.Type {
 			return x.Args[0]
 		}

@@ -13,7 +13,7 @@ func Inline(f *ir.Func, opts Options, chosen func(callee *ir.Func) bool) {
 // Tidy folds constants, merges equal values, removes dead code and keeps what it can out of memory.
 func Tidy(f *ir.Func, opts Options) { (&kernel{Options: opts}).tidy(f) }
 
-// Straighten unrolls the short loops of a function of package support, and makes its short branches selects.
+// Straighten runs the passes that a function of package support gains from.
 func Straighten(f *ir.Func, opts Options) {
 	k := &kernel{Options: opts}
 	if !opts.skips("unroll") {
@@ -21,6 +21,9 @@ func Straighten(f *ir.Func, opts Options) {
 	}
 	if !opts.skips("select") {
 		makeSelects(k, f)
+	}
+	if !opts.skips("divide") {
+		multiplyByInverses(k, f)
 	}
 }
 

@@ -28,9 +28,13 @@ func funnel(b *ir.Block, preds []*ir.Block) {
 	}
 	mid := &ir.Builder{Func: b.Func, Block: b.Func.NewBlock()}
 	for _, phi := range b.Phis() {
-		joined := mid.Emit(ir.Phi, phi.Type)
+		var args []*ir.Value
 		for _, p := range preds {
-			joined.Args = append(joined.Args, phi.Args[b.PredIndex(p)])
+			args = append(args, phi.Args[b.PredIndex(p)])
+		}
+		joined := args[0]
+		if slices.ContainsFunc(args, func(a *ir.Value) bool { return a != joined }) {
+			joined = mid.Emit(ir.Phi, phi.Type, args...)
 		}
 		phi.Args = append(phi.Args, joined)
 	}
@@ -85,9 +89,9 @@ func weight(l *ir.Loop) int {
 		switch {
 		case v.Op == ir.Call || v.Op == ir.Print || v.Op == ir.Alloc && !v.Args[0].IsConst():
 			return -1
-		case v.Op == ir.External && v.IsPure(), v.Op == ir.Div && !v.Args[1].IsConst():
+		case v.Op == ir.External && v.IsPure() && !v.Extern().Cheap, v.Op == ir.Div && !v.Args[1].IsConst():
 			n += 20
-		case v.Op != ir.Phi && v.Op != ir.Jump && !v.Op.IsMarker():
+		case v.Op != ir.Phi && v.Op != ir.Jump && v.Op != ir.Result && !v.Op.IsMarker():
 			n++
 		}
 	}

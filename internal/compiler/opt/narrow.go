@@ -188,10 +188,14 @@ func (n *narrower) leave(b *ir.Block) {
 // as y*n + x needs 64 bits to be checked, but only 32 once it has passed.
 func (n *narrower) index(i *ir.Value, at ranges.Point) *ir.Value {
 	z := n.At(i, at)
-	if !z.Fits(ir.I32) || n.short[i] != nil {
+	if !z.Fits(ir.I32) {
 		return i
 	}
-	return n.b.Convert(ir.I64, n.within(i, z, at, maxTrendDepth))
+	short := n.b.Emit(ir.Convert, ir.I64, n.within(i, z, at, maxTrendDepth))
+	if z.Lo >= 0 {
+		short.Limit = z.Hi
+	}
+	return short
 }
 
 // within computes in 32 bits a value that is known to be in z, which fits them.

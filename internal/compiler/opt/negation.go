@@ -81,27 +81,32 @@ func unconverted(v *ir.Value) *ir.Value {
 func possibleNegations(f *ir.Func) map[*ir.Value]bool {
 	users := map[*ir.Value][]*ir.Value{}
 	var work []*ir.Value
-	for v := range f.Values() {
+	feeds := feedsExtremum(f)
+	for _, v := range slices.Collect(f.Values()) {
 		if !v.Type.IsInt() {
 			continue
 		}
 		switch v.Op {
-		case ir.Sub, ir.Not:
+		case ir.Not:
 			work = append(work, v)
+		case ir.Sub:
+			if by := unconverted(v.Args[1]).Op; !feeds[v] || by != ir.Param && by != ir.Load && by != ir.Special || !conceal(v.Args[0]) {
+				work = append(work, v)
+			}
 		case ir.Neg:
 			if isTopBit(v.Args[0]) {
 				work = append(work, v)
 			}
 		case ir.Shr:
-			if v.Type.IsSigned() {
+			if by := v.Args[1]; v.Type.IsSigned() && (!by.IsConst() || by.Int%8 == 7) {
 				work = append(work, v)
 			}
 		case ir.Phi, ir.Select:
 			if slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return a.Is(v.Type.Wrap(-1)) }) {
 				work = append(work, v)
 			}
-		case ir.Load: // NVVM may know what was stored
-			if op := v.Args[0].Root().Op; op == ir.Alloc || op == ir.Local {
+		case ir.Load:
+			if mayBeForwarded(v) {
 				work = append(work, v)
 			}
 		case ir.Mul, ir.Div:
@@ -124,4 +129,58 @@ func possibleNegations(f *ir.Func) map[*ir.Value]bool {
 	}
 	maps.DeleteFunc(found, func(v *ir.Value, _ bool) bool { return v.Type.Size() == 8 && unconverted(v).Type.Size() == 8 })
 	return found
+}
+
+// mayBeForwarded reports whether ptxas may know what a load gives.
+func mayBeForwarded(load *ir.Value) bool {
+	base, _ := load.Args[0].Base()
+	return base.Op == ir.Alloc || base.Op == ir.Address && base.Symbol().Space == ir.Shared
+}
+
+// conceal reports whether ptxas can't know v on any path. To that end it hides the
+// constants that loops start from, which costs nothing within them.
+func conceal(v *ir.Value) bool {
+	var phis []*ir.Value
+	var unknown func(v *ir.Value, depth int) bool
+	unknown = func(v *ir.Value, depth int) bool {
+		switch v.Op {
+		case ir.Param, ir.Special, ir.Hide:
+			return true
+		case ir.Load:
+			return !mayBeForwarded(v)
+		case ir.Convert, ir.Add, ir.Sub, ir.Min, ir.Max:
+			return depth > 0 && slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return unknown(a, depth-1) })
+		case ir.Phi:
+			if slices.Contains(phis, v) {
+				return true
+			}
+			phis = append(phis, v)
+			return depth > 0 && !slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return !a.IsConst() && !unknown(a, depth-1) })
+		default:
+			return false
+		}
+	}
+	if !unknown(v, 6) {
+		return false
+	}
+	for _, phi := range phis {
+		for i, a := range phi.Args {
+			if a.IsConst() {
+				phi.Args[i] = phi.Block.Func.NewValue(ir.Hide, a.Type, a)
+				phi.Block.Preds[i].Append(phi.Args[i])
+			}
+		}
+	}
+	return true
+}
+
+// feedsExtremum returns the operands of signed minima and maxima.
+func feedsExtremum(f *ir.Func) map[*ir.Value]bool {
+	operands := map[*ir.Value]bool{}
+	for v := range f.Values() {
+		if (v.Op == ir.Min || v.Op == ir.Max) && v.Type.IsSigned() {
+			operands[v.Args[0]], operands[v.Args[1]] = true, true
+		}
+	}
+	return operands
 }

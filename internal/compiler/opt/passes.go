@@ -26,14 +26,18 @@ var passes = []pass{
 	{"accesses", findAccesses, false},
 	{"sqrt", each(shortenRoots), true},
 	{"specialize", specialize, true},
+	{"loads", each(reuseLoads), true},
 	{"prove", each(prove), true},
 	{"unroll", each(unroll), true},
 	{"widen", widenEach, true},
 	{"unmark", each(dropMarkers), false},
+	{"reloads", each(reuseLoads), true},
 	{"reprove", each(prove), true},
 	{"ballots", each(reuseActiveMasks), true},
 	{"guard", each(guardLoops), true},
+	{"advance", each(advanceCounters), true},
 	{"partial", each(unrollPartly), true},
+	{"runtime", each(unrollAtRunTime), true},
 	{"join", each(joinLoopTests), true},
 	{"merge", each(mergeChecks), true},
 	{"combine", combineAccesses, true},
@@ -41,7 +45,11 @@ var passes = []pass{
 	{"counters", each(hideCounters), false},
 	{"narrow", each(narrow), true},
 	{"forget", each(forgetAssumptions), false},
+	{"addresses", each(splitAddresses), true},
+	{"divide", each(multiplyByInverses), true},
 	{"fuse", each(fuseProducts), true},
+	{"rotate", each(rotateLoops), true},
+	{"hoist", each(hoistInvariants), true},
 	{"protect", protectVariables, false},
 	{"negations", each(hideNegations), false},
 	{"place", placeMemory, false},
@@ -83,6 +91,20 @@ var order = []struct{ first, then string }{
 	{"narrow", "forget"},       // narrow reads them
 	{"protect", "place"},       // protect knows private memory as Alloc
 	{"unroll", "place"},        // as does the promotion that follows unrolling
+	{"specialize", "loads"},    // which relies on the fast entry's slices being apart
+	{"loads", "prove"},         // two loads of one value are not known to be equal
+	{"unroll", "reloads"},      // the copies of a body load the same
+	{"guard", "runtime"},       // which takes only loops without checks
+	{"advance", "runtime"},     // which would copy the counter's second value
+	{"runtime", "counters"},    // which has to see the loops that it adds
+	{"reprove", "select"},      // a select hides what its branch showed
+	{"narrow", "addresses"},    // which needs the limits of indices
+	{"addresses", "divide"},    // whose merging of values would move those limits
+	{"fuse", "rotate"},         // which leaves phis between products and their sums
+	{"narrow", "rotate"},       // ranges come from a loop's test, where that is at its start
+	{"rotate", "hoist"},        // a load may only leave a loop that is sure to run
+	{"addresses", "hoist"},     // for the parts of indices that don't change
+	{"hoist", "negations"},     // which has to see the final values
 	{"specialize", "poll"},     // polls go in both entries
 	{"place", "describe"},      // which adds up frames and looks for the heap
 }

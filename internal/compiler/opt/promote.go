@@ -2,6 +2,7 @@ package opt
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/weft-gpu/weft/internal/compiler/ir"
@@ -19,8 +20,9 @@ type variable struct {
 type cell struct {
 	variables []*variable
 	at        map[int64]*variable
-	// pinned is set if the memory has to stay.
-	pinned bool
+	types     []ir.Type
+	// pinned is set if the memory has to stay, and punned if accesses of different types overlap.
+	pinned, punned bool
 }
 
 // promote turns memory into values where it is only loaded and stored, at
@@ -28,7 +30,10 @@ type cell struct {
 func promote(f *ir.Func) bool {
 	f.Order()
 	cells := findCells(f)
-	if len(cells) == 0 {
+	if unpun(f, cells) {
+		cells = findCells(f)
+	}
+	if maps.DeleteFunc(cells, func(_ *ir.Value, c *cell) bool { return c.pinned || c.punned }); len(cells) == 0 {
 		return false
 	}
 	p := &promoter{f, map[definition]*ir.Value{}, map[definition]*ir.Value{}, nil}
@@ -70,7 +75,7 @@ func promote(f *ir.Func) bool {
 	return true
 }
 
-// findCells returns the allocations that can be promoted.
+// findCells looks at each allocation of a constant size.
 func findCells(f *ir.Func) map[*ir.Value]*cell {
 	cells := map[*ir.Value]*cell{}
 	for v := range f.Values() {
@@ -94,14 +99,11 @@ func findCells(f *ir.Func) map[*ir.Value]*cell {
 			}
 		}
 	}
-	for alloc, c := range cells {
+	for _, c := range cells {
 		slices.SortFunc(c.variables, func(a, b *variable) int { return cmp.Compare(a.offset, b.offset) })
 		for i := 1; i < len(c.variables); i++ {
 			before := c.variables[i-1]
-			c.pinned = c.pinned || before.offset+before.typ.Size() > c.variables[i].offset
-		}
-		if c.pinned {
-			delete(cells, alloc)
+			c.punned = c.punned || before.offset+before.typ.Size() > c.variables[i].offset
 		}
 	}
 	return cells
@@ -114,9 +116,11 @@ func (c *cell) access(alloc *ir.Value, offset int64, t ir.Type) {
 		c.at[offset] = x
 		c.variables = append(c.variables, x)
 	}
-	// Memory that is reinterpreted is left to the target. Memory outside the
-	// allocation is only named behind a check that fails.
-	c.pinned = c.pinned || x.typ != t || offset < 0 || offset > alloc.Args[0].Int-t.Size()
+	if c.punned = c.punned || x.typ != t; !slices.Contains(c.types, t) {
+		c.types = append(c.types, t)
+	}
+	// Memory outside the allocation is only named behind a check that fails.
+	c.pinned = c.pinned || offset%t.Size() != 0 || offset < 0 || offset > alloc.Args[0].Int-t.Size()
 }
 
 type definition struct {

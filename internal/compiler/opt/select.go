@@ -88,16 +88,13 @@ func selection(f *ir.Func, cond, x, y *ir.Value) *ir.Value {
 	return f.NewValue(ir.Select, x.Type, cond, x, y)
 }
 
-// singleInstructions are the intrinsics that cost no more than arithmetic.
-var singleInstructions = []string{"FMA32", "FMA64", "Abs32", "Abs64", "Copysign32", "Copysign64", "MinNumber32", "MaxNumber32", "SameBits", "EitherBits", "BothBits"}
-
 // speculationCost is beyond any budget for what can't be speculated.
 func speculationCost(v *ir.Value) int {
 	switch {
 	case v.Op == ir.Result && v.Args[0].IsPure(), v.Op == ir.Bitcast, v.Op == ir.Round, v.Op == ir.Part, v.Op == ir.Pack,
 		v.Op == ir.Convert && v.Type.IsInt() && v.Args[0].Type.IsInt():
 		return 0
-	case v.Op == ir.External && slices.Contains(singleInstructions, v.Extern().Func), v.CanSpeculate() && v.Op != ir.Div && v.Op != ir.Rem:
+	case v.Op == ir.External && v.Extern().Cheap, v.CanSpeculate() && v.Op != ir.Div && v.Op != ir.Rem:
 		return 1
 	default:
 		return maxSpeculated + 1

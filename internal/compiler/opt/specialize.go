@@ -16,14 +16,17 @@ func specialize(k *kernel) {
 		return
 	}
 	k.Fast = k.Entry.Clone("fast")
-	// The target may move an unaliased access across a barrier or a fence.
-	ordered := findIn(k.Funcs(), func(v *ir.Value) bool { return v.Synchronizes() || v.Has(intrinsic.Ordered) })[k.Entry] != nil
+	// After an atomic read and a fence, a thread may rely on what another kernel has written.
+	acquires := findIn(k.Funcs(), func(v *ir.Value) bool { return v.Has(intrinsic.Fences) })[k.Entry] != nil &&
+		findIn(k.Funcs(), func(v *ir.Value) bool {
+			return v.Has(intrinsic.Reads) && v.Has(intrinsic.Ordered) && v.Has(intrinsic.Varying)
+		})[k.Entry] != nil
 	counts := indexOperands(k.Fast)
 	for i, p := range k.Fast.Params {
 		param := &k.Kernel.Params[k.Inputs[i].Param]
 		switch {
 		case param.Kind == abi.SliceParam && p.Type == ir.Ptr:
-			k.Inputs[i].Unaliased = !param.Writes || !ordered
+			k.Inputs[i].Invariant = !param.Writes && !acquires
 		case param.Kind == abi.SliceParam:
 			p.Limit = abi.FastLimit
 		case p.Type == ir.I64 && param.Size == 8 && counts[p]:

@@ -45,9 +45,9 @@ func (w *writer) arithmetic(v *ir.Value) {
 	switch {
 	case v.Op == ir.Select:
 		w.choose(v)
-	case v.Op == ir.Hide:
+	case v.Op == ir.Hide || v.Op == ir.Opaque:
 		w.hide(r, x)
-	case v.Op == ir.Opaque || v.Op == ir.Round:
+	case v.Op == ir.Round:
 		w.emit("mov."+r.class.String(), r, w.bits(x))
 	case v.Op == ir.Bitcast:
 		w.wrap(r, v.Type, w.bits(x))
@@ -106,6 +106,8 @@ func (w *writer) integer(r register, v *ir.Value) {
 	case ir.Mul:
 		if a, b, kind, ok := w.halfWidth(v); ok {
 			w.emit("mul.wide."+kind, r, a, b)
+		} else if y := v.Args[1]; y.IsConst() {
+			w.emit("mov."+r.class.String(), r, w.scaled(r.class, w.operand(x), y.Int))
 		} else {
 			w.emit("mul.lo."+t, r, w.operand(x), w.operand(v.Args[1]))
 		}

@@ -2,6 +2,7 @@ package ptx
 
 import (
 	"fmt"
+	"math/bits"
 
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 	"github.com/weft-gpu/weft/internal/compiler/space"
@@ -134,15 +135,28 @@ func (w *writer) offset(v *ir.Value) {
 	case r.class == b32 && i.IsConst():
 		w.emit("add.s32", r, p, int32(i.Int*stride))
 	case r.class == b32:
-		w.emit("mad.lo.s32", r, w.low(i), int32(stride), p)
+		w.emit("add.s32", r, p, w.scaled(b32, w.low(i), int64(int32(stride))))
 	case i.IsConst():
 		w.emit("add.s64", r, p, i.Int*stride)
-	case isExtended && stride == int64(int32(stride)) && stride > 0:
-		w.emit("mad.wide."+typeOf(short.Type), r, w.operand(short), stride, p)
 	case stride == 1:
 		w.emit("add.s64", r, p, w.operand(i))
+	case isExtended && stride == int64(int32(stride)) && stride > 0:
+		// Unlike mad.wide, this becomes one instruction.
+		w.emit("add.s64", r, p, w.compute(b64, "mul.wide."+typeOf(short.Type), w.operand(short), stride))
 	default:
-		w.emit("mad.lo.s64", r, w.operand(i), stride, p)
+		w.emit("add.s64", r, p, w.scaled(b64, w.operand(i), stride))
+	}
+}
+
+// scaled returns a product, as a shift where it can.
+func (w *writer) scaled(c class, x string, by int64) string {
+	switch {
+	case by == 1:
+		return x
+	case by > 0 && by&(by-1) == 0:
+		return w.compute(c, "shl."+c.String(), x, bits.TrailingZeros64(uint64(by))).String()
+	default:
+		return w.compute(c, "mul.lo.s"+c.String()[1:], x, by).String()
 	}
 }
 

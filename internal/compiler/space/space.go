@@ -5,7 +5,6 @@ package space
 import (
 	"slices"
 
-	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 )
 
@@ -104,7 +103,7 @@ func (m *Map) ofParam(v *ir.Value) Space {
 	switch in := m.p.Inputs[v.Int]; {
 	case in.Indirect:
 		return Param
-	case m.f == m.p.Fast && in.Unaliased && !m.p.Kernel.Params[in.Param].Writes && m.p.Kernel.Uses&abi.Atomics == 0:
+	case m.f == m.p.Fast && in.Invariant:
 		return Invariant
 	default:
 		return Global

@@ -22,35 +22,37 @@ type output struct{ used, capacity uint64 }
 // Check panics with a message of at most two words, unless ok.
 func Check(ok bool, site uint32, a, b uint64) {
 	if Unlikely(!ok) {
-		Panic(site, a, b)
+		CallPanic(site, a, b)
 		Exit()
 	}
 }
 
-// Panic is out of line, and never returns, so it costs the code around it no registers.
+// CallPanic is for code that has too many checks for each to have a copy of Panic, or that makes calls anyway.
 //
 //go:noinline
+func CallPanic(site uint32, a, b uint64) { Panic(site, a, b) }
+
+// Panic never returns.
 func Panic(site uint32, a, b uint64) {
-	if f := claim(site); f != nil {
-		f.payload[0], f.payload[1] = a, b
-		publish(f, 2)
-	}
+	f := claim(site)
+	f.payload[0], f.payload[1] = a, b
+	publish(f, 2)
 	endThread()
 }
 
-// claim returns the record to fill in, or nil if another thread of the launch has failed first.
+// claim returns the record to fill in. It ends the thread if another of the launch has failed first, or the ring is full.
 func claim(site uint32) *fault {
-	l := Header()
-	if hasFailed() || AtomSwap(&l.status.failed, l.id) == l.id {
-		return nil
+	failed, ring, id := &Header().status.failed, Header().faults, Header().id
+	if VolatileLoad(failed) == id || AtomSwap(failed, id) == id {
+		endThread()
 	}
-	n := VolatileLoad(&l.faults.written)
-	if n-VolatileLoad(&l.faults.taken) >= faultRing {
-		l.faults.dropped = l.id
-		return nil
+	n := VolatileLoad(&ring.written)
+	if n-VolatileLoad(&ring.taken) >= faultRing {
+		ring.dropped = id
+		endThread()
 	}
-	f := &l.faults.ring[n%faultRing]
-	f.id, f.site = l.id, site
+	f := &ring.ring[n%faultRing]
+	f.id, f.site = id, site
 	f.block = [3]uint32{uint32(Register(blockX)), uint32(Register(blockY)), uint32(Register(blockZ))}
 	f.thread = [3]uint32{uint32(Register(threadX)), uint32(Register(threadY)), uint32(Register(threadZ))}
 	return f
@@ -69,15 +71,11 @@ type Payload struct {
 	used, room uint32
 }
 
-// StartPanic begins a message of any length. It ends the thread if there is no record to write.
+// StartPanic begins a message of any length.
 //
 //go:noinline
 func StartPanic(site uint32) Payload {
-	f := claim(site)
-	if f == nil {
-		endThread()
-	}
-	return Payload{&f.payload[0], 0, faultWords}
+	return Payload{&claim(site).payload[0], 0, faultWords}
 }
 
 // FinishPanic never returns. No other thread of the launch writes to the ring meanwhile.

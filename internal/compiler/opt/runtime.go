@@ -1,0 +1,160 @@
+package opt
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weft-gpu/weft/internal/abi"
+	"github.com/weft-gpu/weft/internal/compiler/ir"
+	"github.com/weft-gpu/weft/internal/compiler/ranges"
+)
+
+// A light loop whose count is only known at run time gets this many copies of its body.
+const (
+	runTimeCopies    = 4
+	maxRunTimeWeight = 64
+)
+
+// unrollAtRunTime puts before each light counted loop one that does several iterations
+// for each test, so that their loads overlap. The original does those that remain.
+func unrollAtRunTime(k *kernel, f *ir.Func) {
+	normalLoops(f)
+	a := k.analyze(f, false)
+	var counted []*countedLoop
+	var loops []*ir.Loop
+	for _, l := range a.All {
+		if !l.Innermost || l.Header.Cold || len(loops)*runTimeCopies*maxRunTimeWeight > unrollGrowth {
+			continue
+		}
+		// Threads with different counts would not meet at the same barrier.
+		if w := weight(l); w < 0 || w > maxRunTimeWeight || slices.ContainsFunc(slices.Collect(ir.ValuesOf(l.Blocks)), func(v *ir.Value) bool {
+			return v.Synchronizes() || v.Op == ir.Check || v.Op == ir.Alloc || v.Op == ir.External && !v.IsPure() && v.Extern().Uses&abi.Atomics != 0
+		}) {
+			continue
+		}
+		if c := findCounted(a, l); c != nil {
+			counted, loops = append(counted, c), append(loops, l)
+		}
+	}
+	demoteLoops(f, loops)
+	for _, c := range counted {
+		c.unroll()
+	}
+	promote(f)
+	simplify(f)
+}
+
+// countedLoop has one exit. Its test passes while counter+ahead is short of bound: below it
+// if the counter rises, and otherwise above.
+type countedLoop struct {
+	*ir.Loop
+	test                 *ir.Block
+	counter, step, bound *ir.Value
+	ahead                int64
+	falls                bool
+	// assumed counts the copies whose tests are known to pass. The last of a loop that
+	// ends in its test is left to be made.
+	assumed int
+	// first is the least that a rising counter can be, or the most for a falling one.
+	first int64
+}
+
+func findCounted(a *ranges.Analysis, l *ir.Loop) *countedLoop {
+	exits := slices.DeleteFunc(slices.Clone(l.Blocks), func(b *ir.Block) bool { return leaves(l, b) == nil })
+	if len(exits) != 1 || !a.Dominates(exits[0], l.Latches[0]) {
+		return nil
+	}
+	cond := exits[0].Last().Args[0]
+	if cond.Op != ir.Lt && cond.Op != ir.Le || !cond.Args[0].Type.IsSigned() || cond.Args[0].Type.Size() < 4 {
+		return nil
+	}
+	// The loop goes on while low < high, or low <= high.
+	low, high, inclusive := cond.Args[0], cond.Args[1], cond.Op == ir.Le
+	if !l.Contains(exits[0].Succs[0]) {
+		low, high, inclusive = high, low, !inclusive
+	}
+	c := &countedLoop{Loop: l, test: exits[0], counter: low, bound: high, assumed: runTimeCopies}
+	if c.falls = l.Contains(high.Block); c.falls {
+		c.counter, c.bound = high, low
+	}
+	if x := c.counter; x.Op == ir.Add && x.Args[1].IsConst() && max(x.Args[1].Int, -x.Args[1].Int) < 1<<20 && x.Args[1].Int != math.MinInt64 {
+		c.counter, c.ahead = x.Args[0], x.Args[1].Int
+	}
+	if c.counter.Op != ir.Phi || c.counter.Block != l.Header || l.Contains(c.bound.Block) {
+		return nil
+	}
+	if c.test != l.Header || len(c.test.Values) > len(c.test.Phis())+3 {
+		c.assumed--
+	}
+	switch {
+	case inclusive && c.falls:
+		c.ahead++
+	case inclusive:
+		c.ahead--
+	}
+	return c.withStep(a)
+}
+
+// withStep returns nil unless the counter has a step, with which nothing can overflow.
+func (c *countedLoop) withStep(a *ranges.Analysis) *countedLoop {
+	first, step := a.Induction(c.counter)
+	if step == nil || c.Contains(step.Block) {
+		return nil
+	}
+	t, outside := c.counter.Type, ranges.End(preheader(c.Loop))
+	steps, starts, bounds := a.At(step, outside), a.At(first, outside), a.At(c.bound, outside)
+	point := func(n int64) ranges.Interval { return ranges.Interval{Lo: n, Hi: n} }
+	span, ok1 := ranges.Apply(ir.Mul, t, steps, point(int64(c.assumed-1)))
+	span, ok2 := ranges.Apply(ir.Add, t, span, point(c.ahead))
+	_, ok3 := ranges.Apply(ir.Sub, t, bounds, span)
+	_, ok4 := ranges.Apply(ir.Add, t, starts, point(c.ahead))
+	// A short loop would seldom get as far as the copies.
+	distance, ok5 := ranges.Apply(ir.Sub, t, bounds, starts)
+	isShort := ok5 && max(distance.Hi, -distance.Lo) < 2*runTimeCopies*max(steps.Lo, -steps.Hi)
+	if c.step, c.first = step, starts.Lo; c.falls {
+		c.first = starts.Hi
+	}
+	if !ok1 || !ok2 || !ok3 || !ok4 || isShort || !c.falls && steps.Lo <= 0 || c.falls && steps.Hi >= 0 {
+		return nil
+	}
+	return c
+}
+
+func (c *countedLoop) unroll() {
+	h, pre, t := c.Header, preheader(c.Loop), c.counter.Type
+	b, place := before(pre, c.test.Last().Loc)
+	span := b.Binary(ir.Add, b.Binary(ir.Mul, c.step, b.Const(t, int64(c.assumed-1))), b.Const(t, c.ahead))
+	// The counter never gets to the far side of first, so the limit can stay in its range.
+	limit := b.Binary(map[bool]ir.Op{false: ir.Max, true: ir.Min}[c.falls], b.Binary(ir.Sub, c.bound, span), b.Const(t, c.first))
+	place()
+
+	copies := copyLoop(c.Loop, runTimeCopies)
+	for i, each := range copies {
+		continueAt(c.Loop, each, copies[(i+1)%len(copies)].Blocks[h])
+	}
+	stay := slices.IndexFunc(c.test.Succs, c.Contains)
+	for _, each := range copies[:c.assumed] {
+		test := each.Blocks[c.test]
+		b, place := before(test, test.Last().Loc)
+		holds := test.Last().Args[0]
+		if stay == 1 {
+			holds = b.Not(holds)
+		}
+		b.Emit(ir.Assume, ir.Void, holds)
+		place()
+		test.JumpTo(test.Succs[stay])
+	}
+
+	head := copies[0].Blocks[h]
+	body := head.Split(len(h.Phis()))
+	gate := &ir.Builder{Func: h.Func, Block: head, Loc: c.test.Last().Loc}
+	low, high := copies[0].Values[c.counter], limit
+	if c.falls {
+		low, high = high, low
+	}
+	gate.Branch(gate.Binary(ir.Lt, low, high), body, h)
+	for _, phi := range h.Phis() {
+		phi.Args = append(phi.Args, copies[0].Values[phi])
+	}
+	c.test.Last().Int = ir.Remainder
+}
