@@ -175,6 +175,8 @@ func TestWrongCommandLinesAreExplained(t *testing.T) {
 		"run -tags":            "flag -tags needs a value",
 		"run -ptx yes .":       "want auto, require or off",
 		"inspect -show=cuda":   "want one of summary, ir, ptx, sass",
+		"inspect -after=lower": "-after needs -show=ir",
+		"inspect -skip=some":   `"some"`,
 		"inspect -arch=hopper": "want a number",
 		"inspect -kernel=(":    "missing closing )",
 	} {

@@ -37,6 +37,12 @@ func runInspect(c *call) error {
 	in := &inspector{out: c.stdout}
 	c.flags.StringVar(&in.view, "show", views[0], "the `view`: summary, ir, ptx or sass")
 	c.flags.Func("arch", "the compute `capability` of a GPU, as in 86 (default 90, and for PTX every module)", in.setArch)
+	var passes compiler.Config
+	c.flags.StringVar(&passes.IRAfter, "after", "", "with -show=ir, the `pass` to show the IR after, or lower for before the first (default the last)")
+	c.flags.Func("skip", "a comma-separated `list` of optional passes to leave out", func(list string) error {
+		passes.Skip = strings.Split(list, ",")
+		return nil
+	})
 	var pattern *regexp.Regexp
 	c.flags.Func("kernel", "show only the kernels whose names match a `regexp`", func(text string) (err error) {
 		pattern, err = regexp.Compile(text)
@@ -47,6 +53,12 @@ func runInspect(c *call) error {
 	}
 	if !slices.Contains(views, in.view) {
 		return c.usageError("-show=%q: want one of %s", in.view, strings.Join(views, ", "))
+	}
+	if passes.KeepIR = in.view == "ir"; passes.IRAfter != "" && !passes.KeepIR {
+		return c.usageError("-after needs -show=ir")
+	}
+	if err := passes.Check(); err != nil {
+		return c.usageError("%v", err)
 	}
 	pkgs, err := list(cfg, c.flags.Args())
 	if err != nil {
@@ -62,7 +74,7 @@ func runInspect(c *call) error {
 	}
 	shown := 0
 	err = c.each(pkgs, func(pkg *load.Package) error {
-		units, err := pkg.CompileOnly(compiler.Config{KeepIR: in.view == "ir"}, wanted)
+		units, err := pkg.CompileOnly(passes, wanted)
 		for _, u := range units {
 			shown += len(u.Specs)
 			err = cmp.Or(err, in.unit(u))

@@ -37,7 +37,9 @@ func TestInspectShowsEachView(t *testing.T) {
 	if strings.Contains(out, "Other") {
 		t.Errorf("-kernel let another through:\n%s", out)
 	}
-	m.run(0, "weft inspect -show=ir", "Gather", "Other")
+	if m.run(0, "weft inspect -show=ir", "Gather", "Other") == m.run(0, "weft inspect -show=ir -after=lower", "Gather") {
+		t.Error("-after changed nothing")
+	}
 	m.run(0, "weft inspect -kernel=Gather -show=ptx -arch=8.6", ".target sm_70", ".shared", `.file 1 "example.com/app.v2/k.go"`, ".loc 1 9 0")
 	m.run(1, "weft inspect -show=ptx -arch=6.1", "needs compute capability 7.0")
 	m.run(1, "weft inspect -show=sass", "ptxas not found")

@@ -3,9 +3,9 @@ package extern
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/weft-gpu/weft/internal/bundle"
@@ -58,6 +58,8 @@ func Compile(c *bundle.CUDA, cache *nvrtc.Cache) error {
 	return nil
 }
 
+var blankLines = regexp.MustCompile(`\s*\n`)
+
 func compileAll(src nvrtc.Source, archs []int, cache *nvrtc.Cache) ([]string, []error) {
 	texts, errs := make([]string, len(archs)), make([]error, len(archs))
 	var group sync.WaitGroup
@@ -68,7 +70,7 @@ func compileAll(src nvrtc.Source, archs []int, cache *nvrtc.Cache) ([]string, []
 			defer func() { <-cores }()
 			var out *nvrtc.Output
 			if out, errs[i] = cache.Compile(src, nvrtc.PTX(arch)); errs[i] == nil {
-				texts[i] = withoutComments(strings.ReplaceAll(string(out.Code), "\r\n", "\n"))
+				texts[i] = blankLines.ReplaceAllString(withoutComments(string(out.Code)), "\n")
 			}
 		})
 	}
