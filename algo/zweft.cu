@@ -39,6 +39,14 @@ template <class T> W_FN T w_opaque(T x) {
   return x;
 }
 
+// Keeps x from being computed in 16 bits, where ptxas doesn't wrap a negation or a magnitude.
+W_FN u32 w_wide(u32 x) {
+#ifndef WEFT_HOST
+  asm("" : "+r"(x));
+#endif
+  return x;
+}
+
 template <class T> W_FN T w_min(T x, T y) { return x < y ? x : y; }
 template <class T> W_FN T w_max(T x, T y) { return x > y ? x : y; }
 
@@ -199,24 +207,8 @@ template <class V, class... Parts> W_FN V w_pack(Parts... parts) {
   else return (V)((u64)words[1] << 32 | words[0]);
 }
 
-#ifdef WEFT_HOST
-#define WI_UNLESS_LOCAL(p, ...)
-#else
-#define WI_UNLESS_LOCAL(p, ...) \
-  if (__isShared(p)) { \
-    u32 address = __cvta_generic_to_shared(p); \
-    asm("" : "+r"(address)); \
-    p = (ptr)__cvta_shared_to_generic(address); \
-    __VA_ARGS__ \
-  } \
-  if (!__isLocal(p)) { \
-    u64 address = __cvta_generic_to_global(p); \
-    asm("" : "+l"(address)); \
-    p = (ptr)__cvta_global_to_generic(address); \
-    __VA_ARGS__ \
-  }
-#endif
 template <class T> constexpr bool wi_is_float = T(0.5) != T(0) && sizeof(T) > 1;
+template <class T> W_FN T wi_atomic_load(ptr p) { return *(volatile T*)p; }
 template <class T, bool = sizeof(T) == 8> struct wi_word { typedef unsigned type; };
 template <class T> struct wi_word<T, true> { typedef unsigned long long type; };
 #ifdef WEFT_HOST
@@ -235,10 +227,35 @@ template <class T> W_FN auto wi_to_word(T x) {
   if constexpr (wi_is_float<T>) return wi_cast<U>(x);
   else return (U)x;
 }
-template <class T> W_FN T wi_replace(ptr p, T v) {
-  T old = *(T*)p;
+#ifdef WEFT_HOST
+#define WI_UNLESS_LOCAL(p, ...)
+#else
+#define WI_UNLESS_LOCAL(p, ...) \
+  if (__isShared(p)) { \
+    u32 address = __cvta_generic_to_shared(p); \
+    asm("" : "+r"(address)); \
+    p = (ptr)__cvta_shared_to_generic(address); \
+    __VA_ARGS__ \
+  } \
+  if (!__isLocal(p)) { \
+    u64 address = __cvta_generic_to_global(p); \
+    asm("" : "+l"(address)); \
+    p = (ptr)__cvta_global_to_generic(address); \
+    __VA_ARGS__ \
+  }
+#endif
+template <class T> W_FN bool wi_atomic_cas(ptr p, T old, T v) {
+  auto expected = wi_to_word(old);
+  WI_UNLESS_LOCAL(p, return atomicCAS((decltype(expected)*)p, expected, wi_to_word(v)) == expected;)
+  if (wi_to_word(*(T*)p) != expected) return false;
   *(T*)p = v;
-  return old;
+  return true;
+}
+template <class T, class F> W_FN T wi_atomic_update(ptr p, F next) {
+  for (;;) {
+    T old = wi_atomic_load<T>(p), v = next(old);
+    if (wi_to_word(v) == wi_to_word(old) || wi_atomic_cas(p, old, v)) return old;
+  }
 }
 template <class T> W_FN T wi_add(T a, T b) {
   if constexpr (!wi_is_float<T>) return (T)(wi_to_word(a) + wi_to_word(b));
@@ -249,13 +266,23 @@ template <class T> W_FN T wi_add(T a, T b) {
   else return __dadd_rn(a, b);
 #endif
 }
+template <class T> W_FN T wi_replace(ptr p, T v) {
+  T old = *(T*)p;
+  *(T*)p = v;
+  return old;
+}
 template <class T> W_FN T wi_atomic_add(ptr p, T v) {
+#if !defined WEFT_FASTMATH && !defined WEFT_HOST
+  if constexpr (wi_is_float<T> && sizeof v == 4) {
+    if (__isGlobal(p) && __builtin_expect(fabsf(v) < 0x1p-101f, 0))
+      return wi_atomic_update<T>(p, [v](T old) { return wi_add(old, v); });
+  }
+#endif
   WI_UNLESS_LOCAL(p,
     if constexpr (wi_is_float<T>) return atomicAdd((T*)p, v);
     else return atomicAdd((typename wi_word<T>::type*)p, wi_to_word(v));)
   return wi_replace(p, wi_add(*(T*)p, v));
 }
-template <class T> W_FN T wi_atomic_load(ptr p) { return *(volatile T*)p; }
 template <class T> W_FN void wi_atomic_store(ptr p, T v) { *(volatile T*)p = v; }
 W_FN u32 wi_ballot(u32 mask, bool vote) { return __ballot_sync(mask, vote); }
 W_FN void wi_fence() {
@@ -1018,21 +1045,21 @@ b5:;
 #line 102 "github.com/weft-gpu/weft/algo/histogram.go"
   if (v36 < v8) { v141_in = -1; goto b9; }
 b6:;
-  if (!(((u16)(v9 & ((u16)((u32)v9 + (u32)(u16)65535)))) == (u16)0)) { goto b8; }
+  if (!(((u16)(v9 & ((u16)w_wide((u32)v9 + (u32)(u16)65535)))) == (u16)0)) { goto b8; }
 b7:;
 #line 105
   v45_0 = wi_trailing((u64)v9);
 #line 105
   v157 = ((i32)v45_0) & 63;
 #line 182
-  v161 = (i32)((i64)((v157 <= 15) ? ((u16)(((u16)((u32)v36 - (u32)v8)) >> ((u32)((i64)v157) & 15))) : (u16)0));
+  v161 = (i32)((i64)((v157 <= 15) ? ((u16)(((u16)w_wide((u32)v36 - (u32)v8)) >> ((u32)((i64)v157) & 15))) : (u16)0));
 #line 182
   v141_in = v161; goto b9;
 b8:;
 #line 107
   if (W_RARELY(!(!(v9 == (u16)0)))) { w_a = 0; w_b = 0; w_site = 0; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 182
-  v162 = (i32)((i64)((u16)(((u16)((u32)v36 - (u32)v8)) / v9)));
+  v162 = (i32)((i64)((u16)w_wide(((u16)w_wide((u32)v36 - (u32)v8)) / v9)));
 #line 182
   v141_in = v162;
 b9:;
@@ -1145,21 +1172,21 @@ b5:;
 #line 102 "github.com/weft-gpu/weft/algo/histogram.go"
   if (v34 < v8) { v138_in = -1; goto b9; }
 b6:;
-  if (!(((u16)(v9 & ((u16)((u32)v9 + (u32)(u16)65535)))) == (u16)0)) { goto b8; }
+  if (!(((u16)(v9 & ((u16)w_wide((u32)v9 + (u32)(u16)65535)))) == (u16)0)) { goto b8; }
 b7:;
 #line 105
   v43_0 = wi_trailing((u64)v9);
 #line 105
   v157 = ((i32)v43_0) & 63;
 #line 182
-  v161 = (i32)((i64)((v157 <= 15) ? ((u16)(((u16)((u32)v34 - (u32)v8)) >> ((u32)((i64)v157) & 15))) : (u16)0));
+  v161 = (i32)((i64)((v157 <= 15) ? ((u16)(((u16)w_wide((u32)v34 - (u32)v8)) >> ((u32)((i64)v157) & 15))) : (u16)0));
 #line 182
   v138_in = v161; goto b9;
 b8:;
 #line 107
   if (W_RARELY(!(!(v9 == (u16)0)))) { w_a = 0; w_b = 0; w_site = 0; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 182
-  v162 = (i32)((i64)((u16)(((u16)((u32)v34 - (u32)v8)) / v9)));
+  v162 = (i32)((i64)((u16)w_wide(((u16)w_wide((u32)v34 - (u32)v8)) / v9)));
 #line 182
   v138_in = v162;
 b9:;
@@ -2698,37 +2725,37 @@ b72:;
   *(u16*)(v2 + v2752 * 2) = (u16)0;
   v354 = *(u32*)v846;
 #line 67
-  *(u16*)(v2 + (((v2522 + 1ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v354;
+  *(u16*)(v2 + (((v2522 + 1ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v354);
   v373 = *(u32*)v854;
 #line 68
   v374 = v354 + v373;
 #line 67
-  *(u16*)(v2 + (((v2522 + 2ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v374;
+  *(u16*)(v2 + (((v2522 + 2ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v374);
   v392 = *(u32*)v862;
 #line 68
   v393 = v374 + v392;
 #line 67
-  *(u16*)(v2 + (((v2522 + 3ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v393;
+  *(u16*)(v2 + (((v2522 + 3ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v393);
   v411 = *(u32*)v870;
 #line 68
   v412 = v393 + v411;
 #line 67
-  *(u16*)(v2 + (((v2522 + 4ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v412;
+  *(u16*)(v2 + (((v2522 + 4ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v412);
   v430 = *(u32*)v878;
 #line 68
   v431 = v412 + v430;
 #line 67
-  *(u16*)(v2 + (((v2522 + 5ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v431;
+  *(u16*)(v2 + (((v2522 + 5ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v431);
   v449 = *(u32*)v886;
 #line 68
   v450 = v431 + v449;
 #line 67
-  *(u16*)(v2 + (((v2522 + 6ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v450;
+  *(u16*)(v2 + (((v2522 + 6ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v450);
   v468 = *(u32*)v894;
 #line 68
   v469 = v450 + v468;
 #line 67
-  *(u16*)(v2 + (((v2522 + 7ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v469;
+  *(u16*)(v2 + (((v2522 + 7ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v469);
   v487 = *(u32*)v902;
 #line 70
   *(u64*)(v0 + ((((i64)((u32)((i32)(i64)threadIdx.x))) * ((i64)((u32)((i32)(i64)gridDim.x)))) + ((i64)((u32)((i32)(i64)blockIdx.x)))) * 8) = (u64)(v469 + v487);
@@ -2786,8 +2813,8 @@ b73:;
 }
 extern "C" __global__ void __launch_bounds__(256) weft6_countDigits_uint16_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr __restrict__ v4, i64 v5, u16 v6, u16 v7, u16 v8, u16 v9, u32 v10) {
   bool v2548, v2438;
-  i32 v2508, v2520, v2526, v2531, v2488_in, v2488, v2542, v2596, v2600, v2604, v2608, v2612, v2616, v2620, v2624, v2628;
-  i32 v2632, v2636, v2640, v2644, v2648, v2653, v2999, v3006, v3014, v3103, v3108, v3113;
+  i32 v2508, v2520, v3119, v3120, v2526, v2531, v2488_in, v2488, v2542, v2596, v2600, v2604, v2608, v2612, v2616, v2620;
+  i32 v2624, v2628, v2632, v2636, v2640, v2644, v2648, v2653, v2999, v3006, v3014, v3103, v3108, v3113;
   i64 v2543, v2597, v2601, v2605, v2609, v2613, v2617, v2621, v2625, v2629, v2633, v2637, v2641, v2645, v2649, v2658;
   i64 v2660, v2662, v2664, v2666, v2668, v2670, v2672, v2674, v2676, v2678, v2680, v2682, v2684, v2686, v2688, v2690;
   i64 v2692, v2694, v2696, v2698, v2700, v2702, v2704, v2706, v2708, v2710, v2712, v2714, v2716, v2718, v2720, v2724;
@@ -2844,10 +2871,14 @@ extern "C" __global__ void __launch_bounds__(256) weft6_countDigits_uint16_fast(
   v2508 = ((i32)(i64)threadIdx.x) >> 5;
 #line 54
   v2520 = ((i32)(i64)blockIdx.x) * 8;
-#line 54
+#line 68 "github.com/weft-gpu/weft/algo/tile.go"
+  v3119 = w_veil(w.launch, v2520 + v2508);
+#line 68
+  v3120 = w_veil(w.launch, (((i32)v5) + 4095) >> 12);
+#line 54 "github.com/weft-gpu/weft/algo/sort_gpu.go"
   v34 = ((ptr)weft6_s0) + ((i64)v2508) * 1024;
 #line 54
-  v2526 = (w_min(v2520 + v2508, (((i32)v5) + 4095) >> 12)) * 4096;
+  v2526 = (w_min(v3119, v3120)) * 4096;
   v2531 = w_min(v2526 + 4096, (i32)v5);
 #line 55
   v2488_in = v2526;
@@ -3430,37 +3461,37 @@ b72:;
   *(u16*)(v2 + ((i64)((v2520 * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)0;
   v350 = *(u32*)v842;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2520 + 1) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v350;
+  *(u16*)(v2 + ((i64)(((v2520 + 1) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v350);
   v369 = *(u32*)v850;
 #line 68
   v370 = v350 + v369;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2520 + 2) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v370;
+  *(u16*)(v2 + ((i64)(((v2520 + 2) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v370);
   v388 = *(u32*)v858;
 #line 68
   v389 = v370 + v388;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2520 + 3) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v389;
+  *(u16*)(v2 + ((i64)(((v2520 + 3) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v389);
   v407 = *(u32*)v866;
 #line 68
   v408 = v389 + v407;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2520 + 4) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v408;
+  *(u16*)(v2 + ((i64)(((v2520 + 4) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v408);
   v426 = *(u32*)v874;
 #line 68
   v427 = v408 + v426;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2520 + 5) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v427;
+  *(u16*)(v2 + ((i64)(((v2520 + 5) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v427);
   v445 = *(u32*)v882;
 #line 68
   v446 = v427 + v445;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2520 + 6) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v446;
+  *(u16*)(v2 + ((i64)(((v2520 + 6) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v446);
   v464 = *(u32*)v890;
 #line 68
   v465 = v446 + v464;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2520 + 7) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v465;
+  *(u16*)(v2 + ((i64)(((v2520 + 7) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v465);
   v483 = *(u32*)v898;
 #line 70
   *(u64*)(v0 + ((i64)((((i32)(i64)threadIdx.x) * ((i32)(i64)gridDim.x)) + ((i32)(i64)blockIdx.x))) * 8) = (u64)(v465 + v483);
@@ -4931,37 +4962,37 @@ b234:;
   *(u16*)(v2 + v4002 * 2) = (u16)0;
   v391 = *(u32*)v1007;
 #line 67
-  *(u16*)(v2 + (((v3771 + 1ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v391;
+  *(u16*)(v2 + (((v3771 + 1ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v391);
   v410 = *(u32*)v1015;
 #line 68
   v411 = v391 + v410;
 #line 67
-  *(u16*)(v2 + (((v3771 + 2ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v411;
+  *(u16*)(v2 + (((v3771 + 2ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v411);
   v429 = *(u32*)v1023;
 #line 68
   v430 = v411 + v429;
 #line 67
-  *(u16*)(v2 + (((v3771 + 3ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v430;
+  *(u16*)(v2 + (((v3771 + 3ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v430);
   v448 = *(u32*)v1031;
 #line 68
   v449 = v430 + v448;
 #line 67
-  *(u16*)(v2 + (((v3771 + 4ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v449;
+  *(u16*)(v2 + (((v3771 + 4ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v449);
   v467 = *(u32*)v1039;
 #line 68
   v468 = v449 + v467;
 #line 67
-  *(u16*)(v2 + (((v3771 + 5ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v468;
+  *(u16*)(v2 + (((v3771 + 5ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v468);
   v486 = *(u32*)v1047;
 #line 68
   v487 = v468 + v486;
 #line 67
-  *(u16*)(v2 + (((v3771 + 6ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v487;
+  *(u16*)(v2 + (((v3771 + 6ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v487);
   v505 = *(u32*)v1055;
 #line 68
   v506 = v487 + v505;
 #line 67
-  *(u16*)(v2 + (((v3771 + 7ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v506;
+  *(u16*)(v2 + (((v3771 + 7ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v506);
   v524 = *(u32*)v1063;
 #line 70
   *(u64*)(v0 + ((((i64)((u32)((i32)(i64)threadIdx.x))) * ((i64)((u32)((i32)(i64)gridDim.x)))) + ((i64)((u32)((i32)(i64)blockIdx.x)))) * 8) = (u64)(v506 + v524);
@@ -5019,8 +5050,8 @@ b235:;
 }
 extern "C" __global__ void __launch_bounds__(256) weft7_countDigits_uint32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr __restrict__ v4, i64 v5, u32 v6, u32 v7, u32 v8, u32 v9, u32 v10) {
   bool v3815, v99, v3685;
-  i32 v3775, v3787, v3793, v3798, v3755_in, v3755, v3809, v3828, v3833, v3838, v3842, v3847, v3852, v3857, v3861, v3866;
-  i32 v3871, v3876, v3880, v3885, v3890, v4058, v4244, v4251, v4259, v4348, v4353, v4358;
+  i32 v3775, v3787, v4364, v4365, v3793, v3798, v3755_in, v3755, v3809, v3828, v3833, v3838, v3842, v3847, v3852, v3857;
+  i32 v3861, v3866, v3871, v3876, v3880, v3885, v3890, v4058, v4244, v4251, v4259, v4348, v4353, v4358;
   i64 v3810, v3829, v3834, v3839, v3843, v3848, v3853, v3858, v3862, v3867, v3872, v3877, v3881, v3886, v3891, v4066;
   i64 v3689, v4263, v4276, v4289, v4302, v4315, v4328, v4341;
   u32 v3736, v3737, v3738, v3739, v3741, v3742, v3743, v3744, v3746, v3747, v3748, v3749, v3751, v3752, v3753, v3754;
@@ -5093,10 +5124,14 @@ extern "C" __global__ void __launch_bounds__(256) weft7_countDigits_uint32_fast(
   v3775 = ((i32)(i64)threadIdx.x) >> 5;
 #line 54
   v3787 = ((i32)(i64)blockIdx.x) * 8;
-#line 54
+#line 68 "github.com/weft-gpu/weft/algo/tile.go"
+  v4364 = w_veil(w.launch, v3787 + v3775);
+#line 68
+  v4365 = w_veil(w.launch, (((i32)v5) + 4095) >> 12);
+#line 54 "github.com/weft-gpu/weft/algo/sort_gpu.go"
   v34 = ((ptr)weft7_s0) + ((i64)v3775) * 1024;
 #line 54
-  v3793 = (w_min(v3787 + v3775, (((i32)v5) + 4095) >> 12)) * 4096;
+  v3793 = (w_min(v4364, v4365)) * 4096;
   v3798 = w_min(v3793 + 4096, (i32)v5);
 #line 55
   v3755_in = v3793;
@@ -6461,37 +6496,37 @@ b234:;
   *(u16*)(v2 + ((i64)((v3787 * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)0;
   v387 = *(u32*)v1003;
 #line 67
-  *(u16*)(v2 + ((i64)(((v3787 + 1) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v387;
+  *(u16*)(v2 + ((i64)(((v3787 + 1) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v387);
   v406 = *(u32*)v1011;
 #line 68
   v407 = v387 + v406;
 #line 67
-  *(u16*)(v2 + ((i64)(((v3787 + 2) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v407;
+  *(u16*)(v2 + ((i64)(((v3787 + 2) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v407);
   v425 = *(u32*)v1019;
 #line 68
   v426 = v407 + v425;
 #line 67
-  *(u16*)(v2 + ((i64)(((v3787 + 3) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v426;
+  *(u16*)(v2 + ((i64)(((v3787 + 3) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v426);
   v444 = *(u32*)v1027;
 #line 68
   v445 = v426 + v444;
 #line 67
-  *(u16*)(v2 + ((i64)(((v3787 + 4) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v445;
+  *(u16*)(v2 + ((i64)(((v3787 + 4) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v445);
   v463 = *(u32*)v1035;
 #line 68
   v464 = v445 + v463;
 #line 67
-  *(u16*)(v2 + ((i64)(((v3787 + 5) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v464;
+  *(u16*)(v2 + ((i64)(((v3787 + 5) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v464);
   v482 = *(u32*)v1043;
 #line 68
   v483 = v464 + v482;
 #line 67
-  *(u16*)(v2 + ((i64)(((v3787 + 6) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v483;
+  *(u16*)(v2 + ((i64)(((v3787 + 6) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v483);
   v501 = *(u32*)v1051;
 #line 68
   v502 = v483 + v501;
 #line 67
-  *(u16*)(v2 + ((i64)(((v3787 + 7) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v502;
+  *(u16*)(v2 + ((i64)(((v3787 + 7) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v502);
   v520 = *(u32*)v1059;
 #line 70
   *(u64*)(v0 + ((i64)((((i32)(i64)threadIdx.x) * ((i32)(i64)gridDim.x)) + ((i32)(i64)blockIdx.x))) * 8) = (u64)(v502 + v520);
@@ -7292,37 +7327,37 @@ b115:;
   *(u16*)(v2 + v2233 * 2) = (u16)0;
   v396 = *(u32*)v790;
 #line 67
-  *(u16*)(v2 + (((v2111 + 1ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v396;
+  *(u16*)(v2 + (((v2111 + 1ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v396);
   v415 = *(u32*)v798;
 #line 68
   v416 = v396 + v415;
 #line 67
-  *(u16*)(v2 + (((v2111 + 2ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v416;
+  *(u16*)(v2 + (((v2111 + 2ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v416);
   v434 = *(u32*)v806;
 #line 68
   v435 = v416 + v434;
 #line 67
-  *(u16*)(v2 + (((v2111 + 3ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v435;
+  *(u16*)(v2 + (((v2111 + 3ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v435);
   v453 = *(u32*)v814;
 #line 68
   v454 = v435 + v453;
 #line 67
-  *(u16*)(v2 + (((v2111 + 4ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v454;
+  *(u16*)(v2 + (((v2111 + 4ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v454);
   v472 = *(u32*)v822;
 #line 68
   v473 = v454 + v472;
 #line 67
-  *(u16*)(v2 + (((v2111 + 5ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v473;
+  *(u16*)(v2 + (((v2111 + 5ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v473);
   v491 = *(u32*)v830;
 #line 68
   v492 = v473 + v491;
 #line 67
-  *(u16*)(v2 + (((v2111 + 6ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v492;
+  *(u16*)(v2 + (((v2111 + 6ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v492);
   v510 = *(u32*)v838;
 #line 68
   v511 = v492 + v510;
 #line 67
-  *(u16*)(v2 + (((v2111 + 7ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v511;
+  *(u16*)(v2 + (((v2111 + 7ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v511);
   v529 = *(u32*)v846;
 #line 70
   *(u64*)(v0 + ((((i64)((u32)((i32)(i64)threadIdx.x))) * ((i64)((u32)((i32)(i64)gridDim.x)))) + ((i64)((u32)((i32)(i64)blockIdx.x)))) * 8) = (u64)(v511 + v529);
@@ -7380,8 +7415,8 @@ b116:;
 }
 extern "C" __global__ void __launch_bounds__(256) weft8_countDigits_uint64_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr __restrict__ v4, i64 v5, u64 v6, u64 v7, u64 v8, u64 v9, u32 v10, w_bytes<4, 1>) {
   bool v2146, v99, v2024;
-  i32 v2106, v2118, v2124, v2129, v2086_in, v2086, v2140, v2159, v2163, v2168, v2172, v2177, v2181, v2262, v2450, v2457;
-  i32 v2465, v2554, v2559, v2564;
+  i32 v2106, v2118, v2570, v2571, v2124, v2129, v2086_in, v2086, v2140, v2159, v2163, v2168, v2172, v2177, v2181, v2262;
+  i32 v2450, v2457, v2465, v2554, v2559, v2564;
   i64 v2141, v2160, v2164, v2169, v2173, v2178, v2182, v2191, v2193, v2195, v2197, v2199, v2201, v2203, v2205, v2225;
   i64 v2231, v2237, v2243, v2249, v2255, v2261, v2270, v2028, v2469, v2482, v2495, v2508, v2521, v2534, v2547;
   u32 v1407, v1413_0, v1422_0, v1437_0, v1446_0, v1461_0, v1470_0, v1485_0, v1494_0, v1192, v1198_0, v1224_0, v1256_0, v1282_0, v1314_0, v1340_0;
@@ -7441,10 +7476,14 @@ extern "C" __global__ void __launch_bounds__(256) weft8_countDigits_uint64_fast(
   v2106 = ((i32)(i64)threadIdx.x) >> 5;
 #line 54
   v2118 = ((i32)(i64)blockIdx.x) * 8;
-#line 54
+#line 68 "github.com/weft-gpu/weft/algo/tile.go"
+  v2570 = w_veil(w.launch, v2118 + v2106);
+#line 68
+  v2571 = w_veil(w.launch, (((i32)v5) + 4095) >> 12);
+#line 54 "github.com/weft-gpu/weft/algo/sort_gpu.go"
   v34 = ((ptr)weft8_s0) + ((i64)v2106) * 1024;
 #line 54
-  v2124 = (w_min(v2118 + v2106, (((i32)v5) + 4095) >> 12)) * 4096;
+  v2124 = (w_min(v2570, v2571)) * 4096;
   v2129 = w_min(v2124 + 4096, (i32)v5);
 #line 55
   v2086_in = v2124;
@@ -8136,37 +8175,37 @@ b115:;
   *(u16*)(v2 + ((i64)((v2118 * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)0;
   v392 = *(u32*)v786;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2118 + 1) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v392;
+  *(u16*)(v2 + ((i64)(((v2118 + 1) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v392);
   v411 = *(u32*)v794;
 #line 68
   v412 = v392 + v411;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2118 + 2) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v412;
+  *(u16*)(v2 + ((i64)(((v2118 + 2) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v412);
   v430 = *(u32*)v802;
 #line 68
   v431 = v412 + v430;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2118 + 3) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v431;
+  *(u16*)(v2 + ((i64)(((v2118 + 3) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v431);
   v449 = *(u32*)v810;
 #line 68
   v450 = v431 + v449;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2118 + 4) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v450;
+  *(u16*)(v2 + ((i64)(((v2118 + 4) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v450);
   v468 = *(u32*)v818;
 #line 68
   v469 = v450 + v468;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2118 + 5) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v469;
+  *(u16*)(v2 + ((i64)(((v2118 + 5) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v469);
   v487 = *(u32*)v826;
 #line 68
   v488 = v469 + v487;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2118 + 6) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v488;
+  *(u16*)(v2 + ((i64)(((v2118 + 6) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v488);
   v506 = *(u32*)v834;
 #line 68
   v507 = v488 + v506;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2118 + 7) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v507;
+  *(u16*)(v2 + ((i64)(((v2118 + 7) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v507);
   v525 = *(u32*)v842;
 #line 70
   *(u64*)(v0 + ((i64)((((i32)(i64)threadIdx.x) * ((i32)(i64)gridDim.x)) + ((i32)(i64)blockIdx.x))) * 8) = (u64)(v507 + v525);
@@ -8749,37 +8788,37 @@ b72:;
   *(u16*)(v2 + v2616 * 2) = (u16)0;
   v357 = *(u32*)v825;
 #line 67
-  *(u16*)(v2 + (((v2386 + 1ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v357;
+  *(u16*)(v2 + (((v2386 + 1ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v357);
   v376 = *(u32*)v833;
 #line 68
   v377 = v357 + v376;
 #line 67
-  *(u16*)(v2 + (((v2386 + 2ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v377;
+  *(u16*)(v2 + (((v2386 + 2ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v377);
   v395 = *(u32*)v841;
 #line 68
   v396 = v377 + v395;
 #line 67
-  *(u16*)(v2 + (((v2386 + 3ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v396;
+  *(u16*)(v2 + (((v2386 + 3ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v396);
   v414 = *(u32*)v849;
 #line 68
   v415 = v396 + v414;
 #line 67
-  *(u16*)(v2 + (((v2386 + 4ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v415;
+  *(u16*)(v2 + (((v2386 + 4ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v415);
   v433 = *(u32*)v857;
 #line 68
   v434 = v415 + v433;
 #line 67
-  *(u16*)(v2 + (((v2386 + 5ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v434;
+  *(u16*)(v2 + (((v2386 + 5ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v434);
   v452 = *(u32*)v865;
 #line 68
   v453 = v434 + v452;
 #line 67
-  *(u16*)(v2 + (((v2386 + 6ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v453;
+  *(u16*)(v2 + (((v2386 + 6ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v453);
   v471 = *(u32*)v873;
 #line 68
   v472 = v453 + v471;
 #line 67
-  *(u16*)(v2 + (((v2386 + 7ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)v472;
+  *(u16*)(v2 + (((v2386 + 7ll) * 256ll) + ((i64)((u32)((i32)(i64)threadIdx.x)))) * 2) = (u16)w_wide((u32)v472);
   v490 = *(u32*)v881;
 #line 70
   *(u64*)(v0 + ((((i64)((u32)((i32)(i64)threadIdx.x))) * ((i64)((u32)((i32)(i64)gridDim.x)))) + ((i64)((u32)((i32)(i64)blockIdx.x)))) * 8) = (u64)(v472 + v490);
@@ -8837,8 +8876,8 @@ b73:;
 }
 extern "C" __global__ void __launch_bounds__(256) weft9_countDigits_uint8_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr __restrict__ v4, i64 v5, u8 v6, u8 v7, u8 v8, u8 v9, u32 v10) {
   bool v2413, v2303;
-  i32 v2373, v2385, v2391, v2396, v2353_in, v2353, v2407, v2461, v2465, v2469, v2473, v2477, v2481, v2485, v2489, v2493;
-  i32 v2497, v2501, v2505, v2509, v2513, v2518, v2864, v2871, v2879, v2968, v2973, v2978;
+  i32 v2373, v2385, v2984, v2985, v2391, v2396, v2353_in, v2353, v2407, v2461, v2465, v2469, v2473, v2477, v2481, v2485;
+  i32 v2489, v2493, v2497, v2501, v2505, v2509, v2513, v2518, v2864, v2871, v2879, v2968, v2973, v2978;
   i64 v2408, v2462, v2466, v2470, v2474, v2478, v2482, v2486, v2490, v2494, v2498, v2502, v2506, v2510, v2514, v2686;
   i64 v2307, v2883, v2896, v2909, v2922, v2935, v2948, v2961;
   u8 v1597, v1601, v1606, v1611, v1623, v1627, v1632, v1637, v1649, v1653, v1658, v1663, v1675, v1679, v1684, v1689;
@@ -8892,10 +8931,14 @@ extern "C" __global__ void __launch_bounds__(256) weft9_countDigits_uint8_fast(c
   v2373 = ((i32)(i64)threadIdx.x) >> 5;
 #line 54
   v2385 = ((i32)(i64)blockIdx.x) * 8;
-#line 54
+#line 68 "github.com/weft-gpu/weft/algo/tile.go"
+  v2984 = w_veil(w.launch, v2385 + v2373);
+#line 68
+  v2985 = w_veil(w.launch, (((i32)v5) + 4095) >> 12);
+#line 54 "github.com/weft-gpu/weft/algo/sort_gpu.go"
   v34 = ((ptr)weft9_s0) + ((i64)v2373) * 1024;
 #line 54
-  v2391 = (w_min(v2385 + v2373, (((i32)v5) + 4095) >> 12)) * 4096;
+  v2391 = (w_min(v2984, v2985)) * 4096;
   v2396 = w_min(v2391 + 4096, (i32)v5);
 #line 55
   v2353_in = v2391;
@@ -9382,37 +9425,37 @@ b72:;
   *(u16*)(v2 + ((i64)((v2385 * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)0;
   v353 = *(u32*)v821;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2385 + 1) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v353;
+  *(u16*)(v2 + ((i64)(((v2385 + 1) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v353);
   v372 = *(u32*)v829;
 #line 68
   v373 = v353 + v372;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2385 + 2) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v373;
+  *(u16*)(v2 + ((i64)(((v2385 + 2) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v373);
   v391 = *(u32*)v837;
 #line 68
   v392 = v373 + v391;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2385 + 3) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v392;
+  *(u16*)(v2 + ((i64)(((v2385 + 3) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v392);
   v410 = *(u32*)v845;
 #line 68
   v411 = v392 + v410;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2385 + 4) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v411;
+  *(u16*)(v2 + ((i64)(((v2385 + 4) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v411);
   v429 = *(u32*)v853;
 #line 68
   v430 = v411 + v429;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2385 + 5) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v430;
+  *(u16*)(v2 + ((i64)(((v2385 + 5) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v430);
   v448 = *(u32*)v861;
 #line 68
   v449 = v430 + v448;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2385 + 6) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v449;
+  *(u16*)(v2 + ((i64)(((v2385 + 6) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v449);
   v467 = *(u32*)v869;
 #line 68
   v468 = v449 + v467;
 #line 67
-  *(u16*)(v2 + ((i64)(((v2385 + 7) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)v468;
+  *(u16*)(v2 + ((i64)(((v2385 + 7) * 256) + ((i32)(i64)threadIdx.x))) * 2) = (u16)w_wide((u32)v468);
   v486 = *(u32*)v877;
 #line 70
   *(u64*)(v0 + ((i64)((((i32)(i64)threadIdx.x) * ((i32)(i64)gridDim.x)) + ((i32)(i64)blockIdx.x))) * 8) = (u64)(v468 + v486);
@@ -10067,7 +10110,7 @@ b67:;
   if (!v5790) { goto b133; }
 b68:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (((u16)((u32)((u16)(v2983 ^ v6)) - (u32)v10)) <= v11) { v1421_in = 1u; goto b70; }
+  if (((u16)w_wide((u32)((u16)(v2983 ^ v6)) - (u32)v10)) <= v11) { v1421_in = 1u; goto b70; }
 b69:;
 #line 121
   v1421_in = 0u;
@@ -10075,7 +10118,7 @@ b70:;
 #line 121
   v1421 = v1421_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3047 ^ v6)) - (u32)v10)) <= v11)) { v1437_in = v1421; goto b72; }
+  if (!(((u16)w_wide((u32)((u16)(v3047 ^ v6)) - (u32)v10)) <= v11)) { v1437_in = v1421; goto b72; }
 b71:;
 #line 122
   v1435 = v1421 | 2u;
@@ -10085,7 +10128,7 @@ b72:;
 #line 122
   v1437 = v1437_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3110 ^ v6)) - (u32)v10)) <= v11)) { v1453_in = v1437; goto b74; }
+  if (!(((u16)w_wide((u32)((u16)(v3110 ^ v6)) - (u32)v10)) <= v11)) { v1453_in = v1437; goto b74; }
 b73:;
 #line 122
   v1451 = v1437 | 4u;
@@ -10095,7 +10138,7 @@ b74:;
 #line 122
   v1453 = v1453_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3172 ^ v6)) - (u32)v10)) <= v11)) { v1469_in = v1453; goto b76; }
+  if (!(((u16)w_wide((u32)((u16)(v3172 ^ v6)) - (u32)v10)) <= v11)) { v1469_in = v1453; goto b76; }
 b75:;
 #line 122
   v1467 = v1453 | 8u;
@@ -10105,7 +10148,7 @@ b76:;
 #line 122
   v1469 = v1469_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3233 ^ v6)) - (u32)v10)) <= v11)) { v1485_in = v1469; goto b78; }
+  if (!(((u16)w_wide((u32)((u16)(v3233 ^ v6)) - (u32)v10)) <= v11)) { v1485_in = v1469; goto b78; }
 b77:;
 #line 122
   v1483 = v1469 | 16u;
@@ -10115,7 +10158,7 @@ b78:;
 #line 122
   v1485 = v1485_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3293 ^ v6)) - (u32)v10)) <= v11)) { v1501_in = v1485; goto b80; }
+  if (!(((u16)w_wide((u32)((u16)(v3293 ^ v6)) - (u32)v10)) <= v11)) { v1501_in = v1485; goto b80; }
 b79:;
 #line 122
   v1499 = v1485 | 32u;
@@ -10125,7 +10168,7 @@ b80:;
 #line 122
   v1501 = v1501_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3352 ^ v6)) - (u32)v10)) <= v11)) { v1517_in = v1501; goto b82; }
+  if (!(((u16)w_wide((u32)((u16)(v3352 ^ v6)) - (u32)v10)) <= v11)) { v1517_in = v1501; goto b82; }
 b81:;
 #line 122
   v1515 = v1501 | 64u;
@@ -10135,7 +10178,7 @@ b82:;
 #line 122
   v1517 = v1517_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3410 ^ v6)) - (u32)v10)) <= v11)) { v1533_in = v1517; goto b84; }
+  if (!(((u16)w_wide((u32)((u16)(v3410 ^ v6)) - (u32)v10)) <= v11)) { v1533_in = v1517; goto b84; }
 b83:;
 #line 122
   v1531 = v1517 | 128u;
@@ -10145,7 +10188,7 @@ b84:;
 #line 122
   v1533 = v1533_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3467 ^ v6)) - (u32)v10)) <= v11)) { v1549_in = v1533; goto b86; }
+  if (!(((u16)w_wide((u32)((u16)(v3467 ^ v6)) - (u32)v10)) <= v11)) { v1549_in = v1533; goto b86; }
 b85:;
 #line 122
   v1547 = v1533 | 256u;
@@ -10155,7 +10198,7 @@ b86:;
 #line 122
   v1549 = v1549_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3523 ^ v6)) - (u32)v10)) <= v11)) { v1565_in = v1549; goto b88; }
+  if (!(((u16)w_wide((u32)((u16)(v3523 ^ v6)) - (u32)v10)) <= v11)) { v1565_in = v1549; goto b88; }
 b87:;
 #line 122
   v1563 = v1549 | 512u;
@@ -10165,7 +10208,7 @@ b88:;
 #line 122
   v1565 = v1565_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3578 ^ v6)) - (u32)v10)) <= v11)) { v1581_in = v1565; goto b90; }
+  if (!(((u16)w_wide((u32)((u16)(v3578 ^ v6)) - (u32)v10)) <= v11)) { v1581_in = v1565; goto b90; }
 b89:;
 #line 122
   v1579 = v1565 | 1024u;
@@ -10175,7 +10218,7 @@ b90:;
 #line 122
   v1581 = v1581_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3632 ^ v6)) - (u32)v10)) <= v11)) { v1597_in = v1581; goto b92; }
+  if (!(((u16)w_wide((u32)((u16)(v3632 ^ v6)) - (u32)v10)) <= v11)) { v1597_in = v1581; goto b92; }
 b91:;
 #line 122
   v1595 = v1581 | 2048u;
@@ -10185,7 +10228,7 @@ b92:;
 #line 122
   v1597 = v1597_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3685 ^ v6)) - (u32)v10)) <= v11)) { v1613_in = v1597; goto b94; }
+  if (!(((u16)w_wide((u32)((u16)(v3685 ^ v6)) - (u32)v10)) <= v11)) { v1613_in = v1597; goto b94; }
 b93:;
 #line 122
   v1611 = v1597 | 4096u;
@@ -10195,7 +10238,7 @@ b94:;
 #line 122
   v1613 = v1613_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3737 ^ v6)) - (u32)v10)) <= v11)) { v1629_in = v1613; goto b96; }
+  if (!(((u16)w_wide((u32)((u16)(v3737 ^ v6)) - (u32)v10)) <= v11)) { v1629_in = v1613; goto b96; }
 b95:;
 #line 122
   v1627 = v1613 | 8192u;
@@ -10205,7 +10248,7 @@ b96:;
 #line 122
   v1629 = v1629_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3788 ^ v6)) - (u32)v10)) <= v11)) { v1645_in = v1629; goto b98; }
+  if (!(((u16)w_wide((u32)((u16)(v3788 ^ v6)) - (u32)v10)) <= v11)) { v1645_in = v1629; goto b98; }
 b97:;
 #line 122
   v1643 = v1629 | 16384u;
@@ -10215,7 +10258,7 @@ b98:;
 #line 122
   v1645 = v1645_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3838 ^ v6)) - (u32)v10)) <= v11)) { v1661_in = v1645; goto b100; }
+  if (!(((u16)w_wide((u32)((u16)(v3838 ^ v6)) - (u32)v10)) <= v11)) { v1661_in = v1645; goto b100; }
 b99:;
 #line 122
   v1659 = v1645 | 32768u;
@@ -10225,7 +10268,7 @@ b100:;
 #line 122
   v1661 = v1661_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3887 ^ v6)) - (u32)v10)) <= v11)) { v1677_in = v1661; goto b102; }
+  if (!(((u16)w_wide((u32)((u16)(v3887 ^ v6)) - (u32)v10)) <= v11)) { v1677_in = v1661; goto b102; }
 b101:;
 #line 122
   v1675 = v1661 | 65536u;
@@ -10235,7 +10278,7 @@ b102:;
 #line 122
   v1677 = v1677_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3935 ^ v6)) - (u32)v10)) <= v11)) { v1693_in = v1677; goto b104; }
+  if (!(((u16)w_wide((u32)((u16)(v3935 ^ v6)) - (u32)v10)) <= v11)) { v1693_in = v1677; goto b104; }
 b103:;
 #line 122
   v1691 = v1677 | 131072u;
@@ -10245,7 +10288,7 @@ b104:;
 #line 122
   v1693 = v1693_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3982 ^ v6)) - (u32)v10)) <= v11)) { v1709_in = v1693; goto b106; }
+  if (!(((u16)w_wide((u32)((u16)(v3982 ^ v6)) - (u32)v10)) <= v11)) { v1709_in = v1693; goto b106; }
 b105:;
 #line 122
   v1707 = v1693 | 262144u;
@@ -10255,7 +10298,7 @@ b106:;
 #line 122
   v1709 = v1709_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4028 ^ v6)) - (u32)v10)) <= v11)) { v1725_in = v1709; goto b108; }
+  if (!(((u16)w_wide((u32)((u16)(v4028 ^ v6)) - (u32)v10)) <= v11)) { v1725_in = v1709; goto b108; }
 b107:;
 #line 122
   v1723 = v1709 | 524288u;
@@ -10265,7 +10308,7 @@ b108:;
 #line 122
   v1725 = v1725_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4073 ^ v6)) - (u32)v10)) <= v11)) { v1741_in = v1725; goto b110; }
+  if (!(((u16)w_wide((u32)((u16)(v4073 ^ v6)) - (u32)v10)) <= v11)) { v1741_in = v1725; goto b110; }
 b109:;
 #line 122
   v1739 = v1725 | 1048576u;
@@ -10275,7 +10318,7 @@ b110:;
 #line 122
   v1741 = v1741_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4117 ^ v6)) - (u32)v10)) <= v11)) { v1757_in = v1741; goto b112; }
+  if (!(((u16)w_wide((u32)((u16)(v4117 ^ v6)) - (u32)v10)) <= v11)) { v1757_in = v1741; goto b112; }
 b111:;
 #line 122
   v1755 = v1741 | 2097152u;
@@ -10285,7 +10328,7 @@ b112:;
 #line 122
   v1757 = v1757_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4160 ^ v6)) - (u32)v10)) <= v11)) { v1773_in = v1757; goto b114; }
+  if (!(((u16)w_wide((u32)((u16)(v4160 ^ v6)) - (u32)v10)) <= v11)) { v1773_in = v1757; goto b114; }
 b113:;
 #line 122
   v1771 = v1757 | 4194304u;
@@ -10295,7 +10338,7 @@ b114:;
 #line 122
   v1773 = v1773_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4202 ^ v6)) - (u32)v10)) <= v11)) { v1789_in = v1773; goto b116; }
+  if (!(((u16)w_wide((u32)((u16)(v4202 ^ v6)) - (u32)v10)) <= v11)) { v1789_in = v1773; goto b116; }
 b115:;
 #line 122
   v1787 = v1773 | 8388608u;
@@ -10305,7 +10348,7 @@ b116:;
 #line 122
   v1789 = v1789_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4243 ^ v6)) - (u32)v10)) <= v11)) { v1805_in = v1789; goto b118; }
+  if (!(((u16)w_wide((u32)((u16)(v4243 ^ v6)) - (u32)v10)) <= v11)) { v1805_in = v1789; goto b118; }
 b117:;
 #line 122
   v1803 = v1789 | 16777216u;
@@ -10315,7 +10358,7 @@ b118:;
 #line 122
   v1805 = v1805_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4283 ^ v6)) - (u32)v10)) <= v11)) { v1821_in = v1805; goto b120; }
+  if (!(((u16)w_wide((u32)((u16)(v4283 ^ v6)) - (u32)v10)) <= v11)) { v1821_in = v1805; goto b120; }
 b119:;
 #line 122
   v1819 = v1805 | 33554432u;
@@ -10325,7 +10368,7 @@ b120:;
 #line 122
   v1821 = v1821_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4322 ^ v6)) - (u32)v10)) <= v11)) { v1837_in = v1821; goto b122; }
+  if (!(((u16)w_wide((u32)((u16)(v4322 ^ v6)) - (u32)v10)) <= v11)) { v1837_in = v1821; goto b122; }
 b121:;
 #line 122
   v1835 = v1821 | 67108864u;
@@ -10335,7 +10378,7 @@ b122:;
 #line 122
   v1837 = v1837_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4360 ^ v6)) - (u32)v10)) <= v11)) { v1853_in = v1837; goto b124; }
+  if (!(((u16)w_wide((u32)((u16)(v4360 ^ v6)) - (u32)v10)) <= v11)) { v1853_in = v1837; goto b124; }
 b123:;
 #line 122
   v1851 = v1837 | 134217728u;
@@ -10345,7 +10388,7 @@ b124:;
 #line 122
   v1853 = v1853_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4397 ^ v6)) - (u32)v10)) <= v11)) { v1869_in = v1853; goto b126; }
+  if (!(((u16)w_wide((u32)((u16)(v4397 ^ v6)) - (u32)v10)) <= v11)) { v1869_in = v1853; goto b126; }
 b125:;
 #line 122
   v1867 = v1853 | 268435456u;
@@ -10355,7 +10398,7 @@ b126:;
 #line 122
   v1869 = v1869_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4433 ^ v6)) - (u32)v10)) <= v11)) { v1885_in = v1869; goto b128; }
+  if (!(((u16)w_wide((u32)((u16)(v4433 ^ v6)) - (u32)v10)) <= v11)) { v1885_in = v1869; goto b128; }
 b127:;
 #line 122
   v1883 = v1869 | 536870912u;
@@ -10365,7 +10408,7 @@ b128:;
 #line 122
   v1885 = v1885_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4468 ^ v6)) - (u32)v10)) <= v11)) { v1901_in = v1885; goto b130; }
+  if (!(((u16)w_wide((u32)((u16)(v4468 ^ v6)) - (u32)v10)) <= v11)) { v1901_in = v1885; goto b130; }
 b129:;
 #line 122
   v1899 = v1885 | 1073741824u;
@@ -10375,7 +10418,7 @@ b130:;
 #line 122
   v1901 = v1901_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4502 ^ v6)) - (u32)v10)) <= v11)) { v1917_in = v1901; goto b132; }
+  if (!(((u16)w_wide((u32)((u16)(v4502 ^ v6)) - (u32)v10)) <= v11)) { v1917_in = v1901; goto b132; }
 b131:;
 #line 122
   v1915 = v1901 | 2147483648u;
@@ -10391,7 +10434,7 @@ b133:;
   if (!(v5786 < v5)) { v785_in = 0u; goto b136; }
 b134:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (((u16)((u32)((u16)(v2983 ^ v6)) - (u32)v10)) <= v11) { v785_in = 1u; goto b136; }
+  if (((u16)w_wide((u32)((u16)(v2983 ^ v6)) - (u32)v10)) <= v11) { v785_in = 1u; goto b136; }
 b135:;
 #line 121
   v785_in = 0u;
@@ -10402,7 +10445,7 @@ b136:;
   if (!((v5786 + 32ll) < v5)) { v805_in = v785; goto b139; }
 b137:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3047 ^ v6)) - (u32)v10)) <= v11)) { v805_in = v785; goto b139; }
+  if (!(((u16)w_wide((u32)((u16)(v3047 ^ v6)) - (u32)v10)) <= v11)) { v805_in = v785; goto b139; }
 b138:;
 #line 122
   v803 = v785 | 2u;
@@ -10415,7 +10458,7 @@ b139:;
   if (!((v5786 + 64ll) < v5)) { v825_in = v805; goto b142; }
 b140:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3110 ^ v6)) - (u32)v10)) <= v11)) { v825_in = v805; goto b142; }
+  if (!(((u16)w_wide((u32)((u16)(v3110 ^ v6)) - (u32)v10)) <= v11)) { v825_in = v805; goto b142; }
 b141:;
 #line 122
   v823 = v805 | 4u;
@@ -10428,7 +10471,7 @@ b142:;
   if (!((v5786 + 96ll) < v5)) { v845_in = v825; goto b145; }
 b143:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3172 ^ v6)) - (u32)v10)) <= v11)) { v845_in = v825; goto b145; }
+  if (!(((u16)w_wide((u32)((u16)(v3172 ^ v6)) - (u32)v10)) <= v11)) { v845_in = v825; goto b145; }
 b144:;
 #line 122
   v843 = v825 | 8u;
@@ -10441,7 +10484,7 @@ b145:;
   if (!((v5786 + 128ll) < v5)) { v865_in = v845; goto b148; }
 b146:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3233 ^ v6)) - (u32)v10)) <= v11)) { v865_in = v845; goto b148; }
+  if (!(((u16)w_wide((u32)((u16)(v3233 ^ v6)) - (u32)v10)) <= v11)) { v865_in = v845; goto b148; }
 b147:;
 #line 122
   v863 = v845 | 16u;
@@ -10454,7 +10497,7 @@ b148:;
   if (!((v5786 + 160ll) < v5)) { v885_in = v865; goto b151; }
 b149:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3293 ^ v6)) - (u32)v10)) <= v11)) { v885_in = v865; goto b151; }
+  if (!(((u16)w_wide((u32)((u16)(v3293 ^ v6)) - (u32)v10)) <= v11)) { v885_in = v865; goto b151; }
 b150:;
 #line 122
   v883 = v865 | 32u;
@@ -10467,7 +10510,7 @@ b151:;
   if (!((v5786 + 192ll) < v5)) { v905_in = v885; goto b154; }
 b152:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3352 ^ v6)) - (u32)v10)) <= v11)) { v905_in = v885; goto b154; }
+  if (!(((u16)w_wide((u32)((u16)(v3352 ^ v6)) - (u32)v10)) <= v11)) { v905_in = v885; goto b154; }
 b153:;
 #line 122
   v903 = v885 | 64u;
@@ -10480,7 +10523,7 @@ b154:;
   if (!((v5786 + 224ll) < v5)) { v925_in = v905; goto b157; }
 b155:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3410 ^ v6)) - (u32)v10)) <= v11)) { v925_in = v905; goto b157; }
+  if (!(((u16)w_wide((u32)((u16)(v3410 ^ v6)) - (u32)v10)) <= v11)) { v925_in = v905; goto b157; }
 b156:;
 #line 122
   v923 = v905 | 128u;
@@ -10493,7 +10536,7 @@ b157:;
   if (!((v5786 + 256ll) < v5)) { v945_in = v925; goto b160; }
 b158:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3467 ^ v6)) - (u32)v10)) <= v11)) { v945_in = v925; goto b160; }
+  if (!(((u16)w_wide((u32)((u16)(v3467 ^ v6)) - (u32)v10)) <= v11)) { v945_in = v925; goto b160; }
 b159:;
 #line 122
   v943 = v925 | 256u;
@@ -10506,7 +10549,7 @@ b160:;
   if (!((v5786 + 288ll) < v5)) { v965_in = v945; goto b163; }
 b161:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3523 ^ v6)) - (u32)v10)) <= v11)) { v965_in = v945; goto b163; }
+  if (!(((u16)w_wide((u32)((u16)(v3523 ^ v6)) - (u32)v10)) <= v11)) { v965_in = v945; goto b163; }
 b162:;
 #line 122
   v963 = v945 | 512u;
@@ -10519,7 +10562,7 @@ b163:;
   if (!((v5786 + 320ll) < v5)) { v985_in = v965; goto b166; }
 b164:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3578 ^ v6)) - (u32)v10)) <= v11)) { v985_in = v965; goto b166; }
+  if (!(((u16)w_wide((u32)((u16)(v3578 ^ v6)) - (u32)v10)) <= v11)) { v985_in = v965; goto b166; }
 b165:;
 #line 122
   v983 = v965 | 1024u;
@@ -10532,7 +10575,7 @@ b166:;
   if (!((v5786 + 352ll) < v5)) { v1005_in = v985; goto b169; }
 b167:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3632 ^ v6)) - (u32)v10)) <= v11)) { v1005_in = v985; goto b169; }
+  if (!(((u16)w_wide((u32)((u16)(v3632 ^ v6)) - (u32)v10)) <= v11)) { v1005_in = v985; goto b169; }
 b168:;
 #line 122
   v1003 = v985 | 2048u;
@@ -10545,7 +10588,7 @@ b169:;
   if (!((v5786 + 384ll) < v5)) { v1025_in = v1005; goto b172; }
 b170:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3685 ^ v6)) - (u32)v10)) <= v11)) { v1025_in = v1005; goto b172; }
+  if (!(((u16)w_wide((u32)((u16)(v3685 ^ v6)) - (u32)v10)) <= v11)) { v1025_in = v1005; goto b172; }
 b171:;
 #line 122
   v1023 = v1005 | 4096u;
@@ -10558,7 +10601,7 @@ b172:;
   if (!((v5786 + 416ll) < v5)) { v1045_in = v1025; goto b175; }
 b173:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3737 ^ v6)) - (u32)v10)) <= v11)) { v1045_in = v1025; goto b175; }
+  if (!(((u16)w_wide((u32)((u16)(v3737 ^ v6)) - (u32)v10)) <= v11)) { v1045_in = v1025; goto b175; }
 b174:;
 #line 122
   v1043 = v1025 | 8192u;
@@ -10571,7 +10614,7 @@ b175:;
   if (!((v5786 + 448ll) < v5)) { v1065_in = v1045; goto b178; }
 b176:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3788 ^ v6)) - (u32)v10)) <= v11)) { v1065_in = v1045; goto b178; }
+  if (!(((u16)w_wide((u32)((u16)(v3788 ^ v6)) - (u32)v10)) <= v11)) { v1065_in = v1045; goto b178; }
 b177:;
 #line 122
   v1063 = v1045 | 16384u;
@@ -10584,7 +10627,7 @@ b178:;
   if (!((v5786 + 480ll) < v5)) { v1085_in = v1065; goto b181; }
 b179:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3838 ^ v6)) - (u32)v10)) <= v11)) { v1085_in = v1065; goto b181; }
+  if (!(((u16)w_wide((u32)((u16)(v3838 ^ v6)) - (u32)v10)) <= v11)) { v1085_in = v1065; goto b181; }
 b180:;
 #line 122
   v1083 = v1065 | 32768u;
@@ -10597,7 +10640,7 @@ b181:;
   if (!((v5786 + 512ll) < v5)) { v1105_in = v1085; goto b184; }
 b182:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3887 ^ v6)) - (u32)v10)) <= v11)) { v1105_in = v1085; goto b184; }
+  if (!(((u16)w_wide((u32)((u16)(v3887 ^ v6)) - (u32)v10)) <= v11)) { v1105_in = v1085; goto b184; }
 b183:;
 #line 122
   v1103 = v1085 | 65536u;
@@ -10610,7 +10653,7 @@ b184:;
   if (!((v5786 + 544ll) < v5)) { v1125_in = v1105; goto b187; }
 b185:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3935 ^ v6)) - (u32)v10)) <= v11)) { v1125_in = v1105; goto b187; }
+  if (!(((u16)w_wide((u32)((u16)(v3935 ^ v6)) - (u32)v10)) <= v11)) { v1125_in = v1105; goto b187; }
 b186:;
 #line 122
   v1123 = v1105 | 131072u;
@@ -10623,7 +10666,7 @@ b187:;
   if (!((v5786 + 576ll) < v5)) { v1145_in = v1125; goto b190; }
 b188:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3982 ^ v6)) - (u32)v10)) <= v11)) { v1145_in = v1125; goto b190; }
+  if (!(((u16)w_wide((u32)((u16)(v3982 ^ v6)) - (u32)v10)) <= v11)) { v1145_in = v1125; goto b190; }
 b189:;
 #line 122
   v1143 = v1125 | 262144u;
@@ -10636,7 +10679,7 @@ b190:;
   if (!((v5786 + 608ll) < v5)) { v1165_in = v1145; goto b193; }
 b191:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4028 ^ v6)) - (u32)v10)) <= v11)) { v1165_in = v1145; goto b193; }
+  if (!(((u16)w_wide((u32)((u16)(v4028 ^ v6)) - (u32)v10)) <= v11)) { v1165_in = v1145; goto b193; }
 b192:;
 #line 122
   v1163 = v1145 | 524288u;
@@ -10649,7 +10692,7 @@ b193:;
   if (!((v5786 + 640ll) < v5)) { v1185_in = v1165; goto b196; }
 b194:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4073 ^ v6)) - (u32)v10)) <= v11)) { v1185_in = v1165; goto b196; }
+  if (!(((u16)w_wide((u32)((u16)(v4073 ^ v6)) - (u32)v10)) <= v11)) { v1185_in = v1165; goto b196; }
 b195:;
 #line 122
   v1183 = v1165 | 1048576u;
@@ -10662,7 +10705,7 @@ b196:;
   if (!((v5786 + 672ll) < v5)) { v1205_in = v1185; goto b199; }
 b197:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4117 ^ v6)) - (u32)v10)) <= v11)) { v1205_in = v1185; goto b199; }
+  if (!(((u16)w_wide((u32)((u16)(v4117 ^ v6)) - (u32)v10)) <= v11)) { v1205_in = v1185; goto b199; }
 b198:;
 #line 122
   v1203 = v1185 | 2097152u;
@@ -10675,7 +10718,7 @@ b199:;
   if (!((v5786 + 704ll) < v5)) { v1225_in = v1205; goto b202; }
 b200:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4160 ^ v6)) - (u32)v10)) <= v11)) { v1225_in = v1205; goto b202; }
+  if (!(((u16)w_wide((u32)((u16)(v4160 ^ v6)) - (u32)v10)) <= v11)) { v1225_in = v1205; goto b202; }
 b201:;
 #line 122
   v1223 = v1205 | 4194304u;
@@ -10688,7 +10731,7 @@ b202:;
   if (!((v5786 + 736ll) < v5)) { v1245_in = v1225; goto b205; }
 b203:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4202 ^ v6)) - (u32)v10)) <= v11)) { v1245_in = v1225; goto b205; }
+  if (!(((u16)w_wide((u32)((u16)(v4202 ^ v6)) - (u32)v10)) <= v11)) { v1245_in = v1225; goto b205; }
 b204:;
 #line 122
   v1243 = v1225 | 8388608u;
@@ -10701,7 +10744,7 @@ b205:;
   if (!((v5786 + 768ll) < v5)) { v1265_in = v1245; goto b208; }
 b206:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4243 ^ v6)) - (u32)v10)) <= v11)) { v1265_in = v1245; goto b208; }
+  if (!(((u16)w_wide((u32)((u16)(v4243 ^ v6)) - (u32)v10)) <= v11)) { v1265_in = v1245; goto b208; }
 b207:;
 #line 122
   v1263 = v1245 | 16777216u;
@@ -10714,7 +10757,7 @@ b208:;
   if (!((v5786 + 800ll) < v5)) { v1285_in = v1265; goto b211; }
 b209:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4283 ^ v6)) - (u32)v10)) <= v11)) { v1285_in = v1265; goto b211; }
+  if (!(((u16)w_wide((u32)((u16)(v4283 ^ v6)) - (u32)v10)) <= v11)) { v1285_in = v1265; goto b211; }
 b210:;
 #line 122
   v1283 = v1265 | 33554432u;
@@ -10727,7 +10770,7 @@ b211:;
   if (!((v5786 + 832ll) < v5)) { v1305_in = v1285; goto b214; }
 b212:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4322 ^ v6)) - (u32)v10)) <= v11)) { v1305_in = v1285; goto b214; }
+  if (!(((u16)w_wide((u32)((u16)(v4322 ^ v6)) - (u32)v10)) <= v11)) { v1305_in = v1285; goto b214; }
 b213:;
 #line 122
   v1303 = v1285 | 67108864u;
@@ -10740,7 +10783,7 @@ b214:;
   if (!((v5786 + 864ll) < v5)) { v1325_in = v1305; goto b217; }
 b215:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4360 ^ v6)) - (u32)v10)) <= v11)) { v1325_in = v1305; goto b217; }
+  if (!(((u16)w_wide((u32)((u16)(v4360 ^ v6)) - (u32)v10)) <= v11)) { v1325_in = v1305; goto b217; }
 b216:;
 #line 122
   v1323 = v1305 | 134217728u;
@@ -10753,7 +10796,7 @@ b217:;
   if (!((v5786 + 896ll) < v5)) { v1345_in = v1325; goto b220; }
 b218:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4397 ^ v6)) - (u32)v10)) <= v11)) { v1345_in = v1325; goto b220; }
+  if (!(((u16)w_wide((u32)((u16)(v4397 ^ v6)) - (u32)v10)) <= v11)) { v1345_in = v1325; goto b220; }
 b219:;
 #line 122
   v1343 = v1325 | 268435456u;
@@ -10766,7 +10809,7 @@ b220:;
   if (!((v5786 + 928ll) < v5)) { v1365_in = v1345; goto b223; }
 b221:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4433 ^ v6)) - (u32)v10)) <= v11)) { v1365_in = v1345; goto b223; }
+  if (!(((u16)w_wide((u32)((u16)(v4433 ^ v6)) - (u32)v10)) <= v11)) { v1365_in = v1345; goto b223; }
 b222:;
 #line 122
   v1363 = v1345 | 536870912u;
@@ -10779,7 +10822,7 @@ b223:;
   if (!((v5786 + 960ll) < v5)) { v1385_in = v1365; goto b226; }
 b224:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4468 ^ v6)) - (u32)v10)) <= v11)) { v1385_in = v1365; goto b226; }
+  if (!(((u16)w_wide((u32)((u16)(v4468 ^ v6)) - (u32)v10)) <= v11)) { v1385_in = v1365; goto b226; }
 b225:;
 #line 122
   v1383 = v1365 | 1073741824u;
@@ -10792,7 +10835,7 @@ b226:;
   if (!((v5786 + 992ll) < v5)) { v1405_in = v1385; goto b229; }
 b227:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4502 ^ v6)) - (u32)v10)) <= v11)) { v1405_in = v1385; goto b229; }
+  if (!(((u16)w_wide((u32)((u16)(v4502 ^ v6)) - (u32)v10)) <= v11)) { v1405_in = v1385; goto b229; }
 b228:;
 #line 122
   v1403 = v1385 | 2147483648u;
@@ -11323,15 +11366,16 @@ extern "C" __global__ void __launch_bounds__(256) weft10_filterTiles_uint16_int_
   i32 v5940, v5944, v5948, v5952, v5956, v5960, v5964, v5968, v5972, v5976, v5980, v5984, v5988, v5992, v5996, v6000;
   i32 v6004, v6008, v150_0, v6171, v6179, v6186, v6189, v6193, v6195, v6203, v6214, v6216, v6228, v6231, v6237, v6290;
   i32 v5757_in, v5757, v6312, v6333, v6354, v6375, v6396, v6417, v6438, v6459;
-  i64 v5773, v5781, v5790, v5792, v5893, v5897, v5901, v5905, v5909, v5913, v5917, v5921, v5925, v5929, v5933, v5937;
-  i64 v5941, v5945, v5949, v5953, v5957, v5961, v5965, v5969, v5973, v5977, v5981, v5985, v5989, v5993, v5997, v6001;
-  i64 v6005, v6009, v147_0, v152, v161, v648_in, v648, v650, v6143, v664_in, v664, v666, v6146, v680_in, v680, v682;
-  i64 v6149, v696_in, v696, v698, v6152, v712_in, v712, v714, v6154, v728_in, v728, v730, v6157, v744_in, v744, v746;
-  i64 v6160, v179_in, v179, v180_in, v180, v6169, v6217, v256, v258, v262_in, v262, v561_0, v6247, v568_in, v568, v577_0;
-  i64 v6251, v584_in, v584, v593_0, v6255, v600_in, v600, v609_0, v6260, v616_in, v616, v625_0, v6265, v632_in, v632, v6271;
-  i64 v297_in, v297, v6272, v475, v485, v495, v505, v515, v525, v535, v6279, v545, v6280, v6285, v5308_in, v5308;
-  i64 v5319_0, v6296, v5333_0, v6311, v5352_0, v6317, v5366_0, v6332, v5385_0, v6338, v5399_0, v6353, v5418_0, v6359, v5432_0, v6374;
-  i64 v5451_0, v6380, v5465_0, v6395, v5484_0, v6401, v5498_0, v6416, v5517_0, v6422, v5531_0, v6437, v5550_0, v6443, v5564_0, v6458;
+  i64 v6477, v5773, v5781, v5790, v5792, v5893, v5897, v5901, v5905, v5909, v5913, v5917, v5921, v5925, v5929, v5933;
+  i64 v5937, v5941, v5945, v5949, v5953, v5957, v5961, v5965, v5969, v5973, v5977, v5981, v5985, v5989, v5993, v5997;
+  i64 v6001, v6005, v6009, v147_0, v152, v161, v648_in, v648, v650, v6143, v664_in, v664, v666, v6146, v680_in, v680;
+  i64 v682, v6149, v696_in, v696, v698, v6152, v712_in, v712, v714, v6154, v728_in, v728, v730, v6157, v744_in, v744;
+  i64 v746, v6160, v179_in, v179, v180_in, v180, v6169, v6217, v256, v258, v262_in, v262, v561_0, v6247, v568_in, v568;
+  i64 v577_0, v6251, v584_in, v584, v593_0, v6255, v600_in, v600, v609_0, v6260, v616_in, v616, v625_0, v6265, v632_in, v632;
+  i64 v6271, v297_in, v297, v6272, v475, v485, v495, v505, v515, v525, v535, v6279, v545, v6280, v6285, v5308_in;
+  i64 v5308, v5319_0, v6296, v5333_0, v6311, v5352_0, v6317, v5366_0, v6332, v5385_0, v6338, v5399_0, v6353, v5418_0, v6359, v5432_0;
+  i64 v6374, v5451_0, v6380, v5465_0, v6395, v5484_0, v6401, v5498_0, v6416, v5517_0, v6422, v5531_0, v6437, v5550_0, v6443, v5564_0;
+  i64 v6458;
   u16 v2370, v2381, v2392, v2403, v2414, v2425, v2436, v2447, v2458, v2469, v2480, v2491, v2502, v2513, v2524, v2535;
   u16 v2546, v2557, v2568, v2579, v2590, v2601, v2612, v2623, v2634, v2645, v2656, v2667, v2678, v2689, v2700, v2711;
   u16 v1924, v4467_in, v4467, v1938, v4468_in, v4468, v1952, v4469_in, v4469, v1966, v4470_in, v4470, v1980, v4471_in, v4471, v1994;
@@ -11359,10 +11403,10 @@ extern "C" __global__ void __launch_bounds__(256) weft10_filterTiles_uint16_int_
   u32 v146, v200, v202, v5314_0, v5317, v5347_0, v5380_0, v5413_0, v5446_0, v5479_0, v5512_0, v5545_0;
   u64 v21_0, v241_0, v246_0;
   ptr v232, v236, v319;
-  u32 v6478 = 0;
+  u32 v6479 = 0;
   __align__(16) char v195[8];
   __align__(16) char v226[8];
-  u32 v6477 = 0;
+  u32 v6478 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -11381,7 +11425,9 @@ b2:;
   wi_sync();
   v27 = *(u32*)((ptr)weft10_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v5773 = w_min((i64)v27, (i64)((u32)(((i32)v5) >> 13)));
+  v6477 = w_veil(w.launch, (i64)((u32)(((i32)v5) >> 13)));
+#line 68
+  v5773 = w_min((i64)v27, v6477);
 #line 113 "github.com/weft-gpu/weft/algo/filter.go"
   v5780 = ((i32)(i64)threadIdx.x) >> 5;
 #line 113
@@ -11968,7 +12014,7 @@ b67:;
   if (!v5797) { goto b133; }
 b68:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (((u16)((u32)((u16)(v2979 ^ v6)) - (u32)v10)) <= v11) { v1417_in = 1u; goto b70; }
+  if (((u16)w_wide((u32)((u16)(v2979 ^ v6)) - (u32)v10)) <= v11) { v1417_in = 1u; goto b70; }
 b69:;
 #line 121
   v1417_in = 0u;
@@ -11976,7 +12022,7 @@ b70:;
 #line 121
   v1417 = v1417_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3043 ^ v6)) - (u32)v10)) <= v11)) { v1433_in = v1417; goto b72; }
+  if (!(((u16)w_wide((u32)((u16)(v3043 ^ v6)) - (u32)v10)) <= v11)) { v1433_in = v1417; goto b72; }
 b71:;
 #line 122
   v1431 = v1417 | 2u;
@@ -11986,7 +12032,7 @@ b72:;
 #line 122
   v1433 = v1433_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3106 ^ v6)) - (u32)v10)) <= v11)) { v1449_in = v1433; goto b74; }
+  if (!(((u16)w_wide((u32)((u16)(v3106 ^ v6)) - (u32)v10)) <= v11)) { v1449_in = v1433; goto b74; }
 b73:;
 #line 122
   v1447 = v1433 | 4u;
@@ -11996,7 +12042,7 @@ b74:;
 #line 122
   v1449 = v1449_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3168 ^ v6)) - (u32)v10)) <= v11)) { v1465_in = v1449; goto b76; }
+  if (!(((u16)w_wide((u32)((u16)(v3168 ^ v6)) - (u32)v10)) <= v11)) { v1465_in = v1449; goto b76; }
 b75:;
 #line 122
   v1463 = v1449 | 8u;
@@ -12006,7 +12052,7 @@ b76:;
 #line 122
   v1465 = v1465_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3229 ^ v6)) - (u32)v10)) <= v11)) { v1481_in = v1465; goto b78; }
+  if (!(((u16)w_wide((u32)((u16)(v3229 ^ v6)) - (u32)v10)) <= v11)) { v1481_in = v1465; goto b78; }
 b77:;
 #line 122
   v1479 = v1465 | 16u;
@@ -12016,7 +12062,7 @@ b78:;
 #line 122
   v1481 = v1481_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3289 ^ v6)) - (u32)v10)) <= v11)) { v1497_in = v1481; goto b80; }
+  if (!(((u16)w_wide((u32)((u16)(v3289 ^ v6)) - (u32)v10)) <= v11)) { v1497_in = v1481; goto b80; }
 b79:;
 #line 122
   v1495 = v1481 | 32u;
@@ -12026,7 +12072,7 @@ b80:;
 #line 122
   v1497 = v1497_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3348 ^ v6)) - (u32)v10)) <= v11)) { v1513_in = v1497; goto b82; }
+  if (!(((u16)w_wide((u32)((u16)(v3348 ^ v6)) - (u32)v10)) <= v11)) { v1513_in = v1497; goto b82; }
 b81:;
 #line 122
   v1511 = v1497 | 64u;
@@ -12036,7 +12082,7 @@ b82:;
 #line 122
   v1513 = v1513_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3406 ^ v6)) - (u32)v10)) <= v11)) { v1529_in = v1513; goto b84; }
+  if (!(((u16)w_wide((u32)((u16)(v3406 ^ v6)) - (u32)v10)) <= v11)) { v1529_in = v1513; goto b84; }
 b83:;
 #line 122
   v1527 = v1513 | 128u;
@@ -12046,7 +12092,7 @@ b84:;
 #line 122
   v1529 = v1529_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3463 ^ v6)) - (u32)v10)) <= v11)) { v1545_in = v1529; goto b86; }
+  if (!(((u16)w_wide((u32)((u16)(v3463 ^ v6)) - (u32)v10)) <= v11)) { v1545_in = v1529; goto b86; }
 b85:;
 #line 122
   v1543 = v1529 | 256u;
@@ -12056,7 +12102,7 @@ b86:;
 #line 122
   v1545 = v1545_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3519 ^ v6)) - (u32)v10)) <= v11)) { v1561_in = v1545; goto b88; }
+  if (!(((u16)w_wide((u32)((u16)(v3519 ^ v6)) - (u32)v10)) <= v11)) { v1561_in = v1545; goto b88; }
 b87:;
 #line 122
   v1559 = v1545 | 512u;
@@ -12066,7 +12112,7 @@ b88:;
 #line 122
   v1561 = v1561_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3574 ^ v6)) - (u32)v10)) <= v11)) { v1577_in = v1561; goto b90; }
+  if (!(((u16)w_wide((u32)((u16)(v3574 ^ v6)) - (u32)v10)) <= v11)) { v1577_in = v1561; goto b90; }
 b89:;
 #line 122
   v1575 = v1561 | 1024u;
@@ -12076,7 +12122,7 @@ b90:;
 #line 122
   v1577 = v1577_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3628 ^ v6)) - (u32)v10)) <= v11)) { v1593_in = v1577; goto b92; }
+  if (!(((u16)w_wide((u32)((u16)(v3628 ^ v6)) - (u32)v10)) <= v11)) { v1593_in = v1577; goto b92; }
 b91:;
 #line 122
   v1591 = v1577 | 2048u;
@@ -12086,7 +12132,7 @@ b92:;
 #line 122
   v1593 = v1593_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3681 ^ v6)) - (u32)v10)) <= v11)) { v1609_in = v1593; goto b94; }
+  if (!(((u16)w_wide((u32)((u16)(v3681 ^ v6)) - (u32)v10)) <= v11)) { v1609_in = v1593; goto b94; }
 b93:;
 #line 122
   v1607 = v1593 | 4096u;
@@ -12096,7 +12142,7 @@ b94:;
 #line 122
   v1609 = v1609_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3733 ^ v6)) - (u32)v10)) <= v11)) { v1625_in = v1609; goto b96; }
+  if (!(((u16)w_wide((u32)((u16)(v3733 ^ v6)) - (u32)v10)) <= v11)) { v1625_in = v1609; goto b96; }
 b95:;
 #line 122
   v1623 = v1609 | 8192u;
@@ -12106,7 +12152,7 @@ b96:;
 #line 122
   v1625 = v1625_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3784 ^ v6)) - (u32)v10)) <= v11)) { v1641_in = v1625; goto b98; }
+  if (!(((u16)w_wide((u32)((u16)(v3784 ^ v6)) - (u32)v10)) <= v11)) { v1641_in = v1625; goto b98; }
 b97:;
 #line 122
   v1639 = v1625 | 16384u;
@@ -12116,7 +12162,7 @@ b98:;
 #line 122
   v1641 = v1641_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3834 ^ v6)) - (u32)v10)) <= v11)) { v1657_in = v1641; goto b100; }
+  if (!(((u16)w_wide((u32)((u16)(v3834 ^ v6)) - (u32)v10)) <= v11)) { v1657_in = v1641; goto b100; }
 b99:;
 #line 122
   v1655 = v1641 | 32768u;
@@ -12126,7 +12172,7 @@ b100:;
 #line 122
   v1657 = v1657_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3883 ^ v6)) - (u32)v10)) <= v11)) { v1673_in = v1657; goto b102; }
+  if (!(((u16)w_wide((u32)((u16)(v3883 ^ v6)) - (u32)v10)) <= v11)) { v1673_in = v1657; goto b102; }
 b101:;
 #line 122
   v1671 = v1657 | 65536u;
@@ -12136,7 +12182,7 @@ b102:;
 #line 122
   v1673 = v1673_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3931 ^ v6)) - (u32)v10)) <= v11)) { v1689_in = v1673; goto b104; }
+  if (!(((u16)w_wide((u32)((u16)(v3931 ^ v6)) - (u32)v10)) <= v11)) { v1689_in = v1673; goto b104; }
 b103:;
 #line 122
   v1687 = v1673 | 131072u;
@@ -12146,7 +12192,7 @@ b104:;
 #line 122
   v1689 = v1689_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v3978 ^ v6)) - (u32)v10)) <= v11)) { v1705_in = v1689; goto b106; }
+  if (!(((u16)w_wide((u32)((u16)(v3978 ^ v6)) - (u32)v10)) <= v11)) { v1705_in = v1689; goto b106; }
 b105:;
 #line 122
   v1703 = v1689 | 262144u;
@@ -12156,7 +12202,7 @@ b106:;
 #line 122
   v1705 = v1705_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4024 ^ v6)) - (u32)v10)) <= v11)) { v1721_in = v1705; goto b108; }
+  if (!(((u16)w_wide((u32)((u16)(v4024 ^ v6)) - (u32)v10)) <= v11)) { v1721_in = v1705; goto b108; }
 b107:;
 #line 122
   v1719 = v1705 | 524288u;
@@ -12166,7 +12212,7 @@ b108:;
 #line 122
   v1721 = v1721_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4069 ^ v6)) - (u32)v10)) <= v11)) { v1737_in = v1721; goto b110; }
+  if (!(((u16)w_wide((u32)((u16)(v4069 ^ v6)) - (u32)v10)) <= v11)) { v1737_in = v1721; goto b110; }
 b109:;
 #line 122
   v1735 = v1721 | 1048576u;
@@ -12176,7 +12222,7 @@ b110:;
 #line 122
   v1737 = v1737_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4113 ^ v6)) - (u32)v10)) <= v11)) { v1753_in = v1737; goto b112; }
+  if (!(((u16)w_wide((u32)((u16)(v4113 ^ v6)) - (u32)v10)) <= v11)) { v1753_in = v1737; goto b112; }
 b111:;
 #line 122
   v1751 = v1737 | 2097152u;
@@ -12186,7 +12232,7 @@ b112:;
 #line 122
   v1753 = v1753_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4156 ^ v6)) - (u32)v10)) <= v11)) { v1769_in = v1753; goto b114; }
+  if (!(((u16)w_wide((u32)((u16)(v4156 ^ v6)) - (u32)v10)) <= v11)) { v1769_in = v1753; goto b114; }
 b113:;
 #line 122
   v1767 = v1753 | 4194304u;
@@ -12196,7 +12242,7 @@ b114:;
 #line 122
   v1769 = v1769_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4198 ^ v6)) - (u32)v10)) <= v11)) { v1785_in = v1769; goto b116; }
+  if (!(((u16)w_wide((u32)((u16)(v4198 ^ v6)) - (u32)v10)) <= v11)) { v1785_in = v1769; goto b116; }
 b115:;
 #line 122
   v1783 = v1769 | 8388608u;
@@ -12206,7 +12252,7 @@ b116:;
 #line 122
   v1785 = v1785_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4239 ^ v6)) - (u32)v10)) <= v11)) { v1801_in = v1785; goto b118; }
+  if (!(((u16)w_wide((u32)((u16)(v4239 ^ v6)) - (u32)v10)) <= v11)) { v1801_in = v1785; goto b118; }
 b117:;
 #line 122
   v1799 = v1785 | 16777216u;
@@ -12216,7 +12262,7 @@ b118:;
 #line 122
   v1801 = v1801_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4279 ^ v6)) - (u32)v10)) <= v11)) { v1817_in = v1801; goto b120; }
+  if (!(((u16)w_wide((u32)((u16)(v4279 ^ v6)) - (u32)v10)) <= v11)) { v1817_in = v1801; goto b120; }
 b119:;
 #line 122
   v1815 = v1801 | 33554432u;
@@ -12226,7 +12272,7 @@ b120:;
 #line 122
   v1817 = v1817_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4318 ^ v6)) - (u32)v10)) <= v11)) { v1833_in = v1817; goto b122; }
+  if (!(((u16)w_wide((u32)((u16)(v4318 ^ v6)) - (u32)v10)) <= v11)) { v1833_in = v1817; goto b122; }
 b121:;
 #line 122
   v1831 = v1817 | 67108864u;
@@ -12236,7 +12282,7 @@ b122:;
 #line 122
   v1833 = v1833_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4356 ^ v6)) - (u32)v10)) <= v11)) { v1849_in = v1833; goto b124; }
+  if (!(((u16)w_wide((u32)((u16)(v4356 ^ v6)) - (u32)v10)) <= v11)) { v1849_in = v1833; goto b124; }
 b123:;
 #line 122
   v1847 = v1833 | 134217728u;
@@ -12246,7 +12292,7 @@ b124:;
 #line 122
   v1849 = v1849_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4393 ^ v6)) - (u32)v10)) <= v11)) { v1865_in = v1849; goto b126; }
+  if (!(((u16)w_wide((u32)((u16)(v4393 ^ v6)) - (u32)v10)) <= v11)) { v1865_in = v1849; goto b126; }
 b125:;
 #line 122
   v1863 = v1849 | 268435456u;
@@ -12256,7 +12302,7 @@ b126:;
 #line 122
   v1865 = v1865_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4429 ^ v6)) - (u32)v10)) <= v11)) { v1881_in = v1865; goto b128; }
+  if (!(((u16)w_wide((u32)((u16)(v4429 ^ v6)) - (u32)v10)) <= v11)) { v1881_in = v1865; goto b128; }
 b127:;
 #line 122
   v1879 = v1865 | 536870912u;
@@ -12266,7 +12312,7 @@ b128:;
 #line 122
   v1881 = v1881_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4464 ^ v6)) - (u32)v10)) <= v11)) { v1897_in = v1881; goto b130; }
+  if (!(((u16)w_wide((u32)((u16)(v4464 ^ v6)) - (u32)v10)) <= v11)) { v1897_in = v1881; goto b130; }
 b129:;
 #line 122
   v1895 = v1881 | 1073741824u;
@@ -12276,7 +12322,7 @@ b130:;
 #line 122
   v1897 = v1897_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4498 ^ v6)) - (u32)v10)) <= v11)) { v1913_in = v1897; goto b132; }
+  if (!(((u16)w_wide((u32)((u16)(v4498 ^ v6)) - (u32)v10)) <= v11)) { v1913_in = v1897; goto b132; }
 b131:;
 #line 122
   v1911 = v1897 | 2147483648u;
@@ -12292,7 +12338,7 @@ b133:;
   if (!(v5791 < ((i32)v5))) { v781_in = 0u; goto b136; }
 b134:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (((u16)((u32)((u16)(v2979 ^ v6)) - (u32)v10)) <= v11) { v781_in = 1u; goto b136; }
+  if (((u16)w_wide((u32)((u16)(v2979 ^ v6)) - (u32)v10)) <= v11) { v781_in = 1u; goto b136; }
 b135:;
 #line 121
   v781_in = 0u;
@@ -12303,7 +12349,7 @@ b136:;
   if (!((v5791 + 32) < ((i32)v5))) { v801_in = v781; goto b139; }
 b137:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3043 ^ v6)) - (u32)v10)) <= v11)) { v801_in = v781; goto b139; }
+  if (!(((u16)w_wide((u32)((u16)(v3043 ^ v6)) - (u32)v10)) <= v11)) { v801_in = v781; goto b139; }
 b138:;
 #line 122
   v799 = v781 | 2u;
@@ -12316,7 +12362,7 @@ b139:;
   if (!((v5791 + 64) < ((i32)v5))) { v821_in = v801; goto b142; }
 b140:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3106 ^ v6)) - (u32)v10)) <= v11)) { v821_in = v801; goto b142; }
+  if (!(((u16)w_wide((u32)((u16)(v3106 ^ v6)) - (u32)v10)) <= v11)) { v821_in = v801; goto b142; }
 b141:;
 #line 122
   v819 = v801 | 4u;
@@ -12329,7 +12375,7 @@ b142:;
   if (!((v5791 + 96) < ((i32)v5))) { v841_in = v821; goto b145; }
 b143:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3168 ^ v6)) - (u32)v10)) <= v11)) { v841_in = v821; goto b145; }
+  if (!(((u16)w_wide((u32)((u16)(v3168 ^ v6)) - (u32)v10)) <= v11)) { v841_in = v821; goto b145; }
 b144:;
 #line 122
   v839 = v821 | 8u;
@@ -12342,7 +12388,7 @@ b145:;
   if (!((v5791 + 128) < ((i32)v5))) { v861_in = v841; goto b148; }
 b146:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3229 ^ v6)) - (u32)v10)) <= v11)) { v861_in = v841; goto b148; }
+  if (!(((u16)w_wide((u32)((u16)(v3229 ^ v6)) - (u32)v10)) <= v11)) { v861_in = v841; goto b148; }
 b147:;
 #line 122
   v859 = v841 | 16u;
@@ -12355,7 +12401,7 @@ b148:;
   if (!((v5791 + 160) < ((i32)v5))) { v881_in = v861; goto b151; }
 b149:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3289 ^ v6)) - (u32)v10)) <= v11)) { v881_in = v861; goto b151; }
+  if (!(((u16)w_wide((u32)((u16)(v3289 ^ v6)) - (u32)v10)) <= v11)) { v881_in = v861; goto b151; }
 b150:;
 #line 122
   v879 = v861 | 32u;
@@ -12368,7 +12414,7 @@ b151:;
   if (!((v5791 + 192) < ((i32)v5))) { v901_in = v881; goto b154; }
 b152:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3348 ^ v6)) - (u32)v10)) <= v11)) { v901_in = v881; goto b154; }
+  if (!(((u16)w_wide((u32)((u16)(v3348 ^ v6)) - (u32)v10)) <= v11)) { v901_in = v881; goto b154; }
 b153:;
 #line 122
   v899 = v881 | 64u;
@@ -12381,7 +12427,7 @@ b154:;
   if (!((v5791 + 224) < ((i32)v5))) { v921_in = v901; goto b157; }
 b155:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3406 ^ v6)) - (u32)v10)) <= v11)) { v921_in = v901; goto b157; }
+  if (!(((u16)w_wide((u32)((u16)(v3406 ^ v6)) - (u32)v10)) <= v11)) { v921_in = v901; goto b157; }
 b156:;
 #line 122
   v919 = v901 | 128u;
@@ -12394,7 +12440,7 @@ b157:;
   if (!((v5791 + 256) < ((i32)v5))) { v941_in = v921; goto b160; }
 b158:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3463 ^ v6)) - (u32)v10)) <= v11)) { v941_in = v921; goto b160; }
+  if (!(((u16)w_wide((u32)((u16)(v3463 ^ v6)) - (u32)v10)) <= v11)) { v941_in = v921; goto b160; }
 b159:;
 #line 122
   v939 = v921 | 256u;
@@ -12407,7 +12453,7 @@ b160:;
   if (!((v5791 + 288) < ((i32)v5))) { v961_in = v941; goto b163; }
 b161:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3519 ^ v6)) - (u32)v10)) <= v11)) { v961_in = v941; goto b163; }
+  if (!(((u16)w_wide((u32)((u16)(v3519 ^ v6)) - (u32)v10)) <= v11)) { v961_in = v941; goto b163; }
 b162:;
 #line 122
   v959 = v941 | 512u;
@@ -12420,7 +12466,7 @@ b163:;
   if (!((v5791 + 320) < ((i32)v5))) { v981_in = v961; goto b166; }
 b164:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3574 ^ v6)) - (u32)v10)) <= v11)) { v981_in = v961; goto b166; }
+  if (!(((u16)w_wide((u32)((u16)(v3574 ^ v6)) - (u32)v10)) <= v11)) { v981_in = v961; goto b166; }
 b165:;
 #line 122
   v979 = v961 | 1024u;
@@ -12433,7 +12479,7 @@ b166:;
   if (!((v5791 + 352) < ((i32)v5))) { v1001_in = v981; goto b169; }
 b167:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3628 ^ v6)) - (u32)v10)) <= v11)) { v1001_in = v981; goto b169; }
+  if (!(((u16)w_wide((u32)((u16)(v3628 ^ v6)) - (u32)v10)) <= v11)) { v1001_in = v981; goto b169; }
 b168:;
 #line 122
   v999 = v981 | 2048u;
@@ -12446,7 +12492,7 @@ b169:;
   if (!((v5791 + 384) < ((i32)v5))) { v1021_in = v1001; goto b172; }
 b170:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3681 ^ v6)) - (u32)v10)) <= v11)) { v1021_in = v1001; goto b172; }
+  if (!(((u16)w_wide((u32)((u16)(v3681 ^ v6)) - (u32)v10)) <= v11)) { v1021_in = v1001; goto b172; }
 b171:;
 #line 122
   v1019 = v1001 | 4096u;
@@ -12459,7 +12505,7 @@ b172:;
   if (!((v5791 + 416) < ((i32)v5))) { v1041_in = v1021; goto b175; }
 b173:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3733 ^ v6)) - (u32)v10)) <= v11)) { v1041_in = v1021; goto b175; }
+  if (!(((u16)w_wide((u32)((u16)(v3733 ^ v6)) - (u32)v10)) <= v11)) { v1041_in = v1021; goto b175; }
 b174:;
 #line 122
   v1039 = v1021 | 8192u;
@@ -12472,7 +12518,7 @@ b175:;
   if (!((v5791 + 448) < ((i32)v5))) { v1061_in = v1041; goto b178; }
 b176:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3784 ^ v6)) - (u32)v10)) <= v11)) { v1061_in = v1041; goto b178; }
+  if (!(((u16)w_wide((u32)((u16)(v3784 ^ v6)) - (u32)v10)) <= v11)) { v1061_in = v1041; goto b178; }
 b177:;
 #line 122
   v1059 = v1041 | 16384u;
@@ -12485,7 +12531,7 @@ b178:;
   if (!((v5791 + 480) < ((i32)v5))) { v1081_in = v1061; goto b181; }
 b179:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3834 ^ v6)) - (u32)v10)) <= v11)) { v1081_in = v1061; goto b181; }
+  if (!(((u16)w_wide((u32)((u16)(v3834 ^ v6)) - (u32)v10)) <= v11)) { v1081_in = v1061; goto b181; }
 b180:;
 #line 122
   v1079 = v1061 | 32768u;
@@ -12498,7 +12544,7 @@ b181:;
   if (!((v5791 + 512) < ((i32)v5))) { v1101_in = v1081; goto b184; }
 b182:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3883 ^ v6)) - (u32)v10)) <= v11)) { v1101_in = v1081; goto b184; }
+  if (!(((u16)w_wide((u32)((u16)(v3883 ^ v6)) - (u32)v10)) <= v11)) { v1101_in = v1081; goto b184; }
 b183:;
 #line 122
   v1099 = v1081 | 65536u;
@@ -12511,7 +12557,7 @@ b184:;
   if (!((v5791 + 544) < ((i32)v5))) { v1121_in = v1101; goto b187; }
 b185:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3931 ^ v6)) - (u32)v10)) <= v11)) { v1121_in = v1101; goto b187; }
+  if (!(((u16)w_wide((u32)((u16)(v3931 ^ v6)) - (u32)v10)) <= v11)) { v1121_in = v1101; goto b187; }
 b186:;
 #line 122
   v1119 = v1101 | 131072u;
@@ -12524,7 +12570,7 @@ b187:;
   if (!((v5791 + 576) < ((i32)v5))) { v1141_in = v1121; goto b190; }
 b188:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v3978 ^ v6)) - (u32)v10)) <= v11)) { v1141_in = v1121; goto b190; }
+  if (!(((u16)w_wide((u32)((u16)(v3978 ^ v6)) - (u32)v10)) <= v11)) { v1141_in = v1121; goto b190; }
 b189:;
 #line 122
   v1139 = v1121 | 262144u;
@@ -12537,7 +12583,7 @@ b190:;
   if (!((v5791 + 608) < ((i32)v5))) { v1161_in = v1141; goto b193; }
 b191:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4024 ^ v6)) - (u32)v10)) <= v11)) { v1161_in = v1141; goto b193; }
+  if (!(((u16)w_wide((u32)((u16)(v4024 ^ v6)) - (u32)v10)) <= v11)) { v1161_in = v1141; goto b193; }
 b192:;
 #line 122
   v1159 = v1141 | 524288u;
@@ -12550,7 +12596,7 @@ b193:;
   if (!((v5791 + 640) < ((i32)v5))) { v1181_in = v1161; goto b196; }
 b194:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4069 ^ v6)) - (u32)v10)) <= v11)) { v1181_in = v1161; goto b196; }
+  if (!(((u16)w_wide((u32)((u16)(v4069 ^ v6)) - (u32)v10)) <= v11)) { v1181_in = v1161; goto b196; }
 b195:;
 #line 122
   v1179 = v1161 | 1048576u;
@@ -12563,7 +12609,7 @@ b196:;
   if (!((v5791 + 672) < ((i32)v5))) { v1201_in = v1181; goto b199; }
 b197:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4113 ^ v6)) - (u32)v10)) <= v11)) { v1201_in = v1181; goto b199; }
+  if (!(((u16)w_wide((u32)((u16)(v4113 ^ v6)) - (u32)v10)) <= v11)) { v1201_in = v1181; goto b199; }
 b198:;
 #line 122
   v1199 = v1181 | 2097152u;
@@ -12576,7 +12622,7 @@ b199:;
   if (!((v5791 + 704) < ((i32)v5))) { v1221_in = v1201; goto b202; }
 b200:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4156 ^ v6)) - (u32)v10)) <= v11)) { v1221_in = v1201; goto b202; }
+  if (!(((u16)w_wide((u32)((u16)(v4156 ^ v6)) - (u32)v10)) <= v11)) { v1221_in = v1201; goto b202; }
 b201:;
 #line 122
   v1219 = v1201 | 4194304u;
@@ -12589,7 +12635,7 @@ b202:;
   if (!((v5791 + 736) < ((i32)v5))) { v1241_in = v1221; goto b205; }
 b203:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4198 ^ v6)) - (u32)v10)) <= v11)) { v1241_in = v1221; goto b205; }
+  if (!(((u16)w_wide((u32)((u16)(v4198 ^ v6)) - (u32)v10)) <= v11)) { v1241_in = v1221; goto b205; }
 b204:;
 #line 122
   v1239 = v1221 | 8388608u;
@@ -12602,7 +12648,7 @@ b205:;
   if (!((v5791 + 768) < ((i32)v5))) { v1261_in = v1241; goto b208; }
 b206:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4239 ^ v6)) - (u32)v10)) <= v11)) { v1261_in = v1241; goto b208; }
+  if (!(((u16)w_wide((u32)((u16)(v4239 ^ v6)) - (u32)v10)) <= v11)) { v1261_in = v1241; goto b208; }
 b207:;
 #line 122
   v1259 = v1241 | 16777216u;
@@ -12615,7 +12661,7 @@ b208:;
   if (!((v5791 + 800) < ((i32)v5))) { v1281_in = v1261; goto b211; }
 b209:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4279 ^ v6)) - (u32)v10)) <= v11)) { v1281_in = v1261; goto b211; }
+  if (!(((u16)w_wide((u32)((u16)(v4279 ^ v6)) - (u32)v10)) <= v11)) { v1281_in = v1261; goto b211; }
 b210:;
 #line 122
   v1279 = v1261 | 33554432u;
@@ -12628,7 +12674,7 @@ b211:;
   if (!((v5791 + 832) < ((i32)v5))) { v1301_in = v1281; goto b214; }
 b212:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4318 ^ v6)) - (u32)v10)) <= v11)) { v1301_in = v1281; goto b214; }
+  if (!(((u16)w_wide((u32)((u16)(v4318 ^ v6)) - (u32)v10)) <= v11)) { v1301_in = v1281; goto b214; }
 b213:;
 #line 122
   v1299 = v1281 | 67108864u;
@@ -12641,7 +12687,7 @@ b214:;
   if (!((v5791 + 864) < ((i32)v5))) { v1321_in = v1301; goto b217; }
 b215:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4356 ^ v6)) - (u32)v10)) <= v11)) { v1321_in = v1301; goto b217; }
+  if (!(((u16)w_wide((u32)((u16)(v4356 ^ v6)) - (u32)v10)) <= v11)) { v1321_in = v1301; goto b217; }
 b216:;
 #line 122
   v1319 = v1301 | 134217728u;
@@ -12654,7 +12700,7 @@ b217:;
   if (!((v5791 + 896) < ((i32)v5))) { v1341_in = v1321; goto b220; }
 b218:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4393 ^ v6)) - (u32)v10)) <= v11)) { v1341_in = v1321; goto b220; }
+  if (!(((u16)w_wide((u32)((u16)(v4393 ^ v6)) - (u32)v10)) <= v11)) { v1341_in = v1321; goto b220; }
 b219:;
 #line 122
   v1339 = v1321 | 268435456u;
@@ -12667,7 +12713,7 @@ b220:;
   if (!((v5791 + 928) < ((i32)v5))) { v1361_in = v1341; goto b223; }
 b221:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4429 ^ v6)) - (u32)v10)) <= v11)) { v1361_in = v1341; goto b223; }
+  if (!(((u16)w_wide((u32)((u16)(v4429 ^ v6)) - (u32)v10)) <= v11)) { v1361_in = v1341; goto b223; }
 b222:;
 #line 122
   v1359 = v1341 | 536870912u;
@@ -12680,7 +12726,7 @@ b223:;
   if (!((v5791 + 960) < ((i32)v5))) { v1381_in = v1361; goto b226; }
 b224:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4464 ^ v6)) - (u32)v10)) <= v11)) { v1381_in = v1361; goto b226; }
+  if (!(((u16)w_wide((u32)((u16)(v4464 ^ v6)) - (u32)v10)) <= v11)) { v1381_in = v1361; goto b226; }
 b225:;
 #line 122
   v1379 = v1361 | 1073741824u;
@@ -12693,7 +12739,7 @@ b226:;
   if (!((v5791 + 992) < ((i32)v5))) { v1401_in = v1381; goto b229; }
 b227:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4498 ^ v6)) - (u32)v10)) <= v11)) { v1401_in = v1381; goto b229; }
+  if (!(((u16)w_wide((u32)((u16)(v4498 ^ v6)) - (u32)v10)) <= v11)) { v1401_in = v1381; goto b229; }
 b228:;
 #line 122
   v1399 = v1381 | 2147483648u;
@@ -12815,7 +12861,7 @@ b247:;
 #line 73
   v180 = v180_in;
 #line 73
-  if (W_RARELY(++v6478 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v6479 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v6169 = ((i64)((u32)((i32)v5773))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v180 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v6171 = ((i32)(i64)gridDim.x) * 2;
@@ -12864,7 +12910,7 @@ b251:;
   v236 = v12 + ((i64)(v6214 + 2)) * 8;
 b252:;
 #line 120
-  if (W_RARELY(++v6477 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v6478 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v241_0 = wi_atomic_load<u64>(v232);
   v246_0 = wi_atomic_load<u64>(v236);
@@ -13829,7 +13875,7 @@ b67:;
   if (!v8997) { goto b133; }
 b68:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (((u16)((u32)((u16)(v4074 ^ v6)) - (u32)v10)) <= v11) { v2447_in = 1u; goto b70; }
+  if (((u16)w_wide((u32)((u16)(v4074 ^ v6)) - (u32)v10)) <= v11) { v2447_in = 1u; goto b70; }
 b69:;
 #line 121
   v2447_in = 0u;
@@ -13837,7 +13883,7 @@ b70:;
 #line 121
   v2447 = v2447_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4170 ^ v6)) - (u32)v10)) <= v11)) { v2463_in = v2447; goto b72; }
+  if (!(((u16)w_wide((u32)((u16)(v4170 ^ v6)) - (u32)v10)) <= v11)) { v2463_in = v2447; goto b72; }
 b71:;
 #line 122
   v2461 = v2447 | 2u;
@@ -13847,7 +13893,7 @@ b72:;
 #line 122
   v2463 = v2463_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4265 ^ v6)) - (u32)v10)) <= v11)) { v2479_in = v2463; goto b74; }
+  if (!(((u16)w_wide((u32)((u16)(v4265 ^ v6)) - (u32)v10)) <= v11)) { v2479_in = v2463; goto b74; }
 b73:;
 #line 122
   v2477 = v2463 | 4u;
@@ -13857,7 +13903,7 @@ b74:;
 #line 122
   v2479 = v2479_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4359 ^ v6)) - (u32)v10)) <= v11)) { v2495_in = v2479; goto b76; }
+  if (!(((u16)w_wide((u32)((u16)(v4359 ^ v6)) - (u32)v10)) <= v11)) { v2495_in = v2479; goto b76; }
 b75:;
 #line 122
   v2493 = v2479 | 8u;
@@ -13867,7 +13913,7 @@ b76:;
 #line 122
   v2495 = v2495_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4452 ^ v6)) - (u32)v10)) <= v11)) { v2511_in = v2495; goto b78; }
+  if (!(((u16)w_wide((u32)((u16)(v4452 ^ v6)) - (u32)v10)) <= v11)) { v2511_in = v2495; goto b78; }
 b77:;
 #line 122
   v2509 = v2495 | 16u;
@@ -13877,7 +13923,7 @@ b78:;
 #line 122
   v2511 = v2511_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4544 ^ v6)) - (u32)v10)) <= v11)) { v2527_in = v2511; goto b80; }
+  if (!(((u16)w_wide((u32)((u16)(v4544 ^ v6)) - (u32)v10)) <= v11)) { v2527_in = v2511; goto b80; }
 b79:;
 #line 122
   v2525 = v2511 | 32u;
@@ -13887,7 +13933,7 @@ b80:;
 #line 122
   v2527 = v2527_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4635 ^ v6)) - (u32)v10)) <= v11)) { v2543_in = v2527; goto b82; }
+  if (!(((u16)w_wide((u32)((u16)(v4635 ^ v6)) - (u32)v10)) <= v11)) { v2543_in = v2527; goto b82; }
 b81:;
 #line 122
   v2541 = v2527 | 64u;
@@ -13897,7 +13943,7 @@ b82:;
 #line 122
   v2543 = v2543_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4725 ^ v6)) - (u32)v10)) <= v11)) { v2559_in = v2543; goto b84; }
+  if (!(((u16)w_wide((u32)((u16)(v4725 ^ v6)) - (u32)v10)) <= v11)) { v2559_in = v2543; goto b84; }
 b83:;
 #line 122
   v2557 = v2543 | 128u;
@@ -13907,7 +13953,7 @@ b84:;
 #line 122
   v2559 = v2559_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4814 ^ v6)) - (u32)v10)) <= v11)) { v2575_in = v2559; goto b86; }
+  if (!(((u16)w_wide((u32)((u16)(v4814 ^ v6)) - (u32)v10)) <= v11)) { v2575_in = v2559; goto b86; }
 b85:;
 #line 122
   v2573 = v2559 | 256u;
@@ -13917,7 +13963,7 @@ b86:;
 #line 122
   v2575 = v2575_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4903 ^ v6)) - (u32)v10)) <= v11)) { v2591_in = v2575; goto b88; }
+  if (!(((u16)w_wide((u32)((u16)(v4903 ^ v6)) - (u32)v10)) <= v11)) { v2591_in = v2575; goto b88; }
 b87:;
 #line 122
   v2589 = v2575 | 512u;
@@ -13927,7 +13973,7 @@ b88:;
 #line 122
   v2591 = v2591_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4991 ^ v6)) - (u32)v10)) <= v11)) { v2607_in = v2591; goto b90; }
+  if (!(((u16)w_wide((u32)((u16)(v4991 ^ v6)) - (u32)v10)) <= v11)) { v2607_in = v2591; goto b90; }
 b89:;
 #line 122
   v2605 = v2591 | 1024u;
@@ -13937,7 +13983,7 @@ b90:;
 #line 122
   v2607 = v2607_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5079 ^ v6)) - (u32)v10)) <= v11)) { v2623_in = v2607; goto b92; }
+  if (!(((u16)w_wide((u32)((u16)(v5079 ^ v6)) - (u32)v10)) <= v11)) { v2623_in = v2607; goto b92; }
 b91:;
 #line 122
   v2621 = v2607 | 2048u;
@@ -13947,7 +13993,7 @@ b92:;
 #line 122
   v2623 = v2623_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5166 ^ v6)) - (u32)v10)) <= v11)) { v2639_in = v2623; goto b94; }
+  if (!(((u16)w_wide((u32)((u16)(v5166 ^ v6)) - (u32)v10)) <= v11)) { v2639_in = v2623; goto b94; }
 b93:;
 #line 122
   v2637 = v2623 | 4096u;
@@ -13957,7 +14003,7 @@ b94:;
 #line 122
   v2639 = v2639_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5252 ^ v6)) - (u32)v10)) <= v11)) { v2655_in = v2639; goto b96; }
+  if (!(((u16)w_wide((u32)((u16)(v5252 ^ v6)) - (u32)v10)) <= v11)) { v2655_in = v2639; goto b96; }
 b95:;
 #line 122
   v2653 = v2639 | 8192u;
@@ -13967,7 +14013,7 @@ b96:;
 #line 122
   v2655 = v2655_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5337 ^ v6)) - (u32)v10)) <= v11)) { v2671_in = v2655; goto b98; }
+  if (!(((u16)w_wide((u32)((u16)(v5337 ^ v6)) - (u32)v10)) <= v11)) { v2671_in = v2655; goto b98; }
 b97:;
 #line 122
   v2669 = v2655 | 16384u;
@@ -13977,7 +14023,7 @@ b98:;
 #line 122
   v2671 = v2671_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5421 ^ v6)) - (u32)v10)) <= v11)) { v2687_in = v2671; goto b100; }
+  if (!(((u16)w_wide((u32)((u16)(v5421 ^ v6)) - (u32)v10)) <= v11)) { v2687_in = v2671; goto b100; }
 b99:;
 #line 122
   v2685 = v2671 | 32768u;
@@ -13987,7 +14033,7 @@ b100:;
 #line 122
   v2687 = v2687_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5504 ^ v6)) - (u32)v10)) <= v11)) { v2703_in = v2687; goto b102; }
+  if (!(((u16)w_wide((u32)((u16)(v5504 ^ v6)) - (u32)v10)) <= v11)) { v2703_in = v2687; goto b102; }
 b101:;
 #line 122
   v2701 = v2687 | 65536u;
@@ -13997,7 +14043,7 @@ b102:;
 #line 122
   v2703 = v2703_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5586 ^ v6)) - (u32)v10)) <= v11)) { v2719_in = v2703; goto b104; }
+  if (!(((u16)w_wide((u32)((u16)(v5586 ^ v6)) - (u32)v10)) <= v11)) { v2719_in = v2703; goto b104; }
 b103:;
 #line 122
   v2717 = v2703 | 131072u;
@@ -14007,7 +14053,7 @@ b104:;
 #line 122
   v2719 = v2719_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5667 ^ v6)) - (u32)v10)) <= v11)) { v2735_in = v2719; goto b106; }
+  if (!(((u16)w_wide((u32)((u16)(v5667 ^ v6)) - (u32)v10)) <= v11)) { v2735_in = v2719; goto b106; }
 b105:;
 #line 122
   v2733 = v2719 | 262144u;
@@ -14017,7 +14063,7 @@ b106:;
 #line 122
   v2735 = v2735_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5747 ^ v6)) - (u32)v10)) <= v11)) { v2751_in = v2735; goto b108; }
+  if (!(((u16)w_wide((u32)((u16)(v5747 ^ v6)) - (u32)v10)) <= v11)) { v2751_in = v2735; goto b108; }
 b107:;
 #line 122
   v2749 = v2735 | 524288u;
@@ -14027,7 +14073,7 @@ b108:;
 #line 122
   v2751 = v2751_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5827 ^ v6)) - (u32)v10)) <= v11)) { v2767_in = v2751; goto b110; }
+  if (!(((u16)w_wide((u32)((u16)(v5827 ^ v6)) - (u32)v10)) <= v11)) { v2767_in = v2751; goto b110; }
 b109:;
 #line 122
   v2765 = v2751 | 1048576u;
@@ -14037,7 +14083,7 @@ b110:;
 #line 122
   v2767 = v2767_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5907 ^ v6)) - (u32)v10)) <= v11)) { v2783_in = v2767; goto b112; }
+  if (!(((u16)w_wide((u32)((u16)(v5907 ^ v6)) - (u32)v10)) <= v11)) { v2783_in = v2767; goto b112; }
 b111:;
 #line 122
   v2781 = v2767 | 2097152u;
@@ -14047,7 +14093,7 @@ b112:;
 #line 122
   v2783 = v2783_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5987 ^ v6)) - (u32)v10)) <= v11)) { v2799_in = v2783; goto b114; }
+  if (!(((u16)w_wide((u32)((u16)(v5987 ^ v6)) - (u32)v10)) <= v11)) { v2799_in = v2783; goto b114; }
 b113:;
 #line 122
   v2797 = v2783 | 4194304u;
@@ -14057,7 +14103,7 @@ b114:;
 #line 122
   v2799 = v2799_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v6067 ^ v6)) - (u32)v10)) <= v11)) { v2815_in = v2799; goto b116; }
+  if (!(((u16)w_wide((u32)((u16)(v6067 ^ v6)) - (u32)v10)) <= v11)) { v2815_in = v2799; goto b116; }
 b115:;
 #line 122
   v2813 = v2799 | 8388608u;
@@ -14067,7 +14113,7 @@ b116:;
 #line 122
   v2815 = v2815_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v6147 ^ v6)) - (u32)v10)) <= v11)) { v2831_in = v2815; goto b118; }
+  if (!(((u16)w_wide((u32)((u16)(v6147 ^ v6)) - (u32)v10)) <= v11)) { v2831_in = v2815; goto b118; }
 b117:;
 #line 122
   v2829 = v2815 | 16777216u;
@@ -14077,7 +14123,7 @@ b118:;
 #line 122
   v2831 = v2831_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v6227 ^ v6)) - (u32)v10)) <= v11)) { v2847_in = v2831; goto b120; }
+  if (!(((u16)w_wide((u32)((u16)(v6227 ^ v6)) - (u32)v10)) <= v11)) { v2847_in = v2831; goto b120; }
 b119:;
 #line 122
   v2845 = v2831 | 33554432u;
@@ -14087,7 +14133,7 @@ b120:;
 #line 122
   v2847 = v2847_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v6307 ^ v6)) - (u32)v10)) <= v11)) { v2863_in = v2847; goto b122; }
+  if (!(((u16)w_wide((u32)((u16)(v6307 ^ v6)) - (u32)v10)) <= v11)) { v2863_in = v2847; goto b122; }
 b121:;
 #line 122
   v2861 = v2847 | 67108864u;
@@ -14097,7 +14143,7 @@ b122:;
 #line 122
   v2863 = v2863_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v6387 ^ v6)) - (u32)v10)) <= v11)) { v2879_in = v2863; goto b124; }
+  if (!(((u16)w_wide((u32)((u16)(v6387 ^ v6)) - (u32)v10)) <= v11)) { v2879_in = v2863; goto b124; }
 b123:;
 #line 122
   v2877 = v2863 | 134217728u;
@@ -14107,7 +14153,7 @@ b124:;
 #line 122
   v2879 = v2879_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v6467 ^ v6)) - (u32)v10)) <= v11)) { v2895_in = v2879; goto b126; }
+  if (!(((u16)w_wide((u32)((u16)(v6467 ^ v6)) - (u32)v10)) <= v11)) { v2895_in = v2879; goto b126; }
 b125:;
 #line 122
   v2893 = v2879 | 268435456u;
@@ -14117,7 +14163,7 @@ b126:;
 #line 122
   v2895 = v2895_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v6547 ^ v6)) - (u32)v10)) <= v11)) { v2911_in = v2895; goto b128; }
+  if (!(((u16)w_wide((u32)((u16)(v6547 ^ v6)) - (u32)v10)) <= v11)) { v2911_in = v2895; goto b128; }
 b127:;
 #line 122
   v2909 = v2895 | 536870912u;
@@ -14127,7 +14173,7 @@ b128:;
 #line 122
   v2911 = v2911_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v6627 ^ v6)) - (u32)v10)) <= v11)) { v2927_in = v2911; goto b130; }
+  if (!(((u16)w_wide((u32)((u16)(v6627 ^ v6)) - (u32)v10)) <= v11)) { v2927_in = v2911; goto b130; }
 b129:;
 #line 122
   v2925 = v2911 | 1073741824u;
@@ -14137,7 +14183,7 @@ b130:;
 #line 122
   v2927 = v2927_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v6707 ^ v6)) - (u32)v10)) <= v11)) { v2943_in = v2927; goto b132; }
+  if (!(((u16)w_wide((u32)((u16)(v6707 ^ v6)) - (u32)v10)) <= v11)) { v2943_in = v2927; goto b132; }
 b131:;
 #line 122
   v2941 = v2927 | 2147483648u;
@@ -14153,7 +14199,7 @@ b133:;
   if (!(v8993 < v5)) { v1811_in = 0u; goto b136; }
 b134:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (((u16)((u32)((u16)(v4074 ^ v6)) - (u32)v10)) <= v11) { v1811_in = 1u; goto b136; }
+  if (((u16)w_wide((u32)((u16)(v4074 ^ v6)) - (u32)v10)) <= v11) { v1811_in = 1u; goto b136; }
 b135:;
 #line 121
   v1811_in = 0u;
@@ -14164,7 +14210,7 @@ b136:;
   if (!((v8993 + 32ll) < v5)) { v1831_in = v1811; goto b139; }
 b137:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4170 ^ v6)) - (u32)v10)) <= v11)) { v1831_in = v1811; goto b139; }
+  if (!(((u16)w_wide((u32)((u16)(v4170 ^ v6)) - (u32)v10)) <= v11)) { v1831_in = v1811; goto b139; }
 b138:;
 #line 122
   v1829 = v1811 | 2u;
@@ -14177,7 +14223,7 @@ b139:;
   if (!((v8993 + 64ll) < v5)) { v1851_in = v1831; goto b142; }
 b140:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4265 ^ v6)) - (u32)v10)) <= v11)) { v1851_in = v1831; goto b142; }
+  if (!(((u16)w_wide((u32)((u16)(v4265 ^ v6)) - (u32)v10)) <= v11)) { v1851_in = v1831; goto b142; }
 b141:;
 #line 122
   v1849 = v1831 | 4u;
@@ -14190,7 +14236,7 @@ b142:;
   if (!((v8993 + 96ll) < v5)) { v1871_in = v1851; goto b145; }
 b143:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4359 ^ v6)) - (u32)v10)) <= v11)) { v1871_in = v1851; goto b145; }
+  if (!(((u16)w_wide((u32)((u16)(v4359 ^ v6)) - (u32)v10)) <= v11)) { v1871_in = v1851; goto b145; }
 b144:;
 #line 122
   v1869 = v1851 | 8u;
@@ -14203,7 +14249,7 @@ b145:;
   if (!((v8993 + 128ll) < v5)) { v1891_in = v1871; goto b148; }
 b146:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4452 ^ v6)) - (u32)v10)) <= v11)) { v1891_in = v1871; goto b148; }
+  if (!(((u16)w_wide((u32)((u16)(v4452 ^ v6)) - (u32)v10)) <= v11)) { v1891_in = v1871; goto b148; }
 b147:;
 #line 122
   v1889 = v1871 | 16u;
@@ -14216,7 +14262,7 @@ b148:;
   if (!((v8993 + 160ll) < v5)) { v1911_in = v1891; goto b151; }
 b149:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4544 ^ v6)) - (u32)v10)) <= v11)) { v1911_in = v1891; goto b151; }
+  if (!(((u16)w_wide((u32)((u16)(v4544 ^ v6)) - (u32)v10)) <= v11)) { v1911_in = v1891; goto b151; }
 b150:;
 #line 122
   v1909 = v1891 | 32u;
@@ -14229,7 +14275,7 @@ b151:;
   if (!((v8993 + 192ll) < v5)) { v1931_in = v1911; goto b154; }
 b152:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4635 ^ v6)) - (u32)v10)) <= v11)) { v1931_in = v1911; goto b154; }
+  if (!(((u16)w_wide((u32)((u16)(v4635 ^ v6)) - (u32)v10)) <= v11)) { v1931_in = v1911; goto b154; }
 b153:;
 #line 122
   v1929 = v1911 | 64u;
@@ -14242,7 +14288,7 @@ b154:;
   if (!((v8993 + 224ll) < v5)) { v1951_in = v1931; goto b157; }
 b155:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4725 ^ v6)) - (u32)v10)) <= v11)) { v1951_in = v1931; goto b157; }
+  if (!(((u16)w_wide((u32)((u16)(v4725 ^ v6)) - (u32)v10)) <= v11)) { v1951_in = v1931; goto b157; }
 b156:;
 #line 122
   v1949 = v1931 | 128u;
@@ -14255,7 +14301,7 @@ b157:;
   if (!((v8993 + 256ll) < v5)) { v1971_in = v1951; goto b160; }
 b158:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4814 ^ v6)) - (u32)v10)) <= v11)) { v1971_in = v1951; goto b160; }
+  if (!(((u16)w_wide((u32)((u16)(v4814 ^ v6)) - (u32)v10)) <= v11)) { v1971_in = v1951; goto b160; }
 b159:;
 #line 122
   v1969 = v1951 | 256u;
@@ -14268,7 +14314,7 @@ b160:;
   if (!((v8993 + 288ll) < v5)) { v1991_in = v1971; goto b163; }
 b161:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4903 ^ v6)) - (u32)v10)) <= v11)) { v1991_in = v1971; goto b163; }
+  if (!(((u16)w_wide((u32)((u16)(v4903 ^ v6)) - (u32)v10)) <= v11)) { v1991_in = v1971; goto b163; }
 b162:;
 #line 122
   v1989 = v1971 | 512u;
@@ -14281,7 +14327,7 @@ b163:;
   if (!((v8993 + 320ll) < v5)) { v2011_in = v1991; goto b166; }
 b164:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4991 ^ v6)) - (u32)v10)) <= v11)) { v2011_in = v1991; goto b166; }
+  if (!(((u16)w_wide((u32)((u16)(v4991 ^ v6)) - (u32)v10)) <= v11)) { v2011_in = v1991; goto b166; }
 b165:;
 #line 122
   v2009 = v1991 | 1024u;
@@ -14294,7 +14340,7 @@ b166:;
   if (!((v8993 + 352ll) < v5)) { v2031_in = v2011; goto b169; }
 b167:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5079 ^ v6)) - (u32)v10)) <= v11)) { v2031_in = v2011; goto b169; }
+  if (!(((u16)w_wide((u32)((u16)(v5079 ^ v6)) - (u32)v10)) <= v11)) { v2031_in = v2011; goto b169; }
 b168:;
 #line 122
   v2029 = v2011 | 2048u;
@@ -14307,7 +14353,7 @@ b169:;
   if (!((v8993 + 384ll) < v5)) { v2051_in = v2031; goto b172; }
 b170:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5166 ^ v6)) - (u32)v10)) <= v11)) { v2051_in = v2031; goto b172; }
+  if (!(((u16)w_wide((u32)((u16)(v5166 ^ v6)) - (u32)v10)) <= v11)) { v2051_in = v2031; goto b172; }
 b171:;
 #line 122
   v2049 = v2031 | 4096u;
@@ -14320,7 +14366,7 @@ b172:;
   if (!((v8993 + 416ll) < v5)) { v2071_in = v2051; goto b175; }
 b173:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5252 ^ v6)) - (u32)v10)) <= v11)) { v2071_in = v2051; goto b175; }
+  if (!(((u16)w_wide((u32)((u16)(v5252 ^ v6)) - (u32)v10)) <= v11)) { v2071_in = v2051; goto b175; }
 b174:;
 #line 122
   v2069 = v2051 | 8192u;
@@ -14333,7 +14379,7 @@ b175:;
   if (!((v8993 + 448ll) < v5)) { v2091_in = v2071; goto b178; }
 b176:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5337 ^ v6)) - (u32)v10)) <= v11)) { v2091_in = v2071; goto b178; }
+  if (!(((u16)w_wide((u32)((u16)(v5337 ^ v6)) - (u32)v10)) <= v11)) { v2091_in = v2071; goto b178; }
 b177:;
 #line 122
   v2089 = v2071 | 16384u;
@@ -14346,7 +14392,7 @@ b178:;
   if (!((v8993 + 480ll) < v5)) { v2111_in = v2091; goto b181; }
 b179:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5421 ^ v6)) - (u32)v10)) <= v11)) { v2111_in = v2091; goto b181; }
+  if (!(((u16)w_wide((u32)((u16)(v5421 ^ v6)) - (u32)v10)) <= v11)) { v2111_in = v2091; goto b181; }
 b180:;
 #line 122
   v2109 = v2091 | 32768u;
@@ -14359,7 +14405,7 @@ b181:;
   if (!((v8993 + 512ll) < v5)) { v2131_in = v2111; goto b184; }
 b182:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5504 ^ v6)) - (u32)v10)) <= v11)) { v2131_in = v2111; goto b184; }
+  if (!(((u16)w_wide((u32)((u16)(v5504 ^ v6)) - (u32)v10)) <= v11)) { v2131_in = v2111; goto b184; }
 b183:;
 #line 122
   v2129 = v2111 | 65536u;
@@ -14372,7 +14418,7 @@ b184:;
   if (!((v8993 + 544ll) < v5)) { v2151_in = v2131; goto b187; }
 b185:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5586 ^ v6)) - (u32)v10)) <= v11)) { v2151_in = v2131; goto b187; }
+  if (!(((u16)w_wide((u32)((u16)(v5586 ^ v6)) - (u32)v10)) <= v11)) { v2151_in = v2131; goto b187; }
 b186:;
 #line 122
   v2149 = v2131 | 131072u;
@@ -14385,7 +14431,7 @@ b187:;
   if (!((v8993 + 576ll) < v5)) { v2171_in = v2151; goto b190; }
 b188:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5667 ^ v6)) - (u32)v10)) <= v11)) { v2171_in = v2151; goto b190; }
+  if (!(((u16)w_wide((u32)((u16)(v5667 ^ v6)) - (u32)v10)) <= v11)) { v2171_in = v2151; goto b190; }
 b189:;
 #line 122
   v2169 = v2151 | 262144u;
@@ -14398,7 +14444,7 @@ b190:;
   if (!((v8993 + 608ll) < v5)) { v2191_in = v2171; goto b193; }
 b191:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5747 ^ v6)) - (u32)v10)) <= v11)) { v2191_in = v2171; goto b193; }
+  if (!(((u16)w_wide((u32)((u16)(v5747 ^ v6)) - (u32)v10)) <= v11)) { v2191_in = v2171; goto b193; }
 b192:;
 #line 122
   v2189 = v2171 | 524288u;
@@ -14411,7 +14457,7 @@ b193:;
   if (!((v8993 + 640ll) < v5)) { v2211_in = v2191; goto b196; }
 b194:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5827 ^ v6)) - (u32)v10)) <= v11)) { v2211_in = v2191; goto b196; }
+  if (!(((u16)w_wide((u32)((u16)(v5827 ^ v6)) - (u32)v10)) <= v11)) { v2211_in = v2191; goto b196; }
 b195:;
 #line 122
   v2209 = v2191 | 1048576u;
@@ -14424,7 +14470,7 @@ b196:;
   if (!((v8993 + 672ll) < v5)) { v2231_in = v2211; goto b199; }
 b197:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5907 ^ v6)) - (u32)v10)) <= v11)) { v2231_in = v2211; goto b199; }
+  if (!(((u16)w_wide((u32)((u16)(v5907 ^ v6)) - (u32)v10)) <= v11)) { v2231_in = v2211; goto b199; }
 b198:;
 #line 122
   v2229 = v2211 | 2097152u;
@@ -14437,7 +14483,7 @@ b199:;
   if (!((v8993 + 704ll) < v5)) { v2251_in = v2231; goto b202; }
 b200:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5987 ^ v6)) - (u32)v10)) <= v11)) { v2251_in = v2231; goto b202; }
+  if (!(((u16)w_wide((u32)((u16)(v5987 ^ v6)) - (u32)v10)) <= v11)) { v2251_in = v2231; goto b202; }
 b201:;
 #line 122
   v2249 = v2231 | 4194304u;
@@ -14450,7 +14496,7 @@ b202:;
   if (!((v8993 + 736ll) < v5)) { v2271_in = v2251; goto b205; }
 b203:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v6067 ^ v6)) - (u32)v10)) <= v11)) { v2271_in = v2251; goto b205; }
+  if (!(((u16)w_wide((u32)((u16)(v6067 ^ v6)) - (u32)v10)) <= v11)) { v2271_in = v2251; goto b205; }
 b204:;
 #line 122
   v2269 = v2251 | 8388608u;
@@ -14463,7 +14509,7 @@ b205:;
   if (!((v8993 + 768ll) < v5)) { v2291_in = v2271; goto b208; }
 b206:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v6147 ^ v6)) - (u32)v10)) <= v11)) { v2291_in = v2271; goto b208; }
+  if (!(((u16)w_wide((u32)((u16)(v6147 ^ v6)) - (u32)v10)) <= v11)) { v2291_in = v2271; goto b208; }
 b207:;
 #line 122
   v2289 = v2271 | 16777216u;
@@ -14476,7 +14522,7 @@ b208:;
   if (!((v8993 + 800ll) < v5)) { v2311_in = v2291; goto b211; }
 b209:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v6227 ^ v6)) - (u32)v10)) <= v11)) { v2311_in = v2291; goto b211; }
+  if (!(((u16)w_wide((u32)((u16)(v6227 ^ v6)) - (u32)v10)) <= v11)) { v2311_in = v2291; goto b211; }
 b210:;
 #line 122
   v2309 = v2291 | 33554432u;
@@ -14489,7 +14535,7 @@ b211:;
   if (!((v8993 + 832ll) < v5)) { v2331_in = v2311; goto b214; }
 b212:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v6307 ^ v6)) - (u32)v10)) <= v11)) { v2331_in = v2311; goto b214; }
+  if (!(((u16)w_wide((u32)((u16)(v6307 ^ v6)) - (u32)v10)) <= v11)) { v2331_in = v2311; goto b214; }
 b213:;
 #line 122
   v2329 = v2311 | 67108864u;
@@ -14502,7 +14548,7 @@ b214:;
   if (!((v8993 + 864ll) < v5)) { v2351_in = v2331; goto b217; }
 b215:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v6387 ^ v6)) - (u32)v10)) <= v11)) { v2351_in = v2331; goto b217; }
+  if (!(((u16)w_wide((u32)((u16)(v6387 ^ v6)) - (u32)v10)) <= v11)) { v2351_in = v2331; goto b217; }
 b216:;
 #line 122
   v2349 = v2331 | 134217728u;
@@ -14515,7 +14561,7 @@ b217:;
   if (!((v8993 + 896ll) < v5)) { v2371_in = v2351; goto b220; }
 b218:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v6467 ^ v6)) - (u32)v10)) <= v11)) { v2371_in = v2351; goto b220; }
+  if (!(((u16)w_wide((u32)((u16)(v6467 ^ v6)) - (u32)v10)) <= v11)) { v2371_in = v2351; goto b220; }
 b219:;
 #line 122
   v2369 = v2351 | 268435456u;
@@ -14528,7 +14574,7 @@ b220:;
   if (!((v8993 + 928ll) < v5)) { v2391_in = v2371; goto b223; }
 b221:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v6547 ^ v6)) - (u32)v10)) <= v11)) { v2391_in = v2371; goto b223; }
+  if (!(((u16)w_wide((u32)((u16)(v6547 ^ v6)) - (u32)v10)) <= v11)) { v2391_in = v2371; goto b223; }
 b222:;
 #line 122
   v2389 = v2371 | 536870912u;
@@ -14541,7 +14587,7 @@ b223:;
   if (!((v8993 + 960ll) < v5)) { v2411_in = v2391; goto b226; }
 b224:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v6627 ^ v6)) - (u32)v10)) <= v11)) { v2411_in = v2391; goto b226; }
+  if (!(((u16)w_wide((u32)((u16)(v6627 ^ v6)) - (u32)v10)) <= v11)) { v2411_in = v2391; goto b226; }
 b225:;
 #line 122
   v2409 = v2391 | 1073741824u;
@@ -14554,7 +14600,7 @@ b226:;
   if (!((v8993 + 992ll) < v5)) { v2431_in = v2411; goto b229; }
 b227:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v6707 ^ v6)) - (u32)v10)) <= v11)) { v2431_in = v2411; goto b229; }
+  if (!(((u16)w_wide((u32)((u16)(v6707 ^ v6)) - (u32)v10)) <= v11)) { v2431_in = v2411; goto b229; }
 b228:;
 #line 122
   v2429 = v2411 | 2147483648u;
@@ -15541,19 +15587,19 @@ extern "C" __global__ void __launch_bounds__(256) weft11_filterTiles_uint16_uint
   i32 v9565, v9568, v9572, v9575, v9579, v9582, v9586, v9589, v9593, v9596, v9600, v9603, v9607, v9610, v9614, v9617;
   i32 v9621, v9624, v9628, v9631, v9635, v9638, v9642, v9645, v9649, v9652, v9656, v9659, v9663, v9666, v9670, v9673;
   i32 v9677, v9680, v9684, v9687, v9691, v9694, v9698, v9701, v9705, v9708, v9712, v9715, v9719;
-  i64 v8979, v8987, v8996, v8998, v9099, v9103, v9107, v9111, v9115, v9119, v9123, v9127, v9131, v9135, v9139, v9143;
-  i64 v9147, v9151, v9155, v9159, v9163, v9167, v9171, v9175, v9179, v9183, v9187, v9191, v9195, v9199, v9203, v9207;
-  i64 v9211, v9215, v147_0, v152, v161, v1674_in, v1674, v1676, v9349, v1690_in, v1690, v1692, v9352, v1706_in, v1706, v1708;
-  i64 v9355, v1722_in, v1722, v1724, v9358, v1738_in, v1738, v1740, v9360, v1754_in, v1754, v1756, v9363, v1770_in, v1770, v1772;
-  i64 v9366, v179_in, v179, v180_in, v180, v9375, v9423, v256, v258, v262_in, v262, v1587_0, v9453, v1594_in, v1594, v1603_0;
-  i64 v9457, v1610_in, v1610, v1619_0, v9461, v1626_in, v1626, v1635_0, v9466, v1642_in, v1642, v1651_0, v9471, v1658_in, v1658, v9477;
-  i64 v297_in, v297, v9478, v1501, v1511, v1521, v1531, v1541, v1551, v1561, v9485, v1571, v9486, v9491, v481_0, v494_0;
-  i64 v513_0, v9505, v526_0, v545_0, v9513, v558_0, v577_0, v9520, v590_0, v609_0, v9527, v622_0, v641_0, v9534, v654_0, v673_0;
-  i64 v9541, v686_0, v705_0, v9548, v718_0, v737_0, v9555, v750_0, v769_0, v9562, v782_0, v801_0, v9569, v814_0, v833_0, v9576;
-  i64 v846_0, v865_0, v9583, v878_0, v897_0, v9590, v910_0, v929_0, v9597, v942_0, v961_0, v9604, v974_0, v993_0, v9611, v1006_0;
-  i64 v1025_0, v9618, v1038_0, v1057_0, v9625, v1070_0, v1089_0, v9632, v1102_0, v1121_0, v9639, v1134_0, v1153_0, v9646, v1166_0, v1185_0;
-  i64 v9653, v1198_0, v1217_0, v9660, v1230_0, v1249_0, v9667, v1262_0, v1281_0, v9674, v1294_0, v1313_0, v9681, v1326_0, v1345_0, v9688;
-  i64 v1358_0, v1377_0, v9695, v1390_0, v1409_0, v9702, v1422_0, v1441_0, v9709, v1454_0, v1473_0, v9716, v1486_0;
+  i64 v9738, v8979, v8987, v8996, v8998, v9099, v9103, v9107, v9111, v9115, v9119, v9123, v9127, v9131, v9135, v9139;
+  i64 v9143, v9147, v9151, v9155, v9159, v9163, v9167, v9171, v9175, v9179, v9183, v9187, v9191, v9195, v9199, v9203;
+  i64 v9207, v9211, v9215, v147_0, v152, v161, v1674_in, v1674, v1676, v9349, v1690_in, v1690, v1692, v9352, v1706_in, v1706;
+  i64 v1708, v9355, v1722_in, v1722, v1724, v9358, v1738_in, v1738, v1740, v9360, v1754_in, v1754, v1756, v9363, v1770_in, v1770;
+  i64 v1772, v9366, v179_in, v179, v180_in, v180, v9375, v9423, v256, v258, v262_in, v262, v1587_0, v9453, v1594_in, v1594;
+  i64 v1603_0, v9457, v1610_in, v1610, v1619_0, v9461, v1626_in, v1626, v1635_0, v9466, v1642_in, v1642, v1651_0, v9471, v1658_in, v1658;
+  i64 v9477, v297_in, v297, v9478, v1501, v1511, v1521, v1531, v1541, v1551, v1561, v9485, v1571, v9486, v9491, v481_0;
+  i64 v494_0, v513_0, v9505, v526_0, v545_0, v9513, v558_0, v577_0, v9520, v590_0, v609_0, v9527, v622_0, v641_0, v9534, v654_0;
+  i64 v673_0, v9541, v686_0, v705_0, v9548, v718_0, v737_0, v9555, v750_0, v769_0, v9562, v782_0, v801_0, v9569, v814_0, v833_0;
+  i64 v9576, v846_0, v865_0, v9583, v878_0, v897_0, v9590, v910_0, v929_0, v9597, v942_0, v961_0, v9604, v974_0, v993_0, v9611;
+  i64 v1006_0, v1025_0, v9618, v1038_0, v1057_0, v9625, v1070_0, v1089_0, v9632, v1102_0, v1121_0, v9639, v1134_0, v1153_0, v9646, v1166_0;
+  i64 v1185_0, v9653, v1198_0, v1217_0, v9660, v1230_0, v1249_0, v9667, v1262_0, v1281_0, v9674, v1294_0, v1313_0, v9681, v1326_0, v1345_0;
+  i64 v9688, v1358_0, v1377_0, v9695, v1390_0, v1409_0, v9702, v1422_0, v1441_0, v9709, v1454_0, v1473_0, v9716, v1486_0;
   u16 v3396, v3407, v3418, v3429, v3440, v3451, v3462, v3473, v3484, v3495, v3506, v3517, v3528, v3539, v3550, v3561;
   u16 v3572, v3583, v3594, v3605, v3616, v3627, v3638, v3649, v3660, v3671, v3682, v3693, v3704, v3715, v3726, v3737;
   u16 v2950, v6672_in, v6672, v2964, v6673_in, v6673, v2978, v6674_in, v6674, v2992, v6675_in, v6675, v3006, v6676_in, v6676, v3020;
@@ -15583,10 +15629,10 @@ extern "C" __global__ void __launch_bounds__(256) weft11_filterTiles_uint16_uint
   u32 v1372_0, v1404_0, v1436_0, v1468_0;
   u64 v21_0, v241_0, v246_0;
   ptr v232, v236, v319;
-  u32 v9739 = 0;
+  u32 v9740 = 0;
   __align__(16) char v195[8];
   __align__(16) char v226[8];
-  u32 v9738 = 0;
+  u32 v9739 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -15605,7 +15651,9 @@ b2:;
   wi_sync();
   v27 = *(u32*)((ptr)weft11_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v8979 = w_min((i64)v27, (i64)((u32)(((i32)v5) >> 13)));
+  v9738 = w_veil(w.launch, (i64)((u32)(((i32)v5) >> 13)));
+#line 68
+  v8979 = w_min((i64)v27, v9738);
 #line 113 "github.com/weft-gpu/weft/algo/filter.go"
   v8986 = ((i32)(i64)threadIdx.x) >> 5;
 #line 113
@@ -16190,7 +16238,7 @@ b67:;
   if (!v9003) { goto b133; }
 b68:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (((u16)((u32)((u16)(v4070 ^ v6)) - (u32)v10)) <= v11) { v2443_in = 1u; goto b70; }
+  if (((u16)w_wide((u32)((u16)(v4070 ^ v6)) - (u32)v10)) <= v11) { v2443_in = 1u; goto b70; }
 b69:;
 #line 121
   v2443_in = 0u;
@@ -16198,7 +16246,7 @@ b70:;
 #line 121
   v2443 = v2443_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4166 ^ v6)) - (u32)v10)) <= v11)) { v2459_in = v2443; goto b72; }
+  if (!(((u16)w_wide((u32)((u16)(v4166 ^ v6)) - (u32)v10)) <= v11)) { v2459_in = v2443; goto b72; }
 b71:;
 #line 122
   v2457 = v2443 | 2u;
@@ -16208,7 +16256,7 @@ b72:;
 #line 122
   v2459 = v2459_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4261 ^ v6)) - (u32)v10)) <= v11)) { v2475_in = v2459; goto b74; }
+  if (!(((u16)w_wide((u32)((u16)(v4261 ^ v6)) - (u32)v10)) <= v11)) { v2475_in = v2459; goto b74; }
 b73:;
 #line 122
   v2473 = v2459 | 4u;
@@ -16218,7 +16266,7 @@ b74:;
 #line 122
   v2475 = v2475_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4355 ^ v6)) - (u32)v10)) <= v11)) { v2491_in = v2475; goto b76; }
+  if (!(((u16)w_wide((u32)((u16)(v4355 ^ v6)) - (u32)v10)) <= v11)) { v2491_in = v2475; goto b76; }
 b75:;
 #line 122
   v2489 = v2475 | 8u;
@@ -16228,7 +16276,7 @@ b76:;
 #line 122
   v2491 = v2491_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4448 ^ v6)) - (u32)v10)) <= v11)) { v2507_in = v2491; goto b78; }
+  if (!(((u16)w_wide((u32)((u16)(v4448 ^ v6)) - (u32)v10)) <= v11)) { v2507_in = v2491; goto b78; }
 b77:;
 #line 122
   v2505 = v2491 | 16u;
@@ -16238,7 +16286,7 @@ b78:;
 #line 122
   v2507 = v2507_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4540 ^ v6)) - (u32)v10)) <= v11)) { v2523_in = v2507; goto b80; }
+  if (!(((u16)w_wide((u32)((u16)(v4540 ^ v6)) - (u32)v10)) <= v11)) { v2523_in = v2507; goto b80; }
 b79:;
 #line 122
   v2521 = v2507 | 32u;
@@ -16248,7 +16296,7 @@ b80:;
 #line 122
   v2523 = v2523_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4631 ^ v6)) - (u32)v10)) <= v11)) { v2539_in = v2523; goto b82; }
+  if (!(((u16)w_wide((u32)((u16)(v4631 ^ v6)) - (u32)v10)) <= v11)) { v2539_in = v2523; goto b82; }
 b81:;
 #line 122
   v2537 = v2523 | 64u;
@@ -16258,7 +16306,7 @@ b82:;
 #line 122
   v2539 = v2539_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4721 ^ v6)) - (u32)v10)) <= v11)) { v2555_in = v2539; goto b84; }
+  if (!(((u16)w_wide((u32)((u16)(v4721 ^ v6)) - (u32)v10)) <= v11)) { v2555_in = v2539; goto b84; }
 b83:;
 #line 122
   v2553 = v2539 | 128u;
@@ -16268,7 +16316,7 @@ b84:;
 #line 122
   v2555 = v2555_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4810 ^ v6)) - (u32)v10)) <= v11)) { v2571_in = v2555; goto b86; }
+  if (!(((u16)w_wide((u32)((u16)(v4810 ^ v6)) - (u32)v10)) <= v11)) { v2571_in = v2555; goto b86; }
 b85:;
 #line 122
   v2569 = v2555 | 256u;
@@ -16278,7 +16326,7 @@ b86:;
 #line 122
   v2571 = v2571_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4899 ^ v6)) - (u32)v10)) <= v11)) { v2587_in = v2571; goto b88; }
+  if (!(((u16)w_wide((u32)((u16)(v4899 ^ v6)) - (u32)v10)) <= v11)) { v2587_in = v2571; goto b88; }
 b87:;
 #line 122
   v2585 = v2571 | 512u;
@@ -16288,7 +16336,7 @@ b88:;
 #line 122
   v2587 = v2587_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v4987 ^ v6)) - (u32)v10)) <= v11)) { v2603_in = v2587; goto b90; }
+  if (!(((u16)w_wide((u32)((u16)(v4987 ^ v6)) - (u32)v10)) <= v11)) { v2603_in = v2587; goto b90; }
 b89:;
 #line 122
   v2601 = v2587 | 1024u;
@@ -16298,7 +16346,7 @@ b90:;
 #line 122
   v2603 = v2603_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5075 ^ v6)) - (u32)v10)) <= v11)) { v2619_in = v2603; goto b92; }
+  if (!(((u16)w_wide((u32)((u16)(v5075 ^ v6)) - (u32)v10)) <= v11)) { v2619_in = v2603; goto b92; }
 b91:;
 #line 122
   v2617 = v2603 | 2048u;
@@ -16308,7 +16356,7 @@ b92:;
 #line 122
   v2619 = v2619_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5162 ^ v6)) - (u32)v10)) <= v11)) { v2635_in = v2619; goto b94; }
+  if (!(((u16)w_wide((u32)((u16)(v5162 ^ v6)) - (u32)v10)) <= v11)) { v2635_in = v2619; goto b94; }
 b93:;
 #line 122
   v2633 = v2619 | 4096u;
@@ -16318,7 +16366,7 @@ b94:;
 #line 122
   v2635 = v2635_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5248 ^ v6)) - (u32)v10)) <= v11)) { v2651_in = v2635; goto b96; }
+  if (!(((u16)w_wide((u32)((u16)(v5248 ^ v6)) - (u32)v10)) <= v11)) { v2651_in = v2635; goto b96; }
 b95:;
 #line 122
   v2649 = v2635 | 8192u;
@@ -16328,7 +16376,7 @@ b96:;
 #line 122
   v2651 = v2651_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5333 ^ v6)) - (u32)v10)) <= v11)) { v2667_in = v2651; goto b98; }
+  if (!(((u16)w_wide((u32)((u16)(v5333 ^ v6)) - (u32)v10)) <= v11)) { v2667_in = v2651; goto b98; }
 b97:;
 #line 122
   v2665 = v2651 | 16384u;
@@ -16338,7 +16386,7 @@ b98:;
 #line 122
   v2667 = v2667_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5417 ^ v6)) - (u32)v10)) <= v11)) { v2683_in = v2667; goto b100; }
+  if (!(((u16)w_wide((u32)((u16)(v5417 ^ v6)) - (u32)v10)) <= v11)) { v2683_in = v2667; goto b100; }
 b99:;
 #line 122
   v2681 = v2667 | 32768u;
@@ -16348,7 +16396,7 @@ b100:;
 #line 122
   v2683 = v2683_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5500 ^ v6)) - (u32)v10)) <= v11)) { v2699_in = v2683; goto b102; }
+  if (!(((u16)w_wide((u32)((u16)(v5500 ^ v6)) - (u32)v10)) <= v11)) { v2699_in = v2683; goto b102; }
 b101:;
 #line 122
   v2697 = v2683 | 65536u;
@@ -16358,7 +16406,7 @@ b102:;
 #line 122
   v2699 = v2699_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5582 ^ v6)) - (u32)v10)) <= v11)) { v2715_in = v2699; goto b104; }
+  if (!(((u16)w_wide((u32)((u16)(v5582 ^ v6)) - (u32)v10)) <= v11)) { v2715_in = v2699; goto b104; }
 b103:;
 #line 122
   v2713 = v2699 | 131072u;
@@ -16368,7 +16416,7 @@ b104:;
 #line 122
   v2715 = v2715_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5663 ^ v6)) - (u32)v10)) <= v11)) { v2731_in = v2715; goto b106; }
+  if (!(((u16)w_wide((u32)((u16)(v5663 ^ v6)) - (u32)v10)) <= v11)) { v2731_in = v2715; goto b106; }
 b105:;
 #line 122
   v2729 = v2715 | 262144u;
@@ -16378,7 +16426,7 @@ b106:;
 #line 122
   v2731 = v2731_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5743 ^ v6)) - (u32)v10)) <= v11)) { v2747_in = v2731; goto b108; }
+  if (!(((u16)w_wide((u32)((u16)(v5743 ^ v6)) - (u32)v10)) <= v11)) { v2747_in = v2731; goto b108; }
 b107:;
 #line 122
   v2745 = v2731 | 524288u;
@@ -16388,7 +16436,7 @@ b108:;
 #line 122
   v2747 = v2747_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5823 ^ v6)) - (u32)v10)) <= v11)) { v2763_in = v2747; goto b110; }
+  if (!(((u16)w_wide((u32)((u16)(v5823 ^ v6)) - (u32)v10)) <= v11)) { v2763_in = v2747; goto b110; }
 b109:;
 #line 122
   v2761 = v2747 | 1048576u;
@@ -16398,7 +16446,7 @@ b110:;
 #line 122
   v2763 = v2763_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5903 ^ v6)) - (u32)v10)) <= v11)) { v2779_in = v2763; goto b112; }
+  if (!(((u16)w_wide((u32)((u16)(v5903 ^ v6)) - (u32)v10)) <= v11)) { v2779_in = v2763; goto b112; }
 b111:;
 #line 122
   v2777 = v2763 | 2097152u;
@@ -16408,7 +16456,7 @@ b112:;
 #line 122
   v2779 = v2779_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v5983 ^ v6)) - (u32)v10)) <= v11)) { v2795_in = v2779; goto b114; }
+  if (!(((u16)w_wide((u32)((u16)(v5983 ^ v6)) - (u32)v10)) <= v11)) { v2795_in = v2779; goto b114; }
 b113:;
 #line 122
   v2793 = v2779 | 4194304u;
@@ -16418,7 +16466,7 @@ b114:;
 #line 122
   v2795 = v2795_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v6063 ^ v6)) - (u32)v10)) <= v11)) { v2811_in = v2795; goto b116; }
+  if (!(((u16)w_wide((u32)((u16)(v6063 ^ v6)) - (u32)v10)) <= v11)) { v2811_in = v2795; goto b116; }
 b115:;
 #line 122
   v2809 = v2795 | 8388608u;
@@ -16428,7 +16476,7 @@ b116:;
 #line 122
   v2811 = v2811_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v6143 ^ v6)) - (u32)v10)) <= v11)) { v2827_in = v2811; goto b118; }
+  if (!(((u16)w_wide((u32)((u16)(v6143 ^ v6)) - (u32)v10)) <= v11)) { v2827_in = v2811; goto b118; }
 b117:;
 #line 122
   v2825 = v2811 | 16777216u;
@@ -16438,7 +16486,7 @@ b118:;
 #line 122
   v2827 = v2827_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v6223 ^ v6)) - (u32)v10)) <= v11)) { v2843_in = v2827; goto b120; }
+  if (!(((u16)w_wide((u32)((u16)(v6223 ^ v6)) - (u32)v10)) <= v11)) { v2843_in = v2827; goto b120; }
 b119:;
 #line 122
   v2841 = v2827 | 33554432u;
@@ -16448,7 +16496,7 @@ b120:;
 #line 122
   v2843 = v2843_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v6303 ^ v6)) - (u32)v10)) <= v11)) { v2859_in = v2843; goto b122; }
+  if (!(((u16)w_wide((u32)((u16)(v6303 ^ v6)) - (u32)v10)) <= v11)) { v2859_in = v2843; goto b122; }
 b121:;
 #line 122
   v2857 = v2843 | 67108864u;
@@ -16458,7 +16506,7 @@ b122:;
 #line 122
   v2859 = v2859_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v6383 ^ v6)) - (u32)v10)) <= v11)) { v2875_in = v2859; goto b124; }
+  if (!(((u16)w_wide((u32)((u16)(v6383 ^ v6)) - (u32)v10)) <= v11)) { v2875_in = v2859; goto b124; }
 b123:;
 #line 122
   v2873 = v2859 | 134217728u;
@@ -16468,7 +16516,7 @@ b124:;
 #line 122
   v2875 = v2875_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v6463 ^ v6)) - (u32)v10)) <= v11)) { v2891_in = v2875; goto b126; }
+  if (!(((u16)w_wide((u32)((u16)(v6463 ^ v6)) - (u32)v10)) <= v11)) { v2891_in = v2875; goto b126; }
 b125:;
 #line 122
   v2889 = v2875 | 268435456u;
@@ -16478,7 +16526,7 @@ b126:;
 #line 122
   v2891 = v2891_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v6543 ^ v6)) - (u32)v10)) <= v11)) { v2907_in = v2891; goto b128; }
+  if (!(((u16)w_wide((u32)((u16)(v6543 ^ v6)) - (u32)v10)) <= v11)) { v2907_in = v2891; goto b128; }
 b127:;
 #line 122
   v2905 = v2891 | 536870912u;
@@ -16488,7 +16536,7 @@ b128:;
 #line 122
   v2907 = v2907_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v6623 ^ v6)) - (u32)v10)) <= v11)) { v2923_in = v2907; goto b130; }
+  if (!(((u16)w_wide((u32)((u16)(v6623 ^ v6)) - (u32)v10)) <= v11)) { v2923_in = v2907; goto b130; }
 b129:;
 #line 122
   v2921 = v2907 | 1073741824u;
@@ -16498,7 +16546,7 @@ b130:;
 #line 122
   v2923 = v2923_in;
 #line 121
-  if (!(((u16)((u32)((u16)(v6703 ^ v6)) - (u32)v10)) <= v11)) { v2939_in = v2923; goto b132; }
+  if (!(((u16)w_wide((u32)((u16)(v6703 ^ v6)) - (u32)v10)) <= v11)) { v2939_in = v2923; goto b132; }
 b131:;
 #line 122
   v2937 = v2923 | 2147483648u;
@@ -16514,7 +16562,7 @@ b133:;
   if (!(v8997 < ((i32)v5))) { v1807_in = 0u; goto b136; }
 b134:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (((u16)((u32)((u16)(v4070 ^ v6)) - (u32)v10)) <= v11) { v1807_in = 1u; goto b136; }
+  if (((u16)w_wide((u32)((u16)(v4070 ^ v6)) - (u32)v10)) <= v11) { v1807_in = 1u; goto b136; }
 b135:;
 #line 121
   v1807_in = 0u;
@@ -16525,7 +16573,7 @@ b136:;
   if (!((v8997 + 32) < ((i32)v5))) { v1827_in = v1807; goto b139; }
 b137:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4166 ^ v6)) - (u32)v10)) <= v11)) { v1827_in = v1807; goto b139; }
+  if (!(((u16)w_wide((u32)((u16)(v4166 ^ v6)) - (u32)v10)) <= v11)) { v1827_in = v1807; goto b139; }
 b138:;
 #line 122
   v1825 = v1807 | 2u;
@@ -16538,7 +16586,7 @@ b139:;
   if (!((v8997 + 64) < ((i32)v5))) { v1847_in = v1827; goto b142; }
 b140:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4261 ^ v6)) - (u32)v10)) <= v11)) { v1847_in = v1827; goto b142; }
+  if (!(((u16)w_wide((u32)((u16)(v4261 ^ v6)) - (u32)v10)) <= v11)) { v1847_in = v1827; goto b142; }
 b141:;
 #line 122
   v1845 = v1827 | 4u;
@@ -16551,7 +16599,7 @@ b142:;
   if (!((v8997 + 96) < ((i32)v5))) { v1867_in = v1847; goto b145; }
 b143:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4355 ^ v6)) - (u32)v10)) <= v11)) { v1867_in = v1847; goto b145; }
+  if (!(((u16)w_wide((u32)((u16)(v4355 ^ v6)) - (u32)v10)) <= v11)) { v1867_in = v1847; goto b145; }
 b144:;
 #line 122
   v1865 = v1847 | 8u;
@@ -16564,7 +16612,7 @@ b145:;
   if (!((v8997 + 128) < ((i32)v5))) { v1887_in = v1867; goto b148; }
 b146:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4448 ^ v6)) - (u32)v10)) <= v11)) { v1887_in = v1867; goto b148; }
+  if (!(((u16)w_wide((u32)((u16)(v4448 ^ v6)) - (u32)v10)) <= v11)) { v1887_in = v1867; goto b148; }
 b147:;
 #line 122
   v1885 = v1867 | 16u;
@@ -16577,7 +16625,7 @@ b148:;
   if (!((v8997 + 160) < ((i32)v5))) { v1907_in = v1887; goto b151; }
 b149:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4540 ^ v6)) - (u32)v10)) <= v11)) { v1907_in = v1887; goto b151; }
+  if (!(((u16)w_wide((u32)((u16)(v4540 ^ v6)) - (u32)v10)) <= v11)) { v1907_in = v1887; goto b151; }
 b150:;
 #line 122
   v1905 = v1887 | 32u;
@@ -16590,7 +16638,7 @@ b151:;
   if (!((v8997 + 192) < ((i32)v5))) { v1927_in = v1907; goto b154; }
 b152:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4631 ^ v6)) - (u32)v10)) <= v11)) { v1927_in = v1907; goto b154; }
+  if (!(((u16)w_wide((u32)((u16)(v4631 ^ v6)) - (u32)v10)) <= v11)) { v1927_in = v1907; goto b154; }
 b153:;
 #line 122
   v1925 = v1907 | 64u;
@@ -16603,7 +16651,7 @@ b154:;
   if (!((v8997 + 224) < ((i32)v5))) { v1947_in = v1927; goto b157; }
 b155:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4721 ^ v6)) - (u32)v10)) <= v11)) { v1947_in = v1927; goto b157; }
+  if (!(((u16)w_wide((u32)((u16)(v4721 ^ v6)) - (u32)v10)) <= v11)) { v1947_in = v1927; goto b157; }
 b156:;
 #line 122
   v1945 = v1927 | 128u;
@@ -16616,7 +16664,7 @@ b157:;
   if (!((v8997 + 256) < ((i32)v5))) { v1967_in = v1947; goto b160; }
 b158:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4810 ^ v6)) - (u32)v10)) <= v11)) { v1967_in = v1947; goto b160; }
+  if (!(((u16)w_wide((u32)((u16)(v4810 ^ v6)) - (u32)v10)) <= v11)) { v1967_in = v1947; goto b160; }
 b159:;
 #line 122
   v1965 = v1947 | 256u;
@@ -16629,7 +16677,7 @@ b160:;
   if (!((v8997 + 288) < ((i32)v5))) { v1987_in = v1967; goto b163; }
 b161:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4899 ^ v6)) - (u32)v10)) <= v11)) { v1987_in = v1967; goto b163; }
+  if (!(((u16)w_wide((u32)((u16)(v4899 ^ v6)) - (u32)v10)) <= v11)) { v1987_in = v1967; goto b163; }
 b162:;
 #line 122
   v1985 = v1967 | 512u;
@@ -16642,7 +16690,7 @@ b163:;
   if (!((v8997 + 320) < ((i32)v5))) { v2007_in = v1987; goto b166; }
 b164:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v4987 ^ v6)) - (u32)v10)) <= v11)) { v2007_in = v1987; goto b166; }
+  if (!(((u16)w_wide((u32)((u16)(v4987 ^ v6)) - (u32)v10)) <= v11)) { v2007_in = v1987; goto b166; }
 b165:;
 #line 122
   v2005 = v1987 | 1024u;
@@ -16655,7 +16703,7 @@ b166:;
   if (!((v8997 + 352) < ((i32)v5))) { v2027_in = v2007; goto b169; }
 b167:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5075 ^ v6)) - (u32)v10)) <= v11)) { v2027_in = v2007; goto b169; }
+  if (!(((u16)w_wide((u32)((u16)(v5075 ^ v6)) - (u32)v10)) <= v11)) { v2027_in = v2007; goto b169; }
 b168:;
 #line 122
   v2025 = v2007 | 2048u;
@@ -16668,7 +16716,7 @@ b169:;
   if (!((v8997 + 384) < ((i32)v5))) { v2047_in = v2027; goto b172; }
 b170:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5162 ^ v6)) - (u32)v10)) <= v11)) { v2047_in = v2027; goto b172; }
+  if (!(((u16)w_wide((u32)((u16)(v5162 ^ v6)) - (u32)v10)) <= v11)) { v2047_in = v2027; goto b172; }
 b171:;
 #line 122
   v2045 = v2027 | 4096u;
@@ -16681,7 +16729,7 @@ b172:;
   if (!((v8997 + 416) < ((i32)v5))) { v2067_in = v2047; goto b175; }
 b173:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5248 ^ v6)) - (u32)v10)) <= v11)) { v2067_in = v2047; goto b175; }
+  if (!(((u16)w_wide((u32)((u16)(v5248 ^ v6)) - (u32)v10)) <= v11)) { v2067_in = v2047; goto b175; }
 b174:;
 #line 122
   v2065 = v2047 | 8192u;
@@ -16694,7 +16742,7 @@ b175:;
   if (!((v8997 + 448) < ((i32)v5))) { v2087_in = v2067; goto b178; }
 b176:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5333 ^ v6)) - (u32)v10)) <= v11)) { v2087_in = v2067; goto b178; }
+  if (!(((u16)w_wide((u32)((u16)(v5333 ^ v6)) - (u32)v10)) <= v11)) { v2087_in = v2067; goto b178; }
 b177:;
 #line 122
   v2085 = v2067 | 16384u;
@@ -16707,7 +16755,7 @@ b178:;
   if (!((v8997 + 480) < ((i32)v5))) { v2107_in = v2087; goto b181; }
 b179:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5417 ^ v6)) - (u32)v10)) <= v11)) { v2107_in = v2087; goto b181; }
+  if (!(((u16)w_wide((u32)((u16)(v5417 ^ v6)) - (u32)v10)) <= v11)) { v2107_in = v2087; goto b181; }
 b180:;
 #line 122
   v2105 = v2087 | 32768u;
@@ -16720,7 +16768,7 @@ b181:;
   if (!((v8997 + 512) < ((i32)v5))) { v2127_in = v2107; goto b184; }
 b182:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5500 ^ v6)) - (u32)v10)) <= v11)) { v2127_in = v2107; goto b184; }
+  if (!(((u16)w_wide((u32)((u16)(v5500 ^ v6)) - (u32)v10)) <= v11)) { v2127_in = v2107; goto b184; }
 b183:;
 #line 122
   v2125 = v2107 | 65536u;
@@ -16733,7 +16781,7 @@ b184:;
   if (!((v8997 + 544) < ((i32)v5))) { v2147_in = v2127; goto b187; }
 b185:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5582 ^ v6)) - (u32)v10)) <= v11)) { v2147_in = v2127; goto b187; }
+  if (!(((u16)w_wide((u32)((u16)(v5582 ^ v6)) - (u32)v10)) <= v11)) { v2147_in = v2127; goto b187; }
 b186:;
 #line 122
   v2145 = v2127 | 131072u;
@@ -16746,7 +16794,7 @@ b187:;
   if (!((v8997 + 576) < ((i32)v5))) { v2167_in = v2147; goto b190; }
 b188:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5663 ^ v6)) - (u32)v10)) <= v11)) { v2167_in = v2147; goto b190; }
+  if (!(((u16)w_wide((u32)((u16)(v5663 ^ v6)) - (u32)v10)) <= v11)) { v2167_in = v2147; goto b190; }
 b189:;
 #line 122
   v2165 = v2147 | 262144u;
@@ -16759,7 +16807,7 @@ b190:;
   if (!((v8997 + 608) < ((i32)v5))) { v2187_in = v2167; goto b193; }
 b191:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5743 ^ v6)) - (u32)v10)) <= v11)) { v2187_in = v2167; goto b193; }
+  if (!(((u16)w_wide((u32)((u16)(v5743 ^ v6)) - (u32)v10)) <= v11)) { v2187_in = v2167; goto b193; }
 b192:;
 #line 122
   v2185 = v2167 | 524288u;
@@ -16772,7 +16820,7 @@ b193:;
   if (!((v8997 + 640) < ((i32)v5))) { v2207_in = v2187; goto b196; }
 b194:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5823 ^ v6)) - (u32)v10)) <= v11)) { v2207_in = v2187; goto b196; }
+  if (!(((u16)w_wide((u32)((u16)(v5823 ^ v6)) - (u32)v10)) <= v11)) { v2207_in = v2187; goto b196; }
 b195:;
 #line 122
   v2205 = v2187 | 1048576u;
@@ -16785,7 +16833,7 @@ b196:;
   if (!((v8997 + 672) < ((i32)v5))) { v2227_in = v2207; goto b199; }
 b197:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5903 ^ v6)) - (u32)v10)) <= v11)) { v2227_in = v2207; goto b199; }
+  if (!(((u16)w_wide((u32)((u16)(v5903 ^ v6)) - (u32)v10)) <= v11)) { v2227_in = v2207; goto b199; }
 b198:;
 #line 122
   v2225 = v2207 | 2097152u;
@@ -16798,7 +16846,7 @@ b199:;
   if (!((v8997 + 704) < ((i32)v5))) { v2247_in = v2227; goto b202; }
 b200:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v5983 ^ v6)) - (u32)v10)) <= v11)) { v2247_in = v2227; goto b202; }
+  if (!(((u16)w_wide((u32)((u16)(v5983 ^ v6)) - (u32)v10)) <= v11)) { v2247_in = v2227; goto b202; }
 b201:;
 #line 122
   v2245 = v2227 | 4194304u;
@@ -16811,7 +16859,7 @@ b202:;
   if (!((v8997 + 736) < ((i32)v5))) { v2267_in = v2247; goto b205; }
 b203:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v6063 ^ v6)) - (u32)v10)) <= v11)) { v2267_in = v2247; goto b205; }
+  if (!(((u16)w_wide((u32)((u16)(v6063 ^ v6)) - (u32)v10)) <= v11)) { v2267_in = v2247; goto b205; }
 b204:;
 #line 122
   v2265 = v2247 | 8388608u;
@@ -16824,7 +16872,7 @@ b205:;
   if (!((v8997 + 768) < ((i32)v5))) { v2287_in = v2267; goto b208; }
 b206:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v6143 ^ v6)) - (u32)v10)) <= v11)) { v2287_in = v2267; goto b208; }
+  if (!(((u16)w_wide((u32)((u16)(v6143 ^ v6)) - (u32)v10)) <= v11)) { v2287_in = v2267; goto b208; }
 b207:;
 #line 122
   v2285 = v2267 | 16777216u;
@@ -16837,7 +16885,7 @@ b208:;
   if (!((v8997 + 800) < ((i32)v5))) { v2307_in = v2287; goto b211; }
 b209:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v6223 ^ v6)) - (u32)v10)) <= v11)) { v2307_in = v2287; goto b211; }
+  if (!(((u16)w_wide((u32)((u16)(v6223 ^ v6)) - (u32)v10)) <= v11)) { v2307_in = v2287; goto b211; }
 b210:;
 #line 122
   v2305 = v2287 | 33554432u;
@@ -16850,7 +16898,7 @@ b211:;
   if (!((v8997 + 832) < ((i32)v5))) { v2327_in = v2307; goto b214; }
 b212:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v6303 ^ v6)) - (u32)v10)) <= v11)) { v2327_in = v2307; goto b214; }
+  if (!(((u16)w_wide((u32)((u16)(v6303 ^ v6)) - (u32)v10)) <= v11)) { v2327_in = v2307; goto b214; }
 b213:;
 #line 122
   v2325 = v2307 | 67108864u;
@@ -16863,7 +16911,7 @@ b214:;
   if (!((v8997 + 864) < ((i32)v5))) { v2347_in = v2327; goto b217; }
 b215:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v6383 ^ v6)) - (u32)v10)) <= v11)) { v2347_in = v2327; goto b217; }
+  if (!(((u16)w_wide((u32)((u16)(v6383 ^ v6)) - (u32)v10)) <= v11)) { v2347_in = v2327; goto b217; }
 b216:;
 #line 122
   v2345 = v2327 | 134217728u;
@@ -16876,7 +16924,7 @@ b217:;
   if (!((v8997 + 896) < ((i32)v5))) { v2367_in = v2347; goto b220; }
 b218:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v6463 ^ v6)) - (u32)v10)) <= v11)) { v2367_in = v2347; goto b220; }
+  if (!(((u16)w_wide((u32)((u16)(v6463 ^ v6)) - (u32)v10)) <= v11)) { v2367_in = v2347; goto b220; }
 b219:;
 #line 122
   v2365 = v2347 | 268435456u;
@@ -16889,7 +16937,7 @@ b220:;
   if (!((v8997 + 928) < ((i32)v5))) { v2387_in = v2367; goto b223; }
 b221:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v6543 ^ v6)) - (u32)v10)) <= v11)) { v2387_in = v2367; goto b223; }
+  if (!(((u16)w_wide((u32)((u16)(v6543 ^ v6)) - (u32)v10)) <= v11)) { v2387_in = v2367; goto b223; }
 b222:;
 #line 122
   v2385 = v2367 | 536870912u;
@@ -16902,7 +16950,7 @@ b223:;
   if (!((v8997 + 960) < ((i32)v5))) { v2407_in = v2387; goto b226; }
 b224:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v6623 ^ v6)) - (u32)v10)) <= v11)) { v2407_in = v2387; goto b226; }
+  if (!(((u16)w_wide((u32)((u16)(v6623 ^ v6)) - (u32)v10)) <= v11)) { v2407_in = v2387; goto b226; }
 b225:;
 #line 122
   v2405 = v2387 | 1073741824u;
@@ -16915,7 +16963,7 @@ b226:;
   if (!((v8997 + 992) < ((i32)v5))) { v2427_in = v2407; goto b229; }
 b227:;
 #line 121 "github.com/weft-gpu/weft/algo/filter.go"
-  if (!(((u16)((u32)((u16)(v6703 ^ v6)) - (u32)v10)) <= v11)) { v2427_in = v2407; goto b229; }
+  if (!(((u16)w_wide((u32)((u16)(v6703 ^ v6)) - (u32)v10)) <= v11)) { v2427_in = v2407; goto b229; }
 b228:;
 #line 122
   v2425 = v2407 | 2147483648u;
@@ -17037,7 +17085,7 @@ b247:;
 #line 73
   v180 = v180_in;
 #line 73
-  if (W_RARELY(++v9739 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v9740 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v9375 = ((i64)((u32)((i32)v8979))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v180 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v9377 = ((i32)(i64)gridDim.x) * 2;
@@ -17086,7 +17134,7 @@ b251:;
   v236 = v12 + ((i64)(v9420 + 2)) * 8;
 b252:;
 #line 120
-  if (W_RARELY(++v9738 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v9739 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v241_0 = wi_atomic_load<u64>(v232);
   v246_0 = wi_atomic_load<u64>(v236);
@@ -21382,15 +21430,16 @@ extern "C" __global__ void __launch_bounds__(256) weft12_filterTiles_uint32_int_
   i32 v9312, v9316, v9320, v9324, v9328, v9332, v9336, v9340, v9344, v9348, v9352, v9356, v9360, v9364, v9368, v9372;
   i32 v9376, v9380, v186_0, v9543, v9551, v9558, v9561, v9565, v9567, v9575, v9586, v9588, v9600, v9603, v9609, v9662;
   i32 v9129_in, v9129, v9684, v9705, v9726, v9747, v9768, v9789, v9810, v9831;
-  i64 v9145, v9153, v9162, v9164, v9265, v9269, v9273, v9277, v9281, v9285, v9289, v9293, v9297, v9301, v9305, v9309;
-  i64 v9313, v9317, v9321, v9325, v9329, v9333, v9337, v9341, v9345, v9349, v9353, v9357, v9361, v9365, v9369, v9373;
-  i64 v9377, v9381, v183_0, v188, v197, v689_in, v689, v691, v9515, v705_in, v705, v707, v9518, v721_in, v721, v723;
-  i64 v9521, v737_in, v737, v739, v9524, v753_in, v753, v755, v9526, v769_in, v769, v771, v9529, v785_in, v785, v787;
-  i64 v9532, v215_in, v215, v216_in, v216, v9541, v9589, v292, v294, v298_in, v298, v602_0, v9619, v609_in, v609, v618_0;
-  i64 v9623, v625_in, v625, v634_0, v9627, v641_in, v641, v650_0, v9632, v657_in, v657, v666_0, v9637, v673_in, v673, v9643;
-  i64 v333_in, v333, v9644, v516, v526, v536, v546, v556, v566, v576, v9651, v586, v9652, v9657, v8616_in, v8616;
-  i64 v8627_0, v9668, v8641_0, v9683, v8660_0, v9689, v8674_0, v9704, v8693_0, v9710, v8707_0, v9725, v8726_0, v9731, v8740_0, v9746;
-  i64 v8759_0, v9752, v8773_0, v9767, v8792_0, v9773, v8806_0, v9788, v8825_0, v9794, v8839_0, v9809, v8858_0, v9815, v8872_0, v9830;
+  i64 v9849, v9145, v9153, v9162, v9164, v9265, v9269, v9273, v9277, v9281, v9285, v9289, v9293, v9297, v9301, v9305;
+  i64 v9309, v9313, v9317, v9321, v9325, v9329, v9333, v9337, v9341, v9345, v9349, v9353, v9357, v9361, v9365, v9369;
+  i64 v9373, v9377, v9381, v183_0, v188, v197, v689_in, v689, v691, v9515, v705_in, v705, v707, v9518, v721_in, v721;
+  i64 v723, v9521, v737_in, v737, v739, v9524, v753_in, v753, v755, v9526, v769_in, v769, v771, v9529, v785_in, v785;
+  i64 v787, v9532, v215_in, v215, v216_in, v216, v9541, v9589, v292, v294, v298_in, v298, v602_0, v9619, v609_in, v609;
+  i64 v618_0, v9623, v625_in, v625, v634_0, v9627, v641_in, v641, v650_0, v9632, v657_in, v657, v666_0, v9637, v673_in, v673;
+  i64 v9643, v333_in, v333, v9644, v516, v526, v536, v546, v556, v566, v576, v9651, v586, v9652, v9657, v8616_in;
+  i64 v8616, v8627_0, v9668, v8641_0, v9683, v8660_0, v9689, v8674_0, v9704, v8693_0, v9710, v8707_0, v9725, v8726_0, v9731, v8740_0;
+  i64 v9746, v8759_0, v9752, v8773_0, v9767, v8792_0, v9773, v8806_0, v9788, v8825_0, v9794, v8839_0, v9809, v8858_0, v9815, v8872_0;
+  i64 v9830;
   u32 v27, v3563, v3574, v3585, v3596, v3607, v3618, v3629, v3640, v3651, v3662, v3673, v3684, v3695, v3706, v3717;
   u32 v3728, v3739, v3750, v3761, v3772, v3783, v3794, v3805, v3816, v3827, v3838, v3849, v3860, v3871, v3882, v3893;
   u32 v3904, v3117, v7251_in, v7251, v3131, v7268_in, v7268, v3145, v7269_in, v7269, v3159, v7270_in, v7270, v3173, v7271_in, v7271;
@@ -21450,10 +21499,10 @@ extern "C" __global__ void __launch_bounds__(256) weft12_filterTiles_uint32_int_
   u32 v8622_0, v8625, v8655_0, v8688_0, v8721_0, v8754_0, v8787_0, v8820_0, v8853_0;
   u64 v21_0, v277_0, v282_0;
   ptr v268, v272, v355;
-  u32 v9850 = 0;
+  u32 v9851 = 0;
   __align__(16) char v231[8];
   __align__(16) char v262[8];
-  u32 v9849 = 0;
+  u32 v9850 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -21472,7 +21521,9 @@ b2:;
   wi_sync();
   v27 = *(u32*)((ptr)weft12_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v9145 = w_min((i64)v27, (i64)((u32)(((i32)v5) >> 13)));
+  v9849 = w_veil(w.launch, (i64)((u32)(((i32)v5) >> 13)));
+#line 68
+  v9145 = w_min((i64)v27, v9849);
 #line 113 "github.com/weft-gpu/weft/algo/filter.go"
   v9152 = ((i32)(i64)threadIdx.x) >> 5;
 #line 113
@@ -24508,7 +24559,7 @@ b567:;
 #line 73
   v216 = v216_in;
 #line 73
-  if (W_RARELY(++v9850 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v9851 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v9541 = ((i64)((u32)((i32)v9145))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v216 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v9543 = ((i32)(i64)gridDim.x) * 2;
@@ -24557,7 +24608,7 @@ b571:;
   v272 = v12 + ((i64)(v9586 + 2)) * 8;
 b572:;
 #line 120
-  if (W_RARELY(++v9849 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v9850 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v277_0 = wi_atomic_load<u64>(v268);
   v282_0 = wi_atomic_load<u64>(v272);
@@ -28868,19 +28919,19 @@ extern "C" __global__ void __launch_bounds__(256) weft13_filterTiles_uint32_uint
   i32 v15049, v15052, v15056, v15059, v15063, v15066, v15070, v15073, v15077, v15080, v15084, v15087, v15091, v15094, v15098, v15101;
   i32 v15105, v15108, v15112, v15115, v15119, v15122, v15126, v15129, v15133, v15136, v15140, v15143, v15147, v15150, v15154, v15157;
   i32 v15161, v15164, v15168, v15171, v15175, v15178, v15182, v15185, v15189, v15192, v15196, v15199, v15203;
-  i64 v14463, v14471, v14480, v14482, v14583, v14587, v14591, v14595, v14599, v14603, v14607, v14611, v14615, v14619, v14623, v14627;
-  i64 v14631, v14635, v14639, v14643, v14647, v14651, v14655, v14659, v14663, v14667, v14671, v14675, v14679, v14683, v14687, v14691;
-  i64 v14695, v14699, v183_0, v188, v197, v1715_in, v1715, v1717, v14833, v1731_in, v1731, v1733, v14836, v1747_in, v1747, v1749;
-  i64 v14839, v1763_in, v1763, v1765, v14842, v1779_in, v1779, v1781, v14844, v1795_in, v1795, v1797, v14847, v1811_in, v1811, v1813;
-  i64 v14850, v215_in, v215, v216_in, v216, v14859, v14907, v292, v294, v298_in, v298, v1628_0, v14937, v1635_in, v1635, v1644_0;
-  i64 v14941, v1651_in, v1651, v1660_0, v14945, v1667_in, v1667, v1676_0, v14950, v1683_in, v1683, v1692_0, v14955, v1699_in, v1699, v14961;
-  i64 v333_in, v333, v14962, v1542, v1552, v1562, v1572, v1582, v1592, v1602, v14969, v1612, v14970, v14975, v522_0, v535_0;
-  i64 v554_0, v14989, v567_0, v586_0, v14997, v599_0, v618_0, v15004, v631_0, v650_0, v15011, v663_0, v682_0, v15018, v695_0, v714_0;
-  i64 v15025, v727_0, v746_0, v15032, v759_0, v778_0, v15039, v791_0, v810_0, v15046, v823_0, v842_0, v15053, v855_0, v874_0, v15060;
-  i64 v887_0, v906_0, v15067, v919_0, v938_0, v15074, v951_0, v970_0, v15081, v983_0, v1002_0, v15088, v1015_0, v1034_0, v15095, v1047_0;
-  i64 v1066_0, v15102, v1079_0, v1098_0, v15109, v1111_0, v1130_0, v15116, v1143_0, v1162_0, v15123, v1175_0, v1194_0, v15130, v1207_0, v1226_0;
-  i64 v15137, v1239_0, v1258_0, v15144, v1271_0, v1290_0, v15151, v1303_0, v1322_0, v15158, v1335_0, v1354_0, v15165, v1367_0, v1386_0, v15172;
-  i64 v1399_0, v1418_0, v15179, v1431_0, v1450_0, v15186, v1463_0, v1482_0, v15193, v1495_0, v1514_0, v15200, v1527_0;
+  i64 v15222, v14463, v14471, v14480, v14482, v14583, v14587, v14591, v14595, v14599, v14603, v14607, v14611, v14615, v14619, v14623;
+  i64 v14627, v14631, v14635, v14639, v14643, v14647, v14651, v14655, v14659, v14663, v14667, v14671, v14675, v14679, v14683, v14687;
+  i64 v14691, v14695, v14699, v183_0, v188, v197, v1715_in, v1715, v1717, v14833, v1731_in, v1731, v1733, v14836, v1747_in, v1747;
+  i64 v1749, v14839, v1763_in, v1763, v1765, v14842, v1779_in, v1779, v1781, v14844, v1795_in, v1795, v1797, v14847, v1811_in, v1811;
+  i64 v1813, v14850, v215_in, v215, v216_in, v216, v14859, v14907, v292, v294, v298_in, v298, v1628_0, v14937, v1635_in, v1635;
+  i64 v1644_0, v14941, v1651_in, v1651, v1660_0, v14945, v1667_in, v1667, v1676_0, v14950, v1683_in, v1683, v1692_0, v14955, v1699_in, v1699;
+  i64 v14961, v333_in, v333, v14962, v1542, v1552, v1562, v1572, v1582, v1592, v1602, v14969, v1612, v14970, v14975, v522_0;
+  i64 v535_0, v554_0, v14989, v567_0, v586_0, v14997, v599_0, v618_0, v15004, v631_0, v650_0, v15011, v663_0, v682_0, v15018, v695_0;
+  i64 v714_0, v15025, v727_0, v746_0, v15032, v759_0, v778_0, v15039, v791_0, v810_0, v15046, v823_0, v842_0, v15053, v855_0, v874_0;
+  i64 v15060, v887_0, v906_0, v15067, v919_0, v938_0, v15074, v951_0, v970_0, v15081, v983_0, v1002_0, v15088, v1015_0, v1034_0, v15095;
+  i64 v1047_0, v1066_0, v15102, v1079_0, v1098_0, v15109, v1111_0, v1130_0, v15116, v1143_0, v1162_0, v15123, v1175_0, v1194_0, v15130, v1207_0;
+  i64 v1226_0, v15137, v1239_0, v1258_0, v15144, v1271_0, v1290_0, v15151, v1303_0, v1322_0, v15158, v1335_0, v1354_0, v15165, v1367_0, v1386_0;
+  i64 v15172, v1399_0, v1418_0, v15179, v1431_0, v1450_0, v15186, v1463_0, v1482_0, v15193, v1495_0, v1514_0, v15200, v1527_0;
   u32 v27, v4589, v4600, v4611, v4622, v4633, v4644, v4655, v4666, v4677, v4688, v4699, v4710, v4721, v4732, v4743;
   u32 v4754, v4765, v4776, v4787, v4798, v4809, v4820, v4831, v4842, v4853, v4864, v4875, v4886, v4897, v4908, v4919;
   u32 v4930, v4143, v9607_in, v9607, v4157, v9624_in, v9624, v4171, v9625_in, v9625, v4185, v9626_in, v9626, v4199, v9627_in, v9627;
@@ -28942,10 +28993,10 @@ extern "C" __global__ void __launch_bounds__(256) weft13_filterTiles_uint32_uint
   u32 v1509_0;
   u64 v21_0, v277_0, v282_0;
   ptr v268, v272, v355;
-  u32 v15223 = 0;
+  u32 v15224 = 0;
   __align__(16) char v231[8];
   __align__(16) char v262[8];
-  u32 v15222 = 0;
+  u32 v15223 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -28964,7 +29015,9 @@ b2:;
   wi_sync();
   v27 = *(u32*)((ptr)weft13_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v14463 = w_min((i64)v27, (i64)((u32)(((i32)v5) >> 13)));
+  v15222 = w_veil(w.launch, (i64)((u32)(((i32)v5) >> 13)));
+#line 68
+  v14463 = w_min((i64)v27, v15222);
 #line 113 "github.com/weft-gpu/weft/algo/filter.go"
   v14470 = ((i32)(i64)threadIdx.x) >> 5;
 #line 113
@@ -31998,7 +32051,7 @@ b567:;
 #line 73
   v216 = v216_in;
 #line 73
-  if (W_RARELY(++v15223 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v15224 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v14859 = ((i64)((u32)((i32)v14463))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v216 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v14861 = ((i32)(i64)gridDim.x) * 2;
@@ -32047,7 +32100,7 @@ b571:;
   v272 = v12 + ((i64)(v14904 + 2)) * 8;
 b572:;
 #line 120
-  if (W_RARELY(++v15222 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v15223 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v277_0 = wi_atomic_load<u64>(v268);
   v282_0 = wi_atomic_load<u64>(v272);
@@ -35026,15 +35079,15 @@ extern "C" __global__ void __launch_bounds__(256) weft14_filterTiles_uint64_int_
   i32 v4625, v4629, v186_0, v4728, v4736, v4743, v4746, v4750, v4752, v4760, v4771, v4773, v4785, v4788, v4794, v4847;
   i32 v4855, v4864, v4867, v4875, v4878, v4886, v4889, v4897, v4900, v4908, v4911, v4919, v4922, v4930, v4933, v4941;
   i32 v4944, v4952, v4955, v4963, v4966, v4974, v4977, v4985, v4988, v4996, v4999, v5007, v5010, v5018;
-  i64 v4506, v4514, v4523, v4525, v4578, v4582, v4586, v4590, v4594, v4598, v4602, v4606, v4610, v4614, v4618, v4622;
-  i64 v4626, v4630, v183_0, v188, v197, v1221_in, v1221, v1223, v4700, v1237_in, v1237, v1239, v4703, v1253_in, v1253, v1255;
-  i64 v4706, v1269_in, v1269, v1271, v4709, v1285_in, v1285, v1287, v4711, v1301_in, v1301, v1303, v4714, v1317_in, v1317, v1319;
-  i64 v4717, v215_in, v215, v216_in, v216, v4726, v4774, v292, v294, v298_in, v298, v1134_0, v4804, v1141_in, v1141, v1150_0;
-  i64 v4808, v1157_in, v1157, v1166_0, v4812, v1173_in, v1173, v1182_0, v4817, v1189_in, v1189, v1198_0, v4822, v1205_in, v1205, v4828;
-  i64 v333_in, v333, v4829, v1048, v1058, v1068, v1078, v1088, v1098, v1108, v4836, v1118, v4837, v4842, v524_0, v538_0;
-  i64 v557_0, v4856, v571_0, v590_0, v4868, v604_0, v623_0, v4879, v637_0, v656_0, v4890, v670_0, v689_0, v4901, v703_0, v722_0;
-  i64 v4912, v736_0, v755_0, v4923, v769_0, v788_0, v4934, v802_0, v821_0, v4945, v835_0, v854_0, v4956, v868_0, v887_0, v4967;
-  i64 v901_0, v920_0, v4978, v934_0, v953_0, v4989, v967_0, v986_0, v5000, v1000_0, v1019_0, v5011, v1033_0;
+  i64 v5037, v4506, v4514, v4523, v4525, v4578, v4582, v4586, v4590, v4594, v4598, v4602, v4606, v4610, v4614, v4618;
+  i64 v4622, v4626, v4630, v183_0, v188, v197, v1221_in, v1221, v1223, v4700, v1237_in, v1237, v1239, v4703, v1253_in, v1253;
+  i64 v1255, v4706, v1269_in, v1269, v1271, v4709, v1285_in, v1285, v1287, v4711, v1301_in, v1301, v1303, v4714, v1317_in, v1317;
+  i64 v1319, v4717, v215_in, v215, v216_in, v216, v4726, v4774, v292, v294, v298_in, v298, v1134_0, v4804, v1141_in, v1141;
+  i64 v1150_0, v4808, v1157_in, v1157, v1166_0, v4812, v1173_in, v1173, v1182_0, v4817, v1189_in, v1189, v1198_0, v4822, v1205_in, v1205;
+  i64 v4828, v333_in, v333, v4829, v1048, v1058, v1068, v1078, v1088, v1098, v1108, v4836, v1118, v4837, v4842, v524_0;
+  i64 v538_0, v557_0, v4856, v571_0, v590_0, v4868, v604_0, v623_0, v4879, v637_0, v656_0, v4890, v670_0, v689_0, v4901, v703_0;
+  i64 v722_0, v4912, v736_0, v755_0, v4923, v769_0, v788_0, v4934, v802_0, v821_0, v4945, v835_0, v854_0, v4956, v868_0, v887_0;
+  i64 v4967, v901_0, v920_0, v4978, v934_0, v953_0, v4989, v967_0, v986_0, v5000, v1000_0, v1019_0, v5011, v1033_0;
   u32 v27, v1976_in, v1976, v2008, v2010_in, v2010, v2042, v2044_in, v2044, v2076, v2078_in, v2078, v2110, v2112_in, v2112, v2144;
   u32 v2146_in, v2146, v2178, v2180_in, v2180, v2212, v2214_in, v2214, v2246, v2248_in, v2248, v2280, v2282_in, v2282, v2314, v2316_in;
   u32 v2316, v2348, v2350_in, v2350, v2382, v2384_in, v2384, v2416, v2418_in, v2418, v2450, v2452_in, v2452, v2484, v2486_in, v2486;
@@ -35066,10 +35119,10 @@ extern "C" __global__ void __launch_bounds__(256) weft14_filterTiles_uint64_int_
   u64 v1809, v1815, v1819_in, v1819, v1821_in, v1821, v1843, v1845, v1847, v1853, v1857_in, v1857, v1859_in, v1859, v1881, v1883;
   u64 v1885, v1891, v1895_in, v1895, v1897_in, v1897, v1919, v1921, v1923, v1929, v1933_in, v1933, v1935_in, v1935, v277_0, v282_0;
   ptr v268, v272, v355;
-  u32 v5038 = 0;
+  u32 v5039 = 0;
   __align__(16) char v231[8];
   __align__(16) char v262[8];
-  u32 v5037 = 0;
+  u32 v5038 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -35088,7 +35141,9 @@ b2:;
   wi_sync();
   v27 = *(u32*)((ptr)weft14_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v4506 = w_min((i64)v27, (i64)((u32)(((i32)v5) >> 12)));
+  v5037 = w_veil(w.launch, (i64)((u32)(((i32)v5) >> 12)));
+#line 68
+  v4506 = w_min((i64)v27, v5037);
 #line 113 "github.com/weft-gpu/weft/algo/filter.go"
   v4513 = ((i32)(i64)threadIdx.x) >> 5;
 #line 113
@@ -36668,7 +36723,7 @@ b295:;
 #line 73
   v216 = v216_in;
 #line 73
-  if (W_RARELY(++v5038 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v5039 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v4726 = ((i64)((u32)((i32)v4506))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v216 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v4728 = ((i32)(i64)gridDim.x) * 2;
@@ -36717,7 +36772,7 @@ b299:;
   v272 = v12 + ((i64)(v4771 + 2)) * 8;
 b300:;
 #line 120
-  if (W_RARELY(++v5037 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v5038 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v277_0 = wi_atomic_load<u64>(v268);
   v282_0 = wi_atomic_load<u64>(v272);
@@ -39374,15 +39429,15 @@ extern "C" __global__ void __launch_bounds__(256) weft15_filterTiles_uint64_uint
   i32 v5899, v186_0, v5998, v6006, v6013, v6016, v6020, v6022, v6030, v6041, v6043, v6055, v6058, v6064, v6117, v6125;
   i32 v6130, v6133, v6137, v6140, v6144, v6147, v6151, v6154, v6158, v6161, v6165, v6168, v6172, v6175, v6179, v6182;
   i32 v6186, v6189, v6193, v6196, v6200, v6203, v6207, v6210, v6214, v6217, v6221, v6224, v6228;
-  i64 v5776, v5784, v5793, v5795, v5848, v5852, v5856, v5860, v5864, v5868, v5872, v5876, v5880, v5884, v5888, v5892;
-  i64 v5896, v5900, v183_0, v188, v197, v1204_in, v1204, v1206, v5970, v1220_in, v1220, v1222, v5973, v1236_in, v1236, v1238;
-  i64 v5976, v1252_in, v1252, v1254, v5979, v1268_in, v1268, v1270, v5981, v1284_in, v1284, v1286, v5984, v1300_in, v1300, v1302;
-  i64 v5987, v215_in, v215, v216_in, v216, v5996, v6044, v292, v294, v298_in, v298, v1117_0, v6074, v1124_in, v1124, v1133_0;
-  i64 v6078, v1140_in, v1140, v1149_0, v6082, v1156_in, v1156, v1165_0, v6087, v1172_in, v1172, v1181_0, v6092, v1188_in, v1188, v6098;
-  i64 v333_in, v333, v6099, v1031, v1041, v1051, v1061, v1071, v1081, v1091, v6106, v1101, v6107, v6112, v523_0, v536_0;
-  i64 v555_0, v6126, v568_0, v587_0, v6134, v600_0, v619_0, v6141, v632_0, v651_0, v6148, v664_0, v683_0, v6155, v696_0, v715_0;
-  i64 v6162, v728_0, v747_0, v6169, v760_0, v779_0, v6176, v792_0, v811_0, v6183, v824_0, v843_0, v6190, v856_0, v875_0, v6197;
-  i64 v888_0, v907_0, v6204, v920_0, v939_0, v6211, v952_0, v971_0, v6218, v984_0, v1003_0, v6225, v1016_0;
+  i64 v6247, v5776, v5784, v5793, v5795, v5848, v5852, v5856, v5860, v5864, v5868, v5872, v5876, v5880, v5884, v5888;
+  i64 v5892, v5896, v5900, v183_0, v188, v197, v1204_in, v1204, v1206, v5970, v1220_in, v1220, v1222, v5973, v1236_in, v1236;
+  i64 v1238, v5976, v1252_in, v1252, v1254, v5979, v1268_in, v1268, v1270, v5981, v1284_in, v1284, v1286, v5984, v1300_in, v1300;
+  i64 v1302, v5987, v215_in, v215, v216_in, v216, v5996, v6044, v292, v294, v298_in, v298, v1117_0, v6074, v1124_in, v1124;
+  i64 v1133_0, v6078, v1140_in, v1140, v1149_0, v6082, v1156_in, v1156, v1165_0, v6087, v1172_in, v1172, v1181_0, v6092, v1188_in, v1188;
+  i64 v6098, v333_in, v333, v6099, v1031, v1041, v1051, v1061, v1071, v1081, v1091, v6106, v1101, v6107, v6112, v523_0;
+  i64 v536_0, v555_0, v6126, v568_0, v587_0, v6134, v600_0, v619_0, v6141, v632_0, v651_0, v6148, v664_0, v683_0, v6155, v696_0;
+  i64 v715_0, v6162, v728_0, v747_0, v6169, v760_0, v779_0, v6176, v792_0, v811_0, v6183, v824_0, v843_0, v6190, v856_0, v875_0;
+  i64 v6197, v888_0, v907_0, v6204, v920_0, v939_0, v6211, v952_0, v971_0, v6218, v984_0, v1003_0, v6225, v1016_0;
   u32 v27, v1959_in, v1959, v1991, v1993_in, v1993, v2025, v2027_in, v2027, v2059, v2061_in, v2061, v2093, v2095_in, v2095, v2127;
   u32 v2129_in, v2129, v2161, v2163_in, v2163, v2195, v2197_in, v2197, v2229, v2231_in, v2231, v2263, v2265_in, v2265, v2297, v2299_in;
   u32 v2299, v2331, v2333_in, v2333, v2365, v2367_in, v2367, v2399, v2401_in, v2401, v2433, v2435_in, v2435, v2467, v2469_in, v2469;
@@ -39414,10 +39469,10 @@ extern "C" __global__ void __launch_bounds__(256) weft15_filterTiles_uint64_uint
   u64 v1792, v1798, v1802_in, v1802, v1804_in, v1804, v1826, v1828, v1830, v1836, v1840_in, v1840, v1842_in, v1842, v1864, v1866;
   u64 v1868, v1874, v1878_in, v1878, v1880_in, v1880, v1902, v1904, v1906, v1912, v1916_in, v1916, v1918_in, v1918, v277_0, v282_0;
   ptr v268, v272, v355;
-  u32 v6248 = 0;
+  u32 v6249 = 0;
   __align__(16) char v231[8];
   __align__(16) char v262[8];
-  u32 v6247 = 0;
+  u32 v6248 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -39436,7 +39491,9 @@ b2:;
   wi_sync();
   v27 = *(u32*)((ptr)weft15_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v5776 = w_min((i64)v27, (i64)((u32)(((i32)v5) >> 12)));
+  v6247 = w_veil(w.launch, (i64)((u32)(((i32)v5) >> 12)));
+#line 68
+  v5776 = w_min((i64)v27, v6247);
 #line 113 "github.com/weft-gpu/weft/algo/filter.go"
   v5783 = ((i32)(i64)threadIdx.x) >> 5;
 #line 113
@@ -41014,7 +41071,7 @@ b295:;
 #line 73
   v216 = v216_in;
 #line 73
-  if (W_RARELY(++v6248 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v6249 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v5996 = ((i64)((u32)((i32)v5776))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v216 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v5998 = ((i32)(i64)gridDim.x) * 2;
@@ -41063,7 +41120,7 @@ b299:;
   v272 = v12 + ((i64)(v6041 + 2)) * 8;
 b300:;
 #line 120
-  if (W_RARELY(++v6247 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v6248 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v277_0 = wi_atomic_load<u64>(v268);
   v282_0 = wi_atomic_load<u64>(v272);
@@ -43405,15 +43462,16 @@ extern "C" __global__ void __launch_bounds__(256) weft16_filterTiles_uint8_int_k
   i32 v5804, v5808, v5812, v5816, v5820, v5824, v5828, v5832, v5836, v5840, v5844, v5848, v5852, v5856, v5860, v5864;
   i32 v5868, v5872, v150_0, v6035, v6043, v6050, v6053, v6057, v6059, v6067, v6078, v6080, v6092, v6095, v6101, v6154;
   i32 v5621_in, v5621, v6176, v6197, v6218, v6239, v6260, v6281, v6302, v6323;
-  i64 v5637, v5645, v5654, v5656, v5757, v5761, v5765, v5769, v5773, v5777, v5781, v5785, v5789, v5793, v5797, v5801;
-  i64 v5805, v5809, v5813, v5817, v5821, v5825, v5829, v5833, v5837, v5841, v5845, v5849, v5853, v5857, v5861, v5865;
-  i64 v5869, v5873, v147_0, v152, v161, v647_in, v647, v649, v6007, v663_in, v663, v665, v6010, v679_in, v679, v681;
-  i64 v6013, v695_in, v695, v697, v6016, v711_in, v711, v713, v6018, v727_in, v727, v729, v6021, v743_in, v743, v745;
-  i64 v6024, v179_in, v179, v180_in, v180, v6033, v6081, v256, v258, v262_in, v262, v560_0, v6111, v567_in, v567, v576_0;
-  i64 v6115, v583_in, v583, v592_0, v6119, v599_in, v599, v608_0, v6124, v615_in, v615, v624_0, v6129, v631_in, v631, v6135;
-  i64 v297_in, v297, v6136, v474, v484, v494, v504, v514, v524, v534, v6143, v544, v6144, v6149, v5172_in, v5172;
-  i64 v5183_0, v6160, v5197_0, v6175, v5216_0, v6181, v5230_0, v6196, v5249_0, v6202, v5263_0, v6217, v5282_0, v6223, v5296_0, v6238;
-  i64 v5315_0, v6244, v5329_0, v6259, v5348_0, v6265, v5362_0, v6280, v5381_0, v6286, v5395_0, v6301, v5414_0, v6307, v5428_0, v6322;
+  i64 v6341, v5637, v5645, v5654, v5656, v5757, v5761, v5765, v5769, v5773, v5777, v5781, v5785, v5789, v5793, v5797;
+  i64 v5801, v5805, v5809, v5813, v5817, v5821, v5825, v5829, v5833, v5837, v5841, v5845, v5849, v5853, v5857, v5861;
+  i64 v5865, v5869, v5873, v147_0, v152, v161, v647_in, v647, v649, v6007, v663_in, v663, v665, v6010, v679_in, v679;
+  i64 v681, v6013, v695_in, v695, v697, v6016, v711_in, v711, v713, v6018, v727_in, v727, v729, v6021, v743_in, v743;
+  i64 v745, v6024, v179_in, v179, v180_in, v180, v6033, v6081, v256, v258, v262_in, v262, v560_0, v6111, v567_in, v567;
+  i64 v576_0, v6115, v583_in, v583, v592_0, v6119, v599_in, v599, v608_0, v6124, v615_in, v615, v624_0, v6129, v631_in, v631;
+  i64 v6135, v297_in, v297, v6136, v474, v484, v494, v504, v514, v524, v534, v6143, v544, v6144, v6149, v5172_in;
+  i64 v5172, v5183_0, v6160, v5197_0, v6175, v5216_0, v6181, v5230_0, v6196, v5249_0, v6202, v5263_0, v6217, v5282_0, v6223, v5296_0;
+  i64 v6238, v5315_0, v6244, v5329_0, v6259, v5348_0, v6265, v5362_0, v6280, v5381_0, v6286, v5395_0, v6301, v5414_0, v6307, v5428_0;
+  i64 v6322;
   u8 v2369, v2380, v2391, v2402, v2413, v2424, v2435, v2446, v2457, v2468, v2479, v2490, v2501, v2512, v2523, v2534;
   u8 v2545, v2556, v2567, v2578, v2589, v2600, v2611, v2622, v2633, v2644, v2655, v2666, v2677, v2688, v2699, v2710;
   u8 v1923, v4331_in, v4331, v1937, v4332_in, v4332, v1951, v4333_in, v4333, v1965, v4334_in, v4334, v1979, v4335_in, v4335, v1993;
@@ -43441,10 +43499,10 @@ extern "C" __global__ void __launch_bounds__(256) weft16_filterTiles_uint8_int_k
   u32 v146, v200, v202, v5178_0, v5181, v5211_0, v5244_0, v5277_0, v5310_0, v5343_0, v5376_0, v5409_0;
   u64 v21_0, v241_0, v246_0;
   ptr v232, v236, v319;
-  u32 v6342 = 0;
+  u32 v6343 = 0;
   __align__(16) char v195[8];
   __align__(16) char v226[8];
-  u32 v6341 = 0;
+  u32 v6342 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -43463,7 +43521,9 @@ b2:;
   wi_sync();
   v27 = *(u32*)((ptr)weft16_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v5637 = w_min((i64)v27, (i64)((u32)(((i32)v5) >> 13)));
+  v6341 = w_veil(w.launch, (i64)((u32)(((i32)v5) >> 13)));
+#line 68
+  v5637 = w_min((i64)v27, v6341);
 #line 113 "github.com/weft-gpu/weft/algo/filter.go"
   v5644 = ((i32)(i64)threadIdx.x) >> 5;
 #line 113
@@ -44897,7 +44957,7 @@ b247:;
 #line 73
   v180 = v180_in;
 #line 73
-  if (W_RARELY(++v6342 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v6343 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v6033 = ((i64)((u32)((i32)v5637))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v180 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v6035 = ((i32)(i64)gridDim.x) * 2;
@@ -44946,7 +45006,7 @@ b251:;
   v236 = v12 + ((i64)(v6078 + 2)) * 8;
 b252:;
 #line 120
-  if (W_RARELY(++v6341 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v6342 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v241_0 = wi_atomic_load<u64>(v232);
   v246_0 = wi_atomic_load<u64>(v236);
@@ -47623,19 +47683,19 @@ extern "C" __global__ void __launch_bounds__(256) weft17_filterTiles_uint8_uint8
   i32 v9398, v9401, v9405, v9408, v9412, v9415, v9419, v9422, v9426, v9429, v9433, v9436, v9440, v9443, v9447, v9450;
   i32 v9454, v9457, v9461, v9464, v9468, v9471, v9475, v9478, v9482, v9485, v9489, v9492, v9496, v9499, v9503, v9506;
   i32 v9510, v9513, v9517, v9520, v9524, v9527, v9531, v9534, v9538, v9541, v9545, v9548, v9552;
-  i64 v8812, v8820, v8829, v8831, v8932, v8936, v8940, v8944, v8948, v8952, v8956, v8960, v8964, v8968, v8972, v8976;
-  i64 v8980, v8984, v8988, v8992, v8996, v9000, v9004, v9008, v9012, v9016, v9020, v9024, v9028, v9032, v9036, v9040;
-  i64 v9044, v9048, v147_0, v152, v161, v1673_in, v1673, v1675, v9182, v1689_in, v1689, v1691, v9185, v1705_in, v1705, v1707;
-  i64 v9188, v1721_in, v1721, v1723, v9191, v1737_in, v1737, v1739, v9193, v1753_in, v1753, v1755, v9196, v1769_in, v1769, v1771;
-  i64 v9199, v179_in, v179, v180_in, v180, v9208, v9256, v256, v258, v262_in, v262, v1586_0, v9286, v1593_in, v1593, v1602_0;
-  i64 v9290, v1609_in, v1609, v1618_0, v9294, v1625_in, v1625, v1634_0, v9299, v1641_in, v1641, v1650_0, v9304, v1657_in, v1657, v9310;
-  i64 v297_in, v297, v9311, v1500, v1510, v1520, v1530, v1540, v1550, v1560, v9318, v1570, v9319, v9324, v480_0, v493_0;
-  i64 v512_0, v9338, v525_0, v544_0, v9346, v557_0, v576_0, v9353, v589_0, v608_0, v9360, v621_0, v640_0, v9367, v653_0, v672_0;
-  i64 v9374, v685_0, v704_0, v9381, v717_0, v736_0, v9388, v749_0, v768_0, v9395, v781_0, v800_0, v9402, v813_0, v832_0, v9409;
-  i64 v845_0, v864_0, v9416, v877_0, v896_0, v9423, v909_0, v928_0, v9430, v941_0, v960_0, v9437, v973_0, v992_0, v9444, v1005_0;
-  i64 v1024_0, v9451, v1037_0, v1056_0, v9458, v1069_0, v1088_0, v9465, v1101_0, v1120_0, v9472, v1133_0, v1152_0, v9479, v1165_0, v1184_0;
-  i64 v9486, v1197_0, v1216_0, v9493, v1229_0, v1248_0, v9500, v1261_0, v1280_0, v9507, v1293_0, v1312_0, v9514, v1325_0, v1344_0, v9521;
-  i64 v1357_0, v1376_0, v9528, v1389_0, v1408_0, v9535, v1421_0, v1440_0, v9542, v1453_0, v1472_0, v9549, v1485_0;
+  i64 v9571, v8812, v8820, v8829, v8831, v8932, v8936, v8940, v8944, v8948, v8952, v8956, v8960, v8964, v8968, v8972;
+  i64 v8976, v8980, v8984, v8988, v8992, v8996, v9000, v9004, v9008, v9012, v9016, v9020, v9024, v9028, v9032, v9036;
+  i64 v9040, v9044, v9048, v147_0, v152, v161, v1673_in, v1673, v1675, v9182, v1689_in, v1689, v1691, v9185, v1705_in, v1705;
+  i64 v1707, v9188, v1721_in, v1721, v1723, v9191, v1737_in, v1737, v1739, v9193, v1753_in, v1753, v1755, v9196, v1769_in, v1769;
+  i64 v1771, v9199, v179_in, v179, v180_in, v180, v9208, v9256, v256, v258, v262_in, v262, v1586_0, v9286, v1593_in, v1593;
+  i64 v1602_0, v9290, v1609_in, v1609, v1618_0, v9294, v1625_in, v1625, v1634_0, v9299, v1641_in, v1641, v1650_0, v9304, v1657_in, v1657;
+  i64 v9310, v297_in, v297, v9311, v1500, v1510, v1520, v1530, v1540, v1550, v1560, v9318, v1570, v9319, v9324, v480_0;
+  i64 v493_0, v512_0, v9338, v525_0, v544_0, v9346, v557_0, v576_0, v9353, v589_0, v608_0, v9360, v621_0, v640_0, v9367, v653_0;
+  i64 v672_0, v9374, v685_0, v704_0, v9381, v717_0, v736_0, v9388, v749_0, v768_0, v9395, v781_0, v800_0, v9402, v813_0, v832_0;
+  i64 v9409, v845_0, v864_0, v9416, v877_0, v896_0, v9423, v909_0, v928_0, v9430, v941_0, v960_0, v9437, v973_0, v992_0, v9444;
+  i64 v1005_0, v1024_0, v9451, v1037_0, v1056_0, v9458, v1069_0, v1088_0, v9465, v1101_0, v1120_0, v9472, v1133_0, v1152_0, v9479, v1165_0;
+  i64 v1184_0, v9486, v1197_0, v1216_0, v9493, v1229_0, v1248_0, v9500, v1261_0, v1280_0, v9507, v1293_0, v1312_0, v9514, v1325_0, v1344_0;
+  i64 v9521, v1357_0, v1376_0, v9528, v1389_0, v1408_0, v9535, v1421_0, v1440_0, v9542, v1453_0, v1472_0, v9549, v1485_0;
   u8 v3395, v3406, v3417, v3428, v3439, v3450, v3461, v3472, v3483, v3494, v3505, v3516, v3527, v3538, v3549, v3560;
   u8 v3571, v3582, v3593, v3604, v3615, v3626, v3637, v3648, v3659, v3670, v3681, v3692, v3703, v3714, v3725, v3736;
   u8 v2949, v6505_in, v6505, v2963, v6506_in, v6506, v2977, v6507_in, v6507, v2991, v6508_in, v6508, v3005, v6509_in, v6509, v3019;
@@ -47665,10 +47725,10 @@ extern "C" __global__ void __launch_bounds__(256) weft17_filterTiles_uint8_uint8
   u32 v1371_0, v1403_0, v1435_0, v1467_0;
   u64 v21_0, v241_0, v246_0;
   ptr v232, v236, v319;
-  u32 v9572 = 0;
+  u32 v9573 = 0;
   __align__(16) char v195[8];
   __align__(16) char v226[8];
-  u32 v9571 = 0;
+  u32 v9572 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -47687,7 +47747,9 @@ b2:;
   wi_sync();
   v27 = *(u32*)((ptr)weft17_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v8812 = w_min((i64)v27, (i64)((u32)(((i32)v5) >> 13)));
+  v9571 = w_veil(w.launch, (i64)((u32)(((i32)v5) >> 13)));
+#line 68
+  v8812 = w_min((i64)v27, v9571);
 #line 113 "github.com/weft-gpu/weft/algo/filter.go"
   v8819 = ((i32)(i64)threadIdx.x) >> 5;
 #line 113
@@ -49119,7 +49181,7 @@ b247:;
 #line 73
   v180 = v180_in;
 #line 73
-  if (W_RARELY(++v9572 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v9573 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v9208 = ((i64)((u32)((i32)v8812))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v180 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v9210 = ((i32)(i64)gridDim.x) * 2;
@@ -49168,7 +49230,7 @@ b251:;
   v236 = v12 + ((i64)(v9253 + 2)) * 8;
 b252:;
 #line 120
-  if (W_RARELY(++v9571 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v9572 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v241_0 = wi_atomic_load<u64>(v232);
   v246_0 = wi_atomic_load<u64>(v236);
@@ -50759,7 +50821,7 @@ b83:;
   if (!((v5207 >> ((u32)v8709 & 31)) == 1u)) { goto b85; }
 b84:;
 #line 184
-  *(u16*)v5215 = (u16)(v5219 + 1u);
+  *(u16*)v5215 = (u16)w_wide((u32)(v5219 + 1u));
 b85:;
 #line 173
   v5240 = (v390 & v18) == 0u;
@@ -50884,7 +50946,7 @@ b101:;
   if (!((v5317 >> ((u32)v8709 & 31)) == 1u)) { goto b103; }
 b102:;
 #line 184
-  *(u16*)v5325 = (u16)(v5329 + 1u);
+  *(u16*)v5325 = (u16)w_wide((u32)(v5329 + 1u));
 b103:;
 #line 173
   v5350 = (v391 & v18) == 0u;
@@ -51009,7 +51071,7 @@ b119:;
   if (!((v5427 >> ((u32)v8709 & 31)) == 1u)) { goto b121; }
 b120:;
 #line 184
-  *(u16*)v5435 = (u16)(v5439 + 1u);
+  *(u16*)v5435 = (u16)w_wide((u32)(v5439 + 1u));
 b121:;
 #line 173
   v5460 = (v392 & v18) == 0u;
@@ -51134,7 +51196,7 @@ b137:;
   if (!((v5537 >> ((u32)v8709 & 31)) == 1u)) { goto b139; }
 b138:;
 #line 184
-  *(u16*)v5545 = (u16)(v5549 + 1u);
+  *(u16*)v5545 = (u16)w_wide((u32)(v5549 + 1u));
 b139:;
 #line 173
   v5570 = (v393 & v18) == 0u;
@@ -51259,7 +51321,7 @@ b155:;
   if (!((v5647 >> ((u32)v8709 & 31)) == 1u)) { goto b157; }
 b156:;
 #line 184
-  *(u16*)v5655 = (u16)(v5659 + 1u);
+  *(u16*)v5655 = (u16)w_wide((u32)(v5659 + 1u));
 b157:;
 #line 173
   v5680 = (v394 & v18) == 0u;
@@ -51384,7 +51446,7 @@ b173:;
   if (!((v5757 >> ((u32)v8709 & 31)) == 1u)) { goto b175; }
 b174:;
 #line 184
-  *(u16*)v5765 = (u16)(v5769 + 1u);
+  *(u16*)v5765 = (u16)w_wide((u32)(v5769 + 1u));
 b175:;
 #line 173
   v5790 = (v395 & v18) == 0u;
@@ -51509,7 +51571,7 @@ b191:;
   if (!((v5867 >> ((u32)v8709 & 31)) == 1u)) { goto b193; }
 b192:;
 #line 184
-  *(u16*)v5875 = (u16)(v5879 + 1u);
+  *(u16*)v5875 = (u16)w_wide((u32)(v5879 + 1u));
 b193:;
 #line 173
   v5900 = (v396 & v18) == 0u;
@@ -51634,7 +51696,7 @@ b209:;
   if (!((v5977 >> ((u32)v8709 & 31)) == 1u)) { goto b211; }
 b210:;
 #line 184
-  *(u16*)v5985 = (u16)(v5989 + 1u);
+  *(u16*)v5985 = (u16)w_wide((u32)(v5989 + 1u));
 b211:;
 #line 173
   v6010 = (v397 & v18) == 0u;
@@ -51759,7 +51821,7 @@ b227:;
   if (!((v6087 >> ((u32)v8709 & 31)) == 1u)) { goto b229; }
 b228:;
 #line 184
-  *(u16*)v6095 = (u16)(v6099 + 1u);
+  *(u16*)v6095 = (u16)w_wide((u32)(v6099 + 1u));
 b229:;
 #line 173
   v6120 = (v398 & v18) == 0u;
@@ -51884,7 +51946,7 @@ b245:;
   if (!((v6197 >> ((u32)v8709 & 31)) == 1u)) { goto b247; }
 b246:;
 #line 184
-  *(u16*)v6205 = (u16)(v6209 + 1u);
+  *(u16*)v6205 = (u16)w_wide((u32)(v6209 + 1u));
 b247:;
 #line 173
   v6230 = (v399 & v18) == 0u;
@@ -52009,7 +52071,7 @@ b263:;
   if (!((v6307 >> ((u32)v8709 & 31)) == 1u)) { goto b265; }
 b264:;
 #line 184
-  *(u16*)v6315 = (u16)(v6319 + 1u);
+  *(u16*)v6315 = (u16)w_wide((u32)(v6319 + 1u));
 b265:;
 #line 173
   v6340 = (v400 & v18) == 0u;
@@ -52134,7 +52196,7 @@ b281:;
   if (!((v6417 >> ((u32)v8709 & 31)) == 1u)) { goto b283; }
 b282:;
 #line 184
-  *(u16*)v6425 = (u16)(v6429 + 1u);
+  *(u16*)v6425 = (u16)w_wide((u32)(v6429 + 1u));
 b283:;
 #line 173
   v6450 = (v401 & v18) == 0u;
@@ -52259,7 +52321,7 @@ b299:;
   if (!((v6527 >> ((u32)v8709 & 31)) == 1u)) { goto b301; }
 b300:;
 #line 184
-  *(u16*)v6535 = (u16)(v6539 + 1u);
+  *(u16*)v6535 = (u16)w_wide((u32)(v6539 + 1u));
 b301:;
 #line 173
   v6560 = (v402 & v18) == 0u;
@@ -52384,7 +52446,7 @@ b317:;
   if (!((v6637 >> ((u32)v8709 & 31)) == 1u)) { goto b319; }
 b318:;
 #line 184
-  *(u16*)v6645 = (u16)(v6649 + 1u);
+  *(u16*)v6645 = (u16)w_wide((u32)(v6649 + 1u));
 b319:;
 #line 173
   v6670 = (v403 & v18) == 0u;
@@ -52509,7 +52571,7 @@ b335:;
   if (!((v6747 >> ((u32)v8709 & 31)) == 1u)) { goto b337; }
 b336:;
 #line 184
-  *(u16*)v6755 = (u16)(v6759 + 1u);
+  *(u16*)v6755 = (u16)w_wide((u32)(v6759 + 1u));
 b337:;
 #line 173
   v6780 = (v404 & v18) == 0u;
@@ -52634,7 +52696,7 @@ b353:;
   if (!((v6857 >> ((u32)v8709 & 31)) == 1u)) { goto b355; }
 b354:;
 #line 184
-  *(u16*)v6865 = (u16)(v6869 + 1u);
+  *(u16*)v6865 = (u16)w_wide((u32)(v6869 + 1u));
 b355:;
 #line 101
   v8973 = 0ll < v10;
@@ -52891,21 +52953,21 @@ b387:;
 #line 203 "github.com/weft-gpu/weft/algo/sort_gpu.go"
   v2315 = v2531 + v720;
 #line 203
-  *(u16*)v2630 = (u16)v2315;
+  *(u16*)v2630 = (u16)w_wide((u32)v2315);
 #line 203
-  *(u16*)v2644 = (u16)(v2315 + v2632);
+  *(u16*)v2644 = (u16)w_wide((u32)(v2315 + v2632));
 #line 203
-  *(u16*)v2658 = (u16)(v2315 + v2647);
+  *(u16*)v2658 = (u16)w_wide((u32)(v2315 + v2647));
 #line 203
-  *(u16*)v2672 = (u16)(v2315 + v2661);
+  *(u16*)v2672 = (u16)w_wide((u32)(v2315 + v2661));
 #line 203
-  *(u16*)v2686 = (u16)(v2315 + v2675);
+  *(u16*)v2686 = (u16)w_wide((u32)(v2315 + v2675));
 #line 203
-  *(u16*)v2700 = (u16)(v2315 + v2689);
+  *(u16*)v2700 = (u16)w_wide((u32)(v2315 + v2689));
 #line 203
-  *(u16*)v2714 = (u16)(v2315 + v2703);
+  *(u16*)v2714 = (u16)w_wide((u32)(v2315 + v2703));
 #line 203
-  *(u16*)v2728 = (u16)(v2315 + v2717);
+  *(u16*)v2728 = (u16)w_wide((u32)(v2315 + v2717));
 #line 205
   v762 = (i64)v2315;
 #line 107
@@ -53013,37 +53075,37 @@ b387:;
 b388:;
   v1561 = ((ptr)weft18_s0) + 8192ll;
 #line 117
-  *(u16*)(v1561 + ((i64)((i32)v1821)) * 2) = (u16)v8713;
+  *(u16*)(v1561 + ((i64)((i32)v1821)) * 2) = (u16)w_wide((u32)v8713);
 #line 117
-  *(u16*)(v1561 + ((i64)((i32)v1835)) * 2) = (u16)(v8713 + 32);
+  *(u16*)(v1561 + ((i64)((i32)v1835)) * 2) = (u16)w_wide((u32)(v8713 + 32));
 #line 117
-  *(u16*)(v1561 + ((i64)((i32)v1849)) * 2) = (u16)(v8713 + 64);
+  *(u16*)(v1561 + ((i64)((i32)v1849)) * 2) = (u16)w_wide((u32)(v8713 + 64));
 #line 117
-  *(u16*)(v1561 + ((i64)((i32)v1863)) * 2) = (u16)(v8713 + 96);
+  *(u16*)(v1561 + ((i64)((i32)v1863)) * 2) = (u16)w_wide((u32)(v8713 + 96));
 #line 117
-  *(u16*)(v1561 + ((i64)((i32)v1877)) * 2) = (u16)(v8713 + 128);
+  *(u16*)(v1561 + ((i64)((i32)v1877)) * 2) = (u16)w_wide((u32)(v8713 + 128));
 #line 117
-  *(u16*)(v1561 + ((i64)((i32)v1891)) * 2) = (u16)(v8713 + 160);
+  *(u16*)(v1561 + ((i64)((i32)v1891)) * 2) = (u16)w_wide((u32)(v8713 + 160));
 #line 117
-  *(u16*)(v1561 + ((i64)((i32)v1905)) * 2) = (u16)(v8713 + 192);
+  *(u16*)(v1561 + ((i64)((i32)v1905)) * 2) = (u16)w_wide((u32)(v8713 + 192));
 #line 117
-  *(u16*)(v1561 + ((i64)((i32)v1919)) * 2) = (u16)(v8713 + 224);
+  *(u16*)(v1561 + ((i64)((i32)v1919)) * 2) = (u16)w_wide((u32)(v8713 + 224));
 #line 117
-  *(u16*)(v1561 + ((i64)((i32)v1933)) * 2) = (u16)(v8713 + 256);
+  *(u16*)(v1561 + ((i64)((i32)v1933)) * 2) = (u16)w_wide((u32)(v8713 + 256));
 #line 117
-  *(u16*)(v1561 + ((i64)((i32)v1947)) * 2) = (u16)(v8713 + 288);
+  *(u16*)(v1561 + ((i64)((i32)v1947)) * 2) = (u16)w_wide((u32)(v8713 + 288));
 #line 117
-  *(u16*)(v1561 + ((i64)((i32)v1961)) * 2) = (u16)(v8713 + 320);
+  *(u16*)(v1561 + ((i64)((i32)v1961)) * 2) = (u16)w_wide((u32)(v8713 + 320));
 #line 117
-  *(u16*)(v1561 + ((i64)((i32)v1975)) * 2) = (u16)(v8713 + 352);
+  *(u16*)(v1561 + ((i64)((i32)v1975)) * 2) = (u16)w_wide((u32)(v8713 + 352));
 #line 117
-  *(u16*)(v1561 + ((i64)((i32)v1989)) * 2) = (u16)(v8713 + 384);
+  *(u16*)(v1561 + ((i64)((i32)v1989)) * 2) = (u16)w_wide((u32)(v8713 + 384));
 #line 117
-  *(u16*)(v1561 + ((i64)((i32)v2003)) * 2) = (u16)(v8713 + 416);
+  *(u16*)(v1561 + ((i64)((i32)v2003)) * 2) = (u16)w_wide((u32)(v8713 + 416));
 #line 117
-  *(u16*)(v1561 + ((i64)((i32)v2017)) * 2) = (u16)(v8713 + 448);
+  *(u16*)(v1561 + ((i64)((i32)v2017)) * 2) = (u16)w_wide((u32)(v8713 + 448));
 #line 117
-  *(u16*)(v1561 + ((i64)((i32)v2031)) * 2) = (u16)(v8713 + 480);
+  *(u16*)(v1561 + ((i64)((i32)v2031)) * 2) = (u16)w_wide((u32)(v8713 + 480));
 b389:;
 #line 120
   v819 = ((ptr)weft18_s0) + 20480ll;
@@ -53287,10 +53349,10 @@ extern "C" __global__ void __launch_bounds__(256) weft18_moveDigits_uint16_fast(
   bool v6402, v6443, v6452, v6462, v6472, v6482, v6492, v6502, v6512, v6553, v6562, v6572, v6582, v6592, v6602, v6612;
   bool v6622, v6663, v6672, v6682, v6692, v6702, v6712, v6722, v6732, v6773, v6782, v6792, v6802, v6812, v6822, v6832;
   bool v6842, v8922, v9015, v9057, v8649, v8652;
-  i32 v8703, v8707, v8712, v8728, v8733, v8781, v8784, v8787, v8790, v8793, v8796, v8799, v8802, v8805, v8808, v8811;
-  i32 v8814, v8817, v8820, v8823, v8937, v8963, v8966, v8974, v8979, v8984, v9141, v8697_in, v8697, v9152, v9161, v9171;
-  i32 v9181, v9191, v9201, v9211, v9297, v9300, v9339, v9340, v8698_in, v8698, v8699_in, v8699, v9373, v9413, v9418, v9426;
-  i32 v9430;
+  i32 v8703, v8707, v8712, v8728, v9432, v8733, v8781, v8784, v8787, v8790, v8793, v8796, v8799, v8802, v8805, v8808;
+  i32 v8811, v8814, v8817, v8820, v8823, v8937, v8963, v8966, v8974, v8979, v8984, v9141, v8697_in, v8697, v9152, v9161;
+  i32 v9171, v9181, v9191, v9201, v9211, v9297, v9300, v9339, v9340, v8698_in, v8698, v8699_in, v8699, v9373, v9413, v9418;
+  i32 v9426, v9430;
   i64 v8704, v8708, v8713, v8718, v8782, v8785, v8788, v8791, v8794, v8797, v8800, v8803, v8806, v8809, v8812, v8815;
   i64 v8818, v8821, v8824, v5205_0, v5315_0, v5425_0, v5535_0, v5645_0, v5755_0, v5865_0, v5975_0, v6085_0, v6195_0, v6305_0, v6415_0, v6525_0;
   i64 v6635_0, v6745_0, v6855_0, v8938, v8962, v674_in, v674, v759, v1814, v1828, v1842, v1856, v1870, v1884, v1898, v1912;
@@ -53388,7 +53450,9 @@ extern "C" __global__ void __launch_bounds__(256) weft18_moveDigits_uint16_fast(
   v8728 = ((i32)(i64)blockIdx.x) * 4096;
 #line 96
   v39 = v2 + ((i64)v8728) * 2;
-  v8733 = w_min(((i32)v3) - v8728, 4096);
+  v9432 = w_veil(w.launch, ((i32)v3) - v8728);
+#line 97
+  v8733 = w_min(v9432, 4096);
 #line 142
   v8735 = v8733 == 4096;
 #line 142
@@ -54053,7 +54117,7 @@ b83:;
   if (!((v5200 >> ((u32)v8708 & 31)) == 1u)) { goto b85; }
 b84:;
 #line 184
-  *(u16*)v5208 = (u16)(v5212 + 1u);
+  *(u16*)v5208 = (u16)w_wide((u32)(v5212 + 1u));
 b85:;
 #line 173
   v5233 = (v387 & v18) == 0u;
@@ -54178,7 +54242,7 @@ b101:;
   if (!((v5310 >> ((u32)v8708 & 31)) == 1u)) { goto b103; }
 b102:;
 #line 184
-  *(u16*)v5318 = (u16)(v5322 + 1u);
+  *(u16*)v5318 = (u16)w_wide((u32)(v5322 + 1u));
 b103:;
 #line 173
   v5343 = (v388 & v18) == 0u;
@@ -54303,7 +54367,7 @@ b119:;
   if (!((v5420 >> ((u32)v8708 & 31)) == 1u)) { goto b121; }
 b120:;
 #line 184
-  *(u16*)v5428 = (u16)(v5432 + 1u);
+  *(u16*)v5428 = (u16)w_wide((u32)(v5432 + 1u));
 b121:;
 #line 173
   v5453 = (v389 & v18) == 0u;
@@ -54428,7 +54492,7 @@ b137:;
   if (!((v5530 >> ((u32)v8708 & 31)) == 1u)) { goto b139; }
 b138:;
 #line 184
-  *(u16*)v5538 = (u16)(v5542 + 1u);
+  *(u16*)v5538 = (u16)w_wide((u32)(v5542 + 1u));
 b139:;
 #line 173
   v5563 = (v390 & v18) == 0u;
@@ -54553,7 +54617,7 @@ b155:;
   if (!((v5640 >> ((u32)v8708 & 31)) == 1u)) { goto b157; }
 b156:;
 #line 184
-  *(u16*)v5648 = (u16)(v5652 + 1u);
+  *(u16*)v5648 = (u16)w_wide((u32)(v5652 + 1u));
 b157:;
 #line 173
   v5673 = (v391 & v18) == 0u;
@@ -54678,7 +54742,7 @@ b173:;
   if (!((v5750 >> ((u32)v8708 & 31)) == 1u)) { goto b175; }
 b174:;
 #line 184
-  *(u16*)v5758 = (u16)(v5762 + 1u);
+  *(u16*)v5758 = (u16)w_wide((u32)(v5762 + 1u));
 b175:;
 #line 173
   v5783 = (v392 & v18) == 0u;
@@ -54803,7 +54867,7 @@ b191:;
   if (!((v5860 >> ((u32)v8708 & 31)) == 1u)) { goto b193; }
 b192:;
 #line 184
-  *(u16*)v5868 = (u16)(v5872 + 1u);
+  *(u16*)v5868 = (u16)w_wide((u32)(v5872 + 1u));
 b193:;
 #line 173
   v5893 = (v393 & v18) == 0u;
@@ -54928,7 +54992,7 @@ b209:;
   if (!((v5970 >> ((u32)v8708 & 31)) == 1u)) { goto b211; }
 b210:;
 #line 184
-  *(u16*)v5978 = (u16)(v5982 + 1u);
+  *(u16*)v5978 = (u16)w_wide((u32)(v5982 + 1u));
 b211:;
 #line 173
   v6003 = (v394 & v18) == 0u;
@@ -55053,7 +55117,7 @@ b227:;
   if (!((v6080 >> ((u32)v8708 & 31)) == 1u)) { goto b229; }
 b228:;
 #line 184
-  *(u16*)v6088 = (u16)(v6092 + 1u);
+  *(u16*)v6088 = (u16)w_wide((u32)(v6092 + 1u));
 b229:;
 #line 173
   v6113 = (v395 & v18) == 0u;
@@ -55178,7 +55242,7 @@ b245:;
   if (!((v6190 >> ((u32)v8708 & 31)) == 1u)) { goto b247; }
 b246:;
 #line 184
-  *(u16*)v6198 = (u16)(v6202 + 1u);
+  *(u16*)v6198 = (u16)w_wide((u32)(v6202 + 1u));
 b247:;
 #line 173
   v6223 = (v396 & v18) == 0u;
@@ -55303,7 +55367,7 @@ b263:;
   if (!((v6300 >> ((u32)v8708 & 31)) == 1u)) { goto b265; }
 b264:;
 #line 184
-  *(u16*)v6308 = (u16)(v6312 + 1u);
+  *(u16*)v6308 = (u16)w_wide((u32)(v6312 + 1u));
 b265:;
 #line 173
   v6333 = (v397 & v18) == 0u;
@@ -55428,7 +55492,7 @@ b281:;
   if (!((v6410 >> ((u32)v8708 & 31)) == 1u)) { goto b283; }
 b282:;
 #line 184
-  *(u16*)v6418 = (u16)(v6422 + 1u);
+  *(u16*)v6418 = (u16)w_wide((u32)(v6422 + 1u));
 b283:;
 #line 173
   v6443 = (v398 & v18) == 0u;
@@ -55553,7 +55617,7 @@ b299:;
   if (!((v6520 >> ((u32)v8708 & 31)) == 1u)) { goto b301; }
 b300:;
 #line 184
-  *(u16*)v6528 = (u16)(v6532 + 1u);
+  *(u16*)v6528 = (u16)w_wide((u32)(v6532 + 1u));
 b301:;
 #line 173
   v6553 = (v399 & v18) == 0u;
@@ -55678,7 +55742,7 @@ b317:;
   if (!((v6630 >> ((u32)v8708 & 31)) == 1u)) { goto b319; }
 b318:;
 #line 184
-  *(u16*)v6638 = (u16)(v6642 + 1u);
+  *(u16*)v6638 = (u16)w_wide((u32)(v6642 + 1u));
 b319:;
 #line 173
   v6663 = (v400 & v18) == 0u;
@@ -55803,7 +55867,7 @@ b335:;
   if (!((v6740 >> ((u32)v8708 & 31)) == 1u)) { goto b337; }
 b336:;
 #line 184
-  *(u16*)v6748 = (u16)(v6752 + 1u);
+  *(u16*)v6748 = (u16)w_wide((u32)(v6752 + 1u));
 b337:;
 #line 173
   v6773 = (v401 & v18) == 0u;
@@ -55928,7 +55992,7 @@ b353:;
   if (!((v6850 >> ((u32)v8708 & 31)) == 1u)) { goto b355; }
 b354:;
 #line 184
-  *(u16*)v6858 = (u16)(v6862 + 1u);
+  *(u16*)v6858 = (u16)w_wide((u32)(v6862 + 1u));
 b355:;
 #line 101
   v8922 = 0 < ((i32)v10);
@@ -56183,21 +56247,21 @@ b387:;
 #line 203 "github.com/weft-gpu/weft/algo/sort_gpu.go"
   v2308 = v2524 + v717;
 #line 203
-  *(u16*)v2623 = (u16)v2308;
+  *(u16*)v2623 = (u16)w_wide((u32)v2308);
 #line 203
-  *(u16*)v2637 = (u16)(v2308 + v2625);
+  *(u16*)v2637 = (u16)w_wide((u32)(v2308 + v2625));
 #line 203
-  *(u16*)v2651 = (u16)(v2308 + v2640);
+  *(u16*)v2651 = (u16)w_wide((u32)(v2308 + v2640));
 #line 203
-  *(u16*)v2665 = (u16)(v2308 + v2654);
+  *(u16*)v2665 = (u16)w_wide((u32)(v2308 + v2654));
 #line 203
-  *(u16*)v2679 = (u16)(v2308 + v2668);
+  *(u16*)v2679 = (u16)w_wide((u32)(v2308 + v2668));
 #line 203
-  *(u16*)v2693 = (u16)(v2308 + v2682);
+  *(u16*)v2693 = (u16)w_wide((u32)(v2308 + v2682));
 #line 203
-  *(u16*)v2707 = (u16)(v2308 + v2696);
+  *(u16*)v2707 = (u16)w_wide((u32)(v2308 + v2696));
 #line 203
-  *(u16*)v2721 = (u16)(v2308 + v2710);
+  *(u16*)v2721 = (u16)w_wide((u32)(v2308 + v2710));
 #line 205
   v759 = (i64)v2308;
 #line 107
@@ -56305,37 +56369,37 @@ b387:;
 b388:;
   v1554 = ((ptr)weft18_s0) + 8192ll;
 #line 117
-  *(u16*)(v1554 + ((i64)((i32)v1814)) * 2) = (u16)v8712;
+  *(u16*)(v1554 + ((i64)((i32)v1814)) * 2) = (u16)w_wide((u32)v8712);
 #line 117
-  *(u16*)(v1554 + ((i64)((i32)v1828)) * 2) = (u16)(v8712 + 32);
+  *(u16*)(v1554 + ((i64)((i32)v1828)) * 2) = (u16)w_wide((u32)(v8712 + 32));
 #line 117
-  *(u16*)(v1554 + ((i64)((i32)v1842)) * 2) = (u16)(v8712 + 64);
+  *(u16*)(v1554 + ((i64)((i32)v1842)) * 2) = (u16)w_wide((u32)(v8712 + 64));
 #line 117
-  *(u16*)(v1554 + ((i64)((i32)v1856)) * 2) = (u16)(v8712 + 96);
+  *(u16*)(v1554 + ((i64)((i32)v1856)) * 2) = (u16)w_wide((u32)(v8712 + 96));
 #line 117
-  *(u16*)(v1554 + ((i64)((i32)v1870)) * 2) = (u16)(v8712 + 128);
+  *(u16*)(v1554 + ((i64)((i32)v1870)) * 2) = (u16)w_wide((u32)(v8712 + 128));
 #line 117
-  *(u16*)(v1554 + ((i64)((i32)v1884)) * 2) = (u16)(v8712 + 160);
+  *(u16*)(v1554 + ((i64)((i32)v1884)) * 2) = (u16)w_wide((u32)(v8712 + 160));
 #line 117
-  *(u16*)(v1554 + ((i64)((i32)v1898)) * 2) = (u16)(v8712 + 192);
+  *(u16*)(v1554 + ((i64)((i32)v1898)) * 2) = (u16)w_wide((u32)(v8712 + 192));
 #line 117
-  *(u16*)(v1554 + ((i64)((i32)v1912)) * 2) = (u16)(v8712 + 224);
+  *(u16*)(v1554 + ((i64)((i32)v1912)) * 2) = (u16)w_wide((u32)(v8712 + 224));
 #line 117
-  *(u16*)(v1554 + ((i64)((i32)v1926)) * 2) = (u16)(v8712 + 256);
+  *(u16*)(v1554 + ((i64)((i32)v1926)) * 2) = (u16)w_wide((u32)(v8712 + 256));
 #line 117
-  *(u16*)(v1554 + ((i64)((i32)v1940)) * 2) = (u16)(v8712 + 288);
+  *(u16*)(v1554 + ((i64)((i32)v1940)) * 2) = (u16)w_wide((u32)(v8712 + 288));
 #line 117
-  *(u16*)(v1554 + ((i64)((i32)v1954)) * 2) = (u16)(v8712 + 320);
+  *(u16*)(v1554 + ((i64)((i32)v1954)) * 2) = (u16)w_wide((u32)(v8712 + 320));
 #line 117
-  *(u16*)(v1554 + ((i64)((i32)v1968)) * 2) = (u16)(v8712 + 352);
+  *(u16*)(v1554 + ((i64)((i32)v1968)) * 2) = (u16)w_wide((u32)(v8712 + 352));
 #line 117
-  *(u16*)(v1554 + ((i64)((i32)v1982)) * 2) = (u16)(v8712 + 384);
+  *(u16*)(v1554 + ((i64)((i32)v1982)) * 2) = (u16)w_wide((u32)(v8712 + 384));
 #line 117
-  *(u16*)(v1554 + ((i64)((i32)v1996)) * 2) = (u16)(v8712 + 416);
+  *(u16*)(v1554 + ((i64)((i32)v1996)) * 2) = (u16)w_wide((u32)(v8712 + 416));
 #line 117
-  *(u16*)(v1554 + ((i64)((i32)v2010)) * 2) = (u16)(v8712 + 448);
+  *(u16*)(v1554 + ((i64)((i32)v2010)) * 2) = (u16)w_wide((u32)(v8712 + 448));
 #line 117
-  *(u16*)(v1554 + ((i64)((i32)v2024)) * 2) = (u16)(v8712 + 480);
+  *(u16*)(v1554 + ((i64)((i32)v2024)) * 2) = (u16)w_wide((u32)(v8712 + 480));
 b389:;
 #line 120
   v816 = ((ptr)weft18_s0) + 20480ll;
@@ -57909,7 +57973,7 @@ b135:;
   if (!((v4987 >> ((u32)v8516 & 31)) == 1u)) { goto b137; }
 b136:;
 #line 184
-  *(u16*)v4995 = (u16)(v4999 + 1u);
+  *(u16*)v4995 = (u16)w_wide((u32)(v4999 + 1u));
 b137:;
 #line 173
   v5020 = (v408 & v18) == 0u;
@@ -58034,7 +58098,7 @@ b153:;
   if (!((v5097 >> ((u32)v8516 & 31)) == 1u)) { goto b155; }
 b154:;
 #line 184
-  *(u16*)v5105 = (u16)(v5109 + 1u);
+  *(u16*)v5105 = (u16)w_wide((u32)(v5109 + 1u));
 b155:;
 #line 173
   v5130 = (v409 & v18) == 0u;
@@ -58159,7 +58223,7 @@ b171:;
   if (!((v5207 >> ((u32)v8516 & 31)) == 1u)) { goto b173; }
 b172:;
 #line 184
-  *(u16*)v5215 = (u16)(v5219 + 1u);
+  *(u16*)v5215 = (u16)w_wide((u32)(v5219 + 1u));
 b173:;
 #line 173
   v5240 = (v410 & v18) == 0u;
@@ -58284,7 +58348,7 @@ b189:;
   if (!((v5317 >> ((u32)v8516 & 31)) == 1u)) { goto b191; }
 b190:;
 #line 184
-  *(u16*)v5325 = (u16)(v5329 + 1u);
+  *(u16*)v5325 = (u16)w_wide((u32)(v5329 + 1u));
 b191:;
 #line 173
   v5350 = (v411 & v18) == 0u;
@@ -58409,7 +58473,7 @@ b207:;
   if (!((v5427 >> ((u32)v8516 & 31)) == 1u)) { goto b209; }
 b208:;
 #line 184
-  *(u16*)v5435 = (u16)(v5439 + 1u);
+  *(u16*)v5435 = (u16)w_wide((u32)(v5439 + 1u));
 b209:;
 #line 173
   v5460 = (v412 & v18) == 0u;
@@ -58534,7 +58598,7 @@ b225:;
   if (!((v5537 >> ((u32)v8516 & 31)) == 1u)) { goto b227; }
 b226:;
 #line 184
-  *(u16*)v5545 = (u16)(v5549 + 1u);
+  *(u16*)v5545 = (u16)w_wide((u32)(v5549 + 1u));
 b227:;
 #line 173
   v5570 = (v413 & v18) == 0u;
@@ -58659,7 +58723,7 @@ b243:;
   if (!((v5647 >> ((u32)v8516 & 31)) == 1u)) { goto b245; }
 b244:;
 #line 184
-  *(u16*)v5655 = (u16)(v5659 + 1u);
+  *(u16*)v5655 = (u16)w_wide((u32)(v5659 + 1u));
 b245:;
 #line 173
   v5680 = (v414 & v18) == 0u;
@@ -58784,7 +58848,7 @@ b261:;
   if (!((v5757 >> ((u32)v8516 & 31)) == 1u)) { goto b263; }
 b262:;
 #line 184
-  *(u16*)v5765 = (u16)(v5769 + 1u);
+  *(u16*)v5765 = (u16)w_wide((u32)(v5769 + 1u));
 b263:;
 #line 173
   v5790 = (v415 & v18) == 0u;
@@ -58909,7 +58973,7 @@ b279:;
   if (!((v5867 >> ((u32)v8516 & 31)) == 1u)) { goto b281; }
 b280:;
 #line 184
-  *(u16*)v5875 = (u16)(v5879 + 1u);
+  *(u16*)v5875 = (u16)w_wide((u32)(v5879 + 1u));
 b281:;
 #line 173
   v5900 = (v416 & v18) == 0u;
@@ -59034,7 +59098,7 @@ b297:;
   if (!((v5977 >> ((u32)v8516 & 31)) == 1u)) { goto b299; }
 b298:;
 #line 184
-  *(u16*)v5985 = (u16)(v5989 + 1u);
+  *(u16*)v5985 = (u16)w_wide((u32)(v5989 + 1u));
 b299:;
 #line 173
   v6010 = (v417 & v18) == 0u;
@@ -59159,7 +59223,7 @@ b315:;
   if (!((v6087 >> ((u32)v8516 & 31)) == 1u)) { goto b317; }
 b316:;
 #line 184
-  *(u16*)v6095 = (u16)(v6099 + 1u);
+  *(u16*)v6095 = (u16)w_wide((u32)(v6099 + 1u));
 b317:;
 #line 173
   v6120 = (v418 & v18) == 0u;
@@ -59284,7 +59348,7 @@ b333:;
   if (!((v6197 >> ((u32)v8516 & 31)) == 1u)) { goto b335; }
 b334:;
 #line 184
-  *(u16*)v6205 = (u16)(v6209 + 1u);
+  *(u16*)v6205 = (u16)w_wide((u32)(v6209 + 1u));
 b335:;
 #line 173
   v6230 = (v419 & v18) == 0u;
@@ -59409,7 +59473,7 @@ b351:;
   if (!((v6307 >> ((u32)v8516 & 31)) == 1u)) { goto b353; }
 b352:;
 #line 184
-  *(u16*)v6315 = (u16)(v6319 + 1u);
+  *(u16*)v6315 = (u16)w_wide((u32)(v6319 + 1u));
 b353:;
 #line 173
   v6340 = (v420 & v18) == 0u;
@@ -59534,7 +59598,7 @@ b369:;
   if (!((v6417 >> ((u32)v8516 & 31)) == 1u)) { goto b371; }
 b370:;
 #line 184
-  *(u16*)v6425 = (u16)(v6429 + 1u);
+  *(u16*)v6425 = (u16)w_wide((u32)(v6429 + 1u));
 b371:;
 #line 173
   v6450 = (v421 & v18) == 0u;
@@ -59659,7 +59723,7 @@ b387:;
   if (!((v6527 >> ((u32)v8516 & 31)) == 1u)) { goto b389; }
 b388:;
 #line 184
-  *(u16*)v6535 = (u16)(v6539 + 1u);
+  *(u16*)v6535 = (u16)w_wide((u32)(v6539 + 1u));
 b389:;
 #line 173
   v6560 = (v422 & v18) == 0u;
@@ -59784,7 +59848,7 @@ b405:;
   if (!((v6637 >> ((u32)v8516 & 31)) == 1u)) { goto b407; }
 b406:;
 #line 184
-  *(u16*)v6645 = (u16)(v6649 + 1u);
+  *(u16*)v6645 = (u16)w_wide((u32)(v6649 + 1u));
 b407:;
 #line 101
   v8745 = 0ll < v10;
@@ -60041,21 +60105,21 @@ b439:;
 #line 203 "github.com/weft-gpu/weft/algo/sort_gpu.go"
   v2343 = v2559 + v738;
 #line 203
-  *(u16*)v2658 = (u16)v2343;
+  *(u16*)v2658 = (u16)w_wide((u32)v2343);
 #line 203
-  *(u16*)v2672 = (u16)(v2343 + v2660);
+  *(u16*)v2672 = (u16)w_wide((u32)(v2343 + v2660));
 #line 203
-  *(u16*)v2686 = (u16)(v2343 + v2675);
+  *(u16*)v2686 = (u16)w_wide((u32)(v2343 + v2675));
 #line 203
-  *(u16*)v2700 = (u16)(v2343 + v2689);
+  *(u16*)v2700 = (u16)w_wide((u32)(v2343 + v2689));
 #line 203
-  *(u16*)v2714 = (u16)(v2343 + v2703);
+  *(u16*)v2714 = (u16)w_wide((u32)(v2343 + v2703));
 #line 203
-  *(u16*)v2728 = (u16)(v2343 + v2717);
+  *(u16*)v2728 = (u16)w_wide((u32)(v2343 + v2717));
 #line 203
-  *(u16*)v2742 = (u16)(v2343 + v2731);
+  *(u16*)v2742 = (u16)w_wide((u32)(v2343 + v2731));
 #line 203
-  *(u16*)v2756 = (u16)(v2343 + v2745);
+  *(u16*)v2756 = (u16)w_wide((u32)(v2343 + v2745));
 #line 205
   v780 = (i64)v2343;
 #line 107
@@ -60163,37 +60227,37 @@ b439:;
 b440:;
   v1589 = ((ptr)weft19_s0) + 16384ll;
 #line 117
-  *(u16*)(v1589 + ((i64)((i32)v1849)) * 2) = (u16)v8520;
+  *(u16*)(v1589 + ((i64)((i32)v1849)) * 2) = (u16)w_wide((u32)v8520);
 #line 117
-  *(u16*)(v1589 + ((i64)((i32)v1863)) * 2) = (u16)(v8520 + 32);
+  *(u16*)(v1589 + ((i64)((i32)v1863)) * 2) = (u16)w_wide((u32)(v8520 + 32));
 #line 117
-  *(u16*)(v1589 + ((i64)((i32)v1877)) * 2) = (u16)(v8520 + 64);
+  *(u16*)(v1589 + ((i64)((i32)v1877)) * 2) = (u16)w_wide((u32)(v8520 + 64));
 #line 117
-  *(u16*)(v1589 + ((i64)((i32)v1891)) * 2) = (u16)(v8520 + 96);
+  *(u16*)(v1589 + ((i64)((i32)v1891)) * 2) = (u16)w_wide((u32)(v8520 + 96));
 #line 117
-  *(u16*)(v1589 + ((i64)((i32)v1905)) * 2) = (u16)(v8520 + 128);
+  *(u16*)(v1589 + ((i64)((i32)v1905)) * 2) = (u16)w_wide((u32)(v8520 + 128));
 #line 117
-  *(u16*)(v1589 + ((i64)((i32)v1919)) * 2) = (u16)(v8520 + 160);
+  *(u16*)(v1589 + ((i64)((i32)v1919)) * 2) = (u16)w_wide((u32)(v8520 + 160));
 #line 117
-  *(u16*)(v1589 + ((i64)((i32)v1933)) * 2) = (u16)(v8520 + 192);
+  *(u16*)(v1589 + ((i64)((i32)v1933)) * 2) = (u16)w_wide((u32)(v8520 + 192));
 #line 117
-  *(u16*)(v1589 + ((i64)((i32)v1947)) * 2) = (u16)(v8520 + 224);
+  *(u16*)(v1589 + ((i64)((i32)v1947)) * 2) = (u16)w_wide((u32)(v8520 + 224));
 #line 117
-  *(u16*)(v1589 + ((i64)((i32)v1961)) * 2) = (u16)(v8520 + 256);
+  *(u16*)(v1589 + ((i64)((i32)v1961)) * 2) = (u16)w_wide((u32)(v8520 + 256));
 #line 117
-  *(u16*)(v1589 + ((i64)((i32)v1975)) * 2) = (u16)(v8520 + 288);
+  *(u16*)(v1589 + ((i64)((i32)v1975)) * 2) = (u16)w_wide((u32)(v8520 + 288));
 #line 117
-  *(u16*)(v1589 + ((i64)((i32)v1989)) * 2) = (u16)(v8520 + 320);
+  *(u16*)(v1589 + ((i64)((i32)v1989)) * 2) = (u16)w_wide((u32)(v8520 + 320));
 #line 117
-  *(u16*)(v1589 + ((i64)((i32)v2003)) * 2) = (u16)(v8520 + 352);
+  *(u16*)(v1589 + ((i64)((i32)v2003)) * 2) = (u16)w_wide((u32)(v8520 + 352));
 #line 117
-  *(u16*)(v1589 + ((i64)((i32)v2017)) * 2) = (u16)(v8520 + 384);
+  *(u16*)(v1589 + ((i64)((i32)v2017)) * 2) = (u16)w_wide((u32)(v8520 + 384));
 #line 117
-  *(u16*)(v1589 + ((i64)((i32)v2031)) * 2) = (u16)(v8520 + 416);
+  *(u16*)(v1589 + ((i64)((i32)v2031)) * 2) = (u16)w_wide((u32)(v8520 + 416));
 #line 117
-  *(u16*)(v1589 + ((i64)((i32)v2045)) * 2) = (u16)(v8520 + 448);
+  *(u16*)(v1589 + ((i64)((i32)v2045)) * 2) = (u16)w_wide((u32)(v8520 + 448));
 #line 117
-  *(u16*)(v1589 + ((i64)((i32)v2059)) * 2) = (u16)(v8520 + 480);
+  *(u16*)(v1589 + ((i64)((i32)v2059)) * 2) = (u16)w_wide((u32)(v8520 + 480));
 b441:;
 #line 120
   v837 = ((ptr)weft19_s0) + 28672ll;
@@ -60471,9 +60535,9 @@ extern "C" __global__ void __launch_bounds__(256) weft19_moveDigits_uint32_fast(
   bool v6172, v6182, v6223, v6232, v6242, v6252, v6262, v6272, v6282, v6292, v6333, v6342, v6352, v6362, v6372, v6382;
   bool v6392, v6402, v6443, v6452, v6462, v6472, v6482, v6492, v6502, v6512, v6553, v6562, v6572, v6582, v6592, v6602;
   bool v6612, v6622, v8727, v8818, v8860, v8458, v8461;
-  i32 v8513, v8517, v8522, v8538, v8543, v8506_in, v8506, v8594, v8598, v8742, v8768, v8771, v8779, v8784, v8789, v8944;
-  i32 v8507_in, v8507, v8955, v8964, v8974, v8984, v8994, v9004, v9014, v9100, v9103, v9142, v9143, v9144, v8508_in, v8508;
-  i32 v8509_in, v8509, v9177, v9217, v9222, v9230, v9234;
+  i32 v8513, v8517, v8522, v8538, v9236, v8543, v8506_in, v8506, v8594, v8598, v8742, v8768, v8771, v8779, v8784, v8789;
+  i32 v8944, v8507_in, v8507, v8955, v8964, v8974, v8984, v8994, v9004, v9014, v9100, v9103, v9142, v9143, v9144, v8508_in;
+  i32 v8508, v8509_in, v8509, v9177, v9217, v9222, v9230, v9234;
   i64 v8514, v8518, v8523, v8528, v8591, v8595, v4985_0, v5095_0, v5205_0, v5315_0, v5425_0, v5535_0, v5645_0, v5755_0, v5865_0, v5975_0;
   i64 v6085_0, v6195_0, v6305_0, v6415_0, v6525_0, v6635_0, v8743, v8767, v692_in, v692, v777, v1842, v1856, v1870, v1884, v1898;
   i64 v1912, v1926, v1940, v1954, v1968, v1982, v1996, v2010, v2024, v2038, v2052, v8945, v1412, v8951, v1435, v8961;
@@ -60584,7 +60648,9 @@ extern "C" __global__ void __launch_bounds__(256) weft19_moveDigits_uint32_fast(
   v8538 = ((i32)(i64)blockIdx.x) * 4096;
 #line 96
   v39 = v2 + ((i64)v8538) * 4;
-  v8543 = w_min(((i32)v3) - v8538, 4096);
+  v9236 = w_veil(w.launch, ((i32)v3) - v8538);
+#line 97
+  v8543 = w_min(v9236, 4096);
 #line 141
   w_zero<u32, 64>((ptr)v46);
   v8545 = v8543 == 4096;
@@ -61788,7 +61854,7 @@ b135:;
   if (!((v4980 >> ((u32)v8518 & 31)) == 1u)) { goto b137; }
 b136:;
 #line 184
-  *(u16*)v4988 = (u16)(v4992 + 1u);
+  *(u16*)v4988 = (u16)w_wide((u32)(v4992 + 1u));
 b137:;
 #line 173
   v5013 = (v405 & v18) == 0u;
@@ -61913,7 +61979,7 @@ b153:;
   if (!((v5090 >> ((u32)v8518 & 31)) == 1u)) { goto b155; }
 b154:;
 #line 184
-  *(u16*)v5098 = (u16)(v5102 + 1u);
+  *(u16*)v5098 = (u16)w_wide((u32)(v5102 + 1u));
 b155:;
 #line 173
   v5123 = (v406 & v18) == 0u;
@@ -62038,7 +62104,7 @@ b171:;
   if (!((v5200 >> ((u32)v8518 & 31)) == 1u)) { goto b173; }
 b172:;
 #line 184
-  *(u16*)v5208 = (u16)(v5212 + 1u);
+  *(u16*)v5208 = (u16)w_wide((u32)(v5212 + 1u));
 b173:;
 #line 173
   v5233 = (v407 & v18) == 0u;
@@ -62163,7 +62229,7 @@ b189:;
   if (!((v5310 >> ((u32)v8518 & 31)) == 1u)) { goto b191; }
 b190:;
 #line 184
-  *(u16*)v5318 = (u16)(v5322 + 1u);
+  *(u16*)v5318 = (u16)w_wide((u32)(v5322 + 1u));
 b191:;
 #line 173
   v5343 = (v408 & v18) == 0u;
@@ -62288,7 +62354,7 @@ b207:;
   if (!((v5420 >> ((u32)v8518 & 31)) == 1u)) { goto b209; }
 b208:;
 #line 184
-  *(u16*)v5428 = (u16)(v5432 + 1u);
+  *(u16*)v5428 = (u16)w_wide((u32)(v5432 + 1u));
 b209:;
 #line 173
   v5453 = (v409 & v18) == 0u;
@@ -62413,7 +62479,7 @@ b225:;
   if (!((v5530 >> ((u32)v8518 & 31)) == 1u)) { goto b227; }
 b226:;
 #line 184
-  *(u16*)v5538 = (u16)(v5542 + 1u);
+  *(u16*)v5538 = (u16)w_wide((u32)(v5542 + 1u));
 b227:;
 #line 173
   v5563 = (v410 & v18) == 0u;
@@ -62538,7 +62604,7 @@ b243:;
   if (!((v5640 >> ((u32)v8518 & 31)) == 1u)) { goto b245; }
 b244:;
 #line 184
-  *(u16*)v5648 = (u16)(v5652 + 1u);
+  *(u16*)v5648 = (u16)w_wide((u32)(v5652 + 1u));
 b245:;
 #line 173
   v5673 = (v411 & v18) == 0u;
@@ -62663,7 +62729,7 @@ b261:;
   if (!((v5750 >> ((u32)v8518 & 31)) == 1u)) { goto b263; }
 b262:;
 #line 184
-  *(u16*)v5758 = (u16)(v5762 + 1u);
+  *(u16*)v5758 = (u16)w_wide((u32)(v5762 + 1u));
 b263:;
 #line 173
   v5783 = (v412 & v18) == 0u;
@@ -62788,7 +62854,7 @@ b279:;
   if (!((v5860 >> ((u32)v8518 & 31)) == 1u)) { goto b281; }
 b280:;
 #line 184
-  *(u16*)v5868 = (u16)(v5872 + 1u);
+  *(u16*)v5868 = (u16)w_wide((u32)(v5872 + 1u));
 b281:;
 #line 173
   v5893 = (v413 & v18) == 0u;
@@ -62913,7 +62979,7 @@ b297:;
   if (!((v5970 >> ((u32)v8518 & 31)) == 1u)) { goto b299; }
 b298:;
 #line 184
-  *(u16*)v5978 = (u16)(v5982 + 1u);
+  *(u16*)v5978 = (u16)w_wide((u32)(v5982 + 1u));
 b299:;
 #line 173
   v6003 = (v414 & v18) == 0u;
@@ -63038,7 +63104,7 @@ b315:;
   if (!((v6080 >> ((u32)v8518 & 31)) == 1u)) { goto b317; }
 b316:;
 #line 184
-  *(u16*)v6088 = (u16)(v6092 + 1u);
+  *(u16*)v6088 = (u16)w_wide((u32)(v6092 + 1u));
 b317:;
 #line 173
   v6113 = (v415 & v18) == 0u;
@@ -63163,7 +63229,7 @@ b333:;
   if (!((v6190 >> ((u32)v8518 & 31)) == 1u)) { goto b335; }
 b334:;
 #line 184
-  *(u16*)v6198 = (u16)(v6202 + 1u);
+  *(u16*)v6198 = (u16)w_wide((u32)(v6202 + 1u));
 b335:;
 #line 173
   v6223 = (v416 & v18) == 0u;
@@ -63288,7 +63354,7 @@ b351:;
   if (!((v6300 >> ((u32)v8518 & 31)) == 1u)) { goto b353; }
 b352:;
 #line 184
-  *(u16*)v6308 = (u16)(v6312 + 1u);
+  *(u16*)v6308 = (u16)w_wide((u32)(v6312 + 1u));
 b353:;
 #line 173
   v6333 = (v417 & v18) == 0u;
@@ -63413,7 +63479,7 @@ b369:;
   if (!((v6410 >> ((u32)v8518 & 31)) == 1u)) { goto b371; }
 b370:;
 #line 184
-  *(u16*)v6418 = (u16)(v6422 + 1u);
+  *(u16*)v6418 = (u16)w_wide((u32)(v6422 + 1u));
 b371:;
 #line 173
   v6443 = (v418 & v18) == 0u;
@@ -63538,7 +63604,7 @@ b387:;
   if (!((v6520 >> ((u32)v8518 & 31)) == 1u)) { goto b389; }
 b388:;
 #line 184
-  *(u16*)v6528 = (u16)(v6532 + 1u);
+  *(u16*)v6528 = (u16)w_wide((u32)(v6532 + 1u));
 b389:;
 #line 173
   v6553 = (v419 & v18) == 0u;
@@ -63663,7 +63729,7 @@ b405:;
   if (!((v6630 >> ((u32)v8518 & 31)) == 1u)) { goto b407; }
 b406:;
 #line 184
-  *(u16*)v6638 = (u16)(v6642 + 1u);
+  *(u16*)v6638 = (u16)w_wide((u32)(v6642 + 1u));
 b407:;
 #line 101
   v8727 = 0 < ((i32)v10);
@@ -63918,21 +63984,21 @@ b439:;
 #line 203 "github.com/weft-gpu/weft/algo/sort_gpu.go"
   v2336 = v2552 + v735;
 #line 203
-  *(u16*)v2651 = (u16)v2336;
+  *(u16*)v2651 = (u16)w_wide((u32)v2336);
 #line 203
-  *(u16*)v2665 = (u16)(v2336 + v2653);
+  *(u16*)v2665 = (u16)w_wide((u32)(v2336 + v2653));
 #line 203
-  *(u16*)v2679 = (u16)(v2336 + v2668);
+  *(u16*)v2679 = (u16)w_wide((u32)(v2336 + v2668));
 #line 203
-  *(u16*)v2693 = (u16)(v2336 + v2682);
+  *(u16*)v2693 = (u16)w_wide((u32)(v2336 + v2682));
 #line 203
-  *(u16*)v2707 = (u16)(v2336 + v2696);
+  *(u16*)v2707 = (u16)w_wide((u32)(v2336 + v2696));
 #line 203
-  *(u16*)v2721 = (u16)(v2336 + v2710);
+  *(u16*)v2721 = (u16)w_wide((u32)(v2336 + v2710));
 #line 203
-  *(u16*)v2735 = (u16)(v2336 + v2724);
+  *(u16*)v2735 = (u16)w_wide((u32)(v2336 + v2724));
 #line 203
-  *(u16*)v2749 = (u16)(v2336 + v2738);
+  *(u16*)v2749 = (u16)w_wide((u32)(v2336 + v2738));
 #line 205
   v777 = (i64)v2336;
 #line 107
@@ -64040,37 +64106,37 @@ b439:;
 b440:;
   v1582 = ((ptr)weft19_s0) + 16384ll;
 #line 117
-  *(u16*)(v1582 + ((i64)((i32)v1842)) * 2) = (u16)v8522;
+  *(u16*)(v1582 + ((i64)((i32)v1842)) * 2) = (u16)w_wide((u32)v8522);
 #line 117
-  *(u16*)(v1582 + ((i64)((i32)v1856)) * 2) = (u16)(v8522 + 32);
+  *(u16*)(v1582 + ((i64)((i32)v1856)) * 2) = (u16)w_wide((u32)(v8522 + 32));
 #line 117
-  *(u16*)(v1582 + ((i64)((i32)v1870)) * 2) = (u16)(v8522 + 64);
+  *(u16*)(v1582 + ((i64)((i32)v1870)) * 2) = (u16)w_wide((u32)(v8522 + 64));
 #line 117
-  *(u16*)(v1582 + ((i64)((i32)v1884)) * 2) = (u16)(v8522 + 96);
+  *(u16*)(v1582 + ((i64)((i32)v1884)) * 2) = (u16)w_wide((u32)(v8522 + 96));
 #line 117
-  *(u16*)(v1582 + ((i64)((i32)v1898)) * 2) = (u16)(v8522 + 128);
+  *(u16*)(v1582 + ((i64)((i32)v1898)) * 2) = (u16)w_wide((u32)(v8522 + 128));
 #line 117
-  *(u16*)(v1582 + ((i64)((i32)v1912)) * 2) = (u16)(v8522 + 160);
+  *(u16*)(v1582 + ((i64)((i32)v1912)) * 2) = (u16)w_wide((u32)(v8522 + 160));
 #line 117
-  *(u16*)(v1582 + ((i64)((i32)v1926)) * 2) = (u16)(v8522 + 192);
+  *(u16*)(v1582 + ((i64)((i32)v1926)) * 2) = (u16)w_wide((u32)(v8522 + 192));
 #line 117
-  *(u16*)(v1582 + ((i64)((i32)v1940)) * 2) = (u16)(v8522 + 224);
+  *(u16*)(v1582 + ((i64)((i32)v1940)) * 2) = (u16)w_wide((u32)(v8522 + 224));
 #line 117
-  *(u16*)(v1582 + ((i64)((i32)v1954)) * 2) = (u16)(v8522 + 256);
+  *(u16*)(v1582 + ((i64)((i32)v1954)) * 2) = (u16)w_wide((u32)(v8522 + 256));
 #line 117
-  *(u16*)(v1582 + ((i64)((i32)v1968)) * 2) = (u16)(v8522 + 288);
+  *(u16*)(v1582 + ((i64)((i32)v1968)) * 2) = (u16)w_wide((u32)(v8522 + 288));
 #line 117
-  *(u16*)(v1582 + ((i64)((i32)v1982)) * 2) = (u16)(v8522 + 320);
+  *(u16*)(v1582 + ((i64)((i32)v1982)) * 2) = (u16)w_wide((u32)(v8522 + 320));
 #line 117
-  *(u16*)(v1582 + ((i64)((i32)v1996)) * 2) = (u16)(v8522 + 352);
+  *(u16*)(v1582 + ((i64)((i32)v1996)) * 2) = (u16)w_wide((u32)(v8522 + 352));
 #line 117
-  *(u16*)(v1582 + ((i64)((i32)v2010)) * 2) = (u16)(v8522 + 384);
+  *(u16*)(v1582 + ((i64)((i32)v2010)) * 2) = (u16)w_wide((u32)(v8522 + 384));
 #line 117
-  *(u16*)(v1582 + ((i64)((i32)v2024)) * 2) = (u16)(v8522 + 416);
+  *(u16*)(v1582 + ((i64)((i32)v2024)) * 2) = (u16)w_wide((u32)(v8522 + 416));
 #line 117
-  *(u16*)(v1582 + ((i64)((i32)v2038)) * 2) = (u16)(v8522 + 448);
+  *(u16*)(v1582 + ((i64)((i32)v2038)) * 2) = (u16)w_wide((u32)(v8522 + 448));
 #line 117
-  *(u16*)(v1582 + ((i64)((i32)v2052)) * 2) = (u16)(v8522 + 480);
+  *(u16*)(v1582 + ((i64)((i32)v2052)) * 2) = (u16)w_wide((u32)(v8522 + 480));
 b441:;
 #line 120
   v834 = ((ptr)weft19_s0) + 28672ll;
@@ -65677,7 +65743,7 @@ b135:;
   if (!((v5038 >> ((u32)v8567 & 31)) == 1u)) { goto b137; }
 b136:;
 #line 184
-  *(u16*)v5046 = (u16)(v5050 + 1u);
+  *(u16*)v5046 = (u16)w_wide((u32)(v5050 + 1u));
 b137:;
 #line 173
   v5071 = (v410 & v18) == 0u;
@@ -65802,7 +65868,7 @@ b153:;
   if (!((v5148 >> ((u32)v8567 & 31)) == 1u)) { goto b155; }
 b154:;
 #line 184
-  *(u16*)v5156 = (u16)(v5160 + 1u);
+  *(u16*)v5156 = (u16)w_wide((u32)(v5160 + 1u));
 b155:;
 #line 173
   v5181 = (v411 & v18) == 0u;
@@ -65927,7 +65993,7 @@ b171:;
   if (!((v5258 >> ((u32)v8567 & 31)) == 1u)) { goto b173; }
 b172:;
 #line 184
-  *(u16*)v5266 = (u16)(v5270 + 1u);
+  *(u16*)v5266 = (u16)w_wide((u32)(v5270 + 1u));
 b173:;
 #line 173
   v5291 = (v412 & v18) == 0u;
@@ -66052,7 +66118,7 @@ b189:;
   if (!((v5368 >> ((u32)v8567 & 31)) == 1u)) { goto b191; }
 b190:;
 #line 184
-  *(u16*)v5376 = (u16)(v5380 + 1u);
+  *(u16*)v5376 = (u16)w_wide((u32)(v5380 + 1u));
 b191:;
 #line 173
   v5401 = (v413 & v18) == 0u;
@@ -66177,7 +66243,7 @@ b207:;
   if (!((v5478 >> ((u32)v8567 & 31)) == 1u)) { goto b209; }
 b208:;
 #line 184
-  *(u16*)v5486 = (u16)(v5490 + 1u);
+  *(u16*)v5486 = (u16)w_wide((u32)(v5490 + 1u));
 b209:;
 #line 173
   v5511 = (v414 & v18) == 0u;
@@ -66302,7 +66368,7 @@ b225:;
   if (!((v5588 >> ((u32)v8567 & 31)) == 1u)) { goto b227; }
 b226:;
 #line 184
-  *(u16*)v5596 = (u16)(v5600 + 1u);
+  *(u16*)v5596 = (u16)w_wide((u32)(v5600 + 1u));
 b227:;
 #line 173
   v5621 = (v415 & v18) == 0u;
@@ -66427,7 +66493,7 @@ b243:;
   if (!((v5698 >> ((u32)v8567 & 31)) == 1u)) { goto b245; }
 b244:;
 #line 184
-  *(u16*)v5706 = (u16)(v5710 + 1u);
+  *(u16*)v5706 = (u16)w_wide((u32)(v5710 + 1u));
 b245:;
 #line 173
   v5731 = (v416 & v18) == 0u;
@@ -66552,7 +66618,7 @@ b261:;
   if (!((v5808 >> ((u32)v8567 & 31)) == 1u)) { goto b263; }
 b262:;
 #line 184
-  *(u16*)v5816 = (u16)(v5820 + 1u);
+  *(u16*)v5816 = (u16)w_wide((u32)(v5820 + 1u));
 b263:;
 #line 173
   v5841 = (v417 & v18) == 0u;
@@ -66677,7 +66743,7 @@ b279:;
   if (!((v5918 >> ((u32)v8567 & 31)) == 1u)) { goto b281; }
 b280:;
 #line 184
-  *(u16*)v5926 = (u16)(v5930 + 1u);
+  *(u16*)v5926 = (u16)w_wide((u32)(v5930 + 1u));
 b281:;
 #line 173
   v5951 = (v418 & v18) == 0u;
@@ -66802,7 +66868,7 @@ b297:;
   if (!((v6028 >> ((u32)v8567 & 31)) == 1u)) { goto b299; }
 b298:;
 #line 184
-  *(u16*)v6036 = (u16)(v6040 + 1u);
+  *(u16*)v6036 = (u16)w_wide((u32)(v6040 + 1u));
 b299:;
 #line 173
   v6061 = (v419 & v18) == 0u;
@@ -66927,7 +66993,7 @@ b315:;
   if (!((v6138 >> ((u32)v8567 & 31)) == 1u)) { goto b317; }
 b316:;
 #line 184
-  *(u16*)v6146 = (u16)(v6150 + 1u);
+  *(u16*)v6146 = (u16)w_wide((u32)(v6150 + 1u));
 b317:;
 #line 173
   v6171 = (v420 & v18) == 0u;
@@ -67052,7 +67118,7 @@ b333:;
   if (!((v6248 >> ((u32)v8567 & 31)) == 1u)) { goto b335; }
 b334:;
 #line 184
-  *(u16*)v6256 = (u16)(v6260 + 1u);
+  *(u16*)v6256 = (u16)w_wide((u32)(v6260 + 1u));
 b335:;
 #line 173
   v6281 = (v421 & v18) == 0u;
@@ -67177,7 +67243,7 @@ b351:;
   if (!((v6358 >> ((u32)v8567 & 31)) == 1u)) { goto b353; }
 b352:;
 #line 184
-  *(u16*)v6366 = (u16)(v6370 + 1u);
+  *(u16*)v6366 = (u16)w_wide((u32)(v6370 + 1u));
 b353:;
 #line 173
   v6391 = (v422 & v18) == 0u;
@@ -67302,7 +67368,7 @@ b369:;
   if (!((v6468 >> ((u32)v8567 & 31)) == 1u)) { goto b371; }
 b370:;
 #line 184
-  *(u16*)v6476 = (u16)(v6480 + 1u);
+  *(u16*)v6476 = (u16)w_wide((u32)(v6480 + 1u));
 b371:;
 #line 173
   v6501 = (v423 & v18) == 0u;
@@ -67427,7 +67493,7 @@ b387:;
   if (!((v6578 >> ((u32)v8567 & 31)) == 1u)) { goto b389; }
 b388:;
 #line 184
-  *(u16*)v6586 = (u16)(v6590 + 1u);
+  *(u16*)v6586 = (u16)w_wide((u32)(v6590 + 1u));
 b389:;
 #line 173
   v6611 = (v424 & v18) == 0u;
@@ -67552,7 +67618,7 @@ b405:;
   if (!((v6688 >> ((u32)v8567 & 31)) == 1u)) { goto b407; }
 b406:;
 #line 184
-  *(u16*)v6696 = (u16)(v6700 + 1u);
+  *(u16*)v6696 = (u16)w_wide((u32)(v6700 + 1u));
 b407:;
 #line 101
   v8796 = 0ll < v10;
@@ -67809,21 +67875,21 @@ b439:;
 #line 203 "github.com/weft-gpu/weft/algo/sort_gpu.go"
   v2364 = v2580 + v740;
 #line 203
-  *(u16*)v2679 = (u16)v2364;
+  *(u16*)v2679 = (u16)w_wide((u32)v2364);
 #line 203
-  *(u16*)v2693 = (u16)(v2364 + v2681);
+  *(u16*)v2693 = (u16)w_wide((u32)(v2364 + v2681));
 #line 203
-  *(u16*)v2707 = (u16)(v2364 + v2696);
+  *(u16*)v2707 = (u16)w_wide((u32)(v2364 + v2696));
 #line 203
-  *(u16*)v2721 = (u16)(v2364 + v2710);
+  *(u16*)v2721 = (u16)w_wide((u32)(v2364 + v2710));
 #line 203
-  *(u16*)v2735 = (u16)(v2364 + v2724);
+  *(u16*)v2735 = (u16)w_wide((u32)(v2364 + v2724));
 #line 203
-  *(u16*)v2749 = (u16)(v2364 + v2738);
+  *(u16*)v2749 = (u16)w_wide((u32)(v2364 + v2738));
 #line 203
-  *(u16*)v2763 = (u16)(v2364 + v2752);
+  *(u16*)v2763 = (u16)w_wide((u32)(v2364 + v2752));
 #line 203
-  *(u16*)v2777 = (u16)(v2364 + v2766);
+  *(u16*)v2777 = (u16)w_wide((u32)(v2364 + v2766));
 #line 205
   v782 = (i64)v2364;
 #line 107
@@ -67931,37 +67997,37 @@ b439:;
 b440:;
   v1610 = ((ptr)weft20_s0) + 32768ll;
 #line 117
-  *(u16*)(v1610 + ((i64)((i32)v1870)) * 2) = (u16)v8571;
+  *(u16*)(v1610 + ((i64)((i32)v1870)) * 2) = (u16)w_wide((u32)v8571);
 #line 117
-  *(u16*)(v1610 + ((i64)((i32)v1884)) * 2) = (u16)(v8571 + 32);
+  *(u16*)(v1610 + ((i64)((i32)v1884)) * 2) = (u16)w_wide((u32)(v8571 + 32));
 #line 117
-  *(u16*)(v1610 + ((i64)((i32)v1898)) * 2) = (u16)(v8571 + 64);
+  *(u16*)(v1610 + ((i64)((i32)v1898)) * 2) = (u16)w_wide((u32)(v8571 + 64));
 #line 117
-  *(u16*)(v1610 + ((i64)((i32)v1912)) * 2) = (u16)(v8571 + 96);
+  *(u16*)(v1610 + ((i64)((i32)v1912)) * 2) = (u16)w_wide((u32)(v8571 + 96));
 #line 117
-  *(u16*)(v1610 + ((i64)((i32)v1926)) * 2) = (u16)(v8571 + 128);
+  *(u16*)(v1610 + ((i64)((i32)v1926)) * 2) = (u16)w_wide((u32)(v8571 + 128));
 #line 117
-  *(u16*)(v1610 + ((i64)((i32)v1940)) * 2) = (u16)(v8571 + 160);
+  *(u16*)(v1610 + ((i64)((i32)v1940)) * 2) = (u16)w_wide((u32)(v8571 + 160));
 #line 117
-  *(u16*)(v1610 + ((i64)((i32)v1954)) * 2) = (u16)(v8571 + 192);
+  *(u16*)(v1610 + ((i64)((i32)v1954)) * 2) = (u16)w_wide((u32)(v8571 + 192));
 #line 117
-  *(u16*)(v1610 + ((i64)((i32)v1968)) * 2) = (u16)(v8571 + 224);
+  *(u16*)(v1610 + ((i64)((i32)v1968)) * 2) = (u16)w_wide((u32)(v8571 + 224));
 #line 117
-  *(u16*)(v1610 + ((i64)((i32)v1982)) * 2) = (u16)(v8571 + 256);
+  *(u16*)(v1610 + ((i64)((i32)v1982)) * 2) = (u16)w_wide((u32)(v8571 + 256));
 #line 117
-  *(u16*)(v1610 + ((i64)((i32)v1996)) * 2) = (u16)(v8571 + 288);
+  *(u16*)(v1610 + ((i64)((i32)v1996)) * 2) = (u16)w_wide((u32)(v8571 + 288));
 #line 117
-  *(u16*)(v1610 + ((i64)((i32)v2010)) * 2) = (u16)(v8571 + 320);
+  *(u16*)(v1610 + ((i64)((i32)v2010)) * 2) = (u16)w_wide((u32)(v8571 + 320));
 #line 117
-  *(u16*)(v1610 + ((i64)((i32)v2024)) * 2) = (u16)(v8571 + 352);
+  *(u16*)(v1610 + ((i64)((i32)v2024)) * 2) = (u16)w_wide((u32)(v8571 + 352));
 #line 117
-  *(u16*)(v1610 + ((i64)((i32)v2038)) * 2) = (u16)(v8571 + 384);
+  *(u16*)(v1610 + ((i64)((i32)v2038)) * 2) = (u16)w_wide((u32)(v8571 + 384));
 #line 117
-  *(u16*)(v1610 + ((i64)((i32)v2052)) * 2) = (u16)(v8571 + 416);
+  *(u16*)(v1610 + ((i64)((i32)v2052)) * 2) = (u16)w_wide((u32)(v8571 + 416));
 #line 117
-  *(u16*)(v1610 + ((i64)((i32)v2066)) * 2) = (u16)(v8571 + 448);
+  *(u16*)(v1610 + ((i64)((i32)v2066)) * 2) = (u16)w_wide((u32)(v8571 + 448));
 #line 117
-  *(u16*)(v1610 + ((i64)((i32)v2080)) * 2) = (u16)(v8571 + 480);
+  *(u16*)(v1610 + ((i64)((i32)v2080)) * 2) = (u16)w_wide((u32)(v8571 + 480));
 b441:;
 #line 120
   v839 = ((ptr)weft20_s0) + 45056ll;
@@ -68239,9 +68305,9 @@ extern "C" __global__ void __launch_bounds__(256) weft20_moveDigits_uint64_fast(
   bool v6223, v6233, v6274, v6283, v6293, v6303, v6313, v6323, v6333, v6343, v6384, v6393, v6403, v6413, v6423, v6433;
   bool v6443, v6453, v6494, v6503, v6513, v6523, v6533, v6543, v6553, v6563, v6604, v6613, v6623, v6633, v6643, v6653;
   bool v6663, v6673, v8778, v8869, v8911, v8509, v8512;
-  i32 v8564, v8568, v8573, v8589, v8594, v8557_in, v8557, v8645, v8649, v8793, v8819, v8822, v8830, v8835, v8840, v8995;
-  i32 v8558_in, v8558, v9006, v9015, v9025, v9035, v9045, v9055, v9065, v9151, v9154, v9193, v9194, v9195, v8559_in, v8559;
-  i32 v8560_in, v8560, v9228, v9268, v9273, v9281, v9285;
+  i32 v8564, v8568, v8573, v8589, v9287, v8594, v8557_in, v8557, v8645, v8649, v8793, v8819, v8822, v8830, v8835, v8840;
+  i32 v8995, v8558_in, v8558, v9006, v9015, v9025, v9035, v9045, v9055, v9065, v9151, v9154, v9193, v9194, v9195, v8559_in;
+  i32 v8559, v8560_in, v8560, v9228, v9268, v9273, v9281, v9285;
   i64 v8565, v8569, v8574, v8579, v8642, v8646, v5036_0, v5146_0, v5256_0, v5366_0, v5476_0, v5586_0, v5696_0, v5806_0, v5916_0, v6026_0;
   i64 v6136_0, v6246_0, v6356_0, v6466_0, v6576_0, v6686_0, v8794, v8818, v694_in, v694, v779, v1863, v1877, v1891, v1905, v1919;
   i64 v1933, v1947, v1961, v1975, v1989, v2003, v2017, v2031, v2045, v2059, v2073, v8996, v8999, v1426, v9002, v9009;
@@ -68352,7 +68418,9 @@ extern "C" __global__ void __launch_bounds__(256) weft20_moveDigits_uint64_fast(
   v8589 = ((i32)(i64)blockIdx.x) * 4096;
 #line 96
   v39 = v2 + ((i64)v8589) * 8;
-  v8594 = w_min(((i32)v3) - v8589, 4096);
+  v9287 = w_veil(w.launch, ((i32)v3) - v8589);
+#line 97
+  v8594 = w_min(v9287, 4096);
 #line 141
   w_zero<u64, 128>((ptr)v46);
   v8596 = v8594 == 4096;
@@ -69556,7 +69624,7 @@ b135:;
   if (!((v5031 >> ((u32)v8569 & 31)) == 1u)) { goto b137; }
 b136:;
 #line 184
-  *(u16*)v5039 = (u16)(v5043 + 1u);
+  *(u16*)v5039 = (u16)w_wide((u32)(v5043 + 1u));
 b137:;
 #line 173
   v5064 = (v407 & v18) == 0u;
@@ -69681,7 +69749,7 @@ b153:;
   if (!((v5141 >> ((u32)v8569 & 31)) == 1u)) { goto b155; }
 b154:;
 #line 184
-  *(u16*)v5149 = (u16)(v5153 + 1u);
+  *(u16*)v5149 = (u16)w_wide((u32)(v5153 + 1u));
 b155:;
 #line 173
   v5174 = (v408 & v18) == 0u;
@@ -69806,7 +69874,7 @@ b171:;
   if (!((v5251 >> ((u32)v8569 & 31)) == 1u)) { goto b173; }
 b172:;
 #line 184
-  *(u16*)v5259 = (u16)(v5263 + 1u);
+  *(u16*)v5259 = (u16)w_wide((u32)(v5263 + 1u));
 b173:;
 #line 173
   v5284 = (v409 & v18) == 0u;
@@ -69931,7 +69999,7 @@ b189:;
   if (!((v5361 >> ((u32)v8569 & 31)) == 1u)) { goto b191; }
 b190:;
 #line 184
-  *(u16*)v5369 = (u16)(v5373 + 1u);
+  *(u16*)v5369 = (u16)w_wide((u32)(v5373 + 1u));
 b191:;
 #line 173
   v5394 = (v410 & v18) == 0u;
@@ -70056,7 +70124,7 @@ b207:;
   if (!((v5471 >> ((u32)v8569 & 31)) == 1u)) { goto b209; }
 b208:;
 #line 184
-  *(u16*)v5479 = (u16)(v5483 + 1u);
+  *(u16*)v5479 = (u16)w_wide((u32)(v5483 + 1u));
 b209:;
 #line 173
   v5504 = (v411 & v18) == 0u;
@@ -70181,7 +70249,7 @@ b225:;
   if (!((v5581 >> ((u32)v8569 & 31)) == 1u)) { goto b227; }
 b226:;
 #line 184
-  *(u16*)v5589 = (u16)(v5593 + 1u);
+  *(u16*)v5589 = (u16)w_wide((u32)(v5593 + 1u));
 b227:;
 #line 173
   v5614 = (v412 & v18) == 0u;
@@ -70306,7 +70374,7 @@ b243:;
   if (!((v5691 >> ((u32)v8569 & 31)) == 1u)) { goto b245; }
 b244:;
 #line 184
-  *(u16*)v5699 = (u16)(v5703 + 1u);
+  *(u16*)v5699 = (u16)w_wide((u32)(v5703 + 1u));
 b245:;
 #line 173
   v5724 = (v413 & v18) == 0u;
@@ -70431,7 +70499,7 @@ b261:;
   if (!((v5801 >> ((u32)v8569 & 31)) == 1u)) { goto b263; }
 b262:;
 #line 184
-  *(u16*)v5809 = (u16)(v5813 + 1u);
+  *(u16*)v5809 = (u16)w_wide((u32)(v5813 + 1u));
 b263:;
 #line 173
   v5834 = (v414 & v18) == 0u;
@@ -70556,7 +70624,7 @@ b279:;
   if (!((v5911 >> ((u32)v8569 & 31)) == 1u)) { goto b281; }
 b280:;
 #line 184
-  *(u16*)v5919 = (u16)(v5923 + 1u);
+  *(u16*)v5919 = (u16)w_wide((u32)(v5923 + 1u));
 b281:;
 #line 173
   v5944 = (v415 & v18) == 0u;
@@ -70681,7 +70749,7 @@ b297:;
   if (!((v6021 >> ((u32)v8569 & 31)) == 1u)) { goto b299; }
 b298:;
 #line 184
-  *(u16*)v6029 = (u16)(v6033 + 1u);
+  *(u16*)v6029 = (u16)w_wide((u32)(v6033 + 1u));
 b299:;
 #line 173
   v6054 = (v416 & v18) == 0u;
@@ -70806,7 +70874,7 @@ b315:;
   if (!((v6131 >> ((u32)v8569 & 31)) == 1u)) { goto b317; }
 b316:;
 #line 184
-  *(u16*)v6139 = (u16)(v6143 + 1u);
+  *(u16*)v6139 = (u16)w_wide((u32)(v6143 + 1u));
 b317:;
 #line 173
   v6164 = (v417 & v18) == 0u;
@@ -70931,7 +70999,7 @@ b333:;
   if (!((v6241 >> ((u32)v8569 & 31)) == 1u)) { goto b335; }
 b334:;
 #line 184
-  *(u16*)v6249 = (u16)(v6253 + 1u);
+  *(u16*)v6249 = (u16)w_wide((u32)(v6253 + 1u));
 b335:;
 #line 173
   v6274 = (v418 & v18) == 0u;
@@ -71056,7 +71124,7 @@ b351:;
   if (!((v6351 >> ((u32)v8569 & 31)) == 1u)) { goto b353; }
 b352:;
 #line 184
-  *(u16*)v6359 = (u16)(v6363 + 1u);
+  *(u16*)v6359 = (u16)w_wide((u32)(v6363 + 1u));
 b353:;
 #line 173
   v6384 = (v419 & v18) == 0u;
@@ -71181,7 +71249,7 @@ b369:;
   if (!((v6461 >> ((u32)v8569 & 31)) == 1u)) { goto b371; }
 b370:;
 #line 184
-  *(u16*)v6469 = (u16)(v6473 + 1u);
+  *(u16*)v6469 = (u16)w_wide((u32)(v6473 + 1u));
 b371:;
 #line 173
   v6494 = (v420 & v18) == 0u;
@@ -71306,7 +71374,7 @@ b387:;
   if (!((v6571 >> ((u32)v8569 & 31)) == 1u)) { goto b389; }
 b388:;
 #line 184
-  *(u16*)v6579 = (u16)(v6583 + 1u);
+  *(u16*)v6579 = (u16)w_wide((u32)(v6583 + 1u));
 b389:;
 #line 173
   v6604 = (v421 & v18) == 0u;
@@ -71431,7 +71499,7 @@ b405:;
   if (!((v6681 >> ((u32)v8569 & 31)) == 1u)) { goto b407; }
 b406:;
 #line 184
-  *(u16*)v6689 = (u16)(v6693 + 1u);
+  *(u16*)v6689 = (u16)w_wide((u32)(v6693 + 1u));
 b407:;
 #line 101
   v8778 = 0 < ((i32)v10);
@@ -71686,21 +71754,21 @@ b439:;
 #line 203 "github.com/weft-gpu/weft/algo/sort_gpu.go"
   v2357 = v2573 + v737;
 #line 203
-  *(u16*)v2672 = (u16)v2357;
+  *(u16*)v2672 = (u16)w_wide((u32)v2357);
 #line 203
-  *(u16*)v2686 = (u16)(v2357 + v2674);
+  *(u16*)v2686 = (u16)w_wide((u32)(v2357 + v2674));
 #line 203
-  *(u16*)v2700 = (u16)(v2357 + v2689);
+  *(u16*)v2700 = (u16)w_wide((u32)(v2357 + v2689));
 #line 203
-  *(u16*)v2714 = (u16)(v2357 + v2703);
+  *(u16*)v2714 = (u16)w_wide((u32)(v2357 + v2703));
 #line 203
-  *(u16*)v2728 = (u16)(v2357 + v2717);
+  *(u16*)v2728 = (u16)w_wide((u32)(v2357 + v2717));
 #line 203
-  *(u16*)v2742 = (u16)(v2357 + v2731);
+  *(u16*)v2742 = (u16)w_wide((u32)(v2357 + v2731));
 #line 203
-  *(u16*)v2756 = (u16)(v2357 + v2745);
+  *(u16*)v2756 = (u16)w_wide((u32)(v2357 + v2745));
 #line 203
-  *(u16*)v2770 = (u16)(v2357 + v2759);
+  *(u16*)v2770 = (u16)w_wide((u32)(v2357 + v2759));
 #line 205
   v779 = (i64)v2357;
 #line 107
@@ -71808,37 +71876,37 @@ b439:;
 b440:;
   v1603 = ((ptr)weft20_s0) + 32768ll;
 #line 117
-  *(u16*)(v1603 + ((i64)((i32)v1863)) * 2) = (u16)v8573;
+  *(u16*)(v1603 + ((i64)((i32)v1863)) * 2) = (u16)w_wide((u32)v8573);
 #line 117
-  *(u16*)(v1603 + ((i64)((i32)v1877)) * 2) = (u16)(v8573 + 32);
+  *(u16*)(v1603 + ((i64)((i32)v1877)) * 2) = (u16)w_wide((u32)(v8573 + 32));
 #line 117
-  *(u16*)(v1603 + ((i64)((i32)v1891)) * 2) = (u16)(v8573 + 64);
+  *(u16*)(v1603 + ((i64)((i32)v1891)) * 2) = (u16)w_wide((u32)(v8573 + 64));
 #line 117
-  *(u16*)(v1603 + ((i64)((i32)v1905)) * 2) = (u16)(v8573 + 96);
+  *(u16*)(v1603 + ((i64)((i32)v1905)) * 2) = (u16)w_wide((u32)(v8573 + 96));
 #line 117
-  *(u16*)(v1603 + ((i64)((i32)v1919)) * 2) = (u16)(v8573 + 128);
+  *(u16*)(v1603 + ((i64)((i32)v1919)) * 2) = (u16)w_wide((u32)(v8573 + 128));
 #line 117
-  *(u16*)(v1603 + ((i64)((i32)v1933)) * 2) = (u16)(v8573 + 160);
+  *(u16*)(v1603 + ((i64)((i32)v1933)) * 2) = (u16)w_wide((u32)(v8573 + 160));
 #line 117
-  *(u16*)(v1603 + ((i64)((i32)v1947)) * 2) = (u16)(v8573 + 192);
+  *(u16*)(v1603 + ((i64)((i32)v1947)) * 2) = (u16)w_wide((u32)(v8573 + 192));
 #line 117
-  *(u16*)(v1603 + ((i64)((i32)v1961)) * 2) = (u16)(v8573 + 224);
+  *(u16*)(v1603 + ((i64)((i32)v1961)) * 2) = (u16)w_wide((u32)(v8573 + 224));
 #line 117
-  *(u16*)(v1603 + ((i64)((i32)v1975)) * 2) = (u16)(v8573 + 256);
+  *(u16*)(v1603 + ((i64)((i32)v1975)) * 2) = (u16)w_wide((u32)(v8573 + 256));
 #line 117
-  *(u16*)(v1603 + ((i64)((i32)v1989)) * 2) = (u16)(v8573 + 288);
+  *(u16*)(v1603 + ((i64)((i32)v1989)) * 2) = (u16)w_wide((u32)(v8573 + 288));
 #line 117
-  *(u16*)(v1603 + ((i64)((i32)v2003)) * 2) = (u16)(v8573 + 320);
+  *(u16*)(v1603 + ((i64)((i32)v2003)) * 2) = (u16)w_wide((u32)(v8573 + 320));
 #line 117
-  *(u16*)(v1603 + ((i64)((i32)v2017)) * 2) = (u16)(v8573 + 352);
+  *(u16*)(v1603 + ((i64)((i32)v2017)) * 2) = (u16)w_wide((u32)(v8573 + 352));
 #line 117
-  *(u16*)(v1603 + ((i64)((i32)v2031)) * 2) = (u16)(v8573 + 384);
+  *(u16*)(v1603 + ((i64)((i32)v2031)) * 2) = (u16)w_wide((u32)(v8573 + 384));
 #line 117
-  *(u16*)(v1603 + ((i64)((i32)v2045)) * 2) = (u16)(v8573 + 416);
+  *(u16*)(v1603 + ((i64)((i32)v2045)) * 2) = (u16)w_wide((u32)(v8573 + 416));
 #line 117
-  *(u16*)(v1603 + ((i64)((i32)v2059)) * 2) = (u16)(v8573 + 448);
+  *(u16*)(v1603 + ((i64)((i32)v2059)) * 2) = (u16)w_wide((u32)(v8573 + 448));
 #line 117
-  *(u16*)(v1603 + ((i64)((i32)v2073)) * 2) = (u16)(v8573 + 480);
+  *(u16*)(v1603 + ((i64)((i32)v2073)) * 2) = (u16)w_wide((u32)(v8573 + 480));
 b441:;
 #line 120
   v836 = ((ptr)weft20_s0) + 45056ll;
@@ -72894,7 +72962,7 @@ b83:;
   if (!((v5083 >> ((u32)v8585 & 31)) == 1u)) { goto b85; }
 b84:;
 #line 184
-  *(u16*)v5091 = (u16)(v5095 + 1u);
+  *(u16*)v5091 = (u16)w_wide((u32)(v5095 + 1u));
 b85:;
 #line 173
   v5116 = (v390 & v18) == 0u;
@@ -73019,7 +73087,7 @@ b101:;
   if (!((v5193 >> ((u32)v8585 & 31)) == 1u)) { goto b103; }
 b102:;
 #line 184
-  *(u16*)v5201 = (u16)(v5205 + 1u);
+  *(u16*)v5201 = (u16)w_wide((u32)(v5205 + 1u));
 b103:;
 #line 173
   v5226 = (v391 & v18) == 0u;
@@ -73144,7 +73212,7 @@ b119:;
   if (!((v5303 >> ((u32)v8585 & 31)) == 1u)) { goto b121; }
 b120:;
 #line 184
-  *(u16*)v5311 = (u16)(v5315 + 1u);
+  *(u16*)v5311 = (u16)w_wide((u32)(v5315 + 1u));
 b121:;
 #line 173
   v5336 = (v392 & v18) == 0u;
@@ -73269,7 +73337,7 @@ b137:;
   if (!((v5413 >> ((u32)v8585 & 31)) == 1u)) { goto b139; }
 b138:;
 #line 184
-  *(u16*)v5421 = (u16)(v5425 + 1u);
+  *(u16*)v5421 = (u16)w_wide((u32)(v5425 + 1u));
 b139:;
 #line 173
   v5446 = (v393 & v18) == 0u;
@@ -73394,7 +73462,7 @@ b155:;
   if (!((v5523 >> ((u32)v8585 & 31)) == 1u)) { goto b157; }
 b156:;
 #line 184
-  *(u16*)v5531 = (u16)(v5535 + 1u);
+  *(u16*)v5531 = (u16)w_wide((u32)(v5535 + 1u));
 b157:;
 #line 173
   v5556 = (v394 & v18) == 0u;
@@ -73519,7 +73587,7 @@ b173:;
   if (!((v5633 >> ((u32)v8585 & 31)) == 1u)) { goto b175; }
 b174:;
 #line 184
-  *(u16*)v5641 = (u16)(v5645 + 1u);
+  *(u16*)v5641 = (u16)w_wide((u32)(v5645 + 1u));
 b175:;
 #line 173
   v5666 = (v395 & v18) == 0u;
@@ -73644,7 +73712,7 @@ b191:;
   if (!((v5743 >> ((u32)v8585 & 31)) == 1u)) { goto b193; }
 b192:;
 #line 184
-  *(u16*)v5751 = (u16)(v5755 + 1u);
+  *(u16*)v5751 = (u16)w_wide((u32)(v5755 + 1u));
 b193:;
 #line 173
   v5776 = (v396 & v18) == 0u;
@@ -73769,7 +73837,7 @@ b209:;
   if (!((v5853 >> ((u32)v8585 & 31)) == 1u)) { goto b211; }
 b210:;
 #line 184
-  *(u16*)v5861 = (u16)(v5865 + 1u);
+  *(u16*)v5861 = (u16)w_wide((u32)(v5865 + 1u));
 b211:;
 #line 173
   v5886 = (v397 & v18) == 0u;
@@ -73894,7 +73962,7 @@ b227:;
   if (!((v5963 >> ((u32)v8585 & 31)) == 1u)) { goto b229; }
 b228:;
 #line 184
-  *(u16*)v5971 = (u16)(v5975 + 1u);
+  *(u16*)v5971 = (u16)w_wide((u32)(v5975 + 1u));
 b229:;
 #line 173
   v5996 = (v398 & v18) == 0u;
@@ -74019,7 +74087,7 @@ b245:;
   if (!((v6073 >> ((u32)v8585 & 31)) == 1u)) { goto b247; }
 b246:;
 #line 184
-  *(u16*)v6081 = (u16)(v6085 + 1u);
+  *(u16*)v6081 = (u16)w_wide((u32)(v6085 + 1u));
 b247:;
 #line 173
   v6106 = (v399 & v18) == 0u;
@@ -74144,7 +74212,7 @@ b263:;
   if (!((v6183 >> ((u32)v8585 & 31)) == 1u)) { goto b265; }
 b264:;
 #line 184
-  *(u16*)v6191 = (u16)(v6195 + 1u);
+  *(u16*)v6191 = (u16)w_wide((u32)(v6195 + 1u));
 b265:;
 #line 173
   v6216 = (v400 & v18) == 0u;
@@ -74269,7 +74337,7 @@ b281:;
   if (!((v6293 >> ((u32)v8585 & 31)) == 1u)) { goto b283; }
 b282:;
 #line 184
-  *(u16*)v6301 = (u16)(v6305 + 1u);
+  *(u16*)v6301 = (u16)w_wide((u32)(v6305 + 1u));
 b283:;
 #line 173
   v6326 = (v401 & v18) == 0u;
@@ -74394,7 +74462,7 @@ b299:;
   if (!((v6403 >> ((u32)v8585 & 31)) == 1u)) { goto b301; }
 b300:;
 #line 184
-  *(u16*)v6411 = (u16)(v6415 + 1u);
+  *(u16*)v6411 = (u16)w_wide((u32)(v6415 + 1u));
 b301:;
 #line 173
   v6436 = (v402 & v18) == 0u;
@@ -74519,7 +74587,7 @@ b317:;
   if (!((v6513 >> ((u32)v8585 & 31)) == 1u)) { goto b319; }
 b318:;
 #line 184
-  *(u16*)v6521 = (u16)(v6525 + 1u);
+  *(u16*)v6521 = (u16)w_wide((u32)(v6525 + 1u));
 b319:;
 #line 173
   v6546 = (v403 & v18) == 0u;
@@ -74644,7 +74712,7 @@ b335:;
   if (!((v6623 >> ((u32)v8585 & 31)) == 1u)) { goto b337; }
 b336:;
 #line 184
-  *(u16*)v6631 = (u16)(v6635 + 1u);
+  *(u16*)v6631 = (u16)w_wide((u32)(v6635 + 1u));
 b337:;
 #line 173
   v6656 = (v404 & v18) == 0u;
@@ -74769,7 +74837,7 @@ b353:;
   if (!((v6733 >> ((u32)v8585 & 31)) == 1u)) { goto b355; }
 b354:;
 #line 184
-  *(u16*)v6741 = (u16)(v6745 + 1u);
+  *(u16*)v6741 = (u16)w_wide((u32)(v6745 + 1u));
 b355:;
 #line 101
   v8849 = 0ll < v10;
@@ -75026,21 +75094,21 @@ b387:;
 #line 203 "github.com/weft-gpu/weft/algo/sort_gpu.go"
   v2302 = v2518 + v720;
 #line 203
-  *(u16*)v2617 = (u16)v2302;
+  *(u16*)v2617 = (u16)w_wide((u32)v2302);
 #line 203
-  *(u16*)v2631 = (u16)(v2302 + v2619);
+  *(u16*)v2631 = (u16)w_wide((u32)(v2302 + v2619));
 #line 203
-  *(u16*)v2645 = (u16)(v2302 + v2634);
+  *(u16*)v2645 = (u16)w_wide((u32)(v2302 + v2634));
 #line 203
-  *(u16*)v2659 = (u16)(v2302 + v2648);
+  *(u16*)v2659 = (u16)w_wide((u32)(v2302 + v2648));
 #line 203
-  *(u16*)v2673 = (u16)(v2302 + v2662);
+  *(u16*)v2673 = (u16)w_wide((u32)(v2302 + v2662));
 #line 203
-  *(u16*)v2687 = (u16)(v2302 + v2676);
+  *(u16*)v2687 = (u16)w_wide((u32)(v2302 + v2676));
 #line 203
-  *(u16*)v2701 = (u16)(v2302 + v2690);
+  *(u16*)v2701 = (u16)w_wide((u32)(v2302 + v2690));
 #line 203
-  *(u16*)v2715 = (u16)(v2302 + v2704);
+  *(u16*)v2715 = (u16)w_wide((u32)(v2302 + v2704));
 #line 205
   v762 = (i64)v2302;
 #line 107
@@ -75148,37 +75216,37 @@ b387:;
 b388:;
   v1548 = ((ptr)weft21_s0) + 4096ll;
 #line 117
-  *(u16*)(v1548 + ((i64)((i32)v1808)) * 2) = (u16)v8589;
+  *(u16*)(v1548 + ((i64)((i32)v1808)) * 2) = (u16)w_wide((u32)v8589);
 #line 117
-  *(u16*)(v1548 + ((i64)((i32)v1822)) * 2) = (u16)(v8589 + 32);
+  *(u16*)(v1548 + ((i64)((i32)v1822)) * 2) = (u16)w_wide((u32)(v8589 + 32));
 #line 117
-  *(u16*)(v1548 + ((i64)((i32)v1836)) * 2) = (u16)(v8589 + 64);
+  *(u16*)(v1548 + ((i64)((i32)v1836)) * 2) = (u16)w_wide((u32)(v8589 + 64));
 #line 117
-  *(u16*)(v1548 + ((i64)((i32)v1850)) * 2) = (u16)(v8589 + 96);
+  *(u16*)(v1548 + ((i64)((i32)v1850)) * 2) = (u16)w_wide((u32)(v8589 + 96));
 #line 117
-  *(u16*)(v1548 + ((i64)((i32)v1864)) * 2) = (u16)(v8589 + 128);
+  *(u16*)(v1548 + ((i64)((i32)v1864)) * 2) = (u16)w_wide((u32)(v8589 + 128));
 #line 117
-  *(u16*)(v1548 + ((i64)((i32)v1878)) * 2) = (u16)(v8589 + 160);
+  *(u16*)(v1548 + ((i64)((i32)v1878)) * 2) = (u16)w_wide((u32)(v8589 + 160));
 #line 117
-  *(u16*)(v1548 + ((i64)((i32)v1892)) * 2) = (u16)(v8589 + 192);
+  *(u16*)(v1548 + ((i64)((i32)v1892)) * 2) = (u16)w_wide((u32)(v8589 + 192));
 #line 117
-  *(u16*)(v1548 + ((i64)((i32)v1906)) * 2) = (u16)(v8589 + 224);
+  *(u16*)(v1548 + ((i64)((i32)v1906)) * 2) = (u16)w_wide((u32)(v8589 + 224));
 #line 117
-  *(u16*)(v1548 + ((i64)((i32)v1920)) * 2) = (u16)(v8589 + 256);
+  *(u16*)(v1548 + ((i64)((i32)v1920)) * 2) = (u16)w_wide((u32)(v8589 + 256));
 #line 117
-  *(u16*)(v1548 + ((i64)((i32)v1934)) * 2) = (u16)(v8589 + 288);
+  *(u16*)(v1548 + ((i64)((i32)v1934)) * 2) = (u16)w_wide((u32)(v8589 + 288));
 #line 117
-  *(u16*)(v1548 + ((i64)((i32)v1948)) * 2) = (u16)(v8589 + 320);
+  *(u16*)(v1548 + ((i64)((i32)v1948)) * 2) = (u16)w_wide((u32)(v8589 + 320));
 #line 117
-  *(u16*)(v1548 + ((i64)((i32)v1962)) * 2) = (u16)(v8589 + 352);
+  *(u16*)(v1548 + ((i64)((i32)v1962)) * 2) = (u16)w_wide((u32)(v8589 + 352));
 #line 117
-  *(u16*)(v1548 + ((i64)((i32)v1976)) * 2) = (u16)(v8589 + 384);
+  *(u16*)(v1548 + ((i64)((i32)v1976)) * 2) = (u16)w_wide((u32)(v8589 + 384));
 #line 117
-  *(u16*)(v1548 + ((i64)((i32)v1990)) * 2) = (u16)(v8589 + 416);
+  *(u16*)(v1548 + ((i64)((i32)v1990)) * 2) = (u16)w_wide((u32)(v8589 + 416));
 #line 117
-  *(u16*)(v1548 + ((i64)((i32)v2004)) * 2) = (u16)(v8589 + 448);
+  *(u16*)(v1548 + ((i64)((i32)v2004)) * 2) = (u16)w_wide((u32)(v8589 + 448));
 #line 117
-  *(u16*)(v1548 + ((i64)((i32)v2018)) * 2) = (u16)(v8589 + 480);
+  *(u16*)(v1548 + ((i64)((i32)v2018)) * 2) = (u16)w_wide((u32)(v8589 + 480));
 b389:;
 #line 120
   v819 = ((ptr)weft21_s0) + 16384ll;
@@ -75404,10 +75472,10 @@ extern "C" __global__ void __launch_bounds__(256) weft21_moveDigits_uint8_fast(c
   bool v6278, v6319, v6328, v6338, v6348, v6358, v6368, v6378, v6388, v6429, v6438, v6448, v6458, v6468, v6478, v6488;
   bool v6498, v6539, v6548, v6558, v6568, v6578, v6588, v6598, v6608, v6649, v6658, v6668, v6678, v6688, v6698, v6708;
   bool v6718, v8798, v8891, v8933, v8525, v8528;
-  i32 v8579, v8583, v8588, v8604, v8609, v8657, v8660, v8663, v8666, v8669, v8672, v8675, v8678, v8681, v8684, v8687;
-  i32 v8690, v8693, v8696, v8699, v8813, v8839, v8842, v8850, v8855, v8860, v9017, v8573_in, v8573, v9028, v9037, v9047;
-  i32 v9057, v9067, v9077, v9087, v9173, v9176, v9215, v9216, v8574_in, v8574, v8575_in, v8575, v9249, v9289, v9294, v9302;
-  i32 v9306;
+  i32 v8579, v8583, v8588, v8604, v9308, v8609, v8657, v8660, v8663, v8666, v8669, v8672, v8675, v8678, v8681, v8684;
+  i32 v8687, v8690, v8693, v8696, v8699, v8813, v8839, v8842, v8850, v8855, v8860, v9017, v8573_in, v8573, v9028, v9037;
+  i32 v9047, v9057, v9067, v9077, v9087, v9173, v9176, v9215, v9216, v8574_in, v8574, v8575_in, v8575, v9249, v9289, v9294;
+  i32 v9302, v9306;
   i64 v8580, v8584, v8589, v8594, v8658, v8661, v8664, v8667, v8670, v8673, v8676, v8679, v8682, v8685, v8688, v8691;
   i64 v8694, v8697, v8700, v5081_0, v5191_0, v5301_0, v5411_0, v5521_0, v5631_0, v5741_0, v5851_0, v5961_0, v6071_0, v6181_0, v6291_0, v6401_0;
   i64 v6511_0, v6621_0, v6731_0, v8814, v8838, v674_in, v674, v759, v1801, v1815, v1829, v1843, v1857, v1871, v1885, v1899;
@@ -75504,7 +75572,9 @@ extern "C" __global__ void __launch_bounds__(256) weft21_moveDigits_uint8_fast(c
   v8604 = ((i32)(i64)blockIdx.x) * 4096;
 #line 96
   v39 = v2 + ((i64)v8604);
-  v8609 = w_min(((i32)v3) - v8604, 4096);
+  v9308 = w_veil(w.launch, ((i32)v3) - v8604);
+#line 97
+  v8609 = w_min(v9308, 4096);
 #line 142
   v8611 = v8609 == 4096;
 #line 142
@@ -76169,7 +76239,7 @@ b83:;
   if (!((v5076 >> ((u32)v8584 & 31)) == 1u)) { goto b85; }
 b84:;
 #line 184
-  *(u16*)v5084 = (u16)(v5088 + 1u);
+  *(u16*)v5084 = (u16)w_wide((u32)(v5088 + 1u));
 b85:;
 #line 173
   v5109 = (v387 & v18) == 0u;
@@ -76294,7 +76364,7 @@ b101:;
   if (!((v5186 >> ((u32)v8584 & 31)) == 1u)) { goto b103; }
 b102:;
 #line 184
-  *(u16*)v5194 = (u16)(v5198 + 1u);
+  *(u16*)v5194 = (u16)w_wide((u32)(v5198 + 1u));
 b103:;
 #line 173
   v5219 = (v388 & v18) == 0u;
@@ -76419,7 +76489,7 @@ b119:;
   if (!((v5296 >> ((u32)v8584 & 31)) == 1u)) { goto b121; }
 b120:;
 #line 184
-  *(u16*)v5304 = (u16)(v5308 + 1u);
+  *(u16*)v5304 = (u16)w_wide((u32)(v5308 + 1u));
 b121:;
 #line 173
   v5329 = (v389 & v18) == 0u;
@@ -76544,7 +76614,7 @@ b137:;
   if (!((v5406 >> ((u32)v8584 & 31)) == 1u)) { goto b139; }
 b138:;
 #line 184
-  *(u16*)v5414 = (u16)(v5418 + 1u);
+  *(u16*)v5414 = (u16)w_wide((u32)(v5418 + 1u));
 b139:;
 #line 173
   v5439 = (v390 & v18) == 0u;
@@ -76669,7 +76739,7 @@ b155:;
   if (!((v5516 >> ((u32)v8584 & 31)) == 1u)) { goto b157; }
 b156:;
 #line 184
-  *(u16*)v5524 = (u16)(v5528 + 1u);
+  *(u16*)v5524 = (u16)w_wide((u32)(v5528 + 1u));
 b157:;
 #line 173
   v5549 = (v391 & v18) == 0u;
@@ -76794,7 +76864,7 @@ b173:;
   if (!((v5626 >> ((u32)v8584 & 31)) == 1u)) { goto b175; }
 b174:;
 #line 184
-  *(u16*)v5634 = (u16)(v5638 + 1u);
+  *(u16*)v5634 = (u16)w_wide((u32)(v5638 + 1u));
 b175:;
 #line 173
   v5659 = (v392 & v18) == 0u;
@@ -76919,7 +76989,7 @@ b191:;
   if (!((v5736 >> ((u32)v8584 & 31)) == 1u)) { goto b193; }
 b192:;
 #line 184
-  *(u16*)v5744 = (u16)(v5748 + 1u);
+  *(u16*)v5744 = (u16)w_wide((u32)(v5748 + 1u));
 b193:;
 #line 173
   v5769 = (v393 & v18) == 0u;
@@ -77044,7 +77114,7 @@ b209:;
   if (!((v5846 >> ((u32)v8584 & 31)) == 1u)) { goto b211; }
 b210:;
 #line 184
-  *(u16*)v5854 = (u16)(v5858 + 1u);
+  *(u16*)v5854 = (u16)w_wide((u32)(v5858 + 1u));
 b211:;
 #line 173
   v5879 = (v394 & v18) == 0u;
@@ -77169,7 +77239,7 @@ b227:;
   if (!((v5956 >> ((u32)v8584 & 31)) == 1u)) { goto b229; }
 b228:;
 #line 184
-  *(u16*)v5964 = (u16)(v5968 + 1u);
+  *(u16*)v5964 = (u16)w_wide((u32)(v5968 + 1u));
 b229:;
 #line 173
   v5989 = (v395 & v18) == 0u;
@@ -77294,7 +77364,7 @@ b245:;
   if (!((v6066 >> ((u32)v8584 & 31)) == 1u)) { goto b247; }
 b246:;
 #line 184
-  *(u16*)v6074 = (u16)(v6078 + 1u);
+  *(u16*)v6074 = (u16)w_wide((u32)(v6078 + 1u));
 b247:;
 #line 173
   v6099 = (v396 & v18) == 0u;
@@ -77419,7 +77489,7 @@ b263:;
   if (!((v6176 >> ((u32)v8584 & 31)) == 1u)) { goto b265; }
 b264:;
 #line 184
-  *(u16*)v6184 = (u16)(v6188 + 1u);
+  *(u16*)v6184 = (u16)w_wide((u32)(v6188 + 1u));
 b265:;
 #line 173
   v6209 = (v397 & v18) == 0u;
@@ -77544,7 +77614,7 @@ b281:;
   if (!((v6286 >> ((u32)v8584 & 31)) == 1u)) { goto b283; }
 b282:;
 #line 184
-  *(u16*)v6294 = (u16)(v6298 + 1u);
+  *(u16*)v6294 = (u16)w_wide((u32)(v6298 + 1u));
 b283:;
 #line 173
   v6319 = (v398 & v18) == 0u;
@@ -77669,7 +77739,7 @@ b299:;
   if (!((v6396 >> ((u32)v8584 & 31)) == 1u)) { goto b301; }
 b300:;
 #line 184
-  *(u16*)v6404 = (u16)(v6408 + 1u);
+  *(u16*)v6404 = (u16)w_wide((u32)(v6408 + 1u));
 b301:;
 #line 173
   v6429 = (v399 & v18) == 0u;
@@ -77794,7 +77864,7 @@ b317:;
   if (!((v6506 >> ((u32)v8584 & 31)) == 1u)) { goto b319; }
 b318:;
 #line 184
-  *(u16*)v6514 = (u16)(v6518 + 1u);
+  *(u16*)v6514 = (u16)w_wide((u32)(v6518 + 1u));
 b319:;
 #line 173
   v6539 = (v400 & v18) == 0u;
@@ -77919,7 +77989,7 @@ b335:;
   if (!((v6616 >> ((u32)v8584 & 31)) == 1u)) { goto b337; }
 b336:;
 #line 184
-  *(u16*)v6624 = (u16)(v6628 + 1u);
+  *(u16*)v6624 = (u16)w_wide((u32)(v6628 + 1u));
 b337:;
 #line 173
   v6649 = (v401 & v18) == 0u;
@@ -78044,7 +78114,7 @@ b353:;
   if (!((v6726 >> ((u32)v8584 & 31)) == 1u)) { goto b355; }
 b354:;
 #line 184
-  *(u16*)v6734 = (u16)(v6738 + 1u);
+  *(u16*)v6734 = (u16)w_wide((u32)(v6738 + 1u));
 b355:;
 #line 101
   v8798 = 0 < ((i32)v10);
@@ -78299,21 +78369,21 @@ b387:;
 #line 203 "github.com/weft-gpu/weft/algo/sort_gpu.go"
   v2295 = v2511 + v717;
 #line 203
-  *(u16*)v2610 = (u16)v2295;
+  *(u16*)v2610 = (u16)w_wide((u32)v2295);
 #line 203
-  *(u16*)v2624 = (u16)(v2295 + v2612);
+  *(u16*)v2624 = (u16)w_wide((u32)(v2295 + v2612));
 #line 203
-  *(u16*)v2638 = (u16)(v2295 + v2627);
+  *(u16*)v2638 = (u16)w_wide((u32)(v2295 + v2627));
 #line 203
-  *(u16*)v2652 = (u16)(v2295 + v2641);
+  *(u16*)v2652 = (u16)w_wide((u32)(v2295 + v2641));
 #line 203
-  *(u16*)v2666 = (u16)(v2295 + v2655);
+  *(u16*)v2666 = (u16)w_wide((u32)(v2295 + v2655));
 #line 203
-  *(u16*)v2680 = (u16)(v2295 + v2669);
+  *(u16*)v2680 = (u16)w_wide((u32)(v2295 + v2669));
 #line 203
-  *(u16*)v2694 = (u16)(v2295 + v2683);
+  *(u16*)v2694 = (u16)w_wide((u32)(v2295 + v2683));
 #line 203
-  *(u16*)v2708 = (u16)(v2295 + v2697);
+  *(u16*)v2708 = (u16)w_wide((u32)(v2295 + v2697));
 #line 205
   v759 = (i64)v2295;
 #line 107
@@ -78421,37 +78491,37 @@ b387:;
 b388:;
   v1541 = ((ptr)weft21_s0) + 4096ll;
 #line 117
-  *(u16*)(v1541 + ((i64)((i32)v1801)) * 2) = (u16)v8588;
+  *(u16*)(v1541 + ((i64)((i32)v1801)) * 2) = (u16)w_wide((u32)v8588);
 #line 117
-  *(u16*)(v1541 + ((i64)((i32)v1815)) * 2) = (u16)(v8588 + 32);
+  *(u16*)(v1541 + ((i64)((i32)v1815)) * 2) = (u16)w_wide((u32)(v8588 + 32));
 #line 117
-  *(u16*)(v1541 + ((i64)((i32)v1829)) * 2) = (u16)(v8588 + 64);
+  *(u16*)(v1541 + ((i64)((i32)v1829)) * 2) = (u16)w_wide((u32)(v8588 + 64));
 #line 117
-  *(u16*)(v1541 + ((i64)((i32)v1843)) * 2) = (u16)(v8588 + 96);
+  *(u16*)(v1541 + ((i64)((i32)v1843)) * 2) = (u16)w_wide((u32)(v8588 + 96));
 #line 117
-  *(u16*)(v1541 + ((i64)((i32)v1857)) * 2) = (u16)(v8588 + 128);
+  *(u16*)(v1541 + ((i64)((i32)v1857)) * 2) = (u16)w_wide((u32)(v8588 + 128));
 #line 117
-  *(u16*)(v1541 + ((i64)((i32)v1871)) * 2) = (u16)(v8588 + 160);
+  *(u16*)(v1541 + ((i64)((i32)v1871)) * 2) = (u16)w_wide((u32)(v8588 + 160));
 #line 117
-  *(u16*)(v1541 + ((i64)((i32)v1885)) * 2) = (u16)(v8588 + 192);
+  *(u16*)(v1541 + ((i64)((i32)v1885)) * 2) = (u16)w_wide((u32)(v8588 + 192));
 #line 117
-  *(u16*)(v1541 + ((i64)((i32)v1899)) * 2) = (u16)(v8588 + 224);
+  *(u16*)(v1541 + ((i64)((i32)v1899)) * 2) = (u16)w_wide((u32)(v8588 + 224));
 #line 117
-  *(u16*)(v1541 + ((i64)((i32)v1913)) * 2) = (u16)(v8588 + 256);
+  *(u16*)(v1541 + ((i64)((i32)v1913)) * 2) = (u16)w_wide((u32)(v8588 + 256));
 #line 117
-  *(u16*)(v1541 + ((i64)((i32)v1927)) * 2) = (u16)(v8588 + 288);
+  *(u16*)(v1541 + ((i64)((i32)v1927)) * 2) = (u16)w_wide((u32)(v8588 + 288));
 #line 117
-  *(u16*)(v1541 + ((i64)((i32)v1941)) * 2) = (u16)(v8588 + 320);
+  *(u16*)(v1541 + ((i64)((i32)v1941)) * 2) = (u16)w_wide((u32)(v8588 + 320));
 #line 117
-  *(u16*)(v1541 + ((i64)((i32)v1955)) * 2) = (u16)(v8588 + 352);
+  *(u16*)(v1541 + ((i64)((i32)v1955)) * 2) = (u16)w_wide((u32)(v8588 + 352));
 #line 117
-  *(u16*)(v1541 + ((i64)((i32)v1969)) * 2) = (u16)(v8588 + 384);
+  *(u16*)(v1541 + ((i64)((i32)v1969)) * 2) = (u16)w_wide((u32)(v8588 + 384));
 #line 117
-  *(u16*)(v1541 + ((i64)((i32)v1983)) * 2) = (u16)(v8588 + 416);
+  *(u16*)(v1541 + ((i64)((i32)v1983)) * 2) = (u16)w_wide((u32)(v8588 + 416));
 #line 117
-  *(u16*)(v1541 + ((i64)((i32)v1997)) * 2) = (u16)(v8588 + 448);
+  *(u16*)(v1541 + ((i64)((i32)v1997)) * 2) = (u16)w_wide((u32)(v8588 + 448));
 #line 117
-  *(u16*)(v1541 + ((i64)((i32)v2011)) * 2) = (u16)(v8588 + 480);
+  *(u16*)(v1541 + ((i64)((i32)v2011)) * 2) = (u16)w_wide((u32)(v8588 + 480));
 b389:;
 #line 120
   v816 = ((ptr)weft21_s0) + 16384ll;
@@ -80201,10 +80271,10 @@ b50:;
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft26_reduceTiles_float32_float32_itself_float32_Add_float32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i64 v4) {
-  i32 v1068, v1077, v1090, v1060_in, v1060, v1108, v1128, v1133, v1138, v1142, v1147, v1152, v1157, v1161, v1166, v1171;
-  i32 v1176, v1180, v1185, v1190, v1061_in, v1061, v1195, v1198, v1201;
-  i64 v1078, v1089, v1109, v1129, v1134, v1139, v1143, v1148, v1153, v1158, v1162, v1167, v1172, v1177, v1181, v1186;
-  i64 v1191;
+  i32 v1068, v1077, v1090, v1060_in, v1060, v1234, v1108, v1128, v1133, v1138, v1142, v1147, v1152, v1157, v1161, v1166;
+  i32 v1171, v1176, v1180, v1185, v1190, v1061_in, v1061, v1195, v1198, v1201;
+  i64 v1078, v1233, v1089, v1109, v1129, v1134, v1139, v1143, v1148, v1153, v1158, v1162, v1167, v1172, v1177, v1181;
+  i64 v1186, v1191;
   f32 v14_in, v14, v1041, v1042, v1043, v1044, v805, v811, v817, v1046, v1047, v1048, v1049, v834, v840, v846;
   f32 v1051, v1052, v1053, v1054, v863, v869, v875, v1056, v1057, v1058, v1059, v892, v898, v904, v625, v633;
   f32 v635, v643, v645, v653, v655, v669, v677, v679, v687, v689, v697, v699, v713, v721, v723, v731;
@@ -80224,7 +80294,9 @@ extern "C" __global__ void __launch_bounds__(256) weft26_reduceTiles_float32_flo
 #line 128
   v1078 = (i64)v1077;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v1089 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1077))) * ((i64)((u32)((i32)v4))), (i64)((u32)v1068));
+  v1233 = w_veil(w.launch, (i64)((u32)v1068));
+#line 68
+  v1089 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1077))) * ((i64)((u32)((i32)v4))), v1233);
 #line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v1090 = (i32)v1089;
 #line 130
@@ -80235,7 +80307,9 @@ b1:;
 #line 130
   v1060 = v1060_in;
 #line 130
-  if (!(v1060 < (w_min(((i32)v1089) + ((i32)v4), v1068)))) { goto b36; }
+  v1234 = w_veil(w.launch, v1068);
+#line 130
+  if (!(v1060 < (w_min(((i32)v1089) + ((i32)v4), v1234)))) { goto b36; }
 b2:;
 #line 131
   w_zero<u32, 32>((ptr)v20);
@@ -80954,9 +81028,9 @@ b34:;
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft27_reduceTiles_float64_float64_itself_float64_Add_float64_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i64 v4) {
-  i32 v800, v808, v821, v792_in, v792, v839, v859, v863, v868, v872, v877, v881, v793_in, v793, v886, v890;
-  i32 v893;
-  i64 v809, v820, v840, v860, v864, v869, v873, v878, v882;
+  i32 v800, v808, v821, v792_in, v792, v926, v839, v859, v863, v868, v872, v877, v881, v793_in, v793, v886;
+  i32 v890, v893;
+  i64 v809, v925, v820, v840, v860, v864, v869, v873, v878, v882;
   f64 v14_in, v14, v781, v782, v641, v784, v785, v658, v787, v788, v675, v790, v791, v692, v541, v549;
   f64 v551, v565, v573, v575, v589, v597, v599, v613, v100_in, v100, v105, v106, v300_0, v307, v309_in, v309;
   f64 v318_0, v325, v327_in, v327, v336_0, v343, v345_in, v345, v354_0, v361, v363_in, v363, v372_0, v379, v381_in, v381;
@@ -80974,7 +81048,9 @@ extern "C" __global__ void __launch_bounds__(256) weft27_reduceTiles_float64_flo
 #line 128
   v809 = (i64)v808;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v820 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v808))) * ((i64)((u32)((i32)v4))), (i64)((u32)v800));
+  v925 = w_veil(w.launch, (i64)((u32)v800));
+#line 68
+  v820 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v808))) * ((i64)((u32)((i32)v4))), v925);
 #line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v821 = (i32)v820;
 #line 130
@@ -80985,7 +81061,9 @@ b1:;
 #line 130
   v792 = v792_in;
 #line 130
-  if (!(v792 < (w_min(((i32)v820) + ((i32)v4), v800)))) { goto b20; }
+  v926 = w_veil(w.launch, v800);
+#line 130
+  if (!(v792 < (w_min(((i32)v820) + ((i32)v4), v926)))) { goto b20; }
 b2:;
 #line 131
   w_zero<u64, 64>((ptr)v20);
@@ -81784,12 +81862,12 @@ b78:;
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft28_reduceTiles_ranked_ranked_itself_ranked_earliest_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i64 v4) {
-  i32 v1078, v1087, v1100, v1070_in, v1070, v1115, v1133, v1137, v1071_in, v1071, v1144, v1148, v1151;
-  i64 v1088, v1099, v14_in, v14, v1116, v1046, v1049, v1052, v1055, v1058, v1134, v1061, v1138, v1064, v132_in, v132;
-  i64 v138, v148_in, v148, v489_0, v505_in, v505, v508_in, v508, v520_0, v536_in, v536, v539_in, v539, v551_0, v567_in, v567;
-  i64 v570_in, v570, v582_0, v598_in, v598, v601_in, v601, v613_0, v629_in, v629, v632_in, v632, v196, v317, v327_in, v327;
-  i64 v339, v349_in, v349, v361, v371_in, v371, v383, v393_in, v393, v405, v415_in, v415, v427, v437_in, v437, v449;
-  i64 v459_in, v459;
+  i32 v1078, v1087, v1100, v1070_in, v1070, v1197, v1115, v1133, v1137, v1071_in, v1071, v1144, v1148, v1151;
+  i64 v1088, v1196, v1099, v14_in, v14, v1116, v1046, v1049, v1052, v1055, v1058, v1134, v1061, v1138, v1064, v132_in;
+  i64 v132, v138, v148_in, v148, v489_0, v505_in, v505, v508_in, v508, v520_0, v536_in, v536, v539_in, v539, v551_0, v567_in;
+  i64 v567, v570_in, v570, v582_0, v598_in, v598, v601_in, v601, v613_0, v629_in, v629, v632_in, v632, v196, v317, v327_in;
+  i64 v327, v339, v349_in, v349, v361, v371_in, v371, v383, v393_in, v393, v405, v415_in, v415, v427, v437_in, v437;
+  i64 v449, v459_in, v459;
   u64 v15_in, v15, v1047, v1050, v1053, v1056, v1059, v1062, v1065, v133_in, v133, v140, v149_in, v149, v491_0, v506_in;
   u64 v506, v509_in, v509, v522_0, v537_in, v537, v540_in, v540, v553_0, v568_in, v568, v571_in, v571, v584_0, v599_in, v599;
   u64 v602_in, v602, v615_0, v630_in, v630, v633_in, v633, v198, v319, v328_in, v328, v341, v350_in, v350, v363, v372_in;
@@ -81807,7 +81885,9 @@ extern "C" __global__ void __launch_bounds__(256) weft28_reduceTiles_ranked_rank
 #line 128
   v1088 = (i64)v1087;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v1099 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1087))) * ((i64)((u32)((i32)v4))), (i64)((u32)v1078));
+  v1196 = w_veil(w.launch, (i64)((u32)v1078));
+#line 68
+  v1099 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1087))) * ((i64)((u32)((i32)v4))), v1196);
 #line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v1100 = (i32)v1099;
 #line 130
@@ -81820,7 +81900,9 @@ b1:;
 #line 130
   v1070 = v1070_in;
 #line 130
-  if (!(v1070 < (w_min(((i32)v1099) + ((i32)v4), v1078)))) { goto b16; }
+  v1197 = w_veil(w.launch, v1078);
+#line 130
+  if (!(v1070 < (w_min(((i32)v1099) + ((i32)v4), v1197)))) { goto b16; }
 b2:;
 #line 131
   w_zero<u64, 128>((ptr)v21);
@@ -83571,19 +83653,19 @@ b194:;
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft29_reduceTiles_uint16_ranked_keyer_uint16_earliest_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u16 v4, u16 v5, u16 v6, u16 v7, i64 v8) {
-  i32 v2159, v2168, v2181, v2151_in, v2151, v2199, v2207, v2213, v2219, v2228, v2234, v2240, v2249, v2255, v2261, v2270;
-  i32 v2276, v2282, v2290, v2297, v2304, v2311, v2315, v2322, v2329, v2336, v2340, v2347, v2354, v2361, v2365, v2372;
-  i32 v2152_in, v2152, v2381, v2384, v2387;
-  i64 v2169, v2180, v18_in, v18, v2200, v2208, v1400, v1409_in, v1409, v2214, v1418, v1427_in, v1427, v2220, v1436, v1445_in;
-  i64 v1445, v2226, v2229, v1469, v1478_in, v1478, v2235, v1487, v1496_in, v1496, v2241, v1505, v1514_in, v1514, v2247, v2250;
-  i64 v1538, v1547_in, v1547, v2256, v1556, v1565_in, v1565, v2262, v1574, v1583_in, v1583, v2268, v2271, v1607, v1616_in, v1616;
-  i64 v2277, v1625, v1634_in, v1634, v2283, v1643, v1652_in, v1652, v2291, v1058, v1068_in, v1068, v2298, v1081, v1091_in, v1091;
-  i64 v2305, v1104, v1114_in, v1114, v2312, v2316, v1145, v1155_in, v1155, v2323, v1168, v1178_in, v1178, v2330, v1191, v1201_in;
-  i64 v1201, v2337, v2341, v1232, v1242_in, v1242, v2348, v1255, v1265_in, v1265, v2355, v1278, v1288_in, v1288, v2362, v2366;
-  i64 v1319, v1329_in, v1329, v2373, v1342, v1352_in, v1352, v137_in, v137, v143, v153_in, v153, v496_0, v512_in, v512, v515_in;
-  i64 v515, v527_0, v543_in, v543, v546_in, v546, v558_0, v574_in, v574, v577_in, v577, v589_0, v605_in, v605, v608_in, v608;
-  i64 v620_0, v636_in, v636, v639_in, v639, v201, v324, v334_in, v334, v346, v356_in, v356, v368, v378_in, v378, v390;
-  i64 v400_in, v400, v412, v422_in, v422, v434, v444_in, v444, v456, v466_in, v466;
+  i32 v2159, v2168, v2181, v2151_in, v2151, v2432, v2199, v2207, v2213, v2219, v2228, v2234, v2240, v2249, v2255, v2261;
+  i32 v2270, v2276, v2282, v2290, v2297, v2304, v2311, v2315, v2322, v2329, v2336, v2340, v2347, v2354, v2361, v2365;
+  i32 v2372, v2152_in, v2152, v2381, v2384, v2387;
+  i64 v2169, v2431, v2180, v18_in, v18, v2200, v2208, v1400, v1409_in, v1409, v2214, v1418, v1427_in, v1427, v2220, v1436;
+  i64 v1445_in, v1445, v2226, v2229, v1469, v1478_in, v1478, v2235, v1487, v1496_in, v1496, v2241, v1505, v1514_in, v1514, v2247;
+  i64 v2250, v1538, v1547_in, v1547, v2256, v1556, v1565_in, v1565, v2262, v1574, v1583_in, v1583, v2268, v2271, v1607, v1616_in;
+  i64 v1616, v2277, v1625, v1634_in, v1634, v2283, v1643, v1652_in, v1652, v2291, v1058, v1068_in, v1068, v2298, v1081, v1091_in;
+  i64 v1091, v2305, v1104, v1114_in, v1114, v2312, v2316, v1145, v1155_in, v1155, v2323, v1168, v1178_in, v1178, v2330, v1191;
+  i64 v1201_in, v1201, v2337, v2341, v1232, v1242_in, v1242, v2348, v1255, v1265_in, v1265, v2355, v1278, v1288_in, v1288, v2362;
+  i64 v2366, v1319, v1329_in, v1329, v2373, v1342, v1352_in, v1352, v137_in, v137, v143, v153_in, v153, v496_0, v512_in, v512;
+  i64 v515_in, v515, v527_0, v543_in, v543, v546_in, v546, v558_0, v574_in, v574, v577_in, v577, v589_0, v605_in, v605, v608_in;
+  i64 v608, v620_0, v636_in, v636, v639_in, v639, v201, v324, v334_in, v334, v346, v356_in, v356, v368, v378_in, v378;
+  i64 v390, v400_in, v400, v412, v422_in, v422, v434, v444_in, v444, v456, v466_in, v466;
   u16 v2136, v2137, v1415, v1433, v2139, v2140, v1484, v1502, v2142, v2143, v1553, v1571, v2145, v2146, v1622, v1640;
   u16 v1042, v1054, v1077, v1100, v1129, v1141, v1164, v1187, v1216, v1228, v1251, v1274, v1303, v1315, v1338;
   u32 v2135, v2138, v2141, v2144;
@@ -83610,7 +83692,9 @@ extern "C" __global__ void __launch_bounds__(256) weft29_reduceTiles_uint16_rank
 #line 128
   v2169 = (i64)v2168;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v2180 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v2168))) * ((i64)((u32)((i32)v8))), (i64)((u32)v2159));
+  v2431 = w_veil(w.launch, (i64)((u32)v2159));
+#line 68
+  v2180 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v2168))) * ((i64)((u32)((i32)v8))), v2431);
 #line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v2181 = (i32)v2180;
 #line 130
@@ -83623,7 +83707,9 @@ b1:;
 #line 130
   v2151 = v2151_in;
 #line 130
-  if (!(v2151 < (w_min(((i32)v2180) + ((i32)v8), v2159)))) { goto b132; }
+  v2432 = w_veil(w.launch, v2159);
+#line 130
+  if (!(v2151 < (w_min(((i32)v2180) + ((i32)v8), v2432)))) { goto b132; }
 b2:;
 #line 131
   w_zero<u64, 128>((ptr)v25);
@@ -84962,19 +85048,19 @@ b3:;
 #line 139
   v808 = *(u16*)(ptr)v22;
 #line 139
-  *(u16*)(ptr)v22 = (u16)((u32)v808 + (u32)v807);
+  *(u16*)(ptr)v22 = (u16)w_wide((u32)v808 + (u32)v807);
 #line 136
   v813 = *(u16*)(v2 + (v1079 + 2ll) * 2);
 #line 139
   v814 = *(u16*)(ptr)v22;
 #line 139
-  *(u16*)(ptr)v22 = (u16)((u32)v814 + (u32)v813);
+  *(u16*)(ptr)v22 = (u16)w_wide((u32)v814 + (u32)v813);
 #line 136
   v819 = *(u16*)(v2 + (v1079 + 3ll) * 2);
 #line 139
   v820 = *(u16*)(ptr)v22;
 #line 139
-  *(u16*)(ptr)v22 = (u16)((u32)v820 + (u32)v819);
+  *(u16*)(ptr)v22 = (u16)w_wide((u32)v820 + (u32)v819);
 #line 136
   v831 = *(u16*)(v2 + (v1079 + 128ll) * 2);
   *(u16*)v597 = v831;
@@ -84983,19 +85069,19 @@ b3:;
 #line 139
   v837 = *(u16*)v597;
 #line 139
-  *(u16*)v597 = (u16)((u32)v837 + (u32)v836);
+  *(u16*)v597 = (u16)w_wide((u32)v837 + (u32)v836);
 #line 136
   v842 = *(u16*)(v2 + (v1079 + 130ll) * 2);
 #line 139
   v843 = *(u16*)v597;
 #line 139
-  *(u16*)v597 = (u16)((u32)v843 + (u32)v842);
+  *(u16*)v597 = (u16)w_wide((u32)v843 + (u32)v842);
 #line 136
   v848 = *(u16*)(v2 + (v1079 + 131ll) * 2);
 #line 139
   v849 = *(u16*)v597;
 #line 139
-  *(u16*)v597 = (u16)((u32)v849 + (u32)v848);
+  *(u16*)v597 = (u16)w_wide((u32)v849 + (u32)v848);
 #line 136
   v860 = *(u16*)(v2 + (v1079 + 256ll) * 2);
   *(u16*)v598 = v860;
@@ -85004,19 +85090,19 @@ b3:;
 #line 139
   v866 = *(u16*)v598;
 #line 139
-  *(u16*)v598 = (u16)((u32)v866 + (u32)v865);
+  *(u16*)v598 = (u16)w_wide((u32)v866 + (u32)v865);
 #line 136
   v871 = *(u16*)(v2 + (v1079 + 258ll) * 2);
 #line 139
   v872 = *(u16*)v598;
 #line 139
-  *(u16*)v598 = (u16)((u32)v872 + (u32)v871);
+  *(u16*)v598 = (u16)w_wide((u32)v872 + (u32)v871);
 #line 136
   v877 = *(u16*)(v2 + (v1079 + 259ll) * 2);
 #line 139
   v878 = *(u16*)v598;
 #line 139
-  *(u16*)v598 = (u16)((u32)v878 + (u32)v877);
+  *(u16*)v598 = (u16)w_wide((u32)v878 + (u32)v877);
 #line 136
   v889 = *(u16*)(v2 + (v1079 + 384ll) * 2);
   *(u16*)v601 = v889;
@@ -85025,19 +85111,19 @@ b3:;
 #line 139
   v895 = *(u16*)v601;
 #line 139
-  *(u16*)v601 = (u16)((u32)v895 + (u32)v894);
+  *(u16*)v601 = (u16)w_wide((u32)v895 + (u32)v894);
 #line 136
   v900 = *(u16*)(v2 + (v1079 + 386ll) * 2);
 #line 139
   v901 = *(u16*)v601;
 #line 139
-  *(u16*)v601 = (u16)((u32)v901 + (u32)v900);
+  *(u16*)v601 = (u16)w_wide((u32)v901 + (u32)v900);
 #line 136
   v906 = *(u16*)(v2 + (v1079 + 387ll) * 2);
 #line 139
   v907 = *(u16*)v601;
 #line 139
-  *(u16*)v601 = (u16)((u32)v907 + (u32)v906);
+  *(u16*)v601 = (u16)w_wide((u32)v907 + (u32)v906);
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v102_in = v16; v1039_in = 0; goto b34;
 b4:;
@@ -85058,7 +85144,7 @@ b7:;
 #line 139
   v638 = *(u16*)(ptr)v22;
 #line 139
-  *(u16*)(ptr)v22 = (u16)((u32)v638 + (u32)v636);
+  *(u16*)(ptr)v22 = (u16)w_wide((u32)v638 + (u32)v636);
 b8:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1132 = v1079 + 2ll;
@@ -85070,7 +85156,7 @@ b9:;
 #line 139
   v648 = *(u16*)(ptr)v22;
 #line 139
-  *(u16*)(ptr)v22 = (u16)((u32)v648 + (u32)v646);
+  *(u16*)(ptr)v22 = (u16)w_wide((u32)v648 + (u32)v646);
 b10:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1134 = v1079 + 3ll;
@@ -85082,7 +85168,7 @@ b11:;
 #line 139
   v658 = *(u16*)(ptr)v22;
 #line 139
-  *(u16*)(ptr)v22 = (u16)((u32)v658 + (u32)v656);
+  *(u16*)(ptr)v22 = (u16)w_wide((u32)v658 + (u32)v656);
 b12:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1136 = v1079 + 128ll;
@@ -85103,7 +85189,7 @@ b15:;
 #line 139
   v682 = *(u16*)v597;
 #line 139
-  *(u16*)v597 = (u16)((u32)v682 + (u32)v680);
+  *(u16*)v597 = (u16)w_wide((u32)v682 + (u32)v680);
 b16:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1140 = v1079 + 130ll;
@@ -85115,7 +85201,7 @@ b17:;
 #line 139
   v692 = *(u16*)v597;
 #line 139
-  *(u16*)v597 = (u16)((u32)v692 + (u32)v690);
+  *(u16*)v597 = (u16)w_wide((u32)v692 + (u32)v690);
 b18:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1142 = v1079 + 131ll;
@@ -85127,7 +85213,7 @@ b19:;
 #line 139
   v702 = *(u16*)v597;
 #line 139
-  *(u16*)v597 = (u16)((u32)v702 + (u32)v700);
+  *(u16*)v597 = (u16)w_wide((u32)v702 + (u32)v700);
 b20:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1144 = v1079 + 256ll;
@@ -85148,7 +85234,7 @@ b23:;
 #line 139
   v726 = *(u16*)v598;
 #line 139
-  *(u16*)v598 = (u16)((u32)v726 + (u32)v724);
+  *(u16*)v598 = (u16)w_wide((u32)v726 + (u32)v724);
 b24:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1148 = v1079 + 258ll;
@@ -85160,7 +85246,7 @@ b25:;
 #line 139
   v736 = *(u16*)v598;
 #line 139
-  *(u16*)v598 = (u16)((u32)v736 + (u32)v734);
+  *(u16*)v598 = (u16)w_wide((u32)v736 + (u32)v734);
 b26:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1150 = v1079 + 259ll;
@@ -85172,7 +85258,7 @@ b27:;
 #line 139
   v746 = *(u16*)v598;
 #line 139
-  *(u16*)v598 = (u16)((u32)v746 + (u32)v744);
+  *(u16*)v598 = (u16)w_wide((u32)v746 + (u32)v744);
 b28:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1152 = v1079 + 384ll;
@@ -85193,7 +85279,7 @@ b31:;
 #line 139
   v770 = *(u16*)v601;
 #line 139
-  *(u16*)v601 = (u16)((u32)v770 + (u32)v768);
+  *(u16*)v601 = (u16)w_wide((u32)v770 + (u32)v768);
 b32:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1156 = v1079 + 386ll;
@@ -85205,7 +85291,7 @@ b33:;
 #line 139
   v780 = *(u16*)v601;
 #line 139
-  *(u16*)v601 = (u16)((u32)v780 + (u32)v778);
+  *(u16*)v601 = (u16)w_wide((u32)v780 + (u32)v778);
 #line 139
   v102_in = v16; v1039_in = 0;
 b34:;
@@ -85216,7 +85302,7 @@ b34:;
 #line 144
   v107 = *(u16*)((ptr)v22 + ((i64)v1039) * 2);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v108 = (u16)((u32)v102 + (u32)v107);
+  v108 = (u16)w_wide((u32)v102 + (u32)v107);
 #line 129 "github.com/weft-gpu/weft/algo/reduce.go"
   v1159 = v1039 + 1;
 #line 129
@@ -85235,7 +85321,7 @@ b36:;
   if (!((v1164 + 1) < 32)) { v314_in = v16; goto b38; }
 b37:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v312 = (u16)((u32)v16 + (u32)v305_0);
+  v312 = (u16)w_wide((u32)v16 + (u32)v305_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v314_in = v312;
 b38:;
@@ -85247,7 +85333,7 @@ b38:;
   if (!((v1164 + 2) < 32)) { v332_in = v314; goto b40; }
 b39:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v330 = (u16)((u32)v314 + (u32)v323_0);
+  v330 = (u16)w_wide((u32)v314 + (u32)v323_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v332_in = v330;
 b40:;
@@ -85259,7 +85345,7 @@ b40:;
   if (!((v1164 + 4) < 32)) { v350_in = v332; goto b42; }
 b41:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v348 = (u16)((u32)v332 + (u32)v341_0);
+  v348 = (u16)w_wide((u32)v332 + (u32)v341_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v350_in = v348;
 b42:;
@@ -85271,7 +85357,7 @@ b42:;
   if (!((v1164 + 8) < 32)) { v368_in = v350; goto b44; }
 b43:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v366 = (u16)((u32)v350 + (u32)v359_0);
+  v366 = (u16)w_wide((u32)v350 + (u32)v359_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v368_in = v366;
 b44:;
@@ -85283,7 +85369,7 @@ b44:;
   if (!((v1164 + 16) < 32)) { v386_in = v368; goto b46; }
 b45:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v384 = (u16)((u32)v368 + (u32)v377_0);
+  v384 = (u16)w_wide((u32)v368 + (u32)v377_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v386_in = v384;
 b46:;
@@ -85312,7 +85398,7 @@ b48:;
 #line 85
   v288 = *(u16*)(((ptr)weft30_s0) + 14ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v289 = (u16)((u32)((u16)((u32)((u16)((u32)((u16)((u32)((u16)((u32)((u16)((u32)((u16)((u32)v141 + (u32)v228)) + (u32)v238)) + (u32)v248)) + (u32)v258)) + (u32)v268)) + (u32)v278)) + (u32)v288);
+  v289 = (u16)w_wide((u32)((u16)w_wide((u32)((u16)w_wide((u32)((u16)w_wide((u32)((u16)w_wide((u32)((u16)w_wide((u32)((u16)w_wide((u32)v141 + (u32)v228)) + (u32)v238)) + (u32)v248)) + (u32)v258)) + (u32)v268)) + (u32)v278)) + (u32)v288);
 #line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(((i32)(i64)threadIdx.x) == 0)) { goto b50; }
 b49:;
@@ -85325,10 +85411,10 @@ b50:;
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft30_reduceTiles_uint16_uint16_itself_uint16_Add_uint16_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i64 v4) {
-  i32 v1067, v1076, v1089, v1059_in, v1059, v1107, v1127, v1132, v1137, v1141, v1146, v1151, v1156, v1160, v1165, v1170;
-  i32 v1175, v1179, v1184, v1189, v1060_in, v1060, v1194, v1197, v1200;
-  i64 v1077, v1088, v1108, v1128, v1133, v1138, v1142, v1147, v1152, v1157, v1161, v1166, v1171, v1176, v1180, v1185;
-  i64 v1190;
+  i32 v1067, v1076, v1089, v1059_in, v1059, v1233, v1107, v1127, v1132, v1137, v1141, v1146, v1151, v1156, v1160, v1165;
+  i32 v1170, v1175, v1179, v1184, v1189, v1060_in, v1060, v1194, v1197, v1200;
+  i64 v1077, v1232, v1088, v1108, v1128, v1133, v1138, v1142, v1147, v1152, v1157, v1161, v1166, v1171, v1176, v1180;
+  i64 v1185, v1190;
   u16 v14_in, v14, v1040, v1041, v1042, v1043, v804, v810, v816, v1045, v1046, v1047, v1048, v833, v839, v845;
   u16 v1050, v1051, v1052, v1053, v862, v868, v874, v1055, v1056, v1057, v1058, v891, v897, v903, v624, v632;
   u16 v634, v642, v644, v652, v654, v668, v676, v678, v686, v688, v696, v698, v712, v720, v722, v730;
@@ -85348,7 +85434,9 @@ extern "C" __global__ void __launch_bounds__(256) weft30_reduceTiles_uint16_uint
 #line 128
   v1077 = (i64)v1076;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v1088 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1076))) * ((i64)((u32)((i32)v4))), (i64)((u32)v1067));
+  v1232 = w_veil(w.launch, (i64)((u32)v1067));
+#line 68
+  v1088 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1076))) * ((i64)((u32)((i32)v4))), v1232);
 #line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v1089 = (i32)v1088;
 #line 130
@@ -85359,7 +85447,9 @@ b1:;
 #line 130
   v1059 = v1059_in;
 #line 130
-  if (!(v1059 < (w_min(((i32)v1088) + ((i32)v4), v1067)))) { goto b36; }
+  v1233 = w_veil(w.launch, v1067);
+#line 130
+  if (!(v1059 < (w_min(((i32)v1088) + ((i32)v4), v1233)))) { goto b36; }
 b2:;
 #line 131
   w_zero<u16, 16>((ptr)v20);
@@ -85397,15 +85487,15 @@ b3:;
 #line 139
   v804 = *(u16*)(ptr)v20;
 #line 139
-  *(u16*)(ptr)v20 = (u16)((u32)v804 + (u32)v1041);
+  *(u16*)(ptr)v20 = (u16)w_wide((u32)v804 + (u32)v1041);
 #line 139
   v810 = *(u16*)(ptr)v20;
 #line 139
-  *(u16*)(ptr)v20 = (u16)((u32)v810 + (u32)v1042);
+  *(u16*)(ptr)v20 = (u16)w_wide((u32)v810 + (u32)v1042);
 #line 139
   v816 = *(u16*)(ptr)v20;
 #line 139
-  *(u16*)(ptr)v20 = (u16)((u32)v816 + (u32)v1043);
+  *(u16*)(ptr)v20 = (u16)w_wide((u32)v816 + (u32)v1043);
 #line 136
   v1044 = *(u64*)(v2 + ((i64)(v1107 + 128)) * 2);
 #line 136
@@ -85420,15 +85510,15 @@ b3:;
 #line 139
   v833 = *(u16*)v593;
 #line 139
-  *(u16*)v593 = (u16)((u32)v833 + (u32)v1046);
+  *(u16*)v593 = (u16)w_wide((u32)v833 + (u32)v1046);
 #line 139
   v839 = *(u16*)v593;
 #line 139
-  *(u16*)v593 = (u16)((u32)v839 + (u32)v1047);
+  *(u16*)v593 = (u16)w_wide((u32)v839 + (u32)v1047);
 #line 139
   v845 = *(u16*)v593;
 #line 139
-  *(u16*)v593 = (u16)((u32)v845 + (u32)v1048);
+  *(u16*)v593 = (u16)w_wide((u32)v845 + (u32)v1048);
 #line 136
   v1049 = *(u64*)(v2 + ((i64)(v1107 + 256)) * 2);
 #line 136
@@ -85443,15 +85533,15 @@ b3:;
 #line 139
   v862 = *(u16*)v594;
 #line 139
-  *(u16*)v594 = (u16)((u32)v862 + (u32)v1051);
+  *(u16*)v594 = (u16)w_wide((u32)v862 + (u32)v1051);
 #line 139
   v868 = *(u16*)v594;
 #line 139
-  *(u16*)v594 = (u16)((u32)v868 + (u32)v1052);
+  *(u16*)v594 = (u16)w_wide((u32)v868 + (u32)v1052);
 #line 139
   v874 = *(u16*)v594;
 #line 139
-  *(u16*)v594 = (u16)((u32)v874 + (u32)v1053);
+  *(u16*)v594 = (u16)w_wide((u32)v874 + (u32)v1053);
 #line 136
   v1054 = *(u64*)(v2 + ((i64)(v1107 + 384)) * 2);
 #line 136
@@ -85466,15 +85556,15 @@ b3:;
 #line 139
   v891 = *(u16*)v597;
 #line 139
-  *(u16*)v597 = (u16)((u32)v891 + (u32)v1056);
+  *(u16*)v597 = (u16)w_wide((u32)v891 + (u32)v1056);
 #line 139
   v897 = *(u16*)v597;
 #line 139
-  *(u16*)v597 = (u16)((u32)v897 + (u32)v1057);
+  *(u16*)v597 = (u16)w_wide((u32)v897 + (u32)v1057);
 #line 139
   v903 = *(u16*)v597;
 #line 139
-  *(u16*)v597 = (u16)((u32)v903 + (u32)v1058);
+  *(u16*)v597 = (u16)w_wide((u32)v903 + (u32)v1058);
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   v100_in = v14; v1060_in = 0; goto b34;
 b4:;
@@ -85497,7 +85587,7 @@ b7:;
 #line 139
   v634 = *(u16*)(ptr)v20;
 #line 139
-  *(u16*)(ptr)v20 = (u16)((u32)v634 + (u32)v632);
+  *(u16*)(ptr)v20 = (u16)w_wide((u32)v634 + (u32)v632);
 b8:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1132 = v1107 + 2;
@@ -85511,7 +85601,7 @@ b9:;
 #line 139
   v644 = *(u16*)(ptr)v20;
 #line 139
-  *(u16*)(ptr)v20 = (u16)((u32)v644 + (u32)v642);
+  *(u16*)(ptr)v20 = (u16)w_wide((u32)v644 + (u32)v642);
 b10:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1137 = v1107 + 3;
@@ -85525,7 +85615,7 @@ b11:;
 #line 139
   v654 = *(u16*)(ptr)v20;
 #line 139
-  *(u16*)(ptr)v20 = (u16)((u32)v654 + (u32)v652);
+  *(u16*)(ptr)v20 = (u16)w_wide((u32)v654 + (u32)v652);
 b12:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1141 = v1107 + 128;
@@ -85550,7 +85640,7 @@ b15:;
 #line 139
   v678 = *(u16*)v593;
 #line 139
-  *(u16*)v593 = (u16)((u32)v678 + (u32)v676);
+  *(u16*)v593 = (u16)w_wide((u32)v678 + (u32)v676);
 b16:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1151 = v1107 + 130;
@@ -85564,7 +85654,7 @@ b17:;
 #line 139
   v688 = *(u16*)v593;
 #line 139
-  *(u16*)v593 = (u16)((u32)v688 + (u32)v686);
+  *(u16*)v593 = (u16)w_wide((u32)v688 + (u32)v686);
 b18:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1156 = v1107 + 131;
@@ -85578,7 +85668,7 @@ b19:;
 #line 139
   v698 = *(u16*)v593;
 #line 139
-  *(u16*)v593 = (u16)((u32)v698 + (u32)v696);
+  *(u16*)v593 = (u16)w_wide((u32)v698 + (u32)v696);
 b20:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1160 = v1107 + 256;
@@ -85603,7 +85693,7 @@ b23:;
 #line 139
   v722 = *(u16*)v594;
 #line 139
-  *(u16*)v594 = (u16)((u32)v722 + (u32)v720);
+  *(u16*)v594 = (u16)w_wide((u32)v722 + (u32)v720);
 b24:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1170 = v1107 + 258;
@@ -85617,7 +85707,7 @@ b25:;
 #line 139
   v732 = *(u16*)v594;
 #line 139
-  *(u16*)v594 = (u16)((u32)v732 + (u32)v730);
+  *(u16*)v594 = (u16)w_wide((u32)v732 + (u32)v730);
 b26:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1175 = v1107 + 259;
@@ -85631,7 +85721,7 @@ b27:;
 #line 139
   v742 = *(u16*)v594;
 #line 139
-  *(u16*)v594 = (u16)((u32)v742 + (u32)v740);
+  *(u16*)v594 = (u16)w_wide((u32)v742 + (u32)v740);
 b28:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1179 = v1107 + 384;
@@ -85656,7 +85746,7 @@ b31:;
 #line 139
   v766 = *(u16*)v597;
 #line 139
-  *(u16*)v597 = (u16)((u32)v766 + (u32)v764);
+  *(u16*)v597 = (u16)w_wide((u32)v766 + (u32)v764);
 b32:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v1189 = v1107 + 386;
@@ -85670,7 +85760,7 @@ b33:;
 #line 139
   v776 = *(u16*)v597;
 #line 139
-  *(u16*)v597 = (u16)((u32)v776 + (u32)v774);
+  *(u16*)v597 = (u16)w_wide((u32)v776 + (u32)v774);
 #line 139
   v100_in = v14; v1060_in = 0;
 b34:;
@@ -85681,7 +85771,7 @@ b34:;
 #line 144
   v105 = *(u16*)((ptr)v20 + ((i64)v1060) * 2);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v106 = (u16)((u32)v100 + (u32)v105);
+  v106 = (u16)w_wide((u32)v100 + (u32)v105);
 #line 129 "github.com/weft-gpu/weft/algo/reduce.go"
   v1194 = v1060 + 1;
 #line 129
@@ -85700,7 +85790,7 @@ b36:;
   if (!((v1200 + 1) < 32)) { v310_in = v14; goto b38; }
 b37:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v308 = (u16)((u32)v14 + (u32)v301_0);
+  v308 = (u16)w_wide((u32)v14 + (u32)v301_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v310_in = v308;
 b38:;
@@ -85712,7 +85802,7 @@ b38:;
   if (!((v1200 + 2) < 32)) { v328_in = v310; goto b40; }
 b39:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v326 = (u16)((u32)v310 + (u32)v319_0);
+  v326 = (u16)w_wide((u32)v310 + (u32)v319_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v328_in = v326;
 b40:;
@@ -85724,7 +85814,7 @@ b40:;
   if (!((v1200 + 4) < 32)) { v346_in = v328; goto b42; }
 b41:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v344 = (u16)((u32)v328 + (u32)v337_0);
+  v344 = (u16)w_wide((u32)v328 + (u32)v337_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v346_in = v344;
 b42:;
@@ -85736,7 +85826,7 @@ b42:;
   if (!((v1200 + 8) < 32)) { v364_in = v346; goto b44; }
 b43:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v362 = (u16)((u32)v346 + (u32)v355_0);
+  v362 = (u16)w_wide((u32)v346 + (u32)v355_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v364_in = v362;
 b44:;
@@ -85748,7 +85838,7 @@ b44:;
   if (!((v1200 + 16) < 32)) { v382_in = v364; goto b46; }
 b45:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v380 = (u16)((u32)v364 + (u32)v373_0);
+  v380 = (u16)w_wide((u32)v364 + (u32)v373_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v382_in = v380;
 b46:;
@@ -85777,7 +85867,7 @@ b48:;
 #line 85
   v284 = *(u16*)(((ptr)weft30_s0) + 14ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v285 = (u16)((u32)((u16)((u32)((u16)((u32)((u16)((u32)((u16)((u32)((u16)((u32)((u16)((u32)v139 + (u32)v224)) + (u32)v234)) + (u32)v244)) + (u32)v254)) + (u32)v264)) + (u32)v274)) + (u32)v284);
+  v285 = (u16)w_wide((u32)((u16)w_wide((u32)((u16)w_wide((u32)((u16)w_wide((u32)((u16)w_wide((u32)((u16)w_wide((u32)((u16)w_wide((u32)v139 + (u32)v224)) + (u32)v234)) + (u32)v244)) + (u32)v254)) + (u32)v264)) + (u32)v274)) + (u32)v284);
 #line 153 "github.com/weft-gpu/weft/algo/reduce.go"
   if (!(((i32)(i64)threadIdx.x) == 0)) { goto b50; }
 b49:;
@@ -87848,19 +87938,19 @@ b349:;
 }
 extern "C" __global__ void __launch_bounds__(256) weft31_reduceTiles_uint32_ranked_keyer_uint32_earliest_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u32 v4, u32 v5, u32 v6, u32 v7, i64 v8) {
   bool v1863;
-  i32 v2991, v3000, v3013, v2983_in, v2983, v3031, v3039, v3045, v3051, v3060, v3066, v3072, v3081, v3087, v3093, v3102;
-  i32 v3108, v3114, v3122, v3129, v3136, v3143, v3147, v3154, v3161, v3168, v3172, v3179, v3186, v3193, v3197, v3204;
-  i32 v2984_in, v2984, v3213, v3216, v3219;
-  i64 v3001, v3012, v18_in, v18, v3032, v3040, v1909, v1918_in, v1918, v3046, v1944, v1953_in, v1953, v3052, v1979, v1988_in;
-  i64 v1988, v3058, v3061, v2047, v2056_in, v2056, v3067, v2082, v2091_in, v2091, v3073, v2117, v2126_in, v2126, v3079, v3082;
-  i64 v2185, v2194_in, v2194, v3088, v2220, v2229_in, v2229, v3094, v2255, v2264_in, v2264, v3100, v3103, v2323, v2332_in, v2332;
-  i64 v3109, v2358, v2367_in, v2367, v3115, v2393, v2402_in, v2402, v3123, v1280, v1290_in, v1290, v3130, v1321, v1331_in, v1331;
-  i64 v3137, v1362, v1372_in, v1372, v3144, v3148, v1439, v1449_in, v1449, v3155, v1480, v1490_in, v1490, v3162, v1521, v1531_in;
-  i64 v1531, v3169, v3173, v1598, v1608_in, v1608, v3180, v1639, v1649_in, v1649, v3187, v1680, v1690_in, v1690, v3194, v3198;
-  i64 v1757, v1767_in, v1767, v3205, v1798, v1808_in, v1808, v173_in, v173, v179, v189_in, v189, v538_0, v554_in, v554, v557_in;
-  i64 v557, v569_0, v585_in, v585, v588_in, v588, v600_0, v616_in, v616, v619_in, v619, v631_0, v647_in, v647, v650_in, v650;
-  i64 v662_0, v678_in, v678, v681_in, v681, v237, v366, v376_in, v376, v388, v398_in, v398, v410, v420_in, v420, v432;
-  i64 v442_in, v442, v454, v464_in, v464, v476, v486_in, v486, v498, v508_in, v508;
+  i32 v2991, v3000, v3013, v2983_in, v2983, v3264, v3031, v3039, v3045, v3051, v3060, v3066, v3072, v3081, v3087, v3093;
+  i32 v3102, v3108, v3114, v3122, v3129, v3136, v3143, v3147, v3154, v3161, v3168, v3172, v3179, v3186, v3193, v3197;
+  i32 v3204, v2984_in, v2984, v3213, v3216, v3219;
+  i64 v3001, v3263, v3012, v18_in, v18, v3032, v3040, v1909, v1918_in, v1918, v3046, v1944, v1953_in, v1953, v3052, v1979;
+  i64 v1988_in, v1988, v3058, v3061, v2047, v2056_in, v2056, v3067, v2082, v2091_in, v2091, v3073, v2117, v2126_in, v2126, v3079;
+  i64 v3082, v2185, v2194_in, v2194, v3088, v2220, v2229_in, v2229, v3094, v2255, v2264_in, v2264, v3100, v3103, v2323, v2332_in;
+  i64 v2332, v3109, v2358, v2367_in, v2367, v3115, v2393, v2402_in, v2402, v3123, v1280, v1290_in, v1290, v3130, v1321, v1331_in;
+  i64 v1331, v3137, v1362, v1372_in, v1372, v3144, v3148, v1439, v1449_in, v1449, v3155, v1480, v1490_in, v1490, v3162, v1521;
+  i64 v1531_in, v1531, v3169, v3173, v1598, v1608_in, v1608, v3180, v1639, v1649_in, v1649, v3187, v1680, v1690_in, v1690, v3194;
+  i64 v3198, v1757, v1767_in, v1767, v3205, v1798, v1808_in, v1808, v173_in, v173, v179, v189_in, v189, v538_0, v554_in, v554;
+  i64 v557_in, v557, v569_0, v585_in, v585, v588_in, v588, v600_0, v616_in, v616, v619_in, v619, v631_0, v647_in, v647, v650_in;
+  i64 v650, v662_0, v678_in, v678, v681_in, v681, v237, v366, v376_in, v376, v388, v398_in, v398, v410, v420_in, v420;
+  i64 v432, v442_in, v442, v454, v464_in, v464, v476, v486_in, v486, v498, v508_in, v508;
   u32 v1862, v1865, v1867, v1869, v1875, v1879_in, v1879, v1881_in, v1881, v1889, v1891, v1893, v1895, v1901, v1905_in, v1905;
   u32 v1907_in, v1907, v1924, v1926, v1928, v1930, v1936, v1940_in, v1940, v1942_in, v1942, v1959, v1961, v1963, v1965, v1971;
   u32 v1975_in, v1975, v1977_in, v1977, v2000, v2003, v2005, v2007, v2013, v2017_in, v2017, v2019_in, v2019, v2027, v2029, v2031;
@@ -87902,7 +87992,9 @@ extern "C" __global__ void __launch_bounds__(256) weft31_reduceTiles_uint32_rank
 #line 128
   v3001 = (i64)v3000;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v3012 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v3000))) * ((i64)((u32)((i32)v8))), (i64)((u32)v2991));
+  v3263 = w_veil(w.launch, (i64)((u32)v2991));
+#line 68
+  v3012 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v3000))) * ((i64)((u32)((i32)v8))), v3263);
 #line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v3013 = (i32)v3012;
 #line 130
@@ -87915,7 +88007,9 @@ b1:;
 #line 130
   v2983 = v2983_in;
 #line 130
-  if (!(v2983 < (w_min(((i32)v3012) + ((i32)v8), v2991)))) { goto b287; }
+  v3264 = w_veil(w.launch, v2991);
+#line 130
+  if (!(v2983 < (w_min(((i32)v3012) + ((i32)v8), v3264)))) { goto b287; }
 b2:;
 #line 131
   w_zero<u64, 128>((ptr)v25);
@@ -90386,10 +90480,10 @@ b50:;
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft32_reduceTiles_uint32_uint32_itself_uint32_Add_uint32_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i64 v4) {
-  i32 v1068, v1077, v1090, v1060_in, v1060, v1108, v1128, v1133, v1138, v1142, v1147, v1152, v1157, v1161, v1166, v1171;
-  i32 v1176, v1180, v1185, v1190, v1061_in, v1061, v1195, v1198, v1201;
-  i64 v1078, v1089, v1109, v1129, v1134, v1139, v1143, v1148, v1153, v1158, v1162, v1167, v1172, v1177, v1181, v1186;
-  i64 v1191;
+  i32 v1068, v1077, v1090, v1060_in, v1060, v1234, v1108, v1128, v1133, v1138, v1142, v1147, v1152, v1157, v1161, v1166;
+  i32 v1171, v1176, v1180, v1185, v1190, v1061_in, v1061, v1195, v1198, v1201;
+  i64 v1078, v1233, v1089, v1109, v1129, v1134, v1139, v1143, v1148, v1153, v1158, v1162, v1167, v1172, v1177, v1181;
+  i64 v1186, v1191;
   u32 v14_in, v14, v1041, v1042, v1043, v1044, v805, v811, v817, v1046, v1047, v1048, v1049, v834, v840, v846;
   u32 v1051, v1052, v1053, v1054, v863, v869, v875, v1056, v1057, v1058, v1059, v892, v898, v904, v625, v633;
   u32 v635, v643, v645, v653, v655, v669, v677, v679, v687, v689, v697, v699, v713, v721, v723, v731;
@@ -90409,7 +90503,9 @@ extern "C" __global__ void __launch_bounds__(256) weft32_reduceTiles_uint32_uint
 #line 128
   v1078 = (i64)v1077;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v1089 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1077))) * ((i64)((u32)((i32)v4))), (i64)((u32)v1068));
+  v1233 = w_veil(w.launch, (i64)((u32)v1068));
+#line 68
+  v1089 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1077))) * ((i64)((u32)((i32)v4))), v1233);
 #line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v1090 = (i32)v1089;
 #line 130
@@ -90420,7 +90516,9 @@ b1:;
 #line 130
   v1060 = v1060_in;
 #line 130
-  if (!(v1060 < (w_min(((i32)v1089) + ((i32)v4), v1068)))) { goto b36; }
+  v1234 = w_veil(w.launch, v1068);
+#line 130
+  if (!(v1060 < (w_min(((i32)v1089) + ((i32)v4), v1234)))) { goto b36; }
 b2:;
 #line 131
   w_zero<u32, 32>((ptr)v20);
@@ -91965,14 +92063,14 @@ b189:;
 }
 extern "C" __global__ void __launch_bounds__(256) weft33_reduceTiles_uint64_ranked_keyer_uint64_earliest_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u64 v4, u64 v5, u64 v6, u64 v7, i64 v8) {
   bool v1304;
-  i32 v1897, v1905, v1918, v1889_in, v1889, v1936, v1944, v1953, v1962, v1971, v1979, v1986, v1990, v1997, v2001, v2008;
-  i32 v1890_in, v1890, v2014, v2018, v2021;
-  i64 v1906, v1917, v18_in, v18, v1937, v1945, v1348, v1357_in, v1357, v1951, v1954, v1414, v1423_in, v1423, v1960, v1963;
-  i64 v1480, v1489_in, v1489, v1969, v1972, v1546, v1555_in, v1555, v1980, v1055, v1065_in, v1065, v1987, v1991, v1130, v1140_in;
-  i64 v1140, v1998, v2002, v1205, v1215_in, v1215, v2009, v171_in, v171, v177, v187_in, v187, v538_0, v554_in, v554, v557_in;
-  i64 v557, v569_0, v585_in, v585, v588_in, v588, v600_0, v616_in, v616, v619_in, v619, v631_0, v647_in, v647, v650_in, v650;
-  i64 v662_0, v678_in, v678, v681_in, v681, v235, v366, v376_in, v376, v388, v398_in, v398, v410, v420_in, v420, v432;
-  i64 v442_in, v442, v454, v464_in, v464, v476, v486_in, v486, v498, v508_in, v508;
+  i32 v1897, v1905, v1918, v1889_in, v1889, v2066, v1936, v1944, v1953, v1962, v1971, v1979, v1986, v1990, v1997, v2001;
+  i32 v2008, v1890_in, v1890, v2014, v2018, v2021;
+  i64 v1906, v2065, v1917, v18_in, v18, v1937, v1945, v1348, v1357_in, v1357, v1951, v1954, v1414, v1423_in, v1423, v1960;
+  i64 v1963, v1480, v1489_in, v1489, v1969, v1972, v1546, v1555_in, v1555, v1980, v1055, v1065_in, v1065, v1987, v1991, v1130;
+  i64 v1140_in, v1140, v1998, v2002, v1205, v1215_in, v1215, v2009, v171_in, v171, v177, v187_in, v187, v538_0, v554_in, v554;
+  i64 v557_in, v557, v569_0, v585_in, v585, v588_in, v588, v600_0, v616_in, v616, v619_in, v619, v631_0, v647_in, v647, v650_in;
+  i64 v650, v662_0, v678_in, v678, v681_in, v681, v235, v366, v376_in, v376, v388, v398_in, v398, v410, v420_in, v420;
+  i64 v432, v442_in, v442, v454, v464_in, v464, v476, v486_in, v486, v498, v508_in, v508;
   u64 v19_in, v19, v1303, v1306, v1308, v1310, v1316, v1320_in, v1320, v1322_in, v1322, v1329, v1331, v1333, v1335, v1341;
   u64 v1345_in, v1345, v1347_in, v1347, v1349, v1358_in, v1358, v1369, v1372, v1374, v1376, v1382, v1386_in, v1386, v1388_in, v1388;
   u64 v1395, v1397, v1399, v1401, v1407, v1411_in, v1411, v1413_in, v1413, v1415, v1424_in, v1424, v1435, v1438, v1440, v1442;
@@ -92000,7 +92098,9 @@ extern "C" __global__ void __launch_bounds__(256) weft33_reduceTiles_uint64_rank
 #line 128
   v1906 = (i64)v1905;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v1917 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1905))) * ((i64)((u32)((i32)v8))), (i64)((u32)v1897));
+  v2065 = w_veil(w.launch, (i64)((u32)v1897));
+#line 68
+  v1917 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1905))) * ((i64)((u32)((i32)v8))), v2065);
 #line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v1918 = (i32)v1917;
 #line 130
@@ -92013,7 +92113,9 @@ b1:;
 #line 130
   v1889 = v1889_in;
 #line 130
-  if (!(v1889 < (w_min(((i32)v1917) + ((i32)v8), v1897)))) { goto b127; }
+  v2066 = w_veil(w.launch, v1897);
+#line 130
+  if (!(v1889 < (w_min(((i32)v1917) + ((i32)v8), v2066)))) { goto b127; }
 b2:;
 #line 131
   w_zero<u64, 128>((ptr)v25);
@@ -93379,9 +93481,9 @@ b34:;
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft34_reduceTiles_uint64_uint64_itself_uint64_Add_uint64_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i64 v4) {
-  i32 v800, v808, v821, v792_in, v792, v839, v859, v863, v868, v872, v877, v881, v793_in, v793, v886, v890;
-  i32 v893;
-  i64 v809, v820, v840, v860, v864, v869, v873, v878, v882;
+  i32 v800, v808, v821, v792_in, v792, v926, v839, v859, v863, v868, v872, v877, v881, v793_in, v793, v886;
+  i32 v890, v893;
+  i64 v809, v925, v820, v840, v860, v864, v869, v873, v878, v882;
   u64 v14_in, v14, v781, v782, v641, v784, v785, v658, v787, v788, v675, v790, v791, v692, v541, v549;
   u64 v551, v565, v573, v575, v589, v597, v599, v613, v100_in, v100, v105, v106, v300_0, v307, v309_in, v309;
   u64 v318_0, v325, v327_in, v327, v336_0, v343, v345_in, v345, v354_0, v361, v363_in, v363, v372_0, v379, v381_in, v381;
@@ -93399,7 +93501,9 @@ extern "C" __global__ void __launch_bounds__(256) weft34_reduceTiles_uint64_uint
 #line 128
   v809 = (i64)v808;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v820 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v808))) * ((i64)((u32)((i32)v4))), (i64)((u32)v800));
+  v925 = w_veil(w.launch, (i64)((u32)v800));
+#line 68
+  v820 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v808))) * ((i64)((u32)((i32)v4))), v925);
 #line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v821 = (i32)v820;
 #line 130
@@ -93410,7 +93514,9 @@ b1:;
 #line 130
   v792 = v792_in;
 #line 130
-  if (!(v792 < (w_min(((i32)v820) + ((i32)v4), v800)))) { goto b20; }
+  v926 = w_veil(w.launch, v800);
+#line 130
+  if (!(v792 < (w_min(((i32)v820) + ((i32)v4), v926)))) { goto b20; }
 b2:;
 #line 131
   w_zero<u64, 64>((ptr)v20);
@@ -94944,19 +95050,19 @@ b194:;
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft35_reduceTiles_uint8_ranked_keyer_uint8_earliest_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u8 v4, u8 v5, u8 v6, u8 v7, w_bytes<4, 1>, i64 v8) {
-  i32 v2147, v2156, v2169, v2139_in, v2139, v2187, v2195, v2201, v2207, v2216, v2222, v2228, v2237, v2243, v2249, v2258;
-  i32 v2264, v2270, v2278, v2285, v2292, v2299, v2303, v2310, v2317, v2324, v2328, v2335, v2342, v2349, v2353, v2360;
-  i32 v2140_in, v2140, v2369, v2372, v2375;
-  i64 v2157, v2168, v18_in, v18, v2188, v2196, v1400, v1409_in, v1409, v2202, v1418, v1427_in, v1427, v2208, v1436, v1445_in;
-  i64 v1445, v2214, v2217, v1469, v1478_in, v1478, v2223, v1487, v1496_in, v1496, v2229, v1505, v1514_in, v1514, v2235, v2238;
-  i64 v1538, v1547_in, v1547, v2244, v1556, v1565_in, v1565, v2250, v1574, v1583_in, v1583, v2256, v2259, v1607, v1616_in, v1616;
-  i64 v2265, v1625, v1634_in, v1634, v2271, v1643, v1652_in, v1652, v2279, v1058, v1068_in, v1068, v2286, v1081, v1091_in, v1091;
-  i64 v2293, v1104, v1114_in, v1114, v2300, v2304, v1145, v1155_in, v1155, v2311, v1168, v1178_in, v1178, v2318, v1191, v1201_in;
-  i64 v1201, v2325, v2329, v1232, v1242_in, v1242, v2336, v1255, v1265_in, v1265, v2343, v1278, v1288_in, v1288, v2350, v2354;
-  i64 v1319, v1329_in, v1329, v2361, v1342, v1352_in, v1352, v137_in, v137, v143, v153_in, v153, v496_0, v512_in, v512, v515_in;
-  i64 v515, v527_0, v543_in, v543, v546_in, v546, v558_0, v574_in, v574, v577_in, v577, v589_0, v605_in, v605, v608_in, v608;
-  i64 v620_0, v636_in, v636, v639_in, v639, v201, v324, v334_in, v334, v346, v356_in, v356, v368, v378_in, v378, v390;
-  i64 v400_in, v400, v412, v422_in, v422, v434, v444_in, v444, v456, v466_in, v466;
+  i32 v2147, v2156, v2169, v2139_in, v2139, v2420, v2187, v2195, v2201, v2207, v2216, v2222, v2228, v2237, v2243, v2249;
+  i32 v2258, v2264, v2270, v2278, v2285, v2292, v2299, v2303, v2310, v2317, v2324, v2328, v2335, v2342, v2349, v2353;
+  i32 v2360, v2140_in, v2140, v2369, v2372, v2375;
+  i64 v2157, v2419, v2168, v18_in, v18, v2188, v2196, v1400, v1409_in, v1409, v2202, v1418, v1427_in, v1427, v2208, v1436;
+  i64 v1445_in, v1445, v2214, v2217, v1469, v1478_in, v1478, v2223, v1487, v1496_in, v1496, v2229, v1505, v1514_in, v1514, v2235;
+  i64 v2238, v1538, v1547_in, v1547, v2244, v1556, v1565_in, v1565, v2250, v1574, v1583_in, v1583, v2256, v2259, v1607, v1616_in;
+  i64 v1616, v2265, v1625, v1634_in, v1634, v2271, v1643, v1652_in, v1652, v2279, v1058, v1068_in, v1068, v2286, v1081, v1091_in;
+  i64 v1091, v2293, v1104, v1114_in, v1114, v2300, v2304, v1145, v1155_in, v1155, v2311, v1168, v1178_in, v1178, v2318, v1191;
+  i64 v1201_in, v1201, v2325, v2329, v1232, v1242_in, v1242, v2336, v1255, v1265_in, v1265, v2343, v1278, v1288_in, v1288, v2350;
+  i64 v2354, v1319, v1329_in, v1329, v2361, v1342, v1352_in, v1352, v137_in, v137, v143, v153_in, v153, v496_0, v512_in, v512;
+  i64 v515_in, v515, v527_0, v543_in, v543, v546_in, v546, v558_0, v574_in, v574, v577_in, v577, v589_0, v605_in, v605, v608_in;
+  i64 v608, v620_0, v636_in, v636, v639_in, v639, v201, v324, v334_in, v334, v346, v356_in, v356, v368, v378_in, v378;
+  i64 v390, v400_in, v400, v412, v422_in, v422, v434, v444_in, v444, v456, v466_in, v466;
   u8 v1388, v1397, v1415, v1433, v1457, v1466, v1484, v1502, v1526, v1535, v1553, v1571, v1595, v1604, v1622, v1640;
   u8 v1042, v1054, v1077, v1100, v1129, v1141, v1164, v1187, v1216, v1228, v1251, v1274, v1303, v1315, v1338;
   u64 v19_in, v19, v1399, v1401, v1410_in, v1410, v1417, v1419, v1428_in, v1428, v1435, v1437, v1446_in, v1446, v1468, v1470;
@@ -94982,7 +95088,9 @@ extern "C" __global__ void __launch_bounds__(256) weft35_reduceTiles_uint8_ranke
 #line 128
   v2157 = (i64)v2156;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v2168 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v2156))) * ((i64)((u32)((i32)v8))), (i64)((u32)v2147));
+  v2419 = w_veil(w.launch, (i64)((u32)v2147));
+#line 68
+  v2168 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v2156))) * ((i64)((u32)((i32)v8))), v2419);
 #line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v2169 = (i32)v2168;
 #line 130
@@ -94995,7 +95103,9 @@ b1:;
 #line 130
   v2139 = v2139_in;
 #line 130
-  if (!(v2139 < (w_min(((i32)v2168) + ((i32)v8), v2147)))) { goto b132; }
+  v2420 = w_veil(w.launch, v2147);
+#line 130
+  if (!(v2139 < (w_min(((i32)v2168) + ((i32)v8), v2420)))) { goto b132; }
 b2:;
 #line 131
   w_zero<u64, 128>((ptr)v25);
@@ -96689,10 +96799,10 @@ b50:;
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft36_reduceTiles_uint8_uint8_itself_uint8_Add_uint8_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i64 v4) {
-  i32 v1039, v1048, v1061, v1031_in, v1031, v1079, v1099, v1104, v1109, v1113, v1118, v1123, v1128, v1132, v1137, v1142;
-  i32 v1147, v1151, v1156, v1161, v1032_in, v1032, v1166, v1169, v1172;
-  i64 v1049, v1060, v1080, v1100, v1105, v1110, v1114, v1119, v1124, v1129, v1133, v1138, v1143, v1148, v1152, v1157;
-  i64 v1162;
+  i32 v1039, v1048, v1061, v1031_in, v1031, v1205, v1079, v1099, v1104, v1109, v1113, v1118, v1123, v1128, v1132, v1137;
+  i32 v1142, v1147, v1151, v1156, v1161, v1032_in, v1032, v1166, v1169, v1172;
+  i64 v1049, v1204, v1060, v1080, v1100, v1105, v1110, v1114, v1119, v1124, v1129, v1133, v1138, v1143, v1148, v1152;
+  i64 v1157, v1162;
   u8 v14_in, v14, v1012, v1013, v1014, v1015, v791, v797, v803, v1017, v1018, v1019, v1020, v820, v826, v832;
   u8 v1022, v1023, v1024, v1025, v849, v855, v861, v1027, v1028, v1029, v1030, v878, v884, v890, v611, v619;
   u8 v621, v629, v631, v639, v641, v655, v663, v665, v673, v675, v683, v685, v699, v707, v709, v717;
@@ -96712,7 +96822,9 @@ extern "C" __global__ void __launch_bounds__(256) weft36_reduceTiles_uint8_uint8
 #line 128
   v1049 = (i64)v1048;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v1060 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1048))) * ((i64)((u32)((i32)v4))), (i64)((u32)v1039));
+  v1204 = w_veil(w.launch, (i64)((u32)v1039));
+#line 68
+  v1060 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1048))) * ((i64)((u32)((i32)v4))), v1204);
 #line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v1061 = (i32)v1060;
 #line 130
@@ -96723,7 +96835,9 @@ b1:;
 #line 130
   v1031 = v1031_in;
 #line 130
-  if (!(v1031 < (w_min(((i32)v1060) + ((i32)v4), v1039)))) { goto b36; }
+  v1205 = w_veil(w.launch, v1039);
+#line 130
+  if (!(v1031 < (w_min(((i32)v1060) + ((i32)v4), v1205)))) { goto b36; }
 b2:;
 #line 131
   w_zero<u8, 8>((ptr)v20);
@@ -99149,13 +99263,13 @@ extern "C" __global__ void __launch_bounds__(256) weft37_scanTiles_float32_Add_f
   i32 v4281_in, v4281, v4641, v4651, v4673, v4681, v4688, v4691, v4695, v4706, v4738, v4763, v4767, v4771, v4775, v4779;
   i32 v4783, v4787, v4791, v4795, v4799, v4803, v4807, v4811, v4815, v4819, v4823, v4827, v4831, v4835, v4839, v4843;
   i32 v4847, v4851, v4855, v4859, v4863, v4867, v4871, v4875, v4879, v4883;
-  i64 v4298, v4306, v4320, v4351, v4356, v4361, v4365, v4370, v4375, v4380, v4384, v4389, v4394, v4399, v4403, v4408;
-  i64 v4413, v4418, v4422, v4427, v4432, v4437, v4441, v4446, v4451, v4456, v4460, v4465, v4470, v4475, v4479, v4484;
-  i64 v4489, v4498, v4520, v4524, v4528, v4532, v4536, v4540, v4544, v4548, v4552, v4556, v4560, v4564, v4568, v4572;
-  i64 v4576, v4580, v4584, v4588, v4592, v4596, v4600, v4604, v4608, v4612, v4616, v4620, v4624, v4628, v4632, v4636;
-  i64 v252_in, v252, v4671, v4735, v4739, v4764, v4768, v4772, v4776, v4780, v4784, v4788, v4792, v4796, v4800, v4804;
-  i64 v4808, v4812, v4816, v4820, v4824, v4828, v4832, v4836, v4840, v4844, v4848, v4852, v4856, v4860, v4864, v4868;
-  i64 v4872, v4876, v4880, v4884;
+  i64 v4887, v4298, v4306, v4320, v4351, v4356, v4361, v4365, v4370, v4375, v4380, v4384, v4389, v4394, v4399, v4403;
+  i64 v4408, v4413, v4418, v4422, v4427, v4432, v4437, v4441, v4446, v4451, v4456, v4460, v4465, v4470, v4475, v4479;
+  i64 v4484, v4489, v4498, v4520, v4524, v4528, v4532, v4536, v4540, v4544, v4548, v4552, v4556, v4560, v4564, v4568;
+  i64 v4572, v4576, v4580, v4584, v4588, v4592, v4596, v4600, v4604, v4608, v4612, v4616, v4620, v4624, v4628, v4632;
+  i64 v4636, v252_in, v252, v4671, v4735, v4739, v4764, v4768, v4772, v4776, v4780, v4784, v4788, v4792, v4796, v4800;
+  i64 v4804, v4808, v4812, v4816, v4820, v4824, v4828, v4832, v4836, v4840, v4844, v4848, v4852, v4856, v4860, v4864;
+  i64 v4868, v4872, v4876, v4880, v4884;
   u32 v23, v274;
   u64 v17_0, v295_0;
   f32 v4177, v4178, v4179, v4180, v4182, v4183, v4184, v4185, v4187, v4188, v4189, v4190, v4192, v4193, v4194, v4195;
@@ -99184,11 +99298,11 @@ extern "C" __global__ void __launch_bounds__(256) weft37_scanTiles_float32_Add_f
   wide v4176, v4181, v4186, v4191, v4196, v4201, v4206, v4211, v4216, v4221, v4226, v4231, v4236, v4241, v4246, v4251;
   wide v4258, v4261, v4264, v4267, v4270, v4273, v4276, v4279;
   __align__(16) char v32[128];
+  u32 v4890 = 0;
   u32 v4889 = 0;
-  u32 v4888 = 0;
   __align__(16) char v267[4];
   __align__(16) char v285[4];
-  u32 v4887 = 0;
+  u32 v4888 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -99207,7 +99321,9 @@ b2:;
   wi_sync();
   v23 = *(u32*)((ptr)weft37_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v4298 = w_min((i64)v23, (i64)((u32)(((i32)v1) >> 13)));
+  v4887 = w_veil(w.launch, (i64)((u32)(((i32)v1) >> 13)));
+#line 68
+  v4298 = w_min((i64)v23, v4887);
 #line 83 "github.com/weft-gpu/weft/algo/scan.go"
   v4305 = ((i32)(i64)threadIdx.x) >> 5;
 #line 83
@@ -100396,7 +100512,7 @@ b131:;
 #line 98
   v4281 = v4281_in;
 #line 98
-  if (W_RARELY(++v4889 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4890 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v166 = (ptr)v32 + ((i64)v4281) * 16;
 #line 99
   v167 = *(f32*)v166;
@@ -100655,7 +100771,7 @@ b169:;
 #line 73
   v252 = v252_in;
 #line 73
-  if (W_RARELY(++v4888 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4889 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v4671 = ((i64)((u32)((i32)v4298))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v252 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v4673 = ((i32)(i64)gridDim.x) * 2;
@@ -100689,7 +100805,7 @@ b172:;
   v290 = v6 + ((i64)v4706) * 8;
 b173:;
 #line 120
-  if (W_RARELY(++v4887 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4888 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v295_0 = wi_atomic_load<u64>(v290);
 #line 125
@@ -102567,10 +102683,10 @@ extern "C" __global__ void __launch_bounds__(256) weft38_scanTiles_float64_Add_f
   i32 v3010, v3019, v3041, v3045, v3049, v3053, v3057, v3061, v3065, v3069, v3073, v3077, v3081, v3085, v3089, v3093;
   i32 v2883_in, v2883, v3099, v3110, v3133, v3141, v3148, v3151, v3155, v3157, v3165, v3176, v3178, v3190, v3193, v3199;
   i32 v3230, v3255, v3259, v3263, v3267, v3271, v3275, v3279, v3283, v3287, v3291, v3295, v3299, v3303, v3307, v3311;
-  i64 v2900, v2908, v2922, v2953, v2957, v2962, v2966, v2971, v2975, v2980, v2984, v2989, v2993, v2998, v3002, v3007;
-  i64 v3011, v3020, v3042, v3046, v3050, v3054, v3058, v3062, v3066, v3070, v3074, v3078, v3082, v3086, v3090, v3094;
-  i64 v252_in, v252, v3131, v3179, v3227, v3231, v3256, v3260, v3264, v3268, v3272, v3276, v3280, v3284, v3288, v3292;
-  i64 v3296, v3300, v3304, v3308, v3312;
+  i64 v3315, v2900, v2908, v2922, v2953, v2957, v2962, v2966, v2971, v2975, v2980, v2984, v2989, v2993, v2998, v3002;
+  i64 v3007, v3011, v3020, v3042, v3046, v3050, v3054, v3058, v3062, v3066, v3070, v3074, v3078, v3082, v3086, v3090;
+  i64 v3094, v252_in, v252, v3131, v3179, v3227, v3231, v3256, v3260, v3264, v3268, v3272, v3276, v3280, v3284, v3288;
+  i64 v3292, v3296, v3300, v3304, v3308, v3312;
   u32 v23, v272, v274;
   u64 v17_0, v313_0, v318_0;
   f64 v2811, v2812, v2814, v2815, v2817, v2818, v2820, v2821, v2823, v2824, v2826, v2827, v2829, v2830, v2832, v2833;
@@ -102591,11 +102707,11 @@ extern "C" __global__ void __launch_bounds__(256) weft38_scanTiles_float64_Add_f
   wide v2810, v2813, v2816, v2819, v2822, v2825, v2828, v2831, v2834, v2837, v2840, v2843, v2846, v2849, v2852, v2855;
   wide v2860, v2863, v2866, v2869, v2872, v2875, v2878, v2881;
   __align__(16) char v32[256];
+  u32 v3318 = 0;
   u32 v3317 = 0;
-  u32 v3316 = 0;
   __align__(16) char v267[8];
   __align__(16) char v298[8];
-  u32 v3315 = 0;
+  u32 v3316 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -102614,7 +102730,9 @@ b2:;
   wi_sync();
   v23 = *(u32*)((ptr)weft38_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v2900 = w_min((i64)v23, (i64)((u32)(((i32)v1) >> 12)));
+  v3315 = w_veil(w.launch, (i64)((u32)(((i32)v1) >> 12)));
+#line 68
+  v2900 = w_min((i64)v23, v3315);
 #line 83 "github.com/weft-gpu/weft/algo/scan.go"
   v2907 = ((i32)(i64)threadIdx.x) >> 5;
 #line 83
@@ -103227,7 +103345,7 @@ b67:;
 #line 98
   v2883 = v2883_in;
 #line 98
-  if (W_RARELY(++v3317 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v3318 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v166 = (ptr)v32 + ((i64)v2883) * 32;
 #line 99
   v167 = *(f64*)v166;
@@ -103450,7 +103568,7 @@ b101:;
 #line 73
   v252 = v252_in;
 #line 73
-  if (W_RARELY(++v3316 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v3317 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v3131 = ((i64)((u32)((i32)v2900))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v252 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v3133 = ((i32)(i64)gridDim.x) * 2;
@@ -103499,7 +103617,7 @@ b105:;
   v308 = v6 + ((i64)(v3176 + 2)) * 8;
 b106:;
 #line 120
-  if (W_RARELY(++v3315 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v3316 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v313_0 = wi_atomic_load<u64>(v304);
   v318_0 = wi_atomic_load<u64>(v308);
@@ -105048,7 +105166,7 @@ b131:;
 #line 101
   v1150 = *(u16*)v1526;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v1151 = (u16)((u32)((u16)((u32)((u16)((u32)v169 + (u32)v1130)) + (u32)v1140)) + (u32)v1150);
+  v1151 = (u16)w_wide((u32)((u16)w_wide((u32)((u16)w_wide((u32)v169 + (u32)v1130)) + (u32)v1140)) + (u32)v1150);
 #line 62 "github.com/weft-gpu/weft/algo/block.go"
   v1042_0 = wi_shuffle_up<u16>(4294967295u, v1151, 1ll);
 #line 62
@@ -105057,7 +105175,7 @@ b131:;
   if (!(1 <= v4468)) { v1050_in = v1151; goto b133; }
 b132:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v1048 = (u16)((u32)v1042_0 + (u32)v1151);
+  v1048 = (u16)w_wide((u32)v1042_0 + (u32)v1151);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1050_in = v1048;
 b133:;
@@ -105069,7 +105187,7 @@ b133:;
   if (!(2 <= v4468)) { v1067_in = v1050; goto b135; }
 b134:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v1065 = (u16)((u32)v1059_0 + (u32)v1050);
+  v1065 = (u16)w_wide((u32)v1059_0 + (u32)v1050);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1067_in = v1065;
 b135:;
@@ -105081,7 +105199,7 @@ b135:;
   if (!(4 <= v4468)) { v1084_in = v1067; goto b137; }
 b136:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v1082 = (u16)((u32)v1076_0 + (u32)v1067);
+  v1082 = (u16)w_wide((u32)v1076_0 + (u32)v1067);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1084_in = v1082;
 b137:;
@@ -105093,7 +105211,7 @@ b137:;
   if (!(8 <= v4468)) { v1101_in = v1084; goto b139; }
 b138:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v1099 = (u16)((u32)v1093_0 + (u32)v1084);
+  v1099 = (u16)w_wide((u32)v1093_0 + (u32)v1084);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1101_in = v1099;
 b139:;
@@ -105105,7 +105223,7 @@ b139:;
   if (!(16 <= v4468)) { v1118_in = v1101; goto b141; }
 b140:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v1116 = (u16)((u32)v1110_0 + (u32)v1101);
+  v1116 = (u16)w_wide((u32)v1110_0 + (u32)v1101);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1118_in = v1116;
 b141:;
@@ -105126,11 +105244,11 @@ b143:;
 #line 69
   v206_0 = wi_shuffle<u16>(4294967295u, v1118, 31ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v208 = (u16)((u32)v164 + (u32)v205);
+  v208 = (u16)w_wide((u32)v164 + (u32)v205);
 #line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v990 = *(u16*)v168;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v991 = (u16)((u32)v208 + (u32)v990);
+  v991 = (u16)w_wide((u32)v208 + (u32)v990);
 #line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (v5) { v994_in = v208; goto b145; }
 b144:;
@@ -105144,7 +105262,7 @@ b145:;
 #line 106
   v1003 = *(u16*)v1524;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v1004 = (u16)((u32)v991 + (u32)v1003);
+  v1004 = (u16)w_wide((u32)v991 + (u32)v1003);
 #line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (v5) { v1007_in = v991; goto b147; }
 b146:;
@@ -105158,7 +105276,7 @@ b147:;
 #line 106
   v1016 = *(u16*)v1525;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v1017 = (u16)((u32)v1004 + (u32)v1016);
+  v1017 = (u16)w_wide((u32)v1004 + (u32)v1016);
 #line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (v5) { v1020_in = v1004; goto b149; }
 b148:;
@@ -105172,7 +105290,7 @@ b149:;
 #line 106
   v1029 = *(u16*)v1526;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v1030 = (u16)((u32)v1017 + (u32)v1029);
+  v1030 = (u16)w_wide((u32)v1017 + (u32)v1029);
 #line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (v5) { v1033_in = v1017; goto b151; }
 b150:;
@@ -105184,7 +105302,7 @@ b151:;
 #line 51
   *(u16*)v1526 = v1033;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v224 = (u16)((u32)v164 + (u32)v206_0);
+  v224 = (u16)w_wide((u32)v164 + (u32)v206_0);
 #line 108 "github.com/weft-gpu/weft/algo/scan.go"
   v4478 = v4173 + 1;
 #line 108
@@ -105209,7 +105327,7 @@ b156:;
 #line 85
   v871 = *(u16*)(((ptr)weft39_s1) + 2ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v872 = (u16)((u32)v235 + (u32)v871);
+  v872 = (u16)w_wide((u32)v235 + (u32)v871);
 #line 82 "github.com/weft-gpu/weft/algo/block.go"
   if (v4188 == 2) { v885_in = v872; goto b158; }
 b157:;
@@ -105221,7 +105339,7 @@ b158:;
 #line 85
   v887 = *(u16*)(((ptr)weft39_s1) + 4ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v888 = (u16)((u32)v872 + (u32)v887);
+  v888 = (u16)w_wide((u32)v872 + (u32)v887);
 #line 82 "github.com/weft-gpu/weft/algo/block.go"
   if (v4188 == 3) { v901_in = v888; goto b160; }
 b159:;
@@ -105233,7 +105351,7 @@ b160:;
 #line 85
   v903 = *(u16*)(((ptr)weft39_s1) + 6ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v904 = (u16)((u32)v888 + (u32)v903);
+  v904 = (u16)w_wide((u32)v888 + (u32)v903);
 #line 82 "github.com/weft-gpu/weft/algo/block.go"
   if (v4188 == 4) { v917_in = v904; goto b162; }
 b161:;
@@ -105245,7 +105363,7 @@ b162:;
 #line 85
   v919 = *(u16*)(((ptr)weft39_s1) + 8ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v920 = (u16)((u32)v904 + (u32)v919);
+  v920 = (u16)w_wide((u32)v904 + (u32)v919);
 #line 82 "github.com/weft-gpu/weft/algo/block.go"
   if (v4188 == 5) { v933_in = v920; goto b164; }
 b163:;
@@ -105257,7 +105375,7 @@ b164:;
 #line 85
   v935 = *(u16*)(((ptr)weft39_s1) + 10ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v936 = (u16)((u32)v920 + (u32)v935);
+  v936 = (u16)w_wide((u32)v920 + (u32)v935);
 #line 82 "github.com/weft-gpu/weft/algo/block.go"
   if (v4188 == 6) { v949_in = v936; goto b166; }
 b165:;
@@ -105269,7 +105387,7 @@ b166:;
 #line 85
   v951 = *(u16*)(((ptr)weft39_s1) + 12ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v952 = (u16)((u32)v936 + (u32)v951);
+  v952 = (u16)w_wide((u32)v936 + (u32)v951);
 #line 82 "github.com/weft-gpu/weft/algo/block.go"
   if (v4188 == 7) { v965_in = v952; goto b168; }
 b167:;
@@ -105281,7 +105399,7 @@ b168:;
 #line 85
   v967 = *(u16*)(((ptr)weft39_s1) + 14ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v968 = (u16)((u32)v952 + (u32)v967);
+  v968 = (u16)w_wide((u32)v952 + (u32)v967);
 #line 30
   v253_in = v968; v254_in = v4189;
 b169:;
@@ -105353,7 +105471,7 @@ b176:;
   if (!((v4468 + 1) < ((i32)v4509))) { v785_in = v307; goto b178; }
 b177:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v783 = (u16)((u32)v307 + (u32)v777_0);
+  v783 = (u16)w_wide((u32)v307 + (u32)v777_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v785_in = v783;
 b178:;
@@ -105365,7 +105483,7 @@ b178:;
   if (!((v4468 + 2) < ((i32)v4509))) { v802_in = v785; goto b180; }
 b179:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v800 = (u16)((u32)v785 + (u32)v794_0);
+  v800 = (u16)w_wide((u32)v785 + (u32)v794_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v802_in = v800;
 b180:;
@@ -105377,7 +105495,7 @@ b180:;
   if (!((v4468 + 4) < ((i32)v4509))) { v819_in = v802; goto b182; }
 b181:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v817 = (u16)((u32)v802 + (u32)v811_0);
+  v817 = (u16)w_wide((u32)v802 + (u32)v811_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v819_in = v817;
 b182:;
@@ -105389,7 +105507,7 @@ b182:;
   if (!((v4468 + 8) < ((i32)v4509))) { v836_in = v819; goto b184; }
 b183:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v834 = (u16)((u32)v819 + (u32)v828_0);
+  v834 = (u16)w_wide((u32)v819 + (u32)v828_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v836_in = v834;
 b184:;
@@ -105401,7 +105519,7 @@ b184:;
   if (!((v4468 + 16) < ((i32)v4509))) { v853_in = v836; goto b186; }
 b185:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v851 = (u16)((u32)v836 + (u32)v845_0);
+  v851 = (u16)w_wide((u32)v836 + (u32)v845_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v853_in = v851;
 b186:;
@@ -105425,7 +105543,7 @@ b191:;
   if (!v4477) { v342_in = v253; goto b193; }
 b192:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v340 = (u16)((u32)v853 + (u32)v253);
+  v340 = (u16)w_wide((u32)v853 + (u32)v253);
 #line 91 "github.com/weft-gpu/weft/algo/lookback.go"
   v342_in = v340;
 b193:;
@@ -105452,11 +105570,11 @@ b194:;
 #line 95
   v751 = *(u16*)(((ptr)weft39_s2) + 12ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v752 = (u16)((u32)v751 + (u32)((u16)((u32)v741 + (u32)((u16)((u32)v731 + (u32)((u16)((u32)v721 + (u32)((u16)((u32)v711 + (u32)((u16)((u32)v701 + (u32)((u16)((u32)v691 + (u32)v965)))))))))))));
+  v752 = (u16)w_wide((u32)v751 + (u32)((u16)w_wide((u32)v741 + (u32)((u16)w_wide((u32)v731 + (u32)((u16)w_wide((u32)v721 + (u32)((u16)w_wide((u32)v711 + (u32)((u16)w_wide((u32)v701 + (u32)((u16)w_wide((u32)v691 + (u32)v965)))))))))))));
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v761 = *(u16*)(((ptr)weft39_s2) + 14ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v762 = (u16)((u32)v761 + (u32)v752);
+  v762 = (u16)w_wide((u32)v761 + (u32)v752);
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v4556 = v4195 + ((i64)((u32)(v4468 * 4)));
   if (!((v4556 + 900ll) <= v1)) { goto b196; }
@@ -105464,131 +105582,131 @@ b195:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1936 = *(u16*)(ptr)v34;
 #line 111
-  *(u16*)(v0 + v4556 * 2) = (u16)((u32)v762 + (u32)v1936);
+  *(u16*)(v0 + v4556 * 2) = (u16)w_wide((u32)v762 + (u32)v1936);
 #line 111
   v1942 = *(u16*)v3247;
 #line 111
-  *(u16*)(v0 + (v4556 + 1ll) * 2) = (u16)((u32)v762 + (u32)v1942);
+  *(u16*)(v0 + (v4556 + 1ll) * 2) = (u16)w_wide((u32)v762 + (u32)v1942);
 #line 111
   v1948 = *(u16*)v3249;
 #line 111
-  *(u16*)(v0 + (v4556 + 2ll) * 2) = (u16)((u32)v762 + (u32)v1948);
+  *(u16*)(v0 + (v4556 + 2ll) * 2) = (u16)w_wide((u32)v762 + (u32)v1948);
 #line 111
   v1954 = *(u16*)v3251;
 #line 111
-  *(u16*)(v0 + (v4556 + 3ll) * 2) = (u16)((u32)v762 + (u32)v1954);
+  *(u16*)(v0 + (v4556 + 3ll) * 2) = (u16)w_wide((u32)v762 + (u32)v1954);
 #line 111
   v1966 = *(u16*)v3348;
 #line 111
-  *(u16*)(v0 + (v4556 + 128ll) * 2) = (u16)((u32)v762 + (u32)v1966);
+  *(u16*)(v0 + (v4556 + 128ll) * 2) = (u16)w_wide((u32)v762 + (u32)v1966);
 #line 111
   v1972 = *(u16*)v3349;
 #line 111
-  *(u16*)(v0 + (v4556 + 129ll) * 2) = (u16)((u32)v762 + (u32)v1972);
+  *(u16*)(v0 + (v4556 + 129ll) * 2) = (u16)w_wide((u32)v762 + (u32)v1972);
 #line 111
   v1978 = *(u16*)v3350;
 #line 111
-  *(u16*)(v0 + (v4556 + 130ll) * 2) = (u16)((u32)v762 + (u32)v1978);
+  *(u16*)(v0 + (v4556 + 130ll) * 2) = (u16)w_wide((u32)v762 + (u32)v1978);
 #line 111
   v1984 = *(u16*)v3351;
 #line 111
-  *(u16*)(v0 + (v4556 + 131ll) * 2) = (u16)((u32)v762 + (u32)v1984);
+  *(u16*)(v0 + (v4556 + 131ll) * 2) = (u16)w_wide((u32)v762 + (u32)v1984);
 #line 111
   v1996 = *(u16*)v3352;
 #line 111
-  *(u16*)(v0 + (v4556 + 256ll) * 2) = (u16)((u32)v762 + (u32)v1996);
+  *(u16*)(v0 + (v4556 + 256ll) * 2) = (u16)w_wide((u32)v762 + (u32)v1996);
 #line 111
   v2002 = *(u16*)v3354;
 #line 111
-  *(u16*)(v0 + (v4556 + 257ll) * 2) = (u16)((u32)v762 + (u32)v2002);
+  *(u16*)(v0 + (v4556 + 257ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2002);
 #line 111
   v2008 = *(u16*)v3356;
 #line 111
-  *(u16*)(v0 + (v4556 + 258ll) * 2) = (u16)((u32)v762 + (u32)v2008);
+  *(u16*)(v0 + (v4556 + 258ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2008);
 #line 111
   v2014 = *(u16*)v3358;
 #line 111
-  *(u16*)(v0 + (v4556 + 259ll) * 2) = (u16)((u32)v762 + (u32)v2014);
+  *(u16*)(v0 + (v4556 + 259ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2014);
 #line 111
   v2026 = *(u16*)v3360;
 #line 111
-  *(u16*)(v0 + (v4556 + 384ll) * 2) = (u16)((u32)v762 + (u32)v2026);
+  *(u16*)(v0 + (v4556 + 384ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2026);
 #line 111
   v2032 = *(u16*)v3362;
 #line 111
-  *(u16*)(v0 + (v4556 + 385ll) * 2) = (u16)((u32)v762 + (u32)v2032);
+  *(u16*)(v0 + (v4556 + 385ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2032);
 #line 111
   v2038 = *(u16*)v3364;
 #line 111
-  *(u16*)(v0 + (v4556 + 386ll) * 2) = (u16)((u32)v762 + (u32)v2038);
+  *(u16*)(v0 + (v4556 + 386ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2038);
 #line 111
   v2044 = *(u16*)v3366;
 #line 111
-  *(u16*)(v0 + (v4556 + 387ll) * 2) = (u16)((u32)v762 + (u32)v2044);
+  *(u16*)(v0 + (v4556 + 387ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2044);
 #line 111
   v2056 = *(u16*)v3367;
 #line 111
-  *(u16*)(v0 + (v4556 + 512ll) * 2) = (u16)((u32)v762 + (u32)v2056);
+  *(u16*)(v0 + (v4556 + 512ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2056);
 #line 111
   v2062 = *(u16*)v3369;
 #line 111
-  *(u16*)(v0 + (v4556 + 513ll) * 2) = (u16)((u32)v762 + (u32)v2062);
+  *(u16*)(v0 + (v4556 + 513ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2062);
 #line 111
   v2068 = *(u16*)v3371;
 #line 111
-  *(u16*)(v0 + (v4556 + 514ll) * 2) = (u16)((u32)v762 + (u32)v2068);
+  *(u16*)(v0 + (v4556 + 514ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2068);
 #line 111
   v2074 = *(u16*)v3373;
 #line 111
-  *(u16*)(v0 + (v4556 + 515ll) * 2) = (u16)((u32)v762 + (u32)v2074);
+  *(u16*)(v0 + (v4556 + 515ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2074);
 #line 111
   v2086 = *(u16*)v3375;
 #line 111
-  *(u16*)(v0 + (v4556 + 640ll) * 2) = (u16)((u32)v762 + (u32)v2086);
+  *(u16*)(v0 + (v4556 + 640ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2086);
 #line 111
   v2092 = *(u16*)v3377;
 #line 111
-  *(u16*)(v0 + (v4556 + 641ll) * 2) = (u16)((u32)v762 + (u32)v2092);
+  *(u16*)(v0 + (v4556 + 641ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2092);
 #line 111
   v2098 = *(u16*)v3379;
 #line 111
-  *(u16*)(v0 + (v4556 + 642ll) * 2) = (u16)((u32)v762 + (u32)v2098);
+  *(u16*)(v0 + (v4556 + 642ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2098);
 #line 111
   v2104 = *(u16*)v3381;
 #line 111
-  *(u16*)(v0 + (v4556 + 643ll) * 2) = (u16)((u32)v762 + (u32)v2104);
+  *(u16*)(v0 + (v4556 + 643ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2104);
 #line 111
   v2116 = *(u16*)v3383;
 #line 111
-  *(u16*)(v0 + (v4556 + 768ll) * 2) = (u16)((u32)v762 + (u32)v2116);
+  *(u16*)(v0 + (v4556 + 768ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2116);
 #line 111
   v2122 = *(u16*)v3385;
 #line 111
-  *(u16*)(v0 + (v4556 + 769ll) * 2) = (u16)((u32)v762 + (u32)v2122);
+  *(u16*)(v0 + (v4556 + 769ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2122);
 #line 111
   v2128 = *(u16*)v3387;
 #line 111
-  *(u16*)(v0 + (v4556 + 770ll) * 2) = (u16)((u32)v762 + (u32)v2128);
+  *(u16*)(v0 + (v4556 + 770ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2128);
 #line 111
   v2134 = *(u16*)v3389;
 #line 111
-  *(u16*)(v0 + (v4556 + 771ll) * 2) = (u16)((u32)v762 + (u32)v2134);
+  *(u16*)(v0 + (v4556 + 771ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2134);
 #line 111
   v2146 = *(u16*)v3391;
 #line 111
-  *(u16*)(v0 + (v4556 + 896ll) * 2) = (u16)((u32)v762 + (u32)v2146);
+  *(u16*)(v0 + (v4556 + 896ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2146);
 #line 111
   v2152 = *(u16*)v3393;
 #line 111
-  *(u16*)(v0 + (v4556 + 897ll) * 2) = (u16)((u32)v762 + (u32)v2152);
+  *(u16*)(v0 + (v4556 + 897ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2152);
 #line 111
   v2158 = *(u16*)v3395;
 #line 111
-  *(u16*)(v0 + (v4556 + 898ll) * 2) = (u16)((u32)v762 + (u32)v2158);
+  *(u16*)(v0 + (v4556 + 898ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2158);
 #line 111
   v2164 = *(u16*)v3397;
 #line 111
-  *(u16*)(v0 + (v4556 + 899ll) * 2) = (u16)((u32)v762 + (u32)v2164);
+  *(u16*)(v0 + (v4556 + 899ll) * 2) = (u16)w_wide((u32)v762 + (u32)v2164);
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
   goto b260;
 b196:;
@@ -105598,7 +105716,7 @@ b197:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1578 = *(u16*)(ptr)v34;
 #line 111
-  *(u16*)(v0 + v4556 * 2) = (u16)((u32)v762 + (u32)v1578);
+  *(u16*)(v0 + v4556 * 2) = (u16)w_wide((u32)v762 + (u32)v1578);
 b198:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4591 = v4556 + 1ll;
@@ -105608,7 +105726,7 @@ b199:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1588 = *(u16*)v3247;
 #line 111
-  *(u16*)(v0 + v4591 * 2) = (u16)((u32)v762 + (u32)v1588);
+  *(u16*)(v0 + v4591 * 2) = (u16)w_wide((u32)v762 + (u32)v1588);
 b200:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4593 = v4556 + 2ll;
@@ -105618,7 +105736,7 @@ b201:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1598 = *(u16*)v3249;
 #line 111
-  *(u16*)(v0 + v4593 * 2) = (u16)((u32)v762 + (u32)v1598);
+  *(u16*)(v0 + v4593 * 2) = (u16)w_wide((u32)v762 + (u32)v1598);
 b202:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4595 = v4556 + 3ll;
@@ -105628,7 +105746,7 @@ b203:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1608 = *(u16*)v3251;
 #line 111
-  *(u16*)(v0 + v4595 * 2) = (u16)((u32)v762 + (u32)v1608);
+  *(u16*)(v0 + v4595 * 2) = (u16)w_wide((u32)v762 + (u32)v1608);
 b204:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4597 = v4556 + 128ll;
@@ -105638,7 +105756,7 @@ b205:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1623 = *(u16*)v3348;
 #line 111
-  *(u16*)(v0 + v4597 * 2) = (u16)((u32)v762 + (u32)v1623);
+  *(u16*)(v0 + v4597 * 2) = (u16)w_wide((u32)v762 + (u32)v1623);
 b206:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4599 = v4556 + 129ll;
@@ -105648,7 +105766,7 @@ b207:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1633 = *(u16*)v3349;
 #line 111
-  *(u16*)(v0 + v4599 * 2) = (u16)((u32)v762 + (u32)v1633);
+  *(u16*)(v0 + v4599 * 2) = (u16)w_wide((u32)v762 + (u32)v1633);
 b208:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4601 = v4556 + 130ll;
@@ -105658,7 +105776,7 @@ b209:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1643 = *(u16*)v3350;
 #line 111
-  *(u16*)(v0 + v4601 * 2) = (u16)((u32)v762 + (u32)v1643);
+  *(u16*)(v0 + v4601 * 2) = (u16)w_wide((u32)v762 + (u32)v1643);
 b210:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4603 = v4556 + 131ll;
@@ -105668,7 +105786,7 @@ b211:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1653 = *(u16*)v3351;
 #line 111
-  *(u16*)(v0 + v4603 * 2) = (u16)((u32)v762 + (u32)v1653);
+  *(u16*)(v0 + v4603 * 2) = (u16)w_wide((u32)v762 + (u32)v1653);
 b212:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4605 = v4556 + 256ll;
@@ -105678,7 +105796,7 @@ b213:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1668 = *(u16*)v3352;
 #line 111
-  *(u16*)(v0 + v4605 * 2) = (u16)((u32)v762 + (u32)v1668);
+  *(u16*)(v0 + v4605 * 2) = (u16)w_wide((u32)v762 + (u32)v1668);
 b214:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4607 = v4556 + 257ll;
@@ -105688,7 +105806,7 @@ b215:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1678 = *(u16*)v3354;
 #line 111
-  *(u16*)(v0 + v4607 * 2) = (u16)((u32)v762 + (u32)v1678);
+  *(u16*)(v0 + v4607 * 2) = (u16)w_wide((u32)v762 + (u32)v1678);
 b216:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4609 = v4556 + 258ll;
@@ -105698,7 +105816,7 @@ b217:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1688 = *(u16*)v3356;
 #line 111
-  *(u16*)(v0 + v4609 * 2) = (u16)((u32)v762 + (u32)v1688);
+  *(u16*)(v0 + v4609 * 2) = (u16)w_wide((u32)v762 + (u32)v1688);
 b218:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4611 = v4556 + 259ll;
@@ -105708,7 +105826,7 @@ b219:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1698 = *(u16*)v3358;
 #line 111
-  *(u16*)(v0 + v4611 * 2) = (u16)((u32)v762 + (u32)v1698);
+  *(u16*)(v0 + v4611 * 2) = (u16)w_wide((u32)v762 + (u32)v1698);
 b220:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4613 = v4556 + 384ll;
@@ -105718,7 +105836,7 @@ b221:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1713 = *(u16*)v3360;
 #line 111
-  *(u16*)(v0 + v4613 * 2) = (u16)((u32)v762 + (u32)v1713);
+  *(u16*)(v0 + v4613 * 2) = (u16)w_wide((u32)v762 + (u32)v1713);
 b222:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4615 = v4556 + 385ll;
@@ -105728,7 +105846,7 @@ b223:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1723 = *(u16*)v3362;
 #line 111
-  *(u16*)(v0 + v4615 * 2) = (u16)((u32)v762 + (u32)v1723);
+  *(u16*)(v0 + v4615 * 2) = (u16)w_wide((u32)v762 + (u32)v1723);
 b224:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4617 = v4556 + 386ll;
@@ -105738,7 +105856,7 @@ b225:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1733 = *(u16*)v3364;
 #line 111
-  *(u16*)(v0 + v4617 * 2) = (u16)((u32)v762 + (u32)v1733);
+  *(u16*)(v0 + v4617 * 2) = (u16)w_wide((u32)v762 + (u32)v1733);
 b226:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4619 = v4556 + 387ll;
@@ -105748,7 +105866,7 @@ b227:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1743 = *(u16*)v3366;
 #line 111
-  *(u16*)(v0 + v4619 * 2) = (u16)((u32)v762 + (u32)v1743);
+  *(u16*)(v0 + v4619 * 2) = (u16)w_wide((u32)v762 + (u32)v1743);
 b228:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4621 = v4556 + 512ll;
@@ -105758,7 +105876,7 @@ b229:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1758 = *(u16*)v3367;
 #line 111
-  *(u16*)(v0 + v4621 * 2) = (u16)((u32)v762 + (u32)v1758);
+  *(u16*)(v0 + v4621 * 2) = (u16)w_wide((u32)v762 + (u32)v1758);
 b230:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4623 = v4556 + 513ll;
@@ -105768,7 +105886,7 @@ b231:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1768 = *(u16*)v3369;
 #line 111
-  *(u16*)(v0 + v4623 * 2) = (u16)((u32)v762 + (u32)v1768);
+  *(u16*)(v0 + v4623 * 2) = (u16)w_wide((u32)v762 + (u32)v1768);
 b232:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4625 = v4556 + 514ll;
@@ -105778,7 +105896,7 @@ b233:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1778 = *(u16*)v3371;
 #line 111
-  *(u16*)(v0 + v4625 * 2) = (u16)((u32)v762 + (u32)v1778);
+  *(u16*)(v0 + v4625 * 2) = (u16)w_wide((u32)v762 + (u32)v1778);
 b234:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4627 = v4556 + 515ll;
@@ -105788,7 +105906,7 @@ b235:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1788 = *(u16*)v3373;
 #line 111
-  *(u16*)(v0 + v4627 * 2) = (u16)((u32)v762 + (u32)v1788);
+  *(u16*)(v0 + v4627 * 2) = (u16)w_wide((u32)v762 + (u32)v1788);
 b236:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4629 = v4556 + 640ll;
@@ -105798,7 +105916,7 @@ b237:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1803 = *(u16*)v3375;
 #line 111
-  *(u16*)(v0 + v4629 * 2) = (u16)((u32)v762 + (u32)v1803);
+  *(u16*)(v0 + v4629 * 2) = (u16)w_wide((u32)v762 + (u32)v1803);
 b238:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4631 = v4556 + 641ll;
@@ -105808,7 +105926,7 @@ b239:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1813 = *(u16*)v3377;
 #line 111
-  *(u16*)(v0 + v4631 * 2) = (u16)((u32)v762 + (u32)v1813);
+  *(u16*)(v0 + v4631 * 2) = (u16)w_wide((u32)v762 + (u32)v1813);
 b240:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4633 = v4556 + 642ll;
@@ -105818,7 +105936,7 @@ b241:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1823 = *(u16*)v3379;
 #line 111
-  *(u16*)(v0 + v4633 * 2) = (u16)((u32)v762 + (u32)v1823);
+  *(u16*)(v0 + v4633 * 2) = (u16)w_wide((u32)v762 + (u32)v1823);
 b242:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4635 = v4556 + 643ll;
@@ -105828,7 +105946,7 @@ b243:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1833 = *(u16*)v3381;
 #line 111
-  *(u16*)(v0 + v4635 * 2) = (u16)((u32)v762 + (u32)v1833);
+  *(u16*)(v0 + v4635 * 2) = (u16)w_wide((u32)v762 + (u32)v1833);
 b244:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4637 = v4556 + 768ll;
@@ -105838,7 +105956,7 @@ b245:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1848 = *(u16*)v3383;
 #line 111
-  *(u16*)(v0 + v4637 * 2) = (u16)((u32)v762 + (u32)v1848);
+  *(u16*)(v0 + v4637 * 2) = (u16)w_wide((u32)v762 + (u32)v1848);
 b246:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4639 = v4556 + 769ll;
@@ -105848,7 +105966,7 @@ b247:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1858 = *(u16*)v3385;
 #line 111
-  *(u16*)(v0 + v4639 * 2) = (u16)((u32)v762 + (u32)v1858);
+  *(u16*)(v0 + v4639 * 2) = (u16)w_wide((u32)v762 + (u32)v1858);
 b248:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4641 = v4556 + 770ll;
@@ -105858,7 +105976,7 @@ b249:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1868 = *(u16*)v3387;
 #line 111
-  *(u16*)(v0 + v4641 * 2) = (u16)((u32)v762 + (u32)v1868);
+  *(u16*)(v0 + v4641 * 2) = (u16)w_wide((u32)v762 + (u32)v1868);
 b250:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4643 = v4556 + 771ll;
@@ -105868,7 +105986,7 @@ b251:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1878 = *(u16*)v3389;
 #line 111
-  *(u16*)(v0 + v4643 * 2) = (u16)((u32)v762 + (u32)v1878);
+  *(u16*)(v0 + v4643 * 2) = (u16)w_wide((u32)v762 + (u32)v1878);
 b252:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4645 = v4556 + 896ll;
@@ -105878,7 +105996,7 @@ b253:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1893 = *(u16*)v3391;
 #line 111
-  *(u16*)(v0 + v4645 * 2) = (u16)((u32)v762 + (u32)v1893);
+  *(u16*)(v0 + v4645 * 2) = (u16)w_wide((u32)v762 + (u32)v1893);
 b254:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4647 = v4556 + 897ll;
@@ -105888,7 +106006,7 @@ b255:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1903 = *(u16*)v3393;
 #line 111
-  *(u16*)(v0 + v4647 * 2) = (u16)((u32)v762 + (u32)v1903);
+  *(u16*)(v0 + v4647 * 2) = (u16)w_wide((u32)v762 + (u32)v1903);
 b256:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4649 = v4556 + 898ll;
@@ -105898,7 +106016,7 @@ b257:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1913 = *(u16*)v3395;
 #line 111
-  *(u16*)(v0 + v4649 * 2) = (u16)((u32)v762 + (u32)v1913);
+  *(u16*)(v0 + v4649 * 2) = (u16)w_wide((u32)v762 + (u32)v1913);
 b258:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4651 = v4556 + 899ll;
@@ -105908,7 +106026,7 @@ b259:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1923 = *(u16*)v3397;
 #line 111
-  *(u16*)(v0 + v4651 * 2) = (u16)((u32)v762 + (u32)v1923);
+  *(u16*)(v0 + v4651 * 2) = (u16)w_wide((u32)v762 + (u32)v1923);
 b260:;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   return;
@@ -105922,13 +106040,13 @@ extern "C" __global__ void __launch_bounds__(256) weft39_scanTiles_uint16_Add_ui
   i32 v4278_in, v4278, v4638, v4648, v4670, v4678, v4685, v4688, v4690, v4692, v4707, v4709, v4747, v4772, v4776, v4780;
   i32 v4784, v4788, v4792, v4796, v4800, v4804, v4808, v4812, v4816, v4820, v4824, v4828, v4832, v4836, v4840, v4844;
   i32 v4848, v4852, v4856, v4860, v4864, v4868, v4872, v4876, v4880, v4884, v4888, v4892;
-  i64 v4295, v4303, v4317, v4348, v4353, v4358, v4362, v4367, v4372, v4377, v4381, v4386, v4391, v4396, v4400, v4405;
-  i64 v4410, v4415, v4419, v4424, v4429, v4434, v4438, v4443, v4448, v4453, v4457, v4462, v4467, v4472, v4476, v4481;
-  i64 v4486, v4495, v4517, v4521, v4525, v4529, v4533, v4537, v4541, v4545, v4549, v4553, v4557, v4561, v4565, v4569;
-  i64 v4573, v4577, v4581, v4585, v4589, v4593, v4597, v4601, v4605, v4609, v4613, v4617, v4621, v4625, v4629, v4633;
-  i64 v252_in, v252, v4668, v4708, v4744, v4748, v4773, v4777, v4781, v4785, v4789, v4793, v4797, v4801, v4805, v4809;
-  i64 v4813, v4817, v4821, v4825, v4829, v4833, v4837, v4841, v4845, v4849, v4853, v4857, v4861, v4865, v4869, v4873;
-  i64 v4877, v4881, v4885, v4889, v4893;
+  i64 v4896, v4295, v4303, v4317, v4348, v4353, v4358, v4362, v4367, v4372, v4377, v4381, v4386, v4391, v4396, v4400;
+  i64 v4405, v4410, v4415, v4419, v4424, v4429, v4434, v4438, v4443, v4448, v4453, v4457, v4462, v4467, v4472, v4476;
+  i64 v4481, v4486, v4495, v4517, v4521, v4525, v4529, v4533, v4537, v4541, v4545, v4549, v4553, v4557, v4561, v4565;
+  i64 v4569, v4573, v4577, v4581, v4585, v4589, v4593, v4597, v4601, v4605, v4609, v4613, v4617, v4621, v4625, v4629;
+  i64 v4633, v252_in, v252, v4668, v4708, v4744, v4748, v4773, v4777, v4781, v4785, v4789, v4793, v4797, v4801, v4805;
+  i64 v4809, v4813, v4817, v4821, v4825, v4829, v4833, v4837, v4841, v4845, v4849, v4853, v4857, v4861, v4865, v4869;
+  i64 v4873, v4877, v4881, v4885, v4889, v4893;
   u16 v4174, v4175, v4176, v4177, v4179, v4180, v4181, v4182, v4184, v4185, v4186, v4187, v4189, v4190, v4191, v4192;
   u16 v4194, v4195, v4196, v4197, v4199, v4200, v4201, v4202, v4204, v4205, v4206, v4207, v4209, v4210, v4211, v4212;
   u16 v2711, v2719, v2728, v2737, v2752, v2760, v2769, v2778, v2793, v2801, v2810, v2819, v2834, v2842, v2851, v2860;
@@ -105956,9 +106074,9 @@ extern "C" __global__ void __launch_bounds__(256) weft39_scanTiles_uint16_Add_ui
   ptr v3365, v3367, v3369, v3371, v3373, v3375, v3377, v3379, v3381, v3383, v3385, v3387, v3389, v3391, v3393, v166;
   ptr v1520, v1521, v1522, v287, v4254, v4257, v4260, v4263, v4266, v4269, v4272, v4275;
   __align__(16) char v32[64];
+  u32 v4899 = 0;
   u32 v4898 = 0;
   u32 v4897 = 0;
-  u32 v4896 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -105977,7 +106095,9 @@ b2:;
   wi_sync();
   v23 = *(u32*)((ptr)weft39_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v4295 = w_min((i64)v23, (i64)((u32)(((i32)v1) >> 13)));
+  v4896 = w_veil(w.launch, (i64)((u32)(((i32)v1) >> 13)));
+#line 68
+  v4295 = w_min((i64)v23, v4896);
 #line 83 "github.com/weft-gpu/weft/algo/scan.go"
   v4302 = ((i32)(i64)threadIdx.x) >> 5;
 #line 83
@@ -107166,7 +107286,7 @@ b131:;
 #line 98
   v4278 = v4278_in;
 #line 98
-  if (W_RARELY(++v4898 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4899 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v166 = (ptr)v32 + ((i64)v4278) * 8;
 #line 99
   v167 = *(u16*)v166;
@@ -107183,7 +107303,7 @@ b131:;
 #line 101
   v1146 = *(u16*)v1522;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v1147 = (u16)((u32)((u16)((u32)((u16)((u32)v167 + (u32)v1126)) + (u32)v1136)) + (u32)v1146);
+  v1147 = (u16)w_wide((u32)((u16)w_wide((u32)((u16)w_wide((u32)v167 + (u32)v1126)) + (u32)v1136)) + (u32)v1146);
 #line 62 "github.com/weft-gpu/weft/algo/block.go"
   v1038_0 = wi_shuffle_up<u16>(4294967295u, v1147, 1ll);
 #line 62
@@ -107192,7 +107312,7 @@ b131:;
   if (!(1 <= v4638)) { v1046_in = v1147; goto b133; }
 b132:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v1044 = (u16)((u32)v1038_0 + (u32)v1147);
+  v1044 = (u16)w_wide((u32)v1038_0 + (u32)v1147);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1046_in = v1044;
 b133:;
@@ -107204,7 +107324,7 @@ b133:;
   if (!(2 <= v4638)) { v1063_in = v1046; goto b135; }
 b134:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v1061 = (u16)((u32)v1055_0 + (u32)v1046);
+  v1061 = (u16)w_wide((u32)v1055_0 + (u32)v1046);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1063_in = v1061;
 b135:;
@@ -107216,7 +107336,7 @@ b135:;
   if (!(4 <= v4638)) { v1080_in = v1063; goto b137; }
 b136:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v1078 = (u16)((u32)v1072_0 + (u32)v1063);
+  v1078 = (u16)w_wide((u32)v1072_0 + (u32)v1063);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1080_in = v1078;
 b137:;
@@ -107228,7 +107348,7 @@ b137:;
   if (!(8 <= v4638)) { v1097_in = v1080; goto b139; }
 b138:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v1095 = (u16)((u32)v1089_0 + (u32)v1080);
+  v1095 = (u16)w_wide((u32)v1089_0 + (u32)v1080);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1097_in = v1095;
 b139:;
@@ -107240,7 +107360,7 @@ b139:;
   if (!(16 <= v4638)) { v1114_in = v1097; goto b141; }
 b140:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v1112 = (u16)((u32)v1106_0 + (u32)v1097);
+  v1112 = (u16)w_wide((u32)v1106_0 + (u32)v1097);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
   v1114_in = v1112;
 b141:;
@@ -107261,11 +107381,11 @@ b143:;
 #line 69
   v204_0 = wi_shuffle<u16>(4294967295u, v1114, 31ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v206 = (u16)((u32)v162 + (u32)v203);
+  v206 = (u16)w_wide((u32)v162 + (u32)v203);
 #line 106 "github.com/weft-gpu/weft/algo/scan.go"
   v986 = *(u16*)v166;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v987 = (u16)((u32)v206 + (u32)v986);
+  v987 = (u16)w_wide((u32)v206 + (u32)v986);
 #line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (v5) { v990_in = v206; goto b145; }
 b144:;
@@ -107279,7 +107399,7 @@ b145:;
 #line 106
   v999 = *(u16*)v1520;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v1000 = (u16)((u32)v987 + (u32)v999);
+  v1000 = (u16)w_wide((u32)v987 + (u32)v999);
 #line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (v5) { v1003_in = v987; goto b147; }
 b146:;
@@ -107293,7 +107413,7 @@ b147:;
 #line 106
   v1012 = *(u16*)v1521;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v1013 = (u16)((u32)v1000 + (u32)v1012);
+  v1013 = (u16)w_wide((u32)v1000 + (u32)v1012);
 #line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (v5) { v1016_in = v1000; goto b149; }
 b148:;
@@ -107307,7 +107427,7 @@ b149:;
 #line 106
   v1025 = *(u16*)v1522;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v1026 = (u16)((u32)v1013 + (u32)v1025);
+  v1026 = (u16)w_wide((u32)v1013 + (u32)v1025);
 #line 48 "github.com/weft-gpu/weft/algo/scan.go"
   if (v5) { v1029_in = v1013; goto b151; }
 b150:;
@@ -107319,7 +107439,7 @@ b151:;
 #line 51
   *(u16*)v1522 = v1029;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v222 = (u16)((u32)v162 + (u32)v204_0);
+  v222 = (u16)w_wide((u32)v162 + (u32)v204_0);
 #line 108 "github.com/weft-gpu/weft/algo/scan.go"
   v4648 = v4278 + 1;
 #line 108
@@ -107344,7 +107464,7 @@ b156:;
 #line 85
   v867 = *(u16*)(((ptr)weft39_s1) + 2ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v868 = (u16)((u32)v233 + (u32)v867);
+  v868 = (u16)w_wide((u32)v233 + (u32)v867);
 #line 82 "github.com/weft-gpu/weft/algo/block.go"
   if (v4302 == 2) { v881_in = v868; goto b158; }
 b157:;
@@ -107356,7 +107476,7 @@ b158:;
 #line 85
   v883 = *(u16*)(((ptr)weft39_s1) + 4ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v884 = (u16)((u32)v868 + (u32)v883);
+  v884 = (u16)w_wide((u32)v868 + (u32)v883);
 #line 82 "github.com/weft-gpu/weft/algo/block.go"
   if (v4302 == 3) { v897_in = v884; goto b160; }
 b159:;
@@ -107368,7 +107488,7 @@ b160:;
 #line 85
   v899 = *(u16*)(((ptr)weft39_s1) + 6ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v900 = (u16)((u32)v884 + (u32)v899);
+  v900 = (u16)w_wide((u32)v884 + (u32)v899);
 #line 82 "github.com/weft-gpu/weft/algo/block.go"
   if (v4302 == 4) { v913_in = v900; goto b162; }
 b161:;
@@ -107380,7 +107500,7 @@ b162:;
 #line 85
   v915 = *(u16*)(((ptr)weft39_s1) + 8ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v916 = (u16)((u32)v900 + (u32)v915);
+  v916 = (u16)w_wide((u32)v900 + (u32)v915);
 #line 82 "github.com/weft-gpu/weft/algo/block.go"
   if (v4302 == 5) { v929_in = v916; goto b164; }
 b163:;
@@ -107392,7 +107512,7 @@ b164:;
 #line 85
   v931 = *(u16*)(((ptr)weft39_s1) + 10ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v932 = (u16)((u32)v916 + (u32)v931);
+  v932 = (u16)w_wide((u32)v916 + (u32)v931);
 #line 82 "github.com/weft-gpu/weft/algo/block.go"
   if (v4302 == 6) { v945_in = v932; goto b166; }
 b165:;
@@ -107404,7 +107524,7 @@ b166:;
 #line 85
   v947 = *(u16*)(((ptr)weft39_s1) + 12ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v948 = (u16)((u32)v932 + (u32)v947);
+  v948 = (u16)w_wide((u32)v932 + (u32)v947);
 #line 82 "github.com/weft-gpu/weft/algo/block.go"
   if (v4302 == 7) { v961_in = v948; goto b168; }
 b167:;
@@ -107416,7 +107536,7 @@ b168:;
 #line 85
   v963 = *(u16*)(((ptr)weft39_s1) + 14ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v964 = (u16)((u32)v948 + (u32)v963);
+  v964 = (u16)w_wide((u32)v948 + (u32)v963);
 #line 30
   v251_in = v964; v252_in = v4303;
 b169:;
@@ -107425,7 +107545,7 @@ b169:;
 #line 73
   v252 = v252_in;
 #line 73
-  if (W_RARELY(++v4897 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4898 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v4668 = ((i64)((u32)((i32)v4295))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v252 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v4670 = ((i32)(i64)gridDim.x) * 2;
@@ -107463,7 +107583,7 @@ b172:;
   v287 = v6 + ((i64)v4709) * 8;
 b173:;
 #line 120
-  if (W_RARELY(++v4896 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4897 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v292_0 = wi_atomic_load<u64>(v287);
 #line 125
@@ -107490,7 +107610,7 @@ b176:;
   if (!((v4638 + 1) < v4688)) { v781_in = v305; goto b178; }
 b177:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v779 = (u16)((u32)v305 + (u32)v773_0);
+  v779 = (u16)w_wide((u32)v305 + (u32)v773_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v781_in = v779;
 b178:;
@@ -107502,7 +107622,7 @@ b178:;
   if (!((v4638 + 2) < v4688)) { v798_in = v781; goto b180; }
 b179:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v796 = (u16)((u32)v781 + (u32)v790_0);
+  v796 = (u16)w_wide((u32)v781 + (u32)v790_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v798_in = v796;
 b180:;
@@ -107514,7 +107634,7 @@ b180:;
   if (!((v4638 + 4) < v4688)) { v815_in = v798; goto b182; }
 b181:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v813 = (u16)((u32)v798 + (u32)v807_0);
+  v813 = (u16)w_wide((u32)v798 + (u32)v807_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v815_in = v813;
 b182:;
@@ -107526,7 +107646,7 @@ b182:;
   if (!((v4638 + 8) < v4688)) { v832_in = v815; goto b184; }
 b183:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v830 = (u16)((u32)v815 + (u32)v824_0);
+  v830 = (u16)w_wide((u32)v815 + (u32)v824_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v832_in = v830;
 b184:;
@@ -107538,7 +107658,7 @@ b184:;
   if (!((v4638 + 16) < v4688)) { v849_in = v832; goto b186; }
 b185:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v847 = (u16)((u32)v832 + (u32)v841_0);
+  v847 = (u16)w_wide((u32)v832 + (u32)v841_0);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
   v849_in = v847;
 b186:;
@@ -107562,7 +107682,7 @@ b191:;
   if (!v4647) { v340_in = v251; goto b193; }
 b192:;
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v338 = (u16)((u32)v849 + (u32)v251);
+  v338 = (u16)w_wide((u32)v849 + (u32)v251);
 #line 91 "github.com/weft-gpu/weft/algo/lookback.go"
   v340_in = v338;
 b193:;
@@ -107589,11 +107709,11 @@ b194:;
 #line 95
   v747 = *(u16*)(((ptr)weft39_s2) + 12ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v748 = (u16)((u32)v747 + (u32)((u16)((u32)v737 + (u32)((u16)((u32)v727 + (u32)((u16)((u32)v717 + (u32)((u16)((u32)v707 + (u32)((u16)((u32)v697 + (u32)((u16)((u32)v687 + (u32)v961)))))))))))));
+  v748 = (u16)w_wide((u32)v747 + (u32)((u16)w_wide((u32)v737 + (u32)((u16)w_wide((u32)v727 + (u32)((u16)w_wide((u32)v717 + (u32)((u16)w_wide((u32)v707 + (u32)((u16)w_wide((u32)v697 + (u32)((u16)w_wide((u32)v687 + (u32)v961)))))))))))));
 #line 95 "github.com/weft-gpu/weft/algo/lookback.go"
   v757 = *(u16*)(((ptr)weft39_s2) + 14ll);
 #line 30 "github.com/weft-gpu/weft/algo/op.go"
-  v758 = (u16)((u32)v757 + (u32)v748);
+  v758 = (u16)w_wide((u32)v757 + (u32)v748);
 #line 48 "github.com/weft-gpu/weft/algo/tile.go"
   v4747 = v4307 + (v4638 * 4);
 #line 48
@@ -107611,7 +107731,7 @@ b195:;
 #line 111
   v4254 = (v0 + ((i64)(v4747 + 3)) * 2) + (-6ll);
 #line 111
-  v4255 = w_pack<u64>((u16)((u32)v758 + (u32)v1932), (u16)((u32)v758 + (u32)v1938), (u16)((u32)v758 + (u32)v1944), (u16)((u32)v758 + (u32)v1950));
+  v4255 = w_pack<u64>((u16)w_wide((u32)v758 + (u32)v1932), (u16)w_wide((u32)v758 + (u32)v1938), (u16)w_wide((u32)v758 + (u32)v1944), (u16)w_wide((u32)v758 + (u32)v1950));
 #line 111
   *(u64*)v4254 = v4255;
 #line 111
@@ -107625,7 +107745,7 @@ b195:;
 #line 111
   v4257 = (v0 + ((i64)(v4747 + 131)) * 2) + (-6ll);
 #line 111
-  v4258 = w_pack<u64>((u16)((u32)v758 + (u32)v1962), (u16)((u32)v758 + (u32)v1968), (u16)((u32)v758 + (u32)v1974), (u16)((u32)v758 + (u32)v1980));
+  v4258 = w_pack<u64>((u16)w_wide((u32)v758 + (u32)v1962), (u16)w_wide((u32)v758 + (u32)v1968), (u16)w_wide((u32)v758 + (u32)v1974), (u16)w_wide((u32)v758 + (u32)v1980));
 #line 111
   *(u64*)v4257 = v4258;
 #line 111
@@ -107639,7 +107759,7 @@ b195:;
 #line 111
   v4260 = (v0 + ((i64)(v4747 + 259)) * 2) + (-6ll);
 #line 111
-  v4261 = w_pack<u64>((u16)((u32)v758 + (u32)v1992), (u16)((u32)v758 + (u32)v1998), (u16)((u32)v758 + (u32)v2004), (u16)((u32)v758 + (u32)v2010));
+  v4261 = w_pack<u64>((u16)w_wide((u32)v758 + (u32)v1992), (u16)w_wide((u32)v758 + (u32)v1998), (u16)w_wide((u32)v758 + (u32)v2004), (u16)w_wide((u32)v758 + (u32)v2010));
 #line 111
   *(u64*)v4260 = v4261;
 #line 111
@@ -107653,7 +107773,7 @@ b195:;
 #line 111
   v4263 = (v0 + ((i64)(v4747 + 387)) * 2) + (-6ll);
 #line 111
-  v4264 = w_pack<u64>((u16)((u32)v758 + (u32)v2022), (u16)((u32)v758 + (u32)v2028), (u16)((u32)v758 + (u32)v2034), (u16)((u32)v758 + (u32)v2040));
+  v4264 = w_pack<u64>((u16)w_wide((u32)v758 + (u32)v2022), (u16)w_wide((u32)v758 + (u32)v2028), (u16)w_wide((u32)v758 + (u32)v2034), (u16)w_wide((u32)v758 + (u32)v2040));
 #line 111
   *(u64*)v4263 = v4264;
 #line 111
@@ -107667,7 +107787,7 @@ b195:;
 #line 111
   v4266 = (v0 + ((i64)(v4747 + 515)) * 2) + (-6ll);
 #line 111
-  v4267 = w_pack<u64>((u16)((u32)v758 + (u32)v2052), (u16)((u32)v758 + (u32)v2058), (u16)((u32)v758 + (u32)v2064), (u16)((u32)v758 + (u32)v2070));
+  v4267 = w_pack<u64>((u16)w_wide((u32)v758 + (u32)v2052), (u16)w_wide((u32)v758 + (u32)v2058), (u16)w_wide((u32)v758 + (u32)v2064), (u16)w_wide((u32)v758 + (u32)v2070));
 #line 111
   *(u64*)v4266 = v4267;
 #line 111
@@ -107681,7 +107801,7 @@ b195:;
 #line 111
   v4269 = (v0 + ((i64)(v4747 + 643)) * 2) + (-6ll);
 #line 111
-  v4270 = w_pack<u64>((u16)((u32)v758 + (u32)v2082), (u16)((u32)v758 + (u32)v2088), (u16)((u32)v758 + (u32)v2094), (u16)((u32)v758 + (u32)v2100));
+  v4270 = w_pack<u64>((u16)w_wide((u32)v758 + (u32)v2082), (u16)w_wide((u32)v758 + (u32)v2088), (u16)w_wide((u32)v758 + (u32)v2094), (u16)w_wide((u32)v758 + (u32)v2100));
 #line 111
   *(u64*)v4269 = v4270;
 #line 111
@@ -107695,7 +107815,7 @@ b195:;
 #line 111
   v4272 = (v0 + ((i64)(v4747 + 771)) * 2) + (-6ll);
 #line 111
-  v4273 = w_pack<u64>((u16)((u32)v758 + (u32)v2112), (u16)((u32)v758 + (u32)v2118), (u16)((u32)v758 + (u32)v2124), (u16)((u32)v758 + (u32)v2130));
+  v4273 = w_pack<u64>((u16)w_wide((u32)v758 + (u32)v2112), (u16)w_wide((u32)v758 + (u32)v2118), (u16)w_wide((u32)v758 + (u32)v2124), (u16)w_wide((u32)v758 + (u32)v2130));
 #line 111
   *(u64*)v4272 = v4273;
 #line 111
@@ -107709,7 +107829,7 @@ b195:;
 #line 111
   v4275 = (v0 + ((i64)(v4747 + 899)) * 2) + (-6ll);
 #line 111
-  v4276 = w_pack<u64>((u16)((u32)v758 + (u32)v2142), (u16)((u32)v758 + (u32)v2148), (u16)((u32)v758 + (u32)v2154), (u16)((u32)v758 + (u32)v2160));
+  v4276 = w_pack<u64>((u16)w_wide((u32)v758 + (u32)v2142), (u16)w_wide((u32)v758 + (u32)v2148), (u16)w_wide((u32)v758 + (u32)v2154), (u16)w_wide((u32)v758 + (u32)v2160));
 #line 111
   *(u64*)v4275 = v4276;
 #line 51 "github.com/weft-gpu/weft/algo/tile.go"
@@ -107721,7 +107841,7 @@ b197:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1574 = *(u16*)(ptr)v32;
 #line 111
-  *(u16*)(v0 + v4748 * 2) = (u16)((u32)v758 + (u32)v1574);
+  *(u16*)(v0 + v4748 * 2) = (u16)w_wide((u32)v758 + (u32)v1574);
 b198:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4772 = v4747 + 1;
@@ -107733,7 +107853,7 @@ b199:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1584 = *(u16*)v3243;
 #line 111
-  *(u16*)(v0 + v4773 * 2) = (u16)((u32)v758 + (u32)v1584);
+  *(u16*)(v0 + v4773 * 2) = (u16)w_wide((u32)v758 + (u32)v1584);
 b200:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4776 = v4747 + 2;
@@ -107745,7 +107865,7 @@ b201:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1594 = *(u16*)v3245;
 #line 111
-  *(u16*)(v0 + v4777 * 2) = (u16)((u32)v758 + (u32)v1594);
+  *(u16*)(v0 + v4777 * 2) = (u16)w_wide((u32)v758 + (u32)v1594);
 b202:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4780 = v4747 + 3;
@@ -107757,7 +107877,7 @@ b203:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1604 = *(u16*)v3247;
 #line 111
-  *(u16*)(v0 + v4781 * 2) = (u16)((u32)v758 + (u32)v1604);
+  *(u16*)(v0 + v4781 * 2) = (u16)w_wide((u32)v758 + (u32)v1604);
 b204:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4784 = v4747 + 128;
@@ -107769,7 +107889,7 @@ b205:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1619 = *(u16*)v3344;
 #line 111
-  *(u16*)(v0 + v4785 * 2) = (u16)((u32)v758 + (u32)v1619);
+  *(u16*)(v0 + v4785 * 2) = (u16)w_wide((u32)v758 + (u32)v1619);
 b206:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4788 = v4747 + 129;
@@ -107781,7 +107901,7 @@ b207:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1629 = *(u16*)v3345;
 #line 111
-  *(u16*)(v0 + v4789 * 2) = (u16)((u32)v758 + (u32)v1629);
+  *(u16*)(v0 + v4789 * 2) = (u16)w_wide((u32)v758 + (u32)v1629);
 b208:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4792 = v4747 + 130;
@@ -107793,7 +107913,7 @@ b209:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1639 = *(u16*)v3346;
 #line 111
-  *(u16*)(v0 + v4793 * 2) = (u16)((u32)v758 + (u32)v1639);
+  *(u16*)(v0 + v4793 * 2) = (u16)w_wide((u32)v758 + (u32)v1639);
 b210:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4796 = v4747 + 131;
@@ -107805,7 +107925,7 @@ b211:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1649 = *(u16*)v3347;
 #line 111
-  *(u16*)(v0 + v4797 * 2) = (u16)((u32)v758 + (u32)v1649);
+  *(u16*)(v0 + v4797 * 2) = (u16)w_wide((u32)v758 + (u32)v1649);
 b212:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4800 = v4747 + 256;
@@ -107817,7 +107937,7 @@ b213:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1664 = *(u16*)v3348;
 #line 111
-  *(u16*)(v0 + v4801 * 2) = (u16)((u32)v758 + (u32)v1664);
+  *(u16*)(v0 + v4801 * 2) = (u16)w_wide((u32)v758 + (u32)v1664);
 b214:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4804 = v4747 + 257;
@@ -107829,7 +107949,7 @@ b215:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1674 = *(u16*)v3350;
 #line 111
-  *(u16*)(v0 + v4805 * 2) = (u16)((u32)v758 + (u32)v1674);
+  *(u16*)(v0 + v4805 * 2) = (u16)w_wide((u32)v758 + (u32)v1674);
 b216:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4808 = v4747 + 258;
@@ -107841,7 +107961,7 @@ b217:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1684 = *(u16*)v3352;
 #line 111
-  *(u16*)(v0 + v4809 * 2) = (u16)((u32)v758 + (u32)v1684);
+  *(u16*)(v0 + v4809 * 2) = (u16)w_wide((u32)v758 + (u32)v1684);
 b218:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4812 = v4747 + 259;
@@ -107853,7 +107973,7 @@ b219:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1694 = *(u16*)v3354;
 #line 111
-  *(u16*)(v0 + v4813 * 2) = (u16)((u32)v758 + (u32)v1694);
+  *(u16*)(v0 + v4813 * 2) = (u16)w_wide((u32)v758 + (u32)v1694);
 b220:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4816 = v4747 + 384;
@@ -107865,7 +107985,7 @@ b221:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1709 = *(u16*)v3356;
 #line 111
-  *(u16*)(v0 + v4817 * 2) = (u16)((u32)v758 + (u32)v1709);
+  *(u16*)(v0 + v4817 * 2) = (u16)w_wide((u32)v758 + (u32)v1709);
 b222:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4820 = v4747 + 385;
@@ -107877,7 +107997,7 @@ b223:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1719 = *(u16*)v3358;
 #line 111
-  *(u16*)(v0 + v4821 * 2) = (u16)((u32)v758 + (u32)v1719);
+  *(u16*)(v0 + v4821 * 2) = (u16)w_wide((u32)v758 + (u32)v1719);
 b224:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4824 = v4747 + 386;
@@ -107889,7 +108009,7 @@ b225:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1729 = *(u16*)v3360;
 #line 111
-  *(u16*)(v0 + v4825 * 2) = (u16)((u32)v758 + (u32)v1729);
+  *(u16*)(v0 + v4825 * 2) = (u16)w_wide((u32)v758 + (u32)v1729);
 b226:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4828 = v4747 + 387;
@@ -107901,7 +108021,7 @@ b227:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1739 = *(u16*)v3362;
 #line 111
-  *(u16*)(v0 + v4829 * 2) = (u16)((u32)v758 + (u32)v1739);
+  *(u16*)(v0 + v4829 * 2) = (u16)w_wide((u32)v758 + (u32)v1739);
 b228:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4832 = v4747 + 512;
@@ -107913,7 +108033,7 @@ b229:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1754 = *(u16*)v3363;
 #line 111
-  *(u16*)(v0 + v4833 * 2) = (u16)((u32)v758 + (u32)v1754);
+  *(u16*)(v0 + v4833 * 2) = (u16)w_wide((u32)v758 + (u32)v1754);
 b230:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4836 = v4747 + 513;
@@ -107925,7 +108045,7 @@ b231:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1764 = *(u16*)v3365;
 #line 111
-  *(u16*)(v0 + v4837 * 2) = (u16)((u32)v758 + (u32)v1764);
+  *(u16*)(v0 + v4837 * 2) = (u16)w_wide((u32)v758 + (u32)v1764);
 b232:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4840 = v4747 + 514;
@@ -107937,7 +108057,7 @@ b233:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1774 = *(u16*)v3367;
 #line 111
-  *(u16*)(v0 + v4841 * 2) = (u16)((u32)v758 + (u32)v1774);
+  *(u16*)(v0 + v4841 * 2) = (u16)w_wide((u32)v758 + (u32)v1774);
 b234:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4844 = v4747 + 515;
@@ -107949,7 +108069,7 @@ b235:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1784 = *(u16*)v3369;
 #line 111
-  *(u16*)(v0 + v4845 * 2) = (u16)((u32)v758 + (u32)v1784);
+  *(u16*)(v0 + v4845 * 2) = (u16)w_wide((u32)v758 + (u32)v1784);
 b236:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4848 = v4747 + 640;
@@ -107961,7 +108081,7 @@ b237:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1799 = *(u16*)v3371;
 #line 111
-  *(u16*)(v0 + v4849 * 2) = (u16)((u32)v758 + (u32)v1799);
+  *(u16*)(v0 + v4849 * 2) = (u16)w_wide((u32)v758 + (u32)v1799);
 b238:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4852 = v4747 + 641;
@@ -107973,7 +108093,7 @@ b239:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1809 = *(u16*)v3373;
 #line 111
-  *(u16*)(v0 + v4853 * 2) = (u16)((u32)v758 + (u32)v1809);
+  *(u16*)(v0 + v4853 * 2) = (u16)w_wide((u32)v758 + (u32)v1809);
 b240:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4856 = v4747 + 642;
@@ -107985,7 +108105,7 @@ b241:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1819 = *(u16*)v3375;
 #line 111
-  *(u16*)(v0 + v4857 * 2) = (u16)((u32)v758 + (u32)v1819);
+  *(u16*)(v0 + v4857 * 2) = (u16)w_wide((u32)v758 + (u32)v1819);
 b242:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4860 = v4747 + 643;
@@ -107997,7 +108117,7 @@ b243:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1829 = *(u16*)v3377;
 #line 111
-  *(u16*)(v0 + v4861 * 2) = (u16)((u32)v758 + (u32)v1829);
+  *(u16*)(v0 + v4861 * 2) = (u16)w_wide((u32)v758 + (u32)v1829);
 b244:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4864 = v4747 + 768;
@@ -108009,7 +108129,7 @@ b245:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1844 = *(u16*)v3379;
 #line 111
-  *(u16*)(v0 + v4865 * 2) = (u16)((u32)v758 + (u32)v1844);
+  *(u16*)(v0 + v4865 * 2) = (u16)w_wide((u32)v758 + (u32)v1844);
 b246:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4868 = v4747 + 769;
@@ -108021,7 +108141,7 @@ b247:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1854 = *(u16*)v3381;
 #line 111
-  *(u16*)(v0 + v4869 * 2) = (u16)((u32)v758 + (u32)v1854);
+  *(u16*)(v0 + v4869 * 2) = (u16)w_wide((u32)v758 + (u32)v1854);
 b248:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4872 = v4747 + 770;
@@ -108033,7 +108153,7 @@ b249:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1864 = *(u16*)v3383;
 #line 111
-  *(u16*)(v0 + v4873 * 2) = (u16)((u32)v758 + (u32)v1864);
+  *(u16*)(v0 + v4873 * 2) = (u16)w_wide((u32)v758 + (u32)v1864);
 b250:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4876 = v4747 + 771;
@@ -108045,7 +108165,7 @@ b251:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1874 = *(u16*)v3385;
 #line 111
-  *(u16*)(v0 + v4877 * 2) = (u16)((u32)v758 + (u32)v1874);
+  *(u16*)(v0 + v4877 * 2) = (u16)w_wide((u32)v758 + (u32)v1874);
 b252:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4880 = v4747 + 896;
@@ -108057,7 +108177,7 @@ b253:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1889 = *(u16*)v3387;
 #line 111
-  *(u16*)(v0 + v4881 * 2) = (u16)((u32)v758 + (u32)v1889);
+  *(u16*)(v0 + v4881 * 2) = (u16)w_wide((u32)v758 + (u32)v1889);
 b254:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4884 = v4747 + 897;
@@ -108069,7 +108189,7 @@ b255:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1899 = *(u16*)v3389;
 #line 111
-  *(u16*)(v0 + v4885 * 2) = (u16)((u32)v758 + (u32)v1899);
+  *(u16*)(v0 + v4885 * 2) = (u16)w_wide((u32)v758 + (u32)v1899);
 b256:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4888 = v4747 + 898;
@@ -108081,7 +108201,7 @@ b257:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1909 = *(u16*)v3391;
 #line 111
-  *(u16*)(v0 + v4889 * 2) = (u16)((u32)v758 + (u32)v1909);
+  *(u16*)(v0 + v4889 * 2) = (u16)w_wide((u32)v758 + (u32)v1909);
 b258:;
 #line 59 "github.com/weft-gpu/weft/algo/tile.go"
   v4892 = v4747 + 899;
@@ -108093,7 +108213,7 @@ b259:;
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
   v1919 = *(u16*)v3393;
 #line 111
-  *(u16*)(v0 + v4893 * 2) = (u16)((u32)v758 + (u32)v1919);
+  *(u16*)(v0 + v4893 * 2) = (u16)w_wide((u32)v758 + (u32)v1919);
 b260:;
 #line 60 "github.com/weft-gpu/weft/algo/tile.go"
   return;
@@ -110079,13 +110199,13 @@ extern "C" __global__ void __launch_bounds__(256) weft40_scanTiles_uint32_Add_ui
   i32 v4271_in, v4271, v4630, v4640, v4662, v4670, v4677, v4680, v4684, v4695, v4727, v4752, v4756, v4760, v4764, v4768;
   i32 v4772, v4776, v4780, v4784, v4788, v4792, v4796, v4800, v4804, v4808, v4812, v4816, v4820, v4824, v4828, v4832;
   i32 v4836, v4840, v4844, v4848, v4852, v4856, v4860, v4864, v4868, v4872;
-  i64 v4287, v4295, v4309, v4340, v4345, v4350, v4354, v4359, v4364, v4369, v4373, v4378, v4383, v4388, v4392, v4397;
-  i64 v4402, v4407, v4411, v4416, v4421, v4426, v4430, v4435, v4440, v4445, v4449, v4454, v4459, v4464, v4468, v4473;
-  i64 v4478, v4487, v4509, v4513, v4517, v4521, v4525, v4529, v4533, v4537, v4541, v4545, v4549, v4553, v4557, v4561;
-  i64 v4565, v4569, v4573, v4577, v4581, v4585, v4589, v4593, v4597, v4601, v4605, v4609, v4613, v4617, v4621, v4625;
-  i64 v252_in, v252, v4660, v4724, v4728, v4753, v4757, v4761, v4765, v4769, v4773, v4777, v4781, v4785, v4789, v4793;
-  i64 v4797, v4801, v4805, v4809, v4813, v4817, v4821, v4825, v4829, v4833, v4837, v4841, v4845, v4849, v4853, v4857;
-  i64 v4861, v4865, v4869, v4873;
+  i64 v4876, v4287, v4295, v4309, v4340, v4345, v4350, v4354, v4359, v4364, v4369, v4373, v4378, v4383, v4388, v4392;
+  i64 v4397, v4402, v4407, v4411, v4416, v4421, v4426, v4430, v4435, v4440, v4445, v4449, v4454, v4459, v4464, v4468;
+  i64 v4473, v4478, v4487, v4509, v4513, v4517, v4521, v4525, v4529, v4533, v4537, v4541, v4545, v4549, v4553, v4557;
+  i64 v4561, v4565, v4569, v4573, v4577, v4581, v4585, v4589, v4593, v4597, v4601, v4605, v4609, v4613, v4617, v4621;
+  i64 v4625, v252_in, v252, v4660, v4724, v4728, v4753, v4757, v4761, v4765, v4769, v4773, v4777, v4781, v4785, v4789;
+  i64 v4793, v4797, v4801, v4805, v4809, v4813, v4817, v4821, v4825, v4829, v4833, v4837, v4841, v4845, v4849, v4853;
+  i64 v4857, v4861, v4865, v4869, v4873;
   u32 v23, v4167, v4168, v4169, v4170, v4172, v4173, v4174, v4175, v4177, v4178, v4179, v4180, v4182, v4183, v4184;
   u32 v4185, v4187, v4188, v4189, v4190, v4192, v4193, v4194, v4195, v4197, v4198, v4199, v4200, v4202, v4203, v4204;
   u32 v4205, v2704, v2712, v2721, v2730, v2745, v2753, v2762, v2771, v2786, v2794, v2803, v2812, v2827, v2835, v2844;
@@ -110113,9 +110233,9 @@ extern "C" __global__ void __launch_bounds__(256) weft40_scanTiles_uint32_Add_ui
   wide v4166, v4171, v4176, v4181, v4186, v4191, v4196, v4201, v4206, v4211, v4216, v4221, v4226, v4231, v4236, v4241;
   wide v4248, v4251, v4254, v4257, v4260, v4263, v4266, v4269;
   __align__(16) char v32[128];
+  u32 v4879 = 0;
   u32 v4878 = 0;
   u32 v4877 = 0;
-  u32 v4876 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -110134,7 +110254,9 @@ b2:;
   wi_sync();
   v23 = *(u32*)((ptr)weft40_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v4287 = w_min((i64)v23, (i64)((u32)(((i32)v1) >> 13)));
+  v4876 = w_veil(w.launch, (i64)((u32)(((i32)v1) >> 13)));
+#line 68
+  v4287 = w_min((i64)v23, v4876);
 #line 83 "github.com/weft-gpu/weft/algo/scan.go"
   v4294 = ((i32)(i64)threadIdx.x) >> 5;
 #line 83
@@ -111323,7 +111445,7 @@ b131:;
 #line 98
   v4271 = v4271_in;
 #line 98
-  if (W_RARELY(++v4878 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4879 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v166 = (ptr)v32 + ((i64)v4271) * 16;
 #line 99
   v167 = *(u32*)v166;
@@ -111582,7 +111704,7 @@ b169:;
 #line 73
   v252 = v252_in;
 #line 73
-  if (W_RARELY(++v4877 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4878 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v4660 = ((i64)((u32)((i32)v4287))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v252 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v4662 = ((i32)(i64)gridDim.x) * 2;
@@ -111610,7 +111732,7 @@ b172:;
   v284 = v6 + ((i64)v4695) * 8;
 b173:;
 #line 120
-  if (W_RARELY(++v4876 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4877 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v289_0 = wi_atomic_load<u64>(v284);
 #line 125
@@ -113481,10 +113603,10 @@ extern "C" __global__ void __launch_bounds__(256) weft41_scanTiles_uint64_Add_ui
   i32 v3010, v3019, v3041, v3045, v3049, v3053, v3057, v3061, v3065, v3069, v3073, v3077, v3081, v3085, v3089, v3093;
   i32 v2883_in, v2883, v3099, v3110, v3133, v3141, v3148, v3151, v3155, v3157, v3165, v3176, v3178, v3190, v3193, v3199;
   i32 v3230, v3255, v3259, v3263, v3267, v3271, v3275, v3279, v3283, v3287, v3291, v3295, v3299, v3303, v3307, v3311;
-  i64 v2900, v2908, v2922, v2953, v2957, v2962, v2966, v2971, v2975, v2980, v2984, v2989, v2993, v2998, v3002, v3007;
-  i64 v3011, v3020, v3042, v3046, v3050, v3054, v3058, v3062, v3066, v3070, v3074, v3078, v3082, v3086, v3090, v3094;
-  i64 v252_in, v252, v3131, v3179, v3227, v3231, v3256, v3260, v3264, v3268, v3272, v3276, v3280, v3284, v3288, v3292;
-  i64 v3296, v3300, v3304, v3308, v3312;
+  i64 v3315, v2900, v2908, v2922, v2953, v2957, v2962, v2966, v2971, v2975, v2980, v2984, v2989, v2993, v2998, v3002;
+  i64 v3007, v3011, v3020, v3042, v3046, v3050, v3054, v3058, v3062, v3066, v3070, v3074, v3078, v3082, v3086, v3090;
+  i64 v3094, v252_in, v252, v3131, v3179, v3227, v3231, v3256, v3260, v3264, v3268, v3272, v3276, v3280, v3284, v3288;
+  i64 v3292, v3296, v3300, v3304, v3308, v3312;
   u32 v23, v272, v274;
   u64 v17_0, v2811, v2812, v2814, v2815, v2817, v2818, v2820, v2821, v2823, v2824, v2826, v2827, v2829, v2830, v2832;
   u64 v2833, v1995, v2003, v2018, v2026, v2041, v2049, v2064, v2072, v2087, v2095, v2110, v2118, v2133, v2141, v2156;
@@ -113504,11 +113626,11 @@ extern "C" __global__ void __launch_bounds__(256) weft41_scanTiles_uint64_Add_ui
   wide v2810, v2813, v2816, v2819, v2822, v2825, v2828, v2831, v2834, v2837, v2840, v2843, v2846, v2849, v2852, v2855;
   wide v2860, v2863, v2866, v2869, v2872, v2875, v2878, v2881;
   __align__(16) char v32[256];
+  u32 v3318 = 0;
   u32 v3317 = 0;
-  u32 v3316 = 0;
   __align__(16) char v267[8];
   __align__(16) char v298[8];
-  u32 v3315 = 0;
+  u32 v3316 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -113527,7 +113649,9 @@ b2:;
   wi_sync();
   v23 = *(u32*)((ptr)weft41_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v2900 = w_min((i64)v23, (i64)((u32)(((i32)v1) >> 12)));
+  v3315 = w_veil(w.launch, (i64)((u32)(((i32)v1) >> 12)));
+#line 68
+  v2900 = w_min((i64)v23, v3315);
 #line 83 "github.com/weft-gpu/weft/algo/scan.go"
   v2907 = ((i32)(i64)threadIdx.x) >> 5;
 #line 83
@@ -114140,7 +114264,7 @@ b67:;
 #line 98
   v2883 = v2883_in;
 #line 98
-  if (W_RARELY(++v3317 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v3318 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v166 = (ptr)v32 + ((i64)v2883) * 32;
 #line 99
   v167 = *(u64*)v166;
@@ -114363,7 +114487,7 @@ b101:;
 #line 73
   v252 = v252_in;
 #line 73
-  if (W_RARELY(++v3316 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v3317 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v3131 = ((i64)((u32)((i32)v2900))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v252 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v3133 = ((i32)(i64)gridDim.x) * 2;
@@ -114412,7 +114536,7 @@ b105:;
   v308 = v6 + ((i64)(v3176 + 2)) * 8;
 b106:;
 #line 120
-  if (W_RARELY(++v3315 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v3316 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v313_0 = wi_atomic_load<u64>(v304);
   v318_0 = wi_atomic_load<u64>(v308);
@@ -116835,13 +116959,13 @@ extern "C" __global__ void __launch_bounds__(256) weft42_scanTiles_uint8_Add_uin
   i32 v4232_in, v4232, v4592, v4602, v4624, v4632, v4639, v4642, v4644, v4646, v4661, v4663, v4701, v4726, v4730, v4734;
   i32 v4738, v4742, v4746, v4750, v4754, v4758, v4762, v4766, v4770, v4774, v4778, v4782, v4786, v4790, v4794, v4798;
   i32 v4802, v4806, v4810, v4814, v4818, v4822, v4826, v4830, v4834, v4838, v4842, v4846;
-  i64 v4249, v4257, v4271, v4302, v4307, v4312, v4316, v4321, v4326, v4331, v4335, v4340, v4345, v4350, v4354, v4359;
-  i64 v4364, v4369, v4373, v4378, v4383, v4388, v4392, v4397, v4402, v4407, v4411, v4416, v4421, v4426, v4430, v4435;
-  i64 v4440, v4449, v4471, v4475, v4479, v4483, v4487, v4491, v4495, v4499, v4503, v4507, v4511, v4515, v4519, v4523;
-  i64 v4527, v4531, v4535, v4539, v4543, v4547, v4551, v4555, v4559, v4563, v4567, v4571, v4575, v4579, v4583, v4587;
-  i64 v252_in, v252, v4622, v4662, v4698, v4702, v4727, v4731, v4735, v4739, v4743, v4747, v4751, v4755, v4759, v4763;
-  i64 v4767, v4771, v4775, v4779, v4783, v4787, v4791, v4795, v4799, v4803, v4807, v4811, v4815, v4819, v4823, v4827;
-  i64 v4831, v4835, v4839, v4843, v4847;
+  i64 v4850, v4249, v4257, v4271, v4302, v4307, v4312, v4316, v4321, v4326, v4331, v4335, v4340, v4345, v4350, v4354;
+  i64 v4359, v4364, v4369, v4373, v4378, v4383, v4388, v4392, v4397, v4402, v4407, v4411, v4416, v4421, v4426, v4430;
+  i64 v4435, v4440, v4449, v4471, v4475, v4479, v4483, v4487, v4491, v4495, v4499, v4503, v4507, v4511, v4515, v4519;
+  i64 v4523, v4527, v4531, v4535, v4539, v4543, v4547, v4551, v4555, v4559, v4563, v4567, v4571, v4575, v4579, v4583;
+  i64 v4587, v252_in, v252, v4622, v4662, v4698, v4702, v4727, v4731, v4735, v4739, v4743, v4747, v4751, v4755, v4759;
+  i64 v4763, v4767, v4771, v4775, v4779, v4783, v4787, v4791, v4795, v4799, v4803, v4807, v4811, v4815, v4819, v4823;
+  i64 v4827, v4831, v4835, v4839, v4843, v4847;
   u8 v4128, v4129, v4130, v4131, v4133, v4134, v4135, v4136, v4138, v4139, v4140, v4141, v4143, v4144, v4145, v4146;
   u8 v4148, v4149, v4150, v4151, v4153, v4154, v4155, v4156, v4158, v4159, v4160, v4161, v4163, v4164, v4165, v4166;
   u8 v2666, v2674, v2683, v2692, v2707, v2715, v2724, v2733, v2748, v2756, v2765, v2774, v2789, v2797, v2806, v2815;
@@ -116869,9 +116993,9 @@ extern "C" __global__ void __launch_bounds__(256) weft42_scanTiles_uint8_Add_uin
   ptr v3320, v3322, v3324, v3326, v3328, v3330, v3332, v3334, v3336, v3338, v3340, v3342, v3344, v3346, v3347, v166;
   ptr v1124, v1134, v1144, v287, v4208, v4211, v4214, v4217, v4220, v4223, v4226, v4229;
   __align__(16) char v32[32];
+  u32 v4853 = 0;
   u32 v4852 = 0;
   u32 v4851 = 0;
-  u32 v4850 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -116890,7 +117014,9 @@ b2:;
   wi_sync();
   v23 = *(u32*)((ptr)weft42_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v4249 = w_min((i64)v23, (i64)((u32)(((i32)v1) >> 13)));
+  v4850 = w_veil(w.launch, (i64)((u32)(((i32)v1) >> 13)));
+#line 68
+  v4249 = w_min((i64)v23, v4850);
 #line 83 "github.com/weft-gpu/weft/algo/scan.go"
   v4256 = ((i32)(i64)threadIdx.x) >> 5;
 #line 83
@@ -118079,7 +118205,7 @@ b131:;
 #line 98
   v4232 = v4232_in;
 #line 98
-  if (W_RARELY(++v4852 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4853 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v166 = (ptr)v32 + ((i64)v4232) * 4;
 #line 99
   v167 = *(u8*)v166;
@@ -118338,7 +118464,7 @@ b169:;
 #line 73
   v252 = v252_in;
 #line 73
-  if (W_RARELY(++v4851 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4852 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v4622 = ((i64)((u32)((i32)v4249))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v252 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v4624 = ((i32)(i64)gridDim.x) * 2;
@@ -118376,7 +118502,7 @@ b172:;
   v287 = v6 + ((i64)v4663) * 8;
 b173:;
 #line 120
-  if (W_RARELY(++v4850 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4851 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v292_0 = wi_atomic_load<u64>(v287);
 #line 125
@@ -119196,7 +119322,7 @@ b1:;
   if (!(v7 < v1)) { goto b3; }
 b2:;
 #line 60
-  *(u16*)(v0 + v7 * 2) = (u16)((u32)v2 + (u32)((u16)((u32)((u16)v7) * (u32)v3)));
+  *(u16*)(v0 + v7 * 2) = (u16)w_wide((u32)v2 + (u32)((u16)w_wide((u32)((u16)w_wide((u32)v7)) * (u32)v3)));
 #line 59
   v26 = v7 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
 #line 59
@@ -119232,7 +119358,7 @@ b2:;
 #line 60
   v128 = (v0 + v169 * 2) + (-14ll);
 #line 60
-  v129 = w_pack<wide>((u16)((u32)v2 + (u32)((u16)((u32)((u16)v148) * (u32)v3))), (u16)((u32)v2 + (u32)((u16)((u32)((u16)(v148 + 1ll)) * (u32)v3))), (u16)((u32)v2 + (u32)((u16)((u32)((u16)(v148 + 2ll)) * (u32)v3))), (u16)((u32)v2 + (u32)((u16)((u32)((u16)(v148 + 3ll)) * (u32)v3))), (u16)((u32)v2 + (u32)((u16)((u32)((u16)(v148 + 4ll)) * (u32)v3))), (u16)((u32)v2 + (u32)((u16)((u32)((u16)(v148 + 5ll)) * (u32)v3))), (u16)((u32)v2 + (u32)((u16)((u32)((u16)(v148 + 6ll)) * (u32)v3))), (u16)((u32)v2 + (u32)((u16)((u32)((u16)v169) * (u32)v3))));
+  v129 = w_pack<wide>((u16)w_wide((u32)v2 + (u32)((u16)w_wide((u32)((u16)w_wide((u32)v148)) * (u32)v3))), (u16)w_wide((u32)v2 + (u32)((u16)w_wide((u32)((u16)w_wide((u32)(v148 + 1ll))) * (u32)v3))), (u16)w_wide((u32)v2 + (u32)((u16)w_wide((u32)((u16)w_wide((u32)(v148 + 2ll))) * (u32)v3))), (u16)w_wide((u32)v2 + (u32)((u16)w_wide((u32)((u16)w_wide((u32)(v148 + 3ll))) * (u32)v3))), (u16)w_wide((u32)v2 + (u32)((u16)w_wide((u32)((u16)w_wide((u32)(v148 + 4ll))) * (u32)v3))), (u16)w_wide((u32)v2 + (u32)((u16)w_wide((u32)((u16)w_wide((u32)(v148 + 5ll))) * (u32)v3))), (u16)w_wide((u32)v2 + (u32)((u16)w_wide((u32)((u16)w_wide((u32)(v148 + 6ll))) * (u32)v3))), (u16)w_wide((u32)v2 + (u32)((u16)w_wide((u32)((u16)w_wide((u32)v169)) * (u32)v3))));
 #line 60
   *(wide*)v128 = v129;
 #line 60
@@ -119248,7 +119374,7 @@ b3:;
   if (!(v132 < ((i32)v1))) { goto b5; }
 b4:;
 #line 60
-  *(u16*)(v0 + v173 * 2) = (u16)((u32)v2 + (u32)((u16)((u32)((u16)v132) * (u32)v3)));
+  *(u16*)(v0 + v173 * 2) = (u16)w_wide((u32)v2 + (u32)((u16)w_wide((u32)((u16)w_wide((u32)v132)) * (u32)v3)));
 #line 59
   v178 = v132 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
 #line 59

@@ -39,6 +39,14 @@ template <class T> W_FN T w_opaque(T x) {
   return x;
 }
 
+// Keeps x from being computed in 16 bits, where ptxas doesn't wrap a negation or a magnitude.
+W_FN u32 w_wide(u32 x) {
+#ifndef WEFT_HOST
+  asm("" : "+r"(x));
+#endif
+  return x;
+}
+
 template <class T> W_FN T w_min(T x, T y) { return x < y ? x : y; }
 template <class T> W_FN T w_max(T x, T y) { return x > y ? x : y; }
 
@@ -185,24 +193,8 @@ template <class V, class... Parts> W_FN V w_pack(Parts... parts) {
   else return (V)((u64)words[1] << 32 | words[0]);
 }
 
-#ifdef WEFT_HOST
-#define WI_UNLESS_LOCAL(p, ...)
-#else
-#define WI_UNLESS_LOCAL(p, ...) \
-  if (__isShared(p)) { \
-    u32 address = __cvta_generic_to_shared(p); \
-    asm("" : "+r"(address)); \
-    p = (ptr)__cvta_shared_to_generic(address); \
-    __VA_ARGS__ \
-  } \
-  if (!__isLocal(p)) { \
-    u64 address = __cvta_generic_to_global(p); \
-    asm("" : "+l"(address)); \
-    p = (ptr)__cvta_global_to_generic(address); \
-    __VA_ARGS__ \
-  }
-#endif
 template <class T> constexpr bool wi_is_float = T(0.5) != T(0) && sizeof(T) > 1;
+template <class T> W_FN T wi_atomic_load(ptr p) { return *(volatile T*)p; }
 template <class T, bool = sizeof(T) == 8> struct wi_word { typedef unsigned type; };
 template <class T> struct wi_word<T, true> { typedef unsigned long long type; };
 #ifdef WEFT_HOST
@@ -221,10 +213,35 @@ template <class T> W_FN auto wi_to_word(T x) {
   if constexpr (wi_is_float<T>) return wi_cast<U>(x);
   else return (U)x;
 }
-template <class T> W_FN T wi_replace(ptr p, T v) {
-  T old = *(T*)p;
+#ifdef WEFT_HOST
+#define WI_UNLESS_LOCAL(p, ...)
+#else
+#define WI_UNLESS_LOCAL(p, ...) \
+  if (__isShared(p)) { \
+    u32 address = __cvta_generic_to_shared(p); \
+    asm("" : "+r"(address)); \
+    p = (ptr)__cvta_shared_to_generic(address); \
+    __VA_ARGS__ \
+  } \
+  if (!__isLocal(p)) { \
+    u64 address = __cvta_generic_to_global(p); \
+    asm("" : "+l"(address)); \
+    p = (ptr)__cvta_global_to_generic(address); \
+    __VA_ARGS__ \
+  }
+#endif
+template <class T> W_FN bool wi_atomic_cas(ptr p, T old, T v) {
+  auto expected = wi_to_word(old);
+  WI_UNLESS_LOCAL(p, return atomicCAS((decltype(expected)*)p, expected, wi_to_word(v)) == expected;)
+  if (wi_to_word(*(T*)p) != expected) return false;
   *(T*)p = v;
-  return old;
+  return true;
+}
+template <class T, class F> W_FN T wi_atomic_update(ptr p, F next) {
+  for (;;) {
+    T old = wi_atomic_load<T>(p), v = next(old);
+    if (wi_to_word(v) == wi_to_word(old) || wi_atomic_cas(p, old, v)) return old;
+  }
 }
 template <class T> W_FN T wi_add(T a, T b) {
   if constexpr (!wi_is_float<T>) return (T)(wi_to_word(a) + wi_to_word(b));
@@ -235,13 +252,23 @@ template <class T> W_FN T wi_add(T a, T b) {
   else return __dadd_rn(a, b);
 #endif
 }
+template <class T> W_FN T wi_replace(ptr p, T v) {
+  T old = *(T*)p;
+  *(T*)p = v;
+  return old;
+}
 template <class T> W_FN T wi_atomic_add(ptr p, T v) {
+#if !defined WEFT_FASTMATH && !defined WEFT_HOST
+  if constexpr (wi_is_float<T> && sizeof v == 4) {
+    if (__isGlobal(p) && __builtin_expect(fabsf(v) < 0x1p-101f, 0))
+      return wi_atomic_update<T>(p, [v](T old) { return wi_add(old, v); });
+  }
+#endif
   WI_UNLESS_LOCAL(p,
     if constexpr (wi_is_float<T>) return atomicAdd((T*)p, v);
     else return atomicAdd((typename wi_word<T>::type*)p, wi_to_word(v));)
   return wi_replace(p, wi_add(*(T*)p, v));
 }
-template <class T> W_FN T wi_atomic_load(ptr p) { return *(volatile T*)p; }
 template <class T> W_FN void wi_atomic_store(ptr p, T v) { *(volatile T*)p = v; }
 W_FN u32 wi_ballot(u32 mask, bool vote) { return __ballot_sync(mask, vote); }
 W_FN void wi_fence() {
@@ -321,8 +348,8 @@ namespace k0 {
 __shared__ __align__(16) char weft0_s0[512];
 extern "C" __global__ void weft0_cooperate(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3) {
   bool v1722, v1748, v1749, v1750, v1751, v1752;
-  i32 v1663, v1681, v1684, v1687, v1692, v1697, v1702, v1707, v1725, v1656_in, v1656, v1743, v1746, v1760, v1657_in, v1657;
-  i32 v1770;
+  i32 v1663, v1681, v1684, v1687, v1692, v1697, v1702, v1707, v1725, v1656_in, v1656, v1777, v1743, v1746, v1760, v1657_in;
+  i32 v1657, v1770;
   i64 v1664, v24_0, v91_0, v1731, v205_0, v1756, v281_0, v1759, v1765;
   u32 v11, v13, v15, v17, v18_0, v1244_0, v1246_0, v1248_0, v1250_0, v1264, v1267, v1270, v1273, v1275_in, v1275, v1276_in;
   u32 v1276, v1277_in, v1277, v1278_in, v1278, v1293_0, v1295_0, v1297_0, v1299_0, v1313, v1316, v1319, v1322, v1324_in, v1324, v1325_in;
@@ -767,7 +794,9 @@ b25:;
 #line 81
   v1731 = (i64)v1656;
 #line 81
-  v1743 = w_min((((((i32)(i64)blockDim.x) * ((i32)(i64)blockDim.y)) * ((i32)(i64)blockDim.z)) + 31) >> 5, 32);
+  v1777 = w_veil(w.launch, (((((i32)(i64)blockDim.x) * ((i32)(i64)blockDim.y)) * ((i32)(i64)blockDim.z)) + 31) >> 5);
+#line 81
+  v1743 = w_min(v1777, 32);
 #line 81
   if (!(v1656 < v1743)) { goto b27; }
 b26:;
@@ -1357,8 +1386,8 @@ b64:;
 }
 extern "C" __global__ void weft0_cooperate_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3) {
   bool v1759, v1785, v1786, v1787, v1788, v1789;
-  i32 v1698, v1718, v1721, v1724, v1729, v1734, v1739, v1744, v1762, v1691_in, v1691, v1780, v1783, v1797, v1692_in, v1692;
-  i32 v1807;
+  i32 v1698, v1718, v1721, v1724, v1729, v1734, v1739, v1744, v1762, v1691_in, v1691, v1816, v1780, v1783, v1797, v1692_in;
+  i32 v1692, v1807;
   i64 v1699, v22_0, v89_0, v1768, v203_0, v1793, v279_0, v1796, v1802;
   u32 v1653, v1654, v1655, v1656, v16_0, v1240_0, v1242_0, v1244_0, v1246_0, v1260, v1263, v1266, v1269, v1271_in, v1271, v1272_in;
   u32 v1272, v1273_in, v1273, v1274_in, v1274, v1289_0, v1291_0, v1293_0, v1295_0, v1309, v1312, v1315, v1318, v1320_in, v1320, v1321_in;
@@ -1802,7 +1831,9 @@ b25:;
 #line 81
   v1768 = (i64)v1691;
 #line 81
-  v1780 = w_min((((((i32)(i64)blockDim.x) * ((i32)(i64)blockDim.y)) * ((i32)(i64)blockDim.z)) + 31) >> 5, 32);
+  v1816 = w_veil(w.launch, (((((i32)(i64)blockDim.x) * ((i32)(i64)blockDim.y)) * ((i32)(i64)blockDim.z)) + 31) >> 5);
+#line 81
+  v1780 = w_min(v1816, 32);
 #line 81
   if (!(v1691 < v1780)) { goto b27; }
 b26:;
@@ -3730,13 +3761,13 @@ extern "C" __global__ void __launch_bounds__(256) weft2_algo_filterTiles_matrix_
   i32 v3921, v3930, v3932, v3961, v3965, v3969, v3973, v3977, v3981, v168_0, v4044, v4052, v4059, v4062, v4066, v4068;
   i32 v4076, v4087, v4089, v4101, v4104, v4110, v4163, v4171, v4176, v4179, v4183, v4186, v4190, v4193, v4197, v4200;
   i32 v4204, v4207, v4211, v4214, v4218;
-  i64 v3914, v3922, v3931, v3933, v3962, v3966, v3970, v3974, v3978, v3982, v165_0, v170, v179, v1034_in, v1034, v1036;
-  i64 v4016, v1050_in, v1050, v1052, v4019, v1066_in, v1066, v1068, v4022, v1082_in, v1082, v1084, v4025, v1098_in, v1098, v1100;
-  i64 v4027, v1114_in, v1114, v1116, v4030, v1130_in, v1130, v1132, v4033, v197_in, v197, v198_in, v198, v4042, v4090, v274;
-  i64 v276, v280_in, v280, v947_0, v4120, v954_in, v954, v963_0, v4124, v970_in, v970, v979_0, v4128, v986_in, v986, v995_0;
-  i64 v4133, v1002_in, v1002, v1011_0, v4138, v1018_in, v1018, v4144, v315_in, v315, v4145, v861, v871, v881, v891, v901;
-  i64 v911, v921, v4152, v931, v4153, v4158, v513_0, v538_0, v557_0, v4172, v582_0, v601_0, v4180, v626_0, v645_0, v4187;
-  i64 v670_0, v689_0, v4194, v714_0, v733_0, v4201, v758_0, v777_0, v4208, v802_0, v821_0, v4215, v846_0;
+  i64 v4237, v3914, v3922, v3931, v3933, v3962, v3966, v3970, v3974, v3978, v3982, v165_0, v170, v179, v1034_in, v1034;
+  i64 v1036, v4016, v1050_in, v1050, v1052, v4019, v1066_in, v1066, v1068, v4022, v1082_in, v1082, v1084, v4025, v1098_in, v1098;
+  i64 v1100, v4027, v1114_in, v1114, v1116, v4030, v1130_in, v1130, v1132, v4033, v197_in, v197, v198_in, v198, v4042, v4090;
+  i64 v274, v276, v280_in, v280, v947_0, v4120, v954_in, v954, v963_0, v4124, v970_in, v970, v979_0, v4128, v986_in, v986;
+  i64 v995_0, v4133, v1002_in, v1002, v1011_0, v4138, v1018_in, v1018, v4144, v315_in, v315, v4145, v861, v871, v881, v891;
+  i64 v901, v911, v921, v4152, v931, v4153, v4158, v513_0, v538_0, v557_0, v4172, v582_0, v601_0, v4180, v626_0, v645_0;
+  i64 v4187, v670_0, v689_0, v4194, v714_0, v733_0, v4201, v758_0, v777_0, v4208, v802_0, v821_0, v4215, v846_0;
   u32 v21, v3800, v3801, v3802, v3803, v3805, v3806, v3807, v3808, v3810, v3811, v3812, v3813, v3815, v3816, v3817;
   u32 v3818, v3820, v3821, v3822, v3823, v3825, v3826, v3827, v3828, v3830, v3831, v3832, v3833, v3835, v3836, v3837;
   u32 v3838, v3840, v3841, v3842, v3843, v2337_in, v2337, v3473_in, v3473, v3474_in, v3474, v3475_in, v3475, v3845, v3846, v3847;
@@ -3756,10 +3787,10 @@ extern "C" __global__ void __launch_bounds__(256) weft2_algo_filterTiles_matrix_
   ptr v250, v254, v337, v3875, v3878, v3881, v3884, v3887, v3890, v3893, v3896;
   wide v3799, v3804, v3809, v3814, v3819, v3824, v3829, v3834, v3839, v3844, v3849, v3854, v3859, v3864, v3869, v3876;
   wide v3879, v3882, v3885, v3888, v3891, v3894, v3897;
-  u32 v4238 = 0;
+  u32 v4239 = 0;
   __align__(16) char v213[8];
   __align__(16) char v244[8];
-  u32 v4237 = 0;
+  u32 v4238 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -3778,7 +3809,9 @@ b2:;
   wi_sync();
   v21 = *(u32*)((ptr)weft2_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v3914 = w_min((i64)v21, (i64)((u32)(((i32)v5) >> 11)));
+  v4237 = w_veil(w.launch, (i64)((u32)(((i32)v5) >> 11)));
+#line 68
+  v3914 = w_min((i64)v21, v4237);
 #line 113 "github.com/weft-gpu/weft/algo/filter.go"
   v3921 = ((i32)(i64)threadIdx.x) >> 5;
 #line 113
@@ -4423,7 +4456,7 @@ b76:;
 #line 73
   v198 = v198_in;
 #line 73
-  if (W_RARELY(++v4238 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4239 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v4042 = ((i64)((u32)((i32)v3914))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v198 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v4044 = ((i32)(i64)gridDim.x) * 2;
@@ -4472,7 +4505,7 @@ b80:;
   v254 = v6 + ((i64)(v4087 + 2)) * 8;
 b81:;
 #line 120
-  if (W_RARELY(++v4237 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4238 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v259_0 = wi_atomic_load<u64>(v250);
   v264_0 = wi_atomic_load<u64>(v254);
@@ -7163,19 +7196,19 @@ extern "C" __global__ void __launch_bounds__(256) weft3_algo_filterTiles_int32_i
   i32 v9571, v9575, v9578, v9582, v9585, v9589, v9592, v9596, v9599, v9603, v9606, v9610, v9613, v9617, v9620, v9624;
   i32 v9627, v9631, v9634, v9638, v9641, v9645, v9648, v9652, v9655, v9659, v9662, v9666, v9669, v9673, v9676, v9680;
   i32 v9683, v9687, v9690, v9694, v9697, v9701, v9704, v9708, v9711, v9715;
-  i64 v8912, v8920, v8929, v8931, v9032, v9036, v9040, v9044, v9048, v9052, v9056, v9060, v9064, v9068, v9072, v9076;
-  i64 v9080, v9084, v9088, v9092, v9096, v9100, v9104, v9108, v9112, v9116, v9120, v9124, v9128, v9132, v9136, v9140;
-  i64 v9144, v9148, v139_0, v144, v153, v1668_in, v1668, v1670, v9345, v1684_in, v1684, v1686, v9348, v1700_in, v1700, v1702;
-  i64 v9351, v1716_in, v1716, v1718, v9354, v1732_in, v1732, v1734, v9356, v1748_in, v1748, v1750, v9359, v1764_in, v1764, v1766;
-  i64 v9362, v171_in, v171, v172_in, v172, v9371, v9419, v248, v250, v254_in, v254, v1581_0, v9449, v1588_in, v1588, v1597_0;
-  i64 v9453, v1604_in, v1604, v1613_0, v9457, v1620_in, v1620, v1629_0, v9462, v1636_in, v1636, v1645_0, v9467, v1652_in, v1652, v9473;
-  i64 v289_in, v289, v9474, v1495, v1505, v1515, v1525, v1535, v1545, v1555, v9481, v1565, v9482, v9487, v475_0, v488_0;
-  i64 v507_0, v9501, v520_0, v539_0, v9509, v552_0, v571_0, v9516, v584_0, v603_0, v9523, v616_0, v635_0, v9530, v648_0, v667_0;
-  i64 v9537, v680_0, v699_0, v9544, v712_0, v731_0, v9551, v744_0, v763_0, v9558, v776_0, v795_0, v9565, v808_0, v827_0, v9572;
-  i64 v840_0, v859_0, v9579, v872_0, v891_0, v9586, v904_0, v923_0, v9593, v936_0, v955_0, v9600, v968_0, v987_0, v9607, v1000_0;
-  i64 v1019_0, v9614, v1032_0, v1051_0, v9621, v1064_0, v1083_0, v9628, v1096_0, v1115_0, v9635, v1128_0, v1147_0, v9642, v1160_0, v1179_0;
-  i64 v9649, v1192_0, v1211_0, v9656, v1224_0, v1243_0, v9663, v1256_0, v1275_0, v9670, v1288_0, v1307_0, v9677, v1320_0, v1339_0, v9684;
-  i64 v1352_0, v1371_0, v9691, v1384_0, v1403_0, v9698, v1416_0, v1435_0, v9705, v1448_0, v1467_0, v9712, v1480_0;
+  i64 v9734, v8912, v8920, v8929, v8931, v9032, v9036, v9040, v9044, v9048, v9052, v9056, v9060, v9064, v9068, v9072;
+  i64 v9076, v9080, v9084, v9088, v9092, v9096, v9100, v9104, v9108, v9112, v9116, v9120, v9124, v9128, v9132, v9136;
+  i64 v9140, v9144, v9148, v139_0, v144, v153, v1668_in, v1668, v1670, v9345, v1684_in, v1684, v1686, v9348, v1700_in, v1700;
+  i64 v1702, v9351, v1716_in, v1716, v1718, v9354, v1732_in, v1732, v1734, v9356, v1748_in, v1748, v1750, v9359, v1764_in, v1764;
+  i64 v1766, v9362, v171_in, v171, v172_in, v172, v9371, v9419, v248, v250, v254_in, v254, v1581_0, v9449, v1588_in, v1588;
+  i64 v1597_0, v9453, v1604_in, v1604, v1613_0, v9457, v1620_in, v1620, v1629_0, v9462, v1636_in, v1636, v1645_0, v9467, v1652_in, v1652;
+  i64 v9473, v289_in, v289, v9474, v1495, v1505, v1515, v1525, v1535, v1545, v1555, v9481, v1565, v9482, v9487, v475_0;
+  i64 v488_0, v507_0, v9501, v520_0, v539_0, v9509, v552_0, v571_0, v9516, v584_0, v603_0, v9523, v616_0, v635_0, v9530, v648_0;
+  i64 v667_0, v9537, v680_0, v699_0, v9544, v712_0, v731_0, v9551, v744_0, v763_0, v9558, v776_0, v795_0, v9565, v808_0, v827_0;
+  i64 v9572, v840_0, v859_0, v9579, v872_0, v891_0, v9586, v904_0, v923_0, v9593, v936_0, v955_0, v9600, v968_0, v987_0, v9607;
+  i64 v1000_0, v1019_0, v9614, v1032_0, v1051_0, v9621, v1064_0, v1083_0, v9628, v1096_0, v1115_0, v9635, v1128_0, v1147_0, v9642, v1160_0;
+  i64 v1179_0, v9649, v1192_0, v1211_0, v9656, v1224_0, v1243_0, v9663, v1256_0, v1275_0, v9670, v1288_0, v1307_0, v9677, v1320_0, v1339_0;
+  i64 v9684, v1352_0, v1371_0, v9691, v1384_0, v1403_0, v9698, v1416_0, v1435_0, v9705, v1448_0, v1467_0, v9712, v1480_0;
   u32 v21, v2404_in, v2404, v2417, v2419_in, v2419, v2432, v2434_in, v2434, v2447, v2449_in, v2449, v2462, v2464_in, v2464, v2477;
   u32 v2479_in, v2479, v2492, v2494_in, v2494, v2507, v2509_in, v2509, v2522, v2524_in, v2524, v2537, v2539_in, v2539, v2552, v2554_in;
   u32 v2554, v2567, v2569_in, v2569, v2582, v2584_in, v2584, v2597, v2599_in, v2599, v2612, v2614_in, v2614, v2627, v2629_in, v2629;
@@ -7193,10 +7226,10 @@ extern "C" __global__ void __launch_bounds__(256) weft3_algo_filterTiles_int32_i
   u32 v1366_0, v1398_0, v1430_0, v1462_0;
   u64 v15_0, v233_0, v238_0;
   ptr v224, v228, v311;
-  u32 v9735 = 0;
+  u32 v9736 = 0;
   __align__(16) char v187[8];
   __align__(16) char v218[8];
-  u32 v9734 = 0;
+  u32 v9735 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -7215,7 +7248,9 @@ b2:;
   wi_sync();
   v21 = *(u32*)((ptr)weft3_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v8912 = w_min((i64)v21, (i64)((u32)(((i32)v5) >> 13)));
+  v9734 = w_veil(w.launch, (i64)((u32)(((i32)v5) >> 13)));
+#line 68
+  v8912 = w_min((i64)v21, v9734);
 #line 113 "github.com/weft-gpu/weft/algo/filter.go"
   v8919 = ((i32)(i64)threadIdx.x) >> 5;
 #line 113
@@ -8647,7 +8682,7 @@ b247:;
 #line 73
   v172 = v172_in;
 #line 73
-  if (W_RARELY(++v9735 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v9736 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v9371 = ((i64)((u32)((i32)v8912))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v172 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v9373 = ((i32)(i64)gridDim.x) * 2;
@@ -8696,7 +8731,7 @@ b251:;
   v228 = v6 + ((i64)(v9416 + 2)) * 8;
 b252:;
 #line 120
-  if (W_RARELY(++v9734 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v9735 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v233_0 = wi_atomic_load<u64>(v224);
   v238_0 = wi_atomic_load<u64>(v228);
@@ -9708,9 +9743,9 @@ b2:;
 #line 36
   v19 = *(i32*)(ptr)v17;
 #line 68 "github.com/weft-gpu/weft/algo/map.go"
-  *(i16*)v13 = (i16)(v19 >> 16);
+  *(i16*)v13 = (i16)w_wide((u32)(v19 >> 16));
 #line 68
-  *(i16*)(v13 + 2ll) = (i16)v19;
+  *(i16*)(v13 + 2ll) = (i16)w_wide((u32)v19);
 #line 67
   v78 = v8 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
 #line 67
@@ -9730,9 +9765,9 @@ b5:;
 #line 74
   v44 = v0 + v34 * 4;
 #line 74
-  *(i16*)v44 = (i16)(v40 >> 16);
+  *(i16*)v44 = (i16)w_wide((u32)(v40 >> 16));
 #line 74
-  *(i16*)(v44 + 2ll) = (i16)v40;
+  *(i16*)(v44 + 2ll) = (i16)w_wide((u32)v40);
 #line 73
   v82 = v34 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
 #line 73
@@ -9784,7 +9819,7 @@ b3:;
 #line 68 "github.com/weft-gpu/weft/algo/map.go"
   v212 = (v134 + 2ll) + (-2ll);
 #line 68
-  v213 = w_pack<u32>((i16)(v137 >> 16), (i16)v137);
+  v213 = w_pack<u32>((i16)w_wide((u32)(v137 >> 16)), (i16)w_wide((u32)v137));
 #line 68
   *(u32*)v212 = v213;
 #line 68
@@ -9796,7 +9831,7 @@ b3:;
 #line 68 "github.com/weft-gpu/weft/algo/map.go"
   v215 = (v149 + 2ll) + (-2ll);
 #line 68
-  v216 = w_pack<u32>((i16)(v152 >> 16), (i16)v152);
+  v216 = w_pack<u32>((i16)w_wide((u32)(v152 >> 16)), (i16)w_wide((u32)v152));
 #line 68
   *(u32*)v215 = v216;
 #line 68
@@ -9808,7 +9843,7 @@ b3:;
 #line 68 "github.com/weft-gpu/weft/algo/map.go"
   v218 = (v164 + 2ll) + (-2ll);
 #line 68
-  v219 = w_pack<u32>((i16)(v167 >> 16), (i16)v167);
+  v219 = w_pack<u32>((i16)w_wide((u32)(v167 >> 16)), (i16)w_wide((u32)v167));
 #line 68
   *(u32*)v218 = v219;
 #line 68
@@ -9820,7 +9855,7 @@ b3:;
 #line 68 "github.com/weft-gpu/weft/algo/map.go"
   v221 = (v179 + 2ll) + (-2ll);
 #line 68
-  v222 = w_pack<u32>((i16)(v182 >> 16), (i16)v182);
+  v222 = w_pack<u32>((i16)w_wide((u32)(v182 >> 16)), (i16)w_wide((u32)v182));
 #line 68
   *(u32*)v221 = v222;
 #line 68
@@ -9844,7 +9879,7 @@ b5:;
 #line 68 "github.com/weft-gpu/weft/algo/map.go"
   v224 = (v11 + 2ll) + (-2ll);
 #line 68
-  v225 = w_pack<u32>((i16)(v17 >> 16), (i16)v17);
+  v225 = w_pack<u32>((i16)w_wide((u32)(v17 >> 16)), (i16)w_wide((u32)v17));
 #line 68
   *(u32*)v224 = v225;
 #line 67
@@ -9882,7 +9917,7 @@ b8:;
 #line 74
   v233 = ((v0 + (v303 + 3ll) * 4) + 2ll) + (-14ll);
 #line 74
-  v234 = w_pack<wide>((i16)(v228 >> 16), (i16)v228, (i16)(v229 >> 16), (i16)v229, (i16)(v230 >> 16), (i16)v230, (i16)(v231 >> 16), (i16)v231);
+  v234 = w_pack<wide>((i16)w_wide((u32)(v228 >> 16)), (i16)w_wide((u32)v228), (i16)w_wide((u32)(v229 >> 16)), (i16)w_wide((u32)v229), (i16)w_wide((u32)(v230 >> 16)), (i16)w_wide((u32)v230), (i16)w_wide((u32)(v231 >> 16)), (i16)w_wide((u32)v231));
 #line 74
   *(wide*)v233 = v234;
 #line 74
@@ -9902,7 +9937,7 @@ b10:;
 #line 74
   v236 = ((v0 + v313 * 4) + 2ll) + (-2ll);
 #line 74
-  v237 = w_pack<u32>((i16)(v37 >> 16), (i16)v37);
+  v237 = w_pack<u32>((i16)w_wide((u32)(v37 >> 16)), (i16)w_wide((u32)v37));
 #line 74
   *(u32*)v236 = v237;
 #line 73
@@ -11028,8 +11063,8 @@ b28:;
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft9_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i64 v4) {
-  i32 v1334, v1343, v1356, v1326_in, v1326, v1369, v1371, v1389, v1393, v1327_in, v1327, v1418, v1421;
-  i64 v1344, v1355, v1372, v1390, v1394;
+  i32 v1334, v1343, v1356, v1326_in, v1326, v1441, v1369, v1371, v1389, v1393, v1327_in, v1327, v1418, v1421;
+  i64 v1344, v1440, v1355, v1372, v1390, v1394;
   u32 v14_in, v14, v15_in, v15, v16_in, v16, v17_in, v17, v1288, v1289, v1290, v1291, v1293, v1294, v1295, v1296;
   u32 v1298, v1299, v1300, v1301, v1303, v1304, v1305, v1306, v1308, v1309, v1310, v1311, v1313, v1314, v1315, v1316;
   u32 v1318, v1319, v1320, v1321, v172_in, v172, v173_in, v173, v174_in, v174, v175_in, v175, v180, v182, v184, v186;
@@ -11057,7 +11092,9 @@ extern "C" __global__ void __launch_bounds__(256) weft9_algo_reduceTiles_matrix_
 #line 128
   v1344 = (i64)v1343;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v1355 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1343))) * ((i64)((u32)((i32)v4))), (i64)((u32)v1334));
+  v1440 = w_veil(w.launch, (i64)((u32)v1334));
+#line 68
+  v1355 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1343))) * ((i64)((u32)((i32)v4))), v1440);
 #line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v1356 = (i32)v1355;
 #line 130
@@ -11074,7 +11111,9 @@ b1:;
 #line 130
   v1326 = v1326_in;
 #line 130
-  if (!(v1326 < (w_min(((i32)v1355) + ((i32)v4), v1334)))) { goto b24; }
+  v1441 = w_veil(w.launch, v1334);
+#line 130
+  if (!(v1326 < (w_min(((i32)v1355) + ((i32)v4), v1441)))) { goto b24; }
 b2:;
 #line 131
   w_zero<u32, 128>((ptr)v23);
@@ -12138,7 +12177,7 @@ b5:;
 #line 53
   v3977 = *(u16*)(ptr)v3970;
 #line 53
-  *(u16*)(ptr)v3970 = (u16)((u32)v3977 + (u32)v3976);
+  *(u16*)(ptr)v3970 = (u16)w_wide((u32)v3977 + (u32)v3976);
 #line 53
   v3981 = *(u16*)((ptr)v3973 + 2ll);
 #line 53
@@ -12146,7 +12185,7 @@ b5:;
 #line 53
   v3983 = *(u16*)v3982;
 #line 53
-  *(u16*)v3982 = (u16)((u32)v3983 + (u32)v3981);
+  *(u16*)v3982 = (u16)w_wide((u32)v3983 + (u32)v3981);
 #line 53
   v3987 = *(u16*)((ptr)v3973 + 4ll);
 #line 53
@@ -12154,7 +12193,7 @@ b5:;
 #line 53
   v3989 = *(u16*)v3988;
 #line 53
-  *(u16*)v3988 = (u16)((u32)v3989 + (u32)v3987);
+  *(u16*)v3988 = (u16)w_wide((u32)v3989 + (u32)v3987);
 #line 53
   v3993 = *(u16*)((ptr)v3973 + 6ll);
 #line 53
@@ -12162,7 +12201,7 @@ b5:;
 #line 53
   v3995 = *(u16*)v3994;
 #line 53
-  *(u16*)v3994 = (u16)((u32)v3995 + (u32)v3993);
+  *(u16*)v3994 = (u16)w_wide((u32)v3995 + (u32)v3993);
 #line 53
   v3999 = *(u16*)((ptr)v3973 + 8ll);
 #line 53
@@ -12170,7 +12209,7 @@ b5:;
 #line 53
   v4001 = *(u16*)v4000;
 #line 53
-  *(u16*)v4000 = (u16)((u32)v4001 + (u32)v3999);
+  *(u16*)v4000 = (u16)w_wide((u32)v4001 + (u32)v3999);
 #line 53
   v4005 = *(u16*)((ptr)v3973 + 10ll);
 #line 53
@@ -12178,7 +12217,7 @@ b5:;
 #line 53
   v4007 = *(u16*)v4006;
 #line 53
-  *(u16*)v4006 = (u16)((u32)v4007 + (u32)v4005);
+  *(u16*)v4006 = (u16)w_wide((u32)v4007 + (u32)v4005);
 #line 53
   v4011 = *(u16*)((ptr)v3973 + 12ll);
 #line 53
@@ -12186,7 +12225,7 @@ b5:;
 #line 53
   v4013 = *(u16*)v4012;
 #line 53
-  *(u16*)v4012 = (u16)((u32)v4013 + (u32)v4011);
+  *(u16*)v4012 = (u16)w_wide((u32)v4013 + (u32)v4011);
 #line 53
   v4017 = *(u16*)((ptr)v3973 + 14ll);
 #line 53
@@ -12194,7 +12233,7 @@ b5:;
 #line 53
   v4019 = *(u16*)v4018;
 #line 53
-  *(u16*)v4018 = (u16)((u32)v4019 + (u32)v4017);
+  *(u16*)v4018 = (u16)w_wide((u32)v4019 + (u32)v4017);
 #line 53
   v4023 = *(u16*)((ptr)v3973 + 16ll);
 #line 53
@@ -12202,7 +12241,7 @@ b5:;
 #line 53
   v4025 = *(u16*)v4024;
 #line 53
-  *(u16*)v4024 = (u16)((u32)v4025 + (u32)v4023);
+  *(u16*)v4024 = (u16)w_wide((u32)v4025 + (u32)v4023);
 #line 53
   v4029 = *(u16*)((ptr)v3973 + 18ll);
 #line 53
@@ -12210,7 +12249,7 @@ b5:;
 #line 53
   v4031 = *(u16*)v4030;
 #line 53
-  *(u16*)v4030 = (u16)((u32)v4031 + (u32)v4029);
+  *(u16*)v4030 = (u16)w_wide((u32)v4031 + (u32)v4029);
 #line 53
   v4035 = *(u16*)((ptr)v3973 + 20ll);
 #line 53
@@ -12218,7 +12257,7 @@ b5:;
 #line 53
   v4037 = *(u16*)v4036;
 #line 53
-  *(u16*)v4036 = (u16)((u32)v4037 + (u32)v4035);
+  *(u16*)v4036 = (u16)w_wide((u32)v4037 + (u32)v4035);
 #line 53
   v4041 = *(u16*)((ptr)v3973 + 22ll);
 #line 53
@@ -12226,7 +12265,7 @@ b5:;
 #line 53
   v4043 = *(u16*)v4042;
 #line 53
-  *(u16*)v4042 = (u16)((u32)v4043 + (u32)v4041);
+  *(u16*)v4042 = (u16)w_wide((u32)v4043 + (u32)v4041);
 #line 53
   v4047 = *(u16*)((ptr)v3973 + 24ll);
 #line 53
@@ -12234,7 +12273,7 @@ b5:;
 #line 53
   v4049 = *(u16*)v4048;
 #line 53
-  *(u16*)v4048 = (u16)((u32)v4049 + (u32)v4047);
+  *(u16*)v4048 = (u16)w_wide((u32)v4049 + (u32)v4047);
 #line 53
   v4053 = *(u16*)((ptr)v3973 + 26ll);
 #line 53
@@ -12242,7 +12281,7 @@ b5:;
 #line 53
   v4055 = *(u16*)v4054;
 #line 53
-  *(u16*)v4054 = (u16)((u32)v4055 + (u32)v4053);
+  *(u16*)v4054 = (u16)w_wide((u32)v4055 + (u32)v4053);
 #line 53
   v4059 = *(u16*)((ptr)v3973 + 28ll);
 #line 53
@@ -12250,7 +12289,7 @@ b5:;
 #line 53
   v4061 = *(u16*)v4060;
 #line 53
-  *(u16*)v4060 = (u16)((u32)v4061 + (u32)v4059);
+  *(u16*)v4060 = (u16)w_wide((u32)v4061 + (u32)v4059);
 #line 53
   v4065 = *(u16*)((ptr)v3973 + 30ll);
 #line 53
@@ -12258,7 +12297,7 @@ b5:;
 #line 53
   v4067 = *(u16*)v4066;
 #line 53
-  *(u16*)v4066 = (u16)((u32)v4067 + (u32)v4065);
+  *(u16*)v4066 = (u16)w_wide((u32)v4067 + (u32)v4065);
 #line 53
   v4071 = *(u16*)((ptr)v3973 + 32ll);
 #line 53
@@ -12266,7 +12305,7 @@ b5:;
 #line 53
   v4073 = *(u16*)v4072;
 #line 53
-  *(u16*)v4072 = (u16)((u32)v4073 + (u32)v4071);
+  *(u16*)v4072 = (u16)w_wide((u32)v4073 + (u32)v4071);
 #line 53
   v4077 = *(u16*)((ptr)v3973 + 34ll);
 #line 53
@@ -12274,7 +12313,7 @@ b5:;
 #line 53
   v4079 = *(u16*)v4078;
 #line 53
-  *(u16*)v4078 = (u16)((u32)v4079 + (u32)v4077);
+  *(u16*)v4078 = (u16)w_wide((u32)v4079 + (u32)v4077);
 #line 53
   v4083 = *(u16*)((ptr)v3973 + 36ll);
 #line 53
@@ -12282,7 +12321,7 @@ b5:;
 #line 53
   v4085 = *(u16*)v4084;
 #line 53
-  *(u16*)v4084 = (u16)((u32)v4085 + (u32)v4083);
+  *(u16*)v4084 = (u16)w_wide((u32)v4085 + (u32)v4083);
 #line 53
   v4089 = *(u16*)((ptr)v3973 + 38ll);
 #line 53
@@ -12290,7 +12329,7 @@ b5:;
 #line 53
   v4091 = *(u16*)v4090;
 #line 53
-  *(u16*)v4090 = (u16)((u32)v4091 + (u32)v4089);
+  *(u16*)v4090 = (u16)w_wide((u32)v4091 + (u32)v4089);
 #line 53
   v4095 = *(u16*)((ptr)v3973 + 40ll);
 #line 53
@@ -12298,7 +12337,7 @@ b5:;
 #line 53
   v4097 = *(u16*)v4096;
 #line 53
-  *(u16*)v4096 = (u16)((u32)v4097 + (u32)v4095);
+  *(u16*)v4096 = (u16)w_wide((u32)v4097 + (u32)v4095);
 #line 53
   v4101 = *(u16*)((ptr)v3973 + 42ll);
 #line 53
@@ -12306,7 +12345,7 @@ b5:;
 #line 53
   v4103 = *(u16*)v4102;
 #line 53
-  *(u16*)v4102 = (u16)((u32)v4103 + (u32)v4101);
+  *(u16*)v4102 = (u16)w_wide((u32)v4103 + (u32)v4101);
 #line 53
   v4107 = *(u16*)((ptr)v3973 + 44ll);
 #line 53
@@ -12314,7 +12353,7 @@ b5:;
 #line 53
   v4109 = *(u16*)v4108;
 #line 53
-  *(u16*)v4108 = (u16)((u32)v4109 + (u32)v4107);
+  *(u16*)v4108 = (u16)w_wide((u32)v4109 + (u32)v4107);
 #line 53
   v4113 = *(u16*)((ptr)v3973 + 46ll);
 #line 53
@@ -12322,7 +12361,7 @@ b5:;
 #line 53
   v4115 = *(u16*)v4114;
 #line 53
-  *(u16*)v4114 = (u16)((u32)v4115 + (u32)v4113);
+  *(u16*)v4114 = (u16)w_wide((u32)v4115 + (u32)v4113);
 #line 53
   v4119 = *(u16*)((ptr)v3973 + 48ll);
 #line 53
@@ -12330,7 +12369,7 @@ b5:;
 #line 53
   v4121 = *(u16*)v4120;
 #line 53
-  *(u16*)v4120 = (u16)((u32)v4121 + (u32)v4119);
+  *(u16*)v4120 = (u16)w_wide((u32)v4121 + (u32)v4119);
 #line 53
   v4125 = *(u16*)((ptr)v3973 + 50ll);
 #line 53
@@ -12338,7 +12377,7 @@ b5:;
 #line 53
   v4127 = *(u16*)v4126;
 #line 53
-  *(u16*)v4126 = (u16)((u32)v4127 + (u32)v4125);
+  *(u16*)v4126 = (u16)w_wide((u32)v4127 + (u32)v4125);
 #line 53
   v4131 = *(u16*)((ptr)v3973 + 52ll);
 #line 53
@@ -12346,7 +12385,7 @@ b5:;
 #line 53
   v4133 = *(u16*)v4132;
 #line 53
-  *(u16*)v4132 = (u16)((u32)v4133 + (u32)v4131);
+  *(u16*)v4132 = (u16)w_wide((u32)v4133 + (u32)v4131);
 #line 53
   v4137 = *(u16*)((ptr)v3973 + 54ll);
 #line 53
@@ -12354,7 +12393,7 @@ b5:;
 #line 53
   v4139 = *(u16*)v4138;
 #line 53
-  *(u16*)v4138 = (u16)((u32)v4139 + (u32)v4137);
+  *(u16*)v4138 = (u16)w_wide((u32)v4139 + (u32)v4137);
 #line 53
   v4143 = *(u16*)((ptr)v3973 + 56ll);
 #line 53
@@ -12362,7 +12401,7 @@ b5:;
 #line 53
   v4145 = *(u16*)v4144;
 #line 53
-  *(u16*)v4144 = (u16)((u32)v4145 + (u32)v4143);
+  *(u16*)v4144 = (u16)w_wide((u32)v4145 + (u32)v4143);
 #line 53
   v4149 = *(u16*)((ptr)v3973 + 58ll);
 #line 53
@@ -12370,7 +12409,7 @@ b5:;
 #line 53
   v4151 = *(u16*)v4150;
 #line 53
-  *(u16*)v4150 = (u16)((u32)v4151 + (u32)v4149);
+  *(u16*)v4150 = (u16)w_wide((u32)v4151 + (u32)v4149);
 #line 53
   v4155 = *(u16*)((ptr)v3973 + 60ll);
 #line 53
@@ -12378,7 +12417,7 @@ b5:;
 #line 53
   v4157 = *(u16*)v4156;
 #line 53
-  *(u16*)v4156 = (u16)((u32)v4157 + (u32)v4155);
+  *(u16*)v4156 = (u16)w_wide((u32)v4157 + (u32)v4155);
 #line 53
   v4161 = *(u16*)((ptr)v3973 + 62ll);
 #line 53
@@ -12386,7 +12425,7 @@ b5:;
 #line 53
   v4163 = *(u16*)v4162;
 #line 53
-  *(u16*)v4162 = (u16)((u32)v4163 + (u32)v4161);
+  *(u16*)v4162 = (u16)w_wide((u32)v4163 + (u32)v4161);
 #line 53
   v4167 = *(u16*)((ptr)v3973 + 64ll);
 #line 53
@@ -12394,7 +12433,7 @@ b5:;
 #line 53
   v4169 = *(u16*)v4168;
 #line 53
-  *(u16*)v4168 = (u16)((u32)v4169 + (u32)v4167);
+  *(u16*)v4168 = (u16)w_wide((u32)v4169 + (u32)v4167);
 #line 55
   w_move<u16, 66>((ptr)v3969, (ptr)v3970);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -12625,7 +12664,7 @@ b8:;
 #line 53
   v4397 = *(u16*)(ptr)v4390;
 #line 53
-  *(u16*)(ptr)v4390 = (u16)((u32)v4397 + (u32)v4396);
+  *(u16*)(ptr)v4390 = (u16)w_wide((u32)v4397 + (u32)v4396);
 #line 53
   v4401 = *(u16*)((ptr)v4393 + 2ll);
 #line 53
@@ -12633,7 +12672,7 @@ b8:;
 #line 53
   v4403 = *(u16*)v4402;
 #line 53
-  *(u16*)v4402 = (u16)((u32)v4403 + (u32)v4401);
+  *(u16*)v4402 = (u16)w_wide((u32)v4403 + (u32)v4401);
 #line 53
   v4407 = *(u16*)((ptr)v4393 + 4ll);
 #line 53
@@ -12641,7 +12680,7 @@ b8:;
 #line 53
   v4409 = *(u16*)v4408;
 #line 53
-  *(u16*)v4408 = (u16)((u32)v4409 + (u32)v4407);
+  *(u16*)v4408 = (u16)w_wide((u32)v4409 + (u32)v4407);
 #line 53
   v4413 = *(u16*)((ptr)v4393 + 6ll);
 #line 53
@@ -12649,7 +12688,7 @@ b8:;
 #line 53
   v4415 = *(u16*)v4414;
 #line 53
-  *(u16*)v4414 = (u16)((u32)v4415 + (u32)v4413);
+  *(u16*)v4414 = (u16)w_wide((u32)v4415 + (u32)v4413);
 #line 53
   v4419 = *(u16*)((ptr)v4393 + 8ll);
 #line 53
@@ -12657,7 +12696,7 @@ b8:;
 #line 53
   v4421 = *(u16*)v4420;
 #line 53
-  *(u16*)v4420 = (u16)((u32)v4421 + (u32)v4419);
+  *(u16*)v4420 = (u16)w_wide((u32)v4421 + (u32)v4419);
 #line 53
   v4425 = *(u16*)((ptr)v4393 + 10ll);
 #line 53
@@ -12665,7 +12704,7 @@ b8:;
 #line 53
   v4427 = *(u16*)v4426;
 #line 53
-  *(u16*)v4426 = (u16)((u32)v4427 + (u32)v4425);
+  *(u16*)v4426 = (u16)w_wide((u32)v4427 + (u32)v4425);
 #line 53
   v4431 = *(u16*)((ptr)v4393 + 12ll);
 #line 53
@@ -12673,7 +12712,7 @@ b8:;
 #line 53
   v4433 = *(u16*)v4432;
 #line 53
-  *(u16*)v4432 = (u16)((u32)v4433 + (u32)v4431);
+  *(u16*)v4432 = (u16)w_wide((u32)v4433 + (u32)v4431);
 #line 53
   v4437 = *(u16*)((ptr)v4393 + 14ll);
 #line 53
@@ -12681,7 +12720,7 @@ b8:;
 #line 53
   v4439 = *(u16*)v4438;
 #line 53
-  *(u16*)v4438 = (u16)((u32)v4439 + (u32)v4437);
+  *(u16*)v4438 = (u16)w_wide((u32)v4439 + (u32)v4437);
 #line 53
   v4443 = *(u16*)((ptr)v4393 + 16ll);
 #line 53
@@ -12689,7 +12728,7 @@ b8:;
 #line 53
   v4445 = *(u16*)v4444;
 #line 53
-  *(u16*)v4444 = (u16)((u32)v4445 + (u32)v4443);
+  *(u16*)v4444 = (u16)w_wide((u32)v4445 + (u32)v4443);
 #line 53
   v4449 = *(u16*)((ptr)v4393 + 18ll);
 #line 53
@@ -12697,7 +12736,7 @@ b8:;
 #line 53
   v4451 = *(u16*)v4450;
 #line 53
-  *(u16*)v4450 = (u16)((u32)v4451 + (u32)v4449);
+  *(u16*)v4450 = (u16)w_wide((u32)v4451 + (u32)v4449);
 #line 53
   v4455 = *(u16*)((ptr)v4393 + 20ll);
 #line 53
@@ -12705,7 +12744,7 @@ b8:;
 #line 53
   v4457 = *(u16*)v4456;
 #line 53
-  *(u16*)v4456 = (u16)((u32)v4457 + (u32)v4455);
+  *(u16*)v4456 = (u16)w_wide((u32)v4457 + (u32)v4455);
 #line 53
   v4461 = *(u16*)((ptr)v4393 + 22ll);
 #line 53
@@ -12713,7 +12752,7 @@ b8:;
 #line 53
   v4463 = *(u16*)v4462;
 #line 53
-  *(u16*)v4462 = (u16)((u32)v4463 + (u32)v4461);
+  *(u16*)v4462 = (u16)w_wide((u32)v4463 + (u32)v4461);
 #line 53
   v4467 = *(u16*)((ptr)v4393 + 24ll);
 #line 53
@@ -12721,7 +12760,7 @@ b8:;
 #line 53
   v4469 = *(u16*)v4468;
 #line 53
-  *(u16*)v4468 = (u16)((u32)v4469 + (u32)v4467);
+  *(u16*)v4468 = (u16)w_wide((u32)v4469 + (u32)v4467);
 #line 53
   v4473 = *(u16*)((ptr)v4393 + 26ll);
 #line 53
@@ -12729,7 +12768,7 @@ b8:;
 #line 53
   v4475 = *(u16*)v4474;
 #line 53
-  *(u16*)v4474 = (u16)((u32)v4475 + (u32)v4473);
+  *(u16*)v4474 = (u16)w_wide((u32)v4475 + (u32)v4473);
 #line 53
   v4479 = *(u16*)((ptr)v4393 + 28ll);
 #line 53
@@ -12737,7 +12776,7 @@ b8:;
 #line 53
   v4481 = *(u16*)v4480;
 #line 53
-  *(u16*)v4480 = (u16)((u32)v4481 + (u32)v4479);
+  *(u16*)v4480 = (u16)w_wide((u32)v4481 + (u32)v4479);
 #line 53
   v4485 = *(u16*)((ptr)v4393 + 30ll);
 #line 53
@@ -12745,7 +12784,7 @@ b8:;
 #line 53
   v4487 = *(u16*)v4486;
 #line 53
-  *(u16*)v4486 = (u16)((u32)v4487 + (u32)v4485);
+  *(u16*)v4486 = (u16)w_wide((u32)v4487 + (u32)v4485);
 #line 53
   v4491 = *(u16*)((ptr)v4393 + 32ll);
 #line 53
@@ -12753,7 +12792,7 @@ b8:;
 #line 53
   v4493 = *(u16*)v4492;
 #line 53
-  *(u16*)v4492 = (u16)((u32)v4493 + (u32)v4491);
+  *(u16*)v4492 = (u16)w_wide((u32)v4493 + (u32)v4491);
 #line 53
   v4497 = *(u16*)((ptr)v4393 + 34ll);
 #line 53
@@ -12761,7 +12800,7 @@ b8:;
 #line 53
   v4499 = *(u16*)v4498;
 #line 53
-  *(u16*)v4498 = (u16)((u32)v4499 + (u32)v4497);
+  *(u16*)v4498 = (u16)w_wide((u32)v4499 + (u32)v4497);
 #line 53
   v4503 = *(u16*)((ptr)v4393 + 36ll);
 #line 53
@@ -12769,7 +12808,7 @@ b8:;
 #line 53
   v4505 = *(u16*)v4504;
 #line 53
-  *(u16*)v4504 = (u16)((u32)v4505 + (u32)v4503);
+  *(u16*)v4504 = (u16)w_wide((u32)v4505 + (u32)v4503);
 #line 53
   v4509 = *(u16*)((ptr)v4393 + 38ll);
 #line 53
@@ -12777,7 +12816,7 @@ b8:;
 #line 53
   v4511 = *(u16*)v4510;
 #line 53
-  *(u16*)v4510 = (u16)((u32)v4511 + (u32)v4509);
+  *(u16*)v4510 = (u16)w_wide((u32)v4511 + (u32)v4509);
 #line 53
   v4515 = *(u16*)((ptr)v4393 + 40ll);
 #line 53
@@ -12785,7 +12824,7 @@ b8:;
 #line 53
   v4517 = *(u16*)v4516;
 #line 53
-  *(u16*)v4516 = (u16)((u32)v4517 + (u32)v4515);
+  *(u16*)v4516 = (u16)w_wide((u32)v4517 + (u32)v4515);
 #line 53
   v4521 = *(u16*)((ptr)v4393 + 42ll);
 #line 53
@@ -12793,7 +12832,7 @@ b8:;
 #line 53
   v4523 = *(u16*)v4522;
 #line 53
-  *(u16*)v4522 = (u16)((u32)v4523 + (u32)v4521);
+  *(u16*)v4522 = (u16)w_wide((u32)v4523 + (u32)v4521);
 #line 53
   v4527 = *(u16*)((ptr)v4393 + 44ll);
 #line 53
@@ -12801,7 +12840,7 @@ b8:;
 #line 53
   v4529 = *(u16*)v4528;
 #line 53
-  *(u16*)v4528 = (u16)((u32)v4529 + (u32)v4527);
+  *(u16*)v4528 = (u16)w_wide((u32)v4529 + (u32)v4527);
 #line 53
   v4533 = *(u16*)((ptr)v4393 + 46ll);
 #line 53
@@ -12809,7 +12848,7 @@ b8:;
 #line 53
   v4535 = *(u16*)v4534;
 #line 53
-  *(u16*)v4534 = (u16)((u32)v4535 + (u32)v4533);
+  *(u16*)v4534 = (u16)w_wide((u32)v4535 + (u32)v4533);
 #line 53
   v4539 = *(u16*)((ptr)v4393 + 48ll);
 #line 53
@@ -12817,7 +12856,7 @@ b8:;
 #line 53
   v4541 = *(u16*)v4540;
 #line 53
-  *(u16*)v4540 = (u16)((u32)v4541 + (u32)v4539);
+  *(u16*)v4540 = (u16)w_wide((u32)v4541 + (u32)v4539);
 #line 53
   v4545 = *(u16*)((ptr)v4393 + 50ll);
 #line 53
@@ -12825,7 +12864,7 @@ b8:;
 #line 53
   v4547 = *(u16*)v4546;
 #line 53
-  *(u16*)v4546 = (u16)((u32)v4547 + (u32)v4545);
+  *(u16*)v4546 = (u16)w_wide((u32)v4547 + (u32)v4545);
 #line 53
   v4551 = *(u16*)((ptr)v4393 + 52ll);
 #line 53
@@ -12833,7 +12872,7 @@ b8:;
 #line 53
   v4553 = *(u16*)v4552;
 #line 53
-  *(u16*)v4552 = (u16)((u32)v4553 + (u32)v4551);
+  *(u16*)v4552 = (u16)w_wide((u32)v4553 + (u32)v4551);
 #line 53
   v4557 = *(u16*)((ptr)v4393 + 54ll);
 #line 53
@@ -12841,7 +12880,7 @@ b8:;
 #line 53
   v4559 = *(u16*)v4558;
 #line 53
-  *(u16*)v4558 = (u16)((u32)v4559 + (u32)v4557);
+  *(u16*)v4558 = (u16)w_wide((u32)v4559 + (u32)v4557);
 #line 53
   v4563 = *(u16*)((ptr)v4393 + 56ll);
 #line 53
@@ -12849,7 +12888,7 @@ b8:;
 #line 53
   v4565 = *(u16*)v4564;
 #line 53
-  *(u16*)v4564 = (u16)((u32)v4565 + (u32)v4563);
+  *(u16*)v4564 = (u16)w_wide((u32)v4565 + (u32)v4563);
 #line 53
   v4569 = *(u16*)((ptr)v4393 + 58ll);
 #line 53
@@ -12857,7 +12896,7 @@ b8:;
 #line 53
   v4571 = *(u16*)v4570;
 #line 53
-  *(u16*)v4570 = (u16)((u32)v4571 + (u32)v4569);
+  *(u16*)v4570 = (u16)w_wide((u32)v4571 + (u32)v4569);
 #line 53
   v4575 = *(u16*)((ptr)v4393 + 60ll);
 #line 53
@@ -12865,7 +12904,7 @@ b8:;
 #line 53
   v4577 = *(u16*)v4576;
 #line 53
-  *(u16*)v4576 = (u16)((u32)v4577 + (u32)v4575);
+  *(u16*)v4576 = (u16)w_wide((u32)v4577 + (u32)v4575);
 #line 53
   v4581 = *(u16*)((ptr)v4393 + 62ll);
 #line 53
@@ -12873,7 +12912,7 @@ b8:;
 #line 53
   v4583 = *(u16*)v4582;
 #line 53
-  *(u16*)v4582 = (u16)((u32)v4583 + (u32)v4581);
+  *(u16*)v4582 = (u16)w_wide((u32)v4583 + (u32)v4581);
 #line 53
   v4587 = *(u16*)((ptr)v4393 + 64ll);
 #line 53
@@ -12881,7 +12920,7 @@ b8:;
 #line 53
   v4589 = *(u16*)v4588;
 #line 53
-  *(u16*)v4588 = (u16)((u32)v4589 + (u32)v4587);
+  *(u16*)v4588 = (u16)w_wide((u32)v4589 + (u32)v4587);
 #line 55
   w_move<u16, 66>((ptr)v4389, (ptr)v4390);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -13112,7 +13151,7 @@ b11:;
 #line 53
   v4817 = *(u16*)(ptr)v4810;
 #line 53
-  *(u16*)(ptr)v4810 = (u16)((u32)v4817 + (u32)v4816);
+  *(u16*)(ptr)v4810 = (u16)w_wide((u32)v4817 + (u32)v4816);
 #line 53
   v4821 = *(u16*)((ptr)v4813 + 2ll);
 #line 53
@@ -13120,7 +13159,7 @@ b11:;
 #line 53
   v4823 = *(u16*)v4822;
 #line 53
-  *(u16*)v4822 = (u16)((u32)v4823 + (u32)v4821);
+  *(u16*)v4822 = (u16)w_wide((u32)v4823 + (u32)v4821);
 #line 53
   v4827 = *(u16*)((ptr)v4813 + 4ll);
 #line 53
@@ -13128,7 +13167,7 @@ b11:;
 #line 53
   v4829 = *(u16*)v4828;
 #line 53
-  *(u16*)v4828 = (u16)((u32)v4829 + (u32)v4827);
+  *(u16*)v4828 = (u16)w_wide((u32)v4829 + (u32)v4827);
 #line 53
   v4833 = *(u16*)((ptr)v4813 + 6ll);
 #line 53
@@ -13136,7 +13175,7 @@ b11:;
 #line 53
   v4835 = *(u16*)v4834;
 #line 53
-  *(u16*)v4834 = (u16)((u32)v4835 + (u32)v4833);
+  *(u16*)v4834 = (u16)w_wide((u32)v4835 + (u32)v4833);
 #line 53
   v4839 = *(u16*)((ptr)v4813 + 8ll);
 #line 53
@@ -13144,7 +13183,7 @@ b11:;
 #line 53
   v4841 = *(u16*)v4840;
 #line 53
-  *(u16*)v4840 = (u16)((u32)v4841 + (u32)v4839);
+  *(u16*)v4840 = (u16)w_wide((u32)v4841 + (u32)v4839);
 #line 53
   v4845 = *(u16*)((ptr)v4813 + 10ll);
 #line 53
@@ -13152,7 +13191,7 @@ b11:;
 #line 53
   v4847 = *(u16*)v4846;
 #line 53
-  *(u16*)v4846 = (u16)((u32)v4847 + (u32)v4845);
+  *(u16*)v4846 = (u16)w_wide((u32)v4847 + (u32)v4845);
 #line 53
   v4851 = *(u16*)((ptr)v4813 + 12ll);
 #line 53
@@ -13160,7 +13199,7 @@ b11:;
 #line 53
   v4853 = *(u16*)v4852;
 #line 53
-  *(u16*)v4852 = (u16)((u32)v4853 + (u32)v4851);
+  *(u16*)v4852 = (u16)w_wide((u32)v4853 + (u32)v4851);
 #line 53
   v4857 = *(u16*)((ptr)v4813 + 14ll);
 #line 53
@@ -13168,7 +13207,7 @@ b11:;
 #line 53
   v4859 = *(u16*)v4858;
 #line 53
-  *(u16*)v4858 = (u16)((u32)v4859 + (u32)v4857);
+  *(u16*)v4858 = (u16)w_wide((u32)v4859 + (u32)v4857);
 #line 53
   v4863 = *(u16*)((ptr)v4813 + 16ll);
 #line 53
@@ -13176,7 +13215,7 @@ b11:;
 #line 53
   v4865 = *(u16*)v4864;
 #line 53
-  *(u16*)v4864 = (u16)((u32)v4865 + (u32)v4863);
+  *(u16*)v4864 = (u16)w_wide((u32)v4865 + (u32)v4863);
 #line 53
   v4869 = *(u16*)((ptr)v4813 + 18ll);
 #line 53
@@ -13184,7 +13223,7 @@ b11:;
 #line 53
   v4871 = *(u16*)v4870;
 #line 53
-  *(u16*)v4870 = (u16)((u32)v4871 + (u32)v4869);
+  *(u16*)v4870 = (u16)w_wide((u32)v4871 + (u32)v4869);
 #line 53
   v4875 = *(u16*)((ptr)v4813 + 20ll);
 #line 53
@@ -13192,7 +13231,7 @@ b11:;
 #line 53
   v4877 = *(u16*)v4876;
 #line 53
-  *(u16*)v4876 = (u16)((u32)v4877 + (u32)v4875);
+  *(u16*)v4876 = (u16)w_wide((u32)v4877 + (u32)v4875);
 #line 53
   v4881 = *(u16*)((ptr)v4813 + 22ll);
 #line 53
@@ -13200,7 +13239,7 @@ b11:;
 #line 53
   v4883 = *(u16*)v4882;
 #line 53
-  *(u16*)v4882 = (u16)((u32)v4883 + (u32)v4881);
+  *(u16*)v4882 = (u16)w_wide((u32)v4883 + (u32)v4881);
 #line 53
   v4887 = *(u16*)((ptr)v4813 + 24ll);
 #line 53
@@ -13208,7 +13247,7 @@ b11:;
 #line 53
   v4889 = *(u16*)v4888;
 #line 53
-  *(u16*)v4888 = (u16)((u32)v4889 + (u32)v4887);
+  *(u16*)v4888 = (u16)w_wide((u32)v4889 + (u32)v4887);
 #line 53
   v4893 = *(u16*)((ptr)v4813 + 26ll);
 #line 53
@@ -13216,7 +13255,7 @@ b11:;
 #line 53
   v4895 = *(u16*)v4894;
 #line 53
-  *(u16*)v4894 = (u16)((u32)v4895 + (u32)v4893);
+  *(u16*)v4894 = (u16)w_wide((u32)v4895 + (u32)v4893);
 #line 53
   v4899 = *(u16*)((ptr)v4813 + 28ll);
 #line 53
@@ -13224,7 +13263,7 @@ b11:;
 #line 53
   v4901 = *(u16*)v4900;
 #line 53
-  *(u16*)v4900 = (u16)((u32)v4901 + (u32)v4899);
+  *(u16*)v4900 = (u16)w_wide((u32)v4901 + (u32)v4899);
 #line 53
   v4905 = *(u16*)((ptr)v4813 + 30ll);
 #line 53
@@ -13232,7 +13271,7 @@ b11:;
 #line 53
   v4907 = *(u16*)v4906;
 #line 53
-  *(u16*)v4906 = (u16)((u32)v4907 + (u32)v4905);
+  *(u16*)v4906 = (u16)w_wide((u32)v4907 + (u32)v4905);
 #line 53
   v4911 = *(u16*)((ptr)v4813 + 32ll);
 #line 53
@@ -13240,7 +13279,7 @@ b11:;
 #line 53
   v4913 = *(u16*)v4912;
 #line 53
-  *(u16*)v4912 = (u16)((u32)v4913 + (u32)v4911);
+  *(u16*)v4912 = (u16)w_wide((u32)v4913 + (u32)v4911);
 #line 53
   v4917 = *(u16*)((ptr)v4813 + 34ll);
 #line 53
@@ -13248,7 +13287,7 @@ b11:;
 #line 53
   v4919 = *(u16*)v4918;
 #line 53
-  *(u16*)v4918 = (u16)((u32)v4919 + (u32)v4917);
+  *(u16*)v4918 = (u16)w_wide((u32)v4919 + (u32)v4917);
 #line 53
   v4923 = *(u16*)((ptr)v4813 + 36ll);
 #line 53
@@ -13256,7 +13295,7 @@ b11:;
 #line 53
   v4925 = *(u16*)v4924;
 #line 53
-  *(u16*)v4924 = (u16)((u32)v4925 + (u32)v4923);
+  *(u16*)v4924 = (u16)w_wide((u32)v4925 + (u32)v4923);
 #line 53
   v4929 = *(u16*)((ptr)v4813 + 38ll);
 #line 53
@@ -13264,7 +13303,7 @@ b11:;
 #line 53
   v4931 = *(u16*)v4930;
 #line 53
-  *(u16*)v4930 = (u16)((u32)v4931 + (u32)v4929);
+  *(u16*)v4930 = (u16)w_wide((u32)v4931 + (u32)v4929);
 #line 53
   v4935 = *(u16*)((ptr)v4813 + 40ll);
 #line 53
@@ -13272,7 +13311,7 @@ b11:;
 #line 53
   v4937 = *(u16*)v4936;
 #line 53
-  *(u16*)v4936 = (u16)((u32)v4937 + (u32)v4935);
+  *(u16*)v4936 = (u16)w_wide((u32)v4937 + (u32)v4935);
 #line 53
   v4941 = *(u16*)((ptr)v4813 + 42ll);
 #line 53
@@ -13280,7 +13319,7 @@ b11:;
 #line 53
   v4943 = *(u16*)v4942;
 #line 53
-  *(u16*)v4942 = (u16)((u32)v4943 + (u32)v4941);
+  *(u16*)v4942 = (u16)w_wide((u32)v4943 + (u32)v4941);
 #line 53
   v4947 = *(u16*)((ptr)v4813 + 44ll);
 #line 53
@@ -13288,7 +13327,7 @@ b11:;
 #line 53
   v4949 = *(u16*)v4948;
 #line 53
-  *(u16*)v4948 = (u16)((u32)v4949 + (u32)v4947);
+  *(u16*)v4948 = (u16)w_wide((u32)v4949 + (u32)v4947);
 #line 53
   v4953 = *(u16*)((ptr)v4813 + 46ll);
 #line 53
@@ -13296,7 +13335,7 @@ b11:;
 #line 53
   v4955 = *(u16*)v4954;
 #line 53
-  *(u16*)v4954 = (u16)((u32)v4955 + (u32)v4953);
+  *(u16*)v4954 = (u16)w_wide((u32)v4955 + (u32)v4953);
 #line 53
   v4959 = *(u16*)((ptr)v4813 + 48ll);
 #line 53
@@ -13304,7 +13343,7 @@ b11:;
 #line 53
   v4961 = *(u16*)v4960;
 #line 53
-  *(u16*)v4960 = (u16)((u32)v4961 + (u32)v4959);
+  *(u16*)v4960 = (u16)w_wide((u32)v4961 + (u32)v4959);
 #line 53
   v4965 = *(u16*)((ptr)v4813 + 50ll);
 #line 53
@@ -13312,7 +13351,7 @@ b11:;
 #line 53
   v4967 = *(u16*)v4966;
 #line 53
-  *(u16*)v4966 = (u16)((u32)v4967 + (u32)v4965);
+  *(u16*)v4966 = (u16)w_wide((u32)v4967 + (u32)v4965);
 #line 53
   v4971 = *(u16*)((ptr)v4813 + 52ll);
 #line 53
@@ -13320,7 +13359,7 @@ b11:;
 #line 53
   v4973 = *(u16*)v4972;
 #line 53
-  *(u16*)v4972 = (u16)((u32)v4973 + (u32)v4971);
+  *(u16*)v4972 = (u16)w_wide((u32)v4973 + (u32)v4971);
 #line 53
   v4977 = *(u16*)((ptr)v4813 + 54ll);
 #line 53
@@ -13328,7 +13367,7 @@ b11:;
 #line 53
   v4979 = *(u16*)v4978;
 #line 53
-  *(u16*)v4978 = (u16)((u32)v4979 + (u32)v4977);
+  *(u16*)v4978 = (u16)w_wide((u32)v4979 + (u32)v4977);
 #line 53
   v4983 = *(u16*)((ptr)v4813 + 56ll);
 #line 53
@@ -13336,7 +13375,7 @@ b11:;
 #line 53
   v4985 = *(u16*)v4984;
 #line 53
-  *(u16*)v4984 = (u16)((u32)v4985 + (u32)v4983);
+  *(u16*)v4984 = (u16)w_wide((u32)v4985 + (u32)v4983);
 #line 53
   v4989 = *(u16*)((ptr)v4813 + 58ll);
 #line 53
@@ -13344,7 +13383,7 @@ b11:;
 #line 53
   v4991 = *(u16*)v4990;
 #line 53
-  *(u16*)v4990 = (u16)((u32)v4991 + (u32)v4989);
+  *(u16*)v4990 = (u16)w_wide((u32)v4991 + (u32)v4989);
 #line 53
   v4995 = *(u16*)((ptr)v4813 + 60ll);
 #line 53
@@ -13352,7 +13391,7 @@ b11:;
 #line 53
   v4997 = *(u16*)v4996;
 #line 53
-  *(u16*)v4996 = (u16)((u32)v4997 + (u32)v4995);
+  *(u16*)v4996 = (u16)w_wide((u32)v4997 + (u32)v4995);
 #line 53
   v5001 = *(u16*)((ptr)v4813 + 62ll);
 #line 53
@@ -13360,7 +13399,7 @@ b11:;
 #line 53
   v5003 = *(u16*)v5002;
 #line 53
-  *(u16*)v5002 = (u16)((u32)v5003 + (u32)v5001);
+  *(u16*)v5002 = (u16)w_wide((u32)v5003 + (u32)v5001);
 #line 53
   v5007 = *(u16*)((ptr)v4813 + 64ll);
 #line 53
@@ -13368,7 +13407,7 @@ b11:;
 #line 53
   v5009 = *(u16*)v5008;
 #line 53
-  *(u16*)v5008 = (u16)((u32)v5009 + (u32)v5007);
+  *(u16*)v5008 = (u16)w_wide((u32)v5009 + (u32)v5007);
 #line 55
   w_move<u16, 66>((ptr)v4809, (ptr)v4810);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -13599,7 +13638,7 @@ b14:;
 #line 53
   v5237 = *(u16*)(ptr)v5230;
 #line 53
-  *(u16*)(ptr)v5230 = (u16)((u32)v5237 + (u32)v5236);
+  *(u16*)(ptr)v5230 = (u16)w_wide((u32)v5237 + (u32)v5236);
 #line 53
   v5241 = *(u16*)((ptr)v5233 + 2ll);
 #line 53
@@ -13607,7 +13646,7 @@ b14:;
 #line 53
   v5243 = *(u16*)v5242;
 #line 53
-  *(u16*)v5242 = (u16)((u32)v5243 + (u32)v5241);
+  *(u16*)v5242 = (u16)w_wide((u32)v5243 + (u32)v5241);
 #line 53
   v5247 = *(u16*)((ptr)v5233 + 4ll);
 #line 53
@@ -13615,7 +13654,7 @@ b14:;
 #line 53
   v5249 = *(u16*)v5248;
 #line 53
-  *(u16*)v5248 = (u16)((u32)v5249 + (u32)v5247);
+  *(u16*)v5248 = (u16)w_wide((u32)v5249 + (u32)v5247);
 #line 53
   v5253 = *(u16*)((ptr)v5233 + 6ll);
 #line 53
@@ -13623,7 +13662,7 @@ b14:;
 #line 53
   v5255 = *(u16*)v5254;
 #line 53
-  *(u16*)v5254 = (u16)((u32)v5255 + (u32)v5253);
+  *(u16*)v5254 = (u16)w_wide((u32)v5255 + (u32)v5253);
 #line 53
   v5259 = *(u16*)((ptr)v5233 + 8ll);
 #line 53
@@ -13631,7 +13670,7 @@ b14:;
 #line 53
   v5261 = *(u16*)v5260;
 #line 53
-  *(u16*)v5260 = (u16)((u32)v5261 + (u32)v5259);
+  *(u16*)v5260 = (u16)w_wide((u32)v5261 + (u32)v5259);
 #line 53
   v5265 = *(u16*)((ptr)v5233 + 10ll);
 #line 53
@@ -13639,7 +13678,7 @@ b14:;
 #line 53
   v5267 = *(u16*)v5266;
 #line 53
-  *(u16*)v5266 = (u16)((u32)v5267 + (u32)v5265);
+  *(u16*)v5266 = (u16)w_wide((u32)v5267 + (u32)v5265);
 #line 53
   v5271 = *(u16*)((ptr)v5233 + 12ll);
 #line 53
@@ -13647,7 +13686,7 @@ b14:;
 #line 53
   v5273 = *(u16*)v5272;
 #line 53
-  *(u16*)v5272 = (u16)((u32)v5273 + (u32)v5271);
+  *(u16*)v5272 = (u16)w_wide((u32)v5273 + (u32)v5271);
 #line 53
   v5277 = *(u16*)((ptr)v5233 + 14ll);
 #line 53
@@ -13655,7 +13694,7 @@ b14:;
 #line 53
   v5279 = *(u16*)v5278;
 #line 53
-  *(u16*)v5278 = (u16)((u32)v5279 + (u32)v5277);
+  *(u16*)v5278 = (u16)w_wide((u32)v5279 + (u32)v5277);
 #line 53
   v5283 = *(u16*)((ptr)v5233 + 16ll);
 #line 53
@@ -13663,7 +13702,7 @@ b14:;
 #line 53
   v5285 = *(u16*)v5284;
 #line 53
-  *(u16*)v5284 = (u16)((u32)v5285 + (u32)v5283);
+  *(u16*)v5284 = (u16)w_wide((u32)v5285 + (u32)v5283);
 #line 53
   v5289 = *(u16*)((ptr)v5233 + 18ll);
 #line 53
@@ -13671,7 +13710,7 @@ b14:;
 #line 53
   v5291 = *(u16*)v5290;
 #line 53
-  *(u16*)v5290 = (u16)((u32)v5291 + (u32)v5289);
+  *(u16*)v5290 = (u16)w_wide((u32)v5291 + (u32)v5289);
 #line 53
   v5295 = *(u16*)((ptr)v5233 + 20ll);
 #line 53
@@ -13679,7 +13718,7 @@ b14:;
 #line 53
   v5297 = *(u16*)v5296;
 #line 53
-  *(u16*)v5296 = (u16)((u32)v5297 + (u32)v5295);
+  *(u16*)v5296 = (u16)w_wide((u32)v5297 + (u32)v5295);
 #line 53
   v5301 = *(u16*)((ptr)v5233 + 22ll);
 #line 53
@@ -13687,7 +13726,7 @@ b14:;
 #line 53
   v5303 = *(u16*)v5302;
 #line 53
-  *(u16*)v5302 = (u16)((u32)v5303 + (u32)v5301);
+  *(u16*)v5302 = (u16)w_wide((u32)v5303 + (u32)v5301);
 #line 53
   v5307 = *(u16*)((ptr)v5233 + 24ll);
 #line 53
@@ -13695,7 +13734,7 @@ b14:;
 #line 53
   v5309 = *(u16*)v5308;
 #line 53
-  *(u16*)v5308 = (u16)((u32)v5309 + (u32)v5307);
+  *(u16*)v5308 = (u16)w_wide((u32)v5309 + (u32)v5307);
 #line 53
   v5313 = *(u16*)((ptr)v5233 + 26ll);
 #line 53
@@ -13703,7 +13742,7 @@ b14:;
 #line 53
   v5315 = *(u16*)v5314;
 #line 53
-  *(u16*)v5314 = (u16)((u32)v5315 + (u32)v5313);
+  *(u16*)v5314 = (u16)w_wide((u32)v5315 + (u32)v5313);
 #line 53
   v5319 = *(u16*)((ptr)v5233 + 28ll);
 #line 53
@@ -13711,7 +13750,7 @@ b14:;
 #line 53
   v5321 = *(u16*)v5320;
 #line 53
-  *(u16*)v5320 = (u16)((u32)v5321 + (u32)v5319);
+  *(u16*)v5320 = (u16)w_wide((u32)v5321 + (u32)v5319);
 #line 53
   v5325 = *(u16*)((ptr)v5233 + 30ll);
 #line 53
@@ -13719,7 +13758,7 @@ b14:;
 #line 53
   v5327 = *(u16*)v5326;
 #line 53
-  *(u16*)v5326 = (u16)((u32)v5327 + (u32)v5325);
+  *(u16*)v5326 = (u16)w_wide((u32)v5327 + (u32)v5325);
 #line 53
   v5331 = *(u16*)((ptr)v5233 + 32ll);
 #line 53
@@ -13727,7 +13766,7 @@ b14:;
 #line 53
   v5333 = *(u16*)v5332;
 #line 53
-  *(u16*)v5332 = (u16)((u32)v5333 + (u32)v5331);
+  *(u16*)v5332 = (u16)w_wide((u32)v5333 + (u32)v5331);
 #line 53
   v5337 = *(u16*)((ptr)v5233 + 34ll);
 #line 53
@@ -13735,7 +13774,7 @@ b14:;
 #line 53
   v5339 = *(u16*)v5338;
 #line 53
-  *(u16*)v5338 = (u16)((u32)v5339 + (u32)v5337);
+  *(u16*)v5338 = (u16)w_wide((u32)v5339 + (u32)v5337);
 #line 53
   v5343 = *(u16*)((ptr)v5233 + 36ll);
 #line 53
@@ -13743,7 +13782,7 @@ b14:;
 #line 53
   v5345 = *(u16*)v5344;
 #line 53
-  *(u16*)v5344 = (u16)((u32)v5345 + (u32)v5343);
+  *(u16*)v5344 = (u16)w_wide((u32)v5345 + (u32)v5343);
 #line 53
   v5349 = *(u16*)((ptr)v5233 + 38ll);
 #line 53
@@ -13751,7 +13790,7 @@ b14:;
 #line 53
   v5351 = *(u16*)v5350;
 #line 53
-  *(u16*)v5350 = (u16)((u32)v5351 + (u32)v5349);
+  *(u16*)v5350 = (u16)w_wide((u32)v5351 + (u32)v5349);
 #line 53
   v5355 = *(u16*)((ptr)v5233 + 40ll);
 #line 53
@@ -13759,7 +13798,7 @@ b14:;
 #line 53
   v5357 = *(u16*)v5356;
 #line 53
-  *(u16*)v5356 = (u16)((u32)v5357 + (u32)v5355);
+  *(u16*)v5356 = (u16)w_wide((u32)v5357 + (u32)v5355);
 #line 53
   v5361 = *(u16*)((ptr)v5233 + 42ll);
 #line 53
@@ -13767,7 +13806,7 @@ b14:;
 #line 53
   v5363 = *(u16*)v5362;
 #line 53
-  *(u16*)v5362 = (u16)((u32)v5363 + (u32)v5361);
+  *(u16*)v5362 = (u16)w_wide((u32)v5363 + (u32)v5361);
 #line 53
   v5367 = *(u16*)((ptr)v5233 + 44ll);
 #line 53
@@ -13775,7 +13814,7 @@ b14:;
 #line 53
   v5369 = *(u16*)v5368;
 #line 53
-  *(u16*)v5368 = (u16)((u32)v5369 + (u32)v5367);
+  *(u16*)v5368 = (u16)w_wide((u32)v5369 + (u32)v5367);
 #line 53
   v5373 = *(u16*)((ptr)v5233 + 46ll);
 #line 53
@@ -13783,7 +13822,7 @@ b14:;
 #line 53
   v5375 = *(u16*)v5374;
 #line 53
-  *(u16*)v5374 = (u16)((u32)v5375 + (u32)v5373);
+  *(u16*)v5374 = (u16)w_wide((u32)v5375 + (u32)v5373);
 #line 53
   v5379 = *(u16*)((ptr)v5233 + 48ll);
 #line 53
@@ -13791,7 +13830,7 @@ b14:;
 #line 53
   v5381 = *(u16*)v5380;
 #line 53
-  *(u16*)v5380 = (u16)((u32)v5381 + (u32)v5379);
+  *(u16*)v5380 = (u16)w_wide((u32)v5381 + (u32)v5379);
 #line 53
   v5385 = *(u16*)((ptr)v5233 + 50ll);
 #line 53
@@ -13799,7 +13838,7 @@ b14:;
 #line 53
   v5387 = *(u16*)v5386;
 #line 53
-  *(u16*)v5386 = (u16)((u32)v5387 + (u32)v5385);
+  *(u16*)v5386 = (u16)w_wide((u32)v5387 + (u32)v5385);
 #line 53
   v5391 = *(u16*)((ptr)v5233 + 52ll);
 #line 53
@@ -13807,7 +13846,7 @@ b14:;
 #line 53
   v5393 = *(u16*)v5392;
 #line 53
-  *(u16*)v5392 = (u16)((u32)v5393 + (u32)v5391);
+  *(u16*)v5392 = (u16)w_wide((u32)v5393 + (u32)v5391);
 #line 53
   v5397 = *(u16*)((ptr)v5233 + 54ll);
 #line 53
@@ -13815,7 +13854,7 @@ b14:;
 #line 53
   v5399 = *(u16*)v5398;
 #line 53
-  *(u16*)v5398 = (u16)((u32)v5399 + (u32)v5397);
+  *(u16*)v5398 = (u16)w_wide((u32)v5399 + (u32)v5397);
 #line 53
   v5403 = *(u16*)((ptr)v5233 + 56ll);
 #line 53
@@ -13823,7 +13862,7 @@ b14:;
 #line 53
   v5405 = *(u16*)v5404;
 #line 53
-  *(u16*)v5404 = (u16)((u32)v5405 + (u32)v5403);
+  *(u16*)v5404 = (u16)w_wide((u32)v5405 + (u32)v5403);
 #line 53
   v5409 = *(u16*)((ptr)v5233 + 58ll);
 #line 53
@@ -13831,7 +13870,7 @@ b14:;
 #line 53
   v5411 = *(u16*)v5410;
 #line 53
-  *(u16*)v5410 = (u16)((u32)v5411 + (u32)v5409);
+  *(u16*)v5410 = (u16)w_wide((u32)v5411 + (u32)v5409);
 #line 53
   v5415 = *(u16*)((ptr)v5233 + 60ll);
 #line 53
@@ -13839,7 +13878,7 @@ b14:;
 #line 53
   v5417 = *(u16*)v5416;
 #line 53
-  *(u16*)v5416 = (u16)((u32)v5417 + (u32)v5415);
+  *(u16*)v5416 = (u16)w_wide((u32)v5417 + (u32)v5415);
 #line 53
   v5421 = *(u16*)((ptr)v5233 + 62ll);
 #line 53
@@ -13847,7 +13886,7 @@ b14:;
 #line 53
   v5423 = *(u16*)v5422;
 #line 53
-  *(u16*)v5422 = (u16)((u32)v5423 + (u32)v5421);
+  *(u16*)v5422 = (u16)w_wide((u32)v5423 + (u32)v5421);
 #line 53
   v5427 = *(u16*)((ptr)v5233 + 64ll);
 #line 53
@@ -13855,7 +13894,7 @@ b14:;
 #line 53
   v5429 = *(u16*)v5428;
 #line 53
-  *(u16*)v5428 = (u16)((u32)v5429 + (u32)v5427);
+  *(u16*)v5428 = (u16)w_wide((u32)v5429 + (u32)v5427);
 #line 55
   w_move<u16, 66>((ptr)v5229, (ptr)v5230);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -14086,7 +14125,7 @@ b17:;
 #line 53
   v5657 = *(u16*)(ptr)v5650;
 #line 53
-  *(u16*)(ptr)v5650 = (u16)((u32)v5657 + (u32)v5656);
+  *(u16*)(ptr)v5650 = (u16)w_wide((u32)v5657 + (u32)v5656);
 #line 53
   v5661 = *(u16*)((ptr)v5653 + 2ll);
 #line 53
@@ -14094,7 +14133,7 @@ b17:;
 #line 53
   v5663 = *(u16*)v5662;
 #line 53
-  *(u16*)v5662 = (u16)((u32)v5663 + (u32)v5661);
+  *(u16*)v5662 = (u16)w_wide((u32)v5663 + (u32)v5661);
 #line 53
   v5667 = *(u16*)((ptr)v5653 + 4ll);
 #line 53
@@ -14102,7 +14141,7 @@ b17:;
 #line 53
   v5669 = *(u16*)v5668;
 #line 53
-  *(u16*)v5668 = (u16)((u32)v5669 + (u32)v5667);
+  *(u16*)v5668 = (u16)w_wide((u32)v5669 + (u32)v5667);
 #line 53
   v5673 = *(u16*)((ptr)v5653 + 6ll);
 #line 53
@@ -14110,7 +14149,7 @@ b17:;
 #line 53
   v5675 = *(u16*)v5674;
 #line 53
-  *(u16*)v5674 = (u16)((u32)v5675 + (u32)v5673);
+  *(u16*)v5674 = (u16)w_wide((u32)v5675 + (u32)v5673);
 #line 53
   v5679 = *(u16*)((ptr)v5653 + 8ll);
 #line 53
@@ -14118,7 +14157,7 @@ b17:;
 #line 53
   v5681 = *(u16*)v5680;
 #line 53
-  *(u16*)v5680 = (u16)((u32)v5681 + (u32)v5679);
+  *(u16*)v5680 = (u16)w_wide((u32)v5681 + (u32)v5679);
 #line 53
   v5685 = *(u16*)((ptr)v5653 + 10ll);
 #line 53
@@ -14126,7 +14165,7 @@ b17:;
 #line 53
   v5687 = *(u16*)v5686;
 #line 53
-  *(u16*)v5686 = (u16)((u32)v5687 + (u32)v5685);
+  *(u16*)v5686 = (u16)w_wide((u32)v5687 + (u32)v5685);
 #line 53
   v5691 = *(u16*)((ptr)v5653 + 12ll);
 #line 53
@@ -14134,7 +14173,7 @@ b17:;
 #line 53
   v5693 = *(u16*)v5692;
 #line 53
-  *(u16*)v5692 = (u16)((u32)v5693 + (u32)v5691);
+  *(u16*)v5692 = (u16)w_wide((u32)v5693 + (u32)v5691);
 #line 53
   v5697 = *(u16*)((ptr)v5653 + 14ll);
 #line 53
@@ -14142,7 +14181,7 @@ b17:;
 #line 53
   v5699 = *(u16*)v5698;
 #line 53
-  *(u16*)v5698 = (u16)((u32)v5699 + (u32)v5697);
+  *(u16*)v5698 = (u16)w_wide((u32)v5699 + (u32)v5697);
 #line 53
   v5703 = *(u16*)((ptr)v5653 + 16ll);
 #line 53
@@ -14150,7 +14189,7 @@ b17:;
 #line 53
   v5705 = *(u16*)v5704;
 #line 53
-  *(u16*)v5704 = (u16)((u32)v5705 + (u32)v5703);
+  *(u16*)v5704 = (u16)w_wide((u32)v5705 + (u32)v5703);
 #line 53
   v5709 = *(u16*)((ptr)v5653 + 18ll);
 #line 53
@@ -14158,7 +14197,7 @@ b17:;
 #line 53
   v5711 = *(u16*)v5710;
 #line 53
-  *(u16*)v5710 = (u16)((u32)v5711 + (u32)v5709);
+  *(u16*)v5710 = (u16)w_wide((u32)v5711 + (u32)v5709);
 #line 53
   v5715 = *(u16*)((ptr)v5653 + 20ll);
 #line 53
@@ -14166,7 +14205,7 @@ b17:;
 #line 53
   v5717 = *(u16*)v5716;
 #line 53
-  *(u16*)v5716 = (u16)((u32)v5717 + (u32)v5715);
+  *(u16*)v5716 = (u16)w_wide((u32)v5717 + (u32)v5715);
 #line 53
   v5721 = *(u16*)((ptr)v5653 + 22ll);
 #line 53
@@ -14174,7 +14213,7 @@ b17:;
 #line 53
   v5723 = *(u16*)v5722;
 #line 53
-  *(u16*)v5722 = (u16)((u32)v5723 + (u32)v5721);
+  *(u16*)v5722 = (u16)w_wide((u32)v5723 + (u32)v5721);
 #line 53
   v5727 = *(u16*)((ptr)v5653 + 24ll);
 #line 53
@@ -14182,7 +14221,7 @@ b17:;
 #line 53
   v5729 = *(u16*)v5728;
 #line 53
-  *(u16*)v5728 = (u16)((u32)v5729 + (u32)v5727);
+  *(u16*)v5728 = (u16)w_wide((u32)v5729 + (u32)v5727);
 #line 53
   v5733 = *(u16*)((ptr)v5653 + 26ll);
 #line 53
@@ -14190,7 +14229,7 @@ b17:;
 #line 53
   v5735 = *(u16*)v5734;
 #line 53
-  *(u16*)v5734 = (u16)((u32)v5735 + (u32)v5733);
+  *(u16*)v5734 = (u16)w_wide((u32)v5735 + (u32)v5733);
 #line 53
   v5739 = *(u16*)((ptr)v5653 + 28ll);
 #line 53
@@ -14198,7 +14237,7 @@ b17:;
 #line 53
   v5741 = *(u16*)v5740;
 #line 53
-  *(u16*)v5740 = (u16)((u32)v5741 + (u32)v5739);
+  *(u16*)v5740 = (u16)w_wide((u32)v5741 + (u32)v5739);
 #line 53
   v5745 = *(u16*)((ptr)v5653 + 30ll);
 #line 53
@@ -14206,7 +14245,7 @@ b17:;
 #line 53
   v5747 = *(u16*)v5746;
 #line 53
-  *(u16*)v5746 = (u16)((u32)v5747 + (u32)v5745);
+  *(u16*)v5746 = (u16)w_wide((u32)v5747 + (u32)v5745);
 #line 53
   v5751 = *(u16*)((ptr)v5653 + 32ll);
 #line 53
@@ -14214,7 +14253,7 @@ b17:;
 #line 53
   v5753 = *(u16*)v5752;
 #line 53
-  *(u16*)v5752 = (u16)((u32)v5753 + (u32)v5751);
+  *(u16*)v5752 = (u16)w_wide((u32)v5753 + (u32)v5751);
 #line 53
   v5757 = *(u16*)((ptr)v5653 + 34ll);
 #line 53
@@ -14222,7 +14261,7 @@ b17:;
 #line 53
   v5759 = *(u16*)v5758;
 #line 53
-  *(u16*)v5758 = (u16)((u32)v5759 + (u32)v5757);
+  *(u16*)v5758 = (u16)w_wide((u32)v5759 + (u32)v5757);
 #line 53
   v5763 = *(u16*)((ptr)v5653 + 36ll);
 #line 53
@@ -14230,7 +14269,7 @@ b17:;
 #line 53
   v5765 = *(u16*)v5764;
 #line 53
-  *(u16*)v5764 = (u16)((u32)v5765 + (u32)v5763);
+  *(u16*)v5764 = (u16)w_wide((u32)v5765 + (u32)v5763);
 #line 53
   v5769 = *(u16*)((ptr)v5653 + 38ll);
 #line 53
@@ -14238,7 +14277,7 @@ b17:;
 #line 53
   v5771 = *(u16*)v5770;
 #line 53
-  *(u16*)v5770 = (u16)((u32)v5771 + (u32)v5769);
+  *(u16*)v5770 = (u16)w_wide((u32)v5771 + (u32)v5769);
 #line 53
   v5775 = *(u16*)((ptr)v5653 + 40ll);
 #line 53
@@ -14246,7 +14285,7 @@ b17:;
 #line 53
   v5777 = *(u16*)v5776;
 #line 53
-  *(u16*)v5776 = (u16)((u32)v5777 + (u32)v5775);
+  *(u16*)v5776 = (u16)w_wide((u32)v5777 + (u32)v5775);
 #line 53
   v5781 = *(u16*)((ptr)v5653 + 42ll);
 #line 53
@@ -14254,7 +14293,7 @@ b17:;
 #line 53
   v5783 = *(u16*)v5782;
 #line 53
-  *(u16*)v5782 = (u16)((u32)v5783 + (u32)v5781);
+  *(u16*)v5782 = (u16)w_wide((u32)v5783 + (u32)v5781);
 #line 53
   v5787 = *(u16*)((ptr)v5653 + 44ll);
 #line 53
@@ -14262,7 +14301,7 @@ b17:;
 #line 53
   v5789 = *(u16*)v5788;
 #line 53
-  *(u16*)v5788 = (u16)((u32)v5789 + (u32)v5787);
+  *(u16*)v5788 = (u16)w_wide((u32)v5789 + (u32)v5787);
 #line 53
   v5793 = *(u16*)((ptr)v5653 + 46ll);
 #line 53
@@ -14270,7 +14309,7 @@ b17:;
 #line 53
   v5795 = *(u16*)v5794;
 #line 53
-  *(u16*)v5794 = (u16)((u32)v5795 + (u32)v5793);
+  *(u16*)v5794 = (u16)w_wide((u32)v5795 + (u32)v5793);
 #line 53
   v5799 = *(u16*)((ptr)v5653 + 48ll);
 #line 53
@@ -14278,7 +14317,7 @@ b17:;
 #line 53
   v5801 = *(u16*)v5800;
 #line 53
-  *(u16*)v5800 = (u16)((u32)v5801 + (u32)v5799);
+  *(u16*)v5800 = (u16)w_wide((u32)v5801 + (u32)v5799);
 #line 53
   v5805 = *(u16*)((ptr)v5653 + 50ll);
 #line 53
@@ -14286,7 +14325,7 @@ b17:;
 #line 53
   v5807 = *(u16*)v5806;
 #line 53
-  *(u16*)v5806 = (u16)((u32)v5807 + (u32)v5805);
+  *(u16*)v5806 = (u16)w_wide((u32)v5807 + (u32)v5805);
 #line 53
   v5811 = *(u16*)((ptr)v5653 + 52ll);
 #line 53
@@ -14294,7 +14333,7 @@ b17:;
 #line 53
   v5813 = *(u16*)v5812;
 #line 53
-  *(u16*)v5812 = (u16)((u32)v5813 + (u32)v5811);
+  *(u16*)v5812 = (u16)w_wide((u32)v5813 + (u32)v5811);
 #line 53
   v5817 = *(u16*)((ptr)v5653 + 54ll);
 #line 53
@@ -14302,7 +14341,7 @@ b17:;
 #line 53
   v5819 = *(u16*)v5818;
 #line 53
-  *(u16*)v5818 = (u16)((u32)v5819 + (u32)v5817);
+  *(u16*)v5818 = (u16)w_wide((u32)v5819 + (u32)v5817);
 #line 53
   v5823 = *(u16*)((ptr)v5653 + 56ll);
 #line 53
@@ -14310,7 +14349,7 @@ b17:;
 #line 53
   v5825 = *(u16*)v5824;
 #line 53
-  *(u16*)v5824 = (u16)((u32)v5825 + (u32)v5823);
+  *(u16*)v5824 = (u16)w_wide((u32)v5825 + (u32)v5823);
 #line 53
   v5829 = *(u16*)((ptr)v5653 + 58ll);
 #line 53
@@ -14318,7 +14357,7 @@ b17:;
 #line 53
   v5831 = *(u16*)v5830;
 #line 53
-  *(u16*)v5830 = (u16)((u32)v5831 + (u32)v5829);
+  *(u16*)v5830 = (u16)w_wide((u32)v5831 + (u32)v5829);
 #line 53
   v5835 = *(u16*)((ptr)v5653 + 60ll);
 #line 53
@@ -14326,7 +14365,7 @@ b17:;
 #line 53
   v5837 = *(u16*)v5836;
 #line 53
-  *(u16*)v5836 = (u16)((u32)v5837 + (u32)v5835);
+  *(u16*)v5836 = (u16)w_wide((u32)v5837 + (u32)v5835);
 #line 53
   v5841 = *(u16*)((ptr)v5653 + 62ll);
 #line 53
@@ -14334,7 +14373,7 @@ b17:;
 #line 53
   v5843 = *(u16*)v5842;
 #line 53
-  *(u16*)v5842 = (u16)((u32)v5843 + (u32)v5841);
+  *(u16*)v5842 = (u16)w_wide((u32)v5843 + (u32)v5841);
 #line 53
   v5847 = *(u16*)((ptr)v5653 + 64ll);
 #line 53
@@ -14342,7 +14381,7 @@ b17:;
 #line 53
   v5849 = *(u16*)v5848;
 #line 53
-  *(u16*)v5848 = (u16)((u32)v5849 + (u32)v5847);
+  *(u16*)v5848 = (u16)w_wide((u32)v5849 + (u32)v5847);
 #line 55
   w_move<u16, 66>((ptr)v5649, (ptr)v5650);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -14377,7 +14416,7 @@ b20:;
 #line 53
   v986 = *(u16*)(ptr)v426;
 #line 53
-  *(u16*)(ptr)v426 = (u16)((u32)v986 + (u32)v984);
+  *(u16*)(ptr)v426 = (u16)w_wide((u32)v986 + (u32)v984);
 #line 53
   v995 = *(u16*)((ptr)v429 + 2ll);
 #line 53
@@ -14385,7 +14424,7 @@ b20:;
 #line 53
   v997 = *(u16*)v1805;
 #line 53
-  *(u16*)v1805 = (u16)((u32)v997 + (u32)v995);
+  *(u16*)v1805 = (u16)w_wide((u32)v997 + (u32)v995);
 #line 53
   v1006 = *(u16*)((ptr)v429 + 4ll);
 #line 53
@@ -14393,7 +14432,7 @@ b20:;
 #line 53
   v1008 = *(u16*)v1807;
 #line 53
-  *(u16*)v1807 = (u16)((u32)v1008 + (u32)v1006);
+  *(u16*)v1807 = (u16)w_wide((u32)v1008 + (u32)v1006);
 #line 53
   v1017 = *(u16*)((ptr)v429 + 6ll);
 #line 53
@@ -14401,7 +14440,7 @@ b20:;
 #line 53
   v1019 = *(u16*)v1809;
 #line 53
-  *(u16*)v1809 = (u16)((u32)v1019 + (u32)v1017);
+  *(u16*)v1809 = (u16)w_wide((u32)v1019 + (u32)v1017);
 #line 53
   v1028 = *(u16*)((ptr)v429 + 8ll);
 #line 53
@@ -14409,7 +14448,7 @@ b20:;
 #line 53
   v1030 = *(u16*)v1811;
 #line 53
-  *(u16*)v1811 = (u16)((u32)v1030 + (u32)v1028);
+  *(u16*)v1811 = (u16)w_wide((u32)v1030 + (u32)v1028);
 #line 53
   v1039 = *(u16*)((ptr)v429 + 10ll);
 #line 53
@@ -14417,7 +14456,7 @@ b20:;
 #line 53
   v1041 = *(u16*)v1813;
 #line 53
-  *(u16*)v1813 = (u16)((u32)v1041 + (u32)v1039);
+  *(u16*)v1813 = (u16)w_wide((u32)v1041 + (u32)v1039);
 #line 53
   v1050 = *(u16*)((ptr)v429 + 12ll);
 #line 53
@@ -14425,7 +14464,7 @@ b20:;
 #line 53
   v1052 = *(u16*)v1815;
 #line 53
-  *(u16*)v1815 = (u16)((u32)v1052 + (u32)v1050);
+  *(u16*)v1815 = (u16)w_wide((u32)v1052 + (u32)v1050);
 #line 53
   v1061 = *(u16*)((ptr)v429 + 14ll);
 #line 53
@@ -14433,7 +14472,7 @@ b20:;
 #line 53
   v1063 = *(u16*)v1817;
 #line 53
-  *(u16*)v1817 = (u16)((u32)v1063 + (u32)v1061);
+  *(u16*)v1817 = (u16)w_wide((u32)v1063 + (u32)v1061);
 #line 53
   v1072 = *(u16*)((ptr)v429 + 16ll);
 #line 53
@@ -14441,7 +14480,7 @@ b20:;
 #line 53
   v1074 = *(u16*)v1819;
 #line 53
-  *(u16*)v1819 = (u16)((u32)v1074 + (u32)v1072);
+  *(u16*)v1819 = (u16)w_wide((u32)v1074 + (u32)v1072);
 #line 53
   v1083 = *(u16*)((ptr)v429 + 18ll);
 #line 53
@@ -14449,7 +14488,7 @@ b20:;
 #line 53
   v1085 = *(u16*)v1821;
 #line 53
-  *(u16*)v1821 = (u16)((u32)v1085 + (u32)v1083);
+  *(u16*)v1821 = (u16)w_wide((u32)v1085 + (u32)v1083);
 #line 53
   v1094 = *(u16*)((ptr)v429 + 20ll);
 #line 53
@@ -14457,7 +14496,7 @@ b20:;
 #line 53
   v1096 = *(u16*)v1823;
 #line 53
-  *(u16*)v1823 = (u16)((u32)v1096 + (u32)v1094);
+  *(u16*)v1823 = (u16)w_wide((u32)v1096 + (u32)v1094);
 #line 53
   v1105 = *(u16*)((ptr)v429 + 22ll);
 #line 53
@@ -14465,7 +14504,7 @@ b20:;
 #line 53
   v1107 = *(u16*)v1825;
 #line 53
-  *(u16*)v1825 = (u16)((u32)v1107 + (u32)v1105);
+  *(u16*)v1825 = (u16)w_wide((u32)v1107 + (u32)v1105);
 #line 53
   v1116 = *(u16*)((ptr)v429 + 24ll);
 #line 53
@@ -14473,7 +14512,7 @@ b20:;
 #line 53
   v1118 = *(u16*)v1827;
 #line 53
-  *(u16*)v1827 = (u16)((u32)v1118 + (u32)v1116);
+  *(u16*)v1827 = (u16)w_wide((u32)v1118 + (u32)v1116);
 #line 53
   v1127 = *(u16*)((ptr)v429 + 26ll);
 #line 53
@@ -14481,7 +14520,7 @@ b20:;
 #line 53
   v1129 = *(u16*)v1829;
 #line 53
-  *(u16*)v1829 = (u16)((u32)v1129 + (u32)v1127);
+  *(u16*)v1829 = (u16)w_wide((u32)v1129 + (u32)v1127);
 #line 53
   v1138 = *(u16*)((ptr)v429 + 28ll);
 #line 53
@@ -14489,7 +14528,7 @@ b20:;
 #line 53
   v1140 = *(u16*)v1831;
 #line 53
-  *(u16*)v1831 = (u16)((u32)v1140 + (u32)v1138);
+  *(u16*)v1831 = (u16)w_wide((u32)v1140 + (u32)v1138);
 #line 53
   v1149 = *(u16*)((ptr)v429 + 30ll);
 #line 53
@@ -14497,7 +14536,7 @@ b20:;
 #line 53
   v1151 = *(u16*)v1833;
 #line 53
-  *(u16*)v1833 = (u16)((u32)v1151 + (u32)v1149);
+  *(u16*)v1833 = (u16)w_wide((u32)v1151 + (u32)v1149);
 #line 53
   v1160 = *(u16*)((ptr)v429 + 32ll);
 #line 53
@@ -14505,7 +14544,7 @@ b20:;
 #line 53
   v1162 = *(u16*)v1835;
 #line 53
-  *(u16*)v1835 = (u16)((u32)v1162 + (u32)v1160);
+  *(u16*)v1835 = (u16)w_wide((u32)v1162 + (u32)v1160);
 #line 53
   v1171 = *(u16*)((ptr)v429 + 34ll);
 #line 53
@@ -14513,7 +14552,7 @@ b20:;
 #line 53
   v1173 = *(u16*)v1837;
 #line 53
-  *(u16*)v1837 = (u16)((u32)v1173 + (u32)v1171);
+  *(u16*)v1837 = (u16)w_wide((u32)v1173 + (u32)v1171);
 #line 53
   v1182 = *(u16*)((ptr)v429 + 36ll);
 #line 53
@@ -14521,7 +14560,7 @@ b20:;
 #line 53
   v1184 = *(u16*)v1839;
 #line 53
-  *(u16*)v1839 = (u16)((u32)v1184 + (u32)v1182);
+  *(u16*)v1839 = (u16)w_wide((u32)v1184 + (u32)v1182);
 #line 53
   v1193 = *(u16*)((ptr)v429 + 38ll);
 #line 53
@@ -14529,7 +14568,7 @@ b20:;
 #line 53
   v1195 = *(u16*)v1841;
 #line 53
-  *(u16*)v1841 = (u16)((u32)v1195 + (u32)v1193);
+  *(u16*)v1841 = (u16)w_wide((u32)v1195 + (u32)v1193);
 #line 53
   v1204 = *(u16*)((ptr)v429 + 40ll);
 #line 53
@@ -14537,7 +14576,7 @@ b20:;
 #line 53
   v1206 = *(u16*)v1843;
 #line 53
-  *(u16*)v1843 = (u16)((u32)v1206 + (u32)v1204);
+  *(u16*)v1843 = (u16)w_wide((u32)v1206 + (u32)v1204);
 #line 53
   v1215 = *(u16*)((ptr)v429 + 42ll);
 #line 53
@@ -14545,7 +14584,7 @@ b20:;
 #line 53
   v1217 = *(u16*)v1845;
 #line 53
-  *(u16*)v1845 = (u16)((u32)v1217 + (u32)v1215);
+  *(u16*)v1845 = (u16)w_wide((u32)v1217 + (u32)v1215);
 #line 53
   v1226 = *(u16*)((ptr)v429 + 44ll);
 #line 53
@@ -14553,7 +14592,7 @@ b20:;
 #line 53
   v1228 = *(u16*)v1847;
 #line 53
-  *(u16*)v1847 = (u16)((u32)v1228 + (u32)v1226);
+  *(u16*)v1847 = (u16)w_wide((u32)v1228 + (u32)v1226);
 #line 53
   v1237 = *(u16*)((ptr)v429 + 46ll);
 #line 53
@@ -14561,7 +14600,7 @@ b20:;
 #line 53
   v1239 = *(u16*)v1849;
 #line 53
-  *(u16*)v1849 = (u16)((u32)v1239 + (u32)v1237);
+  *(u16*)v1849 = (u16)w_wide((u32)v1239 + (u32)v1237);
 #line 53
   v1248 = *(u16*)((ptr)v429 + 48ll);
 #line 53
@@ -14569,7 +14608,7 @@ b20:;
 #line 53
   v1250 = *(u16*)v1851;
 #line 53
-  *(u16*)v1851 = (u16)((u32)v1250 + (u32)v1248);
+  *(u16*)v1851 = (u16)w_wide((u32)v1250 + (u32)v1248);
 #line 53
   v1259 = *(u16*)((ptr)v429 + 50ll);
 #line 53
@@ -14577,7 +14616,7 @@ b20:;
 #line 53
   v1261 = *(u16*)v1853;
 #line 53
-  *(u16*)v1853 = (u16)((u32)v1261 + (u32)v1259);
+  *(u16*)v1853 = (u16)w_wide((u32)v1261 + (u32)v1259);
 #line 53
   v1270 = *(u16*)((ptr)v429 + 52ll);
 #line 53
@@ -14585,7 +14624,7 @@ b20:;
 #line 53
   v1272 = *(u16*)v1855;
 #line 53
-  *(u16*)v1855 = (u16)((u32)v1272 + (u32)v1270);
+  *(u16*)v1855 = (u16)w_wide((u32)v1272 + (u32)v1270);
 #line 53
   v1281 = *(u16*)((ptr)v429 + 54ll);
 #line 53
@@ -14593,7 +14632,7 @@ b20:;
 #line 53
   v1283 = *(u16*)v1857;
 #line 53
-  *(u16*)v1857 = (u16)((u32)v1283 + (u32)v1281);
+  *(u16*)v1857 = (u16)w_wide((u32)v1283 + (u32)v1281);
 #line 53
   v1292 = *(u16*)((ptr)v429 + 56ll);
 #line 53
@@ -14601,7 +14640,7 @@ b20:;
 #line 53
   v1294 = *(u16*)v1859;
 #line 53
-  *(u16*)v1859 = (u16)((u32)v1294 + (u32)v1292);
+  *(u16*)v1859 = (u16)w_wide((u32)v1294 + (u32)v1292);
 #line 53
   v1303 = *(u16*)((ptr)v429 + 58ll);
 #line 53
@@ -14609,7 +14648,7 @@ b20:;
 #line 53
   v1305 = *(u16*)v1861;
 #line 53
-  *(u16*)v1861 = (u16)((u32)v1305 + (u32)v1303);
+  *(u16*)v1861 = (u16)w_wide((u32)v1305 + (u32)v1303);
 #line 53
   v1314 = *(u16*)((ptr)v429 + 60ll);
 #line 53
@@ -14617,7 +14656,7 @@ b20:;
 #line 53
   v1316 = *(u16*)v1863;
 #line 53
-  *(u16*)v1863 = (u16)((u32)v1316 + (u32)v1314);
+  *(u16*)v1863 = (u16)w_wide((u32)v1316 + (u32)v1314);
 #line 53
   v1325 = *(u16*)((ptr)v429 + 62ll);
 #line 53
@@ -14625,7 +14664,7 @@ b20:;
 #line 53
   v1327 = *(u16*)v1865;
 #line 53
-  *(u16*)v1865 = (u16)((u32)v1327 + (u32)v1325);
+  *(u16*)v1865 = (u16)w_wide((u32)v1327 + (u32)v1325);
 #line 53
   v1336 = *(u16*)((ptr)v429 + 64ll);
 #line 53
@@ -14633,7 +14672,7 @@ b20:;
 #line 53
   v1338 = *(u16*)v1867;
 #line 53
-  *(u16*)v1867 = (u16)((u32)v1338 + (u32)v1336);
+  *(u16*)v1867 = (u16)w_wide((u32)v1338 + (u32)v1336);
 #line 55
   w_move<u16, 66>((ptr)v425, (ptr)v426);
 #line 146 "github.com/weft-gpu/weft/algo/reduce.go"
@@ -14706,7 +14745,7 @@ b28:;
 #line 53
   v1969 = *(u16*)(ptr)v1962;
 #line 53
-  *(u16*)(ptr)v1962 = (u16)((u32)v1969 + (u32)v1968);
+  *(u16*)(ptr)v1962 = (u16)w_wide((u32)v1969 + (u32)v1968);
 #line 53
   v1973 = *(u16*)((ptr)v1965 + 2ll);
 #line 53
@@ -14714,7 +14753,7 @@ b28:;
 #line 53
   v1975 = *(u16*)v1974;
 #line 53
-  *(u16*)v1974 = (u16)((u32)v1975 + (u32)v1973);
+  *(u16*)v1974 = (u16)w_wide((u32)v1975 + (u32)v1973);
 #line 53
   v1979 = *(u16*)((ptr)v1965 + 4ll);
 #line 53
@@ -14722,7 +14761,7 @@ b28:;
 #line 53
   v1981 = *(u16*)v1980;
 #line 53
-  *(u16*)v1980 = (u16)((u32)v1981 + (u32)v1979);
+  *(u16*)v1980 = (u16)w_wide((u32)v1981 + (u32)v1979);
 #line 53
   v1985 = *(u16*)((ptr)v1965 + 6ll);
 #line 53
@@ -14730,7 +14769,7 @@ b28:;
 #line 53
   v1987 = *(u16*)v1986;
 #line 53
-  *(u16*)v1986 = (u16)((u32)v1987 + (u32)v1985);
+  *(u16*)v1986 = (u16)w_wide((u32)v1987 + (u32)v1985);
 #line 53
   v1991 = *(u16*)((ptr)v1965 + 8ll);
 #line 53
@@ -14738,7 +14777,7 @@ b28:;
 #line 53
   v1993 = *(u16*)v1992;
 #line 53
-  *(u16*)v1992 = (u16)((u32)v1993 + (u32)v1991);
+  *(u16*)v1992 = (u16)w_wide((u32)v1993 + (u32)v1991);
 #line 53
   v1997 = *(u16*)((ptr)v1965 + 10ll);
 #line 53
@@ -14746,7 +14785,7 @@ b28:;
 #line 53
   v1999 = *(u16*)v1998;
 #line 53
-  *(u16*)v1998 = (u16)((u32)v1999 + (u32)v1997);
+  *(u16*)v1998 = (u16)w_wide((u32)v1999 + (u32)v1997);
 #line 53
   v2003 = *(u16*)((ptr)v1965 + 12ll);
 #line 53
@@ -14754,7 +14793,7 @@ b28:;
 #line 53
   v2005 = *(u16*)v2004;
 #line 53
-  *(u16*)v2004 = (u16)((u32)v2005 + (u32)v2003);
+  *(u16*)v2004 = (u16)w_wide((u32)v2005 + (u32)v2003);
 #line 53
   v2009 = *(u16*)((ptr)v1965 + 14ll);
 #line 53
@@ -14762,7 +14801,7 @@ b28:;
 #line 53
   v2011 = *(u16*)v2010;
 #line 53
-  *(u16*)v2010 = (u16)((u32)v2011 + (u32)v2009);
+  *(u16*)v2010 = (u16)w_wide((u32)v2011 + (u32)v2009);
 #line 53
   v2015 = *(u16*)((ptr)v1965 + 16ll);
 #line 53
@@ -14770,7 +14809,7 @@ b28:;
 #line 53
   v2017 = *(u16*)v2016;
 #line 53
-  *(u16*)v2016 = (u16)((u32)v2017 + (u32)v2015);
+  *(u16*)v2016 = (u16)w_wide((u32)v2017 + (u32)v2015);
 #line 53
   v2021 = *(u16*)((ptr)v1965 + 18ll);
 #line 53
@@ -14778,7 +14817,7 @@ b28:;
 #line 53
   v2023 = *(u16*)v2022;
 #line 53
-  *(u16*)v2022 = (u16)((u32)v2023 + (u32)v2021);
+  *(u16*)v2022 = (u16)w_wide((u32)v2023 + (u32)v2021);
 #line 53
   v2027 = *(u16*)((ptr)v1965 + 20ll);
 #line 53
@@ -14786,7 +14825,7 @@ b28:;
 #line 53
   v2029 = *(u16*)v2028;
 #line 53
-  *(u16*)v2028 = (u16)((u32)v2029 + (u32)v2027);
+  *(u16*)v2028 = (u16)w_wide((u32)v2029 + (u32)v2027);
 #line 53
   v2033 = *(u16*)((ptr)v1965 + 22ll);
 #line 53
@@ -14794,7 +14833,7 @@ b28:;
 #line 53
   v2035 = *(u16*)v2034;
 #line 53
-  *(u16*)v2034 = (u16)((u32)v2035 + (u32)v2033);
+  *(u16*)v2034 = (u16)w_wide((u32)v2035 + (u32)v2033);
 #line 53
   v2039 = *(u16*)((ptr)v1965 + 24ll);
 #line 53
@@ -14802,7 +14841,7 @@ b28:;
 #line 53
   v2041 = *(u16*)v2040;
 #line 53
-  *(u16*)v2040 = (u16)((u32)v2041 + (u32)v2039);
+  *(u16*)v2040 = (u16)w_wide((u32)v2041 + (u32)v2039);
 #line 53
   v2045 = *(u16*)((ptr)v1965 + 26ll);
 #line 53
@@ -14810,7 +14849,7 @@ b28:;
 #line 53
   v2047 = *(u16*)v2046;
 #line 53
-  *(u16*)v2046 = (u16)((u32)v2047 + (u32)v2045);
+  *(u16*)v2046 = (u16)w_wide((u32)v2047 + (u32)v2045);
 #line 53
   v2051 = *(u16*)((ptr)v1965 + 28ll);
 #line 53
@@ -14818,7 +14857,7 @@ b28:;
 #line 53
   v2053 = *(u16*)v2052;
 #line 53
-  *(u16*)v2052 = (u16)((u32)v2053 + (u32)v2051);
+  *(u16*)v2052 = (u16)w_wide((u32)v2053 + (u32)v2051);
 #line 53
   v2057 = *(u16*)((ptr)v1965 + 30ll);
 #line 53
@@ -14826,7 +14865,7 @@ b28:;
 #line 53
   v2059 = *(u16*)v2058;
 #line 53
-  *(u16*)v2058 = (u16)((u32)v2059 + (u32)v2057);
+  *(u16*)v2058 = (u16)w_wide((u32)v2059 + (u32)v2057);
 #line 53
   v2063 = *(u16*)((ptr)v1965 + 32ll);
 #line 53
@@ -14834,7 +14873,7 @@ b28:;
 #line 53
   v2065 = *(u16*)v2064;
 #line 53
-  *(u16*)v2064 = (u16)((u32)v2065 + (u32)v2063);
+  *(u16*)v2064 = (u16)w_wide((u32)v2065 + (u32)v2063);
 #line 53
   v2069 = *(u16*)((ptr)v1965 + 34ll);
 #line 53
@@ -14842,7 +14881,7 @@ b28:;
 #line 53
   v2071 = *(u16*)v2070;
 #line 53
-  *(u16*)v2070 = (u16)((u32)v2071 + (u32)v2069);
+  *(u16*)v2070 = (u16)w_wide((u32)v2071 + (u32)v2069);
 #line 53
   v2075 = *(u16*)((ptr)v1965 + 36ll);
 #line 53
@@ -14850,7 +14889,7 @@ b28:;
 #line 53
   v2077 = *(u16*)v2076;
 #line 53
-  *(u16*)v2076 = (u16)((u32)v2077 + (u32)v2075);
+  *(u16*)v2076 = (u16)w_wide((u32)v2077 + (u32)v2075);
 #line 53
   v2081 = *(u16*)((ptr)v1965 + 38ll);
 #line 53
@@ -14858,7 +14897,7 @@ b28:;
 #line 53
   v2083 = *(u16*)v2082;
 #line 53
-  *(u16*)v2082 = (u16)((u32)v2083 + (u32)v2081);
+  *(u16*)v2082 = (u16)w_wide((u32)v2083 + (u32)v2081);
 #line 53
   v2087 = *(u16*)((ptr)v1965 + 40ll);
 #line 53
@@ -14866,7 +14905,7 @@ b28:;
 #line 53
   v2089 = *(u16*)v2088;
 #line 53
-  *(u16*)v2088 = (u16)((u32)v2089 + (u32)v2087);
+  *(u16*)v2088 = (u16)w_wide((u32)v2089 + (u32)v2087);
 #line 53
   v2093 = *(u16*)((ptr)v1965 + 42ll);
 #line 53
@@ -14874,7 +14913,7 @@ b28:;
 #line 53
   v2095 = *(u16*)v2094;
 #line 53
-  *(u16*)v2094 = (u16)((u32)v2095 + (u32)v2093);
+  *(u16*)v2094 = (u16)w_wide((u32)v2095 + (u32)v2093);
 #line 53
   v2099 = *(u16*)((ptr)v1965 + 44ll);
 #line 53
@@ -14882,7 +14921,7 @@ b28:;
 #line 53
   v2101 = *(u16*)v2100;
 #line 53
-  *(u16*)v2100 = (u16)((u32)v2101 + (u32)v2099);
+  *(u16*)v2100 = (u16)w_wide((u32)v2101 + (u32)v2099);
 #line 53
   v2105 = *(u16*)((ptr)v1965 + 46ll);
 #line 53
@@ -14890,7 +14929,7 @@ b28:;
 #line 53
   v2107 = *(u16*)v2106;
 #line 53
-  *(u16*)v2106 = (u16)((u32)v2107 + (u32)v2105);
+  *(u16*)v2106 = (u16)w_wide((u32)v2107 + (u32)v2105);
 #line 53
   v2111 = *(u16*)((ptr)v1965 + 48ll);
 #line 53
@@ -14898,7 +14937,7 @@ b28:;
 #line 53
   v2113 = *(u16*)v2112;
 #line 53
-  *(u16*)v2112 = (u16)((u32)v2113 + (u32)v2111);
+  *(u16*)v2112 = (u16)w_wide((u32)v2113 + (u32)v2111);
 #line 53
   v2117 = *(u16*)((ptr)v1965 + 50ll);
 #line 53
@@ -14906,7 +14945,7 @@ b28:;
 #line 53
   v2119 = *(u16*)v2118;
 #line 53
-  *(u16*)v2118 = (u16)((u32)v2119 + (u32)v2117);
+  *(u16*)v2118 = (u16)w_wide((u32)v2119 + (u32)v2117);
 #line 53
   v2123 = *(u16*)((ptr)v1965 + 52ll);
 #line 53
@@ -14914,7 +14953,7 @@ b28:;
 #line 53
   v2125 = *(u16*)v2124;
 #line 53
-  *(u16*)v2124 = (u16)((u32)v2125 + (u32)v2123);
+  *(u16*)v2124 = (u16)w_wide((u32)v2125 + (u32)v2123);
 #line 53
   v2129 = *(u16*)((ptr)v1965 + 54ll);
 #line 53
@@ -14922,7 +14961,7 @@ b28:;
 #line 53
   v2131 = *(u16*)v2130;
 #line 53
-  *(u16*)v2130 = (u16)((u32)v2131 + (u32)v2129);
+  *(u16*)v2130 = (u16)w_wide((u32)v2131 + (u32)v2129);
 #line 53
   v2135 = *(u16*)((ptr)v1965 + 56ll);
 #line 53
@@ -14930,7 +14969,7 @@ b28:;
 #line 53
   v2137 = *(u16*)v2136;
 #line 53
-  *(u16*)v2136 = (u16)((u32)v2137 + (u32)v2135);
+  *(u16*)v2136 = (u16)w_wide((u32)v2137 + (u32)v2135);
 #line 53
   v2141 = *(u16*)((ptr)v1965 + 58ll);
 #line 53
@@ -14938,7 +14977,7 @@ b28:;
 #line 53
   v2143 = *(u16*)v2142;
 #line 53
-  *(u16*)v2142 = (u16)((u32)v2143 + (u32)v2141);
+  *(u16*)v2142 = (u16)w_wide((u32)v2143 + (u32)v2141);
 #line 53
   v2147 = *(u16*)((ptr)v1965 + 60ll);
 #line 53
@@ -14946,7 +14985,7 @@ b28:;
 #line 53
   v2149 = *(u16*)v2148;
 #line 53
-  *(u16*)v2148 = (u16)((u32)v2149 + (u32)v2147);
+  *(u16*)v2148 = (u16)w_wide((u32)v2149 + (u32)v2147);
 #line 53
   v2153 = *(u16*)((ptr)v1965 + 62ll);
 #line 53
@@ -14954,7 +14993,7 @@ b28:;
 #line 53
   v2155 = *(u16*)v2154;
 #line 53
-  *(u16*)v2154 = (u16)((u32)v2155 + (u32)v2153);
+  *(u16*)v2154 = (u16)w_wide((u32)v2155 + (u32)v2153);
 #line 53
   v2159 = *(u16*)((ptr)v1965 + 64ll);
 #line 53
@@ -14962,7 +15001,7 @@ b28:;
 #line 53
   v2161 = *(u16*)v2160;
 #line 53
-  *(u16*)v2160 = (u16)((u32)v2161 + (u32)v2159);
+  *(u16*)v2160 = (u16)w_wide((u32)v2161 + (u32)v2159);
 #line 55
   w_move<u16, 66>((ptr)v1961, (ptr)v1962);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -15001,7 +15040,7 @@ b31:;
 #line 53
   v2197 = *(u16*)(ptr)v2190;
 #line 53
-  *(u16*)(ptr)v2190 = (u16)((u32)v2197 + (u32)v2196);
+  *(u16*)(ptr)v2190 = (u16)w_wide((u32)v2197 + (u32)v2196);
 #line 53
   v2201 = *(u16*)((ptr)v2193 + 2ll);
 #line 53
@@ -15009,7 +15048,7 @@ b31:;
 #line 53
   v2203 = *(u16*)v2202;
 #line 53
-  *(u16*)v2202 = (u16)((u32)v2203 + (u32)v2201);
+  *(u16*)v2202 = (u16)w_wide((u32)v2203 + (u32)v2201);
 #line 53
   v2207 = *(u16*)((ptr)v2193 + 4ll);
 #line 53
@@ -15017,7 +15056,7 @@ b31:;
 #line 53
   v2209 = *(u16*)v2208;
 #line 53
-  *(u16*)v2208 = (u16)((u32)v2209 + (u32)v2207);
+  *(u16*)v2208 = (u16)w_wide((u32)v2209 + (u32)v2207);
 #line 53
   v2213 = *(u16*)((ptr)v2193 + 6ll);
 #line 53
@@ -15025,7 +15064,7 @@ b31:;
 #line 53
   v2215 = *(u16*)v2214;
 #line 53
-  *(u16*)v2214 = (u16)((u32)v2215 + (u32)v2213);
+  *(u16*)v2214 = (u16)w_wide((u32)v2215 + (u32)v2213);
 #line 53
   v2219 = *(u16*)((ptr)v2193 + 8ll);
 #line 53
@@ -15033,7 +15072,7 @@ b31:;
 #line 53
   v2221 = *(u16*)v2220;
 #line 53
-  *(u16*)v2220 = (u16)((u32)v2221 + (u32)v2219);
+  *(u16*)v2220 = (u16)w_wide((u32)v2221 + (u32)v2219);
 #line 53
   v2225 = *(u16*)((ptr)v2193 + 10ll);
 #line 53
@@ -15041,7 +15080,7 @@ b31:;
 #line 53
   v2227 = *(u16*)v2226;
 #line 53
-  *(u16*)v2226 = (u16)((u32)v2227 + (u32)v2225);
+  *(u16*)v2226 = (u16)w_wide((u32)v2227 + (u32)v2225);
 #line 53
   v2231 = *(u16*)((ptr)v2193 + 12ll);
 #line 53
@@ -15049,7 +15088,7 @@ b31:;
 #line 53
   v2233 = *(u16*)v2232;
 #line 53
-  *(u16*)v2232 = (u16)((u32)v2233 + (u32)v2231);
+  *(u16*)v2232 = (u16)w_wide((u32)v2233 + (u32)v2231);
 #line 53
   v2237 = *(u16*)((ptr)v2193 + 14ll);
 #line 53
@@ -15057,7 +15096,7 @@ b31:;
 #line 53
   v2239 = *(u16*)v2238;
 #line 53
-  *(u16*)v2238 = (u16)((u32)v2239 + (u32)v2237);
+  *(u16*)v2238 = (u16)w_wide((u32)v2239 + (u32)v2237);
 #line 53
   v2243 = *(u16*)((ptr)v2193 + 16ll);
 #line 53
@@ -15065,7 +15104,7 @@ b31:;
 #line 53
   v2245 = *(u16*)v2244;
 #line 53
-  *(u16*)v2244 = (u16)((u32)v2245 + (u32)v2243);
+  *(u16*)v2244 = (u16)w_wide((u32)v2245 + (u32)v2243);
 #line 53
   v2249 = *(u16*)((ptr)v2193 + 18ll);
 #line 53
@@ -15073,7 +15112,7 @@ b31:;
 #line 53
   v2251 = *(u16*)v2250;
 #line 53
-  *(u16*)v2250 = (u16)((u32)v2251 + (u32)v2249);
+  *(u16*)v2250 = (u16)w_wide((u32)v2251 + (u32)v2249);
 #line 53
   v2255 = *(u16*)((ptr)v2193 + 20ll);
 #line 53
@@ -15081,7 +15120,7 @@ b31:;
 #line 53
   v2257 = *(u16*)v2256;
 #line 53
-  *(u16*)v2256 = (u16)((u32)v2257 + (u32)v2255);
+  *(u16*)v2256 = (u16)w_wide((u32)v2257 + (u32)v2255);
 #line 53
   v2261 = *(u16*)((ptr)v2193 + 22ll);
 #line 53
@@ -15089,7 +15128,7 @@ b31:;
 #line 53
   v2263 = *(u16*)v2262;
 #line 53
-  *(u16*)v2262 = (u16)((u32)v2263 + (u32)v2261);
+  *(u16*)v2262 = (u16)w_wide((u32)v2263 + (u32)v2261);
 #line 53
   v2267 = *(u16*)((ptr)v2193 + 24ll);
 #line 53
@@ -15097,7 +15136,7 @@ b31:;
 #line 53
   v2269 = *(u16*)v2268;
 #line 53
-  *(u16*)v2268 = (u16)((u32)v2269 + (u32)v2267);
+  *(u16*)v2268 = (u16)w_wide((u32)v2269 + (u32)v2267);
 #line 53
   v2273 = *(u16*)((ptr)v2193 + 26ll);
 #line 53
@@ -15105,7 +15144,7 @@ b31:;
 #line 53
   v2275 = *(u16*)v2274;
 #line 53
-  *(u16*)v2274 = (u16)((u32)v2275 + (u32)v2273);
+  *(u16*)v2274 = (u16)w_wide((u32)v2275 + (u32)v2273);
 #line 53
   v2279 = *(u16*)((ptr)v2193 + 28ll);
 #line 53
@@ -15113,7 +15152,7 @@ b31:;
 #line 53
   v2281 = *(u16*)v2280;
 #line 53
-  *(u16*)v2280 = (u16)((u32)v2281 + (u32)v2279);
+  *(u16*)v2280 = (u16)w_wide((u32)v2281 + (u32)v2279);
 #line 53
   v2285 = *(u16*)((ptr)v2193 + 30ll);
 #line 53
@@ -15121,7 +15160,7 @@ b31:;
 #line 53
   v2287 = *(u16*)v2286;
 #line 53
-  *(u16*)v2286 = (u16)((u32)v2287 + (u32)v2285);
+  *(u16*)v2286 = (u16)w_wide((u32)v2287 + (u32)v2285);
 #line 53
   v2291 = *(u16*)((ptr)v2193 + 32ll);
 #line 53
@@ -15129,7 +15168,7 @@ b31:;
 #line 53
   v2293 = *(u16*)v2292;
 #line 53
-  *(u16*)v2292 = (u16)((u32)v2293 + (u32)v2291);
+  *(u16*)v2292 = (u16)w_wide((u32)v2293 + (u32)v2291);
 #line 53
   v2297 = *(u16*)((ptr)v2193 + 34ll);
 #line 53
@@ -15137,7 +15176,7 @@ b31:;
 #line 53
   v2299 = *(u16*)v2298;
 #line 53
-  *(u16*)v2298 = (u16)((u32)v2299 + (u32)v2297);
+  *(u16*)v2298 = (u16)w_wide((u32)v2299 + (u32)v2297);
 #line 53
   v2303 = *(u16*)((ptr)v2193 + 36ll);
 #line 53
@@ -15145,7 +15184,7 @@ b31:;
 #line 53
   v2305 = *(u16*)v2304;
 #line 53
-  *(u16*)v2304 = (u16)((u32)v2305 + (u32)v2303);
+  *(u16*)v2304 = (u16)w_wide((u32)v2305 + (u32)v2303);
 #line 53
   v2309 = *(u16*)((ptr)v2193 + 38ll);
 #line 53
@@ -15153,7 +15192,7 @@ b31:;
 #line 53
   v2311 = *(u16*)v2310;
 #line 53
-  *(u16*)v2310 = (u16)((u32)v2311 + (u32)v2309);
+  *(u16*)v2310 = (u16)w_wide((u32)v2311 + (u32)v2309);
 #line 53
   v2315 = *(u16*)((ptr)v2193 + 40ll);
 #line 53
@@ -15161,7 +15200,7 @@ b31:;
 #line 53
   v2317 = *(u16*)v2316;
 #line 53
-  *(u16*)v2316 = (u16)((u32)v2317 + (u32)v2315);
+  *(u16*)v2316 = (u16)w_wide((u32)v2317 + (u32)v2315);
 #line 53
   v2321 = *(u16*)((ptr)v2193 + 42ll);
 #line 53
@@ -15169,7 +15208,7 @@ b31:;
 #line 53
   v2323 = *(u16*)v2322;
 #line 53
-  *(u16*)v2322 = (u16)((u32)v2323 + (u32)v2321);
+  *(u16*)v2322 = (u16)w_wide((u32)v2323 + (u32)v2321);
 #line 53
   v2327 = *(u16*)((ptr)v2193 + 44ll);
 #line 53
@@ -15177,7 +15216,7 @@ b31:;
 #line 53
   v2329 = *(u16*)v2328;
 #line 53
-  *(u16*)v2328 = (u16)((u32)v2329 + (u32)v2327);
+  *(u16*)v2328 = (u16)w_wide((u32)v2329 + (u32)v2327);
 #line 53
   v2333 = *(u16*)((ptr)v2193 + 46ll);
 #line 53
@@ -15185,7 +15224,7 @@ b31:;
 #line 53
   v2335 = *(u16*)v2334;
 #line 53
-  *(u16*)v2334 = (u16)((u32)v2335 + (u32)v2333);
+  *(u16*)v2334 = (u16)w_wide((u32)v2335 + (u32)v2333);
 #line 53
   v2339 = *(u16*)((ptr)v2193 + 48ll);
 #line 53
@@ -15193,7 +15232,7 @@ b31:;
 #line 53
   v2341 = *(u16*)v2340;
 #line 53
-  *(u16*)v2340 = (u16)((u32)v2341 + (u32)v2339);
+  *(u16*)v2340 = (u16)w_wide((u32)v2341 + (u32)v2339);
 #line 53
   v2345 = *(u16*)((ptr)v2193 + 50ll);
 #line 53
@@ -15201,7 +15240,7 @@ b31:;
 #line 53
   v2347 = *(u16*)v2346;
 #line 53
-  *(u16*)v2346 = (u16)((u32)v2347 + (u32)v2345);
+  *(u16*)v2346 = (u16)w_wide((u32)v2347 + (u32)v2345);
 #line 53
   v2351 = *(u16*)((ptr)v2193 + 52ll);
 #line 53
@@ -15209,7 +15248,7 @@ b31:;
 #line 53
   v2353 = *(u16*)v2352;
 #line 53
-  *(u16*)v2352 = (u16)((u32)v2353 + (u32)v2351);
+  *(u16*)v2352 = (u16)w_wide((u32)v2353 + (u32)v2351);
 #line 53
   v2357 = *(u16*)((ptr)v2193 + 54ll);
 #line 53
@@ -15217,7 +15256,7 @@ b31:;
 #line 53
   v2359 = *(u16*)v2358;
 #line 53
-  *(u16*)v2358 = (u16)((u32)v2359 + (u32)v2357);
+  *(u16*)v2358 = (u16)w_wide((u32)v2359 + (u32)v2357);
 #line 53
   v2363 = *(u16*)((ptr)v2193 + 56ll);
 #line 53
@@ -15225,7 +15264,7 @@ b31:;
 #line 53
   v2365 = *(u16*)v2364;
 #line 53
-  *(u16*)v2364 = (u16)((u32)v2365 + (u32)v2363);
+  *(u16*)v2364 = (u16)w_wide((u32)v2365 + (u32)v2363);
 #line 53
   v2369 = *(u16*)((ptr)v2193 + 58ll);
 #line 53
@@ -15233,7 +15272,7 @@ b31:;
 #line 53
   v2371 = *(u16*)v2370;
 #line 53
-  *(u16*)v2370 = (u16)((u32)v2371 + (u32)v2369);
+  *(u16*)v2370 = (u16)w_wide((u32)v2371 + (u32)v2369);
 #line 53
   v2375 = *(u16*)((ptr)v2193 + 60ll);
 #line 53
@@ -15241,7 +15280,7 @@ b31:;
 #line 53
   v2377 = *(u16*)v2376;
 #line 53
-  *(u16*)v2376 = (u16)((u32)v2377 + (u32)v2375);
+  *(u16*)v2376 = (u16)w_wide((u32)v2377 + (u32)v2375);
 #line 53
   v2381 = *(u16*)((ptr)v2193 + 62ll);
 #line 53
@@ -15249,7 +15288,7 @@ b31:;
 #line 53
   v2383 = *(u16*)v2382;
 #line 53
-  *(u16*)v2382 = (u16)((u32)v2383 + (u32)v2381);
+  *(u16*)v2382 = (u16)w_wide((u32)v2383 + (u32)v2381);
 #line 53
   v2387 = *(u16*)((ptr)v2193 + 64ll);
 #line 53
@@ -15257,7 +15296,7 @@ b31:;
 #line 53
   v2389 = *(u16*)v2388;
 #line 53
-  *(u16*)v2388 = (u16)((u32)v2389 + (u32)v2387);
+  *(u16*)v2388 = (u16)w_wide((u32)v2389 + (u32)v2387);
 #line 55
   w_move<u16, 66>((ptr)v2189, (ptr)v2190);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -15296,7 +15335,7 @@ b34:;
 #line 53
   v2425 = *(u16*)(ptr)v2418;
 #line 53
-  *(u16*)(ptr)v2418 = (u16)((u32)v2425 + (u32)v2424);
+  *(u16*)(ptr)v2418 = (u16)w_wide((u32)v2425 + (u32)v2424);
 #line 53
   v2429 = *(u16*)((ptr)v2421 + 2ll);
 #line 53
@@ -15304,7 +15343,7 @@ b34:;
 #line 53
   v2431 = *(u16*)v2430;
 #line 53
-  *(u16*)v2430 = (u16)((u32)v2431 + (u32)v2429);
+  *(u16*)v2430 = (u16)w_wide((u32)v2431 + (u32)v2429);
 #line 53
   v2435 = *(u16*)((ptr)v2421 + 4ll);
 #line 53
@@ -15312,7 +15351,7 @@ b34:;
 #line 53
   v2437 = *(u16*)v2436;
 #line 53
-  *(u16*)v2436 = (u16)((u32)v2437 + (u32)v2435);
+  *(u16*)v2436 = (u16)w_wide((u32)v2437 + (u32)v2435);
 #line 53
   v2441 = *(u16*)((ptr)v2421 + 6ll);
 #line 53
@@ -15320,7 +15359,7 @@ b34:;
 #line 53
   v2443 = *(u16*)v2442;
 #line 53
-  *(u16*)v2442 = (u16)((u32)v2443 + (u32)v2441);
+  *(u16*)v2442 = (u16)w_wide((u32)v2443 + (u32)v2441);
 #line 53
   v2447 = *(u16*)((ptr)v2421 + 8ll);
 #line 53
@@ -15328,7 +15367,7 @@ b34:;
 #line 53
   v2449 = *(u16*)v2448;
 #line 53
-  *(u16*)v2448 = (u16)((u32)v2449 + (u32)v2447);
+  *(u16*)v2448 = (u16)w_wide((u32)v2449 + (u32)v2447);
 #line 53
   v2453 = *(u16*)((ptr)v2421 + 10ll);
 #line 53
@@ -15336,7 +15375,7 @@ b34:;
 #line 53
   v2455 = *(u16*)v2454;
 #line 53
-  *(u16*)v2454 = (u16)((u32)v2455 + (u32)v2453);
+  *(u16*)v2454 = (u16)w_wide((u32)v2455 + (u32)v2453);
 #line 53
   v2459 = *(u16*)((ptr)v2421 + 12ll);
 #line 53
@@ -15344,7 +15383,7 @@ b34:;
 #line 53
   v2461 = *(u16*)v2460;
 #line 53
-  *(u16*)v2460 = (u16)((u32)v2461 + (u32)v2459);
+  *(u16*)v2460 = (u16)w_wide((u32)v2461 + (u32)v2459);
 #line 53
   v2465 = *(u16*)((ptr)v2421 + 14ll);
 #line 53
@@ -15352,7 +15391,7 @@ b34:;
 #line 53
   v2467 = *(u16*)v2466;
 #line 53
-  *(u16*)v2466 = (u16)((u32)v2467 + (u32)v2465);
+  *(u16*)v2466 = (u16)w_wide((u32)v2467 + (u32)v2465);
 #line 53
   v2471 = *(u16*)((ptr)v2421 + 16ll);
 #line 53
@@ -15360,7 +15399,7 @@ b34:;
 #line 53
   v2473 = *(u16*)v2472;
 #line 53
-  *(u16*)v2472 = (u16)((u32)v2473 + (u32)v2471);
+  *(u16*)v2472 = (u16)w_wide((u32)v2473 + (u32)v2471);
 #line 53
   v2477 = *(u16*)((ptr)v2421 + 18ll);
 #line 53
@@ -15368,7 +15407,7 @@ b34:;
 #line 53
   v2479 = *(u16*)v2478;
 #line 53
-  *(u16*)v2478 = (u16)((u32)v2479 + (u32)v2477);
+  *(u16*)v2478 = (u16)w_wide((u32)v2479 + (u32)v2477);
 #line 53
   v2483 = *(u16*)((ptr)v2421 + 20ll);
 #line 53
@@ -15376,7 +15415,7 @@ b34:;
 #line 53
   v2485 = *(u16*)v2484;
 #line 53
-  *(u16*)v2484 = (u16)((u32)v2485 + (u32)v2483);
+  *(u16*)v2484 = (u16)w_wide((u32)v2485 + (u32)v2483);
 #line 53
   v2489 = *(u16*)((ptr)v2421 + 22ll);
 #line 53
@@ -15384,7 +15423,7 @@ b34:;
 #line 53
   v2491 = *(u16*)v2490;
 #line 53
-  *(u16*)v2490 = (u16)((u32)v2491 + (u32)v2489);
+  *(u16*)v2490 = (u16)w_wide((u32)v2491 + (u32)v2489);
 #line 53
   v2495 = *(u16*)((ptr)v2421 + 24ll);
 #line 53
@@ -15392,7 +15431,7 @@ b34:;
 #line 53
   v2497 = *(u16*)v2496;
 #line 53
-  *(u16*)v2496 = (u16)((u32)v2497 + (u32)v2495);
+  *(u16*)v2496 = (u16)w_wide((u32)v2497 + (u32)v2495);
 #line 53
   v2501 = *(u16*)((ptr)v2421 + 26ll);
 #line 53
@@ -15400,7 +15439,7 @@ b34:;
 #line 53
   v2503 = *(u16*)v2502;
 #line 53
-  *(u16*)v2502 = (u16)((u32)v2503 + (u32)v2501);
+  *(u16*)v2502 = (u16)w_wide((u32)v2503 + (u32)v2501);
 #line 53
   v2507 = *(u16*)((ptr)v2421 + 28ll);
 #line 53
@@ -15408,7 +15447,7 @@ b34:;
 #line 53
   v2509 = *(u16*)v2508;
 #line 53
-  *(u16*)v2508 = (u16)((u32)v2509 + (u32)v2507);
+  *(u16*)v2508 = (u16)w_wide((u32)v2509 + (u32)v2507);
 #line 53
   v2513 = *(u16*)((ptr)v2421 + 30ll);
 #line 53
@@ -15416,7 +15455,7 @@ b34:;
 #line 53
   v2515 = *(u16*)v2514;
 #line 53
-  *(u16*)v2514 = (u16)((u32)v2515 + (u32)v2513);
+  *(u16*)v2514 = (u16)w_wide((u32)v2515 + (u32)v2513);
 #line 53
   v2519 = *(u16*)((ptr)v2421 + 32ll);
 #line 53
@@ -15424,7 +15463,7 @@ b34:;
 #line 53
   v2521 = *(u16*)v2520;
 #line 53
-  *(u16*)v2520 = (u16)((u32)v2521 + (u32)v2519);
+  *(u16*)v2520 = (u16)w_wide((u32)v2521 + (u32)v2519);
 #line 53
   v2525 = *(u16*)((ptr)v2421 + 34ll);
 #line 53
@@ -15432,7 +15471,7 @@ b34:;
 #line 53
   v2527 = *(u16*)v2526;
 #line 53
-  *(u16*)v2526 = (u16)((u32)v2527 + (u32)v2525);
+  *(u16*)v2526 = (u16)w_wide((u32)v2527 + (u32)v2525);
 #line 53
   v2531 = *(u16*)((ptr)v2421 + 36ll);
 #line 53
@@ -15440,7 +15479,7 @@ b34:;
 #line 53
   v2533 = *(u16*)v2532;
 #line 53
-  *(u16*)v2532 = (u16)((u32)v2533 + (u32)v2531);
+  *(u16*)v2532 = (u16)w_wide((u32)v2533 + (u32)v2531);
 #line 53
   v2537 = *(u16*)((ptr)v2421 + 38ll);
 #line 53
@@ -15448,7 +15487,7 @@ b34:;
 #line 53
   v2539 = *(u16*)v2538;
 #line 53
-  *(u16*)v2538 = (u16)((u32)v2539 + (u32)v2537);
+  *(u16*)v2538 = (u16)w_wide((u32)v2539 + (u32)v2537);
 #line 53
   v2543 = *(u16*)((ptr)v2421 + 40ll);
 #line 53
@@ -15456,7 +15495,7 @@ b34:;
 #line 53
   v2545 = *(u16*)v2544;
 #line 53
-  *(u16*)v2544 = (u16)((u32)v2545 + (u32)v2543);
+  *(u16*)v2544 = (u16)w_wide((u32)v2545 + (u32)v2543);
 #line 53
   v2549 = *(u16*)((ptr)v2421 + 42ll);
 #line 53
@@ -15464,7 +15503,7 @@ b34:;
 #line 53
   v2551 = *(u16*)v2550;
 #line 53
-  *(u16*)v2550 = (u16)((u32)v2551 + (u32)v2549);
+  *(u16*)v2550 = (u16)w_wide((u32)v2551 + (u32)v2549);
 #line 53
   v2555 = *(u16*)((ptr)v2421 + 44ll);
 #line 53
@@ -15472,7 +15511,7 @@ b34:;
 #line 53
   v2557 = *(u16*)v2556;
 #line 53
-  *(u16*)v2556 = (u16)((u32)v2557 + (u32)v2555);
+  *(u16*)v2556 = (u16)w_wide((u32)v2557 + (u32)v2555);
 #line 53
   v2561 = *(u16*)((ptr)v2421 + 46ll);
 #line 53
@@ -15480,7 +15519,7 @@ b34:;
 #line 53
   v2563 = *(u16*)v2562;
 #line 53
-  *(u16*)v2562 = (u16)((u32)v2563 + (u32)v2561);
+  *(u16*)v2562 = (u16)w_wide((u32)v2563 + (u32)v2561);
 #line 53
   v2567 = *(u16*)((ptr)v2421 + 48ll);
 #line 53
@@ -15488,7 +15527,7 @@ b34:;
 #line 53
   v2569 = *(u16*)v2568;
 #line 53
-  *(u16*)v2568 = (u16)((u32)v2569 + (u32)v2567);
+  *(u16*)v2568 = (u16)w_wide((u32)v2569 + (u32)v2567);
 #line 53
   v2573 = *(u16*)((ptr)v2421 + 50ll);
 #line 53
@@ -15496,7 +15535,7 @@ b34:;
 #line 53
   v2575 = *(u16*)v2574;
 #line 53
-  *(u16*)v2574 = (u16)((u32)v2575 + (u32)v2573);
+  *(u16*)v2574 = (u16)w_wide((u32)v2575 + (u32)v2573);
 #line 53
   v2579 = *(u16*)((ptr)v2421 + 52ll);
 #line 53
@@ -15504,7 +15543,7 @@ b34:;
 #line 53
   v2581 = *(u16*)v2580;
 #line 53
-  *(u16*)v2580 = (u16)((u32)v2581 + (u32)v2579);
+  *(u16*)v2580 = (u16)w_wide((u32)v2581 + (u32)v2579);
 #line 53
   v2585 = *(u16*)((ptr)v2421 + 54ll);
 #line 53
@@ -15512,7 +15551,7 @@ b34:;
 #line 53
   v2587 = *(u16*)v2586;
 #line 53
-  *(u16*)v2586 = (u16)((u32)v2587 + (u32)v2585);
+  *(u16*)v2586 = (u16)w_wide((u32)v2587 + (u32)v2585);
 #line 53
   v2591 = *(u16*)((ptr)v2421 + 56ll);
 #line 53
@@ -15520,7 +15559,7 @@ b34:;
 #line 53
   v2593 = *(u16*)v2592;
 #line 53
-  *(u16*)v2592 = (u16)((u32)v2593 + (u32)v2591);
+  *(u16*)v2592 = (u16)w_wide((u32)v2593 + (u32)v2591);
 #line 53
   v2597 = *(u16*)((ptr)v2421 + 58ll);
 #line 53
@@ -15528,7 +15567,7 @@ b34:;
 #line 53
   v2599 = *(u16*)v2598;
 #line 53
-  *(u16*)v2598 = (u16)((u32)v2599 + (u32)v2597);
+  *(u16*)v2598 = (u16)w_wide((u32)v2599 + (u32)v2597);
 #line 53
   v2603 = *(u16*)((ptr)v2421 + 60ll);
 #line 53
@@ -15536,7 +15575,7 @@ b34:;
 #line 53
   v2605 = *(u16*)v2604;
 #line 53
-  *(u16*)v2604 = (u16)((u32)v2605 + (u32)v2603);
+  *(u16*)v2604 = (u16)w_wide((u32)v2605 + (u32)v2603);
 #line 53
   v2609 = *(u16*)((ptr)v2421 + 62ll);
 #line 53
@@ -15544,7 +15583,7 @@ b34:;
 #line 53
   v2611 = *(u16*)v2610;
 #line 53
-  *(u16*)v2610 = (u16)((u32)v2611 + (u32)v2609);
+  *(u16*)v2610 = (u16)w_wide((u32)v2611 + (u32)v2609);
 #line 53
   v2615 = *(u16*)((ptr)v2421 + 64ll);
 #line 53
@@ -15552,7 +15591,7 @@ b34:;
 #line 53
   v2617 = *(u16*)v2616;
 #line 53
-  *(u16*)v2616 = (u16)((u32)v2617 + (u32)v2615);
+  *(u16*)v2616 = (u16)w_wide((u32)v2617 + (u32)v2615);
 #line 55
   w_move<u16, 66>((ptr)v2417, (ptr)v2418);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -15591,7 +15630,7 @@ b37:;
 #line 53
   v2653 = *(u16*)(ptr)v2646;
 #line 53
-  *(u16*)(ptr)v2646 = (u16)((u32)v2653 + (u32)v2652);
+  *(u16*)(ptr)v2646 = (u16)w_wide((u32)v2653 + (u32)v2652);
 #line 53
   v2657 = *(u16*)((ptr)v2649 + 2ll);
 #line 53
@@ -15599,7 +15638,7 @@ b37:;
 #line 53
   v2659 = *(u16*)v2658;
 #line 53
-  *(u16*)v2658 = (u16)((u32)v2659 + (u32)v2657);
+  *(u16*)v2658 = (u16)w_wide((u32)v2659 + (u32)v2657);
 #line 53
   v2663 = *(u16*)((ptr)v2649 + 4ll);
 #line 53
@@ -15607,7 +15646,7 @@ b37:;
 #line 53
   v2665 = *(u16*)v2664;
 #line 53
-  *(u16*)v2664 = (u16)((u32)v2665 + (u32)v2663);
+  *(u16*)v2664 = (u16)w_wide((u32)v2665 + (u32)v2663);
 #line 53
   v2669 = *(u16*)((ptr)v2649 + 6ll);
 #line 53
@@ -15615,7 +15654,7 @@ b37:;
 #line 53
   v2671 = *(u16*)v2670;
 #line 53
-  *(u16*)v2670 = (u16)((u32)v2671 + (u32)v2669);
+  *(u16*)v2670 = (u16)w_wide((u32)v2671 + (u32)v2669);
 #line 53
   v2675 = *(u16*)((ptr)v2649 + 8ll);
 #line 53
@@ -15623,7 +15662,7 @@ b37:;
 #line 53
   v2677 = *(u16*)v2676;
 #line 53
-  *(u16*)v2676 = (u16)((u32)v2677 + (u32)v2675);
+  *(u16*)v2676 = (u16)w_wide((u32)v2677 + (u32)v2675);
 #line 53
   v2681 = *(u16*)((ptr)v2649 + 10ll);
 #line 53
@@ -15631,7 +15670,7 @@ b37:;
 #line 53
   v2683 = *(u16*)v2682;
 #line 53
-  *(u16*)v2682 = (u16)((u32)v2683 + (u32)v2681);
+  *(u16*)v2682 = (u16)w_wide((u32)v2683 + (u32)v2681);
 #line 53
   v2687 = *(u16*)((ptr)v2649 + 12ll);
 #line 53
@@ -15639,7 +15678,7 @@ b37:;
 #line 53
   v2689 = *(u16*)v2688;
 #line 53
-  *(u16*)v2688 = (u16)((u32)v2689 + (u32)v2687);
+  *(u16*)v2688 = (u16)w_wide((u32)v2689 + (u32)v2687);
 #line 53
   v2693 = *(u16*)((ptr)v2649 + 14ll);
 #line 53
@@ -15647,7 +15686,7 @@ b37:;
 #line 53
   v2695 = *(u16*)v2694;
 #line 53
-  *(u16*)v2694 = (u16)((u32)v2695 + (u32)v2693);
+  *(u16*)v2694 = (u16)w_wide((u32)v2695 + (u32)v2693);
 #line 53
   v2699 = *(u16*)((ptr)v2649 + 16ll);
 #line 53
@@ -15655,7 +15694,7 @@ b37:;
 #line 53
   v2701 = *(u16*)v2700;
 #line 53
-  *(u16*)v2700 = (u16)((u32)v2701 + (u32)v2699);
+  *(u16*)v2700 = (u16)w_wide((u32)v2701 + (u32)v2699);
 #line 53
   v2705 = *(u16*)((ptr)v2649 + 18ll);
 #line 53
@@ -15663,7 +15702,7 @@ b37:;
 #line 53
   v2707 = *(u16*)v2706;
 #line 53
-  *(u16*)v2706 = (u16)((u32)v2707 + (u32)v2705);
+  *(u16*)v2706 = (u16)w_wide((u32)v2707 + (u32)v2705);
 #line 53
   v2711 = *(u16*)((ptr)v2649 + 20ll);
 #line 53
@@ -15671,7 +15710,7 @@ b37:;
 #line 53
   v2713 = *(u16*)v2712;
 #line 53
-  *(u16*)v2712 = (u16)((u32)v2713 + (u32)v2711);
+  *(u16*)v2712 = (u16)w_wide((u32)v2713 + (u32)v2711);
 #line 53
   v2717 = *(u16*)((ptr)v2649 + 22ll);
 #line 53
@@ -15679,7 +15718,7 @@ b37:;
 #line 53
   v2719 = *(u16*)v2718;
 #line 53
-  *(u16*)v2718 = (u16)((u32)v2719 + (u32)v2717);
+  *(u16*)v2718 = (u16)w_wide((u32)v2719 + (u32)v2717);
 #line 53
   v2723 = *(u16*)((ptr)v2649 + 24ll);
 #line 53
@@ -15687,7 +15726,7 @@ b37:;
 #line 53
   v2725 = *(u16*)v2724;
 #line 53
-  *(u16*)v2724 = (u16)((u32)v2725 + (u32)v2723);
+  *(u16*)v2724 = (u16)w_wide((u32)v2725 + (u32)v2723);
 #line 53
   v2729 = *(u16*)((ptr)v2649 + 26ll);
 #line 53
@@ -15695,7 +15734,7 @@ b37:;
 #line 53
   v2731 = *(u16*)v2730;
 #line 53
-  *(u16*)v2730 = (u16)((u32)v2731 + (u32)v2729);
+  *(u16*)v2730 = (u16)w_wide((u32)v2731 + (u32)v2729);
 #line 53
   v2735 = *(u16*)((ptr)v2649 + 28ll);
 #line 53
@@ -15703,7 +15742,7 @@ b37:;
 #line 53
   v2737 = *(u16*)v2736;
 #line 53
-  *(u16*)v2736 = (u16)((u32)v2737 + (u32)v2735);
+  *(u16*)v2736 = (u16)w_wide((u32)v2737 + (u32)v2735);
 #line 53
   v2741 = *(u16*)((ptr)v2649 + 30ll);
 #line 53
@@ -15711,7 +15750,7 @@ b37:;
 #line 53
   v2743 = *(u16*)v2742;
 #line 53
-  *(u16*)v2742 = (u16)((u32)v2743 + (u32)v2741);
+  *(u16*)v2742 = (u16)w_wide((u32)v2743 + (u32)v2741);
 #line 53
   v2747 = *(u16*)((ptr)v2649 + 32ll);
 #line 53
@@ -15719,7 +15758,7 @@ b37:;
 #line 53
   v2749 = *(u16*)v2748;
 #line 53
-  *(u16*)v2748 = (u16)((u32)v2749 + (u32)v2747);
+  *(u16*)v2748 = (u16)w_wide((u32)v2749 + (u32)v2747);
 #line 53
   v2753 = *(u16*)((ptr)v2649 + 34ll);
 #line 53
@@ -15727,7 +15766,7 @@ b37:;
 #line 53
   v2755 = *(u16*)v2754;
 #line 53
-  *(u16*)v2754 = (u16)((u32)v2755 + (u32)v2753);
+  *(u16*)v2754 = (u16)w_wide((u32)v2755 + (u32)v2753);
 #line 53
   v2759 = *(u16*)((ptr)v2649 + 36ll);
 #line 53
@@ -15735,7 +15774,7 @@ b37:;
 #line 53
   v2761 = *(u16*)v2760;
 #line 53
-  *(u16*)v2760 = (u16)((u32)v2761 + (u32)v2759);
+  *(u16*)v2760 = (u16)w_wide((u32)v2761 + (u32)v2759);
 #line 53
   v2765 = *(u16*)((ptr)v2649 + 38ll);
 #line 53
@@ -15743,7 +15782,7 @@ b37:;
 #line 53
   v2767 = *(u16*)v2766;
 #line 53
-  *(u16*)v2766 = (u16)((u32)v2767 + (u32)v2765);
+  *(u16*)v2766 = (u16)w_wide((u32)v2767 + (u32)v2765);
 #line 53
   v2771 = *(u16*)((ptr)v2649 + 40ll);
 #line 53
@@ -15751,7 +15790,7 @@ b37:;
 #line 53
   v2773 = *(u16*)v2772;
 #line 53
-  *(u16*)v2772 = (u16)((u32)v2773 + (u32)v2771);
+  *(u16*)v2772 = (u16)w_wide((u32)v2773 + (u32)v2771);
 #line 53
   v2777 = *(u16*)((ptr)v2649 + 42ll);
 #line 53
@@ -15759,7 +15798,7 @@ b37:;
 #line 53
   v2779 = *(u16*)v2778;
 #line 53
-  *(u16*)v2778 = (u16)((u32)v2779 + (u32)v2777);
+  *(u16*)v2778 = (u16)w_wide((u32)v2779 + (u32)v2777);
 #line 53
   v2783 = *(u16*)((ptr)v2649 + 44ll);
 #line 53
@@ -15767,7 +15806,7 @@ b37:;
 #line 53
   v2785 = *(u16*)v2784;
 #line 53
-  *(u16*)v2784 = (u16)((u32)v2785 + (u32)v2783);
+  *(u16*)v2784 = (u16)w_wide((u32)v2785 + (u32)v2783);
 #line 53
   v2789 = *(u16*)((ptr)v2649 + 46ll);
 #line 53
@@ -15775,7 +15814,7 @@ b37:;
 #line 53
   v2791 = *(u16*)v2790;
 #line 53
-  *(u16*)v2790 = (u16)((u32)v2791 + (u32)v2789);
+  *(u16*)v2790 = (u16)w_wide((u32)v2791 + (u32)v2789);
 #line 53
   v2795 = *(u16*)((ptr)v2649 + 48ll);
 #line 53
@@ -15783,7 +15822,7 @@ b37:;
 #line 53
   v2797 = *(u16*)v2796;
 #line 53
-  *(u16*)v2796 = (u16)((u32)v2797 + (u32)v2795);
+  *(u16*)v2796 = (u16)w_wide((u32)v2797 + (u32)v2795);
 #line 53
   v2801 = *(u16*)((ptr)v2649 + 50ll);
 #line 53
@@ -15791,7 +15830,7 @@ b37:;
 #line 53
   v2803 = *(u16*)v2802;
 #line 53
-  *(u16*)v2802 = (u16)((u32)v2803 + (u32)v2801);
+  *(u16*)v2802 = (u16)w_wide((u32)v2803 + (u32)v2801);
 #line 53
   v2807 = *(u16*)((ptr)v2649 + 52ll);
 #line 53
@@ -15799,7 +15838,7 @@ b37:;
 #line 53
   v2809 = *(u16*)v2808;
 #line 53
-  *(u16*)v2808 = (u16)((u32)v2809 + (u32)v2807);
+  *(u16*)v2808 = (u16)w_wide((u32)v2809 + (u32)v2807);
 #line 53
   v2813 = *(u16*)((ptr)v2649 + 54ll);
 #line 53
@@ -15807,7 +15846,7 @@ b37:;
 #line 53
   v2815 = *(u16*)v2814;
 #line 53
-  *(u16*)v2814 = (u16)((u32)v2815 + (u32)v2813);
+  *(u16*)v2814 = (u16)w_wide((u32)v2815 + (u32)v2813);
 #line 53
   v2819 = *(u16*)((ptr)v2649 + 56ll);
 #line 53
@@ -15815,7 +15854,7 @@ b37:;
 #line 53
   v2821 = *(u16*)v2820;
 #line 53
-  *(u16*)v2820 = (u16)((u32)v2821 + (u32)v2819);
+  *(u16*)v2820 = (u16)w_wide((u32)v2821 + (u32)v2819);
 #line 53
   v2825 = *(u16*)((ptr)v2649 + 58ll);
 #line 53
@@ -15823,7 +15862,7 @@ b37:;
 #line 53
   v2827 = *(u16*)v2826;
 #line 53
-  *(u16*)v2826 = (u16)((u32)v2827 + (u32)v2825);
+  *(u16*)v2826 = (u16)w_wide((u32)v2827 + (u32)v2825);
 #line 53
   v2831 = *(u16*)((ptr)v2649 + 60ll);
 #line 53
@@ -15831,7 +15870,7 @@ b37:;
 #line 53
   v2833 = *(u16*)v2832;
 #line 53
-  *(u16*)v2832 = (u16)((u32)v2833 + (u32)v2831);
+  *(u16*)v2832 = (u16)w_wide((u32)v2833 + (u32)v2831);
 #line 53
   v2837 = *(u16*)((ptr)v2649 + 62ll);
 #line 53
@@ -15839,7 +15878,7 @@ b37:;
 #line 53
   v2839 = *(u16*)v2838;
 #line 53
-  *(u16*)v2838 = (u16)((u32)v2839 + (u32)v2837);
+  *(u16*)v2838 = (u16)w_wide((u32)v2839 + (u32)v2837);
 #line 53
   v2843 = *(u16*)((ptr)v2649 + 64ll);
 #line 53
@@ -15847,7 +15886,7 @@ b37:;
 #line 53
   v2845 = *(u16*)v2844;
 #line 53
-  *(u16*)v2844 = (u16)((u32)v2845 + (u32)v2843);
+  *(u16*)v2844 = (u16)w_wide((u32)v2845 + (u32)v2843);
 #line 55
   w_move<u16, 66>((ptr)v2645, (ptr)v2646);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -15886,7 +15925,7 @@ b40:;
 #line 53
   v2881 = *(u16*)(ptr)v2874;
 #line 53
-  *(u16*)(ptr)v2874 = (u16)((u32)v2881 + (u32)v2880);
+  *(u16*)(ptr)v2874 = (u16)w_wide((u32)v2881 + (u32)v2880);
 #line 53
   v2885 = *(u16*)((ptr)v2877 + 2ll);
 #line 53
@@ -15894,7 +15933,7 @@ b40:;
 #line 53
   v2887 = *(u16*)v2886;
 #line 53
-  *(u16*)v2886 = (u16)((u32)v2887 + (u32)v2885);
+  *(u16*)v2886 = (u16)w_wide((u32)v2887 + (u32)v2885);
 #line 53
   v2891 = *(u16*)((ptr)v2877 + 4ll);
 #line 53
@@ -15902,7 +15941,7 @@ b40:;
 #line 53
   v2893 = *(u16*)v2892;
 #line 53
-  *(u16*)v2892 = (u16)((u32)v2893 + (u32)v2891);
+  *(u16*)v2892 = (u16)w_wide((u32)v2893 + (u32)v2891);
 #line 53
   v2897 = *(u16*)((ptr)v2877 + 6ll);
 #line 53
@@ -15910,7 +15949,7 @@ b40:;
 #line 53
   v2899 = *(u16*)v2898;
 #line 53
-  *(u16*)v2898 = (u16)((u32)v2899 + (u32)v2897);
+  *(u16*)v2898 = (u16)w_wide((u32)v2899 + (u32)v2897);
 #line 53
   v2903 = *(u16*)((ptr)v2877 + 8ll);
 #line 53
@@ -15918,7 +15957,7 @@ b40:;
 #line 53
   v2905 = *(u16*)v2904;
 #line 53
-  *(u16*)v2904 = (u16)((u32)v2905 + (u32)v2903);
+  *(u16*)v2904 = (u16)w_wide((u32)v2905 + (u32)v2903);
 #line 53
   v2909 = *(u16*)((ptr)v2877 + 10ll);
 #line 53
@@ -15926,7 +15965,7 @@ b40:;
 #line 53
   v2911 = *(u16*)v2910;
 #line 53
-  *(u16*)v2910 = (u16)((u32)v2911 + (u32)v2909);
+  *(u16*)v2910 = (u16)w_wide((u32)v2911 + (u32)v2909);
 #line 53
   v2915 = *(u16*)((ptr)v2877 + 12ll);
 #line 53
@@ -15934,7 +15973,7 @@ b40:;
 #line 53
   v2917 = *(u16*)v2916;
 #line 53
-  *(u16*)v2916 = (u16)((u32)v2917 + (u32)v2915);
+  *(u16*)v2916 = (u16)w_wide((u32)v2917 + (u32)v2915);
 #line 53
   v2921 = *(u16*)((ptr)v2877 + 14ll);
 #line 53
@@ -15942,7 +15981,7 @@ b40:;
 #line 53
   v2923 = *(u16*)v2922;
 #line 53
-  *(u16*)v2922 = (u16)((u32)v2923 + (u32)v2921);
+  *(u16*)v2922 = (u16)w_wide((u32)v2923 + (u32)v2921);
 #line 53
   v2927 = *(u16*)((ptr)v2877 + 16ll);
 #line 53
@@ -15950,7 +15989,7 @@ b40:;
 #line 53
   v2929 = *(u16*)v2928;
 #line 53
-  *(u16*)v2928 = (u16)((u32)v2929 + (u32)v2927);
+  *(u16*)v2928 = (u16)w_wide((u32)v2929 + (u32)v2927);
 #line 53
   v2933 = *(u16*)((ptr)v2877 + 18ll);
 #line 53
@@ -15958,7 +15997,7 @@ b40:;
 #line 53
   v2935 = *(u16*)v2934;
 #line 53
-  *(u16*)v2934 = (u16)((u32)v2935 + (u32)v2933);
+  *(u16*)v2934 = (u16)w_wide((u32)v2935 + (u32)v2933);
 #line 53
   v2939 = *(u16*)((ptr)v2877 + 20ll);
 #line 53
@@ -15966,7 +16005,7 @@ b40:;
 #line 53
   v2941 = *(u16*)v2940;
 #line 53
-  *(u16*)v2940 = (u16)((u32)v2941 + (u32)v2939);
+  *(u16*)v2940 = (u16)w_wide((u32)v2941 + (u32)v2939);
 #line 53
   v2945 = *(u16*)((ptr)v2877 + 22ll);
 #line 53
@@ -15974,7 +16013,7 @@ b40:;
 #line 53
   v2947 = *(u16*)v2946;
 #line 53
-  *(u16*)v2946 = (u16)((u32)v2947 + (u32)v2945);
+  *(u16*)v2946 = (u16)w_wide((u32)v2947 + (u32)v2945);
 #line 53
   v2951 = *(u16*)((ptr)v2877 + 24ll);
 #line 53
@@ -15982,7 +16021,7 @@ b40:;
 #line 53
   v2953 = *(u16*)v2952;
 #line 53
-  *(u16*)v2952 = (u16)((u32)v2953 + (u32)v2951);
+  *(u16*)v2952 = (u16)w_wide((u32)v2953 + (u32)v2951);
 #line 53
   v2957 = *(u16*)((ptr)v2877 + 26ll);
 #line 53
@@ -15990,7 +16029,7 @@ b40:;
 #line 53
   v2959 = *(u16*)v2958;
 #line 53
-  *(u16*)v2958 = (u16)((u32)v2959 + (u32)v2957);
+  *(u16*)v2958 = (u16)w_wide((u32)v2959 + (u32)v2957);
 #line 53
   v2963 = *(u16*)((ptr)v2877 + 28ll);
 #line 53
@@ -15998,7 +16037,7 @@ b40:;
 #line 53
   v2965 = *(u16*)v2964;
 #line 53
-  *(u16*)v2964 = (u16)((u32)v2965 + (u32)v2963);
+  *(u16*)v2964 = (u16)w_wide((u32)v2965 + (u32)v2963);
 #line 53
   v2969 = *(u16*)((ptr)v2877 + 30ll);
 #line 53
@@ -16006,7 +16045,7 @@ b40:;
 #line 53
   v2971 = *(u16*)v2970;
 #line 53
-  *(u16*)v2970 = (u16)((u32)v2971 + (u32)v2969);
+  *(u16*)v2970 = (u16)w_wide((u32)v2971 + (u32)v2969);
 #line 53
   v2975 = *(u16*)((ptr)v2877 + 32ll);
 #line 53
@@ -16014,7 +16053,7 @@ b40:;
 #line 53
   v2977 = *(u16*)v2976;
 #line 53
-  *(u16*)v2976 = (u16)((u32)v2977 + (u32)v2975);
+  *(u16*)v2976 = (u16)w_wide((u32)v2977 + (u32)v2975);
 #line 53
   v2981 = *(u16*)((ptr)v2877 + 34ll);
 #line 53
@@ -16022,7 +16061,7 @@ b40:;
 #line 53
   v2983 = *(u16*)v2982;
 #line 53
-  *(u16*)v2982 = (u16)((u32)v2983 + (u32)v2981);
+  *(u16*)v2982 = (u16)w_wide((u32)v2983 + (u32)v2981);
 #line 53
   v2987 = *(u16*)((ptr)v2877 + 36ll);
 #line 53
@@ -16030,7 +16069,7 @@ b40:;
 #line 53
   v2989 = *(u16*)v2988;
 #line 53
-  *(u16*)v2988 = (u16)((u32)v2989 + (u32)v2987);
+  *(u16*)v2988 = (u16)w_wide((u32)v2989 + (u32)v2987);
 #line 53
   v2993 = *(u16*)((ptr)v2877 + 38ll);
 #line 53
@@ -16038,7 +16077,7 @@ b40:;
 #line 53
   v2995 = *(u16*)v2994;
 #line 53
-  *(u16*)v2994 = (u16)((u32)v2995 + (u32)v2993);
+  *(u16*)v2994 = (u16)w_wide((u32)v2995 + (u32)v2993);
 #line 53
   v2999 = *(u16*)((ptr)v2877 + 40ll);
 #line 53
@@ -16046,7 +16085,7 @@ b40:;
 #line 53
   v3001 = *(u16*)v3000;
 #line 53
-  *(u16*)v3000 = (u16)((u32)v3001 + (u32)v2999);
+  *(u16*)v3000 = (u16)w_wide((u32)v3001 + (u32)v2999);
 #line 53
   v3005 = *(u16*)((ptr)v2877 + 42ll);
 #line 53
@@ -16054,7 +16093,7 @@ b40:;
 #line 53
   v3007 = *(u16*)v3006;
 #line 53
-  *(u16*)v3006 = (u16)((u32)v3007 + (u32)v3005);
+  *(u16*)v3006 = (u16)w_wide((u32)v3007 + (u32)v3005);
 #line 53
   v3011 = *(u16*)((ptr)v2877 + 44ll);
 #line 53
@@ -16062,7 +16101,7 @@ b40:;
 #line 53
   v3013 = *(u16*)v3012;
 #line 53
-  *(u16*)v3012 = (u16)((u32)v3013 + (u32)v3011);
+  *(u16*)v3012 = (u16)w_wide((u32)v3013 + (u32)v3011);
 #line 53
   v3017 = *(u16*)((ptr)v2877 + 46ll);
 #line 53
@@ -16070,7 +16109,7 @@ b40:;
 #line 53
   v3019 = *(u16*)v3018;
 #line 53
-  *(u16*)v3018 = (u16)((u32)v3019 + (u32)v3017);
+  *(u16*)v3018 = (u16)w_wide((u32)v3019 + (u32)v3017);
 #line 53
   v3023 = *(u16*)((ptr)v2877 + 48ll);
 #line 53
@@ -16078,7 +16117,7 @@ b40:;
 #line 53
   v3025 = *(u16*)v3024;
 #line 53
-  *(u16*)v3024 = (u16)((u32)v3025 + (u32)v3023);
+  *(u16*)v3024 = (u16)w_wide((u32)v3025 + (u32)v3023);
 #line 53
   v3029 = *(u16*)((ptr)v2877 + 50ll);
 #line 53
@@ -16086,7 +16125,7 @@ b40:;
 #line 53
   v3031 = *(u16*)v3030;
 #line 53
-  *(u16*)v3030 = (u16)((u32)v3031 + (u32)v3029);
+  *(u16*)v3030 = (u16)w_wide((u32)v3031 + (u32)v3029);
 #line 53
   v3035 = *(u16*)((ptr)v2877 + 52ll);
 #line 53
@@ -16094,7 +16133,7 @@ b40:;
 #line 53
   v3037 = *(u16*)v3036;
 #line 53
-  *(u16*)v3036 = (u16)((u32)v3037 + (u32)v3035);
+  *(u16*)v3036 = (u16)w_wide((u32)v3037 + (u32)v3035);
 #line 53
   v3041 = *(u16*)((ptr)v2877 + 54ll);
 #line 53
@@ -16102,7 +16141,7 @@ b40:;
 #line 53
   v3043 = *(u16*)v3042;
 #line 53
-  *(u16*)v3042 = (u16)((u32)v3043 + (u32)v3041);
+  *(u16*)v3042 = (u16)w_wide((u32)v3043 + (u32)v3041);
 #line 53
   v3047 = *(u16*)((ptr)v2877 + 56ll);
 #line 53
@@ -16110,7 +16149,7 @@ b40:;
 #line 53
   v3049 = *(u16*)v3048;
 #line 53
-  *(u16*)v3048 = (u16)((u32)v3049 + (u32)v3047);
+  *(u16*)v3048 = (u16)w_wide((u32)v3049 + (u32)v3047);
 #line 53
   v3053 = *(u16*)((ptr)v2877 + 58ll);
 #line 53
@@ -16118,7 +16157,7 @@ b40:;
 #line 53
   v3055 = *(u16*)v3054;
 #line 53
-  *(u16*)v3054 = (u16)((u32)v3055 + (u32)v3053);
+  *(u16*)v3054 = (u16)w_wide((u32)v3055 + (u32)v3053);
 #line 53
   v3059 = *(u16*)((ptr)v2877 + 60ll);
 #line 53
@@ -16126,7 +16165,7 @@ b40:;
 #line 53
   v3061 = *(u16*)v3060;
 #line 53
-  *(u16*)v3060 = (u16)((u32)v3061 + (u32)v3059);
+  *(u16*)v3060 = (u16)w_wide((u32)v3061 + (u32)v3059);
 #line 53
   v3065 = *(u16*)((ptr)v2877 + 62ll);
 #line 53
@@ -16134,7 +16173,7 @@ b40:;
 #line 53
   v3067 = *(u16*)v3066;
 #line 53
-  *(u16*)v3066 = (u16)((u32)v3067 + (u32)v3065);
+  *(u16*)v3066 = (u16)w_wide((u32)v3067 + (u32)v3065);
 #line 53
   v3071 = *(u16*)((ptr)v2877 + 64ll);
 #line 53
@@ -16142,7 +16181,7 @@ b40:;
 #line 53
   v3073 = *(u16*)v3072;
 #line 53
-  *(u16*)v3072 = (u16)((u32)v3073 + (u32)v3071);
+  *(u16*)v3072 = (u16)w_wide((u32)v3073 + (u32)v3071);
 #line 55
   w_move<u16, 66>((ptr)v2873, (ptr)v2874);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -16181,7 +16220,7 @@ b43:;
 #line 53
   v3109 = *(u16*)(ptr)v3102;
 #line 53
-  *(u16*)(ptr)v3102 = (u16)((u32)v3109 + (u32)v3108);
+  *(u16*)(ptr)v3102 = (u16)w_wide((u32)v3109 + (u32)v3108);
 #line 53
   v3113 = *(u16*)((ptr)v3105 + 2ll);
 #line 53
@@ -16189,7 +16228,7 @@ b43:;
 #line 53
   v3115 = *(u16*)v3114;
 #line 53
-  *(u16*)v3114 = (u16)((u32)v3115 + (u32)v3113);
+  *(u16*)v3114 = (u16)w_wide((u32)v3115 + (u32)v3113);
 #line 53
   v3119 = *(u16*)((ptr)v3105 + 4ll);
 #line 53
@@ -16197,7 +16236,7 @@ b43:;
 #line 53
   v3121 = *(u16*)v3120;
 #line 53
-  *(u16*)v3120 = (u16)((u32)v3121 + (u32)v3119);
+  *(u16*)v3120 = (u16)w_wide((u32)v3121 + (u32)v3119);
 #line 53
   v3125 = *(u16*)((ptr)v3105 + 6ll);
 #line 53
@@ -16205,7 +16244,7 @@ b43:;
 #line 53
   v3127 = *(u16*)v3126;
 #line 53
-  *(u16*)v3126 = (u16)((u32)v3127 + (u32)v3125);
+  *(u16*)v3126 = (u16)w_wide((u32)v3127 + (u32)v3125);
 #line 53
   v3131 = *(u16*)((ptr)v3105 + 8ll);
 #line 53
@@ -16213,7 +16252,7 @@ b43:;
 #line 53
   v3133 = *(u16*)v3132;
 #line 53
-  *(u16*)v3132 = (u16)((u32)v3133 + (u32)v3131);
+  *(u16*)v3132 = (u16)w_wide((u32)v3133 + (u32)v3131);
 #line 53
   v3137 = *(u16*)((ptr)v3105 + 10ll);
 #line 53
@@ -16221,7 +16260,7 @@ b43:;
 #line 53
   v3139 = *(u16*)v3138;
 #line 53
-  *(u16*)v3138 = (u16)((u32)v3139 + (u32)v3137);
+  *(u16*)v3138 = (u16)w_wide((u32)v3139 + (u32)v3137);
 #line 53
   v3143 = *(u16*)((ptr)v3105 + 12ll);
 #line 53
@@ -16229,7 +16268,7 @@ b43:;
 #line 53
   v3145 = *(u16*)v3144;
 #line 53
-  *(u16*)v3144 = (u16)((u32)v3145 + (u32)v3143);
+  *(u16*)v3144 = (u16)w_wide((u32)v3145 + (u32)v3143);
 #line 53
   v3149 = *(u16*)((ptr)v3105 + 14ll);
 #line 53
@@ -16237,7 +16276,7 @@ b43:;
 #line 53
   v3151 = *(u16*)v3150;
 #line 53
-  *(u16*)v3150 = (u16)((u32)v3151 + (u32)v3149);
+  *(u16*)v3150 = (u16)w_wide((u32)v3151 + (u32)v3149);
 #line 53
   v3155 = *(u16*)((ptr)v3105 + 16ll);
 #line 53
@@ -16245,7 +16284,7 @@ b43:;
 #line 53
   v3157 = *(u16*)v3156;
 #line 53
-  *(u16*)v3156 = (u16)((u32)v3157 + (u32)v3155);
+  *(u16*)v3156 = (u16)w_wide((u32)v3157 + (u32)v3155);
 #line 53
   v3161 = *(u16*)((ptr)v3105 + 18ll);
 #line 53
@@ -16253,7 +16292,7 @@ b43:;
 #line 53
   v3163 = *(u16*)v3162;
 #line 53
-  *(u16*)v3162 = (u16)((u32)v3163 + (u32)v3161);
+  *(u16*)v3162 = (u16)w_wide((u32)v3163 + (u32)v3161);
 #line 53
   v3167 = *(u16*)((ptr)v3105 + 20ll);
 #line 53
@@ -16261,7 +16300,7 @@ b43:;
 #line 53
   v3169 = *(u16*)v3168;
 #line 53
-  *(u16*)v3168 = (u16)((u32)v3169 + (u32)v3167);
+  *(u16*)v3168 = (u16)w_wide((u32)v3169 + (u32)v3167);
 #line 53
   v3173 = *(u16*)((ptr)v3105 + 22ll);
 #line 53
@@ -16269,7 +16308,7 @@ b43:;
 #line 53
   v3175 = *(u16*)v3174;
 #line 53
-  *(u16*)v3174 = (u16)((u32)v3175 + (u32)v3173);
+  *(u16*)v3174 = (u16)w_wide((u32)v3175 + (u32)v3173);
 #line 53
   v3179 = *(u16*)((ptr)v3105 + 24ll);
 #line 53
@@ -16277,7 +16316,7 @@ b43:;
 #line 53
   v3181 = *(u16*)v3180;
 #line 53
-  *(u16*)v3180 = (u16)((u32)v3181 + (u32)v3179);
+  *(u16*)v3180 = (u16)w_wide((u32)v3181 + (u32)v3179);
 #line 53
   v3185 = *(u16*)((ptr)v3105 + 26ll);
 #line 53
@@ -16285,7 +16324,7 @@ b43:;
 #line 53
   v3187 = *(u16*)v3186;
 #line 53
-  *(u16*)v3186 = (u16)((u32)v3187 + (u32)v3185);
+  *(u16*)v3186 = (u16)w_wide((u32)v3187 + (u32)v3185);
 #line 53
   v3191 = *(u16*)((ptr)v3105 + 28ll);
 #line 53
@@ -16293,7 +16332,7 @@ b43:;
 #line 53
   v3193 = *(u16*)v3192;
 #line 53
-  *(u16*)v3192 = (u16)((u32)v3193 + (u32)v3191);
+  *(u16*)v3192 = (u16)w_wide((u32)v3193 + (u32)v3191);
 #line 53
   v3197 = *(u16*)((ptr)v3105 + 30ll);
 #line 53
@@ -16301,7 +16340,7 @@ b43:;
 #line 53
   v3199 = *(u16*)v3198;
 #line 53
-  *(u16*)v3198 = (u16)((u32)v3199 + (u32)v3197);
+  *(u16*)v3198 = (u16)w_wide((u32)v3199 + (u32)v3197);
 #line 53
   v3203 = *(u16*)((ptr)v3105 + 32ll);
 #line 53
@@ -16309,7 +16348,7 @@ b43:;
 #line 53
   v3205 = *(u16*)v3204;
 #line 53
-  *(u16*)v3204 = (u16)((u32)v3205 + (u32)v3203);
+  *(u16*)v3204 = (u16)w_wide((u32)v3205 + (u32)v3203);
 #line 53
   v3209 = *(u16*)((ptr)v3105 + 34ll);
 #line 53
@@ -16317,7 +16356,7 @@ b43:;
 #line 53
   v3211 = *(u16*)v3210;
 #line 53
-  *(u16*)v3210 = (u16)((u32)v3211 + (u32)v3209);
+  *(u16*)v3210 = (u16)w_wide((u32)v3211 + (u32)v3209);
 #line 53
   v3215 = *(u16*)((ptr)v3105 + 36ll);
 #line 53
@@ -16325,7 +16364,7 @@ b43:;
 #line 53
   v3217 = *(u16*)v3216;
 #line 53
-  *(u16*)v3216 = (u16)((u32)v3217 + (u32)v3215);
+  *(u16*)v3216 = (u16)w_wide((u32)v3217 + (u32)v3215);
 #line 53
   v3221 = *(u16*)((ptr)v3105 + 38ll);
 #line 53
@@ -16333,7 +16372,7 @@ b43:;
 #line 53
   v3223 = *(u16*)v3222;
 #line 53
-  *(u16*)v3222 = (u16)((u32)v3223 + (u32)v3221);
+  *(u16*)v3222 = (u16)w_wide((u32)v3223 + (u32)v3221);
 #line 53
   v3227 = *(u16*)((ptr)v3105 + 40ll);
 #line 53
@@ -16341,7 +16380,7 @@ b43:;
 #line 53
   v3229 = *(u16*)v3228;
 #line 53
-  *(u16*)v3228 = (u16)((u32)v3229 + (u32)v3227);
+  *(u16*)v3228 = (u16)w_wide((u32)v3229 + (u32)v3227);
 #line 53
   v3233 = *(u16*)((ptr)v3105 + 42ll);
 #line 53
@@ -16349,7 +16388,7 @@ b43:;
 #line 53
   v3235 = *(u16*)v3234;
 #line 53
-  *(u16*)v3234 = (u16)((u32)v3235 + (u32)v3233);
+  *(u16*)v3234 = (u16)w_wide((u32)v3235 + (u32)v3233);
 #line 53
   v3239 = *(u16*)((ptr)v3105 + 44ll);
 #line 53
@@ -16357,7 +16396,7 @@ b43:;
 #line 53
   v3241 = *(u16*)v3240;
 #line 53
-  *(u16*)v3240 = (u16)((u32)v3241 + (u32)v3239);
+  *(u16*)v3240 = (u16)w_wide((u32)v3241 + (u32)v3239);
 #line 53
   v3245 = *(u16*)((ptr)v3105 + 46ll);
 #line 53
@@ -16365,7 +16404,7 @@ b43:;
 #line 53
   v3247 = *(u16*)v3246;
 #line 53
-  *(u16*)v3246 = (u16)((u32)v3247 + (u32)v3245);
+  *(u16*)v3246 = (u16)w_wide((u32)v3247 + (u32)v3245);
 #line 53
   v3251 = *(u16*)((ptr)v3105 + 48ll);
 #line 53
@@ -16373,7 +16412,7 @@ b43:;
 #line 53
   v3253 = *(u16*)v3252;
 #line 53
-  *(u16*)v3252 = (u16)((u32)v3253 + (u32)v3251);
+  *(u16*)v3252 = (u16)w_wide((u32)v3253 + (u32)v3251);
 #line 53
   v3257 = *(u16*)((ptr)v3105 + 50ll);
 #line 53
@@ -16381,7 +16420,7 @@ b43:;
 #line 53
   v3259 = *(u16*)v3258;
 #line 53
-  *(u16*)v3258 = (u16)((u32)v3259 + (u32)v3257);
+  *(u16*)v3258 = (u16)w_wide((u32)v3259 + (u32)v3257);
 #line 53
   v3263 = *(u16*)((ptr)v3105 + 52ll);
 #line 53
@@ -16389,7 +16428,7 @@ b43:;
 #line 53
   v3265 = *(u16*)v3264;
 #line 53
-  *(u16*)v3264 = (u16)((u32)v3265 + (u32)v3263);
+  *(u16*)v3264 = (u16)w_wide((u32)v3265 + (u32)v3263);
 #line 53
   v3269 = *(u16*)((ptr)v3105 + 54ll);
 #line 53
@@ -16397,7 +16436,7 @@ b43:;
 #line 53
   v3271 = *(u16*)v3270;
 #line 53
-  *(u16*)v3270 = (u16)((u32)v3271 + (u32)v3269);
+  *(u16*)v3270 = (u16)w_wide((u32)v3271 + (u32)v3269);
 #line 53
   v3275 = *(u16*)((ptr)v3105 + 56ll);
 #line 53
@@ -16405,7 +16444,7 @@ b43:;
 #line 53
   v3277 = *(u16*)v3276;
 #line 53
-  *(u16*)v3276 = (u16)((u32)v3277 + (u32)v3275);
+  *(u16*)v3276 = (u16)w_wide((u32)v3277 + (u32)v3275);
 #line 53
   v3281 = *(u16*)((ptr)v3105 + 58ll);
 #line 53
@@ -16413,7 +16452,7 @@ b43:;
 #line 53
   v3283 = *(u16*)v3282;
 #line 53
-  *(u16*)v3282 = (u16)((u32)v3283 + (u32)v3281);
+  *(u16*)v3282 = (u16)w_wide((u32)v3283 + (u32)v3281);
 #line 53
   v3287 = *(u16*)((ptr)v3105 + 60ll);
 #line 53
@@ -16421,7 +16460,7 @@ b43:;
 #line 53
   v3289 = *(u16*)v3288;
 #line 53
-  *(u16*)v3288 = (u16)((u32)v3289 + (u32)v3287);
+  *(u16*)v3288 = (u16)w_wide((u32)v3289 + (u32)v3287);
 #line 53
   v3293 = *(u16*)((ptr)v3105 + 62ll);
 #line 53
@@ -16429,7 +16468,7 @@ b43:;
 #line 53
   v3295 = *(u16*)v3294;
 #line 53
-  *(u16*)v3294 = (u16)((u32)v3295 + (u32)v3293);
+  *(u16*)v3294 = (u16)w_wide((u32)v3295 + (u32)v3293);
 #line 53
   v3299 = *(u16*)((ptr)v3105 + 64ll);
 #line 53
@@ -16437,7 +16476,7 @@ b43:;
 #line 53
   v3301 = *(u16*)v3300;
 #line 53
-  *(u16*)v3300 = (u16)((u32)v3301 + (u32)v3299);
+  *(u16*)v3300 = (u16)w_wide((u32)v3301 + (u32)v3299);
 #line 55
   w_move<u16, 66>((ptr)v3101, (ptr)v3102);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -16476,7 +16515,7 @@ b46:;
 #line 53
   v3337 = *(u16*)(ptr)v3330;
 #line 53
-  *(u16*)(ptr)v3330 = (u16)((u32)v3337 + (u32)v3336);
+  *(u16*)(ptr)v3330 = (u16)w_wide((u32)v3337 + (u32)v3336);
 #line 53
   v3341 = *(u16*)((ptr)v3333 + 2ll);
 #line 53
@@ -16484,7 +16523,7 @@ b46:;
 #line 53
   v3343 = *(u16*)v3342;
 #line 53
-  *(u16*)v3342 = (u16)((u32)v3343 + (u32)v3341);
+  *(u16*)v3342 = (u16)w_wide((u32)v3343 + (u32)v3341);
 #line 53
   v3347 = *(u16*)((ptr)v3333 + 4ll);
 #line 53
@@ -16492,7 +16531,7 @@ b46:;
 #line 53
   v3349 = *(u16*)v3348;
 #line 53
-  *(u16*)v3348 = (u16)((u32)v3349 + (u32)v3347);
+  *(u16*)v3348 = (u16)w_wide((u32)v3349 + (u32)v3347);
 #line 53
   v3353 = *(u16*)((ptr)v3333 + 6ll);
 #line 53
@@ -16500,7 +16539,7 @@ b46:;
 #line 53
   v3355 = *(u16*)v3354;
 #line 53
-  *(u16*)v3354 = (u16)((u32)v3355 + (u32)v3353);
+  *(u16*)v3354 = (u16)w_wide((u32)v3355 + (u32)v3353);
 #line 53
   v3359 = *(u16*)((ptr)v3333 + 8ll);
 #line 53
@@ -16508,7 +16547,7 @@ b46:;
 #line 53
   v3361 = *(u16*)v3360;
 #line 53
-  *(u16*)v3360 = (u16)((u32)v3361 + (u32)v3359);
+  *(u16*)v3360 = (u16)w_wide((u32)v3361 + (u32)v3359);
 #line 53
   v3365 = *(u16*)((ptr)v3333 + 10ll);
 #line 53
@@ -16516,7 +16555,7 @@ b46:;
 #line 53
   v3367 = *(u16*)v3366;
 #line 53
-  *(u16*)v3366 = (u16)((u32)v3367 + (u32)v3365);
+  *(u16*)v3366 = (u16)w_wide((u32)v3367 + (u32)v3365);
 #line 53
   v3371 = *(u16*)((ptr)v3333 + 12ll);
 #line 53
@@ -16524,7 +16563,7 @@ b46:;
 #line 53
   v3373 = *(u16*)v3372;
 #line 53
-  *(u16*)v3372 = (u16)((u32)v3373 + (u32)v3371);
+  *(u16*)v3372 = (u16)w_wide((u32)v3373 + (u32)v3371);
 #line 53
   v3377 = *(u16*)((ptr)v3333 + 14ll);
 #line 53
@@ -16532,7 +16571,7 @@ b46:;
 #line 53
   v3379 = *(u16*)v3378;
 #line 53
-  *(u16*)v3378 = (u16)((u32)v3379 + (u32)v3377);
+  *(u16*)v3378 = (u16)w_wide((u32)v3379 + (u32)v3377);
 #line 53
   v3383 = *(u16*)((ptr)v3333 + 16ll);
 #line 53
@@ -16540,7 +16579,7 @@ b46:;
 #line 53
   v3385 = *(u16*)v3384;
 #line 53
-  *(u16*)v3384 = (u16)((u32)v3385 + (u32)v3383);
+  *(u16*)v3384 = (u16)w_wide((u32)v3385 + (u32)v3383);
 #line 53
   v3389 = *(u16*)((ptr)v3333 + 18ll);
 #line 53
@@ -16548,7 +16587,7 @@ b46:;
 #line 53
   v3391 = *(u16*)v3390;
 #line 53
-  *(u16*)v3390 = (u16)((u32)v3391 + (u32)v3389);
+  *(u16*)v3390 = (u16)w_wide((u32)v3391 + (u32)v3389);
 #line 53
   v3395 = *(u16*)((ptr)v3333 + 20ll);
 #line 53
@@ -16556,7 +16595,7 @@ b46:;
 #line 53
   v3397 = *(u16*)v3396;
 #line 53
-  *(u16*)v3396 = (u16)((u32)v3397 + (u32)v3395);
+  *(u16*)v3396 = (u16)w_wide((u32)v3397 + (u32)v3395);
 #line 53
   v3401 = *(u16*)((ptr)v3333 + 22ll);
 #line 53
@@ -16564,7 +16603,7 @@ b46:;
 #line 53
   v3403 = *(u16*)v3402;
 #line 53
-  *(u16*)v3402 = (u16)((u32)v3403 + (u32)v3401);
+  *(u16*)v3402 = (u16)w_wide((u32)v3403 + (u32)v3401);
 #line 53
   v3407 = *(u16*)((ptr)v3333 + 24ll);
 #line 53
@@ -16572,7 +16611,7 @@ b46:;
 #line 53
   v3409 = *(u16*)v3408;
 #line 53
-  *(u16*)v3408 = (u16)((u32)v3409 + (u32)v3407);
+  *(u16*)v3408 = (u16)w_wide((u32)v3409 + (u32)v3407);
 #line 53
   v3413 = *(u16*)((ptr)v3333 + 26ll);
 #line 53
@@ -16580,7 +16619,7 @@ b46:;
 #line 53
   v3415 = *(u16*)v3414;
 #line 53
-  *(u16*)v3414 = (u16)((u32)v3415 + (u32)v3413);
+  *(u16*)v3414 = (u16)w_wide((u32)v3415 + (u32)v3413);
 #line 53
   v3419 = *(u16*)((ptr)v3333 + 28ll);
 #line 53
@@ -16588,7 +16627,7 @@ b46:;
 #line 53
   v3421 = *(u16*)v3420;
 #line 53
-  *(u16*)v3420 = (u16)((u32)v3421 + (u32)v3419);
+  *(u16*)v3420 = (u16)w_wide((u32)v3421 + (u32)v3419);
 #line 53
   v3425 = *(u16*)((ptr)v3333 + 30ll);
 #line 53
@@ -16596,7 +16635,7 @@ b46:;
 #line 53
   v3427 = *(u16*)v3426;
 #line 53
-  *(u16*)v3426 = (u16)((u32)v3427 + (u32)v3425);
+  *(u16*)v3426 = (u16)w_wide((u32)v3427 + (u32)v3425);
 #line 53
   v3431 = *(u16*)((ptr)v3333 + 32ll);
 #line 53
@@ -16604,7 +16643,7 @@ b46:;
 #line 53
   v3433 = *(u16*)v3432;
 #line 53
-  *(u16*)v3432 = (u16)((u32)v3433 + (u32)v3431);
+  *(u16*)v3432 = (u16)w_wide((u32)v3433 + (u32)v3431);
 #line 53
   v3437 = *(u16*)((ptr)v3333 + 34ll);
 #line 53
@@ -16612,7 +16651,7 @@ b46:;
 #line 53
   v3439 = *(u16*)v3438;
 #line 53
-  *(u16*)v3438 = (u16)((u32)v3439 + (u32)v3437);
+  *(u16*)v3438 = (u16)w_wide((u32)v3439 + (u32)v3437);
 #line 53
   v3443 = *(u16*)((ptr)v3333 + 36ll);
 #line 53
@@ -16620,7 +16659,7 @@ b46:;
 #line 53
   v3445 = *(u16*)v3444;
 #line 53
-  *(u16*)v3444 = (u16)((u32)v3445 + (u32)v3443);
+  *(u16*)v3444 = (u16)w_wide((u32)v3445 + (u32)v3443);
 #line 53
   v3449 = *(u16*)((ptr)v3333 + 38ll);
 #line 53
@@ -16628,7 +16667,7 @@ b46:;
 #line 53
   v3451 = *(u16*)v3450;
 #line 53
-  *(u16*)v3450 = (u16)((u32)v3451 + (u32)v3449);
+  *(u16*)v3450 = (u16)w_wide((u32)v3451 + (u32)v3449);
 #line 53
   v3455 = *(u16*)((ptr)v3333 + 40ll);
 #line 53
@@ -16636,7 +16675,7 @@ b46:;
 #line 53
   v3457 = *(u16*)v3456;
 #line 53
-  *(u16*)v3456 = (u16)((u32)v3457 + (u32)v3455);
+  *(u16*)v3456 = (u16)w_wide((u32)v3457 + (u32)v3455);
 #line 53
   v3461 = *(u16*)((ptr)v3333 + 42ll);
 #line 53
@@ -16644,7 +16683,7 @@ b46:;
 #line 53
   v3463 = *(u16*)v3462;
 #line 53
-  *(u16*)v3462 = (u16)((u32)v3463 + (u32)v3461);
+  *(u16*)v3462 = (u16)w_wide((u32)v3463 + (u32)v3461);
 #line 53
   v3467 = *(u16*)((ptr)v3333 + 44ll);
 #line 53
@@ -16652,7 +16691,7 @@ b46:;
 #line 53
   v3469 = *(u16*)v3468;
 #line 53
-  *(u16*)v3468 = (u16)((u32)v3469 + (u32)v3467);
+  *(u16*)v3468 = (u16)w_wide((u32)v3469 + (u32)v3467);
 #line 53
   v3473 = *(u16*)((ptr)v3333 + 46ll);
 #line 53
@@ -16660,7 +16699,7 @@ b46:;
 #line 53
   v3475 = *(u16*)v3474;
 #line 53
-  *(u16*)v3474 = (u16)((u32)v3475 + (u32)v3473);
+  *(u16*)v3474 = (u16)w_wide((u32)v3475 + (u32)v3473);
 #line 53
   v3479 = *(u16*)((ptr)v3333 + 48ll);
 #line 53
@@ -16668,7 +16707,7 @@ b46:;
 #line 53
   v3481 = *(u16*)v3480;
 #line 53
-  *(u16*)v3480 = (u16)((u32)v3481 + (u32)v3479);
+  *(u16*)v3480 = (u16)w_wide((u32)v3481 + (u32)v3479);
 #line 53
   v3485 = *(u16*)((ptr)v3333 + 50ll);
 #line 53
@@ -16676,7 +16715,7 @@ b46:;
 #line 53
   v3487 = *(u16*)v3486;
 #line 53
-  *(u16*)v3486 = (u16)((u32)v3487 + (u32)v3485);
+  *(u16*)v3486 = (u16)w_wide((u32)v3487 + (u32)v3485);
 #line 53
   v3491 = *(u16*)((ptr)v3333 + 52ll);
 #line 53
@@ -16684,7 +16723,7 @@ b46:;
 #line 53
   v3493 = *(u16*)v3492;
 #line 53
-  *(u16*)v3492 = (u16)((u32)v3493 + (u32)v3491);
+  *(u16*)v3492 = (u16)w_wide((u32)v3493 + (u32)v3491);
 #line 53
   v3497 = *(u16*)((ptr)v3333 + 54ll);
 #line 53
@@ -16692,7 +16731,7 @@ b46:;
 #line 53
   v3499 = *(u16*)v3498;
 #line 53
-  *(u16*)v3498 = (u16)((u32)v3499 + (u32)v3497);
+  *(u16*)v3498 = (u16)w_wide((u32)v3499 + (u32)v3497);
 #line 53
   v3503 = *(u16*)((ptr)v3333 + 56ll);
 #line 53
@@ -16700,7 +16739,7 @@ b46:;
 #line 53
   v3505 = *(u16*)v3504;
 #line 53
-  *(u16*)v3504 = (u16)((u32)v3505 + (u32)v3503);
+  *(u16*)v3504 = (u16)w_wide((u32)v3505 + (u32)v3503);
 #line 53
   v3509 = *(u16*)((ptr)v3333 + 58ll);
 #line 53
@@ -16708,7 +16747,7 @@ b46:;
 #line 53
   v3511 = *(u16*)v3510;
 #line 53
-  *(u16*)v3510 = (u16)((u32)v3511 + (u32)v3509);
+  *(u16*)v3510 = (u16)w_wide((u32)v3511 + (u32)v3509);
 #line 53
   v3515 = *(u16*)((ptr)v3333 + 60ll);
 #line 53
@@ -16716,7 +16755,7 @@ b46:;
 #line 53
   v3517 = *(u16*)v3516;
 #line 53
-  *(u16*)v3516 = (u16)((u32)v3517 + (u32)v3515);
+  *(u16*)v3516 = (u16)w_wide((u32)v3517 + (u32)v3515);
 #line 53
   v3521 = *(u16*)((ptr)v3333 + 62ll);
 #line 53
@@ -16724,7 +16763,7 @@ b46:;
 #line 53
   v3523 = *(u16*)v3522;
 #line 53
-  *(u16*)v3522 = (u16)((u32)v3523 + (u32)v3521);
+  *(u16*)v3522 = (u16)w_wide((u32)v3523 + (u32)v3521);
 #line 53
   v3527 = *(u16*)((ptr)v3333 + 64ll);
 #line 53
@@ -16732,7 +16771,7 @@ b46:;
 #line 53
   v3529 = *(u16*)v3528;
 #line 53
-  *(u16*)v3528 = (u16)((u32)v3529 + (u32)v3527);
+  *(u16*)v3528 = (u16)w_wide((u32)v3529 + (u32)v3527);
 #line 55
   w_move<u16, 66>((ptr)v3329, (ptr)v3330);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -16759,8 +16798,8 @@ b48:;
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft10_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i64 v4) {
-  i32 v5894, v5901, v5914, v5887_in, v5887, v5926, v5928, v5955;
-  i64 v5902, v5913, v5929;
+  i32 v5894, v5901, v5914, v5887_in, v5887, v5985, v5926, v5928, v5955;
+  i64 v5902, v5984, v5913, v5929;
   u16 v3766, v3767_0, v3772, v3773_0, v3778, v3779_0, v3784, v3785_0, v3790, v3791_0, v3796, v3797_0, v3802, v3803_0, v3808, v3809_0;
   u16 v3814, v3815_0, v3820, v3821_0, v3826, v3827_0, v3832, v3833_0, v3838, v3839_0, v3844, v3845_0, v3850, v3851_0, v3856, v3857_0;
   u16 v3862, v3863_0, v3868, v3869_0, v3874, v3875_0, v3880, v3881_0, v3886, v3887_0, v3892, v3893_0, v3898, v3899_0, v3904, v3905_0;
@@ -16984,7 +17023,9 @@ extern "C" __global__ void __launch_bounds__(256) weft10_algo_reduceTiles_wide_w
 #line 128
   v5902 = (i64)v5901;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v5913 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v5901))) * ((i64)((u32)((i32)v4))), (i64)((u32)v5894));
+  v5984 = w_veil(w.launch, (i64)((u32)v5894));
+#line 68
+  v5913 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v5901))) * ((i64)((u32)((i32)v4))), v5984);
 #line 49 "github.com/weft-gpu/weft/algo_test/ops_test.go"
   w_zero<u16, 66>((ptr)v18);
 #line 130 "github.com/weft-gpu/weft/algo/reduce.go"
@@ -16998,7 +17039,9 @@ b1:;
   v5887 = v5887_in;
 #line 129
   w_move<u16, 66>((ptr)v23, (ptr)v9);
-  if (!(v5887 < (w_min(((i32)v5913) + ((i32)v4), v5894)))) { goto b23; }
+  v5985 = w_veil(w.launch, v5894);
+#line 130
+  if (!(v5887 < (w_min(((i32)v5913) + ((i32)v4), v5985)))) { goto b23; }
 b2:;
 #line 131
   w_zero<u16>((ptr)v29, 528ll);
@@ -17245,7 +17288,7 @@ b5:;
 #line 53
   v3973 = *(u16*)(ptr)v3966;
 #line 53
-  *(u16*)(ptr)v3966 = (u16)((u32)v3973 + (u32)v3972);
+  *(u16*)(ptr)v3966 = (u16)w_wide((u32)v3973 + (u32)v3972);
 #line 53
   v3977 = *(u16*)((ptr)v3969 + 2ll);
 #line 53
@@ -17253,7 +17296,7 @@ b5:;
 #line 53
   v3979 = *(u16*)v3978;
 #line 53
-  *(u16*)v3978 = (u16)((u32)v3979 + (u32)v3977);
+  *(u16*)v3978 = (u16)w_wide((u32)v3979 + (u32)v3977);
 #line 53
   v3983 = *(u16*)((ptr)v3969 + 4ll);
 #line 53
@@ -17261,7 +17304,7 @@ b5:;
 #line 53
   v3985 = *(u16*)v3984;
 #line 53
-  *(u16*)v3984 = (u16)((u32)v3985 + (u32)v3983);
+  *(u16*)v3984 = (u16)w_wide((u32)v3985 + (u32)v3983);
 #line 53
   v3989 = *(u16*)((ptr)v3969 + 6ll);
 #line 53
@@ -17269,7 +17312,7 @@ b5:;
 #line 53
   v3991 = *(u16*)v3990;
 #line 53
-  *(u16*)v3990 = (u16)((u32)v3991 + (u32)v3989);
+  *(u16*)v3990 = (u16)w_wide((u32)v3991 + (u32)v3989);
 #line 53
   v3995 = *(u16*)((ptr)v3969 + 8ll);
 #line 53
@@ -17277,7 +17320,7 @@ b5:;
 #line 53
   v3997 = *(u16*)v3996;
 #line 53
-  *(u16*)v3996 = (u16)((u32)v3997 + (u32)v3995);
+  *(u16*)v3996 = (u16)w_wide((u32)v3997 + (u32)v3995);
 #line 53
   v4001 = *(u16*)((ptr)v3969 + 10ll);
 #line 53
@@ -17285,7 +17328,7 @@ b5:;
 #line 53
   v4003 = *(u16*)v4002;
 #line 53
-  *(u16*)v4002 = (u16)((u32)v4003 + (u32)v4001);
+  *(u16*)v4002 = (u16)w_wide((u32)v4003 + (u32)v4001);
 #line 53
   v4007 = *(u16*)((ptr)v3969 + 12ll);
 #line 53
@@ -17293,7 +17336,7 @@ b5:;
 #line 53
   v4009 = *(u16*)v4008;
 #line 53
-  *(u16*)v4008 = (u16)((u32)v4009 + (u32)v4007);
+  *(u16*)v4008 = (u16)w_wide((u32)v4009 + (u32)v4007);
 #line 53
   v4013 = *(u16*)((ptr)v3969 + 14ll);
 #line 53
@@ -17301,7 +17344,7 @@ b5:;
 #line 53
   v4015 = *(u16*)v4014;
 #line 53
-  *(u16*)v4014 = (u16)((u32)v4015 + (u32)v4013);
+  *(u16*)v4014 = (u16)w_wide((u32)v4015 + (u32)v4013);
 #line 53
   v4019 = *(u16*)((ptr)v3969 + 16ll);
 #line 53
@@ -17309,7 +17352,7 @@ b5:;
 #line 53
   v4021 = *(u16*)v4020;
 #line 53
-  *(u16*)v4020 = (u16)((u32)v4021 + (u32)v4019);
+  *(u16*)v4020 = (u16)w_wide((u32)v4021 + (u32)v4019);
 #line 53
   v4025 = *(u16*)((ptr)v3969 + 18ll);
 #line 53
@@ -17317,7 +17360,7 @@ b5:;
 #line 53
   v4027 = *(u16*)v4026;
 #line 53
-  *(u16*)v4026 = (u16)((u32)v4027 + (u32)v4025);
+  *(u16*)v4026 = (u16)w_wide((u32)v4027 + (u32)v4025);
 #line 53
   v4031 = *(u16*)((ptr)v3969 + 20ll);
 #line 53
@@ -17325,7 +17368,7 @@ b5:;
 #line 53
   v4033 = *(u16*)v4032;
 #line 53
-  *(u16*)v4032 = (u16)((u32)v4033 + (u32)v4031);
+  *(u16*)v4032 = (u16)w_wide((u32)v4033 + (u32)v4031);
 #line 53
   v4037 = *(u16*)((ptr)v3969 + 22ll);
 #line 53
@@ -17333,7 +17376,7 @@ b5:;
 #line 53
   v4039 = *(u16*)v4038;
 #line 53
-  *(u16*)v4038 = (u16)((u32)v4039 + (u32)v4037);
+  *(u16*)v4038 = (u16)w_wide((u32)v4039 + (u32)v4037);
 #line 53
   v4043 = *(u16*)((ptr)v3969 + 24ll);
 #line 53
@@ -17341,7 +17384,7 @@ b5:;
 #line 53
   v4045 = *(u16*)v4044;
 #line 53
-  *(u16*)v4044 = (u16)((u32)v4045 + (u32)v4043);
+  *(u16*)v4044 = (u16)w_wide((u32)v4045 + (u32)v4043);
 #line 53
   v4049 = *(u16*)((ptr)v3969 + 26ll);
 #line 53
@@ -17349,7 +17392,7 @@ b5:;
 #line 53
   v4051 = *(u16*)v4050;
 #line 53
-  *(u16*)v4050 = (u16)((u32)v4051 + (u32)v4049);
+  *(u16*)v4050 = (u16)w_wide((u32)v4051 + (u32)v4049);
 #line 53
   v4055 = *(u16*)((ptr)v3969 + 28ll);
 #line 53
@@ -17357,7 +17400,7 @@ b5:;
 #line 53
   v4057 = *(u16*)v4056;
 #line 53
-  *(u16*)v4056 = (u16)((u32)v4057 + (u32)v4055);
+  *(u16*)v4056 = (u16)w_wide((u32)v4057 + (u32)v4055);
 #line 53
   v4061 = *(u16*)((ptr)v3969 + 30ll);
 #line 53
@@ -17365,7 +17408,7 @@ b5:;
 #line 53
   v4063 = *(u16*)v4062;
 #line 53
-  *(u16*)v4062 = (u16)((u32)v4063 + (u32)v4061);
+  *(u16*)v4062 = (u16)w_wide((u32)v4063 + (u32)v4061);
 #line 53
   v4067 = *(u16*)((ptr)v3969 + 32ll);
 #line 53
@@ -17373,7 +17416,7 @@ b5:;
 #line 53
   v4069 = *(u16*)v4068;
 #line 53
-  *(u16*)v4068 = (u16)((u32)v4069 + (u32)v4067);
+  *(u16*)v4068 = (u16)w_wide((u32)v4069 + (u32)v4067);
 #line 53
   v4073 = *(u16*)((ptr)v3969 + 34ll);
 #line 53
@@ -17381,7 +17424,7 @@ b5:;
 #line 53
   v4075 = *(u16*)v4074;
 #line 53
-  *(u16*)v4074 = (u16)((u32)v4075 + (u32)v4073);
+  *(u16*)v4074 = (u16)w_wide((u32)v4075 + (u32)v4073);
 #line 53
   v4079 = *(u16*)((ptr)v3969 + 36ll);
 #line 53
@@ -17389,7 +17432,7 @@ b5:;
 #line 53
   v4081 = *(u16*)v4080;
 #line 53
-  *(u16*)v4080 = (u16)((u32)v4081 + (u32)v4079);
+  *(u16*)v4080 = (u16)w_wide((u32)v4081 + (u32)v4079);
 #line 53
   v4085 = *(u16*)((ptr)v3969 + 38ll);
 #line 53
@@ -17397,7 +17440,7 @@ b5:;
 #line 53
   v4087 = *(u16*)v4086;
 #line 53
-  *(u16*)v4086 = (u16)((u32)v4087 + (u32)v4085);
+  *(u16*)v4086 = (u16)w_wide((u32)v4087 + (u32)v4085);
 #line 53
   v4091 = *(u16*)((ptr)v3969 + 40ll);
 #line 53
@@ -17405,7 +17448,7 @@ b5:;
 #line 53
   v4093 = *(u16*)v4092;
 #line 53
-  *(u16*)v4092 = (u16)((u32)v4093 + (u32)v4091);
+  *(u16*)v4092 = (u16)w_wide((u32)v4093 + (u32)v4091);
 #line 53
   v4097 = *(u16*)((ptr)v3969 + 42ll);
 #line 53
@@ -17413,7 +17456,7 @@ b5:;
 #line 53
   v4099 = *(u16*)v4098;
 #line 53
-  *(u16*)v4098 = (u16)((u32)v4099 + (u32)v4097);
+  *(u16*)v4098 = (u16)w_wide((u32)v4099 + (u32)v4097);
 #line 53
   v4103 = *(u16*)((ptr)v3969 + 44ll);
 #line 53
@@ -17421,7 +17464,7 @@ b5:;
 #line 53
   v4105 = *(u16*)v4104;
 #line 53
-  *(u16*)v4104 = (u16)((u32)v4105 + (u32)v4103);
+  *(u16*)v4104 = (u16)w_wide((u32)v4105 + (u32)v4103);
 #line 53
   v4109 = *(u16*)((ptr)v3969 + 46ll);
 #line 53
@@ -17429,7 +17472,7 @@ b5:;
 #line 53
   v4111 = *(u16*)v4110;
 #line 53
-  *(u16*)v4110 = (u16)((u32)v4111 + (u32)v4109);
+  *(u16*)v4110 = (u16)w_wide((u32)v4111 + (u32)v4109);
 #line 53
   v4115 = *(u16*)((ptr)v3969 + 48ll);
 #line 53
@@ -17437,7 +17480,7 @@ b5:;
 #line 53
   v4117 = *(u16*)v4116;
 #line 53
-  *(u16*)v4116 = (u16)((u32)v4117 + (u32)v4115);
+  *(u16*)v4116 = (u16)w_wide((u32)v4117 + (u32)v4115);
 #line 53
   v4121 = *(u16*)((ptr)v3969 + 50ll);
 #line 53
@@ -17445,7 +17488,7 @@ b5:;
 #line 53
   v4123 = *(u16*)v4122;
 #line 53
-  *(u16*)v4122 = (u16)((u32)v4123 + (u32)v4121);
+  *(u16*)v4122 = (u16)w_wide((u32)v4123 + (u32)v4121);
 #line 53
   v4127 = *(u16*)((ptr)v3969 + 52ll);
 #line 53
@@ -17453,7 +17496,7 @@ b5:;
 #line 53
   v4129 = *(u16*)v4128;
 #line 53
-  *(u16*)v4128 = (u16)((u32)v4129 + (u32)v4127);
+  *(u16*)v4128 = (u16)w_wide((u32)v4129 + (u32)v4127);
 #line 53
   v4133 = *(u16*)((ptr)v3969 + 54ll);
 #line 53
@@ -17461,7 +17504,7 @@ b5:;
 #line 53
   v4135 = *(u16*)v4134;
 #line 53
-  *(u16*)v4134 = (u16)((u32)v4135 + (u32)v4133);
+  *(u16*)v4134 = (u16)w_wide((u32)v4135 + (u32)v4133);
 #line 53
   v4139 = *(u16*)((ptr)v3969 + 56ll);
 #line 53
@@ -17469,7 +17512,7 @@ b5:;
 #line 53
   v4141 = *(u16*)v4140;
 #line 53
-  *(u16*)v4140 = (u16)((u32)v4141 + (u32)v4139);
+  *(u16*)v4140 = (u16)w_wide((u32)v4141 + (u32)v4139);
 #line 53
   v4145 = *(u16*)((ptr)v3969 + 58ll);
 #line 53
@@ -17477,7 +17520,7 @@ b5:;
 #line 53
   v4147 = *(u16*)v4146;
 #line 53
-  *(u16*)v4146 = (u16)((u32)v4147 + (u32)v4145);
+  *(u16*)v4146 = (u16)w_wide((u32)v4147 + (u32)v4145);
 #line 53
   v4151 = *(u16*)((ptr)v3969 + 60ll);
 #line 53
@@ -17485,7 +17528,7 @@ b5:;
 #line 53
   v4153 = *(u16*)v4152;
 #line 53
-  *(u16*)v4152 = (u16)((u32)v4153 + (u32)v4151);
+  *(u16*)v4152 = (u16)w_wide((u32)v4153 + (u32)v4151);
 #line 53
   v4157 = *(u16*)((ptr)v3969 + 62ll);
 #line 53
@@ -17493,7 +17536,7 @@ b5:;
 #line 53
   v4159 = *(u16*)v4158;
 #line 53
-  *(u16*)v4158 = (u16)((u32)v4159 + (u32)v4157);
+  *(u16*)v4158 = (u16)w_wide((u32)v4159 + (u32)v4157);
 #line 53
   v4163 = *(u16*)((ptr)v3969 + 64ll);
 #line 53
@@ -17501,7 +17544,7 @@ b5:;
 #line 53
   v4165 = *(u16*)v4164;
 #line 53
-  *(u16*)v4164 = (u16)((u32)v4165 + (u32)v4163);
+  *(u16*)v4164 = (u16)w_wide((u32)v4165 + (u32)v4163);
 #line 55
   w_move<u16, 66>((ptr)v3965, (ptr)v3966);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -17732,7 +17775,7 @@ b8:;
 #line 53
   v4393 = *(u16*)(ptr)v4386;
 #line 53
-  *(u16*)(ptr)v4386 = (u16)((u32)v4393 + (u32)v4392);
+  *(u16*)(ptr)v4386 = (u16)w_wide((u32)v4393 + (u32)v4392);
 #line 53
   v4397 = *(u16*)((ptr)v4389 + 2ll);
 #line 53
@@ -17740,7 +17783,7 @@ b8:;
 #line 53
   v4399 = *(u16*)v4398;
 #line 53
-  *(u16*)v4398 = (u16)((u32)v4399 + (u32)v4397);
+  *(u16*)v4398 = (u16)w_wide((u32)v4399 + (u32)v4397);
 #line 53
   v4403 = *(u16*)((ptr)v4389 + 4ll);
 #line 53
@@ -17748,7 +17791,7 @@ b8:;
 #line 53
   v4405 = *(u16*)v4404;
 #line 53
-  *(u16*)v4404 = (u16)((u32)v4405 + (u32)v4403);
+  *(u16*)v4404 = (u16)w_wide((u32)v4405 + (u32)v4403);
 #line 53
   v4409 = *(u16*)((ptr)v4389 + 6ll);
 #line 53
@@ -17756,7 +17799,7 @@ b8:;
 #line 53
   v4411 = *(u16*)v4410;
 #line 53
-  *(u16*)v4410 = (u16)((u32)v4411 + (u32)v4409);
+  *(u16*)v4410 = (u16)w_wide((u32)v4411 + (u32)v4409);
 #line 53
   v4415 = *(u16*)((ptr)v4389 + 8ll);
 #line 53
@@ -17764,7 +17807,7 @@ b8:;
 #line 53
   v4417 = *(u16*)v4416;
 #line 53
-  *(u16*)v4416 = (u16)((u32)v4417 + (u32)v4415);
+  *(u16*)v4416 = (u16)w_wide((u32)v4417 + (u32)v4415);
 #line 53
   v4421 = *(u16*)((ptr)v4389 + 10ll);
 #line 53
@@ -17772,7 +17815,7 @@ b8:;
 #line 53
   v4423 = *(u16*)v4422;
 #line 53
-  *(u16*)v4422 = (u16)((u32)v4423 + (u32)v4421);
+  *(u16*)v4422 = (u16)w_wide((u32)v4423 + (u32)v4421);
 #line 53
   v4427 = *(u16*)((ptr)v4389 + 12ll);
 #line 53
@@ -17780,7 +17823,7 @@ b8:;
 #line 53
   v4429 = *(u16*)v4428;
 #line 53
-  *(u16*)v4428 = (u16)((u32)v4429 + (u32)v4427);
+  *(u16*)v4428 = (u16)w_wide((u32)v4429 + (u32)v4427);
 #line 53
   v4433 = *(u16*)((ptr)v4389 + 14ll);
 #line 53
@@ -17788,7 +17831,7 @@ b8:;
 #line 53
   v4435 = *(u16*)v4434;
 #line 53
-  *(u16*)v4434 = (u16)((u32)v4435 + (u32)v4433);
+  *(u16*)v4434 = (u16)w_wide((u32)v4435 + (u32)v4433);
 #line 53
   v4439 = *(u16*)((ptr)v4389 + 16ll);
 #line 53
@@ -17796,7 +17839,7 @@ b8:;
 #line 53
   v4441 = *(u16*)v4440;
 #line 53
-  *(u16*)v4440 = (u16)((u32)v4441 + (u32)v4439);
+  *(u16*)v4440 = (u16)w_wide((u32)v4441 + (u32)v4439);
 #line 53
   v4445 = *(u16*)((ptr)v4389 + 18ll);
 #line 53
@@ -17804,7 +17847,7 @@ b8:;
 #line 53
   v4447 = *(u16*)v4446;
 #line 53
-  *(u16*)v4446 = (u16)((u32)v4447 + (u32)v4445);
+  *(u16*)v4446 = (u16)w_wide((u32)v4447 + (u32)v4445);
 #line 53
   v4451 = *(u16*)((ptr)v4389 + 20ll);
 #line 53
@@ -17812,7 +17855,7 @@ b8:;
 #line 53
   v4453 = *(u16*)v4452;
 #line 53
-  *(u16*)v4452 = (u16)((u32)v4453 + (u32)v4451);
+  *(u16*)v4452 = (u16)w_wide((u32)v4453 + (u32)v4451);
 #line 53
   v4457 = *(u16*)((ptr)v4389 + 22ll);
 #line 53
@@ -17820,7 +17863,7 @@ b8:;
 #line 53
   v4459 = *(u16*)v4458;
 #line 53
-  *(u16*)v4458 = (u16)((u32)v4459 + (u32)v4457);
+  *(u16*)v4458 = (u16)w_wide((u32)v4459 + (u32)v4457);
 #line 53
   v4463 = *(u16*)((ptr)v4389 + 24ll);
 #line 53
@@ -17828,7 +17871,7 @@ b8:;
 #line 53
   v4465 = *(u16*)v4464;
 #line 53
-  *(u16*)v4464 = (u16)((u32)v4465 + (u32)v4463);
+  *(u16*)v4464 = (u16)w_wide((u32)v4465 + (u32)v4463);
 #line 53
   v4469 = *(u16*)((ptr)v4389 + 26ll);
 #line 53
@@ -17836,7 +17879,7 @@ b8:;
 #line 53
   v4471 = *(u16*)v4470;
 #line 53
-  *(u16*)v4470 = (u16)((u32)v4471 + (u32)v4469);
+  *(u16*)v4470 = (u16)w_wide((u32)v4471 + (u32)v4469);
 #line 53
   v4475 = *(u16*)((ptr)v4389 + 28ll);
 #line 53
@@ -17844,7 +17887,7 @@ b8:;
 #line 53
   v4477 = *(u16*)v4476;
 #line 53
-  *(u16*)v4476 = (u16)((u32)v4477 + (u32)v4475);
+  *(u16*)v4476 = (u16)w_wide((u32)v4477 + (u32)v4475);
 #line 53
   v4481 = *(u16*)((ptr)v4389 + 30ll);
 #line 53
@@ -17852,7 +17895,7 @@ b8:;
 #line 53
   v4483 = *(u16*)v4482;
 #line 53
-  *(u16*)v4482 = (u16)((u32)v4483 + (u32)v4481);
+  *(u16*)v4482 = (u16)w_wide((u32)v4483 + (u32)v4481);
 #line 53
   v4487 = *(u16*)((ptr)v4389 + 32ll);
 #line 53
@@ -17860,7 +17903,7 @@ b8:;
 #line 53
   v4489 = *(u16*)v4488;
 #line 53
-  *(u16*)v4488 = (u16)((u32)v4489 + (u32)v4487);
+  *(u16*)v4488 = (u16)w_wide((u32)v4489 + (u32)v4487);
 #line 53
   v4493 = *(u16*)((ptr)v4389 + 34ll);
 #line 53
@@ -17868,7 +17911,7 @@ b8:;
 #line 53
   v4495 = *(u16*)v4494;
 #line 53
-  *(u16*)v4494 = (u16)((u32)v4495 + (u32)v4493);
+  *(u16*)v4494 = (u16)w_wide((u32)v4495 + (u32)v4493);
 #line 53
   v4499 = *(u16*)((ptr)v4389 + 36ll);
 #line 53
@@ -17876,7 +17919,7 @@ b8:;
 #line 53
   v4501 = *(u16*)v4500;
 #line 53
-  *(u16*)v4500 = (u16)((u32)v4501 + (u32)v4499);
+  *(u16*)v4500 = (u16)w_wide((u32)v4501 + (u32)v4499);
 #line 53
   v4505 = *(u16*)((ptr)v4389 + 38ll);
 #line 53
@@ -17884,7 +17927,7 @@ b8:;
 #line 53
   v4507 = *(u16*)v4506;
 #line 53
-  *(u16*)v4506 = (u16)((u32)v4507 + (u32)v4505);
+  *(u16*)v4506 = (u16)w_wide((u32)v4507 + (u32)v4505);
 #line 53
   v4511 = *(u16*)((ptr)v4389 + 40ll);
 #line 53
@@ -17892,7 +17935,7 @@ b8:;
 #line 53
   v4513 = *(u16*)v4512;
 #line 53
-  *(u16*)v4512 = (u16)((u32)v4513 + (u32)v4511);
+  *(u16*)v4512 = (u16)w_wide((u32)v4513 + (u32)v4511);
 #line 53
   v4517 = *(u16*)((ptr)v4389 + 42ll);
 #line 53
@@ -17900,7 +17943,7 @@ b8:;
 #line 53
   v4519 = *(u16*)v4518;
 #line 53
-  *(u16*)v4518 = (u16)((u32)v4519 + (u32)v4517);
+  *(u16*)v4518 = (u16)w_wide((u32)v4519 + (u32)v4517);
 #line 53
   v4523 = *(u16*)((ptr)v4389 + 44ll);
 #line 53
@@ -17908,7 +17951,7 @@ b8:;
 #line 53
   v4525 = *(u16*)v4524;
 #line 53
-  *(u16*)v4524 = (u16)((u32)v4525 + (u32)v4523);
+  *(u16*)v4524 = (u16)w_wide((u32)v4525 + (u32)v4523);
 #line 53
   v4529 = *(u16*)((ptr)v4389 + 46ll);
 #line 53
@@ -17916,7 +17959,7 @@ b8:;
 #line 53
   v4531 = *(u16*)v4530;
 #line 53
-  *(u16*)v4530 = (u16)((u32)v4531 + (u32)v4529);
+  *(u16*)v4530 = (u16)w_wide((u32)v4531 + (u32)v4529);
 #line 53
   v4535 = *(u16*)((ptr)v4389 + 48ll);
 #line 53
@@ -17924,7 +17967,7 @@ b8:;
 #line 53
   v4537 = *(u16*)v4536;
 #line 53
-  *(u16*)v4536 = (u16)((u32)v4537 + (u32)v4535);
+  *(u16*)v4536 = (u16)w_wide((u32)v4537 + (u32)v4535);
 #line 53
   v4541 = *(u16*)((ptr)v4389 + 50ll);
 #line 53
@@ -17932,7 +17975,7 @@ b8:;
 #line 53
   v4543 = *(u16*)v4542;
 #line 53
-  *(u16*)v4542 = (u16)((u32)v4543 + (u32)v4541);
+  *(u16*)v4542 = (u16)w_wide((u32)v4543 + (u32)v4541);
 #line 53
   v4547 = *(u16*)((ptr)v4389 + 52ll);
 #line 53
@@ -17940,7 +17983,7 @@ b8:;
 #line 53
   v4549 = *(u16*)v4548;
 #line 53
-  *(u16*)v4548 = (u16)((u32)v4549 + (u32)v4547);
+  *(u16*)v4548 = (u16)w_wide((u32)v4549 + (u32)v4547);
 #line 53
   v4553 = *(u16*)((ptr)v4389 + 54ll);
 #line 53
@@ -17948,7 +17991,7 @@ b8:;
 #line 53
   v4555 = *(u16*)v4554;
 #line 53
-  *(u16*)v4554 = (u16)((u32)v4555 + (u32)v4553);
+  *(u16*)v4554 = (u16)w_wide((u32)v4555 + (u32)v4553);
 #line 53
   v4559 = *(u16*)((ptr)v4389 + 56ll);
 #line 53
@@ -17956,7 +17999,7 @@ b8:;
 #line 53
   v4561 = *(u16*)v4560;
 #line 53
-  *(u16*)v4560 = (u16)((u32)v4561 + (u32)v4559);
+  *(u16*)v4560 = (u16)w_wide((u32)v4561 + (u32)v4559);
 #line 53
   v4565 = *(u16*)((ptr)v4389 + 58ll);
 #line 53
@@ -17964,7 +18007,7 @@ b8:;
 #line 53
   v4567 = *(u16*)v4566;
 #line 53
-  *(u16*)v4566 = (u16)((u32)v4567 + (u32)v4565);
+  *(u16*)v4566 = (u16)w_wide((u32)v4567 + (u32)v4565);
 #line 53
   v4571 = *(u16*)((ptr)v4389 + 60ll);
 #line 53
@@ -17972,7 +18015,7 @@ b8:;
 #line 53
   v4573 = *(u16*)v4572;
 #line 53
-  *(u16*)v4572 = (u16)((u32)v4573 + (u32)v4571);
+  *(u16*)v4572 = (u16)w_wide((u32)v4573 + (u32)v4571);
 #line 53
   v4577 = *(u16*)((ptr)v4389 + 62ll);
 #line 53
@@ -17980,7 +18023,7 @@ b8:;
 #line 53
   v4579 = *(u16*)v4578;
 #line 53
-  *(u16*)v4578 = (u16)((u32)v4579 + (u32)v4577);
+  *(u16*)v4578 = (u16)w_wide((u32)v4579 + (u32)v4577);
 #line 53
   v4583 = *(u16*)((ptr)v4389 + 64ll);
 #line 53
@@ -17988,7 +18031,7 @@ b8:;
 #line 53
   v4585 = *(u16*)v4584;
 #line 53
-  *(u16*)v4584 = (u16)((u32)v4585 + (u32)v4583);
+  *(u16*)v4584 = (u16)w_wide((u32)v4585 + (u32)v4583);
 #line 55
   w_move<u16, 66>((ptr)v4385, (ptr)v4386);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -18219,7 +18262,7 @@ b11:;
 #line 53
   v4813 = *(u16*)(ptr)v4806;
 #line 53
-  *(u16*)(ptr)v4806 = (u16)((u32)v4813 + (u32)v4812);
+  *(u16*)(ptr)v4806 = (u16)w_wide((u32)v4813 + (u32)v4812);
 #line 53
   v4817 = *(u16*)((ptr)v4809 + 2ll);
 #line 53
@@ -18227,7 +18270,7 @@ b11:;
 #line 53
   v4819 = *(u16*)v4818;
 #line 53
-  *(u16*)v4818 = (u16)((u32)v4819 + (u32)v4817);
+  *(u16*)v4818 = (u16)w_wide((u32)v4819 + (u32)v4817);
 #line 53
   v4823 = *(u16*)((ptr)v4809 + 4ll);
 #line 53
@@ -18235,7 +18278,7 @@ b11:;
 #line 53
   v4825 = *(u16*)v4824;
 #line 53
-  *(u16*)v4824 = (u16)((u32)v4825 + (u32)v4823);
+  *(u16*)v4824 = (u16)w_wide((u32)v4825 + (u32)v4823);
 #line 53
   v4829 = *(u16*)((ptr)v4809 + 6ll);
 #line 53
@@ -18243,7 +18286,7 @@ b11:;
 #line 53
   v4831 = *(u16*)v4830;
 #line 53
-  *(u16*)v4830 = (u16)((u32)v4831 + (u32)v4829);
+  *(u16*)v4830 = (u16)w_wide((u32)v4831 + (u32)v4829);
 #line 53
   v4835 = *(u16*)((ptr)v4809 + 8ll);
 #line 53
@@ -18251,7 +18294,7 @@ b11:;
 #line 53
   v4837 = *(u16*)v4836;
 #line 53
-  *(u16*)v4836 = (u16)((u32)v4837 + (u32)v4835);
+  *(u16*)v4836 = (u16)w_wide((u32)v4837 + (u32)v4835);
 #line 53
   v4841 = *(u16*)((ptr)v4809 + 10ll);
 #line 53
@@ -18259,7 +18302,7 @@ b11:;
 #line 53
   v4843 = *(u16*)v4842;
 #line 53
-  *(u16*)v4842 = (u16)((u32)v4843 + (u32)v4841);
+  *(u16*)v4842 = (u16)w_wide((u32)v4843 + (u32)v4841);
 #line 53
   v4847 = *(u16*)((ptr)v4809 + 12ll);
 #line 53
@@ -18267,7 +18310,7 @@ b11:;
 #line 53
   v4849 = *(u16*)v4848;
 #line 53
-  *(u16*)v4848 = (u16)((u32)v4849 + (u32)v4847);
+  *(u16*)v4848 = (u16)w_wide((u32)v4849 + (u32)v4847);
 #line 53
   v4853 = *(u16*)((ptr)v4809 + 14ll);
 #line 53
@@ -18275,7 +18318,7 @@ b11:;
 #line 53
   v4855 = *(u16*)v4854;
 #line 53
-  *(u16*)v4854 = (u16)((u32)v4855 + (u32)v4853);
+  *(u16*)v4854 = (u16)w_wide((u32)v4855 + (u32)v4853);
 #line 53
   v4859 = *(u16*)((ptr)v4809 + 16ll);
 #line 53
@@ -18283,7 +18326,7 @@ b11:;
 #line 53
   v4861 = *(u16*)v4860;
 #line 53
-  *(u16*)v4860 = (u16)((u32)v4861 + (u32)v4859);
+  *(u16*)v4860 = (u16)w_wide((u32)v4861 + (u32)v4859);
 #line 53
   v4865 = *(u16*)((ptr)v4809 + 18ll);
 #line 53
@@ -18291,7 +18334,7 @@ b11:;
 #line 53
   v4867 = *(u16*)v4866;
 #line 53
-  *(u16*)v4866 = (u16)((u32)v4867 + (u32)v4865);
+  *(u16*)v4866 = (u16)w_wide((u32)v4867 + (u32)v4865);
 #line 53
   v4871 = *(u16*)((ptr)v4809 + 20ll);
 #line 53
@@ -18299,7 +18342,7 @@ b11:;
 #line 53
   v4873 = *(u16*)v4872;
 #line 53
-  *(u16*)v4872 = (u16)((u32)v4873 + (u32)v4871);
+  *(u16*)v4872 = (u16)w_wide((u32)v4873 + (u32)v4871);
 #line 53
   v4877 = *(u16*)((ptr)v4809 + 22ll);
 #line 53
@@ -18307,7 +18350,7 @@ b11:;
 #line 53
   v4879 = *(u16*)v4878;
 #line 53
-  *(u16*)v4878 = (u16)((u32)v4879 + (u32)v4877);
+  *(u16*)v4878 = (u16)w_wide((u32)v4879 + (u32)v4877);
 #line 53
   v4883 = *(u16*)((ptr)v4809 + 24ll);
 #line 53
@@ -18315,7 +18358,7 @@ b11:;
 #line 53
   v4885 = *(u16*)v4884;
 #line 53
-  *(u16*)v4884 = (u16)((u32)v4885 + (u32)v4883);
+  *(u16*)v4884 = (u16)w_wide((u32)v4885 + (u32)v4883);
 #line 53
   v4889 = *(u16*)((ptr)v4809 + 26ll);
 #line 53
@@ -18323,7 +18366,7 @@ b11:;
 #line 53
   v4891 = *(u16*)v4890;
 #line 53
-  *(u16*)v4890 = (u16)((u32)v4891 + (u32)v4889);
+  *(u16*)v4890 = (u16)w_wide((u32)v4891 + (u32)v4889);
 #line 53
   v4895 = *(u16*)((ptr)v4809 + 28ll);
 #line 53
@@ -18331,7 +18374,7 @@ b11:;
 #line 53
   v4897 = *(u16*)v4896;
 #line 53
-  *(u16*)v4896 = (u16)((u32)v4897 + (u32)v4895);
+  *(u16*)v4896 = (u16)w_wide((u32)v4897 + (u32)v4895);
 #line 53
   v4901 = *(u16*)((ptr)v4809 + 30ll);
 #line 53
@@ -18339,7 +18382,7 @@ b11:;
 #line 53
   v4903 = *(u16*)v4902;
 #line 53
-  *(u16*)v4902 = (u16)((u32)v4903 + (u32)v4901);
+  *(u16*)v4902 = (u16)w_wide((u32)v4903 + (u32)v4901);
 #line 53
   v4907 = *(u16*)((ptr)v4809 + 32ll);
 #line 53
@@ -18347,7 +18390,7 @@ b11:;
 #line 53
   v4909 = *(u16*)v4908;
 #line 53
-  *(u16*)v4908 = (u16)((u32)v4909 + (u32)v4907);
+  *(u16*)v4908 = (u16)w_wide((u32)v4909 + (u32)v4907);
 #line 53
   v4913 = *(u16*)((ptr)v4809 + 34ll);
 #line 53
@@ -18355,7 +18398,7 @@ b11:;
 #line 53
   v4915 = *(u16*)v4914;
 #line 53
-  *(u16*)v4914 = (u16)((u32)v4915 + (u32)v4913);
+  *(u16*)v4914 = (u16)w_wide((u32)v4915 + (u32)v4913);
 #line 53
   v4919 = *(u16*)((ptr)v4809 + 36ll);
 #line 53
@@ -18363,7 +18406,7 @@ b11:;
 #line 53
   v4921 = *(u16*)v4920;
 #line 53
-  *(u16*)v4920 = (u16)((u32)v4921 + (u32)v4919);
+  *(u16*)v4920 = (u16)w_wide((u32)v4921 + (u32)v4919);
 #line 53
   v4925 = *(u16*)((ptr)v4809 + 38ll);
 #line 53
@@ -18371,7 +18414,7 @@ b11:;
 #line 53
   v4927 = *(u16*)v4926;
 #line 53
-  *(u16*)v4926 = (u16)((u32)v4927 + (u32)v4925);
+  *(u16*)v4926 = (u16)w_wide((u32)v4927 + (u32)v4925);
 #line 53
   v4931 = *(u16*)((ptr)v4809 + 40ll);
 #line 53
@@ -18379,7 +18422,7 @@ b11:;
 #line 53
   v4933 = *(u16*)v4932;
 #line 53
-  *(u16*)v4932 = (u16)((u32)v4933 + (u32)v4931);
+  *(u16*)v4932 = (u16)w_wide((u32)v4933 + (u32)v4931);
 #line 53
   v4937 = *(u16*)((ptr)v4809 + 42ll);
 #line 53
@@ -18387,7 +18430,7 @@ b11:;
 #line 53
   v4939 = *(u16*)v4938;
 #line 53
-  *(u16*)v4938 = (u16)((u32)v4939 + (u32)v4937);
+  *(u16*)v4938 = (u16)w_wide((u32)v4939 + (u32)v4937);
 #line 53
   v4943 = *(u16*)((ptr)v4809 + 44ll);
 #line 53
@@ -18395,7 +18438,7 @@ b11:;
 #line 53
   v4945 = *(u16*)v4944;
 #line 53
-  *(u16*)v4944 = (u16)((u32)v4945 + (u32)v4943);
+  *(u16*)v4944 = (u16)w_wide((u32)v4945 + (u32)v4943);
 #line 53
   v4949 = *(u16*)((ptr)v4809 + 46ll);
 #line 53
@@ -18403,7 +18446,7 @@ b11:;
 #line 53
   v4951 = *(u16*)v4950;
 #line 53
-  *(u16*)v4950 = (u16)((u32)v4951 + (u32)v4949);
+  *(u16*)v4950 = (u16)w_wide((u32)v4951 + (u32)v4949);
 #line 53
   v4955 = *(u16*)((ptr)v4809 + 48ll);
 #line 53
@@ -18411,7 +18454,7 @@ b11:;
 #line 53
   v4957 = *(u16*)v4956;
 #line 53
-  *(u16*)v4956 = (u16)((u32)v4957 + (u32)v4955);
+  *(u16*)v4956 = (u16)w_wide((u32)v4957 + (u32)v4955);
 #line 53
   v4961 = *(u16*)((ptr)v4809 + 50ll);
 #line 53
@@ -18419,7 +18462,7 @@ b11:;
 #line 53
   v4963 = *(u16*)v4962;
 #line 53
-  *(u16*)v4962 = (u16)((u32)v4963 + (u32)v4961);
+  *(u16*)v4962 = (u16)w_wide((u32)v4963 + (u32)v4961);
 #line 53
   v4967 = *(u16*)((ptr)v4809 + 52ll);
 #line 53
@@ -18427,7 +18470,7 @@ b11:;
 #line 53
   v4969 = *(u16*)v4968;
 #line 53
-  *(u16*)v4968 = (u16)((u32)v4969 + (u32)v4967);
+  *(u16*)v4968 = (u16)w_wide((u32)v4969 + (u32)v4967);
 #line 53
   v4973 = *(u16*)((ptr)v4809 + 54ll);
 #line 53
@@ -18435,7 +18478,7 @@ b11:;
 #line 53
   v4975 = *(u16*)v4974;
 #line 53
-  *(u16*)v4974 = (u16)((u32)v4975 + (u32)v4973);
+  *(u16*)v4974 = (u16)w_wide((u32)v4975 + (u32)v4973);
 #line 53
   v4979 = *(u16*)((ptr)v4809 + 56ll);
 #line 53
@@ -18443,7 +18486,7 @@ b11:;
 #line 53
   v4981 = *(u16*)v4980;
 #line 53
-  *(u16*)v4980 = (u16)((u32)v4981 + (u32)v4979);
+  *(u16*)v4980 = (u16)w_wide((u32)v4981 + (u32)v4979);
 #line 53
   v4985 = *(u16*)((ptr)v4809 + 58ll);
 #line 53
@@ -18451,7 +18494,7 @@ b11:;
 #line 53
   v4987 = *(u16*)v4986;
 #line 53
-  *(u16*)v4986 = (u16)((u32)v4987 + (u32)v4985);
+  *(u16*)v4986 = (u16)w_wide((u32)v4987 + (u32)v4985);
 #line 53
   v4991 = *(u16*)((ptr)v4809 + 60ll);
 #line 53
@@ -18459,7 +18502,7 @@ b11:;
 #line 53
   v4993 = *(u16*)v4992;
 #line 53
-  *(u16*)v4992 = (u16)((u32)v4993 + (u32)v4991);
+  *(u16*)v4992 = (u16)w_wide((u32)v4993 + (u32)v4991);
 #line 53
   v4997 = *(u16*)((ptr)v4809 + 62ll);
 #line 53
@@ -18467,7 +18510,7 @@ b11:;
 #line 53
   v4999 = *(u16*)v4998;
 #line 53
-  *(u16*)v4998 = (u16)((u32)v4999 + (u32)v4997);
+  *(u16*)v4998 = (u16)w_wide((u32)v4999 + (u32)v4997);
 #line 53
   v5003 = *(u16*)((ptr)v4809 + 64ll);
 #line 53
@@ -18475,7 +18518,7 @@ b11:;
 #line 53
   v5005 = *(u16*)v5004;
 #line 53
-  *(u16*)v5004 = (u16)((u32)v5005 + (u32)v5003);
+  *(u16*)v5004 = (u16)w_wide((u32)v5005 + (u32)v5003);
 #line 55
   w_move<u16, 66>((ptr)v4805, (ptr)v4806);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -18706,7 +18749,7 @@ b14:;
 #line 53
   v5233 = *(u16*)(ptr)v5226;
 #line 53
-  *(u16*)(ptr)v5226 = (u16)((u32)v5233 + (u32)v5232);
+  *(u16*)(ptr)v5226 = (u16)w_wide((u32)v5233 + (u32)v5232);
 #line 53
   v5237 = *(u16*)((ptr)v5229 + 2ll);
 #line 53
@@ -18714,7 +18757,7 @@ b14:;
 #line 53
   v5239 = *(u16*)v5238;
 #line 53
-  *(u16*)v5238 = (u16)((u32)v5239 + (u32)v5237);
+  *(u16*)v5238 = (u16)w_wide((u32)v5239 + (u32)v5237);
 #line 53
   v5243 = *(u16*)((ptr)v5229 + 4ll);
 #line 53
@@ -18722,7 +18765,7 @@ b14:;
 #line 53
   v5245 = *(u16*)v5244;
 #line 53
-  *(u16*)v5244 = (u16)((u32)v5245 + (u32)v5243);
+  *(u16*)v5244 = (u16)w_wide((u32)v5245 + (u32)v5243);
 #line 53
   v5249 = *(u16*)((ptr)v5229 + 6ll);
 #line 53
@@ -18730,7 +18773,7 @@ b14:;
 #line 53
   v5251 = *(u16*)v5250;
 #line 53
-  *(u16*)v5250 = (u16)((u32)v5251 + (u32)v5249);
+  *(u16*)v5250 = (u16)w_wide((u32)v5251 + (u32)v5249);
 #line 53
   v5255 = *(u16*)((ptr)v5229 + 8ll);
 #line 53
@@ -18738,7 +18781,7 @@ b14:;
 #line 53
   v5257 = *(u16*)v5256;
 #line 53
-  *(u16*)v5256 = (u16)((u32)v5257 + (u32)v5255);
+  *(u16*)v5256 = (u16)w_wide((u32)v5257 + (u32)v5255);
 #line 53
   v5261 = *(u16*)((ptr)v5229 + 10ll);
 #line 53
@@ -18746,7 +18789,7 @@ b14:;
 #line 53
   v5263 = *(u16*)v5262;
 #line 53
-  *(u16*)v5262 = (u16)((u32)v5263 + (u32)v5261);
+  *(u16*)v5262 = (u16)w_wide((u32)v5263 + (u32)v5261);
 #line 53
   v5267 = *(u16*)((ptr)v5229 + 12ll);
 #line 53
@@ -18754,7 +18797,7 @@ b14:;
 #line 53
   v5269 = *(u16*)v5268;
 #line 53
-  *(u16*)v5268 = (u16)((u32)v5269 + (u32)v5267);
+  *(u16*)v5268 = (u16)w_wide((u32)v5269 + (u32)v5267);
 #line 53
   v5273 = *(u16*)((ptr)v5229 + 14ll);
 #line 53
@@ -18762,7 +18805,7 @@ b14:;
 #line 53
   v5275 = *(u16*)v5274;
 #line 53
-  *(u16*)v5274 = (u16)((u32)v5275 + (u32)v5273);
+  *(u16*)v5274 = (u16)w_wide((u32)v5275 + (u32)v5273);
 #line 53
   v5279 = *(u16*)((ptr)v5229 + 16ll);
 #line 53
@@ -18770,7 +18813,7 @@ b14:;
 #line 53
   v5281 = *(u16*)v5280;
 #line 53
-  *(u16*)v5280 = (u16)((u32)v5281 + (u32)v5279);
+  *(u16*)v5280 = (u16)w_wide((u32)v5281 + (u32)v5279);
 #line 53
   v5285 = *(u16*)((ptr)v5229 + 18ll);
 #line 53
@@ -18778,7 +18821,7 @@ b14:;
 #line 53
   v5287 = *(u16*)v5286;
 #line 53
-  *(u16*)v5286 = (u16)((u32)v5287 + (u32)v5285);
+  *(u16*)v5286 = (u16)w_wide((u32)v5287 + (u32)v5285);
 #line 53
   v5291 = *(u16*)((ptr)v5229 + 20ll);
 #line 53
@@ -18786,7 +18829,7 @@ b14:;
 #line 53
   v5293 = *(u16*)v5292;
 #line 53
-  *(u16*)v5292 = (u16)((u32)v5293 + (u32)v5291);
+  *(u16*)v5292 = (u16)w_wide((u32)v5293 + (u32)v5291);
 #line 53
   v5297 = *(u16*)((ptr)v5229 + 22ll);
 #line 53
@@ -18794,7 +18837,7 @@ b14:;
 #line 53
   v5299 = *(u16*)v5298;
 #line 53
-  *(u16*)v5298 = (u16)((u32)v5299 + (u32)v5297);
+  *(u16*)v5298 = (u16)w_wide((u32)v5299 + (u32)v5297);
 #line 53
   v5303 = *(u16*)((ptr)v5229 + 24ll);
 #line 53
@@ -18802,7 +18845,7 @@ b14:;
 #line 53
   v5305 = *(u16*)v5304;
 #line 53
-  *(u16*)v5304 = (u16)((u32)v5305 + (u32)v5303);
+  *(u16*)v5304 = (u16)w_wide((u32)v5305 + (u32)v5303);
 #line 53
   v5309 = *(u16*)((ptr)v5229 + 26ll);
 #line 53
@@ -18810,7 +18853,7 @@ b14:;
 #line 53
   v5311 = *(u16*)v5310;
 #line 53
-  *(u16*)v5310 = (u16)((u32)v5311 + (u32)v5309);
+  *(u16*)v5310 = (u16)w_wide((u32)v5311 + (u32)v5309);
 #line 53
   v5315 = *(u16*)((ptr)v5229 + 28ll);
 #line 53
@@ -18818,7 +18861,7 @@ b14:;
 #line 53
   v5317 = *(u16*)v5316;
 #line 53
-  *(u16*)v5316 = (u16)((u32)v5317 + (u32)v5315);
+  *(u16*)v5316 = (u16)w_wide((u32)v5317 + (u32)v5315);
 #line 53
   v5321 = *(u16*)((ptr)v5229 + 30ll);
 #line 53
@@ -18826,7 +18869,7 @@ b14:;
 #line 53
   v5323 = *(u16*)v5322;
 #line 53
-  *(u16*)v5322 = (u16)((u32)v5323 + (u32)v5321);
+  *(u16*)v5322 = (u16)w_wide((u32)v5323 + (u32)v5321);
 #line 53
   v5327 = *(u16*)((ptr)v5229 + 32ll);
 #line 53
@@ -18834,7 +18877,7 @@ b14:;
 #line 53
   v5329 = *(u16*)v5328;
 #line 53
-  *(u16*)v5328 = (u16)((u32)v5329 + (u32)v5327);
+  *(u16*)v5328 = (u16)w_wide((u32)v5329 + (u32)v5327);
 #line 53
   v5333 = *(u16*)((ptr)v5229 + 34ll);
 #line 53
@@ -18842,7 +18885,7 @@ b14:;
 #line 53
   v5335 = *(u16*)v5334;
 #line 53
-  *(u16*)v5334 = (u16)((u32)v5335 + (u32)v5333);
+  *(u16*)v5334 = (u16)w_wide((u32)v5335 + (u32)v5333);
 #line 53
   v5339 = *(u16*)((ptr)v5229 + 36ll);
 #line 53
@@ -18850,7 +18893,7 @@ b14:;
 #line 53
   v5341 = *(u16*)v5340;
 #line 53
-  *(u16*)v5340 = (u16)((u32)v5341 + (u32)v5339);
+  *(u16*)v5340 = (u16)w_wide((u32)v5341 + (u32)v5339);
 #line 53
   v5345 = *(u16*)((ptr)v5229 + 38ll);
 #line 53
@@ -18858,7 +18901,7 @@ b14:;
 #line 53
   v5347 = *(u16*)v5346;
 #line 53
-  *(u16*)v5346 = (u16)((u32)v5347 + (u32)v5345);
+  *(u16*)v5346 = (u16)w_wide((u32)v5347 + (u32)v5345);
 #line 53
   v5351 = *(u16*)((ptr)v5229 + 40ll);
 #line 53
@@ -18866,7 +18909,7 @@ b14:;
 #line 53
   v5353 = *(u16*)v5352;
 #line 53
-  *(u16*)v5352 = (u16)((u32)v5353 + (u32)v5351);
+  *(u16*)v5352 = (u16)w_wide((u32)v5353 + (u32)v5351);
 #line 53
   v5357 = *(u16*)((ptr)v5229 + 42ll);
 #line 53
@@ -18874,7 +18917,7 @@ b14:;
 #line 53
   v5359 = *(u16*)v5358;
 #line 53
-  *(u16*)v5358 = (u16)((u32)v5359 + (u32)v5357);
+  *(u16*)v5358 = (u16)w_wide((u32)v5359 + (u32)v5357);
 #line 53
   v5363 = *(u16*)((ptr)v5229 + 44ll);
 #line 53
@@ -18882,7 +18925,7 @@ b14:;
 #line 53
   v5365 = *(u16*)v5364;
 #line 53
-  *(u16*)v5364 = (u16)((u32)v5365 + (u32)v5363);
+  *(u16*)v5364 = (u16)w_wide((u32)v5365 + (u32)v5363);
 #line 53
   v5369 = *(u16*)((ptr)v5229 + 46ll);
 #line 53
@@ -18890,7 +18933,7 @@ b14:;
 #line 53
   v5371 = *(u16*)v5370;
 #line 53
-  *(u16*)v5370 = (u16)((u32)v5371 + (u32)v5369);
+  *(u16*)v5370 = (u16)w_wide((u32)v5371 + (u32)v5369);
 #line 53
   v5375 = *(u16*)((ptr)v5229 + 48ll);
 #line 53
@@ -18898,7 +18941,7 @@ b14:;
 #line 53
   v5377 = *(u16*)v5376;
 #line 53
-  *(u16*)v5376 = (u16)((u32)v5377 + (u32)v5375);
+  *(u16*)v5376 = (u16)w_wide((u32)v5377 + (u32)v5375);
 #line 53
   v5381 = *(u16*)((ptr)v5229 + 50ll);
 #line 53
@@ -18906,7 +18949,7 @@ b14:;
 #line 53
   v5383 = *(u16*)v5382;
 #line 53
-  *(u16*)v5382 = (u16)((u32)v5383 + (u32)v5381);
+  *(u16*)v5382 = (u16)w_wide((u32)v5383 + (u32)v5381);
 #line 53
   v5387 = *(u16*)((ptr)v5229 + 52ll);
 #line 53
@@ -18914,7 +18957,7 @@ b14:;
 #line 53
   v5389 = *(u16*)v5388;
 #line 53
-  *(u16*)v5388 = (u16)((u32)v5389 + (u32)v5387);
+  *(u16*)v5388 = (u16)w_wide((u32)v5389 + (u32)v5387);
 #line 53
   v5393 = *(u16*)((ptr)v5229 + 54ll);
 #line 53
@@ -18922,7 +18965,7 @@ b14:;
 #line 53
   v5395 = *(u16*)v5394;
 #line 53
-  *(u16*)v5394 = (u16)((u32)v5395 + (u32)v5393);
+  *(u16*)v5394 = (u16)w_wide((u32)v5395 + (u32)v5393);
 #line 53
   v5399 = *(u16*)((ptr)v5229 + 56ll);
 #line 53
@@ -18930,7 +18973,7 @@ b14:;
 #line 53
   v5401 = *(u16*)v5400;
 #line 53
-  *(u16*)v5400 = (u16)((u32)v5401 + (u32)v5399);
+  *(u16*)v5400 = (u16)w_wide((u32)v5401 + (u32)v5399);
 #line 53
   v5405 = *(u16*)((ptr)v5229 + 58ll);
 #line 53
@@ -18938,7 +18981,7 @@ b14:;
 #line 53
   v5407 = *(u16*)v5406;
 #line 53
-  *(u16*)v5406 = (u16)((u32)v5407 + (u32)v5405);
+  *(u16*)v5406 = (u16)w_wide((u32)v5407 + (u32)v5405);
 #line 53
   v5411 = *(u16*)((ptr)v5229 + 60ll);
 #line 53
@@ -18946,7 +18989,7 @@ b14:;
 #line 53
   v5413 = *(u16*)v5412;
 #line 53
-  *(u16*)v5412 = (u16)((u32)v5413 + (u32)v5411);
+  *(u16*)v5412 = (u16)w_wide((u32)v5413 + (u32)v5411);
 #line 53
   v5417 = *(u16*)((ptr)v5229 + 62ll);
 #line 53
@@ -18954,7 +18997,7 @@ b14:;
 #line 53
   v5419 = *(u16*)v5418;
 #line 53
-  *(u16*)v5418 = (u16)((u32)v5419 + (u32)v5417);
+  *(u16*)v5418 = (u16)w_wide((u32)v5419 + (u32)v5417);
 #line 53
   v5423 = *(u16*)((ptr)v5229 + 64ll);
 #line 53
@@ -18962,7 +19005,7 @@ b14:;
 #line 53
   v5425 = *(u16*)v5424;
 #line 53
-  *(u16*)v5424 = (u16)((u32)v5425 + (u32)v5423);
+  *(u16*)v5424 = (u16)w_wide((u32)v5425 + (u32)v5423);
 #line 55
   w_move<u16, 66>((ptr)v5225, (ptr)v5226);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -19193,7 +19236,7 @@ b17:;
 #line 53
   v5653 = *(u16*)(ptr)v5646;
 #line 53
-  *(u16*)(ptr)v5646 = (u16)((u32)v5653 + (u32)v5652);
+  *(u16*)(ptr)v5646 = (u16)w_wide((u32)v5653 + (u32)v5652);
 #line 53
   v5657 = *(u16*)((ptr)v5649 + 2ll);
 #line 53
@@ -19201,7 +19244,7 @@ b17:;
 #line 53
   v5659 = *(u16*)v5658;
 #line 53
-  *(u16*)v5658 = (u16)((u32)v5659 + (u32)v5657);
+  *(u16*)v5658 = (u16)w_wide((u32)v5659 + (u32)v5657);
 #line 53
   v5663 = *(u16*)((ptr)v5649 + 4ll);
 #line 53
@@ -19209,7 +19252,7 @@ b17:;
 #line 53
   v5665 = *(u16*)v5664;
 #line 53
-  *(u16*)v5664 = (u16)((u32)v5665 + (u32)v5663);
+  *(u16*)v5664 = (u16)w_wide((u32)v5665 + (u32)v5663);
 #line 53
   v5669 = *(u16*)((ptr)v5649 + 6ll);
 #line 53
@@ -19217,7 +19260,7 @@ b17:;
 #line 53
   v5671 = *(u16*)v5670;
 #line 53
-  *(u16*)v5670 = (u16)((u32)v5671 + (u32)v5669);
+  *(u16*)v5670 = (u16)w_wide((u32)v5671 + (u32)v5669);
 #line 53
   v5675 = *(u16*)((ptr)v5649 + 8ll);
 #line 53
@@ -19225,7 +19268,7 @@ b17:;
 #line 53
   v5677 = *(u16*)v5676;
 #line 53
-  *(u16*)v5676 = (u16)((u32)v5677 + (u32)v5675);
+  *(u16*)v5676 = (u16)w_wide((u32)v5677 + (u32)v5675);
 #line 53
   v5681 = *(u16*)((ptr)v5649 + 10ll);
 #line 53
@@ -19233,7 +19276,7 @@ b17:;
 #line 53
   v5683 = *(u16*)v5682;
 #line 53
-  *(u16*)v5682 = (u16)((u32)v5683 + (u32)v5681);
+  *(u16*)v5682 = (u16)w_wide((u32)v5683 + (u32)v5681);
 #line 53
   v5687 = *(u16*)((ptr)v5649 + 12ll);
 #line 53
@@ -19241,7 +19284,7 @@ b17:;
 #line 53
   v5689 = *(u16*)v5688;
 #line 53
-  *(u16*)v5688 = (u16)((u32)v5689 + (u32)v5687);
+  *(u16*)v5688 = (u16)w_wide((u32)v5689 + (u32)v5687);
 #line 53
   v5693 = *(u16*)((ptr)v5649 + 14ll);
 #line 53
@@ -19249,7 +19292,7 @@ b17:;
 #line 53
   v5695 = *(u16*)v5694;
 #line 53
-  *(u16*)v5694 = (u16)((u32)v5695 + (u32)v5693);
+  *(u16*)v5694 = (u16)w_wide((u32)v5695 + (u32)v5693);
 #line 53
   v5699 = *(u16*)((ptr)v5649 + 16ll);
 #line 53
@@ -19257,7 +19300,7 @@ b17:;
 #line 53
   v5701 = *(u16*)v5700;
 #line 53
-  *(u16*)v5700 = (u16)((u32)v5701 + (u32)v5699);
+  *(u16*)v5700 = (u16)w_wide((u32)v5701 + (u32)v5699);
 #line 53
   v5705 = *(u16*)((ptr)v5649 + 18ll);
 #line 53
@@ -19265,7 +19308,7 @@ b17:;
 #line 53
   v5707 = *(u16*)v5706;
 #line 53
-  *(u16*)v5706 = (u16)((u32)v5707 + (u32)v5705);
+  *(u16*)v5706 = (u16)w_wide((u32)v5707 + (u32)v5705);
 #line 53
   v5711 = *(u16*)((ptr)v5649 + 20ll);
 #line 53
@@ -19273,7 +19316,7 @@ b17:;
 #line 53
   v5713 = *(u16*)v5712;
 #line 53
-  *(u16*)v5712 = (u16)((u32)v5713 + (u32)v5711);
+  *(u16*)v5712 = (u16)w_wide((u32)v5713 + (u32)v5711);
 #line 53
   v5717 = *(u16*)((ptr)v5649 + 22ll);
 #line 53
@@ -19281,7 +19324,7 @@ b17:;
 #line 53
   v5719 = *(u16*)v5718;
 #line 53
-  *(u16*)v5718 = (u16)((u32)v5719 + (u32)v5717);
+  *(u16*)v5718 = (u16)w_wide((u32)v5719 + (u32)v5717);
 #line 53
   v5723 = *(u16*)((ptr)v5649 + 24ll);
 #line 53
@@ -19289,7 +19332,7 @@ b17:;
 #line 53
   v5725 = *(u16*)v5724;
 #line 53
-  *(u16*)v5724 = (u16)((u32)v5725 + (u32)v5723);
+  *(u16*)v5724 = (u16)w_wide((u32)v5725 + (u32)v5723);
 #line 53
   v5729 = *(u16*)((ptr)v5649 + 26ll);
 #line 53
@@ -19297,7 +19340,7 @@ b17:;
 #line 53
   v5731 = *(u16*)v5730;
 #line 53
-  *(u16*)v5730 = (u16)((u32)v5731 + (u32)v5729);
+  *(u16*)v5730 = (u16)w_wide((u32)v5731 + (u32)v5729);
 #line 53
   v5735 = *(u16*)((ptr)v5649 + 28ll);
 #line 53
@@ -19305,7 +19348,7 @@ b17:;
 #line 53
   v5737 = *(u16*)v5736;
 #line 53
-  *(u16*)v5736 = (u16)((u32)v5737 + (u32)v5735);
+  *(u16*)v5736 = (u16)w_wide((u32)v5737 + (u32)v5735);
 #line 53
   v5741 = *(u16*)((ptr)v5649 + 30ll);
 #line 53
@@ -19313,7 +19356,7 @@ b17:;
 #line 53
   v5743 = *(u16*)v5742;
 #line 53
-  *(u16*)v5742 = (u16)((u32)v5743 + (u32)v5741);
+  *(u16*)v5742 = (u16)w_wide((u32)v5743 + (u32)v5741);
 #line 53
   v5747 = *(u16*)((ptr)v5649 + 32ll);
 #line 53
@@ -19321,7 +19364,7 @@ b17:;
 #line 53
   v5749 = *(u16*)v5748;
 #line 53
-  *(u16*)v5748 = (u16)((u32)v5749 + (u32)v5747);
+  *(u16*)v5748 = (u16)w_wide((u32)v5749 + (u32)v5747);
 #line 53
   v5753 = *(u16*)((ptr)v5649 + 34ll);
 #line 53
@@ -19329,7 +19372,7 @@ b17:;
 #line 53
   v5755 = *(u16*)v5754;
 #line 53
-  *(u16*)v5754 = (u16)((u32)v5755 + (u32)v5753);
+  *(u16*)v5754 = (u16)w_wide((u32)v5755 + (u32)v5753);
 #line 53
   v5759 = *(u16*)((ptr)v5649 + 36ll);
 #line 53
@@ -19337,7 +19380,7 @@ b17:;
 #line 53
   v5761 = *(u16*)v5760;
 #line 53
-  *(u16*)v5760 = (u16)((u32)v5761 + (u32)v5759);
+  *(u16*)v5760 = (u16)w_wide((u32)v5761 + (u32)v5759);
 #line 53
   v5765 = *(u16*)((ptr)v5649 + 38ll);
 #line 53
@@ -19345,7 +19388,7 @@ b17:;
 #line 53
   v5767 = *(u16*)v5766;
 #line 53
-  *(u16*)v5766 = (u16)((u32)v5767 + (u32)v5765);
+  *(u16*)v5766 = (u16)w_wide((u32)v5767 + (u32)v5765);
 #line 53
   v5771 = *(u16*)((ptr)v5649 + 40ll);
 #line 53
@@ -19353,7 +19396,7 @@ b17:;
 #line 53
   v5773 = *(u16*)v5772;
 #line 53
-  *(u16*)v5772 = (u16)((u32)v5773 + (u32)v5771);
+  *(u16*)v5772 = (u16)w_wide((u32)v5773 + (u32)v5771);
 #line 53
   v5777 = *(u16*)((ptr)v5649 + 42ll);
 #line 53
@@ -19361,7 +19404,7 @@ b17:;
 #line 53
   v5779 = *(u16*)v5778;
 #line 53
-  *(u16*)v5778 = (u16)((u32)v5779 + (u32)v5777);
+  *(u16*)v5778 = (u16)w_wide((u32)v5779 + (u32)v5777);
 #line 53
   v5783 = *(u16*)((ptr)v5649 + 44ll);
 #line 53
@@ -19369,7 +19412,7 @@ b17:;
 #line 53
   v5785 = *(u16*)v5784;
 #line 53
-  *(u16*)v5784 = (u16)((u32)v5785 + (u32)v5783);
+  *(u16*)v5784 = (u16)w_wide((u32)v5785 + (u32)v5783);
 #line 53
   v5789 = *(u16*)((ptr)v5649 + 46ll);
 #line 53
@@ -19377,7 +19420,7 @@ b17:;
 #line 53
   v5791 = *(u16*)v5790;
 #line 53
-  *(u16*)v5790 = (u16)((u32)v5791 + (u32)v5789);
+  *(u16*)v5790 = (u16)w_wide((u32)v5791 + (u32)v5789);
 #line 53
   v5795 = *(u16*)((ptr)v5649 + 48ll);
 #line 53
@@ -19385,7 +19428,7 @@ b17:;
 #line 53
   v5797 = *(u16*)v5796;
 #line 53
-  *(u16*)v5796 = (u16)((u32)v5797 + (u32)v5795);
+  *(u16*)v5796 = (u16)w_wide((u32)v5797 + (u32)v5795);
 #line 53
   v5801 = *(u16*)((ptr)v5649 + 50ll);
 #line 53
@@ -19393,7 +19436,7 @@ b17:;
 #line 53
   v5803 = *(u16*)v5802;
 #line 53
-  *(u16*)v5802 = (u16)((u32)v5803 + (u32)v5801);
+  *(u16*)v5802 = (u16)w_wide((u32)v5803 + (u32)v5801);
 #line 53
   v5807 = *(u16*)((ptr)v5649 + 52ll);
 #line 53
@@ -19401,7 +19444,7 @@ b17:;
 #line 53
   v5809 = *(u16*)v5808;
 #line 53
-  *(u16*)v5808 = (u16)((u32)v5809 + (u32)v5807);
+  *(u16*)v5808 = (u16)w_wide((u32)v5809 + (u32)v5807);
 #line 53
   v5813 = *(u16*)((ptr)v5649 + 54ll);
 #line 53
@@ -19409,7 +19452,7 @@ b17:;
 #line 53
   v5815 = *(u16*)v5814;
 #line 53
-  *(u16*)v5814 = (u16)((u32)v5815 + (u32)v5813);
+  *(u16*)v5814 = (u16)w_wide((u32)v5815 + (u32)v5813);
 #line 53
   v5819 = *(u16*)((ptr)v5649 + 56ll);
 #line 53
@@ -19417,7 +19460,7 @@ b17:;
 #line 53
   v5821 = *(u16*)v5820;
 #line 53
-  *(u16*)v5820 = (u16)((u32)v5821 + (u32)v5819);
+  *(u16*)v5820 = (u16)w_wide((u32)v5821 + (u32)v5819);
 #line 53
   v5825 = *(u16*)((ptr)v5649 + 58ll);
 #line 53
@@ -19425,7 +19468,7 @@ b17:;
 #line 53
   v5827 = *(u16*)v5826;
 #line 53
-  *(u16*)v5826 = (u16)((u32)v5827 + (u32)v5825);
+  *(u16*)v5826 = (u16)w_wide((u32)v5827 + (u32)v5825);
 #line 53
   v5831 = *(u16*)((ptr)v5649 + 60ll);
 #line 53
@@ -19433,7 +19476,7 @@ b17:;
 #line 53
   v5833 = *(u16*)v5832;
 #line 53
-  *(u16*)v5832 = (u16)((u32)v5833 + (u32)v5831);
+  *(u16*)v5832 = (u16)w_wide((u32)v5833 + (u32)v5831);
 #line 53
   v5837 = *(u16*)((ptr)v5649 + 62ll);
 #line 53
@@ -19441,7 +19484,7 @@ b17:;
 #line 53
   v5839 = *(u16*)v5838;
 #line 53
-  *(u16*)v5838 = (u16)((u32)v5839 + (u32)v5837);
+  *(u16*)v5838 = (u16)w_wide((u32)v5839 + (u32)v5837);
 #line 53
   v5843 = *(u16*)((ptr)v5649 + 64ll);
 #line 53
@@ -19449,7 +19492,7 @@ b17:;
 #line 53
   v5845 = *(u16*)v5844;
 #line 53
-  *(u16*)v5844 = (u16)((u32)v5845 + (u32)v5843);
+  *(u16*)v5844 = (u16)w_wide((u32)v5845 + (u32)v5843);
 #line 55
   w_move<u16, 66>((ptr)v5645, (ptr)v5646);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -19484,7 +19527,7 @@ b20:;
 #line 53
   v982 = *(u16*)(ptr)v424;
 #line 53
-  *(u16*)(ptr)v424 = (u16)((u32)v982 + (u32)v980);
+  *(u16*)(ptr)v424 = (u16)w_wide((u32)v982 + (u32)v980);
 #line 53
   v991 = *(u16*)((ptr)v427 + 2ll);
 #line 53
@@ -19492,7 +19535,7 @@ b20:;
 #line 53
   v993 = *(u16*)v1801;
 #line 53
-  *(u16*)v1801 = (u16)((u32)v993 + (u32)v991);
+  *(u16*)v1801 = (u16)w_wide((u32)v993 + (u32)v991);
 #line 53
   v1002 = *(u16*)((ptr)v427 + 4ll);
 #line 53
@@ -19500,7 +19543,7 @@ b20:;
 #line 53
   v1004 = *(u16*)v1803;
 #line 53
-  *(u16*)v1803 = (u16)((u32)v1004 + (u32)v1002);
+  *(u16*)v1803 = (u16)w_wide((u32)v1004 + (u32)v1002);
 #line 53
   v1013 = *(u16*)((ptr)v427 + 6ll);
 #line 53
@@ -19508,7 +19551,7 @@ b20:;
 #line 53
   v1015 = *(u16*)v1805;
 #line 53
-  *(u16*)v1805 = (u16)((u32)v1015 + (u32)v1013);
+  *(u16*)v1805 = (u16)w_wide((u32)v1015 + (u32)v1013);
 #line 53
   v1024 = *(u16*)((ptr)v427 + 8ll);
 #line 53
@@ -19516,7 +19559,7 @@ b20:;
 #line 53
   v1026 = *(u16*)v1807;
 #line 53
-  *(u16*)v1807 = (u16)((u32)v1026 + (u32)v1024);
+  *(u16*)v1807 = (u16)w_wide((u32)v1026 + (u32)v1024);
 #line 53
   v1035 = *(u16*)((ptr)v427 + 10ll);
 #line 53
@@ -19524,7 +19567,7 @@ b20:;
 #line 53
   v1037 = *(u16*)v1809;
 #line 53
-  *(u16*)v1809 = (u16)((u32)v1037 + (u32)v1035);
+  *(u16*)v1809 = (u16)w_wide((u32)v1037 + (u32)v1035);
 #line 53
   v1046 = *(u16*)((ptr)v427 + 12ll);
 #line 53
@@ -19532,7 +19575,7 @@ b20:;
 #line 53
   v1048 = *(u16*)v1811;
 #line 53
-  *(u16*)v1811 = (u16)((u32)v1048 + (u32)v1046);
+  *(u16*)v1811 = (u16)w_wide((u32)v1048 + (u32)v1046);
 #line 53
   v1057 = *(u16*)((ptr)v427 + 14ll);
 #line 53
@@ -19540,7 +19583,7 @@ b20:;
 #line 53
   v1059 = *(u16*)v1813;
 #line 53
-  *(u16*)v1813 = (u16)((u32)v1059 + (u32)v1057);
+  *(u16*)v1813 = (u16)w_wide((u32)v1059 + (u32)v1057);
 #line 53
   v1068 = *(u16*)((ptr)v427 + 16ll);
 #line 53
@@ -19548,7 +19591,7 @@ b20:;
 #line 53
   v1070 = *(u16*)v1815;
 #line 53
-  *(u16*)v1815 = (u16)((u32)v1070 + (u32)v1068);
+  *(u16*)v1815 = (u16)w_wide((u32)v1070 + (u32)v1068);
 #line 53
   v1079 = *(u16*)((ptr)v427 + 18ll);
 #line 53
@@ -19556,7 +19599,7 @@ b20:;
 #line 53
   v1081 = *(u16*)v1817;
 #line 53
-  *(u16*)v1817 = (u16)((u32)v1081 + (u32)v1079);
+  *(u16*)v1817 = (u16)w_wide((u32)v1081 + (u32)v1079);
 #line 53
   v1090 = *(u16*)((ptr)v427 + 20ll);
 #line 53
@@ -19564,7 +19607,7 @@ b20:;
 #line 53
   v1092 = *(u16*)v1819;
 #line 53
-  *(u16*)v1819 = (u16)((u32)v1092 + (u32)v1090);
+  *(u16*)v1819 = (u16)w_wide((u32)v1092 + (u32)v1090);
 #line 53
   v1101 = *(u16*)((ptr)v427 + 22ll);
 #line 53
@@ -19572,7 +19615,7 @@ b20:;
 #line 53
   v1103 = *(u16*)v1821;
 #line 53
-  *(u16*)v1821 = (u16)((u32)v1103 + (u32)v1101);
+  *(u16*)v1821 = (u16)w_wide((u32)v1103 + (u32)v1101);
 #line 53
   v1112 = *(u16*)((ptr)v427 + 24ll);
 #line 53
@@ -19580,7 +19623,7 @@ b20:;
 #line 53
   v1114 = *(u16*)v1823;
 #line 53
-  *(u16*)v1823 = (u16)((u32)v1114 + (u32)v1112);
+  *(u16*)v1823 = (u16)w_wide((u32)v1114 + (u32)v1112);
 #line 53
   v1123 = *(u16*)((ptr)v427 + 26ll);
 #line 53
@@ -19588,7 +19631,7 @@ b20:;
 #line 53
   v1125 = *(u16*)v1825;
 #line 53
-  *(u16*)v1825 = (u16)((u32)v1125 + (u32)v1123);
+  *(u16*)v1825 = (u16)w_wide((u32)v1125 + (u32)v1123);
 #line 53
   v1134 = *(u16*)((ptr)v427 + 28ll);
 #line 53
@@ -19596,7 +19639,7 @@ b20:;
 #line 53
   v1136 = *(u16*)v1827;
 #line 53
-  *(u16*)v1827 = (u16)((u32)v1136 + (u32)v1134);
+  *(u16*)v1827 = (u16)w_wide((u32)v1136 + (u32)v1134);
 #line 53
   v1145 = *(u16*)((ptr)v427 + 30ll);
 #line 53
@@ -19604,7 +19647,7 @@ b20:;
 #line 53
   v1147 = *(u16*)v1829;
 #line 53
-  *(u16*)v1829 = (u16)((u32)v1147 + (u32)v1145);
+  *(u16*)v1829 = (u16)w_wide((u32)v1147 + (u32)v1145);
 #line 53
   v1156 = *(u16*)((ptr)v427 + 32ll);
 #line 53
@@ -19612,7 +19655,7 @@ b20:;
 #line 53
   v1158 = *(u16*)v1831;
 #line 53
-  *(u16*)v1831 = (u16)((u32)v1158 + (u32)v1156);
+  *(u16*)v1831 = (u16)w_wide((u32)v1158 + (u32)v1156);
 #line 53
   v1167 = *(u16*)((ptr)v427 + 34ll);
 #line 53
@@ -19620,7 +19663,7 @@ b20:;
 #line 53
   v1169 = *(u16*)v1833;
 #line 53
-  *(u16*)v1833 = (u16)((u32)v1169 + (u32)v1167);
+  *(u16*)v1833 = (u16)w_wide((u32)v1169 + (u32)v1167);
 #line 53
   v1178 = *(u16*)((ptr)v427 + 36ll);
 #line 53
@@ -19628,7 +19671,7 @@ b20:;
 #line 53
   v1180 = *(u16*)v1835;
 #line 53
-  *(u16*)v1835 = (u16)((u32)v1180 + (u32)v1178);
+  *(u16*)v1835 = (u16)w_wide((u32)v1180 + (u32)v1178);
 #line 53
   v1189 = *(u16*)((ptr)v427 + 38ll);
 #line 53
@@ -19636,7 +19679,7 @@ b20:;
 #line 53
   v1191 = *(u16*)v1837;
 #line 53
-  *(u16*)v1837 = (u16)((u32)v1191 + (u32)v1189);
+  *(u16*)v1837 = (u16)w_wide((u32)v1191 + (u32)v1189);
 #line 53
   v1200 = *(u16*)((ptr)v427 + 40ll);
 #line 53
@@ -19644,7 +19687,7 @@ b20:;
 #line 53
   v1202 = *(u16*)v1839;
 #line 53
-  *(u16*)v1839 = (u16)((u32)v1202 + (u32)v1200);
+  *(u16*)v1839 = (u16)w_wide((u32)v1202 + (u32)v1200);
 #line 53
   v1211 = *(u16*)((ptr)v427 + 42ll);
 #line 53
@@ -19652,7 +19695,7 @@ b20:;
 #line 53
   v1213 = *(u16*)v1841;
 #line 53
-  *(u16*)v1841 = (u16)((u32)v1213 + (u32)v1211);
+  *(u16*)v1841 = (u16)w_wide((u32)v1213 + (u32)v1211);
 #line 53
   v1222 = *(u16*)((ptr)v427 + 44ll);
 #line 53
@@ -19660,7 +19703,7 @@ b20:;
 #line 53
   v1224 = *(u16*)v1843;
 #line 53
-  *(u16*)v1843 = (u16)((u32)v1224 + (u32)v1222);
+  *(u16*)v1843 = (u16)w_wide((u32)v1224 + (u32)v1222);
 #line 53
   v1233 = *(u16*)((ptr)v427 + 46ll);
 #line 53
@@ -19668,7 +19711,7 @@ b20:;
 #line 53
   v1235 = *(u16*)v1845;
 #line 53
-  *(u16*)v1845 = (u16)((u32)v1235 + (u32)v1233);
+  *(u16*)v1845 = (u16)w_wide((u32)v1235 + (u32)v1233);
 #line 53
   v1244 = *(u16*)((ptr)v427 + 48ll);
 #line 53
@@ -19676,7 +19719,7 @@ b20:;
 #line 53
   v1246 = *(u16*)v1847;
 #line 53
-  *(u16*)v1847 = (u16)((u32)v1246 + (u32)v1244);
+  *(u16*)v1847 = (u16)w_wide((u32)v1246 + (u32)v1244);
 #line 53
   v1255 = *(u16*)((ptr)v427 + 50ll);
 #line 53
@@ -19684,7 +19727,7 @@ b20:;
 #line 53
   v1257 = *(u16*)v1849;
 #line 53
-  *(u16*)v1849 = (u16)((u32)v1257 + (u32)v1255);
+  *(u16*)v1849 = (u16)w_wide((u32)v1257 + (u32)v1255);
 #line 53
   v1266 = *(u16*)((ptr)v427 + 52ll);
 #line 53
@@ -19692,7 +19735,7 @@ b20:;
 #line 53
   v1268 = *(u16*)v1851;
 #line 53
-  *(u16*)v1851 = (u16)((u32)v1268 + (u32)v1266);
+  *(u16*)v1851 = (u16)w_wide((u32)v1268 + (u32)v1266);
 #line 53
   v1277 = *(u16*)((ptr)v427 + 54ll);
 #line 53
@@ -19700,7 +19743,7 @@ b20:;
 #line 53
   v1279 = *(u16*)v1853;
 #line 53
-  *(u16*)v1853 = (u16)((u32)v1279 + (u32)v1277);
+  *(u16*)v1853 = (u16)w_wide((u32)v1279 + (u32)v1277);
 #line 53
   v1288 = *(u16*)((ptr)v427 + 56ll);
 #line 53
@@ -19708,7 +19751,7 @@ b20:;
 #line 53
   v1290 = *(u16*)v1855;
 #line 53
-  *(u16*)v1855 = (u16)((u32)v1290 + (u32)v1288);
+  *(u16*)v1855 = (u16)w_wide((u32)v1290 + (u32)v1288);
 #line 53
   v1299 = *(u16*)((ptr)v427 + 58ll);
 #line 53
@@ -19716,7 +19759,7 @@ b20:;
 #line 53
   v1301 = *(u16*)v1857;
 #line 53
-  *(u16*)v1857 = (u16)((u32)v1301 + (u32)v1299);
+  *(u16*)v1857 = (u16)w_wide((u32)v1301 + (u32)v1299);
 #line 53
   v1310 = *(u16*)((ptr)v427 + 60ll);
 #line 53
@@ -19724,7 +19767,7 @@ b20:;
 #line 53
   v1312 = *(u16*)v1859;
 #line 53
-  *(u16*)v1859 = (u16)((u32)v1312 + (u32)v1310);
+  *(u16*)v1859 = (u16)w_wide((u32)v1312 + (u32)v1310);
 #line 53
   v1321 = *(u16*)((ptr)v427 + 62ll);
 #line 53
@@ -19732,7 +19775,7 @@ b20:;
 #line 53
   v1323 = *(u16*)v1861;
 #line 53
-  *(u16*)v1861 = (u16)((u32)v1323 + (u32)v1321);
+  *(u16*)v1861 = (u16)w_wide((u32)v1323 + (u32)v1321);
 #line 53
   v1332 = *(u16*)((ptr)v427 + 64ll);
 #line 53
@@ -19740,7 +19783,7 @@ b20:;
 #line 53
   v1334 = *(u16*)v1863;
 #line 53
-  *(u16*)v1863 = (u16)((u32)v1334 + (u32)v1332);
+  *(u16*)v1863 = (u16)w_wide((u32)v1334 + (u32)v1332);
 #line 55
   w_move<u16, 66>((ptr)v423, (ptr)v424);
 #line 146 "github.com/weft-gpu/weft/algo/reduce.go"
@@ -19813,7 +19856,7 @@ b28:;
 #line 53
   v1965 = *(u16*)(ptr)v1958;
 #line 53
-  *(u16*)(ptr)v1958 = (u16)((u32)v1965 + (u32)v1964);
+  *(u16*)(ptr)v1958 = (u16)w_wide((u32)v1965 + (u32)v1964);
 #line 53
   v1969 = *(u16*)((ptr)v1961 + 2ll);
 #line 53
@@ -19821,7 +19864,7 @@ b28:;
 #line 53
   v1971 = *(u16*)v1970;
 #line 53
-  *(u16*)v1970 = (u16)((u32)v1971 + (u32)v1969);
+  *(u16*)v1970 = (u16)w_wide((u32)v1971 + (u32)v1969);
 #line 53
   v1975 = *(u16*)((ptr)v1961 + 4ll);
 #line 53
@@ -19829,7 +19872,7 @@ b28:;
 #line 53
   v1977 = *(u16*)v1976;
 #line 53
-  *(u16*)v1976 = (u16)((u32)v1977 + (u32)v1975);
+  *(u16*)v1976 = (u16)w_wide((u32)v1977 + (u32)v1975);
 #line 53
   v1981 = *(u16*)((ptr)v1961 + 6ll);
 #line 53
@@ -19837,7 +19880,7 @@ b28:;
 #line 53
   v1983 = *(u16*)v1982;
 #line 53
-  *(u16*)v1982 = (u16)((u32)v1983 + (u32)v1981);
+  *(u16*)v1982 = (u16)w_wide((u32)v1983 + (u32)v1981);
 #line 53
   v1987 = *(u16*)((ptr)v1961 + 8ll);
 #line 53
@@ -19845,7 +19888,7 @@ b28:;
 #line 53
   v1989 = *(u16*)v1988;
 #line 53
-  *(u16*)v1988 = (u16)((u32)v1989 + (u32)v1987);
+  *(u16*)v1988 = (u16)w_wide((u32)v1989 + (u32)v1987);
 #line 53
   v1993 = *(u16*)((ptr)v1961 + 10ll);
 #line 53
@@ -19853,7 +19896,7 @@ b28:;
 #line 53
   v1995 = *(u16*)v1994;
 #line 53
-  *(u16*)v1994 = (u16)((u32)v1995 + (u32)v1993);
+  *(u16*)v1994 = (u16)w_wide((u32)v1995 + (u32)v1993);
 #line 53
   v1999 = *(u16*)((ptr)v1961 + 12ll);
 #line 53
@@ -19861,7 +19904,7 @@ b28:;
 #line 53
   v2001 = *(u16*)v2000;
 #line 53
-  *(u16*)v2000 = (u16)((u32)v2001 + (u32)v1999);
+  *(u16*)v2000 = (u16)w_wide((u32)v2001 + (u32)v1999);
 #line 53
   v2005 = *(u16*)((ptr)v1961 + 14ll);
 #line 53
@@ -19869,7 +19912,7 @@ b28:;
 #line 53
   v2007 = *(u16*)v2006;
 #line 53
-  *(u16*)v2006 = (u16)((u32)v2007 + (u32)v2005);
+  *(u16*)v2006 = (u16)w_wide((u32)v2007 + (u32)v2005);
 #line 53
   v2011 = *(u16*)((ptr)v1961 + 16ll);
 #line 53
@@ -19877,7 +19920,7 @@ b28:;
 #line 53
   v2013 = *(u16*)v2012;
 #line 53
-  *(u16*)v2012 = (u16)((u32)v2013 + (u32)v2011);
+  *(u16*)v2012 = (u16)w_wide((u32)v2013 + (u32)v2011);
 #line 53
   v2017 = *(u16*)((ptr)v1961 + 18ll);
 #line 53
@@ -19885,7 +19928,7 @@ b28:;
 #line 53
   v2019 = *(u16*)v2018;
 #line 53
-  *(u16*)v2018 = (u16)((u32)v2019 + (u32)v2017);
+  *(u16*)v2018 = (u16)w_wide((u32)v2019 + (u32)v2017);
 #line 53
   v2023 = *(u16*)((ptr)v1961 + 20ll);
 #line 53
@@ -19893,7 +19936,7 @@ b28:;
 #line 53
   v2025 = *(u16*)v2024;
 #line 53
-  *(u16*)v2024 = (u16)((u32)v2025 + (u32)v2023);
+  *(u16*)v2024 = (u16)w_wide((u32)v2025 + (u32)v2023);
 #line 53
   v2029 = *(u16*)((ptr)v1961 + 22ll);
 #line 53
@@ -19901,7 +19944,7 @@ b28:;
 #line 53
   v2031 = *(u16*)v2030;
 #line 53
-  *(u16*)v2030 = (u16)((u32)v2031 + (u32)v2029);
+  *(u16*)v2030 = (u16)w_wide((u32)v2031 + (u32)v2029);
 #line 53
   v2035 = *(u16*)((ptr)v1961 + 24ll);
 #line 53
@@ -19909,7 +19952,7 @@ b28:;
 #line 53
   v2037 = *(u16*)v2036;
 #line 53
-  *(u16*)v2036 = (u16)((u32)v2037 + (u32)v2035);
+  *(u16*)v2036 = (u16)w_wide((u32)v2037 + (u32)v2035);
 #line 53
   v2041 = *(u16*)((ptr)v1961 + 26ll);
 #line 53
@@ -19917,7 +19960,7 @@ b28:;
 #line 53
   v2043 = *(u16*)v2042;
 #line 53
-  *(u16*)v2042 = (u16)((u32)v2043 + (u32)v2041);
+  *(u16*)v2042 = (u16)w_wide((u32)v2043 + (u32)v2041);
 #line 53
   v2047 = *(u16*)((ptr)v1961 + 28ll);
 #line 53
@@ -19925,7 +19968,7 @@ b28:;
 #line 53
   v2049 = *(u16*)v2048;
 #line 53
-  *(u16*)v2048 = (u16)((u32)v2049 + (u32)v2047);
+  *(u16*)v2048 = (u16)w_wide((u32)v2049 + (u32)v2047);
 #line 53
   v2053 = *(u16*)((ptr)v1961 + 30ll);
 #line 53
@@ -19933,7 +19976,7 @@ b28:;
 #line 53
   v2055 = *(u16*)v2054;
 #line 53
-  *(u16*)v2054 = (u16)((u32)v2055 + (u32)v2053);
+  *(u16*)v2054 = (u16)w_wide((u32)v2055 + (u32)v2053);
 #line 53
   v2059 = *(u16*)((ptr)v1961 + 32ll);
 #line 53
@@ -19941,7 +19984,7 @@ b28:;
 #line 53
   v2061 = *(u16*)v2060;
 #line 53
-  *(u16*)v2060 = (u16)((u32)v2061 + (u32)v2059);
+  *(u16*)v2060 = (u16)w_wide((u32)v2061 + (u32)v2059);
 #line 53
   v2065 = *(u16*)((ptr)v1961 + 34ll);
 #line 53
@@ -19949,7 +19992,7 @@ b28:;
 #line 53
   v2067 = *(u16*)v2066;
 #line 53
-  *(u16*)v2066 = (u16)((u32)v2067 + (u32)v2065);
+  *(u16*)v2066 = (u16)w_wide((u32)v2067 + (u32)v2065);
 #line 53
   v2071 = *(u16*)((ptr)v1961 + 36ll);
 #line 53
@@ -19957,7 +20000,7 @@ b28:;
 #line 53
   v2073 = *(u16*)v2072;
 #line 53
-  *(u16*)v2072 = (u16)((u32)v2073 + (u32)v2071);
+  *(u16*)v2072 = (u16)w_wide((u32)v2073 + (u32)v2071);
 #line 53
   v2077 = *(u16*)((ptr)v1961 + 38ll);
 #line 53
@@ -19965,7 +20008,7 @@ b28:;
 #line 53
   v2079 = *(u16*)v2078;
 #line 53
-  *(u16*)v2078 = (u16)((u32)v2079 + (u32)v2077);
+  *(u16*)v2078 = (u16)w_wide((u32)v2079 + (u32)v2077);
 #line 53
   v2083 = *(u16*)((ptr)v1961 + 40ll);
 #line 53
@@ -19973,7 +20016,7 @@ b28:;
 #line 53
   v2085 = *(u16*)v2084;
 #line 53
-  *(u16*)v2084 = (u16)((u32)v2085 + (u32)v2083);
+  *(u16*)v2084 = (u16)w_wide((u32)v2085 + (u32)v2083);
 #line 53
   v2089 = *(u16*)((ptr)v1961 + 42ll);
 #line 53
@@ -19981,7 +20024,7 @@ b28:;
 #line 53
   v2091 = *(u16*)v2090;
 #line 53
-  *(u16*)v2090 = (u16)((u32)v2091 + (u32)v2089);
+  *(u16*)v2090 = (u16)w_wide((u32)v2091 + (u32)v2089);
 #line 53
   v2095 = *(u16*)((ptr)v1961 + 44ll);
 #line 53
@@ -19989,7 +20032,7 @@ b28:;
 #line 53
   v2097 = *(u16*)v2096;
 #line 53
-  *(u16*)v2096 = (u16)((u32)v2097 + (u32)v2095);
+  *(u16*)v2096 = (u16)w_wide((u32)v2097 + (u32)v2095);
 #line 53
   v2101 = *(u16*)((ptr)v1961 + 46ll);
 #line 53
@@ -19997,7 +20040,7 @@ b28:;
 #line 53
   v2103 = *(u16*)v2102;
 #line 53
-  *(u16*)v2102 = (u16)((u32)v2103 + (u32)v2101);
+  *(u16*)v2102 = (u16)w_wide((u32)v2103 + (u32)v2101);
 #line 53
   v2107 = *(u16*)((ptr)v1961 + 48ll);
 #line 53
@@ -20005,7 +20048,7 @@ b28:;
 #line 53
   v2109 = *(u16*)v2108;
 #line 53
-  *(u16*)v2108 = (u16)((u32)v2109 + (u32)v2107);
+  *(u16*)v2108 = (u16)w_wide((u32)v2109 + (u32)v2107);
 #line 53
   v2113 = *(u16*)((ptr)v1961 + 50ll);
 #line 53
@@ -20013,7 +20056,7 @@ b28:;
 #line 53
   v2115 = *(u16*)v2114;
 #line 53
-  *(u16*)v2114 = (u16)((u32)v2115 + (u32)v2113);
+  *(u16*)v2114 = (u16)w_wide((u32)v2115 + (u32)v2113);
 #line 53
   v2119 = *(u16*)((ptr)v1961 + 52ll);
 #line 53
@@ -20021,7 +20064,7 @@ b28:;
 #line 53
   v2121 = *(u16*)v2120;
 #line 53
-  *(u16*)v2120 = (u16)((u32)v2121 + (u32)v2119);
+  *(u16*)v2120 = (u16)w_wide((u32)v2121 + (u32)v2119);
 #line 53
   v2125 = *(u16*)((ptr)v1961 + 54ll);
 #line 53
@@ -20029,7 +20072,7 @@ b28:;
 #line 53
   v2127 = *(u16*)v2126;
 #line 53
-  *(u16*)v2126 = (u16)((u32)v2127 + (u32)v2125);
+  *(u16*)v2126 = (u16)w_wide((u32)v2127 + (u32)v2125);
 #line 53
   v2131 = *(u16*)((ptr)v1961 + 56ll);
 #line 53
@@ -20037,7 +20080,7 @@ b28:;
 #line 53
   v2133 = *(u16*)v2132;
 #line 53
-  *(u16*)v2132 = (u16)((u32)v2133 + (u32)v2131);
+  *(u16*)v2132 = (u16)w_wide((u32)v2133 + (u32)v2131);
 #line 53
   v2137 = *(u16*)((ptr)v1961 + 58ll);
 #line 53
@@ -20045,7 +20088,7 @@ b28:;
 #line 53
   v2139 = *(u16*)v2138;
 #line 53
-  *(u16*)v2138 = (u16)((u32)v2139 + (u32)v2137);
+  *(u16*)v2138 = (u16)w_wide((u32)v2139 + (u32)v2137);
 #line 53
   v2143 = *(u16*)((ptr)v1961 + 60ll);
 #line 53
@@ -20053,7 +20096,7 @@ b28:;
 #line 53
   v2145 = *(u16*)v2144;
 #line 53
-  *(u16*)v2144 = (u16)((u32)v2145 + (u32)v2143);
+  *(u16*)v2144 = (u16)w_wide((u32)v2145 + (u32)v2143);
 #line 53
   v2149 = *(u16*)((ptr)v1961 + 62ll);
 #line 53
@@ -20061,7 +20104,7 @@ b28:;
 #line 53
   v2151 = *(u16*)v2150;
 #line 53
-  *(u16*)v2150 = (u16)((u32)v2151 + (u32)v2149);
+  *(u16*)v2150 = (u16)w_wide((u32)v2151 + (u32)v2149);
 #line 53
   v2155 = *(u16*)((ptr)v1961 + 64ll);
 #line 53
@@ -20069,7 +20112,7 @@ b28:;
 #line 53
   v2157 = *(u16*)v2156;
 #line 53
-  *(u16*)v2156 = (u16)((u32)v2157 + (u32)v2155);
+  *(u16*)v2156 = (u16)w_wide((u32)v2157 + (u32)v2155);
 #line 55
   w_move<u16, 66>((ptr)v1957, (ptr)v1958);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -20108,7 +20151,7 @@ b31:;
 #line 53
   v2193 = *(u16*)(ptr)v2186;
 #line 53
-  *(u16*)(ptr)v2186 = (u16)((u32)v2193 + (u32)v2192);
+  *(u16*)(ptr)v2186 = (u16)w_wide((u32)v2193 + (u32)v2192);
 #line 53
   v2197 = *(u16*)((ptr)v2189 + 2ll);
 #line 53
@@ -20116,7 +20159,7 @@ b31:;
 #line 53
   v2199 = *(u16*)v2198;
 #line 53
-  *(u16*)v2198 = (u16)((u32)v2199 + (u32)v2197);
+  *(u16*)v2198 = (u16)w_wide((u32)v2199 + (u32)v2197);
 #line 53
   v2203 = *(u16*)((ptr)v2189 + 4ll);
 #line 53
@@ -20124,7 +20167,7 @@ b31:;
 #line 53
   v2205 = *(u16*)v2204;
 #line 53
-  *(u16*)v2204 = (u16)((u32)v2205 + (u32)v2203);
+  *(u16*)v2204 = (u16)w_wide((u32)v2205 + (u32)v2203);
 #line 53
   v2209 = *(u16*)((ptr)v2189 + 6ll);
 #line 53
@@ -20132,7 +20175,7 @@ b31:;
 #line 53
   v2211 = *(u16*)v2210;
 #line 53
-  *(u16*)v2210 = (u16)((u32)v2211 + (u32)v2209);
+  *(u16*)v2210 = (u16)w_wide((u32)v2211 + (u32)v2209);
 #line 53
   v2215 = *(u16*)((ptr)v2189 + 8ll);
 #line 53
@@ -20140,7 +20183,7 @@ b31:;
 #line 53
   v2217 = *(u16*)v2216;
 #line 53
-  *(u16*)v2216 = (u16)((u32)v2217 + (u32)v2215);
+  *(u16*)v2216 = (u16)w_wide((u32)v2217 + (u32)v2215);
 #line 53
   v2221 = *(u16*)((ptr)v2189 + 10ll);
 #line 53
@@ -20148,7 +20191,7 @@ b31:;
 #line 53
   v2223 = *(u16*)v2222;
 #line 53
-  *(u16*)v2222 = (u16)((u32)v2223 + (u32)v2221);
+  *(u16*)v2222 = (u16)w_wide((u32)v2223 + (u32)v2221);
 #line 53
   v2227 = *(u16*)((ptr)v2189 + 12ll);
 #line 53
@@ -20156,7 +20199,7 @@ b31:;
 #line 53
   v2229 = *(u16*)v2228;
 #line 53
-  *(u16*)v2228 = (u16)((u32)v2229 + (u32)v2227);
+  *(u16*)v2228 = (u16)w_wide((u32)v2229 + (u32)v2227);
 #line 53
   v2233 = *(u16*)((ptr)v2189 + 14ll);
 #line 53
@@ -20164,7 +20207,7 @@ b31:;
 #line 53
   v2235 = *(u16*)v2234;
 #line 53
-  *(u16*)v2234 = (u16)((u32)v2235 + (u32)v2233);
+  *(u16*)v2234 = (u16)w_wide((u32)v2235 + (u32)v2233);
 #line 53
   v2239 = *(u16*)((ptr)v2189 + 16ll);
 #line 53
@@ -20172,7 +20215,7 @@ b31:;
 #line 53
   v2241 = *(u16*)v2240;
 #line 53
-  *(u16*)v2240 = (u16)((u32)v2241 + (u32)v2239);
+  *(u16*)v2240 = (u16)w_wide((u32)v2241 + (u32)v2239);
 #line 53
   v2245 = *(u16*)((ptr)v2189 + 18ll);
 #line 53
@@ -20180,7 +20223,7 @@ b31:;
 #line 53
   v2247 = *(u16*)v2246;
 #line 53
-  *(u16*)v2246 = (u16)((u32)v2247 + (u32)v2245);
+  *(u16*)v2246 = (u16)w_wide((u32)v2247 + (u32)v2245);
 #line 53
   v2251 = *(u16*)((ptr)v2189 + 20ll);
 #line 53
@@ -20188,7 +20231,7 @@ b31:;
 #line 53
   v2253 = *(u16*)v2252;
 #line 53
-  *(u16*)v2252 = (u16)((u32)v2253 + (u32)v2251);
+  *(u16*)v2252 = (u16)w_wide((u32)v2253 + (u32)v2251);
 #line 53
   v2257 = *(u16*)((ptr)v2189 + 22ll);
 #line 53
@@ -20196,7 +20239,7 @@ b31:;
 #line 53
   v2259 = *(u16*)v2258;
 #line 53
-  *(u16*)v2258 = (u16)((u32)v2259 + (u32)v2257);
+  *(u16*)v2258 = (u16)w_wide((u32)v2259 + (u32)v2257);
 #line 53
   v2263 = *(u16*)((ptr)v2189 + 24ll);
 #line 53
@@ -20204,7 +20247,7 @@ b31:;
 #line 53
   v2265 = *(u16*)v2264;
 #line 53
-  *(u16*)v2264 = (u16)((u32)v2265 + (u32)v2263);
+  *(u16*)v2264 = (u16)w_wide((u32)v2265 + (u32)v2263);
 #line 53
   v2269 = *(u16*)((ptr)v2189 + 26ll);
 #line 53
@@ -20212,7 +20255,7 @@ b31:;
 #line 53
   v2271 = *(u16*)v2270;
 #line 53
-  *(u16*)v2270 = (u16)((u32)v2271 + (u32)v2269);
+  *(u16*)v2270 = (u16)w_wide((u32)v2271 + (u32)v2269);
 #line 53
   v2275 = *(u16*)((ptr)v2189 + 28ll);
 #line 53
@@ -20220,7 +20263,7 @@ b31:;
 #line 53
   v2277 = *(u16*)v2276;
 #line 53
-  *(u16*)v2276 = (u16)((u32)v2277 + (u32)v2275);
+  *(u16*)v2276 = (u16)w_wide((u32)v2277 + (u32)v2275);
 #line 53
   v2281 = *(u16*)((ptr)v2189 + 30ll);
 #line 53
@@ -20228,7 +20271,7 @@ b31:;
 #line 53
   v2283 = *(u16*)v2282;
 #line 53
-  *(u16*)v2282 = (u16)((u32)v2283 + (u32)v2281);
+  *(u16*)v2282 = (u16)w_wide((u32)v2283 + (u32)v2281);
 #line 53
   v2287 = *(u16*)((ptr)v2189 + 32ll);
 #line 53
@@ -20236,7 +20279,7 @@ b31:;
 #line 53
   v2289 = *(u16*)v2288;
 #line 53
-  *(u16*)v2288 = (u16)((u32)v2289 + (u32)v2287);
+  *(u16*)v2288 = (u16)w_wide((u32)v2289 + (u32)v2287);
 #line 53
   v2293 = *(u16*)((ptr)v2189 + 34ll);
 #line 53
@@ -20244,7 +20287,7 @@ b31:;
 #line 53
   v2295 = *(u16*)v2294;
 #line 53
-  *(u16*)v2294 = (u16)((u32)v2295 + (u32)v2293);
+  *(u16*)v2294 = (u16)w_wide((u32)v2295 + (u32)v2293);
 #line 53
   v2299 = *(u16*)((ptr)v2189 + 36ll);
 #line 53
@@ -20252,7 +20295,7 @@ b31:;
 #line 53
   v2301 = *(u16*)v2300;
 #line 53
-  *(u16*)v2300 = (u16)((u32)v2301 + (u32)v2299);
+  *(u16*)v2300 = (u16)w_wide((u32)v2301 + (u32)v2299);
 #line 53
   v2305 = *(u16*)((ptr)v2189 + 38ll);
 #line 53
@@ -20260,7 +20303,7 @@ b31:;
 #line 53
   v2307 = *(u16*)v2306;
 #line 53
-  *(u16*)v2306 = (u16)((u32)v2307 + (u32)v2305);
+  *(u16*)v2306 = (u16)w_wide((u32)v2307 + (u32)v2305);
 #line 53
   v2311 = *(u16*)((ptr)v2189 + 40ll);
 #line 53
@@ -20268,7 +20311,7 @@ b31:;
 #line 53
   v2313 = *(u16*)v2312;
 #line 53
-  *(u16*)v2312 = (u16)((u32)v2313 + (u32)v2311);
+  *(u16*)v2312 = (u16)w_wide((u32)v2313 + (u32)v2311);
 #line 53
   v2317 = *(u16*)((ptr)v2189 + 42ll);
 #line 53
@@ -20276,7 +20319,7 @@ b31:;
 #line 53
   v2319 = *(u16*)v2318;
 #line 53
-  *(u16*)v2318 = (u16)((u32)v2319 + (u32)v2317);
+  *(u16*)v2318 = (u16)w_wide((u32)v2319 + (u32)v2317);
 #line 53
   v2323 = *(u16*)((ptr)v2189 + 44ll);
 #line 53
@@ -20284,7 +20327,7 @@ b31:;
 #line 53
   v2325 = *(u16*)v2324;
 #line 53
-  *(u16*)v2324 = (u16)((u32)v2325 + (u32)v2323);
+  *(u16*)v2324 = (u16)w_wide((u32)v2325 + (u32)v2323);
 #line 53
   v2329 = *(u16*)((ptr)v2189 + 46ll);
 #line 53
@@ -20292,7 +20335,7 @@ b31:;
 #line 53
   v2331 = *(u16*)v2330;
 #line 53
-  *(u16*)v2330 = (u16)((u32)v2331 + (u32)v2329);
+  *(u16*)v2330 = (u16)w_wide((u32)v2331 + (u32)v2329);
 #line 53
   v2335 = *(u16*)((ptr)v2189 + 48ll);
 #line 53
@@ -20300,7 +20343,7 @@ b31:;
 #line 53
   v2337 = *(u16*)v2336;
 #line 53
-  *(u16*)v2336 = (u16)((u32)v2337 + (u32)v2335);
+  *(u16*)v2336 = (u16)w_wide((u32)v2337 + (u32)v2335);
 #line 53
   v2341 = *(u16*)((ptr)v2189 + 50ll);
 #line 53
@@ -20308,7 +20351,7 @@ b31:;
 #line 53
   v2343 = *(u16*)v2342;
 #line 53
-  *(u16*)v2342 = (u16)((u32)v2343 + (u32)v2341);
+  *(u16*)v2342 = (u16)w_wide((u32)v2343 + (u32)v2341);
 #line 53
   v2347 = *(u16*)((ptr)v2189 + 52ll);
 #line 53
@@ -20316,7 +20359,7 @@ b31:;
 #line 53
   v2349 = *(u16*)v2348;
 #line 53
-  *(u16*)v2348 = (u16)((u32)v2349 + (u32)v2347);
+  *(u16*)v2348 = (u16)w_wide((u32)v2349 + (u32)v2347);
 #line 53
   v2353 = *(u16*)((ptr)v2189 + 54ll);
 #line 53
@@ -20324,7 +20367,7 @@ b31:;
 #line 53
   v2355 = *(u16*)v2354;
 #line 53
-  *(u16*)v2354 = (u16)((u32)v2355 + (u32)v2353);
+  *(u16*)v2354 = (u16)w_wide((u32)v2355 + (u32)v2353);
 #line 53
   v2359 = *(u16*)((ptr)v2189 + 56ll);
 #line 53
@@ -20332,7 +20375,7 @@ b31:;
 #line 53
   v2361 = *(u16*)v2360;
 #line 53
-  *(u16*)v2360 = (u16)((u32)v2361 + (u32)v2359);
+  *(u16*)v2360 = (u16)w_wide((u32)v2361 + (u32)v2359);
 #line 53
   v2365 = *(u16*)((ptr)v2189 + 58ll);
 #line 53
@@ -20340,7 +20383,7 @@ b31:;
 #line 53
   v2367 = *(u16*)v2366;
 #line 53
-  *(u16*)v2366 = (u16)((u32)v2367 + (u32)v2365);
+  *(u16*)v2366 = (u16)w_wide((u32)v2367 + (u32)v2365);
 #line 53
   v2371 = *(u16*)((ptr)v2189 + 60ll);
 #line 53
@@ -20348,7 +20391,7 @@ b31:;
 #line 53
   v2373 = *(u16*)v2372;
 #line 53
-  *(u16*)v2372 = (u16)((u32)v2373 + (u32)v2371);
+  *(u16*)v2372 = (u16)w_wide((u32)v2373 + (u32)v2371);
 #line 53
   v2377 = *(u16*)((ptr)v2189 + 62ll);
 #line 53
@@ -20356,7 +20399,7 @@ b31:;
 #line 53
   v2379 = *(u16*)v2378;
 #line 53
-  *(u16*)v2378 = (u16)((u32)v2379 + (u32)v2377);
+  *(u16*)v2378 = (u16)w_wide((u32)v2379 + (u32)v2377);
 #line 53
   v2383 = *(u16*)((ptr)v2189 + 64ll);
 #line 53
@@ -20364,7 +20407,7 @@ b31:;
 #line 53
   v2385 = *(u16*)v2384;
 #line 53
-  *(u16*)v2384 = (u16)((u32)v2385 + (u32)v2383);
+  *(u16*)v2384 = (u16)w_wide((u32)v2385 + (u32)v2383);
 #line 55
   w_move<u16, 66>((ptr)v2185, (ptr)v2186);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -20403,7 +20446,7 @@ b34:;
 #line 53
   v2421 = *(u16*)(ptr)v2414;
 #line 53
-  *(u16*)(ptr)v2414 = (u16)((u32)v2421 + (u32)v2420);
+  *(u16*)(ptr)v2414 = (u16)w_wide((u32)v2421 + (u32)v2420);
 #line 53
   v2425 = *(u16*)((ptr)v2417 + 2ll);
 #line 53
@@ -20411,7 +20454,7 @@ b34:;
 #line 53
   v2427 = *(u16*)v2426;
 #line 53
-  *(u16*)v2426 = (u16)((u32)v2427 + (u32)v2425);
+  *(u16*)v2426 = (u16)w_wide((u32)v2427 + (u32)v2425);
 #line 53
   v2431 = *(u16*)((ptr)v2417 + 4ll);
 #line 53
@@ -20419,7 +20462,7 @@ b34:;
 #line 53
   v2433 = *(u16*)v2432;
 #line 53
-  *(u16*)v2432 = (u16)((u32)v2433 + (u32)v2431);
+  *(u16*)v2432 = (u16)w_wide((u32)v2433 + (u32)v2431);
 #line 53
   v2437 = *(u16*)((ptr)v2417 + 6ll);
 #line 53
@@ -20427,7 +20470,7 @@ b34:;
 #line 53
   v2439 = *(u16*)v2438;
 #line 53
-  *(u16*)v2438 = (u16)((u32)v2439 + (u32)v2437);
+  *(u16*)v2438 = (u16)w_wide((u32)v2439 + (u32)v2437);
 #line 53
   v2443 = *(u16*)((ptr)v2417 + 8ll);
 #line 53
@@ -20435,7 +20478,7 @@ b34:;
 #line 53
   v2445 = *(u16*)v2444;
 #line 53
-  *(u16*)v2444 = (u16)((u32)v2445 + (u32)v2443);
+  *(u16*)v2444 = (u16)w_wide((u32)v2445 + (u32)v2443);
 #line 53
   v2449 = *(u16*)((ptr)v2417 + 10ll);
 #line 53
@@ -20443,7 +20486,7 @@ b34:;
 #line 53
   v2451 = *(u16*)v2450;
 #line 53
-  *(u16*)v2450 = (u16)((u32)v2451 + (u32)v2449);
+  *(u16*)v2450 = (u16)w_wide((u32)v2451 + (u32)v2449);
 #line 53
   v2455 = *(u16*)((ptr)v2417 + 12ll);
 #line 53
@@ -20451,7 +20494,7 @@ b34:;
 #line 53
   v2457 = *(u16*)v2456;
 #line 53
-  *(u16*)v2456 = (u16)((u32)v2457 + (u32)v2455);
+  *(u16*)v2456 = (u16)w_wide((u32)v2457 + (u32)v2455);
 #line 53
   v2461 = *(u16*)((ptr)v2417 + 14ll);
 #line 53
@@ -20459,7 +20502,7 @@ b34:;
 #line 53
   v2463 = *(u16*)v2462;
 #line 53
-  *(u16*)v2462 = (u16)((u32)v2463 + (u32)v2461);
+  *(u16*)v2462 = (u16)w_wide((u32)v2463 + (u32)v2461);
 #line 53
   v2467 = *(u16*)((ptr)v2417 + 16ll);
 #line 53
@@ -20467,7 +20510,7 @@ b34:;
 #line 53
   v2469 = *(u16*)v2468;
 #line 53
-  *(u16*)v2468 = (u16)((u32)v2469 + (u32)v2467);
+  *(u16*)v2468 = (u16)w_wide((u32)v2469 + (u32)v2467);
 #line 53
   v2473 = *(u16*)((ptr)v2417 + 18ll);
 #line 53
@@ -20475,7 +20518,7 @@ b34:;
 #line 53
   v2475 = *(u16*)v2474;
 #line 53
-  *(u16*)v2474 = (u16)((u32)v2475 + (u32)v2473);
+  *(u16*)v2474 = (u16)w_wide((u32)v2475 + (u32)v2473);
 #line 53
   v2479 = *(u16*)((ptr)v2417 + 20ll);
 #line 53
@@ -20483,7 +20526,7 @@ b34:;
 #line 53
   v2481 = *(u16*)v2480;
 #line 53
-  *(u16*)v2480 = (u16)((u32)v2481 + (u32)v2479);
+  *(u16*)v2480 = (u16)w_wide((u32)v2481 + (u32)v2479);
 #line 53
   v2485 = *(u16*)((ptr)v2417 + 22ll);
 #line 53
@@ -20491,7 +20534,7 @@ b34:;
 #line 53
   v2487 = *(u16*)v2486;
 #line 53
-  *(u16*)v2486 = (u16)((u32)v2487 + (u32)v2485);
+  *(u16*)v2486 = (u16)w_wide((u32)v2487 + (u32)v2485);
 #line 53
   v2491 = *(u16*)((ptr)v2417 + 24ll);
 #line 53
@@ -20499,7 +20542,7 @@ b34:;
 #line 53
   v2493 = *(u16*)v2492;
 #line 53
-  *(u16*)v2492 = (u16)((u32)v2493 + (u32)v2491);
+  *(u16*)v2492 = (u16)w_wide((u32)v2493 + (u32)v2491);
 #line 53
   v2497 = *(u16*)((ptr)v2417 + 26ll);
 #line 53
@@ -20507,7 +20550,7 @@ b34:;
 #line 53
   v2499 = *(u16*)v2498;
 #line 53
-  *(u16*)v2498 = (u16)((u32)v2499 + (u32)v2497);
+  *(u16*)v2498 = (u16)w_wide((u32)v2499 + (u32)v2497);
 #line 53
   v2503 = *(u16*)((ptr)v2417 + 28ll);
 #line 53
@@ -20515,7 +20558,7 @@ b34:;
 #line 53
   v2505 = *(u16*)v2504;
 #line 53
-  *(u16*)v2504 = (u16)((u32)v2505 + (u32)v2503);
+  *(u16*)v2504 = (u16)w_wide((u32)v2505 + (u32)v2503);
 #line 53
   v2509 = *(u16*)((ptr)v2417 + 30ll);
 #line 53
@@ -20523,7 +20566,7 @@ b34:;
 #line 53
   v2511 = *(u16*)v2510;
 #line 53
-  *(u16*)v2510 = (u16)((u32)v2511 + (u32)v2509);
+  *(u16*)v2510 = (u16)w_wide((u32)v2511 + (u32)v2509);
 #line 53
   v2515 = *(u16*)((ptr)v2417 + 32ll);
 #line 53
@@ -20531,7 +20574,7 @@ b34:;
 #line 53
   v2517 = *(u16*)v2516;
 #line 53
-  *(u16*)v2516 = (u16)((u32)v2517 + (u32)v2515);
+  *(u16*)v2516 = (u16)w_wide((u32)v2517 + (u32)v2515);
 #line 53
   v2521 = *(u16*)((ptr)v2417 + 34ll);
 #line 53
@@ -20539,7 +20582,7 @@ b34:;
 #line 53
   v2523 = *(u16*)v2522;
 #line 53
-  *(u16*)v2522 = (u16)((u32)v2523 + (u32)v2521);
+  *(u16*)v2522 = (u16)w_wide((u32)v2523 + (u32)v2521);
 #line 53
   v2527 = *(u16*)((ptr)v2417 + 36ll);
 #line 53
@@ -20547,7 +20590,7 @@ b34:;
 #line 53
   v2529 = *(u16*)v2528;
 #line 53
-  *(u16*)v2528 = (u16)((u32)v2529 + (u32)v2527);
+  *(u16*)v2528 = (u16)w_wide((u32)v2529 + (u32)v2527);
 #line 53
   v2533 = *(u16*)((ptr)v2417 + 38ll);
 #line 53
@@ -20555,7 +20598,7 @@ b34:;
 #line 53
   v2535 = *(u16*)v2534;
 #line 53
-  *(u16*)v2534 = (u16)((u32)v2535 + (u32)v2533);
+  *(u16*)v2534 = (u16)w_wide((u32)v2535 + (u32)v2533);
 #line 53
   v2539 = *(u16*)((ptr)v2417 + 40ll);
 #line 53
@@ -20563,7 +20606,7 @@ b34:;
 #line 53
   v2541 = *(u16*)v2540;
 #line 53
-  *(u16*)v2540 = (u16)((u32)v2541 + (u32)v2539);
+  *(u16*)v2540 = (u16)w_wide((u32)v2541 + (u32)v2539);
 #line 53
   v2545 = *(u16*)((ptr)v2417 + 42ll);
 #line 53
@@ -20571,7 +20614,7 @@ b34:;
 #line 53
   v2547 = *(u16*)v2546;
 #line 53
-  *(u16*)v2546 = (u16)((u32)v2547 + (u32)v2545);
+  *(u16*)v2546 = (u16)w_wide((u32)v2547 + (u32)v2545);
 #line 53
   v2551 = *(u16*)((ptr)v2417 + 44ll);
 #line 53
@@ -20579,7 +20622,7 @@ b34:;
 #line 53
   v2553 = *(u16*)v2552;
 #line 53
-  *(u16*)v2552 = (u16)((u32)v2553 + (u32)v2551);
+  *(u16*)v2552 = (u16)w_wide((u32)v2553 + (u32)v2551);
 #line 53
   v2557 = *(u16*)((ptr)v2417 + 46ll);
 #line 53
@@ -20587,7 +20630,7 @@ b34:;
 #line 53
   v2559 = *(u16*)v2558;
 #line 53
-  *(u16*)v2558 = (u16)((u32)v2559 + (u32)v2557);
+  *(u16*)v2558 = (u16)w_wide((u32)v2559 + (u32)v2557);
 #line 53
   v2563 = *(u16*)((ptr)v2417 + 48ll);
 #line 53
@@ -20595,7 +20638,7 @@ b34:;
 #line 53
   v2565 = *(u16*)v2564;
 #line 53
-  *(u16*)v2564 = (u16)((u32)v2565 + (u32)v2563);
+  *(u16*)v2564 = (u16)w_wide((u32)v2565 + (u32)v2563);
 #line 53
   v2569 = *(u16*)((ptr)v2417 + 50ll);
 #line 53
@@ -20603,7 +20646,7 @@ b34:;
 #line 53
   v2571 = *(u16*)v2570;
 #line 53
-  *(u16*)v2570 = (u16)((u32)v2571 + (u32)v2569);
+  *(u16*)v2570 = (u16)w_wide((u32)v2571 + (u32)v2569);
 #line 53
   v2575 = *(u16*)((ptr)v2417 + 52ll);
 #line 53
@@ -20611,7 +20654,7 @@ b34:;
 #line 53
   v2577 = *(u16*)v2576;
 #line 53
-  *(u16*)v2576 = (u16)((u32)v2577 + (u32)v2575);
+  *(u16*)v2576 = (u16)w_wide((u32)v2577 + (u32)v2575);
 #line 53
   v2581 = *(u16*)((ptr)v2417 + 54ll);
 #line 53
@@ -20619,7 +20662,7 @@ b34:;
 #line 53
   v2583 = *(u16*)v2582;
 #line 53
-  *(u16*)v2582 = (u16)((u32)v2583 + (u32)v2581);
+  *(u16*)v2582 = (u16)w_wide((u32)v2583 + (u32)v2581);
 #line 53
   v2587 = *(u16*)((ptr)v2417 + 56ll);
 #line 53
@@ -20627,7 +20670,7 @@ b34:;
 #line 53
   v2589 = *(u16*)v2588;
 #line 53
-  *(u16*)v2588 = (u16)((u32)v2589 + (u32)v2587);
+  *(u16*)v2588 = (u16)w_wide((u32)v2589 + (u32)v2587);
 #line 53
   v2593 = *(u16*)((ptr)v2417 + 58ll);
 #line 53
@@ -20635,7 +20678,7 @@ b34:;
 #line 53
   v2595 = *(u16*)v2594;
 #line 53
-  *(u16*)v2594 = (u16)((u32)v2595 + (u32)v2593);
+  *(u16*)v2594 = (u16)w_wide((u32)v2595 + (u32)v2593);
 #line 53
   v2599 = *(u16*)((ptr)v2417 + 60ll);
 #line 53
@@ -20643,7 +20686,7 @@ b34:;
 #line 53
   v2601 = *(u16*)v2600;
 #line 53
-  *(u16*)v2600 = (u16)((u32)v2601 + (u32)v2599);
+  *(u16*)v2600 = (u16)w_wide((u32)v2601 + (u32)v2599);
 #line 53
   v2605 = *(u16*)((ptr)v2417 + 62ll);
 #line 53
@@ -20651,7 +20694,7 @@ b34:;
 #line 53
   v2607 = *(u16*)v2606;
 #line 53
-  *(u16*)v2606 = (u16)((u32)v2607 + (u32)v2605);
+  *(u16*)v2606 = (u16)w_wide((u32)v2607 + (u32)v2605);
 #line 53
   v2611 = *(u16*)((ptr)v2417 + 64ll);
 #line 53
@@ -20659,7 +20702,7 @@ b34:;
 #line 53
   v2613 = *(u16*)v2612;
 #line 53
-  *(u16*)v2612 = (u16)((u32)v2613 + (u32)v2611);
+  *(u16*)v2612 = (u16)w_wide((u32)v2613 + (u32)v2611);
 #line 55
   w_move<u16, 66>((ptr)v2413, (ptr)v2414);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -20698,7 +20741,7 @@ b37:;
 #line 53
   v2649 = *(u16*)(ptr)v2642;
 #line 53
-  *(u16*)(ptr)v2642 = (u16)((u32)v2649 + (u32)v2648);
+  *(u16*)(ptr)v2642 = (u16)w_wide((u32)v2649 + (u32)v2648);
 #line 53
   v2653 = *(u16*)((ptr)v2645 + 2ll);
 #line 53
@@ -20706,7 +20749,7 @@ b37:;
 #line 53
   v2655 = *(u16*)v2654;
 #line 53
-  *(u16*)v2654 = (u16)((u32)v2655 + (u32)v2653);
+  *(u16*)v2654 = (u16)w_wide((u32)v2655 + (u32)v2653);
 #line 53
   v2659 = *(u16*)((ptr)v2645 + 4ll);
 #line 53
@@ -20714,7 +20757,7 @@ b37:;
 #line 53
   v2661 = *(u16*)v2660;
 #line 53
-  *(u16*)v2660 = (u16)((u32)v2661 + (u32)v2659);
+  *(u16*)v2660 = (u16)w_wide((u32)v2661 + (u32)v2659);
 #line 53
   v2665 = *(u16*)((ptr)v2645 + 6ll);
 #line 53
@@ -20722,7 +20765,7 @@ b37:;
 #line 53
   v2667 = *(u16*)v2666;
 #line 53
-  *(u16*)v2666 = (u16)((u32)v2667 + (u32)v2665);
+  *(u16*)v2666 = (u16)w_wide((u32)v2667 + (u32)v2665);
 #line 53
   v2671 = *(u16*)((ptr)v2645 + 8ll);
 #line 53
@@ -20730,7 +20773,7 @@ b37:;
 #line 53
   v2673 = *(u16*)v2672;
 #line 53
-  *(u16*)v2672 = (u16)((u32)v2673 + (u32)v2671);
+  *(u16*)v2672 = (u16)w_wide((u32)v2673 + (u32)v2671);
 #line 53
   v2677 = *(u16*)((ptr)v2645 + 10ll);
 #line 53
@@ -20738,7 +20781,7 @@ b37:;
 #line 53
   v2679 = *(u16*)v2678;
 #line 53
-  *(u16*)v2678 = (u16)((u32)v2679 + (u32)v2677);
+  *(u16*)v2678 = (u16)w_wide((u32)v2679 + (u32)v2677);
 #line 53
   v2683 = *(u16*)((ptr)v2645 + 12ll);
 #line 53
@@ -20746,7 +20789,7 @@ b37:;
 #line 53
   v2685 = *(u16*)v2684;
 #line 53
-  *(u16*)v2684 = (u16)((u32)v2685 + (u32)v2683);
+  *(u16*)v2684 = (u16)w_wide((u32)v2685 + (u32)v2683);
 #line 53
   v2689 = *(u16*)((ptr)v2645 + 14ll);
 #line 53
@@ -20754,7 +20797,7 @@ b37:;
 #line 53
   v2691 = *(u16*)v2690;
 #line 53
-  *(u16*)v2690 = (u16)((u32)v2691 + (u32)v2689);
+  *(u16*)v2690 = (u16)w_wide((u32)v2691 + (u32)v2689);
 #line 53
   v2695 = *(u16*)((ptr)v2645 + 16ll);
 #line 53
@@ -20762,7 +20805,7 @@ b37:;
 #line 53
   v2697 = *(u16*)v2696;
 #line 53
-  *(u16*)v2696 = (u16)((u32)v2697 + (u32)v2695);
+  *(u16*)v2696 = (u16)w_wide((u32)v2697 + (u32)v2695);
 #line 53
   v2701 = *(u16*)((ptr)v2645 + 18ll);
 #line 53
@@ -20770,7 +20813,7 @@ b37:;
 #line 53
   v2703 = *(u16*)v2702;
 #line 53
-  *(u16*)v2702 = (u16)((u32)v2703 + (u32)v2701);
+  *(u16*)v2702 = (u16)w_wide((u32)v2703 + (u32)v2701);
 #line 53
   v2707 = *(u16*)((ptr)v2645 + 20ll);
 #line 53
@@ -20778,7 +20821,7 @@ b37:;
 #line 53
   v2709 = *(u16*)v2708;
 #line 53
-  *(u16*)v2708 = (u16)((u32)v2709 + (u32)v2707);
+  *(u16*)v2708 = (u16)w_wide((u32)v2709 + (u32)v2707);
 #line 53
   v2713 = *(u16*)((ptr)v2645 + 22ll);
 #line 53
@@ -20786,7 +20829,7 @@ b37:;
 #line 53
   v2715 = *(u16*)v2714;
 #line 53
-  *(u16*)v2714 = (u16)((u32)v2715 + (u32)v2713);
+  *(u16*)v2714 = (u16)w_wide((u32)v2715 + (u32)v2713);
 #line 53
   v2719 = *(u16*)((ptr)v2645 + 24ll);
 #line 53
@@ -20794,7 +20837,7 @@ b37:;
 #line 53
   v2721 = *(u16*)v2720;
 #line 53
-  *(u16*)v2720 = (u16)((u32)v2721 + (u32)v2719);
+  *(u16*)v2720 = (u16)w_wide((u32)v2721 + (u32)v2719);
 #line 53
   v2725 = *(u16*)((ptr)v2645 + 26ll);
 #line 53
@@ -20802,7 +20845,7 @@ b37:;
 #line 53
   v2727 = *(u16*)v2726;
 #line 53
-  *(u16*)v2726 = (u16)((u32)v2727 + (u32)v2725);
+  *(u16*)v2726 = (u16)w_wide((u32)v2727 + (u32)v2725);
 #line 53
   v2731 = *(u16*)((ptr)v2645 + 28ll);
 #line 53
@@ -20810,7 +20853,7 @@ b37:;
 #line 53
   v2733 = *(u16*)v2732;
 #line 53
-  *(u16*)v2732 = (u16)((u32)v2733 + (u32)v2731);
+  *(u16*)v2732 = (u16)w_wide((u32)v2733 + (u32)v2731);
 #line 53
   v2737 = *(u16*)((ptr)v2645 + 30ll);
 #line 53
@@ -20818,7 +20861,7 @@ b37:;
 #line 53
   v2739 = *(u16*)v2738;
 #line 53
-  *(u16*)v2738 = (u16)((u32)v2739 + (u32)v2737);
+  *(u16*)v2738 = (u16)w_wide((u32)v2739 + (u32)v2737);
 #line 53
   v2743 = *(u16*)((ptr)v2645 + 32ll);
 #line 53
@@ -20826,7 +20869,7 @@ b37:;
 #line 53
   v2745 = *(u16*)v2744;
 #line 53
-  *(u16*)v2744 = (u16)((u32)v2745 + (u32)v2743);
+  *(u16*)v2744 = (u16)w_wide((u32)v2745 + (u32)v2743);
 #line 53
   v2749 = *(u16*)((ptr)v2645 + 34ll);
 #line 53
@@ -20834,7 +20877,7 @@ b37:;
 #line 53
   v2751 = *(u16*)v2750;
 #line 53
-  *(u16*)v2750 = (u16)((u32)v2751 + (u32)v2749);
+  *(u16*)v2750 = (u16)w_wide((u32)v2751 + (u32)v2749);
 #line 53
   v2755 = *(u16*)((ptr)v2645 + 36ll);
 #line 53
@@ -20842,7 +20885,7 @@ b37:;
 #line 53
   v2757 = *(u16*)v2756;
 #line 53
-  *(u16*)v2756 = (u16)((u32)v2757 + (u32)v2755);
+  *(u16*)v2756 = (u16)w_wide((u32)v2757 + (u32)v2755);
 #line 53
   v2761 = *(u16*)((ptr)v2645 + 38ll);
 #line 53
@@ -20850,7 +20893,7 @@ b37:;
 #line 53
   v2763 = *(u16*)v2762;
 #line 53
-  *(u16*)v2762 = (u16)((u32)v2763 + (u32)v2761);
+  *(u16*)v2762 = (u16)w_wide((u32)v2763 + (u32)v2761);
 #line 53
   v2767 = *(u16*)((ptr)v2645 + 40ll);
 #line 53
@@ -20858,7 +20901,7 @@ b37:;
 #line 53
   v2769 = *(u16*)v2768;
 #line 53
-  *(u16*)v2768 = (u16)((u32)v2769 + (u32)v2767);
+  *(u16*)v2768 = (u16)w_wide((u32)v2769 + (u32)v2767);
 #line 53
   v2773 = *(u16*)((ptr)v2645 + 42ll);
 #line 53
@@ -20866,7 +20909,7 @@ b37:;
 #line 53
   v2775 = *(u16*)v2774;
 #line 53
-  *(u16*)v2774 = (u16)((u32)v2775 + (u32)v2773);
+  *(u16*)v2774 = (u16)w_wide((u32)v2775 + (u32)v2773);
 #line 53
   v2779 = *(u16*)((ptr)v2645 + 44ll);
 #line 53
@@ -20874,7 +20917,7 @@ b37:;
 #line 53
   v2781 = *(u16*)v2780;
 #line 53
-  *(u16*)v2780 = (u16)((u32)v2781 + (u32)v2779);
+  *(u16*)v2780 = (u16)w_wide((u32)v2781 + (u32)v2779);
 #line 53
   v2785 = *(u16*)((ptr)v2645 + 46ll);
 #line 53
@@ -20882,7 +20925,7 @@ b37:;
 #line 53
   v2787 = *(u16*)v2786;
 #line 53
-  *(u16*)v2786 = (u16)((u32)v2787 + (u32)v2785);
+  *(u16*)v2786 = (u16)w_wide((u32)v2787 + (u32)v2785);
 #line 53
   v2791 = *(u16*)((ptr)v2645 + 48ll);
 #line 53
@@ -20890,7 +20933,7 @@ b37:;
 #line 53
   v2793 = *(u16*)v2792;
 #line 53
-  *(u16*)v2792 = (u16)((u32)v2793 + (u32)v2791);
+  *(u16*)v2792 = (u16)w_wide((u32)v2793 + (u32)v2791);
 #line 53
   v2797 = *(u16*)((ptr)v2645 + 50ll);
 #line 53
@@ -20898,7 +20941,7 @@ b37:;
 #line 53
   v2799 = *(u16*)v2798;
 #line 53
-  *(u16*)v2798 = (u16)((u32)v2799 + (u32)v2797);
+  *(u16*)v2798 = (u16)w_wide((u32)v2799 + (u32)v2797);
 #line 53
   v2803 = *(u16*)((ptr)v2645 + 52ll);
 #line 53
@@ -20906,7 +20949,7 @@ b37:;
 #line 53
   v2805 = *(u16*)v2804;
 #line 53
-  *(u16*)v2804 = (u16)((u32)v2805 + (u32)v2803);
+  *(u16*)v2804 = (u16)w_wide((u32)v2805 + (u32)v2803);
 #line 53
   v2809 = *(u16*)((ptr)v2645 + 54ll);
 #line 53
@@ -20914,7 +20957,7 @@ b37:;
 #line 53
   v2811 = *(u16*)v2810;
 #line 53
-  *(u16*)v2810 = (u16)((u32)v2811 + (u32)v2809);
+  *(u16*)v2810 = (u16)w_wide((u32)v2811 + (u32)v2809);
 #line 53
   v2815 = *(u16*)((ptr)v2645 + 56ll);
 #line 53
@@ -20922,7 +20965,7 @@ b37:;
 #line 53
   v2817 = *(u16*)v2816;
 #line 53
-  *(u16*)v2816 = (u16)((u32)v2817 + (u32)v2815);
+  *(u16*)v2816 = (u16)w_wide((u32)v2817 + (u32)v2815);
 #line 53
   v2821 = *(u16*)((ptr)v2645 + 58ll);
 #line 53
@@ -20930,7 +20973,7 @@ b37:;
 #line 53
   v2823 = *(u16*)v2822;
 #line 53
-  *(u16*)v2822 = (u16)((u32)v2823 + (u32)v2821);
+  *(u16*)v2822 = (u16)w_wide((u32)v2823 + (u32)v2821);
 #line 53
   v2827 = *(u16*)((ptr)v2645 + 60ll);
 #line 53
@@ -20938,7 +20981,7 @@ b37:;
 #line 53
   v2829 = *(u16*)v2828;
 #line 53
-  *(u16*)v2828 = (u16)((u32)v2829 + (u32)v2827);
+  *(u16*)v2828 = (u16)w_wide((u32)v2829 + (u32)v2827);
 #line 53
   v2833 = *(u16*)((ptr)v2645 + 62ll);
 #line 53
@@ -20946,7 +20989,7 @@ b37:;
 #line 53
   v2835 = *(u16*)v2834;
 #line 53
-  *(u16*)v2834 = (u16)((u32)v2835 + (u32)v2833);
+  *(u16*)v2834 = (u16)w_wide((u32)v2835 + (u32)v2833);
 #line 53
   v2839 = *(u16*)((ptr)v2645 + 64ll);
 #line 53
@@ -20954,7 +20997,7 @@ b37:;
 #line 53
   v2841 = *(u16*)v2840;
 #line 53
-  *(u16*)v2840 = (u16)((u32)v2841 + (u32)v2839);
+  *(u16*)v2840 = (u16)w_wide((u32)v2841 + (u32)v2839);
 #line 55
   w_move<u16, 66>((ptr)v2641, (ptr)v2642);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -20993,7 +21036,7 @@ b40:;
 #line 53
   v2877 = *(u16*)(ptr)v2870;
 #line 53
-  *(u16*)(ptr)v2870 = (u16)((u32)v2877 + (u32)v2876);
+  *(u16*)(ptr)v2870 = (u16)w_wide((u32)v2877 + (u32)v2876);
 #line 53
   v2881 = *(u16*)((ptr)v2873 + 2ll);
 #line 53
@@ -21001,7 +21044,7 @@ b40:;
 #line 53
   v2883 = *(u16*)v2882;
 #line 53
-  *(u16*)v2882 = (u16)((u32)v2883 + (u32)v2881);
+  *(u16*)v2882 = (u16)w_wide((u32)v2883 + (u32)v2881);
 #line 53
   v2887 = *(u16*)((ptr)v2873 + 4ll);
 #line 53
@@ -21009,7 +21052,7 @@ b40:;
 #line 53
   v2889 = *(u16*)v2888;
 #line 53
-  *(u16*)v2888 = (u16)((u32)v2889 + (u32)v2887);
+  *(u16*)v2888 = (u16)w_wide((u32)v2889 + (u32)v2887);
 #line 53
   v2893 = *(u16*)((ptr)v2873 + 6ll);
 #line 53
@@ -21017,7 +21060,7 @@ b40:;
 #line 53
   v2895 = *(u16*)v2894;
 #line 53
-  *(u16*)v2894 = (u16)((u32)v2895 + (u32)v2893);
+  *(u16*)v2894 = (u16)w_wide((u32)v2895 + (u32)v2893);
 #line 53
   v2899 = *(u16*)((ptr)v2873 + 8ll);
 #line 53
@@ -21025,7 +21068,7 @@ b40:;
 #line 53
   v2901 = *(u16*)v2900;
 #line 53
-  *(u16*)v2900 = (u16)((u32)v2901 + (u32)v2899);
+  *(u16*)v2900 = (u16)w_wide((u32)v2901 + (u32)v2899);
 #line 53
   v2905 = *(u16*)((ptr)v2873 + 10ll);
 #line 53
@@ -21033,7 +21076,7 @@ b40:;
 #line 53
   v2907 = *(u16*)v2906;
 #line 53
-  *(u16*)v2906 = (u16)((u32)v2907 + (u32)v2905);
+  *(u16*)v2906 = (u16)w_wide((u32)v2907 + (u32)v2905);
 #line 53
   v2911 = *(u16*)((ptr)v2873 + 12ll);
 #line 53
@@ -21041,7 +21084,7 @@ b40:;
 #line 53
   v2913 = *(u16*)v2912;
 #line 53
-  *(u16*)v2912 = (u16)((u32)v2913 + (u32)v2911);
+  *(u16*)v2912 = (u16)w_wide((u32)v2913 + (u32)v2911);
 #line 53
   v2917 = *(u16*)((ptr)v2873 + 14ll);
 #line 53
@@ -21049,7 +21092,7 @@ b40:;
 #line 53
   v2919 = *(u16*)v2918;
 #line 53
-  *(u16*)v2918 = (u16)((u32)v2919 + (u32)v2917);
+  *(u16*)v2918 = (u16)w_wide((u32)v2919 + (u32)v2917);
 #line 53
   v2923 = *(u16*)((ptr)v2873 + 16ll);
 #line 53
@@ -21057,7 +21100,7 @@ b40:;
 #line 53
   v2925 = *(u16*)v2924;
 #line 53
-  *(u16*)v2924 = (u16)((u32)v2925 + (u32)v2923);
+  *(u16*)v2924 = (u16)w_wide((u32)v2925 + (u32)v2923);
 #line 53
   v2929 = *(u16*)((ptr)v2873 + 18ll);
 #line 53
@@ -21065,7 +21108,7 @@ b40:;
 #line 53
   v2931 = *(u16*)v2930;
 #line 53
-  *(u16*)v2930 = (u16)((u32)v2931 + (u32)v2929);
+  *(u16*)v2930 = (u16)w_wide((u32)v2931 + (u32)v2929);
 #line 53
   v2935 = *(u16*)((ptr)v2873 + 20ll);
 #line 53
@@ -21073,7 +21116,7 @@ b40:;
 #line 53
   v2937 = *(u16*)v2936;
 #line 53
-  *(u16*)v2936 = (u16)((u32)v2937 + (u32)v2935);
+  *(u16*)v2936 = (u16)w_wide((u32)v2937 + (u32)v2935);
 #line 53
   v2941 = *(u16*)((ptr)v2873 + 22ll);
 #line 53
@@ -21081,7 +21124,7 @@ b40:;
 #line 53
   v2943 = *(u16*)v2942;
 #line 53
-  *(u16*)v2942 = (u16)((u32)v2943 + (u32)v2941);
+  *(u16*)v2942 = (u16)w_wide((u32)v2943 + (u32)v2941);
 #line 53
   v2947 = *(u16*)((ptr)v2873 + 24ll);
 #line 53
@@ -21089,7 +21132,7 @@ b40:;
 #line 53
   v2949 = *(u16*)v2948;
 #line 53
-  *(u16*)v2948 = (u16)((u32)v2949 + (u32)v2947);
+  *(u16*)v2948 = (u16)w_wide((u32)v2949 + (u32)v2947);
 #line 53
   v2953 = *(u16*)((ptr)v2873 + 26ll);
 #line 53
@@ -21097,7 +21140,7 @@ b40:;
 #line 53
   v2955 = *(u16*)v2954;
 #line 53
-  *(u16*)v2954 = (u16)((u32)v2955 + (u32)v2953);
+  *(u16*)v2954 = (u16)w_wide((u32)v2955 + (u32)v2953);
 #line 53
   v2959 = *(u16*)((ptr)v2873 + 28ll);
 #line 53
@@ -21105,7 +21148,7 @@ b40:;
 #line 53
   v2961 = *(u16*)v2960;
 #line 53
-  *(u16*)v2960 = (u16)((u32)v2961 + (u32)v2959);
+  *(u16*)v2960 = (u16)w_wide((u32)v2961 + (u32)v2959);
 #line 53
   v2965 = *(u16*)((ptr)v2873 + 30ll);
 #line 53
@@ -21113,7 +21156,7 @@ b40:;
 #line 53
   v2967 = *(u16*)v2966;
 #line 53
-  *(u16*)v2966 = (u16)((u32)v2967 + (u32)v2965);
+  *(u16*)v2966 = (u16)w_wide((u32)v2967 + (u32)v2965);
 #line 53
   v2971 = *(u16*)((ptr)v2873 + 32ll);
 #line 53
@@ -21121,7 +21164,7 @@ b40:;
 #line 53
   v2973 = *(u16*)v2972;
 #line 53
-  *(u16*)v2972 = (u16)((u32)v2973 + (u32)v2971);
+  *(u16*)v2972 = (u16)w_wide((u32)v2973 + (u32)v2971);
 #line 53
   v2977 = *(u16*)((ptr)v2873 + 34ll);
 #line 53
@@ -21129,7 +21172,7 @@ b40:;
 #line 53
   v2979 = *(u16*)v2978;
 #line 53
-  *(u16*)v2978 = (u16)((u32)v2979 + (u32)v2977);
+  *(u16*)v2978 = (u16)w_wide((u32)v2979 + (u32)v2977);
 #line 53
   v2983 = *(u16*)((ptr)v2873 + 36ll);
 #line 53
@@ -21137,7 +21180,7 @@ b40:;
 #line 53
   v2985 = *(u16*)v2984;
 #line 53
-  *(u16*)v2984 = (u16)((u32)v2985 + (u32)v2983);
+  *(u16*)v2984 = (u16)w_wide((u32)v2985 + (u32)v2983);
 #line 53
   v2989 = *(u16*)((ptr)v2873 + 38ll);
 #line 53
@@ -21145,7 +21188,7 @@ b40:;
 #line 53
   v2991 = *(u16*)v2990;
 #line 53
-  *(u16*)v2990 = (u16)((u32)v2991 + (u32)v2989);
+  *(u16*)v2990 = (u16)w_wide((u32)v2991 + (u32)v2989);
 #line 53
   v2995 = *(u16*)((ptr)v2873 + 40ll);
 #line 53
@@ -21153,7 +21196,7 @@ b40:;
 #line 53
   v2997 = *(u16*)v2996;
 #line 53
-  *(u16*)v2996 = (u16)((u32)v2997 + (u32)v2995);
+  *(u16*)v2996 = (u16)w_wide((u32)v2997 + (u32)v2995);
 #line 53
   v3001 = *(u16*)((ptr)v2873 + 42ll);
 #line 53
@@ -21161,7 +21204,7 @@ b40:;
 #line 53
   v3003 = *(u16*)v3002;
 #line 53
-  *(u16*)v3002 = (u16)((u32)v3003 + (u32)v3001);
+  *(u16*)v3002 = (u16)w_wide((u32)v3003 + (u32)v3001);
 #line 53
   v3007 = *(u16*)((ptr)v2873 + 44ll);
 #line 53
@@ -21169,7 +21212,7 @@ b40:;
 #line 53
   v3009 = *(u16*)v3008;
 #line 53
-  *(u16*)v3008 = (u16)((u32)v3009 + (u32)v3007);
+  *(u16*)v3008 = (u16)w_wide((u32)v3009 + (u32)v3007);
 #line 53
   v3013 = *(u16*)((ptr)v2873 + 46ll);
 #line 53
@@ -21177,7 +21220,7 @@ b40:;
 #line 53
   v3015 = *(u16*)v3014;
 #line 53
-  *(u16*)v3014 = (u16)((u32)v3015 + (u32)v3013);
+  *(u16*)v3014 = (u16)w_wide((u32)v3015 + (u32)v3013);
 #line 53
   v3019 = *(u16*)((ptr)v2873 + 48ll);
 #line 53
@@ -21185,7 +21228,7 @@ b40:;
 #line 53
   v3021 = *(u16*)v3020;
 #line 53
-  *(u16*)v3020 = (u16)((u32)v3021 + (u32)v3019);
+  *(u16*)v3020 = (u16)w_wide((u32)v3021 + (u32)v3019);
 #line 53
   v3025 = *(u16*)((ptr)v2873 + 50ll);
 #line 53
@@ -21193,7 +21236,7 @@ b40:;
 #line 53
   v3027 = *(u16*)v3026;
 #line 53
-  *(u16*)v3026 = (u16)((u32)v3027 + (u32)v3025);
+  *(u16*)v3026 = (u16)w_wide((u32)v3027 + (u32)v3025);
 #line 53
   v3031 = *(u16*)((ptr)v2873 + 52ll);
 #line 53
@@ -21201,7 +21244,7 @@ b40:;
 #line 53
   v3033 = *(u16*)v3032;
 #line 53
-  *(u16*)v3032 = (u16)((u32)v3033 + (u32)v3031);
+  *(u16*)v3032 = (u16)w_wide((u32)v3033 + (u32)v3031);
 #line 53
   v3037 = *(u16*)((ptr)v2873 + 54ll);
 #line 53
@@ -21209,7 +21252,7 @@ b40:;
 #line 53
   v3039 = *(u16*)v3038;
 #line 53
-  *(u16*)v3038 = (u16)((u32)v3039 + (u32)v3037);
+  *(u16*)v3038 = (u16)w_wide((u32)v3039 + (u32)v3037);
 #line 53
   v3043 = *(u16*)((ptr)v2873 + 56ll);
 #line 53
@@ -21217,7 +21260,7 @@ b40:;
 #line 53
   v3045 = *(u16*)v3044;
 #line 53
-  *(u16*)v3044 = (u16)((u32)v3045 + (u32)v3043);
+  *(u16*)v3044 = (u16)w_wide((u32)v3045 + (u32)v3043);
 #line 53
   v3049 = *(u16*)((ptr)v2873 + 58ll);
 #line 53
@@ -21225,7 +21268,7 @@ b40:;
 #line 53
   v3051 = *(u16*)v3050;
 #line 53
-  *(u16*)v3050 = (u16)((u32)v3051 + (u32)v3049);
+  *(u16*)v3050 = (u16)w_wide((u32)v3051 + (u32)v3049);
 #line 53
   v3055 = *(u16*)((ptr)v2873 + 60ll);
 #line 53
@@ -21233,7 +21276,7 @@ b40:;
 #line 53
   v3057 = *(u16*)v3056;
 #line 53
-  *(u16*)v3056 = (u16)((u32)v3057 + (u32)v3055);
+  *(u16*)v3056 = (u16)w_wide((u32)v3057 + (u32)v3055);
 #line 53
   v3061 = *(u16*)((ptr)v2873 + 62ll);
 #line 53
@@ -21241,7 +21284,7 @@ b40:;
 #line 53
   v3063 = *(u16*)v3062;
 #line 53
-  *(u16*)v3062 = (u16)((u32)v3063 + (u32)v3061);
+  *(u16*)v3062 = (u16)w_wide((u32)v3063 + (u32)v3061);
 #line 53
   v3067 = *(u16*)((ptr)v2873 + 64ll);
 #line 53
@@ -21249,7 +21292,7 @@ b40:;
 #line 53
   v3069 = *(u16*)v3068;
 #line 53
-  *(u16*)v3068 = (u16)((u32)v3069 + (u32)v3067);
+  *(u16*)v3068 = (u16)w_wide((u32)v3069 + (u32)v3067);
 #line 55
   w_move<u16, 66>((ptr)v2869, (ptr)v2870);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -21288,7 +21331,7 @@ b43:;
 #line 53
   v3105 = *(u16*)(ptr)v3098;
 #line 53
-  *(u16*)(ptr)v3098 = (u16)((u32)v3105 + (u32)v3104);
+  *(u16*)(ptr)v3098 = (u16)w_wide((u32)v3105 + (u32)v3104);
 #line 53
   v3109 = *(u16*)((ptr)v3101 + 2ll);
 #line 53
@@ -21296,7 +21339,7 @@ b43:;
 #line 53
   v3111 = *(u16*)v3110;
 #line 53
-  *(u16*)v3110 = (u16)((u32)v3111 + (u32)v3109);
+  *(u16*)v3110 = (u16)w_wide((u32)v3111 + (u32)v3109);
 #line 53
   v3115 = *(u16*)((ptr)v3101 + 4ll);
 #line 53
@@ -21304,7 +21347,7 @@ b43:;
 #line 53
   v3117 = *(u16*)v3116;
 #line 53
-  *(u16*)v3116 = (u16)((u32)v3117 + (u32)v3115);
+  *(u16*)v3116 = (u16)w_wide((u32)v3117 + (u32)v3115);
 #line 53
   v3121 = *(u16*)((ptr)v3101 + 6ll);
 #line 53
@@ -21312,7 +21355,7 @@ b43:;
 #line 53
   v3123 = *(u16*)v3122;
 #line 53
-  *(u16*)v3122 = (u16)((u32)v3123 + (u32)v3121);
+  *(u16*)v3122 = (u16)w_wide((u32)v3123 + (u32)v3121);
 #line 53
   v3127 = *(u16*)((ptr)v3101 + 8ll);
 #line 53
@@ -21320,7 +21363,7 @@ b43:;
 #line 53
   v3129 = *(u16*)v3128;
 #line 53
-  *(u16*)v3128 = (u16)((u32)v3129 + (u32)v3127);
+  *(u16*)v3128 = (u16)w_wide((u32)v3129 + (u32)v3127);
 #line 53
   v3133 = *(u16*)((ptr)v3101 + 10ll);
 #line 53
@@ -21328,7 +21371,7 @@ b43:;
 #line 53
   v3135 = *(u16*)v3134;
 #line 53
-  *(u16*)v3134 = (u16)((u32)v3135 + (u32)v3133);
+  *(u16*)v3134 = (u16)w_wide((u32)v3135 + (u32)v3133);
 #line 53
   v3139 = *(u16*)((ptr)v3101 + 12ll);
 #line 53
@@ -21336,7 +21379,7 @@ b43:;
 #line 53
   v3141 = *(u16*)v3140;
 #line 53
-  *(u16*)v3140 = (u16)((u32)v3141 + (u32)v3139);
+  *(u16*)v3140 = (u16)w_wide((u32)v3141 + (u32)v3139);
 #line 53
   v3145 = *(u16*)((ptr)v3101 + 14ll);
 #line 53
@@ -21344,7 +21387,7 @@ b43:;
 #line 53
   v3147 = *(u16*)v3146;
 #line 53
-  *(u16*)v3146 = (u16)((u32)v3147 + (u32)v3145);
+  *(u16*)v3146 = (u16)w_wide((u32)v3147 + (u32)v3145);
 #line 53
   v3151 = *(u16*)((ptr)v3101 + 16ll);
 #line 53
@@ -21352,7 +21395,7 @@ b43:;
 #line 53
   v3153 = *(u16*)v3152;
 #line 53
-  *(u16*)v3152 = (u16)((u32)v3153 + (u32)v3151);
+  *(u16*)v3152 = (u16)w_wide((u32)v3153 + (u32)v3151);
 #line 53
   v3157 = *(u16*)((ptr)v3101 + 18ll);
 #line 53
@@ -21360,7 +21403,7 @@ b43:;
 #line 53
   v3159 = *(u16*)v3158;
 #line 53
-  *(u16*)v3158 = (u16)((u32)v3159 + (u32)v3157);
+  *(u16*)v3158 = (u16)w_wide((u32)v3159 + (u32)v3157);
 #line 53
   v3163 = *(u16*)((ptr)v3101 + 20ll);
 #line 53
@@ -21368,7 +21411,7 @@ b43:;
 #line 53
   v3165 = *(u16*)v3164;
 #line 53
-  *(u16*)v3164 = (u16)((u32)v3165 + (u32)v3163);
+  *(u16*)v3164 = (u16)w_wide((u32)v3165 + (u32)v3163);
 #line 53
   v3169 = *(u16*)((ptr)v3101 + 22ll);
 #line 53
@@ -21376,7 +21419,7 @@ b43:;
 #line 53
   v3171 = *(u16*)v3170;
 #line 53
-  *(u16*)v3170 = (u16)((u32)v3171 + (u32)v3169);
+  *(u16*)v3170 = (u16)w_wide((u32)v3171 + (u32)v3169);
 #line 53
   v3175 = *(u16*)((ptr)v3101 + 24ll);
 #line 53
@@ -21384,7 +21427,7 @@ b43:;
 #line 53
   v3177 = *(u16*)v3176;
 #line 53
-  *(u16*)v3176 = (u16)((u32)v3177 + (u32)v3175);
+  *(u16*)v3176 = (u16)w_wide((u32)v3177 + (u32)v3175);
 #line 53
   v3181 = *(u16*)((ptr)v3101 + 26ll);
 #line 53
@@ -21392,7 +21435,7 @@ b43:;
 #line 53
   v3183 = *(u16*)v3182;
 #line 53
-  *(u16*)v3182 = (u16)((u32)v3183 + (u32)v3181);
+  *(u16*)v3182 = (u16)w_wide((u32)v3183 + (u32)v3181);
 #line 53
   v3187 = *(u16*)((ptr)v3101 + 28ll);
 #line 53
@@ -21400,7 +21443,7 @@ b43:;
 #line 53
   v3189 = *(u16*)v3188;
 #line 53
-  *(u16*)v3188 = (u16)((u32)v3189 + (u32)v3187);
+  *(u16*)v3188 = (u16)w_wide((u32)v3189 + (u32)v3187);
 #line 53
   v3193 = *(u16*)((ptr)v3101 + 30ll);
 #line 53
@@ -21408,7 +21451,7 @@ b43:;
 #line 53
   v3195 = *(u16*)v3194;
 #line 53
-  *(u16*)v3194 = (u16)((u32)v3195 + (u32)v3193);
+  *(u16*)v3194 = (u16)w_wide((u32)v3195 + (u32)v3193);
 #line 53
   v3199 = *(u16*)((ptr)v3101 + 32ll);
 #line 53
@@ -21416,7 +21459,7 @@ b43:;
 #line 53
   v3201 = *(u16*)v3200;
 #line 53
-  *(u16*)v3200 = (u16)((u32)v3201 + (u32)v3199);
+  *(u16*)v3200 = (u16)w_wide((u32)v3201 + (u32)v3199);
 #line 53
   v3205 = *(u16*)((ptr)v3101 + 34ll);
 #line 53
@@ -21424,7 +21467,7 @@ b43:;
 #line 53
   v3207 = *(u16*)v3206;
 #line 53
-  *(u16*)v3206 = (u16)((u32)v3207 + (u32)v3205);
+  *(u16*)v3206 = (u16)w_wide((u32)v3207 + (u32)v3205);
 #line 53
   v3211 = *(u16*)((ptr)v3101 + 36ll);
 #line 53
@@ -21432,7 +21475,7 @@ b43:;
 #line 53
   v3213 = *(u16*)v3212;
 #line 53
-  *(u16*)v3212 = (u16)((u32)v3213 + (u32)v3211);
+  *(u16*)v3212 = (u16)w_wide((u32)v3213 + (u32)v3211);
 #line 53
   v3217 = *(u16*)((ptr)v3101 + 38ll);
 #line 53
@@ -21440,7 +21483,7 @@ b43:;
 #line 53
   v3219 = *(u16*)v3218;
 #line 53
-  *(u16*)v3218 = (u16)((u32)v3219 + (u32)v3217);
+  *(u16*)v3218 = (u16)w_wide((u32)v3219 + (u32)v3217);
 #line 53
   v3223 = *(u16*)((ptr)v3101 + 40ll);
 #line 53
@@ -21448,7 +21491,7 @@ b43:;
 #line 53
   v3225 = *(u16*)v3224;
 #line 53
-  *(u16*)v3224 = (u16)((u32)v3225 + (u32)v3223);
+  *(u16*)v3224 = (u16)w_wide((u32)v3225 + (u32)v3223);
 #line 53
   v3229 = *(u16*)((ptr)v3101 + 42ll);
 #line 53
@@ -21456,7 +21499,7 @@ b43:;
 #line 53
   v3231 = *(u16*)v3230;
 #line 53
-  *(u16*)v3230 = (u16)((u32)v3231 + (u32)v3229);
+  *(u16*)v3230 = (u16)w_wide((u32)v3231 + (u32)v3229);
 #line 53
   v3235 = *(u16*)((ptr)v3101 + 44ll);
 #line 53
@@ -21464,7 +21507,7 @@ b43:;
 #line 53
   v3237 = *(u16*)v3236;
 #line 53
-  *(u16*)v3236 = (u16)((u32)v3237 + (u32)v3235);
+  *(u16*)v3236 = (u16)w_wide((u32)v3237 + (u32)v3235);
 #line 53
   v3241 = *(u16*)((ptr)v3101 + 46ll);
 #line 53
@@ -21472,7 +21515,7 @@ b43:;
 #line 53
   v3243 = *(u16*)v3242;
 #line 53
-  *(u16*)v3242 = (u16)((u32)v3243 + (u32)v3241);
+  *(u16*)v3242 = (u16)w_wide((u32)v3243 + (u32)v3241);
 #line 53
   v3247 = *(u16*)((ptr)v3101 + 48ll);
 #line 53
@@ -21480,7 +21523,7 @@ b43:;
 #line 53
   v3249 = *(u16*)v3248;
 #line 53
-  *(u16*)v3248 = (u16)((u32)v3249 + (u32)v3247);
+  *(u16*)v3248 = (u16)w_wide((u32)v3249 + (u32)v3247);
 #line 53
   v3253 = *(u16*)((ptr)v3101 + 50ll);
 #line 53
@@ -21488,7 +21531,7 @@ b43:;
 #line 53
   v3255 = *(u16*)v3254;
 #line 53
-  *(u16*)v3254 = (u16)((u32)v3255 + (u32)v3253);
+  *(u16*)v3254 = (u16)w_wide((u32)v3255 + (u32)v3253);
 #line 53
   v3259 = *(u16*)((ptr)v3101 + 52ll);
 #line 53
@@ -21496,7 +21539,7 @@ b43:;
 #line 53
   v3261 = *(u16*)v3260;
 #line 53
-  *(u16*)v3260 = (u16)((u32)v3261 + (u32)v3259);
+  *(u16*)v3260 = (u16)w_wide((u32)v3261 + (u32)v3259);
 #line 53
   v3265 = *(u16*)((ptr)v3101 + 54ll);
 #line 53
@@ -21504,7 +21547,7 @@ b43:;
 #line 53
   v3267 = *(u16*)v3266;
 #line 53
-  *(u16*)v3266 = (u16)((u32)v3267 + (u32)v3265);
+  *(u16*)v3266 = (u16)w_wide((u32)v3267 + (u32)v3265);
 #line 53
   v3271 = *(u16*)((ptr)v3101 + 56ll);
 #line 53
@@ -21512,7 +21555,7 @@ b43:;
 #line 53
   v3273 = *(u16*)v3272;
 #line 53
-  *(u16*)v3272 = (u16)((u32)v3273 + (u32)v3271);
+  *(u16*)v3272 = (u16)w_wide((u32)v3273 + (u32)v3271);
 #line 53
   v3277 = *(u16*)((ptr)v3101 + 58ll);
 #line 53
@@ -21520,7 +21563,7 @@ b43:;
 #line 53
   v3279 = *(u16*)v3278;
 #line 53
-  *(u16*)v3278 = (u16)((u32)v3279 + (u32)v3277);
+  *(u16*)v3278 = (u16)w_wide((u32)v3279 + (u32)v3277);
 #line 53
   v3283 = *(u16*)((ptr)v3101 + 60ll);
 #line 53
@@ -21528,7 +21571,7 @@ b43:;
 #line 53
   v3285 = *(u16*)v3284;
 #line 53
-  *(u16*)v3284 = (u16)((u32)v3285 + (u32)v3283);
+  *(u16*)v3284 = (u16)w_wide((u32)v3285 + (u32)v3283);
 #line 53
   v3289 = *(u16*)((ptr)v3101 + 62ll);
 #line 53
@@ -21536,7 +21579,7 @@ b43:;
 #line 53
   v3291 = *(u16*)v3290;
 #line 53
-  *(u16*)v3290 = (u16)((u32)v3291 + (u32)v3289);
+  *(u16*)v3290 = (u16)w_wide((u32)v3291 + (u32)v3289);
 #line 53
   v3295 = *(u16*)((ptr)v3101 + 64ll);
 #line 53
@@ -21544,7 +21587,7 @@ b43:;
 #line 53
   v3297 = *(u16*)v3296;
 #line 53
-  *(u16*)v3296 = (u16)((u32)v3297 + (u32)v3295);
+  *(u16*)v3296 = (u16)w_wide((u32)v3297 + (u32)v3295);
 #line 55
   w_move<u16, 66>((ptr)v3097, (ptr)v3098);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -21583,7 +21626,7 @@ b46:;
 #line 53
   v3333 = *(u16*)(ptr)v3326;
 #line 53
-  *(u16*)(ptr)v3326 = (u16)((u32)v3333 + (u32)v3332);
+  *(u16*)(ptr)v3326 = (u16)w_wide((u32)v3333 + (u32)v3332);
 #line 53
   v3337 = *(u16*)((ptr)v3329 + 2ll);
 #line 53
@@ -21591,7 +21634,7 @@ b46:;
 #line 53
   v3339 = *(u16*)v3338;
 #line 53
-  *(u16*)v3338 = (u16)((u32)v3339 + (u32)v3337);
+  *(u16*)v3338 = (u16)w_wide((u32)v3339 + (u32)v3337);
 #line 53
   v3343 = *(u16*)((ptr)v3329 + 4ll);
 #line 53
@@ -21599,7 +21642,7 @@ b46:;
 #line 53
   v3345 = *(u16*)v3344;
 #line 53
-  *(u16*)v3344 = (u16)((u32)v3345 + (u32)v3343);
+  *(u16*)v3344 = (u16)w_wide((u32)v3345 + (u32)v3343);
 #line 53
   v3349 = *(u16*)((ptr)v3329 + 6ll);
 #line 53
@@ -21607,7 +21650,7 @@ b46:;
 #line 53
   v3351 = *(u16*)v3350;
 #line 53
-  *(u16*)v3350 = (u16)((u32)v3351 + (u32)v3349);
+  *(u16*)v3350 = (u16)w_wide((u32)v3351 + (u32)v3349);
 #line 53
   v3355 = *(u16*)((ptr)v3329 + 8ll);
 #line 53
@@ -21615,7 +21658,7 @@ b46:;
 #line 53
   v3357 = *(u16*)v3356;
 #line 53
-  *(u16*)v3356 = (u16)((u32)v3357 + (u32)v3355);
+  *(u16*)v3356 = (u16)w_wide((u32)v3357 + (u32)v3355);
 #line 53
   v3361 = *(u16*)((ptr)v3329 + 10ll);
 #line 53
@@ -21623,7 +21666,7 @@ b46:;
 #line 53
   v3363 = *(u16*)v3362;
 #line 53
-  *(u16*)v3362 = (u16)((u32)v3363 + (u32)v3361);
+  *(u16*)v3362 = (u16)w_wide((u32)v3363 + (u32)v3361);
 #line 53
   v3367 = *(u16*)((ptr)v3329 + 12ll);
 #line 53
@@ -21631,7 +21674,7 @@ b46:;
 #line 53
   v3369 = *(u16*)v3368;
 #line 53
-  *(u16*)v3368 = (u16)((u32)v3369 + (u32)v3367);
+  *(u16*)v3368 = (u16)w_wide((u32)v3369 + (u32)v3367);
 #line 53
   v3373 = *(u16*)((ptr)v3329 + 14ll);
 #line 53
@@ -21639,7 +21682,7 @@ b46:;
 #line 53
   v3375 = *(u16*)v3374;
 #line 53
-  *(u16*)v3374 = (u16)((u32)v3375 + (u32)v3373);
+  *(u16*)v3374 = (u16)w_wide((u32)v3375 + (u32)v3373);
 #line 53
   v3379 = *(u16*)((ptr)v3329 + 16ll);
 #line 53
@@ -21647,7 +21690,7 @@ b46:;
 #line 53
   v3381 = *(u16*)v3380;
 #line 53
-  *(u16*)v3380 = (u16)((u32)v3381 + (u32)v3379);
+  *(u16*)v3380 = (u16)w_wide((u32)v3381 + (u32)v3379);
 #line 53
   v3385 = *(u16*)((ptr)v3329 + 18ll);
 #line 53
@@ -21655,7 +21698,7 @@ b46:;
 #line 53
   v3387 = *(u16*)v3386;
 #line 53
-  *(u16*)v3386 = (u16)((u32)v3387 + (u32)v3385);
+  *(u16*)v3386 = (u16)w_wide((u32)v3387 + (u32)v3385);
 #line 53
   v3391 = *(u16*)((ptr)v3329 + 20ll);
 #line 53
@@ -21663,7 +21706,7 @@ b46:;
 #line 53
   v3393 = *(u16*)v3392;
 #line 53
-  *(u16*)v3392 = (u16)((u32)v3393 + (u32)v3391);
+  *(u16*)v3392 = (u16)w_wide((u32)v3393 + (u32)v3391);
 #line 53
   v3397 = *(u16*)((ptr)v3329 + 22ll);
 #line 53
@@ -21671,7 +21714,7 @@ b46:;
 #line 53
   v3399 = *(u16*)v3398;
 #line 53
-  *(u16*)v3398 = (u16)((u32)v3399 + (u32)v3397);
+  *(u16*)v3398 = (u16)w_wide((u32)v3399 + (u32)v3397);
 #line 53
   v3403 = *(u16*)((ptr)v3329 + 24ll);
 #line 53
@@ -21679,7 +21722,7 @@ b46:;
 #line 53
   v3405 = *(u16*)v3404;
 #line 53
-  *(u16*)v3404 = (u16)((u32)v3405 + (u32)v3403);
+  *(u16*)v3404 = (u16)w_wide((u32)v3405 + (u32)v3403);
 #line 53
   v3409 = *(u16*)((ptr)v3329 + 26ll);
 #line 53
@@ -21687,7 +21730,7 @@ b46:;
 #line 53
   v3411 = *(u16*)v3410;
 #line 53
-  *(u16*)v3410 = (u16)((u32)v3411 + (u32)v3409);
+  *(u16*)v3410 = (u16)w_wide((u32)v3411 + (u32)v3409);
 #line 53
   v3415 = *(u16*)((ptr)v3329 + 28ll);
 #line 53
@@ -21695,7 +21738,7 @@ b46:;
 #line 53
   v3417 = *(u16*)v3416;
 #line 53
-  *(u16*)v3416 = (u16)((u32)v3417 + (u32)v3415);
+  *(u16*)v3416 = (u16)w_wide((u32)v3417 + (u32)v3415);
 #line 53
   v3421 = *(u16*)((ptr)v3329 + 30ll);
 #line 53
@@ -21703,7 +21746,7 @@ b46:;
 #line 53
   v3423 = *(u16*)v3422;
 #line 53
-  *(u16*)v3422 = (u16)((u32)v3423 + (u32)v3421);
+  *(u16*)v3422 = (u16)w_wide((u32)v3423 + (u32)v3421);
 #line 53
   v3427 = *(u16*)((ptr)v3329 + 32ll);
 #line 53
@@ -21711,7 +21754,7 @@ b46:;
 #line 53
   v3429 = *(u16*)v3428;
 #line 53
-  *(u16*)v3428 = (u16)((u32)v3429 + (u32)v3427);
+  *(u16*)v3428 = (u16)w_wide((u32)v3429 + (u32)v3427);
 #line 53
   v3433 = *(u16*)((ptr)v3329 + 34ll);
 #line 53
@@ -21719,7 +21762,7 @@ b46:;
 #line 53
   v3435 = *(u16*)v3434;
 #line 53
-  *(u16*)v3434 = (u16)((u32)v3435 + (u32)v3433);
+  *(u16*)v3434 = (u16)w_wide((u32)v3435 + (u32)v3433);
 #line 53
   v3439 = *(u16*)((ptr)v3329 + 36ll);
 #line 53
@@ -21727,7 +21770,7 @@ b46:;
 #line 53
   v3441 = *(u16*)v3440;
 #line 53
-  *(u16*)v3440 = (u16)((u32)v3441 + (u32)v3439);
+  *(u16*)v3440 = (u16)w_wide((u32)v3441 + (u32)v3439);
 #line 53
   v3445 = *(u16*)((ptr)v3329 + 38ll);
 #line 53
@@ -21735,7 +21778,7 @@ b46:;
 #line 53
   v3447 = *(u16*)v3446;
 #line 53
-  *(u16*)v3446 = (u16)((u32)v3447 + (u32)v3445);
+  *(u16*)v3446 = (u16)w_wide((u32)v3447 + (u32)v3445);
 #line 53
   v3451 = *(u16*)((ptr)v3329 + 40ll);
 #line 53
@@ -21743,7 +21786,7 @@ b46:;
 #line 53
   v3453 = *(u16*)v3452;
 #line 53
-  *(u16*)v3452 = (u16)((u32)v3453 + (u32)v3451);
+  *(u16*)v3452 = (u16)w_wide((u32)v3453 + (u32)v3451);
 #line 53
   v3457 = *(u16*)((ptr)v3329 + 42ll);
 #line 53
@@ -21751,7 +21794,7 @@ b46:;
 #line 53
   v3459 = *(u16*)v3458;
 #line 53
-  *(u16*)v3458 = (u16)((u32)v3459 + (u32)v3457);
+  *(u16*)v3458 = (u16)w_wide((u32)v3459 + (u32)v3457);
 #line 53
   v3463 = *(u16*)((ptr)v3329 + 44ll);
 #line 53
@@ -21759,7 +21802,7 @@ b46:;
 #line 53
   v3465 = *(u16*)v3464;
 #line 53
-  *(u16*)v3464 = (u16)((u32)v3465 + (u32)v3463);
+  *(u16*)v3464 = (u16)w_wide((u32)v3465 + (u32)v3463);
 #line 53
   v3469 = *(u16*)((ptr)v3329 + 46ll);
 #line 53
@@ -21767,7 +21810,7 @@ b46:;
 #line 53
   v3471 = *(u16*)v3470;
 #line 53
-  *(u16*)v3470 = (u16)((u32)v3471 + (u32)v3469);
+  *(u16*)v3470 = (u16)w_wide((u32)v3471 + (u32)v3469);
 #line 53
   v3475 = *(u16*)((ptr)v3329 + 48ll);
 #line 53
@@ -21775,7 +21818,7 @@ b46:;
 #line 53
   v3477 = *(u16*)v3476;
 #line 53
-  *(u16*)v3476 = (u16)((u32)v3477 + (u32)v3475);
+  *(u16*)v3476 = (u16)w_wide((u32)v3477 + (u32)v3475);
 #line 53
   v3481 = *(u16*)((ptr)v3329 + 50ll);
 #line 53
@@ -21783,7 +21826,7 @@ b46:;
 #line 53
   v3483 = *(u16*)v3482;
 #line 53
-  *(u16*)v3482 = (u16)((u32)v3483 + (u32)v3481);
+  *(u16*)v3482 = (u16)w_wide((u32)v3483 + (u32)v3481);
 #line 53
   v3487 = *(u16*)((ptr)v3329 + 52ll);
 #line 53
@@ -21791,7 +21834,7 @@ b46:;
 #line 53
   v3489 = *(u16*)v3488;
 #line 53
-  *(u16*)v3488 = (u16)((u32)v3489 + (u32)v3487);
+  *(u16*)v3488 = (u16)w_wide((u32)v3489 + (u32)v3487);
 #line 53
   v3493 = *(u16*)((ptr)v3329 + 54ll);
 #line 53
@@ -21799,7 +21842,7 @@ b46:;
 #line 53
   v3495 = *(u16*)v3494;
 #line 53
-  *(u16*)v3494 = (u16)((u32)v3495 + (u32)v3493);
+  *(u16*)v3494 = (u16)w_wide((u32)v3495 + (u32)v3493);
 #line 53
   v3499 = *(u16*)((ptr)v3329 + 56ll);
 #line 53
@@ -21807,7 +21850,7 @@ b46:;
 #line 53
   v3501 = *(u16*)v3500;
 #line 53
-  *(u16*)v3500 = (u16)((u32)v3501 + (u32)v3499);
+  *(u16*)v3500 = (u16)w_wide((u32)v3501 + (u32)v3499);
 #line 53
   v3505 = *(u16*)((ptr)v3329 + 58ll);
 #line 53
@@ -21815,7 +21858,7 @@ b46:;
 #line 53
   v3507 = *(u16*)v3506;
 #line 53
-  *(u16*)v3506 = (u16)((u32)v3507 + (u32)v3505);
+  *(u16*)v3506 = (u16)w_wide((u32)v3507 + (u32)v3505);
 #line 53
   v3511 = *(u16*)((ptr)v3329 + 60ll);
 #line 53
@@ -21823,7 +21866,7 @@ b46:;
 #line 53
   v3513 = *(u16*)v3512;
 #line 53
-  *(u16*)v3512 = (u16)((u32)v3513 + (u32)v3511);
+  *(u16*)v3512 = (u16)w_wide((u32)v3513 + (u32)v3511);
 #line 53
   v3517 = *(u16*)((ptr)v3329 + 62ll);
 #line 53
@@ -21831,7 +21874,7 @@ b46:;
 #line 53
   v3519 = *(u16*)v3518;
 #line 53
-  *(u16*)v3518 = (u16)((u32)v3519 + (u32)v3517);
+  *(u16*)v3518 = (u16)w_wide((u32)v3519 + (u32)v3517);
 #line 53
   v3523 = *(u16*)((ptr)v3329 + 64ll);
 #line 53
@@ -21839,7 +21882,7 @@ b46:;
 #line 53
   v3525 = *(u16*)v3524;
 #line 53
-  *(u16*)v3524 = (u16)((u32)v3525 + (u32)v3523);
+  *(u16*)v3524 = (u16)w_wide((u32)v3525 + (u32)v3523);
 #line 55
   w_move<u16, 66>((ptr)v3325, (ptr)v3326);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -23054,12 +23097,12 @@ b52:;
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft11_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, u32 v4, w_bytes<4, 1>, i64 v5) {
-  i32 v2446, v2455, v2468, v2438_in, v2438, v2481, v2486, v2415, v2416, v2417, v2418, v2420, v2421, v2422, v2423, v2425;
-  i32 v2426, v2427, v2428, v2430, v2431, v2432, v2433, v1399, v2506, v1416, v2511, v1447, v2516, v1478, v2520, v1515;
-  i32 v2525, v1532, v2530, v1563, v2535, v1594, v2539, v1631, v2544, v1648, v2549, v1679, v2554, v1710, v2558, v1747;
-  i32 v2563, v1764, v2568, v1795, v2439_in, v2439, v2590, v2593;
-  i64 v2456, v2467, v2487, v2507, v2512, v2517, v2521, v2526, v2531, v2536, v2540, v2545, v2550, v2555, v2559, v2564;
-  i64 v2569;
+  i32 v2446, v2455, v2468, v2438_in, v2438, v2613, v2481, v2486, v2415, v2416, v2417, v2418, v2420, v2421, v2422, v2423;
+  i32 v2425, v2426, v2427, v2428, v2430, v2431, v2432, v2433, v1399, v2506, v1416, v2511, v1447, v2516, v1478, v2520;
+  i32 v1515, v2525, v1532, v2530, v1563, v2535, v1594, v2539, v1631, v2544, v1648, v2549, v1679, v2554, v1710, v2558;
+  i32 v1747, v2563, v1764, v2568, v1795, v2439_in, v2439, v2590, v2593;
+  i64 v2456, v2612, v2467, v2487, v2507, v2512, v2517, v2521, v2526, v2531, v2536, v2540, v2545, v2550, v2555, v2559;
+  i64 v2564, v2569;
   u32 v15_in, v15, v16_in, v16, v17_in, v17, v18_in, v18, v1862, v1876, v1878, v1879, v1880, v1881, v1882, v1900;
   u32 v1902, v1903, v1904, v1905, v1906, v1924, v1926, v1927, v1928, v1929, v1930, v1954, v1968, v1970, v1971, v1972;
   u32 v1973, v1974, v1992, v1994, v1995, v1996, v1997, v1998, v2016, v2018, v2019, v2020, v2021, v2022, v2046, v2060;
@@ -23094,7 +23137,9 @@ extern "C" __global__ void __launch_bounds__(256) weft11_algo_reduceTiles_int32_
 #line 128
   v2456 = (i64)v2455;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v2467 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v2455))) * ((i64)((u32)((i32)v5))), (i64)((u32)v2446));
+  v2612 = w_veil(w.launch, (i64)((u32)v2446));
+#line 68
+  v2467 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v2455))) * ((i64)((u32)((i32)v5))), v2612);
 #line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v2468 = (i32)v2467;
 #line 130
@@ -23111,7 +23156,9 @@ b1:;
 #line 130
   v2438 = v2438_in;
 #line 130
-  if (!(v2438 < (w_min(((i32)v2467) + ((i32)v5), v2446)))) { goto b48; }
+  v2613 = w_veil(w.launch, v2446);
+#line 130
+  if (!(v2438 < (w_min(((i32)v2467) + ((i32)v5), v2613)))) { goto b48; }
 b2:;
 #line 131
   w_zero<u32, 128>((ptr)v24);
@@ -25107,20 +25154,20 @@ b165:;
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft12_algo_reduceTiles_int32_int32_algo_itself_int32_latest_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i64 v4) {
-  i32 v1525, v1534, v1547, v14_in, v14, v1517_in, v1517, v1560, v1565, v1506, v1507, v992, v998_in, v998, v1002, v1003;
-  i32 v1009_in, v1009, v1013, v1014, v1020_in, v1020, v1509, v1510, v1036, v1042_in, v1042, v1046, v1047, v1053_in, v1053, v1057;
-  i32 v1058, v1064_in, v1064, v1512, v1513, v1080, v1086_in, v1086, v1090, v1091, v1097_in, v1097, v1101, v1102, v1108_in, v1108;
-  i32 v1515, v1516, v1124, v1130_in, v1130, v1134, v1135, v1141_in, v1141, v1145, v1146, v1152_in, v1152, v752, v1608, v760;
-  i32 v762, v768_in, v768, v1612, v775, v777, v783_in, v783, v1616, v790, v792, v798_in, v798, v1620, v811, v1625;
-  i32 v819, v821, v827_in, v827, v1629, v834, v836, v842_in, v842, v1633, v849, v851, v857_in, v857, v1637, v870;
-  i32 v1642, v878, v880, v886_in, v886, v1646, v893, v895, v901_in, v901, v1650, v908, v910, v916_in, v916, v1654;
-  i32 v929, v1659, v937, v939, v945_in, v945, v1663, v952, v954, v960_in, v960, v112_in, v112, v1518_in, v1518, v117;
-  i32 v378_0, v388_in, v388, v390_in, v390, v399_0, v409_in, v409, v411_in, v411, v420_0, v430_in, v430, v432_in, v432, v441_0;
-  i32 v451_in, v451, v453_in, v453, v462_0, v472_in, v472, v474_in, v474, v151_in, v151, v153_in, v153, v1685, v1688, v168;
-  i32 v261, v267_in, v267, v276, v282_in, v282, v291, v297_in, v297, v306, v312_in, v312, v321, v327_in, v327, v336;
-  i32 v342_in, v342, v351, v357_in, v357;
-  i64 v1535, v1546, v1566, v1609, v1613, v1617, v1621, v1626, v1630, v1634, v1638, v1643, v1647, v1651, v1655, v1660;
-  i64 v1664;
+  i32 v1525, v1534, v1547, v14_in, v14, v1517_in, v1517, v1708, v1560, v1565, v1506, v1507, v992, v998_in, v998, v1002;
+  i32 v1003, v1009_in, v1009, v1013, v1014, v1020_in, v1020, v1509, v1510, v1036, v1042_in, v1042, v1046, v1047, v1053_in, v1053;
+  i32 v1057, v1058, v1064_in, v1064, v1512, v1513, v1080, v1086_in, v1086, v1090, v1091, v1097_in, v1097, v1101, v1102, v1108_in;
+  i32 v1108, v1515, v1516, v1124, v1130_in, v1130, v1134, v1135, v1141_in, v1141, v1145, v1146, v1152_in, v1152, v752, v1608;
+  i32 v760, v762, v768_in, v768, v1612, v775, v777, v783_in, v783, v1616, v790, v792, v798_in, v798, v1620, v811;
+  i32 v1625, v819, v821, v827_in, v827, v1629, v834, v836, v842_in, v842, v1633, v849, v851, v857_in, v857, v1637;
+  i32 v870, v1642, v878, v880, v886_in, v886, v1646, v893, v895, v901_in, v901, v1650, v908, v910, v916_in, v916;
+  i32 v1654, v929, v1659, v937, v939, v945_in, v945, v1663, v952, v954, v960_in, v960, v112_in, v112, v1518_in, v1518;
+  i32 v117, v378_0, v388_in, v388, v390_in, v390, v399_0, v409_in, v409, v411_in, v411, v420_0, v430_in, v430, v432_in, v432;
+  i32 v441_0, v451_in, v451, v453_in, v453, v462_0, v472_in, v472, v474_in, v474, v151_in, v151, v153_in, v153, v1685, v1688;
+  i32 v168, v261, v267_in, v267, v276, v282_in, v282, v291, v297_in, v297, v306, v312_in, v312, v321, v327_in, v327;
+  i32 v336, v342_in, v342, v351, v357_in, v357;
+  i64 v1535, v1707, v1546, v1566, v1609, v1613, v1617, v1621, v1626, v1630, v1634, v1638, v1643, v1647, v1651, v1655;
+  i64 v1660, v1664;
   u64 v1505, v1508, v1511, v1514;
   ptr v718, v720, v723;
   __align__(16) char v20[32];
@@ -25134,7 +25181,9 @@ extern "C" __global__ void __launch_bounds__(256) weft12_algo_reduceTiles_int32_
 #line 128
   v1535 = (i64)v1534;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v1546 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1534))) * ((i64)((u32)((i32)v4))), (i64)((u32)v1525));
+  v1707 = w_veil(w.launch, (i64)((u32)v1525));
+#line 68
+  v1546 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1534))) * ((i64)((u32)((i32)v4))), v1707);
 #line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v1547 = (i32)v1546;
 #line 130
@@ -25145,7 +25194,9 @@ b1:;
 #line 130
   v1517 = v1517_in;
 #line 130
-  if (!(v1517 < (w_min(((i32)v1546) + ((i32)v4), v1525)))) { goto b139; }
+  v1708 = w_veil(w.launch, v1525);
+#line 130
+  if (!(v1517 < (w_min(((i32)v1546) + ((i32)v4), v1708)))) { goto b139; }
 b2:;
 #line 131
   w_zero<u32, 32>((ptr)v20);
@@ -26418,16 +26469,16 @@ b52:;
   return;
 }
 extern "C" __global__ void __launch_bounds__(256) weft13_algo_reduceTiles_int32_int32_algo_itself_int32_xor_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, i64 v4) {
-  i32 v1055, v1064, v1077, v14_in, v14, v1047_in, v1047, v1090, v1095, v1028, v1029, v1030, v1031, v789, v795, v801;
-  i32 v1033, v1034, v1035, v1036, v818, v824, v830, v1038, v1039, v1040, v1041, v847, v853, v859, v1043, v1044;
-  i32 v1045, v1046, v876, v882, v888, v609, v1126, v617, v619, v1132, v627, v629, v1138, v637, v639, v1143;
-  i32 v653, v1148, v661, v663, v1154, v671, v673, v1160, v681, v683, v1165, v697, v1170, v705, v707, v1176;
-  i32 v715, v717, v1182, v725, v727, v1187, v741, v1192, v749, v751, v1198, v759, v761, v100_in, v100, v1048_in;
-  i32 v1048, v105, v300_0, v1207, v307_in, v307, v316_0, v1211, v323_in, v323, v332_0, v1215, v339_in, v339, v348_0, v1219;
-  i32 v355_in, v355, v364_0, v1224, v371_in, v371, v1226, v129_in, v129, v1227, v1230, v144, v223, v233, v243, v253;
-  i32 v263, v273, v283, v1242;
-  i64 v1065, v1076, v1096, v1127, v1133, v1139, v1144, v1149, v1155, v1161, v1166, v1171, v1177, v1183, v1188, v1193;
-  i64 v1199;
+  i32 v1055, v1064, v1077, v14_in, v14, v1047_in, v1047, v1257, v1090, v1095, v1028, v1029, v1030, v1031, v789, v795;
+  i32 v801, v1033, v1034, v1035, v1036, v818, v824, v830, v1038, v1039, v1040, v1041, v847, v853, v859, v1043;
+  i32 v1044, v1045, v1046, v876, v882, v888, v609, v1126, v617, v619, v1132, v627, v629, v1138, v637, v639;
+  i32 v1143, v653, v1148, v661, v663, v1154, v671, v673, v1160, v681, v683, v1165, v697, v1170, v705, v707;
+  i32 v1176, v715, v717, v1182, v725, v727, v1187, v741, v1192, v749, v751, v1198, v759, v761, v100_in, v100;
+  i32 v1048_in, v1048, v105, v300_0, v1207, v307_in, v307, v316_0, v1211, v323_in, v323, v332_0, v1215, v339_in, v339, v348_0;
+  i32 v1219, v355_in, v355, v364_0, v1224, v371_in, v371, v1226, v129_in, v129, v1227, v1230, v144, v223, v233, v243;
+  i32 v253, v263, v273, v283, v1242;
+  i64 v1065, v1256, v1076, v1096, v1127, v1133, v1139, v1144, v1149, v1155, v1161, v1166, v1171, v1177, v1183, v1188;
+  i64 v1193, v1199;
   ptr v575, v577, v580;
   wide v1027, v1032, v1037, v1042;
   __align__(16) char v20[32];
@@ -26441,7 +26492,9 @@ extern "C" __global__ void __launch_bounds__(256) weft13_algo_reduceTiles_int32_
 #line 128
   v1065 = (i64)v1064;
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v1076 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1064))) * ((i64)((u32)((i32)v4))), (i64)((u32)v1055));
+  v1256 = w_veil(w.launch, (i64)((u32)v1055));
+#line 68
+  v1076 = w_min(((i64)((u32)((((i32)(i64)blockIdx.x) * 8) + v1064))) * ((i64)((u32)((i32)v4))), v1256);
 #line 130 "github.com/weft-gpu/weft/algo/reduce.go"
   v1077 = (i32)v1076;
 #line 130
@@ -26452,7 +26505,9 @@ b1:;
 #line 130
   v1047 = v1047_in;
 #line 130
-  if (!(v1047 < (w_min(((i32)v1076) + ((i32)v4), v1055)))) { goto b48; }
+  v1257 = w_veil(w.launch, v1055);
+#line 130
+  if (!(v1047 < (w_min(((i32)v1076) + ((i32)v4), v1257)))) { goto b48; }
 b2:;
 #line 131
   w_zero<u32, 32>((ptr)v20);
@@ -28999,8 +29054,8 @@ extern "C" __global__ void __launch_bounds__(256) weft14_algo_scanTiles_matrix_p
   i32 v4532, v4537, v4543, v4572, v4576, v4580, v4584, v4588, v4592, v4599, v4621, v4625, v4629, v4633, v4637, v4641;
   i32 v4509_in, v4509, v4647, v4660, v4683, v4691, v4698, v4701, v4703, v4705, v4720, v4722, v4757, v4779, v4783, v4787;
   i32 v4791, v4795, v4799;
-  i64 v4525, v4533, v4544, v4573, v4577, v4581, v4585, v4589, v4593, v4600, v4622, v4626, v4630, v4634, v4638, v4642;
-  i64 v460_in, v460, v4681, v4721, v4756, v4758, v4780, v4784, v4788, v4792, v4796, v4800;
+  i64 v4803, v4525, v4533, v4544, v4573, v4577, v4581, v4585, v4589, v4593, v4600, v4622, v4626, v4630, v4634, v4638;
+  i64 v4642, v460_in, v460, v4681, v4721, v4756, v4758, v4780, v4784, v4788, v4792, v4796, v4800;
   u32 v23, v4306, v4307, v4308, v4309, v4311, v4312, v4313, v4314, v4316, v4317, v4318, v4319, v4321, v4322, v4323;
   u32 v4324, v4326, v4327, v4328, v4329, v4331, v4332, v4333, v4334, v4336, v4337, v4338, v4339, v4341, v4342, v4343;
   u32 v4344, v4346, v4347, v4348, v4349, v4351, v4352, v4353, v4354, v4356, v4357, v4358, v4359, v4361, v4362, v4363;
@@ -29048,9 +29103,9 @@ extern "C" __global__ void __launch_bounds__(256) weft14_algo_scanTiles_matrix_p
   wide v4385, v4390, v4395, v4400, v4405, v4410, v4415, v4420, v4425, v4430, v4435, v4440, v4445, v4450, v4457, v4459;
   wide v4465, v4468, v4471, v4474, v4477, v4480, v4483, v4486, v4489, v4492, v4495, v4498, v4501, v4504, v4507;
   __align__(16) char v32[512];
+  u32 v4806 = 0;
   u32 v4805 = 0;
   u32 v4804 = 0;
-  u32 v4803 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -29069,7 +29124,9 @@ b2:;
   wi_sync();
   v23 = *(u32*)((ptr)weft14_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v4525 = w_min((i64)v23, (i64)((u32)(((i32)v1) >> 11)));
+  v4803 = w_veil(w.launch, (i64)((u32)(((i32)v1) >> 11)));
+#line 68
+  v4525 = w_min((i64)v23, v4803);
 #line 83 "github.com/weft-gpu/weft/algo/scan.go"
   v4532 = ((i32)(i64)threadIdx.x) >> 5;
 #line 83
@@ -29884,7 +29941,7 @@ b35:;
 #line 98
   v4509 = v4509_in;
 #line 98
-  if (W_RARELY(++v4805 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4806 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v221 = (ptr)v32 + ((i64)v4509) * 64;
 #line 99
   v222 = *(u32*)v221;
@@ -30389,7 +30446,7 @@ b67:;
 #line 73
   v460 = v460_in;
 #line 73
-  if (W_RARELY(++v4804 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4805 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v4681 = ((i64)((u32)((i32)v4525))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v460 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v4683 = ((i32)(i64)gridDim.x) * 2;
@@ -30431,7 +30488,7 @@ b70:;
   v501 = v6 + ((i64)v4722) * 8;
 b71:;
 #line 120
-  if (W_RARELY(++v4803 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4804 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v506_0 = wi_atomic_load<u64>(v501);
 #line 125
@@ -31831,7 +31888,7 @@ b8:;
 #line 53
   v12124 = *(u16*)(ptr)v12117;
 #line 53
-  *(u16*)(ptr)v12117 = (u16)((u32)v12124 + (u32)v12123);
+  *(u16*)(ptr)v12117 = (u16)w_wide((u32)v12124 + (u32)v12123);
 #line 53
   v12128 = *(u16*)((ptr)v12120 + 2ll);
 #line 53
@@ -31839,7 +31896,7 @@ b8:;
 #line 53
   v12130 = *(u16*)v12129;
 #line 53
-  *(u16*)v12129 = (u16)((u32)v12130 + (u32)v12128);
+  *(u16*)v12129 = (u16)w_wide((u32)v12130 + (u32)v12128);
 #line 53
   v12134 = *(u16*)((ptr)v12120 + 4ll);
 #line 53
@@ -31847,7 +31904,7 @@ b8:;
 #line 53
   v12136 = *(u16*)v12135;
 #line 53
-  *(u16*)v12135 = (u16)((u32)v12136 + (u32)v12134);
+  *(u16*)v12135 = (u16)w_wide((u32)v12136 + (u32)v12134);
 #line 53
   v12140 = *(u16*)((ptr)v12120 + 6ll);
 #line 53
@@ -31855,7 +31912,7 @@ b8:;
 #line 53
   v12142 = *(u16*)v12141;
 #line 53
-  *(u16*)v12141 = (u16)((u32)v12142 + (u32)v12140);
+  *(u16*)v12141 = (u16)w_wide((u32)v12142 + (u32)v12140);
 #line 53
   v12146 = *(u16*)((ptr)v12120 + 8ll);
 #line 53
@@ -31863,7 +31920,7 @@ b8:;
 #line 53
   v12148 = *(u16*)v12147;
 #line 53
-  *(u16*)v12147 = (u16)((u32)v12148 + (u32)v12146);
+  *(u16*)v12147 = (u16)w_wide((u32)v12148 + (u32)v12146);
 #line 53
   v12152 = *(u16*)((ptr)v12120 + 10ll);
 #line 53
@@ -31871,7 +31928,7 @@ b8:;
 #line 53
   v12154 = *(u16*)v12153;
 #line 53
-  *(u16*)v12153 = (u16)((u32)v12154 + (u32)v12152);
+  *(u16*)v12153 = (u16)w_wide((u32)v12154 + (u32)v12152);
 #line 53
   v12158 = *(u16*)((ptr)v12120 + 12ll);
 #line 53
@@ -31879,7 +31936,7 @@ b8:;
 #line 53
   v12160 = *(u16*)v12159;
 #line 53
-  *(u16*)v12159 = (u16)((u32)v12160 + (u32)v12158);
+  *(u16*)v12159 = (u16)w_wide((u32)v12160 + (u32)v12158);
 #line 53
   v12164 = *(u16*)((ptr)v12120 + 14ll);
 #line 53
@@ -31887,7 +31944,7 @@ b8:;
 #line 53
   v12166 = *(u16*)v12165;
 #line 53
-  *(u16*)v12165 = (u16)((u32)v12166 + (u32)v12164);
+  *(u16*)v12165 = (u16)w_wide((u32)v12166 + (u32)v12164);
 #line 53
   v12170 = *(u16*)((ptr)v12120 + 16ll);
 #line 53
@@ -31895,7 +31952,7 @@ b8:;
 #line 53
   v12172 = *(u16*)v12171;
 #line 53
-  *(u16*)v12171 = (u16)((u32)v12172 + (u32)v12170);
+  *(u16*)v12171 = (u16)w_wide((u32)v12172 + (u32)v12170);
 #line 53
   v12176 = *(u16*)((ptr)v12120 + 18ll);
 #line 53
@@ -31903,7 +31960,7 @@ b8:;
 #line 53
   v12178 = *(u16*)v12177;
 #line 53
-  *(u16*)v12177 = (u16)((u32)v12178 + (u32)v12176);
+  *(u16*)v12177 = (u16)w_wide((u32)v12178 + (u32)v12176);
 #line 53
   v12182 = *(u16*)((ptr)v12120 + 20ll);
 #line 53
@@ -31911,7 +31968,7 @@ b8:;
 #line 53
   v12184 = *(u16*)v12183;
 #line 53
-  *(u16*)v12183 = (u16)((u32)v12184 + (u32)v12182);
+  *(u16*)v12183 = (u16)w_wide((u32)v12184 + (u32)v12182);
 #line 53
   v12188 = *(u16*)((ptr)v12120 + 22ll);
 #line 53
@@ -31919,7 +31976,7 @@ b8:;
 #line 53
   v12190 = *(u16*)v12189;
 #line 53
-  *(u16*)v12189 = (u16)((u32)v12190 + (u32)v12188);
+  *(u16*)v12189 = (u16)w_wide((u32)v12190 + (u32)v12188);
 #line 53
   v12194 = *(u16*)((ptr)v12120 + 24ll);
 #line 53
@@ -31927,7 +31984,7 @@ b8:;
 #line 53
   v12196 = *(u16*)v12195;
 #line 53
-  *(u16*)v12195 = (u16)((u32)v12196 + (u32)v12194);
+  *(u16*)v12195 = (u16)w_wide((u32)v12196 + (u32)v12194);
 #line 53
   v12200 = *(u16*)((ptr)v12120 + 26ll);
 #line 53
@@ -31935,7 +31992,7 @@ b8:;
 #line 53
   v12202 = *(u16*)v12201;
 #line 53
-  *(u16*)v12201 = (u16)((u32)v12202 + (u32)v12200);
+  *(u16*)v12201 = (u16)w_wide((u32)v12202 + (u32)v12200);
 #line 53
   v12206 = *(u16*)((ptr)v12120 + 28ll);
 #line 53
@@ -31943,7 +32000,7 @@ b8:;
 #line 53
   v12208 = *(u16*)v12207;
 #line 53
-  *(u16*)v12207 = (u16)((u32)v12208 + (u32)v12206);
+  *(u16*)v12207 = (u16)w_wide((u32)v12208 + (u32)v12206);
 #line 53
   v12212 = *(u16*)((ptr)v12120 + 30ll);
 #line 53
@@ -31951,7 +32008,7 @@ b8:;
 #line 53
   v12214 = *(u16*)v12213;
 #line 53
-  *(u16*)v12213 = (u16)((u32)v12214 + (u32)v12212);
+  *(u16*)v12213 = (u16)w_wide((u32)v12214 + (u32)v12212);
 #line 53
   v12218 = *(u16*)((ptr)v12120 + 32ll);
 #line 53
@@ -31959,7 +32016,7 @@ b8:;
 #line 53
   v12220 = *(u16*)v12219;
 #line 53
-  *(u16*)v12219 = (u16)((u32)v12220 + (u32)v12218);
+  *(u16*)v12219 = (u16)w_wide((u32)v12220 + (u32)v12218);
 #line 53
   v12224 = *(u16*)((ptr)v12120 + 34ll);
 #line 53
@@ -31967,7 +32024,7 @@ b8:;
 #line 53
   v12226 = *(u16*)v12225;
 #line 53
-  *(u16*)v12225 = (u16)((u32)v12226 + (u32)v12224);
+  *(u16*)v12225 = (u16)w_wide((u32)v12226 + (u32)v12224);
 #line 53
   v12230 = *(u16*)((ptr)v12120 + 36ll);
 #line 53
@@ -31975,7 +32032,7 @@ b8:;
 #line 53
   v12232 = *(u16*)v12231;
 #line 53
-  *(u16*)v12231 = (u16)((u32)v12232 + (u32)v12230);
+  *(u16*)v12231 = (u16)w_wide((u32)v12232 + (u32)v12230);
 #line 53
   v12236 = *(u16*)((ptr)v12120 + 38ll);
 #line 53
@@ -31983,7 +32040,7 @@ b8:;
 #line 53
   v12238 = *(u16*)v12237;
 #line 53
-  *(u16*)v12237 = (u16)((u32)v12238 + (u32)v12236);
+  *(u16*)v12237 = (u16)w_wide((u32)v12238 + (u32)v12236);
 #line 53
   v12242 = *(u16*)((ptr)v12120 + 40ll);
 #line 53
@@ -31991,7 +32048,7 @@ b8:;
 #line 53
   v12244 = *(u16*)v12243;
 #line 53
-  *(u16*)v12243 = (u16)((u32)v12244 + (u32)v12242);
+  *(u16*)v12243 = (u16)w_wide((u32)v12244 + (u32)v12242);
 #line 53
   v12248 = *(u16*)((ptr)v12120 + 42ll);
 #line 53
@@ -31999,7 +32056,7 @@ b8:;
 #line 53
   v12250 = *(u16*)v12249;
 #line 53
-  *(u16*)v12249 = (u16)((u32)v12250 + (u32)v12248);
+  *(u16*)v12249 = (u16)w_wide((u32)v12250 + (u32)v12248);
 #line 53
   v12254 = *(u16*)((ptr)v12120 + 44ll);
 #line 53
@@ -32007,7 +32064,7 @@ b8:;
 #line 53
   v12256 = *(u16*)v12255;
 #line 53
-  *(u16*)v12255 = (u16)((u32)v12256 + (u32)v12254);
+  *(u16*)v12255 = (u16)w_wide((u32)v12256 + (u32)v12254);
 #line 53
   v12260 = *(u16*)((ptr)v12120 + 46ll);
 #line 53
@@ -32015,7 +32072,7 @@ b8:;
 #line 53
   v12262 = *(u16*)v12261;
 #line 53
-  *(u16*)v12261 = (u16)((u32)v12262 + (u32)v12260);
+  *(u16*)v12261 = (u16)w_wide((u32)v12262 + (u32)v12260);
 #line 53
   v12266 = *(u16*)((ptr)v12120 + 48ll);
 #line 53
@@ -32023,7 +32080,7 @@ b8:;
 #line 53
   v12268 = *(u16*)v12267;
 #line 53
-  *(u16*)v12267 = (u16)((u32)v12268 + (u32)v12266);
+  *(u16*)v12267 = (u16)w_wide((u32)v12268 + (u32)v12266);
 #line 53
   v12272 = *(u16*)((ptr)v12120 + 50ll);
 #line 53
@@ -32031,7 +32088,7 @@ b8:;
 #line 53
   v12274 = *(u16*)v12273;
 #line 53
-  *(u16*)v12273 = (u16)((u32)v12274 + (u32)v12272);
+  *(u16*)v12273 = (u16)w_wide((u32)v12274 + (u32)v12272);
 #line 53
   v12278 = *(u16*)((ptr)v12120 + 52ll);
 #line 53
@@ -32039,7 +32096,7 @@ b8:;
 #line 53
   v12280 = *(u16*)v12279;
 #line 53
-  *(u16*)v12279 = (u16)((u32)v12280 + (u32)v12278);
+  *(u16*)v12279 = (u16)w_wide((u32)v12280 + (u32)v12278);
 #line 53
   v12284 = *(u16*)((ptr)v12120 + 54ll);
 #line 53
@@ -32047,7 +32104,7 @@ b8:;
 #line 53
   v12286 = *(u16*)v12285;
 #line 53
-  *(u16*)v12285 = (u16)((u32)v12286 + (u32)v12284);
+  *(u16*)v12285 = (u16)w_wide((u32)v12286 + (u32)v12284);
 #line 53
   v12290 = *(u16*)((ptr)v12120 + 56ll);
 #line 53
@@ -32055,7 +32112,7 @@ b8:;
 #line 53
   v12292 = *(u16*)v12291;
 #line 53
-  *(u16*)v12291 = (u16)((u32)v12292 + (u32)v12290);
+  *(u16*)v12291 = (u16)w_wide((u32)v12292 + (u32)v12290);
 #line 53
   v12296 = *(u16*)((ptr)v12120 + 58ll);
 #line 53
@@ -32063,7 +32120,7 @@ b8:;
 #line 53
   v12298 = *(u16*)v12297;
 #line 53
-  *(u16*)v12297 = (u16)((u32)v12298 + (u32)v12296);
+  *(u16*)v12297 = (u16)w_wide((u32)v12298 + (u32)v12296);
 #line 53
   v12302 = *(u16*)((ptr)v12120 + 60ll);
 #line 53
@@ -32071,7 +32128,7 @@ b8:;
 #line 53
   v12304 = *(u16*)v12303;
 #line 53
-  *(u16*)v12303 = (u16)((u32)v12304 + (u32)v12302);
+  *(u16*)v12303 = (u16)w_wide((u32)v12304 + (u32)v12302);
 #line 53
   v12308 = *(u16*)((ptr)v12120 + 62ll);
 #line 53
@@ -32079,7 +32136,7 @@ b8:;
 #line 53
   v12310 = *(u16*)v12309;
 #line 53
-  *(u16*)v12309 = (u16)((u32)v12310 + (u32)v12308);
+  *(u16*)v12309 = (u16)w_wide((u32)v12310 + (u32)v12308);
 #line 53
   v12314 = *(u16*)((ptr)v12120 + 64ll);
 #line 53
@@ -32087,7 +32144,7 @@ b8:;
 #line 53
   v12316 = *(u16*)v12315;
 #line 53
-  *(u16*)v12315 = (u16)((u32)v12316 + (u32)v12314);
+  *(u16*)v12315 = (u16)w_wide((u32)v12316 + (u32)v12314);
 #line 55
   w_move<u16, 66>((ptr)v12116, (ptr)v12117);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
@@ -32318,7 +32375,7 @@ b11:;
 #line 53
   v12545 = *(u16*)(ptr)v12538;
 #line 53
-  *(u16*)(ptr)v12538 = (u16)((u32)v12545 + (u32)v12544);
+  *(u16*)(ptr)v12538 = (u16)w_wide((u32)v12545 + (u32)v12544);
 #line 53
   v12549 = *(u16*)((ptr)v12541 + 2ll);
 #line 53
@@ -32326,7 +32383,7 @@ b11:;
 #line 53
   v12551 = *(u16*)v12550;
 #line 53
-  *(u16*)v12550 = (u16)((u32)v12551 + (u32)v12549);
+  *(u16*)v12550 = (u16)w_wide((u32)v12551 + (u32)v12549);
 #line 53
   v12555 = *(u16*)((ptr)v12541 + 4ll);
 #line 53
@@ -32334,7 +32391,7 @@ b11:;
 #line 53
   v12557 = *(u16*)v12556;
 #line 53
-  *(u16*)v12556 = (u16)((u32)v12557 + (u32)v12555);
+  *(u16*)v12556 = (u16)w_wide((u32)v12557 + (u32)v12555);
 #line 53
   v12561 = *(u16*)((ptr)v12541 + 6ll);
 #line 53
@@ -32342,7 +32399,7 @@ b11:;
 #line 53
   v12563 = *(u16*)v12562;
 #line 53
-  *(u16*)v12562 = (u16)((u32)v12563 + (u32)v12561);
+  *(u16*)v12562 = (u16)w_wide((u32)v12563 + (u32)v12561);
 #line 53
   v12567 = *(u16*)((ptr)v12541 + 8ll);
 #line 53
@@ -32350,7 +32407,7 @@ b11:;
 #line 53
   v12569 = *(u16*)v12568;
 #line 53
-  *(u16*)v12568 = (u16)((u32)v12569 + (u32)v12567);
+  *(u16*)v12568 = (u16)w_wide((u32)v12569 + (u32)v12567);
 #line 53
   v12573 = *(u16*)((ptr)v12541 + 10ll);
 #line 53
@@ -32358,7 +32415,7 @@ b11:;
 #line 53
   v12575 = *(u16*)v12574;
 #line 53
-  *(u16*)v12574 = (u16)((u32)v12575 + (u32)v12573);
+  *(u16*)v12574 = (u16)w_wide((u32)v12575 + (u32)v12573);
 #line 53
   v12579 = *(u16*)((ptr)v12541 + 12ll);
 #line 53
@@ -32366,7 +32423,7 @@ b11:;
 #line 53
   v12581 = *(u16*)v12580;
 #line 53
-  *(u16*)v12580 = (u16)((u32)v12581 + (u32)v12579);
+  *(u16*)v12580 = (u16)w_wide((u32)v12581 + (u32)v12579);
 #line 53
   v12585 = *(u16*)((ptr)v12541 + 14ll);
 #line 53
@@ -32374,7 +32431,7 @@ b11:;
 #line 53
   v12587 = *(u16*)v12586;
 #line 53
-  *(u16*)v12586 = (u16)((u32)v12587 + (u32)v12585);
+  *(u16*)v12586 = (u16)w_wide((u32)v12587 + (u32)v12585);
 #line 53
   v12591 = *(u16*)((ptr)v12541 + 16ll);
 #line 53
@@ -32382,7 +32439,7 @@ b11:;
 #line 53
   v12593 = *(u16*)v12592;
 #line 53
-  *(u16*)v12592 = (u16)((u32)v12593 + (u32)v12591);
+  *(u16*)v12592 = (u16)w_wide((u32)v12593 + (u32)v12591);
 #line 53
   v12597 = *(u16*)((ptr)v12541 + 18ll);
 #line 53
@@ -32390,7 +32447,7 @@ b11:;
 #line 53
   v12599 = *(u16*)v12598;
 #line 53
-  *(u16*)v12598 = (u16)((u32)v12599 + (u32)v12597);
+  *(u16*)v12598 = (u16)w_wide((u32)v12599 + (u32)v12597);
 #line 53
   v12603 = *(u16*)((ptr)v12541 + 20ll);
 #line 53
@@ -32398,7 +32455,7 @@ b11:;
 #line 53
   v12605 = *(u16*)v12604;
 #line 53
-  *(u16*)v12604 = (u16)((u32)v12605 + (u32)v12603);
+  *(u16*)v12604 = (u16)w_wide((u32)v12605 + (u32)v12603);
 #line 53
   v12609 = *(u16*)((ptr)v12541 + 22ll);
 #line 53
@@ -32406,7 +32463,7 @@ b11:;
 #line 53
   v12611 = *(u16*)v12610;
 #line 53
-  *(u16*)v12610 = (u16)((u32)v12611 + (u32)v12609);
+  *(u16*)v12610 = (u16)w_wide((u32)v12611 + (u32)v12609);
 #line 53
   v12615 = *(u16*)((ptr)v12541 + 24ll);
 #line 53
@@ -32414,7 +32471,7 @@ b11:;
 #line 53
   v12617 = *(u16*)v12616;
 #line 53
-  *(u16*)v12616 = (u16)((u32)v12617 + (u32)v12615);
+  *(u16*)v12616 = (u16)w_wide((u32)v12617 + (u32)v12615);
 #line 53
   v12621 = *(u16*)((ptr)v12541 + 26ll);
 #line 53
@@ -32422,7 +32479,7 @@ b11:;
 #line 53
   v12623 = *(u16*)v12622;
 #line 53
-  *(u16*)v12622 = (u16)((u32)v12623 + (u32)v12621);
+  *(u16*)v12622 = (u16)w_wide((u32)v12623 + (u32)v12621);
 #line 53
   v12627 = *(u16*)((ptr)v12541 + 28ll);
 #line 53
@@ -32430,7 +32487,7 @@ b11:;
 #line 53
   v12629 = *(u16*)v12628;
 #line 53
-  *(u16*)v12628 = (u16)((u32)v12629 + (u32)v12627);
+  *(u16*)v12628 = (u16)w_wide((u32)v12629 + (u32)v12627);
 #line 53
   v12633 = *(u16*)((ptr)v12541 + 30ll);
 #line 53
@@ -32438,7 +32495,7 @@ b11:;
 #line 53
   v12635 = *(u16*)v12634;
 #line 53
-  *(u16*)v12634 = (u16)((u32)v12635 + (u32)v12633);
+  *(u16*)v12634 = (u16)w_wide((u32)v12635 + (u32)v12633);
 #line 53
   v12639 = *(u16*)((ptr)v12541 + 32ll);
 #line 53
@@ -32446,7 +32503,7 @@ b11:;
 #line 53
   v12641 = *(u16*)v12640;
 #line 53
-  *(u16*)v12640 = (u16)((u32)v12641 + (u32)v12639);
+  *(u16*)v12640 = (u16)w_wide((u32)v12641 + (u32)v12639);
 #line 53
   v12645 = *(u16*)((ptr)v12541 + 34ll);
 #line 53
@@ -32454,7 +32511,7 @@ b11:;
 #line 53
   v12647 = *(u16*)v12646;
 #line 53
-  *(u16*)v12646 = (u16)((u32)v12647 + (u32)v12645);
+  *(u16*)v12646 = (u16)w_wide((u32)v12647 + (u32)v12645);
 #line 53
   v12651 = *(u16*)((ptr)v12541 + 36ll);
 #line 53
@@ -32462,7 +32519,7 @@ b11:;
 #line 53
   v12653 = *(u16*)v12652;
 #line 53
-  *(u16*)v12652 = (u16)((u32)v12653 + (u32)v12651);
+  *(u16*)v12652 = (u16)w_wide((u32)v12653 + (u32)v12651);
 #line 53
   v12657 = *(u16*)((ptr)v12541 + 38ll);
 #line 53
@@ -32470,7 +32527,7 @@ b11:;
 #line 53
   v12659 = *(u16*)v12658;
 #line 53
-  *(u16*)v12658 = (u16)((u32)v12659 + (u32)v12657);
+  *(u16*)v12658 = (u16)w_wide((u32)v12659 + (u32)v12657);
 #line 53
   v12663 = *(u16*)((ptr)v12541 + 40ll);
 #line 53
@@ -32478,7 +32535,7 @@ b11:;
 #line 53
   v12665 = *(u16*)v12664;
 #line 53
-  *(u16*)v12664 = (u16)((u32)v12665 + (u32)v12663);
+  *(u16*)v12664 = (u16)w_wide((u32)v12665 + (u32)v12663);
 #line 53
   v12669 = *(u16*)((ptr)v12541 + 42ll);
 #line 53
@@ -32486,7 +32543,7 @@ b11:;
 #line 53
   v12671 = *(u16*)v12670;
 #line 53
-  *(u16*)v12670 = (u16)((u32)v12671 + (u32)v12669);
+  *(u16*)v12670 = (u16)w_wide((u32)v12671 + (u32)v12669);
 #line 53
   v12675 = *(u16*)((ptr)v12541 + 44ll);
 #line 53
@@ -32494,7 +32551,7 @@ b11:;
 #line 53
   v12677 = *(u16*)v12676;
 #line 53
-  *(u16*)v12676 = (u16)((u32)v12677 + (u32)v12675);
+  *(u16*)v12676 = (u16)w_wide((u32)v12677 + (u32)v12675);
 #line 53
   v12681 = *(u16*)((ptr)v12541 + 46ll);
 #line 53
@@ -32502,7 +32559,7 @@ b11:;
 #line 53
   v12683 = *(u16*)v12682;
 #line 53
-  *(u16*)v12682 = (u16)((u32)v12683 + (u32)v12681);
+  *(u16*)v12682 = (u16)w_wide((u32)v12683 + (u32)v12681);
 #line 53
   v12687 = *(u16*)((ptr)v12541 + 48ll);
 #line 53
@@ -32510,7 +32567,7 @@ b11:;
 #line 53
   v12689 = *(u16*)v12688;
 #line 53
-  *(u16*)v12688 = (u16)((u32)v12689 + (u32)v12687);
+  *(u16*)v12688 = (u16)w_wide((u32)v12689 + (u32)v12687);
 #line 53
   v12693 = *(u16*)((ptr)v12541 + 50ll);
 #line 53
@@ -32518,7 +32575,7 @@ b11:;
 #line 53
   v12695 = *(u16*)v12694;
 #line 53
-  *(u16*)v12694 = (u16)((u32)v12695 + (u32)v12693);
+  *(u16*)v12694 = (u16)w_wide((u32)v12695 + (u32)v12693);
 #line 53
   v12699 = *(u16*)((ptr)v12541 + 52ll);
 #line 53
@@ -32526,7 +32583,7 @@ b11:;
 #line 53
   v12701 = *(u16*)v12700;
 #line 53
-  *(u16*)v12700 = (u16)((u32)v12701 + (u32)v12699);
+  *(u16*)v12700 = (u16)w_wide((u32)v12701 + (u32)v12699);
 #line 53
   v12705 = *(u16*)((ptr)v12541 + 54ll);
 #line 53
@@ -32534,7 +32591,7 @@ b11:;
 #line 53
   v12707 = *(u16*)v12706;
 #line 53
-  *(u16*)v12706 = (u16)((u32)v12707 + (u32)v12705);
+  *(u16*)v12706 = (u16)w_wide((u32)v12707 + (u32)v12705);
 #line 53
   v12711 = *(u16*)((ptr)v12541 + 56ll);
 #line 53
@@ -32542,7 +32599,7 @@ b11:;
 #line 53
   v12713 = *(u16*)v12712;
 #line 53
-  *(u16*)v12712 = (u16)((u32)v12713 + (u32)v12711);
+  *(u16*)v12712 = (u16)w_wide((u32)v12713 + (u32)v12711);
 #line 53
   v12717 = *(u16*)((ptr)v12541 + 58ll);
 #line 53
@@ -32550,7 +32607,7 @@ b11:;
 #line 53
   v12719 = *(u16*)v12718;
 #line 53
-  *(u16*)v12718 = (u16)((u32)v12719 + (u32)v12717);
+  *(u16*)v12718 = (u16)w_wide((u32)v12719 + (u32)v12717);
 #line 53
   v12723 = *(u16*)((ptr)v12541 + 60ll);
 #line 53
@@ -32558,7 +32615,7 @@ b11:;
 #line 53
   v12725 = *(u16*)v12724;
 #line 53
-  *(u16*)v12724 = (u16)((u32)v12725 + (u32)v12723);
+  *(u16*)v12724 = (u16)w_wide((u32)v12725 + (u32)v12723);
 #line 53
   v12729 = *(u16*)((ptr)v12541 + 62ll);
 #line 53
@@ -32566,7 +32623,7 @@ b11:;
 #line 53
   v12731 = *(u16*)v12730;
 #line 53
-  *(u16*)v12730 = (u16)((u32)v12731 + (u32)v12729);
+  *(u16*)v12730 = (u16)w_wide((u32)v12731 + (u32)v12729);
 #line 53
   v12735 = *(u16*)((ptr)v12541 + 64ll);
 #line 53
@@ -32574,7 +32631,7 @@ b11:;
 #line 53
   v12737 = *(u16*)v12736;
 #line 53
-  *(u16*)v12736 = (u16)((u32)v12737 + (u32)v12735);
+  *(u16*)v12736 = (u16)w_wide((u32)v12737 + (u32)v12735);
 #line 55
   w_move<u16, 66>((ptr)v12537, (ptr)v12538);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
@@ -32805,7 +32862,7 @@ b14:;
 #line 53
   v12966 = *(u16*)(ptr)v12959;
 #line 53
-  *(u16*)(ptr)v12959 = (u16)((u32)v12966 + (u32)v12965);
+  *(u16*)(ptr)v12959 = (u16)w_wide((u32)v12966 + (u32)v12965);
 #line 53
   v12970 = *(u16*)((ptr)v12962 + 2ll);
 #line 53
@@ -32813,7 +32870,7 @@ b14:;
 #line 53
   v12972 = *(u16*)v12971;
 #line 53
-  *(u16*)v12971 = (u16)((u32)v12972 + (u32)v12970);
+  *(u16*)v12971 = (u16)w_wide((u32)v12972 + (u32)v12970);
 #line 53
   v12976 = *(u16*)((ptr)v12962 + 4ll);
 #line 53
@@ -32821,7 +32878,7 @@ b14:;
 #line 53
   v12978 = *(u16*)v12977;
 #line 53
-  *(u16*)v12977 = (u16)((u32)v12978 + (u32)v12976);
+  *(u16*)v12977 = (u16)w_wide((u32)v12978 + (u32)v12976);
 #line 53
   v12982 = *(u16*)((ptr)v12962 + 6ll);
 #line 53
@@ -32829,7 +32886,7 @@ b14:;
 #line 53
   v12984 = *(u16*)v12983;
 #line 53
-  *(u16*)v12983 = (u16)((u32)v12984 + (u32)v12982);
+  *(u16*)v12983 = (u16)w_wide((u32)v12984 + (u32)v12982);
 #line 53
   v12988 = *(u16*)((ptr)v12962 + 8ll);
 #line 53
@@ -32837,7 +32894,7 @@ b14:;
 #line 53
   v12990 = *(u16*)v12989;
 #line 53
-  *(u16*)v12989 = (u16)((u32)v12990 + (u32)v12988);
+  *(u16*)v12989 = (u16)w_wide((u32)v12990 + (u32)v12988);
 #line 53
   v12994 = *(u16*)((ptr)v12962 + 10ll);
 #line 53
@@ -32845,7 +32902,7 @@ b14:;
 #line 53
   v12996 = *(u16*)v12995;
 #line 53
-  *(u16*)v12995 = (u16)((u32)v12996 + (u32)v12994);
+  *(u16*)v12995 = (u16)w_wide((u32)v12996 + (u32)v12994);
 #line 53
   v13000 = *(u16*)((ptr)v12962 + 12ll);
 #line 53
@@ -32853,7 +32910,7 @@ b14:;
 #line 53
   v13002 = *(u16*)v13001;
 #line 53
-  *(u16*)v13001 = (u16)((u32)v13002 + (u32)v13000);
+  *(u16*)v13001 = (u16)w_wide((u32)v13002 + (u32)v13000);
 #line 53
   v13006 = *(u16*)((ptr)v12962 + 14ll);
 #line 53
@@ -32861,7 +32918,7 @@ b14:;
 #line 53
   v13008 = *(u16*)v13007;
 #line 53
-  *(u16*)v13007 = (u16)((u32)v13008 + (u32)v13006);
+  *(u16*)v13007 = (u16)w_wide((u32)v13008 + (u32)v13006);
 #line 53
   v13012 = *(u16*)((ptr)v12962 + 16ll);
 #line 53
@@ -32869,7 +32926,7 @@ b14:;
 #line 53
   v13014 = *(u16*)v13013;
 #line 53
-  *(u16*)v13013 = (u16)((u32)v13014 + (u32)v13012);
+  *(u16*)v13013 = (u16)w_wide((u32)v13014 + (u32)v13012);
 #line 53
   v13018 = *(u16*)((ptr)v12962 + 18ll);
 #line 53
@@ -32877,7 +32934,7 @@ b14:;
 #line 53
   v13020 = *(u16*)v13019;
 #line 53
-  *(u16*)v13019 = (u16)((u32)v13020 + (u32)v13018);
+  *(u16*)v13019 = (u16)w_wide((u32)v13020 + (u32)v13018);
 #line 53
   v13024 = *(u16*)((ptr)v12962 + 20ll);
 #line 53
@@ -32885,7 +32942,7 @@ b14:;
 #line 53
   v13026 = *(u16*)v13025;
 #line 53
-  *(u16*)v13025 = (u16)((u32)v13026 + (u32)v13024);
+  *(u16*)v13025 = (u16)w_wide((u32)v13026 + (u32)v13024);
 #line 53
   v13030 = *(u16*)((ptr)v12962 + 22ll);
 #line 53
@@ -32893,7 +32950,7 @@ b14:;
 #line 53
   v13032 = *(u16*)v13031;
 #line 53
-  *(u16*)v13031 = (u16)((u32)v13032 + (u32)v13030);
+  *(u16*)v13031 = (u16)w_wide((u32)v13032 + (u32)v13030);
 #line 53
   v13036 = *(u16*)((ptr)v12962 + 24ll);
 #line 53
@@ -32901,7 +32958,7 @@ b14:;
 #line 53
   v13038 = *(u16*)v13037;
 #line 53
-  *(u16*)v13037 = (u16)((u32)v13038 + (u32)v13036);
+  *(u16*)v13037 = (u16)w_wide((u32)v13038 + (u32)v13036);
 #line 53
   v13042 = *(u16*)((ptr)v12962 + 26ll);
 #line 53
@@ -32909,7 +32966,7 @@ b14:;
 #line 53
   v13044 = *(u16*)v13043;
 #line 53
-  *(u16*)v13043 = (u16)((u32)v13044 + (u32)v13042);
+  *(u16*)v13043 = (u16)w_wide((u32)v13044 + (u32)v13042);
 #line 53
   v13048 = *(u16*)((ptr)v12962 + 28ll);
 #line 53
@@ -32917,7 +32974,7 @@ b14:;
 #line 53
   v13050 = *(u16*)v13049;
 #line 53
-  *(u16*)v13049 = (u16)((u32)v13050 + (u32)v13048);
+  *(u16*)v13049 = (u16)w_wide((u32)v13050 + (u32)v13048);
 #line 53
   v13054 = *(u16*)((ptr)v12962 + 30ll);
 #line 53
@@ -32925,7 +32982,7 @@ b14:;
 #line 53
   v13056 = *(u16*)v13055;
 #line 53
-  *(u16*)v13055 = (u16)((u32)v13056 + (u32)v13054);
+  *(u16*)v13055 = (u16)w_wide((u32)v13056 + (u32)v13054);
 #line 53
   v13060 = *(u16*)((ptr)v12962 + 32ll);
 #line 53
@@ -32933,7 +32990,7 @@ b14:;
 #line 53
   v13062 = *(u16*)v13061;
 #line 53
-  *(u16*)v13061 = (u16)((u32)v13062 + (u32)v13060);
+  *(u16*)v13061 = (u16)w_wide((u32)v13062 + (u32)v13060);
 #line 53
   v13066 = *(u16*)((ptr)v12962 + 34ll);
 #line 53
@@ -32941,7 +32998,7 @@ b14:;
 #line 53
   v13068 = *(u16*)v13067;
 #line 53
-  *(u16*)v13067 = (u16)((u32)v13068 + (u32)v13066);
+  *(u16*)v13067 = (u16)w_wide((u32)v13068 + (u32)v13066);
 #line 53
   v13072 = *(u16*)((ptr)v12962 + 36ll);
 #line 53
@@ -32949,7 +33006,7 @@ b14:;
 #line 53
   v13074 = *(u16*)v13073;
 #line 53
-  *(u16*)v13073 = (u16)((u32)v13074 + (u32)v13072);
+  *(u16*)v13073 = (u16)w_wide((u32)v13074 + (u32)v13072);
 #line 53
   v13078 = *(u16*)((ptr)v12962 + 38ll);
 #line 53
@@ -32957,7 +33014,7 @@ b14:;
 #line 53
   v13080 = *(u16*)v13079;
 #line 53
-  *(u16*)v13079 = (u16)((u32)v13080 + (u32)v13078);
+  *(u16*)v13079 = (u16)w_wide((u32)v13080 + (u32)v13078);
 #line 53
   v13084 = *(u16*)((ptr)v12962 + 40ll);
 #line 53
@@ -32965,7 +33022,7 @@ b14:;
 #line 53
   v13086 = *(u16*)v13085;
 #line 53
-  *(u16*)v13085 = (u16)((u32)v13086 + (u32)v13084);
+  *(u16*)v13085 = (u16)w_wide((u32)v13086 + (u32)v13084);
 #line 53
   v13090 = *(u16*)((ptr)v12962 + 42ll);
 #line 53
@@ -32973,7 +33030,7 @@ b14:;
 #line 53
   v13092 = *(u16*)v13091;
 #line 53
-  *(u16*)v13091 = (u16)((u32)v13092 + (u32)v13090);
+  *(u16*)v13091 = (u16)w_wide((u32)v13092 + (u32)v13090);
 #line 53
   v13096 = *(u16*)((ptr)v12962 + 44ll);
 #line 53
@@ -32981,7 +33038,7 @@ b14:;
 #line 53
   v13098 = *(u16*)v13097;
 #line 53
-  *(u16*)v13097 = (u16)((u32)v13098 + (u32)v13096);
+  *(u16*)v13097 = (u16)w_wide((u32)v13098 + (u32)v13096);
 #line 53
   v13102 = *(u16*)((ptr)v12962 + 46ll);
 #line 53
@@ -32989,7 +33046,7 @@ b14:;
 #line 53
   v13104 = *(u16*)v13103;
 #line 53
-  *(u16*)v13103 = (u16)((u32)v13104 + (u32)v13102);
+  *(u16*)v13103 = (u16)w_wide((u32)v13104 + (u32)v13102);
 #line 53
   v13108 = *(u16*)((ptr)v12962 + 48ll);
 #line 53
@@ -32997,7 +33054,7 @@ b14:;
 #line 53
   v13110 = *(u16*)v13109;
 #line 53
-  *(u16*)v13109 = (u16)((u32)v13110 + (u32)v13108);
+  *(u16*)v13109 = (u16)w_wide((u32)v13110 + (u32)v13108);
 #line 53
   v13114 = *(u16*)((ptr)v12962 + 50ll);
 #line 53
@@ -33005,7 +33062,7 @@ b14:;
 #line 53
   v13116 = *(u16*)v13115;
 #line 53
-  *(u16*)v13115 = (u16)((u32)v13116 + (u32)v13114);
+  *(u16*)v13115 = (u16)w_wide((u32)v13116 + (u32)v13114);
 #line 53
   v13120 = *(u16*)((ptr)v12962 + 52ll);
 #line 53
@@ -33013,7 +33070,7 @@ b14:;
 #line 53
   v13122 = *(u16*)v13121;
 #line 53
-  *(u16*)v13121 = (u16)((u32)v13122 + (u32)v13120);
+  *(u16*)v13121 = (u16)w_wide((u32)v13122 + (u32)v13120);
 #line 53
   v13126 = *(u16*)((ptr)v12962 + 54ll);
 #line 53
@@ -33021,7 +33078,7 @@ b14:;
 #line 53
   v13128 = *(u16*)v13127;
 #line 53
-  *(u16*)v13127 = (u16)((u32)v13128 + (u32)v13126);
+  *(u16*)v13127 = (u16)w_wide((u32)v13128 + (u32)v13126);
 #line 53
   v13132 = *(u16*)((ptr)v12962 + 56ll);
 #line 53
@@ -33029,7 +33086,7 @@ b14:;
 #line 53
   v13134 = *(u16*)v13133;
 #line 53
-  *(u16*)v13133 = (u16)((u32)v13134 + (u32)v13132);
+  *(u16*)v13133 = (u16)w_wide((u32)v13134 + (u32)v13132);
 #line 53
   v13138 = *(u16*)((ptr)v12962 + 58ll);
 #line 53
@@ -33037,7 +33094,7 @@ b14:;
 #line 53
   v13140 = *(u16*)v13139;
 #line 53
-  *(u16*)v13139 = (u16)((u32)v13140 + (u32)v13138);
+  *(u16*)v13139 = (u16)w_wide((u32)v13140 + (u32)v13138);
 #line 53
   v13144 = *(u16*)((ptr)v12962 + 60ll);
 #line 53
@@ -33045,7 +33102,7 @@ b14:;
 #line 53
   v13146 = *(u16*)v13145;
 #line 53
-  *(u16*)v13145 = (u16)((u32)v13146 + (u32)v13144);
+  *(u16*)v13145 = (u16)w_wide((u32)v13146 + (u32)v13144);
 #line 53
   v13150 = *(u16*)((ptr)v12962 + 62ll);
 #line 53
@@ -33053,7 +33110,7 @@ b14:;
 #line 53
   v13152 = *(u16*)v13151;
 #line 53
-  *(u16*)v13151 = (u16)((u32)v13152 + (u32)v13150);
+  *(u16*)v13151 = (u16)w_wide((u32)v13152 + (u32)v13150);
 #line 53
   v13156 = *(u16*)((ptr)v12962 + 64ll);
 #line 53
@@ -33061,7 +33118,7 @@ b14:;
 #line 53
   v13158 = *(u16*)v13157;
 #line 53
-  *(u16*)v13157 = (u16)((u32)v13158 + (u32)v13156);
+  *(u16*)v13157 = (u16)w_wide((u32)v13158 + (u32)v13156);
 #line 55
   w_move<u16, 66>((ptr)v12958, (ptr)v12959);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
@@ -33292,7 +33349,7 @@ b17:;
 #line 53
   v13387 = *(u16*)(ptr)v13380;
 #line 53
-  *(u16*)(ptr)v13380 = (u16)((u32)v13387 + (u32)v13386);
+  *(u16*)(ptr)v13380 = (u16)w_wide((u32)v13387 + (u32)v13386);
 #line 53
   v13391 = *(u16*)((ptr)v13383 + 2ll);
 #line 53
@@ -33300,7 +33357,7 @@ b17:;
 #line 53
   v13393 = *(u16*)v13392;
 #line 53
-  *(u16*)v13392 = (u16)((u32)v13393 + (u32)v13391);
+  *(u16*)v13392 = (u16)w_wide((u32)v13393 + (u32)v13391);
 #line 53
   v13397 = *(u16*)((ptr)v13383 + 4ll);
 #line 53
@@ -33308,7 +33365,7 @@ b17:;
 #line 53
   v13399 = *(u16*)v13398;
 #line 53
-  *(u16*)v13398 = (u16)((u32)v13399 + (u32)v13397);
+  *(u16*)v13398 = (u16)w_wide((u32)v13399 + (u32)v13397);
 #line 53
   v13403 = *(u16*)((ptr)v13383 + 6ll);
 #line 53
@@ -33316,7 +33373,7 @@ b17:;
 #line 53
   v13405 = *(u16*)v13404;
 #line 53
-  *(u16*)v13404 = (u16)((u32)v13405 + (u32)v13403);
+  *(u16*)v13404 = (u16)w_wide((u32)v13405 + (u32)v13403);
 #line 53
   v13409 = *(u16*)((ptr)v13383 + 8ll);
 #line 53
@@ -33324,7 +33381,7 @@ b17:;
 #line 53
   v13411 = *(u16*)v13410;
 #line 53
-  *(u16*)v13410 = (u16)((u32)v13411 + (u32)v13409);
+  *(u16*)v13410 = (u16)w_wide((u32)v13411 + (u32)v13409);
 #line 53
   v13415 = *(u16*)((ptr)v13383 + 10ll);
 #line 53
@@ -33332,7 +33389,7 @@ b17:;
 #line 53
   v13417 = *(u16*)v13416;
 #line 53
-  *(u16*)v13416 = (u16)((u32)v13417 + (u32)v13415);
+  *(u16*)v13416 = (u16)w_wide((u32)v13417 + (u32)v13415);
 #line 53
   v13421 = *(u16*)((ptr)v13383 + 12ll);
 #line 53
@@ -33340,7 +33397,7 @@ b17:;
 #line 53
   v13423 = *(u16*)v13422;
 #line 53
-  *(u16*)v13422 = (u16)((u32)v13423 + (u32)v13421);
+  *(u16*)v13422 = (u16)w_wide((u32)v13423 + (u32)v13421);
 #line 53
   v13427 = *(u16*)((ptr)v13383 + 14ll);
 #line 53
@@ -33348,7 +33405,7 @@ b17:;
 #line 53
   v13429 = *(u16*)v13428;
 #line 53
-  *(u16*)v13428 = (u16)((u32)v13429 + (u32)v13427);
+  *(u16*)v13428 = (u16)w_wide((u32)v13429 + (u32)v13427);
 #line 53
   v13433 = *(u16*)((ptr)v13383 + 16ll);
 #line 53
@@ -33356,7 +33413,7 @@ b17:;
 #line 53
   v13435 = *(u16*)v13434;
 #line 53
-  *(u16*)v13434 = (u16)((u32)v13435 + (u32)v13433);
+  *(u16*)v13434 = (u16)w_wide((u32)v13435 + (u32)v13433);
 #line 53
   v13439 = *(u16*)((ptr)v13383 + 18ll);
 #line 53
@@ -33364,7 +33421,7 @@ b17:;
 #line 53
   v13441 = *(u16*)v13440;
 #line 53
-  *(u16*)v13440 = (u16)((u32)v13441 + (u32)v13439);
+  *(u16*)v13440 = (u16)w_wide((u32)v13441 + (u32)v13439);
 #line 53
   v13445 = *(u16*)((ptr)v13383 + 20ll);
 #line 53
@@ -33372,7 +33429,7 @@ b17:;
 #line 53
   v13447 = *(u16*)v13446;
 #line 53
-  *(u16*)v13446 = (u16)((u32)v13447 + (u32)v13445);
+  *(u16*)v13446 = (u16)w_wide((u32)v13447 + (u32)v13445);
 #line 53
   v13451 = *(u16*)((ptr)v13383 + 22ll);
 #line 53
@@ -33380,7 +33437,7 @@ b17:;
 #line 53
   v13453 = *(u16*)v13452;
 #line 53
-  *(u16*)v13452 = (u16)((u32)v13453 + (u32)v13451);
+  *(u16*)v13452 = (u16)w_wide((u32)v13453 + (u32)v13451);
 #line 53
   v13457 = *(u16*)((ptr)v13383 + 24ll);
 #line 53
@@ -33388,7 +33445,7 @@ b17:;
 #line 53
   v13459 = *(u16*)v13458;
 #line 53
-  *(u16*)v13458 = (u16)((u32)v13459 + (u32)v13457);
+  *(u16*)v13458 = (u16)w_wide((u32)v13459 + (u32)v13457);
 #line 53
   v13463 = *(u16*)((ptr)v13383 + 26ll);
 #line 53
@@ -33396,7 +33453,7 @@ b17:;
 #line 53
   v13465 = *(u16*)v13464;
 #line 53
-  *(u16*)v13464 = (u16)((u32)v13465 + (u32)v13463);
+  *(u16*)v13464 = (u16)w_wide((u32)v13465 + (u32)v13463);
 #line 53
   v13469 = *(u16*)((ptr)v13383 + 28ll);
 #line 53
@@ -33404,7 +33461,7 @@ b17:;
 #line 53
   v13471 = *(u16*)v13470;
 #line 53
-  *(u16*)v13470 = (u16)((u32)v13471 + (u32)v13469);
+  *(u16*)v13470 = (u16)w_wide((u32)v13471 + (u32)v13469);
 #line 53
   v13475 = *(u16*)((ptr)v13383 + 30ll);
 #line 53
@@ -33412,7 +33469,7 @@ b17:;
 #line 53
   v13477 = *(u16*)v13476;
 #line 53
-  *(u16*)v13476 = (u16)((u32)v13477 + (u32)v13475);
+  *(u16*)v13476 = (u16)w_wide((u32)v13477 + (u32)v13475);
 #line 53
   v13481 = *(u16*)((ptr)v13383 + 32ll);
 #line 53
@@ -33420,7 +33477,7 @@ b17:;
 #line 53
   v13483 = *(u16*)v13482;
 #line 53
-  *(u16*)v13482 = (u16)((u32)v13483 + (u32)v13481);
+  *(u16*)v13482 = (u16)w_wide((u32)v13483 + (u32)v13481);
 #line 53
   v13487 = *(u16*)((ptr)v13383 + 34ll);
 #line 53
@@ -33428,7 +33485,7 @@ b17:;
 #line 53
   v13489 = *(u16*)v13488;
 #line 53
-  *(u16*)v13488 = (u16)((u32)v13489 + (u32)v13487);
+  *(u16*)v13488 = (u16)w_wide((u32)v13489 + (u32)v13487);
 #line 53
   v13493 = *(u16*)((ptr)v13383 + 36ll);
 #line 53
@@ -33436,7 +33493,7 @@ b17:;
 #line 53
   v13495 = *(u16*)v13494;
 #line 53
-  *(u16*)v13494 = (u16)((u32)v13495 + (u32)v13493);
+  *(u16*)v13494 = (u16)w_wide((u32)v13495 + (u32)v13493);
 #line 53
   v13499 = *(u16*)((ptr)v13383 + 38ll);
 #line 53
@@ -33444,7 +33501,7 @@ b17:;
 #line 53
   v13501 = *(u16*)v13500;
 #line 53
-  *(u16*)v13500 = (u16)((u32)v13501 + (u32)v13499);
+  *(u16*)v13500 = (u16)w_wide((u32)v13501 + (u32)v13499);
 #line 53
   v13505 = *(u16*)((ptr)v13383 + 40ll);
 #line 53
@@ -33452,7 +33509,7 @@ b17:;
 #line 53
   v13507 = *(u16*)v13506;
 #line 53
-  *(u16*)v13506 = (u16)((u32)v13507 + (u32)v13505);
+  *(u16*)v13506 = (u16)w_wide((u32)v13507 + (u32)v13505);
 #line 53
   v13511 = *(u16*)((ptr)v13383 + 42ll);
 #line 53
@@ -33460,7 +33517,7 @@ b17:;
 #line 53
   v13513 = *(u16*)v13512;
 #line 53
-  *(u16*)v13512 = (u16)((u32)v13513 + (u32)v13511);
+  *(u16*)v13512 = (u16)w_wide((u32)v13513 + (u32)v13511);
 #line 53
   v13517 = *(u16*)((ptr)v13383 + 44ll);
 #line 53
@@ -33468,7 +33525,7 @@ b17:;
 #line 53
   v13519 = *(u16*)v13518;
 #line 53
-  *(u16*)v13518 = (u16)((u32)v13519 + (u32)v13517);
+  *(u16*)v13518 = (u16)w_wide((u32)v13519 + (u32)v13517);
 #line 53
   v13523 = *(u16*)((ptr)v13383 + 46ll);
 #line 53
@@ -33476,7 +33533,7 @@ b17:;
 #line 53
   v13525 = *(u16*)v13524;
 #line 53
-  *(u16*)v13524 = (u16)((u32)v13525 + (u32)v13523);
+  *(u16*)v13524 = (u16)w_wide((u32)v13525 + (u32)v13523);
 #line 53
   v13529 = *(u16*)((ptr)v13383 + 48ll);
 #line 53
@@ -33484,7 +33541,7 @@ b17:;
 #line 53
   v13531 = *(u16*)v13530;
 #line 53
-  *(u16*)v13530 = (u16)((u32)v13531 + (u32)v13529);
+  *(u16*)v13530 = (u16)w_wide((u32)v13531 + (u32)v13529);
 #line 53
   v13535 = *(u16*)((ptr)v13383 + 50ll);
 #line 53
@@ -33492,7 +33549,7 @@ b17:;
 #line 53
   v13537 = *(u16*)v13536;
 #line 53
-  *(u16*)v13536 = (u16)((u32)v13537 + (u32)v13535);
+  *(u16*)v13536 = (u16)w_wide((u32)v13537 + (u32)v13535);
 #line 53
   v13541 = *(u16*)((ptr)v13383 + 52ll);
 #line 53
@@ -33500,7 +33557,7 @@ b17:;
 #line 53
   v13543 = *(u16*)v13542;
 #line 53
-  *(u16*)v13542 = (u16)((u32)v13543 + (u32)v13541);
+  *(u16*)v13542 = (u16)w_wide((u32)v13543 + (u32)v13541);
 #line 53
   v13547 = *(u16*)((ptr)v13383 + 54ll);
 #line 53
@@ -33508,7 +33565,7 @@ b17:;
 #line 53
   v13549 = *(u16*)v13548;
 #line 53
-  *(u16*)v13548 = (u16)((u32)v13549 + (u32)v13547);
+  *(u16*)v13548 = (u16)w_wide((u32)v13549 + (u32)v13547);
 #line 53
   v13553 = *(u16*)((ptr)v13383 + 56ll);
 #line 53
@@ -33516,7 +33573,7 @@ b17:;
 #line 53
   v13555 = *(u16*)v13554;
 #line 53
-  *(u16*)v13554 = (u16)((u32)v13555 + (u32)v13553);
+  *(u16*)v13554 = (u16)w_wide((u32)v13555 + (u32)v13553);
 #line 53
   v13559 = *(u16*)((ptr)v13383 + 58ll);
 #line 53
@@ -33524,7 +33581,7 @@ b17:;
 #line 53
   v13561 = *(u16*)v13560;
 #line 53
-  *(u16*)v13560 = (u16)((u32)v13561 + (u32)v13559);
+  *(u16*)v13560 = (u16)w_wide((u32)v13561 + (u32)v13559);
 #line 53
   v13565 = *(u16*)((ptr)v13383 + 60ll);
 #line 53
@@ -33532,7 +33589,7 @@ b17:;
 #line 53
   v13567 = *(u16*)v13566;
 #line 53
-  *(u16*)v13566 = (u16)((u32)v13567 + (u32)v13565);
+  *(u16*)v13566 = (u16)w_wide((u32)v13567 + (u32)v13565);
 #line 53
   v13571 = *(u16*)((ptr)v13383 + 62ll);
 #line 53
@@ -33540,7 +33597,7 @@ b17:;
 #line 53
   v13573 = *(u16*)v13572;
 #line 53
-  *(u16*)v13572 = (u16)((u32)v13573 + (u32)v13571);
+  *(u16*)v13572 = (u16)w_wide((u32)v13573 + (u32)v13571);
 #line 53
   v13577 = *(u16*)((ptr)v13383 + 64ll);
 #line 53
@@ -33548,7 +33605,7 @@ b17:;
 #line 53
   v13579 = *(u16*)v13578;
 #line 53
-  *(u16*)v13578 = (u16)((u32)v13579 + (u32)v13577);
+  *(u16*)v13578 = (u16)w_wide((u32)v13579 + (u32)v13577);
 #line 55
   w_move<u16, 66>((ptr)v13379, (ptr)v13380);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
@@ -33779,7 +33836,7 @@ b20:;
 #line 53
   v13808 = *(u16*)(ptr)v13801;
 #line 53
-  *(u16*)(ptr)v13801 = (u16)((u32)v13808 + (u32)v13807);
+  *(u16*)(ptr)v13801 = (u16)w_wide((u32)v13808 + (u32)v13807);
 #line 53
   v13812 = *(u16*)((ptr)v13804 + 2ll);
 #line 53
@@ -33787,7 +33844,7 @@ b20:;
 #line 53
   v13814 = *(u16*)v13813;
 #line 53
-  *(u16*)v13813 = (u16)((u32)v13814 + (u32)v13812);
+  *(u16*)v13813 = (u16)w_wide((u32)v13814 + (u32)v13812);
 #line 53
   v13818 = *(u16*)((ptr)v13804 + 4ll);
 #line 53
@@ -33795,7 +33852,7 @@ b20:;
 #line 53
   v13820 = *(u16*)v13819;
 #line 53
-  *(u16*)v13819 = (u16)((u32)v13820 + (u32)v13818);
+  *(u16*)v13819 = (u16)w_wide((u32)v13820 + (u32)v13818);
 #line 53
   v13824 = *(u16*)((ptr)v13804 + 6ll);
 #line 53
@@ -33803,7 +33860,7 @@ b20:;
 #line 53
   v13826 = *(u16*)v13825;
 #line 53
-  *(u16*)v13825 = (u16)((u32)v13826 + (u32)v13824);
+  *(u16*)v13825 = (u16)w_wide((u32)v13826 + (u32)v13824);
 #line 53
   v13830 = *(u16*)((ptr)v13804 + 8ll);
 #line 53
@@ -33811,7 +33868,7 @@ b20:;
 #line 53
   v13832 = *(u16*)v13831;
 #line 53
-  *(u16*)v13831 = (u16)((u32)v13832 + (u32)v13830);
+  *(u16*)v13831 = (u16)w_wide((u32)v13832 + (u32)v13830);
 #line 53
   v13836 = *(u16*)((ptr)v13804 + 10ll);
 #line 53
@@ -33819,7 +33876,7 @@ b20:;
 #line 53
   v13838 = *(u16*)v13837;
 #line 53
-  *(u16*)v13837 = (u16)((u32)v13838 + (u32)v13836);
+  *(u16*)v13837 = (u16)w_wide((u32)v13838 + (u32)v13836);
 #line 53
   v13842 = *(u16*)((ptr)v13804 + 12ll);
 #line 53
@@ -33827,7 +33884,7 @@ b20:;
 #line 53
   v13844 = *(u16*)v13843;
 #line 53
-  *(u16*)v13843 = (u16)((u32)v13844 + (u32)v13842);
+  *(u16*)v13843 = (u16)w_wide((u32)v13844 + (u32)v13842);
 #line 53
   v13848 = *(u16*)((ptr)v13804 + 14ll);
 #line 53
@@ -33835,7 +33892,7 @@ b20:;
 #line 53
   v13850 = *(u16*)v13849;
 #line 53
-  *(u16*)v13849 = (u16)((u32)v13850 + (u32)v13848);
+  *(u16*)v13849 = (u16)w_wide((u32)v13850 + (u32)v13848);
 #line 53
   v13854 = *(u16*)((ptr)v13804 + 16ll);
 #line 53
@@ -33843,7 +33900,7 @@ b20:;
 #line 53
   v13856 = *(u16*)v13855;
 #line 53
-  *(u16*)v13855 = (u16)((u32)v13856 + (u32)v13854);
+  *(u16*)v13855 = (u16)w_wide((u32)v13856 + (u32)v13854);
 #line 53
   v13860 = *(u16*)((ptr)v13804 + 18ll);
 #line 53
@@ -33851,7 +33908,7 @@ b20:;
 #line 53
   v13862 = *(u16*)v13861;
 #line 53
-  *(u16*)v13861 = (u16)((u32)v13862 + (u32)v13860);
+  *(u16*)v13861 = (u16)w_wide((u32)v13862 + (u32)v13860);
 #line 53
   v13866 = *(u16*)((ptr)v13804 + 20ll);
 #line 53
@@ -33859,7 +33916,7 @@ b20:;
 #line 53
   v13868 = *(u16*)v13867;
 #line 53
-  *(u16*)v13867 = (u16)((u32)v13868 + (u32)v13866);
+  *(u16*)v13867 = (u16)w_wide((u32)v13868 + (u32)v13866);
 #line 53
   v13872 = *(u16*)((ptr)v13804 + 22ll);
 #line 53
@@ -33867,7 +33924,7 @@ b20:;
 #line 53
   v13874 = *(u16*)v13873;
 #line 53
-  *(u16*)v13873 = (u16)((u32)v13874 + (u32)v13872);
+  *(u16*)v13873 = (u16)w_wide((u32)v13874 + (u32)v13872);
 #line 53
   v13878 = *(u16*)((ptr)v13804 + 24ll);
 #line 53
@@ -33875,7 +33932,7 @@ b20:;
 #line 53
   v13880 = *(u16*)v13879;
 #line 53
-  *(u16*)v13879 = (u16)((u32)v13880 + (u32)v13878);
+  *(u16*)v13879 = (u16)w_wide((u32)v13880 + (u32)v13878);
 #line 53
   v13884 = *(u16*)((ptr)v13804 + 26ll);
 #line 53
@@ -33883,7 +33940,7 @@ b20:;
 #line 53
   v13886 = *(u16*)v13885;
 #line 53
-  *(u16*)v13885 = (u16)((u32)v13886 + (u32)v13884);
+  *(u16*)v13885 = (u16)w_wide((u32)v13886 + (u32)v13884);
 #line 53
   v13890 = *(u16*)((ptr)v13804 + 28ll);
 #line 53
@@ -33891,7 +33948,7 @@ b20:;
 #line 53
   v13892 = *(u16*)v13891;
 #line 53
-  *(u16*)v13891 = (u16)((u32)v13892 + (u32)v13890);
+  *(u16*)v13891 = (u16)w_wide((u32)v13892 + (u32)v13890);
 #line 53
   v13896 = *(u16*)((ptr)v13804 + 30ll);
 #line 53
@@ -33899,7 +33956,7 @@ b20:;
 #line 53
   v13898 = *(u16*)v13897;
 #line 53
-  *(u16*)v13897 = (u16)((u32)v13898 + (u32)v13896);
+  *(u16*)v13897 = (u16)w_wide((u32)v13898 + (u32)v13896);
 #line 53
   v13902 = *(u16*)((ptr)v13804 + 32ll);
 #line 53
@@ -33907,7 +33964,7 @@ b20:;
 #line 53
   v13904 = *(u16*)v13903;
 #line 53
-  *(u16*)v13903 = (u16)((u32)v13904 + (u32)v13902);
+  *(u16*)v13903 = (u16)w_wide((u32)v13904 + (u32)v13902);
 #line 53
   v13908 = *(u16*)((ptr)v13804 + 34ll);
 #line 53
@@ -33915,7 +33972,7 @@ b20:;
 #line 53
   v13910 = *(u16*)v13909;
 #line 53
-  *(u16*)v13909 = (u16)((u32)v13910 + (u32)v13908);
+  *(u16*)v13909 = (u16)w_wide((u32)v13910 + (u32)v13908);
 #line 53
   v13914 = *(u16*)((ptr)v13804 + 36ll);
 #line 53
@@ -33923,7 +33980,7 @@ b20:;
 #line 53
   v13916 = *(u16*)v13915;
 #line 53
-  *(u16*)v13915 = (u16)((u32)v13916 + (u32)v13914);
+  *(u16*)v13915 = (u16)w_wide((u32)v13916 + (u32)v13914);
 #line 53
   v13920 = *(u16*)((ptr)v13804 + 38ll);
 #line 53
@@ -33931,7 +33988,7 @@ b20:;
 #line 53
   v13922 = *(u16*)v13921;
 #line 53
-  *(u16*)v13921 = (u16)((u32)v13922 + (u32)v13920);
+  *(u16*)v13921 = (u16)w_wide((u32)v13922 + (u32)v13920);
 #line 53
   v13926 = *(u16*)((ptr)v13804 + 40ll);
 #line 53
@@ -33939,7 +33996,7 @@ b20:;
 #line 53
   v13928 = *(u16*)v13927;
 #line 53
-  *(u16*)v13927 = (u16)((u32)v13928 + (u32)v13926);
+  *(u16*)v13927 = (u16)w_wide((u32)v13928 + (u32)v13926);
 #line 53
   v13932 = *(u16*)((ptr)v13804 + 42ll);
 #line 53
@@ -33947,7 +34004,7 @@ b20:;
 #line 53
   v13934 = *(u16*)v13933;
 #line 53
-  *(u16*)v13933 = (u16)((u32)v13934 + (u32)v13932);
+  *(u16*)v13933 = (u16)w_wide((u32)v13934 + (u32)v13932);
 #line 53
   v13938 = *(u16*)((ptr)v13804 + 44ll);
 #line 53
@@ -33955,7 +34012,7 @@ b20:;
 #line 53
   v13940 = *(u16*)v13939;
 #line 53
-  *(u16*)v13939 = (u16)((u32)v13940 + (u32)v13938);
+  *(u16*)v13939 = (u16)w_wide((u32)v13940 + (u32)v13938);
 #line 53
   v13944 = *(u16*)((ptr)v13804 + 46ll);
 #line 53
@@ -33963,7 +34020,7 @@ b20:;
 #line 53
   v13946 = *(u16*)v13945;
 #line 53
-  *(u16*)v13945 = (u16)((u32)v13946 + (u32)v13944);
+  *(u16*)v13945 = (u16)w_wide((u32)v13946 + (u32)v13944);
 #line 53
   v13950 = *(u16*)((ptr)v13804 + 48ll);
 #line 53
@@ -33971,7 +34028,7 @@ b20:;
 #line 53
   v13952 = *(u16*)v13951;
 #line 53
-  *(u16*)v13951 = (u16)((u32)v13952 + (u32)v13950);
+  *(u16*)v13951 = (u16)w_wide((u32)v13952 + (u32)v13950);
 #line 53
   v13956 = *(u16*)((ptr)v13804 + 50ll);
 #line 53
@@ -33979,7 +34036,7 @@ b20:;
 #line 53
   v13958 = *(u16*)v13957;
 #line 53
-  *(u16*)v13957 = (u16)((u32)v13958 + (u32)v13956);
+  *(u16*)v13957 = (u16)w_wide((u32)v13958 + (u32)v13956);
 #line 53
   v13962 = *(u16*)((ptr)v13804 + 52ll);
 #line 53
@@ -33987,7 +34044,7 @@ b20:;
 #line 53
   v13964 = *(u16*)v13963;
 #line 53
-  *(u16*)v13963 = (u16)((u32)v13964 + (u32)v13962);
+  *(u16*)v13963 = (u16)w_wide((u32)v13964 + (u32)v13962);
 #line 53
   v13968 = *(u16*)((ptr)v13804 + 54ll);
 #line 53
@@ -33995,7 +34052,7 @@ b20:;
 #line 53
   v13970 = *(u16*)v13969;
 #line 53
-  *(u16*)v13969 = (u16)((u32)v13970 + (u32)v13968);
+  *(u16*)v13969 = (u16)w_wide((u32)v13970 + (u32)v13968);
 #line 53
   v13974 = *(u16*)((ptr)v13804 + 56ll);
 #line 53
@@ -34003,7 +34060,7 @@ b20:;
 #line 53
   v13976 = *(u16*)v13975;
 #line 53
-  *(u16*)v13975 = (u16)((u32)v13976 + (u32)v13974);
+  *(u16*)v13975 = (u16)w_wide((u32)v13976 + (u32)v13974);
 #line 53
   v13980 = *(u16*)((ptr)v13804 + 58ll);
 #line 53
@@ -34011,7 +34068,7 @@ b20:;
 #line 53
   v13982 = *(u16*)v13981;
 #line 53
-  *(u16*)v13981 = (u16)((u32)v13982 + (u32)v13980);
+  *(u16*)v13981 = (u16)w_wide((u32)v13982 + (u32)v13980);
 #line 53
   v13986 = *(u16*)((ptr)v13804 + 60ll);
 #line 53
@@ -34019,7 +34076,7 @@ b20:;
 #line 53
   v13988 = *(u16*)v13987;
 #line 53
-  *(u16*)v13987 = (u16)((u32)v13988 + (u32)v13986);
+  *(u16*)v13987 = (u16)w_wide((u32)v13988 + (u32)v13986);
 #line 53
   v13992 = *(u16*)((ptr)v13804 + 62ll);
 #line 53
@@ -34027,7 +34084,7 @@ b20:;
 #line 53
   v13994 = *(u16*)v13993;
 #line 53
-  *(u16*)v13993 = (u16)((u32)v13994 + (u32)v13992);
+  *(u16*)v13993 = (u16)w_wide((u32)v13994 + (u32)v13992);
 #line 53
   v13998 = *(u16*)((ptr)v13804 + 64ll);
 #line 53
@@ -34035,7 +34092,7 @@ b20:;
 #line 53
   v14000 = *(u16*)v13999;
 #line 53
-  *(u16*)v13999 = (u16)((u32)v14000 + (u32)v13998);
+  *(u16*)v13999 = (u16)w_wide((u32)v14000 + (u32)v13998);
 #line 55
   w_move<u16, 66>((ptr)v13800, (ptr)v13801);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
@@ -34546,7 +34603,7 @@ b25:;
 #line 53
   v4622 = *(u16*)(ptr)v840;
 #line 53
-  *(u16*)(ptr)v840 = (u16)((u32)v4622 + (u32)v4620);
+  *(u16*)(ptr)v840 = (u16)w_wide((u32)v4622 + (u32)v4620);
 #line 53
   v4631 = *(u16*)((ptr)v843 + 2ll);
 #line 53
@@ -34554,7 +34611,7 @@ b25:;
 #line 53
   v4633 = *(u16*)v5441;
 #line 53
-  *(u16*)v5441 = (u16)((u32)v4633 + (u32)v4631);
+  *(u16*)v5441 = (u16)w_wide((u32)v4633 + (u32)v4631);
 #line 53
   v4642 = *(u16*)((ptr)v843 + 4ll);
 #line 53
@@ -34562,7 +34619,7 @@ b25:;
 #line 53
   v4644 = *(u16*)v5443;
 #line 53
-  *(u16*)v5443 = (u16)((u32)v4644 + (u32)v4642);
+  *(u16*)v5443 = (u16)w_wide((u32)v4644 + (u32)v4642);
 #line 53
   v4653 = *(u16*)((ptr)v843 + 6ll);
 #line 53
@@ -34570,7 +34627,7 @@ b25:;
 #line 53
   v4655 = *(u16*)v5445;
 #line 53
-  *(u16*)v5445 = (u16)((u32)v4655 + (u32)v4653);
+  *(u16*)v5445 = (u16)w_wide((u32)v4655 + (u32)v4653);
 #line 53
   v4664 = *(u16*)((ptr)v843 + 8ll);
 #line 53
@@ -34578,7 +34635,7 @@ b25:;
 #line 53
   v4666 = *(u16*)v5447;
 #line 53
-  *(u16*)v5447 = (u16)((u32)v4666 + (u32)v4664);
+  *(u16*)v5447 = (u16)w_wide((u32)v4666 + (u32)v4664);
 #line 53
   v4675 = *(u16*)((ptr)v843 + 10ll);
 #line 53
@@ -34586,7 +34643,7 @@ b25:;
 #line 53
   v4677 = *(u16*)v5449;
 #line 53
-  *(u16*)v5449 = (u16)((u32)v4677 + (u32)v4675);
+  *(u16*)v5449 = (u16)w_wide((u32)v4677 + (u32)v4675);
 #line 53
   v4686 = *(u16*)((ptr)v843 + 12ll);
 #line 53
@@ -34594,7 +34651,7 @@ b25:;
 #line 53
   v4688 = *(u16*)v5451;
 #line 53
-  *(u16*)v5451 = (u16)((u32)v4688 + (u32)v4686);
+  *(u16*)v5451 = (u16)w_wide((u32)v4688 + (u32)v4686);
 #line 53
   v4697 = *(u16*)((ptr)v843 + 14ll);
 #line 53
@@ -34602,7 +34659,7 @@ b25:;
 #line 53
   v4699 = *(u16*)v5453;
 #line 53
-  *(u16*)v5453 = (u16)((u32)v4699 + (u32)v4697);
+  *(u16*)v5453 = (u16)w_wide((u32)v4699 + (u32)v4697);
 #line 53
   v4708 = *(u16*)((ptr)v843 + 16ll);
 #line 53
@@ -34610,7 +34667,7 @@ b25:;
 #line 53
   v4710 = *(u16*)v5455;
 #line 53
-  *(u16*)v5455 = (u16)((u32)v4710 + (u32)v4708);
+  *(u16*)v5455 = (u16)w_wide((u32)v4710 + (u32)v4708);
 #line 53
   v4719 = *(u16*)((ptr)v843 + 18ll);
 #line 53
@@ -34618,7 +34675,7 @@ b25:;
 #line 53
   v4721 = *(u16*)v5457;
 #line 53
-  *(u16*)v5457 = (u16)((u32)v4721 + (u32)v4719);
+  *(u16*)v5457 = (u16)w_wide((u32)v4721 + (u32)v4719);
 #line 53
   v4730 = *(u16*)((ptr)v843 + 20ll);
 #line 53
@@ -34626,7 +34683,7 @@ b25:;
 #line 53
   v4732 = *(u16*)v5459;
 #line 53
-  *(u16*)v5459 = (u16)((u32)v4732 + (u32)v4730);
+  *(u16*)v5459 = (u16)w_wide((u32)v4732 + (u32)v4730);
 #line 53
   v4741 = *(u16*)((ptr)v843 + 22ll);
 #line 53
@@ -34634,7 +34691,7 @@ b25:;
 #line 53
   v4743 = *(u16*)v5461;
 #line 53
-  *(u16*)v5461 = (u16)((u32)v4743 + (u32)v4741);
+  *(u16*)v5461 = (u16)w_wide((u32)v4743 + (u32)v4741);
 #line 53
   v4752 = *(u16*)((ptr)v843 + 24ll);
 #line 53
@@ -34642,7 +34699,7 @@ b25:;
 #line 53
   v4754 = *(u16*)v5463;
 #line 53
-  *(u16*)v5463 = (u16)((u32)v4754 + (u32)v4752);
+  *(u16*)v5463 = (u16)w_wide((u32)v4754 + (u32)v4752);
 #line 53
   v4763 = *(u16*)((ptr)v843 + 26ll);
 #line 53
@@ -34650,7 +34707,7 @@ b25:;
 #line 53
   v4765 = *(u16*)v5465;
 #line 53
-  *(u16*)v5465 = (u16)((u32)v4765 + (u32)v4763);
+  *(u16*)v5465 = (u16)w_wide((u32)v4765 + (u32)v4763);
 #line 53
   v4774 = *(u16*)((ptr)v843 + 28ll);
 #line 53
@@ -34658,7 +34715,7 @@ b25:;
 #line 53
   v4776 = *(u16*)v5467;
 #line 53
-  *(u16*)v5467 = (u16)((u32)v4776 + (u32)v4774);
+  *(u16*)v5467 = (u16)w_wide((u32)v4776 + (u32)v4774);
 #line 53
   v4785 = *(u16*)((ptr)v843 + 30ll);
 #line 53
@@ -34666,7 +34723,7 @@ b25:;
 #line 53
   v4787 = *(u16*)v5469;
 #line 53
-  *(u16*)v5469 = (u16)((u32)v4787 + (u32)v4785);
+  *(u16*)v5469 = (u16)w_wide((u32)v4787 + (u32)v4785);
 #line 53
   v4796 = *(u16*)((ptr)v843 + 32ll);
 #line 53
@@ -34674,7 +34731,7 @@ b25:;
 #line 53
   v4798 = *(u16*)v5471;
 #line 53
-  *(u16*)v5471 = (u16)((u32)v4798 + (u32)v4796);
+  *(u16*)v5471 = (u16)w_wide((u32)v4798 + (u32)v4796);
 #line 53
   v4807 = *(u16*)((ptr)v843 + 34ll);
 #line 53
@@ -34682,7 +34739,7 @@ b25:;
 #line 53
   v4809 = *(u16*)v5473;
 #line 53
-  *(u16*)v5473 = (u16)((u32)v4809 + (u32)v4807);
+  *(u16*)v5473 = (u16)w_wide((u32)v4809 + (u32)v4807);
 #line 53
   v4818 = *(u16*)((ptr)v843 + 36ll);
 #line 53
@@ -34690,7 +34747,7 @@ b25:;
 #line 53
   v4820 = *(u16*)v5475;
 #line 53
-  *(u16*)v5475 = (u16)((u32)v4820 + (u32)v4818);
+  *(u16*)v5475 = (u16)w_wide((u32)v4820 + (u32)v4818);
 #line 53
   v4829 = *(u16*)((ptr)v843 + 38ll);
 #line 53
@@ -34698,7 +34755,7 @@ b25:;
 #line 53
   v4831 = *(u16*)v5477;
 #line 53
-  *(u16*)v5477 = (u16)((u32)v4831 + (u32)v4829);
+  *(u16*)v5477 = (u16)w_wide((u32)v4831 + (u32)v4829);
 #line 53
   v4840 = *(u16*)((ptr)v843 + 40ll);
 #line 53
@@ -34706,7 +34763,7 @@ b25:;
 #line 53
   v4842 = *(u16*)v5479;
 #line 53
-  *(u16*)v5479 = (u16)((u32)v4842 + (u32)v4840);
+  *(u16*)v5479 = (u16)w_wide((u32)v4842 + (u32)v4840);
 #line 53
   v4851 = *(u16*)((ptr)v843 + 42ll);
 #line 53
@@ -34714,7 +34771,7 @@ b25:;
 #line 53
   v4853 = *(u16*)v5481;
 #line 53
-  *(u16*)v5481 = (u16)((u32)v4853 + (u32)v4851);
+  *(u16*)v5481 = (u16)w_wide((u32)v4853 + (u32)v4851);
 #line 53
   v4862 = *(u16*)((ptr)v843 + 44ll);
 #line 53
@@ -34722,7 +34779,7 @@ b25:;
 #line 53
   v4864 = *(u16*)v5483;
 #line 53
-  *(u16*)v5483 = (u16)((u32)v4864 + (u32)v4862);
+  *(u16*)v5483 = (u16)w_wide((u32)v4864 + (u32)v4862);
 #line 53
   v4873 = *(u16*)((ptr)v843 + 46ll);
 #line 53
@@ -34730,7 +34787,7 @@ b25:;
 #line 53
   v4875 = *(u16*)v5485;
 #line 53
-  *(u16*)v5485 = (u16)((u32)v4875 + (u32)v4873);
+  *(u16*)v5485 = (u16)w_wide((u32)v4875 + (u32)v4873);
 #line 53
   v4884 = *(u16*)((ptr)v843 + 48ll);
 #line 53
@@ -34738,7 +34795,7 @@ b25:;
 #line 53
   v4886 = *(u16*)v5487;
 #line 53
-  *(u16*)v5487 = (u16)((u32)v4886 + (u32)v4884);
+  *(u16*)v5487 = (u16)w_wide((u32)v4886 + (u32)v4884);
 #line 53
   v4895 = *(u16*)((ptr)v843 + 50ll);
 #line 53
@@ -34746,7 +34803,7 @@ b25:;
 #line 53
   v4897 = *(u16*)v5489;
 #line 53
-  *(u16*)v5489 = (u16)((u32)v4897 + (u32)v4895);
+  *(u16*)v5489 = (u16)w_wide((u32)v4897 + (u32)v4895);
 #line 53
   v4906 = *(u16*)((ptr)v843 + 52ll);
 #line 53
@@ -34754,7 +34811,7 @@ b25:;
 #line 53
   v4908 = *(u16*)v5491;
 #line 53
-  *(u16*)v5491 = (u16)((u32)v4908 + (u32)v4906);
+  *(u16*)v5491 = (u16)w_wide((u32)v4908 + (u32)v4906);
 #line 53
   v4917 = *(u16*)((ptr)v843 + 54ll);
 #line 53
@@ -34762,7 +34819,7 @@ b25:;
 #line 53
   v4919 = *(u16*)v5493;
 #line 53
-  *(u16*)v5493 = (u16)((u32)v4919 + (u32)v4917);
+  *(u16*)v5493 = (u16)w_wide((u32)v4919 + (u32)v4917);
 #line 53
   v4928 = *(u16*)((ptr)v843 + 56ll);
 #line 53
@@ -34770,7 +34827,7 @@ b25:;
 #line 53
   v4930 = *(u16*)v5495;
 #line 53
-  *(u16*)v5495 = (u16)((u32)v4930 + (u32)v4928);
+  *(u16*)v5495 = (u16)w_wide((u32)v4930 + (u32)v4928);
 #line 53
   v4939 = *(u16*)((ptr)v843 + 58ll);
 #line 53
@@ -34778,7 +34835,7 @@ b25:;
 #line 53
   v4941 = *(u16*)v5497;
 #line 53
-  *(u16*)v5497 = (u16)((u32)v4941 + (u32)v4939);
+  *(u16*)v5497 = (u16)w_wide((u32)v4941 + (u32)v4939);
 #line 53
   v4950 = *(u16*)((ptr)v843 + 60ll);
 #line 53
@@ -34786,7 +34843,7 @@ b25:;
 #line 53
   v4952 = *(u16*)v5499;
 #line 53
-  *(u16*)v5499 = (u16)((u32)v4952 + (u32)v4950);
+  *(u16*)v5499 = (u16)w_wide((u32)v4952 + (u32)v4950);
 #line 53
   v4961 = *(u16*)((ptr)v843 + 62ll);
 #line 53
@@ -34794,7 +34851,7 @@ b25:;
 #line 53
   v4963 = *(u16*)v5501;
 #line 53
-  *(u16*)v5501 = (u16)((u32)v4963 + (u32)v4961);
+  *(u16*)v5501 = (u16)w_wide((u32)v4963 + (u32)v4961);
 #line 53
   v4972 = *(u16*)((ptr)v843 + 64ll);
 #line 53
@@ -34802,7 +34859,7 @@ b25:;
 #line 53
   v4974 = *(u16*)v5503;
 #line 53
-  *(u16*)v5503 = (u16)((u32)v4974 + (u32)v4972);
+  *(u16*)v5503 = (u16)w_wide((u32)v4974 + (u32)v4972);
 #line 55
   w_move<u16, 66>((ptr)v839, (ptr)v840);
 #line 105 "github.com/weft-gpu/weft/algo/scan.go"
@@ -34824,7 +34881,7 @@ b25:;
 #line 53
   v4248 = *(u16*)(ptr)v874;
 #line 53
-  *(u16*)(ptr)v874 = (u16)((u32)v4248 + (u32)v4246);
+  *(u16*)(ptr)v874 = (u16)w_wide((u32)v4248 + (u32)v4246);
 #line 53
   v4257 = *(u16*)((ptr)v877 + 2ll);
 #line 53
@@ -34832,7 +34889,7 @@ b25:;
 #line 53
   v4259 = *(u16*)v5505;
 #line 53
-  *(u16*)v5505 = (u16)((u32)v4259 + (u32)v4257);
+  *(u16*)v5505 = (u16)w_wide((u32)v4259 + (u32)v4257);
 #line 53
   v4268 = *(u16*)((ptr)v877 + 4ll);
 #line 53
@@ -34840,7 +34897,7 @@ b25:;
 #line 53
   v4270 = *(u16*)v5507;
 #line 53
-  *(u16*)v5507 = (u16)((u32)v4270 + (u32)v4268);
+  *(u16*)v5507 = (u16)w_wide((u32)v4270 + (u32)v4268);
 #line 53
   v4279 = *(u16*)((ptr)v877 + 6ll);
 #line 53
@@ -34848,7 +34905,7 @@ b25:;
 #line 53
   v4281 = *(u16*)v5509;
 #line 53
-  *(u16*)v5509 = (u16)((u32)v4281 + (u32)v4279);
+  *(u16*)v5509 = (u16)w_wide((u32)v4281 + (u32)v4279);
 #line 53
   v4290 = *(u16*)((ptr)v877 + 8ll);
 #line 53
@@ -34856,7 +34913,7 @@ b25:;
 #line 53
   v4292 = *(u16*)v5511;
 #line 53
-  *(u16*)v5511 = (u16)((u32)v4292 + (u32)v4290);
+  *(u16*)v5511 = (u16)w_wide((u32)v4292 + (u32)v4290);
 #line 53
   v4301 = *(u16*)((ptr)v877 + 10ll);
 #line 53
@@ -34864,7 +34921,7 @@ b25:;
 #line 53
   v4303 = *(u16*)v5513;
 #line 53
-  *(u16*)v5513 = (u16)((u32)v4303 + (u32)v4301);
+  *(u16*)v5513 = (u16)w_wide((u32)v4303 + (u32)v4301);
 #line 53
   v4312 = *(u16*)((ptr)v877 + 12ll);
 #line 53
@@ -34872,7 +34929,7 @@ b25:;
 #line 53
   v4314 = *(u16*)v5515;
 #line 53
-  *(u16*)v5515 = (u16)((u32)v4314 + (u32)v4312);
+  *(u16*)v5515 = (u16)w_wide((u32)v4314 + (u32)v4312);
 #line 53
   v4323 = *(u16*)((ptr)v877 + 14ll);
 #line 53
@@ -34880,7 +34937,7 @@ b25:;
 #line 53
   v4325 = *(u16*)v5517;
 #line 53
-  *(u16*)v5517 = (u16)((u32)v4325 + (u32)v4323);
+  *(u16*)v5517 = (u16)w_wide((u32)v4325 + (u32)v4323);
 #line 53
   v4334 = *(u16*)((ptr)v877 + 16ll);
 #line 53
@@ -34888,7 +34945,7 @@ b25:;
 #line 53
   v4336 = *(u16*)v5519;
 #line 53
-  *(u16*)v5519 = (u16)((u32)v4336 + (u32)v4334);
+  *(u16*)v5519 = (u16)w_wide((u32)v4336 + (u32)v4334);
 #line 53
   v4345 = *(u16*)((ptr)v877 + 18ll);
 #line 53
@@ -34896,7 +34953,7 @@ b25:;
 #line 53
   v4347 = *(u16*)v5521;
 #line 53
-  *(u16*)v5521 = (u16)((u32)v4347 + (u32)v4345);
+  *(u16*)v5521 = (u16)w_wide((u32)v4347 + (u32)v4345);
 #line 53
   v4356 = *(u16*)((ptr)v877 + 20ll);
 #line 53
@@ -34904,7 +34961,7 @@ b25:;
 #line 53
   v4358 = *(u16*)v5523;
 #line 53
-  *(u16*)v5523 = (u16)((u32)v4358 + (u32)v4356);
+  *(u16*)v5523 = (u16)w_wide((u32)v4358 + (u32)v4356);
 #line 53
   v4367 = *(u16*)((ptr)v877 + 22ll);
 #line 53
@@ -34912,7 +34969,7 @@ b25:;
 #line 53
   v4369 = *(u16*)v5525;
 #line 53
-  *(u16*)v5525 = (u16)((u32)v4369 + (u32)v4367);
+  *(u16*)v5525 = (u16)w_wide((u32)v4369 + (u32)v4367);
 #line 53
   v4378 = *(u16*)((ptr)v877 + 24ll);
 #line 53
@@ -34920,7 +34977,7 @@ b25:;
 #line 53
   v4380 = *(u16*)v5527;
 #line 53
-  *(u16*)v5527 = (u16)((u32)v4380 + (u32)v4378);
+  *(u16*)v5527 = (u16)w_wide((u32)v4380 + (u32)v4378);
 #line 53
   v4389 = *(u16*)((ptr)v877 + 26ll);
 #line 53
@@ -34928,7 +34985,7 @@ b25:;
 #line 53
   v4391 = *(u16*)v5529;
 #line 53
-  *(u16*)v5529 = (u16)((u32)v4391 + (u32)v4389);
+  *(u16*)v5529 = (u16)w_wide((u32)v4391 + (u32)v4389);
 #line 53
   v4400 = *(u16*)((ptr)v877 + 28ll);
 #line 53
@@ -34936,7 +34993,7 @@ b25:;
 #line 53
   v4402 = *(u16*)v5531;
 #line 53
-  *(u16*)v5531 = (u16)((u32)v4402 + (u32)v4400);
+  *(u16*)v5531 = (u16)w_wide((u32)v4402 + (u32)v4400);
 #line 53
   v4411 = *(u16*)((ptr)v877 + 30ll);
 #line 53
@@ -34944,7 +35001,7 @@ b25:;
 #line 53
   v4413 = *(u16*)v5533;
 #line 53
-  *(u16*)v5533 = (u16)((u32)v4413 + (u32)v4411);
+  *(u16*)v5533 = (u16)w_wide((u32)v4413 + (u32)v4411);
 #line 53
   v4422 = *(u16*)((ptr)v877 + 32ll);
 #line 53
@@ -34952,7 +35009,7 @@ b25:;
 #line 53
   v4424 = *(u16*)v5535;
 #line 53
-  *(u16*)v5535 = (u16)((u32)v4424 + (u32)v4422);
+  *(u16*)v5535 = (u16)w_wide((u32)v4424 + (u32)v4422);
 #line 53
   v4433 = *(u16*)((ptr)v877 + 34ll);
 #line 53
@@ -34960,7 +35017,7 @@ b25:;
 #line 53
   v4435 = *(u16*)v5537;
 #line 53
-  *(u16*)v5537 = (u16)((u32)v4435 + (u32)v4433);
+  *(u16*)v5537 = (u16)w_wide((u32)v4435 + (u32)v4433);
 #line 53
   v4444 = *(u16*)((ptr)v877 + 36ll);
 #line 53
@@ -34968,7 +35025,7 @@ b25:;
 #line 53
   v4446 = *(u16*)v5539;
 #line 53
-  *(u16*)v5539 = (u16)((u32)v4446 + (u32)v4444);
+  *(u16*)v5539 = (u16)w_wide((u32)v4446 + (u32)v4444);
 #line 53
   v4455 = *(u16*)((ptr)v877 + 38ll);
 #line 53
@@ -34976,7 +35033,7 @@ b25:;
 #line 53
   v4457 = *(u16*)v5541;
 #line 53
-  *(u16*)v5541 = (u16)((u32)v4457 + (u32)v4455);
+  *(u16*)v5541 = (u16)w_wide((u32)v4457 + (u32)v4455);
 #line 53
   v4466 = *(u16*)((ptr)v877 + 40ll);
 #line 53
@@ -34984,7 +35041,7 @@ b25:;
 #line 53
   v4468 = *(u16*)v5543;
 #line 53
-  *(u16*)v5543 = (u16)((u32)v4468 + (u32)v4466);
+  *(u16*)v5543 = (u16)w_wide((u32)v4468 + (u32)v4466);
 #line 53
   v4477 = *(u16*)((ptr)v877 + 42ll);
 #line 53
@@ -34992,7 +35049,7 @@ b25:;
 #line 53
   v4479 = *(u16*)v5545;
 #line 53
-  *(u16*)v5545 = (u16)((u32)v4479 + (u32)v4477);
+  *(u16*)v5545 = (u16)w_wide((u32)v4479 + (u32)v4477);
 #line 53
   v4488 = *(u16*)((ptr)v877 + 44ll);
 #line 53
@@ -35000,7 +35057,7 @@ b25:;
 #line 53
   v4490 = *(u16*)v5547;
 #line 53
-  *(u16*)v5547 = (u16)((u32)v4490 + (u32)v4488);
+  *(u16*)v5547 = (u16)w_wide((u32)v4490 + (u32)v4488);
 #line 53
   v4499 = *(u16*)((ptr)v877 + 46ll);
 #line 53
@@ -35008,7 +35065,7 @@ b25:;
 #line 53
   v4501 = *(u16*)v5549;
 #line 53
-  *(u16*)v5549 = (u16)((u32)v4501 + (u32)v4499);
+  *(u16*)v5549 = (u16)w_wide((u32)v4501 + (u32)v4499);
 #line 53
   v4510 = *(u16*)((ptr)v877 + 48ll);
 #line 53
@@ -35016,7 +35073,7 @@ b25:;
 #line 53
   v4512 = *(u16*)v5551;
 #line 53
-  *(u16*)v5551 = (u16)((u32)v4512 + (u32)v4510);
+  *(u16*)v5551 = (u16)w_wide((u32)v4512 + (u32)v4510);
 #line 53
   v4521 = *(u16*)((ptr)v877 + 50ll);
 #line 53
@@ -35024,7 +35081,7 @@ b25:;
 #line 53
   v4523 = *(u16*)v5553;
 #line 53
-  *(u16*)v5553 = (u16)((u32)v4523 + (u32)v4521);
+  *(u16*)v5553 = (u16)w_wide((u32)v4523 + (u32)v4521);
 #line 53
   v4532 = *(u16*)((ptr)v877 + 52ll);
 #line 53
@@ -35032,7 +35089,7 @@ b25:;
 #line 53
   v4534 = *(u16*)v5555;
 #line 53
-  *(u16*)v5555 = (u16)((u32)v4534 + (u32)v4532);
+  *(u16*)v5555 = (u16)w_wide((u32)v4534 + (u32)v4532);
 #line 53
   v4543 = *(u16*)((ptr)v877 + 54ll);
 #line 53
@@ -35040,7 +35097,7 @@ b25:;
 #line 53
   v4545 = *(u16*)v5557;
 #line 53
-  *(u16*)v5557 = (u16)((u32)v4545 + (u32)v4543);
+  *(u16*)v5557 = (u16)w_wide((u32)v4545 + (u32)v4543);
 #line 53
   v4554 = *(u16*)((ptr)v877 + 56ll);
 #line 53
@@ -35048,7 +35105,7 @@ b25:;
 #line 53
   v4556 = *(u16*)v5559;
 #line 53
-  *(u16*)v5559 = (u16)((u32)v4556 + (u32)v4554);
+  *(u16*)v5559 = (u16)w_wide((u32)v4556 + (u32)v4554);
 #line 53
   v4565 = *(u16*)((ptr)v877 + 58ll);
 #line 53
@@ -35056,7 +35113,7 @@ b25:;
 #line 53
   v4567 = *(u16*)v5561;
 #line 53
-  *(u16*)v5561 = (u16)((u32)v4567 + (u32)v4565);
+  *(u16*)v5561 = (u16)w_wide((u32)v4567 + (u32)v4565);
 #line 53
   v4576 = *(u16*)((ptr)v877 + 60ll);
 #line 53
@@ -35064,7 +35121,7 @@ b25:;
 #line 53
   v4578 = *(u16*)v5563;
 #line 53
-  *(u16*)v5563 = (u16)((u32)v4578 + (u32)v4576);
+  *(u16*)v5563 = (u16)w_wide((u32)v4578 + (u32)v4576);
 #line 53
   v4587 = *(u16*)((ptr)v877 + 62ll);
 #line 53
@@ -35072,7 +35129,7 @@ b25:;
 #line 53
   v4589 = *(u16*)v5565;
 #line 53
-  *(u16*)v5565 = (u16)((u32)v4589 + (u32)v4587);
+  *(u16*)v5565 = (u16)w_wide((u32)v4589 + (u32)v4587);
 #line 53
   v4598 = *(u16*)((ptr)v877 + 64ll);
 #line 53
@@ -35080,7 +35137,7 @@ b25:;
 #line 53
   v4600 = *(u16*)v5567;
 #line 53
-  *(u16*)v5567 = (u16)((u32)v4600 + (u32)v4598);
+  *(u16*)v5567 = (u16)w_wide((u32)v4600 + (u32)v4598);
 #line 55
   w_move<u16, 66>((ptr)v873, (ptr)v874);
 #line 48 "github.com/weft-gpu/weft/algo/scan.go"
@@ -35112,7 +35169,7 @@ b28:;
 #line 53
   v3874 = *(u16*)(ptr)v910;
 #line 53
-  *(u16*)(ptr)v910 = (u16)((u32)v3874 + (u32)v3872);
+  *(u16*)(ptr)v910 = (u16)w_wide((u32)v3874 + (u32)v3872);
 #line 53
   v3883 = *(u16*)((ptr)v913 + 2ll);
 #line 53
@@ -35120,7 +35177,7 @@ b28:;
 #line 53
   v3885 = *(u16*)v5569;
 #line 53
-  *(u16*)v5569 = (u16)((u32)v3885 + (u32)v3883);
+  *(u16*)v5569 = (u16)w_wide((u32)v3885 + (u32)v3883);
 #line 53
   v3894 = *(u16*)((ptr)v913 + 4ll);
 #line 53
@@ -35128,7 +35185,7 @@ b28:;
 #line 53
   v3896 = *(u16*)v5571;
 #line 53
-  *(u16*)v5571 = (u16)((u32)v3896 + (u32)v3894);
+  *(u16*)v5571 = (u16)w_wide((u32)v3896 + (u32)v3894);
 #line 53
   v3905 = *(u16*)((ptr)v913 + 6ll);
 #line 53
@@ -35136,7 +35193,7 @@ b28:;
 #line 53
   v3907 = *(u16*)v5573;
 #line 53
-  *(u16*)v5573 = (u16)((u32)v3907 + (u32)v3905);
+  *(u16*)v5573 = (u16)w_wide((u32)v3907 + (u32)v3905);
 #line 53
   v3916 = *(u16*)((ptr)v913 + 8ll);
 #line 53
@@ -35144,7 +35201,7 @@ b28:;
 #line 53
   v3918 = *(u16*)v5575;
 #line 53
-  *(u16*)v5575 = (u16)((u32)v3918 + (u32)v3916);
+  *(u16*)v5575 = (u16)w_wide((u32)v3918 + (u32)v3916);
 #line 53
   v3927 = *(u16*)((ptr)v913 + 10ll);
 #line 53
@@ -35152,7 +35209,7 @@ b28:;
 #line 53
   v3929 = *(u16*)v5577;
 #line 53
-  *(u16*)v5577 = (u16)((u32)v3929 + (u32)v3927);
+  *(u16*)v5577 = (u16)w_wide((u32)v3929 + (u32)v3927);
 #line 53
   v3938 = *(u16*)((ptr)v913 + 12ll);
 #line 53
@@ -35160,7 +35217,7 @@ b28:;
 #line 53
   v3940 = *(u16*)v5579;
 #line 53
-  *(u16*)v5579 = (u16)((u32)v3940 + (u32)v3938);
+  *(u16*)v5579 = (u16)w_wide((u32)v3940 + (u32)v3938);
 #line 53
   v3949 = *(u16*)((ptr)v913 + 14ll);
 #line 53
@@ -35168,7 +35225,7 @@ b28:;
 #line 53
   v3951 = *(u16*)v5581;
 #line 53
-  *(u16*)v5581 = (u16)((u32)v3951 + (u32)v3949);
+  *(u16*)v5581 = (u16)w_wide((u32)v3951 + (u32)v3949);
 #line 53
   v3960 = *(u16*)((ptr)v913 + 16ll);
 #line 53
@@ -35176,7 +35233,7 @@ b28:;
 #line 53
   v3962 = *(u16*)v5583;
 #line 53
-  *(u16*)v5583 = (u16)((u32)v3962 + (u32)v3960);
+  *(u16*)v5583 = (u16)w_wide((u32)v3962 + (u32)v3960);
 #line 53
   v3971 = *(u16*)((ptr)v913 + 18ll);
 #line 53
@@ -35184,7 +35241,7 @@ b28:;
 #line 53
   v3973 = *(u16*)v5585;
 #line 53
-  *(u16*)v5585 = (u16)((u32)v3973 + (u32)v3971);
+  *(u16*)v5585 = (u16)w_wide((u32)v3973 + (u32)v3971);
 #line 53
   v3982 = *(u16*)((ptr)v913 + 20ll);
 #line 53
@@ -35192,7 +35249,7 @@ b28:;
 #line 53
   v3984 = *(u16*)v5587;
 #line 53
-  *(u16*)v5587 = (u16)((u32)v3984 + (u32)v3982);
+  *(u16*)v5587 = (u16)w_wide((u32)v3984 + (u32)v3982);
 #line 53
   v3993 = *(u16*)((ptr)v913 + 22ll);
 #line 53
@@ -35200,7 +35257,7 @@ b28:;
 #line 53
   v3995 = *(u16*)v5589;
 #line 53
-  *(u16*)v5589 = (u16)((u32)v3995 + (u32)v3993);
+  *(u16*)v5589 = (u16)w_wide((u32)v3995 + (u32)v3993);
 #line 53
   v4004 = *(u16*)((ptr)v913 + 24ll);
 #line 53
@@ -35208,7 +35265,7 @@ b28:;
 #line 53
   v4006 = *(u16*)v5591;
 #line 53
-  *(u16*)v5591 = (u16)((u32)v4006 + (u32)v4004);
+  *(u16*)v5591 = (u16)w_wide((u32)v4006 + (u32)v4004);
 #line 53
   v4015 = *(u16*)((ptr)v913 + 26ll);
 #line 53
@@ -35216,7 +35273,7 @@ b28:;
 #line 53
   v4017 = *(u16*)v5593;
 #line 53
-  *(u16*)v5593 = (u16)((u32)v4017 + (u32)v4015);
+  *(u16*)v5593 = (u16)w_wide((u32)v4017 + (u32)v4015);
 #line 53
   v4026 = *(u16*)((ptr)v913 + 28ll);
 #line 53
@@ -35224,7 +35281,7 @@ b28:;
 #line 53
   v4028 = *(u16*)v5595;
 #line 53
-  *(u16*)v5595 = (u16)((u32)v4028 + (u32)v4026);
+  *(u16*)v5595 = (u16)w_wide((u32)v4028 + (u32)v4026);
 #line 53
   v4037 = *(u16*)((ptr)v913 + 30ll);
 #line 53
@@ -35232,7 +35289,7 @@ b28:;
 #line 53
   v4039 = *(u16*)v5597;
 #line 53
-  *(u16*)v5597 = (u16)((u32)v4039 + (u32)v4037);
+  *(u16*)v5597 = (u16)w_wide((u32)v4039 + (u32)v4037);
 #line 53
   v4048 = *(u16*)((ptr)v913 + 32ll);
 #line 53
@@ -35240,7 +35297,7 @@ b28:;
 #line 53
   v4050 = *(u16*)v5599;
 #line 53
-  *(u16*)v5599 = (u16)((u32)v4050 + (u32)v4048);
+  *(u16*)v5599 = (u16)w_wide((u32)v4050 + (u32)v4048);
 #line 53
   v4059 = *(u16*)((ptr)v913 + 34ll);
 #line 53
@@ -35248,7 +35305,7 @@ b28:;
 #line 53
   v4061 = *(u16*)v5601;
 #line 53
-  *(u16*)v5601 = (u16)((u32)v4061 + (u32)v4059);
+  *(u16*)v5601 = (u16)w_wide((u32)v4061 + (u32)v4059);
 #line 53
   v4070 = *(u16*)((ptr)v913 + 36ll);
 #line 53
@@ -35256,7 +35313,7 @@ b28:;
 #line 53
   v4072 = *(u16*)v5603;
 #line 53
-  *(u16*)v5603 = (u16)((u32)v4072 + (u32)v4070);
+  *(u16*)v5603 = (u16)w_wide((u32)v4072 + (u32)v4070);
 #line 53
   v4081 = *(u16*)((ptr)v913 + 38ll);
 #line 53
@@ -35264,7 +35321,7 @@ b28:;
 #line 53
   v4083 = *(u16*)v5605;
 #line 53
-  *(u16*)v5605 = (u16)((u32)v4083 + (u32)v4081);
+  *(u16*)v5605 = (u16)w_wide((u32)v4083 + (u32)v4081);
 #line 53
   v4092 = *(u16*)((ptr)v913 + 40ll);
 #line 53
@@ -35272,7 +35329,7 @@ b28:;
 #line 53
   v4094 = *(u16*)v5607;
 #line 53
-  *(u16*)v5607 = (u16)((u32)v4094 + (u32)v4092);
+  *(u16*)v5607 = (u16)w_wide((u32)v4094 + (u32)v4092);
 #line 53
   v4103 = *(u16*)((ptr)v913 + 42ll);
 #line 53
@@ -35280,7 +35337,7 @@ b28:;
 #line 53
   v4105 = *(u16*)v5609;
 #line 53
-  *(u16*)v5609 = (u16)((u32)v4105 + (u32)v4103);
+  *(u16*)v5609 = (u16)w_wide((u32)v4105 + (u32)v4103);
 #line 53
   v4114 = *(u16*)((ptr)v913 + 44ll);
 #line 53
@@ -35288,7 +35345,7 @@ b28:;
 #line 53
   v4116 = *(u16*)v5611;
 #line 53
-  *(u16*)v5611 = (u16)((u32)v4116 + (u32)v4114);
+  *(u16*)v5611 = (u16)w_wide((u32)v4116 + (u32)v4114);
 #line 53
   v4125 = *(u16*)((ptr)v913 + 46ll);
 #line 53
@@ -35296,7 +35353,7 @@ b28:;
 #line 53
   v4127 = *(u16*)v5613;
 #line 53
-  *(u16*)v5613 = (u16)((u32)v4127 + (u32)v4125);
+  *(u16*)v5613 = (u16)w_wide((u32)v4127 + (u32)v4125);
 #line 53
   v4136 = *(u16*)((ptr)v913 + 48ll);
 #line 53
@@ -35304,7 +35361,7 @@ b28:;
 #line 53
   v4138 = *(u16*)v5615;
 #line 53
-  *(u16*)v5615 = (u16)((u32)v4138 + (u32)v4136);
+  *(u16*)v5615 = (u16)w_wide((u32)v4138 + (u32)v4136);
 #line 53
   v4147 = *(u16*)((ptr)v913 + 50ll);
 #line 53
@@ -35312,7 +35369,7 @@ b28:;
 #line 53
   v4149 = *(u16*)v5617;
 #line 53
-  *(u16*)v5617 = (u16)((u32)v4149 + (u32)v4147);
+  *(u16*)v5617 = (u16)w_wide((u32)v4149 + (u32)v4147);
 #line 53
   v4158 = *(u16*)((ptr)v913 + 52ll);
 #line 53
@@ -35320,7 +35377,7 @@ b28:;
 #line 53
   v4160 = *(u16*)v5619;
 #line 53
-  *(u16*)v5619 = (u16)((u32)v4160 + (u32)v4158);
+  *(u16*)v5619 = (u16)w_wide((u32)v4160 + (u32)v4158);
 #line 53
   v4169 = *(u16*)((ptr)v913 + 54ll);
 #line 53
@@ -35328,7 +35385,7 @@ b28:;
 #line 53
   v4171 = *(u16*)v5621;
 #line 53
-  *(u16*)v5621 = (u16)((u32)v4171 + (u32)v4169);
+  *(u16*)v5621 = (u16)w_wide((u32)v4171 + (u32)v4169);
 #line 53
   v4180 = *(u16*)((ptr)v913 + 56ll);
 #line 53
@@ -35336,7 +35393,7 @@ b28:;
 #line 53
   v4182 = *(u16*)v5623;
 #line 53
-  *(u16*)v5623 = (u16)((u32)v4182 + (u32)v4180);
+  *(u16*)v5623 = (u16)w_wide((u32)v4182 + (u32)v4180);
 #line 53
   v4191 = *(u16*)((ptr)v913 + 58ll);
 #line 53
@@ -35344,7 +35401,7 @@ b28:;
 #line 53
   v4193 = *(u16*)v5625;
 #line 53
-  *(u16*)v5625 = (u16)((u32)v4193 + (u32)v4191);
+  *(u16*)v5625 = (u16)w_wide((u32)v4193 + (u32)v4191);
 #line 53
   v4202 = *(u16*)((ptr)v913 + 60ll);
 #line 53
@@ -35352,7 +35409,7 @@ b28:;
 #line 53
   v4204 = *(u16*)v5627;
 #line 53
-  *(u16*)v5627 = (u16)((u32)v4204 + (u32)v4202);
+  *(u16*)v5627 = (u16)w_wide((u32)v4204 + (u32)v4202);
 #line 53
   v4213 = *(u16*)((ptr)v913 + 62ll);
 #line 53
@@ -35360,7 +35417,7 @@ b28:;
 #line 53
   v4215 = *(u16*)v5629;
 #line 53
-  *(u16*)v5629 = (u16)((u32)v4215 + (u32)v4213);
+  *(u16*)v5629 = (u16)w_wide((u32)v4215 + (u32)v4213);
 #line 53
   v4224 = *(u16*)((ptr)v913 + 64ll);
 #line 53
@@ -35368,7 +35425,7 @@ b28:;
 #line 53
   v4226 = *(u16*)v5631;
 #line 53
-  *(u16*)v5631 = (u16)((u32)v4226 + (u32)v4224);
+  *(u16*)v5631 = (u16)w_wide((u32)v4226 + (u32)v4224);
 #line 55
   w_move<u16, 66>((ptr)v909, (ptr)v910);
 #line 108 "github.com/weft-gpu/weft/algo/scan.go"
@@ -35423,7 +35480,7 @@ b33:;
 #line 53
   v10115 = *(u16*)(ptr)v10108;
 #line 53
-  *(u16*)(ptr)v10108 = (u16)((u32)v10115 + (u32)v10114);
+  *(u16*)(ptr)v10108 = (u16)w_wide((u32)v10115 + (u32)v10114);
 #line 53
   v10119 = *(u16*)((ptr)v10111 + 2ll);
 #line 53
@@ -35431,7 +35488,7 @@ b33:;
 #line 53
   v10121 = *(u16*)v10120;
 #line 53
-  *(u16*)v10120 = (u16)((u32)v10121 + (u32)v10119);
+  *(u16*)v10120 = (u16)w_wide((u32)v10121 + (u32)v10119);
 #line 53
   v10125 = *(u16*)((ptr)v10111 + 4ll);
 #line 53
@@ -35439,7 +35496,7 @@ b33:;
 #line 53
   v10127 = *(u16*)v10126;
 #line 53
-  *(u16*)v10126 = (u16)((u32)v10127 + (u32)v10125);
+  *(u16*)v10126 = (u16)w_wide((u32)v10127 + (u32)v10125);
 #line 53
   v10131 = *(u16*)((ptr)v10111 + 6ll);
 #line 53
@@ -35447,7 +35504,7 @@ b33:;
 #line 53
   v10133 = *(u16*)v10132;
 #line 53
-  *(u16*)v10132 = (u16)((u32)v10133 + (u32)v10131);
+  *(u16*)v10132 = (u16)w_wide((u32)v10133 + (u32)v10131);
 #line 53
   v10137 = *(u16*)((ptr)v10111 + 8ll);
 #line 53
@@ -35455,7 +35512,7 @@ b33:;
 #line 53
   v10139 = *(u16*)v10138;
 #line 53
-  *(u16*)v10138 = (u16)((u32)v10139 + (u32)v10137);
+  *(u16*)v10138 = (u16)w_wide((u32)v10139 + (u32)v10137);
 #line 53
   v10143 = *(u16*)((ptr)v10111 + 10ll);
 #line 53
@@ -35463,7 +35520,7 @@ b33:;
 #line 53
   v10145 = *(u16*)v10144;
 #line 53
-  *(u16*)v10144 = (u16)((u32)v10145 + (u32)v10143);
+  *(u16*)v10144 = (u16)w_wide((u32)v10145 + (u32)v10143);
 #line 53
   v10149 = *(u16*)((ptr)v10111 + 12ll);
 #line 53
@@ -35471,7 +35528,7 @@ b33:;
 #line 53
   v10151 = *(u16*)v10150;
 #line 53
-  *(u16*)v10150 = (u16)((u32)v10151 + (u32)v10149);
+  *(u16*)v10150 = (u16)w_wide((u32)v10151 + (u32)v10149);
 #line 53
   v10155 = *(u16*)((ptr)v10111 + 14ll);
 #line 53
@@ -35479,7 +35536,7 @@ b33:;
 #line 53
   v10157 = *(u16*)v10156;
 #line 53
-  *(u16*)v10156 = (u16)((u32)v10157 + (u32)v10155);
+  *(u16*)v10156 = (u16)w_wide((u32)v10157 + (u32)v10155);
 #line 53
   v10161 = *(u16*)((ptr)v10111 + 16ll);
 #line 53
@@ -35487,7 +35544,7 @@ b33:;
 #line 53
   v10163 = *(u16*)v10162;
 #line 53
-  *(u16*)v10162 = (u16)((u32)v10163 + (u32)v10161);
+  *(u16*)v10162 = (u16)w_wide((u32)v10163 + (u32)v10161);
 #line 53
   v10167 = *(u16*)((ptr)v10111 + 18ll);
 #line 53
@@ -35495,7 +35552,7 @@ b33:;
 #line 53
   v10169 = *(u16*)v10168;
 #line 53
-  *(u16*)v10168 = (u16)((u32)v10169 + (u32)v10167);
+  *(u16*)v10168 = (u16)w_wide((u32)v10169 + (u32)v10167);
 #line 53
   v10173 = *(u16*)((ptr)v10111 + 20ll);
 #line 53
@@ -35503,7 +35560,7 @@ b33:;
 #line 53
   v10175 = *(u16*)v10174;
 #line 53
-  *(u16*)v10174 = (u16)((u32)v10175 + (u32)v10173);
+  *(u16*)v10174 = (u16)w_wide((u32)v10175 + (u32)v10173);
 #line 53
   v10179 = *(u16*)((ptr)v10111 + 22ll);
 #line 53
@@ -35511,7 +35568,7 @@ b33:;
 #line 53
   v10181 = *(u16*)v10180;
 #line 53
-  *(u16*)v10180 = (u16)((u32)v10181 + (u32)v10179);
+  *(u16*)v10180 = (u16)w_wide((u32)v10181 + (u32)v10179);
 #line 53
   v10185 = *(u16*)((ptr)v10111 + 24ll);
 #line 53
@@ -35519,7 +35576,7 @@ b33:;
 #line 53
   v10187 = *(u16*)v10186;
 #line 53
-  *(u16*)v10186 = (u16)((u32)v10187 + (u32)v10185);
+  *(u16*)v10186 = (u16)w_wide((u32)v10187 + (u32)v10185);
 #line 53
   v10191 = *(u16*)((ptr)v10111 + 26ll);
 #line 53
@@ -35527,7 +35584,7 @@ b33:;
 #line 53
   v10193 = *(u16*)v10192;
 #line 53
-  *(u16*)v10192 = (u16)((u32)v10193 + (u32)v10191);
+  *(u16*)v10192 = (u16)w_wide((u32)v10193 + (u32)v10191);
 #line 53
   v10197 = *(u16*)((ptr)v10111 + 28ll);
 #line 53
@@ -35535,7 +35592,7 @@ b33:;
 #line 53
   v10199 = *(u16*)v10198;
 #line 53
-  *(u16*)v10198 = (u16)((u32)v10199 + (u32)v10197);
+  *(u16*)v10198 = (u16)w_wide((u32)v10199 + (u32)v10197);
 #line 53
   v10203 = *(u16*)((ptr)v10111 + 30ll);
 #line 53
@@ -35543,7 +35600,7 @@ b33:;
 #line 53
   v10205 = *(u16*)v10204;
 #line 53
-  *(u16*)v10204 = (u16)((u32)v10205 + (u32)v10203);
+  *(u16*)v10204 = (u16)w_wide((u32)v10205 + (u32)v10203);
 #line 53
   v10209 = *(u16*)((ptr)v10111 + 32ll);
 #line 53
@@ -35551,7 +35608,7 @@ b33:;
 #line 53
   v10211 = *(u16*)v10210;
 #line 53
-  *(u16*)v10210 = (u16)((u32)v10211 + (u32)v10209);
+  *(u16*)v10210 = (u16)w_wide((u32)v10211 + (u32)v10209);
 #line 53
   v10215 = *(u16*)((ptr)v10111 + 34ll);
 #line 53
@@ -35559,7 +35616,7 @@ b33:;
 #line 53
   v10217 = *(u16*)v10216;
 #line 53
-  *(u16*)v10216 = (u16)((u32)v10217 + (u32)v10215);
+  *(u16*)v10216 = (u16)w_wide((u32)v10217 + (u32)v10215);
 #line 53
   v10221 = *(u16*)((ptr)v10111 + 36ll);
 #line 53
@@ -35567,7 +35624,7 @@ b33:;
 #line 53
   v10223 = *(u16*)v10222;
 #line 53
-  *(u16*)v10222 = (u16)((u32)v10223 + (u32)v10221);
+  *(u16*)v10222 = (u16)w_wide((u32)v10223 + (u32)v10221);
 #line 53
   v10227 = *(u16*)((ptr)v10111 + 38ll);
 #line 53
@@ -35575,7 +35632,7 @@ b33:;
 #line 53
   v10229 = *(u16*)v10228;
 #line 53
-  *(u16*)v10228 = (u16)((u32)v10229 + (u32)v10227);
+  *(u16*)v10228 = (u16)w_wide((u32)v10229 + (u32)v10227);
 #line 53
   v10233 = *(u16*)((ptr)v10111 + 40ll);
 #line 53
@@ -35583,7 +35640,7 @@ b33:;
 #line 53
   v10235 = *(u16*)v10234;
 #line 53
-  *(u16*)v10234 = (u16)((u32)v10235 + (u32)v10233);
+  *(u16*)v10234 = (u16)w_wide((u32)v10235 + (u32)v10233);
 #line 53
   v10239 = *(u16*)((ptr)v10111 + 42ll);
 #line 53
@@ -35591,7 +35648,7 @@ b33:;
 #line 53
   v10241 = *(u16*)v10240;
 #line 53
-  *(u16*)v10240 = (u16)((u32)v10241 + (u32)v10239);
+  *(u16*)v10240 = (u16)w_wide((u32)v10241 + (u32)v10239);
 #line 53
   v10245 = *(u16*)((ptr)v10111 + 44ll);
 #line 53
@@ -35599,7 +35656,7 @@ b33:;
 #line 53
   v10247 = *(u16*)v10246;
 #line 53
-  *(u16*)v10246 = (u16)((u32)v10247 + (u32)v10245);
+  *(u16*)v10246 = (u16)w_wide((u32)v10247 + (u32)v10245);
 #line 53
   v10251 = *(u16*)((ptr)v10111 + 46ll);
 #line 53
@@ -35607,7 +35664,7 @@ b33:;
 #line 53
   v10253 = *(u16*)v10252;
 #line 53
-  *(u16*)v10252 = (u16)((u32)v10253 + (u32)v10251);
+  *(u16*)v10252 = (u16)w_wide((u32)v10253 + (u32)v10251);
 #line 53
   v10257 = *(u16*)((ptr)v10111 + 48ll);
 #line 53
@@ -35615,7 +35672,7 @@ b33:;
 #line 53
   v10259 = *(u16*)v10258;
 #line 53
-  *(u16*)v10258 = (u16)((u32)v10259 + (u32)v10257);
+  *(u16*)v10258 = (u16)w_wide((u32)v10259 + (u32)v10257);
 #line 53
   v10263 = *(u16*)((ptr)v10111 + 50ll);
 #line 53
@@ -35623,7 +35680,7 @@ b33:;
 #line 53
   v10265 = *(u16*)v10264;
 #line 53
-  *(u16*)v10264 = (u16)((u32)v10265 + (u32)v10263);
+  *(u16*)v10264 = (u16)w_wide((u32)v10265 + (u32)v10263);
 #line 53
   v10269 = *(u16*)((ptr)v10111 + 52ll);
 #line 53
@@ -35631,7 +35688,7 @@ b33:;
 #line 53
   v10271 = *(u16*)v10270;
 #line 53
-  *(u16*)v10270 = (u16)((u32)v10271 + (u32)v10269);
+  *(u16*)v10270 = (u16)w_wide((u32)v10271 + (u32)v10269);
 #line 53
   v10275 = *(u16*)((ptr)v10111 + 54ll);
 #line 53
@@ -35639,7 +35696,7 @@ b33:;
 #line 53
   v10277 = *(u16*)v10276;
 #line 53
-  *(u16*)v10276 = (u16)((u32)v10277 + (u32)v10275);
+  *(u16*)v10276 = (u16)w_wide((u32)v10277 + (u32)v10275);
 #line 53
   v10281 = *(u16*)((ptr)v10111 + 56ll);
 #line 53
@@ -35647,7 +35704,7 @@ b33:;
 #line 53
   v10283 = *(u16*)v10282;
 #line 53
-  *(u16*)v10282 = (u16)((u32)v10283 + (u32)v10281);
+  *(u16*)v10282 = (u16)w_wide((u32)v10283 + (u32)v10281);
 #line 53
   v10287 = *(u16*)((ptr)v10111 + 58ll);
 #line 53
@@ -35655,7 +35712,7 @@ b33:;
 #line 53
   v10289 = *(u16*)v10288;
 #line 53
-  *(u16*)v10288 = (u16)((u32)v10289 + (u32)v10287);
+  *(u16*)v10288 = (u16)w_wide((u32)v10289 + (u32)v10287);
 #line 53
   v10293 = *(u16*)((ptr)v10111 + 60ll);
 #line 53
@@ -35663,7 +35720,7 @@ b33:;
 #line 53
   v10295 = *(u16*)v10294;
 #line 53
-  *(u16*)v10294 = (u16)((u32)v10295 + (u32)v10293);
+  *(u16*)v10294 = (u16)w_wide((u32)v10295 + (u32)v10293);
 #line 53
   v10299 = *(u16*)((ptr)v10111 + 62ll);
 #line 53
@@ -35671,7 +35728,7 @@ b33:;
 #line 53
   v10301 = *(u16*)v10300;
 #line 53
-  *(u16*)v10300 = (u16)((u32)v10301 + (u32)v10299);
+  *(u16*)v10300 = (u16)w_wide((u32)v10301 + (u32)v10299);
 #line 53
   v10305 = *(u16*)((ptr)v10111 + 64ll);
 #line 53
@@ -35679,7 +35736,7 @@ b33:;
 #line 53
   v10307 = *(u16*)v10306;
 #line 53
-  *(u16*)v10306 = (u16)((u32)v10307 + (u32)v10305);
+  *(u16*)v10306 = (u16)w_wide((u32)v10307 + (u32)v10305);
 #line 55
   w_move<u16, 66>((ptr)v10107, (ptr)v10108);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -35718,7 +35775,7 @@ b36:;
 #line 53
   v10343 = *(u16*)(ptr)v10336;
 #line 53
-  *(u16*)(ptr)v10336 = (u16)((u32)v10343 + (u32)v10342);
+  *(u16*)(ptr)v10336 = (u16)w_wide((u32)v10343 + (u32)v10342);
 #line 53
   v10347 = *(u16*)((ptr)v10339 + 2ll);
 #line 53
@@ -35726,7 +35783,7 @@ b36:;
 #line 53
   v10349 = *(u16*)v10348;
 #line 53
-  *(u16*)v10348 = (u16)((u32)v10349 + (u32)v10347);
+  *(u16*)v10348 = (u16)w_wide((u32)v10349 + (u32)v10347);
 #line 53
   v10353 = *(u16*)((ptr)v10339 + 4ll);
 #line 53
@@ -35734,7 +35791,7 @@ b36:;
 #line 53
   v10355 = *(u16*)v10354;
 #line 53
-  *(u16*)v10354 = (u16)((u32)v10355 + (u32)v10353);
+  *(u16*)v10354 = (u16)w_wide((u32)v10355 + (u32)v10353);
 #line 53
   v10359 = *(u16*)((ptr)v10339 + 6ll);
 #line 53
@@ -35742,7 +35799,7 @@ b36:;
 #line 53
   v10361 = *(u16*)v10360;
 #line 53
-  *(u16*)v10360 = (u16)((u32)v10361 + (u32)v10359);
+  *(u16*)v10360 = (u16)w_wide((u32)v10361 + (u32)v10359);
 #line 53
   v10365 = *(u16*)((ptr)v10339 + 8ll);
 #line 53
@@ -35750,7 +35807,7 @@ b36:;
 #line 53
   v10367 = *(u16*)v10366;
 #line 53
-  *(u16*)v10366 = (u16)((u32)v10367 + (u32)v10365);
+  *(u16*)v10366 = (u16)w_wide((u32)v10367 + (u32)v10365);
 #line 53
   v10371 = *(u16*)((ptr)v10339 + 10ll);
 #line 53
@@ -35758,7 +35815,7 @@ b36:;
 #line 53
   v10373 = *(u16*)v10372;
 #line 53
-  *(u16*)v10372 = (u16)((u32)v10373 + (u32)v10371);
+  *(u16*)v10372 = (u16)w_wide((u32)v10373 + (u32)v10371);
 #line 53
   v10377 = *(u16*)((ptr)v10339 + 12ll);
 #line 53
@@ -35766,7 +35823,7 @@ b36:;
 #line 53
   v10379 = *(u16*)v10378;
 #line 53
-  *(u16*)v10378 = (u16)((u32)v10379 + (u32)v10377);
+  *(u16*)v10378 = (u16)w_wide((u32)v10379 + (u32)v10377);
 #line 53
   v10383 = *(u16*)((ptr)v10339 + 14ll);
 #line 53
@@ -35774,7 +35831,7 @@ b36:;
 #line 53
   v10385 = *(u16*)v10384;
 #line 53
-  *(u16*)v10384 = (u16)((u32)v10385 + (u32)v10383);
+  *(u16*)v10384 = (u16)w_wide((u32)v10385 + (u32)v10383);
 #line 53
   v10389 = *(u16*)((ptr)v10339 + 16ll);
 #line 53
@@ -35782,7 +35839,7 @@ b36:;
 #line 53
   v10391 = *(u16*)v10390;
 #line 53
-  *(u16*)v10390 = (u16)((u32)v10391 + (u32)v10389);
+  *(u16*)v10390 = (u16)w_wide((u32)v10391 + (u32)v10389);
 #line 53
   v10395 = *(u16*)((ptr)v10339 + 18ll);
 #line 53
@@ -35790,7 +35847,7 @@ b36:;
 #line 53
   v10397 = *(u16*)v10396;
 #line 53
-  *(u16*)v10396 = (u16)((u32)v10397 + (u32)v10395);
+  *(u16*)v10396 = (u16)w_wide((u32)v10397 + (u32)v10395);
 #line 53
   v10401 = *(u16*)((ptr)v10339 + 20ll);
 #line 53
@@ -35798,7 +35855,7 @@ b36:;
 #line 53
   v10403 = *(u16*)v10402;
 #line 53
-  *(u16*)v10402 = (u16)((u32)v10403 + (u32)v10401);
+  *(u16*)v10402 = (u16)w_wide((u32)v10403 + (u32)v10401);
 #line 53
   v10407 = *(u16*)((ptr)v10339 + 22ll);
 #line 53
@@ -35806,7 +35863,7 @@ b36:;
 #line 53
   v10409 = *(u16*)v10408;
 #line 53
-  *(u16*)v10408 = (u16)((u32)v10409 + (u32)v10407);
+  *(u16*)v10408 = (u16)w_wide((u32)v10409 + (u32)v10407);
 #line 53
   v10413 = *(u16*)((ptr)v10339 + 24ll);
 #line 53
@@ -35814,7 +35871,7 @@ b36:;
 #line 53
   v10415 = *(u16*)v10414;
 #line 53
-  *(u16*)v10414 = (u16)((u32)v10415 + (u32)v10413);
+  *(u16*)v10414 = (u16)w_wide((u32)v10415 + (u32)v10413);
 #line 53
   v10419 = *(u16*)((ptr)v10339 + 26ll);
 #line 53
@@ -35822,7 +35879,7 @@ b36:;
 #line 53
   v10421 = *(u16*)v10420;
 #line 53
-  *(u16*)v10420 = (u16)((u32)v10421 + (u32)v10419);
+  *(u16*)v10420 = (u16)w_wide((u32)v10421 + (u32)v10419);
 #line 53
   v10425 = *(u16*)((ptr)v10339 + 28ll);
 #line 53
@@ -35830,7 +35887,7 @@ b36:;
 #line 53
   v10427 = *(u16*)v10426;
 #line 53
-  *(u16*)v10426 = (u16)((u32)v10427 + (u32)v10425);
+  *(u16*)v10426 = (u16)w_wide((u32)v10427 + (u32)v10425);
 #line 53
   v10431 = *(u16*)((ptr)v10339 + 30ll);
 #line 53
@@ -35838,7 +35895,7 @@ b36:;
 #line 53
   v10433 = *(u16*)v10432;
 #line 53
-  *(u16*)v10432 = (u16)((u32)v10433 + (u32)v10431);
+  *(u16*)v10432 = (u16)w_wide((u32)v10433 + (u32)v10431);
 #line 53
   v10437 = *(u16*)((ptr)v10339 + 32ll);
 #line 53
@@ -35846,7 +35903,7 @@ b36:;
 #line 53
   v10439 = *(u16*)v10438;
 #line 53
-  *(u16*)v10438 = (u16)((u32)v10439 + (u32)v10437);
+  *(u16*)v10438 = (u16)w_wide((u32)v10439 + (u32)v10437);
 #line 53
   v10443 = *(u16*)((ptr)v10339 + 34ll);
 #line 53
@@ -35854,7 +35911,7 @@ b36:;
 #line 53
   v10445 = *(u16*)v10444;
 #line 53
-  *(u16*)v10444 = (u16)((u32)v10445 + (u32)v10443);
+  *(u16*)v10444 = (u16)w_wide((u32)v10445 + (u32)v10443);
 #line 53
   v10449 = *(u16*)((ptr)v10339 + 36ll);
 #line 53
@@ -35862,7 +35919,7 @@ b36:;
 #line 53
   v10451 = *(u16*)v10450;
 #line 53
-  *(u16*)v10450 = (u16)((u32)v10451 + (u32)v10449);
+  *(u16*)v10450 = (u16)w_wide((u32)v10451 + (u32)v10449);
 #line 53
   v10455 = *(u16*)((ptr)v10339 + 38ll);
 #line 53
@@ -35870,7 +35927,7 @@ b36:;
 #line 53
   v10457 = *(u16*)v10456;
 #line 53
-  *(u16*)v10456 = (u16)((u32)v10457 + (u32)v10455);
+  *(u16*)v10456 = (u16)w_wide((u32)v10457 + (u32)v10455);
 #line 53
   v10461 = *(u16*)((ptr)v10339 + 40ll);
 #line 53
@@ -35878,7 +35935,7 @@ b36:;
 #line 53
   v10463 = *(u16*)v10462;
 #line 53
-  *(u16*)v10462 = (u16)((u32)v10463 + (u32)v10461);
+  *(u16*)v10462 = (u16)w_wide((u32)v10463 + (u32)v10461);
 #line 53
   v10467 = *(u16*)((ptr)v10339 + 42ll);
 #line 53
@@ -35886,7 +35943,7 @@ b36:;
 #line 53
   v10469 = *(u16*)v10468;
 #line 53
-  *(u16*)v10468 = (u16)((u32)v10469 + (u32)v10467);
+  *(u16*)v10468 = (u16)w_wide((u32)v10469 + (u32)v10467);
 #line 53
   v10473 = *(u16*)((ptr)v10339 + 44ll);
 #line 53
@@ -35894,7 +35951,7 @@ b36:;
 #line 53
   v10475 = *(u16*)v10474;
 #line 53
-  *(u16*)v10474 = (u16)((u32)v10475 + (u32)v10473);
+  *(u16*)v10474 = (u16)w_wide((u32)v10475 + (u32)v10473);
 #line 53
   v10479 = *(u16*)((ptr)v10339 + 46ll);
 #line 53
@@ -35902,7 +35959,7 @@ b36:;
 #line 53
   v10481 = *(u16*)v10480;
 #line 53
-  *(u16*)v10480 = (u16)((u32)v10481 + (u32)v10479);
+  *(u16*)v10480 = (u16)w_wide((u32)v10481 + (u32)v10479);
 #line 53
   v10485 = *(u16*)((ptr)v10339 + 48ll);
 #line 53
@@ -35910,7 +35967,7 @@ b36:;
 #line 53
   v10487 = *(u16*)v10486;
 #line 53
-  *(u16*)v10486 = (u16)((u32)v10487 + (u32)v10485);
+  *(u16*)v10486 = (u16)w_wide((u32)v10487 + (u32)v10485);
 #line 53
   v10491 = *(u16*)((ptr)v10339 + 50ll);
 #line 53
@@ -35918,7 +35975,7 @@ b36:;
 #line 53
   v10493 = *(u16*)v10492;
 #line 53
-  *(u16*)v10492 = (u16)((u32)v10493 + (u32)v10491);
+  *(u16*)v10492 = (u16)w_wide((u32)v10493 + (u32)v10491);
 #line 53
   v10497 = *(u16*)((ptr)v10339 + 52ll);
 #line 53
@@ -35926,7 +35983,7 @@ b36:;
 #line 53
   v10499 = *(u16*)v10498;
 #line 53
-  *(u16*)v10498 = (u16)((u32)v10499 + (u32)v10497);
+  *(u16*)v10498 = (u16)w_wide((u32)v10499 + (u32)v10497);
 #line 53
   v10503 = *(u16*)((ptr)v10339 + 54ll);
 #line 53
@@ -35934,7 +35991,7 @@ b36:;
 #line 53
   v10505 = *(u16*)v10504;
 #line 53
-  *(u16*)v10504 = (u16)((u32)v10505 + (u32)v10503);
+  *(u16*)v10504 = (u16)w_wide((u32)v10505 + (u32)v10503);
 #line 53
   v10509 = *(u16*)((ptr)v10339 + 56ll);
 #line 53
@@ -35942,7 +35999,7 @@ b36:;
 #line 53
   v10511 = *(u16*)v10510;
 #line 53
-  *(u16*)v10510 = (u16)((u32)v10511 + (u32)v10509);
+  *(u16*)v10510 = (u16)w_wide((u32)v10511 + (u32)v10509);
 #line 53
   v10515 = *(u16*)((ptr)v10339 + 58ll);
 #line 53
@@ -35950,7 +36007,7 @@ b36:;
 #line 53
   v10517 = *(u16*)v10516;
 #line 53
-  *(u16*)v10516 = (u16)((u32)v10517 + (u32)v10515);
+  *(u16*)v10516 = (u16)w_wide((u32)v10517 + (u32)v10515);
 #line 53
   v10521 = *(u16*)((ptr)v10339 + 60ll);
 #line 53
@@ -35958,7 +36015,7 @@ b36:;
 #line 53
   v10523 = *(u16*)v10522;
 #line 53
-  *(u16*)v10522 = (u16)((u32)v10523 + (u32)v10521);
+  *(u16*)v10522 = (u16)w_wide((u32)v10523 + (u32)v10521);
 #line 53
   v10527 = *(u16*)((ptr)v10339 + 62ll);
 #line 53
@@ -35966,7 +36023,7 @@ b36:;
 #line 53
   v10529 = *(u16*)v10528;
 #line 53
-  *(u16*)v10528 = (u16)((u32)v10529 + (u32)v10527);
+  *(u16*)v10528 = (u16)w_wide((u32)v10529 + (u32)v10527);
 #line 53
   v10533 = *(u16*)((ptr)v10339 + 64ll);
 #line 53
@@ -35974,7 +36031,7 @@ b36:;
 #line 53
   v10535 = *(u16*)v10534;
 #line 53
-  *(u16*)v10534 = (u16)((u32)v10535 + (u32)v10533);
+  *(u16*)v10534 = (u16)w_wide((u32)v10535 + (u32)v10533);
 #line 55
   w_move<u16, 66>((ptr)v10335, (ptr)v10336);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -36013,7 +36070,7 @@ b39:;
 #line 53
   v10571 = *(u16*)(ptr)v10564;
 #line 53
-  *(u16*)(ptr)v10564 = (u16)((u32)v10571 + (u32)v10570);
+  *(u16*)(ptr)v10564 = (u16)w_wide((u32)v10571 + (u32)v10570);
 #line 53
   v10575 = *(u16*)((ptr)v10567 + 2ll);
 #line 53
@@ -36021,7 +36078,7 @@ b39:;
 #line 53
   v10577 = *(u16*)v10576;
 #line 53
-  *(u16*)v10576 = (u16)((u32)v10577 + (u32)v10575);
+  *(u16*)v10576 = (u16)w_wide((u32)v10577 + (u32)v10575);
 #line 53
   v10581 = *(u16*)((ptr)v10567 + 4ll);
 #line 53
@@ -36029,7 +36086,7 @@ b39:;
 #line 53
   v10583 = *(u16*)v10582;
 #line 53
-  *(u16*)v10582 = (u16)((u32)v10583 + (u32)v10581);
+  *(u16*)v10582 = (u16)w_wide((u32)v10583 + (u32)v10581);
 #line 53
   v10587 = *(u16*)((ptr)v10567 + 6ll);
 #line 53
@@ -36037,7 +36094,7 @@ b39:;
 #line 53
   v10589 = *(u16*)v10588;
 #line 53
-  *(u16*)v10588 = (u16)((u32)v10589 + (u32)v10587);
+  *(u16*)v10588 = (u16)w_wide((u32)v10589 + (u32)v10587);
 #line 53
   v10593 = *(u16*)((ptr)v10567 + 8ll);
 #line 53
@@ -36045,7 +36102,7 @@ b39:;
 #line 53
   v10595 = *(u16*)v10594;
 #line 53
-  *(u16*)v10594 = (u16)((u32)v10595 + (u32)v10593);
+  *(u16*)v10594 = (u16)w_wide((u32)v10595 + (u32)v10593);
 #line 53
   v10599 = *(u16*)((ptr)v10567 + 10ll);
 #line 53
@@ -36053,7 +36110,7 @@ b39:;
 #line 53
   v10601 = *(u16*)v10600;
 #line 53
-  *(u16*)v10600 = (u16)((u32)v10601 + (u32)v10599);
+  *(u16*)v10600 = (u16)w_wide((u32)v10601 + (u32)v10599);
 #line 53
   v10605 = *(u16*)((ptr)v10567 + 12ll);
 #line 53
@@ -36061,7 +36118,7 @@ b39:;
 #line 53
   v10607 = *(u16*)v10606;
 #line 53
-  *(u16*)v10606 = (u16)((u32)v10607 + (u32)v10605);
+  *(u16*)v10606 = (u16)w_wide((u32)v10607 + (u32)v10605);
 #line 53
   v10611 = *(u16*)((ptr)v10567 + 14ll);
 #line 53
@@ -36069,7 +36126,7 @@ b39:;
 #line 53
   v10613 = *(u16*)v10612;
 #line 53
-  *(u16*)v10612 = (u16)((u32)v10613 + (u32)v10611);
+  *(u16*)v10612 = (u16)w_wide((u32)v10613 + (u32)v10611);
 #line 53
   v10617 = *(u16*)((ptr)v10567 + 16ll);
 #line 53
@@ -36077,7 +36134,7 @@ b39:;
 #line 53
   v10619 = *(u16*)v10618;
 #line 53
-  *(u16*)v10618 = (u16)((u32)v10619 + (u32)v10617);
+  *(u16*)v10618 = (u16)w_wide((u32)v10619 + (u32)v10617);
 #line 53
   v10623 = *(u16*)((ptr)v10567 + 18ll);
 #line 53
@@ -36085,7 +36142,7 @@ b39:;
 #line 53
   v10625 = *(u16*)v10624;
 #line 53
-  *(u16*)v10624 = (u16)((u32)v10625 + (u32)v10623);
+  *(u16*)v10624 = (u16)w_wide((u32)v10625 + (u32)v10623);
 #line 53
   v10629 = *(u16*)((ptr)v10567 + 20ll);
 #line 53
@@ -36093,7 +36150,7 @@ b39:;
 #line 53
   v10631 = *(u16*)v10630;
 #line 53
-  *(u16*)v10630 = (u16)((u32)v10631 + (u32)v10629);
+  *(u16*)v10630 = (u16)w_wide((u32)v10631 + (u32)v10629);
 #line 53
   v10635 = *(u16*)((ptr)v10567 + 22ll);
 #line 53
@@ -36101,7 +36158,7 @@ b39:;
 #line 53
   v10637 = *(u16*)v10636;
 #line 53
-  *(u16*)v10636 = (u16)((u32)v10637 + (u32)v10635);
+  *(u16*)v10636 = (u16)w_wide((u32)v10637 + (u32)v10635);
 #line 53
   v10641 = *(u16*)((ptr)v10567 + 24ll);
 #line 53
@@ -36109,7 +36166,7 @@ b39:;
 #line 53
   v10643 = *(u16*)v10642;
 #line 53
-  *(u16*)v10642 = (u16)((u32)v10643 + (u32)v10641);
+  *(u16*)v10642 = (u16)w_wide((u32)v10643 + (u32)v10641);
 #line 53
   v10647 = *(u16*)((ptr)v10567 + 26ll);
 #line 53
@@ -36117,7 +36174,7 @@ b39:;
 #line 53
   v10649 = *(u16*)v10648;
 #line 53
-  *(u16*)v10648 = (u16)((u32)v10649 + (u32)v10647);
+  *(u16*)v10648 = (u16)w_wide((u32)v10649 + (u32)v10647);
 #line 53
   v10653 = *(u16*)((ptr)v10567 + 28ll);
 #line 53
@@ -36125,7 +36182,7 @@ b39:;
 #line 53
   v10655 = *(u16*)v10654;
 #line 53
-  *(u16*)v10654 = (u16)((u32)v10655 + (u32)v10653);
+  *(u16*)v10654 = (u16)w_wide((u32)v10655 + (u32)v10653);
 #line 53
   v10659 = *(u16*)((ptr)v10567 + 30ll);
 #line 53
@@ -36133,7 +36190,7 @@ b39:;
 #line 53
   v10661 = *(u16*)v10660;
 #line 53
-  *(u16*)v10660 = (u16)((u32)v10661 + (u32)v10659);
+  *(u16*)v10660 = (u16)w_wide((u32)v10661 + (u32)v10659);
 #line 53
   v10665 = *(u16*)((ptr)v10567 + 32ll);
 #line 53
@@ -36141,7 +36198,7 @@ b39:;
 #line 53
   v10667 = *(u16*)v10666;
 #line 53
-  *(u16*)v10666 = (u16)((u32)v10667 + (u32)v10665);
+  *(u16*)v10666 = (u16)w_wide((u32)v10667 + (u32)v10665);
 #line 53
   v10671 = *(u16*)((ptr)v10567 + 34ll);
 #line 53
@@ -36149,7 +36206,7 @@ b39:;
 #line 53
   v10673 = *(u16*)v10672;
 #line 53
-  *(u16*)v10672 = (u16)((u32)v10673 + (u32)v10671);
+  *(u16*)v10672 = (u16)w_wide((u32)v10673 + (u32)v10671);
 #line 53
   v10677 = *(u16*)((ptr)v10567 + 36ll);
 #line 53
@@ -36157,7 +36214,7 @@ b39:;
 #line 53
   v10679 = *(u16*)v10678;
 #line 53
-  *(u16*)v10678 = (u16)((u32)v10679 + (u32)v10677);
+  *(u16*)v10678 = (u16)w_wide((u32)v10679 + (u32)v10677);
 #line 53
   v10683 = *(u16*)((ptr)v10567 + 38ll);
 #line 53
@@ -36165,7 +36222,7 @@ b39:;
 #line 53
   v10685 = *(u16*)v10684;
 #line 53
-  *(u16*)v10684 = (u16)((u32)v10685 + (u32)v10683);
+  *(u16*)v10684 = (u16)w_wide((u32)v10685 + (u32)v10683);
 #line 53
   v10689 = *(u16*)((ptr)v10567 + 40ll);
 #line 53
@@ -36173,7 +36230,7 @@ b39:;
 #line 53
   v10691 = *(u16*)v10690;
 #line 53
-  *(u16*)v10690 = (u16)((u32)v10691 + (u32)v10689);
+  *(u16*)v10690 = (u16)w_wide((u32)v10691 + (u32)v10689);
 #line 53
   v10695 = *(u16*)((ptr)v10567 + 42ll);
 #line 53
@@ -36181,7 +36238,7 @@ b39:;
 #line 53
   v10697 = *(u16*)v10696;
 #line 53
-  *(u16*)v10696 = (u16)((u32)v10697 + (u32)v10695);
+  *(u16*)v10696 = (u16)w_wide((u32)v10697 + (u32)v10695);
 #line 53
   v10701 = *(u16*)((ptr)v10567 + 44ll);
 #line 53
@@ -36189,7 +36246,7 @@ b39:;
 #line 53
   v10703 = *(u16*)v10702;
 #line 53
-  *(u16*)v10702 = (u16)((u32)v10703 + (u32)v10701);
+  *(u16*)v10702 = (u16)w_wide((u32)v10703 + (u32)v10701);
 #line 53
   v10707 = *(u16*)((ptr)v10567 + 46ll);
 #line 53
@@ -36197,7 +36254,7 @@ b39:;
 #line 53
   v10709 = *(u16*)v10708;
 #line 53
-  *(u16*)v10708 = (u16)((u32)v10709 + (u32)v10707);
+  *(u16*)v10708 = (u16)w_wide((u32)v10709 + (u32)v10707);
 #line 53
   v10713 = *(u16*)((ptr)v10567 + 48ll);
 #line 53
@@ -36205,7 +36262,7 @@ b39:;
 #line 53
   v10715 = *(u16*)v10714;
 #line 53
-  *(u16*)v10714 = (u16)((u32)v10715 + (u32)v10713);
+  *(u16*)v10714 = (u16)w_wide((u32)v10715 + (u32)v10713);
 #line 53
   v10719 = *(u16*)((ptr)v10567 + 50ll);
 #line 53
@@ -36213,7 +36270,7 @@ b39:;
 #line 53
   v10721 = *(u16*)v10720;
 #line 53
-  *(u16*)v10720 = (u16)((u32)v10721 + (u32)v10719);
+  *(u16*)v10720 = (u16)w_wide((u32)v10721 + (u32)v10719);
 #line 53
   v10725 = *(u16*)((ptr)v10567 + 52ll);
 #line 53
@@ -36221,7 +36278,7 @@ b39:;
 #line 53
   v10727 = *(u16*)v10726;
 #line 53
-  *(u16*)v10726 = (u16)((u32)v10727 + (u32)v10725);
+  *(u16*)v10726 = (u16)w_wide((u32)v10727 + (u32)v10725);
 #line 53
   v10731 = *(u16*)((ptr)v10567 + 54ll);
 #line 53
@@ -36229,7 +36286,7 @@ b39:;
 #line 53
   v10733 = *(u16*)v10732;
 #line 53
-  *(u16*)v10732 = (u16)((u32)v10733 + (u32)v10731);
+  *(u16*)v10732 = (u16)w_wide((u32)v10733 + (u32)v10731);
 #line 53
   v10737 = *(u16*)((ptr)v10567 + 56ll);
 #line 53
@@ -36237,7 +36294,7 @@ b39:;
 #line 53
   v10739 = *(u16*)v10738;
 #line 53
-  *(u16*)v10738 = (u16)((u32)v10739 + (u32)v10737);
+  *(u16*)v10738 = (u16)w_wide((u32)v10739 + (u32)v10737);
 #line 53
   v10743 = *(u16*)((ptr)v10567 + 58ll);
 #line 53
@@ -36245,7 +36302,7 @@ b39:;
 #line 53
   v10745 = *(u16*)v10744;
 #line 53
-  *(u16*)v10744 = (u16)((u32)v10745 + (u32)v10743);
+  *(u16*)v10744 = (u16)w_wide((u32)v10745 + (u32)v10743);
 #line 53
   v10749 = *(u16*)((ptr)v10567 + 60ll);
 #line 53
@@ -36253,7 +36310,7 @@ b39:;
 #line 53
   v10751 = *(u16*)v10750;
 #line 53
-  *(u16*)v10750 = (u16)((u32)v10751 + (u32)v10749);
+  *(u16*)v10750 = (u16)w_wide((u32)v10751 + (u32)v10749);
 #line 53
   v10755 = *(u16*)((ptr)v10567 + 62ll);
 #line 53
@@ -36261,7 +36318,7 @@ b39:;
 #line 53
   v10757 = *(u16*)v10756;
 #line 53
-  *(u16*)v10756 = (u16)((u32)v10757 + (u32)v10755);
+  *(u16*)v10756 = (u16)w_wide((u32)v10757 + (u32)v10755);
 #line 53
   v10761 = *(u16*)((ptr)v10567 + 64ll);
 #line 53
@@ -36269,7 +36326,7 @@ b39:;
 #line 53
   v10763 = *(u16*)v10762;
 #line 53
-  *(u16*)v10762 = (u16)((u32)v10763 + (u32)v10761);
+  *(u16*)v10762 = (u16)w_wide((u32)v10763 + (u32)v10761);
 #line 55
   w_move<u16, 66>((ptr)v10563, (ptr)v10564);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -36308,7 +36365,7 @@ b42:;
 #line 53
   v10799 = *(u16*)(ptr)v10792;
 #line 53
-  *(u16*)(ptr)v10792 = (u16)((u32)v10799 + (u32)v10798);
+  *(u16*)(ptr)v10792 = (u16)w_wide((u32)v10799 + (u32)v10798);
 #line 53
   v10803 = *(u16*)((ptr)v10795 + 2ll);
 #line 53
@@ -36316,7 +36373,7 @@ b42:;
 #line 53
   v10805 = *(u16*)v10804;
 #line 53
-  *(u16*)v10804 = (u16)((u32)v10805 + (u32)v10803);
+  *(u16*)v10804 = (u16)w_wide((u32)v10805 + (u32)v10803);
 #line 53
   v10809 = *(u16*)((ptr)v10795 + 4ll);
 #line 53
@@ -36324,7 +36381,7 @@ b42:;
 #line 53
   v10811 = *(u16*)v10810;
 #line 53
-  *(u16*)v10810 = (u16)((u32)v10811 + (u32)v10809);
+  *(u16*)v10810 = (u16)w_wide((u32)v10811 + (u32)v10809);
 #line 53
   v10815 = *(u16*)((ptr)v10795 + 6ll);
 #line 53
@@ -36332,7 +36389,7 @@ b42:;
 #line 53
   v10817 = *(u16*)v10816;
 #line 53
-  *(u16*)v10816 = (u16)((u32)v10817 + (u32)v10815);
+  *(u16*)v10816 = (u16)w_wide((u32)v10817 + (u32)v10815);
 #line 53
   v10821 = *(u16*)((ptr)v10795 + 8ll);
 #line 53
@@ -36340,7 +36397,7 @@ b42:;
 #line 53
   v10823 = *(u16*)v10822;
 #line 53
-  *(u16*)v10822 = (u16)((u32)v10823 + (u32)v10821);
+  *(u16*)v10822 = (u16)w_wide((u32)v10823 + (u32)v10821);
 #line 53
   v10827 = *(u16*)((ptr)v10795 + 10ll);
 #line 53
@@ -36348,7 +36405,7 @@ b42:;
 #line 53
   v10829 = *(u16*)v10828;
 #line 53
-  *(u16*)v10828 = (u16)((u32)v10829 + (u32)v10827);
+  *(u16*)v10828 = (u16)w_wide((u32)v10829 + (u32)v10827);
 #line 53
   v10833 = *(u16*)((ptr)v10795 + 12ll);
 #line 53
@@ -36356,7 +36413,7 @@ b42:;
 #line 53
   v10835 = *(u16*)v10834;
 #line 53
-  *(u16*)v10834 = (u16)((u32)v10835 + (u32)v10833);
+  *(u16*)v10834 = (u16)w_wide((u32)v10835 + (u32)v10833);
 #line 53
   v10839 = *(u16*)((ptr)v10795 + 14ll);
 #line 53
@@ -36364,7 +36421,7 @@ b42:;
 #line 53
   v10841 = *(u16*)v10840;
 #line 53
-  *(u16*)v10840 = (u16)((u32)v10841 + (u32)v10839);
+  *(u16*)v10840 = (u16)w_wide((u32)v10841 + (u32)v10839);
 #line 53
   v10845 = *(u16*)((ptr)v10795 + 16ll);
 #line 53
@@ -36372,7 +36429,7 @@ b42:;
 #line 53
   v10847 = *(u16*)v10846;
 #line 53
-  *(u16*)v10846 = (u16)((u32)v10847 + (u32)v10845);
+  *(u16*)v10846 = (u16)w_wide((u32)v10847 + (u32)v10845);
 #line 53
   v10851 = *(u16*)((ptr)v10795 + 18ll);
 #line 53
@@ -36380,7 +36437,7 @@ b42:;
 #line 53
   v10853 = *(u16*)v10852;
 #line 53
-  *(u16*)v10852 = (u16)((u32)v10853 + (u32)v10851);
+  *(u16*)v10852 = (u16)w_wide((u32)v10853 + (u32)v10851);
 #line 53
   v10857 = *(u16*)((ptr)v10795 + 20ll);
 #line 53
@@ -36388,7 +36445,7 @@ b42:;
 #line 53
   v10859 = *(u16*)v10858;
 #line 53
-  *(u16*)v10858 = (u16)((u32)v10859 + (u32)v10857);
+  *(u16*)v10858 = (u16)w_wide((u32)v10859 + (u32)v10857);
 #line 53
   v10863 = *(u16*)((ptr)v10795 + 22ll);
 #line 53
@@ -36396,7 +36453,7 @@ b42:;
 #line 53
   v10865 = *(u16*)v10864;
 #line 53
-  *(u16*)v10864 = (u16)((u32)v10865 + (u32)v10863);
+  *(u16*)v10864 = (u16)w_wide((u32)v10865 + (u32)v10863);
 #line 53
   v10869 = *(u16*)((ptr)v10795 + 24ll);
 #line 53
@@ -36404,7 +36461,7 @@ b42:;
 #line 53
   v10871 = *(u16*)v10870;
 #line 53
-  *(u16*)v10870 = (u16)((u32)v10871 + (u32)v10869);
+  *(u16*)v10870 = (u16)w_wide((u32)v10871 + (u32)v10869);
 #line 53
   v10875 = *(u16*)((ptr)v10795 + 26ll);
 #line 53
@@ -36412,7 +36469,7 @@ b42:;
 #line 53
   v10877 = *(u16*)v10876;
 #line 53
-  *(u16*)v10876 = (u16)((u32)v10877 + (u32)v10875);
+  *(u16*)v10876 = (u16)w_wide((u32)v10877 + (u32)v10875);
 #line 53
   v10881 = *(u16*)((ptr)v10795 + 28ll);
 #line 53
@@ -36420,7 +36477,7 @@ b42:;
 #line 53
   v10883 = *(u16*)v10882;
 #line 53
-  *(u16*)v10882 = (u16)((u32)v10883 + (u32)v10881);
+  *(u16*)v10882 = (u16)w_wide((u32)v10883 + (u32)v10881);
 #line 53
   v10887 = *(u16*)((ptr)v10795 + 30ll);
 #line 53
@@ -36428,7 +36485,7 @@ b42:;
 #line 53
   v10889 = *(u16*)v10888;
 #line 53
-  *(u16*)v10888 = (u16)((u32)v10889 + (u32)v10887);
+  *(u16*)v10888 = (u16)w_wide((u32)v10889 + (u32)v10887);
 #line 53
   v10893 = *(u16*)((ptr)v10795 + 32ll);
 #line 53
@@ -36436,7 +36493,7 @@ b42:;
 #line 53
   v10895 = *(u16*)v10894;
 #line 53
-  *(u16*)v10894 = (u16)((u32)v10895 + (u32)v10893);
+  *(u16*)v10894 = (u16)w_wide((u32)v10895 + (u32)v10893);
 #line 53
   v10899 = *(u16*)((ptr)v10795 + 34ll);
 #line 53
@@ -36444,7 +36501,7 @@ b42:;
 #line 53
   v10901 = *(u16*)v10900;
 #line 53
-  *(u16*)v10900 = (u16)((u32)v10901 + (u32)v10899);
+  *(u16*)v10900 = (u16)w_wide((u32)v10901 + (u32)v10899);
 #line 53
   v10905 = *(u16*)((ptr)v10795 + 36ll);
 #line 53
@@ -36452,7 +36509,7 @@ b42:;
 #line 53
   v10907 = *(u16*)v10906;
 #line 53
-  *(u16*)v10906 = (u16)((u32)v10907 + (u32)v10905);
+  *(u16*)v10906 = (u16)w_wide((u32)v10907 + (u32)v10905);
 #line 53
   v10911 = *(u16*)((ptr)v10795 + 38ll);
 #line 53
@@ -36460,7 +36517,7 @@ b42:;
 #line 53
   v10913 = *(u16*)v10912;
 #line 53
-  *(u16*)v10912 = (u16)((u32)v10913 + (u32)v10911);
+  *(u16*)v10912 = (u16)w_wide((u32)v10913 + (u32)v10911);
 #line 53
   v10917 = *(u16*)((ptr)v10795 + 40ll);
 #line 53
@@ -36468,7 +36525,7 @@ b42:;
 #line 53
   v10919 = *(u16*)v10918;
 #line 53
-  *(u16*)v10918 = (u16)((u32)v10919 + (u32)v10917);
+  *(u16*)v10918 = (u16)w_wide((u32)v10919 + (u32)v10917);
 #line 53
   v10923 = *(u16*)((ptr)v10795 + 42ll);
 #line 53
@@ -36476,7 +36533,7 @@ b42:;
 #line 53
   v10925 = *(u16*)v10924;
 #line 53
-  *(u16*)v10924 = (u16)((u32)v10925 + (u32)v10923);
+  *(u16*)v10924 = (u16)w_wide((u32)v10925 + (u32)v10923);
 #line 53
   v10929 = *(u16*)((ptr)v10795 + 44ll);
 #line 53
@@ -36484,7 +36541,7 @@ b42:;
 #line 53
   v10931 = *(u16*)v10930;
 #line 53
-  *(u16*)v10930 = (u16)((u32)v10931 + (u32)v10929);
+  *(u16*)v10930 = (u16)w_wide((u32)v10931 + (u32)v10929);
 #line 53
   v10935 = *(u16*)((ptr)v10795 + 46ll);
 #line 53
@@ -36492,7 +36549,7 @@ b42:;
 #line 53
   v10937 = *(u16*)v10936;
 #line 53
-  *(u16*)v10936 = (u16)((u32)v10937 + (u32)v10935);
+  *(u16*)v10936 = (u16)w_wide((u32)v10937 + (u32)v10935);
 #line 53
   v10941 = *(u16*)((ptr)v10795 + 48ll);
 #line 53
@@ -36500,7 +36557,7 @@ b42:;
 #line 53
   v10943 = *(u16*)v10942;
 #line 53
-  *(u16*)v10942 = (u16)((u32)v10943 + (u32)v10941);
+  *(u16*)v10942 = (u16)w_wide((u32)v10943 + (u32)v10941);
 #line 53
   v10947 = *(u16*)((ptr)v10795 + 50ll);
 #line 53
@@ -36508,7 +36565,7 @@ b42:;
 #line 53
   v10949 = *(u16*)v10948;
 #line 53
-  *(u16*)v10948 = (u16)((u32)v10949 + (u32)v10947);
+  *(u16*)v10948 = (u16)w_wide((u32)v10949 + (u32)v10947);
 #line 53
   v10953 = *(u16*)((ptr)v10795 + 52ll);
 #line 53
@@ -36516,7 +36573,7 @@ b42:;
 #line 53
   v10955 = *(u16*)v10954;
 #line 53
-  *(u16*)v10954 = (u16)((u32)v10955 + (u32)v10953);
+  *(u16*)v10954 = (u16)w_wide((u32)v10955 + (u32)v10953);
 #line 53
   v10959 = *(u16*)((ptr)v10795 + 54ll);
 #line 53
@@ -36524,7 +36581,7 @@ b42:;
 #line 53
   v10961 = *(u16*)v10960;
 #line 53
-  *(u16*)v10960 = (u16)((u32)v10961 + (u32)v10959);
+  *(u16*)v10960 = (u16)w_wide((u32)v10961 + (u32)v10959);
 #line 53
   v10965 = *(u16*)((ptr)v10795 + 56ll);
 #line 53
@@ -36532,7 +36589,7 @@ b42:;
 #line 53
   v10967 = *(u16*)v10966;
 #line 53
-  *(u16*)v10966 = (u16)((u32)v10967 + (u32)v10965);
+  *(u16*)v10966 = (u16)w_wide((u32)v10967 + (u32)v10965);
 #line 53
   v10971 = *(u16*)((ptr)v10795 + 58ll);
 #line 53
@@ -36540,7 +36597,7 @@ b42:;
 #line 53
   v10973 = *(u16*)v10972;
 #line 53
-  *(u16*)v10972 = (u16)((u32)v10973 + (u32)v10971);
+  *(u16*)v10972 = (u16)w_wide((u32)v10973 + (u32)v10971);
 #line 53
   v10977 = *(u16*)((ptr)v10795 + 60ll);
 #line 53
@@ -36548,7 +36605,7 @@ b42:;
 #line 53
   v10979 = *(u16*)v10978;
 #line 53
-  *(u16*)v10978 = (u16)((u32)v10979 + (u32)v10977);
+  *(u16*)v10978 = (u16)w_wide((u32)v10979 + (u32)v10977);
 #line 53
   v10983 = *(u16*)((ptr)v10795 + 62ll);
 #line 53
@@ -36556,7 +36613,7 @@ b42:;
 #line 53
   v10985 = *(u16*)v10984;
 #line 53
-  *(u16*)v10984 = (u16)((u32)v10985 + (u32)v10983);
+  *(u16*)v10984 = (u16)w_wide((u32)v10985 + (u32)v10983);
 #line 53
   v10989 = *(u16*)((ptr)v10795 + 64ll);
 #line 53
@@ -36564,7 +36621,7 @@ b42:;
 #line 53
   v10991 = *(u16*)v10990;
 #line 53
-  *(u16*)v10990 = (u16)((u32)v10991 + (u32)v10989);
+  *(u16*)v10990 = (u16)w_wide((u32)v10991 + (u32)v10989);
 #line 55
   w_move<u16, 66>((ptr)v10791, (ptr)v10792);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -36603,7 +36660,7 @@ b45:;
 #line 53
   v11027 = *(u16*)(ptr)v11020;
 #line 53
-  *(u16*)(ptr)v11020 = (u16)((u32)v11027 + (u32)v11026);
+  *(u16*)(ptr)v11020 = (u16)w_wide((u32)v11027 + (u32)v11026);
 #line 53
   v11031 = *(u16*)((ptr)v11023 + 2ll);
 #line 53
@@ -36611,7 +36668,7 @@ b45:;
 #line 53
   v11033 = *(u16*)v11032;
 #line 53
-  *(u16*)v11032 = (u16)((u32)v11033 + (u32)v11031);
+  *(u16*)v11032 = (u16)w_wide((u32)v11033 + (u32)v11031);
 #line 53
   v11037 = *(u16*)((ptr)v11023 + 4ll);
 #line 53
@@ -36619,7 +36676,7 @@ b45:;
 #line 53
   v11039 = *(u16*)v11038;
 #line 53
-  *(u16*)v11038 = (u16)((u32)v11039 + (u32)v11037);
+  *(u16*)v11038 = (u16)w_wide((u32)v11039 + (u32)v11037);
 #line 53
   v11043 = *(u16*)((ptr)v11023 + 6ll);
 #line 53
@@ -36627,7 +36684,7 @@ b45:;
 #line 53
   v11045 = *(u16*)v11044;
 #line 53
-  *(u16*)v11044 = (u16)((u32)v11045 + (u32)v11043);
+  *(u16*)v11044 = (u16)w_wide((u32)v11045 + (u32)v11043);
 #line 53
   v11049 = *(u16*)((ptr)v11023 + 8ll);
 #line 53
@@ -36635,7 +36692,7 @@ b45:;
 #line 53
   v11051 = *(u16*)v11050;
 #line 53
-  *(u16*)v11050 = (u16)((u32)v11051 + (u32)v11049);
+  *(u16*)v11050 = (u16)w_wide((u32)v11051 + (u32)v11049);
 #line 53
   v11055 = *(u16*)((ptr)v11023 + 10ll);
 #line 53
@@ -36643,7 +36700,7 @@ b45:;
 #line 53
   v11057 = *(u16*)v11056;
 #line 53
-  *(u16*)v11056 = (u16)((u32)v11057 + (u32)v11055);
+  *(u16*)v11056 = (u16)w_wide((u32)v11057 + (u32)v11055);
 #line 53
   v11061 = *(u16*)((ptr)v11023 + 12ll);
 #line 53
@@ -36651,7 +36708,7 @@ b45:;
 #line 53
   v11063 = *(u16*)v11062;
 #line 53
-  *(u16*)v11062 = (u16)((u32)v11063 + (u32)v11061);
+  *(u16*)v11062 = (u16)w_wide((u32)v11063 + (u32)v11061);
 #line 53
   v11067 = *(u16*)((ptr)v11023 + 14ll);
 #line 53
@@ -36659,7 +36716,7 @@ b45:;
 #line 53
   v11069 = *(u16*)v11068;
 #line 53
-  *(u16*)v11068 = (u16)((u32)v11069 + (u32)v11067);
+  *(u16*)v11068 = (u16)w_wide((u32)v11069 + (u32)v11067);
 #line 53
   v11073 = *(u16*)((ptr)v11023 + 16ll);
 #line 53
@@ -36667,7 +36724,7 @@ b45:;
 #line 53
   v11075 = *(u16*)v11074;
 #line 53
-  *(u16*)v11074 = (u16)((u32)v11075 + (u32)v11073);
+  *(u16*)v11074 = (u16)w_wide((u32)v11075 + (u32)v11073);
 #line 53
   v11079 = *(u16*)((ptr)v11023 + 18ll);
 #line 53
@@ -36675,7 +36732,7 @@ b45:;
 #line 53
   v11081 = *(u16*)v11080;
 #line 53
-  *(u16*)v11080 = (u16)((u32)v11081 + (u32)v11079);
+  *(u16*)v11080 = (u16)w_wide((u32)v11081 + (u32)v11079);
 #line 53
   v11085 = *(u16*)((ptr)v11023 + 20ll);
 #line 53
@@ -36683,7 +36740,7 @@ b45:;
 #line 53
   v11087 = *(u16*)v11086;
 #line 53
-  *(u16*)v11086 = (u16)((u32)v11087 + (u32)v11085);
+  *(u16*)v11086 = (u16)w_wide((u32)v11087 + (u32)v11085);
 #line 53
   v11091 = *(u16*)((ptr)v11023 + 22ll);
 #line 53
@@ -36691,7 +36748,7 @@ b45:;
 #line 53
   v11093 = *(u16*)v11092;
 #line 53
-  *(u16*)v11092 = (u16)((u32)v11093 + (u32)v11091);
+  *(u16*)v11092 = (u16)w_wide((u32)v11093 + (u32)v11091);
 #line 53
   v11097 = *(u16*)((ptr)v11023 + 24ll);
 #line 53
@@ -36699,7 +36756,7 @@ b45:;
 #line 53
   v11099 = *(u16*)v11098;
 #line 53
-  *(u16*)v11098 = (u16)((u32)v11099 + (u32)v11097);
+  *(u16*)v11098 = (u16)w_wide((u32)v11099 + (u32)v11097);
 #line 53
   v11103 = *(u16*)((ptr)v11023 + 26ll);
 #line 53
@@ -36707,7 +36764,7 @@ b45:;
 #line 53
   v11105 = *(u16*)v11104;
 #line 53
-  *(u16*)v11104 = (u16)((u32)v11105 + (u32)v11103);
+  *(u16*)v11104 = (u16)w_wide((u32)v11105 + (u32)v11103);
 #line 53
   v11109 = *(u16*)((ptr)v11023 + 28ll);
 #line 53
@@ -36715,7 +36772,7 @@ b45:;
 #line 53
   v11111 = *(u16*)v11110;
 #line 53
-  *(u16*)v11110 = (u16)((u32)v11111 + (u32)v11109);
+  *(u16*)v11110 = (u16)w_wide((u32)v11111 + (u32)v11109);
 #line 53
   v11115 = *(u16*)((ptr)v11023 + 30ll);
 #line 53
@@ -36723,7 +36780,7 @@ b45:;
 #line 53
   v11117 = *(u16*)v11116;
 #line 53
-  *(u16*)v11116 = (u16)((u32)v11117 + (u32)v11115);
+  *(u16*)v11116 = (u16)w_wide((u32)v11117 + (u32)v11115);
 #line 53
   v11121 = *(u16*)((ptr)v11023 + 32ll);
 #line 53
@@ -36731,7 +36788,7 @@ b45:;
 #line 53
   v11123 = *(u16*)v11122;
 #line 53
-  *(u16*)v11122 = (u16)((u32)v11123 + (u32)v11121);
+  *(u16*)v11122 = (u16)w_wide((u32)v11123 + (u32)v11121);
 #line 53
   v11127 = *(u16*)((ptr)v11023 + 34ll);
 #line 53
@@ -36739,7 +36796,7 @@ b45:;
 #line 53
   v11129 = *(u16*)v11128;
 #line 53
-  *(u16*)v11128 = (u16)((u32)v11129 + (u32)v11127);
+  *(u16*)v11128 = (u16)w_wide((u32)v11129 + (u32)v11127);
 #line 53
   v11133 = *(u16*)((ptr)v11023 + 36ll);
 #line 53
@@ -36747,7 +36804,7 @@ b45:;
 #line 53
   v11135 = *(u16*)v11134;
 #line 53
-  *(u16*)v11134 = (u16)((u32)v11135 + (u32)v11133);
+  *(u16*)v11134 = (u16)w_wide((u32)v11135 + (u32)v11133);
 #line 53
   v11139 = *(u16*)((ptr)v11023 + 38ll);
 #line 53
@@ -36755,7 +36812,7 @@ b45:;
 #line 53
   v11141 = *(u16*)v11140;
 #line 53
-  *(u16*)v11140 = (u16)((u32)v11141 + (u32)v11139);
+  *(u16*)v11140 = (u16)w_wide((u32)v11141 + (u32)v11139);
 #line 53
   v11145 = *(u16*)((ptr)v11023 + 40ll);
 #line 53
@@ -36763,7 +36820,7 @@ b45:;
 #line 53
   v11147 = *(u16*)v11146;
 #line 53
-  *(u16*)v11146 = (u16)((u32)v11147 + (u32)v11145);
+  *(u16*)v11146 = (u16)w_wide((u32)v11147 + (u32)v11145);
 #line 53
   v11151 = *(u16*)((ptr)v11023 + 42ll);
 #line 53
@@ -36771,7 +36828,7 @@ b45:;
 #line 53
   v11153 = *(u16*)v11152;
 #line 53
-  *(u16*)v11152 = (u16)((u32)v11153 + (u32)v11151);
+  *(u16*)v11152 = (u16)w_wide((u32)v11153 + (u32)v11151);
 #line 53
   v11157 = *(u16*)((ptr)v11023 + 44ll);
 #line 53
@@ -36779,7 +36836,7 @@ b45:;
 #line 53
   v11159 = *(u16*)v11158;
 #line 53
-  *(u16*)v11158 = (u16)((u32)v11159 + (u32)v11157);
+  *(u16*)v11158 = (u16)w_wide((u32)v11159 + (u32)v11157);
 #line 53
   v11163 = *(u16*)((ptr)v11023 + 46ll);
 #line 53
@@ -36787,7 +36844,7 @@ b45:;
 #line 53
   v11165 = *(u16*)v11164;
 #line 53
-  *(u16*)v11164 = (u16)((u32)v11165 + (u32)v11163);
+  *(u16*)v11164 = (u16)w_wide((u32)v11165 + (u32)v11163);
 #line 53
   v11169 = *(u16*)((ptr)v11023 + 48ll);
 #line 53
@@ -36795,7 +36852,7 @@ b45:;
 #line 53
   v11171 = *(u16*)v11170;
 #line 53
-  *(u16*)v11170 = (u16)((u32)v11171 + (u32)v11169);
+  *(u16*)v11170 = (u16)w_wide((u32)v11171 + (u32)v11169);
 #line 53
   v11175 = *(u16*)((ptr)v11023 + 50ll);
 #line 53
@@ -36803,7 +36860,7 @@ b45:;
 #line 53
   v11177 = *(u16*)v11176;
 #line 53
-  *(u16*)v11176 = (u16)((u32)v11177 + (u32)v11175);
+  *(u16*)v11176 = (u16)w_wide((u32)v11177 + (u32)v11175);
 #line 53
   v11181 = *(u16*)((ptr)v11023 + 52ll);
 #line 53
@@ -36811,7 +36868,7 @@ b45:;
 #line 53
   v11183 = *(u16*)v11182;
 #line 53
-  *(u16*)v11182 = (u16)((u32)v11183 + (u32)v11181);
+  *(u16*)v11182 = (u16)w_wide((u32)v11183 + (u32)v11181);
 #line 53
   v11187 = *(u16*)((ptr)v11023 + 54ll);
 #line 53
@@ -36819,7 +36876,7 @@ b45:;
 #line 53
   v11189 = *(u16*)v11188;
 #line 53
-  *(u16*)v11188 = (u16)((u32)v11189 + (u32)v11187);
+  *(u16*)v11188 = (u16)w_wide((u32)v11189 + (u32)v11187);
 #line 53
   v11193 = *(u16*)((ptr)v11023 + 56ll);
 #line 53
@@ -36827,7 +36884,7 @@ b45:;
 #line 53
   v11195 = *(u16*)v11194;
 #line 53
-  *(u16*)v11194 = (u16)((u32)v11195 + (u32)v11193);
+  *(u16*)v11194 = (u16)w_wide((u32)v11195 + (u32)v11193);
 #line 53
   v11199 = *(u16*)((ptr)v11023 + 58ll);
 #line 53
@@ -36835,7 +36892,7 @@ b45:;
 #line 53
   v11201 = *(u16*)v11200;
 #line 53
-  *(u16*)v11200 = (u16)((u32)v11201 + (u32)v11199);
+  *(u16*)v11200 = (u16)w_wide((u32)v11201 + (u32)v11199);
 #line 53
   v11205 = *(u16*)((ptr)v11023 + 60ll);
 #line 53
@@ -36843,7 +36900,7 @@ b45:;
 #line 53
   v11207 = *(u16*)v11206;
 #line 53
-  *(u16*)v11206 = (u16)((u32)v11207 + (u32)v11205);
+  *(u16*)v11206 = (u16)w_wide((u32)v11207 + (u32)v11205);
 #line 53
   v11211 = *(u16*)((ptr)v11023 + 62ll);
 #line 53
@@ -36851,7 +36908,7 @@ b45:;
 #line 53
   v11213 = *(u16*)v11212;
 #line 53
-  *(u16*)v11212 = (u16)((u32)v11213 + (u32)v11211);
+  *(u16*)v11212 = (u16)w_wide((u32)v11213 + (u32)v11211);
 #line 53
   v11217 = *(u16*)((ptr)v11023 + 64ll);
 #line 53
@@ -36859,7 +36916,7 @@ b45:;
 #line 53
   v11219 = *(u16*)v11218;
 #line 53
-  *(u16*)v11218 = (u16)((u32)v11219 + (u32)v11217);
+  *(u16*)v11218 = (u16)w_wide((u32)v11219 + (u32)v11217);
 #line 55
   w_move<u16, 66>((ptr)v11019, (ptr)v11020);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -36898,7 +36955,7 @@ b48:;
 #line 53
   v11255 = *(u16*)(ptr)v11248;
 #line 53
-  *(u16*)(ptr)v11248 = (u16)((u32)v11255 + (u32)v11254);
+  *(u16*)(ptr)v11248 = (u16)w_wide((u32)v11255 + (u32)v11254);
 #line 53
   v11259 = *(u16*)((ptr)v11251 + 2ll);
 #line 53
@@ -36906,7 +36963,7 @@ b48:;
 #line 53
   v11261 = *(u16*)v11260;
 #line 53
-  *(u16*)v11260 = (u16)((u32)v11261 + (u32)v11259);
+  *(u16*)v11260 = (u16)w_wide((u32)v11261 + (u32)v11259);
 #line 53
   v11265 = *(u16*)((ptr)v11251 + 4ll);
 #line 53
@@ -36914,7 +36971,7 @@ b48:;
 #line 53
   v11267 = *(u16*)v11266;
 #line 53
-  *(u16*)v11266 = (u16)((u32)v11267 + (u32)v11265);
+  *(u16*)v11266 = (u16)w_wide((u32)v11267 + (u32)v11265);
 #line 53
   v11271 = *(u16*)((ptr)v11251 + 6ll);
 #line 53
@@ -36922,7 +36979,7 @@ b48:;
 #line 53
   v11273 = *(u16*)v11272;
 #line 53
-  *(u16*)v11272 = (u16)((u32)v11273 + (u32)v11271);
+  *(u16*)v11272 = (u16)w_wide((u32)v11273 + (u32)v11271);
 #line 53
   v11277 = *(u16*)((ptr)v11251 + 8ll);
 #line 53
@@ -36930,7 +36987,7 @@ b48:;
 #line 53
   v11279 = *(u16*)v11278;
 #line 53
-  *(u16*)v11278 = (u16)((u32)v11279 + (u32)v11277);
+  *(u16*)v11278 = (u16)w_wide((u32)v11279 + (u32)v11277);
 #line 53
   v11283 = *(u16*)((ptr)v11251 + 10ll);
 #line 53
@@ -36938,7 +36995,7 @@ b48:;
 #line 53
   v11285 = *(u16*)v11284;
 #line 53
-  *(u16*)v11284 = (u16)((u32)v11285 + (u32)v11283);
+  *(u16*)v11284 = (u16)w_wide((u32)v11285 + (u32)v11283);
 #line 53
   v11289 = *(u16*)((ptr)v11251 + 12ll);
 #line 53
@@ -36946,7 +37003,7 @@ b48:;
 #line 53
   v11291 = *(u16*)v11290;
 #line 53
-  *(u16*)v11290 = (u16)((u32)v11291 + (u32)v11289);
+  *(u16*)v11290 = (u16)w_wide((u32)v11291 + (u32)v11289);
 #line 53
   v11295 = *(u16*)((ptr)v11251 + 14ll);
 #line 53
@@ -36954,7 +37011,7 @@ b48:;
 #line 53
   v11297 = *(u16*)v11296;
 #line 53
-  *(u16*)v11296 = (u16)((u32)v11297 + (u32)v11295);
+  *(u16*)v11296 = (u16)w_wide((u32)v11297 + (u32)v11295);
 #line 53
   v11301 = *(u16*)((ptr)v11251 + 16ll);
 #line 53
@@ -36962,7 +37019,7 @@ b48:;
 #line 53
   v11303 = *(u16*)v11302;
 #line 53
-  *(u16*)v11302 = (u16)((u32)v11303 + (u32)v11301);
+  *(u16*)v11302 = (u16)w_wide((u32)v11303 + (u32)v11301);
 #line 53
   v11307 = *(u16*)((ptr)v11251 + 18ll);
 #line 53
@@ -36970,7 +37027,7 @@ b48:;
 #line 53
   v11309 = *(u16*)v11308;
 #line 53
-  *(u16*)v11308 = (u16)((u32)v11309 + (u32)v11307);
+  *(u16*)v11308 = (u16)w_wide((u32)v11309 + (u32)v11307);
 #line 53
   v11313 = *(u16*)((ptr)v11251 + 20ll);
 #line 53
@@ -36978,7 +37035,7 @@ b48:;
 #line 53
   v11315 = *(u16*)v11314;
 #line 53
-  *(u16*)v11314 = (u16)((u32)v11315 + (u32)v11313);
+  *(u16*)v11314 = (u16)w_wide((u32)v11315 + (u32)v11313);
 #line 53
   v11319 = *(u16*)((ptr)v11251 + 22ll);
 #line 53
@@ -36986,7 +37043,7 @@ b48:;
 #line 53
   v11321 = *(u16*)v11320;
 #line 53
-  *(u16*)v11320 = (u16)((u32)v11321 + (u32)v11319);
+  *(u16*)v11320 = (u16)w_wide((u32)v11321 + (u32)v11319);
 #line 53
   v11325 = *(u16*)((ptr)v11251 + 24ll);
 #line 53
@@ -36994,7 +37051,7 @@ b48:;
 #line 53
   v11327 = *(u16*)v11326;
 #line 53
-  *(u16*)v11326 = (u16)((u32)v11327 + (u32)v11325);
+  *(u16*)v11326 = (u16)w_wide((u32)v11327 + (u32)v11325);
 #line 53
   v11331 = *(u16*)((ptr)v11251 + 26ll);
 #line 53
@@ -37002,7 +37059,7 @@ b48:;
 #line 53
   v11333 = *(u16*)v11332;
 #line 53
-  *(u16*)v11332 = (u16)((u32)v11333 + (u32)v11331);
+  *(u16*)v11332 = (u16)w_wide((u32)v11333 + (u32)v11331);
 #line 53
   v11337 = *(u16*)((ptr)v11251 + 28ll);
 #line 53
@@ -37010,7 +37067,7 @@ b48:;
 #line 53
   v11339 = *(u16*)v11338;
 #line 53
-  *(u16*)v11338 = (u16)((u32)v11339 + (u32)v11337);
+  *(u16*)v11338 = (u16)w_wide((u32)v11339 + (u32)v11337);
 #line 53
   v11343 = *(u16*)((ptr)v11251 + 30ll);
 #line 53
@@ -37018,7 +37075,7 @@ b48:;
 #line 53
   v11345 = *(u16*)v11344;
 #line 53
-  *(u16*)v11344 = (u16)((u32)v11345 + (u32)v11343);
+  *(u16*)v11344 = (u16)w_wide((u32)v11345 + (u32)v11343);
 #line 53
   v11349 = *(u16*)((ptr)v11251 + 32ll);
 #line 53
@@ -37026,7 +37083,7 @@ b48:;
 #line 53
   v11351 = *(u16*)v11350;
 #line 53
-  *(u16*)v11350 = (u16)((u32)v11351 + (u32)v11349);
+  *(u16*)v11350 = (u16)w_wide((u32)v11351 + (u32)v11349);
 #line 53
   v11355 = *(u16*)((ptr)v11251 + 34ll);
 #line 53
@@ -37034,7 +37091,7 @@ b48:;
 #line 53
   v11357 = *(u16*)v11356;
 #line 53
-  *(u16*)v11356 = (u16)((u32)v11357 + (u32)v11355);
+  *(u16*)v11356 = (u16)w_wide((u32)v11357 + (u32)v11355);
 #line 53
   v11361 = *(u16*)((ptr)v11251 + 36ll);
 #line 53
@@ -37042,7 +37099,7 @@ b48:;
 #line 53
   v11363 = *(u16*)v11362;
 #line 53
-  *(u16*)v11362 = (u16)((u32)v11363 + (u32)v11361);
+  *(u16*)v11362 = (u16)w_wide((u32)v11363 + (u32)v11361);
 #line 53
   v11367 = *(u16*)((ptr)v11251 + 38ll);
 #line 53
@@ -37050,7 +37107,7 @@ b48:;
 #line 53
   v11369 = *(u16*)v11368;
 #line 53
-  *(u16*)v11368 = (u16)((u32)v11369 + (u32)v11367);
+  *(u16*)v11368 = (u16)w_wide((u32)v11369 + (u32)v11367);
 #line 53
   v11373 = *(u16*)((ptr)v11251 + 40ll);
 #line 53
@@ -37058,7 +37115,7 @@ b48:;
 #line 53
   v11375 = *(u16*)v11374;
 #line 53
-  *(u16*)v11374 = (u16)((u32)v11375 + (u32)v11373);
+  *(u16*)v11374 = (u16)w_wide((u32)v11375 + (u32)v11373);
 #line 53
   v11379 = *(u16*)((ptr)v11251 + 42ll);
 #line 53
@@ -37066,7 +37123,7 @@ b48:;
 #line 53
   v11381 = *(u16*)v11380;
 #line 53
-  *(u16*)v11380 = (u16)((u32)v11381 + (u32)v11379);
+  *(u16*)v11380 = (u16)w_wide((u32)v11381 + (u32)v11379);
 #line 53
   v11385 = *(u16*)((ptr)v11251 + 44ll);
 #line 53
@@ -37074,7 +37131,7 @@ b48:;
 #line 53
   v11387 = *(u16*)v11386;
 #line 53
-  *(u16*)v11386 = (u16)((u32)v11387 + (u32)v11385);
+  *(u16*)v11386 = (u16)w_wide((u32)v11387 + (u32)v11385);
 #line 53
   v11391 = *(u16*)((ptr)v11251 + 46ll);
 #line 53
@@ -37082,7 +37139,7 @@ b48:;
 #line 53
   v11393 = *(u16*)v11392;
 #line 53
-  *(u16*)v11392 = (u16)((u32)v11393 + (u32)v11391);
+  *(u16*)v11392 = (u16)w_wide((u32)v11393 + (u32)v11391);
 #line 53
   v11397 = *(u16*)((ptr)v11251 + 48ll);
 #line 53
@@ -37090,7 +37147,7 @@ b48:;
 #line 53
   v11399 = *(u16*)v11398;
 #line 53
-  *(u16*)v11398 = (u16)((u32)v11399 + (u32)v11397);
+  *(u16*)v11398 = (u16)w_wide((u32)v11399 + (u32)v11397);
 #line 53
   v11403 = *(u16*)((ptr)v11251 + 50ll);
 #line 53
@@ -37098,7 +37155,7 @@ b48:;
 #line 53
   v11405 = *(u16*)v11404;
 #line 53
-  *(u16*)v11404 = (u16)((u32)v11405 + (u32)v11403);
+  *(u16*)v11404 = (u16)w_wide((u32)v11405 + (u32)v11403);
 #line 53
   v11409 = *(u16*)((ptr)v11251 + 52ll);
 #line 53
@@ -37106,7 +37163,7 @@ b48:;
 #line 53
   v11411 = *(u16*)v11410;
 #line 53
-  *(u16*)v11410 = (u16)((u32)v11411 + (u32)v11409);
+  *(u16*)v11410 = (u16)w_wide((u32)v11411 + (u32)v11409);
 #line 53
   v11415 = *(u16*)((ptr)v11251 + 54ll);
 #line 53
@@ -37114,7 +37171,7 @@ b48:;
 #line 53
   v11417 = *(u16*)v11416;
 #line 53
-  *(u16*)v11416 = (u16)((u32)v11417 + (u32)v11415);
+  *(u16*)v11416 = (u16)w_wide((u32)v11417 + (u32)v11415);
 #line 53
   v11421 = *(u16*)((ptr)v11251 + 56ll);
 #line 53
@@ -37122,7 +37179,7 @@ b48:;
 #line 53
   v11423 = *(u16*)v11422;
 #line 53
-  *(u16*)v11422 = (u16)((u32)v11423 + (u32)v11421);
+  *(u16*)v11422 = (u16)w_wide((u32)v11423 + (u32)v11421);
 #line 53
   v11427 = *(u16*)((ptr)v11251 + 58ll);
 #line 53
@@ -37130,7 +37187,7 @@ b48:;
 #line 53
   v11429 = *(u16*)v11428;
 #line 53
-  *(u16*)v11428 = (u16)((u32)v11429 + (u32)v11427);
+  *(u16*)v11428 = (u16)w_wide((u32)v11429 + (u32)v11427);
 #line 53
   v11433 = *(u16*)((ptr)v11251 + 60ll);
 #line 53
@@ -37138,7 +37195,7 @@ b48:;
 #line 53
   v11435 = *(u16*)v11434;
 #line 53
-  *(u16*)v11434 = (u16)((u32)v11435 + (u32)v11433);
+  *(u16*)v11434 = (u16)w_wide((u32)v11435 + (u32)v11433);
 #line 53
   v11439 = *(u16*)((ptr)v11251 + 62ll);
 #line 53
@@ -37146,7 +37203,7 @@ b48:;
 #line 53
   v11441 = *(u16*)v11440;
 #line 53
-  *(u16*)v11440 = (u16)((u32)v11441 + (u32)v11439);
+  *(u16*)v11440 = (u16)w_wide((u32)v11441 + (u32)v11439);
 #line 53
   v11445 = *(u16*)((ptr)v11251 + 64ll);
 #line 53
@@ -37154,7 +37211,7 @@ b48:;
 #line 53
   v11447 = *(u16*)v11446;
 #line 53
-  *(u16*)v11446 = (u16)((u32)v11447 + (u32)v11445);
+  *(u16*)v11446 = (u16)w_wide((u32)v11447 + (u32)v11445);
 #line 55
   w_move<u16, 66>((ptr)v11247, (ptr)v11248);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -37193,7 +37250,7 @@ b51:;
 #line 53
   v11483 = *(u16*)(ptr)v11476;
 #line 53
-  *(u16*)(ptr)v11476 = (u16)((u32)v11483 + (u32)v11482);
+  *(u16*)(ptr)v11476 = (u16)w_wide((u32)v11483 + (u32)v11482);
 #line 53
   v11487 = *(u16*)((ptr)v11479 + 2ll);
 #line 53
@@ -37201,7 +37258,7 @@ b51:;
 #line 53
   v11489 = *(u16*)v11488;
 #line 53
-  *(u16*)v11488 = (u16)((u32)v11489 + (u32)v11487);
+  *(u16*)v11488 = (u16)w_wide((u32)v11489 + (u32)v11487);
 #line 53
   v11493 = *(u16*)((ptr)v11479 + 4ll);
 #line 53
@@ -37209,7 +37266,7 @@ b51:;
 #line 53
   v11495 = *(u16*)v11494;
 #line 53
-  *(u16*)v11494 = (u16)((u32)v11495 + (u32)v11493);
+  *(u16*)v11494 = (u16)w_wide((u32)v11495 + (u32)v11493);
 #line 53
   v11499 = *(u16*)((ptr)v11479 + 6ll);
 #line 53
@@ -37217,7 +37274,7 @@ b51:;
 #line 53
   v11501 = *(u16*)v11500;
 #line 53
-  *(u16*)v11500 = (u16)((u32)v11501 + (u32)v11499);
+  *(u16*)v11500 = (u16)w_wide((u32)v11501 + (u32)v11499);
 #line 53
   v11505 = *(u16*)((ptr)v11479 + 8ll);
 #line 53
@@ -37225,7 +37282,7 @@ b51:;
 #line 53
   v11507 = *(u16*)v11506;
 #line 53
-  *(u16*)v11506 = (u16)((u32)v11507 + (u32)v11505);
+  *(u16*)v11506 = (u16)w_wide((u32)v11507 + (u32)v11505);
 #line 53
   v11511 = *(u16*)((ptr)v11479 + 10ll);
 #line 53
@@ -37233,7 +37290,7 @@ b51:;
 #line 53
   v11513 = *(u16*)v11512;
 #line 53
-  *(u16*)v11512 = (u16)((u32)v11513 + (u32)v11511);
+  *(u16*)v11512 = (u16)w_wide((u32)v11513 + (u32)v11511);
 #line 53
   v11517 = *(u16*)((ptr)v11479 + 12ll);
 #line 53
@@ -37241,7 +37298,7 @@ b51:;
 #line 53
   v11519 = *(u16*)v11518;
 #line 53
-  *(u16*)v11518 = (u16)((u32)v11519 + (u32)v11517);
+  *(u16*)v11518 = (u16)w_wide((u32)v11519 + (u32)v11517);
 #line 53
   v11523 = *(u16*)((ptr)v11479 + 14ll);
 #line 53
@@ -37249,7 +37306,7 @@ b51:;
 #line 53
   v11525 = *(u16*)v11524;
 #line 53
-  *(u16*)v11524 = (u16)((u32)v11525 + (u32)v11523);
+  *(u16*)v11524 = (u16)w_wide((u32)v11525 + (u32)v11523);
 #line 53
   v11529 = *(u16*)((ptr)v11479 + 16ll);
 #line 53
@@ -37257,7 +37314,7 @@ b51:;
 #line 53
   v11531 = *(u16*)v11530;
 #line 53
-  *(u16*)v11530 = (u16)((u32)v11531 + (u32)v11529);
+  *(u16*)v11530 = (u16)w_wide((u32)v11531 + (u32)v11529);
 #line 53
   v11535 = *(u16*)((ptr)v11479 + 18ll);
 #line 53
@@ -37265,7 +37322,7 @@ b51:;
 #line 53
   v11537 = *(u16*)v11536;
 #line 53
-  *(u16*)v11536 = (u16)((u32)v11537 + (u32)v11535);
+  *(u16*)v11536 = (u16)w_wide((u32)v11537 + (u32)v11535);
 #line 53
   v11541 = *(u16*)((ptr)v11479 + 20ll);
 #line 53
@@ -37273,7 +37330,7 @@ b51:;
 #line 53
   v11543 = *(u16*)v11542;
 #line 53
-  *(u16*)v11542 = (u16)((u32)v11543 + (u32)v11541);
+  *(u16*)v11542 = (u16)w_wide((u32)v11543 + (u32)v11541);
 #line 53
   v11547 = *(u16*)((ptr)v11479 + 22ll);
 #line 53
@@ -37281,7 +37338,7 @@ b51:;
 #line 53
   v11549 = *(u16*)v11548;
 #line 53
-  *(u16*)v11548 = (u16)((u32)v11549 + (u32)v11547);
+  *(u16*)v11548 = (u16)w_wide((u32)v11549 + (u32)v11547);
 #line 53
   v11553 = *(u16*)((ptr)v11479 + 24ll);
 #line 53
@@ -37289,7 +37346,7 @@ b51:;
 #line 53
   v11555 = *(u16*)v11554;
 #line 53
-  *(u16*)v11554 = (u16)((u32)v11555 + (u32)v11553);
+  *(u16*)v11554 = (u16)w_wide((u32)v11555 + (u32)v11553);
 #line 53
   v11559 = *(u16*)((ptr)v11479 + 26ll);
 #line 53
@@ -37297,7 +37354,7 @@ b51:;
 #line 53
   v11561 = *(u16*)v11560;
 #line 53
-  *(u16*)v11560 = (u16)((u32)v11561 + (u32)v11559);
+  *(u16*)v11560 = (u16)w_wide((u32)v11561 + (u32)v11559);
 #line 53
   v11565 = *(u16*)((ptr)v11479 + 28ll);
 #line 53
@@ -37305,7 +37362,7 @@ b51:;
 #line 53
   v11567 = *(u16*)v11566;
 #line 53
-  *(u16*)v11566 = (u16)((u32)v11567 + (u32)v11565);
+  *(u16*)v11566 = (u16)w_wide((u32)v11567 + (u32)v11565);
 #line 53
   v11571 = *(u16*)((ptr)v11479 + 30ll);
 #line 53
@@ -37313,7 +37370,7 @@ b51:;
 #line 53
   v11573 = *(u16*)v11572;
 #line 53
-  *(u16*)v11572 = (u16)((u32)v11573 + (u32)v11571);
+  *(u16*)v11572 = (u16)w_wide((u32)v11573 + (u32)v11571);
 #line 53
   v11577 = *(u16*)((ptr)v11479 + 32ll);
 #line 53
@@ -37321,7 +37378,7 @@ b51:;
 #line 53
   v11579 = *(u16*)v11578;
 #line 53
-  *(u16*)v11578 = (u16)((u32)v11579 + (u32)v11577);
+  *(u16*)v11578 = (u16)w_wide((u32)v11579 + (u32)v11577);
 #line 53
   v11583 = *(u16*)((ptr)v11479 + 34ll);
 #line 53
@@ -37329,7 +37386,7 @@ b51:;
 #line 53
   v11585 = *(u16*)v11584;
 #line 53
-  *(u16*)v11584 = (u16)((u32)v11585 + (u32)v11583);
+  *(u16*)v11584 = (u16)w_wide((u32)v11585 + (u32)v11583);
 #line 53
   v11589 = *(u16*)((ptr)v11479 + 36ll);
 #line 53
@@ -37337,7 +37394,7 @@ b51:;
 #line 53
   v11591 = *(u16*)v11590;
 #line 53
-  *(u16*)v11590 = (u16)((u32)v11591 + (u32)v11589);
+  *(u16*)v11590 = (u16)w_wide((u32)v11591 + (u32)v11589);
 #line 53
   v11595 = *(u16*)((ptr)v11479 + 38ll);
 #line 53
@@ -37345,7 +37402,7 @@ b51:;
 #line 53
   v11597 = *(u16*)v11596;
 #line 53
-  *(u16*)v11596 = (u16)((u32)v11597 + (u32)v11595);
+  *(u16*)v11596 = (u16)w_wide((u32)v11597 + (u32)v11595);
 #line 53
   v11601 = *(u16*)((ptr)v11479 + 40ll);
 #line 53
@@ -37353,7 +37410,7 @@ b51:;
 #line 53
   v11603 = *(u16*)v11602;
 #line 53
-  *(u16*)v11602 = (u16)((u32)v11603 + (u32)v11601);
+  *(u16*)v11602 = (u16)w_wide((u32)v11603 + (u32)v11601);
 #line 53
   v11607 = *(u16*)((ptr)v11479 + 42ll);
 #line 53
@@ -37361,7 +37418,7 @@ b51:;
 #line 53
   v11609 = *(u16*)v11608;
 #line 53
-  *(u16*)v11608 = (u16)((u32)v11609 + (u32)v11607);
+  *(u16*)v11608 = (u16)w_wide((u32)v11609 + (u32)v11607);
 #line 53
   v11613 = *(u16*)((ptr)v11479 + 44ll);
 #line 53
@@ -37369,7 +37426,7 @@ b51:;
 #line 53
   v11615 = *(u16*)v11614;
 #line 53
-  *(u16*)v11614 = (u16)((u32)v11615 + (u32)v11613);
+  *(u16*)v11614 = (u16)w_wide((u32)v11615 + (u32)v11613);
 #line 53
   v11619 = *(u16*)((ptr)v11479 + 46ll);
 #line 53
@@ -37377,7 +37434,7 @@ b51:;
 #line 53
   v11621 = *(u16*)v11620;
 #line 53
-  *(u16*)v11620 = (u16)((u32)v11621 + (u32)v11619);
+  *(u16*)v11620 = (u16)w_wide((u32)v11621 + (u32)v11619);
 #line 53
   v11625 = *(u16*)((ptr)v11479 + 48ll);
 #line 53
@@ -37385,7 +37442,7 @@ b51:;
 #line 53
   v11627 = *(u16*)v11626;
 #line 53
-  *(u16*)v11626 = (u16)((u32)v11627 + (u32)v11625);
+  *(u16*)v11626 = (u16)w_wide((u32)v11627 + (u32)v11625);
 #line 53
   v11631 = *(u16*)((ptr)v11479 + 50ll);
 #line 53
@@ -37393,7 +37450,7 @@ b51:;
 #line 53
   v11633 = *(u16*)v11632;
 #line 53
-  *(u16*)v11632 = (u16)((u32)v11633 + (u32)v11631);
+  *(u16*)v11632 = (u16)w_wide((u32)v11633 + (u32)v11631);
 #line 53
   v11637 = *(u16*)((ptr)v11479 + 52ll);
 #line 53
@@ -37401,7 +37458,7 @@ b51:;
 #line 53
   v11639 = *(u16*)v11638;
 #line 53
-  *(u16*)v11638 = (u16)((u32)v11639 + (u32)v11637);
+  *(u16*)v11638 = (u16)w_wide((u32)v11639 + (u32)v11637);
 #line 53
   v11643 = *(u16*)((ptr)v11479 + 54ll);
 #line 53
@@ -37409,7 +37466,7 @@ b51:;
 #line 53
   v11645 = *(u16*)v11644;
 #line 53
-  *(u16*)v11644 = (u16)((u32)v11645 + (u32)v11643);
+  *(u16*)v11644 = (u16)w_wide((u32)v11645 + (u32)v11643);
 #line 53
   v11649 = *(u16*)((ptr)v11479 + 56ll);
 #line 53
@@ -37417,7 +37474,7 @@ b51:;
 #line 53
   v11651 = *(u16*)v11650;
 #line 53
-  *(u16*)v11650 = (u16)((u32)v11651 + (u32)v11649);
+  *(u16*)v11650 = (u16)w_wide((u32)v11651 + (u32)v11649);
 #line 53
   v11655 = *(u16*)((ptr)v11479 + 58ll);
 #line 53
@@ -37425,7 +37482,7 @@ b51:;
 #line 53
   v11657 = *(u16*)v11656;
 #line 53
-  *(u16*)v11656 = (u16)((u32)v11657 + (u32)v11655);
+  *(u16*)v11656 = (u16)w_wide((u32)v11657 + (u32)v11655);
 #line 53
   v11661 = *(u16*)((ptr)v11479 + 60ll);
 #line 53
@@ -37433,7 +37490,7 @@ b51:;
 #line 53
   v11663 = *(u16*)v11662;
 #line 53
-  *(u16*)v11662 = (u16)((u32)v11663 + (u32)v11661);
+  *(u16*)v11662 = (u16)w_wide((u32)v11663 + (u32)v11661);
 #line 53
   v11667 = *(u16*)((ptr)v11479 + 62ll);
 #line 53
@@ -37441,7 +37498,7 @@ b51:;
 #line 53
   v11669 = *(u16*)v11668;
 #line 53
-  *(u16*)v11668 = (u16)((u32)v11669 + (u32)v11667);
+  *(u16*)v11668 = (u16)w_wide((u32)v11669 + (u32)v11667);
 #line 53
   v11673 = *(u16*)((ptr)v11479 + 64ll);
 #line 53
@@ -37449,7 +37506,7 @@ b51:;
 #line 53
   v11675 = *(u16*)v11674;
 #line 53
-  *(u16*)v11674 = (u16)((u32)v11675 + (u32)v11673);
+  *(u16*)v11674 = (u16)w_wide((u32)v11675 + (u32)v11673);
 #line 55
   w_move<u16, 66>((ptr)v11475, (ptr)v11476);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -37768,7 +37825,7 @@ b61:;
 #line 53
   v8195 = *(u16*)(ptr)v8188;
 #line 53
-  *(u16*)(ptr)v8188 = (u16)((u32)v8195 + (u32)v8194);
+  *(u16*)(ptr)v8188 = (u16)w_wide((u32)v8195 + (u32)v8194);
 #line 53
   v8199 = *(u16*)((ptr)v8191 + 2ll);
 #line 53
@@ -37776,7 +37833,7 @@ b61:;
 #line 53
   v8201 = *(u16*)v8200;
 #line 53
-  *(u16*)v8200 = (u16)((u32)v8201 + (u32)v8199);
+  *(u16*)v8200 = (u16)w_wide((u32)v8201 + (u32)v8199);
 #line 53
   v8205 = *(u16*)((ptr)v8191 + 4ll);
 #line 53
@@ -37784,7 +37841,7 @@ b61:;
 #line 53
   v8207 = *(u16*)v8206;
 #line 53
-  *(u16*)v8206 = (u16)((u32)v8207 + (u32)v8205);
+  *(u16*)v8206 = (u16)w_wide((u32)v8207 + (u32)v8205);
 #line 53
   v8211 = *(u16*)((ptr)v8191 + 6ll);
 #line 53
@@ -37792,7 +37849,7 @@ b61:;
 #line 53
   v8213 = *(u16*)v8212;
 #line 53
-  *(u16*)v8212 = (u16)((u32)v8213 + (u32)v8211);
+  *(u16*)v8212 = (u16)w_wide((u32)v8213 + (u32)v8211);
 #line 53
   v8217 = *(u16*)((ptr)v8191 + 8ll);
 #line 53
@@ -37800,7 +37857,7 @@ b61:;
 #line 53
   v8219 = *(u16*)v8218;
 #line 53
-  *(u16*)v8218 = (u16)((u32)v8219 + (u32)v8217);
+  *(u16*)v8218 = (u16)w_wide((u32)v8219 + (u32)v8217);
 #line 53
   v8223 = *(u16*)((ptr)v8191 + 10ll);
 #line 53
@@ -37808,7 +37865,7 @@ b61:;
 #line 53
   v8225 = *(u16*)v8224;
 #line 53
-  *(u16*)v8224 = (u16)((u32)v8225 + (u32)v8223);
+  *(u16*)v8224 = (u16)w_wide((u32)v8225 + (u32)v8223);
 #line 53
   v8229 = *(u16*)((ptr)v8191 + 12ll);
 #line 53
@@ -37816,7 +37873,7 @@ b61:;
 #line 53
   v8231 = *(u16*)v8230;
 #line 53
-  *(u16*)v8230 = (u16)((u32)v8231 + (u32)v8229);
+  *(u16*)v8230 = (u16)w_wide((u32)v8231 + (u32)v8229);
 #line 53
   v8235 = *(u16*)((ptr)v8191 + 14ll);
 #line 53
@@ -37824,7 +37881,7 @@ b61:;
 #line 53
   v8237 = *(u16*)v8236;
 #line 53
-  *(u16*)v8236 = (u16)((u32)v8237 + (u32)v8235);
+  *(u16*)v8236 = (u16)w_wide((u32)v8237 + (u32)v8235);
 #line 53
   v8241 = *(u16*)((ptr)v8191 + 16ll);
 #line 53
@@ -37832,7 +37889,7 @@ b61:;
 #line 53
   v8243 = *(u16*)v8242;
 #line 53
-  *(u16*)v8242 = (u16)((u32)v8243 + (u32)v8241);
+  *(u16*)v8242 = (u16)w_wide((u32)v8243 + (u32)v8241);
 #line 53
   v8247 = *(u16*)((ptr)v8191 + 18ll);
 #line 53
@@ -37840,7 +37897,7 @@ b61:;
 #line 53
   v8249 = *(u16*)v8248;
 #line 53
-  *(u16*)v8248 = (u16)((u32)v8249 + (u32)v8247);
+  *(u16*)v8248 = (u16)w_wide((u32)v8249 + (u32)v8247);
 #line 53
   v8253 = *(u16*)((ptr)v8191 + 20ll);
 #line 53
@@ -37848,7 +37905,7 @@ b61:;
 #line 53
   v8255 = *(u16*)v8254;
 #line 53
-  *(u16*)v8254 = (u16)((u32)v8255 + (u32)v8253);
+  *(u16*)v8254 = (u16)w_wide((u32)v8255 + (u32)v8253);
 #line 53
   v8259 = *(u16*)((ptr)v8191 + 22ll);
 #line 53
@@ -37856,7 +37913,7 @@ b61:;
 #line 53
   v8261 = *(u16*)v8260;
 #line 53
-  *(u16*)v8260 = (u16)((u32)v8261 + (u32)v8259);
+  *(u16*)v8260 = (u16)w_wide((u32)v8261 + (u32)v8259);
 #line 53
   v8265 = *(u16*)((ptr)v8191 + 24ll);
 #line 53
@@ -37864,7 +37921,7 @@ b61:;
 #line 53
   v8267 = *(u16*)v8266;
 #line 53
-  *(u16*)v8266 = (u16)((u32)v8267 + (u32)v8265);
+  *(u16*)v8266 = (u16)w_wide((u32)v8267 + (u32)v8265);
 #line 53
   v8271 = *(u16*)((ptr)v8191 + 26ll);
 #line 53
@@ -37872,7 +37929,7 @@ b61:;
 #line 53
   v8273 = *(u16*)v8272;
 #line 53
-  *(u16*)v8272 = (u16)((u32)v8273 + (u32)v8271);
+  *(u16*)v8272 = (u16)w_wide((u32)v8273 + (u32)v8271);
 #line 53
   v8277 = *(u16*)((ptr)v8191 + 28ll);
 #line 53
@@ -37880,7 +37937,7 @@ b61:;
 #line 53
   v8279 = *(u16*)v8278;
 #line 53
-  *(u16*)v8278 = (u16)((u32)v8279 + (u32)v8277);
+  *(u16*)v8278 = (u16)w_wide((u32)v8279 + (u32)v8277);
 #line 53
   v8283 = *(u16*)((ptr)v8191 + 30ll);
 #line 53
@@ -37888,7 +37945,7 @@ b61:;
 #line 53
   v8285 = *(u16*)v8284;
 #line 53
-  *(u16*)v8284 = (u16)((u32)v8285 + (u32)v8283);
+  *(u16*)v8284 = (u16)w_wide((u32)v8285 + (u32)v8283);
 #line 53
   v8289 = *(u16*)((ptr)v8191 + 32ll);
 #line 53
@@ -37896,7 +37953,7 @@ b61:;
 #line 53
   v8291 = *(u16*)v8290;
 #line 53
-  *(u16*)v8290 = (u16)((u32)v8291 + (u32)v8289);
+  *(u16*)v8290 = (u16)w_wide((u32)v8291 + (u32)v8289);
 #line 53
   v8295 = *(u16*)((ptr)v8191 + 34ll);
 #line 53
@@ -37904,7 +37961,7 @@ b61:;
 #line 53
   v8297 = *(u16*)v8296;
 #line 53
-  *(u16*)v8296 = (u16)((u32)v8297 + (u32)v8295);
+  *(u16*)v8296 = (u16)w_wide((u32)v8297 + (u32)v8295);
 #line 53
   v8301 = *(u16*)((ptr)v8191 + 36ll);
 #line 53
@@ -37912,7 +37969,7 @@ b61:;
 #line 53
   v8303 = *(u16*)v8302;
 #line 53
-  *(u16*)v8302 = (u16)((u32)v8303 + (u32)v8301);
+  *(u16*)v8302 = (u16)w_wide((u32)v8303 + (u32)v8301);
 #line 53
   v8307 = *(u16*)((ptr)v8191 + 38ll);
 #line 53
@@ -37920,7 +37977,7 @@ b61:;
 #line 53
   v8309 = *(u16*)v8308;
 #line 53
-  *(u16*)v8308 = (u16)((u32)v8309 + (u32)v8307);
+  *(u16*)v8308 = (u16)w_wide((u32)v8309 + (u32)v8307);
 #line 53
   v8313 = *(u16*)((ptr)v8191 + 40ll);
 #line 53
@@ -37928,7 +37985,7 @@ b61:;
 #line 53
   v8315 = *(u16*)v8314;
 #line 53
-  *(u16*)v8314 = (u16)((u32)v8315 + (u32)v8313);
+  *(u16*)v8314 = (u16)w_wide((u32)v8315 + (u32)v8313);
 #line 53
   v8319 = *(u16*)((ptr)v8191 + 42ll);
 #line 53
@@ -37936,7 +37993,7 @@ b61:;
 #line 53
   v8321 = *(u16*)v8320;
 #line 53
-  *(u16*)v8320 = (u16)((u32)v8321 + (u32)v8319);
+  *(u16*)v8320 = (u16)w_wide((u32)v8321 + (u32)v8319);
 #line 53
   v8325 = *(u16*)((ptr)v8191 + 44ll);
 #line 53
@@ -37944,7 +38001,7 @@ b61:;
 #line 53
   v8327 = *(u16*)v8326;
 #line 53
-  *(u16*)v8326 = (u16)((u32)v8327 + (u32)v8325);
+  *(u16*)v8326 = (u16)w_wide((u32)v8327 + (u32)v8325);
 #line 53
   v8331 = *(u16*)((ptr)v8191 + 46ll);
 #line 53
@@ -37952,7 +38009,7 @@ b61:;
 #line 53
   v8333 = *(u16*)v8332;
 #line 53
-  *(u16*)v8332 = (u16)((u32)v8333 + (u32)v8331);
+  *(u16*)v8332 = (u16)w_wide((u32)v8333 + (u32)v8331);
 #line 53
   v8337 = *(u16*)((ptr)v8191 + 48ll);
 #line 53
@@ -37960,7 +38017,7 @@ b61:;
 #line 53
   v8339 = *(u16*)v8338;
 #line 53
-  *(u16*)v8338 = (u16)((u32)v8339 + (u32)v8337);
+  *(u16*)v8338 = (u16)w_wide((u32)v8339 + (u32)v8337);
 #line 53
   v8343 = *(u16*)((ptr)v8191 + 50ll);
 #line 53
@@ -37968,7 +38025,7 @@ b61:;
 #line 53
   v8345 = *(u16*)v8344;
 #line 53
-  *(u16*)v8344 = (u16)((u32)v8345 + (u32)v8343);
+  *(u16*)v8344 = (u16)w_wide((u32)v8345 + (u32)v8343);
 #line 53
   v8349 = *(u16*)((ptr)v8191 + 52ll);
 #line 53
@@ -37976,7 +38033,7 @@ b61:;
 #line 53
   v8351 = *(u16*)v8350;
 #line 53
-  *(u16*)v8350 = (u16)((u32)v8351 + (u32)v8349);
+  *(u16*)v8350 = (u16)w_wide((u32)v8351 + (u32)v8349);
 #line 53
   v8355 = *(u16*)((ptr)v8191 + 54ll);
 #line 53
@@ -37984,7 +38041,7 @@ b61:;
 #line 53
   v8357 = *(u16*)v8356;
 #line 53
-  *(u16*)v8356 = (u16)((u32)v8357 + (u32)v8355);
+  *(u16*)v8356 = (u16)w_wide((u32)v8357 + (u32)v8355);
 #line 53
   v8361 = *(u16*)((ptr)v8191 + 56ll);
 #line 53
@@ -37992,7 +38049,7 @@ b61:;
 #line 53
   v8363 = *(u16*)v8362;
 #line 53
-  *(u16*)v8362 = (u16)((u32)v8363 + (u32)v8361);
+  *(u16*)v8362 = (u16)w_wide((u32)v8363 + (u32)v8361);
 #line 53
   v8367 = *(u16*)((ptr)v8191 + 58ll);
 #line 53
@@ -38000,7 +38057,7 @@ b61:;
 #line 53
   v8369 = *(u16*)v8368;
 #line 53
-  *(u16*)v8368 = (u16)((u32)v8369 + (u32)v8367);
+  *(u16*)v8368 = (u16)w_wide((u32)v8369 + (u32)v8367);
 #line 53
   v8373 = *(u16*)((ptr)v8191 + 60ll);
 #line 53
@@ -38008,7 +38065,7 @@ b61:;
 #line 53
   v8375 = *(u16*)v8374;
 #line 53
-  *(u16*)v8374 = (u16)((u32)v8375 + (u32)v8373);
+  *(u16*)v8374 = (u16)w_wide((u32)v8375 + (u32)v8373);
 #line 53
   v8379 = *(u16*)((ptr)v8191 + 62ll);
 #line 53
@@ -38016,7 +38073,7 @@ b61:;
 #line 53
   v8381 = *(u16*)v8380;
 #line 53
-  *(u16*)v8380 = (u16)((u32)v8381 + (u32)v8379);
+  *(u16*)v8380 = (u16)w_wide((u32)v8381 + (u32)v8379);
 #line 53
   v8385 = *(u16*)((ptr)v8191 + 64ll);
 #line 53
@@ -38024,7 +38081,7 @@ b61:;
 #line 53
   v8387 = *(u16*)v8386;
 #line 53
-  *(u16*)v8386 = (u16)((u32)v8387 + (u32)v8385);
+  *(u16*)v8386 = (u16)w_wide((u32)v8387 + (u32)v8385);
 #line 55
   w_move<u16, 66>((ptr)v8187, (ptr)v8188);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -38255,7 +38312,7 @@ b64:;
 #line 53
   v8616 = *(u16*)(ptr)v8609;
 #line 53
-  *(u16*)(ptr)v8609 = (u16)((u32)v8616 + (u32)v8615);
+  *(u16*)(ptr)v8609 = (u16)w_wide((u32)v8616 + (u32)v8615);
 #line 53
   v8620 = *(u16*)((ptr)v8612 + 2ll);
 #line 53
@@ -38263,7 +38320,7 @@ b64:;
 #line 53
   v8622 = *(u16*)v8621;
 #line 53
-  *(u16*)v8621 = (u16)((u32)v8622 + (u32)v8620);
+  *(u16*)v8621 = (u16)w_wide((u32)v8622 + (u32)v8620);
 #line 53
   v8626 = *(u16*)((ptr)v8612 + 4ll);
 #line 53
@@ -38271,7 +38328,7 @@ b64:;
 #line 53
   v8628 = *(u16*)v8627;
 #line 53
-  *(u16*)v8627 = (u16)((u32)v8628 + (u32)v8626);
+  *(u16*)v8627 = (u16)w_wide((u32)v8628 + (u32)v8626);
 #line 53
   v8632 = *(u16*)((ptr)v8612 + 6ll);
 #line 53
@@ -38279,7 +38336,7 @@ b64:;
 #line 53
   v8634 = *(u16*)v8633;
 #line 53
-  *(u16*)v8633 = (u16)((u32)v8634 + (u32)v8632);
+  *(u16*)v8633 = (u16)w_wide((u32)v8634 + (u32)v8632);
 #line 53
   v8638 = *(u16*)((ptr)v8612 + 8ll);
 #line 53
@@ -38287,7 +38344,7 @@ b64:;
 #line 53
   v8640 = *(u16*)v8639;
 #line 53
-  *(u16*)v8639 = (u16)((u32)v8640 + (u32)v8638);
+  *(u16*)v8639 = (u16)w_wide((u32)v8640 + (u32)v8638);
 #line 53
   v8644 = *(u16*)((ptr)v8612 + 10ll);
 #line 53
@@ -38295,7 +38352,7 @@ b64:;
 #line 53
   v8646 = *(u16*)v8645;
 #line 53
-  *(u16*)v8645 = (u16)((u32)v8646 + (u32)v8644);
+  *(u16*)v8645 = (u16)w_wide((u32)v8646 + (u32)v8644);
 #line 53
   v8650 = *(u16*)((ptr)v8612 + 12ll);
 #line 53
@@ -38303,7 +38360,7 @@ b64:;
 #line 53
   v8652 = *(u16*)v8651;
 #line 53
-  *(u16*)v8651 = (u16)((u32)v8652 + (u32)v8650);
+  *(u16*)v8651 = (u16)w_wide((u32)v8652 + (u32)v8650);
 #line 53
   v8656 = *(u16*)((ptr)v8612 + 14ll);
 #line 53
@@ -38311,7 +38368,7 @@ b64:;
 #line 53
   v8658 = *(u16*)v8657;
 #line 53
-  *(u16*)v8657 = (u16)((u32)v8658 + (u32)v8656);
+  *(u16*)v8657 = (u16)w_wide((u32)v8658 + (u32)v8656);
 #line 53
   v8662 = *(u16*)((ptr)v8612 + 16ll);
 #line 53
@@ -38319,7 +38376,7 @@ b64:;
 #line 53
   v8664 = *(u16*)v8663;
 #line 53
-  *(u16*)v8663 = (u16)((u32)v8664 + (u32)v8662);
+  *(u16*)v8663 = (u16)w_wide((u32)v8664 + (u32)v8662);
 #line 53
   v8668 = *(u16*)((ptr)v8612 + 18ll);
 #line 53
@@ -38327,7 +38384,7 @@ b64:;
 #line 53
   v8670 = *(u16*)v8669;
 #line 53
-  *(u16*)v8669 = (u16)((u32)v8670 + (u32)v8668);
+  *(u16*)v8669 = (u16)w_wide((u32)v8670 + (u32)v8668);
 #line 53
   v8674 = *(u16*)((ptr)v8612 + 20ll);
 #line 53
@@ -38335,7 +38392,7 @@ b64:;
 #line 53
   v8676 = *(u16*)v8675;
 #line 53
-  *(u16*)v8675 = (u16)((u32)v8676 + (u32)v8674);
+  *(u16*)v8675 = (u16)w_wide((u32)v8676 + (u32)v8674);
 #line 53
   v8680 = *(u16*)((ptr)v8612 + 22ll);
 #line 53
@@ -38343,7 +38400,7 @@ b64:;
 #line 53
   v8682 = *(u16*)v8681;
 #line 53
-  *(u16*)v8681 = (u16)((u32)v8682 + (u32)v8680);
+  *(u16*)v8681 = (u16)w_wide((u32)v8682 + (u32)v8680);
 #line 53
   v8686 = *(u16*)((ptr)v8612 + 24ll);
 #line 53
@@ -38351,7 +38408,7 @@ b64:;
 #line 53
   v8688 = *(u16*)v8687;
 #line 53
-  *(u16*)v8687 = (u16)((u32)v8688 + (u32)v8686);
+  *(u16*)v8687 = (u16)w_wide((u32)v8688 + (u32)v8686);
 #line 53
   v8692 = *(u16*)((ptr)v8612 + 26ll);
 #line 53
@@ -38359,7 +38416,7 @@ b64:;
 #line 53
   v8694 = *(u16*)v8693;
 #line 53
-  *(u16*)v8693 = (u16)((u32)v8694 + (u32)v8692);
+  *(u16*)v8693 = (u16)w_wide((u32)v8694 + (u32)v8692);
 #line 53
   v8698 = *(u16*)((ptr)v8612 + 28ll);
 #line 53
@@ -38367,7 +38424,7 @@ b64:;
 #line 53
   v8700 = *(u16*)v8699;
 #line 53
-  *(u16*)v8699 = (u16)((u32)v8700 + (u32)v8698);
+  *(u16*)v8699 = (u16)w_wide((u32)v8700 + (u32)v8698);
 #line 53
   v8704 = *(u16*)((ptr)v8612 + 30ll);
 #line 53
@@ -38375,7 +38432,7 @@ b64:;
 #line 53
   v8706 = *(u16*)v8705;
 #line 53
-  *(u16*)v8705 = (u16)((u32)v8706 + (u32)v8704);
+  *(u16*)v8705 = (u16)w_wide((u32)v8706 + (u32)v8704);
 #line 53
   v8710 = *(u16*)((ptr)v8612 + 32ll);
 #line 53
@@ -38383,7 +38440,7 @@ b64:;
 #line 53
   v8712 = *(u16*)v8711;
 #line 53
-  *(u16*)v8711 = (u16)((u32)v8712 + (u32)v8710);
+  *(u16*)v8711 = (u16)w_wide((u32)v8712 + (u32)v8710);
 #line 53
   v8716 = *(u16*)((ptr)v8612 + 34ll);
 #line 53
@@ -38391,7 +38448,7 @@ b64:;
 #line 53
   v8718 = *(u16*)v8717;
 #line 53
-  *(u16*)v8717 = (u16)((u32)v8718 + (u32)v8716);
+  *(u16*)v8717 = (u16)w_wide((u32)v8718 + (u32)v8716);
 #line 53
   v8722 = *(u16*)((ptr)v8612 + 36ll);
 #line 53
@@ -38399,7 +38456,7 @@ b64:;
 #line 53
   v8724 = *(u16*)v8723;
 #line 53
-  *(u16*)v8723 = (u16)((u32)v8724 + (u32)v8722);
+  *(u16*)v8723 = (u16)w_wide((u32)v8724 + (u32)v8722);
 #line 53
   v8728 = *(u16*)((ptr)v8612 + 38ll);
 #line 53
@@ -38407,7 +38464,7 @@ b64:;
 #line 53
   v8730 = *(u16*)v8729;
 #line 53
-  *(u16*)v8729 = (u16)((u32)v8730 + (u32)v8728);
+  *(u16*)v8729 = (u16)w_wide((u32)v8730 + (u32)v8728);
 #line 53
   v8734 = *(u16*)((ptr)v8612 + 40ll);
 #line 53
@@ -38415,7 +38472,7 @@ b64:;
 #line 53
   v8736 = *(u16*)v8735;
 #line 53
-  *(u16*)v8735 = (u16)((u32)v8736 + (u32)v8734);
+  *(u16*)v8735 = (u16)w_wide((u32)v8736 + (u32)v8734);
 #line 53
   v8740 = *(u16*)((ptr)v8612 + 42ll);
 #line 53
@@ -38423,7 +38480,7 @@ b64:;
 #line 53
   v8742 = *(u16*)v8741;
 #line 53
-  *(u16*)v8741 = (u16)((u32)v8742 + (u32)v8740);
+  *(u16*)v8741 = (u16)w_wide((u32)v8742 + (u32)v8740);
 #line 53
   v8746 = *(u16*)((ptr)v8612 + 44ll);
 #line 53
@@ -38431,7 +38488,7 @@ b64:;
 #line 53
   v8748 = *(u16*)v8747;
 #line 53
-  *(u16*)v8747 = (u16)((u32)v8748 + (u32)v8746);
+  *(u16*)v8747 = (u16)w_wide((u32)v8748 + (u32)v8746);
 #line 53
   v8752 = *(u16*)((ptr)v8612 + 46ll);
 #line 53
@@ -38439,7 +38496,7 @@ b64:;
 #line 53
   v8754 = *(u16*)v8753;
 #line 53
-  *(u16*)v8753 = (u16)((u32)v8754 + (u32)v8752);
+  *(u16*)v8753 = (u16)w_wide((u32)v8754 + (u32)v8752);
 #line 53
   v8758 = *(u16*)((ptr)v8612 + 48ll);
 #line 53
@@ -38447,7 +38504,7 @@ b64:;
 #line 53
   v8760 = *(u16*)v8759;
 #line 53
-  *(u16*)v8759 = (u16)((u32)v8760 + (u32)v8758);
+  *(u16*)v8759 = (u16)w_wide((u32)v8760 + (u32)v8758);
 #line 53
   v8764 = *(u16*)((ptr)v8612 + 50ll);
 #line 53
@@ -38455,7 +38512,7 @@ b64:;
 #line 53
   v8766 = *(u16*)v8765;
 #line 53
-  *(u16*)v8765 = (u16)((u32)v8766 + (u32)v8764);
+  *(u16*)v8765 = (u16)w_wide((u32)v8766 + (u32)v8764);
 #line 53
   v8770 = *(u16*)((ptr)v8612 + 52ll);
 #line 53
@@ -38463,7 +38520,7 @@ b64:;
 #line 53
   v8772 = *(u16*)v8771;
 #line 53
-  *(u16*)v8771 = (u16)((u32)v8772 + (u32)v8770);
+  *(u16*)v8771 = (u16)w_wide((u32)v8772 + (u32)v8770);
 #line 53
   v8776 = *(u16*)((ptr)v8612 + 54ll);
 #line 53
@@ -38471,7 +38528,7 @@ b64:;
 #line 53
   v8778 = *(u16*)v8777;
 #line 53
-  *(u16*)v8777 = (u16)((u32)v8778 + (u32)v8776);
+  *(u16*)v8777 = (u16)w_wide((u32)v8778 + (u32)v8776);
 #line 53
   v8782 = *(u16*)((ptr)v8612 + 56ll);
 #line 53
@@ -38479,7 +38536,7 @@ b64:;
 #line 53
   v8784 = *(u16*)v8783;
 #line 53
-  *(u16*)v8783 = (u16)((u32)v8784 + (u32)v8782);
+  *(u16*)v8783 = (u16)w_wide((u32)v8784 + (u32)v8782);
 #line 53
   v8788 = *(u16*)((ptr)v8612 + 58ll);
 #line 53
@@ -38487,7 +38544,7 @@ b64:;
 #line 53
   v8790 = *(u16*)v8789;
 #line 53
-  *(u16*)v8789 = (u16)((u32)v8790 + (u32)v8788);
+  *(u16*)v8789 = (u16)w_wide((u32)v8790 + (u32)v8788);
 #line 53
   v8794 = *(u16*)((ptr)v8612 + 60ll);
 #line 53
@@ -38495,7 +38552,7 @@ b64:;
 #line 53
   v8796 = *(u16*)v8795;
 #line 53
-  *(u16*)v8795 = (u16)((u32)v8796 + (u32)v8794);
+  *(u16*)v8795 = (u16)w_wide((u32)v8796 + (u32)v8794);
 #line 53
   v8800 = *(u16*)((ptr)v8612 + 62ll);
 #line 53
@@ -38503,7 +38560,7 @@ b64:;
 #line 53
   v8802 = *(u16*)v8801;
 #line 53
-  *(u16*)v8801 = (u16)((u32)v8802 + (u32)v8800);
+  *(u16*)v8801 = (u16)w_wide((u32)v8802 + (u32)v8800);
 #line 53
   v8806 = *(u16*)((ptr)v8612 + 64ll);
 #line 53
@@ -38511,7 +38568,7 @@ b64:;
 #line 53
   v8808 = *(u16*)v8807;
 #line 53
-  *(u16*)v8807 = (u16)((u32)v8808 + (u32)v8806);
+  *(u16*)v8807 = (u16)w_wide((u32)v8808 + (u32)v8806);
 #line 55
   w_move<u16, 66>((ptr)v8608, (ptr)v8609);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -38742,7 +38799,7 @@ b67:;
 #line 53
   v9037 = *(u16*)(ptr)v9030;
 #line 53
-  *(u16*)(ptr)v9030 = (u16)((u32)v9037 + (u32)v9036);
+  *(u16*)(ptr)v9030 = (u16)w_wide((u32)v9037 + (u32)v9036);
 #line 53
   v9041 = *(u16*)((ptr)v9033 + 2ll);
 #line 53
@@ -38750,7 +38807,7 @@ b67:;
 #line 53
   v9043 = *(u16*)v9042;
 #line 53
-  *(u16*)v9042 = (u16)((u32)v9043 + (u32)v9041);
+  *(u16*)v9042 = (u16)w_wide((u32)v9043 + (u32)v9041);
 #line 53
   v9047 = *(u16*)((ptr)v9033 + 4ll);
 #line 53
@@ -38758,7 +38815,7 @@ b67:;
 #line 53
   v9049 = *(u16*)v9048;
 #line 53
-  *(u16*)v9048 = (u16)((u32)v9049 + (u32)v9047);
+  *(u16*)v9048 = (u16)w_wide((u32)v9049 + (u32)v9047);
 #line 53
   v9053 = *(u16*)((ptr)v9033 + 6ll);
 #line 53
@@ -38766,7 +38823,7 @@ b67:;
 #line 53
   v9055 = *(u16*)v9054;
 #line 53
-  *(u16*)v9054 = (u16)((u32)v9055 + (u32)v9053);
+  *(u16*)v9054 = (u16)w_wide((u32)v9055 + (u32)v9053);
 #line 53
   v9059 = *(u16*)((ptr)v9033 + 8ll);
 #line 53
@@ -38774,7 +38831,7 @@ b67:;
 #line 53
   v9061 = *(u16*)v9060;
 #line 53
-  *(u16*)v9060 = (u16)((u32)v9061 + (u32)v9059);
+  *(u16*)v9060 = (u16)w_wide((u32)v9061 + (u32)v9059);
 #line 53
   v9065 = *(u16*)((ptr)v9033 + 10ll);
 #line 53
@@ -38782,7 +38839,7 @@ b67:;
 #line 53
   v9067 = *(u16*)v9066;
 #line 53
-  *(u16*)v9066 = (u16)((u32)v9067 + (u32)v9065);
+  *(u16*)v9066 = (u16)w_wide((u32)v9067 + (u32)v9065);
 #line 53
   v9071 = *(u16*)((ptr)v9033 + 12ll);
 #line 53
@@ -38790,7 +38847,7 @@ b67:;
 #line 53
   v9073 = *(u16*)v9072;
 #line 53
-  *(u16*)v9072 = (u16)((u32)v9073 + (u32)v9071);
+  *(u16*)v9072 = (u16)w_wide((u32)v9073 + (u32)v9071);
 #line 53
   v9077 = *(u16*)((ptr)v9033 + 14ll);
 #line 53
@@ -38798,7 +38855,7 @@ b67:;
 #line 53
   v9079 = *(u16*)v9078;
 #line 53
-  *(u16*)v9078 = (u16)((u32)v9079 + (u32)v9077);
+  *(u16*)v9078 = (u16)w_wide((u32)v9079 + (u32)v9077);
 #line 53
   v9083 = *(u16*)((ptr)v9033 + 16ll);
 #line 53
@@ -38806,7 +38863,7 @@ b67:;
 #line 53
   v9085 = *(u16*)v9084;
 #line 53
-  *(u16*)v9084 = (u16)((u32)v9085 + (u32)v9083);
+  *(u16*)v9084 = (u16)w_wide((u32)v9085 + (u32)v9083);
 #line 53
   v9089 = *(u16*)((ptr)v9033 + 18ll);
 #line 53
@@ -38814,7 +38871,7 @@ b67:;
 #line 53
   v9091 = *(u16*)v9090;
 #line 53
-  *(u16*)v9090 = (u16)((u32)v9091 + (u32)v9089);
+  *(u16*)v9090 = (u16)w_wide((u32)v9091 + (u32)v9089);
 #line 53
   v9095 = *(u16*)((ptr)v9033 + 20ll);
 #line 53
@@ -38822,7 +38879,7 @@ b67:;
 #line 53
   v9097 = *(u16*)v9096;
 #line 53
-  *(u16*)v9096 = (u16)((u32)v9097 + (u32)v9095);
+  *(u16*)v9096 = (u16)w_wide((u32)v9097 + (u32)v9095);
 #line 53
   v9101 = *(u16*)((ptr)v9033 + 22ll);
 #line 53
@@ -38830,7 +38887,7 @@ b67:;
 #line 53
   v9103 = *(u16*)v9102;
 #line 53
-  *(u16*)v9102 = (u16)((u32)v9103 + (u32)v9101);
+  *(u16*)v9102 = (u16)w_wide((u32)v9103 + (u32)v9101);
 #line 53
   v9107 = *(u16*)((ptr)v9033 + 24ll);
 #line 53
@@ -38838,7 +38895,7 @@ b67:;
 #line 53
   v9109 = *(u16*)v9108;
 #line 53
-  *(u16*)v9108 = (u16)((u32)v9109 + (u32)v9107);
+  *(u16*)v9108 = (u16)w_wide((u32)v9109 + (u32)v9107);
 #line 53
   v9113 = *(u16*)((ptr)v9033 + 26ll);
 #line 53
@@ -38846,7 +38903,7 @@ b67:;
 #line 53
   v9115 = *(u16*)v9114;
 #line 53
-  *(u16*)v9114 = (u16)((u32)v9115 + (u32)v9113);
+  *(u16*)v9114 = (u16)w_wide((u32)v9115 + (u32)v9113);
 #line 53
   v9119 = *(u16*)((ptr)v9033 + 28ll);
 #line 53
@@ -38854,7 +38911,7 @@ b67:;
 #line 53
   v9121 = *(u16*)v9120;
 #line 53
-  *(u16*)v9120 = (u16)((u32)v9121 + (u32)v9119);
+  *(u16*)v9120 = (u16)w_wide((u32)v9121 + (u32)v9119);
 #line 53
   v9125 = *(u16*)((ptr)v9033 + 30ll);
 #line 53
@@ -38862,7 +38919,7 @@ b67:;
 #line 53
   v9127 = *(u16*)v9126;
 #line 53
-  *(u16*)v9126 = (u16)((u32)v9127 + (u32)v9125);
+  *(u16*)v9126 = (u16)w_wide((u32)v9127 + (u32)v9125);
 #line 53
   v9131 = *(u16*)((ptr)v9033 + 32ll);
 #line 53
@@ -38870,7 +38927,7 @@ b67:;
 #line 53
   v9133 = *(u16*)v9132;
 #line 53
-  *(u16*)v9132 = (u16)((u32)v9133 + (u32)v9131);
+  *(u16*)v9132 = (u16)w_wide((u32)v9133 + (u32)v9131);
 #line 53
   v9137 = *(u16*)((ptr)v9033 + 34ll);
 #line 53
@@ -38878,7 +38935,7 @@ b67:;
 #line 53
   v9139 = *(u16*)v9138;
 #line 53
-  *(u16*)v9138 = (u16)((u32)v9139 + (u32)v9137);
+  *(u16*)v9138 = (u16)w_wide((u32)v9139 + (u32)v9137);
 #line 53
   v9143 = *(u16*)((ptr)v9033 + 36ll);
 #line 53
@@ -38886,7 +38943,7 @@ b67:;
 #line 53
   v9145 = *(u16*)v9144;
 #line 53
-  *(u16*)v9144 = (u16)((u32)v9145 + (u32)v9143);
+  *(u16*)v9144 = (u16)w_wide((u32)v9145 + (u32)v9143);
 #line 53
   v9149 = *(u16*)((ptr)v9033 + 38ll);
 #line 53
@@ -38894,7 +38951,7 @@ b67:;
 #line 53
   v9151 = *(u16*)v9150;
 #line 53
-  *(u16*)v9150 = (u16)((u32)v9151 + (u32)v9149);
+  *(u16*)v9150 = (u16)w_wide((u32)v9151 + (u32)v9149);
 #line 53
   v9155 = *(u16*)((ptr)v9033 + 40ll);
 #line 53
@@ -38902,7 +38959,7 @@ b67:;
 #line 53
   v9157 = *(u16*)v9156;
 #line 53
-  *(u16*)v9156 = (u16)((u32)v9157 + (u32)v9155);
+  *(u16*)v9156 = (u16)w_wide((u32)v9157 + (u32)v9155);
 #line 53
   v9161 = *(u16*)((ptr)v9033 + 42ll);
 #line 53
@@ -38910,7 +38967,7 @@ b67:;
 #line 53
   v9163 = *(u16*)v9162;
 #line 53
-  *(u16*)v9162 = (u16)((u32)v9163 + (u32)v9161);
+  *(u16*)v9162 = (u16)w_wide((u32)v9163 + (u32)v9161);
 #line 53
   v9167 = *(u16*)((ptr)v9033 + 44ll);
 #line 53
@@ -38918,7 +38975,7 @@ b67:;
 #line 53
   v9169 = *(u16*)v9168;
 #line 53
-  *(u16*)v9168 = (u16)((u32)v9169 + (u32)v9167);
+  *(u16*)v9168 = (u16)w_wide((u32)v9169 + (u32)v9167);
 #line 53
   v9173 = *(u16*)((ptr)v9033 + 46ll);
 #line 53
@@ -38926,7 +38983,7 @@ b67:;
 #line 53
   v9175 = *(u16*)v9174;
 #line 53
-  *(u16*)v9174 = (u16)((u32)v9175 + (u32)v9173);
+  *(u16*)v9174 = (u16)w_wide((u32)v9175 + (u32)v9173);
 #line 53
   v9179 = *(u16*)((ptr)v9033 + 48ll);
 #line 53
@@ -38934,7 +38991,7 @@ b67:;
 #line 53
   v9181 = *(u16*)v9180;
 #line 53
-  *(u16*)v9180 = (u16)((u32)v9181 + (u32)v9179);
+  *(u16*)v9180 = (u16)w_wide((u32)v9181 + (u32)v9179);
 #line 53
   v9185 = *(u16*)((ptr)v9033 + 50ll);
 #line 53
@@ -38942,7 +38999,7 @@ b67:;
 #line 53
   v9187 = *(u16*)v9186;
 #line 53
-  *(u16*)v9186 = (u16)((u32)v9187 + (u32)v9185);
+  *(u16*)v9186 = (u16)w_wide((u32)v9187 + (u32)v9185);
 #line 53
   v9191 = *(u16*)((ptr)v9033 + 52ll);
 #line 53
@@ -38950,7 +39007,7 @@ b67:;
 #line 53
   v9193 = *(u16*)v9192;
 #line 53
-  *(u16*)v9192 = (u16)((u32)v9193 + (u32)v9191);
+  *(u16*)v9192 = (u16)w_wide((u32)v9193 + (u32)v9191);
 #line 53
   v9197 = *(u16*)((ptr)v9033 + 54ll);
 #line 53
@@ -38958,7 +39015,7 @@ b67:;
 #line 53
   v9199 = *(u16*)v9198;
 #line 53
-  *(u16*)v9198 = (u16)((u32)v9199 + (u32)v9197);
+  *(u16*)v9198 = (u16)w_wide((u32)v9199 + (u32)v9197);
 #line 53
   v9203 = *(u16*)((ptr)v9033 + 56ll);
 #line 53
@@ -38966,7 +39023,7 @@ b67:;
 #line 53
   v9205 = *(u16*)v9204;
 #line 53
-  *(u16*)v9204 = (u16)((u32)v9205 + (u32)v9203);
+  *(u16*)v9204 = (u16)w_wide((u32)v9205 + (u32)v9203);
 #line 53
   v9209 = *(u16*)((ptr)v9033 + 58ll);
 #line 53
@@ -38974,7 +39031,7 @@ b67:;
 #line 53
   v9211 = *(u16*)v9210;
 #line 53
-  *(u16*)v9210 = (u16)((u32)v9211 + (u32)v9209);
+  *(u16*)v9210 = (u16)w_wide((u32)v9211 + (u32)v9209);
 #line 53
   v9215 = *(u16*)((ptr)v9033 + 60ll);
 #line 53
@@ -38982,7 +39039,7 @@ b67:;
 #line 53
   v9217 = *(u16*)v9216;
 #line 53
-  *(u16*)v9216 = (u16)((u32)v9217 + (u32)v9215);
+  *(u16*)v9216 = (u16)w_wide((u32)v9217 + (u32)v9215);
 #line 53
   v9221 = *(u16*)((ptr)v9033 + 62ll);
 #line 53
@@ -38990,7 +39047,7 @@ b67:;
 #line 53
   v9223 = *(u16*)v9222;
 #line 53
-  *(u16*)v9222 = (u16)((u32)v9223 + (u32)v9221);
+  *(u16*)v9222 = (u16)w_wide((u32)v9223 + (u32)v9221);
 #line 53
   v9227 = *(u16*)((ptr)v9033 + 64ll);
 #line 53
@@ -38998,7 +39055,7 @@ b67:;
 #line 53
   v9229 = *(u16*)v9228;
 #line 53
-  *(u16*)v9228 = (u16)((u32)v9229 + (u32)v9227);
+  *(u16*)v9228 = (u16)w_wide((u32)v9229 + (u32)v9227);
 #line 55
   w_move<u16, 66>((ptr)v9029, (ptr)v9030);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -39229,7 +39286,7 @@ b70:;
 #line 53
   v9458 = *(u16*)(ptr)v9451;
 #line 53
-  *(u16*)(ptr)v9451 = (u16)((u32)v9458 + (u32)v9457);
+  *(u16*)(ptr)v9451 = (u16)w_wide((u32)v9458 + (u32)v9457);
 #line 53
   v9462 = *(u16*)((ptr)v9454 + 2ll);
 #line 53
@@ -39237,7 +39294,7 @@ b70:;
 #line 53
   v9464 = *(u16*)v9463;
 #line 53
-  *(u16*)v9463 = (u16)((u32)v9464 + (u32)v9462);
+  *(u16*)v9463 = (u16)w_wide((u32)v9464 + (u32)v9462);
 #line 53
   v9468 = *(u16*)((ptr)v9454 + 4ll);
 #line 53
@@ -39245,7 +39302,7 @@ b70:;
 #line 53
   v9470 = *(u16*)v9469;
 #line 53
-  *(u16*)v9469 = (u16)((u32)v9470 + (u32)v9468);
+  *(u16*)v9469 = (u16)w_wide((u32)v9470 + (u32)v9468);
 #line 53
   v9474 = *(u16*)((ptr)v9454 + 6ll);
 #line 53
@@ -39253,7 +39310,7 @@ b70:;
 #line 53
   v9476 = *(u16*)v9475;
 #line 53
-  *(u16*)v9475 = (u16)((u32)v9476 + (u32)v9474);
+  *(u16*)v9475 = (u16)w_wide((u32)v9476 + (u32)v9474);
 #line 53
   v9480 = *(u16*)((ptr)v9454 + 8ll);
 #line 53
@@ -39261,7 +39318,7 @@ b70:;
 #line 53
   v9482 = *(u16*)v9481;
 #line 53
-  *(u16*)v9481 = (u16)((u32)v9482 + (u32)v9480);
+  *(u16*)v9481 = (u16)w_wide((u32)v9482 + (u32)v9480);
 #line 53
   v9486 = *(u16*)((ptr)v9454 + 10ll);
 #line 53
@@ -39269,7 +39326,7 @@ b70:;
 #line 53
   v9488 = *(u16*)v9487;
 #line 53
-  *(u16*)v9487 = (u16)((u32)v9488 + (u32)v9486);
+  *(u16*)v9487 = (u16)w_wide((u32)v9488 + (u32)v9486);
 #line 53
   v9492 = *(u16*)((ptr)v9454 + 12ll);
 #line 53
@@ -39277,7 +39334,7 @@ b70:;
 #line 53
   v9494 = *(u16*)v9493;
 #line 53
-  *(u16*)v9493 = (u16)((u32)v9494 + (u32)v9492);
+  *(u16*)v9493 = (u16)w_wide((u32)v9494 + (u32)v9492);
 #line 53
   v9498 = *(u16*)((ptr)v9454 + 14ll);
 #line 53
@@ -39285,7 +39342,7 @@ b70:;
 #line 53
   v9500 = *(u16*)v9499;
 #line 53
-  *(u16*)v9499 = (u16)((u32)v9500 + (u32)v9498);
+  *(u16*)v9499 = (u16)w_wide((u32)v9500 + (u32)v9498);
 #line 53
   v9504 = *(u16*)((ptr)v9454 + 16ll);
 #line 53
@@ -39293,7 +39350,7 @@ b70:;
 #line 53
   v9506 = *(u16*)v9505;
 #line 53
-  *(u16*)v9505 = (u16)((u32)v9506 + (u32)v9504);
+  *(u16*)v9505 = (u16)w_wide((u32)v9506 + (u32)v9504);
 #line 53
   v9510 = *(u16*)((ptr)v9454 + 18ll);
 #line 53
@@ -39301,7 +39358,7 @@ b70:;
 #line 53
   v9512 = *(u16*)v9511;
 #line 53
-  *(u16*)v9511 = (u16)((u32)v9512 + (u32)v9510);
+  *(u16*)v9511 = (u16)w_wide((u32)v9512 + (u32)v9510);
 #line 53
   v9516 = *(u16*)((ptr)v9454 + 20ll);
 #line 53
@@ -39309,7 +39366,7 @@ b70:;
 #line 53
   v9518 = *(u16*)v9517;
 #line 53
-  *(u16*)v9517 = (u16)((u32)v9518 + (u32)v9516);
+  *(u16*)v9517 = (u16)w_wide((u32)v9518 + (u32)v9516);
 #line 53
   v9522 = *(u16*)((ptr)v9454 + 22ll);
 #line 53
@@ -39317,7 +39374,7 @@ b70:;
 #line 53
   v9524 = *(u16*)v9523;
 #line 53
-  *(u16*)v9523 = (u16)((u32)v9524 + (u32)v9522);
+  *(u16*)v9523 = (u16)w_wide((u32)v9524 + (u32)v9522);
 #line 53
   v9528 = *(u16*)((ptr)v9454 + 24ll);
 #line 53
@@ -39325,7 +39382,7 @@ b70:;
 #line 53
   v9530 = *(u16*)v9529;
 #line 53
-  *(u16*)v9529 = (u16)((u32)v9530 + (u32)v9528);
+  *(u16*)v9529 = (u16)w_wide((u32)v9530 + (u32)v9528);
 #line 53
   v9534 = *(u16*)((ptr)v9454 + 26ll);
 #line 53
@@ -39333,7 +39390,7 @@ b70:;
 #line 53
   v9536 = *(u16*)v9535;
 #line 53
-  *(u16*)v9535 = (u16)((u32)v9536 + (u32)v9534);
+  *(u16*)v9535 = (u16)w_wide((u32)v9536 + (u32)v9534);
 #line 53
   v9540 = *(u16*)((ptr)v9454 + 28ll);
 #line 53
@@ -39341,7 +39398,7 @@ b70:;
 #line 53
   v9542 = *(u16*)v9541;
 #line 53
-  *(u16*)v9541 = (u16)((u32)v9542 + (u32)v9540);
+  *(u16*)v9541 = (u16)w_wide((u32)v9542 + (u32)v9540);
 #line 53
   v9546 = *(u16*)((ptr)v9454 + 30ll);
 #line 53
@@ -39349,7 +39406,7 @@ b70:;
 #line 53
   v9548 = *(u16*)v9547;
 #line 53
-  *(u16*)v9547 = (u16)((u32)v9548 + (u32)v9546);
+  *(u16*)v9547 = (u16)w_wide((u32)v9548 + (u32)v9546);
 #line 53
   v9552 = *(u16*)((ptr)v9454 + 32ll);
 #line 53
@@ -39357,7 +39414,7 @@ b70:;
 #line 53
   v9554 = *(u16*)v9553;
 #line 53
-  *(u16*)v9553 = (u16)((u32)v9554 + (u32)v9552);
+  *(u16*)v9553 = (u16)w_wide((u32)v9554 + (u32)v9552);
 #line 53
   v9558 = *(u16*)((ptr)v9454 + 34ll);
 #line 53
@@ -39365,7 +39422,7 @@ b70:;
 #line 53
   v9560 = *(u16*)v9559;
 #line 53
-  *(u16*)v9559 = (u16)((u32)v9560 + (u32)v9558);
+  *(u16*)v9559 = (u16)w_wide((u32)v9560 + (u32)v9558);
 #line 53
   v9564 = *(u16*)((ptr)v9454 + 36ll);
 #line 53
@@ -39373,7 +39430,7 @@ b70:;
 #line 53
   v9566 = *(u16*)v9565;
 #line 53
-  *(u16*)v9565 = (u16)((u32)v9566 + (u32)v9564);
+  *(u16*)v9565 = (u16)w_wide((u32)v9566 + (u32)v9564);
 #line 53
   v9570 = *(u16*)((ptr)v9454 + 38ll);
 #line 53
@@ -39381,7 +39438,7 @@ b70:;
 #line 53
   v9572 = *(u16*)v9571;
 #line 53
-  *(u16*)v9571 = (u16)((u32)v9572 + (u32)v9570);
+  *(u16*)v9571 = (u16)w_wide((u32)v9572 + (u32)v9570);
 #line 53
   v9576 = *(u16*)((ptr)v9454 + 40ll);
 #line 53
@@ -39389,7 +39446,7 @@ b70:;
 #line 53
   v9578 = *(u16*)v9577;
 #line 53
-  *(u16*)v9577 = (u16)((u32)v9578 + (u32)v9576);
+  *(u16*)v9577 = (u16)w_wide((u32)v9578 + (u32)v9576);
 #line 53
   v9582 = *(u16*)((ptr)v9454 + 42ll);
 #line 53
@@ -39397,7 +39454,7 @@ b70:;
 #line 53
   v9584 = *(u16*)v9583;
 #line 53
-  *(u16*)v9583 = (u16)((u32)v9584 + (u32)v9582);
+  *(u16*)v9583 = (u16)w_wide((u32)v9584 + (u32)v9582);
 #line 53
   v9588 = *(u16*)((ptr)v9454 + 44ll);
 #line 53
@@ -39405,7 +39462,7 @@ b70:;
 #line 53
   v9590 = *(u16*)v9589;
 #line 53
-  *(u16*)v9589 = (u16)((u32)v9590 + (u32)v9588);
+  *(u16*)v9589 = (u16)w_wide((u32)v9590 + (u32)v9588);
 #line 53
   v9594 = *(u16*)((ptr)v9454 + 46ll);
 #line 53
@@ -39413,7 +39470,7 @@ b70:;
 #line 53
   v9596 = *(u16*)v9595;
 #line 53
-  *(u16*)v9595 = (u16)((u32)v9596 + (u32)v9594);
+  *(u16*)v9595 = (u16)w_wide((u32)v9596 + (u32)v9594);
 #line 53
   v9600 = *(u16*)((ptr)v9454 + 48ll);
 #line 53
@@ -39421,7 +39478,7 @@ b70:;
 #line 53
   v9602 = *(u16*)v9601;
 #line 53
-  *(u16*)v9601 = (u16)((u32)v9602 + (u32)v9600);
+  *(u16*)v9601 = (u16)w_wide((u32)v9602 + (u32)v9600);
 #line 53
   v9606 = *(u16*)((ptr)v9454 + 50ll);
 #line 53
@@ -39429,7 +39486,7 @@ b70:;
 #line 53
   v9608 = *(u16*)v9607;
 #line 53
-  *(u16*)v9607 = (u16)((u32)v9608 + (u32)v9606);
+  *(u16*)v9607 = (u16)w_wide((u32)v9608 + (u32)v9606);
 #line 53
   v9612 = *(u16*)((ptr)v9454 + 52ll);
 #line 53
@@ -39437,7 +39494,7 @@ b70:;
 #line 53
   v9614 = *(u16*)v9613;
 #line 53
-  *(u16*)v9613 = (u16)((u32)v9614 + (u32)v9612);
+  *(u16*)v9613 = (u16)w_wide((u32)v9614 + (u32)v9612);
 #line 53
   v9618 = *(u16*)((ptr)v9454 + 54ll);
 #line 53
@@ -39445,7 +39502,7 @@ b70:;
 #line 53
   v9620 = *(u16*)v9619;
 #line 53
-  *(u16*)v9619 = (u16)((u32)v9620 + (u32)v9618);
+  *(u16*)v9619 = (u16)w_wide((u32)v9620 + (u32)v9618);
 #line 53
   v9624 = *(u16*)((ptr)v9454 + 56ll);
 #line 53
@@ -39453,7 +39510,7 @@ b70:;
 #line 53
   v9626 = *(u16*)v9625;
 #line 53
-  *(u16*)v9625 = (u16)((u32)v9626 + (u32)v9624);
+  *(u16*)v9625 = (u16)w_wide((u32)v9626 + (u32)v9624);
 #line 53
   v9630 = *(u16*)((ptr)v9454 + 58ll);
 #line 53
@@ -39461,7 +39518,7 @@ b70:;
 #line 53
   v9632 = *(u16*)v9631;
 #line 53
-  *(u16*)v9631 = (u16)((u32)v9632 + (u32)v9630);
+  *(u16*)v9631 = (u16)w_wide((u32)v9632 + (u32)v9630);
 #line 53
   v9636 = *(u16*)((ptr)v9454 + 60ll);
 #line 53
@@ -39469,7 +39526,7 @@ b70:;
 #line 53
   v9638 = *(u16*)v9637;
 #line 53
-  *(u16*)v9637 = (u16)((u32)v9638 + (u32)v9636);
+  *(u16*)v9637 = (u16)w_wide((u32)v9638 + (u32)v9636);
 #line 53
   v9642 = *(u16*)((ptr)v9454 + 62ll);
 #line 53
@@ -39477,7 +39534,7 @@ b70:;
 #line 53
   v9644 = *(u16*)v9643;
 #line 53
-  *(u16*)v9643 = (u16)((u32)v9644 + (u32)v9642);
+  *(u16*)v9643 = (u16)w_wide((u32)v9644 + (u32)v9642);
 #line 53
   v9648 = *(u16*)((ptr)v9454 + 64ll);
 #line 53
@@ -39485,7 +39542,7 @@ b70:;
 #line 53
   v9650 = *(u16*)v9649;
 #line 53
-  *(u16*)v9649 = (u16)((u32)v9650 + (u32)v9648);
+  *(u16*)v9649 = (u16)w_wide((u32)v9650 + (u32)v9648);
 #line 55
   w_move<u16, 66>((ptr)v9450, (ptr)v9451);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -39716,7 +39773,7 @@ b73:;
 #line 53
   v9879 = *(u16*)(ptr)v9872;
 #line 53
-  *(u16*)(ptr)v9872 = (u16)((u32)v9879 + (u32)v9878);
+  *(u16*)(ptr)v9872 = (u16)w_wide((u32)v9879 + (u32)v9878);
 #line 53
   v9883 = *(u16*)((ptr)v9875 + 2ll);
 #line 53
@@ -39724,7 +39781,7 @@ b73:;
 #line 53
   v9885 = *(u16*)v9884;
 #line 53
-  *(u16*)v9884 = (u16)((u32)v9885 + (u32)v9883);
+  *(u16*)v9884 = (u16)w_wide((u32)v9885 + (u32)v9883);
 #line 53
   v9889 = *(u16*)((ptr)v9875 + 4ll);
 #line 53
@@ -39732,7 +39789,7 @@ b73:;
 #line 53
   v9891 = *(u16*)v9890;
 #line 53
-  *(u16*)v9890 = (u16)((u32)v9891 + (u32)v9889);
+  *(u16*)v9890 = (u16)w_wide((u32)v9891 + (u32)v9889);
 #line 53
   v9895 = *(u16*)((ptr)v9875 + 6ll);
 #line 53
@@ -39740,7 +39797,7 @@ b73:;
 #line 53
   v9897 = *(u16*)v9896;
 #line 53
-  *(u16*)v9896 = (u16)((u32)v9897 + (u32)v9895);
+  *(u16*)v9896 = (u16)w_wide((u32)v9897 + (u32)v9895);
 #line 53
   v9901 = *(u16*)((ptr)v9875 + 8ll);
 #line 53
@@ -39748,7 +39805,7 @@ b73:;
 #line 53
   v9903 = *(u16*)v9902;
 #line 53
-  *(u16*)v9902 = (u16)((u32)v9903 + (u32)v9901);
+  *(u16*)v9902 = (u16)w_wide((u32)v9903 + (u32)v9901);
 #line 53
   v9907 = *(u16*)((ptr)v9875 + 10ll);
 #line 53
@@ -39756,7 +39813,7 @@ b73:;
 #line 53
   v9909 = *(u16*)v9908;
 #line 53
-  *(u16*)v9908 = (u16)((u32)v9909 + (u32)v9907);
+  *(u16*)v9908 = (u16)w_wide((u32)v9909 + (u32)v9907);
 #line 53
   v9913 = *(u16*)((ptr)v9875 + 12ll);
 #line 53
@@ -39764,7 +39821,7 @@ b73:;
 #line 53
   v9915 = *(u16*)v9914;
 #line 53
-  *(u16*)v9914 = (u16)((u32)v9915 + (u32)v9913);
+  *(u16*)v9914 = (u16)w_wide((u32)v9915 + (u32)v9913);
 #line 53
   v9919 = *(u16*)((ptr)v9875 + 14ll);
 #line 53
@@ -39772,7 +39829,7 @@ b73:;
 #line 53
   v9921 = *(u16*)v9920;
 #line 53
-  *(u16*)v9920 = (u16)((u32)v9921 + (u32)v9919);
+  *(u16*)v9920 = (u16)w_wide((u32)v9921 + (u32)v9919);
 #line 53
   v9925 = *(u16*)((ptr)v9875 + 16ll);
 #line 53
@@ -39780,7 +39837,7 @@ b73:;
 #line 53
   v9927 = *(u16*)v9926;
 #line 53
-  *(u16*)v9926 = (u16)((u32)v9927 + (u32)v9925);
+  *(u16*)v9926 = (u16)w_wide((u32)v9927 + (u32)v9925);
 #line 53
   v9931 = *(u16*)((ptr)v9875 + 18ll);
 #line 53
@@ -39788,7 +39845,7 @@ b73:;
 #line 53
   v9933 = *(u16*)v9932;
 #line 53
-  *(u16*)v9932 = (u16)((u32)v9933 + (u32)v9931);
+  *(u16*)v9932 = (u16)w_wide((u32)v9933 + (u32)v9931);
 #line 53
   v9937 = *(u16*)((ptr)v9875 + 20ll);
 #line 53
@@ -39796,7 +39853,7 @@ b73:;
 #line 53
   v9939 = *(u16*)v9938;
 #line 53
-  *(u16*)v9938 = (u16)((u32)v9939 + (u32)v9937);
+  *(u16*)v9938 = (u16)w_wide((u32)v9939 + (u32)v9937);
 #line 53
   v9943 = *(u16*)((ptr)v9875 + 22ll);
 #line 53
@@ -39804,7 +39861,7 @@ b73:;
 #line 53
   v9945 = *(u16*)v9944;
 #line 53
-  *(u16*)v9944 = (u16)((u32)v9945 + (u32)v9943);
+  *(u16*)v9944 = (u16)w_wide((u32)v9945 + (u32)v9943);
 #line 53
   v9949 = *(u16*)((ptr)v9875 + 24ll);
 #line 53
@@ -39812,7 +39869,7 @@ b73:;
 #line 53
   v9951 = *(u16*)v9950;
 #line 53
-  *(u16*)v9950 = (u16)((u32)v9951 + (u32)v9949);
+  *(u16*)v9950 = (u16)w_wide((u32)v9951 + (u32)v9949);
 #line 53
   v9955 = *(u16*)((ptr)v9875 + 26ll);
 #line 53
@@ -39820,7 +39877,7 @@ b73:;
 #line 53
   v9957 = *(u16*)v9956;
 #line 53
-  *(u16*)v9956 = (u16)((u32)v9957 + (u32)v9955);
+  *(u16*)v9956 = (u16)w_wide((u32)v9957 + (u32)v9955);
 #line 53
   v9961 = *(u16*)((ptr)v9875 + 28ll);
 #line 53
@@ -39828,7 +39885,7 @@ b73:;
 #line 53
   v9963 = *(u16*)v9962;
 #line 53
-  *(u16*)v9962 = (u16)((u32)v9963 + (u32)v9961);
+  *(u16*)v9962 = (u16)w_wide((u32)v9963 + (u32)v9961);
 #line 53
   v9967 = *(u16*)((ptr)v9875 + 30ll);
 #line 53
@@ -39836,7 +39893,7 @@ b73:;
 #line 53
   v9969 = *(u16*)v9968;
 #line 53
-  *(u16*)v9968 = (u16)((u32)v9969 + (u32)v9967);
+  *(u16*)v9968 = (u16)w_wide((u32)v9969 + (u32)v9967);
 #line 53
   v9973 = *(u16*)((ptr)v9875 + 32ll);
 #line 53
@@ -39844,7 +39901,7 @@ b73:;
 #line 53
   v9975 = *(u16*)v9974;
 #line 53
-  *(u16*)v9974 = (u16)((u32)v9975 + (u32)v9973);
+  *(u16*)v9974 = (u16)w_wide((u32)v9975 + (u32)v9973);
 #line 53
   v9979 = *(u16*)((ptr)v9875 + 34ll);
 #line 53
@@ -39852,7 +39909,7 @@ b73:;
 #line 53
   v9981 = *(u16*)v9980;
 #line 53
-  *(u16*)v9980 = (u16)((u32)v9981 + (u32)v9979);
+  *(u16*)v9980 = (u16)w_wide((u32)v9981 + (u32)v9979);
 #line 53
   v9985 = *(u16*)((ptr)v9875 + 36ll);
 #line 53
@@ -39860,7 +39917,7 @@ b73:;
 #line 53
   v9987 = *(u16*)v9986;
 #line 53
-  *(u16*)v9986 = (u16)((u32)v9987 + (u32)v9985);
+  *(u16*)v9986 = (u16)w_wide((u32)v9987 + (u32)v9985);
 #line 53
   v9991 = *(u16*)((ptr)v9875 + 38ll);
 #line 53
@@ -39868,7 +39925,7 @@ b73:;
 #line 53
   v9993 = *(u16*)v9992;
 #line 53
-  *(u16*)v9992 = (u16)((u32)v9993 + (u32)v9991);
+  *(u16*)v9992 = (u16)w_wide((u32)v9993 + (u32)v9991);
 #line 53
   v9997 = *(u16*)((ptr)v9875 + 40ll);
 #line 53
@@ -39876,7 +39933,7 @@ b73:;
 #line 53
   v9999 = *(u16*)v9998;
 #line 53
-  *(u16*)v9998 = (u16)((u32)v9999 + (u32)v9997);
+  *(u16*)v9998 = (u16)w_wide((u32)v9999 + (u32)v9997);
 #line 53
   v10003 = *(u16*)((ptr)v9875 + 42ll);
 #line 53
@@ -39884,7 +39941,7 @@ b73:;
 #line 53
   v10005 = *(u16*)v10004;
 #line 53
-  *(u16*)v10004 = (u16)((u32)v10005 + (u32)v10003);
+  *(u16*)v10004 = (u16)w_wide((u32)v10005 + (u32)v10003);
 #line 53
   v10009 = *(u16*)((ptr)v9875 + 44ll);
 #line 53
@@ -39892,7 +39949,7 @@ b73:;
 #line 53
   v10011 = *(u16*)v10010;
 #line 53
-  *(u16*)v10010 = (u16)((u32)v10011 + (u32)v10009);
+  *(u16*)v10010 = (u16)w_wide((u32)v10011 + (u32)v10009);
 #line 53
   v10015 = *(u16*)((ptr)v9875 + 46ll);
 #line 53
@@ -39900,7 +39957,7 @@ b73:;
 #line 53
   v10017 = *(u16*)v10016;
 #line 53
-  *(u16*)v10016 = (u16)((u32)v10017 + (u32)v10015);
+  *(u16*)v10016 = (u16)w_wide((u32)v10017 + (u32)v10015);
 #line 53
   v10021 = *(u16*)((ptr)v9875 + 48ll);
 #line 53
@@ -39908,7 +39965,7 @@ b73:;
 #line 53
   v10023 = *(u16*)v10022;
 #line 53
-  *(u16*)v10022 = (u16)((u32)v10023 + (u32)v10021);
+  *(u16*)v10022 = (u16)w_wide((u32)v10023 + (u32)v10021);
 #line 53
   v10027 = *(u16*)((ptr)v9875 + 50ll);
 #line 53
@@ -39916,7 +39973,7 @@ b73:;
 #line 53
   v10029 = *(u16*)v10028;
 #line 53
-  *(u16*)v10028 = (u16)((u32)v10029 + (u32)v10027);
+  *(u16*)v10028 = (u16)w_wide((u32)v10029 + (u32)v10027);
 #line 53
   v10033 = *(u16*)((ptr)v9875 + 52ll);
 #line 53
@@ -39924,7 +39981,7 @@ b73:;
 #line 53
   v10035 = *(u16*)v10034;
 #line 53
-  *(u16*)v10034 = (u16)((u32)v10035 + (u32)v10033);
+  *(u16*)v10034 = (u16)w_wide((u32)v10035 + (u32)v10033);
 #line 53
   v10039 = *(u16*)((ptr)v9875 + 54ll);
 #line 53
@@ -39932,7 +39989,7 @@ b73:;
 #line 53
   v10041 = *(u16*)v10040;
 #line 53
-  *(u16*)v10040 = (u16)((u32)v10041 + (u32)v10039);
+  *(u16*)v10040 = (u16)w_wide((u32)v10041 + (u32)v10039);
 #line 53
   v10045 = *(u16*)((ptr)v9875 + 56ll);
 #line 53
@@ -39940,7 +39997,7 @@ b73:;
 #line 53
   v10047 = *(u16*)v10046;
 #line 53
-  *(u16*)v10046 = (u16)((u32)v10047 + (u32)v10045);
+  *(u16*)v10046 = (u16)w_wide((u32)v10047 + (u32)v10045);
 #line 53
   v10051 = *(u16*)((ptr)v9875 + 58ll);
 #line 53
@@ -39948,7 +40005,7 @@ b73:;
 #line 53
   v10053 = *(u16*)v10052;
 #line 53
-  *(u16*)v10052 = (u16)((u32)v10053 + (u32)v10051);
+  *(u16*)v10052 = (u16)w_wide((u32)v10053 + (u32)v10051);
 #line 53
   v10057 = *(u16*)((ptr)v9875 + 60ll);
 #line 53
@@ -39956,7 +40013,7 @@ b73:;
 #line 53
   v10059 = *(u16*)v10058;
 #line 53
-  *(u16*)v10058 = (u16)((u32)v10059 + (u32)v10057);
+  *(u16*)v10058 = (u16)w_wide((u32)v10059 + (u32)v10057);
 #line 53
   v10063 = *(u16*)((ptr)v9875 + 62ll);
 #line 53
@@ -39964,7 +40021,7 @@ b73:;
 #line 53
   v10065 = *(u16*)v10064;
 #line 53
-  *(u16*)v10064 = (u16)((u32)v10065 + (u32)v10063);
+  *(u16*)v10064 = (u16)w_wide((u32)v10065 + (u32)v10063);
 #line 53
   v10069 = *(u16*)((ptr)v9875 + 64ll);
 #line 53
@@ -39972,7 +40029,7 @@ b73:;
 #line 53
   v10071 = *(u16*)v10070;
 #line 53
-  *(u16*)v10070 = (u16)((u32)v10071 + (u32)v10069);
+  *(u16*)v10070 = (u16)w_wide((u32)v10071 + (u32)v10069);
 #line 55
   w_move<u16, 66>((ptr)v9871, (ptr)v9872);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -40021,7 +40078,7 @@ b81:;
 #line 53
   v2752 = *(u16*)(ptr)v1355;
 #line 53
-  *(u16*)(ptr)v1355 = (u16)((u32)v2752 + (u32)v2750);
+  *(u16*)(ptr)v1355 = (u16)w_wide((u32)v2752 + (u32)v2750);
 #line 53
   v2761 = *(u16*)((ptr)v1358 + 2ll);
 #line 53
@@ -40029,7 +40086,7 @@ b81:;
 #line 53
   v2763 = *(u16*)v5761;
 #line 53
-  *(u16*)v5761 = (u16)((u32)v2763 + (u32)v2761);
+  *(u16*)v5761 = (u16)w_wide((u32)v2763 + (u32)v2761);
 #line 53
   v2772 = *(u16*)((ptr)v1358 + 4ll);
 #line 53
@@ -40037,7 +40094,7 @@ b81:;
 #line 53
   v2774 = *(u16*)v5763;
 #line 53
-  *(u16*)v5763 = (u16)((u32)v2774 + (u32)v2772);
+  *(u16*)v5763 = (u16)w_wide((u32)v2774 + (u32)v2772);
 #line 53
   v2783 = *(u16*)((ptr)v1358 + 6ll);
 #line 53
@@ -40045,7 +40102,7 @@ b81:;
 #line 53
   v2785 = *(u16*)v5765;
 #line 53
-  *(u16*)v5765 = (u16)((u32)v2785 + (u32)v2783);
+  *(u16*)v5765 = (u16)w_wide((u32)v2785 + (u32)v2783);
 #line 53
   v2794 = *(u16*)((ptr)v1358 + 8ll);
 #line 53
@@ -40053,7 +40110,7 @@ b81:;
 #line 53
   v2796 = *(u16*)v5767;
 #line 53
-  *(u16*)v5767 = (u16)((u32)v2796 + (u32)v2794);
+  *(u16*)v5767 = (u16)w_wide((u32)v2796 + (u32)v2794);
 #line 53
   v2805 = *(u16*)((ptr)v1358 + 10ll);
 #line 53
@@ -40061,7 +40118,7 @@ b81:;
 #line 53
   v2807 = *(u16*)v5769;
 #line 53
-  *(u16*)v5769 = (u16)((u32)v2807 + (u32)v2805);
+  *(u16*)v5769 = (u16)w_wide((u32)v2807 + (u32)v2805);
 #line 53
   v2816 = *(u16*)((ptr)v1358 + 12ll);
 #line 53
@@ -40069,7 +40126,7 @@ b81:;
 #line 53
   v2818 = *(u16*)v5771;
 #line 53
-  *(u16*)v5771 = (u16)((u32)v2818 + (u32)v2816);
+  *(u16*)v5771 = (u16)w_wide((u32)v2818 + (u32)v2816);
 #line 53
   v2827 = *(u16*)((ptr)v1358 + 14ll);
 #line 53
@@ -40077,7 +40134,7 @@ b81:;
 #line 53
   v2829 = *(u16*)v5773;
 #line 53
-  *(u16*)v5773 = (u16)((u32)v2829 + (u32)v2827);
+  *(u16*)v5773 = (u16)w_wide((u32)v2829 + (u32)v2827);
 #line 53
   v2838 = *(u16*)((ptr)v1358 + 16ll);
 #line 53
@@ -40085,7 +40142,7 @@ b81:;
 #line 53
   v2840 = *(u16*)v5775;
 #line 53
-  *(u16*)v5775 = (u16)((u32)v2840 + (u32)v2838);
+  *(u16*)v5775 = (u16)w_wide((u32)v2840 + (u32)v2838);
 #line 53
   v2849 = *(u16*)((ptr)v1358 + 18ll);
 #line 53
@@ -40093,7 +40150,7 @@ b81:;
 #line 53
   v2851 = *(u16*)v5777;
 #line 53
-  *(u16*)v5777 = (u16)((u32)v2851 + (u32)v2849);
+  *(u16*)v5777 = (u16)w_wide((u32)v2851 + (u32)v2849);
 #line 53
   v2860 = *(u16*)((ptr)v1358 + 20ll);
 #line 53
@@ -40101,7 +40158,7 @@ b81:;
 #line 53
   v2862 = *(u16*)v5779;
 #line 53
-  *(u16*)v5779 = (u16)((u32)v2862 + (u32)v2860);
+  *(u16*)v5779 = (u16)w_wide((u32)v2862 + (u32)v2860);
 #line 53
   v2871 = *(u16*)((ptr)v1358 + 22ll);
 #line 53
@@ -40109,7 +40166,7 @@ b81:;
 #line 53
   v2873 = *(u16*)v5781;
 #line 53
-  *(u16*)v5781 = (u16)((u32)v2873 + (u32)v2871);
+  *(u16*)v5781 = (u16)w_wide((u32)v2873 + (u32)v2871);
 #line 53
   v2882 = *(u16*)((ptr)v1358 + 24ll);
 #line 53
@@ -40117,7 +40174,7 @@ b81:;
 #line 53
   v2884 = *(u16*)v5783;
 #line 53
-  *(u16*)v5783 = (u16)((u32)v2884 + (u32)v2882);
+  *(u16*)v5783 = (u16)w_wide((u32)v2884 + (u32)v2882);
 #line 53
   v2893 = *(u16*)((ptr)v1358 + 26ll);
 #line 53
@@ -40125,7 +40182,7 @@ b81:;
 #line 53
   v2895 = *(u16*)v5785;
 #line 53
-  *(u16*)v5785 = (u16)((u32)v2895 + (u32)v2893);
+  *(u16*)v5785 = (u16)w_wide((u32)v2895 + (u32)v2893);
 #line 53
   v2904 = *(u16*)((ptr)v1358 + 28ll);
 #line 53
@@ -40133,7 +40190,7 @@ b81:;
 #line 53
   v2906 = *(u16*)v5787;
 #line 53
-  *(u16*)v5787 = (u16)((u32)v2906 + (u32)v2904);
+  *(u16*)v5787 = (u16)w_wide((u32)v2906 + (u32)v2904);
 #line 53
   v2915 = *(u16*)((ptr)v1358 + 30ll);
 #line 53
@@ -40141,7 +40198,7 @@ b81:;
 #line 53
   v2917 = *(u16*)v5789;
 #line 53
-  *(u16*)v5789 = (u16)((u32)v2917 + (u32)v2915);
+  *(u16*)v5789 = (u16)w_wide((u32)v2917 + (u32)v2915);
 #line 53
   v2926 = *(u16*)((ptr)v1358 + 32ll);
 #line 53
@@ -40149,7 +40206,7 @@ b81:;
 #line 53
   v2928 = *(u16*)v5791;
 #line 53
-  *(u16*)v5791 = (u16)((u32)v2928 + (u32)v2926);
+  *(u16*)v5791 = (u16)w_wide((u32)v2928 + (u32)v2926);
 #line 53
   v2937 = *(u16*)((ptr)v1358 + 34ll);
 #line 53
@@ -40157,7 +40214,7 @@ b81:;
 #line 53
   v2939 = *(u16*)v5793;
 #line 53
-  *(u16*)v5793 = (u16)((u32)v2939 + (u32)v2937);
+  *(u16*)v5793 = (u16)w_wide((u32)v2939 + (u32)v2937);
 #line 53
   v2948 = *(u16*)((ptr)v1358 + 36ll);
 #line 53
@@ -40165,7 +40222,7 @@ b81:;
 #line 53
   v2950 = *(u16*)v5795;
 #line 53
-  *(u16*)v5795 = (u16)((u32)v2950 + (u32)v2948);
+  *(u16*)v5795 = (u16)w_wide((u32)v2950 + (u32)v2948);
 #line 53
   v2959 = *(u16*)((ptr)v1358 + 38ll);
 #line 53
@@ -40173,7 +40230,7 @@ b81:;
 #line 53
   v2961 = *(u16*)v5797;
 #line 53
-  *(u16*)v5797 = (u16)((u32)v2961 + (u32)v2959);
+  *(u16*)v5797 = (u16)w_wide((u32)v2961 + (u32)v2959);
 #line 53
   v2970 = *(u16*)((ptr)v1358 + 40ll);
 #line 53
@@ -40181,7 +40238,7 @@ b81:;
 #line 53
   v2972 = *(u16*)v5799;
 #line 53
-  *(u16*)v5799 = (u16)((u32)v2972 + (u32)v2970);
+  *(u16*)v5799 = (u16)w_wide((u32)v2972 + (u32)v2970);
 #line 53
   v2981 = *(u16*)((ptr)v1358 + 42ll);
 #line 53
@@ -40189,7 +40246,7 @@ b81:;
 #line 53
   v2983 = *(u16*)v5801;
 #line 53
-  *(u16*)v5801 = (u16)((u32)v2983 + (u32)v2981);
+  *(u16*)v5801 = (u16)w_wide((u32)v2983 + (u32)v2981);
 #line 53
   v2992 = *(u16*)((ptr)v1358 + 44ll);
 #line 53
@@ -40197,7 +40254,7 @@ b81:;
 #line 53
   v2994 = *(u16*)v5803;
 #line 53
-  *(u16*)v5803 = (u16)((u32)v2994 + (u32)v2992);
+  *(u16*)v5803 = (u16)w_wide((u32)v2994 + (u32)v2992);
 #line 53
   v3003 = *(u16*)((ptr)v1358 + 46ll);
 #line 53
@@ -40205,7 +40262,7 @@ b81:;
 #line 53
   v3005 = *(u16*)v5805;
 #line 53
-  *(u16*)v5805 = (u16)((u32)v3005 + (u32)v3003);
+  *(u16*)v5805 = (u16)w_wide((u32)v3005 + (u32)v3003);
 #line 53
   v3014 = *(u16*)((ptr)v1358 + 48ll);
 #line 53
@@ -40213,7 +40270,7 @@ b81:;
 #line 53
   v3016 = *(u16*)v5807;
 #line 53
-  *(u16*)v5807 = (u16)((u32)v3016 + (u32)v3014);
+  *(u16*)v5807 = (u16)w_wide((u32)v3016 + (u32)v3014);
 #line 53
   v3025 = *(u16*)((ptr)v1358 + 50ll);
 #line 53
@@ -40221,7 +40278,7 @@ b81:;
 #line 53
   v3027 = *(u16*)v5809;
 #line 53
-  *(u16*)v5809 = (u16)((u32)v3027 + (u32)v3025);
+  *(u16*)v5809 = (u16)w_wide((u32)v3027 + (u32)v3025);
 #line 53
   v3036 = *(u16*)((ptr)v1358 + 52ll);
 #line 53
@@ -40229,7 +40286,7 @@ b81:;
 #line 53
   v3038 = *(u16*)v5811;
 #line 53
-  *(u16*)v5811 = (u16)((u32)v3038 + (u32)v3036);
+  *(u16*)v5811 = (u16)w_wide((u32)v3038 + (u32)v3036);
 #line 53
   v3047 = *(u16*)((ptr)v1358 + 54ll);
 #line 53
@@ -40237,7 +40294,7 @@ b81:;
 #line 53
   v3049 = *(u16*)v5813;
 #line 53
-  *(u16*)v5813 = (u16)((u32)v3049 + (u32)v3047);
+  *(u16*)v5813 = (u16)w_wide((u32)v3049 + (u32)v3047);
 #line 53
   v3058 = *(u16*)((ptr)v1358 + 56ll);
 #line 53
@@ -40245,7 +40302,7 @@ b81:;
 #line 53
   v3060 = *(u16*)v5815;
 #line 53
-  *(u16*)v5815 = (u16)((u32)v3060 + (u32)v3058);
+  *(u16*)v5815 = (u16)w_wide((u32)v3060 + (u32)v3058);
 #line 53
   v3069 = *(u16*)((ptr)v1358 + 58ll);
 #line 53
@@ -40253,7 +40310,7 @@ b81:;
 #line 53
   v3071 = *(u16*)v5817;
 #line 53
-  *(u16*)v5817 = (u16)((u32)v3071 + (u32)v3069);
+  *(u16*)v5817 = (u16)w_wide((u32)v3071 + (u32)v3069);
 #line 53
   v3080 = *(u16*)((ptr)v1358 + 60ll);
 #line 53
@@ -40261,7 +40318,7 @@ b81:;
 #line 53
   v3082 = *(u16*)v5819;
 #line 53
-  *(u16*)v5819 = (u16)((u32)v3082 + (u32)v3080);
+  *(u16*)v5819 = (u16)w_wide((u32)v3082 + (u32)v3080);
 #line 53
   v3091 = *(u16*)((ptr)v1358 + 62ll);
 #line 53
@@ -40269,7 +40326,7 @@ b81:;
 #line 53
   v3093 = *(u16*)v5821;
 #line 53
-  *(u16*)v5821 = (u16)((u32)v3093 + (u32)v3091);
+  *(u16*)v5821 = (u16)w_wide((u32)v3093 + (u32)v3091);
 #line 53
   v3102 = *(u16*)((ptr)v1358 + 64ll);
 #line 53
@@ -40277,7 +40334,7 @@ b81:;
 #line 53
   v3104 = *(u16*)v5823;
 #line 53
-  *(u16*)v5823 = (u16)((u32)v3104 + (u32)v3102);
+  *(u16*)v5823 = (u16)w_wide((u32)v3104 + (u32)v3102);
 #line 55
   w_move<u16, 66>((ptr)v1354, (ptr)v1355);
 #line 91 "github.com/weft-gpu/weft/algo/lookback.go"
@@ -40317,7 +40374,7 @@ b84:;
 #line 53
   v6056 = *(u16*)(ptr)v6049;
 #line 53
-  *(u16*)(ptr)v6049 = (u16)((u32)v6056 + (u32)v6055);
+  *(u16*)(ptr)v6049 = (u16)w_wide((u32)v6056 + (u32)v6055);
 #line 53
   v6060 = *(u16*)((ptr)v6052 + 2ll);
 #line 53
@@ -40325,7 +40382,7 @@ b84:;
 #line 53
   v6062 = *(u16*)v6061;
 #line 53
-  *(u16*)v6061 = (u16)((u32)v6062 + (u32)v6060);
+  *(u16*)v6061 = (u16)w_wide((u32)v6062 + (u32)v6060);
 #line 53
   v6066 = *(u16*)((ptr)v6052 + 4ll);
 #line 53
@@ -40333,7 +40390,7 @@ b84:;
 #line 53
   v6068 = *(u16*)v6067;
 #line 53
-  *(u16*)v6067 = (u16)((u32)v6068 + (u32)v6066);
+  *(u16*)v6067 = (u16)w_wide((u32)v6068 + (u32)v6066);
 #line 53
   v6072 = *(u16*)((ptr)v6052 + 6ll);
 #line 53
@@ -40341,7 +40398,7 @@ b84:;
 #line 53
   v6074 = *(u16*)v6073;
 #line 53
-  *(u16*)v6073 = (u16)((u32)v6074 + (u32)v6072);
+  *(u16*)v6073 = (u16)w_wide((u32)v6074 + (u32)v6072);
 #line 53
   v6078 = *(u16*)((ptr)v6052 + 8ll);
 #line 53
@@ -40349,7 +40406,7 @@ b84:;
 #line 53
   v6080 = *(u16*)v6079;
 #line 53
-  *(u16*)v6079 = (u16)((u32)v6080 + (u32)v6078);
+  *(u16*)v6079 = (u16)w_wide((u32)v6080 + (u32)v6078);
 #line 53
   v6084 = *(u16*)((ptr)v6052 + 10ll);
 #line 53
@@ -40357,7 +40414,7 @@ b84:;
 #line 53
   v6086 = *(u16*)v6085;
 #line 53
-  *(u16*)v6085 = (u16)((u32)v6086 + (u32)v6084);
+  *(u16*)v6085 = (u16)w_wide((u32)v6086 + (u32)v6084);
 #line 53
   v6090 = *(u16*)((ptr)v6052 + 12ll);
 #line 53
@@ -40365,7 +40422,7 @@ b84:;
 #line 53
   v6092 = *(u16*)v6091;
 #line 53
-  *(u16*)v6091 = (u16)((u32)v6092 + (u32)v6090);
+  *(u16*)v6091 = (u16)w_wide((u32)v6092 + (u32)v6090);
 #line 53
   v6096 = *(u16*)((ptr)v6052 + 14ll);
 #line 53
@@ -40373,7 +40430,7 @@ b84:;
 #line 53
   v6098 = *(u16*)v6097;
 #line 53
-  *(u16*)v6097 = (u16)((u32)v6098 + (u32)v6096);
+  *(u16*)v6097 = (u16)w_wide((u32)v6098 + (u32)v6096);
 #line 53
   v6102 = *(u16*)((ptr)v6052 + 16ll);
 #line 53
@@ -40381,7 +40438,7 @@ b84:;
 #line 53
   v6104 = *(u16*)v6103;
 #line 53
-  *(u16*)v6103 = (u16)((u32)v6104 + (u32)v6102);
+  *(u16*)v6103 = (u16)w_wide((u32)v6104 + (u32)v6102);
 #line 53
   v6108 = *(u16*)((ptr)v6052 + 18ll);
 #line 53
@@ -40389,7 +40446,7 @@ b84:;
 #line 53
   v6110 = *(u16*)v6109;
 #line 53
-  *(u16*)v6109 = (u16)((u32)v6110 + (u32)v6108);
+  *(u16*)v6109 = (u16)w_wide((u32)v6110 + (u32)v6108);
 #line 53
   v6114 = *(u16*)((ptr)v6052 + 20ll);
 #line 53
@@ -40397,7 +40454,7 @@ b84:;
 #line 53
   v6116 = *(u16*)v6115;
 #line 53
-  *(u16*)v6115 = (u16)((u32)v6116 + (u32)v6114);
+  *(u16*)v6115 = (u16)w_wide((u32)v6116 + (u32)v6114);
 #line 53
   v6120 = *(u16*)((ptr)v6052 + 22ll);
 #line 53
@@ -40405,7 +40462,7 @@ b84:;
 #line 53
   v6122 = *(u16*)v6121;
 #line 53
-  *(u16*)v6121 = (u16)((u32)v6122 + (u32)v6120);
+  *(u16*)v6121 = (u16)w_wide((u32)v6122 + (u32)v6120);
 #line 53
   v6126 = *(u16*)((ptr)v6052 + 24ll);
 #line 53
@@ -40413,7 +40470,7 @@ b84:;
 #line 53
   v6128 = *(u16*)v6127;
 #line 53
-  *(u16*)v6127 = (u16)((u32)v6128 + (u32)v6126);
+  *(u16*)v6127 = (u16)w_wide((u32)v6128 + (u32)v6126);
 #line 53
   v6132 = *(u16*)((ptr)v6052 + 26ll);
 #line 53
@@ -40421,7 +40478,7 @@ b84:;
 #line 53
   v6134 = *(u16*)v6133;
 #line 53
-  *(u16*)v6133 = (u16)((u32)v6134 + (u32)v6132);
+  *(u16*)v6133 = (u16)w_wide((u32)v6134 + (u32)v6132);
 #line 53
   v6138 = *(u16*)((ptr)v6052 + 28ll);
 #line 53
@@ -40429,7 +40486,7 @@ b84:;
 #line 53
   v6140 = *(u16*)v6139;
 #line 53
-  *(u16*)v6139 = (u16)((u32)v6140 + (u32)v6138);
+  *(u16*)v6139 = (u16)w_wide((u32)v6140 + (u32)v6138);
 #line 53
   v6144 = *(u16*)((ptr)v6052 + 30ll);
 #line 53
@@ -40437,7 +40494,7 @@ b84:;
 #line 53
   v6146 = *(u16*)v6145;
 #line 53
-  *(u16*)v6145 = (u16)((u32)v6146 + (u32)v6144);
+  *(u16*)v6145 = (u16)w_wide((u32)v6146 + (u32)v6144);
 #line 53
   v6150 = *(u16*)((ptr)v6052 + 32ll);
 #line 53
@@ -40445,7 +40502,7 @@ b84:;
 #line 53
   v6152 = *(u16*)v6151;
 #line 53
-  *(u16*)v6151 = (u16)((u32)v6152 + (u32)v6150);
+  *(u16*)v6151 = (u16)w_wide((u32)v6152 + (u32)v6150);
 #line 53
   v6156 = *(u16*)((ptr)v6052 + 34ll);
 #line 53
@@ -40453,7 +40510,7 @@ b84:;
 #line 53
   v6158 = *(u16*)v6157;
 #line 53
-  *(u16*)v6157 = (u16)((u32)v6158 + (u32)v6156);
+  *(u16*)v6157 = (u16)w_wide((u32)v6158 + (u32)v6156);
 #line 53
   v6162 = *(u16*)((ptr)v6052 + 36ll);
 #line 53
@@ -40461,7 +40518,7 @@ b84:;
 #line 53
   v6164 = *(u16*)v6163;
 #line 53
-  *(u16*)v6163 = (u16)((u32)v6164 + (u32)v6162);
+  *(u16*)v6163 = (u16)w_wide((u32)v6164 + (u32)v6162);
 #line 53
   v6168 = *(u16*)((ptr)v6052 + 38ll);
 #line 53
@@ -40469,7 +40526,7 @@ b84:;
 #line 53
   v6170 = *(u16*)v6169;
 #line 53
-  *(u16*)v6169 = (u16)((u32)v6170 + (u32)v6168);
+  *(u16*)v6169 = (u16)w_wide((u32)v6170 + (u32)v6168);
 #line 53
   v6174 = *(u16*)((ptr)v6052 + 40ll);
 #line 53
@@ -40477,7 +40534,7 @@ b84:;
 #line 53
   v6176 = *(u16*)v6175;
 #line 53
-  *(u16*)v6175 = (u16)((u32)v6176 + (u32)v6174);
+  *(u16*)v6175 = (u16)w_wide((u32)v6176 + (u32)v6174);
 #line 53
   v6180 = *(u16*)((ptr)v6052 + 42ll);
 #line 53
@@ -40485,7 +40542,7 @@ b84:;
 #line 53
   v6182 = *(u16*)v6181;
 #line 53
-  *(u16*)v6181 = (u16)((u32)v6182 + (u32)v6180);
+  *(u16*)v6181 = (u16)w_wide((u32)v6182 + (u32)v6180);
 #line 53
   v6186 = *(u16*)((ptr)v6052 + 44ll);
 #line 53
@@ -40493,7 +40550,7 @@ b84:;
 #line 53
   v6188 = *(u16*)v6187;
 #line 53
-  *(u16*)v6187 = (u16)((u32)v6188 + (u32)v6186);
+  *(u16*)v6187 = (u16)w_wide((u32)v6188 + (u32)v6186);
 #line 53
   v6192 = *(u16*)((ptr)v6052 + 46ll);
 #line 53
@@ -40501,7 +40558,7 @@ b84:;
 #line 53
   v6194 = *(u16*)v6193;
 #line 53
-  *(u16*)v6193 = (u16)((u32)v6194 + (u32)v6192);
+  *(u16*)v6193 = (u16)w_wide((u32)v6194 + (u32)v6192);
 #line 53
   v6198 = *(u16*)((ptr)v6052 + 48ll);
 #line 53
@@ -40509,7 +40566,7 @@ b84:;
 #line 53
   v6200 = *(u16*)v6199;
 #line 53
-  *(u16*)v6199 = (u16)((u32)v6200 + (u32)v6198);
+  *(u16*)v6199 = (u16)w_wide((u32)v6200 + (u32)v6198);
 #line 53
   v6204 = *(u16*)((ptr)v6052 + 50ll);
 #line 53
@@ -40517,7 +40574,7 @@ b84:;
 #line 53
   v6206 = *(u16*)v6205;
 #line 53
-  *(u16*)v6205 = (u16)((u32)v6206 + (u32)v6204);
+  *(u16*)v6205 = (u16)w_wide((u32)v6206 + (u32)v6204);
 #line 53
   v6210 = *(u16*)((ptr)v6052 + 52ll);
 #line 53
@@ -40525,7 +40582,7 @@ b84:;
 #line 53
   v6212 = *(u16*)v6211;
 #line 53
-  *(u16*)v6211 = (u16)((u32)v6212 + (u32)v6210);
+  *(u16*)v6211 = (u16)w_wide((u32)v6212 + (u32)v6210);
 #line 53
   v6216 = *(u16*)((ptr)v6052 + 54ll);
 #line 53
@@ -40533,7 +40590,7 @@ b84:;
 #line 53
   v6218 = *(u16*)v6217;
 #line 53
-  *(u16*)v6217 = (u16)((u32)v6218 + (u32)v6216);
+  *(u16*)v6217 = (u16)w_wide((u32)v6218 + (u32)v6216);
 #line 53
   v6222 = *(u16*)((ptr)v6052 + 56ll);
 #line 53
@@ -40541,7 +40598,7 @@ b84:;
 #line 53
   v6224 = *(u16*)v6223;
 #line 53
-  *(u16*)v6223 = (u16)((u32)v6224 + (u32)v6222);
+  *(u16*)v6223 = (u16)w_wide((u32)v6224 + (u32)v6222);
 #line 53
   v6228 = *(u16*)((ptr)v6052 + 58ll);
 #line 53
@@ -40549,7 +40606,7 @@ b84:;
 #line 53
   v6230 = *(u16*)v6229;
 #line 53
-  *(u16*)v6229 = (u16)((u32)v6230 + (u32)v6228);
+  *(u16*)v6229 = (u16)w_wide((u32)v6230 + (u32)v6228);
 #line 53
   v6234 = *(u16*)((ptr)v6052 + 60ll);
 #line 53
@@ -40557,7 +40614,7 @@ b84:;
 #line 53
   v6236 = *(u16*)v6235;
 #line 53
-  *(u16*)v6235 = (u16)((u32)v6236 + (u32)v6234);
+  *(u16*)v6235 = (u16)w_wide((u32)v6236 + (u32)v6234);
 #line 53
   v6240 = *(u16*)((ptr)v6052 + 62ll);
 #line 53
@@ -40565,7 +40622,7 @@ b84:;
 #line 53
   v6242 = *(u16*)v6241;
 #line 53
-  *(u16*)v6241 = (u16)((u32)v6242 + (u32)v6240);
+  *(u16*)v6241 = (u16)w_wide((u32)v6242 + (u32)v6240);
 #line 53
   v6246 = *(u16*)((ptr)v6052 + 64ll);
 #line 53
@@ -40573,7 +40630,7 @@ b84:;
 #line 53
   v6248 = *(u16*)v6247;
 #line 53
-  *(u16*)v6247 = (u16)((u32)v6248 + (u32)v6246);
+  *(u16*)v6247 = (u16)w_wide((u32)v6248 + (u32)v6246);
 #line 55
   w_move<u16, 66>((ptr)v6048, (ptr)v6049);
 #line 96 "github.com/weft-gpu/weft/algo/lookback.go"
@@ -40595,7 +40652,7 @@ b84:;
 #line 53
   v6272 = *(u16*)(ptr)v6265;
 #line 53
-  *(u16*)(ptr)v6265 = (u16)((u32)v6272 + (u32)v6271);
+  *(u16*)(ptr)v6265 = (u16)w_wide((u32)v6272 + (u32)v6271);
 #line 53
   v6276 = *(u16*)((ptr)v6268 + 2ll);
 #line 53
@@ -40603,7 +40660,7 @@ b84:;
 #line 53
   v6278 = *(u16*)v6277;
 #line 53
-  *(u16*)v6277 = (u16)((u32)v6278 + (u32)v6276);
+  *(u16*)v6277 = (u16)w_wide((u32)v6278 + (u32)v6276);
 #line 53
   v6282 = *(u16*)((ptr)v6268 + 4ll);
 #line 53
@@ -40611,7 +40668,7 @@ b84:;
 #line 53
   v6284 = *(u16*)v6283;
 #line 53
-  *(u16*)v6283 = (u16)((u32)v6284 + (u32)v6282);
+  *(u16*)v6283 = (u16)w_wide((u32)v6284 + (u32)v6282);
 #line 53
   v6288 = *(u16*)((ptr)v6268 + 6ll);
 #line 53
@@ -40619,7 +40676,7 @@ b84:;
 #line 53
   v6290 = *(u16*)v6289;
 #line 53
-  *(u16*)v6289 = (u16)((u32)v6290 + (u32)v6288);
+  *(u16*)v6289 = (u16)w_wide((u32)v6290 + (u32)v6288);
 #line 53
   v6294 = *(u16*)((ptr)v6268 + 8ll);
 #line 53
@@ -40627,7 +40684,7 @@ b84:;
 #line 53
   v6296 = *(u16*)v6295;
 #line 53
-  *(u16*)v6295 = (u16)((u32)v6296 + (u32)v6294);
+  *(u16*)v6295 = (u16)w_wide((u32)v6296 + (u32)v6294);
 #line 53
   v6300 = *(u16*)((ptr)v6268 + 10ll);
 #line 53
@@ -40635,7 +40692,7 @@ b84:;
 #line 53
   v6302 = *(u16*)v6301;
 #line 53
-  *(u16*)v6301 = (u16)((u32)v6302 + (u32)v6300);
+  *(u16*)v6301 = (u16)w_wide((u32)v6302 + (u32)v6300);
 #line 53
   v6306 = *(u16*)((ptr)v6268 + 12ll);
 #line 53
@@ -40643,7 +40700,7 @@ b84:;
 #line 53
   v6308 = *(u16*)v6307;
 #line 53
-  *(u16*)v6307 = (u16)((u32)v6308 + (u32)v6306);
+  *(u16*)v6307 = (u16)w_wide((u32)v6308 + (u32)v6306);
 #line 53
   v6312 = *(u16*)((ptr)v6268 + 14ll);
 #line 53
@@ -40651,7 +40708,7 @@ b84:;
 #line 53
   v6314 = *(u16*)v6313;
 #line 53
-  *(u16*)v6313 = (u16)((u32)v6314 + (u32)v6312);
+  *(u16*)v6313 = (u16)w_wide((u32)v6314 + (u32)v6312);
 #line 53
   v6318 = *(u16*)((ptr)v6268 + 16ll);
 #line 53
@@ -40659,7 +40716,7 @@ b84:;
 #line 53
   v6320 = *(u16*)v6319;
 #line 53
-  *(u16*)v6319 = (u16)((u32)v6320 + (u32)v6318);
+  *(u16*)v6319 = (u16)w_wide((u32)v6320 + (u32)v6318);
 #line 53
   v6324 = *(u16*)((ptr)v6268 + 18ll);
 #line 53
@@ -40667,7 +40724,7 @@ b84:;
 #line 53
   v6326 = *(u16*)v6325;
 #line 53
-  *(u16*)v6325 = (u16)((u32)v6326 + (u32)v6324);
+  *(u16*)v6325 = (u16)w_wide((u32)v6326 + (u32)v6324);
 #line 53
   v6330 = *(u16*)((ptr)v6268 + 20ll);
 #line 53
@@ -40675,7 +40732,7 @@ b84:;
 #line 53
   v6332 = *(u16*)v6331;
 #line 53
-  *(u16*)v6331 = (u16)((u32)v6332 + (u32)v6330);
+  *(u16*)v6331 = (u16)w_wide((u32)v6332 + (u32)v6330);
 #line 53
   v6336 = *(u16*)((ptr)v6268 + 22ll);
 #line 53
@@ -40683,7 +40740,7 @@ b84:;
 #line 53
   v6338 = *(u16*)v6337;
 #line 53
-  *(u16*)v6337 = (u16)((u32)v6338 + (u32)v6336);
+  *(u16*)v6337 = (u16)w_wide((u32)v6338 + (u32)v6336);
 #line 53
   v6342 = *(u16*)((ptr)v6268 + 24ll);
 #line 53
@@ -40691,7 +40748,7 @@ b84:;
 #line 53
   v6344 = *(u16*)v6343;
 #line 53
-  *(u16*)v6343 = (u16)((u32)v6344 + (u32)v6342);
+  *(u16*)v6343 = (u16)w_wide((u32)v6344 + (u32)v6342);
 #line 53
   v6348 = *(u16*)((ptr)v6268 + 26ll);
 #line 53
@@ -40699,7 +40756,7 @@ b84:;
 #line 53
   v6350 = *(u16*)v6349;
 #line 53
-  *(u16*)v6349 = (u16)((u32)v6350 + (u32)v6348);
+  *(u16*)v6349 = (u16)w_wide((u32)v6350 + (u32)v6348);
 #line 53
   v6354 = *(u16*)((ptr)v6268 + 28ll);
 #line 53
@@ -40707,7 +40764,7 @@ b84:;
 #line 53
   v6356 = *(u16*)v6355;
 #line 53
-  *(u16*)v6355 = (u16)((u32)v6356 + (u32)v6354);
+  *(u16*)v6355 = (u16)w_wide((u32)v6356 + (u32)v6354);
 #line 53
   v6360 = *(u16*)((ptr)v6268 + 30ll);
 #line 53
@@ -40715,7 +40772,7 @@ b84:;
 #line 53
   v6362 = *(u16*)v6361;
 #line 53
-  *(u16*)v6361 = (u16)((u32)v6362 + (u32)v6360);
+  *(u16*)v6361 = (u16)w_wide((u32)v6362 + (u32)v6360);
 #line 53
   v6366 = *(u16*)((ptr)v6268 + 32ll);
 #line 53
@@ -40723,7 +40780,7 @@ b84:;
 #line 53
   v6368 = *(u16*)v6367;
 #line 53
-  *(u16*)v6367 = (u16)((u32)v6368 + (u32)v6366);
+  *(u16*)v6367 = (u16)w_wide((u32)v6368 + (u32)v6366);
 #line 53
   v6372 = *(u16*)((ptr)v6268 + 34ll);
 #line 53
@@ -40731,7 +40788,7 @@ b84:;
 #line 53
   v6374 = *(u16*)v6373;
 #line 53
-  *(u16*)v6373 = (u16)((u32)v6374 + (u32)v6372);
+  *(u16*)v6373 = (u16)w_wide((u32)v6374 + (u32)v6372);
 #line 53
   v6378 = *(u16*)((ptr)v6268 + 36ll);
 #line 53
@@ -40739,7 +40796,7 @@ b84:;
 #line 53
   v6380 = *(u16*)v6379;
 #line 53
-  *(u16*)v6379 = (u16)((u32)v6380 + (u32)v6378);
+  *(u16*)v6379 = (u16)w_wide((u32)v6380 + (u32)v6378);
 #line 53
   v6384 = *(u16*)((ptr)v6268 + 38ll);
 #line 53
@@ -40747,7 +40804,7 @@ b84:;
 #line 53
   v6386 = *(u16*)v6385;
 #line 53
-  *(u16*)v6385 = (u16)((u32)v6386 + (u32)v6384);
+  *(u16*)v6385 = (u16)w_wide((u32)v6386 + (u32)v6384);
 #line 53
   v6390 = *(u16*)((ptr)v6268 + 40ll);
 #line 53
@@ -40755,7 +40812,7 @@ b84:;
 #line 53
   v6392 = *(u16*)v6391;
 #line 53
-  *(u16*)v6391 = (u16)((u32)v6392 + (u32)v6390);
+  *(u16*)v6391 = (u16)w_wide((u32)v6392 + (u32)v6390);
 #line 53
   v6396 = *(u16*)((ptr)v6268 + 42ll);
 #line 53
@@ -40763,7 +40820,7 @@ b84:;
 #line 53
   v6398 = *(u16*)v6397;
 #line 53
-  *(u16*)v6397 = (u16)((u32)v6398 + (u32)v6396);
+  *(u16*)v6397 = (u16)w_wide((u32)v6398 + (u32)v6396);
 #line 53
   v6402 = *(u16*)((ptr)v6268 + 44ll);
 #line 53
@@ -40771,7 +40828,7 @@ b84:;
 #line 53
   v6404 = *(u16*)v6403;
 #line 53
-  *(u16*)v6403 = (u16)((u32)v6404 + (u32)v6402);
+  *(u16*)v6403 = (u16)w_wide((u32)v6404 + (u32)v6402);
 #line 53
   v6408 = *(u16*)((ptr)v6268 + 46ll);
 #line 53
@@ -40779,7 +40836,7 @@ b84:;
 #line 53
   v6410 = *(u16*)v6409;
 #line 53
-  *(u16*)v6409 = (u16)((u32)v6410 + (u32)v6408);
+  *(u16*)v6409 = (u16)w_wide((u32)v6410 + (u32)v6408);
 #line 53
   v6414 = *(u16*)((ptr)v6268 + 48ll);
 #line 53
@@ -40787,7 +40844,7 @@ b84:;
 #line 53
   v6416 = *(u16*)v6415;
 #line 53
-  *(u16*)v6415 = (u16)((u32)v6416 + (u32)v6414);
+  *(u16*)v6415 = (u16)w_wide((u32)v6416 + (u32)v6414);
 #line 53
   v6420 = *(u16*)((ptr)v6268 + 50ll);
 #line 53
@@ -40795,7 +40852,7 @@ b84:;
 #line 53
   v6422 = *(u16*)v6421;
 #line 53
-  *(u16*)v6421 = (u16)((u32)v6422 + (u32)v6420);
+  *(u16*)v6421 = (u16)w_wide((u32)v6422 + (u32)v6420);
 #line 53
   v6426 = *(u16*)((ptr)v6268 + 52ll);
 #line 53
@@ -40803,7 +40860,7 @@ b84:;
 #line 53
   v6428 = *(u16*)v6427;
 #line 53
-  *(u16*)v6427 = (u16)((u32)v6428 + (u32)v6426);
+  *(u16*)v6427 = (u16)w_wide((u32)v6428 + (u32)v6426);
 #line 53
   v6432 = *(u16*)((ptr)v6268 + 54ll);
 #line 53
@@ -40811,7 +40868,7 @@ b84:;
 #line 53
   v6434 = *(u16*)v6433;
 #line 53
-  *(u16*)v6433 = (u16)((u32)v6434 + (u32)v6432);
+  *(u16*)v6433 = (u16)w_wide((u32)v6434 + (u32)v6432);
 #line 53
   v6438 = *(u16*)((ptr)v6268 + 56ll);
 #line 53
@@ -40819,7 +40876,7 @@ b84:;
 #line 53
   v6440 = *(u16*)v6439;
 #line 53
-  *(u16*)v6439 = (u16)((u32)v6440 + (u32)v6438);
+  *(u16*)v6439 = (u16)w_wide((u32)v6440 + (u32)v6438);
 #line 53
   v6444 = *(u16*)((ptr)v6268 + 58ll);
 #line 53
@@ -40827,7 +40884,7 @@ b84:;
 #line 53
   v6446 = *(u16*)v6445;
 #line 53
-  *(u16*)v6445 = (u16)((u32)v6446 + (u32)v6444);
+  *(u16*)v6445 = (u16)w_wide((u32)v6446 + (u32)v6444);
 #line 53
   v6450 = *(u16*)((ptr)v6268 + 60ll);
 #line 53
@@ -40835,7 +40892,7 @@ b84:;
 #line 53
   v6452 = *(u16*)v6451;
 #line 53
-  *(u16*)v6451 = (u16)((u32)v6452 + (u32)v6450);
+  *(u16*)v6451 = (u16)w_wide((u32)v6452 + (u32)v6450);
 #line 53
   v6456 = *(u16*)((ptr)v6268 + 62ll);
 #line 53
@@ -40843,7 +40900,7 @@ b84:;
 #line 53
   v6458 = *(u16*)v6457;
 #line 53
-  *(u16*)v6457 = (u16)((u32)v6458 + (u32)v6456);
+  *(u16*)v6457 = (u16)w_wide((u32)v6458 + (u32)v6456);
 #line 53
   v6462 = *(u16*)((ptr)v6268 + 64ll);
 #line 53
@@ -40851,7 +40908,7 @@ b84:;
 #line 53
   v6464 = *(u16*)v6463;
 #line 53
-  *(u16*)v6463 = (u16)((u32)v6464 + (u32)v6462);
+  *(u16*)v6463 = (u16)w_wide((u32)v6464 + (u32)v6462);
 #line 55
   w_move<u16, 66>((ptr)v6264, (ptr)v6265);
 #line 96 "github.com/weft-gpu/weft/algo/lookback.go"
@@ -40873,7 +40930,7 @@ b84:;
 #line 53
   v6488 = *(u16*)(ptr)v6481;
 #line 53
-  *(u16*)(ptr)v6481 = (u16)((u32)v6488 + (u32)v6487);
+  *(u16*)(ptr)v6481 = (u16)w_wide((u32)v6488 + (u32)v6487);
 #line 53
   v6492 = *(u16*)((ptr)v6484 + 2ll);
 #line 53
@@ -40881,7 +40938,7 @@ b84:;
 #line 53
   v6494 = *(u16*)v6493;
 #line 53
-  *(u16*)v6493 = (u16)((u32)v6494 + (u32)v6492);
+  *(u16*)v6493 = (u16)w_wide((u32)v6494 + (u32)v6492);
 #line 53
   v6498 = *(u16*)((ptr)v6484 + 4ll);
 #line 53
@@ -40889,7 +40946,7 @@ b84:;
 #line 53
   v6500 = *(u16*)v6499;
 #line 53
-  *(u16*)v6499 = (u16)((u32)v6500 + (u32)v6498);
+  *(u16*)v6499 = (u16)w_wide((u32)v6500 + (u32)v6498);
 #line 53
   v6504 = *(u16*)((ptr)v6484 + 6ll);
 #line 53
@@ -40897,7 +40954,7 @@ b84:;
 #line 53
   v6506 = *(u16*)v6505;
 #line 53
-  *(u16*)v6505 = (u16)((u32)v6506 + (u32)v6504);
+  *(u16*)v6505 = (u16)w_wide((u32)v6506 + (u32)v6504);
 #line 53
   v6510 = *(u16*)((ptr)v6484 + 8ll);
 #line 53
@@ -40905,7 +40962,7 @@ b84:;
 #line 53
   v6512 = *(u16*)v6511;
 #line 53
-  *(u16*)v6511 = (u16)((u32)v6512 + (u32)v6510);
+  *(u16*)v6511 = (u16)w_wide((u32)v6512 + (u32)v6510);
 #line 53
   v6516 = *(u16*)((ptr)v6484 + 10ll);
 #line 53
@@ -40913,7 +40970,7 @@ b84:;
 #line 53
   v6518 = *(u16*)v6517;
 #line 53
-  *(u16*)v6517 = (u16)((u32)v6518 + (u32)v6516);
+  *(u16*)v6517 = (u16)w_wide((u32)v6518 + (u32)v6516);
 #line 53
   v6522 = *(u16*)((ptr)v6484 + 12ll);
 #line 53
@@ -40921,7 +40978,7 @@ b84:;
 #line 53
   v6524 = *(u16*)v6523;
 #line 53
-  *(u16*)v6523 = (u16)((u32)v6524 + (u32)v6522);
+  *(u16*)v6523 = (u16)w_wide((u32)v6524 + (u32)v6522);
 #line 53
   v6528 = *(u16*)((ptr)v6484 + 14ll);
 #line 53
@@ -40929,7 +40986,7 @@ b84:;
 #line 53
   v6530 = *(u16*)v6529;
 #line 53
-  *(u16*)v6529 = (u16)((u32)v6530 + (u32)v6528);
+  *(u16*)v6529 = (u16)w_wide((u32)v6530 + (u32)v6528);
 #line 53
   v6534 = *(u16*)((ptr)v6484 + 16ll);
 #line 53
@@ -40937,7 +40994,7 @@ b84:;
 #line 53
   v6536 = *(u16*)v6535;
 #line 53
-  *(u16*)v6535 = (u16)((u32)v6536 + (u32)v6534);
+  *(u16*)v6535 = (u16)w_wide((u32)v6536 + (u32)v6534);
 #line 53
   v6540 = *(u16*)((ptr)v6484 + 18ll);
 #line 53
@@ -40945,7 +41002,7 @@ b84:;
 #line 53
   v6542 = *(u16*)v6541;
 #line 53
-  *(u16*)v6541 = (u16)((u32)v6542 + (u32)v6540);
+  *(u16*)v6541 = (u16)w_wide((u32)v6542 + (u32)v6540);
 #line 53
   v6546 = *(u16*)((ptr)v6484 + 20ll);
 #line 53
@@ -40953,7 +41010,7 @@ b84:;
 #line 53
   v6548 = *(u16*)v6547;
 #line 53
-  *(u16*)v6547 = (u16)((u32)v6548 + (u32)v6546);
+  *(u16*)v6547 = (u16)w_wide((u32)v6548 + (u32)v6546);
 #line 53
   v6552 = *(u16*)((ptr)v6484 + 22ll);
 #line 53
@@ -40961,7 +41018,7 @@ b84:;
 #line 53
   v6554 = *(u16*)v6553;
 #line 53
-  *(u16*)v6553 = (u16)((u32)v6554 + (u32)v6552);
+  *(u16*)v6553 = (u16)w_wide((u32)v6554 + (u32)v6552);
 #line 53
   v6558 = *(u16*)((ptr)v6484 + 24ll);
 #line 53
@@ -40969,7 +41026,7 @@ b84:;
 #line 53
   v6560 = *(u16*)v6559;
 #line 53
-  *(u16*)v6559 = (u16)((u32)v6560 + (u32)v6558);
+  *(u16*)v6559 = (u16)w_wide((u32)v6560 + (u32)v6558);
 #line 53
   v6564 = *(u16*)((ptr)v6484 + 26ll);
 #line 53
@@ -40977,7 +41034,7 @@ b84:;
 #line 53
   v6566 = *(u16*)v6565;
 #line 53
-  *(u16*)v6565 = (u16)((u32)v6566 + (u32)v6564);
+  *(u16*)v6565 = (u16)w_wide((u32)v6566 + (u32)v6564);
 #line 53
   v6570 = *(u16*)((ptr)v6484 + 28ll);
 #line 53
@@ -40985,7 +41042,7 @@ b84:;
 #line 53
   v6572 = *(u16*)v6571;
 #line 53
-  *(u16*)v6571 = (u16)((u32)v6572 + (u32)v6570);
+  *(u16*)v6571 = (u16)w_wide((u32)v6572 + (u32)v6570);
 #line 53
   v6576 = *(u16*)((ptr)v6484 + 30ll);
 #line 53
@@ -40993,7 +41050,7 @@ b84:;
 #line 53
   v6578 = *(u16*)v6577;
 #line 53
-  *(u16*)v6577 = (u16)((u32)v6578 + (u32)v6576);
+  *(u16*)v6577 = (u16)w_wide((u32)v6578 + (u32)v6576);
 #line 53
   v6582 = *(u16*)((ptr)v6484 + 32ll);
 #line 53
@@ -41001,7 +41058,7 @@ b84:;
 #line 53
   v6584 = *(u16*)v6583;
 #line 53
-  *(u16*)v6583 = (u16)((u32)v6584 + (u32)v6582);
+  *(u16*)v6583 = (u16)w_wide((u32)v6584 + (u32)v6582);
 #line 53
   v6588 = *(u16*)((ptr)v6484 + 34ll);
 #line 53
@@ -41009,7 +41066,7 @@ b84:;
 #line 53
   v6590 = *(u16*)v6589;
 #line 53
-  *(u16*)v6589 = (u16)((u32)v6590 + (u32)v6588);
+  *(u16*)v6589 = (u16)w_wide((u32)v6590 + (u32)v6588);
 #line 53
   v6594 = *(u16*)((ptr)v6484 + 36ll);
 #line 53
@@ -41017,7 +41074,7 @@ b84:;
 #line 53
   v6596 = *(u16*)v6595;
 #line 53
-  *(u16*)v6595 = (u16)((u32)v6596 + (u32)v6594);
+  *(u16*)v6595 = (u16)w_wide((u32)v6596 + (u32)v6594);
 #line 53
   v6600 = *(u16*)((ptr)v6484 + 38ll);
 #line 53
@@ -41025,7 +41082,7 @@ b84:;
 #line 53
   v6602 = *(u16*)v6601;
 #line 53
-  *(u16*)v6601 = (u16)((u32)v6602 + (u32)v6600);
+  *(u16*)v6601 = (u16)w_wide((u32)v6602 + (u32)v6600);
 #line 53
   v6606 = *(u16*)((ptr)v6484 + 40ll);
 #line 53
@@ -41033,7 +41090,7 @@ b84:;
 #line 53
   v6608 = *(u16*)v6607;
 #line 53
-  *(u16*)v6607 = (u16)((u32)v6608 + (u32)v6606);
+  *(u16*)v6607 = (u16)w_wide((u32)v6608 + (u32)v6606);
 #line 53
   v6612 = *(u16*)((ptr)v6484 + 42ll);
 #line 53
@@ -41041,7 +41098,7 @@ b84:;
 #line 53
   v6614 = *(u16*)v6613;
 #line 53
-  *(u16*)v6613 = (u16)((u32)v6614 + (u32)v6612);
+  *(u16*)v6613 = (u16)w_wide((u32)v6614 + (u32)v6612);
 #line 53
   v6618 = *(u16*)((ptr)v6484 + 44ll);
 #line 53
@@ -41049,7 +41106,7 @@ b84:;
 #line 53
   v6620 = *(u16*)v6619;
 #line 53
-  *(u16*)v6619 = (u16)((u32)v6620 + (u32)v6618);
+  *(u16*)v6619 = (u16)w_wide((u32)v6620 + (u32)v6618);
 #line 53
   v6624 = *(u16*)((ptr)v6484 + 46ll);
 #line 53
@@ -41057,7 +41114,7 @@ b84:;
 #line 53
   v6626 = *(u16*)v6625;
 #line 53
-  *(u16*)v6625 = (u16)((u32)v6626 + (u32)v6624);
+  *(u16*)v6625 = (u16)w_wide((u32)v6626 + (u32)v6624);
 #line 53
   v6630 = *(u16*)((ptr)v6484 + 48ll);
 #line 53
@@ -41065,7 +41122,7 @@ b84:;
 #line 53
   v6632 = *(u16*)v6631;
 #line 53
-  *(u16*)v6631 = (u16)((u32)v6632 + (u32)v6630);
+  *(u16*)v6631 = (u16)w_wide((u32)v6632 + (u32)v6630);
 #line 53
   v6636 = *(u16*)((ptr)v6484 + 50ll);
 #line 53
@@ -41073,7 +41130,7 @@ b84:;
 #line 53
   v6638 = *(u16*)v6637;
 #line 53
-  *(u16*)v6637 = (u16)((u32)v6638 + (u32)v6636);
+  *(u16*)v6637 = (u16)w_wide((u32)v6638 + (u32)v6636);
 #line 53
   v6642 = *(u16*)((ptr)v6484 + 52ll);
 #line 53
@@ -41081,7 +41138,7 @@ b84:;
 #line 53
   v6644 = *(u16*)v6643;
 #line 53
-  *(u16*)v6643 = (u16)((u32)v6644 + (u32)v6642);
+  *(u16*)v6643 = (u16)w_wide((u32)v6644 + (u32)v6642);
 #line 53
   v6648 = *(u16*)((ptr)v6484 + 54ll);
 #line 53
@@ -41089,7 +41146,7 @@ b84:;
 #line 53
   v6650 = *(u16*)v6649;
 #line 53
-  *(u16*)v6649 = (u16)((u32)v6650 + (u32)v6648);
+  *(u16*)v6649 = (u16)w_wide((u32)v6650 + (u32)v6648);
 #line 53
   v6654 = *(u16*)((ptr)v6484 + 56ll);
 #line 53
@@ -41097,7 +41154,7 @@ b84:;
 #line 53
   v6656 = *(u16*)v6655;
 #line 53
-  *(u16*)v6655 = (u16)((u32)v6656 + (u32)v6654);
+  *(u16*)v6655 = (u16)w_wide((u32)v6656 + (u32)v6654);
 #line 53
   v6660 = *(u16*)((ptr)v6484 + 58ll);
 #line 53
@@ -41105,7 +41162,7 @@ b84:;
 #line 53
   v6662 = *(u16*)v6661;
 #line 53
-  *(u16*)v6661 = (u16)((u32)v6662 + (u32)v6660);
+  *(u16*)v6661 = (u16)w_wide((u32)v6662 + (u32)v6660);
 #line 53
   v6666 = *(u16*)((ptr)v6484 + 60ll);
 #line 53
@@ -41113,7 +41170,7 @@ b84:;
 #line 53
   v6668 = *(u16*)v6667;
 #line 53
-  *(u16*)v6667 = (u16)((u32)v6668 + (u32)v6666);
+  *(u16*)v6667 = (u16)w_wide((u32)v6668 + (u32)v6666);
 #line 53
   v6672 = *(u16*)((ptr)v6484 + 62ll);
 #line 53
@@ -41121,7 +41178,7 @@ b84:;
 #line 53
   v6674 = *(u16*)v6673;
 #line 53
-  *(u16*)v6673 = (u16)((u32)v6674 + (u32)v6672);
+  *(u16*)v6673 = (u16)w_wide((u32)v6674 + (u32)v6672);
 #line 53
   v6678 = *(u16*)((ptr)v6484 + 64ll);
 #line 53
@@ -41129,7 +41186,7 @@ b84:;
 #line 53
   v6680 = *(u16*)v6679;
 #line 53
-  *(u16*)v6679 = (u16)((u32)v6680 + (u32)v6678);
+  *(u16*)v6679 = (u16)w_wide((u32)v6680 + (u32)v6678);
 #line 55
   w_move<u16, 66>((ptr)v6480, (ptr)v6481);
 #line 96 "github.com/weft-gpu/weft/algo/lookback.go"
@@ -41151,7 +41208,7 @@ b84:;
 #line 53
   v6704 = *(u16*)(ptr)v6697;
 #line 53
-  *(u16*)(ptr)v6697 = (u16)((u32)v6704 + (u32)v6703);
+  *(u16*)(ptr)v6697 = (u16)w_wide((u32)v6704 + (u32)v6703);
 #line 53
   v6708 = *(u16*)((ptr)v6700 + 2ll);
 #line 53
@@ -41159,7 +41216,7 @@ b84:;
 #line 53
   v6710 = *(u16*)v6709;
 #line 53
-  *(u16*)v6709 = (u16)((u32)v6710 + (u32)v6708);
+  *(u16*)v6709 = (u16)w_wide((u32)v6710 + (u32)v6708);
 #line 53
   v6714 = *(u16*)((ptr)v6700 + 4ll);
 #line 53
@@ -41167,7 +41224,7 @@ b84:;
 #line 53
   v6716 = *(u16*)v6715;
 #line 53
-  *(u16*)v6715 = (u16)((u32)v6716 + (u32)v6714);
+  *(u16*)v6715 = (u16)w_wide((u32)v6716 + (u32)v6714);
 #line 53
   v6720 = *(u16*)((ptr)v6700 + 6ll);
 #line 53
@@ -41175,7 +41232,7 @@ b84:;
 #line 53
   v6722 = *(u16*)v6721;
 #line 53
-  *(u16*)v6721 = (u16)((u32)v6722 + (u32)v6720);
+  *(u16*)v6721 = (u16)w_wide((u32)v6722 + (u32)v6720);
 #line 53
   v6726 = *(u16*)((ptr)v6700 + 8ll);
 #line 53
@@ -41183,7 +41240,7 @@ b84:;
 #line 53
   v6728 = *(u16*)v6727;
 #line 53
-  *(u16*)v6727 = (u16)((u32)v6728 + (u32)v6726);
+  *(u16*)v6727 = (u16)w_wide((u32)v6728 + (u32)v6726);
 #line 53
   v6732 = *(u16*)((ptr)v6700 + 10ll);
 #line 53
@@ -41191,7 +41248,7 @@ b84:;
 #line 53
   v6734 = *(u16*)v6733;
 #line 53
-  *(u16*)v6733 = (u16)((u32)v6734 + (u32)v6732);
+  *(u16*)v6733 = (u16)w_wide((u32)v6734 + (u32)v6732);
 #line 53
   v6738 = *(u16*)((ptr)v6700 + 12ll);
 #line 53
@@ -41199,7 +41256,7 @@ b84:;
 #line 53
   v6740 = *(u16*)v6739;
 #line 53
-  *(u16*)v6739 = (u16)((u32)v6740 + (u32)v6738);
+  *(u16*)v6739 = (u16)w_wide((u32)v6740 + (u32)v6738);
 #line 53
   v6744 = *(u16*)((ptr)v6700 + 14ll);
 #line 53
@@ -41207,7 +41264,7 @@ b84:;
 #line 53
   v6746 = *(u16*)v6745;
 #line 53
-  *(u16*)v6745 = (u16)((u32)v6746 + (u32)v6744);
+  *(u16*)v6745 = (u16)w_wide((u32)v6746 + (u32)v6744);
 #line 53
   v6750 = *(u16*)((ptr)v6700 + 16ll);
 #line 53
@@ -41215,7 +41272,7 @@ b84:;
 #line 53
   v6752 = *(u16*)v6751;
 #line 53
-  *(u16*)v6751 = (u16)((u32)v6752 + (u32)v6750);
+  *(u16*)v6751 = (u16)w_wide((u32)v6752 + (u32)v6750);
 #line 53
   v6756 = *(u16*)((ptr)v6700 + 18ll);
 #line 53
@@ -41223,7 +41280,7 @@ b84:;
 #line 53
   v6758 = *(u16*)v6757;
 #line 53
-  *(u16*)v6757 = (u16)((u32)v6758 + (u32)v6756);
+  *(u16*)v6757 = (u16)w_wide((u32)v6758 + (u32)v6756);
 #line 53
   v6762 = *(u16*)((ptr)v6700 + 20ll);
 #line 53
@@ -41231,7 +41288,7 @@ b84:;
 #line 53
   v6764 = *(u16*)v6763;
 #line 53
-  *(u16*)v6763 = (u16)((u32)v6764 + (u32)v6762);
+  *(u16*)v6763 = (u16)w_wide((u32)v6764 + (u32)v6762);
 #line 53
   v6768 = *(u16*)((ptr)v6700 + 22ll);
 #line 53
@@ -41239,7 +41296,7 @@ b84:;
 #line 53
   v6770 = *(u16*)v6769;
 #line 53
-  *(u16*)v6769 = (u16)((u32)v6770 + (u32)v6768);
+  *(u16*)v6769 = (u16)w_wide((u32)v6770 + (u32)v6768);
 #line 53
   v6774 = *(u16*)((ptr)v6700 + 24ll);
 #line 53
@@ -41247,7 +41304,7 @@ b84:;
 #line 53
   v6776 = *(u16*)v6775;
 #line 53
-  *(u16*)v6775 = (u16)((u32)v6776 + (u32)v6774);
+  *(u16*)v6775 = (u16)w_wide((u32)v6776 + (u32)v6774);
 #line 53
   v6780 = *(u16*)((ptr)v6700 + 26ll);
 #line 53
@@ -41255,7 +41312,7 @@ b84:;
 #line 53
   v6782 = *(u16*)v6781;
 #line 53
-  *(u16*)v6781 = (u16)((u32)v6782 + (u32)v6780);
+  *(u16*)v6781 = (u16)w_wide((u32)v6782 + (u32)v6780);
 #line 53
   v6786 = *(u16*)((ptr)v6700 + 28ll);
 #line 53
@@ -41263,7 +41320,7 @@ b84:;
 #line 53
   v6788 = *(u16*)v6787;
 #line 53
-  *(u16*)v6787 = (u16)((u32)v6788 + (u32)v6786);
+  *(u16*)v6787 = (u16)w_wide((u32)v6788 + (u32)v6786);
 #line 53
   v6792 = *(u16*)((ptr)v6700 + 30ll);
 #line 53
@@ -41271,7 +41328,7 @@ b84:;
 #line 53
   v6794 = *(u16*)v6793;
 #line 53
-  *(u16*)v6793 = (u16)((u32)v6794 + (u32)v6792);
+  *(u16*)v6793 = (u16)w_wide((u32)v6794 + (u32)v6792);
 #line 53
   v6798 = *(u16*)((ptr)v6700 + 32ll);
 #line 53
@@ -41279,7 +41336,7 @@ b84:;
 #line 53
   v6800 = *(u16*)v6799;
 #line 53
-  *(u16*)v6799 = (u16)((u32)v6800 + (u32)v6798);
+  *(u16*)v6799 = (u16)w_wide((u32)v6800 + (u32)v6798);
 #line 53
   v6804 = *(u16*)((ptr)v6700 + 34ll);
 #line 53
@@ -41287,7 +41344,7 @@ b84:;
 #line 53
   v6806 = *(u16*)v6805;
 #line 53
-  *(u16*)v6805 = (u16)((u32)v6806 + (u32)v6804);
+  *(u16*)v6805 = (u16)w_wide((u32)v6806 + (u32)v6804);
 #line 53
   v6810 = *(u16*)((ptr)v6700 + 36ll);
 #line 53
@@ -41295,7 +41352,7 @@ b84:;
 #line 53
   v6812 = *(u16*)v6811;
 #line 53
-  *(u16*)v6811 = (u16)((u32)v6812 + (u32)v6810);
+  *(u16*)v6811 = (u16)w_wide((u32)v6812 + (u32)v6810);
 #line 53
   v6816 = *(u16*)((ptr)v6700 + 38ll);
 #line 53
@@ -41303,7 +41360,7 @@ b84:;
 #line 53
   v6818 = *(u16*)v6817;
 #line 53
-  *(u16*)v6817 = (u16)((u32)v6818 + (u32)v6816);
+  *(u16*)v6817 = (u16)w_wide((u32)v6818 + (u32)v6816);
 #line 53
   v6822 = *(u16*)((ptr)v6700 + 40ll);
 #line 53
@@ -41311,7 +41368,7 @@ b84:;
 #line 53
   v6824 = *(u16*)v6823;
 #line 53
-  *(u16*)v6823 = (u16)((u32)v6824 + (u32)v6822);
+  *(u16*)v6823 = (u16)w_wide((u32)v6824 + (u32)v6822);
 #line 53
   v6828 = *(u16*)((ptr)v6700 + 42ll);
 #line 53
@@ -41319,7 +41376,7 @@ b84:;
 #line 53
   v6830 = *(u16*)v6829;
 #line 53
-  *(u16*)v6829 = (u16)((u32)v6830 + (u32)v6828);
+  *(u16*)v6829 = (u16)w_wide((u32)v6830 + (u32)v6828);
 #line 53
   v6834 = *(u16*)((ptr)v6700 + 44ll);
 #line 53
@@ -41327,7 +41384,7 @@ b84:;
 #line 53
   v6836 = *(u16*)v6835;
 #line 53
-  *(u16*)v6835 = (u16)((u32)v6836 + (u32)v6834);
+  *(u16*)v6835 = (u16)w_wide((u32)v6836 + (u32)v6834);
 #line 53
   v6840 = *(u16*)((ptr)v6700 + 46ll);
 #line 53
@@ -41335,7 +41392,7 @@ b84:;
 #line 53
   v6842 = *(u16*)v6841;
 #line 53
-  *(u16*)v6841 = (u16)((u32)v6842 + (u32)v6840);
+  *(u16*)v6841 = (u16)w_wide((u32)v6842 + (u32)v6840);
 #line 53
   v6846 = *(u16*)((ptr)v6700 + 48ll);
 #line 53
@@ -41343,7 +41400,7 @@ b84:;
 #line 53
   v6848 = *(u16*)v6847;
 #line 53
-  *(u16*)v6847 = (u16)((u32)v6848 + (u32)v6846);
+  *(u16*)v6847 = (u16)w_wide((u32)v6848 + (u32)v6846);
 #line 53
   v6852 = *(u16*)((ptr)v6700 + 50ll);
 #line 53
@@ -41351,7 +41408,7 @@ b84:;
 #line 53
   v6854 = *(u16*)v6853;
 #line 53
-  *(u16*)v6853 = (u16)((u32)v6854 + (u32)v6852);
+  *(u16*)v6853 = (u16)w_wide((u32)v6854 + (u32)v6852);
 #line 53
   v6858 = *(u16*)((ptr)v6700 + 52ll);
 #line 53
@@ -41359,7 +41416,7 @@ b84:;
 #line 53
   v6860 = *(u16*)v6859;
 #line 53
-  *(u16*)v6859 = (u16)((u32)v6860 + (u32)v6858);
+  *(u16*)v6859 = (u16)w_wide((u32)v6860 + (u32)v6858);
 #line 53
   v6864 = *(u16*)((ptr)v6700 + 54ll);
 #line 53
@@ -41367,7 +41424,7 @@ b84:;
 #line 53
   v6866 = *(u16*)v6865;
 #line 53
-  *(u16*)v6865 = (u16)((u32)v6866 + (u32)v6864);
+  *(u16*)v6865 = (u16)w_wide((u32)v6866 + (u32)v6864);
 #line 53
   v6870 = *(u16*)((ptr)v6700 + 56ll);
 #line 53
@@ -41375,7 +41432,7 @@ b84:;
 #line 53
   v6872 = *(u16*)v6871;
 #line 53
-  *(u16*)v6871 = (u16)((u32)v6872 + (u32)v6870);
+  *(u16*)v6871 = (u16)w_wide((u32)v6872 + (u32)v6870);
 #line 53
   v6876 = *(u16*)((ptr)v6700 + 58ll);
 #line 53
@@ -41383,7 +41440,7 @@ b84:;
 #line 53
   v6878 = *(u16*)v6877;
 #line 53
-  *(u16*)v6877 = (u16)((u32)v6878 + (u32)v6876);
+  *(u16*)v6877 = (u16)w_wide((u32)v6878 + (u32)v6876);
 #line 53
   v6882 = *(u16*)((ptr)v6700 + 60ll);
 #line 53
@@ -41391,7 +41448,7 @@ b84:;
 #line 53
   v6884 = *(u16*)v6883;
 #line 53
-  *(u16*)v6883 = (u16)((u32)v6884 + (u32)v6882);
+  *(u16*)v6883 = (u16)w_wide((u32)v6884 + (u32)v6882);
 #line 53
   v6888 = *(u16*)((ptr)v6700 + 62ll);
 #line 53
@@ -41399,7 +41456,7 @@ b84:;
 #line 53
   v6890 = *(u16*)v6889;
 #line 53
-  *(u16*)v6889 = (u16)((u32)v6890 + (u32)v6888);
+  *(u16*)v6889 = (u16)w_wide((u32)v6890 + (u32)v6888);
 #line 53
   v6894 = *(u16*)((ptr)v6700 + 64ll);
 #line 53
@@ -41407,7 +41464,7 @@ b84:;
 #line 53
   v6896 = *(u16*)v6895;
 #line 53
-  *(u16*)v6895 = (u16)((u32)v6896 + (u32)v6894);
+  *(u16*)v6895 = (u16)w_wide((u32)v6896 + (u32)v6894);
 #line 55
   w_move<u16, 66>((ptr)v6696, (ptr)v6697);
 #line 96 "github.com/weft-gpu/weft/algo/lookback.go"
@@ -41429,7 +41486,7 @@ b84:;
 #line 53
   v6920 = *(u16*)(ptr)v6913;
 #line 53
-  *(u16*)(ptr)v6913 = (u16)((u32)v6920 + (u32)v6919);
+  *(u16*)(ptr)v6913 = (u16)w_wide((u32)v6920 + (u32)v6919);
 #line 53
   v6924 = *(u16*)((ptr)v6916 + 2ll);
 #line 53
@@ -41437,7 +41494,7 @@ b84:;
 #line 53
   v6926 = *(u16*)v6925;
 #line 53
-  *(u16*)v6925 = (u16)((u32)v6926 + (u32)v6924);
+  *(u16*)v6925 = (u16)w_wide((u32)v6926 + (u32)v6924);
 #line 53
   v6930 = *(u16*)((ptr)v6916 + 4ll);
 #line 53
@@ -41445,7 +41502,7 @@ b84:;
 #line 53
   v6932 = *(u16*)v6931;
 #line 53
-  *(u16*)v6931 = (u16)((u32)v6932 + (u32)v6930);
+  *(u16*)v6931 = (u16)w_wide((u32)v6932 + (u32)v6930);
 #line 53
   v6936 = *(u16*)((ptr)v6916 + 6ll);
 #line 53
@@ -41453,7 +41510,7 @@ b84:;
 #line 53
   v6938 = *(u16*)v6937;
 #line 53
-  *(u16*)v6937 = (u16)((u32)v6938 + (u32)v6936);
+  *(u16*)v6937 = (u16)w_wide((u32)v6938 + (u32)v6936);
 #line 53
   v6942 = *(u16*)((ptr)v6916 + 8ll);
 #line 53
@@ -41461,7 +41518,7 @@ b84:;
 #line 53
   v6944 = *(u16*)v6943;
 #line 53
-  *(u16*)v6943 = (u16)((u32)v6944 + (u32)v6942);
+  *(u16*)v6943 = (u16)w_wide((u32)v6944 + (u32)v6942);
 #line 53
   v6948 = *(u16*)((ptr)v6916 + 10ll);
 #line 53
@@ -41469,7 +41526,7 @@ b84:;
 #line 53
   v6950 = *(u16*)v6949;
 #line 53
-  *(u16*)v6949 = (u16)((u32)v6950 + (u32)v6948);
+  *(u16*)v6949 = (u16)w_wide((u32)v6950 + (u32)v6948);
 #line 53
   v6954 = *(u16*)((ptr)v6916 + 12ll);
 #line 53
@@ -41477,7 +41534,7 @@ b84:;
 #line 53
   v6956 = *(u16*)v6955;
 #line 53
-  *(u16*)v6955 = (u16)((u32)v6956 + (u32)v6954);
+  *(u16*)v6955 = (u16)w_wide((u32)v6956 + (u32)v6954);
 #line 53
   v6960 = *(u16*)((ptr)v6916 + 14ll);
 #line 53
@@ -41485,7 +41542,7 @@ b84:;
 #line 53
   v6962 = *(u16*)v6961;
 #line 53
-  *(u16*)v6961 = (u16)((u32)v6962 + (u32)v6960);
+  *(u16*)v6961 = (u16)w_wide((u32)v6962 + (u32)v6960);
 #line 53
   v6966 = *(u16*)((ptr)v6916 + 16ll);
 #line 53
@@ -41493,7 +41550,7 @@ b84:;
 #line 53
   v6968 = *(u16*)v6967;
 #line 53
-  *(u16*)v6967 = (u16)((u32)v6968 + (u32)v6966);
+  *(u16*)v6967 = (u16)w_wide((u32)v6968 + (u32)v6966);
 #line 53
   v6972 = *(u16*)((ptr)v6916 + 18ll);
 #line 53
@@ -41501,7 +41558,7 @@ b84:;
 #line 53
   v6974 = *(u16*)v6973;
 #line 53
-  *(u16*)v6973 = (u16)((u32)v6974 + (u32)v6972);
+  *(u16*)v6973 = (u16)w_wide((u32)v6974 + (u32)v6972);
 #line 53
   v6978 = *(u16*)((ptr)v6916 + 20ll);
 #line 53
@@ -41509,7 +41566,7 @@ b84:;
 #line 53
   v6980 = *(u16*)v6979;
 #line 53
-  *(u16*)v6979 = (u16)((u32)v6980 + (u32)v6978);
+  *(u16*)v6979 = (u16)w_wide((u32)v6980 + (u32)v6978);
 #line 53
   v6984 = *(u16*)((ptr)v6916 + 22ll);
 #line 53
@@ -41517,7 +41574,7 @@ b84:;
 #line 53
   v6986 = *(u16*)v6985;
 #line 53
-  *(u16*)v6985 = (u16)((u32)v6986 + (u32)v6984);
+  *(u16*)v6985 = (u16)w_wide((u32)v6986 + (u32)v6984);
 #line 53
   v6990 = *(u16*)((ptr)v6916 + 24ll);
 #line 53
@@ -41525,7 +41582,7 @@ b84:;
 #line 53
   v6992 = *(u16*)v6991;
 #line 53
-  *(u16*)v6991 = (u16)((u32)v6992 + (u32)v6990);
+  *(u16*)v6991 = (u16)w_wide((u32)v6992 + (u32)v6990);
 #line 53
   v6996 = *(u16*)((ptr)v6916 + 26ll);
 #line 53
@@ -41533,7 +41590,7 @@ b84:;
 #line 53
   v6998 = *(u16*)v6997;
 #line 53
-  *(u16*)v6997 = (u16)((u32)v6998 + (u32)v6996);
+  *(u16*)v6997 = (u16)w_wide((u32)v6998 + (u32)v6996);
 #line 53
   v7002 = *(u16*)((ptr)v6916 + 28ll);
 #line 53
@@ -41541,7 +41598,7 @@ b84:;
 #line 53
   v7004 = *(u16*)v7003;
 #line 53
-  *(u16*)v7003 = (u16)((u32)v7004 + (u32)v7002);
+  *(u16*)v7003 = (u16)w_wide((u32)v7004 + (u32)v7002);
 #line 53
   v7008 = *(u16*)((ptr)v6916 + 30ll);
 #line 53
@@ -41549,7 +41606,7 @@ b84:;
 #line 53
   v7010 = *(u16*)v7009;
 #line 53
-  *(u16*)v7009 = (u16)((u32)v7010 + (u32)v7008);
+  *(u16*)v7009 = (u16)w_wide((u32)v7010 + (u32)v7008);
 #line 53
   v7014 = *(u16*)((ptr)v6916 + 32ll);
 #line 53
@@ -41557,7 +41614,7 @@ b84:;
 #line 53
   v7016 = *(u16*)v7015;
 #line 53
-  *(u16*)v7015 = (u16)((u32)v7016 + (u32)v7014);
+  *(u16*)v7015 = (u16)w_wide((u32)v7016 + (u32)v7014);
 #line 53
   v7020 = *(u16*)((ptr)v6916 + 34ll);
 #line 53
@@ -41565,7 +41622,7 @@ b84:;
 #line 53
   v7022 = *(u16*)v7021;
 #line 53
-  *(u16*)v7021 = (u16)((u32)v7022 + (u32)v7020);
+  *(u16*)v7021 = (u16)w_wide((u32)v7022 + (u32)v7020);
 #line 53
   v7026 = *(u16*)((ptr)v6916 + 36ll);
 #line 53
@@ -41573,7 +41630,7 @@ b84:;
 #line 53
   v7028 = *(u16*)v7027;
 #line 53
-  *(u16*)v7027 = (u16)((u32)v7028 + (u32)v7026);
+  *(u16*)v7027 = (u16)w_wide((u32)v7028 + (u32)v7026);
 #line 53
   v7032 = *(u16*)((ptr)v6916 + 38ll);
 #line 53
@@ -41581,7 +41638,7 @@ b84:;
 #line 53
   v7034 = *(u16*)v7033;
 #line 53
-  *(u16*)v7033 = (u16)((u32)v7034 + (u32)v7032);
+  *(u16*)v7033 = (u16)w_wide((u32)v7034 + (u32)v7032);
 #line 53
   v7038 = *(u16*)((ptr)v6916 + 40ll);
 #line 53
@@ -41589,7 +41646,7 @@ b84:;
 #line 53
   v7040 = *(u16*)v7039;
 #line 53
-  *(u16*)v7039 = (u16)((u32)v7040 + (u32)v7038);
+  *(u16*)v7039 = (u16)w_wide((u32)v7040 + (u32)v7038);
 #line 53
   v7044 = *(u16*)((ptr)v6916 + 42ll);
 #line 53
@@ -41597,7 +41654,7 @@ b84:;
 #line 53
   v7046 = *(u16*)v7045;
 #line 53
-  *(u16*)v7045 = (u16)((u32)v7046 + (u32)v7044);
+  *(u16*)v7045 = (u16)w_wide((u32)v7046 + (u32)v7044);
 #line 53
   v7050 = *(u16*)((ptr)v6916 + 44ll);
 #line 53
@@ -41605,7 +41662,7 @@ b84:;
 #line 53
   v7052 = *(u16*)v7051;
 #line 53
-  *(u16*)v7051 = (u16)((u32)v7052 + (u32)v7050);
+  *(u16*)v7051 = (u16)w_wide((u32)v7052 + (u32)v7050);
 #line 53
   v7056 = *(u16*)((ptr)v6916 + 46ll);
 #line 53
@@ -41613,7 +41670,7 @@ b84:;
 #line 53
   v7058 = *(u16*)v7057;
 #line 53
-  *(u16*)v7057 = (u16)((u32)v7058 + (u32)v7056);
+  *(u16*)v7057 = (u16)w_wide((u32)v7058 + (u32)v7056);
 #line 53
   v7062 = *(u16*)((ptr)v6916 + 48ll);
 #line 53
@@ -41621,7 +41678,7 @@ b84:;
 #line 53
   v7064 = *(u16*)v7063;
 #line 53
-  *(u16*)v7063 = (u16)((u32)v7064 + (u32)v7062);
+  *(u16*)v7063 = (u16)w_wide((u32)v7064 + (u32)v7062);
 #line 53
   v7068 = *(u16*)((ptr)v6916 + 50ll);
 #line 53
@@ -41629,7 +41686,7 @@ b84:;
 #line 53
   v7070 = *(u16*)v7069;
 #line 53
-  *(u16*)v7069 = (u16)((u32)v7070 + (u32)v7068);
+  *(u16*)v7069 = (u16)w_wide((u32)v7070 + (u32)v7068);
 #line 53
   v7074 = *(u16*)((ptr)v6916 + 52ll);
 #line 53
@@ -41637,7 +41694,7 @@ b84:;
 #line 53
   v7076 = *(u16*)v7075;
 #line 53
-  *(u16*)v7075 = (u16)((u32)v7076 + (u32)v7074);
+  *(u16*)v7075 = (u16)w_wide((u32)v7076 + (u32)v7074);
 #line 53
   v7080 = *(u16*)((ptr)v6916 + 54ll);
 #line 53
@@ -41645,7 +41702,7 @@ b84:;
 #line 53
   v7082 = *(u16*)v7081;
 #line 53
-  *(u16*)v7081 = (u16)((u32)v7082 + (u32)v7080);
+  *(u16*)v7081 = (u16)w_wide((u32)v7082 + (u32)v7080);
 #line 53
   v7086 = *(u16*)((ptr)v6916 + 56ll);
 #line 53
@@ -41653,7 +41710,7 @@ b84:;
 #line 53
   v7088 = *(u16*)v7087;
 #line 53
-  *(u16*)v7087 = (u16)((u32)v7088 + (u32)v7086);
+  *(u16*)v7087 = (u16)w_wide((u32)v7088 + (u32)v7086);
 #line 53
   v7092 = *(u16*)((ptr)v6916 + 58ll);
 #line 53
@@ -41661,7 +41718,7 @@ b84:;
 #line 53
   v7094 = *(u16*)v7093;
 #line 53
-  *(u16*)v7093 = (u16)((u32)v7094 + (u32)v7092);
+  *(u16*)v7093 = (u16)w_wide((u32)v7094 + (u32)v7092);
 #line 53
   v7098 = *(u16*)((ptr)v6916 + 60ll);
 #line 53
@@ -41669,7 +41726,7 @@ b84:;
 #line 53
   v7100 = *(u16*)v7099;
 #line 53
-  *(u16*)v7099 = (u16)((u32)v7100 + (u32)v7098);
+  *(u16*)v7099 = (u16)w_wide((u32)v7100 + (u32)v7098);
 #line 53
   v7104 = *(u16*)((ptr)v6916 + 62ll);
 #line 53
@@ -41677,7 +41734,7 @@ b84:;
 #line 53
   v7106 = *(u16*)v7105;
 #line 53
-  *(u16*)v7105 = (u16)((u32)v7106 + (u32)v7104);
+  *(u16*)v7105 = (u16)w_wide((u32)v7106 + (u32)v7104);
 #line 53
   v7110 = *(u16*)((ptr)v6916 + 64ll);
 #line 53
@@ -41685,7 +41742,7 @@ b84:;
 #line 53
   v7112 = *(u16*)v7111;
 #line 53
-  *(u16*)v7111 = (u16)((u32)v7112 + (u32)v7110);
+  *(u16*)v7111 = (u16)w_wide((u32)v7112 + (u32)v7110);
 #line 55
   w_move<u16, 66>((ptr)v6912, (ptr)v6913);
 #line 96 "github.com/weft-gpu/weft/algo/lookback.go"
@@ -41707,7 +41764,7 @@ b84:;
 #line 53
   v7136 = *(u16*)(ptr)v7129;
 #line 53
-  *(u16*)(ptr)v7129 = (u16)((u32)v7136 + (u32)v7135);
+  *(u16*)(ptr)v7129 = (u16)w_wide((u32)v7136 + (u32)v7135);
 #line 53
   v7140 = *(u16*)((ptr)v7132 + 2ll);
 #line 53
@@ -41715,7 +41772,7 @@ b84:;
 #line 53
   v7142 = *(u16*)v7141;
 #line 53
-  *(u16*)v7141 = (u16)((u32)v7142 + (u32)v7140);
+  *(u16*)v7141 = (u16)w_wide((u32)v7142 + (u32)v7140);
 #line 53
   v7146 = *(u16*)((ptr)v7132 + 4ll);
 #line 53
@@ -41723,7 +41780,7 @@ b84:;
 #line 53
   v7148 = *(u16*)v7147;
 #line 53
-  *(u16*)v7147 = (u16)((u32)v7148 + (u32)v7146);
+  *(u16*)v7147 = (u16)w_wide((u32)v7148 + (u32)v7146);
 #line 53
   v7152 = *(u16*)((ptr)v7132 + 6ll);
 #line 53
@@ -41731,7 +41788,7 @@ b84:;
 #line 53
   v7154 = *(u16*)v7153;
 #line 53
-  *(u16*)v7153 = (u16)((u32)v7154 + (u32)v7152);
+  *(u16*)v7153 = (u16)w_wide((u32)v7154 + (u32)v7152);
 #line 53
   v7158 = *(u16*)((ptr)v7132 + 8ll);
 #line 53
@@ -41739,7 +41796,7 @@ b84:;
 #line 53
   v7160 = *(u16*)v7159;
 #line 53
-  *(u16*)v7159 = (u16)((u32)v7160 + (u32)v7158);
+  *(u16*)v7159 = (u16)w_wide((u32)v7160 + (u32)v7158);
 #line 53
   v7164 = *(u16*)((ptr)v7132 + 10ll);
 #line 53
@@ -41747,7 +41804,7 @@ b84:;
 #line 53
   v7166 = *(u16*)v7165;
 #line 53
-  *(u16*)v7165 = (u16)((u32)v7166 + (u32)v7164);
+  *(u16*)v7165 = (u16)w_wide((u32)v7166 + (u32)v7164);
 #line 53
   v7170 = *(u16*)((ptr)v7132 + 12ll);
 #line 53
@@ -41755,7 +41812,7 @@ b84:;
 #line 53
   v7172 = *(u16*)v7171;
 #line 53
-  *(u16*)v7171 = (u16)((u32)v7172 + (u32)v7170);
+  *(u16*)v7171 = (u16)w_wide((u32)v7172 + (u32)v7170);
 #line 53
   v7176 = *(u16*)((ptr)v7132 + 14ll);
 #line 53
@@ -41763,7 +41820,7 @@ b84:;
 #line 53
   v7178 = *(u16*)v7177;
 #line 53
-  *(u16*)v7177 = (u16)((u32)v7178 + (u32)v7176);
+  *(u16*)v7177 = (u16)w_wide((u32)v7178 + (u32)v7176);
 #line 53
   v7182 = *(u16*)((ptr)v7132 + 16ll);
 #line 53
@@ -41771,7 +41828,7 @@ b84:;
 #line 53
   v7184 = *(u16*)v7183;
 #line 53
-  *(u16*)v7183 = (u16)((u32)v7184 + (u32)v7182);
+  *(u16*)v7183 = (u16)w_wide((u32)v7184 + (u32)v7182);
 #line 53
   v7188 = *(u16*)((ptr)v7132 + 18ll);
 #line 53
@@ -41779,7 +41836,7 @@ b84:;
 #line 53
   v7190 = *(u16*)v7189;
 #line 53
-  *(u16*)v7189 = (u16)((u32)v7190 + (u32)v7188);
+  *(u16*)v7189 = (u16)w_wide((u32)v7190 + (u32)v7188);
 #line 53
   v7194 = *(u16*)((ptr)v7132 + 20ll);
 #line 53
@@ -41787,7 +41844,7 @@ b84:;
 #line 53
   v7196 = *(u16*)v7195;
 #line 53
-  *(u16*)v7195 = (u16)((u32)v7196 + (u32)v7194);
+  *(u16*)v7195 = (u16)w_wide((u32)v7196 + (u32)v7194);
 #line 53
   v7200 = *(u16*)((ptr)v7132 + 22ll);
 #line 53
@@ -41795,7 +41852,7 @@ b84:;
 #line 53
   v7202 = *(u16*)v7201;
 #line 53
-  *(u16*)v7201 = (u16)((u32)v7202 + (u32)v7200);
+  *(u16*)v7201 = (u16)w_wide((u32)v7202 + (u32)v7200);
 #line 53
   v7206 = *(u16*)((ptr)v7132 + 24ll);
 #line 53
@@ -41803,7 +41860,7 @@ b84:;
 #line 53
   v7208 = *(u16*)v7207;
 #line 53
-  *(u16*)v7207 = (u16)((u32)v7208 + (u32)v7206);
+  *(u16*)v7207 = (u16)w_wide((u32)v7208 + (u32)v7206);
 #line 53
   v7212 = *(u16*)((ptr)v7132 + 26ll);
 #line 53
@@ -41811,7 +41868,7 @@ b84:;
 #line 53
   v7214 = *(u16*)v7213;
 #line 53
-  *(u16*)v7213 = (u16)((u32)v7214 + (u32)v7212);
+  *(u16*)v7213 = (u16)w_wide((u32)v7214 + (u32)v7212);
 #line 53
   v7218 = *(u16*)((ptr)v7132 + 28ll);
 #line 53
@@ -41819,7 +41876,7 @@ b84:;
 #line 53
   v7220 = *(u16*)v7219;
 #line 53
-  *(u16*)v7219 = (u16)((u32)v7220 + (u32)v7218);
+  *(u16*)v7219 = (u16)w_wide((u32)v7220 + (u32)v7218);
 #line 53
   v7224 = *(u16*)((ptr)v7132 + 30ll);
 #line 53
@@ -41827,7 +41884,7 @@ b84:;
 #line 53
   v7226 = *(u16*)v7225;
 #line 53
-  *(u16*)v7225 = (u16)((u32)v7226 + (u32)v7224);
+  *(u16*)v7225 = (u16)w_wide((u32)v7226 + (u32)v7224);
 #line 53
   v7230 = *(u16*)((ptr)v7132 + 32ll);
 #line 53
@@ -41835,7 +41892,7 @@ b84:;
 #line 53
   v7232 = *(u16*)v7231;
 #line 53
-  *(u16*)v7231 = (u16)((u32)v7232 + (u32)v7230);
+  *(u16*)v7231 = (u16)w_wide((u32)v7232 + (u32)v7230);
 #line 53
   v7236 = *(u16*)((ptr)v7132 + 34ll);
 #line 53
@@ -41843,7 +41900,7 @@ b84:;
 #line 53
   v7238 = *(u16*)v7237;
 #line 53
-  *(u16*)v7237 = (u16)((u32)v7238 + (u32)v7236);
+  *(u16*)v7237 = (u16)w_wide((u32)v7238 + (u32)v7236);
 #line 53
   v7242 = *(u16*)((ptr)v7132 + 36ll);
 #line 53
@@ -41851,7 +41908,7 @@ b84:;
 #line 53
   v7244 = *(u16*)v7243;
 #line 53
-  *(u16*)v7243 = (u16)((u32)v7244 + (u32)v7242);
+  *(u16*)v7243 = (u16)w_wide((u32)v7244 + (u32)v7242);
 #line 53
   v7248 = *(u16*)((ptr)v7132 + 38ll);
 #line 53
@@ -41859,7 +41916,7 @@ b84:;
 #line 53
   v7250 = *(u16*)v7249;
 #line 53
-  *(u16*)v7249 = (u16)((u32)v7250 + (u32)v7248);
+  *(u16*)v7249 = (u16)w_wide((u32)v7250 + (u32)v7248);
 #line 53
   v7254 = *(u16*)((ptr)v7132 + 40ll);
 #line 53
@@ -41867,7 +41924,7 @@ b84:;
 #line 53
   v7256 = *(u16*)v7255;
 #line 53
-  *(u16*)v7255 = (u16)((u32)v7256 + (u32)v7254);
+  *(u16*)v7255 = (u16)w_wide((u32)v7256 + (u32)v7254);
 #line 53
   v7260 = *(u16*)((ptr)v7132 + 42ll);
 #line 53
@@ -41875,7 +41932,7 @@ b84:;
 #line 53
   v7262 = *(u16*)v7261;
 #line 53
-  *(u16*)v7261 = (u16)((u32)v7262 + (u32)v7260);
+  *(u16*)v7261 = (u16)w_wide((u32)v7262 + (u32)v7260);
 #line 53
   v7266 = *(u16*)((ptr)v7132 + 44ll);
 #line 53
@@ -41883,7 +41940,7 @@ b84:;
 #line 53
   v7268 = *(u16*)v7267;
 #line 53
-  *(u16*)v7267 = (u16)((u32)v7268 + (u32)v7266);
+  *(u16*)v7267 = (u16)w_wide((u32)v7268 + (u32)v7266);
 #line 53
   v7272 = *(u16*)((ptr)v7132 + 46ll);
 #line 53
@@ -41891,7 +41948,7 @@ b84:;
 #line 53
   v7274 = *(u16*)v7273;
 #line 53
-  *(u16*)v7273 = (u16)((u32)v7274 + (u32)v7272);
+  *(u16*)v7273 = (u16)w_wide((u32)v7274 + (u32)v7272);
 #line 53
   v7278 = *(u16*)((ptr)v7132 + 48ll);
 #line 53
@@ -41899,7 +41956,7 @@ b84:;
 #line 53
   v7280 = *(u16*)v7279;
 #line 53
-  *(u16*)v7279 = (u16)((u32)v7280 + (u32)v7278);
+  *(u16*)v7279 = (u16)w_wide((u32)v7280 + (u32)v7278);
 #line 53
   v7284 = *(u16*)((ptr)v7132 + 50ll);
 #line 53
@@ -41907,7 +41964,7 @@ b84:;
 #line 53
   v7286 = *(u16*)v7285;
 #line 53
-  *(u16*)v7285 = (u16)((u32)v7286 + (u32)v7284);
+  *(u16*)v7285 = (u16)w_wide((u32)v7286 + (u32)v7284);
 #line 53
   v7290 = *(u16*)((ptr)v7132 + 52ll);
 #line 53
@@ -41915,7 +41972,7 @@ b84:;
 #line 53
   v7292 = *(u16*)v7291;
 #line 53
-  *(u16*)v7291 = (u16)((u32)v7292 + (u32)v7290);
+  *(u16*)v7291 = (u16)w_wide((u32)v7292 + (u32)v7290);
 #line 53
   v7296 = *(u16*)((ptr)v7132 + 54ll);
 #line 53
@@ -41923,7 +41980,7 @@ b84:;
 #line 53
   v7298 = *(u16*)v7297;
 #line 53
-  *(u16*)v7297 = (u16)((u32)v7298 + (u32)v7296);
+  *(u16*)v7297 = (u16)w_wide((u32)v7298 + (u32)v7296);
 #line 53
   v7302 = *(u16*)((ptr)v7132 + 56ll);
 #line 53
@@ -41931,7 +41988,7 @@ b84:;
 #line 53
   v7304 = *(u16*)v7303;
 #line 53
-  *(u16*)v7303 = (u16)((u32)v7304 + (u32)v7302);
+  *(u16*)v7303 = (u16)w_wide((u32)v7304 + (u32)v7302);
 #line 53
   v7308 = *(u16*)((ptr)v7132 + 58ll);
 #line 53
@@ -41939,7 +41996,7 @@ b84:;
 #line 53
   v7310 = *(u16*)v7309;
 #line 53
-  *(u16*)v7309 = (u16)((u32)v7310 + (u32)v7308);
+  *(u16*)v7309 = (u16)w_wide((u32)v7310 + (u32)v7308);
 #line 53
   v7314 = *(u16*)((ptr)v7132 + 60ll);
 #line 53
@@ -41947,7 +42004,7 @@ b84:;
 #line 53
   v7316 = *(u16*)v7315;
 #line 53
-  *(u16*)v7315 = (u16)((u32)v7316 + (u32)v7314);
+  *(u16*)v7315 = (u16)w_wide((u32)v7316 + (u32)v7314);
 #line 53
   v7320 = *(u16*)((ptr)v7132 + 62ll);
 #line 53
@@ -41955,7 +42012,7 @@ b84:;
 #line 53
   v7322 = *(u16*)v7321;
 #line 53
-  *(u16*)v7321 = (u16)((u32)v7322 + (u32)v7320);
+  *(u16*)v7321 = (u16)w_wide((u32)v7322 + (u32)v7320);
 #line 53
   v7326 = *(u16*)((ptr)v7132 + 64ll);
 #line 53
@@ -41963,7 +42020,7 @@ b84:;
 #line 53
   v7328 = *(u16*)v7327;
 #line 53
-  *(u16*)v7327 = (u16)((u32)v7328 + (u32)v7326);
+  *(u16*)v7327 = (u16)w_wide((u32)v7328 + (u32)v7326);
 #line 55
   w_move<u16, 66>((ptr)v7128, (ptr)v7129);
 #line 96 "github.com/weft-gpu/weft/algo/lookback.go"
@@ -41985,7 +42042,7 @@ b84:;
 #line 53
   v7352 = *(u16*)(ptr)v7345;
 #line 53
-  *(u16*)(ptr)v7345 = (u16)((u32)v7352 + (u32)v7351);
+  *(u16*)(ptr)v7345 = (u16)w_wide((u32)v7352 + (u32)v7351);
 #line 53
   v7356 = *(u16*)((ptr)v7348 + 2ll);
 #line 53
@@ -41993,7 +42050,7 @@ b84:;
 #line 53
   v7358 = *(u16*)v7357;
 #line 53
-  *(u16*)v7357 = (u16)((u32)v7358 + (u32)v7356);
+  *(u16*)v7357 = (u16)w_wide((u32)v7358 + (u32)v7356);
 #line 53
   v7362 = *(u16*)((ptr)v7348 + 4ll);
 #line 53
@@ -42001,7 +42058,7 @@ b84:;
 #line 53
   v7364 = *(u16*)v7363;
 #line 53
-  *(u16*)v7363 = (u16)((u32)v7364 + (u32)v7362);
+  *(u16*)v7363 = (u16)w_wide((u32)v7364 + (u32)v7362);
 #line 53
   v7368 = *(u16*)((ptr)v7348 + 6ll);
 #line 53
@@ -42009,7 +42066,7 @@ b84:;
 #line 53
   v7370 = *(u16*)v7369;
 #line 53
-  *(u16*)v7369 = (u16)((u32)v7370 + (u32)v7368);
+  *(u16*)v7369 = (u16)w_wide((u32)v7370 + (u32)v7368);
 #line 53
   v7374 = *(u16*)((ptr)v7348 + 8ll);
 #line 53
@@ -42017,7 +42074,7 @@ b84:;
 #line 53
   v7376 = *(u16*)v7375;
 #line 53
-  *(u16*)v7375 = (u16)((u32)v7376 + (u32)v7374);
+  *(u16*)v7375 = (u16)w_wide((u32)v7376 + (u32)v7374);
 #line 53
   v7380 = *(u16*)((ptr)v7348 + 10ll);
 #line 53
@@ -42025,7 +42082,7 @@ b84:;
 #line 53
   v7382 = *(u16*)v7381;
 #line 53
-  *(u16*)v7381 = (u16)((u32)v7382 + (u32)v7380);
+  *(u16*)v7381 = (u16)w_wide((u32)v7382 + (u32)v7380);
 #line 53
   v7386 = *(u16*)((ptr)v7348 + 12ll);
 #line 53
@@ -42033,7 +42090,7 @@ b84:;
 #line 53
   v7388 = *(u16*)v7387;
 #line 53
-  *(u16*)v7387 = (u16)((u32)v7388 + (u32)v7386);
+  *(u16*)v7387 = (u16)w_wide((u32)v7388 + (u32)v7386);
 #line 53
   v7392 = *(u16*)((ptr)v7348 + 14ll);
 #line 53
@@ -42041,7 +42098,7 @@ b84:;
 #line 53
   v7394 = *(u16*)v7393;
 #line 53
-  *(u16*)v7393 = (u16)((u32)v7394 + (u32)v7392);
+  *(u16*)v7393 = (u16)w_wide((u32)v7394 + (u32)v7392);
 #line 53
   v7398 = *(u16*)((ptr)v7348 + 16ll);
 #line 53
@@ -42049,7 +42106,7 @@ b84:;
 #line 53
   v7400 = *(u16*)v7399;
 #line 53
-  *(u16*)v7399 = (u16)((u32)v7400 + (u32)v7398);
+  *(u16*)v7399 = (u16)w_wide((u32)v7400 + (u32)v7398);
 #line 53
   v7404 = *(u16*)((ptr)v7348 + 18ll);
 #line 53
@@ -42057,7 +42114,7 @@ b84:;
 #line 53
   v7406 = *(u16*)v7405;
 #line 53
-  *(u16*)v7405 = (u16)((u32)v7406 + (u32)v7404);
+  *(u16*)v7405 = (u16)w_wide((u32)v7406 + (u32)v7404);
 #line 53
   v7410 = *(u16*)((ptr)v7348 + 20ll);
 #line 53
@@ -42065,7 +42122,7 @@ b84:;
 #line 53
   v7412 = *(u16*)v7411;
 #line 53
-  *(u16*)v7411 = (u16)((u32)v7412 + (u32)v7410);
+  *(u16*)v7411 = (u16)w_wide((u32)v7412 + (u32)v7410);
 #line 53
   v7416 = *(u16*)((ptr)v7348 + 22ll);
 #line 53
@@ -42073,7 +42130,7 @@ b84:;
 #line 53
   v7418 = *(u16*)v7417;
 #line 53
-  *(u16*)v7417 = (u16)((u32)v7418 + (u32)v7416);
+  *(u16*)v7417 = (u16)w_wide((u32)v7418 + (u32)v7416);
 #line 53
   v7422 = *(u16*)((ptr)v7348 + 24ll);
 #line 53
@@ -42081,7 +42138,7 @@ b84:;
 #line 53
   v7424 = *(u16*)v7423;
 #line 53
-  *(u16*)v7423 = (u16)((u32)v7424 + (u32)v7422);
+  *(u16*)v7423 = (u16)w_wide((u32)v7424 + (u32)v7422);
 #line 53
   v7428 = *(u16*)((ptr)v7348 + 26ll);
 #line 53
@@ -42089,7 +42146,7 @@ b84:;
 #line 53
   v7430 = *(u16*)v7429;
 #line 53
-  *(u16*)v7429 = (u16)((u32)v7430 + (u32)v7428);
+  *(u16*)v7429 = (u16)w_wide((u32)v7430 + (u32)v7428);
 #line 53
   v7434 = *(u16*)((ptr)v7348 + 28ll);
 #line 53
@@ -42097,7 +42154,7 @@ b84:;
 #line 53
   v7436 = *(u16*)v7435;
 #line 53
-  *(u16*)v7435 = (u16)((u32)v7436 + (u32)v7434);
+  *(u16*)v7435 = (u16)w_wide((u32)v7436 + (u32)v7434);
 #line 53
   v7440 = *(u16*)((ptr)v7348 + 30ll);
 #line 53
@@ -42105,7 +42162,7 @@ b84:;
 #line 53
   v7442 = *(u16*)v7441;
 #line 53
-  *(u16*)v7441 = (u16)((u32)v7442 + (u32)v7440);
+  *(u16*)v7441 = (u16)w_wide((u32)v7442 + (u32)v7440);
 #line 53
   v7446 = *(u16*)((ptr)v7348 + 32ll);
 #line 53
@@ -42113,7 +42170,7 @@ b84:;
 #line 53
   v7448 = *(u16*)v7447;
 #line 53
-  *(u16*)v7447 = (u16)((u32)v7448 + (u32)v7446);
+  *(u16*)v7447 = (u16)w_wide((u32)v7448 + (u32)v7446);
 #line 53
   v7452 = *(u16*)((ptr)v7348 + 34ll);
 #line 53
@@ -42121,7 +42178,7 @@ b84:;
 #line 53
   v7454 = *(u16*)v7453;
 #line 53
-  *(u16*)v7453 = (u16)((u32)v7454 + (u32)v7452);
+  *(u16*)v7453 = (u16)w_wide((u32)v7454 + (u32)v7452);
 #line 53
   v7458 = *(u16*)((ptr)v7348 + 36ll);
 #line 53
@@ -42129,7 +42186,7 @@ b84:;
 #line 53
   v7460 = *(u16*)v7459;
 #line 53
-  *(u16*)v7459 = (u16)((u32)v7460 + (u32)v7458);
+  *(u16*)v7459 = (u16)w_wide((u32)v7460 + (u32)v7458);
 #line 53
   v7464 = *(u16*)((ptr)v7348 + 38ll);
 #line 53
@@ -42137,7 +42194,7 @@ b84:;
 #line 53
   v7466 = *(u16*)v7465;
 #line 53
-  *(u16*)v7465 = (u16)((u32)v7466 + (u32)v7464);
+  *(u16*)v7465 = (u16)w_wide((u32)v7466 + (u32)v7464);
 #line 53
   v7470 = *(u16*)((ptr)v7348 + 40ll);
 #line 53
@@ -42145,7 +42202,7 @@ b84:;
 #line 53
   v7472 = *(u16*)v7471;
 #line 53
-  *(u16*)v7471 = (u16)((u32)v7472 + (u32)v7470);
+  *(u16*)v7471 = (u16)w_wide((u32)v7472 + (u32)v7470);
 #line 53
   v7476 = *(u16*)((ptr)v7348 + 42ll);
 #line 53
@@ -42153,7 +42210,7 @@ b84:;
 #line 53
   v7478 = *(u16*)v7477;
 #line 53
-  *(u16*)v7477 = (u16)((u32)v7478 + (u32)v7476);
+  *(u16*)v7477 = (u16)w_wide((u32)v7478 + (u32)v7476);
 #line 53
   v7482 = *(u16*)((ptr)v7348 + 44ll);
 #line 53
@@ -42161,7 +42218,7 @@ b84:;
 #line 53
   v7484 = *(u16*)v7483;
 #line 53
-  *(u16*)v7483 = (u16)((u32)v7484 + (u32)v7482);
+  *(u16*)v7483 = (u16)w_wide((u32)v7484 + (u32)v7482);
 #line 53
   v7488 = *(u16*)((ptr)v7348 + 46ll);
 #line 53
@@ -42169,7 +42226,7 @@ b84:;
 #line 53
   v7490 = *(u16*)v7489;
 #line 53
-  *(u16*)v7489 = (u16)((u32)v7490 + (u32)v7488);
+  *(u16*)v7489 = (u16)w_wide((u32)v7490 + (u32)v7488);
 #line 53
   v7494 = *(u16*)((ptr)v7348 + 48ll);
 #line 53
@@ -42177,7 +42234,7 @@ b84:;
 #line 53
   v7496 = *(u16*)v7495;
 #line 53
-  *(u16*)v7495 = (u16)((u32)v7496 + (u32)v7494);
+  *(u16*)v7495 = (u16)w_wide((u32)v7496 + (u32)v7494);
 #line 53
   v7500 = *(u16*)((ptr)v7348 + 50ll);
 #line 53
@@ -42185,7 +42242,7 @@ b84:;
 #line 53
   v7502 = *(u16*)v7501;
 #line 53
-  *(u16*)v7501 = (u16)((u32)v7502 + (u32)v7500);
+  *(u16*)v7501 = (u16)w_wide((u32)v7502 + (u32)v7500);
 #line 53
   v7506 = *(u16*)((ptr)v7348 + 52ll);
 #line 53
@@ -42193,7 +42250,7 @@ b84:;
 #line 53
   v7508 = *(u16*)v7507;
 #line 53
-  *(u16*)v7507 = (u16)((u32)v7508 + (u32)v7506);
+  *(u16*)v7507 = (u16)w_wide((u32)v7508 + (u32)v7506);
 #line 53
   v7512 = *(u16*)((ptr)v7348 + 54ll);
 #line 53
@@ -42201,7 +42258,7 @@ b84:;
 #line 53
   v7514 = *(u16*)v7513;
 #line 53
-  *(u16*)v7513 = (u16)((u32)v7514 + (u32)v7512);
+  *(u16*)v7513 = (u16)w_wide((u32)v7514 + (u32)v7512);
 #line 53
   v7518 = *(u16*)((ptr)v7348 + 56ll);
 #line 53
@@ -42209,7 +42266,7 @@ b84:;
 #line 53
   v7520 = *(u16*)v7519;
 #line 53
-  *(u16*)v7519 = (u16)((u32)v7520 + (u32)v7518);
+  *(u16*)v7519 = (u16)w_wide((u32)v7520 + (u32)v7518);
 #line 53
   v7524 = *(u16*)((ptr)v7348 + 58ll);
 #line 53
@@ -42217,7 +42274,7 @@ b84:;
 #line 53
   v7526 = *(u16*)v7525;
 #line 53
-  *(u16*)v7525 = (u16)((u32)v7526 + (u32)v7524);
+  *(u16*)v7525 = (u16)w_wide((u32)v7526 + (u32)v7524);
 #line 53
   v7530 = *(u16*)((ptr)v7348 + 60ll);
 #line 53
@@ -42225,7 +42282,7 @@ b84:;
 #line 53
   v7532 = *(u16*)v7531;
 #line 53
-  *(u16*)v7531 = (u16)((u32)v7532 + (u32)v7530);
+  *(u16*)v7531 = (u16)w_wide((u32)v7532 + (u32)v7530);
 #line 53
   v7536 = *(u16*)((ptr)v7348 + 62ll);
 #line 53
@@ -42233,7 +42290,7 @@ b84:;
 #line 53
   v7538 = *(u16*)v7537;
 #line 53
-  *(u16*)v7537 = (u16)((u32)v7538 + (u32)v7536);
+  *(u16*)v7537 = (u16)w_wide((u32)v7538 + (u32)v7536);
 #line 53
   v7542 = *(u16*)((ptr)v7348 + 64ll);
 #line 53
@@ -42241,7 +42298,7 @@ b84:;
 #line 53
   v7544 = *(u16*)v7543;
 #line 53
-  *(u16*)v7543 = (u16)((u32)v7544 + (u32)v7542);
+  *(u16*)v7543 = (u16)w_wide((u32)v7544 + (u32)v7542);
 #line 55
   w_move<u16, 66>((ptr)v7344, (ptr)v7345);
 #line 96 "github.com/weft-gpu/weft/algo/lookback.go"
@@ -42263,7 +42320,7 @@ b84:;
 #line 53
   v7568 = *(u16*)(ptr)v7561;
 #line 53
-  *(u16*)(ptr)v7561 = (u16)((u32)v7568 + (u32)v7567);
+  *(u16*)(ptr)v7561 = (u16)w_wide((u32)v7568 + (u32)v7567);
 #line 53
   v7572 = *(u16*)((ptr)v7564 + 2ll);
 #line 53
@@ -42271,7 +42328,7 @@ b84:;
 #line 53
   v7574 = *(u16*)v7573;
 #line 53
-  *(u16*)v7573 = (u16)((u32)v7574 + (u32)v7572);
+  *(u16*)v7573 = (u16)w_wide((u32)v7574 + (u32)v7572);
 #line 53
   v7578 = *(u16*)((ptr)v7564 + 4ll);
 #line 53
@@ -42279,7 +42336,7 @@ b84:;
 #line 53
   v7580 = *(u16*)v7579;
 #line 53
-  *(u16*)v7579 = (u16)((u32)v7580 + (u32)v7578);
+  *(u16*)v7579 = (u16)w_wide((u32)v7580 + (u32)v7578);
 #line 53
   v7584 = *(u16*)((ptr)v7564 + 6ll);
 #line 53
@@ -42287,7 +42344,7 @@ b84:;
 #line 53
   v7586 = *(u16*)v7585;
 #line 53
-  *(u16*)v7585 = (u16)((u32)v7586 + (u32)v7584);
+  *(u16*)v7585 = (u16)w_wide((u32)v7586 + (u32)v7584);
 #line 53
   v7590 = *(u16*)((ptr)v7564 + 8ll);
 #line 53
@@ -42295,7 +42352,7 @@ b84:;
 #line 53
   v7592 = *(u16*)v7591;
 #line 53
-  *(u16*)v7591 = (u16)((u32)v7592 + (u32)v7590);
+  *(u16*)v7591 = (u16)w_wide((u32)v7592 + (u32)v7590);
 #line 53
   v7596 = *(u16*)((ptr)v7564 + 10ll);
 #line 53
@@ -42303,7 +42360,7 @@ b84:;
 #line 53
   v7598 = *(u16*)v7597;
 #line 53
-  *(u16*)v7597 = (u16)((u32)v7598 + (u32)v7596);
+  *(u16*)v7597 = (u16)w_wide((u32)v7598 + (u32)v7596);
 #line 53
   v7602 = *(u16*)((ptr)v7564 + 12ll);
 #line 53
@@ -42311,7 +42368,7 @@ b84:;
 #line 53
   v7604 = *(u16*)v7603;
 #line 53
-  *(u16*)v7603 = (u16)((u32)v7604 + (u32)v7602);
+  *(u16*)v7603 = (u16)w_wide((u32)v7604 + (u32)v7602);
 #line 53
   v7608 = *(u16*)((ptr)v7564 + 14ll);
 #line 53
@@ -42319,7 +42376,7 @@ b84:;
 #line 53
   v7610 = *(u16*)v7609;
 #line 53
-  *(u16*)v7609 = (u16)((u32)v7610 + (u32)v7608);
+  *(u16*)v7609 = (u16)w_wide((u32)v7610 + (u32)v7608);
 #line 53
   v7614 = *(u16*)((ptr)v7564 + 16ll);
 #line 53
@@ -42327,7 +42384,7 @@ b84:;
 #line 53
   v7616 = *(u16*)v7615;
 #line 53
-  *(u16*)v7615 = (u16)((u32)v7616 + (u32)v7614);
+  *(u16*)v7615 = (u16)w_wide((u32)v7616 + (u32)v7614);
 #line 53
   v7620 = *(u16*)((ptr)v7564 + 18ll);
 #line 53
@@ -42335,7 +42392,7 @@ b84:;
 #line 53
   v7622 = *(u16*)v7621;
 #line 53
-  *(u16*)v7621 = (u16)((u32)v7622 + (u32)v7620);
+  *(u16*)v7621 = (u16)w_wide((u32)v7622 + (u32)v7620);
 #line 53
   v7626 = *(u16*)((ptr)v7564 + 20ll);
 #line 53
@@ -42343,7 +42400,7 @@ b84:;
 #line 53
   v7628 = *(u16*)v7627;
 #line 53
-  *(u16*)v7627 = (u16)((u32)v7628 + (u32)v7626);
+  *(u16*)v7627 = (u16)w_wide((u32)v7628 + (u32)v7626);
 #line 53
   v7632 = *(u16*)((ptr)v7564 + 22ll);
 #line 53
@@ -42351,7 +42408,7 @@ b84:;
 #line 53
   v7634 = *(u16*)v7633;
 #line 53
-  *(u16*)v7633 = (u16)((u32)v7634 + (u32)v7632);
+  *(u16*)v7633 = (u16)w_wide((u32)v7634 + (u32)v7632);
 #line 53
   v7638 = *(u16*)((ptr)v7564 + 24ll);
 #line 53
@@ -42359,7 +42416,7 @@ b84:;
 #line 53
   v7640 = *(u16*)v7639;
 #line 53
-  *(u16*)v7639 = (u16)((u32)v7640 + (u32)v7638);
+  *(u16*)v7639 = (u16)w_wide((u32)v7640 + (u32)v7638);
 #line 53
   v7644 = *(u16*)((ptr)v7564 + 26ll);
 #line 53
@@ -42367,7 +42424,7 @@ b84:;
 #line 53
   v7646 = *(u16*)v7645;
 #line 53
-  *(u16*)v7645 = (u16)((u32)v7646 + (u32)v7644);
+  *(u16*)v7645 = (u16)w_wide((u32)v7646 + (u32)v7644);
 #line 53
   v7650 = *(u16*)((ptr)v7564 + 28ll);
 #line 53
@@ -42375,7 +42432,7 @@ b84:;
 #line 53
   v7652 = *(u16*)v7651;
 #line 53
-  *(u16*)v7651 = (u16)((u32)v7652 + (u32)v7650);
+  *(u16*)v7651 = (u16)w_wide((u32)v7652 + (u32)v7650);
 #line 53
   v7656 = *(u16*)((ptr)v7564 + 30ll);
 #line 53
@@ -42383,7 +42440,7 @@ b84:;
 #line 53
   v7658 = *(u16*)v7657;
 #line 53
-  *(u16*)v7657 = (u16)((u32)v7658 + (u32)v7656);
+  *(u16*)v7657 = (u16)w_wide((u32)v7658 + (u32)v7656);
 #line 53
   v7662 = *(u16*)((ptr)v7564 + 32ll);
 #line 53
@@ -42391,7 +42448,7 @@ b84:;
 #line 53
   v7664 = *(u16*)v7663;
 #line 53
-  *(u16*)v7663 = (u16)((u32)v7664 + (u32)v7662);
+  *(u16*)v7663 = (u16)w_wide((u32)v7664 + (u32)v7662);
 #line 53
   v7668 = *(u16*)((ptr)v7564 + 34ll);
 #line 53
@@ -42399,7 +42456,7 @@ b84:;
 #line 53
   v7670 = *(u16*)v7669;
 #line 53
-  *(u16*)v7669 = (u16)((u32)v7670 + (u32)v7668);
+  *(u16*)v7669 = (u16)w_wide((u32)v7670 + (u32)v7668);
 #line 53
   v7674 = *(u16*)((ptr)v7564 + 36ll);
 #line 53
@@ -42407,7 +42464,7 @@ b84:;
 #line 53
   v7676 = *(u16*)v7675;
 #line 53
-  *(u16*)v7675 = (u16)((u32)v7676 + (u32)v7674);
+  *(u16*)v7675 = (u16)w_wide((u32)v7676 + (u32)v7674);
 #line 53
   v7680 = *(u16*)((ptr)v7564 + 38ll);
 #line 53
@@ -42415,7 +42472,7 @@ b84:;
 #line 53
   v7682 = *(u16*)v7681;
 #line 53
-  *(u16*)v7681 = (u16)((u32)v7682 + (u32)v7680);
+  *(u16*)v7681 = (u16)w_wide((u32)v7682 + (u32)v7680);
 #line 53
   v7686 = *(u16*)((ptr)v7564 + 40ll);
 #line 53
@@ -42423,7 +42480,7 @@ b84:;
 #line 53
   v7688 = *(u16*)v7687;
 #line 53
-  *(u16*)v7687 = (u16)((u32)v7688 + (u32)v7686);
+  *(u16*)v7687 = (u16)w_wide((u32)v7688 + (u32)v7686);
 #line 53
   v7692 = *(u16*)((ptr)v7564 + 42ll);
 #line 53
@@ -42431,7 +42488,7 @@ b84:;
 #line 53
   v7694 = *(u16*)v7693;
 #line 53
-  *(u16*)v7693 = (u16)((u32)v7694 + (u32)v7692);
+  *(u16*)v7693 = (u16)w_wide((u32)v7694 + (u32)v7692);
 #line 53
   v7698 = *(u16*)((ptr)v7564 + 44ll);
 #line 53
@@ -42439,7 +42496,7 @@ b84:;
 #line 53
   v7700 = *(u16*)v7699;
 #line 53
-  *(u16*)v7699 = (u16)((u32)v7700 + (u32)v7698);
+  *(u16*)v7699 = (u16)w_wide((u32)v7700 + (u32)v7698);
 #line 53
   v7704 = *(u16*)((ptr)v7564 + 46ll);
 #line 53
@@ -42447,7 +42504,7 @@ b84:;
 #line 53
   v7706 = *(u16*)v7705;
 #line 53
-  *(u16*)v7705 = (u16)((u32)v7706 + (u32)v7704);
+  *(u16*)v7705 = (u16)w_wide((u32)v7706 + (u32)v7704);
 #line 53
   v7710 = *(u16*)((ptr)v7564 + 48ll);
 #line 53
@@ -42455,7 +42512,7 @@ b84:;
 #line 53
   v7712 = *(u16*)v7711;
 #line 53
-  *(u16*)v7711 = (u16)((u32)v7712 + (u32)v7710);
+  *(u16*)v7711 = (u16)w_wide((u32)v7712 + (u32)v7710);
 #line 53
   v7716 = *(u16*)((ptr)v7564 + 50ll);
 #line 53
@@ -42463,7 +42520,7 @@ b84:;
 #line 53
   v7718 = *(u16*)v7717;
 #line 53
-  *(u16*)v7717 = (u16)((u32)v7718 + (u32)v7716);
+  *(u16*)v7717 = (u16)w_wide((u32)v7718 + (u32)v7716);
 #line 53
   v7722 = *(u16*)((ptr)v7564 + 52ll);
 #line 53
@@ -42471,7 +42528,7 @@ b84:;
 #line 53
   v7724 = *(u16*)v7723;
 #line 53
-  *(u16*)v7723 = (u16)((u32)v7724 + (u32)v7722);
+  *(u16*)v7723 = (u16)w_wide((u32)v7724 + (u32)v7722);
 #line 53
   v7728 = *(u16*)((ptr)v7564 + 54ll);
 #line 53
@@ -42479,7 +42536,7 @@ b84:;
 #line 53
   v7730 = *(u16*)v7729;
 #line 53
-  *(u16*)v7729 = (u16)((u32)v7730 + (u32)v7728);
+  *(u16*)v7729 = (u16)w_wide((u32)v7730 + (u32)v7728);
 #line 53
   v7734 = *(u16*)((ptr)v7564 + 56ll);
 #line 53
@@ -42487,7 +42544,7 @@ b84:;
 #line 53
   v7736 = *(u16*)v7735;
 #line 53
-  *(u16*)v7735 = (u16)((u32)v7736 + (u32)v7734);
+  *(u16*)v7735 = (u16)w_wide((u32)v7736 + (u32)v7734);
 #line 53
   v7740 = *(u16*)((ptr)v7564 + 58ll);
 #line 53
@@ -42495,7 +42552,7 @@ b84:;
 #line 53
   v7742 = *(u16*)v7741;
 #line 53
-  *(u16*)v7741 = (u16)((u32)v7742 + (u32)v7740);
+  *(u16*)v7741 = (u16)w_wide((u32)v7742 + (u32)v7740);
 #line 53
   v7746 = *(u16*)((ptr)v7564 + 60ll);
 #line 53
@@ -42503,7 +42560,7 @@ b84:;
 #line 53
   v7748 = *(u16*)v7747;
 #line 53
-  *(u16*)v7747 = (u16)((u32)v7748 + (u32)v7746);
+  *(u16*)v7747 = (u16)w_wide((u32)v7748 + (u32)v7746);
 #line 53
   v7752 = *(u16*)((ptr)v7564 + 62ll);
 #line 53
@@ -42511,7 +42568,7 @@ b84:;
 #line 53
   v7754 = *(u16*)v7753;
 #line 53
-  *(u16*)v7753 = (u16)((u32)v7754 + (u32)v7752);
+  *(u16*)v7753 = (u16)w_wide((u32)v7754 + (u32)v7752);
 #line 53
   v7758 = *(u16*)((ptr)v7564 + 64ll);
 #line 53
@@ -42519,7 +42576,7 @@ b84:;
 #line 53
   v7760 = *(u16*)v7759;
 #line 53
-  *(u16*)v7759 = (u16)((u32)v7760 + (u32)v7758);
+  *(u16*)v7759 = (u16)w_wide((u32)v7760 + (u32)v7758);
 #line 55
   w_move<u16, 66>((ptr)v7560, (ptr)v7561);
 #line 96 "github.com/weft-gpu/weft/algo/lookback.go"
@@ -42551,7 +42608,7 @@ b85:;
 #line 53
   v2004 = *(u16*)(ptr)v1446;
 #line 53
-  *(u16*)(ptr)v1446 = (u16)((u32)v2004 + (u32)v2002);
+  *(u16*)(ptr)v1446 = (u16)w_wide((u32)v2004 + (u32)v2002);
 #line 53
   v2013 = *(u16*)((ptr)v1449 + 2ll);
 #line 53
@@ -42559,7 +42616,7 @@ b85:;
 #line 53
   v2015 = *(u16*)v5889;
 #line 53
-  *(u16*)v5889 = (u16)((u32)v2015 + (u32)v2013);
+  *(u16*)v5889 = (u16)w_wide((u32)v2015 + (u32)v2013);
 #line 53
   v2024 = *(u16*)((ptr)v1449 + 4ll);
 #line 53
@@ -42567,7 +42624,7 @@ b85:;
 #line 53
   v2026 = *(u16*)v5891;
 #line 53
-  *(u16*)v5891 = (u16)((u32)v2026 + (u32)v2024);
+  *(u16*)v5891 = (u16)w_wide((u32)v2026 + (u32)v2024);
 #line 53
   v2035 = *(u16*)((ptr)v1449 + 6ll);
 #line 53
@@ -42575,7 +42632,7 @@ b85:;
 #line 53
   v2037 = *(u16*)v5893;
 #line 53
-  *(u16*)v5893 = (u16)((u32)v2037 + (u32)v2035);
+  *(u16*)v5893 = (u16)w_wide((u32)v2037 + (u32)v2035);
 #line 53
   v2046 = *(u16*)((ptr)v1449 + 8ll);
 #line 53
@@ -42583,7 +42640,7 @@ b85:;
 #line 53
   v2048 = *(u16*)v5895;
 #line 53
-  *(u16*)v5895 = (u16)((u32)v2048 + (u32)v2046);
+  *(u16*)v5895 = (u16)w_wide((u32)v2048 + (u32)v2046);
 #line 53
   v2057 = *(u16*)((ptr)v1449 + 10ll);
 #line 53
@@ -42591,7 +42648,7 @@ b85:;
 #line 53
   v2059 = *(u16*)v5897;
 #line 53
-  *(u16*)v5897 = (u16)((u32)v2059 + (u32)v2057);
+  *(u16*)v5897 = (u16)w_wide((u32)v2059 + (u32)v2057);
 #line 53
   v2068 = *(u16*)((ptr)v1449 + 12ll);
 #line 53
@@ -42599,7 +42656,7 @@ b85:;
 #line 53
   v2070 = *(u16*)v5899;
 #line 53
-  *(u16*)v5899 = (u16)((u32)v2070 + (u32)v2068);
+  *(u16*)v5899 = (u16)w_wide((u32)v2070 + (u32)v2068);
 #line 53
   v2079 = *(u16*)((ptr)v1449 + 14ll);
 #line 53
@@ -42607,7 +42664,7 @@ b85:;
 #line 53
   v2081 = *(u16*)v5901;
 #line 53
-  *(u16*)v5901 = (u16)((u32)v2081 + (u32)v2079);
+  *(u16*)v5901 = (u16)w_wide((u32)v2081 + (u32)v2079);
 #line 53
   v2090 = *(u16*)((ptr)v1449 + 16ll);
 #line 53
@@ -42615,7 +42672,7 @@ b85:;
 #line 53
   v2092 = *(u16*)v5903;
 #line 53
-  *(u16*)v5903 = (u16)((u32)v2092 + (u32)v2090);
+  *(u16*)v5903 = (u16)w_wide((u32)v2092 + (u32)v2090);
 #line 53
   v2101 = *(u16*)((ptr)v1449 + 18ll);
 #line 53
@@ -42623,7 +42680,7 @@ b85:;
 #line 53
   v2103 = *(u16*)v5905;
 #line 53
-  *(u16*)v5905 = (u16)((u32)v2103 + (u32)v2101);
+  *(u16*)v5905 = (u16)w_wide((u32)v2103 + (u32)v2101);
 #line 53
   v2112 = *(u16*)((ptr)v1449 + 20ll);
 #line 53
@@ -42631,7 +42688,7 @@ b85:;
 #line 53
   v2114 = *(u16*)v5907;
 #line 53
-  *(u16*)v5907 = (u16)((u32)v2114 + (u32)v2112);
+  *(u16*)v5907 = (u16)w_wide((u32)v2114 + (u32)v2112);
 #line 53
   v2123 = *(u16*)((ptr)v1449 + 22ll);
 #line 53
@@ -42639,7 +42696,7 @@ b85:;
 #line 53
   v2125 = *(u16*)v5909;
 #line 53
-  *(u16*)v5909 = (u16)((u32)v2125 + (u32)v2123);
+  *(u16*)v5909 = (u16)w_wide((u32)v2125 + (u32)v2123);
 #line 53
   v2134 = *(u16*)((ptr)v1449 + 24ll);
 #line 53
@@ -42647,7 +42704,7 @@ b85:;
 #line 53
   v2136 = *(u16*)v5911;
 #line 53
-  *(u16*)v5911 = (u16)((u32)v2136 + (u32)v2134);
+  *(u16*)v5911 = (u16)w_wide((u32)v2136 + (u32)v2134);
 #line 53
   v2145 = *(u16*)((ptr)v1449 + 26ll);
 #line 53
@@ -42655,7 +42712,7 @@ b85:;
 #line 53
   v2147 = *(u16*)v5913;
 #line 53
-  *(u16*)v5913 = (u16)((u32)v2147 + (u32)v2145);
+  *(u16*)v5913 = (u16)w_wide((u32)v2147 + (u32)v2145);
 #line 53
   v2156 = *(u16*)((ptr)v1449 + 28ll);
 #line 53
@@ -42663,7 +42720,7 @@ b85:;
 #line 53
   v2158 = *(u16*)v5915;
 #line 53
-  *(u16*)v5915 = (u16)((u32)v2158 + (u32)v2156);
+  *(u16*)v5915 = (u16)w_wide((u32)v2158 + (u32)v2156);
 #line 53
   v2167 = *(u16*)((ptr)v1449 + 30ll);
 #line 53
@@ -42671,7 +42728,7 @@ b85:;
 #line 53
   v2169 = *(u16*)v5917;
 #line 53
-  *(u16*)v5917 = (u16)((u32)v2169 + (u32)v2167);
+  *(u16*)v5917 = (u16)w_wide((u32)v2169 + (u32)v2167);
 #line 53
   v2178 = *(u16*)((ptr)v1449 + 32ll);
 #line 53
@@ -42679,7 +42736,7 @@ b85:;
 #line 53
   v2180 = *(u16*)v5919;
 #line 53
-  *(u16*)v5919 = (u16)((u32)v2180 + (u32)v2178);
+  *(u16*)v5919 = (u16)w_wide((u32)v2180 + (u32)v2178);
 #line 53
   v2189 = *(u16*)((ptr)v1449 + 34ll);
 #line 53
@@ -42687,7 +42744,7 @@ b85:;
 #line 53
   v2191 = *(u16*)v5921;
 #line 53
-  *(u16*)v5921 = (u16)((u32)v2191 + (u32)v2189);
+  *(u16*)v5921 = (u16)w_wide((u32)v2191 + (u32)v2189);
 #line 53
   v2200 = *(u16*)((ptr)v1449 + 36ll);
 #line 53
@@ -42695,7 +42752,7 @@ b85:;
 #line 53
   v2202 = *(u16*)v5923;
 #line 53
-  *(u16*)v5923 = (u16)((u32)v2202 + (u32)v2200);
+  *(u16*)v5923 = (u16)w_wide((u32)v2202 + (u32)v2200);
 #line 53
   v2211 = *(u16*)((ptr)v1449 + 38ll);
 #line 53
@@ -42703,7 +42760,7 @@ b85:;
 #line 53
   v2213 = *(u16*)v5925;
 #line 53
-  *(u16*)v5925 = (u16)((u32)v2213 + (u32)v2211);
+  *(u16*)v5925 = (u16)w_wide((u32)v2213 + (u32)v2211);
 #line 53
   v2222 = *(u16*)((ptr)v1449 + 40ll);
 #line 53
@@ -42711,7 +42768,7 @@ b85:;
 #line 53
   v2224 = *(u16*)v5927;
 #line 53
-  *(u16*)v5927 = (u16)((u32)v2224 + (u32)v2222);
+  *(u16*)v5927 = (u16)w_wide((u32)v2224 + (u32)v2222);
 #line 53
   v2233 = *(u16*)((ptr)v1449 + 42ll);
 #line 53
@@ -42719,7 +42776,7 @@ b85:;
 #line 53
   v2235 = *(u16*)v5929;
 #line 53
-  *(u16*)v5929 = (u16)((u32)v2235 + (u32)v2233);
+  *(u16*)v5929 = (u16)w_wide((u32)v2235 + (u32)v2233);
 #line 53
   v2244 = *(u16*)((ptr)v1449 + 44ll);
 #line 53
@@ -42727,7 +42784,7 @@ b85:;
 #line 53
   v2246 = *(u16*)v5931;
 #line 53
-  *(u16*)v5931 = (u16)((u32)v2246 + (u32)v2244);
+  *(u16*)v5931 = (u16)w_wide((u32)v2246 + (u32)v2244);
 #line 53
   v2255 = *(u16*)((ptr)v1449 + 46ll);
 #line 53
@@ -42735,7 +42792,7 @@ b85:;
 #line 53
   v2257 = *(u16*)v5933;
 #line 53
-  *(u16*)v5933 = (u16)((u32)v2257 + (u32)v2255);
+  *(u16*)v5933 = (u16)w_wide((u32)v2257 + (u32)v2255);
 #line 53
   v2266 = *(u16*)((ptr)v1449 + 48ll);
 #line 53
@@ -42743,7 +42800,7 @@ b85:;
 #line 53
   v2268 = *(u16*)v5935;
 #line 53
-  *(u16*)v5935 = (u16)((u32)v2268 + (u32)v2266);
+  *(u16*)v5935 = (u16)w_wide((u32)v2268 + (u32)v2266);
 #line 53
   v2277 = *(u16*)((ptr)v1449 + 50ll);
 #line 53
@@ -42751,7 +42808,7 @@ b85:;
 #line 53
   v2279 = *(u16*)v5937;
 #line 53
-  *(u16*)v5937 = (u16)((u32)v2279 + (u32)v2277);
+  *(u16*)v5937 = (u16)w_wide((u32)v2279 + (u32)v2277);
 #line 53
   v2288 = *(u16*)((ptr)v1449 + 52ll);
 #line 53
@@ -42759,7 +42816,7 @@ b85:;
 #line 53
   v2290 = *(u16*)v5939;
 #line 53
-  *(u16*)v5939 = (u16)((u32)v2290 + (u32)v2288);
+  *(u16*)v5939 = (u16)w_wide((u32)v2290 + (u32)v2288);
 #line 53
   v2299 = *(u16*)((ptr)v1449 + 54ll);
 #line 53
@@ -42767,7 +42824,7 @@ b85:;
 #line 53
   v2301 = *(u16*)v5941;
 #line 53
-  *(u16*)v5941 = (u16)((u32)v2301 + (u32)v2299);
+  *(u16*)v5941 = (u16)w_wide((u32)v2301 + (u32)v2299);
 #line 53
   v2310 = *(u16*)((ptr)v1449 + 56ll);
 #line 53
@@ -42775,7 +42832,7 @@ b85:;
 #line 53
   v2312 = *(u16*)v5943;
 #line 53
-  *(u16*)v5943 = (u16)((u32)v2312 + (u32)v2310);
+  *(u16*)v5943 = (u16)w_wide((u32)v2312 + (u32)v2310);
 #line 53
   v2321 = *(u16*)((ptr)v1449 + 58ll);
 #line 53
@@ -42783,7 +42840,7 @@ b85:;
 #line 53
   v2323 = *(u16*)v5945;
 #line 53
-  *(u16*)v5945 = (u16)((u32)v2323 + (u32)v2321);
+  *(u16*)v5945 = (u16)w_wide((u32)v2323 + (u32)v2321);
 #line 53
   v2332 = *(u16*)((ptr)v1449 + 60ll);
 #line 53
@@ -42791,7 +42848,7 @@ b85:;
 #line 53
   v2334 = *(u16*)v5947;
 #line 53
-  *(u16*)v5947 = (u16)((u32)v2334 + (u32)v2332);
+  *(u16*)v5947 = (u16)w_wide((u32)v2334 + (u32)v2332);
 #line 53
   v2343 = *(u16*)((ptr)v1449 + 62ll);
 #line 53
@@ -42799,7 +42856,7 @@ b85:;
 #line 53
   v2345 = *(u16*)v5949;
 #line 53
-  *(u16*)v5949 = (u16)((u32)v2345 + (u32)v2343);
+  *(u16*)v5949 = (u16)w_wide((u32)v2345 + (u32)v2343);
 #line 53
   v2354 = *(u16*)((ptr)v1449 + 64ll);
 #line 53
@@ -42807,7 +42864,7 @@ b85:;
 #line 53
   v2356 = *(u16*)v5951;
 #line 53
-  *(u16*)v5951 = (u16)((u32)v2356 + (u32)v2354);
+  *(u16*)v5951 = (u16)w_wide((u32)v2356 + (u32)v2354);
 #line 55
   w_move<u16, 66>((ptr)v1445, (ptr)v1446);
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
@@ -42819,7 +42876,7 @@ b86:;
 extern "C" __global__ void __launch_bounds__(256) weft15_algo_scanTiles_wide_wideSum_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr __restrict__ v2, i64 v3, bool v4, bool v5, w_bytes<6, 1>, ptr v6, i64 v7, ptr v8, i64 v9) {
   bool v14107, v14165;
   i32 v14128, v14132, v14138, v14148, v14155, v14186, v14194, v14201, v14204, v14206, v14208, v14223, v14225, v14261;
-  i64 v14121, v14129, v14139, v14149, v1013_in, v1013, v14184, v14224, v14260, v14262;
+  i64 v14267, v14121, v14129, v14139, v14149, v1013_in, v1013, v14184, v14224, v14260, v14262;
   u16 v11912, v11913_0, v11918, v11919_0, v11924, v11925_0, v11930, v11931_0, v11936, v11937_0, v11942, v11943_0, v11948, v11949_0, v11954, v11955_0;
   u16 v11960, v11961_0, v11966, v11967_0, v11972, v11973_0, v11978, v11979_0, v11984, v11985_0, v11990, v11991_0, v11996, v11997_0, v12002, v12003_0;
   u16 v12008, v12009_0, v12014, v12015_0, v12020, v12021_0, v12026, v12027_0, v12032, v12033_0, v12038, v12039_0, v12044, v12045_0, v12050, v12051_0;
@@ -43189,14 +43246,14 @@ extern "C" __global__ void __launch_bounds__(256) weft15_algo_scanTiles_wide_wid
   __align__(16) char v11475[66];
   __align__(16) char v11680[66];
   __align__(16) char v11682[66];
-  u32 v14268 = 0;
+  u32 v14269 = 0;
   __align__(16) char v1014[66];
   __align__(16) char v1030[66];
   __align__(16) char v1034[66];
   __align__(16) char v1049[66];
   __align__(16) char v1054[66];
   __align__(16) char v1055[66];
-  u32 v14267 = 0;
+  u32 v14268 = 0;
   __align__(16) char v1067[66];
   __align__(16) char v1072[66];
   __align__(16) char v1086[66];
@@ -43303,7 +43360,9 @@ b2:;
   wi_sync();
   v27 = *(u32*)((ptr)weft15_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v14121 = w_min((i64)v27, (i64)((u32)(((i32)v1) >> 8)));
+  v14267 = w_veil(w.launch, (i64)((u32)(((i32)v1) >> 8)));
+#line 68
+  v14121 = w_min((i64)v27, v14267);
 #line 83 "github.com/weft-gpu/weft/algo/scan.go"
   v14128 = ((i32)(i64)threadIdx.x) >> 5;
 #line 83
@@ -43570,7 +43629,7 @@ b8:;
 #line 53
   v12120 = *(u16*)(ptr)v12113;
 #line 53
-  *(u16*)(ptr)v12113 = (u16)((u32)v12120 + (u32)v12119);
+  *(u16*)(ptr)v12113 = (u16)w_wide((u32)v12120 + (u32)v12119);
 #line 53
   v12124 = *(u16*)((ptr)v12116 + 2ll);
 #line 53
@@ -43578,7 +43637,7 @@ b8:;
 #line 53
   v12126 = *(u16*)v12125;
 #line 53
-  *(u16*)v12125 = (u16)((u32)v12126 + (u32)v12124);
+  *(u16*)v12125 = (u16)w_wide((u32)v12126 + (u32)v12124);
 #line 53
   v12130 = *(u16*)((ptr)v12116 + 4ll);
 #line 53
@@ -43586,7 +43645,7 @@ b8:;
 #line 53
   v12132 = *(u16*)v12131;
 #line 53
-  *(u16*)v12131 = (u16)((u32)v12132 + (u32)v12130);
+  *(u16*)v12131 = (u16)w_wide((u32)v12132 + (u32)v12130);
 #line 53
   v12136 = *(u16*)((ptr)v12116 + 6ll);
 #line 53
@@ -43594,7 +43653,7 @@ b8:;
 #line 53
   v12138 = *(u16*)v12137;
 #line 53
-  *(u16*)v12137 = (u16)((u32)v12138 + (u32)v12136);
+  *(u16*)v12137 = (u16)w_wide((u32)v12138 + (u32)v12136);
 #line 53
   v12142 = *(u16*)((ptr)v12116 + 8ll);
 #line 53
@@ -43602,7 +43661,7 @@ b8:;
 #line 53
   v12144 = *(u16*)v12143;
 #line 53
-  *(u16*)v12143 = (u16)((u32)v12144 + (u32)v12142);
+  *(u16*)v12143 = (u16)w_wide((u32)v12144 + (u32)v12142);
 #line 53
   v12148 = *(u16*)((ptr)v12116 + 10ll);
 #line 53
@@ -43610,7 +43669,7 @@ b8:;
 #line 53
   v12150 = *(u16*)v12149;
 #line 53
-  *(u16*)v12149 = (u16)((u32)v12150 + (u32)v12148);
+  *(u16*)v12149 = (u16)w_wide((u32)v12150 + (u32)v12148);
 #line 53
   v12154 = *(u16*)((ptr)v12116 + 12ll);
 #line 53
@@ -43618,7 +43677,7 @@ b8:;
 #line 53
   v12156 = *(u16*)v12155;
 #line 53
-  *(u16*)v12155 = (u16)((u32)v12156 + (u32)v12154);
+  *(u16*)v12155 = (u16)w_wide((u32)v12156 + (u32)v12154);
 #line 53
   v12160 = *(u16*)((ptr)v12116 + 14ll);
 #line 53
@@ -43626,7 +43685,7 @@ b8:;
 #line 53
   v12162 = *(u16*)v12161;
 #line 53
-  *(u16*)v12161 = (u16)((u32)v12162 + (u32)v12160);
+  *(u16*)v12161 = (u16)w_wide((u32)v12162 + (u32)v12160);
 #line 53
   v12166 = *(u16*)((ptr)v12116 + 16ll);
 #line 53
@@ -43634,7 +43693,7 @@ b8:;
 #line 53
   v12168 = *(u16*)v12167;
 #line 53
-  *(u16*)v12167 = (u16)((u32)v12168 + (u32)v12166);
+  *(u16*)v12167 = (u16)w_wide((u32)v12168 + (u32)v12166);
 #line 53
   v12172 = *(u16*)((ptr)v12116 + 18ll);
 #line 53
@@ -43642,7 +43701,7 @@ b8:;
 #line 53
   v12174 = *(u16*)v12173;
 #line 53
-  *(u16*)v12173 = (u16)((u32)v12174 + (u32)v12172);
+  *(u16*)v12173 = (u16)w_wide((u32)v12174 + (u32)v12172);
 #line 53
   v12178 = *(u16*)((ptr)v12116 + 20ll);
 #line 53
@@ -43650,7 +43709,7 @@ b8:;
 #line 53
   v12180 = *(u16*)v12179;
 #line 53
-  *(u16*)v12179 = (u16)((u32)v12180 + (u32)v12178);
+  *(u16*)v12179 = (u16)w_wide((u32)v12180 + (u32)v12178);
 #line 53
   v12184 = *(u16*)((ptr)v12116 + 22ll);
 #line 53
@@ -43658,7 +43717,7 @@ b8:;
 #line 53
   v12186 = *(u16*)v12185;
 #line 53
-  *(u16*)v12185 = (u16)((u32)v12186 + (u32)v12184);
+  *(u16*)v12185 = (u16)w_wide((u32)v12186 + (u32)v12184);
 #line 53
   v12190 = *(u16*)((ptr)v12116 + 24ll);
 #line 53
@@ -43666,7 +43725,7 @@ b8:;
 #line 53
   v12192 = *(u16*)v12191;
 #line 53
-  *(u16*)v12191 = (u16)((u32)v12192 + (u32)v12190);
+  *(u16*)v12191 = (u16)w_wide((u32)v12192 + (u32)v12190);
 #line 53
   v12196 = *(u16*)((ptr)v12116 + 26ll);
 #line 53
@@ -43674,7 +43733,7 @@ b8:;
 #line 53
   v12198 = *(u16*)v12197;
 #line 53
-  *(u16*)v12197 = (u16)((u32)v12198 + (u32)v12196);
+  *(u16*)v12197 = (u16)w_wide((u32)v12198 + (u32)v12196);
 #line 53
   v12202 = *(u16*)((ptr)v12116 + 28ll);
 #line 53
@@ -43682,7 +43741,7 @@ b8:;
 #line 53
   v12204 = *(u16*)v12203;
 #line 53
-  *(u16*)v12203 = (u16)((u32)v12204 + (u32)v12202);
+  *(u16*)v12203 = (u16)w_wide((u32)v12204 + (u32)v12202);
 #line 53
   v12208 = *(u16*)((ptr)v12116 + 30ll);
 #line 53
@@ -43690,7 +43749,7 @@ b8:;
 #line 53
   v12210 = *(u16*)v12209;
 #line 53
-  *(u16*)v12209 = (u16)((u32)v12210 + (u32)v12208);
+  *(u16*)v12209 = (u16)w_wide((u32)v12210 + (u32)v12208);
 #line 53
   v12214 = *(u16*)((ptr)v12116 + 32ll);
 #line 53
@@ -43698,7 +43757,7 @@ b8:;
 #line 53
   v12216 = *(u16*)v12215;
 #line 53
-  *(u16*)v12215 = (u16)((u32)v12216 + (u32)v12214);
+  *(u16*)v12215 = (u16)w_wide((u32)v12216 + (u32)v12214);
 #line 53
   v12220 = *(u16*)((ptr)v12116 + 34ll);
 #line 53
@@ -43706,7 +43765,7 @@ b8:;
 #line 53
   v12222 = *(u16*)v12221;
 #line 53
-  *(u16*)v12221 = (u16)((u32)v12222 + (u32)v12220);
+  *(u16*)v12221 = (u16)w_wide((u32)v12222 + (u32)v12220);
 #line 53
   v12226 = *(u16*)((ptr)v12116 + 36ll);
 #line 53
@@ -43714,7 +43773,7 @@ b8:;
 #line 53
   v12228 = *(u16*)v12227;
 #line 53
-  *(u16*)v12227 = (u16)((u32)v12228 + (u32)v12226);
+  *(u16*)v12227 = (u16)w_wide((u32)v12228 + (u32)v12226);
 #line 53
   v12232 = *(u16*)((ptr)v12116 + 38ll);
 #line 53
@@ -43722,7 +43781,7 @@ b8:;
 #line 53
   v12234 = *(u16*)v12233;
 #line 53
-  *(u16*)v12233 = (u16)((u32)v12234 + (u32)v12232);
+  *(u16*)v12233 = (u16)w_wide((u32)v12234 + (u32)v12232);
 #line 53
   v12238 = *(u16*)((ptr)v12116 + 40ll);
 #line 53
@@ -43730,7 +43789,7 @@ b8:;
 #line 53
   v12240 = *(u16*)v12239;
 #line 53
-  *(u16*)v12239 = (u16)((u32)v12240 + (u32)v12238);
+  *(u16*)v12239 = (u16)w_wide((u32)v12240 + (u32)v12238);
 #line 53
   v12244 = *(u16*)((ptr)v12116 + 42ll);
 #line 53
@@ -43738,7 +43797,7 @@ b8:;
 #line 53
   v12246 = *(u16*)v12245;
 #line 53
-  *(u16*)v12245 = (u16)((u32)v12246 + (u32)v12244);
+  *(u16*)v12245 = (u16)w_wide((u32)v12246 + (u32)v12244);
 #line 53
   v12250 = *(u16*)((ptr)v12116 + 44ll);
 #line 53
@@ -43746,7 +43805,7 @@ b8:;
 #line 53
   v12252 = *(u16*)v12251;
 #line 53
-  *(u16*)v12251 = (u16)((u32)v12252 + (u32)v12250);
+  *(u16*)v12251 = (u16)w_wide((u32)v12252 + (u32)v12250);
 #line 53
   v12256 = *(u16*)((ptr)v12116 + 46ll);
 #line 53
@@ -43754,7 +43813,7 @@ b8:;
 #line 53
   v12258 = *(u16*)v12257;
 #line 53
-  *(u16*)v12257 = (u16)((u32)v12258 + (u32)v12256);
+  *(u16*)v12257 = (u16)w_wide((u32)v12258 + (u32)v12256);
 #line 53
   v12262 = *(u16*)((ptr)v12116 + 48ll);
 #line 53
@@ -43762,7 +43821,7 @@ b8:;
 #line 53
   v12264 = *(u16*)v12263;
 #line 53
-  *(u16*)v12263 = (u16)((u32)v12264 + (u32)v12262);
+  *(u16*)v12263 = (u16)w_wide((u32)v12264 + (u32)v12262);
 #line 53
   v12268 = *(u16*)((ptr)v12116 + 50ll);
 #line 53
@@ -43770,7 +43829,7 @@ b8:;
 #line 53
   v12270 = *(u16*)v12269;
 #line 53
-  *(u16*)v12269 = (u16)((u32)v12270 + (u32)v12268);
+  *(u16*)v12269 = (u16)w_wide((u32)v12270 + (u32)v12268);
 #line 53
   v12274 = *(u16*)((ptr)v12116 + 52ll);
 #line 53
@@ -43778,7 +43837,7 @@ b8:;
 #line 53
   v12276 = *(u16*)v12275;
 #line 53
-  *(u16*)v12275 = (u16)((u32)v12276 + (u32)v12274);
+  *(u16*)v12275 = (u16)w_wide((u32)v12276 + (u32)v12274);
 #line 53
   v12280 = *(u16*)((ptr)v12116 + 54ll);
 #line 53
@@ -43786,7 +43845,7 @@ b8:;
 #line 53
   v12282 = *(u16*)v12281;
 #line 53
-  *(u16*)v12281 = (u16)((u32)v12282 + (u32)v12280);
+  *(u16*)v12281 = (u16)w_wide((u32)v12282 + (u32)v12280);
 #line 53
   v12286 = *(u16*)((ptr)v12116 + 56ll);
 #line 53
@@ -43794,7 +43853,7 @@ b8:;
 #line 53
   v12288 = *(u16*)v12287;
 #line 53
-  *(u16*)v12287 = (u16)((u32)v12288 + (u32)v12286);
+  *(u16*)v12287 = (u16)w_wide((u32)v12288 + (u32)v12286);
 #line 53
   v12292 = *(u16*)((ptr)v12116 + 58ll);
 #line 53
@@ -43802,7 +43861,7 @@ b8:;
 #line 53
   v12294 = *(u16*)v12293;
 #line 53
-  *(u16*)v12293 = (u16)((u32)v12294 + (u32)v12292);
+  *(u16*)v12293 = (u16)w_wide((u32)v12294 + (u32)v12292);
 #line 53
   v12298 = *(u16*)((ptr)v12116 + 60ll);
 #line 53
@@ -43810,7 +43869,7 @@ b8:;
 #line 53
   v12300 = *(u16*)v12299;
 #line 53
-  *(u16*)v12299 = (u16)((u32)v12300 + (u32)v12298);
+  *(u16*)v12299 = (u16)w_wide((u32)v12300 + (u32)v12298);
 #line 53
   v12304 = *(u16*)((ptr)v12116 + 62ll);
 #line 53
@@ -43818,7 +43877,7 @@ b8:;
 #line 53
   v12306 = *(u16*)v12305;
 #line 53
-  *(u16*)v12305 = (u16)((u32)v12306 + (u32)v12304);
+  *(u16*)v12305 = (u16)w_wide((u32)v12306 + (u32)v12304);
 #line 53
   v12310 = *(u16*)((ptr)v12116 + 64ll);
 #line 53
@@ -43826,7 +43885,7 @@ b8:;
 #line 53
   v12312 = *(u16*)v12311;
 #line 53
-  *(u16*)v12311 = (u16)((u32)v12312 + (u32)v12310);
+  *(u16*)v12311 = (u16)w_wide((u32)v12312 + (u32)v12310);
 #line 55
   w_move<u16, 66>((ptr)v12112, (ptr)v12113);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
@@ -44057,7 +44116,7 @@ b11:;
 #line 53
   v12541 = *(u16*)(ptr)v12534;
 #line 53
-  *(u16*)(ptr)v12534 = (u16)((u32)v12541 + (u32)v12540);
+  *(u16*)(ptr)v12534 = (u16)w_wide((u32)v12541 + (u32)v12540);
 #line 53
   v12545 = *(u16*)((ptr)v12537 + 2ll);
 #line 53
@@ -44065,7 +44124,7 @@ b11:;
 #line 53
   v12547 = *(u16*)v12546;
 #line 53
-  *(u16*)v12546 = (u16)((u32)v12547 + (u32)v12545);
+  *(u16*)v12546 = (u16)w_wide((u32)v12547 + (u32)v12545);
 #line 53
   v12551 = *(u16*)((ptr)v12537 + 4ll);
 #line 53
@@ -44073,7 +44132,7 @@ b11:;
 #line 53
   v12553 = *(u16*)v12552;
 #line 53
-  *(u16*)v12552 = (u16)((u32)v12553 + (u32)v12551);
+  *(u16*)v12552 = (u16)w_wide((u32)v12553 + (u32)v12551);
 #line 53
   v12557 = *(u16*)((ptr)v12537 + 6ll);
 #line 53
@@ -44081,7 +44140,7 @@ b11:;
 #line 53
   v12559 = *(u16*)v12558;
 #line 53
-  *(u16*)v12558 = (u16)((u32)v12559 + (u32)v12557);
+  *(u16*)v12558 = (u16)w_wide((u32)v12559 + (u32)v12557);
 #line 53
   v12563 = *(u16*)((ptr)v12537 + 8ll);
 #line 53
@@ -44089,7 +44148,7 @@ b11:;
 #line 53
   v12565 = *(u16*)v12564;
 #line 53
-  *(u16*)v12564 = (u16)((u32)v12565 + (u32)v12563);
+  *(u16*)v12564 = (u16)w_wide((u32)v12565 + (u32)v12563);
 #line 53
   v12569 = *(u16*)((ptr)v12537 + 10ll);
 #line 53
@@ -44097,7 +44156,7 @@ b11:;
 #line 53
   v12571 = *(u16*)v12570;
 #line 53
-  *(u16*)v12570 = (u16)((u32)v12571 + (u32)v12569);
+  *(u16*)v12570 = (u16)w_wide((u32)v12571 + (u32)v12569);
 #line 53
   v12575 = *(u16*)((ptr)v12537 + 12ll);
 #line 53
@@ -44105,7 +44164,7 @@ b11:;
 #line 53
   v12577 = *(u16*)v12576;
 #line 53
-  *(u16*)v12576 = (u16)((u32)v12577 + (u32)v12575);
+  *(u16*)v12576 = (u16)w_wide((u32)v12577 + (u32)v12575);
 #line 53
   v12581 = *(u16*)((ptr)v12537 + 14ll);
 #line 53
@@ -44113,7 +44172,7 @@ b11:;
 #line 53
   v12583 = *(u16*)v12582;
 #line 53
-  *(u16*)v12582 = (u16)((u32)v12583 + (u32)v12581);
+  *(u16*)v12582 = (u16)w_wide((u32)v12583 + (u32)v12581);
 #line 53
   v12587 = *(u16*)((ptr)v12537 + 16ll);
 #line 53
@@ -44121,7 +44180,7 @@ b11:;
 #line 53
   v12589 = *(u16*)v12588;
 #line 53
-  *(u16*)v12588 = (u16)((u32)v12589 + (u32)v12587);
+  *(u16*)v12588 = (u16)w_wide((u32)v12589 + (u32)v12587);
 #line 53
   v12593 = *(u16*)((ptr)v12537 + 18ll);
 #line 53
@@ -44129,7 +44188,7 @@ b11:;
 #line 53
   v12595 = *(u16*)v12594;
 #line 53
-  *(u16*)v12594 = (u16)((u32)v12595 + (u32)v12593);
+  *(u16*)v12594 = (u16)w_wide((u32)v12595 + (u32)v12593);
 #line 53
   v12599 = *(u16*)((ptr)v12537 + 20ll);
 #line 53
@@ -44137,7 +44196,7 @@ b11:;
 #line 53
   v12601 = *(u16*)v12600;
 #line 53
-  *(u16*)v12600 = (u16)((u32)v12601 + (u32)v12599);
+  *(u16*)v12600 = (u16)w_wide((u32)v12601 + (u32)v12599);
 #line 53
   v12605 = *(u16*)((ptr)v12537 + 22ll);
 #line 53
@@ -44145,7 +44204,7 @@ b11:;
 #line 53
   v12607 = *(u16*)v12606;
 #line 53
-  *(u16*)v12606 = (u16)((u32)v12607 + (u32)v12605);
+  *(u16*)v12606 = (u16)w_wide((u32)v12607 + (u32)v12605);
 #line 53
   v12611 = *(u16*)((ptr)v12537 + 24ll);
 #line 53
@@ -44153,7 +44212,7 @@ b11:;
 #line 53
   v12613 = *(u16*)v12612;
 #line 53
-  *(u16*)v12612 = (u16)((u32)v12613 + (u32)v12611);
+  *(u16*)v12612 = (u16)w_wide((u32)v12613 + (u32)v12611);
 #line 53
   v12617 = *(u16*)((ptr)v12537 + 26ll);
 #line 53
@@ -44161,7 +44220,7 @@ b11:;
 #line 53
   v12619 = *(u16*)v12618;
 #line 53
-  *(u16*)v12618 = (u16)((u32)v12619 + (u32)v12617);
+  *(u16*)v12618 = (u16)w_wide((u32)v12619 + (u32)v12617);
 #line 53
   v12623 = *(u16*)((ptr)v12537 + 28ll);
 #line 53
@@ -44169,7 +44228,7 @@ b11:;
 #line 53
   v12625 = *(u16*)v12624;
 #line 53
-  *(u16*)v12624 = (u16)((u32)v12625 + (u32)v12623);
+  *(u16*)v12624 = (u16)w_wide((u32)v12625 + (u32)v12623);
 #line 53
   v12629 = *(u16*)((ptr)v12537 + 30ll);
 #line 53
@@ -44177,7 +44236,7 @@ b11:;
 #line 53
   v12631 = *(u16*)v12630;
 #line 53
-  *(u16*)v12630 = (u16)((u32)v12631 + (u32)v12629);
+  *(u16*)v12630 = (u16)w_wide((u32)v12631 + (u32)v12629);
 #line 53
   v12635 = *(u16*)((ptr)v12537 + 32ll);
 #line 53
@@ -44185,7 +44244,7 @@ b11:;
 #line 53
   v12637 = *(u16*)v12636;
 #line 53
-  *(u16*)v12636 = (u16)((u32)v12637 + (u32)v12635);
+  *(u16*)v12636 = (u16)w_wide((u32)v12637 + (u32)v12635);
 #line 53
   v12641 = *(u16*)((ptr)v12537 + 34ll);
 #line 53
@@ -44193,7 +44252,7 @@ b11:;
 #line 53
   v12643 = *(u16*)v12642;
 #line 53
-  *(u16*)v12642 = (u16)((u32)v12643 + (u32)v12641);
+  *(u16*)v12642 = (u16)w_wide((u32)v12643 + (u32)v12641);
 #line 53
   v12647 = *(u16*)((ptr)v12537 + 36ll);
 #line 53
@@ -44201,7 +44260,7 @@ b11:;
 #line 53
   v12649 = *(u16*)v12648;
 #line 53
-  *(u16*)v12648 = (u16)((u32)v12649 + (u32)v12647);
+  *(u16*)v12648 = (u16)w_wide((u32)v12649 + (u32)v12647);
 #line 53
   v12653 = *(u16*)((ptr)v12537 + 38ll);
 #line 53
@@ -44209,7 +44268,7 @@ b11:;
 #line 53
   v12655 = *(u16*)v12654;
 #line 53
-  *(u16*)v12654 = (u16)((u32)v12655 + (u32)v12653);
+  *(u16*)v12654 = (u16)w_wide((u32)v12655 + (u32)v12653);
 #line 53
   v12659 = *(u16*)((ptr)v12537 + 40ll);
 #line 53
@@ -44217,7 +44276,7 @@ b11:;
 #line 53
   v12661 = *(u16*)v12660;
 #line 53
-  *(u16*)v12660 = (u16)((u32)v12661 + (u32)v12659);
+  *(u16*)v12660 = (u16)w_wide((u32)v12661 + (u32)v12659);
 #line 53
   v12665 = *(u16*)((ptr)v12537 + 42ll);
 #line 53
@@ -44225,7 +44284,7 @@ b11:;
 #line 53
   v12667 = *(u16*)v12666;
 #line 53
-  *(u16*)v12666 = (u16)((u32)v12667 + (u32)v12665);
+  *(u16*)v12666 = (u16)w_wide((u32)v12667 + (u32)v12665);
 #line 53
   v12671 = *(u16*)((ptr)v12537 + 44ll);
 #line 53
@@ -44233,7 +44292,7 @@ b11:;
 #line 53
   v12673 = *(u16*)v12672;
 #line 53
-  *(u16*)v12672 = (u16)((u32)v12673 + (u32)v12671);
+  *(u16*)v12672 = (u16)w_wide((u32)v12673 + (u32)v12671);
 #line 53
   v12677 = *(u16*)((ptr)v12537 + 46ll);
 #line 53
@@ -44241,7 +44300,7 @@ b11:;
 #line 53
   v12679 = *(u16*)v12678;
 #line 53
-  *(u16*)v12678 = (u16)((u32)v12679 + (u32)v12677);
+  *(u16*)v12678 = (u16)w_wide((u32)v12679 + (u32)v12677);
 #line 53
   v12683 = *(u16*)((ptr)v12537 + 48ll);
 #line 53
@@ -44249,7 +44308,7 @@ b11:;
 #line 53
   v12685 = *(u16*)v12684;
 #line 53
-  *(u16*)v12684 = (u16)((u32)v12685 + (u32)v12683);
+  *(u16*)v12684 = (u16)w_wide((u32)v12685 + (u32)v12683);
 #line 53
   v12689 = *(u16*)((ptr)v12537 + 50ll);
 #line 53
@@ -44257,7 +44316,7 @@ b11:;
 #line 53
   v12691 = *(u16*)v12690;
 #line 53
-  *(u16*)v12690 = (u16)((u32)v12691 + (u32)v12689);
+  *(u16*)v12690 = (u16)w_wide((u32)v12691 + (u32)v12689);
 #line 53
   v12695 = *(u16*)((ptr)v12537 + 52ll);
 #line 53
@@ -44265,7 +44324,7 @@ b11:;
 #line 53
   v12697 = *(u16*)v12696;
 #line 53
-  *(u16*)v12696 = (u16)((u32)v12697 + (u32)v12695);
+  *(u16*)v12696 = (u16)w_wide((u32)v12697 + (u32)v12695);
 #line 53
   v12701 = *(u16*)((ptr)v12537 + 54ll);
 #line 53
@@ -44273,7 +44332,7 @@ b11:;
 #line 53
   v12703 = *(u16*)v12702;
 #line 53
-  *(u16*)v12702 = (u16)((u32)v12703 + (u32)v12701);
+  *(u16*)v12702 = (u16)w_wide((u32)v12703 + (u32)v12701);
 #line 53
   v12707 = *(u16*)((ptr)v12537 + 56ll);
 #line 53
@@ -44281,7 +44340,7 @@ b11:;
 #line 53
   v12709 = *(u16*)v12708;
 #line 53
-  *(u16*)v12708 = (u16)((u32)v12709 + (u32)v12707);
+  *(u16*)v12708 = (u16)w_wide((u32)v12709 + (u32)v12707);
 #line 53
   v12713 = *(u16*)((ptr)v12537 + 58ll);
 #line 53
@@ -44289,7 +44348,7 @@ b11:;
 #line 53
   v12715 = *(u16*)v12714;
 #line 53
-  *(u16*)v12714 = (u16)((u32)v12715 + (u32)v12713);
+  *(u16*)v12714 = (u16)w_wide((u32)v12715 + (u32)v12713);
 #line 53
   v12719 = *(u16*)((ptr)v12537 + 60ll);
 #line 53
@@ -44297,7 +44356,7 @@ b11:;
 #line 53
   v12721 = *(u16*)v12720;
 #line 53
-  *(u16*)v12720 = (u16)((u32)v12721 + (u32)v12719);
+  *(u16*)v12720 = (u16)w_wide((u32)v12721 + (u32)v12719);
 #line 53
   v12725 = *(u16*)((ptr)v12537 + 62ll);
 #line 53
@@ -44305,7 +44364,7 @@ b11:;
 #line 53
   v12727 = *(u16*)v12726;
 #line 53
-  *(u16*)v12726 = (u16)((u32)v12727 + (u32)v12725);
+  *(u16*)v12726 = (u16)w_wide((u32)v12727 + (u32)v12725);
 #line 53
   v12731 = *(u16*)((ptr)v12537 + 64ll);
 #line 53
@@ -44313,7 +44372,7 @@ b11:;
 #line 53
   v12733 = *(u16*)v12732;
 #line 53
-  *(u16*)v12732 = (u16)((u32)v12733 + (u32)v12731);
+  *(u16*)v12732 = (u16)w_wide((u32)v12733 + (u32)v12731);
 #line 55
   w_move<u16, 66>((ptr)v12533, (ptr)v12534);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
@@ -44544,7 +44603,7 @@ b14:;
 #line 53
   v12962 = *(u16*)(ptr)v12955;
 #line 53
-  *(u16*)(ptr)v12955 = (u16)((u32)v12962 + (u32)v12961);
+  *(u16*)(ptr)v12955 = (u16)w_wide((u32)v12962 + (u32)v12961);
 #line 53
   v12966 = *(u16*)((ptr)v12958 + 2ll);
 #line 53
@@ -44552,7 +44611,7 @@ b14:;
 #line 53
   v12968 = *(u16*)v12967;
 #line 53
-  *(u16*)v12967 = (u16)((u32)v12968 + (u32)v12966);
+  *(u16*)v12967 = (u16)w_wide((u32)v12968 + (u32)v12966);
 #line 53
   v12972 = *(u16*)((ptr)v12958 + 4ll);
 #line 53
@@ -44560,7 +44619,7 @@ b14:;
 #line 53
   v12974 = *(u16*)v12973;
 #line 53
-  *(u16*)v12973 = (u16)((u32)v12974 + (u32)v12972);
+  *(u16*)v12973 = (u16)w_wide((u32)v12974 + (u32)v12972);
 #line 53
   v12978 = *(u16*)((ptr)v12958 + 6ll);
 #line 53
@@ -44568,7 +44627,7 @@ b14:;
 #line 53
   v12980 = *(u16*)v12979;
 #line 53
-  *(u16*)v12979 = (u16)((u32)v12980 + (u32)v12978);
+  *(u16*)v12979 = (u16)w_wide((u32)v12980 + (u32)v12978);
 #line 53
   v12984 = *(u16*)((ptr)v12958 + 8ll);
 #line 53
@@ -44576,7 +44635,7 @@ b14:;
 #line 53
   v12986 = *(u16*)v12985;
 #line 53
-  *(u16*)v12985 = (u16)((u32)v12986 + (u32)v12984);
+  *(u16*)v12985 = (u16)w_wide((u32)v12986 + (u32)v12984);
 #line 53
   v12990 = *(u16*)((ptr)v12958 + 10ll);
 #line 53
@@ -44584,7 +44643,7 @@ b14:;
 #line 53
   v12992 = *(u16*)v12991;
 #line 53
-  *(u16*)v12991 = (u16)((u32)v12992 + (u32)v12990);
+  *(u16*)v12991 = (u16)w_wide((u32)v12992 + (u32)v12990);
 #line 53
   v12996 = *(u16*)((ptr)v12958 + 12ll);
 #line 53
@@ -44592,7 +44651,7 @@ b14:;
 #line 53
   v12998 = *(u16*)v12997;
 #line 53
-  *(u16*)v12997 = (u16)((u32)v12998 + (u32)v12996);
+  *(u16*)v12997 = (u16)w_wide((u32)v12998 + (u32)v12996);
 #line 53
   v13002 = *(u16*)((ptr)v12958 + 14ll);
 #line 53
@@ -44600,7 +44659,7 @@ b14:;
 #line 53
   v13004 = *(u16*)v13003;
 #line 53
-  *(u16*)v13003 = (u16)((u32)v13004 + (u32)v13002);
+  *(u16*)v13003 = (u16)w_wide((u32)v13004 + (u32)v13002);
 #line 53
   v13008 = *(u16*)((ptr)v12958 + 16ll);
 #line 53
@@ -44608,7 +44667,7 @@ b14:;
 #line 53
   v13010 = *(u16*)v13009;
 #line 53
-  *(u16*)v13009 = (u16)((u32)v13010 + (u32)v13008);
+  *(u16*)v13009 = (u16)w_wide((u32)v13010 + (u32)v13008);
 #line 53
   v13014 = *(u16*)((ptr)v12958 + 18ll);
 #line 53
@@ -44616,7 +44675,7 @@ b14:;
 #line 53
   v13016 = *(u16*)v13015;
 #line 53
-  *(u16*)v13015 = (u16)((u32)v13016 + (u32)v13014);
+  *(u16*)v13015 = (u16)w_wide((u32)v13016 + (u32)v13014);
 #line 53
   v13020 = *(u16*)((ptr)v12958 + 20ll);
 #line 53
@@ -44624,7 +44683,7 @@ b14:;
 #line 53
   v13022 = *(u16*)v13021;
 #line 53
-  *(u16*)v13021 = (u16)((u32)v13022 + (u32)v13020);
+  *(u16*)v13021 = (u16)w_wide((u32)v13022 + (u32)v13020);
 #line 53
   v13026 = *(u16*)((ptr)v12958 + 22ll);
 #line 53
@@ -44632,7 +44691,7 @@ b14:;
 #line 53
   v13028 = *(u16*)v13027;
 #line 53
-  *(u16*)v13027 = (u16)((u32)v13028 + (u32)v13026);
+  *(u16*)v13027 = (u16)w_wide((u32)v13028 + (u32)v13026);
 #line 53
   v13032 = *(u16*)((ptr)v12958 + 24ll);
 #line 53
@@ -44640,7 +44699,7 @@ b14:;
 #line 53
   v13034 = *(u16*)v13033;
 #line 53
-  *(u16*)v13033 = (u16)((u32)v13034 + (u32)v13032);
+  *(u16*)v13033 = (u16)w_wide((u32)v13034 + (u32)v13032);
 #line 53
   v13038 = *(u16*)((ptr)v12958 + 26ll);
 #line 53
@@ -44648,7 +44707,7 @@ b14:;
 #line 53
   v13040 = *(u16*)v13039;
 #line 53
-  *(u16*)v13039 = (u16)((u32)v13040 + (u32)v13038);
+  *(u16*)v13039 = (u16)w_wide((u32)v13040 + (u32)v13038);
 #line 53
   v13044 = *(u16*)((ptr)v12958 + 28ll);
 #line 53
@@ -44656,7 +44715,7 @@ b14:;
 #line 53
   v13046 = *(u16*)v13045;
 #line 53
-  *(u16*)v13045 = (u16)((u32)v13046 + (u32)v13044);
+  *(u16*)v13045 = (u16)w_wide((u32)v13046 + (u32)v13044);
 #line 53
   v13050 = *(u16*)((ptr)v12958 + 30ll);
 #line 53
@@ -44664,7 +44723,7 @@ b14:;
 #line 53
   v13052 = *(u16*)v13051;
 #line 53
-  *(u16*)v13051 = (u16)((u32)v13052 + (u32)v13050);
+  *(u16*)v13051 = (u16)w_wide((u32)v13052 + (u32)v13050);
 #line 53
   v13056 = *(u16*)((ptr)v12958 + 32ll);
 #line 53
@@ -44672,7 +44731,7 @@ b14:;
 #line 53
   v13058 = *(u16*)v13057;
 #line 53
-  *(u16*)v13057 = (u16)((u32)v13058 + (u32)v13056);
+  *(u16*)v13057 = (u16)w_wide((u32)v13058 + (u32)v13056);
 #line 53
   v13062 = *(u16*)((ptr)v12958 + 34ll);
 #line 53
@@ -44680,7 +44739,7 @@ b14:;
 #line 53
   v13064 = *(u16*)v13063;
 #line 53
-  *(u16*)v13063 = (u16)((u32)v13064 + (u32)v13062);
+  *(u16*)v13063 = (u16)w_wide((u32)v13064 + (u32)v13062);
 #line 53
   v13068 = *(u16*)((ptr)v12958 + 36ll);
 #line 53
@@ -44688,7 +44747,7 @@ b14:;
 #line 53
   v13070 = *(u16*)v13069;
 #line 53
-  *(u16*)v13069 = (u16)((u32)v13070 + (u32)v13068);
+  *(u16*)v13069 = (u16)w_wide((u32)v13070 + (u32)v13068);
 #line 53
   v13074 = *(u16*)((ptr)v12958 + 38ll);
 #line 53
@@ -44696,7 +44755,7 @@ b14:;
 #line 53
   v13076 = *(u16*)v13075;
 #line 53
-  *(u16*)v13075 = (u16)((u32)v13076 + (u32)v13074);
+  *(u16*)v13075 = (u16)w_wide((u32)v13076 + (u32)v13074);
 #line 53
   v13080 = *(u16*)((ptr)v12958 + 40ll);
 #line 53
@@ -44704,7 +44763,7 @@ b14:;
 #line 53
   v13082 = *(u16*)v13081;
 #line 53
-  *(u16*)v13081 = (u16)((u32)v13082 + (u32)v13080);
+  *(u16*)v13081 = (u16)w_wide((u32)v13082 + (u32)v13080);
 #line 53
   v13086 = *(u16*)((ptr)v12958 + 42ll);
 #line 53
@@ -44712,7 +44771,7 @@ b14:;
 #line 53
   v13088 = *(u16*)v13087;
 #line 53
-  *(u16*)v13087 = (u16)((u32)v13088 + (u32)v13086);
+  *(u16*)v13087 = (u16)w_wide((u32)v13088 + (u32)v13086);
 #line 53
   v13092 = *(u16*)((ptr)v12958 + 44ll);
 #line 53
@@ -44720,7 +44779,7 @@ b14:;
 #line 53
   v13094 = *(u16*)v13093;
 #line 53
-  *(u16*)v13093 = (u16)((u32)v13094 + (u32)v13092);
+  *(u16*)v13093 = (u16)w_wide((u32)v13094 + (u32)v13092);
 #line 53
   v13098 = *(u16*)((ptr)v12958 + 46ll);
 #line 53
@@ -44728,7 +44787,7 @@ b14:;
 #line 53
   v13100 = *(u16*)v13099;
 #line 53
-  *(u16*)v13099 = (u16)((u32)v13100 + (u32)v13098);
+  *(u16*)v13099 = (u16)w_wide((u32)v13100 + (u32)v13098);
 #line 53
   v13104 = *(u16*)((ptr)v12958 + 48ll);
 #line 53
@@ -44736,7 +44795,7 @@ b14:;
 #line 53
   v13106 = *(u16*)v13105;
 #line 53
-  *(u16*)v13105 = (u16)((u32)v13106 + (u32)v13104);
+  *(u16*)v13105 = (u16)w_wide((u32)v13106 + (u32)v13104);
 #line 53
   v13110 = *(u16*)((ptr)v12958 + 50ll);
 #line 53
@@ -44744,7 +44803,7 @@ b14:;
 #line 53
   v13112 = *(u16*)v13111;
 #line 53
-  *(u16*)v13111 = (u16)((u32)v13112 + (u32)v13110);
+  *(u16*)v13111 = (u16)w_wide((u32)v13112 + (u32)v13110);
 #line 53
   v13116 = *(u16*)((ptr)v12958 + 52ll);
 #line 53
@@ -44752,7 +44811,7 @@ b14:;
 #line 53
   v13118 = *(u16*)v13117;
 #line 53
-  *(u16*)v13117 = (u16)((u32)v13118 + (u32)v13116);
+  *(u16*)v13117 = (u16)w_wide((u32)v13118 + (u32)v13116);
 #line 53
   v13122 = *(u16*)((ptr)v12958 + 54ll);
 #line 53
@@ -44760,7 +44819,7 @@ b14:;
 #line 53
   v13124 = *(u16*)v13123;
 #line 53
-  *(u16*)v13123 = (u16)((u32)v13124 + (u32)v13122);
+  *(u16*)v13123 = (u16)w_wide((u32)v13124 + (u32)v13122);
 #line 53
   v13128 = *(u16*)((ptr)v12958 + 56ll);
 #line 53
@@ -44768,7 +44827,7 @@ b14:;
 #line 53
   v13130 = *(u16*)v13129;
 #line 53
-  *(u16*)v13129 = (u16)((u32)v13130 + (u32)v13128);
+  *(u16*)v13129 = (u16)w_wide((u32)v13130 + (u32)v13128);
 #line 53
   v13134 = *(u16*)((ptr)v12958 + 58ll);
 #line 53
@@ -44776,7 +44835,7 @@ b14:;
 #line 53
   v13136 = *(u16*)v13135;
 #line 53
-  *(u16*)v13135 = (u16)((u32)v13136 + (u32)v13134);
+  *(u16*)v13135 = (u16)w_wide((u32)v13136 + (u32)v13134);
 #line 53
   v13140 = *(u16*)((ptr)v12958 + 60ll);
 #line 53
@@ -44784,7 +44843,7 @@ b14:;
 #line 53
   v13142 = *(u16*)v13141;
 #line 53
-  *(u16*)v13141 = (u16)((u32)v13142 + (u32)v13140);
+  *(u16*)v13141 = (u16)w_wide((u32)v13142 + (u32)v13140);
 #line 53
   v13146 = *(u16*)((ptr)v12958 + 62ll);
 #line 53
@@ -44792,7 +44851,7 @@ b14:;
 #line 53
   v13148 = *(u16*)v13147;
 #line 53
-  *(u16*)v13147 = (u16)((u32)v13148 + (u32)v13146);
+  *(u16*)v13147 = (u16)w_wide((u32)v13148 + (u32)v13146);
 #line 53
   v13152 = *(u16*)((ptr)v12958 + 64ll);
 #line 53
@@ -44800,7 +44859,7 @@ b14:;
 #line 53
   v13154 = *(u16*)v13153;
 #line 53
-  *(u16*)v13153 = (u16)((u32)v13154 + (u32)v13152);
+  *(u16*)v13153 = (u16)w_wide((u32)v13154 + (u32)v13152);
 #line 55
   w_move<u16, 66>((ptr)v12954, (ptr)v12955);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
@@ -45031,7 +45090,7 @@ b17:;
 #line 53
   v13383 = *(u16*)(ptr)v13376;
 #line 53
-  *(u16*)(ptr)v13376 = (u16)((u32)v13383 + (u32)v13382);
+  *(u16*)(ptr)v13376 = (u16)w_wide((u32)v13383 + (u32)v13382);
 #line 53
   v13387 = *(u16*)((ptr)v13379 + 2ll);
 #line 53
@@ -45039,7 +45098,7 @@ b17:;
 #line 53
   v13389 = *(u16*)v13388;
 #line 53
-  *(u16*)v13388 = (u16)((u32)v13389 + (u32)v13387);
+  *(u16*)v13388 = (u16)w_wide((u32)v13389 + (u32)v13387);
 #line 53
   v13393 = *(u16*)((ptr)v13379 + 4ll);
 #line 53
@@ -45047,7 +45106,7 @@ b17:;
 #line 53
   v13395 = *(u16*)v13394;
 #line 53
-  *(u16*)v13394 = (u16)((u32)v13395 + (u32)v13393);
+  *(u16*)v13394 = (u16)w_wide((u32)v13395 + (u32)v13393);
 #line 53
   v13399 = *(u16*)((ptr)v13379 + 6ll);
 #line 53
@@ -45055,7 +45114,7 @@ b17:;
 #line 53
   v13401 = *(u16*)v13400;
 #line 53
-  *(u16*)v13400 = (u16)((u32)v13401 + (u32)v13399);
+  *(u16*)v13400 = (u16)w_wide((u32)v13401 + (u32)v13399);
 #line 53
   v13405 = *(u16*)((ptr)v13379 + 8ll);
 #line 53
@@ -45063,7 +45122,7 @@ b17:;
 #line 53
   v13407 = *(u16*)v13406;
 #line 53
-  *(u16*)v13406 = (u16)((u32)v13407 + (u32)v13405);
+  *(u16*)v13406 = (u16)w_wide((u32)v13407 + (u32)v13405);
 #line 53
   v13411 = *(u16*)((ptr)v13379 + 10ll);
 #line 53
@@ -45071,7 +45130,7 @@ b17:;
 #line 53
   v13413 = *(u16*)v13412;
 #line 53
-  *(u16*)v13412 = (u16)((u32)v13413 + (u32)v13411);
+  *(u16*)v13412 = (u16)w_wide((u32)v13413 + (u32)v13411);
 #line 53
   v13417 = *(u16*)((ptr)v13379 + 12ll);
 #line 53
@@ -45079,7 +45138,7 @@ b17:;
 #line 53
   v13419 = *(u16*)v13418;
 #line 53
-  *(u16*)v13418 = (u16)((u32)v13419 + (u32)v13417);
+  *(u16*)v13418 = (u16)w_wide((u32)v13419 + (u32)v13417);
 #line 53
   v13423 = *(u16*)((ptr)v13379 + 14ll);
 #line 53
@@ -45087,7 +45146,7 @@ b17:;
 #line 53
   v13425 = *(u16*)v13424;
 #line 53
-  *(u16*)v13424 = (u16)((u32)v13425 + (u32)v13423);
+  *(u16*)v13424 = (u16)w_wide((u32)v13425 + (u32)v13423);
 #line 53
   v13429 = *(u16*)((ptr)v13379 + 16ll);
 #line 53
@@ -45095,7 +45154,7 @@ b17:;
 #line 53
   v13431 = *(u16*)v13430;
 #line 53
-  *(u16*)v13430 = (u16)((u32)v13431 + (u32)v13429);
+  *(u16*)v13430 = (u16)w_wide((u32)v13431 + (u32)v13429);
 #line 53
   v13435 = *(u16*)((ptr)v13379 + 18ll);
 #line 53
@@ -45103,7 +45162,7 @@ b17:;
 #line 53
   v13437 = *(u16*)v13436;
 #line 53
-  *(u16*)v13436 = (u16)((u32)v13437 + (u32)v13435);
+  *(u16*)v13436 = (u16)w_wide((u32)v13437 + (u32)v13435);
 #line 53
   v13441 = *(u16*)((ptr)v13379 + 20ll);
 #line 53
@@ -45111,7 +45170,7 @@ b17:;
 #line 53
   v13443 = *(u16*)v13442;
 #line 53
-  *(u16*)v13442 = (u16)((u32)v13443 + (u32)v13441);
+  *(u16*)v13442 = (u16)w_wide((u32)v13443 + (u32)v13441);
 #line 53
   v13447 = *(u16*)((ptr)v13379 + 22ll);
 #line 53
@@ -45119,7 +45178,7 @@ b17:;
 #line 53
   v13449 = *(u16*)v13448;
 #line 53
-  *(u16*)v13448 = (u16)((u32)v13449 + (u32)v13447);
+  *(u16*)v13448 = (u16)w_wide((u32)v13449 + (u32)v13447);
 #line 53
   v13453 = *(u16*)((ptr)v13379 + 24ll);
 #line 53
@@ -45127,7 +45186,7 @@ b17:;
 #line 53
   v13455 = *(u16*)v13454;
 #line 53
-  *(u16*)v13454 = (u16)((u32)v13455 + (u32)v13453);
+  *(u16*)v13454 = (u16)w_wide((u32)v13455 + (u32)v13453);
 #line 53
   v13459 = *(u16*)((ptr)v13379 + 26ll);
 #line 53
@@ -45135,7 +45194,7 @@ b17:;
 #line 53
   v13461 = *(u16*)v13460;
 #line 53
-  *(u16*)v13460 = (u16)((u32)v13461 + (u32)v13459);
+  *(u16*)v13460 = (u16)w_wide((u32)v13461 + (u32)v13459);
 #line 53
   v13465 = *(u16*)((ptr)v13379 + 28ll);
 #line 53
@@ -45143,7 +45202,7 @@ b17:;
 #line 53
   v13467 = *(u16*)v13466;
 #line 53
-  *(u16*)v13466 = (u16)((u32)v13467 + (u32)v13465);
+  *(u16*)v13466 = (u16)w_wide((u32)v13467 + (u32)v13465);
 #line 53
   v13471 = *(u16*)((ptr)v13379 + 30ll);
 #line 53
@@ -45151,7 +45210,7 @@ b17:;
 #line 53
   v13473 = *(u16*)v13472;
 #line 53
-  *(u16*)v13472 = (u16)((u32)v13473 + (u32)v13471);
+  *(u16*)v13472 = (u16)w_wide((u32)v13473 + (u32)v13471);
 #line 53
   v13477 = *(u16*)((ptr)v13379 + 32ll);
 #line 53
@@ -45159,7 +45218,7 @@ b17:;
 #line 53
   v13479 = *(u16*)v13478;
 #line 53
-  *(u16*)v13478 = (u16)((u32)v13479 + (u32)v13477);
+  *(u16*)v13478 = (u16)w_wide((u32)v13479 + (u32)v13477);
 #line 53
   v13483 = *(u16*)((ptr)v13379 + 34ll);
 #line 53
@@ -45167,7 +45226,7 @@ b17:;
 #line 53
   v13485 = *(u16*)v13484;
 #line 53
-  *(u16*)v13484 = (u16)((u32)v13485 + (u32)v13483);
+  *(u16*)v13484 = (u16)w_wide((u32)v13485 + (u32)v13483);
 #line 53
   v13489 = *(u16*)((ptr)v13379 + 36ll);
 #line 53
@@ -45175,7 +45234,7 @@ b17:;
 #line 53
   v13491 = *(u16*)v13490;
 #line 53
-  *(u16*)v13490 = (u16)((u32)v13491 + (u32)v13489);
+  *(u16*)v13490 = (u16)w_wide((u32)v13491 + (u32)v13489);
 #line 53
   v13495 = *(u16*)((ptr)v13379 + 38ll);
 #line 53
@@ -45183,7 +45242,7 @@ b17:;
 #line 53
   v13497 = *(u16*)v13496;
 #line 53
-  *(u16*)v13496 = (u16)((u32)v13497 + (u32)v13495);
+  *(u16*)v13496 = (u16)w_wide((u32)v13497 + (u32)v13495);
 #line 53
   v13501 = *(u16*)((ptr)v13379 + 40ll);
 #line 53
@@ -45191,7 +45250,7 @@ b17:;
 #line 53
   v13503 = *(u16*)v13502;
 #line 53
-  *(u16*)v13502 = (u16)((u32)v13503 + (u32)v13501);
+  *(u16*)v13502 = (u16)w_wide((u32)v13503 + (u32)v13501);
 #line 53
   v13507 = *(u16*)((ptr)v13379 + 42ll);
 #line 53
@@ -45199,7 +45258,7 @@ b17:;
 #line 53
   v13509 = *(u16*)v13508;
 #line 53
-  *(u16*)v13508 = (u16)((u32)v13509 + (u32)v13507);
+  *(u16*)v13508 = (u16)w_wide((u32)v13509 + (u32)v13507);
 #line 53
   v13513 = *(u16*)((ptr)v13379 + 44ll);
 #line 53
@@ -45207,7 +45266,7 @@ b17:;
 #line 53
   v13515 = *(u16*)v13514;
 #line 53
-  *(u16*)v13514 = (u16)((u32)v13515 + (u32)v13513);
+  *(u16*)v13514 = (u16)w_wide((u32)v13515 + (u32)v13513);
 #line 53
   v13519 = *(u16*)((ptr)v13379 + 46ll);
 #line 53
@@ -45215,7 +45274,7 @@ b17:;
 #line 53
   v13521 = *(u16*)v13520;
 #line 53
-  *(u16*)v13520 = (u16)((u32)v13521 + (u32)v13519);
+  *(u16*)v13520 = (u16)w_wide((u32)v13521 + (u32)v13519);
 #line 53
   v13525 = *(u16*)((ptr)v13379 + 48ll);
 #line 53
@@ -45223,7 +45282,7 @@ b17:;
 #line 53
   v13527 = *(u16*)v13526;
 #line 53
-  *(u16*)v13526 = (u16)((u32)v13527 + (u32)v13525);
+  *(u16*)v13526 = (u16)w_wide((u32)v13527 + (u32)v13525);
 #line 53
   v13531 = *(u16*)((ptr)v13379 + 50ll);
 #line 53
@@ -45231,7 +45290,7 @@ b17:;
 #line 53
   v13533 = *(u16*)v13532;
 #line 53
-  *(u16*)v13532 = (u16)((u32)v13533 + (u32)v13531);
+  *(u16*)v13532 = (u16)w_wide((u32)v13533 + (u32)v13531);
 #line 53
   v13537 = *(u16*)((ptr)v13379 + 52ll);
 #line 53
@@ -45239,7 +45298,7 @@ b17:;
 #line 53
   v13539 = *(u16*)v13538;
 #line 53
-  *(u16*)v13538 = (u16)((u32)v13539 + (u32)v13537);
+  *(u16*)v13538 = (u16)w_wide((u32)v13539 + (u32)v13537);
 #line 53
   v13543 = *(u16*)((ptr)v13379 + 54ll);
 #line 53
@@ -45247,7 +45306,7 @@ b17:;
 #line 53
   v13545 = *(u16*)v13544;
 #line 53
-  *(u16*)v13544 = (u16)((u32)v13545 + (u32)v13543);
+  *(u16*)v13544 = (u16)w_wide((u32)v13545 + (u32)v13543);
 #line 53
   v13549 = *(u16*)((ptr)v13379 + 56ll);
 #line 53
@@ -45255,7 +45314,7 @@ b17:;
 #line 53
   v13551 = *(u16*)v13550;
 #line 53
-  *(u16*)v13550 = (u16)((u32)v13551 + (u32)v13549);
+  *(u16*)v13550 = (u16)w_wide((u32)v13551 + (u32)v13549);
 #line 53
   v13555 = *(u16*)((ptr)v13379 + 58ll);
 #line 53
@@ -45263,7 +45322,7 @@ b17:;
 #line 53
   v13557 = *(u16*)v13556;
 #line 53
-  *(u16*)v13556 = (u16)((u32)v13557 + (u32)v13555);
+  *(u16*)v13556 = (u16)w_wide((u32)v13557 + (u32)v13555);
 #line 53
   v13561 = *(u16*)((ptr)v13379 + 60ll);
 #line 53
@@ -45271,7 +45330,7 @@ b17:;
 #line 53
   v13563 = *(u16*)v13562;
 #line 53
-  *(u16*)v13562 = (u16)((u32)v13563 + (u32)v13561);
+  *(u16*)v13562 = (u16)w_wide((u32)v13563 + (u32)v13561);
 #line 53
   v13567 = *(u16*)((ptr)v13379 + 62ll);
 #line 53
@@ -45279,7 +45338,7 @@ b17:;
 #line 53
   v13569 = *(u16*)v13568;
 #line 53
-  *(u16*)v13568 = (u16)((u32)v13569 + (u32)v13567);
+  *(u16*)v13568 = (u16)w_wide((u32)v13569 + (u32)v13567);
 #line 53
   v13573 = *(u16*)((ptr)v13379 + 64ll);
 #line 53
@@ -45287,7 +45346,7 @@ b17:;
 #line 53
   v13575 = *(u16*)v13574;
 #line 53
-  *(u16*)v13574 = (u16)((u32)v13575 + (u32)v13573);
+  *(u16*)v13574 = (u16)w_wide((u32)v13575 + (u32)v13573);
 #line 55
   w_move<u16, 66>((ptr)v13375, (ptr)v13376);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
@@ -45518,7 +45577,7 @@ b20:;
 #line 53
   v13804 = *(u16*)(ptr)v13797;
 #line 53
-  *(u16*)(ptr)v13797 = (u16)((u32)v13804 + (u32)v13803);
+  *(u16*)(ptr)v13797 = (u16)w_wide((u32)v13804 + (u32)v13803);
 #line 53
   v13808 = *(u16*)((ptr)v13800 + 2ll);
 #line 53
@@ -45526,7 +45585,7 @@ b20:;
 #line 53
   v13810 = *(u16*)v13809;
 #line 53
-  *(u16*)v13809 = (u16)((u32)v13810 + (u32)v13808);
+  *(u16*)v13809 = (u16)w_wide((u32)v13810 + (u32)v13808);
 #line 53
   v13814 = *(u16*)((ptr)v13800 + 4ll);
 #line 53
@@ -45534,7 +45593,7 @@ b20:;
 #line 53
   v13816 = *(u16*)v13815;
 #line 53
-  *(u16*)v13815 = (u16)((u32)v13816 + (u32)v13814);
+  *(u16*)v13815 = (u16)w_wide((u32)v13816 + (u32)v13814);
 #line 53
   v13820 = *(u16*)((ptr)v13800 + 6ll);
 #line 53
@@ -45542,7 +45601,7 @@ b20:;
 #line 53
   v13822 = *(u16*)v13821;
 #line 53
-  *(u16*)v13821 = (u16)((u32)v13822 + (u32)v13820);
+  *(u16*)v13821 = (u16)w_wide((u32)v13822 + (u32)v13820);
 #line 53
   v13826 = *(u16*)((ptr)v13800 + 8ll);
 #line 53
@@ -45550,7 +45609,7 @@ b20:;
 #line 53
   v13828 = *(u16*)v13827;
 #line 53
-  *(u16*)v13827 = (u16)((u32)v13828 + (u32)v13826);
+  *(u16*)v13827 = (u16)w_wide((u32)v13828 + (u32)v13826);
 #line 53
   v13832 = *(u16*)((ptr)v13800 + 10ll);
 #line 53
@@ -45558,7 +45617,7 @@ b20:;
 #line 53
   v13834 = *(u16*)v13833;
 #line 53
-  *(u16*)v13833 = (u16)((u32)v13834 + (u32)v13832);
+  *(u16*)v13833 = (u16)w_wide((u32)v13834 + (u32)v13832);
 #line 53
   v13838 = *(u16*)((ptr)v13800 + 12ll);
 #line 53
@@ -45566,7 +45625,7 @@ b20:;
 #line 53
   v13840 = *(u16*)v13839;
 #line 53
-  *(u16*)v13839 = (u16)((u32)v13840 + (u32)v13838);
+  *(u16*)v13839 = (u16)w_wide((u32)v13840 + (u32)v13838);
 #line 53
   v13844 = *(u16*)((ptr)v13800 + 14ll);
 #line 53
@@ -45574,7 +45633,7 @@ b20:;
 #line 53
   v13846 = *(u16*)v13845;
 #line 53
-  *(u16*)v13845 = (u16)((u32)v13846 + (u32)v13844);
+  *(u16*)v13845 = (u16)w_wide((u32)v13846 + (u32)v13844);
 #line 53
   v13850 = *(u16*)((ptr)v13800 + 16ll);
 #line 53
@@ -45582,7 +45641,7 @@ b20:;
 #line 53
   v13852 = *(u16*)v13851;
 #line 53
-  *(u16*)v13851 = (u16)((u32)v13852 + (u32)v13850);
+  *(u16*)v13851 = (u16)w_wide((u32)v13852 + (u32)v13850);
 #line 53
   v13856 = *(u16*)((ptr)v13800 + 18ll);
 #line 53
@@ -45590,7 +45649,7 @@ b20:;
 #line 53
   v13858 = *(u16*)v13857;
 #line 53
-  *(u16*)v13857 = (u16)((u32)v13858 + (u32)v13856);
+  *(u16*)v13857 = (u16)w_wide((u32)v13858 + (u32)v13856);
 #line 53
   v13862 = *(u16*)((ptr)v13800 + 20ll);
 #line 53
@@ -45598,7 +45657,7 @@ b20:;
 #line 53
   v13864 = *(u16*)v13863;
 #line 53
-  *(u16*)v13863 = (u16)((u32)v13864 + (u32)v13862);
+  *(u16*)v13863 = (u16)w_wide((u32)v13864 + (u32)v13862);
 #line 53
   v13868 = *(u16*)((ptr)v13800 + 22ll);
 #line 53
@@ -45606,7 +45665,7 @@ b20:;
 #line 53
   v13870 = *(u16*)v13869;
 #line 53
-  *(u16*)v13869 = (u16)((u32)v13870 + (u32)v13868);
+  *(u16*)v13869 = (u16)w_wide((u32)v13870 + (u32)v13868);
 #line 53
   v13874 = *(u16*)((ptr)v13800 + 24ll);
 #line 53
@@ -45614,7 +45673,7 @@ b20:;
 #line 53
   v13876 = *(u16*)v13875;
 #line 53
-  *(u16*)v13875 = (u16)((u32)v13876 + (u32)v13874);
+  *(u16*)v13875 = (u16)w_wide((u32)v13876 + (u32)v13874);
 #line 53
   v13880 = *(u16*)((ptr)v13800 + 26ll);
 #line 53
@@ -45622,7 +45681,7 @@ b20:;
 #line 53
   v13882 = *(u16*)v13881;
 #line 53
-  *(u16*)v13881 = (u16)((u32)v13882 + (u32)v13880);
+  *(u16*)v13881 = (u16)w_wide((u32)v13882 + (u32)v13880);
 #line 53
   v13886 = *(u16*)((ptr)v13800 + 28ll);
 #line 53
@@ -45630,7 +45689,7 @@ b20:;
 #line 53
   v13888 = *(u16*)v13887;
 #line 53
-  *(u16*)v13887 = (u16)((u32)v13888 + (u32)v13886);
+  *(u16*)v13887 = (u16)w_wide((u32)v13888 + (u32)v13886);
 #line 53
   v13892 = *(u16*)((ptr)v13800 + 30ll);
 #line 53
@@ -45638,7 +45697,7 @@ b20:;
 #line 53
   v13894 = *(u16*)v13893;
 #line 53
-  *(u16*)v13893 = (u16)((u32)v13894 + (u32)v13892);
+  *(u16*)v13893 = (u16)w_wide((u32)v13894 + (u32)v13892);
 #line 53
   v13898 = *(u16*)((ptr)v13800 + 32ll);
 #line 53
@@ -45646,7 +45705,7 @@ b20:;
 #line 53
   v13900 = *(u16*)v13899;
 #line 53
-  *(u16*)v13899 = (u16)((u32)v13900 + (u32)v13898);
+  *(u16*)v13899 = (u16)w_wide((u32)v13900 + (u32)v13898);
 #line 53
   v13904 = *(u16*)((ptr)v13800 + 34ll);
 #line 53
@@ -45654,7 +45713,7 @@ b20:;
 #line 53
   v13906 = *(u16*)v13905;
 #line 53
-  *(u16*)v13905 = (u16)((u32)v13906 + (u32)v13904);
+  *(u16*)v13905 = (u16)w_wide((u32)v13906 + (u32)v13904);
 #line 53
   v13910 = *(u16*)((ptr)v13800 + 36ll);
 #line 53
@@ -45662,7 +45721,7 @@ b20:;
 #line 53
   v13912 = *(u16*)v13911;
 #line 53
-  *(u16*)v13911 = (u16)((u32)v13912 + (u32)v13910);
+  *(u16*)v13911 = (u16)w_wide((u32)v13912 + (u32)v13910);
 #line 53
   v13916 = *(u16*)((ptr)v13800 + 38ll);
 #line 53
@@ -45670,7 +45729,7 @@ b20:;
 #line 53
   v13918 = *(u16*)v13917;
 #line 53
-  *(u16*)v13917 = (u16)((u32)v13918 + (u32)v13916);
+  *(u16*)v13917 = (u16)w_wide((u32)v13918 + (u32)v13916);
 #line 53
   v13922 = *(u16*)((ptr)v13800 + 40ll);
 #line 53
@@ -45678,7 +45737,7 @@ b20:;
 #line 53
   v13924 = *(u16*)v13923;
 #line 53
-  *(u16*)v13923 = (u16)((u32)v13924 + (u32)v13922);
+  *(u16*)v13923 = (u16)w_wide((u32)v13924 + (u32)v13922);
 #line 53
   v13928 = *(u16*)((ptr)v13800 + 42ll);
 #line 53
@@ -45686,7 +45745,7 @@ b20:;
 #line 53
   v13930 = *(u16*)v13929;
 #line 53
-  *(u16*)v13929 = (u16)((u32)v13930 + (u32)v13928);
+  *(u16*)v13929 = (u16)w_wide((u32)v13930 + (u32)v13928);
 #line 53
   v13934 = *(u16*)((ptr)v13800 + 44ll);
 #line 53
@@ -45694,7 +45753,7 @@ b20:;
 #line 53
   v13936 = *(u16*)v13935;
 #line 53
-  *(u16*)v13935 = (u16)((u32)v13936 + (u32)v13934);
+  *(u16*)v13935 = (u16)w_wide((u32)v13936 + (u32)v13934);
 #line 53
   v13940 = *(u16*)((ptr)v13800 + 46ll);
 #line 53
@@ -45702,7 +45761,7 @@ b20:;
 #line 53
   v13942 = *(u16*)v13941;
 #line 53
-  *(u16*)v13941 = (u16)((u32)v13942 + (u32)v13940);
+  *(u16*)v13941 = (u16)w_wide((u32)v13942 + (u32)v13940);
 #line 53
   v13946 = *(u16*)((ptr)v13800 + 48ll);
 #line 53
@@ -45710,7 +45769,7 @@ b20:;
 #line 53
   v13948 = *(u16*)v13947;
 #line 53
-  *(u16*)v13947 = (u16)((u32)v13948 + (u32)v13946);
+  *(u16*)v13947 = (u16)w_wide((u32)v13948 + (u32)v13946);
 #line 53
   v13952 = *(u16*)((ptr)v13800 + 50ll);
 #line 53
@@ -45718,7 +45777,7 @@ b20:;
 #line 53
   v13954 = *(u16*)v13953;
 #line 53
-  *(u16*)v13953 = (u16)((u32)v13954 + (u32)v13952);
+  *(u16*)v13953 = (u16)w_wide((u32)v13954 + (u32)v13952);
 #line 53
   v13958 = *(u16*)((ptr)v13800 + 52ll);
 #line 53
@@ -45726,7 +45785,7 @@ b20:;
 #line 53
   v13960 = *(u16*)v13959;
 #line 53
-  *(u16*)v13959 = (u16)((u32)v13960 + (u32)v13958);
+  *(u16*)v13959 = (u16)w_wide((u32)v13960 + (u32)v13958);
 #line 53
   v13964 = *(u16*)((ptr)v13800 + 54ll);
 #line 53
@@ -45734,7 +45793,7 @@ b20:;
 #line 53
   v13966 = *(u16*)v13965;
 #line 53
-  *(u16*)v13965 = (u16)((u32)v13966 + (u32)v13964);
+  *(u16*)v13965 = (u16)w_wide((u32)v13966 + (u32)v13964);
 #line 53
   v13970 = *(u16*)((ptr)v13800 + 56ll);
 #line 53
@@ -45742,7 +45801,7 @@ b20:;
 #line 53
   v13972 = *(u16*)v13971;
 #line 53
-  *(u16*)v13971 = (u16)((u32)v13972 + (u32)v13970);
+  *(u16*)v13971 = (u16)w_wide((u32)v13972 + (u32)v13970);
 #line 53
   v13976 = *(u16*)((ptr)v13800 + 58ll);
 #line 53
@@ -45750,7 +45809,7 @@ b20:;
 #line 53
   v13978 = *(u16*)v13977;
 #line 53
-  *(u16*)v13977 = (u16)((u32)v13978 + (u32)v13976);
+  *(u16*)v13977 = (u16)w_wide((u32)v13978 + (u32)v13976);
 #line 53
   v13982 = *(u16*)((ptr)v13800 + 60ll);
 #line 53
@@ -45758,7 +45817,7 @@ b20:;
 #line 53
   v13984 = *(u16*)v13983;
 #line 53
-  *(u16*)v13983 = (u16)((u32)v13984 + (u32)v13982);
+  *(u16*)v13983 = (u16)w_wide((u32)v13984 + (u32)v13982);
 #line 53
   v13988 = *(u16*)((ptr)v13800 + 62ll);
 #line 53
@@ -45766,7 +45825,7 @@ b20:;
 #line 53
   v13990 = *(u16*)v13989;
 #line 53
-  *(u16*)v13989 = (u16)((u32)v13990 + (u32)v13988);
+  *(u16*)v13989 = (u16)w_wide((u32)v13990 + (u32)v13988);
 #line 53
   v13994 = *(u16*)((ptr)v13800 + 64ll);
 #line 53
@@ -45774,7 +45833,7 @@ b20:;
 #line 53
   v13996 = *(u16*)v13995;
 #line 53
-  *(u16*)v13995 = (u16)((u32)v13996 + (u32)v13994);
+  *(u16*)v13995 = (u16)w_wide((u32)v13996 + (u32)v13994);
 #line 55
   w_move<u16, 66>((ptr)v13796, (ptr)v13797);
 #line 63 "github.com/weft-gpu/weft/algo/block.go"
@@ -46285,7 +46344,7 @@ b25:;
 #line 53
   v4618 = *(u16*)(ptr)v838;
 #line 53
-  *(u16*)(ptr)v838 = (u16)((u32)v4618 + (u32)v4616);
+  *(u16*)(ptr)v838 = (u16)w_wide((u32)v4618 + (u32)v4616);
 #line 53
   v4627 = *(u16*)((ptr)v841 + 2ll);
 #line 53
@@ -46293,7 +46352,7 @@ b25:;
 #line 53
   v4629 = *(u16*)v5437;
 #line 53
-  *(u16*)v5437 = (u16)((u32)v4629 + (u32)v4627);
+  *(u16*)v5437 = (u16)w_wide((u32)v4629 + (u32)v4627);
 #line 53
   v4638 = *(u16*)((ptr)v841 + 4ll);
 #line 53
@@ -46301,7 +46360,7 @@ b25:;
 #line 53
   v4640 = *(u16*)v5439;
 #line 53
-  *(u16*)v5439 = (u16)((u32)v4640 + (u32)v4638);
+  *(u16*)v5439 = (u16)w_wide((u32)v4640 + (u32)v4638);
 #line 53
   v4649 = *(u16*)((ptr)v841 + 6ll);
 #line 53
@@ -46309,7 +46368,7 @@ b25:;
 #line 53
   v4651 = *(u16*)v5441;
 #line 53
-  *(u16*)v5441 = (u16)((u32)v4651 + (u32)v4649);
+  *(u16*)v5441 = (u16)w_wide((u32)v4651 + (u32)v4649);
 #line 53
   v4660 = *(u16*)((ptr)v841 + 8ll);
 #line 53
@@ -46317,7 +46376,7 @@ b25:;
 #line 53
   v4662 = *(u16*)v5443;
 #line 53
-  *(u16*)v5443 = (u16)((u32)v4662 + (u32)v4660);
+  *(u16*)v5443 = (u16)w_wide((u32)v4662 + (u32)v4660);
 #line 53
   v4671 = *(u16*)((ptr)v841 + 10ll);
 #line 53
@@ -46325,7 +46384,7 @@ b25:;
 #line 53
   v4673 = *(u16*)v5445;
 #line 53
-  *(u16*)v5445 = (u16)((u32)v4673 + (u32)v4671);
+  *(u16*)v5445 = (u16)w_wide((u32)v4673 + (u32)v4671);
 #line 53
   v4682 = *(u16*)((ptr)v841 + 12ll);
 #line 53
@@ -46333,7 +46392,7 @@ b25:;
 #line 53
   v4684 = *(u16*)v5447;
 #line 53
-  *(u16*)v5447 = (u16)((u32)v4684 + (u32)v4682);
+  *(u16*)v5447 = (u16)w_wide((u32)v4684 + (u32)v4682);
 #line 53
   v4693 = *(u16*)((ptr)v841 + 14ll);
 #line 53
@@ -46341,7 +46400,7 @@ b25:;
 #line 53
   v4695 = *(u16*)v5449;
 #line 53
-  *(u16*)v5449 = (u16)((u32)v4695 + (u32)v4693);
+  *(u16*)v5449 = (u16)w_wide((u32)v4695 + (u32)v4693);
 #line 53
   v4704 = *(u16*)((ptr)v841 + 16ll);
 #line 53
@@ -46349,7 +46408,7 @@ b25:;
 #line 53
   v4706 = *(u16*)v5451;
 #line 53
-  *(u16*)v5451 = (u16)((u32)v4706 + (u32)v4704);
+  *(u16*)v5451 = (u16)w_wide((u32)v4706 + (u32)v4704);
 #line 53
   v4715 = *(u16*)((ptr)v841 + 18ll);
 #line 53
@@ -46357,7 +46416,7 @@ b25:;
 #line 53
   v4717 = *(u16*)v5453;
 #line 53
-  *(u16*)v5453 = (u16)((u32)v4717 + (u32)v4715);
+  *(u16*)v5453 = (u16)w_wide((u32)v4717 + (u32)v4715);
 #line 53
   v4726 = *(u16*)((ptr)v841 + 20ll);
 #line 53
@@ -46365,7 +46424,7 @@ b25:;
 #line 53
   v4728 = *(u16*)v5455;
 #line 53
-  *(u16*)v5455 = (u16)((u32)v4728 + (u32)v4726);
+  *(u16*)v5455 = (u16)w_wide((u32)v4728 + (u32)v4726);
 #line 53
   v4737 = *(u16*)((ptr)v841 + 22ll);
 #line 53
@@ -46373,7 +46432,7 @@ b25:;
 #line 53
   v4739 = *(u16*)v5457;
 #line 53
-  *(u16*)v5457 = (u16)((u32)v4739 + (u32)v4737);
+  *(u16*)v5457 = (u16)w_wide((u32)v4739 + (u32)v4737);
 #line 53
   v4748 = *(u16*)((ptr)v841 + 24ll);
 #line 53
@@ -46381,7 +46440,7 @@ b25:;
 #line 53
   v4750 = *(u16*)v5459;
 #line 53
-  *(u16*)v5459 = (u16)((u32)v4750 + (u32)v4748);
+  *(u16*)v5459 = (u16)w_wide((u32)v4750 + (u32)v4748);
 #line 53
   v4759 = *(u16*)((ptr)v841 + 26ll);
 #line 53
@@ -46389,7 +46448,7 @@ b25:;
 #line 53
   v4761 = *(u16*)v5461;
 #line 53
-  *(u16*)v5461 = (u16)((u32)v4761 + (u32)v4759);
+  *(u16*)v5461 = (u16)w_wide((u32)v4761 + (u32)v4759);
 #line 53
   v4770 = *(u16*)((ptr)v841 + 28ll);
 #line 53
@@ -46397,7 +46456,7 @@ b25:;
 #line 53
   v4772 = *(u16*)v5463;
 #line 53
-  *(u16*)v5463 = (u16)((u32)v4772 + (u32)v4770);
+  *(u16*)v5463 = (u16)w_wide((u32)v4772 + (u32)v4770);
 #line 53
   v4781 = *(u16*)((ptr)v841 + 30ll);
 #line 53
@@ -46405,7 +46464,7 @@ b25:;
 #line 53
   v4783 = *(u16*)v5465;
 #line 53
-  *(u16*)v5465 = (u16)((u32)v4783 + (u32)v4781);
+  *(u16*)v5465 = (u16)w_wide((u32)v4783 + (u32)v4781);
 #line 53
   v4792 = *(u16*)((ptr)v841 + 32ll);
 #line 53
@@ -46413,7 +46472,7 @@ b25:;
 #line 53
   v4794 = *(u16*)v5467;
 #line 53
-  *(u16*)v5467 = (u16)((u32)v4794 + (u32)v4792);
+  *(u16*)v5467 = (u16)w_wide((u32)v4794 + (u32)v4792);
 #line 53
   v4803 = *(u16*)((ptr)v841 + 34ll);
 #line 53
@@ -46421,7 +46480,7 @@ b25:;
 #line 53
   v4805 = *(u16*)v5469;
 #line 53
-  *(u16*)v5469 = (u16)((u32)v4805 + (u32)v4803);
+  *(u16*)v5469 = (u16)w_wide((u32)v4805 + (u32)v4803);
 #line 53
   v4814 = *(u16*)((ptr)v841 + 36ll);
 #line 53
@@ -46429,7 +46488,7 @@ b25:;
 #line 53
   v4816 = *(u16*)v5471;
 #line 53
-  *(u16*)v5471 = (u16)((u32)v4816 + (u32)v4814);
+  *(u16*)v5471 = (u16)w_wide((u32)v4816 + (u32)v4814);
 #line 53
   v4825 = *(u16*)((ptr)v841 + 38ll);
 #line 53
@@ -46437,7 +46496,7 @@ b25:;
 #line 53
   v4827 = *(u16*)v5473;
 #line 53
-  *(u16*)v5473 = (u16)((u32)v4827 + (u32)v4825);
+  *(u16*)v5473 = (u16)w_wide((u32)v4827 + (u32)v4825);
 #line 53
   v4836 = *(u16*)((ptr)v841 + 40ll);
 #line 53
@@ -46445,7 +46504,7 @@ b25:;
 #line 53
   v4838 = *(u16*)v5475;
 #line 53
-  *(u16*)v5475 = (u16)((u32)v4838 + (u32)v4836);
+  *(u16*)v5475 = (u16)w_wide((u32)v4838 + (u32)v4836);
 #line 53
   v4847 = *(u16*)((ptr)v841 + 42ll);
 #line 53
@@ -46453,7 +46512,7 @@ b25:;
 #line 53
   v4849 = *(u16*)v5477;
 #line 53
-  *(u16*)v5477 = (u16)((u32)v4849 + (u32)v4847);
+  *(u16*)v5477 = (u16)w_wide((u32)v4849 + (u32)v4847);
 #line 53
   v4858 = *(u16*)((ptr)v841 + 44ll);
 #line 53
@@ -46461,7 +46520,7 @@ b25:;
 #line 53
   v4860 = *(u16*)v5479;
 #line 53
-  *(u16*)v5479 = (u16)((u32)v4860 + (u32)v4858);
+  *(u16*)v5479 = (u16)w_wide((u32)v4860 + (u32)v4858);
 #line 53
   v4869 = *(u16*)((ptr)v841 + 46ll);
 #line 53
@@ -46469,7 +46528,7 @@ b25:;
 #line 53
   v4871 = *(u16*)v5481;
 #line 53
-  *(u16*)v5481 = (u16)((u32)v4871 + (u32)v4869);
+  *(u16*)v5481 = (u16)w_wide((u32)v4871 + (u32)v4869);
 #line 53
   v4880 = *(u16*)((ptr)v841 + 48ll);
 #line 53
@@ -46477,7 +46536,7 @@ b25:;
 #line 53
   v4882 = *(u16*)v5483;
 #line 53
-  *(u16*)v5483 = (u16)((u32)v4882 + (u32)v4880);
+  *(u16*)v5483 = (u16)w_wide((u32)v4882 + (u32)v4880);
 #line 53
   v4891 = *(u16*)((ptr)v841 + 50ll);
 #line 53
@@ -46485,7 +46544,7 @@ b25:;
 #line 53
   v4893 = *(u16*)v5485;
 #line 53
-  *(u16*)v5485 = (u16)((u32)v4893 + (u32)v4891);
+  *(u16*)v5485 = (u16)w_wide((u32)v4893 + (u32)v4891);
 #line 53
   v4902 = *(u16*)((ptr)v841 + 52ll);
 #line 53
@@ -46493,7 +46552,7 @@ b25:;
 #line 53
   v4904 = *(u16*)v5487;
 #line 53
-  *(u16*)v5487 = (u16)((u32)v4904 + (u32)v4902);
+  *(u16*)v5487 = (u16)w_wide((u32)v4904 + (u32)v4902);
 #line 53
   v4913 = *(u16*)((ptr)v841 + 54ll);
 #line 53
@@ -46501,7 +46560,7 @@ b25:;
 #line 53
   v4915 = *(u16*)v5489;
 #line 53
-  *(u16*)v5489 = (u16)((u32)v4915 + (u32)v4913);
+  *(u16*)v5489 = (u16)w_wide((u32)v4915 + (u32)v4913);
 #line 53
   v4924 = *(u16*)((ptr)v841 + 56ll);
 #line 53
@@ -46509,7 +46568,7 @@ b25:;
 #line 53
   v4926 = *(u16*)v5491;
 #line 53
-  *(u16*)v5491 = (u16)((u32)v4926 + (u32)v4924);
+  *(u16*)v5491 = (u16)w_wide((u32)v4926 + (u32)v4924);
 #line 53
   v4935 = *(u16*)((ptr)v841 + 58ll);
 #line 53
@@ -46517,7 +46576,7 @@ b25:;
 #line 53
   v4937 = *(u16*)v5493;
 #line 53
-  *(u16*)v5493 = (u16)((u32)v4937 + (u32)v4935);
+  *(u16*)v5493 = (u16)w_wide((u32)v4937 + (u32)v4935);
 #line 53
   v4946 = *(u16*)((ptr)v841 + 60ll);
 #line 53
@@ -46525,7 +46584,7 @@ b25:;
 #line 53
   v4948 = *(u16*)v5495;
 #line 53
-  *(u16*)v5495 = (u16)((u32)v4948 + (u32)v4946);
+  *(u16*)v5495 = (u16)w_wide((u32)v4948 + (u32)v4946);
 #line 53
   v4957 = *(u16*)((ptr)v841 + 62ll);
 #line 53
@@ -46533,7 +46592,7 @@ b25:;
 #line 53
   v4959 = *(u16*)v5497;
 #line 53
-  *(u16*)v5497 = (u16)((u32)v4959 + (u32)v4957);
+  *(u16*)v5497 = (u16)w_wide((u32)v4959 + (u32)v4957);
 #line 53
   v4968 = *(u16*)((ptr)v841 + 64ll);
 #line 53
@@ -46541,7 +46600,7 @@ b25:;
 #line 53
   v4970 = *(u16*)v5499;
 #line 53
-  *(u16*)v5499 = (u16)((u32)v4970 + (u32)v4968);
+  *(u16*)v5499 = (u16)w_wide((u32)v4970 + (u32)v4968);
 #line 55
   w_move<u16, 66>((ptr)v837, (ptr)v838);
 #line 105 "github.com/weft-gpu/weft/algo/scan.go"
@@ -46563,7 +46622,7 @@ b25:;
 #line 53
   v4244 = *(u16*)(ptr)v872;
 #line 53
-  *(u16*)(ptr)v872 = (u16)((u32)v4244 + (u32)v4242);
+  *(u16*)(ptr)v872 = (u16)w_wide((u32)v4244 + (u32)v4242);
 #line 53
   v4253 = *(u16*)((ptr)v875 + 2ll);
 #line 53
@@ -46571,7 +46630,7 @@ b25:;
 #line 53
   v4255 = *(u16*)v5501;
 #line 53
-  *(u16*)v5501 = (u16)((u32)v4255 + (u32)v4253);
+  *(u16*)v5501 = (u16)w_wide((u32)v4255 + (u32)v4253);
 #line 53
   v4264 = *(u16*)((ptr)v875 + 4ll);
 #line 53
@@ -46579,7 +46638,7 @@ b25:;
 #line 53
   v4266 = *(u16*)v5503;
 #line 53
-  *(u16*)v5503 = (u16)((u32)v4266 + (u32)v4264);
+  *(u16*)v5503 = (u16)w_wide((u32)v4266 + (u32)v4264);
 #line 53
   v4275 = *(u16*)((ptr)v875 + 6ll);
 #line 53
@@ -46587,7 +46646,7 @@ b25:;
 #line 53
   v4277 = *(u16*)v5505;
 #line 53
-  *(u16*)v5505 = (u16)((u32)v4277 + (u32)v4275);
+  *(u16*)v5505 = (u16)w_wide((u32)v4277 + (u32)v4275);
 #line 53
   v4286 = *(u16*)((ptr)v875 + 8ll);
 #line 53
@@ -46595,7 +46654,7 @@ b25:;
 #line 53
   v4288 = *(u16*)v5507;
 #line 53
-  *(u16*)v5507 = (u16)((u32)v4288 + (u32)v4286);
+  *(u16*)v5507 = (u16)w_wide((u32)v4288 + (u32)v4286);
 #line 53
   v4297 = *(u16*)((ptr)v875 + 10ll);
 #line 53
@@ -46603,7 +46662,7 @@ b25:;
 #line 53
   v4299 = *(u16*)v5509;
 #line 53
-  *(u16*)v5509 = (u16)((u32)v4299 + (u32)v4297);
+  *(u16*)v5509 = (u16)w_wide((u32)v4299 + (u32)v4297);
 #line 53
   v4308 = *(u16*)((ptr)v875 + 12ll);
 #line 53
@@ -46611,7 +46670,7 @@ b25:;
 #line 53
   v4310 = *(u16*)v5511;
 #line 53
-  *(u16*)v5511 = (u16)((u32)v4310 + (u32)v4308);
+  *(u16*)v5511 = (u16)w_wide((u32)v4310 + (u32)v4308);
 #line 53
   v4319 = *(u16*)((ptr)v875 + 14ll);
 #line 53
@@ -46619,7 +46678,7 @@ b25:;
 #line 53
   v4321 = *(u16*)v5513;
 #line 53
-  *(u16*)v5513 = (u16)((u32)v4321 + (u32)v4319);
+  *(u16*)v5513 = (u16)w_wide((u32)v4321 + (u32)v4319);
 #line 53
   v4330 = *(u16*)((ptr)v875 + 16ll);
 #line 53
@@ -46627,7 +46686,7 @@ b25:;
 #line 53
   v4332 = *(u16*)v5515;
 #line 53
-  *(u16*)v5515 = (u16)((u32)v4332 + (u32)v4330);
+  *(u16*)v5515 = (u16)w_wide((u32)v4332 + (u32)v4330);
 #line 53
   v4341 = *(u16*)((ptr)v875 + 18ll);
 #line 53
@@ -46635,7 +46694,7 @@ b25:;
 #line 53
   v4343 = *(u16*)v5517;
 #line 53
-  *(u16*)v5517 = (u16)((u32)v4343 + (u32)v4341);
+  *(u16*)v5517 = (u16)w_wide((u32)v4343 + (u32)v4341);
 #line 53
   v4352 = *(u16*)((ptr)v875 + 20ll);
 #line 53
@@ -46643,7 +46702,7 @@ b25:;
 #line 53
   v4354 = *(u16*)v5519;
 #line 53
-  *(u16*)v5519 = (u16)((u32)v4354 + (u32)v4352);
+  *(u16*)v5519 = (u16)w_wide((u32)v4354 + (u32)v4352);
 #line 53
   v4363 = *(u16*)((ptr)v875 + 22ll);
 #line 53
@@ -46651,7 +46710,7 @@ b25:;
 #line 53
   v4365 = *(u16*)v5521;
 #line 53
-  *(u16*)v5521 = (u16)((u32)v4365 + (u32)v4363);
+  *(u16*)v5521 = (u16)w_wide((u32)v4365 + (u32)v4363);
 #line 53
   v4374 = *(u16*)((ptr)v875 + 24ll);
 #line 53
@@ -46659,7 +46718,7 @@ b25:;
 #line 53
   v4376 = *(u16*)v5523;
 #line 53
-  *(u16*)v5523 = (u16)((u32)v4376 + (u32)v4374);
+  *(u16*)v5523 = (u16)w_wide((u32)v4376 + (u32)v4374);
 #line 53
   v4385 = *(u16*)((ptr)v875 + 26ll);
 #line 53
@@ -46667,7 +46726,7 @@ b25:;
 #line 53
   v4387 = *(u16*)v5525;
 #line 53
-  *(u16*)v5525 = (u16)((u32)v4387 + (u32)v4385);
+  *(u16*)v5525 = (u16)w_wide((u32)v4387 + (u32)v4385);
 #line 53
   v4396 = *(u16*)((ptr)v875 + 28ll);
 #line 53
@@ -46675,7 +46734,7 @@ b25:;
 #line 53
   v4398 = *(u16*)v5527;
 #line 53
-  *(u16*)v5527 = (u16)((u32)v4398 + (u32)v4396);
+  *(u16*)v5527 = (u16)w_wide((u32)v4398 + (u32)v4396);
 #line 53
   v4407 = *(u16*)((ptr)v875 + 30ll);
 #line 53
@@ -46683,7 +46742,7 @@ b25:;
 #line 53
   v4409 = *(u16*)v5529;
 #line 53
-  *(u16*)v5529 = (u16)((u32)v4409 + (u32)v4407);
+  *(u16*)v5529 = (u16)w_wide((u32)v4409 + (u32)v4407);
 #line 53
   v4418 = *(u16*)((ptr)v875 + 32ll);
 #line 53
@@ -46691,7 +46750,7 @@ b25:;
 #line 53
   v4420 = *(u16*)v5531;
 #line 53
-  *(u16*)v5531 = (u16)((u32)v4420 + (u32)v4418);
+  *(u16*)v5531 = (u16)w_wide((u32)v4420 + (u32)v4418);
 #line 53
   v4429 = *(u16*)((ptr)v875 + 34ll);
 #line 53
@@ -46699,7 +46758,7 @@ b25:;
 #line 53
   v4431 = *(u16*)v5533;
 #line 53
-  *(u16*)v5533 = (u16)((u32)v4431 + (u32)v4429);
+  *(u16*)v5533 = (u16)w_wide((u32)v4431 + (u32)v4429);
 #line 53
   v4440 = *(u16*)((ptr)v875 + 36ll);
 #line 53
@@ -46707,7 +46766,7 @@ b25:;
 #line 53
   v4442 = *(u16*)v5535;
 #line 53
-  *(u16*)v5535 = (u16)((u32)v4442 + (u32)v4440);
+  *(u16*)v5535 = (u16)w_wide((u32)v4442 + (u32)v4440);
 #line 53
   v4451 = *(u16*)((ptr)v875 + 38ll);
 #line 53
@@ -46715,7 +46774,7 @@ b25:;
 #line 53
   v4453 = *(u16*)v5537;
 #line 53
-  *(u16*)v5537 = (u16)((u32)v4453 + (u32)v4451);
+  *(u16*)v5537 = (u16)w_wide((u32)v4453 + (u32)v4451);
 #line 53
   v4462 = *(u16*)((ptr)v875 + 40ll);
 #line 53
@@ -46723,7 +46782,7 @@ b25:;
 #line 53
   v4464 = *(u16*)v5539;
 #line 53
-  *(u16*)v5539 = (u16)((u32)v4464 + (u32)v4462);
+  *(u16*)v5539 = (u16)w_wide((u32)v4464 + (u32)v4462);
 #line 53
   v4473 = *(u16*)((ptr)v875 + 42ll);
 #line 53
@@ -46731,7 +46790,7 @@ b25:;
 #line 53
   v4475 = *(u16*)v5541;
 #line 53
-  *(u16*)v5541 = (u16)((u32)v4475 + (u32)v4473);
+  *(u16*)v5541 = (u16)w_wide((u32)v4475 + (u32)v4473);
 #line 53
   v4484 = *(u16*)((ptr)v875 + 44ll);
 #line 53
@@ -46739,7 +46798,7 @@ b25:;
 #line 53
   v4486 = *(u16*)v5543;
 #line 53
-  *(u16*)v5543 = (u16)((u32)v4486 + (u32)v4484);
+  *(u16*)v5543 = (u16)w_wide((u32)v4486 + (u32)v4484);
 #line 53
   v4495 = *(u16*)((ptr)v875 + 46ll);
 #line 53
@@ -46747,7 +46806,7 @@ b25:;
 #line 53
   v4497 = *(u16*)v5545;
 #line 53
-  *(u16*)v5545 = (u16)((u32)v4497 + (u32)v4495);
+  *(u16*)v5545 = (u16)w_wide((u32)v4497 + (u32)v4495);
 #line 53
   v4506 = *(u16*)((ptr)v875 + 48ll);
 #line 53
@@ -46755,7 +46814,7 @@ b25:;
 #line 53
   v4508 = *(u16*)v5547;
 #line 53
-  *(u16*)v5547 = (u16)((u32)v4508 + (u32)v4506);
+  *(u16*)v5547 = (u16)w_wide((u32)v4508 + (u32)v4506);
 #line 53
   v4517 = *(u16*)((ptr)v875 + 50ll);
 #line 53
@@ -46763,7 +46822,7 @@ b25:;
 #line 53
   v4519 = *(u16*)v5549;
 #line 53
-  *(u16*)v5549 = (u16)((u32)v4519 + (u32)v4517);
+  *(u16*)v5549 = (u16)w_wide((u32)v4519 + (u32)v4517);
 #line 53
   v4528 = *(u16*)((ptr)v875 + 52ll);
 #line 53
@@ -46771,7 +46830,7 @@ b25:;
 #line 53
   v4530 = *(u16*)v5551;
 #line 53
-  *(u16*)v5551 = (u16)((u32)v4530 + (u32)v4528);
+  *(u16*)v5551 = (u16)w_wide((u32)v4530 + (u32)v4528);
 #line 53
   v4539 = *(u16*)((ptr)v875 + 54ll);
 #line 53
@@ -46779,7 +46838,7 @@ b25:;
 #line 53
   v4541 = *(u16*)v5553;
 #line 53
-  *(u16*)v5553 = (u16)((u32)v4541 + (u32)v4539);
+  *(u16*)v5553 = (u16)w_wide((u32)v4541 + (u32)v4539);
 #line 53
   v4550 = *(u16*)((ptr)v875 + 56ll);
 #line 53
@@ -46787,7 +46846,7 @@ b25:;
 #line 53
   v4552 = *(u16*)v5555;
 #line 53
-  *(u16*)v5555 = (u16)((u32)v4552 + (u32)v4550);
+  *(u16*)v5555 = (u16)w_wide((u32)v4552 + (u32)v4550);
 #line 53
   v4561 = *(u16*)((ptr)v875 + 58ll);
 #line 53
@@ -46795,7 +46854,7 @@ b25:;
 #line 53
   v4563 = *(u16*)v5557;
 #line 53
-  *(u16*)v5557 = (u16)((u32)v4563 + (u32)v4561);
+  *(u16*)v5557 = (u16)w_wide((u32)v4563 + (u32)v4561);
 #line 53
   v4572 = *(u16*)((ptr)v875 + 60ll);
 #line 53
@@ -46803,7 +46862,7 @@ b25:;
 #line 53
   v4574 = *(u16*)v5559;
 #line 53
-  *(u16*)v5559 = (u16)((u32)v4574 + (u32)v4572);
+  *(u16*)v5559 = (u16)w_wide((u32)v4574 + (u32)v4572);
 #line 53
   v4583 = *(u16*)((ptr)v875 + 62ll);
 #line 53
@@ -46811,7 +46870,7 @@ b25:;
 #line 53
   v4585 = *(u16*)v5561;
 #line 53
-  *(u16*)v5561 = (u16)((u32)v4585 + (u32)v4583);
+  *(u16*)v5561 = (u16)w_wide((u32)v4585 + (u32)v4583);
 #line 53
   v4594 = *(u16*)((ptr)v875 + 64ll);
 #line 53
@@ -46819,7 +46878,7 @@ b25:;
 #line 53
   v4596 = *(u16*)v5563;
 #line 53
-  *(u16*)v5563 = (u16)((u32)v4596 + (u32)v4594);
+  *(u16*)v5563 = (u16)w_wide((u32)v4596 + (u32)v4594);
 #line 55
   w_move<u16, 66>((ptr)v871, (ptr)v872);
 #line 48 "github.com/weft-gpu/weft/algo/scan.go"
@@ -46851,7 +46910,7 @@ b28:;
 #line 53
   v3870 = *(u16*)(ptr)v908;
 #line 53
-  *(u16*)(ptr)v908 = (u16)((u32)v3870 + (u32)v3868);
+  *(u16*)(ptr)v908 = (u16)w_wide((u32)v3870 + (u32)v3868);
 #line 53
   v3879 = *(u16*)((ptr)v911 + 2ll);
 #line 53
@@ -46859,7 +46918,7 @@ b28:;
 #line 53
   v3881 = *(u16*)v5565;
 #line 53
-  *(u16*)v5565 = (u16)((u32)v3881 + (u32)v3879);
+  *(u16*)v5565 = (u16)w_wide((u32)v3881 + (u32)v3879);
 #line 53
   v3890 = *(u16*)((ptr)v911 + 4ll);
 #line 53
@@ -46867,7 +46926,7 @@ b28:;
 #line 53
   v3892 = *(u16*)v5567;
 #line 53
-  *(u16*)v5567 = (u16)((u32)v3892 + (u32)v3890);
+  *(u16*)v5567 = (u16)w_wide((u32)v3892 + (u32)v3890);
 #line 53
   v3901 = *(u16*)((ptr)v911 + 6ll);
 #line 53
@@ -46875,7 +46934,7 @@ b28:;
 #line 53
   v3903 = *(u16*)v5569;
 #line 53
-  *(u16*)v5569 = (u16)((u32)v3903 + (u32)v3901);
+  *(u16*)v5569 = (u16)w_wide((u32)v3903 + (u32)v3901);
 #line 53
   v3912 = *(u16*)((ptr)v911 + 8ll);
 #line 53
@@ -46883,7 +46942,7 @@ b28:;
 #line 53
   v3914 = *(u16*)v5571;
 #line 53
-  *(u16*)v5571 = (u16)((u32)v3914 + (u32)v3912);
+  *(u16*)v5571 = (u16)w_wide((u32)v3914 + (u32)v3912);
 #line 53
   v3923 = *(u16*)((ptr)v911 + 10ll);
 #line 53
@@ -46891,7 +46950,7 @@ b28:;
 #line 53
   v3925 = *(u16*)v5573;
 #line 53
-  *(u16*)v5573 = (u16)((u32)v3925 + (u32)v3923);
+  *(u16*)v5573 = (u16)w_wide((u32)v3925 + (u32)v3923);
 #line 53
   v3934 = *(u16*)((ptr)v911 + 12ll);
 #line 53
@@ -46899,7 +46958,7 @@ b28:;
 #line 53
   v3936 = *(u16*)v5575;
 #line 53
-  *(u16*)v5575 = (u16)((u32)v3936 + (u32)v3934);
+  *(u16*)v5575 = (u16)w_wide((u32)v3936 + (u32)v3934);
 #line 53
   v3945 = *(u16*)((ptr)v911 + 14ll);
 #line 53
@@ -46907,7 +46966,7 @@ b28:;
 #line 53
   v3947 = *(u16*)v5577;
 #line 53
-  *(u16*)v5577 = (u16)((u32)v3947 + (u32)v3945);
+  *(u16*)v5577 = (u16)w_wide((u32)v3947 + (u32)v3945);
 #line 53
   v3956 = *(u16*)((ptr)v911 + 16ll);
 #line 53
@@ -46915,7 +46974,7 @@ b28:;
 #line 53
   v3958 = *(u16*)v5579;
 #line 53
-  *(u16*)v5579 = (u16)((u32)v3958 + (u32)v3956);
+  *(u16*)v5579 = (u16)w_wide((u32)v3958 + (u32)v3956);
 #line 53
   v3967 = *(u16*)((ptr)v911 + 18ll);
 #line 53
@@ -46923,7 +46982,7 @@ b28:;
 #line 53
   v3969 = *(u16*)v5581;
 #line 53
-  *(u16*)v5581 = (u16)((u32)v3969 + (u32)v3967);
+  *(u16*)v5581 = (u16)w_wide((u32)v3969 + (u32)v3967);
 #line 53
   v3978 = *(u16*)((ptr)v911 + 20ll);
 #line 53
@@ -46931,7 +46990,7 @@ b28:;
 #line 53
   v3980 = *(u16*)v5583;
 #line 53
-  *(u16*)v5583 = (u16)((u32)v3980 + (u32)v3978);
+  *(u16*)v5583 = (u16)w_wide((u32)v3980 + (u32)v3978);
 #line 53
   v3989 = *(u16*)((ptr)v911 + 22ll);
 #line 53
@@ -46939,7 +46998,7 @@ b28:;
 #line 53
   v3991 = *(u16*)v5585;
 #line 53
-  *(u16*)v5585 = (u16)((u32)v3991 + (u32)v3989);
+  *(u16*)v5585 = (u16)w_wide((u32)v3991 + (u32)v3989);
 #line 53
   v4000 = *(u16*)((ptr)v911 + 24ll);
 #line 53
@@ -46947,7 +47006,7 @@ b28:;
 #line 53
   v4002 = *(u16*)v5587;
 #line 53
-  *(u16*)v5587 = (u16)((u32)v4002 + (u32)v4000);
+  *(u16*)v5587 = (u16)w_wide((u32)v4002 + (u32)v4000);
 #line 53
   v4011 = *(u16*)((ptr)v911 + 26ll);
 #line 53
@@ -46955,7 +47014,7 @@ b28:;
 #line 53
   v4013 = *(u16*)v5589;
 #line 53
-  *(u16*)v5589 = (u16)((u32)v4013 + (u32)v4011);
+  *(u16*)v5589 = (u16)w_wide((u32)v4013 + (u32)v4011);
 #line 53
   v4022 = *(u16*)((ptr)v911 + 28ll);
 #line 53
@@ -46963,7 +47022,7 @@ b28:;
 #line 53
   v4024 = *(u16*)v5591;
 #line 53
-  *(u16*)v5591 = (u16)((u32)v4024 + (u32)v4022);
+  *(u16*)v5591 = (u16)w_wide((u32)v4024 + (u32)v4022);
 #line 53
   v4033 = *(u16*)((ptr)v911 + 30ll);
 #line 53
@@ -46971,7 +47030,7 @@ b28:;
 #line 53
   v4035 = *(u16*)v5593;
 #line 53
-  *(u16*)v5593 = (u16)((u32)v4035 + (u32)v4033);
+  *(u16*)v5593 = (u16)w_wide((u32)v4035 + (u32)v4033);
 #line 53
   v4044 = *(u16*)((ptr)v911 + 32ll);
 #line 53
@@ -46979,7 +47038,7 @@ b28:;
 #line 53
   v4046 = *(u16*)v5595;
 #line 53
-  *(u16*)v5595 = (u16)((u32)v4046 + (u32)v4044);
+  *(u16*)v5595 = (u16)w_wide((u32)v4046 + (u32)v4044);
 #line 53
   v4055 = *(u16*)((ptr)v911 + 34ll);
 #line 53
@@ -46987,7 +47046,7 @@ b28:;
 #line 53
   v4057 = *(u16*)v5597;
 #line 53
-  *(u16*)v5597 = (u16)((u32)v4057 + (u32)v4055);
+  *(u16*)v5597 = (u16)w_wide((u32)v4057 + (u32)v4055);
 #line 53
   v4066 = *(u16*)((ptr)v911 + 36ll);
 #line 53
@@ -46995,7 +47054,7 @@ b28:;
 #line 53
   v4068 = *(u16*)v5599;
 #line 53
-  *(u16*)v5599 = (u16)((u32)v4068 + (u32)v4066);
+  *(u16*)v5599 = (u16)w_wide((u32)v4068 + (u32)v4066);
 #line 53
   v4077 = *(u16*)((ptr)v911 + 38ll);
 #line 53
@@ -47003,7 +47062,7 @@ b28:;
 #line 53
   v4079 = *(u16*)v5601;
 #line 53
-  *(u16*)v5601 = (u16)((u32)v4079 + (u32)v4077);
+  *(u16*)v5601 = (u16)w_wide((u32)v4079 + (u32)v4077);
 #line 53
   v4088 = *(u16*)((ptr)v911 + 40ll);
 #line 53
@@ -47011,7 +47070,7 @@ b28:;
 #line 53
   v4090 = *(u16*)v5603;
 #line 53
-  *(u16*)v5603 = (u16)((u32)v4090 + (u32)v4088);
+  *(u16*)v5603 = (u16)w_wide((u32)v4090 + (u32)v4088);
 #line 53
   v4099 = *(u16*)((ptr)v911 + 42ll);
 #line 53
@@ -47019,7 +47078,7 @@ b28:;
 #line 53
   v4101 = *(u16*)v5605;
 #line 53
-  *(u16*)v5605 = (u16)((u32)v4101 + (u32)v4099);
+  *(u16*)v5605 = (u16)w_wide((u32)v4101 + (u32)v4099);
 #line 53
   v4110 = *(u16*)((ptr)v911 + 44ll);
 #line 53
@@ -47027,7 +47086,7 @@ b28:;
 #line 53
   v4112 = *(u16*)v5607;
 #line 53
-  *(u16*)v5607 = (u16)((u32)v4112 + (u32)v4110);
+  *(u16*)v5607 = (u16)w_wide((u32)v4112 + (u32)v4110);
 #line 53
   v4121 = *(u16*)((ptr)v911 + 46ll);
 #line 53
@@ -47035,7 +47094,7 @@ b28:;
 #line 53
   v4123 = *(u16*)v5609;
 #line 53
-  *(u16*)v5609 = (u16)((u32)v4123 + (u32)v4121);
+  *(u16*)v5609 = (u16)w_wide((u32)v4123 + (u32)v4121);
 #line 53
   v4132 = *(u16*)((ptr)v911 + 48ll);
 #line 53
@@ -47043,7 +47102,7 @@ b28:;
 #line 53
   v4134 = *(u16*)v5611;
 #line 53
-  *(u16*)v5611 = (u16)((u32)v4134 + (u32)v4132);
+  *(u16*)v5611 = (u16)w_wide((u32)v4134 + (u32)v4132);
 #line 53
   v4143 = *(u16*)((ptr)v911 + 50ll);
 #line 53
@@ -47051,7 +47110,7 @@ b28:;
 #line 53
   v4145 = *(u16*)v5613;
 #line 53
-  *(u16*)v5613 = (u16)((u32)v4145 + (u32)v4143);
+  *(u16*)v5613 = (u16)w_wide((u32)v4145 + (u32)v4143);
 #line 53
   v4154 = *(u16*)((ptr)v911 + 52ll);
 #line 53
@@ -47059,7 +47118,7 @@ b28:;
 #line 53
   v4156 = *(u16*)v5615;
 #line 53
-  *(u16*)v5615 = (u16)((u32)v4156 + (u32)v4154);
+  *(u16*)v5615 = (u16)w_wide((u32)v4156 + (u32)v4154);
 #line 53
   v4165 = *(u16*)((ptr)v911 + 54ll);
 #line 53
@@ -47067,7 +47126,7 @@ b28:;
 #line 53
   v4167 = *(u16*)v5617;
 #line 53
-  *(u16*)v5617 = (u16)((u32)v4167 + (u32)v4165);
+  *(u16*)v5617 = (u16)w_wide((u32)v4167 + (u32)v4165);
 #line 53
   v4176 = *(u16*)((ptr)v911 + 56ll);
 #line 53
@@ -47075,7 +47134,7 @@ b28:;
 #line 53
   v4178 = *(u16*)v5619;
 #line 53
-  *(u16*)v5619 = (u16)((u32)v4178 + (u32)v4176);
+  *(u16*)v5619 = (u16)w_wide((u32)v4178 + (u32)v4176);
 #line 53
   v4187 = *(u16*)((ptr)v911 + 58ll);
 #line 53
@@ -47083,7 +47142,7 @@ b28:;
 #line 53
   v4189 = *(u16*)v5621;
 #line 53
-  *(u16*)v5621 = (u16)((u32)v4189 + (u32)v4187);
+  *(u16*)v5621 = (u16)w_wide((u32)v4189 + (u32)v4187);
 #line 53
   v4198 = *(u16*)((ptr)v911 + 60ll);
 #line 53
@@ -47091,7 +47150,7 @@ b28:;
 #line 53
   v4200 = *(u16*)v5623;
 #line 53
-  *(u16*)v5623 = (u16)((u32)v4200 + (u32)v4198);
+  *(u16*)v5623 = (u16)w_wide((u32)v4200 + (u32)v4198);
 #line 53
   v4209 = *(u16*)((ptr)v911 + 62ll);
 #line 53
@@ -47099,7 +47158,7 @@ b28:;
 #line 53
   v4211 = *(u16*)v5625;
 #line 53
-  *(u16*)v5625 = (u16)((u32)v4211 + (u32)v4209);
+  *(u16*)v5625 = (u16)w_wide((u32)v4211 + (u32)v4209);
 #line 53
   v4220 = *(u16*)((ptr)v911 + 64ll);
 #line 53
@@ -47107,7 +47166,7 @@ b28:;
 #line 53
   v4222 = *(u16*)v5627;
 #line 53
-  *(u16*)v5627 = (u16)((u32)v4222 + (u32)v4220);
+  *(u16*)v5627 = (u16)w_wide((u32)v4222 + (u32)v4220);
 #line 55
   w_move<u16, 66>((ptr)v907, (ptr)v908);
 #line 108 "github.com/weft-gpu/weft/algo/scan.go"
@@ -47162,7 +47221,7 @@ b33:;
 #line 53
   v10111 = *(u16*)(ptr)v10104;
 #line 53
-  *(u16*)(ptr)v10104 = (u16)((u32)v10111 + (u32)v10110);
+  *(u16*)(ptr)v10104 = (u16)w_wide((u32)v10111 + (u32)v10110);
 #line 53
   v10115 = *(u16*)((ptr)v10107 + 2ll);
 #line 53
@@ -47170,7 +47229,7 @@ b33:;
 #line 53
   v10117 = *(u16*)v10116;
 #line 53
-  *(u16*)v10116 = (u16)((u32)v10117 + (u32)v10115);
+  *(u16*)v10116 = (u16)w_wide((u32)v10117 + (u32)v10115);
 #line 53
   v10121 = *(u16*)((ptr)v10107 + 4ll);
 #line 53
@@ -47178,7 +47237,7 @@ b33:;
 #line 53
   v10123 = *(u16*)v10122;
 #line 53
-  *(u16*)v10122 = (u16)((u32)v10123 + (u32)v10121);
+  *(u16*)v10122 = (u16)w_wide((u32)v10123 + (u32)v10121);
 #line 53
   v10127 = *(u16*)((ptr)v10107 + 6ll);
 #line 53
@@ -47186,7 +47245,7 @@ b33:;
 #line 53
   v10129 = *(u16*)v10128;
 #line 53
-  *(u16*)v10128 = (u16)((u32)v10129 + (u32)v10127);
+  *(u16*)v10128 = (u16)w_wide((u32)v10129 + (u32)v10127);
 #line 53
   v10133 = *(u16*)((ptr)v10107 + 8ll);
 #line 53
@@ -47194,7 +47253,7 @@ b33:;
 #line 53
   v10135 = *(u16*)v10134;
 #line 53
-  *(u16*)v10134 = (u16)((u32)v10135 + (u32)v10133);
+  *(u16*)v10134 = (u16)w_wide((u32)v10135 + (u32)v10133);
 #line 53
   v10139 = *(u16*)((ptr)v10107 + 10ll);
 #line 53
@@ -47202,7 +47261,7 @@ b33:;
 #line 53
   v10141 = *(u16*)v10140;
 #line 53
-  *(u16*)v10140 = (u16)((u32)v10141 + (u32)v10139);
+  *(u16*)v10140 = (u16)w_wide((u32)v10141 + (u32)v10139);
 #line 53
   v10145 = *(u16*)((ptr)v10107 + 12ll);
 #line 53
@@ -47210,7 +47269,7 @@ b33:;
 #line 53
   v10147 = *(u16*)v10146;
 #line 53
-  *(u16*)v10146 = (u16)((u32)v10147 + (u32)v10145);
+  *(u16*)v10146 = (u16)w_wide((u32)v10147 + (u32)v10145);
 #line 53
   v10151 = *(u16*)((ptr)v10107 + 14ll);
 #line 53
@@ -47218,7 +47277,7 @@ b33:;
 #line 53
   v10153 = *(u16*)v10152;
 #line 53
-  *(u16*)v10152 = (u16)((u32)v10153 + (u32)v10151);
+  *(u16*)v10152 = (u16)w_wide((u32)v10153 + (u32)v10151);
 #line 53
   v10157 = *(u16*)((ptr)v10107 + 16ll);
 #line 53
@@ -47226,7 +47285,7 @@ b33:;
 #line 53
   v10159 = *(u16*)v10158;
 #line 53
-  *(u16*)v10158 = (u16)((u32)v10159 + (u32)v10157);
+  *(u16*)v10158 = (u16)w_wide((u32)v10159 + (u32)v10157);
 #line 53
   v10163 = *(u16*)((ptr)v10107 + 18ll);
 #line 53
@@ -47234,7 +47293,7 @@ b33:;
 #line 53
   v10165 = *(u16*)v10164;
 #line 53
-  *(u16*)v10164 = (u16)((u32)v10165 + (u32)v10163);
+  *(u16*)v10164 = (u16)w_wide((u32)v10165 + (u32)v10163);
 #line 53
   v10169 = *(u16*)((ptr)v10107 + 20ll);
 #line 53
@@ -47242,7 +47301,7 @@ b33:;
 #line 53
   v10171 = *(u16*)v10170;
 #line 53
-  *(u16*)v10170 = (u16)((u32)v10171 + (u32)v10169);
+  *(u16*)v10170 = (u16)w_wide((u32)v10171 + (u32)v10169);
 #line 53
   v10175 = *(u16*)((ptr)v10107 + 22ll);
 #line 53
@@ -47250,7 +47309,7 @@ b33:;
 #line 53
   v10177 = *(u16*)v10176;
 #line 53
-  *(u16*)v10176 = (u16)((u32)v10177 + (u32)v10175);
+  *(u16*)v10176 = (u16)w_wide((u32)v10177 + (u32)v10175);
 #line 53
   v10181 = *(u16*)((ptr)v10107 + 24ll);
 #line 53
@@ -47258,7 +47317,7 @@ b33:;
 #line 53
   v10183 = *(u16*)v10182;
 #line 53
-  *(u16*)v10182 = (u16)((u32)v10183 + (u32)v10181);
+  *(u16*)v10182 = (u16)w_wide((u32)v10183 + (u32)v10181);
 #line 53
   v10187 = *(u16*)((ptr)v10107 + 26ll);
 #line 53
@@ -47266,7 +47325,7 @@ b33:;
 #line 53
   v10189 = *(u16*)v10188;
 #line 53
-  *(u16*)v10188 = (u16)((u32)v10189 + (u32)v10187);
+  *(u16*)v10188 = (u16)w_wide((u32)v10189 + (u32)v10187);
 #line 53
   v10193 = *(u16*)((ptr)v10107 + 28ll);
 #line 53
@@ -47274,7 +47333,7 @@ b33:;
 #line 53
   v10195 = *(u16*)v10194;
 #line 53
-  *(u16*)v10194 = (u16)((u32)v10195 + (u32)v10193);
+  *(u16*)v10194 = (u16)w_wide((u32)v10195 + (u32)v10193);
 #line 53
   v10199 = *(u16*)((ptr)v10107 + 30ll);
 #line 53
@@ -47282,7 +47341,7 @@ b33:;
 #line 53
   v10201 = *(u16*)v10200;
 #line 53
-  *(u16*)v10200 = (u16)((u32)v10201 + (u32)v10199);
+  *(u16*)v10200 = (u16)w_wide((u32)v10201 + (u32)v10199);
 #line 53
   v10205 = *(u16*)((ptr)v10107 + 32ll);
 #line 53
@@ -47290,7 +47349,7 @@ b33:;
 #line 53
   v10207 = *(u16*)v10206;
 #line 53
-  *(u16*)v10206 = (u16)((u32)v10207 + (u32)v10205);
+  *(u16*)v10206 = (u16)w_wide((u32)v10207 + (u32)v10205);
 #line 53
   v10211 = *(u16*)((ptr)v10107 + 34ll);
 #line 53
@@ -47298,7 +47357,7 @@ b33:;
 #line 53
   v10213 = *(u16*)v10212;
 #line 53
-  *(u16*)v10212 = (u16)((u32)v10213 + (u32)v10211);
+  *(u16*)v10212 = (u16)w_wide((u32)v10213 + (u32)v10211);
 #line 53
   v10217 = *(u16*)((ptr)v10107 + 36ll);
 #line 53
@@ -47306,7 +47365,7 @@ b33:;
 #line 53
   v10219 = *(u16*)v10218;
 #line 53
-  *(u16*)v10218 = (u16)((u32)v10219 + (u32)v10217);
+  *(u16*)v10218 = (u16)w_wide((u32)v10219 + (u32)v10217);
 #line 53
   v10223 = *(u16*)((ptr)v10107 + 38ll);
 #line 53
@@ -47314,7 +47373,7 @@ b33:;
 #line 53
   v10225 = *(u16*)v10224;
 #line 53
-  *(u16*)v10224 = (u16)((u32)v10225 + (u32)v10223);
+  *(u16*)v10224 = (u16)w_wide((u32)v10225 + (u32)v10223);
 #line 53
   v10229 = *(u16*)((ptr)v10107 + 40ll);
 #line 53
@@ -47322,7 +47381,7 @@ b33:;
 #line 53
   v10231 = *(u16*)v10230;
 #line 53
-  *(u16*)v10230 = (u16)((u32)v10231 + (u32)v10229);
+  *(u16*)v10230 = (u16)w_wide((u32)v10231 + (u32)v10229);
 #line 53
   v10235 = *(u16*)((ptr)v10107 + 42ll);
 #line 53
@@ -47330,7 +47389,7 @@ b33:;
 #line 53
   v10237 = *(u16*)v10236;
 #line 53
-  *(u16*)v10236 = (u16)((u32)v10237 + (u32)v10235);
+  *(u16*)v10236 = (u16)w_wide((u32)v10237 + (u32)v10235);
 #line 53
   v10241 = *(u16*)((ptr)v10107 + 44ll);
 #line 53
@@ -47338,7 +47397,7 @@ b33:;
 #line 53
   v10243 = *(u16*)v10242;
 #line 53
-  *(u16*)v10242 = (u16)((u32)v10243 + (u32)v10241);
+  *(u16*)v10242 = (u16)w_wide((u32)v10243 + (u32)v10241);
 #line 53
   v10247 = *(u16*)((ptr)v10107 + 46ll);
 #line 53
@@ -47346,7 +47405,7 @@ b33:;
 #line 53
   v10249 = *(u16*)v10248;
 #line 53
-  *(u16*)v10248 = (u16)((u32)v10249 + (u32)v10247);
+  *(u16*)v10248 = (u16)w_wide((u32)v10249 + (u32)v10247);
 #line 53
   v10253 = *(u16*)((ptr)v10107 + 48ll);
 #line 53
@@ -47354,7 +47413,7 @@ b33:;
 #line 53
   v10255 = *(u16*)v10254;
 #line 53
-  *(u16*)v10254 = (u16)((u32)v10255 + (u32)v10253);
+  *(u16*)v10254 = (u16)w_wide((u32)v10255 + (u32)v10253);
 #line 53
   v10259 = *(u16*)((ptr)v10107 + 50ll);
 #line 53
@@ -47362,7 +47421,7 @@ b33:;
 #line 53
   v10261 = *(u16*)v10260;
 #line 53
-  *(u16*)v10260 = (u16)((u32)v10261 + (u32)v10259);
+  *(u16*)v10260 = (u16)w_wide((u32)v10261 + (u32)v10259);
 #line 53
   v10265 = *(u16*)((ptr)v10107 + 52ll);
 #line 53
@@ -47370,7 +47429,7 @@ b33:;
 #line 53
   v10267 = *(u16*)v10266;
 #line 53
-  *(u16*)v10266 = (u16)((u32)v10267 + (u32)v10265);
+  *(u16*)v10266 = (u16)w_wide((u32)v10267 + (u32)v10265);
 #line 53
   v10271 = *(u16*)((ptr)v10107 + 54ll);
 #line 53
@@ -47378,7 +47437,7 @@ b33:;
 #line 53
   v10273 = *(u16*)v10272;
 #line 53
-  *(u16*)v10272 = (u16)((u32)v10273 + (u32)v10271);
+  *(u16*)v10272 = (u16)w_wide((u32)v10273 + (u32)v10271);
 #line 53
   v10277 = *(u16*)((ptr)v10107 + 56ll);
 #line 53
@@ -47386,7 +47445,7 @@ b33:;
 #line 53
   v10279 = *(u16*)v10278;
 #line 53
-  *(u16*)v10278 = (u16)((u32)v10279 + (u32)v10277);
+  *(u16*)v10278 = (u16)w_wide((u32)v10279 + (u32)v10277);
 #line 53
   v10283 = *(u16*)((ptr)v10107 + 58ll);
 #line 53
@@ -47394,7 +47453,7 @@ b33:;
 #line 53
   v10285 = *(u16*)v10284;
 #line 53
-  *(u16*)v10284 = (u16)((u32)v10285 + (u32)v10283);
+  *(u16*)v10284 = (u16)w_wide((u32)v10285 + (u32)v10283);
 #line 53
   v10289 = *(u16*)((ptr)v10107 + 60ll);
 #line 53
@@ -47402,7 +47461,7 @@ b33:;
 #line 53
   v10291 = *(u16*)v10290;
 #line 53
-  *(u16*)v10290 = (u16)((u32)v10291 + (u32)v10289);
+  *(u16*)v10290 = (u16)w_wide((u32)v10291 + (u32)v10289);
 #line 53
   v10295 = *(u16*)((ptr)v10107 + 62ll);
 #line 53
@@ -47410,7 +47469,7 @@ b33:;
 #line 53
   v10297 = *(u16*)v10296;
 #line 53
-  *(u16*)v10296 = (u16)((u32)v10297 + (u32)v10295);
+  *(u16*)v10296 = (u16)w_wide((u32)v10297 + (u32)v10295);
 #line 53
   v10301 = *(u16*)((ptr)v10107 + 64ll);
 #line 53
@@ -47418,7 +47477,7 @@ b33:;
 #line 53
   v10303 = *(u16*)v10302;
 #line 53
-  *(u16*)v10302 = (u16)((u32)v10303 + (u32)v10301);
+  *(u16*)v10302 = (u16)w_wide((u32)v10303 + (u32)v10301);
 #line 55
   w_move<u16, 66>((ptr)v10103, (ptr)v10104);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -47457,7 +47516,7 @@ b36:;
 #line 53
   v10339 = *(u16*)(ptr)v10332;
 #line 53
-  *(u16*)(ptr)v10332 = (u16)((u32)v10339 + (u32)v10338);
+  *(u16*)(ptr)v10332 = (u16)w_wide((u32)v10339 + (u32)v10338);
 #line 53
   v10343 = *(u16*)((ptr)v10335 + 2ll);
 #line 53
@@ -47465,7 +47524,7 @@ b36:;
 #line 53
   v10345 = *(u16*)v10344;
 #line 53
-  *(u16*)v10344 = (u16)((u32)v10345 + (u32)v10343);
+  *(u16*)v10344 = (u16)w_wide((u32)v10345 + (u32)v10343);
 #line 53
   v10349 = *(u16*)((ptr)v10335 + 4ll);
 #line 53
@@ -47473,7 +47532,7 @@ b36:;
 #line 53
   v10351 = *(u16*)v10350;
 #line 53
-  *(u16*)v10350 = (u16)((u32)v10351 + (u32)v10349);
+  *(u16*)v10350 = (u16)w_wide((u32)v10351 + (u32)v10349);
 #line 53
   v10355 = *(u16*)((ptr)v10335 + 6ll);
 #line 53
@@ -47481,7 +47540,7 @@ b36:;
 #line 53
   v10357 = *(u16*)v10356;
 #line 53
-  *(u16*)v10356 = (u16)((u32)v10357 + (u32)v10355);
+  *(u16*)v10356 = (u16)w_wide((u32)v10357 + (u32)v10355);
 #line 53
   v10361 = *(u16*)((ptr)v10335 + 8ll);
 #line 53
@@ -47489,7 +47548,7 @@ b36:;
 #line 53
   v10363 = *(u16*)v10362;
 #line 53
-  *(u16*)v10362 = (u16)((u32)v10363 + (u32)v10361);
+  *(u16*)v10362 = (u16)w_wide((u32)v10363 + (u32)v10361);
 #line 53
   v10367 = *(u16*)((ptr)v10335 + 10ll);
 #line 53
@@ -47497,7 +47556,7 @@ b36:;
 #line 53
   v10369 = *(u16*)v10368;
 #line 53
-  *(u16*)v10368 = (u16)((u32)v10369 + (u32)v10367);
+  *(u16*)v10368 = (u16)w_wide((u32)v10369 + (u32)v10367);
 #line 53
   v10373 = *(u16*)((ptr)v10335 + 12ll);
 #line 53
@@ -47505,7 +47564,7 @@ b36:;
 #line 53
   v10375 = *(u16*)v10374;
 #line 53
-  *(u16*)v10374 = (u16)((u32)v10375 + (u32)v10373);
+  *(u16*)v10374 = (u16)w_wide((u32)v10375 + (u32)v10373);
 #line 53
   v10379 = *(u16*)((ptr)v10335 + 14ll);
 #line 53
@@ -47513,7 +47572,7 @@ b36:;
 #line 53
   v10381 = *(u16*)v10380;
 #line 53
-  *(u16*)v10380 = (u16)((u32)v10381 + (u32)v10379);
+  *(u16*)v10380 = (u16)w_wide((u32)v10381 + (u32)v10379);
 #line 53
   v10385 = *(u16*)((ptr)v10335 + 16ll);
 #line 53
@@ -47521,7 +47580,7 @@ b36:;
 #line 53
   v10387 = *(u16*)v10386;
 #line 53
-  *(u16*)v10386 = (u16)((u32)v10387 + (u32)v10385);
+  *(u16*)v10386 = (u16)w_wide((u32)v10387 + (u32)v10385);
 #line 53
   v10391 = *(u16*)((ptr)v10335 + 18ll);
 #line 53
@@ -47529,7 +47588,7 @@ b36:;
 #line 53
   v10393 = *(u16*)v10392;
 #line 53
-  *(u16*)v10392 = (u16)((u32)v10393 + (u32)v10391);
+  *(u16*)v10392 = (u16)w_wide((u32)v10393 + (u32)v10391);
 #line 53
   v10397 = *(u16*)((ptr)v10335 + 20ll);
 #line 53
@@ -47537,7 +47596,7 @@ b36:;
 #line 53
   v10399 = *(u16*)v10398;
 #line 53
-  *(u16*)v10398 = (u16)((u32)v10399 + (u32)v10397);
+  *(u16*)v10398 = (u16)w_wide((u32)v10399 + (u32)v10397);
 #line 53
   v10403 = *(u16*)((ptr)v10335 + 22ll);
 #line 53
@@ -47545,7 +47604,7 @@ b36:;
 #line 53
   v10405 = *(u16*)v10404;
 #line 53
-  *(u16*)v10404 = (u16)((u32)v10405 + (u32)v10403);
+  *(u16*)v10404 = (u16)w_wide((u32)v10405 + (u32)v10403);
 #line 53
   v10409 = *(u16*)((ptr)v10335 + 24ll);
 #line 53
@@ -47553,7 +47612,7 @@ b36:;
 #line 53
   v10411 = *(u16*)v10410;
 #line 53
-  *(u16*)v10410 = (u16)((u32)v10411 + (u32)v10409);
+  *(u16*)v10410 = (u16)w_wide((u32)v10411 + (u32)v10409);
 #line 53
   v10415 = *(u16*)((ptr)v10335 + 26ll);
 #line 53
@@ -47561,7 +47620,7 @@ b36:;
 #line 53
   v10417 = *(u16*)v10416;
 #line 53
-  *(u16*)v10416 = (u16)((u32)v10417 + (u32)v10415);
+  *(u16*)v10416 = (u16)w_wide((u32)v10417 + (u32)v10415);
 #line 53
   v10421 = *(u16*)((ptr)v10335 + 28ll);
 #line 53
@@ -47569,7 +47628,7 @@ b36:;
 #line 53
   v10423 = *(u16*)v10422;
 #line 53
-  *(u16*)v10422 = (u16)((u32)v10423 + (u32)v10421);
+  *(u16*)v10422 = (u16)w_wide((u32)v10423 + (u32)v10421);
 #line 53
   v10427 = *(u16*)((ptr)v10335 + 30ll);
 #line 53
@@ -47577,7 +47636,7 @@ b36:;
 #line 53
   v10429 = *(u16*)v10428;
 #line 53
-  *(u16*)v10428 = (u16)((u32)v10429 + (u32)v10427);
+  *(u16*)v10428 = (u16)w_wide((u32)v10429 + (u32)v10427);
 #line 53
   v10433 = *(u16*)((ptr)v10335 + 32ll);
 #line 53
@@ -47585,7 +47644,7 @@ b36:;
 #line 53
   v10435 = *(u16*)v10434;
 #line 53
-  *(u16*)v10434 = (u16)((u32)v10435 + (u32)v10433);
+  *(u16*)v10434 = (u16)w_wide((u32)v10435 + (u32)v10433);
 #line 53
   v10439 = *(u16*)((ptr)v10335 + 34ll);
 #line 53
@@ -47593,7 +47652,7 @@ b36:;
 #line 53
   v10441 = *(u16*)v10440;
 #line 53
-  *(u16*)v10440 = (u16)((u32)v10441 + (u32)v10439);
+  *(u16*)v10440 = (u16)w_wide((u32)v10441 + (u32)v10439);
 #line 53
   v10445 = *(u16*)((ptr)v10335 + 36ll);
 #line 53
@@ -47601,7 +47660,7 @@ b36:;
 #line 53
   v10447 = *(u16*)v10446;
 #line 53
-  *(u16*)v10446 = (u16)((u32)v10447 + (u32)v10445);
+  *(u16*)v10446 = (u16)w_wide((u32)v10447 + (u32)v10445);
 #line 53
   v10451 = *(u16*)((ptr)v10335 + 38ll);
 #line 53
@@ -47609,7 +47668,7 @@ b36:;
 #line 53
   v10453 = *(u16*)v10452;
 #line 53
-  *(u16*)v10452 = (u16)((u32)v10453 + (u32)v10451);
+  *(u16*)v10452 = (u16)w_wide((u32)v10453 + (u32)v10451);
 #line 53
   v10457 = *(u16*)((ptr)v10335 + 40ll);
 #line 53
@@ -47617,7 +47676,7 @@ b36:;
 #line 53
   v10459 = *(u16*)v10458;
 #line 53
-  *(u16*)v10458 = (u16)((u32)v10459 + (u32)v10457);
+  *(u16*)v10458 = (u16)w_wide((u32)v10459 + (u32)v10457);
 #line 53
   v10463 = *(u16*)((ptr)v10335 + 42ll);
 #line 53
@@ -47625,7 +47684,7 @@ b36:;
 #line 53
   v10465 = *(u16*)v10464;
 #line 53
-  *(u16*)v10464 = (u16)((u32)v10465 + (u32)v10463);
+  *(u16*)v10464 = (u16)w_wide((u32)v10465 + (u32)v10463);
 #line 53
   v10469 = *(u16*)((ptr)v10335 + 44ll);
 #line 53
@@ -47633,7 +47692,7 @@ b36:;
 #line 53
   v10471 = *(u16*)v10470;
 #line 53
-  *(u16*)v10470 = (u16)((u32)v10471 + (u32)v10469);
+  *(u16*)v10470 = (u16)w_wide((u32)v10471 + (u32)v10469);
 #line 53
   v10475 = *(u16*)((ptr)v10335 + 46ll);
 #line 53
@@ -47641,7 +47700,7 @@ b36:;
 #line 53
   v10477 = *(u16*)v10476;
 #line 53
-  *(u16*)v10476 = (u16)((u32)v10477 + (u32)v10475);
+  *(u16*)v10476 = (u16)w_wide((u32)v10477 + (u32)v10475);
 #line 53
   v10481 = *(u16*)((ptr)v10335 + 48ll);
 #line 53
@@ -47649,7 +47708,7 @@ b36:;
 #line 53
   v10483 = *(u16*)v10482;
 #line 53
-  *(u16*)v10482 = (u16)((u32)v10483 + (u32)v10481);
+  *(u16*)v10482 = (u16)w_wide((u32)v10483 + (u32)v10481);
 #line 53
   v10487 = *(u16*)((ptr)v10335 + 50ll);
 #line 53
@@ -47657,7 +47716,7 @@ b36:;
 #line 53
   v10489 = *(u16*)v10488;
 #line 53
-  *(u16*)v10488 = (u16)((u32)v10489 + (u32)v10487);
+  *(u16*)v10488 = (u16)w_wide((u32)v10489 + (u32)v10487);
 #line 53
   v10493 = *(u16*)((ptr)v10335 + 52ll);
 #line 53
@@ -47665,7 +47724,7 @@ b36:;
 #line 53
   v10495 = *(u16*)v10494;
 #line 53
-  *(u16*)v10494 = (u16)((u32)v10495 + (u32)v10493);
+  *(u16*)v10494 = (u16)w_wide((u32)v10495 + (u32)v10493);
 #line 53
   v10499 = *(u16*)((ptr)v10335 + 54ll);
 #line 53
@@ -47673,7 +47732,7 @@ b36:;
 #line 53
   v10501 = *(u16*)v10500;
 #line 53
-  *(u16*)v10500 = (u16)((u32)v10501 + (u32)v10499);
+  *(u16*)v10500 = (u16)w_wide((u32)v10501 + (u32)v10499);
 #line 53
   v10505 = *(u16*)((ptr)v10335 + 56ll);
 #line 53
@@ -47681,7 +47740,7 @@ b36:;
 #line 53
   v10507 = *(u16*)v10506;
 #line 53
-  *(u16*)v10506 = (u16)((u32)v10507 + (u32)v10505);
+  *(u16*)v10506 = (u16)w_wide((u32)v10507 + (u32)v10505);
 #line 53
   v10511 = *(u16*)((ptr)v10335 + 58ll);
 #line 53
@@ -47689,7 +47748,7 @@ b36:;
 #line 53
   v10513 = *(u16*)v10512;
 #line 53
-  *(u16*)v10512 = (u16)((u32)v10513 + (u32)v10511);
+  *(u16*)v10512 = (u16)w_wide((u32)v10513 + (u32)v10511);
 #line 53
   v10517 = *(u16*)((ptr)v10335 + 60ll);
 #line 53
@@ -47697,7 +47756,7 @@ b36:;
 #line 53
   v10519 = *(u16*)v10518;
 #line 53
-  *(u16*)v10518 = (u16)((u32)v10519 + (u32)v10517);
+  *(u16*)v10518 = (u16)w_wide((u32)v10519 + (u32)v10517);
 #line 53
   v10523 = *(u16*)((ptr)v10335 + 62ll);
 #line 53
@@ -47705,7 +47764,7 @@ b36:;
 #line 53
   v10525 = *(u16*)v10524;
 #line 53
-  *(u16*)v10524 = (u16)((u32)v10525 + (u32)v10523);
+  *(u16*)v10524 = (u16)w_wide((u32)v10525 + (u32)v10523);
 #line 53
   v10529 = *(u16*)((ptr)v10335 + 64ll);
 #line 53
@@ -47713,7 +47772,7 @@ b36:;
 #line 53
   v10531 = *(u16*)v10530;
 #line 53
-  *(u16*)v10530 = (u16)((u32)v10531 + (u32)v10529);
+  *(u16*)v10530 = (u16)w_wide((u32)v10531 + (u32)v10529);
 #line 55
   w_move<u16, 66>((ptr)v10331, (ptr)v10332);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -47752,7 +47811,7 @@ b39:;
 #line 53
   v10567 = *(u16*)(ptr)v10560;
 #line 53
-  *(u16*)(ptr)v10560 = (u16)((u32)v10567 + (u32)v10566);
+  *(u16*)(ptr)v10560 = (u16)w_wide((u32)v10567 + (u32)v10566);
 #line 53
   v10571 = *(u16*)((ptr)v10563 + 2ll);
 #line 53
@@ -47760,7 +47819,7 @@ b39:;
 #line 53
   v10573 = *(u16*)v10572;
 #line 53
-  *(u16*)v10572 = (u16)((u32)v10573 + (u32)v10571);
+  *(u16*)v10572 = (u16)w_wide((u32)v10573 + (u32)v10571);
 #line 53
   v10577 = *(u16*)((ptr)v10563 + 4ll);
 #line 53
@@ -47768,7 +47827,7 @@ b39:;
 #line 53
   v10579 = *(u16*)v10578;
 #line 53
-  *(u16*)v10578 = (u16)((u32)v10579 + (u32)v10577);
+  *(u16*)v10578 = (u16)w_wide((u32)v10579 + (u32)v10577);
 #line 53
   v10583 = *(u16*)((ptr)v10563 + 6ll);
 #line 53
@@ -47776,7 +47835,7 @@ b39:;
 #line 53
   v10585 = *(u16*)v10584;
 #line 53
-  *(u16*)v10584 = (u16)((u32)v10585 + (u32)v10583);
+  *(u16*)v10584 = (u16)w_wide((u32)v10585 + (u32)v10583);
 #line 53
   v10589 = *(u16*)((ptr)v10563 + 8ll);
 #line 53
@@ -47784,7 +47843,7 @@ b39:;
 #line 53
   v10591 = *(u16*)v10590;
 #line 53
-  *(u16*)v10590 = (u16)((u32)v10591 + (u32)v10589);
+  *(u16*)v10590 = (u16)w_wide((u32)v10591 + (u32)v10589);
 #line 53
   v10595 = *(u16*)((ptr)v10563 + 10ll);
 #line 53
@@ -47792,7 +47851,7 @@ b39:;
 #line 53
   v10597 = *(u16*)v10596;
 #line 53
-  *(u16*)v10596 = (u16)((u32)v10597 + (u32)v10595);
+  *(u16*)v10596 = (u16)w_wide((u32)v10597 + (u32)v10595);
 #line 53
   v10601 = *(u16*)((ptr)v10563 + 12ll);
 #line 53
@@ -47800,7 +47859,7 @@ b39:;
 #line 53
   v10603 = *(u16*)v10602;
 #line 53
-  *(u16*)v10602 = (u16)((u32)v10603 + (u32)v10601);
+  *(u16*)v10602 = (u16)w_wide((u32)v10603 + (u32)v10601);
 #line 53
   v10607 = *(u16*)((ptr)v10563 + 14ll);
 #line 53
@@ -47808,7 +47867,7 @@ b39:;
 #line 53
   v10609 = *(u16*)v10608;
 #line 53
-  *(u16*)v10608 = (u16)((u32)v10609 + (u32)v10607);
+  *(u16*)v10608 = (u16)w_wide((u32)v10609 + (u32)v10607);
 #line 53
   v10613 = *(u16*)((ptr)v10563 + 16ll);
 #line 53
@@ -47816,7 +47875,7 @@ b39:;
 #line 53
   v10615 = *(u16*)v10614;
 #line 53
-  *(u16*)v10614 = (u16)((u32)v10615 + (u32)v10613);
+  *(u16*)v10614 = (u16)w_wide((u32)v10615 + (u32)v10613);
 #line 53
   v10619 = *(u16*)((ptr)v10563 + 18ll);
 #line 53
@@ -47824,7 +47883,7 @@ b39:;
 #line 53
   v10621 = *(u16*)v10620;
 #line 53
-  *(u16*)v10620 = (u16)((u32)v10621 + (u32)v10619);
+  *(u16*)v10620 = (u16)w_wide((u32)v10621 + (u32)v10619);
 #line 53
   v10625 = *(u16*)((ptr)v10563 + 20ll);
 #line 53
@@ -47832,7 +47891,7 @@ b39:;
 #line 53
   v10627 = *(u16*)v10626;
 #line 53
-  *(u16*)v10626 = (u16)((u32)v10627 + (u32)v10625);
+  *(u16*)v10626 = (u16)w_wide((u32)v10627 + (u32)v10625);
 #line 53
   v10631 = *(u16*)((ptr)v10563 + 22ll);
 #line 53
@@ -47840,7 +47899,7 @@ b39:;
 #line 53
   v10633 = *(u16*)v10632;
 #line 53
-  *(u16*)v10632 = (u16)((u32)v10633 + (u32)v10631);
+  *(u16*)v10632 = (u16)w_wide((u32)v10633 + (u32)v10631);
 #line 53
   v10637 = *(u16*)((ptr)v10563 + 24ll);
 #line 53
@@ -47848,7 +47907,7 @@ b39:;
 #line 53
   v10639 = *(u16*)v10638;
 #line 53
-  *(u16*)v10638 = (u16)((u32)v10639 + (u32)v10637);
+  *(u16*)v10638 = (u16)w_wide((u32)v10639 + (u32)v10637);
 #line 53
   v10643 = *(u16*)((ptr)v10563 + 26ll);
 #line 53
@@ -47856,7 +47915,7 @@ b39:;
 #line 53
   v10645 = *(u16*)v10644;
 #line 53
-  *(u16*)v10644 = (u16)((u32)v10645 + (u32)v10643);
+  *(u16*)v10644 = (u16)w_wide((u32)v10645 + (u32)v10643);
 #line 53
   v10649 = *(u16*)((ptr)v10563 + 28ll);
 #line 53
@@ -47864,7 +47923,7 @@ b39:;
 #line 53
   v10651 = *(u16*)v10650;
 #line 53
-  *(u16*)v10650 = (u16)((u32)v10651 + (u32)v10649);
+  *(u16*)v10650 = (u16)w_wide((u32)v10651 + (u32)v10649);
 #line 53
   v10655 = *(u16*)((ptr)v10563 + 30ll);
 #line 53
@@ -47872,7 +47931,7 @@ b39:;
 #line 53
   v10657 = *(u16*)v10656;
 #line 53
-  *(u16*)v10656 = (u16)((u32)v10657 + (u32)v10655);
+  *(u16*)v10656 = (u16)w_wide((u32)v10657 + (u32)v10655);
 #line 53
   v10661 = *(u16*)((ptr)v10563 + 32ll);
 #line 53
@@ -47880,7 +47939,7 @@ b39:;
 #line 53
   v10663 = *(u16*)v10662;
 #line 53
-  *(u16*)v10662 = (u16)((u32)v10663 + (u32)v10661);
+  *(u16*)v10662 = (u16)w_wide((u32)v10663 + (u32)v10661);
 #line 53
   v10667 = *(u16*)((ptr)v10563 + 34ll);
 #line 53
@@ -47888,7 +47947,7 @@ b39:;
 #line 53
   v10669 = *(u16*)v10668;
 #line 53
-  *(u16*)v10668 = (u16)((u32)v10669 + (u32)v10667);
+  *(u16*)v10668 = (u16)w_wide((u32)v10669 + (u32)v10667);
 #line 53
   v10673 = *(u16*)((ptr)v10563 + 36ll);
 #line 53
@@ -47896,7 +47955,7 @@ b39:;
 #line 53
   v10675 = *(u16*)v10674;
 #line 53
-  *(u16*)v10674 = (u16)((u32)v10675 + (u32)v10673);
+  *(u16*)v10674 = (u16)w_wide((u32)v10675 + (u32)v10673);
 #line 53
   v10679 = *(u16*)((ptr)v10563 + 38ll);
 #line 53
@@ -47904,7 +47963,7 @@ b39:;
 #line 53
   v10681 = *(u16*)v10680;
 #line 53
-  *(u16*)v10680 = (u16)((u32)v10681 + (u32)v10679);
+  *(u16*)v10680 = (u16)w_wide((u32)v10681 + (u32)v10679);
 #line 53
   v10685 = *(u16*)((ptr)v10563 + 40ll);
 #line 53
@@ -47912,7 +47971,7 @@ b39:;
 #line 53
   v10687 = *(u16*)v10686;
 #line 53
-  *(u16*)v10686 = (u16)((u32)v10687 + (u32)v10685);
+  *(u16*)v10686 = (u16)w_wide((u32)v10687 + (u32)v10685);
 #line 53
   v10691 = *(u16*)((ptr)v10563 + 42ll);
 #line 53
@@ -47920,7 +47979,7 @@ b39:;
 #line 53
   v10693 = *(u16*)v10692;
 #line 53
-  *(u16*)v10692 = (u16)((u32)v10693 + (u32)v10691);
+  *(u16*)v10692 = (u16)w_wide((u32)v10693 + (u32)v10691);
 #line 53
   v10697 = *(u16*)((ptr)v10563 + 44ll);
 #line 53
@@ -47928,7 +47987,7 @@ b39:;
 #line 53
   v10699 = *(u16*)v10698;
 #line 53
-  *(u16*)v10698 = (u16)((u32)v10699 + (u32)v10697);
+  *(u16*)v10698 = (u16)w_wide((u32)v10699 + (u32)v10697);
 #line 53
   v10703 = *(u16*)((ptr)v10563 + 46ll);
 #line 53
@@ -47936,7 +47995,7 @@ b39:;
 #line 53
   v10705 = *(u16*)v10704;
 #line 53
-  *(u16*)v10704 = (u16)((u32)v10705 + (u32)v10703);
+  *(u16*)v10704 = (u16)w_wide((u32)v10705 + (u32)v10703);
 #line 53
   v10709 = *(u16*)((ptr)v10563 + 48ll);
 #line 53
@@ -47944,7 +48003,7 @@ b39:;
 #line 53
   v10711 = *(u16*)v10710;
 #line 53
-  *(u16*)v10710 = (u16)((u32)v10711 + (u32)v10709);
+  *(u16*)v10710 = (u16)w_wide((u32)v10711 + (u32)v10709);
 #line 53
   v10715 = *(u16*)((ptr)v10563 + 50ll);
 #line 53
@@ -47952,7 +48011,7 @@ b39:;
 #line 53
   v10717 = *(u16*)v10716;
 #line 53
-  *(u16*)v10716 = (u16)((u32)v10717 + (u32)v10715);
+  *(u16*)v10716 = (u16)w_wide((u32)v10717 + (u32)v10715);
 #line 53
   v10721 = *(u16*)((ptr)v10563 + 52ll);
 #line 53
@@ -47960,7 +48019,7 @@ b39:;
 #line 53
   v10723 = *(u16*)v10722;
 #line 53
-  *(u16*)v10722 = (u16)((u32)v10723 + (u32)v10721);
+  *(u16*)v10722 = (u16)w_wide((u32)v10723 + (u32)v10721);
 #line 53
   v10727 = *(u16*)((ptr)v10563 + 54ll);
 #line 53
@@ -47968,7 +48027,7 @@ b39:;
 #line 53
   v10729 = *(u16*)v10728;
 #line 53
-  *(u16*)v10728 = (u16)((u32)v10729 + (u32)v10727);
+  *(u16*)v10728 = (u16)w_wide((u32)v10729 + (u32)v10727);
 #line 53
   v10733 = *(u16*)((ptr)v10563 + 56ll);
 #line 53
@@ -47976,7 +48035,7 @@ b39:;
 #line 53
   v10735 = *(u16*)v10734;
 #line 53
-  *(u16*)v10734 = (u16)((u32)v10735 + (u32)v10733);
+  *(u16*)v10734 = (u16)w_wide((u32)v10735 + (u32)v10733);
 #line 53
   v10739 = *(u16*)((ptr)v10563 + 58ll);
 #line 53
@@ -47984,7 +48043,7 @@ b39:;
 #line 53
   v10741 = *(u16*)v10740;
 #line 53
-  *(u16*)v10740 = (u16)((u32)v10741 + (u32)v10739);
+  *(u16*)v10740 = (u16)w_wide((u32)v10741 + (u32)v10739);
 #line 53
   v10745 = *(u16*)((ptr)v10563 + 60ll);
 #line 53
@@ -47992,7 +48051,7 @@ b39:;
 #line 53
   v10747 = *(u16*)v10746;
 #line 53
-  *(u16*)v10746 = (u16)((u32)v10747 + (u32)v10745);
+  *(u16*)v10746 = (u16)w_wide((u32)v10747 + (u32)v10745);
 #line 53
   v10751 = *(u16*)((ptr)v10563 + 62ll);
 #line 53
@@ -48000,7 +48059,7 @@ b39:;
 #line 53
   v10753 = *(u16*)v10752;
 #line 53
-  *(u16*)v10752 = (u16)((u32)v10753 + (u32)v10751);
+  *(u16*)v10752 = (u16)w_wide((u32)v10753 + (u32)v10751);
 #line 53
   v10757 = *(u16*)((ptr)v10563 + 64ll);
 #line 53
@@ -48008,7 +48067,7 @@ b39:;
 #line 53
   v10759 = *(u16*)v10758;
 #line 53
-  *(u16*)v10758 = (u16)((u32)v10759 + (u32)v10757);
+  *(u16*)v10758 = (u16)w_wide((u32)v10759 + (u32)v10757);
 #line 55
   w_move<u16, 66>((ptr)v10559, (ptr)v10560);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -48047,7 +48106,7 @@ b42:;
 #line 53
   v10795 = *(u16*)(ptr)v10788;
 #line 53
-  *(u16*)(ptr)v10788 = (u16)((u32)v10795 + (u32)v10794);
+  *(u16*)(ptr)v10788 = (u16)w_wide((u32)v10795 + (u32)v10794);
 #line 53
   v10799 = *(u16*)((ptr)v10791 + 2ll);
 #line 53
@@ -48055,7 +48114,7 @@ b42:;
 #line 53
   v10801 = *(u16*)v10800;
 #line 53
-  *(u16*)v10800 = (u16)((u32)v10801 + (u32)v10799);
+  *(u16*)v10800 = (u16)w_wide((u32)v10801 + (u32)v10799);
 #line 53
   v10805 = *(u16*)((ptr)v10791 + 4ll);
 #line 53
@@ -48063,7 +48122,7 @@ b42:;
 #line 53
   v10807 = *(u16*)v10806;
 #line 53
-  *(u16*)v10806 = (u16)((u32)v10807 + (u32)v10805);
+  *(u16*)v10806 = (u16)w_wide((u32)v10807 + (u32)v10805);
 #line 53
   v10811 = *(u16*)((ptr)v10791 + 6ll);
 #line 53
@@ -48071,7 +48130,7 @@ b42:;
 #line 53
   v10813 = *(u16*)v10812;
 #line 53
-  *(u16*)v10812 = (u16)((u32)v10813 + (u32)v10811);
+  *(u16*)v10812 = (u16)w_wide((u32)v10813 + (u32)v10811);
 #line 53
   v10817 = *(u16*)((ptr)v10791 + 8ll);
 #line 53
@@ -48079,7 +48138,7 @@ b42:;
 #line 53
   v10819 = *(u16*)v10818;
 #line 53
-  *(u16*)v10818 = (u16)((u32)v10819 + (u32)v10817);
+  *(u16*)v10818 = (u16)w_wide((u32)v10819 + (u32)v10817);
 #line 53
   v10823 = *(u16*)((ptr)v10791 + 10ll);
 #line 53
@@ -48087,7 +48146,7 @@ b42:;
 #line 53
   v10825 = *(u16*)v10824;
 #line 53
-  *(u16*)v10824 = (u16)((u32)v10825 + (u32)v10823);
+  *(u16*)v10824 = (u16)w_wide((u32)v10825 + (u32)v10823);
 #line 53
   v10829 = *(u16*)((ptr)v10791 + 12ll);
 #line 53
@@ -48095,7 +48154,7 @@ b42:;
 #line 53
   v10831 = *(u16*)v10830;
 #line 53
-  *(u16*)v10830 = (u16)((u32)v10831 + (u32)v10829);
+  *(u16*)v10830 = (u16)w_wide((u32)v10831 + (u32)v10829);
 #line 53
   v10835 = *(u16*)((ptr)v10791 + 14ll);
 #line 53
@@ -48103,7 +48162,7 @@ b42:;
 #line 53
   v10837 = *(u16*)v10836;
 #line 53
-  *(u16*)v10836 = (u16)((u32)v10837 + (u32)v10835);
+  *(u16*)v10836 = (u16)w_wide((u32)v10837 + (u32)v10835);
 #line 53
   v10841 = *(u16*)((ptr)v10791 + 16ll);
 #line 53
@@ -48111,7 +48170,7 @@ b42:;
 #line 53
   v10843 = *(u16*)v10842;
 #line 53
-  *(u16*)v10842 = (u16)((u32)v10843 + (u32)v10841);
+  *(u16*)v10842 = (u16)w_wide((u32)v10843 + (u32)v10841);
 #line 53
   v10847 = *(u16*)((ptr)v10791 + 18ll);
 #line 53
@@ -48119,7 +48178,7 @@ b42:;
 #line 53
   v10849 = *(u16*)v10848;
 #line 53
-  *(u16*)v10848 = (u16)((u32)v10849 + (u32)v10847);
+  *(u16*)v10848 = (u16)w_wide((u32)v10849 + (u32)v10847);
 #line 53
   v10853 = *(u16*)((ptr)v10791 + 20ll);
 #line 53
@@ -48127,7 +48186,7 @@ b42:;
 #line 53
   v10855 = *(u16*)v10854;
 #line 53
-  *(u16*)v10854 = (u16)((u32)v10855 + (u32)v10853);
+  *(u16*)v10854 = (u16)w_wide((u32)v10855 + (u32)v10853);
 #line 53
   v10859 = *(u16*)((ptr)v10791 + 22ll);
 #line 53
@@ -48135,7 +48194,7 @@ b42:;
 #line 53
   v10861 = *(u16*)v10860;
 #line 53
-  *(u16*)v10860 = (u16)((u32)v10861 + (u32)v10859);
+  *(u16*)v10860 = (u16)w_wide((u32)v10861 + (u32)v10859);
 #line 53
   v10865 = *(u16*)((ptr)v10791 + 24ll);
 #line 53
@@ -48143,7 +48202,7 @@ b42:;
 #line 53
   v10867 = *(u16*)v10866;
 #line 53
-  *(u16*)v10866 = (u16)((u32)v10867 + (u32)v10865);
+  *(u16*)v10866 = (u16)w_wide((u32)v10867 + (u32)v10865);
 #line 53
   v10871 = *(u16*)((ptr)v10791 + 26ll);
 #line 53
@@ -48151,7 +48210,7 @@ b42:;
 #line 53
   v10873 = *(u16*)v10872;
 #line 53
-  *(u16*)v10872 = (u16)((u32)v10873 + (u32)v10871);
+  *(u16*)v10872 = (u16)w_wide((u32)v10873 + (u32)v10871);
 #line 53
   v10877 = *(u16*)((ptr)v10791 + 28ll);
 #line 53
@@ -48159,7 +48218,7 @@ b42:;
 #line 53
   v10879 = *(u16*)v10878;
 #line 53
-  *(u16*)v10878 = (u16)((u32)v10879 + (u32)v10877);
+  *(u16*)v10878 = (u16)w_wide((u32)v10879 + (u32)v10877);
 #line 53
   v10883 = *(u16*)((ptr)v10791 + 30ll);
 #line 53
@@ -48167,7 +48226,7 @@ b42:;
 #line 53
   v10885 = *(u16*)v10884;
 #line 53
-  *(u16*)v10884 = (u16)((u32)v10885 + (u32)v10883);
+  *(u16*)v10884 = (u16)w_wide((u32)v10885 + (u32)v10883);
 #line 53
   v10889 = *(u16*)((ptr)v10791 + 32ll);
 #line 53
@@ -48175,7 +48234,7 @@ b42:;
 #line 53
   v10891 = *(u16*)v10890;
 #line 53
-  *(u16*)v10890 = (u16)((u32)v10891 + (u32)v10889);
+  *(u16*)v10890 = (u16)w_wide((u32)v10891 + (u32)v10889);
 #line 53
   v10895 = *(u16*)((ptr)v10791 + 34ll);
 #line 53
@@ -48183,7 +48242,7 @@ b42:;
 #line 53
   v10897 = *(u16*)v10896;
 #line 53
-  *(u16*)v10896 = (u16)((u32)v10897 + (u32)v10895);
+  *(u16*)v10896 = (u16)w_wide((u32)v10897 + (u32)v10895);
 #line 53
   v10901 = *(u16*)((ptr)v10791 + 36ll);
 #line 53
@@ -48191,7 +48250,7 @@ b42:;
 #line 53
   v10903 = *(u16*)v10902;
 #line 53
-  *(u16*)v10902 = (u16)((u32)v10903 + (u32)v10901);
+  *(u16*)v10902 = (u16)w_wide((u32)v10903 + (u32)v10901);
 #line 53
   v10907 = *(u16*)((ptr)v10791 + 38ll);
 #line 53
@@ -48199,7 +48258,7 @@ b42:;
 #line 53
   v10909 = *(u16*)v10908;
 #line 53
-  *(u16*)v10908 = (u16)((u32)v10909 + (u32)v10907);
+  *(u16*)v10908 = (u16)w_wide((u32)v10909 + (u32)v10907);
 #line 53
   v10913 = *(u16*)((ptr)v10791 + 40ll);
 #line 53
@@ -48207,7 +48266,7 @@ b42:;
 #line 53
   v10915 = *(u16*)v10914;
 #line 53
-  *(u16*)v10914 = (u16)((u32)v10915 + (u32)v10913);
+  *(u16*)v10914 = (u16)w_wide((u32)v10915 + (u32)v10913);
 #line 53
   v10919 = *(u16*)((ptr)v10791 + 42ll);
 #line 53
@@ -48215,7 +48274,7 @@ b42:;
 #line 53
   v10921 = *(u16*)v10920;
 #line 53
-  *(u16*)v10920 = (u16)((u32)v10921 + (u32)v10919);
+  *(u16*)v10920 = (u16)w_wide((u32)v10921 + (u32)v10919);
 #line 53
   v10925 = *(u16*)((ptr)v10791 + 44ll);
 #line 53
@@ -48223,7 +48282,7 @@ b42:;
 #line 53
   v10927 = *(u16*)v10926;
 #line 53
-  *(u16*)v10926 = (u16)((u32)v10927 + (u32)v10925);
+  *(u16*)v10926 = (u16)w_wide((u32)v10927 + (u32)v10925);
 #line 53
   v10931 = *(u16*)((ptr)v10791 + 46ll);
 #line 53
@@ -48231,7 +48290,7 @@ b42:;
 #line 53
   v10933 = *(u16*)v10932;
 #line 53
-  *(u16*)v10932 = (u16)((u32)v10933 + (u32)v10931);
+  *(u16*)v10932 = (u16)w_wide((u32)v10933 + (u32)v10931);
 #line 53
   v10937 = *(u16*)((ptr)v10791 + 48ll);
 #line 53
@@ -48239,7 +48298,7 @@ b42:;
 #line 53
   v10939 = *(u16*)v10938;
 #line 53
-  *(u16*)v10938 = (u16)((u32)v10939 + (u32)v10937);
+  *(u16*)v10938 = (u16)w_wide((u32)v10939 + (u32)v10937);
 #line 53
   v10943 = *(u16*)((ptr)v10791 + 50ll);
 #line 53
@@ -48247,7 +48306,7 @@ b42:;
 #line 53
   v10945 = *(u16*)v10944;
 #line 53
-  *(u16*)v10944 = (u16)((u32)v10945 + (u32)v10943);
+  *(u16*)v10944 = (u16)w_wide((u32)v10945 + (u32)v10943);
 #line 53
   v10949 = *(u16*)((ptr)v10791 + 52ll);
 #line 53
@@ -48255,7 +48314,7 @@ b42:;
 #line 53
   v10951 = *(u16*)v10950;
 #line 53
-  *(u16*)v10950 = (u16)((u32)v10951 + (u32)v10949);
+  *(u16*)v10950 = (u16)w_wide((u32)v10951 + (u32)v10949);
 #line 53
   v10955 = *(u16*)((ptr)v10791 + 54ll);
 #line 53
@@ -48263,7 +48322,7 @@ b42:;
 #line 53
   v10957 = *(u16*)v10956;
 #line 53
-  *(u16*)v10956 = (u16)((u32)v10957 + (u32)v10955);
+  *(u16*)v10956 = (u16)w_wide((u32)v10957 + (u32)v10955);
 #line 53
   v10961 = *(u16*)((ptr)v10791 + 56ll);
 #line 53
@@ -48271,7 +48330,7 @@ b42:;
 #line 53
   v10963 = *(u16*)v10962;
 #line 53
-  *(u16*)v10962 = (u16)((u32)v10963 + (u32)v10961);
+  *(u16*)v10962 = (u16)w_wide((u32)v10963 + (u32)v10961);
 #line 53
   v10967 = *(u16*)((ptr)v10791 + 58ll);
 #line 53
@@ -48279,7 +48338,7 @@ b42:;
 #line 53
   v10969 = *(u16*)v10968;
 #line 53
-  *(u16*)v10968 = (u16)((u32)v10969 + (u32)v10967);
+  *(u16*)v10968 = (u16)w_wide((u32)v10969 + (u32)v10967);
 #line 53
   v10973 = *(u16*)((ptr)v10791 + 60ll);
 #line 53
@@ -48287,7 +48346,7 @@ b42:;
 #line 53
   v10975 = *(u16*)v10974;
 #line 53
-  *(u16*)v10974 = (u16)((u32)v10975 + (u32)v10973);
+  *(u16*)v10974 = (u16)w_wide((u32)v10975 + (u32)v10973);
 #line 53
   v10979 = *(u16*)((ptr)v10791 + 62ll);
 #line 53
@@ -48295,7 +48354,7 @@ b42:;
 #line 53
   v10981 = *(u16*)v10980;
 #line 53
-  *(u16*)v10980 = (u16)((u32)v10981 + (u32)v10979);
+  *(u16*)v10980 = (u16)w_wide((u32)v10981 + (u32)v10979);
 #line 53
   v10985 = *(u16*)((ptr)v10791 + 64ll);
 #line 53
@@ -48303,7 +48362,7 @@ b42:;
 #line 53
   v10987 = *(u16*)v10986;
 #line 53
-  *(u16*)v10986 = (u16)((u32)v10987 + (u32)v10985);
+  *(u16*)v10986 = (u16)w_wide((u32)v10987 + (u32)v10985);
 #line 55
   w_move<u16, 66>((ptr)v10787, (ptr)v10788);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -48342,7 +48401,7 @@ b45:;
 #line 53
   v11023 = *(u16*)(ptr)v11016;
 #line 53
-  *(u16*)(ptr)v11016 = (u16)((u32)v11023 + (u32)v11022);
+  *(u16*)(ptr)v11016 = (u16)w_wide((u32)v11023 + (u32)v11022);
 #line 53
   v11027 = *(u16*)((ptr)v11019 + 2ll);
 #line 53
@@ -48350,7 +48409,7 @@ b45:;
 #line 53
   v11029 = *(u16*)v11028;
 #line 53
-  *(u16*)v11028 = (u16)((u32)v11029 + (u32)v11027);
+  *(u16*)v11028 = (u16)w_wide((u32)v11029 + (u32)v11027);
 #line 53
   v11033 = *(u16*)((ptr)v11019 + 4ll);
 #line 53
@@ -48358,7 +48417,7 @@ b45:;
 #line 53
   v11035 = *(u16*)v11034;
 #line 53
-  *(u16*)v11034 = (u16)((u32)v11035 + (u32)v11033);
+  *(u16*)v11034 = (u16)w_wide((u32)v11035 + (u32)v11033);
 #line 53
   v11039 = *(u16*)((ptr)v11019 + 6ll);
 #line 53
@@ -48366,7 +48425,7 @@ b45:;
 #line 53
   v11041 = *(u16*)v11040;
 #line 53
-  *(u16*)v11040 = (u16)((u32)v11041 + (u32)v11039);
+  *(u16*)v11040 = (u16)w_wide((u32)v11041 + (u32)v11039);
 #line 53
   v11045 = *(u16*)((ptr)v11019 + 8ll);
 #line 53
@@ -48374,7 +48433,7 @@ b45:;
 #line 53
   v11047 = *(u16*)v11046;
 #line 53
-  *(u16*)v11046 = (u16)((u32)v11047 + (u32)v11045);
+  *(u16*)v11046 = (u16)w_wide((u32)v11047 + (u32)v11045);
 #line 53
   v11051 = *(u16*)((ptr)v11019 + 10ll);
 #line 53
@@ -48382,7 +48441,7 @@ b45:;
 #line 53
   v11053 = *(u16*)v11052;
 #line 53
-  *(u16*)v11052 = (u16)((u32)v11053 + (u32)v11051);
+  *(u16*)v11052 = (u16)w_wide((u32)v11053 + (u32)v11051);
 #line 53
   v11057 = *(u16*)((ptr)v11019 + 12ll);
 #line 53
@@ -48390,7 +48449,7 @@ b45:;
 #line 53
   v11059 = *(u16*)v11058;
 #line 53
-  *(u16*)v11058 = (u16)((u32)v11059 + (u32)v11057);
+  *(u16*)v11058 = (u16)w_wide((u32)v11059 + (u32)v11057);
 #line 53
   v11063 = *(u16*)((ptr)v11019 + 14ll);
 #line 53
@@ -48398,7 +48457,7 @@ b45:;
 #line 53
   v11065 = *(u16*)v11064;
 #line 53
-  *(u16*)v11064 = (u16)((u32)v11065 + (u32)v11063);
+  *(u16*)v11064 = (u16)w_wide((u32)v11065 + (u32)v11063);
 #line 53
   v11069 = *(u16*)((ptr)v11019 + 16ll);
 #line 53
@@ -48406,7 +48465,7 @@ b45:;
 #line 53
   v11071 = *(u16*)v11070;
 #line 53
-  *(u16*)v11070 = (u16)((u32)v11071 + (u32)v11069);
+  *(u16*)v11070 = (u16)w_wide((u32)v11071 + (u32)v11069);
 #line 53
   v11075 = *(u16*)((ptr)v11019 + 18ll);
 #line 53
@@ -48414,7 +48473,7 @@ b45:;
 #line 53
   v11077 = *(u16*)v11076;
 #line 53
-  *(u16*)v11076 = (u16)((u32)v11077 + (u32)v11075);
+  *(u16*)v11076 = (u16)w_wide((u32)v11077 + (u32)v11075);
 #line 53
   v11081 = *(u16*)((ptr)v11019 + 20ll);
 #line 53
@@ -48422,7 +48481,7 @@ b45:;
 #line 53
   v11083 = *(u16*)v11082;
 #line 53
-  *(u16*)v11082 = (u16)((u32)v11083 + (u32)v11081);
+  *(u16*)v11082 = (u16)w_wide((u32)v11083 + (u32)v11081);
 #line 53
   v11087 = *(u16*)((ptr)v11019 + 22ll);
 #line 53
@@ -48430,7 +48489,7 @@ b45:;
 #line 53
   v11089 = *(u16*)v11088;
 #line 53
-  *(u16*)v11088 = (u16)((u32)v11089 + (u32)v11087);
+  *(u16*)v11088 = (u16)w_wide((u32)v11089 + (u32)v11087);
 #line 53
   v11093 = *(u16*)((ptr)v11019 + 24ll);
 #line 53
@@ -48438,7 +48497,7 @@ b45:;
 #line 53
   v11095 = *(u16*)v11094;
 #line 53
-  *(u16*)v11094 = (u16)((u32)v11095 + (u32)v11093);
+  *(u16*)v11094 = (u16)w_wide((u32)v11095 + (u32)v11093);
 #line 53
   v11099 = *(u16*)((ptr)v11019 + 26ll);
 #line 53
@@ -48446,7 +48505,7 @@ b45:;
 #line 53
   v11101 = *(u16*)v11100;
 #line 53
-  *(u16*)v11100 = (u16)((u32)v11101 + (u32)v11099);
+  *(u16*)v11100 = (u16)w_wide((u32)v11101 + (u32)v11099);
 #line 53
   v11105 = *(u16*)((ptr)v11019 + 28ll);
 #line 53
@@ -48454,7 +48513,7 @@ b45:;
 #line 53
   v11107 = *(u16*)v11106;
 #line 53
-  *(u16*)v11106 = (u16)((u32)v11107 + (u32)v11105);
+  *(u16*)v11106 = (u16)w_wide((u32)v11107 + (u32)v11105);
 #line 53
   v11111 = *(u16*)((ptr)v11019 + 30ll);
 #line 53
@@ -48462,7 +48521,7 @@ b45:;
 #line 53
   v11113 = *(u16*)v11112;
 #line 53
-  *(u16*)v11112 = (u16)((u32)v11113 + (u32)v11111);
+  *(u16*)v11112 = (u16)w_wide((u32)v11113 + (u32)v11111);
 #line 53
   v11117 = *(u16*)((ptr)v11019 + 32ll);
 #line 53
@@ -48470,7 +48529,7 @@ b45:;
 #line 53
   v11119 = *(u16*)v11118;
 #line 53
-  *(u16*)v11118 = (u16)((u32)v11119 + (u32)v11117);
+  *(u16*)v11118 = (u16)w_wide((u32)v11119 + (u32)v11117);
 #line 53
   v11123 = *(u16*)((ptr)v11019 + 34ll);
 #line 53
@@ -48478,7 +48537,7 @@ b45:;
 #line 53
   v11125 = *(u16*)v11124;
 #line 53
-  *(u16*)v11124 = (u16)((u32)v11125 + (u32)v11123);
+  *(u16*)v11124 = (u16)w_wide((u32)v11125 + (u32)v11123);
 #line 53
   v11129 = *(u16*)((ptr)v11019 + 36ll);
 #line 53
@@ -48486,7 +48545,7 @@ b45:;
 #line 53
   v11131 = *(u16*)v11130;
 #line 53
-  *(u16*)v11130 = (u16)((u32)v11131 + (u32)v11129);
+  *(u16*)v11130 = (u16)w_wide((u32)v11131 + (u32)v11129);
 #line 53
   v11135 = *(u16*)((ptr)v11019 + 38ll);
 #line 53
@@ -48494,7 +48553,7 @@ b45:;
 #line 53
   v11137 = *(u16*)v11136;
 #line 53
-  *(u16*)v11136 = (u16)((u32)v11137 + (u32)v11135);
+  *(u16*)v11136 = (u16)w_wide((u32)v11137 + (u32)v11135);
 #line 53
   v11141 = *(u16*)((ptr)v11019 + 40ll);
 #line 53
@@ -48502,7 +48561,7 @@ b45:;
 #line 53
   v11143 = *(u16*)v11142;
 #line 53
-  *(u16*)v11142 = (u16)((u32)v11143 + (u32)v11141);
+  *(u16*)v11142 = (u16)w_wide((u32)v11143 + (u32)v11141);
 #line 53
   v11147 = *(u16*)((ptr)v11019 + 42ll);
 #line 53
@@ -48510,7 +48569,7 @@ b45:;
 #line 53
   v11149 = *(u16*)v11148;
 #line 53
-  *(u16*)v11148 = (u16)((u32)v11149 + (u32)v11147);
+  *(u16*)v11148 = (u16)w_wide((u32)v11149 + (u32)v11147);
 #line 53
   v11153 = *(u16*)((ptr)v11019 + 44ll);
 #line 53
@@ -48518,7 +48577,7 @@ b45:;
 #line 53
   v11155 = *(u16*)v11154;
 #line 53
-  *(u16*)v11154 = (u16)((u32)v11155 + (u32)v11153);
+  *(u16*)v11154 = (u16)w_wide((u32)v11155 + (u32)v11153);
 #line 53
   v11159 = *(u16*)((ptr)v11019 + 46ll);
 #line 53
@@ -48526,7 +48585,7 @@ b45:;
 #line 53
   v11161 = *(u16*)v11160;
 #line 53
-  *(u16*)v11160 = (u16)((u32)v11161 + (u32)v11159);
+  *(u16*)v11160 = (u16)w_wide((u32)v11161 + (u32)v11159);
 #line 53
   v11165 = *(u16*)((ptr)v11019 + 48ll);
 #line 53
@@ -48534,7 +48593,7 @@ b45:;
 #line 53
   v11167 = *(u16*)v11166;
 #line 53
-  *(u16*)v11166 = (u16)((u32)v11167 + (u32)v11165);
+  *(u16*)v11166 = (u16)w_wide((u32)v11167 + (u32)v11165);
 #line 53
   v11171 = *(u16*)((ptr)v11019 + 50ll);
 #line 53
@@ -48542,7 +48601,7 @@ b45:;
 #line 53
   v11173 = *(u16*)v11172;
 #line 53
-  *(u16*)v11172 = (u16)((u32)v11173 + (u32)v11171);
+  *(u16*)v11172 = (u16)w_wide((u32)v11173 + (u32)v11171);
 #line 53
   v11177 = *(u16*)((ptr)v11019 + 52ll);
 #line 53
@@ -48550,7 +48609,7 @@ b45:;
 #line 53
   v11179 = *(u16*)v11178;
 #line 53
-  *(u16*)v11178 = (u16)((u32)v11179 + (u32)v11177);
+  *(u16*)v11178 = (u16)w_wide((u32)v11179 + (u32)v11177);
 #line 53
   v11183 = *(u16*)((ptr)v11019 + 54ll);
 #line 53
@@ -48558,7 +48617,7 @@ b45:;
 #line 53
   v11185 = *(u16*)v11184;
 #line 53
-  *(u16*)v11184 = (u16)((u32)v11185 + (u32)v11183);
+  *(u16*)v11184 = (u16)w_wide((u32)v11185 + (u32)v11183);
 #line 53
   v11189 = *(u16*)((ptr)v11019 + 56ll);
 #line 53
@@ -48566,7 +48625,7 @@ b45:;
 #line 53
   v11191 = *(u16*)v11190;
 #line 53
-  *(u16*)v11190 = (u16)((u32)v11191 + (u32)v11189);
+  *(u16*)v11190 = (u16)w_wide((u32)v11191 + (u32)v11189);
 #line 53
   v11195 = *(u16*)((ptr)v11019 + 58ll);
 #line 53
@@ -48574,7 +48633,7 @@ b45:;
 #line 53
   v11197 = *(u16*)v11196;
 #line 53
-  *(u16*)v11196 = (u16)((u32)v11197 + (u32)v11195);
+  *(u16*)v11196 = (u16)w_wide((u32)v11197 + (u32)v11195);
 #line 53
   v11201 = *(u16*)((ptr)v11019 + 60ll);
 #line 53
@@ -48582,7 +48641,7 @@ b45:;
 #line 53
   v11203 = *(u16*)v11202;
 #line 53
-  *(u16*)v11202 = (u16)((u32)v11203 + (u32)v11201);
+  *(u16*)v11202 = (u16)w_wide((u32)v11203 + (u32)v11201);
 #line 53
   v11207 = *(u16*)((ptr)v11019 + 62ll);
 #line 53
@@ -48590,7 +48649,7 @@ b45:;
 #line 53
   v11209 = *(u16*)v11208;
 #line 53
-  *(u16*)v11208 = (u16)((u32)v11209 + (u32)v11207);
+  *(u16*)v11208 = (u16)w_wide((u32)v11209 + (u32)v11207);
 #line 53
   v11213 = *(u16*)((ptr)v11019 + 64ll);
 #line 53
@@ -48598,7 +48657,7 @@ b45:;
 #line 53
   v11215 = *(u16*)v11214;
 #line 53
-  *(u16*)v11214 = (u16)((u32)v11215 + (u32)v11213);
+  *(u16*)v11214 = (u16)w_wide((u32)v11215 + (u32)v11213);
 #line 55
   w_move<u16, 66>((ptr)v11015, (ptr)v11016);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -48637,7 +48696,7 @@ b48:;
 #line 53
   v11251 = *(u16*)(ptr)v11244;
 #line 53
-  *(u16*)(ptr)v11244 = (u16)((u32)v11251 + (u32)v11250);
+  *(u16*)(ptr)v11244 = (u16)w_wide((u32)v11251 + (u32)v11250);
 #line 53
   v11255 = *(u16*)((ptr)v11247 + 2ll);
 #line 53
@@ -48645,7 +48704,7 @@ b48:;
 #line 53
   v11257 = *(u16*)v11256;
 #line 53
-  *(u16*)v11256 = (u16)((u32)v11257 + (u32)v11255);
+  *(u16*)v11256 = (u16)w_wide((u32)v11257 + (u32)v11255);
 #line 53
   v11261 = *(u16*)((ptr)v11247 + 4ll);
 #line 53
@@ -48653,7 +48712,7 @@ b48:;
 #line 53
   v11263 = *(u16*)v11262;
 #line 53
-  *(u16*)v11262 = (u16)((u32)v11263 + (u32)v11261);
+  *(u16*)v11262 = (u16)w_wide((u32)v11263 + (u32)v11261);
 #line 53
   v11267 = *(u16*)((ptr)v11247 + 6ll);
 #line 53
@@ -48661,7 +48720,7 @@ b48:;
 #line 53
   v11269 = *(u16*)v11268;
 #line 53
-  *(u16*)v11268 = (u16)((u32)v11269 + (u32)v11267);
+  *(u16*)v11268 = (u16)w_wide((u32)v11269 + (u32)v11267);
 #line 53
   v11273 = *(u16*)((ptr)v11247 + 8ll);
 #line 53
@@ -48669,7 +48728,7 @@ b48:;
 #line 53
   v11275 = *(u16*)v11274;
 #line 53
-  *(u16*)v11274 = (u16)((u32)v11275 + (u32)v11273);
+  *(u16*)v11274 = (u16)w_wide((u32)v11275 + (u32)v11273);
 #line 53
   v11279 = *(u16*)((ptr)v11247 + 10ll);
 #line 53
@@ -48677,7 +48736,7 @@ b48:;
 #line 53
   v11281 = *(u16*)v11280;
 #line 53
-  *(u16*)v11280 = (u16)((u32)v11281 + (u32)v11279);
+  *(u16*)v11280 = (u16)w_wide((u32)v11281 + (u32)v11279);
 #line 53
   v11285 = *(u16*)((ptr)v11247 + 12ll);
 #line 53
@@ -48685,7 +48744,7 @@ b48:;
 #line 53
   v11287 = *(u16*)v11286;
 #line 53
-  *(u16*)v11286 = (u16)((u32)v11287 + (u32)v11285);
+  *(u16*)v11286 = (u16)w_wide((u32)v11287 + (u32)v11285);
 #line 53
   v11291 = *(u16*)((ptr)v11247 + 14ll);
 #line 53
@@ -48693,7 +48752,7 @@ b48:;
 #line 53
   v11293 = *(u16*)v11292;
 #line 53
-  *(u16*)v11292 = (u16)((u32)v11293 + (u32)v11291);
+  *(u16*)v11292 = (u16)w_wide((u32)v11293 + (u32)v11291);
 #line 53
   v11297 = *(u16*)((ptr)v11247 + 16ll);
 #line 53
@@ -48701,7 +48760,7 @@ b48:;
 #line 53
   v11299 = *(u16*)v11298;
 #line 53
-  *(u16*)v11298 = (u16)((u32)v11299 + (u32)v11297);
+  *(u16*)v11298 = (u16)w_wide((u32)v11299 + (u32)v11297);
 #line 53
   v11303 = *(u16*)((ptr)v11247 + 18ll);
 #line 53
@@ -48709,7 +48768,7 @@ b48:;
 #line 53
   v11305 = *(u16*)v11304;
 #line 53
-  *(u16*)v11304 = (u16)((u32)v11305 + (u32)v11303);
+  *(u16*)v11304 = (u16)w_wide((u32)v11305 + (u32)v11303);
 #line 53
   v11309 = *(u16*)((ptr)v11247 + 20ll);
 #line 53
@@ -48717,7 +48776,7 @@ b48:;
 #line 53
   v11311 = *(u16*)v11310;
 #line 53
-  *(u16*)v11310 = (u16)((u32)v11311 + (u32)v11309);
+  *(u16*)v11310 = (u16)w_wide((u32)v11311 + (u32)v11309);
 #line 53
   v11315 = *(u16*)((ptr)v11247 + 22ll);
 #line 53
@@ -48725,7 +48784,7 @@ b48:;
 #line 53
   v11317 = *(u16*)v11316;
 #line 53
-  *(u16*)v11316 = (u16)((u32)v11317 + (u32)v11315);
+  *(u16*)v11316 = (u16)w_wide((u32)v11317 + (u32)v11315);
 #line 53
   v11321 = *(u16*)((ptr)v11247 + 24ll);
 #line 53
@@ -48733,7 +48792,7 @@ b48:;
 #line 53
   v11323 = *(u16*)v11322;
 #line 53
-  *(u16*)v11322 = (u16)((u32)v11323 + (u32)v11321);
+  *(u16*)v11322 = (u16)w_wide((u32)v11323 + (u32)v11321);
 #line 53
   v11327 = *(u16*)((ptr)v11247 + 26ll);
 #line 53
@@ -48741,7 +48800,7 @@ b48:;
 #line 53
   v11329 = *(u16*)v11328;
 #line 53
-  *(u16*)v11328 = (u16)((u32)v11329 + (u32)v11327);
+  *(u16*)v11328 = (u16)w_wide((u32)v11329 + (u32)v11327);
 #line 53
   v11333 = *(u16*)((ptr)v11247 + 28ll);
 #line 53
@@ -48749,7 +48808,7 @@ b48:;
 #line 53
   v11335 = *(u16*)v11334;
 #line 53
-  *(u16*)v11334 = (u16)((u32)v11335 + (u32)v11333);
+  *(u16*)v11334 = (u16)w_wide((u32)v11335 + (u32)v11333);
 #line 53
   v11339 = *(u16*)((ptr)v11247 + 30ll);
 #line 53
@@ -48757,7 +48816,7 @@ b48:;
 #line 53
   v11341 = *(u16*)v11340;
 #line 53
-  *(u16*)v11340 = (u16)((u32)v11341 + (u32)v11339);
+  *(u16*)v11340 = (u16)w_wide((u32)v11341 + (u32)v11339);
 #line 53
   v11345 = *(u16*)((ptr)v11247 + 32ll);
 #line 53
@@ -48765,7 +48824,7 @@ b48:;
 #line 53
   v11347 = *(u16*)v11346;
 #line 53
-  *(u16*)v11346 = (u16)((u32)v11347 + (u32)v11345);
+  *(u16*)v11346 = (u16)w_wide((u32)v11347 + (u32)v11345);
 #line 53
   v11351 = *(u16*)((ptr)v11247 + 34ll);
 #line 53
@@ -48773,7 +48832,7 @@ b48:;
 #line 53
   v11353 = *(u16*)v11352;
 #line 53
-  *(u16*)v11352 = (u16)((u32)v11353 + (u32)v11351);
+  *(u16*)v11352 = (u16)w_wide((u32)v11353 + (u32)v11351);
 #line 53
   v11357 = *(u16*)((ptr)v11247 + 36ll);
 #line 53
@@ -48781,7 +48840,7 @@ b48:;
 #line 53
   v11359 = *(u16*)v11358;
 #line 53
-  *(u16*)v11358 = (u16)((u32)v11359 + (u32)v11357);
+  *(u16*)v11358 = (u16)w_wide((u32)v11359 + (u32)v11357);
 #line 53
   v11363 = *(u16*)((ptr)v11247 + 38ll);
 #line 53
@@ -48789,7 +48848,7 @@ b48:;
 #line 53
   v11365 = *(u16*)v11364;
 #line 53
-  *(u16*)v11364 = (u16)((u32)v11365 + (u32)v11363);
+  *(u16*)v11364 = (u16)w_wide((u32)v11365 + (u32)v11363);
 #line 53
   v11369 = *(u16*)((ptr)v11247 + 40ll);
 #line 53
@@ -48797,7 +48856,7 @@ b48:;
 #line 53
   v11371 = *(u16*)v11370;
 #line 53
-  *(u16*)v11370 = (u16)((u32)v11371 + (u32)v11369);
+  *(u16*)v11370 = (u16)w_wide((u32)v11371 + (u32)v11369);
 #line 53
   v11375 = *(u16*)((ptr)v11247 + 42ll);
 #line 53
@@ -48805,7 +48864,7 @@ b48:;
 #line 53
   v11377 = *(u16*)v11376;
 #line 53
-  *(u16*)v11376 = (u16)((u32)v11377 + (u32)v11375);
+  *(u16*)v11376 = (u16)w_wide((u32)v11377 + (u32)v11375);
 #line 53
   v11381 = *(u16*)((ptr)v11247 + 44ll);
 #line 53
@@ -48813,7 +48872,7 @@ b48:;
 #line 53
   v11383 = *(u16*)v11382;
 #line 53
-  *(u16*)v11382 = (u16)((u32)v11383 + (u32)v11381);
+  *(u16*)v11382 = (u16)w_wide((u32)v11383 + (u32)v11381);
 #line 53
   v11387 = *(u16*)((ptr)v11247 + 46ll);
 #line 53
@@ -48821,7 +48880,7 @@ b48:;
 #line 53
   v11389 = *(u16*)v11388;
 #line 53
-  *(u16*)v11388 = (u16)((u32)v11389 + (u32)v11387);
+  *(u16*)v11388 = (u16)w_wide((u32)v11389 + (u32)v11387);
 #line 53
   v11393 = *(u16*)((ptr)v11247 + 48ll);
 #line 53
@@ -48829,7 +48888,7 @@ b48:;
 #line 53
   v11395 = *(u16*)v11394;
 #line 53
-  *(u16*)v11394 = (u16)((u32)v11395 + (u32)v11393);
+  *(u16*)v11394 = (u16)w_wide((u32)v11395 + (u32)v11393);
 #line 53
   v11399 = *(u16*)((ptr)v11247 + 50ll);
 #line 53
@@ -48837,7 +48896,7 @@ b48:;
 #line 53
   v11401 = *(u16*)v11400;
 #line 53
-  *(u16*)v11400 = (u16)((u32)v11401 + (u32)v11399);
+  *(u16*)v11400 = (u16)w_wide((u32)v11401 + (u32)v11399);
 #line 53
   v11405 = *(u16*)((ptr)v11247 + 52ll);
 #line 53
@@ -48845,7 +48904,7 @@ b48:;
 #line 53
   v11407 = *(u16*)v11406;
 #line 53
-  *(u16*)v11406 = (u16)((u32)v11407 + (u32)v11405);
+  *(u16*)v11406 = (u16)w_wide((u32)v11407 + (u32)v11405);
 #line 53
   v11411 = *(u16*)((ptr)v11247 + 54ll);
 #line 53
@@ -48853,7 +48912,7 @@ b48:;
 #line 53
   v11413 = *(u16*)v11412;
 #line 53
-  *(u16*)v11412 = (u16)((u32)v11413 + (u32)v11411);
+  *(u16*)v11412 = (u16)w_wide((u32)v11413 + (u32)v11411);
 #line 53
   v11417 = *(u16*)((ptr)v11247 + 56ll);
 #line 53
@@ -48861,7 +48920,7 @@ b48:;
 #line 53
   v11419 = *(u16*)v11418;
 #line 53
-  *(u16*)v11418 = (u16)((u32)v11419 + (u32)v11417);
+  *(u16*)v11418 = (u16)w_wide((u32)v11419 + (u32)v11417);
 #line 53
   v11423 = *(u16*)((ptr)v11247 + 58ll);
 #line 53
@@ -48869,7 +48928,7 @@ b48:;
 #line 53
   v11425 = *(u16*)v11424;
 #line 53
-  *(u16*)v11424 = (u16)((u32)v11425 + (u32)v11423);
+  *(u16*)v11424 = (u16)w_wide((u32)v11425 + (u32)v11423);
 #line 53
   v11429 = *(u16*)((ptr)v11247 + 60ll);
 #line 53
@@ -48877,7 +48936,7 @@ b48:;
 #line 53
   v11431 = *(u16*)v11430;
 #line 53
-  *(u16*)v11430 = (u16)((u32)v11431 + (u32)v11429);
+  *(u16*)v11430 = (u16)w_wide((u32)v11431 + (u32)v11429);
 #line 53
   v11435 = *(u16*)((ptr)v11247 + 62ll);
 #line 53
@@ -48885,7 +48944,7 @@ b48:;
 #line 53
   v11437 = *(u16*)v11436;
 #line 53
-  *(u16*)v11436 = (u16)((u32)v11437 + (u32)v11435);
+  *(u16*)v11436 = (u16)w_wide((u32)v11437 + (u32)v11435);
 #line 53
   v11441 = *(u16*)((ptr)v11247 + 64ll);
 #line 53
@@ -48893,7 +48952,7 @@ b48:;
 #line 53
   v11443 = *(u16*)v11442;
 #line 53
-  *(u16*)v11442 = (u16)((u32)v11443 + (u32)v11441);
+  *(u16*)v11442 = (u16)w_wide((u32)v11443 + (u32)v11441);
 #line 55
   w_move<u16, 66>((ptr)v11243, (ptr)v11244);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -48932,7 +48991,7 @@ b51:;
 #line 53
   v11479 = *(u16*)(ptr)v11472;
 #line 53
-  *(u16*)(ptr)v11472 = (u16)((u32)v11479 + (u32)v11478);
+  *(u16*)(ptr)v11472 = (u16)w_wide((u32)v11479 + (u32)v11478);
 #line 53
   v11483 = *(u16*)((ptr)v11475 + 2ll);
 #line 53
@@ -48940,7 +48999,7 @@ b51:;
 #line 53
   v11485 = *(u16*)v11484;
 #line 53
-  *(u16*)v11484 = (u16)((u32)v11485 + (u32)v11483);
+  *(u16*)v11484 = (u16)w_wide((u32)v11485 + (u32)v11483);
 #line 53
   v11489 = *(u16*)((ptr)v11475 + 4ll);
 #line 53
@@ -48948,7 +49007,7 @@ b51:;
 #line 53
   v11491 = *(u16*)v11490;
 #line 53
-  *(u16*)v11490 = (u16)((u32)v11491 + (u32)v11489);
+  *(u16*)v11490 = (u16)w_wide((u32)v11491 + (u32)v11489);
 #line 53
   v11495 = *(u16*)((ptr)v11475 + 6ll);
 #line 53
@@ -48956,7 +49015,7 @@ b51:;
 #line 53
   v11497 = *(u16*)v11496;
 #line 53
-  *(u16*)v11496 = (u16)((u32)v11497 + (u32)v11495);
+  *(u16*)v11496 = (u16)w_wide((u32)v11497 + (u32)v11495);
 #line 53
   v11501 = *(u16*)((ptr)v11475 + 8ll);
 #line 53
@@ -48964,7 +49023,7 @@ b51:;
 #line 53
   v11503 = *(u16*)v11502;
 #line 53
-  *(u16*)v11502 = (u16)((u32)v11503 + (u32)v11501);
+  *(u16*)v11502 = (u16)w_wide((u32)v11503 + (u32)v11501);
 #line 53
   v11507 = *(u16*)((ptr)v11475 + 10ll);
 #line 53
@@ -48972,7 +49031,7 @@ b51:;
 #line 53
   v11509 = *(u16*)v11508;
 #line 53
-  *(u16*)v11508 = (u16)((u32)v11509 + (u32)v11507);
+  *(u16*)v11508 = (u16)w_wide((u32)v11509 + (u32)v11507);
 #line 53
   v11513 = *(u16*)((ptr)v11475 + 12ll);
 #line 53
@@ -48980,7 +49039,7 @@ b51:;
 #line 53
   v11515 = *(u16*)v11514;
 #line 53
-  *(u16*)v11514 = (u16)((u32)v11515 + (u32)v11513);
+  *(u16*)v11514 = (u16)w_wide((u32)v11515 + (u32)v11513);
 #line 53
   v11519 = *(u16*)((ptr)v11475 + 14ll);
 #line 53
@@ -48988,7 +49047,7 @@ b51:;
 #line 53
   v11521 = *(u16*)v11520;
 #line 53
-  *(u16*)v11520 = (u16)((u32)v11521 + (u32)v11519);
+  *(u16*)v11520 = (u16)w_wide((u32)v11521 + (u32)v11519);
 #line 53
   v11525 = *(u16*)((ptr)v11475 + 16ll);
 #line 53
@@ -48996,7 +49055,7 @@ b51:;
 #line 53
   v11527 = *(u16*)v11526;
 #line 53
-  *(u16*)v11526 = (u16)((u32)v11527 + (u32)v11525);
+  *(u16*)v11526 = (u16)w_wide((u32)v11527 + (u32)v11525);
 #line 53
   v11531 = *(u16*)((ptr)v11475 + 18ll);
 #line 53
@@ -49004,7 +49063,7 @@ b51:;
 #line 53
   v11533 = *(u16*)v11532;
 #line 53
-  *(u16*)v11532 = (u16)((u32)v11533 + (u32)v11531);
+  *(u16*)v11532 = (u16)w_wide((u32)v11533 + (u32)v11531);
 #line 53
   v11537 = *(u16*)((ptr)v11475 + 20ll);
 #line 53
@@ -49012,7 +49071,7 @@ b51:;
 #line 53
   v11539 = *(u16*)v11538;
 #line 53
-  *(u16*)v11538 = (u16)((u32)v11539 + (u32)v11537);
+  *(u16*)v11538 = (u16)w_wide((u32)v11539 + (u32)v11537);
 #line 53
   v11543 = *(u16*)((ptr)v11475 + 22ll);
 #line 53
@@ -49020,7 +49079,7 @@ b51:;
 #line 53
   v11545 = *(u16*)v11544;
 #line 53
-  *(u16*)v11544 = (u16)((u32)v11545 + (u32)v11543);
+  *(u16*)v11544 = (u16)w_wide((u32)v11545 + (u32)v11543);
 #line 53
   v11549 = *(u16*)((ptr)v11475 + 24ll);
 #line 53
@@ -49028,7 +49087,7 @@ b51:;
 #line 53
   v11551 = *(u16*)v11550;
 #line 53
-  *(u16*)v11550 = (u16)((u32)v11551 + (u32)v11549);
+  *(u16*)v11550 = (u16)w_wide((u32)v11551 + (u32)v11549);
 #line 53
   v11555 = *(u16*)((ptr)v11475 + 26ll);
 #line 53
@@ -49036,7 +49095,7 @@ b51:;
 #line 53
   v11557 = *(u16*)v11556;
 #line 53
-  *(u16*)v11556 = (u16)((u32)v11557 + (u32)v11555);
+  *(u16*)v11556 = (u16)w_wide((u32)v11557 + (u32)v11555);
 #line 53
   v11561 = *(u16*)((ptr)v11475 + 28ll);
 #line 53
@@ -49044,7 +49103,7 @@ b51:;
 #line 53
   v11563 = *(u16*)v11562;
 #line 53
-  *(u16*)v11562 = (u16)((u32)v11563 + (u32)v11561);
+  *(u16*)v11562 = (u16)w_wide((u32)v11563 + (u32)v11561);
 #line 53
   v11567 = *(u16*)((ptr)v11475 + 30ll);
 #line 53
@@ -49052,7 +49111,7 @@ b51:;
 #line 53
   v11569 = *(u16*)v11568;
 #line 53
-  *(u16*)v11568 = (u16)((u32)v11569 + (u32)v11567);
+  *(u16*)v11568 = (u16)w_wide((u32)v11569 + (u32)v11567);
 #line 53
   v11573 = *(u16*)((ptr)v11475 + 32ll);
 #line 53
@@ -49060,7 +49119,7 @@ b51:;
 #line 53
   v11575 = *(u16*)v11574;
 #line 53
-  *(u16*)v11574 = (u16)((u32)v11575 + (u32)v11573);
+  *(u16*)v11574 = (u16)w_wide((u32)v11575 + (u32)v11573);
 #line 53
   v11579 = *(u16*)((ptr)v11475 + 34ll);
 #line 53
@@ -49068,7 +49127,7 @@ b51:;
 #line 53
   v11581 = *(u16*)v11580;
 #line 53
-  *(u16*)v11580 = (u16)((u32)v11581 + (u32)v11579);
+  *(u16*)v11580 = (u16)w_wide((u32)v11581 + (u32)v11579);
 #line 53
   v11585 = *(u16*)((ptr)v11475 + 36ll);
 #line 53
@@ -49076,7 +49135,7 @@ b51:;
 #line 53
   v11587 = *(u16*)v11586;
 #line 53
-  *(u16*)v11586 = (u16)((u32)v11587 + (u32)v11585);
+  *(u16*)v11586 = (u16)w_wide((u32)v11587 + (u32)v11585);
 #line 53
   v11591 = *(u16*)((ptr)v11475 + 38ll);
 #line 53
@@ -49084,7 +49143,7 @@ b51:;
 #line 53
   v11593 = *(u16*)v11592;
 #line 53
-  *(u16*)v11592 = (u16)((u32)v11593 + (u32)v11591);
+  *(u16*)v11592 = (u16)w_wide((u32)v11593 + (u32)v11591);
 #line 53
   v11597 = *(u16*)((ptr)v11475 + 40ll);
 #line 53
@@ -49092,7 +49151,7 @@ b51:;
 #line 53
   v11599 = *(u16*)v11598;
 #line 53
-  *(u16*)v11598 = (u16)((u32)v11599 + (u32)v11597);
+  *(u16*)v11598 = (u16)w_wide((u32)v11599 + (u32)v11597);
 #line 53
   v11603 = *(u16*)((ptr)v11475 + 42ll);
 #line 53
@@ -49100,7 +49159,7 @@ b51:;
 #line 53
   v11605 = *(u16*)v11604;
 #line 53
-  *(u16*)v11604 = (u16)((u32)v11605 + (u32)v11603);
+  *(u16*)v11604 = (u16)w_wide((u32)v11605 + (u32)v11603);
 #line 53
   v11609 = *(u16*)((ptr)v11475 + 44ll);
 #line 53
@@ -49108,7 +49167,7 @@ b51:;
 #line 53
   v11611 = *(u16*)v11610;
 #line 53
-  *(u16*)v11610 = (u16)((u32)v11611 + (u32)v11609);
+  *(u16*)v11610 = (u16)w_wide((u32)v11611 + (u32)v11609);
 #line 53
   v11615 = *(u16*)((ptr)v11475 + 46ll);
 #line 53
@@ -49116,7 +49175,7 @@ b51:;
 #line 53
   v11617 = *(u16*)v11616;
 #line 53
-  *(u16*)v11616 = (u16)((u32)v11617 + (u32)v11615);
+  *(u16*)v11616 = (u16)w_wide((u32)v11617 + (u32)v11615);
 #line 53
   v11621 = *(u16*)((ptr)v11475 + 48ll);
 #line 53
@@ -49124,7 +49183,7 @@ b51:;
 #line 53
   v11623 = *(u16*)v11622;
 #line 53
-  *(u16*)v11622 = (u16)((u32)v11623 + (u32)v11621);
+  *(u16*)v11622 = (u16)w_wide((u32)v11623 + (u32)v11621);
 #line 53
   v11627 = *(u16*)((ptr)v11475 + 50ll);
 #line 53
@@ -49132,7 +49191,7 @@ b51:;
 #line 53
   v11629 = *(u16*)v11628;
 #line 53
-  *(u16*)v11628 = (u16)((u32)v11629 + (u32)v11627);
+  *(u16*)v11628 = (u16)w_wide((u32)v11629 + (u32)v11627);
 #line 53
   v11633 = *(u16*)((ptr)v11475 + 52ll);
 #line 53
@@ -49140,7 +49199,7 @@ b51:;
 #line 53
   v11635 = *(u16*)v11634;
 #line 53
-  *(u16*)v11634 = (u16)((u32)v11635 + (u32)v11633);
+  *(u16*)v11634 = (u16)w_wide((u32)v11635 + (u32)v11633);
 #line 53
   v11639 = *(u16*)((ptr)v11475 + 54ll);
 #line 53
@@ -49148,7 +49207,7 @@ b51:;
 #line 53
   v11641 = *(u16*)v11640;
 #line 53
-  *(u16*)v11640 = (u16)((u32)v11641 + (u32)v11639);
+  *(u16*)v11640 = (u16)w_wide((u32)v11641 + (u32)v11639);
 #line 53
   v11645 = *(u16*)((ptr)v11475 + 56ll);
 #line 53
@@ -49156,7 +49215,7 @@ b51:;
 #line 53
   v11647 = *(u16*)v11646;
 #line 53
-  *(u16*)v11646 = (u16)((u32)v11647 + (u32)v11645);
+  *(u16*)v11646 = (u16)w_wide((u32)v11647 + (u32)v11645);
 #line 53
   v11651 = *(u16*)((ptr)v11475 + 58ll);
 #line 53
@@ -49164,7 +49223,7 @@ b51:;
 #line 53
   v11653 = *(u16*)v11652;
 #line 53
-  *(u16*)v11652 = (u16)((u32)v11653 + (u32)v11651);
+  *(u16*)v11652 = (u16)w_wide((u32)v11653 + (u32)v11651);
 #line 53
   v11657 = *(u16*)((ptr)v11475 + 60ll);
 #line 53
@@ -49172,7 +49231,7 @@ b51:;
 #line 53
   v11659 = *(u16*)v11658;
 #line 53
-  *(u16*)v11658 = (u16)((u32)v11659 + (u32)v11657);
+  *(u16*)v11658 = (u16)w_wide((u32)v11659 + (u32)v11657);
 #line 53
   v11663 = *(u16*)((ptr)v11475 + 62ll);
 #line 53
@@ -49180,7 +49239,7 @@ b51:;
 #line 53
   v11665 = *(u16*)v11664;
 #line 53
-  *(u16*)v11664 = (u16)((u32)v11665 + (u32)v11663);
+  *(u16*)v11664 = (u16)w_wide((u32)v11665 + (u32)v11663);
 #line 53
   v11669 = *(u16*)((ptr)v11475 + 64ll);
 #line 53
@@ -49188,7 +49247,7 @@ b51:;
 #line 53
   v11671 = *(u16*)v11670;
 #line 53
-  *(u16*)v11670 = (u16)((u32)v11671 + (u32)v11669);
+  *(u16*)v11670 = (u16)w_wide((u32)v11671 + (u32)v11669);
 #line 55
   w_move<u16, 66>((ptr)v11471, (ptr)v11472);
 #line 81 "github.com/weft-gpu/weft/algo/block.go"
@@ -49211,7 +49270,7 @@ b52:;
 #line 73
   v1013 = v1013_in;
 #line 73
-  if (W_RARELY(++v14268 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v14269 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 69
   w_move<u16, 66>((ptr)v1014, (ptr)v943);
 #line 74
@@ -49259,7 +49318,7 @@ b55:;
   v1060 = v6 + ((i64)v14225) * 8;
 b56:;
 #line 120
-  if (W_RARELY(++v14267 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v14268 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v1065_0 = wi_atomic_load<u64>(v1060);
 #line 122
@@ -49509,7 +49568,7 @@ b61:;
 #line 53
   v8191 = *(u16*)(ptr)v8184;
 #line 53
-  *(u16*)(ptr)v8184 = (u16)((u32)v8191 + (u32)v8190);
+  *(u16*)(ptr)v8184 = (u16)w_wide((u32)v8191 + (u32)v8190);
 #line 53
   v8195 = *(u16*)((ptr)v8187 + 2ll);
 #line 53
@@ -49517,7 +49576,7 @@ b61:;
 #line 53
   v8197 = *(u16*)v8196;
 #line 53
-  *(u16*)v8196 = (u16)((u32)v8197 + (u32)v8195);
+  *(u16*)v8196 = (u16)w_wide((u32)v8197 + (u32)v8195);
 #line 53
   v8201 = *(u16*)((ptr)v8187 + 4ll);
 #line 53
@@ -49525,7 +49584,7 @@ b61:;
 #line 53
   v8203 = *(u16*)v8202;
 #line 53
-  *(u16*)v8202 = (u16)((u32)v8203 + (u32)v8201);
+  *(u16*)v8202 = (u16)w_wide((u32)v8203 + (u32)v8201);
 #line 53
   v8207 = *(u16*)((ptr)v8187 + 6ll);
 #line 53
@@ -49533,7 +49592,7 @@ b61:;
 #line 53
   v8209 = *(u16*)v8208;
 #line 53
-  *(u16*)v8208 = (u16)((u32)v8209 + (u32)v8207);
+  *(u16*)v8208 = (u16)w_wide((u32)v8209 + (u32)v8207);
 #line 53
   v8213 = *(u16*)((ptr)v8187 + 8ll);
 #line 53
@@ -49541,7 +49600,7 @@ b61:;
 #line 53
   v8215 = *(u16*)v8214;
 #line 53
-  *(u16*)v8214 = (u16)((u32)v8215 + (u32)v8213);
+  *(u16*)v8214 = (u16)w_wide((u32)v8215 + (u32)v8213);
 #line 53
   v8219 = *(u16*)((ptr)v8187 + 10ll);
 #line 53
@@ -49549,7 +49608,7 @@ b61:;
 #line 53
   v8221 = *(u16*)v8220;
 #line 53
-  *(u16*)v8220 = (u16)((u32)v8221 + (u32)v8219);
+  *(u16*)v8220 = (u16)w_wide((u32)v8221 + (u32)v8219);
 #line 53
   v8225 = *(u16*)((ptr)v8187 + 12ll);
 #line 53
@@ -49557,7 +49616,7 @@ b61:;
 #line 53
   v8227 = *(u16*)v8226;
 #line 53
-  *(u16*)v8226 = (u16)((u32)v8227 + (u32)v8225);
+  *(u16*)v8226 = (u16)w_wide((u32)v8227 + (u32)v8225);
 #line 53
   v8231 = *(u16*)((ptr)v8187 + 14ll);
 #line 53
@@ -49565,7 +49624,7 @@ b61:;
 #line 53
   v8233 = *(u16*)v8232;
 #line 53
-  *(u16*)v8232 = (u16)((u32)v8233 + (u32)v8231);
+  *(u16*)v8232 = (u16)w_wide((u32)v8233 + (u32)v8231);
 #line 53
   v8237 = *(u16*)((ptr)v8187 + 16ll);
 #line 53
@@ -49573,7 +49632,7 @@ b61:;
 #line 53
   v8239 = *(u16*)v8238;
 #line 53
-  *(u16*)v8238 = (u16)((u32)v8239 + (u32)v8237);
+  *(u16*)v8238 = (u16)w_wide((u32)v8239 + (u32)v8237);
 #line 53
   v8243 = *(u16*)((ptr)v8187 + 18ll);
 #line 53
@@ -49581,7 +49640,7 @@ b61:;
 #line 53
   v8245 = *(u16*)v8244;
 #line 53
-  *(u16*)v8244 = (u16)((u32)v8245 + (u32)v8243);
+  *(u16*)v8244 = (u16)w_wide((u32)v8245 + (u32)v8243);
 #line 53
   v8249 = *(u16*)((ptr)v8187 + 20ll);
 #line 53
@@ -49589,7 +49648,7 @@ b61:;
 #line 53
   v8251 = *(u16*)v8250;
 #line 53
-  *(u16*)v8250 = (u16)((u32)v8251 + (u32)v8249);
+  *(u16*)v8250 = (u16)w_wide((u32)v8251 + (u32)v8249);
 #line 53
   v8255 = *(u16*)((ptr)v8187 + 22ll);
 #line 53
@@ -49597,7 +49656,7 @@ b61:;
 #line 53
   v8257 = *(u16*)v8256;
 #line 53
-  *(u16*)v8256 = (u16)((u32)v8257 + (u32)v8255);
+  *(u16*)v8256 = (u16)w_wide((u32)v8257 + (u32)v8255);
 #line 53
   v8261 = *(u16*)((ptr)v8187 + 24ll);
 #line 53
@@ -49605,7 +49664,7 @@ b61:;
 #line 53
   v8263 = *(u16*)v8262;
 #line 53
-  *(u16*)v8262 = (u16)((u32)v8263 + (u32)v8261);
+  *(u16*)v8262 = (u16)w_wide((u32)v8263 + (u32)v8261);
 #line 53
   v8267 = *(u16*)((ptr)v8187 + 26ll);
 #line 53
@@ -49613,7 +49672,7 @@ b61:;
 #line 53
   v8269 = *(u16*)v8268;
 #line 53
-  *(u16*)v8268 = (u16)((u32)v8269 + (u32)v8267);
+  *(u16*)v8268 = (u16)w_wide((u32)v8269 + (u32)v8267);
 #line 53
   v8273 = *(u16*)((ptr)v8187 + 28ll);
 #line 53
@@ -49621,7 +49680,7 @@ b61:;
 #line 53
   v8275 = *(u16*)v8274;
 #line 53
-  *(u16*)v8274 = (u16)((u32)v8275 + (u32)v8273);
+  *(u16*)v8274 = (u16)w_wide((u32)v8275 + (u32)v8273);
 #line 53
   v8279 = *(u16*)((ptr)v8187 + 30ll);
 #line 53
@@ -49629,7 +49688,7 @@ b61:;
 #line 53
   v8281 = *(u16*)v8280;
 #line 53
-  *(u16*)v8280 = (u16)((u32)v8281 + (u32)v8279);
+  *(u16*)v8280 = (u16)w_wide((u32)v8281 + (u32)v8279);
 #line 53
   v8285 = *(u16*)((ptr)v8187 + 32ll);
 #line 53
@@ -49637,7 +49696,7 @@ b61:;
 #line 53
   v8287 = *(u16*)v8286;
 #line 53
-  *(u16*)v8286 = (u16)((u32)v8287 + (u32)v8285);
+  *(u16*)v8286 = (u16)w_wide((u32)v8287 + (u32)v8285);
 #line 53
   v8291 = *(u16*)((ptr)v8187 + 34ll);
 #line 53
@@ -49645,7 +49704,7 @@ b61:;
 #line 53
   v8293 = *(u16*)v8292;
 #line 53
-  *(u16*)v8292 = (u16)((u32)v8293 + (u32)v8291);
+  *(u16*)v8292 = (u16)w_wide((u32)v8293 + (u32)v8291);
 #line 53
   v8297 = *(u16*)((ptr)v8187 + 36ll);
 #line 53
@@ -49653,7 +49712,7 @@ b61:;
 #line 53
   v8299 = *(u16*)v8298;
 #line 53
-  *(u16*)v8298 = (u16)((u32)v8299 + (u32)v8297);
+  *(u16*)v8298 = (u16)w_wide((u32)v8299 + (u32)v8297);
 #line 53
   v8303 = *(u16*)((ptr)v8187 + 38ll);
 #line 53
@@ -49661,7 +49720,7 @@ b61:;
 #line 53
   v8305 = *(u16*)v8304;
 #line 53
-  *(u16*)v8304 = (u16)((u32)v8305 + (u32)v8303);
+  *(u16*)v8304 = (u16)w_wide((u32)v8305 + (u32)v8303);
 #line 53
   v8309 = *(u16*)((ptr)v8187 + 40ll);
 #line 53
@@ -49669,7 +49728,7 @@ b61:;
 #line 53
   v8311 = *(u16*)v8310;
 #line 53
-  *(u16*)v8310 = (u16)((u32)v8311 + (u32)v8309);
+  *(u16*)v8310 = (u16)w_wide((u32)v8311 + (u32)v8309);
 #line 53
   v8315 = *(u16*)((ptr)v8187 + 42ll);
 #line 53
@@ -49677,7 +49736,7 @@ b61:;
 #line 53
   v8317 = *(u16*)v8316;
 #line 53
-  *(u16*)v8316 = (u16)((u32)v8317 + (u32)v8315);
+  *(u16*)v8316 = (u16)w_wide((u32)v8317 + (u32)v8315);
 #line 53
   v8321 = *(u16*)((ptr)v8187 + 44ll);
 #line 53
@@ -49685,7 +49744,7 @@ b61:;
 #line 53
   v8323 = *(u16*)v8322;
 #line 53
-  *(u16*)v8322 = (u16)((u32)v8323 + (u32)v8321);
+  *(u16*)v8322 = (u16)w_wide((u32)v8323 + (u32)v8321);
 #line 53
   v8327 = *(u16*)((ptr)v8187 + 46ll);
 #line 53
@@ -49693,7 +49752,7 @@ b61:;
 #line 53
   v8329 = *(u16*)v8328;
 #line 53
-  *(u16*)v8328 = (u16)((u32)v8329 + (u32)v8327);
+  *(u16*)v8328 = (u16)w_wide((u32)v8329 + (u32)v8327);
 #line 53
   v8333 = *(u16*)((ptr)v8187 + 48ll);
 #line 53
@@ -49701,7 +49760,7 @@ b61:;
 #line 53
   v8335 = *(u16*)v8334;
 #line 53
-  *(u16*)v8334 = (u16)((u32)v8335 + (u32)v8333);
+  *(u16*)v8334 = (u16)w_wide((u32)v8335 + (u32)v8333);
 #line 53
   v8339 = *(u16*)((ptr)v8187 + 50ll);
 #line 53
@@ -49709,7 +49768,7 @@ b61:;
 #line 53
   v8341 = *(u16*)v8340;
 #line 53
-  *(u16*)v8340 = (u16)((u32)v8341 + (u32)v8339);
+  *(u16*)v8340 = (u16)w_wide((u32)v8341 + (u32)v8339);
 #line 53
   v8345 = *(u16*)((ptr)v8187 + 52ll);
 #line 53
@@ -49717,7 +49776,7 @@ b61:;
 #line 53
   v8347 = *(u16*)v8346;
 #line 53
-  *(u16*)v8346 = (u16)((u32)v8347 + (u32)v8345);
+  *(u16*)v8346 = (u16)w_wide((u32)v8347 + (u32)v8345);
 #line 53
   v8351 = *(u16*)((ptr)v8187 + 54ll);
 #line 53
@@ -49725,7 +49784,7 @@ b61:;
 #line 53
   v8353 = *(u16*)v8352;
 #line 53
-  *(u16*)v8352 = (u16)((u32)v8353 + (u32)v8351);
+  *(u16*)v8352 = (u16)w_wide((u32)v8353 + (u32)v8351);
 #line 53
   v8357 = *(u16*)((ptr)v8187 + 56ll);
 #line 53
@@ -49733,7 +49792,7 @@ b61:;
 #line 53
   v8359 = *(u16*)v8358;
 #line 53
-  *(u16*)v8358 = (u16)((u32)v8359 + (u32)v8357);
+  *(u16*)v8358 = (u16)w_wide((u32)v8359 + (u32)v8357);
 #line 53
   v8363 = *(u16*)((ptr)v8187 + 58ll);
 #line 53
@@ -49741,7 +49800,7 @@ b61:;
 #line 53
   v8365 = *(u16*)v8364;
 #line 53
-  *(u16*)v8364 = (u16)((u32)v8365 + (u32)v8363);
+  *(u16*)v8364 = (u16)w_wide((u32)v8365 + (u32)v8363);
 #line 53
   v8369 = *(u16*)((ptr)v8187 + 60ll);
 #line 53
@@ -49749,7 +49808,7 @@ b61:;
 #line 53
   v8371 = *(u16*)v8370;
 #line 53
-  *(u16*)v8370 = (u16)((u32)v8371 + (u32)v8369);
+  *(u16*)v8370 = (u16)w_wide((u32)v8371 + (u32)v8369);
 #line 53
   v8375 = *(u16*)((ptr)v8187 + 62ll);
 #line 53
@@ -49757,7 +49816,7 @@ b61:;
 #line 53
   v8377 = *(u16*)v8376;
 #line 53
-  *(u16*)v8376 = (u16)((u32)v8377 + (u32)v8375);
+  *(u16*)v8376 = (u16)w_wide((u32)v8377 + (u32)v8375);
 #line 53
   v8381 = *(u16*)((ptr)v8187 + 64ll);
 #line 53
@@ -49765,7 +49824,7 @@ b61:;
 #line 53
   v8383 = *(u16*)v8382;
 #line 53
-  *(u16*)v8382 = (u16)((u32)v8383 + (u32)v8381);
+  *(u16*)v8382 = (u16)w_wide((u32)v8383 + (u32)v8381);
 #line 55
   w_move<u16, 66>((ptr)v8183, (ptr)v8184);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -49996,7 +50055,7 @@ b64:;
 #line 53
   v8612 = *(u16*)(ptr)v8605;
 #line 53
-  *(u16*)(ptr)v8605 = (u16)((u32)v8612 + (u32)v8611);
+  *(u16*)(ptr)v8605 = (u16)w_wide((u32)v8612 + (u32)v8611);
 #line 53
   v8616 = *(u16*)((ptr)v8608 + 2ll);
 #line 53
@@ -50004,7 +50063,7 @@ b64:;
 #line 53
   v8618 = *(u16*)v8617;
 #line 53
-  *(u16*)v8617 = (u16)((u32)v8618 + (u32)v8616);
+  *(u16*)v8617 = (u16)w_wide((u32)v8618 + (u32)v8616);
 #line 53
   v8622 = *(u16*)((ptr)v8608 + 4ll);
 #line 53
@@ -50012,7 +50071,7 @@ b64:;
 #line 53
   v8624 = *(u16*)v8623;
 #line 53
-  *(u16*)v8623 = (u16)((u32)v8624 + (u32)v8622);
+  *(u16*)v8623 = (u16)w_wide((u32)v8624 + (u32)v8622);
 #line 53
   v8628 = *(u16*)((ptr)v8608 + 6ll);
 #line 53
@@ -50020,7 +50079,7 @@ b64:;
 #line 53
   v8630 = *(u16*)v8629;
 #line 53
-  *(u16*)v8629 = (u16)((u32)v8630 + (u32)v8628);
+  *(u16*)v8629 = (u16)w_wide((u32)v8630 + (u32)v8628);
 #line 53
   v8634 = *(u16*)((ptr)v8608 + 8ll);
 #line 53
@@ -50028,7 +50087,7 @@ b64:;
 #line 53
   v8636 = *(u16*)v8635;
 #line 53
-  *(u16*)v8635 = (u16)((u32)v8636 + (u32)v8634);
+  *(u16*)v8635 = (u16)w_wide((u32)v8636 + (u32)v8634);
 #line 53
   v8640 = *(u16*)((ptr)v8608 + 10ll);
 #line 53
@@ -50036,7 +50095,7 @@ b64:;
 #line 53
   v8642 = *(u16*)v8641;
 #line 53
-  *(u16*)v8641 = (u16)((u32)v8642 + (u32)v8640);
+  *(u16*)v8641 = (u16)w_wide((u32)v8642 + (u32)v8640);
 #line 53
   v8646 = *(u16*)((ptr)v8608 + 12ll);
 #line 53
@@ -50044,7 +50103,7 @@ b64:;
 #line 53
   v8648 = *(u16*)v8647;
 #line 53
-  *(u16*)v8647 = (u16)((u32)v8648 + (u32)v8646);
+  *(u16*)v8647 = (u16)w_wide((u32)v8648 + (u32)v8646);
 #line 53
   v8652 = *(u16*)((ptr)v8608 + 14ll);
 #line 53
@@ -50052,7 +50111,7 @@ b64:;
 #line 53
   v8654 = *(u16*)v8653;
 #line 53
-  *(u16*)v8653 = (u16)((u32)v8654 + (u32)v8652);
+  *(u16*)v8653 = (u16)w_wide((u32)v8654 + (u32)v8652);
 #line 53
   v8658 = *(u16*)((ptr)v8608 + 16ll);
 #line 53
@@ -50060,7 +50119,7 @@ b64:;
 #line 53
   v8660 = *(u16*)v8659;
 #line 53
-  *(u16*)v8659 = (u16)((u32)v8660 + (u32)v8658);
+  *(u16*)v8659 = (u16)w_wide((u32)v8660 + (u32)v8658);
 #line 53
   v8664 = *(u16*)((ptr)v8608 + 18ll);
 #line 53
@@ -50068,7 +50127,7 @@ b64:;
 #line 53
   v8666 = *(u16*)v8665;
 #line 53
-  *(u16*)v8665 = (u16)((u32)v8666 + (u32)v8664);
+  *(u16*)v8665 = (u16)w_wide((u32)v8666 + (u32)v8664);
 #line 53
   v8670 = *(u16*)((ptr)v8608 + 20ll);
 #line 53
@@ -50076,7 +50135,7 @@ b64:;
 #line 53
   v8672 = *(u16*)v8671;
 #line 53
-  *(u16*)v8671 = (u16)((u32)v8672 + (u32)v8670);
+  *(u16*)v8671 = (u16)w_wide((u32)v8672 + (u32)v8670);
 #line 53
   v8676 = *(u16*)((ptr)v8608 + 22ll);
 #line 53
@@ -50084,7 +50143,7 @@ b64:;
 #line 53
   v8678 = *(u16*)v8677;
 #line 53
-  *(u16*)v8677 = (u16)((u32)v8678 + (u32)v8676);
+  *(u16*)v8677 = (u16)w_wide((u32)v8678 + (u32)v8676);
 #line 53
   v8682 = *(u16*)((ptr)v8608 + 24ll);
 #line 53
@@ -50092,7 +50151,7 @@ b64:;
 #line 53
   v8684 = *(u16*)v8683;
 #line 53
-  *(u16*)v8683 = (u16)((u32)v8684 + (u32)v8682);
+  *(u16*)v8683 = (u16)w_wide((u32)v8684 + (u32)v8682);
 #line 53
   v8688 = *(u16*)((ptr)v8608 + 26ll);
 #line 53
@@ -50100,7 +50159,7 @@ b64:;
 #line 53
   v8690 = *(u16*)v8689;
 #line 53
-  *(u16*)v8689 = (u16)((u32)v8690 + (u32)v8688);
+  *(u16*)v8689 = (u16)w_wide((u32)v8690 + (u32)v8688);
 #line 53
   v8694 = *(u16*)((ptr)v8608 + 28ll);
 #line 53
@@ -50108,7 +50167,7 @@ b64:;
 #line 53
   v8696 = *(u16*)v8695;
 #line 53
-  *(u16*)v8695 = (u16)((u32)v8696 + (u32)v8694);
+  *(u16*)v8695 = (u16)w_wide((u32)v8696 + (u32)v8694);
 #line 53
   v8700 = *(u16*)((ptr)v8608 + 30ll);
 #line 53
@@ -50116,7 +50175,7 @@ b64:;
 #line 53
   v8702 = *(u16*)v8701;
 #line 53
-  *(u16*)v8701 = (u16)((u32)v8702 + (u32)v8700);
+  *(u16*)v8701 = (u16)w_wide((u32)v8702 + (u32)v8700);
 #line 53
   v8706 = *(u16*)((ptr)v8608 + 32ll);
 #line 53
@@ -50124,7 +50183,7 @@ b64:;
 #line 53
   v8708 = *(u16*)v8707;
 #line 53
-  *(u16*)v8707 = (u16)((u32)v8708 + (u32)v8706);
+  *(u16*)v8707 = (u16)w_wide((u32)v8708 + (u32)v8706);
 #line 53
   v8712 = *(u16*)((ptr)v8608 + 34ll);
 #line 53
@@ -50132,7 +50191,7 @@ b64:;
 #line 53
   v8714 = *(u16*)v8713;
 #line 53
-  *(u16*)v8713 = (u16)((u32)v8714 + (u32)v8712);
+  *(u16*)v8713 = (u16)w_wide((u32)v8714 + (u32)v8712);
 #line 53
   v8718 = *(u16*)((ptr)v8608 + 36ll);
 #line 53
@@ -50140,7 +50199,7 @@ b64:;
 #line 53
   v8720 = *(u16*)v8719;
 #line 53
-  *(u16*)v8719 = (u16)((u32)v8720 + (u32)v8718);
+  *(u16*)v8719 = (u16)w_wide((u32)v8720 + (u32)v8718);
 #line 53
   v8724 = *(u16*)((ptr)v8608 + 38ll);
 #line 53
@@ -50148,7 +50207,7 @@ b64:;
 #line 53
   v8726 = *(u16*)v8725;
 #line 53
-  *(u16*)v8725 = (u16)((u32)v8726 + (u32)v8724);
+  *(u16*)v8725 = (u16)w_wide((u32)v8726 + (u32)v8724);
 #line 53
   v8730 = *(u16*)((ptr)v8608 + 40ll);
 #line 53
@@ -50156,7 +50215,7 @@ b64:;
 #line 53
   v8732 = *(u16*)v8731;
 #line 53
-  *(u16*)v8731 = (u16)((u32)v8732 + (u32)v8730);
+  *(u16*)v8731 = (u16)w_wide((u32)v8732 + (u32)v8730);
 #line 53
   v8736 = *(u16*)((ptr)v8608 + 42ll);
 #line 53
@@ -50164,7 +50223,7 @@ b64:;
 #line 53
   v8738 = *(u16*)v8737;
 #line 53
-  *(u16*)v8737 = (u16)((u32)v8738 + (u32)v8736);
+  *(u16*)v8737 = (u16)w_wide((u32)v8738 + (u32)v8736);
 #line 53
   v8742 = *(u16*)((ptr)v8608 + 44ll);
 #line 53
@@ -50172,7 +50231,7 @@ b64:;
 #line 53
   v8744 = *(u16*)v8743;
 #line 53
-  *(u16*)v8743 = (u16)((u32)v8744 + (u32)v8742);
+  *(u16*)v8743 = (u16)w_wide((u32)v8744 + (u32)v8742);
 #line 53
   v8748 = *(u16*)((ptr)v8608 + 46ll);
 #line 53
@@ -50180,7 +50239,7 @@ b64:;
 #line 53
   v8750 = *(u16*)v8749;
 #line 53
-  *(u16*)v8749 = (u16)((u32)v8750 + (u32)v8748);
+  *(u16*)v8749 = (u16)w_wide((u32)v8750 + (u32)v8748);
 #line 53
   v8754 = *(u16*)((ptr)v8608 + 48ll);
 #line 53
@@ -50188,7 +50247,7 @@ b64:;
 #line 53
   v8756 = *(u16*)v8755;
 #line 53
-  *(u16*)v8755 = (u16)((u32)v8756 + (u32)v8754);
+  *(u16*)v8755 = (u16)w_wide((u32)v8756 + (u32)v8754);
 #line 53
   v8760 = *(u16*)((ptr)v8608 + 50ll);
 #line 53
@@ -50196,7 +50255,7 @@ b64:;
 #line 53
   v8762 = *(u16*)v8761;
 #line 53
-  *(u16*)v8761 = (u16)((u32)v8762 + (u32)v8760);
+  *(u16*)v8761 = (u16)w_wide((u32)v8762 + (u32)v8760);
 #line 53
   v8766 = *(u16*)((ptr)v8608 + 52ll);
 #line 53
@@ -50204,7 +50263,7 @@ b64:;
 #line 53
   v8768 = *(u16*)v8767;
 #line 53
-  *(u16*)v8767 = (u16)((u32)v8768 + (u32)v8766);
+  *(u16*)v8767 = (u16)w_wide((u32)v8768 + (u32)v8766);
 #line 53
   v8772 = *(u16*)((ptr)v8608 + 54ll);
 #line 53
@@ -50212,7 +50271,7 @@ b64:;
 #line 53
   v8774 = *(u16*)v8773;
 #line 53
-  *(u16*)v8773 = (u16)((u32)v8774 + (u32)v8772);
+  *(u16*)v8773 = (u16)w_wide((u32)v8774 + (u32)v8772);
 #line 53
   v8778 = *(u16*)((ptr)v8608 + 56ll);
 #line 53
@@ -50220,7 +50279,7 @@ b64:;
 #line 53
   v8780 = *(u16*)v8779;
 #line 53
-  *(u16*)v8779 = (u16)((u32)v8780 + (u32)v8778);
+  *(u16*)v8779 = (u16)w_wide((u32)v8780 + (u32)v8778);
 #line 53
   v8784 = *(u16*)((ptr)v8608 + 58ll);
 #line 53
@@ -50228,7 +50287,7 @@ b64:;
 #line 53
   v8786 = *(u16*)v8785;
 #line 53
-  *(u16*)v8785 = (u16)((u32)v8786 + (u32)v8784);
+  *(u16*)v8785 = (u16)w_wide((u32)v8786 + (u32)v8784);
 #line 53
   v8790 = *(u16*)((ptr)v8608 + 60ll);
 #line 53
@@ -50236,7 +50295,7 @@ b64:;
 #line 53
   v8792 = *(u16*)v8791;
 #line 53
-  *(u16*)v8791 = (u16)((u32)v8792 + (u32)v8790);
+  *(u16*)v8791 = (u16)w_wide((u32)v8792 + (u32)v8790);
 #line 53
   v8796 = *(u16*)((ptr)v8608 + 62ll);
 #line 53
@@ -50244,7 +50303,7 @@ b64:;
 #line 53
   v8798 = *(u16*)v8797;
 #line 53
-  *(u16*)v8797 = (u16)((u32)v8798 + (u32)v8796);
+  *(u16*)v8797 = (u16)w_wide((u32)v8798 + (u32)v8796);
 #line 53
   v8802 = *(u16*)((ptr)v8608 + 64ll);
 #line 53
@@ -50252,7 +50311,7 @@ b64:;
 #line 53
   v8804 = *(u16*)v8803;
 #line 53
-  *(u16*)v8803 = (u16)((u32)v8804 + (u32)v8802);
+  *(u16*)v8803 = (u16)w_wide((u32)v8804 + (u32)v8802);
 #line 55
   w_move<u16, 66>((ptr)v8604, (ptr)v8605);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -50483,7 +50542,7 @@ b67:;
 #line 53
   v9033 = *(u16*)(ptr)v9026;
 #line 53
-  *(u16*)(ptr)v9026 = (u16)((u32)v9033 + (u32)v9032);
+  *(u16*)(ptr)v9026 = (u16)w_wide((u32)v9033 + (u32)v9032);
 #line 53
   v9037 = *(u16*)((ptr)v9029 + 2ll);
 #line 53
@@ -50491,7 +50550,7 @@ b67:;
 #line 53
   v9039 = *(u16*)v9038;
 #line 53
-  *(u16*)v9038 = (u16)((u32)v9039 + (u32)v9037);
+  *(u16*)v9038 = (u16)w_wide((u32)v9039 + (u32)v9037);
 #line 53
   v9043 = *(u16*)((ptr)v9029 + 4ll);
 #line 53
@@ -50499,7 +50558,7 @@ b67:;
 #line 53
   v9045 = *(u16*)v9044;
 #line 53
-  *(u16*)v9044 = (u16)((u32)v9045 + (u32)v9043);
+  *(u16*)v9044 = (u16)w_wide((u32)v9045 + (u32)v9043);
 #line 53
   v9049 = *(u16*)((ptr)v9029 + 6ll);
 #line 53
@@ -50507,7 +50566,7 @@ b67:;
 #line 53
   v9051 = *(u16*)v9050;
 #line 53
-  *(u16*)v9050 = (u16)((u32)v9051 + (u32)v9049);
+  *(u16*)v9050 = (u16)w_wide((u32)v9051 + (u32)v9049);
 #line 53
   v9055 = *(u16*)((ptr)v9029 + 8ll);
 #line 53
@@ -50515,7 +50574,7 @@ b67:;
 #line 53
   v9057 = *(u16*)v9056;
 #line 53
-  *(u16*)v9056 = (u16)((u32)v9057 + (u32)v9055);
+  *(u16*)v9056 = (u16)w_wide((u32)v9057 + (u32)v9055);
 #line 53
   v9061 = *(u16*)((ptr)v9029 + 10ll);
 #line 53
@@ -50523,7 +50582,7 @@ b67:;
 #line 53
   v9063 = *(u16*)v9062;
 #line 53
-  *(u16*)v9062 = (u16)((u32)v9063 + (u32)v9061);
+  *(u16*)v9062 = (u16)w_wide((u32)v9063 + (u32)v9061);
 #line 53
   v9067 = *(u16*)((ptr)v9029 + 12ll);
 #line 53
@@ -50531,7 +50590,7 @@ b67:;
 #line 53
   v9069 = *(u16*)v9068;
 #line 53
-  *(u16*)v9068 = (u16)((u32)v9069 + (u32)v9067);
+  *(u16*)v9068 = (u16)w_wide((u32)v9069 + (u32)v9067);
 #line 53
   v9073 = *(u16*)((ptr)v9029 + 14ll);
 #line 53
@@ -50539,7 +50598,7 @@ b67:;
 #line 53
   v9075 = *(u16*)v9074;
 #line 53
-  *(u16*)v9074 = (u16)((u32)v9075 + (u32)v9073);
+  *(u16*)v9074 = (u16)w_wide((u32)v9075 + (u32)v9073);
 #line 53
   v9079 = *(u16*)((ptr)v9029 + 16ll);
 #line 53
@@ -50547,7 +50606,7 @@ b67:;
 #line 53
   v9081 = *(u16*)v9080;
 #line 53
-  *(u16*)v9080 = (u16)((u32)v9081 + (u32)v9079);
+  *(u16*)v9080 = (u16)w_wide((u32)v9081 + (u32)v9079);
 #line 53
   v9085 = *(u16*)((ptr)v9029 + 18ll);
 #line 53
@@ -50555,7 +50614,7 @@ b67:;
 #line 53
   v9087 = *(u16*)v9086;
 #line 53
-  *(u16*)v9086 = (u16)((u32)v9087 + (u32)v9085);
+  *(u16*)v9086 = (u16)w_wide((u32)v9087 + (u32)v9085);
 #line 53
   v9091 = *(u16*)((ptr)v9029 + 20ll);
 #line 53
@@ -50563,7 +50622,7 @@ b67:;
 #line 53
   v9093 = *(u16*)v9092;
 #line 53
-  *(u16*)v9092 = (u16)((u32)v9093 + (u32)v9091);
+  *(u16*)v9092 = (u16)w_wide((u32)v9093 + (u32)v9091);
 #line 53
   v9097 = *(u16*)((ptr)v9029 + 22ll);
 #line 53
@@ -50571,7 +50630,7 @@ b67:;
 #line 53
   v9099 = *(u16*)v9098;
 #line 53
-  *(u16*)v9098 = (u16)((u32)v9099 + (u32)v9097);
+  *(u16*)v9098 = (u16)w_wide((u32)v9099 + (u32)v9097);
 #line 53
   v9103 = *(u16*)((ptr)v9029 + 24ll);
 #line 53
@@ -50579,7 +50638,7 @@ b67:;
 #line 53
   v9105 = *(u16*)v9104;
 #line 53
-  *(u16*)v9104 = (u16)((u32)v9105 + (u32)v9103);
+  *(u16*)v9104 = (u16)w_wide((u32)v9105 + (u32)v9103);
 #line 53
   v9109 = *(u16*)((ptr)v9029 + 26ll);
 #line 53
@@ -50587,7 +50646,7 @@ b67:;
 #line 53
   v9111 = *(u16*)v9110;
 #line 53
-  *(u16*)v9110 = (u16)((u32)v9111 + (u32)v9109);
+  *(u16*)v9110 = (u16)w_wide((u32)v9111 + (u32)v9109);
 #line 53
   v9115 = *(u16*)((ptr)v9029 + 28ll);
 #line 53
@@ -50595,7 +50654,7 @@ b67:;
 #line 53
   v9117 = *(u16*)v9116;
 #line 53
-  *(u16*)v9116 = (u16)((u32)v9117 + (u32)v9115);
+  *(u16*)v9116 = (u16)w_wide((u32)v9117 + (u32)v9115);
 #line 53
   v9121 = *(u16*)((ptr)v9029 + 30ll);
 #line 53
@@ -50603,7 +50662,7 @@ b67:;
 #line 53
   v9123 = *(u16*)v9122;
 #line 53
-  *(u16*)v9122 = (u16)((u32)v9123 + (u32)v9121);
+  *(u16*)v9122 = (u16)w_wide((u32)v9123 + (u32)v9121);
 #line 53
   v9127 = *(u16*)((ptr)v9029 + 32ll);
 #line 53
@@ -50611,7 +50670,7 @@ b67:;
 #line 53
   v9129 = *(u16*)v9128;
 #line 53
-  *(u16*)v9128 = (u16)((u32)v9129 + (u32)v9127);
+  *(u16*)v9128 = (u16)w_wide((u32)v9129 + (u32)v9127);
 #line 53
   v9133 = *(u16*)((ptr)v9029 + 34ll);
 #line 53
@@ -50619,7 +50678,7 @@ b67:;
 #line 53
   v9135 = *(u16*)v9134;
 #line 53
-  *(u16*)v9134 = (u16)((u32)v9135 + (u32)v9133);
+  *(u16*)v9134 = (u16)w_wide((u32)v9135 + (u32)v9133);
 #line 53
   v9139 = *(u16*)((ptr)v9029 + 36ll);
 #line 53
@@ -50627,7 +50686,7 @@ b67:;
 #line 53
   v9141 = *(u16*)v9140;
 #line 53
-  *(u16*)v9140 = (u16)((u32)v9141 + (u32)v9139);
+  *(u16*)v9140 = (u16)w_wide((u32)v9141 + (u32)v9139);
 #line 53
   v9145 = *(u16*)((ptr)v9029 + 38ll);
 #line 53
@@ -50635,7 +50694,7 @@ b67:;
 #line 53
   v9147 = *(u16*)v9146;
 #line 53
-  *(u16*)v9146 = (u16)((u32)v9147 + (u32)v9145);
+  *(u16*)v9146 = (u16)w_wide((u32)v9147 + (u32)v9145);
 #line 53
   v9151 = *(u16*)((ptr)v9029 + 40ll);
 #line 53
@@ -50643,7 +50702,7 @@ b67:;
 #line 53
   v9153 = *(u16*)v9152;
 #line 53
-  *(u16*)v9152 = (u16)((u32)v9153 + (u32)v9151);
+  *(u16*)v9152 = (u16)w_wide((u32)v9153 + (u32)v9151);
 #line 53
   v9157 = *(u16*)((ptr)v9029 + 42ll);
 #line 53
@@ -50651,7 +50710,7 @@ b67:;
 #line 53
   v9159 = *(u16*)v9158;
 #line 53
-  *(u16*)v9158 = (u16)((u32)v9159 + (u32)v9157);
+  *(u16*)v9158 = (u16)w_wide((u32)v9159 + (u32)v9157);
 #line 53
   v9163 = *(u16*)((ptr)v9029 + 44ll);
 #line 53
@@ -50659,7 +50718,7 @@ b67:;
 #line 53
   v9165 = *(u16*)v9164;
 #line 53
-  *(u16*)v9164 = (u16)((u32)v9165 + (u32)v9163);
+  *(u16*)v9164 = (u16)w_wide((u32)v9165 + (u32)v9163);
 #line 53
   v9169 = *(u16*)((ptr)v9029 + 46ll);
 #line 53
@@ -50667,7 +50726,7 @@ b67:;
 #line 53
   v9171 = *(u16*)v9170;
 #line 53
-  *(u16*)v9170 = (u16)((u32)v9171 + (u32)v9169);
+  *(u16*)v9170 = (u16)w_wide((u32)v9171 + (u32)v9169);
 #line 53
   v9175 = *(u16*)((ptr)v9029 + 48ll);
 #line 53
@@ -50675,7 +50734,7 @@ b67:;
 #line 53
   v9177 = *(u16*)v9176;
 #line 53
-  *(u16*)v9176 = (u16)((u32)v9177 + (u32)v9175);
+  *(u16*)v9176 = (u16)w_wide((u32)v9177 + (u32)v9175);
 #line 53
   v9181 = *(u16*)((ptr)v9029 + 50ll);
 #line 53
@@ -50683,7 +50742,7 @@ b67:;
 #line 53
   v9183 = *(u16*)v9182;
 #line 53
-  *(u16*)v9182 = (u16)((u32)v9183 + (u32)v9181);
+  *(u16*)v9182 = (u16)w_wide((u32)v9183 + (u32)v9181);
 #line 53
   v9187 = *(u16*)((ptr)v9029 + 52ll);
 #line 53
@@ -50691,7 +50750,7 @@ b67:;
 #line 53
   v9189 = *(u16*)v9188;
 #line 53
-  *(u16*)v9188 = (u16)((u32)v9189 + (u32)v9187);
+  *(u16*)v9188 = (u16)w_wide((u32)v9189 + (u32)v9187);
 #line 53
   v9193 = *(u16*)((ptr)v9029 + 54ll);
 #line 53
@@ -50699,7 +50758,7 @@ b67:;
 #line 53
   v9195 = *(u16*)v9194;
 #line 53
-  *(u16*)v9194 = (u16)((u32)v9195 + (u32)v9193);
+  *(u16*)v9194 = (u16)w_wide((u32)v9195 + (u32)v9193);
 #line 53
   v9199 = *(u16*)((ptr)v9029 + 56ll);
 #line 53
@@ -50707,7 +50766,7 @@ b67:;
 #line 53
   v9201 = *(u16*)v9200;
 #line 53
-  *(u16*)v9200 = (u16)((u32)v9201 + (u32)v9199);
+  *(u16*)v9200 = (u16)w_wide((u32)v9201 + (u32)v9199);
 #line 53
   v9205 = *(u16*)((ptr)v9029 + 58ll);
 #line 53
@@ -50715,7 +50774,7 @@ b67:;
 #line 53
   v9207 = *(u16*)v9206;
 #line 53
-  *(u16*)v9206 = (u16)((u32)v9207 + (u32)v9205);
+  *(u16*)v9206 = (u16)w_wide((u32)v9207 + (u32)v9205);
 #line 53
   v9211 = *(u16*)((ptr)v9029 + 60ll);
 #line 53
@@ -50723,7 +50782,7 @@ b67:;
 #line 53
   v9213 = *(u16*)v9212;
 #line 53
-  *(u16*)v9212 = (u16)((u32)v9213 + (u32)v9211);
+  *(u16*)v9212 = (u16)w_wide((u32)v9213 + (u32)v9211);
 #line 53
   v9217 = *(u16*)((ptr)v9029 + 62ll);
 #line 53
@@ -50731,7 +50790,7 @@ b67:;
 #line 53
   v9219 = *(u16*)v9218;
 #line 53
-  *(u16*)v9218 = (u16)((u32)v9219 + (u32)v9217);
+  *(u16*)v9218 = (u16)w_wide((u32)v9219 + (u32)v9217);
 #line 53
   v9223 = *(u16*)((ptr)v9029 + 64ll);
 #line 53
@@ -50739,7 +50798,7 @@ b67:;
 #line 53
   v9225 = *(u16*)v9224;
 #line 53
-  *(u16*)v9224 = (u16)((u32)v9225 + (u32)v9223);
+  *(u16*)v9224 = (u16)w_wide((u32)v9225 + (u32)v9223);
 #line 55
   w_move<u16, 66>((ptr)v9025, (ptr)v9026);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -50970,7 +51029,7 @@ b70:;
 #line 53
   v9454 = *(u16*)(ptr)v9447;
 #line 53
-  *(u16*)(ptr)v9447 = (u16)((u32)v9454 + (u32)v9453);
+  *(u16*)(ptr)v9447 = (u16)w_wide((u32)v9454 + (u32)v9453);
 #line 53
   v9458 = *(u16*)((ptr)v9450 + 2ll);
 #line 53
@@ -50978,7 +51037,7 @@ b70:;
 #line 53
   v9460 = *(u16*)v9459;
 #line 53
-  *(u16*)v9459 = (u16)((u32)v9460 + (u32)v9458);
+  *(u16*)v9459 = (u16)w_wide((u32)v9460 + (u32)v9458);
 #line 53
   v9464 = *(u16*)((ptr)v9450 + 4ll);
 #line 53
@@ -50986,7 +51045,7 @@ b70:;
 #line 53
   v9466 = *(u16*)v9465;
 #line 53
-  *(u16*)v9465 = (u16)((u32)v9466 + (u32)v9464);
+  *(u16*)v9465 = (u16)w_wide((u32)v9466 + (u32)v9464);
 #line 53
   v9470 = *(u16*)((ptr)v9450 + 6ll);
 #line 53
@@ -50994,7 +51053,7 @@ b70:;
 #line 53
   v9472 = *(u16*)v9471;
 #line 53
-  *(u16*)v9471 = (u16)((u32)v9472 + (u32)v9470);
+  *(u16*)v9471 = (u16)w_wide((u32)v9472 + (u32)v9470);
 #line 53
   v9476 = *(u16*)((ptr)v9450 + 8ll);
 #line 53
@@ -51002,7 +51061,7 @@ b70:;
 #line 53
   v9478 = *(u16*)v9477;
 #line 53
-  *(u16*)v9477 = (u16)((u32)v9478 + (u32)v9476);
+  *(u16*)v9477 = (u16)w_wide((u32)v9478 + (u32)v9476);
 #line 53
   v9482 = *(u16*)((ptr)v9450 + 10ll);
 #line 53
@@ -51010,7 +51069,7 @@ b70:;
 #line 53
   v9484 = *(u16*)v9483;
 #line 53
-  *(u16*)v9483 = (u16)((u32)v9484 + (u32)v9482);
+  *(u16*)v9483 = (u16)w_wide((u32)v9484 + (u32)v9482);
 #line 53
   v9488 = *(u16*)((ptr)v9450 + 12ll);
 #line 53
@@ -51018,7 +51077,7 @@ b70:;
 #line 53
   v9490 = *(u16*)v9489;
 #line 53
-  *(u16*)v9489 = (u16)((u32)v9490 + (u32)v9488);
+  *(u16*)v9489 = (u16)w_wide((u32)v9490 + (u32)v9488);
 #line 53
   v9494 = *(u16*)((ptr)v9450 + 14ll);
 #line 53
@@ -51026,7 +51085,7 @@ b70:;
 #line 53
   v9496 = *(u16*)v9495;
 #line 53
-  *(u16*)v9495 = (u16)((u32)v9496 + (u32)v9494);
+  *(u16*)v9495 = (u16)w_wide((u32)v9496 + (u32)v9494);
 #line 53
   v9500 = *(u16*)((ptr)v9450 + 16ll);
 #line 53
@@ -51034,7 +51093,7 @@ b70:;
 #line 53
   v9502 = *(u16*)v9501;
 #line 53
-  *(u16*)v9501 = (u16)((u32)v9502 + (u32)v9500);
+  *(u16*)v9501 = (u16)w_wide((u32)v9502 + (u32)v9500);
 #line 53
   v9506 = *(u16*)((ptr)v9450 + 18ll);
 #line 53
@@ -51042,7 +51101,7 @@ b70:;
 #line 53
   v9508 = *(u16*)v9507;
 #line 53
-  *(u16*)v9507 = (u16)((u32)v9508 + (u32)v9506);
+  *(u16*)v9507 = (u16)w_wide((u32)v9508 + (u32)v9506);
 #line 53
   v9512 = *(u16*)((ptr)v9450 + 20ll);
 #line 53
@@ -51050,7 +51109,7 @@ b70:;
 #line 53
   v9514 = *(u16*)v9513;
 #line 53
-  *(u16*)v9513 = (u16)((u32)v9514 + (u32)v9512);
+  *(u16*)v9513 = (u16)w_wide((u32)v9514 + (u32)v9512);
 #line 53
   v9518 = *(u16*)((ptr)v9450 + 22ll);
 #line 53
@@ -51058,7 +51117,7 @@ b70:;
 #line 53
   v9520 = *(u16*)v9519;
 #line 53
-  *(u16*)v9519 = (u16)((u32)v9520 + (u32)v9518);
+  *(u16*)v9519 = (u16)w_wide((u32)v9520 + (u32)v9518);
 #line 53
   v9524 = *(u16*)((ptr)v9450 + 24ll);
 #line 53
@@ -51066,7 +51125,7 @@ b70:;
 #line 53
   v9526 = *(u16*)v9525;
 #line 53
-  *(u16*)v9525 = (u16)((u32)v9526 + (u32)v9524);
+  *(u16*)v9525 = (u16)w_wide((u32)v9526 + (u32)v9524);
 #line 53
   v9530 = *(u16*)((ptr)v9450 + 26ll);
 #line 53
@@ -51074,7 +51133,7 @@ b70:;
 #line 53
   v9532 = *(u16*)v9531;
 #line 53
-  *(u16*)v9531 = (u16)((u32)v9532 + (u32)v9530);
+  *(u16*)v9531 = (u16)w_wide((u32)v9532 + (u32)v9530);
 #line 53
   v9536 = *(u16*)((ptr)v9450 + 28ll);
 #line 53
@@ -51082,7 +51141,7 @@ b70:;
 #line 53
   v9538 = *(u16*)v9537;
 #line 53
-  *(u16*)v9537 = (u16)((u32)v9538 + (u32)v9536);
+  *(u16*)v9537 = (u16)w_wide((u32)v9538 + (u32)v9536);
 #line 53
   v9542 = *(u16*)((ptr)v9450 + 30ll);
 #line 53
@@ -51090,7 +51149,7 @@ b70:;
 #line 53
   v9544 = *(u16*)v9543;
 #line 53
-  *(u16*)v9543 = (u16)((u32)v9544 + (u32)v9542);
+  *(u16*)v9543 = (u16)w_wide((u32)v9544 + (u32)v9542);
 #line 53
   v9548 = *(u16*)((ptr)v9450 + 32ll);
 #line 53
@@ -51098,7 +51157,7 @@ b70:;
 #line 53
   v9550 = *(u16*)v9549;
 #line 53
-  *(u16*)v9549 = (u16)((u32)v9550 + (u32)v9548);
+  *(u16*)v9549 = (u16)w_wide((u32)v9550 + (u32)v9548);
 #line 53
   v9554 = *(u16*)((ptr)v9450 + 34ll);
 #line 53
@@ -51106,7 +51165,7 @@ b70:;
 #line 53
   v9556 = *(u16*)v9555;
 #line 53
-  *(u16*)v9555 = (u16)((u32)v9556 + (u32)v9554);
+  *(u16*)v9555 = (u16)w_wide((u32)v9556 + (u32)v9554);
 #line 53
   v9560 = *(u16*)((ptr)v9450 + 36ll);
 #line 53
@@ -51114,7 +51173,7 @@ b70:;
 #line 53
   v9562 = *(u16*)v9561;
 #line 53
-  *(u16*)v9561 = (u16)((u32)v9562 + (u32)v9560);
+  *(u16*)v9561 = (u16)w_wide((u32)v9562 + (u32)v9560);
 #line 53
   v9566 = *(u16*)((ptr)v9450 + 38ll);
 #line 53
@@ -51122,7 +51181,7 @@ b70:;
 #line 53
   v9568 = *(u16*)v9567;
 #line 53
-  *(u16*)v9567 = (u16)((u32)v9568 + (u32)v9566);
+  *(u16*)v9567 = (u16)w_wide((u32)v9568 + (u32)v9566);
 #line 53
   v9572 = *(u16*)((ptr)v9450 + 40ll);
 #line 53
@@ -51130,7 +51189,7 @@ b70:;
 #line 53
   v9574 = *(u16*)v9573;
 #line 53
-  *(u16*)v9573 = (u16)((u32)v9574 + (u32)v9572);
+  *(u16*)v9573 = (u16)w_wide((u32)v9574 + (u32)v9572);
 #line 53
   v9578 = *(u16*)((ptr)v9450 + 42ll);
 #line 53
@@ -51138,7 +51197,7 @@ b70:;
 #line 53
   v9580 = *(u16*)v9579;
 #line 53
-  *(u16*)v9579 = (u16)((u32)v9580 + (u32)v9578);
+  *(u16*)v9579 = (u16)w_wide((u32)v9580 + (u32)v9578);
 #line 53
   v9584 = *(u16*)((ptr)v9450 + 44ll);
 #line 53
@@ -51146,7 +51205,7 @@ b70:;
 #line 53
   v9586 = *(u16*)v9585;
 #line 53
-  *(u16*)v9585 = (u16)((u32)v9586 + (u32)v9584);
+  *(u16*)v9585 = (u16)w_wide((u32)v9586 + (u32)v9584);
 #line 53
   v9590 = *(u16*)((ptr)v9450 + 46ll);
 #line 53
@@ -51154,7 +51213,7 @@ b70:;
 #line 53
   v9592 = *(u16*)v9591;
 #line 53
-  *(u16*)v9591 = (u16)((u32)v9592 + (u32)v9590);
+  *(u16*)v9591 = (u16)w_wide((u32)v9592 + (u32)v9590);
 #line 53
   v9596 = *(u16*)((ptr)v9450 + 48ll);
 #line 53
@@ -51162,7 +51221,7 @@ b70:;
 #line 53
   v9598 = *(u16*)v9597;
 #line 53
-  *(u16*)v9597 = (u16)((u32)v9598 + (u32)v9596);
+  *(u16*)v9597 = (u16)w_wide((u32)v9598 + (u32)v9596);
 #line 53
   v9602 = *(u16*)((ptr)v9450 + 50ll);
 #line 53
@@ -51170,7 +51229,7 @@ b70:;
 #line 53
   v9604 = *(u16*)v9603;
 #line 53
-  *(u16*)v9603 = (u16)((u32)v9604 + (u32)v9602);
+  *(u16*)v9603 = (u16)w_wide((u32)v9604 + (u32)v9602);
 #line 53
   v9608 = *(u16*)((ptr)v9450 + 52ll);
 #line 53
@@ -51178,7 +51237,7 @@ b70:;
 #line 53
   v9610 = *(u16*)v9609;
 #line 53
-  *(u16*)v9609 = (u16)((u32)v9610 + (u32)v9608);
+  *(u16*)v9609 = (u16)w_wide((u32)v9610 + (u32)v9608);
 #line 53
   v9614 = *(u16*)((ptr)v9450 + 54ll);
 #line 53
@@ -51186,7 +51245,7 @@ b70:;
 #line 53
   v9616 = *(u16*)v9615;
 #line 53
-  *(u16*)v9615 = (u16)((u32)v9616 + (u32)v9614);
+  *(u16*)v9615 = (u16)w_wide((u32)v9616 + (u32)v9614);
 #line 53
   v9620 = *(u16*)((ptr)v9450 + 56ll);
 #line 53
@@ -51194,7 +51253,7 @@ b70:;
 #line 53
   v9622 = *(u16*)v9621;
 #line 53
-  *(u16*)v9621 = (u16)((u32)v9622 + (u32)v9620);
+  *(u16*)v9621 = (u16)w_wide((u32)v9622 + (u32)v9620);
 #line 53
   v9626 = *(u16*)((ptr)v9450 + 58ll);
 #line 53
@@ -51202,7 +51261,7 @@ b70:;
 #line 53
   v9628 = *(u16*)v9627;
 #line 53
-  *(u16*)v9627 = (u16)((u32)v9628 + (u32)v9626);
+  *(u16*)v9627 = (u16)w_wide((u32)v9628 + (u32)v9626);
 #line 53
   v9632 = *(u16*)((ptr)v9450 + 60ll);
 #line 53
@@ -51210,7 +51269,7 @@ b70:;
 #line 53
   v9634 = *(u16*)v9633;
 #line 53
-  *(u16*)v9633 = (u16)((u32)v9634 + (u32)v9632);
+  *(u16*)v9633 = (u16)w_wide((u32)v9634 + (u32)v9632);
 #line 53
   v9638 = *(u16*)((ptr)v9450 + 62ll);
 #line 53
@@ -51218,7 +51277,7 @@ b70:;
 #line 53
   v9640 = *(u16*)v9639;
 #line 53
-  *(u16*)v9639 = (u16)((u32)v9640 + (u32)v9638);
+  *(u16*)v9639 = (u16)w_wide((u32)v9640 + (u32)v9638);
 #line 53
   v9644 = *(u16*)((ptr)v9450 + 64ll);
 #line 53
@@ -51226,7 +51285,7 @@ b70:;
 #line 53
   v9646 = *(u16*)v9645;
 #line 53
-  *(u16*)v9645 = (u16)((u32)v9646 + (u32)v9644);
+  *(u16*)v9645 = (u16)w_wide((u32)v9646 + (u32)v9644);
 #line 55
   w_move<u16, 66>((ptr)v9446, (ptr)v9447);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -51457,7 +51516,7 @@ b73:;
 #line 53
   v9875 = *(u16*)(ptr)v9868;
 #line 53
-  *(u16*)(ptr)v9868 = (u16)((u32)v9875 + (u32)v9874);
+  *(u16*)(ptr)v9868 = (u16)w_wide((u32)v9875 + (u32)v9874);
 #line 53
   v9879 = *(u16*)((ptr)v9871 + 2ll);
 #line 53
@@ -51465,7 +51524,7 @@ b73:;
 #line 53
   v9881 = *(u16*)v9880;
 #line 53
-  *(u16*)v9880 = (u16)((u32)v9881 + (u32)v9879);
+  *(u16*)v9880 = (u16)w_wide((u32)v9881 + (u32)v9879);
 #line 53
   v9885 = *(u16*)((ptr)v9871 + 4ll);
 #line 53
@@ -51473,7 +51532,7 @@ b73:;
 #line 53
   v9887 = *(u16*)v9886;
 #line 53
-  *(u16*)v9886 = (u16)((u32)v9887 + (u32)v9885);
+  *(u16*)v9886 = (u16)w_wide((u32)v9887 + (u32)v9885);
 #line 53
   v9891 = *(u16*)((ptr)v9871 + 6ll);
 #line 53
@@ -51481,7 +51540,7 @@ b73:;
 #line 53
   v9893 = *(u16*)v9892;
 #line 53
-  *(u16*)v9892 = (u16)((u32)v9893 + (u32)v9891);
+  *(u16*)v9892 = (u16)w_wide((u32)v9893 + (u32)v9891);
 #line 53
   v9897 = *(u16*)((ptr)v9871 + 8ll);
 #line 53
@@ -51489,7 +51548,7 @@ b73:;
 #line 53
   v9899 = *(u16*)v9898;
 #line 53
-  *(u16*)v9898 = (u16)((u32)v9899 + (u32)v9897);
+  *(u16*)v9898 = (u16)w_wide((u32)v9899 + (u32)v9897);
 #line 53
   v9903 = *(u16*)((ptr)v9871 + 10ll);
 #line 53
@@ -51497,7 +51556,7 @@ b73:;
 #line 53
   v9905 = *(u16*)v9904;
 #line 53
-  *(u16*)v9904 = (u16)((u32)v9905 + (u32)v9903);
+  *(u16*)v9904 = (u16)w_wide((u32)v9905 + (u32)v9903);
 #line 53
   v9909 = *(u16*)((ptr)v9871 + 12ll);
 #line 53
@@ -51505,7 +51564,7 @@ b73:;
 #line 53
   v9911 = *(u16*)v9910;
 #line 53
-  *(u16*)v9910 = (u16)((u32)v9911 + (u32)v9909);
+  *(u16*)v9910 = (u16)w_wide((u32)v9911 + (u32)v9909);
 #line 53
   v9915 = *(u16*)((ptr)v9871 + 14ll);
 #line 53
@@ -51513,7 +51572,7 @@ b73:;
 #line 53
   v9917 = *(u16*)v9916;
 #line 53
-  *(u16*)v9916 = (u16)((u32)v9917 + (u32)v9915);
+  *(u16*)v9916 = (u16)w_wide((u32)v9917 + (u32)v9915);
 #line 53
   v9921 = *(u16*)((ptr)v9871 + 16ll);
 #line 53
@@ -51521,7 +51580,7 @@ b73:;
 #line 53
   v9923 = *(u16*)v9922;
 #line 53
-  *(u16*)v9922 = (u16)((u32)v9923 + (u32)v9921);
+  *(u16*)v9922 = (u16)w_wide((u32)v9923 + (u32)v9921);
 #line 53
   v9927 = *(u16*)((ptr)v9871 + 18ll);
 #line 53
@@ -51529,7 +51588,7 @@ b73:;
 #line 53
   v9929 = *(u16*)v9928;
 #line 53
-  *(u16*)v9928 = (u16)((u32)v9929 + (u32)v9927);
+  *(u16*)v9928 = (u16)w_wide((u32)v9929 + (u32)v9927);
 #line 53
   v9933 = *(u16*)((ptr)v9871 + 20ll);
 #line 53
@@ -51537,7 +51596,7 @@ b73:;
 #line 53
   v9935 = *(u16*)v9934;
 #line 53
-  *(u16*)v9934 = (u16)((u32)v9935 + (u32)v9933);
+  *(u16*)v9934 = (u16)w_wide((u32)v9935 + (u32)v9933);
 #line 53
   v9939 = *(u16*)((ptr)v9871 + 22ll);
 #line 53
@@ -51545,7 +51604,7 @@ b73:;
 #line 53
   v9941 = *(u16*)v9940;
 #line 53
-  *(u16*)v9940 = (u16)((u32)v9941 + (u32)v9939);
+  *(u16*)v9940 = (u16)w_wide((u32)v9941 + (u32)v9939);
 #line 53
   v9945 = *(u16*)((ptr)v9871 + 24ll);
 #line 53
@@ -51553,7 +51612,7 @@ b73:;
 #line 53
   v9947 = *(u16*)v9946;
 #line 53
-  *(u16*)v9946 = (u16)((u32)v9947 + (u32)v9945);
+  *(u16*)v9946 = (u16)w_wide((u32)v9947 + (u32)v9945);
 #line 53
   v9951 = *(u16*)((ptr)v9871 + 26ll);
 #line 53
@@ -51561,7 +51620,7 @@ b73:;
 #line 53
   v9953 = *(u16*)v9952;
 #line 53
-  *(u16*)v9952 = (u16)((u32)v9953 + (u32)v9951);
+  *(u16*)v9952 = (u16)w_wide((u32)v9953 + (u32)v9951);
 #line 53
   v9957 = *(u16*)((ptr)v9871 + 28ll);
 #line 53
@@ -51569,7 +51628,7 @@ b73:;
 #line 53
   v9959 = *(u16*)v9958;
 #line 53
-  *(u16*)v9958 = (u16)((u32)v9959 + (u32)v9957);
+  *(u16*)v9958 = (u16)w_wide((u32)v9959 + (u32)v9957);
 #line 53
   v9963 = *(u16*)((ptr)v9871 + 30ll);
 #line 53
@@ -51577,7 +51636,7 @@ b73:;
 #line 53
   v9965 = *(u16*)v9964;
 #line 53
-  *(u16*)v9964 = (u16)((u32)v9965 + (u32)v9963);
+  *(u16*)v9964 = (u16)w_wide((u32)v9965 + (u32)v9963);
 #line 53
   v9969 = *(u16*)((ptr)v9871 + 32ll);
 #line 53
@@ -51585,7 +51644,7 @@ b73:;
 #line 53
   v9971 = *(u16*)v9970;
 #line 53
-  *(u16*)v9970 = (u16)((u32)v9971 + (u32)v9969);
+  *(u16*)v9970 = (u16)w_wide((u32)v9971 + (u32)v9969);
 #line 53
   v9975 = *(u16*)((ptr)v9871 + 34ll);
 #line 53
@@ -51593,7 +51652,7 @@ b73:;
 #line 53
   v9977 = *(u16*)v9976;
 #line 53
-  *(u16*)v9976 = (u16)((u32)v9977 + (u32)v9975);
+  *(u16*)v9976 = (u16)w_wide((u32)v9977 + (u32)v9975);
 #line 53
   v9981 = *(u16*)((ptr)v9871 + 36ll);
 #line 53
@@ -51601,7 +51660,7 @@ b73:;
 #line 53
   v9983 = *(u16*)v9982;
 #line 53
-  *(u16*)v9982 = (u16)((u32)v9983 + (u32)v9981);
+  *(u16*)v9982 = (u16)w_wide((u32)v9983 + (u32)v9981);
 #line 53
   v9987 = *(u16*)((ptr)v9871 + 38ll);
 #line 53
@@ -51609,7 +51668,7 @@ b73:;
 #line 53
   v9989 = *(u16*)v9988;
 #line 53
-  *(u16*)v9988 = (u16)((u32)v9989 + (u32)v9987);
+  *(u16*)v9988 = (u16)w_wide((u32)v9989 + (u32)v9987);
 #line 53
   v9993 = *(u16*)((ptr)v9871 + 40ll);
 #line 53
@@ -51617,7 +51676,7 @@ b73:;
 #line 53
   v9995 = *(u16*)v9994;
 #line 53
-  *(u16*)v9994 = (u16)((u32)v9995 + (u32)v9993);
+  *(u16*)v9994 = (u16)w_wide((u32)v9995 + (u32)v9993);
 #line 53
   v9999 = *(u16*)((ptr)v9871 + 42ll);
 #line 53
@@ -51625,7 +51684,7 @@ b73:;
 #line 53
   v10001 = *(u16*)v10000;
 #line 53
-  *(u16*)v10000 = (u16)((u32)v10001 + (u32)v9999);
+  *(u16*)v10000 = (u16)w_wide((u32)v10001 + (u32)v9999);
 #line 53
   v10005 = *(u16*)((ptr)v9871 + 44ll);
 #line 53
@@ -51633,7 +51692,7 @@ b73:;
 #line 53
   v10007 = *(u16*)v10006;
 #line 53
-  *(u16*)v10006 = (u16)((u32)v10007 + (u32)v10005);
+  *(u16*)v10006 = (u16)w_wide((u32)v10007 + (u32)v10005);
 #line 53
   v10011 = *(u16*)((ptr)v9871 + 46ll);
 #line 53
@@ -51641,7 +51700,7 @@ b73:;
 #line 53
   v10013 = *(u16*)v10012;
 #line 53
-  *(u16*)v10012 = (u16)((u32)v10013 + (u32)v10011);
+  *(u16*)v10012 = (u16)w_wide((u32)v10013 + (u32)v10011);
 #line 53
   v10017 = *(u16*)((ptr)v9871 + 48ll);
 #line 53
@@ -51649,7 +51708,7 @@ b73:;
 #line 53
   v10019 = *(u16*)v10018;
 #line 53
-  *(u16*)v10018 = (u16)((u32)v10019 + (u32)v10017);
+  *(u16*)v10018 = (u16)w_wide((u32)v10019 + (u32)v10017);
 #line 53
   v10023 = *(u16*)((ptr)v9871 + 50ll);
 #line 53
@@ -51657,7 +51716,7 @@ b73:;
 #line 53
   v10025 = *(u16*)v10024;
 #line 53
-  *(u16*)v10024 = (u16)((u32)v10025 + (u32)v10023);
+  *(u16*)v10024 = (u16)w_wide((u32)v10025 + (u32)v10023);
 #line 53
   v10029 = *(u16*)((ptr)v9871 + 52ll);
 #line 53
@@ -51665,7 +51724,7 @@ b73:;
 #line 53
   v10031 = *(u16*)v10030;
 #line 53
-  *(u16*)v10030 = (u16)((u32)v10031 + (u32)v10029);
+  *(u16*)v10030 = (u16)w_wide((u32)v10031 + (u32)v10029);
 #line 53
   v10035 = *(u16*)((ptr)v9871 + 54ll);
 #line 53
@@ -51673,7 +51732,7 @@ b73:;
 #line 53
   v10037 = *(u16*)v10036;
 #line 53
-  *(u16*)v10036 = (u16)((u32)v10037 + (u32)v10035);
+  *(u16*)v10036 = (u16)w_wide((u32)v10037 + (u32)v10035);
 #line 53
   v10041 = *(u16*)((ptr)v9871 + 56ll);
 #line 53
@@ -51681,7 +51740,7 @@ b73:;
 #line 53
   v10043 = *(u16*)v10042;
 #line 53
-  *(u16*)v10042 = (u16)((u32)v10043 + (u32)v10041);
+  *(u16*)v10042 = (u16)w_wide((u32)v10043 + (u32)v10041);
 #line 53
   v10047 = *(u16*)((ptr)v9871 + 58ll);
 #line 53
@@ -51689,7 +51748,7 @@ b73:;
 #line 53
   v10049 = *(u16*)v10048;
 #line 53
-  *(u16*)v10048 = (u16)((u32)v10049 + (u32)v10047);
+  *(u16*)v10048 = (u16)w_wide((u32)v10049 + (u32)v10047);
 #line 53
   v10053 = *(u16*)((ptr)v9871 + 60ll);
 #line 53
@@ -51697,7 +51756,7 @@ b73:;
 #line 53
   v10055 = *(u16*)v10054;
 #line 53
-  *(u16*)v10054 = (u16)((u32)v10055 + (u32)v10053);
+  *(u16*)v10054 = (u16)w_wide((u32)v10055 + (u32)v10053);
 #line 53
   v10059 = *(u16*)((ptr)v9871 + 62ll);
 #line 53
@@ -51705,7 +51764,7 @@ b73:;
 #line 53
   v10061 = *(u16*)v10060;
 #line 53
-  *(u16*)v10060 = (u16)((u32)v10061 + (u32)v10059);
+  *(u16*)v10060 = (u16)w_wide((u32)v10061 + (u32)v10059);
 #line 53
   v10065 = *(u16*)((ptr)v9871 + 64ll);
 #line 53
@@ -51713,7 +51772,7 @@ b73:;
 #line 53
   v10067 = *(u16*)v10066;
 #line 53
-  *(u16*)v10066 = (u16)((u32)v10067 + (u32)v10065);
+  *(u16*)v10066 = (u16)w_wide((u32)v10067 + (u32)v10065);
 #line 55
   w_move<u16, 66>((ptr)v9867, (ptr)v9868);
 #line 54 "github.com/weft-gpu/weft/algo/block.go"
@@ -51762,7 +51821,7 @@ b81:;
 #line 53
   v2748 = *(u16*)(ptr)v1353;
 #line 53
-  *(u16*)(ptr)v1353 = (u16)((u32)v2748 + (u32)v2746);
+  *(u16*)(ptr)v1353 = (u16)w_wide((u32)v2748 + (u32)v2746);
 #line 53
   v2757 = *(u16*)((ptr)v1356 + 2ll);
 #line 53
@@ -51770,7 +51829,7 @@ b81:;
 #line 53
   v2759 = *(u16*)v5757;
 #line 53
-  *(u16*)v5757 = (u16)((u32)v2759 + (u32)v2757);
+  *(u16*)v5757 = (u16)w_wide((u32)v2759 + (u32)v2757);
 #line 53
   v2768 = *(u16*)((ptr)v1356 + 4ll);
 #line 53
@@ -51778,7 +51837,7 @@ b81:;
 #line 53
   v2770 = *(u16*)v5759;
 #line 53
-  *(u16*)v5759 = (u16)((u32)v2770 + (u32)v2768);
+  *(u16*)v5759 = (u16)w_wide((u32)v2770 + (u32)v2768);
 #line 53
   v2779 = *(u16*)((ptr)v1356 + 6ll);
 #line 53
@@ -51786,7 +51845,7 @@ b81:;
 #line 53
   v2781 = *(u16*)v5761;
 #line 53
-  *(u16*)v5761 = (u16)((u32)v2781 + (u32)v2779);
+  *(u16*)v5761 = (u16)w_wide((u32)v2781 + (u32)v2779);
 #line 53
   v2790 = *(u16*)((ptr)v1356 + 8ll);
 #line 53
@@ -51794,7 +51853,7 @@ b81:;
 #line 53
   v2792 = *(u16*)v5763;
 #line 53
-  *(u16*)v5763 = (u16)((u32)v2792 + (u32)v2790);
+  *(u16*)v5763 = (u16)w_wide((u32)v2792 + (u32)v2790);
 #line 53
   v2801 = *(u16*)((ptr)v1356 + 10ll);
 #line 53
@@ -51802,7 +51861,7 @@ b81:;
 #line 53
   v2803 = *(u16*)v5765;
 #line 53
-  *(u16*)v5765 = (u16)((u32)v2803 + (u32)v2801);
+  *(u16*)v5765 = (u16)w_wide((u32)v2803 + (u32)v2801);
 #line 53
   v2812 = *(u16*)((ptr)v1356 + 12ll);
 #line 53
@@ -51810,7 +51869,7 @@ b81:;
 #line 53
   v2814 = *(u16*)v5767;
 #line 53
-  *(u16*)v5767 = (u16)((u32)v2814 + (u32)v2812);
+  *(u16*)v5767 = (u16)w_wide((u32)v2814 + (u32)v2812);
 #line 53
   v2823 = *(u16*)((ptr)v1356 + 14ll);
 #line 53
@@ -51818,7 +51877,7 @@ b81:;
 #line 53
   v2825 = *(u16*)v5769;
 #line 53
-  *(u16*)v5769 = (u16)((u32)v2825 + (u32)v2823);
+  *(u16*)v5769 = (u16)w_wide((u32)v2825 + (u32)v2823);
 #line 53
   v2834 = *(u16*)((ptr)v1356 + 16ll);
 #line 53
@@ -51826,7 +51885,7 @@ b81:;
 #line 53
   v2836 = *(u16*)v5771;
 #line 53
-  *(u16*)v5771 = (u16)((u32)v2836 + (u32)v2834);
+  *(u16*)v5771 = (u16)w_wide((u32)v2836 + (u32)v2834);
 #line 53
   v2845 = *(u16*)((ptr)v1356 + 18ll);
 #line 53
@@ -51834,7 +51893,7 @@ b81:;
 #line 53
   v2847 = *(u16*)v5773;
 #line 53
-  *(u16*)v5773 = (u16)((u32)v2847 + (u32)v2845);
+  *(u16*)v5773 = (u16)w_wide((u32)v2847 + (u32)v2845);
 #line 53
   v2856 = *(u16*)((ptr)v1356 + 20ll);
 #line 53
@@ -51842,7 +51901,7 @@ b81:;
 #line 53
   v2858 = *(u16*)v5775;
 #line 53
-  *(u16*)v5775 = (u16)((u32)v2858 + (u32)v2856);
+  *(u16*)v5775 = (u16)w_wide((u32)v2858 + (u32)v2856);
 #line 53
   v2867 = *(u16*)((ptr)v1356 + 22ll);
 #line 53
@@ -51850,7 +51909,7 @@ b81:;
 #line 53
   v2869 = *(u16*)v5777;
 #line 53
-  *(u16*)v5777 = (u16)((u32)v2869 + (u32)v2867);
+  *(u16*)v5777 = (u16)w_wide((u32)v2869 + (u32)v2867);
 #line 53
   v2878 = *(u16*)((ptr)v1356 + 24ll);
 #line 53
@@ -51858,7 +51917,7 @@ b81:;
 #line 53
   v2880 = *(u16*)v5779;
 #line 53
-  *(u16*)v5779 = (u16)((u32)v2880 + (u32)v2878);
+  *(u16*)v5779 = (u16)w_wide((u32)v2880 + (u32)v2878);
 #line 53
   v2889 = *(u16*)((ptr)v1356 + 26ll);
 #line 53
@@ -51866,7 +51925,7 @@ b81:;
 #line 53
   v2891 = *(u16*)v5781;
 #line 53
-  *(u16*)v5781 = (u16)((u32)v2891 + (u32)v2889);
+  *(u16*)v5781 = (u16)w_wide((u32)v2891 + (u32)v2889);
 #line 53
   v2900 = *(u16*)((ptr)v1356 + 28ll);
 #line 53
@@ -51874,7 +51933,7 @@ b81:;
 #line 53
   v2902 = *(u16*)v5783;
 #line 53
-  *(u16*)v5783 = (u16)((u32)v2902 + (u32)v2900);
+  *(u16*)v5783 = (u16)w_wide((u32)v2902 + (u32)v2900);
 #line 53
   v2911 = *(u16*)((ptr)v1356 + 30ll);
 #line 53
@@ -51882,7 +51941,7 @@ b81:;
 #line 53
   v2913 = *(u16*)v5785;
 #line 53
-  *(u16*)v5785 = (u16)((u32)v2913 + (u32)v2911);
+  *(u16*)v5785 = (u16)w_wide((u32)v2913 + (u32)v2911);
 #line 53
   v2922 = *(u16*)((ptr)v1356 + 32ll);
 #line 53
@@ -51890,7 +51949,7 @@ b81:;
 #line 53
   v2924 = *(u16*)v5787;
 #line 53
-  *(u16*)v5787 = (u16)((u32)v2924 + (u32)v2922);
+  *(u16*)v5787 = (u16)w_wide((u32)v2924 + (u32)v2922);
 #line 53
   v2933 = *(u16*)((ptr)v1356 + 34ll);
 #line 53
@@ -51898,7 +51957,7 @@ b81:;
 #line 53
   v2935 = *(u16*)v5789;
 #line 53
-  *(u16*)v5789 = (u16)((u32)v2935 + (u32)v2933);
+  *(u16*)v5789 = (u16)w_wide((u32)v2935 + (u32)v2933);
 #line 53
   v2944 = *(u16*)((ptr)v1356 + 36ll);
 #line 53
@@ -51906,7 +51965,7 @@ b81:;
 #line 53
   v2946 = *(u16*)v5791;
 #line 53
-  *(u16*)v5791 = (u16)((u32)v2946 + (u32)v2944);
+  *(u16*)v5791 = (u16)w_wide((u32)v2946 + (u32)v2944);
 #line 53
   v2955 = *(u16*)((ptr)v1356 + 38ll);
 #line 53
@@ -51914,7 +51973,7 @@ b81:;
 #line 53
   v2957 = *(u16*)v5793;
 #line 53
-  *(u16*)v5793 = (u16)((u32)v2957 + (u32)v2955);
+  *(u16*)v5793 = (u16)w_wide((u32)v2957 + (u32)v2955);
 #line 53
   v2966 = *(u16*)((ptr)v1356 + 40ll);
 #line 53
@@ -51922,7 +51981,7 @@ b81:;
 #line 53
   v2968 = *(u16*)v5795;
 #line 53
-  *(u16*)v5795 = (u16)((u32)v2968 + (u32)v2966);
+  *(u16*)v5795 = (u16)w_wide((u32)v2968 + (u32)v2966);
 #line 53
   v2977 = *(u16*)((ptr)v1356 + 42ll);
 #line 53
@@ -51930,7 +51989,7 @@ b81:;
 #line 53
   v2979 = *(u16*)v5797;
 #line 53
-  *(u16*)v5797 = (u16)((u32)v2979 + (u32)v2977);
+  *(u16*)v5797 = (u16)w_wide((u32)v2979 + (u32)v2977);
 #line 53
   v2988 = *(u16*)((ptr)v1356 + 44ll);
 #line 53
@@ -51938,7 +51997,7 @@ b81:;
 #line 53
   v2990 = *(u16*)v5799;
 #line 53
-  *(u16*)v5799 = (u16)((u32)v2990 + (u32)v2988);
+  *(u16*)v5799 = (u16)w_wide((u32)v2990 + (u32)v2988);
 #line 53
   v2999 = *(u16*)((ptr)v1356 + 46ll);
 #line 53
@@ -51946,7 +52005,7 @@ b81:;
 #line 53
   v3001 = *(u16*)v5801;
 #line 53
-  *(u16*)v5801 = (u16)((u32)v3001 + (u32)v2999);
+  *(u16*)v5801 = (u16)w_wide((u32)v3001 + (u32)v2999);
 #line 53
   v3010 = *(u16*)((ptr)v1356 + 48ll);
 #line 53
@@ -51954,7 +52013,7 @@ b81:;
 #line 53
   v3012 = *(u16*)v5803;
 #line 53
-  *(u16*)v5803 = (u16)((u32)v3012 + (u32)v3010);
+  *(u16*)v5803 = (u16)w_wide((u32)v3012 + (u32)v3010);
 #line 53
   v3021 = *(u16*)((ptr)v1356 + 50ll);
 #line 53
@@ -51962,7 +52021,7 @@ b81:;
 #line 53
   v3023 = *(u16*)v5805;
 #line 53
-  *(u16*)v5805 = (u16)((u32)v3023 + (u32)v3021);
+  *(u16*)v5805 = (u16)w_wide((u32)v3023 + (u32)v3021);
 #line 53
   v3032 = *(u16*)((ptr)v1356 + 52ll);
 #line 53
@@ -51970,7 +52029,7 @@ b81:;
 #line 53
   v3034 = *(u16*)v5807;
 #line 53
-  *(u16*)v5807 = (u16)((u32)v3034 + (u32)v3032);
+  *(u16*)v5807 = (u16)w_wide((u32)v3034 + (u32)v3032);
 #line 53
   v3043 = *(u16*)((ptr)v1356 + 54ll);
 #line 53
@@ -51978,7 +52037,7 @@ b81:;
 #line 53
   v3045 = *(u16*)v5809;
 #line 53
-  *(u16*)v5809 = (u16)((u32)v3045 + (u32)v3043);
+  *(u16*)v5809 = (u16)w_wide((u32)v3045 + (u32)v3043);
 #line 53
   v3054 = *(u16*)((ptr)v1356 + 56ll);
 #line 53
@@ -51986,7 +52045,7 @@ b81:;
 #line 53
   v3056 = *(u16*)v5811;
 #line 53
-  *(u16*)v5811 = (u16)((u32)v3056 + (u32)v3054);
+  *(u16*)v5811 = (u16)w_wide((u32)v3056 + (u32)v3054);
 #line 53
   v3065 = *(u16*)((ptr)v1356 + 58ll);
 #line 53
@@ -51994,7 +52053,7 @@ b81:;
 #line 53
   v3067 = *(u16*)v5813;
 #line 53
-  *(u16*)v5813 = (u16)((u32)v3067 + (u32)v3065);
+  *(u16*)v5813 = (u16)w_wide((u32)v3067 + (u32)v3065);
 #line 53
   v3076 = *(u16*)((ptr)v1356 + 60ll);
 #line 53
@@ -52002,7 +52061,7 @@ b81:;
 #line 53
   v3078 = *(u16*)v5815;
 #line 53
-  *(u16*)v5815 = (u16)((u32)v3078 + (u32)v3076);
+  *(u16*)v5815 = (u16)w_wide((u32)v3078 + (u32)v3076);
 #line 53
   v3087 = *(u16*)((ptr)v1356 + 62ll);
 #line 53
@@ -52010,7 +52069,7 @@ b81:;
 #line 53
   v3089 = *(u16*)v5817;
 #line 53
-  *(u16*)v5817 = (u16)((u32)v3089 + (u32)v3087);
+  *(u16*)v5817 = (u16)w_wide((u32)v3089 + (u32)v3087);
 #line 53
   v3098 = *(u16*)((ptr)v1356 + 64ll);
 #line 53
@@ -52018,7 +52077,7 @@ b81:;
 #line 53
   v3100 = *(u16*)v5819;
 #line 53
-  *(u16*)v5819 = (u16)((u32)v3100 + (u32)v3098);
+  *(u16*)v5819 = (u16)w_wide((u32)v3100 + (u32)v3098);
 #line 55
   w_move<u16, 66>((ptr)v1352, (ptr)v1353);
 #line 91 "github.com/weft-gpu/weft/algo/lookback.go"
@@ -52058,7 +52117,7 @@ b84:;
 #line 53
   v6052 = *(u16*)(ptr)v6045;
 #line 53
-  *(u16*)(ptr)v6045 = (u16)((u32)v6052 + (u32)v6051);
+  *(u16*)(ptr)v6045 = (u16)w_wide((u32)v6052 + (u32)v6051);
 #line 53
   v6056 = *(u16*)((ptr)v6048 + 2ll);
 #line 53
@@ -52066,7 +52125,7 @@ b84:;
 #line 53
   v6058 = *(u16*)v6057;
 #line 53
-  *(u16*)v6057 = (u16)((u32)v6058 + (u32)v6056);
+  *(u16*)v6057 = (u16)w_wide((u32)v6058 + (u32)v6056);
 #line 53
   v6062 = *(u16*)((ptr)v6048 + 4ll);
 #line 53
@@ -52074,7 +52133,7 @@ b84:;
 #line 53
   v6064 = *(u16*)v6063;
 #line 53
-  *(u16*)v6063 = (u16)((u32)v6064 + (u32)v6062);
+  *(u16*)v6063 = (u16)w_wide((u32)v6064 + (u32)v6062);
 #line 53
   v6068 = *(u16*)((ptr)v6048 + 6ll);
 #line 53
@@ -52082,7 +52141,7 @@ b84:;
 #line 53
   v6070 = *(u16*)v6069;
 #line 53
-  *(u16*)v6069 = (u16)((u32)v6070 + (u32)v6068);
+  *(u16*)v6069 = (u16)w_wide((u32)v6070 + (u32)v6068);
 #line 53
   v6074 = *(u16*)((ptr)v6048 + 8ll);
 #line 53
@@ -52090,7 +52149,7 @@ b84:;
 #line 53
   v6076 = *(u16*)v6075;
 #line 53
-  *(u16*)v6075 = (u16)((u32)v6076 + (u32)v6074);
+  *(u16*)v6075 = (u16)w_wide((u32)v6076 + (u32)v6074);
 #line 53
   v6080 = *(u16*)((ptr)v6048 + 10ll);
 #line 53
@@ -52098,7 +52157,7 @@ b84:;
 #line 53
   v6082 = *(u16*)v6081;
 #line 53
-  *(u16*)v6081 = (u16)((u32)v6082 + (u32)v6080);
+  *(u16*)v6081 = (u16)w_wide((u32)v6082 + (u32)v6080);
 #line 53
   v6086 = *(u16*)((ptr)v6048 + 12ll);
 #line 53
@@ -52106,7 +52165,7 @@ b84:;
 #line 53
   v6088 = *(u16*)v6087;
 #line 53
-  *(u16*)v6087 = (u16)((u32)v6088 + (u32)v6086);
+  *(u16*)v6087 = (u16)w_wide((u32)v6088 + (u32)v6086);
 #line 53
   v6092 = *(u16*)((ptr)v6048 + 14ll);
 #line 53
@@ -52114,7 +52173,7 @@ b84:;
 #line 53
   v6094 = *(u16*)v6093;
 #line 53
-  *(u16*)v6093 = (u16)((u32)v6094 + (u32)v6092);
+  *(u16*)v6093 = (u16)w_wide((u32)v6094 + (u32)v6092);
 #line 53
   v6098 = *(u16*)((ptr)v6048 + 16ll);
 #line 53
@@ -52122,7 +52181,7 @@ b84:;
 #line 53
   v6100 = *(u16*)v6099;
 #line 53
-  *(u16*)v6099 = (u16)((u32)v6100 + (u32)v6098);
+  *(u16*)v6099 = (u16)w_wide((u32)v6100 + (u32)v6098);
 #line 53
   v6104 = *(u16*)((ptr)v6048 + 18ll);
 #line 53
@@ -52130,7 +52189,7 @@ b84:;
 #line 53
   v6106 = *(u16*)v6105;
 #line 53
-  *(u16*)v6105 = (u16)((u32)v6106 + (u32)v6104);
+  *(u16*)v6105 = (u16)w_wide((u32)v6106 + (u32)v6104);
 #line 53
   v6110 = *(u16*)((ptr)v6048 + 20ll);
 #line 53
@@ -52138,7 +52197,7 @@ b84:;
 #line 53
   v6112 = *(u16*)v6111;
 #line 53
-  *(u16*)v6111 = (u16)((u32)v6112 + (u32)v6110);
+  *(u16*)v6111 = (u16)w_wide((u32)v6112 + (u32)v6110);
 #line 53
   v6116 = *(u16*)((ptr)v6048 + 22ll);
 #line 53
@@ -52146,7 +52205,7 @@ b84:;
 #line 53
   v6118 = *(u16*)v6117;
 #line 53
-  *(u16*)v6117 = (u16)((u32)v6118 + (u32)v6116);
+  *(u16*)v6117 = (u16)w_wide((u32)v6118 + (u32)v6116);
 #line 53
   v6122 = *(u16*)((ptr)v6048 + 24ll);
 #line 53
@@ -52154,7 +52213,7 @@ b84:;
 #line 53
   v6124 = *(u16*)v6123;
 #line 53
-  *(u16*)v6123 = (u16)((u32)v6124 + (u32)v6122);
+  *(u16*)v6123 = (u16)w_wide((u32)v6124 + (u32)v6122);
 #line 53
   v6128 = *(u16*)((ptr)v6048 + 26ll);
 #line 53
@@ -52162,7 +52221,7 @@ b84:;
 #line 53
   v6130 = *(u16*)v6129;
 #line 53
-  *(u16*)v6129 = (u16)((u32)v6130 + (u32)v6128);
+  *(u16*)v6129 = (u16)w_wide((u32)v6130 + (u32)v6128);
 #line 53
   v6134 = *(u16*)((ptr)v6048 + 28ll);
 #line 53
@@ -52170,7 +52229,7 @@ b84:;
 #line 53
   v6136 = *(u16*)v6135;
 #line 53
-  *(u16*)v6135 = (u16)((u32)v6136 + (u32)v6134);
+  *(u16*)v6135 = (u16)w_wide((u32)v6136 + (u32)v6134);
 #line 53
   v6140 = *(u16*)((ptr)v6048 + 30ll);
 #line 53
@@ -52178,7 +52237,7 @@ b84:;
 #line 53
   v6142 = *(u16*)v6141;
 #line 53
-  *(u16*)v6141 = (u16)((u32)v6142 + (u32)v6140);
+  *(u16*)v6141 = (u16)w_wide((u32)v6142 + (u32)v6140);
 #line 53
   v6146 = *(u16*)((ptr)v6048 + 32ll);
 #line 53
@@ -52186,7 +52245,7 @@ b84:;
 #line 53
   v6148 = *(u16*)v6147;
 #line 53
-  *(u16*)v6147 = (u16)((u32)v6148 + (u32)v6146);
+  *(u16*)v6147 = (u16)w_wide((u32)v6148 + (u32)v6146);
 #line 53
   v6152 = *(u16*)((ptr)v6048 + 34ll);
 #line 53
@@ -52194,7 +52253,7 @@ b84:;
 #line 53
   v6154 = *(u16*)v6153;
 #line 53
-  *(u16*)v6153 = (u16)((u32)v6154 + (u32)v6152);
+  *(u16*)v6153 = (u16)w_wide((u32)v6154 + (u32)v6152);
 #line 53
   v6158 = *(u16*)((ptr)v6048 + 36ll);
 #line 53
@@ -52202,7 +52261,7 @@ b84:;
 #line 53
   v6160 = *(u16*)v6159;
 #line 53
-  *(u16*)v6159 = (u16)((u32)v6160 + (u32)v6158);
+  *(u16*)v6159 = (u16)w_wide((u32)v6160 + (u32)v6158);
 #line 53
   v6164 = *(u16*)((ptr)v6048 + 38ll);
 #line 53
@@ -52210,7 +52269,7 @@ b84:;
 #line 53
   v6166 = *(u16*)v6165;
 #line 53
-  *(u16*)v6165 = (u16)((u32)v6166 + (u32)v6164);
+  *(u16*)v6165 = (u16)w_wide((u32)v6166 + (u32)v6164);
 #line 53
   v6170 = *(u16*)((ptr)v6048 + 40ll);
 #line 53
@@ -52218,7 +52277,7 @@ b84:;
 #line 53
   v6172 = *(u16*)v6171;
 #line 53
-  *(u16*)v6171 = (u16)((u32)v6172 + (u32)v6170);
+  *(u16*)v6171 = (u16)w_wide((u32)v6172 + (u32)v6170);
 #line 53
   v6176 = *(u16*)((ptr)v6048 + 42ll);
 #line 53
@@ -52226,7 +52285,7 @@ b84:;
 #line 53
   v6178 = *(u16*)v6177;
 #line 53
-  *(u16*)v6177 = (u16)((u32)v6178 + (u32)v6176);
+  *(u16*)v6177 = (u16)w_wide((u32)v6178 + (u32)v6176);
 #line 53
   v6182 = *(u16*)((ptr)v6048 + 44ll);
 #line 53
@@ -52234,7 +52293,7 @@ b84:;
 #line 53
   v6184 = *(u16*)v6183;
 #line 53
-  *(u16*)v6183 = (u16)((u32)v6184 + (u32)v6182);
+  *(u16*)v6183 = (u16)w_wide((u32)v6184 + (u32)v6182);
 #line 53
   v6188 = *(u16*)((ptr)v6048 + 46ll);
 #line 53
@@ -52242,7 +52301,7 @@ b84:;
 #line 53
   v6190 = *(u16*)v6189;
 #line 53
-  *(u16*)v6189 = (u16)((u32)v6190 + (u32)v6188);
+  *(u16*)v6189 = (u16)w_wide((u32)v6190 + (u32)v6188);
 #line 53
   v6194 = *(u16*)((ptr)v6048 + 48ll);
 #line 53
@@ -52250,7 +52309,7 @@ b84:;
 #line 53
   v6196 = *(u16*)v6195;
 #line 53
-  *(u16*)v6195 = (u16)((u32)v6196 + (u32)v6194);
+  *(u16*)v6195 = (u16)w_wide((u32)v6196 + (u32)v6194);
 #line 53
   v6200 = *(u16*)((ptr)v6048 + 50ll);
 #line 53
@@ -52258,7 +52317,7 @@ b84:;
 #line 53
   v6202 = *(u16*)v6201;
 #line 53
-  *(u16*)v6201 = (u16)((u32)v6202 + (u32)v6200);
+  *(u16*)v6201 = (u16)w_wide((u32)v6202 + (u32)v6200);
 #line 53
   v6206 = *(u16*)((ptr)v6048 + 52ll);
 #line 53
@@ -52266,7 +52325,7 @@ b84:;
 #line 53
   v6208 = *(u16*)v6207;
 #line 53
-  *(u16*)v6207 = (u16)((u32)v6208 + (u32)v6206);
+  *(u16*)v6207 = (u16)w_wide((u32)v6208 + (u32)v6206);
 #line 53
   v6212 = *(u16*)((ptr)v6048 + 54ll);
 #line 53
@@ -52274,7 +52333,7 @@ b84:;
 #line 53
   v6214 = *(u16*)v6213;
 #line 53
-  *(u16*)v6213 = (u16)((u32)v6214 + (u32)v6212);
+  *(u16*)v6213 = (u16)w_wide((u32)v6214 + (u32)v6212);
 #line 53
   v6218 = *(u16*)((ptr)v6048 + 56ll);
 #line 53
@@ -52282,7 +52341,7 @@ b84:;
 #line 53
   v6220 = *(u16*)v6219;
 #line 53
-  *(u16*)v6219 = (u16)((u32)v6220 + (u32)v6218);
+  *(u16*)v6219 = (u16)w_wide((u32)v6220 + (u32)v6218);
 #line 53
   v6224 = *(u16*)((ptr)v6048 + 58ll);
 #line 53
@@ -52290,7 +52349,7 @@ b84:;
 #line 53
   v6226 = *(u16*)v6225;
 #line 53
-  *(u16*)v6225 = (u16)((u32)v6226 + (u32)v6224);
+  *(u16*)v6225 = (u16)w_wide((u32)v6226 + (u32)v6224);
 #line 53
   v6230 = *(u16*)((ptr)v6048 + 60ll);
 #line 53
@@ -52298,7 +52357,7 @@ b84:;
 #line 53
   v6232 = *(u16*)v6231;
 #line 53
-  *(u16*)v6231 = (u16)((u32)v6232 + (u32)v6230);
+  *(u16*)v6231 = (u16)w_wide((u32)v6232 + (u32)v6230);
 #line 53
   v6236 = *(u16*)((ptr)v6048 + 62ll);
 #line 53
@@ -52306,7 +52365,7 @@ b84:;
 #line 53
   v6238 = *(u16*)v6237;
 #line 53
-  *(u16*)v6237 = (u16)((u32)v6238 + (u32)v6236);
+  *(u16*)v6237 = (u16)w_wide((u32)v6238 + (u32)v6236);
 #line 53
   v6242 = *(u16*)((ptr)v6048 + 64ll);
 #line 53
@@ -52314,7 +52373,7 @@ b84:;
 #line 53
   v6244 = *(u16*)v6243;
 #line 53
-  *(u16*)v6243 = (u16)((u32)v6244 + (u32)v6242);
+  *(u16*)v6243 = (u16)w_wide((u32)v6244 + (u32)v6242);
 #line 55
   w_move<u16, 66>((ptr)v6044, (ptr)v6045);
 #line 96 "github.com/weft-gpu/weft/algo/lookback.go"
@@ -52336,7 +52395,7 @@ b84:;
 #line 53
   v6268 = *(u16*)(ptr)v6261;
 #line 53
-  *(u16*)(ptr)v6261 = (u16)((u32)v6268 + (u32)v6267);
+  *(u16*)(ptr)v6261 = (u16)w_wide((u32)v6268 + (u32)v6267);
 #line 53
   v6272 = *(u16*)((ptr)v6264 + 2ll);
 #line 53
@@ -52344,7 +52403,7 @@ b84:;
 #line 53
   v6274 = *(u16*)v6273;
 #line 53
-  *(u16*)v6273 = (u16)((u32)v6274 + (u32)v6272);
+  *(u16*)v6273 = (u16)w_wide((u32)v6274 + (u32)v6272);
 #line 53
   v6278 = *(u16*)((ptr)v6264 + 4ll);
 #line 53
@@ -52352,7 +52411,7 @@ b84:;
 #line 53
   v6280 = *(u16*)v6279;
 #line 53
-  *(u16*)v6279 = (u16)((u32)v6280 + (u32)v6278);
+  *(u16*)v6279 = (u16)w_wide((u32)v6280 + (u32)v6278);
 #line 53
   v6284 = *(u16*)((ptr)v6264 + 6ll);
 #line 53
@@ -52360,7 +52419,7 @@ b84:;
 #line 53
   v6286 = *(u16*)v6285;
 #line 53
-  *(u16*)v6285 = (u16)((u32)v6286 + (u32)v6284);
+  *(u16*)v6285 = (u16)w_wide((u32)v6286 + (u32)v6284);
 #line 53
   v6290 = *(u16*)((ptr)v6264 + 8ll);
 #line 53
@@ -52368,7 +52427,7 @@ b84:;
 #line 53
   v6292 = *(u16*)v6291;
 #line 53
-  *(u16*)v6291 = (u16)((u32)v6292 + (u32)v6290);
+  *(u16*)v6291 = (u16)w_wide((u32)v6292 + (u32)v6290);
 #line 53
   v6296 = *(u16*)((ptr)v6264 + 10ll);
 #line 53
@@ -52376,7 +52435,7 @@ b84:;
 #line 53
   v6298 = *(u16*)v6297;
 #line 53
-  *(u16*)v6297 = (u16)((u32)v6298 + (u32)v6296);
+  *(u16*)v6297 = (u16)w_wide((u32)v6298 + (u32)v6296);
 #line 53
   v6302 = *(u16*)((ptr)v6264 + 12ll);
 #line 53
@@ -52384,7 +52443,7 @@ b84:;
 #line 53
   v6304 = *(u16*)v6303;
 #line 53
-  *(u16*)v6303 = (u16)((u32)v6304 + (u32)v6302);
+  *(u16*)v6303 = (u16)w_wide((u32)v6304 + (u32)v6302);
 #line 53
   v6308 = *(u16*)((ptr)v6264 + 14ll);
 #line 53
@@ -52392,7 +52451,7 @@ b84:;
 #line 53
   v6310 = *(u16*)v6309;
 #line 53
-  *(u16*)v6309 = (u16)((u32)v6310 + (u32)v6308);
+  *(u16*)v6309 = (u16)w_wide((u32)v6310 + (u32)v6308);
 #line 53
   v6314 = *(u16*)((ptr)v6264 + 16ll);
 #line 53
@@ -52400,7 +52459,7 @@ b84:;
 #line 53
   v6316 = *(u16*)v6315;
 #line 53
-  *(u16*)v6315 = (u16)((u32)v6316 + (u32)v6314);
+  *(u16*)v6315 = (u16)w_wide((u32)v6316 + (u32)v6314);
 #line 53
   v6320 = *(u16*)((ptr)v6264 + 18ll);
 #line 53
@@ -52408,7 +52467,7 @@ b84:;
 #line 53
   v6322 = *(u16*)v6321;
 #line 53
-  *(u16*)v6321 = (u16)((u32)v6322 + (u32)v6320);
+  *(u16*)v6321 = (u16)w_wide((u32)v6322 + (u32)v6320);
 #line 53
   v6326 = *(u16*)((ptr)v6264 + 20ll);
 #line 53
@@ -52416,7 +52475,7 @@ b84:;
 #line 53
   v6328 = *(u16*)v6327;
 #line 53
-  *(u16*)v6327 = (u16)((u32)v6328 + (u32)v6326);
+  *(u16*)v6327 = (u16)w_wide((u32)v6328 + (u32)v6326);
 #line 53
   v6332 = *(u16*)((ptr)v6264 + 22ll);
 #line 53
@@ -52424,7 +52483,7 @@ b84:;
 #line 53
   v6334 = *(u16*)v6333;
 #line 53
-  *(u16*)v6333 = (u16)((u32)v6334 + (u32)v6332);
+  *(u16*)v6333 = (u16)w_wide((u32)v6334 + (u32)v6332);
 #line 53
   v6338 = *(u16*)((ptr)v6264 + 24ll);
 #line 53
@@ -52432,7 +52491,7 @@ b84:;
 #line 53
   v6340 = *(u16*)v6339;
 #line 53
-  *(u16*)v6339 = (u16)((u32)v6340 + (u32)v6338);
+  *(u16*)v6339 = (u16)w_wide((u32)v6340 + (u32)v6338);
 #line 53
   v6344 = *(u16*)((ptr)v6264 + 26ll);
 #line 53
@@ -52440,7 +52499,7 @@ b84:;
 #line 53
   v6346 = *(u16*)v6345;
 #line 53
-  *(u16*)v6345 = (u16)((u32)v6346 + (u32)v6344);
+  *(u16*)v6345 = (u16)w_wide((u32)v6346 + (u32)v6344);
 #line 53
   v6350 = *(u16*)((ptr)v6264 + 28ll);
 #line 53
@@ -52448,7 +52507,7 @@ b84:;
 #line 53
   v6352 = *(u16*)v6351;
 #line 53
-  *(u16*)v6351 = (u16)((u32)v6352 + (u32)v6350);
+  *(u16*)v6351 = (u16)w_wide((u32)v6352 + (u32)v6350);
 #line 53
   v6356 = *(u16*)((ptr)v6264 + 30ll);
 #line 53
@@ -52456,7 +52515,7 @@ b84:;
 #line 53
   v6358 = *(u16*)v6357;
 #line 53
-  *(u16*)v6357 = (u16)((u32)v6358 + (u32)v6356);
+  *(u16*)v6357 = (u16)w_wide((u32)v6358 + (u32)v6356);
 #line 53
   v6362 = *(u16*)((ptr)v6264 + 32ll);
 #line 53
@@ -52464,7 +52523,7 @@ b84:;
 #line 53
   v6364 = *(u16*)v6363;
 #line 53
-  *(u16*)v6363 = (u16)((u32)v6364 + (u32)v6362);
+  *(u16*)v6363 = (u16)w_wide((u32)v6364 + (u32)v6362);
 #line 53
   v6368 = *(u16*)((ptr)v6264 + 34ll);
 #line 53
@@ -52472,7 +52531,7 @@ b84:;
 #line 53
   v6370 = *(u16*)v6369;
 #line 53
-  *(u16*)v6369 = (u16)((u32)v6370 + (u32)v6368);
+  *(u16*)v6369 = (u16)w_wide((u32)v6370 + (u32)v6368);
 #line 53
   v6374 = *(u16*)((ptr)v6264 + 36ll);
 #line 53
@@ -52480,7 +52539,7 @@ b84:;
 #line 53
   v6376 = *(u16*)v6375;
 #line 53
-  *(u16*)v6375 = (u16)((u32)v6376 + (u32)v6374);
+  *(u16*)v6375 = (u16)w_wide((u32)v6376 + (u32)v6374);
 #line 53
   v6380 = *(u16*)((ptr)v6264 + 38ll);
 #line 53
@@ -52488,7 +52547,7 @@ b84:;
 #line 53
   v6382 = *(u16*)v6381;
 #line 53
-  *(u16*)v6381 = (u16)((u32)v6382 + (u32)v6380);
+  *(u16*)v6381 = (u16)w_wide((u32)v6382 + (u32)v6380);
 #line 53
   v6386 = *(u16*)((ptr)v6264 + 40ll);
 #line 53
@@ -52496,7 +52555,7 @@ b84:;
 #line 53
   v6388 = *(u16*)v6387;
 #line 53
-  *(u16*)v6387 = (u16)((u32)v6388 + (u32)v6386);
+  *(u16*)v6387 = (u16)w_wide((u32)v6388 + (u32)v6386);
 #line 53
   v6392 = *(u16*)((ptr)v6264 + 42ll);
 #line 53
@@ -52504,7 +52563,7 @@ b84:;
 #line 53
   v6394 = *(u16*)v6393;
 #line 53
-  *(u16*)v6393 = (u16)((u32)v6394 + (u32)v6392);
+  *(u16*)v6393 = (u16)w_wide((u32)v6394 + (u32)v6392);
 #line 53
   v6398 = *(u16*)((ptr)v6264 + 44ll);
 #line 53
@@ -52512,7 +52571,7 @@ b84:;
 #line 53
   v6400 = *(u16*)v6399;
 #line 53
-  *(u16*)v6399 = (u16)((u32)v6400 + (u32)v6398);
+  *(u16*)v6399 = (u16)w_wide((u32)v6400 + (u32)v6398);
 #line 53
   v6404 = *(u16*)((ptr)v6264 + 46ll);
 #line 53
@@ -52520,7 +52579,7 @@ b84:;
 #line 53
   v6406 = *(u16*)v6405;
 #line 53
-  *(u16*)v6405 = (u16)((u32)v6406 + (u32)v6404);
+  *(u16*)v6405 = (u16)w_wide((u32)v6406 + (u32)v6404);
 #line 53
   v6410 = *(u16*)((ptr)v6264 + 48ll);
 #line 53
@@ -52528,7 +52587,7 @@ b84:;
 #line 53
   v6412 = *(u16*)v6411;
 #line 53
-  *(u16*)v6411 = (u16)((u32)v6412 + (u32)v6410);
+  *(u16*)v6411 = (u16)w_wide((u32)v6412 + (u32)v6410);
 #line 53
   v6416 = *(u16*)((ptr)v6264 + 50ll);
 #line 53
@@ -52536,7 +52595,7 @@ b84:;
 #line 53
   v6418 = *(u16*)v6417;
 #line 53
-  *(u16*)v6417 = (u16)((u32)v6418 + (u32)v6416);
+  *(u16*)v6417 = (u16)w_wide((u32)v6418 + (u32)v6416);
 #line 53
   v6422 = *(u16*)((ptr)v6264 + 52ll);
 #line 53
@@ -52544,7 +52603,7 @@ b84:;
 #line 53
   v6424 = *(u16*)v6423;
 #line 53
-  *(u16*)v6423 = (u16)((u32)v6424 + (u32)v6422);
+  *(u16*)v6423 = (u16)w_wide((u32)v6424 + (u32)v6422);
 #line 53
   v6428 = *(u16*)((ptr)v6264 + 54ll);
 #line 53
@@ -52552,7 +52611,7 @@ b84:;
 #line 53
   v6430 = *(u16*)v6429;
 #line 53
-  *(u16*)v6429 = (u16)((u32)v6430 + (u32)v6428);
+  *(u16*)v6429 = (u16)w_wide((u32)v6430 + (u32)v6428);
 #line 53
   v6434 = *(u16*)((ptr)v6264 + 56ll);
 #line 53
@@ -52560,7 +52619,7 @@ b84:;
 #line 53
   v6436 = *(u16*)v6435;
 #line 53
-  *(u16*)v6435 = (u16)((u32)v6436 + (u32)v6434);
+  *(u16*)v6435 = (u16)w_wide((u32)v6436 + (u32)v6434);
 #line 53
   v6440 = *(u16*)((ptr)v6264 + 58ll);
 #line 53
@@ -52568,7 +52627,7 @@ b84:;
 #line 53
   v6442 = *(u16*)v6441;
 #line 53
-  *(u16*)v6441 = (u16)((u32)v6442 + (u32)v6440);
+  *(u16*)v6441 = (u16)w_wide((u32)v6442 + (u32)v6440);
 #line 53
   v6446 = *(u16*)((ptr)v6264 + 60ll);
 #line 53
@@ -52576,7 +52635,7 @@ b84:;
 #line 53
   v6448 = *(u16*)v6447;
 #line 53
-  *(u16*)v6447 = (u16)((u32)v6448 + (u32)v6446);
+  *(u16*)v6447 = (u16)w_wide((u32)v6448 + (u32)v6446);
 #line 53
   v6452 = *(u16*)((ptr)v6264 + 62ll);
 #line 53
@@ -52584,7 +52643,7 @@ b84:;
 #line 53
   v6454 = *(u16*)v6453;
 #line 53
-  *(u16*)v6453 = (u16)((u32)v6454 + (u32)v6452);
+  *(u16*)v6453 = (u16)w_wide((u32)v6454 + (u32)v6452);
 #line 53
   v6458 = *(u16*)((ptr)v6264 + 64ll);
 #line 53
@@ -52592,7 +52651,7 @@ b84:;
 #line 53
   v6460 = *(u16*)v6459;
 #line 53
-  *(u16*)v6459 = (u16)((u32)v6460 + (u32)v6458);
+  *(u16*)v6459 = (u16)w_wide((u32)v6460 + (u32)v6458);
 #line 55
   w_move<u16, 66>((ptr)v6260, (ptr)v6261);
 #line 96 "github.com/weft-gpu/weft/algo/lookback.go"
@@ -52614,7 +52673,7 @@ b84:;
 #line 53
   v6484 = *(u16*)(ptr)v6477;
 #line 53
-  *(u16*)(ptr)v6477 = (u16)((u32)v6484 + (u32)v6483);
+  *(u16*)(ptr)v6477 = (u16)w_wide((u32)v6484 + (u32)v6483);
 #line 53
   v6488 = *(u16*)((ptr)v6480 + 2ll);
 #line 53
@@ -52622,7 +52681,7 @@ b84:;
 #line 53
   v6490 = *(u16*)v6489;
 #line 53
-  *(u16*)v6489 = (u16)((u32)v6490 + (u32)v6488);
+  *(u16*)v6489 = (u16)w_wide((u32)v6490 + (u32)v6488);
 #line 53
   v6494 = *(u16*)((ptr)v6480 + 4ll);
 #line 53
@@ -52630,7 +52689,7 @@ b84:;
 #line 53
   v6496 = *(u16*)v6495;
 #line 53
-  *(u16*)v6495 = (u16)((u32)v6496 + (u32)v6494);
+  *(u16*)v6495 = (u16)w_wide((u32)v6496 + (u32)v6494);
 #line 53
   v6500 = *(u16*)((ptr)v6480 + 6ll);
 #line 53
@@ -52638,7 +52697,7 @@ b84:;
 #line 53
   v6502 = *(u16*)v6501;
 #line 53
-  *(u16*)v6501 = (u16)((u32)v6502 + (u32)v6500);
+  *(u16*)v6501 = (u16)w_wide((u32)v6502 + (u32)v6500);
 #line 53
   v6506 = *(u16*)((ptr)v6480 + 8ll);
 #line 53
@@ -52646,7 +52705,7 @@ b84:;
 #line 53
   v6508 = *(u16*)v6507;
 #line 53
-  *(u16*)v6507 = (u16)((u32)v6508 + (u32)v6506);
+  *(u16*)v6507 = (u16)w_wide((u32)v6508 + (u32)v6506);
 #line 53
   v6512 = *(u16*)((ptr)v6480 + 10ll);
 #line 53
@@ -52654,7 +52713,7 @@ b84:;
 #line 53
   v6514 = *(u16*)v6513;
 #line 53
-  *(u16*)v6513 = (u16)((u32)v6514 + (u32)v6512);
+  *(u16*)v6513 = (u16)w_wide((u32)v6514 + (u32)v6512);
 #line 53
   v6518 = *(u16*)((ptr)v6480 + 12ll);
 #line 53
@@ -52662,7 +52721,7 @@ b84:;
 #line 53
   v6520 = *(u16*)v6519;
 #line 53
-  *(u16*)v6519 = (u16)((u32)v6520 + (u32)v6518);
+  *(u16*)v6519 = (u16)w_wide((u32)v6520 + (u32)v6518);
 #line 53
   v6524 = *(u16*)((ptr)v6480 + 14ll);
 #line 53
@@ -52670,7 +52729,7 @@ b84:;
 #line 53
   v6526 = *(u16*)v6525;
 #line 53
-  *(u16*)v6525 = (u16)((u32)v6526 + (u32)v6524);
+  *(u16*)v6525 = (u16)w_wide((u32)v6526 + (u32)v6524);
 #line 53
   v6530 = *(u16*)((ptr)v6480 + 16ll);
 #line 53
@@ -52678,7 +52737,7 @@ b84:;
 #line 53
   v6532 = *(u16*)v6531;
 #line 53
-  *(u16*)v6531 = (u16)((u32)v6532 + (u32)v6530);
+  *(u16*)v6531 = (u16)w_wide((u32)v6532 + (u32)v6530);
 #line 53
   v6536 = *(u16*)((ptr)v6480 + 18ll);
 #line 53
@@ -52686,7 +52745,7 @@ b84:;
 #line 53
   v6538 = *(u16*)v6537;
 #line 53
-  *(u16*)v6537 = (u16)((u32)v6538 + (u32)v6536);
+  *(u16*)v6537 = (u16)w_wide((u32)v6538 + (u32)v6536);
 #line 53
   v6542 = *(u16*)((ptr)v6480 + 20ll);
 #line 53
@@ -52694,7 +52753,7 @@ b84:;
 #line 53
   v6544 = *(u16*)v6543;
 #line 53
-  *(u16*)v6543 = (u16)((u32)v6544 + (u32)v6542);
+  *(u16*)v6543 = (u16)w_wide((u32)v6544 + (u32)v6542);
 #line 53
   v6548 = *(u16*)((ptr)v6480 + 22ll);
 #line 53
@@ -52702,7 +52761,7 @@ b84:;
 #line 53
   v6550 = *(u16*)v6549;
 #line 53
-  *(u16*)v6549 = (u16)((u32)v6550 + (u32)v6548);
+  *(u16*)v6549 = (u16)w_wide((u32)v6550 + (u32)v6548);
 #line 53
   v6554 = *(u16*)((ptr)v6480 + 24ll);
 #line 53
@@ -52710,7 +52769,7 @@ b84:;
 #line 53
   v6556 = *(u16*)v6555;
 #line 53
-  *(u16*)v6555 = (u16)((u32)v6556 + (u32)v6554);
+  *(u16*)v6555 = (u16)w_wide((u32)v6556 + (u32)v6554);
 #line 53
   v6560 = *(u16*)((ptr)v6480 + 26ll);
 #line 53
@@ -52718,7 +52777,7 @@ b84:;
 #line 53
   v6562 = *(u16*)v6561;
 #line 53
-  *(u16*)v6561 = (u16)((u32)v6562 + (u32)v6560);
+  *(u16*)v6561 = (u16)w_wide((u32)v6562 + (u32)v6560);
 #line 53
   v6566 = *(u16*)((ptr)v6480 + 28ll);
 #line 53
@@ -52726,7 +52785,7 @@ b84:;
 #line 53
   v6568 = *(u16*)v6567;
 #line 53
-  *(u16*)v6567 = (u16)((u32)v6568 + (u32)v6566);
+  *(u16*)v6567 = (u16)w_wide((u32)v6568 + (u32)v6566);
 #line 53
   v6572 = *(u16*)((ptr)v6480 + 30ll);
 #line 53
@@ -52734,7 +52793,7 @@ b84:;
 #line 53
   v6574 = *(u16*)v6573;
 #line 53
-  *(u16*)v6573 = (u16)((u32)v6574 + (u32)v6572);
+  *(u16*)v6573 = (u16)w_wide((u32)v6574 + (u32)v6572);
 #line 53
   v6578 = *(u16*)((ptr)v6480 + 32ll);
 #line 53
@@ -52742,7 +52801,7 @@ b84:;
 #line 53
   v6580 = *(u16*)v6579;
 #line 53
-  *(u16*)v6579 = (u16)((u32)v6580 + (u32)v6578);
+  *(u16*)v6579 = (u16)w_wide((u32)v6580 + (u32)v6578);
 #line 53
   v6584 = *(u16*)((ptr)v6480 + 34ll);
 #line 53
@@ -52750,7 +52809,7 @@ b84:;
 #line 53
   v6586 = *(u16*)v6585;
 #line 53
-  *(u16*)v6585 = (u16)((u32)v6586 + (u32)v6584);
+  *(u16*)v6585 = (u16)w_wide((u32)v6586 + (u32)v6584);
 #line 53
   v6590 = *(u16*)((ptr)v6480 + 36ll);
 #line 53
@@ -52758,7 +52817,7 @@ b84:;
 #line 53
   v6592 = *(u16*)v6591;
 #line 53
-  *(u16*)v6591 = (u16)((u32)v6592 + (u32)v6590);
+  *(u16*)v6591 = (u16)w_wide((u32)v6592 + (u32)v6590);
 #line 53
   v6596 = *(u16*)((ptr)v6480 + 38ll);
 #line 53
@@ -52766,7 +52825,7 @@ b84:;
 #line 53
   v6598 = *(u16*)v6597;
 #line 53
-  *(u16*)v6597 = (u16)((u32)v6598 + (u32)v6596);
+  *(u16*)v6597 = (u16)w_wide((u32)v6598 + (u32)v6596);
 #line 53
   v6602 = *(u16*)((ptr)v6480 + 40ll);
 #line 53
@@ -52774,7 +52833,7 @@ b84:;
 #line 53
   v6604 = *(u16*)v6603;
 #line 53
-  *(u16*)v6603 = (u16)((u32)v6604 + (u32)v6602);
+  *(u16*)v6603 = (u16)w_wide((u32)v6604 + (u32)v6602);
 #line 53
   v6608 = *(u16*)((ptr)v6480 + 42ll);
 #line 53
@@ -52782,7 +52841,7 @@ b84:;
 #line 53
   v6610 = *(u16*)v6609;
 #line 53
-  *(u16*)v6609 = (u16)((u32)v6610 + (u32)v6608);
+  *(u16*)v6609 = (u16)w_wide((u32)v6610 + (u32)v6608);
 #line 53
   v6614 = *(u16*)((ptr)v6480 + 44ll);
 #line 53
@@ -52790,7 +52849,7 @@ b84:;
 #line 53
   v6616 = *(u16*)v6615;
 #line 53
-  *(u16*)v6615 = (u16)((u32)v6616 + (u32)v6614);
+  *(u16*)v6615 = (u16)w_wide((u32)v6616 + (u32)v6614);
 #line 53
   v6620 = *(u16*)((ptr)v6480 + 46ll);
 #line 53
@@ -52798,7 +52857,7 @@ b84:;
 #line 53
   v6622 = *(u16*)v6621;
 #line 53
-  *(u16*)v6621 = (u16)((u32)v6622 + (u32)v6620);
+  *(u16*)v6621 = (u16)w_wide((u32)v6622 + (u32)v6620);
 #line 53
   v6626 = *(u16*)((ptr)v6480 + 48ll);
 #line 53
@@ -52806,7 +52865,7 @@ b84:;
 #line 53
   v6628 = *(u16*)v6627;
 #line 53
-  *(u16*)v6627 = (u16)((u32)v6628 + (u32)v6626);
+  *(u16*)v6627 = (u16)w_wide((u32)v6628 + (u32)v6626);
 #line 53
   v6632 = *(u16*)((ptr)v6480 + 50ll);
 #line 53
@@ -52814,7 +52873,7 @@ b84:;
 #line 53
   v6634 = *(u16*)v6633;
 #line 53
-  *(u16*)v6633 = (u16)((u32)v6634 + (u32)v6632);
+  *(u16*)v6633 = (u16)w_wide((u32)v6634 + (u32)v6632);
 #line 53
   v6638 = *(u16*)((ptr)v6480 + 52ll);
 #line 53
@@ -52822,7 +52881,7 @@ b84:;
 #line 53
   v6640 = *(u16*)v6639;
 #line 53
-  *(u16*)v6639 = (u16)((u32)v6640 + (u32)v6638);
+  *(u16*)v6639 = (u16)w_wide((u32)v6640 + (u32)v6638);
 #line 53
   v6644 = *(u16*)((ptr)v6480 + 54ll);
 #line 53
@@ -52830,7 +52889,7 @@ b84:;
 #line 53
   v6646 = *(u16*)v6645;
 #line 53
-  *(u16*)v6645 = (u16)((u32)v6646 + (u32)v6644);
+  *(u16*)v6645 = (u16)w_wide((u32)v6646 + (u32)v6644);
 #line 53
   v6650 = *(u16*)((ptr)v6480 + 56ll);
 #line 53
@@ -52838,7 +52897,7 @@ b84:;
 #line 53
   v6652 = *(u16*)v6651;
 #line 53
-  *(u16*)v6651 = (u16)((u32)v6652 + (u32)v6650);
+  *(u16*)v6651 = (u16)w_wide((u32)v6652 + (u32)v6650);
 #line 53
   v6656 = *(u16*)((ptr)v6480 + 58ll);
 #line 53
@@ -52846,7 +52905,7 @@ b84:;
 #line 53
   v6658 = *(u16*)v6657;
 #line 53
-  *(u16*)v6657 = (u16)((u32)v6658 + (u32)v6656);
+  *(u16*)v6657 = (u16)w_wide((u32)v6658 + (u32)v6656);
 #line 53
   v6662 = *(u16*)((ptr)v6480 + 60ll);
 #line 53
@@ -52854,7 +52913,7 @@ b84:;
 #line 53
   v6664 = *(u16*)v6663;
 #line 53
-  *(u16*)v6663 = (u16)((u32)v6664 + (u32)v6662);
+  *(u16*)v6663 = (u16)w_wide((u32)v6664 + (u32)v6662);
 #line 53
   v6668 = *(u16*)((ptr)v6480 + 62ll);
 #line 53
@@ -52862,7 +52921,7 @@ b84:;
 #line 53
   v6670 = *(u16*)v6669;
 #line 53
-  *(u16*)v6669 = (u16)((u32)v6670 + (u32)v6668);
+  *(u16*)v6669 = (u16)w_wide((u32)v6670 + (u32)v6668);
 #line 53
   v6674 = *(u16*)((ptr)v6480 + 64ll);
 #line 53
@@ -52870,7 +52929,7 @@ b84:;
 #line 53
   v6676 = *(u16*)v6675;
 #line 53
-  *(u16*)v6675 = (u16)((u32)v6676 + (u32)v6674);
+  *(u16*)v6675 = (u16)w_wide((u32)v6676 + (u32)v6674);
 #line 55
   w_move<u16, 66>((ptr)v6476, (ptr)v6477);
 #line 96 "github.com/weft-gpu/weft/algo/lookback.go"
@@ -52892,7 +52951,7 @@ b84:;
 #line 53
   v6700 = *(u16*)(ptr)v6693;
 #line 53
-  *(u16*)(ptr)v6693 = (u16)((u32)v6700 + (u32)v6699);
+  *(u16*)(ptr)v6693 = (u16)w_wide((u32)v6700 + (u32)v6699);
 #line 53
   v6704 = *(u16*)((ptr)v6696 + 2ll);
 #line 53
@@ -52900,7 +52959,7 @@ b84:;
 #line 53
   v6706 = *(u16*)v6705;
 #line 53
-  *(u16*)v6705 = (u16)((u32)v6706 + (u32)v6704);
+  *(u16*)v6705 = (u16)w_wide((u32)v6706 + (u32)v6704);
 #line 53
   v6710 = *(u16*)((ptr)v6696 + 4ll);
 #line 53
@@ -52908,7 +52967,7 @@ b84:;
 #line 53
   v6712 = *(u16*)v6711;
 #line 53
-  *(u16*)v6711 = (u16)((u32)v6712 + (u32)v6710);
+  *(u16*)v6711 = (u16)w_wide((u32)v6712 + (u32)v6710);
 #line 53
   v6716 = *(u16*)((ptr)v6696 + 6ll);
 #line 53
@@ -52916,7 +52975,7 @@ b84:;
 #line 53
   v6718 = *(u16*)v6717;
 #line 53
-  *(u16*)v6717 = (u16)((u32)v6718 + (u32)v6716);
+  *(u16*)v6717 = (u16)w_wide((u32)v6718 + (u32)v6716);
 #line 53
   v6722 = *(u16*)((ptr)v6696 + 8ll);
 #line 53
@@ -52924,7 +52983,7 @@ b84:;
 #line 53
   v6724 = *(u16*)v6723;
 #line 53
-  *(u16*)v6723 = (u16)((u32)v6724 + (u32)v6722);
+  *(u16*)v6723 = (u16)w_wide((u32)v6724 + (u32)v6722);
 #line 53
   v6728 = *(u16*)((ptr)v6696 + 10ll);
 #line 53
@@ -52932,7 +52991,7 @@ b84:;
 #line 53
   v6730 = *(u16*)v6729;
 #line 53
-  *(u16*)v6729 = (u16)((u32)v6730 + (u32)v6728);
+  *(u16*)v6729 = (u16)w_wide((u32)v6730 + (u32)v6728);
 #line 53
   v6734 = *(u16*)((ptr)v6696 + 12ll);
 #line 53
@@ -52940,7 +52999,7 @@ b84:;
 #line 53
   v6736 = *(u16*)v6735;
 #line 53
-  *(u16*)v6735 = (u16)((u32)v6736 + (u32)v6734);
+  *(u16*)v6735 = (u16)w_wide((u32)v6736 + (u32)v6734);
 #line 53
   v6740 = *(u16*)((ptr)v6696 + 14ll);
 #line 53
@@ -52948,7 +53007,7 @@ b84:;
 #line 53
   v6742 = *(u16*)v6741;
 #line 53
-  *(u16*)v6741 = (u16)((u32)v6742 + (u32)v6740);
+  *(u16*)v6741 = (u16)w_wide((u32)v6742 + (u32)v6740);
 #line 53
   v6746 = *(u16*)((ptr)v6696 + 16ll);
 #line 53
@@ -52956,7 +53015,7 @@ b84:;
 #line 53
   v6748 = *(u16*)v6747;
 #line 53
-  *(u16*)v6747 = (u16)((u32)v6748 + (u32)v6746);
+  *(u16*)v6747 = (u16)w_wide((u32)v6748 + (u32)v6746);
 #line 53
   v6752 = *(u16*)((ptr)v6696 + 18ll);
 #line 53
@@ -52964,7 +53023,7 @@ b84:;
 #line 53
   v6754 = *(u16*)v6753;
 #line 53
-  *(u16*)v6753 = (u16)((u32)v6754 + (u32)v6752);
+  *(u16*)v6753 = (u16)w_wide((u32)v6754 + (u32)v6752);
 #line 53
   v6758 = *(u16*)((ptr)v6696 + 20ll);
 #line 53
@@ -52972,7 +53031,7 @@ b84:;
 #line 53
   v6760 = *(u16*)v6759;
 #line 53
-  *(u16*)v6759 = (u16)((u32)v6760 + (u32)v6758);
+  *(u16*)v6759 = (u16)w_wide((u32)v6760 + (u32)v6758);
 #line 53
   v6764 = *(u16*)((ptr)v6696 + 22ll);
 #line 53
@@ -52980,7 +53039,7 @@ b84:;
 #line 53
   v6766 = *(u16*)v6765;
 #line 53
-  *(u16*)v6765 = (u16)((u32)v6766 + (u32)v6764);
+  *(u16*)v6765 = (u16)w_wide((u32)v6766 + (u32)v6764);
 #line 53
   v6770 = *(u16*)((ptr)v6696 + 24ll);
 #line 53
@@ -52988,7 +53047,7 @@ b84:;
 #line 53
   v6772 = *(u16*)v6771;
 #line 53
-  *(u16*)v6771 = (u16)((u32)v6772 + (u32)v6770);
+  *(u16*)v6771 = (u16)w_wide((u32)v6772 + (u32)v6770);
 #line 53
   v6776 = *(u16*)((ptr)v6696 + 26ll);
 #line 53
@@ -52996,7 +53055,7 @@ b84:;
 #line 53
   v6778 = *(u16*)v6777;
 #line 53
-  *(u16*)v6777 = (u16)((u32)v6778 + (u32)v6776);
+  *(u16*)v6777 = (u16)w_wide((u32)v6778 + (u32)v6776);
 #line 53
   v6782 = *(u16*)((ptr)v6696 + 28ll);
 #line 53
@@ -53004,7 +53063,7 @@ b84:;
 #line 53
   v6784 = *(u16*)v6783;
 #line 53
-  *(u16*)v6783 = (u16)((u32)v6784 + (u32)v6782);
+  *(u16*)v6783 = (u16)w_wide((u32)v6784 + (u32)v6782);
 #line 53
   v6788 = *(u16*)((ptr)v6696 + 30ll);
 #line 53
@@ -53012,7 +53071,7 @@ b84:;
 #line 53
   v6790 = *(u16*)v6789;
 #line 53
-  *(u16*)v6789 = (u16)((u32)v6790 + (u32)v6788);
+  *(u16*)v6789 = (u16)w_wide((u32)v6790 + (u32)v6788);
 #line 53
   v6794 = *(u16*)((ptr)v6696 + 32ll);
 #line 53
@@ -53020,7 +53079,7 @@ b84:;
 #line 53
   v6796 = *(u16*)v6795;
 #line 53
-  *(u16*)v6795 = (u16)((u32)v6796 + (u32)v6794);
+  *(u16*)v6795 = (u16)w_wide((u32)v6796 + (u32)v6794);
 #line 53
   v6800 = *(u16*)((ptr)v6696 + 34ll);
 #line 53
@@ -53028,7 +53087,7 @@ b84:;
 #line 53
   v6802 = *(u16*)v6801;
 #line 53
-  *(u16*)v6801 = (u16)((u32)v6802 + (u32)v6800);
+  *(u16*)v6801 = (u16)w_wide((u32)v6802 + (u32)v6800);
 #line 53
   v6806 = *(u16*)((ptr)v6696 + 36ll);
 #line 53
@@ -53036,7 +53095,7 @@ b84:;
 #line 53
   v6808 = *(u16*)v6807;
 #line 53
-  *(u16*)v6807 = (u16)((u32)v6808 + (u32)v6806);
+  *(u16*)v6807 = (u16)w_wide((u32)v6808 + (u32)v6806);
 #line 53
   v6812 = *(u16*)((ptr)v6696 + 38ll);
 #line 53
@@ -53044,7 +53103,7 @@ b84:;
 #line 53
   v6814 = *(u16*)v6813;
 #line 53
-  *(u16*)v6813 = (u16)((u32)v6814 + (u32)v6812);
+  *(u16*)v6813 = (u16)w_wide((u32)v6814 + (u32)v6812);
 #line 53
   v6818 = *(u16*)((ptr)v6696 + 40ll);
 #line 53
@@ -53052,7 +53111,7 @@ b84:;
 #line 53
   v6820 = *(u16*)v6819;
 #line 53
-  *(u16*)v6819 = (u16)((u32)v6820 + (u32)v6818);
+  *(u16*)v6819 = (u16)w_wide((u32)v6820 + (u32)v6818);
 #line 53
   v6824 = *(u16*)((ptr)v6696 + 42ll);
 #line 53
@@ -53060,7 +53119,7 @@ b84:;
 #line 53
   v6826 = *(u16*)v6825;
 #line 53
-  *(u16*)v6825 = (u16)((u32)v6826 + (u32)v6824);
+  *(u16*)v6825 = (u16)w_wide((u32)v6826 + (u32)v6824);
 #line 53
   v6830 = *(u16*)((ptr)v6696 + 44ll);
 #line 53
@@ -53068,7 +53127,7 @@ b84:;
 #line 53
   v6832 = *(u16*)v6831;
 #line 53
-  *(u16*)v6831 = (u16)((u32)v6832 + (u32)v6830);
+  *(u16*)v6831 = (u16)w_wide((u32)v6832 + (u32)v6830);
 #line 53
   v6836 = *(u16*)((ptr)v6696 + 46ll);
 #line 53
@@ -53076,7 +53135,7 @@ b84:;
 #line 53
   v6838 = *(u16*)v6837;
 #line 53
-  *(u16*)v6837 = (u16)((u32)v6838 + (u32)v6836);
+  *(u16*)v6837 = (u16)w_wide((u32)v6838 + (u32)v6836);
 #line 53
   v6842 = *(u16*)((ptr)v6696 + 48ll);
 #line 53
@@ -53084,7 +53143,7 @@ b84:;
 #line 53
   v6844 = *(u16*)v6843;
 #line 53
-  *(u16*)v6843 = (u16)((u32)v6844 + (u32)v6842);
+  *(u16*)v6843 = (u16)w_wide((u32)v6844 + (u32)v6842);
 #line 53
   v6848 = *(u16*)((ptr)v6696 + 50ll);
 #line 53
@@ -53092,7 +53151,7 @@ b84:;
 #line 53
   v6850 = *(u16*)v6849;
 #line 53
-  *(u16*)v6849 = (u16)((u32)v6850 + (u32)v6848);
+  *(u16*)v6849 = (u16)w_wide((u32)v6850 + (u32)v6848);
 #line 53
   v6854 = *(u16*)((ptr)v6696 + 52ll);
 #line 53
@@ -53100,7 +53159,7 @@ b84:;
 #line 53
   v6856 = *(u16*)v6855;
 #line 53
-  *(u16*)v6855 = (u16)((u32)v6856 + (u32)v6854);
+  *(u16*)v6855 = (u16)w_wide((u32)v6856 + (u32)v6854);
 #line 53
   v6860 = *(u16*)((ptr)v6696 + 54ll);
 #line 53
@@ -53108,7 +53167,7 @@ b84:;
 #line 53
   v6862 = *(u16*)v6861;
 #line 53
-  *(u16*)v6861 = (u16)((u32)v6862 + (u32)v6860);
+  *(u16*)v6861 = (u16)w_wide((u32)v6862 + (u32)v6860);
 #line 53
   v6866 = *(u16*)((ptr)v6696 + 56ll);
 #line 53
@@ -53116,7 +53175,7 @@ b84:;
 #line 53
   v6868 = *(u16*)v6867;
 #line 53
-  *(u16*)v6867 = (u16)((u32)v6868 + (u32)v6866);
+  *(u16*)v6867 = (u16)w_wide((u32)v6868 + (u32)v6866);
 #line 53
   v6872 = *(u16*)((ptr)v6696 + 58ll);
 #line 53
@@ -53124,7 +53183,7 @@ b84:;
 #line 53
   v6874 = *(u16*)v6873;
 #line 53
-  *(u16*)v6873 = (u16)((u32)v6874 + (u32)v6872);
+  *(u16*)v6873 = (u16)w_wide((u32)v6874 + (u32)v6872);
 #line 53
   v6878 = *(u16*)((ptr)v6696 + 60ll);
 #line 53
@@ -53132,7 +53191,7 @@ b84:;
 #line 53
   v6880 = *(u16*)v6879;
 #line 53
-  *(u16*)v6879 = (u16)((u32)v6880 + (u32)v6878);
+  *(u16*)v6879 = (u16)w_wide((u32)v6880 + (u32)v6878);
 #line 53
   v6884 = *(u16*)((ptr)v6696 + 62ll);
 #line 53
@@ -53140,7 +53199,7 @@ b84:;
 #line 53
   v6886 = *(u16*)v6885;
 #line 53
-  *(u16*)v6885 = (u16)((u32)v6886 + (u32)v6884);
+  *(u16*)v6885 = (u16)w_wide((u32)v6886 + (u32)v6884);
 #line 53
   v6890 = *(u16*)((ptr)v6696 + 64ll);
 #line 53
@@ -53148,7 +53207,7 @@ b84:;
 #line 53
   v6892 = *(u16*)v6891;
 #line 53
-  *(u16*)v6891 = (u16)((u32)v6892 + (u32)v6890);
+  *(u16*)v6891 = (u16)w_wide((u32)v6892 + (u32)v6890);
 #line 55
   w_move<u16, 66>((ptr)v6692, (ptr)v6693);
 #line 96 "github.com/weft-gpu/weft/algo/lookback.go"
@@ -53170,7 +53229,7 @@ b84:;
 #line 53
   v6916 = *(u16*)(ptr)v6909;
 #line 53
-  *(u16*)(ptr)v6909 = (u16)((u32)v6916 + (u32)v6915);
+  *(u16*)(ptr)v6909 = (u16)w_wide((u32)v6916 + (u32)v6915);
 #line 53
   v6920 = *(u16*)((ptr)v6912 + 2ll);
 #line 53
@@ -53178,7 +53237,7 @@ b84:;
 #line 53
   v6922 = *(u16*)v6921;
 #line 53
-  *(u16*)v6921 = (u16)((u32)v6922 + (u32)v6920);
+  *(u16*)v6921 = (u16)w_wide((u32)v6922 + (u32)v6920);
 #line 53
   v6926 = *(u16*)((ptr)v6912 + 4ll);
 #line 53
@@ -53186,7 +53245,7 @@ b84:;
 #line 53
   v6928 = *(u16*)v6927;
 #line 53
-  *(u16*)v6927 = (u16)((u32)v6928 + (u32)v6926);
+  *(u16*)v6927 = (u16)w_wide((u32)v6928 + (u32)v6926);
 #line 53
   v6932 = *(u16*)((ptr)v6912 + 6ll);
 #line 53
@@ -53194,7 +53253,7 @@ b84:;
 #line 53
   v6934 = *(u16*)v6933;
 #line 53
-  *(u16*)v6933 = (u16)((u32)v6934 + (u32)v6932);
+  *(u16*)v6933 = (u16)w_wide((u32)v6934 + (u32)v6932);
 #line 53
   v6938 = *(u16*)((ptr)v6912 + 8ll);
 #line 53
@@ -53202,7 +53261,7 @@ b84:;
 #line 53
   v6940 = *(u16*)v6939;
 #line 53
-  *(u16*)v6939 = (u16)((u32)v6940 + (u32)v6938);
+  *(u16*)v6939 = (u16)w_wide((u32)v6940 + (u32)v6938);
 #line 53
   v6944 = *(u16*)((ptr)v6912 + 10ll);
 #line 53
@@ -53210,7 +53269,7 @@ b84:;
 #line 53
   v6946 = *(u16*)v6945;
 #line 53
-  *(u16*)v6945 = (u16)((u32)v6946 + (u32)v6944);
+  *(u16*)v6945 = (u16)w_wide((u32)v6946 + (u32)v6944);
 #line 53
   v6950 = *(u16*)((ptr)v6912 + 12ll);
 #line 53
@@ -53218,7 +53277,7 @@ b84:;
 #line 53
   v6952 = *(u16*)v6951;
 #line 53
-  *(u16*)v6951 = (u16)((u32)v6952 + (u32)v6950);
+  *(u16*)v6951 = (u16)w_wide((u32)v6952 + (u32)v6950);
 #line 53
   v6956 = *(u16*)((ptr)v6912 + 14ll);
 #line 53
@@ -53226,7 +53285,7 @@ b84:;
 #line 53
   v6958 = *(u16*)v6957;
 #line 53
-  *(u16*)v6957 = (u16)((u32)v6958 + (u32)v6956);
+  *(u16*)v6957 = (u16)w_wide((u32)v6958 + (u32)v6956);
 #line 53
   v6962 = *(u16*)((ptr)v6912 + 16ll);
 #line 53
@@ -53234,7 +53293,7 @@ b84:;
 #line 53
   v6964 = *(u16*)v6963;
 #line 53
-  *(u16*)v6963 = (u16)((u32)v6964 + (u32)v6962);
+  *(u16*)v6963 = (u16)w_wide((u32)v6964 + (u32)v6962);
 #line 53
   v6968 = *(u16*)((ptr)v6912 + 18ll);
 #line 53
@@ -53242,7 +53301,7 @@ b84:;
 #line 53
   v6970 = *(u16*)v6969;
 #line 53
-  *(u16*)v6969 = (u16)((u32)v6970 + (u32)v6968);
+  *(u16*)v6969 = (u16)w_wide((u32)v6970 + (u32)v6968);
 #line 53
   v6974 = *(u16*)((ptr)v6912 + 20ll);
 #line 53
@@ -53250,7 +53309,7 @@ b84:;
 #line 53
   v6976 = *(u16*)v6975;
 #line 53
-  *(u16*)v6975 = (u16)((u32)v6976 + (u32)v6974);
+  *(u16*)v6975 = (u16)w_wide((u32)v6976 + (u32)v6974);
 #line 53
   v6980 = *(u16*)((ptr)v6912 + 22ll);
 #line 53
@@ -53258,7 +53317,7 @@ b84:;
 #line 53
   v6982 = *(u16*)v6981;
 #line 53
-  *(u16*)v6981 = (u16)((u32)v6982 + (u32)v6980);
+  *(u16*)v6981 = (u16)w_wide((u32)v6982 + (u32)v6980);
 #line 53
   v6986 = *(u16*)((ptr)v6912 + 24ll);
 #line 53
@@ -53266,7 +53325,7 @@ b84:;
 #line 53
   v6988 = *(u16*)v6987;
 #line 53
-  *(u16*)v6987 = (u16)((u32)v6988 + (u32)v6986);
+  *(u16*)v6987 = (u16)w_wide((u32)v6988 + (u32)v6986);
 #line 53
   v6992 = *(u16*)((ptr)v6912 + 26ll);
 #line 53
@@ -53274,7 +53333,7 @@ b84:;
 #line 53
   v6994 = *(u16*)v6993;
 #line 53
-  *(u16*)v6993 = (u16)((u32)v6994 + (u32)v6992);
+  *(u16*)v6993 = (u16)w_wide((u32)v6994 + (u32)v6992);
 #line 53
   v6998 = *(u16*)((ptr)v6912 + 28ll);
 #line 53
@@ -53282,7 +53341,7 @@ b84:;
 #line 53
   v7000 = *(u16*)v6999;
 #line 53
-  *(u16*)v6999 = (u16)((u32)v7000 + (u32)v6998);
+  *(u16*)v6999 = (u16)w_wide((u32)v7000 + (u32)v6998);
 #line 53
   v7004 = *(u16*)((ptr)v6912 + 30ll);
 #line 53
@@ -53290,7 +53349,7 @@ b84:;
 #line 53
   v7006 = *(u16*)v7005;
 #line 53
-  *(u16*)v7005 = (u16)((u32)v7006 + (u32)v7004);
+  *(u16*)v7005 = (u16)w_wide((u32)v7006 + (u32)v7004);
 #line 53
   v7010 = *(u16*)((ptr)v6912 + 32ll);
 #line 53
@@ -53298,7 +53357,7 @@ b84:;
 #line 53
   v7012 = *(u16*)v7011;
 #line 53
-  *(u16*)v7011 = (u16)((u32)v7012 + (u32)v7010);
+  *(u16*)v7011 = (u16)w_wide((u32)v7012 + (u32)v7010);
 #line 53
   v7016 = *(u16*)((ptr)v6912 + 34ll);
 #line 53
@@ -53306,7 +53365,7 @@ b84:;
 #line 53
   v7018 = *(u16*)v7017;
 #line 53
-  *(u16*)v7017 = (u16)((u32)v7018 + (u32)v7016);
+  *(u16*)v7017 = (u16)w_wide((u32)v7018 + (u32)v7016);
 #line 53
   v7022 = *(u16*)((ptr)v6912 + 36ll);
 #line 53
@@ -53314,7 +53373,7 @@ b84:;
 #line 53
   v7024 = *(u16*)v7023;
 #line 53
-  *(u16*)v7023 = (u16)((u32)v7024 + (u32)v7022);
+  *(u16*)v7023 = (u16)w_wide((u32)v7024 + (u32)v7022);
 #line 53
   v7028 = *(u16*)((ptr)v6912 + 38ll);
 #line 53
@@ -53322,7 +53381,7 @@ b84:;
 #line 53
   v7030 = *(u16*)v7029;
 #line 53
-  *(u16*)v7029 = (u16)((u32)v7030 + (u32)v7028);
+  *(u16*)v7029 = (u16)w_wide((u32)v7030 + (u32)v7028);
 #line 53
   v7034 = *(u16*)((ptr)v6912 + 40ll);
 #line 53
@@ -53330,7 +53389,7 @@ b84:;
 #line 53
   v7036 = *(u16*)v7035;
 #line 53
-  *(u16*)v7035 = (u16)((u32)v7036 + (u32)v7034);
+  *(u16*)v7035 = (u16)w_wide((u32)v7036 + (u32)v7034);
 #line 53
   v7040 = *(u16*)((ptr)v6912 + 42ll);
 #line 53
@@ -53338,7 +53397,7 @@ b84:;
 #line 53
   v7042 = *(u16*)v7041;
 #line 53
-  *(u16*)v7041 = (u16)((u32)v7042 + (u32)v7040);
+  *(u16*)v7041 = (u16)w_wide((u32)v7042 + (u32)v7040);
 #line 53
   v7046 = *(u16*)((ptr)v6912 + 44ll);
 #line 53
@@ -53346,7 +53405,7 @@ b84:;
 #line 53
   v7048 = *(u16*)v7047;
 #line 53
-  *(u16*)v7047 = (u16)((u32)v7048 + (u32)v7046);
+  *(u16*)v7047 = (u16)w_wide((u32)v7048 + (u32)v7046);
 #line 53
   v7052 = *(u16*)((ptr)v6912 + 46ll);
 #line 53
@@ -53354,7 +53413,7 @@ b84:;
 #line 53
   v7054 = *(u16*)v7053;
 #line 53
-  *(u16*)v7053 = (u16)((u32)v7054 + (u32)v7052);
+  *(u16*)v7053 = (u16)w_wide((u32)v7054 + (u32)v7052);
 #line 53
   v7058 = *(u16*)((ptr)v6912 + 48ll);
 #line 53
@@ -53362,7 +53421,7 @@ b84:;
 #line 53
   v7060 = *(u16*)v7059;
 #line 53
-  *(u16*)v7059 = (u16)((u32)v7060 + (u32)v7058);
+  *(u16*)v7059 = (u16)w_wide((u32)v7060 + (u32)v7058);
 #line 53
   v7064 = *(u16*)((ptr)v6912 + 50ll);
 #line 53
@@ -53370,7 +53429,7 @@ b84:;
 #line 53
   v7066 = *(u16*)v7065;
 #line 53
-  *(u16*)v7065 = (u16)((u32)v7066 + (u32)v7064);
+  *(u16*)v7065 = (u16)w_wide((u32)v7066 + (u32)v7064);
 #line 53
   v7070 = *(u16*)((ptr)v6912 + 52ll);
 #line 53
@@ -53378,7 +53437,7 @@ b84:;
 #line 53
   v7072 = *(u16*)v7071;
 #line 53
-  *(u16*)v7071 = (u16)((u32)v7072 + (u32)v7070);
+  *(u16*)v7071 = (u16)w_wide((u32)v7072 + (u32)v7070);
 #line 53
   v7076 = *(u16*)((ptr)v6912 + 54ll);
 #line 53
@@ -53386,7 +53445,7 @@ b84:;
 #line 53
   v7078 = *(u16*)v7077;
 #line 53
-  *(u16*)v7077 = (u16)((u32)v7078 + (u32)v7076);
+  *(u16*)v7077 = (u16)w_wide((u32)v7078 + (u32)v7076);
 #line 53
   v7082 = *(u16*)((ptr)v6912 + 56ll);
 #line 53
@@ -53394,7 +53453,7 @@ b84:;
 #line 53
   v7084 = *(u16*)v7083;
 #line 53
-  *(u16*)v7083 = (u16)((u32)v7084 + (u32)v7082);
+  *(u16*)v7083 = (u16)w_wide((u32)v7084 + (u32)v7082);
 #line 53
   v7088 = *(u16*)((ptr)v6912 + 58ll);
 #line 53
@@ -53402,7 +53461,7 @@ b84:;
 #line 53
   v7090 = *(u16*)v7089;
 #line 53
-  *(u16*)v7089 = (u16)((u32)v7090 + (u32)v7088);
+  *(u16*)v7089 = (u16)w_wide((u32)v7090 + (u32)v7088);
 #line 53
   v7094 = *(u16*)((ptr)v6912 + 60ll);
 #line 53
@@ -53410,7 +53469,7 @@ b84:;
 #line 53
   v7096 = *(u16*)v7095;
 #line 53
-  *(u16*)v7095 = (u16)((u32)v7096 + (u32)v7094);
+  *(u16*)v7095 = (u16)w_wide((u32)v7096 + (u32)v7094);
 #line 53
   v7100 = *(u16*)((ptr)v6912 + 62ll);
 #line 53
@@ -53418,7 +53477,7 @@ b84:;
 #line 53
   v7102 = *(u16*)v7101;
 #line 53
-  *(u16*)v7101 = (u16)((u32)v7102 + (u32)v7100);
+  *(u16*)v7101 = (u16)w_wide((u32)v7102 + (u32)v7100);
 #line 53
   v7106 = *(u16*)((ptr)v6912 + 64ll);
 #line 53
@@ -53426,7 +53485,7 @@ b84:;
 #line 53
   v7108 = *(u16*)v7107;
 #line 53
-  *(u16*)v7107 = (u16)((u32)v7108 + (u32)v7106);
+  *(u16*)v7107 = (u16)w_wide((u32)v7108 + (u32)v7106);
 #line 55
   w_move<u16, 66>((ptr)v6908, (ptr)v6909);
 #line 96 "github.com/weft-gpu/weft/algo/lookback.go"
@@ -53448,7 +53507,7 @@ b84:;
 #line 53
   v7132 = *(u16*)(ptr)v7125;
 #line 53
-  *(u16*)(ptr)v7125 = (u16)((u32)v7132 + (u32)v7131);
+  *(u16*)(ptr)v7125 = (u16)w_wide((u32)v7132 + (u32)v7131);
 #line 53
   v7136 = *(u16*)((ptr)v7128 + 2ll);
 #line 53
@@ -53456,7 +53515,7 @@ b84:;
 #line 53
   v7138 = *(u16*)v7137;
 #line 53
-  *(u16*)v7137 = (u16)((u32)v7138 + (u32)v7136);
+  *(u16*)v7137 = (u16)w_wide((u32)v7138 + (u32)v7136);
 #line 53
   v7142 = *(u16*)((ptr)v7128 + 4ll);
 #line 53
@@ -53464,7 +53523,7 @@ b84:;
 #line 53
   v7144 = *(u16*)v7143;
 #line 53
-  *(u16*)v7143 = (u16)((u32)v7144 + (u32)v7142);
+  *(u16*)v7143 = (u16)w_wide((u32)v7144 + (u32)v7142);
 #line 53
   v7148 = *(u16*)((ptr)v7128 + 6ll);
 #line 53
@@ -53472,7 +53531,7 @@ b84:;
 #line 53
   v7150 = *(u16*)v7149;
 #line 53
-  *(u16*)v7149 = (u16)((u32)v7150 + (u32)v7148);
+  *(u16*)v7149 = (u16)w_wide((u32)v7150 + (u32)v7148);
 #line 53
   v7154 = *(u16*)((ptr)v7128 + 8ll);
 #line 53
@@ -53480,7 +53539,7 @@ b84:;
 #line 53
   v7156 = *(u16*)v7155;
 #line 53
-  *(u16*)v7155 = (u16)((u32)v7156 + (u32)v7154);
+  *(u16*)v7155 = (u16)w_wide((u32)v7156 + (u32)v7154);
 #line 53
   v7160 = *(u16*)((ptr)v7128 + 10ll);
 #line 53
@@ -53488,7 +53547,7 @@ b84:;
 #line 53
   v7162 = *(u16*)v7161;
 #line 53
-  *(u16*)v7161 = (u16)((u32)v7162 + (u32)v7160);
+  *(u16*)v7161 = (u16)w_wide((u32)v7162 + (u32)v7160);
 #line 53
   v7166 = *(u16*)((ptr)v7128 + 12ll);
 #line 53
@@ -53496,7 +53555,7 @@ b84:;
 #line 53
   v7168 = *(u16*)v7167;
 #line 53
-  *(u16*)v7167 = (u16)((u32)v7168 + (u32)v7166);
+  *(u16*)v7167 = (u16)w_wide((u32)v7168 + (u32)v7166);
 #line 53
   v7172 = *(u16*)((ptr)v7128 + 14ll);
 #line 53
@@ -53504,7 +53563,7 @@ b84:;
 #line 53
   v7174 = *(u16*)v7173;
 #line 53
-  *(u16*)v7173 = (u16)((u32)v7174 + (u32)v7172);
+  *(u16*)v7173 = (u16)w_wide((u32)v7174 + (u32)v7172);
 #line 53
   v7178 = *(u16*)((ptr)v7128 + 16ll);
 #line 53
@@ -53512,7 +53571,7 @@ b84:;
 #line 53
   v7180 = *(u16*)v7179;
 #line 53
-  *(u16*)v7179 = (u16)((u32)v7180 + (u32)v7178);
+  *(u16*)v7179 = (u16)w_wide((u32)v7180 + (u32)v7178);
 #line 53
   v7184 = *(u16*)((ptr)v7128 + 18ll);
 #line 53
@@ -53520,7 +53579,7 @@ b84:;
 #line 53
   v7186 = *(u16*)v7185;
 #line 53
-  *(u16*)v7185 = (u16)((u32)v7186 + (u32)v7184);
+  *(u16*)v7185 = (u16)w_wide((u32)v7186 + (u32)v7184);
 #line 53
   v7190 = *(u16*)((ptr)v7128 + 20ll);
 #line 53
@@ -53528,7 +53587,7 @@ b84:;
 #line 53
   v7192 = *(u16*)v7191;
 #line 53
-  *(u16*)v7191 = (u16)((u32)v7192 + (u32)v7190);
+  *(u16*)v7191 = (u16)w_wide((u32)v7192 + (u32)v7190);
 #line 53
   v7196 = *(u16*)((ptr)v7128 + 22ll);
 #line 53
@@ -53536,7 +53595,7 @@ b84:;
 #line 53
   v7198 = *(u16*)v7197;
 #line 53
-  *(u16*)v7197 = (u16)((u32)v7198 + (u32)v7196);
+  *(u16*)v7197 = (u16)w_wide((u32)v7198 + (u32)v7196);
 #line 53
   v7202 = *(u16*)((ptr)v7128 + 24ll);
 #line 53
@@ -53544,7 +53603,7 @@ b84:;
 #line 53
   v7204 = *(u16*)v7203;
 #line 53
-  *(u16*)v7203 = (u16)((u32)v7204 + (u32)v7202);
+  *(u16*)v7203 = (u16)w_wide((u32)v7204 + (u32)v7202);
 #line 53
   v7208 = *(u16*)((ptr)v7128 + 26ll);
 #line 53
@@ -53552,7 +53611,7 @@ b84:;
 #line 53
   v7210 = *(u16*)v7209;
 #line 53
-  *(u16*)v7209 = (u16)((u32)v7210 + (u32)v7208);
+  *(u16*)v7209 = (u16)w_wide((u32)v7210 + (u32)v7208);
 #line 53
   v7214 = *(u16*)((ptr)v7128 + 28ll);
 #line 53
@@ -53560,7 +53619,7 @@ b84:;
 #line 53
   v7216 = *(u16*)v7215;
 #line 53
-  *(u16*)v7215 = (u16)((u32)v7216 + (u32)v7214);
+  *(u16*)v7215 = (u16)w_wide((u32)v7216 + (u32)v7214);
 #line 53
   v7220 = *(u16*)((ptr)v7128 + 30ll);
 #line 53
@@ -53568,7 +53627,7 @@ b84:;
 #line 53
   v7222 = *(u16*)v7221;
 #line 53
-  *(u16*)v7221 = (u16)((u32)v7222 + (u32)v7220);
+  *(u16*)v7221 = (u16)w_wide((u32)v7222 + (u32)v7220);
 #line 53
   v7226 = *(u16*)((ptr)v7128 + 32ll);
 #line 53
@@ -53576,7 +53635,7 @@ b84:;
 #line 53
   v7228 = *(u16*)v7227;
 #line 53
-  *(u16*)v7227 = (u16)((u32)v7228 + (u32)v7226);
+  *(u16*)v7227 = (u16)w_wide((u32)v7228 + (u32)v7226);
 #line 53
   v7232 = *(u16*)((ptr)v7128 + 34ll);
 #line 53
@@ -53584,7 +53643,7 @@ b84:;
 #line 53
   v7234 = *(u16*)v7233;
 #line 53
-  *(u16*)v7233 = (u16)((u32)v7234 + (u32)v7232);
+  *(u16*)v7233 = (u16)w_wide((u32)v7234 + (u32)v7232);
 #line 53
   v7238 = *(u16*)((ptr)v7128 + 36ll);
 #line 53
@@ -53592,7 +53651,7 @@ b84:;
 #line 53
   v7240 = *(u16*)v7239;
 #line 53
-  *(u16*)v7239 = (u16)((u32)v7240 + (u32)v7238);
+  *(u16*)v7239 = (u16)w_wide((u32)v7240 + (u32)v7238);
 #line 53
   v7244 = *(u16*)((ptr)v7128 + 38ll);
 #line 53
@@ -53600,7 +53659,7 @@ b84:;
 #line 53
   v7246 = *(u16*)v7245;
 #line 53
-  *(u16*)v7245 = (u16)((u32)v7246 + (u32)v7244);
+  *(u16*)v7245 = (u16)w_wide((u32)v7246 + (u32)v7244);
 #line 53
   v7250 = *(u16*)((ptr)v7128 + 40ll);
 #line 53
@@ -53608,7 +53667,7 @@ b84:;
 #line 53
   v7252 = *(u16*)v7251;
 #line 53
-  *(u16*)v7251 = (u16)((u32)v7252 + (u32)v7250);
+  *(u16*)v7251 = (u16)w_wide((u32)v7252 + (u32)v7250);
 #line 53
   v7256 = *(u16*)((ptr)v7128 + 42ll);
 #line 53
@@ -53616,7 +53675,7 @@ b84:;
 #line 53
   v7258 = *(u16*)v7257;
 #line 53
-  *(u16*)v7257 = (u16)((u32)v7258 + (u32)v7256);
+  *(u16*)v7257 = (u16)w_wide((u32)v7258 + (u32)v7256);
 #line 53
   v7262 = *(u16*)((ptr)v7128 + 44ll);
 #line 53
@@ -53624,7 +53683,7 @@ b84:;
 #line 53
   v7264 = *(u16*)v7263;
 #line 53
-  *(u16*)v7263 = (u16)((u32)v7264 + (u32)v7262);
+  *(u16*)v7263 = (u16)w_wide((u32)v7264 + (u32)v7262);
 #line 53
   v7268 = *(u16*)((ptr)v7128 + 46ll);
 #line 53
@@ -53632,7 +53691,7 @@ b84:;
 #line 53
   v7270 = *(u16*)v7269;
 #line 53
-  *(u16*)v7269 = (u16)((u32)v7270 + (u32)v7268);
+  *(u16*)v7269 = (u16)w_wide((u32)v7270 + (u32)v7268);
 #line 53
   v7274 = *(u16*)((ptr)v7128 + 48ll);
 #line 53
@@ -53640,7 +53699,7 @@ b84:;
 #line 53
   v7276 = *(u16*)v7275;
 #line 53
-  *(u16*)v7275 = (u16)((u32)v7276 + (u32)v7274);
+  *(u16*)v7275 = (u16)w_wide((u32)v7276 + (u32)v7274);
 #line 53
   v7280 = *(u16*)((ptr)v7128 + 50ll);
 #line 53
@@ -53648,7 +53707,7 @@ b84:;
 #line 53
   v7282 = *(u16*)v7281;
 #line 53
-  *(u16*)v7281 = (u16)((u32)v7282 + (u32)v7280);
+  *(u16*)v7281 = (u16)w_wide((u32)v7282 + (u32)v7280);
 #line 53
   v7286 = *(u16*)((ptr)v7128 + 52ll);
 #line 53
@@ -53656,7 +53715,7 @@ b84:;
 #line 53
   v7288 = *(u16*)v7287;
 #line 53
-  *(u16*)v7287 = (u16)((u32)v7288 + (u32)v7286);
+  *(u16*)v7287 = (u16)w_wide((u32)v7288 + (u32)v7286);
 #line 53
   v7292 = *(u16*)((ptr)v7128 + 54ll);
 #line 53
@@ -53664,7 +53723,7 @@ b84:;
 #line 53
   v7294 = *(u16*)v7293;
 #line 53
-  *(u16*)v7293 = (u16)((u32)v7294 + (u32)v7292);
+  *(u16*)v7293 = (u16)w_wide((u32)v7294 + (u32)v7292);
 #line 53
   v7298 = *(u16*)((ptr)v7128 + 56ll);
 #line 53
@@ -53672,7 +53731,7 @@ b84:;
 #line 53
   v7300 = *(u16*)v7299;
 #line 53
-  *(u16*)v7299 = (u16)((u32)v7300 + (u32)v7298);
+  *(u16*)v7299 = (u16)w_wide((u32)v7300 + (u32)v7298);
 #line 53
   v7304 = *(u16*)((ptr)v7128 + 58ll);
 #line 53
@@ -53680,7 +53739,7 @@ b84:;
 #line 53
   v7306 = *(u16*)v7305;
 #line 53
-  *(u16*)v7305 = (u16)((u32)v7306 + (u32)v7304);
+  *(u16*)v7305 = (u16)w_wide((u32)v7306 + (u32)v7304);
 #line 53
   v7310 = *(u16*)((ptr)v7128 + 60ll);
 #line 53
@@ -53688,7 +53747,7 @@ b84:;
 #line 53
   v7312 = *(u16*)v7311;
 #line 53
-  *(u16*)v7311 = (u16)((u32)v7312 + (u32)v7310);
+  *(u16*)v7311 = (u16)w_wide((u32)v7312 + (u32)v7310);
 #line 53
   v7316 = *(u16*)((ptr)v7128 + 62ll);
 #line 53
@@ -53696,7 +53755,7 @@ b84:;
 #line 53
   v7318 = *(u16*)v7317;
 #line 53
-  *(u16*)v7317 = (u16)((u32)v7318 + (u32)v7316);
+  *(u16*)v7317 = (u16)w_wide((u32)v7318 + (u32)v7316);
 #line 53
   v7322 = *(u16*)((ptr)v7128 + 64ll);
 #line 53
@@ -53704,7 +53763,7 @@ b84:;
 #line 53
   v7324 = *(u16*)v7323;
 #line 53
-  *(u16*)v7323 = (u16)((u32)v7324 + (u32)v7322);
+  *(u16*)v7323 = (u16)w_wide((u32)v7324 + (u32)v7322);
 #line 55
   w_move<u16, 66>((ptr)v7124, (ptr)v7125);
 #line 96 "github.com/weft-gpu/weft/algo/lookback.go"
@@ -53726,7 +53785,7 @@ b84:;
 #line 53
   v7348 = *(u16*)(ptr)v7341;
 #line 53
-  *(u16*)(ptr)v7341 = (u16)((u32)v7348 + (u32)v7347);
+  *(u16*)(ptr)v7341 = (u16)w_wide((u32)v7348 + (u32)v7347);
 #line 53
   v7352 = *(u16*)((ptr)v7344 + 2ll);
 #line 53
@@ -53734,7 +53793,7 @@ b84:;
 #line 53
   v7354 = *(u16*)v7353;
 #line 53
-  *(u16*)v7353 = (u16)((u32)v7354 + (u32)v7352);
+  *(u16*)v7353 = (u16)w_wide((u32)v7354 + (u32)v7352);
 #line 53
   v7358 = *(u16*)((ptr)v7344 + 4ll);
 #line 53
@@ -53742,7 +53801,7 @@ b84:;
 #line 53
   v7360 = *(u16*)v7359;
 #line 53
-  *(u16*)v7359 = (u16)((u32)v7360 + (u32)v7358);
+  *(u16*)v7359 = (u16)w_wide((u32)v7360 + (u32)v7358);
 #line 53
   v7364 = *(u16*)((ptr)v7344 + 6ll);
 #line 53
@@ -53750,7 +53809,7 @@ b84:;
 #line 53
   v7366 = *(u16*)v7365;
 #line 53
-  *(u16*)v7365 = (u16)((u32)v7366 + (u32)v7364);
+  *(u16*)v7365 = (u16)w_wide((u32)v7366 + (u32)v7364);
 #line 53
   v7370 = *(u16*)((ptr)v7344 + 8ll);
 #line 53
@@ -53758,7 +53817,7 @@ b84:;
 #line 53
   v7372 = *(u16*)v7371;
 #line 53
-  *(u16*)v7371 = (u16)((u32)v7372 + (u32)v7370);
+  *(u16*)v7371 = (u16)w_wide((u32)v7372 + (u32)v7370);
 #line 53
   v7376 = *(u16*)((ptr)v7344 + 10ll);
 #line 53
@@ -53766,7 +53825,7 @@ b84:;
 #line 53
   v7378 = *(u16*)v7377;
 #line 53
-  *(u16*)v7377 = (u16)((u32)v7378 + (u32)v7376);
+  *(u16*)v7377 = (u16)w_wide((u32)v7378 + (u32)v7376);
 #line 53
   v7382 = *(u16*)((ptr)v7344 + 12ll);
 #line 53
@@ -53774,7 +53833,7 @@ b84:;
 #line 53
   v7384 = *(u16*)v7383;
 #line 53
-  *(u16*)v7383 = (u16)((u32)v7384 + (u32)v7382);
+  *(u16*)v7383 = (u16)w_wide((u32)v7384 + (u32)v7382);
 #line 53
   v7388 = *(u16*)((ptr)v7344 + 14ll);
 #line 53
@@ -53782,7 +53841,7 @@ b84:;
 #line 53
   v7390 = *(u16*)v7389;
 #line 53
-  *(u16*)v7389 = (u16)((u32)v7390 + (u32)v7388);
+  *(u16*)v7389 = (u16)w_wide((u32)v7390 + (u32)v7388);
 #line 53
   v7394 = *(u16*)((ptr)v7344 + 16ll);
 #line 53
@@ -53790,7 +53849,7 @@ b84:;
 #line 53
   v7396 = *(u16*)v7395;
 #line 53
-  *(u16*)v7395 = (u16)((u32)v7396 + (u32)v7394);
+  *(u16*)v7395 = (u16)w_wide((u32)v7396 + (u32)v7394);
 #line 53
   v7400 = *(u16*)((ptr)v7344 + 18ll);
 #line 53
@@ -53798,7 +53857,7 @@ b84:;
 #line 53
   v7402 = *(u16*)v7401;
 #line 53
-  *(u16*)v7401 = (u16)((u32)v7402 + (u32)v7400);
+  *(u16*)v7401 = (u16)w_wide((u32)v7402 + (u32)v7400);
 #line 53
   v7406 = *(u16*)((ptr)v7344 + 20ll);
 #line 53
@@ -53806,7 +53865,7 @@ b84:;
 #line 53
   v7408 = *(u16*)v7407;
 #line 53
-  *(u16*)v7407 = (u16)((u32)v7408 + (u32)v7406);
+  *(u16*)v7407 = (u16)w_wide((u32)v7408 + (u32)v7406);
 #line 53
   v7412 = *(u16*)((ptr)v7344 + 22ll);
 #line 53
@@ -53814,7 +53873,7 @@ b84:;
 #line 53
   v7414 = *(u16*)v7413;
 #line 53
-  *(u16*)v7413 = (u16)((u32)v7414 + (u32)v7412);
+  *(u16*)v7413 = (u16)w_wide((u32)v7414 + (u32)v7412);
 #line 53
   v7418 = *(u16*)((ptr)v7344 + 24ll);
 #line 53
@@ -53822,7 +53881,7 @@ b84:;
 #line 53
   v7420 = *(u16*)v7419;
 #line 53
-  *(u16*)v7419 = (u16)((u32)v7420 + (u32)v7418);
+  *(u16*)v7419 = (u16)w_wide((u32)v7420 + (u32)v7418);
 #line 53
   v7424 = *(u16*)((ptr)v7344 + 26ll);
 #line 53
@@ -53830,7 +53889,7 @@ b84:;
 #line 53
   v7426 = *(u16*)v7425;
 #line 53
-  *(u16*)v7425 = (u16)((u32)v7426 + (u32)v7424);
+  *(u16*)v7425 = (u16)w_wide((u32)v7426 + (u32)v7424);
 #line 53
   v7430 = *(u16*)((ptr)v7344 + 28ll);
 #line 53
@@ -53838,7 +53897,7 @@ b84:;
 #line 53
   v7432 = *(u16*)v7431;
 #line 53
-  *(u16*)v7431 = (u16)((u32)v7432 + (u32)v7430);
+  *(u16*)v7431 = (u16)w_wide((u32)v7432 + (u32)v7430);
 #line 53
   v7436 = *(u16*)((ptr)v7344 + 30ll);
 #line 53
@@ -53846,7 +53905,7 @@ b84:;
 #line 53
   v7438 = *(u16*)v7437;
 #line 53
-  *(u16*)v7437 = (u16)((u32)v7438 + (u32)v7436);
+  *(u16*)v7437 = (u16)w_wide((u32)v7438 + (u32)v7436);
 #line 53
   v7442 = *(u16*)((ptr)v7344 + 32ll);
 #line 53
@@ -53854,7 +53913,7 @@ b84:;
 #line 53
   v7444 = *(u16*)v7443;
 #line 53
-  *(u16*)v7443 = (u16)((u32)v7444 + (u32)v7442);
+  *(u16*)v7443 = (u16)w_wide((u32)v7444 + (u32)v7442);
 #line 53
   v7448 = *(u16*)((ptr)v7344 + 34ll);
 #line 53
@@ -53862,7 +53921,7 @@ b84:;
 #line 53
   v7450 = *(u16*)v7449;
 #line 53
-  *(u16*)v7449 = (u16)((u32)v7450 + (u32)v7448);
+  *(u16*)v7449 = (u16)w_wide((u32)v7450 + (u32)v7448);
 #line 53
   v7454 = *(u16*)((ptr)v7344 + 36ll);
 #line 53
@@ -53870,7 +53929,7 @@ b84:;
 #line 53
   v7456 = *(u16*)v7455;
 #line 53
-  *(u16*)v7455 = (u16)((u32)v7456 + (u32)v7454);
+  *(u16*)v7455 = (u16)w_wide((u32)v7456 + (u32)v7454);
 #line 53
   v7460 = *(u16*)((ptr)v7344 + 38ll);
 #line 53
@@ -53878,7 +53937,7 @@ b84:;
 #line 53
   v7462 = *(u16*)v7461;
 #line 53
-  *(u16*)v7461 = (u16)((u32)v7462 + (u32)v7460);
+  *(u16*)v7461 = (u16)w_wide((u32)v7462 + (u32)v7460);
 #line 53
   v7466 = *(u16*)((ptr)v7344 + 40ll);
 #line 53
@@ -53886,7 +53945,7 @@ b84:;
 #line 53
   v7468 = *(u16*)v7467;
 #line 53
-  *(u16*)v7467 = (u16)((u32)v7468 + (u32)v7466);
+  *(u16*)v7467 = (u16)w_wide((u32)v7468 + (u32)v7466);
 #line 53
   v7472 = *(u16*)((ptr)v7344 + 42ll);
 #line 53
@@ -53894,7 +53953,7 @@ b84:;
 #line 53
   v7474 = *(u16*)v7473;
 #line 53
-  *(u16*)v7473 = (u16)((u32)v7474 + (u32)v7472);
+  *(u16*)v7473 = (u16)w_wide((u32)v7474 + (u32)v7472);
 #line 53
   v7478 = *(u16*)((ptr)v7344 + 44ll);
 #line 53
@@ -53902,7 +53961,7 @@ b84:;
 #line 53
   v7480 = *(u16*)v7479;
 #line 53
-  *(u16*)v7479 = (u16)((u32)v7480 + (u32)v7478);
+  *(u16*)v7479 = (u16)w_wide((u32)v7480 + (u32)v7478);
 #line 53
   v7484 = *(u16*)((ptr)v7344 + 46ll);
 #line 53
@@ -53910,7 +53969,7 @@ b84:;
 #line 53
   v7486 = *(u16*)v7485;
 #line 53
-  *(u16*)v7485 = (u16)((u32)v7486 + (u32)v7484);
+  *(u16*)v7485 = (u16)w_wide((u32)v7486 + (u32)v7484);
 #line 53
   v7490 = *(u16*)((ptr)v7344 + 48ll);
 #line 53
@@ -53918,7 +53977,7 @@ b84:;
 #line 53
   v7492 = *(u16*)v7491;
 #line 53
-  *(u16*)v7491 = (u16)((u32)v7492 + (u32)v7490);
+  *(u16*)v7491 = (u16)w_wide((u32)v7492 + (u32)v7490);
 #line 53
   v7496 = *(u16*)((ptr)v7344 + 50ll);
 #line 53
@@ -53926,7 +53985,7 @@ b84:;
 #line 53
   v7498 = *(u16*)v7497;
 #line 53
-  *(u16*)v7497 = (u16)((u32)v7498 + (u32)v7496);
+  *(u16*)v7497 = (u16)w_wide((u32)v7498 + (u32)v7496);
 #line 53
   v7502 = *(u16*)((ptr)v7344 + 52ll);
 #line 53
@@ -53934,7 +53993,7 @@ b84:;
 #line 53
   v7504 = *(u16*)v7503;
 #line 53
-  *(u16*)v7503 = (u16)((u32)v7504 + (u32)v7502);
+  *(u16*)v7503 = (u16)w_wide((u32)v7504 + (u32)v7502);
 #line 53
   v7508 = *(u16*)((ptr)v7344 + 54ll);
 #line 53
@@ -53942,7 +54001,7 @@ b84:;
 #line 53
   v7510 = *(u16*)v7509;
 #line 53
-  *(u16*)v7509 = (u16)((u32)v7510 + (u32)v7508);
+  *(u16*)v7509 = (u16)w_wide((u32)v7510 + (u32)v7508);
 #line 53
   v7514 = *(u16*)((ptr)v7344 + 56ll);
 #line 53
@@ -53950,7 +54009,7 @@ b84:;
 #line 53
   v7516 = *(u16*)v7515;
 #line 53
-  *(u16*)v7515 = (u16)((u32)v7516 + (u32)v7514);
+  *(u16*)v7515 = (u16)w_wide((u32)v7516 + (u32)v7514);
 #line 53
   v7520 = *(u16*)((ptr)v7344 + 58ll);
 #line 53
@@ -53958,7 +54017,7 @@ b84:;
 #line 53
   v7522 = *(u16*)v7521;
 #line 53
-  *(u16*)v7521 = (u16)((u32)v7522 + (u32)v7520);
+  *(u16*)v7521 = (u16)w_wide((u32)v7522 + (u32)v7520);
 #line 53
   v7526 = *(u16*)((ptr)v7344 + 60ll);
 #line 53
@@ -53966,7 +54025,7 @@ b84:;
 #line 53
   v7528 = *(u16*)v7527;
 #line 53
-  *(u16*)v7527 = (u16)((u32)v7528 + (u32)v7526);
+  *(u16*)v7527 = (u16)w_wide((u32)v7528 + (u32)v7526);
 #line 53
   v7532 = *(u16*)((ptr)v7344 + 62ll);
 #line 53
@@ -53974,7 +54033,7 @@ b84:;
 #line 53
   v7534 = *(u16*)v7533;
 #line 53
-  *(u16*)v7533 = (u16)((u32)v7534 + (u32)v7532);
+  *(u16*)v7533 = (u16)w_wide((u32)v7534 + (u32)v7532);
 #line 53
   v7538 = *(u16*)((ptr)v7344 + 64ll);
 #line 53
@@ -53982,7 +54041,7 @@ b84:;
 #line 53
   v7540 = *(u16*)v7539;
 #line 53
-  *(u16*)v7539 = (u16)((u32)v7540 + (u32)v7538);
+  *(u16*)v7539 = (u16)w_wide((u32)v7540 + (u32)v7538);
 #line 55
   w_move<u16, 66>((ptr)v7340, (ptr)v7341);
 #line 96 "github.com/weft-gpu/weft/algo/lookback.go"
@@ -54004,7 +54063,7 @@ b84:;
 #line 53
   v7564 = *(u16*)(ptr)v7557;
 #line 53
-  *(u16*)(ptr)v7557 = (u16)((u32)v7564 + (u32)v7563);
+  *(u16*)(ptr)v7557 = (u16)w_wide((u32)v7564 + (u32)v7563);
 #line 53
   v7568 = *(u16*)((ptr)v7560 + 2ll);
 #line 53
@@ -54012,7 +54071,7 @@ b84:;
 #line 53
   v7570 = *(u16*)v7569;
 #line 53
-  *(u16*)v7569 = (u16)((u32)v7570 + (u32)v7568);
+  *(u16*)v7569 = (u16)w_wide((u32)v7570 + (u32)v7568);
 #line 53
   v7574 = *(u16*)((ptr)v7560 + 4ll);
 #line 53
@@ -54020,7 +54079,7 @@ b84:;
 #line 53
   v7576 = *(u16*)v7575;
 #line 53
-  *(u16*)v7575 = (u16)((u32)v7576 + (u32)v7574);
+  *(u16*)v7575 = (u16)w_wide((u32)v7576 + (u32)v7574);
 #line 53
   v7580 = *(u16*)((ptr)v7560 + 6ll);
 #line 53
@@ -54028,7 +54087,7 @@ b84:;
 #line 53
   v7582 = *(u16*)v7581;
 #line 53
-  *(u16*)v7581 = (u16)((u32)v7582 + (u32)v7580);
+  *(u16*)v7581 = (u16)w_wide((u32)v7582 + (u32)v7580);
 #line 53
   v7586 = *(u16*)((ptr)v7560 + 8ll);
 #line 53
@@ -54036,7 +54095,7 @@ b84:;
 #line 53
   v7588 = *(u16*)v7587;
 #line 53
-  *(u16*)v7587 = (u16)((u32)v7588 + (u32)v7586);
+  *(u16*)v7587 = (u16)w_wide((u32)v7588 + (u32)v7586);
 #line 53
   v7592 = *(u16*)((ptr)v7560 + 10ll);
 #line 53
@@ -54044,7 +54103,7 @@ b84:;
 #line 53
   v7594 = *(u16*)v7593;
 #line 53
-  *(u16*)v7593 = (u16)((u32)v7594 + (u32)v7592);
+  *(u16*)v7593 = (u16)w_wide((u32)v7594 + (u32)v7592);
 #line 53
   v7598 = *(u16*)((ptr)v7560 + 12ll);
 #line 53
@@ -54052,7 +54111,7 @@ b84:;
 #line 53
   v7600 = *(u16*)v7599;
 #line 53
-  *(u16*)v7599 = (u16)((u32)v7600 + (u32)v7598);
+  *(u16*)v7599 = (u16)w_wide((u32)v7600 + (u32)v7598);
 #line 53
   v7604 = *(u16*)((ptr)v7560 + 14ll);
 #line 53
@@ -54060,7 +54119,7 @@ b84:;
 #line 53
   v7606 = *(u16*)v7605;
 #line 53
-  *(u16*)v7605 = (u16)((u32)v7606 + (u32)v7604);
+  *(u16*)v7605 = (u16)w_wide((u32)v7606 + (u32)v7604);
 #line 53
   v7610 = *(u16*)((ptr)v7560 + 16ll);
 #line 53
@@ -54068,7 +54127,7 @@ b84:;
 #line 53
   v7612 = *(u16*)v7611;
 #line 53
-  *(u16*)v7611 = (u16)((u32)v7612 + (u32)v7610);
+  *(u16*)v7611 = (u16)w_wide((u32)v7612 + (u32)v7610);
 #line 53
   v7616 = *(u16*)((ptr)v7560 + 18ll);
 #line 53
@@ -54076,7 +54135,7 @@ b84:;
 #line 53
   v7618 = *(u16*)v7617;
 #line 53
-  *(u16*)v7617 = (u16)((u32)v7618 + (u32)v7616);
+  *(u16*)v7617 = (u16)w_wide((u32)v7618 + (u32)v7616);
 #line 53
   v7622 = *(u16*)((ptr)v7560 + 20ll);
 #line 53
@@ -54084,7 +54143,7 @@ b84:;
 #line 53
   v7624 = *(u16*)v7623;
 #line 53
-  *(u16*)v7623 = (u16)((u32)v7624 + (u32)v7622);
+  *(u16*)v7623 = (u16)w_wide((u32)v7624 + (u32)v7622);
 #line 53
   v7628 = *(u16*)((ptr)v7560 + 22ll);
 #line 53
@@ -54092,7 +54151,7 @@ b84:;
 #line 53
   v7630 = *(u16*)v7629;
 #line 53
-  *(u16*)v7629 = (u16)((u32)v7630 + (u32)v7628);
+  *(u16*)v7629 = (u16)w_wide((u32)v7630 + (u32)v7628);
 #line 53
   v7634 = *(u16*)((ptr)v7560 + 24ll);
 #line 53
@@ -54100,7 +54159,7 @@ b84:;
 #line 53
   v7636 = *(u16*)v7635;
 #line 53
-  *(u16*)v7635 = (u16)((u32)v7636 + (u32)v7634);
+  *(u16*)v7635 = (u16)w_wide((u32)v7636 + (u32)v7634);
 #line 53
   v7640 = *(u16*)((ptr)v7560 + 26ll);
 #line 53
@@ -54108,7 +54167,7 @@ b84:;
 #line 53
   v7642 = *(u16*)v7641;
 #line 53
-  *(u16*)v7641 = (u16)((u32)v7642 + (u32)v7640);
+  *(u16*)v7641 = (u16)w_wide((u32)v7642 + (u32)v7640);
 #line 53
   v7646 = *(u16*)((ptr)v7560 + 28ll);
 #line 53
@@ -54116,7 +54175,7 @@ b84:;
 #line 53
   v7648 = *(u16*)v7647;
 #line 53
-  *(u16*)v7647 = (u16)((u32)v7648 + (u32)v7646);
+  *(u16*)v7647 = (u16)w_wide((u32)v7648 + (u32)v7646);
 #line 53
   v7652 = *(u16*)((ptr)v7560 + 30ll);
 #line 53
@@ -54124,7 +54183,7 @@ b84:;
 #line 53
   v7654 = *(u16*)v7653;
 #line 53
-  *(u16*)v7653 = (u16)((u32)v7654 + (u32)v7652);
+  *(u16*)v7653 = (u16)w_wide((u32)v7654 + (u32)v7652);
 #line 53
   v7658 = *(u16*)((ptr)v7560 + 32ll);
 #line 53
@@ -54132,7 +54191,7 @@ b84:;
 #line 53
   v7660 = *(u16*)v7659;
 #line 53
-  *(u16*)v7659 = (u16)((u32)v7660 + (u32)v7658);
+  *(u16*)v7659 = (u16)w_wide((u32)v7660 + (u32)v7658);
 #line 53
   v7664 = *(u16*)((ptr)v7560 + 34ll);
 #line 53
@@ -54140,7 +54199,7 @@ b84:;
 #line 53
   v7666 = *(u16*)v7665;
 #line 53
-  *(u16*)v7665 = (u16)((u32)v7666 + (u32)v7664);
+  *(u16*)v7665 = (u16)w_wide((u32)v7666 + (u32)v7664);
 #line 53
   v7670 = *(u16*)((ptr)v7560 + 36ll);
 #line 53
@@ -54148,7 +54207,7 @@ b84:;
 #line 53
   v7672 = *(u16*)v7671;
 #line 53
-  *(u16*)v7671 = (u16)((u32)v7672 + (u32)v7670);
+  *(u16*)v7671 = (u16)w_wide((u32)v7672 + (u32)v7670);
 #line 53
   v7676 = *(u16*)((ptr)v7560 + 38ll);
 #line 53
@@ -54156,7 +54215,7 @@ b84:;
 #line 53
   v7678 = *(u16*)v7677;
 #line 53
-  *(u16*)v7677 = (u16)((u32)v7678 + (u32)v7676);
+  *(u16*)v7677 = (u16)w_wide((u32)v7678 + (u32)v7676);
 #line 53
   v7682 = *(u16*)((ptr)v7560 + 40ll);
 #line 53
@@ -54164,7 +54223,7 @@ b84:;
 #line 53
   v7684 = *(u16*)v7683;
 #line 53
-  *(u16*)v7683 = (u16)((u32)v7684 + (u32)v7682);
+  *(u16*)v7683 = (u16)w_wide((u32)v7684 + (u32)v7682);
 #line 53
   v7688 = *(u16*)((ptr)v7560 + 42ll);
 #line 53
@@ -54172,7 +54231,7 @@ b84:;
 #line 53
   v7690 = *(u16*)v7689;
 #line 53
-  *(u16*)v7689 = (u16)((u32)v7690 + (u32)v7688);
+  *(u16*)v7689 = (u16)w_wide((u32)v7690 + (u32)v7688);
 #line 53
   v7694 = *(u16*)((ptr)v7560 + 44ll);
 #line 53
@@ -54180,7 +54239,7 @@ b84:;
 #line 53
   v7696 = *(u16*)v7695;
 #line 53
-  *(u16*)v7695 = (u16)((u32)v7696 + (u32)v7694);
+  *(u16*)v7695 = (u16)w_wide((u32)v7696 + (u32)v7694);
 #line 53
   v7700 = *(u16*)((ptr)v7560 + 46ll);
 #line 53
@@ -54188,7 +54247,7 @@ b84:;
 #line 53
   v7702 = *(u16*)v7701;
 #line 53
-  *(u16*)v7701 = (u16)((u32)v7702 + (u32)v7700);
+  *(u16*)v7701 = (u16)w_wide((u32)v7702 + (u32)v7700);
 #line 53
   v7706 = *(u16*)((ptr)v7560 + 48ll);
 #line 53
@@ -54196,7 +54255,7 @@ b84:;
 #line 53
   v7708 = *(u16*)v7707;
 #line 53
-  *(u16*)v7707 = (u16)((u32)v7708 + (u32)v7706);
+  *(u16*)v7707 = (u16)w_wide((u32)v7708 + (u32)v7706);
 #line 53
   v7712 = *(u16*)((ptr)v7560 + 50ll);
 #line 53
@@ -54204,7 +54263,7 @@ b84:;
 #line 53
   v7714 = *(u16*)v7713;
 #line 53
-  *(u16*)v7713 = (u16)((u32)v7714 + (u32)v7712);
+  *(u16*)v7713 = (u16)w_wide((u32)v7714 + (u32)v7712);
 #line 53
   v7718 = *(u16*)((ptr)v7560 + 52ll);
 #line 53
@@ -54212,7 +54271,7 @@ b84:;
 #line 53
   v7720 = *(u16*)v7719;
 #line 53
-  *(u16*)v7719 = (u16)((u32)v7720 + (u32)v7718);
+  *(u16*)v7719 = (u16)w_wide((u32)v7720 + (u32)v7718);
 #line 53
   v7724 = *(u16*)((ptr)v7560 + 54ll);
 #line 53
@@ -54220,7 +54279,7 @@ b84:;
 #line 53
   v7726 = *(u16*)v7725;
 #line 53
-  *(u16*)v7725 = (u16)((u32)v7726 + (u32)v7724);
+  *(u16*)v7725 = (u16)w_wide((u32)v7726 + (u32)v7724);
 #line 53
   v7730 = *(u16*)((ptr)v7560 + 56ll);
 #line 53
@@ -54228,7 +54287,7 @@ b84:;
 #line 53
   v7732 = *(u16*)v7731;
 #line 53
-  *(u16*)v7731 = (u16)((u32)v7732 + (u32)v7730);
+  *(u16*)v7731 = (u16)w_wide((u32)v7732 + (u32)v7730);
 #line 53
   v7736 = *(u16*)((ptr)v7560 + 58ll);
 #line 53
@@ -54236,7 +54295,7 @@ b84:;
 #line 53
   v7738 = *(u16*)v7737;
 #line 53
-  *(u16*)v7737 = (u16)((u32)v7738 + (u32)v7736);
+  *(u16*)v7737 = (u16)w_wide((u32)v7738 + (u32)v7736);
 #line 53
   v7742 = *(u16*)((ptr)v7560 + 60ll);
 #line 53
@@ -54244,7 +54303,7 @@ b84:;
 #line 53
   v7744 = *(u16*)v7743;
 #line 53
-  *(u16*)v7743 = (u16)((u32)v7744 + (u32)v7742);
+  *(u16*)v7743 = (u16)w_wide((u32)v7744 + (u32)v7742);
 #line 53
   v7748 = *(u16*)((ptr)v7560 + 62ll);
 #line 53
@@ -54252,7 +54311,7 @@ b84:;
 #line 53
   v7750 = *(u16*)v7749;
 #line 53
-  *(u16*)v7749 = (u16)((u32)v7750 + (u32)v7748);
+  *(u16*)v7749 = (u16)w_wide((u32)v7750 + (u32)v7748);
 #line 53
   v7754 = *(u16*)((ptr)v7560 + 64ll);
 #line 53
@@ -54260,7 +54319,7 @@ b84:;
 #line 53
   v7756 = *(u16*)v7755;
 #line 53
-  *(u16*)v7755 = (u16)((u32)v7756 + (u32)v7754);
+  *(u16*)v7755 = (u16)w_wide((u32)v7756 + (u32)v7754);
 #line 55
   w_move<u16, 66>((ptr)v7556, (ptr)v7557);
 #line 96 "github.com/weft-gpu/weft/algo/lookback.go"
@@ -54294,7 +54353,7 @@ b85:;
 #line 53
   v2000 = *(u16*)(ptr)v1444;
 #line 53
-  *(u16*)(ptr)v1444 = (u16)((u32)v2000 + (u32)v1998);
+  *(u16*)(ptr)v1444 = (u16)w_wide((u32)v2000 + (u32)v1998);
 #line 53
   v2009 = *(u16*)((ptr)v1447 + 2ll);
 #line 53
@@ -54302,7 +54361,7 @@ b85:;
 #line 53
   v2011 = *(u16*)v5885;
 #line 53
-  *(u16*)v5885 = (u16)((u32)v2011 + (u32)v2009);
+  *(u16*)v5885 = (u16)w_wide((u32)v2011 + (u32)v2009);
 #line 53
   v2020 = *(u16*)((ptr)v1447 + 4ll);
 #line 53
@@ -54310,7 +54369,7 @@ b85:;
 #line 53
   v2022 = *(u16*)v5887;
 #line 53
-  *(u16*)v5887 = (u16)((u32)v2022 + (u32)v2020);
+  *(u16*)v5887 = (u16)w_wide((u32)v2022 + (u32)v2020);
 #line 53
   v2031 = *(u16*)((ptr)v1447 + 6ll);
 #line 53
@@ -54318,7 +54377,7 @@ b85:;
 #line 53
   v2033 = *(u16*)v5889;
 #line 53
-  *(u16*)v5889 = (u16)((u32)v2033 + (u32)v2031);
+  *(u16*)v5889 = (u16)w_wide((u32)v2033 + (u32)v2031);
 #line 53
   v2042 = *(u16*)((ptr)v1447 + 8ll);
 #line 53
@@ -54326,7 +54385,7 @@ b85:;
 #line 53
   v2044 = *(u16*)v5891;
 #line 53
-  *(u16*)v5891 = (u16)((u32)v2044 + (u32)v2042);
+  *(u16*)v5891 = (u16)w_wide((u32)v2044 + (u32)v2042);
 #line 53
   v2053 = *(u16*)((ptr)v1447 + 10ll);
 #line 53
@@ -54334,7 +54393,7 @@ b85:;
 #line 53
   v2055 = *(u16*)v5893;
 #line 53
-  *(u16*)v5893 = (u16)((u32)v2055 + (u32)v2053);
+  *(u16*)v5893 = (u16)w_wide((u32)v2055 + (u32)v2053);
 #line 53
   v2064 = *(u16*)((ptr)v1447 + 12ll);
 #line 53
@@ -54342,7 +54401,7 @@ b85:;
 #line 53
   v2066 = *(u16*)v5895;
 #line 53
-  *(u16*)v5895 = (u16)((u32)v2066 + (u32)v2064);
+  *(u16*)v5895 = (u16)w_wide((u32)v2066 + (u32)v2064);
 #line 53
   v2075 = *(u16*)((ptr)v1447 + 14ll);
 #line 53
@@ -54350,7 +54409,7 @@ b85:;
 #line 53
   v2077 = *(u16*)v5897;
 #line 53
-  *(u16*)v5897 = (u16)((u32)v2077 + (u32)v2075);
+  *(u16*)v5897 = (u16)w_wide((u32)v2077 + (u32)v2075);
 #line 53
   v2086 = *(u16*)((ptr)v1447 + 16ll);
 #line 53
@@ -54358,7 +54417,7 @@ b85:;
 #line 53
   v2088 = *(u16*)v5899;
 #line 53
-  *(u16*)v5899 = (u16)((u32)v2088 + (u32)v2086);
+  *(u16*)v5899 = (u16)w_wide((u32)v2088 + (u32)v2086);
 #line 53
   v2097 = *(u16*)((ptr)v1447 + 18ll);
 #line 53
@@ -54366,7 +54425,7 @@ b85:;
 #line 53
   v2099 = *(u16*)v5901;
 #line 53
-  *(u16*)v5901 = (u16)((u32)v2099 + (u32)v2097);
+  *(u16*)v5901 = (u16)w_wide((u32)v2099 + (u32)v2097);
 #line 53
   v2108 = *(u16*)((ptr)v1447 + 20ll);
 #line 53
@@ -54374,7 +54433,7 @@ b85:;
 #line 53
   v2110 = *(u16*)v5903;
 #line 53
-  *(u16*)v5903 = (u16)((u32)v2110 + (u32)v2108);
+  *(u16*)v5903 = (u16)w_wide((u32)v2110 + (u32)v2108);
 #line 53
   v2119 = *(u16*)((ptr)v1447 + 22ll);
 #line 53
@@ -54382,7 +54441,7 @@ b85:;
 #line 53
   v2121 = *(u16*)v5905;
 #line 53
-  *(u16*)v5905 = (u16)((u32)v2121 + (u32)v2119);
+  *(u16*)v5905 = (u16)w_wide((u32)v2121 + (u32)v2119);
 #line 53
   v2130 = *(u16*)((ptr)v1447 + 24ll);
 #line 53
@@ -54390,7 +54449,7 @@ b85:;
 #line 53
   v2132 = *(u16*)v5907;
 #line 53
-  *(u16*)v5907 = (u16)((u32)v2132 + (u32)v2130);
+  *(u16*)v5907 = (u16)w_wide((u32)v2132 + (u32)v2130);
 #line 53
   v2141 = *(u16*)((ptr)v1447 + 26ll);
 #line 53
@@ -54398,7 +54457,7 @@ b85:;
 #line 53
   v2143 = *(u16*)v5909;
 #line 53
-  *(u16*)v5909 = (u16)((u32)v2143 + (u32)v2141);
+  *(u16*)v5909 = (u16)w_wide((u32)v2143 + (u32)v2141);
 #line 53
   v2152 = *(u16*)((ptr)v1447 + 28ll);
 #line 53
@@ -54406,7 +54465,7 @@ b85:;
 #line 53
   v2154 = *(u16*)v5911;
 #line 53
-  *(u16*)v5911 = (u16)((u32)v2154 + (u32)v2152);
+  *(u16*)v5911 = (u16)w_wide((u32)v2154 + (u32)v2152);
 #line 53
   v2163 = *(u16*)((ptr)v1447 + 30ll);
 #line 53
@@ -54414,7 +54473,7 @@ b85:;
 #line 53
   v2165 = *(u16*)v5913;
 #line 53
-  *(u16*)v5913 = (u16)((u32)v2165 + (u32)v2163);
+  *(u16*)v5913 = (u16)w_wide((u32)v2165 + (u32)v2163);
 #line 53
   v2174 = *(u16*)((ptr)v1447 + 32ll);
 #line 53
@@ -54422,7 +54481,7 @@ b85:;
 #line 53
   v2176 = *(u16*)v5915;
 #line 53
-  *(u16*)v5915 = (u16)((u32)v2176 + (u32)v2174);
+  *(u16*)v5915 = (u16)w_wide((u32)v2176 + (u32)v2174);
 #line 53
   v2185 = *(u16*)((ptr)v1447 + 34ll);
 #line 53
@@ -54430,7 +54489,7 @@ b85:;
 #line 53
   v2187 = *(u16*)v5917;
 #line 53
-  *(u16*)v5917 = (u16)((u32)v2187 + (u32)v2185);
+  *(u16*)v5917 = (u16)w_wide((u32)v2187 + (u32)v2185);
 #line 53
   v2196 = *(u16*)((ptr)v1447 + 36ll);
 #line 53
@@ -54438,7 +54497,7 @@ b85:;
 #line 53
   v2198 = *(u16*)v5919;
 #line 53
-  *(u16*)v5919 = (u16)((u32)v2198 + (u32)v2196);
+  *(u16*)v5919 = (u16)w_wide((u32)v2198 + (u32)v2196);
 #line 53
   v2207 = *(u16*)((ptr)v1447 + 38ll);
 #line 53
@@ -54446,7 +54505,7 @@ b85:;
 #line 53
   v2209 = *(u16*)v5921;
 #line 53
-  *(u16*)v5921 = (u16)((u32)v2209 + (u32)v2207);
+  *(u16*)v5921 = (u16)w_wide((u32)v2209 + (u32)v2207);
 #line 53
   v2218 = *(u16*)((ptr)v1447 + 40ll);
 #line 53
@@ -54454,7 +54513,7 @@ b85:;
 #line 53
   v2220 = *(u16*)v5923;
 #line 53
-  *(u16*)v5923 = (u16)((u32)v2220 + (u32)v2218);
+  *(u16*)v5923 = (u16)w_wide((u32)v2220 + (u32)v2218);
 #line 53
   v2229 = *(u16*)((ptr)v1447 + 42ll);
 #line 53
@@ -54462,7 +54521,7 @@ b85:;
 #line 53
   v2231 = *(u16*)v5925;
 #line 53
-  *(u16*)v5925 = (u16)((u32)v2231 + (u32)v2229);
+  *(u16*)v5925 = (u16)w_wide((u32)v2231 + (u32)v2229);
 #line 53
   v2240 = *(u16*)((ptr)v1447 + 44ll);
 #line 53
@@ -54470,7 +54529,7 @@ b85:;
 #line 53
   v2242 = *(u16*)v5927;
 #line 53
-  *(u16*)v5927 = (u16)((u32)v2242 + (u32)v2240);
+  *(u16*)v5927 = (u16)w_wide((u32)v2242 + (u32)v2240);
 #line 53
   v2251 = *(u16*)((ptr)v1447 + 46ll);
 #line 53
@@ -54478,7 +54537,7 @@ b85:;
 #line 53
   v2253 = *(u16*)v5929;
 #line 53
-  *(u16*)v5929 = (u16)((u32)v2253 + (u32)v2251);
+  *(u16*)v5929 = (u16)w_wide((u32)v2253 + (u32)v2251);
 #line 53
   v2262 = *(u16*)((ptr)v1447 + 48ll);
 #line 53
@@ -54486,7 +54545,7 @@ b85:;
 #line 53
   v2264 = *(u16*)v5931;
 #line 53
-  *(u16*)v5931 = (u16)((u32)v2264 + (u32)v2262);
+  *(u16*)v5931 = (u16)w_wide((u32)v2264 + (u32)v2262);
 #line 53
   v2273 = *(u16*)((ptr)v1447 + 50ll);
 #line 53
@@ -54494,7 +54553,7 @@ b85:;
 #line 53
   v2275 = *(u16*)v5933;
 #line 53
-  *(u16*)v5933 = (u16)((u32)v2275 + (u32)v2273);
+  *(u16*)v5933 = (u16)w_wide((u32)v2275 + (u32)v2273);
 #line 53
   v2284 = *(u16*)((ptr)v1447 + 52ll);
 #line 53
@@ -54502,7 +54561,7 @@ b85:;
 #line 53
   v2286 = *(u16*)v5935;
 #line 53
-  *(u16*)v5935 = (u16)((u32)v2286 + (u32)v2284);
+  *(u16*)v5935 = (u16)w_wide((u32)v2286 + (u32)v2284);
 #line 53
   v2295 = *(u16*)((ptr)v1447 + 54ll);
 #line 53
@@ -54510,7 +54569,7 @@ b85:;
 #line 53
   v2297 = *(u16*)v5937;
 #line 53
-  *(u16*)v5937 = (u16)((u32)v2297 + (u32)v2295);
+  *(u16*)v5937 = (u16)w_wide((u32)v2297 + (u32)v2295);
 #line 53
   v2306 = *(u16*)((ptr)v1447 + 56ll);
 #line 53
@@ -54518,7 +54577,7 @@ b85:;
 #line 53
   v2308 = *(u16*)v5939;
 #line 53
-  *(u16*)v5939 = (u16)((u32)v2308 + (u32)v2306);
+  *(u16*)v5939 = (u16)w_wide((u32)v2308 + (u32)v2306);
 #line 53
   v2317 = *(u16*)((ptr)v1447 + 58ll);
 #line 53
@@ -54526,7 +54585,7 @@ b85:;
 #line 53
   v2319 = *(u16*)v5941;
 #line 53
-  *(u16*)v5941 = (u16)((u32)v2319 + (u32)v2317);
+  *(u16*)v5941 = (u16)w_wide((u32)v2319 + (u32)v2317);
 #line 53
   v2328 = *(u16*)((ptr)v1447 + 60ll);
 #line 53
@@ -54534,7 +54593,7 @@ b85:;
 #line 53
   v2330 = *(u16*)v5943;
 #line 53
-  *(u16*)v5943 = (u16)((u32)v2330 + (u32)v2328);
+  *(u16*)v5943 = (u16)w_wide((u32)v2330 + (u32)v2328);
 #line 53
   v2339 = *(u16*)((ptr)v1447 + 62ll);
 #line 53
@@ -54542,7 +54601,7 @@ b85:;
 #line 53
   v2341 = *(u16*)v5945;
 #line 53
-  *(u16*)v5945 = (u16)((u32)v2341 + (u32)v2339);
+  *(u16*)v5945 = (u16)w_wide((u32)v2341 + (u32)v2339);
 #line 53
   v2350 = *(u16*)((ptr)v1447 + 64ll);
 #line 53
@@ -54550,7 +54609,7 @@ b85:;
 #line 53
   v2352 = *(u16*)v5947;
 #line 53
-  *(u16*)v5947 = (u16)((u32)v2352 + (u32)v2350);
+  *(u16*)v5947 = (u16)w_wide((u32)v2352 + (u32)v2350);
 #line 55
   w_move<u16, 66>((ptr)v1443, (ptr)v1444);
 #line 111 "github.com/weft-gpu/weft/algo/scan.go"
@@ -57716,15 +57775,15 @@ extern "C" __global__ void __launch_bounds__(256) weft16_algo_scanTiles_int32_la
   i32 v6120, v2281, v2287_in, v2287, v6124, v2296, v2302_in, v2302, v6128, v2316, v2322_in, v2322, v6132, v2331, v2337_in, v2337;
   i32 v6136, v2346, v2352_in, v2352, v6140, v2361, v2367_in, v2367, v6144, v2381, v2387_in, v2387, v6148, v2396, v2402_in, v2402;
   i32 v6152, v2411, v2417_in, v2417, v6156, v2426, v2432_in, v2432;
-  i64 v5525, v5533, v5547, v5578, v5583, v5588, v5592, v5597, v5602, v5607, v5611, v5616, v5621, v5626, v5630, v5635;
-  i64 v5640, v5645, v5649, v5654, v5659, v5664, v5668, v5673, v5678, v5683, v5687, v5692, v5697, v5702, v5706, v5711;
-  i64 v5716, v5725, v5747, v5751, v5755, v5759, v5763, v5767, v5771, v5775, v5779, v5783, v5787, v5791, v5795, v5799;
-  i64 v5803, v5807, v5811, v5815, v5819, v5823, v5827, v5831, v5835, v5839, v5843, v5847, v5851, v5855, v5859, v5863;
-  i64 v288_in, v288, v5898, v5962, v5966, v5972, v5974, v5976, v5978, v5980, v5982, v5984, v5986, v5988, v5990, v5992;
-  i64 v5994, v5996, v5998, v6000, v6002, v6004, v6006, v6008, v6010, v6012, v6014, v6016, v6018, v6020, v6022, v6024;
-  i64 v6026, v6028, v6030, v6033, v6037, v6041, v6045, v6049, v6053, v6057, v6061, v6065, v6069, v6073, v6077, v6081;
-  i64 v6085, v6089, v6093, v6097, v6101, v6105, v6109, v6113, v6117, v6121, v6125, v6129, v6133, v6137, v6141, v6145;
-  i64 v6149, v6153, v6157;
+  i64 v6160, v5525, v5533, v5547, v5578, v5583, v5588, v5592, v5597, v5602, v5607, v5611, v5616, v5621, v5626, v5630;
+  i64 v5635, v5640, v5645, v5649, v5654, v5659, v5664, v5668, v5673, v5678, v5683, v5687, v5692, v5697, v5702, v5706;
+  i64 v5711, v5716, v5725, v5747, v5751, v5755, v5759, v5763, v5767, v5771, v5775, v5779, v5783, v5787, v5791, v5795;
+  i64 v5799, v5803, v5807, v5811, v5815, v5819, v5823, v5827, v5831, v5835, v5839, v5843, v5847, v5851, v5855, v5859;
+  i64 v5863, v288_in, v288, v5898, v5962, v5966, v5972, v5974, v5976, v5978, v5980, v5982, v5984, v5986, v5988, v5990;
+  i64 v5992, v5994, v5996, v5998, v6000, v6002, v6004, v6006, v6008, v6010, v6012, v6014, v6016, v6018, v6020, v6022;
+  i64 v6024, v6026, v6028, v6030, v6033, v6037, v6041, v6045, v6049, v6053, v6057, v6061, v6065, v6069, v6073, v6077;
+  i64 v6081, v6085, v6089, v6093, v6097, v6101, v6105, v6109, v6113, v6117, v6121, v6125, v6129, v6133, v6137, v6141;
+  i64 v6145, v6149, v6153, v6157;
   u32 v23, v310;
   u64 v17_0, v331_0;
   ptr v3915, v3917, v3919, v4016, v4017, v4018, v4019, v4020, v4022, v4024, v4026, v4028, v4030, v4032, v4034, v4036;
@@ -57732,11 +57791,11 @@ extern "C" __global__ void __launch_bounds__(256) weft16_algo_scanTiles_int32_la
   ptr v1871, v1872, v1873, v326;
   wide v5430, v5435, v5440, v5445, v5450, v5455, v5460, v5465, v5470, v5475, v5480, v5485, v5490, v5495, v5500, v5505;
   __align__(16) char v32[128];
+  u32 v6163 = 0;
   u32 v6162 = 0;
-  u32 v6161 = 0;
   __align__(16) char v303[4];
   __align__(16) char v321[4];
-  u32 v6160 = 0;
+  u32 v6161 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -57755,7 +57814,9 @@ b2:;
   wi_sync();
   v23 = *(u32*)((ptr)weft16_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v5525 = w_min((i64)v23, (i64)((u32)(((i32)v1) >> 13)));
+  v6160 = w_veil(w.launch, (i64)((u32)(((i32)v1) >> 13)));
+#line 68
+  v5525 = w_min((i64)v23, v6160);
 #line 83 "github.com/weft-gpu/weft/algo/scan.go"
   v5532 = ((i32)(i64)threadIdx.x) >> 5;
 #line 83
@@ -58944,7 +59005,7 @@ b131:;
 #line 98
   v5510 = v5510_in;
 #line 98
-  if (W_RARELY(++v6162 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v6163 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v166 = (ptr)v32 + ((i64)v5510) * 16;
 #line 99
   v167 = *(i32*)v166;
@@ -59408,7 +59469,7 @@ b238:;
 #line 73
   v288 = v288_in;
 #line 73
-  if (W_RARELY(++v6161 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v6162 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v5898 = ((i64)((u32)((i32)v5525))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v288 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v5900 = ((i32)(i64)gridDim.x) * 2;
@@ -59442,7 +59503,7 @@ b241:;
   v326 = v6 + ((i64)v5933) * 8;
 b242:;
 #line 120
-  if (W_RARELY(++v6160 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v6161 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v331_0 = wi_atomic_load<u64>(v326);
 #line 125
@@ -63024,13 +63085,13 @@ extern "C" __global__ void __launch_bounds__(256) weft17_algo_scanTiles_int32_xo
   i32 v1677, v4875, v1687, v4880, v1697, v4885, v1712, v4890, v1722, v4895, v1732, v4900, v1742, v4905, v1757, v4910;
   i32 v1767, v4915, v1777, v4920, v1787, v4925, v1802, v4930, v1812, v4935, v1822, v4940, v1832, v4945, v1847, v4950;
   i32 v1857, v4955, v1867, v4960, v1877, v4965, v1892, v4970, v1902, v4975, v1912, v4980, v1922;
-  i64 v4297, v4305, v4319, v4350, v4355, v4360, v4364, v4369, v4374, v4379, v4383, v4388, v4393, v4398, v4402, v4407;
-  i64 v4412, v4417, v4421, v4426, v4431, v4436, v4440, v4445, v4450, v4455, v4459, v4464, v4469, v4474, v4478, v4483;
-  i64 v4488, v4497, v4519, v4523, v4527, v4531, v4535, v4539, v4543, v4547, v4551, v4555, v4559, v4563, v4567, v4571;
-  i64 v4575, v4579, v4583, v4587, v4591, v4595, v4599, v4603, v4607, v4611, v4615, v4619, v4623, v4627, v4631, v4635;
-  i64 v252_in, v252, v4691, v4761, v4773, v4831, v4836, v4841, v4846, v4851, v4856, v4861, v4866, v4871, v4876, v4881;
-  i64 v4886, v4891, v4896, v4901, v4906, v4911, v4916, v4921, v4926, v4931, v4936, v4941, v4946, v4951, v4956, v4961;
-  i64 v4966, v4971, v4976, v4981;
+  i64 v4985, v4297, v4305, v4319, v4350, v4355, v4360, v4364, v4369, v4374, v4379, v4383, v4388, v4393, v4398, v4402;
+  i64 v4407, v4412, v4417, v4421, v4426, v4431, v4436, v4440, v4445, v4450, v4455, v4459, v4464, v4469, v4474, v4478;
+  i64 v4483, v4488, v4497, v4519, v4523, v4527, v4531, v4535, v4539, v4543, v4547, v4551, v4555, v4559, v4563, v4567;
+  i64 v4571, v4575, v4579, v4583, v4587, v4591, v4595, v4599, v4603, v4607, v4611, v4615, v4619, v4623, v4627, v4631;
+  i64 v4635, v252_in, v252, v4691, v4761, v4773, v4831, v4836, v4841, v4846, v4851, v4856, v4861, v4866, v4871, v4876;
+  i64 v4881, v4886, v4891, v4896, v4901, v4906, v4911, v4916, v4921, v4926, v4931, v4936, v4941, v4946, v4951, v4956;
+  i64 v4961, v4966, v4971, v4976, v4981;
   u32 v23, v274;
   u64 v17_0, v295_0;
   ptr v3246, v3248, v3250, v3347, v3348, v3349, v3350, v3351, v3353, v3355, v3357, v3359, v3361, v3363, v3365, v3367;
@@ -63039,11 +63100,11 @@ extern "C" __global__ void __launch_bounds__(256) weft17_algo_scanTiles_int32_xo
   wide v4176, v4181, v4186, v4191, v4196, v4201, v4206, v4211, v4216, v4221, v4226, v4231, v4236, v4241, v4246, v4251;
   wide v4258, v4261, v4264, v4267, v4270, v4273, v4276, v4279;
   __align__(16) char v32[128];
+  u32 v4988 = 0;
   u32 v4987 = 0;
-  u32 v4986 = 0;
   __align__(16) char v267[4];
   __align__(16) char v285[4];
-  u32 v4985 = 0;
+  u32 v4986 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -63062,7 +63123,9 @@ b2:;
   wi_sync();
   v23 = *(u32*)((ptr)weft17_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v4297 = w_min((i64)v23, (i64)((u32)(((i32)v1) >> 13)));
+  v4985 = w_veil(w.launch, (i64)((u32)(((i32)v1) >> 13)));
+#line 68
+  v4297 = w_min((i64)v23, v4985);
 #line 83 "github.com/weft-gpu/weft/algo/scan.go"
   v4304 = ((i32)(i64)threadIdx.x) >> 5;
 #line 83
@@ -64251,7 +64314,7 @@ b131:;
 #line 98
   v4281 = v4281_in;
 #line 98
-  if (W_RARELY(++v4987 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4988 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v166 = (ptr)v32 + ((i64)v4281) * 16;
 #line 99
   v167 = *(i32*)v166;
@@ -64510,7 +64573,7 @@ b169:;
 #line 73
   v252 = v252_in;
 #line 73
-  if (W_RARELY(++v4986 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4987 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v4691 = ((i64)((u32)((i32)v4297))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v252 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v4693 = ((i32)(i64)gridDim.x) * 2;
@@ -64544,7 +64607,7 @@ b172:;
   v290 = v6 + ((i64)v4726) * 8;
 b173:;
 #line 120
-  if (W_RARELY(++v4985 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v4986 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v295_0 = wi_atomic_load<u64>(v290);
 #line 125

@@ -39,6 +39,14 @@ template <class T> W_FN T w_opaque(T x) {
   return x;
 }
 
+// Keeps x from being computed in 16 bits, where ptxas doesn't wrap a negation or a magnitude.
+W_FN u32 w_wide(u32 x) {
+#ifndef WEFT_HOST
+  asm("" : "+r"(x));
+#endif
+  return x;
+}
+
 template <class T> W_FN T w_min(T x, T y) { return x < y ? x : y; }
 template <class T> W_FN T w_max(T x, T y) { return x > y ? x : y; }
 
@@ -148,24 +156,8 @@ template <class W, int Size> W_FN void w_move(ptr dst, ptr src) {
   for (u32 i = 0; i < Size / sizeof(W); i++) ((W*)dst)[i] = held[i];
 }
 
-#ifdef WEFT_HOST
-#define WI_UNLESS_LOCAL(p, ...)
-#else
-#define WI_UNLESS_LOCAL(p, ...) \
-  if (__isShared(p)) { \
-    u32 address = __cvta_generic_to_shared(p); \
-    asm("" : "+r"(address)); \
-    p = (ptr)__cvta_shared_to_generic(address); \
-    __VA_ARGS__ \
-  } \
-  if (!__isLocal(p)) { \
-    u64 address = __cvta_generic_to_global(p); \
-    asm("" : "+l"(address)); \
-    p = (ptr)__cvta_global_to_generic(address); \
-    __VA_ARGS__ \
-  }
-#endif
 template <class T> constexpr bool wi_is_float = T(0.5) != T(0) && sizeof(T) > 1;
+template <class T> W_FN T wi_atomic_load(ptr p) { return *(volatile T*)p; }
 template <class T, bool = sizeof(T) == 8> struct wi_word { typedef unsigned type; };
 template <class T> struct wi_word<T, true> { typedef unsigned long long type; };
 #ifdef WEFT_HOST
@@ -184,10 +176,35 @@ template <class T> W_FN auto wi_to_word(T x) {
   if constexpr (wi_is_float<T>) return wi_cast<U>(x);
   else return (U)x;
 }
-template <class T> W_FN T wi_replace(ptr p, T v) {
-  T old = *(T*)p;
+#ifdef WEFT_HOST
+#define WI_UNLESS_LOCAL(p, ...)
+#else
+#define WI_UNLESS_LOCAL(p, ...) \
+  if (__isShared(p)) { \
+    u32 address = __cvta_generic_to_shared(p); \
+    asm("" : "+r"(address)); \
+    p = (ptr)__cvta_shared_to_generic(address); \
+    __VA_ARGS__ \
+  } \
+  if (!__isLocal(p)) { \
+    u64 address = __cvta_generic_to_global(p); \
+    asm("" : "+l"(address)); \
+    p = (ptr)__cvta_global_to_generic(address); \
+    __VA_ARGS__ \
+  }
+#endif
+template <class T> W_FN bool wi_atomic_cas(ptr p, T old, T v) {
+  auto expected = wi_to_word(old);
+  WI_UNLESS_LOCAL(p, return atomicCAS((decltype(expected)*)p, expected, wi_to_word(v)) == expected;)
+  if (wi_to_word(*(T*)p) != expected) return false;
   *(T*)p = v;
-  return old;
+  return true;
+}
+template <class T, class F> W_FN T wi_atomic_update(ptr p, F next) {
+  for (;;) {
+    T old = wi_atomic_load<T>(p), v = next(old);
+    if (wi_to_word(v) == wi_to_word(old) || wi_atomic_cas(p, old, v)) return old;
+  }
 }
 template <class T> W_FN T wi_add(T a, T b) {
   if constexpr (!wi_is_float<T>) return (T)(wi_to_word(a) + wi_to_word(b));
@@ -198,13 +215,23 @@ template <class T> W_FN T wi_add(T a, T b) {
   else return __dadd_rn(a, b);
 #endif
 }
+template <class T> W_FN T wi_replace(ptr p, T v) {
+  T old = *(T*)p;
+  *(T*)p = v;
+  return old;
+}
 template <class T> W_FN T wi_atomic_add(ptr p, T v) {
+#if !defined WEFT_FASTMATH && !defined WEFT_HOST
+  if constexpr (wi_is_float<T> && sizeof v == 4) {
+    if (__isGlobal(p) && __builtin_expect(fabsf(v) < 0x1p-101f, 0))
+      return wi_atomic_update<T>(p, [v](T old) { return wi_add(old, v); });
+  }
+#endif
   WI_UNLESS_LOCAL(p,
     if constexpr (wi_is_float<T>) return atomicAdd((T*)p, v);
     else return atomicAdd((typename wi_word<T>::type*)p, wi_to_word(v));)
   return wi_replace(p, wi_add(*(T*)p, v));
 }
-template <class T> W_FN T wi_atomic_load(ptr p) { return *(volatile T*)p; }
 template <class T> W_FN void wi_atomic_store(ptr p, T v) { *(volatile T*)p = v; }
 W_FN u32 wi_ballot(u32 mask, bool vote) { return __ballot_sync(mask, vote); }
 template <class T> W_FN i64 wi_ones(T x) {
@@ -2585,19 +2612,19 @@ extern "C" __global__ void __launch_bounds__(256) weft0_algo_filterTiles_uint32_
   i32 v9497, v9500, v9504, v9507, v9511, v9514, v9518, v9521, v9525, v9528, v9532, v9535, v9539, v9542, v9546, v9549;
   i32 v9553, v9556, v9560, v9563, v9567, v9570, v9574, v9577, v9581, v9584, v9588, v9591, v9595, v9598, v9602, v9605;
   i32 v9609, v9612, v9616, v9619, v9623, v9626, v9630, v9633, v9637, v9640, v9644, v9647, v9651;
-  i64 v8911, v8919, v8928, v8930, v9031, v9035, v9039, v9043, v9047, v9051, v9055, v9059, v9063, v9067, v9071, v9075;
-  i64 v9079, v9083, v9087, v9091, v9095, v9099, v9103, v9107, v9111, v9115, v9119, v9123, v9127, v9131, v9135, v9139;
-  i64 v9143, v9147, v139_0, v144, v153, v1666_in, v1666, v1668, v9281, v1682_in, v1682, v1684, v9284, v1698_in, v1698, v1700;
-  i64 v9287, v1714_in, v1714, v1716, v9290, v1730_in, v1730, v1732, v9292, v1746_in, v1746, v1748, v9295, v1762_in, v1762, v1764;
-  i64 v9298, v171_in, v171, v172_in, v172, v9307, v9355, v248, v250, v254_in, v254, v1579_0, v9385, v1586_in, v1586, v1595_0;
-  i64 v9389, v1602_in, v1602, v1611_0, v9393, v1618_in, v1618, v1627_0, v9398, v1634_in, v1634, v1643_0, v9403, v1650_in, v1650, v9409;
-  i64 v289_in, v289, v9410, v1493, v1503, v1513, v1523, v1533, v1543, v1553, v9417, v1563, v9418, v9423, v473_0, v486_0;
-  i64 v505_0, v9437, v518_0, v537_0, v9445, v550_0, v569_0, v9452, v582_0, v601_0, v9459, v614_0, v633_0, v9466, v646_0, v665_0;
-  i64 v9473, v678_0, v697_0, v9480, v710_0, v729_0, v9487, v742_0, v761_0, v9494, v774_0, v793_0, v9501, v806_0, v825_0, v9508;
-  i64 v838_0, v857_0, v9515, v870_0, v889_0, v9522, v902_0, v921_0, v9529, v934_0, v953_0, v9536, v966_0, v985_0, v9543, v998_0;
-  i64 v1017_0, v9550, v1030_0, v1049_0, v9557, v1062_0, v1081_0, v9564, v1094_0, v1113_0, v9571, v1126_0, v1145_0, v9578, v1158_0, v1177_0;
-  i64 v9585, v1190_0, v1209_0, v9592, v1222_0, v1241_0, v9599, v1254_0, v1273_0, v9606, v1286_0, v1305_0, v9613, v1318_0, v1337_0, v9620;
-  i64 v1350_0, v1369_0, v9627, v1382_0, v1401_0, v9634, v1414_0, v1433_0, v9641, v1446_0, v1465_0, v9648, v1478_0;
+  i64 v9670, v8911, v8919, v8928, v8930, v9031, v9035, v9039, v9043, v9047, v9051, v9055, v9059, v9063, v9067, v9071;
+  i64 v9075, v9079, v9083, v9087, v9091, v9095, v9099, v9103, v9107, v9111, v9115, v9119, v9123, v9127, v9131, v9135;
+  i64 v9139, v9143, v9147, v139_0, v144, v153, v1666_in, v1666, v1668, v9281, v1682_in, v1682, v1684, v9284, v1698_in, v1698;
+  i64 v1700, v9287, v1714_in, v1714, v1716, v9290, v1730_in, v1730, v1732, v9292, v1746_in, v1746, v1748, v9295, v1762_in, v1762;
+  i64 v1764, v9298, v171_in, v171, v172_in, v172, v9307, v9355, v248, v250, v254_in, v254, v1579_0, v9385, v1586_in, v1586;
+  i64 v1595_0, v9389, v1602_in, v1602, v1611_0, v9393, v1618_in, v1618, v1627_0, v9398, v1634_in, v1634, v1643_0, v9403, v1650_in, v1650;
+  i64 v9409, v289_in, v289, v9410, v1493, v1503, v1513, v1523, v1533, v1543, v1553, v9417, v1563, v9418, v9423, v473_0;
+  i64 v486_0, v505_0, v9437, v518_0, v537_0, v9445, v550_0, v569_0, v9452, v582_0, v601_0, v9459, v614_0, v633_0, v9466, v646_0;
+  i64 v665_0, v9473, v678_0, v697_0, v9480, v710_0, v729_0, v9487, v742_0, v761_0, v9494, v774_0, v793_0, v9501, v806_0, v825_0;
+  i64 v9508, v838_0, v857_0, v9515, v870_0, v889_0, v9522, v902_0, v921_0, v9529, v934_0, v953_0, v9536, v966_0, v985_0, v9543;
+  i64 v998_0, v1017_0, v9550, v1030_0, v1049_0, v9557, v1062_0, v1081_0, v9564, v1094_0, v1113_0, v9571, v1126_0, v1145_0, v9578, v1158_0;
+  i64 v1177_0, v9585, v1190_0, v1209_0, v9592, v1222_0, v1241_0, v9599, v1254_0, v1273_0, v9606, v1286_0, v1305_0, v9613, v1318_0, v1337_0;
+  i64 v9620, v1350_0, v1369_0, v9627, v1382_0, v1401_0, v9634, v1414_0, v1433_0, v9641, v1446_0, v1465_0, v9648, v1478_0;
   u32 v21, v3324, v3335, v3346, v3357, v3368, v3379, v3390, v3401, v3412, v3423, v3434, v3445, v3456, v3467, v3478;
   u32 v3489, v3500, v3511, v3522, v3533, v3544, v3555, v3566, v3577, v3588, v3599, v3610, v3621, v3632, v3643, v3654;
   u32 v3665, v2878, v6604_in, v6604, v2892, v6605_in, v6605, v2906, v6606_in, v6606, v2920, v6607_in, v6607, v2934, v6608_in, v6608;
@@ -2627,10 +2654,10 @@ extern "C" __global__ void __launch_bounds__(256) weft0_algo_filterTiles_uint32_
   u32 v1460_0;
   u64 v15_0, v233_0, v238_0;
   ptr v224, v228, v311;
-  u32 v9671 = 0;
+  u32 v9672 = 0;
   __align__(16) char v187[8];
   __align__(16) char v218[8];
-  u32 v9670 = 0;
+  u32 v9671 = 0;
   u64 w_a, w_b;
   u32 w_site;
   w_thread w = {launch};
@@ -2649,7 +2676,9 @@ b2:;
   wi_sync();
   v21 = *(u32*)((ptr)weft0_s0);
 #line 68 "github.com/weft-gpu/weft/algo/tile.go"
-  v8911 = w_min((i64)v21, (i64)((u32)(((i32)v5) >> 13)));
+  v9670 = w_veil(w.launch, (i64)((u32)(((i32)v5) >> 13)));
+#line 68
+  v8911 = w_min((i64)v21, v9670);
 #line 113 "github.com/weft-gpu/weft/algo/filter.go"
   v8918 = ((i32)(i64)threadIdx.x) >> 5;
 #line 113
@@ -4081,7 +4110,7 @@ b247:;
 #line 73
   v172 = v172_in;
 #line 73
-  if (W_RARELY(++v9671 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v9672 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
   v9307 = ((i64)((u32)((i32)v8911))) >> ((u32)((i64)((u32)((i32)(w_min((u64)((i64)((u64)v172 * (u64)5ll)), 63ull))))) & 63);
 #line 74
   v9309 = ((i32)(i64)gridDim.x) * 2;
@@ -4130,7 +4159,7 @@ b251:;
   v228 = v6 + ((i64)(v9352 + 2)) * 8;
 b252:;
 #line 120
-  if (W_RARELY(++v9670 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
+  if (W_RARELY(++v9671 % 1024 == 0) && w_failed(w.launch)) { w_exit(); }
 #line 122
   v233_0 = wi_atomic_load<u64>(v224);
   v238_0 = wi_atomic_load<u64>(v228);

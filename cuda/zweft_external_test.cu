@@ -39,6 +39,14 @@ template <class T> W_FN T w_opaque(T x) {
   return x;
 }
 
+// Keeps x from being computed in 16 bits, where ptxas doesn't wrap a negation or a magnitude.
+W_FN u32 w_wide(u32 x) {
+#ifndef WEFT_HOST
+  asm("" : "+r"(x));
+#endif
+  return x;
+}
+
 template <class T> W_FN T w_min(T x, T y) { return x < y ? x : y; }
 template <class T> W_FN T w_max(T x, T y) { return x > y ? x : y; }
 
@@ -188,10 +196,14 @@ template <class V, class... Parts> W_FN V w_pack(Parts... parts) {
 // Strings in records, and printing.
 W_FN u64 w_text_words(i64 length) { return 1 + ((u64)length + 7) / 8; }
 
-W_CALL void w_put_text(w_payload& p, ptr text, i64 length) {
-  if (p.used == p.room) return;
-  length = w_min(length, 8 * (i64)(p.room - p.used - 1));
-  w_put(p, length);
+// Cuts the text, between runes, if that leaves a word for each of the later arguments.
+W_CALL void w_put_text(w_payload& p, ptr text, i64 length, i64 later) {
+  i64 whole = length, most = 8 * w_max((i64)p.room - p.used - 1 - later, 0ll);
+  if (length > most) {
+    length = most;
+    while (length > w_max(most - 3, 0ll) && (text[length] & 0xc0) == 0x80) length--;
+  }
+  w_put(p, length < whole ? 1ull << 63 | (u64)(whole - length) << 8 | length : length);
   for (i64 i = 0; i < length; i += 8) {
     u64 word = 0;
     for (i64 j = 0; j < 8 && i + j < length; j++) word |= (u64)(u8)text[i + j] << 8 * j;
@@ -379,24 +391,8 @@ W_CALL void w_finish(w_thread& w) {
   }
 }
 
-#ifdef WEFT_HOST
-#define WI_UNLESS_LOCAL(p, ...)
-#else
-#define WI_UNLESS_LOCAL(p, ...) \
-  if (__isShared(p)) { \
-    u32 address = __cvta_generic_to_shared(p); \
-    asm("" : "+r"(address)); \
-    p = (ptr)__cvta_shared_to_generic(address); \
-    __VA_ARGS__ \
-  } \
-  if (!__isLocal(p)) { \
-    u64 address = __cvta_generic_to_global(p); \
-    asm("" : "+l"(address)); \
-    p = (ptr)__cvta_global_to_generic(address); \
-    __VA_ARGS__ \
-  }
-#endif
 template <class T> constexpr bool wi_is_float = T(0.5) != T(0) && sizeof(T) > 1;
+template <class T> W_FN T wi_atomic_load(ptr p) { return *(volatile T*)p; }
 template <class T, bool = sizeof(T) == 8> struct wi_word { typedef unsigned type; };
 template <class T> struct wi_word<T, true> { typedef unsigned long long type; };
 #ifdef WEFT_HOST
@@ -415,10 +411,35 @@ template <class T> W_FN auto wi_to_word(T x) {
   if constexpr (wi_is_float<T>) return wi_cast<U>(x);
   else return (U)x;
 }
-template <class T> W_FN T wi_replace(ptr p, T v) {
-  T old = *(T*)p;
+#ifdef WEFT_HOST
+#define WI_UNLESS_LOCAL(p, ...)
+#else
+#define WI_UNLESS_LOCAL(p, ...) \
+  if (__isShared(p)) { \
+    u32 address = __cvta_generic_to_shared(p); \
+    asm("" : "+r"(address)); \
+    p = (ptr)__cvta_shared_to_generic(address); \
+    __VA_ARGS__ \
+  } \
+  if (!__isLocal(p)) { \
+    u64 address = __cvta_generic_to_global(p); \
+    asm("" : "+l"(address)); \
+    p = (ptr)__cvta_global_to_generic(address); \
+    __VA_ARGS__ \
+  }
+#endif
+template <class T> W_FN bool wi_atomic_cas(ptr p, T old, T v) {
+  auto expected = wi_to_word(old);
+  WI_UNLESS_LOCAL(p, return atomicCAS((decltype(expected)*)p, expected, wi_to_word(v)) == expected;)
+  if (wi_to_word(*(T*)p) != expected) return false;
   *(T*)p = v;
-  return old;
+  return true;
+}
+template <class T, class F> W_FN T wi_atomic_update(ptr p, F next) {
+  for (;;) {
+    T old = wi_atomic_load<T>(p), v = next(old);
+    if (wi_to_word(v) == wi_to_word(old) || wi_atomic_cas(p, old, v)) return old;
+  }
 }
 template <class T> W_FN T wi_add(T a, T b) {
   if constexpr (!wi_is_float<T>) return (T)(wi_to_word(a) + wi_to_word(b));
@@ -429,20 +450,23 @@ template <class T> W_FN T wi_add(T a, T b) {
   else return __dadd_rn(a, b);
 #endif
 }
+template <class T> W_FN T wi_replace(ptr p, T v) {
+  T old = *(T*)p;
+  *(T*)p = v;
+  return old;
+}
 template <class T> W_FN T wi_atomic_add(ptr p, T v) {
+#if !defined WEFT_FASTMATH && !defined WEFT_HOST
+  if constexpr (wi_is_float<T> && sizeof v == 4) {
+    if (__isGlobal(p) && __builtin_expect(fabsf(v) < 0x1p-101f, 0))
+      return wi_atomic_update<T>(p, [v](T old) { return wi_add(old, v); });
+  }
+#endif
   WI_UNLESS_LOCAL(p,
     if constexpr (wi_is_float<T>) return atomicAdd((T*)p, v);
     else return atomicAdd((typename wi_word<T>::type*)p, wi_to_word(v));)
   return wi_replace(p, wi_add(*(T*)p, v));
 }
-template <class T> W_FN bool wi_atomic_cas(ptr p, T old, T v) {
-  auto expected = wi_to_word(old);
-  WI_UNLESS_LOCAL(p, return atomicCAS((decltype(expected)*)p, expected, wi_to_word(v)) == expected;)
-  if (wi_to_word(*(T*)p) != expected) return false;
-  *(T*)p = v;
-  return true;
-}
-template <class T> W_FN T wi_atomic_load(ptr p) { return *(volatile T*)p; }
 template <class T> W_FN void wi_atomic_store(ptr p, T v) { *(volatile T*)p = v; }
 W_FN void wi_cluster_size(i64& x, i64& y, i64& z) {
   u32 nx = 1, ny = 1, nz = 1;
@@ -1936,7 +1960,7 @@ b2:;
 #line 172
   *(i16*)v39 = v40;
 #line 172
-  *(i16*)v41 = (i16)((u32)v42 + (u32)v5);
+  *(i16*)v41 = (i16)w_wide((u32)v42 + (u32)v5);
 #line 172
   *(u8*)v43 = (u8)((u32)v44 + (u32)v10);
 #line 172
@@ -2047,7 +2071,7 @@ b2:;
 #line 172
   *(u32*)v101 = v102;
 #line 172
-  *(i16*)v39 = (i16)((u32)v40 + (u32)v5);
+  *(i16*)v39 = (i16)w_wide((u32)v40 + (u32)v5);
 #line 172
   *(u8*)v41 = (u8)((u32)v42 + (u32)v10);
 #line 172
@@ -2197,14 +2221,14 @@ __device__ const __align__(16) u64 weft13_s0[2] = {0x656c626d757267};
 extern "C" __global__ void weft13_grumble(const __grid_constant__ w_launch launch, i64 v0) {
   w_thread w = {launch};
 #line 199 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  { w_payload p = w_print(w.launch, 0, w_text_words(7ll) + 1); w_put_text(p, ((ptr)weft13_s0), 7ll); w_put(p, v0); }
+  { w_payload p = w_print(w.launch, 0, w_text_words(7ll) + 1); w_put_text(p, ((ptr)weft13_s0), 7ll, 1); w_put(p, v0); }
 #line 199
   return;
 }
 extern "C" __global__ void weft13_grumble_fast(const __grid_constant__ w_launch launch, i64 v0) {
   w_thread w = {launch};
 #line 199 "github.com/weft-gpu/weft/cuda_test/kernels_test.go"
-  { w_payload p = w_print(w.launch, 0, w_text_words(7ll) + 1); w_put_text(p, ((ptr)weft13_s0), 7ll); w_put(p, v0); }
+  { w_payload p = w_print(w.launch, 0, w_text_words(7ll) + 1); w_put_text(p, ((ptr)weft13_s0), 7ll, 1); w_put(p, v0); }
 #line 199
   return;
 }
@@ -2825,8 +2849,8 @@ namespace k21 {
 extern __shared__ __align__(16) char weft21_s0[];
 extern "C" __global__ void __launch_bounds__(32) weft21_reverse(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
   bool v127;
-  i32 v109, v112, v128, v102_in, v102, v134, v136, v103_in, v103, v146, v148, v104_in, v104, v156, v158, v105_in;
-  i32 v105, v170;
+  i32 v109, v112, v172, v128, v102_in, v102, v134, v136, v103_in, v103, v146, v148, v104_in, v104, v156, v158;
+  i32 v105_in, v105, v170;
   i64 v129, v137, v149, v159;
   u32 v83, v12, v69, v29;
   u64 w_a, w_b;
@@ -2837,7 +2861,9 @@ extern "C" __global__ void __launch_bounds__(32) weft21_reverse(const __grid_con
 #line 274
   v112 = v109 + (-1);
 #line 274
-  v127 = ((i64)(v112 - ((w_max(v112 - ((i32)(i64)threadIdx.x), 0)) & 31))) < v1;
+  v172 = w_veil(w.launch, v112 - ((i32)(i64)threadIdx.x));
+#line 274
+  v127 = ((i64)(v112 - ((w_max(v172, 0)) & 31))) < v1;
 #line 273
   if (W_RARELY(!v127)) { goto b4; }
 b1:;
@@ -2942,8 +2968,8 @@ b14:;
 }
 extern "C" __global__ void __launch_bounds__(32) weft21_reverse_fast(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
   bool v123;
-  i32 v105, v108, v124, v98_in, v98, v129, v131, v99_in, v99, v141, v143, v100_in, v100, v150, v152, v101_in;
-  i32 v101, v164;
+  i32 v105, v108, v166, v124, v98_in, v98, v129, v131, v99_in, v99, v141, v143, v100_in, v100, v150, v152;
+  i32 v101_in, v101, v164;
   i64 v125, v132, v144, v153;
   u32 v79, v10, v65, v27;
   u64 w_a, w_b;
@@ -2954,7 +2980,9 @@ extern "C" __global__ void __launch_bounds__(32) weft21_reverse_fast(const __gri
 #line 274
   v108 = v105 + (-1);
 #line 274
-  v123 = (v108 - ((w_max(v108 - ((i32)(i64)threadIdx.x), 0)) & 31)) < ((i32)v1);
+  v166 = w_veil(w.launch, v108 - ((i32)(i64)threadIdx.x));
+#line 274
+  v123 = (v108 - ((w_max(v166, 0)) & 31)) < ((i32)v1);
 #line 273
   if (W_RARELY(!v123)) { goto b4; }
 b1:;

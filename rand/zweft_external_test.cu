@@ -39,6 +39,14 @@ template <class T> W_FN T w_opaque(T x) {
   return x;
 }
 
+// Keeps x from being computed in 16 bits, where ptxas doesn't wrap a negation or a magnitude.
+W_FN u32 w_wide(u32 x) {
+#ifndef WEFT_HOST
+  asm("" : "+r"(x));
+#endif
+  return x;
+}
+
 template <class T> W_FN T w_min(T x, T y) { return x < y ? x : y; }
 template <class T> W_FN T w_max(T x, T y) { return x > y ? x : y; }
 
@@ -151,24 +159,8 @@ template <class V, class... Parts> W_FN V w_pack(Parts... parts) {
   else return (V)((u64)words[1] << 32 | words[0]);
 }
 
-#ifdef WEFT_HOST
-#define WI_UNLESS_LOCAL(p, ...)
-#else
-#define WI_UNLESS_LOCAL(p, ...) \
-  if (__isShared(p)) { \
-    u32 address = __cvta_generic_to_shared(p); \
-    asm("" : "+r"(address)); \
-    p = (ptr)__cvta_shared_to_generic(address); \
-    __VA_ARGS__ \
-  } \
-  if (!__isLocal(p)) { \
-    u64 address = __cvta_generic_to_global(p); \
-    asm("" : "+l"(address)); \
-    p = (ptr)__cvta_global_to_generic(address); \
-    __VA_ARGS__ \
-  }
-#endif
 template <class T> constexpr bool wi_is_float = T(0.5) != T(0) && sizeof(T) > 1;
+template <class T> W_FN T wi_atomic_load(ptr p) { return *(volatile T*)p; }
 template <class T, bool = sizeof(T) == 8> struct wi_word { typedef unsigned type; };
 template <class T> struct wi_word<T, true> { typedef unsigned long long type; };
 #ifdef WEFT_HOST
@@ -187,10 +179,35 @@ template <class T> W_FN auto wi_to_word(T x) {
   if constexpr (wi_is_float<T>) return wi_cast<U>(x);
   else return (U)x;
 }
-template <class T> W_FN T wi_replace(ptr p, T v) {
-  T old = *(T*)p;
+#ifdef WEFT_HOST
+#define WI_UNLESS_LOCAL(p, ...)
+#else
+#define WI_UNLESS_LOCAL(p, ...) \
+  if (__isShared(p)) { \
+    u32 address = __cvta_generic_to_shared(p); \
+    asm("" : "+r"(address)); \
+    p = (ptr)__cvta_shared_to_generic(address); \
+    __VA_ARGS__ \
+  } \
+  if (!__isLocal(p)) { \
+    u64 address = __cvta_generic_to_global(p); \
+    asm("" : "+l"(address)); \
+    p = (ptr)__cvta_global_to_generic(address); \
+    __VA_ARGS__ \
+  }
+#endif
+template <class T> W_FN bool wi_atomic_cas(ptr p, T old, T v) {
+  auto expected = wi_to_word(old);
+  WI_UNLESS_LOCAL(p, return atomicCAS((decltype(expected)*)p, expected, wi_to_word(v)) == expected;)
+  if (wi_to_word(*(T*)p) != expected) return false;
   *(T*)p = v;
-  return old;
+  return true;
+}
+template <class T, class F> W_FN T wi_atomic_update(ptr p, F next) {
+  for (;;) {
+    T old = wi_atomic_load<T>(p), v = next(old);
+    if (wi_to_word(v) == wi_to_word(old) || wi_atomic_cas(p, old, v)) return old;
+  }
 }
 template <class T> W_FN T wi_add(T a, T b) {
   if constexpr (!wi_is_float<T>) return (T)(wi_to_word(a) + wi_to_word(b));
@@ -201,7 +218,18 @@ template <class T> W_FN T wi_add(T a, T b) {
   else return __dadd_rn(a, b);
 #endif
 }
+template <class T> W_FN T wi_replace(ptr p, T v) {
+  T old = *(T*)p;
+  *(T*)p = v;
+  return old;
+}
 template <class T> W_FN T wi_atomic_add(ptr p, T v) {
+#if !defined WEFT_FASTMATH && !defined WEFT_HOST
+  if constexpr (wi_is_float<T> && sizeof v == 4) {
+    if (__isGlobal(p) && __builtin_expect(fabsf(v) < 0x1p-101f, 0))
+      return wi_atomic_update<T>(p, [v](T old) { return wi_add(old, v); });
+  }
+#endif
   WI_UNLESS_LOCAL(p,
     if constexpr (wi_is_float<T>) return atomicAdd((T*)p, v);
     else return atomicAdd((typename wi_word<T>::type*)p, wi_to_word(v));)
@@ -388,8 +416,8 @@ extern "C" void weft0_throwDarts_fast_packed(const char* a) { weft0_throwDarts_f
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 1
 namespace k1 {
 extern "C" __global__ void weft1_drawAll(const __grid_constant__ w_launch launch, ptr v0, i64 v1) {
-  i32 v6384_in, v6384, v6389;
-  i64 v5_in, v5, v6393;
+  i32 v6385_in, v6385, v6390;
+  i64 v5_in, v5, v6394;
   u32 v18_in, v18, v20_in, v20, v21_in, v21, v22_in, v22, v23_in, v23, v28_in, v28, v30_in, v30, v31_in, v31;
   u32 v33_in, v33, v84, v92_in, v92, v94_in, v94, v95_in, v95, v96_in, v96, v106, v108, v4958, v4962, v4963;
   u32 v138_in, v138, v139_in, v139, v140_in, v140, v141_in, v141, v143, v147_in, v147, v149_in, v149, v150_in, v150, v151_in;
@@ -404,31 +432,31 @@ extern "C" __global__ void weft1_drawAll(const __grid_constant__ w_launch launch
   u32 v567, v568_in, v568, v569_in, v569, v570_in, v570, v588, v590, v2177, v2181, v2182, v621, v631, v633, v1867;
   u32 v1868, v1872, v664_in, v664, v665_in, v665, v666_in, v666, v667_in, v667, v689, v691, v1540, v1542, v1569, v731;
   u32 v733, v1254, v1256, v1278, v1280, v762_in, v762;
-  u64 v14, v16, v19_in, v19, v26, v34_in, v34, v85, v88, v89, v93_in, v93, v97_in, v97, v4681, v4683;
-  u64 v4711, v4713, v4741, v4743, v4771, v4773, v4801, v4803, v4831, v4833, v4861, v4863, v4891, v4893, v4921, v4924;
-  u64 v4951, v136, v142_in, v142, v144, v148_in, v148, v5346, v5348, v5362, v5364, v5378, v5380, v5394, v5396, v5410;
-  u64 v5412, v5426, v5428, v5442, v5444, v5458, v5460, v5474, v5476, v5490, v5492, v5503, v5510_in, v5510, v5544, v5546;
-  u64 v5560, v5562, v5576, v5578, v5592, v5594, v5608, v5610, v5624, v5626, v5640, v5642, v5656, v5658, v5672, v5674;
-  u64 v5688, v5690, v5701, v5708_in, v5708, v5742, v5744, v5758, v5760, v5774, v5776, v5790, v5792, v5806, v5808, v5822;
-  u64 v5824, v5838, v5840, v5854, v5856, v5870, v5872, v5886, v5888, v5899, v5906_in, v5906, v5940, v5942, v5956, v5958;
-  u64 v5972, v5974, v5988, v5990, v6004, v6006, v6020, v6022, v6036, v6038, v6052, v6054, v6068, v6070, v6084, v6086;
-  u64 v6097, v6104_in, v6104, v4061, v4063, v4092, v4094, v4123, v4125, v4154, v4156, v4185, v4187, v4216, v4218, v4247;
-  u64 v4249, v4278, v4280, v4309, v4311, v4340, v4342, v257, v261, v265, v268, v3751, v3753, v3782, v3784, v3813;
-  u64 v3815, v3844, v3846, v3875, v3877, v3906, v3908, v3937, v3939, v3968, v3970, v3999, v4001, v4030, v4032, v307;
-  u64 v310, v314, v319, v3441, v3443, v3472, v3474, v3503, v3505, v3534, v3536, v3565, v3567, v3596, v3598, v3627;
-  u64 v3629, v3658, v3660, v3689, v3691, v3720, v3722, v358, v362, v3131, v3133, v3162, v3164, v3193, v3195, v3224;
-  u64 v3226, v3255, v3257, v3286, v3288, v3317, v3319, v3348, v3350, v3379, v3381, v3410, v3412, v406, v407, v410;
-  u64 v413_in, v413, v414_in, v414, v415_in, v415, v2821, v2823, v2852, v2854, v2883, v2885, v2914, v2916, v2945, v2947;
-  u64 v2976, v2978, v3007, v3009, v3038, v3040, v3069, v3071, v3100, v3102, v453, v455_in, v455, v456_in, v456, v463_in;
-  u64 v463, v2511, v2513, v2542, v2544, v2573, v2575, v2604, v2606, v2635, v2637, v2666, v2668, v2697, v2699, v2728;
-  u64 v2730, v2759, v2761, v2790, v2792, v509, v516_in, v516, v2201, v2203, v2232, v2234, v2263, v2265, v2294, v2296;
-  u64 v2325, v2327, v2356, v2358, v2387, v2389, v2418, v2420, v2449, v2451, v2480, v2482, v564, v571_in, v571, v1891;
-  u64 v1893, v1922, v1924, v1953, v1955, v1984, v1986, v2015, v2017, v2046, v2048, v2077, v2079, v2108, v2110, v2139;
-  u64 v2141, v2170, v2172, v618, v619, v622, v1591, v1593, v1621, v1623, v1651, v1653, v1681, v1683, v1711, v1713;
-  u64 v1741, v1743, v1771, v1773, v1801, v1803, v1831, v1833, v1863, v1869, v661, v663_in, v663, v668_in, v668, v1301;
-  u64 v1303, v1330, v1332, v1359, v1361, v1388, v1390, v1417, v1419, v1446, v1448, v1475, v1477, v1504, v1507, v1564;
-  u64 v719, v722, v1031, v1033, v1058, v1060, v1085, v1087, v1112, v1114, v1139, v1141, v1166, v1168, v1193, v1195;
-  u64 v1220, v1223, v761_in, v761;
+  u64 v14, v16, v19_in, v19, v26, v34_in, v34, v6384, v85, v88, v89, v93_in, v93, v97_in, v97, v4681;
+  u64 v4683, v4711, v4713, v4741, v4743, v4771, v4773, v4801, v4803, v4831, v4833, v4861, v4863, v4891, v4893, v4921;
+  u64 v4924, v4951, v136, v142_in, v142, v144, v148_in, v148, v5346, v5348, v5362, v5364, v5378, v5380, v5394, v5396;
+  u64 v5410, v5412, v5426, v5428, v5442, v5444, v5458, v5460, v5474, v5476, v5490, v5492, v5503, v5510_in, v5510, v5544;
+  u64 v5546, v5560, v5562, v5576, v5578, v5592, v5594, v5608, v5610, v5624, v5626, v5640, v5642, v5656, v5658, v5672;
+  u64 v5674, v5688, v5690, v5701, v5708_in, v5708, v5742, v5744, v5758, v5760, v5774, v5776, v5790, v5792, v5806, v5808;
+  u64 v5822, v5824, v5838, v5840, v5854, v5856, v5870, v5872, v5886, v5888, v5899, v5906_in, v5906, v5940, v5942, v5956;
+  u64 v5958, v5972, v5974, v5988, v5990, v6004, v6006, v6020, v6022, v6036, v6038, v6052, v6054, v6068, v6070, v6084;
+  u64 v6086, v6097, v6104_in, v6104, v4061, v4063, v4092, v4094, v4123, v4125, v4154, v4156, v4185, v4187, v4216, v4218;
+  u64 v4247, v4249, v4278, v4280, v4309, v4311, v4340, v4342, v257, v261, v265, v268, v3751, v3753, v3782, v3784;
+  u64 v3813, v3815, v3844, v3846, v3875, v3877, v3906, v3908, v3937, v3939, v3968, v3970, v3999, v4001, v4030, v4032;
+  u64 v307, v310, v314, v319, v3441, v3443, v3472, v3474, v3503, v3505, v3534, v3536, v3565, v3567, v3596, v3598;
+  u64 v3627, v3629, v3658, v3660, v3689, v3691, v3720, v3722, v358, v362, v3131, v3133, v3162, v3164, v3193, v3195;
+  u64 v3224, v3226, v3255, v3257, v3286, v3288, v3317, v3319, v3348, v3350, v3379, v3381, v3410, v3412, v406, v407;
+  u64 v410, v413_in, v413, v414_in, v414, v415_in, v415, v2821, v2823, v2852, v2854, v2883, v2885, v2914, v2916, v2945;
+  u64 v2947, v2976, v2978, v3007, v3009, v3038, v3040, v3069, v3071, v3100, v3102, v453, v455_in, v455, v456_in, v456;
+  u64 v463_in, v463, v2511, v2513, v2542, v2544, v2573, v2575, v2604, v2606, v2635, v2637, v2666, v2668, v2697, v2699;
+  u64 v2728, v2730, v2759, v2761, v2790, v2792, v509, v516_in, v516, v2201, v2203, v2232, v2234, v2263, v2265, v2294;
+  u64 v2296, v2325, v2327, v2356, v2358, v2387, v2389, v2418, v2420, v2449, v2451, v2480, v2482, v564, v571_in, v571;
+  u64 v1891, v1893, v1922, v1924, v1953, v1955, v1984, v1986, v2015, v2017, v2046, v2048, v2077, v2079, v2108, v2110;
+  u64 v2139, v2141, v2170, v2172, v618, v619, v622, v1591, v1593, v1621, v1623, v1651, v1653, v1681, v1683, v1711;
+  u64 v1713, v1741, v1743, v1771, v1773, v1801, v1803, v1831, v1833, v1863, v1869, v661, v663_in, v663, v668_in, v668;
+  u64 v1301, v1303, v1330, v1332, v1359, v1361, v1388, v1390, v1417, v1419, v1446, v1448, v1475, v1477, v1504, v1507;
+  u64 v1564, v719, v722, v1031, v1033, v1058, v1060, v1085, v1087, v1112, v1114, v1139, v1141, v1166, v1168, v1193;
+  u64 v1195, v1220, v1223, v761_in, v761;
   f32 v264, v313, v361, v367, v416_in, v416, v457_in, v457, v521_0, v524_0, v577_0, v577_1, v579;
   f64 v470, v676_0, v679_0, v769, v770_0, v770_1;
   ptr v10;
@@ -448,7 +476,7 @@ b2:;
 #line 34
   v16 = *(u64*)(v10 + 8ll);
 #line 34
-  v18_in = 0u; v19_in = 0ull; v20_in = 0u; v21_in = 0u; v22_in = 0u; v23_in = 0u; v6384_in = 0;
+  v18_in = 0u; v19_in = 0ull; v20_in = 0u; v21_in = 0u; v22_in = 0u; v23_in = 0u; v6385_in = 0;
 b3:;
 #line 47
   v18 = v18_in;
@@ -463,7 +491,7 @@ b3:;
 #line 47
   v23 = v23_in;
 #line 47
-  v6384 = v6384_in;
+  v6385 = v6385_in;
 #line 36
   v26 = *(u64*)(v10 + 16ll);
 #line 57 "github.com/weft-gpu/weft/rand/philox.go"
@@ -479,7 +507,9 @@ b4:;
   v33 = v33_in;
 #line 57 "github.com/weft-gpu/weft/rand/philox.go"
   v34 = v34_in;
-  if (!((bool)((0ull < v34) & (0u < v28)))) { goto b6; }
+  v6384 = w_veil(w.launch, v34);
+#line 58
+  if (!((bool)((0ull < v6384) & (0u < v28)))) { goto b6; }
 b5:;
 #line 52
   v84 = v28 + 4294967295u;
@@ -590,9 +620,9 @@ b10:;
 #line 47
   v152 = v152_in;
 #line 36
-  v6389 = v6384 + 1;
+  v6390 = v6385 + 1;
 #line 36
-  if (v6389 < 4) { v18_in = v147; v19_in = v148; v20_in = v150; v21_in = v151; v22_in = v152; v23_in = v149; v6384_in = v6389; goto b3; }
+  if (v6390 < 4) { v18_in = v147; v19_in = v148; v20_in = v150; v21_in = v151; v22_in = v152; v23_in = v149; v6385_in = v6390; goto b3; }
 b11:;
 #line 47 "github.com/weft-gpu/weft/rand/philox.go"
   if (!(v147 == 0u)) { v5505_in = v149; v5506_in = v150; v5507_in = v151; v5508_in = v152; v5509_in = v147; v5510_in = v148; goto b13; }
@@ -1632,16 +1662,16 @@ b41:;
 #line 41
   *(f64*)(v10 + 72ll) = v679_0 * v770_0;
 #line 46
-  v6393 = v5 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
+  v6394 = v5 + (i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z));
 #line 46
-  v5_in = v6393; goto b1;
+  v5_in = v6394; goto b1;
 b42:;
 #line 46
   return;
 }
 extern "C" __global__ void weft1_drawAll_fast(const __grid_constant__ w_launch launch, ptr __restrict__ v0, i64 v1) {
-  i32 v6388, v6386_in, v6386, v6387_in, v6387, v6395, v6400;
-  i64 v6389;
+  i32 v6389, v6387_in, v6387, v6388_in, v6388, v6396, v6401;
+  i64 v6390;
   u32 v16_in, v16, v18_in, v18, v19_in, v19, v20_in, v20, v21_in, v21, v26_in, v26, v28_in, v28, v29_in, v29;
   u32 v31_in, v31, v82, v90_in, v90, v92_in, v92, v93_in, v93, v94_in, v94, v104, v106, v4954, v4958, v4959;
   u32 v136_in, v136, v137_in, v137, v138_in, v138, v139_in, v139, v141, v145_in, v145, v147_in, v147, v148_in, v148, v149_in;
@@ -1656,50 +1686,50 @@ extern "C" __global__ void weft1_drawAll_fast(const __grid_constant__ w_launch l
   u32 v565, v566_in, v566, v567_in, v567, v568_in, v568, v586, v588, v2173, v2177, v2178, v619, v629, v631, v1863;
   u32 v1864, v1868, v662_in, v662, v663_in, v663, v664_in, v664, v665_in, v665, v687, v689, v1536, v1538, v1565, v729;
   u32 v731, v1250, v1252, v1274, v1276, v760_in, v760;
-  u64 v6384, v6385, v17_in, v17, v24, v32_in, v32, v83, v86, v87, v91_in, v91, v95_in, v95, v4677, v4679;
-  u64 v4707, v4709, v4737, v4739, v4767, v4769, v4797, v4799, v4827, v4829, v4857, v4859, v4887, v4889, v4917, v4920;
-  u64 v4947, v134, v140_in, v140, v142, v146_in, v146, v5342, v5344, v5358, v5360, v5374, v5376, v5390, v5392, v5406;
-  u64 v5408, v5422, v5424, v5438, v5440, v5454, v5456, v5470, v5472, v5486, v5488, v5499, v5506_in, v5506, v5540, v5542;
-  u64 v5556, v5558, v5572, v5574, v5588, v5590, v5604, v5606, v5620, v5622, v5636, v5638, v5652, v5654, v5668, v5670;
-  u64 v5684, v5686, v5697, v5704_in, v5704, v5738, v5740, v5754, v5756, v5770, v5772, v5786, v5788, v5802, v5804, v5818;
-  u64 v5820, v5834, v5836, v5850, v5852, v5866, v5868, v5882, v5884, v5895, v5902_in, v5902, v5936, v5938, v5952, v5954;
-  u64 v5968, v5970, v5984, v5986, v6000, v6002, v6016, v6018, v6032, v6034, v6048, v6050, v6064, v6066, v6080, v6082;
-  u64 v6093, v6100_in, v6100, v4057, v4059, v4088, v4090, v4119, v4121, v4150, v4152, v4181, v4183, v4212, v4214, v4243;
-  u64 v4245, v4274, v4276, v4305, v4307, v4336, v4338, v255, v259, v263, v266, v3747, v3749, v3778, v3780, v3809;
-  u64 v3811, v3840, v3842, v3871, v3873, v3902, v3904, v3933, v3935, v3964, v3966, v3995, v3997, v4026, v4028, v305;
-  u64 v308, v312, v317, v3437, v3439, v3468, v3470, v3499, v3501, v3530, v3532, v3561, v3563, v3592, v3594, v3623;
-  u64 v3625, v3654, v3656, v3685, v3687, v3716, v3718, v356, v360, v3127, v3129, v3158, v3160, v3189, v3191, v3220;
-  u64 v3222, v3251, v3253, v3282, v3284, v3313, v3315, v3344, v3346, v3375, v3377, v3406, v3408, v404, v405, v408;
-  u64 v411_in, v411, v412_in, v412, v413_in, v413, v2817, v2819, v2848, v2850, v2879, v2881, v2910, v2912, v2941, v2943;
-  u64 v2972, v2974, v3003, v3005, v3034, v3036, v3065, v3067, v3096, v3098, v451, v453_in, v453, v454_in, v454, v461_in;
-  u64 v461, v2507, v2509, v2538, v2540, v2569, v2571, v2600, v2602, v2631, v2633, v2662, v2664, v2693, v2695, v2724;
-  u64 v2726, v2755, v2757, v2786, v2788, v507, v514_in, v514, v2197, v2199, v2228, v2230, v2259, v2261, v2290, v2292;
-  u64 v2321, v2323, v2352, v2354, v2383, v2385, v2414, v2416, v2445, v2447, v2476, v2478, v562, v569_in, v569, v1887;
-  u64 v1889, v1918, v1920, v1949, v1951, v1980, v1982, v2011, v2013, v2042, v2044, v2073, v2075, v2104, v2106, v2135;
-  u64 v2137, v2166, v2168, v616, v617, v620, v1587, v1589, v1617, v1619, v1647, v1649, v1677, v1679, v1707, v1709;
-  u64 v1737, v1739, v1767, v1769, v1797, v1799, v1827, v1829, v1859, v1865, v659, v661_in, v661, v666_in, v666, v1297;
-  u64 v1299, v1326, v1328, v1355, v1357, v1384, v1386, v1413, v1415, v1442, v1444, v1471, v1473, v1500, v1503, v1560;
-  u64 v717, v720, v1027, v1029, v1054, v1056, v1081, v1083, v1108, v1110, v1135, v1137, v1162, v1164, v1189, v1191;
-  u64 v1216, v1219, v759_in, v759;
+  u64 v6384, v6385, v17_in, v17, v24, v32_in, v32, v6386, v83, v86, v87, v91_in, v91, v95_in, v95, v4677;
+  u64 v4679, v4707, v4709, v4737, v4739, v4767, v4769, v4797, v4799, v4827, v4829, v4857, v4859, v4887, v4889, v4917;
+  u64 v4920, v4947, v134, v140_in, v140, v142, v146_in, v146, v5342, v5344, v5358, v5360, v5374, v5376, v5390, v5392;
+  u64 v5406, v5408, v5422, v5424, v5438, v5440, v5454, v5456, v5470, v5472, v5486, v5488, v5499, v5506_in, v5506, v5540;
+  u64 v5542, v5556, v5558, v5572, v5574, v5588, v5590, v5604, v5606, v5620, v5622, v5636, v5638, v5652, v5654, v5668;
+  u64 v5670, v5684, v5686, v5697, v5704_in, v5704, v5738, v5740, v5754, v5756, v5770, v5772, v5786, v5788, v5802, v5804;
+  u64 v5818, v5820, v5834, v5836, v5850, v5852, v5866, v5868, v5882, v5884, v5895, v5902_in, v5902, v5936, v5938, v5952;
+  u64 v5954, v5968, v5970, v5984, v5986, v6000, v6002, v6016, v6018, v6032, v6034, v6048, v6050, v6064, v6066, v6080;
+  u64 v6082, v6093, v6100_in, v6100, v4057, v4059, v4088, v4090, v4119, v4121, v4150, v4152, v4181, v4183, v4212, v4214;
+  u64 v4243, v4245, v4274, v4276, v4305, v4307, v4336, v4338, v255, v259, v263, v266, v3747, v3749, v3778, v3780;
+  u64 v3809, v3811, v3840, v3842, v3871, v3873, v3902, v3904, v3933, v3935, v3964, v3966, v3995, v3997, v4026, v4028;
+  u64 v305, v308, v312, v317, v3437, v3439, v3468, v3470, v3499, v3501, v3530, v3532, v3561, v3563, v3592, v3594;
+  u64 v3623, v3625, v3654, v3656, v3685, v3687, v3716, v3718, v356, v360, v3127, v3129, v3158, v3160, v3189, v3191;
+  u64 v3220, v3222, v3251, v3253, v3282, v3284, v3313, v3315, v3344, v3346, v3375, v3377, v3406, v3408, v404, v405;
+  u64 v408, v411_in, v411, v412_in, v412, v413_in, v413, v2817, v2819, v2848, v2850, v2879, v2881, v2910, v2912, v2941;
+  u64 v2943, v2972, v2974, v3003, v3005, v3034, v3036, v3065, v3067, v3096, v3098, v451, v453_in, v453, v454_in, v454;
+  u64 v461_in, v461, v2507, v2509, v2538, v2540, v2569, v2571, v2600, v2602, v2631, v2633, v2662, v2664, v2693, v2695;
+  u64 v2724, v2726, v2755, v2757, v2786, v2788, v507, v514_in, v514, v2197, v2199, v2228, v2230, v2259, v2261, v2290;
+  u64 v2292, v2321, v2323, v2352, v2354, v2383, v2385, v2414, v2416, v2445, v2447, v2476, v2478, v562, v569_in, v569;
+  u64 v1887, v1889, v1918, v1920, v1949, v1951, v1980, v1982, v2011, v2013, v2042, v2044, v2073, v2075, v2104, v2106;
+  u64 v2135, v2137, v2166, v2168, v616, v617, v620, v1587, v1589, v1617, v1619, v1647, v1649, v1677, v1679, v1707;
+  u64 v1709, v1737, v1739, v1767, v1769, v1797, v1799, v1827, v1829, v1859, v1865, v659, v661_in, v661, v666_in, v666;
+  u64 v1297, v1299, v1326, v1328, v1355, v1357, v1384, v1386, v1413, v1415, v1442, v1444, v1471, v1473, v1500, v1503;
+  u64 v1560, v717, v720, v1027, v1029, v1054, v1056, v1081, v1083, v1108, v1110, v1135, v1137, v1162, v1164, v1189;
+  u64 v1191, v1216, v1219, v759_in, v759;
   f32 v262, v311, v359, v365, v414_in, v414, v455_in, v455, v519_0, v522_0, v575_0, v575_1, v577;
   f64 v468, v674_0, v677_0, v767, v768_0, v768_1;
   ptr v8;
   wide v6383;
   w_thread w = {launch};
 #line 46 "github.com/weft-gpu/weft/rand_test/philox_test.go"
-  v6388 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+  v6389 = (i32)(i64)((blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z)) * (blockDim.x * blockDim.y * blockDim.z) + threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
 #line 46
-  v6386_in = v6388;
+  v6387_in = v6389;
 b1:;
 #line 46
-  v6386 = v6386_in;
+  v6387 = v6387_in;
 #line 46
-  v6389 = (i64)v6386;
+  v6390 = (i64)v6387;
 #line 46
-  if (!(v6386 < ((i32)v1))) { goto b42; }
+  if (!(v6387 < ((i32)v1))) { goto b42; }
 b2:;
 #line 47
-  v8 = v0 + v6389 * 80;
+  v8 = v0 + v6390 * 80;
 #line 34
   v6383 = *(wide*)v8;
 #line 34
@@ -1707,7 +1737,7 @@ b2:;
 #line 34
   v6385 = w_part<u64, 8>(v6383);
 #line 34
-  v16_in = 0u; v17_in = 0ull; v18_in = 0u; v19_in = 0u; v20_in = 0u; v21_in = 0u; v6387_in = 0;
+  v16_in = 0u; v17_in = 0ull; v18_in = 0u; v19_in = 0u; v20_in = 0u; v21_in = 0u; v6388_in = 0;
 b3:;
 #line 47
   v16 = v16_in;
@@ -1722,7 +1752,7 @@ b3:;
 #line 47
   v21 = v21_in;
 #line 47
-  v6387 = v6387_in;
+  v6388 = v6388_in;
 #line 36
   v24 = *(u64*)(v8 + 16ll);
 #line 57 "github.com/weft-gpu/weft/rand/philox.go"
@@ -1738,7 +1768,9 @@ b4:;
   v31 = v31_in;
 #line 57 "github.com/weft-gpu/weft/rand/philox.go"
   v32 = v32_in;
-  if (!((bool)((0ull < v32) & (0u < v26)))) { goto b6; }
+  v6386 = w_veil(w.launch, v32);
+#line 58
+  if (!((bool)((0ull < v6386) & (0u < v26)))) { goto b6; }
 b5:;
 #line 52
   v82 = v26 + 4294967295u;
@@ -1849,9 +1881,9 @@ b10:;
 #line 47
   v150 = v150_in;
 #line 36
-  v6395 = v6387 + 1;
+  v6396 = v6388 + 1;
 #line 36
-  if (v6395 < 4) { v16_in = v145; v17_in = v146; v18_in = v148; v19_in = v149; v20_in = v150; v21_in = v147; v6387_in = v6395; goto b3; }
+  if (v6396 < 4) { v16_in = v145; v17_in = v146; v18_in = v148; v19_in = v149; v20_in = v150; v21_in = v147; v6388_in = v6396; goto b3; }
 b11:;
 #line 47 "github.com/weft-gpu/weft/rand/philox.go"
   if (!(v145 == 0u)) { v5501_in = v147; v5502_in = v148; v5503_in = v149; v5504_in = v150; v5505_in = v145; v5506_in = v146; goto b13; }
@@ -2891,9 +2923,9 @@ b41:;
 #line 41
   *(f64*)(v8 + 72ll) = v677_0 * v768_0;
 #line 46
-  v6400 = v6386 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
+  v6401 = v6387 + ((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
 #line 46
-  v6386_in = v6400; goto b1;
+  v6387_in = v6401; goto b1;
 b42:;
 #line 46
   return;

@@ -39,6 +39,14 @@ template <class T> W_FN T w_opaque(T x) {
   return x;
 }
 
+// Keeps x from being computed in 16 bits, where ptxas doesn't wrap a negation or a magnitude.
+W_FN u32 w_wide(u32 x) {
+#ifndef WEFT_HOST
+  asm("" : "+r"(x));
+#endif
+  return x;
+}
+
 template <class T> W_FN T w_min(T x, T y) { return x < y ? x : y; }
 template <class T> W_FN T w_max(T x, T y) { return x > y ? x : y; }
 
@@ -188,10 +196,14 @@ template <class V, class... Parts> W_FN V w_pack(Parts... parts) {
 // Strings in records, and printing.
 W_FN u64 w_text_words(i64 length) { return 1 + ((u64)length + 7) / 8; }
 
-W_CALL void w_put_text(w_payload& p, ptr text, i64 length) {
-  if (p.used == p.room) return;
-  length = w_min(length, 8 * (i64)(p.room - p.used - 1));
-  w_put(p, length);
+// Cuts the text, between runes, if that leaves a word for each of the later arguments.
+W_CALL void w_put_text(w_payload& p, ptr text, i64 length, i64 later) {
+  i64 whole = length, most = 8 * w_max((i64)p.room - p.used - 1 - later, 0ll);
+  if (length > most) {
+    length = most;
+    while (length > w_max(most - 3, 0ll) && (text[length] & 0xc0) == 0x80) length--;
+  }
+  w_put(p, length < whole ? 1ull << 63 | (u64)(whole - length) << 8 | length : length);
   for (i64 i = 0; i < length; i += 8) {
     u64 word = 0;
     for (i64 j = 0; j < 8 && i + j < length; j++) word |= (u64)(u8)text[i + j] << 8 * j;
@@ -379,24 +391,8 @@ W_CALL void w_finish(w_thread& w) {
   }
 }
 
-#ifdef WEFT_HOST
-#define WI_UNLESS_LOCAL(p, ...)
-#else
-#define WI_UNLESS_LOCAL(p, ...) \
-  if (__isShared(p)) { \
-    u32 address = __cvta_generic_to_shared(p); \
-    asm("" : "+r"(address)); \
-    p = (ptr)__cvta_shared_to_generic(address); \
-    __VA_ARGS__ \
-  } \
-  if (!__isLocal(p)) { \
-    u64 address = __cvta_generic_to_global(p); \
-    asm("" : "+l"(address)); \
-    p = (ptr)__cvta_global_to_generic(address); \
-    __VA_ARGS__ \
-  }
-#endif
 template <class T> constexpr bool wi_is_float = T(0.5) != T(0) && sizeof(T) > 1;
+template <class T> W_FN T wi_atomic_load(ptr p) { return *(volatile T*)p; }
 template <class T, bool = sizeof(T) == 8> struct wi_word { typedef unsigned type; };
 template <class T> struct wi_word<T, true> { typedef unsigned long long type; };
 #ifdef WEFT_HOST
@@ -415,10 +411,35 @@ template <class T> W_FN auto wi_to_word(T x) {
   if constexpr (wi_is_float<T>) return wi_cast<U>(x);
   else return (U)x;
 }
-template <class T> W_FN T wi_replace(ptr p, T v) {
-  T old = *(T*)p;
+#ifdef WEFT_HOST
+#define WI_UNLESS_LOCAL(p, ...)
+#else
+#define WI_UNLESS_LOCAL(p, ...) \
+  if (__isShared(p)) { \
+    u32 address = __cvta_generic_to_shared(p); \
+    asm("" : "+r"(address)); \
+    p = (ptr)__cvta_shared_to_generic(address); \
+    __VA_ARGS__ \
+  } \
+  if (!__isLocal(p)) { \
+    u64 address = __cvta_generic_to_global(p); \
+    asm("" : "+l"(address)); \
+    p = (ptr)__cvta_global_to_generic(address); \
+    __VA_ARGS__ \
+  }
+#endif
+template <class T> W_FN bool wi_atomic_cas(ptr p, T old, T v) {
+  auto expected = wi_to_word(old);
+  WI_UNLESS_LOCAL(p, return atomicCAS((decltype(expected)*)p, expected, wi_to_word(v)) == expected;)
+  if (wi_to_word(*(T*)p) != expected) return false;
   *(T*)p = v;
-  return old;
+  return true;
+}
+template <class T, class F> W_FN T wi_atomic_update(ptr p, F next) {
+  for (;;) {
+    T old = wi_atomic_load<T>(p), v = next(old);
+    if (wi_to_word(v) == wi_to_word(old) || wi_atomic_cas(p, old, v)) return old;
+  }
 }
 template <class T> W_FN T wi_add(T a, T b) {
   if constexpr (!wi_is_float<T>) return (T)(wi_to_word(a) + wi_to_word(b));
@@ -429,13 +450,23 @@ template <class T> W_FN T wi_add(T a, T b) {
   else return __dadd_rn(a, b);
 #endif
 }
+template <class T> W_FN T wi_replace(ptr p, T v) {
+  T old = *(T*)p;
+  *(T*)p = v;
+  return old;
+}
 template <class T> W_FN T wi_atomic_add(ptr p, T v) {
+#if !defined WEFT_FASTMATH && !defined WEFT_HOST
+  if constexpr (wi_is_float<T> && sizeof v == 4) {
+    if (__isGlobal(p) && __builtin_expect(fabsf(v) < 0x1p-101f, 0))
+      return wi_atomic_update<T>(p, [v](T old) { return wi_add(old, v); });
+  }
+#endif
   WI_UNLESS_LOCAL(p,
     if constexpr (wi_is_float<T>) return atomicAdd((T*)p, v);
     else return atomicAdd((typename wi_word<T>::type*)p, wi_to_word(v));)
   return wi_replace(p, wi_add(*(T*)p, v));
 }
-template <class T> W_FN T wi_atomic_load(ptr p) { return *(volatile T*)p; }
 template <class T> W_FN void wi_atomic_store(ptr p, T v) { *(volatile T*)p = v; }
 W_FN void wi_cluster_size(i64& x, i64& y, i64& z) {
   u32 nx = 1, ny = 1, nz = 1;
@@ -1356,7 +1387,7 @@ extern "C" __global__ void weft6_tick(const __grid_constant__ w_launch launch, p
   if (W_RARELY((v12 % v2) == 0u)) { goto b1; } goto b2;
 b1:;
 #line 79
-  { if (w_fault* f = w_claim(w.launch, 3)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft6_s0), 4ll); w_put(p, v12); w_publish(w.launch, f, p); } w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 3)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft6_s0), 4ll, 1); w_put(p, v12); w_publish(w.launch, f, p); } w_exit(); }
 b2:;
 #line 79
   return;
@@ -1378,7 +1409,7 @@ extern "C" __global__ void weft6_tick_fast(const __grid_constant__ w_launch laun
   if (W_RARELY((v10 % v2) == 0u)) { goto b1; } goto b2;
 b1:;
 #line 79
-  { if (w_fault* f = w_claim(w.launch, 3)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft6_s0), 4ll); w_put(p, v10); w_publish(w.launch, f, p); } w_exit(); }
+  { if (w_fault* f = w_claim(w.launch, 3)) { w_payload p = {f->payload, 0, 27}; w_put_text(p, ((ptr)weft6_s0), 4ll, 1); w_put(p, v10); w_publish(w.launch, f, p); } w_exit(); }
 b2:;
 #line 79
   return;
@@ -1543,7 +1574,7 @@ extern "C" __global__ void weft8_greet(const __grid_constant__ w_launch launch, 
 #line 96
   v6 = *(u32*)v0;
 #line 96
-  { w_payload p = w_print(w.launch, 2, w_text_words(5ll) + 1); w_put_text(p, ((ptr)weft8_s0), 5ll); w_put(p, v6); }
+  { w_payload p = w_print(w.launch, 2, w_text_words(5ll) + 1); w_put_text(p, ((ptr)weft8_s0), 5ll, 1); w_put(p, v6); }
 #line 96
   return;
 }
@@ -1557,7 +1588,7 @@ extern "C" __global__ void weft8_greet_fast(const __grid_constant__ w_launch lau
 #line 96
   v4 = *(u32*)v0;
 #line 96
-  { w_payload p = w_print(w.launch, 2, w_text_words(5ll) + 1); w_put_text(p, ((ptr)weft8_s0), 5ll); w_put(p, v4); }
+  { w_payload p = w_print(w.launch, 2, w_text_words(5ll) + 1); w_put_text(p, ((ptr)weft8_s0), 5ll, 1); w_put(p, v4); }
 #line 96
   return;
 }
@@ -1581,7 +1612,7 @@ extern "C" __global__ void weft9_part(const __grid_constant__ w_launch launch, p
 #line 100
   v6 = *(u32*)v0;
 #line 100
-  { w_payload p = w_print(w.launch, 2, w_text_words(7ll) + 1); w_put_text(p, ((ptr)weft9_s0), 7ll); w_put(p, v6); }
+  { w_payload p = w_print(w.launch, 2, w_text_words(7ll) + 1); w_put_text(p, ((ptr)weft9_s0), 7ll, 1); w_put(p, v6); }
   v8 = *(u32*)v0;
 #line 101
   *(u32*)v0 = v8 + 1u;
@@ -1598,7 +1629,7 @@ extern "C" __global__ void weft9_part_fast(const __grid_constant__ w_launch laun
 #line 100
   v4 = *(u32*)v0;
 #line 100
-  { w_payload p = w_print(w.launch, 2, w_text_words(7ll) + 1); w_put_text(p, ((ptr)weft9_s0), 7ll); w_put(p, v4); }
+  { w_payload p = w_print(w.launch, 2, w_text_words(7ll) + 1); w_put_text(p, ((ptr)weft9_s0), 7ll, 1); w_put(p, v4); }
   v6 = *(u32*)v0;
 #line 101
   *(u32*)v0 = v6 + 1u;

@@ -39,6 +39,14 @@ template <class T> W_FN T w_opaque(T x) {
   return x;
 }
 
+// Keeps x from being computed in 16 bits, where ptxas doesn't wrap a negation or a magnitude.
+W_FN u32 w_wide(u32 x) {
+#ifndef WEFT_HOST
+  asm("" : "+r"(x));
+#endif
+  return x;
+}
+
 template <class T> W_FN T w_min(T x, T y) { return x < y ? x : y; }
 template <class T> W_FN T w_max(T x, T y) { return x > y ? x : y; }
 
@@ -152,11 +160,11 @@ b4:;
 #line 21
   v37 = ((v0 + ((i64)((u64)v91 * (u64)v5)) * 6) + ((i64)((u64)v90 * (u64)v4)) * 6) + v87 * 6;
 #line 21
-  *(i16*)v37 = (i16)v87;
+  *(i16*)v37 = (i16)w_wide((u32)v87);
 #line 21
-  *(i16*)(v37 + 2ll) = (i16)v90;
+  *(i16*)(v37 + 2ll) = (i16)w_wide((u32)v90);
 #line 21
-  *(i16*)(v37 + 4ll) = (i16)v91;
+  *(i16*)(v37 + 4ll) = (i16)w_wide((u32)v91);
 #line 19
   v100 = (i64)((u64)v11 + (u64)(i64)((u64)gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z)));
 #line 19
@@ -230,11 +238,11 @@ b4:;
 #line 21
   v35 = ((v0 + (((i64)((u32)((i32)v110))) * ((i64)((u32)((i32)v5)))) * 6) + (((i64)((u32)((i32)v106))) * ((i64)((u32)((i32)v4)))) * 6) + ((i64)((i32)v96)) * 6;
 #line 21
-  *(i16*)v35 = (i16)((i32)v96);
+  *(i16*)v35 = (i16)w_wide((u32)((i32)v96));
 #line 21
-  *(i16*)(v35 + 2ll) = (i16)((i32)v106);
+  *(i16*)(v35 + 2ll) = (i16)w_wide((u32)((i32)v106));
 #line 21
-  *(i16*)(v35 + 4ll) = (i16)((i32)v110);
+  *(i16*)(v35 + 4ll) = (i16)w_wide((u32)((i32)v110));
 #line 19
   v156 = (i64)((u64)v9 + (u64)((i64)((u32)((i32)(i64)(gridDim.x * gridDim.y * gridDim.z * (blockDim.x * blockDim.y * blockDim.z))))));
 #line 19

@@ -39,6 +39,14 @@ template <class T> W_FN T w_opaque(T x) {
   return x;
 }
 
+// Keeps x from being computed in 16 bits, where ptxas doesn't wrap a negation or a magnitude.
+W_FN u32 w_wide(u32 x) {
+#ifndef WEFT_HOST
+  asm("" : "+r"(x));
+#endif
+  return x;
+}
+
 template <class T> W_FN T w_min(T x, T y) { return x < y ? x : y; }
 template <class T> W_FN T w_max(T x, T y) { return x > y ? x : y; }
 
@@ -169,10 +177,10 @@ W_FN f32 wi_sqrtf(f32 x) { return WI_LIBM(sqrtf)(x); }
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 0
 namespace k0 {
 extern "C" __global__ void __launch_bounds__(128) weft0_expose(const __grid_constant__ w_launch launch, ptr v0, i64 v1, ptr v2, i64 v3, ptr v4, i64 v5, f32 v6, f32 v7, f32 v8, f32 v9, f32 v10, f32 v11, f32 v12, f32 v13, f32 v14, w_bytes<4, 1>, f32 v15, f32 v16, f32 v17, f32 v18, f32 v19, f32 v20, f32 v21, w_bytes<4, 1>, i64 v22, i64 v23, i64 v24, i64 v25) {
-  bool v1164, v629, v758;
-  i32 v1142, v313;
-  i64 v1136, v1151, v128_in, v128, v129_in, v129, v210_in, v210, v212_in, v212, v1162, v946_in, v946, v1167, v1170, v964_in;
-  i64 v964, v965_in, v965;
+  bool v1165, v629, v758;
+  i32 v1143, v313;
+  i64 v1137, v1152, v128_in, v128, v129_in, v129, v1127, v210_in, v210, v212_in, v212, v1163, v946_in, v946, v1168, v1171;
+  i64 v964_in, v964, v965_in, v965;
   u32 v321_in, v321;
   u64 v114_in, v114, v115_in, v115, v135, v136_0, v136_1, v143, v151, v154, v158, v198_in, v198, v199_in, v199, v348_0;
   u64 v348_1, v355, v363, v366, v370, v950_in, v950, v951_in, v951;
@@ -201,17 +209,17 @@ extern "C" __global__ void __launch_bounds__(128) weft0_expose(const __grid_cons
   u32 w_site;
   w_thread w = {launch};
 #line 24 "github.com/weft-gpu/weft/examples/pathtracer/render.go"
-  v1136 = (((i64)((u32)((i32)(i64)blockIdx.x))) * 8ll) + ((i64)((u32)((i32)(i64)threadIdx.x)));
+  v1137 = (((i64)((u32)((i32)(i64)blockIdx.x))) * 8ll) + ((i64)((u32)((i32)(i64)threadIdx.x)));
 #line 24
-  v1142 = (((i32)(i64)blockIdx.y) * 16) + ((i32)(i64)threadIdx.y);
+  v1143 = (((i32)(i64)blockIdx.y) * 16) + ((i32)(i64)threadIdx.y);
 #line 24
-  if (!(v1136 < v22)) { goto b45; }
+  if (!(v1137 < v22)) { goto b45; }
 b1:;
 #line 24
-  if (!(((i64)((u32)v1142)) < v23)) { goto b45; }
+  if (!(((i64)((u32)v1143)) < v23)) { goto b45; }
 b2:;
 #line 25
-  v1151 = (i64)((u64)((i64)((u64)((i64)((u32)v1142)) * (u64)v22)) + (u64)v1136);
+  v1152 = (i64)((u64)((i64)((u64)((i64)((u32)v1143)) * (u64)v22)) + (u64)v1137);
 #line 9 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
   v38 = v18 - v15;
 #line 9
@@ -254,8 +262,8 @@ b2:;
   v87 = (v53 * v77) - (v54 * v76);
 #line 96 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
   v89 = v21 * ((f32)v22);
-  v96 = ((f32)((v1136 * 2ll) - v22)) / 0x1p+01f;
-  v106 = ((f32)(((i64)((u32)(v1142 * 2))) - v23)) / 0x1p+01f;
+  v96 = ((f32)((v1137 * 2ll) - v22)) / 0x1p+01f;
+  v106 = ((f32)(((i64)((u32)(v1143 * 2))) - v23)) / 0x1p+01f;
 #line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
   v110 = ((v53 * v89) + (v76 * v96)) + (v81 * v106);
 #line 8
@@ -298,7 +306,9 @@ b3:;
 #line 107
   v129 = v129_in;
 #line 107
-  if (!(v128 < v25)) { goto b44; }
+  v1127 = w_veil(w.launch, v128);
+#line 107
+  if (!(v1127 < v25)) { goto b44; }
 b4:;
 #line 108
   if (!(v129 == 0ll)) { v198_in = v114; v199_in = v115; v200_in = v116; v201_in = v117; v202_in = v118; v203_in = v119; v204_in = v120; v205_in = v121; v206_in = v125; v207_in = v126; v208_in = v127; goto b6; }
@@ -310,7 +320,7 @@ b5:;
 #line 387 "math/bits/bits.go"
   v143 = v136_1 + 1442695040888963407ull;
 #line 387
-  v151 = ((v136_0 + ((((u64)v1151) * 4865540595714422341ull) + (v135 * 2549297995355413924ull))) + 6364136223846793005ull) + (((v136_1 & 1442695040888963407ull) | ((v136_1 | 1442695040888963407ull) & (~v143))) >> 63);
+  v151 = ((v136_0 + ((((u64)v1152) * 4865540595714422341ull) + (v135 * 2549297995355413924ull))) + 6364136223846793005ull) + (((v136_1 & 1442695040888963407ull) | ((v136_1 | 1442695040888963407ull) & (~v143))) >> 63);
 #line 102 "math/rand/v2/pcg.go"
   v154 = (v151 ^ (v151 >> 32)) * 15750249268501108917ull;
 #line 104
@@ -370,12 +380,12 @@ b7:;
 #line 81
   v212 = v212_in;
 #line 79
-  v1162 = v212 + 1ll;
+  v1163 = v212 + 1ll;
 #line 79
-  if (!(v1162 < v3)) { goto b15; }
+  if (!(v1163 < v3)) { goto b15; }
 b8:;
 #line 82
-  v218 = v2 + v1162 * 16;
+  v218 = v2 + v1163 * 16;
 #line 82
   v219 = *(f32*)v218;
 #line 82
@@ -415,7 +425,7 @@ b12:;
 #line 114
   v258 = v258_in;
 #line 82
-  if (v258 < v211) { v946_in = v1162; v947_in = v258; goto b14; }
+  if (v258 < v211) { v946_in = v1163; v947_in = v258; goto b14; }
 b13:;
 #line 82
   v946_in = v210; v947_in = v211;
@@ -425,12 +435,12 @@ b14:;
 #line 82
   v947 = v947_in;
 #line 82
-  v210_in = v946; v211_in = v947; v212_in = v1162; goto b7;
+  v210_in = v946; v211_in = v947; v212_in = v1163; goto b7;
 b15:;
 #line 115
-  v1164 = v210 < 0ll;
+  v1165 = v210 < 0ll;
 #line 115
-  if (!v1164) { v293_in = v122; v294_in = v123; v295_in = v124; goto b19; }
+  if (!v1165) { v293_in = v122; v294_in = v123; v295_in = v124; goto b19; }
 b16:;
 #line 12 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
   v268 = ((v203 * v12) + (v204 * v13)) + (v205 * v14);
@@ -470,15 +480,15 @@ b19:;
 #line 115
   v295 = v295_in;
 #line 118
-  if (v1164) { goto b21; }
+  if (v1165) { goto b21; }
 b20:;
 #line 118
   if (!(v129 == 16ll)) { goto b22; }
 b21:;
 #line 119
-  v1167 = v128 + 1ll;
+  v1168 = (i64)((u64)v128 + (u64)1ll);
 #line 119
-  v950_in = v198; v951_in = v199; v952_in = v200; v953_in = v201; v954_in = v202; v955_in = v203; v956_in = v204; v957_in = v205; v961_in = v206; v962_in = v207; v963_in = v208; v964_in = v1167; v965_in = 0ll; goto b43;
+  v950_in = v198; v951_in = v199; v952_in = v200; v953_in = v201; v954_in = v202; v955_in = v203; v956_in = v204; v957_in = v205; v961_in = v206; v962_in = v207; v963_in = v208; v964_in = v1168; v965_in = 0ll; goto b43;
 b22:;
 #line 8 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go"
   v304 = v200 + (v203 * v211);
@@ -846,9 +856,9 @@ b42:;
 #line 10
   v400 = v208 * v467;
 #line 124 "github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go"
-  v1170 = (i64)((u64)v129 + (u64)1ll);
+  v1171 = (i64)((u64)v129 + (u64)1ll);
 #line 124
-  v950_in = v355; v951_in = v363; v952_in = v304; v953_in = v305; v954_in = v306; v955_in = v462; v956_in = v463; v957_in = v464; v961_in = v398; v962_in = v399; v963_in = v400; v964_in = v128; v965_in = v1170;
+  v950_in = v355; v951_in = v363; v952_in = v304; v953_in = v305; v954_in = v306; v955_in = v462; v956_in = v463; v957_in = v464; v961_in = v398; v962_in = v399; v963_in = v400; v964_in = v128; v965_in = v1171;
 b43:;
 #line 124
   v950 = v950_in;
@@ -880,9 +890,9 @@ b43:;
   v114_in = v950; v115_in = v951; v116_in = v952; v117_in = v953; v118_in = v954; v119_in = v955; v120_in = v956; v121_in = v957; v122_in = v293; v123_in = v294; v124_in = v295; v125_in = v961; v126_in = v962; v127_in = v963; v128_in = v964; v129_in = v965; goto b3;
 b44:;
 #line 26 "github.com/weft-gpu/weft/examples/pathtracer/render.go"
-  if (W_RARELY(!((u64)v1151 < (u64)v1))) { w_a = v1151; w_b = v1; w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
+  if (W_RARELY(!((u64)v1152 < (u64)v1))) { w_a = v1152; w_b = v1; w_site = 2 + (w_a >> 63); w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 26
-  v405 = v0 + v1151 * 12;
+  v405 = v0 + v1152 * 12;
 #line 26
   v406 = *(f32*)v405;
 #line 26

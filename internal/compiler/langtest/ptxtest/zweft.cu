@@ -39,6 +39,14 @@ template <class T> W_FN T w_opaque(T x) {
   return x;
 }
 
+// Keeps x from being computed in 16 bits, where ptxas doesn't wrap a negation or a magnitude.
+W_FN u32 w_wide(u32 x) {
+#ifndef WEFT_HOST
+  asm("" : "+r"(x));
+#endif
+  return x;
+}
+
 template <class T> W_FN T w_min(T x, T y) { return x < y ? x : y; }
 template <class T> W_FN T w_max(T x, T y) { return x > y ? x : y; }
 
@@ -240,7 +248,7 @@ extern "C" __global__ void weft_ptx0() {
 #if !defined(WEFT_KERNEL) || WEFT_KERNEL == 0
 namespace k0 {
 extern "C" __global__ void weft0_callPTX(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2, ptr v3, i64 v4) {
-  i64 v50, v56, v58;
+  i64 v77, v50, v56, v58;
   u32 v18;
   f64 v13;
   __align__(16) char v7[4];
@@ -251,7 +259,9 @@ extern "C" __global__ void weft0_callPTX(const __grid_constant__ w_launch launch
   w_zero<u32, 4>((ptr)v7);
 #line 27
   *(u32*)(ptr)v7 = 2u;
-  { f64 r; asm volatile("{ .param .b32 w_p0; st.param.b32 [w_p0], %1; .param .b64 w_p1; st.param.b64 [w_p1], %2; .param .b32 w_p2; st.param.b32 [w_p2], %3; .param .b64 w_p3; st.param.b64 [w_p3], %4; .param .b64 w_p4; st.param.b64 [w_p4], %5; .param .b64 w_r; call (w_r), blend, (w_p0, w_p1, w_p2, w_p3, w_p4); ld.param.b64 %0, [w_r]; }" : "=d"(r) : "r"((u32)((i8)((i64)(0 - (u64)v0)))), "l"((u64)((i64)((u64)v0 << 40))), "f"((f32)0x1.8p+00f), "d"((f64)0x1p+02), "l"((u64)(ptr)v7) : "memory"); v13 = (f64)r; }
+  v77 = w_veil(w.launch, 0ll);
+#line 28
+  { f64 r; asm volatile("{ .param .b32 w_p0; st.param.b32 [w_p0], %1; .param .b64 w_p1; st.param.b64 [w_p1], %2; .param .b32 w_p2; st.param.b32 [w_p2], %3; .param .b64 w_p3; st.param.b64 [w_p3], %4; .param .b64 w_p4; st.param.b64 [w_p4], %5; .param .b64 w_r; call (w_r), blend, (w_p0, w_p1, w_p2, w_p3, w_p4); ld.param.b64 %0, [w_r]; }" : "=d"(r) : "r"((u32)((i8)((i64)((u64)v77 - (u64)v0)))), "l"((u64)((i64)((u64)v0 << 40))), "f"((f32)0x1.8p+00f), "d"((f64)0x1p+02), "l"((u64)(ptr)v7) : "memory"); v13 = (f64)r; }
 #line 28
   if (W_RARELY(!((bool)(((u64)1ll < (u64)v4) & ((bool)((0ll <= v0) & (v0 <= v2))))))) { goto b2; }
 b1:;
@@ -280,6 +290,7 @@ b2:;
 }
 extern "C" __global__ void weft0_callPTX_fast(const __grid_constant__ w_launch launch, i64 v0, ptr v1, i64 v2, ptr v3, i64 v4) {
   i32 v85, v96, v99;
+  i64 v105;
   u32 v16;
   f64 v11;
   ptr v52;
@@ -292,7 +303,9 @@ extern "C" __global__ void weft0_callPTX_fast(const __grid_constant__ w_launch l
   w_zero<u32, 4>((ptr)v5);
 #line 27
   *(u32*)(ptr)v5 = 2u;
-  { f64 r; asm volatile("{ .param .b32 w_p0; st.param.b32 [w_p0], %1; .param .b64 w_p1; st.param.b64 [w_p1], %2; .param .b32 w_p2; st.param.b32 [w_p2], %3; .param .b64 w_p3; st.param.b64 [w_p3], %4; .param .b64 w_p4; st.param.b64 [w_p4], %5; .param .b64 w_r; call (w_r), blend, (w_p0, w_p1, w_p2, w_p3, w_p4); ld.param.b64 %0, [w_r]; }" : "=d"(r) : "r"((u32)((i8)((i32)((i64)(0 - (u64)v0))))), "l"((u64)((i64)((u64)((i64)((u32)((i32)v0))) << 40))), "f"((f32)0x1.8p+00f), "d"((f64)0x1p+02), "l"((u64)(ptr)v5) : "memory"); v11 = (f64)r; }
+  v105 = w_veil(w.launch, 0ll);
+#line 28
+  { f64 r; asm volatile("{ .param .b32 w_p0; st.param.b32 [w_p0], %1; .param .b64 w_p1; st.param.b64 [w_p1], %2; .param .b32 w_p2; st.param.b32 [w_p2], %3; .param .b64 w_p3; st.param.b64 [w_p3], %4; .param .b64 w_p4; st.param.b64 [w_p4], %5; .param .b64 w_r; call (w_r), blend, (w_p0, w_p1, w_p2, w_p3, w_p4); ld.param.b64 %0, [w_r]; }" : "=d"(r) : "r"((u32)((i8)((i32)((i64)((u64)v105 - (u64)v0))))), "l"((u64)((i64)((u64)((i64)((u32)((i32)v0))) << 40))), "f"((f32)0x1.8p+00f), "d"((f64)0x1p+02), "l"((u64)(ptr)v5) : "memory"); v11 = (f64)r; }
 #line 28
   if (W_RARELY(!((bool)(((u32)1 < (u32)((i32)v4)) & (((i32)v0) <= ((i32)v2)))))) { goto b2; }
 b1:;

@@ -39,6 +39,14 @@ template <class T> W_FN T w_opaque(T x) {
   return x;
 }
 
+// Keeps x from being computed in 16 bits, where ptxas doesn't wrap a negation or a magnitude.
+W_FN u32 w_wide(u32 x) {
+#ifndef WEFT_HOST
+  asm("" : "+r"(x));
+#endif
+  return x;
+}
+
 template <class T> W_FN T w_min(T x, T y) { return x < y ? x : y; }
 template <class T> W_FN T w_max(T x, T y) { return x > y ? x : y; }
 
@@ -868,7 +876,7 @@ b84:;
 #line 174
   v1565 = v359 - v361;
 #line 174
-  v1566 = (u16)v1557;
+  v1566 = (u16)w_wide((u32)v1557);
 #line 92
   if (!(v1565 <= 18ll)) { v413_in = 0ll; v414_in = v1565; goto b91; } v1406_in = -1;
 b85:;
@@ -905,7 +913,7 @@ b89:;
 #line 99
   if (W_RARELY(!(!(v404 == (u16)0)))) { w_a = 0; w_b = 0; w_site = 17; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 99
-  v409 = ((u16)(((u16)((u32)v1566 - (u32)v402)) % v404)) == (u16)0;
+  v409 = ((u16)(((u16)w_wide((u32)v1566 - (u32)v402)) % v404)) == (u16)0;
 #line 99
   v411_in = v409;
 b90:;
@@ -948,7 +956,7 @@ b95:;
 #line 112
   if (W_RARELY(!(!(v437 == (u16)0)))) { w_a = 0; w_b = 0; w_site = 20; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 112
-  v442 = ((u16)(((u16)((u32)v1566 - (u32)v435)) % v437)) == (u16)0;
+  v442 = ((u16)(((u16)w_wide((u32)v1566 - (u32)v435)) % v437)) == (u16)0;
 #line 112
   v444_in = v442;
 b96:;
@@ -1884,7 +1892,7 @@ b84:;
 #line 174
   v1418 = v422 - v424;
 #line 174
-  v1419 = (u16)v1410;
+  v1419 = (u16)w_wide((u32)v1410);
 #line 92
   if (!(v1418 <= 18ll)) { v476_in = 0ll; v477_in = v1418; goto b91; } v1234_in = -1;
 b85:;
@@ -1921,7 +1929,7 @@ b89:;
 #line 99
   if (W_RARELY(!(!(v467 == (u16)0)))) { w_a = 0; w_b = 0; w_site = 17; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 99
-  v472 = ((u16)(((u16)((u32)v1419 - (u32)v465)) % v467)) == (u16)0;
+  v472 = ((u16)(((u16)w_wide((u32)v1419 - (u32)v465)) % v467)) == (u16)0;
 #line 99
   v474_in = v472;
 b90:;
@@ -1964,7 +1972,7 @@ b95:;
 #line 112
   if (W_RARELY(!(!(v500 == (u16)0)))) { w_a = 0; w_b = 0; w_site = 20; w_report(w.launch, w_site, w_a, w_b); w_exit(); }
 #line 112
-  v505 = ((u16)(((u16)((u32)v1419 - (u32)v498)) % v500)) == (u16)0;
+  v505 = ((u16)(((u16)w_wide((u32)v1419 - (u32)v498)) % v500)) == (u16)0;
 #line 112
   v507_in = v505;
 b96:;
