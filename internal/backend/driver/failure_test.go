@@ -22,6 +22,7 @@ func typicalProgram(opts ...cuda.Option) (err error) {
 	k := kernel(func(c *cudaimpl.Code) {
 		c.Kernel.Uses = cudaimpl.Heap | cudaimpl.Print | cudaimpl.Recursive | cudaimpl.GridSync
 		c.Kernel.Vars, c.Vars = []cudaimpl.Var{{Symbol: "table", Size: 16, Constant: true}}, []cudaimpl.Address{cudaimpl.AddressOf(&table)}
+		readLevel(c)
 	})
 	var (
 		a, b           = ctx.Stream(), (*cuda.Stream)(nil)
@@ -45,7 +46,7 @@ func typicalProgram(opts ...cuda.Option) (err error) {
 		func() { err = constant.Set(a, 0, [4]int32{1}) },
 		func() { err = k.Launch(a, cuda.Fill(), args{x}) },
 		func() { err = large.Close() },
-		func() { err = k.Launch(b, cuda.Fill().SharedMemory(60<<10), args{x}) },
+		func() { level++; err = k.Launch(b, cuda.Fill().SharedMemory(60<<10), args{x}) },
 		func() { m, err = ctx.LoadModule([]byte(ptx)) },
 		func() { f, err = m.Function("k") },
 		func() { err = f.Launch(a, cuda.Threads(1), y) },

@@ -23,6 +23,7 @@ func graphProgram() (err error) {
 	k := kernel(func(c *cudaimpl.Code) {
 		c.Kernel.Uses, c.Kernel.Sites = cudaimpl.Heap|cudaimpl.Print|cudaimpl.GridSync, []cudaimpl.Site{{}}
 		c.Kernel.Vars, c.Vars = []cudaimpl.Var{{Symbol: "table", Size: 16, Constant: true}}, []cudaimpl.Address{cudaimpl.AddressOf(&table)}
+		readLevel(c)
 	})
 	var (
 		s     = ctx.Stream()
@@ -57,7 +58,7 @@ func graphProgram() (err error) {
 		func() { err = x.Update(g) },
 		func() { err = graph.Fills(g, d)[0].Set(d, 2) },
 		func() { err = x.Update(g) },
-		func() { err = x.Launch(s) },
+		func() { level++; err = x.Launch(s) },
 		func() { err = s.Sync() },
 	)
 	if err == nil && calls != 2 {

@@ -37,6 +37,15 @@ func kernel(change func(*cudaimpl.Code)) *cuda.Kernel[args] {
 	return cudaimpl.NewKernel(code, func(*cudaimpl.Worker, *args) {})
 }
 
+var level int
+
+// readLevel makes a kernel read an ordinary variable, so that each change needs a new image.
+func readLevel(c *cudaimpl.Code) {
+	c.Kernel.Image, c.Variables = "image", []cudaimpl.Address{cudaimpl.AddressOf(&level)}
+	c.Kernel.Variables = []cudaimpl.Variable{{Package: "driver", Name: "level", Offset: 16}}
+	c.Kernel.Types = []cudaimpl.Type{{Size: 8, HostSize: 8, Parts: []cudaimpl.Part{{Len: 8}}}}
+}
+
 func ok(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
