@@ -154,7 +154,7 @@ func K(t gpu.Thread, x []int) { x[0] = 1 }
 `)
 	wantErrors(t, prologue+host+`
 const size = missing // want undefined: missing
-var table = [2]int{1, "two"} // want cannot use "two"
+var table = [2]int{1, "two"} // Its value would come from the program.
 func helper() int { return table[size] + nowhere } // want undefined: nowhere
 //weft:kernel
 func K(t gpu.Thread, x []int) { x[0] = helper() }
@@ -176,7 +176,7 @@ func host() { handle = C.abs(handle) }
 `
 	wantErrors(t, src+"//weft:kernel\nfunc K(t gpu.Thread) { _ = table }")
 	wantErrors(t, src+`
-func set() { table[0] = int(C.rand()) } // want a kernel reads table
+func set() { table[0] = int(C.rand()) }
 //weft:kernel
 func K(t gpu.Thread) { _ = table; abs() }
 func abs() { C.abs(1) } // want can't use cgo
