@@ -131,7 +131,7 @@ func (p *Program) Run(l *Launch) (*Result, error) {
 		{heapOffset, heap}, {bitmapOffset, bitmap}, {outputOffset, output},
 	}
 	if l.Image != nil {
-		segments[0].Data = append(args, encode(address(imageOffset))...)
+		segments[0].Data = append(segments[0].Data, encode(address(imageOffset))...)
 		segments = append(segments, Segment{imageOffset, l.Image(address(imageOffset))})
 	}
 	for _, s := range l.Memory {

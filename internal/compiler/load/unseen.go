@@ -129,7 +129,7 @@ func (code *unseenCode) add(syntax ast.Node) {
 	file, isFile := syntax.(*ast.File)
 	ast.PreorderStack(syntax, nil, func(n ast.Node, outer []ast.Node) bool {
 		// The parser has resolved the names of locals, and those that the file itself declares.
-		if id, ok := n.(*ast.Ident); ok && (id.Obj == nil || isFile && file.Scope.Lookup(id.Name) == id.Obj) { //nolint:staticcheck // There are no types to go by.
+		if id, ok := n.(*ast.Ident); ok && (id.Obj == nil || isFile && file.Scope.Lookup(id.Name) == id.Obj) { // There are no types to go by.
 			// No more than this is needed to tell a read.
 			code.mentions[id.Name] = append(code.mentions[id.Name], append(slices.Clone(outer[max(len(outer)-8, 0):]), id))
 		}
@@ -146,7 +146,7 @@ func onlyReads(path []ast.Node, t types.Type) bool {
 		case *ast.ParenExpr:
 			continue
 		case *ast.SelectorExpr:
-			if pkg, _ := outer.X.(*ast.Ident); outer.X != inner && (pkg == nil || pkg.Obj != nil) { //nolint:staticcheck // As in add.
+			if pkg, _ := outer.X.(*ast.Ident); outer.X != inner && (pkg == nil || pkg.Obj != nil) {
 				return true // It is a field.
 			} else if outer.X != inner {
 				continue // It may be qualified by its package.

@@ -114,7 +114,7 @@ func inCondition(a, b, c int) Closure {
 func inDeadStep(a, b int) Closure {
 	return func() [3]int {
 		for i := 0; i > 0; i += b {
-			return [3]int{a} //nolint:staticcheck // so that the step is never reached
+			return [3]int{a} // so that the step is never reached
 		}
 		return [3]int{a, b}
 	}
