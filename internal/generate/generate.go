@@ -9,6 +9,7 @@ package generate
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/weft-gpu/weft/internal/compiler"
@@ -93,12 +94,14 @@ type job struct {
 
 	// want is the content that each generated file should have, by name.
 	want map[string][]byte
+	// linked has each planned file's launcher.File.Linked.
+	linked map[load.Group]map[string]string
 	// lacksPTX is set if Write would embed more PTX, given NVRTC.
 	lacksPTX bool
 }
 
 func start(pkg *load.Package, opts Options) (*job, error) {
-	j := &job{Options: opts, pkg: pkg, want: map[string][]byte{}}
+	j := &job{Options: opts, pkg: pkg, want: map[string][]byte{}, linked: map[load.Group]map[string]string{}}
 	var err error
 	if j.folder, err = readFolder(pkg.Dir); err != nil {
 		return nil, err
@@ -164,12 +167,25 @@ func (j *job) keepUnseen() {
 	}
 }
 
+// linkedFor gathers the names from the files that are built whenever g's is. They are planned before it.
+func (j *job) linkedFor(g load.Group) map[string]string {
+	names := map[string]string{}
+	maps.Copy(names, j.linked[load.Group{Variant: g.Variant}])
+	if g.Variant == load.InternalTest {
+		maps.Copy(names, j.linked[load.Group{Variant: load.Library, Constraint: g.Constraint}])
+		maps.Copy(names, j.linked[load.Group{Variant: load.Library}])
+	}
+	j.linked[g] = names
+	return names
+}
+
 func (j *job) planUnit(u *load.Unit, writing bool) error {
 	base := baseName(u.Group)
 	f := &launcher.File{Package: u.Package, Base: base, Constraint: u.Constraint, Compiled: u.Compiled, Loops: u.Loops, Record: u.Record, Vars: u.Vars}
 	for _, k := range u.Kernels {
 		f.Kernels = append(f.Kernels, k.Func)
 	}
+	f.Linked = j.linkedFor(u.Group)
 	f.PTXOff = j.PTX == Off || j.PTX == AsBefore && j.folder.ptxOff(base+".go")
 
 	delete(j.want, base+".cu")

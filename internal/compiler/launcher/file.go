@@ -29,6 +29,9 @@ type File struct {
 	Record *stale.Record
 	// Vars are device variables that other packages' kernels may be unable to name.
 	Vars []*types.Var
+	// Linked has the names that files which are always built with this one give to other
+	// packages' symbols, since Go's compiler refuses a second. Source adds the file's own.
+	Linked map[string]string
 	// NVRTC is the version that wrote the PTX file, or zero if there is none.
 	NVRTC int
 	// PTXOff records that the user wants no PTX.
@@ -58,7 +61,7 @@ type Compiled struct {
 
 // Source returns the formatted text of the file.
 func (f *File) Source() ([]byte, error) {
-	w := &fileWriter{writer: writer{imports: newImports(f.Package, f.Kernels)}, File: f, linked: map[string]string{}}
+	w := &fileWriter{writer: writer{imports: newImports(f.Package, f.Kernels)}, File: f}
 	w.body()
 	text := Preamble(f.PTXOff, f.Constraint) + "package " + f.Package.Name() + "\n\n" + w.decl() + w.String()
 	src, err := format.Source([]byte(text))
@@ -73,8 +76,6 @@ type fileWriter struct {
 	*File
 	source, ptx, origin string // the names of variables
 	lines               lineTable
-	// linked has the name that the file gives to each symbol of another package.
-	linked map[string]string
 }
 
 func (w *fileWriter) body() {

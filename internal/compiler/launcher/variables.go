@@ -38,11 +38,11 @@ func (w *fileWriter) variable(v Variable) string {
 		return v.Name()
 	case CanName(w.self, v.Var):
 		return w.qualify(v.Pkg()) + "." + v.Name()
-	case w.linked[v.Symbol] == "":
+	case w.Linked[v.Symbol] == "":
 		w.blank("unsafe")
-		w.linked[v.Symbol] = w.taken.fresh("weftVariable" + strings.TrimPrefix(w.Base, stale.Prefix) + "_" + v.Name())
+		w.Linked[v.Symbol] = w.taken.fresh("weftVariable" + strings.TrimPrefix(w.Base, stale.Prefix) + "_" + v.Name())
 		// Of two declarations the linker keeps the larger, so the type doesn't matter.
-		w.printf("\n//go:linkname %s %s\nvar %[1]s byte\n", w.linked[v.Symbol], v.Symbol)
+		w.printf("\n//go:linkname %s %s\nvar %[1]s byte\n", w.Linked[v.Symbol], v.Symbol)
 	}
-	return w.linked[v.Symbol]
+	return w.Linked[v.Symbol]
 }

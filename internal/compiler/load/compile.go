@@ -121,7 +121,7 @@ func (l *Loader) describe(p *Program, u *Unit) diag.List {
 		}
 		for _, used := range c.Variables {
 			v, _ := p.SSA.ImportedPackage(used.Package).Pkg.Scope().Lookup(used.Name).(*types.Var)
-			c.HostVariables = append(c.HostVariables, launcher.Variable{Var: v, Symbol: p.unseen.links().symbol(v)})
+			c.HostVariables = append(c.HostVariables, p.unseen.links().variable(u.Package, v))
 		}
 		u.Compiled = append(u.Compiled, c)
 	}

@@ -33,6 +33,25 @@ func (list linknames) shares(obj types.Object) bool {
 	})
 }
 
+// targets reports whether a directive names one of a kernel's declarations from outside its package.
+func (list linknames) targets(f stale.Fact) bool {
+	return slices.ContainsFunc(list, func(n linkname) bool {
+		target, _ := url.PathUnescape(n.target)
+		return n.pkg != f.Package.Path && target == f.Package.Path+"."+f.Name
+	})
+}
+
+// variable returns v, or the name that pkg has given it: Go's compiler refuses a second.
+func (list linknames) variable(pkg *types.Package, v *types.Var) launcher.Variable {
+	symbol := list.symbol(v)
+	for _, n := range list {
+		if local, ok := pkg.Scope().Lookup(n.local).(*types.Var); ok && n.pkg == pkg.Path() && n.target == symbol {
+			v = local
+		}
+	}
+	return launcher.Variable{Var: v, Symbol: symbol}
+}
+
 // symbol returns the linker's name for a variable.
 func (list linknames) symbol(v *types.Var) string {
 	for _, n := range list {
@@ -89,7 +108,7 @@ func linknamesUnder(module, dir string) (found linknames) {
 			content, _ := os.ReadFile(filepath.Join(dir, path))
 			found = append(found, linknamesIn(strings.TrimSuffix(module+"/"+filepath.ToSlash(filepath.Dir(path)), "/."), path, content)...)
 		}
-		return nil
+		return nil //nolint:nilerr // See above.
 	})
 	return found
 }

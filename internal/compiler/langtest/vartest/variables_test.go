@@ -73,6 +73,25 @@ func TestAKernelSeesWhatTheProgramHasSet(t *testing.T) {
 	})
 }
 
+// sum reads another package's variables, as a kernel outside the tests does too.
+//
+//weft:kernel
+func sum(_ gpu.Thread, out []int) { out[0] = settings.Sum(1) }
+
+func TestATestsKernelSharesVariablesWithThePackages(t *testing.T) {
+	devicetest.Each(t, func(t *testing.T, ctx *cuda.Context) {
+		s := ctx.Stream()
+		out := alloc[int](t, s, 1)
+		for level := range 2 {
+			settings.SetLevel(level)
+			succeed(t, launchSum(s, one, out))
+			if got, want := at(t, s, out, 0), settings.Sum(1); got != want {
+				t.Errorf("got %d, want %d", got, want)
+			}
+		}
+	})
+}
+
 func TestEachLaunchSeesTheValueAtItsCall(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, ctx *cuda.Context) {
 		var streams [3]*cuda.Stream
@@ -84,7 +103,7 @@ func TestEachLaunchSeesTheValueAtItsCall(t *testing.T) {
 		}
 		const launches = 60
 		out := alloc[int](t, ctx.Stream(), 2*launches)
-		for Step = 0; Step < launches; Step++ {
+		for Step = range launches {
 			succeed(t, launchRecord(streams[Step%3], one, 20_000*(3-Step%3), out.Slice(2*Step, 2*Step+2)))
 		}
 		for i := range launches {
@@ -132,7 +151,7 @@ func TestAReplaySeesTheValueAtItsOwnLaunch(t *testing.T) {
 		exec, err := g.Instantiate()
 		succeed(t, err)
 		defer exec.Close()
-		for Step = 0; Step < 10; Step++ {
+		for Step = range 10 {
 			succeed(t, exec.Launch(s))
 			succeed(t, kept.Slice(Step, Step+1).Copy(s, out.Slice(1, 2)))
 		}
