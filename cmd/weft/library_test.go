@@ -109,6 +109,24 @@ func TestSlowAUsersGenCuresALibraryAfterAnUpgrade(t *testing.T) {
 	}
 }
 
+func TestSlowAUsersGenCuresALibraryWhoseVariableItSets(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	m := newLibraryUser(t)
+	m.write("link.go", `package main
+
+import _ "unsafe"
+
+//go:linkname table example.com/lib.table
+var table [600]int32
+
+func init() { table[5] = 100 }
+`)
+	m.launches("go run .", "example.com/lib.table is not as it was", "run weft gen ./... in")
+	m.changes("./...", "zweft.cu", "zweft.go", "zweft_test.go")
+	m.launches("go run .", "kernel: 111 <nil>")
+}
+
 func TestSlowAUsersGenCuresALibraryInOtherSetUps(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()

@@ -46,7 +46,8 @@ func Take(k *abi.Kernel, addresses []unsafe.Pointer) (*Snapshot, *Image, error) 
 		w, spans := carried, &guarded
 		if kind == abi.Baked {
 			w = baked
-		} else if kind == abi.Changing {
+		}
+		if kind == abi.Changing {
 			spans = &changing
 		}
 		for i, v := range k.Variables {
@@ -109,7 +110,7 @@ func checkBaked(k *abi.Kernel, addresses []unsafe.Pointer, w *walker) error {
 	for i, v := range k.Variables {
 		if v.Kind == abi.Baked && Digest(k.Types, image.bytes, l.offset(addresses[i]), v.Type) != v.Digest {
 			return fmt.Errorf("the package-level variable %s.%s is not as it was when the kernel was compiled with its value: "+
-				"run weft gen, and if another module sets it through //go:linkname, export it", v.Package, v.Name)
+				"run weft gen ./... in the main module", v.Package, v.Name)
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -12,8 +13,9 @@ import (
 )
 
 // A library's generated code is stale in a build that has other versions of its dependencies
-// than its author had, or other tags. Its files can't be rewritten, so the package of the
-// user's that imports it compiles those kernels again, and they replace the library's.
+// than its author had, other tags, or a //go:linkname that may set what it took to be fixed.
+// Its files can't be rewritten, so the package of the user's that imports it compiles those
+// kernels again, and they replace the library's.
 
 // staleImports are the libraries that one package must make up for.
 type staleImports struct {
@@ -48,6 +50,7 @@ func (l *Loader) staleImportsOf(root *node, v Variant) *staleImports {
 	for _, n := range closure(others...) {
 		covered[n.PkgPath] = true
 	}
+	links := sync.OnceValue(func() linknames { return l.linknames(root) })
 	for _, n := range nodes {
 		if n.Module == nil || n.Module.Main {
 			continue
@@ -56,7 +59,7 @@ func (l *Loader) staleImportsOf(root *node, v Variant) *staleImports {
 		for _, r := range n.records() {
 			for _, e := range r.Entries {
 				if e.Role == stale.Kernel {
-					holds := entryHolds(r, e, byPath)
+					holds := entryHolds(r, e, byPath, links())
 					found.fresh[e.Name], outdated = found.fresh[e.Name] || holds, outdated || !holds
 				}
 			}
@@ -83,11 +86,11 @@ func (n *node) records() []*stale.Record {
 
 // entryHolds takes another version for a change even where the source is the same,
 // since a program that runs without its source has only the version to go by.
-func entryHolds(r *stale.Record, e stale.Entry, byPath map[string]*node) bool {
+func entryHolds(r *stale.Record, e stale.Entry, byPath map[string]*node, links linknames) bool {
 	for _, facts := range r.FactsOf(e) {
 		subject := facts[0].Package
 		n := byPath[subject.Path]
-		if n == nil || n.Module == nil || r.IsForOther(subject, n.version()) {
+		if n == nil || n.Module == nil || r.IsForOther(subject, n.version()) || slices.ContainsFunc(facts, links.targets) {
 			return false
 		}
 		folder, err := n.outline(subject)
