@@ -129,7 +129,8 @@ func (m *Mesh) call(ctx context.Context, rank int, address string, listen func(l
 		if _, refused := errors.AsType[verdict](err); refused || errors.Is(err, errStranger) {
 			return fmt.Errorf("rank %d of %d can't join rank %d at %q: %w", m.cfg.Rank, m.cfg.Size, rank, address, err)
 		}
-		if last == nil || ctx.Err() == nil {
+		// A dial may see the deadline pass before ctx does.
+		if deadline, ok := ctx.Deadline(); last == nil || ctx.Err() == nil && (!ok || time.Now().Before(deadline)) {
 			last = err
 		}
 		select {
