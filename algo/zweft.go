@@ -2059,21 +2059,21 @@ func _(p *Add[uint8]) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "f82aeabf904333fb",
+var weftPTX = cudaimpl.Bundle(weftBundle, "438adc4f4de2ccc8",
 	"github.com/weft-gpu/weft/algo/block.go: 53 1 8 4 3 7 1 2 1 2 3",
 	"github.com/weft-gpu/weft/algo/call.go: 92",
 	"github.com/weft-gpu/weft/algo/extreme.go: 65 6",
 	"github.com/weft-gpu/weft/algo/filter.go: 72 40 1 6 2 1 3 2 1 1 1 1 1 2 2 1",
 	"github.com/weft-gpu/weft/algo/gather.go: 63 3 1 3 1 2 1 2 2 1 2 1 2",
 	"github.com/weft-gpu/weft/algo/histogram.go: 60 4 2 1 1 6 1 1 1 1 1 2 21 2 1 2 69 1 1 2 1 1 1 1 1 3 1 1 1",
-	"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 4 1 6 1 3 2 1 1 2 1 1 4 1 1 1 2 1 2 3 4 2 2 1 2",
+	"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 4 1 6 1 3 3 1 2 1 1 5 1 3 1 2 3 4 2 2 1 2",
 	"github.com/weft-gpu/weft/algo/map.go: 59 1",
 	"github.com/weft-gpu/weft/algo/number.go: 152 3 3 6 1 1",
 	"github.com/weft-gpu/weft/algo/op.go: 30",
-	"github.com/weft-gpu/weft/algo/reduce.go: 128 1 1 1 2 2 1 1 2 3 2 9 1",
-	"github.com/weft-gpu/weft/algo/scan.go: 48 3 31 1 2 3 3 1 2 4 1 2 5 2 3",
+	"github.com/weft-gpu/weft/algo/reduce.go: 128 2 5 1 1 2 14 1",
+	"github.com/weft-gpu/weft/algo/scan.go: 48 34 1 8 1 2 17",
 	"github.com/weft-gpu/weft/algo/sort.go: 93",
-	"github.com/weft-gpu/weft/algo/sort_gpu.go: 51 2 1 1 2 1 1 3 2 3 1 2 25 1 1 1 3 1 2 3 3 3 2 2 3 1 1 2 2 4 1 1 1 1 1 6 1 2 1 2 3 1 4 4 7 7 1 1 1 2 2 1 1 1 1 14 5 2 7 6 1 1 3",
+	"github.com/weft-gpu/weft/algo/sort_gpu.go: 51 2 1 1 2 1 1 3 2 3 1 2 25 1 1 1 3 1 2 3 3 3 2 2 3 1 1 2 2 4 1 1 1 1 1 7 2 1 5 1 4 11 7 1 1 1 2 2 1 1 1 1 14 5 2 7 6 1 1 3",
 	"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 1 6 1 1 8 3",
 )
 

@@ -90,12 +90,12 @@ func _(p *odd) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "7a5dd53dfc70b1b9",
+var weftPTX = cudaimpl.Bundle(weftBundle, "6eb079f122953817",
 	"github.com/weft-gpu/weft/algo/block.go: 53 23 1 2 1 2 3",
 	"github.com/weft-gpu/weft/algo/filter.go: 112 1 6 2 1 3 2 2 1 1 1 2 2 1",
-	"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 4 1 6 1 5 1 1 8 1 1 1 2 1 2 3 6 5",
+	"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 4 1 6 1 6 1 9 1 3 1 2 3 6 5",
 	"github.com/weft-gpu/weft/algo/op.go: 30",
-	"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 1 6 1 1 8 3",
+	"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 7 1 1 8 3",
 	"github.com/weft-gpu/weft/bench/algo.go: 56",
 	"github.com/weft-gpu/weft/bench/internal/kernels/more.go: 106 2 1 2 7 1 1",
 )

@@ -134,8 +134,8 @@ func _(p *edges) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "af7c9dcb2361e43e",
-	"github.com/weft-gpu/weft/fft/hermitian.go: 36 3 1 4 3 5 1 1 2 1 5 3 7 3 2 1 1 1 1 2 6 3",
+var weftPTX = cudaimpl.Bundle(weftBundle, "7c5d8fe4f90b9148",
+	"github.com/weft-gpu/weft/fft/hermitian.go: 36 3 1 4 3 5 1 1 2 1 5 3 7 3 3 1 1 1 2 6 3",
 )
 
 const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4 = 75, 79, 52, 56, 39

@@ -778,7 +778,7 @@ var weftKernel_sampleRow = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "39bbe0f5d8bf8902",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "b24ad3744730a861",
 	"github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go: 14 1 8 1 5 1 9 1 9 7 1 1 2 8 1 2 7 1 10 1 1 5 4 1 5 2 1 2 1 6 1 2 4 8 7 1 1 2 1 2 1 1 6 1 2 6 5 1",
 )
 

@@ -616,7 +616,7 @@ func _(p *probe) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "58ff7b33bdd5d657",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "9a46a6f0dacf83d0",
 	"github.com/weft-gpu/weft/cuda/texture_test/kernels_test.go: 32 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 11 1 1 2 1 1 1 1 1 1 1 2 6 1 7 6 5 1",
 )
 

@@ -148,7 +148,7 @@ func _(p *gpu.Dim) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "cdf33f20ed4a4c44",
+var weftPTX = cudaimpl.Bundle(weftBundle, "86c9efccc3bc9df7",
 	"github.com/weft-gpu/weft/examples/blur/kernels.go: 39 1 2 4 9 1 8 1",
 )
 

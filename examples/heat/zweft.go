@@ -119,7 +119,7 @@ var weftKernel_Differ = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "66e8d0320c09571e",
+var weftPTX = cudaimpl.Bundle(weftBundle, "c968f07fed264ab6",
 	"github.com/weft-gpu/weft/examples/heat/solve.go: 52 1 1 1 2 1 2 9 1 2 1",
 )
 

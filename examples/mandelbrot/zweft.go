@@ -81,7 +81,7 @@ func _(p *view) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "2bfbb74adad086cb",
+var weftPTX = cudaimpl.Bundle(weftBundle, "85f1573093e2f449",
 	"github.com/weft-gpu/weft/examples/mandelbrot/main.go: 36 1 1 6 1 2 1 1 2 7 1",
 )
 

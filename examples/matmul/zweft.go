@@ -139,7 +139,7 @@ func _(p *vector) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "b9c2c52cde39a9f5",
+var weftPTX = cudaimpl.Bundle(weftBundle, "ff5e2472241e66d3",
 	"github.com/weft-gpu/weft/examples/matmul/kernel.go: 41 4 3 8 1 1 1 3 1 1 1 1 1 2 1 3 1 3 3 2 7",
 )
 

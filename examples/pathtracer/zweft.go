@@ -122,9 +122,9 @@ func _(p *trace.Camera) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "0ecdbf6a84ec6de0",
+var weftPTX = cudaimpl.Bundle(weftBundle, "bf227f48bd2e3905",
 	"github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go: 31 1 2 2 15 6 4 8 1 3 1 3 3 4 1",
-	"github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go: 37 1 4 2 21 3 11 2 1 14 1 1 9 1 1 3 2 1 1 2 1 4 1",
+	"github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go: 37 1 4 2 21 3 11 3 14 1 1 9 1 1 3 2 1 1 2 1 4 1",
 	"github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go: 8 1 1 1 1 1 3 3 4 1 7 1 1 2 2 1 1",
 	"github.com/weft-gpu/weft/examples/pathtracer/render.go: 24 1 1",
 	"math/bits/bits.go: 387 4",

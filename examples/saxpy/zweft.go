@@ -64,7 +64,7 @@ var weftKernel_Saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "82270ae52fe32a70",
+var weftPTX = cudaimpl.Bundle(weftBundle, "4e5455c4826d5737",
 	"github.com/weft-gpu/weft/examples/saxpy/main.go: 18 1",
 )
 

@@ -189,9 +189,9 @@ func _(p *[4]float32) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "ed02089860a5efe0",
+var weftPTX = cudaimpl.Bundle(weftBundle, "c5bf40e35c09065c",
 	"github.com/weft-gpu/weft/algo/block.go: 27 14 1 1 2 8 23 1 2 1 5",
-	"github.com/weft-gpu/weft/examples/search/kernels.go: 18 10 2 6 18 1 3 1 1 1 1 1 1 4 1 11 1 3 4 1 1 1 4 1",
+	"github.com/weft-gpu/weft/examples/search/kernels.go: 18 10 2 6 18 1 4 1 1 1 1 1 4 1 11 1 3 4 1 1 1 4 1",
 )
 
 const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6 = 96, 43, 80, 60, 62, 68, 69

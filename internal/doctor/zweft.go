@@ -54,7 +54,7 @@ var weftKernel_squares = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "37e15cc4c7e0020d",
+var weftPTX = cudaimpl.Bundle(weftBundle, "05dc2f43eb53b98b",
 	"github.com/weft-gpu/weft/internal/doctor/kernel.go: 15 1",
 )
 

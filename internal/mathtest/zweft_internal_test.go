@@ -404,10 +404,10 @@ func _(p *[3]float32) {
 var weftBundle_internal_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_internal_test = cudaimpl.Bundle(weftBundle_internal_test, "5e68cc3f24609a70",
-	"github.com/weft-gpu/weft/internal/mathtest/bits_test.go: 20 1 1 1 1 1 1 2 1 1 1 1 1 3 1 2 2 2 3 4 1 5 1 25",
-	"github.com/weft-gpu/weft/internal/mathtest/cmplx_test.go: 23 1 1 1 1 1 1 6 1",
-	"github.com/weft-gpu/weft/internal/mathtest/functions_test.go: 86 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 2 1 1 1 1 1 1 1 1 1 1 2 1 1 2 1 1 1 1 8 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 7 3 3 1 1 1 8 1 6 1 6 1 6 1",
+var weftPTX_internal_test = cudaimpl.Bundle(weftBundle_internal_test, "e595c36385eec0ad",
+	"github.com/weft-gpu/weft/internal/mathtest/bits_test.go: 21 1 1 1 1 1 3 1 1 1 1 4 2 2 2 3 4 6 1 25",
+	"github.com/weft-gpu/weft/internal/mathtest/cmplx_test.go: 24 1 1 1 1 1 6 1",
+	"github.com/weft-gpu/weft/internal/mathtest/functions_test.go: 86 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 2 1 1 1 1 1 1 1 1 1 1 2 1 1 2 1 1 1 1 8 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 7 3 5 1 8 1 6 1 6 1 6 1",
 	"math/bits.go: 22 5 12 13 2 2 7 1",
 	"math/bits/bits.go: 25 3 3 32 58 68 1 9 1 19 1 10 40 7 29 69 1 1 10 4 26 5 10 2 26 1 48 1 9 1 2 1 4 1 3 1 6 1 1 1 1 1 1 1 2 1 1 1 5 1 1 2 1 1 1 5 10 7 13",
 	"math/cmplx/abs.go: 13",
@@ -424,10 +424,10 @@ var weftPTX_internal_test = cudaimpl.Bundle(weftBundle_internal_test, "5e68cc3f2
 	"math/cmplx/tan.go: 64 2 1 2 1 3 1 1 2 3 18 2 1 2 1 3 1 3 21 14 1 1 1 11 1 1 1 6 25 1 1 1 2 1 1 4 1 2 1 2 1 2 1 2 6 1 2 1 5 2 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 1 36 1 1 2 3",
 	"math/dim.go: 20 1 29 2 2 1 5 26 2 2 1 5",
 	"math/erfinv.go: 79 1 1 6 1 5 1 1 1 1 3 1 1 1 1 2 1 1 2 3 1 14",
-	"math/gamma.go: 101 7 1 1 2 1 1 2 2 17 2 2 1 5 1 1 1 2 6 3 1 1 1 2 1 4 1 1 1 2 2 4 1 1 1 2 1 3 1 2 1 3 1 3 4 1 1 1 3 3 4 2",
+	"math/gamma.go: 101 7 1 1 2 1 1 2 2 17 2 2 1 5 1 1 1 2 6 3 1 1 1 2 1 4 1 1 1 2 2 5 1 1 2 1 3 1 2 1 3 1 3 4 1 1 1 3 3 4 2",
 	"math/j0.go: 95 2 2 5 1 1 1 3 1 1 1 2 8 1 4 4 1 3 2 1 1 1 1 3 29 2 2 4 13 1 1 6 1 1 1 2 4 1 4 4 1 2 1 1 1 83 2 1 3 3 4 1 1 1 86 2 1 3 3 5 1 1",
 	"math/j1.go: 92 2 5 1 3 1 1 1 3 1 1 1 2 8 1 4 2 1 4 1 2 1 1 1 1 1 1 30 2 2 4 1 1 1 3 1 1 1 2 15 1 4 4 1 2 1 1 1 83 2 1 3 3 4 1 1 1 86 2 1 3 3 5 1 1",
-	"math/jn.go: 61 2 6 3 3 1 2 4 1 1 5 2 16 1 1 1 1 1 1 1 1 2 3 1 4 7 3 1 1 2 32 1 2 1 1 1 1 1 1 4 1 14 1 1 1 1 3 1 1 2 1 1 1 4 3 1 18 2 4 1 2 1 6 1 1 4 1 1 2 3 15 1 1 1 1 1 1 1 1 2 2 1 2 1 3 1",
+	"math/jn.go: 61 2 6 3 3 1 2 4 1 1 5 2 16 1 1 1 1 1 1 1 1 2 3 1 4 7 3 1 1 2 32 1 2 1 2 1 1 1 4 1 14 1 1 1 1 3 1 1 2 1 1 1 4 3 1 18 2 4 1 2 1 6 1 1 4 1 1 2 3 15 1 1 1 1 1 1 1 1 2 2 1 2 1 3 1",
 	"math/lgamma.go: 190 3 3 6 1 4 1 3 4 1 4 1 4 1 6 3 3 1 2 1 2 1 9 1 2 1 3 5 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 2 1 1 1 1 1 3 1 2 1 2 1 2 1 2 1 1 2 1 1 1 1 1 2 2 1 11 1 4 2 1 1 2 4 1 2 1 1 4 1 1 1 1 1 1 1 2 2",
 	"math/logb.go: 17 2 2 3 13 2 2 10",
 	"math/modf.go: 15 1",

@@ -99,7 +99,7 @@ var weftKernel_Dawdle = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "5097dc359ec3d4fb",
+var weftPTX = cudaimpl.Bundle(weftBundle, "c428f03a0581b0a2",
 	"github.com/weft-gpu/weft/internal/sharetest/sharetest.go: 24 1 9 1 1 2 1",
 )
 

@@ -969,10 +969,10 @@ func _(p *Vec4) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "c61a3c99c8711d88",
+var weftPTX = cudaimpl.Bundle(weftBundle, "a92b39fb4c1e6c2c",
 	"github.com/weft-gpu/weft/bench/internal/kernels/each.go: 9 1 9 1 11 1 1 1 2 1",
 	"github.com/weft-gpu/weft/bench/internal/kernels/more.go: 13 1 5 2 1 3 8 1 12 1 1 1 1 1 1 4 1 2 1 1 9 1 3 1 1 1 1 5 7 1 3 1 1 2",
-	"github.com/weft-gpu/weft/bench/internal/kernels/yardstick.go: 24 1 8 2 1 10 1 2 1 2 1 3 1 8 11 2 2 2 8 1 3 1 9 1 1 1 1 2 1 12 1 1 3 1 2 4 4 4 13 1 2 1 1 1 1 1 1 1 1 1 2 2 7 1 3 1 1 1 2 7 1 3 2 1 1 2 7 1 1 4 1 1 3 1",
+	"github.com/weft-gpu/weft/bench/internal/kernels/yardstick.go: 24 1 8 2 1 10 1 2 1 2 1 3 1 8 11 2 2 2 8 1 3 1 9 1 1 1 1 2 1 12 1 1 3 1 2 4 4 4 13 1 2 1 1 1 1 1 1 1 1 1 2 2 7 1 3 1 1 1 2 7 1 3 3 1 2 7 1 1 4 1 1 3 1",
 )
 
 const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26 = 10, 57, 37, 22, 25, 56, 57, 61, 77, 76, 83, 95, 25, 82, 78, 95, 111, 128, 129, 143, 157, 160, 172, 183, 205, 218, 220

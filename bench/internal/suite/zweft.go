@@ -701,16 +701,16 @@ func _(p *[8]uint32) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "27c9efe280826577",
+var weftPTX = cudaimpl.Bundle(weftBundle, "936cbedb11e5ac9a",
 	"encoding/binary/binary.go: 178",
 	"github.com/weft-gpu/weft/bench/internal/suite/dense.go: 12 1 4 1 2 8 1 3 2 1 2 2 1 1 2 1 1",
 	"github.com/weft-gpu/weft/bench/internal/suite/grids.go: 12 1 3 1 1 1 1 1 1 1 1 1 1 1 1 7 1 3 1 1 1 1 1 12 1 3 2 1 1 1 1 1 1 1 1 1 3",
-	"github.com/weft-gpu/weft/bench/internal/suite/search.go: 21 1 3 2 1 1 1 1 1 6 1 1 1 3 10 1 3 1 1 1 2 19 1 4 1 2 2 1 1 1 2 2 1 1 3 3 3",
+	"github.com/weft-gpu/weft/bench/internal/suite/search.go: 21 1 3 2 1 1 1 1 1 6 1 1 1 3 10 1 3 1 1 1 2 19 1 4 6 1 1 4 1 1 3 3 3",
 	"github.com/weft-gpu/weft/bench/internal/suite/suite.go: 9 1 1 1",
-	"github.com/weft-gpu/weft/bench/internal/suite/tables.go: 13 1 1 1 1 3 2 1 1 2 3 1 2 3 1 2 3 14 1 3 1 1 1 1 1 1 1 1 1 3",
+	"github.com/weft-gpu/weft/bench/internal/suite/tables.go: 13 1 1 1 1 3 2 1 1 2 3 3 3 3 3 14 1 3 1 1 1 1 1 1 1 1 1 3",
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34 = 18, 20, 45, 32, 16, 18, 21, 27, 28, 20, 19, 42, 43, 44, 40, 63, 74, 27, 28, 32, 38, 41, 29, 25, 59, 63, 87, 17, 20, 41, 22, 23, 64, 66, 61
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34 = 18, 20, 45, 32, 16, 18, 21, 27, 28, 20, 19, 42, 43, 44, 40, 63, 74, 27, 28, 32, 38, 41, 29, 25, 59, 63, 87, 17, 41, 20, 22, 23, 64, 66, 61
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`

@@ -68,7 +68,7 @@ var weftKernel_callPTX = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "0fb4affb57fdad85",
+var weftPTX = cudaimpl.Bundle(weftBundle, "a69f601641b45e0f",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/ptxtest/ptx.go: 27 1 1 1",
 )
 

@@ -148,23 +148,22 @@ var weftKernel_observe = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine7, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine7, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine8, Format: "runtime error: negative shift amount"},
-			{File: "unicode/letter.go", Line: weftLine9, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "unicode/letter.go", Line: weftLine10, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "unicode/letter.go", Line: weftLine10, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "unicode/letter.go", Line: weftLine11, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "unicode/letter.go", Line: weftLine11, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "unicode/letter.go", Line: weftLine12, Format: "runtime error: integer divide by zero"},
-			{File: "unicode/letter.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "unicode/letter.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "unicode/letter.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
+			{File: "errors/errors.go", Line: weftLine9, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "unicode/letter.go", Line: weftLine10, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "unicode/letter.go", Line: weftLine11, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "unicode/letter.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "unicode/letter.go", Line: weftLine12, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "unicode/letter.go", Line: weftLine12, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "unicode/letter.go", Line: weftLine13, Format: "runtime error: integer divide by zero"},
+			{File: "unicode/letter.go", Line: weftLine14, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "unicode/letter.go", Line: weftLine14, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "unicode/letter.go", Line: weftLine15, Format: "runtime error: integer divide by zero"},
-			{File: "unicode/letter.go", Line: weftLine16, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "unicode/letter.go", Line: weftLine16, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "unicode/letter.go", Line: weftLine17, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine19, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "errors/errors.go", Line: weftLine20, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "unicode/letter.go", Line: weftLine16, Format: "runtime error: integer divide by zero"},
+			{File: "unicode/letter.go", Line: weftLine17, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "unicode/letter.go", Line: weftLine17, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "unicode/letter.go", Line: weftLine18, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine1, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine1, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
@@ -200,7 +199,7 @@ var weftKernel_observe = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Size: 16, HostSize: 8, Parts: []cudaimpl.Part{
 				{Kind: 5, Elem: 3},
 			}, Cases: []cudaimpl.Case{
-				{Tag: 1, Name: "box", File: "variables.go", FirstLine: weftLine21, LastLine: weftLine21, Type: 4, Captures: []cudaimpl.Capture{
+				{Tag: 1, Name: "box", File: "variables.go", FirstLine: weftLine20, LastLine: weftLine20, Type: 4, Captures: []cudaimpl.Capture{
 					{From: 8, Size: 8, FromAddress: true, ToAddress: true},
 				}},
 			}},
@@ -238,7 +237,7 @@ var weftKernel_observe = cudaimpl.NewKernel(&cudaimpl.Code{
 				{Kind: 5, Elem: 11},
 			}, Cases: []cudaimpl.Case{
 				{Tag: 4, Name: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest.negate"},
-				{Tag: 5, Name: "scaled", File: "variables.go", FirstLine: weftLine22, LastLine: weftLine22, Type: 12, Captures: []cudaimpl.Capture{
+				{Tag: 5, Name: "scaled", File: "variables.go", FirstLine: weftLine21, LastLine: weftLine21, Type: 12, Captures: []cudaimpl.Capture{
 					{From: 8, Size: 8},
 				}},
 				{Tag: 6, Name: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest.rectangle.stretch-fm", Type: 13, Captures: []cudaimpl.Capture{
@@ -355,8 +354,8 @@ var weftKernel_record = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 72,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest", Name: "Step", Offset: 16},
@@ -385,8 +384,8 @@ var weftKernel_constants = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 64,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest", Name: "small", Kind: 2, Digest: 7538429734515106530},
@@ -414,11 +413,11 @@ var weftKernel_overwrite = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 64,
 		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine25, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine25, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine26, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine26, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine26, Format: "a kernel can't write to a package-level variable"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine25, Format: "a kernel can't write to a package-level variable"},
 		},
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest", Name: "Scratch", Offset: 16},
@@ -449,14 +448,14 @@ func _(p *observation) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "9fcde60ef61da1f8",
+var weftPTX = cudaimpl.Bundle(weftBundle, "02c4096c79e158ed",
 	"errors/errors.go: 74",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/vartest/settings.v1/settings.go: 30 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go: 36 13 1 32 3 19 10 1 1 1 1 1 2 1 2 1 1 3 1 2 1 1 1 1 2 5 8 1 2 4 8 1 2",
-	"unicode/letter.go: 92 1 1 1 3 1 8 1 1 1 1 1 2 3 8 1 1 1 3 1 8 1 1 1 1 1 2 3 21 2 1 2 1 9 3",
+	"unicode/letter.go: 92 1 1 1 3 1 9 1 1 1 1 2 3 8 1 1 1 3 1 9 1 1 1 1 2 3 21 2 1 2 1 9 3",
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26 = 114, 115, 32, 116, 117, 50, 119, 122, 125, 171, 173, 174, 99, 110, 112, 132, 143, 145, 143, 130, 74, 36, 82, 154, 158, 166, 169
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25 = 114, 115, 32, 116, 117, 50, 119, 122, 125, 74, 171, 173, 174, 99, 110, 112, 132, 143, 145, 143, 36, 82, 154, 158, 166, 169
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
