@@ -81,8 +81,8 @@ type sortedTile[K word] struct {
 	offsets [radix]int
 }
 
-// bitMasks travel as an argument, since NVVM makes three instructions of a test
-// against a constant mask, and one of a test against a variable.
+// bitMasks travel as an argument, since a test against a constant mask can take
+// three instructions, and a test against a variable takes one.
 type bitMasks [digitBits]uint32
 
 var eachBit = bitMasks{1, 2, 4, 8, 16, 32, 64, 128}

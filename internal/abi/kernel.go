@@ -8,14 +8,9 @@
 package abi
 
 // Kernel describes one compiled Go kernel, or one instance of a generic one.
-// Each kernel is a compilation unit of its own: its package's CUDA source,
-// compiled with Options.
 type Kernel struct {
 	// Name is the Go name, with type arguments if there are any.
 	Name string
-	// Options are the NVRTC options that select the kernel in the source and
-	// set its arithmetic. They name no architecture.
-	Options []string
 	// MinArch is the lowest compute capability that runs the kernel, as in 80
 	// for 8.0. Zero means any that Weft supports.
 	MinArch int

@@ -3,7 +3,7 @@ package cpu
 import "math"
 
 // Geometry says how a texture or surface is addressed, on either device. The
-// prelude's texture.cuh knows these numbers.
+// compiler's support/texture.go knows these numbers.
 type Geometry int
 
 // The geometries. That of a zero Texture is none of them.

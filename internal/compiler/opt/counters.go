@@ -76,7 +76,7 @@ func (c *counters) testsIn(cond *ir.Value, stays bool, depth int) []loopTest {
 	return nil
 }
 
-// unrolledSteps is more steps than NVVM and ptxas together make one of.
+// unrolledSteps is more steps than the passes and ptxas together make one of.
 const unrolledSteps = 128
 
 // judge reports whether t compares a counter, and if so whether ptxas is right about it.

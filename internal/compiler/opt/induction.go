@@ -8,7 +8,7 @@ import (
 )
 
 // induction is how a value changes from one iteration to the next. Whatever is not
-// linear in a loop's counters has the zero value: NVVM may yet find that it is fixed.
+// linear in a loop's counters has the zero value: ptxas may yet find that it is fixed.
 type induction struct {
 	step ranges.Interval
 	// launched says that the step depends on the launch, so that no compiler knows it.
@@ -25,7 +25,7 @@ func (p induction) with(op ir.Op, q induction) induction {
 	return induction{step, p.launched || q.launched, p.wraps || q.wraps}
 }
 
-// or is the step of one of two paths, which NVVM may give a loop each.
+// or is the step of one of two paths, which ptxas may give a loop each.
 func (p induction) or(q induction) induction {
 	return induction{p.step.Union(q.step), p.launched && q.launched, p.wraps || q.wraps}
 }

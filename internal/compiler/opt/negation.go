@@ -11,7 +11,7 @@ import (
 // minimum or maximum, and from compute capability 9.0 then joins two of those into an
 // instruction whose operands have none. It also leaves a negated int16 unwrapped.
 //
-// So a negation subtracts from a zero that ptxas doesn't know. And since it and NVVM find
+// So a negation subtracts from a zero that ptxas doesn't know. And since it finds
 // others, as in k-x once a loop is unrolled, an extremum's operands that could be one are hidden.
 func hideNegations(_ *kernel, f *ir.Func) {
 	suspects := possibleNegations(f)
