@@ -45,6 +45,7 @@ b2:
 	v7 i64 = add.nowrap thread.y -3 {limit=5}
 	v8 ptr = offset v0 v7 [4]
 	store v8 v6
+	store v8 wide(0)
 	return
 `
 

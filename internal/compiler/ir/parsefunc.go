@@ -187,8 +187,8 @@ func (p *funcParser) number(t Type, word string) *Value {
 		var x int64
 		x, err = strconv.ParseInt(word, 0, int(t.Bits()))
 		bits = uint64(x)
-	case t.IsInt():
-		bits, err = strconv.ParseUint(word, 0, int(t.Bits()))
+	case t.IsInt() || t == Wide && word == "0":
+		bits, err = strconv.ParseUint(word, 0, int(min(t.Bits(), 64)))
 	}
 	if err != nil {
 		p.fail("%s is no %s", word, t)

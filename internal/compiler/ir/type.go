@@ -56,7 +56,7 @@ func (t Type) Unsigned() Type {
 // Wrap returns the form in which constants of type t hold the low bits of x:
 // sign-extended for signed integers, and zero-extended otherwise.
 func (t Type) Wrap(x int64) int64 {
-	shift := 64 - t.Bits()
+	shift := max(64-t.Bits(), 0) // the only Wide constant is zero
 	if t.IsSigned() {
 		return x << shift >> shift
 	}

@@ -21,6 +21,8 @@ type cell struct {
 	variables []*variable
 	at        map[int64]*variable
 	types     []ir.Type
+	// cuts are the offsets at which a Zero starts or ends.
+	cuts []int64
 	// pinned is set if the memory has to stay, and punned if accesses of different types overlap.
 	pinned, punned bool
 }
@@ -93,7 +95,9 @@ func findCells(f *ir.Func) map[*ir.Value]*cell {
 				c.access(base, offset, v.Type)
 			case i == 0 && v.Op == ir.Store:
 				c.access(base, offset, v.Args[1].Type)
-			case i == 0 && (v.Op == ir.Offset || v.Op == ir.Zero) && v.Args[1].IsConst():
+			case i == 0 && v.Op == ir.Zero && v.Args[1].IsConst():
+				c.cuts = append(c.cuts, offset, offset+v.Args[1].Int)
+			case i == 0 && v.Op == ir.Offset && v.Args[1].IsConst():
 			default:
 				c.pinned = true
 			}
@@ -105,8 +109,18 @@ func findCells(f *ir.Func) map[*ir.Value]*cell {
 			before := c.variables[i-1]
 			c.punned = c.punned || before.offset+before.typ.Size() > c.variables[i].offset
 		}
+		c.pinned = c.pinned || slices.ContainsFunc(c.cuts, c.isInsideVariable)
 	}
 	return cells
+}
+
+func (c *cell) isInsideVariable(offset int64) bool {
+	for start := offset - 1; start > offset-ir.Wide.Size(); start-- {
+		if x := c.at[start]; x != nil && offset < start+x.typ.Size() {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *cell) access(alloc *ir.Value, offset int64, t ir.Type) {
@@ -193,6 +207,7 @@ func (p *promoter) finishPhis() {
 // goes there through memory, which promote later turns into the right phis.
 // Blocks in no region map to nil.
 func demote[R any](f *ir.Func, region func(*ir.Block) *R) {
+	gatherResults(f)
 	slots := map[*ir.Value]*ir.Value{}
 	var allocs []*ir.Value
 	for _, b := range f.Blocks {
@@ -238,4 +253,20 @@ func demote[R any](f *ir.Func, region func(*ir.Block) *R) {
 		b.Append(stores...)
 	}
 	f.Blocks[0].Insert(0, allocs...)
+}
+
+// gatherResults moves each Result to its call's block, since a call can't go through
+// memory. Merging equal calls can leave the two apart.
+func gatherResults(f *ir.Func) {
+	isApart := func(v *ir.Value) bool { return v.Op == ir.Result && v.Args[0].Block != v.Block }
+	for _, b := range f.Blocks {
+		b.Values = slices.DeleteFunc(b.Values, func(v *ir.Value) bool {
+			if !isApart(v) {
+				return false
+			}
+			v.Limit = 0
+			v.Args[0].Block.Append(v)
+			return true
+		})
+	}
 }

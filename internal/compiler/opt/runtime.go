@@ -36,6 +36,10 @@ func unrollAtRunTime(k *kernel, f *ir.Func) {
 			counted, loops = append(counted, c), append(loops, l)
 		}
 	}
+	// A bound may come from another of the loops, so its new uses have to be there to be demoted.
+	for _, c := range counted {
+		c.computeLimit()
+	}
 	demoteLoops(f, loops)
 	for _, c := range counted {
 		c.unroll()
@@ -57,6 +61,8 @@ type countedLoop struct {
 	assumed int
 	// first is the least that a rising counter can be, or the most for a falling one.
 	first int64
+	// limit is what the counter has to be short of for the assumed tests to pass.
+	limit *ir.Value
 }
 
 func findCounted(a *ranges.Analysis, l *ir.Loop) *countedLoop {
@@ -120,15 +126,17 @@ func (c *countedLoop) withStep(a *ranges.Analysis) *countedLoop {
 	return c
 }
 
-func (c *countedLoop) unroll() {
-	h, pre, t := c.Header, preheader(c.Loop), c.counter.Type
-	b, place := before(pre, c.test.Last().Loc)
+func (c *countedLoop) computeLimit() {
+	t := c.counter.Type
+	b, place := before(preheader(c.Loop), c.test.Last().Loc)
 	span := b.Binary(ir.Add, b.Binary(ir.Mul, c.step, b.Const(t, int64(c.assumed-1))), b.Const(t, c.ahead))
 	// The counter never gets to the far side of first, so the limit can stay in its range.
-	limit := b.Binary(map[bool]ir.Op{false: ir.Max, true: ir.Min}[c.falls], b.Binary(ir.Sub, c.bound, span), b.Const(t, c.first))
+	c.limit = b.Binary(map[bool]ir.Op{false: ir.Max, true: ir.Min}[c.falls], b.Binary(ir.Sub, c.bound, span), b.Const(t, c.first))
 	place()
+}
 
-	copies := copyLoop(c.Loop, runTimeCopies)
+func (c *countedLoop) unroll() {
+	h, copies := c.Header, copyLoop(c.Loop, runTimeCopies)
 	for i, each := range copies {
 		continueAt(c.Loop, each, copies[(i+1)%len(copies)].Blocks[h])
 	}
@@ -148,7 +156,7 @@ func (c *countedLoop) unroll() {
 	head := copies[0].Blocks[h]
 	body := head.Split(len(h.Phis()))
 	gate := &ir.Builder{Func: h.Func, Block: head, Loc: c.test.Last().Loc}
-	low, high := copies[0].Values[c.counter], limit
+	low, high := copies[0].Values[c.counter], c.limit
 	if c.falls {
 		low, high = high, low
 	}
