@@ -1,6 +1,8 @@
 package mathtest
 
 import (
+	"cmp"
+	"flag"
 	"fmt"
 	"math"
 	"math/big"
@@ -12,6 +14,8 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/internal/devicetest"
 )
+
+var samples = flag.Int("samples", 0, "the number of random arguments for each function, if not the device's usual")
 
 type float interface{ float32 | float64 }
 
@@ -173,6 +177,7 @@ func TestFunctionsAgreeWithGo(t *testing.T) {
 		} else if devicetest.Simulated(ctx.Device()) {
 			n = 1 << 10
 		}
+		n = cmp.Or(*samples, n)
 		rows := make([]string, len(cases))
 		t.Cleanup(func() { t.Log(ctx.Device(), strings.Join(rows, "")) })
 		for i, c := range cases {

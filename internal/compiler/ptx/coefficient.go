@@ -9,8 +9,8 @@ import (
 )
 
 // An instruction has room for only the upper half of a float64. From compute capability 9.0,
-// ptxas builds any other in two more instructions at each use, which nearly doubles the
-// time of a polynomial. One from constant memory it loads once, outside any loop.
+// ptxas builds any other in two more instructions at each use, which triples the
+// length of a polynomial. One from constant memory it loads once, outside any loop.
 
 const (
 	coefficientsName = "weft_coefficients"

@@ -84,7 +84,7 @@ var functions = []struct {
 	{"Erfinv", one(math.Erfinv), nil, one(Erfinv32), -1, 1, 0, 2},
 	{"ErfinvTail", one(math.Erfinv), nil, one(Erfinv32), 0.9999, 1, 0, 2},
 	{"Gamma", one(math.Gamma), nil, one(Gamma32), -45, 37, 0, 4},
-	{"Lgamma", first(math.Lgamma), nil, first(Lgamma32), -30, 30, 0, 9},
+	{"Lgamma", first(math.Lgamma), nil, first(Lgamma32), -30, 30, 0, 4},
 	{"LgammaSign", second(math.Lgamma), nil, second(Lgamma32), -30, 30, 0, 0},
 }
 
