@@ -218,7 +218,8 @@ func typeArgument(call *ir.Value) ir.Type {
 
 // arithmetic replaces what no instruction does as Go defines it, or as fast as it can be done.
 func (w *rewriter) arithmetic(v *ir.Value) bool {
-	name, t, y := "", v.Type, v.Args[1]
+	var name string
+	t, y := v.Type, v.Args[1]
 	switch {
 	case v.Op == ir.Min && t.IsFloat():
 		name = "Number.Min"

@@ -25,8 +25,8 @@ type Place struct {
 func (p *Program) Hash() (sum []byte, places []Place) {
 	h := &hasher{fset: p.Fset, objects: map[object]int{}, positions: map[placeKey]int{}}
 	h.value(reflect.ValueOf(p))
-	for i := 0; i < len(h.queue); i++ {
-		h.value(h.queue[i])
+	for done := 0; done != len(h.queue); done++ { // the queue grows meanwhile
+		h.value(h.queue[done])
 	}
 	order := make([]int, len(h.places))
 	for i := range order {

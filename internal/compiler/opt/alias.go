@@ -67,11 +67,13 @@ func (a *aliases) mayShare(p, q *ir.Value) bool {
 	case !slices.Contains(a.Entries(), a.f):
 		return true
 	case y.Op == ir.Address: // The host can make a slice of a gpu.Global.
-		return y.Symbol().Space == ir.GlobalVar
+		return isGlobalVar(y)
 	default:
 		return a.f != a.Fast
 	}
 }
+
+func isGlobalVar(p *ir.Value) bool { return p.Op == ir.Address && p.Symbol().Space == ir.GlobalVar }
 
 // mayOverlap is for two loads or stores.
 func (a *aliases) mayOverlap(v, w *ir.Value) bool {

@@ -103,14 +103,15 @@ func (k *kernel) slice(p *ir.Value) *abi.Param {
 	return &k.Kernel.Params[k.Inputs[p.Int].Param]
 }
 
+func (c *combiner) mayChange(r *run) bool { return !c.Inputs[r.root.Int].Invariant }
+
 func (c *combiner) visit(v *ir.Value) {
-	mayChange := func(r *run) bool { return c.slice(r.root).Writes }
 	switch {
 	case v.Op == ir.Load || v.Op == ir.Store:
 		c.add(locate(v))
 	case v.IsRemovable() || v.Op == ir.Assume:
 	case v.Op == ir.External && !v.Extern().Exits:
-		c.close(mayChange)
+		c.close(c.mayChange)
 	default: // what follows may depend on having come this far
 		c.close(func(*run) bool { return true })
 	}
@@ -118,13 +119,13 @@ func (c *combiner) visit(v *ir.Value) {
 
 func (c *combiner) add(where area, a access) {
 	root := where.root.Root()
-	isKnown := root.Op == ir.Param || root.Op == ir.Alloc || root.Op == ir.Address
+	isKnown := root.Op == ir.Param || root.Op == ir.Alloc || root.Op == ir.Address && !isGlobalVar(root)
 	c.close(func(r *run) bool {
 		switch {
 		case r.op == ir.Load && a.Op == ir.Load:
 			return r.area == where && slices.ContainsFunc(r.stored, a.overlaps)
 		case r.area != where:
-			return c.slice(r.root).Writes && (r.root == root || !isKnown)
+			return c.mayChange(r) && (r.root == root || !isKnown)
 		case r.op == ir.Load:
 			r.stored = append(r.stored, a)
 			return false

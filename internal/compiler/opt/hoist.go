@@ -77,13 +77,13 @@ func (h *hoister) hoist() {
 }
 
 func (h *hoister) canHoist(v *ir.Value, isCertain, isRepeated bool) bool {
-	switch {
-	case v.Op == ir.Load:
+	switch v.Op {
+	case ir.Load:
 		return (isCertain || isRepeated && isAlwaysThere(v)) && (h.isInvariant(v.Args[0]) || len(h.writes) <= maxHoistedWrites &&
 			!slices.ContainsFunc(h.writes, func(write *ir.Value) bool { return h.mayChange(write, v) }))
-	case v.Op == ir.Result:
+	case ir.Result:
 		return true // Its call has gone before it.
-	case v.Op == ir.Div || v.Op == ir.Rem:
+	case ir.Div, ir.Rem:
 		return isCertain || isRepeated && v.CanSpeculate()
 	default:
 		return v.IsPure() && (isRepeated || v.Op != ir.External)

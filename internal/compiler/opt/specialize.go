@@ -1,6 +1,8 @@
 package opt
 
 import (
+	"slices"
+
 	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/compiler/intrinsic"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
@@ -21,12 +23,16 @@ func specialize(k *kernel) {
 		findIn(k.Funcs(), func(v *ir.Value) bool {
 			return v.Has(intrinsic.Reads) && v.Has(intrinsic.Ordered) && v.Has(intrinsic.Varying)
 		})[k.Entry] != nil
+	// The host can make a slice of a gpu.Global, and the launcher doesn't look for that overlap.
+	writesGlobal := findIn(k.Funcs(), func(v *ir.Value) bool {
+		return slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return isGlobalVar(a) && a.Symbol().Written })
+	})[k.Entry] != nil
 	counts := indexOperands(k.Fast)
 	for i, p := range k.Fast.Params {
 		param := &k.Kernel.Params[k.Inputs[i].Param]
 		switch {
 		case param.Kind == abi.SliceParam && p.Type == ir.Ptr:
-			k.Inputs[i].Invariant = !param.Writes && !acquires
+			k.Inputs[i].Invariant = !param.Writes && !acquires && !writesGlobal
 		case param.Kind == abi.SliceParam:
 			p.Limit = abi.FastLimit
 		case p.Type == ir.I64 && param.Size == 8 && counts[p]:
