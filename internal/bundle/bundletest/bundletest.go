@@ -8,13 +8,13 @@ import (
 	"testing"
 
 	"github.com/weft-gpu/weft/internal/bundle"
-	. "github.com/weft-gpu/weft/internal/checktest"
+	"github.com/weft-gpu/weft/internal/checktest"
 )
 
 // Read returns the kernels of a zweft*.bin, whose key is in the Go file beside it.
 func Read(tb testing.TB, path string) []bundle.Kernel {
 	tb.Helper()
-	source := string(Try(os.ReadFile(strings.TrimSuffix(path, ".bin") + ".go")).Must(tb))
+	source := string(checktest.Try(os.ReadFile(strings.TrimSuffix(path, ".bin") + ".go")).Must(tb))
 	_, call, _ := strings.Cut(source, ".Bundle(")
 	_, rest, _ := strings.Cut(call, ",")
 	var args []string
@@ -24,10 +24,10 @@ func Read(tb testing.TB, path string) []bundle.Kernel {
 		if err != nil {
 			break
 		}
-		args, rest = append(args, Try(strconv.Unquote(quoted)).Must(tb)), rest[len(quoted):]
+		args, rest = append(args, checktest.Try(strconv.Unquote(quoted)).Must(tb)), rest[len(quoted):]
 	}
 	if len(args) == 0 {
 		tb.Fatalf("no Go file has the key of %s", path)
 	}
-	return Try(bundle.Unpack(Try(os.ReadFile(path)).Must(tb), bundle.Key{Sum: args[0], Lines: args[1:]})).Must(tb)
+	return checktest.Try(bundle.Unpack(checktest.Try(os.ReadFile(path)).Must(tb), bundle.Key{Sum: args[0], Lines: args[1:]})).Must(tb)
 }
