@@ -39,3 +39,7 @@
 package blas
 
 //go:generate go tool weft gen
+
+// cuBLAS sees each matrix transposed. Where that leaves a conjugate, which it can't apply, the
+// vectors are conjugated around the call. A column-major stand-in tests the mapping against the CPU
+// device.

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
 )
 
 // Allocator is a source of device memory, for [WithAllocator] or [AllocFrom].
@@ -43,8 +43,8 @@ type Resetter interface {
 type Plain struct{}
 
 func checkSize(bytes int) error {
-	if bytes < 1 || bytes > maxBytes {
-		return fmt.Errorf("a size of %d bytes is outside the limit of 1 to %d", bytes, maxBytes)
+	if bytes < 1 || bytes > memory.MaxBytes {
+		return fmt.Errorf("a size of %d bytes is outside the limit of 1 to %d", bytes, memory.MaxBytes)
 	}
 	return nil
 }
@@ -54,13 +54,13 @@ func (Plain) Alloc(c *Context, bytes int) (DevicePtr, error) {
 	if err := checkSize(bytes); err != nil {
 		return 0, fail("allocate", err)
 	}
-	addr, err := c.core().Plain().Alloc(bytes)
+	addr, err := c.store().Plain().Alloc(bytes)
 	return DevicePtr(addr), fail("allocate", err)
 }
 
 // Free implements [Allocator].
 func (Plain) Free(c *Context, p DevicePtr, bytes int) error {
-	return fail("free", c.core().Plain().Free(uint64(p), bytes))
+	return fail("free", c.store().Plain().Free(uint64(p), bytes))
 }
 
 // AllocHost implements [HostAllocator].
@@ -98,9 +98,9 @@ func AllocFrom[T any](s *Stream, a Allocator, n int) (Slice[T], error) {
 	case a == nil || isPool && pool == nil:
 		return Slice[T]{}, fail("allocate", errors.New("the allocator is nil"))
 	case isPool:
-		return allocFrom[T](s, core.Source{Pool: pool.core()}, n)
+		return allocFrom[T](s, memory.Source{Pool: pool.core()}, n)
 	}
-	return allocFrom[T](s, core.Source{Allocator: &userAllocator{s.Context(), a}}, n)
+	return allocFrom[T](s, memory.Source{Allocator: &userAllocator{s.Context(), a}}, n)
 }
 
 // userAllocator gives an Allocator its context.
@@ -109,7 +109,7 @@ type userAllocator struct {
 	a Allocator
 }
 
-func (u *userAllocator) configure(cfg *core.Config) {
+func (u *userAllocator) configure(cfg *memory.Config) {
 	if u.a != nil {
 		cfg.Allocator = u
 	}

@@ -10,14 +10,16 @@ import (
 	"github.com/weft-gpu/weft/internal/backend/cpudev"
 	"github.com/weft-gpu/weft/internal/backend/driver"
 	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
 // Context is an open device. It owns the streams, slices, events and modules
 // that are made in it, and lives until it is closed.
-type Context core.Context
+type Context order.Context
 
-// contextState is what this package adds to a core.Context.
+// contextState is what this package adds to a order.Context.
 type contextState struct {
 	device    Device
 	gpu       *driver.Context // nil on the CPU
@@ -27,8 +29,11 @@ type contextState struct {
 	hooked map[*Module]struct{} // modules that have an unload hook
 }
 
-func (c *Context) core() *core.Context  { return (*core.Context)(c) }
-func (c *Context) state() *contextState { return c.core().Public().(*contextState) }
+var stateKey = order.NewKey[contextState]()
+
+func (c *Context) core() *order.Context { return (*order.Context)(c) }
+func (c *Context) store() *memory.Store { return memory.Of(c.core()) }
+func (c *Context) state() *contextState { return stateKey.Of(c.core()) }
 
 // Open opens the first GPU. It opens the CPU device only where there is no
 // driver or no GPU: a driver that is present but broken is an error. The
@@ -107,12 +112,12 @@ func open(o *options) (*Context, error) {
 	}
 	card.Lower(dev.Limits())
 	user := &userAllocator{a: o.allocator}
-	user.configure(&o.core)
-	o.core.Public = state
+	user.configure(&o.core.Memory)
 	inner, err := core.Open(dev, o.core)
 	if err != nil {
 		return nil, err
 	}
+	stateKey.Set(inner, state)
 	user.c = (*Context)(inner)
 	openContexts.set.Store(user.c, nil)
 	return user.c, nil
@@ -230,14 +235,14 @@ func (c *Context) MemoryInfo() (free, total int, err error) {
 	if reporter, ok := c.state().allocator.(MemoryReporter); ok && c.core().Open() {
 		free, total, err = reporter.MemoryInfo(c)
 	} else {
-		free, total, err = c.core().MemoryInfo()
+		free, total, err = c.store().Info()
 	}
 	return free, total, fail("memory info", err)
 }
 
 // Trim waits until the slices that have been closed are free, and gives the
 // memory that pools keep for reuse back to the device.
-func (c *Context) Trim() error { return fail("trim", c.core().Trim()) }
+func (c *Context) Trim() error { return fail("trim", c.store().Trim()) }
 
 // PauseCleanup puts off every free, and the destruction of every stream, event
 // and module, until resume is called. Some of those wait for the whole device,

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 )
 
 func sameLength(dst, src int) error {
@@ -21,12 +22,12 @@ func (d Slice[T]) CopyFrom(s *Stream, src []T) error {
 }
 
 //go:noinline
-func copyFromGo(v core.View, s *Stream, src []byte, n int) error {
-	return s.do("upload", func(s *core.Stream) error {
+func copyFromGo(v memory.View, s *Stream, src []byte, n int) error {
+	return s.do("upload", func(s *order.Stream) error {
 		if err := sameLength(v.Len(), n); err != nil {
 			return err
 		}
-		return s.Upload(v, src)
+		return memory.Upload(s, v, src)
 	})
 }
 
@@ -38,19 +39,19 @@ func (d Slice[T]) Download(s *Stream, dst []T) error {
 }
 
 //go:noinline
-func copyToGo(v core.View, s *Stream, dst []byte, n int) error {
-	return s.do("download", func(s *core.Stream) error {
+func copyToGo(v memory.View, s *Stream, dst []byte, n int) error {
+	return s.do("download", func(s *order.Stream) error {
 		if err := sameLength(n, v.Len()); err != nil {
 			return err
 		}
-		return s.Download(dst, v)
+		return memory.Download(s, dst, v)
 	})
 }
 
 // copyElement copies between one element and the bytes of a Go value.
 //
 //go:noinline
-func copyElement(v core.View, s *Stream, i int, value []byte, upload bool) error {
+func copyElement(v memory.View, s *Stream, i int, value []byte, upload bool) error {
 	op, move := "download", copyToGo
 	if upload {
 		op, move = "upload", copyFromGo
@@ -79,8 +80,8 @@ func (d Slice[T]) Fill(s *Stream, v T) error {
 }
 
 //go:noinline
-func fillView(v core.View, s *Stream, value []byte) error {
-	return s.do("fill", func(s *core.Stream) error { return s.Fill(v, value) })
+func fillView(v memory.View, s *Stream, value []byte) error {
+	return s.do("fill", func(s *order.Stream) error { return memory.Fill(s, v, value) })
 }
 
 // Copy queues a copy of src, which has d's length, to d. They may overlap, and
@@ -90,12 +91,12 @@ func (d Slice[T]) Copy(s *Stream, src Slice[T]) error {
 }
 
 //go:noinline
-func copyView(v core.View, s *Stream, src core.View) error {
-	return s.do("copy", func(s *core.Stream) error {
+func copyView(v memory.View, s *Stream, src memory.View) error {
+	return s.do("copy", func(s *order.Stream) error {
 		if err := sameLength(v.Len(), src.Len()); err != nil {
 			return err
 		}
-		return s.Copy(v, src)
+		return memory.Copy(s, v, src)
 	})
 }
 
@@ -109,15 +110,15 @@ func (d Slice[T]) Transfer(s *Stream, src Slice[T], from *Stream) error {
 }
 
 //go:noinline
-func transferView(v core.View, s *Stream, src core.View, from *Stream) error {
-	return s.do("transfer", func(s *core.Stream) error {
+func transferView(v memory.View, s *Stream, src memory.View, from *Stream) error {
+	return s.do("transfer", func(s *order.Stream) error {
 		if from == nil {
 			return errNilStream
 		}
 		if err := sameLength(v.Len(), src.Len()); err != nil {
 			return err
 		}
-		return s.Transfer(v, from.core(), src)
+		return memory.CopyAcross(s, v, from.core(), src)
 	})
 }
 
@@ -127,6 +128,6 @@ func (d Slice[T]) Clone(s *Stream) (Slice[T], error) {
 }
 
 //go:noinline
-func cloneView(v core.View, s *Stream, elem reflect.Type) (core.View, error) {
-	return filled(s, core.Source{}, elem, v.Len(), func(clone core.View) error { return copyView(clone, s, v) })
+func cloneView(v memory.View, s *Stream, elem reflect.Type) (memory.View, error) {
+	return filled(s, memory.Source{}, elem, v.Len(), func(clone memory.View) error { return copyView(clone, s, v) })
 }

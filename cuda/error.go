@@ -7,7 +7,7 @@ import (
 	"github.com/weft-gpu/weft/gpu"
 	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
@@ -19,7 +19,7 @@ var (
 	// garbage and trimming pools. An [Allocator] returns it to ask for those.
 	ErrOutOfMemory = backend.ErrOutOfMemory
 	// ErrReadOnly is for a write through a read-only slice.
-	ErrReadOnly = core.ErrReadOnly
+	ErrReadOnly = memory.ErrReadOnly
 	// ErrContextLost is for every call after a fault that the driver can't undo,
 	// such as a wild pointer in CUDA C++. A Go kernel's panic is not one. As a
 	// rule the process must be restarted to use the GPU again.
@@ -53,12 +53,8 @@ func fail(op string, err error) error {
 	case nil, *PanicError:
 		return err
 	}
-	e := &Error{Op: op, Err: err}
-	if call, ok := errors.AsType[*driver.Error](err); ok {
-		e.Call = call.Call
-		e.Code, _ = errors.AsType[cu.CUresult](call.Err)
-	}
-	return e
+	call, code := driver.CallOf(err)
+	return &Error{op, call, code, err}
 }
 
 var (

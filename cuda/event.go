@@ -7,15 +7,15 @@ import (
 
 	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
 // Event stands for a stream's work up to the last call of Record. One that has
 // never been recorded has finished.
-type Event core.Event
+type Event order.Event
 
-func (e *Event) core() *core.Event { return (*core.Event)(e) }
+func (e *Event) core() *order.Event { return (*order.Event)(e) }
 
 // EventOption changes how an event is made.
 type EventOption func(*eventOptions)

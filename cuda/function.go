@@ -6,7 +6,7 @@ import (
 
 	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/launch"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
@@ -15,9 +15,9 @@ import (
 //
 // A Go kernel may be compiled twice: for any arguments, and faster for the usual
 // ones. Settings apply to both, and answers are for the faster.
-type Function core.Function
+type Function launch.Function
 
-func (f *Function) core() *core.Function { return (*core.Function)(f) }
+func (f *Function) core() *launch.Function { return (*launch.Function)(f) }
 
 // Name returns the kernel's name.
 func (f *Function) Name() string { return f.core().Name() }
@@ -33,7 +33,7 @@ func (f *Function) Name() string { return f.core().Name() }
 func (f *Function) Launch(s *Stream, shape Shape, args ...any) error {
 	err := errNilStream
 	if s != nil {
-		if err = f.core().Launch(s.core(), &shape.s, args); err == nil {
+		if err = f.core().Launch(s.core(), shape.core(), args); err == nil {
 			return nil
 		}
 	}

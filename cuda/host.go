@@ -6,14 +6,15 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
 // HostOption changes how host memory is made.
 type HostOption func(*hostOptions)
 
-type hostOptions struct{ cfg core.HostConfig }
+type hostOptions struct{ cfg memory.HostConfig }
 
 // WithPortable makes the memory page-locked for foreign code in other contexts too.
 func WithPortable() HostOption { return func(o *hostOptions) { o.cfg.Portable = true } }
@@ -26,7 +27,7 @@ func WithWriteCombining() HostOption { return func(o *hostOptions) { o.cfg.Write
 // WithAlignment starts the memory at a multiple of a power of two.
 func WithAlignment(bytes int) HostOption { return func(o *hostOptions) { o.cfg.Align = bytes } }
 
-func hostConfig(opts []HostOption) (core.HostConfig, error) {
+func hostConfig(opts []HostOption) (memory.HostConfig, error) {
 	var o hostOptions
 	for _, opt := range opts {
 		if opt != nil {
@@ -56,7 +57,7 @@ func AllocHost[T any](c *Context, n int, opts ...HostOption) (Slice[T], error) {
 	if err = cmp.Or(err, c.check()); err != nil {
 		return Slice[T]{}, fail(op, err)
 	}
-	return newSlice[T](op, n, c.check, func(bytes int) (*core.Handle, error) { return c.core().AllocHost(bytes, cfg) })
+	return newSlice[T](op, n, c.check, func(bytes int) (*order.Handle, error) { return c.store().AllocHost(bytes, cfg) })
 }
 
 // RegisterHost page-locks the elements of a Go slice, and returns them as host
@@ -70,11 +71,11 @@ func RegisterHost[T any](c *Context, elems []T, opts ...HostOption) (Slice[T], e
 	if err = cmp.Or(err, c.check()); err != nil {
 		return Slice[T]{}, fail(op, err)
 	}
-	return newSlice[T](op, len(elems), c.check, func(bytes int) (*core.Handle, error) {
+	return newSlice[T](op, len(elems), c.check, func(bytes int) (*order.Handle, error) {
 		if sizeOf[T]() == 0 {
-			return c.core().AllocHost(bytes, cfg)
+			return c.store().AllocHost(bytes, cfg)
 		}
-		return c.core().Pin(bytesOf(elems), bytes, cfg.Portable)
+		return c.store().Pin(bytesOf(elems), bytes, cfg.Portable)
 	})
 }
 
@@ -90,7 +91,7 @@ func (d Slice[T]) Host() ([]T, error) {
 }
 
 //go:noinline
-func hostElements(v core.View) (p unsafe.Pointer, n int, err error) {
+func hostElements(v memory.View) (p unsafe.Pointer, n int, err error) {
 	if v.Len() == 0 {
 		return nil, 0, nil
 	}
@@ -112,9 +113,9 @@ func (d Slice[T]) HostFlags() (HostFlags, error) {
 }
 
 //go:noinline
-func hostFlags(v core.View) (HostFlags, error) {
+func hostFlags(v memory.View) (HostFlags, error) {
 	var flags uint32
-	err := callOnMemory(v, core.HostMemory, "cuMemHostGetFlags", func() error {
+	err := callOnMemory(v, order.HostMemory, "cuMemHostGetFlags", func() error {
 		return cu.MemHostGetFlags(&flags, v.HostAddr())
 	})
 	return HostFlags{
@@ -124,14 +125,14 @@ func hostFlags(v core.View) (HostFlags, error) {
 	}, fail("host flags", err)
 }
 
-func checkKind(v core.View, want core.Kind) error {
+func checkKind(v memory.View, want order.Kind) error {
 	if v.Kind() != want || v.Bytes() == 0 {
 		return fmt.Errorf("the slice is %d bytes of %v memory, and this needs %v memory", v.Bytes(), MemoryKind(v.Kind()), MemoryKind(want))
 	}
 	return nil
 }
 
-func callOnMemory(v core.View, kind core.Kind, name string, f func() error) error {
+func callOnMemory(v memory.View, kind order.Kind, name string, f func() error) error {
 	if err := checkKind(v, kind); err != nil {
 		return err
 	}

@@ -6,15 +6,16 @@ import (
 	"unsafe"
 
 	"github.com/weft-gpu/weft/gpu"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/launch"
+	"github.com/weft-gpu/weft/internal/core/order"
 )
 
 // Kernel is a kernel whose arguments are the fields of the struct A. For a Go
 // kernel Saxpy, weft gen writes SaxpyKernel, which returns one that serves every
 // context. [Bind] makes one for CUDA C++.
-type Kernel[A any] core.Kernel[A]
+type Kernel[A any] launch.Kernel[A]
 
-func (k *Kernel[A]) core() *core.Kernel[A] { return (*core.Kernel[A])(k) }
+func (k *Kernel[A]) core() *launch.Kernel[A] { return (*launch.Kernel[A])(k) }
 
 // Name returns the kernel's name.
 func (k *Kernel[A]) Name() string { return k.core().Name() }
@@ -25,7 +26,7 @@ func (k *Kernel[A]) Name() string { return k.core().Name() }
 func (k *Kernel[A]) Launch(s *Stream, shape Shape, args A) error {
 	err := errNilStream
 	if s != nil {
-		if err = k.core().Launch(s.core(), &shape.s, &args); err == nil {
+		if err = k.core().Launch(s.core(), shape.core(), &args); err == nil {
 			return nil
 		}
 	}
@@ -49,7 +50,7 @@ func Bind[A any](f *Function) (*Kernel[A], error) {
 	if f == nil {
 		return nil, fail("bind", errNilFunc)
 	}
-	k, err := core.Bind[A](f.core())
+	k, err := launch.Bind[A](f.core())
 	return (*Kernel[A])(k), fail("bind "+f.Name(), err)
 }
 
@@ -74,7 +75,7 @@ func variable[T any](c *Context, op string, p unsafe.Pointer) (Slice[T], error) 
 	if err = cmp.Or(err, c.check()); err != nil {
 		return Slice[T]{}, fail(op, err)
 	}
-	v, err := c.core().Var(p, size)
+	v, err := launch.Var(c.core(), p, size)
 	return sliceOf[T](v), fail(op, err)
 }
 
@@ -89,13 +90,13 @@ type HeapStats struct {
 // CountHeap sets the heap's counts to zero, and switches counting on or off for
 // later launches. Counting costs kernels a little time, and starts off.
 func (s *Stream) CountHeap(on bool) error {
-	return s.do("count heap", func(s *core.Stream) error { return s.CountHeap(on) })
+	return s.do("count heap", func(s *order.Stream) error { return launch.CountHeap(s, on) })
 }
 
 // HeapStats waits for the launches so far that use the heap, and describes it.
 func (s *Stream) HeapStats() (stats HeapStats, err error) {
-	err = s.do("heap statistics", func(s *core.Stream) error {
-		counts, err := s.HeapStats()
+	err = s.do("heap statistics", func(s *order.Stream) error {
+		counts, err := launch.ReadHeap(s)
 		stats = HeapStats(counts)
 		return err
 	})

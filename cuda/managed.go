@@ -7,7 +7,8 @@ import (
 
 	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
@@ -32,7 +33,7 @@ func AllocManaged[T any](c *Context, n int, to Attachment) (Slice[T], error) {
 	if to != AttachGlobal && to != AttachHost {
 		return Slice[T]{}, fail(op, errors.New("the attachment must be AttachGlobal or AttachHost"))
 	}
-	return newSlice[T](op, n, c.check, func(bytes int) (*core.Handle, error) {
+	return newSlice[T](op, n, c.check, func(bytes int) (*order.Handle, error) {
 		if limit := backend.HostMemory(); bytes > limit {
 			return nil, fmt.Errorf("%w: %d bytes exceed the host's %d", ErrOutOfMemory, bytes, limit)
 		}
@@ -41,7 +42,7 @@ func AllocManaged[T any](c *Context, n int, to Attachment) (Slice[T], error) {
 		}
 		defer c.core().Leave()
 		var addr uint64
-		err := c.core().WithRoom(func() (err error) {
+		err := c.store().WithRoom(func() (err error) {
 			if gpu := c.state().gpu; gpu != nil {
 				return gpu.Call("cuMemAllocManaged", func() error { return cu.MemAllocManaged((*DevicePtr)(&addr), uint64(bytes), uint32(to)) })
 			}
@@ -52,9 +53,9 @@ func AllocManaged[T any](c *Context, n int, to Attachment) (Slice[T], error) {
 			return nil, err
 		}
 		host := backend.HostPointer(addr)
-		h, err := c.core().Own(core.Spec{
-			What: "slice", Kind: core.ManagedMemory, Addr: addr, Size: bytes, Host: host,
-			Free: func() error { return c.core().Plain().Free(addr, bytes) },
+		h, err := c.core().Own(order.Spec{
+			What: "slice", Kind: order.ManagedMemory, Addr: addr, Size: bytes, Host: host,
+			Free: func() error { return c.store().Plain().Free(addr, bytes) },
 		})
 		if err != nil {
 			return nil, err
@@ -63,7 +64,7 @@ func AllocManaged[T any](c *Context, n int, to Attachment) (Slice[T], error) {
 			return nil, errors.Join(err, h.Close())
 		}
 		if to == AttachHost && c.exclusive() {
-			h.Attach(&core.Attachment{})
+			h.Attach(&order.Attachment{})
 		}
 		return h, nil
 	})
@@ -74,9 +75,9 @@ func (c *Context) exclusive() bool { return c.Device().gpu.Exclusive }
 
 // awaitTurn waits until the host may touch managed memory. An exclusive GPU has it
 // while any stream that could use it is running, and a touch would end the process.
-func awaitTurn(v core.View) error {
+func awaitTurn(v memory.View) error {
 	c := (*Context)(v.Handle().Context())
-	if v.Kind() != core.ManagedMemory || !c.exclusive() {
+	if v.Kind() != order.ManagedMemory || !c.exclusive() {
 		return nil
 	}
 	if to := v.Handle().Attached(); to != nil {
@@ -92,10 +93,10 @@ func awaitTurn(v core.View) error {
 }
 
 // zeroManaged clears new memory from the side that is sure to have access.
-func (c *Context) zeroManaged(h *core.Handle, bytes int, to Attachment) error {
-	v := core.Whole(h, bytes, bytes)
+func (c *Context) zeroManaged(h *order.Handle, bytes int, to Attachment) error {
+	v := memory.Whole(h, bytes, bytes)
 	if to == AttachGlobal {
-		return h.Zero()
+		return memory.Zero(h)
 	}
 	return h.Do(func() error {
 		clear(unsafe.Slice((*byte)(v.HostAddr()), bytes))
@@ -104,14 +105,14 @@ func (c *Context) zeroManaged(h *core.Handle, bytes int, to Attachment) error {
 }
 
 // queueHint queues a call about managed memory, which the CPU device can ignore.
-func queueHint(s *core.Stream, v core.View, name string, call func(cu.CUstream) error) error {
+func queueHint(s *order.Stream, v memory.View, name string, call func(cu.CUstream) error) error {
 	if v.Bytes() == 0 {
-		return s.Check(v)
+		return s.Check(v.Handle())
 	}
-	if err := checkKind(v, core.ManagedMemory); err != nil {
+	if err := checkKind(v, order.ManagedMemory); err != nil {
 		return err
 	}
-	return s.Submit([]core.Access{v.Order(false)}, func() error {
+	return s.Submit([]order.Access{v.Order(false)}, func() error {
 		if dev, ok := s.Backend().(*driver.Stream); ok {
 			return dev.Queue(name, call)
 		}
@@ -125,8 +126,8 @@ func (d Slice[T]) Attach(s *Stream, to Attachment) error {
 }
 
 //go:noinline
-func attach(v core.View, s *Stream, to Attachment) error {
-	return s.do("attach", func(s *core.Stream) error {
+func attach(v memory.View, s *Stream, to Attachment) error {
+	return s.do("attach", func(s *order.Stream) error {
 		if v.Len() > 0 && !v.Owner() {
 			return errors.New("the slice is a view, and only a whole allocation can be attached")
 		}
@@ -141,7 +142,7 @@ func attach(v core.View, s *Stream, to Attachment) error {
 		case to == AttachGlobal:
 			v.Handle().Attach(nil)
 		default: // even AttachHost takes effect only once s has come to it
-			v.Handle().Attach(&core.Attachment{Stream: s})
+			v.Handle().Attach(&order.Attachment{Stream: s})
 		}
 		return err
 	})
@@ -154,8 +155,8 @@ func (d Slice[T]) Prefetch(s *Stream, to Device) error {
 }
 
 //go:noinline
-func prefetch(v core.View, s *Stream, to Device) error {
-	return s.do("prefetch", func(s *core.Stream) error {
+func prefetch(v memory.View, s *Stream, to Device) error {
+	return s.do("prefetch", func(s *order.Stream) error {
 		return queueHint(s, v, "cuMemPrefetchAsync", func(raw cu.CUstream) error {
 			if to.gpu.Exclusive || (*Context)(s.Context()).exclusive() {
 				return nil
@@ -173,11 +174,11 @@ func (d Slice[T]) Advise(advice cu.CUmem_advise, device Device) error {
 }
 
 //go:noinline
-func advise(v core.View, advice cu.CUmem_advise, device Device) error {
+func advise(v memory.View, advice cu.CUmem_advise, device Device) error {
 	if v.Bytes() == 0 {
 		return nil
 	}
-	err := callOnMemory(v, core.ManagedMemory, "cuMemAdvise", func() error {
+	err := callOnMemory(v, order.ManagedMemory, "cuMemAdvise", func() error {
 		return cu.MemAdvise(DevicePtr(v.Addr()), uint64(v.Bytes()), advice, device.Raw())
 	})
 	if errors.Is(err, cu.CUDA_ERROR_INVALID_DEVICE) && (device.gpu.Exclusive || (*Context)(v.Handle().Context()).exclusive()) {
@@ -197,12 +198,12 @@ type ManagedInfo struct {
 // ManagedInfo asks the driver about managed memory.
 func (d Slice[T]) ManagedInfo() (ManagedInfo, error) { return managedInfo(d.view()) }
 
-func managedInfo(v core.View) (info ManagedInfo, err error) {
+func managedInfo(v memory.View) (info ManagedInfo, err error) {
 	gpus, _, err := listDevices()
 	get := func(attr cu.CUmem_range_attribute, n int) []int32 {
 		values := make([]int32, n)
 		if err == nil {
-			err = callOnMemory(v, core.ManagedMemory, "cuMemRangeGetAttribute", func() error {
+			err = callOnMemory(v, order.ManagedMemory, "cuMemRangeGetAttribute", func() error {
 				return cu.MemRangeGetAttribute(unsafe.Pointer(&values[0]), uint64(4*n), attr, DevicePtr(v.Addr()), uint64(v.Bytes()))
 			})
 		}

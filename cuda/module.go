@@ -13,7 +13,9 @@ import (
 
 	"github.com/weft-gpu/weft/internal/backend/driver"
 	"github.com/weft-gpu/weft/internal/bom"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/launch"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/nvrtc"
 	"github.com/weft-gpu/weft/sys/cu"
 )
@@ -21,7 +23,7 @@ import (
 // Module is CUDA C++ or PTX that is loaded on a GPU.
 type Module struct {
 	ctx      *Context
-	handle   *core.Handle
+	handle   *order.Handle
 	dev      *driver.Module
 	log      string
 	names    map[string]string // C++ expression → symbol
@@ -134,7 +136,7 @@ func (c *Context) load(code *nvrtc.Output, opts []ModuleOption) (*Module, error)
 		if err := cmp.Or(o.err, damaged); err != nil {
 			return nil, err
 		}
-		err = c.core().WithRoom(func() (err error) {
+		err = c.store().WithRoom(func() (err error) {
 			dev, err = gpu.LoadModule(image, o.jit)
 			return err
 		})
@@ -166,7 +168,7 @@ func (c *Context) ownModule(load func(*driver.Context) (*driver.Module, error)) 
 			return err
 		}
 		m.dev = dev
-		m.handle, err = c.core().Own(core.Spec{What: "module", Free: func() error { return c.core().Serially(dev.Unload) }})
+		m.handle, err = c.core().Own(order.Spec{What: "module", Free: func() error { return c.core().Serially(dev.Unload) }})
 		return err
 	})
 	if err != nil {
@@ -212,7 +214,7 @@ func (m *Module) Function(name string) (f *Function, err error) {
 		}
 		params, err := dev.Params()
 		if err == nil {
-			f = (*Function)(core.NewFunction(m.handle, name, dev, params))
+			f = (*Function)(launch.NewFunction(m.handle, name, dev, params))
 			m.functions[symbol] = f
 		}
 		return err
@@ -236,7 +238,7 @@ func ModuleGlobal[T any](m *Module, name string) (d Slice[T], err error) {
 		if t := reflect.TypeFor[T](); size == 0 || bytes%size != 0 || addr%uint64(t.Align()) != 0 {
 			return fmt.Errorf("its %d bytes at %#x are not a whole, aligned number of %v, which has %d", bytes, addr, t, size)
 		}
-		d = sliceOf[T](m.handle.Within(addr, bytes, bytes/size))
+		d = sliceOf[T](memory.Within(m.handle, addr, bytes, bytes/size))
 		return nil
 	})
 	return d, fail("find global "+name, err)

@@ -12,7 +12,7 @@ import (
 
 func (f *Function) askAbout(op string, shape Shape, job func(*driver.Function, *backend.Grid) (int, error)) (int, error) {
 	return f.ask(op, func(dev *driver.Function) (int, error) {
-		grid, err := f.core().Grid(shape.s)
+		grid, err := f.core().Grid(*shape.core())
 		if err != nil {
 			return 0, err
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft-gpu/weft/internal/backend/driver"
 	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
@@ -69,11 +70,11 @@ func WithFlags(flags cu.CUctx_flags) Option { return func(o *options) { o.driver
 // then ordered only by events, [Stream.Join] and waits. That includes
 // allocation: memory is ready on the stream that allocated it. Close still waits
 // for every use.
-func WithoutOrdering() Option { return func(o *options) { o.core.Unordered = true } }
+func WithoutOrdering() Option { return func(o *options) { o.core.Order.Unordered = true } }
 
 // WithMemoryLimit bounds the bytes of device memory that the context may have
 // allocated at once, its own small needs included.
-func WithMemoryLimit(bytes int) Option { return func(o *options) { o.core.MemoryLimit = bytes } }
+func WithMemoryLimit(bytes int) Option { return func(o *options) { o.core.Memory.Limit = bytes } }
 
 // WithHeapSize sets the bytes from which Go kernels allocate on a GPU. The heap
 // is made for the first kernel that needs it. The default is 64 MiB.
@@ -93,7 +94,7 @@ func WithOutputSize(bytes int) Option { return func(o *options) { o.core.OutputB
 func WithAllocator(a Allocator) Option { return func(o *options) { o.allocator = a } }
 
 func parseOptions(opts []Option) (*options, error) {
-	o := &options{core: core.Config{HeapBytes: 64 << 20, StackBytes: 8 << 10, OutputBytes: 4 << 20, PanicError: newPanicError}}
+	o := &options{core: core.Config{HeapBytes: 64 << 20, StackBytes: 8 << 10, OutputBytes: 4 << 20, Order: order.Config{PanicError: newPanicError}}}
 	for _, opt := range opts {
 		if opt != nil {
 			opt(o)
@@ -104,7 +105,7 @@ func parseOptions(opts []Option) (*options, error) {
 		name            string
 		value, min, max int
 	}{
-		{"memory limit", o.core.MemoryLimit, 0, anySize},
+		{"memory limit", o.core.Memory.Limit, 0, anySize},
 		{"heap size", o.core.HeapBytes, 1, anySize},
 		{"stack size", o.core.StackBytes, 1, maxStack},
 		{"output size", o.core.OutputBytes, 8, anySize},

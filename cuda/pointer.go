@@ -7,7 +7,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
@@ -48,13 +49,13 @@ func adoptSlice[T any](c *Context, addr uint64, n int, release func() error) (Sl
 		if room := size - int(addr-base); bytes > room {
 			return Slice[T]{}, fmt.Errorf("%d bytes at %#x pass the end of their allocation, %d bytes on", bytes, addr, room)
 		}
-		if err := c.core().CheckBools(addr, bytes, reflect.TypeFor[T]()); err != nil {
+		if err := c.store().CheckBools(addr, bytes, reflect.TypeFor[T]()); err != nil {
 			return Slice[T]{}, err
 		}
 	}
 	// Own frees what it refuses, and the caller's memory must not be.
 	var adopted atomic.Bool
-	h, err := c.core().Own(core.Spec{What: "slice", Kind: core.DeviceMemory, Addr: addr, Size: bytes, Free: func() error {
+	h, err := c.core().Own(order.Spec{What: "slice", Kind: order.DeviceMemory, Addr: addr, Size: bytes, Free: func() error {
 		if release == nil || !adopted.Load() {
 			return nil
 		}
@@ -64,7 +65,7 @@ func adoptSlice[T any](c *Context, addr uint64, n int, release func() error) (Sl
 		return Slice[T]{}, err
 	}
 	adopted.Store(true)
-	return sliceOf[T](core.Whole(h, n, bytes)), nil
+	return sliceOf[T](memory.Whole(h, n, bytes)), nil
 }
 
 // enter keeps the context open until its core's Leave.
@@ -83,8 +84,8 @@ func (d Slice[T]) Detach() (p DevicePtr, free func() error, err error) {
 }
 
 //go:noinline
-func detach(v core.View) (p DevicePtr, free func() error, err error) {
-	if !v.Owner() || v.Kind() != core.DeviceMemory {
+func detach(v memory.View) (p DevicePtr, free func() error, err error) {
+	if !v.Owner() || v.Kind() != order.DeviceMemory {
 		return 0, nil, fail("detach", errors.New("the slice is not the owner of device memory"))
 	}
 	release, err := v.Handle().Disown()
@@ -99,8 +100,8 @@ func detach(v core.View) (p DevicePtr, free func() error, err error) {
 // memory, closed or not, until it is closed itself, and a launch that is given
 // the table is ordered as if it had been given the slices.
 func PointerTable(s *Stream, slices ...AnySlice) (table Slice[DevicePtr], err error) {
-	err = s.do("pointer table", func(inner *core.Stream) error {
-		targets, err := accessesOf(slices)
+	err = s.do("pointer table", func(inner *order.Stream) error {
+		targets, err := memory.Updates(slices)
 		if err != nil || len(slices) == 0 {
 			return err
 		}
@@ -108,7 +109,7 @@ func PointerTable(s *Stream, slices ...AnySlice) (table Slice[DevicePtr], err er
 		for i, d := range slices {
 			addresses[i] = d.Raw()
 		}
-		v, err := inner.Table(bytesOf(addresses), len(addresses), targets)
+		v, err := memory.Table(inner, bytesOf(addresses), len(addresses), targets)
 		table = sliceOf[DevicePtr](v)
 		return err
 	})
@@ -120,9 +121,9 @@ type MemoryKind uint8
 
 // The kinds of memory.
 const (
-	DeviceMemory  = MemoryKind(core.DeviceMemory)
-	HostMemory    = MemoryKind(core.HostMemory)
-	ManagedMemory = MemoryKind(core.ManagedMemory)
+	DeviceMemory  = MemoryKind(order.DeviceMemory)
+	HostMemory    = MemoryKind(order.HostMemory)
+	ManagedMemory = MemoryKind(order.ManagedMemory)
 )
 
 // String returns "device", "host" or "managed".

@@ -7,20 +7,20 @@ import (
 
 	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
 // Pool is a GPU's stream-ordered allocator. It keeps freed memory for reuse, up
 // to its release threshold, which starts with no limit. Use one with [AllocFrom].
-type Pool core.Pool
+type Pool memory.Pool
 
-func (p *Pool) core() *core.Pool { return (*core.Pool)(p) }
+func (p *Pool) core() *memory.Pool { return (*memory.Pool)(p) }
 
 // Pool returns the context's own pool, from which slices come by default. On a
 // device without pools, where they come from [Plain], it fails.
 func (c *Context) Pool() (*Pool, error) {
-	p, err := c.core().Pool()
+	p, err := c.store().Pool()
 	if p == nil && err == nil {
 		err = fmt.Errorf("the device has no memory pools: %w", errors.ErrUnsupported)
 	}
@@ -29,7 +29,7 @@ func (c *Context) Pool() (*Pool, error) {
 
 // NewPool makes a pool, which lives until it or the context is closed.
 func (c *Context) NewPool() (*Pool, error) {
-	p, err := c.core().OwnPool(c.core().Backend().NewPool)
+	p, err := c.store().OwnPool(c.core().Backend().NewPool)
 	return (*Pool)(p), fail("new pool", err)
 }
 
@@ -42,7 +42,7 @@ func (c *Context) AdoptPool(raw cu.CUmemoryPool, own Ownership) (*Pool, error) {
 	if err != nil {
 		return nil, fail("adopt pool", err)
 	}
-	p, err := c.core().OwnPool(func() (backend.Pool, error) { return gpu.AdoptPool(raw, bool(own)) })
+	p, err := c.store().OwnPool(func() (backend.Pool, error) { return gpu.AdoptPool(raw, bool(own)) })
 	return (*Pool)(p), fail("adopt pool", err)
 }
 
@@ -75,7 +75,7 @@ type PoolStats struct {
 // Stats returns the pool's figures. A closed slice counts as used until its work
 // has finished.
 func (p *Pool) Stats() (stats PoolStats, err error) {
-	p.core().Context().FlushCache()
+	p.core().Store().FlushCache()
 	err = p.do("pool statistics", func(dev *driver.Pool) error {
 		err := p.core().Drain()
 		get := func(attr cu.CUmemPool_attribute) int {
@@ -115,7 +115,7 @@ func (p *Pool) Trim(keep int) error {
 		if err := notNegative("size", keep); err != nil {
 			return err
 		}
-		return errors.Join(p.core().Context().Settle(), dev.Trim(keep))
+		return errors.Join(p.core().Store().Settle(), dev.Trim(keep))
 	})
 }
 

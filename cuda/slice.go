@@ -3,11 +3,11 @@ package cuda
 import (
 	"fmt"
 	"iter"
-	"math"
 	"reflect"
 	"unsafe"
 
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/internal/cpu"
 )
 
@@ -17,23 +17,25 @@ import (
 // A Slice is a small value, like a Go slice, and its copies share the elements.
 // The zero Slice is empty. The Slice that an allocation returns is its owner,
 // and those made from it are views.
-type Slice[T any] core.Slice[T]
+type Slice[T any] memory.Slice[T]
 
 // AnySlice is a [Slice] of any element type.
 type AnySlice interface {
 	Len() int
 	Raw() DevicePtr
-	view() core.View
+	viewer
 }
+
+type viewer = memory.Viewer
 
 // Go compiles each method of Slice four times for each element type in each
 // package, called or not. So they only forward to functions that it may not inline.
 
-func (d Slice[T]) view() core.View { return core.Slice[T](d).View() }
+func (d Slice[T]) view() memory.View { return memory.Slice[T](d).View() }
 
-func sliceOf[T any](v core.View) Slice[T] { return Slice[T](core.SliceOf[T](v)) }
+func sliceOf[T any](v memory.View) Slice[T] { return Slice[T](memory.SliceOf[T](v)) }
 
-func sliceOr[T any](v core.View, err error) (Slice[T], error) { return sliceOf[T](v), err }
+func sliceOr[T any](v memory.View, err error) (Slice[T], error) { return sliceOf[T](v), err }
 
 func sizeOf[T any]() int {
 	var p *T
@@ -46,79 +48,65 @@ func bytesOf[T any](elems []T) []byte {
 }
 
 // bytesFor checks that there can be n elements of type T, and returns their size.
-func bytesFor[T any](n int) (int, error) { return bytesForType(reflect.TypeFor[T](), n) }
-
-func bytesForType(elem reflect.Type, n int) (int, error) {
-	size := int(elem.Size())
-	switch {
-	case n < 0:
-		return 0, fmt.Errorf("the length %d is negative", n)
-	case size == 0 && n > core.MaxLen:
-		return 0, fmt.Errorf("%d elements exceed the limit of %d", n, core.MaxLen)
-	case size > 0 && n > maxBytes/size:
-		return 0, fmt.Errorf("%d elements of %d bytes exceed the limit of %d bytes", n, size, maxBytes)
-	}
-	return n * size, core.CheckPointerFree(elem)
-}
-
-// maxBytes leaves room for sums of sizes and addresses.
-const maxBytes = math.MaxInt >> 2
+func bytesFor[T any](n int) (int, error) { return memory.BytesFor(reflect.TypeFor[T](), n) }
 
 // newSlice checks the request, and calls alloc unless it is for nothing.
-func newSlice[T any](op string, n int, check func() error, alloc func(bytes int) (*core.Handle, error)) (Slice[T], error) {
+func newSlice[T any](op string, n int, check func() error, alloc func(bytes int) (*order.Handle, error)) (Slice[T], error) {
 	return sliceOr[T](newView(op, reflect.TypeFor[T](), n, check, alloc))
 }
 
-func newView(op string, elem reflect.Type, n int, check func() error, alloc func(bytes int) (*core.Handle, error)) (core.View, error) {
-	bytes, err := bytesForType(elem, n)
+func newView(op string, elem reflect.Type, n int, check func() error, alloc func(bytes int) (*order.Handle, error)) (memory.View, error) {
+	bytes, err := memory.BytesFor(elem, n)
 	if err != nil {
-		return core.View{}, fail(op, err)
+		return memory.View{}, fail(op, err)
 	}
 	if n == 0 {
-		return core.View{}, fail(op, check())
+		return memory.View{}, fail(op, check())
 	}
 	h, err := alloc(max(bytes, 1)) // elements of no size still need an address
 	if err != nil {
-		return core.View{}, fail(op, err)
+		return memory.View{}, fail(op, err)
 	}
-	return core.Whole(h, n, bytes), nil
+	return memory.Whole(h, n, bytes), nil
 }
 
 // filled allocates, and frees again if fill fails.
-func filled(s *Stream, from core.Source, elem reflect.Type, n int, fill func(core.View) error) (core.View, error) {
+func filled(s *Stream, from memory.Source, elem reflect.Type, n int, fill func(memory.View) error) (memory.View, error) {
 	v, err := allocView(s, from, elem, n)
 	if err != nil {
 		return v, err
 	}
 	if err := fill(v); err != nil {
 		_ = v.Close() // the first error is the one to know
-		return core.View{}, err
+		return memory.View{}, err
 	}
 	return v, nil
 }
 
 // Alloc returns n zeroed elements of device memory.
 func Alloc[T any](s *Stream, n int) (Slice[T], error) {
-	return sliceOr[T](allocZeroed(s, core.Source{}, reflect.TypeFor[T](), n))
+	return sliceOr[T](allocZeroed(s, memory.Source{}, reflect.TypeFor[T](), n))
 }
 
 //go:noinline
-func allocZeroed(s *Stream, from core.Source, elem reflect.Type, n int) (core.View, error) {
-	return filled(s, from, elem, n, func(v core.View) error { return fail("allocate", s.core().Fill(v, zeroByte)) })
+func allocZeroed(s *Stream, from memory.Source, elem reflect.Type, n int) (memory.View, error) {
+	return filled(s, from, elem, n, func(v memory.View) error { return fail("allocate", memory.Fill(s.core(), v, zeroByte)) })
 }
 
 var zeroByte = []byte{0}
 
 // AllocUninit is like Alloc, but the elements may hold anything, the context's
 // earlier data included. Elements that hold a bool are zeroed all the same.
-func AllocUninit[T any](s *Stream, n int) (Slice[T], error) { return allocFrom[T](s, core.Source{}, n) }
+func AllocUninit[T any](s *Stream, n int) (Slice[T], error) {
+	return allocFrom[T](s, memory.Source{}, n)
+}
 
-func allocFrom[T any](s *Stream, from core.Source, n int) (Slice[T], error) {
+func allocFrom[T any](s *Stream, from memory.Source, n int) (Slice[T], error) {
 	return sliceOr[T](allocUninit(s, from, reflect.TypeFor[T](), n))
 }
 
 //go:noinline
-func allocUninit(s *Stream, from core.Source, elem reflect.Type, n int) (core.View, error) {
+func allocUninit(s *Stream, from memory.Source, elem reflect.Type, n int) (memory.View, error) {
 	if cpu.BoolsOf(elem) != nil {
 		return allocZeroed(s, from, elem, n)
 	}
@@ -126,13 +114,13 @@ func allocUninit(s *Stream, from core.Source, elem reflect.Type, n int) (core.Vi
 }
 
 //go:noinline
-func allocView(s *Stream, from core.Source, elem reflect.Type, n int) (core.View, error) {
+func allocView(s *Stream, from memory.Source, elem reflect.Type, n int) (memory.View, error) {
 	if s == nil {
-		return core.View{}, fail("allocate", errNilStream)
+		return memory.View{}, fail("allocate", errNilStream)
 	}
 	return newView("allocate", elem, n,
 		func() error { return s.core().Check() },
-		func(bytes int) (*core.Handle, error) { return s.core().Alloc(from, bytes) })
+		func(bytes int) (*order.Handle, error) { return memory.Alloc(s.core(), from, bytes) })
 }
 
 // Upload returns a copy of src in device memory. The caller may change src as
@@ -142,8 +130,8 @@ func Upload[T any](s *Stream, src []T) (Slice[T], error) {
 }
 
 //go:noinline
-func allocUploaded(s *Stream, elem reflect.Type, src []byte, n int) (core.View, error) {
-	return filled(s, core.Source{}, elem, n, func(v core.View) error { return copyFromGo(v, s, src, n) })
+func allocUploaded(s *Stream, elem reflect.Type, src []byte, n int) (memory.View, error) {
+	return filled(s, memory.Source{}, elem, n, func(v memory.View) error { return copyFromGo(v, s, src, n) })
 }
 
 // Close frees the owner's memory, once the work that uses it has finished, and
@@ -153,7 +141,7 @@ func allocUploaded(s *Stream, elem reflect.Type, src []byte, n int) (core.View, 
 func (d Slice[T]) Close() error { return closeView(d.view()) }
 
 //go:noinline
-func closeView(v core.View) error { return fail("close slice", v.Close()) }
+func closeView(v memory.View) error { return fail("close slice", v.Close()) }
 
 // Len returns the number of elements.
 func (d Slice[T]) Len() int { return d.view().Len() }
@@ -164,7 +152,7 @@ func (d Slice[T]) Context() *Context {
 }
 
 //go:noinline
-func contextOf(v core.View) *Context {
+func contextOf(v memory.View) *Context {
 	if h := v.Handle(); h != nil {
 		return (*Context)(h.Context())
 	}
@@ -177,7 +165,7 @@ func (d Slice[T]) String() string {
 }
 
 //go:noinline
-func describeView(v core.View, elem reflect.Type) string {
+func describeView(v memory.View, elem reflect.Type) string {
 	return fmt.Sprintf("cuda.Slice[%v](%d at %#x)", elem, v.Len(), v.Addr())
 }
 
@@ -186,7 +174,7 @@ func describeView(v core.View, elem reflect.Type) string {
 func (d Slice[T]) Slice(lo, hi int) Slice[T] { return sliceOf[T](cut(d.view(), lo, hi)) }
 
 //go:noinline
-func cut(v core.View, lo, hi int) core.View {
+func cut(v memory.View, lo, hi int) memory.View {
 	_ = make([]struct{}, v.Len())[lo:hi] // takes no memory, and panics in Go's own words
 	size := v.Bytes() / max(v.Len(), 1)
 	return v.Part(lo*size, (hi-lo)*size, hi-lo)
@@ -196,9 +184,9 @@ func cut(v core.View, lo, hi int) core.View {
 func (d Slice[T]) TrySlice(lo, hi int) (Slice[T], error) { return sliceOr[T](tryCut(d.view(), lo, hi)) }
 
 //go:noinline
-func tryCut(v core.View, lo, hi int) (core.View, error) {
+func tryCut(v memory.View, lo, hi int) (memory.View, error) {
 	if lo < 0 || hi < lo || hi > v.Len() {
-		return core.View{}, fail("slice", fmt.Errorf("bounds [%d:%d] are out of range with length %d", lo, hi, v.Len()))
+		return memory.View{}, fail("slice", fmt.Errorf("bounds [%d:%d] are out of range with length %d", lo, hi, v.Len()))
 	}
 	return cut(v, lo, hi), nil
 }
@@ -214,7 +202,7 @@ func (d Slice[T]) Split(i int) (before, after Slice[T]) {
 func (d Slice[T]) Chunks(n int) iter.Seq[Slice[T]] { return chunks[T](d.view(), n) }
 
 //go:noinline
-func chunks[T any](v core.View, n int) iter.Seq[Slice[T]] {
+func chunks[T any](v memory.View, n int) iter.Seq[Slice[T]] {
 	if n < 1 {
 		panic("cuda: chunks can't be shorter than 1")
 	}
@@ -232,7 +220,7 @@ func chunks[T any](v core.View, n int) iter.Seq[Slice[T]] {
 func (d Slice[T]) ReadOnly() Slice[T] { return sliceOf[T](protect(d.view())) }
 
 //go:noinline
-func protect(v core.View) core.View { return cut(v, 0, v.Len()).Protect() }
+func protect(v memory.View) memory.View { return cut(v, 0, v.Len()).Protect() }
 
 // WriteOnly returns a view with a promise: work that writes it, or a view made from
 // it, doesn't read what it held. CUDA C++, foreign code and a Go kernel that reads
@@ -240,7 +228,7 @@ func protect(v core.View) core.View { return cut(v, 0, v.Len()).Protect() }
 func (d Slice[T]) WriteOnly() Slice[T] { return sliceOf[T](writeOnly(d.view())) }
 
 //go:noinline
-func writeOnly(v core.View) core.View { return cut(v, 0, v.Len()).WriteOnly() }
+func writeOnly(v memory.View) memory.View { return cut(v, 0, v.Len()).WriteOnly() }
 
 // IsReadOnly reports whether the slice refuses writes.
 func (d Slice[T]) IsReadOnly() bool { return d.view().IsReadOnly() }
@@ -255,9 +243,9 @@ func Reinterpret[U, T any](d Slice[T]) (Slice[U], error) {
 }
 
 //go:noinline
-func reinterpret(v core.View, t, from reflect.Type) (core.View, error) {
+func reinterpret(v memory.View, t, from reflect.Type) (memory.View, error) {
 	size, bools, old := int(t.Size()), cpu.BoolsOf(t), cpu.BoolsOf(from)
-	err := core.CheckPointerFree(t)
+	err := memory.CheckPointerFree(t)
 	switch {
 	case err != nil:
 	case size == 0 || v.Bytes()%size != 0:
@@ -272,5 +260,5 @@ func reinterpret(v core.View, t, from reflect.Type) (core.View, error) {
 		}
 		return v.Part(0, v.Bytes(), v.Bytes()/size), nil
 	}
-	return core.View{}, fail("reinterpret", err)
+	return memory.View{}, fail("reinterpret", err)
 }

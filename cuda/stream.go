@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
@@ -16,12 +16,12 @@ import (
 //
 // Streams are cheap, and each has its own errors: give one to each piece of work
 // that must be able to fail alone, such as a server's request.
-type Stream core.Stream
+type Stream order.Stream
 
-func (s *Stream) core() *core.Stream { return (*core.Stream)(s) }
+func (s *Stream) core() *order.Stream { return (*order.Stream)(s) }
 
 // do runs an operation that takes s as an argument.
-func (s *Stream) do(op string, f func(*core.Stream) error) error {
+func (s *Stream) do(op string, f func(*order.Stream) error) error {
 	if s == nil {
 		return fail(op, errNilStream)
 	}
@@ -43,15 +43,19 @@ func WithPriority(priority int) StreamOption {
 // other, as streams in C do by default.
 func WithLegacySync() StreamOption { return func(o *streamOptions) { o.cfg.Blocking = true } }
 
-// NewStream makes a stream.
-func (c *Context) NewStream(opts ...StreamOption) (*Stream, error) {
+func streamConfig(opts []StreamOption) backend.StreamConfig {
 	var o streamOptions
 	for _, opt := range opts {
 		if opt != nil {
 			opt(&o)
 		}
 	}
-	s, err := c.core().NewStream(o.cfg)
+	return o.cfg
+}
+
+// NewStream makes a stream.
+func (c *Context) NewStream(opts ...StreamOption) (*Stream, error) {
+	s, err := c.core().NewStream(streamConfig(opts))
 	return (*Stream)(s), fail("new stream", err)
 }
 
@@ -116,7 +120,7 @@ func waitResult(ctx context.Context, op string, err error) error {
 // Finished reports whether the stream's work so far has finished. It does not wait,
 // and leaves panics for the next wait.
 func (s *Stream) Finished() (finished bool, err error) {
-	err = s.do("query stream", func(s *core.Stream) (err error) {
+	err = s.do("query stream", func(s *order.Stream) (err error) {
 		finished, err = s.Idle()
 		return err
 	})
@@ -131,7 +135,7 @@ func (s *Stream) Done() <-chan error {
 		done <- err
 		close(done)
 	}
-	err := s.do("wait", func(s *core.Stream) error {
+	err := s.do("wait", func(s *order.Stream) error {
 		return s.Notify(func(err error) { send(fail("wait", err)) })
 	})
 	if err != nil {
@@ -146,7 +150,7 @@ func (s *Stream) Done() <-chan error {
 // Nothing waits for f: not the stream, a wait, or a later callback. So f may
 // block, and may call anything. A panic in f becomes an error of the stream.
 func (s *Stream) AfterFunc(f func(error)) error {
-	return s.do("add callback", func(s *core.Stream) error {
+	return s.do("add callback", func(s *order.Stream) error {
 		if f == nil {
 			return errNilFunc
 		}
@@ -157,7 +161,7 @@ func (s *Stream) AfterFunc(f func(error)) error {
 // WaitFor makes the stream's later work wait for what e stands for now. The
 // event may be another context's.
 func (s *Stream) WaitFor(e *Event) error {
-	return s.do("wait for event", func(s *core.Stream) error {
+	return s.do("wait for event", func(s *order.Stream) error {
 		if e == nil {
 			return errNilEvent
 		}
@@ -170,24 +174,14 @@ func (s *Stream) Fork(opts ...StreamOption) (*Stream, error) {
 	if s == nil {
 		return nil, fail("fork", errNilStream)
 	}
-	if s.core().Captured() {
-		child, err := s.core().ForkCaptured()
-		return (*Stream)(child), fail("fork", err)
-	}
-	child, err := s.Context().NewStream(opts...)
-	if err != nil {
-		return nil, err
-	}
-	if err := child.core().Join(s.core()); err != nil {
-		return nil, fail("fork", errors.Join(err, child.Close()))
-	}
-	return child, nil
+	child, err := s.core().Fork(streamConfig(opts))
+	return (*Stream)(child), fail("fork", err)
 }
 
 // Join makes the stream's later work wait for the others' work so far. Their
 // errors stay their own.
 func (s *Stream) Join(others ...*Stream) error {
-	return s.do("join", func(s *core.Stream) error {
+	return s.do("join", func(s *order.Stream) error {
 		for _, other := range others {
 			if other == nil {
 				return errNilStream
@@ -211,15 +205,15 @@ func (s *Stream) Join(others ...*Stream) error {
 // addresses are the host's, which f itself may use.
 func (s *Stream) Lend(f func(cu.CUstream) error, slices ...AnySlice) error {
 	var result error
-	err := s.do("lend", func(inner *core.Stream) error {
+	err := s.do("lend", func(inner *order.Stream) error {
 		if f == nil {
 			return errNilFunc
 		}
-		accesses, err := accessesOf(slices)
+		accesses, err := memory.Updates(slices)
 		if err != nil {
 			return err
 		}
-		if inner.Captured() && s.Context().Device().IsCPU() { // each replay calls f
+		if inner.ReplaysLoans() {
 			return inner.Lend(accesses, func() error { return f(0) })
 		}
 		return inner.Lend(accesses, func() error {
@@ -234,19 +228,6 @@ func (s *Stream) Lend(f func(cu.CUstream) error, slices ...AnySlice) error {
 		return errors.Join(err, result)
 	}
 	return cmp.Or(err, result)
-}
-
-func accessesOf(slices []AnySlice) ([]core.Access, error) {
-	var accesses []core.Access
-	for i, d := range slices {
-		if d == nil {
-			return nil, fmt.Errorf("slice %d is nil", i+1)
-		}
-		if v := d.view(); v.Handle() != nil {
-			accesses = append(accesses, v.Update(!v.IsReadOnly()))
-		}
-	}
-	return accesses, nil
 }
 
 // Priority returns the stream's priority.
@@ -271,7 +252,7 @@ func (s *Stream) call(name string, f func(cu.CUstream) error) error {
 }
 
 // callOn makes a driver call on something of the context's, which is held meanwhile.
-func (c *Context) callOn(h *core.Handle, name string, f func() error) error {
+func (c *Context) callOn(h *order.Handle, name string, f func() error) error {
 	gpu, err := c.driver()
 	if err == nil {
 		err = h.Hold()
@@ -286,7 +267,7 @@ func (c *Context) callOn(h *core.Handle, name string, f func() error) error {
 // Raw returns the driver's handle. Waits cover the work that is queued through
 // it, but automatic ordering knows nothing of that work; see [Stream.Lend].
 func (s *Stream) Raw() cu.CUstream {
-	s.core().Expose()
+	s.core().SetExposed(true)
 	return s.raw()
 }
 
@@ -300,4 +281,4 @@ func (s *Stream) raw() cu.CUstream {
 // Close releases the stream once its work has finished, and does not wait for
 // that. Its slices stay valid. A panic that nothing has reported is left for the
 // context's Sync or Close. Closing the context's own stream does nothing.
-func (s *Stream) Close() error { return s.do("close stream", (*core.Stream).Close) }
+func (s *Stream) Close() error { return s.do("close stream", (*order.Stream).Close) }

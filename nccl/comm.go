@@ -8,8 +8,7 @@ import (
 	"time"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/library"
 	"github.com/weft-gpu/weft/nccl/internal/mesh"
 	"github.com/weft-gpu/weft/sys/cu"
 	sys "github.com/weft-gpu/weft/sys/nccl"
@@ -53,12 +52,10 @@ type Comm struct {
 	mesh       *mesh.Mesh
 	engine     engine
 
-	// The communicator is lent with the slices, as two bytes that no device has. Each
-	// operation reads the first, so that the context knows which streams and graphs use
-	// it, and writes the second, so that they run in the order of the calls.
-	handle      *core.Handle
-	alive, turn cuda.Slice[byte]
-	calls       sync.Mutex // gives the engine that same order
+	// object orders its operations across streams and a graph's branches, and keeps it
+	// until no graph has its work, which NCCL would otherwise wait for.
+	object *library.Abortable
+	calls  sync.Mutex // gives the engine that same order
 
 	failing sync.Once
 	ended   chan struct{} // closed when the engine has been released
@@ -83,8 +80,7 @@ func join(ctx context.Context, c *cuda.Context, cfg Config) (*Comm, error) {
 	if err != nil {
 		return nil, err
 	}
-	inner := (*core.Context)(c)
-	if err := checkDevice(inner); err != nil {
+	if err := checkDevice(c); err != nil {
 		return nil, err
 	}
 	if _, bounded := ctx.Deadline(); !bounded {
@@ -99,14 +95,18 @@ func join(ctx context.Context, c *cuda.Context, cfg Config) (*Comm, error) {
 		return nil, err
 	}
 	comm := &Comm{rank: cfg.Rank, size: cfg.Size, timeout: cfg.Timeout, mesh: m, ended: make(chan struct{})}
-	if err = inner.Enter(); err != nil {
+	entered := false
+	err = library.WhileOpen(c, func() error {
+		entered = true
+		if err := comm.start(ctx, c); err != nil {
+			return err
+		}
+		return comm.belongTo(c)
+	})
+	switch {
+	case !entered:
 		return nil, m.Abort(err)
-	}
-	defer inner.Leave()
-	if err = comm.start(ctx, c); err != nil {
-		return nil, err
-	}
-	if err = comm.belongTo(inner); err != nil {
+	case err != nil:
 		return nil, err
 	}
 	return comm, nil
@@ -116,14 +116,13 @@ func overdue(what string, timeout time.Duration) error {
 	return fmt.Errorf("%s took over %v: %w", what, timeout, context.DeadlineExceeded)
 }
 
-func checkDevice(c *core.Context) error {
+func checkDevice(c *cuda.Context) error {
 	return c.Do(func() error {
-		gpu, ok := c.Backend().(*driver.Context)
-		if !ok {
+		if c.Device().IsCPU() {
 			return nil
 		}
 		_, err := sys.Load()
-		return errors.Join(err, gpu.RequirePrimary())
+		return errors.Join(err, library.RequirePrimary(c))
 	})
 }
 
@@ -146,21 +145,19 @@ func (c *Comm) start(ctx context.Context, on *cuda.Context) error {
 }
 
 // belongTo gives the context the communicator to own, or releases it.
-func (c *Comm) belongTo(owner *core.Context) (err error) {
+func (c *Comm) belongTo(owner *cuda.Context) (err error) {
 	// A context that is closing releases it at once, before there is a handle to watch.
 	var watcher sync.Once
-	c.handle, err = owner.Own(core.Spec{What: "communicator", Uncollected: true, Free: func() error {
+	c.object, err = library.NewAbortable(owner, "communicator", func() error {
 		c.mesh.Leave()
 		watcher.Do(c.release)
 		<-c.ended
 		return c.endErr
-	}})
+	})
 	if err != nil {
 		return err
 	}
 	watcher.Do(func() { go c.watch() })
-	both := cuda.Slice[byte](core.SliceOf[byte](core.Whole(c.handle, 2, 2)))
-	c.alive, c.turn = both.Slice(0, 1).ReadOnly(), both.Slice(1, 2)
 	return nil
 }
 
@@ -191,7 +188,7 @@ func (c *Comm) do(s *cuda.Stream, group []Op) error {
 	if err != nil {
 		return err
 	}
-	lent := append(make([]cuda.AnySlice, 0, 2+2*len(ops)), c.alive, c.turn)
+	lent := append(make([]cuda.AnySlice, 0, 2+2*len(ops)), c.object.Alive, c.object.Turn)
 	for i := range ops {
 		lent = append(lent, ops[i].src, ops[i].dst)
 	}
@@ -224,7 +221,7 @@ func (c *Comm) aborted() error {
 		return nil
 	}
 	err := fmt.Errorf("%w: %w", ErrAborted, cause)
-	c.failing.Do(func() { c.handle.Fail(fmt.Errorf("nccl: %w", err)) })
+	c.failing.Do(func() { c.object.Fail(fmt.Errorf("nccl: %w", err)) })
 	return err
 }
 
@@ -243,7 +240,7 @@ func (c *Comm) Abort(cause error) {
 // has captured its operations, the rank leaves once that is closed too.
 func (c *Comm) Close() error {
 	done := make(chan error, 1)
-	go func() { done <- errors.Join(c.handle.Await(), c.handle.Close()) }()
+	go func() { done <- errors.Join(c.object.Await(), c.object.Close()) }()
 	limit := time.NewTimer(c.timeout + c.timeout/clocks + 2*abortTime)
 	defer limit.Stop()
 	select {

@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/cpu"
 	"github.com/weft-gpu/weft/internal/ffi"
 	"github.com/weft-gpu/weft/nccl/internal/mesh"
 	"github.com/weft-gpu/weft/sys/cu"
@@ -33,7 +33,7 @@ func (e *cpuEngine) run(_ cu.CUstream, ops []Op) {
 	defer e.mu.Unlock()
 	defer func() {
 		for _, op := range ops { // another rank may have sent bytes of any type
-			core.NormalizeBools(hostBytes(op.dst), op.elem)
+			cpu.BoolsOf(op.elem).Normalize(hostBytes(op.dst))
 		}
 	}()
 	for i := range ops {

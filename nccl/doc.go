@@ -22,3 +22,14 @@
 // returns an error that matches [ErrAborted], and so does a download of what it
 // should have written. The context goes on working, and can join again.
 package nccl
+
+// Reasons for what may look odd:
+//
+//   - A group is a list of values, not a pair of calls. NCCL keeps a group's state in the thread
+//     and queues nothing until its end. Made in one call, a group has one locked thread and one
+//     loan of all its slices, and no caller's code can run inside it.
+//   - NCCL runs in its non-blocking mode, the only one in which a call that waits for a dead rank
+//     can be aborted. The cost is that NCCL starts a thread for each group. A graph's replay
+//     doesn't pay it.
+//   - The links to rank 0 stay open on GPUs. NCCL notices a death only on some transports, and only
+//     while it has work there.

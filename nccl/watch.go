@@ -32,7 +32,7 @@ func (c *Comm) watch() {
 		case <-clock.C:
 			go func() {
 				defer c.startClock().Stop()
-				c.abortOn(c.handle.Await())
+				c.abortOn(c.object.Await())
 			}()
 		}
 	}

@@ -12,3 +12,6 @@
 // [TargetFor] picks the target for a GPU, and a [Cache] keeps results on disk.
 // Everything here is safe for concurrent use.
 package nvrtc
+
+// NVRTC is chosen after asking the driver for its version, which loads the driver and doesn't
+// initialise it.

@@ -27,3 +27,7 @@
 package rand
 
 //go:generate go tool weft gen
+
+// cuRAND's order of numbers is repeated in Go kernels. They serve the CPU device, the ends and
+// views that cuRAND can't fill, and captures, whose replays would otherwise share a generator's
+// state.

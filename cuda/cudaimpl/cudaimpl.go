@@ -6,7 +6,8 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/bundle"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/launch"
+	"github.com/weft-gpu/weft/internal/core/memory"
 	"github.com/weft-gpu/weft/internal/cpu"
 	"github.com/weft-gpu/weft/internal/stale"
 )
@@ -77,7 +78,7 @@ const (
 // Variables has the Address of each of Kernel.Variables.
 // A kernel is refused if the program has other Go code than its [Origin]. Replaces
 // is set in code that stands in for a library's; see [Register].
-type Code = core.Code
+type Code = launch.Code
 
 // PTX leads to a kernel's code for GPUs. The zero value has none.
 type PTX = bundle.Code
@@ -96,15 +97,15 @@ type Origin = stale.Origin
 func Origins(record string) func(entry int) Origin { return stale.Embed(record, 1) }
 
 // Address identifies a package-level variable.
-type Address = core.VarAddress
+type Address = launch.VarAddress
 
 // AddressOf identifies a package-level variable.
-func AddressOf[V any](v *V) Address { return core.AddressOf(unsafe.Pointer(v)) }
+func AddressOf[V any](v *V) Address { return launch.AddressOf(unsafe.Pointer(v)) }
 
 // RegisterVar identifies a variable to kernels whose generated files can't name
 // it. The result means nothing; it lets a variable's initialiser make the call.
 func RegisterVar(pkg, name string, v Address) bool {
-	core.RegisterVar(pkg, name, v)
+	launch.RegisterVar(pkg, name, v)
 	return true
 }
 
@@ -118,7 +119,7 @@ type Worker = cpu.Worker
 // NewKernel returns the descriptor of a kernel whose arguments are the fields of
 // A. The CPU device calls run on each of its workers.
 func NewKernel[A any](code *Code, run func(*Worker, *A)) *cuda.Kernel[A] {
-	return (*cuda.Kernel[A])(core.NewKernel(code, run))
+	return (*cuda.Kernel[A])(launch.NewKernel(code, run))
 }
 
 // Register supplies the code of one instance of a generic kernel. The key is
@@ -133,25 +134,25 @@ func NewKernel[A any](code *Code, run func(*Worker, *A)) *cuda.Kernel[A] {
 //
 // The result means nothing; it lets a variable's initialiser make the call.
 func Register(key string, code *Code) bool {
-	core.RegisterCode(key, code)
+	launch.RegisterCode(key, code)
 	return true
 }
 
 // Loaded returns what [Instance] has returned for A, or nil. It doesn't allocate.
-func Loaded[A any]() *cuda.Kernel[A] { return (*cuda.Kernel[A])(core.LoadedInstance[A]()) }
+func Loaded[A any]() *cuda.Kernel[A] { return (*cuda.Kernel[A])(launch.LoadedInstance[A]()) }
 
 // Instance returns the descriptor of an instance of the named generic kernel.
 // If no package has registered its code, using it is an error on both devices.
 func Instance[A any](name string, run func(*Worker, *A)) *cuda.Kernel[A] {
-	return (*cuda.Kernel[A])(core.Instance(name, run))
+	return (*cuda.Kernel[A])(launch.Instance(name, run))
 }
 
 // Elems returns the elements of an argument of a CPU body. An empty slice is nil.
-func Elems[T any](d cuda.Slice[T]) []T { return core.Slice[T](d).Elems() }
+func Elems[T any](d cuda.Slice[T]) []T { return memory.Slice[T](d).Elems() }
 
 // Bytes returns a view of d's bytes, for code that moves whole elements. Unlike one
 // from [cuda.Reinterpret], it can be written even if T holds a bool.
 func Bytes[T any](d cuda.Slice[T]) cuda.Slice[byte] {
-	v := core.Slice[T](d).View()
-	return cuda.Slice[byte](core.SliceOf[byte](v.Part(0, v.Bytes(), v.Bytes())))
+	v := memory.Slice[T](d).View()
+	return cuda.Slice[byte](memory.SliceOf[byte](v.Part(0, v.Bytes(), v.Bytes())))
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/internal/foreign"
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/internal/ffi"
 )
 
@@ -77,7 +77,7 @@ const (
 func StreamOf(s *cuda.Stream) Stream { return Stream(s.Raw()) }
 
 // canExchange says why tensors can't be handed over on s.
-func canExchange(s *core.Stream) error {
+func canExchange(s *order.Stream) error {
 	c := (*cuda.Context)(s.Context())
 	switch {
 	case !ffi.Supported:

@@ -21,3 +21,7 @@
 // The package needs no cgo. A build that can't call C, as for macOS or with the tag
 // weft_nocuda, gets errors that match [errors.ErrUnsupported].
 package dlpack
+
+// A DLPack deleter starts a wait for the whole context. Consumers call it with kernels in flight,
+// and the stream that they named at the hand-over may be gone by then, so there is nothing narrower
+// to record an event on.

@@ -12,7 +12,8 @@ import (
 	"github.com/weft-gpu/weft/cuda/internal/foreign"
 	"github.com/weft-gpu/weft/cuda/internal/report"
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/internal/ffi"
 	"github.com/weft-gpu/weft/sys/cu"
 )
@@ -30,8 +31,8 @@ func Export[T Element](s *cuda.Stream, t Tensor[T], f Format, consumer Stream) (
 	return export(s, foreign.View(t.Data), reflect.TypeFor[T](), t.Shape, t.Strides, f, consumer)
 }
 
-func export(s *cuda.Stream, v core.View, elem reflect.Type, shape, strides []int, f Format, consumer Stream) (c *Capsule, err error) {
-	err = report.OnStream(s, "export tensor", func(inner *core.Stream) error {
+func export(s *cuda.Stream, v memory.View, elem reflect.Type, shape, strides []int, f Format, consumer Stream) (c *Capsule, err error) {
+	err = report.OnStream(s, "export tensor", func(inner *order.Stream) error {
 		l, err := layoutFor(v, shape, strides)
 		if err = errors.Join(err, f.check(), canExchange(inner)); err != nil {
 			return err
@@ -56,7 +57,7 @@ func export(s *cuda.Stream, v core.View, elem reflect.Type, shape, strides []int
 	return c, err
 }
 
-func layoutFor(v core.View, shape, strides []int) (layout, error) {
+func layoutFor(v memory.View, shape, strides []int) (layout, error) {
 	if shape == nil {
 		shape = []int{v.Len()}
 	}
@@ -72,7 +73,7 @@ func layoutFor(v core.View, shape, strides []int) (layout, error) {
 }
 
 // holdFor keeps v's memory until the result is closed. That is nil if v has none.
-func holdFor(c *core.Context, v core.View) (*core.Handle, error) {
+func holdFor(c *order.Context, v memory.View) (*order.Handle, error) {
 	base := v.Handle()
 	if base == nil {
 		return nil, nil
@@ -87,7 +88,7 @@ func holdFor(c *core.Context, v core.View) (*core.Handle, error) {
 	if err := base.Hold(); err != nil {
 		return nil, err
 	}
-	return c.Own(core.Spec{What: "exported tensor", Uncollected: true, Free: func() error {
+	return c.Own(order.Spec{What: "exported tensor", Uncollected: true, Free: func() error {
 		defer base.Release()
 		if gpu, ok := c.Backend().(*driver.Context); ok {
 			// A consumer calls the deleter with work in flight, on streams that we can't name.
@@ -97,13 +98,13 @@ func holdFor(c *core.Context, v core.View) (*core.Handle, error) {
 	}})
 }
 
-func handOver(s *cuda.Stream, v core.View, consumer Stream) error {
-	inner := (*core.Stream)(s)
-	var accesses []core.Access
+func handOver(s *cuda.Stream, v memory.View, consumer Stream) error {
+	inner := (*order.Stream)(s)
+	var accesses []order.Access
 	if v.Handle() != nil {
 		accesses = append(accesses, v.Order(!v.IsReadOnly()))
 	}
-	onHost := s.Context().Device().IsCPU() || consumer == NoStream && v.Kind() != core.DeviceMemory
+	onHost := s.Context().Device().IsCPU() || consumer == NoStream && v.Kind() != order.DeviceMemory
 	err := inner.Submit(accesses, func() error { return nil })
 	if err == nil && onHost {
 		err = s.Sync()
@@ -134,7 +135,7 @@ func handOver(s *cuda.Stream, v core.View, consumer Stream) error {
 
 // exported is a tensor whose deleter has yet to be called.
 type exported struct {
-	hold   *core.Handle
+	hold   *order.Handle
 	pinner runtime.Pinner // all that the consumer has an address of
 }
 
@@ -152,7 +153,7 @@ var (
 	})
 )
 
-func (x *exported) publish(v core.View, on Device, dtype dataType, l layout, f Format) (managed unsafe.Pointer) {
+func (x *exported) publish(v memory.View, on Device, dtype dataType, l layout, f Format) (managed unsafe.Pointer) {
 	pin := func(p unsafe.Pointer) uintptr {
 		x.pinner.Pin(p)
 		return uintptr(p)

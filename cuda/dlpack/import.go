@@ -11,7 +11,8 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/internal/foreign"
 	"github.com/weft-gpu/weft/cuda/internal/report"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/internal/ffi"
 )
 
@@ -41,8 +42,8 @@ func importAs[T Element](s *cuda.Stream, c *Capsule, strided bool) (Tensor[T], e
 	return Tensor[T]{foreign.Slice[T](v), l.shape, l.strides}, nil
 }
 
-func importView(s *cuda.Stream, c *Capsule, elem reflect.Type, strided bool) (v core.View, l layout, err error) {
-	err = report.OnStream(s, "import tensor", func(s *core.Stream) error {
+func importView(s *cuda.Stream, c *Capsule, elem reflect.Type, strided bool) (v memory.View, l layout, err error) {
+	err = report.OnStream(s, "import tensor", func(s *order.Stream) error {
 		if err := canExchange(s); err != nil {
 			return err
 		}
@@ -92,26 +93,26 @@ func readInts(addr uintptr, n int32) []int {
 }
 
 // own makes a slice of the tensor's n elements. It sees to release, unless it fails.
-func (t *dlTensor) own(s *core.Stream, elem reflect.Type, n int, release func()) (core.View, error) {
+func (t *dlTensor) own(s *order.Stream, elem reflect.Type, n int, release func()) (memory.View, error) {
 	c := s.Context()
 	kind, err := t.device.kindOn((*cuda.Context)(c).Device())
 	if err != nil {
-		return core.View{}, err
+		return memory.View{}, err
 	}
 	if n == 0 {
 		release()
-		return core.View{}, nil
+		return memory.View{}, nil
 	}
 	if err := c.Enter(); err != nil {
-		return core.View{}, err
+		return memory.View{}, err
 	}
 	defer c.Leave()
 	spec, err := t.locate(c, kind, n*int(elem.Size()), elem.Align())
 	if err == nil {
-		err = c.CheckBools(spec.Addr, spec.Size, elem)
+		err = memory.Of(c).CheckBools(spec.Addr, spec.Size, elem)
 	}
 	if err != nil {
-		return core.View{}, err
+		return memory.View{}, err
 	}
 	var taken atomic.Bool
 	spec.Free = func() error {
@@ -125,22 +126,22 @@ func (t *dlTensor) own(s *core.Stream, elem reflect.Type, n int, release func())
 		err = h.Hold() // so that a closing context can't come between here and taken
 	}
 	if err != nil {
-		return core.View{}, err
+		return memory.View{}, err
 	}
 	defer h.Release()
 	// The producer's work counts as a write on s, which other streams will wait for.
-	v := core.Whole(h, n, spec.Size)
-	if err := s.Submit([]core.Access{v.Access(true)}, func() error { return nil }); err != nil {
-		return core.View{}, errors.Join(err, h.Close())
+	v := memory.Whole(h, n, spec.Size)
+	if err := s.Submit([]order.Access{v.Access(true)}, func() error { return nil }); err != nil {
+		return memory.View{}, errors.Join(err, h.Close())
 	}
 	taken.Store(true)
 	return v, nil
 }
 
 // locate checks the tensor's memory, as far as the device knows of it.
-func (t *dlTensor) locate(c *core.Context, kind cuda.MemoryKind, bytes, align int) (spec core.Spec, err error) {
+func (t *dlTensor) locate(c *order.Context, kind cuda.MemoryKind, bytes, align int) (spec order.Spec, err error) {
 	data := uint64(t.data)
-	spec = core.Spec{What: "slice", Kind: core.Kind(kind), Addr: data + t.byteOffset, Size: bytes}
+	spec = order.Spec{What: "slice", Kind: order.Kind(kind), Addr: data + t.byteOffset, Size: bytes}
 	switch {
 	case data == 0:
 		return spec, errors.New("the tensor has elements and no address")
@@ -148,7 +149,7 @@ func (t *dlTensor) locate(c *core.Context, kind cuda.MemoryKind, bytes, align in
 		return spec, fmt.Errorf("%d bytes at %#x, offset by %d, pass the end of the address space", bytes, data, t.byteOffset)
 	case spec.Addr%uint64(align) != 0:
 		return spec, fmt.Errorf("the address %#x is not a multiple of %d, as that of a %v must be", spec.Addr, align, t.dtype)
-	case c.Backend().Limits().Host:
+	case c.Backend().Limits().GoMemory:
 		return spec, nil
 	}
 	if kind != cuda.DeviceMemory {

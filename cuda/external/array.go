@@ -11,7 +11,7 @@ import (
 	"github.com/weft-gpu/weft/cuda/texture"
 	"github.com/weft-gpu/weft/gpu"
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
@@ -73,7 +73,7 @@ func mapArray[T gpu.Texel](m *Memory, image Image) (a texture.Array[T], err erro
 			return err
 		}
 		destroy := func() error {
-			return (*core.Context)(c).Serially(func() error {
+			return (*order.Context)(c).Serially(func() error {
 				return dev.Release("cuMipmappedArrayDestroy", func() error { return cu.MipmappedArrayDestroy(raw) })
 			})
 		}

@@ -10,7 +10,8 @@ import (
 	"github.com/weft-gpu/weft/cuda/internal/foreign"
 	"github.com/weft-gpu/weft/cuda/internal/report"
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
@@ -56,14 +57,14 @@ func WithDedicated() MemoryOption { return func(o *memoryOptions) { o.dedicated 
 type Memory struct {
 	_ [0]func() // not comparable, so that it can gain any field
 
-	handle *core.Handle
+	handle *order.Handle
 	raw    cu.CUexternalMemory
 	size   int
 
 	// All slices are views of one mapping. Separate ones may put a byte at two
 	// addresses, which neither the GPU's caches nor automatic ordering would notice.
 	mu      sync.Mutex
-	mapping *core.Handle
+	mapping *order.Handle
 }
 
 // ImportMemory imports an allocation, whose size in bytes must be the one that its
@@ -88,13 +89,13 @@ func ImportMemory(c *cuda.Context, kind MemoryKind, h Handle, size int, opts ...
 		desc.Flags = cu.CUDA_EXTERNAL_MEMORY_DEDICATED
 	}
 	var raw cu.CUexternalMemory
-	handle, err := foreign.Own(c, func(gpu *driver.Context) (core.Spec, error) {
+	handle, err := foreign.Own(c, func(gpu *driver.Context) (order.Spec, error) {
 		u := union{desc.Handle.Fd(), &desc.Handle.Win32().Handle, &desc.Handle.Win32().Name, desc.Handle.NvSciBufObject()}
 		// The driver promises to take over only an opaque descriptor.
 		err := h.pass(info, u, kind == OpaqueFD, func() error {
 			return refused(gpu.Call("cuImportExternalMemory", func() error { return cu.ImportExternalMemory(&raw, desc) }), info)
 		})
-		return core.Spec{What: "external memory", Free: func() error {
+		return order.Spec{What: "external memory", Free: func() error {
 			return gpu.Destroy("cuDestroyExternalMemory", func() error { return cu.DestroyExternalMemory(raw) })
 		}}, err
 	})
@@ -121,7 +122,7 @@ var errNilMemory = errors.New("the memory is nil")
 func Slice[T any](m *Memory, offset, n int) (cuda.Slice[T], error) {
 	t := reflect.TypeFor[T]()
 	size, err := foreign.ElemSize[T]()
-	var whole core.View
+	var whole memory.View
 	switch {
 	case err != nil:
 	case m == nil:
@@ -139,7 +140,7 @@ func Slice[T any](m *Memory, offset, n int) (cuda.Slice[T], error) {
 	return foreign.Slice[T](whole.Part(offset, n*size, n)), nil
 }
 
-func (m *Memory) mapped() (core.View, error) {
+func (m *Memory) mapped() (memory.View, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	err := m.handle.Do(func() (err error) {
@@ -148,16 +149,16 @@ func (m *Memory) mapped() (core.View, error) {
 		}
 		return err
 	})
-	return core.Whole(m.mapping, m.size, m.size), err
+	return memory.Whole(m.mapping, m.size, m.size), err
 }
 
-func (m *Memory) mapBuffer(gpu *driver.Context) (core.Spec, error) {
+func (m *Memory) mapBuffer(gpu *driver.Context) (order.Spec, error) {
 	var p cuda.DevicePtr
 	err := gpu.Call("cuExternalMemoryGetMappedBuffer", func() error {
 		return cu.ExternalMemoryGetMappedBuffer(&p, m.raw, &cu.CUDA_EXTERNAL_MEMORY_BUFFER_DESC{Size: uint64(m.size)})
 	})
 	c := m.handle.Context() // and not m, which could then never be collected
-	return core.Spec{What: "slice", Kind: core.DeviceMemory, Addr: uint64(p), Size: m.size, Free: func() error {
+	return order.Spec{What: "slice", Kind: order.DeviceMemory, Addr: uint64(p), Size: m.size, Free: func() error {
 		return c.Serially(func() error { return gpu.Free(uint64(p)) })
 	}}, err
 }

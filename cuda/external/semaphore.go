@@ -12,7 +12,7 @@ import (
 	"github.com/weft-gpu/weft/cuda/internal/foreign"
 	"github.com/weft-gpu/weft/cuda/internal/report"
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
@@ -69,7 +69,7 @@ var semaphoreKinds = map[SemaphoreKind]semaphoreInfo{
 type Semaphore struct {
 	_ [0]func() // not comparable, so that it can gain any field
 
-	handle *core.Handle
+	handle *order.Handle
 	raw    cu.CUexternalSemaphore
 	kind   semaphoreInfo
 }
@@ -82,13 +82,13 @@ func ImportSemaphore(c *cuda.Context, kind SemaphoreKind, h Handle) (*Semaphore,
 		return nil, report.Fail(op, fmt.Errorf("%d is not a kind of semaphore", kind))
 	}
 	var raw cu.CUexternalSemaphore
-	handle, err := foreign.Own(c, func(gpu *driver.Context) (core.Spec, error) {
+	handle, err := foreign.Own(c, func(gpu *driver.Context) (order.Spec, error) {
 		desc := &cu.CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC{Type: cu.CUexternalSemaphoreHandleType(kind)}
 		u := union{desc.Handle.Fd(), &desc.Handle.Win32().Handle, &desc.Handle.Win32().Name, desc.Handle.NvSciSyncObj()}
 		err := h.pass(info.kindInfo, u, true, func() error {
 			return refused(gpu.Call("cuImportExternalSemaphore", func() error { return cu.ImportExternalSemaphore(&raw, desc) }), info.kindInfo)
 		})
-		return core.Spec{What: "semaphore", Free: func() error {
+		return order.Spec{What: "semaphore", Free: func() error {
 			return gpu.Destroy("cuDestroyExternalSemaphore", func() error { return cu.DestroyExternalSemaphore(raw) })
 		}}, err
 	})
@@ -217,7 +217,7 @@ func (m *Semaphore) queue(op string, s *cuda.Stream, slices []cuda.AnySlice, nam
 		return report.Fail(op, report.ErrNilStream)
 	}
 	return s.Lend(func(cu.CUstream) error {
-		return report.Fail(op, foreign.Queue(s, []core.Access{m.handle.Use()}, name, call))
+		return report.Fail(op, foreign.Queue(s, []order.Access{m.handle.Use()}, name, call))
 	}, slices...)
 }
 

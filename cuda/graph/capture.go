@@ -4,13 +4,14 @@ import (
 	"errors"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/cuda/internal/bridge"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/cuda/internal/report"
+	coregraph "github.com/weft-gpu/weft/internal/core/graph"
+	"github.com/weft-gpu/weft/internal/core/order"
 )
 
 // ErrCaptured is matched by a call that needs captured work to have run, such as a
 // download or a wait. The capture goes on.
-var ErrCaptured = core.ErrCaptured
+var ErrCaptured = order.ErrCaptured
 
 // Capture calls f with a new stream, and returns a graph of the work that f queues
 // there or on streams forked from it. None of that work runs until a replay. The
@@ -55,9 +56,9 @@ func (g *Graph) AddCapture(f func(*cuda.Stream) error, after ...AnyNode) (Node, 
 	if err != nil {
 		return Node{}, err
 	}
-	n, err := g.core().Add(new(core.Op), last)
+	n, err := g.core().Add(new(order.Op), last)
 	if err != nil {
-		return Node{}, bridge.Fail("capture", err)
+		return Node{}, report.Fail("capture", err)
 	}
 	return Node{n}, nil
 }
@@ -68,17 +69,17 @@ func (g *Graph) capture(f func(*cuda.Stream) error, after []AnyNode) ([]int, err
 		err = errNilFunc
 	}
 	if err != nil {
-		return nil, bridge.Fail("capture", err)
+		return nil, report.Fail("capture", err)
 	}
 	var result error
-	last, err := g.core().Capture(indices, func(s *core.Stream) error {
+	last, err := g.core().Capture(indices, func(s *order.Stream) error {
 		result = f((*cuda.Stream)(s))
 		return result
 	})
 	if result != nil {
 		return nil, result
 	}
-	return last, bridge.Fail("capture", err)
+	return last, report.Fail("capture", err)
 }
 
 // Status describes the capture that a stream is part of.
@@ -96,7 +97,7 @@ func Capturing(s *cuda.Stream) (Status, bool) {
 	if s == nil {
 		return Status{}, false
 	}
-	inner, id, last := (*core.Stream)(s).CaptureInfo()
+	inner, id, last := coregraph.CaptureOf((*order.Stream)(s))
 	if inner == nil {
 		return Status{}, false
 	}
@@ -108,11 +109,11 @@ func Capturing(s *cuda.Stream) (Status, bool) {
 func Follow(s *cuda.Stream, nodes ...AnyNode) error {
 	status, ok := Capturing(s)
 	if !ok {
-		return bridge.Fail("follow nodes", errors.New("the stream is not being captured"))
+		return report.Fail("follow nodes", errors.New("the stream is not being captured"))
 	}
 	indices, err := status.Graph.indices(nodes)
 	if err == nil {
-		err = (*core.Stream)(s).FollowNodes(indices)
+		err = coregraph.Follow((*order.Stream)(s), indices)
 	}
-	return bridge.Fail("follow nodes", err)
+	return report.Fail("follow nodes", err)
 }

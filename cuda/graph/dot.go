@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft-gpu/weft/cuda/internal/bridge"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/cuda/internal/report"
+	coregraph "github.com/weft-gpu/weft/internal/core/graph"
 )
 
 var dotEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "&", "&amp;")
@@ -19,13 +19,13 @@ func (g *Graph) WriteDOT(w io.Writer) error {
 	const op = "write graph"
 	ops, edges, err := g.core().Edges()
 	if err != nil {
-		return bridge.Fail(op, err)
+		return report.Fail(op, err)
 	}
 	out := bufio.NewWriter(w)
 	fmt.Fprintln(out, "digraph {\n\tnode [shape=box]")
 	for i, work := range ops {
 		fmt.Fprintf(out, "\t%d [label=\"%s\"]\n", i, dotEscaper.Replace(describe(work)))
-		given := core.Node{Graph: g.core(), Index: i}.After()
+		given := coregraph.Node{Graph: g.core(), Index: i}.After()
 		for _, earlier := range edges[i] {
 			style := " [style=dashed]"
 			if slices.Contains(given, earlier) {
@@ -35,5 +35,5 @@ func (g *Graph) WriteDOT(w io.Writer) error {
 		}
 	}
 	fmt.Fprintln(out, "}")
-	return bridge.Fail(op, out.Flush())
+	return report.Fail(op, out.Flush())
 }

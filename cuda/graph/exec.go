@@ -2,23 +2,23 @@ package graph
 
 import (
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/cuda/internal/bridge"
 	"github.com/weft-gpu/weft/cuda/internal/report"
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	coregraph "github.com/weft-gpu/weft/internal/core/graph"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
 // Exec is an instance of a graph, ready to replay.
-type Exec core.Exec
+type Exec coregraph.Exec
 
-func (x *Exec) core() *core.Exec { return (*core.Exec)(x) }
+func (x *Exec) core() *coregraph.Exec { return (*coregraph.Exec)(x) }
 
 // Instantiate readies the graph, as it is now, for replay. Like a kernel's first
 // launch, the first call in a context may wait for the GPU's other work.
 func (g *Graph) Instantiate() (*Exec, error) {
 	x, err := g.core().Instantiate()
-	return (*Exec)(x), bridge.Fail("instantiate graph", err)
+	return (*Exec)(x), report.Fail("instantiate graph", err)
 }
 
 // Launch queues a replay on s. On a GPU it does not allocate. If s is being
@@ -28,9 +28,9 @@ func (g *Graph) Instantiate() (*Exec, error) {
 // instantiate the graph again. With 1,024 in flight, Launch waits for the oldest.
 func (x *Exec) Launch(s *cuda.Stream) error {
 	if s == nil {
-		return bridge.Fail("launch graph", report.ErrNilStream)
+		return report.Fail("launch graph", report.ErrNilStream)
 	}
-	return bridge.Fail("launch graph", x.core().Launch((*core.Stream)(s)))
+	return report.Fail("launch graph", x.core().Launch((*order.Stream)(s)))
 }
 
 // Update makes later replays do what g does now. Those already launched are not
@@ -41,9 +41,9 @@ func (x *Exec) Launch(s *cuda.Stream) error {
 // function, is updated in place, which costs far less than instantiating it.
 func (x *Exec) Update(g *Graph) error {
 	if g == nil {
-		return bridge.Fail("update graph", errNilGraph)
+		return report.Fail("update graph", errNilGraph)
 	}
-	return bridge.Fail("update graph", x.core().Update(g.core()))
+	return report.Fail("update graph", x.core().Update(g.core()))
 }
 
 // Raw returns the driver's handle, for inspection. It is valid until the next Update.
@@ -65,4 +65,4 @@ func (x *Exec) RawGraph() cu.CUgraph {
 }
 
 // Close releases the instance once its replays have finished, and does not wait.
-func (x *Exec) Close() error { return bridge.Fail("close graph", x.core().Close()) }
+func (x *Exec) Close() error { return report.Fail("close graph", x.core().Close()) }

@@ -4,15 +4,15 @@ import (
 	"errors"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/cuda/internal/bridge"
 	"github.com/weft-gpu/weft/cuda/internal/report"
-	"github.com/weft-gpu/weft/internal/core"
+	coregraph "github.com/weft-gpu/weft/internal/core/graph"
+	"github.com/weft-gpu/weft/internal/core/order"
 )
 
 // Graph describes work, as nodes and the order between them.
-type Graph core.Graph
+type Graph coregraph.Graph
 
-func (g *Graph) core() *core.Graph { return (*core.Graph)(g) }
+func (g *Graph) core() *coregraph.Graph { return (*coregraph.Graph)(g) }
 
 var (
 	errNilGraph  = errors.New("the graph is nil")
@@ -24,10 +24,10 @@ var (
 // New makes an empty graph.
 func New(c *cuda.Context) (*Graph, error) {
 	if c == nil {
-		return nil, bridge.Fail("new graph", report.ErrNilContext)
+		return nil, report.Fail("new graph", report.ErrNilContext)
 	}
-	g, err := (*core.Context)(c).NewGraph()
-	return (*Graph)(g), bridge.Fail("new graph", err)
+	g, err := coregraph.New((*order.Context)(c))
+	return (*Graph)(g), report.Fail("new graph", err)
 }
 
 // Context returns the graph's owner.
@@ -37,21 +37,21 @@ func (g *Graph) Context() *cuda.Context { return (*cuda.Context)(g.core().Contex
 func (g *Graph) Nodes() []Node {
 	nodes := make([]Node, g.core().Len())
 	for i := range nodes {
-		nodes[i] = Node{core.Node{Graph: g.core(), Index: i}}
+		nodes[i] = Node{coregraph.Node{Graph: g.core(), Index: i}}
 	}
 	return nodes
 }
 
 // Close lets go of what the nodes use. Its instances, and graphs that have it as
 // a child, go on working.
-func (g *Graph) Close() error { return bridge.Fail("close graph", g.core().Close()) }
+func (g *Graph) Close() error { return report.Fail("close graph", g.core().Close()) }
 
 // indices checks that the nodes are g's.
 func (g *Graph) indices(nodes []AnyNode) ([]int, error) {
 	if g == nil {
 		return nil, errNilGraph
 	}
-	inner := make([]core.Node, len(nodes))
+	inner := make([]coregraph.Node, len(nodes))
 	for i, n := range nodes {
 		if n != nil {
 			inner[i] = n.node()
@@ -63,18 +63,18 @@ func (g *Graph) indices(nodes []AnyNode) ([]int, error) {
 func (g *Graph) nodesAt(indices []int) []Node {
 	nodes := make([]Node, len(indices))
 	for i, index := range indices {
-		nodes[i] = Node{core.Node{Graph: g.core(), Index: index}}
+		nodes[i] = Node{coregraph.Node{Graph: g.core(), Index: index}}
 	}
 	return nodes
 }
 
 // maker describes a node's work, for a graph of the given context.
-type maker func(*core.Context) (*core.Op, error)
+type maker func(*order.Context) (*order.Op, error)
 
 func (g *Graph) add(what string, after []AnyNode, describe maker) (Node, error) {
 	var (
-		op *core.Op
-		n  core.Node
+		op *order.Op
+		n  coregraph.Node
 	)
 	indices, err := g.indices(after)
 	if err == nil {
@@ -84,7 +84,7 @@ func (g *Graph) add(what string, after []AnyNode, describe maker) (Node, error) 
 		n, err = g.core().Add(op, indices)
 	}
 	if err != nil {
-		return Node{}, bridge.Fail("add "+what+" node", err)
+		return Node{}, report.Fail("add "+what+" node", err)
 	}
 	return Node{n}, nil
 }

@@ -2,8 +2,8 @@ package graph
 
 import (
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/cuda/internal/bridge"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 )
 
 // HostNode calls a Go function.
@@ -25,7 +25,12 @@ func (g *Graph) AddHost(f func() error, uses []cuda.AnySlice, after ...AnyNode) 
 }
 
 // Func returns the node's function.
-func (n HostNode) Func() func() error { return n.op().Call }
+func (n HostNode) Func() func() error {
+	if call, ok := n.op().Work.(*order.HostCall); ok {
+		return call.Func
+	}
+	return nil
+}
 
 // Set changes the function, and what it uses.
 func (n HostNode) Set(f func() error, uses []cuda.AnySlice) error {
@@ -33,12 +38,12 @@ func (n HostNode) Set(f func() error, uses []cuda.AnySlice) error {
 }
 
 func callOf(f func() error, uses []cuda.AnySlice) maker {
-	return func(*core.Context) (*core.Op, error) {
+	return func(*order.Context) (*order.Op, error) {
 		if f == nil {
 			return nil, errNilFunc
 		}
-		accesses, err := bridge.Accesses(uses)
-		return core.NewHostOp(f, accesses), err
+		accesses, err := memory.Updates(uses)
+		return order.NewHostOp(order.HostCall{Func: f}, accesses), err
 	}
 }
 
@@ -49,28 +54,31 @@ type EventNode struct{ Node }
 // for the nodes that this one follows. A wait for e leaves the replay's panics to a
 // wait for its stream.
 func (g *Graph) AddRecord(e *cuda.Event, after ...AnyNode) (EventNode, error) {
-	n, err := g.add("record", after, eventOf(e, core.RecordOp))
+	n, err := g.add("record", after, eventOf(e, order.RecordOp))
 	return EventNode{n}, err
 }
 
 // AddWait adds a node that waits for e: for an earlier node that records it, or else
 // for what it stands for as each replay is launched.
 func (g *Graph) AddWait(e *cuda.Event, after ...AnyNode) (EventNode, error) {
-	n, err := g.add("wait", after, eventOf(e, core.WaitOp))
+	n, err := g.add("wait", after, eventOf(e, order.WaitOp))
 	return EventNode{n}, err
 }
 
 // Event returns the node's event.
-func (n EventNode) Event() *cuda.Event { return (*cuda.Event)(n.op().Event) }
+func (n EventNode) Event() *cuda.Event {
+	use, _ := n.op().Work.(order.EventUse)
+	return (*cuda.Event)(use.Event)
+}
 
 // Set changes the node's event.
 func (n EventNode) Set(e *cuda.Event) error { return n.set("event", eventOf(e, n.op().Kind)) }
 
-func eventOf(e *cuda.Event, kind core.OpKind) maker {
-	return func(*core.Context) (*core.Op, error) {
+func eventOf(e *cuda.Event, kind order.OpKind) maker {
+	return func(*order.Context) (*order.Op, error) {
 		if e == nil {
 			return nil, errNilEvent
 		}
-		return (*core.Event)(e).Op(kind), nil
+		return (*order.Event)(e).Op(kind), nil
 	}
 }

@@ -4,20 +4,20 @@ import (
 	"fmt"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/cuda/internal/bridge"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/launch"
+	"github.com/weft-gpu/weft/internal/core/order"
 )
 
 // KernelNode launches a kernel whose arguments are the fields of A.
 type KernelNode[A any] struct {
 	Node
-	kernel *core.Kernel[A]
+	kernel *launch.Kernel[A]
 }
 
 // AddKernel adds a launch of k: the descriptor that weft gen wrote, such as
 // SaxpyKernel(), or one from [cuda.Bind]. It checks all that a launch would.
 func AddKernel[A any](g *Graph, k *cuda.Kernel[A], shape cuda.Shape, args A, after ...AnyNode) (KernelNode[A], error) {
-	kernel := (*core.Kernel[A])(k)
+	kernel := (*launch.Kernel[A])(k)
 	n, err := g.add("kernel", after, launchOf(kernel, shape, args))
 	return KernelNode[A]{n, kernel}, err
 }
@@ -27,7 +27,7 @@ func Kernels[A any](g *Graph, k *cuda.Kernel[A]) (found []KernelNode[A]) {
 	if g == nil || k == nil {
 		return nil
 	}
-	kernel := (*core.Kernel[A])(k)
+	kernel := (*launch.Kernel[A])(k)
 	for _, n := range g.Nodes() {
 		if _, ok := kernel.ArgsOf(n.op()); ok {
 			found = append(found, KernelNode[A]{n, kernel})
@@ -39,7 +39,9 @@ func Kernels[A any](g *Graph, k *cuda.Kernel[A]) (found []KernelNode[A]) {
 // Params returns the launch's shape and arguments.
 func (n KernelNode[A]) Params() (shape cuda.Shape, args A) {
 	op := n.op()
-	*bridge.Shape(&shape) = op.Shape
+	if call, ok := op.Work.(*launch.Call); ok {
+		shape = cuda.Shape(launch.Opaque(call.Shape))
+	}
 	args, _ = n.kernel.ArgsOf(op)
 	return shape, args
 }
@@ -52,9 +54,9 @@ func (n KernelNode[A]) Set(shape cuda.Shape, args A) error {
 	return n.set("kernel", launchOf(n.kernel, shape, args))
 }
 
-func launchOf[A any](k *core.Kernel[A], shape cuda.Shape, args A) maker {
-	inner := *bridge.Shape(&shape)
-	return func(c *core.Context) (*core.Op, error) {
+func launchOf[A any](k *launch.Kernel[A], shape cuda.Shape, args A) maker {
+	inner := *(*launch.OpaqueShape)(&shape).Shape()
+	return func(c *order.Context) (*order.Op, error) {
 		if k == nil {
 			return nil, errNilKernel
 		}

@@ -7,17 +7,27 @@ import (
 	"unsafe"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/cuda/internal/bridge"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/cuda/internal/report"
+	coregraph "github.com/weft-gpu/weft/internal/core/graph"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/internal/cpu"
 )
 
-func viewOf[T any](d cuda.Slice[T]) core.View { return core.Slice[T](d).View() }
+func viewOf[T any](d cuda.Slice[T]) memory.View { return memory.Slice[T](d).View() }
 
-func sliceOf[T any](v core.View) cuda.Slice[T] { return cuda.Slice[T](core.SliceOf[T](v)) }
+func sliceOf[T any](v memory.View) cuda.Slice[T] { return cuda.Slice[T](memory.SliceOf[T](v)) }
 
 // bytesOf is sound for a T that holds no pointers, as a Slice's doesn't.
 func bytesOf[T any](v *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(v)), unsafe.Sizeof(*v)) }
+
+// transferOf returns what a copy or a fill does. It is empty for any other operation.
+func transferOf(op *order.Op) *memory.Transfer {
+	if t, ok := op.Work.(*memory.Transfer); ok {
+		return t
+	}
+	return new(memory.Transfer)
+}
 
 // nodesWriting returns the nodes of a kind whose destination lies within d, in
 // whole elements.
@@ -29,9 +39,10 @@ func nodesWriting[T any](g *Graph, kind Kind, d cuda.Slice[T]) (found []Node) {
 	size := v.Bytes() / v.Len()
 	for _, n := range g.Nodes() {
 		op := n.op()
-		dst, off := op.Dst, op.Dst.Offset()-v.Offset()
+		t := transferOf(op)
+		dst, off := t.Dst, t.Dst.Offset()-v.Offset()
 		if Kind(op.Kind) == kind && dst.Handle() == v.Handle() && off >= 0 && off+dst.Bytes() <= v.Bytes() &&
-			off%size == 0 && dst.Bytes() == dst.Len()*size && op.Src.Addr()%uint64(reflect.TypeFor[T]().Align()) == 0 {
+			off%size == 0 && dst.Bytes() == dst.Len()*size && t.Src.Addr()%uint64(reflect.TypeFor[T]().Align()) == 0 {
 			found = append(found, n)
 		}
 	}
@@ -60,19 +71,19 @@ func Copies[T any](g *Graph, dst cuda.Slice[T]) (found []CopyNode[T]) {
 // Params returns the slices. The source of a captured upload is the graph's own,
 // and is closed to all but this node.
 func (n CopyNode[T]) Params() (dst, src cuda.Slice[T]) {
-	op := n.op()
-	return sliceOf[T](op.Dst), sliceOf[T](op.Src)
+	t := transferOf(n.op())
+	return sliceOf[T](t.Dst), sliceOf[T](t.Src)
 }
 
 // Set changes the slices.
 func (n CopyNode[T]) Set(dst, src cuda.Slice[T]) error { return n.set("copy", copyOf(dst, src)) }
 
 func copyOf[T any](dst, src cuda.Slice[T]) maker {
-	return func(c *core.Context) (*core.Op, error) {
+	return func(c *order.Context) (*order.Op, error) {
 		if dst.Len() != src.Len() {
 			return nil, fmt.Errorf("the destination has %d elements, and the source %d", dst.Len(), src.Len())
 		}
-		return c.CopyOp(viewOf(dst), viewOf(src))
+		return memory.CopyOf(viewOf(dst), viewOf(src)).Op(c)
 	}
 }
 
@@ -96,20 +107,20 @@ func Fills[T any](g *Graph, dst cuda.Slice[T]) (found []FillNode[T]) {
 
 // Params returns the slice and the value.
 func (n FillNode[T]) Params() (dst cuda.Slice[T], v T) {
-	op := n.op()
-	copy(bytesOf(&v), op.Value) // a shorter one is the zero of an allocation
-	return sliceOf[T](op.Dst), v
+	t := transferOf(n.op())
+	t.Value(bytesOf(&v))
+	return sliceOf[T](t.Dst), v
 }
 
 // Set changes the slice and the value.
 func (n FillNode[T]) Set(dst cuda.Slice[T], v T) error { return n.set("fill", fillOf(dst, v)) }
 
 func fillOf[T any](dst cuda.Slice[T], v T) maker {
-	return func(c *core.Context) (*core.Op, error) {
-		if err := core.CheckPointerFree(reflect.TypeFor[T]()); err != nil {
+	return func(c *order.Context) (*order.Op, error) {
+		if err := memory.CheckPointerFree(reflect.TypeFor[T]()); err != nil {
 			return nil, err
 		}
-		return c.FillOp(viewOf(dst), bytesOf(&v))
+		return memory.FillOf(viewOf(dst), bytesOf(&v)).Op(c)
 	}
 }
 
@@ -122,27 +133,29 @@ func fillOf[T any](dst cuda.Slice[T], v T) maker {
 // given nodes, or among those that they were added after.
 func AddAlloc[T any](g *Graph, n int, after ...AnyNode) (cuda.Slice[T], Node, error) {
 	const op = "add alloc node"
-	bytes, err := bridge.Bytes(reflect.TypeFor[T](), n)
+	bytes, err := memory.BytesFor(reflect.TypeFor[T](), n)
 	if err != nil {
-		return cuda.Slice[T]{}, Node{}, bridge.Fail(op, err)
+		return cuda.Slice[T]{}, Node{}, report.Fail(op, err)
 	}
 	if n == 0 {
-		node, err := g.add("alloc", after, func(*core.Context) (*core.Op, error) { return &core.Op{Kind: core.AllocOp}, nil })
+		node, err := g.add("alloc", after, func(*order.Context) (*order.Op, error) {
+			return &order.Op{Kind: order.AllocOp, Work: coregraph.Region{}}, nil
+		})
 		return cuda.Slice[T]{}, node, err
 	}
 	indices, err := g.indices(after)
 	if err != nil {
-		return cuda.Slice[T]{}, Node{}, bridge.Fail(op, err)
+		return cuda.Slice[T]{}, Node{}, report.Fail(op, err)
 	}
-	h, node, err := g.core().Alloc(core.Source{}, max(bytes, 1), indices)
+	h, node, err := g.core().Alloc(memory.Source{}, max(bytes, 1), indices)
 	if err != nil {
-		return cuda.Slice[T]{}, Node{}, bridge.Fail(op, err)
+		return cuda.Slice[T]{}, Node{}, report.Fail(op, err)
 	}
-	v := core.Whole(h, n, bytes)
+	v := memory.Whole(h, n, bytes)
 	if cpu.BoolsOf(reflect.TypeFor[T]()) == nil {
 		return sliceOf[T](v), Node{node}, nil
 	}
-	zero := func(c *core.Context) (*core.Op, error) { return c.FillOp(v, []byte{0}) }
+	zero := func(c *order.Context) (*order.Op, error) { return memory.FillOf(v, []byte{0}).Op(c) }
 	if _, err := g.add("alloc", []AnyNode{Node{node}}, zero); err != nil {
 		return cuda.Slice[T]{}, Node{}, errors.Join(err, h.Close())
 	}
@@ -152,13 +165,13 @@ func AddAlloc[T any](g *Graph, n int, after ...AnyNode) (cuda.Slice[T], Node, er
 // AddFree adds a node that runs after every use of d, and closes d, which is what
 // [AddAlloc] returned for this graph.
 func AddFree[T any](g *Graph, d cuda.Slice[T], after ...AnyNode) (Node, error) {
-	var n core.Node
+	var n coregraph.Node
 	indices, err := g.indices(after)
 	if err == nil {
 		n, err = g.core().Free(viewOf(d), indices)
 	}
 	if err != nil {
-		return Node{}, bridge.Fail("add free node", err)
+		return Node{}, report.Fail("add free node", err)
 	}
 	return Node{n}, nil
 }

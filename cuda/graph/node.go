@@ -4,38 +4,41 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weft-gpu/weft/cuda/internal/bridge"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/cuda/internal/report"
+	coregraph "github.com/weft-gpu/weft/internal/core/graph"
+	"github.com/weft-gpu/weft/internal/core/launch"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 )
 
 // Node is a piece of a graph's work. Nodes can be compared. Those that have
 // parameters have types of their own, such as [KernelNode], which embed a Node.
-type Node struct{ n core.Node }
+type Node struct{ n coregraph.Node }
 
 // AnyNode is a [Node], or a type that embeds one.
-type AnyNode interface{ node() core.Node }
+type AnyNode interface{ node() coregraph.Node }
 
-func (n Node) node() core.Node { return n.n }
+func (n Node) node() coregraph.Node { return n.n }
 
 // Kind says what a node does.
 type Kind uint8
 
 // The kinds of node.
 const (
-	Empty  = Kind(core.EmptyOp)
-	Kernel = Kind(core.KernelOp)
-	Copy   = Kind(core.CopyOp)
-	Fill   = Kind(core.FillOp)
-	Host   = Kind(core.HostOp)
-	Record = Kind(core.RecordOp)
-	Wait   = Kind(core.WaitOp)
-	Child  = Kind(core.ChildOp)
-	Alloc  = Kind(core.AllocOp)
-	Free   = Kind(core.FreeOp)
+	Empty  = Kind(order.EmptyOp)
+	Kernel = Kind(order.KernelOp)
+	Copy   = Kind(order.CopyOp)
+	Fill   = Kind(order.FillOp)
+	Host   = Kind(order.HostOp)
+	Record = Kind(order.RecordOp)
+	Wait   = Kind(order.WaitOp)
+	Child  = Kind(order.ChildOp)
+	Alloc  = Kind(order.AllocOp)
+	Free   = Kind(order.FreeOp)
 	// Foreign is captured work that has no parameters here, such as a library's.
-	Foreign = Kind(core.ForeignOp)
+	Foreign = Kind(order.ForeignOp)
 	// Callback is a captured [cuda.Stream.AfterFunc].
-	Callback = Kind(core.CallbackOp)
+	Callback = Kind(order.CallbackOp)
 )
 
 var kindNames = [...]string{
@@ -52,9 +55,9 @@ func (k Kind) String() string {
 }
 
 // op is empty for the zero Node.
-func (n Node) op() *core.Op {
+func (n Node) op() *order.Op {
 	if n.n.Graph == nil {
-		return new(core.Op)
+		return new(order.Op)
 	}
 	return n.n.Op()
 }
@@ -74,33 +77,35 @@ func (n Node) Dependencies() []Node {
 // String describes the node's work, as in "kernel Saxpy" or "copy 4096 bytes".
 func (n Node) String() string { return describe(n.op()) }
 
-func describe(op *core.Op) string {
-	switch kind := Kind(op.Kind); kind {
-	case Kernel:
-		return "kernel " + op.Name()
-	case Copy, Fill, Alloc, Free:
-		return fmt.Sprintf("%v %d bytes", kind, op.Dst.Bytes())
-	default:
-		return kind.String()
+func describe(op *order.Op) string {
+	kind := Kind(op.Kind)
+	switch work := op.Work.(type) {
+	case *launch.Call:
+		return "kernel " + work.Name()
+	case *memory.Transfer:
+		return fmt.Sprintf("%v %d bytes", kind, work.Dst.Bytes())
+	case coregraph.Region:
+		return fmt.Sprintf("%v %d bytes", kind, work.Bytes())
 	}
+	return kind.String()
 }
 
 func (n Node) set(what string, describe maker) error {
 	err := errors.New("the node is in no graph")
 	if g := n.n.Graph; g != nil {
-		var op *core.Op
+		var op *order.Op
 		if op, err = describe(g.Context()); err == nil {
 			if err = n.n.Set(op); err == nil {
 				return nil
 			}
 		}
 	}
-	return bridge.Fail("set "+what+" node", err)
+	return report.Fail("set "+what+" node", err)
 }
 
 // AddEmpty adds a node that does nothing, for many nodes to follow many others by.
 func (g *Graph) AddEmpty(after ...AnyNode) (Node, error) {
-	return g.add("empty", after, func(*core.Context) (*core.Op, error) { return new(core.Op), nil })
+	return g.add("empty", after, func(*order.Context) (*order.Op, error) { return new(order.Op), nil })
 }
 
 // ChildNode runs another graph.
@@ -115,7 +120,7 @@ func (g *Graph) AddChild(child *Graph, after ...AnyNode) (ChildNode, error) {
 // Set makes the node run child, as that is now.
 func (n ChildNode) Set(child *Graph) error { return n.set("child", child.asChild) }
 
-func (g *Graph) asChild(c *core.Context) (*core.Op, error) {
+func (g *Graph) asChild(c *order.Context) (*order.Op, error) {
 	if g == nil {
 		return nil, errNilGraph
 	}

@@ -22,3 +22,7 @@
 // A handle is a key to the memory, and to its neighbours in the driver's
 // allocation: give it only to processes that you trust.
 package ipc
+
+// Pooled slices can't be exported. The driver shares a pool only through a file descriptor, and a
+// handle must be plain bytes. A silent copy would break the sharing, so the error names the ways
+// round.

@@ -8,7 +8,7 @@ import (
 	"github.com/weft-gpu/weft/cuda/internal/foreign"
 	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
@@ -19,7 +19,7 @@ func NewEvent(c *cuda.Context) (*cuda.Event, error) {
 	if _, err := foreign.GPU(c); err != nil {
 		return nil, fail("new event", err)
 	}
-	e, err := (*core.Context)(c).NewEvent(shared)
+	e, err := (*order.Context)(c).NewEvent(shared)
 	return (*cuda.Event)(e), fail("new event", err)
 }
 
@@ -31,7 +31,7 @@ func ExportEvent(e *cuda.Event) (*Export, error) {
 	if e == nil {
 		return nil, fail("export event", errors.New("the event is nil"))
 	}
-	x, err := export((*core.Event)(e).Handle(), eventKind, func(gpu *driver.Context, b *body) error {
+	x, err := export((*order.Event)(e).Handle(), eventKind, func(gpu *driver.Context, b *body) error {
 		var raw cu.CUipcEventHandle
 		err := gpu.Call("cuIpcGetEventHandle", func() error { return cu.IpcGetEventHandle(&raw, e.Raw()) })
 		if errors.Is(err, cu.CUDA_ERROR_INVALID_HANDLE) || errors.Is(err, cu.CUDA_ERROR_INVALID_VALUE) {
@@ -50,7 +50,7 @@ func OpenEvent(c *cuda.Context, h Handle) (*cuda.Event, error) {
 	return (*cuda.Event)(e), fail("open event", err)
 }
 
-func openEvent(c *cuda.Context, h Handle) (*core.Event, error) {
+func openEvent(c *cuda.Context, h Handle) (*order.Event, error) {
 	home, err := h.device(eventKind)
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func openEvent(c *cuda.Context, h Handle) (*core.Event, error) {
 	if c.Device() != home {
 		return nil, fmt.Errorf("the event is on %v, and the context on %v", home, c.Device())
 	}
-	return (*core.Context)(c).OwnEvent(shared, func() (backend.Event, error) {
+	return (*order.Context)(c).OwnEvent(shared, func() (backend.Event, error) {
 		var raw cu.CUevent
 		err := gpu.Call("cuIpcOpenEventHandle", func() error {
 			return cu.IpcOpenEventHandle(&raw, cu.CUipcEventHandle{Reserved: h.body.Driver})

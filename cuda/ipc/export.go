@@ -4,7 +4,7 @@ import (
 	"github.com/weft-gpu/weft/cuda/internal/foreign"
 	"github.com/weft-gpu/weft/cuda/internal/report"
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/order"
 )
 
 func fail(op string, err error) error { return report.Fail(op, err) }
@@ -16,18 +16,18 @@ type Export struct {
 	_ [0]func() // not comparable, so that it can gain any field
 
 	handle Handle
-	hold   *core.Handle
+	hold   *order.Handle
 }
 
 // export holds base, and lets describe fill in its handle.
-func export(base *core.Handle, k kind, describe func(*driver.Context, *body) error) (*Export, error) {
+func export(base *order.Handle, k kind, describe func(*driver.Context, *body) error) (*Export, error) {
 	x := new(Export)
 	var err error
-	x.hold, err = foreign.Build(base, func(gpu *driver.Context) (_ core.Spec, err error) {
+	x.hold, err = foreign.Build(base, func(gpu *driver.Context) (_ order.Spec, err error) {
 		if x.handle, err = newHandle(k, gpu); err == nil {
 			err = describe(gpu, &x.handle.body)
 		}
-		return core.Spec{What: "export", Uncollected: true}, err
+		return order.Spec{What: "export", Uncollected: true}, err
 	})
 	if err != nil {
 		return nil, err

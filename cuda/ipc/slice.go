@@ -10,7 +10,8 @@ import (
 	"github.com/weft-gpu/weft/cuda/internal/report"
 	"github.com/weft-gpu/weft/cuda/peer"
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
@@ -113,16 +114,16 @@ func openSlice[T any](c *cuda.Context, h Handle) (d cuda.Slice[T], err error) {
 	}
 	b := h.body
 	bytes := b.Len * b.ElemSize
-	res, err := foreign.Own(c, func(gpu *driver.Context) (core.Spec, error) {
+	res, err := foreign.Own(c, func(gpu *driver.Context) (order.Spec, error) {
 		var base cuda.DevicePtr
 		err := gpu.Call("cuIpcOpenMemHandle", func() error {
 			return cu.IpcOpenMemHandle(&base, cu.CUipcMemHandle{Reserved: b.Driver}, uint32(cu.CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS))
 		})
 		if err != nil {
-			return core.Spec{}, refused(err)
+			return order.Spec{}, refused(err)
 		}
 		unmap := func() error {
-			return (*core.Context)(c).Serially(func() error {
+			return (*order.Context)(c).Serially(func() error {
 				return gpu.Release("cuIpcCloseMemHandle", func() error { return cu.IpcCloseMemHandle(base) })
 			})
 		}
@@ -131,14 +132,14 @@ func openSlice[T any](c *cuda.Context, h Handle) (d cuda.Slice[T], err error) {
 			err = bad("%d bytes at offset %d pass the end of their allocation, which has %d", bytes, b.Offset, room)
 		}
 		if err != nil {
-			return core.Spec{}, errors.Join(err, unmap())
+			return order.Spec{}, errors.Join(err, unmap())
 		}
-		return core.Spec{What: "slice", Kind: core.DeviceMemory, Addr: uint64(base) + b.Offset, Size: int(bytes), Free: unmap}, nil
+		return order.Spec{What: "slice", Kind: order.DeviceMemory, Addr: uint64(base) + b.Offset, Size: int(bytes), Free: unmap}, nil
 	})
 	if err != nil {
 		return d, err
 	}
-	v := core.Whole(res, h.Len(), int(bytes))
+	v := memory.Whole(res, h.Len(), int(bytes))
 	if b.ReadOnly != 0 {
 		v = v.Protect()
 	}

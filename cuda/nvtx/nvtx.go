@@ -1,15 +1,3 @@
-// Package nvtx names parts of a program for Nsight Systems, Nsight Compute and
-// other tools that read NVTX.
-//
-//	defer nvtx.Start("load").End()
-//	nvtx.Do("step", func() { err = LaunchStep(s, cuda.Fill(), d) }, nvtx.Int(i))
-//
-// It needs no library and no GPU. A tool loads itself through the variable
-// NVTX_INJECTION64_PATH, and without one the calls do nothing and allocate nothing.
-//
-// NVTX has ranges that nest on a thread, and ranges that may end anywhere. Since a
-// goroutine moves between threads, the first kind is offered only as [Do], which
-// holds it on one.
 package nvtx
 
 import (
@@ -21,7 +9,7 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/internal/ffi"
 )
 
@@ -169,7 +157,7 @@ func NameStream(s *cuda.Stream, name string) {
 	if t == nil || s == nil {
 		return
 	}
-	inner := (*core.Stream)(s)
+	inner := (*order.Stream)(s)
 	if dev, ok := inner.Backend().(*driver.Stream); ok {
 		_ = inner.Handle().Do(func() error {
 			withText(name, func(name uintptr) uintptr { return call(&t.cuda[cudaNameStream], uintptr(dev.Raw), name) })

@@ -8,7 +8,7 @@ import (
 	"github.com/weft-gpu/weft/cuda/internal/report"
 	"github.com/weft-gpu/weft/cuda/texture"
 	"github.com/weft-gpu/weft/gpu"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
@@ -62,7 +62,7 @@ func MapImage[T gpu.Texel](s *cuda.Stream, img *Image, f func(texture.Array[T]) 
 			if err != nil {
 				return err
 			}
-			end, err := foreign.Bracket(s, core.BoxOf(a).View.Handle())
+			end, err := foreign.Bracket(s, memory.BoxOf(a).View.Handle())
 			if err != nil {
 				return err
 			}

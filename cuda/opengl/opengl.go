@@ -24,7 +24,7 @@ import (
 	"github.com/weft-gpu/weft/cuda/internal/foreign"
 	"github.com/weft-gpu/weft/cuda/internal/report"
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
@@ -86,7 +86,7 @@ const (
 type resource struct {
 	_ [0]func() // not comparable, so that it can gain any field
 
-	handle   *core.Handle
+	handle   *order.Handle
 	gpu      *driver.Context
 	raw      cu.CUgraphicsResource
 	readOnly bool
@@ -98,9 +98,9 @@ func (r *resource) register(c *cuda.Context, what string, usage, allowed Usage, 
 		return fmt.Errorf("%#x is not a usage for an %s", uint32(usage), what)
 	}
 	r.readOnly = usage&ReadOnly != 0
-	r.handle, err = foreign.Own(c, func(gpu *driver.Context) (core.Spec, error) {
+	r.handle, err = foreign.Own(c, func(gpu *driver.Context) (order.Spec, error) {
 		r.gpu = gpu
-		return core.Spec{What: what, Uncollected: true, Free: func() error {
+		return order.Spec{What: what, Uncollected: true, Free: func() error {
 			return explain(gpu.Release("cuGraphicsUnregisterResource", func() error { return cu.GraphicsUnregisterResource(r.raw) }))
 		}}, explain(gpu.Call(name, call))
 	})
@@ -115,9 +115,9 @@ func (r *resource) whileMapped(s *cuda.Stream, f func() error) (err error) {
 	switch {
 	case s == nil:
 		return report.ErrNilStream
-	case (*core.Context)(s.Context()) != r.handle.Context():
+	case (*order.Context)(s.Context()) != r.handle.Context():
 		return errors.New("the resource belongs to another context")
-	case (*core.Stream)(s).Captured():
+	case (*order.Stream)(s).Captured():
 		return foreign.ErrCaptured
 	case !r.mapped.TryLock():
 		return errors.New("the resource is mapped already")

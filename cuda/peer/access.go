@@ -10,7 +10,8 @@ import (
 	"github.com/weft-gpu/weft/cuda/internal/foreign"
 	"github.com/weft-gpu/weft/cuda/internal/report"
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
@@ -21,7 +22,7 @@ type Access struct {
 
 	user, owner *cuda.Context
 	// Each context holds one end, so that neither closes with the access enabled.
-	userEnd, ownerEnd *core.Handle
+	userEnd, ownerEnd *order.Handle
 }
 
 // Enable lets c use the memory of owner. If its GPU can't, the error matches
@@ -37,21 +38,21 @@ func enable(c, owner *cuda.Context) (*Access, error) {
 		return nil, report.ErrNilContext
 	}
 	for _, each := range []*cuda.Context{c, owner} {
-		if err := (*core.Context)(each).Enter(); err != nil {
+		if err := (*order.Context)(each).Enter(); err != nil {
 			return nil, err
 		}
-		defer (*core.Context)(each).Leave()
+		defer (*order.Context)(each).Leave()
 	}
 	disable, err := connect(c, owner)
 	if err != nil {
 		return nil, err
 	}
 	a := &Access{user: c, owner: owner}
-	end := core.Spec{What: "peer access", Uncollected: true, Free: sync.OnceValue(disable)}
-	if a.userEnd, err = (*core.Context)(c).Own(end); err != nil {
+	end := order.Spec{What: "peer access", Uncollected: true, Free: sync.OnceValue(disable)}
+	if a.userEnd, err = (*order.Context)(c).Own(end); err != nil {
 		return nil, err
 	}
-	if a.ownerEnd, err = (*core.Context)(owner).Own(end); err != nil {
+	if a.ownerEnd, err = (*order.Context)(owner).Own(end); err != nil {
 		return nil, errors.Join(err, a.userEnd.Close())
 	}
 	// Slices come from this pool by default, and copies of them should be direct too.
@@ -159,12 +160,12 @@ func Borrow[T any](a *Access, s *cuda.Stream, d cuda.Slice[T], from *cuda.Stream
 	var result error
 	err := foreign.ErrNilFunc
 	if f != nil {
-		err = a.borrow(s, foreign.View(d), from, func(v core.View) { result = f(foreign.Slice[T](v)) })
+		err = a.borrow(s, foreign.View(d), from, func(v memory.View) { result = f(foreign.Slice[T](v)) })
 	}
 	return foreign.Outcome(result, report.Fail("borrow", err))
 }
 
-func (a *Access) borrow(s *cuda.Stream, src core.View, from *cuda.Stream, f func(core.View)) error {
+func (a *Access) borrow(s *cuda.Stream, src memory.View, from *cuda.Stream, f func(memory.View)) error {
 	switch {
 	case a == nil:
 		return errors.New("the access is nil")
@@ -172,22 +173,22 @@ func (a *Access) borrow(s *cuda.Stream, src core.View, from *cuda.Stream, f func
 		return report.ErrNilStream
 	case s.Context() != a.user || from.Context() != a.owner:
 		return errors.New("the streams are not those of the borrower and the owner, in that order")
-	case (*core.Stream)(s).Captured() || (*core.Stream)(from).Captured():
+	case (*order.Stream)(s).Captured() || (*order.Stream)(from).Captured():
 		return foreign.ErrCaptured
-	case src.Kind() != core.DeviceMemory:
+	case src.Kind() != order.DeviceMemory:
 		return errors.New("the slice is not device memory")
 	case src.Len() == 0:
-		f(core.View{})
+		f(memory.View{})
 		return nil
 	}
-	user, owner := (*core.Stream)(s), (*core.Stream)(from)
-	for _, h := range []*core.Handle{a.userEnd, user.Handle()} {
+	user, owner := (*order.Stream)(s), (*order.Stream)(from)
+	for _, h := range []*order.Handle{a.userEnd, user.Handle()} {
 		if err := h.Hold(); err != nil {
 			return err
 		}
 		defer h.Release()
 	}
-	return owner.Lend([]core.Access{src.Access(!src.IsReadOnly()), a.ownerEnd.Use()}, func() (err error) {
+	return owner.Lend([]order.Access{src.Access(!src.IsReadOnly()), a.ownerEnd.Use()}, func() (err error) {
 		if err := a.openPoolOf(cuda.DevicePtr(src.Addr())); err != nil {
 			return err
 		}
@@ -208,10 +209,10 @@ func (a *Access) borrow(s *cuda.Stream, src core.View, from *cuda.Stream, f func
 				err = errors.Join(err, failed, a.user.Sync()) // the host supplies the order
 			}
 			if !src.IsReadOnly() {
-				err = errors.Join(err, owner.Inherit(src, v))
+				err = errors.Join(err, owner.Inherit(order.Held, src.Access(true), v.Access(false)))
 			}
 		}()
-		if err := user.Inherit(v, src); err != nil {
+		if err := user.Inherit(order.Held, v.Access(true), src.Access(false)); err != nil {
 			return err
 		}
 		if src.IsReadOnly() {

@@ -18,3 +18,6 @@
 // that is left out is 1. If any is zero, the result is empty, and all of its
 // sizes are zero.
 package pitched
+
+// Pitched memory doesn't come from cuMemAllocPitch, which has no pool and whose pitch need not be a
+// whole number of elements.

@@ -4,10 +4,11 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/internal/report"
 	"github.com/weft-gpu/weft/gpu"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 )
 
-type boxed[T any] = core.Boxed[T]
+type boxed[T any] = memory.Boxed[T]
 
 // Slice is rows and planes of elements that kernels can use. Like a [cuda.Slice]
 // it is a small value that is an owner or a view, and the zero Slice is empty. A
@@ -17,7 +18,7 @@ type boxed[T any] = core.Boxed[T]
 // element to its last, so views that lie side by side are taken to overlap.
 type Slice[T any] struct{ boxed[T] }
 
-func sliceOf[T any](b core.Box) Slice[T] { return Slice[T]{core.BoxedOf[T](b)} }
+func sliceOf[T any](b memory.Box) Slice[T] { return Slice[T]{memory.BoxedOf[T](b)} }
 
 // rowAlignment is a line of the cache, and more than textures need.
 const rowAlignment = 128
@@ -33,7 +34,7 @@ func AllocUninit[T any](s *cuda.Stream, size ...int) (Slice[T], error) {
 }
 
 func alloc[T any](s *cuda.Stream, size []int, allocate func(*cuda.Stream, int) (cuda.Slice[T], error)) (Slice[T], error) {
-	b, err := core.DenseOf[T](size)
+	b, err := memory.DenseOf[T](size)
 	if err != nil {
 		return Slice[T]{}, report.Fail("allocate", err)
 	}
@@ -44,21 +45,21 @@ func alloc[T any](s *cuda.Stream, size []int, allocate func(*cuda.Stream, int) (
 	if err != nil {
 		return Slice[T]{}, err
 	}
-	return sliceOf[T](b.In(core.Slice[T](d).View())), nil
+	return sliceOf[T](b.In(memory.Slice[T](d).View())), nil
 }
 
 // Of returns a view of d as rows and planes that touch. They must make up all of
 // d. For memory with padding, count that in the width and take a [Slice.Region].
 func Of[T any](d cuda.Slice[T], size ...int) (Slice[T], error) {
-	b, err := core.Exactly[T](d.Len(), size)
+	b, err := memory.Exactly[T](d.Len(), size)
 	if err != nil {
 		return Slice[T]{}, report.Fail("shape a slice", err)
 	}
-	return sliceOf[T](b.In(core.Slice[T](d.Slice(0, d.Len())).View())), nil
+	return sliceOf[T](b.In(memory.Slice[T](d.Slice(0, d.Len())).View())), nil
 }
 
 // Close frees the owner's memory, as [cuda.Slice.Close] does.
-func (p Slice[T]) Close() error { return report.Fail("close slice", core.BoxOf(p).View.Close()) }
+func (p Slice[T]) Close() error { return report.Fail("close slice", memory.BoxOf(p).View.Close()) }
 
 // Size returns the width, height and depth.
 func (p Slice[T]) Size() gpu.Dim { return sizeOf(p) }
@@ -66,20 +67,20 @@ func (p Slice[T]) Size() gpu.Dim { return sizeOf(p) }
 // Strides returns the number of elements from one row to the next, and from one
 // plane to the next.
 func (p Slice[T]) Strides() (row, plane int) {
-	steps := core.BoxOf(p).Steps
+	steps := memory.BoxOf(p).Steps
 	return steps[0], steps[1]
 }
 
 // Elems returns a view of all from the first element to the last, with whatever
 // lies between the rows.
 func (p Slice[T]) Elems() cuda.Slice[T] {
-	b := core.BoxOf(p)
-	return cuda.Slice[T](core.SliceOf[T](b.Spanned()))
+	b := memory.BoxOf(p)
+	return cuda.Slice[T](memory.SliceOf[T](b.Spanned()))
 }
 
 // ReadOnly returns a view that refuses writes, as do the views made from it.
 func (p Slice[T]) ReadOnly() Slice[T] {
-	b := core.BoxOf(p)
+	b := memory.BoxOf(p)
 	return sliceOf[T](b.In(b.Spanned().Protect()))
 }
 
@@ -92,11 +93,11 @@ func (p Slice[T]) Region(origin gpu.Dim, size ...int) (Slice[T], error) {
 // CopyFrom copies src, whose rows and planes touch, to p. The caller may change
 // src as soon as it returns.
 func (p Slice[T]) CopyFrom(s *cuda.Stream, src []T) error {
-	return report.OnStream(s, "upload", func(s *core.Stream) error { return core.UploadDense(s, p, src) })
+	return report.OnStream(s, "upload", func(s *order.Stream) error { return memory.UploadDense(s, p, src) })
 }
 
 // Download copies p to dst without its padding, and is otherwise like
 // [cuda.Slice.Download].
 func (p Slice[T]) Download(s *cuda.Stream, dst []T) error {
-	return report.OnStream(s, "download", func(s *core.Stream) error { return core.DownloadDense(s, dst, p) })
+	return report.OnStream(s, "download", func(s *order.Stream) error { return memory.DownloadDense(s, dst, p) })
 }

@@ -8,12 +8,13 @@ import (
 	"github.com/weft-gpu/weft/cuda/internal/report"
 	"github.com/weft-gpu/weft/cuda/pitched"
 	"github.com/weft-gpu/weft/gpu"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/internal/cpu"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
-type boxed[T any] = core.Boxed[T]
+type boxed[T any] = memory.Boxed[T]
 
 // Array is device memory in a layout that only copies, textures and surfaces can
 // read. It is a small value, whose copies share the elements.
@@ -30,8 +31,8 @@ type array struct {
 	format cpu.Format
 	handles
 	// view is all of the levels, which follow each other.
-	view  core.View
-	boxes []core.Box
+	view  memory.View
+	boxes []memory.Box
 }
 
 // handles are the driver's. There are none on the CPU device.
@@ -44,36 +45,36 @@ var errNoArray = errors.New("the array is the zero Array")
 
 func (l Layout) bytes(f cpu.Format) (total int) {
 	for i := range max(l.Levels, 1) {
-		b := core.Dense(l.level(i).size(), f.Size())
+		b := memory.Dense(l.level(i).size(), f.Size())
 		total += b.Len() * b.Elem
 	}
 	return total
 }
 
-func arrayOf[T gpu.Texel](h *core.Handle, l Layout, raw handles) Array[T] {
+func arrayOf[T gpu.Texel](h *order.Handle, l Layout, raw handles) Array[T] {
 	a := &array{Layout: l, format: formatOf[T](), handles: raw}
-	a.view = core.Whole(h, 1, l.bytes(a.format))
+	a.view = memory.Whole(h, 1, l.bytes(a.format))
 	off := 0
 	for i := range max(l.Levels, 1) {
-		b := core.Dense(l.level(i).size(), a.format.Size())
+		b := memory.Dense(l.level(i).size(), a.format.Size())
 		if raw.levels != nil {
 			b.Array = uint64(raw.levels[i])
 		}
 		a.boxes = append(a.boxes, b.In(a.view.Part(off, b.Len()*b.Elem, b.Len())))
 		off += b.Len() * b.Elem
 	}
-	return Array[T]{core.BoxedOf[T](a.boxes[0]), a}
+	return Array[T]{memory.BoxedOf[T](a.boxes[0]), a}
 }
 
 // NewArray returns a zeroed array.
 func NewArray[T gpu.Texel](s *cuda.Stream, l Layout) (a Array[T], err error) {
-	err = report.OnStream(s, "new array", func(s *core.Stream) error {
+	err = report.OnStream(s, "new array", func(s *order.Stream) error {
 		d, f := deviceOf(s.Context()), formatOf[T]()
 		if err := d.allows(l); err != nil {
 			return err
 		}
 		var raw handles
-		h, err := d.OwnArray(l.bytes(f), func() (addr uint64, free func() error, err error) {
+		h, err := memory.Of(d.Context).OwnArray(l.bytes(f), func() (addr uint64, free func() error, err error) {
 			if d.gpu == nil {
 				addr, err = d.Backend().Alloc(l.bytes(f))
 				return addr, func() error { return d.Backend().Free(addr) }, err
@@ -91,7 +92,7 @@ func NewArray[T gpu.Texel](s *cuda.Stream, l Layout) (a Array[T], err error) {
 		}
 		made := arrayOf[T](h, l, raw)
 		for _, b := range made.a.boxes {
-			if err := s.FillBox(b, make([]byte, b.Elem)); err != nil {
+			if err := memory.FillBox(s, b, make([]byte, b.Elem)); err != nil {
 				return errors.Join(err, h.Close())
 			}
 		}
@@ -152,7 +153,7 @@ func (a Array[T]) Layout() Layout {
 }
 
 // Size returns the size of the array as a region.
-func (a Array[T]) Size() gpu.Dim { return dimOf(core.BoxOf(a).Size) }
+func (a Array[T]) Size() gpu.Dim { return dimOf(memory.BoxOf(a).Size) }
 
 func dimOf(size [3]int) gpu.Dim { return gpu.Dim{X: size[0], Y: size[1], Z: size[2]} }
 
@@ -170,31 +171,31 @@ func (a Array[T]) Level(i int) (Array[T], error) {
 	if a.a.levels != nil {
 		level.levels = a.a.levels[i : i+1]
 	}
-	return Array[T]{core.BoxedOf[T](b), level}, nil
+	return Array[T]{memory.BoxedOf[T](b), level}, nil
 }
 
 // Region returns the part of the given size whose first element is the one at
 // origin, for [pitched.Copy] and its like.
 func (a Array[T]) Region(origin gpu.Dim, size ...int) (pitched.Region[T], error) {
-	b, err := core.BoxOf(a).Region([3]int{origin.X, origin.Y, origin.Z}, size)
+	b, err := memory.BoxOf(a).Region([3]int{origin.X, origin.Y, origin.Z}, size)
 	if err != nil {
 		return nil, report.Fail("region", err)
 	}
-	return part[T]{core.BoxedOf[T](b)}, nil
+	return part[T]{memory.BoxedOf[T](b)}, nil
 }
 
 type part[T any] struct{ boxed[T] }
 
-func (p part[T]) Size() gpu.Dim { return dimOf(core.BoxOf(p).Size) }
+func (p part[T]) Size() gpu.Dim { return dimOf(memory.BoxOf(p).Size) }
 
 // CopyFrom copies src, whose rows and planes touch, to the array's first level.
 // The caller may change src as soon as it returns.
 func (a Array[T]) CopyFrom(s *cuda.Stream, src []T) error {
-	return report.OnStream(s, "upload", func(s *core.Stream) error { return core.UploadDense(s, a, src) })
+	return report.OnStream(s, "upload", func(s *order.Stream) error { return memory.UploadDense(s, a, src) })
 }
 
 // Download copies the array's first level to dst, and is otherwise like
 // [cuda.Slice.Download].
 func (a Array[T]) Download(s *cuda.Stream, dst []T) error {
-	return report.OnStream(s, "download", func(s *core.Stream) error { return core.DownloadDense(s, dst, a) })
+	return report.OnStream(s, "download", func(s *order.Stream) error { return memory.DownloadDense(s, dst, a) })
 }

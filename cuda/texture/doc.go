@@ -18,3 +18,7 @@
 // memory. A CUDA C++ kernel takes one as a cudaTextureObject_t or a
 // cudaSurfaceObject_t.
 package texture
+
+// Geometry is checked as the kernel runs. A type for each would make thirteen on either side, for a
+// comparison that is the same in every thread. An instruction of the wrong geometry is undefined,
+// so the check can't be left out.

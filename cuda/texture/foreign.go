@@ -10,7 +10,8 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/internal/report"
 	"github.com/weft-gpu/weft/gpu"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
@@ -21,7 +22,7 @@ func withGPU(c *cuda.Context, f func(device) error) error {
 	if c == nil {
 		return report.ErrNilContext
 	}
-	d := deviceOf((*core.Context)(c))
+	d := deviceOf((*order.Context)(c))
 	if d.gpu == nil {
 		return errNeedsGPU
 	}
@@ -33,7 +34,7 @@ func withGPU(c *cuda.Context, f func(device) error) error {
 }
 
 // ask makes a driver call about something that is held meanwhile.
-func ask(h *core.Handle, name string, call func() error) error {
+func ask(h *order.Handle, name string, call func() error) error {
 	if err := h.Hold(); err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func adopt[T gpu.Texel](c *cuda.Context, raw handles, release func() error) (a A
 		}
 		// Own frees what it refuses, and the caller's array must not be.
 		var adopted atomic.Bool
-		h, err := d.Own(core.Spec{What: "array", Kind: core.DeviceMemory, Size: l.bytes(formatOf[T]()), Free: func() error {
+		h, err := d.Own(order.Spec{What: "array", Kind: order.DeviceMemory, Size: l.bytes(formatOf[T]()), Free: func() error {
 			if release == nil || !adopted.Load() {
 				return nil
 			}
@@ -106,7 +107,7 @@ func inspect[T gpu.Texel](d device, raw *handles) (l Layout, err error) {
 
 // Raw returns the driver's handle, which for a mipmapped array is that of its
 // first level. Use it within [Array.Lend].
-func (a Array[T]) Raw() cu.CUarray { return cu.CUarray(core.BoxOf(a).Array) }
+func (a Array[T]) Raw() cu.CUarray { return cu.CUarray(memory.BoxOf(a).Array) }
 
 // RawMipmapped returns the driver's handle for an array with levels, or zero.
 func (a Array[T]) RawMipmapped() cu.CUmipmappedArray {
@@ -119,7 +120,7 @@ func (a Array[T]) RawMipmapped() cu.CUmipmappedArray {
 // Lend is like [cuda.Stream.Lend], for foreign code that may write any of the array.
 func (a Array[T]) Lend(s *cuda.Stream, f func(cu.CUstream) error) error {
 	var result error
-	err := report.OnStream(s, "lend", func(inner *core.Stream) error {
+	err := report.OnStream(s, "lend", func(inner *order.Stream) error {
 		switch {
 		case a.a == nil:
 			return errNoArray
@@ -128,7 +129,7 @@ func (a Array[T]) Lend(s *cuda.Stream, f func(cu.CUstream) error) error {
 		case a.a.levels == nil:
 			return errNeedsGPU
 		}
-		return inner.Lend([]core.Access{a.a.view.Update(true)}, func() error {
+		return inner.Lend([]order.Access{a.a.view.Update(true)}, func() error {
 			return s.Lend(func(raw cu.CUstream) error {
 				result = f(raw)
 				return nil
@@ -185,7 +186,7 @@ func (s Surface[T]) Descriptor() (desc cu.CUDA_RESOURCE_DESC, err error) {
 }
 
 // rawOf returns an object's handle, or zero on the CPU device.
-func rawOf(s core.Shaped) uint64 {
+func rawOf(s memory.Shaped) uint64 {
 	if h := s.View.Handle(); h == nil || deviceOf(h.Context()).gpu == nil {
 		return 0
 	}

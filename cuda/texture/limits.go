@@ -5,7 +5,8 @@ import (
 	"fmt"
 
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/internal/cpu"
 	"github.com/weft-gpu/weft/sys/cu"
 )
@@ -108,11 +109,11 @@ const maxLinearOnCPU = 1 << 28
 
 // device is a context, and its GPU if it has one.
 type device struct {
-	*core.Context
+	*order.Context
 	gpu *driver.Context
 }
 
-func deviceOf(c *core.Context) device {
+func deviceOf(c *order.Context) device {
 	gpu, _ := c.Backend().(*driver.Context)
 	return device{c, gpu}
 }
@@ -136,7 +137,7 @@ func (d device) within(b bounds, size [3]int, what string) error {
 			return err
 		}
 		if size[i] > most {
-			return fmt.Errorf("the %s %d exceeds the device's limit of %d for %s", core.DimensionNames[i], size[i], most, what)
+			return fmt.Errorf("the %s %d exceeds the device's limit of %d for %s", memory.DimensionNames[i], size[i], most, what)
 		}
 	}
 	return nil
@@ -169,7 +170,7 @@ func (d device) allows(l Layout) error {
 }
 
 // allowsStart checks where a texture over addresses begins.
-func (d device) allowsStart(v core.View) error {
+func (d device) allowsStart(v memory.View) error {
 	align, err := d.get(startAlignment)
 	start := v.Addr()
 	if d.gpu == nil {
@@ -181,7 +182,7 @@ func (d device) allowsStart(v core.View) error {
 	return err
 }
 
-func (d device) allowsPitched(b *core.Box) error {
+func (d device) allowsPitched(b *memory.Box) error {
 	if b.Size[2] != 1 {
 		return fmt.Errorf("a texture over pitched memory has a depth of 1, not %d: use an array", b.Size[2])
 	}
@@ -198,7 +199,7 @@ func (d device) allowsPitched(b *core.Box) error {
 	return d.allowsStart(b.View)
 }
 
-func (d device) allowsLinear(v core.View, f cpu.Format) error {
+func (d device) allowsLinear(v memory.View, f cpu.Format) error {
 	most := uint64(maxLinearOnCPU)
 	if d.gpu != nil {
 		err := cu.DeviceGetTexture1DLinearMaxWidth(&most, channelOf(f).array, uint32(f.Channels), d.gpu.Device.Raw)

@@ -6,21 +6,22 @@ import (
 	"unsafe" // the CPU device's kernels find an object by its address
 
 	"github.com/weft-gpu/weft/internal/backend"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/internal/cpu"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
 // source is the memory under a texture or surface, as that shows it.
 type source struct {
-	memory    core.View
+	memory    memory.View
 	geometry  cpu.Geometry
 	format    cpu.Format
 	mipmapped bool
 	// size is what kernels are told, and check indices against.
 	size [3]int
 	// levels serve the CPU device, and resource and view a GPU.
-	levels   []core.Box
+	levels   []memory.Box
 	resource cu.CUDA_RESOURCE_DESC
 	view     cu.CUDA_RESOURCE_VIEW_DESC
 }
@@ -29,9 +30,9 @@ func (src *source) isCube() bool { return src.geometry == cpu.Cube || src.geomet
 
 func (src *source) device() device { return deviceOf(src.memory.Handle().Context()) }
 
-func linearSource(v core.View, f cpu.Format) *source {
-	b := core.Dense([3]int{v.Len(), 1, 1}, f.Size()).In(v)
-	src := &source{memory: v, geometry: cpu.Linear, format: f, size: b.Size, levels: []core.Box{b}}
+func linearSource(v memory.View, f cpu.Format) *source {
+	b := memory.Dense([3]int{v.Len(), 1, 1}, f.Size()).In(v)
+	src := &source{memory: v, geometry: cpu.Linear, format: f, size: b.Size, levels: []memory.Box{b}}
 	src.resource.ResType = cu.CU_RESOURCE_TYPE_LINEAR
 	*src.resource.Res.Linear() = cu.CUDA_RESOURCE_DESC_Res_Linear{
 		DevPtr: cu.CUdeviceptr(v.Addr()), Format: channelOf(f).array, NumChannels: uint32(f.Channels), SizeInBytes: uint64(v.Bytes()),
@@ -39,8 +40,8 @@ func linearSource(v core.View, f cpu.Format) *source {
 	return src
 }
 
-func pitchedSource(b core.Box, f cpu.Format) *source {
-	src := &source{memory: b.Spanned(), geometry: cpu.Plain2D, format: f, size: b.Size, levels: []core.Box{b}}
+func pitchedSource(b memory.Box, f cpu.Format) *source {
+	src := &source{memory: b.Spanned(), geometry: cpu.Plain2D, format: f, size: b.Size, levels: []memory.Box{b}}
 	src.resource.ResType = cu.CU_RESOURCE_TYPE_PITCH2D
 	*src.resource.Res.Pitch2D() = cu.CUDA_RESOURCE_DESC_Res_Pitch2D{
 		DevPtr: cu.CUdeviceptr(b.View.Addr()), Format: channelOf(f).array, NumChannels: uint32(f.Channels),
@@ -138,10 +139,10 @@ func cpuHandle(t *cpu.Texture) (handle uint64, free func() error, err error) {
 }
 
 // own returns the argument for an object that create makes over the source.
-func (src *source) own(what string, write bool, create func() (uint64, func() error, error)) (core.Shaped, error) {
-	v, err := core.OwnProxy(what, src.memory.Access(write), create)
+func (src *source) own(what string, write bool, create func() (uint64, func() error, error)) (memory.Shaped, error) {
+	h, err := order.OwnProxy(what, src.memory.Access(write), create)
 	if err != nil {
-		return core.Shaped{}, err
+		return memory.Shaped{}, err
 	}
-	return core.Shaped{View: v, Size: src.size, Steps: [2]int{int(src.geometry)}}, nil
+	return memory.Shaped{View: memory.Whole(h, 1, 1), Size: src.size, Steps: [2]int{int(src.geometry)}}, nil
 }

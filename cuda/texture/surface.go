@@ -5,16 +5,16 @@ import (
 
 	"github.com/weft-gpu/weft/cuda/internal/report"
 	"github.com/weft-gpu/weft/gpu"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
 	"github.com/weft-gpu/weft/internal/cpu"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
 // Surface is the argument for a kernel's [gpu.Surface]. It is a small value, and
 // its copies are the same surface. A kernel that uses the zero Surface panics.
-type Surface[T gpu.Texel] core.Sampled[T]
+type Surface[T gpu.Texel] memory.Sampled[T]
 
-func (s Surface[T]) shaped() core.Shaped { return core.Sampled[T](s).Shaped() }
+func (s Surface[T]) shaped() memory.Shaped { return memory.Sampled[T](s).Shaped() }
 
 // NewSurface returns a surface over an array whose layout allows one. For a
 // mipmapped array, that is over its first level.
@@ -37,12 +37,12 @@ func NewSurface[T gpu.Texel](a Array[T]) (Surface[T], error) {
 		}
 		return cpuHandle(src.forCPU())
 	})
-	return Surface[T](core.SampledOf[T](shaped)), report.Fail(op, err)
+	return Surface[T](memory.SampledOf[T](shaped)), report.Fail(op, err)
 }
 
 func (d device) createSurface(src *source) (handle uint64, free func() error, err error) {
 	var raw cu.CUsurfObject
-	err = d.WithRoom(func() error {
+	err = memory.Of(d.Context).WithRoom(func() error {
 		return d.gpu.Call("cuSurfObjectCreate", func() error { return cu.SurfObjectCreate(&raw, &src.resource) })
 	})
 	return uint64(raw), func() error {

@@ -9,7 +9,7 @@ import (
 	"github.com/weft-gpu/weft/cuda/internal/report"
 	"github.com/weft-gpu/weft/cuda/pitched"
 	"github.com/weft-gpu/weft/gpu"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
 	"github.com/weft-gpu/weft/internal/cpu"
 	"github.com/weft-gpu/weft/sys/cu"
 )
@@ -21,9 +21,9 @@ import (
 // read. Integers come as they are in an int32 or uint32 of their own sign. Those
 // of 8 and 16 bits can also come as a float32 from 0 to 1, or from -1 if they are
 // signed. Floats come as float32.
-type Texture[T gpu.Sample] core.Sampled[T]
+type Texture[T gpu.Sample] memory.Sampled[T]
 
-func (t Texture[T]) shaped() core.Shaped { return core.Sampled[T](t).Shaped() }
+func (t Texture[T]) shaped() memory.Shaped { return memory.Sampled[T](t).Shaped() }
 
 const newTexture = "new texture"
 
@@ -44,7 +44,7 @@ func OfArray[T gpu.Sample, E gpu.Texel](a Array[E], s Sampler) (Texture[T], erro
 // OfPitched returns a 2D texture over pitched memory of one plane. Its start and
 // its stride must be aligned, as those from [pitched.Alloc] are.
 func OfPitched[T gpu.Sample, E gpu.Texel](p pitched.Slice[E], s Sampler) (Texture[T], error) {
-	b := core.BoxOf(p)
+	b := memory.BoxOf(p)
 	switch {
 	case b.Empty():
 		return Texture[T]{}, report.Fail(newTexture, errEmpty)
@@ -61,7 +61,7 @@ func OfSlice[T gpu.Sample, E gpu.Texel](d cuda.Slice[E]) (Texture[T], error) {
 	if d.Len() == 0 {
 		return Texture[T]{}, report.Fail(newTexture, errEmpty)
 	}
-	src := linearSource(core.Slice[E](d).View(), formatOf[E]())
+	src := linearSource(memory.Slice[E](d).View(), formatOf[E]())
 	return over[T](src, Sampler{}, src.device().allowsLinear(src.memory, src.format))
 }
 
@@ -83,7 +83,7 @@ func over[T gpu.Sample](src *source, s Sampler, refused error) (Texture[T], erro
 		s.applyTo(t, sample)
 		return cpuHandle(t)
 	})
-	return Texture[T](core.SampledOf[T](shaped)), report.Fail(newTexture, err)
+	return Texture[T](memory.SampledOf[T](shaped)), report.Fail(newTexture, err)
 }
 
 func (d device) createTexture(src *source, desc *cu.CUDA_TEXTURE_DESC) (handle uint64, free func() error, err error) {
@@ -95,7 +95,7 @@ func (d device) createTexture(src *source, desc *cu.CUDA_TEXTURE_DESC) (handle u
 	if src.geometry == cpu.Plain1D { // A GPU samples it at y = 0, which is half border.
 		desc.AddressMode[1] = cu.CU_TR_ADDRESS_MODE_CLAMP
 	}
-	err = d.WithRoom(func() error {
+	err = memory.Of(d.Context).WithRoom(func() error {
 		return d.gpu.Call("cuTexObjectCreate", func() error { return cu.TexObjectCreate(&raw, &src.resource, desc, view) })
 	})
 	return uint64(raw), func() error {

@@ -1,4 +1,4 @@
-// Package backend is what package core needs from a device. The driver and cpudev
+// Package backend is what the runtime needs from a device. The driver and cpudev
 // packages below it implement it for GPUs and for the CPU.
 //
 // Nothing here orders work across streams or tracks lifetimes: callers pass only
@@ -6,7 +6,6 @@
 package backend
 
 import (
-	"errors"
 	"sync/atomic"
 	"unsafe"
 
@@ -15,19 +14,12 @@ import (
 	"github.com/weft-gpu/weft/internal/cpu"
 )
 
-var (
-	// ErrOutOfMemory is matched by an allocation that might succeed after a free.
-	ErrOutOfMemory = errors.New("out of memory")
-	// ErrClosed is matched by the use of something that has been closed.
-	ErrClosed = errors.New("closed")
-	// ErrContextLost is matched by all calls after a fault has killed the context.
-	ErrContextLost = errors.New("context lost")
-)
-
 // Context is an open device. Its methods may be called from any goroutine.
 type Context interface {
 	Grapher
 	Limits() *Limits
+	// Reach says how this device can get at the work and memory of another.
+	Reach(other Context) Reach
 	MemoryInfo() (free, total int, err error)
 
 	// Alloc returns device memory that any stream may use at once. Free may wait
@@ -51,6 +43,7 @@ type Context interface {
 
 	NewStream(StreamConfig) (Stream, error)
 	NewEvent(EventConfig) (Event, error)
+	NewRuntime(RuntimeConfig) Runtime
 	// Load prepares a Go kernel.
 	Load(*Program) (Function, error)
 	// ReserveStack gives each thread at least this much stack.
@@ -61,6 +54,18 @@ type Context interface {
 	Close() error
 }
 
+// Reach is how close two devices are.
+type Reach uint8
+
+const (
+	// Apart devices can't wait for each other, and only the host can copy between them.
+	Apart Reach = iota
+	// Peers can wait for each other, and Stream.CopyPeer copies their device memory.
+	Peers
+	// Same is for contexts on one device, between which Stream.Copy copies.
+	Same
+)
+
 // Pool allocates device memory in stream order.
 type Pool interface {
 	Alloc(s Stream, bytes int) (uint64, error)
@@ -70,17 +75,26 @@ type Pool interface {
 	Destroy() error
 }
 
-// Limits bound a launch, and say how the device treats memory.
-type Limits struct {
-	// Host marks the CPU. Its addresses are the host's, it takes Launch.Host, and
-	// it chooses the blocks of a Grid marked Fill.
-	Host   bool
-	Memory int
-	// Device tells GPUs apart.
-	Device int
+// Traits are all the ways in which a device's behaviour bears on its callers. A plain
+// GPU has none.
+type Traits struct {
+	// Overcommits says that allocations don't fail at Limits.Memory, so the caller must count.
+	Overcommits bool
+	// GoMemory says that memory comes from Go's heap, and that Go code computes on it.
+	GoMemory bool
+	// ForeignCodeRuns says that code which is lent a stream does its work, and queues none.
+	ForeignCodeRuns bool
+	// ChoosesFill says that it takes a Grid marked Fill, whose Blocks is zero, as Block may be.
+	ChoosesFill bool
 	// ReadsInPlace says that the device may read ordinary memory as late as when a
 	// copy runs, so that Stream.Write has to wait for it.
 	ReadsInPlace bool
+}
+
+// Limits bound a launch, and the device's memory.
+type Limits struct {
+	Traits
+	Memory int
 
 	Grid, Block  [3]int
 	BlockThreads int
@@ -203,12 +217,14 @@ type Grid struct {
 	Cluster       [3]int // zero for none
 	SharedBytes   int    // dynamic
 	Cooperative   bool
-	Fill          bool // on the CPU: Blocks is zero, and Block may be
+	Fill          bool // see Traits.ChoosesFill
 }
 
 // Launch is one run of a Function. The callee keeps no part of it but Host.
 type Launch struct {
 	Grid
+	// Kernel is nil for CUDA C++.
+	Kernel *Kernel
 	// Fast selects abi.Kernel.FastEntry.
 	Fast bool
 	// Params is the argument buffer, for a GPU.
@@ -223,7 +239,7 @@ type HostWork struct {
 	Run func(*cpu.Worker)
 	// Vars holds the device address of each of the Program's Vars.
 	Vars []uint64
-	// Failed is told of a panic, before the launch counts as finished.
+	// Failed is told of a panic, before the launch counts as finished. A Launcher sets it.
 	Failed func(*Panic)
 }
 

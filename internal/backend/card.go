@@ -41,7 +41,7 @@ func (c *Card) Memory(bytes int) int {
 // Lower bounds a device's limits.
 func (c *Card) Lower(l *Limits) {
 	if c != nil {
-		l.Card, l.Memory = c, c.Memory(l.Memory)
+		l.Card, l.Memory, l.Overcommits = c, c.Memory(l.Memory), true
 		l.SharedBytes, l.Clusters = min(l.SharedBytes, cardBlockShared), l.Clusters && c.clusters
 	}
 }

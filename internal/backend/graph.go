@@ -1,5 +1,7 @@
 package backend
 
+import "slices"
+
 // Grapher is the part of a Context that makes graphs.
 type Grapher interface {
 	// NewGraph readies steps to be launched as one. It keeps no part of the list.
@@ -54,6 +56,23 @@ type Transfer struct {
 	Width    int
 }
 
+// Queue has a stream do the transfer.
+func (t Transfer) Queue(s Stream) error {
+	if t.Width == 0 {
+		return s.Copy(t.Dst, t.Src, t.Bytes)
+	}
+	pattern := t.Pattern
+	return s.Fill(t.Dst, pattern[:t.Width], t.Bytes/t.Width)
+}
+
+// Step returns the transfer as a graph's step.
+func (t Transfer) Step() Step {
+	if t.Width == 0 {
+		return Step{Kind: CopyStep, Transfer: t}
+	}
+	return Step{Kind: FillStep, Transfer: t}
+}
+
 // Capturer is the part of a Stream that keeps work in place of running it.
 type Capturer interface {
 	// BeginCapture starts that. Until EndCapture nothing may wait for the stream.
@@ -64,3 +83,40 @@ type Capturer interface {
 
 // Fragment is captured work, of which only its device knows more.
 type Fragment interface{ Destroy() error }
+
+// EndWith returns the steps and one more, which follows them all.
+func EndWith(steps []Step, last Step) []Step {
+	followed := make([]bool, len(steps))
+	for i := range steps {
+		for _, earlier := range steps[i].After {
+			followed[earlier] = true
+		}
+	}
+	for i := range steps {
+		if !followed[i] {
+			last.After = append(last.After, i)
+		}
+	}
+	return append(slices.Clip(steps), last)
+}
+
+// Chains deals a graph's steps or nodes into chains, within each of which they run
+// one after another.
+type Chains struct {
+	// Of holds the chain of each that has been added.
+	Of   []int
+	last []int // for each chain
+}
+
+// Add deals the next, which follows the given ones, and returns its chain.
+func (c *Chains) Add(after []int) (chain int) {
+	self := len(c.Of)
+	if i := slices.IndexFunc(after, func(n int) bool { return c.last[c.Of[n]] == n }); i >= 0 {
+		chain = c.Of[after[i]]
+		c.last[chain] = self
+	} else {
+		chain, c.last = len(c.last), append(c.last, self)
+	}
+	c.Of = append(c.Of, chain)
+	return chain
+}

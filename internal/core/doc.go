@@ -1,32 +1,43 @@
-// Package core keeps allocations, lifetimes and the order of work across
-// streams, once for both devices. Package cuda is its public face.
+// Package core assembles the runtime, of which package cuda is the public face. The
+// runtime is four packages, each of which imports only those after it:
 //
-// # Order
+//	graph   recording and replay
+//	launch  kernels, their arguments and their shapes
+//	memory  allocators, views and copies
+//	order   resources, streams, the order of work, and what a panic spoils
 //
-// Each operation on a stream has a sequence number. A [Resource] lists the
-// unfinished operations that use it, by stream, number and byte range. A new
-// operation waits for those of other streams that conflict with it, through a
-// mark: an event that is recorded only when something needs one.
-//
-// # Panics
-//
-// A panic spoils what its launch writes, and what is computed from that. Each
-// [Access] has an [Effect] that says how, and spoil.go has the records.
-//
-// # Lifetimes
-//
-// A Resource is released once it is closed, nothing holds it, and its uses have
-// finished. Users reach it through a [Handle], which closes it when collected.
-//
-// # Graphs
-//
-// A [Graph] is a list of [Op] values, from a captured stream or added by hand. To
-// instantiate it, an outline orders them, a script turns them into a device's
-// steps, and a program gives those to the device with the memory that they need.
+// They know a device only through package backend. docs/runtime.md follows a launch
+// through them all.
 //
 // # Locks
 //
-// They are taken in this order: queue.flushMu, queue.printMu, queue.mu, queue.life,
-// queue.markMu, queue.faultMu, Context.mu. Context.mu guards the state of every
-// Resource, and is never held across a call to the device or to a user's code.
+// This is the order of every lock in those packages and in backend/gpuhost. A goroutine
+// that holds one takes only those on later lines. The locks within a device come last.
+//
+//	graph.instance.mu
+//	graph.capture.mu
+//	order.queue.mu, of a stream that records
+//	graph.branch.mu
+//	graph.Graph.mu
+//	launch.loading.mu, launch.Function.constMu
+//	launch.hostVariables.mu, launch.library.varMu, launch.library.heapMu
+//	gpuhost.heap.mu, gpuhost.ringPool.mu, gpuhost.settler.loadMu
+//	memory.stagePool.growMu, memory.Store.asideMu
+//	gpuhost.outputs.flushMu, order.callbacks.callbackMu
+//	gpuhost.outputs.printMu
+//	order.queue.mu, of a stream that runs its work
+//	order.queue.life, order.Event.mu
+//	order.queue.markMu, gpuhost.faults.mu
+//	order.failureLog.failureMu, memory.cache.mu
+//	order.Context.mu
+//
+// These are taken under any of the above but order.Context.mu, and no other of the
+// runtime's is taken under them:
+//
+//	graph.replays.mu, launch.registry.mu, launch.library.loadedMu
+//	memory.account.mu, memory.pools.mu, memory.stagePool.mu, memory.serviceStream.mu
+//	order.markPool.mu, order.Context.freeMu, gpuhost.runtime.mu, gpuhost.settler.mu
+//
+// order.Context.mu guards the state of every resource. Only package order has it, and
+// never across a call to a device, to a higher layer or to a user's code.
 package core

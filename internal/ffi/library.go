@@ -1,8 +1,3 @@
-// Package ffi finds, loads and calls NVIDIA's shared libraries without cgo.
-//
-// Nothing is loaded until a function is called. Under the weft_nocuda build
-// tag, and on systems for which there is no CUDA, every library is reported
-// missing and purego is not linked.
 package ffi
 
 import (

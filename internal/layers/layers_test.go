@@ -20,17 +20,24 @@ var mayImport = map[string][]string{
 	"internal/bom":      {},
 	"internal/stale":    {},
 	"internal/ffi":      {},
+	"internal/interval": {},
 	"internal/bundle":   {"internal/stale"},
 	"internal/toolkit":  {"internal/bundle"},
 	"internal/cpu":      {"internal/abi"},
 	"sys":               {"internal/ffi"},
 	"gpu":               {"internal/cpu"},
 	"nvrtc":             {"sys", "internal/bom", "internal/ffi"},
-	"internal/backend":  {"internal/bundle", "internal/abi", "internal/cpu", "internal/ffi", "sys", "nvrtc"},
+	"internal/backend":  {"internal/bundle", "internal/abi", "internal/cpu", "internal/ffi", "internal/interval", "sys", "nvrtc"},
 	"internal/snapshot": {"internal/abi"},
-	"internal/core":     {"internal/bundle", "internal/abi", "internal/snapshot", "internal/cpu", "internal/backend", "internal/stale"},
+
+	"internal/core/order":  {"internal/backend", "internal/interval"},
+	"internal/core/memory": {"internal/backend", "internal/cpu", "internal/core/order"},
+	"internal/core/launch": {"internal/backend", "internal/cpu", "internal/abi", "internal/bundle", "internal/snapshot", "internal/stale", "internal/core/order", "internal/core/memory"},
+	"internal/core/graph":  {"internal/backend", "internal/interval", "internal/core/order", "internal/core/memory", "internal/core/launch"},
+	"internal/core":        {"internal/backend"},
+
 	"cuda":              {"internal/bundle", "gpu", "nvrtc", "sys", "internal/abi", "internal/bom", "internal/cpu", "internal/ffi", "internal/backend", "internal/core", "internal/stale"},
-	"internal/library":  {"cuda", "sys", "internal/ffi"},
+	"internal/library":  {"cuda", "sys", "internal/ffi", "internal/backend", "internal/core"},
 	"blas":              {"gpu", "cuda", "sys", "internal/library"},
 	"fft":               {"gpu", "cuda", "sys", "internal/library"},
 	"rand":              {"gpu", "cuda", "sys", "internal/library"},
@@ -40,7 +47,7 @@ var mayImport = map[string][]string{
 	"cmd/weft":          {"internal/bundle", "internal/toolkit", "internal/abi", "internal/compiler", "internal/doctor", "internal/generate", "vet", "cuda", "nvrtc", "internal/stale"},
 	"internal/doctor":   {"internal/toolkit", "internal/backend", "internal/ffi", "internal/library", "gpu", "cuda", "nvrtc", "sys"},
 	"algo":              {"gpu", "cuda", "sys/cu"},
-	"nccl":              {"gpu", "cuda", "sys", "internal/ffi", "internal/backend", "internal/core"},
+	"nccl":              {"gpu", "cuda", "sys", "internal/cpu", "internal/ffi", "internal/library"},
 	"examples":          {"algo", "blas", "gpu", "cuda", "nvrtc", "nccl"},
 	"bench":             {"algo", "gpu", "cuda", "nvrtc"},
 }
@@ -92,6 +99,8 @@ func TestImportsRunOneWay(t *testing.T) {
 		for _, path := range paths[1:] {
 			imported, ours := strings.CutPrefix(path, module)
 			allowed := within(imported, layer) || slices.ContainsFunc(mayImport[layer], func(folder string) bool { return within(imported, folder) })
+			// The runtime knows a device only by the backend's interfaces.
+			allowed = allowed && (!within(pkg, "internal/core") || !strings.HasPrefix(imported, "internal/backend/"))
 			if ours && (!allowed || forTests(imported)) || strings.Contains(path, "purego") && layer != "internal/ffi" {
 				t.Errorf("%s must not import %s", pkg, imported)
 			}

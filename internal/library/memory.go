@@ -1,6 +1,3 @@
-// Package library is what the packages over NVIDIA's numerical libraries share:
-// pointers to lend, workspaces, and handles that live as long as their context.
-// It uses only the public API of package cuda.
 package library
 
 import (

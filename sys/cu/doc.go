@@ -35,3 +35,7 @@
 // The current context belongs to an OS thread. Call [runtime.LockOSThread]
 // before setting it.
 package cu
+
+// A plain function name is CUDA 12.0's version of it, and symbols are looked up by their exact
+// names. The headers' defaults move with each release, so following them would make
+// cu.EventElapsedTime fail on a driver before 12.8.

@@ -1,5 +1,3 @@
-// Package foreign is what the packages that share things with other processes,
-// devices and APIs need from package cuda's insides.
 package foreign
 
 import (
@@ -11,7 +9,8 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/internal/report"
 	"github.com/weft-gpu/weft/internal/backend/driver"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/core/memory"
+	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
@@ -26,7 +25,7 @@ func GPU(c *cuda.Context) (*driver.Context, error) {
 	if c == nil {
 		return nil, report.ErrNilContext
 	}
-	gpu, ok := (*core.Context)(c).Backend().(*driver.Context)
+	gpu, ok := (*order.Context)(c).Backend().(*driver.Context)
 	if !ok {
 		return nil, fmt.Errorf("the CPU device can't do that: %w", errors.ErrUnsupported)
 	}
@@ -37,21 +36,21 @@ func GPU(c *cuda.Context) (*driver.Context, error) {
 func With(c *cuda.Context, f func(*driver.Context) error) error {
 	gpu, err := GPU(c)
 	if err == nil {
-		err = (*core.Context)(c).Enter()
+		err = (*order.Context)(c).Enter()
 	}
 	if err != nil {
 		return err
 	}
-	defer (*core.Context)(c).Leave()
+	defer (*order.Context)(c).Leave()
 	return f(gpu)
 }
 
 // Own gives c what create makes on its GPU.
-func Own(c *cuda.Context, create func(*driver.Context) (core.Spec, error)) (h *core.Handle, err error) {
+func Own(c *cuda.Context, create func(*driver.Context) (order.Spec, error)) (h *order.Handle, err error) {
 	err = With(c, func(gpu *driver.Context) error {
 		spec, err := create(gpu)
 		if err == nil {
-			h, err = (*core.Context)(c).Own(spec)
+			h, err = (*order.Context)(c).Own(spec)
 		}
 		return err
 	})
@@ -59,12 +58,12 @@ func Own(c *cuda.Context, create func(*driver.Context) (core.Spec, error)) (h *c
 }
 
 // Build is Own for something that keeps base alive.
-func Build(base *core.Handle, create func(*driver.Context) (core.Spec, error)) (*core.Handle, error) {
+func Build(base *order.Handle, create func(*driver.Context) (order.Spec, error)) (*order.Handle, error) {
 	if err := base.Hold(); err != nil {
 		return nil, err
 	}
 	made := false
-	h, err := Own((*cuda.Context)(base.Context()), func(gpu *driver.Context) (core.Spec, error) {
+	h, err := Own((*cuda.Context)(base.Context()), func(gpu *driver.Context) (order.Spec, error) {
 		spec, err := create(gpu)
 		made = err == nil
 		free := spec.Free
@@ -84,8 +83,8 @@ func Build(base *core.Handle, create func(*driver.Context) (core.Spec, error)) (
 }
 
 // Queue makes a driver call that adds work to a GPU's stream.
-func Queue(s *cuda.Stream, accesses []core.Access, name string, call func(cu.CUstream) error) error {
-	inner := (*core.Stream)(s)
+func Queue(s *cuda.Stream, accesses []order.Access, name string, call func(cu.CUstream) error) error {
+	inner := (*order.Stream)(s)
 	if _, err := GPU(s.Context()); err != nil {
 		return err
 	}
@@ -93,10 +92,10 @@ func Queue(s *cuda.Stream, accesses []core.Access, name string, call func(cu.CUs
 }
 
 // View drops a slice's type.
-func View[T any](d cuda.Slice[T]) core.View { return core.Slice[T](d).View() }
+func View[T any](d cuda.Slice[T]) memory.View { return memory.Slice[T](d).View() }
 
 // Slice gives a view its type.
-func Slice[T any](v core.View) cuda.Slice[T] { return cuda.Slice[T](core.SliceOf[T](v)) }
+func Slice[T any](v memory.View) cuda.Slice[T] { return cuda.Slice[T](memory.SliceOf[T](v)) }
 
 // ElemSize returns the size of a type that can stand for foreign bytes.
 func ElemSize[T any]() (int, error) {
@@ -104,33 +103,33 @@ func ElemSize[T any]() (int, error) {
 	if t.Size() == 0 {
 		return 0, fmt.Errorf("type %v has no size", t)
 	}
-	return int(t.Size()), core.CheckPointerFree(t)
+	return int(t.Size()), memory.CheckPointerFree(t)
 }
 
 // Loan returns a view of foreign memory that is ready at this point of s, on any
 // stream. Its end closes it, and orders s after all that has used it. Both count as
 // making the other accesses.
-func Loan(s *cuda.Stream, addr uint64, n, bytes int, others ...core.Access) (v core.View, end func() error, err error) {
-	inner := (*core.Stream)(s)
+func Loan(s *cuda.Stream, addr uint64, n, bytes int, others ...order.Access) (v memory.View, end func() error, err error) {
+	inner := (*order.Stream)(s)
 	c := inner.Context()
 	if err := c.Enter(); err != nil {
 		return v, nil, err
 	}
 	defer c.Leave()
-	h, err := c.Own(core.Spec{What: "slice", Kind: core.DeviceMemory, Addr: addr, Size: bytes, Uncollected: true})
+	h, err := c.Own(order.Spec{What: "slice", Kind: order.DeviceMemory, Addr: addr, Size: bytes, Uncollected: true})
 	if err != nil {
 		return v, nil, err
 	}
 	end, err = Bracket(s, h, others...)
-	return core.Whole(h, n, bytes).Part(0, bytes, n), end, err
+	return memory.Whole(h, n, bytes).Part(0, bytes, n), end, err
 }
 
 // Bracket is Loan for memory that has a handle already. It closes that on an error.
-func Bracket(s *cuda.Stream, h *core.Handle, others ...core.Access) (end func() error, err error) {
+func Bracket(s *cuda.Stream, h *order.Handle, others ...order.Access) (end func() error, err error) {
 	all := h.Use()
-	all.Write, all.Effect = true, core.Orders
+	all.Write, all.Effect = true, order.Orders
 	write := func() error {
-		return (*core.Stream)(s).Submit(append([]core.Access{all}, others...), func() error { return nil })
+		return (*order.Stream)(s).Submit(append([]order.Access{all}, others...), func() error { return nil })
 	}
 	if err := write(); err != nil {
 		return nil, errors.Join(err, h.Close())

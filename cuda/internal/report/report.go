@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/cuda/internal/bridge"
-	"github.com/weft-gpu/weft/internal/core"
+	"github.com/weft-gpu/weft/internal/backend/driver"
+	"github.com/weft-gpu/weft/internal/core/order"
 )
 
 // Errors for arguments that are missing.
@@ -16,12 +16,19 @@ var (
 )
 
 // Fail names the operation that met err, if that is not nil.
-func Fail(op string, err error) error { return bridge.Fail(op, err) }
+func Fail(op string, err error) error {
+	switch err.(type) { //nolint:errorlint // only an error that says it all itself
+	case nil, *cuda.PanicError:
+		return err
+	}
+	call, code := driver.CallOf(err)
+	return &cuda.Error{Op: op, Call: call, Code: code, Err: err}
+}
 
 // OnStream runs an operation that needs a stream.
-func OnStream(s *cuda.Stream, op string, f func(*core.Stream) error) error {
+func OnStream(s *cuda.Stream, op string, f func(*order.Stream) error) error {
 	if s == nil {
 		return Fail(op, ErrNilStream)
 	}
-	return Fail(op, f((*core.Stream)(s)))
+	return Fail(op, f((*order.Stream)(s)))
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/cpu"
+	"github.com/weft-gpu/weft/internal/interval"
 )
 
 // Context is the CPU device.
@@ -19,7 +20,8 @@ type Context struct {
 	mu sync.Mutex
 	// blocks keeps memory alive while its only references are addresses.
 	blocks map[uint64][]byte
-	pinned map[uint64]int // sizes
+	// allocated and pinned find memory by any address in it.
+	allocated, pinned interval.Tree[struct{}]
 }
 
 // Open returns a CPU device. Its limits on launches are a recent GPU's, so that
@@ -27,28 +29,53 @@ type Context struct {
 func Open() *Context {
 	return &Context{
 		limits: backend.Limits{
-			Host: true, Memory: backend.HostMemory(),
-			Grid:  [3]int{math.MaxInt32, math.MaxUint16, math.MaxUint16},
-			Block: [3]int{cpu.MaxBlockThreads, cpu.MaxBlockThreads, 64}, BlockThreads: cpu.MaxBlockThreads,
+			Traits: backend.Traits{Overcommits: true, GoMemory: true, ForeignCodeRuns: true, ChoosesFill: true},
+			Memory: backend.HostMemory(),
+			Grid:   [3]int{math.MaxInt32, math.MaxUint16, math.MaxUint16},
+			Block:  [3]int{cpu.MaxBlockThreads, cpu.MaxBlockThreads, 64}, BlockThreads: cpu.MaxBlockThreads,
 			SharedBytes: 227 << 10, Cooperative: true, Clusters: true,
 		},
 		blocks: map[uint64][]byte{},
-		pinned: map[uint64]int{},
 	}
 }
 
 // Limits implements backend.Context.
 func (c *Context) Limits() *backend.Limits { return &c.limits }
 
-// MemoryInfo implements backend.Context. Package core subtracts what is in use.
+// Reach implements backend.Context.
+func (c *Context) Reach(other backend.Context) backend.Reach {
+	if _, ok := other.(*Context); ok {
+		return backend.Same
+	}
+	return backend.Apart
+}
+
+// MemoryInfo implements backend.Context. Its caller subtracts what is in use.
 func (c *Context) MemoryInfo() (free, total int, err error) { return math.MaxInt, math.MaxInt, nil }
 
 const alignment = 256 // as on a GPU
 
 func address(mem []byte) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(mem)))) }
 
-// bytesAt is sound for memory in Context.blocks, or that package core has pinned.
+// bytesAt is sound for memory in Context.blocks, or that is pinned.
 func bytesAt(addr uint64, n int) []byte { return unsafe.Slice((*byte)(backend.HostPointer(addr)), n) }
+
+func keyOf(mem []byte) interval.Key {
+	return interval.Key{Span: interval.Span{Lo: int(address(mem)), Hi: int(address(mem)) + len(mem)}}
+}
+
+// find returns memory in the tree that overlaps the given bytes.
+func find(tree *interval.Tree[struct{}], addr uint64, bytes int) (found interval.Span, ok bool) {
+	tree.Filter(int(addr), int(addr)+bytes, func(key interval.Key, _ *struct{}) bool {
+		found, ok = key.Span, true
+		return true
+	})
+	return found, ok
+}
+
+func remove(tree *interval.Tree[struct{}], addr uint64) {
+	tree.Filter(int(addr), int(addr)+1, func(interval.Key, *struct{}) bool { return false })
+}
 
 // Alloc implements backend.Context.
 func (c *Context) Alloc(bytes int) (uint64, error) {
@@ -64,6 +91,7 @@ func (c *Context) Free(addr uint64) error {
 		return fmt.Errorf("%#x is not an allocation", addr)
 	}
 	delete(c.blocks, addr)
+	remove(&c.allocated, addr)
 	return nil
 }
 
@@ -77,6 +105,7 @@ func (c *Context) AllocHost(bytes int, _ bool) ([]byte, uint64, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.blocks[address(mem)] = mem
+	c.allocated.At(keyOf(mem))
 	return mem, address(mem), nil
 }
 
@@ -88,21 +117,18 @@ func (c *Context) FreeHost(mem []byte) error { return c.Free(address(mem)) }
 func (c *Context) Pin(mem []byte, _ bool) (uint64, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	addr := address(mem)
-	for other, size := range c.pinned {
-		if addr < other+uint64(size) && other < addr+uint64(len(mem)) {
-			return 0, errors.New("the memory is already registered")
-		}
+	if _, ok := find(&c.pinned, address(mem), len(mem)); ok {
+		return 0, errors.New("the memory is already registered")
 	}
-	c.pinned[addr] = len(mem)
-	return addr, nil
+	c.pinned.At(keyOf(mem))
+	return address(mem), nil
 }
 
 // Unpin implements backend.Context.
 func (c *Context) Unpin(mem []byte) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.pinned, address(mem))
+	remove(&c.pinned, address(mem))
 	return nil
 }
 
@@ -113,14 +139,9 @@ func (c *Context) Address(mem []byte) (uint64, error) { return address(mem), nil
 func (c *Context) Extent(addr uint64) (base uint64, bytes int, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for base, mem := range c.blocks {
-		if addr-base < uint64(len(mem)) {
-			return base, len(mem), nil
-		}
-	}
-	for base, size := range c.pinned {
-		if addr-base < uint64(size) {
-			return base, size, nil
+	for _, tree := range [...]*interval.Tree[struct{}]{&c.allocated, &c.pinned} {
+		if span, ok := find(tree, addr, 1); ok {
+			return uint64(span.Lo), span.Hi - span.Lo, nil
 		}
 	}
 	return 0, 0, fmt.Errorf("%#x is not in the device's memory", addr)
@@ -140,6 +161,7 @@ func (c *Context) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	clear(c.blocks)
+	c.allocated = interval.Tree[struct{}]{}
 	return nil
 }
 

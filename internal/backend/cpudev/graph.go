@@ -71,10 +71,8 @@ func (g *graph) Set(i int, s *backend.Step) (err error) {
 	switch s.Kind {
 	case backend.LaunchStep:
 		err = taping.Launch(s.Function, &s.Launch)
-	case backend.CopyStep:
-		err = taping.Copy(s.Dst, s.Src, s.Bytes)
-	case backend.FillStep:
-		err = taping.Fill(s.Dst, s.Pattern[:s.Width], s.Bytes/s.Width)
+	case backend.CopyStep, backend.FillStep:
+		err = s.Queue(taping)
 	case backend.CallStep:
 		made.run = s.Call
 	case backend.RecordStep, backend.WaitStep:

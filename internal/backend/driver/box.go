@@ -57,7 +57,7 @@ func (s *Stream) copyRows(c backend.BoxCopy) error {
 			switch dst, src := row(c.Dst, y, z), row(c.Src, y, z); {
 			case dst.Array != 0 || src.Array != 0:
 				err = s.CopyBox(backend.BoxCopy{Dst: dst, Src: src, Size: [3]int{width, 1, 1}})
-			case src.Context.Limits().Device != s.c.limits.Device:
+			case s.c.Reach(src.Context) != backend.Same:
 				err = s.CopyPeer(dst.Addr, src.Context, src.Addr, width)
 			default:
 				err = s.Copy(dst.Addr, src.Addr, width)

@@ -13,6 +13,7 @@ import (
 	"unsafe"
 
 	"github.com/weft-gpu/weft/internal/backend"
+	"github.com/weft-gpu/weft/internal/backend/gpuhost"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
@@ -65,7 +66,7 @@ func Open(d Device, cfg Config) (*Context, error) {
 		multiprocessors: a.Get(cu.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
 		hasPools:        a.Get(cu.CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0,
 	}
-	c.limits.Memory, c.limits.Device = d.Memory, int(d.Raw)
+	c.limits.Memory = d.Memory
 	c.limits.ReadsInPlace = a.Get(cu.CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0
 	c.waiter.init(c, cfg.Flags&cu.CU_CTX_SCHED_MASK)
 	if a.Err != nil {
@@ -205,6 +206,20 @@ func (c *Context) pop() error {
 
 // Limits implements backend.Context.
 func (c *Context) Limits() *backend.Limits { return &c.limits }
+
+// Reach implements backend.Context.
+func (c *Context) Reach(other backend.Context) backend.Reach {
+	switch gpu, ok := other.(*Context); {
+	case !ok:
+		return backend.Apart
+	case gpu.Device.Raw != c.Device.Raw:
+		return backend.Peers
+	}
+	return backend.Same
+}
+
+// NewRuntime implements backend.Context.
+func (c *Context) NewRuntime(cfg backend.RuntimeConfig) backend.Runtime { return gpuhost.New(c, cfg) }
 
 // MemoryInfo implements backend.Context.
 func (c *Context) MemoryInfo() (free, total int, err error) {

@@ -22,6 +22,15 @@ func Check(call string, err error) error {
 	return &Error{call, err}
 }
 
+// CallOf returns the driver call whose failure err reports, if there is one, and its result.
+func CallOf(err error) (name string, code cu.CUresult) {
+	if call, ok := errors.AsType[*Error](err); ok {
+		name = call.Call
+		code, _ = errors.AsType[cu.CUresult](call.Err)
+	}
+	return name, code
+}
+
 func (e *Error) Error() string { return e.Call + ": " + e.Err.Error() }
 
 // Unwrap returns Err.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/backend/cpudev"
+	"github.com/weft-gpu/weft/internal/backend/gpuhost"
 	"github.com/weft-gpu/weft/internal/ptxsim"
 )
 
@@ -35,10 +36,19 @@ type device struct {
 
 func open() backend.Context {
 	d := &device{Context: cpudev.Open()}
-	d.Limits().Host = false
+	d.Limits().Traits = backend.Traits{}
 	d.running, d.stop = context.WithCancelCause(context.Background())
 	return d
 }
+
+func (d *device) Reach(other backend.Context) backend.Reach {
+	if _, ok := other.(*device); ok {
+		return backend.Same
+	}
+	return backend.Apart
+}
+
+func (d *device) NewRuntime(cfg backend.RuntimeConfig) backend.Runtime { return gpuhost.New(d, cfg) }
 
 // Alloc returns memory that, as on a GPU, is not zero.
 func (d *device) Alloc(bytes int) (uint64, error) {

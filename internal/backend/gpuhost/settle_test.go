@@ -1,0 +1,24 @@
+package gpuhost
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/weft-gpu/weft/internal/testenv"
+)
+
+func TestTheEndOfAReplayAssembles(t *testing.T) {
+	dir := t.TempDir()
+	source := filepath.Join(dir, "settle.ptx")
+	if err := os.WriteFile(source, []byte(settlePTX()), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	for _, arch := range []string{"sm_75", "sm_90"} {
+		cmd := exec.CommandContext(t.Context(), testenv.Tool(t, "ptxas"), "--warning-as-error", "-arch", arch, "-o", filepath.Join(dir, arch), source)
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Errorf("%s: %v\n%s", arch, err, out)
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package graph
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+
+	"github.com/weft-gpu/weft/internal/backend"
+	"github.com/weft-gpu/weft/internal/core/order"
+)
+
+// replays is a program's account of the replays in flight, and of the failures of Go
+// code in them: a host function's, or a kernel's on the CPU device.
+type replays struct {
+	mu       sync.Mutex
+	inFlight [backend.MaxReplays]replay // by number
+	ended    uint64
+	err      error // of the running replay
+	errStep  int
+}
+
+type replay struct {
+	order.Point
+	result *order.Watch // see script.exports
+}
+
+func (r *replays) at(n uint64) replay {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.inFlight[n%backend.MaxReplays]
+}
+
+func (r *replays) set(n uint64, p replay) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.inFlight[n%backend.MaxReplays] = p
+}
+
+func (r *replays) fail(step int, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.err == nil || step < r.errStep {
+		r.err, r.errStep = err, step
+	}
+}
+
+// end gives the running replay's earliest failure to its stream.
+func (r *replays) end() {
+	r.mu.Lock()
+	p, err := r.inFlight[r.ended%backend.MaxReplays], r.err
+	r.ended, r.err = r.ended+1, nil
+	r.mu.Unlock()
+	if spoilt := p.result.Peek(); err == nil {
+		err = spoilt
+	}
+	if err != nil {
+		p.Fail(err)
+	}
+}
+
+// call runs a host node on a goroutine of its own, where nothing that it does can harm a
+// driver's thread. These are the one place where the driver calls Go, since later nodes
+// must wait for them.
+func (r *replays) call(step int, f func() error) {
+	done := make(chan error)
+	go func() {
+		err := errors.New("it ended its goroutine")
+		defer func() {
+			if v := recover(); v != nil {
+				err = fmt.Errorf("it panicked: %v\n\n%s", v, debug.Stack())
+			}
+			done <- err
+		}()
+		err = f()
+	}()
+	if err := <-done; err != nil {
+		r.fail(step, fmt.Errorf("a graph's host function failed: %w", err))
+	}
+}

@@ -1,0 +1,50 @@
+package launch
+
+import (
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/weft-gpu/weft/internal/backend"
+	"github.com/weft-gpu/weft/internal/core/order"
+)
+
+// library is what a context has for its Go kernels.
+type library struct {
+	ctx        *order.Context
+	stackBytes int
+
+	byDescriptor sync.Map // *descriptor → *loading
+
+	loadedMu sync.Mutex
+	loaded   []backend.Function
+
+	varMu sync.Mutex
+	vars  map[unsafe.Pointer]*order.Handle // the value of each gpu.Constant and gpu.Global
+
+	heapMu sync.Mutex
+	heap   atomic.Pointer[order.Handle]
+}
+
+var libraryKey = order.NewKey[library]()
+
+// Attach readies a context that has yet to start for Go kernels, whose recursion may take
+// so many bytes of stack.
+func Attach(c *order.Context, stackBytes int) {
+	l := &library{ctx: c, stackBytes: stackBytes, vars: map[unsafe.Pointer]*order.Handle{}}
+	libraryKey.Set(c, l)
+	c.At(order.Finished, l.unload)
+}
+
+func (l *library) keep(f backend.Function) {
+	l.loadedMu.Lock()
+	defer l.loadedMu.Unlock()
+	l.loaded = append(l.loaded, f)
+}
+
+func (l *library) unload() (err error) {
+	for _, f := range l.loaded {
+		err = backend.Join(err, f.Unload())
+	}
+	return err
+}

@@ -1,0 +1,58 @@
+package memory
+
+import (
+	"bytes"
+
+	"github.com/weft-gpu/weft/internal/core/order"
+)
+
+// FillBox sets each element to a value. It fills dense memory, and copies that
+// to each piece.
+func FillBox(s *order.Stream, dst Box, value []byte) error {
+	switch err := s.Check(dst.View.h); {
+	case err != nil:
+		return err
+	case dst.View.IsReadOnly():
+		return ErrReadOnly
+	case dst.Go != nil && s.Captured():
+		return errCapturedDownload
+	case dst.Go != nil:
+		fillInGo(&dst, value)
+		return nil
+	case dst.flat():
+		return Fill(s, dst.Spanned(), value)
+	}
+	// A new array is filled, and must not need as much memory again.
+	const leastPiece, parts = 256 << 10, 16
+	piece := min(max(dst.Len()*dst.Elem/parts, leastPiece), boxPieceBytes)
+	var first Box
+	for at, size := range dst.pieces(piece) {
+		first = dst.part(at, size)
+		break
+	}
+	return withDense(s, &first, func(pattern Box) error {
+		if err := Fill(s, pattern.View, value); err != nil {
+			return err
+		}
+		// As one operation, it leaves nothing between the rows spoilt.
+		_, err := s.SubmitAs(order.Derives, []order.Access{pattern.View.Access(false), dst.write()}, func(uint64) error {
+			for at, size := range dst.pieces(piece) {
+				to, from := dst.part(at, size), pattern.part([3]int{}, size)
+				if err := queueBox(s, &to, &from); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		return err
+	})
+}
+
+func fillInGo(dst *Box, value []byte) {
+	row := bytes.Repeat(value, dst.Size[0])
+	for z := range dst.Size[2] {
+		for y := range dst.Size[1] {
+			copy(dst.Go[dst.index(0, y, z)*dst.Elem:], row)
+		}
+	}
+}

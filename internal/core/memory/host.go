@@ -1,0 +1,125 @@
+package memory
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"unsafe"
+
+	"github.com/weft-gpu/weft/internal/backend"
+	"github.com/weft-gpu/weft/internal/core/order"
+)
+
+// HostAllocator serves page-locked memory.
+type HostAllocator interface {
+	AllocHost(bytes int) ([]byte, error)
+	FreeHost(mem []byte) error
+}
+
+// HostConfig describes page-locked memory.
+type HostConfig struct {
+	Portable, WriteCombined bool
+	Align                   int // a power of two; zero for a page
+}
+
+// AllocHost returns zeroed, page-locked memory. Where it can, it locks memory of
+// Go's, so that a Go slice that outlives the handle is still good memory.
+func (m *Store) AllocHost(bytes int, cfg HostConfig) (*order.Handle, error) {
+	page := os.Getpagesize()
+	align := max(cfg.Align, page)
+	if limit := backend.HostMemory(); bytes > limit || align > limit-bytes {
+		return nil, fmt.Errorf("%w: %d bytes aligned to %d exceed the host's %d", backend.ErrOutOfMemory, bytes, align, limit)
+	}
+	if m.cfg.HostAllocator != nil || cfg.WriteCombined {
+		h, err := m.ownLocked(bytes, max(cfg.Align, 1), cfg.WriteCombined)
+		if err == nil {
+			clear(unsafe.Slice((*byte)(h.Host()), bytes))
+		}
+		return h, err
+	}
+	// The driver locks whole pages, and refuses to lock one twice.
+	pages := (bytes + page - 1) / page * page
+	mem := make([]byte, pages+align)
+	skip := int(-uintptr(unsafe.Pointer(&mem[0])) & uintptr(align-1))
+	return m.Pin(mem[skip:skip+pages], bytes, cfg.Portable)
+}
+
+// Pin locks mem, and returns a handle to its first bytes.
+func (m *Store) Pin(mem []byte, bytes int, portable bool) (*order.Handle, error) {
+	if err := m.ctx.Enter(); err != nil {
+		return nil, err
+	}
+	defer m.ctx.Leave()
+	var addr uint64
+	err := m.WithRoom(func() (err error) {
+		addr, err = m.dev.Pin(mem, portable)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	pinner := new(runtime.Pinner)
+	pinner.Pin(&mem[0])
+	return m.ctx.Own(order.Spec{What: "slice", Kind: order.HostMemory, Addr: addr, Size: bytes, Host: unsafe.Pointer(&mem[0]), Free: func() error {
+		defer pinner.Unpin()
+		return m.ctx.Serially(func() error { return m.dev.Unpin(mem) })
+	}})
+}
+
+// ownLocked returns memory that is not Go's, and so is never collected.
+func (m *Store) ownLocked(bytes, align int, writeCombined bool) (*order.Handle, error) {
+	if err := m.ctx.Enter(); err != nil {
+		return nil, err
+	}
+	defer m.ctx.Leave()
+	b, err := m.allocLocked(bytes, align, writeCombined)
+	if err != nil {
+		return nil, err
+	}
+	return m.ctx.Own(order.Spec{What: "slice", Kind: order.HostMemory, Addr: b.Addr, Size: bytes, Host: b.Host, Free: b.Free, Uncollected: true})
+}
+
+// allocLocked runs between Enter and Leave.
+func (m *Store) allocLocked(bytes, align int, writeCombined bool) (backend.Block, error) {
+	var (
+		mem  []byte
+		addr uint64
+		err  error
+		free func() error
+	)
+	padded := bytes + align - 1
+	if custom := m.cfg.HostAllocator; custom != nil && !writeCombined {
+		free = func() error { return custom.FreeHost(mem) }
+		if mem, err = custom.AllocHost(padded); err == nil && len(mem) > 0 {
+			if addr, err = m.dev.Address(mem); err != nil {
+				err = backend.Join(err, free())
+			}
+		}
+	} else {
+		mem, addr, err = m.dev.AllocHost(padded, writeCombined)
+		free = func() error { return m.ctx.Serially(func() error { return m.dev.FreeHost(mem) }) }
+	}
+	if err != nil {
+		return backend.Block{}, err
+	}
+	if len(mem) < padded {
+		return backend.Block{}, backend.Join(fmt.Errorf("the allocator returned %d bytes of host memory, not %d", len(mem), padded), free())
+	}
+	skip := -uintptr(unsafe.Pointer(&mem[0])) & uintptr(align-1)
+	return backend.Block{Addr: addr + uint64(skip), Host: unsafe.Pointer(&mem[skip]), Free: free}, nil
+}
+
+// Host waits for the work that uses v, and returns the host's address for it.
+func (v View) Host() (unsafe.Pointer, error) {
+	if v.Kind() == order.DeviceMemory {
+		return nil, errors.New("the slice is in device memory: download it")
+	}
+	if err := order.AwaitForHost(v.Access(!v.IsReadOnly())); err != nil {
+		return nil, err
+	}
+	if v.Kind() == order.ManagedMemory {
+		v.h.Uncollect() // the collector can't see Go slices of it
+	}
+	return v.HostAddr(), nil
+}

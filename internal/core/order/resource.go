@@ -1,0 +1,213 @@
+package order
+
+import (
+	"fmt"
+	"runtime"
+	"unsafe"
+
+	"github.com/weft-gpu/weft/internal/backend"
+)
+
+// Kind says what a Resource is.
+type Kind uint8
+
+// The kinds of Resource.
+const (
+	Object Kind = iota // not memory that a user allocated
+	DeviceMemory
+	HostMemory
+	ManagedMemory
+)
+
+// Spec describes a new Resource.
+type Spec struct {
+	// What names it in errors: "slice", "module".
+	What string
+	Kind Kind
+	Addr uint64
+	Size int
+	// Host is the host's address for memory that it can reach.
+	Host unsafe.Pointer
+
+	// Free, if set, releases it. No work uses it by then.
+	Free func() error
+	// Source, if set, does so in place of Free.
+	Source Source
+	// Keeps, if set, are dropped once it has been freed.
+	Keeps *Holds
+
+	// Ready, if set, is the operation that makes the memory usable.
+	Ready Point
+	// Ordered has its uses ordered even under Config.Unordered.
+	Ordered bool
+	// Uncollected keeps it until it is closed, for what has users that the collector can't see.
+	Uncollected bool
+}
+
+// Resource is something that a context owns and that work on streams may use. To refer
+// to one keeps it from nothing: see Handle and Holds.
+type Resource struct {
+	ctx    *Context
+	what   string
+	addr   uint64
+	size   int
+	host   unsafe.Pointer
+	free   func() error
+	source Source
+	more   *extras // nil for most memory
+	kind   Kind
+
+	// Context.mu guards the rest, and more.
+	ordered      bool
+	closed       bool
+	offered      bool  // to Source.Retain
+	hasVariables bool  // see Handle.ShowVariables
+	guesses      uint8 // marks made for it that no other stream has wanted
+	holds        int32
+	writes       uint64
+	uses         []use  // the latest; see crowd
+	first        [1]use // backs uses until there are more
+	crowd        *crowd
+	origins      origins
+	firstOrigin  [1]origin // backs origins likewise
+	layers       *[]layer
+	prev, next   *Resource
+}
+
+type extras struct {
+	keeps *Holds
+	tell  *Holds // see Holds.Follow
+	// targets are what a kernel reaches through it. With proxy, any use of it is one of them.
+	targets []target
+	proxy   bool
+	queue   *queue // whose stream the Resource is
+	failed  error  // see Handle.Fail and Handle.Revoke
+	// attached is set for managed memory that not every stream may use.
+	attached *Attachment
+}
+
+func (r *Resource) extras() *extras {
+	if r.more == nil {
+		r.more = new(extras)
+	}
+	return r.more
+}
+
+// isTied reports whether Handle.Tie or Spec.Keeps applies to r.
+func (r *Resource) isTied() bool { return r.more != nil && r.more.keeps != nil }
+
+func (c *Context) newResource(spec *Spec) *Resource {
+	r := &Resource{
+		ctx: c, what: spec.What, kind: spec.Kind, addr: spec.Addr, size: spec.Size, host: spec.Host,
+		free: spec.Free, source: spec.Source, ordered: spec.Ordered,
+	}
+	r.uses, r.origins = r.first[:0], r.firstOrigin[:0]
+	if spec.Keeps != nil {
+		r.more = &extras{keeps: spec.Keeps}
+	}
+	r.readyAt(spec.Ready)
+	return r
+}
+
+// readyAt makes p, if it is set, count as a write of all of a new resource.
+func (r *Resource) readyAt(p Point) {
+	if p.q != nil {
+		r.uses = append(r.uses, use{Point: p, extent: extent{hi: r.size}, write: true})
+	}
+}
+
+// Own gives the context something that has just been made, between Enter and
+// Leave. On failure it has been freed.
+func (c *Context) Own(spec Spec) (*Handle, error) {
+	r := c.newResource(&spec)
+	if err := c.own(r); err != nil {
+		return nil, err
+	}
+	if spec.Uncollected {
+		return &Handle{res: r}, nil
+	}
+	return collected(r), nil
+}
+
+func (c *Context) own(r *Resource) error {
+	c.mu.Lock()
+	late := c.state != open
+	c.link(r)
+	c.mu.Unlock()
+	if late {
+		return backend.Join(ErrContextClosed, r.close(mayBlock))
+	}
+	return nil
+}
+
+// OwnProxy makes an object through which kernels reach some memory, such as a
+// texture. It keeps that memory, and a use of it is a use of that memory: a write
+// only if both the use and the given access are. With the memory held, create
+// returns the object's handle and what destroys it.
+func OwnProxy(what string, of Access, create func() (handle uint64, free func() error, err error)) (*Handle, error) {
+	c := of.Handle.Context()
+	spec := Spec{What: what, Keeps: c.NewHolds()}
+	err := spec.Keeps.Admit(of)
+	if err != nil {
+		return nil, err
+	}
+	_ = c.Enter() // can't fail while something is held
+	defer c.Leave()
+	if spec.Addr, spec.Free, err = create(); err != nil {
+		spec.Keeps.DropAll()
+		return nil, err
+	}
+	r := c.newResource(&spec)
+	r.more.targets, r.more.proxy = []target{of.target()}, true
+	if err := c.own(r); err != nil {
+		return nil, err
+	}
+	return collected(r), nil
+}
+
+// collected returns a handle that closes r when it is collected.
+func collected(r *Resource) *Handle {
+	h := &Handle{res: r}
+	h.cleanup = runtime.AddCleanup(h, collect, r)
+	return h
+}
+
+func collect(r *Resource) { r.ctx.Late(r.close(inBackground)) }
+
+func (c *Context) link(r *Resource) {
+	if r.next = c.live; r.next != nil {
+		r.next.prev = r
+	}
+	c.live = r
+}
+
+func (c *Context) unlink(r *Resource) {
+	if r.prev != nil {
+		r.prev.next = r.next
+	} else {
+		c.live = r.next
+	}
+	if r.next != nil {
+		r.next.prev = r.prev
+	}
+	r.prev, r.next, r.uses, r.first, r.crowd = nil, nil, nil, [1]use{}, nil
+	r.origins, r.firstOrigin, r.layers = nil, [1]origin{}, nil
+}
+
+// Size is in bytes.
+func (r *Resource) Size() int { return r.size }
+
+// usableIn says why new work in c can't use r. The caller holds c.mu.
+func (r *Resource) usableIn(c *Context) error {
+	switch {
+	case r.ctx != c:
+		return fmt.Errorf("the %s belongs to another context", r.what)
+	case c.state != open:
+		return ErrContextClosed
+	case r.closed:
+		return fmt.Errorf("the %s is %w", r.what, backend.ErrClosed)
+	case r.more == nil:
+		return nil
+	}
+	return r.failed()
+}
