@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/graph"
+	"github.com/weft-gpu/weft/internal/devicetest"
 )
 
 func TestAPanicFailsItsReplayAlone(t *testing.T) {
@@ -129,4 +130,25 @@ func TestAReplayThatGivesSpoiltElementsToAHostFunctionFails(t *testing.T) {
 		same(r, "what the function saw", seen, 3)
 		r.panicked(other.Sync(), "pick", "[5]")
 	})
+}
+
+// The simulator runs the kernel that ends a replay, so this tests that where there is no GPU.
+func TestEachReplaysPanicReachesItsOwnStreamOnTheSimulatedGPU(t *testing.T) {
+	d, err := cuda.FindDevice("sim")
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := newRig(t, devicetest.Open(t, d))
+	table, at, g := r.upload(7), r.upload(0), r.graph()
+	// Only the last of many branches can fail.
+	for range 70 {
+		must(graph.AddKernel(g, mixKernel(), one, mixArgs{r.upload(0), table, 1}))(r)
+	}
+	must(graph.AddKernel(g, pickKernel(), one, pickArgs{r.upload(0), table, at}))(r)
+	x, streams := r.instantiate(g), []*cuda.Stream{r.stream(), r.stream(), r.stream()}
+	for i, s := range streams {
+		r.ok(at.Fill(s, uint32(i%2)), x.Launch(s))
+	}
+	r.ok(streams[2].Sync(), streams[0].Sync())
+	r.panicked(streams[1].Sync(), "pick", "index out of range [1] with length 1")
 }

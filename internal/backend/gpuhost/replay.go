@@ -137,7 +137,7 @@ func (p *replayer) bufferFor(k *abi.Kernel) int {
 
 func (p *replayer) allocate() error {
 	if p.reportCount > 0 {
-		bytes := p.reportCount*reportBytes + replayCountBytes
+		bytes := (p.reportCount+1)*reportBytes + 8 // see settleStep
 		b, err := p.provide(p.Memory.AllocPooled, bytes, bytes, nil)
 		if err != nil {
 			return err
@@ -203,7 +203,7 @@ func (p *replayer) Launch(on backend.Launcher, seq uint64) error {
 	l := on.(*launcher)
 	if p.tickets != nil {
 		ring := l.ringWithRoom()
-		(*ticketPage)(p.tickets.Host)[p.launched%backend.MaxReplays] = ticket{ring.addr, ring.id(seq, 0)}
+		(*ticketPage)(p.tickets.Host)[p.launched%backend.MaxReplays] = ticket{ring.index(), ring.id(seq, 0)}
 	}
 	err := p.graph.Launch(l.stream)
 	if err == nil {

@@ -135,16 +135,17 @@ func (r *runtime) addRings() error {
 	if err != nil {
 		return err
 	}
-	host, err := r.Memory.AllocHost(ringsAtOnce * faultsBytes)
+	host, err := r.Memory.AllocHost((ringsAtOnce + 1) * faultsBytes)
 	if err != nil {
 		return backend.Join(err, statuses.Free())
 	}
 	r.keep(statuses, host)
-	all := unsafe.Slice((*abi.Faults)(host.Host), ringsAtOnce)
+	skip := faultsBytes - int(host.Addr%uint64(faultsBytes)) // see allRings
+	all := unsafe.Slice((*abi.Faults)(unsafe.Add(host.Host, skip)), ringsAtOnce)
 	clear(all)
 	for i := range all {
 		r.rings.spare = append(r.rings.spare, &ring{
-			Faults: &all[i], addr: host.Addr + uint64(i*faultsBytes), status: statuses.Addr + uint64(i*statusStride),
+			Faults: &all[i], addr: host.Addr + uint64(skip+i*faultsBytes), status: statuses.Addr + uint64(i*statusStride),
 		})
 	}
 	return nil

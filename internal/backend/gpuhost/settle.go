@@ -2,8 +2,7 @@ package gpuhost
 
 import (
 	_ "embed"
-	"fmt"
-	"os"
+	"math"
 	"sync"
 	"unsafe"
 
@@ -17,44 +16,47 @@ import (
 // clears them. It counts the replays, and finds the stream by the ticket that the host
 // left for each. So a replay is one driver call, and a chain of kernels stays a chain,
 // which drivers launch fastest.
-const (
-	reportFaults     = statusStride // offset in a report, which starts with the Status
-	reportBytes      = (reportFaults + faultsBytes + statusStride - 1) / statusStride * statusStride
-	replayCountBytes = 8 // after the last report
 
-	settleThreads = 64
+const settleThreads = 64
+
+// report is where the Go kernels of one chain of steps leave a fault.
+type report struct {
+	status abi.Status
+	_      [statusStride - unsafe.Sizeof(abi.Status{})]byte
+	faults abi.Faults
+	_      [statusStride - faultsBytes%statusStride]byte
+}
+
+const (
+	reportBytes  = int(unsafe.Sizeof(report{}))
+	reportFaults = uint64(unsafe.Offsetof(report{}.faults))
 )
 
-// ticket is in mapped host memory, and is read only if its replay fails.
-type ticket struct{ faults, id uint64 }
+// ticket has a replay's stream and its ID there. It is in mapped host memory, and is read
+// only if that replay fails.
+type ticket struct{ ring, id uint64 }
 
 type ticketPage [backend.MaxReplays]ticket
 
-type settleArgs struct{ reports, count, tickets uint64 }
+// A kernel can't follow an address, and a stream's ring may be anywhere. So every ring is
+// at a multiple of its size, and the kernel gets a slice of all such places but zero.
+var allRings = deviceSlice{uint64(faultsBytes), math.MaxInt64/uint64(faultsBytes) - 1}
 
-const settleBytes = abi.HeaderBytes + int(unsafe.Sizeof(settleArgs{}))
+func (r *ring) index() uint64 { return r.addr/uint64(faultsBytes) - 1 }
 
-//go:embed settle.ptx
-var settleTemplate string
+type deviceSlice struct{ addr, len uint64 }
 
-func settlePTX() string {
-	var f abi.Faults
-	constants := map[string]int{
-		"paramBytes": settleBytes, "stateParam": abi.HeaderBytes, "lanesParam": abi.HeaderBytes + 8, "ticketsParam": abi.HeaderBytes + 16,
-		"threads": settleThreads, "tickets": backend.MaxReplays,
-		"kernelBits": kernelBits, "kernelMask": 1<<kernelBits - 1, "laneMask": 1<<reportBits - 1,
-		"laneBytes": reportBytes, "laneFailed": int(unsafe.Offsetof(abi.Status{}.Failed)),
-		"laneWritten": reportFaults + int(unsafe.Offsetof(f.Written)), "laneRing": reportFaults + int(unsafe.Offsetof(f.Ring)),
-		"written": int(unsafe.Offsetof(f.Written)), "taken": int(unsafe.Offsetof(f.Taken)), "dropped": int(unsafe.Offsetof(f.Dropped)),
-		"ring": int(unsafe.Offsetof(f.Ring)), "ringLength": abi.FaultRing, "faultBytes": int(unsafe.Sizeof(f.Ring[0])),
-	}
-	return os.Expand(settleTemplate, func(name string) string {
-		if v, ok := constants[name]; ok {
-			return fmt.Sprint(v)
-		}
-		return "" // which no assembler takes
-	})
+// settleParams is the argument buffer of the kernel in settle_kernel.go.
+type settleParams struct {
+	abi.Header
+	reports, replays, tickets, rings deviceSlice
 }
+
+//go:embed zsettle.ptx
+var settlePTX string
+
+// settleEntry is the one that is right for any arguments.
+const settleEntry = "weft_settle"
 
 // settler is what a context's replayers share.
 type settler struct {
@@ -73,8 +75,14 @@ func (p *replayer) settleStep() (step backend.Step, err error) {
 	if p.tickets, err = p.takePage(); err != nil {
 		return step, err
 	}
-	args := settleArgs{p.reports, uint64(p.reportCount), p.tickets.Addr}
-	step.Kind, step.Launch.Params = backend.LaunchStep, append(make([]byte, abi.HeaderBytes, settleBytes), bytesOf(&args)...)
+	// After the steps' reports come the kernel's own, as it has a Header too, and the count of replays.
+	own := p.reports + uint64(p.reportCount*reportBytes)
+	args := &settleParams{
+		Header:  abi.Header{Status: own, Faults: own + reportFaults, ID: 1},
+		reports: deviceSlice{p.reports, uint64(p.reportCount)}, replays: deviceSlice{own + uint64(reportBytes), 1},
+		tickets: deviceSlice{p.tickets.Addr, backend.MaxReplays}, rings: allRings,
+	}
+	step.Kind, step.Launch.Params = backend.LaunchStep, bytesOf(args)
 	step.Launch.Grid = backend.Grid{Blocks: [3]int{1, 1, 1}, Block: [3]int{settleThreads, 1, 1}}
 	return step, nil
 }
@@ -86,9 +94,9 @@ func (r *runtime) loadSettle() (f backend.Function, err error) {
 	if s.function != nil {
 		return s.function, nil
 	}
-	k := &abi.Kernel{Name: "the end of a replay", Entry: "weft_settle", ParamBytes: settleBytes}
+	k := &abi.Kernel{Name: "the end of a replay", Entry: settleEntry, ParamBytes: int(unsafe.Sizeof(settleParams{}))}
 	err = r.Memory.WithRoom(func() (err error) {
-		s.function, err = r.dev.Load(&backend.Program{Kernel: k, PTX: bundle.Plain(settlePTX())})
+		s.function, err = r.dev.Load(&backend.Program{Kernel: k, PTX: bundle.Plain(settlePTX)})
 		return err
 	})
 	return s.function, err

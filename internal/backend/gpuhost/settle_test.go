@@ -12,7 +12,7 @@ import (
 func TestTheEndOfAReplayAssembles(t *testing.T) {
 	dir := t.TempDir()
 	source := filepath.Join(dir, "settle.ptx")
-	if err := os.WriteFile(source, []byte(settlePTX()), 0o666); err != nil {
+	if err := os.WriteFile(source, []byte(settlePTX), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	for _, arch := range []string{"sm_75", "sm_90"} {
