@@ -39,7 +39,8 @@ func (c *cache) keep(r *order.Resource) (evicted *order.Resource) {
 func (c *cache) reuse(s *order.Stream, bytes int) *order.Handle {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for i, old := range slices.Backward(c.kept) {
+	for i := len(c.kept) - 1; i >= 0; i-- {
+		old := c.kept[i]
 		if old.Size() != bytes {
 			continue
 		}

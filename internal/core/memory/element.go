@@ -3,6 +3,7 @@ package memory
 import (
 	"fmt"
 	"math"
+	"math/bits"
 	"reflect"
 	"sync"
 	"unsafe"
@@ -17,12 +18,12 @@ const MaxBytes = math.MaxInt >> 2
 // BytesFor checks that there can be n elements of a type, and returns their size.
 func BytesFor(elem reflect.Type, n int) (int, error) {
 	size := int(elem.Size())
-	switch {
+	switch over, bytes := bits.Mul64(uint64(n), uint64(size)); {
 	case n < 0:
 		return 0, fmt.Errorf("the length %d is negative", n)
 	case size == 0 && n > MaxLen:
 		return 0, fmt.Errorf("%d elements exceed the limit of %d", n, MaxLen)
-	case size > 0 && n > MaxBytes/size:
+	case over != 0 || bytes > MaxBytes:
 		return 0, fmt.Errorf("%d elements of %d bytes exceed the limit of %d bytes", n, size, MaxBytes)
 	}
 	return n * size, CheckPointerFree(elem)

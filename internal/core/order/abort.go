@@ -34,7 +34,7 @@ func (h *Handle) Revoke() error {
 	r := h.res
 	r.ctx.mu.Lock()
 	if r.holds > 0 { // or else nothing keeps it, and its release may have begun
-		r.extras().failed = fmt.Errorf("the loan of the %s has ended, and it is %w", r.what, backend.ErrClosed)
+		r.extras().failed = fmt.Errorf("the loan of the %s has ended, and it is %w", r.what.Value(), backend.ErrClosed)
 	}
 	r.ctx.mu.Unlock()
 	return h.Close()

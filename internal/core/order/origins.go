@@ -14,7 +14,9 @@ type origin struct {
 	spoilt *failure
 }
 
-func (o origin) good() bool { return o.spoilt == nil && o.Finished() }
+func (o *origin) good() bool { return o.spoilt == nil && o.Finished() }
+
+func isGood(o origin) bool { return o.good() }
 
 // origins are sorted, and don't overlap. What has none is good.
 type origins []origin
@@ -44,7 +46,7 @@ func (l *origins) replace(lo, hi int, with ...origin) {
 	}
 	full := len(*l)-(j-i)+len(parts) > cap(*l)
 	if *l = slices.Replace(*l, i, j, parts...); full {
-		*l = prune(*l, origin.good)
+		*l = prune(*l, isGood)
 	}
 }
 
@@ -75,12 +77,11 @@ const maxLayers = 4
 
 func (l *layer) extent() extent { return extent{l.lo, l.hi, l.set} }
 
-// layerList returns the layers, oldest first.
-func (r *Resource) layerList() []layer {
-	if r.layers == nil {
+func (r *Resource) layers() []layer {
+	if r.crowd == nil {
 		return nil
 	}
-	return *r.layers
+	return r.crowd.layers
 }
 
 // under returns l with the part of a layer from lo to hi written into it. It takes over l.
@@ -111,18 +112,18 @@ func (l origins) under(top *layer, lo, hi int) origins {
 
 // flatten writes out the oldest n layers.
 func (r *Resource) flatten(n int) {
-	for _, l := range (*r.layers)[:n] {
+	for _, l := range r.crowd.layers[:n] {
 		r.origins = r.origins.under(&l, l.lo, l.hi)
 	}
-	*r.layers = slices.Delete(*r.layers, 0, n)
+	r.crowd.layers = slices.Delete(r.crowd.layers, 0, n)
 }
 
 // replaceOrigins is origins.replace for a resource, which may have layers.
 func (r *Resource) replaceOrigins(lo, hi int, with ...origin) {
-	if r.layers != nil {
+	if r.crowd != nil {
 		written := extent{lo: lo, hi: hi}
-		*r.layers = slices.DeleteFunc(*r.layers, func(l layer) bool { return lo <= l.lo && l.hi <= hi })
-		for i, l := range slices.Backward(*r.layers) {
+		r.crowd.layers = slices.DeleteFunc(r.crowd.layers, func(l layer) bool { return lo <= l.lo && l.hi <= hi })
+		for i, l := range slices.Backward(r.crowd.layers) {
 			if e := l.extent(); e.meets(&written) {
 				r.flatten(i + 1)
 				break
@@ -137,14 +138,12 @@ func (t *target) setOrigin(p Point, spoilt *failure) {
 	r := t.res
 	switch l := r.origins; {
 	case t.set != nil:
-		if r.layers == nil {
-			r.layers = new([]layer)
-		}
-		if *r.layers = slices.DeleteFunc(*r.layers, func(l layer) bool { return l.set == t.set }); len(*r.layers) == maxLayers {
+		r.needCrowd()
+		if r.crowd.layers = slices.DeleteFunc(r.crowd.layers, func(l layer) bool { return l.set == t.set }); len(r.crowd.layers) == maxLayers {
 			r.flatten(1)
 		}
-		*r.layers = append(*r.layers, layer{origin{t.lo, t.hi, p, spoilt}, t.set})
-	case len(l) == 1 && l[0].lo == t.lo && l[0].hi == t.hi && r.layers == nil:
+		r.crowd.layers = append(r.crowd.layers, layer{origin{t.lo, t.hi, p, spoilt}, t.set})
+	case len(l) == 1 && l[0].lo == t.lo && l[0].hi == t.hi && r.crowd == nil:
 		l[0].Point, l[0].spoilt = p, spoilt // as a loop does again and again
 	default:
 		r.replaceOrigins(t.lo, t.hi, origin{t.lo, t.hi, p, spoilt})
@@ -162,7 +161,7 @@ func (r *Resource) suspects(lo, hi int) origins {
 			found = append(found, o)
 		}
 	}
-	for _, l := range r.layerList() {
+	for _, l := range r.layers() {
 		found = found.under(&l, lo, hi)
 	}
 	return found

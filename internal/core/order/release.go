@@ -106,8 +106,8 @@ func (s *Stream) Reuse(old *Resource) *Handle {
 	if q.res.closed || c.state != open || len(uses) > 1 || len(uses) == 1 && uses[0].q != q {
 		return nil
 	}
-	r := c.newResource(&Spec{What: old.what, Kind: old.kind, Addr: old.addr, Size: old.size, Source: old.source})
-	if len(uses) == 1 {
+	r := old.sibling(old.size)
+	if r.source = old.source; len(uses) == 1 {
 		r.readyAt(uses[0])
 	}
 	c.unlink(old)
@@ -125,10 +125,11 @@ func (r *Resource) Alias(bytes, holds int) *Handle {
 		return nil
 	}
 	r.holds++
-	alias := c.newResource(&Spec{What: r.what, Kind: r.kind, Addr: r.addr, Size: bytes, Ordered: true, Free: func() error {
+	alias := r.sibling(bytes)
+	alias.ordered, alias.free = true, func() error {
 		r.unhold()
 		return nil
-	}})
+	}
 	c.link(alias)
 	return collected(alias)
 }
@@ -197,7 +198,7 @@ func (r *Resource) released(err error) error {
 	}
 	c.mu.Unlock()
 	if err != nil {
-		return fmt.Errorf("release a %s: %w", r.what, err)
+		return fmt.Errorf("release a %s: %w", r.what.Value(), err)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package order
 import (
 	"fmt"
 	"runtime"
+	"unique"
 	"unsafe"
 
 	"github.com/weft-gpu/weft/internal/backend"
@@ -45,10 +46,11 @@ type Spec struct {
 }
 
 // Resource is something that a context owns and that work on streams may use. To refer
-// to one keeps it from nothing: see Handle and Holds.
+// to one keeps it from nothing: see Handle and Holds. Its size is much of the cost of an
+// allocation, and fits a class of Go's allocator.
 type Resource struct {
 	ctx    *Context
-	what   string
+	what   unique.Handle[string]
 	addr   uint64
 	size   int
 	host   unsafe.Pointer
@@ -70,7 +72,6 @@ type Resource struct {
 	crowd        *crowd
 	origins      origins
 	firstOrigin  [1]origin // backs origins likewise
-	layers       *[]layer
 	prev, next   *Resource
 }
 
@@ -96,9 +97,16 @@ func (r *Resource) extras() *extras {
 // isTied reports whether Handle.Tie or Spec.Keeps applies to r.
 func (r *Resource) isTied() bool { return r.more != nil && r.more.keeps != nil }
 
+// sibling returns a new resource for the same memory as r, which frees nothing.
+func (r *Resource) sibling(size int) *Resource {
+	s := &Resource{ctx: r.ctx, what: r.what, kind: r.kind, addr: r.addr, size: size}
+	s.uses, s.origins = s.first[:0], s.firstOrigin[:0]
+	return s
+}
+
 func (c *Context) newResource(spec *Spec) *Resource {
 	r := &Resource{
-		ctx: c, what: spec.What, kind: spec.Kind, addr: spec.Addr, size: spec.Size, host: spec.Host,
+		ctx: c, what: unique.Make(spec.What), kind: spec.Kind, addr: spec.Addr, size: spec.Size, host: spec.Host,
 		free: spec.Free, source: spec.Source, ordered: spec.Ordered,
 	}
 	r.uses, r.origins = r.first[:0], r.firstOrigin[:0]
@@ -191,7 +199,7 @@ func (c *Context) unlink(r *Resource) {
 		r.next.prev = r.prev
 	}
 	r.prev, r.next, r.uses, r.first, r.crowd = nil, nil, nil, [1]use{}, nil
-	r.origins, r.firstOrigin, r.layers = nil, [1]origin{}, nil
+	r.origins, r.firstOrigin = nil, [1]origin{}
 }
 
 // Size is in bytes.
@@ -201,12 +209,12 @@ func (r *Resource) Size() int { return r.size }
 func (r *Resource) usableIn(c *Context) error {
 	switch {
 	case r.ctx != c:
-		return fmt.Errorf("the %s belongs to another context", r.what)
+		return fmt.Errorf("the %s belongs to another context", r.what.Value())
 	case c.state != open:
 		return ErrContextClosed
 	case r.closed:
-		return fmt.Errorf("the %s is %w", r.what, backend.ErrClosed)
-	case r.more == nil:
+		return fmt.Errorf("the %s is %w", r.what.Value(), backend.ErrClosed)
+	case r.more == nil || r.more.failed == nil && r.more.targets == nil:
 		return nil
 	}
 	return r.failed()

@@ -34,7 +34,7 @@ func (c *Context) addEdge(e edge) {
 // how far it has come. A loop that never waits would otherwise keep them all.
 const catchUpEvery = 1024
 
-// trace records what an operation does to the origins of the memory that it uses.
+// trace records what an operation other than a kernel does to the origins of the memory that it uses.
 func (p *plan) trace(flow []target) {
 	switch {
 	case p.flags&Copies != 0 && len(flow) == 2:
@@ -45,7 +45,7 @@ func (p *plan) trace(flow []target) {
 			moved[i].hi += dst.lo - src.lo
 		}
 		dst.res.replaceOrigins(dst.lo, dst.hi, moved...)
-	case p.flags&(Kernel|Derives) != 0:
+	case p.flags&Derives != 0:
 		p.derive(flow)
 	default:
 		for i := range flow {
@@ -60,7 +60,7 @@ func (p *plan) trace(flow []target) {
 func (p *plan) derive(flow []target) {
 	var spoilt *failure
 	for i := 0; i < len(flow) && spoilt == nil; i++ {
-		if t := &flow[i]; (len(t.res.origins) > 0 || t.res.layers != nil) && (!t.write || t.effect != Replaces) {
+		if t := &flow[i]; (len(t.res.origins) > 0 || t.res.crowd != nil) && (!t.write || t.effect != Replaces) {
 			spoilt = p.inherit(t)
 		}
 	}
@@ -73,7 +73,13 @@ func (p *plan) derive(flow []target) {
 
 // inherit returns the panic that has spoilt t, or else adds edges from what may.
 func (p *plan) inherit(t *target) *failure {
-	r, layers := t.res, t.res.layerList()
+	r, layers := t.res, t.res.layers()
+	if l := r.origins; len(l) == 1 && len(layers) == 0 && t.set == nil { // as most have
+		if o := &l[0]; o.lo < t.hi && t.lo < o.hi && !o.good() && p.reads(t, o) {
+			return o.spoilt
+		}
+		return nil
+	}
 	for i := range layers {
 		l := &layers[i]
 		if e := l.extent(); !l.good() && t.meetsOutside(&e, layers[i+1:]) && p.reads(t, &l.origin) {
@@ -91,7 +97,7 @@ func (p *plan) inherit(t *target) *failure {
 		}
 	}
 	if good > 1 {
-		r.origins = slices.DeleteFunc(r.origins, origin.good)
+		r.origins = slices.DeleteFunc(r.origins, isGood)
 	}
 	return nil
 }
@@ -174,8 +180,8 @@ func (q *queue) spoil(f *failure, since, seq uint64) {
 		for i := range r.origins {
 			mark(&r.origins[i])
 		}
-		for i := range r.layerList() {
-			mark(&r.layerList()[i].origin)
+		for i := range r.layers() {
+			mark(&r.layers()[i].origin)
 		}
 	}
 	for w := range c.watches {

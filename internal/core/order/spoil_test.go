@@ -59,7 +59,7 @@ func TestAPanicSpoilsExactlyWhatIsComputedFromIt(t *testing.T) {
 			} else {
 				want &^= w.writes
 			}
-			if len(h.res.layerList()) > 1 {
+			if len(h.res.layers()) > 1 {
 				layered++
 			}
 			if rng.IntN(8) != 0 {
@@ -93,7 +93,7 @@ func TestARepeatedFootprintLeavesAFewRecordsHoweverManyItsRanges(t *testing.T) {
 	}
 	records := len(w.footprint.uses) + len(w.footprint.flow)
 	for _, r := range []*Resource{x.res, y.res} {
-		if records += len(r.uses) + len(r.origins) + len(r.layerList()); r.crowd != nil {
+		if records += len(r.uses) + len(r.origins) + len(r.layers()); r.crowd != nil {
 			records += r.crowd.len()
 		}
 	}

@@ -72,12 +72,15 @@ func (p *plan) reserve(accesses []Access) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if p.flags&Held == 0 {
-		if err := p.q.res.usableIn(c); err != nil {
-			return err
+		if c.state != open || p.q.res.closed {
+			return p.q.res.usableIn(c)
 		}
 		for i := range accesses {
-			if err := accesses[i].Handle.res.usableIn(c); err != nil {
-				return ArgumentError(accesses[i].Name, err)
+			// Most memory needs no call to say that it is usable.
+			if r := accesses[i].Handle.res; r.ctx != c || r.closed || r.more != nil {
+				if err := r.usableIn(c); err != nil {
+					return ArgumentError(accesses[i].Name, err)
+				}
 			}
 		}
 	}
@@ -97,7 +100,11 @@ func (p *plan) reserve(accesses []Access) error {
 		t.res, t.lo, t.hi, t.write, t.effect = r, a.Lo, a.Hi, a.Write, a.Effect
 		p.add(t)
 	}
-	p.trace(flow)
+	if p.flags&Kernel != 0 {
+		p.derive(flow)
+	} else {
+		p.trace(flow)
+	}
 	return nil
 }
 

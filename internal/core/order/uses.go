@@ -130,9 +130,10 @@ func (p *plan) guess(r *Resource, write *use) {
 	}
 }
 
-// crowd holds the older uses of a resource that has many views or many streams at work,
-// so that an access meets only those that it may conflict with.
+// crowd is what a resource needs only if it has many views or many streams at work.
 type crowd struct {
+	layers []layer // oldest first
+	// The older uses are in trees, so that an access meets only those that it may conflict with.
 	reads, writes interval.Tree[use]
 	sweepAt       int // the size at which finished uses are next dropped
 	added         int // since a stream was last asked how far it has come
@@ -142,6 +143,13 @@ const (
 	maxListedUses = 16
 	crowdedUses   = 64
 )
+
+func (r *Resource) needCrowd() *crowd {
+	if r.crowd == nil {
+		r.crowd = &crowd{sweepAt: crowdedUses}
+	}
+	return r.crowd
+}
 
 func (c *crowd) len() int { return c.reads.Len() + c.writes.Len() }
 
@@ -168,10 +176,7 @@ func (c *crowd) filter(lo, hi int, keep func(*use) bool) {
 
 // moveToCrowd empties the list, and reports whether the stream should be asked how far it has come.
 func (r *Resource) moveToCrowd() (crowded bool) {
-	if r.crowd == nil {
-		r.crowd = &crowd{sweepAt: crowdedUses}
-	}
-	c := r.crowd
+	c := r.needCrowd()
 	for _, u := range r.uses {
 		// A stream's later use of a range stands for its earlier one.
 		tree, key := &c.reads, interval.Key{Span: interval.Span{Lo: u.lo, Hi: u.hi}, Tag: [2]uint64{u.q.id}}

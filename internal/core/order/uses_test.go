@@ -57,7 +57,7 @@ func TestUsesOrderExactlyWhatConflicts(t *testing.T) {
 				}
 			}
 		}
-		if h.res.crowd != nil {
+		if h.res.crowd != nil && h.res.crowd.len() > 0 {
 			crowds++
 		}
 	}
