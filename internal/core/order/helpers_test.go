@@ -61,7 +61,6 @@ type work struct {
 }
 
 func (w work) reserve(tb testing.TB, q *queue, flags Flags) plan {
-	tb.Helper()
 	var err error
 	p := plan{Point: Point{q: q}, flags: flags}
 	if w.footprint != nil {
