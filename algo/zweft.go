@@ -355,10 +355,12 @@ func weftRun_moveDigits[K word](w *cudaimpl.Worker, args *moveDigitsArgs[K]) {
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[float32,github.com/weft-gpu/weft/algo.floatBins[float32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "countBins[float32, floatBins[float32]]",
-		Entry:     "weft_countBins_float32_floatBins_float32",
-		FastEntry: "weft_countBins_float32_floatBins_float32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "countBins[float32, floatBins[float32]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_countBins_float32_floatBins_float32_plain"},
+			{Entry: "weft_countBins_float32_floatBins_float32"},
+		},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -374,10 +376,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[float32,g
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[float64,github.com/weft-gpu/weft/algo.floatBins[float64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "countBins[float64, floatBins[float64]]",
-		Entry:     "weft_countBins_float64_floatBins_float64",
-		FastEntry: "weft_countBins_float64_floatBins_float64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "countBins[float64, floatBins[float64]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_countBins_float64_floatBins_float64_plain"},
+			{Entry: "weft_countBins_float64_floatBins_float64"},
+		},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -393,10 +397,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[float64,g
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint16,github.com/weft-gpu/weft/algo.keyBins[uint16]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "countBins[uint16, keyBins[uint16]]",
-		Entry:     "weft_countBins_uint16_keyBins_uint16",
-		FastEntry: "weft_countBins_uint16_keyBins_uint16_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "countBins[uint16, keyBins[uint16]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_countBins_uint16_keyBins_uint16_plain"},
+			{Entry: "weft_countBins_uint16_keyBins_uint16"},
+		},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -415,16 +421,23 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint16,gi
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint32,github.com/weft-gpu/weft/algo.keyBins[uint32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "countBins[uint32, keyBins[uint32]]",
-		Entry:     "weft_countBins_uint32_keyBins_uint32",
-		FastEntry: "weft_countBins_uint32_keyBins_uint32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "countBins[uint32, keyBins[uint32]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_countBins_uint32_keyBins_uint32_fast", Conditions: []cudaimpl.Condition{{}}},
+			{Entry: "weft_countBins_uint32_keyBins_uint32_plain"},
+			{Entry: "weft_countBins_uint32_keyBins_uint32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Unsigned, X: 100, Y: 4}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Offset: 104},
+		},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 			{Name: "b", Offset: 80, Size: 24},
 		},
-		ParamBytes:  104,
+		ParamBytes:  112,
 		SharedBytes: 16384,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
@@ -437,16 +450,23 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint32,gi
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint64,github.com/weft-gpu/weft/algo.keyBins[uint64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "countBins[uint64, keyBins[uint64]]",
-		Entry:     "weft_countBins_uint64_keyBins_uint64",
-		FastEntry: "weft_countBins_uint64_keyBins_uint64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "countBins[uint64, keyBins[uint64]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_countBins_uint64_keyBins_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1}}},
+			{Entry: "weft_countBins_uint64_keyBins_uint64_plain"},
+			{Entry: "weft_countBins_uint64_keyBins_uint64"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 120, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 1, Offset: 128},
+		},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 			{Name: "b", Offset: 80, Size: 48},
 		},
-		ParamBytes:  128,
+		ParamBytes:  136,
 		SharedBytes: 16384,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
@@ -459,10 +479,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint64,gi
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint8,github.com/weft-gpu/weft/algo.keyBins[uint8]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "countBins[uint8, keyBins[uint8]]",
-		Entry:     "weft_countBins_uint8_keyBins_uint8",
-		FastEntry: "weft_countBins_uint8_keyBins_uint8_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "countBins[uint8, keyBins[uint8]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_countBins_uint8_keyBins_uint8_plain"},
+			{Entry: "weft_countBins_uint8_keyBins_uint8"},
+		},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -481,10 +503,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint8,git
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "countDigits[uint16]",
-		Entry:     "weft_countDigits_uint16",
-		FastEntry: "weft_countDigits_uint16_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "countDigits[uint16]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_countDigits_uint16_fast", Conditions: []cudaimpl.Condition{{X: 4, Y: 5}, {X: 8, Y: 9}, {Test: cudaimpl.Multiple, X: 10, N: 8}}},
+			{Entry: "weft_countDigits_uint16_plain"},
+			{Entry: "weft_countDigits_uint16"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: 256}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 255}, {Op: cudaimpl.Mul, Y: 6}, {Op: cudaimpl.Add, X: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -507,10 +533,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint16]
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "countDigits[uint32]",
-		Entry:     "weft_countDigits_uint32",
-		FastEntry: "weft_countDigits_uint32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "countDigits[uint32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_countDigits_uint32_fast", Conditions: []cudaimpl.Condition{{X: 4, Y: 5}, {X: 8, Y: 9}, {Test: cudaimpl.Multiple, X: 10, N: 16}}},
+			{Entry: "weft_countDigits_uint32_plain"},
+			{Entry: "weft_countDigits_uint32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: 256}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 255}, {Op: cudaimpl.Mul, Y: 6}, {Op: cudaimpl.Add, X: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -533,10 +563,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint32]
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "countDigits[uint64]",
-		Entry:     "weft_countDigits_uint64",
-		FastEntry: "weft_countDigits_uint64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "countDigits[uint64]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_countDigits_uint64_fast", Conditions: []cudaimpl.Condition{{X: 4, Y: 5}, {X: 8, Y: 9}, {Test: cudaimpl.Multiple, X: 10, N: 16}}},
+			{Entry: "weft_countDigits_uint64_plain"},
+			{Entry: "weft_countDigits_uint64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: 256}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 255}, {Op: cudaimpl.Mul, Y: 6}, {Op: cudaimpl.Add, X: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -559,10 +593,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint64]
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint8]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "countDigits[uint8]",
-		Entry:     "weft_countDigits_uint8",
-		FastEntry: "weft_countDigits_uint8_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "countDigits[uint8]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_countDigits_uint8_fast", Conditions: []cudaimpl.Condition{{X: 4, Y: 5}, {X: 8, Y: 9}, {Test: cudaimpl.Multiple, X: 10, N: 4}}},
+			{Entry: "weft_countDigits_uint8_plain"},
+			{Entry: "weft_countDigits_uint8"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: 256}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 255}, {Op: cudaimpl.Mul, Y: 6}, {Op: cudaimpl.Add, X: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -585,10 +623,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint8]"
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,int,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.position[uint16]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "filterTiles[uint16, int, keyRange[uint16], position[uint16]]",
-		Entry:     "weft_filterTiles_uint16_int_keyRange_uint16_position_uint16",
-		FastEntry: "weft_filterTiles_uint16_int_keyRange_uint16_position_uint16_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "filterTiles[uint16, int, keyRange[uint16], position[uint16]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_filterTiles_uint16_int_keyRange_uint16_position_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_filterTiles_uint16_int_keyRange_uint16_position_uint16_plain"},
+			{Entry: "weft_filterTiles_uint16_int_keyRange_uint16_position_uint16"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -621,10 +663,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.itself[uint16]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "filterTiles[uint16, uint16, keyRange[uint16], itself[uint16]]",
-		Entry:     "weft_filterTiles_uint16_uint16_keyRange_uint16_itself_uint16",
-		FastEntry: "weft_filterTiles_uint16_uint16_keyRange_uint16_itself_uint16_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "filterTiles[uint16, uint16, keyRange[uint16], itself[uint16]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_filterTiles_uint16_uint16_keyRange_uint16_itself_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_filterTiles_uint16_uint16_keyRange_uint16_itself_uint16_plain"},
+			{Entry: "weft_filterTiles_uint16_uint16_keyRange_uint16_itself_uint16"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -655,10 +701,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,int,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.position[uint32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "filterTiles[uint32, int, keyRange[uint32], position[uint32]]",
-		Entry:     "weft_filterTiles_uint32_int_keyRange_uint32_position_uint32",
-		FastEntry: "weft_filterTiles_uint32_int_keyRange_uint32_position_uint32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "filterTiles[uint32, int, keyRange[uint32], position[uint32]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_filterTiles_uint32_int_keyRange_uint32_position_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_filterTiles_uint32_int_keyRange_uint32_position_uint32_plain"},
+			{Entry: "weft_filterTiles_uint32_int_keyRange_uint32_position_uint32"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -691,10 +741,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.itself[uint32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "filterTiles[uint32, uint32, keyRange[uint32], itself[uint32]]",
-		Entry:     "weft_filterTiles_uint32_uint32_keyRange_uint32_itself_uint32",
-		FastEntry: "weft_filterTiles_uint32_uint32_keyRange_uint32_itself_uint32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "filterTiles[uint32, uint32, keyRange[uint32], itself[uint32]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_filterTiles_uint32_uint32_keyRange_uint32_itself_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_filterTiles_uint32_uint32_keyRange_uint32_itself_uint32_plain"},
+			{Entry: "weft_filterTiles_uint32_uint32_keyRange_uint32_itself_uint32"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -725,10 +779,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,int,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.position[uint64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "filterTiles[uint64, int, keyRange[uint64], position[uint64]]",
-		Entry:     "weft_filterTiles_uint64_int_keyRange_uint64_position_uint64",
-		FastEntry: "weft_filterTiles_uint64_int_keyRange_uint64_position_uint64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "filterTiles[uint64, int, keyRange[uint64], position[uint64]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_filterTiles_uint64_int_keyRange_uint64_position_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_filterTiles_uint64_int_keyRange_uint64_position_uint64_plain"},
+			{Entry: "weft_filterTiles_uint64_int_keyRange_uint64_position_uint64"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 152, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -759,10 +817,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.itself[uint64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "filterTiles[uint64, uint64, keyRange[uint64], itself[uint64]]",
-		Entry:     "weft_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64",
-		FastEntry: "weft_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "filterTiles[uint64, uint64, keyRange[uint64], itself[uint64]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64_plain"},
+			{Entry: "weft_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 152, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -793,10 +855,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,int,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.position[uint8]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "filterTiles[uint8, int, keyRange[uint8], position[uint8]]",
-		Entry:     "weft_filterTiles_uint8_int_keyRange_uint8_position_uint8",
-		FastEntry: "weft_filterTiles_uint8_int_keyRange_uint8_position_uint8_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "filterTiles[uint8, int, keyRange[uint8], position[uint8]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_filterTiles_uint8_int_keyRange_uint8_position_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_filterTiles_uint8_int_keyRange_uint8_position_uint8_plain"},
+			{Entry: "weft_filterTiles_uint8_int_keyRange_uint8_position_uint8"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -829,10 +895,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,i
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.itself[uint8]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "filterTiles[uint8, uint8, keyRange[uint8], itself[uint8]]",
-		Entry:     "weft_filterTiles_uint8_uint8_keyRange_uint8_itself_uint8",
-		FastEntry: "weft_filterTiles_uint8_uint8_keyRange_uint8_itself_uint8_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "filterTiles[uint8, uint8, keyRange[uint8], itself[uint8]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_filterTiles_uint8_uint8_keyRange_uint8_itself_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_filterTiles_uint8_uint8_keyRange_uint8_itself_uint8_plain"},
+			{Entry: "weft_filterTiles_uint8_uint8_keyRange_uint8_itself_uint8"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -863,10 +933,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,u
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "moveDigits[uint16]",
-		Entry:     "weft_moveDigits_uint16",
-		FastEntry: "weft_moveDigits_uint16_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "moveDigits[uint16]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_moveDigits_uint16_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
+			{Entry: "weft_moveDigits_uint16_plain"},
+			{Entry: "weft_moveDigits_uint16"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -900,10 +974,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint16]"
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "moveDigits[uint32]",
-		Entry:     "weft_moveDigits_uint32",
-		FastEntry: "weft_moveDigits_uint32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "moveDigits[uint32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_moveDigits_uint32_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
+			{Entry: "weft_moveDigits_uint32_plain"},
+			{Entry: "weft_moveDigits_uint32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -937,10 +1015,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint32]"
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "moveDigits[uint64]",
-		Entry:     "weft_moveDigits_uint64",
-		FastEntry: "weft_moveDigits_uint64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "moveDigits[uint64]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_moveDigits_uint64_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
+			{Entry: "weft_moveDigits_uint64_plain"},
+			{Entry: "weft_moveDigits_uint64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -974,10 +1056,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint64]"
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint8]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "moveDigits[uint8]",
-		Entry:     "weft_moveDigits_uint8",
-		FastEntry: "weft_moveDigits_uint8_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "moveDigits[uint8]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_moveDigits_uint8_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
+			{Entry: "weft_moveDigits_uint8_plain"},
+			{Entry: "weft_moveDigits_uint8"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1011,9 +1097,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint8]",
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "moveWords[uint16]",
-		Entry:     "weft_moveWords_uint16",
-		FastEntry: "weft_moveWords_uint16_fast",
+		Name: "moveWords[uint16]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_moveWords_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 8, Y: 9, N: 1}}},
+			{Entry: "weft_moveWords_uint16_plain"},
+			{Entry: "weft_moveWords_uint16"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Max, X: 2, Y: 3}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Div, X: 6, Y: 1}, {Op: cudaimpl.Max, X: 7, Y: 6}, {Op: cudaimpl.Signed, X: 96, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 1, Offset: 136},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1023,7 +1116,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint16]",
 			{Name: "mask", Offset: 120, Size: 8},
 			{Name: "scatter", Offset: 128, Size: 1},
 		},
-		ParamBytes: 129,
+		ParamBytes: 144,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
 			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1041,9 +1134,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint16]",
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "moveWords[uint32]",
-		Entry:     "weft_moveWords_uint32",
-		FastEntry: "weft_moveWords_uint32_fast",
+		Name: "moveWords[uint32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_moveWords_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 8, Y: 9, N: 1}}},
+			{Entry: "weft_moveWords_uint32_plain"},
+			{Entry: "weft_moveWords_uint32"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Max, X: 2, Y: 3}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Div, X: 6, Y: 1}, {Op: cudaimpl.Max, X: 7, Y: 6}, {Op: cudaimpl.Signed, X: 96, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 1, Offset: 136},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1053,7 +1153,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]",
 			{Name: "mask", Offset: 120, Size: 8},
 			{Name: "scatter", Offset: 128, Size: 1},
 		},
-		ParamBytes: 129,
+		ParamBytes: 144,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
 			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1071,9 +1171,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]",
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "moveWords[uint64]",
-		Entry:     "weft_moveWords_uint64",
-		FastEntry: "weft_moveWords_uint64_fast",
+		Name: "moveWords[uint64]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_moveWords_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 8, Y: 9, N: 1}}},
+			{Entry: "weft_moveWords_uint64_plain"},
+			{Entry: "weft_moveWords_uint64"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Max, X: 2, Y: 3}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Div, X: 6, Y: 1}, {Op: cudaimpl.Max, X: 7, Y: 6}, {Op: cudaimpl.Signed, X: 96, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 1, Offset: 136},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1083,7 +1190,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]",
 			{Name: "mask", Offset: 120, Size: 8},
 			{Name: "scatter", Offset: 128, Size: 1},
 		},
-		ParamBytes: 129,
+		ParamBytes: 144,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
 			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1101,9 +1208,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]",
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "moveWords[uint8]",
-		Entry:     "weft_moveWords_uint8",
-		FastEntry: "weft_moveWords_uint8_fast",
+		Name: "moveWords[uint8]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_moveWords_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 8, Y: 9, N: 1}}},
+			{Entry: "weft_moveWords_uint8_plain"},
+			{Entry: "weft_moveWords_uint8"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Max, X: 2, Y: 3}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Div, X: 6, Y: 1}, {Op: cudaimpl.Max, X: 7, Y: 6}, {Op: cudaimpl.Signed, X: 96, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 1, Offset: 136},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1113,7 +1227,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]", 
 			{Name: "mask", Offset: 120, Size: 8},
 			{Name: "scatter", Offset: 128, Size: 1},
 		},
-		ParamBytes: 129,
+		ParamBytes: 144,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
 			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1131,10 +1245,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]", 
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceTiles[float32, float32, itself[float32], Add[float32]]",
-		Entry:     "weft_reduceTiles_float32_float32_itself_float32_Add_float32",
-		FastEntry: "weft_reduceTiles_float32_float32_itself_float32_Add_float32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "reduceTiles[float32, float32, itself[float32], Add[float32]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reduceTiles_float32_float32_itself_float32_Add_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_reduceTiles_float32_float32_itself_float32_Add_float32_plain"},
+			{Entry: "weft_reduceTiles_float32_float32_itself_float32_Add_float32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1156,10 +1274,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[float32
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceTiles[float64, float64, itself[float64], Add[float64]]",
-		Entry:     "weft_reduceTiles_float64_float64_itself_float64_Add_float64",
-		FastEntry: "weft_reduceTiles_float64_float64_itself_float64_Add_float64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "reduceTiles[float64, float64, itself[float64], Add[float64]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reduceTiles_float64_float64_itself_float64_Add_float64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_reduceTiles_float64_float64_itself_float64_Add_float64_plain"},
+			{Entry: "weft_reduceTiles_float64_float64_itself_float64_Add_float64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1181,10 +1303,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[float64
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo.ranked],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceTiles[ranked, ranked, itself[ranked], earliest]",
-		Entry:     "weft_reduceTiles_ranked_ranked_itself_ranked_earliest",
-		FastEntry: "weft_reduceTiles_ranked_ranked_itself_ranked_earliest_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "reduceTiles[ranked, ranked, itself[ranked], earliest]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reduceTiles_ranked_ranked_itself_ranked_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_reduceTiles_ranked_ranked_itself_ranked_earliest_plain"},
+			{Entry: "weft_reduceTiles_ranked_ranked_itself_ranked_earliest"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1206,10 +1332,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint16],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceTiles[uint16, ranked, keyer[uint16], earliest]",
-		Entry:     "weft_reduceTiles_uint16_ranked_keyer_uint16_earliest",
-		FastEntry: "weft_reduceTiles_uint16_ranked_keyer_uint16_earliest_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "reduceTiles[uint16, ranked, keyer[uint16], earliest]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reduceTiles_uint16_ranked_keyer_uint16_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_reduceTiles_uint16_ranked_keyer_uint16_earliest_plain"},
+			{Entry: "weft_reduceTiles_uint16_ranked_keyer_uint16_earliest"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1231,10 +1361,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceTiles[uint16, uint16, itself[uint16], Add[uint16]]",
-		Entry:     "weft_reduceTiles_uint16_uint16_itself_uint16_Add_uint16",
-		FastEntry: "weft_reduceTiles_uint16_uint16_itself_uint16_Add_uint16_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "reduceTiles[uint16, uint16, itself[uint16], Add[uint16]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reduceTiles_uint16_uint16_itself_uint16_Add_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}}},
+			{Entry: "weft_reduceTiles_uint16_uint16_itself_uint16_Add_uint16_plain"},
+			{Entry: "weft_reduceTiles_uint16_uint16_itself_uint16_Add_uint16"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1256,10 +1390,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint32],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceTiles[uint32, ranked, keyer[uint32], earliest]",
-		Entry:     "weft_reduceTiles_uint32_ranked_keyer_uint32_earliest",
-		FastEntry: "weft_reduceTiles_uint32_ranked_keyer_uint32_earliest_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "reduceTiles[uint32, ranked, keyer[uint32], earliest]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reduceTiles_uint32_ranked_keyer_uint32_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_reduceTiles_uint32_ranked_keyer_uint32_earliest_plain"},
+			{Entry: "weft_reduceTiles_uint32_ranked_keyer_uint32_earliest"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1281,10 +1419,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceTiles[uint32, uint32, itself[uint32], Add[uint32]]",
-		Entry:     "weft_reduceTiles_uint32_uint32_itself_uint32_Add_uint32",
-		FastEntry: "weft_reduceTiles_uint32_uint32_itself_uint32_Add_uint32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "reduceTiles[uint32, uint32, itself[uint32], Add[uint32]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reduceTiles_uint32_uint32_itself_uint32_Add_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_reduceTiles_uint32_uint32_itself_uint32_Add_uint32_plain"},
+			{Entry: "weft_reduceTiles_uint32_uint32_itself_uint32_Add_uint32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1306,10 +1448,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint64],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceTiles[uint64, ranked, keyer[uint64], earliest]",
-		Entry:     "weft_reduceTiles_uint64_ranked_keyer_uint64_earliest",
-		FastEntry: "weft_reduceTiles_uint64_ranked_keyer_uint64_earliest_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "reduceTiles[uint64, ranked, keyer[uint64], earliest]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reduceTiles_uint64_ranked_keyer_uint64_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_reduceTiles_uint64_ranked_keyer_uint64_earliest_plain"},
+			{Entry: "weft_reduceTiles_uint64_ranked_keyer_uint64_earliest"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1331,10 +1477,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceTiles[uint64, uint64, itself[uint64], Add[uint64]]",
-		Entry:     "weft_reduceTiles_uint64_uint64_itself_uint64_Add_uint64",
-		FastEntry: "weft_reduceTiles_uint64_uint64_itself_uint64_Add_uint64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "reduceTiles[uint64, uint64, itself[uint64], Add[uint64]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reduceTiles_uint64_uint64_itself_uint64_Add_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_reduceTiles_uint64_uint64_itself_uint64_Add_uint64_plain"},
+			{Entry: "weft_reduceTiles_uint64_uint64_itself_uint64_Add_uint64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1356,10 +1506,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint8],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceTiles[uint8, ranked, keyer[uint8], earliest]",
-		Entry:     "weft_reduceTiles_uint8_ranked_keyer_uint8_earliest",
-		FastEntry: "weft_reduceTiles_uint8_ranked_keyer_uint8_earliest_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "reduceTiles[uint8, ranked, keyer[uint8], earliest]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reduceTiles_uint8_ranked_keyer_uint8_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_reduceTiles_uint8_ranked_keyer_uint8_earliest_plain"},
+			{Entry: "weft_reduceTiles_uint8_ranked_keyer_uint8_earliest"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1381,10 +1535,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,g
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceTiles[uint8, uint8, itself[uint8], Add[uint8]]",
-		Entry:     "weft_reduceTiles_uint8_uint8_itself_uint8_Add_uint8",
-		FastEntry: "weft_reduceTiles_uint8_uint8_itself_uint8_Add_uint8_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "reduceTiles[uint8, uint8, itself[uint8], Add[uint8]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reduceTiles_uint8_uint8_itself_uint8_Add_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}}},
+			{Entry: "weft_reduceTiles_uint8_uint8_itself_uint8_Add_uint8_plain"},
+			{Entry: "weft_reduceTiles_uint8_uint8_itself_uint8_Add_uint8"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1406,10 +1564,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,u
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float32,github.com/weft-gpu/weft/algo.Add[float32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "scanTiles[float32, Add[float32]]",
-		Entry:     "weft_scanTiles_float32_Add_float32",
-		FastEntry: "weft_scanTiles_float32_Add_float32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "scanTiles[float32, Add[float32]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_scanTiles_float32_Add_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_scanTiles_float32_Add_float32_plain"},
+			{Entry: "weft_scanTiles_float32_Add_float32"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1437,10 +1599,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float32,g
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float64,github.com/weft-gpu/weft/algo.Add[float64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "scanTiles[float64, Add[float64]]",
-		Entry:     "weft_scanTiles_float64_Add_float64",
-		FastEntry: "weft_scanTiles_float64_Add_float64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "scanTiles[float64, Add[float64]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_scanTiles_float64_Add_float64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_scanTiles_float64_Add_float64_plain"},
+			{Entry: "weft_scanTiles_float64_Add_float64"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1470,10 +1636,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float64,g
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,github.com/weft-gpu/weft/algo.Add[uint16]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "scanTiles[uint16, Add[uint16]]",
-		Entry:     "weft_scanTiles_uint16_Add_uint16",
-		FastEntry: "weft_scanTiles_uint16_Add_uint16_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "scanTiles[uint16, Add[uint16]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_scanTiles_uint16_Add_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}, {Test: cudaimpl.Multiple, X: 3, N: 8}}},
+			{Entry: "weft_scanTiles_uint16_Add_uint16_plain"},
+			{Entry: "weft_scanTiles_uint16_Add_uint16"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1505,10 +1675,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,gi
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,github.com/weft-gpu/weft/algo.Add[uint32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "scanTiles[uint32, Add[uint32]]",
-		Entry:     "weft_scanTiles_uint32_Add_uint32",
-		FastEntry: "weft_scanTiles_uint32_Add_uint32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "scanTiles[uint32, Add[uint32]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_scanTiles_uint32_Add_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_scanTiles_uint32_Add_uint32_plain"},
+			{Entry: "weft_scanTiles_uint32_Add_uint32"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1536,10 +1710,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,gi
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,github.com/weft-gpu/weft/algo.Add[uint64]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "scanTiles[uint64, Add[uint64]]",
-		Entry:     "weft_scanTiles_uint64_Add_uint64",
-		FastEntry: "weft_scanTiles_uint64_Add_uint64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "scanTiles[uint64, Add[uint64]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_scanTiles_uint64_Add_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_scanTiles_uint64_Add_uint64_plain"},
+			{Entry: "weft_scanTiles_uint64_Add_uint64"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1569,10 +1747,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,gi
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,github.com/weft-gpu/weft/algo.Add[uint8]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "scanTiles[uint8, Add[uint8]]",
-		Entry:     "weft_scanTiles_uint8_Add_uint8",
-		FastEntry: "weft_scanTiles_uint8_Add_uint8_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "scanTiles[uint8, Add[uint8]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_scanTiles_uint8_Add_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}, {Test: cudaimpl.Multiple, X: 3, N: 4}}},
+			{Entry: "weft_scanTiles_uint8_Add_uint8_plain"},
+			{Entry: "weft_scanTiles_uint8_Add_uint8"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1604,9 +1786,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,git
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[float32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "steps[float32]",
-		Entry:     "weft_steps_float32",
-		FastEntry: "weft_steps_float32_fast",
+		Name: "steps[float32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_steps_float32_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_steps_float32_plain"},
+			{Entry: "weft_steps_float32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Offset: 64, Size: 4},
@@ -1620,9 +1806,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[float32]", &c
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[float64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "steps[float64]",
-		Entry:     "weft_steps_float64",
-		FastEntry: "weft_steps_float64_fast",
+		Name: "steps[float64]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_steps_float64_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_steps_float64_plain"},
+			{Entry: "weft_steps_float64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Offset: 64, Size: 8},
@@ -1636,9 +1826,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[float64]", &c
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "steps[uint16]",
-		Entry:     "weft_steps_uint16",
-		FastEntry: "weft_steps_uint16_fast",
+		Name: "steps[uint16]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_steps_uint16_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_steps_uint16_plain"},
+			{Entry: "weft_steps_uint16"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Offset: 64, Size: 2},
@@ -1652,9 +1846,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint16]", &cu
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "steps[uint32]",
-		Entry:     "weft_steps_uint32",
-		FastEntry: "weft_steps_uint32_fast",
+		Name: "steps[uint32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_steps_uint32_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_steps_uint32_plain"},
+			{Entry: "weft_steps_uint32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Offset: 64, Size: 4},
@@ -1668,9 +1866,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint32]", &cu
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "steps[uint64]",
-		Entry:     "weft_steps_uint64",
-		FastEntry: "weft_steps_uint64_fast",
+		Name: "steps[uint64]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_steps_uint64_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_steps_uint64_plain"},
+			{Entry: "weft_steps_uint64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Offset: 64, Size: 8},
@@ -1684,9 +1886,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint64]", &cu
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint8]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "steps[uint8]",
-		Entry:     "weft_steps_uint8",
-		FastEntry: "weft_steps_uint8_fast",
+		Name: "steps[uint8]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_steps_uint8_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_steps_uint8_plain"},
+			{Entry: "weft_steps_uint8"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Offset: 64, Size: 1},
@@ -2059,7 +2265,7 @@ func _(p *Add[uint8]) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "438adc4f4de2ccc8",
+var weftPTX = cudaimpl.Bundle(weftBundle, "18a788d88107f6af",
 	"github.com/weft-gpu/weft/algo/block.go: 53 1 8 4 3 7 1 2 1 2 3",
 	"github.com/weft-gpu/weft/algo/call.go: 92",
 	"github.com/weft-gpu/weft/algo/extreme.go: 65 6",

@@ -42,9 +42,13 @@ func weftRun_cooperate(w *cudaimpl.Worker, args *cooperateArgs) {
 
 var weftKernel_cooperate = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "cooperate",
-		Entry:     "weft_cooperate",
-		FastEntry: "weft_cooperate_fast",
+		Name: "cooperate",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_cooperate_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 16, Y: 17, N: -31}, {X: 5, Y: 18}, {Test: cudaimpl.Multiple, X: 19, N: 16}, {Test: cudaimpl.Multiple, X: 20, N: 16}}},
+			{Entry: "weft_cooperate_plain"},
+			{Entry: "weft_cooperate"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Threads, X: 1}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Threads, X: 2}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Mul, X: 8}, {Op: cudaimpl.Add, X: 9}, {Op: cudaimpl.Add, X: 10, Y: 1}, {Op: cudaimpl.Mul, X: 11, Y: 3}, {Op: cudaimpl.Add, X: 12, Y: 3}, {Op: cudaimpl.Add, X: 13, Y: 1}, {X: 32}, {Op: cudaimpl.Div, X: 14, Y: 15}, {}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -68,16 +72,23 @@ var weftKernel_cooperate = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.residue]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.countBins[matrix, residue]",
-		Entry:     "weft_algo_countBins_matrix_residue",
-		FastEntry: "weft_algo_countBins_matrix_residue_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "algo.countBins[matrix, residue]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_countBins_matrix_residue_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_algo_countBins_matrix_residue_plain"},
+			{Entry: "weft_algo_countBins_matrix_residue"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Unsigned, X: 80, Y: 4}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 1, Offset: 88},
+		},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 			{Name: "b", Offset: 80, Size: 4},
 		},
-		ParamBytes:  84,
+		ParamBytes:  96,
 		SharedBytes: 16384,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
@@ -90,10 +101,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[github.co
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.odd,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.filterTiles[matrix, matrix, odd, algo.itself[matrix]]",
-		Entry:     "weft_algo_filterTiles_matrix_matrix_odd_algo_itself_matrix",
-		FastEntry: "weft_algo_filterTiles_matrix_matrix_odd_algo_itself_matrix_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "algo.filterTiles[matrix, matrix, odd, algo.itself[matrix]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_filterTiles_matrix_matrix_odd_algo_itself_matrix_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}, {Test: cudaimpl.Multiple, X: 3, N: 16}, {Test: cudaimpl.Multiple, X: 4, N: 16}}},
+			{Entry: "weft_algo_filterTiles_matrix_matrix_odd_algo_itself_matrix_plain"},
+			{Entry: "weft_algo_filterTiles_matrix_matrix_odd_algo_itself_matrix"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -124,10 +139,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[github.
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[int32,int32,github.com/weft-gpu/weft/algo_test.isOdd,github.com/weft-gpu/weft/algo.itself[int32]]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.filterTiles[int32, int32, isOdd, algo.itself[int32]]",
-		Entry:     "weft_algo_filterTiles_int32_int32_isOdd_algo_itself_int32",
-		FastEntry: "weft_algo_filterTiles_int32_int32_isOdd_algo_itself_int32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "algo.filterTiles[int32, int32, isOdd, algo.itself[int32]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_filterTiles_int32_int32_isOdd_algo_itself_int32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_algo_filterTiles_int32_int32_isOdd_algo_itself_int32_plain"},
+			{Entry: "weft_algo_filterTiles_int32_int32_isOdd_algo_itself_int32"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -158,9 +177,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[int32,i
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[float64,float64,github.com/weft-gpu/weft/algo_test.Scale]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.mapEach[float64, float64, Scale]",
-		Entry:     "weft_algo_mapEach_float64_float64_Scale",
-		FastEntry: "weft_algo_mapEach_float64_float64_Scale_fast",
+		Name: "algo.mapEach[float64, float64, Scale]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_mapEach_float64_float64_Scale_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {Test: cudaimpl.Multiple, X: 1, N: 16}}},
+			{Entry: "weft_algo_mapEach_float64_float64_Scale_plain"},
+			{Entry: "weft_algo_mapEach_float64_float64_Scale"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -179,9 +202,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[float64,flo
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,github.com/weft-gpu/weft/algo_test.halves,github.com/weft-gpu/weft/algo_test.halve]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.mapEach[int32, halves, halve]",
-		Entry:     "weft_algo_mapEach_int32_halves_halve",
-		FastEntry: "weft_algo_mapEach_int32_halves_halve_fast",
+		Name: "algo.mapEach[int32, halves, halve]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_mapEach_int32_halves_halve_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {Test: cudaimpl.Multiple, X: 1, N: 16}}},
+			{Entry: "weft_algo_mapEach_int32_halves_halve_plain"},
+			{Entry: "weft_algo_mapEach_int32_halves_halve"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -200,9 +227,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,githu
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.shear]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.mapEach[int32, matrix, shear]",
-		Entry:     "weft_algo_mapEach_int32_matrix_shear",
-		FastEntry: "weft_algo_mapEach_int32_matrix_shear_fast",
+		Name: "algo.mapEach[int32, matrix, shear]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_mapEach_int32_matrix_shear_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_algo_mapEach_int32_matrix_shear_plain"},
+			{Entry: "weft_algo_mapEach_int32_matrix_shear"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -221,9 +252,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,githu
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32,github.com/weft-gpu/weft/algo_test.latest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.mapEach[int32, int32, latest]",
-		Entry:     "weft_algo_mapEach_int32_int32_latest",
-		FastEntry: "weft_algo_mapEach_int32_int32_latest_fast",
+		Name: "algo.mapEach[int32, int32, latest]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_mapEach_int32_int32_latest_plain"},
+			{Entry: "weft_algo_mapEach_int32_int32_latest"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -243,9 +276,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32,github.com/weft-gpu/weft/algo_test.triple]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.mapEach[int32, int32, triple]",
-		Entry:     "weft_algo_mapEach_int32_int32_triple",
-		FastEntry: "weft_algo_mapEach_int32_int32_triple_fast",
+		Name: "algo.mapEach[int32, int32, triple]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_mapEach_int32_int32_triple_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {Test: cudaimpl.Multiple, X: 1, N: 16}}},
+			{Entry: "weft_algo_mapEach_int32_int32_triple_plain"},
+			{Entry: "weft_algo_mapEach_int32_int32_triple"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -264,10 +301,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix],github.com/weft-gpu/weft/algo_test.product]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.reduceTiles[matrix, matrix, algo.itself[matrix], product]",
-		Entry:     "weft_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product",
-		FastEntry: "weft_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "algo.reduceTiles[matrix, matrix, algo.itself[matrix], product]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_plain"},
+			{Entry: "weft_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -289,10 +330,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.wide],github.com/weft-gpu/weft/algo_test.wideSum]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.reduceTiles[wide, wide, algo.itself[wide], wideSum]",
-		Entry:     "weft_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum",
-		FastEntry: "weft_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "algo.reduceTiles[wide, wide, algo.itself[wide], wideSum]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_fast", Conditions: []cudaimpl.Condition{{X: 18, Y: 7, N: 1}, {X: 1, Y: 19}}},
+			{Entry: "weft_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_plain"},
+			{Entry: "weft_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, X: 1, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Mul, X: 5}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 31}, {Op: cudaimpl.Add, X: 7, Y: 8}, {X: 32}, {Op: cudaimpl.Div, X: 9, Y: 10}, {Op: cudaimpl.Min, X: 6, Y: 11}, {Op: cudaimpl.Add, Y: 12}, {Op: cudaimpl.Min, X: 13, Y: 11}, {Op: cudaimpl.Mul, X: 14, Y: 10}, {Op: cudaimpl.Add, X: 15, Y: 4}, {Op: cudaimpl.Add, X: 7, Y: 4}, {Op: cudaimpl.Min, X: 16, Y: 17}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -314,10 +359,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.mapped[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.shear],github.com/weft-gpu/weft/algo_test.product]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.reduceTiles[int32, matrix, algo.mapped[int32, matrix, shear], product]",
-		Entry:     "weft_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear",
-		FastEntry: "weft_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "algo.reduceTiles[int32, matrix, algo.mapped[int32, matrix, shear], product]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_plain"},
+			{Entry: "weft_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -339,10 +388,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,g
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,int32,github.com/weft-gpu/weft/algo.itself[int32],github.com/weft-gpu/weft/algo_test.latest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.reduceTiles[int32, int32, algo.itself[int32], latest]",
-		Entry:     "weft_algo_reduceTiles_int32_int32_algo_itself_int32_latest",
-		FastEntry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_latest_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "algo.reduceTiles[int32, int32, algo.itself[int32], latest]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_latest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}}},
+			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_latest_plain"},
+			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_latest"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -365,10 +418,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,i
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,int32,github.com/weft-gpu/weft/algo.itself[int32],github.com/weft-gpu/weft/algo_test.xor]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.reduceTiles[int32, int32, algo.itself[int32], xor]",
-		Entry:     "weft_algo_reduceTiles_int32_int32_algo_itself_int32_xor",
-		FastEntry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_xor_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "algo.reduceTiles[int32, int32, algo.itself[int32], xor]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_xor_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_xor_plain"},
+			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_xor"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -390,10 +447,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,i
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.product]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.scanTiles[matrix, product]",
-		Entry:     "weft_algo_scanTiles_matrix_product",
-		FastEntry: "weft_algo_scanTiles_matrix_product_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "algo.scanTiles[matrix, product]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_scanTiles_matrix_product_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}, {Test: cudaimpl.Multiple, X: 4, N: 16}}},
+			{Entry: "weft_algo_scanTiles_matrix_product_plain"},
+			{Entry: "weft_algo_scanTiles_matrix_product"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -425,10 +486,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[github.co
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo_test.wideSum]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.scanTiles[wide, wideSum]",
-		Entry:     "weft_algo_scanTiles_wide_wideSum",
-		FastEntry: "weft_algo_scanTiles_wide_wideSum_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "algo.scanTiles[wide, wideSum]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_scanTiles_wide_wideSum_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 10, Y: 2, N: 1}}},
+			{Entry: "weft_algo_scanTiles_wide_wideSum_plain"},
+			{Entry: "weft_algo_scanTiles_wide_wideSum"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 256}, {Op: cudaimpl.Div, X: 2, Y: 3}, {Op: cudaimpl.Mul, X: 4, Y: 3}, {X: 255}, {Op: cudaimpl.Add, X: 5, Y: 6}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 8}, {Op: cudaimpl.Min, X: 7, Y: 9}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -460,10 +525,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[github.co
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,github.com/weft-gpu/weft/algo_test.latest]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.scanTiles[int32, latest]",
-		Entry:     "weft_algo_scanTiles_int32_latest",
-		FastEntry: "weft_algo_scanTiles_int32_latest_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "algo.scanTiles[int32, latest]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_scanTiles_int32_latest_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_algo_scanTiles_int32_latest_plain"},
+			{Entry: "weft_algo_scanTiles_int32_latest"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -492,10 +561,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,git
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,github.com/weft-gpu/weft/algo_test.xor]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.scanTiles[int32, xor]",
-		Entry:     "weft_algo_scanTiles_int32_xor",
-		FastEntry: "weft_algo_scanTiles_int32_xor_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "algo.scanTiles[int32, xor]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_scanTiles_int32_xor_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_algo_scanTiles_int32_xor_plain"},
+			{Entry: "weft_algo_scanTiles_int32_xor"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -523,9 +596,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,git
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.zipEachArgs[github.com/weft-gpu/weft/algo_test.matrix,int32,int32,github.com/weft-gpu/weft/algo_test.trace]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.zipEach[matrix, int32, int32, trace]",
-		Entry:     "weft_algo_zipEach_matrix_int32_int32_trace",
-		FastEntry: "weft_algo_zipEach_matrix_int32_int32_trace_fast",
+		Name: "algo.zipEach[matrix, int32, int32, trace]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_zipEach_matrix_int32_int32_trace_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {Test: cudaimpl.Multiple, X: 1, N: 16}}},
+			{Entry: "weft_algo_zipEach_matrix_int32_int32_trace_plain"},
+			{Entry: "weft_algo_zipEach_matrix_int32_int32_trace"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -548,9 +625,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.zipEachArgs[github.com/
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.zipEachArgs[int32,int32,int32,github.com/weft-gpu/weft/algo_test.subtract]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.zipEach[int32, int32, int32, subtract]",
-		Entry:     "weft_algo_zipEach_int32_int32_int32_subtract",
-		FastEntry: "weft_algo_zipEach_int32_int32_int32_subtract_fast",
+		Name: "algo.zipEach[int32, int32, int32, subtract]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_zipEach_int32_int32_int32_subtract_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {Test: cudaimpl.Multiple, X: 1, N: 16}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_algo_zipEach_int32_int32_int32_subtract_plain"},
+			{Entry: "weft_algo_zipEach_int32_int32_int32_subtract"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -831,7 +912,7 @@ func _(p *subtract) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "4573b13f20685262",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "6a21a66205ab95b9",
 	"github.com/weft-gpu/weft/algo/block.go: 12 15 9 5 1 1 2 8 1 8 1 3 3 7 1 2 1 1 1 3",
 	"github.com/weft-gpu/weft/algo/call.go: 92",
 	"github.com/weft-gpu/weft/algo/filter.go: 112 1 6 2 1 3 2 2 1 1 1 2 2 1",
@@ -846,7 +927,7 @@ var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "4573b13f2
 	"github.com/weft-gpu/weft/algo_test/bench_test.go: 26 2 1",
 	"github.com/weft-gpu/weft/algo_test/example_test.go: 36",
 	"github.com/weft-gpu/weft/algo_test/inplace_test.go: 19 2",
-	"github.com/weft-gpu/weft/algo_test/ops_test.go: 23 5 6 1 2 17 39 1 1 41 1 1 1 1",
+	"github.com/weft-gpu/weft/algo_test/ops_test.go: 23 5 6 1 2 15 2 2 37 1 1 41 1 1 1 1",
 )
 
 const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test = 137, 77, 140, 43, 95, 60, 108, 109, 119, 137, 72, 35, 154, 111, 113, 137, 105, 87, 92, 82

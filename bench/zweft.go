@@ -15,10 +15,14 @@ const _ = cudaimpl.Version2
 
 var weftCode0 = &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "algo.filterTiles[uint32, uint32, odd, algo.itself[uint32]]",
-		Entry:     "weft_algo_filterTiles_uint32_uint32_odd_algo_itself_uint32",
-		FastEntry: "weft_algo_filterTiles_uint32_uint32_odd_algo_itself_uint32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "algo.filterTiles[uint32, uint32, odd, algo.itself[uint32]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_filterTiles_uint32_uint32_odd_algo_itself_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_algo_filterTiles_uint32_uint32_odd_algo_itself_uint32_plain"},
+			{Entry: "weft_algo_filterTiles_uint32_uint32_odd_algo_itself_uint32"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -52,10 +56,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/bench/internal/kernels.IntegrateArgs[float32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "kernels.Integrate[float32]",
-		Entry:     "weft_kernels_Integrate_float32",
-		FastEntry: "weft_kernels_Integrate_float32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "kernels.Integrate[float32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_kernels_Integrate_float32_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}}},
+			{Entry: "weft_kernels_Integrate_float32_plain"},
+			{Entry: "weft_kernels_Integrate_float32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "area", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "k", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -90,7 +98,7 @@ func _(p *odd) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "6eb079f122953817",
+var weftPTX = cudaimpl.Bundle(weftBundle, "e3b9c44f863647a2",
 	"github.com/weft-gpu/weft/algo/block.go: 53 23 1 2 1 2 3",
 	"github.com/weft-gpu/weft/algo/filter.go: 112 1 6 2 1 3 2 2 1 1 1 2 2 1",
 	"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 4 1 6 1 6 1 9 1 3 1 2 3 6 5",

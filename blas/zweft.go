@@ -129,17 +129,25 @@ func weftRun_largest64(w *cudaimpl.Worker, args *largest64Args) {
 
 var weftKernel_squares32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "squares32",
-		Entry:     "weft_squares32",
-		FastEntry: "weft_squares32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "squares32",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_squares32_fast_wide", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {Test: cudaimpl.Multiple, X: 5, N: 8}, {Test: cudaimpl.Multiple, X: 6, N: 2}}},
+			{Entry: "weft_squares32_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}}},
+			{Entry: "weft_squares32_plain"},
+			{Entry: "weft_squares32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 2, Offset: 120},
+		},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "groups", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
 			{Name: "at", Offset: 96, Size: 24},
 		},
-		ParamBytes:  120,
+		ParamBytes:  128,
 		SharedBytes: 6144,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
@@ -159,17 +167,25 @@ var weftKernel_squares32 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_squares64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "squares64",
-		Entry:     "weft_squares64",
-		FastEntry: "weft_squares64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "squares64",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_squares64_fast_wide", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {Test: cudaimpl.Multiple, X: 5, N: 16}, {Test: cudaimpl.Multiple, X: 6, N: 2}}},
+			{Entry: "weft_squares64_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}}},
+			{Entry: "weft_squares64_plain"},
+			{Entry: "weft_squares64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 2, Offset: 120},
+		},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "groups", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
 			{Name: "at", Offset: 96, Size: 24},
 		},
-		ParamBytes:  120,
+		ParamBytes:  128,
 		SharedBytes: 6144,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
@@ -189,17 +205,25 @@ var weftKernel_squares64 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_largest32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "largest32",
-		Entry:     "weft_largest32",
-		FastEntry: "weft_largest32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "largest32",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_largest32_fast_wide", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {Test: cudaimpl.Multiple, X: 5, N: 16}, {Test: cudaimpl.Multiple, X: 6, N: 8}, {Test: cudaimpl.Multiple, X: 7, N: 2}}},
+			{Entry: "weft_largest32_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
+			{Entry: "weft_largest32_plain"},
+			{Entry: "weft_largest32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 2, Offset: 120},
+		},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "groups", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
 			{Name: "at", Offset: 96, Size: 24},
 		},
-		ParamBytes:  120,
+		ParamBytes:  128,
 		SharedBytes: 4096,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
@@ -219,17 +243,25 @@ var weftKernel_largest32 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_largest64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "largest64",
-		Entry:     "weft_largest64",
-		FastEntry: "weft_largest64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "largest64",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_largest64_fast_wide", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {Test: cudaimpl.Multiple, X: 5, N: 16}, {Test: cudaimpl.Multiple, X: 6, N: 16}, {Test: cudaimpl.Multiple, X: 7, N: 2}}},
+			{Entry: "weft_largest64_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
+			{Entry: "weft_largest64_plain"},
+			{Entry: "weft_largest64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 2, Offset: 120},
+		},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "groups", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
 			{Name: "at", Offset: 96, Size: 24},
 		},
-		ParamBytes:  120,
+		ParamBytes:  128,
 		SharedBytes: 4096,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
@@ -293,7 +325,7 @@ func _(p *largest[float64]) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "eb84c1d360108548",
+var weftPTX = cudaimpl.Bundle(weftBundle, "d7b39a17689494ac",
 	"github.com/weft-gpu/weft/blas/kernels.go: 33 4 1 1 1 1 2 5 17 10 2 2 6 6 2 5 1 1 2 15 1 1 1 1 4 5 2 1 3 1",
 )
 

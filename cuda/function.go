@@ -13,8 +13,8 @@ import (
 // Function is a kernel that is loaded in a context. It keeps its module from
 // being collected.
 //
-// A Go kernel may be compiled twice: for any arguments, and faster for the usual
-// ones. Settings apply to both, and answers are for the faster.
+// A Go kernel has variants: one for any arguments, and faster ones for the usual
+// arguments. Settings apply to all, and answers are for the faster.
 type Function core.Function
 
 func (f *Function) core() *core.Function { return (*core.Function)(f) }

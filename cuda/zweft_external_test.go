@@ -617,9 +617,13 @@ func weftRun_crowded(w *cudaimpl.Worker, args *crowdedArgs) {
 
 var weftKernel_saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "saxpy",
-		Entry:     "weft_saxpy",
-		FastEntry: "weft_saxpy_fast",
+		Name: "saxpy",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_saxpy_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_saxpy_plain"},
+			{Entry: "weft_saxpy"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "a", Offset: 48, Size: 4},
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true},
@@ -637,9 +641,11 @@ var weftKernel_saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_nothing = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "nothing",
-		Entry:     "weft_nothing",
-		FastEntry: "weft_nothing_fast",
+		Name: "nothing",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_nothing_plain"},
+			{Entry: "weft_nothing"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "a", Offset: 64, Size: 4},
@@ -657,9 +663,13 @@ var weftKernel_nothing = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_mix = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "mix",
-		Entry:     "weft_mix",
-		FastEntry: "weft_mix_fast",
+		Name: "mix",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_mix_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_mix_plain"},
+			{Entry: "weft_mix"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -678,9 +688,13 @@ var weftKernel_mix = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_successor = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "successor",
-		Entry:     "weft_successor",
-		FastEntry: "weft_successor_fast",
+		Name: "successor",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_successor_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_successor_plain"},
+			{Entry: "weft_successor"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -697,9 +711,13 @@ var weftKernel_successor = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_hold = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "hold",
-		Entry:     "weft_hold",
-		FastEntry: "weft_hold_fast",
+		Name: "hold",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_hold_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 3}}},
+			{Entry: "weft_hold_plain"},
+			{Entry: "weft_hold"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "gate", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -720,9 +738,13 @@ var weftKernel_hold = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_poke = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "poke",
-		Entry:     "weft_poke",
-		FastEntry: "weft_poke_fast",
+		Name: "poke",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_poke_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_poke_plain"},
+			{Entry: "weft_poke"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "i", Offset: 64, Size: 8, Small: true},
@@ -739,10 +761,12 @@ var weftKernel_poke = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_stumble = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "stumble",
-		Entry:     "weft_stumble",
-		FastEntry: "weft_stumble_fast",
-		Block:     [3]int{64, 1, 1},
+		Name: "stumble",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_stumble_plain"},
+			{Entry: "weft_stumble"},
+		},
+		Block: [3]int{64, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "how", Offset: 48, Size: 8, Small: true},
 			{Name: "mem", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
@@ -771,9 +795,13 @@ var weftKernel_stumble = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_census = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "census",
-		Entry:     "weft_census",
-		FastEntry: "weft_census_fast",
+		Name: "census",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_census_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 2}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_census_plain"},
+			{Entry: "weft_census"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "threads", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "shape", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -792,10 +820,14 @@ var weftKernel_census = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_tiled = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "tiled",
-		Entry:     "weft_tiled",
-		FastEntry: "weft_tiled_fast",
-		Block:     [3]int{32, 2, 1},
+		Name: "tiled",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_tiled_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_tiled_plain"},
+			{Entry: "weft_tiled"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Block: [3]int{32, 2, 1},
 		Params: []cudaimpl.Param{
 			{Name: "block", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
@@ -811,9 +843,13 @@ var weftKernel_tiled = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_smear = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "smear",
-		Entry:     "weft_smear",
-		FastEntry: "weft_smear_fast",
+		Name: "smear",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_smear_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_smear_plain"},
+			{Entry: "weft_smear"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -830,9 +866,13 @@ var weftKernel_smear = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_addPadded = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "addPadded",
-		Entry:     "weft_addPadded",
-		FastEntry: "weft_addPadded_fast",
+		Name: "addPadded",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_addPadded_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 4}}},
+			{Entry: "weft_addPadded_plain"},
+			{Entry: "weft_addPadded"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 112, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "tag", Offset: 48, Size: 1},
 			{Name: "by", Offset: 56, Size: 56},
@@ -847,9 +887,13 @@ var weftKernel_addPadded = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_measure = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "measure",
-		Entry:     "weft_measure",
-		FastEntry: "weft_measure_fast",
+		Name: "measure",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_measure_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 2}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_measure_plain"},
+			{Entry: "weft_measure"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16},
@@ -869,9 +913,11 @@ var weftKernel_measure = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_greet = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "greet",
-		Entry:     "weft_greet",
-		FastEntry: "weft_greet_fast",
+		Name: "greet",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_greet_plain"},
+			{Entry: "weft_greet"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "id", Offset: 48, Size: 8},
 			{Name: "lines", Offset: 56, Size: 8, Small: true},
@@ -888,9 +934,11 @@ var weftKernel_greet = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_grumble = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "grumble",
-		Entry:     "weft_grumble",
-		FastEntry: "weft_grumble_fast",
+		Name: "grumble",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_grumble_plain"},
+			{Entry: "weft_grumble"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "id", Offset: 48, Size: 8},
 		},
@@ -906,9 +954,11 @@ var weftKernel_grumble = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_gather = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "gather",
-		Entry:     "weft_gather",
-		FastEntry: "weft_gather_fast",
+		Name: "gather",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_gather_plain"},
+			{Entry: "weft_gather"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "sums", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "n", Offset: 64, Size: 8, Small: true},
@@ -926,9 +976,13 @@ var weftKernel_gather = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_descend = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "descend",
-		Entry:     "weft_descend",
-		FastEntry: "weft_descend_fast",
+		Name: "descend",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_descend_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_descend_plain"},
+			{Entry: "weft_descend"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "n", Offset: 64, Size: 8},
@@ -950,9 +1004,13 @@ var weftKernel_descend = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_weigh = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "weigh",
-		Entry:     "weft_weigh",
-		FastEntry: "weft_weigh_fast",
+		Name: "weigh",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_weigh_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_weigh_plain"},
+			{Entry: "weft_weigh"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
@@ -970,8 +1028,10 @@ var weftKernel_weigh = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_tally = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:       "tally",
-		Entry:      "weft_tally",
+		Name: "tally",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_tally"},
+		},
 		ParamBytes: 48,
 		Vars: []cudaimpl.Var{
 			{Package: "github.com/weft-gpu/weft/cuda_test", Name: "weights", Symbol: "weft_var0", Size: 12, Constant: true},
@@ -988,9 +1048,13 @@ var weftKernel_tally = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_readTotal = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "readTotal",
-		Entry:     "weft_readTotal",
-		FastEntry: "weft_readTotal_fast",
+		Name: "readTotal",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_readTotal_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_readTotal_plain"},
+			{Entry: "weft_readTotal"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
@@ -1012,15 +1076,22 @@ var weftKernel_readTotal = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_rotate = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "rotate",
-		Entry:     "weft_rotate",
-		FastEntry: "weft_rotate_fast",
-		Block:     [3]int{32, 1, 1},
+		Name: "rotate",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_rotate_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Y: 2}}},
+			{Entry: "weft_rotate_plain"},
+			{Entry: "weft_rotate"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Offset: 80},
+		},
+		Block: [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "scratch", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
 		},
-		ParamBytes: 80,
+		ParamBytes: 88,
 		Uses:       cudaimpl.Barriers | cudaimpl.GridSync,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/cuda_test/kernels_test.go", Line: weftLine26_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1035,10 +1106,14 @@ var weftKernel_rotate = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_swapInCluster = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "swapInCluster",
-		Entry:     "weft_swapInCluster",
-		FastEntry: "weft_swapInCluster_fast",
-		Block:     [3]int{32, 1, 1},
+		Name: "swapInCluster",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_swapInCluster_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Y: 2}}},
+			{Entry: "weft_swapInCluster_plain"},
+			{Entry: "weft_swapInCluster"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "scratch", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
@@ -1058,10 +1133,14 @@ var weftKernel_swapInCluster = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_reverse = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reverse",
-		Entry:     "weft_reverse",
-		FastEntry: "weft_reverse_fast",
-		Block:     [3]int{32, 1, 1},
+		Name: "reverse",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reverse_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3}}},
+			{Entry: "weft_reverse_plain"},
+			{Entry: "weft_reverse"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.SharedBytes}, {X: 4}, {Op: cudaimpl.Div, Y: 1}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
@@ -1080,10 +1159,14 @@ var weftKernel_reverse = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_roomy = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "roomy",
-		Entry:     "weft_roomy",
-		FastEntry: "weft_roomy_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "roomy",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_roomy_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 12288}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_roomy_plain"},
+			{Entry: "weft_roomy"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
@@ -1101,10 +1184,14 @@ var weftKernel_roomy = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_crowded = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "crowded",
-		Entry:     "weft_crowded",
-		FastEntry: "weft_crowded_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "crowded",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_crowded_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 12288}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_crowded_plain"},
+			{Entry: "weft_crowded"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
@@ -1122,9 +1209,13 @@ var weftKernel_crowded = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda_test.doubleArgs[float32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "double[float32]",
-		Entry:     "weft_double_float32",
-		FastEntry: "weft_double_float32_fast",
+		Name: "double[float32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_double_float32_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_double_float32_plain"},
+			{Entry: "weft_double_float32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
@@ -1136,9 +1227,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda_test.doubleArgs[float32
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda_test.doubleArgs[github.com/weft-gpu/weft/cuda_test.metres]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "double[metres]",
-		Entry:     "weft_double_metres",
-		FastEntry: "weft_double_metres_fast",
+		Name: "double[metres]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_double_metres_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_double_metres_plain"},
+			{Entry: "weft_double_metres"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
@@ -1150,9 +1245,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda_test.doubleArgs[github.
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda_test.doubleArgs[int32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "double[int32]",
-		Entry:     "weft_double_int32",
-		FastEntry: "weft_double_int32_fast",
+		Name: "double[int32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_double_int32_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_double_int32_plain"},
+			{Entry: "weft_double_int32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
@@ -1214,7 +1313,7 @@ func _(p *padded) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "ba38d2586533033e",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "08d85d036be7160f",
 	"github.com/weft-gpu/weft/cuda_test/kernels_test.go: 14 1 6 1 8 1 2 1 6 1 16 1 1 1 1 4 5 1 15 2 1 1 2 1 1 1 2 1 1 1 2 1 2 1 2 1 1 1 9 1 1 6 1 10 1 1 18 1 1 1 1 1 7 1 6 1 1 6 1 6 1 5 4 1 1 1 2 1 6 1 2 4 9 1 5 3 7 1 2 1 1 9 1 2 1 1 6 1 1 2 1 1",
 	"github.com/weft-gpu/weft/cuda_test/resident_test.go: 14 3 2 2",
 )

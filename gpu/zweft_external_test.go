@@ -881,9 +881,13 @@ func weftRun_subsets(w *cudaimpl.Worker, args *subsetsArgs) {
 
 var weftKernel_appendLocked = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "appendLocked",
-		Entry:     "weft_appendLocked",
-		FastEntry: "weft_appendLocked_fast",
+		Name: "appendLocked",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_appendLocked_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_appendLocked_plain"},
+			{Entry: "weft_appendLocked"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "lock", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "list", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
@@ -907,9 +911,13 @@ var weftKernel_appendLocked = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_appendLockedStandard = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "appendLockedStandard",
-		Entry:     "weft_appendLockedStandard",
-		FastEntry: "weft_appendLockedStandard_fast",
+		Name: "appendLockedStandard",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_appendLockedStandard_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_appendLockedStandard_plain"},
+			{Entry: "weft_appendLockedStandard"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "lock", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "list", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
@@ -931,10 +939,14 @@ var weftKernel_appendLockedStandard = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_relay = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "relay",
-		Entry:     "weft_relay",
-		FastEntry: "weft_relay_fast",
-		Block:     [3]int{64, 1, 1},
+		Name: "relay",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_relay_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3}}},
+			{Entry: "weft_relay_plain"},
+			{Entry: "weft_relay"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 64}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{64, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
@@ -952,9 +964,13 @@ var weftKernel_relay = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_standardAtomics = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "standardAtomics",
-		Entry:     "weft_standardAtomics",
-		FastEntry: "weft_standardAtomics_fast",
+		Name: "standardAtomics",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_standardAtomics_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 6}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_standardAtomics_plain"},
+			{Entry: "weft_standardAtomics"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
@@ -977,9 +993,13 @@ var weftKernel_standardAtomics = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_storeThenLoad = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "storeThenLoad",
-		Entry:     "weft_storeThenLoad",
-		FastEntry: "weft_storeThenLoad_fast",
+		Name: "storeThenLoad",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_storeThenLoad_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}}},
+			{Entry: "weft_storeThenLoad_plain"},
+			{Entry: "weft_storeThenLoad"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "flags", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "seen", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -998,9 +1018,13 @@ var weftKernel_storeThenLoad = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_addTiny = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "addTiny",
-		Entry:     "weft_addTiny",
-		FastEntry: "weft_addTiny_fast",
+		Name: "addTiny",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_addTiny_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_addTiny_plain"},
+			{Entry: "weft_addTiny"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "sums", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "terms", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
@@ -1019,9 +1043,13 @@ var weftKernel_addTiny = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_voteInBlock = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "voteInBlock",
-		Entry:     "weft_voteInBlock",
-		FastEntry: "weft_voteInBlock_fast",
+		Name: "voteInBlock",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_voteInBlock_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}, {Test: cudaimpl.Multiple, X: 11, N: 4}}},
+			{Entry: "weft_voteInBlock_plain"},
+			{Entry: "weft_voteInBlock"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 3, Y: 1}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Add, X: 6, Y: 1}, {Op: cudaimpl.Min, X: 5, Y: 7}, {Op: cudaimpl.Add, X: 4, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "live", Offset: 64, Size: 8},
@@ -1039,23 +1067,31 @@ var weftKernel_voteInBlock = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_rotateGrid = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "rotateGrid",
-		Entry:     "weft_rotateGrid",
-		FastEntry: "weft_rotateGrid_fast",
+		Name: "rotateGrid",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_rotateGrid_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_rotateGrid_plain"},
+			{Entry: "weft_rotateGrid"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 1, Offset: 88},
+			{Step: 2, Offset: 96},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "step", Offset: 64, Size: 8, Small: true},
 			{Name: "rounds", Offset: 72, Size: 8, Small: true},
 			{Name: "culprit", Offset: 80, Size: 8},
 		},
-		ParamBytes: 88,
+		ParamBytes: 104,
 		Uses:       cudaimpl.Barriers | cudaimpl.GridSync,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine17_external_test, Format: "runtime error: integer divide by zero"},
 			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine18_external_test, Format: "between grid barriers"},
-			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine19_external_test, Format: "runtime error: integer divide by zero"},
 			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine19_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine19_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine20_external_test, Format: "runtime error: integer divide by zero"},
 			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine20_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/gpu_test/barrier_test.go", Line: weftLine20_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
@@ -1066,9 +1102,13 @@ var weftKernel_rotateGrid = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_reverseCluster = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reverseCluster",
-		Entry:     "weft_reverseCluster",
-		FastEntry: "weft_reverseCluster_fast",
+		Name: "reverseCluster",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reverseCluster_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}}},
+			{Entry: "weft_reverseCluster_plain"},
+			{Entry: "weft_reverseCluster"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
@@ -1088,9 +1128,13 @@ var weftKernel_reverseCluster = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_sum = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "sum",
-		Entry:     "weft_sum",
-		FastEntry: "weft_sum_fast",
+		Name: "sum",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_sum_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_sum_plain"},
+			{Entry: "weft_sum"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "result", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1108,9 +1152,13 @@ var weftKernel_sum = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_narrow = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "narrow",
-		Entry:     "weft_narrow",
-		FastEntry: "weft_narrow_fast",
+		Name: "narrow",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_narrow_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_narrow_plain"},
+			{Entry: "weft_narrow"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1127,9 +1175,11 @@ var weftKernel_narrow = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_readInitialised = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "readInitialised",
-		Entry:     "weft_readInitialised",
-		FastEntry: "weft_readInitialised_fast",
+		Name: "readInitialised",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_readInitialised_plain"},
+			{Entry: "weft_readInitialised"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
@@ -1152,9 +1202,11 @@ var weftKernel_readInitialised = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_widenFast = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "widenFast",
-		Entry:     "weft_widenFast",
-		FastEntry: "weft_widenFast_fast",
+		Name: "widenFast",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_widenFast_plain"},
+			{Entry: "weft_widenFast"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
@@ -1166,9 +1218,11 @@ var weftKernel_widenFast = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_widen = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "widen",
-		Entry:     "weft_widen",
-		FastEntry: "weft_widen_fast",
+		Name: "widen",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_widen_plain"},
+			{Entry: "weft_widen"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
@@ -1180,9 +1234,13 @@ var weftKernel_widen = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_sharedPieces = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "sharedPieces",
-		Entry:     "weft_sharedPieces",
-		FastEntry: "weft_sharedPieces_fast",
+		Name: "sharedPieces",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_sharedPieces_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -32}, {X: 6, Y: 7}}},
+			{Entry: "weft_sharedPieces_plain"},
+			{Entry: "weft_sharedPieces"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Threads}, {}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Mul, X: 4}, {Op: cudaimpl.Add, X: 5}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
@@ -1205,9 +1263,13 @@ var weftKernel_sharedPieces = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_dynamicShared = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "dynamicShared",
-		Entry:     "weft_dynamicShared",
-		FastEntry: "weft_dynamicShared_fast",
+		Name: "dynamicShared",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_dynamicShared_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: 1}, {X: 9, Y: 10}, {Test: cudaimpl.Multiple, X: 11, N: 16}}},
+			{Entry: "weft_dynamicShared_plain"},
+			{Entry: "weft_dynamicShared"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {X: 4}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.SharedBytes}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 6, Y: 7}, {Op: cudaimpl.Add, X: 8, Y: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "index", Offset: 64, Size: 8, Small: true},
@@ -1225,8 +1287,10 @@ var weftKernel_dynamicShared = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_weigh = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:       "weigh",
-		Entry:      "weft_weigh",
+		Name: "weigh",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_weigh"},
+		},
 		ParamBytes: 48,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/gpu_test/memory_test.go", Line: weftLine30_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1247,9 +1311,13 @@ var weftKernel_weigh = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_readTotal = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "readTotal",
-		Entry:     "weft_readTotal",
-		FastEntry: "weft_readTotal_fast",
+		Name: "readTotal",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_readTotal_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_readTotal_plain"},
+			{Entry: "weft_readTotal"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
@@ -1271,9 +1339,13 @@ var weftKernel_readTotal = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_vectors = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "vectors",
-		Entry:     "weft_vectors",
-		FastEntry: "weft_vectors_fast",
+		Name: "vectors",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_vectors_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {Test: cudaimpl.Multiple, X: 1, N: 16}, {X: 12, Y: 13, N: -4}, {X: 14, Y: 17}, {X: 21, Y: 22, N: -16}, {X: 26, Y: 27, N: -8}}},
+			{Entry: "weft_vectors_plain"},
+			{Entry: "weft_vectors"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: 4}, {Op: cudaimpl.Mul, X: 7, Y: 8}, {Op: cudaimpl.Add, X: 2, Y: 9}, {Op: cudaimpl.Mul, X: 6, Y: 8}, {Op: cudaimpl.Add, X: 10, Y: 11}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {}, {Op: cudaimpl.Sub, X: 13, Y: 2}, {Op: cudaimpl.Sub, X: 15, Y: 9}, {Op: cudaimpl.Sub, X: 16, Y: 11}, {X: 16}, {Op: cudaimpl.Mul, X: 7, Y: 18}, {Op: cudaimpl.Mul, X: 6, Y: 18}, {Op: cudaimpl.Add, X: 19, Y: 20}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, X: 7, Y: 23}, {Op: cudaimpl.Mul, X: 6, Y: 23}, {Op: cudaimpl.Add, X: 24, Y: 25}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "floats", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "bytes", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
@@ -1305,10 +1377,14 @@ var weftKernel_vectors = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_pipeline = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "pipeline",
-		Entry:     "weft_pipeline",
-		FastEntry: "weft_pipeline_fast",
-		Block:     [3]int{64, 1, 1},
+		Name: "pipeline",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_pipeline_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {Test: cudaimpl.Multiple, X: 1, N: 16}, {X: 2, Y: 3, N: 64}, {X: 9, Y: 10, N: 64}}},
+			{Entry: "weft_pipeline_plain"},
+			{Entry: "weft_pipeline"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 64}, {Op: cudaimpl.Div, X: 3, Y: 4}, {X: -1}, {Op: cudaimpl.Add, X: 5, Y: 6}, {Op: cudaimpl.Max, X: 7, Y: 2}, {Op: cudaimpl.Mul, X: 8, Y: 4}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{64, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1332,9 +1408,13 @@ var weftKernel_pipeline = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_waitFor = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "waitFor",
-		Entry:     "weft_waitFor",
-		FastEntry: "weft_waitFor_fast",
+		Name: "waitFor",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_waitFor_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_waitFor_plain"},
+			{Entry: "weft_waitFor"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "cycles", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "d", Offset: 64, Size: 8, Small: true},
@@ -1351,11 +1431,15 @@ var weftKernel_waitFor = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_badTile = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "badTile",
-		MinArch:   75,
-		Entry:     "weft_badTile",
-		FastEntry: "weft_badTile_fast",
-		Block:     [3]int{32, 1, 1},
+		Name:    "badTile",
+		MinArch: 75,
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_badTile_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -256}, {X: 1, Y: 2, N: 256}, {Test: cudaimpl.Multiple, X: 3, N: 8}}},
+			{Entry: "weft_badTile_plain"},
+			{Entry: "weft_badTile"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Block: [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Offset: 64, Size: 8, Small: true},
@@ -1382,9 +1466,13 @@ var weftKernel_badTile = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_vote = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "vote",
-		Entry:     "weft_vote",
-		FastEntry: "weft_vote_fast",
+		Name: "vote",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_vote_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {Test: cudaimpl.Multiple, X: 7, N: 16}}},
+			{Entry: "weft_vote_plain"},
+			{Entry: "weft_vote"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Threads}, {Op: cudaimpl.Threads, X: 1}, {X: -1}, {Op: cudaimpl.Add, X: 1, Y: 2}, {Op: cudaimpl.Mul, Y: 3}, {Op: cudaimpl.Add, X: 4}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "lanes", Offset: 64, Size: 4},
@@ -1402,9 +1490,13 @@ var weftKernel_vote = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_subsets = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "subsets",
-		Entry:     "weft_subsets",
-		FastEntry: "weft_subsets_fast",
+		Name: "subsets",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_subsets_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -64}, {Y: 2}}},
+			{Entry: "weft_subsets_plain"},
+			{Entry: "weft_subsets"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Threads}, {}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "lanes", Offset: 64, Size: 4},
@@ -1429,9 +1521,13 @@ var weftKernel_subsets = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[int32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "anyMemory[int32]",
-		Entry:     "weft_anyMemory_int32",
-		FastEntry: "weft_anyMemory_int32_fast",
+		Name: "anyMemory[int32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_anyMemory_int32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -3}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 1, N: -3}, {X: 3, Y: 4}, {X: 1, Y: 4, N: 4}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
+			{Entry: "weft_anyMemory_int32_plain"},
+			{Entry: "weft_anyMemory_int32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 80, Y: 8}, {}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "global", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
@@ -1455,9 +1551,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[int32
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[uint64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "anyMemory[uint64]",
-		Entry:     "weft_anyMemory_uint64",
-		FastEntry: "weft_anyMemory_uint64_fast",
+		Name: "anyMemory[uint64]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_anyMemory_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -3}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 1, N: -3}, {X: 3, Y: 4}, {X: 1, Y: 4, N: 4}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
+			{Entry: "weft_anyMemory_uint64_plain"},
+			{Entry: "weft_anyMemory_uint64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 80, Y: 8}, {}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "global", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
@@ -1481,9 +1581,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[uint6
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.BFloat16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "calculateFast[gpu.BFloat16]",
-		Entry:     "weft_calculateFast_gpu_BFloat16",
-		FastEntry: "weft_calculateFast_gpu_BFloat16_fast",
+		Name: "calculateFast[gpu.BFloat16]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_calculateFast_gpu_BFloat16_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}}},
+			{Entry: "weft_calculateFast_gpu_BFloat16_plain"},
+			{Entry: "weft_calculateFast_gpu_BFloat16"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1500,9 +1604,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[g
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.Float16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "calculateFast[gpu.Float16]",
-		Entry:     "weft_calculateFast_gpu_Float16",
-		FastEntry: "weft_calculateFast_gpu_Float16_fast",
+		Name: "calculateFast[gpu.Float16]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_calculateFast_gpu_Float16_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}}},
+			{Entry: "weft_calculateFast_gpu_Float16_plain"},
+			{Entry: "weft_calculateFast_gpu_Float16"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1519,9 +1627,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[g
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.BFloat16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "calculate[gpu.BFloat16]",
-		Entry:     "weft_calculate_gpu_BFloat16",
-		FastEntry: "weft_calculate_gpu_BFloat16_fast",
+		Name: "calculate[gpu.BFloat16]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_calculate_gpu_BFloat16_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}}},
+			{Entry: "weft_calculate_gpu_BFloat16_plain"},
+			{Entry: "weft_calculate_gpu_BFloat16"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1538,9 +1650,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[githu
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.Float16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "calculate[gpu.Float16]",
-		Entry:     "weft_calculate_gpu_Float16",
-		FastEntry: "weft_calculate_gpu_Float16_fast",
+		Name: "calculate[gpu.Float16]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_calculate_gpu_Float16_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}}},
+			{Entry: "weft_calculate_gpu_Float16_plain"},
+			{Entry: "weft_calculate_gpu_Float16"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1557,9 +1673,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[githu
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "contend[float32]",
-		Entry:     "weft_contend_float32",
-		FastEntry: "weft_contend_float32_fast",
+		Name: "contend[float32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_contend_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 5}, {X: 7, Y: 8}, {X: 7, Y: 9}, {X: 7, Y: 10}}},
+			{Entry: "weft_contend_float32_plain"},
+			{Entry: "weft_contend_float32"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Add, X: 6, Y: 5}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1587,9 +1707,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float32
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "contend[float64]",
-		Entry:     "weft_contend_float64",
-		FastEntry: "weft_contend_float64_fast",
+		Name: "contend[float64]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_contend_float64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 5}, {X: 7, Y: 8}, {X: 7, Y: 9}, {X: 7, Y: 10}}},
+			{Entry: "weft_contend_float64_plain"},
+			{Entry: "weft_contend_float64"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Add, X: 6, Y: 5}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1617,9 +1741,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float64
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "contend[int32]",
-		Entry:     "weft_contend_int32",
-		FastEntry: "weft_contend_int32_fast",
+		Name: "contend[int32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_contend_int32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 5}, {X: 7, Y: 8}, {X: 7, Y: 9}, {X: 7, Y: 10}}},
+			{Entry: "weft_contend_int32_plain"},
+			{Entry: "weft_contend_int32"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Add, X: 6, Y: 5}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1647,9 +1775,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int32]"
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "contend[int]",
-		Entry:     "weft_contend_int",
-		FastEntry: "weft_contend_int_fast",
+		Name: "contend[int]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_contend_int_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 5}, {X: 7, Y: 8}, {X: 7, Y: 9}, {X: 7, Y: 10}}},
+			{Entry: "weft_contend_int_plain"},
+			{Entry: "weft_contend_int"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Add, X: 6, Y: 5}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1677,9 +1809,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int]", 
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "contend[uint32]",
-		Entry:     "weft_contend_uint32",
-		FastEntry: "weft_contend_uint32_fast",
+		Name: "contend[uint32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_contend_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 5}, {X: 7, Y: 8}, {X: 7, Y: 9}, {X: 7, Y: 10}}},
+			{Entry: "weft_contend_uint32_plain"},
+			{Entry: "weft_contend_uint32"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Add, X: 6, Y: 5}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1707,9 +1843,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint32]
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "contend[uint64]",
-		Entry:     "weft_contend_uint64",
-		FastEntry: "weft_contend_uint64_fast",
+		Name: "contend[uint64]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_contend_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 5}, {X: 7, Y: 8}, {X: 7, Y: 9}, {X: 7, Y: 10}}},
+			{Entry: "weft_contend_uint64_plain"},
+			{Entry: "weft_contend_uint64"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Add, X: 6, Y: 5}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1737,11 +1877,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint64]
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.BFloat16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "multiplyTiles[gpu.BFloat16]",
-		MinArch:   80,
-		Entry:     "weft_multiplyTiles_gpu_BFloat16",
-		FastEntry: "weft_multiplyTiles_gpu_BFloat16_fast",
-		Block:     [3]int{128, 1, 1},
+		Name:    "multiplyTiles[gpu.BFloat16]",
+		MinArch: 80,
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_multiplyTiles_gpu_BFloat16_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {Test: cudaimpl.Multiple, X: 1, N: 16}, {X: 2, Y: 3, N: 1280}, {X: 2, Y: 4, N: 1280}, {X: 2, Y: 5, N: 528}, {Test: cudaimpl.Multiple, X: 6, N: 8}}},
+			{Entry: "weft_multiplyTiles_gpu_BFloat16_plain"},
+			{Entry: "weft_multiplyTiles_gpu_BFloat16"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Block: [3]int{128, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1780,11 +1924,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[g
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.Float16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "multiplyTiles[gpu.Float16]",
-		MinArch:   75,
-		Entry:     "weft_multiplyTiles_gpu_Float16",
-		FastEntry: "weft_multiplyTiles_gpu_Float16_fast",
-		Block:     [3]int{128, 1, 1},
+		Name:    "multiplyTiles[gpu.Float16]",
+		MinArch: 75,
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_multiplyTiles_gpu_Float16_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {Test: cudaimpl.Multiple, X: 1, N: 16}, {X: 2, Y: 3, N: 1280}, {X: 2, Y: 4, N: 1280}, {X: 2, Y: 5, N: 528}, {Test: cudaimpl.Multiple, X: 6, N: 8}}},
+			{Entry: "weft_multiplyTiles_gpu_Float16_plain"},
+			{Entry: "weft_multiplyTiles_gpu_Float16"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Block: [3]int{128, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1823,9 +1971,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[g
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "narrowNumbersFast[float32]",
-		Entry:     "weft_narrowNumbersFast_float32",
-		FastEntry: "weft_narrowNumbersFast_float32_fast",
+		Name: "narrowNumbersFast[float32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_narrowNumbersFast_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_narrowNumbersFast_float32_plain"},
+			{Entry: "weft_narrowNumbersFast_float32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1842,9 +1994,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastAr
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "narrowNumbersFast[float64]",
-		Entry:     "weft_narrowNumbersFast_float64",
-		FastEntry: "weft_narrowNumbersFast_float64_fast",
+		Name: "narrowNumbersFast[float64]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_narrowNumbersFast_float64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_narrowNumbersFast_float64_plain"},
+			{Entry: "weft_narrowNumbersFast_float64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1861,9 +2017,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastAr
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "narrowNumbers[int32]",
-		Entry:     "weft_narrowNumbers_int32",
-		FastEntry: "weft_narrowNumbers_int32_fast",
+		Name: "narrowNumbers[int32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_narrowNumbers_int32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_narrowNumbers_int32_plain"},
+			{Entry: "weft_narrowNumbers_int32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1880,9 +2040,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[i
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "narrowNumbers[int64]",
-		Entry:     "weft_narrowNumbers_int64",
-		FastEntry: "weft_narrowNumbers_int64_fast",
+		Name: "narrowNumbers[int64]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_narrowNumbers_int64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_narrowNumbers_int64_plain"},
+			{Entry: "weft_narrowNumbers_int64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1899,9 +2063,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[i
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "narrowNumbers[uint32]",
-		Entry:     "weft_narrowNumbers_uint32",
-		FastEntry: "weft_narrowNumbers_uint32_fast",
+		Name: "narrowNumbers[uint32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_narrowNumbers_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_narrowNumbers_uint32_plain"},
+			{Entry: "weft_narrowNumbers_uint32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1918,9 +2086,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[u
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "narrowNumbers[uint64]",
-		Entry:     "weft_narrowNumbers_uint64",
-		FastEntry: "weft_narrowNumbers_uint64_fast",
+		Name: "narrowNumbers[uint64]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_narrowNumbers_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_narrowNumbers_uint64_plain"},
+			{Entry: "weft_narrowNumbers_uint64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1937,9 +2109,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[u
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[int32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceBits[int32]",
-		Entry:     "weft_reduceBits_int32",
-		FastEntry: "weft_reduceBits_int32_fast",
+		Name: "reduceBits[int32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reduceBits_int32_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}}},
+			{Entry: "weft_reduceBits_int32_plain"},
+			{Entry: "weft_reduceBits_int32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Threads}, {Op: cudaimpl.Threads, X: 1}, {X: -1}, {Op: cudaimpl.Add, X: 1, Y: 2}, {Op: cudaimpl.Mul, Y: 3}, {Op: cudaimpl.Add, X: 4}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1958,9 +2134,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[int3
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[uint64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceBits[uint64]",
-		Entry:     "weft_reduceBits_uint64",
-		FastEntry: "weft_reduceBits_uint64_fast",
+		Name: "reduceBits[uint64]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reduceBits_uint64_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}}},
+			{Entry: "weft_reduceBits_uint64_plain"},
+			{Entry: "weft_reduceBits_uint64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Threads}, {Op: cudaimpl.Threads, X: 1}, {X: -1}, {Op: cudaimpl.Add, X: 1, Y: 2}, {Op: cudaimpl.Mul, Y: 3}, {Op: cudaimpl.Add, X: 4}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1979,9 +2159,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[uint
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceNumbers[float32]",
-		Entry:     "weft_reduceNumbers_float32",
-		FastEntry: "weft_reduceNumbers_float32_fast",
+		Name: "reduceNumbers[float32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reduceNumbers_float32_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}}},
+			{Entry: "weft_reduceNumbers_float32_plain"},
+			{Entry: "weft_reduceNumbers_float32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Threads}, {Op: cudaimpl.Threads, X: 1}, {X: -1}, {Op: cudaimpl.Add, X: 1, Y: 2}, {Op: cudaimpl.Mul, Y: 3}, {Op: cudaimpl.Add, X: 4}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -2000,9 +2184,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[f
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float64]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceNumbers[float64]",
-		Entry:     "weft_reduceNumbers_float64",
-		FastEntry: "weft_reduceNumbers_float64_fast",
+		Name: "reduceNumbers[float64]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reduceNumbers_float64_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}}},
+			{Entry: "weft_reduceNumbers_float64_plain"},
+			{Entry: "weft_reduceNumbers_float64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Threads}, {Op: cudaimpl.Threads, X: 1}, {X: -1}, {Op: cudaimpl.Add, X: 1, Y: 2}, {Op: cudaimpl.Mul, Y: 3}, {Op: cudaimpl.Add, X: 4}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -2021,9 +2209,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[f
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceNumbers[int32]",
-		Entry:     "weft_reduceNumbers_int32",
-		FastEntry: "weft_reduceNumbers_int32_fast",
+		Name: "reduceNumbers[int32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reduceNumbers_int32_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}}},
+			{Entry: "weft_reduceNumbers_int32_plain"},
+			{Entry: "weft_reduceNumbers_int32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Threads}, {Op: cudaimpl.Threads, X: 1}, {X: -1}, {Op: cudaimpl.Add, X: 1, Y: 2}, {Op: cudaimpl.Mul, Y: 3}, {Op: cudaimpl.Add, X: 4}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -2042,9 +2234,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[i
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceNumbers[int]",
-		Entry:     "weft_reduceNumbers_int",
-		FastEntry: "weft_reduceNumbers_int_fast",
+		Name: "reduceNumbers[int]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reduceNumbers_int_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}}},
+			{Entry: "weft_reduceNumbers_int_plain"},
+			{Entry: "weft_reduceNumbers_int"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Threads}, {Op: cudaimpl.Threads, X: 1}, {X: -1}, {Op: cudaimpl.Add, X: 1, Y: 2}, {Op: cudaimpl.Mul, Y: 3}, {Op: cudaimpl.Add, X: 4}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -2063,9 +2259,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[i
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[uint32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reduceNumbers[uint32]",
-		Entry:     "weft_reduceNumbers_uint32",
-		FastEntry: "weft_reduceNumbers_uint32_fast",
+		Name: "reduceNumbers[uint32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reduceNumbers_uint32_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}}},
+			{Entry: "weft_reduceNumbers_uint32_plain"},
+			{Entry: "weft_reduceNumbers_uint32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Threads}, {Op: cudaimpl.Threads, X: 1}, {X: -1}, {Op: cudaimpl.Add, X: 1, Y: 2}, {Op: cudaimpl.Mul, Y: 3}, {Op: cudaimpl.Add, X: 4}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -2084,9 +2284,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[u
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[[33]uint16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "shuffles[[33]uint16]",
-		Entry:     "weft_shuffles_33_uint16",
-		FastEntry: "weft_shuffles_33_uint16_fast",
+		Name: "shuffles[[33]uint16]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_shuffles_33_uint16_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}}},
+			{Entry: "weft_shuffles_33_uint16_plain"},
+			{Entry: "weft_shuffles_33_uint16"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Threads}, {Op: cudaimpl.Threads, X: 1}, {X: -1}, {Op: cudaimpl.Add, X: 1, Y: 2}, {Op: cudaimpl.Mul, Y: 3}, {Op: cudaimpl.Add, X: 4}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -2107,9 +2311,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[[33]ui
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[github.com/weft-gpu/weft/gpu_test.scalars]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "shuffles[scalars]",
-		Entry:     "weft_shuffles_scalars",
-		FastEntry: "weft_shuffles_scalars_fast",
+		Name: "shuffles[scalars]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_shuffles_scalars_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}, {Test: cudaimpl.Multiple, X: 8, N: 16}}},
+			{Entry: "weft_shuffles_scalars_plain"},
+			{Entry: "weft_shuffles_scalars"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Threads}, {Op: cudaimpl.Threads, X: 1}, {X: -1}, {Op: cudaimpl.Add, X: 1, Y: 2}, {Op: cudaimpl.Mul, Y: 3}, {Op: cudaimpl.Add, X: 4}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -2305,7 +2513,7 @@ func _(p *[4]scalars) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "ab73bc6958d0d84e",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "5625f0e7194dc6ca",
 	"github.com/weft-gpu/weft/gpu_test/atomic_test.go: 18 1 1 1 1 2 1 43 2 1 2 3 1 3 6 2 1 1 1 18 1 2 1 1 2 1 1 1 5 1 2 1 22 1 2 1 1 2 1 1 1 1 31 1 3 3 6 1 1 1 1 16 1 1 24 1 1",
 	"github.com/weft-gpu/weft/gpu_test/barrier_test.go: 18 3 23 1 3 1 1 2 1 1 1 19 1 3 1 1",
 	"github.com/weft-gpu/weft/gpu_test/example_test.go: 17 1 3 1",
@@ -2316,7 +2524,7 @@ var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "ab73bc695
 	"sync/atomic/type.go: 22 3 55 3 3 4 4 4 4 12 3 3 4 4 4 4 11 3 3 4 4 4 4 12 3 3 4 4 4 4 11 3 3 4 4 4 4",
 )
 
-const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test, weftLine22_external_test, weftLine23_external_test, weftLine24_external_test, weftLine25_external_test, weftLine26_external_test, weftLine27_external_test, weftLine28_external_test, weftLine29_external_test, weftLine30_external_test, weftLine31_external_test, weftLine32_external_test, weftLine33_external_test, weftLine34_external_test, weftLine35_external_test, weftLine36_external_test, weftLine37_external_test, weftLine38_external_test, weftLine39_external_test, weftLine40_external_test, weftLine41_external_test, weftLine42_external_test, weftLine43_external_test, weftLine44_external_test, weftLine45_external_test, weftLine46_external_test, weftLine47_external_test, weftLine48_external_test, weftLine49_external_test, weftLine50_external_test, weftLine51_external_test, weftLine52_external_test, weftLine53_external_test, weftLine54_external_test, weftLine55_external_test, weftLine56_external_test, weftLine57_external_test, weftLine58_external_test, weftLine59_external_test, weftLine60_external_test, weftLine61_external_test, weftLine62_external_test, weftLine63_external_test, weftLine64_external_test, weftLine65_external_test, weftLine66_external_test, weftLine67_external_test, weftLine68_external_test, weftLine69_external_test = 109, 113, 114, 117, 124, 127, 128, 159, 206, 209, 208, 207, 226, 227, 252, 253, 21, 44, 50, 52, 54, 75, 78, 80, 22, 72, 22, 25, 14, 43, 64, 67, 97, 95, 93, 91, 89, 88, 87, 128, 132, 137, 159, 79, 85, 86, 82, 201, 202, 204, 206, 68, 89, 91, 88, 246, 19, 21, 22, 24, 20, 29, 38, 39, 36, 109, 126, 119, 34, 35
+const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test, weftLine22_external_test, weftLine23_external_test, weftLine24_external_test, weftLine25_external_test, weftLine26_external_test, weftLine27_external_test, weftLine28_external_test, weftLine29_external_test, weftLine30_external_test, weftLine31_external_test, weftLine32_external_test, weftLine33_external_test, weftLine34_external_test, weftLine35_external_test, weftLine36_external_test, weftLine37_external_test, weftLine38_external_test, weftLine39_external_test, weftLine40_external_test, weftLine41_external_test, weftLine42_external_test, weftLine43_external_test, weftLine44_external_test, weftLine45_external_test, weftLine46_external_test, weftLine47_external_test, weftLine48_external_test, weftLine49_external_test, weftLine50_external_test, weftLine51_external_test, weftLine52_external_test, weftLine53_external_test, weftLine54_external_test, weftLine55_external_test, weftLine56_external_test, weftLine57_external_test, weftLine58_external_test, weftLine59_external_test, weftLine60_external_test, weftLine61_external_test, weftLine62_external_test, weftLine63_external_test, weftLine64_external_test, weftLine65_external_test, weftLine66_external_test, weftLine67_external_test, weftLine68_external_test, weftLine69_external_test = 109, 113, 114, 117, 124, 127, 128, 159, 206, 209, 208, 207, 226, 227, 252, 253, 21, 44, 50, 54, 52, 75, 78, 80, 22, 72, 22, 25, 14, 43, 64, 67, 97, 95, 93, 91, 89, 88, 87, 128, 132, 137, 159, 79, 85, 86, 82, 201, 202, 204, 206, 68, 89, 91, 88, 246, 19, 21, 22, 24, 20, 29, 38, 39, 36, 109, 126, 119, 34, 35
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_external_test = cudaimpl.Origins(`

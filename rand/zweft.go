@@ -107,9 +107,11 @@ func weftRun_fill64(w *cudaimpl.Worker, args *fill64Args) {
 
 var weftKernel_fillBits = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "fillBits",
-		Entry:     "weft_fillBits",
-		FastEntry: "weft_fillBits_fast",
+		Name: "fillBits",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_fillBits_plain"},
+			{Entry: "weft_fillBits"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "firstGroup", Offset: 64, Size: 8},
@@ -123,9 +125,11 @@ var weftKernel_fillBits = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_fill32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "fill32",
-		Entry:     "weft_fill32",
-		FastEntry: "weft_fill32_fast",
+		Name: "fill32",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_fill32_plain"},
+			{Entry: "weft_fill32"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "firstGroup", Offset: 64, Size: 8},
@@ -142,9 +146,11 @@ var weftKernel_fill32 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_fill64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "fill64",
-		Entry:     "weft_fill64",
-		FastEntry: "weft_fill64_fast",
+		Name: "fill64",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_fill64_plain"},
+			{Entry: "weft_fill64"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "firstGroup", Offset: 64, Size: 8},
@@ -168,7 +174,7 @@ func _(p *distribution) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "98d0eeef30abe1fc",
+var weftPTX = cudaimpl.Bundle(weftBundle, "f5d2a51f1167a111",
 	"github.com/weft-gpu/weft/rand/kernels.go: 26 3 3 1 2 1 6 1 1 1 6 1 3 1 3 2 1 2 7 1 3 1 3 2 1 2",
 	"github.com/weft-gpu/weft/rand/philox.go: 34 1 2 1 1 3 52 3 1 6 1 1 4 1 1",
 )

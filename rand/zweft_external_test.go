@@ -65,9 +65,13 @@ func weftRun_drawAll(w *cudaimpl.Worker, args *drawAllArgs) {
 
 var weftKernel_throwDarts = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "throwDarts",
-		Entry:     "weft_throwDarts",
-		FastEntry: "weft_throwDarts_fast",
+		Name: "throwDarts",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_throwDarts_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_throwDarts_plain"},
+			{Entry: "weft_throwDarts"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "seed", Offset: 48, Size: 8},
 			{Name: "darts", Offset: 56, Size: 8, Small: true},
@@ -85,9 +89,13 @@ var weftKernel_throwDarts = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_drawAll = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "drawAll",
-		Entry:     "weft_drawAll",
-		FastEntry: "weft_drawAll_fast",
+		Name: "drawAll",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_drawAll_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_drawAll_plain"},
+			{Entry: "weft_drawAll"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "draws", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
@@ -119,7 +127,7 @@ func _(p *draw) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "2a2d72872d45cd37",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "30d4f1a78e101591",
 	"github.com/weft-gpu/weft/rand/philox.go: 34 1 2 1 1 3 5 1 4 6 3 1 1 6 1 4 3 17 3 1 6 1 1 4 1 1",
 	"github.com/weft-gpu/weft/rand_test/example_test.go: 14 1 1 1",
 	"github.com/weft-gpu/weft/rand_test/philox_test.go: 34 2 3 2 5 1",

@@ -205,11 +205,10 @@ func (in *inspector) summary(k *compiler.Kernel, code bundle.Kernel) error {
 		line("registers", "unknown without NVRTC; see weft doctor")
 	case err != nil:
 		return err
-	case k.FastEntry == "":
-		line("registers", "%s on %s", m.entries[k.Entry], m.gpu)
 	default:
-		line("registers", "%s on %s", m.entries[k.FastEntry], m.gpu)
-		line("", "%s for large, unaligned or overlapping slices", m.entries[k.Entry])
+		for _, v := range k.Variants {
+			line("registers", "%s on %s, for %s", m.entries[v.Entry], m.gpu, v.Entry)
+		}
 	}
 
 	checks := checkLines(k.Checks)

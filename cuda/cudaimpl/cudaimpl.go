@@ -27,6 +27,14 @@ type (
 	Kernel = abi.Kernel
 	// Param places one argument.
 	Param = abi.Param
+	// Variant is one of a kernel's entries.
+	Variant = abi.Variant
+	// Condition is what a Variant assumes of a launch.
+	Condition = abi.Condition
+	// Step is a piece of the arithmetic for conditions.
+	Step = abi.Step
+	// Reciprocal is a hidden argument that stands for a divisor.
+	Reciprocal = abi.Reciprocal
 	// Site is a place that panics or prints.
 	Site = abi.Site
 	// Var is a gpu.Constant or gpu.Global that a kernel uses.
@@ -51,6 +59,27 @@ type (
 const (
 	ValueParam = abi.ValueParam
 	SliceParam = abi.SliceParam
+)
+
+// The kinds of Condition, other than the zero value.
+const (
+	Multiple = abi.Multiple
+	Equal    = abi.Equal
+)
+
+// The kinds of Step, other than the zero value.
+const (
+	Signed      = abi.Signed
+	Unsigned    = abi.Unsigned
+	Blocks      = abi.Blocks
+	Threads     = abi.Threads
+	SharedBytes = abi.SharedBytes
+	Add         = abi.Add
+	Sub         = abi.Sub
+	Mul         = abi.Mul
+	Div         = abi.Div
+	Min         = abi.Min
+	Max         = abi.Max
 )
 
 // The kinds of Site.

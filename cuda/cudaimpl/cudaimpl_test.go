@@ -89,15 +89,21 @@ func storing(paramBytes int, numbers map[string]int) cudaimpl.PTX {
 	return bundle.Plain(module)
 }
 
-func TestTheFastEntryRunsOnlyWhenItsAssumptionsHold(t *testing.T) {
+func TestAVariantRunsOnlyWhenItsAssumptionsHold(t *testing.T) {
 	type args struct {
 		Out, In, More cuda.Slice[int32]
 		N             int
 		Many          cuda.Slice[struct{}]
 	}
+	aligned := cudaimpl.Condition{Test: cudaimpl.Multiple, N: 16}
 	k := cudaimpl.NewKernel(&cudaimpl.Code{
-		PTX: storing(120, map[string]int{"general": 1, "fast": 2}),
-		Kernel: cudaimpl.Kernel{Name: "which", Entry: "general", FastEntry: "fast", ParamBytes: 120, Params: []cudaimpl.Param{
+		PTX: storing(120, map[string]int{"general": 1, "plain": 2, "aligned": 3, "even": 4}),
+		Kernel: cudaimpl.Kernel{Name: "which", ParamBytes: 120, Variants: []cudaimpl.Variant{
+			{Entry: "even", Conditions: []cudaimpl.Condition{aligned, {Test: cudaimpl.Multiple, X: 1, N: 2}}},
+			{Entry: "aligned", Conditions: []cudaimpl.Condition{aligned}},
+			{Entry: "plain"},
+			{Entry: "general"},
+		}, Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 96, Y: 8}}, Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 			{Name: "more", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
@@ -118,15 +124,15 @@ func TestTheFastEntryRunsOnlyWhenItsAssumptionsHold(t *testing.T) {
 		threads int
 		want    int32
 	}{
-		"at the limits":     {args{out, in, in, abi.FastLimit, many.Slice(0, abi.FastLimit)}, 1, 2},
-		"empty slices":      {args{Out: out, In: d.Slice(5, 5)}, 1, 2},
+		"at the limits":     {args{out, in, in, abi.FastLimit, many.Slice(0, abi.FastLimit)}, 1, 3},
+		"empty slices":      {args{Out: out, In: d.Slice(5, 5)}, 1, 4},
 		"overlapping":       {args{Out: out, More: d.Slice(0, 5)}, 1, 1},
-		"misaligned":        {args{Out: out, In: d.Slice(9, 12)}, 1, 1},
+		"misaligned":        {args{Out: out, In: d.Slice(9, 12)}, 1, 2},
 		"a large integer":   {args{Out: out, N: abi.FastLimit + 1}, 1, 1},
 		"a negative one":    {args{Out: out, N: -1}, 1, 1},
 		"a long slice":      {args{Out: out, Many: many}, 1, 1},
 		"too many threads":  {args{Out: out}, abi.FastLimit, 1},
-		"not quite so many": {args{Out: out}, abi.FastLimit - 255, 2},
+		"not quite so many": {args{Out: out}, abi.FastLimit - 255, 4},
 	} {
 		if err := k.Launch(s, cuda.Threads(c.threads), c.args); err != nil {
 			t.Fatal(err)

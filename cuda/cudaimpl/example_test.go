@@ -32,8 +32,8 @@ func LaunchSaxpy(s *cuda.Stream, shape cuda.Shape, a float32, x, y cuda.Slice[fl
 
 var weftSaxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:  "Saxpy",
-		Entry: "Saxpy",
+		Name:     "Saxpy",
+		Variants: []cudaimpl.Variant{{Entry: "Saxpy"}},
 		Params: []cudaimpl.Param{
 			{Name: "a", Kind: cudaimpl.ValueParam, Offset: 48, Size: 4},
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true},

@@ -32,7 +32,7 @@ type storeArgs[T any] struct{ Out cuda.Slice[int32] }
 func storeCode(number int, fact stale.Fact) *cudaimpl.Code {
 	return &cudaimpl.Code{
 		PTX: storing(64, map[string]int{"store": number}),
-		Kernel: cudaimpl.Kernel{Name: "store", Entry: "store", ParamBytes: 64, Params: []cudaimpl.Param{
+		Kernel: cudaimpl.Kernel{Name: "store", Variants: []cudaimpl.Variant{{Entry: "store"}}, ParamBytes: 64, Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		}},
 		Origin: originOf("example.com/lib", stale.Kernel, fact),

@@ -428,9 +428,13 @@ func weftRun_sampleRow(w *cudaimpl.Worker, args *sampleRowArgs) {
 
 var weftKernel_saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "saxpy",
-		Entry:     "weft_saxpy",
-		FastEntry: "weft_saxpy_fast",
+		Name: "saxpy",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_saxpy_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_saxpy_plain"},
+			{Entry: "weft_saxpy"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "a", Offset: 48, Size: 4},
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true},
@@ -448,9 +452,13 @@ var weftKernel_saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_mix = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "mix",
-		Entry:     "weft_mix",
-		FastEntry: "weft_mix_fast",
+		Name: "mix",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_mix_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_mix_plain"},
+			{Entry: "weft_mix"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -468,9 +476,13 @@ var weftKernel_mix = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_slowSet = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "slowSet",
-		Entry:     "weft_slowSet",
-		FastEntry: "weft_slowSet_fast",
+		Name: "slowSet",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_slowSet_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_slowSet_plain"},
+			{Entry: "weft_slowSet"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "v", Offset: 64, Size: 4},
@@ -483,9 +495,11 @@ var weftKernel_slowSet = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_slowGet = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "slowGet",
-		Entry:     "weft_slowGet",
-		FastEntry: "weft_slowGet_fast",
+		Name: "slowGet",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_slowGet_plain"},
+			{Entry: "weft_slowGet"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -498,9 +512,13 @@ var weftKernel_slowGet = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_meet = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "meet",
-		Entry:     "weft_meet",
-		FastEntry: "weft_meet_fast",
+		Name: "meet",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_meet_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}, {Y: 3, N: 1}}},
+			{Entry: "weft_meet_plain"},
+			{Entry: "weft_meet"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "met", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "mine", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -523,9 +541,13 @@ var weftKernel_meet = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_pick = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "pick",
-		Entry:     "weft_pick",
-		FastEntry: "weft_pick_fast",
+		Name: "pick",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_pick_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_pick_plain"},
+			{Entry: "weft_pick"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "table", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -547,14 +569,21 @@ var weftKernel_pick = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_tick = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "tick",
-		Entry:     "weft_tick",
-		FastEntry: "weft_tick_fast",
+		Name: "tick",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_tick_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_tick_plain"},
+			{Entry: "weft_tick"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Unsigned, X: 64, Y: 4}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 2, Offset: 72},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "every", Offset: 64, Size: 4},
 		},
-		ParamBytes: 68,
+		ParamBytes: 80,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine7_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine7_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
@@ -568,9 +597,13 @@ var weftKernel_tick = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_smear = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "smear",
-		Entry:     "weft_smear",
-		FastEntry: "weft_smear_fast",
+		Name: "smear",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_smear_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_smear_plain"},
+			{Entry: "weft_smear"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -587,9 +620,13 @@ var weftKernel_smear = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_greet = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "greet",
-		Entry:     "weft_greet",
-		FastEntry: "weft_greet_fast",
+		Name: "greet",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_greet_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_greet_plain"},
+			{Entry: "weft_greet"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "who", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true},
 		},
@@ -607,9 +644,13 @@ var weftKernel_greet = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_part = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "part",
-		Entry:     "weft_part",
-		FastEntry: "weft_part_fast",
+		Name: "part",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_part_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_part_plain"},
+			{Entry: "weft_part"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "who", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
@@ -627,9 +668,11 @@ var weftKernel_part = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_triangle = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "triangle",
-		Entry:     "weft_triangle",
-		FastEntry: "weft_triangle_fast",
+		Name: "triangle",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_triangle_plain"},
+			{Entry: "weft_triangle"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "sums", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "n", Offset: 64, Size: 8, Small: true},
@@ -646,9 +689,13 @@ var weftKernel_triangle = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_descend = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "descend",
-		Entry:     "weft_descend",
-		FastEntry: "weft_descend_fast",
+		Name: "descend",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_descend_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_descend_plain"},
+			{Entry: "weft_descend"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "n", Offset: 64, Size: 4},
@@ -670,8 +717,10 @@ var weftKernel_descend = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_tally = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:       "tally",
-		Entry:      "weft_tally",
+		Name: "tally",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_tally"},
+		},
 		ParamBytes: 48,
 		Vars: []cudaimpl.Var{
 			{Package: "github.com/weft-gpu/weft/cuda/graph_test", Name: "weight", Symbol: "weft_var0", Size: 4, Constant: true},
@@ -688,16 +737,23 @@ var weftKernel_tally = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_rotate = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "rotate",
-		Entry:     "weft_rotate",
-		FastEntry: "weft_rotate_fast",
-		Block:     [3]int{32, 1, 1},
+		Name: "rotate",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_rotate_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}, {X: 3, Y: 4}, {X: 3, Y: 2}}},
+			{Entry: "weft_rotate_plain"},
+			{Entry: "weft_rotate"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 3, Offset: 96},
+		},
+		Block: [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "scratch", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
 			{Name: "at", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
 		},
-		ParamBytes: 96,
+		ParamBytes: 104,
 		Uses:       cudaimpl.Barriers | cudaimpl.GridSync,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine15_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -715,10 +771,14 @@ var weftKernel_rotate = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_describeShape = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "describeShape",
-		Entry:     "weft_describeShape",
-		FastEntry: "weft_describeShape_fast",
-		Block:     [3]int{32, 1, 1},
+		Name: "describeShape",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_describeShape_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 3}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_describeShape_plain"},
+			{Entry: "weft_describeShape"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Block: [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
@@ -735,9 +795,11 @@ var weftKernel_describeShape = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_slowPaint = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "slowPaint",
-		Entry:     "weft_slowPaint",
-		FastEntry: "weft_slowPaint_fast",
+		Name: "slowPaint",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_slowPaint_plain"},
+			{Entry: "weft_slowPaint"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "image", Kind: cudaimpl.SliceParam, Offset: 48, Size: 48, Writes: true},
 			{Name: "x", Offset: 96, Size: 8},
@@ -756,9 +818,13 @@ var weftKernel_slowPaint = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_sampleRow = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "sampleRow",
-		Entry:     "weft_sampleRow",
-		FastEntry: "weft_sampleRow_fast",
+		Name: "sampleRow",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_sampleRow_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_sampleRow_plain"},
+			{Entry: "weft_sampleRow"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 56, Reads: true, Writes: true},
 			{Name: "image", Kind: cudaimpl.SliceParam, Offset: 104, Size: 48, Reads: true},
@@ -778,7 +844,7 @@ var weftKernel_sampleRow = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "b24ad3744730a861",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "d4becccca6804b90",
 	"github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go: 14 1 8 1 5 1 9 1 9 7 1 1 2 8 1 2 7 1 10 1 1 5 4 1 5 2 1 2 1 6 1 2 4 8 7 1 1 2 1 2 1 1 6 1 2 6 5 1",
 )
 

@@ -115,17 +115,25 @@ func weftRun_runningSum(w *cudaimpl.Worker, args *runningSumArgs) {
 
 var weftKernel_stamp = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "stamp",
-		Entry:     "weft_stamp",
-		FastEntry: "weft_stamp_fast",
+		Name: "stamp",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_stamp_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_stamp_plain"},
+			{Entry: "weft_stamp"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 1, Offset: 104},
+			{Step: 2, Offset: 112},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "p", Kind: cudaimpl.SliceParam, Offset: 48, Size: 56, Writes: true},
 		},
-		ParamBytes: 104,
+		ParamBytes: 120,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/pitched_test/kernels_test.go", Line: weftLine0_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/pitched_test/kernels_test.go", Line: weftLine0_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/pitched_test/kernels_test.go", Line: weftLine1_external_test, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/cuda/pitched_test/kernels_test.go", Line: weftLine0_external_test, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/cuda/pitched_test/kernels_test.go", Line: weftLine1_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/pitched_test/kernels_test.go", Line: weftLine1_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX_external_test(0),
@@ -134,9 +142,13 @@ var weftKernel_stamp = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_poke = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "poke",
-		Entry:     "weft_poke",
-		FastEntry: "weft_poke_fast",
+		Name: "poke",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_poke_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, Y: 2, N: 1}, {Y: 3}, {X: 3, Y: 4, N: 1}, {Y: 5}, {X: 5, Y: 6, N: 1}}},
+			{Entry: "weft_poke_plain"},
+			{Entry: "weft_poke"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "p", Kind: cudaimpl.SliceParam, Offset: 48, Size: 56, Writes: true},
 			{Name: "at", Offset: 104, Size: 24},
@@ -153,9 +165,13 @@ var weftKernel_poke = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_runningSum = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "runningSum",
-		Entry:     "weft_runningSum",
-		FastEntry: "weft_runningSum_fast",
+		Name: "runningSum",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_runningSum_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: 1}, {X: 2, Y: 4, N: 1}}},
+			{Entry: "weft_runningSum_plain"},
+			{Entry: "weft_runningSum"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 56, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 104, Size: 56, Reads: true},
@@ -172,9 +188,13 @@ var weftKernel_runningSum = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/pitched_test.transposeArgs[int32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "transpose[int32]",
-		Entry:     "weft_transpose_int32",
-		FastEntry: "weft_transpose_int32_fast",
+		Name: "transpose[int32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_transpose_int32_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}, {X: 19, Y: 20, N: 1}}},
+			{Entry: "weft_transpose_int32_plain"},
+			{Entry: "weft_transpose_int32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Blocks, X: 1}, {Op: cudaimpl.Add, X: 11, Y: 1}, {Op: cudaimpl.Threads, X: 1}, {Op: cudaimpl.Mul, X: 12, Y: 13}, {Op: cudaimpl.Add, X: 14, Y: 13}, {Op: cudaimpl.Add, X: 15, Y: 1}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Add, X: 17, Y: 1}, {Op: cudaimpl.Min, X: 16, Y: 18}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 56, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 104, Size: 56, Reads: true},
@@ -205,11 +225,11 @@ func _(p *gpu.Dim) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "1754b12e43a97ba8",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "e1ab856ad51cf2a4",
 	"github.com/weft-gpu/weft/cuda/pitched_test/kernels_test.go: 9 1 9 1 1 6 7 1",
 )
 
-const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test = 21, 20, 27, 35, 10
+const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test = 20, 21, 27, 35, 10
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_external_test = cudaimpl.Origins(`

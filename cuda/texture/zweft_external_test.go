@@ -160,9 +160,11 @@ func weftRun_shrink(w *cudaimpl.Worker, args *shrinkArgs) {
 
 var weftKernel_slowSet = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "slowSet",
-		Entry:     "weft_slowSet",
-		FastEntry: "weft_slowSet_fast",
+		Name: "slowSet",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_slowSet_plain"},
+			{Entry: "weft_slowSet"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "s", Kind: cudaimpl.SliceParam, Offset: 48, Size: 48, Writes: true},
 			{Name: "x", Offset: 96, Size: 8},
@@ -182,9 +184,11 @@ var weftKernel_slowSet = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_slowSample = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "slowSample",
-		Entry:     "weft_slowSample",
-		FastEntry: "weft_slowSample_fast",
+		Name: "slowSample",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_slowSample_plain"},
+			{Entry: "weft_slowSample"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 48, Reads: true},
@@ -203,9 +207,11 @@ var weftKernel_slowSample = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_shrink = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "shrink",
-		Entry:     "weft_shrink",
-		FastEntry: "weft_shrink_fast",
+		Name: "shrink",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_shrink_plain"},
+			{Entry: "weft_shrink"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 56, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 104, Size: 48, Reads: true},
@@ -221,16 +227,24 @@ var weftKernel_shrink = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs[[4]float32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "mirror[[4]float32]",
-		Entry:     "weft_mirror_4_float32",
-		FastEntry: "weft_mirror_4_float32_fast",
+		Name: "mirror[[4]float32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_mirror_4_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_mirror_4_float32_plain"},
+			{Entry: "weft_mirror_4_float32"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 1, Offset: 176},
+			{Step: 2, Offset: 184},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 48, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 96, Size: 48, Reads: true},
 			{Name: "g", Offset: 144, Size: 8},
 			{Name: "offset", Offset: 152, Size: 24},
 		},
-		ParamBytes: 176,
+		ParamBytes: 192,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/cuda/texture_test/kernels_test.go", Line: weftLine3_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/cuda/texture_test/kernels_test.go", Line: weftLine3_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
@@ -261,16 +275,24 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs[[4]int16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "mirror[[4]int16]",
-		Entry:     "weft_mirror_4_int16",
-		FastEntry: "weft_mirror_4_int16_fast",
+		Name: "mirror[[4]int16]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_mirror_4_int16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_mirror_4_int16_plain"},
+			{Entry: "weft_mirror_4_int16"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 1, Offset: 176},
+			{Step: 2, Offset: 184},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 48, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 96, Size: 48, Reads: true},
 			{Name: "g", Offset: 144, Size: 8},
 			{Name: "offset", Offset: 152, Size: 24},
 		},
-		ParamBytes: 176,
+		ParamBytes: 192,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/cuda/texture_test/kernels_test.go", Line: weftLine3_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/cuda/texture_test/kernels_test.go", Line: weftLine3_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
@@ -301,16 +323,24 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs[[4]uint8]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "mirror[[4]uint8]",
-		Entry:     "weft_mirror_4_uint8",
-		FastEntry: "weft_mirror_4_uint8_fast",
+		Name: "mirror[[4]uint8]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_mirror_4_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_mirror_4_uint8_plain"},
+			{Entry: "weft_mirror_4_uint8"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 1, Offset: 176},
+			{Step: 2, Offset: 184},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 48, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 96, Size: 48, Reads: true},
 			{Name: "g", Offset: 144, Size: 8},
 			{Name: "offset", Offset: 152, Size: 24},
 		},
-		ParamBytes: 176,
+		ParamBytes: 192,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/cuda/texture_test/kernels_test.go", Line: weftLine3_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/cuda/texture_test/kernels_test.go", Line: weftLine3_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
@@ -341,16 +371,24 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs[github.com/weft-gpu/weft/gpu.Float16]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "mirror[gpu.Float16]",
-		Entry:     "weft_mirror_gpu_Float16",
-		FastEntry: "weft_mirror_gpu_Float16_fast",
+		Name: "mirror[gpu.Float16]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_mirror_gpu_Float16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_mirror_gpu_Float16_plain"},
+			{Entry: "weft_mirror_gpu_Float16"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 1, Offset: 176},
+			{Step: 2, Offset: 184},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 48, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 96, Size: 48, Reads: true},
 			{Name: "g", Offset: 144, Size: 8},
 			{Name: "offset", Offset: 152, Size: 24},
 		},
-		ParamBytes: 176,
+		ParamBytes: 192,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/cuda/texture_test/kernels_test.go", Line: weftLine3_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/cuda/texture_test/kernels_test.go", Line: weftLine3_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
@@ -381,16 +419,24 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs[int8]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "mirror[int8]",
-		Entry:     "weft_mirror_int8",
-		FastEntry: "weft_mirror_int8_fast",
+		Name: "mirror[int8]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_mirror_int8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_mirror_int8_plain"},
+			{Entry: "weft_mirror_int8"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 1, Offset: 176},
+			{Step: 2, Offset: 184},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 48, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 96, Size: 48, Reads: true},
 			{Name: "g", Offset: 144, Size: 8},
 			{Name: "offset", Offset: 152, Size: 24},
 		},
-		ParamBytes: 176,
+		ParamBytes: 192,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/cuda/texture_test/kernels_test.go", Line: weftLine3_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/cuda/texture_test/kernels_test.go", Line: weftLine3_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
@@ -421,9 +467,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.sampleArgs[[2]uint32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "sample[[2]uint32]",
-		Entry:     "weft_sample_2_uint32",
-		FastEntry: "weft_sample_2_uint32_fast",
+		Name: "sample[[2]uint32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_sample_2_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}, {Test: cudaimpl.Multiple, X: 3, N: 8}}},
+			{Entry: "weft_sample_2_uint32_plain"},
+			{Entry: "weft_sample_2_uint32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 48, Reads: true},
@@ -458,9 +508,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.sampleArgs
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.sampleArgs[[4]float32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "sample[[4]float32]",
-		Entry:     "weft_sample_4_float32",
-		FastEntry: "weft_sample_4_float32_fast",
+		Name: "sample[[4]float32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_sample_4_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_sample_4_float32_plain"},
+			{Entry: "weft_sample_4_float32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 48, Reads: true},
@@ -495,9 +549,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.sampleArgs
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.sampleArgs[float32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "sample[float32]",
-		Entry:     "weft_sample_float32",
-		FastEntry: "weft_sample_float32_fast",
+		Name: "sample[float32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_sample_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}}},
+			{Entry: "weft_sample_float32_plain"},
+			{Entry: "weft_sample_float32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 48, Reads: true},
@@ -532,9 +590,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.sampleArgs
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.sampleArgs[int32]", &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "sample[int32]",
-		Entry:     "weft_sample_int32",
-		FastEntry: "weft_sample_int32_fast",
+		Name: "sample[int32]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_sample_int32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}}},
+			{Entry: "weft_sample_int32_plain"},
+			{Entry: "weft_sample_int32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 48, Reads: true},
@@ -616,7 +678,7 @@ func _(p *probe) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "9a46a6f0dacf83d0",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "14b0408dcb0485ee",
 	"github.com/weft-gpu/weft/cuda/texture_test/kernels_test.go: 32 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 11 1 1 2 1 1 1 1 1 1 1 2 6 1 7 6 5 1",
 )
 

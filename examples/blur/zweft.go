@@ -76,10 +76,14 @@ func weftRun_down(w *cudaimpl.Worker, args *downArgs) {
 
 var weftKernel_across = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "across",
-		Entry:     "weft_across",
-		FastEntry: "weft_across_fast",
-		Block:     [3]int{16, 16, 1},
+		Name: "across",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_across_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 8}}},
+			{Entry: "weft_across_plain"},
+			{Entry: "weft_across"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 144, Y: 8}},
+		Block: [3]int{16, 16, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 48, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 96, Size: 48, Reads: true},
@@ -100,10 +104,14 @@ var weftKernel_across = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_down = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "down",
-		Entry:     "weft_down",
-		FastEntry: "weft_down_fast",
-		Block:     [3]int{16, 16, 1},
+		Name: "down",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_down_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 16, Y: 17, N: 1}, {Test: cudaimpl.Multiple, X: 18, N: 8}, {Test: cudaimpl.Multiple, X: 19, N: 8}}},
+			{Entry: "weft_down_plain"},
+			{Entry: "weft_down"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Blocks, X: 1}, {X: 16}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 5}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Mul, X: 9, Y: 1}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Mul, X: 11, Y: 3}, {Op: cudaimpl.Add, X: 12, Y: 5}, {Op: cudaimpl.Add, X: 1, Y: 5}, {Op: cudaimpl.Min, X: 13, Y: 14}, {Op: cudaimpl.Add, X: 10, Y: 15}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 136, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Block: [3]int{16, 16, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "size", Offset: 64, Size: 24},
@@ -148,7 +156,7 @@ func _(p *gpu.Dim) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "86c9efccc3bc9df7",
+var weftPTX = cudaimpl.Bundle(weftBundle, "eb325f2523f7abee",
 	"github.com/weft-gpu/weft/examples/blur/kernels.go: 39 1 2 4 9 1 8 1",
 )
 

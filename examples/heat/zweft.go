@@ -68,15 +68,22 @@ func weftRun_Differ(w *cudaimpl.Worker, args *DifferArgs) {
 
 var weftKernel_Diffuse = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "Diffuse",
-		Entry:     "weft_Diffuse",
-		FastEntry: "weft_Diffuse_fast",
+		Name: "Diffuse",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_Diffuse_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 5, Y: 1}, {X: 6, Y: 2, N: 1}}},
+			{Entry: "weft_Diffuse_plain"},
+			{Entry: "weft_Diffuse"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {X: 2}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4}, {}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 2, Offset: 88},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "next", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "u", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 			{Name: "n", Offset: 80, Size: 8, Small: true},
 		},
-		ParamBytes: 88,
+		ParamBytes: 96,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/examples/heat/solve.go", Line: weftLine0, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/examples/heat/solve.go", Line: weftLine0, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
@@ -95,9 +102,13 @@ var weftKernel_Diffuse = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_Differ = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "Differ",
-		Entry:     "weft_Differ",
-		FastEntry: "weft_Differ_fast",
+		Name: "Differ",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_Differ_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: 1}, {Test: cudaimpl.Multiple, X: 4, N: 16}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
+			{Entry: "weft_Differ_plain"},
+			{Entry: "weft_Differ"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "largest", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -119,7 +130,7 @@ var weftKernel_Differ = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "c968f07fed264ab6",
+var weftPTX = cudaimpl.Bundle(weftBundle, "81ab1f73d5e27c06",
 	"github.com/weft-gpu/weft/examples/heat/solve.go: 52 1 1 1 2 1 2 9 1 2 1",
 )
 

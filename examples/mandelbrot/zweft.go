@@ -42,9 +42,13 @@ func weftRun_draw(w *cudaimpl.Worker, args *drawArgs) {
 
 var weftKernel_draw = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "draw",
-		Entry:     "weft_draw",
-		FastEntry: "weft_draw_fast",
+		Name: "draw",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_draw_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 21, Y: 22, N: 1}, {Test: cudaimpl.Multiple, X: 23, N: 4}}},
+			{Entry: "weft_draw_plain"},
+			{Entry: "weft_draw"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Blocks, X: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Threads, X: 1}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Add, X: 6, Y: 5}, {Op: cudaimpl.Add, X: 7, Y: 3}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 3}, {Op: cudaimpl.Min, X: 8, Y: 10}, {Op: cudaimpl.Mul, X: 11, Y: 1}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Add, X: 13, Y: 3}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 14, Y: 15}, {Op: cudaimpl.Add, X: 16, Y: 15}, {Op: cudaimpl.Add, X: 17, Y: 3}, {Op: cudaimpl.Add, X: 1, Y: 3}, {Op: cudaimpl.Min, X: 18, Y: 19}, {Op: cudaimpl.Add, X: 12, Y: 20}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "pixels", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "v", Offset: 64, Size: 48},
@@ -81,7 +85,7 @@ func _(p *view) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "85f1573093e2f449",
+var weftPTX = cudaimpl.Bundle(weftBundle, "bf74b3b1872b7d83",
 	"github.com/weft-gpu/weft/examples/mandelbrot/main.go: 36 1 1 6 1 2 1 1 2 7 1",
 )
 

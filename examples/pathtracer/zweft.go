@@ -52,10 +52,14 @@ func weftRun_expose(w *cudaimpl.Worker, args *exposeArgs) {
 
 var weftKernel_expose = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "expose",
-		Entry:     "weft_expose",
-		FastEntry: "weft_expose_fast",
-		Block:     [3]int{8, 16, 1},
+		Name: "expose",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_expose_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 17, Y: 18, N: 1}, {Test: cudaimpl.Multiple, X: 19, N: 16}}},
+			{Entry: "weft_expose_plain"},
+			{Entry: "weft_expose"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 168, Y: 8}, {Op: cudaimpl.Blocks, X: 1}, {X: 16}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Signed, X: 176, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 5}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Mul, X: 9, Y: 1}, {Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, X: 11, Y: 12}, {Op: cudaimpl.Add, X: 13, Y: 5}, {Op: cudaimpl.Add, X: 1, Y: 5}, {Op: cudaimpl.Min, X: 14, Y: 15}, {Op: cudaimpl.Add, X: 10, Y: 16}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{8, 16, 1},
 		Params: []cudaimpl.Param{
 			{Name: "film", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "shapes", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -122,7 +126,7 @@ func _(p *trace.Camera) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "bf227f48bd2e3905",
+var weftPTX = cudaimpl.Bundle(weftBundle, "027ad03ad5c56338",
 	"github.com/weft-gpu/weft/examples/pathtracer/internal/trace/material.go: 31 1 2 2 15 6 4 8 1 3 1 3 3 4 1",
 	"github.com/weft-gpu/weft/examples/pathtracer/internal/trace/trace.go: 37 1 4 2 21 3 11 3 14 1 1 9 1 1 3 2 1 1 2 1 4 1",
 	"github.com/weft-gpu/weft/examples/pathtracer/internal/trace/vec.go: 8 1 1 1 1 1 3 3 4 1 7 1 1 2 2 1 1",

@@ -42,9 +42,13 @@ func weftRun_Saxpy(w *cudaimpl.Worker, args *SaxpyArgs) {
 
 var weftKernel_Saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "Saxpy",
-		Entry:     "weft_Saxpy",
-		FastEntry: "weft_Saxpy_fast",
+		Name: "Saxpy",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_Saxpy_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_Saxpy_plain"},
+			{Entry: "weft_Saxpy"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "a", Offset: 48, Size: 4},
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true},
@@ -64,7 +68,7 @@ var weftKernel_Saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "4e5455c4826d5737",
+var weftPTX = cudaimpl.Bundle(weftBundle, "515d4b22ea8b3ccd",
 	"github.com/weft-gpu/weft/examples/saxpy/main.go: 18 1",
 )
 

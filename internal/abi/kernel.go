@@ -15,15 +15,11 @@ type Kernel struct {
 	// for 8.0. Zero means any that Weft supports.
 	MinArch int
 
-	// Entry is the function that is right for any arguments.
-	Entry string
-	// FastEntry, if not empty, takes the same arguments but assumes that:
-	//   - each slice has at most FastLimit elements;
-	//   - each slice starts at a multiple of FastAlign bytes;
-	//   - no slice that the kernel writes overlaps another slice argument;
-	//   - each parameter marked Small is between 0 and FastLimit;
-	//   - the grid has at most FastLimit threads in all.
-	FastEntry string
+	// Variants are the kernel's entries, the fastest first. A launch takes the first that suits it.
+	Variants []Variant
+	// Steps are what the conditions of variants, and Reciprocals, are computed by.
+	Steps       []Step
+	Reciprocals []Reciprocal
 
 	// Block is the size given by block=, or zero.
 	Block [3]int
@@ -63,13 +59,6 @@ type SharedLine struct {
 	Line, Calls int
 }
 
-// The bounds that Kernel.FastEntry assumes. The sum of two values below
-// FastLimit still fits an int32.
-const (
-	FastLimit = 1<<30 - 1
-	FastAlign = 16
-)
-
 // MaxParamBytes is the largest argument buffer that every supported driver takes.
 const MaxParamBytes = 4096
 
@@ -81,7 +70,7 @@ type Param struct {
 	Offset, Size int
 	// Reads and Writes say what the kernel may do to a slice's elements.
 	Reads, Writes bool
-	// Small marks a 64-bit integer on which Kernel.FastEntry places a bound.
+	// Small marks a 64-bit integer that is at most FastLimit in a plain launch.
 	Small bool
 }
 
@@ -95,8 +84,8 @@ const (
 	// capacity is the length. An empty slice is nil, on both devices.
 	//
 	// For a gpu.Pitched, Texture or Surface, that type's int fields follow, as
-	// Size shows. In FastEntry they too are at most FastLimit. The address of a
-	// texture or surface is its handle, which need not be aligned.
+	// Size shows. In a plain launch they too are at most FastLimit. The address
+	// of a texture or surface is its handle.
 	SliceParam
 )
 

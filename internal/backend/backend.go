@@ -186,7 +186,8 @@ type Function interface {
 	SharedBytes() int
 	// StackBytes is the stack that one thread needs, recursion apart.
 	StackBytes() int
-	// Resident returns how many of the grid's blocks the device runs at once.
+	// Resident returns how many of the grid's blocks the device runs at once, of
+	// any variant for a plain launch, or else of the general one.
 	Resident(fast bool, g *Grid) (int, error)
 	// Symbol returns the address and size of a variable of the function's
 	// module, or zeros if the device keeps no such copy.
@@ -209,8 +210,8 @@ type Grid struct {
 // Launch is one run of a Function. The callee keeps no part of it but Host.
 type Launch struct {
 	Grid
-	// Fast selects abi.Kernel.FastEntry.
-	Fast bool
+	// Variant is an index into abi.Kernel.Variants.
+	Variant int
 	// Params is the argument buffer, for a GPU.
 	Params []byte
 	// Host is the work itself, for the CPU.

@@ -250,7 +250,7 @@ func tooManyChecks(p *ir.Program, spec Spec) diag.List {
 // remainingChecks lists the checks that the fastest entry reaches, in source order.
 func remainingChecks(p *ir.Program) []Check {
 	var checks []Check
-	for _, f := range ir.Reachable(cmp.Or(p.Fast, p.Entry)) {
+	for _, f := range ir.Reachable(p.Entries()[len(p.Variants)]) {
 		for v := range f.Values() {
 			if v.Op != ir.Check && v.Op != ir.Panic || v.Message().Check == "" {
 				continue

@@ -177,7 +177,7 @@ func (d *descriptor) load(c *Context) (*bound, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Function{ctx: c, name: k.Name, dev: dev, maxThreads: dev.MaxThreads(), code: k, uses: k.Uses, fast: k.FastEntry != ""}
+	f := &Function{ctx: c, name: k.Name, dev: dev, maxThreads: dev.MaxThreads(), code: k, uses: k.Uses, fast: k.General() > 0}
 	if k.Block != [3]int{} {
 		f.block = [3]int{max(k.Block[0], 1), max(k.Block[1], 1), max(k.Block[2], 1)}
 	}
@@ -203,6 +203,9 @@ func goParams(args reflect.Type, k *abi.Kernel) ([]param, error) {
 	}
 	if k.ParamBytes < abi.HeaderBytes || k.ParamBytes > abi.MaxParamBytes {
 		return nil, fmt.Errorf("%d bytes of arguments are outside the limit of %d to %d", k.ParamBytes, abi.HeaderBytes, abi.MaxParamBytes)
+	}
+	if len(k.Variants) == 0 {
+		return nil, errors.New("the kernel has no entry")
 	}
 	params := make([]param, len(k.Params))
 	for i, p := range k.Params {

@@ -68,7 +68,7 @@ func settlePTX() string {
 
 // settleKernel is that last step. It is written in PTX, since Go kernels depend on this package.
 var settleKernel = sync.OnceValue(func() *Kernel[struct{}] {
-	k := abi.Kernel{Name: "the end of a replay", Entry: "weft_settle", ParamBytes: settleBytes}
+	k := abi.Kernel{Name: "the end of a replay", Variants: []abi.Variant{{Entry: "weft_settle"}}, ParamBytes: settleBytes}
 	return NewKernel[struct{}](&Code{Kernel: k, PTX: bundle.Plain(settlePTX())}, nil)
 })
 

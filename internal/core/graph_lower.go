@@ -223,6 +223,6 @@ func (a *step) resembles(b *step) bool {
 // same reports whether two bound steps that resemble each other do the same.
 func (a *step) same(b *step) bool {
 	x, y := &a.Launch, &b.Launch
-	return a.Function == b.Function && x.Grid == y.Grid && x.Fast == y.Fast && bytes.Equal(x.Params, y.Params) &&
+	return a.Function == b.Function && x.Grid == y.Grid && x.Variant == y.Variant && bytes.Equal(x.Params, y.Params) &&
 		(x.Host == nil || a.op == b.op) && a.Transfer == b.Transfer && a.Event == b.Event && a.Fragment == b.Fragment
 }

@@ -140,7 +140,6 @@ func (b *bound) op(c *Context, shape Shape, args arguments) (*Op, error) {
 		}
 		return op, nil
 	}
-	k.launch.Fast = fast && count(grid.Blocks)*count(grid.Block) <= abi.FastLimit
 	for i := range b.vars {
 		v := &b.vars[i]
 		op.accesses = append(op.accesses, View{h: v.value, bytes: v.size}.Update(v.writes))
@@ -152,6 +151,7 @@ func (b *bound) op(c *Context, shape Shape, args arguments) (*Op, error) {
 	op.accesses = b.variables.use(op.accesses)
 	buffer := make([]byte, b.bytes)
 	k.launch.Params = b.pack(&buffer, args)
+	b.chooseVariant(&k.launch, fast)
 	if b.uses&abi.Heap != 0 {
 		h, err := c.heap.get(c)
 		if err != nil {

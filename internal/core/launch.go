@@ -91,7 +91,6 @@ func (b *bound) launch(s *Stream, shape *Shape, args arguments, run func(*cpu.Wo
 		}
 		return s.Submit(accesses, func() error { return nil })
 	}
-	fast = fast && count(grid.Blocks)*count(grid.Block) <= abi.FastLimit
 
 	q := s.q
 	var extra launchExtras
@@ -109,13 +108,14 @@ func (b *bound) launch(s *Stream, shape *Shape, args arguments, run func(*cpu.Wo
 	}
 	_, err = s.submit(opKernel, accesses, func(seq uint64) error {
 		l := &q.launch
-		l.Grid, l.Fast = grid, fast
+		l.Grid = grid
 		if run != nil {
 			l.Host = b.hostWork(q, seq, run)
 			defer func() { l.Host = nil }()
 			return q.dev.Launch(b.dev, l)
 		}
 		l.Params = b.pack(&q.params, args)
+		b.chooseVariant(l, fast)
 		if b.code != nil {
 			if err := extra.writeHeader(q, b.Function, seq); err != nil {
 				return err
@@ -163,7 +163,19 @@ func (b *bound) accesses(list []Access, args arguments) ([]Access, error) {
 
 var errKernelWrites = fmt.Errorf("%w, and the kernel may write it", ErrReadOnly)
 
-// suitsFast reports whether the arguments are what abi.Kernel.FastEntry assumes.
+// chooseVariant completes a launch whose arguments are packed.
+func (b *bound) chooseVariant(l *backend.Launch, fast bool) {
+	switch {
+	case b.code == nil:
+		l.Variant = 0
+	case fast && count(l.Blocks)*count(l.Block) <= abi.FastLimit:
+		l.Variant = b.code.Choose(0, l.Params, &abi.Shape{Blocks: l.Blocks, Threads: l.Block, SharedBytes: l.SharedBytes})
+	default:
+		l.Variant = b.code.General()
+	}
+}
+
+// suitsFast reports whether the arguments are those of a plain launch: see abi.Variant.
 func (b *bound) suitsFast(args arguments) bool {
 	for i := range b.params {
 		p := &b.params[i]
@@ -174,7 +186,7 @@ func (b *bound) suitsFast(args arguments) bool {
 			continue
 		}
 		v := args.view(i, p)
-		if v.Len() > abi.FastLimit || v.Addr()%abi.FastAlign != 0 && !p.object {
+		if v.Len() > abi.FastLimit {
 			return false
 		}
 		for j := range i {

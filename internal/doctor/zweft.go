@@ -38,9 +38,13 @@ func weftRun_squares(w *cudaimpl.Worker, args *squaresArgs) {
 
 var weftKernel_squares = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "squares",
-		Entry:     "weft_squares",
-		FastEntry: "weft_squares_fast",
+		Name: "squares",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_squares_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_squares_plain"},
+			{Entry: "weft_squares"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
@@ -54,7 +58,7 @@ var weftKernel_squares = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "05dc2f43eb53b98b",
+var weftPTX = cudaimpl.Bundle(weftBundle, "57599972ccfd8d68",
 	"github.com/weft-gpu/weft/internal/doctor/kernel.go: 15 1",
 )
 

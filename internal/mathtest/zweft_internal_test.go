@@ -195,9 +195,13 @@ func weftRun_fast32(w *cudaimpl.Worker, args *fast32Args) {
 
 var weftKernel_bitFunctions = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "bitFunctions",
-		Entry:     "weft_bitFunctions",
-		FastEntry: "weft_bitFunctions_fast",
+		Name: "bitFunctions",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_bitFunctions_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}}},
+			{Entry: "weft_bitFunctions_plain"},
+			{Entry: "weft_bitFunctions"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -220,15 +224,22 @@ var weftKernel_bitFunctions = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_divide = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "divide",
-		Entry:     "weft_divide",
-		FastEntry: "weft_divide_fast",
+		Name: "divide",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_divide_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2}}},
+			{Entry: "weft_divide_plain"},
+			{Entry: "weft_divide"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 2, Offset: 80},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "hi", Offset: 64, Size: 8},
 			{Name: "y", Offset: 72, Size: 8},
 		},
-		ParamBytes: 80,
+		ParamBytes: 88,
 		Sites: []cudaimpl.Site{
 			{File: "math/bits/bits.go", Line: weftLine1_internal_test, Format: "runtime error: integer divide by zero"},
 			{File: "math/bits/bits.go", Line: weftLine2_internal_test, Format: "runtime error: integer overflow"},
@@ -244,9 +255,13 @@ var weftKernel_divide = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_complexFunctions = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "complexFunctions",
-		Entry:     "weft_complexFunctions",
-		FastEntry: "weft_complexFunctions_fast",
+		Name: "complexFunctions",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_complexFunctions_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}, {Test: cudaimpl.Multiple, X: 11, N: 16}}},
+			{Entry: "weft_complexFunctions_plain"},
+			{Entry: "weft_complexFunctions"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -267,9 +282,13 @@ var weftKernel_complexFunctions = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_plain64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "plain64",
-		Entry:     "weft_plain64",
-		FastEntry: "weft_plain64_fast",
+		Name: "plain64",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_plain64_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}}},
+			{Entry: "weft_plain64_plain"},
+			{Entry: "weft_plain64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "f", Offset: 48, Size: 8},
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -295,9 +314,13 @@ var weftKernel_plain64 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_fast64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "fast64",
-		Entry:     "weft_fast64",
-		FastEntry: "weft_fast64_fast",
+		Name: "fast64",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_fast64_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}}},
+			{Entry: "weft_fast64_plain"},
+			{Entry: "weft_fast64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "f", Offset: 48, Size: 8},
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -323,9 +346,13 @@ var weftKernel_fast64 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_plain32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "plain32",
-		Entry:     "weft_plain32",
-		FastEntry: "weft_plain32_fast",
+		Name: "plain32",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_plain32_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}}},
+			{Entry: "weft_plain32_plain"},
+			{Entry: "weft_plain32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "f", Offset: 48, Size: 8},
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -343,9 +370,13 @@ var weftKernel_plain32 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_fast32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "fast32",
-		Entry:     "weft_fast32",
-		FastEntry: "weft_fast32_fast",
+		Name: "fast32",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_fast32_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}}},
+			{Entry: "weft_fast32_plain"},
+			{Entry: "weft_fast32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "f", Offset: 48, Size: 8},
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -404,8 +435,8 @@ func _(p *[3]float32) {
 var weftBundle_internal_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_internal_test = cudaimpl.Bundle(weftBundle_internal_test, "e595c36385eec0ad",
-	"github.com/weft-gpu/weft/internal/mathtest/bits_test.go: 21 1 1 1 1 1 3 1 1 1 1 4 2 2 2 3 4 6 1 25",
+var weftPTX_internal_test = cudaimpl.Bundle(weftBundle_internal_test, "15583b96c07d5cc6",
+	"github.com/weft-gpu/weft/internal/mathtest/bits_test.go: 21 1 1 1 1 1 3 1 1 1 1 3 1 2 2 2 3 4 6 1 25",
 	"github.com/weft-gpu/weft/internal/mathtest/cmplx_test.go: 24 1 1 1 1 1 6 1",
 	"github.com/weft-gpu/weft/internal/mathtest/functions_test.go: 86 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 2 1 1 1 1 1 1 1 1 1 1 2 1 1 2 1 1 1 1 8 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 7 3 5 1 8 1 6 1 6 1 6 1",
 	"math/bits.go: 22 5 12 13 2 2 7 1",

@@ -66,9 +66,13 @@ func weftRun_Dawdle(w *cudaimpl.Worker, args *DawdleArgs) {
 
 var weftKernel_Add = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "Add",
-		Entry:     "weft_Add",
-		FastEntry: "weft_Add_fast",
+		Name: "Add",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_Add_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_Add_plain"},
+			{Entry: "weft_Add"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "d", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "by", Offset: 64, Size: 4},
@@ -81,9 +85,13 @@ var weftKernel_Add = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_Dawdle = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "Dawdle",
-		Entry:     "weft_Dawdle",
-		FastEntry: "weft_Dawdle_fast",
+		Name: "Dawdle",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_Dawdle_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_Dawdle_plain"},
+			{Entry: "weft_Dawdle"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "d", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "by", Offset: 64, Size: 4},
@@ -99,7 +107,7 @@ var weftKernel_Dawdle = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "c428f03a0581b0a2",
+var weftPTX = cudaimpl.Bundle(weftBundle, "4fbb20f322543730",
 	"github.com/weft-gpu/weft/internal/sharetest/sharetest.go: 24 1 9 1 1 2 1",
 )
 

@@ -856,10 +856,14 @@ func weftRun_ErfcOf64(w *cudaimpl.Worker, args *ErfcOf64Args) {
 
 var weftKernel_ExpOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "ExpOf32",
-		Entry:     "weft_ExpOf32",
-		FastEntry: "weft_ExpOf32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "ExpOf32",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_ExpOf32_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_ExpOf32_plain"},
+			{Entry: "weft_ExpOf32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -879,10 +883,14 @@ var weftKernel_ExpOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_LogOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "LogOf32",
-		Entry:     "weft_LogOf32",
-		FastEntry: "weft_LogOf32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "LogOf32",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_LogOf32_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_LogOf32_plain"},
+			{Entry: "weft_LogOf32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -902,10 +910,14 @@ var weftKernel_LogOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_PowOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "PowOf32",
-		Entry:     "weft_PowOf32",
-		FastEntry: "weft_PowOf32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "PowOf32",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_PowOf32_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_PowOf32_plain"},
+			{Entry: "weft_PowOf32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -925,10 +937,14 @@ var weftKernel_PowOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_SinOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "SinOf32",
-		Entry:     "weft_SinOf32",
-		FastEntry: "weft_SinOf32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "SinOf32",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_SinOf32_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_SinOf32_plain"},
+			{Entry: "weft_SinOf32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -948,10 +964,14 @@ var weftKernel_SinOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_CosOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "CosOf32",
-		Entry:     "weft_CosOf32",
-		FastEntry: "weft_CosOf32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "CosOf32",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_CosOf32_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_CosOf32_plain"},
+			{Entry: "weft_CosOf32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -971,10 +991,14 @@ var weftKernel_CosOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_TanOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "TanOf32",
-		Entry:     "weft_TanOf32",
-		FastEntry: "weft_TanOf32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "TanOf32",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_TanOf32_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_TanOf32_plain"},
+			{Entry: "weft_TanOf32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -994,10 +1018,14 @@ var weftKernel_TanOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_SincosOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "SincosOf32",
-		Entry:     "weft_SincosOf32",
-		FastEntry: "weft_SincosOf32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "SincosOf32",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_SincosOf32_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_SincosOf32_plain"},
+			{Entry: "weft_SincosOf32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1017,10 +1045,14 @@ var weftKernel_SincosOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_AsinOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "AsinOf32",
-		Entry:     "weft_AsinOf32",
-		FastEntry: "weft_AsinOf32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "AsinOf32",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_AsinOf32_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_AsinOf32_plain"},
+			{Entry: "weft_AsinOf32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1040,10 +1072,14 @@ var weftKernel_AsinOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_AcosOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "AcosOf32",
-		Entry:     "weft_AcosOf32",
-		FastEntry: "weft_AcosOf32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "AcosOf32",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_AcosOf32_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_AcosOf32_plain"},
+			{Entry: "weft_AcosOf32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1063,10 +1099,14 @@ var weftKernel_AcosOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_AtanOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "AtanOf32",
-		Entry:     "weft_AtanOf32",
-		FastEntry: "weft_AtanOf32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "AtanOf32",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_AtanOf32_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_AtanOf32_plain"},
+			{Entry: "weft_AtanOf32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1086,10 +1126,14 @@ var weftKernel_AtanOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_Atan2Of32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "Atan2Of32",
-		Entry:     "weft_Atan2Of32",
-		FastEntry: "weft_Atan2Of32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "Atan2Of32",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_Atan2Of32_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_Atan2Of32_plain"},
+			{Entry: "weft_Atan2Of32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1109,10 +1153,14 @@ var weftKernel_Atan2Of32 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_TanhOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "TanhOf32",
-		Entry:     "weft_TanhOf32",
-		FastEntry: "weft_TanhOf32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "TanhOf32",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_TanhOf32_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_TanhOf32_plain"},
+			{Entry: "weft_TanhOf32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1132,10 +1180,14 @@ var weftKernel_TanhOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_ErfOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "ErfOf32",
-		Entry:     "weft_ErfOf32",
-		FastEntry: "weft_ErfOf32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "ErfOf32",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_ErfOf32_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_ErfOf32_plain"},
+			{Entry: "weft_ErfOf32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1155,10 +1207,14 @@ var weftKernel_ErfOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_ErfcOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "ErfcOf32",
-		Entry:     "weft_ErfcOf32",
-		FastEntry: "weft_ErfcOf32_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "ErfcOf32",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_ErfcOf32_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_ErfcOf32_plain"},
+			{Entry: "weft_ErfcOf32"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1178,10 +1234,14 @@ var weftKernel_ErfcOf32 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_ExpOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "ExpOf64",
-		Entry:     "weft_ExpOf64",
-		FastEntry: "weft_ExpOf64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "ExpOf64",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_ExpOf64_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_ExpOf64_plain"},
+			{Entry: "weft_ExpOf64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1201,10 +1261,14 @@ var weftKernel_ExpOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_LogOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "LogOf64",
-		Entry:     "weft_LogOf64",
-		FastEntry: "weft_LogOf64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "LogOf64",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_LogOf64_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_LogOf64_plain"},
+			{Entry: "weft_LogOf64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1224,10 +1288,14 @@ var weftKernel_LogOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_PowOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "PowOf64",
-		Entry:     "weft_PowOf64",
-		FastEntry: "weft_PowOf64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "PowOf64",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_PowOf64_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_PowOf64_plain"},
+			{Entry: "weft_PowOf64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1247,10 +1315,14 @@ var weftKernel_PowOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_SinOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "SinOf64",
-		Entry:     "weft_SinOf64",
-		FastEntry: "weft_SinOf64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "SinOf64",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_SinOf64_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_SinOf64_plain"},
+			{Entry: "weft_SinOf64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1270,10 +1342,14 @@ var weftKernel_SinOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_CosOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "CosOf64",
-		Entry:     "weft_CosOf64",
-		FastEntry: "weft_CosOf64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "CosOf64",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_CosOf64_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_CosOf64_plain"},
+			{Entry: "weft_CosOf64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1293,10 +1369,14 @@ var weftKernel_CosOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_TanOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "TanOf64",
-		Entry:     "weft_TanOf64",
-		FastEntry: "weft_TanOf64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "TanOf64",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_TanOf64_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_TanOf64_plain"},
+			{Entry: "weft_TanOf64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1316,10 +1396,14 @@ var weftKernel_TanOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_SincosOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "SincosOf64",
-		Entry:     "weft_SincosOf64",
-		FastEntry: "weft_SincosOf64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "SincosOf64",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_SincosOf64_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_SincosOf64_plain"},
+			{Entry: "weft_SincosOf64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1339,10 +1423,14 @@ var weftKernel_SincosOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_AsinOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "AsinOf64",
-		Entry:     "weft_AsinOf64",
-		FastEntry: "weft_AsinOf64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "AsinOf64",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_AsinOf64_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_AsinOf64_plain"},
+			{Entry: "weft_AsinOf64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1362,10 +1450,14 @@ var weftKernel_AsinOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_AcosOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "AcosOf64",
-		Entry:     "weft_AcosOf64",
-		FastEntry: "weft_AcosOf64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "AcosOf64",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_AcosOf64_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_AcosOf64_plain"},
+			{Entry: "weft_AcosOf64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1385,10 +1477,14 @@ var weftKernel_AcosOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_AtanOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "AtanOf64",
-		Entry:     "weft_AtanOf64",
-		FastEntry: "weft_AtanOf64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "AtanOf64",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_AtanOf64_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_AtanOf64_plain"},
+			{Entry: "weft_AtanOf64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1408,10 +1504,14 @@ var weftKernel_AtanOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_Atan2Of64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "Atan2Of64",
-		Entry:     "weft_Atan2Of64",
-		FastEntry: "weft_Atan2Of64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "Atan2Of64",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_Atan2Of64_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_Atan2Of64_plain"},
+			{Entry: "weft_Atan2Of64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1431,10 +1531,14 @@ var weftKernel_Atan2Of64 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_TanhOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "TanhOf64",
-		Entry:     "weft_TanhOf64",
-		FastEntry: "weft_TanhOf64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "TanhOf64",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_TanhOf64_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_TanhOf64_plain"},
+			{Entry: "weft_TanhOf64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1454,10 +1558,14 @@ var weftKernel_TanhOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_ErfOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "ErfOf64",
-		Entry:     "weft_ErfOf64",
-		FastEntry: "weft_ErfOf64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "ErfOf64",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_ErfOf64_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_ErfOf64_plain"},
+			{Entry: "weft_ErfOf64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1477,10 +1585,14 @@ var weftKernel_ErfOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_ErfcOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "ErfcOf64",
-		Entry:     "weft_ErfcOf64",
-		FastEntry: "weft_ErfcOf64_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "ErfcOf64",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_ErfcOf64_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_ErfcOf64_plain"},
+			{Entry: "weft_ErfcOf64"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "xs", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1502,7 +1614,7 @@ var weftKernel_ErfcOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "080a985f49b8aef2",
+var weftPTX = cudaimpl.Bundle(weftBundle, "90c62a36e87a9db3",
 	"github.com/weft-gpu/weft/bench/internal/functions/functions.go: 15 1 4 1 1 1 2 7 7 14 7 7 7 7 7 7 14 7 7 7 7 14 7 7 7 7 7 7 14 7 7",
 )
 

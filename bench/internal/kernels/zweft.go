@@ -528,9 +528,13 @@ func weftRun_SpMV(w *cudaimpl.Worker, args *SpMVArgs) {
 
 var weftKernel_TriadEach = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "TriadEach",
-		Entry:     "weft_TriadEach",
-		FastEntry: "weft_TriadEach_fast",
+		Name: "TriadEach",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_TriadEach_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Y: 2}, {Test: cudaimpl.Multiple, X: 3, N: 16}, {Test: cudaimpl.Multiple, X: 4, N: 16}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
+			{Entry: "weft_TriadEach_plain"},
+			{Entry: "weft_TriadEach"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "b", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -549,10 +553,14 @@ var weftKernel_TriadEach = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_ReduceEach = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "ReduceEach",
-		Entry:     "weft_ReduceEach",
-		FastEntry: "weft_ReduceEach_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "ReduceEach",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_ReduceEach_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_ReduceEach_plain"},
+			{Entry: "weft_ReduceEach"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "sum", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -571,10 +579,14 @@ var weftKernel_ReduceEach = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_HistogramEach = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "HistogramEach",
-		Entry:     "weft_HistogramEach",
-		FastEntry: "weft_HistogramEach_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "HistogramEach",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_HistogramEach_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 256}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_HistogramEach_plain"},
+			{Entry: "weft_HistogramEach"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "bins", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "data", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -593,10 +605,14 @@ var weftKernel_HistogramEach = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_Convolve = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "Convolve",
-		Entry:     "weft_Convolve",
-		FastEntry: "weft_Convolve_fast",
-		Block:     [3]int{32, 8, 1},
+		Name: "Convolve",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_Convolve_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 25}, {Y: 5}, {Y: 7}, {X: 24, Y: 25, N: 1}, {X: 27, Y: 28, N: 1}, {Test: cudaimpl.Multiple, X: 29, N: 16}}},
+			{Entry: "weft_Convolve_plain"},
+			{Entry: "weft_Convolve"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Min, X: 4}, {Op: cudaimpl.Mul, X: 5, Y: 2}, {Op: cudaimpl.Add, X: 5, Y: 6}, {Op: cudaimpl.Blocks}, {X: 32}, {Op: cudaimpl.Mul, X: 8, Y: 9}, {Op: cudaimpl.Add, X: 10, Y: 3}, {Op: cudaimpl.Min, X: 11, Y: 4}, {X: 2}, {Op: cudaimpl.Add, X: 12, Y: 13}, {Op: cudaimpl.Min, X: 14, Y: 4}, {Op: cudaimpl.Blocks, X: 1}, {X: 8}, {Op: cudaimpl.Mul, X: 16, Y: 17}, {Op: cudaimpl.Add, X: 18, Y: 3}, {Op: cudaimpl.Min, X: 19, Y: 4}, {Op: cudaimpl.Add, X: 20, Y: 13}, {Op: cudaimpl.Min, X: 21, Y: 4}, {Op: cudaimpl.Mul, X: 22, Y: 2}, {Op: cudaimpl.Add, X: 15, Y: 23}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Mul, X: 20, Y: 2}, {Op: cudaimpl.Add, X: 26, Y: 12}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+		Block: [3]int{32, 8, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -617,10 +633,14 @@ var weftKernel_Convolve = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_KMeans = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "KMeans",
-		Entry:     "weft_KMeans",
-		FastEntry: "weft_KMeans_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "KMeans",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_KMeans_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 12, Y: 13, N: 1}, {Test: cudaimpl.Multiple, X: 14, N: 16}, {Test: cudaimpl.Multiple, X: 15, N: 16}}},
+			{Entry: "weft_KMeans_plain"},
+			{Entry: "weft_KMeans"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 3}, {X: 255}, {Op: cudaimpl.Min, X: 10, Y: 11}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 96, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "labels", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "sizes", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
@@ -645,10 +665,14 @@ var weftKernel_KMeans = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_BFS = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "BFS",
-		Entry:     "weft_BFS",
-		FastEntry: "weft_BFS_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "BFS",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_BFS_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_BFS_plain"},
+			{Entry: "weft_BFS"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "next", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "level", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -676,10 +700,14 @@ var weftKernel_BFS = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_Hash = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "Hash",
-		Entry:     "weft_Hash",
-		FastEntry: "weft_Hash_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "Hash",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_Hash_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 2}}},
+			{Entry: "weft_Hash_plain"},
+			{Entry: "weft_Hash"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "sums", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -701,9 +729,11 @@ var weftKernel_Hash = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_Empty = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "Empty",
-		Entry:     "weft_Empty",
-		FastEntry: "weft_Empty_fast",
+		Name: "Empty",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_Empty_plain"},
+			{Entry: "weft_Empty"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16},
 			{Name: "a", Offset: 64, Size: 4},
@@ -717,10 +747,14 @@ var weftKernel_Empty = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_Triad = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "Triad",
-		Entry:     "weft_Triad",
-		FastEntry: "weft_Triad_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "Triad",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_Triad_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}}},
+			{Entry: "weft_Triad_plain"},
+			{Entry: "weft_Triad"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "b", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -739,10 +773,14 @@ var weftKernel_Triad = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_Reduce = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "Reduce",
-		Entry:     "weft_Reduce",
-		FastEntry: "weft_Reduce_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "Reduce",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_Reduce_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_Reduce_plain"},
+			{Entry: "weft_Reduce"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "sum", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -761,10 +799,14 @@ var weftKernel_Reduce = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_Transpose = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "Transpose",
-		Entry:     "weft_Transpose",
-		FastEntry: "weft_Transpose_fast",
-		Block:     [3]int{32, 8, 1},
+		Name: "Transpose",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_Transpose_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10}, {X: 13, Y: 14}}},
+			{Entry: "weft_Transpose_plain"},
+			{Entry: "weft_Transpose"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks, X: 1}, {X: 32}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Mul, X: 7, Y: 1}, {Op: cudaimpl.Add, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 8, Y: 3}, {Op: cudaimpl.Mul, X: 11, Y: 5}, {Op: cudaimpl.Add, X: 12, Y: 2}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{32, 8, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -786,10 +828,14 @@ var weftKernel_Transpose = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_Stencil = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "Stencil",
-		Entry:     "weft_Stencil",
-		FastEntry: "weft_Stencil_fast",
-		Block:     [3]int{32, 8, 1},
+		Name: "Stencil",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_Stencil_fast", Conditions: []cudaimpl.Condition{{X: 15, Y: 16, N: 2}, {X: 18, Y: 16, N: 1}, {X: 15, Y: 19, N: 1}}},
+			{Entry: "weft_Stencil_plain"},
+			{Entry: "weft_Stencil"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks, X: 1}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {X: -2}, {Op: cudaimpl.Add, X: 5, Y: 6}, {Op: cudaimpl.Min, X: 4, Y: 7}, {Op: cudaimpl.Mul, X: 8, Y: 5}, {Op: cudaimpl.Blocks}, {X: 32}, {Op: cudaimpl.Mul, X: 10, Y: 11}, {Op: cudaimpl.Add, X: 12, Y: 3}, {Op: cudaimpl.Min, X: 13, Y: 7}, {Op: cudaimpl.Add, X: 9, Y: 14}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 9}, {Op: cudaimpl.Add, X: 17, Y: 14}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{32, 8, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -807,10 +853,14 @@ var weftKernel_Stencil = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_Histogram = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "Histogram",
-		Entry:     "weft_Histogram",
-		FastEntry: "weft_Histogram_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "Histogram",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_Histogram_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 256}}},
+			{Entry: "weft_Histogram_plain"},
+			{Entry: "weft_Histogram"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "bins", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "data", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -829,10 +879,14 @@ var weftKernel_Histogram = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_Sgemm = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "Sgemm",
-		Entry:     "weft_Sgemm",
-		FastEntry: "weft_Sgemm_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "Sgemm",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_Sgemm_fast", Conditions: []cudaimpl.Condition{{X: 11, Y: 12, N: 8}, {X: 18, Y: 19}, {X: 20, Y: 21}}},
+			{Entry: "weft_Sgemm_plain"},
+			{Entry: "weft_Sgemm"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks, X: 1}, {X: 128}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Add, X: 5, Y: 3}, {X: 8}, {Op: cudaimpl.Div, X: 7, Y: 8}, {Op: cudaimpl.Mul, X: 9, Y: 8}, {Op: cudaimpl.Add, X: 6, Y: 10}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 7}, {Op: cudaimpl.Add, X: 10, Y: 13}, {Op: cudaimpl.Mul, X: 14, Y: 5}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Mul, X: 16, Y: 1}, {Op: cudaimpl.Add, X: 15, Y: 17}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Add, X: 6, Y: 17}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -857,10 +911,14 @@ var weftKernel_Sgemm = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_NBody = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "NBody",
-		Entry:     "weft_NBody",
-		FastEntry: "weft_NBody_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "NBody",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_NBody_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3}, {X: 7, Y: 3, N: 256}, {X: 2, Y: 8}, {Test: cudaimpl.Multiple, X: 9, N: 16}, {Test: cudaimpl.Multiple, X: 10, N: 16}}},
+			{Entry: "weft_NBody_plain"},
+			{Entry: "weft_NBody"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Div, X: 5, Y: 1}, {Op: cudaimpl.Mul, X: 6, Y: 1}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "accel", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "pos", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -883,10 +941,14 @@ var weftKernel_NBody = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_BlackScholes = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "BlackScholes",
-		Entry:     "weft_BlackScholes",
-		FastEntry: "weft_BlackScholes_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "BlackScholes",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_BlackScholes_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}, {X: 7, Y: 10, N: 1}}},
+			{Entry: "weft_BlackScholes_plain"},
+			{Entry: "weft_BlackScholes"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "call", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "spot", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -907,10 +969,14 @@ var weftKernel_BlackScholes = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_Mandelbrot = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "Mandelbrot",
-		Entry:     "weft_Mandelbrot",
-		FastEntry: "weft_Mandelbrot_fast",
-		Block:     [3]int{32, 8, 1},
+		Name: "Mandelbrot",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_Mandelbrot_fast", Conditions: []cudaimpl.Condition{{X: 14, Y: 15, N: 1}}},
+			{Entry: "weft_Mandelbrot_plain"},
+			{Entry: "weft_Mandelbrot"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks, X: 1}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Mul, X: 7, Y: 5}, {Op: cudaimpl.Blocks}, {X: 32}, {Op: cudaimpl.Mul, X: 9, Y: 10}, {Op: cudaimpl.Add, X: 11, Y: 3}, {Op: cudaimpl.Min, X: 12, Y: 6}, {Op: cudaimpl.Add, X: 8, Y: 13}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{32, 8, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "limit", Offset: 64, Size: 8, Small: true},
@@ -928,10 +994,14 @@ var weftKernel_Mandelbrot = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_SpMV = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "SpMV",
-		Entry:     "weft_SpMV",
-		FastEntry: "weft_SpMV_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "SpMV",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_SpMV_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 2}}},
+			{Entry: "weft_SpMV_plain"},
+			{Entry: "weft_SpMV"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {X: 32}, {Op: cudaimpl.Div, X: 4, Y: 5}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 3}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "y", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -969,7 +1039,7 @@ func _(p *Vec4) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "a92b39fb4c1e6c2c",
+var weftPTX = cudaimpl.Bundle(weftBundle, "4733f1b801c97feb",
 	"github.com/weft-gpu/weft/bench/internal/kernels/each.go: 9 1 9 1 11 1 1 1 2 1",
 	"github.com/weft-gpu/weft/bench/internal/kernels/more.go: 13 1 5 2 1 3 8 1 12 1 1 1 1 1 1 4 1 2 1 1 9 1 3 1 1 1 1 5 7 1 3 1 1 2",
 	"github.com/weft-gpu/weft/bench/internal/kernels/yardstick.go: 24 1 8 2 1 10 1 2 1 2 1 3 1 8 11 2 2 2 8 1 3 1 9 1 1 1 1 2 1 12 1 1 3 1 2 4 4 4 13 1 2 1 1 1 1 1 1 1 1 1 2 2 7 1 3 1 1 1 2 7 1 3 3 1 2 7 1 1 4 1 1 3 1",

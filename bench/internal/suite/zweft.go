@@ -351,10 +351,15 @@ func weftRun_SmithWaterman(w *cudaimpl.Worker, args *SmithWatermanArgs) {
 
 var weftKernel_Syr2k = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "Syr2k",
-		Entry:     "weft_Syr2k",
-		FastEntry: "weft_Syr2k_fast",
-		Block:     [3]int{32, 8, 1},
+		Name: "Syr2k",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_Syr2k_fast_wide", Conditions: []cudaimpl.Condition{{X: 13, Y: 14, N: 1}, {X: 21, Y: 22, N: 1}, {X: 13, Y: 22, N: 1}, {X: 21, Y: 14, N: 1}, {X: 24, Y: 25, N: 1}, {Test: cudaimpl.Multiple, X: 26, N: 16}, {Test: cudaimpl.Multiple, N: 4}, {Test: cudaimpl.Multiple, X: 27, N: 16}}},
+			{Entry: "weft_Syr2k_fast", Conditions: []cudaimpl.Condition{{X: 13, Y: 14, N: 1}, {X: 21, Y: 22, N: 1}, {X: 13, Y: 22, N: 1}, {X: 21, Y: 14, N: 1}, {X: 24, Y: 25, N: 1}}},
+			{Entry: "weft_Syr2k_plain"},
+			{Entry: "weft_Syr2k"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 104, Y: 8}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {}, {Op: cudaimpl.Max, X: 2, Y: 3}, {Op: cudaimpl.Blocks, X: 1}, {X: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 1}, {Op: cudaimpl.Min, X: 8, Y: 10}, {Op: cudaimpl.Mul, X: 11}, {Op: cudaimpl.Add, X: 4, Y: 12}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Blocks}, {X: 32}, {Op: cudaimpl.Mul, X: 15, Y: 16}, {Op: cudaimpl.Add, X: 17, Y: 1}, {Op: cudaimpl.Min, X: 18, Y: 10}, {Op: cudaimpl.Mul, X: 19}, {Op: cudaimpl.Add, X: 4, Y: 20}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Mul, X: 11, Y: 9}, {Op: cudaimpl.Add, X: 23, Y: 19}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+		Block: [3]int{32, 8, 1},
 		Params: []cudaimpl.Param{
 			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -378,10 +383,14 @@ var weftKernel_Syr2k = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_LayerNorm = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "LayerNorm",
-		Entry:     "weft_LayerNorm",
-		FastEntry: "weft_LayerNorm_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "LayerNorm",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_LayerNorm_fast", Conditions: []cudaimpl.Condition{{X: 11, Y: 12}, {X: 11, Y: 13}, {X: 10, Y: 14}, {X: 10, Y: 15}}},
+			{Entry: "weft_LayerNorm_plain"},
+			{Entry: "weft_LayerNorm"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {X: 1}, {Op: cudaimpl.Add, X: 7, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Mul, X: 9, Y: 10}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -395,10 +404,14 @@ var weftKernel_LayerNorm = cudaimpl.NewKernel(&cudaimpl.Code{
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/dense.go", Line: weftLine2, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/dense.go", Line: weftLine2, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/dense.go", Line: weftLine3, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/dense.go", Line: weftLine3, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/dense.go", Line: weftLine3, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/dense.go", Line: weftLine3, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/dense.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/dense.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/dense.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/dense.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/dense.go", Line: weftLine5, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/dense.go", Line: weftLine5, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/dense.go", Line: weftLine5, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/dense.go", Line: weftLine5, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(1),
@@ -407,10 +420,17 @@ var weftKernel_LayerNorm = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_SRAD = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "SRAD",
-		Entry:     "weft_SRAD",
-		FastEntry: "weft_SRAD_fast",
-		Block:     [3]int{512, 1, 1},
+		Name: "SRAD",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_SRAD_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 11, Y: 12, N: 1}, {X: 11, Y: 13, N: 1}, {X: 14, Y: 15, N: 1}, {X: 14, Y: 16, N: 1}, {X: 9, Y: 17, N: 1}, {X: 9, Y: 18, N: 1}, {X: 9, Y: 19, N: 1}, {X: 9, Y: 20, N: 1}, {X: 9, Y: 21, N: 1}}},
+			{Entry: "weft_SRAD_plain"},
+			{Entry: "weft_SRAD"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 208, Y: 8}, {Op: cudaimpl.Blocks}, {X: 512}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Signed, X: 136, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 5}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Add, X: 1, Y: 5}, {Op: cudaimpl.Min, X: 9, Y: 10}, {Op: cudaimpl.Signed, X: 152, Y: 8}, {Op: cudaimpl.Signed, X: 168, Y: 8}, {Op: cudaimpl.Div, X: 9, Y: 1}, {Op: cudaimpl.Signed, X: 184, Y: 8}, {Op: cudaimpl.Signed, X: 200, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 1, Offset: 224},
+		},
+		Block: [3]int{512, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "coef", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "dn", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -425,11 +445,8 @@ var weftKernel_SRAD = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "rows", Offset: 208, Size: 8, Small: true},
 			{Name: "q0", Offset: 216, Size: 4},
 		},
-		ParamBytes: 220,
+		ParamBytes: 232,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine4, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine7, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -440,6 +457,9 @@ var weftKernel_SRAD = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine9, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine10, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine10, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine11, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine12, Format: "runtime error: integer divide by zero"},
 		},
 	},
 	PTX:    weftPTX(2),
@@ -448,10 +468,14 @@ var weftKernel_SRAD = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_Stencil3D = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "Stencil3D",
-		Entry:     "weft_Stencil3D",
-		FastEntry: "weft_Stencil3D_fast",
-		Block:     [3]int{32, 4, 1},
+		Name: "Stencil3D",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_Stencil3D_fast", Conditions: []cudaimpl.Condition{{X: 17, Y: 18, N: 1}, {X: 21, Y: 18, N: 1}, {X: 27, Y: 18, N: 1}, {X: 32, Y: 18, N: 2}, {X: 38, Y: 18, N: 1}, {X: 41, Y: 18, N: 1}, {X: 32, Y: 42, N: 1}}},
+			{Entry: "weft_Stencil3D_plain"},
+			{Entry: "weft_Stencil3D"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks, X: 1}, {X: 4}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: -2}, {Op: cudaimpl.Add, X: 5, Y: 6}, {Op: cudaimpl.Min, X: 4, Y: 7}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 8, Y: 9}, {Op: cudaimpl.Blocks}, {X: 32}, {Op: cudaimpl.Mul, X: 11, Y: 12}, {Op: cudaimpl.Add, X: 13, Y: 3}, {Op: cudaimpl.Add, X: 9, Y: 6}, {Op: cudaimpl.Min, X: 14, Y: 15}, {Op: cudaimpl.Add, X: 10, Y: 16}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 8}, {Op: cudaimpl.Mul, X: 19, Y: 9}, {Op: cudaimpl.Add, X: 20, Y: 16}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Add, X: 22, Y: 3}, {Op: cudaimpl.Mul, X: 23, Y: 5}, {Op: cudaimpl.Add, X: 24, Y: 8}, {Op: cudaimpl.Mul, X: 25, Y: 9}, {Op: cudaimpl.Add, X: 26, Y: 16}, {Op: cudaimpl.Add, X: 22, Y: 6}, {Op: cudaimpl.Mul, X: 28, Y: 5}, {Op: cudaimpl.Add, X: 29, Y: 8}, {Op: cudaimpl.Mul, X: 30, Y: 9}, {Op: cudaimpl.Add, X: 31, Y: 16}, {Op: cudaimpl.Add, X: 32, Y: 3}, {X: 1}, {Op: cudaimpl.Add, X: 32, Y: 34}, {Op: cudaimpl.Add, X: 30, Y: 3}, {Op: cudaimpl.Mul, X: 36, Y: 9}, {Op: cudaimpl.Add, X: 37, Y: 16}, {Op: cudaimpl.Add, X: 30, Y: 34}, {Op: cudaimpl.Mul, X: 39, Y: 9}, {Op: cudaimpl.Add, X: 40, Y: 16}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{32, 4, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -463,14 +487,14 @@ var weftKernel_Stencil3D = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 112,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine11, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine12, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine14, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine14, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine16, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine16, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(3),
@@ -479,10 +503,14 @@ var weftKernel_Stencil3D = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_LJ = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "LJ",
-		Entry:     "weft_LJ",
-		FastEntry: "weft_LJ_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "LJ",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_LJ_fast", Conditions: []cudaimpl.Condition{{X: 13, Y: 14, N: 1}, {X: 12, Y: 15, N: 1}, {Test: cudaimpl.Multiple, X: 16, N: 16}, {Test: cudaimpl.Multiple, X: 17, N: 16}}},
+			{Entry: "weft_LJ_plain"},
+			{Entry: "weft_LJ"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 96, Y: 8}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {}, {Op: cudaimpl.Max, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, X: 7, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 1}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Min, X: 10, Y: 11}, {Op: cudaimpl.Add, X: 6, Y: 12}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "force", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "position", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -494,10 +522,10 @@ var weftKernel_LJ = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 116,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine16, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine16, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine17, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine17, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/grids.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(4),
@@ -506,10 +534,14 @@ var weftKernel_LJ = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_XSLookup = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "XSLookup",
-		Entry:     "weft_XSLookup",
-		FastEntry: "weft_XSLookup_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "XSLookup",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_XSLookup_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 1}, {X: 7, Y: 9, N: 1}, {Test: cudaimpl.Multiple, X: 10, N: 16}}},
+			{Entry: "weft_XSLookup_plain"},
+			{Entry: "weft_XSLookup"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 144, Y: 8}},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "energy", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -523,22 +555,22 @@ var weftKernel_XSLookup = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 176,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine17, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine17, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine20, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine20, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine21, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine21, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine22, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine22, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine22, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine22, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine24, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine24, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine24, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine24, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine25, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine25, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(5),
@@ -547,20 +579,27 @@ var weftKernel_XSLookup = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_HashProbe = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "HashProbe",
-		Entry:     "weft_HashProbe",
-		FastEntry: "weft_HashProbe_fast",
-		Block:     [3]int{256, 1, 1},
+		Name: "HashProbe",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_HashProbe_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 9, Y: 10, N: 1}, {Test: cudaimpl.Multiple, X: 11, N: 8}}},
+			{Entry: "weft_HashProbe_plain"},
+			{Entry: "weft_HashProbe"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 5}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 1, Offset: 96},
+		},
+		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "keys", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 			{Name: "table", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
 		},
-		ParamBytes: 96,
+		ParamBytes: 104,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine24, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine25, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine25, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine26, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine27, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine27, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(6),
@@ -569,10 +608,15 @@ var weftKernel_HashProbe = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_SHA256 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "SHA256",
-		Entry:     "weft_SHA256",
-		FastEntry: "weft_SHA256_fast",
-		Block:     [3]int{128, 1, 1},
+		Name: "SHA256",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_SHA256_fast_wide", Conditions: []cudaimpl.Condition{{X: 11, Y: 12}, {Test: cudaimpl.Multiple, X: 13, N: 16}, {Test: cudaimpl.Multiple, X: 10, N: 16}, {Test: cudaimpl.Multiple, X: 14, N: 16}}},
+			{Entry: "weft_SHA256_fast", Conditions: []cudaimpl.Condition{{X: 11, Y: 12}, {Test: cudaimpl.Multiple, X: 13, N: 16}}},
+			{Entry: "weft_SHA256_plain"},
+			{Entry: "weft_SHA256"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 128}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {X: 1}, {Op: cudaimpl.Add, X: 7, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 9, Y: 10}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{128, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "digests", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "text", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -580,10 +624,10 @@ var weftKernel_SHA256 = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 88,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine26, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine26, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine26, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine26, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine28, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine28, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine28, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/search.go", Line: weftLine28, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 		},
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/bench/internal/suite", Name: "shaK", Kind: 2, Digest: 7506733012444508020},
@@ -603,10 +647,14 @@ var weftKernel_SHA256 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_NW = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "NW",
-		Entry:     "weft_NW",
-		FastEntry: "weft_NW_fast",
-		Block:     [3]int{16, 1, 1},
+		Name: "NW",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_NW_fast", Conditions: []cudaimpl.Condition{{X: 6, Y: 15, N: -16}, {X: 6, Y: 19}, {X: 22, Y: 25, N: 1}, {X: 6, Y: 26}, {X: 34, Y: 35, N: 1}, {X: 37, Y: 25, N: -15}, {X: 34, Y: 25, N: 1}}},
+			{Entry: "weft_NW_plain"},
+			{Entry: "weft_NW"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks, X: 1}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Mul, X: 4, Y: 3}, {}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: 16}, {Op: cudaimpl.Mul, X: 7, Y: 8}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Mul, X: 10, Y: 8}, {Op: cudaimpl.Sub, X: 9, Y: 11}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Mul, X: 13, Y: 8}, {Op: cudaimpl.Sub, X: 12, Y: 14}, {Op: cudaimpl.Add, X: 15, Y: 8}, {Op: cudaimpl.Mul, X: 16, Y: 3}, {Op: cudaimpl.Mul, X: 12, Y: 3}, {Op: cudaimpl.Add, X: 11, Y: 17}, {Op: cudaimpl.Add, X: 11, Y: 5}, {Op: cudaimpl.Add, X: 20, Y: 18}, {Op: cudaimpl.Add, X: 21, Y: 14}, {X: -16}, {Op: cudaimpl.Add, X: 22, Y: 23}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 19, Y: 3}, {X: 1}, {Op: cudaimpl.Add, X: 26, Y: 27}, {Op: cudaimpl.Add, X: 10, Y: 13}, {Op: cudaimpl.Mul, X: 29, Y: 8}, {Op: cudaimpl.Add, X: 30, Y: 5}, {Op: cudaimpl.Add, X: 31, Y: 18}, {Op: cudaimpl.Mul, X: 3, Y: 8}, {Op: cudaimpl.Add, X: 32, Y: 33}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 21, Y: 33}, {Op: cudaimpl.Add, X: 36, Y: 14}, {Op: cudaimpl.Add, X: 37, Y: 23}, {Op: cudaimpl.Add, X: 19, Y: 27}},
+		Block: [3]int{16, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "table", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "similarity", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -619,16 +667,16 @@ var weftKernel_NW = cudaimpl.NewKernel(&cudaimpl.Code{
 		SharedBytes: 2192,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine27, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine27, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine28, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine28, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine29, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine29, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine30, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine30, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine31, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine31, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine32, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine32, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine33, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine33, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(8),
@@ -637,10 +685,14 @@ var weftKernel_NW = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_SmithWaterman = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "SmithWaterman",
-		Entry:     "weft_SmithWaterman",
-		FastEntry: "weft_SmithWaterman_fast",
-		Block:     [3]int{128, 1, 1},
+		Name: "SmithWaterman",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_SmithWaterman_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: 2}, {X: 9, Y: 10, N: -128}, {Test: cudaimpl.Multiple, X: 11, N: 4}}},
+			{Entry: "weft_SmithWaterman_plain"},
+			{Entry: "weft_SmithWaterman"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 128}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {}, {Op: cudaimpl.Signed, X: 96, Y: 8}},
+		Block: [3]int{128, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "scores", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "start", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -652,16 +704,16 @@ var weftKernel_SmithWaterman = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 136,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine32, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine32, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine33, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine33, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine34, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine34, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine34, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine34, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine34, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine34, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine35, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine35, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine36, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine36, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine36, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine36, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine36, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/suite/tables.go", Line: weftLine36, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(9),
@@ -701,7 +753,7 @@ func _(p *[8]uint32) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "936cbedb11e5ac9a",
+var weftPTX = cudaimpl.Bundle(weftBundle, "7d804e00dc82b9bf",
 	"encoding/binary/binary.go: 178",
 	"github.com/weft-gpu/weft/bench/internal/suite/dense.go: 12 1 4 1 2 8 1 3 2 1 2 2 1 1 2 1 1",
 	"github.com/weft-gpu/weft/bench/internal/suite/grids.go: 12 1 3 1 1 1 1 1 1 1 1 1 1 1 1 7 1 3 1 1 1 1 1 12 1 3 2 1 1 1 1 1 1 1 1 1 3",
@@ -710,7 +762,7 @@ var weftPTX = cudaimpl.Bundle(weftBundle, "936cbedb11e5ac9a",
 	"github.com/weft-gpu/weft/bench/internal/suite/tables.go: 13 1 1 1 1 3 2 1 1 2 3 3 3 3 3 14 1 3 1 1 1 1 1 1 1 1 1 3",
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34 = 18, 20, 45, 32, 16, 18, 21, 27, 28, 20, 19, 42, 43, 44, 40, 63, 74, 27, 28, 32, 38, 41, 29, 25, 59, 63, 87, 17, 41, 20, 22, 23, 64, 66, 61
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34, weftLine35, weftLine36 = 18, 20, 35, 40, 45, 32, 21, 27, 28, 20, 19, 18, 16, 42, 43, 44, 40, 63, 74, 27, 28, 32, 38, 41, 29, 25, 59, 63, 87, 17, 41, 20, 22, 23, 66, 64, 61
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`

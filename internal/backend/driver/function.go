@@ -3,6 +3,7 @@ package driver
 import (
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -12,7 +13,7 @@ import (
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
-// Function is a kernel: one entry point, or a general and a fast one.
+// Function is a kernel: one entry point, or one for each of its variants.
 type Function struct {
 	module  *Module
 	entries []cu.CUfunction
@@ -55,13 +56,24 @@ func (m *Module) Function(names ...string) (*Function, error) {
 }
 
 // Raw returns the entry point that launches most often use.
-func (f *Function) Raw() cu.CUfunction { return f.entry(true) }
+func (f *Function) Raw() cu.CUfunction { return f.entries[0] }
 
-func (f *Function) entry(fast bool) cu.CUfunction {
-	if fast {
-		return f.entries[len(f.entries)-1]
+// least returns the least answer of the entry points for plain launches, or else that of the general one.
+func (f *Function) least(fast bool, name string, ask func(*int32, cu.CUfunction) error) (int, error) {
+	general := len(f.entries) - 1
+	entries := f.entries[general:]
+	if fast && general > 0 {
+		entries = f.entries[:general]
 	}
-	return f.entries[0]
+	least := int32(math.MaxInt32)
+	for _, entry := range entries {
+		var n int32
+		if err := f.module.c.Call(name, func() error { return ask(&n, entry) }); err != nil {
+			return 0, err
+		}
+		least = min(least, n)
+	}
+	return int(least), nil
 }
 
 // Context returns the owner.
@@ -198,11 +210,9 @@ func (f *Function) ActiveBlocks(fast bool, g *backend.Grid) (int, error) {
 	if err := f.Allow(g); err != nil {
 		return 0, err
 	}
-	var n int32
-	err := f.module.c.Call("cuOccupancyMaxActiveBlocksPerMultiprocessor", func() error {
-		return cu.OccupancyMaxActiveBlocksPerMultiprocessor(&n, f.entry(fast), int32(count(g.Block)), uint64(g.SharedBytes))
+	return f.least(fast, "cuOccupancyMaxActiveBlocksPerMultiprocessor", func(n *int32, entry cu.CUfunction) error {
+		return cu.OccupancyMaxActiveBlocksPerMultiprocessor(n, entry, int32(count(g.Block)), uint64(g.SharedBytes))
 	})
-	return int(n), err
 }
 
 // ActiveClusters returns how many of g's clusters the device runs at once.
@@ -233,11 +243,9 @@ func (f *Function) askClusters(name string, ask func(*int32, cu.CUfunction, *cu.
 	if err := f.Allow(g); err != nil {
 		return 0, err
 	}
-	var n int32
 	call := new(launchCall)
 	call.configure(g, 0)
-	err := c.Call(name, func() error { return ask(&n, f.entry(fast), &call.config) })
-	return int(n), err
+	return f.least(fast, name, func(n *int32, entry cu.CUfunction) error { return ask(n, entry, &call.config) })
 }
 
 // launchCall is the memory that a launch shows the driver. A stream keeps one,
@@ -294,7 +302,7 @@ func (s *Stream) Launch(function backend.Function, l *backend.Launch) error {
 		call.extra.buffer, call.size = &l.Params[0], uint64(len(l.Params))
 		extra = (*unsafe.Pointer)(unsafe.Pointer(&call.extra))
 	}
-	entry := f.entry(l.Fast)
+	entry := f.entries[l.Variant]
 	const name = "cuLaunchKernelEx"
 
 	// A stream of its own tells the driver the context, so the launch usually

@@ -157,7 +157,7 @@ func (g *Graph) Destroy() (err error) {
 func kernelParams(s *backend.Step) (*cu.CUDA_KERNEL_NODE_PARAMS, error) {
 	f, l := s.Function.(*Function), &s.Launch
 	p := &cu.CUDA_KERNEL_NODE_PARAMS{
-		Func:     f.entry(l.Fast),
+		Func:     f.entries[l.Variant],
 		GridDimX: uint32(l.Blocks[0]), GridDimY: uint32(l.Blocks[1]), GridDimZ: uint32(l.Blocks[2]),
 		BlockDimX: uint32(l.Block[0]), BlockDimY: uint32(l.Block[1]), BlockDimZ: uint32(l.Block[2]),
 		SharedMemBytes: uint32(l.SharedBytes),

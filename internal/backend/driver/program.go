@@ -25,9 +25,9 @@ func (c *Context) Load(p *backend.Program) (backend.Function, error) {
 	if err != nil {
 		return nil, err
 	}
-	names := []string{p.Entry}
-	if p.FastEntry != "" {
-		names = append(names, p.FastEntry)
+	var names []string
+	for _, v := range p.Variants {
+		names = append(names, v.Entry)
 	}
 	f, err := m.Function(names...)
 	if err != nil {

@@ -28,7 +28,7 @@ type args struct{ X cuda.Slice[int32] }
 // kernel describes a Go kernel, as a generated file would.
 func kernel(change func(*cudaimpl.Code)) *cuda.Kernel[args] {
 	code := &cudaimpl.Code{PTX: bundle.Plain(ptx), Kernel: cudaimpl.Kernel{
-		Name: "k", Entry: "k", ParamBytes: 64,
+		Name: "k", Variants: []cudaimpl.Variant{{Entry: "k"}}, ParamBytes: 64,
 		Params: []cudaimpl.Param{{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true}},
 	}}
 	if change != nil {

@@ -107,10 +107,14 @@ func weftRun_lesser(w *cudaimpl.Worker, args *lesserArgs) {
 
 var weftKernel_clusterWidth = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "clusterWidth",
-		Entry:     "weft_clusterWidth",
-		FastEntry: "weft_clusterWidth_fast",
-		Block:     [3]int{32, 1, 1},
+		Name: "clusterWidth",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_clusterWidth_fast", Conditions: []cudaimpl.Condition{{Y: 1}}},
+			{Entry: "weft_clusterWidth_plain"},
+			{Entry: "weft_clusterWidth"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
@@ -126,10 +130,14 @@ var weftKernel_clusterWidth = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_swapBlocks = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "swapBlocks",
-		Entry:     "weft_swapBlocks",
-		FastEntry: "weft_swapBlocks_fast",
-		Block:     [3]int{32, 1, 1},
+		Name: "swapBlocks",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_swapBlocks_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Y: 2}}},
+			{Entry: "weft_swapBlocks_plain"},
+			{Entry: "weft_swapBlocks"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "scratch", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
@@ -149,10 +157,14 @@ var weftKernel_swapBlocks = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_fetchRows = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "fetchRows",
-		Entry:     "weft_fetchRows",
-		FastEntry: "weft_fetchRows_fast",
-		Block:     [3]int{32, 1, 1},
+		Name: "fetchRows",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_fetchRows_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 32}}},
+			{Entry: "weft_fetchRows_plain"},
+			{Entry: "weft_fetchRows"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "rows", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
@@ -170,9 +182,13 @@ var weftKernel_fetchRows = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_lesser = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "lesser",
-		Entry:     "weft_lesser",
-		FastEntry: "weft_lesser_fast",
+		Name: "lesser",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_lesser_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 3}}},
+			{Entry: "weft_lesser_plain"},
+			{Entry: "weft_lesser"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
@@ -195,7 +211,7 @@ func _(p *[4]uint32) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "c5e25781918eddfa",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "82a589c60f7123fc",
 	"github.com/weft-gpu/weft/internal/backend/driver_test/ptx_test.go: 17 1 7 1 2 1 1 23 1 1 1 1 4",
 )
 

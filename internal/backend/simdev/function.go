@@ -79,13 +79,10 @@ func hasPanicked(args []byte) bool {
 func (f *function) Prepare(l *backend.Launch) (func(), error) {
 	d := f.device
 	launch := &ptxsim.Launch{
-		Entry: f.kernel.Entry, Grid: l.Blocks, Block: l.Block, Cluster: l.Cluster, SharedBytes: l.SharedBytes, Cooperative: l.Cooperative,
+		Entry: f.kernel.Variants[l.Variant].Entry, Grid: l.Blocks, Block: l.Block, Cluster: l.Cluster, SharedBytes: l.SharedBytes, Cooperative: l.Cooperative,
 		Args: bytes.Clone(l.Params), Memory: d, Atomics: &d.atomics, Seed: d.launches.Add(1),
 	}
 	launch.AllowUndefined = func() bool { return hasPanicked(launch.Args) }
-	if l.Fast {
-		launch.Entry = cmp.Or(f.kernel.FastEntry, launch.Entry)
-	}
 	return func() {
 		if _, err := f.module.Run(d.running, launch); err != nil {
 			d.fail(f.kernel.Name, err)

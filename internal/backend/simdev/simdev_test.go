@@ -12,7 +12,7 @@ import (
 
 func TestATrapFailsLaterLaunchesAndClose(t *testing.T) {
 	d := open()
-	f, loadErr := d.Load(&backend.Program{Kernel: &abi.Kernel{Name: "k", Entry: "k"}, PTX: bundle.Plain(".entry k() { st.global.u32 [64], 1; }")})
+	f, loadErr := d.Load(&backend.Program{Kernel: &abi.Kernel{Name: "k", Variants: []abi.Variant{{Entry: "k"}}}, PTX: bundle.Plain(".entry k() { st.global.u32 [64], 1; }")})
 	s, streamErr := d.NewStream(backend.StreamConfig{})
 	if err := errors.Join(loadErr, streamErr); err != nil {
 		t.Fatal(err)

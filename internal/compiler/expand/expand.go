@@ -55,7 +55,10 @@ func (e *Expander) For(arch int) (p *ir.Program, next int, err error) {
 		t.copies[f] = f.Clone(f.Name)
 		t.copies[f].Recursive = f.Recursive
 	}
-	t.Entry, t.Fast = t.copies[t.Entry], t.copies[t.Fast]
+	t.Entry, t.Variants = t.copies[t.Entry], nil
+	for _, f := range e.source.Variants {
+		t.Variants = append(t.Variants, t.copies[f])
+	}
 	for _, f := range own {
 		t.expand(t.copies[f], true)
 	}

@@ -89,7 +89,7 @@ func searchStart(b *ir.Block) int {
 	for i -= 2; i >= 0; i-- {
 		if v := b.Values[i]; v.Op == ir.Check && isShort(v.Message(), v.Args[1:]) {
 			first = i
-		} else if !v.CanSpeculate() && v.Op != ir.Opaque {
+		} else if !v.IsRemovable() && v.Op != ir.Opaque {
 			break
 		}
 	}
@@ -113,15 +113,41 @@ func (w *rewriter) record(m *ir.Message, args []*ir.Value) []*ir.Value {
 	return record
 }
 
-// search notes a check's record, which stands unless it passes or an earlier one has failed.
-func (w *rewriter) search(ok *ir.Value, record []*ir.Value) {
-	if w.found != nil {
-		for i := range record {
-			record[i] = w.Select(w.passed, record[i], w.found[i])
-		}
-		ok = w.Binary(ir.And, w.passed, ok)
+// failure is a way into a report, with its site and words.
+type failure struct {
+	from   *ir.Block
+	record []*ir.Value
+}
+
+// search branches off towards the block's one report if a check fails.
+func (w *rewriter) search(check *ir.Value) {
+	passed, failed := w.NewBlock(), w.NewBlock()
+	passed.Cold, failed.Cold = true, true
+	w.Branch(check.Args[0], passed, failed)
+	w.Block = failed
+	w.failures = append(w.failures, failure{failed, w.record(check.Message(), check.Args[1:])})
+	w.Block = passed
+}
+
+// joinFailures goes on in a block that all of a search's failures lead to, and returns their record.
+func (w *rewriter) joinFailures(last []*ir.Value) []*ir.Value {
+	if len(w.failures) == 0 {
+		return last
 	}
-	w.passed, w.found = ok, record
+	failures, report := append(w.failures, failure{w.Block, last}), w.NewBlock()
+	for _, f := range failures {
+		w.Block = f.from
+		w.Jump(report)
+	}
+	w.Block, report.Cold, w.failures = report, true, nil
+	record := make([]*ir.Value, len(last))
+	for i := range record {
+		record[i] = w.Emit(ir.Phi, last[i].Type)
+		for _, f := range failures {
+			record[i].Args = append(record[i].Args, f.record[i])
+		}
+	}
+	return record
 }
 
 // panic reports a message and ends the thread.
@@ -130,9 +156,7 @@ func (w *rewriter) panic(m *ir.Message, args []*ir.Value) {
 		w.call("FinishPanic", w.put(w.call("StartPanic", w.site(m)), args)...)
 		return
 	}
-	w.search(w.Bool(false), w.record(m, args))
-	w.call(w.reporter, w.found...)
-	w.found = nil
+	w.call(w.reporter, w.joinFailures(w.record(m, args))...)
 }
 
 func (w *rewriter) print(v *ir.Value) {

@@ -24,11 +24,9 @@ type rewriter struct {
 
 	// reporter is the function that reports a short panic.
 	reporter string
-	// searching is set from a block's searchStart on. Then found is the record of the
-	// first check that has failed, unless they have all passed.
+	// searching is set from a block's searchStart on, and failures are those of the checks since.
 	searching bool
-	passed    *ir.Value
-	found     []*ir.Value
+	failures  []failure
 }
 
 func (w *rewriter) function() {
@@ -46,7 +44,7 @@ func (w *rewriter) function() {
 			v.ResolveArgs()
 			w.searching = j >= start
 			if w.Loc = v.Loc; !w.rewrite(v) {
-				b.Values = append(b.Values, v)
+				w.Block.Insert(len(w.Block.Values), v)
 			}
 			if isPrimitive(v, intrinsic.Exit) {
 				v.Rewrite(ir.Unreachable)
@@ -84,9 +82,9 @@ func (w *rewriter) start(values []*ir.Value) {
 		overflow := &ir.Message{Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: string(abi.ArgInt)}
 		w.call("Enter", w.site(overflow))
 	}
-	// The fast entry's grid is small enough for 32 bits.
+	// A plain launch's grid is small enough for 32 bits.
 	width, known := ir.U64, map[ir.Register]*ir.Value{}
-	if w.Func == w.Fast {
+	if w.Variant {
 		width = ir.U32
 	}
 	for _, v := range slices.AppendSeq(slices.Clone(values), w.Values()) {
@@ -129,7 +127,7 @@ func (w *rewriter) rewrite(v *ir.Value) bool {
 		w.copyOrClear(v)
 	case ir.Check:
 		if w.searching {
-			w.search(v.Args[0], w.record(v.Message(), v.Args[1:]))
+			w.search(v)
 		} else {
 			w.check(v)
 		}

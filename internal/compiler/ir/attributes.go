@@ -17,7 +17,7 @@ import (
 
 // notAttributes are the fields that the text gives in another way, or not at all.
 var notAttributes = map[reflect.Type][]string{
-	reflect.TypeFor[Program]():    {"Fset", "Entry", "Fast", "Kernel", "Inputs"},
+	reflect.TypeFor[Program]():    {"Fset", "Entry", "Variants", "Kernel", "Inputs"},
 	reflect.TypeFor[abi.Kernel](): {"Params"},
 	reflect.TypeFor[Func]():       {"Name", "Params", "Results", "Blocks", "Reached", "NumValues", "NumBlocks"},
 	reflect.TypeFor[Block]():      {"ID", "Func", "Values", "Preds", "Succs"},
@@ -34,7 +34,9 @@ type constant struct {
 }
 
 var constants = []constant{
-	{abi.SliceParam, "slice"},
+	{abi.SliceParam, "slice"}, {abi.Multiple, "multiple"}, {abi.Equal, "equal"},
+	{abi.Signed, "signed"}, {abi.Unsigned, "unsigned"}, {abi.Blocks, "blocks"}, {abi.Threads, "threads"}, {abi.SharedBytes, "sharedbytes"},
+	{abi.Add, "add"}, {abi.Sub, "sub"}, {abi.Mul, "mul"}, {abi.Div, "div"}, {abi.Min, "min"}, {abi.Max, "max"},
 	{abi.Barriers, "barriers"}, {abi.Atomics, "atomics"}, {abi.Heap, "heap"}, {abi.Print, "print"}, {abi.Recursive, "recursive"},
 	{abi.GridSync, "gridsync"}, {abi.ClusterSync, "clustersync"}, {abi.DynamicShared, "dynamicshared"},
 	{intrinsic.Reads, "reads"}, {intrinsic.Writes, "writes"}, {intrinsic.WritesFirst, "writesfirst"},

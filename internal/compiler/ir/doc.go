@@ -32,7 +32,7 @@
 // There is one for the [Program], for its kernel, and for each parameter, [Input],
 // [Symbol], [Table], [Extern] and [Message]. A message that has only a Check, or only
 // a Format, needs none. `extern root = "math.Sqrt"` starts from a row of package
-// intrinsic. The entries are the functions named entry and fast.
+// intrinsic. The entries are the function named entry, and those marked {variant}.
 //
 // An instruction gives its op, Aux, arguments and successors, then its Int in
 // brackets and other fields in braces. A bare number has the type that the op

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+
+	"github.com/weft-gpu/weft/internal/abi"
 )
 
 // Func is a function. Its first block is its entry, which nothing jumps to.
@@ -20,6 +22,9 @@ type Func struct {
 	NeverInline bool
 	// Recursive marks a function that can be called while it is running.
 	Recursive bool
+	// Variant marks one of a program's Variants, and Conditions are what else it assumes.
+	Variant    bool
+	Conditions []abi.Condition
 
 	// NumValues and NumBlocks exceed every ID.
 	NumValues, NumBlocks int

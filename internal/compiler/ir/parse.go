@@ -43,7 +43,6 @@ func Parse(filename, text string) (program *Program, err error) {
 		p.function(lines[:n])
 		lines = lines[n:]
 	}
-	p.Fast, _ = p.declared[declared{funcType, fastName}].(*Func)
 	if p.Entry, _ = p.declared[declared{funcType, entryName}].(*Func); p.Entry == nil {
 		return nil, fmt.Errorf("%s: no function is named %s", filename, entryName)
 	}

@@ -24,6 +24,9 @@ func (p *parser) function(body []line) {
 	if fp.header(); len(body) == 0 {
 		p.fail("the function has no body")
 	}
+	if fp.f.Variant {
+		p.Variants = append(p.Variants, fp.f)
+	}
 	b, source := &Builder{Func: fp.f}, &Source{Name: fp.f.Name, Package: "ir"}
 	rest := map[*Value]line{}
 	for _, p.line = range body {

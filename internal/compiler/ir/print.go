@@ -129,9 +129,7 @@ func (pr *printer) name(x fmt.Stringer) string {
 }
 
 func (pr *printer) functions(p *Program) string {
-	for name, f := range map[string]*Func{entryName: p.Entry, fastName: p.Fast} {
-		pr.names[f], pr.taken[declared{funcType, name}] = name, 1
-	}
+	pr.names[p.Entry], pr.taken[declared{funcType, entryName}] = entryName, 1
 	var parts []string
 	for _, f := range p.Funcs() {
 		pr.renumber(f)

@@ -11,9 +11,10 @@ import (
 // Program is one kernel with all that it reaches.
 type Program struct {
 	Fset *token.FileSet
-	// Entry takes the kernel's arguments. Fast, if not nil, is the same code
-	// under the assumptions of abi.Kernel.FastEntry.
-	Entry, Fast *Func
+	// Entry takes the kernel's arguments, and is right for any.
+	Entry *Func
+	// Variants are the same code for plain launches (see abi.Variant), the fastest last.
+	Variants []*Func
 	// Kernel is filled in as the compiler learns about the kernel.
 	Kernel abi.Kernel
 	// Inputs says where each parameter of an entry comes from.
@@ -36,17 +37,14 @@ type Input struct {
 	Offset int
 	// Indirect marks the address of an argument too large to be split up.
 	Indirect bool
-	// Invariant marks the address of a slice whose elements stay as they are while Fast runs.
+	// Invariant marks the address of a slice whose elements stay as they are in a plain launch.
 	Invariant bool
+	// ElemBytes is set for the address of a slice whose length is the next input.
+	ElemBytes int64
 }
 
-// Entries returns Entry and, if there is one, Fast.
-func (p *Program) Entries() []*Func {
-	if p.Fast == nil {
-		return []*Func{p.Entry}
-	}
-	return []*Func{p.Entry, p.Fast}
-}
+// Entries returns Entry and then the Variants.
+func (p *Program) Entries() []*Func { return append([]*Func{p.Entry}, p.Variants...) }
 
 // Funcs returns the functions that the entries reach, callees first as far as
 // recursion allows.

@@ -11,8 +11,8 @@ import (
 // What the printer and the parser agree on. doc.go shows the syntax.
 
 const (
-	entryName, fastName = "entry", "fast"
-	noWrapSuffix        = ".nowrap"
+	entryName    = "entry"
+	noWrapSuffix = ".nowrap"
 )
 
 // declared identifies something that the text refers to by name. Each type has names of its own.

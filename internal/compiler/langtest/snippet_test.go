@@ -84,7 +84,7 @@ func (s snippet) run(t *testing.T, k *compiler.Kernel) {
 		Kernel: &k.Kernel, Grid: [3]int{1, 1, 1}, Block: [3]int{1, 1, 1},
 		Args: []simrun.Arg{simrun.Int(3), {Len: 1, ElemBytes: 8}}, Memory: []simrun.Segment{{Data: out}},
 	}
-	l.Fast = l.FastAllowed()
+	l.Variant = l.Variants()[0]
 	r, err := program.Run(l)
 	if err != nil {
 		t.Fatal(err)

@@ -196,7 +196,9 @@ func (h *simTarget) run(t *testing.T, kernel string, blocks, threads int, args .
 		l.Args = append(l.Args, slice)
 	}
 	l.Image = imageFor(t, l.Kernel)
-	l.Fast = h.fast && l.FastAllowed()
+	if l.Variant = l.Kernel.General(); h.fast {
+		l.Variant = l.Variants()[0]
+	}
 
 	var err error
 	if h.last, err = h.program(t, h.kernels[kernel]).Run(l); err != nil {

@@ -702,9 +702,13 @@ func weftRun_values(w *cudaimpl.Worker, args *valuesArgs) {
 
 var weftKernel_runningSum = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "runningSum",
-		Entry:     "weft_runningSum",
-		FastEntry: "weft_runningSum_fast",
+		Name: "runningSum",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_runningSum_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {Test: cudaimpl.Multiple, X: 1, N: 16}}},
+			{Entry: "weft_runningSum_plain"},
+			{Entry: "weft_runningSum"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -717,9 +721,13 @@ var weftKernel_runningSum = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_squareTwice = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "squareTwice",
-		Entry:     "weft_squareTwice",
-		FastEntry: "weft_squareTwice_fast",
+		Name: "squareTwice",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_squareTwice_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_squareTwice_plain"},
+			{Entry: "weft_squareTwice"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -736,14 +744,21 @@ var weftKernel_squareTwice = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_mark = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "mark",
-		Entry:     "weft_mark",
-		FastEntry: "weft_mark_fast",
+		Name: "mark",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_mark_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 8, Y: 2, N: 1}}},
+			{Entry: "weft_mark_plain"},
+			{Entry: "weft_mark"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Add, X: 2, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Div, X: 5, Y: 1}, {Op: cudaimpl.Add, X: 6, Y: 4}, {Op: cudaimpl.Mul, X: 7, Y: 1}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 1, Offset: 72},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "step", Offset: 48, Size: 8, Small: true},
 			{Name: "s", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
 		},
-		ParamBytes: 72,
+		ParamBytes: 80,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/arguments.go", Line: weftLine1, Format: "runtime error: integer divide by zero"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/arguments.go", Line: weftLine2, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -756,9 +771,11 @@ var weftKernel_mark = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_markByPosition = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "markByPosition",
-		Entry:     "weft_markByPosition",
-		FastEntry: "weft_markByPosition_fast",
+		Name: "markByPosition",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_markByPosition_plain"},
+			{Entry: "weft_markByPosition"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "s", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
@@ -770,9 +787,13 @@ var weftKernel_markByPosition = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_control = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "control",
-		Entry:     "weft_control",
-		FastEntry: "weft_control_fast",
+		Name: "control",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_control_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 4}, {X: 4, N: -3}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
+			{Entry: "weft_control_plain"},
+			{Entry: "weft_control"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 2}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -813,9 +834,13 @@ var weftKernel_control = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_counters = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "counters",
-		Entry:     "weft_counters",
-		FastEntry: "weft_counters_fast",
+		Name: "counters",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_counters_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 30}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_counters_plain"},
+			{Entry: "weft_counters"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -832,9 +857,13 @@ var weftKernel_counters = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_callCUDA = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "callCUDA",
-		Entry:     "weft_callCUDA",
-		FastEntry: "weft_callCUDA_fast",
+		Name: "callCUDA",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_callCUDA_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 3}}},
+			{Entry: "weft_callCUDA_plain"},
+			{Entry: "weft_callCUDA"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8},
 			{Name: "s", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
@@ -856,9 +885,11 @@ var weftKernel_callCUDA = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_functions = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "functions",
-		Entry:     "weft_functions",
-		FastEntry: "weft_functions_fast",
+		Name: "functions",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_functions_plain"},
+			{Entry: "weft_functions"},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
@@ -938,9 +969,13 @@ var weftKernel_functions = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_temporaries = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "temporaries",
-		Entry:     "weft_temporaries",
-		FastEntry: "weft_temporaries_fast",
+		Name: "temporaries",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_temporaries_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}}},
+			{Entry: "weft_temporaries_plain"},
+			{Entry: "weft_temporaries"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "n", Offset: 48, Size: 8, Small: true},
 			{Name: "sums", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -961,9 +996,13 @@ var weftKernel_temporaries = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_lists = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "lists",
-		Entry:     "weft_lists",
-		FastEntry: "weft_lists_fast",
+		Name: "lists",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_lists_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_lists_plain"},
+			{Entry: "weft_lists"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "n", Offset: 48, Size: 8},
 			{Name: "right", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
@@ -983,9 +1022,13 @@ var weftKernel_lists = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_growing = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "growing",
-		Entry:     "weft_growing",
-		FastEntry: "weft_growing_fast",
+		Name: "growing",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_growing_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}}},
+			{Entry: "weft_growing_plain"},
+			{Entry: "weft_growing"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "n", Offset: 48, Size: 8, Small: true},
 			{Name: "sums", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1007,15 +1050,22 @@ var weftKernel_growing = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_runaway = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "runaway",
-		Entry:     "weft_runaway",
-		FastEntry: "weft_runaway_fast",
+		Name: "runaway",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_runaway_fast", Conditions: []cudaimpl.Condition{{}}},
+			{Entry: "weft_runaway_plain"},
+			{Entry: "weft_runaway"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Offset: 80},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "which", Offset: 48, Size: 8},
 			{Name: "n", Offset: 56, Size: 8, Small: true},
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
 		},
-		ParamBytes: 80,
+		ParamBytes: 88,
 		FrameBytes: 1968,
 		Uses:       cudaimpl.Heap | cudaimpl.Recursive,
 		Sites: []cudaimpl.Site{
@@ -1043,9 +1093,13 @@ var weftKernel_runaway = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_sorting = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "sorting",
-		Entry:     "weft_sorting",
-		FastEntry: "weft_sorting_fast",
+		Name: "sorting",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_sorting_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 1, N: -3}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_sorting_plain"},
+			{Entry: "weft_sorting"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1171,9 +1225,13 @@ var weftKernel_sorting = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_library = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "library",
-		Entry:     "weft_library",
-		FastEntry: "weft_library_fast",
+		Name: "library",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_library_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 6}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_library_plain"},
+			{Entry: "weft_library"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1181,14 +1239,14 @@ var weftKernel_library = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 72,
 		Uses:       cudaimpl.Heap,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "math/bits/bits.go", Line: weftLine130, Format: "runtime error: integer divide by zero"},
 			{File: "math/bits/bits.go", Line: weftLine131, Format: "runtime error: integer overflow"},
 			{File: "math/bits/bits.go", Line: weftLine132, Format: "runtime error: integer divide by zero"},
 			{File: "math/bits/bits.go", Line: weftLine133, Format: "runtime error: integer divide by zero"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/library.go", Line: weftLine134, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/library.go", Line: weftLine134, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "unicode/utf8/utf8.go", Line: weftLine135, Format: "runtime error: negative shift amount"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/library.go", Line: weftLine136, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
 			{File: "unicode/utf8/utf8.go", Line: weftLine137, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
@@ -1252,9 +1310,13 @@ var weftKernel_library = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_complexMath = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "complexMath",
-		Entry:     "weft_complexMath",
-		FastEntry: "weft_complexMath_fast",
+		Name: "complexMath",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_complexMath_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 10}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_complexMath_plain"},
+			{Entry: "weft_complexMath"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1275,9 +1337,13 @@ var weftKernel_complexMath = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_名前 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "名前",
-		Entry:     "weft_",
-		FastEntry: "weft__fast",
+		Name: "名前",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft__fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -1}, {X: 1, Y: 2, N: 7}, {X: 1, N: 1}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft__plain"},
+			{Entry: "weft_"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "volatile", Offset: 48, Size: 8, Small: true},
 			{Name: "extern", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1319,9 +1385,13 @@ var weftKernel_名前 = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_negations = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "negations",
-		Entry:     "weft_negations",
-		FastEntry: "weft_negations_fast",
+		Name: "negations",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_negations_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: -315}, {X: 13, Y: 14, N: -135}, {X: 15, Y: 16}, {X: 15, Y: 17}, {X: 13, Y: 18, N: -135}, {X: 15, Y: 19}, {X: 13, Y: 20, N: -135}, {X: 15, Y: 21}, {X: 13, Y: 22, N: -135}, {X: 15, Y: 23}, {X: 13, Y: 24, N: -135}, {X: 15, Y: 25}, {X: 13, Y: 26, N: -135}, {X: 15, Y: 27}, {X: 13, Y: 28, N: -135}, {X: 15, Y: 29}}},
+			{Entry: "weft_negations_plain"},
+			{Entry: "weft_negations"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {X: 7}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: 45}, {Op: cudaimpl.Mul, X: 7, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 3}, {Op: cudaimpl.Mul, X: 5, Y: 11}, {Op: cudaimpl.Mul, X: 12, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {}, {Op: cudaimpl.Sub, X: 10, Y: 9}, {Op: cudaimpl.Sub, X: 14, Y: 13}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Sub, X: 18, Y: 13}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Sub, X: 20, Y: 13}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Sub, X: 22, Y: 13}, {Op: cudaimpl.Signed, X: 136, Y: 8}, {Op: cudaimpl.Sub, X: 24, Y: 13}, {Op: cudaimpl.Signed, X: 152, Y: 8}, {Op: cudaimpl.Sub, X: 26, Y: 13}, {Op: cudaimpl.Signed, X: 168, Y: 8}, {Op: cudaimpl.Sub, X: 28, Y: 13}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "i8", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1336,9 +1406,9 @@ var weftKernel_negations = cudaimpl.NewKernel(&cudaimpl.Code{
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine151, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine151, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine152, Format: "runtime error: cannot convert slice with length %d to array or pointer to array with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine153, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine153, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine152, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine152, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine153, Format: "runtime error: cannot convert slice with length %d to array or pointer to array with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine154, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine154, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/negation.go", Line: weftLine155, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
@@ -1359,9 +1429,13 @@ var weftKernel_negations = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_binNegated = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "binNegated",
-		Entry:     "weft_binNegated",
-		FastEntry: "weft_binNegated_fast",
+		Name: "binNegated",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_binNegated_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 256}, {Y: 2, N: 2}, {Test: cudaimpl.Multiple, X: 3, N: 4}}},
+			{Entry: "weft_binNegated_plain"},
+			{Entry: "weft_binNegated"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "bins", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1381,27 +1455,37 @@ var weftKernel_binNegated = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_numbers = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "numbers",
-		Entry:     "weft_numbers",
-		FastEntry: "weft_numbers_fast",
+		Name: "numbers",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_numbers_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 37}, {X: 4, N: -4294967295}, {Y: 4, N: 1}, {Y: 6, N: 1}, {X: 2, N: -5}, {X: 8, N: -127}, {Y: 2, N: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}, {Y: 11}, {Y: 13}}},
+			{Entry: "weft_numbers_plain"},
+			{Entry: "weft_numbers"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 4294967295}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: 4294967297}, {Op: cudaimpl.Mul, X: 2, Y: 5}, {X: 40}, {Op: cudaimpl.Mul, X: 2, Y: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: -1}, {Op: cudaimpl.Mul, X: 2, Y: 10}, {X: -4}, {Op: cudaimpl.Mul, X: 2, Y: 12}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 11, Offset: 72},
+			{Step: 13, Offset: 80},
+			{Step: 4, Offset: 88},
+			{Step: 6, Offset: 96},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
 		},
-		ParamBytes: 72,
+		ParamBytes: 104,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine59, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine59, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine163, Format: "runtime error: negative shift amount"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine164, Format: "runtime error: negative shift amount"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine165, Format: "runtime error: negative shift amount"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine163, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine164, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine165, Format: "runtime error: integer divide by zero"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine166, Format: "runtime error: integer divide by zero"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine167, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine168, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine169, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine170, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine168, Format: "runtime error: negative shift amount"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine169, Format: "runtime error: negative shift amount"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go", Line: weftLine170, Format: "runtime error: negative shift amount"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine59, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine59, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(18),
@@ -1410,14 +1494,21 @@ var weftKernel_numbers = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_ordering = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "ordering",
-		Entry:     "weft_ordering",
-		FastEntry: "weft_ordering_fast",
+		Name: "ordering",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_ordering_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 92}, {Y: 2, N: 1}, {X: 2, N: -1}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_ordering_plain"},
+			{Entry: "weft_ordering"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 2, Offset: 72},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
 		},
-		ParamBytes: 72,
+		ParamBytes: 80,
 		FrameBytes: 1824,
 		Uses:       cudaimpl.Heap | cudaimpl.Recursive,
 		Sites: []cudaimpl.Site{
@@ -1431,16 +1522,16 @@ var weftKernel_ordering = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine175, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine175, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine176, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine177, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine177, Format: "value method github.com/weft-gpu/weft/internal/compiler/langtest.twin.plus called using nil *twin pointer"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine177, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine177, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine178, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine178, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine179, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine179, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine177, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine177, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine180, Format: "runtime error: integer divide by zero"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/order.go", Line: weftLine176, Format: "runtime error: makeslice: len out of range"},
 		},
@@ -1451,15 +1542,22 @@ var weftKernel_ordering = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_panics = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "panics",
-		Entry:     "weft_panics",
-		FastEntry: "weft_panics_fast",
+		Name: "panics",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_panics_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}}},
+			{Entry: "weft_panics_plain"},
+			{Entry: "weft_panics"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 4, Offset: 80},
+		},
 		Params: []cudaimpl.Param{
 			{Name: "which", Offset: 48, Size: 8},
 			{Name: "one", Offset: 56, Size: 8, Small: true},
 			{Name: "s", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
 		},
-		ParamBytes: 80,
+		ParamBytes: 88,
 		Uses:       cudaimpl.Heap,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine181, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
@@ -1624,11 +1722,11 @@ var weftKernel_panics = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine234, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine235, Format: "runtime error: range function continued iteration after function for loop body returned false"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine236, Format: "100%%d \"quoted\" \\ */ ??/\n世"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine237, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine237, Format: "%v", Args: "s"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine237, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine237, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine237, Format: "runtime error: makeslice: len out of range"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine237, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine237, Format: "%v", Args: "s"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine238, Format: "%v", Args: "b"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine239, Format: "%v", Args: "L"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/panics.go", Line: weftLine240, Format: "%v", Args: "f"},
@@ -1718,9 +1816,13 @@ var weftKernel_panics = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_printing = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "printing",
-		Entry:     "weft_printing",
-		FastEntry: "weft_printing_fast",
+		Name: "printing",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_printing_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -1}, {X: 1, N: 1}}},
+			{Entry: "weft_printing_plain"},
+			{Entry: "weft_printing"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 		},
@@ -1734,13 +1836,13 @@ var weftKernel_printing = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine262, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine262, Kind: 1, Format: "%5d|%-6.2f|%x|%q|%c|%s|%3s|%%|%v\n", Args: "idiswsst"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine263, Kind: 1, Format: "%*d\n", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine264, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine264, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine264, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine264, Kind: 1, Format: "%v %v %v\n", Args: "sss"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine265, Kind: 1, Format: "\n"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine266, Kind: 2, Format: "%v %v %g %v\n", Args: "sidt"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine267, Kind: 2, Format: "%v%v%v", Args: "iis"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine264, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine264, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/printing.go", Line: weftLine264, Format: "runtime error: makeslice: len out of range"},
 		},
 		Variables: []cudaimpl.Variable{
@@ -1764,9 +1866,13 @@ var weftKernel_printing = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_regressions = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "regressions",
-		Entry:     "weft_regressions",
-		FastEntry: "weft_regressions_fast",
+		Name: "regressions",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_regressions_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_regressions_plain"},
+			{Entry: "weft_regressions"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1783,9 +1889,13 @@ var weftKernel_regressions = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_crossingAccesses = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "crossingAccesses",
-		Entry:     "weft_crossingAccesses",
-		FastEntry: "weft_crossingAccesses_fast",
+		Name: "crossingAccesses",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_crossingAccesses_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 2}, {Test: cudaimpl.Multiple, X: 2, N: 8}}},
+			{Entry: "weft_crossingAccesses_plain"},
+			{Entry: "weft_crossingAccesses"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "s", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
@@ -1801,9 +1911,13 @@ var weftKernel_crossingAccesses = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_reinterpreting = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "reinterpreting",
-		Entry:     "weft_reinterpreting",
-		FastEntry: "weft_reinterpreting_fast",
+		Name: "reinterpreting",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_reinterpreting_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -1}, {X: 2, Y: 1, N: -39}, {X: 1, Y: 3, N: 4}, {X: 1, Y: 4}, {X: 4, Y: 3, N: 1}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
+			{Entry: "weft_reinterpreting_plain"},
+			{Entry: "weft_reinterpreting"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {}, {Op: cudaimpl.Mul}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Sub, X: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
@@ -1811,11 +1925,11 @@ var weftKernel_reinterpreting = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 72,
 		Uses:       cudaimpl.Heap,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine269, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine269, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine270, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine271, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine271, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine272, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine272, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go", Line: weftLine273, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1832,9 +1946,13 @@ var weftKernel_reinterpreting = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_sequences = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "sequences",
-		Entry:     "weft_sequences",
-		FastEntry: "weft_sequences_fast",
+		Name: "sequences",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_sequences_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -3}, {X: 1, Y: 2, N: 34}, {X: 1, Y: 3, N: -1}, {X: 1, Y: 5, N: 4}, {X: 1, N: 1}, {Test: cudaimpl.Multiple, X: 6, N: 16}}},
+			{Entry: "weft_sequences_plain"},
+			{Entry: "weft_sequences"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Sub, X: 1}, {X: 4}, {Op: cudaimpl.Mul, Y: 4}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1890,9 +2008,13 @@ var weftKernel_sequences = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_tables = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "tables",
-		Entry:     "weft_tables",
-		FastEntry: "weft_tables_fast",
+		Name: "tables",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_tables_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4}, {X: 3, Y: 4, N: 15}, {X: 6, Y: 3, N: -4}, {Y: 3, N: -1}, {X: 3, N: 1}, {Test: cudaimpl.Multiple, X: 7, N: 16}}},
+			{Entry: "weft_tables_plain"},
+			{Entry: "weft_tables"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 4}, {Op: cudaimpl.Mul, Y: 1}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {X: 2}, {Op: cudaimpl.Mul, Y: 5}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1900,14 +2022,14 @@ var weftKernel_tables = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 72,
 		Uses:       cudaimpl.Heap,
 		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine295, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine295, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine296, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine296, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine297, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine298, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine299, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine299, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine298, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine298, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine299, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine300, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine300, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine301, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -2039,9 +2161,13 @@ var weftKernel_tables = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_values = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "values",
-		Entry:     "weft_values",
-		FastEntry: "weft_values_fast",
+		Name: "values",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_values_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -199}, {Y: 3, N: -1}, {X: 3, N: 1}}},
+			{Entry: "weft_values_plain"},
+			{Entry: "weft_values"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 150}, {Op: cudaimpl.Mul, Y: 1}, {}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
@@ -2100,13 +2226,13 @@ func _(p *entry) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "fb8d58949e399cbf",
+var weftPTX = cudaimpl.Bundle(weftBundle, "33cdf1df1a5b3c39",
 	"cmp/cmp.go: 29 23 3 9 8",
 	"encoding/binary/binary.go: 83 1 1 6 1 24 1 1 5 1 1 1 1 1 1 1 1",
 	"errors/errors.go: 74",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/arguments.go: 10 1 1 8 1 1 8 1 8 1 4",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/check.go: 35 1 4 2 2 6 3 3 4 5 9 1 1 7 1 1",
-	"github.com/weft-gpu/weft/internal/compiler/langtest/control.go: 12 1 3 1 7 6 6 2 1 3 1 1 4 3 5 1 8 5 3 9 1 2 2 7 1 5 1 2 2 4 1 1 2 1 2 9 2 5 1 1 1 2 1 3 1 2 1 8 12 6 1 1 1 9 2 5 2 1 1 1 3 3 4 3 2 1 1 8 1 3 2 1 3 1 4 1 1 1 1 1 1 2 1 2 12 1 1 1 2",
+	"github.com/weft-gpu/weft/internal/compiler/langtest/control.go: 12 1 3 1 7 6 6 2 1 3 1 1 4 3 5 1 8 5 3 9 1 2 2 7 1 5 1 2 2 4 1 1 2 1 2 9 2 5 1 1 1 2 1 3 1 2 1 8 12 6 1 1 1 9 2 5 2 1 1 1 3 3 4 3 2 1 1 8 1 3 2 1 3 1 4 1 1 1 1 1 1 2 1 2 12 1 1 1 2 2",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/counters.go: 19 10 1 3 1 3 4 1 3 1 3 1 9 1 3 1 3 1 3 1 3 4 1 8 4 1 3 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/foreign.go: 28 1 1 1 1 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go: 7 6 1 4 6 24 4 1 11 4 9 1 8 3 2 5 5 1 2 2 1 1 2 1 1 1 2 2 40 4 1 1 7 1 1 1 2 3 1 4 1 1 2 4 1 1 1 1 8 7 1 2 1 1 1 2 4 1 1 1 1 3 1 1 1 4 1 2 2 2 2 1 1 1 1 2 1 1 1 7 2 5 1 1 2",
@@ -2120,7 +2246,7 @@ var weftPTX = cudaimpl.Bundle(weftBundle, "fb8d58949e399cbf",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/printing.go: 12 1 1 1 1 1 2 1 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/regressions.go: 15 2 1 12 1 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go: 22 1 1 1 3 1 1 1 1 1 1 2 4 5 1 1 1 1 1 1 1 7 1 1 1 2 1 1",
-	"github.com/weft-gpu/weft/internal/compiler/langtest/slices.go: 11 5 1 1 1 1 1 1 3 3 1 1 2 1 1 1 2 4 1 2 2 1 1 3 1 2 1 1 6 6 6 1 2 3 3 1 1 2 1 1 6 2 2 1 1 6 1 1 1 8 1 6 1 4 1 1 1 2 2 1 1",
+	"github.com/weft-gpu/weft/internal/compiler/langtest/slices.go: 11 5 1 1 1 1 1 1 3 3 1 1 2 1 1 1 2 4 1 2 2 1 1 3 1 2 1 1 6 3 2 1 6 1 2 3 3 1 1 2 1 1 6 2 2 1 1 6 1 1 1 8 1 6 1 4 1 1 1 2 2 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/tables.go: 27 23 1 1 2 1 1 2 2 6 2 1 1 2 1 1 2 4 2",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/values.go: 12 18 2 1 5 1 2 1 4 1 1 10 1 8 1 1 1 1 1 3 1 1 10 1 1 4 9 1 2 8 1 1 1 2 5 1 1 1 1 3 2 1 4 1 5 6 3 1 1 2 1 1 1 1 3 2 1 2 1 1 8 4 1 1 1 2 2 4 1 1 1 6 1 2 1 1 2 3 1 1 1 1 2 2 3 1 2 1 1 7 3",
 	"image/color/color.go: 31 1 129 28 9 18 17 8 17 2 14 2",
@@ -2151,7 +2277,7 @@ var weftPTX = cudaimpl.Bundle(weftBundle, "fb8d58949e399cbf",
 	"unicode/utf8/utf8.go: 115 1 4 1 2 38 1 1 13 1 1 4 1 2 1 1 3 1 3 1 2 1 3 1 2 1 3 15 1 12 1 1 4 1 2 1 1 3 1 3 1 2 1 3 1 2 1 3 53 1 1 6 1 1 7 1 31 15 2 1 1 2 2 1 1 1 4 1 1 10 11 1 1 1 2 8 1 1 2 7 1 1 8 9 10 1 1 1 5 1 1 1 1 1 6 1 1 2 1 3 1 1 3 1 1 3 10 1 1 1 5 1 1 1 1 1 6 1 1 2 1 3 1 1 3 1 1 3",
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34, weftLine35, weftLine36, weftLine37, weftLine38, weftLine39, weftLine40, weftLine41, weftLine42, weftLine43, weftLine44, weftLine45, weftLine46, weftLine47, weftLine48, weftLine49, weftLine50, weftLine51, weftLine52, weftLine53, weftLine54, weftLine55, weftLine56, weftLine57, weftLine58, weftLine59, weftLine60, weftLine61, weftLine62, weftLine63, weftLine64, weftLine65, weftLine66, weftLine67, weftLine68, weftLine69, weftLine70, weftLine71, weftLine72, weftLine73, weftLine74, weftLine75, weftLine76, weftLine77, weftLine78, weftLine79, weftLine80, weftLine81, weftLine82, weftLine83, weftLine84, weftLine85, weftLine86, weftLine87, weftLine88, weftLine89, weftLine90, weftLine91, weftLine92, weftLine93, weftLine94, weftLine95, weftLine96, weftLine97, weftLine98, weftLine99, weftLine100, weftLine101, weftLine102, weftLine103, weftLine104, weftLine105, weftLine106, weftLine107, weftLine108, weftLine109, weftLine110, weftLine111, weftLine112, weftLine113, weftLine114, weftLine115, weftLine116, weftLine117, weftLine118, weftLine119, weftLine120, weftLine121, weftLine122, weftLine123, weftLine124, weftLine125, weftLine126, weftLine127, weftLine128, weftLine129, weftLine130, weftLine131, weftLine132, weftLine133, weftLine134, weftLine135, weftLine136, weftLine137, weftLine138, weftLine139, weftLine140, weftLine141, weftLine142, weftLine143, weftLine144, weftLine145, weftLine146, weftLine147, weftLine148, weftLine149, weftLine150, weftLine151, weftLine152, weftLine153, weftLine154, weftLine155, weftLine156, weftLine157, weftLine158, weftLine159, weftLine160, weftLine161, weftLine162, weftLine163, weftLine164, weftLine165, weftLine166, weftLine167, weftLine168, weftLine169, weftLine170, weftLine171, weftLine172, weftLine173, weftLine174, weftLine175, weftLine176, weftLine177, weftLine178, weftLine179, weftLine180, weftLine181, weftLine182, weftLine183, weftLine184, weftLine185, weftLine186, weftLine187, weftLine188, weftLine189, weftLine190, weftLine191, weftLine192, weftLine193, weftLine194, weftLine195, weftLine196, weftLine197, weftLine198, weftLine199, weftLine200, weftLine201, weftLine202, weftLine203, weftLine204, weftLine205, weftLine206, weftLine207, weftLine208, weftLine209, weftLine210, weftLine211, weftLine212, weftLine213, weftLine214, weftLine215, weftLine216, weftLine217, weftLine218, weftLine219, weftLine220, weftLine221, weftLine222, weftLine223, weftLine224, weftLine225, weftLine226, weftLine227, weftLine228, weftLine229, weftLine230, weftLine231, weftLine232, weftLine233, weftLine234, weftLine235, weftLine236, weftLine237, weftLine238, weftLine239, weftLine240, weftLine241, weftLine242, weftLine243, weftLine244, weftLine245, weftLine246, weftLine247, weftLine248, weftLine249, weftLine250, weftLine251, weftLine252, weftLine253, weftLine254, weftLine255, weftLine256, weftLine257, weftLine258, weftLine259, weftLine260, weftLine261, weftLine262, weftLine263, weftLine264, weftLine265, weftLine266, weftLine267, weftLine268, weftLine269, weftLine270, weftLine271, weftLine272, weftLine273, weftLine274, weftLine275, weftLine276, weftLine277, weftLine278, weftLine279, weftLine280, weftLine281, weftLine282, weftLine283, weftLine284, weftLine285, weftLine286, weftLine287, weftLine288, weftLine289, weftLine290, weftLine291, weftLine292, weftLine293, weftLine294, weftLine295, weftLine296, weftLine297, weftLine298, weftLine299, weftLine300, weftLine301, weftLine302, weftLine303, weftLine304, weftLine305, weftLine306, weftLine307, weftLine308, weftLine309, weftLine310, weftLine311, weftLine312, weftLine313, weftLine314, weftLine315, weftLine316, weftLine317, weftLine318, weftLine319, weftLine320 = 21, 30, 31, 35, 109, 111, 133, 134, 137, 138, 142, 145, 205, 183, 24, 190, 192, 193, 194, 258, 235, 236, 237, 238, 244, 125, 30, 32, 34, 104, 115, 106, 89, 191, 192, 194, 187, 218, 68, 64, 165, 102, 107, 108, 213, 53, 215, 222, 224, 225, 226, 229, 232, 263, 246, 252, 254, 268, 270, 42, 12, 13, 16, 30, 32, 36, 49, 50, 54, 56, 77, 87, 88, 67, 70, 69, 73, 74, 18, 29, 32, 52, 253, 301, 325, 204, 230, 216, 176, 180, 183, 189, 110, 141, 144, 148, 151, 156, 159, 169, 14, 165, 138, 32, 49, 27, 30, 50, 251, 299, 323, 202, 228, 214, 174, 178, 181, 187, 108, 139, 142, 146, 149, 154, 157, 167, 12, 163, 136, 26, 520, 523, 528, 544, 123, 447, 153, 440, 161, 175, 134, 123, 91, 116, 198, 195, 196, 197, 48, 49, 45, 21, 39, 20, 19, 18, 17, 16, 14, 15, 118, 119, 120, 92, 75, 80, 51, 65, 67, 68, 69, 142, 126, 127, 129, 130, 81, 200, 143, 162, 66, 34, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 75, 76, 79, 94, 96, 98, 100, 104, 106, 108, 110, 112, 113, 116, 127, 131, 133, 137, 138, 141, 149, 151, 153, 155, 157, 160, 163, 176, 178, 180, 182, 184, 186, 188, 189, 192, 201, 203, 205, 207, 209, 211, 213, 215, 217, 219, 221, 223, 225, 227, 74, 230, 628, 632, 67, 114, 41, 233, 235, 12, 13, 14, 15, 17, 19, 20, 21, 22, 30, 50, 60, 64, 28, 40, 23, 24, 25, 32, 34, 37, 52, 62, 89, 99, 107, 126, 130, 131, 133, 135, 138, 137, 22, 17, 19, 58, 73, 80, 82, 55, 52, 51, 50, 224, 183, 184, 227, 194, 195, 39, 41, 178, 207, 209, 214, 216, 168, 152, 126, 59, 88
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34, weftLine35, weftLine36, weftLine37, weftLine38, weftLine39, weftLine40, weftLine41, weftLine42, weftLine43, weftLine44, weftLine45, weftLine46, weftLine47, weftLine48, weftLine49, weftLine50, weftLine51, weftLine52, weftLine53, weftLine54, weftLine55, weftLine56, weftLine57, weftLine58, weftLine59, weftLine60, weftLine61, weftLine62, weftLine63, weftLine64, weftLine65, weftLine66, weftLine67, weftLine68, weftLine69, weftLine70, weftLine71, weftLine72, weftLine73, weftLine74, weftLine75, weftLine76, weftLine77, weftLine78, weftLine79, weftLine80, weftLine81, weftLine82, weftLine83, weftLine84, weftLine85, weftLine86, weftLine87, weftLine88, weftLine89, weftLine90, weftLine91, weftLine92, weftLine93, weftLine94, weftLine95, weftLine96, weftLine97, weftLine98, weftLine99, weftLine100, weftLine101, weftLine102, weftLine103, weftLine104, weftLine105, weftLine106, weftLine107, weftLine108, weftLine109, weftLine110, weftLine111, weftLine112, weftLine113, weftLine114, weftLine115, weftLine116, weftLine117, weftLine118, weftLine119, weftLine120, weftLine121, weftLine122, weftLine123, weftLine124, weftLine125, weftLine126, weftLine127, weftLine128, weftLine129, weftLine130, weftLine131, weftLine132, weftLine133, weftLine134, weftLine135, weftLine136, weftLine137, weftLine138, weftLine139, weftLine140, weftLine141, weftLine142, weftLine143, weftLine144, weftLine145, weftLine146, weftLine147, weftLine148, weftLine149, weftLine150, weftLine151, weftLine152, weftLine153, weftLine154, weftLine155, weftLine156, weftLine157, weftLine158, weftLine159, weftLine160, weftLine161, weftLine162, weftLine163, weftLine164, weftLine165, weftLine166, weftLine167, weftLine168, weftLine169, weftLine170, weftLine171, weftLine172, weftLine173, weftLine174, weftLine175, weftLine176, weftLine177, weftLine178, weftLine179, weftLine180, weftLine181, weftLine182, weftLine183, weftLine184, weftLine185, weftLine186, weftLine187, weftLine188, weftLine189, weftLine190, weftLine191, weftLine192, weftLine193, weftLine194, weftLine195, weftLine196, weftLine197, weftLine198, weftLine199, weftLine200, weftLine201, weftLine202, weftLine203, weftLine204, weftLine205, weftLine206, weftLine207, weftLine208, weftLine209, weftLine210, weftLine211, weftLine212, weftLine213, weftLine214, weftLine215, weftLine216, weftLine217, weftLine218, weftLine219, weftLine220, weftLine221, weftLine222, weftLine223, weftLine224, weftLine225, weftLine226, weftLine227, weftLine228, weftLine229, weftLine230, weftLine231, weftLine232, weftLine233, weftLine234, weftLine235, weftLine236, weftLine237, weftLine238, weftLine239, weftLine240, weftLine241, weftLine242, weftLine243, weftLine244, weftLine245, weftLine246, weftLine247, weftLine248, weftLine249, weftLine250, weftLine251, weftLine252, weftLine253, weftLine254, weftLine255, weftLine256, weftLine257, weftLine258, weftLine259, weftLine260, weftLine261, weftLine262, weftLine263, weftLine264, weftLine265, weftLine266, weftLine267, weftLine268, weftLine269, weftLine270, weftLine271, weftLine272, weftLine273, weftLine274, weftLine275, weftLine276, weftLine277, weftLine278, weftLine279, weftLine280, weftLine281, weftLine282, weftLine283, weftLine284, weftLine285, weftLine286, weftLine287, weftLine288, weftLine289, weftLine290, weftLine291, weftLine292, weftLine293, weftLine294, weftLine295, weftLine296, weftLine297, weftLine298, weftLine299, weftLine300, weftLine301, weftLine302, weftLine303, weftLine304, weftLine305, weftLine306, weftLine307, weftLine308, weftLine309, weftLine310, weftLine311, weftLine312, weftLine313, weftLine314, weftLine315, weftLine316, weftLine317, weftLine318, weftLine319, weftLine320 = 21, 30, 31, 35, 109, 111, 133, 134, 137, 138, 142, 145, 205, 183, 24, 190, 192, 193, 194, 258, 235, 236, 237, 238, 244, 125, 30, 32, 34, 104, 115, 106, 89, 191, 192, 194, 187, 218, 68, 64, 165, 102, 107, 108, 213, 53, 215, 222, 224, 225, 226, 229, 232, 263, 246, 252, 254, 268, 270, 42, 12, 13, 16, 30, 32, 36, 49, 50, 54, 56, 77, 87, 88, 67, 70, 69, 73, 74, 18, 29, 32, 52, 253, 301, 325, 204, 230, 216, 176, 180, 183, 189, 110, 141, 144, 148, 151, 156, 159, 169, 14, 165, 138, 32, 49, 27, 30, 50, 251, 299, 323, 202, 228, 214, 174, 178, 181, 187, 108, 139, 142, 146, 149, 154, 157, 167, 12, 163, 136, 26, 520, 523, 528, 544, 123, 447, 153, 440, 161, 175, 134, 123, 91, 116, 198, 195, 196, 197, 48, 49, 45, 14, 15, 39, 16, 17, 18, 19, 20, 21, 118, 119, 120, 51, 65, 67, 68, 69, 75, 80, 92, 142, 126, 127, 129, 130, 81, 200, 143, 162, 66, 34, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 75, 76, 79, 94, 96, 98, 100, 104, 106, 108, 110, 112, 113, 116, 127, 131, 133, 137, 138, 141, 149, 151, 153, 155, 157, 160, 163, 176, 178, 180, 182, 184, 186, 188, 189, 192, 201, 203, 205, 207, 209, 211, 213, 215, 217, 219, 221, 223, 225, 227, 74, 230, 628, 632, 67, 114, 41, 233, 235, 12, 13, 14, 15, 17, 19, 20, 21, 22, 30, 60, 64, 50, 23, 24, 28, 40, 25, 32, 34, 37, 52, 62, 89, 99, 107, 126, 130, 131, 133, 135, 138, 137, 22, 17, 19, 73, 80, 82, 55, 58, 50, 51, 52, 224, 183, 184, 227, 194, 195, 39, 41, 178, 207, 209, 214, 216, 168, 152, 126, 59, 88
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`

@@ -18,7 +18,11 @@ var (
 		{abi.Barriers, "Barriers"}, {abi.Atomics, "Atomics"}, {abi.Heap, "Heap"}, {abi.Print, "Print"},
 		{abi.Recursive, "Recursive"}, {abi.GridSync, "GridSync"}, {abi.ClusterSync, "ClusterSync"}, {abi.DynamicShared, "DynamicShared"},
 	}
-	paramKindNames = map[abi.ParamKind]string{abi.SliceParam: "SliceParam"}
+	constantNames = map[any]string{
+		abi.SliceParam: "SliceParam", abi.Multiple: "Multiple", abi.Equal: "Equal",
+		abi.Signed: "Signed", abi.Unsigned: "Unsigned", abi.Blocks: "Blocks", abi.Threads: "Threads", abi.SharedBytes: "SharedBytes",
+		abi.Add: "Add", abi.Sub: "Sub", abi.Mul: "Mul", abi.Div: "Div", abi.Min: "Min", abi.Max: "Max",
+	}
 )
 
 // kernelLiteral spells k as a Go expression. It goes by reflection, so that a
@@ -46,19 +50,22 @@ func (w *fileWriter) literal(v reflect.Value) string {
 	if uses, ok := reflect.TypeAssert[abi.Uses](v); ok {
 		return usesLiteral(impl, uses)
 	}
-	if kind, ok := reflect.TypeAssert[abi.ParamKind](v); ok && paramKindNames[kind] != "" {
-		return impl + "." + paramKindNames[kind]
+	if v.CanUint() && constantNames[v.Interface()] != "" {
+		return impl + "." + constantNames[v.Interface()]
 	}
 	switch {
 	case v.Kind() == reflect.Struct:
 		return "{" + strings.Join(w.fieldLiterals(v), ", ") + "}"
 	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Struct:
-		text := "[]" + impl + "." + v.Type().Elem().Name() + "{\n"
+		text := "[]" + impl + "." + v.Type().Elem().Name()
 		items := make([]string, v.Len())
 		for i := range items {
-			items[i] = w.literal(v.Index(i)) + ",\n"
+			items[i] = w.literal(v.Index(i))
 		}
-		return text + strings.Join(items, "") + "}"
+		if t := v.Type().Elem(); t == reflect.TypeFor[abi.Step]() || t == reflect.TypeFor[abi.Condition]() {
+			return text + "{" + strings.Join(items, ", ") + "}" // Many, and of no use to a reader.
+		}
+		return text + "{\n" + strings.Join(items, ",\n") + ",\n}"
 	case v.CanUint():
 		return fmt.Sprint(v.Uint())
 	default:

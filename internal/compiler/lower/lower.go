@@ -144,11 +144,11 @@ func (l *lowerer) entry(fn *ssa.Function) *ir.Program {
 		lay := l.layout(v.Type())
 		offset = alignUp(offset, lay.align)
 		param := abi.Param{Name: v.Name(), Offset: int(offset), Size: int(lay.size)}
-		switch _, isSlice := v.Type().Underlying().(*types.Slice); {
+		switch slice, isSlice := v.Type().Underlying().(*types.Slice); {
 		case isSlice:
 			param.Kind, param.Size = abi.SliceParam, 16
 			base, n := input(ir.Ptr, 0, false), input(ir.I64, 8, false)
-			n.Limit = lay.leaves[1].limit
+			n.Limit, p.Inputs[base.Int].ElemBytes = lay.leaves[1].limit, l.layout(slice.Elem()).size
 			args = append(args, base, n, n)
 		case isShaped(v.Type()):
 			leaves, size := f.shapedInputs(lay, input)

@@ -46,7 +46,7 @@ func (a *aliases) isInvariant(p *ir.Value) bool {
 	case o == nil:
 		return false
 	case o.Op == ir.Param && slices.Contains(a.Entries(), a.f):
-		return a.Inputs[o.Int].Indirect || a.f == a.Fast && a.Inputs[o.Int].Invariant
+		return a.Inputs[o.Int].Indirect || a.f.Variant && a.Inputs[o.Int].Invariant
 	default:
 		return o.Op == ir.Address && o.Symbol().Space.IsReadOnly()
 	}
@@ -69,7 +69,7 @@ func (a *aliases) mayShare(p, q *ir.Value) bool {
 	case y.Op == ir.Address: // The host can make a slice of a gpu.Global.
 		return isGlobalVar(y)
 	default:
-		return a.f != a.Fast
+		return !a.f.Variant
 	}
 }
 

@@ -5,51 +5,59 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 )
 
-// combineAccesses joins the loads, or the stores, that fill an aligned unit of
-// up to 16 bytes of a slice into one. In the fast entry slices are aligned, and
-// those that are written overlap no other.
+// combineAccesses joins the loads, or the stores, that fill an aligned unit of up to 16 bytes
+// of a slice or a local array into one, on condition that the slice is aligned. If more could be joined where a
+// stride is a multiple of that, as for the rows of a matrix, that makes a variant of its own.
 func combineAccesses(k *kernel) {
-	if k.Fast == nil {
-		return
+	for _, f := range k.refinable() {
+		if c := findUnits(k, f, aligner{ofSlices: true}); len(c.units) > 0 && k.requireMultiples(f, c.needs) {
+			c.apply()
+		}
+		c := findUnits(k, f, aligner{ofSlices: true, ofStrides: true})
+		if !slices.ContainsFunc(c.needs, func(m multiple) bool { return m.param.Type.IsInt() }) {
+			continue
+		}
+		if k.fork(f, f.Name+wideSuffix) && k.requireMultiples(f, c.needs) {
+			c.apply()
+		}
 	}
-	for _, b := range k.Fast.Blocks {
-		c := &combiner{kernel: k, ahead: map[*ir.Value][]*ir.Value{}}
+}
+
+func findUnits(k *kernel, f *ir.Func, a aligner) *combiner {
+	c := &combiner{aliases: k.aliases(f), aligner: a}
+	for _, b := range f.Blocks {
+		if b.Cold {
+			continue
+		}
 		for _, v := range b.Values {
 			c.visit(v)
 		}
 		c.close(func(*run) bool { return true })
-		values := b.Values
-		b.Values = nil
-		for _, v := range values {
-			b.Insert(len(b.Values), append(c.ahead[v], v)...)
-		}
-		for _, edit := range c.edits {
-			edit()
-		}
 	}
-	k.Fast.Sweep()
-	removeDeadValues(k.Fast)
+	return c
 }
 
-// area is the part of an address that isn't constant.
-type area struct {
-	root    *ir.Value
-	indices [2]*ir.Value
-	strides [2]int64
+// unit is accesses that can be one.
+type unit struct {
+	area
+	start    int64
+	typ      ir.Type
+	accesses []access
 }
 
-type access struct {
-	*ir.Value
-	offset int64
-	typ    ir.Type
-}
+// unitTypes are those of 16, 8 and 4 bytes.
+var unitTypes = []ir.Type{ir.Wide, ir.U64, ir.U32}
 
-func (a access) overlaps(b access) bool {
-	return a.offset < b.offset+b.typ.Size() && b.offset < a.offset+a.typ.Size()
+// filled counts the bytes that the accesses cover.
+func (u *unit) filled() int64 {
+	var mask uint32
+	for _, a := range u.accesses {
+		mask |= (1<<a.typ.Size() - 1) << (a.offset - u.start)
+	}
+	return int64(bits.OnesCount32(mask))
 }
 
 // run is loads that could all be made at the first, or stores at the last.
@@ -62,48 +70,16 @@ type run struct {
 }
 
 type combiner struct {
-	*kernel
-	open []*run
-	// ahead has the new values that go before each old one.
-	ahead map[*ir.Value][]*ir.Value
-	edits []func()
+	*aliases
+	aligner
+	open  []*run
+	units []*unit
 }
 
 // maxOpenRuns keeps long blocks linear.
 const maxOpenRuns = 32
 
-func locate(v *ir.Value) (area, access) {
-	var where area
-	a := access{Value: v, typ: v.Type}
-	if v.Op == ir.Store {
-		a.typ = v.Args[1].Type
-	}
-	p := v.Args[0]
-	for n := 0; p.Op == ir.Offset && (n < len(where.indices) || p.Args[1].IsConst()); p = p.Args[0] {
-		i := p.Args[1]
-		if i.Op == ir.Add && i.Args[1].IsConst() {
-			a.offset, i = a.offset+i.Args[1].Int*p.Int, i.Args[0]
-		}
-		if i.IsConst() {
-			a.offset += i.Int * p.Int
-		} else {
-			where.indices[n], where.strides[n] = i, p.Int
-			n++
-		}
-	}
-	where.root = p
-	return where, a
-}
-
-// slice returns the argument whose address p is, or nil.
-func (k *kernel) slice(p *ir.Value) *abi.Param {
-	if p.Op != ir.Param || k.Kernel.Params[k.Inputs[p.Int].Param].Kind != abi.SliceParam {
-		return nil
-	}
-	return &k.Kernel.Params[k.Inputs[p.Int].Param]
-}
-
-func (c *combiner) mayChange(r *run) bool { return !c.Inputs[r.root.Int].Invariant }
+func (c *combiner) isVolatile(r *run) bool { return !c.isInvariant(r.root) }
 
 func (c *combiner) visit(v *ir.Value) {
 	switch {
@@ -111,21 +87,19 @@ func (c *combiner) visit(v *ir.Value) {
 		c.add(locate(v))
 	case v.IsRemovable() || v.Op == ir.Assume:
 	case v.Op == ir.External && !v.Extern().Exits:
-		c.close(c.mayChange)
+		c.close(c.isVolatile)
 	default: // what follows may depend on having come this far
 		c.close(func(*run) bool { return true })
 	}
 }
 
 func (c *combiner) add(where area, a access) {
-	root := where.root.Root()
-	isKnown := root.Op == ir.Param || root.Op == ir.Alloc || root.Op == ir.Address && !isGlobalVar(root)
 	c.close(func(r *run) bool {
 		switch {
 		case r.op == ir.Load && a.Op == ir.Load:
 			return r.area == where && slices.ContainsFunc(r.stored, a.overlaps)
 		case r.area != where:
-			return c.mayChange(r) && (r.root == root || !isKnown)
+			return c.isVolatile(r) && c.mayShare(r.root, where.root)
 		case r.op == ir.Load:
 			r.stored = append(r.stored, a)
 			return false
@@ -133,7 +107,8 @@ func (c *combiner) add(where area, a access) {
 			return slices.ContainsFunc(r.accesses, a.overlaps)
 		}
 	})
-	if c.slice(where.root) == nil {
+	// ptxas does this itself for shared memory.
+	if o := c.object(where.root); c.slice(o) == nil && (o == nil || o.Op != ir.Alloc) {
 		return
 	}
 	i := slices.IndexFunc(c.open, func(r *run) bool { return r.area == where && r.op == a.Op })
@@ -161,67 +136,81 @@ func (c *combiner) close(ends func(*run) bool) {
 			return false
 		}
 		rest := r.accesses
-		for _, t := range []ir.Type{ir.Wide, ir.U64, ir.U32} {
-			if r.alignment() >= t.Size() {
-				rest = c.combineUnits(rest, t)
-			}
+		for _, t := range unitTypes {
+			rest = c.findFull(r.area, rest, t)
 		}
 		return true
 	})
 }
 
-func (a area) alignment() int64 {
-	zeros := bits.TrailingZeros64(abi.FastAlign)
-	for n, i := range a.indices {
-		if i != nil {
-			zeros = min(zeros, trailingZeros(i, nil, maxTrendDepth/2)+bits.TrailingZeros64(uint64(a.strides[n])))
-		}
+// isAligned adds the needs of an area that is aligned for t.
+func (c *combiner) isAligned(where area, t ir.Type) bool {
+	zeros, before := bits.TrailingZeros64(uint64(t.Size())), len(c.needs)
+	if c.shows(where.root, zeros) && !slices.ContainsFunc(where.terms[:], func(term summand) bool {
+		return term.Value != nil && !c.shows(term.Value, zeros-bits.TrailingZeros64(uint64(term.times)))
+	}) {
+		return true
 	}
-	return 1 << zeros
+	c.needs = c.needs[:before]
+	return false
 }
 
-// combineUnits combines the accesses that fill a unit of type t, and returns the others.
-func (c *combiner) combineUnits(accesses []access, t ir.Type) (rest []access) {
-	units := map[int64][]access{}
+// findFull keeps the accesses that fill a unit of type t, and returns the others.
+func (c *combiner) findFull(where area, accesses []access, t ir.Type) (rest []access) {
+	byStart := map[int64][]access{}
 	for _, a := range accesses {
-		units[a.offset&-t.Size()] = append(units[a.offset&-t.Size()], a)
+		byStart[a.offset&-t.Size()] = append(byStart[a.offset&-t.Size()], a)
 	}
-	for _, start := range slices.Sorted(maps.Keys(units)) {
-		unit := units[start]
-		filled := 0
-		for _, a := range unit {
-			filled |= (1<<a.typ.Size() - 1) << (a.offset - start)
-		}
-		if filled != 1<<t.Size()-1 || slices.ContainsFunc(unit, func(a access) bool { return a.typ.Size() >= t.Size() }) {
-			rest = append(rest, unit...)
+	for _, start := range slices.Sorted(maps.Keys(byStart)) {
+		u := &unit{where, start, t, byStart[start]}
+		strays := slices.ContainsFunc(u.accesses, func(a access) bool {
+			return a.typ == ir.Ptr || a.typ.Size() >= t.Size() || a.offset%a.typ.Size() != 0
+		})
+		if !strays && u.filled() == t.Size() && c.isAligned(where, t) {
+			c.units = append(c.units, u)
 		} else {
-			c.combine(unit, start, t)
+			rest = append(rest, u.accesses...)
 		}
 	}
 	return rest
 }
 
-func (c *combiner) combine(unit []access, start int64, t ir.Type) {
-	at := unit[0]
-	if at.Op == ir.Store {
-		at = unit[len(unit)-1]
-	}
-	b := &ir.Builder{Func: c.Fast, Block: &ir.Block{}, Loc: at.Loc}
-	p := b.Field(at.Args[0], start-at.offset)
-	if at.Op == ir.Load {
-		whole := b.Emit(ir.Load, t, p)
-		for _, a := range unit {
-			part := b.EmitInt(ir.Part, a.typ, a.offset-start, whole)
-			c.edits = append(c.edits, func() { a.Replace(part) })
+// apply makes each unit one access: a load at its first, or a store at its last.
+func (c *combiner) apply() {
+	ahead := map[*ir.Value][]*ir.Value{}
+	for _, u := range c.units {
+		at := u.accesses[0]
+		if at.Op == ir.Store {
+			at = u.accesses[len(u.accesses)-1]
 		}
-	} else {
-		slices.SortFunc(unit, func(x, y access) int { return int(x.offset - y.offset) })
-		whole := b.Emit(ir.Pack, t)
-		for _, a := range unit {
-			whole.Args = append(whole.Args, a.Args[1])
-			c.edits = append(c.edits, a.Delete)
-		}
-		b.Emit(ir.Store, ir.Void, p, whole)
+		b := &ir.Builder{Func: c.f, Block: &ir.Block{}, Loc: at.Loc}
+		u.combine(b, b.Field(at.Args[0], u.start-at.offset))
+		ahead[at.Value] = b.Block.Values
 	}
-	c.ahead[at.Value] = b.Block.Values
+	for _, b := range c.f.Blocks {
+		values := b.Values
+		b.Values = nil
+		for _, v := range values {
+			b.Insert(len(b.Values), append(ahead[v], v)...)
+		}
+	}
+	c.f.Sweep()
+	removeDeadValues(c.f)
+}
+
+func (u *unit) combine(b *ir.Builder, p *ir.Value) {
+	if u.accesses[0].Op == ir.Load {
+		whole := b.Emit(ir.Load, u.typ, p)
+		for _, a := range u.accesses {
+			a.Replace(b.EmitInt(ir.Part, a.typ, a.offset-u.start, whole))
+		}
+		return
+	}
+	slices.SortFunc(u.accesses, func(x, y access) int { return int(x.offset - y.offset) })
+	whole := b.Emit(ir.Pack, u.typ)
+	for _, a := range u.accesses {
+		whole.Args = append(whole.Args, a.Args[1])
+		a.Delete()
+	}
+	b.Emit(ir.Store, ir.Void, p, whole)
 }

@@ -27,7 +27,7 @@ func describe(k *kernel) {
 		if f.Recursive {
 			d.Uses |= abi.Recursive
 		}
-		isEntry := f == k.Entry || f == k.Fast
+		isEntry := f == k.Entry || f.Variant
 		if !isEntry {
 			frames += min(frameOverhead, 16*f.Size())
 		}

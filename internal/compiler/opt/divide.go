@@ -90,11 +90,11 @@ func unsignedQuotient(b *ir.Builder, x *ir.Value, d uint64) *ir.Value {
 		return shiftRight(b, x, log)
 	}
 	if m, excess := inverse(width+log, d); excess.BitLen() <= log {
-		return shiftRight(b, highProduct(b, x, lowBits(m)), log)
+		return shiftRight(b, highProduct(b, x, b.Const(x.Type, lowBits(m))), log)
 	}
 	// The multiplier has one bit more than x, which stands for adding x. Halving first keeps the carry.
 	m, _ := inverse(width+log+1, d)
-	high := highProduct(b, x, lowBits(m))
+	high := highProduct(b, x, b.Const(x.Type, lowBits(m)))
 	return shiftRight(b, b.Binary(ir.Add, shiftRight(b, b.Binary(ir.Sub, x, high), 1), high), log)
 }
 
@@ -109,7 +109,7 @@ func signedQuotient(b *ir.Builder, x *ir.Value, d int64) *ir.Value {
 	} else {
 		// The multiplier's top bit is set. Taken as unsigned, a negative x adds it once too often.
 		m, _ := inverse(width+log, size)
-		high := b.Convert(t, highProduct(b, b.Convert(t.Unsigned(), x), lowBits(m)))
+		high := b.Convert(t, highProduct(b, b.Convert(t.Unsigned(), x), b.Const(t.Unsigned(), lowBits(m))))
 		q = b.Binary(ir.Sub, shiftRight(b, b.Binary(ir.Sub, high, b.Binary(ir.And, sign, b.Const(t, lowBits(m)))), log), sign)
 	}
 	if d < 0 {
@@ -121,9 +121,9 @@ func signedQuotient(b *ir.Builder, x *ir.Value, d int64) *ir.Value {
 var mul64 = &ir.Extern{Intrinsic: *intrinsic.Primitive("Mul64"), Name: "Mul64", Results: []ir.Type{ir.U64, ir.U64}}
 
 // highProduct returns the upper half of an unsigned product.
-func highProduct(b *ir.Builder, x *ir.Value, m int64) *ir.Value {
+func highProduct(b *ir.Builder, x, m *ir.Value) *ir.Value {
 	if x.Type == ir.U64 {
-		return b.Results(b.EmitAux(ir.External, mul64, x, b.Const(ir.U64, m)), mul64.Results)[0]
+		return b.Results(b.EmitAux(ir.External, mul64, x, m), mul64.Results)[0]
 	}
-	return b.Convert(ir.U32, shiftRight(b, b.Binary(ir.Mul, b.Convert(ir.U64, x), b.Const(ir.U64, ir.U32.Wrap(m))), 32))
+	return b.Convert(ir.U32, shiftRight(b, b.Binary(ir.Mul, b.Convert(ir.U64, x), b.Convert(ir.U64, m)), 32))
 }

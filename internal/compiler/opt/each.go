@@ -1,7 +1,6 @@
 package opt
 
 import (
-	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 )
 
@@ -12,18 +11,16 @@ const maxWidened = 400
 // Each, so that their accesses join into ones of 16 bytes. The original loop
 // stays, for the indices that fill no run.
 func widenEach(k *kernel) {
-	f := k.Fast
-	if f == nil {
-		return
-	}
-	for _, l := range normalLoops(f).All {
-		if index := eachIndex(l); index != nil {
-			if width := runLength(l, index); width > 1 {
-				widen(l, index, width)
+	for _, f := range k.refinable() {
+		for _, l := range normalLoops(f).All {
+			if index := eachIndex(l); index != nil {
+				if width := runLength(l, index); width > 1 && k.refine(f) {
+					widen(l, index, width)
+				}
 			}
 		}
+		simplify(f)
 	}
-	simplify(f)
 }
 
 // eachIndex returns the index of an innermost loop over Each that only its own
@@ -61,7 +58,7 @@ func eachIndex(l *ir.Loop) *ir.Value {
 // is 1 if the loop reaches its arguments in other ways, which runs would spread
 // over more memory transactions.
 func runLength(l *ir.Loop, index *ir.Value) int64 {
-	smallest := int64(abi.FastAlign)
+	smallest := int64(vectorBytes)
 	for v := range ir.ValuesOf(l.Blocks) {
 		if v.Op != ir.Offset || v.Root().Op != ir.Param || !l.Contains(v.Args[1].Block) {
 			continue
@@ -73,7 +70,7 @@ func runLength(l *ir.Loop, index *ir.Value) int64 {
 			return 1
 		}
 	}
-	width, w := abi.FastAlign/smallest, int64(weight(l))
+	width, w := vectorBytes/smallest, int64(weight(l))
 	for width > 1 && (w < 0 || width*w > maxWidened) {
 		width /= 2
 	}

@@ -230,7 +230,7 @@ func (s *simplifier) foldInteger(v *ir.Value) *ir.Value {
 	return v
 }
 
-// foldSub finds the length of slices such as s[i:i+n].
+// foldSub finds the length of slices such as s[i:i+n] and s[i*n:(i+1)*n].
 func (s *simplifier) foldSub(v *ir.Value) *ir.Value {
 	x, y, t := v.Args[0], v.Args[1], v.Type
 	switch {
@@ -238,6 +238,13 @@ func (s *simplifier) foldSub(v *ir.Value) *ir.Value {
 		return s.Const(t, 0)
 	case y.IsConst():
 		return s.make(ir.Add, t, x, s.Const(t, -y.Int))
+	case x.Op == ir.Mul && y.Op == ir.Mul:
+		for i := range 4 {
+			rest, other := x.Args[i/2], y.Args[i%2]
+			if d := flatten(rest, isAny).plus(-1, flatten(other, isAny)); x.Args[1-i/2] == y.Args[1-i%2] && len(d.terms) == 0 {
+				return s.make(ir.Mul, t, x.Args[1-i/2], s.Const(t, d.constant))
+			}
+		}
 	case x.Op != ir.Add:
 	case x.Args[0] == y:
 		return x.Args[1]

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 	"github.com/weft-gpu/weft/internal/compiler/ranges"
 )
@@ -16,7 +17,9 @@ const maxGuarded = 600
 // selects a copy without the check. If the test fails the original runs, so a
 // panic comes at the same point and with the same index.
 func guardLoops(k *kernel, f *ir.Func) {
-	normalLoops(f)
+	for _, l := range normalLoops(f).All {
+		liftBounds(l)
+	}
 	a := k.analyze(f, false)
 	var guards []*guard
 	var loops []*ir.Loop
@@ -38,6 +41,30 @@ func guardLoops(k *kernel, f *ir.Func) {
 	}
 	promote(f)
 	simplify(f)
+}
+
+// liftBounds computes before a normal loop the parts of its tests that don't change, such as n-1.
+func liftBounds(l *ir.Loop) {
+	pre := preheader(l)
+	var lift func(v *ir.Value, depth int) bool
+	lift = func(v *ir.Value, depth int) (isOutside bool) {
+		if !l.Contains(v.Block) {
+			return true
+		}
+		if depth == 0 || !v.Type.IsInt() || !v.CanSpeculate() || slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return !lift(a, depth-1) }) {
+			return false
+		}
+		v.Block.Values = slices.DeleteFunc(v.Block.Values, func(w *ir.Value) bool { return w == v })
+		pre.Append(v)
+		return true
+	}
+	for _, b := range l.Blocks {
+		if leaves(l, b) != nil && b.Last().Args[0].Op.IsComparison() {
+			for _, side := range b.Last().Args[0].Args {
+				lift(side, maxSumDepth)
+			}
+		}
+	}
 }
 
 // guard is the test for one loop, whose counter stays from first to bound-gap.
@@ -73,17 +100,16 @@ func findGuard(a *ranges.Analysis, l *ir.Loop) *guard {
 	if len(candidates) == 0 || !g.findCounter(a.Before(candidates[0])) {
 		return nil
 	}
-	// While one check stays, each iteration branches anyway, and the rest merge with it.
-	for _, check := range candidates {
+	g.checks = slices.DeleteFunc(candidates, func(check *ir.Value) bool {
 		if check.Args[0].Op != ir.Below {
-			return nil
+			return true
 		}
 		index, length := g.trend(check.Args[0].Args[0], maxTrendDepth), g.trend(check.Args[0].Args[1], maxTrendDepth)
-		if !index.isMonotonic() || length.rises || length.falls {
-			return nil
-		}
+		return !index.isMonotonic() || length.rises || length.falls
+	})
+	if len(g.checks) == 0 {
+		return nil
 	}
-	g.checks = candidates
 	return g
 }
 
@@ -188,8 +214,19 @@ func (g *guard) build() {
 			ok = b.Binary(ir.And, ok, b.Binary(ir.Le, b.Int(0), low))
 		}
 	}
+	// The copy's counter then fits 32 bits.
+	for _, end := range []*ir.Value{g.first, g.bound} {
+		if z := g.At(end, ranges.End(g.pre)); b.Variant && z.Hi > abi.FastLimit && g.step.IsConst() && g.isIndex() {
+			ok = b.Binary(ir.And, ok, b.Binary(ir.Below, end, b.Int(abi.FastLimit+1)))
+		}
+	}
 	place()
 	g.pre.Last().Rewrite(ir.If, ok)
+}
+
+// isIndex reports whether one of the checks is of the counter itself.
+func (g *guard) isIndex() bool {
+	return slices.ContainsFunc(g.checks, func(check *ir.Value) bool { return check.Args[0].Args[0] == g.counter })
 }
 
 // recompute emits copies of v and of those of its operands for which inside holds.

@@ -104,10 +104,30 @@ func (h *hoister) sinkStores() {
 		if store.Op != ir.Store || h.inLoop(store.Args[0]) || h.object(store.Args[0]) == nil || h.object(store.Args[0]).Op == ir.Alloc || len(h.writes) > maxHoistedWrites {
 			continue
 		}
-		if accesses := h.onlyAccesses(store); accesses != nil {
+		if accesses := h.onlyAccesses(store); accesses != nil && !h.decidesExit(accesses) {
 			h.keepInRegister(store.Args[0], store.Args[1].Type, accesses)
 		}
 	}
+}
+
+// decidesExit reports whether one of some loads may be a counter in memory. In a
+// register, ptxas would see it, and [hideCounters] has already run.
+func (h *hoister) decidesExit(accesses []*ir.Value) bool {
+	var work []*ir.Value
+	for v := range ir.ValuesOf(h.loop.Blocks) {
+		if v.Op == ir.Check || v.Op == ir.If && leaves(h.loop, v.Block) != nil {
+			work = append(work, v.Args[0])
+		}
+	}
+	for seen := map[*ir.Value]bool{}; len(work) > 0; work = work[1:] {
+		if v := work[0]; !seen[v] && h.inLoop(v) && !v.Type.IsFloat() {
+			if slices.Contains(accesses, v) {
+				return true
+			}
+			seen[v], work = true, append(work, v.Args...)
+		}
+	}
+	return false
 }
 
 // onlyAccesses returns the loop's accesses of what store writes, or nil if there may be others.

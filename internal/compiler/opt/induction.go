@@ -102,9 +102,27 @@ func (c *counters) advance(v, phi *ir.Value, seen map[*ir.Value]*induction) (ind
 	for _, other := range paths[1:] {
 		p = p.or(other)
 	}
+	if (v.Op == ir.Select || v.Op == ir.Phi && v != phi) && p.step.Lo < p.step.Hi && c.isChosenByData(v) {
+		p.launched = true
+	}
 	p = c.through(v, p)
 	seen[v] = &p
 	return p, true
+}
+
+// isChosenByData reports whether a choice depends on what the iteration loads from an argument, as in a search.
+func (c *counters) isChosenByData(choice *ir.Value) bool {
+	if choice.Op == ir.Phi {
+		choice = c.Parent(choice.Block).Last()
+	}
+	var isData func(v *ir.Value, depth int) bool
+	isData = func(v *ir.Value, depth int) bool {
+		if v.Op == ir.Load {
+			return c.inEntry && v.Args[0].Root().Op == ir.Param && c.loop.Contains(v.Args[0].Block)
+		}
+		return depth > 0 && v.IsPure() && slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return isData(a, depth-1) })
+	}
+	return len(choice.Args) > 0 && isData(choice.Args[0], maxSumDepth)
 }
 
 // through notes whether v's own arithmetic may overflow.

@@ -7,85 +7,61 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler/ranges"
 )
 
-// mergeChecks replaces each run of checks in a block by one branch, ahead of the
-// loads and stores between them. A branch at each index would keep loads from
-// overlapping. The branch tests only the conditions that imply the rest, so it
-// is taken exactly when some check fails, and its cold side makes the checks in
-// order to find the first. The stores that the panic then skips are to slices
-// whose contents a panic leaves unspecified.
+// mergeChecks replaces each run of checks by one branch, ahead of the loads and stores
+// between them, or by one for each level of indices that are themselves loaded. A branch
+// at each index would keep loads from overlapping. The branches test only the conditions
+// that imply the rest, so one is taken exactly when some check fails, and the cold side
+// makes the checks in order to find the first. The stores that the panic then skips are
+// to slices whose contents a panic leaves unspecified.
 func mergeChecks(k *kernel, f *ir.Func) {
 	a := k.analyze(f, true)
-	var groups []*group
-	for _, b := range f.Blocks {
-		if !b.Cold {
-			groups = append(groups, findGroups(b)...)
+	var mergers []*merger
+	for _, g := range findGroups(k, f, a) {
+		m := &merger{kernel: k, group: g, tests: make([]test, g.passed), copies: map[*ir.Value]*ir.Value{}}
+		for _, check := range g.checks {
+			m.tests[g.stage[check]].add(a, check, ranges.End(g.checks[0].Block))
 		}
+		mergers = append(mergers, m)
 	}
-	for _, g := range groups {
-		g.choose(a)
-	}
-	for _, g := range slices.Backward(groups) {
-		g.branch()
+	for _, m := range slices.Backward(mergers) {
+		m.merge()
 	}
 	f.Sweep()
 	removeDeadValues(f)
 }
 
-// group is checks that can all be made where the first stands.
-type group struct {
-	checks []*ir.Value
-	// later has the block's values from the first check on, and whether each can
-	// be computed before it.
-	later map[*ir.Value]bool
+type merger struct {
+	*kernel
+	*group
+	tests []test
+	// copies has the early form of each value that has one so far.
+	copies map[*ir.Value]*ir.Value
+}
 
+// test is what a stage's branch asks.
+type test struct {
+	checks []*ir.Value
 	// lowest must not be negative, and each of highest must be below its length.
 	lowest  []*ir.Value
 	highest [][2]*ir.Value
 	others  []*ir.Value
 }
 
-func findGroups(b *ir.Block) []*group {
-	var groups []*group
-	var g *group
-	isReady := func(v *ir.Value) bool {
-		return !slices.ContainsFunc(v.Args, func(a *ir.Value) bool { movable, isLater := g.later[a]; return isLater && !movable })
+// add takes the point at which the group starts. What is known there holds for all of it.
+func (t *test) add(a *ranges.Analysis, check *ir.Value, at ranges.Point) {
+	t.checks = append(t.checks, check)
+	cond := check.Args[0]
+	if cond.Op != ir.Below {
+		t.others = append(t.others, cond)
+		return
 	}
-	for _, v := range b.Values {
-		switch {
-		case v.Op == ir.Check:
-			if g == nil || !isReady(v) {
-				g = &group{later: map[*ir.Value]bool{}}
-				groups = append(groups, g)
-			}
-			g.checks = append(g.checks, v)
-		case g == nil:
-		case v.IsRemovable() || v.Op == ir.Store || v.Op == ir.Move || v.Op == ir.Zero || v.Op == ir.Assume:
-			g.later[v] = v.CanSpeculate() && isReady(v)
-		default: // other threads or the host could see that it was skipped
-			g = nil
-		}
+	index, length := cond.Args[0], cond.Args[1]
+	if !a.AtMost(nil, 0, index, at) {
+		t.lowest = keepStrongest(t.lowest, index, func(x, y *ir.Value) bool { return a.Ordered(x, y, at) })
 	}
-	return slices.DeleteFunc(groups, func(g *group) bool { return len(g.checks) < 2 })
-}
-
-// choose finds the conditions to test.
-func (g *group) choose(a *ranges.Analysis) {
-	// Without the facts of checks, each point in the block knows the same.
-	at := ranges.End(g.checks[0].Block)
-	for _, check := range g.checks {
-		cond := check.Args[0]
-		if cond.Op != ir.Below {
-			g.others = append(g.others, cond)
-			continue
-		}
-		index, length := cond.Args[0], cond.Args[1]
-		if !a.AtMost(nil, 0, index, at) {
-			g.lowest = keepStrongest(g.lowest, index, func(x, y *ir.Value) bool { return a.Ordered(x, y, at) })
-		}
-		g.highest = keepStrongest(g.highest, [2]*ir.Value{index, length}, func(x, y [2]*ir.Value) bool {
-			return x[1] == y[1] && a.Ordered(y[0], x[0], at)
-		})
-	}
+	t.highest = keepStrongest(t.highest, [2]*ir.Value{index, length}, func(x, y [2]*ir.Value) bool {
+		return x[1] == y[1] && a.Ordered(y[0], x[0], at)
+	})
 }
 
 // keepStrongest adds x to a list in which nothing implies another. It compares
@@ -99,49 +75,140 @@ func keepStrongest[T any](list []T, x T, implies func(x, y T) bool) []T {
 	return append(list[:old+len(kept)], x)
 }
 
-func (g *group) branch() {
-	first := g.checks[0]
+func (m *merger) merge() {
+	first := m.checks[0]
 	head := first.Block
+	if len(m.checks) == 1 {
+		// It needs no branch of its own, but other loads needn't wait for one that it depends on.
+		if isLoaded(first.Args[0], maxSumDepth) {
+			b := &ir.Builder{Func: head.Func, Block: &ir.Block{}, Loc: first.Loc}
+			m.startLoads(b, 0)
+			head.Insert(slices.Index(head.Values, first), b.Block.Values...)
+			m.dropOriginals()
+		}
+		return
+	}
 	rest := head.Split(slices.Index(head.Values, first))
-	isLater := func(v *ir.Value) bool { return g.later[v] }
-
+	m.sinkAccesses(head, rest)
 	b := &ir.Builder{Func: head.Func, Block: head, Loc: first.Loc}
-	copies := map[*ir.Value]*ir.Value{}
-	early := func(v *ir.Value) *ir.Value { return recompute(b, v, isLater, copies) }
+	cold := &ir.Builder{Func: head.Func, Block: b.NewBlock(), Loc: first.Loc}
+	cold.Block.Cold = true
+	m.findFirst(cold)
+	for stage, t := range m.tests {
+		if len(m.tests) > 1 || isLoaded(first.Args[0], maxSumDepth) {
+			m.startLoads(b, stage)
+		}
+		if len(t.checks) > 0 {
+			b.Loc = t.checks[0].Loc
+			next := b.NewBlock()
+			b.Branch(t.condition(b, func(v *ir.Value) *ir.Value { return m.early(b, v) }), next, cold.Block)
+			b.Block = next
+		}
+		for _, check := range t.checks {
+			b.Emit(ir.Assume, ir.Void, m.early(b, check.Args[0]))
+		}
+	}
+	// What is in the first block is as early as it needs to be.
+	m.values = slices.DeleteFunc(m.values, func(v *ir.Value) bool { return v.Block == rest })
+	m.startLoads(b, len(m.tests))
+	b.Jump(rest)
+	for _, check := range m.checks {
+		check.Delete()
+	}
+	m.dropOriginals()
+}
+
+// sinkAccesses moves behind the tests the last accesses before them, which may join those that follow.
+func (m *merger) sinkAccesses(head, rest *ir.Block) {
+	memory, needed := m.aliases(head.Func), map[*ir.Value]bool{}
+	need := func(v *ir.Value) {
+		for _, a := range v.Args {
+			needed[a] = true
+		}
+	}
+	for _, v := range slices.Concat(m.checks, m.values) {
+		need(v)
+	}
+	var sunk []*ir.Value
+	for i, v := range slices.Backward(head.Values) {
+		isVolatile := v.Op == ir.Load && !memory.isInvariant(v.Args[0])
+		if len(head.Values)-i > maxSunk || !isSkippable(v) || v.Op == ir.Phi || v.Op == ir.Alloc || isVolatile && needed[v] {
+			break
+		}
+		if needed[v] || v.Op == ir.Assume || v.Op == ir.Load && !isVolatile {
+			need(v)
+		} else {
+			sunk = append(sunk, v)
+		}
+	}
+	if slices.ContainsFunc(sunk, func(v *ir.Value) bool { return v.Op == ir.Store }) {
+		slices.Reverse(sunk)
+		head.Values = slices.DeleteFunc(head.Values, func(v *ir.Value) bool { return slices.Contains(sunk, v) })
+		rest.Insert(0, sunk...)
+	}
+}
+
+// maxSunk keeps long blocks linear.
+const maxSunk = 40
+
+// isLoaded reports whether v is computed from memory.
+func isLoaded(v *ir.Value, depth int) bool {
+	return v.Op == ir.Load || depth > 0 && v.IsPure() && slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return isLoaded(a, depth-1) })
+}
+
+func (m *merger) isInside(v *ir.Value) bool { _, ok := m.stage[v]; return ok }
+
+func (m *merger) early(b *ir.Builder, v *ir.Value) *ir.Value {
+	return recompute(b, v, m.isInside, m.copies)
+}
+
+// startLoads makes those that are safe by a stage.
+func (m *merger) startLoads(b *ir.Builder, stage int) {
+	for _, v := range m.values {
+		if v.Op != ir.Load || m.stage[v] > stage || m.copies[v] != nil {
+			continue
+		}
+		if key, ok := m.elementOf(v); ok { // for narrowing
+			b.Emit(ir.Assume, ir.Void, b.Binary(ir.Below, m.early(b, key[0]), key[1]))
+		}
+		m.early(b, v)
+	}
+}
+
+// dropOriginals leaves each value that was computed early to its copy.
+func (m *merger) dropOriginals() {
+	for v, early := range m.copies {
+		v.Replace(early)
+	}
+}
+
+func (t *test) condition(b *ir.Builder, early func(*ir.Value) *ir.Value) *ir.Value {
 	var conds []*ir.Value
-	for _, pair := range g.highest {
+	for _, pair := range t.highest {
 		conds = append(conds, b.Binary(ir.Below, early(pair[0]), early(pair[1])))
 	}
-	for _, index := range g.lowest {
-		if !slices.ContainsFunc(g.highest, func(pair [2]*ir.Value) bool { return pair[0] == index }) {
+	for _, index := range t.lowest {
+		if !slices.ContainsFunc(t.highest, func(pair [2]*ir.Value) bool { return pair[0] == index }) {
 			conds = append(conds, b.Binary(ir.Le, b.Int(0), early(index)))
 		}
 	}
-	for _, cond := range g.others {
+	for _, cond := range t.others {
 		conds = append(conds, early(cond))
 	}
 	ok := conds[0]
 	for _, cond := range conds[1:] {
 		ok = b.Binary(ir.And, ok, cond)
 	}
-	cold := b.NewBlock()
-	cold.Cold = true
-	b.Branch(ok, rest, cold)
-
-	b.Block = cold
-	g.findFirst(b)
-	for _, check := range g.checks {
-		check.Rewrite(ir.Assume, check.Args[0])
-	}
+	return ok
 }
 
 // findFirst builds the cold side. It starts again from the values before the
 // group, hidden from the target, which would otherwise keep each partial result
 // of the hot side in a register.
-func (g *group) findFirst(b *ir.Builder) {
+func (m *merger) findFirst(b *ir.Builder) {
 	copies := map[*ir.Value]*ir.Value{}
 	inside := func(v *ir.Value) bool {
-		if g.later[v] || v.Op == ir.Check || v.Op.IsComparison() {
+		if m.isInside(v) || v.Op.IsComparison() {
 			return true
 		}
 		if !v.IsConst() && v.Type.IsInt() && v.Type.Size() >= 4 {
@@ -149,7 +216,7 @@ func (g *group) findFirst(b *ir.Builder) {
 		}
 		return false
 	}
-	for _, check := range g.checks {
+	for _, check := range m.checks {
 		recompute(b, check, inside, copies)
 	}
 	last := b.Block.Last()

@@ -90,7 +90,7 @@ func possibleNegations(f *ir.Func) map[*ir.Value]bool {
 		case ir.Not:
 			work = append(work, v)
 		case ir.Sub:
-			if by := unconverted(v.Args[1]).Op; !feeds[v] || by != ir.Param && by != ir.Load && by != ir.Special || !conceal(v.Args[0]) {
+			if by := whole(unconverted(v.Args[1])).Op; !feeds[v] || by != ir.Param && by != ir.Load && by != ir.Special || !conceal(v.Args[0]) {
 				work = append(work, v)
 			}
 		case ir.Neg:
@@ -105,8 +105,8 @@ func possibleNegations(f *ir.Func) map[*ir.Value]bool {
 			if slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return a.Is(v.Type.Wrap(-1)) }) {
 				work = append(work, v)
 			}
-		case ir.Load:
-			if mayBeForwarded(v) {
+		case ir.Load, ir.Part:
+			if from := whole(v); from.Op != ir.Load || mayBeForwarded(from) {
 				work = append(work, v)
 			}
 		case ir.Mul, ir.Div:
@@ -131,6 +131,14 @@ func possibleNegations(f *ir.Func) map[*ir.Value]bool {
 	return found
 }
 
+// whole returns what v is a part of, or else v.
+func whole(v *ir.Value) *ir.Value {
+	for v.Op == ir.Part {
+		v = v.Args[0]
+	}
+	return v
+}
+
 // mayBeForwarded reports whether ptxas may know what a load gives.
 func mayBeForwarded(load *ir.Value) bool {
 	base, _ := load.Args[0].Base()
@@ -148,7 +156,7 @@ func conceal(v *ir.Value) bool {
 			return true
 		case ir.Load:
 			return !mayBeForwarded(v)
-		case ir.Convert, ir.Add, ir.Sub, ir.Min, ir.Max:
+		case ir.Part, ir.Convert, ir.Add, ir.Sub, ir.Min, ir.Max:
 			return depth > 0 && slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return unknown(a, depth-1) })
 		case ir.Phi:
 			if slices.Contains(phis, v) {

@@ -28,6 +28,7 @@ var passes = []pass{
 	{"specialize", specialize, true},
 	{"loads", each(reuseLoads), true},
 	{"prove", each(prove), true},
+	{"bounds", leaveChecksToLauncher, true},
 	{"unroll", each(unroll), true},
 	{"widen", widenEach, true},
 	{"unmark", each(dropMarkers), false},
@@ -39,14 +40,17 @@ var passes = []pass{
 	{"partial", each(unrollPartly), true},
 	{"runtime", each(unrollAtRunTime), true},
 	{"join", each(joinLoopTests), true},
+	{"structs", loadStructs, true},
 	{"merge", each(mergeChecks), true},
 	{"combine", combineAccesses, true},
+	{"bytes", each(joinBytes), true},
 	{"select", each(makeSelects), true},
 	{"counters", each(hideCounters), false},
 	{"narrow", each(narrow), true},
 	{"forget", each(forgetAssumptions), false},
 	{"addresses", each(splitAddresses), true},
 	{"divide", each(multiplyByInverses), true},
+	{"reciprocals", multiplyByReciprocals, true},
 	{"fuse", each(fuseProducts), true},
 	{"rotate", each(rotateLoops), true},
 	{"hoist", each(hoistInvariants), true},
@@ -65,8 +69,12 @@ var order = []struct{ first, then string }{
 	{"barriers", "specialize"}, // so that each message is given once
 	{"accesses", "specialize"}, // which asks what is written
 	{"specialize", "prove"},    // which uses the limits on parameters
+	{"prove", "bounds"},        // which would spend conditions on what is known
+	{"bounds", "unroll"},       // one condition serves all of a loop's iterations
+	{"structs", "merge"},       // which then moves one load, and keeps its fields together
+	{"narrow", "reciprocals"},  // which needs to know remainders, and finds the dividends that have no sign
 	{"prove", "unroll"},        // checks add to a loop's weight
-	{"specialize", "widen"},    // which changes only the fast entry
+	{"specialize", "widen"},    // which changes only variants
 	{"unroll", "widen"},        // which takes only innermost loops
 	{"barriers", "unmark"},     // barriers reads the markers
 	{"widen", "unmark"},        // so does widen
@@ -77,6 +85,7 @@ var order = []struct{ first, then string }{
 	{"partial", "merge"},       // the copies' checks become one branch
 	{"widen", "combine"},       // which joins the accesses of a run of indices
 	{"merge", "combine"},       // which moves no access across a check
+	{"combine", "bytes"},       // which takes the parts of its loads
 	{"partial", "counters"},    // which has to see each loop's final step
 	{"join", "counters"},       // and its final exits
 	{"merge", "counters"},      // likewise
@@ -91,10 +100,11 @@ var order = []struct{ first, then string }{
 	{"narrow", "forget"},       // narrow reads them
 	{"protect", "place"},       // protect knows private memory as Alloc
 	{"unroll", "place"},        // as does the promotion that follows unrolling
-	{"specialize", "loads"},    // which relies on the fast entry's slices being apart
+	{"specialize", "loads"},    // which relies on a plain launch's slices being apart
 	{"loads", "prove"},         // two loads of one value are not known to be equal
 	{"unroll", "reloads"},      // the copies of a body load the same
-	{"guard", "runtime"},       // which takes only loops without checks
+	{"guard", "runtime"},       // which takes few loops that have checks
+	{"runtime", "merge"},       // which lets the copies' loads overlap
 	{"advance", "runtime"},     // which would copy the counter's second value
 	{"runtime", "counters"},    // which has to see the loops that it adds
 	{"reprove", "select"},      // a select hides what its branch showed
@@ -105,7 +115,7 @@ var order = []struct{ first, then string }{
 	{"rotate", "hoist"},        // a load may only leave a loop that is sure to run
 	{"addresses", "hoist"},     // for the parts of indices that don't change
 	{"hoist", "negations"},     // which has to see the final values
-	{"specialize", "poll"},     // polls go in both entries
+	{"specialize", "poll"},     // polls go in every entry
 	{"place", "describe"},      // which adds up frames and looks for the heap
 }
 
@@ -136,8 +146,17 @@ func Optional() []string {
 // each makes a pass of one that works on a function.
 func each(run func(*kernel, *ir.Func)) func(*kernel) {
 	return func(k *kernel) {
-		for _, f := range k.Funcs() {
-			run(k, f)
+		// A pass may leave a copy of the variant at hand, which is then still to be done.
+		done := map[*ir.Func]bool{}
+		for more := true; more; {
+			variants := len(k.Variants)
+			for _, f := range k.Funcs() {
+				if !done[f] {
+					done[f] = true
+					run(k, f)
+				}
+			}
+			more = len(k.Variants) > variants
 		}
 	}
 }
@@ -212,7 +231,7 @@ func (k *kernel) verify(after string) error {
 
 // analyze finds the ranges of f's integers.
 func (k *kernel) analyze(f *ir.Func, ignoreChecks bool) *ranges.Analysis {
-	return ranges.Analyze(f, ranges.Config{Block: k.Kernel.Block, SmallGrid: f == k.Fast, IgnoreChecks: ignoreChecks})
+	return ranges.Analyze(f, ranges.Config{Block: k.Kernel.Block, SmallGrid: f.Variant, IgnoreChecks: ignoreChecks})
 }
 
 // place returns where v is, as reached from the kernel.

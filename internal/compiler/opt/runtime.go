@@ -13,13 +13,15 @@ import (
 const (
 	runTimeCopies    = 4
 	maxRunTimeWeight = 64
+	// maxGatherWeight is for a loop that loads through indices which it has loaded, and so waits twice.
+	maxGatherWeight = 100
 )
 
 // unrollAtRunTime puts before each light counted loop one that does several iterations
 // for each test, so that their loads overlap. The original does those that remain.
 func unrollAtRunTime(k *kernel, f *ir.Func) {
 	normalLoops(f)
-	a := k.analyze(f, false)
+	a, memory := k.analyze(f, false), k.aliases(f)
 	var counted []*countedLoop
 	var loops []*ir.Loop
 	for _, l := range a.All {
@@ -27,8 +29,13 @@ func unrollAtRunTime(k *kernel, f *ir.Func) {
 			continue
 		}
 		// Threads with different counts would not meet at the same barrier.
-		if w := weight(l); w < 0 || w > maxRunTimeWeight || slices.ContainsFunc(slices.Collect(ir.ValuesOf(l.Blocks)), func(v *ir.Value) bool {
-			return v.Synchronizes() || v.Op == ir.Check || v.Op == ir.Alloc || v.Op == ir.External && !v.IsPure() && v.Extern().Uses&abi.Atomics != 0
+		values, most := slices.Collect(ir.ValuesOf(l.Blocks)), maxRunTimeWeight
+		gathers := f.Variant && slices.ContainsFunc(values, func(v *ir.Value) bool { return isGather(memory, l, v) })
+		if gathers {
+			most = maxGatherWeight
+		}
+		if w := weight(l); w < 0 || w > most || slices.ContainsFunc(values, func(v *ir.Value) bool {
+			return v.Synchronizes() || v.Op == ir.Check && !gathers || v.Op == ir.Alloc || v.Op == ir.External && !v.IsPure() && v.Extern().Uses&abi.Atomics != 0
 		}) {
 			continue
 		}
@@ -46,6 +53,16 @@ func unrollAtRunTime(k *kernel, f *ir.Func) {
 	}
 	promote(f)
 	simplify(f)
+}
+
+// isGather reports whether v loads from where an earlier load in the iteration says. Neither's memory may change.
+func isGather(memory *aliases, l *ir.Loop, v *ir.Value) bool {
+	isLoad := func(v *ir.Value) bool { return v.Op == ir.Load && memory.isInvariant(v.Args[0]) }
+	var follows func(v *ir.Value, depth int) bool
+	follows = func(v *ir.Value, depth int) bool {
+		return l.Contains(v.Block) && (isLoad(v) || depth > 0 && v.IsPure() && slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return follows(a, depth-1) }))
+	}
+	return isLoad(v) && follows(v.Args[0], maxSumDepth)
 }
 
 // countedLoop has one exit. Its test passes while counter+ahead is short of bound: below it

@@ -16,7 +16,7 @@ func makeSelects(_ *kernel, f *ir.Func) {
 		changed = false
 		f.Order()
 		for _, b := range slices.Backward(f.Blocks) {
-			changed = b.Last().Op == ir.If && flatten(b) || changed
+			changed = b.Last().Op == ir.If && flattenBranch(b) || changed
 		}
 		if changed {
 			simplify(f)
@@ -24,8 +24,8 @@ func makeSelects(_ *kernel, f *ir.Func) {
 	}
 }
 
-// flatten handles a branch whose sides are at most one block each before they join.
-func flatten(b *ir.Block) bool {
+// flattenBranch handles a branch whose sides are at most one block each before they join.
+func flattenBranch(b *ir.Block) bool {
 	var ends [2]*ir.Block // the predecessors of the join
 	var join *ir.Block
 	var moved []*ir.Value

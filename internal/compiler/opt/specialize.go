@@ -8,16 +8,14 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 )
 
-// maxSpecialized is the size above which a second entry costs too much compile time.
-const maxSpecialized = 20000
-
-// specialize adds the entry for the usual launch, whose slices are short enough
-// for 32 bits, aligned and apart. The launcher tests for that.
+// specialize adds the variant for a plain launch, whose slices are apart, and short
+// enough for 32 bits. Later passes make faster ones from it.
 func specialize(k *kernel) {
-	if len(k.Inputs) == 0 || k.Entry.Size() > maxSpecialized {
+	if len(k.Inputs) == 0 || !k.hasRoomFor(k.Entry) {
 		return
 	}
-	k.Fast = k.Entry.Clone("fast")
+	plain := k.Entry.Clone(plainVariant)
+	plain.Variant, k.Variants = true, []*ir.Func{plain}
 	// After an atomic read and a fence, a thread may rely on what another kernel has written.
 	acquires := findIn(k.Funcs(), func(v *ir.Value) bool { return v.Has(intrinsic.Fences) })[k.Entry] != nil &&
 		findIn(k.Funcs(), func(v *ir.Value) bool {
@@ -27,8 +25,8 @@ func specialize(k *kernel) {
 	writesGlobal := findIn(k.Funcs(), func(v *ir.Value) bool {
 		return slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return isGlobalVar(a) && a.Symbol().Written })
 	})[k.Entry] != nil
-	counts := indexOperands(k.Fast)
-	for i, p := range k.Fast.Params {
+	counts := indexOperands(plain)
+	for i, p := range plain.Params {
 		param := &k.Kernel.Params[k.Inputs[i].Param]
 		switch {
 		case param.Kind == abi.SliceParam && p.Type == ir.Ptr:
@@ -43,7 +41,7 @@ func specialize(k *kernel) {
 
 // indexOperands returns the values that indices and loop bounds are sums and
 // products of. A seed or a key isn't among them, and so may be any number
-// without costing a launch the fast entry.
+// in a plain launch.
 func indexOperands(f *ir.Func) map[*ir.Value]bool {
 	found := map[*ir.Value]bool{}
 	var visit func(*ir.Value)

@@ -7,8 +7,10 @@ package ptx
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 )
 
@@ -67,10 +69,12 @@ func Write(p *ir.Program, t Target) Module {
 	for i, f := range funcs {
 		m.funcs[f] = fmt.Sprintf("weft%d_%s", i, identifier(f.Name))
 	}
-	k.Entry = "weft_" + identifier(k.Name)
-	if m.funcs[p.Entry] = k.Entry; p.Fast != nil {
-		k.FastEntry = k.Entry + "_fast"
-		m.funcs[p.Fast] = k.FastEntry
+	k.Variants = nil
+	for _, f := range slices.Backward(p.Entries()) {
+		if m.funcs[f] = "weft_" + identifier(k.Name); f.Variant {
+			m.funcs[f] += "_" + identifier(f.Name)
+		}
+		k.Variants = append(k.Variants, abi.Variant{Entry: m.funcs[f], Conditions: f.Conditions})
 	}
 	m.placeSymbols(funcs)
 	m.hasConstantRoom = m.constantRoom()

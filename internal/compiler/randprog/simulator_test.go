@@ -20,7 +20,7 @@ func TestSimulatorMatchesGo(t *testing.T) {
 		t.Skip("compiles each program many times")
 	}
 	var counts tally
-	t.Cleanup(func() { t.Logf("%d programs: %v; %d took the fast entry", *count, &counts, counts.fast.Load()) })
+	t.Cleanup(func() { t.Logf("%d programs: %v; %d were plain", *count, &counts, counts.fast.Load()) })
 	eachBatch(t, func(t *testing.T, batch []sample) {
 		s := &simulation{tally: &counts, tried: map[string]bool{}, failed: map[uint64]bool{}}
 		try := func(name string, cfg compiler.Config) {
@@ -72,13 +72,14 @@ func (sim *simulation) module(s sample, k *abi.Kernel, ptx string) error {
 		return err
 	}
 	for i := range s.Inputs {
-		for _, fast := range []bool{false, true} {
+		if s.Want[i].Endless {
+			continue
+		}
+		for _, variant := range s.simulatedLaunch(&s.Inputs[i], k).Variants() {
 			l := s.simulatedLaunch(&s.Inputs[i], k)
-			if l.Fast, l.Seed = fast, s.Seed+uint64(i); s.Want[i].Endless || fast && !l.FastAllowed() {
-				continue
-			}
+			l.Variant, l.Seed = variant, s.Seed+uint64(i)
 			if err := sim.launch(program, l, s, i); err != nil {
-				return fmt.Errorf("fast=%v: %w", fast, err)
+				return fmt.Errorf("%s: %w", k.Variants[variant].Entry, err)
 			}
 		}
 	}
@@ -91,7 +92,7 @@ func (sim *simulation) launch(program *simrun.Program, l *simrun.Launch, s sampl
 		return fmt.Errorf("%s: %w", describe(&s.Inputs[input]), err)
 	}
 	sim.count(r.Panic != nil)
-	if l.Fast {
+	if l.Variant != l.Kernel.General() {
 		sim.fast.Add(1)
 	}
 	var panicked *randprog.Panic

@@ -106,9 +106,12 @@ func (k *sweepKernel) simulate(t *testing.T, ptx string, fast bool, rows []sweep
 	out := make([]uint64, len(k.exprs)*len(rows))
 	rowBytes, outBytes := Try(binary.Append(nil, binary.LittleEndian, rows)).Must(t), make([]byte, 8*len(out))
 	l := &simrun.Launch{
-		Kernel: &k.Code.Kernel, Fast: fast, Grid: [3]int{len(rows) / sweep.BlockSize, len(k.exprs), 1}, Block: [3]int{sweep.BlockSize, 1, 1},
+		Kernel: &k.Code.Kernel, Grid: [3]int{len(rows) / sweep.BlockSize, len(k.exprs), 1}, Block: [3]int{sweep.BlockSize, 1, 1},
 		Args:   []simrun.Arg{{Len: len(rows), ElemBytes: len(rowBytes) / len(rows)}, {Offset: len(rowBytes), Len: len(out), ElemBytes: 8}},
 		Memory: []simrun.Segment{{Data: rowBytes}, {Offset: len(rowBytes), Data: outBytes}},
+	}
+	if l.Variant = l.Kernel.General(); fast {
+		l.Variant = l.Variants()[0]
 	}
 	r, err := program.Run(l)
 	if err != nil {
@@ -170,22 +173,23 @@ func TestSweepOnGPU(t *testing.T) {
 	run(t, saved)
 }
 
-// launch runs both entries: the general one is for results that aren't aligned.
+// launch runs the fastest variant, and the general one.
 func (k *sweepKernel) launch(t *testing.T, ctx *cuda.Context, c *cudaimpl.Code, rows []sweep.Row, onDevice cuda.Slice[sweep.Row]) error {
 	s := Try(ctx.NewStream()).Must(t)
 	defer s.Close()
 	out := make([]uint64, len(k.exprs)*len(rows))
-	memory := Try(cuda.Alloc[uint64](s, 2*len(out)+1)).Must(t)
+	memory := Try(cuda.Alloc[uint64](s, 2*len(out))).Must(t)
 	defer memory.Close()
-	kernel := cudaimpl.NewKernel[sweepArguments](c, nil)
 	shape := cuda.Blocks(gpu.Dim{X: len(rows) / sweep.BlockSize, Y: len(k.exprs)}, gpu.Dim{X: sweep.BlockSize})
-	for _, start := range []int{0, len(out) + 1} {
-		results := memory.Slice(start, start+len(out))
+	for i, variant := range []int{0, c.Kernel.General()} {
+		only := &cudaimpl.Code{Kernel: c.Kernel, PTX: c.PTX}
+		only.Kernel.Variants = c.Kernel.Variants[variant:]
+		kernel, results := cudaimpl.NewKernel[sweepArguments](only, nil), memory.Slice(i*len(out), (i+1)*len(out))
 		if err := cmp.Or(kernel.Launch(s, shape, sweepArguments{onDevice, results}), results.Download(s, out)); err != nil {
 			return err
 		}
 		if err := k.check(rows, out); err != nil {
-			return fmt.Errorf("fast=%v: %w", start == 0, err)
+			return fmt.Errorf("%s: %w", c.Kernel.Variants[variant].Entry, err)
 		}
 	}
 	return nil

@@ -52,8 +52,8 @@ func Int(v int) Arg { return Arg{Value: encode(int64(v))} }
 // Launch describes one run of a kernel.
 type Launch struct {
 	Kernel *abi.Kernel
-	// Fast selects the kernel's FastEntry; see FastAllowed.
-	Fast        bool
+	// Variant is one of those that Variants returns.
+	Variant     int
 	Grid, Block [3]int
 	// Cluster is zero, or the shape of a cluster in blocks.
 	Cluster [3]int
@@ -89,10 +89,23 @@ type Panic struct {
 	Block, Thread [3]int
 }
 
-// FastAllowed reports whether the kernel has a FastEntry, and the launch meets
-// its conditions.
-func (l *Launch) FastAllowed() bool {
-	if l.Kernel.FastEntry == "" || volume(l.Grid)*volume(l.Block) > abi.FastLimit {
+// Variants returns each of the kernel's variants that suits the launch. The first is the
+// one that the runtime would take, and the last is the general one.
+func (l *Launch) Variants() (suited []int) {
+	if args, err := l.pack(); err == nil && l.isPlain() {
+		for v := l.Kernel.Choose(0, args, l.shape()); v < l.Kernel.General(); v = l.Kernel.Choose(v+1, args, l.shape()) {
+			suited = append(suited, v)
+		}
+	}
+	return append(suited, l.Kernel.General())
+}
+
+func (l *Launch) shape() *abi.Shape {
+	return &abi.Shape{Blocks: l.Grid, Threads: l.Block, SharedBytes: l.SharedBytes}
+}
+
+func (l *Launch) isPlain() bool {
+	if volume(l.Grid)*volume(l.Block) > abi.FastLimit {
 		return false
 	}
 	for i, p := range l.Kernel.Params {
@@ -100,7 +113,7 @@ func (l *Launch) FastAllowed() bool {
 		if p.Small && binary.LittleEndian.Uint64(a.Value) > abi.FastLimit {
 			return false
 		}
-		if a.Len > abi.FastLimit || a.Len > 0 && a.Offset%abi.FastAlign != 0 {
+		if a.Len > abi.FastLimit {
 			return false
 		}
 		for j, b := range l.Args {
@@ -127,6 +140,7 @@ func (p *Program) Run(l *Launch) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	k.Choose(l.Variant, args, l.shape()) // for the reciprocals
 	m := newMemory(l)
 	defer m.release()
 
@@ -136,12 +150,9 @@ func (p *Program) Run(l *Launch) (*Result, error) {
 		binary.LittleEndian.PutUint64(p.module.Variable(k.Image), imageAddress)
 	}
 	launch := &ptxsim.Launch{
-		Entry: k.Entry, Grid: l.Grid, Block: l.Block, Cluster: l.Cluster, SharedBytes: l.SharedBytes, Args: args, Memory: m,
+		Entry: k.Variants[l.Variant].Entry, Grid: l.Grid, Block: l.Block, Cluster: l.Cluster, SharedBytes: l.SharedBytes, Args: args, Memory: m,
 		Cooperative: k.Uses&abi.GridSync != 0, FirstBlock: l.FirstBlock, Blocks: l.Blocks, Seed: l.Seed, MaxSteps: maxSteps,
 		AllowUndefined: func() bool { return binary.LittleEndian.Uint64(m.status) != 0 },
-	}
-	if l.Fast {
-		launch.Entry = k.FastEntry
 	}
 	steps, err := p.module.Run(context.Background(), launch)
 	if err != nil {

@@ -44,7 +44,7 @@ func TestKernelsReachOnlyTheirSlices(t *testing.T) {
 	} {
 		memory := []byte{1, 2, 3, 4}
 		_, err := program.Run(&simrun.Launch{
-			Kernel: &abi.Kernel{Entry: "copy", ParamBytes: 80, Params: []abi.Param{
+			Kernel: &abi.Kernel{Variants: []abi.Variant{{Entry: "copy"}}, ParamBytes: 80, Params: []abi.Param{
 				{Kind: abi.SliceParam, Offset: 48, Size: 16, Writes: c.writes}, {Kind: abi.SliceParam, Offset: 64, Size: 16},
 			}},
 			Grid: [3]int{1, 1, 1}, Block: [3]int{2, 1, 1},
@@ -59,8 +59,17 @@ func TestKernelsReachOnlyTheirSlices(t *testing.T) {
 	}
 }
 
-func TestFastEntryNeedsItsConditions(t *testing.T) {
-	kernel := &abi.Kernel{FastEntry: "fast", Params: []abi.Param{{Small: true}, {Reads: true}, {Writes: true}}}
+func TestAVariantNeedsItsConditions(t *testing.T) {
+	kernel := &abi.Kernel{
+		Variants: []abi.Variant{{Conditions: []abi.Condition{{Test: abi.Multiple, N: 16}}}, {}},
+		Steps:    []abi.Step{{Op: abi.Signed, X: 56, Y: 8}},
+		Params: []abi.Param{
+			{Offset: 48, Size: 8, Small: true},
+			{Kind: abi.SliceParam, Offset: 56, Size: 16, Reads: true},
+			{Kind: abi.SliceParam, Offset: 72, Size: 16, Writes: true},
+		},
+		ParamBytes: 88,
+	}
 	slice := func(offset, n int) simrun.Arg { return simrun.Arg{Offset: offset, Len: n, ElemBytes: 4} }
 	for _, c := range []struct {
 		name      string
@@ -76,7 +85,7 @@ func TestFastEntryNeedsItsConditions(t *testing.T) {
 		{"overlap", 0, 1, slice(0, 5), slice(16, 4), false},
 	} {
 		l := simrun.Launch{Kernel: kernel, Grid: [3]int{c.blocks, 1, 1}, Block: [3]int{1, 1, 1}, Args: []simrun.Arg{simrun.Int(c.n), c.src, c.dst}}
-		if got := l.FastAllowed(); got != c.want {
+		if got := l.Variants()[0] == 0; got != c.want {
 			t.Errorf("%s: got %v", c.name, got)
 		}
 	}

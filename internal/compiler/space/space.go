@@ -103,7 +103,7 @@ func (m *Map) ofParam(v *ir.Value) Space {
 	switch in := m.p.Inputs[v.Int]; {
 	case in.Indirect:
 		return Param
-	case m.f == m.p.Fast && in.Invariant:
+	case m.f.Variant && in.Invariant:
 		return Invariant
 	default:
 		return Global

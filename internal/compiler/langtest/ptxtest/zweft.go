@@ -42,9 +42,13 @@ func weftRun_callPTX(w *cudaimpl.Worker, args *callPTXArgs) {
 
 var weftKernel_callPTX = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "callPTX",
-		Entry:     "weft_callPTX",
-		FastEntry: "weft_callPTX_fast",
+		Name: "callPTX",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_callPTX_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 2}, {X: 2, Y: 3}, {Test: cudaimpl.Multiple, X: 4, N: 16}}},
+			{Entry: "weft_callPTX_plain"},
+			{Entry: "weft_callPTX"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "s", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
@@ -68,7 +72,7 @@ var weftKernel_callPTX = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "a69f601641b45e0f",
+var weftPTX = cudaimpl.Bundle(weftBundle, "f7461e6e813b90a6",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/ptxtest/ptx.go: 27 1 1 1",
 )
 

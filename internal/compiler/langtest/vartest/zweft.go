@@ -127,45 +127,49 @@ var weftVariable_chain byte
 
 var weftKernel_observe = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "observe",
-		Entry:     "weft_observe",
-		FastEntry: "weft_observe_fast",
+		Name: "observe",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_observe_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: 1}, {X: 1, Y: 2, N: 1}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_observe_plain"},
+			{Entry: "weft_observe"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
 		},
 		ParamBytes: 72,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine0, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine0, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/settings.v1/settings.go", Line: weftLine0, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine1, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/settings.v1/settings.go", Line: weftLine2, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine2, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine4, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine5, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine6, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine7, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine7, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine8, Format: "runtime error: negative shift amount"},
-			{File: "errors/errors.go", Line: weftLine9, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "unicode/letter.go", Line: weftLine10, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "unicode/letter.go", Line: weftLine11, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "unicode/letter.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "unicode/letter.go", Line: weftLine12, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "unicode/letter.go", Line: weftLine12, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "unicode/letter.go", Line: weftLine13, Format: "runtime error: integer divide by zero"},
-			{File: "unicode/letter.go", Line: weftLine14, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "unicode/letter.go", Line: weftLine14, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "unicode/letter.go", Line: weftLine15, Format: "runtime error: integer divide by zero"},
-			{File: "unicode/letter.go", Line: weftLine16, Format: "runtime error: integer divide by zero"},
-			{File: "unicode/letter.go", Line: weftLine17, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "unicode/letter.go", Line: weftLine17, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "unicode/letter.go", Line: weftLine18, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine4, Format: "runtime error: negative shift amount"},
+			{File: "errors/errors.go", Line: weftLine5, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "unicode/letter.go", Line: weftLine6, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "unicode/letter.go", Line: weftLine7, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "unicode/letter.go", Line: weftLine7, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "unicode/letter.go", Line: weftLine8, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "unicode/letter.go", Line: weftLine8, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "unicode/letter.go", Line: weftLine9, Format: "runtime error: integer divide by zero"},
+			{File: "unicode/letter.go", Line: weftLine10, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "unicode/letter.go", Line: weftLine10, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "unicode/letter.go", Line: weftLine11, Format: "runtime error: integer divide by zero"},
+			{File: "unicode/letter.go", Line: weftLine12, Format: "runtime error: integer divide by zero"},
+			{File: "unicode/letter.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "unicode/letter.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "unicode/letter.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine16, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine16, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine17, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine19, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine1, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine1, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest", Name: "text", Kind: 1, Offset: 16},
@@ -345,9 +349,13 @@ var weftKernel_observe = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_record = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "record",
-		Entry:     "weft_record",
-		FastEntry: "weft_record_fast",
+		Name: "record",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_record_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 2}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_record_plain"},
+			{Entry: "weft_record"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "delay", Offset: 48, Size: 8, Small: true},
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -376,9 +384,13 @@ var weftKernel_record = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_constants = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "constants",
-		Entry:     "weft_constants",
-		FastEntry: "weft_constants_fast",
+		Name: "constants",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_constants_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -2}, {X: 1, N: 1}}},
+			{Entry: "weft_constants_plain"},
+			{Entry: "weft_constants"},
+		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
@@ -405,9 +417,13 @@ var weftKernel_constants = cudaimpl.NewKernel(&cudaimpl.Code{
 
 var weftKernel_overwrite = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "overwrite",
-		Entry:     "weft_overwrite",
-		FastEntry: "weft_overwrite_fast",
+		Name: "overwrite",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_overwrite_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_overwrite_plain"},
+			{Entry: "weft_overwrite"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
@@ -448,14 +464,14 @@ func _(p *observation) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "02c4096c79e158ed",
+var weftPTX = cudaimpl.Bundle(weftBundle, "d0463b31ba40b12b",
 	"errors/errors.go: 74",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/vartest/settings.v1/settings.go: 30 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go: 36 13 1 32 3 19 10 1 1 1 1 1 2 1 2 1 1 3 1 2 1 1 1 1 2 5 8 1 2 4 8 1 2",
 	"unicode/letter.go: 92 1 1 1 3 1 9 1 1 1 1 2 3 8 1 1 1 3 1 9 1 1 1 1 2 3 21 2 1 2 1 9 3",
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25 = 114, 115, 32, 116, 117, 50, 119, 122, 125, 74, 171, 173, 174, 99, 110, 112, 132, 143, 145, 143, 36, 82, 154, 158, 166, 169
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25 = 32, 50, 119, 122, 125, 74, 171, 173, 174, 99, 110, 112, 132, 143, 145, 143, 116, 117, 114, 115, 36, 82, 154, 158, 166, 169
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`

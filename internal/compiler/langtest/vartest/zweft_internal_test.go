@@ -38,9 +38,13 @@ func weftRun_sum(w *cudaimpl.Worker, args *sumArgs) {
 
 var weftKernel_sum = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
-		Name:      "sum",
-		Entry:     "weft_sum",
-		FastEntry: "weft_sum_fast",
+		Name: "sum",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_sum_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_sum_plain"},
+			{Entry: "weft_sum"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
@@ -91,7 +95,7 @@ var weftKernel_sum = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle_internal_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_internal_test = cudaimpl.Bundle(weftBundle_internal_test, "208d00a3948adda3",
+var weftPTX_internal_test = cudaimpl.Bundle(weftBundle_internal_test, "06dad5f903b9474a",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/vartest/settings.v1/settings.go: 30 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables_test.go: 79",
 )

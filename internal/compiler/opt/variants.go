@@ -1,0 +1,126 @@
+package opt
+
+import (
+	"slices"
+
+	"github.com/weft-gpu/weft/internal/abi"
+	"github.com/weft-gpu/weft/internal/compiler/ir"
+)
+
+// The names of variants. A plain one has no conditions of its own, so that a launch
+// which fails another's loses little.
+const (
+	plainVariant = "plain"
+	fastVariant  = "fast"
+	wideSuffix   = "_wide"
+)
+
+// These bound what variants add to the size of generated files, and to the time that they take.
+const (
+	maxVariants = 12
+	// maxSpecialized is for all variants together.
+	maxSpecialized = 24000
+)
+
+func (k *kernel) hasRoomFor(f *ir.Func) bool {
+	size := f.Size()
+	for _, v := range k.Variants {
+		size += v.Size()
+	}
+	return len(k.Variants) < maxVariants && size <= maxSpecialized
+}
+
+// refinable returns the variants that passes should make faster at the price of conditions.
+// That leaves out a plain one which is only there to fall back on.
+func (k *kernel) refinable() []*ir.Func {
+	if slices.ContainsFunc(k.Variants, func(f *ir.Func) bool { return f.Name == fastVariant }) {
+		return slices.Clone(k.Variants[1:])
+	}
+	return slices.Clone(k.Variants)
+}
+
+// refine reports whether conditions may be added to f. If f is the plain variant, a copy
+// takes its place, so that what a pass has found out about f still holds.
+func (k *kernel) refine(f *ir.Func) bool { return f.Name != plainVariant || k.fork(f, fastVariant) }
+
+// fork renames f, and leaves a copy for the launches that will no longer suit it.
+func (k *kernel) fork(f *ir.Func, name string) bool {
+	if !k.hasRoomFor(f) {
+		return false
+	}
+	k.Variants = slices.Insert(k.Variants, slices.Index(k.Variants, f), f.Clone(f.Name))
+	f.Name = name
+	return true
+}
+
+// computed is a condition that fails, as any does, if one of the kernel's steps overflows.
+func computed(step int) abi.Condition { return abi.Condition{X: step, Y: step} }
+
+// addCondition keeps the stronger of two conditions on the same steps.
+func addCondition(f *ir.Func, c abi.Condition) {
+	if len(f.Conditions) > 0 && c == computed(c.X) {
+		return
+	}
+	f.Conditions = slices.DeleteFunc(f.Conditions, func(old abi.Condition) bool { return old == computed(old.X) })
+	for i, old := range f.Conditions {
+		if old.Test == c.Test && old.X == c.X && old.Y == c.Y && c.Test != abi.Equal {
+			f.Conditions[i].N = max(old.N, c.N)
+			return
+		}
+	}
+	f.Conditions = append(f.Conditions, c)
+}
+
+// requirement is a condition whose steps the kernel doesn't have yet.
+type requirement struct {
+	test abi.Test
+	x, y formula
+	// n is for Multiple and Equal.
+	n int64
+}
+
+func atMost(x, y formula) requirement { return requirement{test: abi.AtMost, x: x, y: y} }
+
+// outcome reports whether r is the same for all launches, and if so whether it holds.
+// A formula that is unknown meets no requirement.
+func (r requirement) outcome() (holds, settled bool) {
+	if !r.x.known || r.test == abi.AtMost && !r.y.known {
+		return false, true
+	}
+	if r.test != abi.AtMost {
+		return false, false
+	}
+	x, y := r.x.interval(), r.y.interval()
+	if r.x.node == r.y.node {
+		return r.x.plus <= r.y.plus, r.x.plus > r.y.plus || !r.x.mayOverflow()
+	}
+	return x.Hi <= y.Lo, x.Lo > y.Hi || x.Hi <= y.Lo && !r.x.mayOverflow() && !r.y.mayOverflow()
+}
+
+// require makes requirements conditions of f, which it refines if need be. It does nothing,
+// and returns false, if one can't hold or there is no room.
+func (k *kernel) require(f *ir.Func, list ...requirement) bool {
+	steps := stepList{steps: slices.Clone(k.Kernel.Steps)}
+	var conditions []abi.Condition
+	for _, r := range list {
+		switch holds, settled := r.outcome(); {
+		case settled && !holds:
+			return false
+		case settled:
+		case r.test == abi.AtMost && r.x.node == r.y.node:
+			conditions = append(conditions, computed(steps.index(r.x)))
+		case r.test == abi.AtMost:
+			conditions = append(conditions, abi.Condition{X: steps.index(r.x.bare()), Y: steps.index(r.y.bare()), N: r.x.plus - r.y.plus})
+		default:
+			conditions = append(conditions, abi.Condition{Test: r.test, X: steps.index(r.x), N: r.n})
+		}
+	}
+	if len(steps.steps) > abi.MaxSteps || len(conditions) > 0 && !k.refine(f) {
+		return false
+	}
+	k.Kernel.Steps = steps.steps
+	for _, c := range conditions {
+		addCondition(f, c)
+	}
+	return true
+}
