@@ -110,8 +110,9 @@ func (k *Kernel) Choose(from int, args []byte, shape *Shape) int {
 
 type results [MaxSteps]int64
 
-// compute stops, and returns false, if a step overflows or divides by what isn't positive.
+// compute returns false if a step overflows or divides by what isn't positive. Those that don't depend on it are still right.
 func (r *results) compute(steps []Step, args []byte, shape *Shape) bool {
+	allExact := true
 	for i, s := range steps {
 		switch s.Op {
 		case Number:
@@ -126,12 +127,11 @@ func (r *results) compute(steps []Step, args []byte, shape *Shape) bool {
 			r[i] = int64(shape.SharedBytes)
 		default:
 			var exact bool
-			if r[i], exact = s.Op.Apply(r[s.X], r[s.Y]); !exact {
-				return false
-			}
+			r[i], exact = s.Op.Apply(r[s.X], r[s.Y])
+			allExact = allExact && exact
 		}
 	}
-	return true
+	return allExact
 }
 
 func (s Step) argument(args []byte) int64 {

@@ -100,7 +100,7 @@ func (s *spanner) isHarmless(cond *ir.Value, b *ir.Block, index *sources) bool {
 			s.Of(next) != nil && s.Of(next).Header == next || s.Of(b.Preds[0]) != s.Of(b)
 	}
 	// Under a condition that we can't follow, x[i] is usually in range anyway, and x[i+1] often isn't.
-	related := own.isLoaded
+	related := own.isHidden
 	for v := range own.signs {
 		related = related || index.signs[source{v.Value, false}] != 0 || index.signs[source{v.Value, true}] != 0
 	}
@@ -130,8 +130,9 @@ type sources struct {
 	signs map[source]int
 	// cancels is set if it does both with one, so that interval arithmetic overestimates.
 	cancels bool
-	// isOffset is set if it adds something that doesn't vary, and isLoaded if it depends on memory.
-	isOffset, isLoaded bool
+	// isOffset is set if it adds something that doesn't vary, and isHidden if it depends on
+	// memory, or on a flag that was set elsewhere.
+	isOffset, isHidden bool
 }
 
 func (found *sources) add(s *spanner, at source, sign, depth int) {
@@ -155,5 +156,5 @@ func (found *sources) add(s *spanner, at source, sign, depth int) {
 		found.signs = map[source]int{}
 	}
 	found.cancels = found.cancels || found.signs[at] == -sign
-	found.signs[at], found.isLoaded = sign, found.isLoaded || v.Op == ir.Load || v.Op == ir.Result
+	found.signs[at], found.isHidden = sign, found.isHidden || v.Op == ir.Load || v.Op == ir.Result || v.Type == ir.Bool
 }

@@ -51,11 +51,20 @@ func (k *kernel) knownCondition(a *ranges.Analysis, v *ir.Value) *ir.Value {
 	}
 	// A pointer into an argument, unlike the slice's own, has come through an index.
 	if v.Op == ir.Check && cond.Op == ir.Not && cond.Args[0].Op == ir.Eq && slices.Contains(k.Entries(), f) {
-		if p := cond.Args[0].Args[0]; p.Type == ir.Ptr && p.Root().Op == ir.Param {
+		if p := cond.Args[0].Args[0]; p.Type == ir.Ptr && isIntoArgument(p, map[*ir.Value]bool{}) {
 			return f.Bool(true)
 		}
 	}
 	return cond
+}
+
+// isIntoArgument reports whether a pointer comes from a parameter on every path.
+func isIntoArgument(p *ir.Value, seen map[*ir.Value]bool) bool {
+	if p = p.Root(); p.Op != ir.Phi || seen[p] || len(seen) > maxTrendDepth {
+		return p.Op == ir.Param || seen[p]
+	}
+	seen[p] = true
+	return !slices.ContainsFunc(p.Args, func(q *ir.Value) bool { return !isIntoArgument(q, seen) })
 }
 
 func simplerInRange(a *ranges.Analysis, v *ir.Value) (edit func()) {

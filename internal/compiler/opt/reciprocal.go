@@ -13,7 +13,7 @@ var arguments = &ir.Symbol{Name: "arguments", Space: ir.Arguments, Size: abi.Max
 // multiplyByReciprocals has the launcher invert each divisor that it can compute. A division then
 // takes five instructions in place of twenty, and one of 64 bits a dozen in place of eighty.
 func multiplyByReciprocals(k *kernel) {
-	for _, f := range k.refinable() {
+	for _, f := range slices.Backward(slices.Clone(k.Variants)) {
 		launch, offsets := k.launchValues(), map[*ir.Value]int{}
 		for v := range f.Values() {
 			if (v.Op == ir.Div || v.Op == ir.Rem) && v.Type.IsInt() && v.Type.Size() >= 4 && !v.Block.Cold && !v.Args[1].IsConst() {
@@ -57,16 +57,17 @@ func (k *kernel) reciprocalOf(f *ir.Func, d span) (offset int, ok bool) {
 	if !d.hi.known || d.hi.isNumber() || offset+8 > abi.MaxParamBytes {
 		return 0, false
 	}
-	if !k.require(f, append(d.needs, atMost(number(0), d.hi))...) {
+	// The plain variant takes those that need no condition.
+	d = d.given(atMost(number(0), d.hi))
+	if !d.hi.known || len(d.needs) > 0 && (!slices.Contains(k.refinable(), f) || !k.require(f, d.needs...)) {
 		return 0, false
 	}
 	steps := stepList{steps: slices.Clone(description.Steps)}
 	step := steps.index(d.hi)
-	if len(steps.steps) > abi.MaxSteps || !k.refine(f) {
+	if len(steps.steps) > abi.MaxSteps {
 		return 0, false
 	}
 	description.Steps = steps.steps
-	addCondition(f, computed(step))
 	if i := slices.IndexFunc(description.Reciprocals, func(r abi.Reciprocal) bool { return r.Step == step }); i >= 0 {
 		return description.Reciprocals[i].Offset, true
 	}

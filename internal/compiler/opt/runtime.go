@@ -39,7 +39,7 @@ func unrollAtRunTime(k *kernel, f *ir.Func) {
 		}) {
 			continue
 		}
-		if c := findCounted(a, l); c != nil {
+		if c := findCounted(k, a, l); c != nil {
 			counted, loops = append(counted, c), append(loops, l)
 		}
 	}
@@ -75,14 +75,14 @@ type countedLoop struct {
 	falls                bool
 	// assumed counts the copies whose tests are known to pass. The last of a loop that
 	// ends in its test is left to be made.
-	assumed int
+	copies, assumed int
 	// first is the least that a rising counter can be, or the most for a falling one.
 	first int64
 	// limit is what the counter has to be short of for the assumed tests to pass.
 	limit *ir.Value
 }
 
-func findCounted(a *ranges.Analysis, l *ir.Loop) *countedLoop {
+func findCounted(k *kernel, a *ranges.Analysis, l *ir.Loop) *countedLoop {
 	exits := slices.DeleteFunc(slices.Clone(l.Blocks), func(b *ir.Block) bool { return leaves(l, b) == nil })
 	if len(exits) != 1 || !a.Dominates(exits[0], l.Latches[0]) {
 		return nil
@@ -96,7 +96,7 @@ func findCounted(a *ranges.Analysis, l *ir.Loop) *countedLoop {
 	if !l.Contains(exits[0].Succs[0]) {
 		low, high, inclusive = high, low, !inclusive
 	}
-	c := &countedLoop{Loop: l, test: exits[0], counter: low, bound: high, assumed: runTimeCopies}
+	c := &countedLoop{Loop: l, test: exits[0], counter: low, bound: high}
 	if c.falls = l.Contains(high.Block); c.falls {
 		c.counter, c.bound = high, low
 	}
@@ -106,7 +106,8 @@ func findCounted(a *ranges.Analysis, l *ir.Loop) *countedLoop {
 	if c.counter.Op != ir.Phi || c.counter.Block != l.Header || l.Contains(c.bound.Block) {
 		return nil
 	}
-	if c.test != l.Header || len(c.test.Values) > len(c.test.Phis())+3 {
+	c.copies = c.copiesToFill(k, a)
+	if c.assumed = c.copies; c.test != l.Header || len(c.test.Values) > len(c.test.Phis())+3 {
 		c.assumed--
 	}
 	switch {
@@ -116,6 +117,30 @@ func findCounted(a *ranges.Analysis, l *ir.Loop) *countedLoop {
 		c.ahead--
 	}
 	return c.withStep(a)
+}
+
+// copiesToFill is more than runTimeCopies for a loop that steps through small elements,
+// if their loads may then join into one of 16 bytes.
+func (c *countedLoop) copiesToFill(k *kernel, a *ranges.Analysis) int {
+	first, step := a.Induction(c.counter)
+	if step == nil || !step.Is(1) || !slices.Contains(k.refinable(), c.Header.Func) {
+		return runTimeCopies
+	}
+	copies, memory := runTimeCopies, k.aliases(c.Header.Func)
+	for v := range ir.ValuesOf(c.Blocks) {
+		if v.Op != ir.Load || v.Type.Size()*runTimeCopies >= vectorBytes {
+			continue
+		}
+		where, at := locate(v)
+		if i := slices.Index(where.terms[:], summand{c.counter, v.Type.Size()}); i >= 0 && at.offset%vectorBytes == 0 && k.slice(memory.object(where.root)) != nil {
+			where.terms[i].Value = first
+			aligned := &combiner{aligner: aligner{ofSlices: true, ofStrides: true}}
+			if n := int(vectorBytes / v.Type.Size()); n*weight(c.Loop) <= runTimeCopies*maxRunTimeWeight && aligned.isAligned(where, ir.Wide) {
+				copies = max(copies, n)
+			}
+		}
+	}
+	return copies
 }
 
 // withStep returns nil unless the counter has a step, with which nothing can overflow.
@@ -133,7 +158,7 @@ func (c *countedLoop) withStep(a *ranges.Analysis) *countedLoop {
 	_, ok4 := ranges.Apply(ir.Add, t, starts, point(c.ahead))
 	// A short loop would seldom get as far as the copies.
 	distance, ok5 := ranges.Apply(ir.Sub, t, bounds, starts)
-	isShort := ok5 && max(distance.Hi, -distance.Lo) < 2*runTimeCopies*max(steps.Lo, -steps.Hi)
+	isShort := ok5 && max(distance.Hi, -distance.Lo) < 2*int64(c.copies)*max(steps.Lo, -steps.Hi)
 	if c.step, c.first = step, starts.Lo; c.falls {
 		c.first = starts.Hi
 	}
@@ -153,7 +178,7 @@ func (c *countedLoop) computeLimit() {
 }
 
 func (c *countedLoop) unroll() {
-	h, copies := c.Header, copyLoop(c.Loop, runTimeCopies)
+	h, copies := c.Header, copyLoop(c.Loop, c.copies)
 	for i, each := range copies {
 		continueAt(c.Loop, each, copies[(i+1)%len(copies)].Blocks[h])
 	}

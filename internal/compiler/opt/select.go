@@ -39,7 +39,12 @@ func flattenBranch(b *ir.Block) bool {
 		}
 		join = next
 	}
+	// A check on each side, as of a node's two children, can be one of the index that is chosen.
+	checks := slices.DeleteFunc(slices.Clone(moved), func(v *ir.Value) bool { return v.Op != ir.Check })
 	cost := 0
+	if len(checks) == 2 && checks[0].Block != checks[1].Block {
+		moved, cost = slices.DeleteFunc(moved, func(v *ir.Value) bool { return v.Op == ir.Check }), -2
+	}
 	for _, v := range moved {
 		if cost += speculationCost(v); cost > maxSpeculated {
 			return false
@@ -57,35 +62,63 @@ func flattenBranch(b *ir.Block) bool {
 	}
 	b.Append(moved...)
 	test := b.Last()
+	choose, place := before(b, test.Loc)
 	for _, phi := range join.Phis() {
 		yes, no := &phi.Args[join.PredIndex(ends[0])], &phi.Args[join.PredIndex(ends[1])]
-		choice := selection(b.Func, test.Args[0], *yes, *no)
-		choice.Loc, *yes, *no = test.Loc, choice, choice
-		b.Append(choice)
+		*yes = selection(choose, test.Args[0], *yes, *no, len(checks) > 0)
+		*no = *yes
 	}
+	place()
 	for _, end := range ends {
 		if end != b {
 			end.Values = end.Values[len(end.Values)-1:]
 		}
 	}
-	b.JumpTo(b.Succs[0])
+	cond := test.Args[0]
+	if b.JumpTo(b.Succs[0]); len(checks) > 0 {
+		checkChosen(b, cond, [2]*ir.Value(checks))
+	}
 	return true
 }
 
-// selection finds the minima and maxima, and the logic, that branches spell.
-func selection(f *ir.Func, cond, x, y *ir.Value) *ir.Value {
+// checkChosen makes, at the end of a block, the first check if cond holds, and otherwise the second.
+func checkChosen(block *ir.Block, cond *ir.Value, checks [2]*ir.Value) {
+	rest := block.Split(len(block.Values) - 1)
+	b := &ir.Builder{Func: block.Func, Block: block, Loc: checks[0].Loc}
+	cold := []*ir.Block{b.NewBlock(), b.NewBlock(), b.NewBlock()}
+	b.Branch(selection(b, cond, checks[0].Args[0], checks[1].Args[0], true), rest, cold[0])
+	b.Block, cold[0].Cold = cold[0], true
+	b.Branch(cond, cold[1], cold[2])
+	for i, check := range checks {
+		b.Block, b.Loc, cold[i+1].Cold = cold[i+1], check.Loc, true
+		b.EmitAux(ir.Panic, check.Aux, check.Args[1:]...)
+	}
+}
+
+// selection finds the minima and maxima, and the logic, that branches spell. If asked to go
+// deep, it makes the choice before an operation that both sides have.
+func selection(b *ir.Builder, cond, x, y *ir.Value, deep bool) *ir.Value {
 	compares := (cond.Op == ir.Lt || cond.Op == ir.Le) && x.Type.IsInt()
 	switch {
+	case x == y:
+		return x
 	case compares && cond.Args[0] == x && cond.Args[1] == y:
-		return f.NewValue(ir.Min, x.Type, x, y)
+		return b.Emit(ir.Min, x.Type, x, y)
 	case compares && cond.Args[0] == y && cond.Args[1] == x:
-		return f.NewValue(ir.Max, x.Type, x, y)
+		return b.Emit(ir.Max, x.Type, x, y)
 	case x.Type == ir.Bool && y.Is(0):
-		return f.NewValue(ir.And, ir.Bool, cond, x)
+		return b.Emit(ir.And, ir.Bool, cond, x)
 	case x.Type == ir.Bool && x.Is(1):
-		return f.NewValue(ir.Or, ir.Bool, cond, y)
+		return b.Emit(ir.Or, ir.Bool, cond, y)
+	case !deep || x.Op != y.Op:
+	case x.Op == ir.Offset && x.Int == y.Int && x.Args[0] == y.Args[0]:
+		return b.Index(x.Args[0], selection(b, cond, x.Args[1], y.Args[1], true), x.Int)
+	case x.Op == ir.Below && x.Args[1] == y.Args[1]:
+		return b.Binary(ir.Below, selection(b, cond, x.Args[0], y.Args[0], true), x.Args[1])
+	case x.Op == ir.Convert && x.Args[0].Type.IsInt() && x.Args[0].Type == y.Args[0].Type:
+		return b.Convert(x.Type, b.Select(cond, x.Args[0], y.Args[0]))
 	}
-	return f.NewValue(ir.Select, x.Type, cond, x, y)
+	return b.Select(cond, x, y)
 }
 
 // speculationCost is beyond any budget for what can't be speculated.

@@ -303,6 +303,14 @@ func (s *spanner) ofPhi(v *ir.Value) span {
 		}
 		all = z
 	}
+	// A choice such as `if n == size { n = 0 }` may be what keeps a value in range.
+	if choice := s.Parent(v.Block).Last(); choice.Op == ir.If && (s.Of(v.Block) == nil || s.Of(v.Block).Header != v.Block) {
+		eachPart(choice.Args[0], true, maxSumDepth, func(cond *ir.Value, _ bool) {
+			if !s.used[cond] {
+				all.lo, all.hi = formula{}, formula{}
+			}
+		})
+	}
 	if _, step := s.Induction(v); step != nil {
 		if steps := s.At(step, ranges.End(s.Of(v.Block).Latches[0])); steps.Lo >= 0 {
 			all.lo = entering.lo
