@@ -6,7 +6,7 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 )
 
-// A kernel whose parameters overlap gets no fast entry, and so no 16-byte accesses.
+// A kernel whose parameters overlap gets its general variant, and so no 16-byte accesses.
 // A source that is the destination is therefore left out of the launch, and a flag
 // has the kernel read the destination instead.
 

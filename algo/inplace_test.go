@@ -23,7 +23,7 @@ func (subtract) Zip(a, b int32) int32 { return 3*a - b }
 func TestMapsReplaceTheirSources(t *testing.T) {
 	each(t, func(r rig) {
 		for _, n := range r.lengths {
-			for _, skipped := range []int{0, 1} { // so that both entries run
+			for _, skipped := range []int{0, 1} { // so that an unaligned variant runs too
 				a, b := awkward[int32](r, n), awkward[int32](r, n)
 				fresh := func(values []int32) cuda.Slice[int32] {
 					return upload(r, append(make([]int32, skipped), values...)).Slice(skipped, skipped+n)
