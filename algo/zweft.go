@@ -5,6 +5,7 @@ package algo
 
 import (
 	_ "embed"
+	"sync"
 	"unsafe"
 
 	"github.com/weft-gpu/weft/cuda"
@@ -32,6 +33,7 @@ func filterTilesKernel[T any, U any, P Predicate[T], F term[T, U]]() *cuda.Kerne
 	if loaded := cudaimpl.Loaded[filterTilesArgs[T, U, P, F]](); loaded != nil {
 		return loaded
 	}
+	weftOnce_filterTiles.Do(weftRegister_filterTiles)
 	return cudaimpl.Instance("filterTiles", weftRun_filterTiles[T, U, P, F])
 }
 
@@ -56,6 +58,7 @@ func moveWordsKernel[K word]() *cuda.Kernel[moveWordsArgs[K]] {
 	if loaded := cudaimpl.Loaded[moveWordsArgs[K]](); loaded != nil {
 		return loaded
 	}
+	weftOnce_moveWords.Do(weftRegister_moveWords)
 	return cudaimpl.Instance("moveWords", weftRun_moveWords[K])
 }
 
@@ -76,6 +79,7 @@ func countBinsKernel[T any, B Binner[T]]() *cuda.Kernel[countBinsArgs[T, B]] {
 	if loaded := cudaimpl.Loaded[countBinsArgs[T, B]](); loaded != nil {
 		return loaded
 	}
+	weftOnce_countBins.Do(weftRegister_countBins)
 	return cudaimpl.Instance("countBins", weftRun_countBins[T, B])
 }
 
@@ -96,6 +100,7 @@ func stepsKernel[T Number]() *cuda.Kernel[stepsArgs[T]] {
 	if loaded := cudaimpl.Loaded[stepsArgs[T]](); loaded != nil {
 		return loaded
 	}
+	weftOnce_steps.Do(weftRegister_steps)
 	return cudaimpl.Instance("steps", weftRun_steps[T])
 }
 
@@ -162,6 +167,7 @@ func reduceTilesKernel[T any, U any, F term[T, U], O Op[U]]() *cuda.Kernel[reduc
 	if loaded := cudaimpl.Loaded[reduceTilesArgs[T, U, F, O]](); loaded != nil {
 		return loaded
 	}
+	weftOnce_reduceTiles.Do(weftRegister_reduceTiles)
 	return cudaimpl.Instance("reduceTiles", weftRun_reduceTiles[T, U, F, O])
 }
 
@@ -186,6 +192,7 @@ func scanTilesKernel[T any, O Op[T]]() *cuda.Kernel[scanTilesArgs[T, O]] {
 	if loaded := cudaimpl.Loaded[scanTilesArgs[T, O]](); loaded != nil {
 		return loaded
 	}
+	weftOnce_scanTiles.Do(weftRegister_scanTiles)
 	return cudaimpl.Instance("scanTiles", weftRun_scanTiles[T, O])
 }
 
@@ -207,6 +214,7 @@ func countDigitsKernel[K word]() *cuda.Kernel[countDigitsArgs[K]] {
 	if loaded := cudaimpl.Loaded[countDigitsArgs[K]](); loaded != nil {
 		return loaded
 	}
+	weftOnce_countDigits.Do(weftRegister_countDigits)
 	return cudaimpl.Instance("countDigits", weftRun_countDigits[K])
 }
 
@@ -233,6 +241,7 @@ func moveDigitsKernel[K word]() *cuda.Kernel[moveDigitsArgs[K]] {
 	if loaded := cudaimpl.Loaded[moveDigitsArgs[K]](); loaded != nil {
 		return loaded
 	}
+	weftOnce_moveDigits.Do(weftRegister_moveDigits)
 	return cudaimpl.Instance("moveDigits", weftRun_moveDigits[K])
 }
 
@@ -353,1556 +362,1677 @@ func weftRun_moveDigits[K word](w *cudaimpl.Worker, args *moveDigitsArgs[K]) {
 	}
 }
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[float32,github.com/weft-gpu/weft/algo.floatBins[float32]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "countBins[float32, floatBins[float32]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_countBins_float32_floatBins_float32_plain"},
-			{Entry: "weft_countBins_float32_floatBins_float32"},
-		},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "b", Offset: 80, Size: 16},
-		},
-		ParamBytes:  96,
-		SharedBytes: 16384,
-		Uses:        cudaimpl.Barriers,
-	},
-	PTX:    weftPTX(0),
-	Origin: weftOrigin(0),
-})
+//go:embed zweft.countbins.bin
+var weftBundle_countBins string
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[float64,github.com/weft-gpu/weft/algo.floatBins[float64]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "countBins[float64, floatBins[float64]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_countBins_float64_floatBins_float64_plain"},
-			{Entry: "weft_countBins_float64_floatBins_float64"},
-		},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "b", Offset: 80, Size: 32},
-		},
-		ParamBytes:  112,
-		SharedBytes: 16384,
-		Uses:        cudaimpl.Barriers,
-	},
-	PTX:    weftPTX(1),
-	Origin: weftOrigin(1),
-})
+var weftOnce_countBins sync.Once
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint16,github.com/weft-gpu/weft/algo.keyBins[uint16]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "countBins[uint16, keyBins[uint16]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_countBins_uint16_keyBins_uint16_plain"},
-			{Entry: "weft_countBins_uint16_keyBins_uint16"},
-		},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "b", Offset: 80, Size: 12},
-		},
-		ParamBytes:  92,
-		SharedBytes: 16384,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: weftLine0, Format: "runtime error: integer divide by zero"},
-		},
-	},
-	PTX:    weftPTX(2),
-	Origin: weftOrigin(2),
-})
+func weftRegister_countBins() {
+	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+	weftCode_countBins := cudaimpl.Bundle(weftBundle_countBins, "3110298c84c0b06f",
+		"github.com/weft-gpu/weft/algo/histogram.go: 60 4 2 1 1 6 1 1 1 1 1 2 21 2 1 2 69 1 1 2 1 1 1 1 1 3 1 1 1",
+		"github.com/weft-gpu/weft/algo/number.go: 152 3 3 6 1 1",
+	)
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint32,github.com/weft-gpu/weft/algo.keyBins[uint32]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "countBins[uint32, keyBins[uint32]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_countBins_uint32_keyBins_uint32_fast", Conditions: []cudaimpl.Condition{{}}},
-			{Entry: "weft_countBins_uint32_keyBins_uint32_plain"},
-			{Entry: "weft_countBins_uint32_keyBins_uint32"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[float32,github.com/weft-gpu/weft/algo.floatBins[float32]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "countBins[float32, floatBins[float32]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_countBins_float32_floatBins_float32_plain"},
+				{Entry: "weft_countBins_float32_floatBins_float32"},
+			},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "b", Offset: 80, Size: 16},
+			},
+			ParamBytes:  96,
+			SharedBytes: 16384,
+			Uses:        cudaimpl.Barriers,
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Unsigned, X: 100, Y: 4}},
-		Reciprocals: []cudaimpl.Reciprocal{
-			{Offset: 104},
-		},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "b", Offset: 80, Size: 24},
-		},
-		ParamBytes:  112,
-		SharedBytes: 16384,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: weftLine0, Format: "runtime error: integer divide by zero"},
-		},
-	},
-	PTX:    weftPTX(3),
-	Origin: weftOrigin(3),
-})
+		PTX:    weftCode_countBins(0),
+		Origin: weftOrigin(0),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint64,github.com/weft-gpu/weft/algo.keyBins[uint64]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "countBins[uint64, keyBins[uint64]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_countBins_uint64_keyBins_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1}}},
-			{Entry: "weft_countBins_uint64_keyBins_uint64_plain"},
-			{Entry: "weft_countBins_uint64_keyBins_uint64"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[float64,github.com/weft-gpu/weft/algo.floatBins[float64]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "countBins[float64, floatBins[float64]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_countBins_float64_floatBins_float64_plain"},
+				{Entry: "weft_countBins_float64_floatBins_float64"},
+			},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "b", Offset: 80, Size: 32},
+			},
+			ParamBytes:  112,
+			SharedBytes: 16384,
+			Uses:        cudaimpl.Barriers,
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 120, Y: 8}},
-		Reciprocals: []cudaimpl.Reciprocal{
-			{Step: 1, Offset: 128},
-		},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "b", Offset: 80, Size: 48},
-		},
-		ParamBytes:  136,
-		SharedBytes: 16384,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: weftLine0, Format: "runtime error: integer divide by zero"},
-		},
-	},
-	PTX:    weftPTX(4),
-	Origin: weftOrigin(4),
-})
+		PTX:    weftCode_countBins(1),
+		Origin: weftOrigin(1),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint8,github.com/weft-gpu/weft/algo.keyBins[uint8]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "countBins[uint8, keyBins[uint8]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_countBins_uint8_keyBins_uint8_plain"},
-			{Entry: "weft_countBins_uint8_keyBins_uint8"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint16,github.com/weft-gpu/weft/algo.keyBins[uint16]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "countBins[uint16, keyBins[uint16]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_countBins_uint16_keyBins_uint16_plain"},
+				{Entry: "weft_countBins_uint16_keyBins_uint16"},
+			},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "b", Offset: 80, Size: 12},
+			},
+			ParamBytes:  92,
+			SharedBytes: 16384,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: weftLine0, Format: "runtime error: integer divide by zero"},
+			},
 		},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "b", Offset: 80, Size: 6},
-		},
-		ParamBytes:  86,
-		SharedBytes: 16384,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: weftLine0, Format: "runtime error: integer divide by zero"},
-		},
-	},
-	PTX:    weftPTX(5),
-	Origin: weftOrigin(5),
-})
+		PTX:    weftCode_countBins(2),
+		Origin: weftOrigin(2),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint16]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "countDigits[uint16]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_countDigits_uint16_fast", Conditions: []cudaimpl.Condition{{X: 4, Y: 5}, {X: 8, Y: 9}, {Test: cudaimpl.Multiple, X: 10, N: 8}}},
-			{Entry: "weft_countDigits_uint16_plain"},
-			{Entry: "weft_countDigits_uint16"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint32,github.com/weft-gpu/weft/algo.keyBins[uint32]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "countBins[uint32, keyBins[uint32]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_countBins_uint32_keyBins_uint32_plain"},
+				{Entry: "weft_countBins_uint32_keyBins_uint32"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Unsigned, X: 100, Y: 4}},
+			Reciprocals: []cudaimpl.Reciprocal{
+				{Offset: 104},
+			},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "b", Offset: 80, Size: 24},
+			},
+			ParamBytes:  112,
+			SharedBytes: 16384,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: weftLine0, Format: "runtime error: integer divide by zero"},
+			},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: 256}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 255}, {Op: cudaimpl.Mul, Y: 6}, {Op: cudaimpl.Add, X: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
-			{Name: "keys", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-			{Name: "d", Offset: 96, Size: 12},
-		},
-		ParamBytes:  108,
-		SharedBytes: 8192,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine1, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine1, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(6),
-	Origin: weftOrigin(6),
-})
+		PTX:    weftCode_countBins(3),
+		Origin: weftOrigin(3),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint32]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "countDigits[uint32]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_countDigits_uint32_fast", Conditions: []cudaimpl.Condition{{X: 4, Y: 5}, {X: 8, Y: 9}, {Test: cudaimpl.Multiple, X: 10, N: 16}}},
-			{Entry: "weft_countDigits_uint32_plain"},
-			{Entry: "weft_countDigits_uint32"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint64,github.com/weft-gpu/weft/algo.keyBins[uint64]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "countBins[uint64, keyBins[uint64]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_countBins_uint64_keyBins_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1}}},
+				{Entry: "weft_countBins_uint64_keyBins_uint64_plain"},
+				{Entry: "weft_countBins_uint64_keyBins_uint64"},
+			},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 120, Y: 8}},
+			Reciprocals: []cudaimpl.Reciprocal{
+				{Step: 1, Offset: 128},
+			},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "b", Offset: 80, Size: 48},
+			},
+			ParamBytes:  136,
+			SharedBytes: 16384,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: weftLine0, Format: "runtime error: integer divide by zero"},
+			},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: 256}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 255}, {Op: cudaimpl.Mul, Y: 6}, {Op: cudaimpl.Add, X: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
-			{Name: "keys", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-			{Name: "d", Offset: 96, Size: 20},
-		},
-		ParamBytes:  116,
-		SharedBytes: 8192,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine1, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine1, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(7),
-	Origin: weftOrigin(7),
-})
+		PTX:    weftCode_countBins(4),
+		Origin: weftOrigin(4),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint64]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "countDigits[uint64]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_countDigits_uint64_fast", Conditions: []cudaimpl.Condition{{X: 4, Y: 5}, {X: 8, Y: 9}, {Test: cudaimpl.Multiple, X: 10, N: 16}}},
-			{Entry: "weft_countDigits_uint64_plain"},
-			{Entry: "weft_countDigits_uint64"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[uint8,github.com/weft-gpu/weft/algo.keyBins[uint8]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "countBins[uint8, keyBins[uint8]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_countBins_uint8_keyBins_uint8_plain"},
+				{Entry: "weft_countBins_uint8_keyBins_uint8"},
+			},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "b", Offset: 80, Size: 6},
+			},
+			ParamBytes:  86,
+			SharedBytes: 16384,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/histogram.go", Line: weftLine0, Format: "runtime error: integer divide by zero"},
+			},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: 256}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 255}, {Op: cudaimpl.Mul, Y: 6}, {Op: cudaimpl.Add, X: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
-			{Name: "keys", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-			{Name: "d", Offset: 96, Size: 40},
-		},
-		ParamBytes:  136,
-		SharedBytes: 8192,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine1, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine1, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(8),
-	Origin: weftOrigin(8),
-})
+		PTX:    weftCode_countBins(5),
+		Origin: weftOrigin(5),
+	})
+}
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint8]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "countDigits[uint8]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_countDigits_uint8_fast", Conditions: []cudaimpl.Condition{{X: 4, Y: 5}, {X: 8, Y: 9}, {Test: cudaimpl.Multiple, X: 10, N: 4}}},
-			{Entry: "weft_countDigits_uint8_plain"},
-			{Entry: "weft_countDigits_uint8"},
-		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: 256}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 255}, {Op: cudaimpl.Mul, Y: 6}, {Op: cudaimpl.Add, X: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
-			{Name: "keys", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-			{Name: "d", Offset: 96, Size: 8},
-		},
-		ParamBytes:  104,
-		SharedBytes: 8192,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine1, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine1, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(9),
-	Origin: weftOrigin(9),
-})
+//go:embed zweft.countdigits.bin
+var weftBundle_countDigits string
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,int,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.position[uint16]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "filterTiles[uint16, int, keyRange[uint16], position[uint16]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_filterTiles_uint16_int_keyRange_uint16_position_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
-			{Entry: "weft_filterTiles_uint16_int_keyRange_uint16_position_uint16_plain"},
-			{Entry: "weft_filterTiles_uint16_int_keyRange_uint16_position_uint16"},
-		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-			{Name: "p", Offset: 96, Size: 12},
-			{Name: "f", Offset: 108},
-			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 112, Size: 16, Reads: true, Writes: true},
-		},
-		ParamBytes:  128,
-		SharedBytes: 336,
-		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(10),
-	Origin: weftOrigin(10),
-})
+var weftOnce_countDigits sync.Once
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.itself[uint16]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "filterTiles[uint16, uint16, keyRange[uint16], itself[uint16]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_filterTiles_uint16_uint16_keyRange_uint16_itself_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
-			{Entry: "weft_filterTiles_uint16_uint16_keyRange_uint16_itself_uint16_plain"},
-			{Entry: "weft_filterTiles_uint16_uint16_keyRange_uint16_itself_uint16"},
-		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-			{Name: "p", Offset: 96, Size: 12},
-			{Name: "f", Offset: 108},
-			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 112, Size: 16, Reads: true, Writes: true},
-		},
-		ParamBytes:  128,
-		SharedBytes: 336,
-		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(11),
-	Origin: weftOrigin(11),
-})
+func weftRegister_countDigits() {
+	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+	weftCode_countDigits := cudaimpl.Bundle(weftBundle_countDigits, "61182cc87da97bc7",
+		"github.com/weft-gpu/weft/algo/call.go: 92",
+		"github.com/weft-gpu/weft/algo/number.go: 152 3 3 6 1 1",
+		"github.com/weft-gpu/weft/algo/sort.go: 93",
+		"github.com/weft-gpu/weft/algo/sort_gpu.go: 51 2 1 1 2 1 1 3 2 3 1 2",
+		"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 1 7 1 8",
+	)
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,int,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.position[uint32]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "filterTiles[uint32, int, keyRange[uint32], position[uint32]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_filterTiles_uint32_int_keyRange_uint32_position_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
-			{Entry: "weft_filterTiles_uint32_int_keyRange_uint32_position_uint32_plain"},
-			{Entry: "weft_filterTiles_uint32_int_keyRange_uint32_position_uint32"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint16]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "countDigits[uint16]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_countDigits_uint16_fast", Conditions: []cudaimpl.Condition{{X: 4, Y: 5}, {X: 8, Y: 9}, {Test: cudaimpl.Multiple, X: 10, N: 8}}},
+				{Entry: "weft_countDigits_uint16_plain"},
+				{Entry: "weft_countDigits_uint16"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: 256}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 255}, {Op: cudaimpl.Mul, Y: 6}, {Op: cudaimpl.Add, X: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
+				{Name: "keys", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+				{Name: "d", Offset: 96, Size: 12},
+			},
+			ParamBytes:  108,
+			SharedBytes: 8192,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine1, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine1, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-			{Name: "p", Offset: 96, Size: 24},
-			{Name: "f", Offset: 120},
-			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true, Writes: true},
-		},
-		ParamBytes:  136,
-		SharedBytes: 336,
-		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(12),
-	Origin: weftOrigin(12),
-})
+		PTX:    weftCode_countDigits(0),
+		Origin: weftOrigin(6),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.itself[uint32]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "filterTiles[uint32, uint32, keyRange[uint32], itself[uint32]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_filterTiles_uint32_uint32_keyRange_uint32_itself_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
-			{Entry: "weft_filterTiles_uint32_uint32_keyRange_uint32_itself_uint32_plain"},
-			{Entry: "weft_filterTiles_uint32_uint32_keyRange_uint32_itself_uint32"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint32]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "countDigits[uint32]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_countDigits_uint32_fast", Conditions: []cudaimpl.Condition{{X: 4, Y: 5}, {X: 8, Y: 9}, {Test: cudaimpl.Multiple, X: 10, N: 16}}},
+				{Entry: "weft_countDigits_uint32_plain"},
+				{Entry: "weft_countDigits_uint32"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: 256}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 255}, {Op: cudaimpl.Mul, Y: 6}, {Op: cudaimpl.Add, X: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
+				{Name: "keys", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+				{Name: "d", Offset: 96, Size: 20},
+			},
+			ParamBytes:  116,
+			SharedBytes: 8192,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine1, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine1, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-			{Name: "p", Offset: 96, Size: 24},
-			{Name: "f", Offset: 120},
-			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true, Writes: true},
-		},
-		ParamBytes:  136,
-		SharedBytes: 336,
-		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(13),
-	Origin: weftOrigin(13),
-})
+		PTX:    weftCode_countDigits(1),
+		Origin: weftOrigin(7),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,int,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.position[uint64]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "filterTiles[uint64, int, keyRange[uint64], position[uint64]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_filterTiles_uint64_int_keyRange_uint64_position_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
-			{Entry: "weft_filterTiles_uint64_int_keyRange_uint64_position_uint64_plain"},
-			{Entry: "weft_filterTiles_uint64_int_keyRange_uint64_position_uint64"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "countDigits[uint64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_countDigits_uint64_fast", Conditions: []cudaimpl.Condition{{X: 4, Y: 5}, {X: 8, Y: 9}, {Test: cudaimpl.Multiple, X: 10, N: 16}}},
+				{Entry: "weft_countDigits_uint64_plain"},
+				{Entry: "weft_countDigits_uint64"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: 256}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 255}, {Op: cudaimpl.Mul, Y: 6}, {Op: cudaimpl.Add, X: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
+				{Name: "keys", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+				{Name: "d", Offset: 96, Size: 40},
+			},
+			ParamBytes:  136,
+			SharedBytes: 8192,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine1, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine1, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 152, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-			{Name: "p", Offset: 96, Size: 48},
-			{Name: "f", Offset: 144},
-			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 144, Size: 16, Reads: true, Writes: true},
-		},
-		ParamBytes:  160,
-		SharedBytes: 336,
-		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(14),
-	Origin: weftOrigin(14),
-})
+		PTX:    weftCode_countDigits(2),
+		Origin: weftOrigin(8),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.itself[uint64]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "filterTiles[uint64, uint64, keyRange[uint64], itself[uint64]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
-			{Entry: "weft_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64_plain"},
-			{Entry: "weft_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.countDigitsArgs[uint8]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "countDigits[uint8]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_countDigits_uint8_fast", Conditions: []cudaimpl.Condition{{X: 4, Y: 5}, {X: 8, Y: 9}, {Test: cudaimpl.Multiple, X: 10, N: 4}}},
+				{Entry: "weft_countDigits_uint8_plain"},
+				{Entry: "weft_countDigits_uint8"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: 256}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 255}, {Op: cudaimpl.Mul, Y: 6}, {Op: cudaimpl.Add, X: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
+				{Name: "keys", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+				{Name: "d", Offset: 96, Size: 8},
+			},
+			ParamBytes:  104,
+			SharedBytes: 8192,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine1, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine1, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine2, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 152, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-			{Name: "p", Offset: 96, Size: 48},
-			{Name: "f", Offset: 144},
-			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 144, Size: 16, Reads: true, Writes: true},
-		},
-		ParamBytes:  160,
-		SharedBytes: 336,
-		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(15),
-	Origin: weftOrigin(15),
-})
+		PTX:    weftCode_countDigits(3),
+		Origin: weftOrigin(9),
+	})
+}
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,int,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.position[uint8]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "filterTiles[uint8, int, keyRange[uint8], position[uint8]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_filterTiles_uint8_int_keyRange_uint8_position_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
-			{Entry: "weft_filterTiles_uint8_int_keyRange_uint8_position_uint8_plain"},
-			{Entry: "weft_filterTiles_uint8_int_keyRange_uint8_position_uint8"},
-		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-			{Name: "p", Offset: 96, Size: 6},
-			{Name: "f", Offset: 102},
-			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
-		},
-		ParamBytes:  120,
-		SharedBytes: 336,
-		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(16),
-	Origin: weftOrigin(16),
-})
+//go:embed zweft.filtertiles.bin
+var weftBundle_filterTiles string
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.itself[uint8]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "filterTiles[uint8, uint8, keyRange[uint8], itself[uint8]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_filterTiles_uint8_uint8_keyRange_uint8_itself_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
-			{Entry: "weft_filterTiles_uint8_uint8_keyRange_uint8_itself_uint8_plain"},
-			{Entry: "weft_filterTiles_uint8_uint8_keyRange_uint8_itself_uint8"},
-		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
-			{Name: "p", Offset: 96, Size: 6},
-			{Name: "f", Offset: 102},
-			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
-		},
-		ParamBytes:  120,
-		SharedBytes: 336,
-		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(17),
-	Origin: weftOrigin(17),
-})
+var weftOnce_filterTiles sync.Once
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint16]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "moveDigits[uint16]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_moveDigits_uint16_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
-			{Entry: "weft_moveDigits_uint16_plain"},
-			{Entry: "weft_moveDigits_uint16"},
-		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "dstValues", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
-			{Name: "srcValues", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
-			{Name: "words", Offset: 112, Size: 8, Small: true},
-			{Name: "places", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true},
-			{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true},
-			{Name: "d", Offset: 152, Size: 12},
-			{Name: "masks", Offset: 164, Size: 32},
-		},
-		ParamBytes:  196,
-		SharedBytes: 22656,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(18),
-	Origin: weftOrigin(18),
-})
+func weftRegister_filterTiles() {
+	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+	weftCode_filterTiles := cudaimpl.Bundle(weftBundle_filterTiles, "1d37fa8241bffb9f",
+		"github.com/weft-gpu/weft/algo/block.go: 53 23 1 2 1 2 3",
+		"github.com/weft-gpu/weft/algo/filter.go: 72 40 1 6 2 1 3 2 1 1 1 1 1 2 2 1",
+		"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 4 1 6 1 6 1 9 1 3 1 2 3 6 5",
+		"github.com/weft-gpu/weft/algo/number.go: 152 3 3 6 1 1",
+		"github.com/weft-gpu/weft/algo/op.go: 30",
+		"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 7 1 1 8 3",
+	)
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint32]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "moveDigits[uint32]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_moveDigits_uint32_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
-			{Entry: "weft_moveDigits_uint32_plain"},
-			{Entry: "weft_moveDigits_uint32"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,int,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.position[uint16]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "filterTiles[uint16, int, keyRange[uint16], position[uint16]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_filterTiles_uint16_int_keyRange_uint16_position_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+				{Entry: "weft_filterTiles_uint16_int_keyRange_uint16_position_uint16_plain"},
+				{Entry: "weft_filterTiles_uint16_int_keyRange_uint16_position_uint16"},
+			},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+				{Name: "p", Offset: 96, Size: 12},
+				{Name: "f", Offset: 108},
+				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 112, Size: 16, Reads: true, Writes: true},
+			},
+			ParamBytes:  128,
+			SharedBytes: 336,
+			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "dstValues", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
-			{Name: "srcValues", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
-			{Name: "words", Offset: 112, Size: 8, Small: true},
-			{Name: "places", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true},
-			{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true},
-			{Name: "d", Offset: 152, Size: 20},
-			{Name: "masks", Offset: 172, Size: 32},
-		},
-		ParamBytes:  204,
-		SharedBytes: 30848,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(19),
-	Origin: weftOrigin(19),
-})
+		PTX:    weftCode_filterTiles(0),
+		Origin: weftOrigin(10),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint64]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "moveDigits[uint64]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_moveDigits_uint64_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
-			{Entry: "weft_moveDigits_uint64_plain"},
-			{Entry: "weft_moveDigits_uint64"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.itself[uint16]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "filterTiles[uint16, uint16, keyRange[uint16], itself[uint16]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_filterTiles_uint16_uint16_keyRange_uint16_itself_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+				{Entry: "weft_filterTiles_uint16_uint16_keyRange_uint16_itself_uint16_plain"},
+				{Entry: "weft_filterTiles_uint16_uint16_keyRange_uint16_itself_uint16"},
+			},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+				{Name: "p", Offset: 96, Size: 12},
+				{Name: "f", Offset: 108},
+				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 112, Size: 16, Reads: true, Writes: true},
+			},
+			ParamBytes:  128,
+			SharedBytes: 336,
+			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "dstValues", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
-			{Name: "srcValues", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
-			{Name: "words", Offset: 112, Size: 8, Small: true},
-			{Name: "places", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true},
-			{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true},
-			{Name: "d", Offset: 152, Size: 40},
-			{Name: "masks", Offset: 192, Size: 32},
-		},
-		ParamBytes:  224,
-		SharedBytes: 47232,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(20),
-	Origin: weftOrigin(20),
-})
+		PTX:    weftCode_filterTiles(1),
+		Origin: weftOrigin(11),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint8]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "moveDigits[uint8]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_moveDigits_uint8_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
-			{Entry: "weft_moveDigits_uint8_plain"},
-			{Entry: "weft_moveDigits_uint8"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,int,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.position[uint32]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "filterTiles[uint32, int, keyRange[uint32], position[uint32]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_filterTiles_uint32_int_keyRange_uint32_position_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+				{Entry: "weft_filterTiles_uint32_int_keyRange_uint32_position_uint32_plain"},
+				{Entry: "weft_filterTiles_uint32_int_keyRange_uint32_position_uint32"},
+			},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+				{Name: "p", Offset: 96, Size: 24},
+				{Name: "f", Offset: 120},
+				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true, Writes: true},
+			},
+			ParamBytes:  136,
+			SharedBytes: 336,
+			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "dstValues", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
-			{Name: "srcValues", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
-			{Name: "words", Offset: 112, Size: 8, Small: true},
-			{Name: "places", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true},
-			{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true},
-			{Name: "d", Offset: 152, Size: 8},
-			{Name: "masks", Offset: 160, Size: 32},
-		},
-		ParamBytes:  192,
-		SharedBytes: 18560,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(21),
-	Origin: weftOrigin(21),
-})
+		PTX:    weftCode_filterTiles(2),
+		Origin: weftOrigin(12),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint16]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "moveWords[uint16]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_moveWords_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 8, Y: 9, N: 1}}},
-			{Entry: "weft_moveWords_uint16_plain"},
-			{Entry: "weft_moveWords_uint16"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.itself[uint32]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "filterTiles[uint32, uint32, keyRange[uint32], itself[uint32]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_filterTiles_uint32_uint32_keyRange_uint32_itself_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+				{Entry: "weft_filterTiles_uint32_uint32_keyRange_uint32_itself_uint32_plain"},
+				{Entry: "weft_filterTiles_uint32_uint32_keyRange_uint32_itself_uint32"},
+			},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+				{Name: "p", Offset: 96, Size: 24},
+				{Name: "f", Offset: 120},
+				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true, Writes: true},
+			},
+			ParamBytes:  136,
+			SharedBytes: 336,
+			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Max, X: 2, Y: 3}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Div, X: 6, Y: 1}, {Op: cudaimpl.Max, X: 7, Y: 6}, {Op: cudaimpl.Signed, X: 96, Y: 8}},
-		Reciprocals: []cudaimpl.Reciprocal{
-			{Step: 1, Offset: 136},
-		},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "words", Offset: 80, Size: 8, Small: true},
-			{Name: "narrow", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true},
-			{Name: "wide", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true},
-			{Name: "mask", Offset: 120, Size: 8},
-			{Name: "scatter", Offset: 128, Size: 1},
-		},
-		ParamBytes: 144,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine16, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(22),
-	Origin: weftOrigin(22),
-})
+		PTX:    weftCode_filterTiles(3),
+		Origin: weftOrigin(13),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "moveWords[uint32]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_moveWords_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 8, Y: 9, N: 1}}},
-			{Entry: "weft_moveWords_uint32_plain"},
-			{Entry: "weft_moveWords_uint32"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,int,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.position[uint64]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "filterTiles[uint64, int, keyRange[uint64], position[uint64]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_filterTiles_uint64_int_keyRange_uint64_position_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+				{Entry: "weft_filterTiles_uint64_int_keyRange_uint64_position_uint64_plain"},
+				{Entry: "weft_filterTiles_uint64_int_keyRange_uint64_position_uint64"},
+			},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 152, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+				{Name: "p", Offset: 96, Size: 48},
+				{Name: "f", Offset: 144},
+				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 144, Size: 16, Reads: true, Writes: true},
+			},
+			ParamBytes:  160,
+			SharedBytes: 336,
+			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Max, X: 2, Y: 3}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Div, X: 6, Y: 1}, {Op: cudaimpl.Max, X: 7, Y: 6}, {Op: cudaimpl.Signed, X: 96, Y: 8}},
-		Reciprocals: []cudaimpl.Reciprocal{
-			{Step: 1, Offset: 136},
-		},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "words", Offset: 80, Size: 8, Small: true},
-			{Name: "narrow", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true},
-			{Name: "wide", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true},
-			{Name: "mask", Offset: 120, Size: 8},
-			{Name: "scatter", Offset: 128, Size: 1},
-		},
-		ParamBytes: 144,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine16, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(23),
-	Origin: weftOrigin(23),
-})
+		PTX:    weftCode_filterTiles(4),
+		Origin: weftOrigin(14),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "moveWords[uint64]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_moveWords_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 8, Y: 9, N: 1}}},
-			{Entry: "weft_moveWords_uint64_plain"},
-			{Entry: "weft_moveWords_uint64"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.itself[uint64]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "filterTiles[uint64, uint64, keyRange[uint64], itself[uint64]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+				{Entry: "weft_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64_plain"},
+				{Entry: "weft_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64"},
+			},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 152, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+				{Name: "p", Offset: 96, Size: 48},
+				{Name: "f", Offset: 144},
+				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 144, Size: 16, Reads: true, Writes: true},
+			},
+			ParamBytes:  160,
+			SharedBytes: 336,
+			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Max, X: 2, Y: 3}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Div, X: 6, Y: 1}, {Op: cudaimpl.Max, X: 7, Y: 6}, {Op: cudaimpl.Signed, X: 96, Y: 8}},
-		Reciprocals: []cudaimpl.Reciprocal{
-			{Step: 1, Offset: 136},
-		},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "words", Offset: 80, Size: 8, Small: true},
-			{Name: "narrow", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true},
-			{Name: "wide", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true},
-			{Name: "mask", Offset: 120, Size: 8},
-			{Name: "scatter", Offset: 128, Size: 1},
-		},
-		ParamBytes: 144,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine16, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(24),
-	Origin: weftOrigin(24),
-})
+		PTX:    weftCode_filterTiles(5),
+		Origin: weftOrigin(15),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "moveWords[uint8]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_moveWords_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 8, Y: 9, N: 1}}},
-			{Entry: "weft_moveWords_uint8_plain"},
-			{Entry: "weft_moveWords_uint8"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,int,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.position[uint8]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "filterTiles[uint8, int, keyRange[uint8], position[uint8]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_filterTiles_uint8_int_keyRange_uint8_position_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+				{Entry: "weft_filterTiles_uint8_int_keyRange_uint8_position_uint8_plain"},
+				{Entry: "weft_filterTiles_uint8_int_keyRange_uint8_position_uint8"},
+			},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+				{Name: "p", Offset: 96, Size: 6},
+				{Name: "f", Offset: 102},
+				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
+			},
+			ParamBytes:  120,
+			SharedBytes: 336,
+			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Max, X: 2, Y: 3}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Div, X: 6, Y: 1}, {Op: cudaimpl.Max, X: 7, Y: 6}, {Op: cudaimpl.Signed, X: 96, Y: 8}},
-		Reciprocals: []cudaimpl.Reciprocal{
-			{Step: 1, Offset: 136},
-		},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "words", Offset: 80, Size: 8, Small: true},
-			{Name: "narrow", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true},
-			{Name: "wide", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true},
-			{Name: "mask", Offset: 120, Size: 8},
-			{Name: "scatter", Offset: 128, Size: 1},
-		},
-		ParamBytes: 144,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine16, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(25),
-	Origin: weftOrigin(25),
-})
+		PTX:    weftCode_filterTiles(6),
+		Origin: weftOrigin(16),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "reduceTiles[float32, float32, itself[float32], Add[float32]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reduceTiles_float32_float32_itself_float32_Add_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
-			{Entry: "weft_reduceTiles_float32_float32_itself_float32_Add_float32_plain"},
-			{Entry: "weft_reduceTiles_float32_float32_itself_float32_Add_float32"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.itself[uint8]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "filterTiles[uint8, uint8, keyRange[uint8], itself[uint8]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_filterTiles_uint8_uint8_keyRange_uint8_itself_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+				{Entry: "weft_filterTiles_uint8_uint8_keyRange_uint8_itself_uint8_plain"},
+				{Entry: "weft_filterTiles_uint8_uint8_keyRange_uint8_itself_uint8"},
+			},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+				{Name: "p", Offset: 96, Size: 6},
+				{Name: "f", Offset: 102},
+				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
+			},
+			ParamBytes:  120,
+			SharedBytes: 336,
+			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "f", Offset: 80},
-			{Name: "op", Offset: 80},
-			{Name: "tiles", Offset: 80, Size: 8, Small: true},
-		},
-		ParamBytes:  88,
-		SharedBytes: 128,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(26),
-	Origin: weftOrigin(26),
-})
+		PTX:    weftCode_filterTiles(7),
+		Origin: weftOrigin(17),
+	})
+}
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "reduceTiles[float64, float64, itself[float64], Add[float64]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reduceTiles_float64_float64_itself_float64_Add_float64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
-			{Entry: "weft_reduceTiles_float64_float64_itself_float64_Add_float64_plain"},
-			{Entry: "weft_reduceTiles_float64_float64_itself_float64_Add_float64"},
-		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "f", Offset: 80},
-			{Name: "op", Offset: 80},
-			{Name: "tiles", Offset: 80, Size: 8, Small: true},
-		},
-		ParamBytes:  88,
-		SharedBytes: 256,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(27),
-	Origin: weftOrigin(27),
-})
+//go:embed zweft.movedigits.bin
+var weftBundle_moveDigits string
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo.ranked],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "reduceTiles[ranked, ranked, itself[ranked], earliest]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reduceTiles_ranked_ranked_itself_ranked_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
-			{Entry: "weft_reduceTiles_ranked_ranked_itself_ranked_earliest_plain"},
-			{Entry: "weft_reduceTiles_ranked_ranked_itself_ranked_earliest"},
-		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "f", Offset: 80},
-			{Name: "op", Offset: 80},
-			{Name: "tiles", Offset: 80, Size: 8, Small: true},
-		},
-		ParamBytes:  88,
-		SharedBytes: 512,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(28),
-	Origin: weftOrigin(28),
-})
+var weftOnce_moveDigits sync.Once
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint16],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "reduceTiles[uint16, ranked, keyer[uint16], earliest]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reduceTiles_uint16_ranked_keyer_uint16_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
-			{Entry: "weft_reduceTiles_uint16_ranked_keyer_uint16_earliest_plain"},
-			{Entry: "weft_reduceTiles_uint16_ranked_keyer_uint16_earliest"},
-		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "f", Offset: 80, Size: 8},
-			{Name: "op", Offset: 88},
-			{Name: "tiles", Offset: 88, Size: 8, Small: true},
-		},
-		ParamBytes:  96,
-		SharedBytes: 512,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(29),
-	Origin: weftOrigin(29),
-})
+func weftRegister_moveDigits() {
+	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+	weftCode_moveDigits := cudaimpl.Bundle(weftBundle_moveDigits, "3304fb23577e227a",
+		"github.com/weft-gpu/weft/algo/block.go: 62 4 3 7 1 2 1 2 3",
+		"github.com/weft-gpu/weft/algo/call.go: 92",
+		"github.com/weft-gpu/weft/algo/number.go: 152 3 3 6 1 1",
+		"github.com/weft-gpu/weft/algo/op.go: 30",
+		"github.com/weft-gpu/weft/algo/sort.go: 93",
+		"github.com/weft-gpu/weft/algo/sort_gpu.go: 95 1 1 1 3 1 2 3 3 3 2 2 3 1 1 2 2 4 1 1 1 1 1 7 2 1 5 1 4 11 7 1 1 1 2 2 1 1 1 1 14 5 2 7 6 1 1 3",
+		"github.com/weft-gpu/weft/algo/tile.go: 71",
+	)
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "reduceTiles[uint16, uint16, itself[uint16], Add[uint16]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reduceTiles_uint16_uint16_itself_uint16_Add_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}}},
-			{Entry: "weft_reduceTiles_uint16_uint16_itself_uint16_Add_uint16_plain"},
-			{Entry: "weft_reduceTiles_uint16_uint16_itself_uint16_Add_uint16"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint16]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "moveDigits[uint16]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_moveDigits_uint16_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
+				{Entry: "weft_moveDigits_uint16_plain"},
+				{Entry: "weft_moveDigits_uint16"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "dstValues", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
+				{Name: "srcValues", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
+				{Name: "words", Offset: 112, Size: 8, Small: true},
+				{Name: "places", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true},
+				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true},
+				{Name: "d", Offset: 152, Size: 12},
+				{Name: "masks", Offset: 164, Size: 32},
+			},
+			ParamBytes:  196,
+			SharedBytes: 22656,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "f", Offset: 80},
-			{Name: "op", Offset: 80},
-			{Name: "tiles", Offset: 80, Size: 8, Small: true},
-		},
-		ParamBytes:  88,
-		SharedBytes: 64,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(30),
-	Origin: weftOrigin(30),
-})
+		PTX:    weftCode_moveDigits(0),
+		Origin: weftOrigin(18),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint32],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "reduceTiles[uint32, ranked, keyer[uint32], earliest]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reduceTiles_uint32_ranked_keyer_uint32_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
-			{Entry: "weft_reduceTiles_uint32_ranked_keyer_uint32_earliest_plain"},
-			{Entry: "weft_reduceTiles_uint32_ranked_keyer_uint32_earliest"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint32]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "moveDigits[uint32]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_moveDigits_uint32_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
+				{Entry: "weft_moveDigits_uint32_plain"},
+				{Entry: "weft_moveDigits_uint32"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "dstValues", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
+				{Name: "srcValues", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
+				{Name: "words", Offset: 112, Size: 8, Small: true},
+				{Name: "places", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true},
+				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true},
+				{Name: "d", Offset: 152, Size: 20},
+				{Name: "masks", Offset: 172, Size: 32},
+			},
+			ParamBytes:  204,
+			SharedBytes: 30848,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "f", Offset: 80, Size: 16},
-			{Name: "op", Offset: 96},
-			{Name: "tiles", Offset: 96, Size: 8, Small: true},
-		},
-		ParamBytes:  104,
-		SharedBytes: 512,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(31),
-	Origin: weftOrigin(31),
-})
+		PTX:    weftCode_moveDigits(1),
+		Origin: weftOrigin(19),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "reduceTiles[uint32, uint32, itself[uint32], Add[uint32]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reduceTiles_uint32_uint32_itself_uint32_Add_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
-			{Entry: "weft_reduceTiles_uint32_uint32_itself_uint32_Add_uint32_plain"},
-			{Entry: "weft_reduceTiles_uint32_uint32_itself_uint32_Add_uint32"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "moveDigits[uint64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_moveDigits_uint64_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
+				{Entry: "weft_moveDigits_uint64_plain"},
+				{Entry: "weft_moveDigits_uint64"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "dstValues", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
+				{Name: "srcValues", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
+				{Name: "words", Offset: 112, Size: 8, Small: true},
+				{Name: "places", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true},
+				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true},
+				{Name: "d", Offset: 152, Size: 40},
+				{Name: "masks", Offset: 192, Size: 32},
+			},
+			ParamBytes:  224,
+			SharedBytes: 47232,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "f", Offset: 80},
-			{Name: "op", Offset: 80},
-			{Name: "tiles", Offset: 80, Size: 8, Small: true},
-		},
-		ParamBytes:  88,
-		SharedBytes: 128,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(32),
-	Origin: weftOrigin(32),
-})
+		PTX:    weftCode_moveDigits(2),
+		Origin: weftOrigin(20),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint64],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "reduceTiles[uint64, ranked, keyer[uint64], earliest]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reduceTiles_uint64_ranked_keyer_uint64_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
-			{Entry: "weft_reduceTiles_uint64_ranked_keyer_uint64_earliest_plain"},
-			{Entry: "weft_reduceTiles_uint64_ranked_keyer_uint64_earliest"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint8]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "moveDigits[uint8]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_moveDigits_uint8_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
+				{Entry: "weft_moveDigits_uint8_plain"},
+				{Entry: "weft_moveDigits_uint8"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "dstValues", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
+				{Name: "srcValues", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
+				{Name: "words", Offset: 112, Size: 8, Small: true},
+				{Name: "places", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true},
+				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true},
+				{Name: "d", Offset: 152, Size: 8},
+				{Name: "masks", Offset: 160, Size: 32},
+			},
+			ParamBytes:  192,
+			SharedBytes: 18560,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "f", Offset: 80, Size: 32},
-			{Name: "op", Offset: 112},
-			{Name: "tiles", Offset: 112, Size: 8, Small: true},
-		},
-		ParamBytes:  120,
-		SharedBytes: 512,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(33),
-	Origin: weftOrigin(33),
-})
+		PTX:    weftCode_moveDigits(3),
+		Origin: weftOrigin(21),
+	})
+}
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "reduceTiles[uint64, uint64, itself[uint64], Add[uint64]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reduceTiles_uint64_uint64_itself_uint64_Add_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
-			{Entry: "weft_reduceTiles_uint64_uint64_itself_uint64_Add_uint64_plain"},
-			{Entry: "weft_reduceTiles_uint64_uint64_itself_uint64_Add_uint64"},
-		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "f", Offset: 80},
-			{Name: "op", Offset: 80},
-			{Name: "tiles", Offset: 80, Size: 8, Small: true},
-		},
-		ParamBytes:  88,
-		SharedBytes: 256,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(34),
-	Origin: weftOrigin(34),
-})
+//go:embed zweft.movewords.bin
+var weftBundle_moveWords string
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint8],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "reduceTiles[uint8, ranked, keyer[uint8], earliest]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reduceTiles_uint8_ranked_keyer_uint8_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
-			{Entry: "weft_reduceTiles_uint8_ranked_keyer_uint8_earliest_plain"},
-			{Entry: "weft_reduceTiles_uint8_ranked_keyer_uint8_earliest"},
-		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "f", Offset: 80, Size: 4},
-			{Name: "op", Offset: 84},
-			{Name: "tiles", Offset: 88, Size: 8, Small: true},
-		},
-		ParamBytes:  96,
-		SharedBytes: 512,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(35),
-	Origin: weftOrigin(35),
-})
+var weftOnce_moveWords sync.Once
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "reduceTiles[uint8, uint8, itself[uint8], Add[uint8]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reduceTiles_uint8_uint8_itself_uint8_Add_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}}},
-			{Entry: "weft_reduceTiles_uint8_uint8_itself_uint8_Add_uint8_plain"},
-			{Entry: "weft_reduceTiles_uint8_uint8_itself_uint8_Add_uint8"},
-		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "f", Offset: 80},
-			{Name: "op", Offset: 80},
-			{Name: "tiles", Offset: 80, Size: 8, Small: true},
-		},
-		ParamBytes:  88,
-		SharedBytes: 32,
-		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(36),
-	Origin: weftOrigin(36),
-})
+func weftRegister_moveWords() {
+	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+	weftCode_moveWords := cudaimpl.Bundle(weftBundle_moveWords, "7b816bd5ab36f925",
+		"github.com/weft-gpu/weft/algo/gather.go: 63 3 1 3 1 2 1 2 2 1 2 1 2",
+	)
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float32,github.com/weft-gpu/weft/algo.Add[float32]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "scanTiles[float32, Add[float32]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_scanTiles_float32_Add_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
-			{Entry: "weft_scanTiles_float32_Add_float32_plain"},
-			{Entry: "weft_scanTiles_float32_Add_float32"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint16]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "moveWords[uint16]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_moveWords_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+				{Entry: "weft_moveWords_uint16_plain"},
+				{Entry: "weft_moveWords_uint16"},
+			},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+			Reciprocals: []cudaimpl.Reciprocal{
+				{Step: 1, Offset: 136},
+			},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "words", Offset: 80, Size: 8, Small: true},
+				{Name: "narrow", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true},
+				{Name: "wide", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true},
+				{Name: "mask", Offset: 120, Size: 8},
+				{Name: "scatter", Offset: 128, Size: 1},
+			},
+			ParamBytes: 144,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine16, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "inPlace", Offset: 80, Size: 1},
-			{Name: "op", Offset: 81},
-			{Name: "exclusive", Offset: 81, Size: 1},
-			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
-			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
-		},
-		ParamBytes:  120,
-		SharedBytes: 176,
-		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine20, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine20, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(37),
-	Origin: weftOrigin(37),
-})
+		PTX:    weftCode_moveWords(0),
+		Origin: weftOrigin(22),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float64,github.com/weft-gpu/weft/algo.Add[float64]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "scanTiles[float64, Add[float64]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_scanTiles_float64_Add_float64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
-			{Entry: "weft_scanTiles_float64_Add_float64_plain"},
-			{Entry: "weft_scanTiles_float64_Add_float64"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "moveWords[uint32]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_moveWords_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+				{Entry: "weft_moveWords_uint32_plain"},
+				{Entry: "weft_moveWords_uint32"},
+			},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+			Reciprocals: []cudaimpl.Reciprocal{
+				{Step: 1, Offset: 136},
+			},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "words", Offset: 80, Size: 8, Small: true},
+				{Name: "narrow", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true},
+				{Name: "wide", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true},
+				{Name: "mask", Offset: 120, Size: 8},
+				{Name: "scatter", Offset: 128, Size: 1},
+			},
+			ParamBytes: 144,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine16, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "inPlace", Offset: 80, Size: 1},
-			{Name: "op", Offset: 81},
-			{Name: "exclusive", Offset: 81, Size: 1},
-			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
-			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
-		},
-		ParamBytes:  120,
-		SharedBytes: 336,
-		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(38),
-	Origin: weftOrigin(38),
-})
+		PTX:    weftCode_moveWords(1),
+		Origin: weftOrigin(23),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,github.com/weft-gpu/weft/algo.Add[uint16]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "scanTiles[uint16, Add[uint16]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_scanTiles_uint16_Add_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}, {Test: cudaimpl.Multiple, X: 3, N: 8}}},
-			{Entry: "weft_scanTiles_uint16_Add_uint16_plain"},
-			{Entry: "weft_scanTiles_uint16_Add_uint16"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "moveWords[uint64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_moveWords_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+				{Entry: "weft_moveWords_uint64_plain"},
+				{Entry: "weft_moveWords_uint64"},
+			},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+			Reciprocals: []cudaimpl.Reciprocal{
+				{Step: 1, Offset: 136},
+			},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "words", Offset: 80, Size: 8, Small: true},
+				{Name: "narrow", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true},
+				{Name: "wide", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true},
+				{Name: "mask", Offset: 120, Size: 8},
+				{Name: "scatter", Offset: 128, Size: 1},
+			},
+			ParamBytes: 144,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine16, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "inPlace", Offset: 80, Size: 1},
-			{Name: "op", Offset: 81},
-			{Name: "exclusive", Offset: 81, Size: 1},
-			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
-			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
-		},
-		ParamBytes:  120,
-		SharedBytes: 96,
-		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine21, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine21, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(39),
-	Origin: weftOrigin(39),
-})
+		PTX:    weftCode_moveWords(2),
+		Origin: weftOrigin(24),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,github.com/weft-gpu/weft/algo.Add[uint32]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "scanTiles[uint32, Add[uint32]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_scanTiles_uint32_Add_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
-			{Entry: "weft_scanTiles_uint32_Add_uint32_plain"},
-			{Entry: "weft_scanTiles_uint32_Add_uint32"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "moveWords[uint8]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_moveWords_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+				{Entry: "weft_moveWords_uint8_plain"},
+				{Entry: "weft_moveWords_uint8"},
+			},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+			Reciprocals: []cudaimpl.Reciprocal{
+				{Step: 1, Offset: 136},
+			},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "words", Offset: 80, Size: 8, Small: true},
+				{Name: "narrow", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true},
+				{Name: "wide", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true},
+				{Name: "mask", Offset: 120, Size: 8},
+				{Name: "scatter", Offset: 128, Size: 1},
+			},
+			ParamBytes: 144,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine16, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "inPlace", Offset: 80, Size: 1},
-			{Name: "op", Offset: 81},
-			{Name: "exclusive", Offset: 81, Size: 1},
-			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
-			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
-		},
-		ParamBytes:  120,
-		SharedBytes: 176,
-		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine20, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine20, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(40),
-	Origin: weftOrigin(40),
-})
+		PTX:    weftCode_moveWords(3),
+		Origin: weftOrigin(25),
+	})
+}
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,github.com/weft-gpu/weft/algo.Add[uint64]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "scanTiles[uint64, Add[uint64]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_scanTiles_uint64_Add_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
-			{Entry: "weft_scanTiles_uint64_Add_uint64_plain"},
-			{Entry: "weft_scanTiles_uint64_Add_uint64"},
-		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "inPlace", Offset: 80, Size: 1},
-			{Name: "op", Offset: 81},
-			{Name: "exclusive", Offset: 81, Size: 1},
-			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
-			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
-		},
-		ParamBytes:  120,
-		SharedBytes: 336,
-		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(41),
-	Origin: weftOrigin(41),
-})
+//go:embed zweft.reducetiles.bin
+var weftBundle_reduceTiles string
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,github.com/weft-gpu/weft/algo.Add[uint8]]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "scanTiles[uint8, Add[uint8]]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_scanTiles_uint8_Add_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}, {Test: cudaimpl.Multiple, X: 3, N: 4}}},
-			{Entry: "weft_scanTiles_uint8_Add_uint8_plain"},
-			{Entry: "weft_scanTiles_uint8_Add_uint8"},
-		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
-		Block: [3]int{256, 1, 1},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
-			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-			{Name: "inPlace", Offset: 80, Size: 1},
-			{Name: "op", Offset: 81},
-			{Name: "exclusive", Offset: 81, Size: 1},
-			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
-			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
-		},
-		ParamBytes:  120,
-		SharedBytes: 64,
-		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine21, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine21, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-		},
-	},
-	PTX:    weftPTX(42),
-	Origin: weftOrigin(42),
-})
+var weftOnce_reduceTiles sync.Once
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[float32]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "steps[float32]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_steps_float32_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
-			{Entry: "weft_steps_float32_plain"},
-			{Entry: "weft_steps_float32"},
-		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "start", Offset: 64, Size: 4},
-			{Name: "step", Offset: 68, Size: 4},
-		},
-		ParamBytes: 72,
-	},
-	PTX:    weftPTX(43),
-	Origin: weftOrigin(43),
-})
+func weftRegister_reduceTiles() {
+	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+	weftCode_reduceTiles := cudaimpl.Bundle(weftBundle_reduceTiles, "82c866586797c47b",
+		"github.com/weft-gpu/weft/algo/block.go: 53 1 22 1 2 1 5",
+		"github.com/weft-gpu/weft/algo/call.go: 92",
+		"github.com/weft-gpu/weft/algo/extreme.go: 65 6",
+		"github.com/weft-gpu/weft/algo/number.go: 152 3 3 6 1 1",
+		"github.com/weft-gpu/weft/algo/op.go: 30",
+		"github.com/weft-gpu/weft/algo/reduce.go: 128 2 5 1 1 2 14 1",
+		"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 1 7 9",
+	)
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[float64]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "steps[float64]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_steps_float64_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
-			{Entry: "weft_steps_float64_plain"},
-			{Entry: "weft_steps_float64"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "reduceTiles[float32, float32, itself[float32], Add[float32]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_reduceTiles_float32_float32_itself_float32_Add_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+				{Entry: "weft_reduceTiles_float32_float32_itself_float32_Add_float32_plain"},
+				{Entry: "weft_reduceTiles_float32_float32_itself_float32_Add_float32"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "f", Offset: 80},
+				{Name: "op", Offset: 80},
+				{Name: "tiles", Offset: 80, Size: 8, Small: true},
+			},
+			ParamBytes:  88,
+			SharedBytes: 128,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "start", Offset: 64, Size: 8},
-			{Name: "step", Offset: 72, Size: 8},
-		},
-		ParamBytes: 80,
-	},
-	PTX:    weftPTX(44),
-	Origin: weftOrigin(44),
-})
+		PTX:    weftCode_reduceTiles(0),
+		Origin: weftOrigin(26),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint16]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "steps[uint16]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_steps_uint16_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
-			{Entry: "weft_steps_uint16_plain"},
-			{Entry: "weft_steps_uint16"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "reduceTiles[float64, float64, itself[float64], Add[float64]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_reduceTiles_float64_float64_itself_float64_Add_float64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+				{Entry: "weft_reduceTiles_float64_float64_itself_float64_Add_float64_plain"},
+				{Entry: "weft_reduceTiles_float64_float64_itself_float64_Add_float64"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "f", Offset: 80},
+				{Name: "op", Offset: 80},
+				{Name: "tiles", Offset: 80, Size: 8, Small: true},
+			},
+			ParamBytes:  88,
+			SharedBytes: 256,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "start", Offset: 64, Size: 2},
-			{Name: "step", Offset: 66, Size: 2},
-		},
-		ParamBytes: 68,
-	},
-	PTX:    weftPTX(45),
-	Origin: weftOrigin(45),
-})
+		PTX:    weftCode_reduceTiles(1),
+		Origin: weftOrigin(27),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint32]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "steps[uint32]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_steps_uint32_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
-			{Entry: "weft_steps_uint32_plain"},
-			{Entry: "weft_steps_uint32"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo.ranked],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "reduceTiles[ranked, ranked, itself[ranked], earliest]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_reduceTiles_ranked_ranked_itself_ranked_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+				{Entry: "weft_reduceTiles_ranked_ranked_itself_ranked_earliest_plain"},
+				{Entry: "weft_reduceTiles_ranked_ranked_itself_ranked_earliest"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "f", Offset: 80},
+				{Name: "op", Offset: 80},
+				{Name: "tiles", Offset: 80, Size: 8, Small: true},
+			},
+			ParamBytes:  88,
+			SharedBytes: 512,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "start", Offset: 64, Size: 4},
-			{Name: "step", Offset: 68, Size: 4},
-		},
-		ParamBytes: 72,
-	},
-	PTX:    weftPTX(46),
-	Origin: weftOrigin(46),
-})
+		PTX:    weftCode_reduceTiles(2),
+		Origin: weftOrigin(28),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint64]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "steps[uint64]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_steps_uint64_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
-			{Entry: "weft_steps_uint64_plain"},
-			{Entry: "weft_steps_uint64"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint16],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "reduceTiles[uint16, ranked, keyer[uint16], earliest]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_reduceTiles_uint16_ranked_keyer_uint16_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+				{Entry: "weft_reduceTiles_uint16_ranked_keyer_uint16_earliest_plain"},
+				{Entry: "weft_reduceTiles_uint16_ranked_keyer_uint16_earliest"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "f", Offset: 80, Size: 8},
+				{Name: "op", Offset: 88},
+				{Name: "tiles", Offset: 88, Size: 8, Small: true},
+			},
+			ParamBytes:  96,
+			SharedBytes: 512,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "start", Offset: 64, Size: 8},
-			{Name: "step", Offset: 72, Size: 8},
-		},
-		ParamBytes: 80,
-	},
-	PTX:    weftPTX(47),
-	Origin: weftOrigin(47),
-})
+		PTX:    weftCode_reduceTiles(3),
+		Origin: weftOrigin(29),
+	})
 
-var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint8]", &cudaimpl.Code{
-	Kernel: cudaimpl.Kernel{
-		Name: "steps[uint8]",
-		Variants: []cudaimpl.Variant{
-			{Entry: "weft_steps_uint8_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
-			{Entry: "weft_steps_uint8_plain"},
-			{Entry: "weft_steps_uint8"},
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "reduceTiles[uint16, uint16, itself[uint16], Add[uint16]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_reduceTiles_uint16_uint16_itself_uint16_Add_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}}},
+				{Entry: "weft_reduceTiles_uint16_uint16_itself_uint16_Add_uint16_plain"},
+				{Entry: "weft_reduceTiles_uint16_uint16_itself_uint16_Add_uint16"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "f", Offset: 80},
+				{Name: "op", Offset: 80},
+				{Name: "tiles", Offset: 80, Size: 8, Small: true},
+			},
+			ParamBytes:  88,
+			SharedBytes: 64,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
-		Params: []cudaimpl.Param{
-			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-			{Name: "start", Offset: 64, Size: 1},
-			{Name: "step", Offset: 65, Size: 1},
+		PTX:    weftCode_reduceTiles(4),
+		Origin: weftOrigin(30),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint32],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "reduceTiles[uint32, ranked, keyer[uint32], earliest]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_reduceTiles_uint32_ranked_keyer_uint32_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+				{Entry: "weft_reduceTiles_uint32_ranked_keyer_uint32_earliest_plain"},
+				{Entry: "weft_reduceTiles_uint32_ranked_keyer_uint32_earliest"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "f", Offset: 80, Size: 16},
+				{Name: "op", Offset: 96},
+				{Name: "tiles", Offset: 96, Size: 8, Small: true},
+			},
+			ParamBytes:  104,
+			SharedBytes: 512,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
 		},
-		ParamBytes: 66,
-	},
-	PTX:    weftPTX(48),
-	Origin: weftOrigin(48),
-})
+		PTX:    weftCode_reduceTiles(5),
+		Origin: weftOrigin(31),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "reduceTiles[uint32, uint32, itself[uint32], Add[uint32]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_reduceTiles_uint32_uint32_itself_uint32_Add_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+				{Entry: "weft_reduceTiles_uint32_uint32_itself_uint32_Add_uint32_plain"},
+				{Entry: "weft_reduceTiles_uint32_uint32_itself_uint32_Add_uint32"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "f", Offset: 80},
+				{Name: "op", Offset: 80},
+				{Name: "tiles", Offset: 80, Size: 8, Small: true},
+			},
+			ParamBytes:  88,
+			SharedBytes: 128,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_reduceTiles(6),
+		Origin: weftOrigin(32),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint64],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "reduceTiles[uint64, ranked, keyer[uint64], earliest]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_reduceTiles_uint64_ranked_keyer_uint64_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+				{Entry: "weft_reduceTiles_uint64_ranked_keyer_uint64_earliest_plain"},
+				{Entry: "weft_reduceTiles_uint64_ranked_keyer_uint64_earliest"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "f", Offset: 80, Size: 32},
+				{Name: "op", Offset: 112},
+				{Name: "tiles", Offset: 112, Size: 8, Small: true},
+			},
+			ParamBytes:  120,
+			SharedBytes: 512,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_reduceTiles(7),
+		Origin: weftOrigin(33),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "reduceTiles[uint64, uint64, itself[uint64], Add[uint64]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_reduceTiles_uint64_uint64_itself_uint64_Add_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+				{Entry: "weft_reduceTiles_uint64_uint64_itself_uint64_Add_uint64_plain"},
+				{Entry: "weft_reduceTiles_uint64_uint64_itself_uint64_Add_uint64"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "f", Offset: 80},
+				{Name: "op", Offset: 80},
+				{Name: "tiles", Offset: 80, Size: 8, Small: true},
+			},
+			ParamBytes:  88,
+			SharedBytes: 256,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_reduceTiles(8),
+		Origin: weftOrigin(34),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint8],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "reduceTiles[uint8, ranked, keyer[uint8], earliest]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_reduceTiles_uint8_ranked_keyer_uint8_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+				{Entry: "weft_reduceTiles_uint8_ranked_keyer_uint8_earliest_plain"},
+				{Entry: "weft_reduceTiles_uint8_ranked_keyer_uint8_earliest"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "f", Offset: 80, Size: 4},
+				{Name: "op", Offset: 84},
+				{Name: "tiles", Offset: 88, Size: 8, Small: true},
+			},
+			ParamBytes:  96,
+			SharedBytes: 512,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_reduceTiles(9),
+		Origin: weftOrigin(35),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "reduceTiles[uint8, uint8, itself[uint8], Add[uint8]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_reduceTiles_uint8_uint8_itself_uint8_Add_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}}},
+				{Entry: "weft_reduceTiles_uint8_uint8_itself_uint8_Add_uint8_plain"},
+				{Entry: "weft_reduceTiles_uint8_uint8_itself_uint8_Add_uint8"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "f", Offset: 80},
+				{Name: "op", Offset: 80},
+				{Name: "tiles", Offset: 80, Size: 8, Small: true},
+			},
+			ParamBytes:  88,
+			SharedBytes: 32,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_reduceTiles(10),
+		Origin: weftOrigin(36),
+	})
+}
+
+//go:embed zweft.scantiles.bin
+var weftBundle_scanTiles string
+
+var weftOnce_scanTiles sync.Once
+
+func weftRegister_scanTiles() {
+	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+	weftCode_scanTiles := cudaimpl.Bundle(weftBundle_scanTiles, "40cc5fd361f6bc74",
+		"github.com/weft-gpu/weft/algo/block.go: 53 9 4 3 7 1 2 1 2 3",
+		"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 4 1 6 1 3 3 1 2 1 1 5 1 3 1 2 3 4 2 2 1 2",
+		"github.com/weft-gpu/weft/algo/op.go: 30",
+		"github.com/weft-gpu/weft/algo/scan.go: 48 34 1 8 1 2 17",
+		"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 8 1 8",
+	)
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float32,github.com/weft-gpu/weft/algo.Add[float32]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "scanTiles[float32, Add[float32]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_scanTiles_float32_Add_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+				{Entry: "weft_scanTiles_float32_Add_float32_plain"},
+				{Entry: "weft_scanTiles_float32_Add_float32"},
+			},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "inPlace", Offset: 80, Size: 1},
+				{Name: "op", Offset: 81},
+				{Name: "exclusive", Offset: 81, Size: 1},
+				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
+				{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
+			},
+			ParamBytes:  120,
+			SharedBytes: 176,
+			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine20, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine20, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_scanTiles(0),
+		Origin: weftOrigin(37),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float64,github.com/weft-gpu/weft/algo.Add[float64]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "scanTiles[float64, Add[float64]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_scanTiles_float64_Add_float64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+				{Entry: "weft_scanTiles_float64_Add_float64_plain"},
+				{Entry: "weft_scanTiles_float64_Add_float64"},
+			},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "inPlace", Offset: 80, Size: 1},
+				{Name: "op", Offset: 81},
+				{Name: "exclusive", Offset: 81, Size: 1},
+				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
+				{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
+			},
+			ParamBytes:  120,
+			SharedBytes: 336,
+			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_scanTiles(1),
+		Origin: weftOrigin(38),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,github.com/weft-gpu/weft/algo.Add[uint16]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "scanTiles[uint16, Add[uint16]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_scanTiles_uint16_Add_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}, {Test: cudaimpl.Multiple, X: 3, N: 8}}},
+				{Entry: "weft_scanTiles_uint16_Add_uint16_plain"},
+				{Entry: "weft_scanTiles_uint16_Add_uint16"},
+			},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "inPlace", Offset: 80, Size: 1},
+				{Name: "op", Offset: 81},
+				{Name: "exclusive", Offset: 81, Size: 1},
+				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
+				{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
+			},
+			ParamBytes:  120,
+			SharedBytes: 96,
+			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine21, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine21, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_scanTiles(2),
+		Origin: weftOrigin(39),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,github.com/weft-gpu/weft/algo.Add[uint32]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "scanTiles[uint32, Add[uint32]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_scanTiles_uint32_Add_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+				{Entry: "weft_scanTiles_uint32_Add_uint32_plain"},
+				{Entry: "weft_scanTiles_uint32_Add_uint32"},
+			},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "inPlace", Offset: 80, Size: 1},
+				{Name: "op", Offset: 81},
+				{Name: "exclusive", Offset: 81, Size: 1},
+				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
+				{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
+			},
+			ParamBytes:  120,
+			SharedBytes: 176,
+			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine20, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine20, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_scanTiles(3),
+		Origin: weftOrigin(40),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,github.com/weft-gpu/weft/algo.Add[uint64]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "scanTiles[uint64, Add[uint64]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_scanTiles_uint64_Add_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+				{Entry: "weft_scanTiles_uint64_Add_uint64_plain"},
+				{Entry: "weft_scanTiles_uint64_Add_uint64"},
+			},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "inPlace", Offset: 80, Size: 1},
+				{Name: "op", Offset: 81},
+				{Name: "exclusive", Offset: 81, Size: 1},
+				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
+				{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
+			},
+			ParamBytes:  120,
+			SharedBytes: 336,
+			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_scanTiles(4),
+		Origin: weftOrigin(41),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,github.com/weft-gpu/weft/algo.Add[uint8]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "scanTiles[uint8, Add[uint8]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_scanTiles_uint8_Add_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}, {Test: cudaimpl.Multiple, X: 3, N: 4}}},
+				{Entry: "weft_scanTiles_uint8_Add_uint8_plain"},
+				{Entry: "weft_scanTiles_uint8_Add_uint8"},
+			},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "inPlace", Offset: 80, Size: 1},
+				{Name: "op", Offset: 81},
+				{Name: "exclusive", Offset: 81, Size: 1},
+				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 88, Size: 16, Reads: true, Writes: true},
+				{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
+			},
+			ParamBytes:  120,
+			SharedBytes: 64,
+			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine21, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine21, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_scanTiles(5),
+		Origin: weftOrigin(42),
+	})
+}
+
+//go:embed zweft.steps.bin
+var weftBundle_steps string
+
+var weftOnce_steps sync.Once
+
+func weftRegister_steps() {
+	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+	weftCode_steps := cudaimpl.Bundle(weftBundle_steps, "74126f7f372961b3",
+		"github.com/weft-gpu/weft/algo/map.go: 59 1",
+	)
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[float32]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "steps[float32]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_steps_float32_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+				{Entry: "weft_steps_float32_plain"},
+				{Entry: "weft_steps_float32"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "start", Offset: 64, Size: 4},
+				{Name: "step", Offset: 68, Size: 4},
+			},
+			ParamBytes: 72,
+		},
+		PTX:    weftCode_steps(0),
+		Origin: weftOrigin(43),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[float64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "steps[float64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_steps_float64_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+				{Entry: "weft_steps_float64_plain"},
+				{Entry: "weft_steps_float64"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "start", Offset: 64, Size: 8},
+				{Name: "step", Offset: 72, Size: 8},
+			},
+			ParamBytes: 80,
+		},
+		PTX:    weftCode_steps(1),
+		Origin: weftOrigin(44),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint16]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "steps[uint16]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_steps_uint16_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+				{Entry: "weft_steps_uint16_plain"},
+				{Entry: "weft_steps_uint16"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "start", Offset: 64, Size: 2},
+				{Name: "step", Offset: 66, Size: 2},
+			},
+			ParamBytes: 68,
+		},
+		PTX:    weftCode_steps(2),
+		Origin: weftOrigin(45),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint32]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "steps[uint32]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_steps_uint32_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+				{Entry: "weft_steps_uint32_plain"},
+				{Entry: "weft_steps_uint32"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "start", Offset: 64, Size: 4},
+				{Name: "step", Offset: 68, Size: 4},
+			},
+			ParamBytes: 72,
+		},
+		PTX:    weftCode_steps(3),
+		Origin: weftOrigin(46),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "steps[uint64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_steps_uint64_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+				{Entry: "weft_steps_uint64_plain"},
+				{Entry: "weft_steps_uint64"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "start", Offset: 64, Size: 8},
+				{Name: "step", Offset: 72, Size: 8},
+			},
+			ParamBytes: 80,
+		},
+		PTX:    weftCode_steps(4),
+		Origin: weftOrigin(47),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint8]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "steps[uint8]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_steps_uint8_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+				{Entry: "weft_steps_uint8_plain"},
+				{Entry: "weft_steps_uint8"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "start", Offset: 64, Size: 1},
+				{Name: "step", Offset: 65, Size: 1},
+			},
+			ParamBytes: 66,
+		},
+		PTX:    weftCode_steps(5),
+		Origin: weftOrigin(48),
+	})
+}
 
 var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin(49), func(p keyRange[uint16], dst []uint16, src []uint16) int {
 	n := 0
@@ -2260,28 +2390,6 @@ func _(p *Add[uint64]) {
 func _(p *Add[uint8]) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
 }
-
-//go:embed zweft.bin
-var weftBundle string
-
-// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "18a788d88107f6af",
-	"github.com/weft-gpu/weft/algo/block.go: 53 1 8 4 3 7 1 2 1 2 3",
-	"github.com/weft-gpu/weft/algo/call.go: 92",
-	"github.com/weft-gpu/weft/algo/extreme.go: 65 6",
-	"github.com/weft-gpu/weft/algo/filter.go: 72 40 1 6 2 1 3 2 1 1 1 1 1 2 2 1",
-	"github.com/weft-gpu/weft/algo/gather.go: 63 3 1 3 1 2 1 2 2 1 2 1 2",
-	"github.com/weft-gpu/weft/algo/histogram.go: 60 4 2 1 1 6 1 1 1 1 1 2 21 2 1 2 69 1 1 2 1 1 1 1 1 3 1 1 1",
-	"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 4 1 6 1 3 3 1 2 1 1 5 1 3 1 2 3 4 2 2 1 2",
-	"github.com/weft-gpu/weft/algo/map.go: 59 1",
-	"github.com/weft-gpu/weft/algo/number.go: 152 3 3 6 1 1",
-	"github.com/weft-gpu/weft/algo/op.go: 30",
-	"github.com/weft-gpu/weft/algo/reduce.go: 128 2 5 1 1 2 14 1",
-	"github.com/weft-gpu/weft/algo/scan.go: 48 34 1 8 1 2 17",
-	"github.com/weft-gpu/weft/algo/sort.go: 93",
-	"github.com/weft-gpu/weft/algo/sort_gpu.go: 51 2 1 1 2 1 1 3 2 3 1 2 25 1 1 1 3 1 2 3 3 3 2 2 3 1 1 2 2 4 1 1 1 1 1 7 2 1 5 1 4 11 7 1 1 1 2 2 1 1 1 1 14 5 2 7 6 1 1 3",
-	"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 1 6 1 1 8 3",
-)
 
 const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23 = 107, 67, 70, 60, 108, 109, 119, 132, 137, 96, 102, 223, 133, 135, 66, 76, 79, 82, 84, 154, 105, 111, 113, 137
 

@@ -912,7 +912,7 @@ func _(p *subtract) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "6a21a66205ab95b9",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "b8662123be2b5a8f",
 	"github.com/weft-gpu/weft/algo/block.go: 12 15 9 5 1 1 2 8 1 8 1 3 3 7 1 2 1 1 1 3",
 	"github.com/weft-gpu/weft/algo/call.go: 92",
 	"github.com/weft-gpu/weft/algo/filter.go: 112 1 6 2 1 3 2 2 1 1 1 2 2 1",

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/internal/abi"
+	"github.com/weft-gpu/weft/internal/backend/driver"
 	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/core"
 	"github.com/weft-gpu/weft/internal/cpu"
@@ -115,6 +116,13 @@ type PTX = bundle.Code
 // it refers to. It returns the PTX of each of the file's kernels, and inflates nothing.
 func Bundle(data, sum string, lines ...string) func(kernel int) PTX {
 	return bundle.Embed(data, sum, lines...)
+}
+
+// WithNVRTC returns the code of a kernel that calls CUDA C++, which NVRTC compiles at the
+// first launch if the bundle has no PTX for it that the driver takes.
+func WithNVRTC(code PTX) PTX {
+	code.Compile = driver.CompileCUDA
+	return code
 }
 
 // Origin says what Go code something was generated from. The zero value says nothing.

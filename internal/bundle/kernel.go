@@ -88,6 +88,10 @@ func capability(arch int) string { return fmt.Sprintf("%d.%d", arch/10, arch%10)
 
 // Code leads to a kernel's PTX. The zero value has none.
 type Code struct {
+	// Compile turns the kernel's CUDA C++ into PTX for a compute capability. Only a kernel
+	// that has some sets it, so that other programs don't link package nvrtc's compiling.
+	Compile func(cuda *CUDA, arch int) (string, error)
+
 	file  *file
 	index int
 	loose *Kernel

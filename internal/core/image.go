@@ -18,6 +18,7 @@ import (
 // that use the old one. The CPU device reads the variables themselves.
 type hostVariables struct {
 	addresses []unsafe.Pointer
+	reader    snapshot.Reader
 	seen      atomic.Pointer[snapshot.Snapshot]
 	// symbol is nil if the device needs no image.
 	symbol *Handle
@@ -37,9 +38,9 @@ func (f *Function) bindVariables(variables []VarAddress) error {
 		return nil
 	}
 	for _, a := range variables {
-		v.addresses = append(v.addresses, a.p)
+		v.addresses, v.reader = append(v.addresses, a.p), a.reader
 	}
-	seen, image, err := snapshot.Take(k, v.addresses)
+	seen, image, err := v.reader.Take(k, v.addresses)
 	if err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func (f *Function) refreshVariables(s *Stream) error {
 	if v.seen.Load().Current() {
 		return nil
 	}
-	seen, image, err := snapshot.Take(f.code, v.addresses)
+	seen, image, err := v.reader.Take(f.code, v.addresses)
 	if err == nil && v.symbol != nil {
 		err = v.replace(s, image)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/cpu"
+	"github.com/weft-gpu/weft/internal/snapshot"
 	"github.com/weft-gpu/weft/internal/stale"
 )
 
@@ -29,10 +30,13 @@ type Code struct {
 }
 
 // VarAddress identifies a package-level variable.
-type VarAddress struct{ p unsafe.Pointer }
+type VarAddress struct {
+	p      unsafe.Pointer
+	reader snapshot.Reader
+}
 
 // AddressOf identifies the variable at p.
-func AddressOf(p unsafe.Pointer) VarAddress { return VarAddress{p} }
+func AddressOf(p unsafe.Pointer) VarAddress { return VarAddress{p, snapshot.NewReader()} }
 
 // Kernel is a kernel whose arguments are the fields of A.
 type Kernel[A any] struct {

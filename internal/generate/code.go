@@ -17,9 +17,8 @@ func hasNVRTC() bool {
 	return err == nil
 }
 
-// kernels returns what a unit's bundle should hold, given the one that it has.
-func (j *job) kernels(u *load.Unit, previous []byte, ptxOff, writing bool) ([]bundle.Kernel, error) {
-	compiled := bundle.CompiledCUDA(previous)
+// kernels returns what a unit's bundles should hold, given the CUDA C++ that they have PTX for.
+func (j *job) kernels(u *load.Unit, compiled []*bundle.CUDA, ptxOff, writing bool) ([]bundle.Kernel, error) {
 	kernels := make([]bundle.Kernel, len(u.Specs))
 	var errs diag.List
 	for i, spec := range u.Specs {

@@ -188,16 +188,31 @@ func (j *job) planUnit(u *load.Unit, writing bool) error {
 	}
 	f.Linked = j.linkedFor(u.Group)
 
-	name := base + launcher.BundleExt
-	delete(j.want, name)
+	isBundle := func(name string, _ []byte) bool {
+		return stem(name) == base && strings.HasSuffix(name, launcher.BundleExt)
+	}
+	maps.DeleteFunc(j.want, isBundle)
 	if len(u.Compiled) > 0 {
+		var compiled []*bundle.CUDA
+		for _, name := range slices.Sorted(maps.Keys(j.folder.files)) {
+			if isBundle(name, nil) {
+				compiled = append(compiled, bundle.CompiledCUDA(j.folder.files[name])...)
+			}
+		}
 		off := j.PTX == Off || j.PTX == AsBefore && j.folder.ptxOff(base+".go")
-		kernels, err := j.kernels(u, j.folder.files[name], off, writing)
+		kernels, err := j.kernels(u, compiled, off, writing)
 		if err != nil {
 			return err
 		}
-		f.PTXOff = off && slices.ContainsFunc(kernels, func(k bundle.Kernel) bool { return k.CUDA != nil })
-		j.want[name], f.Bundle = bundle.Pack(kernels, j.folder.files[name])
+		f.Divide(u.Variant == load.Library && u.Package.Name() != "main")
+		for _, b := range f.Bundles {
+			var part []bundle.Kernel
+			for _, i := range b.Compiled {
+				part, f.Compiled[i].CallsCUDA = append(part, kernels[i]), kernels[i].CUDA != nil
+				f.PTXOff = f.PTXOff || off && kernels[i].CUDA != nil
+			}
+			j.want[b.Name], b.Key = bundle.Pack(part, j.folder.files[b.Name])
+		}
 	}
 	var err error
 	j.want[base+".go"], err = f.Source()

@@ -3,7 +3,6 @@ package generate
 import (
 	"crypto/sha256"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -34,7 +33,11 @@ func baseName(g load.Group) string {
 	}
 }
 
-func stem(name string) string { return strings.TrimSuffix(name, filepath.Ext(name)) }
+// stem returns the base name of the group that a generated file is of.
+func stem(name string) string {
+	base, _, _ := strings.Cut(name, ".")
+	return base
+}
 
 // checkFile holds the test that fails if the other files are stale.
 const checkFile = stale.Prefix + "_test.go"

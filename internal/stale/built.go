@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -108,10 +107,17 @@ func mainKey(executable string) string {
 	}
 	defer f.Close()
 	head, _ := io.ReadAll(io.LimitReader(f, 32<<10)) // The go command reads no further either.
-	id := regexp.MustCompile(`[\w-]{20}/([\w-]{20})/[\w-]{20}/[\w-]{20}`).FindSubmatch(head)
-	if id == nil {
-		return ""
+	// The ID is four parts of 20 characters, with slashes between them.
+	const part = 20
+	for at := part; at+3*(part+1) <= len(head); at++ {
+		if head[at] != '/' {
+			continue
+		}
+		id := strings.Split(string(head[at-part:at+3*(part+1)]), "/")
+		digits, err := base64.RawURLEncoding.DecodeString(strings.Join(id, ""))
+		if len(id) == 4 && len(id[1]) == part && len(id[2]) == part && err == nil && len(digits) == 3*part {
+			return hex.EncodeToString(digits[len(digits)/4 : len(digits)/2])
+		}
 	}
-	key, _ := base64.RawURLEncoding.DecodeString(string(id[1]))
-	return hex.EncodeToString(key)
+	return ""
 }

@@ -21,7 +21,7 @@ func (c *Context) Load(p *backend.Program) (backend.Function, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, err := c.loadKernel(code.Modules[0].Text, code.CUDA)
+	m, err := c.loadKernel(code.Modules[0].Text, code.CUDA, p.PTX)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func (c *Context) Load(p *backend.Program) (backend.Function, error) {
 }
 
 // loadKernel needs NVRTC only for CUDA C++ that has no PTX, or none that the driver takes.
-func (c *Context) loadKernel(module string, cuda *bundle.CUDA) (*Module, error) {
+func (c *Context) loadKernel(module string, cuda *bundle.CUDA, code bundle.Code) (*Module, error) {
 	if cuda == nil {
 		return c.loadPTX(module)
 	}
@@ -49,19 +49,22 @@ func (c *Context) loadKernel(module string, cuda *bundle.CUDA) (*Module, error) 
 		}
 		refused = fmt.Errorf("the driver refused the embedded PTX: %w", err)
 	}
-	functions, err := c.compile(cuda)
+	if code.Compile == nil {
+		return nil, errors.Join(refused, errors.New("the generated file can't compile the kernel's CUDA C++: run weft gen"))
+	}
+	functions, err := code.Compile(cuda, c.Device.Arch)
 	if err != nil {
 		return nil, errors.Join(refused, fmt.Errorf("compile the CUDA C++ that the kernel calls: %w", err))
 	}
 	return c.loadPTX(bundle.Splice(module, functions))
 }
 
-func (c *Context) compile(cuda *bundle.CUDA) (string, error) {
+// CompileCUDA is for bundle.Code.Compile.
+func CompileCUDA(cuda *bundle.CUDA, arch int) (string, error) {
 	archs, err := nvrtc.Archs()
 	if err != nil {
 		return "", err
 	}
-	arch := c.Device.Arch
 	if i, known := slices.BinarySearch(archs, arch); !known && i > 0 {
 		arch = archs[i-1]
 	}

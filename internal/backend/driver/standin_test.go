@@ -177,7 +177,7 @@ func TestNVRTCIsLoadedOnlyForCUDAThatHasNoPTX(t *testing.T) {
 	const module = ".version 7.0\n.target sm_70\n// foreign\n.entry k(.param .u64 p) { ret; }"
 	calling := func(c bundle.CUDA) *cuda.Kernel[args] {
 		return kernel(func(code *cudaimpl.Code) {
-			code.PTX = bundle.Loose(bundle.Kernel{Modules: []bundle.Module{{Text: module}}, CUDA: &c})
+			code.PTX = cudaimpl.WithNVRTC(bundle.Loose(bundle.Kernel{Modules: []bundle.Module{{Text: module}}, CUDA: &c}))
 		})
 	}
 	compiled := []bundle.Module{{Target: bundle.Target{Arch: 75}, Text: ".version 8.1\n.target sm_75\n"}}

@@ -3,6 +3,7 @@ package bundletest
 
 import (
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -14,7 +15,9 @@ import (
 // Read returns the kernels of a zweft*.bin, whose key is in the Go file beside it.
 func Read(tb testing.TB, path string) []bundle.Kernel {
 	tb.Helper()
-	source := string(checktest.Try(os.ReadFile(strings.TrimSuffix(path, ".bin") + ".go")).Must(tb))
+	dir, name := filepath.Split(path)
+	base, _, _ := strings.Cut(name, ".")
+	_, source, _ := strings.Cut(string(checktest.Try(os.ReadFile(dir+base+".go")).Must(tb)), "//go:embed "+name)
 	_, call, _ := strings.Cut(source, ".Bundle(")
 	_, rest, _ := strings.Cut(call, ",")
 	var args []string

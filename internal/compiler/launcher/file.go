@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"cmp"
 	"fmt"
 	"go/format"
 	"go/types"
@@ -8,20 +9,19 @@ import (
 	"strings"
 
 	"github.com/weft-gpu/weft/internal/abi"
-	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/stale"
 )
 
 // File describes one generated Go file.
 type File struct {
 	Package *types.Package
-	// Base is the name, without extension, of this file and of the bundle beside it.
+	// Base is the name, without extension, of this file and of the first bundle beside it.
 	Base string
 	// Constraint is a //go:build expression, or empty.
 	Constraint string
 	// Kernels are declared by the package, and get launchers.
 	Kernels []*types.Func
-	// Compiled is in the order of the bundle.
+	// Compiled is in the order of the record.
 	Compiled []Compiled
 	// Loops are copied for the CPU device.
 	Loops []Loop
@@ -32,8 +32,8 @@ type File struct {
 	// Linked has the names that files which are always built with this one give to other
 	// packages' symbols, since Go's compiler refuses a second. Source adds the file's own.
 	Linked map[string]string
-	// Bundle is needed if anything is Compiled.
-	Bundle bundle.Key
+	// Bundles are set by Divide, and need their keys.
+	Bundles []*Bundle
 	// PTXOff records that the user wants CUDA C++ to be compiled at run time.
 	PTXOff bool
 }
@@ -48,6 +48,8 @@ type Compiled struct {
 	Keys []string
 	// Replaces is set if a library has the kernel too, and its code is stale in this build.
 	Replaces bool
+	// CallsCUDA is set if the kernel calls CUDA C++.
+	CallsCUDA bool
 	// LayoutVaries is set if the arguments may be laid out otherwise in a build that
 	// can't generate this file again. The file must still compile there.
 	LayoutVaries bool
@@ -72,18 +74,19 @@ func (f *File) Source() ([]byte, error) {
 type fileWriter struct {
 	writer
 	*File
-	data, ptx, origin string // the names of variables
-	lines             lineTable
+	origin string // the name of a variable
+	lines  lineTable
 }
 
 func (w *fileWriter) body() {
 	// The names of one file must differ from those of the package's other generated files.
 	suffix := strings.TrimPrefix(w.Base, stale.Prefix)
-	w.data, w.ptx = w.taken.fresh("weftBundle"+suffix), w.taken.fresh("weftPTX"+suffix)
+	ptx := w.taken.fresh("weftPTX" + suffix)
 	w.origin, w.lines.suffix = w.taken.fresh("weftOrigin"+suffix), suffix
 
 	kernels := make([]*kernel, len(w.Kernels))
 	variables, bodies := map[*types.Func]string{}, map[*types.Func]string{}
+	onces, registrars := map[*Bundle]string{}, map[*Bundle]string{}
 	for i, fn := range w.Kernels {
 		k := w.describe(fn)
 		kernels[i], bodies[fn] = k, w.taken.fresh("weftRun_"+k.name)
@@ -92,9 +95,13 @@ func (w *fileWriter) body() {
 			w.api(k, "return "+variables[fn])
 			continue
 		}
-		local := maps.Clone(k.locals).fresh("loaded")
-		w.api(k, fmt.Sprintf("if %[1]s := %[2]s.Loaded[%[3]s](); %[1]s != nil {\nreturn %[1]s\n}\nreturn %[2]s.Instance(%[4]q, %[5]s%[6]s)",
-			local, w.impl(), k.args(), k.name, bodies[fn], k.typeArgs))
+		local, register := maps.Clone(k.locals).fresh("loaded"), ""
+		if b := w.bundleOf(fn); b != nil {
+			onces[b], registrars[b] = w.taken.fresh("weftOnce_"+k.name), w.taken.fresh("weftRegister_"+k.name)
+			register = onces[b] + ".Do(" + registrars[b] + ")\n"
+		}
+		w.api(k, fmt.Sprintf("if %[1]s := %[2]s.Loaded[%[3]s](); %[1]s != nil {\nreturn %[1]s\n}\n%[7]sreturn %[2]s.Instance(%[4]q, %[5]s%[6]s)",
+			local, w.impl(), k.args(), k.name, bodies[fn], k.typeArgs, register))
 	}
 
 	w.printf("\n// If this line doesn't compile, the Weft module is older than the weft gen that wrote it.\n")
@@ -102,18 +109,24 @@ func (w *fileWriter) body() {
 	for i, fn := range w.Kernels {
 		w.cpuBody(kernels[i], bodies[fn])
 	}
-	for i, c := range w.Compiled {
-		switch len(c.Keys) {
+	common := cmp.Or(w.bundleOf(nil), &Bundle{})
+	for n, i := range common.Compiled {
+		switch c := w.Compiled[i]; len(c.Keys) {
 		case 0:
-			w.printf("\nvar %s = %s.NewKernel(%s, %s)\n", variables[c.Func], w.impl(), w.code(i), bodies[c.Func])
+			w.printf("\nvar %s = %s.NewKernel(%s, %s)\n", variables[c.Func], w.impl(), w.code(i, ptx, n), bodies[c.Func])
 		case 1:
-			w.printf("\nvar _ = %s.Register(%q, %s)\n", w.impl(), c.Keys[0], w.code(i))
+			w.printf("\nvar _ = %s.Register(%q, %s)\n", w.impl(), c.Keys[0], w.code(i, ptx, n))
 		default:
 			code := w.taken.fresh(fmt.Sprintf("weftCode%d%s", i, suffix))
-			w.printf("\nvar %s = %s\n\n", code, w.code(i))
+			w.printf("\nvar %s = %s\n\n", code, w.code(i, ptx, n))
 			for _, key := range c.Keys {
 				w.printf("var _ = %s.Register(%q, %s)\n", w.impl(), key, code)
 			}
+		}
+	}
+	for _, b := range w.Bundles {
+		if b != common {
+			w.instances(b, onces[b], registrars[b])
 		}
 	}
 	for _, v := range w.Vars {
@@ -121,26 +134,12 @@ func (w *fileWriter) body() {
 	}
 	w.loops()
 	w.layouts()
-	w.embed()
+	if len(common.Compiled) > 0 {
+		open := w.embed(common, suffix)
+		w.printf("\n%svar %s = %s\n", keyComment, ptx, open)
+	}
 	w.lineConstants()
 	w.record()
-}
-
-// BundleExt ends the name of a bundle.
-const BundleExt = ".bin"
-
-func (w *fileWriter) embed() {
-	if len(w.Compiled) == 0 {
-		return
-	}
-	w.blank("embed")
-	w.printf("\n//go:embed %s\nvar %s string\n", w.Base+BundleExt, w.data)
-	w.printf("\n// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.\n")
-	w.printf("var %s = %s.Bundle(%s, %q,\n", w.ptx, w.impl(), w.data, w.Bundle.Sum)
-	for _, row := range w.Bundle.Lines {
-		w.printf("%q,\n", row)
-	}
-	w.printf(")\n")
 }
 
 // cpuBody writes the loop that the CPU device runs, into which Go can inline the kernel.
@@ -165,11 +164,14 @@ func (w *fileWriter) cpuBody(k *kernel, name string) {
 	w.printf("for %s.Next() {\n%s%s(%s)\n}\n}\n", worker, k.name, k.typeArgs, strings.Join(values, ", "))
 }
 
-// code returns an expression for the i'th compiled kernel.
-func (w *fileWriter) code(i int) string {
-	c, impl := w.Compiled[i], w.impl()
+// code returns an expression for the i'th compiled kernel, which is the n'th of an open bundle.
+func (w *fileWriter) code(i int, bundle string, n int) string {
+	c, impl, ptx := w.Compiled[i], w.impl(), fmt.Sprintf("%s(%d)", bundle, n)
+	if c.CallsCUDA {
+		ptx = impl + ".WithNVRTC(" + ptx + ")"
+	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "&%s.Code{\nKernel: %s,\nPTX: %s(%d),\n", impl, w.kernelLiteral(&c.Kernel), w.ptx, i)
+	fmt.Fprintf(&b, "&%s.Code{\nKernel: %s,\nPTX: %s,\n", impl, w.kernelLiteral(&c.Kernel), ptx)
 	fmt.Fprintf(&b, "Origin: %s,\n", w.originOf(i))
 	if c.Replaces {
 		b.WriteString("Replaces: true,\n")
