@@ -42,6 +42,8 @@ func TestOnlyEditsThatKernelsReachMakeThemStale(t *testing.T) {
 		{"sizes/sizes.go", "= 5", "= 6", ""},
 		{"main.go", "= 77", "= 78", "main.OtherArgs: main.Other has changed"},
 		{"main.go", "kernel\nfunc K", "kernel fastmath\nfunc K", "main.KArgs: main.K has changed"},
+		{"main.go", "listed = 9", "listed = 10", "main.TiledArgs: main.listed has changed"},
+		{"main.go", "columns = 32", "columns = 64", "main.TiledArgs: main.columns has changed"},
 		{"main.go", "iota + 3", "iota + 4", "main.KArgs: main.units has changed"},
 		{"main.go", "{0, build()}", "{build(), 0}", "main.KArgs: main.table has changed"},
 		{"main.go", "return 1000", "return 2000", "main.KArgs: main.build has changed"},

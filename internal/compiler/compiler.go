@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"go/token"
+	"go/types"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -33,6 +34,16 @@ type Spec struct {
 	Block                       [3]int // zero if not given
 	Resident                    int    // likewise
 	Strict, FastMath, Unchecked bool
+	Listed                      []Listed
+	// Constants are those that the options came from.
+	Constants []types.Object
+}
+
+// Listed has the values to specialize for: of an integer parameter, or of a slice's length.
+type Listed struct {
+	// Param counts from the one after the gpu.Thread.
+	Param  int
+	Values []int64
 }
 
 // Config changes how the compiler works, for tests and for inspection.
@@ -163,13 +174,20 @@ func compile(spec Spec, cfg Config, variables *globals.Analysis, library *lower.
 		}
 	}()
 
-	lowered := lower.Kernel(spec.Fn, lower.Options{Globals: variables, Unchecked: spec.Unchecked})
+	lowered := lower.Kernel(spec.Fn, lower.Options{Globals: variables, Unchecked: spec.Unchecked, FastMath: spec.FastMath})
 	if len(lowered.Refused) > 0 || len(lowered.NeedSource) > 0 {
 		return result{refused: lowered.Refused, needSource: lowered.NeedSource}
 	}
 	p := lowered.Program
 	p.Kernel.Name, p.Kernel.Block, p.Strict, p.FastMath = spec.Name, spec.Block, spec.Strict, spec.FastMath
 	p.Resident = spec.Resident
+	for _, l := range spec.Listed {
+		i := slices.IndexFunc(p.Inputs, func(in ir.Input) bool { return in.Param == l.Param })
+		if p.Kernel.Params[l.Param].Kind == abi.SliceParam {
+			i++ // past the address
+		}
+		p.Inputs[i].Listed = l.Values
+	}
 	entry := newCacheEntry(p, spec, cfg)
 	if k := entry.get(); k != nil {
 		k.Reached = lowered.Reached

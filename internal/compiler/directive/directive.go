@@ -21,7 +21,29 @@ type File struct {
 // Kernel is a function marked //weft:kernel.
 type Kernel struct {
 	Decl *ast.FuncDecl
+	// Pos is the directive's.
+	Pos token.Pos
+	// Options take each named constant for 1, until Resolve.
 	Options
+	// words is nil if they have a problem.
+	words []string
+}
+
+// Resolve reads the options again, now that the package's constants are known.
+func (k *Kernel) Resolve(constant Constants) []Problem {
+	if k.words == nil {
+		return nil
+	}
+	return k.read(k.words, constant)
+}
+
+func (k *Kernel) read(words []string, constant Constants) (problems []Problem) {
+	const hint = "the options are block=32x8 or block=tileX,tileY, resident=N, specialize=k:3,5 or specialize=len(x):100, strict, fastmath and unchecked"
+	k.Options, k.words = Options{}, words
+	for _, err := range k.parse(words, constant) {
+		problems, k.words = append(problems, Problem{k.Pos, fmt.Sprintf("kernel %s: %v", k.Decl.Name.Name, err), hint}), nil
+	}
+	return problems
 }
 
 // Extern is a function marked //weft:extern SYMBOL FILE.
@@ -124,10 +146,8 @@ func (f *File) kernel(c *ast.Comment, fn *ast.FuncDecl, args []string) {
 		f.problem(c, "", "kernel %s has no body", name)
 	default:
 		// A kernel with a bad option is still one, so that its other errors are found.
-		k := Kernel{Decl: fn}
-		for _, err := range k.parse(args) {
-			f.problem(c, "the options are block=X[xY[xZ]], resident=N, strict, fastmath and unchecked", "kernel %s: %v", name, err)
-		}
+		k := Kernel{Decl: fn, Pos: c.Pos()}
+		f.Problems = append(f.Problems, k.read(args, func(string) (int64, error) { return 1, nil })...)
 		f.Kernels = append(f.Kernels, k)
 	}
 }

@@ -41,6 +41,8 @@ type Input struct {
 	Invariant bool
 	// ElemBytes is set for the address of a slice whose length is the next input.
 	ElemBytes int64
+	// Listed are the values of an integer that get variants of their own.
+	Listed []int64
 }
 
 // Entries returns Entry and then the Variants.

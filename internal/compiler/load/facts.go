@@ -14,6 +14,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 	"golang.org/x/tools/go/types/typeutil"
 
+	"github.com/weft-gpu/weft/internal/compiler"
 	"github.com/weft-gpu/weft/internal/compiler/globals"
 	"github.com/weft-gpu/weft/internal/compiler/lower"
 	"github.com/weft-gpu/weft/internal/stale"
@@ -43,7 +44,7 @@ func (r *recorder) newFinder(hasBody func(*types.Func) bool) *factFinder {
 }
 
 // kernelFacts returns the facts of a compiled kernel.
-func (r *recorder) kernelFacts(kernel *ssa.Function, reached lower.Reached) []stale.Fact {
+func (r *recorder) kernelFacts(spec compiler.Spec, reached lower.Reached) []stale.Fact {
 	bodies, asserted := map[*types.Func]bool{}, map[string]bool{}
 	for _, fn := range reached.Funcs {
 		assertedMethods(fn, asserted)
@@ -61,7 +62,10 @@ func (r *recorder) kernelFacts(kernel *ssa.Function, reached lower.Reached) []st
 			f.selected[fn.Id()] = fn
 		}
 	}
-	for _, t := range slices.Concat(kernel.TypeArgs(), reached.Boxed) {
+	for _, c := range spec.Constants {
+		f.object(c)
+	}
+	for _, t := range slices.Concat(spec.Fn.TypeArgs(), reached.Boxed) {
 		f.typ(t)
 	}
 	for _, literal := range reached.Placed {

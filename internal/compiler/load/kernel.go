@@ -5,6 +5,7 @@ import (
 	"go/types"
 	"slices"
 
+	"github.com/weft-gpu/weft/internal/compiler"
 	"github.com/weft-gpu/weft/internal/compiler/diag"
 	"github.com/weft-gpu/weft/internal/compiler/directive"
 	"github.com/weft-gpu/weft/internal/compiler/launcher"
@@ -15,6 +16,9 @@ type Kernel struct {
 	Func *types.Func
 	directive.Kernel
 	file *file
+	// constants are those that the directive names.
+	constants []types.Object
+	listed    []compiler.Listed
 }
 
 func (k *Kernel) generic() bool { return k.Func.Signature().TypeParams().Len() > 0 }
@@ -33,7 +37,7 @@ func (l *Loader) findKernels(c *checked) {
 			}
 			k := &Kernel{Func: fn, Kernel: d, file: f}
 			errs := append(l.checkSignature(k), l.checkNames(c, k, owners)...)
-			if c.refused = append(c.refused, errs...); len(errs) == 0 {
+			if c.refused = slices.Concat(c.refused, errs, l.resolveOptions(k)); len(errs) == 0 {
 				c.kernels = append(c.kernels, k)
 			}
 		}

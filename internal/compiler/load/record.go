@@ -107,7 +107,7 @@ func (l *Loader) record(p *Program, root *node) error {
 		}
 		for i, spec := range u.Specs {
 			c := &u.Compiled[i]
-			add(stale.Kernel, keyOf(c.Func, spec.Fn.TypeArgs()), r.kernelFacts(spec.Fn, u.Output.Kernels[i].Reached))
+			add(stale.Kernel, keyOf(c.Func, spec.Fn.TypeArgs()), r.kernelFacts(spec, u.Output.Kernels[i].Reached))
 			c.LayoutVaries = c.Replaces || u.Variant == Library && root.Name != "main" && r.takesForeignTypes(c, root)
 		}
 		for i, loop := range u.Loops {
@@ -156,6 +156,9 @@ func (r *recorder) genericFacts(s *source) []stale.Fact {
 	for _, k := range s.checked.kernels {
 		if k.generic() {
 			f.object(k.Func)
+			for _, c := range k.constants {
+				f.object(c)
+			}
 		}
 	}
 	for _, file := range s.checked.files {

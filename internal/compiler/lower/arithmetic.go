@@ -65,16 +65,31 @@ func (f *function) complexBinary(op ir.Op, x, y value) value {
 	if op == ir.Add || op == ir.Sub {
 		return value{f.Binary(op, x[0], y[0]), f.Binary(op, x[1], y[1])}
 	}
-	a, b := f.Convert(ir.F64, x[0]), f.Convert(ir.F64, x[1])
-	c, d := f.Convert(ir.F64, y[0]), f.Convert(ir.F64, y[1])
+	exact := func() []*ir.Value { return f.complexIn(ir.F64, op, x, y) }
+	if !f.FastMath || x[0].Type == ir.F64 {
+		return exact()
+	}
+	// An initializer may call this function too, and must get what the host does.
+	initializing := f.Emit(ir.Not, ir.Bool, f.Bool(false))
+	f.initializing = append(f.initializing, initializing)
+	return f.Choose(initializing, exact, func() []*ir.Value { return f.complexIn(ir.F32, op, x, y) })
+}
+
+// complexIn computes a product or a quotient with floats of type t.
+func (f *function) complexIn(t ir.Type, op ir.Op, x, y value) value {
+	a, b := f.Convert(t, x[0]), f.Convert(t, x[1])
+	c, d := f.Convert(t, y[0]), f.Convert(t, y[1])
 	var z value
-	if op == ir.Div {
-		z = f.callSupport("DivideComplex", a, b, c, d)
-	} else {
+	switch {
+	case op == ir.Mul:
 		z = value{
 			f.Binary(ir.Sub, f.Binary(ir.Mul, a, c), f.Binary(ir.Mul, b, d)),
 			f.Binary(ir.Add, f.Binary(ir.Mul, a, d), f.Binary(ir.Mul, b, c)),
 		}
+	case t == ir.F32:
+		z = f.callSupport("DivideComplex32", a, b, c, d)
+	default:
+		z = f.callSupport("DivideComplex", a, b, c, d)
 	}
 	return value{f.Convert(x[0].Type, z[0]), f.Convert(x[0].Type, z[1])}
 }

@@ -28,6 +28,8 @@ type Options struct {
 	Globals *globals.Analysis
 	// Unchecked leaves out the checks of indices and slice bounds.
 	Unchecked bool
+	// FastMath keeps the products and quotients of complex64 in float32.
+	FastMath bool
 }
 
 // Result is a lowered kernel, or the reasons why there is none.
@@ -78,6 +80,8 @@ type lowerer struct {
 	refused    diag.List
 	blamed     map[blame]bool
 	needSource map[string]bool
+	// initializing are values that are true until the initializers have run.
+	initializing []*ir.Value
 }
 
 // Kernel lowers a function whose first parameter is a gpu.Thread.
@@ -89,6 +93,9 @@ func Kernel(fn *ssa.Function, opts Options) Result {
 		p := l.entry(fn)
 		if l.drain(false); !l.settleVariables(p) {
 			continue
+		}
+		for _, v := range l.initializing {
+			v.Args[0] = v.Block.Func.Bool(true)
 		}
 		p.Kernel.SharedLines = l.ambiguousLines()
 		funcs := slices.AppendSeq(slices.Collect(maps.Keys(l.funcs)), maps.Keys(l.externs))

@@ -26,6 +26,7 @@ var passes = []pass{
 	{"accesses", findAccesses, false},
 	{"sqrt", each(shortenRoots), true},
 	{"specialize", specialize, true},
+	{"listed", specializeListed, true},
 	{"loads", each(reuseLoads), true},
 	{"prove", each(prove), true},
 	{"bounds", leaveChecksToLauncher, true},
@@ -68,6 +69,8 @@ var order = []struct{ first, then string }{
 	{"inline", "accesses"},     // likewise
 	{"barriers", "specialize"}, // so that each message is given once
 	{"accesses", "specialize"}, // which asks what is written
+	{"specialize", "listed"},   // which copies the plain variant
+	{"listed", "bounds"},       // before anything forks it
 	{"specialize", "prove"},    // which uses the limits on parameters
 	{"prove", "bounds"},        // which would spend conditions on what is known
 	{"bounds", "unroll"},       // one condition serves all of a loop's iterations
