@@ -47,14 +47,14 @@ type splitter struct {
 	shared []bool
 }
 
-// usedOutsideIndices ignores cold blocks, which can compute what they need themselves.
+// usedOutsideIndices ignores assumptions, and cold blocks, which can compute what they need themselves.
 func usedOutsideIndices(f *ir.Func) []bool {
 	shared := make([]bool, f.NumValues)
 	for _, b := range slices.Backward(f.Blocks) {
 		for _, v := range slices.Backward(b.Values) {
-			isPart := v.Op == ir.Add || v.Op == ir.Sub || v.Op == ir.Mul || v.Op == ir.Convert
+			isPart := v.Op == ir.Add || v.Op == ir.Sub || v.Op == ir.Mul || v.Op == ir.Convert || v.Type == ir.Bool && v.Op.IsArithmetic()
 			for _, a := range v.Args {
-				shared[a.ID] = shared[a.ID] || !b.Cold && v.Op != ir.Offset && (!isPart || shared[v.ID])
+				shared[a.ID] = shared[a.ID] || !b.Cold && v.Op != ir.Offset && v.Op != ir.Assume && (!isPart || shared[v.ID])
 			}
 		}
 	}

@@ -126,8 +126,10 @@ func (m *merger) sinkAccesses(head, rest *ir.Block) {
 			needed[a] = true
 		}
 	}
-	for _, v := range slices.Concat(m.checks, m.values) {
-		need(v)
+	for _, v := range slices.Backward(slices.Concat(m.values, m.checks)) {
+		if v.Op == ir.Check || v.Op == ir.Load || needed[v] {
+			need(v)
+		}
 	}
 	var sunk []*ir.Value
 	for i, v := range slices.Backward(head.Values) {

@@ -14,7 +14,7 @@ import (
 //
 // It comes last: what it marks holds only where the value stands.
 func narrow(k *kernel, f *ir.Func) {
-	n := &narrower{Analysis: k.analyze(f, false), f: f, short: map[*ir.Value]*ir.Value{}}
+	n := &narrower{Analysis: k.analyze(f, false), f: f, needed: usedOutsideIndices(f), short: map[*ir.Value]*ir.Value{}}
 	for v := range f.Values() {
 		if v.Op == ir.Phi && v.Type == ir.I64 && n.At(v, n.Before(v)).Fits(ir.I32) {
 			n.short[v] = f.NewValue(ir.Phi, ir.I32)
@@ -56,6 +56,8 @@ type narrower struct {
 	// that are known to serve from here to the end of the block.
 	short, indices map[*ir.Value]*ir.Value
 	edits          []func()
+	// needed are the integers that more than an address is computed from.
+	needed []bool
 }
 
 func (n *narrower) keep(v *ir.Value) { n.b.Block.Values = append(n.b.Block.Values, v) }
@@ -198,6 +200,14 @@ func (n *narrower) index(i *ir.Value, at ranges.Point) *ir.Value {
 	return short
 }
 
+// wrapped returns the low 32 bits of v, without its upper half unless something else needs that.
+func (n *narrower) wrapped(v *ir.Value, depth int) *ir.Value {
+	if n.short[v] != nil || depth == 0 || v.Type != ir.I64 || v.Op != ir.Add && v.Op != ir.Sub && v.Op != ir.Mul || n.needed[v.ID] {
+		return n.low(v)
+	}
+	return n.b.Binary(v.Op, n.wrapped(v.Args[0], depth-1), n.wrapped(v.Args[1], depth-1))
+}
+
 // within computes in 32 bits a value that is known to be in z, which fits them.
 func (n *narrower) within(v *ir.Value, z ranges.Interval, at ranges.Point, depth int) *ir.Value {
 	if w := n.indices[v]; w != nil {
@@ -219,8 +229,10 @@ func (n *narrower) within(v *ir.Value, z ranges.Interval, at ranges.Point, depth
 	}
 	var parts [2]*ir.Value
 	for i, a := range v.Args {
-		if parts[i] = n.low(a); spans[i].Fits(ir.I32) {
+		if spans[i].Fits(ir.I32) {
 			parts[i] = n.within(a, spans[i], at, depth-1)
+		} else {
+			parts[i] = n.wrapped(a, maxSumDepth)
 		}
 	}
 	w := n.b.Binary(v.Op, parts[0], parts[1])
