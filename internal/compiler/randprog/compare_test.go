@@ -19,6 +19,7 @@ import (
 var (
 	firstSeed = flag.Uint64("seed", 0, "the first program's seed")
 	count     = flag.Uint64("programs", 60, "the number of programs")
+	onlySized = flag.Bool("sized", false, "leave out the programs that are not of the sized family")
 	keep      = flag.String("keep", "", "a `folder` to write the programs that fail to")
 )
 
@@ -29,10 +30,12 @@ const batchSize = 100
 type sample struct {
 	*randprog.Program
 	Want []randprog.Outcome
+	// Code is from all the passes.
+	Code code
 }
 
 // tally counts what was compared.
-type tally struct{ programs, launches, fast, panicked atomic.Int64 }
+type tally struct{ programs, launches, fast, conditional, panicked atomic.Int64 }
 
 func (c *tally) count(panicked bool) {
 	c.launches.Add(1)
@@ -54,15 +57,26 @@ func eachBatch(t *testing.T, test func(*testing.T, []sample)) {
 			t.Parallel()
 			var programs []*randprog.Program
 			for seed := first; seed < min(first+batchSize, end); seed++ {
-				programs = append(programs, randprog.Generate(seed))
+				if !*onlySized || randprog.IsSized(seed) {
+					programs = append(programs, randprog.Generate(seed))
+				}
+			}
+			var batch []sample
+			for _, p := range programs {
+				batch = append(batch, sample{Program: p})
+			}
+			if bisect(t, batch, func(batch []sample) error { return compileSamples(t, batch) }) > 0 {
+				return
+			}
+			for _, s := range batch {
+				addEdges(s.Program, &s.Code.Kernel)
 			}
 			outcomes, err := randprog.RunWithGo(t.TempDir(), programs)
 			if err != nil {
 				t.Fatal(err)
 			}
-			batch := make([]sample, len(programs))
-			for i, p := range programs {
-				batch[i] = sample{p, outcomes[i]}
+			for i := range batch {
+				batch[i].Want = outcomes[i]
 			}
 			test(t, batch)
 		})
@@ -130,8 +144,8 @@ func (s sample) compare(i int, k *abi.Kernel, memory []byte, panicked *randprog.
 }
 
 func describe(in *randprog.Input) string {
-	return fmt.Sprintf("n=%d m=%d x=%v y=%v z=%v len(big)=%d grid=%v block=%v from block %d",
-		in.N, in.M, in.X, in.Y, in.Z, in.BigLen, in.Grid, in.Block, in.FirstBlock)
+	return fmt.Sprintf("n=%d m=%d w=%d u=%d dims=%v x=%v y=%v z=%v len(big)=%d grid=%v block=%v from block %d",
+		in.N, in.M, in.W, in.U, in.Dims, in.X, in.Y, in.Z, in.BigLen, in.Grid, in.Block, in.FirstBlock)
 }
 
 func (s sample) comparePanic(want []randprog.Panic, got *randprog.Panic) error {

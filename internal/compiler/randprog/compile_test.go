@@ -53,6 +53,14 @@ func compile(t *testing.T, sources []source, cfg compiler.Config) ([]code, error
 	return codes, nil
 }
 
+func compileSamples(t *testing.T, batch []sample) error {
+	codes, err := compile(t, sourcesOf(batch), compiler.Config{Verify: true})
+	for i, c := range codes {
+		batch[i].Code = c
+	}
+	return err
+}
+
 func sourcesOf(batch []sample) (sources []source) {
 	for _, s := range batch {
 		sources = append(sources, source{s.File, s.Kernel, s.Source})

@@ -13,13 +13,12 @@ import (
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
 	"github.com/weft-gpu/weft/gpu"
 	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/compiler"
 	"github.com/weft-gpu/weft/internal/compiler/randprog"
 	"github.com/weft-gpu/weft/internal/devicetest"
 )
 
-// compiled is all that a GPU needs to test a program. The seed gives the source and
-// the inputs, which are random and wouldn't compress.
+// compiled is all that a GPU needs to test a program. The seed and the code give the source
+// and the inputs, which are random and wouldn't compress.
 type compiled struct {
 	Seed uint64
 	Code code
@@ -38,8 +37,8 @@ func flip(p *randprog.Program, outcomes []randprog.Outcome) []randprog.Outcome {
 func eachCompiledBatch(t *testing.T, use func(*testing.T, []compiled)) {
 	eachBatch(t, func(t *testing.T, batch []sample) {
 		var programs []compiled
-		for i, c := range Try(compile(t, sourcesOf(batch), compiler.Config{})).Must(t) {
-			programs = append(programs, compiled{batch[i].Seed, c, flip(batch[i].Program, batch[i].Want)})
+		for _, s := range batch {
+			programs = append(programs, compiled{s.Seed, s.Code, flip(s.Program, s.Want)})
 		}
 		use(t, programs)
 	})
@@ -102,7 +101,8 @@ func (r *gpuRun) batch(t *testing.T, batch []compiled) {
 			t.Parallel()
 			p := randprog.Generate(c.Seed)
 			OK(t, c.Code.checkSource(p.Source))
-			s := sample{p, flip(p, c.Changes)}
+			addEdges(p, &c.Code.Kernel)
+			s := sample{Program: p, Want: flip(p, c.Changes)}
 			r.programs.Add(1)
 			if err := c.Code.eachModule(r.ctx.Device(), func(code *cudaimpl.Code) error { return r.program(s, code) }); err != nil {
 				s.fail(t, err, c.Code.Modules[0].Text)
@@ -182,6 +182,9 @@ type arguments[X, Z any] struct {
 	Z    cuda.Slice[Z]
 	Big  cuda.Slice[uint8]
 	Out  cuda.Slice[uint64]
+	W    int32
+	U    uint32
+	Dims randprog.Dims
 }
 
 func typed[X, Z any](code *cudaimpl.Code) launcher {
@@ -195,7 +198,7 @@ func typed[X, Z any](code *cudaimpl.Code) launcher {
 			return err
 		}
 		dim := func(d [3]int) gpu.Dim { return gpu.Dim{X: d[0], Y: d[1], Z: d[2]} }
-		return kernel.Launch(s, cuda.Blocks(dim(in.Grid), dim(in.Block)), arguments[X, Z]{in.N, in.M, x, y, z, big, out})
+		return kernel.Launch(s, cuda.Blocks(dim(in.Grid), dim(in.Block)), arguments[X, Z]{in.N, in.M, x, y, z, big, out, in.W, in.U, in.Dims})
 	}}
 }
 

@@ -24,6 +24,10 @@ const OutWords = 128
 // Input is one launch of a kernel.
 type Input struct {
 	N, M int
+	// W, U and Dims are further sizes, which only a Sized program uses.
+	W    int32
+	U    uint32
+	Dims Dims
 	// Memory holds x, y, z and out, with gaps that must stay as they are. It
 	// starts at a multiple of 16 bytes.
 	Memory       []byte
@@ -34,6 +38,14 @@ type Input struct {
 	// If Blocks is not zero, only that many run, starting at FirstBlock. This
 	// reaches high thread indices quickly, but no real device can do it.
 	FirstBlock, Blocks int
+}
+
+// Dims is a parameter whose fields are sizes.
+type Dims struct {
+	Rows  int
+	Cols  int32
+	Depth uint16
+	Halo  int8
 }
 
 // Span places a slice in Input.Memory.

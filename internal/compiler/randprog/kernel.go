@@ -33,7 +33,7 @@ func (g *generator) kernel(p *Program) layout {
 
 	g.begin(g.between(1, 2) + when(!g.has(numeric), g.between(2, 5)) + when(g.has(arithmetic), 4))
 	g.line("%s", directive)
-	g.line("func %s(t gpu.Thread, n, m int, x []%s, y []%s, z []%s, big []uint8, out []uint64) {", p.Kernel, l.elems[0], l.elems[1], l.elems[2])
+	g.line("func %s(t gpu.Thread, n, m int, x []%s, y []%s, z []%s, big []uint8, out []uint64, %s) {", p.Kernel, l.elems[0], l.elems[1], l.elems[2], moreParams)
 	g.nested(func() {
 		g.declare(&variable{name: "m", typ: intType, fixed: true, index: true})
 		g.declare(&variable{name: "n", typ: intType, fixed: true, index: true})

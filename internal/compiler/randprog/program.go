@@ -30,13 +30,15 @@ const Unordered = " // unordered"
 
 // Program is a Go file with one kernel, which has this form:
 //
-//	func K7(t gpu.Thread, n, m int, x []X, y []X, z []Z, big []uint8, out []uint64)
+//	func K7(t gpu.Thread, n, m int, x []X, y []X, z []Z, big []uint8, out []uint64, w int32, u uint32, dims dimensions)
 type Program struct {
 	Seed uint64
 	// Kernel is the kernel's name, and File a name for the file.
 	Kernel, File string
 	Source       string
 	Mode         Mode
+	// Sized marks the family whose indices come from sizes, as those of real kernels do.
+	Sized bool
 	// Block, if not zero, and Strict repeat the kernel's directive.
 	Block  [3]int
 	Strict bool
@@ -44,6 +46,9 @@ type Program struct {
 	ElemBytes [3]int
 	Inputs    []Input
 }
+
+// moreParams end each kernel's parameters.
+const moreParams = "w int32, u uint32, dims dimensions"
 
 // Line returns a line of the source, counting from 1, or "" if there is none.
 func (p *Program) Line(n int) string {
@@ -99,17 +104,23 @@ type generator struct {
 	team
 }
 
+// IsSized reports whether a seed's program is [Program.Sized].
+func IsSized(seed uint64) bool { return seed%3 == 2 }
+
 // Generate returns the program for a seed.
 func Generate(seed uint64) *Program {
 	g := &generator{rand: rand.New(rand.NewPCG(seed, 0x77656674)), seed: seed}
-	g.chooseFeatures()
-	g.declareTypes()
-	g.declareFunctions()
-
-	p := &Program{Seed: seed, Kernel: fmt.Sprint("K", seed), File: fmt.Sprintf("k%d.go", seed), Mode: g.mode}
-	l := g.kernel(p)
+	p := &Program{Seed: seed, Kernel: fmt.Sprint("K", seed), File: fmt.Sprintf("k%d.go", seed)}
+	if IsSized(seed) {
+		g.sizedProgram(p)
+	} else {
+		g.chooseFeatures()
+		g.declareTypes()
+		g.declareFunctions()
+		p.Mode = g.mode
+		p.Inputs = g.inputs(p, g.kernel(p))
+	}
 	p.Source = fmt.Sprintf("package %s\n\nimport \"github.com/weft-gpu/weft/gpu\"\n\n%s", Package, strings.Join(g.decls, "\n"))
-	p.Inputs = g.inputs(p, l)
 	return p
 }
 

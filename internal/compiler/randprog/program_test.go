@@ -48,7 +48,7 @@ func TestComparisonSeesEachKindOfDifference(t *testing.T) {
 		{"other line", panics, in.Memory, at(1, 1, "b"), false},
 		{"other thread", panics, in.Memory, at(2, 1, "a"), false},
 	} {
-		err := sample{program, []randprog.Outcome{c.want}}.compare(0, kernel, c.memory, c.panicked)
+		err := sample{Program: program, Want: []randprog.Outcome{c.want}}.compare(0, kernel, c.memory, c.panicked)
 		if (err == nil) != c.same {
 			t.Errorf("%s: got %v", c.name, err)
 		}

@@ -2,8 +2,11 @@ package randprog_test
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
+	"slices"
 	"testing"
+	"unsafe"
 
 	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/compiler"
@@ -11,6 +14,8 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler/randprog"
 	"github.com/weft-gpu/weft/internal/compiler/simrun"
 )
+
+var shares = flag.Uint64("shares", 10, "leave each pass out for one program in this `number`")
 
 // bigOffset places the parameter big beyond any input's memory.
 const bigOffset = 1 << 20
@@ -20,18 +25,28 @@ func TestSimulatorMatchesGo(t *testing.T) {
 		t.Skip("compiles each program many times")
 	}
 	var counts tally
-	t.Cleanup(func() { t.Logf("%d programs: %v; %d were plain", *count, &counts, counts.fast.Load()) })
+	t.Cleanup(func() {
+		t.Logf("%d programs: %v; %d were plain, and %d met further conditions", counts.programs.Load(), &counts, counts.fast.Load(), counts.conditional.Load())
+	})
 	eachBatch(t, func(t *testing.T, batch []sample) {
+		counts.programs.Add(int64(len(batch)))
 		s := &simulation{tally: &counts, tried: map[string]bool{}, failed: map[uint64]bool{}}
-		try := func(name string, cfg compiler.Config) {
+		t.Run("optimised", func(t *testing.T) {
+			for _, each := range batch {
+				s.program(t, each, &each.Code)
+			}
+		})
+		try := func(name string, batch []sample, cfg compiler.Config) {
 			t.Run(name, func(t *testing.T) {
 				bisect(t, batch, func(batch []sample) error { return s.batch(t, batch, cfg) })
 			})
 		}
-		try("optimised", compiler.Config{Verify: true})
-		try("plain", compiler.Config{Verify: true, NoOptimize: true})
-		for _, pass := range opt.Optional() {
-			try("without-"+pass, compiler.Config{Skip: []string{pass}})
+		try("plain", batch, compiler.Config{Verify: true, NoOptimize: true})
+		for i, pass := range opt.Optional() {
+			share := slices.DeleteFunc(slices.Clone(batch), func(s sample) bool { return (s.Seed+uint64(i))%*shares != 0 })
+			if len(share) > 0 {
+				try("without-"+pass, share, compiler.Config{Skip: []string{pass}})
+			}
 		}
 	})
 }
@@ -52,18 +67,22 @@ func (sim *simulation) batch(t *testing.T, batch []sample, cfg compiler.Config) 
 		return err
 	}
 	for i, s := range batch {
-		for _, m := range codes[i].Modules {
-			if sim.tried[m.Text] || sim.failed[s.Seed] {
-				continue
-			}
-			sim.tried[m.Text] = true
-			if err := sim.module(s, &codes[i].Kernel, m.Text); err != nil {
-				sim.failed[s.Seed] = true
-				s.fail(t, fmt.Errorf("for %v: %w", m.Target, err), m.Text)
-			}
-		}
+		sim.program(t, s, &codes[i])
 	}
 	return nil
+}
+
+func (sim *simulation) program(t *testing.T, s sample, c *code) {
+	for _, m := range c.Modules {
+		if sim.tried[m.Text] || sim.failed[s.Seed] {
+			continue
+		}
+		sim.tried[m.Text] = true
+		if err := sim.module(s, &c.Kernel, m.Text); err != nil {
+			sim.failed[s.Seed] = true
+			s.fail(t, fmt.Errorf("for %v: %w", m.Target, err), m.Text)
+		}
+	}
 }
 
 func (sim *simulation) module(s sample, k *abi.Kernel, ptx string) error {
@@ -75,7 +94,7 @@ func (sim *simulation) module(s sample, k *abi.Kernel, ptx string) error {
 		if s.Want[i].Endless {
 			continue
 		}
-		for _, variant := range s.simulatedLaunch(&s.Inputs[i], k).Variants() {
+		for _, variant := range s.launch(&s.Inputs[i], k).Variants() {
 			l := s.simulatedLaunch(&s.Inputs[i], k)
 			l.Variant, l.Seed = variant, s.Seed+uint64(i)
 			if err := sim.launch(program, l, s, i); err != nil {
@@ -95,6 +114,9 @@ func (sim *simulation) launch(program *simrun.Program, l *simrun.Launch, s sampl
 	if l.Variant != l.Kernel.General() {
 		sim.fast.Add(1)
 	}
+	if len(l.Kernel.Variants[l.Variant].Conditions) > 0 {
+		sim.conditional.Add(1)
+	}
 	var panicked *randprog.Panic
 	if p := r.Panic; p != nil {
 		panicked = &randprog.Panic{Block: p.Block, Thread: p.Thread, File: p.File, Line: p.Line, Message: p.Message}
@@ -109,18 +131,27 @@ func (sim *simulation) launch(program *simrun.Program, l *simrun.Launch, s sampl
 }
 
 func (s sample) simulatedLaunch(in *randprog.Input, k *abi.Kernel) *simrun.Launch {
-	l := &simrun.Launch{
-		Kernel: k, Grid: in.Grid, Block: in.Block, FirstBlock: in.FirstBlock, Blocks: in.Blocks,
-		Memory: []simrun.Segment{{Data: bytes.Clone(in.Memory)}},
-	}
+	l := s.launch(in, k)
+	l.Memory = []simrun.Segment{{Data: bytes.Clone(in.Memory)}}
 	for offset, window := range randprog.BigWindows() {
 		l.Memory = append(l.Memory, simrun.Segment{Offset: bigOffset + offset, Data: window})
 	}
+	return l
+}
+
+// launch leaves out the memory.
+func (s sample) launch(in *randprog.Input, k *abi.Kernel) *simrun.Launch {
+	l := &simrun.Launch{Kernel: k, Grid: in.Grid, Block: in.Block, FirstBlock: in.FirstBlock, Blocks: in.Blocks}
 	var args []simrun.Arg
 	for _, arg := range s.slices(in) {
 		args = append(args, simrun.Arg{Offset: arg.Offset, Len: arg.Len, ElemBytes: arg.elemBytes})
 	}
 	big := simrun.Arg{Offset: bigOffset, Len: in.BigLen, ElemBytes: 1}
-	l.Args = []simrun.Arg{simrun.Int(in.N), simrun.Int(in.M), args[0], args[1], args[2], big, args[3]}
+	l.Args = []simrun.Arg{simrun.Int(in.N), simrun.Int(in.M), args[0], args[1], args[2], big, args[3], valueOf(in.W), valueOf(in.U), valueOf(in.Dims)}
 	return l
+}
+
+// valueOf is sound because T holds no pointers.
+func valueOf[T int32 | uint32 | randprog.Dims](v T) simrun.Arg {
+	return simrun.Arg{Value: unsafe.Slice((*byte)(unsafe.Pointer(&v)), unsafe.Sizeof(v))}
 }

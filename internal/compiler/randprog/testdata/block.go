@@ -96,7 +96,13 @@ func Shared[T any](t Thread) *T {
 	return t.Team.shared[site].(*T)
 }
 
-func (t Thread) Sync()                  { t.SyncCount(false) }
+// Sync does nothing for threads that run one by one, which share no memory.
+func (t Thread) Sync() {
+	if t.Team != nil {
+		t.SyncCount(false)
+	}
+}
+
 func (t Thread) SyncAny(vote bool) bool { return t.SyncCount(vote) > 0 }
 func (t Thread) SyncAll(vote bool) bool { return t.SyncCount(!vote) == 0 }
 

@@ -11,6 +11,27 @@ type getter interface{ Get(int) uint64 }
 // quad is an element that a GPU can move in one access.
 type quad struct{ a, b, c, d int32 }
 
+type pixel struct {
+	r, g uint8
+	b    int16
+}
+
+type edge struct {
+	to   int32
+	cost uint16
+	kind int16
+}
+
+// dimensions is randprog.Dims.
+type dimensions struct {
+	Rows  int
+	Cols  int32
+	Depth uint16
+	Halo  int8
+}
+
+func fill[T ~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~uint64](p *T, v uint64) { *p = T(v) }
+
 func mix(h, v uint64) uint64 { return (h^v)*0x9e3779b97f4a7c15 + h>>29 }
 
 func bit(b bool) uint64 {

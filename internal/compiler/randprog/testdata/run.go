@@ -45,9 +45,10 @@ func Main() {
 	}
 }
 
-func bind[X, Y, Z any](k func(gpu.Thread, int, int, []X, []Y, []Z, []uint8, []uint64)) func(gpu.Thread, *randprog.Input) {
+func bind[X, Y, Z any](k func(gpu.Thread, int, int, []X, []Y, []Z, []uint8, []uint64, int32, uint32, dimensions)) func(gpu.Thread, *randprog.Input) {
 	return func(t gpu.Thread, in *randprog.Input) {
-		k(t, in.N, in.M, view[X](in, in.X), view[Y](in, in.Y), view[Z](in, in.Z), big[:in.BigLen:in.BigLen], view[uint64](in, in.Out))
+		k(t, in.N, in.M, view[X](in, in.X), view[Y](in, in.Y), view[Z](in, in.Z), big[:in.BigLen:in.BigLen], view[uint64](in, in.Out),
+			in.W, in.U, dimensions(in.Dims))
 	}
 }
 
