@@ -16,7 +16,10 @@ func (k *Kernel) Unmet(variant int, args []byte, shape *Shape) string {
 	case c == nil:
 		return ""
 	case c.Test == AtMost:
-		return fmt.Sprintf("%s: the sides are %d and %d", k.Describe(*c), results[c.X]+c.N, results[c.Y])
+		if sum, exact := Add.Apply(results[c.X], c.N); exact {
+			return fmt.Sprintf("%s: the sides are %d and %d", k.Describe(*c), sum, results[c.Y])
+		}
+		return k.Describe(*c) + ": the left side overflows"
 	case c.Test == Multiple:
 		return fmt.Sprintf("%s: the remainder is %d", k.Describe(*c), results[c.X]&(c.N-1))
 	default:

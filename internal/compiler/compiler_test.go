@@ -11,15 +11,16 @@ import (
 
 	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/compiler"
+	"github.com/weft-gpu/weft/internal/compiler/ir"
 	"github.com/weft-gpu/weft/internal/compiler/load/loadtest"
 	"github.com/weft-gpu/weft/internal/compiler/opt"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden IR")
 
-func compilePasses(t *testing.T) []*compiler.Kernel {
+func compilePasses(t *testing.T, skip ...string) []*compiler.Kernel {
 	t.Helper()
-	unit, err := loadtest.Dir(t, "testdata/passes").Compile(compiler.Config{Verify: true, KeepIR: true})
+	unit, err := loadtest.Dir(t, "testdata/passes").Compile(compiler.Config{Verify: true, KeepIR: true, Skip: skip})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,23 +28,36 @@ func compilePasses(t *testing.T) []*compiler.Kernel {
 }
 
 func TestOnlyChecksThatCanFailRemain(t *testing.T) {
-	kernels := compilePasses(t)
 	source, err := os.ReadFile("testdata/passes/kernels.go")
 	if err != nil {
 		t.Fatal(err)
 	}
-	kept := map[int][]string{}
-	for _, k := range kernels {
-		for _, c := range k.Checks {
-			kept[c.Pos.Line] = append(kept[c.Pos.Line], c.Kind)
+	for _, skip := range [][]string{nil, {"bounds"}} {
+		kept, text := map[int][]string{}, string(source)
+		if skip != nil {
+			text = strings.ReplaceAll(text, "// leaves ", "// keeps ")
+		}
+		for _, k := range compilePasses(t, skip...) {
+			for _, c := range k.Checks {
+				kept[c.Pos.Line] = append(kept[c.Pos.Line], c.Kind)
+			}
+		}
+		for i, line := range strings.Split(text, "\n") {
+			_, want, _ := strings.Cut(line, "// keeps ")
+			if got := slices.Compact(kept[i+1]); !slices.Equal(got, strings.Fields(want)) {
+				t.Errorf("without %v, line %d keeps %v: %s", skip, i+1, got, line)
+			}
 		}
 	}
-	for i, line := range strings.Split(string(source), "\n") {
-		_, want, _ := strings.Cut(line, "// keeps ")
-		if got := slices.Compact(kept[i+1]); !slices.Equal(got, strings.Fields(want)) {
-			t.Errorf("line %d keeps %v: %s", i+1, got, line)
-		}
+}
+
+func fastest(t *testing.T, k *compiler.Kernel) *ir.Func {
+	t.Helper()
+	p, err := ir.Parse(k.Name, `extern gpu.Thread.Sync = "(github.com/weft-gpu/weft/gpu.Thread).Sync"`+"\n"+k.IR)
+	if err != nil {
+		t.Fatal(err)
 	}
+	return p.Entries()[len(p.Variants)]
 }
 
 func TestFastEntriesMatchTheGoldenIR(t *testing.T) {
@@ -51,8 +65,13 @@ func TestFastEntriesMatchTheGoldenIR(t *testing.T) {
 	var got strings.Builder
 	for _, k := range compilePasses(t) {
 		if slices.Contains([]string{"Neighbours", "Row", "Scale", "Scratch"}, k.Name) {
-			_, fast, _ := strings.Cut(k.IR, "func fast")
-			fmt.Fprintf(&got, "# %s\nfunc fast%s\n", k.Name, fast)
+			fmt.Fprintf(&got, "# %s\n", k.Name)
+			for _, c := range k.Variants[0].Conditions {
+				fmt.Fprintf(&got, "# needs %s\n", k.Describe(c))
+			}
+			start := "func " + fastest(t, k).Name + "("
+			_, rest, _ := strings.Cut(k.IR, start)
+			fmt.Fprintln(&got, start+rest)
 		}
 	}
 	if *update {
@@ -239,7 +258,7 @@ func TestIRIsKeptAfterTheNamedPass(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if text := unit.Output.Kernels[0].IR; text == "" || strings.Contains(text, "func fast") != want {
+		if text := unit.Output.Kernels[0].IR; text == "" || strings.Contains(text, "func plain") != want {
 			t.Errorf("after %s:\n%s", after, text)
 		}
 	}

@@ -70,7 +70,7 @@ func (a *aligner) byOperation(v *ir.Value, zeros int, isStride bool) bool {
 	case ir.Div:
 		d := v.Args[1]
 		more := zeros + bits.TrailingZeros64(uint64(d.Int))
-		return d.IsConst() && bits.OnesCount64(uint64(d.Int)) == 1 && more < int(v.Type.Bits()) && arg(0, more)
+		return d.IsConst() && bits.OnesCount64(uint64(d.Int)) == 1 && more < min(int(v.Type.Bits()), 32) && arg(0, more)
 	case ir.Convert:
 		return v.Args[0].Type.IsInt() && arg(0, zeros)
 	case ir.Phi:

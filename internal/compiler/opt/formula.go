@@ -24,6 +24,21 @@ type node struct {
 	// span holds its values in a plain launch, unless it overflows.
 	span      ranges.Interval
 	overflows bool
+	// size counts the operations that lead to it, each as often as it is used.
+	size int
+}
+
+// These bound the work on each value. A formula beyond them would hardly fit in a kernel's steps.
+const (
+	maxFormulaSize = 16 * abi.MaxSteps
+	maxNeeds       = abi.MaxSteps / 2
+)
+
+func (f formula) operations() int {
+	if f.node == nil {
+		return 0
+	}
+	return f.size
 }
 
 // maxNumber keeps the sum or difference of two constants from overflowing.
@@ -77,9 +92,13 @@ func (all formulas) leaf(s abi.Step, span ranges.Interval) formula {
 var stepOps = map[abi.Op]ir.Op{abi.Add: ir.Add, abi.Sub: ir.Sub, abi.Mul: ir.Mul, abi.Div: ir.Div, abi.Min: ir.Min, abi.Max: ir.Max}
 
 func (all formulas) combine(op abi.Op, x, y formula) formula {
+	size := x.operations() + y.operations() + 1
+	if size > maxFormulaSize {
+		return formula{}
+	}
 	span, exact := ranges.Apply(stepOps[op], ir.I64, x.interval(), y.interval())
 	exact = exact && !x.mayOverflow() && !y.mayOverflow() && (op != abi.Div || y.interval().Lo > 0)
-	return all.intern(node{abi.Step{Op: op}, x, y, span, !exact})
+	return all.intern(node{abi.Step{Op: op}, x, y, span, !exact, size})
 }
 
 // apply returns x op y in its simplest form.
@@ -130,7 +149,7 @@ type stepList struct {
 }
 
 func (l *stepList) index(f formula) int {
-	if i, ok := l.added[f]; ok {
+	if i, ok := l.added[f]; ok || len(l.steps) > abi.MaxSteps { // The caller gives up if there are too many.
 		return i
 	}
 	var s abi.Step
@@ -182,7 +201,9 @@ func (s span) given(needs ...requirement) span {
 		case settled && !holds:
 			return span{}
 		case !settled && !slices.Contains(s.needs, r):
-			s.needs = append(slices.Clip(s.needs), r)
+			if s.needs = append(slices.Clip(s.needs), r); len(s.needs) > maxNeeds {
+				return span{}
+			}
 		}
 	}
 	return s

@@ -46,7 +46,15 @@ func (pass pass) alone(p *ir.Program) (messages []string) {
 				skipBlock(b)
 			}
 		}
+		f.Order()
 	}
+	for _, f := range p.Variants {
+		for _, c := range f.Conditions {
+			messages = append(messages, fmt.Sprintf("%s needs %s", f.Name, p.Kernel.Describe(c)))
+		}
+		f.Conditions = nil
+	}
+	p.Kernel.Steps = nil // The messages have shown them.
 	for _, d := range k.Refused {
 		messages = append(messages, fmt.Sprintf("line %d is refused: %s", d.Pos.Line, d.Message))
 	}

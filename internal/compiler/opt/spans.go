@@ -251,6 +251,9 @@ func (s *spanner) ofTerm(v *ir.Value, at *ir.Block) span {
 
 func (s *spanner) ofArithmetic(v *ir.Value, at *ir.Block) span {
 	if v.Op == ir.Add || v.Op == ir.Sub {
+		if s.Exact(v) {
+			return s.ofSum(s.flatten(v), at)
+		}
 		// Sums that wrap on the way still come right, if the whole fits.
 		return s.ofSum(flatten(v, func(w *ir.Value) bool { return w.Op != ir.Mul || s.Exact(w) }), at)
 	}
@@ -268,10 +271,12 @@ func (s *spanner) ofArithmetic(v *ir.Value, at *ir.Block) span {
 	case ir.And:
 		return span{lo: zero, hi: y.hi, needs: y.needs}.given(positive[1])
 	case ir.Rem:
+		// A divisor of zero would leave the range empty, and what is assumed of it would rest on the division's check.
+		positive[1] = atMost(number(1), y.lo)
 		return span{lo: zero, hi: s.either(abi.Min, x.hi, y.hi.shifted(-1)), needs: x.needs}.given(slices.Concat(y.needs, positive)...)
 	case ir.Mul:
 		if y.lo == y.hi && y.hi.isNumber() {
-			return s.scaled(x, y.hi.plus)
+			return s.scaled(x, y.hi.plus).given(y.needs...)
 		}
 		return s.join(abi.Mul, x, y).given(positive...)
 	}

@@ -181,14 +181,14 @@ func (k *sizedKernel) loop() {
 		"I := range E", "I := range E", "I := 1; I < E; I++", "I := 0; I <= E; I++", "I := 0; I < E; I += S", "I := 1; I+1 < E; I += S",
 		"I := E - 1; I >= 0; I--", "I := E; I > 0; I -= S", "I := 0; I != max(E, 0); I++", "I := E; I > 0; I /= 2", "I := 1; I < E; I *= 2",
 	}
-	varying := []string{"I := A; I < E; I += S", "I := tx; I < E; I += t.BlockSize().X", "I := 0; I <= A; I++", "I := A + 1; I < E; I++", "I := A; I >= 0; I -= S", "I := 4 * tx; I < E; I += 16"}
+	varying := []string{"I := A; I < E; I += S", "I := tx; I < E; I += B", "I := 0; I <= A; I++", "I := A + 1; I < E; I++", "I := A; I >= 0; I -= S", "I := 4 * tx; I < E; I += 16"}
 	diverges := k.chance(35)
 	header := pick(k.generator, map[bool][]string{false: uniform, true: varying}[diverges]...)
 	counter := i
 	if t := pick(k.generator, "int32", "uint32", "int16"); !diverges && k.chance(15) {
 		header, counter = fmt.Sprintf(pick(k.generator, "I := range %s(E)", "I := %[1]s(1); I < %[1]s(E); I += 2"), t), "int("+i+")"
 	}
-	k.line("for %s {", strings.NewReplacer("I", i, "E", end, "S", step, "A", a.name).Replace(header))
+	k.line("for %s {", strings.NewReplacer("I", i, "E", end, "S", step, "A", a.name, "B", "t.BlockSize().X").Replace(header))
 	k.loops++
 	k.inside(diverges, func() {
 		k.name("("+end+")", "%s", counter)

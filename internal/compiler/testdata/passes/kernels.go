@@ -1,5 +1,5 @@
-// Package passes shows what the optimiser does. A "keeps" comment names the
-// checks that remain on its line, and a line without one has none.
+// Package passes shows what the optimiser does. A "keeps" comment names the checks that remain
+// on its line, and "leaves" those that the launcher makes. A line without either has none.
 package passes
 
 import "github.com/weft-gpu/weft/gpu"
@@ -8,7 +8,7 @@ import "github.com/weft-gpu/weft/gpu"
 func Guarded(t gpu.Thread, x []int32) {
 	if i := t.Global().X; i < len(x) {
 		x[i] = x[len(x)-1-i] + x[i/2]
-		x[i+1]++ // keeps index
+		x[i+1]++ // leaves index
 	}
 }
 
@@ -18,7 +18,7 @@ func FromBlockSize(t gpu.Thread, out []int32) {
 	id := t.Local().X
 	tile[id] = int32(id)
 	t.Sync()
-	out[id] = tile[63-id] + tile[(id+1)%64] // keeps index
+	out[id] = tile[63-id] + tile[(id+1)%64] // leaves index
 	tile[id+1] = 0                          // keeps index
 }
 
@@ -40,7 +40,7 @@ func Loops(_ gpu.Thread, x []int32, n int) {
 
 //weft:kernel
 func Reslices(_ gpu.Thread, x, y []int32, hash uint64) {
-	y = y[:len(x)] // keeps slice
+	y = y[:len(x)] // leaves slice
 	for i, v := range x {
 		y[i] = v
 	}
@@ -49,7 +49,7 @@ func Reslices(_ gpu.Thread, x, y []int32, hash uint64) {
 	}
 }
 
-// Neighbours has one branch for its four checks, on the extremes.
+// Neighbours keeps only the check that its first thread fails.
 //
 //weft:kernel block=128
 func Neighbours(t gpu.Thread, out, in []float32) {
@@ -57,15 +57,15 @@ func Neighbours(t gpu.Thread, out, in []float32) {
 	out[i] = in[i-1] + in[i] + in[i+1] // keeps index
 }
 
-// Row has its loop twice, and the first has no check.
+// Row has no check in its fastest variant. The plain one has its loop twice, and the first has none.
 //
 //weft:kernel block=128
 func Row(t gpu.Thread, out, in []float32, n int) {
 	var sum float32
 	for k := range n {
-		sum += in[t.Global().X*n+k] // keeps index
+		sum += in[t.Global().X*n+k] // leaves index
 	}
-	out[t.Global().X] = sum // keeps index
+	out[t.Global().X] = sum // leaves index
 }
 
 // Scale is left with no closure and no memory of its own, and takes 16 bytes at a time.

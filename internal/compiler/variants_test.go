@@ -1,0 +1,75 @@
+package compiler_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weft-gpu/weft/internal/abi"
+	"github.com/weft-gpu/weft/internal/compiler"
+	"github.com/weft-gpu/weft/internal/compiler/ir"
+	"github.com/weft-gpu/weft/internal/compiler/load/loadtest"
+)
+
+// compileBodies makes a kernel of each body, which adds to sum.
+func compileBodies(t *testing.T, bodies map[string]string) []*compiler.Kernel {
+	t.Helper()
+	source := "package kernels\n\nimport \"github.com/weft-gpu/weft/gpu\"\n"
+	for _, name := range slices.Sorted(maps.Keys(bodies)) {
+		source += fmt.Sprintf(`
+//weft:kernel block=32x4
+func %s(t gpu.Thread, out, in []float32, nx, ny, nz int) {
+	x, y := t.Global().X, t.Global().Y
+	var sum float32
+	%s
+	out[y*nx+x] = sum
+}
+`, name, bodies[name])
+	}
+	unit, err := loadtest.Sources(t, map[string]string{"kernels.go": source}).Compile(compiler.Config{Verify: true, KeepIR: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return unit.Output.Kernels
+}
+
+func TestFastestLoopsHaveNoChecksAndShortCounters(t *testing.T) {
+	for _, k := range compileBodies(t, map[string]string{
+		"BoundIsAnExpression": "for z := 2; z < nz-2; z++ { sum += in[z*nx+x] }",
+		"ThreeSizes":          "for z := range nz { sum += in[(z*ny+y)*nx+x] }",
+		"Reslice":             "row := in[y*nz : (y+1)*nz]; for i := t.Local().X; i < len(row); i += 32 { sum += row[i] }",
+		"ConstantAfterIf":     "if x == 0 { out[1] = 1 }; for z := range 12 { sum += in[z*nx+x] }",
+		"Barrier":             "for z := 0; z < nz; z += 32 { if i := z + t.Local().X; i < nz { sum += in[y*nz+i] }; t.Sync() }",
+	}) {
+		if len(k.Checks) > 0 {
+			t.Errorf("%s keeps checks: %v", k.Name, k.Checks)
+		}
+		f := fastest(t, k)
+		loops := f.Loops().All
+		if unrolled := k.Name == "ConstantAfterIf"; unrolled != (len(loops) == 0) {
+			t.Errorf("%s has %d loops:\n%s", k.Name, len(loops), f.Text(nil))
+		}
+		for _, l := range loops {
+			for v := range ir.ValuesOf(l.Blocks) {
+				if v.Op == ir.Phi && v.Type == ir.I64 || v.Op.IsComparison() && v.Args[0].Type == ir.I64 {
+					t.Errorf("%s counts in 64 bits:\n%s", k.Name, f.Text(nil))
+					break
+				}
+			}
+		}
+	}
+}
+
+// Each line adds to what the launcher would have to compute and test.
+func TestLongFormulasKeepTheirChecks(t *testing.T) {
+	for _, k := range compileBodies(t, map[string]string{
+		"Chain":   "n := nz\n" + strings.Repeat("n = n*ny + nx\n", 1500) + "sum = in[n]",
+		"Doubles": "n := nz\n" + strings.Repeat("n = max(n/3, n%5+ny, n-nx)\n", 300) + "sum = in[n]",
+	}) {
+		if len(k.Checks) != 1 || len(k.Steps) > abi.MaxSteps {
+			t.Errorf("%s has %d steps, and the checks %v", k.Name, len(k.Steps), k.Checks)
+		}
+	}
+}
