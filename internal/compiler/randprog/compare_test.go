@@ -144,8 +144,8 @@ func (s sample) compare(i int, k *abi.Kernel, memory []byte, panicked *randprog.
 }
 
 func describe(in *randprog.Input) string {
-	return fmt.Sprintf("n=%d m=%d w=%d u=%d dims=%v x=%v y=%v z=%v len(big)=%d grid=%v block=%v from block %d",
-		in.N, in.M, in.W, in.U, in.Dims, in.X, in.Y, in.Z, in.BigLen, in.Grid, in.Block, in.FirstBlock)
+	return fmt.Sprintf("n=%d m=%d signed=%d unsigned=%d dims=%v x=%v y=%v z=%v len(big)=%d grid=%v block=%v from block %d",
+		in.N, in.M, in.Signed, in.Unsigned, in.Dims, in.X, in.Y, in.Z, in.BigLen, in.Grid, in.Block, in.FirstBlock)
 }
 
 func (s sample) comparePanic(want []randprog.Panic, got *randprog.Panic) error {

@@ -77,7 +77,7 @@ func TestGPUMatchesGo(t *testing.T) {
 func uploadBig(t *testing.T, s *cuda.Stream) cuda.Slice[uint8] {
 	big, err := cuda.Alloc[uint8](s, randprog.BigBytes)
 	if errors.Is(err, cuda.ErrOutOfMemory) {
-		t.Skipf("needs over 4 GiB on the GPU: %v", err)
+		t.Skipf("needs over 4 GiB on the GPUnsigned: %v", err)
 	} else if err != nil {
 		t.Fatal(err)
 	}
@@ -177,14 +177,14 @@ func withX[X any](zBytes int, code *cudaimpl.Code) launcher {
 }
 
 type arguments[X, Z any] struct {
-	N, M int
-	X, Y cuda.Slice[X]
-	Z    cuda.Slice[Z]
-	Big  cuda.Slice[uint8]
-	Out  cuda.Slice[uint64]
-	W    int32
-	U    uint32
-	Dims randprog.Dims
+	N, M     int
+	X, Y     cuda.Slice[X]
+	Z        cuda.Slice[Z]
+	Big      cuda.Slice[uint8]
+	Out      cuda.Slice[uint64]
+	Signed   int32
+	Unsigned uint32
+	Dims     randprog.Dims
 }
 
 func typed[X, Z any](code *cudaimpl.Code) launcher {
@@ -198,7 +198,7 @@ func typed[X, Z any](code *cudaimpl.Code) launcher {
 			return err
 		}
 		dim := func(d [3]int) gpu.Dim { return gpu.Dim{X: d[0], Y: d[1], Z: d[2]} }
-		return kernel.Launch(s, cuda.Blocks(dim(in.Grid), dim(in.Block)), arguments[X, Z]{in.N, in.M, x, y, z, big, out, in.W, in.U, in.Dims})
+		return kernel.Launch(s, cuda.Blocks(dim(in.Grid), dim(in.Block)), arguments[X, Z]{in.N, in.M, x, y, z, big, out, in.Signed, in.Unsigned, in.Dims})
 	}}
 }
 

@@ -24,10 +24,10 @@ const OutWords = 128
 // Input is one launch of a kernel.
 type Input struct {
 	N, M int
-	// W, U and Dims are further sizes, which only a Sized program uses.
-	W    int32
-	U    uint32
-	Dims Dims
+	// Signed, Unsigned and Dims are further sizes, which only a Sized program uses.
+	Signed   int32
+	Unsigned uint32
+	Dims     Dims
 	// Memory holds x, y, z and out, with gaps that must stay as they are. It
 	// starts at a multiple of 16 bytes.
 	Memory       []byte

@@ -30,7 +30,7 @@ const Unordered = " // unordered"
 
 // Program is a Go file with one kernel, which has this form:
 //
-//	func K7(t gpu.Thread, n, m int, x []X, y []X, z []Z, big []uint8, out []uint64, w int32, u uint32, dims dimensions)
+//	func K7(t gpu.Thread, n, m int, x []X, y []X, z []Z, big []uint8, out []uint64, signed int32, unsigned uint32, dims dimensions)
 type Program struct {
 	Seed uint64
 	// Kernel is the kernel's name, and File a name for the file.
@@ -48,7 +48,7 @@ type Program struct {
 }
 
 // moreParams end each kernel's parameters.
-const moreParams = "w int32, u uint32, dims dimensions"
+const moreParams = "signed int32, unsigned uint32, dims dimensions"
 
 // Line returns a line of the source, counting from 1, or "" if there is none.
 func (p *Program) Line(n int) string {

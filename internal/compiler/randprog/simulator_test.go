@@ -147,7 +147,7 @@ func (s sample) launch(in *randprog.Input, k *abi.Kernel) *simrun.Launch {
 		args = append(args, simrun.Arg{Offset: arg.Offset, Len: arg.Len, ElemBytes: arg.elemBytes})
 	}
 	big := simrun.Arg{Offset: bigOffset, Len: in.BigLen, ElemBytes: 1}
-	l.Args = []simrun.Arg{simrun.Int(in.N), simrun.Int(in.M), args[0], args[1], args[2], big, args[3], valueOf(in.W), valueOf(in.U), valueOf(in.Dims)}
+	l.Args = []simrun.Arg{simrun.Int(in.N), simrun.Int(in.M), args[0], args[1], args[2], big, args[3], valueOf(in.Signed), valueOf(in.Unsigned), valueOf(in.Dims)}
 	return l
 }
 

@@ -39,7 +39,7 @@ var sizedElems = []sizedElem{
 func (g *generator) sizedProgram(p *Program) {
 	k := &sizedKernel{generator: g, elem: pick(g, sizedElems...), reads: []string{"x"}}
 	for range g.between(2, 3) {
-		k.sizes = append(k.sizes, pick(g, "n", "n", "n", "m", "m", "m", "int(w)", "int(u)", "dims.Rows", "int(dims.Cols)", "int(dims.Depth)", "int(dims.Halo)"))
+		k.sizes = append(k.sizes, pick(g, "n", "n", "n", "m", "m", "m", "int(signed)", "int(unsigned)", "dims.Rows", "int(dims.Cols)", "int(dims.Depth)", "int(dims.Halo)"))
 	}
 	p.Mode, p.Sized, p.ElemBytes = Grid, true, [3]int{k.elem.bytes, k.elem.bytes, 4}
 	directive := "//weft:kernel"

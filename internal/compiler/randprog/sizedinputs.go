@@ -27,7 +27,7 @@ func (k *sizedKernel) input(p *Program, number int) Input {
 		}
 	}
 	in := Input{
-		N: size("n"), M: size("m"), W: int32(size("int(w)")), U: uint32(size("int(u)")),
+		N: size("n"), M: size("m"), Signed: int32(size("int(signed)")), Unsigned: uint32(size("int(unsigned)")),
 		Dims:   Dims{size("dims.Rows"), int32(size("int(dims.Cols)")), uint16(size("int(dims.Depth)")), int8(size("int(dims.Halo)"))},
 		BigLen: 1<<30 - 1, Block: p.Block, Grid: [3]int{g.between(1, 3), g.between(1, 2), 1},
 	}

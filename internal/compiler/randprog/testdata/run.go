@@ -48,7 +48,7 @@ func Main() {
 func bind[X, Y, Z any](k func(gpu.Thread, int, int, []X, []Y, []Z, []uint8, []uint64, int32, uint32, dimensions)) func(gpu.Thread, *randprog.Input) {
 	return func(t gpu.Thread, in *randprog.Input) {
 		k(t, in.N, in.M, view[X](in, in.X), view[Y](in, in.Y), view[Z](in, in.Z), big[:in.BigLen:in.BigLen], view[uint64](in, in.Out),
-			in.W, in.U, dimensions(in.Dims))
+			in.Signed, in.Unsigned, dimensions(in.Dims))
 	}
 }
 
