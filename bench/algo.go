@@ -81,3 +81,20 @@ func algoSort(f *fixture) trial {
 		},
 	}
 }
+
+func algoSortPairs(f *fixture) trial {
+	in, places := f.words(), build(f, f.n, func(i int) uint32 { return uint32(i) })
+	keys, values := zeros[uint32](f, f.n), zeros[uint32](f, f.n)
+	return trial{
+		prepare: func() error { return cmp.Or(keys.Copy(f.s, in.dev), values.Copy(f.s, places)) },
+		launch:  func() error { return algo.SortPairs(f.s, keys, values, algo.Ascending) },
+		check: func() error {
+			// Pairs of the input that strictly ascend are all of it, in a stable order.
+			keys, values := onHost(f, keys), onHost(f, values)
+			return every(f.n, func(i int) error {
+				ascends := i == 0 || cmp.Or(cmp.Compare(keys[i-1], keys[i]), cmp.Compare(values[i-1], values[i])) < 0
+				return equal(ascends && int(values[i]) < f.n && in.host[values[i]] == keys[i], true)
+			})
+		},
+	}
+}

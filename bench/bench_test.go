@@ -179,3 +179,38 @@ func TestRoundsGiveTheMedianAndKeepAFailure(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestSummaryCoversWholeSets(t *testing.T) {
+	r := report{twins: map[string]float64{}}
+	for _, g := range kernelGroups {
+		var tab table
+		for _, b := range g.benchmarks {
+			ms := map[string]float64{"spmv": 1 << 15, "bvh": 1 << 20, "triad-each": 1 << 30, "algo/sort": 1 << 30}[b.name]
+			tab.figures = append(tab.figures, r.pair(b.name, max(ms, 1), 1, "ms"))
+		}
+		r.tables = append(r.tables, tab)
+	}
+	has := func(line string) bool {
+		var b strings.Builder
+		r.write(&b)
+		return strings.Contains(strings.Join(strings.Fields(b.String()), " "), line)
+	}
+	const fifteen = "| The fifteen | 15 | 2.000 | 32768.00, spmv |"
+	if !has(fifteen) || !has("| All kernel pairs | 35 | 2.000 | 1048576.00, bvh |") {
+		t.Error("a line is missing or wrong")
+	}
+	delete(r.twins, "hotspot")
+	if !has(fifteen) || has("All kernel pairs") {
+		t.Error("a missing twin must remove the lines that cover it, and no other")
+	}
+}
+
+func TestReplayIsTimedBesideLaunches(t *testing.T) {
+	devicetest.Each(t, func(t *testing.T, ctx *cuda.Context) {
+		r := report{twins: map[string]float64{}}
+		f := r.replayTable(ctx).figures[0]
+		if _, ok := r.ratio(f); !ok {
+			t.Errorf("got %+v", f)
+		}
+	})
+}

@@ -11,7 +11,7 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 )
 
-// checksum stands for a kernel's output, in the form that suite/ref.cu prints:
+// checksum stands for a kernel's output, in the form that suite/harness.cuh prints:
 // a number, or # and hexadecimal digits where every bit must match.
 type checksum string
 
@@ -29,6 +29,8 @@ func fetchAs[T, U any](f *fixture, d cuda.Slice[U]) []T {
 	f.err = cmp.Or(f.err, err)
 	return fetch(f, array[T]{make([]T, view.Len()), view})
 }
+
+func onHost[T any](f *fixture, d cuda.Slice[T]) []T { return fetchAs[T](f, d) }
 
 // approximate is a weighted sum of magnitudes.
 func approximate[T float32 | float64, U any](f *fixture, d cuda.Slice[U]) func() checksum {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -21,7 +22,8 @@ type gpuRun struct {
 
 func (g gpuRun) run(tmp string) (report, error) {
 	groups, calls, programs := choose(g.filter, !g.kernels)
-	if len(programs) == 0 {
+	timesReplay := !g.kernels && g.filter.MatchString("host/"+replayFigure)
+	if len(programs) == 0 && !timesReplay {
 		return report{}, fmt.Errorf("no figure matches %q", g.filter)
 	}
 	timesStart := slices.Contains(programs, startProgram)
@@ -43,19 +45,21 @@ func (g gpuRun) run(tmp string) (report, error) {
 	if err != nil {
 		return report{}, err
 	}
-	r := report{heading: fmt.Sprintf("%s, driver for CUDA %v", ctx.Device().Name(), driver)}
+	r := report{heading: fmt.Sprintf("%s, driver for CUDA %v", ctx.Device().Name(), driver), twins: map[string]float64{}}
 
-	// nvcc works while the GPU's clock times the kernels. It has finished before
-	// the host's clock is used, and the two sides never share the GPU.
-	rival, built := rivals{tmp, cmp.Or(g.dir, tmp), programs}, make(chan error)
-	go func() { built <- rival.build() }()
+	// nvcc has finished before anything is timed, since a busy host delays a launch
+	// between its events. The two sides never share the GPU.
+	rival := rivals{tmp, cmp.Or(g.dir, tmp), programs}
+	built := rival.build()
+	rival.programs = slices.DeleteFunc(programs, func(p string) bool { return p != peersProgram && !exists(rival.binary(p)) })
 	for _, group := range groups {
 		r.tables = append(r.tables, group.measure(ctx, fullSizes))
 	}
-	errs := []error{<-built, ctx.Close()}
-	if errs[0] != nil {
-		rival.programs = nil
+	var replay table
+	if timesReplay {
+		replay = r.replayTable(ctx)
 	}
+	errs := []error{built, ctx.Close()}
 	if len(calls) == 0 && !timesStart {
 		g.rounds = 1
 	}
@@ -69,9 +73,10 @@ func (g gpuRun) run(tmp string) (report, error) {
 		rounds, errs = append(rounds, host), append(errs, rival.run(twins, checksums))
 		rival.programs = slices.DeleteFunc(rival.programs, func(p string) bool { return !timesHost(p, calls) })
 	}
-	r.tables, r.twins = append(r.tables, medianTables(rounds)...), twins.medians()
+	r.tables = append(r.tables, medianTables(rounds)...)
+	maps.Copy(r.twins, twins.medians())
 	r.compareChecksums(checksums)
-	r.tables = append(r.tables, r.peers())
+	r.tables = append(r.tables, replay, r.peers())
 	return r, errors.Join(errs...)
 }
 

@@ -20,7 +20,8 @@ type benchmark struct {
 // launch spoils its input, prepare restores that, off the clock.
 type trial struct {
 	launch, check, prepare func() error
-	// checksum takes the place of check where the twin has the same data.
+	// checksum takes the place of check where the twin has the same data. A
+	// trial that has both is also checked at the small sizes.
 	checksum func() checksum
 }
 
@@ -31,8 +32,16 @@ type group struct {
 	partial        bool
 }
 
+// The titles of the groups that the summary covers.
+const (
+	tenKernels    = "Ten kernels"
+	fiveKernels   = "Five more kernels"
+	suiteKernels  = "The suite"
+	unseenKernels = "Ten more pairs"
+)
+
 var kernelGroups = []group{
-	{title: "Ten kernels", program: yardstickProgram, benchmarks: []benchmark{
+	{title: tenKernels, program: yardstickProgram, benchmarks: []benchmark{
 		{"triad", triad(false)},
 		{"reduce", reduce(false)},
 		{"transpose", transpose},
@@ -49,14 +58,14 @@ var kernelGroups = []group{
 		{"reduce-each", reduce(true)},
 		{"histogram-each", histogram(true)},
 	}},
-	{title: "Five more kernels", program: moreProgram, benchmarks: []benchmark{
+	{title: fiveKernels, program: moreProgram, benchmarks: []benchmark{
 		{"convolve", convolve},
 		{"kmeans", kmeans},
 		{"bfs", bfs},
 		{"hash", hash},
 		{"integrate", integrate},
 	}},
-	{title: "The suite", program: suiteProgram, benchmarks: []benchmark{
+	{title: suiteKernels, program: suiteProgram, benchmarks: []benchmark{
 		{"srad", srad},
 		{"stencil3d", stencil3D},
 		{"lj", lennardJones},
@@ -68,12 +77,25 @@ var kernelGroups = []group{
 		{"hashprobe", hashProbe},
 		{"sha256", sha256},
 	}},
+	{title: unseenKernels, program: unseenProgram, benchmarks: []benchmark{
+		{"hotspot", hotspot},
+		{"ninepoint", ninePoint},
+		{"biasgrad", biasGrad},
+		{"standardize", standardize},
+		{"permute", permute},
+		{"resize", resize},
+		{"btree", bTree},
+		{"bvh", bvh},
+		{"mriq", mriQ},
+		{"tpacf", tpacf},
+	}},
 	{title: "Algorithms", program: cubProgram, benchmarks: []benchmark{
 		{"algo/sum", algoSum},
 		{"algo/scan", algoScan},
 		{"algo/scan-in-place", algoScanInPlace},
 		{"algo/filter", algoFilter},
 		{"algo/sort", algoSort},
+		{"algo/sort-pairs", algoSortPairs},
 	}},
 }
 
@@ -111,7 +133,7 @@ func (b benchmark) verify(ctx *cuda.Context, s sizes, then func(trial) error) (e
 	if err := cmp.Or(t.prepare(), t.launch(), f.s.Sync()); err != nil {
 		return err
 	}
-	if t.checksum == nil {
+	if t.checksum == nil || s.small && t.check != nil {
 		if wrong := t.check(); wrong != nil || f.err != nil {
 			return cmp.Or(f.err, fmt.Errorf("wrong result: %w", wrong))
 		}

@@ -74,6 +74,7 @@ func (r report) write(w io.Writer) {
 			r.writeTable(w, t)
 		}
 	}
+	r.writeSummary(w, kernelSets())
 }
 
 // times returns Weft's figures as plain text, for parseFigures.

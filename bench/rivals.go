@@ -16,7 +16,7 @@ import (
 	"sync"
 )
 
-//go:embed yardstick/kernels.cu yardstick/main.cu yardstick/cub.cu yardstick/peers.py more/*.cu suite/ref.cu
+//go:embed yardstick/kernels.cu yardstick/main.cu yardstick/cub.cu yardstick/peers.py more/*.cu suite/*
 var rivalSources embed.FS
 
 // The programs that time the twins, by their main files.
@@ -26,6 +26,7 @@ const (
 	peersProgram     = "yardstick/peers.py"
 	moreProgram      = "more/more.cu"
 	suiteProgram     = "suite/ref.cu"
+	unseenProgram    = "suite/unseen.cu"
 	hostProgram      = "more/host.cu"
 	startProgram     = "more/start.cu"
 )
@@ -87,7 +88,7 @@ func (r rivals) run(figures samples, checksums map[string]checksum) error {
 	return errors.Join(errs...)
 }
 
-// suiteLine matches the name and the time that start a line of suite/ref.cu.
+// suiteLine matches the name and the time that start a line of suite/harness.cuh.
 var suiteLine = regexp.MustCompile(`(?m)^(\w+ \S+) `)
 
 func (r rivals) output(program string) ([]byte, error) {
@@ -100,7 +101,7 @@ func (r rivals) output(program string) ([]byte, error) {
 			return nil, err
 		}
 		return fmt.Appendln(nil, "host/"+startFigure, ms, "ms"), nil
-	case suiteProgram:
+	case suiteProgram, unseenProgram:
 		text, err := execute(exec.Command(exe))
 		return suiteLine.ReplaceAll(text, []byte("kernel/$1 ms ")), err
 	default:
