@@ -178,33 +178,69 @@ func (c *countedLoop) computeLimit() {
 }
 
 func (c *countedLoop) unroll() {
-	h, copies := c.Header, copyLoop(c.Loop, c.copies)
+	h, pre := c.Header, preheader(c.Loop)
+	copies := copyLoop(c.Loop, c.copies)
 	for i, each := range copies {
 		continueAt(c.Loop, each, copies[(i+1)%len(copies)].Blocks[h])
 	}
 	stay := slices.IndexFunc(c.test.Succs, c.Contains)
 	for _, each := range copies[:c.assumed] {
 		test := each.Blocks[c.test]
-		b, place := before(test, test.Last().Loc)
-		holds := test.Last().Args[0]
-		if stay == 1 {
-			holds = b.Not(holds)
-		}
-		b.Emit(ir.Assume, ir.Void, holds)
-		place()
+		assumeStay(test, test.Last(), stay)
 		test.JumpTo(test.Succs[stay])
 	}
 
-	head := copies[0].Blocks[h]
-	body := head.Split(len(h.Phis()))
-	gate := &ir.Builder{Func: h.Func, Block: head, Loc: c.test.Last().Loc}
-	low, high := copies[0].Values[c.counter], c.limit
-	if c.falls {
-		low, high = high, low
+	c.test.Last().Int = ir.Remainder
+	head, last := copies[0].Blocks[h], copies[len(copies)-1]
+	if test := last.Blocks[c.test]; c.assumed < c.copies && test.Succs[stay] == last.Blocks[c.Latches[0]] && len(test.Succs[stay].Values) == 1 {
+		c.gateAtEnd(pre, head, test, stay)
+		return
 	}
-	gate.Branch(gate.Binary(ir.Lt, low, high), body, h)
+	body := head.Split(len(h.Phis()))
+	c.gate(head, copies[0].Values[c.counter], body, h)
 	for _, phi := range h.Phis() {
 		phi.Args = append(phi.Args, copies[0].Values[phi])
 	}
-	c.test.Last().Int = ir.Remainder
+}
+
+// gate ends a block with the test of whether all the copies can run.
+func (c *countedLoop) gate(at *ir.Block, counter *ir.Value, copies, rest *ir.Block) {
+	b := &ir.Builder{Func: at.Func, Block: at, Loc: c.test.Last().Loc}
+	low, high := counter, c.limit
+	if c.falls {
+		low, high = high, low
+	}
+	b.Branch(b.Binary(ir.Lt, low, high), copies, rest)
+}
+
+// gateAtEnd is for a loop that ends in its test, as one over a range of integers does. The gate goes
+// before the copies and before their last test, so that they have one exit, which is what ptxas unrolls.
+func (c *countedLoop) gateAtEnd(pre, head, test *ir.Block, stay int) {
+	h, latch := c.Header, test.Succs[stay]
+	counter := head.Values[slices.Index(h.Values, c.counter)]
+	enterRest := func(inPlaceOf *ir.Block) {
+		for i, phi := range h.Phis() {
+			phi.Args = append(phi.Args, head.Values[i].Args[head.PredIndex(inPlaceOf)])
+		}
+	}
+	entry := pre.Split(len(pre.Values) - 1)
+	c.gate(pre, counter.Args[head.PredIndex(entry)], entry, h)
+	enterRest(entry)
+
+	own := test.Split(len(test.Values) - 1)
+	own.Redirect(latch, h)
+	enterRest(latch)
+	c.gate(test, counter.Args[head.PredIndex(latch)], latch, own)
+	assumeStay(latch, own.Last(), stay)
+}
+
+// assumeStay says at the end of a block that a branch goes to one of its successors.
+func assumeStay(at *ir.Block, branch *ir.Value, stay int) {
+	b, place := before(at, branch.Loc)
+	holds := branch.Args[0]
+	if stay == 1 {
+		holds = b.Not(holds)
+	}
+	b.Emit(ir.Assume, ir.Void, holds)
+	place()
 }
