@@ -696,7 +696,7 @@ func _(p *Volume) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "de6a1239888016c7",
+var weftPTX = cudaimpl.Bundle(weftBundle, "b80895402b4a1080",
 	"github.com/weft-gpu/weft/bench/internal/unseen/allpairs.go: 17 1 3 1 1 1 1 2 12 1 1 2 1 1 1 1 1 1 1 6 3 1 1",
 	"github.com/weft-gpu/weft/bench/internal/unseen/columns.go: 15 2 1 1 3 1 1 3 2 9 1 4 1 2 1 1 1 2 1 1",
 	"github.com/weft-gpu/weft/bench/internal/unseen/gathers.go: 10 1 3 1 1 1 1 1 1 8 1 3 1 1 1 1 1 1 1",
