@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/compiler"
 	"github.com/weft-gpu/weft/internal/compiler/load"
@@ -57,6 +55,7 @@ func runInspect(c *call) error {
 	if passes.KeepIR = in.view == "ir"; passes.IRAfter != "" && !passes.KeepIR {
 		return c.usageError("-after needs -show=ir")
 	}
+	passes.Remarks = in.view == "summary"
 	if err := passes.Check(); err != nil {
 		return c.usageError("%v", err)
 	}
@@ -164,86 +163,4 @@ func (in *inspector) sass(name string, code bundle.Kernel) error {
 		_, err = fmt.Fprintf(in.out, "// kernel %+q\n%s\n", name, sass)
 	}
 	return err
-}
-
-func (in *inspector) summary(k *compiler.Kernel, code bundle.Kernel) error {
-	line := func(label, format string, args ...any) {
-		fmt.Fprintf(in.out, "\t%-15s%s\n", label, fmt.Sprintf(format, args...))
-	}
-	if k.Block != [3]int{} {
-		line("block", "%dx%dx%d", k.Block[0], k.Block[1], k.Block[2])
-	}
-	for _, access := range []struct {
-		label string
-		has   func(abi.Param) bool
-	}{
-		{"reads", func(p abi.Param) bool { return p.Reads }},
-		{"writes", func(p abi.Param) bool { return p.Writes }},
-	} {
-		var names []string
-		for _, p := range k.Params {
-			if access.has(p) {
-				names = append(names, p.Name)
-			}
-		}
-		line(access.label, "%s", cmp.Or(strings.Join(names, ", "), "no slice"))
-	}
-	line("shared memory", "%d bytes", k.SharedBytes)
-
-	var targets []string
-	for _, arch := range extern.Archs(code) {
-		if module, err := extern.Whole(code, arch); err == nil {
-			targets = append(targets, bundle.TargetOf(module).String())
-		}
-	}
-	line("PTX", "%s", cmp.Or(strings.Join(slices.Compact(targets), ", "), "needs NVRTC for the CUDA C++ that the kernel calls"))
-
-	switch m, err := assemble(code, in.arch); {
-	case errors.Is(err, toolkit.ErrNotFound):
-		line("registers", "unknown without ptxas, from the CUDA toolkit")
-	case errors.Is(err, extern.ErrNotCompiled):
-		line("registers", "unknown without NVRTC; see weft doctor")
-	case err != nil:
-		return err
-	default:
-		for _, v := range k.Variants {
-			line("registers", "%s on %s, for %s", m.entries[v.Entry], m.gpu, v.Entry)
-		}
-	}
-
-	checks := checkLines(k.Checks)
-	line("checks", "%d", len(k.Checks))
-	for _, text := range checks {
-		fmt.Fprintf(in.out, "\t\t%s\n", text)
-	}
-	return nil
-}
-
-// checkLines groups checks by Go line, as in "main.go:12: index (2), nil".
-func checkLines(checks []compiler.Check) []string {
-	type place struct {
-		file string
-		line int
-	}
-	counts := map[place]map[string]int{}
-	for _, c := range checks {
-		at := place{shortPath(c.Pos.Filename), c.Pos.Line}
-		if counts[at] == nil {
-			counts[at] = map[string]int{}
-		}
-		counts[at][c.Kind]++
-	}
-	var lines []string
-	for _, at := range slices.SortedFunc(maps.Keys(counts), func(a, b place) int {
-		return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.line, b.line))
-	}) {
-		kinds := slices.Sorted(maps.Keys(counts[at]))
-		for i, kind := range kinds {
-			if n := counts[at][kind]; n > 1 {
-				kinds[i] += fmt.Sprintf(" (%d)", n)
-			}
-		}
-		lines = append(lines, fmt.Sprintf("%s:%d: %s", at.file, at.line, strings.Join(kinds, ", ")))
-	}
-	return lines
 }

@@ -33,7 +33,8 @@ func TestInspectShowsEachView(t *testing.T) {
 	t.Parallel()
 	m := newModule(t, gather)
 	out := m.run(0, "weft inspect -kernel=Gath",
-		"k.go:6:6: kernel Gather\n", "64x1x1\n", "src, at\n", " dst\n", " 256 bytes\n", "unknown without ptxas", "k.go:9: index")
+		"k.go:6:6: kernel Gather\n", "64x1x1\n", "src, at\n", " dst\n", " 256 bytes\n", "unknown without ptxas", "variant        fast\n", "<= len(at)\n", "variant        general\n",
+		"k.go:9: index went to the launcher", "k.go:9: index is in no loop")
 	if strings.Contains(out, "Other") {
 		t.Errorf("-kernel let another through:\n%s", out)
 	}
@@ -51,7 +52,7 @@ func TestInspectShowsEachView(t *testing.T) {
 	testenv.Tool(t, "ptxas")
 	testenv.Tool(t, "nvdisasm")
 	m.withNVRTC().run(0, "weft inspect -kernel=Gather -show=sass -arch=8.6", "sm_86", "STS", `"example.com/app.v2/k.go", line 9`)
-	if out := m.withNVRTC().run(0, "weft inspect -kernel=Gather"); !regexp.MustCompile(`registers +\d+ on sm_90`).MatchString(out) {
+	if out := m.withNVRTC().run(0, "weft inspect -kernel=Gather"); !regexp.MustCompile(`fast, with registers on sm_90: \d+`).MatchString(out) {
 		t.Errorf("want a count of registers:\n%s", out)
 	}
 }

@@ -54,6 +54,8 @@ type Config struct {
 	Verify bool
 	// KeepIR fills in Kernel.IR.
 	KeepIR bool
+	// Remarks fills in Kernel.Remarks.
+	Remarks bool
 	// Skip names optional passes to leave out, from [opt.Optional].
 	Skip []string
 	// IRAfter makes Kernel.IR the IR after the pass of that name, from
@@ -95,6 +97,8 @@ type Kernel struct {
 	IR string
 	// Checks are the run-time checks that remain in the fastest entry.
 	Checks []Check
+	// Remarks say what became of checks and inner loops in the fastest entry.
+	Remarks []opt.Remark
 	// Warnings are about code that compiles but is likely wrong: barriers under
 	// a condition that differs between threads.
 	Warnings diag.List
@@ -194,7 +198,11 @@ func compile(spec Spec, cfg Config, variables *globals.Analysis, library *lower.
 		return result{kernel: k}
 	}
 	var kept string
+	remarker := &opt.Remarker{Program: p}
 	keep := func(pass string) {
+		if cfg.Remarks {
+			remarker.After(pass)
+		}
 		if pass == cfg.IRAfter {
 			kept = p.Text()
 		}
@@ -213,7 +221,7 @@ func compile(spec Spec, cfg Config, variables *globals.Analysis, library *lower.
 	if refused := tooManyChecks(p, spec); refused != nil {
 		return result{refused: refused}
 	}
-	k := &Kernel{Checks: remainingChecks(p), Warnings: report.Warnings.Sorted(), Reached: lowered.Reached}
+	k := &Kernel{Checks: remainingChecks(p), Remarks: remarker.Remarks(), Warnings: report.Warnings.Sorted(), Reached: lowered.Reached}
 	if k.IR = kept; cfg.KeepIR && cfg.IRAfter == "" {
 		k.IR = p.Text()
 	}
