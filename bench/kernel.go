@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weft-gpu/weft/cuda"
+	"github.com/weft-gpu/weft/cuda/timing"
 )
 
 // benchmark is one kernel. A name that ends in -each has the plain name's twin.
@@ -144,23 +145,11 @@ func (b benchmark) verify(ctx *cuda.Context, s sizes, then func(trial) error) (e
 // timeKernel returns the median device time of 21 launches, after 3 to warm up,
 // in milliseconds.
 func timeKernel(ctx *cuda.Context, t trial) (float64, error) {
-	start, startErr := ctx.NewEvent()
-	end, endErr := ctx.NewEvent()
-	if err := cmp.Or(startErr, endErr); err != nil {
-		return 0, err
-	}
-	defer start.Close()
-	defer end.Close()
-	s := ctx.Stream()
-	took, err := median(3, 21, func() (time.Duration, error) {
-		if err := cmp.Or(t.prepare(), s.Sync(), start.Record(s), t.launch(), end.Record(s)); err != nil {
-			return 0, err
-		}
-		return end.Since(start)
-	})
-	return milliseconds(took), err
+	r, err := timing.Measure(ctx.Stream(), t.launch, timing.WithWarmUp(3), timing.WithRuns(21), timing.WithSetup(t.prepare))
+	return milliseconds(r.Median), err
 }
 
+// median is for what the host's clock times.
 func median(warmUp, runs int, measure func() (time.Duration, error)) (time.Duration, error) {
 	times := make([]time.Duration, warmUp+runs)
 	for i := range times {

@@ -25,7 +25,8 @@ func DriverVersion() (nvrtc.Release, error) {
 }
 
 // SetLogger logs each later call into NVIDIA's libraries, from any package, with its
-// arguments and result, at [slog.LevelDebug]. With nil, logging stops. WEFT_TRACE=1
+// arguments and result, at [slog.LevelDebug]. A Go kernel's launch on a GPU adds the variant that it took,
+// and the condition that kept it from a faster one. With nil, logging stops. WEFT_TRACE=1
 // starts a program with logging to standard error.
 func SetLogger(l *slog.Logger) { ffi.SetLogger(l) }
 

@@ -10,7 +10,7 @@ func (k *Kernel) Unmet(variant int, args []byte, shape *Shape) string {
 	var results results
 	conditions := k.Variants[variant].Conditions
 	if len(conditions) > 0 && !results.compute(k.Steps, args, shape) {
-		return "the bounds of the kernel's indices overflow, or divide by zero"
+		return "the bounds of its indices can be computed: they overflow, or divide by zero"
 	}
 	switch c := results.firstFailure(conditions); {
 	case c == nil:

@@ -92,7 +92,7 @@ func TestChooseTakesTheFirstVariantWhoseConditionsHold(t *testing.T) {
 		{"one short", 32, 70, 10, 32, 0, 2, bound + ": the sides are 71 and 70"},
 		{"unaligned", 40, 71, 10, 32, 0, 1, "the address of x is a multiple of 16: the remainder is 8"},
 		{"another block", 32, 71, 10, 64, 0, 1, "BlockSize().X == 32: it is 64"},
-		{"a step wraps", 32, 71, 1 << 61, 32, 0, 2, "the bounds of the kernel's indices overflow, or divide by zero"},
+		{"a step wraps", 32, 71, 1 << 61, 32, 0, 2, "the bounds of its indices can be computed: they overflow, or divide by zero"},
 		{"a side wraps", 32, 71, math.MaxInt64 / 7, 32, 0, 2, bound + ": the left side overflows"},
 	} {
 		args, shape := pack(c.address, c.length, c.n, 3), &Shape{Blocks: [3]int{2, 7, 1}, Threads: [3]int{c.threads, 1, 1}}

@@ -151,7 +151,7 @@ func (b *bound) op(c *Context, shape Shape, args arguments) (*Op, error) {
 	op.accesses = b.variables.use(op.accesses)
 	buffer := make([]byte, b.bytes)
 	k.launch.Params = b.pack(&buffer, args)
-	b.chooseVariant(&k.launch, fast)
+	b.chooseVariant(&k.launch, args, fast)
 	if b.uses&abi.Heap != 0 {
 		h, err := c.heap.get(c)
 		if err != nil {

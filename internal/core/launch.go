@@ -115,7 +115,7 @@ func (b *bound) launch(s *Stream, shape *Shape, args arguments, run func(*cpu.Wo
 			return q.dev.Launch(b.dev, l)
 		}
 		l.Params = b.pack(&q.params, args)
-		b.chooseVariant(l, fast)
+		b.chooseVariant(l, args, fast)
 		if b.code != nil {
 			if err := extra.writeHeader(q, b.Function, seq); err != nil {
 				return err
@@ -164,7 +164,7 @@ func (b *bound) accesses(list []Access, args arguments) ([]Access, error) {
 var errKernelWrites = fmt.Errorf("%w, and the kernel may write it", ErrReadOnly)
 
 // chooseVariant completes a launch whose arguments are packed.
-func (b *bound) chooseVariant(l *backend.Launch, fast bool) {
+func (b *bound) chooseVariant(l *backend.Launch, args arguments, fast bool) {
 	switch {
 	case b.code == nil:
 		l.Variant = 0
@@ -172,6 +172,12 @@ func (b *bound) chooseVariant(l *backend.Launch, fast bool) {
 		l.Variant = b.code.Choose(0, l.Params, &abi.Shape{Blocks: l.Blocks, Threads: l.Block, SharedBytes: l.SharedBytes})
 	default:
 		l.Variant = b.code.General()
+	}
+	if b.code != nil && backend.Tracing() {
+		view := func(i int) *View { return args.view(i, &b.params[i]) }
+		backend.TraceVariant(b.code, l, abi.Slices{
+			Len: func(i int) int { return view(i).Len() }, Overlap: func(i, j int) bool { return view(i).overlaps(*view(j)) },
+		})
 	}
 }
 

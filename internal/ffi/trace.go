@@ -24,6 +24,9 @@ func SetLogger(l *slog.Logger) {
 	logger.Store(l)
 }
 
+// Logger returns the logger that calls go to, or nil.
+func Logger() *slog.Logger { return logger.Load() }
+
 var traceFromEnvironment = sync.OnceFunc(func() {
 	if os.Getenv(TraceVariable) == "1" {
 		logger.Store(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug})))

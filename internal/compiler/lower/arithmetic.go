@@ -65,18 +65,10 @@ func (f *function) complexBinary(op ir.Op, x, y value) value {
 	if op == ir.Add || op == ir.Sub {
 		return value{f.Binary(op, x[0], y[0]), f.Binary(op, x[1], y[1])}
 	}
-	exact := func() []*ir.Value { return f.complexIn(ir.F64, op, x, y) }
-	if !f.FastMath || x[0].Type == ir.F64 {
-		return exact()
+	t := ir.F64
+	if f.FastMath { // No variable is baked in from this, since it isn't the same on all hosts.
+		t = x[0].Type
 	}
-	// An initializer may call this function too, and must get what the host does.
-	initializing := f.Emit(ir.Not, ir.Bool, f.Bool(false))
-	f.initializing = append(f.initializing, initializing)
-	return f.Choose(initializing, exact, func() []*ir.Value { return f.complexIn(ir.F32, op, x, y) })
-}
-
-// complexIn computes a product or a quotient with floats of type t.
-func (f *function) complexIn(t ir.Type, op ir.Op, x, y value) value {
 	a, b := f.Convert(t, x[0]), f.Convert(t, x[1])
 	c, d := f.Convert(t, y[0]), f.Convert(t, y[1])
 	var z value

@@ -80,8 +80,6 @@ type lowerer struct {
 	refused    diag.List
 	blamed     map[blame]bool
 	needSource map[string]bool
-	// initializing are values that are true until the initializers have run.
-	initializing []*ir.Value
 }
 
 // Kernel lowers a function whose first parameter is a gpu.Thread.
@@ -93,9 +91,6 @@ func Kernel(fn *ssa.Function, opts Options) Result {
 		p := l.entry(fn)
 		if l.drain(false); !l.settleVariables(p) {
 			continue
-		}
-		for _, v := range l.initializing {
-			v.Args[0] = v.Block.Func.Bool(true)
 		}
 		p.Kernel.SharedLines = l.ambiguousLines()
 		funcs := slices.AppendSeq(slices.Collect(maps.Keys(l.funcs)), maps.Keys(l.externs))
