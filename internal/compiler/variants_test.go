@@ -11,6 +11,7 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 	"github.com/weft-gpu/weft/internal/compiler/load/loadtest"
+	"github.com/weft-gpu/weft/internal/compiler/simrun"
 )
 
 // compileBodies makes a kernel of each body, which adds to sum.
@@ -70,6 +71,24 @@ func TestLongFormulasKeepTheirChecks(t *testing.T) {
 	}) {
 		if len(k.Checks) != 1 || len(k.Steps) > abi.MaxSteps {
 			t.Errorf("%s has %d steps, and the checks %v", k.Name, len(k.Steps), k.Checks)
+		}
+	}
+}
+
+// With a divisor of zero the remainder has no range, so nothing shows that in has an element.
+func TestNoLoadStartsBeforeTheCheckOfADivisor(t *testing.T) {
+	k := compileBodies(t, map[string]string{"Wraps": "sum = in[x%(int(out[y*nx+x])&nz)]; sum += in[len(in)-1]"})[0]
+	program, err := simrun.Load(k.Modules[0].Text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	l := &simrun.Launch{
+		Kernel: &k.Kernel, Grid: [3]int{1, 1, 1}, Block: k.Block, Memory: []simrun.Segment{{Data: make([]byte, 512)}},
+		Args: []simrun.Arg{{Len: 128, ElemBytes: 4}, {ElemBytes: 4}, simrun.Int(32), simrun.Int(4), simrun.Int(0)},
+	}
+	for _, l.Variant = range l.Variants() {
+		if r, err := program.Run(l); err != nil || r.Panic == nil || !strings.Contains(r.Panic.Message, "divide by zero") {
+			t.Errorf("%s: %+v, %v", k.Variants[l.Variant].Entry, r, err)
 		}
 	}
 }

@@ -156,9 +156,9 @@ func (k *sizedKernel) statement() {
 		{when(k.loops < 2 && shallow, 8), k.loop},
 		{when(shallow, 6), k.guard},
 		{when(k.loops == 0, 1), k.leaveEarly},
-		{2, k.clamp}, {4, k.divide}, {2, k.reslice}, {4, k.gather}, {2, k.neighbours}, {1, k.localArray},
+		{2, k.clamp}, {4, k.divide}, {2, k.reslice}, {4, k.gather}, {2, k.neighbours}, {2, k.localArray},
 		{when(k.elem.fields != nil, 5), k.readFields},
-		{when(k.elem.bytes == 1, 6), k.joinBytes},
+		{when(k.elem.bytes == 1, 12), k.joinBytes},
 		{1, k.storeOwn},
 	})()
 }
@@ -323,7 +323,12 @@ func (k *sizedKernel) gather() {
 		for range pick(k.generator, 0, 0, 0, 1, 2, 4) {
 			k.line("%s = int(z[%[1]s])", i)
 		}
-		switch k.rand.IntN(8) {
+		switch k.rand.IntN(10) {
+		case 5: // One check covers both loads.
+			k.line("h += uint64(x[int(uint32(%s))+1]%s)", i, k.field())
+			k.line("h ^= uint64(x[int(uint32(%s))]%s)", i, k.field())
+		case 6:
+			k.descend(i)
 		case 0, 1:
 			k.line("if %s&1 == 0 {", pick(k.generator, i, "h"))
 			k.line("\t%s", pick(k.generator, "h += 3", "out[g] = h", i+"++", "h += uint64(z["+i+"])"))
@@ -343,6 +348,19 @@ func (k *sizedKernel) gather() {
 			k.load(pick(k.generator, "0", "1", base))
 		}
 	}
+}
+
+// descend takes one of two elements, as a search of a tree does.
+func (k *sizedKernel) descend(left string) {
+	right, p := k.local("j"), k.local("p")
+	k.line("%s := int(z[g])", right)
+	k.line("var %s *%s", p, k.elem.name)
+	k.line("if h&4 == 0 {")
+	k.line("\t%s = &x[%s]", p, left)
+	k.line("} else {")
+	k.line("\t%s = &x[%s]", p, right)
+	k.line("}")
+	k.line("h += uint64((*%s)%s)", p, k.field())
 }
 
 // neighbours are what can be loaded together, if the stride allows.
@@ -373,7 +391,7 @@ func (k *sizedKernel) readFields() {
 
 func (k *sizedKernel) joinBytes() {
 	count, b := pick(k.generator, 2, 4, 4, 8, 8), k.local("b")
-	k.line("%s := %s[%s*%s+%d:]", b, pick(k.generator, "x", "x", "x", "big"), k.anyIndex(), pick(k.generator, "16", "8", "4", k.size()), pick(k.generator, 0, 0, 0, 4, 1))
+	k.line("%s := %s[%s*%s+%d:]", b, pick(k.generator, "x", "x", "x", "big"), k.index(k.between(0, 1)), pick(k.generator, "16", "16", "8", "4", k.size()), pick(k.generator, 0, 0, 0, 0, 4, 1))
 	words := pick(k.generator, 1, 1, 2)
 	k.line("_ = %s[%d]", b, words*count-1)
 	for word := range words {
@@ -394,6 +412,10 @@ func (k *sizedKernel) localArray() {
 	k.line("\tfill(&%s[%s], h+uint64(%[2]s))", a, i)
 	k.line("}")
 	k.line("%s[%s]++", a, pick(k.generator, "h&3", "tx&3", k.axis().name))
+	if j := k.local("j"); k.chance(60) { // The checks need a load, which needs the store.
+		k.line("%s := int(%s[tx&3] & 7)", j, a)
+		k.load(j + "*int(z[g])")
+	}
 	k.line("for %[1]s := 0; %[1]s < %[2]s; %[1]s += 4 {", i, pick(k.generator, "len("+a+")", k.size()))
 	for j := range 4 {
 		k.line("\th = h*31 + uint64(%s[%s+%d])", a, i, j)
