@@ -6,6 +6,8 @@ import (
 	"unsafe"
 
 	"github.com/weft-gpu/weft/gpu"
+	"github.com/weft-gpu/weft/internal/backend"
+	"github.com/weft-gpu/weft/internal/backend/driver"
 	"github.com/weft-gpu/weft/internal/core"
 )
 
@@ -19,8 +21,8 @@ func (k *Kernel[A]) core() *core.Kernel[A] { return (*core.Kernel[A])(k) }
 // Name returns the kernel's name.
 func (k *Kernel[A]) Name() string { return k.core().Name() }
 
-// Launch queues the kernel on s. It loads a Go kernel at its first use in a
-// context, which may wait for the GPU's other work. After that, on a GPU, it
+// Launch queues the kernel on s. It loads each variant of a Go kernel at its first
+// use in a context, which may wait for the GPU's other work. After that, on a GPU, it
 // does not allocate.
 func (k *Kernel[A]) Launch(s *Stream, shape Shape, args A) error {
 	err := errNilStream
@@ -32,13 +34,24 @@ func (k *Kernel[A]) Launch(s *Stream, shape Shape, args A) error {
 	return fail("launch "+k.Name(), err)
 }
 
-// Function loads the kernel in c, if it isn't yet, and returns it for its
-// attributes and occupancy.
+// Function loads the kernel in c with all its variants, so that no launch has to, and
+// returns it for its attributes and occupancy.
 func (k *Kernel[A]) Function(c *Context) (*Function, error) {
 	if c == nil {
 		return nil, fail("load "+k.Name(), errNilContext)
 	}
 	f, err := k.core().Function(c.core())
+	if err == nil {
+		err = f.Do(func(dev backend.Function) error {
+			if gpu, ok := dev.(*driver.Function); ok {
+				return gpu.LoadAll()
+			}
+			return nil
+		})
+	}
+	if err != nil {
+		f = nil
+	}
 	return (*Function)(f), fail("load "+k.Name(), err)
 }
 

@@ -100,3 +100,8 @@ func Splice(kernel, other string) string {
 	kernel = WithVersion(kernel, max(VersionOf(kernel), VersionOf(other)))
 	return strings.Replace(kernel, foreignMark, "\n"+Definitions(other)+foreignMark, 1)
 }
+
+// IsSpliced reports whether a module may hold code that isn't the compiler's.
+func IsSpliced(module string) bool {
+	return !strings.Contains(module, "\n.address_size 64\n"+foreignMark)
+}

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/weft-gpu/weft/internal/bundle"
 	. "github.com/weft-gpu/weft/internal/checktest"
 	"github.com/weft-gpu/weft/internal/compiler"
 	"github.com/weft-gpu/weft/internal/compiler/cache"
@@ -46,7 +47,8 @@ func TestListedValuesGetVariantsAndOthersStillWork(t *testing.T) {
 		name, _, _ := strings.Cut(f, "(")
 		Equal(t, name+" has local memory", strings.Contains(f, "= local"), !strings.HasPrefix(name, "listed"))
 	}
-	program := Try(simrun.Load(k.Modules[0].Text)).Must(t)
+	Equal(t, "spliced", bundle.IsSpliced(k.Modules[0].Text), false)
+	Equal(t, "spliced", bundle.IsSpliced(bundle.Splice(k.Modules[0].Text, ".global .b32 state;\n")), true)
 	for _, tt := range []struct {
 		length, step int
 		variant      string
@@ -60,6 +62,10 @@ func TestListedValuesGetVariantsAndOthersStillWork(t *testing.T) {
 			Args: []simrun.Arg{{Len: 2, ElemBytes: 8}, {Offset: 16, Len: tt.length, ElemBytes: 8}, simrun.Int(tt.step)},
 		}
 		l.Variant = l.Variants()[0]
+		// As the driver's backend loads it.
+		text := bundle.WithOnlyEntry(k.Modules[0].Text, k.Variants[l.Variant].Entry)
+		Equal(t, "entries", strings.Count(text, ".entry"), 1)
+		program := Try(simrun.Load(text)).Must(t)
 		if entry := k.Variants[l.Variant].Entry; !strings.Contains(entry, tt.variant) || strings.Contains(entry, "listed") != (tt.variant != "") {
 			t.Errorf("%+v takes %s", tt, entry)
 		}

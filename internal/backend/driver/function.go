@@ -8,135 +8,111 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/backend"
-	"github.com/weft-gpu/weft/internal/ffi"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
 // Function is a kernel: one entry point, or one for each of its variants.
 type Function struct {
-	module  *Module
-	entries []cu.CUfunction
-	symbol  string // of the first
-
-	maxThreads, sharedBytes, stackBytes int
-
-	// The driver wants to be asked before a launch with much shared memory or a
-	// large cluster. These say what it has granted.
-	grantMu      sync.Mutex
-	dynamicBytes atomic.Int64
-	largeCluster atomic.Bool
+	c *Context
+	// entries has nil for a variant that has not been needed yet.
+	entries []atomic.Pointer[entry]
+	// whole is the module of all the entries. Without it, each variant of kernel gets
+	// a module of its own, which is cut from text.
+	whole  *Module
+	kernel *abi.Kernel
+	text   string
+	loadMu sync.Mutex
 }
-
-const (
-	plainSharedBytes   = 48 << 10
-	plainClusterBlocks = 8
-)
 
 // Function finds a kernel's entry points.
 func (m *Module) Function(names ...string) (*Function, error) {
-	f := &Function{module: m, symbol: names[0], maxThreads: m.c.limits.BlockThreads, entries: make([]cu.CUfunction, len(names))}
+	f := &Function{c: m.c, whole: m, entries: make([]atomic.Pointer[entry], len(names))}
 	for i, name := range names {
-		err := m.c.Call("cuModuleGetFunction", func() error { return cu.ModuleGetFunction(&f.entries[i], m.Raw, ffi.CString(name)) })
-		get := func(attr cu.CUfunction_attribute) (v int) {
-			if err == nil {
-				v, err = f.attribute(f.entries[i], attr)
-			}
-			return v
-		}
-		f.maxThreads = min(f.maxThreads, get(cu.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK))
-		f.sharedBytes = max(f.sharedBytes, get(cu.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES))
-		f.stackBytes = max(f.stackBytes, get(cu.CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES))
+		e, err := m.entry(name)
 		if err != nil {
 			return nil, err
 		}
+		f.entries[i].Store(e)
 	}
-	f.dynamicBytes.Store(int64(max(plainSharedBytes-f.sharedBytes, 0)))
 	return f, nil
 }
 
-// Raw returns the entry point that launches most often use.
-func (f *Function) Raw() cu.CUfunction { return f.entries[0] }
+// each visits the entry points from one variant up to another, and loads any that it must.
+func (f *Function) each(from, to int, visit func(*entry) error) error {
+	for variant := from; variant < to; variant++ {
+		e, err := f.entry(variant)
+		if err == nil {
+			err = visit(e)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
-// least returns the least answer of the entry points for plain launches, or else that of the general one.
-func (f *Function) least(fast bool, name string, ask func(*int32, cu.CUfunction) error) (int, error) {
-	general := len(f.entries) - 1
-	entries := f.entries[general:]
-	if fast && general > 0 {
-		entries = f.entries[:general]
+// LoadAll loads the variants that no launch has taken yet.
+func (f *Function) LoadAll() error {
+	return f.each(0, len(f.entries), func(*entry) error { return nil })
+}
+
+// Raw returns the fastest entry point, or zero if it can't be loaded.
+func (f *Function) Raw() cu.CUfunction {
+	e, err := f.entry(0)
+	if err != nil {
+		return 0
+	}
+	return e.raw
+}
+
+// least returns the least answer about g of the entry points for plain launches, or else that of the general one.
+func (f *Function) least(fast bool, g *backend.Grid, name string, ask func(*int32, cu.CUfunction) error) (int, error) {
+	from, to := len(f.entries)-1, len(f.entries)
+	if fast && from > 0 {
+		from, to = 0, from
 	}
 	least := int32(math.MaxInt32)
-	for _, entry := range entries {
-		var n int32
-		if err := f.module.c.Call(name, func() error { return ask(&n, entry) }); err != nil {
-			return 0, err
+	err := f.each(from, to, func(e *entry) error {
+		if err := e.allow(g); err != nil {
+			return err
 		}
+		var n int32
+		err := f.c.Call(name, func() error { return ask(&n, e.raw) })
 		least = min(least, n)
+		return err
+	})
+	if err != nil {
+		return 0, err
 	}
 	return int(least), nil
 }
 
 // Context returns the owner.
-func (f *Function) Context() *Context { return f.module.c }
-
-func (f *Function) attribute(entry cu.CUfunction, attr cu.CUfunction_attribute) (int, error) {
-	var v int32
-	err := f.module.c.Call("cuFuncGetAttribute", func() error { return cu.FuncGetAttribute(&v, attr, entry) })
-	return int(v), err
-}
+func (f *Function) Context() *Context { return f.c }
 
 // Attribute reads an attribute of Raw.
 func (f *Function) Attribute(attr cu.CUfunction_attribute) (int, error) {
-	return f.attribute(f.Raw(), attr)
+	e, err := f.entry(0)
+	if err != nil {
+		return 0, err
+	}
+	return e.attribute(attr)
 }
 
 // Each makes a call for each entry point.
 func (f *Function) Each(name string, call func(cu.CUfunction) error) error {
-	for _, entry := range f.entries {
-		if err := f.module.c.Call(name, func() error { return call(entry) }); err != nil {
-			return err
-		}
-	}
-	return nil
+	return f.each(0, len(f.entries), func(e *entry) error { return f.c.Call(name, func() error { return call(e.raw) }) })
 }
 
 // SetAttribute sets an attribute of each entry point.
 func (f *Function) SetAttribute(attr cu.CUfunction_attribute, value int) error {
-	f.grantMu.Lock()
-	defer f.grantMu.Unlock()
-	return f.set(attr, value)
-}
-
-func (f *Function) set(attr cu.CUfunction_attribute, value int) error {
-	err := f.Each("cuFuncSetAttribute", func(entry cu.CUfunction) error { return cu.FuncSetAttribute(entry, attr, int32(value)) })
-	switch {
-	case err != nil:
-	case attr == cu.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
-		f.dynamicBytes.Store(int64(value))
-	case attr == cu.CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED:
-		f.largeCluster.Store(value != 0)
-	}
-	return err
-}
-
-// Allow asks the driver for what g needs beyond the defaults.
-func (f *Function) Allow(g *backend.Grid) error {
-	needsShared := func() bool { return int64(g.SharedBytes) > f.dynamicBytes.Load() }
-	needsCluster := count(g.Cluster) > plainClusterBlocks && !f.largeCluster.Load()
-	if !needsShared() && !needsCluster {
-		return nil
-	}
-	f.grantMu.Lock()
-	defer f.grantMu.Unlock()
-	if needsShared() {
-		if err := f.set(cu.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, g.SharedBytes); err != nil {
-			return err
-		}
-	}
-	if needsCluster {
-		return f.set(cu.CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1)
-	}
-	return nil
+	return f.each(0, len(f.entries), func(e *entry) error {
+		e.grantMu.Lock()
+		defer e.grantMu.Unlock()
+		return e.set(attr, value)
+	})
 }
 
 func count(d [3]int) int { return d[0] * d[1] * d[2] }
@@ -144,56 +120,70 @@ func count(d [3]int) int { return d[0] * d[1] * d[2] }
 // Params returns the offset and size of each parameter, or nil if the driver is
 // too old to say and the module's image doesn't.
 func (f *Function) Params() ([]backend.Param, error) {
-	params := []backend.Param{}
-	for {
-		var offset, size uint64
-		err := f.module.c.Call("cuFuncGetParamInfo", func() error {
-			return cu.FuncGetParamInfo(f.Raw(), uint64(len(params)), &offset, &size)
-		})
-		switch {
-		case errors.Is(err, cu.CUDA_ERROR_INVALID_VALUE): // past the last
-			return params, nil
-		case errors.Is(err, errors.ErrUnsupported):
-			return f.listedParams(), nil
-		case err != nil:
-			return nil, err
-		}
-		params = append(params, backend.Param{Offset: int(offset), Size: int(size)})
-	}
-}
-
-func (f *Function) listedParams() []backend.Param {
-	listed, err := f.module.image.Params(f.symbol)
+	e, err := f.entry(0)
 	if err != nil {
-		return nil
+		return nil, err
 	}
-	params := make([]backend.Param, len(listed))
-	for i, p := range listed {
-		params[i] = backend.Param(p)
-	}
-	return params
+	return e.params()
 }
 
-// MaxThreads implements backend.Function.
-func (f *Function) MaxThreads() int { return f.maxThreads }
+// MaxThreads implements backend.Function. A variant that is loaded later may lower it.
+func (f *Function) MaxThreads() int {
+	n := f.c.limits.BlockThreads
+	for i := range f.entries {
+		if e := f.entries[i].Load(); e != nil {
+			n = min(n, e.maxThreads)
+		}
+	}
+	return n
+}
 
 // SharedBytes implements backend.Function.
-func (f *Function) SharedBytes() int { return f.sharedBytes }
+func (f *Function) SharedBytes() (n int) {
+	for i := range f.entries {
+		if e := f.entries[i].Load(); e != nil {
+			n = max(n, e.sharedBytes)
+		} else {
+			n = max(n, f.kernel.SharedBytes)
+		}
+	}
+	return n
+}
 
-// StackBytes implements backend.Function.
-func (f *Function) StackBytes() int { return f.stackBytes }
+// StackBytes implements backend.Function, for the variants that are loaded.
+func (f *Function) StackBytes() (n int) {
+	for i := range f.entries {
+		if e := f.entries[i].Load(); e != nil {
+			n = max(n, e.stackBytes)
+		}
+	}
+	return n
+}
 
 // Symbol implements backend.Function. The compiler drops a variable whose uses
 // it has all removed.
 func (f *Function) Symbol(name string) (addr uint64, bytes int, err error) {
-	if addr, bytes, err = f.module.Global(name); errors.Is(err, cu.CUDA_ERROR_NOT_FOUND) {
+	if f.whole == nil {
+		return 0, 0, nil
+	}
+	if addr, bytes, err = f.whole.Global(name); errors.Is(err, cu.CUDA_ERROR_NOT_FOUND) {
 		return 0, 0, nil
 	}
 	return addr, bytes, err
 }
 
 // Unload implements backend.Function.
-func (f *Function) Unload() error { return f.module.Unload() }
+func (f *Function) Unload() (err error) {
+	if f.whole != nil {
+		return f.whole.Unload()
+	}
+	for i := range f.entries {
+		if e := f.entries[i].Load(); e != nil {
+			err = errors.Join(err, e.module.Unload())
+		}
+	}
+	return err
+}
 
 // Resident implements backend.Function.
 func (f *Function) Resident(fast bool, g *backend.Grid) (int, error) {
@@ -202,15 +192,12 @@ func (f *Function) Resident(fast bool, g *backend.Grid) (int, error) {
 		return clusters * count(g.Cluster), err
 	}
 	blocks, err := f.ActiveBlocks(fast, g)
-	return blocks * f.module.c.multiprocessors, err
+	return blocks * f.c.multiprocessors, err
 }
 
 // ActiveBlocks returns how many of g's blocks one multiprocessor runs at once.
 func (f *Function) ActiveBlocks(fast bool, g *backend.Grid) (int, error) {
-	if err := f.Allow(g); err != nil {
-		return 0, err
-	}
-	return f.least(fast, "cuOccupancyMaxActiveBlocksPerMultiprocessor", func(n *int32, entry cu.CUfunction) error {
+	return f.least(fast, g, "cuOccupancyMaxActiveBlocksPerMultiprocessor", func(n *int32, entry cu.CUfunction) error {
 		return cu.OccupancyMaxActiveBlocksPerMultiprocessor(n, entry, int32(count(g.Block)), uint64(g.SharedBytes))
 	})
 }
@@ -227,8 +214,9 @@ func (f *Function) MaxClusterSize(g *backend.Grid) (int, error) {
 	free := *g
 	free.Cluster, free.Cooperative = [3]int{}, false
 	// The answer stops at what the kernel has asked for, and a launch would ask for more.
-	if f.module.c.limits.Clusters {
-		if err := f.Allow(&backend.Grid{Cluster: [3]int{plainClusterBlocks + 1, 1, 1}}); err != nil {
+	if f.c.limits.Clusters {
+		large := &backend.Grid{Cluster: [3]int{plainClusterBlocks + 1, 1, 1}}
+		if err := f.each(0, len(f.entries), func(e *entry) error { return e.allow(large) }); err != nil {
 			return 0, err
 		}
 	}
@@ -236,16 +224,12 @@ func (f *Function) MaxClusterSize(g *backend.Grid) (int, error) {
 }
 
 func (f *Function) askClusters(name string, ask func(*int32, cu.CUfunction, *cu.CUlaunchConfig) error, fast bool, g *backend.Grid) (int, error) {
-	c := f.module.c
-	if !c.limits.Clusters {
+	if !f.c.limits.Clusters {
 		return 0, fmt.Errorf("clusters need compute capability 9.0: %w", errors.ErrUnsupported)
-	}
-	if err := f.Allow(g); err != nil {
-		return 0, err
 	}
 	call := new(launchCall)
 	call.configure(g, 0)
-	return f.least(fast, name, func(n *int32, entry cu.CUfunction) error { return ask(n, entry, &call.config) })
+	return f.least(fast, g, name, func(n *int32, entry cu.CUfunction) error { return ask(n, entry, &call.config) })
 }
 
 // launchCall is the memory that a launch shows the driver. A stream keeps one,
@@ -286,8 +270,8 @@ func (call *launchCall) configure(g *backend.Grid, s cu.CUstream) {
 
 // Launch implements backend.Stream.
 func (s *Stream) Launch(function backend.Function, l *backend.Launch) error {
-	f := function.(*Function)
-	if err := f.Allow(&l.Grid); err != nil {
+	e, err := function.(*Function).entryFor(l)
+	if err != nil {
 		return err
 	}
 	if s.call == nil {
@@ -302,7 +286,7 @@ func (s *Stream) Launch(function backend.Function, l *backend.Launch) error {
 		call.extra.buffer, call.size = &l.Params[0], uint64(len(l.Params))
 		extra = (*unsafe.Pointer)(unsafe.Pointer(&call.extra))
 	}
-	entry := f.entries[l.Variant]
+	entry := e.raw
 	const name = "cuLaunchKernelEx"
 
 	// A stream of its own tells the driver the context, so the launch usually

@@ -155,9 +155,13 @@ func (g *Graph) Destroy() (err error) {
 }
 
 func kernelParams(s *backend.Step) (*cu.CUDA_KERNEL_NODE_PARAMS, error) {
-	f, l := s.Function.(*Function), &s.Launch
+	l := &s.Launch
+	e, err := s.Function.(*Function).entryFor(l)
+	if err != nil {
+		return nil, err
+	}
 	p := &cu.CUDA_KERNEL_NODE_PARAMS{
-		Func:     f.entries[l.Variant],
+		Func:     e.raw,
 		GridDimX: uint32(l.Blocks[0]), GridDimY: uint32(l.Blocks[1]), GridDimZ: uint32(l.Blocks[2]),
 		BlockDimX: uint32(l.Block[0]), BlockDimY: uint32(l.Block[1]), BlockDimZ: uint32(l.Block[2]),
 		SharedMemBytes: uint32(l.SharedBytes),
@@ -165,7 +169,7 @@ func kernelParams(s *backend.Step) (*cu.CUDA_KERNEL_NODE_PARAMS, error) {
 	switch {
 	case len(l.Params) == 0:
 	case l.Cooperative: // such a node can't take its arguments as one buffer
-		params, err := f.Params()
+		params, err := e.params()
 		if params == nil {
 			return nil, cmp.Or(err, fmt.Errorf("in a graph, a cooperative launch from a fatbin or an adopted module needs a driver for CUDA 12.4: %w", errors.ErrUnsupported))
 		}
@@ -180,7 +184,7 @@ func kernelParams(s *backend.Step) (*cu.CUDA_KERNEL_NODE_PARAMS, error) {
 		call.extra.sizeKey, call.extra.size = cu.CU_LAUNCH_PARAM_BUFFER_SIZE, &call.size
 		p.Extra = (*unsafe.Pointer)(unsafe.Pointer(&call.extra))
 	}
-	return p, f.Allow(&l.Grid)
+	return p, nil
 }
 
 func (c *Context) copyParams(s *backend.Step) (p *cu.CUDA_MEMCPY3D, err error) {

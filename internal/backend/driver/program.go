@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
+	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/nvrtc"
@@ -21,6 +23,9 @@ func (c *Context) Load(p *backend.Program) (backend.Function, error) {
 	if err != nil {
 		return nil, err
 	}
+	if text := code.Modules[0].Text; len(p.Variants) > 1 && code.CUDA == nil && isStateless(p.Kernel, text) {
+		return &Function{c: c, entries: make([]atomic.Pointer[entry], len(p.Variants)), kernel: p.Kernel, text: text}, nil
+	}
 	m, err := c.loadKernel(code.Modules[0].Text, code.CUDA, p.PTX)
 	if err != nil {
 		return nil, err
@@ -34,6 +39,12 @@ func (c *Context) Load(p *backend.Program) (backend.Function, error) {
 		return nil, errors.Join(err, m.Unload())
 	}
 	return f, nil
+}
+
+// isStateless reports whether a kernel's variants share nothing, and so can have a module each.
+// The stack for recursion is reserved once, for them all.
+func isStateless(k *abi.Kernel, module string) bool {
+	return len(k.Vars) == 0 && k.Image == "" && k.Uses&abi.Recursive == 0 && !bundle.IsSpliced(module)
 }
 
 // loadKernel needs NVRTC only for CUDA C++ that has no PTX, or none that the driver takes.

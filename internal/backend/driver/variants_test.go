@@ -9,6 +9,7 @@ import (
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
 	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/standin"
+	"github.com/weft-gpu/weft/sys/cu"
 )
 
 // withVariants gives a kernel a variant for aligned slices, and a plain one.
@@ -17,7 +18,7 @@ func withVariants(c *cudaimpl.Code) {
 	c.Kernel.Variants = []cudaimpl.Variant{
 		{Entry: "k_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}}, {Entry: "k_plain"}, {Entry: "k"},
 	}
-	text := ".version 7.0\n.target sm_70\n"
+	text := ".version 7.0\n.target sm_70\n.address_size 64\n\n// foreign\n"
 	for _, v := range c.Kernel.Variants {
 		text += "\n.visible .entry " + v.Entry + "(.param .u64 p)\n{\n\tret;\n}\n"
 	}
@@ -43,6 +44,45 @@ func TestTheTraceNamesEachLaunchsVariant(t *testing.T) {
 			if !strings.Contains(log.String(), want) {
 				t.Errorf("the log lacks %q:\n%s", want, &log)
 			}
+		}
+	})
+}
+
+func TestOnlyAVariantThatIsPickedGetsLoaded(t *testing.T) {
+	standin.Run(t, standin.Config{}, func(d *standin.Driver) {
+		ctx := open(t)
+		s, k := ctx.Stream(), kernel(withVariants)
+		x, err := cuda.Alloc[int32](s, 8)
+		ok(t, err)
+		var log strings.Builder
+		cuda.SetLogger(slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug})))
+		defer cuda.SetLogger(nil)
+		step := func(what string, err error, loads, grants int) {
+			t.Helper()
+			ok(t, err)
+			if l, g := strings.Count(log.String(), "msg=cuModuleLoadDataEx"), strings.Count(log.String(), "msg=cuFuncSetAttribute"); l != loads || g != grants {
+				t.Errorf("%s loaded %d modules and set %d attributes, want %d and %d", what, l, g, loads, grants)
+			}
+			log.Reset()
+		}
+		large := cuda.Threads(1).SharedMemory(60 << 10)
+		step("the first launch", k.Launch(s, large, args{x}), 1, 1)
+		step("the same again", k.Launch(s, large, args{x}), 0, 0)
+		d.Fail("cuModuleLoadDataEx", 1, cu.CUDA_ERROR_INVALID_PTX)
+		wantError(t, k.Launch(s, large, args{x.Slice(1, 8)}), cu.CUDA_ERROR_INVALID_PTX, "load the variant plain")
+		log.Reset()
+		step("an unaligned view", k.Launch(s, large, args{x.Slice(1, 8)}), 1, 1)
+		_, err = k.Function(ctx)
+		step("Function", err, 1, 0)
+		step("a large grid", k.Launch(s, cuda.Threads(1<<30), args{x}), 0, 0)
+
+		stateful := kernel(func(c *cudaimpl.Code) { withVariants(c); readLevel(c) })
+		step("a kernel with an image", stateful.Launch(s, cuda.Threads(1), args{x}), 1, 0)
+		step("its other variant", stateful.Launch(s, cuda.Threads(1), args{x.Slice(1, 8)}), 0, 0)
+
+		ok(t, ctx.Close())
+		if n := strings.Count(log.String(), "msg=cuModuleUnload"); n != 4 {
+			t.Errorf("%d of 4 modules were unloaded", n)
 		}
 	})
 }
