@@ -1,6 +1,7 @@
 package randprog_test
 
 import (
+	"compress/gzip"
 	"encoding/gob"
 	"flag"
 	"fmt"
@@ -31,7 +32,9 @@ const shareVariable = "WEFT_RANDPROG_SHARE"
 func save[T any](t *testing.T, set string, first uint64, kernels []T) {
 	OK(t, os.MkdirAll(*saveTo, 0o777))
 	f := Try(os.Create(filepath.Join(*saveTo, fmt.Sprintf("%s-%d.gob", set, first)))).Must(t)
-	OK(t, gob.NewEncoder(f).Encode(kernels))
+	packed := gzip.NewWriter(f)
+	OK(t, gob.NewEncoder(packed).Encode(kernels))
+	OK(t, packed.Close())
 	OK(t, f.Close())
 }
 
@@ -40,7 +43,7 @@ func load[T any](t *testing.T, set string) (all []T) {
 	for _, name := range Try(filepath.Glob(filepath.Join(*loadFrom, set+"-*.gob"))).Must(t) {
 		f := Try(os.Open(name)).Must(t)
 		var kernels []T
-		OK(t, gob.NewDecoder(f).Decode(&kernels))
+		OK(t, gob.NewDecoder(Try(gzip.NewReader(f)).Must(t)).Decode(&kernels))
 		OK(t, f.Close())
 		all = append(all, kernels...)
 	}
