@@ -33,7 +33,7 @@ func pairKernel[T any]() *cuda.Kernel[pairArgs[T]] {
 
 func codeTaking(name string, size int) *cudaimpl.Code {
 	return &cudaimpl.Code{Kernel: cudaimpl.Kernel{
-		Name: name, ParamBytes: 48 + size, Params: []cudaimpl.Param{{Name: "a", Offset: 48, Size: size}},
+		Name: name, Variants: []cudaimpl.Variant{{Entry: "k"}}, ParamBytes: 48 + size, Params: []cudaimpl.Param{{Name: "a", Offset: 48, Size: size}},
 	}}
 }
 

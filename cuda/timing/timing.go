@@ -15,6 +15,7 @@ type Result struct {
 	Runs             int
 }
 
+// String gives the median and the range.
 func (r Result) String() string {
 	return fmt.Sprintf("%v (%v to %v in %d runs)", r.Median, r.Min, r.Max, r.Runs)
 }
@@ -71,6 +72,7 @@ type Trial[T any] struct {
 	Err error
 }
 
+// String gives the choice, and its result or error.
 func (t Trial[T]) String() string {
 	if t.Err != nil {
 		return fmt.Sprintf("%v: %v", t.Choice, t.Err)
