@@ -844,7 +844,7 @@ var weftKernel_sampleRow = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "d4becccca6804b90",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "658452c9592baada",
 	"github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go: 14 1 8 1 5 1 9 1 9 7 1 1 2 8 1 2 7 1 10 1 1 5 4 1 5 2 1 2 1 6 1 2 4 8 7 1 1 2 1 2 1 1 6 1 2 6 5 1",
 )
 

@@ -678,7 +678,7 @@ func _(p *probe) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "14b0408dcb0485ee",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "466534ba7223560d",
 	"github.com/weft-gpu/weft/cuda/texture_test/kernels_test.go: 32 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 11 1 1 2 1 1 1 1 1 1 1 2 6 1 7 6 5 1",
 )
 

@@ -156,7 +156,7 @@ func _(p *gpu.Dim) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "eb325f2523f7abee",
+var weftPTX = cudaimpl.Bundle(weftBundle, "03661a97ecae0234",
 	"github.com/weft-gpu/weft/examples/blur/kernels.go: 39 1 2 4 9 1 8 1",
 )
 

@@ -130,7 +130,7 @@ var weftKernel_Differ = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "81ab1f73d5e27c06",
+var weftPTX = cudaimpl.Bundle(weftBundle, "79130c1b3e334b6e",
 	"github.com/weft-gpu/weft/examples/heat/solve.go: 52 1 1 1 2 1 2 9 1 2 1",
 )
 

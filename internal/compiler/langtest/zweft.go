@@ -879,7 +879,7 @@ var weftKernel_callCUDA = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/foreign.go", Line: weftLine28, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX(6),
+	PTX:    cudaimpl.WithNVRTC(weftPTX(6)),
 	Origin: weftOrigin(6),
 }, weftRun_callCUDA)
 
@@ -1052,7 +1052,6 @@ var weftKernel_runaway = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "runaway",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_runaway_fast", Conditions: []cudaimpl.Condition{{}}},
 			{Entry: "weft_runaway_plain"},
 			{Entry: "weft_runaway"},
 		},
@@ -1496,7 +1495,7 @@ var weftKernel_ordering = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "ordering",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_ordering_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 92}, {Y: 2, N: 1}, {X: 2, N: -1}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_ordering_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 85}, {Y: 2, N: 1}, {X: 2, N: -1}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
 			{Entry: "weft_ordering_plain"},
 			{Entry: "weft_ordering"},
 		},
@@ -1948,7 +1947,7 @@ var weftKernel_sequences = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "sequences",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_sequences_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -3}, {X: 1, Y: 2, N: 34}, {X: 1, Y: 3, N: -1}, {X: 1, Y: 5, N: 4}, {X: 1, N: 1}, {Test: cudaimpl.Multiple, X: 6, N: 16}}},
+			{Entry: "weft_sequences_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -3}, {X: 1, Y: 2, N: 33}, {X: 1, Y: 3, N: -1}, {X: 1, Y: 5, N: 4}, {X: 1, N: 1}, {Test: cudaimpl.Multiple, X: 6, N: 16}}},
 			{Entry: "weft_sequences_plain"},
 			{Entry: "weft_sequences"},
 		},
@@ -2226,7 +2225,7 @@ func _(p *entry) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "33cdf1df1a5b3c39",
+var weftPTX = cudaimpl.Bundle(weftBundle, "f53adceff4be9afa",
 	"cmp/cmp.go: 29 23 3 9 8",
 	"encoding/binary/binary.go: 83 1 1 6 1 24 1 1 5 1 1 1 1 1 1 1 1",
 	"errors/errors.go: 74",

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/backend"
+	"github.com/weft-gpu/weft/internal/core/memory"
 	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/internal/cpu"
 )
