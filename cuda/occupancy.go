@@ -24,7 +24,7 @@ func (f *Function) askAbout(op string, shape Shape, job func(*driver.Function, *
 // memory, one multiprocessor runs at once.
 func (f *Function) ActiveBlocks(shape Shape) (int, error) {
 	return f.askAbout("active blocks", shape, func(dev *driver.Function, g *backend.Grid) (int, error) {
-		return dev.ActiveBlocks(true, g)
+		return dev.ActiveBlocks(backend.AnyPlain, g)
 	})
 }
 
@@ -34,7 +34,7 @@ func (f *Function) ActiveClusters(shape Shape) (int, error) {
 		if g.Cluster == [3]int{} {
 			return 0, errors.New("the shape has no clusters")
 		}
-		return dev.ActiveClusters(true, g)
+		return dev.ActiveClusters(backend.AnyPlain, g)
 	})
 }
 
@@ -53,7 +53,7 @@ func (f *Function) AvailableSharedMemory(shape Shape, blocks int) (int, error) {
 		tooMuch := sort.Search(room+1, func(bytes int) bool {
 			var active int
 			if g.SharedBytes = bytes; err == nil {
-				active, err = dev.ActiveBlocks(true, g)
+				active, err = dev.ActiveBlocks(backend.AnyPlain, g)
 			}
 			return active < blocks
 		})
@@ -82,7 +82,7 @@ func (f *Function) BestBlock(shared func(threads int) int) (threads, blocks int,
 			if g.SharedBytes < 0 || g.SharedBytes > room {
 				continue
 			}
-			resident, err := dev.Resident(true, &g)
+			resident, err := dev.Resident(backend.AnyPlain, &g)
 			if err != nil {
 				return err
 			}

@@ -201,13 +201,16 @@ type Function interface {
 	// StackBytes is the stack that one thread needs, recursion apart.
 	StackBytes() int
 	// Resident returns how many of the grid's blocks the device runs at once, of
-	// any variant for a plain launch, or else of the general one.
-	Resident(fast bool, g *Grid) (int, error)
+	// a variant or of [AnyPlain].
+	Resident(variant int, g *Grid) (int, error)
 	// Symbol returns the address and size of a variable of the function's
 	// module, or zeros if the device keeps no such copy.
 	Symbol(name string) (addr uint64, bytes int, err error)
 	Unload() error
 }
+
+// AnyPlain asks for what holds of all a kernel's variants for plain launches, or of its only entry.
+const AnyPlain = -1
 
 // Param places a parameter of a CUDA C++ kernel in its argument buffer.
 type Param struct{ Offset, Size int }

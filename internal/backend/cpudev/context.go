@@ -177,7 +177,7 @@ func (f function) StackBytes() int                    { return 0 }
 func (f function) Symbol(string) (uint64, int, error) { return 0, 0, nil }
 func (f function) Unload() error                      { return nil }
 
-func (f function) Resident(_ bool, g *backend.Grid) (int, error) {
+func (f function) Resident(_ int, g *backend.Grid) (int, error) {
 	return cpu.MaxCooperativeThreads / (g.Block[0] * g.Block[1] * g.Block[2]), nil
 }
 

@@ -67,11 +67,11 @@ func (f *Function) Raw() cu.CUfunction {
 	return e.raw
 }
 
-// least returns the least answer about g of the entry points for plain launches, or else that of the general one.
-func (f *Function) least(fast bool, g *backend.Grid, name string, ask func(*int32, cu.CUfunction) error) (int, error) {
-	from, to := len(f.entries)-1, len(f.entries)
-	if fast && from > 0 {
-		from, to = 0, from
+// least returns a variant's answer about g, or for backend.AnyPlain the least of theirs.
+func (f *Function) least(variant int, g *backend.Grid, name string, ask func(*int32, cu.CUfunction) error) (int, error) {
+	from, to := variant, variant+1
+	if variant == backend.AnyPlain {
+		from, to = 0, max(len(f.entries)-1, 1)
 	}
 	least := int32(math.MaxInt32)
 	err := f.each(from, to, func(e *entry) error {
@@ -186,27 +186,27 @@ func (f *Function) Unload() (err error) {
 }
 
 // Resident implements backend.Function.
-func (f *Function) Resident(fast bool, g *backend.Grid) (int, error) {
+func (f *Function) Resident(variant int, g *backend.Grid) (int, error) {
 	if g.Cluster != [3]int{} {
-		clusters, err := f.ActiveClusters(fast, g)
+		clusters, err := f.ActiveClusters(variant, g)
 		return clusters * count(g.Cluster), err
 	}
-	blocks, err := f.ActiveBlocks(fast, g)
+	blocks, err := f.ActiveBlocks(variant, g)
 	return blocks * f.c.multiprocessors, err
 }
 
 // ActiveBlocks returns how many of g's blocks one multiprocessor runs at once.
-func (f *Function) ActiveBlocks(fast bool, g *backend.Grid) (int, error) {
-	return f.least(fast, g, "cuOccupancyMaxActiveBlocksPerMultiprocessor", func(n *int32, entry cu.CUfunction) error {
+func (f *Function) ActiveBlocks(variant int, g *backend.Grid) (int, error) {
+	return f.least(variant, g, "cuOccupancyMaxActiveBlocksPerMultiprocessor", func(n *int32, entry cu.CUfunction) error {
 		return cu.OccupancyMaxActiveBlocksPerMultiprocessor(n, entry, int32(count(g.Block)), uint64(g.SharedBytes))
 	})
 }
 
 // ActiveClusters returns how many of g's clusters the device runs at once.
-func (f *Function) ActiveClusters(fast bool, g *backend.Grid) (int, error) {
+func (f *Function) ActiveClusters(variant int, g *backend.Grid) (int, error) {
 	one := *g
 	one.Blocks, one.Cooperative = g.Cluster, false
-	return f.askClusters("cuOccupancyMaxActiveClusters", cu.OccupancyMaxActiveClusters, fast, &one)
+	return f.askClusters("cuOccupancyMaxActiveClusters", cu.OccupancyMaxActiveClusters, variant, &one)
 }
 
 // MaxClusterSize returns the most blocks like g's that can be a cluster.
@@ -220,16 +220,16 @@ func (f *Function) MaxClusterSize(g *backend.Grid) (int, error) {
 			return 0, err
 		}
 	}
-	return f.askClusters("cuOccupancyMaxPotentialClusterSize", cu.OccupancyMaxPotentialClusterSize, true, &free)
+	return f.askClusters("cuOccupancyMaxPotentialClusterSize", cu.OccupancyMaxPotentialClusterSize, backend.AnyPlain, &free)
 }
 
-func (f *Function) askClusters(name string, ask func(*int32, cu.CUfunction, *cu.CUlaunchConfig) error, fast bool, g *backend.Grid) (int, error) {
+func (f *Function) askClusters(name string, ask func(*int32, cu.CUfunction, *cu.CUlaunchConfig) error, variant int, g *backend.Grid) (int, error) {
 	if !f.c.limits.Clusters {
 		return 0, fmt.Errorf("clusters need compute capability 9.0: %w", errors.ErrUnsupported)
 	}
 	call := new(launchCall)
 	call.configure(g, 0)
-	return f.least(fast, g, name, func(n *int32, entry cu.CUfunction) error { return ask(n, entry, &call.config) })
+	return f.least(variant, g, name, func(n *int32, entry cu.CUfunction) error { return ask(n, entry, &call.config) })
 }
 
 // launchCall is the memory that a launch shows the driver. A stream keeps one,

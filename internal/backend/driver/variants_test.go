@@ -55,7 +55,8 @@ func TestOnlyAVariantThatIsPickedGetsLoaded(t *testing.T) {
 		x, err := cuda.Alloc[int32](s, 8)
 		ok(t, err)
 		var log strings.Builder
-		cuda.SetLogger(slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug})))
+		logger := slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
+		cuda.SetLogger(logger)
 		defer cuda.SetLogger(nil)
 		step := func(what string, err error, loads, grants int) {
 			t.Helper()
@@ -76,13 +77,24 @@ func TestOnlyAVariantThatIsPickedGetsLoaded(t *testing.T) {
 		step("Function", err, 1, 0)
 		step("a large grid", k.Launch(s, cuda.Threads(1<<30), args{x}), 0, 0)
 
+		filling := kernel(withVariants)
+		step("Fill with an unaligned view", filling.Launch(s, cuda.Fill(), args{x.Slice(1, 8)}), 1, 0)
+		step("a cooperative launch with it", filling.Launch(s, cuda.Threads(64).Cooperative(), args{x.Slice(1, 8)}), 0, 0)
+		if n := testing.AllocsPerRun(10, func() {
+			cuda.SetLogger(nil)
+			ok(t, filling.Launch(s, cuda.Fill(), args{x}))
+		}); n != 0 {
+			t.Errorf("%v allocations", n)
+		}
+		cuda.SetLogger(logger)
+
 		stateful := kernel(func(c *cudaimpl.Code) { withVariants(c); readLevel(c) })
 		step("a kernel with an image", stateful.Launch(s, cuda.Threads(1), args{x}), 1, 0)
 		step("its other variant", stateful.Launch(s, cuda.Threads(1), args{x.Slice(1, 8)}), 0, 0)
 
 		ok(t, ctx.Close())
-		if n := strings.Count(log.String(), "msg=cuModuleUnload"); n != 4 {
-			t.Errorf("%d of 4 modules were unloaded", n)
+		if n := strings.Count(log.String(), "msg=cuModuleUnload"); n != 6 {
+			t.Errorf("%d of 6 modules were unloaded", n)
 		}
 	})
 }

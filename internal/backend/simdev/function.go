@@ -57,7 +57,7 @@ func (f *function) SharedBytes() int { return f.kernel.SharedBytes }
 func (f *function) StackBytes() int  { return 0 }
 func (f *function) Unload() error    { return nil }
 
-func (f *function) Resident(_ bool, g *backend.Grid) (int, error) {
+func (f *function) Resident(_ int, g *backend.Grid) (int, error) {
 	cluster := threads(g.Cluster)
 	return cmp.Or(residentThreads/threads(g.Block)/cluster, 1) * cluster, nil
 }

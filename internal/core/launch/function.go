@@ -22,7 +22,7 @@ type Function struct {
 	name       string
 	dev        backend.Function
 	maxThreads int
-	occupancy  [2]atomic.Pointer[occupancy]
+	occupancy  [16]atomic.Pointer[occupancy] // by variant
 
 	// For CUDA C++.
 	module  *order.Handle
@@ -70,8 +70,9 @@ func (f *Function) Do(job func(backend.Function) error) error {
 
 // Changed forgets what depends on the function's attributes.
 func (f *Function) Changed() {
-	f.occupancy[0].Store(nil)
-	f.occupancy[1].Store(nil)
+	for i := range f.occupancy {
+		f.occupancy[i].Store(nil)
+	}
 }
 
 type loading struct {

@@ -82,8 +82,9 @@ func (b *bound) launch(s *order.Stream, shape *Shape, args arguments, kept value
 // description is the choices that are made for a launch.
 type description struct {
 	grid backend.Grid
-	fast bool // see suitsFast
-	idle bool // there are no threads, and the accesses are empty
+	// variant is the fastest that the launch may take.
+	variant int
+	idle    bool // there are no threads, and the accesses are empty
 }
 
 // describe checks a launch in c, makes its choices, and appends its accesses.
@@ -95,8 +96,16 @@ func (b *bound) describe(d *description, accesses []order.Access, c *order.Conte
 	if b.ctx != c {
 		return nil, errOtherContext
 	}
-	d.fast = b.fast && b.suitsFast(args)
-	some, err := b.resolve(&d.grid, shape, d.fast)
+	var some bool
+	switch {
+	case b.fast && !b.suitsFast(args):
+		d.variant = b.code.General()
+		fallthrough
+	case !b.fast || b.runsBody || !b.dependsOnOccupancy(shape):
+		some, err = b.resolve(&d.grid, shape, d.variant)
+	default:
+		some, err = b.resolveWithVariant(d, shape, args)
+	}
 	if d.idle = !some; d.idle || err != nil {
 		for i := range accesses {
 			accesses[i].Hi = accesses[i].Lo
@@ -167,13 +176,8 @@ func (b *bound) fill(l *backend.Launch, d *description, args arguments, kept val
 		return
 	}
 	l.Params = b.pack(&l.Params, args)
-	switch {
-	case b.code == nil:
-		l.Variant = 0
-	case d.fast && count(l.Blocks)*count(l.Block) <= abi.FastLimit:
-		l.Variant = b.code.Choose(0, l.Params, &abi.Shape{Blocks: l.Blocks, Threads: l.Block, SharedBytes: l.SharedBytes})
-	default:
-		l.Variant = b.code.General()
+	if l.Variant = 0; b.code != nil {
+		l.Variant = b.choose(d.variant, l.Params, &l.Grid)
 	}
 	if b.code != nil && backend.Tracing() {
 		view := func(i int) *memory.View { return args.view(i, &b.params[i]) }

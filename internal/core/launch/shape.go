@@ -51,11 +51,11 @@ func count(d [3]int) int { return d[0] * d[1] * d[2] }
 
 // resolve turns a shape into a grid for f, or says which limit it breaks. It
 // reports false for a grid of no threads.
-func (f *Function) resolve(g *backend.Grid, shape *Shape, fast bool) (bool, error) {
+func (f *Function) resolve(g *backend.Grid, shape *Shape, variant int) (bool, error) {
 	if f.resolveLine(g, shape) {
 		return true, nil
 	}
-	return f.resolveAny(g, shape, fast)
+	return f.resolveAny(g, shape, variant)
 }
 
 // resolveLine resolves the commonest shapes: valid ones, of one dimension, with
@@ -86,7 +86,7 @@ func (f *Function) resolveLine(g *backend.Grid, shape *Shape) bool {
 	return true
 }
 
-func (f *Function) resolveAny(g *backend.Grid, shape *Shape, fast bool) (bool, error) {
+func (f *Function) resolveAny(g *backend.Grid, shape *Shape, variant int) (bool, error) {
 	*g = backend.Grid{Cluster: shape.Cluster, SharedBytes: shape.SharedBytes, Cooperative: shape.Cooperative || f.uses&abi.GridSync != 0}
 	switch {
 	case shape.Kind == 0:
@@ -104,12 +104,12 @@ func (f *Function) resolveAny(g *backend.Grid, shape *Shape, fast bool) (bool, e
 			return false, err
 		}
 	}
-	some, err := f.layOut(g, shape, fast)
+	some, err := f.layOut(g, shape, variant)
 	refusal, tooLarge := errors.AsType[largeGridError](err)
 	if !tooLarge || shape.Kind != ByThreads || f.block != [3]int{} {
 		return some, err
 	}
-	block, err := f.fittingBlock(*g, shape, fast)
+	block, err := f.fittingBlock(*g, shape, variant)
 	if err != nil {
 		return false, err
 	}
@@ -117,7 +117,7 @@ func (f *Function) resolveAny(g *backend.Grid, shape *Shape, fast bool) (bool, e
 		return false, fmt.Errorf("no block fits %v threads: with %v, the %w", size[:shape.Dims], g.Block, refusal)
 	}
 	g.Block = block
-	return f.layOut(g, shape, fast)
+	return f.layOut(g, shape, variant)
 }
 
 // largeGridError is a limit that fewer blocks might keep.
@@ -128,7 +128,7 @@ func clusterOf(g *backend.Grid) [3]int {
 }
 
 // layOut completes a grid that has its block.
-func (f *Function) layOut(g *backend.Grid, shape *Shape, fast bool) (bool, error) {
+func (f *Function) layOut(g *backend.Grid, shape *Shape, variant int) (bool, error) {
 	limits, cluster := f.limits, clusterOf(g)
 	switch shape.Kind {
 	case ByFill:
@@ -136,7 +136,7 @@ func (f *Function) layOut(g *backend.Grid, shape *Shape, fast bool) (bool, error
 			g.Fill, g.Block = true, f.block
 			return true, nil
 		}
-		resident, err := f.resident(fast, g)
+		resident, err := f.resident(variant, g)
 		if err != nil {
 			return false, err
 		}
@@ -167,7 +167,7 @@ func (f *Function) layOut(g *backend.Grid, shape *Shape, fast bool) (bool, error
 		return false, fmt.Errorf("grid of %v blocks of %v exceeds the limit of %d threads", g.Blocks, g.Block, math.MaxInt)
 	}
 	if g.Cooperative && blocks > 0 {
-		resident, err := f.resident(fast, g)
+		resident, err := f.resident(variant, g)
 		if err != nil {
 			return false, err
 		}
@@ -260,37 +260,34 @@ func (f *Function) checkExtras(g *backend.Grid) error {
 
 // occupancy is the last answer of Function.resident.
 type occupancy struct {
-	threads, shared int
-	cluster         [3]int
-	blocks          int
+	variant, threads, shared int
+	cluster                  [3]int
+	blocks                   int
 }
 
-func (f *Function) resident(fast bool, g *backend.Grid) (int, error) {
-	last := &f.occupancy[0]
-	if fast {
-		last = &f.occupancy[1]
-	}
+func (f *Function) resident(variant int, g *backend.Grid) (int, error) {
+	last := &f.occupancy[(variant-backend.AnyPlain)%len(f.occupancy)]
 	threads := count(g.Block)
-	if o := last.Load(); o != nil && o.threads == threads && o.shared == g.SharedBytes && o.cluster == g.Cluster {
+	if o := last.Load(); o != nil && o.variant == variant && o.threads == threads && o.shared == g.SharedBytes && o.cluster == g.Cluster {
 		return o.blocks, nil
 	}
 	var blocks int
 	grid := *g
 	err := f.Do(func(dev backend.Function) (err error) {
-		blocks, err = dev.Resident(fast, &grid)
+		blocks, err = dev.Resident(variant, &grid)
 		blocks = f.limits.Card.Resident(blocks, threads, dev.SharedBytes()+grid.SharedBytes)
 		return err
 	})
 	if err == nil {
-		last.Store(&occupancy{threads, g.SharedBytes, g.Cluster, blocks})
+		last.Store(&occupancy{variant, threads, g.SharedBytes, g.Cluster, blocks})
 	}
 	return blocks, err
 }
 
-// Grid resolves a shape as a launch would.
+// Grid resolves a shape so that it suits any plain launch.
 func (f *Function) Grid(shape Shape) (backend.Grid, error) {
 	var g backend.Grid
-	_, err := f.resolve(&g, &shape, f.fast)
+	_, err := f.resolve(&g, &shape, backend.AnyPlain)
 	return g, err
 }
 

@@ -8,7 +8,7 @@ import (
 
 // fittingBlock searches for a block with which a shape by threads can be launched,
 // for when the usual one makes too many blocks. It returns zero if there is none.
-func (f *Function) fittingBlock(g backend.Grid, shape *Shape, fast bool) (best [3]int, err error) {
+func (f *Function) fittingBlock(g backend.Grid, shape *Shape, variant int) (best [3]int, err error) {
 	limits, size, cluster := f.limits, shape.Size, clusterOf(&g)
 	threads := min(f.maxThreads, limits.BlockThreads)
 	var least, most [3]int
@@ -21,7 +21,7 @@ func (f *Function) fittingBlock(g backend.Grid, shape *Shape, fast bool) (best [
 	allAtOnce := func() bool {
 		n := count(g.Block)
 		if _, known := resident[n]; !known && err == nil {
-			resident[n], err = f.resident(fast, &g)
+			resident[n], err = f.resident(variant, &g)
 		}
 		blocks := 1
 		for i := range size {

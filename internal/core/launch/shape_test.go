@@ -29,7 +29,7 @@ func TestTheShortcutForLinesAgreesWithTheGeneralRule(t *testing.T) {
 			continue
 		}
 		taken++
-		if some, err := f.resolveAny(&want, &shape, false); !some || err != nil || got != want {
+		if some, err := f.resolveAny(&want, &shape, 0); !some || err != nil || got != want {
 			t.Fatalf("%+v for block=%v up to %d: got %+v, want %+v, %v", shape, f.block, f.maxThreads, got, want, err)
 		}
 	}
@@ -43,7 +43,7 @@ type fewResident struct{ backend.Function }
 
 func (fewResident) SharedBytes() int { return 0 }
 
-func (fewResident) Resident(_ bool, g *backend.Grid) (int, error) {
+func (fewResident) Resident(_ int, g *backend.Grid) (int, error) {
 	return min(40, 20_000/count(g.Block)), nil
 }
 
@@ -62,7 +62,7 @@ func TestThreadsAreRefusedOnlyIfNoBlockWouldDo(t *testing.T) {
 			shape.Cluster = [3]int{1, 2, 1}
 		}
 		fits := func(block [3]int) bool {
-			_, err := f.layOut(&backend.Grid{Block: block, Cluster: shape.Cluster, Cooperative: shape.Cooperative}, &shape, false)
+			_, err := f.layOut(&backend.Grid{Block: block, Cluster: shape.Cluster, Cooperative: shape.Cooperative}, &shape, 0)
 			return err == nil
 		}
 		g, err := f.Grid(shape)
