@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/weft-gpu/weft/cuda"
+	"github.com/weft-gpu/weft/gpu"
 )
 
 // Min returns the least element of src, and the first index at which it stands.
@@ -73,7 +74,12 @@ func (k keyer[K]) of(i int, v K) ranked { return ranked{i, uint64(k.key(v))} }
 func (widthOf[K]) first(s *cuda.Stream, index cuda.Slice[int], src untyped, by ranking) error {
 	k := keyerFor[K](by)
 	return withScratch(s, 1, func(found cuda.Slice[ranked]) error {
-		if err := reduce(s, found, recast[K](src), k, earliest{}, k.firstOf); err != nil {
+		err := reduceBy(s, found, recast[K](src), earliest{}, k.firstOf, func(shape cuda.Shape, dst cuda.Slice[ranked], src cuda.Slice[K], tiles int) error {
+			return launchRankTiles(s, shape, dst, src, k, tiles)
+		}, func(shape cuda.Shape, dst, src cuda.Slice[ranked], tiles int) error {
+			return launchRankTiles(s, shape, dst, src, itself[ranked]{}, tiles)
+		})
+		if err != nil {
 			return err
 		}
 		return index.Copy(s, recast[int](found).Slice(0, 1))
@@ -96,4 +102,11 @@ func (k keyer[K]) firstOf(start int, chunk []K) ranked {
 		}
 	}
 	return ranked{start + at, uint64(least)}
+}
+
+// rankTiles is a kernel of its own so that a program that only sums doesn't link its instances.
+//
+//weft:kernel block=256
+func rankTiles[T any, F term[T, ranked]](t gpu.Thread, dst []ranked, src []T, f F, tiles int) {
+	reduceTiles(t, dst, src, f, earliest{}, tiles)
 }

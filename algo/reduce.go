@@ -72,8 +72,19 @@ func sumOf[T Number](_ int, chunk []T) T {
 }
 
 func reduce[T, U any, F term[T, U], O Op[U]](s *cuda.Stream, dst cuda.Slice[U], src cuda.Slice[T], f F, op O, host fold[T, U]) error {
+	return reduceBy(s, dst, src, op, host, func(shape cuda.Shape, dst cuda.Slice[U], src cuda.Slice[T], tiles int) error {
+		return launchReduceTiles(s, shape, dst, src, f, op, tiles)
+	}, func(shape cuda.Shape, dst, src cuda.Slice[U], tiles int) error {
+		return launchReduceTiles(s, shape, dst, src, itself[U]{}, op, tiles)
+	})
+}
+
+// reduction launches [reduceTiles], or a kernel that calls it.
+type reduction[T, U any] func(shape cuda.Shape, dst cuda.Slice[U], src cuda.Slice[T], tiles int) error
+
+func reduceBy[T, U any, O Op[U]](s *cuda.Stream, dst cuda.Slice[U], src cuda.Slice[T], op O, host fold[T, U], first reduction[T, U], second reduction[U, U]) error {
 	if onHost(s) {
-		return runOnHost(s, launchReduceTiles(s, noThreads(), dst, src, f, op, 0), func() error {
+		return runOnHost(s, first(noThreads(), dst, src, 0), func() error {
 			return reduceChunks(cudaimpl.Elems(dst), cudaimpl.Elems(src), op, host)
 		}, dst.WriteOnly(), src.ReadOnly())
 	}
@@ -81,15 +92,15 @@ func reduce[T, U any, F term[T, U], O Op[U]](s *cuda.Stream, dst cuda.Slice[U], 
 	const maxBlocks = 4096
 	tiles := max(ceilDiv(src.Len(), tilingOf[T]().tile()), 1)
 	if tiles == 1 {
-		return launchReduceTiles(s, blocks(1), dst, src, f, op, 1)
+		return first(blocks(1), dst, src, 1)
 	}
 	each := ceilDiv(tiles, maxBlocks)
 	n := ceilDiv(tiles, each)
 	return withScratch(s, n, func(partial cuda.Slice[U]) error {
-		if err := launchReduceTiles(s, blocks(n), partial, src, f, op, each); err != nil {
+		if err := first(blocks(n), partial, src, each); err != nil {
 			return err
 		}
-		return launchReduceTiles(s, blocks(1), dst, partial, itself[U]{}, op, ceilDiv(n, tilingOf[U]().tile()))
+		return second(blocks(1), dst, partial, ceilDiv(n, tilingOf[U]().tile()))
 	})
 }
 

@@ -13,6 +13,28 @@ import (
 	"github.com/weft-gpu/weft/gpu"
 )
 
+// launchRankTiles queues the kernel [rankTiles] on s.
+func launchRankTiles[T any, F term[T, ranked]](s *cuda.Stream, shape cuda.Shape, dst cuda.Slice[ranked], src cuda.Slice[T], f F, tiles int) error {
+	return rankTilesKernel[T, F]().Launch(s, shape, rankTilesArgs[T, F]{dst, src, f, tiles})
+}
+
+// rankTilesArgs are the arguments of the kernel [rankTiles].
+type rankTilesArgs[T any, F term[T, ranked]] struct {
+	Dst   cuda.Slice[ranked]
+	Src   cuda.Slice[T]
+	F     F
+	Tiles int
+}
+
+// rankTilesKernel returns the descriptor of the kernel [rankTiles].
+func rankTilesKernel[T any, F term[T, ranked]]() *cuda.Kernel[rankTilesArgs[T, F]] {
+	if loaded := cudaimpl.Loaded[rankTilesArgs[T, F]](); loaded != nil {
+		return loaded
+	}
+	weftOnce_rankTiles.Do(weftRegister_rankTiles)
+	return cudaimpl.Instance("rankTiles", weftRun_rankTiles[T, F])
+}
+
 // launchFilterTiles queues the kernel [filterTiles] on s.
 func launchFilterTiles[T any, U any, P Predicate[T], F term[T, U]](s *cuda.Stream, shape cuda.Shape, count cuda.Slice[int], dst cuda.Slice[U], src cuda.Slice[T], p P, f F, words cuda.Slice[uint64]) error {
 	return filterTilesKernel[T, U, P, F]().Launch(s, shape, filterTilesArgs[T, U, P, F]{count, dst, src, p, f, words})
@@ -247,6 +269,16 @@ func moveDigitsKernel[K word]() *cuda.Kernel[moveDigitsArgs[K]] {
 
 // If this line doesn't compile, the Weft module is older than the weft gen that wrote it.
 const _ = cudaimpl.Version2
+
+func weftRun_rankTiles[T any, F term[T, ranked]](w *cudaimpl.Worker, args *rankTilesArgs[T, F]) {
+	dst := cudaimpl.Elems(args.Dst)
+	src := cudaimpl.Elems(args.Src)
+	f := args.F
+	tiles := args.Tiles
+	for w.Next() {
+		rankTiles[T, F](gpu.Thread(w.Thread()), dst, src, f, tiles)
+	}
+}
 
 func weftRun_filterTiles[T any, U any, P Predicate[T], F term[T, U]](w *cudaimpl.Worker, args *filterTilesArgs[T, U, P, F]) {
 	count := cudaimpl.Elems(args.Count)
@@ -1327,6 +1359,163 @@ func weftRegister_moveWords() {
 	})
 }
 
+//go:embed zweft.ranktiles.bin
+var weftBundle_rankTiles string
+
+var weftOnce_rankTiles sync.Once
+
+func weftRegister_rankTiles() {
+	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+	weftCode_rankTiles := cudaimpl.Bundle(weftBundle_rankTiles, "5983976db2a540da",
+		"github.com/weft-gpu/weft/algo/block.go: 53 1 22 1 2 1 5",
+		"github.com/weft-gpu/weft/algo/call.go: 92",
+		"github.com/weft-gpu/weft/algo/extreme.go: 66 6",
+		"github.com/weft-gpu/weft/algo/number.go: 152 3 3 6 1 1",
+		"github.com/weft-gpu/weft/algo/reduce.go: 139 2 5 1 1 2 14 1",
+		"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 1 7 9",
+	)
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.rankTilesArgs[github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo.ranked]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "rankTiles[ranked, itself[ranked]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_rankTiles_ranked_itself_ranked_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+				{Entry: "weft_rankTiles_ranked_itself_ranked_plain"},
+				{Entry: "weft_rankTiles_ranked_itself_ranked"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "f", Offset: 80},
+				{Name: "tiles", Offset: 80, Size: 8, Small: true},
+			},
+			ParamBytes:  88,
+			SharedBytes: 512,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_rankTiles(0),
+		Origin: weftOrigin(26),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.rankTilesArgs[uint16,github.com/weft-gpu/weft/algo.keyer[uint16]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "rankTiles[uint16, keyer[uint16]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_rankTiles_uint16_keyer_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+				{Entry: "weft_rankTiles_uint16_keyer_uint16_plain"},
+				{Entry: "weft_rankTiles_uint16_keyer_uint16"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "f", Offset: 80, Size: 8},
+				{Name: "tiles", Offset: 88, Size: 8, Small: true},
+			},
+			ParamBytes:  96,
+			SharedBytes: 512,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_rankTiles(1),
+		Origin: weftOrigin(27),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.rankTilesArgs[uint32,github.com/weft-gpu/weft/algo.keyer[uint32]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "rankTiles[uint32, keyer[uint32]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_rankTiles_uint32_keyer_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+				{Entry: "weft_rankTiles_uint32_keyer_uint32_plain"},
+				{Entry: "weft_rankTiles_uint32_keyer_uint32"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "f", Offset: 80, Size: 16},
+				{Name: "tiles", Offset: 96, Size: 8, Small: true},
+			},
+			ParamBytes:  104,
+			SharedBytes: 512,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_rankTiles(2),
+		Origin: weftOrigin(28),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.rankTilesArgs[uint64,github.com/weft-gpu/weft/algo.keyer[uint64]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "rankTiles[uint64, keyer[uint64]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_rankTiles_uint64_keyer_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+				{Entry: "weft_rankTiles_uint64_keyer_uint64_plain"},
+				{Entry: "weft_rankTiles_uint64_keyer_uint64"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "f", Offset: 80, Size: 32},
+				{Name: "tiles", Offset: 112, Size: 8, Small: true},
+			},
+			ParamBytes:  120,
+			SharedBytes: 512,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_rankTiles(3),
+		Origin: weftOrigin(29),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.rankTilesArgs[uint8,github.com/weft-gpu/weft/algo.keyer[uint8]]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "rankTiles[uint8, keyer[uint8]]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_rankTiles_uint8_keyer_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+				{Entry: "weft_rankTiles_uint8_keyer_uint8_plain"},
+				{Entry: "weft_rankTiles_uint8_keyer_uint8"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "f", Offset: 80, Size: 4},
+				{Name: "tiles", Offset: 88, Size: 8, Small: true},
+			},
+			ParamBytes:  96,
+			SharedBytes: 512,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_rankTiles(4),
+		Origin: weftOrigin(30),
+	})
+}
+
 //go:embed zweft.reducetiles.bin
 var weftBundle_reduceTiles string
 
@@ -1334,14 +1523,12 @@ var weftOnce_reduceTiles sync.Once
 
 func weftRegister_reduceTiles() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_reduceTiles := cudaimpl.Bundle(weftBundle_reduceTiles, "82c866586797c47b",
-		"github.com/weft-gpu/weft/algo/block.go: 53 1 22 1 2 1 5",
+	weftCode_reduceTiles := cudaimpl.Bundle(weftBundle_reduceTiles, "8191817043aa9177",
+		"github.com/weft-gpu/weft/algo/block.go: 53 23 1 2 1 5",
 		"github.com/weft-gpu/weft/algo/call.go: 92",
-		"github.com/weft-gpu/weft/algo/extreme.go: 65 6",
-		"github.com/weft-gpu/weft/algo/number.go: 152 3 3 6 1 1",
 		"github.com/weft-gpu/weft/algo/op.go: 30",
-		"github.com/weft-gpu/weft/algo/reduce.go: 128 2 5 1 1 2 14 1",
-		"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 1 7 9",
+		"github.com/weft-gpu/weft/algo/reduce.go: 139 2 5 1 1 2 14 1",
+		"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 8 9",
 	)
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]", &cudaimpl.Code{
@@ -1370,7 +1557,7 @@ func weftRegister_reduceTiles() {
 			},
 		},
 		PTX:    weftCode_reduceTiles(0),
-		Origin: weftOrigin(26),
+		Origin: weftOrigin(31),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]", &cudaimpl.Code{
@@ -1399,65 +1586,7 @@ func weftRegister_reduceTiles() {
 			},
 		},
 		PTX:    weftCode_reduceTiles(1),
-		Origin: weftOrigin(27),
-	})
-
-	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo.ranked],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
-		Kernel: cudaimpl.Kernel{
-			Name: "reduceTiles[ranked, ranked, itself[ranked], earliest]",
-			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceTiles_ranked_ranked_itself_ranked_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
-				{Entry: "weft_reduceTiles_ranked_ranked_itself_ranked_earliest_plain"},
-				{Entry: "weft_reduceTiles_ranked_ranked_itself_ranked_earliest"},
-			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
-			Block: [3]int{256, 1, 1},
-			Params: []cudaimpl.Param{
-				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-				{Name: "f", Offset: 80},
-				{Name: "op", Offset: 80},
-				{Name: "tiles", Offset: 80, Size: 8, Small: true},
-			},
-			ParamBytes:  88,
-			SharedBytes: 512,
-			Uses:        cudaimpl.Barriers,
-			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			},
-		},
-		PTX:    weftCode_reduceTiles(2),
-		Origin: weftOrigin(28),
-	})
-
-	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint16],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
-		Kernel: cudaimpl.Kernel{
-			Name: "reduceTiles[uint16, ranked, keyer[uint16], earliest]",
-			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceTiles_uint16_ranked_keyer_uint16_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
-				{Entry: "weft_reduceTiles_uint16_ranked_keyer_uint16_earliest_plain"},
-				{Entry: "weft_reduceTiles_uint16_ranked_keyer_uint16_earliest"},
-			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
-			Block: [3]int{256, 1, 1},
-			Params: []cudaimpl.Param{
-				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-				{Name: "f", Offset: 80, Size: 8},
-				{Name: "op", Offset: 88},
-				{Name: "tiles", Offset: 88, Size: 8, Small: true},
-			},
-			ParamBytes:  96,
-			SharedBytes: 512,
-			Uses:        cudaimpl.Barriers,
-			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			},
-		},
-		PTX:    weftCode_reduceTiles(3),
-		Origin: weftOrigin(29),
+		Origin: weftOrigin(32),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]", &cudaimpl.Code{
@@ -1485,37 +1614,8 @@ func weftRegister_reduceTiles() {
 				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
-		PTX:    weftCode_reduceTiles(4),
-		Origin: weftOrigin(30),
-	})
-
-	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint32],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
-		Kernel: cudaimpl.Kernel{
-			Name: "reduceTiles[uint32, ranked, keyer[uint32], earliest]",
-			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceTiles_uint32_ranked_keyer_uint32_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
-				{Entry: "weft_reduceTiles_uint32_ranked_keyer_uint32_earliest_plain"},
-				{Entry: "weft_reduceTiles_uint32_ranked_keyer_uint32_earliest"},
-			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
-			Block: [3]int{256, 1, 1},
-			Params: []cudaimpl.Param{
-				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-				{Name: "f", Offset: 80, Size: 16},
-				{Name: "op", Offset: 96},
-				{Name: "tiles", Offset: 96, Size: 8, Small: true},
-			},
-			ParamBytes:  104,
-			SharedBytes: 512,
-			Uses:        cudaimpl.Barriers,
-			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			},
-		},
-		PTX:    weftCode_reduceTiles(5),
-		Origin: weftOrigin(31),
+		PTX:    weftCode_reduceTiles(2),
+		Origin: weftOrigin(33),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]", &cudaimpl.Code{
@@ -1543,37 +1643,8 @@ func weftRegister_reduceTiles() {
 				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
-		PTX:    weftCode_reduceTiles(6),
-		Origin: weftOrigin(32),
-	})
-
-	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint64],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
-		Kernel: cudaimpl.Kernel{
-			Name: "reduceTiles[uint64, ranked, keyer[uint64], earliest]",
-			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceTiles_uint64_ranked_keyer_uint64_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
-				{Entry: "weft_reduceTiles_uint64_ranked_keyer_uint64_earliest_plain"},
-				{Entry: "weft_reduceTiles_uint64_ranked_keyer_uint64_earliest"},
-			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
-			Block: [3]int{256, 1, 1},
-			Params: []cudaimpl.Param{
-				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-				{Name: "f", Offset: 80, Size: 32},
-				{Name: "op", Offset: 112},
-				{Name: "tiles", Offset: 112, Size: 8, Small: true},
-			},
-			ParamBytes:  120,
-			SharedBytes: 512,
-			Uses:        cudaimpl.Barriers,
-			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			},
-		},
-		PTX:    weftCode_reduceTiles(7),
-		Origin: weftOrigin(33),
+		PTX:    weftCode_reduceTiles(3),
+		Origin: weftOrigin(34),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]", &cudaimpl.Code{
@@ -1601,36 +1672,7 @@ func weftRegister_reduceTiles() {
 				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
-		PTX:    weftCode_reduceTiles(8),
-		Origin: weftOrigin(34),
-	})
-
-	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint8],github.com/weft-gpu/weft/algo.earliest]", &cudaimpl.Code{
-		Kernel: cudaimpl.Kernel{
-			Name: "reduceTiles[uint8, ranked, keyer[uint8], earliest]",
-			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceTiles_uint8_ranked_keyer_uint8_earliest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
-				{Entry: "weft_reduceTiles_uint8_ranked_keyer_uint8_earliest_plain"},
-				{Entry: "weft_reduceTiles_uint8_ranked_keyer_uint8_earliest"},
-			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
-			Block: [3]int{256, 1, 1},
-			Params: []cudaimpl.Param{
-				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
-				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-				{Name: "f", Offset: 80, Size: 4},
-				{Name: "op", Offset: 84},
-				{Name: "tiles", Offset: 88, Size: 8, Small: true},
-			},
-			ParamBytes:  96,
-			SharedBytes: 512,
-			Uses:        cudaimpl.Barriers,
-			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			},
-		},
-		PTX:    weftCode_reduceTiles(9),
+		PTX:    weftCode_reduceTiles(4),
 		Origin: weftOrigin(35),
 	})
 
@@ -1659,7 +1701,7 @@ func weftRegister_reduceTiles() {
 				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
-		PTX:    weftCode_reduceTiles(10),
+		PTX:    weftCode_reduceTiles(5),
 		Origin: weftOrigin(36),
 	})
 }
@@ -2345,6 +2387,16 @@ func _(p *bitMasks) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-32]
 }
 
+func _(p *ranked) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-16]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.index)-0]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.key)-8]
+}
+
+func _(p *itself[ranked]) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
+}
+
 func _(p *itself[float32]) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
 }
@@ -2358,20 +2410,6 @@ func _(p *itself[float64]) {
 }
 
 func _(p *Add[float64]) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
-}
-
-func _(p *ranked) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-16]
-	_ = [1]struct{}{}[unsafe.Offsetof(p.index)-0]
-	_ = [1]struct{}{}[unsafe.Offsetof(p.key)-8]
-}
-
-func _(p *itself[ranked]) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
-}
-
-func _(p *earliest) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
 }
 
@@ -2391,7 +2429,7 @@ func _(p *Add[uint8]) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
 }
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23 = 107, 67, 70, 60, 108, 109, 119, 132, 137, 96, 102, 223, 133, 135, 66, 76, 79, 82, 84, 154, 105, 111, 113, 137
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23 = 107, 67, 70, 60, 108, 109, 119, 132, 137, 96, 102, 223, 133, 135, 66, 76, 79, 82, 84, 165, 105, 111, 113, 137
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
@@ -2459,6 +2497,7 @@ whole	position.of	ce105f255ed337cc
 whole	posted	ed892438397b49eb
 whole	radix	d50cc9034567e37f
 whole	rankDigits	a5150b7de2b77c24	github.com/weft-gpu/weft/gpu,mathbits math/bits
+whole	rankTiles	d52fa739721dffc1	github.com/weft-gpu/weft/gpu
 whole	ranked	a1bcf18cc5fb03d9
 whole	reduceLanes	1b0cf4c74d5d162e	github.com/weft-gpu/weft/gpu
 whole	reduceLoop	cbdedb2f1c7af414
@@ -2514,66 +2553,66 @@ absent	uint16
 absent	uint32
 absent	uint64
 absent	uint8
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float32,github.com/weft-gpu/weft/algo.floatBins[float32]]	3 19 29-31 54 82 99 101-103 105 108 110 112 114
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float64,github.com/weft-gpu/weft/algo.floatBins[float64]]	3 19 29-31 54 82 99 101-103 105 108 110 112 114
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint16,github.com/weft-gpu/weft/algo.keyBins[uint16]]	3 19 35-37 40-43 54 82 93 99-100 103 108 110 112-116
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint32,github.com/weft-gpu/weft/algo.keyBins[uint32]]	3 19 35-37 40-43 54 82 93 99-100 103 108 110 112-116
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint64,github.com/weft-gpu/weft/algo.keyBins[uint64]]	3 19 35-37 40-43 54 82 93 99-100 103 108 110 112-116
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint8,github.com/weft-gpu/weft/algo.keyBins[uint8]]	3 19 35-37 40-43 54 82 93 99-100 103 108 110 112-116
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint16]	17 20-23 40-43 52-53 60 72-74 76 82-86 88-89 91-93 99-100 103 108-110 113-116
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint32]	17 20-23 40-43 52-53 60 72-74 76 82-86 88-89 91-93 99-100 103 108-110 113-116
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint64]	17 20-23 40-43 52-53 60 72-74 76 82-86 88-89 91-93 99-100 103 108-110 113-116
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint8]	17 20-23 40-43 52-53 60 72-74 76 82-86 88-89 91-93 99-100 103 108-110 113-116
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,int,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.position[uint16]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 57-59 63 67 71-72 81-88 90-94 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.itself[uint16]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 59 63 67 71-72 81-88 90-94 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,int,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.position[uint32]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 57-59 63 67 71-72 81-88 90-94 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.itself[uint32]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 59 63 67 71-72 81-88 90-94 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,int,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.position[uint64]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 57-59 63 67 71-72 81-88 90-94 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.itself[uint64]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 59 63 67 71-72 81-88 90-94 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,int,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.position[uint8]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 57-59 63 67 71-72 81-88 90-94 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.itself[uint8]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 59 63 67 71-72 81-88 90-94 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint16]	0-2 5-6 10 17 21-23 40-43 45-47 55 60-61 68 71-79 82 91 93 99-108 110 112-116
-kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint32]	0-2 5-6 10 17 21-23 40-43 45-47 55 60-61 68 71-79 82 91 93 99-108 110 112-116
-kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint64]	0-2 5-6 10 17 21-23 40-43 45-47 55 60-61 68 71-79 82 91 93 99-108 110 112-116
-kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint8]	0-2 5-6 10 17 21-23 40-43 45-47 55 60-61 68 71-79 82 91 93 99-108 110 112-116
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint16]	56 93 100 103 105-106 108 111-116
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]	56 93 100 103 105-106 108 111-116
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]	56 93 100 103 105-106 108 111-116
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]	56 93 100 103 105-106 108 111-116
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 5-6 17-18 33-34 45 52-53 63 65 71-72 81-86 88-89 91-92 97 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]	0-2 5-6 17-18 33-34 45 52-53 63 65 71-72 81-86 88-89 91-92 97 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo.ranked],github.com/weft-gpu/weft/algo.earliest]	6 17-18 24-26 33-34 45 52-53 62-63 65 71-72 81-86 88-89 91-92 98-100 103 108-110 115
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint16],github.com/weft-gpu/weft/algo.earliest]	6 17-18 24-26 40-45 52-53 62-63 65 71-72 81-86 88-89 91-93 98-100 103 108-110 113-116
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 5-6 17-18 33-34 45 52-53 63 65 71-72 81-86 88-89 91-92 97 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint32],github.com/weft-gpu/weft/algo.earliest]	6 17-18 24-26 40-45 52-53 62-63 65 71-72 81-86 88-89 91-93 98-100 103 108-110 113-116
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 5-6 17-18 33-34 45 52-53 63 65 71-72 81-86 88-89 91-92 97 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint64],github.com/weft-gpu/weft/algo.earliest]	6 17-18 24-26 40-45 52-53 62-63 65 71-72 81-86 88-89 91-93 98-100 103 108-110 113-116
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 5-6 17-18 33-34 45 52-53 63 65 71-72 81-86 88-89 91-92 97 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.keyer[uint8],github.com/weft-gpu/weft/algo.earliest]	6 17-18 24-26 40-45 52-53 62-63 65 71-72 81-86 88-89 91-93 98-100 103 108-110 113-116
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 5-6 17-18 33-34 45 52-53 63 65 71-72 81-86 88-89 91-92 97 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float32,github.com/weft-gpu/weft/algo.Add[float32]]	0-2 5-6 9 11-15 17 45 52-53 59 63 67-68 70-72 82-88 90-92 94 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float64,github.com/weft-gpu/weft/algo.Add[float64]]	0-2 5-6 9 11-15 17 45 52-53 59 63 67-68 70-72 82-88 90-92 94 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 5-6 9 11-15 17 45 52-53 59 63 67-68 70-72 82-88 90-92 94 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 5-6 9 11-15 17 45 52-53 59 63 67-68 70-72 82-88 90-92 94 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 5-6 9 11-15 17 45 52-53 59 63 67-68 70-72 82-88 90-92 94 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 5-6 9 11-15 17 45 52-53 59 63 67-68 70-72 82-88 90-92 94 99-110 112-116
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[float32]	5 80 101-108 112-116
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[float64]	5 80 101-108 112-116
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint16]	5 80 101-108 112-116
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint32]	5 80 101-108 112-116
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint64]	5 80 101-108 112-116
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint8]	5 80 101-108 112-116
-loop	algo.Filter	7 27 99-100 103
-loop	algo.Filter	7 27 99-100 103
-loop	algo.Filter	7 27 99-100 103
-loop	algo.Filter	7 27 99-100 103
-loop	algo.Histogram	3 32 99 103 108 112
-loop	algo.Histogram	3 32 99 103 108 112
-loop	algo.Scan	6 69 99-100 108
-loop	algo.Scan	6 69 99-100 108
-loop	algo.Scan	6 69 99-100 108
-loop	algo.Scan	6 69 99-100 108
-loop	algo.Scan	6 69 99-100 108
-loop	algo.Scan	6 69 99-100 108
-generic		0 3-23 27-28 32 40-43 45-56 59-61 63-96 99-116
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float32,github.com/weft-gpu/weft/algo.floatBins[float32]]	3 19 29-31 54 83 100 102-104 106 109 111 113 115
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float64,github.com/weft-gpu/weft/algo.floatBins[float64]]	3 19 29-31 54 83 100 102-104 106 109 111 113 115
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint16,github.com/weft-gpu/weft/algo.keyBins[uint16]]	3 19 35-37 40-43 54 83 94 100-101 104 109 111 113-117
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint32,github.com/weft-gpu/weft/algo.keyBins[uint32]]	3 19 35-37 40-43 54 83 94 100-101 104 109 111 113-117
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint64,github.com/weft-gpu/weft/algo.keyBins[uint64]]	3 19 35-37 40-43 54 83 94 100-101 104 109 111 113-117
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint8,github.com/weft-gpu/weft/algo.keyBins[uint8]]	3 19 35-37 40-43 54 83 94 100-101 104 109 111 113-117
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint16]	17 20-23 40-43 52-53 60 73-75 77 83-87 89-90 92-94 100-101 104 109-111 114-117
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint32]	17 20-23 40-43 52-53 60 73-75 77 83-87 89-90 92-94 100-101 104 109-111 114-117
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint64]	17 20-23 40-43 52-53 60 73-75 77 83-87 89-90 92-94 100-101 104 109-111 114-117
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint8]	17 20-23 40-43 52-53 60 73-75 77 83-87 89-90 92-94 100-101 104 109-111 114-117
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,int,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.position[uint16]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 57-59 64 68 72-73 82-89 91-95 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.itself[uint16]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 59 64 68 72-73 82-89 91-95 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,int,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.position[uint32]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 57-59 64 68 72-73 82-89 91-95 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.itself[uint32]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 59 64 68 72-73 82-89 91-95 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,int,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.position[uint64]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 57-59 64 68 72-73 82-89 91-95 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.itself[uint64]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 59 64 68 72-73 82-89 91-95 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,int,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.position[uint8]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 57-59 64 68 72-73 82-89 91-95 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.itself[uint8]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 59 64 68 72-73 82-89 91-95 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint16]	0-2 5-6 10 17 21-23 40-43 45-47 55 60-61 69 72-80 83 92 94 100-109 111 113-117
+kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint32]	0-2 5-6 10 17 21-23 40-43 45-47 55 60-61 69 72-80 83 92 94 100-109 111 113-117
+kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint64]	0-2 5-6 10 17 21-23 40-43 45-47 55 60-61 69 72-80 83 92 94 100-109 111 113-117
+kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint8]	0-2 5-6 10 17 21-23 40-43 45-47 55 60-61 69 72-80 83 92 94 100-109 111 113-117
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint16]	56 94 101 104 106-107 109 112-117
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]	56 94 101 104 106-107 109 112-117
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]	56 94 101 104 106-107 109 112-117
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]	56 94 101 104 106-107 109 112-117
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo.ranked]]	6 17-18 24-26 33-34 45 52-53 62-64 66 72-73 82-87 89-90 92-93 99-101 104 109-111 116
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint16,github.com/weft-gpu/weft/algo.keyer[uint16]]	6 17-18 24-26 40-45 52-53 62-64 66 72-73 82-87 89-90 92-94 99-101 104 109-111 114-117
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint32,github.com/weft-gpu/weft/algo.keyer[uint32]]	6 17-18 24-26 40-45 52-53 62-64 66 72-73 82-87 89-90 92-94 99-101 104 109-111 114-117
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint64,github.com/weft-gpu/weft/algo.keyer[uint64]]	6 17-18 24-26 40-45 52-53 62-64 66 72-73 82-87 89-90 92-94 99-101 104 109-111 114-117
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint8,github.com/weft-gpu/weft/algo.keyer[uint8]]	6 17-18 24-26 40-45 52-53 62-64 66 72-73 82-87 89-90 92-94 99-101 104 109-111 114-117
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 5-6 17-18 33-34 45 52-53 64 66 72-73 82-87 89-90 92-93 98 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]	0-2 5-6 17-18 33-34 45 52-53 64 66 72-73 82-87 89-90 92-93 98 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 5-6 17-18 33-34 45 52-53 64 66 72-73 82-87 89-90 92-93 98 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 5-6 17-18 33-34 45 52-53 64 66 72-73 82-87 89-90 92-93 98 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 5-6 17-18 33-34 45 52-53 64 66 72-73 82-87 89-90 92-93 98 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 5-6 17-18 33-34 45 52-53 64 66 72-73 82-87 89-90 92-93 98 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float32,github.com/weft-gpu/weft/algo.Add[float32]]	0-2 5-6 9 11-15 17 45 52-53 59 64 68-69 71-73 83-89 91-93 95 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float64,github.com/weft-gpu/weft/algo.Add[float64]]	0-2 5-6 9 11-15 17 45 52-53 59 64 68-69 71-73 83-89 91-93 95 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 5-6 9 11-15 17 45 52-53 59 64 68-69 71-73 83-89 91-93 95 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 5-6 9 11-15 17 45 52-53 59 64 68-69 71-73 83-89 91-93 95 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 5-6 9 11-15 17 45 52-53 59 64 68-69 71-73 83-89 91-93 95 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 5-6 9 11-15 17 45 52-53 59 64 68-69 71-73 83-89 91-93 95 100-111 113-117
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[float32]	5 81 102-109 113-117
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[float64]	5 81 102-109 113-117
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint16]	5 81 102-109 113-117
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint32]	5 81 102-109 113-117
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint64]	5 81 102-109 113-117
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint8]	5 81 102-109 113-117
+loop	algo.Filter	7 27 100-101 104
+loop	algo.Filter	7 27 100-101 104
+loop	algo.Filter	7 27 100-101 104
+loop	algo.Filter	7 27 100-101 104
+loop	algo.Histogram	3 32 100 104 109 113
+loop	algo.Histogram	3 32 100 104 109 113
+loop	algo.Scan	6 70 100-101 109
+loop	algo.Scan	6 70 100-101 109
+loop	algo.Scan	6 70 100-101 109
+loop	algo.Scan	6 70 100-101 109
+loop	algo.Scan	6 70 100-101 109
+loop	algo.Scan	6 70 100-101 109
+generic		0 3-24 27-28 32 40-43 45-56 59-97 100-117
 `)

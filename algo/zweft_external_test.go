@@ -921,7 +921,7 @@ var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "b8662123b
 	"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 1 3 1 6 1 3 3 1 2 1 1 5 1 1 2 1 2 3 4 2 2 1 2",
 	"github.com/weft-gpu/weft/algo/map.go: 66 1 1 4 1 1 7 1 1 1 2 1 1 1 3 1 1",
 	"github.com/weft-gpu/weft/algo/op.go: 30",
-	"github.com/weft-gpu/weft/algo/reduce.go: 128 2 1 2 2 1 1 2 5 1 1 7 1",
+	"github.com/weft-gpu/weft/algo/reduce.go: 139 2 1 2 2 1 1 2 5 1 1 7 1",
 	"github.com/weft-gpu/weft/algo/scan.go: 48 1 2 31 1 2 3 3 1 2 5 7 5",
 	"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 7 1 1 8 3",
 	"github.com/weft-gpu/weft/algo_test/bench_test.go: 26 2 1",
@@ -930,7 +930,7 @@ var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "b8662123b
 	"github.com/weft-gpu/weft/algo_test/ops_test.go: 23 5 6 1 2 15 2 2 37 1 1 41 1 1 1 1",
 )
 
-const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test = 137, 77, 140, 43, 95, 60, 108, 109, 119, 137, 72, 35, 154, 111, 113, 137, 105, 87, 92, 82
+const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test = 137, 77, 140, 43, 95, 60, 108, 109, 119, 137, 72, 35, 165, 111, 113, 137, 105, 87, 92, 82
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_external_test = cudaimpl.Origins(`

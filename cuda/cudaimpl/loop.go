@@ -12,17 +12,17 @@ type loopKey struct {
 	signature reflect.Type
 }
 
-type loopCopy[F any] struct {
+type loopCopy struct {
 	origin Origin
-	loop   F
+	loop   any
 }
 
 var loops sync.Map // loopKey → loopCopy
 
 // RegisterLoop supplies what [Loop] returns for a name and a type of function. The
 // result means nothing; it lets a variable's initialiser make the call.
-func RegisterLoop[F any](name string, origin Origin, loop F) bool {
-	loops.Store(loopKey{name, reflect.TypeFor[F]()}, loopCopy[F]{origin, loop})
+func RegisterLoop(name string, origin Origin, loop any) bool { // An instance for each type would add to every binary.
+	loops.Store(loopKey{name, reflect.TypeOf(loop)}, loopCopy{origin, loop})
 	return true
 }
 
@@ -34,8 +34,8 @@ func RegisterLoop[F any](name string, origin Origin, loop F) bool {
 // their exported methods and Go's built-ins.
 func Loop[F any](name string, instance F) F {
 	found, _ := loops.Load(loopKey{name, reflect.TypeFor[F]()})
-	if c, ok := found.(loopCopy[F]); ok && stale.Check(c.origin) == nil {
-		return c.loop
+	if c, ok := found.(loopCopy); ok && stale.Check(c.origin) == nil {
+		return c.loop.(F)
 	}
 	return instance
 }

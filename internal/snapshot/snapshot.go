@@ -138,18 +138,3 @@ func initializing() bool {
 		return strings.HasPrefix(runtime.FuncForPC(pc-1).Name(), "runtime.doInit")
 	})
 }
-
-// Reader leads to [Take]. The runtime gets one along with each variable's address, so that
-// Go's linker leaves this package out of a program whose kernels read no variables.
-type Reader interface {
-	Take(k *abi.Kernel, addresses []unsafe.Pointer) (*Snapshot, *Image, error)
-}
-
-// NewReader returns the only Reader.
-func NewReader() Reader { return reader{} }
-
-type reader struct{}
-
-func (reader) Take(k *abi.Kernel, addresses []unsafe.Pointer) (*Snapshot, *Image, error) {
-	return Take(k, addresses)
-}

@@ -35,6 +35,7 @@ type Function struct {
 	block    [3]int
 	uses     abi.Uses
 	fast     bool
+	support  variableSupport
 	vars     []boundVar
 	// varAddresses has the address of each of their values.
 	varAddresses []uint64
@@ -119,7 +120,7 @@ func (d *descriptor) load(lib *library) (*bound, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: run weft gen", err)
 	}
-	addresses, err := code.varAddresses()
+	addresses, support, err := code.varAddresses()
 	if err != nil {
 		return nil, err
 	}
@@ -140,8 +141,8 @@ func (d *descriptor) load(lib *library) (*bound, error) {
 	if k.Block != [3]int{} {
 		f.block = [3]int{max(k.Block[0], 1), max(k.Block[1], 1), max(k.Block[2], 1)}
 	}
-	if err = f.bindVars(addresses); err == nil {
-		err = f.bindVariables(code.Variables)
+	if f.support = support; support != nil {
+		err = support.bind(f, addresses, code.Variables)
 	}
 	if err == nil && k.Uses&abi.Recursive != 0 {
 		err = memory.Of(c).WithRoom(func() error { return c.Backend().ReserveStack(dev.StackBytes() + lib.stackBytes + k.FrameBytes) })

@@ -2,7 +2,6 @@ package launch
 
 import (
 	"encoding/binary"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -21,7 +20,6 @@ import (
 // that use the old one. The CPU device reads the variables themselves.
 type hostVariables struct {
 	addresses []unsafe.Pointer
-	reader    snapshot.Reader
 	seen      atomic.Pointer[snapshot.Snapshot]
 	// symbol is nil if the device needs no image.
 	symbol *order.Handle
@@ -34,16 +32,13 @@ type hostVariables struct {
 // replays it. It runs between Enter and Leave.
 func (f *Function) bindVariables(variables []VarAddress) error {
 	k, c, v := f.code, f.ctx, &hostVariables{}
-	if len(variables) != len(k.Variables) {
-		return fmt.Errorf("%d package-level variables were compiled, and %d are named: run weft gen", len(k.Variables), len(variables))
-	}
 	if len(variables) == 0 {
 		return nil
 	}
 	for _, a := range variables {
-		v.addresses, v.reader = append(v.addresses, a.p), a.reader
+		v.addresses = append(v.addresses, a.p)
 	}
-	seen, image, err := v.reader.Take(k, v.addresses)
+	seen, image, err := snapshot.Take(k, v.addresses)
 	if err != nil {
 		return err
 	}
@@ -83,7 +78,7 @@ func (f *Function) RefreshVariables(s *order.Stream) error {
 	if v.seen.Load().Current() {
 		return nil
 	}
-	seen, image, err := v.reader.Take(f.code, v.addresses)
+	seen, image, err := snapshot.Take(f.code, v.addresses)
 	if err == nil && v.symbol != nil {
 		err = v.replace(s, image)
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/cpu"
-	"github.com/weft-gpu/weft/internal/snapshot"
 	"github.com/weft-gpu/weft/internal/stale"
 )
 
@@ -31,12 +30,12 @@ type Code struct {
 
 // VarAddress identifies a package-level variable.
 type VarAddress struct {
-	p      unsafe.Pointer
-	reader snapshot.Reader
+	p       unsafe.Pointer
+	support variableSupport
 }
 
 // AddressOf identifies the variable at p.
-func AddressOf(p unsafe.Pointer) VarAddress { return VarAddress{p, snapshot.NewReader()} }
+func AddressOf(p unsafe.Pointer) VarAddress { return VarAddress{p, supportedVariables{}} }
 
 // Kernel is a kernel whose arguments are the fields of A.
 type Kernel[A any] struct {
@@ -110,14 +109,15 @@ func (d *descriptor) candidates() []*Code {
 	}
 	list = append(list, registered.code[instanceKey(d.args.PkgPath()+"."+d.args.Name())]...)
 	slices.Reverse(list)
-	rank := func(code *Code) int {
+	var replacements, others []*Code
+	for _, code := range list {
 		if code.Replaces {
-			return 0
+			replacements = append(replacements, code)
+		} else {
+			others = append(others, code)
 		}
-		return 1
 	}
-	slices.SortStableFunc(list, func(a, b *Code) int { return rank(a) - rank(b) })
-	return list
+	return append(replacements, others...)
 }
 
 // findCode returns the best code that isn't stale.

@@ -137,12 +137,12 @@ func (b *bound) run(s *order.Stream, d *description, accesses []order.Access, ar
 	if len(b.vars) > 0 {
 		b.constMu.Lock()
 		defer b.constMu.Unlock()
-		if err := b.refreshConstants(s); err != nil {
+		if err := b.support.refreshConstants(b.Function, s); err != nil {
 			return err
 		}
 	}
 	if b.variables != nil {
-		if err := b.RefreshVariables(s); err != nil {
+		if err := b.support.refreshVariables(b.Function, s); err != nil {
 			return err
 		}
 	}

@@ -30,18 +30,54 @@ func Var(c *order.Context, p unsafe.Pointer, size int) (memory.View, error) {
 	return memory.Whole(h, 1, bytes).Part(0, size, 1), nil
 }
 
-func (code *Code) varAddresses() ([]unsafe.Pointer, error) {
-	addresses := make([]unsafe.Pointer, len(code.Kernel.Vars))
-	for i, v := range code.Kernel.Vars {
-		if i < len(code.Vars) && code.Vars[i].p != nil {
-			addresses[i] = code.Vars[i].p
-		} else if a, ok := varAddresses.Load(v.Package + "." + v.Name); ok {
-			addresses[i] = a.(VarAddress).p
-		} else {
-			return nil, fmt.Errorf("the variable %s.%s is unknown: run weft gen on its package", v.Package, v.Name)
+// variableSupport leads to all that kernels with package-level variables need. It comes with
+// each variable's address, so that Go's linker leaves it out of a program that has none.
+type variableSupport interface {
+	bind(f *Function, vars []unsafe.Pointer, variables []VarAddress) error
+	refreshConstants(*Function, *order.Stream) error
+	refreshVariables(*Function, *order.Stream) error
+}
+
+type supportedVariables struct{}
+
+func (supportedVariables) bind(f *Function, vars []unsafe.Pointer, variables []VarAddress) error {
+	if err := f.bindVars(vars); err != nil {
+		return err
+	}
+	return f.bindVariables(variables)
+}
+
+func (supportedVariables) refreshConstants(f *Function, s *order.Stream) error {
+	return f.refreshConstants(s)
+}
+func (supportedVariables) refreshVariables(f *Function, s *order.Stream) error {
+	return f.RefreshVariables(s)
+}
+
+// varAddresses returns the address of each of Kernel.Vars. The support is nil if there are no variables of either kind.
+func (code *Code) varAddresses() (addresses []unsafe.Pointer, support variableSupport, err error) {
+	k := &code.Kernel
+	if len(code.Variables) != len(k.Variables) {
+		return nil, nil, fmt.Errorf("%d package-level variables were compiled, and %d are named: run weft gen", len(k.Variables), len(code.Variables))
+	}
+	for i, a := range code.Variables {
+		if support = a.support; support == nil {
+			return nil, nil, fmt.Errorf("the variable %s.%s is unknown: run weft gen", k.Variables[i].Package, k.Variables[i].Name)
 		}
 	}
-	return addresses, nil
+	for i, v := range k.Vars {
+		var a VarAddress
+		if i < len(code.Vars) && code.Vars[i].p != nil {
+			a = code.Vars[i]
+		} else if registered, ok := varAddresses.Load(v.Package + "." + v.Name); ok {
+			a = registered.(VarAddress)
+		}
+		if support = a.support; support == nil {
+			return nil, nil, fmt.Errorf("the variable %s.%s is unknown: run weft gen on its package", v.Package, v.Name)
+		}
+		addresses = append(addresses, a.p)
+	}
+	return addresses, support, nil
 }
 
 // boundVar is a variable as one kernel uses it.
