@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weft-gpu/weft/cuda"
+	"github.com/weft-gpu/weft/cuda/timing"
 )
 
 // benchmark is one kernel. A name that ends in -each has the plain name's twin.
@@ -20,7 +21,8 @@ type benchmark struct {
 // launch spoils its input, prepare restores that, off the clock.
 type trial struct {
 	launch, check, prepare func() error
-	// checksum takes the place of check where the twin has the same data.
+	// checksum takes the place of check where the twin has the same data. A
+	// trial that has both is also checked at the small sizes.
 	checksum func() checksum
 }
 
@@ -31,8 +33,16 @@ type group struct {
 	partial        bool
 }
 
+// The titles of the groups that the summary covers.
+const (
+	tenKernels    = "Ten kernels"
+	fiveKernels   = "Five more kernels"
+	suiteKernels  = "The suite"
+	unseenKernels = "Ten more pairs"
+)
+
 var kernelGroups = []group{
-	{title: "Ten kernels", program: yardstickProgram, benchmarks: []benchmark{
+	{title: tenKernels, program: yardstickProgram, benchmarks: []benchmark{
 		{"triad", triad(false)},
 		{"reduce", reduce(false)},
 		{"transpose", transpose},
@@ -49,14 +59,14 @@ var kernelGroups = []group{
 		{"reduce-each", reduce(true)},
 		{"histogram-each", histogram(true)},
 	}},
-	{title: "Five more kernels", program: moreProgram, benchmarks: []benchmark{
+	{title: fiveKernels, program: moreProgram, benchmarks: []benchmark{
 		{"convolve", convolve},
 		{"kmeans", kmeans},
 		{"bfs", bfs},
 		{"hash", hash},
 		{"integrate", integrate},
 	}},
-	{title: "The suite", program: suiteProgram, benchmarks: []benchmark{
+	{title: suiteKernels, program: suiteProgram, benchmarks: []benchmark{
 		{"srad", srad},
 		{"stencil3d", stencil3D},
 		{"lj", lennardJones},
@@ -68,12 +78,25 @@ var kernelGroups = []group{
 		{"hashprobe", hashProbe},
 		{"sha256", sha256},
 	}},
+	{title: unseenKernels, program: unseenProgram, benchmarks: []benchmark{
+		{"hotspot", hotspot},
+		{"ninepoint", ninePoint},
+		{"biasgrad", biasGrad},
+		{"standardize", standardize},
+		{"permute", permute},
+		{"resize", resize},
+		{"btree", bTree},
+		{"bvh", bvh},
+		{"mriq", mriQ},
+		{"tpacf", tpacf},
+	}},
 	{title: "Algorithms", program: cubProgram, benchmarks: []benchmark{
 		{"algo/sum", algoSum},
 		{"algo/scan", algoScan},
 		{"algo/scan-in-place", algoScanInPlace},
 		{"algo/filter", algoFilter},
 		{"algo/sort", algoSort},
+		{"algo/sort-pairs", algoSortPairs},
 	}},
 }
 
@@ -111,7 +134,7 @@ func (b benchmark) verify(ctx *cuda.Context, s sizes, then func(trial) error) (e
 	if err := cmp.Or(t.prepare(), t.launch(), f.s.Sync()); err != nil {
 		return err
 	}
-	if t.checksum == nil {
+	if t.checksum == nil || s.small && t.check != nil {
 		if wrong := t.check(); wrong != nil || f.err != nil {
 			return cmp.Or(f.err, fmt.Errorf("wrong result: %w", wrong))
 		}
@@ -122,23 +145,11 @@ func (b benchmark) verify(ctx *cuda.Context, s sizes, then func(trial) error) (e
 // timeKernel returns the median device time of 21 launches, after 3 to warm up,
 // in milliseconds.
 func timeKernel(ctx *cuda.Context, t trial) (float64, error) {
-	start, startErr := ctx.NewEvent()
-	end, endErr := ctx.NewEvent()
-	if err := cmp.Or(startErr, endErr); err != nil {
-		return 0, err
-	}
-	defer start.Close()
-	defer end.Close()
-	s := ctx.Stream()
-	took, err := median(3, 21, func() (time.Duration, error) {
-		if err := cmp.Or(t.prepare(), s.Sync(), start.Record(s), t.launch(), end.Record(s)); err != nil {
-			return 0, err
-		}
-		return end.Since(start)
-	})
-	return milliseconds(took), err
+	r, err := timing.Measure(ctx.Stream(), t.launch, timing.WithWarmUp(3), timing.WithRuns(21), timing.WithSetup(t.prepare))
+	return milliseconds(r.Median), err
 }
 
+// median is for what the host's clock times.
 func median(warmUp, runs int, measure func() (time.Duration, error)) (time.Duration, error) {
 	times := make([]time.Duration, warmUp+runs)
 	for i := range times {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/internal/abi"
+	"github.com/weft-gpu/weft/internal/backend/driver"
 	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/core/launch"
 	"github.com/weft-gpu/weft/internal/core/memory"
@@ -28,6 +29,14 @@ type (
 	Kernel = abi.Kernel
 	// Param places one argument.
 	Param = abi.Param
+	// Variant is one of a kernel's entries.
+	Variant = abi.Variant
+	// Condition is what a Variant assumes of a launch.
+	Condition = abi.Condition
+	// Step is a piece of the arithmetic for conditions.
+	Step = abi.Step
+	// Reciprocal is a hidden argument that stands for a divisor.
+	Reciprocal = abi.Reciprocal
 	// Site is a place that panics or prints.
 	Site = abi.Site
 	// Var is a gpu.Constant or gpu.Global that a kernel uses.
@@ -52,6 +61,27 @@ type (
 const (
 	ValueParam = abi.ValueParam
 	SliceParam = abi.SliceParam
+)
+
+// The kinds of Condition, other than the zero value.
+const (
+	Multiple = abi.Multiple
+	Equal    = abi.Equal
+)
+
+// The kinds of Step, other than the zero value.
+const (
+	Signed      = abi.Signed
+	Unsigned    = abi.Unsigned
+	Blocks      = abi.Blocks
+	Threads     = abi.Threads
+	SharedBytes = abi.SharedBytes
+	Add         = abi.Add
+	Sub         = abi.Sub
+	Mul         = abi.Mul
+	Div         = abi.Div
+	Min         = abi.Min
+	Max         = abi.Max
 )
 
 // The kinds of Site.
@@ -87,6 +117,13 @@ type PTX = bundle.Code
 // it refers to. It returns the PTX of each of the file's kernels, and inflates nothing.
 func Bundle(data, sum string, lines ...string) func(kernel int) PTX {
 	return bundle.Embed(data, sum, lines...)
+}
+
+// WithNVRTC returns the code of a kernel that calls CUDA C++, which NVRTC compiles at the
+// first launch if the bundle has no PTX for it that the driver takes.
+func WithNVRTC(code PTX) PTX {
+	code.Compile = driver.CompileCUDA
+	return code
 }
 
 // Origin says what Go code something was generated from. The zero value says nothing.

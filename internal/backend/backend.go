@@ -200,13 +200,17 @@ type Function interface {
 	SharedBytes() int
 	// StackBytes is the stack that one thread needs, recursion apart.
 	StackBytes() int
-	// Resident returns how many of the grid's blocks the device runs at once.
-	Resident(fast bool, g *Grid) (int, error)
+	// Resident returns how many of the grid's blocks the device runs at once, of
+	// a variant or of [AnyPlain].
+	Resident(variant int, g *Grid) (int, error)
 	// Symbol returns the address and size of a variable of the function's
 	// module, or zeros if the device keeps no such copy.
 	Symbol(name string) (addr uint64, bytes int, err error)
 	Unload() error
 }
+
+// AnyPlain asks for what holds of all a kernel's variants for plain launches, or of its only entry.
+const AnyPlain = -1
 
 // Param places a parameter of a CUDA C++ kernel in its argument buffer.
 type Param struct{ Offset, Size int }
@@ -225,8 +229,8 @@ type Launch struct {
 	Grid
 	// Kernel is nil for CUDA C++.
 	Kernel *Kernel
-	// Fast selects abi.Kernel.FastEntry.
-	Fast bool
+	// Variant is an index into abi.Kernel.Variants.
+	Variant int
 	// Params is the argument buffer, for a GPU.
 	Params []byte
 	// Host is the work itself, for the CPU.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"go/token"
+	"go/types"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -33,6 +34,16 @@ type Spec struct {
 	Block                       [3]int // zero if not given
 	Resident                    int    // likewise
 	Strict, FastMath, Unchecked bool
+	Listed                      []Listed
+	// Constants are those that the options came from.
+	Constants []types.Object
+}
+
+// Listed has the values to specialize for: of an integer parameter, or of a slice's length.
+type Listed struct {
+	// Param counts from the one after the gpu.Thread.
+	Param  int
+	Values []int64
 }
 
 // Config changes how the compiler works, for tests and for inspection.
@@ -43,6 +54,8 @@ type Config struct {
 	Verify bool
 	// KeepIR fills in Kernel.IR.
 	KeepIR bool
+	// Remarks fills in Kernel.Remarks.
+	Remarks bool
 	// Skip names optional passes to leave out, from [opt.Optional].
 	Skip []string
 	// IRAfter makes Kernel.IR the IR after the pass of that name, from
@@ -84,6 +97,8 @@ type Kernel struct {
 	IR string
 	// Checks are the run-time checks that remain in the fastest entry.
 	Checks []Check
+	// Remarks say what became of checks and inner loops in the fastest entry.
+	Remarks []opt.Remark
 	// Warnings are about code that compiles but is likely wrong: barriers under
 	// a condition that differs between threads.
 	Warnings diag.List
@@ -163,20 +178,31 @@ func compile(spec Spec, cfg Config, variables *globals.Analysis, library *lower.
 		}
 	}()
 
-	lowered := lower.Kernel(spec.Fn, lower.Options{Globals: variables, Unchecked: spec.Unchecked})
+	lowered := lower.Kernel(spec.Fn, lower.Options{Globals: variables, Unchecked: spec.Unchecked, FastMath: spec.FastMath})
 	if len(lowered.Refused) > 0 || len(lowered.NeedSource) > 0 {
 		return result{refused: lowered.Refused, needSource: lowered.NeedSource}
 	}
 	p := lowered.Program
 	p.Kernel.Name, p.Kernel.Block, p.Strict, p.FastMath = spec.Name, spec.Block, spec.Strict, spec.FastMath
 	p.Resident = spec.Resident
+	for _, l := range spec.Listed {
+		i := slices.IndexFunc(p.Inputs, func(in ir.Input) bool { return in.Param == l.Param })
+		if p.Kernel.Params[l.Param].Kind == abi.SliceParam {
+			i++ // past the address
+		}
+		p.Inputs[i].Listed = l.Values
+	}
 	entry := newCacheEntry(p, spec, cfg)
 	if k := entry.get(); k != nil {
 		k.Reached = lowered.Reached
 		return result{kernel: k}
 	}
 	var kept string
+	remarker := &opt.Remarker{Program: p}
 	keep := func(pass string) {
+		if cfg.Remarks {
+			remarker.After(pass)
+		}
 		if pass == cfg.IRAfter {
 			kept = p.Text()
 		}
@@ -195,7 +221,7 @@ func compile(spec Spec, cfg Config, variables *globals.Analysis, library *lower.
 	if refused := tooManyChecks(p, spec); refused != nil {
 		return result{refused: refused}
 	}
-	k := &Kernel{Checks: remainingChecks(p), Warnings: report.Warnings.Sorted(), Reached: lowered.Reached}
+	k := &Kernel{Checks: remainingChecks(p), Remarks: remarker.Remarks(), Warnings: report.Warnings.Sorted(), Reached: lowered.Reached}
 	if k.IR = kept; cfg.KeepIR && cfg.IRAfter == "" {
 		k.IR = p.Text()
 	}
@@ -250,7 +276,7 @@ func tooManyChecks(p *ir.Program, spec Spec) diag.List {
 // remainingChecks lists the checks that the fastest entry reaches, in source order.
 func remainingChecks(p *ir.Program) []Check {
 	var checks []Check
-	for _, f := range ir.Reachable(cmp.Or(p.Fast, p.Entry)) {
+	for _, f := range ir.Reachable(p.Entries()[len(p.Variants)]) {
 		for v := range f.Values() {
 			if v.Op != ir.Check && v.Op != ir.Panic || v.Message().Check == "" {
 				continue

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
+	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/nvrtc"
@@ -21,13 +23,16 @@ func (c *Context) Load(p *backend.Program) (backend.Function, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, err := c.loadKernel(code.Modules[0].Text, code.CUDA)
+	if text := code.Modules[0].Text; len(p.Variants) > 1 && code.CUDA == nil && isStateless(p.Kernel, text) {
+		return &Function{c: c, entries: make([]atomic.Pointer[entry], len(p.Variants)), kernel: p.Kernel, text: text}, nil
+	}
+	m, err := c.loadKernel(code.Modules[0].Text, code.CUDA, p.PTX)
 	if err != nil {
 		return nil, err
 	}
-	names := []string{p.Entry}
-	if p.FastEntry != "" {
-		names = append(names, p.FastEntry)
+	var names []string
+	for _, v := range p.Variants {
+		names = append(names, v.Entry)
 	}
 	f, err := m.Function(names...)
 	if err != nil {
@@ -36,8 +41,14 @@ func (c *Context) Load(p *backend.Program) (backend.Function, error) {
 	return f, nil
 }
 
+// isStateless reports whether a kernel's variants share nothing, and so can have a module each.
+// The stack for recursion is reserved once, for them all.
+func isStateless(k *abi.Kernel, module string) bool {
+	return len(k.Vars) == 0 && k.Image == "" && k.Uses&abi.Recursive == 0 && !bundle.IsSpliced(module)
+}
+
 // loadKernel needs NVRTC only for CUDA C++ that has no PTX, or none that the driver takes.
-func (c *Context) loadKernel(module string, cuda *bundle.CUDA) (*Module, error) {
+func (c *Context) loadKernel(module string, cuda *bundle.CUDA, code bundle.Code) (*Module, error) {
 	if cuda == nil {
 		return c.loadPTX(module)
 	}
@@ -49,19 +60,22 @@ func (c *Context) loadKernel(module string, cuda *bundle.CUDA) (*Module, error) 
 		}
 		refused = fmt.Errorf("the driver refused the embedded PTX: %w", err)
 	}
-	functions, err := c.compile(cuda)
+	if code.Compile == nil {
+		return nil, errors.Join(refused, errors.New("the generated file can't compile the kernel's CUDA C++: run weft gen"))
+	}
+	functions, err := code.Compile(cuda, c.Device.Arch)
 	if err != nil {
 		return nil, errors.Join(refused, fmt.Errorf("compile the CUDA C++ that the kernel calls: %w", err))
 	}
 	return c.loadPTX(bundle.Splice(module, functions))
 }
 
-func (c *Context) compile(cuda *bundle.CUDA) (string, error) {
+// CompileCUDA is for bundle.Code.Compile.
+func CompileCUDA(cuda *bundle.CUDA, arch int) (string, error) {
 	archs, err := nvrtc.Archs()
 	if err != nil {
 		return "", err
 	}
-	arch := c.Device.Arch
 	if i, known := slices.BinarySearch(archs, arch); !known && i > 0 {
 		arch = archs[i-1]
 	}

@@ -28,7 +28,7 @@ type args struct{ X cuda.Slice[int32] }
 // kernel describes a Go kernel, as a generated file would.
 func kernel(change func(*cudaimpl.Code)) *cuda.Kernel[args] {
 	code := &cudaimpl.Code{PTX: bundle.Plain(ptx), Kernel: cudaimpl.Kernel{
-		Name: "k", Entry: "k", ParamBytes: 64,
+		Name: "k", Variants: []cudaimpl.Variant{{Entry: "k"}}, ParamBytes: 64,
 		Params: []cudaimpl.Param{{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true}},
 	}}
 	if change != nil {
@@ -177,7 +177,7 @@ func TestNVRTCIsLoadedOnlyForCUDAThatHasNoPTX(t *testing.T) {
 	const module = ".version 7.0\n.target sm_70\n// foreign\n.entry k(.param .u64 p) { ret; }"
 	calling := func(c bundle.CUDA) *cuda.Kernel[args] {
 		return kernel(func(code *cudaimpl.Code) {
-			code.PTX = bundle.Loose(bundle.Kernel{Modules: []bundle.Module{{Text: module}}, CUDA: &c})
+			code.PTX = cudaimpl.WithNVRTC(bundle.Loose(bundle.Kernel{Modules: []bundle.Module{{Text: module}}, CUDA: &c}))
 		})
 	}
 	compiled := []bundle.Module{{Target: bundle.Target{Arch: 75}, Text: ".version 8.1\n.target sm_75\n"}}

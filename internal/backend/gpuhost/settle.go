@@ -55,7 +55,6 @@ type settleParams struct {
 //go:embed zsettle.ptx
 var settlePTX string
 
-// settleEntry is the one that is right for any arguments.
 const settleEntry = "weft_settle"
 
 // settler is what a context's replayers share.
@@ -94,7 +93,7 @@ func (r *runtime) loadSettle() (f backend.Function, err error) {
 	if s.function != nil {
 		return s.function, nil
 	}
-	k := &abi.Kernel{Name: "the end of a replay", Entry: settleEntry, ParamBytes: int(unsafe.Sizeof(settleParams{}))}
+	k := &abi.Kernel{Name: "the end of a replay", Variants: []abi.Variant{{Entry: settleEntry}}, ParamBytes: int(unsafe.Sizeof(settleParams{}))}
 	err = r.Memory.WithRoom(func() (err error) {
 		s.function, err = r.dev.Load(&backend.Program{Kernel: k, PTX: bundle.Plain(settlePTX)})
 		return err

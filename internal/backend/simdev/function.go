@@ -57,7 +57,7 @@ func (f *function) SharedBytes() int { return f.kernel.SharedBytes }
 func (f *function) StackBytes() int  { return 0 }
 func (f *function) Unload() error    { return nil }
 
-func (f *function) Resident(_ bool, g *backend.Grid) (int, error) {
+func (f *function) Resident(_ int, g *backend.Grid) (int, error) {
 	cluster := threads(g.Cluster)
 	return cmp.Or(residentThreads/threads(g.Block)/cluster, 1) * cluster, nil
 }
@@ -79,13 +79,10 @@ func hasPanicked(args []byte) bool {
 func (f *function) Prepare(l *backend.Launch) (func(), error) {
 	d := f.device
 	launch := &ptxsim.Launch{
-		Entry: f.kernel.Entry, Grid: l.Blocks, Block: l.Block, Cluster: l.Cluster, SharedBytes: l.SharedBytes, Cooperative: l.Cooperative,
+		Entry: f.kernel.Variants[l.Variant].Entry, Grid: l.Blocks, Block: l.Block, Cluster: l.Cluster, SharedBytes: l.SharedBytes, Cooperative: l.Cooperative,
 		Args: bytes.Clone(l.Params), Memory: d, Atomics: &d.atomics, Seed: d.launches.Add(1),
 	}
 	launch.AllowUndefined = func() bool { return hasPanicked(launch.Args) }
-	if l.Fast {
-		launch.Entry = cmp.Or(f.kernel.FastEntry, launch.Entry)
-	}
 	return func() {
 		if _, err := f.module.Run(d.running, launch); err != nil {
 			d.fail(f.kernel.Name, err)

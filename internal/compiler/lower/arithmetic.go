@@ -65,16 +65,23 @@ func (f *function) complexBinary(op ir.Op, x, y value) value {
 	if op == ir.Add || op == ir.Sub {
 		return value{f.Binary(op, x[0], y[0]), f.Binary(op, x[1], y[1])}
 	}
-	a, b := f.Convert(ir.F64, x[0]), f.Convert(ir.F64, x[1])
-	c, d := f.Convert(ir.F64, y[0]), f.Convert(ir.F64, y[1])
+	t := ir.F64
+	if f.FastMath { // No variable is baked in from this, since it isn't the same on all hosts.
+		t = x[0].Type
+	}
+	a, b := f.Convert(t, x[0]), f.Convert(t, x[1])
+	c, d := f.Convert(t, y[0]), f.Convert(t, y[1])
 	var z value
-	if op == ir.Div {
-		z = f.callSupport("DivideComplex", a, b, c, d)
-	} else {
+	switch {
+	case op == ir.Mul:
 		z = value{
 			f.Binary(ir.Sub, f.Binary(ir.Mul, a, c), f.Binary(ir.Mul, b, d)),
 			f.Binary(ir.Add, f.Binary(ir.Mul, a, d), f.Binary(ir.Mul, b, c)),
 		}
+	case t == ir.F32:
+		z = f.callSupport("DivideComplex32", a, b, c, d)
+	default:
+		z = f.callSupport("DivideComplex", a, b, c, d)
 	}
 	return value{f.Convert(x[0].Type, z[0]), f.Convert(x[0].Type, z[1])}
 }

@@ -13,13 +13,15 @@ import (
 const (
 	runTimeCopies    = 4
 	maxRunTimeWeight = 64
+	// maxGatherWeight is for a loop that loads through indices which it has loaded, and so waits twice.
+	maxGatherWeight = 100
 )
 
 // unrollAtRunTime puts before each light counted loop one that does several iterations
 // for each test, so that their loads overlap. The original does those that remain.
 func unrollAtRunTime(k *kernel, f *ir.Func) {
 	normalLoops(f)
-	a := k.analyze(f, false)
+	a, memory := k.analyze(f, false), k.aliases(f)
 	var counted []*countedLoop
 	var loops []*ir.Loop
 	for _, l := range a.All {
@@ -27,12 +29,17 @@ func unrollAtRunTime(k *kernel, f *ir.Func) {
 			continue
 		}
 		// Threads with different counts would not meet at the same barrier.
-		if w := weight(l); w < 0 || w > maxRunTimeWeight || slices.ContainsFunc(slices.Collect(ir.ValuesOf(l.Blocks)), func(v *ir.Value) bool {
-			return v.Synchronizes() || v.Op == ir.Check || v.Op == ir.Alloc || v.Op == ir.External && !v.IsPure() && v.Extern().Uses&abi.Atomics != 0
+		values, most := slices.Collect(ir.ValuesOf(l.Blocks)), maxRunTimeWeight
+		gathers := f.Variant && slices.ContainsFunc(values, func(v *ir.Value) bool { return isGather(memory, l, v) })
+		if gathers {
+			most = maxGatherWeight
+		}
+		if w := weight(l); w < 0 || w > most || slices.ContainsFunc(values, func(v *ir.Value) bool {
+			return v.Synchronizes() || v.Op == ir.Check && !gathers || v.Op == ir.Alloc || v.Op == ir.External && !v.IsPure() && v.Extern().Uses&abi.Atomics != 0
 		}) {
 			continue
 		}
-		if c := findCounted(a, l); c != nil {
+		if c := findCounted(k, a, l); c != nil {
 			counted, loops = append(counted, c), append(loops, l)
 		}
 	}
@@ -48,6 +55,16 @@ func unrollAtRunTime(k *kernel, f *ir.Func) {
 	simplify(f)
 }
 
+// isGather reports whether v loads from where an earlier load in the iteration says. Neither's memory may change.
+func isGather(memory *aliases, l *ir.Loop, v *ir.Value) bool {
+	isLoad := func(v *ir.Value) bool { return v.Op == ir.Load && memory.isInvariant(v.Args[0]) }
+	var follows func(v *ir.Value, depth int) bool
+	follows = func(v *ir.Value, depth int) bool {
+		return l.Contains(v.Block) && (isLoad(v) || depth > 0 && v.IsPure() && slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return follows(a, depth-1) }))
+	}
+	return isLoad(v) && follows(v.Args[0], maxSumDepth)
+}
+
 // countedLoop has one exit. Its test passes while counter+ahead is short of bound: below it
 // if the counter rises, and otherwise above.
 type countedLoop struct {
@@ -58,14 +75,14 @@ type countedLoop struct {
 	falls                bool
 	// assumed counts the copies whose tests are known to pass. The last of a loop that
 	// ends in its test is left to be made.
-	assumed int
+	copies, assumed int
 	// first is the least that a rising counter can be, or the most for a falling one.
 	first int64
 	// limit is what the counter has to be short of for the assumed tests to pass.
 	limit *ir.Value
 }
 
-func findCounted(a *ranges.Analysis, l *ir.Loop) *countedLoop {
+func findCounted(k *kernel, a *ranges.Analysis, l *ir.Loop) *countedLoop {
 	exits := slices.DeleteFunc(slices.Clone(l.Blocks), func(b *ir.Block) bool { return leaves(l, b) == nil })
 	if len(exits) != 1 || !a.Dominates(exits[0], l.Latches[0]) {
 		return nil
@@ -79,7 +96,7 @@ func findCounted(a *ranges.Analysis, l *ir.Loop) *countedLoop {
 	if !l.Contains(exits[0].Succs[0]) {
 		low, high, inclusive = high, low, !inclusive
 	}
-	c := &countedLoop{Loop: l, test: exits[0], counter: low, bound: high, assumed: runTimeCopies}
+	c := &countedLoop{Loop: l, test: exits[0], counter: low, bound: high}
 	if c.falls = l.Contains(high.Block); c.falls {
 		c.counter, c.bound = high, low
 	}
@@ -89,7 +106,8 @@ func findCounted(a *ranges.Analysis, l *ir.Loop) *countedLoop {
 	if c.counter.Op != ir.Phi || c.counter.Block != l.Header || l.Contains(c.bound.Block) {
 		return nil
 	}
-	if c.test != l.Header || len(c.test.Values) > len(c.test.Phis())+3 {
+	c.copies = c.copiesToFill(k, a)
+	if c.assumed = c.copies; c.test != l.Header || len(c.test.Values) > len(c.test.Phis())+3 {
 		c.assumed--
 	}
 	switch {
@@ -99,6 +117,30 @@ func findCounted(a *ranges.Analysis, l *ir.Loop) *countedLoop {
 		c.ahead--
 	}
 	return c.withStep(a)
+}
+
+// copiesToFill is more than runTimeCopies for a loop that steps through small elements,
+// if their loads may then join into one of 16 bytes.
+func (c *countedLoop) copiesToFill(k *kernel, a *ranges.Analysis) int {
+	first, step := a.Induction(c.counter)
+	if step == nil || !step.Is(1) || !slices.Contains(k.refinable(), c.Header.Func) {
+		return runTimeCopies
+	}
+	copies, memory := runTimeCopies, k.aliases(c.Header.Func)
+	for v := range ir.ValuesOf(c.Blocks) {
+		if v.Op != ir.Load || v.Type.Size()*runTimeCopies >= vectorBytes {
+			continue
+		}
+		where, at := locate(v)
+		if i := slices.Index(where.terms[:], summand{c.counter, v.Type.Size()}); i >= 0 && at.offset%vectorBytes == 0 && k.slice(memory.object(where.root)) != nil {
+			where.terms[i].Value = first
+			aligned := &combiner{aligner: aligner{ofSlices: true, ofStrides: true}}
+			if n := int(vectorBytes / v.Type.Size()); n*weight(c.Loop) <= runTimeCopies*maxRunTimeWeight && aligned.isAligned(where, ir.Wide) {
+				copies = max(copies, n)
+			}
+		}
+	}
+	return copies
 }
 
 // withStep returns nil unless the counter has a step, with which nothing can overflow.
@@ -116,7 +158,7 @@ func (c *countedLoop) withStep(a *ranges.Analysis) *countedLoop {
 	_, ok4 := ranges.Apply(ir.Add, t, starts, point(c.ahead))
 	// A short loop would seldom get as far as the copies.
 	distance, ok5 := ranges.Apply(ir.Sub, t, bounds, starts)
-	isShort := ok5 && max(distance.Hi, -distance.Lo) < 2*runTimeCopies*max(steps.Lo, -steps.Hi)
+	isShort := ok5 && max(distance.Hi, -distance.Lo) < 2*int64(c.copies)*max(steps.Lo, -steps.Hi)
 	if c.step, c.first = step, starts.Lo; c.falls {
 		c.first = starts.Hi
 	}
@@ -136,33 +178,69 @@ func (c *countedLoop) computeLimit() {
 }
 
 func (c *countedLoop) unroll() {
-	h, copies := c.Header, copyLoop(c.Loop, runTimeCopies)
+	h, pre := c.Header, preheader(c.Loop)
+	copies := copyLoop(c.Loop, c.copies)
 	for i, each := range copies {
 		continueAt(c.Loop, each, copies[(i+1)%len(copies)].Blocks[h])
 	}
 	stay := slices.IndexFunc(c.test.Succs, c.Contains)
 	for _, each := range copies[:c.assumed] {
 		test := each.Blocks[c.test]
-		b, place := before(test, test.Last().Loc)
-		holds := test.Last().Args[0]
-		if stay == 1 {
-			holds = b.Not(holds)
-		}
-		b.Emit(ir.Assume, ir.Void, holds)
-		place()
+		assumeStay(test, test.Last(), stay)
 		test.JumpTo(test.Succs[stay])
 	}
 
-	head := copies[0].Blocks[h]
-	body := head.Split(len(h.Phis()))
-	gate := &ir.Builder{Func: h.Func, Block: head, Loc: c.test.Last().Loc}
-	low, high := copies[0].Values[c.counter], c.limit
-	if c.falls {
-		low, high = high, low
+	c.test.Last().Int = ir.Remainder
+	head, last := copies[0].Blocks[h], copies[len(copies)-1]
+	if test := last.Blocks[c.test]; c.assumed < c.copies && test.Succs[stay] == last.Blocks[c.Latches[0]] && len(test.Succs[stay].Values) == 1 {
+		c.gateAtEnd(pre, head, test, stay)
+		return
 	}
-	gate.Branch(gate.Binary(ir.Lt, low, high), body, h)
+	body := head.Split(len(h.Phis()))
+	c.gate(head, copies[0].Values[c.counter], body, h)
 	for _, phi := range h.Phis() {
 		phi.Args = append(phi.Args, copies[0].Values[phi])
 	}
-	c.test.Last().Int = ir.Remainder
+}
+
+// gate ends a block with the test of whether all the copies can run.
+func (c *countedLoop) gate(at *ir.Block, counter *ir.Value, copies, rest *ir.Block) {
+	b := &ir.Builder{Func: at.Func, Block: at, Loc: c.test.Last().Loc}
+	low, high := counter, c.limit
+	if c.falls {
+		low, high = high, low
+	}
+	b.Branch(b.Binary(ir.Lt, low, high), copies, rest)
+}
+
+// gateAtEnd is for a loop that ends in its test, as one over a range of integers does. The gate goes
+// before the copies and before their last test, so that they have one exit, which is what ptxas unrolls.
+func (c *countedLoop) gateAtEnd(pre, head, test *ir.Block, stay int) {
+	h, latch := c.Header, test.Succs[stay]
+	counter := head.Values[slices.Index(h.Values, c.counter)]
+	enterRest := func(inPlaceOf *ir.Block) {
+		for i, phi := range h.Phis() {
+			phi.Args = append(phi.Args, head.Values[i].Args[head.PredIndex(inPlaceOf)])
+		}
+	}
+	entry := pre.Split(len(pre.Values) - 1)
+	c.gate(pre, counter.Args[head.PredIndex(entry)], entry, h)
+	enterRest(entry)
+
+	own := test.Split(len(test.Values) - 1)
+	own.Redirect(latch, h)
+	enterRest(latch)
+	c.gate(test, counter.Args[head.PredIndex(latch)], latch, own)
+	assumeStay(latch, own.Last(), stay)
+}
+
+// assumeStay says at the end of a block that a branch goes to one of its successors.
+func assumeStay(at *ir.Block, branch *ir.Value, stay int) {
+	b, place := before(at, branch.Loc)
+	holds := branch.Args[0]
+	if stay == 1 {
+		holds = b.Not(holds)
+	}
+	b.Emit(ir.Assume, ir.Void, holds)
+	place()
 }

@@ -147,6 +147,6 @@ func (s *script) resembles(t *script) bool {
 // same reports whether two steps that resemble each other do the same.
 func (a *step) same(b *step) bool {
 	x, y := &a.Launch, &b.Launch
-	return a.Function == b.Function && x.Grid == y.Grid && x.Fast == y.Fast && bytes.Equal(x.Params, y.Params) &&
+	return a.Function == b.Function && x.Grid == y.Grid && x.Variant == y.Variant && bytes.Equal(x.Params, y.Params) &&
 		x.Host == y.Host && a.Transfer == b.Transfer && a.Event == b.Event && a.Fragment == b.Fragment
 }

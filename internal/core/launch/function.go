@@ -22,7 +22,7 @@ type Function struct {
 	name       string
 	dev        backend.Function
 	maxThreads int
-	occupancy  [2]atomic.Pointer[occupancy]
+	occupancy  [16]atomic.Pointer[occupancy] // by variant
 
 	// For CUDA C++.
 	module  *order.Handle
@@ -35,6 +35,7 @@ type Function struct {
 	block    [3]int
 	uses     abi.Uses
 	fast     bool
+	support  variableSupport
 	vars     []boundVar
 	// varAddresses has the address of each of their values.
 	varAddresses []uint64
@@ -70,8 +71,9 @@ func (f *Function) Do(job func(backend.Function) error) error {
 
 // Changed forgets what depends on the function's attributes.
 func (f *Function) Changed() {
-	f.occupancy[0].Store(nil)
-	f.occupancy[1].Store(nil)
+	for i := range f.occupancy {
+		f.occupancy[i].Store(nil)
+	}
 }
 
 type loading struct {
@@ -118,7 +120,7 @@ func (d *descriptor) load(lib *library) (*bound, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: run weft gen", err)
 	}
-	addresses, err := code.varAddresses()
+	addresses, support, err := code.varAddresses()
 	if err != nil {
 		return nil, err
 	}
@@ -134,13 +136,13 @@ func (d *descriptor) load(lib *library) (*bound, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Function{ctx: c, name: k.Name, dev: dev, maxThreads: dev.MaxThreads(), code: k, uses: k.Uses, fast: k.FastEntry != ""}
+	f := &Function{ctx: c, name: k.Name, dev: dev, maxThreads: dev.MaxThreads(), code: k, uses: k.Uses, fast: k.General() > 0}
 	f.limits, f.library = c.Backend().Limits(), lib
 	if k.Block != [3]int{} {
 		f.block = [3]int{max(k.Block[0], 1), max(k.Block[1], 1), max(k.Block[2], 1)}
 	}
-	if err = f.bindVars(addresses); err == nil {
-		err = f.bindVariables(code.Variables)
+	if f.support = support; support != nil {
+		err = support.bind(f, addresses, code.Variables)
 	}
 	if err == nil && k.Uses&abi.Recursive != 0 {
 		err = memory.Of(c).WithRoom(func() error { return c.Backend().ReserveStack(dev.StackBytes() + lib.stackBytes + k.FrameBytes) })

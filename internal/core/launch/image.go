@@ -2,7 +2,6 @@ package launch
 
 import (
 	"encoding/binary"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -33,9 +32,6 @@ type hostVariables struct {
 // replays it. It runs between Enter and Leave.
 func (f *Function) bindVariables(variables []VarAddress) error {
 	k, c, v := f.code, f.ctx, &hostVariables{}
-	if len(variables) != len(k.Variables) {
-		return fmt.Errorf("%d package-level variables were compiled, and %d are named: run weft gen", len(k.Variables), len(variables))
-	}
 	if len(variables) == 0 {
 		return nil
 	}

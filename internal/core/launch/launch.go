@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/backend"
+	"github.com/weft-gpu/weft/internal/core/memory"
 	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/internal/cpu"
 )
@@ -81,8 +82,9 @@ func (b *bound) launch(s *order.Stream, shape *Shape, args arguments, kept value
 // description is the choices that are made for a launch.
 type description struct {
 	grid backend.Grid
-	fast bool // see suitsFast
-	idle bool // there are no threads, and the accesses are empty
+	// variant is the fastest that the launch may take.
+	variant int
+	idle    bool // there are no threads, and the accesses are empty
 }
 
 // describe checks a launch in c, makes its choices, and appends its accesses.
@@ -94,8 +96,16 @@ func (b *bound) describe(d *description, accesses []order.Access, c *order.Conte
 	if b.ctx != c {
 		return nil, errOtherContext
 	}
-	d.fast = b.fast && b.suitsFast(args)
-	some, err := b.resolve(&d.grid, shape, d.fast)
+	var some bool
+	switch {
+	case b.fast && !b.suitsFast(args):
+		d.variant = b.code.General()
+		fallthrough
+	case !b.fast || b.runsBody || !b.dependsOnOccupancy(shape):
+		some, err = b.resolve(&d.grid, shape, d.variant)
+	default:
+		some, err = b.resolveWithVariant(d, shape, args)
+	}
 	if d.idle = !some; d.idle || err != nil {
 		for i := range accesses {
 			accesses[i].Hi = accesses[i].Lo
@@ -127,12 +137,12 @@ func (b *bound) run(s *order.Stream, d *description, accesses []order.Access, ar
 	if len(b.vars) > 0 {
 		b.constMu.Lock()
 		defer b.constMu.Unlock()
-		if err := b.refreshConstants(s); err != nil {
+		if err := b.support.refreshConstants(b.Function, s); err != nil {
 			return err
 		}
 	}
 	if b.variables != nil {
-		if err := b.RefreshVariables(s); err != nil {
+		if err := b.support.refreshVariables(b.Function, s); err != nil {
 			return err
 		}
 	}
@@ -166,10 +176,18 @@ func (b *bound) fill(l *backend.Launch, d *description, args arguments, kept val
 		return
 	}
 	l.Params = b.pack(&l.Params, args)
-	l.Fast = d.fast && count(l.Blocks)*count(l.Block) <= abi.FastLimit
+	if l.Variant = 0; b.code != nil {
+		l.Variant = b.choose(d.variant, l.Params, &l.Grid)
+	}
+	if b.code != nil && backend.Tracing() {
+		view := func(i int) *memory.View { return args.view(i, &b.params[i]) }
+		backend.TraceVariant(b.code, l, abi.Slices{
+			Len: func(i int) int { return view(i).Len() }, Overlap: func(i, j int) bool { return view(i).Overlaps(*view(j)) },
+		})
+	}
 }
 
-// suitsFast reports whether the arguments are what abi.Kernel.FastEntry assumes.
+// suitsFast reports whether the arguments are those of a plain launch: see abi.Variant.
 func (b *bound) suitsFast(args arguments) bool {
 	for i := range b.params {
 		p := &b.params[i]
@@ -180,7 +198,7 @@ func (b *bound) suitsFast(args arguments) bool {
 			continue
 		}
 		v := args.view(i, p)
-		if v.Len() > abi.FastLimit || v.Addr()%abi.FastAlign != 0 && !p.object {
+		if v.Len() > abi.FastLimit {
 			return false
 		}
 		for j := range i {

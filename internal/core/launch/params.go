@@ -36,6 +36,9 @@ func goParams(args reflect.Type, k *abi.Kernel) ([]param, error) {
 	if k.ParamBytes < abi.HeaderBytes || k.ParamBytes > abi.MaxParamBytes {
 		return nil, fmt.Errorf("%d bytes of arguments are outside the limit of %d to %d", k.ParamBytes, abi.HeaderBytes, abi.MaxParamBytes)
 	}
+	if len(k.Variants) == 0 {
+		return nil, errors.New("the kernel has no entry")
+	}
 	params := make([]param, len(k.Params))
 	for i, p := range k.Params {
 		field := args.Field(i)

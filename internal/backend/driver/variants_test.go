@@ -1,0 +1,100 @@
+package driver_test
+
+import (
+	"log/slog"
+	"strings"
+	"testing"
+
+	"github.com/weft-gpu/weft/cuda"
+	"github.com/weft-gpu/weft/cuda/cudaimpl"
+	"github.com/weft-gpu/weft/internal/bundle"
+	"github.com/weft-gpu/weft/internal/standin"
+	"github.com/weft-gpu/weft/sys/cu"
+)
+
+// withVariants gives a kernel a variant for aligned slices, and a plain one.
+func withVariants(c *cudaimpl.Code) {
+	c.Kernel.Steps = []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}}
+	c.Kernel.Variants = []cudaimpl.Variant{
+		{Entry: "k_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}}, {Entry: "k_plain"}, {Entry: "k"},
+	}
+	text := ".version 7.0\n.target sm_70\n.address_size 64\n\n// foreign\n"
+	for _, v := range c.Kernel.Variants {
+		text += "\n.visible .entry " + v.Entry + "(.param .u64 p)\n{\n\tret;\n}\n"
+	}
+	c.PTX = bundle.Plain(text)
+}
+
+func TestTheTraceNamesEachLaunchsVariant(t *testing.T) {
+	standin.Run(t, standin.Config{}, func(*standin.Driver) {
+		s, k := open(t).Stream(), kernel(withVariants)
+		x, err := cuda.Alloc[int32](s, 8)
+		ok(t, err)
+		var log strings.Builder
+		cuda.SetLogger(slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug})))
+		ok(t, k.Launch(s, cuda.Threads(1), args{x}))
+		ok(t, k.Launch(s, cuda.Threads(1), args{x.Slice(1, 8)}))
+		ok(t, k.Launch(s, cuda.Threads(1<<30), args{x}))
+		cuda.SetLogger(nil)
+		for _, want := range []string{
+			"msg=launch kernel=k variant=fast\n",
+			`variant=plain missed="fast assumes that the address of x is a multiple of 16: the remainder is 4"`,
+			`variant=general missed="the grid has 1073741824 threads`,
+		} {
+			if !strings.Contains(log.String(), want) {
+				t.Errorf("the log lacks %q:\n%s", want, &log)
+			}
+		}
+	})
+}
+
+func TestOnlyAVariantThatIsPickedGetsLoaded(t *testing.T) {
+	standin.Run(t, standin.Config{}, func(d *standin.Driver) {
+		ctx := open(t)
+		s, k := ctx.Stream(), kernel(withVariants)
+		x, err := cuda.Alloc[int32](s, 8)
+		ok(t, err)
+		var log strings.Builder
+		logger := slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
+		cuda.SetLogger(logger)
+		defer cuda.SetLogger(nil)
+		step := func(what string, err error, loads, grants int) {
+			t.Helper()
+			ok(t, err)
+			if l, g := strings.Count(log.String(), "msg=cuModuleLoadDataEx"), strings.Count(log.String(), "msg=cuFuncSetAttribute"); l != loads || g != grants {
+				t.Errorf("%s loaded %d modules and set %d attributes, want %d and %d", what, l, g, loads, grants)
+			}
+			log.Reset()
+		}
+		large := cuda.Threads(1).SharedMemory(60 << 10)
+		step("the first launch", k.Launch(s, large, args{x}), 1, 1)
+		step("the same again", k.Launch(s, large, args{x}), 0, 0)
+		d.Fail("cuModuleLoadDataEx", 1, cu.CUDA_ERROR_INVALID_PTX)
+		wantError(t, k.Launch(s, large, args{x.Slice(1, 8)}), cu.CUDA_ERROR_INVALID_PTX, "load the variant plain")
+		log.Reset()
+		step("an unaligned view", k.Launch(s, large, args{x.Slice(1, 8)}), 1, 1)
+		_, err = k.Function(ctx)
+		step("Function", err, 1, 0)
+		step("a large grid", k.Launch(s, cuda.Threads(1<<30), args{x}), 0, 0)
+
+		filling := kernel(withVariants)
+		step("Fill with an unaligned view", filling.Launch(s, cuda.Fill(), args{x.Slice(1, 8)}), 1, 0)
+		step("a cooperative launch with it", filling.Launch(s, cuda.Threads(64).Cooperative(), args{x.Slice(1, 8)}), 0, 0)
+		if n := testing.AllocsPerRun(10, func() {
+			cuda.SetLogger(nil)
+			ok(t, filling.Launch(s, cuda.Fill(), args{x}))
+		}); n != 0 {
+			t.Errorf("%v allocations", n)
+		}
+		cuda.SetLogger(logger)
+
+		stateful := kernel(func(c *cudaimpl.Code) { withVariants(c); readLevel(c) })
+		step("a kernel with an image", stateful.Launch(s, cuda.Threads(1), args{x}), 1, 0)
+		step("its other variant", stateful.Launch(s, cuda.Threads(1), args{x.Slice(1, 8)}), 0, 0)
+
+		ok(t, ctx.Close())
+		if n := strings.Count(log.String(), "msg=cuModuleUnload"); n != 6 {
+			t.Errorf("%d of 6 modules were unloaded", n)
+		}
+	})
+}
