@@ -5,7 +5,7 @@ import (
 
 	"github.com/weft-gpu/weft/algo"
 	"github.com/weft-gpu/weft/cuda"
-	. "github.com/weft-gpu/weft/internal/checktest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
 )
 
 // halves has the size of an int32, and less alignment.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/weft-gpu/weft/algo"
-	. "github.com/weft-gpu/weft/internal/checktest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
 )
 
 func testSums[T algo.Number](r rig) {

@@ -8,8 +8,8 @@ import (
 	"github.com/weft-gpu/weft/algo"
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/gpu"
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 // matrix is 2×2. Products of those that shear don't commute, and never become zero.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/weft-gpu/weft/algo"
 	"github.com/weft-gpu/weft/cuda"
-	. "github.com/weft-gpu/weft/internal/checktest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
 )
 
 type int32s = cuda.Slice[int32]

@@ -10,8 +10,8 @@ import (
 	"github.com/weft-gpu/weft/algo"
 	"github.com/weft-gpu/weft/algo/internal/tuning"
 	"github.com/weft-gpu/weft/cuda"
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 // rig is one way of running the algorithms, with the lengths that try it.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/weft-gpu/weft/algo"
 	"github.com/weft-gpu/weft/algo/internal/tuning"
-	. "github.com/weft-gpu/weft/internal/checktest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
 )
 
 // stableOrder returns the positions of keys in the order of a stable sort.

@@ -9,8 +9,8 @@ import (
 	"github.com/weft-gpu/weft/algo"
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/graph"
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 func TestMistakesAreNamedAndChangeNothing(t *testing.T) {

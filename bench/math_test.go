@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 func TestEachMathKernelComputesItsFunction(t *testing.T) {

@@ -11,10 +11,10 @@ import (
 	"github.com/weft-gpu/weft/blas"
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/gpu"
-	"github.com/weft-gpu/weft/internal/devicetest"
 	"github.com/weft-gpu/weft/internal/ffi"
-	"github.com/weft-gpu/weft/internal/standin"
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/standin"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 	"github.com/weft-gpu/weft/sys/cublas"
 )
 

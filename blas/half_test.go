@@ -7,7 +7,7 @@ import (
 	"github.com/weft-gpu/weft/blas"
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/gpu"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 func TestHalfProductsSumInFloat32(t *testing.T) { devicetest.Each(t, halfProducts) }

@@ -10,7 +10,7 @@ import (
 	"github.com/weft-gpu/weft/blas"
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/gpu"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 func TestLongSumsDoNotDrift(t *testing.T) {

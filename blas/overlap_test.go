@@ -7,7 +7,7 @@ import (
 
 	"github.com/weft-gpu/weft/blas"
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 // arguments cuts arguments from one slice, and notes which elements they take.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/weft-gpu/weft/blas"
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 // smallSizes repeats some, since each gets other strides, increments and scalars.

@@ -11,7 +11,7 @@ import (
 	"github.com/weft-gpu/weft/blas"
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/graph"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 func holds[T comparable](tb testing.TB, s *cuda.Stream, d cuda.Slice[T], want ...T) {

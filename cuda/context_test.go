@@ -11,8 +11,8 @@ import (
 	"unsafe"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/internal/devicetest"
-	"github.com/weft-gpu/weft/internal/standin"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/standin"
 	"github.com/weft-gpu/weft/nvrtc"
 	"github.com/weft-gpu/weft/sys/cu"
 )

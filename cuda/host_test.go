@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 

@@ -10,7 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 func TestAllocZeroesReusedMemory(t *testing.T) {

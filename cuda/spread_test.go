@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 	"github.com/weft-gpu/weft/nvrtc"
 	"github.com/weft-gpu/weft/sys/cu"
 )

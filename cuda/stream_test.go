@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 

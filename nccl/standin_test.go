@@ -12,11 +12,11 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/graph"
-	. "github.com/weft-gpu/weft/internal/checktest"
 	"github.com/weft-gpu/weft/internal/ffi"
-	"github.com/weft-gpu/weft/internal/jobtest"
-	"github.com/weft-gpu/weft/internal/standin"
-	"github.com/weft-gpu/weft/internal/testenv"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/jobtest"
+	"github.com/weft-gpu/weft/internal/testing/standin"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 	"github.com/weft-gpu/weft/nccl"
 	sys "github.com/weft-gpu/weft/sys/nccl"
 )

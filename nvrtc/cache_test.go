@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 func cached(t *testing.T, c *Cache, src Source) *Output {

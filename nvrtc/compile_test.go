@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 	sys "github.com/weft-gpu/weft/sys/nvrtc"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 // fiveImages is a trivial kernel, built by the nvcc of CUDA 13.0 with

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/weft-gpu/weft/internal/standin"
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/standin"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 var (

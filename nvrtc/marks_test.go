@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 func TestParamsAreWhereCPutsThem(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 // A child that starts meanwhile would inherit another limit.

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weft-gpu/weft/internal/devicetest"
 	"github.com/weft-gpu/weft/internal/doctor"
-	"github.com/weft-gpu/weft/internal/standin"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/standin"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 

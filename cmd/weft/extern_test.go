@@ -9,9 +9,9 @@ import (
 
 	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/bundle/bundletest"
-	. "github.com/weft-gpu/weft/internal/checktest"
 	"github.com/weft-gpu/weft/internal/generate/extern"
-	"github.com/weft-gpu/weft/internal/testenv"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 // calling is a package whose kernel calls the function f of a file.

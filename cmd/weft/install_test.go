@@ -14,7 +14,7 @@ import (
 	"golang.org/x/mod/zip"
 
 	"github.com/weft-gpu/weft/internal/compiler/launcher"
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 var release = gomodule.Version{Path: launcher.ModulePath, Version: "v0.1.0"}

@@ -11,8 +11,8 @@ import (
 	gomodule "golang.org/x/mod/module"
 	"golang.org/x/mod/zip"
 
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/testenv"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 // serve publishes a folder as a version of the module of its name.

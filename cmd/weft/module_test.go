@@ -16,7 +16,7 @@ import (
 
 	"github.com/weft-gpu/weft/internal/compiler/launcher"
 	"github.com/weft-gpu/weft/internal/stale"
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 // weftPath builds the command once. Unlike the test binary, it has no race

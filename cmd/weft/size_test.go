@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 func TestSlowASumAddsLittleToAProgram(t *testing.T) {

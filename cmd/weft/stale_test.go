@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/devicetest"
 	"github.com/weft-gpu/weft/internal/stale"
-	"github.com/weft-gpu/weft/internal/testenv"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 // launches runs a program on each device.

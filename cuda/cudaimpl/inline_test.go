@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 func TestGeneratedCodeInlinesTheLoopOverThreads(t *testing.T) {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/devicetest"
 	"github.com/weft-gpu/weft/internal/stale"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 // These tests need neither source nor the go command. Those of cmd/weft use both.

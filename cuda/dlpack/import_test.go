@@ -13,10 +13,10 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/gpu"
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/devicetest"
 	"github.com/weft-gpu/weft/internal/ffi"
-	. "github.com/weft-gpu/weft/internal/sharetest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
+	. "github.com/weft-gpu/weft/internal/testing/sharetest"
 )
 
 // made is another library's tensor: 2×3, and counting from zero.

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/devicetest"
-	"github.com/weft-gpu/weft/internal/testenv"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 // sharedLibrary returns the one that scripts/pack has built, or else builds it.

@@ -9,9 +9,9 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/external"
 	"github.com/weft-gpu/weft/cuda/texture"
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/devicetest"
-	. "github.com/weft-gpu/weft/internal/sharetest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
+	. "github.com/weft-gpu/weft/internal/testing/sharetest"
 )
 
 func TestVulkanAndKernelsTakeTurnsOnABuffer(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 // A job readies work of some size, and returns the part to time.

@@ -11,7 +11,7 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/graph"
 	"github.com/weft-gpu/weft/gpu"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 var one = cuda.Blocks(gpu.Dim{X: 1}, gpu.Dim{X: 1})

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"testing"
 
-	. "github.com/weft-gpu/weft/internal/checktest"
-	. "github.com/weft-gpu/weft/internal/sharetest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	. "github.com/weft-gpu/weft/internal/testing/sharetest"
 )
 
 var sample = Handle{body{

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/weft-gpu/weft/cuda"
-	. "github.com/weft-gpu/weft/internal/checktest"
-	. "github.com/weft-gpu/weft/internal/sharetest"
-	"github.com/weft-gpu/weft/internal/standin"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	. "github.com/weft-gpu/weft/internal/testing/sharetest"
+	"github.com/weft-gpu/weft/internal/testing/standin"
 )
 
 // The files are handles that the first release exported on the stand-in driver,

@@ -13,9 +13,9 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/nvtx"
-	. "github.com/weft-gpu/weft/internal/checktest"
-	. "github.com/weft-gpu/weft/internal/sharetest"
-	"github.com/weft-gpu/weft/internal/standin"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	. "github.com/weft-gpu/weft/internal/testing/sharetest"
+	"github.com/weft-gpu/weft/internal/testing/standin"
 )
 
 //go:embed testdata/tool.c

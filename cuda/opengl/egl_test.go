@@ -6,9 +6,9 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/opengl"
 	"github.com/weft-gpu/weft/cuda/texture"
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/devicetest"
-	. "github.com/weft-gpu/weft/internal/sharetest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
+	. "github.com/weft-gpu/weft/internal/testing/sharetest"
 )
 
 func TestKernelsChangeAnOpenGLBuffer(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/opengl"
 	"github.com/weft-gpu/weft/cuda/texture"
-	. "github.com/weft-gpu/weft/internal/checktest"
-	. "github.com/weft-gpu/weft/internal/sharetest"
-	"github.com/weft-gpu/weft/internal/standin"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	. "github.com/weft-gpu/weft/internal/testing/sharetest"
+	"github.com/weft-gpu/weft/internal/testing/standin"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 

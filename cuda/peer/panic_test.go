@@ -6,9 +6,9 @@ import (
 	"github.com/weft-gpu/weft/algo"
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/peer"
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/devicetest"
-	. "github.com/weft-gpu/weft/internal/sharetest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
+	. "github.com/weft-gpu/weft/internal/testing/sharetest"
 )
 
 func TestPanicsSpreadBothWaysAcrossALoan(t *testing.T) {

@@ -13,10 +13,10 @@ import (
 	"github.com/weft-gpu/weft/cuda/nvtx"
 	"github.com/weft-gpu/weft/cuda/profiler"
 	"github.com/weft-gpu/weft/gpu"
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/devicetest"
-	. "github.com/weft-gpu/weft/internal/sharetest"
-	"github.com/weft-gpu/weft/internal/standin"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
+	. "github.com/weft-gpu/weft/internal/testing/sharetest"
+	"github.com/weft-gpu/weft/internal/testing/standin"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/weft-gpu/weft/cuda/pitched"
 	"github.com/weft-gpu/weft/cuda/texture"
 	"github.com/weft-gpu/weft/gpu"
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 func contents[T gpu.Texel](tb testing.TB, s *cuda.Stream, a texture.Array[T]) []T {

@@ -10,8 +10,8 @@ import (
 	"github.com/weft-gpu/weft/cuda/pitched"
 	"github.com/weft-gpu/weft/cuda/texture"
 	"github.com/weft-gpu/weft/gpu"
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weft-gpu/weft/internal/checktest"
+	"github.com/weft-gpu/weft/internal/testing/checktest"
 )
 
 func TestTheMedianIgnoresOutliers(t *testing.T) {

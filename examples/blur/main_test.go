@@ -19,7 +19,7 @@ import (
 	"testing"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 func noise(img draw.Image) image.Image {

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/weft-gpu/weft/cuda"
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/jobtest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/jobtest"
 )
 
 const asProgram = "WEFT_TEST_HEAT"

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/weft-gpu/weft/cuda"
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 func TestProductMatchesTheLibrarys(t *testing.T) {

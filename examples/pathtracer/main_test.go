@@ -12,7 +12,7 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/examples/pathtracer/internal/trace"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 func apart(a, b trace.Vec) float64 { return math.Sqrt(float64(a.Sub(b).Dot(a.Sub(b)))) }

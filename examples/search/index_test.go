@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 // lattice returns vectors of small integers, whose distances are exact on any

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 var corners = vectors{2, []float32{0, 0, 3, 0, 0, 4}}

@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/weft-gpu/weft/internal/checktest"
 	"github.com/weft-gpu/weft/internal/compiler"
 	"github.com/weft-gpu/weft/internal/compiler/cache"
 	"github.com/weft-gpu/weft/internal/compiler/load/loadtest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
 )
 
 const twoKernels = `package kernels

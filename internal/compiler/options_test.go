@@ -11,11 +11,11 @@ import (
 	"unsafe"
 
 	"github.com/weft-gpu/weft/internal/bundle"
-	. "github.com/weft-gpu/weft/internal/checktest"
 	"github.com/weft-gpu/weft/internal/compiler"
 	"github.com/weft-gpu/weft/internal/compiler/cache"
 	"github.com/weft-gpu/weft/internal/compiler/load/loadtest"
 	"github.com/weft-gpu/weft/internal/compiler/simrun"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
 )
 
 const preamble = "package kernels\n\nimport \"github.com/weft-gpu/weft/gpu\"\n\n"

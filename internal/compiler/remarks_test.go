@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/weft-gpu/weft/internal/checktest"
 	"github.com/weft-gpu/weft/internal/compiler"
 	"github.com/weft-gpu/weft/internal/compiler/load/loadtest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
 )
 
 // Each line's comment has the start of each remark that it should get.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/weft-gpu/weft/internal/checktest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
 )
 
 // undocumented returns the exported functions, methods, types, constants and variables

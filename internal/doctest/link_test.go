@@ -10,8 +10,8 @@ import (
 	"testing"
 	"testing/fstest"
 
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/testenv"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 var (

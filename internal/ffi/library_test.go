@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/weft-gpu/weft/internal/ffi"
-	"github.com/weft-gpu/weft/internal/standin"
+	"github.com/weft-gpu/weft/internal/testing/standin"
 )
 
 // install builds a library into the lib folder of a new toolkit, and returns that.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 const module = "github.com/weft-gpu/weft/"
@@ -59,7 +59,7 @@ func forTests(pkg string) bool {
 		return false
 	}
 	return slices.ContainsFunc(strings.Split(pkg, "/"), func(part string) bool {
-		return strings.HasSuffix(part, "test") || slices.Contains([]string{"testenv", "standin", "simrun", "simdev", "ptxsim", "randprog", "conformance", "layers"}, part)
+		return strings.HasSuffix(part, "test") || slices.Contains([]string{"testing", "simrun", "simdev", "ptxsim", "randprog", "conformance", "layers"}, part)
 	})
 }
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 var samples = flag.Int("samples", 0, "the number of random arguments for each function, if not the device's usual")

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 // A declaration that Scan missed would go unchecked.

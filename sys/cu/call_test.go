@@ -10,7 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/weft-gpu/weft/internal/ffi"
-	"github.com/weft-gpu/weft/internal/standin"
+	"github.com/weft-gpu/weft/internal/testing/standin"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weft-gpu/weft/internal/standin"
+	"github.com/weft-gpu/weft/internal/testing/standin"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 

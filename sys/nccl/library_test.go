@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weft-gpu/weft/internal/standin"
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/standin"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 	"github.com/weft-gpu/weft/sys/nccl"
 )
 

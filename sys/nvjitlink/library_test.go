@@ -3,7 +3,7 @@ package nvjitlink_test
 import (
 	"testing"
 
-	"github.com/weft-gpu/weft/internal/standin"
+	"github.com/weft-gpu/weft/internal/testing/standin"
 	"github.com/weft-gpu/weft/sys/nvjitlink"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
 	"github.com/weft-gpu/weft/cuda/graph"
 	"github.com/weft-gpu/weft/internal/bundle"
-	"github.com/weft-gpu/weft/internal/standin"
+	"github.com/weft-gpu/weft/internal/testing/standin"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
 	"github.com/weft-gpu/weft/gpu"
 	"github.com/weft-gpu/weft/internal/bundle"
-	"github.com/weft-gpu/weft/internal/standin"
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/standin"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 	"github.com/weft-gpu/weft/nvrtc"
 	"github.com/weft-gpu/weft/sys/cu"
 )

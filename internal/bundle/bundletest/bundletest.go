@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/weft-gpu/weft/internal/bundle"
-	"github.com/weft-gpu/weft/internal/checktest"
+	"github.com/weft-gpu/weft/internal/testing/checktest"
 )
 
 // Read returns the kernels of a zweft*.bin, whose key is in the Go file beside it.

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/weft-gpu/weft/cuda"
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/devicetest"
-	"github.com/weft-gpu/weft/internal/sharetest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/sharetest"
 	"github.com/weft-gpu/weft/migrated/format1"
 	"github.com/weft-gpu/weft/migrated/format1algo"
 )

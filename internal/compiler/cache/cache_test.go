@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/weft-gpu/weft/internal/checktest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
 )
 
 func TestAValueIsFoundOnlyWholeAndForItsInput(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/weft-gpu/weft/internal/compiler/globals"
 	"github.com/weft-gpu/weft/internal/compiler/globals/closuretest"
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 // literals returns a function that finds the source of a closure.

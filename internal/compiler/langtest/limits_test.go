@@ -7,7 +7,7 @@ import (
 
 	"github.com/weft-gpu/weft/internal/compiler"
 	"github.com/weft-gpu/weft/internal/compiler/load/loadtest"
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 // doubling declares grow0, which reaches 2^levels instances of a function with the given body.

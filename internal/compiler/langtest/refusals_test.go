@@ -14,7 +14,7 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler"
 	"github.com/weft-gpu/weft/internal/compiler/diag"
 	"github.com/weft-gpu/weft/internal/compiler/load/loadtest"
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 // wantComment gives a pattern for the message, and after "via" the functions

@@ -14,7 +14,7 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler/diag"
 	"github.com/weft-gpu/weft/internal/compiler/load/loadtest"
 	"github.com/weft-gpu/weft/internal/compiler/simrun"
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 // snippet is a program that has no generated files, since they would be large or

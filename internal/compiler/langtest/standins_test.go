@@ -3,7 +3,7 @@ package langtest
 import (
 	"testing"
 
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 // These parts of the standard library reach assembly or the runtime, for which

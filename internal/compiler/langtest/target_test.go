@@ -14,7 +14,7 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler/load/loadtest"
 	"github.com/weft-gpu/weft/internal/compiler/simrun"
 	"github.com/weft-gpu/weft/internal/snapshot"
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 // target is somewhere that the package's kernels run.

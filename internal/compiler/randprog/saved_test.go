@@ -16,7 +16,7 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
 	"github.com/weft-gpu/weft/internal/bundle"
-	. "github.com/weft-gpu/weft/internal/checktest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
 )
 
 var (

@@ -16,9 +16,9 @@ import (
 
 	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/bundle/bundletest"
-	. "github.com/weft-gpu/weft/internal/checktest"
 	"github.com/weft-gpu/weft/internal/generate/extern"
-	"github.com/weft-gpu/weft/internal/testenv"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 	"github.com/weft-gpu/weft/internal/toolkit"
 )
 

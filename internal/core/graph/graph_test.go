@@ -7,10 +7,10 @@ import (
 	"slices"
 	"testing"
 
-	. "github.com/weft-gpu/weft/internal/checktest"
 	"github.com/weft-gpu/weft/internal/core/graph"
 	"github.com/weft-gpu/weft/internal/core/memory"
 	"github.com/weft-gpu/weft/internal/core/order"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
 	"github.com/weft-gpu/weft/internal/testing/coretest"
 )
 

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/weft-gpu/weft/internal/backend"
-	. "github.com/weft-gpu/weft/internal/checktest"
 	"github.com/weft-gpu/weft/internal/core/memory"
 	"github.com/weft-gpu/weft/internal/core/order"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
 	"github.com/weft-gpu/weft/internal/testing/coretest"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/weft-gpu/weft/internal/checktest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
 )
 
 var errDisk = errors.New("the disk is full")

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/jobtest"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/jobtest"
 )
 
 func config(t *testing.T, size int) Config {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/standin"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/standin"
 	"github.com/weft-gpu/weft/sys/cu"
 	"github.com/weft-gpu/weft/sys/cublas"
 	"github.com/weft-gpu/weft/sys/cufft"

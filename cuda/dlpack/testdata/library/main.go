@@ -15,7 +15,7 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/dlpack"
-	"github.com/weft-gpu/weft/internal/sharetest"
+	"github.com/weft-gpu/weft/internal/testing/sharetest"
 )
 
 var (

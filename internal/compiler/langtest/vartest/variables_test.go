@@ -12,7 +12,7 @@ import (
 	"github.com/weft-gpu/weft/gpu"
 	_ "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/plug"
 	"github.com/weft-gpu/weft/internal/compiler/langtest/vartest/settings.v1"
-	"github.com/weft-gpu/weft/internal/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/devicetest"
 )
 
 var one = cuda.Blocks(gpu.Dim{X: 1}, gpu.Dim{X: 1})

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/weft-gpu/weft/internal/standin"
+	"github.com/weft-gpu/weft/internal/testing/standin"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 

@@ -107,19 +107,19 @@ var weftKernel_Dawdle = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "4fbb20f322543730",
-	"github.com/weft-gpu/weft/internal/sharetest/sharetest.go: 24 1 9 1 1 2 1",
+var weftPTX = cudaimpl.Bundle(weftBundle, "72a2de6bf89e4dda",
+	"github.com/weft-gpu/weft/internal/testing/sharetest/sharetest.go: 24 1 9 1 1 2 1",
 )
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
-home	github.com/weft-gpu/weft/internal/sharetest	github.com/weft-gpu/weft
-package	github.com/weft-gpu/weft/internal/sharetest	sharetest	github.com/weft-gpu/weft
+home	github.com/weft-gpu/weft/internal/testing/sharetest	github.com/weft-gpu/weft
+package	github.com/weft-gpu/weft/internal/testing/sharetest	sharetest	github.com/weft-gpu/weft
 whole	Add	5c51caf1bf7d6225	github.com/weft-gpu/weft/gpu
 whole	Dawdle	cddfb0896b6d1f69	github.com/weft-gpu/weft/gpu
 absent	int
 absent	len
 absent	uint32
-kernel	github.com/weft-gpu/weft/internal/sharetest.AddArgs	0 3-4
-kernel	github.com/weft-gpu/weft/internal/sharetest.DawdleArgs	1-2 4
+kernel	github.com/weft-gpu/weft/internal/testing/sharetest.AddArgs	0 3-4
+kernel	github.com/weft-gpu/weft/internal/testing/sharetest.DawdleArgs	1-2 4
 `)

@@ -8,8 +8,8 @@ import (
 	"unsafe"
 
 	"github.com/weft-gpu/weft/cuda"
-	"github.com/weft-gpu/weft/internal/checktest"
 	"github.com/weft-gpu/weft/internal/ffi"
+	"github.com/weft-gpu/weft/internal/testing/checktest"
 )
 
 var vulkanLoader = ffi.Library{Name: "Vulkan's loader", Linux: []string{"libvulkan.so.1"}, Driver: true}

@@ -23,7 +23,7 @@ import (
 	"testing"
 
 	"github.com/weft-gpu/weft/internal/ffi"
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 

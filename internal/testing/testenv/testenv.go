@@ -83,7 +83,7 @@ func Go(tb testing.TB) string {
 func Root(tb testing.TB) string {
 	tb.Helper()
 	for dir := startDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if exists(filepath.Join(dir, "go.mod")) && exists(filepath.Join(dir, "internal", "testenv")) {
+		if exists(filepath.Join(dir, "go.mod")) && exists(filepath.Join(dir, "internal", "testing")) {
 			return dir
 		}
 	}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/gpu"
-	"github.com/weft-gpu/weft/internal/checktest"
-	"github.com/weft-gpu/weft/internal/standin"
+	"github.com/weft-gpu/weft/internal/testing/checktest"
+	"github.com/weft-gpu/weft/internal/testing/standin"
 )
 
 //go:generate go tool weft gen

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/weft-gpu/weft/internal/ffi"
-	"github.com/weft-gpu/weft/internal/testenv"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 // Library is a stand-in for one of NVIDIA's libraries, over the stand-in driver.
