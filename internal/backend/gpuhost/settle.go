@@ -21,7 +21,7 @@ const settleThreads = 64
 
 // report is where the Go kernels of one chain of steps leave a fault.
 type report struct {
-	status abi.Status
+	status abi.Status //nolint:unused // the kernel uses it
 	_      [statusStride - unsafe.Sizeof(abi.Status{})]byte
 	faults abi.Faults
 	_      [statusStride - faultsBytes%statusStride]byte

@@ -17,9 +17,10 @@ func BenchmarkInFlight(b *testing.B) {
 					c := bareContext()
 					q, shared, parts := bareQueue(c), bareMemory(c), bareMemory(c)
 					for i := range n {
-						if name == "streams" {
+						switch name {
+						case "streams":
 							q = bareQueue(c)
-						} else if name == "shuffled" {
+						case "shuffled":
 							i = places[i]
 						}
 						reserveKernel(b, q, Access{Handle: shared, Hi: 1}, Access{Handle: parts, Lo: 2 * i, Hi: 2*i + 1, Write: true})
