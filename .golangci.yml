@@ -59,9 +59,12 @@ linters:
       # These kernels are odd on purpose: the odd form is what the compiler is tested on.
       - path: ^internal/compiler/langtest/(control|funcs|names|numbers|regressions|slices|values)\.go$
         linters: [gocritic, ineffassign, makezero, revive, staticcheck, unconvert, unused, wastedassign]
-      # Each of these is the function of package math, or the instruction, that it is named for.
-      - path: ^internal/compiler/support/(math_\w+|primitive_math)\.go$
-        text: should have comment
+      # These are exported only for the compiler to find. Each is the function or instruction that it is named for.
+      - path: ^internal/compiler/support/
+        text: "^exported: "
+      # On the host a primitive only panics, so whatever follows a call of one looks dead.
+      - path: ^internal/compiler/support/
+        text: ^SA400[69]
 
 formatters:
   enable: [gofmt]

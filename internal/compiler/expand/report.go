@@ -134,7 +134,8 @@ func (w *rewriter) joinFailures(last []*ir.Value) []*ir.Value {
 	if len(w.failures) == 0 {
 		return last
 	}
-	failures, report := append(w.failures, failure{w.Block, last}), w.NewBlock()
+	w.failures = append(w.failures, failure{w.Block, last})
+	failures, report := w.failures, w.NewBlock()
 	for _, f := range failures {
 		w.Block = f.from
 		w.Jump(report)

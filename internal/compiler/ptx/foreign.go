@@ -62,7 +62,7 @@ func foreignSymbol(call *ir.Value) string {
 		return e.Func
 	}
 	sum := fnv.New32a()
-	fmt.Fprint(sum, e.Foreign.File, e.Func, e.Results)
+	fmt.Fprintf(sum, "%s%s%v", e.Foreign.File, e.Func, e.Results)
 	for _, a := range call.Args {
 		fmt.Fprint(sum, a.Type)
 	}

@@ -103,7 +103,7 @@ func (w *writer) body() string {
 		}
 	}
 	w.lines = nil
-	for i := 0; i < len(w.floating); i++ {
+	for i := 0; i < len(w.floating); i++ { //nolint:intrange // defining one may ask for more
 		w.define(w.floating[i])
 	}
 	code[0] = append(code[0], statement{nil, w.lines})

@@ -6,7 +6,7 @@ func (Number[T]) Min(x, y T) T {
 		return T(MinNaN32(float32(x), float32(y)))
 	}
 	least := x
-	if y < x || y != y {
+	if y < x || y != y { //nolint:gocritic // a NaN
 		least = y
 	}
 	if x == y {
@@ -20,7 +20,7 @@ func (Number[T]) Max(x, y T) T {
 		return T(MaxNaN32(float32(x), float32(y)))
 	}
 	most := x
-	if y > x || y != y {
+	if y > x || y != y { //nolint:gocritic // a NaN
 		most = y
 	}
 	if x == y {
