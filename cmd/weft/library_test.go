@@ -123,7 +123,7 @@ var table [600]int32
 func init() { table[5] = 100 }
 `)
 	m.launches("go run .", "example.com/lib.table is not as it was", "run weft gen ./... in")
-	m.changes("./...", "zweft.cu", "zweft.go", "zweft_test.go")
+	m.changes("./...", "zweft.bin", "zweft.go", "zweft_test.go")
 	m.launches("go run .", "kernel: 111 <nil>")
 }
 

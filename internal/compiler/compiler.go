@@ -250,18 +250,22 @@ func modules(p *ir.Program, library *lower.Library, cfg Config) ([]ptx.Module, e
 	return list, nil
 }
 
-// maxChecks bounds the run-time checks that the passes leave. The
+// maxChecks bounds the run-time checks that the passes leave in one variant. The
 // assembler's time grows with the square of their number.
 const maxChecks = 5000
 
 func tooManyChecks(p *ir.Program, spec Spec) diag.List {
 	checks := 0
-	for _, f := range p.Funcs() {
-		for v := range f.Values() {
-			if v.Op == ir.Check {
-				checks++
+	for _, entry := range p.Entries() {
+		own := 0
+		for _, f := range ir.Reachable(entry) {
+			for v := range f.Values() {
+				if v.Op == ir.Check || v.Op == ir.Panic && v.Message().Check != "" {
+					own++
+				}
 			}
 		}
+		checks = max(checks, own)
 	}
 	if checks <= maxChecks {
 		return nil

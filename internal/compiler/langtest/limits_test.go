@@ -89,7 +89,7 @@ var limits = []struct {
 		return "", "switch n {\n" + lines(n, "case %d: return %d") + "}"
 	}},
 	{"Checks", 0, 5001, "run-time checks, and the limit is 5000", func(n int) (string, string) {
-		return "", lines(n/2+1, "n = %d - %d/n")
+		return "", lines(n, "n = %d - %d/n")
 	}},
 }
 
