@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
+	"github.com/weft-gpu/weft/gpu"
 	"github.com/weft-gpu/weft/internal/stale"
 	. "github.com/weft-gpu/weft/internal/testing/checktest"
 	"github.com/weft-gpu/weft/internal/testing/devicetest"
@@ -49,7 +50,7 @@ func launchStore[T any](t *testing.T, ctx *cuda.Context, code *cudaimpl.Code) (i
 	})
 	s := ctx.Stream()
 	out := Try(cuda.Alloc[int32](s, 1)).Must(t)
-	err := k.Launch(s, cuda.Threads(1), storeArgs[T]{out})
+	err := k.Launch(s, cuda.Blocks(gpu.Dim{X: 1}, gpu.Dim{X: 1}), storeArgs[T]{out})
 	return Try(out.At(s, 0)).Must(t), err
 }
 

@@ -9,14 +9,13 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 	"github.com/weft-gpu/weft/internal/compiler/load/loadtest"
 	"github.com/weft-gpu/weft/internal/compiler/opt"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 // Text must hold all that passes use: each of the language's kernels is printed
 // once it is lowered, and what the passes make of the text is what they make of it.
-func TestIRTextHoldsWholePrograms(t *testing.T) {
-	if testing.Short() {
-		t.Skip("compiling the package takes long")
-	}
+func TestSlowIRTextHoldsWholePrograms(t *testing.T) {
+	testenv.Slow(t)
 	reparse := func(p *ir.Program) *ir.Program {
 		text := p.Format()
 		parsed, err := ir.Parse(p.Kernel.Name, text)

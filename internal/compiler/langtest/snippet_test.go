@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/compiler"
 	"github.com/weft-gpu/weft/internal/compiler/diag"
 	"github.com/weft-gpu/weft/internal/compiler/load/loadtest"
@@ -69,7 +70,8 @@ func testSnippets(t *testing.T, snippets []snippet) {
 
 func assemble(t *testing.T, k *compiler.Kernel) {
 	ptxas, dir := testenv.Tool(t, "ptxas"), t.TempDir()
-	succeed(t, os.WriteFile(filepath.Join(dir, "snippet.ptx"), []byte(k.Modules[len(k.Modules)-1].Text), 0o666))
+	module := bundle.WithOnlyEntry(k.Modules[len(k.Modules)-1].Text, k.Variants[0].Entry) // as the driver gets it
+	succeed(t, os.WriteFile(filepath.Join(dir, "snippet.ptx"), []byte(module), 0o666))
 	cmd := exec.CommandContext(t.Context(), ptxas, "-O0", "-arch=sm_90", "snippet.ptx")
 	cmd.Dir = dir
 	if out, err := cmd.CombinedOutput(); err != nil {
