@@ -39,11 +39,15 @@ const (
 	Foreign = Kind(order.ForeignOp)
 	// Callback is a captured [cuda.Stream.AfterFunc].
 	Callback = Kind(order.CallbackOp)
+	// Conditional is a node from [If] or [Graph.AddIf].
+	Conditional = Kind(order.IfOp)
+	// Loop is a node from [While] or [Graph.AddWhile].
+	Loop = Kind(order.WhileOp)
 )
 
 var kindNames = [...]string{
 	Empty: "empty", Kernel: "kernel", Copy: "copy", Fill: "fill", Host: "host", Record: "record", Wait: "wait",
-	Child: "child", Alloc: "alloc", Free: "free", Foreign: "foreign", Callback: "callback",
+	Child: "child", Alloc: "alloc", Free: "free", Foreign: "foreign", Callback: "callback", Conditional: "conditional", Loop: "loop",
 }
 
 // String returns the constant's name in lower case.

@@ -13,6 +13,23 @@ import (
 	"github.com/weft-gpu/weft/gpu"
 )
 
+// launchAdvance queues the kernel [advance] on s.
+func launchAdvance(s *cuda.Stream, shape cuda.Shape, more cuda.Slice[bool], count cuda.Slice[uint32], limit uint32) error {
+	return advanceKernel().Launch(s, shape, advanceArgs{more, count, limit})
+}
+
+// advanceArgs are the arguments of the kernel [advance].
+type advanceArgs struct {
+	More  cuda.Slice[bool]
+	Count cuda.Slice[uint32]
+	Limit uint32
+}
+
+// advanceKernel returns the descriptor of the kernel [advance].
+func advanceKernel() *cuda.Kernel[advanceArgs] {
+	return weftKernel_advance
+}
+
 // launchSaxpy queues the kernel [saxpy] on s.
 func launchSaxpy(s *cuda.Stream, shape cuda.Shape, a float32, x, y cuda.Slice[float32]) error {
 	return saxpyKernel().Launch(s, shape, saxpyArgs{a, x, y})
@@ -289,6 +306,15 @@ func sampleRowKernel() *cuda.Kernel[sampleRowArgs] {
 // If this line doesn't compile, the Weft module is older than the weft gen that wrote it.
 const _ = cudaimpl.Version2
 
+func weftRun_advance(w *cudaimpl.Worker, args *advanceArgs) {
+	more := cudaimpl.Elems(args.More)
+	count := cudaimpl.Elems(args.Count)
+	limit := args.Limit
+	for w.Next() {
+		advance(gpu.Thread(w.Thread()), more, count, limit)
+	}
+}
+
 func weftRun_saxpy(w *cudaimpl.Worker, args *saxpyArgs) {
 	a := args.A
 	x := cudaimpl.Elems(args.X)
@@ -426,6 +452,32 @@ func weftRun_sampleRow(w *cudaimpl.Worker, args *sampleRowArgs) {
 	}
 }
 
+var weftKernel_advance = cudaimpl.NewKernel(&cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name: "advance",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_advance_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_advance_plain"},
+			{Entry: "weft_advance"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Params: []cudaimpl.Param{
+			{Name: "more", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
+			{Name: "limit", Offset: 80, Size: 4},
+		},
+		ParamBytes: 84,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/branch_test.go", Line: weftLine0_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/branch_test.go", Line: weftLine0_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/branch_test.go", Line: weftLine1_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/branch_test.go", Line: weftLine1_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	PTX:    weftPTX_external_test(0),
+	Origin: weftOrigin_external_test(0),
+}, weftRun_advance)
+
 var weftKernel_saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "saxpy",
@@ -442,12 +494,12 @@ var weftKernel_saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 88,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine0_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine0_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine2_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine2_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(0),
-	Origin: weftOrigin_external_test(0),
+	PTX:    weftPTX_external_test(1),
+	Origin: weftOrigin_external_test(1),
 }, weftRun_saxpy)
 
 var weftKernel_mix = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -466,12 +518,12 @@ var weftKernel_mix = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 84,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine1_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine1_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine3_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine3_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(1),
-	Origin: weftOrigin_external_test(1),
+	PTX:    weftPTX_external_test(2),
+	Origin: weftOrigin_external_test(2),
 }, weftRun_mix)
 
 var weftKernel_slowSet = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -489,8 +541,8 @@ var weftKernel_slowSet = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 68,
 	},
-	PTX:    weftPTX_external_test(2),
-	Origin: weftOrigin_external_test(2),
+	PTX:    weftPTX_external_test(3),
+	Origin: weftOrigin_external_test(3),
 }, weftRun_slowSet)
 
 var weftKernel_slowGet = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -506,8 +558,8 @@ var weftKernel_slowGet = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 80,
 	},
-	PTX:    weftPTX_external_test(3),
-	Origin: weftOrigin_external_test(3),
+	PTX:    weftPTX_external_test(4),
+	Origin: weftOrigin_external_test(4),
 }, weftRun_slowGet)
 
 var weftKernel_meet = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -527,16 +579,16 @@ var weftKernel_meet = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 96,
 		Uses:       cudaimpl.Atomics,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine2_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine2_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine3_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine3_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine4_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine4_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine5_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine5_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine6_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine6_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(4),
-	Origin: weftOrigin_external_test(4),
+	PTX:    weftPTX_external_test(5),
+	Origin: weftOrigin_external_test(5),
 }, weftRun_meet)
 
 var weftKernel_pick = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -556,15 +608,15 @@ var weftKernel_pick = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 96,
 		Uses:       cudaimpl.Atomics,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine5_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine5_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine6_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine6_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine6_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "Li"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine7_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine7_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "Li"},
 		},
 	},
-	PTX:    weftPTX_external_test(5),
-	Origin: weftOrigin_external_test(5),
+	PTX:    weftPTX_external_test(6),
+	Origin: weftOrigin_external_test(6),
 }, weftRun_pick)
 
 var weftKernel_tick = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -585,14 +637,14 @@ var weftKernel_tick = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 80,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine7_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine7_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine7_external_test, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine8_external_test, Format: "%v%v", Args: "sW"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine9_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine9_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine9_external_test, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine10_external_test, Format: "%v%v", Args: "sW"},
 		},
 	},
-	PTX:    weftPTX_external_test(6),
-	Origin: weftOrigin_external_test(6),
+	PTX:    weftPTX_external_test(7),
+	Origin: weftOrigin_external_test(7),
 }, weftRun_tick)
 
 var weftKernel_smear = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -610,12 +662,12 @@ var weftKernel_smear = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 80,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine9_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine9_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine11_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine11_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(7),
-	Origin: weftOrigin_external_test(7),
+	PTX:    weftPTX_external_test(8),
+	Origin: weftOrigin_external_test(8),
 }, weftRun_smear)
 
 var weftKernel_greet = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -633,13 +685,13 @@ var weftKernel_greet = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 64,
 		Uses:       cudaimpl.Print,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine10_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine10_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine10_external_test, Kind: 1, Format: "%v %v\n", Args: "sW"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine12_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine12_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine12_external_test, Kind: 1, Format: "%v %v\n", Args: "sW"},
 		},
 	},
-	PTX:    weftPTX_external_test(8),
-	Origin: weftOrigin_external_test(8),
+	PTX:    weftPTX_external_test(9),
+	Origin: weftOrigin_external_test(9),
 }, weftRun_greet)
 
 var weftKernel_part = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -657,13 +709,13 @@ var weftKernel_part = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 64,
 		Uses:       cudaimpl.Print,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine11_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine11_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine11_external_test, Kind: 1, Format: "%v %v\n", Args: "sW"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine13_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine13_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine13_external_test, Kind: 1, Format: "%v %v\n", Args: "sW"},
 		},
 	},
-	PTX:    weftPTX_external_test(9),
-	Origin: weftOrigin_external_test(9),
+	PTX:    weftPTX_external_test(10),
+	Origin: weftOrigin_external_test(10),
 }, weftRun_part)
 
 var weftKernel_triangle = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -680,11 +732,11 @@ var weftKernel_triangle = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 72,
 		Uses:       cudaimpl.Heap,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine12_external_test, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine14_external_test, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
 		},
 	},
-	PTX:    weftPTX_external_test(10),
-	Origin: weftOrigin_external_test(10),
+	PTX:    weftPTX_external_test(11),
+	Origin: weftOrigin_external_test(11),
 }, weftRun_triangle)
 
 var weftKernel_descend = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -704,15 +756,15 @@ var weftKernel_descend = cudaimpl.NewKernel(&cudaimpl.Code{
 		FrameBytes: 1216,
 		Uses:       cudaimpl.Recursive,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine13_external_test, Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine13_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine13_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine15_external_test, Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine16_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine16_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine15_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine15_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(11),
-	Origin: weftOrigin_external_test(11),
+	PTX:    weftPTX_external_test(12),
+	Origin: weftOrigin_external_test(12),
 }, weftRun_descend)
 
 var weftKernel_tally = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -727,8 +779,8 @@ var weftKernel_tally = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Package: "github.com/weft-gpu/weft/cuda/graph_test", Name: "total", Symbol: "weft_var1", Size: 4, Writes: true},
 		},
 	},
-	PTX:    weftPTX_external_test(12),
-	Origin: weftOrigin_external_test(12),
+	PTX:    weftPTX_external_test(13),
+	Origin: weftOrigin_external_test(13),
 	Vars: []cudaimpl.Address{
 		cudaimpl.AddressOf(&weight),
 		cudaimpl.AddressOf(&total),
@@ -756,17 +808,17 @@ var weftKernel_rotate = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 104,
 		Uses:       cudaimpl.Barriers | cudaimpl.GridSync,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine15_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine15_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine15_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "Li"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine16_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine16_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine17_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine17_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine17_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "Li"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine18_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine18_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine19_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine19_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(13),
-	Origin: weftOrigin_external_test(13),
+	PTX:    weftPTX_external_test(14),
+	Origin: weftOrigin_external_test(14),
 }, weftRun_rotate)
 
 var weftKernel_describeShape = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -785,12 +837,12 @@ var weftKernel_describeShape = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 64,
 		Uses:       cudaimpl.Barriers | cudaimpl.ClusterSync | cudaimpl.DynamicShared,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine18_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine18_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine20_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine20_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(14),
-	Origin: weftOrigin_external_test(14),
+	PTX:    weftPTX_external_test(15),
+	Origin: weftOrigin_external_test(15),
 }, weftRun_describeShape)
 
 var weftKernel_slowPaint = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -807,13 +859,13 @@ var weftKernel_slowPaint = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 108,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine19_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine19_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine19_external_test, Format: "gpu: Set2D needs a 2D surface"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine21_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine21_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine21_external_test, Format: "gpu: Set2D needs a 2D surface"},
 		},
 	},
-	PTX:    weftPTX_external_test(15),
-	Origin: weftOrigin_external_test(15),
+	PTX:    weftPTX_external_test(16),
+	Origin: weftOrigin_external_test(16),
 }, weftRun_slowPaint)
 
 var weftKernel_sampleRow = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -831,29 +883,31 @@ var weftKernel_sampleRow = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 152,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine20_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine20_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine20_external_test, Format: "gpu: Sample2D needs a 2D texture"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine22_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine22_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine22_external_test, Format: "gpu: Sample2D needs a 2D texture"},
 		},
 	},
-	PTX:    weftPTX_external_test(16),
-	Origin: weftOrigin_external_test(16),
+	PTX:    weftPTX_external_test(17),
+	Origin: weftOrigin_external_test(17),
 }, weftRun_sampleRow)
 
 //go:embed zweft_external_test.bin
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "658452c9592baada",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "1020819570942997",
+	"github.com/weft-gpu/weft/cuda/graph_test/branch_test.go: 17 1",
 	"github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go: 14 1 8 1 5 1 9 1 9 7 1 1 2 8 1 2 7 1 10 1 1 5 4 1 5 2 1 2 1 6 1 2 4 8 7 1 1 2 1 2 1 1 6 1 2 6 5 1",
 )
 
-const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test = 15, 24, 56, 57, 60, 68, 71, 78, 79, 90, 96, 100, 109, 125, 121, 142, 145, 149, 156, 164, 170
+const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test, weftLine22_external_test = 17, 18, 15, 24, 56, 57, 60, 68, 71, 78, 79, 90, 96, 100, 109, 125, 121, 142, 145, 149, 156, 164, 170
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_external_test = cudaimpl.Origins(`
 home	github.com/weft-gpu/weft/cuda/graph	github.com/weft-gpu/weft
 package	github.com/weft-gpu/weft/cuda/graph	graph_test	github.com/weft-gpu/weft		tests
+whole	advance	49507da835118bda	github.com/weft-gpu/weft/gpu
 whole	depth	ffd362bb23e7db14
 whole	descend	fd7a0f47987f7cb9	github.com/weft-gpu/weft/gpu
 whole	describeShape	8a1f9c75f3dea669	github.com/weft-gpu/weft/gpu
@@ -877,6 +931,7 @@ whole	total	d6ad27bb5bf3a23a	github.com/weft-gpu/weft/gpu
 whole	triangle	2ad6487fb7e04b30	github.com/weft-gpu/weft/gpu
 whole	weight	c20849ac1b31d8c6	github.com/weft-gpu/weft/gpu
 absent	append
+absent	bool
 absent	byte
 absent	copy
 absent	float32
@@ -884,21 +939,22 @@ absent	int
 absent	len
 absent	panic
 absent	uint32
-kernel	github.com/weft-gpu/weft/cuda/graph_test.saxpyArgs	11 25 27
-kernel	github.com/weft-gpu/weft/cuda/graph_test.mixArgs	6 27 29
-kernel	github.com/weft-gpu/weft/cuda/graph_test.slowSetArgs	4 14 29
-kernel	github.com/weft-gpu/weft/cuda/graph_test.slowGetArgs	4 12 24 29
-kernel	github.com/weft-gpu/weft/cuda/graph_test.meetArgs	5 29
-kernel	github.com/weft-gpu/weft/cuda/graph_test.pickArgs	8 29
-kernel	github.com/weft-gpu/weft/cuda/graph_test.tickArgs	18 28-29
-kernel	github.com/weft-gpu/weft/cuda/graph_test.smearArgs	15-16 29
-kernel	github.com/weft-gpu/weft/cuda/graph_test.greetArgs	3 29
-kernel	github.com/weft-gpu/weft/cuda/graph_test.partArgs	7 29
-kernel	github.com/weft-gpu/weft/cuda/graph_test.triangleArgs	20 22 26-27 29
-kernel	github.com/weft-gpu/weft/cuda/graph_test.descendArgs	0-1 29
-kernel	github.com/weft-gpu/weft/cuda/graph_test.tallyArgs	17 19 21 29
-kernel	github.com/weft-gpu/weft/cuda/graph_test.rotateArgs	4 9 29
-kernel	github.com/weft-gpu/weft/cuda/graph_test.describeShapeArgs	2 23 26-27
-kernel	github.com/weft-gpu/weft/cuda/graph_test.slowPaintArgs	4 13 25-26
-kernel	github.com/weft-gpu/weft/cuda/graph_test.sampleRowArgs	10 25
+kernel	github.com/weft-gpu/weft/cuda/graph_test.advanceArgs	0 24 31
+kernel	github.com/weft-gpu/weft/cuda/graph_test.saxpyArgs	12 27 29
+kernel	github.com/weft-gpu/weft/cuda/graph_test.mixArgs	7 29 31
+kernel	github.com/weft-gpu/weft/cuda/graph_test.slowSetArgs	5 15 31
+kernel	github.com/weft-gpu/weft/cuda/graph_test.slowGetArgs	5 13 26 31
+kernel	github.com/weft-gpu/weft/cuda/graph_test.meetArgs	6 31
+kernel	github.com/weft-gpu/weft/cuda/graph_test.pickArgs	9 31
+kernel	github.com/weft-gpu/weft/cuda/graph_test.tickArgs	19 30-31
+kernel	github.com/weft-gpu/weft/cuda/graph_test.smearArgs	16-17 31
+kernel	github.com/weft-gpu/weft/cuda/graph_test.greetArgs	4 31
+kernel	github.com/weft-gpu/weft/cuda/graph_test.partArgs	8 31
+kernel	github.com/weft-gpu/weft/cuda/graph_test.triangleArgs	21 23 28-29 31
+kernel	github.com/weft-gpu/weft/cuda/graph_test.descendArgs	1-2 31
+kernel	github.com/weft-gpu/weft/cuda/graph_test.tallyArgs	18 20 22 31
+kernel	github.com/weft-gpu/weft/cuda/graph_test.rotateArgs	5 10 31
+kernel	github.com/weft-gpu/weft/cuda/graph_test.describeShapeArgs	3 25 28-29
+kernel	github.com/weft-gpu/weft/cuda/graph_test.slowPaintArgs	5 14 27-28
+kernel	github.com/weft-gpu/weft/cuda/graph_test.sampleRowArgs	11 27
 `)

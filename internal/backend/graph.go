@@ -13,7 +13,7 @@ type Grapher interface {
 type Graph interface {
 	Launch(Stream) error
 	// Set changes a step for later launches. It is given a step with the old one's
-	// kind, order, cluster and cooperation, and no CallStep. It may refuse any.
+	// kind, order, cluster and cooperation, and no CallStep or BranchStep. It may refuse any.
 	Set(i int, s *Step) error
 	Destroy() error
 }
@@ -31,6 +31,7 @@ const (
 	RecordStep
 	WaitStep
 	FragmentStep
+	BranchStep
 )
 
 // Step is one piece of a graph's work.
@@ -38,6 +39,8 @@ type Step struct {
 	Kind StepKind
 	// After holds the indices of the earlier steps that it waits for.
 	After []int
+	// Within is the arm that it belongs to, as those do.
+	Within Arm
 
 	Function Function
 	Launch   Launch
@@ -46,6 +49,9 @@ type Step struct {
 	Call     func()
 	Event    Event
 	Fragment Fragment
+	Branch   Branch
+	// Failed, if set, reports whether Go code on the host has failed the running launch.
+	Failed func() bool
 }
 
 // Transfer is a copy from Src, or a fill with the first Width bytes of Pattern.
@@ -86,17 +92,7 @@ type Fragment interface{ Destroy() error }
 
 // EndWith returns the steps and one more, which follows them all.
 func EndWith(steps []Step, last Step) []Step {
-	followed := make([]bool, len(steps))
-	for i := range steps {
-		for _, earlier := range steps[i].After {
-			followed[earlier] = true
-		}
-	}
-	for i := range steps {
-		if !followed[i] {
-			last.After = append(last.After, i)
-		}
-	}
+	last.After = Ends(steps)[Arm{}]
 	return append(slices.Clip(steps), last)
 }
 

@@ -42,6 +42,7 @@ type Context struct {
 	waiter          waiter
 	destroyers      backend.Turns
 	fragmentMu      sync.Mutex
+	setter          setter
 	stackMu         sync.Mutex
 	stackBytes      int // what Go kernels need
 }
@@ -112,7 +113,9 @@ func (c *Context) acquire() error {
 }
 
 // Close implements backend.Context.
-func (c *Context) Close() error {
+func (c *Context) Close() error { return backend.Join(c.setter.unload(), c.release()) }
+
+func (c *Context) release() error {
 	switch {
 	case c.cfg.Separate, c.cfg.Owned:
 		return c.insist("cuCtxDestroy", func() error { return cu.CtxDestroy(c.Raw) })

@@ -51,26 +51,23 @@ func (c *Context) NewGraph(steps []backend.Step) (backend.Graph, error) {
 
 func (g *Graph) build(steps []backend.Step) error {
 	defer g.takeTurn()()
-	for i := range steps {
-		if err := g.add(&g.nodes[i], &steps[i]); err != nil {
-			return err
-		}
+	if err := g.addSteps(steps); err != nil {
+		return err
 	}
 	return g.c.Call("cuGraphInstantiate", func() error { return cu.GraphInstantiateWithFlags(&g.RawExec, g.Raw, 0) })
 }
 
-func (g *Graph) add(node *cu.CUgraphNode, s *backend.Step) error {
+func (g *Graph) add(node *cu.CUgraphNode, in cu.CUgraph, earlier []cu.CUgraphNode, s *backend.Step) error {
 	var after *cu.CUgraphNode
-	list, n := make([]cu.CUgraphNode, len(s.After)), uint64(len(s.After))
-	for i, earlier := range s.After {
-		list[i], after = g.nodes[earlier], &list[0]
+	c, n := g.c, uint64(len(earlier))
+	if n > 0 {
+		after = &earlier[0]
 	}
-	c := g.c
 	switch s.Kind {
 	case backend.LaunchStep:
 		params, err := kernelParams(s)
 		if err == nil {
-			err = c.Call("cuGraphAddKernelNode", func() error { return cu.GraphAddKernelNode(node, g.Raw, after, n, params) })
+			err = c.Call("cuGraphAddKernelNode", func() error { return cu.GraphAddKernelNode(node, in, after, n, params) })
 		}
 		if err != nil {
 			return err
@@ -81,19 +78,19 @@ func (g *Graph) add(node *cu.CUgraphNode, s *backend.Step) error {
 		if err != nil {
 			return err
 		}
-		return c.Call("cuGraphAddMemcpyNode", func() error { return cu.GraphAddMemcpyNode(node, g.Raw, after, n, params, c.Raw) })
+		return c.Call("cuGraphAddMemcpyNode", func() error { return cu.GraphAddMemcpyNode(node, in, after, n, params, c.Raw) })
 	case backend.FillStep:
-		return c.Call("cuGraphAddMemsetNode", func() error { return cu.GraphAddMemsetNode(node, g.Raw, after, n, fillParams(s), c.Raw) })
+		return c.Call("cuGraphAddMemsetNode", func() error { return cu.GraphAddMemsetNode(node, in, after, n, fillParams(s), c.Raw) })
 	case backend.CallStep:
-		return c.Call("cuGraphAddHostNode", func() error { return cu.GraphAddHostNode(node, g.Raw, after, n, g.hostParams(s.Call)) })
+		return c.Call("cuGraphAddHostNode", func() error { return cu.GraphAddHostNode(node, in, after, n, g.hostParams(s.Call)) })
 	case backend.RecordStep:
-		return c.Call("cuGraphAddEventRecordNode", func() error { return cu.GraphAddEventRecordNode(node, g.Raw, after, n, s.Event.(*Event).Raw) })
+		return c.Call("cuGraphAddEventRecordNode", func() error { return cu.GraphAddEventRecordNode(node, in, after, n, s.Event.(*Event).Raw) })
 	case backend.WaitStep:
-		return c.Call("cuGraphAddEventWaitNode", func() error { return cu.GraphAddEventWaitNode(node, g.Raw, after, n, s.Event.(*Event).Raw) })
+		return c.Call("cuGraphAddEventWaitNode", func() error { return cu.GraphAddEventWaitNode(node, in, after, n, s.Event.(*Event).Raw) })
 	case backend.FragmentStep:
-		return c.Call("cuGraphAddChildGraphNode", func() error { return cu.GraphAddChildGraphNode(node, g.Raw, after, n, s.Fragment.(*fragment).raw) })
+		return c.Call("cuGraphAddChildGraphNode", func() error { return cu.GraphAddChildGraphNode(node, in, after, n, s.Fragment.(*fragment).raw) })
 	}
-	return c.Call("cuGraphAddEmptyNode", func() error { return cu.GraphAddEmptyNode(node, g.Raw, after, n) })
+	return c.Call("cuGraphAddEmptyNode", func() error { return cu.GraphAddEmptyNode(node, in, after, n) })
 }
 
 func (g *Graph) setAttributes(node cu.CUgraphNode, grid *backend.Grid) error {

@@ -27,12 +27,15 @@ type replayer struct {
 
 	tickets  *backend.Block // nil if no step can panic
 	launched uint64
+
+	loops loops
 }
 
 // place is where a step is in the device's graph, and what it has been given.
 type place struct {
 	step           int
 	after          []int
+	within         backend.Arm
 	report, buffer int  // or none
 	barrier        bool // the step before clears the grid barrier's counter
 }
@@ -62,22 +65,14 @@ func (r *runtime) NewReplayer(steps []backend.Step, end func()) (backend.Replaye
 
 func (p *replayer) build(steps []backend.Step, end func()) error {
 	mayPanic := p.assign(steps)
-	if err := p.allocate(); err != nil {
+	err := p.allocate()
+	if err == nil {
+		end, err = p.prepareLoops(end)
+	}
+	if err != nil {
 		return err
 	}
-	all := make([]backend.Step, 0, len(steps)+2)
-	for i := range steps {
-		at := &p.places[i]
-		for _, earlier := range steps[i].After {
-			at.after = append(at.after, p.places[earlier].step)
-		}
-		if at.barrier {
-			counter := backend.Transfer{Dst: p.report(at) + arrivedOffset, Bytes: 8, Width: 4}
-			all = append(all, backend.Step{Kind: backend.FillStep, After: at.after, Transfer: counter})
-			at.after = []int{len(all) - 1}
-		}
-		at.step, all = len(all), append(all, p.bind(i, &steps[i]))
-	}
+	all := p.layOut(steps)
 	if mayPanic {
 		settle, err := p.settleStep()
 		if err != nil {
@@ -94,12 +89,48 @@ func (p *replayer) build(steps []backend.Step, end func()) error {
 	})
 }
 
+// layOut returns the device's steps for the given ones, with those that they need beside them.
+func (p *replayer) layOut(steps []backend.Step) []backend.Step {
+	all := make([]backend.Step, 0, len(steps)+2)
+	var repeats []backend.Step // which end each loop's body
+	for i := range steps {
+		s, at := &steps[i], &p.places[i]
+		at.within = s.Within.Moved(func(branch int) int { return p.places[branch].step })
+		for _, earlier := range s.After {
+			at.after = append(at.after, p.places[earlier].step)
+		}
+		precede := func(first backend.Step) {
+			first.After, first.Within = at.after, at.within
+			at.after, all = []int{len(all)}, append(all, first)
+		}
+		switch {
+		case at.barrier:
+			precede(backend.Transfer{Dst: p.report(at) + arrivedOffset, Bytes: 8, Width: 4}.Step())
+		case isLoop(s):
+			decide, again := p.decideStep(len(repeats), s.Branch.Condition)
+			precede(decide)
+			decide.Within = backend.ArmsOf(len(all))[0]
+			s, repeats = &backend.Step{Kind: s.Kind, Branch: backend.Branch{Condition: again, Loop: true}}, append(repeats, decide)
+		}
+		at.step, all = len(all), append(all, p.bind(i, s))
+	}
+	ends := backend.Ends(all)
+	for _, decide := range repeats {
+		decide.After = ends[decide.Within]
+		all = append(all, decide)
+	}
+	return all
+}
+
 // assign deals out reports and buffers.
 func (p *replayer) assign(steps []backend.Step) (mayPanic bool) {
 	var chains backend.Chains
 	reportOf := map[int]int{} // by chain
 	for i := range steps {
 		at, chain, k := &p.places[i], chains.Add(steps[i].After), steps[i].Launch.Kernel
+		if isLoop(&steps[i]) {
+			p.loops.count++
+		}
 		if at.buffer = none; k == nil {
 			continue
 		}
@@ -136,8 +167,8 @@ func (p *replayer) bufferFor(k *abi.Kernel) int {
 }
 
 func (p *replayer) allocate() error {
-	if p.reportCount > 0 {
-		bytes := (p.reportCount+1)*reportBytes + 8 // see settleStep
+	if p.reportCount > 0 || p.loops.count > 0 {
+		bytes := (p.reportCount+1)*reportBytes + 8 + p.loops.count // see ownReport
 		b, err := p.provide(p.Memory.AllocPooled, bytes, bytes, nil)
 		if err != nil {
 			return err
@@ -159,7 +190,9 @@ func (p *replayer) report(at *place) uint64 { return p.reports + uint64(at.repor
 // bind returns step i as the device takes it.
 func (p *replayer) bind(i int, s *backend.Step) backend.Step {
 	at, bound := &p.places[i], *s
-	bound.After = at.after
+	if bound.After, bound.Within = at.after, at.within; s.Kind == backend.CallStep {
+		p.loops.watch(&bound)
+	}
 	if k := s.Launch.Kernel; k != nil {
 		h := p.header()
 		h.Status, h.Faults, h.ID = p.report(at), p.report(at)+reportFaults, stepID(i, at.report, k.Index)
@@ -237,6 +270,9 @@ func (p *replayer) Destroy() (err error) {
 	}
 	if p.tickets != nil {
 		p.settle.returnPage(p.tickets)
+	}
+	if p.loops.hostFault != nil {
+		p.settle.returnPage(p.loops.hostFault)
 	}
 	return backend.Join(err, free(p.blocks))
 }

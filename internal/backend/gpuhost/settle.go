@@ -61,6 +61,7 @@ const settleEntry = "weft_settle"
 type settler struct {
 	loadMu   sync.Mutex
 	function backend.Function
+	decide   backend.Function // see loop.go
 
 	mu sync.Mutex
 	// pages are kept for reuse, since freeing one waits for the whole device.
@@ -68,17 +69,16 @@ type settler struct {
 }
 
 func (p *replayer) settleStep() (step backend.Step, err error) {
-	if step.Function, err = p.loadSettle(); err != nil {
+	step.Function, err = p.loadOwn(&p.settle.function, "the end of a replay", settleEntry, settlePTX, unsafe.Sizeof(settleParams{}))
+	if err != nil {
 		return step, err
 	}
 	if p.tickets, err = p.takePage(); err != nil {
 		return step, err
 	}
-	// After the steps' reports come the kernel's own, as it has a Header too, and the count of replays.
-	own := p.reports + uint64(p.reportCount*reportBytes)
 	args := &settleParams{
-		Header:  abi.Header{Status: own, Faults: own + reportFaults, ID: 1},
-		reports: deviceSlice{p.reports, uint64(p.reportCount)}, replays: deviceSlice{own + uint64(reportBytes), 1},
+		Header:  p.ownHeader(),
+		reports: deviceSlice{p.reports, uint64(p.reportCount)}, replays: deviceSlice{p.ownReport() + uint64(reportBytes), 1},
 		tickets: deviceSlice{p.tickets.Addr, backend.MaxReplays}, rings: allRings,
 	}
 	step.Kind, step.Launch.Params = backend.LaunchStep, bytesOf(args)
@@ -86,26 +86,36 @@ func (p *replayer) settleStep() (step backend.Step, err error) {
 	return step, nil
 }
 
-func (r *runtime) loadSettle() (f backend.Function, err error) {
-	s := &r.settle
-	s.loadMu.Lock()
-	defer s.loadMu.Unlock()
-	if s.function != nil {
-		return s.function, nil
-	}
-	k := &abi.Kernel{Name: "the end of a replay", Variants: []abi.Variant{{Entry: settleEntry}}, ParamBytes: int(unsafe.Sizeof(settleParams{}))}
-	err = r.Memory.WithRoom(func() (err error) {
-		s.function, err = r.dev.Load(&backend.Program{Kernel: k, PTX: bundle.Plain(settlePTX)})
-		return err
-	})
-	return s.function, err
+// ownReport follows the steps' reports, and is for the replayer's own kernels, as they have
+// a Header too. After it come the count of replays, and a bool for each loop.
+func (p *replayer) ownReport() uint64 { return p.reports + uint64(p.reportCount*reportBytes) }
+
+func (p *replayer) ownHeader() abi.Header {
+	return abi.Header{Status: p.ownReport(), Faults: p.ownReport() + reportFaults, ID: 1}
 }
 
-func (s *settler) unload() error {
-	if s.function == nil {
-		return nil
+// loadOwn returns one of the settler's kernels, which it loads at the first call.
+func (r *runtime) loadOwn(f *backend.Function, name, entry, ptx string, paramBytes uintptr) (backend.Function, error) {
+	r.settle.loadMu.Lock()
+	defer r.settle.loadMu.Unlock()
+	if *f != nil {
+		return *f, nil
 	}
-	return s.function.Unload()
+	k := &abi.Kernel{Name: name, Variants: []abi.Variant{{Entry: entry}}, ParamBytes: int(paramBytes)}
+	err := r.Memory.WithRoom(func() (err error) {
+		*f, err = r.dev.Load(&backend.Program{Kernel: k, PTX: bundle.Plain(ptx)})
+		return err
+	})
+	return *f, err
+}
+
+func (s *settler) unload() (err error) {
+	for _, f := range [...]backend.Function{s.function, s.decide} {
+		if f != nil {
+			err = backend.Join(err, f.Unload())
+		}
+	}
+	return err
 }
 
 func (r *runtime) takePage() (*backend.Block, error) {

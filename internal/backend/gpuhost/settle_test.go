@@ -9,10 +9,15 @@ import (
 	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
-func TestTheEndOfAReplayAssembles(t *testing.T) {
+func TestTheKernelsOfAReplayAssemble(t *testing.T) {
+	t.Run("settle", func(t *testing.T) { assemble(t, settlePTX) })
+	t.Run("decide", func(t *testing.T) { assemble(t, decidePTX) })
+}
+
+func assemble(t *testing.T, ptx string) {
 	dir := t.TempDir()
-	source := filepath.Join(dir, "settle.ptx")
-	if err := os.WriteFile(source, []byte(settlePTX), 0o666); err != nil {
+	source := filepath.Join(dir, "kernel.ptx")
+	if err := os.WriteFile(source, []byte(ptx), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	for _, arch := range []string{"sm_75", "sm_90"} {

@@ -9,4 +9,5 @@
 // hand. To instantiate it, an outline orders them (outline.go, edges.go), a script writes
 // them out as a device's steps (script.go), and a program gives those to the device
 // (program.go). An [Exec] has one of each, and changes them as little as an update allows.
+// A conditional or loop node holds an outline for each of its arms (branch.go).
 package graph

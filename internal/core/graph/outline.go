@@ -90,10 +90,19 @@ func mergeAccesses(nodes []node) (merged []order.Access) {
 	return merged
 }
 
-// eachOp yields the operations in order, with those of a child in its place.
-func (o *outline) eachOp(yield func(*order.Op) bool) bool {
+// eachAccess yields the accesses of each operation in order, with a child's in its place.
+func (o *outline) eachAccess(yield func([]order.Access) bool) bool {
 	for _, n := range o.nodes {
-		if child, ok := n.op.Work.(*outline); ok && !child.eachOp(yield) || !ok && !yield(n.op) {
+		var more bool
+		switch work := n.op.Work.(type) {
+		case *outline:
+			more = work.eachAccess(yield)
+		case *choice:
+			more = work.eachAccess(yield)
+		default:
+			more = yield(n.op.Accesses)
+		}
+		if !more {
 			return false
 		}
 	}

@@ -66,7 +66,7 @@ func (p *program) result(counts bool) order.Access {
 
 func (p *program) footprint(s *script) *order.Footprint {
 	return p.ctx.NewFootprint(func(yield func([]order.Access) bool) {
-		if s.eachOp(func(op *order.Op) bool { return yield(op.Accesses) }) {
+		if s.eachAccess(yield) {
 			yield([]order.Access{p.result(s.exports)})
 		}
 	})
@@ -75,7 +75,7 @@ func (p *program) footprint(s *script) *order.Footprint {
 // bind returns step i with its Go code's failures directed to the replay.
 func (p *program) bind(i int, st *step) backend.Step {
 	bound, replays := st.Step, p.replays
-	if st.Kind == backend.CallStep {
+	if bound.Failed = replays.failed; st.Kind == backend.CallStep {
 		call := st.op.Work.(*order.HostCall).Func
 		bound.Call = func() { replays.call(i, call) }
 	} else if st.Launch.Host != nil {

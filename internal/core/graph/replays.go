@@ -45,6 +45,13 @@ func (r *replays) fail(step int, err error) {
 	}
 }
 
+// failed reports whether the running replay has.
+func (r *replays) failed() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.err != nil
+}
+
 // end gives the running replay's earliest failure to its stream.
 func (r *replays) end() {
 	r.mu.Lock()

@@ -40,6 +40,7 @@ type scriptWriter struct {
 	isReader   map[*launch.Function]bool
 	isRecorded map[*order.Event]bool
 	room       []backend.Step
+	arm        backend.Arm // that steps are added to
 }
 
 func newScript(c *order.Context, nodes []node) (*script, error) {
@@ -61,7 +62,7 @@ func withoutNone(steps []int) []int {
 
 // add appends a step, and returns its index.
 func (w *scriptWriter) add(st step, after []int) int {
-	st.After = withoutNone(after)
+	st.After, st.Within = withoutNone(after), w.arm
 	w.steps = append(w.steps, st)
 	w.failsOnHost = w.failsOnHost || st.Kind == backend.CallStep || st.Launch.Host != nil
 	return len(w.steps) - 1
@@ -113,6 +114,8 @@ func (w *scriptWriter) addOp(op *order.Op, after []int) int {
 		if len(work.nodes) > 0 {
 			after = work.last(w.addOutline(work, w.meet(after)))
 		}
+	case *choice:
+		return w.addChoice(op, work, after)
 	case *launch.Call:
 		if f := work.Function; f.ReadsVariables() && !work.Idle && !w.isReader[f] {
 			w.isReader[f], w.readers = true, append(w.readers, f)
@@ -138,7 +141,7 @@ func (w *scriptWriter) addOp(op *order.Op, after []int) int {
 // resembles reports whether a program for s might be changed into one for t.
 func (s *script) resembles(t *script) bool {
 	return s.failsOnHost == t.failsOnHost && slices.EqualFunc(s.steps, t.steps, func(a, b step) bool {
-		return a.Kind == b.Kind && slices.Equal(a.After, b.After) &&
+		return a.Kind == b.Kind && slices.Equal(a.After, b.After) && a.Within == b.Within && a.Branch == b.Branch &&
 			a.Launch.Cluster == b.Launch.Cluster && a.Launch.Cooperative == b.Launch.Cooperative &&
 			(a.Kind != backend.CallStep || a.op == b.op)
 	})

@@ -87,6 +87,8 @@ const (
 	FreeOp
 	ForeignOp  // what only the device could capture
 	CallbackOp // Stream.AfterFunc
+	IfOp
+	WhileOp
 )
 
 // Op is an operation that is kept for later. It never changes once a graph has it, so

@@ -35,8 +35,22 @@ static int visit(handle original) {
 	return OK;
 }
 
+/* The body of a conditional node is a graph whose device is its parent, and whose managed is the node's type. */
+#define EACH_BODY(b, g) for (handle b = g + 1; b < FIRST_HANDLE + count; b++) if (get(b, GRAPH) && get(b, GRAPH)->device == (int)g)
+
+static int destroy_graph(handle g) {
+	EACH_BODY(b, g) destroy_graph(b);
+	return destroy(g, GRAPH);
+}
+
+static char *describe_graph(char *text, handle g) {
+	text += sprintf(text, "%u nodes", get(g, GRAPH)->flags);
+	EACH_BODY(b, g) text = stpcpy(describe_graph(stpcpy(text, get(b, GRAPH)->managed ? " while(" : " if("), b), ")");
+	return text;
+}
+
 #define VISIT(original) if ((result = visit(original)) != OK) break
-#define DESTROY(g) HANDLE(g, GRAPH); VISIT(get(g, GRAPH)->pool); result = destroy(g, GRAPH)
+#define DESTROY(g) HANDLE(g, GRAPH); VISIT(get(g, GRAPH)->pool); result = destroy_graph(g)
 #define NEW_NODE handle *node, handle g, const handle *after, size_t n
 #define ADD result = add_node(node, g, after, n)
 #define OLD_NODE HANDLE(g, GRAPH); CHECK(node >= 1 && node <= get(g, GRAPH)->flags, misuse(INVALID_VALUE))
@@ -61,7 +75,16 @@ API(cuGraphAddHostNode, INIT, (NEW_NODE, struct host_node *p), HANDLE(g, GRAPH);
 	while (list[i].call) i++;
 	CHECK(i < HOST_NODES, OUT_OF_MEMORY); list[i] = *p; ADD)
 
+/* A condition's handle is that of the graph which must hold its node. */
+struct conditional_node { int kind, reserved[3]; handle condition; int type; unsigned size; handle *bodies, context; };
+
+API(cuGraphConditionalHandleCreate, INIT, (handle *h, handle g, handle c, unsigned value, unsigned flags), HANDLE(g, GRAPH); HANDLE(c, CONTEXT); *h = g)
+API(cuGraphAddNode, INIT, (NEW_NODE, struct conditional_node *p), static __thread handle body; HANDLE(p->context, CONTEXT);
+	CHECK(p->kind == 13 && p->condition == g && p->size == 1, misuse(INVALID_VALUE)); ADD;
+	new_graph(&body, 0); get(body, GRAPH)->device = g; get(body, GRAPH)->managed = p->type; p->bodies = &body)
+
 API(cuGraphInstantiateWithFlags, CTX, (handle *x, handle g, uint64_t flags), HANDLE(g, GRAPH); VISIT(get(g, GRAPH)->pool);
+	EACH_BODY(b, g) describe_graph(last, g);
 	new_graph(x, get(g, GRAPH)->flags); get(*x, GRAPH)->pool = get(g, GRAPH)->pool;
 	memcpy(get(*x, GRAPH)->data, get(g, GRAPH)->data, HOST_NODES * sizeof(struct host_node)))
 API(cuGraphExecDestroy, INIT, (handle x), DESTROY(x))
