@@ -34,9 +34,9 @@ func (f *Func) Order() {
 
 // Dom is a function's dominator tree. It holds until the blocks change.
 type Dom struct {
-	parent      []*Block
-	children    [][]*Block
-	enter, exit []int
+	parent []*Block
+	// A block and those that it dominates have the size places from enter on, in preorder.
+	enter, size []int32
 }
 
 // Dominators orders the blocks and computes their dominator tree, by the
@@ -44,7 +44,7 @@ type Dom struct {
 func (f *Func) Dominators() *Dom {
 	f.Order()
 	n := len(f.Blocks)
-	d := &Dom{make([]*Block, n), make([][]*Block, n), make([]int, n), make([]int, n)}
+	d := &Dom{make([]*Block, n), make([]int32, n), make([]int32, n)}
 	d.parent[0] = f.Blocks[0]
 	for changed := true; changed; {
 		changed = false
@@ -65,16 +65,18 @@ func (f *Func) Dominators() *Dom {
 		}
 	}
 	d.parent[0] = nil
-	for _, b := range f.Blocks[1:] {
-		p := d.parent[b.ID].ID
-		d.children[p] = append(d.children[p], b)
+	// A block comes after its parent, so its size is complete when its turn comes. Its place is
+	// at first counted from its parent's.
+	for _, b := range slices.Backward(f.Blocks) {
+		d.size[b.ID]++
+		if p := d.parent[b.ID]; p != nil {
+			d.enter[b.ID] = 1 + d.size[p.ID]
+			d.size[p.ID] += d.size[b.ID]
+		}
 	}
-	clock := 0
-	d.Walk(f.Blocks[0], func(b *Block) func() {
-		d.enter[b.ID] = clock
-		clock++
-		return func() { d.exit[b.ID] = clock }
-	})
+	for _, b := range f.Blocks[1:] {
+		d.enter[b.ID] += d.enter[d.parent[b.ID].ID]
+	}
 	return d
 }
 
@@ -95,15 +97,5 @@ func (d *Dom) Parent(b *Block) *Block { return d.parent[b.ID] }
 
 // Dominates reports whether each path to b passes a, which may be b itself.
 func (d *Dom) Dominates(a, b *Block) bool {
-	return d.enter[a.ID] <= d.enter[b.ID] && d.enter[b.ID] < d.exit[a.ID]
-}
-
-// Walk visits b, then the blocks that it dominates, and then calls the function
-// that the visit of b returned.
-func (d *Dom) Walk(b *Block, visit func(*Block) (leave func())) {
-	leave := visit(b)
-	for _, c := range d.children[b.ID] {
-		d.Walk(c, visit)
-	}
-	leave()
+	return d.enter[a.ID] <= d.enter[b.ID] && d.enter[b.ID] < d.enter[a.ID]+d.size[a.ID]
 }

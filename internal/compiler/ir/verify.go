@@ -16,10 +16,13 @@ func (f *Func) Verify() error {
 		}
 	}
 	dom := f.Dominators()
-	index := map[*Value]int{}
+	index := make([]int32, f.NumValues) // in its block, counted from 1
 	for _, b := range f.Blocks {
 		for i, v := range b.Values {
-			index[v] = i
+			if v.ID >= len(index) || index[v.ID] != 0 {
+				return fmt.Errorf("%s: %s has no ID of its own", f.Name, v.Text())
+			}
+			index[v.ID] = int32(i + 1)
 		}
 	}
 	defined := func(a *Value, b *Block, before int) bool {
@@ -29,12 +32,15 @@ func (f *Func) Verify() error {
 		if a.Block == nil {
 			return f.floating[floatingKey{a.Op, a.Type, a.Int, a.Aux}] == a
 		}
-		i, ok := index[a]
-		return ok && dom.Dominates(a.Block, b) && (a.Block != b || i < before)
+		if a.ID >= len(index) || a.Block.ID >= len(f.Blocks) || f.Blocks[a.Block.ID] != a.Block {
+			return false
+		}
+		i := int(index[a.ID]) - 1
+		return 0 <= i && i < len(a.Block.Values) && a.Block.Values[i] == a && dom.Dominates(a.Block, b) && (a.Block != b || i < before)
 	}
 	for v := range f.Values() {
 		for i, a := range v.Args {
-			b, before := v.Block, index[v]
+			b, before := v.Block, int(index[v.ID])-1
 			if v.Op == Phi {
 				b = b.Preds[i]
 				before = len(b.Values)

@@ -1,7 +1,6 @@
 package opt
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/weft-gpu/weft/internal/compiler/ir"
@@ -10,11 +9,13 @@ import (
 // simplify folds constants, merges equal values, and removes dead code and
 // needless blocks, until nothing changes.
 func simplify(f *ir.Func) {
+	s := &simplifier{Func: f}
 	for {
 		f.Order()
 		removeTrivialPhis(f)
 		mergeBlocks(f)
-		s := &simplifier{Func: f, dom: f.Dominators(), known: map[valueKey][]*ir.Value{}}
+		s.dom, s.changed = f.Dominators(), false
+		s.known.reset(f.Size() / 2)
 		for _, b := range f.Blocks {
 			s.simplifyBlock(b)
 		}
@@ -30,20 +31,13 @@ type simplifier struct {
 	*ir.Func
 	// dom stays true while edges are only removed.
 	dom     *ir.Dom
-	known   map[valueKey][]*ir.Value
+	known   valueTable
 	changed bool
 	// block and loc are those of the value at hand.
 	block *ir.Block
 	loc   *ir.Loc
-}
-
-// valueKey is the same for values that compute the same.
-type valueKey struct {
-	op   ir.Op
-	typ  ir.Type
-	n    int64
-	aux  fmt.Stringer
-	args [3]*ir.Value
+	// before has the block's values as they were.
+	before []*ir.Value
 }
 
 func (s *simplifier) simplifyBlock(b *ir.Block) {
@@ -51,9 +45,9 @@ func (s *simplifier) simplifyBlock(b *ir.Block) {
 		b.Unlink()
 		return
 	}
-	values := b.Values
-	s.block, b.Values = b, make([]*ir.Value, 0, len(values))
-	for _, v := range values {
+	s.block, s.before = b, append(s.before[:0], b.Values...)
+	b.Values = b.Values[:0]
+	for _, v := range s.before {
 		v.ResolveArgs()
 		s.loc = v.Loc
 		if w := s.add(v); w != v {
@@ -78,18 +72,11 @@ func (s *simplifier) add(v *ir.Value) *ir.Value {
 	if w := s.fold(v); w != v {
 		return w
 	}
-	if key, ok := keyOf(v); ok {
-		// The latest are the likeliest, and a bound keeps long chains of branches linear.
-		candidates := s.known[key]
-		for _, w := range slices.Backward(candidates[max(0, len(candidates)-16):]) {
-			if s.dom.Dominates(w.Block, s.block) {
-				if v.Op == ir.Check {
-					return nil
-				}
-				return w
-			}
+	if w := s.known.find(v, s.block, s.dom); w != nil {
+		if v.Op == ir.Check {
+			return nil
 		}
-		s.known[key] = append(candidates, v)
+		return w
 	}
 	v.Block = s.block
 	s.block.Values = append(s.block.Values, v)
@@ -105,18 +92,6 @@ func (s *simplifier) makeInt(op ir.Op, t ir.Type, n int64, args ...*ir.Value) *i
 	v := s.NewValue(op, t, args...)
 	v.Int, v.Loc = n, s.loc
 	return s.add(v)
-}
-
-func keyOf(v *ir.Value) (valueKey, bool) {
-	if v.Op == ir.Check {
-		return valueKey{op: ir.Check, args: [3]*ir.Value{v.Args[0]}}, true
-	}
-	key := valueKey{op: v.Op, typ: v.Type, n: v.Int, aux: v.Aux}
-	copy(key.args[:], v.Args)
-	if v.Op.Commutes() && key.args[0].ID > key.args[1].ID {
-		key.args[0], key.args[1] = key.args[1], key.args[0]
-	}
-	return key, v.IsPure() && len(v.Args) <= len(key.args)
 }
 
 func (s *simplifier) simplifyBranch(b *ir.Block) {
@@ -205,7 +180,8 @@ func skipBlock(b *ir.Block) {
 
 func removeDeadValues(f *ir.Func) bool {
 	live := make([]bool, f.NumValues)
-	var work []*ir.Value
+	before := f.Size()
+	work := make([]*ir.Value, 0, before)
 	for v := range f.Values() {
 		if !v.IsRemovable() {
 			live[v.ID] = true
@@ -222,7 +198,6 @@ func removeDeadValues(f *ir.Func) bool {
 			}
 		}
 	}
-	before := f.Size()
 	for _, b := range f.Blocks {
 		b.Values = slices.DeleteFunc(b.Values, func(v *ir.Value) bool { return !live[v.ID] })
 	}

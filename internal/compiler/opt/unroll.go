@@ -1,6 +1,7 @@
 package opt
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/weft-gpu/weft/internal/compiler/ir"
@@ -69,18 +70,22 @@ func tripCount(loops *ir.Loops, l *ir.Loop, most int) (int, *ir.Block) {
 	exits := slices.DeleteFunc(slices.Clone(l.Blocks), func(b *ir.Block) bool {
 		return len(b.Succs) != 2 || l.Contains(b.Succs[0]) && l.Contains(b.Succs[1]) || !loops.Dominates(b, latch)
 	})
-	var known map[*ir.Value]int64
+	known, next := map[*ir.Value]int64{}, map[*ir.Value]int64{}
 	given := func(v *ir.Value) (int64, bool) { bits, ok := known[v]; return bits, ok }
 	const depth = 6
 	from := preheader(l)
 	for n := 1; n <= most+1 && most > 0; n++ {
-		next := map[*ir.Value]int64{}
+		clear(next)
 		for _, phi := range l.Header.Phis() {
 			if bits, ok := evaluate(phi.Args[l.Header.PredIndex(from)], given, depth); ok {
 				next[phi] = bits
 			}
 		}
-		known, from = next, latch
+		// The same values would lead to the same again.
+		if n > 1 && maps.Equal(known, next) {
+			break
+		}
+		known, next, from = next, known, latch
 		for _, b := range exits {
 			if bits, ok := evaluate(b.Last().Args[0], given, depth); ok && !l.Contains(b.Succs[1-bits]) {
 				return n, b
