@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"testing"
 
@@ -14,7 +15,11 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler/load"
 )
 
-var loader = sync.OnceValue(func() *load.Loader { return load.New(load.Config{}) })
+var loader = sync.OnceValue(func() *load.Loader {
+	// The loader keeps all that it has read, and marking that again and again would take a quarter of the time.
+	debug.SetGCPercent(400)
+	return load.New(load.Config{})
+})
 
 // Package is a package whose kernels can be compiled any number of times.
 type Package struct{ *load.Package }
