@@ -133,14 +133,22 @@ func (a *Access) openPool(pool cu.CUmemoryPool) error {
 	return driver.Check("cuMemPoolSetAccess", cu.MemPoolSetAccess(pool, &desc, 1))
 }
 
-// openPoolOf calls openPool if an address is from one. The owner's context is current.
-func (a *Access) openPoolOf(p cuda.DevicePtr) error {
+// open lets the user's GPU into the pool or the cuda.Buffer that a view is from, if any.
+// The owner's context is current.
+func (a *Access) open(v memory.View) error {
 	if a.user.Device() == a.owner.Device() {
 		return nil
 	}
+	gpu, err := foreign.GPU(a.owner)
+	if err == nil {
+		err = gpu.ShareReserved(v.Handle().Addr(), a.user.Device().Raw())
+	}
+	if err != nil {
+		return err
+	}
 	var pool cu.CUmemoryPool
 	attr, result := cu.CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, unsafe.Pointer(&pool)
-	if err := driver.Check("cuPointerGetAttributes", cu.PointerGetAttributes(1, &attr, &result, p)); err != nil || pool == 0 {
+	if err := driver.Check("cuPointerGetAttributes", cu.PointerGetAttributes(1, &attr, &result, cuda.DevicePtr(v.Addr()))); err != nil || pool == 0 {
 		return err
 	}
 	return a.openPool(pool)
@@ -189,7 +197,7 @@ func (a *Access) borrow(s *cuda.Stream, src memory.View, from *cuda.Stream, f fu
 		defer h.Release()
 	}
 	return owner.Lend([]order.Access{src.Access(!src.IsReadOnly()), a.ownerEnd.Use()}, func() (err error) {
-		if err := a.openPoolOf(cuda.DevicePtr(src.Addr())); err != nil {
+		if err := a.open(src); err != nil {
 			return err
 		}
 		if err := user.Join(owner); err != nil {

@@ -38,6 +38,8 @@ type Context interface {
 	Address(mem []byte) (uint64, error)
 	// Extent returns the allocation that an address is in.
 	Extent(addr uint64) (base uint64, bytes int, err error)
+	// Reserve returns nil if the device has no virtual memory.
+	Reserve(bytes int) (Reservation, error)
 	// NewPool returns nil if the device has no pools.
 	NewPool() (Pool, error)
 
@@ -121,6 +123,8 @@ type Stream interface {
 	// CopyPeer is Copy between the device memory of two GPUs.
 	CopyPeer(dst uint64, from Context, src uint64, bytes int) error
 	CopyBox(BoxCopy) error
+	// CopyBatch makes one or more copies in any order. None writes what any other uses.
+	CopyBatch([]Transfer) error
 	// Write copies at most MaxWrite bytes of Go memory, which the caller may
 	// reuse when it returns.
 	Write(dst uint64, src []byte) error

@@ -71,6 +71,16 @@ func (t Transfer) Queue(s Stream) error {
 	return s.Fill(t.Dst, pattern[:t.Width], t.Bytes/t.Width)
 }
 
+// QueueEach has a stream do transfers one by one.
+func QueueEach(s Stream, transfers []Transfer) error {
+	for _, t := range transfers {
+		if err := t.Queue(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Step returns the transfer as a graph's step.
 func (t Transfer) Step() Step {
 	if t.Width == 0 {

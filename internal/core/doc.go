@@ -14,7 +14,7 @@
 // This is the order of every lock in those packages and in backend/gpuhost. A goroutine
 // that holds one takes only those on later lines. The locks within a device come last.
 //
-//	graph.instance.mu
+//	graph.instance.mu, memory.Buffer.mu
 //	graph.capture.mu
 //	order.queue.mu, of a stream that records
 //	graph.branch.mu

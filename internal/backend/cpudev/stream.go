@@ -78,6 +78,8 @@ func (s *stream) Copy(dst, src uint64, n int) error {
 	return s.addWork(func() { copy(bytesAt(dst, n), bytesAt(src, n)) })
 }
 
+func (s *stream) CopyBatch(copies []backend.Transfer) error { return backend.QueueEach(s, copies) }
+
 func (s *stream) CopyPeer(dst uint64, _ backend.Context, src uint64, n int) error {
 	return s.Copy(dst, src, n)
 }

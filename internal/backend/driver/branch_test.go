@@ -46,6 +46,7 @@ func failEachCall(t *testing.T, d *standin.Driver, program func() error) {
 			t.Fatalf("call %d, %s: %d misuses, and left %v, after %v", n, d.Failed(), d.Misuses(), live, err)
 		}
 		if d.Failed() == "" {
+			d.Fail("", 0, 0)
 			ok(t, err)
 			return
 		}

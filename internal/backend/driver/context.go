@@ -43,6 +43,7 @@ type Context struct {
 	destroyers      backend.Turns
 	fragmentMu      sync.Mutex
 	setter          setter
+	reservations    sync.Map // address → *reservation
 	stackMu         sync.Mutex
 	stackBytes      int // what Go kernels need
 }

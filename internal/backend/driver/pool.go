@@ -25,7 +25,7 @@ func (c *Context) NewPool() (backend.Pool, error) {
 	p := &Pool{c: c}
 	props := cu.CUmemPoolProps{
 		AllocType: cu.CU_MEM_ALLOCATION_TYPE_PINNED,
-		Location:  cu.CUmemLocation{Type: cu.CU_MEM_LOCATION_TYPE_DEVICE, Id: int32(c.Device.Raw)},
+		Location:  deviceLocation(c.Device.Raw),
 	}
 	if err := c.Call("cuMemPoolCreate", func() error { return cu.MemPoolCreate(&p.Raw, &props) }); err != nil {
 		return nil, err

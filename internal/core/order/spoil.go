@@ -37,14 +37,16 @@ const catchUpEvery = 1024
 // trace records what an operation other than a kernel does to the origins of the memory that it uses.
 func (p *plan) trace(flow []target) {
 	switch {
-	case p.flags&Copies != 0 && len(flow) == 2:
-		src, dst := &flow[0], &flow[1]
-		moved := src.res.suspects(src.lo, src.hi)
-		for i := range moved {
-			moved[i].lo += dst.lo - src.lo
-			moved[i].hi += dst.lo - src.lo
+	case p.flags&Copies != 0 && len(flow)%2 == 0:
+		for ; len(flow) > 0; flow = flow[2:] {
+			src, dst := &flow[0], &flow[1]
+			moved := src.res.suspects(src.lo, src.hi)
+			for i := range moved {
+				moved[i].lo += dst.lo - src.lo
+				moved[i].hi += dst.lo - src.lo
+			}
+			dst.res.replaceOrigins(dst.lo, dst.hi, moved...)
 		}
-		dst.res.replaceOrigins(dst.lo, dst.hi, moved...)
 	case p.flags&Derives != 0:
 		p.derive(flow)
 	default:

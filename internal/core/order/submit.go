@@ -14,7 +14,7 @@ const (
 	Kernel Flags = 1 << iota
 	// Derives makes all that it writes from all that it reads.
 	Derives
-	// Copies has two accesses, and copies the first to the second.
+	// Copies has pairs of accesses, and copies the first of each to the second.
 	Copies
 	// Supplies allocates memory. Any operation that writes memory gets it too.
 	Supplies

@@ -33,6 +33,9 @@ var source string
 //go:embed c/share.c
 var shareSource string
 
+//go:embed c/memory.c
+var memorySource string
+
 //go:embed c/graph.c
 var graphSource string
 
@@ -78,7 +81,7 @@ func Build(tb testing.TB, c Config) string {
 	for _, symbol := range c.Missing {
 		flags = append(flags, fmt.Sprintf("-D%s=missing_%[1]s", symbol))
 	}
-	return BuildLibrary(tb, "libcuda.so.1", source+shareSource+graphSource, flags...)
+	return BuildLibrary(tb, "libcuda.so.1", source+shareSource+memorySource+graphSource, flags...)
 }
 
 // BuildLibrary compiles C source into a shared library in a new folder.

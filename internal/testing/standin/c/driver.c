@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 typedef uint64_t handle, address;
 
@@ -199,8 +200,8 @@ static int attribute(int which) {
 	case 106: return 32;                       /* blocks on a multiprocessor */
 	case 115: return POOLS;
 	case 120: return ARCH >= 90;               /* clusters */
-	case 19: case 31: case 41: case 83: case 89: case 91: case 95: case 99:
-		return 1; /* mapped, unified, managed and registered memory; concurrent and cooperative kernels */
+	case 19: case 31: case 41: case 83: case 89: case 91: case 95: case 99: case 102:
+		return 1; /* mapped, unified, managed, registered and virtual memory; concurrent and cooperative kernels */
 	}
 	return 0;
 }
