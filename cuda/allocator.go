@@ -113,7 +113,8 @@ func (u *userAllocator) configure(cfg *memory.Config) {
 	if u.a != nil {
 		cfg.Allocator = u
 	}
-	if _, ok := u.a.(HostAllocator); ok {
+	// Go's memory serves as well as Plain's, and needs no mirror.
+	if _, ok := u.a.(HostAllocator); ok && u.a != (Plain{}) {
 		cfg.HostAllocator = u
 	}
 	if r, ok := u.a.(Resetter); ok {

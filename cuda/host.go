@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/core/memory"
 	"github.com/weft-gpu/weft/internal/core/order"
 	"github.com/weft-gpu/weft/sys/cu"
@@ -20,8 +21,7 @@ type hostOptions struct{ cfg memory.HostConfig }
 func WithPortable() HostOption { return func(o *hostOptions) { o.cfg.Portable = true } }
 
 // WithWriteCombining makes memory that is slow for the host to read, and that a
-// GPU may read faster. It is not Go's: a Go slice of it must not be used after
-// Close, and it is never collected.
+// GPU may read faster. Fill it within [Slice.Visit], which needs no copy.
 func WithWriteCombining() HostOption { return func(o *hostOptions) { o.cfg.WriteCombined = true } }
 
 // WithAlignment starts the memory at a multiple of a power of two.
@@ -83,8 +83,12 @@ func RegisterHost[T any](c *Context, elems []T, opts ...HostOption) (Slice[T], e
 // is for host and managed memory. Like a download, it fails if they are spoilt.
 //
 // After queueing more work on them, call it again before touching them. For a
-// read-only view it waits only for writes. A Go slice of host memory is ordinary
-// memory once d is closed; one of managed memory must not be used after that.
+// read-only view it waits only for writes. The Go slice is ordinary memory once d
+// or its context is closed.
+//
+// For that to be so, it is a mirror of memory that isn't Go's: of managed and
+// write-combined memory, and of a [HostAllocator]'s. Changes are copied from it as work
+// is queued, and to it by waits. [Slice.Visit] saves those copies.
 func (d Slice[T]) Host() ([]T, error) {
 	p, n, err := hostElements(d.view())
 	return unsafe.Slice((*T)(p), n), err
@@ -95,13 +99,37 @@ func hostElements(v memory.View) (p unsafe.Pointer, n int, err error) {
 	if v.Len() == 0 {
 		return nil, 0, nil
 	}
-	if p, err = v.Host(); err == nil {
-		err = awaitTurn(v)
-	}
-	if err != nil {
+	if p, err = v.Host(); err != nil {
 		return nil, 0, fail("host slice", err)
 	}
 	return p, v.Len(), nil
+}
+
+// Visit is like [Slice.Host], but calls f with the elements themselves, and never with
+// a mirror. They are not freed before f returns, and f must not keep them or close the
+// context. Its error is returned as it is.
+func (d Slice[T]) Visit(f func([]T) error) error {
+	if f == nil {
+		return visit(d.view(), nil)
+	}
+	return visit(d.view(), func(p unsafe.Pointer, n int) error { return f(unsafe.Slice((*T)(p), n)) })
+}
+
+//go:noinline
+func visit(v memory.View, f func(unsafe.Pointer, int) error) (result error) {
+	const op = "visit"
+	switch {
+	case f == nil:
+		return fail(op, errNilFunc)
+	case v.Len() == 0:
+		return f(nil, 0)
+	}
+	err := v.Visit(func() {
+		if result = fail(op, awaitTurn(v)); result == nil {
+			result = f(v.HostAddr(), v.Len())
+		}
+	})
+	return backend.Join(result, fail(op, err))
 }
 
 // HostFlags is how the driver made host memory.

@@ -14,7 +14,7 @@ import (
 
 // Attachment says which streams may use managed memory. It matters on GPUs
 // without [Properties].ConcurrentManagedAccess, where the host may touch the
-// memory only while none of those streams has work. There [Slice.Host] waits for
+// memory only while none of those streams has work. There [Slice.Visit] waits for
 // them, and they must be given no more until the host has finished.
 type Attachment int
 
@@ -26,8 +26,8 @@ const (
 )
 
 // AllocManaged returns n zeroed elements that move between the host and the GPU
-// as each touches them. Once [Slice.Host] has been called, the slice is never
-// collected, since Go slices may point into it.
+// as each touches them. [Slice.Visit] gives the host the elements themselves, and
+// [Slice.Host] a mirror of them.
 func AllocManaged[T any](c *Context, n int, to Attachment) (Slice[T], error) {
 	const op = "allocate managed memory"
 	if to != AttachGlobal && to != AttachHost {
@@ -54,7 +54,7 @@ func AllocManaged[T any](c *Context, n int, to Attachment) (Slice[T], error) {
 		}
 		host := backend.HostPointer(addr)
 		h, err := c.core().Own(order.Spec{
-			What: "slice", Kind: order.ManagedMemory, Addr: addr, Size: bytes, Host: host,
+			What: "slice", Kind: order.ManagedMemory, Addr: addr, Size: bytes, Host: host, Mirrored: true,
 			Free: func() error { return c.store().Plain().Free(addr, bytes) },
 		})
 		if err != nil {
@@ -80,7 +80,7 @@ func awaitTurn(v memory.View) error {
 	if v.Kind() != order.ManagedMemory || !c.exclusive() {
 		return nil
 	}
-	if to := v.Handle().Attached(); to != nil {
+	if to := v.Handle().Resource().Attached(); to != nil {
 		if to.Stream == nil {
 			return nil
 		}

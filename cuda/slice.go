@@ -137,7 +137,7 @@ func allocUploaded(s *Stream, elem reflect.Type, src []byte, n int) (memory.View
 // Close frees the owner's memory, once the work that uses it has finished, and
 // ends the use of its views too. On a view it does nothing.
 //
-// For host memory it waits for that work.
+// For host memory, and after [Slice.Host], it waits for that work.
 func (d Slice[T]) Close() error { return closeView(d.view()) }
 
 //go:noinline

@@ -26,6 +26,7 @@
 //	gpuhost.outputs.flushMu, order.callbacks.callbackMu
 //	gpuhost.outputs.printMu
 //	order.queue.mu, of a stream that runs its work
+//	memory.mirror.mu
 //	order.queue.life, order.Event.mu
 //	order.queue.markMu, gpuhost.faults.mu
 //	order.failureLog.failureMu, memory.cache.mu
@@ -35,7 +36,7 @@
 // runtime's is taken under them:
 //
 //	graph.replays.mu, launch.registry.mu, launch.library.loadedMu
-//	memory.account.mu, memory.pools.mu, memory.stagePool.mu, memory.serviceStream.mu
+//	memory.account.mu, memory.pools.mu, memory.stagePool.mu, memory.serviceStream.mu, memory.mirror.bytesMu
 //	order.markPool.mu, order.Context.freeMu, gpuhost.runtime.mu, gpuhost.settler.mu
 //
 // order.Context.mu guards the state of every resource. Only package order has it, and

@@ -31,7 +31,7 @@ var mayImport = map[string][]string{
 	"internal/snapshot": {"internal/abi"},
 
 	"internal/core/order":  {"internal/backend", "internal/interval"},
-	"internal/core/memory": {"internal/backend", "internal/cpu", "internal/core/order"},
+	"internal/core/memory": {"internal/backend", "internal/cpu", "internal/interval", "internal/core/order"},
 	"internal/core/launch": {"internal/backend", "internal/cpu", "internal/abi", "internal/bundle", "internal/snapshot", "internal/stale", "internal/core/order", "internal/core/memory"},
 	"internal/core/graph":  {"internal/backend", "internal/interval", "internal/core/order", "internal/core/memory", "internal/core/launch"},
 	"internal/core":        {"internal/backend"},

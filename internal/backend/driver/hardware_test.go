@@ -80,7 +80,7 @@ func TestManagedMemoryOnAGPUThatTakesTurnsWithTheHost(t *testing.T) {
 		wantWait := func(after error, want string) {
 			t.Helper()
 			ok(t, errors.Join(after, kernel(nil).Launch(ctx.Stream(), cuda.Threads(1), args{})))
-			_, err := m.Host()
+			err := m.Visit(func([]int32) error { return nil })
 			if got := d.Last(); got != want || err != nil {
 				t.Errorf("the last call %s, want %s; error %v", got, want, err)
 			}
@@ -100,6 +100,29 @@ func TestManagedMemoryOnAGPUThatTakesTurnsWithTheHost(t *testing.T) {
 		ok(t, err)
 		_, err = g.Instantiate()
 		ok(t, err)
+	})
+}
+
+// The stand-in frees to the C heap, which gives the address to the next allocation.
+func TestAGoSliceOfManagedMemoryNeverReachesTheNextAllocation(t *testing.T) {
+	standin.Run(t, standin.Config{}, func(d *standin.Driver) {
+		ctx := open(t)
+		var old [][]int32
+		for range 4 {
+			m, err := cuda.AllocManaged[int32](ctx, 1<<18, cuda.AttachGlobal)
+			ok(t, errors.Join(err, m.Fill(ctx.Stream(), 7)))
+			for _, elems := range old {
+				elems[5] = 1
+			}
+			elems, err := m.Host()
+			if ok(t, err); elems[5] != 7 {
+				t.Errorf("the element is %d", elems[5])
+			}
+			old = append(old, elems)
+			if ok(t, m.Close()); d.Live()["memory"] != 0 {
+				t.Errorf("closing left %v", d.Live())
+			}
+		}
 	})
 }
 

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"github.com/weft-gpu/weft/internal/backend"
+	"github.com/weft-gpu/weft/internal/core/memory"
 	"github.com/weft-gpu/weft/internal/core/order"
 )
 
@@ -76,7 +77,7 @@ func (p *program) footprint(s *script) *order.Footprint {
 func (p *program) bind(i int, st *step) backend.Step {
 	bound, replays := st.Step, p.replays
 	if bound.Failed = replays.failed; st.Kind == backend.CallStep {
-		call := st.op.Work.(*order.HostCall).Func
+		call := memory.OnHost(st.op.Accesses, st.op.Work.(*order.HostCall).Func)
 		bound.Call = func() { replays.call(i, call) }
 	} else if st.Launch.Host != nil {
 		work, name, describe := *st.Launch.Host, st.Launch.Kernel.Name, p.ctx.Config().PanicError

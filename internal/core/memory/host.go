@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/core/order"
+	"github.com/weft-gpu/weft/internal/interval"
 )
 
 // HostAllocator serves page-locked memory.
@@ -67,7 +68,7 @@ func (m *Store) Pin(mem []byte, bytes int, portable bool) (*order.Handle, error)
 	}})
 }
 
-// ownLocked returns memory that is not Go's, and so is never collected.
+// ownLocked returns memory that is not Go's.
 func (m *Store) ownLocked(bytes, align int, writeCombined bool) (*order.Handle, error) {
 	if err := m.ctx.Enter(); err != nil {
 		return nil, err
@@ -77,7 +78,7 @@ func (m *Store) ownLocked(bytes, align int, writeCombined bool) (*order.Handle, 
 	if err != nil {
 		return nil, err
 	}
-	return m.ctx.Own(order.Spec{What: "slice", Kind: order.HostMemory, Addr: b.Addr, Size: bytes, Host: b.Host, Free: b.Free, Uncollected: true})
+	return m.ctx.Own(order.Spec{What: "slice", Kind: order.HostMemory, Addr: b.Addr, Size: bytes, Host: b.Host, Free: b.Free, Mirrored: true})
 }
 
 // allocLocked runs between Enter and Leave.
@@ -110,16 +111,44 @@ func (m *Store) allocLocked(bytes, align int, writeCombined bool) (backend.Block
 	return backend.Block{Addr: addr + uint64(skip), Host: unsafe.Pointer(&mem[skip]), Free: free}, nil
 }
 
-// Host waits for the work that uses v, and returns the host's address for it.
-func (v View) Host() (unsafe.Pointer, error) {
+// awaitHost waits for the work that uses v, and holds it if there is no error.
+func (v View) awaitHost() (interval.Span, error) {
 	if v.Kind() == order.DeviceMemory {
-		return nil, errors.New("the slice is in device memory: download it")
+		return interval.Span{}, errors.New("the slice is in device memory: download it")
 	}
-	if err := order.AwaitForHost(v.Access(!v.IsReadOnly())); err != nil {
+	err := order.AwaitForHost(v.Access(!v.IsReadOnly()))
+	if v.h.Context().RefreshMirrors(); err == nil {
+		err = v.h.Hold()
+	}
+	return interval.Span{Lo: v.off, Hi: v.off + v.bytes}, err
+}
+
+// Host waits for the work that uses v, and returns its bytes in Go memory.
+func (v View) Host() (unsafe.Pointer, error) {
+	span, err := v.awaitHost()
+	if err != nil {
 		return nil, err
 	}
-	if v.Kind() == order.ManagedMemory {
-		v.h.Uncollect() // the collector can't see Go slices of it
+	defer v.h.Release()
+	if m := mirrorFor(v.h); m != nil {
+		return m.show(span)
 	}
 	return v.HostAddr(), nil
+}
+
+// Visit waits likewise, and calls f while it may use v.HostAddr.
+func (v View) Visit(f func()) (err error) {
+	span, err := v.awaitHost()
+	if err != nil {
+		return err
+	}
+	defer v.h.Release()
+	if m := mirrorOf(v.h); m != nil {
+		if err := m.exchange(span); err != nil {
+			return err
+		}
+		defer func() { err = m.exchange(span) }()
+	}
+	f()
+	return nil
 }

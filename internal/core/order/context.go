@@ -52,6 +52,8 @@ type Context struct {
 
 	freeMu sync.Mutex // see Serially
 	marks  markPool
+
+	mirrors mirrors
 }
 
 type state uint8

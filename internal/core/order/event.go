@@ -127,6 +127,7 @@ func (e *Event) Done() (bool, error) {
 	if e.captured() {
 		return false, errCapturedWait
 	}
+	defer e.handle.Context().RefreshMirrors()
 	return e.dev.Done()
 }
 

@@ -148,6 +148,9 @@ func (s *Stream) SubmitFootprint(f *Footprint, queue func(seq uint64) error) (Po
 	if err := p.reserveFootprint(f); err != nil {
 		return Point{}, err
 	}
+	if q.ctx.mirrors.count.Load() > 0 {
+		return p.Point, p.carryOutMirrored(f.uses, queue)
+	}
 	return p.Point, p.carryOut(queue)
 }
 

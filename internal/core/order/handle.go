@@ -43,12 +43,13 @@ func (h *Handle) Do(f func() error) error {
 }
 
 // Close refuses new uses, and releases the resource once the old ones finish.
-// It waits for them only if that is host memory. Later calls return nil.
+// It waits for them only if that is host memory, or has a Mirror. Later calls return nil.
 func (h *Handle) Close() error {
 	h.cleanup.Stop()
-	if h.res.kind != HostMemory {
+	if h.res.kind != HostMemory && h.res.Mirror() == nil {
 		return h.res.close(ifIdle)
 	}
+	defer h.res.ctx.RefreshMirrors()
 	// The release may be paused or held up, but the caller is about to reuse the memory.
 	return backend.Join(h.res.close(mayBlock), h.Await())
 }
@@ -59,9 +60,6 @@ func (h *Handle) CloseInBackground() {
 	h.cleanup.Stop()
 	collect(h.res)
 }
-
-// Uncollect does what Spec.Uncollected does.
-func (h *Handle) Uncollect() { h.cleanup.Stop() }
 
 // Await waits for the work that uses the resource now, closed or not.
 func (h *Handle) Await() error {
@@ -118,11 +116,11 @@ type Attachment struct{ Stream *Stream }
 func (h *Handle) Attach(to *Attachment) { h.locked(func(r *Resource) { r.extras().attached = to }) }
 
 // Attached returns what Attach was last given.
-func (h *Handle) Attached() (to *Attachment) {
-	h.locked(func(r *Resource) {
-		if r.more != nil {
-			to = r.more.attached
-		}
-	})
-	return to
+func (r *Resource) Attached() *Attachment {
+	r.ctx.mu.Lock()
+	defer r.ctx.mu.Unlock()
+	if r.more == nil {
+		return nil
+	}
+	return r.more.attached
 }

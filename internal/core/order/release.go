@@ -165,7 +165,7 @@ func (r *Resource) release(uses []Point, turns backend.Turns) error {
 			u.q.drain()
 		}
 	}
-	return r.released(backend.Join(err, r.freeNow()))
+	return r.released(backend.Join(err, r.closeMirror(), r.freeNow()))
 }
 
 func (r *Resource) freeNow() error {

@@ -43,6 +43,8 @@ type Spec struct {
 	Ordered bool
 	// Uncollected keeps it until it is closed, for what has users that the collector can't see.
 	Uncollected bool
+	// Mirrored marks memory that the host can reach and that isn't Go's. See Mirror.
+	Mirrored bool
 }
 
 // Resource is something that a context owns and that work on streams may use. To refer
@@ -85,6 +87,9 @@ type extras struct {
 	failed  error  // see Handle.Fail and Handle.Revoke
 	// attached is set for managed memory that not every stream may use.
 	attached *Attachment
+	// mirrored is Spec.Mirrored, and mirror is set once the host has asked for one.
+	mirrored bool
+	mirror   Mirror
 }
 
 func (r *Resource) extras() *extras {
@@ -112,6 +117,9 @@ func (c *Context) newResource(spec *Spec) *Resource {
 	r.uses, r.origins = r.first[:0], r.firstOrigin[:0]
 	if spec.Keeps != nil {
 		r.more = &extras{keeps: spec.Keeps}
+	}
+	if spec.Mirrored {
+		r.extras().mirrored = true
 	}
 	r.readyAt(spec.Ready)
 	return r

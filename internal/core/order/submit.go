@@ -63,6 +63,9 @@ func (s *Stream) SubmitAs(flags Flags, accesses []Access, queue func(seq uint64)
 	if err != nil {
 		return Point{}, err
 	}
+	if q.ctx.mirrors.count.Load() > 0 {
+		return p.Point, p.carryOutMirrored(p.usesOf(accesses), queue)
+	}
 	return p.Point, p.carryOut(queue)
 }
 

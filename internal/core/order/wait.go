@@ -83,6 +83,7 @@ func (s *Stream) Idle() (bool, error) {
 	if err := s.waitable(); err != nil {
 		return false, err
 	}
+	defer s.q.ctx.RefreshMirrors()
 	return s.q.poll(backend.Spin{})
 }
 
@@ -126,6 +127,7 @@ func (q *queue) park(m *mark, cancel <-chan struct{}, spin bool) (done bool, err
 // report ends a wait: it writes kernels' output, and returns the panics up to
 // seq that had not been reported when the wait began.
 func (q *queue) report(seq uint64, began moment, to audience) error {
+	q.ctx.RefreshMirrors()
 	flushed, failed := q.launcher.Flush(seq), q.deliver(seq, began, to)
 	if to == byCallback {
 		return backend.Join(failed, flushed)
