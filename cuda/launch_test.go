@@ -252,6 +252,7 @@ func TestRecursionHasTheStackThatWasAskedFor(t *testing.T) {
 			ok(t, launchDescend(s, one, out, 1<<20))
 			wantText(t, panicOf(t, s.Sync()), "stack")
 		}
+		out = zeros[int](t, s, 2) // the kernel reads it, so a panic would spread
 		ok(t, launchDescend(s, one, out, 50))
 		wantElems(t, s, out, 50, 0)
 	})

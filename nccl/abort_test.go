@@ -43,9 +43,12 @@ func TestARankThatDiesAbortsTheOthers(t *testing.T) {
 
 func TestRanksThatDisagreeGetAnError(t *testing.T) {
 	onRanks(t, 3, false, func(t *testing.T, r *rank) {
-		r.meet(t)
 		d, how := r.upload(t, 1), []nccl.Reduction{nccl.Sum, nccl.Sum, nccl.Max}[r.Rank()]
-		err := r.outcome(r.Do(r.s, nccl.AllReduce(d, d, how)), d)
+		// A slow rank hears of the abort while it still waits for the operation before.
+		err := r.outcome(r.Do(r.s, nccl.AllReduce(d, d, nccl.Sum)), d)
+		if err == nil {
+			err = r.outcome(r.Do(r.s, nccl.AllReduce(d, d, how)), d)
+		}
 		Is(t, err, nccl.ErrAborted)
 		Says(t, err, "all-reduce (max) of 1 uint32")
 		_ = r.s.Sync() // has the same error, if no wait has yet

@@ -114,7 +114,7 @@ func possibleNegations(f *ir.Func) map[*ir.Value]bool {
 				work = append(work, v)
 			}
 		}
-		if slices.Contains([]ir.Op{ir.Add, ir.Mul, ir.Shl, ir.Convert, ir.Phi, ir.Select}, v.Op) {
+		if slices.Contains([]ir.Op{ir.Add, ir.Sub, ir.Mul, ir.Shl, ir.Convert, ir.Phi, ir.Select}, v.Op) {
 			for _, a := range v.Args {
 				users[a] = append(users[a], v)
 			}
