@@ -17,11 +17,7 @@ const spanFuel, totalSpanFuel = 300, 30000
 // taken if some thread is likely to reach the extreme, and a program that doesn't panic will pass.
 func leaveChecksToLauncher(k *kernel) {
 	for _, f := range k.refinable() {
-		s := &spanner{
-			launchValues: k.launchValues(), Analysis: k.analyze(f, true),
-			facts: map[*ir.Block][]*fact{}, openFacts: map[*fact]bool{}, openPhis: map[*ir.Value]bool{},
-		}
-		s.findFacts(f)
+		s := k.spanner(f)
 		var taken []*ir.Value
 		fuel := totalSpanFuel
 		for v := range f.Values() {

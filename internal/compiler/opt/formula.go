@@ -75,6 +75,18 @@ func (f formula) bounds() (z ranges.Interval, exact bool) {
 func (f formula) interval() ranges.Interval { z, _ := f.bounds(); return z }
 func (f formula) mayOverflow() bool         { _, exact := f.bounds(); return !exact }
 
+// grows reports whether f is built from sizes, and takes none away.
+func (f formula) grows() bool {
+	switch {
+	case f.node == nil:
+		return f.known && f.plus >= 0
+	case f.Op < abi.Add:
+		return f.span.Lo >= 0
+	default:
+		return f.Op != abi.Sub && f.x.grows() && f.y.grows()
+	}
+}
+
 // formulas makes each distinct node once, so that equal formulas compare equal.
 type formulas map[node]*node
 

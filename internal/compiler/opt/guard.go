@@ -196,13 +196,20 @@ func (g *guard) trendOfOperation(v *ir.Value, depth int) trend {
 // the extremes mean nothing, and neither does the choice.
 func (g *guard) build() {
 	b, place := before(g.pre, g.checks[0].Loc)
-	last := b.Binary(ir.Sub, g.bound, b.Int(g.gap))
-	if g.step.IsConst() && g.step.Int > 1 {
-		last = b.Binary(ir.Sub, last, b.Binary(ir.Rem, b.Binary(ir.Max, b.Binary(ir.Sub, last, g.first), b.Int(0)), g.step))
+	// The copy's counter is to fit 32 bits, and then the test can be made in as few.
+	ok, ends := b.Bool(true), [2]*ir.Value{g.first, g.bound}
+	for i, end := range ends {
+		if z := g.At(end, ranges.End(g.pre)); b.Variant && z.Hi > abi.FastLimit && g.step.IsConst() && g.isIndex() {
+			ok = b.Binary(ir.And, ok, b.Binary(ir.Below, end, b.Int(abi.FastLimit+1)))
+			ends[i] = b.Binary(ir.And, end, b.Int(abi.FastLimit))
+		}
 	}
-	atFirst, atLast := map[*ir.Value]*ir.Value{g.counter: g.first}, map[*ir.Value]*ir.Value{g.counter: last}
+	first, last := ends[0], b.Binary(ir.Sub, ends[1], b.Int(g.gap))
+	if g.step.IsConst() && g.step.Int > 1 {
+		last = b.Binary(ir.Sub, last, b.Binary(ir.Rem, b.Binary(ir.Max, b.Binary(ir.Sub, last, first), b.Int(0)), g.step))
+	}
+	atFirst, atLast := map[*ir.Value]*ir.Value{g.counter: first}, map[*ir.Value]*ir.Value{g.counter: last}
 	inLoop := func(v *ir.Value) bool { return g.loop.Contains(v.Block) }
-	ok := b.Bool(true)
 	for _, check := range g.checks {
 		index, length := check.Args[0].Args[0], check.Args[0].Args[1]
 		low, high := recompute(b, index, inLoop, atFirst), recompute(b, index, inLoop, atLast)
@@ -212,12 +219,6 @@ func (g *guard) build() {
 		ok = b.Binary(ir.And, ok, b.Binary(ir.Lt, high, recompute(b, length, inLoop, atFirst)))
 		if g.trend(index, 0).Lo < 0 {
 			ok = b.Binary(ir.And, ok, b.Binary(ir.Le, b.Int(0), low))
-		}
-	}
-	// The copy's counter then fits 32 bits.
-	for _, end := range []*ir.Value{g.first, g.bound} {
-		if z := g.At(end, ranges.End(g.pre)); b.Variant && z.Hi > abi.FastLimit && g.step.IsConst() && g.isIndex() {
-			ok = b.Binary(ir.And, ok, b.Binary(ir.Below, end, b.Int(abi.FastLimit+1)))
 		}
 	}
 	place()

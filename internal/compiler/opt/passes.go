@@ -30,9 +30,11 @@ var passes = []pass{
 	{"loads", each(reuseLoads), true},
 	{"prove", each(prove), true},
 	{"bounds", leaveChecksToLauncher, true},
+	{"fit", fitOperands, true},
 	{"unroll", each(unroll), true},
 	{"widen", widenEach, true},
 	{"unmark", each(dropMarkers), false},
+	{"peel", each(peelShortLoops), true},
 	{"reloads", each(reuseLoads), true},
 	{"reprove", each(prove), true},
 	{"ballots", each(reuseActiveMasks), true},
@@ -49,6 +51,7 @@ var passes = []pass{
 	{"counters", each(hideCounters), false},
 	{"narrow", each(narrow), true},
 	{"forget", each(forgetAssumptions), false},
+	{"chains", each(joinChains), true},
 	{"addresses", each(splitAddresses), true},
 	{"divide", each(multiplyByInverses), true},
 	{"reciprocals", multiplyByReciprocals, true},
@@ -60,6 +63,7 @@ var passes = []pass{
 	{"place", placeMemory, false},
 	{"poll", pollInWaitingLoops, false},
 	{"describe", describe, false},
+	{"converge", convergeAfterChecks, true},
 }
 
 // order says which passes must come before which, and why. A test holds the list above to it.
@@ -119,6 +123,12 @@ var order = []struct{ first, then string }{
 	{"addresses", "hoist"},     // for the parts of indices that don't change
 	{"hoist", "negations"},     // which has to see the final values
 	{"specialize", "poll"},     // polls go in every entry
+	{"bounds", "fit"},          // the checks have first claim on the launcher's steps
+	{"fit", "narrow"},          // which reads its assumptions
+	{"unmark", "peel"},         // which would copy the markers
+	{"peel", "reprove"},        // for the tests in the copies
+	{"narrow", "chains"},       // a value that is computed ahead of its test loses its range
+	{"describe", "converge"},   // which asks what the kernel uses, and whose barrier is for the GPU alone
 	{"place", "describe"},      // which adds up frames and looks for the heap
 }
 

@@ -39,7 +39,7 @@ func unrollAtRunTime(k *kernel, f *ir.Func) {
 		}) {
 			continue
 		}
-		if c := findCounted(k, a, l); c != nil {
+		if c := findCounted(k, a, l); c != nil && c.most >= 2*int64(c.copies) { // A shorter one would seldom get as far as the copies.
 			counted, loops = append(counted, c), append(loops, l)
 		}
 	}
@@ -73,11 +73,15 @@ type countedLoop struct {
 	counter, step, bound *ir.Value
 	ahead                int64
 	falls                bool
+	// isExact says that counter+ahead can't wrap.
+	isExact bool
 	// assumed counts the copies whose tests are known to pass. The last of a loop that
 	// ends in its test is left to be made.
 	copies, assumed int
 	// first is the least that a rising counter can be, or the most for a falling one.
 	first int64
+	// most is how often the test can pass.
+	most int64
 	// limit is what the counter has to be short of for the assumed tests to pass.
 	limit *ir.Value
 }
@@ -96,12 +100,12 @@ func findCounted(k *kernel, a *ranges.Analysis, l *ir.Loop) *countedLoop {
 	if !l.Contains(exits[0].Succs[0]) {
 		low, high, inclusive = high, low, !inclusive
 	}
-	c := &countedLoop{Loop: l, test: exits[0], counter: low, bound: high}
+	c := &countedLoop{Loop: l, test: exits[0], counter: low, bound: high, isExact: true}
 	if c.falls = l.Contains(high.Block); c.falls {
 		c.counter, c.bound = high, low
 	}
 	if x := c.counter; x.Op == ir.Add && x.Args[1].IsConst() && max(x.Args[1].Int, -x.Args[1].Int) < 1<<20 && x.Args[1].Int != math.MinInt64 {
-		c.counter, c.ahead = x.Args[0], x.Args[1].Int
+		c.counter, c.ahead, c.isExact = x.Args[0], x.Args[1].Int, a.Exact(x)
 	}
 	if c.counter.Op != ir.Phi || c.counter.Block != l.Header || l.Contains(c.bound.Block) {
 		return nil
@@ -156,14 +160,20 @@ func (c *countedLoop) withStep(a *ranges.Analysis) *countedLoop {
 	span, ok2 := ranges.Apply(ir.Add, t, span, point(c.ahead))
 	_, ok3 := ranges.Apply(ir.Sub, t, bounds, span)
 	_, ok4 := ranges.Apply(ir.Add, t, starts, point(c.ahead))
-	// A short loop would seldom get as far as the copies.
-	distance, ok5 := ranges.Apply(ir.Sub, t, bounds, starts)
-	isShort := ok5 && max(distance.Hi, -distance.Lo) < 2*int64(c.copies)*max(steps.Lo, -steps.Hi)
 	if c.step, c.first = step, starts.Lo; c.falls {
 		c.first = starts.Hi
 	}
-	if !ok1 || !ok2 || !ok3 || !ok4 || isShort || !c.falls && steps.Lo <= 0 || c.falls && steps.Hi >= 0 {
+	if !ok1 || !ok2 || !ok3 || !ok4 || !c.falls && steps.Lo <= 0 || c.falls && steps.Hi >= 0 {
 		return nil
+	}
+	c.most = math.MaxInt64
+	first64, ok1 := ranges.Apply(ir.Add, ir.I64, starts, point(c.ahead))
+	distance, ok2 := ranges.Apply(ir.Sub, ir.I64, bounds, first64)
+	if c.falls {
+		distance, ok2 = ranges.Apply(ir.Sub, ir.I64, first64, bounds)
+	}
+	if stride := max(steps.Lo, -steps.Hi); ok1 && ok2 && c.isExact && stride > 0 {
+		c.most = (max(distance.Hi, 1)-1)/stride + 1
 	}
 	return c
 }

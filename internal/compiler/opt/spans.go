@@ -22,6 +22,15 @@ type spanner struct {
 	fuel int
 }
 
+func (k *kernel) spanner(f *ir.Func) *spanner {
+	s := &spanner{
+		launchValues: k.launchValues(), Analysis: k.analyze(f, true),
+		facts: map[*ir.Block][]*fact{}, openFacts: map[*fact]bool{}, openPhis: map[*ir.Value]bool{},
+	}
+	s.findFacts(f)
+	return s
+}
+
 // fact says that a sum of terms that vary is at most, or else at least, another sum.
 type fact struct {
 	terms   []summand

@@ -12,6 +12,7 @@ import (
 const (
 	plainVariant = "plain"
 	fastVariant  = "fast"
+	narrowSuffix = "_narrow"
 	wideSuffix   = "_wide"
 )
 
@@ -97,6 +98,23 @@ func (r requirement) outcome() (holds, settled bool) {
 	return x.Hi <= y.Lo, x.Lo > y.Hi || x.Hi <= y.Lo && !r.x.mayOverflow() && !r.y.mayOverflow()
 }
 
+func (l *stepList) condition(r requirement) abi.Condition {
+	switch {
+	case r.test != abi.AtMost:
+		return abi.Condition{Test: r.test, X: l.index(r.x), N: r.n}
+	case r.x.node == r.y.node:
+		return computed(l.index(r.x))
+	default:
+		return abi.Condition{X: l.index(r.x.bare()), Y: l.index(r.y.bare()), N: r.x.plus - r.y.plus}
+	}
+}
+
+// demands reports whether r is among f's conditions.
+func (k *kernel) demands(f *ir.Func, r requirement) bool {
+	steps := stepList{steps: slices.Clone(k.Kernel.Steps)}
+	return slices.Contains(f.Conditions, steps.condition(r))
+}
+
 // require makes requirements conditions of f, which it refines if need be. It does nothing,
 // and returns false, if one can't hold or there is no room.
 func (k *kernel) require(f *ir.Func, list ...requirement) bool {
@@ -106,13 +124,8 @@ func (k *kernel) require(f *ir.Func, list ...requirement) bool {
 		switch holds, settled := r.outcome(); {
 		case settled && !holds:
 			return false
-		case settled:
-		case r.test == abi.AtMost && r.x.node == r.y.node:
-			conditions = append(conditions, computed(steps.index(r.x)))
-		case r.test == abi.AtMost:
-			conditions = append(conditions, abi.Condition{X: steps.index(r.x.bare()), Y: steps.index(r.y.bare()), N: r.x.plus - r.y.plus})
-		default:
-			conditions = append(conditions, abi.Condition{Test: r.test, X: steps.index(r.x), N: r.n})
+		case !settled:
+			conditions = append(conditions, steps.condition(r))
 		}
 	}
 	if len(steps.steps) > abi.MaxSteps || len(conditions) > 0 && !k.refine(f) {

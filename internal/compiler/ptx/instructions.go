@@ -134,6 +134,11 @@ func (w *writer) atomic(v *ir.Value, r register) {
 	for _, a := range v.Args[1:] {
 		operands = append(operands, operand(a))
 	}
+	// ptxas sees for itself that a result is unused, but not in a kernel with a fence, as any report has.
+	if op != "exch" && op != "cas" && len(w.results[v]) == 0 {
+		w.emit("red"+suffix+"."+op+"."+kind, operands[1:]...)
+		return
+	}
 	w.emit("atom"+suffix+"."+op+"."+kind, operands...)
 }
 

@@ -81,7 +81,9 @@ func (w *writer) memory(v *ir.Value) {
 	case ir.Load:
 		at, in := w.at(v.Args[0])
 		mnemonic := "ld" + suffixes[in]
-		if in == space.Invariant {
+		if in == space.Invariant && w.early[v] {
+			mnemonic = pinnedLoad
+		} else if in == space.Invariant {
 			mnemonic += ".nc"
 		}
 		w.load(v, mnemonic, at)

@@ -23,6 +23,7 @@ type writer struct {
 	counts    [classes]int
 	// results has the Result values of each call, by number.
 	results map[*ir.Value][]*ir.Value
+	early   map[*ir.Value]bool // see earlyLoads
 	// floating are the parameters, addresses and special registers that have been asked for.
 	floating []*ir.Value
 	locals   []string
@@ -36,6 +37,7 @@ func newWriter(m *module, f *ir.Func) *writer {
 	w := &writer{module: m, f: f, isEntry: slices.Contains(m.Entries(), f), registers: map[*ir.Value][]register{}, results: map[*ir.Value][]*ir.Value{}}
 	w.carried = map[*ir.Value][]register{}
 	w.spaces, w.loops = space.Find(m.Program, f), f.Loops()
+	w.early = earlyLoads(f)
 	for v := range f.Values() {
 		if v.Op == ir.Result {
 			w.results[v.Args[0]] = append(w.results[v.Args[0]], v)

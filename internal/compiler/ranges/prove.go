@@ -12,7 +12,9 @@ type prover struct {
 	// facts has, for each value, the relations that it is a term of, in order.
 	facts   map[*ir.Value][]fact
 	answers map[question]bool
-	steps   int
+	// drifts has what is known of each loop's variable that is no counter.
+	drifts map[*ir.Value][]poly
+	steps  int
 }
 
 // fact is a polynomial that is not negative from a point on.
@@ -94,9 +96,14 @@ func (a *Analysis) prove(goal poly, p Point, depth int) bool {
 	var candidates []poly
 	for _, t := range goal.terms {
 		use := func(f poly) {
-			if own := f.factorOf(t); own != 0 && t.factor/own > 0 && a.steps > 0 {
+			switch own := f.factorOf(t); {
+			case own == 0 || a.steps <= 0:
+			case t.factor/own > 0:
 				a.steps--
 				candidates = append(candidates, goal.plus(-(t.factor/own), f))
+			case own/t.factor == 2: // For a midpoint. An integer g is not negative if 2g+1 isn't.
+				a.steps--
+				candidates = append(candidates, poly{constant: 1}.plus(2, goal).plus(-1, f))
 			}
 		}
 		holding(a, a.facts[t.x], func(f fact) Point { return f.from }, p, func(f fact) { use(f.poly) })
@@ -152,6 +159,7 @@ func (a *Analysis) ownFacts(v *ir.Value) []poly {
 		} else if step != nil && a.anywhere(step).Hi <= 0 {
 			return []poly{a.poly(init).plus(-1, atom(v))}
 		}
+		return a.drift(v)
 	}
 	if !a.exact[v.ID] || len(v.Args) != 2 {
 		return nil
@@ -185,6 +193,29 @@ func (a *Analysis) ownFacts(v *ir.Value) []poly {
 		}
 	}
 	return list
+}
+
+// drift finds whether a loop's variable stays on one side of its first value, as the ends of a binary search do.
+func (a *Analysis) drift(phi *ir.Value) []poly {
+	known, asked := a.drifts[phi]
+	l := a.Of(phi.Block)
+	if asked || l == nil || l.Header != phi.Block || len(phi.Args) != 2 || len(l.Latches) != 1 {
+		return known
+	}
+	if a.drifts == nil {
+		a.drifts = map[*ir.Value][]poly{}
+	}
+	a.drifts[phi] = nil // The answer can't help to find itself.
+	defer func(steps int) { a.steps = steps }(a.steps)
+	back := phi.Block.PredIndex(l.Latches[0])
+	rise, gain := a.poly(phi.Args[back]).plus(-1, atom(phi)), atom(phi).plus(-1, a.poly(phi.Args[1-back]))
+	for _, sign := range [...]int64{1, -1} {
+		if a.steps = proofSteps; a.prove(poly{}.plus(sign, rise), End(l.Latches[0]), 3) {
+			a.drifts[phi] = []poly{poly{}.plus(sign, gain)}
+			break
+		}
+	}
+	return a.drifts[phi]
 }
 
 // Induction returns the first value and the step of a phi that a loop only adds

@@ -352,10 +352,44 @@ func (a *Analysis) transfer(v *ir.Value, backEdges bool) Interval {
 		if v.Op.IsBinary() {
 			z, exact = Apply(v.Op, v.Type, arg(0), arg(1))
 		}
+		if v.Op == ir.Sub && exact {
+			z = z.Meet(a.distance(v))
+		}
+		if v.Op == ir.Add {
+			for i, from := range v.Args {
+				if to := a.partOfTheWay(from, v.Args[1-i]); to != nil {
+					z, exact = z.Meet(arg(i).Union(a.At(to, a.Before(v)))), true
+				}
+			}
+		}
 		if a.SmallGrid && isThreadsInBlocks(v) {
 			z = z.Meet(Interval{0, abi.FastLimit})
 		}
 	}
 	a.exact[v.ID] = exact
 	return promised(v, z)
+}
+
+// distance bounds x-y from below by the comparisons of x with y.
+func (a *Analysis) distance(v *ir.Value) Interval {
+	z := Full(ir.I64)
+	if x := v.Args[0]; !x.IsConst() {
+		holding(a, a.relations[x.ID], func(r *relation) Point { return r.from }, a.Before(v), func(r *relation) {
+			if r.y == x && r.x == v.Args[1] && !r.unequal && !r.unsigned && r.through == nil {
+				z.Lo = max(z.Lo, r.gap)
+			}
+		})
+	}
+	return z
+}
+
+// partOfTheWay returns y if step is (y-x)/2 or the like, which leads from x to somewhere between the two.
+func (a *Analysis) partOfTheWay(x, step *ir.Value) *ir.Value {
+	if step.Op != ir.Div && step.Op != ir.Shr || !step.Type.IsSigned() || !step.Args[1].IsConst() || step.Args[1].Int < 1 || step.Args[1].Int > 8 {
+		return nil
+	}
+	if way := step.Args[0]; way.Op == ir.Sub && way.Args[1] == x && a.exact[way.ID] {
+		return way.Args[0]
+	}
+	return nil
 }
