@@ -73,8 +73,8 @@ func countDigits[K word](t gpu.Thread, counts []uint64, earlier []uint16, keys [
 // sortedTile is where a block sorts a tile, so that it can write keys side by side.
 type sortedTile[K word] struct {
 	keys [sortTile]K
-	// origins has where in the tile each key came from, if there are values.
-	origins [sortTile]uint16
+	// digits has those of keys, for when values have taken their place.
+	digits [sortTile]uint8
 	// counts has each warp's number of each digit, and later where they start in keys.
 	counts [warps][radix]uint16
 	// offsets has, for each digit, what to add to a key's place in keys for that in dst.
@@ -89,7 +89,7 @@ var eachBit = bitMasks{1, 2, 4, 8, 16, 32, 64, 128}
 
 // moveDigits has no places if it has a single tile.
 //
-//weft:kernel block=256
+//weft:kernel block=256 resident=3
 func moveDigits[K word](t gpu.Thread, dst, src []K, dstValues, srcValues []uint32, words int, places []uint64, earlier []uint16, d digit[K], masks bitMasks) {
 	sorted, me, tile := gpu.Shared[sortedTile[K]](t), t.Local().X, t.Block().X
 	counts, first := &sorted.counts[t.Warp().Index()], t.Warp().Index()*sortStrip+t.Warp().Lane()
@@ -112,28 +112,61 @@ func moveDigits[K word](t gpu.Thread, dst, src []K, dstValues, srcValues []uint3
 	for item := range sortItems {
 		sorted.keys[ranks[item]] = items[item]
 	}
-	if words > 0 {
-		for item := range sortItems {
-			sorted.origins[ranks[item]] = uint16(first + item*gpu.WarpSize)
-		}
-	}
 	sorted.offsets[me] = 0
 	if len(places) > 0 {
 		sorted.offsets[me] = place - start
 	}
 	t.Sync()
 
-	if words == 0 && len(keys) == sortTile && !d.keyer.isFloat() {
-		sorted.writeIntegers(t, dst, d)
+	if len(keys) == sortTile && !d.keyer.isFloat() {
+		writeTile(t, dst, &sorted.keys, &sorted.offsets, func(i int) uint8 {
+			digit := uint8(d.ofKey(sorted.keys[i] ^ d.keyer.flip))
+			if words > 0 {
+				sorted.digits[i] = digit
+			}
+			return digit
+		})
+	} else {
+		for i := me; i < len(keys); i += threads {
+			digit := d.ofKey(d.keyer.key(sorted.keys[i]))
+			dst[sorted.offsets[digit]+i], sorted.digits[i] = sorted.keys[i], uint8(digit)
+		}
+	}
+	for w := range words {
+		values := srcValues[tile*sortTile*words+w:]
+		if sizeOf[K]() < 4 {
+			moveWord(t, sorted, gpu.Shared[[sortTile]uint32](t), dstValues[w:], values, words, len(keys), &ranks)
+		} else {
+			moveWord(t, sorted, &sorted.keys, dstValues[w:], values, words, len(keys), &ranks)
+		}
+	}
+}
+
+// moveWord takes one word of each of a tile's n values the way that the keys went.
+func moveWord[K, W word](t gpu.Thread, sorted *sortedTile[K], room *[sortTile]W, dst, src []uint32, words, n int, ranks *[sortItems]uint32) {
+	var items [sortItems]uint32
+	first := t.Warp().Index()*sortStrip + t.Warp().Lane()
+	isPlain := n == sortTile && words == 1
+	if isPlain {
+		for item := range sortItems {
+			items[item] = src[first+item*gpu.WarpSize]
+		}
+	} else {
+		for item := range sortItems {
+			items[item] = src[min(first+item*gpu.WarpSize, n-1)*words]
+		}
+	}
+	t.Sync()
+	for item, rank := range ranks {
+		room[rank%sortTile] = W(items[item])
+	}
+	t.Sync()
+	if isPlain {
+		writeTile(t, dst, room, &sorted.offsets, func(i int) uint8 { return sorted.digits[i] })
 		return
 	}
-	for i := me; i < len(keys); i += threads {
-		key := sorted.keys[i]
-		at := sorted.offsets[d.ofKey(d.keyer.key(key))] + i
-		dst[at] = key
-		for w := range words {
-			dstValues[at*words+w] = srcValues[(tile*sortTile+int(sorted.origins[i]))*words+w]
-		}
+	for i := t.Local().X; i < n; i += threads {
+		dst[(sorted.offsets[sorted.digits[i%sortTile]]+i)*words] = uint32(room[i%sortTile])
 	}
 }
 
@@ -205,22 +238,21 @@ func startDigit(t gpu.Thread, counts *[warps][radix]uint16) int {
 	return int(before + inWarp)
 }
 
-// writeIntegers is for a full tile. It reads before it checks any index, so that
-// the reads overlap.
-func (s *sortedTile[K]) writeIntegers(t gpu.Thread, dst []K, d digit[K]) {
+// writeTile writes a full tile. It reads before it checks any index, so that the reads overlap.
+func writeTile[T, W word](t gpu.Thread, dst []T, tile *[sortTile]W, offsets *[radix]int, digitAt func(i int) uint8) {
 	const batch = 8
 	for first := t.Local().X; first < sortTile; first += batch * threads {
 		var (
-			keys   [batch]K
+			items  [batch]T
 			places [batch]int
 		)
 		for item := range batch {
 			i := (first + item*threads) % sortTile
-			keys[item] = s.keys[i]
-			places[item] = s.offsets[d.ofKey(keys[item]^d.keyer.flip)] + i
+			items[item] = T(tile[i])
+			places[item] = offsets[digitAt(i)] + i
 		}
 		for item, at := range places {
-			dst[at] = keys[item]
+			dst[at] = items[item]
 		}
 	}
 }

@@ -53,7 +53,9 @@ func TestOnlyChecksThatCanFailRemain(t *testing.T) {
 
 func fastest(t *testing.T, k *compiler.Kernel) *ir.Func {
 	t.Helper()
-	p, err := ir.Parse(k.Name, `extern gpu.Thread.Sync = "(github.com/weft-gpu/weft/gpu.Thread).Sync"`+"\n"+k.IR)
+	p, err := ir.Parse(k.Name, `extern gpu.Thread.Sync = "(github.com/weft-gpu/weft/gpu.Thread).Sync"
+extern support.WarpBarrier = "weft/support.WarpBarrier"
+`+k.IR)
 	if err != nil {
 		t.Fatal(err)
 	}

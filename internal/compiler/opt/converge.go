@@ -27,7 +27,7 @@ func convergeAfterChecks(k *kernel) {
 	for _, f := range k.Variants {
 		for _, b := range lastJoins(f) {
 			call := f.NewValue(ir.External, ir.Void, f.Const(ir.U32, math.MaxUint32))
-			call.Aux, call.Loc = &ir.Extern{Intrinsic: *intrinsic.Primitive("WarpBarrier"), Name: intrinsic.SupportPath + ".WarpBarrier"}, b.Last().Loc
+			call.Aux, call.Loc = &ir.Extern{Intrinsic: *intrinsic.Primitive("WarpBarrier"), Name: "support.WarpBarrier"}, b.Last().Loc
 			b.Insert(len(b.Phis()), call)
 		}
 	}
