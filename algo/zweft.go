@@ -401,7 +401,7 @@ var weftOnce_countBins sync.Once
 
 func weftRegister_countBins() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_countBins := cudaimpl.Bundle(weftBundle_countBins, "3110298c84c0b06f",
+	weftCode_countBins := cudaimpl.Bundle(weftBundle_countBins, "ff6a219010cb3795",
 		"github.com/weft-gpu/weft/algo/histogram.go: 60 4 2 1 1 6 1 1 1 1 1 2 21 2 1 2 69 1 1 2 1 1 1 1 1 3 1 1 1",
 		"github.com/weft-gpu/weft/algo/number.go: 152 3 3 6 1 1",
 	)
@@ -561,7 +561,7 @@ var weftOnce_countDigits sync.Once
 
 func weftRegister_countDigits() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_countDigits := cudaimpl.Bundle(weftBundle_countDigits, "61182cc87da97bc7",
+	weftCode_countDigits := cudaimpl.Bundle(weftBundle_countDigits, "c387777399f9a982",
 		"github.com/weft-gpu/weft/algo/call.go: 92",
 		"github.com/weft-gpu/weft/algo/number.go: 152 3 3 6 1 1",
 		"github.com/weft-gpu/weft/algo/sort.go: 93",
@@ -697,7 +697,7 @@ var weftOnce_filterTiles sync.Once
 
 func weftRegister_filterTiles() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_filterTiles := cudaimpl.Bundle(weftBundle_filterTiles, "1d37fa8241bffb9f",
+	weftCode_filterTiles := cudaimpl.Bundle(weftBundle_filterTiles, "ee0979b8df797f78",
 		"github.com/weft-gpu/weft/algo/block.go: 53 23 1 2 1 2 3",
 		"github.com/weft-gpu/weft/algo/filter.go: 72 40 1 6 2 1 3 2 1 1 1 1 1 2 2 1",
 		"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 4 1 6 1 6 1 9 1 3 1 2 3 6 5",
@@ -1024,13 +1024,13 @@ var weftOnce_moveDigits sync.Once
 
 func weftRegister_moveDigits() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_moveDigits := cudaimpl.Bundle(weftBundle_moveDigits, "3304fb23577e227a",
+	weftCode_moveDigits := cudaimpl.Bundle(weftBundle_moveDigits, "56f05c044a7f89ea",
 		"github.com/weft-gpu/weft/algo/block.go: 62 4 3 7 1 2 1 2 3",
 		"github.com/weft-gpu/weft/algo/call.go: 92",
 		"github.com/weft-gpu/weft/algo/number.go: 152 3 3 6 1 1",
 		"github.com/weft-gpu/weft/algo/op.go: 30",
 		"github.com/weft-gpu/weft/algo/sort.go: 93",
-		"github.com/weft-gpu/weft/algo/sort_gpu.go: 95 1 1 1 3 1 2 3 3 3 2 2 3 1 1 2 2 4 1 1 1 1 1 7 2 1 5 1 4 11 7 1 1 1 2 2 1 1 1 1 14 5 2 7 6 1 1 3",
+		"github.com/weft-gpu/weft/algo/sort_gpu.go: 95 1 1 1 3 1 2 3 3 3 2 1 1 2 2 2 1 1 5 1 1 3 1 2 2 9 1 2 4 3 2 2 1 1 3 1 6 2 1 5 1 4 11 7 1 1 1 2 2 1 1 1 1 14 5 2 6 6 1 1 3",
 		"github.com/weft-gpu/weft/algo/tile.go: 71",
 	)
 
@@ -1038,11 +1038,11 @@ func weftRegister_moveDigits() {
 		Kernel: cudaimpl.Kernel{
 			Name: "moveDigits[uint16]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveDigits_uint16_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
+				{Entry: "weft_moveDigits_uint16_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}, {X: 12, Y: 13}, {X: 11, Y: 14}}},
 				{Entry: "weft_moveDigits_uint16_plain"},
 				{Entry: "weft_moveDigits_uint16"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: -4096}, {Op: cudaimpl.Add, X: 2, Y: 4}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: -1}, {Op: cudaimpl.Add, X: 6, Y: 8}, {}, {Op: cudaimpl.Max, X: 9, Y: 10}, {Op: cudaimpl.Add, X: 11, Y: 7}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1056,7 +1056,7 @@ func weftRegister_moveDigits() {
 				{Name: "masks", Offset: 164, Size: 32},
 			},
 			ParamBytes:  196,
-			SharedBytes: 22656,
+			SharedBytes: 34944,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
@@ -1069,6 +1069,14 @@ func weftRegister_moveDigits() {
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine17, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine17, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_moveDigits(0),
@@ -1079,11 +1087,11 @@ func weftRegister_moveDigits() {
 		Kernel: cudaimpl.Kernel{
 			Name: "moveDigits[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveDigits_uint32_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
+				{Entry: "weft_moveDigits_uint32_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}, {X: 12, Y: 13}, {X: 11, Y: 14}}},
 				{Entry: "weft_moveDigits_uint32_plain"},
 				{Entry: "weft_moveDigits_uint32"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: -4096}, {Op: cudaimpl.Add, X: 2, Y: 4}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: -1}, {Op: cudaimpl.Add, X: 6, Y: 8}, {}, {Op: cudaimpl.Max, X: 9, Y: 10}, {Op: cudaimpl.Add, X: 11, Y: 7}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1097,7 +1105,7 @@ func weftRegister_moveDigits() {
 				{Name: "masks", Offset: 172, Size: 32},
 			},
 			ParamBytes:  204,
-			SharedBytes: 30848,
+			SharedBytes: 26752,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
@@ -1110,6 +1118,14 @@ func weftRegister_moveDigits() {
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine18, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine18, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_moveDigits(1),
@@ -1120,11 +1136,11 @@ func weftRegister_moveDigits() {
 		Kernel: cudaimpl.Kernel{
 			Name: "moveDigits[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveDigits_uint64_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
+				{Entry: "weft_moveDigits_uint64_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}, {X: 12, Y: 13}, {X: 11, Y: 14}}},
 				{Entry: "weft_moveDigits_uint64_plain"},
 				{Entry: "weft_moveDigits_uint64"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: -4096}, {Op: cudaimpl.Add, X: 2, Y: 4}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: -1}, {Op: cudaimpl.Add, X: 6, Y: 8}, {}, {Op: cudaimpl.Max, X: 9, Y: 10}, {Op: cudaimpl.Add, X: 11, Y: 7}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1138,7 +1154,7 @@ func weftRegister_moveDigits() {
 				{Name: "masks", Offset: 192, Size: 32},
 			},
 			ParamBytes:  224,
-			SharedBytes: 47232,
+			SharedBytes: 43136,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
@@ -1151,6 +1167,14 @@ func weftRegister_moveDigits() {
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine18, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine18, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_moveDigits(2),
@@ -1161,11 +1185,11 @@ func weftRegister_moveDigits() {
 		Kernel: cudaimpl.Kernel{
 			Name: "moveDigits[uint8]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveDigits_uint8_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
+				{Entry: "weft_moveDigits_uint8_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}, {X: 12, Y: 13}, {X: 11, Y: 14}}},
 				{Entry: "weft_moveDigits_uint8_plain"},
 				{Entry: "weft_moveDigits_uint8"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: -4096}, {Op: cudaimpl.Add, X: 2, Y: 4}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: -1}, {Op: cudaimpl.Add, X: 6, Y: 8}, {}, {Op: cudaimpl.Max, X: 9, Y: 10}, {Op: cudaimpl.Add, X: 11, Y: 7}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1179,7 +1203,7 @@ func weftRegister_moveDigits() {
 				{Name: "masks", Offset: 160, Size: 32},
 			},
 			ParamBytes:  192,
-			SharedBytes: 18560,
+			SharedBytes: 30848,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
@@ -1192,6 +1216,14 @@ func weftRegister_moveDigits() {
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine17, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine17, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_moveDigits(3),
@@ -1233,14 +1265,14 @@ func weftRegister_moveWords() {
 			},
 			ParamBytes: 144,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine16, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine19, Format: "runtime error: integer divide by zero"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine20, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine20, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine21, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_moveWords(0),
@@ -1270,14 +1302,14 @@ func weftRegister_moveWords() {
 			},
 			ParamBytes: 144,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine16, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine19, Format: "runtime error: integer divide by zero"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine20, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine20, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine21, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_moveWords(1),
@@ -1307,14 +1339,14 @@ func weftRegister_moveWords() {
 			},
 			ParamBytes: 144,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine16, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine19, Format: "runtime error: integer divide by zero"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine20, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine20, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine21, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_moveWords(2),
@@ -1344,14 +1376,14 @@ func weftRegister_moveWords() {
 			},
 			ParamBytes: 144,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine16, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine19, Format: "runtime error: integer divide by zero"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine20, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine20, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine21, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_moveWords(3),
@@ -1366,7 +1398,7 @@ var weftOnce_rankTiles sync.Once
 
 func weftRegister_rankTiles() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_rankTiles := cudaimpl.Bundle(weftBundle_rankTiles, "5983976db2a540da",
+	weftCode_rankTiles := cudaimpl.Bundle(weftBundle_rankTiles, "1ef56d88fb250166",
 		"github.com/weft-gpu/weft/algo/block.go: 53 1 22 1 2 1 5",
 		"github.com/weft-gpu/weft/algo/call.go: 92",
 		"github.com/weft-gpu/weft/algo/extreme.go: 66 6",
@@ -1379,11 +1411,12 @@ func weftRegister_rankTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "rankTiles[ranked, itself[ranked]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_rankTiles_ranked_itself_ranked_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+				{Entry: "weft_rankTiles_ranked_itself_ranked_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}, {Test: cudaimpl.Multiple, X: 10, N: 16}}},
+				{Entry: "weft_rankTiles_ranked_itself_ranked_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}, {Test: cudaimpl.Multiple, X: 10, N: 16}}},
 				{Entry: "weft_rankTiles_ranked_itself_ranked_plain"},
 				{Entry: "weft_rankTiles_ranked_itself_ranked"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1395,8 +1428,8 @@ func weftRegister_rankTiles() {
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_rankTiles(0),
@@ -1407,11 +1440,12 @@ func weftRegister_rankTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "rankTiles[uint16, keyer[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_rankTiles_uint16_keyer_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+				{Entry: "weft_rankTiles_uint16_keyer_uint16_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 4}, {Test: cudaimpl.Multiple, X: 10, N: 16}}},
+				{Entry: "weft_rankTiles_uint16_keyer_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 4}, {Test: cudaimpl.Multiple, X: 10, N: 16}}},
 				{Entry: "weft_rankTiles_uint16_keyer_uint16_plain"},
 				{Entry: "weft_rankTiles_uint16_keyer_uint16"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1423,8 +1457,8 @@ func weftRegister_rankTiles() {
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_rankTiles(1),
@@ -1435,11 +1469,12 @@ func weftRegister_rankTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "rankTiles[uint32, keyer[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_rankTiles_uint32_keyer_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+				{Entry: "weft_rankTiles_uint32_keyer_uint32_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
+				{Entry: "weft_rankTiles_uint32_keyer_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
 				{Entry: "weft_rankTiles_uint32_keyer_uint32_plain"},
 				{Entry: "weft_rankTiles_uint32_keyer_uint32"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1451,8 +1486,8 @@ func weftRegister_rankTiles() {
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_rankTiles(2),
@@ -1463,11 +1498,12 @@ func weftRegister_rankTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "rankTiles[uint64, keyer[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_rankTiles_uint64_keyer_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+				{Entry: "weft_rankTiles_uint64_keyer_uint64_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
+				{Entry: "weft_rankTiles_uint64_keyer_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
 				{Entry: "weft_rankTiles_uint64_keyer_uint64_plain"},
 				{Entry: "weft_rankTiles_uint64_keyer_uint64"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1479,8 +1515,8 @@ func weftRegister_rankTiles() {
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_rankTiles(3),
@@ -1491,11 +1527,12 @@ func weftRegister_rankTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "rankTiles[uint8, keyer[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_rankTiles_uint8_keyer_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+				{Entry: "weft_rankTiles_uint8_keyer_uint8_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
+				{Entry: "weft_rankTiles_uint8_keyer_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
 				{Entry: "weft_rankTiles_uint8_keyer_uint8_plain"},
 				{Entry: "weft_rankTiles_uint8_keyer_uint8"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1507,8 +1544,8 @@ func weftRegister_rankTiles() {
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_rankTiles(4),
@@ -1523,7 +1560,7 @@ var weftOnce_reduceTiles sync.Once
 
 func weftRegister_reduceTiles() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_reduceTiles := cudaimpl.Bundle(weftBundle_reduceTiles, "8191817043aa9177",
+	weftCode_reduceTiles := cudaimpl.Bundle(weftBundle_reduceTiles, "a9e0aac1443d9330",
 		"github.com/weft-gpu/weft/algo/block.go: 53 23 1 2 1 5",
 		"github.com/weft-gpu/weft/algo/call.go: 92",
 		"github.com/weft-gpu/weft/algo/op.go: 30",
@@ -1535,11 +1572,12 @@ func weftRegister_reduceTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceTiles[float32, float32, itself[float32], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceTiles_float32_float32_itself_float32_Add_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+				{Entry: "weft_reduceTiles_float32_float32_itself_float32_Add_float32_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
+				{Entry: "weft_reduceTiles_float32_float32_itself_float32_Add_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
 				{Entry: "weft_reduceTiles_float32_float32_itself_float32_Add_float32_plain"},
 				{Entry: "weft_reduceTiles_float32_float32_itself_float32_Add_float32"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1552,8 +1590,8 @@ func weftRegister_reduceTiles() {
 			SharedBytes: 128,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_reduceTiles(0),
@@ -1564,11 +1602,12 @@ func weftRegister_reduceTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceTiles[float64, float64, itself[float64], Add[float64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceTiles_float64_float64_itself_float64_Add_float64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+				{Entry: "weft_reduceTiles_float64_float64_itself_float64_Add_float64_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
+				{Entry: "weft_reduceTiles_float64_float64_itself_float64_Add_float64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
 				{Entry: "weft_reduceTiles_float64_float64_itself_float64_Add_float64_plain"},
 				{Entry: "weft_reduceTiles_float64_float64_itself_float64_Add_float64"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1581,8 +1620,8 @@ func weftRegister_reduceTiles() {
 			SharedBytes: 256,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_reduceTiles(1),
@@ -1593,11 +1632,12 @@ func weftRegister_reduceTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceTiles[uint16, uint16, itself[uint16], Add[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceTiles_uint16_uint16_itself_uint16_Add_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}}},
+				{Entry: "weft_reduceTiles_uint16_uint16_itself_uint16_Add_uint16_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 8}}},
+				{Entry: "weft_reduceTiles_uint16_uint16_itself_uint16_Add_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 8}}},
 				{Entry: "weft_reduceTiles_uint16_uint16_itself_uint16_Add_uint16_plain"},
 				{Entry: "weft_reduceTiles_uint16_uint16_itself_uint16_Add_uint16"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1610,8 +1650,8 @@ func weftRegister_reduceTiles() {
 			SharedBytes: 64,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_reduceTiles(2),
@@ -1622,11 +1662,12 @@ func weftRegister_reduceTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceTiles[uint32, uint32, itself[uint32], Add[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceTiles_uint32_uint32_itself_uint32_Add_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+				{Entry: "weft_reduceTiles_uint32_uint32_itself_uint32_Add_uint32_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
+				{Entry: "weft_reduceTiles_uint32_uint32_itself_uint32_Add_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
 				{Entry: "weft_reduceTiles_uint32_uint32_itself_uint32_Add_uint32_plain"},
 				{Entry: "weft_reduceTiles_uint32_uint32_itself_uint32_Add_uint32"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1639,8 +1680,8 @@ func weftRegister_reduceTiles() {
 			SharedBytes: 128,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_reduceTiles(3),
@@ -1651,11 +1692,12 @@ func weftRegister_reduceTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceTiles[uint64, uint64, itself[uint64], Add[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceTiles_uint64_uint64_itself_uint64_Add_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+				{Entry: "weft_reduceTiles_uint64_uint64_itself_uint64_Add_uint64_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
+				{Entry: "weft_reduceTiles_uint64_uint64_itself_uint64_Add_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
 				{Entry: "weft_reduceTiles_uint64_uint64_itself_uint64_Add_uint64_plain"},
 				{Entry: "weft_reduceTiles_uint64_uint64_itself_uint64_Add_uint64"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1668,8 +1710,8 @@ func weftRegister_reduceTiles() {
 			SharedBytes: 256,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_reduceTiles(4),
@@ -1680,11 +1722,12 @@ func weftRegister_reduceTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceTiles[uint8, uint8, itself[uint8], Add[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceTiles_uint8_uint8_itself_uint8_Add_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}}},
+				{Entry: "weft_reduceTiles_uint8_uint8_itself_uint8_Add_uint8_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 4}}},
+				{Entry: "weft_reduceTiles_uint8_uint8_itself_uint8_Add_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 4}}},
 				{Entry: "weft_reduceTiles_uint8_uint8_itself_uint8_Add_uint8_plain"},
 				{Entry: "weft_reduceTiles_uint8_uint8_itself_uint8_Add_uint8"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1697,8 +1740,8 @@ func weftRegister_reduceTiles() {
 			SharedBytes: 32,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_reduceTiles(5),
@@ -1713,7 +1756,7 @@ var weftOnce_scanTiles sync.Once
 
 func weftRegister_scanTiles() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_scanTiles := cudaimpl.Bundle(weftBundle_scanTiles, "40cc5fd361f6bc74",
+	weftCode_scanTiles := cudaimpl.Bundle(weftBundle_scanTiles, "6eb308e770830122",
 		"github.com/weft-gpu/weft/algo/block.go: 53 9 4 3 7 1 2 1 2 3",
 		"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 4 1 6 1 3 3 1 2 1 1 5 1 3 1 2 3 4 2 2 1 2",
 		"github.com/weft-gpu/weft/algo/op.go: 30",
@@ -1746,8 +1789,8 @@ func weftRegister_scanTiles() {
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine20, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine20, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine25, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine25, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
@@ -1818,14 +1861,14 @@ func weftRegister_scanTiles() {
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine21, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine21, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine26, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine26, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine27, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine27, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine28, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine28, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_scanTiles(2),
@@ -1857,8 +1900,8 @@ func weftRegister_scanTiles() {
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine20, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine20, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine25, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine25, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
@@ -1929,14 +1972,14 @@ func weftRegister_scanTiles() {
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine21, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine21, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine26, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine26, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine27, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine27, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine28, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine28, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_scanTiles(5),
@@ -2429,7 +2472,7 @@ func _(p *Add[uint8]) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
 }
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23 = 107, 67, 70, 60, 108, 109, 119, 132, 137, 96, 102, 223, 133, 135, 66, 76, 79, 82, 84, 165, 105, 111, 113, 137
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28 = 107, 67, 70, 60, 108, 109, 119, 132, 137, 96, 102, 255, 132, 152, 169, 156, 136, 138, 140, 66, 76, 79, 82, 84, 165, 105, 111, 113, 137
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
@@ -2490,7 +2533,8 @@ whole	maxItems	ecd79e5767a8aadd
 whole	maxRows	cb049d8e1f0c4d46
 whole	maxRun	cb049d8e1f0c4d46
 whole	maxSharedBins	673167603d854cf7
-whole	moveDigits	9807f06bb73ffec1	github.com/weft-gpu/weft/gpu
+whole	moveDigits	489a127563de2460	github.com/weft-gpu/weft/gpu
+whole	moveWord	9c1ab22e8418ad8a	github.com/weft-gpu/weft/gpu
 whole	moveWords	52a24ae2963ea4dd	fmt,github.com/weft-gpu/weft/gpu
 whole	position	aa4a98c4403bad0e
 whole	position.of	ce105f255ed337cc
@@ -2513,8 +2557,7 @@ whole	sortGroup	11793d4d5682d429
 whole	sortItems	e0d6cb6eb32f6475
 whole	sortStrip	2e0f513ef0a55aac	github.com/weft-gpu/weft/gpu
 whole	sortTile	e56b0db74dec2a6b
-whole	sortedTile	0353e8ee69d190d3
-whole	sortedTile.writeIntegers	6ef19df07b64edd7	github.com/weft-gpu/weft/gpu
+whole	sortedTile	0ac5ed3284b92071
 whole	startDigit	90f9596ed039bfd7	github.com/weft-gpu/weft/gpu
 whole	steps	3d62356d9d221cc9	github.com/weft-gpu/weft/gpu
 whole	term	a87fec4386b459be
@@ -2531,6 +2574,7 @@ whole	warps	2522350bb5362ab0	github.com/weft-gpu/weft/gpu
 whole	within	3f041cd3e8ef56f5
 whole	word	e5ac03ccf60c1506
 whole	wordsPerEntry	bb6522e0932e448d
+whole	writeTile	0c585b9a045c8341	github.com/weft-gpu/weft/gpu
 whole	zipEach	fc53b14b46f0199a	github.com/weft-gpu/weft/gpu
 whole	zipLoop	95d28ab88e991aef
 head	Add.commutative	464ac437a2ade30b
@@ -2553,66 +2597,66 @@ absent	uint16
 absent	uint32
 absent	uint64
 absent	uint8
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float32,github.com/weft-gpu/weft/algo.floatBins[float32]]	3 19 29-31 54 83 100 102-104 106 109 111 113 115
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float64,github.com/weft-gpu/weft/algo.floatBins[float64]]	3 19 29-31 54 83 100 102-104 106 109 111 113 115
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint16,github.com/weft-gpu/weft/algo.keyBins[uint16]]	3 19 35-37 40-43 54 83 94 100-101 104 109 111 113-117
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint32,github.com/weft-gpu/weft/algo.keyBins[uint32]]	3 19 35-37 40-43 54 83 94 100-101 104 109 111 113-117
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint64,github.com/weft-gpu/weft/algo.keyBins[uint64]]	3 19 35-37 40-43 54 83 94 100-101 104 109 111 113-117
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint8,github.com/weft-gpu/weft/algo.keyBins[uint8]]	3 19 35-37 40-43 54 83 94 100-101 104 109 111 113-117
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint16]	17 20-23 40-43 52-53 60 73-75 77 83-87 89-90 92-94 100-101 104 109-111 114-117
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint32]	17 20-23 40-43 52-53 60 73-75 77 83-87 89-90 92-94 100-101 104 109-111 114-117
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint64]	17 20-23 40-43 52-53 60 73-75 77 83-87 89-90 92-94 100-101 104 109-111 114-117
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint8]	17 20-23 40-43 52-53 60 73-75 77 83-87 89-90 92-94 100-101 104 109-111 114-117
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,int,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.position[uint16]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 57-59 64 68 72-73 82-89 91-95 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.itself[uint16]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 59 64 68 72-73 82-89 91-95 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,int,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.position[uint32]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 57-59 64 68 72-73 82-89 91-95 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.itself[uint32]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 59 64 68 72-73 82-89 91-95 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,int,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.position[uint64]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 57-59 64 68 72-73 82-89 91-95 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.itself[uint64]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 59 64 68 72-73 82-89 91-95 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,int,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.position[uint8]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 57-59 64 68 72-73 82-89 91-95 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.itself[uint8]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 59 64 68 72-73 82-89 91-95 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint16]	0-2 5-6 10 17 21-23 40-43 45-47 55 60-61 69 72-80 83 92 94 100-109 111 113-117
-kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint32]	0-2 5-6 10 17 21-23 40-43 45-47 55 60-61 69 72-80 83 92 94 100-109 111 113-117
-kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint64]	0-2 5-6 10 17 21-23 40-43 45-47 55 60-61 69 72-80 83 92 94 100-109 111 113-117
-kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint8]	0-2 5-6 10 17 21-23 40-43 45-47 55 60-61 69 72-80 83 92 94 100-109 111 113-117
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint16]	56 94 101 104 106-107 109 112-117
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]	56 94 101 104 106-107 109 112-117
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]	56 94 101 104 106-107 109 112-117
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]	56 94 101 104 106-107 109 112-117
-kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo.ranked]]	6 17-18 24-26 33-34 45 52-53 62-64 66 72-73 82-87 89-90 92-93 99-101 104 109-111 116
-kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint16,github.com/weft-gpu/weft/algo.keyer[uint16]]	6 17-18 24-26 40-45 52-53 62-64 66 72-73 82-87 89-90 92-94 99-101 104 109-111 114-117
-kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint32,github.com/weft-gpu/weft/algo.keyer[uint32]]	6 17-18 24-26 40-45 52-53 62-64 66 72-73 82-87 89-90 92-94 99-101 104 109-111 114-117
-kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint64,github.com/weft-gpu/weft/algo.keyer[uint64]]	6 17-18 24-26 40-45 52-53 62-64 66 72-73 82-87 89-90 92-94 99-101 104 109-111 114-117
-kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint8,github.com/weft-gpu/weft/algo.keyer[uint8]]	6 17-18 24-26 40-45 52-53 62-64 66 72-73 82-87 89-90 92-94 99-101 104 109-111 114-117
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 5-6 17-18 33-34 45 52-53 64 66 72-73 82-87 89-90 92-93 98 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]	0-2 5-6 17-18 33-34 45 52-53 64 66 72-73 82-87 89-90 92-93 98 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 5-6 17-18 33-34 45 52-53 64 66 72-73 82-87 89-90 92-93 98 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 5-6 17-18 33-34 45 52-53 64 66 72-73 82-87 89-90 92-93 98 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 5-6 17-18 33-34 45 52-53 64 66 72-73 82-87 89-90 92-93 98 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 5-6 17-18 33-34 45 52-53 64 66 72-73 82-87 89-90 92-93 98 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float32,github.com/weft-gpu/weft/algo.Add[float32]]	0-2 5-6 9 11-15 17 45 52-53 59 64 68-69 71-73 83-89 91-93 95 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float64,github.com/weft-gpu/weft/algo.Add[float64]]	0-2 5-6 9 11-15 17 45 52-53 59 64 68-69 71-73 83-89 91-93 95 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 5-6 9 11-15 17 45 52-53 59 64 68-69 71-73 83-89 91-93 95 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 5-6 9 11-15 17 45 52-53 59 64 68-69 71-73 83-89 91-93 95 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 5-6 9 11-15 17 45 52-53 59 64 68-69 71-73 83-89 91-93 95 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 5-6 9 11-15 17 45 52-53 59 64 68-69 71-73 83-89 91-93 95 100-111 113-117
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[float32]	5 81 102-109 113-117
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[float64]	5 81 102-109 113-117
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint16]	5 81 102-109 113-117
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint32]	5 81 102-109 113-117
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint64]	5 81 102-109 113-117
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint8]	5 81 102-109 113-117
-loop	algo.Filter	7 27 100-101 104
-loop	algo.Filter	7 27 100-101 104
-loop	algo.Filter	7 27 100-101 104
-loop	algo.Filter	7 27 100-101 104
-loop	algo.Histogram	3 32 100 104 109 113
-loop	algo.Histogram	3 32 100 104 109 113
-loop	algo.Scan	6 70 100-101 109
-loop	algo.Scan	6 70 100-101 109
-loop	algo.Scan	6 70 100-101 109
-loop	algo.Scan	6 70 100-101 109
-loop	algo.Scan	6 70 100-101 109
-loop	algo.Scan	6 70 100-101 109
-generic		0 3-24 27-28 32 40-43 45-56 59-97 100-117
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float32,github.com/weft-gpu/weft/algo.floatBins[float32]]	3 19 29-31 54 83 101 103-105 107 110 112 114 116
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float64,github.com/weft-gpu/weft/algo.floatBins[float64]]	3 19 29-31 54 83 101 103-105 107 110 112 114 116
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint16,github.com/weft-gpu/weft/algo.keyBins[uint16]]	3 19 35-37 40-43 54 83 94 101-102 105 110 112 114-118
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint32,github.com/weft-gpu/weft/algo.keyBins[uint32]]	3 19 35-37 40-43 54 83 94 101-102 105 110 112 114-118
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint64,github.com/weft-gpu/weft/algo.keyBins[uint64]]	3 19 35-37 40-43 54 83 94 101-102 105 110 112 114-118
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint8,github.com/weft-gpu/weft/algo.keyBins[uint8]]	3 19 35-37 40-43 54 83 94 101-102 105 110 112 114-118
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint16]	17 20-23 40-43 52-53 61 74-76 78 83-87 89-90 92-94 101-102 105 110-112 115-118
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint32]	17 20-23 40-43 52-53 61 74-76 78 83-87 89-90 92-94 101-102 105 110-112 115-118
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint64]	17 20-23 40-43 52-53 61 74-76 78 83-87 89-90 92-94 101-102 105 110-112 115-118
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint8]	17 20-23 40-43 52-53 61 74-76 78 83-87 89-90 92-94 101-102 105 110-112 115-118
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,int,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.position[uint16]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 58-60 65 69 73-74 82-89 91-95 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.itself[uint16]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 60 65 69 73-74 82-89 91-95 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,int,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.position[uint32]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 58-60 65 69 73-74 82-89 91-95 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.itself[uint32]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 60 65 69 73-74 82-89 91-95 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,int,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.position[uint64]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 58-60 65 69 73-74 82-89 91-95 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.itself[uint64]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 60 65 69 73-74 82-89 91-95 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,int,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.position[uint8]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 58-60 65 69 73-74 82-89 91-95 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.itself[uint8]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 60 65 69 73-74 82-89 91-95 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint16]	0-2 5-6 10 17 21-23 40-43 45-47 55-56 61-62 70 73-80 83 92 94 96 101-110 112 114-118
+kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint32]	0-2 5-6 10 17 21-23 40-43 45-47 55-56 61-62 70 73-80 83 92 94 96 101-110 112 114-118
+kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint64]	0-2 5-6 10 17 21-23 40-43 45-47 55-56 61-62 70 73-80 83 92 94 96 101-110 112 114-118
+kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint8]	0-2 5-6 10 17 21-23 40-43 45-47 55-56 61-62 70 73-80 83 92 94 96 101-110 112 114-118
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint16]	57 94 102 105 107-108 110 113-118
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]	57 94 102 105 107-108 110 113-118
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]	57 94 102 105 107-108 110 113-118
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]	57 94 102 105 107-108 110 113-118
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo.ranked]]	6 17-18 24-26 33-34 45 52-53 63-65 67 73-74 82-87 89-90 92-93 100-102 105 110-112 117
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint16,github.com/weft-gpu/weft/algo.keyer[uint16]]	6 17-18 24-26 40-45 52-53 63-65 67 73-74 82-87 89-90 92-94 100-102 105 110-112 115-118
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint32,github.com/weft-gpu/weft/algo.keyer[uint32]]	6 17-18 24-26 40-45 52-53 63-65 67 73-74 82-87 89-90 92-94 100-102 105 110-112 115-118
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint64,github.com/weft-gpu/weft/algo.keyer[uint64]]	6 17-18 24-26 40-45 52-53 63-65 67 73-74 82-87 89-90 92-94 100-102 105 110-112 115-118
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint8,github.com/weft-gpu/weft/algo.keyer[uint8]]	6 17-18 24-26 40-45 52-53 63-65 67 73-74 82-87 89-90 92-94 100-102 105 110-112 115-118
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 5-6 17-18 33-34 45 52-53 65 67 73-74 82-87 89-90 92-93 99 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]	0-2 5-6 17-18 33-34 45 52-53 65 67 73-74 82-87 89-90 92-93 99 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 5-6 17-18 33-34 45 52-53 65 67 73-74 82-87 89-90 92-93 99 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 5-6 17-18 33-34 45 52-53 65 67 73-74 82-87 89-90 92-93 99 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 5-6 17-18 33-34 45 52-53 65 67 73-74 82-87 89-90 92-93 99 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 5-6 17-18 33-34 45 52-53 65 67 73-74 82-87 89-90 92-93 99 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float32,github.com/weft-gpu/weft/algo.Add[float32]]	0-2 5-6 9 11-15 17 45 52-53 60 65 69-70 72-74 83-89 91-93 95 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float64,github.com/weft-gpu/weft/algo.Add[float64]]	0-2 5-6 9 11-15 17 45 52-53 60 65 69-70 72-74 83-89 91-93 95 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 5-6 9 11-15 17 45 52-53 60 65 69-70 72-74 83-89 91-93 95 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 5-6 9 11-15 17 45 52-53 60 65 69-70 72-74 83-89 91-93 95 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 5-6 9 11-15 17 45 52-53 60 65 69-70 72-74 83-89 91-93 95 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 5-6 9 11-15 17 45 52-53 60 65 69-70 72-74 83-89 91-93 95 101-112 114-118
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[float32]	5 81 103-110 114-118
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[float64]	5 81 103-110 114-118
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint16]	5 81 103-110 114-118
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint32]	5 81 103-110 114-118
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint64]	5 81 103-110 114-118
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint8]	5 81 103-110 114-118
+loop	algo.Filter	7 27 101-102 105
+loop	algo.Filter	7 27 101-102 105
+loop	algo.Filter	7 27 101-102 105
+loop	algo.Filter	7 27 101-102 105
+loop	algo.Histogram	3 32 101 105 110 114
+loop	algo.Histogram	3 32 101 105 110 114
+loop	algo.Scan	6 71 101-102 110
+loop	algo.Scan	6 71 101-102 110
+loop	algo.Scan	6 71 101-102 110
+loop	algo.Scan	6 71 101-102 110
+loop	algo.Scan	6 71 101-102 110
+loop	algo.Scan	6 71 101-102 110
+generic		0 3-24 27-28 32 40-43 45-57 60-98 101-118
 `)

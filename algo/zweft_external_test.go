@@ -303,11 +303,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.reduceTiles[matrix, matrix, algo.itself[matrix], product]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}, {Test: cudaimpl.Multiple, X: 10, N: 16}}},
+			{Entry: "weft_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}, {Test: cudaimpl.Multiple, X: 10, N: 16}}},
 			{Entry: "weft_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_plain"},
 			{Entry: "weft_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -332,11 +333,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.reduceTiles[wide, wide, algo.itself[wide], wideSum]",
 		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_fast_narrow", Conditions: []cudaimpl.Condition{{X: 18, Y: 7, N: 1}, {X: 1, Y: 19}, {X: 6, Y: 20, N: -2147483647}}},
 			{Entry: "weft_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_fast", Conditions: []cudaimpl.Condition{{X: 18, Y: 7, N: 1}, {X: 1, Y: 19}}},
 			{Entry: "weft_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_plain"},
 			{Entry: "weft_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, X: 1, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Mul, X: 5}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 31}, {Op: cudaimpl.Add, X: 7, Y: 8}, {X: 32}, {Op: cudaimpl.Div, X: 9, Y: 10}, {Op: cudaimpl.Min, X: 6, Y: 11}, {Op: cudaimpl.Add, Y: 12}, {Op: cudaimpl.Min, X: 13, Y: 11}, {Op: cudaimpl.Mul, X: 14, Y: 10}, {Op: cudaimpl.Add, X: 15, Y: 4}, {Op: cudaimpl.Add, X: 7, Y: 4}, {Op: cudaimpl.Min, X: 16, Y: 17}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, X: 1, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Mul, X: 5}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 31}, {Op: cudaimpl.Add, X: 7, Y: 8}, {X: 32}, {Op: cudaimpl.Div, X: 9, Y: 10}, {Op: cudaimpl.Min, X: 6, Y: 11}, {Op: cudaimpl.Add, Y: 12}, {Op: cudaimpl.Min, X: 13, Y: 11}, {Op: cudaimpl.Mul, X: 14, Y: 10}, {Op: cudaimpl.Add, X: 15, Y: 4}, {Op: cudaimpl.Add, X: 7, Y: 4}, {Op: cudaimpl.Min, X: 16, Y: 17}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {}},
 		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -361,11 +363,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,g
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.reduceTiles[int32, matrix, algo.mapped[int32, matrix, shear], product]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}, {Test: cudaimpl.Multiple, X: 10, N: 16}}},
+			{Entry: "weft_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}, {Test: cudaimpl.Multiple, X: 10, N: 16}}},
 			{Entry: "weft_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_plain"},
 			{Entry: "weft_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -390,11 +393,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,i
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.reduceTiles[int32, int32, algo.itself[int32], latest]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_latest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}}},
+			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_latest_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 8}}},
+			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_latest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 8}}},
 			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_latest_plain"},
 			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_latest"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -420,11 +424,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,i
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.reduceTiles[int32, int32, algo.itself[int32], xor]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_xor_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_xor_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
+			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_xor_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
 			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_xor_plain"},
 			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_xor"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -912,7 +917,7 @@ func _(p *subtract) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "b8662123be2b5a8f",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "35f6cfc7611c921f",
 	"github.com/weft-gpu/weft/algo/block.go: 12 15 9 5 1 1 2 8 1 8 1 3 3 7 1 2 1 1 1 3",
 	"github.com/weft-gpu/weft/algo/call.go: 92",
 	"github.com/weft-gpu/weft/algo/filter.go: 112 1 6 2 1 3 2 2 1 1 1 2 2 1",

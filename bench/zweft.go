@@ -98,7 +98,7 @@ func _(p *odd) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "a8da64b12452d366",
+var weftPTX = cudaimpl.Bundle(weftBundle, "edc03133ce145e5b",
 	"github.com/weft-gpu/weft/algo/block.go: 53 23 1 2 1 2 3",
 	"github.com/weft-gpu/weft/algo/filter.go: 112 1 6 2 1 3 2 2 1 1 1 2 2 1",
 	"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 4 1 6 1 6 1 9 1 3 1 2 3 6 5",

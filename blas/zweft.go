@@ -131,12 +131,12 @@ var weftKernel_squares32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "squares32",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_squares32_fast_wide", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {Test: cudaimpl.Multiple, X: 5, N: 8}, {Test: cudaimpl.Multiple, X: 6, N: 2}}},
-			{Entry: "weft_squares32_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}}},
+			{Entry: "weft_squares32_fast_wide", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {X: 2, Y: 1, N: -2147483647}, {X: 13, Y: 1, N: -2147483647}, {Test: cudaimpl.Multiple, X: 14, N: 8}, {Test: cudaimpl.Multiple, X: 15, N: 2}}},
+			{Entry: "weft_squares32_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {X: 2, Y: 1, N: -2147483647}, {X: 13, Y: 1, N: -2147483647}}},
 			{Entry: "weft_squares32_plain"},
 			{Entry: "weft_squares32"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 256}, {Op: cudaimpl.Mul, X: 3, Y: 5}, {X: -1}, {Op: cudaimpl.Add, X: 6, Y: 7}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 10}, {Op: cudaimpl.Add, X: 11, Y: 7}, {Op: cudaimpl.Max, X: 8, Y: 12}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 2, Offset: 120},
 		},
@@ -169,12 +169,12 @@ var weftKernel_squares64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "squares64",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_squares64_fast_wide", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {Test: cudaimpl.Multiple, X: 5, N: 16}, {Test: cudaimpl.Multiple, X: 6, N: 2}}},
-			{Entry: "weft_squares64_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}}},
+			{Entry: "weft_squares64_fast_wide", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {X: 2, Y: 1, N: -2147483647}, {X: 13, Y: 1, N: -2147483647}, {Test: cudaimpl.Multiple, X: 14, N: 16}, {Test: cudaimpl.Multiple, X: 15, N: 2}}},
+			{Entry: "weft_squares64_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {X: 2, Y: 1, N: -2147483647}, {X: 13, Y: 1, N: -2147483647}}},
 			{Entry: "weft_squares64_plain"},
 			{Entry: "weft_squares64"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 256}, {Op: cudaimpl.Mul, X: 3, Y: 5}, {X: -1}, {Op: cudaimpl.Add, X: 6, Y: 7}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 10}, {Op: cudaimpl.Add, X: 11, Y: 7}, {Op: cudaimpl.Max, X: 8, Y: 12}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 2, Offset: 120},
 		},
@@ -207,12 +207,12 @@ var weftKernel_largest32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "largest32",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_largest32_fast_wide", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {Test: cudaimpl.Multiple, X: 5, N: 16}, {Test: cudaimpl.Multiple, X: 6, N: 8}, {Test: cudaimpl.Multiple, X: 7, N: 2}}},
-			{Entry: "weft_largest32_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
+			{Entry: "weft_largest32_fast_wide", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {X: 2, Y: 1, N: -2147483647}, {X: 13, Y: 1, N: -2147483647}, {Test: cudaimpl.Multiple, X: 14, N: 16}, {Test: cudaimpl.Multiple, X: 15, N: 8}, {Test: cudaimpl.Multiple, X: 16, N: 2}}},
+			{Entry: "weft_largest32_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {X: 2, Y: 1, N: -2147483647}, {X: 13, Y: 1, N: -2147483647}, {Test: cudaimpl.Multiple, X: 14, N: 16}}},
 			{Entry: "weft_largest32_plain"},
 			{Entry: "weft_largest32"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 256}, {Op: cudaimpl.Mul, X: 3, Y: 5}, {X: -1}, {Op: cudaimpl.Add, X: 6, Y: 7}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 10}, {Op: cudaimpl.Add, X: 11, Y: 7}, {Op: cudaimpl.Max, X: 8, Y: 12}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 2, Offset: 120},
 		},
@@ -245,12 +245,12 @@ var weftKernel_largest64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "largest64",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_largest64_fast_wide", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {Test: cudaimpl.Multiple, X: 5, N: 16}, {Test: cudaimpl.Multiple, X: 6, N: 16}, {Test: cudaimpl.Multiple, X: 7, N: 2}}},
-			{Entry: "weft_largest64_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
+			{Entry: "weft_largest64_fast_wide", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {X: 2, Y: 1, N: -2147483647}, {X: 13, Y: 1, N: -2147483647}, {Test: cudaimpl.Multiple, X: 14, N: 16}, {Test: cudaimpl.Multiple, X: 15, N: 16}, {Test: cudaimpl.Multiple, X: 16, N: 2}}},
+			{Entry: "weft_largest64_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 4}, {X: 2, Y: 1, N: -2147483647}, {X: 13, Y: 1, N: -2147483647}, {Test: cudaimpl.Multiple, X: 14, N: 16}}},
 			{Entry: "weft_largest64_plain"},
 			{Entry: "weft_largest64"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 256}, {Op: cudaimpl.Mul, X: 3, Y: 5}, {X: -1}, {Op: cudaimpl.Add, X: 6, Y: 7}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 10}, {Op: cudaimpl.Add, X: 11, Y: 7}, {Op: cudaimpl.Max, X: 8, Y: 12}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 2, Offset: 120},
 		},
@@ -325,7 +325,7 @@ func _(p *largest[float64]) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "d7b39a17689494ac",
+var weftPTX = cudaimpl.Bundle(weftBundle, "6a57efb19515440f",
 	"github.com/weft-gpu/weft/blas/kernels.go: 33 4 1 1 1 1 2 5 17 10 2 2 6 6 2 5 1 1 2 15 1 1 1 1 4 5 2 1 3 1",
 )
 

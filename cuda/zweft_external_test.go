@@ -665,11 +665,11 @@ var weftKernel_mix = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "mix",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_mix_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_mix_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: -2147483648}, {X: 3, Y: 2, N: -2147483647}, {Test: cudaimpl.Multiple, X: 4, N: 16}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
 			{Entry: "weft_mix_plain"},
 			{Entry: "weft_mix"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -1313,7 +1313,7 @@ func _(p *padded) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "b9d696c1edf04079",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "550fde5731b7630b",
 	"github.com/weft-gpu/weft/cuda_test/kernels_test.go: 14 1 6 1 8 1 2 1 6 1 16 1 1 1 1 4 5 1 15 2 1 1 2 1 1 1 2 1 1 1 2 1 2 1 2 1 1 1 9 1 1 6 1 10 1 1 18 1 1 1 1 1 7 1 6 1 1 6 1 6 1 5 4 1 1 1 2 1 6 1 2 4 9 1 5 3 7 1 2 1 1 9 1 2 1 1 6 1 1 2 1 1",
 	"github.com/weft-gpu/weft/cuda_test/resident_test.go: 14 3 2 2",
 )

@@ -1045,11 +1045,11 @@ var weftKernel_voteInBlock = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "voteInBlock",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_voteInBlock_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}, {Test: cudaimpl.Multiple, X: 11, N: 4}}},
+			{Entry: "weft_voteInBlock_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}, {X: 11, Y: 6, N: -2147483648}, {X: 6, Y: 11, N: -2147483647}, {Test: cudaimpl.Multiple, X: 12, N: 4}}},
 			{Entry: "weft_voteInBlock_plain"},
 			{Entry: "weft_voteInBlock"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 3, Y: 1}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Add, X: 6, Y: 1}, {Op: cudaimpl.Min, X: 5, Y: 7}, {Op: cudaimpl.Add, X: 4, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 3, Y: 1}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Add, X: 6, Y: 1}, {Op: cudaimpl.Min, X: 5, Y: 7}, {Op: cudaimpl.Add, X: 4, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "live", Offset: 64, Size: 8},
@@ -1069,14 +1069,14 @@ var weftKernel_rotateGrid = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "rotateGrid",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_rotateGrid_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_rotateGrid_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: -2147483648}, {X: 2, N: -2147483647}}},
 			{Entry: "weft_rotateGrid_plain"},
 			{Entry: "weft_rotateGrid"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 1, Offset: 88},
-			{Step: 2, Offset: 96},
+			{Step: 3, Offset: 96},
 		},
 		Params: []cudaimpl.Param{
 			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -1434,11 +1434,11 @@ var weftKernel_badTile = cudaimpl.NewKernel(&cudaimpl.Code{
 		Name:    "badTile",
 		MinArch: 75,
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_badTile_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -256}, {X: 1, Y: 2, N: 256}, {Test: cudaimpl.Multiple, X: 3, N: 8}}},
+			{Entry: "weft_badTile_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -256}, {X: 1, Y: 2, N: 256}, {X: 1, Y: 3, N: -2147483616}, {X: 3, Y: 1, N: -2147483647}, {Test: cudaimpl.Multiple, X: 6, N: 8}}},
 			{Entry: "weft_badTile_plain"},
 			{Entry: "weft_badTile"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {X: -32}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Block: [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -2513,7 +2513,7 @@ func _(p *[4]scalars) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "4768250ee286d7ec",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "ffaf86464ba1a753",
 	"github.com/weft-gpu/weft/gpu_test/atomic_test.go: 18 1 1 1 1 2 1 43 2 1 2 3 1 3 6 2 1 1 1 18 1 2 1 1 2 1 1 1 5 1 2 1 22 1 2 1 1 2 1 1 1 1 31 1 3 3 6 1 1 1 1 16 1 1 24 1 1",
 	"github.com/weft-gpu/weft/gpu_test/barrier_test.go: 18 3 23 1 3 1 1 2 1 1 1 19 1 3 1 1",
 	"github.com/weft-gpu/weft/gpu_test/example_test.go: 17 1 3 1",

@@ -849,9 +849,11 @@ var weftKernel_slowPaint = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "slowPaint",
 		Variants: []cudaimpl.Variant{
+			{Entry: "weft_slowPaint_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -2147483648}, {X: 1, N: -2147483647}}},
 			{Entry: "weft_slowPaint_plain"},
 			{Entry: "weft_slowPaint"},
 		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "image", Kind: cudaimpl.SliceParam, Offset: 48, Size: 48, Writes: true},
 			{Name: "x", Offset: 96, Size: 8},
@@ -896,7 +898,7 @@ var weftKernel_sampleRow = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "1020819570942997",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "091a49382d13581e",
 	"github.com/weft-gpu/weft/cuda/graph_test/branch_test.go: 17 1",
 	"github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go: 14 1 8 1 5 1 9 1 9 7 1 1 2 8 1 2 7 1 10 1 1 5 4 1 5 2 1 2 1 6 1 2 4 8 7 1 1 2 1 2 1 1 6 1 2 6 5 1",
 )

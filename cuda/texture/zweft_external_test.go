@@ -162,9 +162,11 @@ var weftKernel_slowSet = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "slowSet",
 		Variants: []cudaimpl.Variant{
+			{Entry: "weft_slowSet_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -2147483648}, {X: 1, N: -2147483647}}},
 			{Entry: "weft_slowSet_plain"},
 			{Entry: "weft_slowSet"},
 		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "s", Kind: cudaimpl.SliceParam, Offset: 48, Size: 48, Writes: true},
 			{Name: "x", Offset: 96, Size: 8},
@@ -229,11 +231,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs
 	Kernel: cudaimpl.Kernel{
 		Name: "mirror[[4]float32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_mirror_4_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_mirror_4_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}, {Y: 3, N: -2147483648}, {X: 3, N: -2147483647}}},
 			{Entry: "weft_mirror_4_float32_plain"},
 			{Entry: "weft_mirror_4_float32"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 144, Y: 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 1, Offset: 176},
 			{Step: 2, Offset: 184},
@@ -277,11 +279,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs
 	Kernel: cudaimpl.Kernel{
 		Name: "mirror[[4]int16]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_mirror_4_int16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_mirror_4_int16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}, {Y: 3, N: -2147483648}, {X: 3, N: -2147483647}}},
 			{Entry: "weft_mirror_4_int16_plain"},
 			{Entry: "weft_mirror_4_int16"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 144, Y: 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 1, Offset: 176},
 			{Step: 2, Offset: 184},
@@ -325,11 +327,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs
 	Kernel: cudaimpl.Kernel{
 		Name: "mirror[[4]uint8]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_mirror_4_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_mirror_4_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}, {Y: 3, N: -2147483648}, {X: 3, N: -2147483647}}},
 			{Entry: "weft_mirror_4_uint8_plain"},
 			{Entry: "weft_mirror_4_uint8"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 144, Y: 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 1, Offset: 176},
 			{Step: 2, Offset: 184},
@@ -373,11 +375,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs
 	Kernel: cudaimpl.Kernel{
 		Name: "mirror[gpu.Float16]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_mirror_gpu_Float16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_mirror_gpu_Float16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}, {Y: 3, N: -2147483648}, {X: 3, N: -2147483647}}},
 			{Entry: "weft_mirror_gpu_Float16_plain"},
 			{Entry: "weft_mirror_gpu_Float16"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 144, Y: 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 1, Offset: 176},
 			{Step: 2, Offset: 184},
@@ -421,11 +423,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs
 	Kernel: cudaimpl.Kernel{
 		Name: "mirror[int8]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_mirror_int8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_mirror_int8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}, {Y: 3, N: -2147483648}, {X: 3, N: -2147483647}}},
 			{Entry: "weft_mirror_int8_plain"},
 			{Entry: "weft_mirror_int8"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 144, Y: 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 1, Offset: 176},
 			{Step: 2, Offset: 184},
@@ -469,11 +471,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.sampleArgs
 	Kernel: cudaimpl.Kernel{
 		Name: "sample[[2]uint32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_sample_2_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}, {Test: cudaimpl.Multiple, X: 3, N: 8}}},
+			{Entry: "weft_sample_2_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: -2147483648}, {X: 3, Y: 2, N: -2147483647}, {Test: cudaimpl.Multiple, X: 4, N: 8}, {Test: cudaimpl.Multiple, X: 5, N: 8}}},
 			{Entry: "weft_sample_2_uint32_plain"},
 			{Entry: "weft_sample_2_uint32"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 48, Reads: true},
@@ -510,11 +512,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.sampleArgs
 	Kernel: cudaimpl.Kernel{
 		Name: "sample[[4]float32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_sample_4_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_sample_4_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: -2147483648}, {X: 3, Y: 2, N: -2147483647}, {Test: cudaimpl.Multiple, X: 4, N: 8}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
 			{Entry: "weft_sample_4_float32_plain"},
 			{Entry: "weft_sample_4_float32"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 48, Reads: true},
@@ -551,11 +553,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.sampleArgs
 	Kernel: cudaimpl.Kernel{
 		Name: "sample[float32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_sample_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}}},
+			{Entry: "weft_sample_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: -2147483648}, {X: 3, Y: 2, N: -2147483647}, {Test: cudaimpl.Multiple, X: 4, N: 8}}},
 			{Entry: "weft_sample_float32_plain"},
 			{Entry: "weft_sample_float32"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 48, Reads: true},
@@ -592,11 +594,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.sampleArgs
 	Kernel: cudaimpl.Kernel{
 		Name: "sample[int32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_sample_int32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}}},
+			{Entry: "weft_sample_int32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: -2147483648}, {X: 3, Y: 2, N: -2147483647}, {Test: cudaimpl.Multiple, X: 4, N: 8}}},
 			{Entry: "weft_sample_int32_plain"},
 			{Entry: "weft_sample_int32"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 48, Reads: true},
@@ -678,7 +680,7 @@ func _(p *probe) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "466534ba7223560d",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "ba99d2bf4f45c525",
 	"github.com/weft-gpu/weft/cuda/texture_test/kernels_test.go: 32 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 11 1 1 2 1 1 1 1 1 1 1 2 6 1 7 6 5 1",
 )
 

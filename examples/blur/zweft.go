@@ -106,7 +106,7 @@ var weftKernel_down = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "down",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_down_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 16, Y: 17, N: 1}, {Test: cudaimpl.Multiple, X: 18, N: 8}, {Test: cudaimpl.Multiple, X: 19, N: 8}}},
+			{Entry: "weft_down_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 16, Y: 17, N: 1}, {X: 1, N: -2147483647}, {Y: 7, N: -2147483648}, {X: 7, N: -2147483647}, {Test: cudaimpl.Multiple, X: 18, N: 8}, {Test: cudaimpl.Multiple, X: 19, N: 8}}},
 			{Entry: "weft_down_plain"},
 			{Entry: "weft_down"},
 		},
@@ -156,7 +156,7 @@ func _(p *gpu.Dim) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "03661a97ecae0234",
+var weftPTX = cudaimpl.Bundle(weftBundle, "a7fc8c311708c3b0",
 	"github.com/weft-gpu/weft/examples/blur/kernels.go: 39 1 2 4 9 1 8 1",
 )
 

@@ -51,6 +51,7 @@ var weftCode0 = &cudaimpl.Code{
 		Name:    "multiply[[2]stage]",
 		MinArch: 75,
 		Variants: []cudaimpl.Variant{
+			{Entry: "weft_multiply_2_stage_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 3, N: 1}, {X: 19, Y: 20}, {X: 27, Y: 28}, {X: 32, Y: 33, N: -16}, {X: 15, N: -2147483711}, {Test: cudaimpl.Multiple, X: 34, N: 16}, {Test: cudaimpl.Multiple, X: 35, N: 16}, {Test: cudaimpl.Multiple, X: 36, N: 8}}},
 			{Entry: "weft_multiply_2_stage_fast", Conditions: []cudaimpl.Condition{{Y: 3, N: 1}, {X: 19, Y: 20}, {X: 27, Y: 28}, {X: 32, Y: 33, N: -16}, {Test: cudaimpl.Multiple, X: 34, N: 16}, {Test: cudaimpl.Multiple, X: 35, N: 16}, {Test: cudaimpl.Multiple, X: 36, N: 8}}},
 			{Entry: "weft_multiply_2_stage_plain"},
 			{Entry: "weft_multiply_2_stage"},
@@ -95,6 +96,7 @@ var weftCode1 = &cudaimpl.Code{
 		Name:    "multiply[[3]stage]",
 		MinArch: 75,
 		Variants: []cudaimpl.Variant{
+			{Entry: "weft_multiply_3_stage_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 3, N: 1}, {X: 19, Y: 20}, {X: 27, Y: 28}, {X: 32, Y: 33, N: -16}, {X: 15, N: -2147483711}, {Test: cudaimpl.Multiple, X: 34, N: 16}, {Test: cudaimpl.Multiple, X: 35, N: 16}, {Test: cudaimpl.Multiple, X: 36, N: 8}}},
 			{Entry: "weft_multiply_3_stage_fast", Conditions: []cudaimpl.Condition{{Y: 3, N: 1}, {X: 19, Y: 20}, {X: 27, Y: 28}, {X: 32, Y: 33, N: -16}, {Test: cudaimpl.Multiple, X: 34, N: 16}, {Test: cudaimpl.Multiple, X: 35, N: 16}, {Test: cudaimpl.Multiple, X: 36, N: 8}}},
 			{Entry: "weft_multiply_3_stage_plain"},
 			{Entry: "weft_multiply_3_stage"},
@@ -147,7 +149,7 @@ func _(p *vector) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "9ad76a6fe21e050d",
+var weftPTX = cudaimpl.Bundle(weftBundle, "30c2356d2de2a973",
 	"github.com/weft-gpu/weft/examples/matmul/kernel.go: 41 4 3 8 1 1 1 3 1 1 1 1 1 2 1 3 1 3 3 2 7",
 )
 

@@ -284,11 +284,11 @@ var weftKernel_plain64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "plain64",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_plain64_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}}},
+			{Entry: "weft_plain64_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}, {X: 11, Y: 12, N: -2147483648}, {X: 12, Y: 11, N: -2147483647}}},
 			{Entry: "weft_plain64_plain"},
 			{Entry: "weft_plain64"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "f", Offset: 48, Size: 8},
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -316,11 +316,11 @@ var weftKernel_fast64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "fast64",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_fast64_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}}},
+			{Entry: "weft_fast64_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}, {X: 11, Y: 12, N: -2147483648}, {X: 12, Y: 11, N: -2147483647}}},
 			{Entry: "weft_fast64_plain"},
 			{Entry: "weft_fast64"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "f", Offset: 48, Size: 8},
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -348,11 +348,11 @@ var weftKernel_plain32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "plain32",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_plain32_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}}},
+			{Entry: "weft_plain32_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}, {X: 11, Y: 12, N: -2147483648}, {X: 12, Y: 11, N: -2147483647}}},
 			{Entry: "weft_plain32_plain"},
 			{Entry: "weft_plain32"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "f", Offset: 48, Size: 8},
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -372,11 +372,11 @@ var weftKernel_fast32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "fast32",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_fast32_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}}},
+			{Entry: "weft_fast32_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}, {X: 11, Y: 12, N: -2147483648}, {X: 12, Y: 11, N: -2147483647}}},
 			{Entry: "weft_fast32_plain"},
 			{Entry: "weft_fast32"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "f", Offset: 48, Size: 8},
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -435,15 +435,15 @@ func _(p *[3]float32) {
 var weftBundle_internal_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_internal_test = cudaimpl.Bundle(weftBundle_internal_test, "f84138cf74ac2b88",
+var weftPTX_internal_test = cudaimpl.Bundle(weftBundle_internal_test, "4226e7909d99b534",
 	"github.com/weft-gpu/weft/internal/mathtest/bits_test.go: 21 1 1 1 1 1 3 1 1 1 1 3 1 2 2 2 3 4 6 1 25",
 	"github.com/weft-gpu/weft/internal/mathtest/cmplx_test.go: 24 1 1 1 1 1 6 1",
 	"github.com/weft-gpu/weft/internal/mathtest/functions_test.go: 86 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 2 1 1 1 1 1 1 1 1 1 1 2 1 1 2 1 1 1 1 8 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 7 3 5 1 8 1 6 1 6 1 6 1",
 	"math/bits.go: 22 5 12 13 2 2 7 1",
 	"math/bits/bits.go: 25 3 3 32 58 68 1 9 1 19 1 10 40 7 29 69 1 1 10 4 26 5 10 2 26 1 48 1 9 1 2 1 4 1 3 1 6 1 1 1 1 1 1 1 2 1 1 1 5 1 1 2 1 1 1 5 10 7 13",
 	"math/cmplx/abs.go: 13",
-	"math/cmplx/asin.go: 53 1 1 1 1 2 2 5 2 2 1 2 2 1 2 1 1 2 1 6 1 1 1 1 2 1 1 3 2 2 2 5 1 2 1 1 18 1 5 1 2 1 3 39 1 1 1 1 1 3 1 3 1 1 3 3 1 1 3 1 1 5 1 1",
-	"math/cmplx/exp.go: 53 2 2 1 1 5 1 4 1 1",
+	"math/cmplx/asin.go: 53 1 1 1 1 2 2 5 2 2 1 2 2 1 2 1 1 2 1 6 1 1 1 1 2 1 1 3 2 2 2 5 1 2 1 1 18 1 5 1 2 1 3 39 1 1 1 1 1 3 4 1 1 3 3 1 1 3 1 1 5 1 1",
+	"math/cmplx/exp.go: 53 2 2 1 1 6 4 1 1",
 	"math/cmplx/isinf.go: 11",
 	"math/cmplx/isnan.go: 13 2",
 	"math/cmplx/log.go: 58 6",
@@ -458,9 +458,9 @@ var weftPTX_internal_test = cudaimpl.Bundle(weftBundle_internal_test, "f84138cf7
 	"math/gamma.go: 101 7 1 1 2 1 1 2 2 17 2 2 1 5 1 1 1 2 6 3 1 1 1 2 1 4 1 1 1 2 2 5 1 1 2 1 3 1 2 1 3 1 3 4 1 1 1 3 3 4 2",
 	"math/j0.go: 95 2 2 5 1 1 1 3 1 1 1 2 8 1 4 4 1 3 2 1 1 1 1 3 29 2 2 4 13 1 1 6 1 1 1 2 4 1 4 4 1 2 1 1 1 83 2 1 3 3 4 1 1 1 86 2 1 3 3 5 1 1",
 	"math/j1.go: 92 2 5 1 3 1 1 1 3 1 1 1 2 8 1 4 2 1 4 1 2 1 1 1 1 1 1 30 2 2 4 1 1 1 3 1 1 1 2 15 1 4 4 1 2 1 1 1 83 2 1 3 3 4 1 1 1 86 2 1 3 3 5 1 1",
-	"math/jn.go: 61 2 6 3 3 1 2 4 1 1 5 2 16 1 1 1 1 1 1 1 1 2 3 1 4 7 3 1 1 2 32 1 2 1 2 1 1 1 4 1 14 1 1 1 1 3 1 1 2 1 1 1 4 3 1 18 2 4 1 2 1 6 1 1 4 1 1 2 3 15 1 1 1 1 1 1 1 1 2 2 1 2 1 3 1",
-	"math/lgamma.go: 190 3 3 6 1 4 1 3 4 1 4 1 4 1 6 3 3 1 2 1 2 1 9 1 2 1 3 5 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 2 1 1 1 1 1 3 1 2 1 2 1 2 1 2 1 1 2 1 1 1 1 1 2 2 1 11 1 4 2 1 1 2 4 1 2 1 1 4 1 1 1 1 1 1 1 2 2",
-	"math/logb.go: 17 2 2 3 13 2 2 10",
+	"math/jn.go: 61 2 6 3 3 1 2 4 1 1 5 2 16 1 1 1 1 1 1 1 1 2 3 1 4 7 3 2 2 32 1 2 1 2 1 1 1 4 1 14 1 1 1 1 3 1 1 2 1 1 1 4 3 1 18 2 4 1 2 1 6 1 1 4 1 1 2 3 15 1 1 1 1 1 1 1 1 2 2 1 2 1 3 1",
+	"math/lgamma.go: 193 3 6 1 4 1 3 4 1 4 1 4 1 6 3 3 1 2 1 2 1 9 1 2 1 3 5 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 2 1 1 1 1 1 3 1 2 1 2 1 2 1 2 1 1 2 1 1 1 1 1 2 2 1 11 1 4 2 1 1 2 4 1 2 1 1 4 1 1 1 1 1 1 1 2 2",
+	"math/logb.go: 17 2 2 3 13 4 10",
 	"math/modf.go: 15 1",
 	"math/nextafter.go: 16 1 1 2 1 1 1 2 14 1 1 2 1 1 1 2",
 	"math/pow10.go: 32 1 3 1 4",

@@ -385,11 +385,11 @@ var weftKernel_LayerNorm = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "LayerNorm",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_LayerNorm_fast", Conditions: []cudaimpl.Condition{{X: 11, Y: 12}, {X: 11, Y: 13}, {X: 10, Y: 14}, {X: 10, Y: 15}}},
+			{Entry: "weft_LayerNorm_fast", Conditions: []cudaimpl.Condition{{X: 11, Y: 12}, {X: 11, Y: 13}, {X: 10, Y: 14}, {X: 10, Y: 15}, {X: 16, Y: 5, N: -2147483648}, {X: 5, Y: 16, N: -2147483647}}},
 			{Entry: "weft_LayerNorm_plain"},
 			{Entry: "weft_LayerNorm"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {X: 1}, {Op: cudaimpl.Add, X: 7, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Mul, X: 9, Y: 10}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {X: 1}, {Op: cudaimpl.Add, X: 7, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Mul, X: 9, Y: 10}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {}},
 		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -753,7 +753,7 @@ func _(p *[8]uint32) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "5f16099d57f8005b",
+var weftPTX = cudaimpl.Bundle(weftBundle, "ccfb86d26b9fa46d",
 	"encoding/binary/binary.go: 178",
 	"github.com/weft-gpu/weft/bench/internal/suite/dense.go: 12 1 4 1 2 8 1 3 2 1 2 2 1 1 2 1 1",
 	"github.com/weft-gpu/weft/bench/internal/suite/grids.go: 12 1 3 1 1 1 1 1 1 1 1 1 1 1 1 7 1 3 1 1 1 1 1 12 1 3 2 1 1 1 1 1 1 1 1 1 3",

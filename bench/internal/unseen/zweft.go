@@ -370,8 +370,6 @@ var weftKernel_TPACF = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/allpairs.go", Line: weftLine2, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/allpairs.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/allpairs.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/allpairs.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/allpairs.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(1),
@@ -397,8 +395,8 @@ var weftKernel_BiasGrad = cudaimpl.NewKernel(&cudaimpl.Code{
 		SharedBytes: 2048,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/columns.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/columns.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/columns.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/columns.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(2),
@@ -423,12 +421,12 @@ var weftKernel_Standardize = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 96,
 		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/columns.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/columns.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/columns.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/columns.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/columns.go", Line: weftLine7, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/columns.go", Line: weftLine7, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/columns.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/columns.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(3),
@@ -439,7 +437,7 @@ var weftKernel_Permute = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "Permute",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_Permute_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 4, N: 1}, {X: 5, Y: 6, N: 1}, {X: 5, Y: 3, N: 1}, {X: 31, Y: 32, N: 1}, {X: 34, Y: 32, N: 1}, {X: 14, Y: 35, N: 1}, {X: 39, Y: 32, N: 1}, {X: 14, Y: 40, N: 1}}},
+			{Entry: "weft_Permute_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 4, N: 1}, {X: 5, Y: 6, N: 1}, {X: 5, Y: 3, N: 1}, {X: 31, Y: 32, N: 1}, {X: 34, Y: 32, N: 1}, {X: 14, Y: 35, N: 1}, {X: 39, Y: 32, N: 1}, {X: 14, Y: 40, N: 1}, {X: 4, Y: 5, N: -2147483647}, {X: 6, Y: 5, N: -2147483647}, {X: 2, Y: 5, N: -2147483647}}},
 			{Entry: "weft_Permute_plain"},
 			{Entry: "weft_Permute"},
 		},
@@ -461,15 +459,15 @@ var weftKernel_Permute = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 160,
 		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine8, Format: "runtime error: integer divide by zero"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine9, Format: "runtime error: integer divide by zero"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine10, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine11, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine11, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine12, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine14, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine14, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(4),
@@ -480,11 +478,12 @@ var weftKernel_Resize = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "Resize",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_Resize_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}, {Y: 3, N: 1}, {X: 18, Y: 19}}},
+			{Entry: "weft_Resize_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}, {Y: 3, N: 1}, {X: 18, Y: 19}, {X: 3, N: -2147483647}, {X: 23, N: -2147483647}, {X: 28, N: -2147483647}, {X: 29, N: -2147483647}, {X: 30, N: -2147483647}, {X: 31, N: -2147483646}, {X: 32, N: -2147483646}, {X: 34, N: -2147483647}, {X: 36, N: -2147483647}, {Y: 39, N: -2147483648}, {X: 18, N: -2147483647}, {X: 43, N: -2147483647}, {Y: 45}, {X: 49, N: -2147483647}, {X: 50, N: -2147483647}}},
+			{Entry: "weft_Resize_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}, {Y: 3, N: 1}, {X: 18, Y: 19}, {X: 3, N: -2147483647}}},
 			{Entry: "weft_Resize_plain"},
 			{Entry: "weft_Resize"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Mul, X: 1, Y: 2}, {Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {X: -1}, {Op: cudaimpl.Add, X: 6, Y: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 7}, {Op: cudaimpl.Min, X: 8, Y: 10}, {Op: cudaimpl.Div, X: 11, Y: 3}, {X: 1}, {Op: cudaimpl.Add, X: 12, Y: 13}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 14, Y: 15}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Mul, X: 16, Y: 17}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Mul, X: 1, Y: 2}, {Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {X: -1}, {Op: cudaimpl.Add, X: 6, Y: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 7}, {Op: cudaimpl.Min, X: 8, Y: 10}, {Op: cudaimpl.Div, X: 11, Y: 3}, {X: 1}, {Op: cudaimpl.Add, X: 12, Y: 13}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 14, Y: 15}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Mul, X: 16, Y: 17}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 1, Y: 7}, {Op: cudaimpl.Min, X: 11, Y: 20}, {Op: cudaimpl.Mul, X: 21, Y: 15}, {Op: cudaimpl.Mul, X: 22, Y: 5}, {Op: cudaimpl.Div, X: 11, Y: 1}, {Op: cudaimpl.Add, X: 2, Y: 7}, {Op: cudaimpl.Min, X: 24, Y: 25}, {Op: cudaimpl.Mul, X: 26, Y: 17}, {Op: cudaimpl.Mul, X: 27, Y: 5}, {Op: cudaimpl.Div, X: 23, Y: 1}, {Op: cudaimpl.Div, X: 28, Y: 2}, {Op: cudaimpl.Div, X: 29, Y: 5}, {Op: cudaimpl.Div, X: 30, Y: 5}, {Op: cudaimpl.Mul, X: 12, Y: 15}, {Op: cudaimpl.Mul, X: 33, Y: 17}, {Op: cudaimpl.Mul, X: 32, Y: 15}, {Op: cudaimpl.Add, X: 31, Y: 35}, {Op: cudaimpl.Sub, Y: 34}, {Op: cudaimpl.Mul, X: 15, Y: 17}, {Op: cudaimpl.Add, X: 37, Y: 38}, {Op: cudaimpl.Add, X: 31, Y: 13}, {Op: cudaimpl.Add, X: 15, Y: 7}, {Op: cudaimpl.Min, X: 40, Y: 41}, {Op: cudaimpl.Add, X: 42, Y: 35}, {Op: cudaimpl.Add, X: 17, Y: 7}, {Op: cudaimpl.Min, X: 44, Y: 13}, {Op: cudaimpl.Add, X: 32, Y: 13}, {Op: cudaimpl.Min, X: 46, Y: 44}, {Op: cudaimpl.Mul, X: 47, Y: 15}, {Op: cudaimpl.Add, X: 31, Y: 48}, {Op: cudaimpl.Add, X: 42, Y: 48}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 1, Offset: 112},
 			{Step: 2, Offset: 120},
@@ -501,15 +500,15 @@ var weftKernel_Resize = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 136,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine15, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine15, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine15, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine15, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine15, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine16, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine16, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine17, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine17, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/gathers.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(5),
@@ -520,11 +519,11 @@ var weftKernel_Hotspot = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "Hotspot",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_Hotspot_fast", Conditions: []cudaimpl.Condition{{Y: 4, N: -16}, {Y: 6}, {Y: 10}, {X: 30, Y: 31, N: 1}, {X: 30, Y: 32, N: 1}}},
+			{Entry: "weft_Hotspot_fast", Conditions: []cudaimpl.Condition{{Y: 4, N: -16}, {Y: 6}, {Y: 10}, {X: 30, Y: 31, N: 1}, {X: 30, Y: 32, N: 1}, {X: 33, N: -2147483632}, {X: 34, N: -2147483632}}},
 			{Entry: "weft_Hotspot_plain"},
 			{Entry: "weft_Hotspot"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {X: 2}, {Op: cudaimpl.Mul, X: 1, Y: 2}, {Op: cudaimpl.Sub, Y: 3}, {Op: cudaimpl.Sub, Y: 1}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Mul, X: 6, Y: 7}, {Op: cudaimpl.Add, X: 5, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 1}, {Op: cudaimpl.Blocks, X: 1}, {X: -1}, {Op: cudaimpl.Add, X: 11, Y: 12}, {X: 16}, {Op: cudaimpl.Add, X: 4, Y: 14}, {Op: cudaimpl.Mul, X: 13, Y: 15}, {X: 15}, {Op: cudaimpl.Add, X: 16, Y: 17}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Add, X: 19, Y: 12}, {Op: cudaimpl.Min, X: 18, Y: 20}, {Op: cudaimpl.Add, X: 5, Y: 21}, {Op: cudaimpl.Mul, X: 22, Y: 7}, {Op: cudaimpl.Add, X: 5, Y: 23}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Add, X: 25, Y: 12}, {Op: cudaimpl.Mul, X: 26, Y: 15}, {Op: cudaimpl.Add, X: 27, Y: 17}, {Op: cudaimpl.Min, X: 28, Y: 20}, {Op: cudaimpl.Add, X: 24, Y: 29}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {X: 2}, {Op: cudaimpl.Mul, X: 1, Y: 2}, {Op: cudaimpl.Sub, Y: 3}, {Op: cudaimpl.Sub, Y: 1}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Mul, X: 6, Y: 7}, {Op: cudaimpl.Add, X: 5, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 1}, {Op: cudaimpl.Blocks, X: 1}, {X: -1}, {Op: cudaimpl.Add, X: 11, Y: 12}, {X: 16}, {Op: cudaimpl.Add, X: 4, Y: 14}, {Op: cudaimpl.Mul, X: 13, Y: 15}, {X: 15}, {Op: cudaimpl.Add, X: 16, Y: 17}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Add, X: 19, Y: 12}, {Op: cudaimpl.Min, X: 18, Y: 20}, {Op: cudaimpl.Add, X: 5, Y: 21}, {Op: cudaimpl.Mul, X: 22, Y: 7}, {Op: cudaimpl.Add, X: 5, Y: 23}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Add, X: 25, Y: 12}, {Op: cudaimpl.Mul, X: 26, Y: 15}, {Op: cudaimpl.Add, X: 27, Y: 17}, {Op: cudaimpl.Min, X: 28, Y: 20}, {Op: cudaimpl.Add, X: 24, Y: 29}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 27}, {Op: cudaimpl.Add, X: 5, Y: 16}},
 		Block: [3]int{16, 16, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -539,12 +538,12 @@ var weftKernel_Hotspot = cudaimpl.NewKernel(&cudaimpl.Code{
 		SharedBytes: 1024,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/stencils.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/stencils.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/stencils.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/stencils.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/stencils.go", Line: weftLine20, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/stencils.go", Line: weftLine20, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/stencils.go", Line: weftLine21, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/stencils.go", Line: weftLine21, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(6),
@@ -574,10 +573,10 @@ var weftKernel_NinePoint = cudaimpl.NewKernel(&cudaimpl.Code{
 		SharedBytes: 3104,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/stencils.go", Line: weftLine21, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/stencils.go", Line: weftLine21, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/stencils.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/stencils.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/stencils.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/stencils.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(7),
@@ -603,14 +602,14 @@ var weftKernel_BTree = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 120,
 		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine25, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine25, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine26, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine26, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine27, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine27, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(8),
@@ -634,12 +633,12 @@ var weftKernel_BVH = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 96,
 		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine27, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine27, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine28, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine28, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine29, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine29, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine30, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine30, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(9),
@@ -696,7 +695,7 @@ func _(p *Volume) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "b80895402b4a1080",
+var weftPTX = cudaimpl.Bundle(weftBundle, "7bf3074b1d44d895",
 	"github.com/weft-gpu/weft/bench/internal/unseen/allpairs.go: 17 1 3 1 1 1 1 2 12 1 1 2 1 1 1 1 1 1 1 6 3 1 1",
 	"github.com/weft-gpu/weft/bench/internal/unseen/columns.go: 15 2 1 1 3 1 1 3 2 9 1 4 1 2 1 1 1 2 1 1",
 	"github.com/weft-gpu/weft/bench/internal/unseen/gathers.go: 10 1 3 1 1 1 1 1 1 8 1 3 1 1 1 1 1 1 1",
@@ -704,7 +703,7 @@ var weftPTX = cudaimpl.Bundle(weftBundle, "b80895402b4a1080",
 	"github.com/weft-gpu/weft/bench/internal/unseen/trees.go: 19 1 3 2 1 1 1 3 2 1 2 9 13 1 3 1 2 1 1 1 3 1 3 1 2",
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30 = 23, 41, 50, 56, 61, 19, 44, 48, 53, 14, 15, 16, 18, 19, 20, 32, 36, 37, 38, 17, 37, 43, 57, 64, 26, 28, 34, 36, 67, 75, 78
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29 = 23, 41, 56, 61, 19, 44, 48, 53, 14, 15, 16, 18, 19, 20, 32, 36, 37, 38, 17, 37, 43, 57, 64, 26, 28, 34, 36, 67, 75, 78
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`

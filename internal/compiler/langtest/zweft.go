@@ -746,11 +746,12 @@ var weftKernel_mark = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "mark",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_mark_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 8, Y: 2, N: 1}}},
+			{Entry: "weft_mark_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 8, Y: 2, N: 1}, {X: 23, N: -2147483647}, {X: 8, N: -2147483647}}},
+			{Entry: "weft_mark_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 8, Y: 2, N: 1}, {X: 23, N: -2147483647}}},
 			{Entry: "weft_mark_plain"},
 			{Entry: "weft_mark"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Add, X: 2, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Div, X: 5, Y: 1}, {Op: cudaimpl.Add, X: 6, Y: 4}, {Op: cudaimpl.Mul, X: 7, Y: 1}},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Add, X: 2, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Div, X: 5, Y: 1}, {Op: cudaimpl.Add, X: 6, Y: 4}, {Op: cudaimpl.Mul, X: 7, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Threads, X: 1}, {Op: cudaimpl.Mul, X: 9, Y: 10}, {Op: cudaimpl.Threads, X: 2}, {Op: cudaimpl.Mul, X: 11, Y: 12}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Mul, X: 13, Y: 14}, {Op: cudaimpl.Blocks, X: 1}, {Op: cudaimpl.Mul, X: 15, Y: 16}, {Op: cudaimpl.Blocks, X: 2}, {Op: cudaimpl.Mul, X: 17, Y: 18}, {Op: cudaimpl.Add, X: 19, Y: 4}, {Op: cudaimpl.Add, X: 19, Y: 6}, {Op: cudaimpl.Add, X: 21, Y: 4}, {Op: cudaimpl.Max, X: 20, Y: 22}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 1, Offset: 72},
 		},
@@ -789,11 +790,12 @@ var weftKernel_control = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "control",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_control_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 4}, {X: 4, N: -3}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
+			{Entry: "weft_control_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1, N: 4}, {X: 4, N: -3}, {X: 6, N: -2147483646}, {X: 9, N: -2147483646}, {X: 11, N: -2147483647}, {X: 13, N: -2147483646}, {X: 15, N: -2147483646}, {X: 17, N: -2147483646}, {X: 18, N: -2147483647}, {X: 20, N: -2147483647}, {Test: cudaimpl.Multiple, X: 21, N: 16}}},
+			{Entry: "weft_control_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 4}, {X: 4, N: -3}, {X: 6, N: -2147483646}, {X: 9, N: -2147483646}, {X: 11, N: -2147483647}, {X: 13, N: -2147483646}, {X: 15, N: -2147483646}, {X: 17, N: -2147483646}, {X: 18, N: -2147483647}, {Test: cudaimpl.Multiple, X: 21, N: 16}}},
 			{Entry: "weft_control_plain"},
 			{Entry: "weft_control"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 2}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 2}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: 5}, {Op: cudaimpl.Mul, X: 2, Y: 5}, {X: -1}, {Op: cudaimpl.Add, X: 6, Y: 7}, {Op: cudaimpl.Max, X: 8}, {X: 9}, {Op: cudaimpl.Mul, X: 2, Y: 10}, {Op: cudaimpl.Add, X: 11, Y: 7}, {Op: cudaimpl.Max, X: 12}, {X: 3}, {Op: cudaimpl.Mul, X: 2, Y: 14}, {Op: cudaimpl.Add, X: 15, Y: 7}, {Op: cudaimpl.Max, X: 16}, {Op: cudaimpl.Mul, X: 15, Y: 15}, {X: 4}, {Op: cudaimpl.Mul, X: 2, Y: 19}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -859,11 +861,11 @@ var weftKernel_callCUDA = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "callCUDA",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_callCUDA_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 3}}},
+			{Entry: "weft_callCUDA_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 3}, {Y: 2, N: -2147483648}, {X: 2, N: -2147483647}}},
 			{Entry: "weft_callCUDA_plain"},
 			{Entry: "weft_callCUDA"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8},
 			{Name: "s", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
@@ -887,9 +889,12 @@ var weftKernel_functions = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "functions",
 		Variants: []cudaimpl.Variant{
+			{Entry: "weft_functions_fast_narrow", Conditions: []cudaimpl.Condition{{X: 3, Y: 2, N: -2147483648}, {X: 2, Y: 3, N: -2147483647}, {X: 6, Y: 3, N: -2147483646}, {X: 3, Y: 8, N: -2147483648}, {X: 8, Y: 3, N: -2147483647}}},
+			{Entry: "weft_functions_fast", Conditions: []cudaimpl.Condition{{X: 3, Y: 2, N: -2147483648}, {X: 2, Y: 3, N: -2147483647}, {X: 6, Y: 3, N: -2147483646}}},
 			{Entry: "weft_functions_plain"},
 			{Entry: "weft_functions"},
 		},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 3}, {Op: cudaimpl.Mul, Y: 1}, {}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 4}, {Op: cudaimpl.Max, X: 5, Y: 3}, {X: 47}, {Op: cudaimpl.Mul, Y: 7}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
@@ -971,11 +976,12 @@ var weftKernel_temporaries = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "temporaries",
 		Variants: []cudaimpl.Variant{
+			{Entry: "weft_temporaries_fast_narrow", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 12, Y: 9, N: -2147483647}}},
 			{Entry: "weft_temporaries_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}}},
 			{Entry: "weft_temporaries_plain"},
 			{Entry: "weft_temporaries"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {}, {Op: cudaimpl.Max, X: 8, Y: 9}, {X: 7}, {Op: cudaimpl.Mul, X: 10, Y: 11}},
 		Params: []cudaimpl.Param{
 			{Name: "n", Offset: 48, Size: 8, Small: true},
 			{Name: "sums", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -998,11 +1004,11 @@ var weftKernel_lists = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "lists",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_lists_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_lists_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: -2147483648}, {X: 2, N: -2147483647}}},
 			{Entry: "weft_lists_plain"},
 			{Entry: "weft_lists"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "n", Offset: 48, Size: 8},
 			{Name: "right", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
@@ -1052,12 +1058,13 @@ var weftKernel_runaway = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "runaway",
 		Variants: []cudaimpl.Variant{
+			{Entry: "weft_runaway_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -2147483648}, {X: 1, N: -2147483647}}},
 			{Entry: "weft_runaway_plain"},
 			{Entry: "weft_runaway"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
-			{Offset: 80},
+			{Step: 2, Offset: 80},
 		},
 		Params: []cudaimpl.Param{
 			{Name: "which", Offset: 48, Size: 8},
@@ -1226,11 +1233,11 @@ var weftKernel_library = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "library",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_library_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 6}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_library_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 6}, {Y: 5, N: -2147483660}, {X: 10, N: -2147483646}, {X: 7, N: -2147483647}, {Test: cudaimpl.Multiple, X: 11, N: 16}}},
 			{Entry: "weft_library_plain"},
 			{Entry: "weft_library"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 3}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Sub, Y: 4}, {X: 4096}, {Op: cudaimpl.Mul, X: 2, Y: 6}, {X: -1}, {Op: cudaimpl.Add, X: 7, Y: 8}, {Op: cudaimpl.Max, X: 9}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1456,14 +1463,15 @@ var weftKernel_numbers = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "numbers",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_numbers_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 37}, {X: 4, N: -4294967295}, {Y: 4, N: 1}, {Y: 6, N: 1}, {X: 2, N: -5}, {X: 8, N: -127}, {Y: 2, N: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}, {Y: 11}, {Y: 13}}},
+			{Entry: "weft_numbers_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1, N: 37}, {X: 4, N: -4294967295}, {Y: 4, N: 1}, {Y: 6, N: 1}, {X: 2, N: -5}, {X: 8, N: -127}, {Y: 2, N: 1}, {Y: 10}, {X: 12, N: -2147483647}, {X: 14, N: -2147483647}, {X: 16, N: -2147483647}, {Y: 18, N: -2147483648}, {X: 20, N: -2147483647}, {Test: cudaimpl.Multiple, X: 21, N: 16}, {Y: 23}}},
+			{Entry: "weft_numbers_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 37}, {X: 4, N: -4294967295}, {Y: 4, N: 1}, {Y: 6, N: 1}, {X: 2, N: -5}, {X: 8, N: -127}, {Y: 2, N: 1}, {Y: 10}, {X: 12, N: -2147483647}, {X: 14, N: -2147483647}, {X: 16, N: -2147483647}, {Test: cudaimpl.Multiple, X: 21, N: 16}, {Y: 23}}},
 			{Entry: "weft_numbers_plain"},
 			{Entry: "weft_numbers"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 4294967295}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: 4294967297}, {Op: cudaimpl.Mul, X: 2, Y: 5}, {X: 40}, {Op: cudaimpl.Mul, X: 2, Y: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: -1}, {Op: cudaimpl.Mul, X: 2, Y: 10}, {X: -4}, {Op: cudaimpl.Mul, X: 2, Y: 12}},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 4294967295}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: 4294967297}, {Op: cudaimpl.Mul, X: 2, Y: 5}, {X: 40}, {Op: cudaimpl.Mul, X: 2, Y: 7}, {X: -4}, {Op: cudaimpl.Mul, X: 2, Y: 9}, {X: 15}, {Op: cudaimpl.Mul, X: 2, Y: 11}, {X: 31}, {Op: cudaimpl.Mul, X: 2, Y: 13}, {X: 63}, {Op: cudaimpl.Mul, X: 2, Y: 15}, {X: -7}, {Op: cudaimpl.Mul, X: 2, Y: 17}, {X: 7}, {Op: cudaimpl.Mul, X: 2, Y: 19}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: -1}, {Op: cudaimpl.Mul, X: 2, Y: 22}},
 		Reciprocals: []cudaimpl.Reciprocal{
-			{Step: 11, Offset: 72},
-			{Step: 13, Offset: 80},
+			{Step: 23, Offset: 72},
+			{Step: 10, Offset: 80},
 			{Step: 4, Offset: 88},
 			{Step: 6, Offset: 96},
 		},
@@ -1543,13 +1551,13 @@ var weftKernel_panics = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "panics",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_panics_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 1}}},
+			{Entry: "weft_panics_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -2147483648}, {X: 1, N: -2147483647}, {X: 4, N: -2147483646}, {X: 6, N: -2147483647}, {X: 8, N: -2147483647}, {X: 10, N: -2147483647}, {Test: cudaimpl.Multiple, X: 11, N: 16}, {Y: 2, N: 1}}},
 			{Entry: "weft_panics_plain"},
 			{Entry: "weft_panics"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 3}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: 4}, {Op: cudaimpl.Mul, X: 2, Y: 5}, {X: 6}, {Op: cudaimpl.Mul, X: 2, Y: 7}, {X: 100}, {Op: cudaimpl.Mul, X: 2, Y: 9}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 12}},
 		Reciprocals: []cudaimpl.Reciprocal{
-			{Step: 4, Offset: 80},
+			{Step: 13, Offset: 80},
 		},
 		Params: []cudaimpl.Param{
 			{Name: "which", Offset: 48, Size: 8},
@@ -1991,14 +1999,14 @@ var weftKernel_sequences = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine291, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine291, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine288, Format: "runtime error: makeslice: len out of range"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine292, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine292, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine292, Format: "runtime error: slice bounds out of range [%d:%d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine292, Format: "runtime error: slice bounds out of range [%[1]d::]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine293, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine293, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine294, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine294, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine276, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine276, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine293, Format: "runtime error: slice bounds out of range [%d:%d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine293, Format: "runtime error: slice bounds out of range [%[1]d::]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine294, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine294, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(25),
@@ -2009,11 +2017,11 @@ var weftKernel_tables = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "tables",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_tables_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4}, {X: 3, Y: 4, N: 15}, {X: 6, Y: 3, N: -4}, {Y: 3, N: -1}, {X: 3, N: 1}, {Test: cudaimpl.Multiple, X: 7, N: 16}}},
+			{Entry: "weft_tables_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4}, {X: 3, Y: 4, N: 15}, {Y: 3, N: -1}, {X: 3, N: 1}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
 			{Entry: "weft_tables_plain"},
 			{Entry: "weft_tables"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 4}, {Op: cudaimpl.Mul, Y: 1}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {X: 2}, {Op: cudaimpl.Mul, Y: 5}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 4}, {Op: cudaimpl.Mul, Y: 1}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -2022,10 +2030,10 @@ var weftKernel_tables = cudaimpl.NewKernel(&cudaimpl.Code{
 		Uses:       cudaimpl.Heap,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine295, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine296, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine297, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine298, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine298, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine299, Format: "runtime error: invalid memory address or nil pointer dereference"},
@@ -2162,11 +2170,11 @@ var weftKernel_values = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "values",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_values_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -199}, {Y: 3, N: -1}, {X: 3, N: 1}}},
+			{Entry: "weft_values_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -199}, {Y: 3, N: -1}, {X: 3, N: 1}, {X: 5, Y: 3, N: -2147483647}, {X: 8, Y: 3, N: -2147483646}}},
 			{Entry: "weft_values_plain"},
 			{Entry: "weft_values"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 150}, {Op: cudaimpl.Mul, Y: 1}, {}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 150}, {Op: cudaimpl.Mul, Y: 1}, {}, {X: 3}, {Op: cudaimpl.Mul, Y: 4}, {X: -1}, {Op: cudaimpl.Add, X: 5, Y: 6}, {Op: cudaimpl.Max, X: 7, Y: 3}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
@@ -2225,14 +2233,14 @@ func _(p *entry) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "f53adceff4be9afa",
+var weftPTX = cudaimpl.Bundle(weftBundle, "5afaf66f810c575f",
 	"cmp/cmp.go: 29 23 3 9 8",
 	"encoding/binary/binary.go: 83 1 1 6 1 24 1 1 5 1 1 1 1 1 1 1 1",
 	"errors/errors.go: 74",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/arguments.go: 10 1 1 8 1 1 8 1 8 1 4",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/check.go: 35 1 4 2 2 6 3 3 4 5 9 1 1 7 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/control.go: 12 1 3 1 7 6 6 2 1 3 1 1 4 3 5 1 8 5 3 9 1 2 2 7 1 5 1 2 2 4 1 1 2 1 2 9 2 5 1 1 1 2 1 3 1 2 1 8 12 6 1 1 1 9 2 5 2 1 1 1 3 3 4 3 2 1 1 8 1 3 2 1 3 1 4 1 1 1 1 1 1 2 1 2 12 1 1 1 2 2",
-	"github.com/weft-gpu/weft/internal/compiler/langtest/counters.go: 19 10 1 3 1 3 4 1 3 1 3 1 9 1 3 1 3 1 3 1 3 4 1 8 4 1 3 1",
+	"github.com/weft-gpu/weft/internal/compiler/langtest/counters.go: 19 10 4 1 3 4 1 3 1 3 1 9 1 3 1 3 1 3 1 3 4 1 8 4 1 3 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/foreign.go: 28 1 1 1 1 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go: 7 6 1 4 6 24 4 1 11 4 9 1 8 3 2 5 5 1 2 2 1 1 2 1 1 1 2 2 40 4 1 1 7 1 1 1 2 3 1 4 1 1 2 4 1 1 1 1 8 7 1 2 1 1 1 2 4 1 1 1 1 3 1 1 1 4 1 2 2 2 2 1 1 1 1 2 1 1 1 7 2 5 1 1 2",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/heap.go: 11 1 1 1 2 7 1 4 1 1 2 1 2 1 9 3 1 1 2 1 1 2 8 2 1 2 1 2 1 1 1 1 1 6 1 2 1 1",
@@ -2253,8 +2261,8 @@ var weftPTX = cudaimpl.Bundle(weftBundle, "f53adceff4be9afa",
 	"math/bits.go: 22 17 13 4",
 	"math/bits/bits.go: 25 3 3 32 58 68 1 9 1 19 1 10 40 7 29 81 4 26 5 28 69 1 2 1 4 1 3 1 6 1 1 1 1 1 1 1 2 1 1 1 5 1 1 2 1 1 1 5 30",
 	"math/cmplx/abs.go: 13",
-	"math/cmplx/asin.go: 53 1 1 1 1 2 2 5 2 2 1 2 2 1 2 1 1 2 1 6 1 1 1 1 2 1 1 3 2 2 2 5 1 2 1 1 18 1 5 1 2 1 3 39 1 1 1 1 1 3 1 3 1 1 3 3 1 1 3 1 1 5 1 1",
-	"math/cmplx/exp.go: 53 2 2 1 1 5 1 4 1 1",
+	"math/cmplx/asin.go: 53 1 1 1 1 2 2 5 2 2 1 2 2 1 2 1 1 2 1 6 1 1 1 1 2 1 1 3 2 2 2 5 1 2 1 1 18 1 5 1 2 1 3 39 1 1 1 1 1 3 4 1 1 3 3 1 1 3 1 1 5 1 1",
+	"math/cmplx/exp.go: 53 2 2 1 1 6 4 1 1",
 	"math/cmplx/isinf.go: 11",
 	"math/cmplx/isnan.go: 13",
 	"math/cmplx/log.go: 58 6",
@@ -2273,10 +2281,10 @@ var weftPTX = cudaimpl.Bundle(weftBundle, "f53adceff4be9afa",
 	"sort/search.go: 62 1 2 1",
 	"strings/builder.go: 33 6 1 1 6 4 16 1 1 11 34",
 	"strings/strings.go: 618 2 7 1 2 1 1 2 35 7 3 1",
-	"unicode/utf8/utf8.go: 115 1 4 1 2 38 1 1 13 1 1 4 1 2 1 1 3 1 3 1 2 1 3 1 2 1 3 15 1 12 1 1 4 1 2 1 1 3 1 3 1 2 1 3 1 2 1 3 53 1 1 6 1 1 7 1 31 15 2 1 1 2 2 1 1 1 4 1 1 10 11 1 1 1 2 8 1 1 2 7 1 1 8 9 10 1 1 1 5 1 1 1 1 1 6 1 1 2 1 3 1 1 3 1 1 3 10 1 1 1 5 1 1 1 1 1 6 1 1 2 1 3 1 1 3 1 1 3",
+	"unicode/utf8/utf8.go: 115 1 4 1 2 38 1 1 13 1 1 4 1 2 1 1 3 1 3 1 2 1 3 1 2 1 3 15 1 13 1 4 1 2 1 1 3 1 3 1 2 1 3 1 2 1 3 53 1 1 6 1 1 7 1 31 15 2 1 1 2 2 1 1 1 4 1 1 10 11 1 1 1 2 8 1 1 2 7 1 1 8 9 10 1 1 1 5 11 1 1 2 1 3 1 1 3 1 1 3 10 1 1 1 5 1 1 9 1 1 2 1 3 1 1 3 1 1 3",
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34, weftLine35, weftLine36, weftLine37, weftLine38, weftLine39, weftLine40, weftLine41, weftLine42, weftLine43, weftLine44, weftLine45, weftLine46, weftLine47, weftLine48, weftLine49, weftLine50, weftLine51, weftLine52, weftLine53, weftLine54, weftLine55, weftLine56, weftLine57, weftLine58, weftLine59, weftLine60, weftLine61, weftLine62, weftLine63, weftLine64, weftLine65, weftLine66, weftLine67, weftLine68, weftLine69, weftLine70, weftLine71, weftLine72, weftLine73, weftLine74, weftLine75, weftLine76, weftLine77, weftLine78, weftLine79, weftLine80, weftLine81, weftLine82, weftLine83, weftLine84, weftLine85, weftLine86, weftLine87, weftLine88, weftLine89, weftLine90, weftLine91, weftLine92, weftLine93, weftLine94, weftLine95, weftLine96, weftLine97, weftLine98, weftLine99, weftLine100, weftLine101, weftLine102, weftLine103, weftLine104, weftLine105, weftLine106, weftLine107, weftLine108, weftLine109, weftLine110, weftLine111, weftLine112, weftLine113, weftLine114, weftLine115, weftLine116, weftLine117, weftLine118, weftLine119, weftLine120, weftLine121, weftLine122, weftLine123, weftLine124, weftLine125, weftLine126, weftLine127, weftLine128, weftLine129, weftLine130, weftLine131, weftLine132, weftLine133, weftLine134, weftLine135, weftLine136, weftLine137, weftLine138, weftLine139, weftLine140, weftLine141, weftLine142, weftLine143, weftLine144, weftLine145, weftLine146, weftLine147, weftLine148, weftLine149, weftLine150, weftLine151, weftLine152, weftLine153, weftLine154, weftLine155, weftLine156, weftLine157, weftLine158, weftLine159, weftLine160, weftLine161, weftLine162, weftLine163, weftLine164, weftLine165, weftLine166, weftLine167, weftLine168, weftLine169, weftLine170, weftLine171, weftLine172, weftLine173, weftLine174, weftLine175, weftLine176, weftLine177, weftLine178, weftLine179, weftLine180, weftLine181, weftLine182, weftLine183, weftLine184, weftLine185, weftLine186, weftLine187, weftLine188, weftLine189, weftLine190, weftLine191, weftLine192, weftLine193, weftLine194, weftLine195, weftLine196, weftLine197, weftLine198, weftLine199, weftLine200, weftLine201, weftLine202, weftLine203, weftLine204, weftLine205, weftLine206, weftLine207, weftLine208, weftLine209, weftLine210, weftLine211, weftLine212, weftLine213, weftLine214, weftLine215, weftLine216, weftLine217, weftLine218, weftLine219, weftLine220, weftLine221, weftLine222, weftLine223, weftLine224, weftLine225, weftLine226, weftLine227, weftLine228, weftLine229, weftLine230, weftLine231, weftLine232, weftLine233, weftLine234, weftLine235, weftLine236, weftLine237, weftLine238, weftLine239, weftLine240, weftLine241, weftLine242, weftLine243, weftLine244, weftLine245, weftLine246, weftLine247, weftLine248, weftLine249, weftLine250, weftLine251, weftLine252, weftLine253, weftLine254, weftLine255, weftLine256, weftLine257, weftLine258, weftLine259, weftLine260, weftLine261, weftLine262, weftLine263, weftLine264, weftLine265, weftLine266, weftLine267, weftLine268, weftLine269, weftLine270, weftLine271, weftLine272, weftLine273, weftLine274, weftLine275, weftLine276, weftLine277, weftLine278, weftLine279, weftLine280, weftLine281, weftLine282, weftLine283, weftLine284, weftLine285, weftLine286, weftLine287, weftLine288, weftLine289, weftLine290, weftLine291, weftLine292, weftLine293, weftLine294, weftLine295, weftLine296, weftLine297, weftLine298, weftLine299, weftLine300, weftLine301, weftLine302, weftLine303, weftLine304, weftLine305, weftLine306, weftLine307, weftLine308, weftLine309, weftLine310, weftLine311, weftLine312, weftLine313, weftLine314, weftLine315, weftLine316, weftLine317, weftLine318, weftLine319, weftLine320 = 21, 30, 31, 35, 109, 111, 133, 134, 137, 138, 142, 145, 205, 183, 24, 190, 192, 193, 194, 258, 235, 236, 237, 238, 244, 125, 30, 32, 34, 104, 115, 106, 89, 191, 192, 194, 187, 218, 68, 64, 165, 102, 107, 108, 213, 53, 215, 222, 224, 225, 226, 229, 232, 263, 246, 252, 254, 268, 270, 42, 12, 13, 16, 30, 32, 36, 49, 50, 54, 56, 77, 87, 88, 67, 70, 69, 73, 74, 18, 29, 32, 52, 253, 301, 325, 204, 230, 216, 176, 180, 183, 189, 110, 141, 144, 148, 151, 156, 159, 169, 14, 165, 138, 32, 49, 27, 30, 50, 251, 299, 323, 202, 228, 214, 174, 178, 181, 187, 108, 139, 142, 146, 149, 154, 157, 167, 12, 163, 136, 26, 520, 523, 528, 544, 123, 447, 153, 440, 161, 175, 134, 123, 91, 116, 198, 195, 196, 197, 48, 49, 45, 14, 15, 39, 16, 17, 18, 19, 20, 21, 118, 119, 120, 51, 65, 67, 68, 69, 75, 80, 92, 142, 126, 127, 129, 130, 81, 200, 143, 162, 66, 34, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 75, 76, 79, 94, 96, 98, 100, 104, 106, 108, 110, 112, 113, 116, 127, 131, 133, 137, 138, 141, 149, 151, 153, 155, 157, 160, 163, 176, 178, 180, 182, 184, 186, 188, 189, 192, 201, 203, 205, 207, 209, 211, 213, 215, 217, 219, 221, 223, 225, 227, 74, 230, 628, 632, 67, 114, 41, 233, 235, 12, 13, 14, 15, 17, 19, 20, 21, 22, 30, 60, 64, 50, 23, 24, 28, 40, 25, 32, 34, 37, 52, 62, 89, 99, 107, 126, 130, 131, 133, 135, 138, 137, 22, 17, 19, 73, 80, 82, 55, 58, 50, 51, 52, 224, 183, 184, 227, 194, 195, 39, 41, 178, 207, 209, 214, 216, 168, 152, 126, 59, 88
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34, weftLine35, weftLine36, weftLine37, weftLine38, weftLine39, weftLine40, weftLine41, weftLine42, weftLine43, weftLine44, weftLine45, weftLine46, weftLine47, weftLine48, weftLine49, weftLine50, weftLine51, weftLine52, weftLine53, weftLine54, weftLine55, weftLine56, weftLine57, weftLine58, weftLine59, weftLine60, weftLine61, weftLine62, weftLine63, weftLine64, weftLine65, weftLine66, weftLine67, weftLine68, weftLine69, weftLine70, weftLine71, weftLine72, weftLine73, weftLine74, weftLine75, weftLine76, weftLine77, weftLine78, weftLine79, weftLine80, weftLine81, weftLine82, weftLine83, weftLine84, weftLine85, weftLine86, weftLine87, weftLine88, weftLine89, weftLine90, weftLine91, weftLine92, weftLine93, weftLine94, weftLine95, weftLine96, weftLine97, weftLine98, weftLine99, weftLine100, weftLine101, weftLine102, weftLine103, weftLine104, weftLine105, weftLine106, weftLine107, weftLine108, weftLine109, weftLine110, weftLine111, weftLine112, weftLine113, weftLine114, weftLine115, weftLine116, weftLine117, weftLine118, weftLine119, weftLine120, weftLine121, weftLine122, weftLine123, weftLine124, weftLine125, weftLine126, weftLine127, weftLine128, weftLine129, weftLine130, weftLine131, weftLine132, weftLine133, weftLine134, weftLine135, weftLine136, weftLine137, weftLine138, weftLine139, weftLine140, weftLine141, weftLine142, weftLine143, weftLine144, weftLine145, weftLine146, weftLine147, weftLine148, weftLine149, weftLine150, weftLine151, weftLine152, weftLine153, weftLine154, weftLine155, weftLine156, weftLine157, weftLine158, weftLine159, weftLine160, weftLine161, weftLine162, weftLine163, weftLine164, weftLine165, weftLine166, weftLine167, weftLine168, weftLine169, weftLine170, weftLine171, weftLine172, weftLine173, weftLine174, weftLine175, weftLine176, weftLine177, weftLine178, weftLine179, weftLine180, weftLine181, weftLine182, weftLine183, weftLine184, weftLine185, weftLine186, weftLine187, weftLine188, weftLine189, weftLine190, weftLine191, weftLine192, weftLine193, weftLine194, weftLine195, weftLine196, weftLine197, weftLine198, weftLine199, weftLine200, weftLine201, weftLine202, weftLine203, weftLine204, weftLine205, weftLine206, weftLine207, weftLine208, weftLine209, weftLine210, weftLine211, weftLine212, weftLine213, weftLine214, weftLine215, weftLine216, weftLine217, weftLine218, weftLine219, weftLine220, weftLine221, weftLine222, weftLine223, weftLine224, weftLine225, weftLine226, weftLine227, weftLine228, weftLine229, weftLine230, weftLine231, weftLine232, weftLine233, weftLine234, weftLine235, weftLine236, weftLine237, weftLine238, weftLine239, weftLine240, weftLine241, weftLine242, weftLine243, weftLine244, weftLine245, weftLine246, weftLine247, weftLine248, weftLine249, weftLine250, weftLine251, weftLine252, weftLine253, weftLine254, weftLine255, weftLine256, weftLine257, weftLine258, weftLine259, weftLine260, weftLine261, weftLine262, weftLine263, weftLine264, weftLine265, weftLine266, weftLine267, weftLine268, weftLine269, weftLine270, weftLine271, weftLine272, weftLine273, weftLine274, weftLine275, weftLine276, weftLine277, weftLine278, weftLine279, weftLine280, weftLine281, weftLine282, weftLine283, weftLine284, weftLine285, weftLine286, weftLine287, weftLine288, weftLine289, weftLine290, weftLine291, weftLine292, weftLine293, weftLine294, weftLine295, weftLine296, weftLine297, weftLine298, weftLine299, weftLine300, weftLine301, weftLine302, weftLine303, weftLine304, weftLine305, weftLine306, weftLine307, weftLine308, weftLine309, weftLine310, weftLine311, weftLine312, weftLine313, weftLine314, weftLine315, weftLine316, weftLine317, weftLine318, weftLine319, weftLine320 = 21, 30, 31, 35, 109, 111, 133, 134, 137, 138, 142, 145, 205, 183, 24, 190, 192, 193, 194, 258, 235, 236, 237, 238, 244, 125, 30, 32, 34, 104, 115, 106, 89, 191, 192, 194, 187, 218, 68, 64, 165, 102, 107, 108, 213, 53, 215, 222, 224, 225, 226, 229, 232, 263, 246, 252, 254, 268, 270, 42, 12, 13, 16, 30, 32, 36, 49, 50, 54, 56, 77, 87, 88, 67, 70, 69, 73, 74, 18, 29, 32, 52, 253, 301, 325, 204, 230, 216, 176, 180, 183, 189, 110, 141, 144, 148, 151, 156, 159, 169, 14, 165, 138, 32, 49, 27, 30, 50, 251, 299, 323, 202, 228, 214, 174, 178, 181, 187, 108, 139, 142, 146, 149, 154, 157, 167, 12, 163, 136, 26, 520, 523, 528, 544, 123, 447, 153, 440, 161, 175, 134, 123, 91, 116, 198, 195, 196, 197, 48, 49, 45, 14, 15, 39, 16, 17, 18, 19, 20, 21, 118, 119, 120, 51, 65, 67, 68, 69, 75, 80, 92, 142, 126, 127, 129, 130, 81, 200, 143, 162, 66, 34, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 75, 76, 79, 94, 96, 98, 100, 104, 106, 108, 110, 112, 113, 116, 127, 131, 133, 137, 138, 141, 149, 151, 153, 155, 157, 160, 163, 176, 178, 180, 182, 184, 186, 188, 189, 192, 201, 203, 205, 207, 209, 211, 213, 215, 217, 219, 221, 223, 225, 227, 74, 230, 628, 632, 67, 114, 41, 233, 235, 12, 13, 14, 15, 17, 19, 20, 21, 22, 30, 60, 64, 50, 23, 24, 28, 40, 25, 32, 34, 37, 52, 62, 89, 99, 107, 126, 130, 131, 133, 135, 138, 137, 17, 19, 22, 73, 80, 82, 55, 58, 50, 51, 52, 224, 183, 184, 227, 194, 195, 39, 41, 178, 207, 209, 214, 216, 168, 152, 126, 59, 88
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`

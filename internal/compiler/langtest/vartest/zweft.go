@@ -157,19 +157,17 @@ var weftKernel_observe = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "unicode/letter.go", Line: weftLine10, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "unicode/letter.go", Line: weftLine11, Format: "runtime error: integer divide by zero"},
 			{File: "unicode/letter.go", Line: weftLine12, Format: "runtime error: integer divide by zero"},
-			{File: "unicode/letter.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "unicode/letter.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "unicode/letter.go", Line: weftLine14, Format: "runtime error: integer divide by zero"},
+			{File: "unicode/letter.go", Line: weftLine13, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine14, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine14, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine16, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine16, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine17, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine16, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine17, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine17, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine18, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine19, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine19, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest", Name: "text", Kind: 1, Offset: 16},
@@ -203,7 +201,7 @@ var weftKernel_observe = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Size: 16, HostSize: 8, Parts: []cudaimpl.Part{
 				{Kind: 5, Elem: 3},
 			}, Cases: []cudaimpl.Case{
-				{Tag: 1, Name: "box", File: "variables.go", FirstLine: weftLine20, LastLine: weftLine20, Type: 4, Captures: []cudaimpl.Capture{
+				{Tag: 1, Name: "box", File: "variables.go", FirstLine: weftLine19, LastLine: weftLine19, Type: 4, Captures: []cudaimpl.Capture{
 					{From: 8, Size: 8, FromAddress: true, ToAddress: true},
 				}},
 			}},
@@ -241,7 +239,7 @@ var weftKernel_observe = cudaimpl.NewKernel(&cudaimpl.Code{
 				{Kind: 5, Elem: 11},
 			}, Cases: []cudaimpl.Case{
 				{Tag: 4, Name: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest.negate"},
-				{Tag: 5, Name: "scaled", File: "variables.go", FirstLine: weftLine21, LastLine: weftLine21, Type: 12, Captures: []cudaimpl.Capture{
+				{Tag: 5, Name: "scaled", File: "variables.go", FirstLine: weftLine20, LastLine: weftLine20, Type: 12, Captures: []cudaimpl.Capture{
 					{From: 8, Size: 8},
 				}},
 				{Tag: 6, Name: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest.rectangle.stretch-fm", Type: 13, Captures: []cudaimpl.Capture{
@@ -362,8 +360,8 @@ var weftKernel_record = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 72,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine21, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine21, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest", Name: "Step", Offset: 16},
@@ -396,8 +394,8 @@ var weftKernel_constants = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 64,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest", Name: "small", Kind: 2, Digest: 7538429734515106530},
@@ -429,11 +427,11 @@ var weftKernel_overwrite = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 64,
 		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine25, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine25, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine25, Format: "a kernel can't write to a package-level variable"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go", Line: weftLine24, Format: "a kernel can't write to a package-level variable"},
 		},
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest", Name: "Scratch", Offset: 16},
@@ -464,14 +462,14 @@ func _(p *observation) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "53bcc744139bb44e",
+var weftPTX = cudaimpl.Bundle(weftBundle, "ecc3f1e90932a51d",
 	"errors/errors.go: 74",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/vartest/settings.v1/settings.go: 30 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/vartest/variables.go: 36 13 1 32 3 19 10 1 1 1 1 1 2 1 2 1 1 3 1 2 1 1 1 1 2 5 8 1 2 4 8 1 2",
 	"unicode/letter.go: 92 1 1 1 3 1 9 1 1 1 1 2 3 8 1 1 1 3 1 9 1 1 1 1 2 3 21 2 1 2 1 9 3",
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25 = 32, 50, 119, 122, 125, 74, 171, 173, 174, 99, 110, 112, 132, 143, 145, 143, 116, 117, 114, 115, 36, 82, 154, 158, 166, 169
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24 = 32, 50, 119, 122, 125, 74, 171, 173, 174, 99, 110, 112, 132, 145, 143, 116, 117, 114, 115, 36, 82, 154, 158, 166, 169
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
