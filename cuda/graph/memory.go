@@ -25,6 +25,8 @@ func bytesOf[T any](v *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(v)
 func transferOf(op *order.Op) *memory.Transfer {
 	if t, ok := op.Work.(*memory.Transfer); ok {
 		return t
+	} else if box, ok := op.Work.(*memory.BoxTransfer); ok && box.Flat != nil {
+		return box.Flat
 	}
 	return new(memory.Transfer)
 }

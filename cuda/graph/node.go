@@ -88,6 +88,8 @@ func describe(op *order.Op) string {
 		return "kernel " + work.Name()
 	case *memory.Transfer:
 		return fmt.Sprintf("%v %d bytes", kind, work.Dst.Bytes())
+	case *memory.BoxTransfer:
+		return fmt.Sprintf("%v %d×%d×%d", kind, work.Dst.Size[0], work.Dst.Size[1], work.Dst.Size[2])
 	case coregraph.Region:
 		return fmt.Sprintf("%v %d bytes", kind, work.Bytes())
 	}

@@ -135,6 +135,8 @@ type Stream interface {
 	// Fill repeats a pattern of 1, 2 or 4 bytes, to which dst is aligned.
 	Fill(dst uint64, pattern []byte, count int) error
 	Launch(Function, *Launch) error
+	// Call runs a function on the host. It must return, and must not use the device.
+	Call(func()) error
 
 	// Record makes e stand for the stream's work so far.
 	Record(e Event) error

@@ -100,6 +100,23 @@ type Capturer interface {
 // Fragment is captured work, of which only its device knows more.
 type Fragment interface{ Destroy() error }
 
+// Capture returns the work that queue gives a new stream, which must be some.
+func Capture(c Context, queue func(Stream) error) (f Fragment, err error) {
+	s, err := c.NewStream(StreamConfig{})
+	if err != nil {
+		return nil, err
+	}
+	if err = s.BeginCapture(); err == nil {
+		queued := queue(s)
+		f, err = s.EndCapture()
+		err = Join(queued, err)
+	}
+	if err = Join(err, s.Destroy()); err != nil && f != nil {
+		return nil, Join(err, f.Destroy())
+	}
+	return f, err
+}
+
 // EndWith returns the steps and one more, which follows them all.
 func EndWith(steps []Step, last Step) []Step {
 	last.After = Ends(steps)[Arm{}]

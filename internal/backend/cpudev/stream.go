@@ -136,6 +136,8 @@ func (s *stream) Launch(f backend.Function, l *backend.Launch) error {
 	return s.addWork(run)
 }
 
+func (s *stream) Call(f func()) error { return s.addWork(f) }
+
 func (s *stream) Record(e backend.Event) error {
 	r := &record{done: make(chan struct{})}
 	s.mu.Lock()

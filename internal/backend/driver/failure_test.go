@@ -52,6 +52,7 @@ func typicalProgram(opts ...cuda.Option) (err error) {
 		func() { err = f.Launch(a, cuda.Threads(1), y) },
 		func() { h, err = cuda.AllocHost[int32](ctx, len(data)) },
 		func() { err = h.Copy(b, x) },
+		func() { err = a.Call(func() error { return nil }, h.ReadOnly()) },
 		func() { err = y.Copy(a, h) },
 		func() { err = b.Lend(func(cu.CUstream) error { return nil }, y) },
 		func() { err = end.Record(b) },

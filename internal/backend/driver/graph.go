@@ -6,12 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/weft-gpu/weft/internal/backend"
-	"github.com/weft-gpu/weft/internal/ffi"
 	"github.com/weft-gpu/weft/sys/cu"
 )
 
@@ -22,7 +19,7 @@ type Graph struct {
 	RawExec cu.CUgraphExec
 	c       *Context
 	nodes   []cu.CUgraphNode
-	calls   []uintptr // keys of hostCalls
+	calls   []*hostCall
 	// hasFragments says that it shares state with other graphs; see fragment.
 	hasFragments bool
 }
@@ -145,8 +142,8 @@ func (g *Graph) Destroy() (err error) {
 	if g.RawExec != 0 {
 		err = g.c.Destroy("cuGraphExecDestroy", func() error { return cu.GraphExecDestroy(g.RawExec) })
 	}
-	for _, key := range g.calls {
-		hostCalls.Delete(key)
+	for _, call := range g.calls {
+		call.forget()
 	}
 	return errors.Join(err, g.c.Destroy("cuGraphDestroy", func() error { return cu.GraphDestroy(g.Raw) }))
 }
@@ -215,27 +212,4 @@ func fillParams(s *backend.Step) *cu.CUDA_MEMSET_NODE_PARAMS {
 		Dst: cu.CUdeviceptr(s.Dst), Value: binary.LittleEndian.Uint32(s.Pattern[:]),
 		ElementSize: uint32(s.Width), Width: uint64(s.Bytes / s.Width), Height: 1,
 	}
-}
-
-// All host nodes pass through one trampoline, since a process can have few.
-var (
-	hostCalls  sync.Map // key → func()
-	hostKeys   atomic.Uintptr
-	trampoline = sync.OnceValue(func() uintptr {
-		return ffi.NewCallback(func(key uintptr) uintptr {
-			if call, ok := hostCalls.Load(key); ok {
-				call.(func())()
-			}
-			return 0
-		})
-	})
-)
-
-// hostParams lays out CUDA_HOST_NODE_PARAMS by hand: its datum is a number, which
-// Go must not see as a pointer.
-func (g *Graph) hostParams(call func()) *cu.CUDA_HOST_NODE_PARAMS {
-	key := hostKeys.Add(1)
-	hostCalls.Store(key, call)
-	g.calls = append(g.calls, key)
-	return (*cu.CUDA_HOST_NODE_PARAMS)(unsafe.Pointer(&[2]uintptr{trampoline(), key}))
 }

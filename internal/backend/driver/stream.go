@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"runtime"
+	"sync"
 	"unsafe"
 
 	"github.com/weft-gpu/weft/internal/backend"
@@ -22,6 +23,7 @@ type Stream struct {
 	borrowed  bool
 	call      *launchCall
 	probe     probe
+	calls     sync.Map // with each *hostCall that has yet to run for a key
 }
 
 // perThread lets other threads wait for a stream whose handle means a different
@@ -279,7 +281,7 @@ func (s *Stream) Sync() error {
 
 // Destroy implements backend.Stream.
 func (s *Stream) Destroy() error {
-	if s.borrowed {
+	if s.forgetCalls(); s.borrowed {
 		return nil
 	}
 	err := s.c.Destroy("cuStreamDestroy", func() error { return cu.StreamDestroy(s.tail) })

@@ -1,9 +1,7 @@
 package graph
 
 import (
-	"errors"
 	"fmt"
-	"runtime/debug"
 	"sync"
 
 	"github.com/weft-gpu/weft/internal/backend"
@@ -66,22 +64,9 @@ func (r *replays) end() {
 	}
 }
 
-// call runs a host node on a goroutine of its own, where nothing that it does can harm a
-// driver's thread. These are the one place where the driver calls Go, since later nodes
-// must wait for them.
+// call runs a host node.
 func (r *replays) call(step int, f func() error) {
-	done := make(chan error)
-	go func() {
-		err := errors.New("it ended its goroutine")
-		defer func() {
-			if v := recover(); v != nil {
-				err = fmt.Errorf("it panicked: %v\n\n%s", v, debug.Stack())
-			}
-			done <- err
-		}()
-		err = f()
-	}()
-	if err := <-done; err != nil {
+	if err := order.Isolated(f); err != nil {
 		r.fail(step, fmt.Errorf("a graph's host function failed: %w", err))
 	}
 }

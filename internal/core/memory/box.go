@@ -74,6 +74,17 @@ func (b *Box) index(x, y, z int) int { return z*b.Steps[1] + y*b.Steps[0] + x }
 // Spanned returns the memory that Span counts.
 func (b *Box) Spanned() View { return b.View.Part(0, b.Span()*b.Elem, b.Span()) }
 
+// Contains reports whether o is a region of b, and is not empty.
+func (b *Box) Contains(o *Box) bool {
+	off := o.View.off - b.View.off
+	if b.Empty() || o.Empty() || b.View.h == nil || b.View.h != o.View.h || b.Elem != o.Elem || b.Steps != o.Steps || off < 0 || off%b.Elem != 0 {
+		return false
+	}
+	off /= b.Elem
+	_, err := b.Region([3]int{off % b.Steps[1] % b.Steps[0], off % b.Steps[1] / b.Steps[0], off / b.Steps[1]}, o.Size[:])
+	return err == nil
+}
+
 // flat reports whether the box is one run of addresses.
 func (b *Box) flat() bool { return b.Array == 0 && b.Span() == b.Len() }
 

@@ -42,6 +42,8 @@ func CopyBox(s *order.Stream, dst, src Box) error {
 		return uploadBox(s, dst, src)
 	case dst.Go != nil:
 		return downloadBox(s, dst, src)
+	case s.Captured():
+		return s.Record(CopyBoxOp(s.Context(), dst, src))
 	case dst.flat() && src.flat():
 		return Copy(s, dst.Spanned(), src.Spanned())
 	case dst.mayClash(&src):
@@ -58,14 +60,14 @@ func CopyBox(s *order.Stream, dst, src Box) error {
 // copyBox is for boxes that share no element.
 func copyBox(s *order.Stream, dst, src Box) error {
 	accesses := []order.Access{src.View.Access(false), dst.write()}
-	_, err := s.SubmitAs(order.Derives, accesses, func(uint64) error { return queueBox(s, &dst, &src) })
+	_, err := s.SubmitAs(order.Derives, accesses, func(uint64) error { return queueBox(s.Backend(), &dst, &src) })
 	return err
 }
 
-func queueBox(s *order.Stream, dst, src *Box) error {
+func queueBox(s backend.Stream, dst, src *Box) error {
 	size := dst.Size
 	size[0] *= dst.Elem
-	return s.Backend().CopyBox(backend.BoxCopy{Dst: dst.place(), Src: src.place(), Size: size})
+	return s.CopyBox(backend.BoxCopy{Dst: dst.place(), Src: src.place(), Size: size})
 }
 
 // withDense lends f dense device memory of the same size as b.
@@ -176,7 +178,7 @@ func CopyBoxAcross(s *order.Stream, dst Box, from *order.Stream, src Box) error 
 	case s.Context().Backend().Reach(from.Context().Backend()) == backend.Apart:
 		return copyBoxByHost(s, dst, from, src)
 	}
-	return s.SubmitFrom(dst.write(), from, src.View.Access(false), func() error { return queueBox(s, &dst, &src) })
+	return s.SubmitFrom(dst.write(), from, src.View.Access(false), func() error { return queueBox(s.Backend(), &dst, &src) })
 }
 
 func copyBoxByHost(s *order.Stream, dst Box, from *order.Stream, src Box) error {

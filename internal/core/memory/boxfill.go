@@ -2,7 +2,9 @@ package memory
 
 import (
 	"bytes"
+	"iter"
 
+	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/core/order"
 )
 
@@ -19,33 +21,46 @@ func FillBox(s *order.Stream, dst Box, value []byte) error {
 	case dst.Go != nil:
 		fillInGo(&dst, value)
 		return nil
+	case s.Captured() && !dst.Empty():
+		return s.Record(FillBoxOp(s.Context(), dst, bytes.Clone(value)))
 	case dst.flat():
 		return Fill(s, dst.Spanned(), value)
 	}
-	// A new array is filled, and must not need as much memory again.
-	const leastPiece, parts = 256 << 10, 16
-	piece := min(max(dst.Len()*dst.Elem/parts, leastPiece), boxPieceBytes)
-	var first Box
-	for at, size := range dst.pieces(piece) {
-		first = dst.part(at, size)
-		break
-	}
+	first := dst.firstFillPiece()
 	return withDense(s, &first, func(pattern Box) error {
 		if err := Fill(s, pattern.View, value); err != nil {
 			return err
 		}
 		// As one operation, it leaves nothing between the rows spoilt.
 		_, err := s.SubmitAs(order.Derives, []order.Access{pattern.View.Access(false), dst.write()}, func(uint64) error {
-			for at, size := range dst.pieces(piece) {
-				to, from := dst.part(at, size), pattern.part([3]int{}, size)
-				if err := queueBox(s, &to, &from); err != nil {
-					return err
-				}
-			}
-			return nil
+			return queueFill(s.Backend(), &dst, &pattern)
 		})
 		return err
 	})
+}
+
+// fillPieces are small, since a new array is filled and must not need as much memory again.
+func (b *Box) fillPieces() iter.Seq2[[3]int, [3]int] {
+	const leastPiece, parts = 256 << 10, 16
+	return b.pieces(min(max(b.Len()*b.Elem/parts, leastPiece), boxPieceBytes))
+}
+
+func (b *Box) firstFillPiece() Box {
+	for at, size := range b.fillPieces() {
+		return b.part(at, size)
+	}
+	return Box{}
+}
+
+// queueFill copies dense memory of the first piece's size to each piece.
+func queueFill(s backend.Stream, dst, pattern *Box) error {
+	for at, size := range dst.fillPieces() {
+		to, from := dst.part(at, size), pattern.part([3]int{}, size)
+		if err := queueBox(s, &to, &from); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func fillInGo(dst *Box, value []byte) {
