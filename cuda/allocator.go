@@ -122,6 +122,9 @@ func (u *userAllocator) configure(cfg *memory.Config) {
 	}
 }
 
+// User returns the allocator as it was given, for other packages to ask what more it can do.
+func (u *userAllocator) User() Allocator { return u.a }
+
 func (u *userAllocator) Alloc(bytes int) (uint64, error) {
 	p, err := u.a.Alloc(u.c, bytes)
 	return uint64(p), err

@@ -24,6 +24,11 @@ func WithPortable() HostOption { return func(o *hostOptions) { o.cfg.Portable = 
 // GPU may read faster. Fill it within [Slice.Visit], which needs no copy.
 func WithWriteCombining() HostOption { return func(o *hostOptions) { o.cfg.WriteCombined = true } }
 
+// WithReadOnly is for [RegisterHost], whose slice then refuses writes. Memory that the
+// host can only read, such as a mapped file, needs it. A GPU that can't take such
+// memory gives an error that matches [errors.ErrUnsupported].
+func WithReadOnly() HostOption { return func(o *hostOptions) { o.cfg.ReadOnly = true } }
+
 // WithAlignment starts the memory at a multiple of a power of two.
 func WithAlignment(bytes int) HostOption { return func(o *hostOptions) { o.cfg.Align = bytes } }
 
@@ -54,6 +59,9 @@ func (c *Context) check() error {
 func AllocHost[T any](c *Context, n int, opts ...HostOption) (Slice[T], error) {
 	const op = "allocate host memory"
 	cfg, err := hostConfig(opts)
+	if err == nil && cfg.ReadOnly {
+		err = errors.New("new memory can't be read-only: that option is for RegisterHost")
+	}
 	if err = cmp.Or(err, c.check()); err != nil {
 		return Slice[T]{}, fail(op, err)
 	}
@@ -61,7 +69,8 @@ func AllocHost[T any](c *Context, n int, opts ...HostOption) (Slice[T], error) {
 }
 
 // RegisterHost page-locks the elements of a Go slice, and returns them as host
-// memory. Close unlocks them. Of the options, only [WithPortable] applies.
+// memory. Close unlocks them, and must come before a file of theirs is unmapped. Of the
+// options, only [WithPortable] and [WithReadOnly] apply.
 func RegisterHost[T any](c *Context, elems []T, opts ...HostOption) (Slice[T], error) {
 	const op = "register host memory"
 	cfg, err := hostConfig(opts)
@@ -71,12 +80,16 @@ func RegisterHost[T any](c *Context, elems []T, opts ...HostOption) (Slice[T], e
 	if err = cmp.Or(err, c.check()); err != nil {
 		return Slice[T]{}, fail(op, err)
 	}
-	return newSlice[T](op, len(elems), c.check, func(bytes int) (*order.Handle, error) {
+	d, err := newSlice[T](op, len(elems), c.check, func(bytes int) (*order.Handle, error) {
 		if sizeOf[T]() == 0 {
 			return c.store().AllocHost(bytes, cfg)
 		}
-		return c.store().Pin(bytesOf(elems), bytes, cfg.Portable)
+		return c.store().Pin(bytesOf(elems), bytes, cfg.PinConfig)
 	})
+	if cfg.ReadOnly {
+		d = sliceOf[T](d.view().Protect())
+	}
+	return d, err
 }
 
 // Host waits for the work that uses d, and returns its elements as a Go slice. It

@@ -1,13 +1,16 @@
 package cuda
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"sort"
 
 	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/backend/driver"
 	"github.com/weft-gpu/weft/internal/cpu"
+	"github.com/weft-gpu/weft/sys/cu"
 )
 
 func (f *Function) askAbout(op string, shape Shape, job func(*driver.Function, *backend.Grid) (int, error)) (int, error) {
@@ -23,8 +26,13 @@ func (f *Function) askAbout(op string, shape Shape, job func(*driver.Function, *
 // ActiveBlocks returns how many of the shape's blocks, with their dynamic shared
 // memory, one multiprocessor runs at once.
 func (f *Function) ActiveBlocks(shape Shape) (int, error) {
+	return f.ActiveBlocksWithFlags(shape, cu.CU_OCCUPANCY_DEFAULT)
+}
+
+// ActiveBlocksWithFlags is like ActiveBlocks, with flags for the driver's calculation.
+func (f *Function) ActiveBlocksWithFlags(shape Shape, flags cu.CUoccupancy_flags) (int, error) {
 	return f.askAbout("active blocks", shape, func(dev *driver.Function, g *backend.Grid) (int, error) {
-		return dev.ActiveBlocks(backend.AnyPlain, g)
+		return dev.ActiveBlocksWithFlags(g, flags)
 	})
 }
 
@@ -68,25 +76,46 @@ func (f *Function) AvailableSharedMemory(shape Shape, blocks int) (int, error) {
 // how many such blocks fill the device. If shared is not nil, it gives the bytes
 // of dynamic shared memory that a block of so many threads needs.
 func (f *Function) BestBlock(shared func(threads int) int) (threads, blocks int, err error) {
+	return f.BestBlockFor(BlockSearch{SharedMemory: shared})
+}
+
+// BlockSearch says which blocks [Function.BestBlockFor] may choose from.
+type BlockSearch struct {
+	// MaxThreads, if not zero, is the largest.
+	MaxThreads int
+	// SharedMemory, if set, gives the bytes of dynamic shared memory that one needs.
+	SharedMemory func(threads int) int
+	// Flags are for the driver's calculation.
+	Flags cu.CUoccupancy_flags
+}
+
+// BestBlockFor is like BestBlock, with a limit on the block's size and with flags.
+func (f *Function) BestBlockFor(search BlockSearch) (threads, blocks int, err error) {
 	err = f.do("best block", func(dev *driver.Function) error {
+		if err := notNegative("limit", search.MaxThreads); err != nil {
+			return err
+		}
 		room := dev.Context().Limits().SharedBytes - dev.SharedBytes()
-		largest, smallest := dev.MaxThreads(), 1
-		if fixed := f.core().FixedBlock(); fixed != 0 {
+		limit := cmp.Or(search.MaxThreads, math.MaxInt)
+		largest, smallest := min(dev.MaxThreads(), limit), 1
+		if fixed := f.core().FixedBlock(); fixed > limit {
+			return fmt.Errorf("the kernel's fixed block of %d threads exceeds the limit of %d", fixed, limit)
+		} else if fixed != 0 {
 			largest, smallest = fixed, fixed
 		}
 		for n := largest; n >= smallest; n = (n - 1) / cpu.WarpSize * cpu.WarpSize {
 			g := backend.Grid{Block: [3]int{n, 1, 1}}
-			if shared != nil {
-				g.SharedBytes = shared(n)
+			if search.SharedMemory != nil {
+				g.SharedBytes = search.SharedMemory(n)
 			}
 			if g.SharedBytes < 0 || g.SharedBytes > room {
 				continue
 			}
-			resident, err := dev.Resident(backend.AnyPlain, &g)
+			active, err := dev.ActiveBlocksWithFlags(&g, search.Flags)
 			if err != nil {
 				return err
 			}
-			if resident*n > blocks*threads {
+			if resident := active * dev.Context().Multiprocessors(); resident*n > blocks*threads {
 				threads, blocks = n, resident
 			}
 		}

@@ -39,11 +39,26 @@ func allocAnd[T any](s *cuda.Stream, n int, fill func(cuda.Slice[T]) error) (cud
 	return d, nil
 }
 
+// Exporter is a [cuda.Allocator] that makes the driver's handles for its memory itself, as
+// one must that has it from another process.
+type Exporter interface {
+	// ExportMemory returns the handle of the driver's allocation that p is in, and how many
+	// bytes into that it is. Alloc has returned p, and Free is not called while it is exported.
+	ExportMemory(c *cuda.Context, p cuda.DevicePtr) (handle cu.CUipcMemHandle, offset int, err error)
+}
+
+func exporterOf(h *order.Handle) (e Exporter, ok bool) {
+	if a, isUsers := memory.AllocatorOf(h).(interface{ User() cuda.Allocator }); isUsers {
+		e, ok = a.User().(Exporter)
+	}
+	return e, ok
+}
+
 // ExportSlice lets other processes open d, which may be a view, and is read-only
 // there if it is here. It does not wait for work on d.
 //
-// The memory must be from [Alloc], [Clone], [cuda.Plain], or an allocator that
-// cuts up memory from Plain or cudaMalloc. Otherwise the error matches
+// The memory must be from [Alloc], [Clone], [cuda.Plain], an [Exporter], or an allocator
+// that cuts up memory from Plain or cudaMalloc. Otherwise the error matches
 // [ErrNotShareable].
 func ExportSlice[T any](d cuda.Slice[T]) (*Export, error) {
 	x, err := exportSlice(d)
@@ -62,23 +77,36 @@ func exportSlice[T any](d cuda.Slice[T]) (*Export, error) {
 		if d.Kind() != cuda.DeviceMemory {
 			return fmt.Errorf("the slice is %v memory, so %w: copy it with ipc.Clone", d.Kind(), ErrNotShareable)
 		}
-		base, _, err := extent(gpu, d.Raw())
-		var raw cu.CUipcMemHandle
-		if err == nil {
-			err = gpu.Call("cuIpcGetMemHandle", func() error { return cu.IpcGetMemHandle(&raw, base) })
-		}
-		if errors.Is(err, cu.CUDA_ERROR_INVALID_VALUE) {
-			return fmt.Errorf("the slice is from a pool, or is otherwise not a plain allocation of this process, so %w: "+
-				"make it with ipc.Alloc, copy it with ipc.Clone, or open the context with cuda.WithAllocator(cuda.Plain{}) (%w)",
-				ErrNotShareable, err)
-		}
-		b.Driver, b.Offset, b.Len = raw.Reserved, uint64(d.Raw()-base), uint64(d.Len())
+		raw, offset, err := handleOf(gpu, foreign.View(d))
+		b.Driver, b.Offset, b.Len = raw.Reserved, uint64(offset), uint64(d.Len())
 		b.ElemKind, b.ElemSize = uint8(reflect.TypeFor[T]().Kind()), uint64(size)
 		if d.IsReadOnly() {
 			b.ReadOnly = 1
 		}
 		return err
 	})
+}
+
+// handleOf returns the driver's handle for the allocation that v is in, and v's offset in that.
+func handleOf(gpu *driver.Context, v memory.View) (raw cu.CUipcMemHandle, offset int, err error) {
+	if e, ok := exporterOf(v.Handle()); ok {
+		raw, offset, err = e.ExportMemory((*cuda.Context)(v.Handle().Context()), cuda.DevicePtr(v.Handle().Addr()))
+		if err == nil && (offset < 0 || offset > memory.MaxBytes) {
+			err = fmt.Errorf("the allocator gave the offset %d, which is outside any allocation", offset)
+		}
+		return raw, offset + v.Offset(), err
+	}
+	p := cuda.DevicePtr(v.Addr())
+	base, _, err := extent(gpu, p)
+	if err == nil {
+		err = gpu.Call("cuIpcGetMemHandle", func() error { return cu.IpcGetMemHandle(&raw, base) })
+	}
+	if errors.Is(err, cu.CUDA_ERROR_INVALID_VALUE) {
+		err = fmt.Errorf("the slice is from a pool, or is otherwise not a plain allocation of this process, so %w: "+
+			"make it with ipc.Alloc, copy it with ipc.Clone, or open the context with cuda.WithAllocator(cuda.Plain{}) (%w)",
+			ErrNotShareable, err)
+	}
+	return raw, int(p - base), err
 }
 
 func extent(gpu *driver.Context, p cuda.DevicePtr) (base cuda.DevicePtr, size uint64, err error) {

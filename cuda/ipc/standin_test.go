@@ -64,6 +64,39 @@ func TestAnExportKeepsItsSliceAndEvent(t *testing.T) {
 	})
 }
 
+// arena serves one allocation from a block whose handle it has.
+type arena struct {
+	block  cuda.DevicePtr
+	handle cu.CUipcMemHandle
+	offset int
+	err    error
+}
+
+func (a *arena) Alloc(*cuda.Context, int) (cuda.DevicePtr, error) { return a.block + 64, nil }
+func (a *arena) Free(*cuda.Context, cuda.DevicePtr, int) error    { return nil }
+
+func (a *arena) ExportMemory(_ *cuda.Context, p cuda.DevicePtr) (cu.CUipcMemHandle, int, error) {
+	return a.handle, int(p-a.block) + a.offset, a.err
+}
+
+func TestAnAllocatorMakesItsOwnHandles(t *testing.T) {
+	OnStandIn(t, func(d *standin.Driver, c, _ *cuda.Context) {
+		s := c.Stream()
+		block := Try(Clone(s, Try(cuda.Upload(s, Count(0, 100))).Must(t))).Must(t)
+		a := &arena{block: block.Raw()}
+		OK(t, c.Do(func() error { return cu.IpcGetMemHandle(&a.handle, a.block) }))
+		src := Try(cuda.AllocFrom[uint32](s, a, 8)).Must(t)
+		d.Fail("cuIpcGetMemHandle", 1, cu.CUDA_ERROR_UNKNOWN)
+		WantElems(t, s, Try(OpenSlice[uint32](c, fromAfar(Try(ExportSlice(src.Slice(2, 5))).Must(t)))).Must(t), Count(18, 3))
+
+		a.offset = -100
+		WantError(t, Try(ExportSlice(src)).Err, nil, "offset -36")
+		a.err = errors.New("mine")
+		WantError(t, Try(ExportSlice(src)).Err, a.err)
+		OK(t, block.Close())
+	})
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	OnStandIn(t, func(_ *standin.Driver, c, _ *cuda.Context) {
 		s := c.Stream()

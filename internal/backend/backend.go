@@ -31,7 +31,7 @@ type Context interface {
 	FreeHost(mem []byte) error
 	// Pin makes Go memory available to the device until Unpin, and returns the
 	// device's address for it.
-	Pin(mem []byte, portable bool) (uint64, error)
+	Pin(mem []byte, cfg PinConfig) (uint64, error)
 	Unpin(mem []byte) error
 
 	// Address returns the device's address for page-locked memory.
@@ -54,6 +54,14 @@ type Context interface {
 	// Do calls f with the context current on the calling thread.
 	Do(f func() error) error
 	Close() error
+}
+
+// PinConfig describes memory to pin.
+type PinConfig struct {
+	// Portable pins it for other contexts too.
+	Portable bool
+	// ReadOnly promises that no work writes it.
+	ReadOnly bool
 }
 
 // Reach is how close two devices are.

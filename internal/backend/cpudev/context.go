@@ -114,7 +114,7 @@ func (c *Context) FreeHost(mem []byte) error { return c.Free(address(mem)) }
 
 // Pin implements backend.Context. Like a driver it refuses to pin memory twice,
 // since work on the two would not be ordered.
-func (c *Context) Pin(mem []byte, _ bool) (uint64, error) {
+func (c *Context) Pin(mem []byte, _ backend.PinConfig) (uint64, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if _, ok := find(&c.pinned, address(mem), len(mem)); ok {

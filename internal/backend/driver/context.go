@@ -126,24 +126,33 @@ func (c *Context) release() error {
 	return c.insist("cuDevicePrimaryCtxRelease", func() error { return cu.DevicePrimaryCtxRelease(c.Device.Raw) })
 }
 
+// IsPrimary reports whether this is the device's primary context.
+func (c *Context) IsPrimary() (bool, error) {
+	if c.cfg.Adopt == 0 {
+		return !c.cfg.Separate, nil
+	}
+	var (
+		flags  uint32
+		active int32
+		raw    cu.CUcontext
+	)
+	// To retain one that is not active would make it.
+	if err := cu.DevicePrimaryCtxGetState(c.Device.Raw, &flags, &active); err != nil || active == 0 {
+		return false, c.check("cuDevicePrimaryCtxGetState", err)
+	}
+	if err := cu.DevicePrimaryCtxRetain(&raw, c.Device.Raw); err != nil {
+		return false, c.check("cuDevicePrimaryCtxRetain", err)
+	}
+	return raw == c.Raw, c.insist("cuDevicePrimaryCtxRelease", func() error { return cu.DevicePrimaryCtxRelease(c.Device.Raw) })
+}
+
 // RequirePrimary refuses any context but the device's primary one, for work with
 // libraries that know a GPU only by its ordinal.
 func (c *Context) RequirePrimary() error {
-	primary := !c.cfg.Separate
-	if c.cfg.Adopt != 0 {
-		var raw cu.CUcontext
-		if err := cu.DevicePrimaryCtxRetain(&raw, c.Device.Raw); err != nil {
-			return c.check("cuDevicePrimaryCtxRetain", err)
-		}
-		if err := c.insist("cuDevicePrimaryCtxRelease", func() error { return cu.DevicePrimaryCtxRelease(c.Device.Raw) }); err != nil {
-			return err
-		}
-		primary = raw == c.Raw
+	if primary, err := c.IsPrimary(); primary || err != nil {
+		return err
 	}
-	if !primary {
-		return fmt.Errorf("the other library works in the GPU's primary context, and this is a separate one: %w", errors.ErrUnsupported)
-	}
-	return nil
+	return fmt.Errorf("the other library works in the GPU's primary context, and this is a separate one: %w", errors.ErrUnsupported)
 }
 
 // Call makes the named driver call with the context current.
@@ -211,6 +220,9 @@ func (c *Context) pop() error {
 // Limits implements backend.Context.
 func (c *Context) Limits() *backend.Limits { return &c.limits }
 
+// Multiprocessors counts them.
+func (c *Context) Multiprocessors() int { return c.multiprocessors }
+
 // Reach implements backend.Context.
 func (c *Context) Reach(other backend.Context) backend.Reach {
 	switch gpu, ok := other.(*Context); {
@@ -275,12 +287,25 @@ func (c *Context) FreeHost(mem []byte) error {
 }
 
 // Pin implements backend.Context.
-func (c *Context) Pin(mem []byte, portable bool) (uint64, error) {
+func (c *Context) Pin(mem []byte, cfg backend.PinConfig) (uint64, error) {
 	flags := uint32(cu.CU_MEMHOSTREGISTER_DEVICEMAP)
-	if portable {
+	if cfg.Portable {
 		flags |= cu.CU_MEMHOSTREGISTER_PORTABLE
 	}
-	err := c.Call("cuMemHostRegister", func() error { return cu.MemHostRegister(unsafe.Pointer(&mem[0]), uint64(len(mem)), flags) })
+	register := func(flags uint32) error {
+		return c.Call("cuMemHostRegister", func() error { return cu.MemHostRegister(unsafe.Pointer(&mem[0]), uint64(len(mem)), flags) })
+	}
+	var err error
+	if !cfg.ReadOnly {
+		err = register(flags)
+	} else if err = register(flags | cu.CU_MEMHOSTREGISTER_READ_ONLY); errors.Is(err, errors.ErrUnsupported) {
+		// Memory that the host could write does as well without.
+		if register(flags) == nil {
+			err = nil
+		} else {
+			err = fmt.Errorf("the GPU can't register memory that is mapped only for reading: %w", err)
+		}
+	}
 	if err != nil {
 		return 0, err
 	}

@@ -202,6 +202,13 @@ func (f *Function) ActiveBlocks(variant int, g *backend.Grid) (int, error) {
 	})
 }
 
+// ActiveBlocksWithFlags is ActiveBlocks of [backend.AnyPlain], with flags for the driver.
+func (f *Function) ActiveBlocksWithFlags(g *backend.Grid, flags cu.CUoccupancy_flags) (int, error) {
+	return f.least(backend.AnyPlain, g, "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags", func(n *int32, entry cu.CUfunction) error {
+		return cu.OccupancyMaxActiveBlocksPerMultiprocessorWithFlags(n, entry, int32(count(g.Block)), uint64(g.SharedBytes), uint32(flags))
+	})
+}
+
 // ActiveClusters returns how many of g's clusters the device runs at once.
 func (f *Function) ActiveClusters(variant int, g *backend.Grid) (int, error) {
 	one := *g

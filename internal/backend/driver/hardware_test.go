@@ -126,6 +126,19 @@ func TestAGoSliceOfManagedMemoryNeverReachesTheNextAllocation(t *testing.T) {
 	})
 }
 
+func TestReadOnlyRegistrationFallsBackForMemoryThatCanBeWritten(t *testing.T) {
+	standin.Run(t, standin.Config{}, func(d *standin.Driver) { // whose device lacks the flag
+		ctx := open(t)
+		h, err := cuda.RegisterHost(ctx, []int32{7}, cuda.WithReadOnly())
+		ok(t, err)
+		wantElems(t, ctx.Stream(), h, 7)
+		wantError(t, h.Fill(ctx.Stream(), 0), cuda.ErrReadOnly)
+		d.Fail("cuMemHostRegister_v2", 2, cu.CUDA_ERROR_INVALID_VALUE)
+		_, err = cuda.RegisterHost(ctx, []int32{7}, cuda.WithReadOnly())
+		wantError(t, err, errors.ErrUnsupported, "mapped only for reading")
+	})
+}
+
 func TestACooperativeNodeNeedsNoDriverThatDescribesParameters(t *testing.T) {
 	standin.Run(t, standin.Config{Version: 12000}, func(d *standin.Driver) {
 		ctx := open(t)

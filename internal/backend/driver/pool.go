@@ -2,6 +2,7 @@ package driver
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"unsafe"
 
@@ -34,6 +35,15 @@ func (c *Context) NewPool() (backend.Pool, error) {
 		return nil, errors.Join(err, p.Destroy())
 	}
 	return p, nil
+}
+
+// DefaultPool returns the device's default pool.
+func (c *Context) DefaultPool() (backend.Pool, error) {
+	if !c.hasPools {
+		return nil, fmt.Errorf("the device has no memory pools: %w", errors.ErrUnsupported)
+	}
+	p := &Pool{c: c, borrowed: true}
+	return p, c.Call("cuDeviceGetDefaultMemPool", func() error { return cu.DeviceGetDefaultMemPool(&p.Raw, c.Device.Raw) })
 }
 
 // AdoptPool wraps a pool that foreign code made.

@@ -105,7 +105,7 @@ func (a *allocation) Pool() backend.Pool {
 func (a *allocation) Free(addr uint64, bytes int) error {
 	switch {
 	case a.pool != nil:
-		return a.pool.Free(addr, bytes)
+		return a.pool.free(addr)
 	case a.allocator != nil:
 		return a.allocator.Free(addr, bytes)
 	case a.free != nil:
@@ -116,9 +116,18 @@ func (a *allocation) Free(addr uint64, bytes int) error {
 
 func (a *allocation) Forget(bytes int) {
 	if a.pool != nil {
+		a.pool.account.refund(bytes)
 		a.pool.release()
 	}
 	a.store.account.refund(bytes)
+}
+
+// AllocatorOf returns the Allocator that some memory came from, or nil.
+func AllocatorOf(h *order.Handle) Allocator {
+	if a, ok := h.Resource().Source().(*allocation); ok && a.pool == nil {
+		return a.allocator
+	}
+	return nil
 }
 
 // OwnArray makes device memory that may have no address, and counts it towards

@@ -20,8 +20,9 @@ type HostAllocator interface {
 
 // HostConfig describes page-locked memory.
 type HostConfig struct {
-	Portable, WriteCombined bool
-	Align                   int // a power of two; zero for a page
+	backend.PinConfig
+	WriteCombined bool
+	Align         int // a power of two; zero for a page
 }
 
 // AllocHost returns zeroed, page-locked memory. Where it can, it locks memory of
@@ -43,18 +44,18 @@ func (m *Store) AllocHost(bytes int, cfg HostConfig) (*order.Handle, error) {
 	pages := (bytes + page - 1) / page * page
 	mem := make([]byte, pages+align)
 	skip := int(-uintptr(unsafe.Pointer(&mem[0])) & uintptr(align-1))
-	return m.Pin(mem[skip:skip+pages], bytes, cfg.Portable)
+	return m.Pin(mem[skip:skip+pages], bytes, cfg.PinConfig)
 }
 
 // Pin locks mem, and returns a handle to its first bytes.
-func (m *Store) Pin(mem []byte, bytes int, portable bool) (*order.Handle, error) {
+func (m *Store) Pin(mem []byte, bytes int, cfg backend.PinConfig) (*order.Handle, error) {
 	if err := m.ctx.Enter(); err != nil {
 		return nil, err
 	}
 	defer m.ctx.Leave()
 	var addr uint64
 	err := m.WithRoom(func() (err error) {
-		addr, err = m.dev.Pin(mem, portable)
+		addr, err = m.dev.Pin(mem, cfg)
 		return err
 	})
 	if err != nil {

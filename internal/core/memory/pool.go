@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weft-gpu/weft/internal/backend"
 	"github.com/weft-gpu/weft/internal/core/order"
@@ -16,7 +17,10 @@ type Pool struct {
 
 	dev    backend.Pool
 	store  *Store
-	handle *order.Handle // nil for the context's own
+	handle *order.Handle // nil for the context's own, and the device's
+
+	account account
+	limit   atomic.Int64
 }
 
 // pools are a context's pools.
@@ -25,6 +29,7 @@ type pools struct {
 	all     []*Pool
 	own     *Pool
 	ownMade bool
+	shared  *Pool // see DefaultPool
 }
 
 func (l *pools) list() []*Pool {
@@ -62,6 +67,26 @@ func (m *Store) Pool() (*Pool, error) {
 		}
 	}
 	return l.own, nil
+}
+
+// DefaultPool returns the pool that find does at the first call, and never destroys it.
+func (m *Store) DefaultPool(find func() (backend.Pool, error)) (*Pool, error) {
+	if err := m.ctx.Enter(); err != nil {
+		return nil, err
+	}
+	defer m.ctx.Leave()
+	l := &m.pools
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.shared == nil {
+		dev, err := find()
+		if err != nil {
+			return nil, err
+		}
+		l.shared = &Pool{dev: dev, store: m}
+		l.all = append(l.all, l.shared)
+	}
+	return l.shared, nil
 }
 
 // OwnPool takes over the pool that create returns. It lives until it or the
@@ -114,7 +139,26 @@ func (p *Pool) Drain() error {
 	return p.Do(func(backend.Pool) error { return p.store.service.drain() })
 }
 
-// Close does nothing to the context's own pool.
+// Limit returns what SetLimit was last given.
+func (p *Pool) Limit() int { return int(p.limit.Load()) }
+
+// SetLimit bounds the bytes in use, unless it is zero. The driver's own bound is fixed as
+// a pool is made, and only recent drivers have it.
+func (p *Pool) SetLimit(bytes int) { p.limit.Store(int64(bytes)) }
+
+// take allocates within the limit.
+func (p *Pool) take(s backend.Stream, bytes int) (uint64, error) {
+	if err := p.account.charge(bytes, p.Limit()); err != nil {
+		return 0, fmt.Errorf("the pool is %w", err)
+	}
+	addr, err := p.dev.Alloc(s, bytes)
+	if err != nil {
+		p.account.refund(bytes)
+	}
+	return addr, err
+}
+
+// Close does nothing to the context's own pool, or the device's.
 func (p *Pool) Close() error {
 	if p.handle == nil {
 		return nil
@@ -133,7 +177,7 @@ func (p *Pool) allocOn(s *order.Stream, bytes int) (addr uint64, ready order.Poi
 		}
 	}
 	ready, err = s.SubmitAs(order.Supplies, nil, func(uint64) (err error) {
-		addr, err = p.dev.Alloc(s.Backend(), bytes)
+		addr, err = p.take(s.Backend(), bytes)
 		return err
 	})
 	if err != nil {
@@ -150,9 +194,9 @@ func (p *Pool) release() {
 
 // Alloc makes a Pool an Allocator: the memory is ready for any stream.
 func (p *Pool) Alloc(bytes int) (addr uint64, err error) {
-	err = p.Do(func(dev backend.Pool) error {
+	err = p.Do(func(backend.Pool) error {
 		return p.store.Do(func(s backend.Stream) (err error) {
-			addr, err = dev.Alloc(s, bytes)
+			addr, err = p.take(s, bytes)
 			return err
 		})
 	})
@@ -160,7 +204,12 @@ func (p *Pool) Alloc(bytes int) (addr uint64, err error) {
 }
 
 // Free frees what Alloc returned, even if the pool has been closed since.
-func (p *Pool) Free(addr uint64, _ int) error {
+func (p *Pool) Free(addr uint64, bytes int) error {
+	defer p.account.refund(bytes)
+	return p.free(addr)
+}
+
+func (p *Pool) free(addr uint64) error {
 	if err := p.store.ctx.Enter(); err != nil {
 		return err
 	}

@@ -210,6 +210,9 @@ func (c *Context) unlink(r *Resource) {
 	r.origins, r.firstOrigin = nil, [1]origin{}
 }
 
+// Source is as in the Spec.
+func (r *Resource) Source() Source { return r.source }
+
 // Size is in bytes.
 func (r *Resource) Size() int { return r.size }
 

@@ -24,7 +24,7 @@ enum kind { DEAD, CONTEXT, MEMORY_BLOCK, HOST_BLOCK, STREAM, EVENT, MODULE, POOL
 
 struct object {
 	enum kind kind;
-	int device, borrowed, managed;
+	int device, borrowed, permanent, managed;
 	unsigned flags;
 	handle context, pool;
 	char *data;
@@ -66,7 +66,7 @@ long standin_launches(void) { return launches; }
 long standin_misuses(void) { return misuses; }
 long standin_live(long kind) {
 	long n = 0;
-	LOCKED(for (size_t i = 0; i < count; i++) n += objects[i].kind == kind);
+	LOCKED(for (size_t i = 0; i < count; i++) n += objects[i].kind == kind && !objects[i].permanent);
 	return n;
 }
 
@@ -101,7 +101,7 @@ static int create(handle *out, struct object o) {
 
 static int destroy(handle h, enum kind kind) {
 	struct object *o = get(h, kind);
-	if (!o) return misuse(INVALID_HANDLE);
+	if (!o || o->permanent) return misuse(INVALID_HANDLE);
 	if (kind == MEMORY_BLOCK) used[o->device] -= o->size;
 	if (!o->borrowed) free(o->data);
 	o->kind = DEAD;
@@ -261,15 +261,19 @@ API(cuPointerGetAttribute, INIT, (uint64_t *v, int which, address a), /* only th
 	*v = which == 11 ? (address)o->data : o->size)
 API(cuMemHostAlloc, CTX, (address *a, size_t n, unsigned flags), result = allocate(a, n, HOST_BLOCK, flags))
 API(cuMemFreeHost, CTX, (address a), result = release(a, HOST_BLOCK))
-API(cuMemHostRegister_v2, CTX, (char *p, size_t n, unsigned flags), handle h; create(&h, (struct object){HOST_BLOCK, .borrowed = 1, .flags = flags, .data = p, .size = n}))
+API(cuMemHostRegister_v2, CTX, (char *p, size_t n, unsigned flags), handle h; CHECK(!(flags & 8) || attribute(113), NOT_SUPPORTED); /* read-only */
+	create(&h, (struct object){HOST_BLOCK, .borrowed = 1, .flags = flags, .data = p, .size = n}))
 API(cuMemHostUnregister, CTX, (address a), result = release(a, HOST_BLOCK))
 API(cuMemHostGetDevicePointer_v2, CTX, (address *out, address a, unsigned flags), RANGE(a, 1); *out = a)
 API(cuMemHostGetFlags, CTX, (unsigned *flags, address a), RANGE(a, 1); *flags = block(a, 1)->flags)
 
 API(cuMemPoolCreate, INIT, (handle *p, void *props), CHECK(POOLS, NOT_SUPPORTED); create(p, (struct object){POOL}))
 API(cuMemPoolDestroy, INIT, (handle p), result = destroy(p, POOL))
-API(cuMemPoolSetAttribute, INIT, (handle p, int which, void *v), HANDLE(p, POOL))
-API(cuMemPoolGetAttribute, INIT, (handle p, int which, void *v), HANDLE(p, POOL); memset(v, 0, which < 4 ? 4 : 8))
+/* A pool's size has a bit for each policy of reuse that is off. The default pool is nobody's to destroy. */
+static handle default_pool;
+API(cuDeviceGetDefaultMemPool, INIT, (handle *p, int d), DEVICE(d); CHECK(POOLS, NOT_SUPPORTED); if (!default_pool) create(&default_pool, (struct object){POOL, .permanent = 1}); *p = default_pool)
+API(cuMemPoolSetAttribute, INIT, (handle p, int which, int *v), HANDLE(p, POOL); size_t *off = &get(p, POOL)->size; if (which < 4) *off = (*off & ~(1u << which)) | !*v << which)
+API(cuMemPoolGetAttribute, INIT, (handle p, int which, int *v), HANDLE(p, POOL); if (which < 4) *v = !(get(p, POOL)->size >> which & 1); else memset(v, 0, 8))
 API(cuMemPoolTrimTo, INIT, (handle p, size_t keep), HANDLE(p, POOL))
 API(cuMemAllocFromPoolAsync, CTX, (address *a, size_t n, handle p, handle s), HANDLE(p, POOL); ON(s); result = allocate(a, n, MEMORY_BLOCK, 0); if (result == OK) block(*a, n)->pool = p)
 API(cuMemAllocAsync, CTX, (address *a, size_t n, handle s), CHECK(POOLS, NOT_SUPPORTED); ON(s); result = allocate(a, n, MEMORY_BLOCK, 0))
@@ -372,6 +376,8 @@ API(cuLaunchKernelEx, INIT, (struct launch_config *c, handle f, void **params, v
 API(cuFuncGetParamInfo, CTX, (handle f, size_t i, size_t *offset, size_t *n), HANDLE(f, MODULE); CHECK(i == 0, INVALID_VALUE); *offset = 0; *n = 8)
 #endif
 API(cuOccupancyMaxActiveBlocksPerMultiprocessor, CTX, (int *n, handle f, int threads, size_t shared), HANDLE(f, MODULE); CHECK(threads > 0, INVALID_VALUE); *n = 2048 / threads)
+API(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, CTX, (int *n, handle f, int threads, size_t shared, unsigned flags), HANDLE(f, MODULE);
+	CHECK(threads > 0 && flags < 2, INVALID_VALUE); *n = 2048 / threads)
 API(cuOccupancyMaxPotentialBlockSize, CTX, (int *grid, int *threads, handle f, size_t (*shared_for)(int), size_t shared, int limit),
 	HANDLE(f, MODULE); if (shared_for) UNLOCKED(shared_for(1024)); *grid = 8; *threads = limit ? limit : 1024)
 
