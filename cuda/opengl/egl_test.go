@@ -1,14 +1,17 @@
 package opengl_test
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/opengl"
+	"github.com/weft-gpu/weft/cuda/pitched"
 	"github.com/weft-gpu/weft/cuda/texture"
 	. "github.com/weft-gpu/weft/internal/testing/checktest"
 	"github.com/weft-gpu/weft/internal/testing/devicetest"
 	. "github.com/weft-gpu/weft/internal/testing/sharetest"
+	"github.com/weft-gpu/weft/sys/cu"
 )
 
 func TestKernelsChangeAnOpenGLBuffer(t *testing.T) {
@@ -76,4 +79,30 @@ func TestAnOpenGLTextureIsAnArrayWithItsLevels(t *testing.T) {
 		WantError(t, kept.Download(s, got), cuda.ErrClosed)
 		OK(t, img.Close())
 	}
+}
+
+func TestAnEGLFrameIsReadAndWritten(t *testing.T) {
+	const width, height, n = 64, 8, 64 * 8
+	ctx := devicetest.GPU(t)
+	s, gl := ctx.Stream(), OpenOpenGL(t, ctx.Device())
+	name := gl.Texture(uint32(opengl.Texture2D), width, height, Count(0, n))
+	img, err := opengl.RegisterEGLImage(ctx, cu.EGLImageKHR(gl.EGLImage(name)), opengl.ReadWrite)
+	if errors.Is(err, errors.ErrUnsupported) {
+		t.Skip(err)
+	}
+	OK(t, err)
+	OK(t, opengl.MapFrame(s, img, func(f opengl.Frame) (err error) {
+		var plane pitched.Region[uint32]
+		if f.Pitched {
+			plane, err = opengl.PitchedPlane[uint32](f)
+		} else {
+			plane, err = opengl.ArrayPlane[uint32](f, 0)
+		}
+		OK(t, err)
+		d := Try(cuda.Alloc[uint32](s, n)).Must(t)
+		dense := Try(pitched.Of(d, width, height)).Must(t)
+		return errors.Join(pitched.Copy(s, dense, plane), AddSlowly(s, d, 10), pitched.Copy(s, plane, dense))
+	}))
+	Same(t, "values", gl.ReadTexture(name, 0, n), Count(10, n))
+	OK(t, img.Close())
 }

@@ -1,4 +1,4 @@
-// Package opengl lets kernels work on OpenGL's buffers and images where they are.
+// Package opengl lets kernels work on OpenGL's buffers and images, and EGL's frames, in place.
 //
 //	buf, err := opengl.RegisterBuffer(ctx, vbo, opengl.ReadWrite)
 //	...
@@ -107,11 +107,8 @@ func (r *resource) register(c *cuda.Context, what string, usage, allowed Usage, 
 	return err
 }
 
-// whileMapped calls f between mapping the resource and unmapping it, even if f panics.
-//
-// Neither is entered as a use of the resource, which would move its release to
-// another goroutine. The driver orders that itself.
-func (r *resource) whileMapped(s *cuda.Stream, f func() error) (err error) {
+// whileTaken calls f with the resource held, and kept from any other mapping.
+func (r *resource) whileTaken(s *cuda.Stream, f func() error) error {
 	switch {
 	case s == nil:
 		return report.ErrNilStream
@@ -127,19 +124,29 @@ func (r *resource) whileMapped(s *cuda.Stream, f func() error) (err error) {
 		return err
 	}
 	defer r.handle.Release()
-	err = foreign.Queue(s, nil, "cuGraphicsMapResources", func(raw cu.CUstream) error { return cu.GraphicsMapResources(1, &r.raw, raw) })
-	if err != nil {
-		return explain(err)
-	}
-	defer func() {
-		unmap := func(raw cu.CUstream) error { return cu.GraphicsUnmapResources(1, &r.raw, raw) }
-		if failed := foreign.Queue(s, nil, "cuGraphicsUnmapResources", unmap); failed != nil {
-			// Perhaps f closed the stream. The host supplies the order instead.
-			err = errors.Join(err, explain(failed), s.Context().Sync(),
-				r.gpu.Release("cuGraphicsUnmapResources", func() error { return unmap(0) }))
-		}
-	}()
 	return f()
+}
+
+// whileMapped calls f between mapping the resource and unmapping it, even if f panics.
+//
+// Neither is entered as a use of the resource, which would move its release to
+// another goroutine. The driver orders that itself.
+func (r *resource) whileMapped(s *cuda.Stream, f func() error) error {
+	return r.whileTaken(s, func() (err error) {
+		err = foreign.Queue(s, nil, "cuGraphicsMapResources", func(raw cu.CUstream) error { return cu.GraphicsMapResources(1, &r.raw, raw) })
+		if err != nil {
+			return explain(err)
+		}
+		defer func() {
+			unmap := func(raw cu.CUstream) error { return cu.GraphicsUnmapResources(1, &r.raw, raw) }
+			if failed := foreign.Queue(s, nil, "cuGraphicsUnmapResources", unmap); failed != nil {
+				// Perhaps f closed the stream. The host supplies the order instead.
+				err = errors.Join(err, explain(failed), s.Context().Sync(),
+					r.gpu.Release("cuGraphicsUnmapResources", func() error { return unmap(0) }))
+			}
+		}()
+		return f()
+	})
 }
 
 // Raw returns the driver's handle.

@@ -7,7 +7,9 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/opengl"
+	"github.com/weft-gpu/weft/cuda/pitched"
 	"github.com/weft-gpu/weft/cuda/texture"
+	"github.com/weft-gpu/weft/gpu"
 	. "github.com/weft-gpu/weft/internal/testing/checktest"
 	. "github.com/weft-gpu/weft/internal/testing/sharetest"
 	"github.com/weft-gpu/weft/internal/testing/standin"
@@ -69,5 +71,45 @@ func TestAnImageIsAnArrayWhileItIsMapped(t *testing.T) {
 			WantError(t, kept.Lend(s, func(cu.CUstream) error { return nil }), cuda.ErrClosed)
 			OK(t, img.Close())
 		}
+	})
+}
+
+func TestAnEGLFrameLendsItsPlanes(t *testing.T) {
+	OnStandIn(t, func(d *standin.Driver, _, c *cuda.Context) {
+		s, arrays := c.Stream(), Try(opengl.RegisterEGLImage(c, 1, opengl.WriteDiscard)).Must(t)
+		WantCall(t, d, "EGL image 1 flags 2")
+		var (
+			kept  opengl.Frame
+			plane texture.Array[uint32]
+		)
+		OK(t, opengl.MapFrame(s, arrays, func(f opengl.Frame) error {
+			kept, plane = f, Try(opengl.ArrayPlane[uint32](f, 1)).Must(t)
+			Equal(t, "size", plane.Size(), f.Size)
+			WantError(t, Try(opengl.ArrayPlane[uint32](f, 1)).Err, nil, "taken already")
+			WantError(t, Try(opengl.ArrayPlane[uint32](f, f.Planes)).Err, nil, "with 2 planes")
+			WantError(t, Try(opengl.ArrayPlane[float32](f, 0)).Err, nil, "are not")
+			WantError(t, Try(opengl.PitchedPlane[uint32](f)).Err, nil, "Frame.Pitched")
+			WantError(t, arrays.Close(), nil, "is mapped")
+			return nil
+		}))
+		WantError(t, Try(opengl.ArrayPlane[uint32](kept, 0)).Err, cuda.ErrClosed)
+		WantError(t, plane.Lend(s, func(cu.CUstream) error { return nil }), cuda.ErrClosed)
+
+		rows := Try(opengl.RegisterEGLImage(c, 2, opengl.ReadWrite)).Must(t)
+		for _, want := range []uint32{0, 7} {
+			OK(t, opengl.MapFrame(s, rows, func(f opengl.Frame) error {
+				WantError(t, Try(opengl.PitchedPlane[[4]uint8](f)).Err, nil, "are not [4]uint8")
+				p := Try(opengl.PitchedPlane[uint32](f)).Must(t)
+				stride, _ := p.Strides()
+				Equal(t, "size and stride", [3]int{p.Size().X, p.Size().Y, stride}, [3]int{3, 2, 4})
+				last, got := Try(p.Region(gpu.Dim{X: 2, Y: 1}, 1)).Must(t), []uint32{1}
+				OK(t, last.Download(s, got))
+				Equal(t, "the last element", got[0], want)
+				return pitched.Fill(s, last, 7)
+			}))
+		}
+		OK(t, errors.Join(arrays.Close(), rows.Close()))
+		WantError(t, Try(opengl.RegisterEGLImage(c, 0, opengl.ReadWrite)).Err, nil, "zero")
+		WantError(t, Try(opengl.ArrayPlane[uint32](opengl.Frame{}, 0)).Err, nil, "not from MapFrame")
 	})
 }

@@ -52,17 +52,24 @@ type Sparse struct {
 }
 
 // SparseProperties describes a sparse array of the layout. It allocates no memory.
-func SparseProperties[T gpu.Texel](c *cuda.Context, l Layout) (Sparse, error) {
-	var p cu.CUDA_ARRAY_SPARSE_PROPERTIES
-	err := unmapped(c, l, formatOf[T](), cu.CUDA_ARRAY3D_SPARSE, func(d device, raw handles) error {
-		if raw.mipmap != 0 {
-			return d.gpu.Call("cuMipmappedArrayGetSparseProperties", func() error { return cu.MipmappedArrayGetSparseProperties(&p, raw.mipmap) })
-		}
-		return d.gpu.Call("cuArrayGetSparseProperties", func() error { return cu.ArrayGetSparseProperties(&p, raw.levels[0]) })
+func SparseProperties[T gpu.Texel](c *cuda.Context, l Layout) (tiling Sparse, err error) {
+	err = unmapped(c, l, formatOf[T](), cu.CUDA_ARRAY3D_SPARSE, func(d device, raw handles) (err error) {
+		tiling, err = d.tiling(raw)
+		return err
 	})
+	return tiling, report.Fail("sparse properties", err)
+}
+
+func (d device) tiling(raw handles) (_ Sparse, err error) {
+	var p cu.CUDA_ARRAY_SPARSE_PROPERTIES
+	if raw.mipmap != 0 {
+		err = d.gpu.Call("cuMipmappedArrayGetSparseProperties", func() error { return cu.MipmappedArrayGetSparseProperties(&p, raw.mipmap) })
+	} else {
+		err = d.gpu.Call("cuArrayGetSparseProperties", func() error { return cu.ArrayGetSparseProperties(&p, raw.levels[0]) })
+	}
 	return Sparse{
 		Tile:      gpu.Dim{X: int(p.TileExtent.Width), Y: int(p.TileExtent.Height), Z: int(p.TileExtent.Depth)},
 		TailLevel: int(p.MiptailFirstLevel), TailBytes: int(p.MiptailSize),
 		SingleTail: p.Flags&cu.CU_ARRAY_SPARSE_PROPERTIES_SINGLE_MIPTAIL != 0,
-	}, report.Fail("sparse properties", err)
+	}, err
 }

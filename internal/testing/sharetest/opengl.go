@@ -11,7 +11,10 @@ import (
 var eglLoader = ffi.Library{Name: "EGL's loader", Linux: []string{"libEGL.so.1"}, Driver: true}
 
 // OpenGL is a context with no window, current on the test's goroutine.
-type OpenGL struct{ tb testing.TB }
+type OpenGL struct {
+	tb               testing.TB
+	display, context uintptr
+}
 
 func (g OpenGL) call(name string, args ...uintptr) uintptr {
 	g.tb.Helper()
@@ -40,7 +43,7 @@ func OpenOpenGL(tb testing.TB, d cuda.Device) OpenGL {
 	runtime.LockOSThread()
 	tb.Cleanup(runtime.UnlockOSThread)
 	const cudaOrdinal, platformDevice, openGLAPI = 0x323a, 0x313f, 0x30a2
-	g := OpenGL{tb}
+	g := OpenGL{tb: tb}
 	all, n := new([16]uintptr), new(int32)
 	g.call("eglQueryDevicesEXT", uintptr(len(all)), in(tb, all), in(tb, n))
 	for _, device := range all[:*n] {
@@ -59,6 +62,7 @@ func OpenOpenGL(tb testing.TB, d cuda.Device) OpenGL {
 			g.call("eglMakeCurrent", display, 0, 0, 0)
 			g.call("eglDestroyContext", display, context)
 		})
+		g.display, g.context = display, context
 		return g
 	}
 	tb.Skipf("none of EGL's %d devices is %v", *n, d)
@@ -105,4 +109,17 @@ func (g OpenGL) ReadTexture(name uint32, level, n int) []uint32 {
 	texels := make([]uint32, n)
 	g.must("glGetTextureImage", uintptr(name), uintptr(level), redInteger, unsigned, uintptr(4*n), in(g.tb, &texels[0]))
 	return texels
+}
+
+// EGLImage makes an image of a 2D texture's first level, and waits for OpenGL's work so far.
+func (g OpenGL) EGLImage(texture uint32) uintptr {
+	g.tb.Helper()
+	const fromTexture2D, preserved, none = 0x30b1, 0x30d2, 0x3038
+	image := g.call("eglCreateImageKHR", g.display, g.context, fromTexture2D, uintptr(texture), in(g.tb, &[3]int32{preserved, 1, none}))
+	if image == 0 {
+		g.tb.Skipf("EGL made no image: error %#x", uint32(g.call("eglGetError")))
+	}
+	g.tb.Cleanup(func() { g.call("eglDestroyImageKHR", g.display, image) })
+	g.must("glFinish")
+	return image
 }

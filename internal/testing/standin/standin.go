@@ -36,6 +36,9 @@ var shareSource string
 //go:embed c/memory.c
 var memorySource string
 
+//go:embed c/sparse.c
+var sparseSource string
+
 //go:embed c/graph.c
 var graphSource string
 
@@ -81,7 +84,7 @@ func Build(tb testing.TB, c Config) string {
 	for _, symbol := range c.Missing {
 		flags = append(flags, fmt.Sprintf("-D%s=missing_%[1]s", symbol))
 	}
-	return BuildLibrary(tb, "libcuda.so.1", source+shareSource+memorySource+graphSource, flags...)
+	return BuildLibrary(tb, "libcuda.so.1", source+shareSource+memorySource+graphSource+sparseSource, flags...)
 }
 
 // BuildLibrary compiles C source into a shared library in a new folder.

@@ -129,5 +129,14 @@ API(cuMipmappedArrayGetLevel, CTX, (handle *level, handle a, unsigned i), HANDLE
 API(cuArray3DGetDescriptor_v2, CTX, (struct array_desc *d, handle a), HANDLE(a, SHARE); *d = (struct array_desc){8, 4, 0, 3, 1})
 API(cuMipmappedArrayDestroy, CTX, (handle a), SHARED(a, MIPMAP); destroy(a, SHARE))
 
+/* ---- EGL. Image 1 is two arrays, and any other is 3 by 2 uint32s with a pitch of 4. ---- */
+
+struct egl_frame { uint64_t planes[3]; unsigned width, height, depth, pitch, count, channels, pitched, color, format; };
+
+API(cuGraphicsEGLRegisterImage, CTX, (handle *r, size_t image, unsigned flags), record("EGL image %zu flags %u", image, flags);
+	create(r, (struct object){SHARE, .flags = GL_RESOURCE, .data = image == 1 ? NULL : calloc(8, 4), .size = 32}))
+API(cuGraphicsResourceGetMappedEglFrame, CTX, (struct egl_frame *f, handle r, unsigned face, unsigned level), SHARED(r, GL_RESOURCE); address a = (address)get(r, SHARE)->data;
+	*f = a ? (struct egl_frame){{a}, 3, 2, 0, 16, 1, 1, 1, .format = 3} : (struct egl_frame){{r, r}, 8, 4, 0, 0, 2, 1, 0, .format = 3})
+
 API(cuProfilerStart, CTX, (void), record("start profiler on %d", current_device()))
 API(cuProfilerStop, CTX, (void), record("stop profiler on %d", current_device()))
