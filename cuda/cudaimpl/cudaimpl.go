@@ -101,6 +101,7 @@ const (
 	GridSync      = abi.GridSync
 	ClusterSync   = abi.ClusterSync
 	DynamicShared = abi.DynamicShared
+	Dependent     = abi.Dependent
 )
 
 // Code is a compiled kernel. Its fields are Kernel; [PTX]; and Vars, the [Address] of each

@@ -5,6 +5,8 @@ package graph_test
 
 import (
 	_ "embed"
+	"time"
+	"unsafe"
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
@@ -28,6 +30,40 @@ type advanceArgs struct {
 // advanceKernel returns the descriptor of the kernel [advance].
 func advanceKernel() *cuda.Kernel[advanceArgs] {
 	return weftKernel_advance
+}
+
+// launchRelay queues the kernel [relay] on s.
+func launchRelay(s *cuda.Stream, shape cuda.Shape, dst, src cuda.Slice[uint32], shift int) error {
+	return relayKernel().Launch(s, shape, relayArgs{dst, src, shift})
+}
+
+// relayArgs are the arguments of the kernel [relay].
+type relayArgs struct {
+	Dst   cuda.Slice[uint32]
+	Src   cuda.Slice[uint32]
+	Shift int
+}
+
+// relayKernel returns the descriptor of the kernel [relay].
+func relayKernel() *cuda.Kernel[relayArgs] {
+	return weftKernel_relay
+}
+
+// launchAwaitNext queues the kernel [awaitNext] on s.
+func launchAwaitNext(s *cuda.Stream, shape cuda.Shape, met, flag cuda.Slice[uint32], limit time.Duration) error {
+	return awaitNextKernel().Launch(s, shape, awaitNextArgs{met, flag, limit})
+}
+
+// awaitNextArgs are the arguments of the kernel [awaitNext].
+type awaitNextArgs struct {
+	Met   cuda.Slice[uint32]
+	Flag  cuda.Slice[uint32]
+	Limit time.Duration
+}
+
+// awaitNextKernel returns the descriptor of the kernel [awaitNext].
+func awaitNextKernel() *cuda.Kernel[awaitNextArgs] {
+	return weftKernel_awaitNext
 }
 
 // launchSaxpy queues the kernel [saxpy] on s.
@@ -315,6 +351,24 @@ func weftRun_advance(w *cudaimpl.Worker, args *advanceArgs) {
 	}
 }
 
+func weftRun_relay(w *cudaimpl.Worker, args *relayArgs) {
+	dst := cudaimpl.Elems(args.Dst)
+	src := cudaimpl.Elems(args.Src)
+	shift := args.Shift
+	for w.Next() {
+		relay(gpu.Thread(w.Thread()), dst, src, shift)
+	}
+}
+
+func weftRun_awaitNext(w *cudaimpl.Worker, args *awaitNextArgs) {
+	met := cudaimpl.Elems(args.Met)
+	flag := cudaimpl.Elems(args.Flag)
+	limit := args.Limit
+	for w.Next() {
+		awaitNext(gpu.Thread(w.Thread()), met, flag, limit)
+	}
+}
+
 func weftRun_saxpy(w *cudaimpl.Worker, args *saxpyArgs) {
 	a := args.A
 	x := cudaimpl.Elems(args.X)
@@ -478,6 +532,65 @@ var weftKernel_advance = cudaimpl.NewKernel(&cudaimpl.Code{
 	Origin: weftOrigin_external_test(0),
 }, weftRun_advance)
 
+var weftKernel_relay = cudaimpl.NewKernel(&cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name: "relay",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_relay_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 7, Y: 1, N: 1}, {X: 3, Y: 8}}},
+			{Entry: "weft_relay_plain"},
+			{Entry: "weft_relay"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 1, Y: 4}, {Op: cudaimpl.Min, X: 3, Y: 5}, {Op: cudaimpl.Add, X: 2, Y: 6}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Reciprocals: []cudaimpl.Reciprocal{
+			{Step: 1, Offset: 88},
+		},
+		Block: [3]int{1, 1, 1},
+		Params: []cudaimpl.Param{
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "shift", Offset: 80, Size: 8, Small: true},
+		},
+		ParamBytes: 96,
+		Uses:       cudaimpl.Dependent,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/dependent_test.go", Line: weftLine2_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/dependent_test.go", Line: weftLine2_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/dependent_test.go", Line: weftLine3_external_test, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/dependent_test.go", Line: weftLine3_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/dependent_test.go", Line: weftLine3_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	PTX:    weftPTX_external_test(1),
+	Origin: weftOrigin_external_test(1),
+}, weftRun_relay)
+
+var weftKernel_awaitNext = cudaimpl.NewKernel(&cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name: "awaitNext",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_awaitNext_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_awaitNext_plain"},
+			{Entry: "weft_awaitNext"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Params: []cudaimpl.Param{
+			{Name: "met", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "flag", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "limit", Offset: 80, Size: 8, Small: true},
+		},
+		ParamBytes: 88,
+		Uses:       cudaimpl.Atomics | cudaimpl.Dependent,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/dependent_test.go", Line: weftLine4_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/dependent_test.go", Line: weftLine4_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/dependent_test.go", Line: weftLine5_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/dependent_test.go", Line: weftLine5_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	PTX:    weftPTX_external_test(2),
+	Origin: weftOrigin_external_test(2),
+}, weftRun_awaitNext)
+
 var weftKernel_saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "saxpy",
@@ -494,12 +607,12 @@ var weftKernel_saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 88,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine2_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine2_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine6_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine6_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(1),
-	Origin: weftOrigin_external_test(1),
+	PTX:    weftPTX_external_test(3),
+	Origin: weftOrigin_external_test(3),
 }, weftRun_saxpy)
 
 var weftKernel_mix = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -518,12 +631,12 @@ var weftKernel_mix = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 84,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine3_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine3_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine7_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine7_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(2),
-	Origin: weftOrigin_external_test(2),
+	PTX:    weftPTX_external_test(4),
+	Origin: weftOrigin_external_test(4),
 }, weftRun_mix)
 
 var weftKernel_slowSet = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -541,8 +654,8 @@ var weftKernel_slowSet = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 68,
 	},
-	PTX:    weftPTX_external_test(3),
-	Origin: weftOrigin_external_test(3),
+	PTX:    weftPTX_external_test(5),
+	Origin: weftOrigin_external_test(5),
 }, weftRun_slowSet)
 
 var weftKernel_slowGet = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -558,8 +671,8 @@ var weftKernel_slowGet = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 80,
 	},
-	PTX:    weftPTX_external_test(4),
-	Origin: weftOrigin_external_test(4),
+	PTX:    weftPTX_external_test(6),
+	Origin: weftOrigin_external_test(6),
 }, weftRun_slowGet)
 
 var weftKernel_meet = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -579,16 +692,16 @@ var weftKernel_meet = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 96,
 		Uses:       cudaimpl.Atomics,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine4_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine4_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine5_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine5_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine6_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine6_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine9_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine9_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine10_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine10_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(5),
-	Origin: weftOrigin_external_test(5),
+	PTX:    weftPTX_external_test(7),
+	Origin: weftOrigin_external_test(7),
 }, weftRun_meet)
 
 var weftKernel_pick = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -608,15 +721,15 @@ var weftKernel_pick = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 96,
 		Uses:       cudaimpl.Atomics,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine7_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine7_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "Li"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine11_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine11_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine12_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine12_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine12_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "Li"},
 		},
 	},
-	PTX:    weftPTX_external_test(6),
-	Origin: weftOrigin_external_test(6),
+	PTX:    weftPTX_external_test(8),
+	Origin: weftOrigin_external_test(8),
 }, weftRun_pick)
 
 var weftKernel_tick = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -637,14 +750,14 @@ var weftKernel_tick = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 80,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine9_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine9_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine9_external_test, Format: "runtime error: integer divide by zero"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine10_external_test, Format: "%v%v", Args: "sW"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine13_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine13_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine13_external_test, Format: "runtime error: integer divide by zero"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine14_external_test, Format: "%v%v", Args: "sW"},
 		},
 	},
-	PTX:    weftPTX_external_test(7),
-	Origin: weftOrigin_external_test(7),
+	PTX:    weftPTX_external_test(9),
+	Origin: weftOrigin_external_test(9),
 }, weftRun_tick)
 
 var weftKernel_smear = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -662,12 +775,12 @@ var weftKernel_smear = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 80,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine11_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine11_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine15_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine15_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(8),
-	Origin: weftOrigin_external_test(8),
+	PTX:    weftPTX_external_test(10),
+	Origin: weftOrigin_external_test(10),
 }, weftRun_smear)
 
 var weftKernel_greet = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -685,13 +798,13 @@ var weftKernel_greet = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 64,
 		Uses:       cudaimpl.Print,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine12_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine12_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine12_external_test, Kind: 1, Format: "%v %v\n", Args: "sW"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine16_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine16_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine16_external_test, Kind: 1, Format: "%v %v\n", Args: "sW"},
 		},
 	},
-	PTX:    weftPTX_external_test(9),
-	Origin: weftOrigin_external_test(9),
+	PTX:    weftPTX_external_test(11),
+	Origin: weftOrigin_external_test(11),
 }, weftRun_greet)
 
 var weftKernel_part = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -709,13 +822,13 @@ var weftKernel_part = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 64,
 		Uses:       cudaimpl.Print,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine13_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine13_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine13_external_test, Kind: 1, Format: "%v %v\n", Args: "sW"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine17_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine17_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine17_external_test, Kind: 1, Format: "%v %v\n", Args: "sW"},
 		},
 	},
-	PTX:    weftPTX_external_test(10),
-	Origin: weftOrigin_external_test(10),
+	PTX:    weftPTX_external_test(12),
+	Origin: weftOrigin_external_test(12),
 }, weftRun_part)
 
 var weftKernel_triangle = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -732,11 +845,11 @@ var weftKernel_triangle = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 72,
 		Uses:       cudaimpl.Heap,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine14_external_test, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine18_external_test, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
 		},
 	},
-	PTX:    weftPTX_external_test(11),
-	Origin: weftOrigin_external_test(11),
+	PTX:    weftPTX_external_test(13),
+	Origin: weftOrigin_external_test(13),
 }, weftRun_triangle)
 
 var weftKernel_descend = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -756,15 +869,15 @@ var weftKernel_descend = cudaimpl.NewKernel(&cudaimpl.Code{
 		FrameBytes: 1216,
 		Uses:       cudaimpl.Recursive,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine15_external_test, Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine16_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine16_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine15_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine15_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine19_external_test, Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine20_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine20_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine19_external_test, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine19_external_test, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(12),
-	Origin: weftOrigin_external_test(12),
+	PTX:    weftPTX_external_test(14),
+	Origin: weftOrigin_external_test(14),
 }, weftRun_descend)
 
 var weftKernel_tally = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -779,8 +892,8 @@ var weftKernel_tally = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Package: "github.com/weft-gpu/weft/cuda/graph_test", Name: "total", Symbol: "weft_var1", Size: 4, Writes: true},
 		},
 	},
-	PTX:    weftPTX_external_test(13),
-	Origin: weftOrigin_external_test(13),
+	PTX:    weftPTX_external_test(15),
+	Origin: weftOrigin_external_test(15),
 	Vars: []cudaimpl.Address{
 		cudaimpl.AddressOf(&weight),
 		cudaimpl.AddressOf(&total),
@@ -808,17 +921,17 @@ var weftKernel_rotate = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 104,
 		Uses:       cudaimpl.Barriers | cudaimpl.GridSync,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine17_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine17_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine17_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "Li"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine18_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine18_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine19_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine19_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine21_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine21_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine21_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "Li"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine22_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine22_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine23_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine23_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(14),
-	Origin: weftOrigin_external_test(14),
+	PTX:    weftPTX_external_test(16),
+	Origin: weftOrigin_external_test(16),
 }, weftRun_rotate)
 
 var weftKernel_describeShape = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -837,12 +950,12 @@ var weftKernel_describeShape = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 64,
 		Uses:       cudaimpl.Barriers | cudaimpl.ClusterSync | cudaimpl.DynamicShared,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine20_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine20_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine24_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine24_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(15),
-	Origin: weftOrigin_external_test(15),
+	PTX:    weftPTX_external_test(17),
+	Origin: weftOrigin_external_test(17),
 }, weftRun_describeShape)
 
 var weftKernel_slowPaint = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -861,13 +974,13 @@ var weftKernel_slowPaint = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 108,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine21_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine21_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine21_external_test, Format: "gpu: Set2D needs a 2D surface"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine25_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine25_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine25_external_test, Format: "gpu: Set2D needs a 2D surface"},
 		},
 	},
-	PTX:    weftPTX_external_test(16),
-	Origin: weftOrigin_external_test(16),
+	PTX:    weftPTX_external_test(18),
+	Origin: weftOrigin_external_test(18),
 }, weftRun_slowPaint)
 
 var weftKernel_sampleRow = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -885,31 +998,38 @@ var weftKernel_sampleRow = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 152,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine22_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine22_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine22_external_test, Format: "gpu: Sample2D needs a 2D texture"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine26_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine26_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go", Line: weftLine26_external_test, Format: "gpu: Sample2D needs a 2D texture"},
 		},
 	},
-	PTX:    weftPTX_external_test(17),
-	Origin: weftOrigin_external_test(17),
+	PTX:    weftPTX_external_test(19),
+	Origin: weftOrigin_external_test(19),
 }, weftRun_sampleRow)
+
+// If a line below doesn't compile, a type's layout has changed: run weft gen.
+func _(p *time.Duration) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-8]
+}
 
 //go:embed zweft_external_test.bin
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "091a49382d13581e",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "8dc04e5023e77569",
 	"github.com/weft-gpu/weft/cuda/graph_test/branch_test.go: 17 1",
+	"github.com/weft-gpu/weft/cuda/graph_test/dependent_test.go: 21 2 7 1 2",
 	"github.com/weft-gpu/weft/cuda/graph_test/kernels_test.go: 14 1 8 1 5 1 9 1 9 7 1 1 2 8 1 2 7 1 10 1 1 5 4 1 5 2 1 2 1 6 1 2 4 8 7 1 1 2 1 2 1 1 6 1 2 6 5 1",
 )
 
-const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test, weftLine22_external_test = 17, 18, 15, 24, 56, 57, 60, 68, 71, 78, 79, 90, 96, 100, 109, 125, 121, 142, 145, 149, 156, 164, 170
+const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test, weftLine22_external_test, weftLine23_external_test, weftLine24_external_test, weftLine25_external_test, weftLine26_external_test = 17, 18, 23, 21, 30, 33, 15, 24, 56, 57, 60, 68, 71, 78, 79, 90, 96, 100, 109, 125, 121, 142, 145, 149, 156, 164, 170
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_external_test = cudaimpl.Origins(`
 home	github.com/weft-gpu/weft/cuda/graph	github.com/weft-gpu/weft
 package	github.com/weft-gpu/weft/cuda/graph	graph_test	github.com/weft-gpu/weft		tests
 whole	advance	49507da835118bda	github.com/weft-gpu/weft/gpu
+whole	awaitNext	5e6868463d69f012	github.com/weft-gpu/weft/gpu,time
 whole	depth	ffd362bb23e7db14
 whole	descend	fd7a0f47987f7cb9	github.com/weft-gpu/weft/gpu
 whole	describeShape	8a1f9c75f3dea669	github.com/weft-gpu/weft/gpu
@@ -919,6 +1039,7 @@ whole	meet	bcd4bcc23123572d	github.com/weft-gpu/weft/gpu,time
 whole	mix	ec1eb1e8d51c6c6b	github.com/weft-gpu/weft/gpu
 whole	part	fc8b394e4b8bfc3b	fmt,github.com/weft-gpu/weft/gpu
 whole	pick	cfb71876aef78ad2	github.com/weft-gpu/weft/gpu
+whole	relay	81a750c63fc26637	github.com/weft-gpu/weft/gpu,time
 whole	rotate	f6d3b8b4820de59a	github.com/weft-gpu/weft/gpu,time
 whole	sampleRow	3eb700c277794f2c	github.com/weft-gpu/weft/gpu
 whole	saxpy	f1c254fd2d297fb9	github.com/weft-gpu/weft/gpu
@@ -941,22 +1062,24 @@ absent	int
 absent	len
 absent	panic
 absent	uint32
-kernel	github.com/weft-gpu/weft/cuda/graph_test.advanceArgs	0 24 31
-kernel	github.com/weft-gpu/weft/cuda/graph_test.saxpyArgs	12 27 29
-kernel	github.com/weft-gpu/weft/cuda/graph_test.mixArgs	7 29 31
-kernel	github.com/weft-gpu/weft/cuda/graph_test.slowSetArgs	5 15 31
-kernel	github.com/weft-gpu/weft/cuda/graph_test.slowGetArgs	5 13 26 31
-kernel	github.com/weft-gpu/weft/cuda/graph_test.meetArgs	6 31
-kernel	github.com/weft-gpu/weft/cuda/graph_test.pickArgs	9 31
-kernel	github.com/weft-gpu/weft/cuda/graph_test.tickArgs	19 30-31
-kernel	github.com/weft-gpu/weft/cuda/graph_test.smearArgs	16-17 31
-kernel	github.com/weft-gpu/weft/cuda/graph_test.greetArgs	4 31
-kernel	github.com/weft-gpu/weft/cuda/graph_test.partArgs	8 31
-kernel	github.com/weft-gpu/weft/cuda/graph_test.triangleArgs	21 23 28-29 31
-kernel	github.com/weft-gpu/weft/cuda/graph_test.descendArgs	1-2 31
-kernel	github.com/weft-gpu/weft/cuda/graph_test.tallyArgs	18 20 22 31
-kernel	github.com/weft-gpu/weft/cuda/graph_test.rotateArgs	5 10 31
-kernel	github.com/weft-gpu/weft/cuda/graph_test.describeShapeArgs	3 25 28-29
-kernel	github.com/weft-gpu/weft/cuda/graph_test.slowPaintArgs	5 14 27-28
-kernel	github.com/weft-gpu/weft/cuda/graph_test.sampleRowArgs	11 27
+kernel	github.com/weft-gpu/weft/cuda/graph_test.advanceArgs	0 26 33
+kernel	github.com/weft-gpu/weft/cuda/graph_test.relayArgs	6 11 30-31 33
+kernel	github.com/weft-gpu/weft/cuda/graph_test.awaitNextArgs	1 33
+kernel	github.com/weft-gpu/weft/cuda/graph_test.saxpyArgs	14 29 31
+kernel	github.com/weft-gpu/weft/cuda/graph_test.mixArgs	8 31 33
+kernel	github.com/weft-gpu/weft/cuda/graph_test.slowSetArgs	6 17 33
+kernel	github.com/weft-gpu/weft/cuda/graph_test.slowGetArgs	6 15 28 33
+kernel	github.com/weft-gpu/weft/cuda/graph_test.meetArgs	7 33
+kernel	github.com/weft-gpu/weft/cuda/graph_test.pickArgs	10 33
+kernel	github.com/weft-gpu/weft/cuda/graph_test.tickArgs	21 32-33
+kernel	github.com/weft-gpu/weft/cuda/graph_test.smearArgs	18-19 33
+kernel	github.com/weft-gpu/weft/cuda/graph_test.greetArgs	5 33
+kernel	github.com/weft-gpu/weft/cuda/graph_test.partArgs	9 33
+kernel	github.com/weft-gpu/weft/cuda/graph_test.triangleArgs	23 25 30-31 33
+kernel	github.com/weft-gpu/weft/cuda/graph_test.descendArgs	2-3 33
+kernel	github.com/weft-gpu/weft/cuda/graph_test.tallyArgs	20 22 24 33
+kernel	github.com/weft-gpu/weft/cuda/graph_test.rotateArgs	6 12 33
+kernel	github.com/weft-gpu/weft/cuda/graph_test.describeShapeArgs	4 27 30-31
+kernel	github.com/weft-gpu/weft/cuda/graph_test.slowPaintArgs	6 16 29-30
+kernel	github.com/weft-gpu/weft/cuda/graph_test.sampleRowArgs	13 29
 `)

@@ -109,6 +109,9 @@ const (
 	ClusterSync
 	// DynamicShared: the kernel reads its shape's dynamic shared memory.
 	DynamicShared
+	// Dependent: from compute capability 9.0, each thread first waits for the kernel ahead of
+	// it, so the launch may start before that has ended.
+	Dependent
 )
 
 // Var is a package-level variable whose value the host sets for each context.

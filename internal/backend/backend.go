@@ -40,6 +40,9 @@ type Context interface {
 	Extent(addr uint64) (base uint64, bytes int, err error)
 	// Reserve returns nil if the device has no virtual memory.
 	Reserve(bytes int) (Reservation, error)
+	// Persist sets aside cache for some memory until Unpersist, or returns nil if it has none.
+	Persist(addr uint64, bytes int) (*Window, error)
+	Unpersist(*Window) error
 	// NewPool returns nil if the device has no pools.
 	NewPool() (Pool, error)
 
@@ -235,7 +238,8 @@ type Grid struct {
 	Cluster       [3]int // zero for none
 	SharedBytes   int    // dynamic
 	Cooperative   bool
-	Fill          bool // see Traits.ChoosesFill
+	Fill          bool    // see Traits.ChoosesFill
+	Window        *Window // nil for none
 }
 
 // Launch is one run of a Function. The callee keeps no part of it but Host.

@@ -34,6 +34,7 @@ type Spec struct {
 	Block                       [3]int // zero if not given
 	Resident                    int    // likewise
 	Strict, FastMath, Unchecked bool
+	Dependent                   bool
 	Listed                      []Listed
 	// Constants are those that the options came from.
 	Constants []types.Object
@@ -184,7 +185,9 @@ func compile(spec Spec, cfg Config, variables *globals.Analysis, library *lower.
 	}
 	p := lowered.Program
 	p.Kernel.Name, p.Kernel.Block, p.Strict, p.FastMath = spec.Name, spec.Block, spec.Strict, spec.FastMath
-	p.Resident = spec.Resident
+	if p.Resident = spec.Resident; spec.Dependent && canBeDependent(p) {
+		p.Kernel.Uses |= abi.Dependent
+	}
 	for _, l := range spec.Listed {
 		i := slices.IndexFunc(p.Inputs, func(in ir.Input) bool { return in.Param == l.Param })
 		if p.Kernel.Params[l.Param].Kind == abi.SliceParam {
@@ -241,6 +244,9 @@ func modules(p *ir.Program, library *lower.Library, cfg Config) ([]ptx.Module, e
 		plain, next, err := expander.For(arch)
 		if err != nil {
 			return nil, err
+		}
+		if p.Kernel.Uses&abi.Dependent != 0 && arch < ptx.DependentArch {
+			next = min(cmp.Or(next, ptx.DependentArch), ptx.DependentArch)
 		}
 		m := ptx.Write(plain, ptx.Target{Arch: arch})
 		if p.Kernel, arch = plain.Kernel, next; len(list) == 0 || !m.SameCode(list[len(list)-1]) {

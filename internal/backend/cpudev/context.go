@@ -147,6 +147,12 @@ func (c *Context) Extent(addr uint64) (base uint64, bytes int, err error) {
 	return 0, 0, fmt.Errorf("%#x is not in the device's memory", addr)
 }
 
+// Persist implements backend.Context. A program has no say in what a CPU caches.
+func (c *Context) Persist(uint64, int) (*backend.Window, error) { return nil, nil }
+
+// Unpersist implements backend.Context.
+func (c *Context) Unpersist(*backend.Window) error { return nil }
+
 // NewPool implements backend.Context.
 func (c *Context) NewPool() (backend.Pool, error) { return nil, nil }
 

@@ -74,9 +74,12 @@ func (g *Graph) addSteps(steps []backend.Step) error {
 	a := &arms{ends: backend.Ends(steps), graphs: map[backend.Arm]cu.CUgraph{{}: g.Raw}}
 	for i := range steps {
 		var err error
-		if s := &steps[i]; s.Kind == backend.BranchStep {
+		switch s := &steps[i]; {
+		case s.Kind == backend.BranchStep:
 			g.nodes[i], err = g.addBranch(a, i, s)
-		} else {
+		case takesProgrammaticEdge(steps, s):
+			err = g.addDependent(i, s)
+		default:
 			err = g.add(&g.nodes[i], a.graphs[s.Within], g.nodesAt(s.After), s)
 		}
 		if err != nil {

@@ -57,6 +57,7 @@ func failEachCall(t *testing.T, d *standin.Driver, program func() error) {
 }
 
 func TestBranchesBecomeConditionalNodes(t *testing.T) {
+	t.Parallel()
 	standin.Run(t, standin.Config{Version: 12040}, func(d *standin.Driver) {
 		var got string
 		program := func() error { return branchProgram(func() { got = d.Last() }) }
@@ -70,6 +71,7 @@ func TestBranchesBecomeConditionalNodes(t *testing.T) {
 }
 
 func TestBranchesNeedANewerDriver(t *testing.T) {
+	t.Parallel()
 	standin.Run(t, standin.Config{Version: 12030}, func(d *standin.Driver) {
 		wantError(t, branchProgram(func() {}), errors.ErrUnsupported, "CUDA 12.4", "for 12.3")
 		if live := d.Live(); len(live) > 0 {
@@ -79,6 +81,7 @@ func TestBranchesNeedANewerDriver(t *testing.T) {
 }
 
 func TestTheKernelThatSetsAConditionAssembles(t *testing.T) {
+	t.Parallel()
 	if _, err := os.Stat("branch.ptx"); err != nil {
 		t.Skip("needs the source")
 	}

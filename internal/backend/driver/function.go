@@ -20,10 +20,11 @@ type Function struct {
 	entries []atomic.Pointer[entry]
 	// whole is the module of all the entries. Without it, each variant of kernel gets
 	// a module of its own, which is cut from text.
-	whole  *Module
-	kernel *abi.Kernel
-	text   string
-	loadMu sync.Mutex
+	whole     *Module
+	kernel    *abi.Kernel
+	text      string
+	loadMu    sync.Mutex
+	dependent bool // see waitsFirst
 }
 
 // Function finds a kernel's entry points.
@@ -243,7 +244,7 @@ func (f *Function) askClusters(name string, ask func(*int32, cu.CUfunction, *cu.
 // so that launching does not allocate.
 type launchCall struct {
 	config cu.CUlaunchConfig
-	attrs  [2]cu.CUlaunchAttribute
+	attrs  [4]cu.CUlaunchAttribute
 	// extra is the list that passes arguments as one buffer.
 	extra struct {
 		bufferKey uintptr
@@ -260,24 +261,30 @@ func (call *launchCall) configure(g *backend.Grid, s cu.CUstream) {
 	c.GridDimX, c.GridDimY, c.GridDimZ = uint32(g.Blocks[0]), uint32(g.Blocks[1]), uint32(g.Blocks[2])
 	c.BlockDimX, c.BlockDimY, c.BlockDimZ = uint32(g.Block[0]), uint32(g.Block[1]), uint32(g.Block[2])
 	c.SharedMemBytes, c.HStream, c.Attrs, c.NumAttrs = uint32(g.SharedBytes), s, nil, 0
-	add := func(id cu.CUlaunchAttributeID) *cu.CUlaunchAttributeValue {
-		a := &call.attrs[c.NumAttrs]
-		*a = cu.CUlaunchAttribute{Id: id}
-		c.Attrs, c.NumAttrs = &call.attrs[0], c.NumAttrs+1
-		return &a.Value
+	if g.Window != nil {
+		setWindow(call.add(cu.CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW), g.Window)
 	}
 	if g.Cooperative {
-		*add(cu.CU_LAUNCH_ATTRIBUTE_COOPERATIVE).Cooperative() = 1
+		*call.add(cu.CU_LAUNCH_ATTRIBUTE_COOPERATIVE).Cooperative() = 1
 	}
 	if g.Cluster[0] != 0 {
-		dim := add(cu.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).ClusterDim()
+		dim := call.add(cu.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).ClusterDim()
 		dim.X, dim.Y, dim.Z = uint32(g.Cluster[0]), uint32(g.Cluster[1]), uint32(g.Cluster[2])
 	}
 }
 
+func (call *launchCall) add(id cu.CUlaunchAttributeID) *cu.CUlaunchAttributeValue {
+	c := &call.config
+	a := &call.attrs[c.NumAttrs]
+	*a = cu.CUlaunchAttribute{Id: id}
+	c.Attrs, c.NumAttrs = &call.attrs[0], c.NumAttrs+1
+	return &a.Value
+}
+
 // Launch implements backend.Stream.
 func (s *Stream) Launch(function backend.Function, l *backend.Launch) error {
-	e, err := function.(*Function).entryFor(l)
+	f := function.(*Function)
+	e, err := f.entryFor(l)
 	if err != nil {
 		return err
 	}
@@ -287,7 +294,9 @@ func (s *Stream) Launch(function backend.Function, l *backend.Launch) error {
 		s.call.extra.size = &s.call.size
 	}
 	call := s.call
-	call.configure(&l.Grid, s.Raw)
+	if call.configure(&l.Grid, s.Raw); f.isDependent(&l.Grid) {
+		*call.add(cu.CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION).ProgrammaticStreamSerializationAllowed() = 1
+	}
 	var extra *unsafe.Pointer
 	if len(l.Params) > 0 {
 		call.extra.buffer, call.size = &l.Params[0], uint64(len(l.Params))

@@ -15,11 +15,12 @@ import (
 // Graph is an instantiated graph. It keeps the graph that it was made from, whose
 // nodes name its own.
 type Graph struct {
-	Raw     cu.CUgraph
-	RawExec cu.CUgraphExec
-	c       *Context
-	nodes   []cu.CUgraphNode
-	calls   []*hostCall
+	Raw       cu.CUgraph
+	RawExec   cu.CUgraphExec
+	c         *Context
+	nodes     []cu.CUgraphNode
+	calls     []*hostCall
+	dependent map[int]bool // the steps that have a programmatic edge
 	// hasFragments says that it shares state with other graphs; see fragment.
 	hasFragments bool
 }
@@ -35,7 +36,7 @@ func (g *Graph) takeTurn() (leave func()) {
 
 // NewGraph implements backend.Grapher.
 func (c *Context) NewGraph(steps []backend.Step) (backend.Graph, error) {
-	g := &Graph{c: c, nodes: make([]cu.CUgraphNode, len(steps))}
+	g := &Graph{c: c, nodes: make([]cu.CUgraphNode, len(steps)), dependent: map[int]bool{}}
 	g.hasFragments = slices.ContainsFunc(steps, func(s backend.Step) bool { return s.Kind == backend.FragmentStep })
 	if err := c.Call("cuGraphCreate", func() error { return cu.GraphCreate(&g.Raw, 0) }); err != nil {
 		return nil, err
@@ -105,6 +106,9 @@ func (g *Graph) setAttributes(node cu.CUgraphNode, grid *backend.Grid) error {
 // Set implements backend.Graph.
 func (g *Graph) Set(i int, s *backend.Step) error {
 	c, exec, node := g.c, g.RawExec, g.nodes[i]
+	if g.dependent[i] && !isDependentStep(s) {
+		return errWouldNotWait
+	}
 	switch s.Kind {
 	case backend.LaunchStep:
 		params, err := kernelParams(s)

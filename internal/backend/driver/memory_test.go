@@ -13,8 +13,10 @@ import (
 )
 
 func TestABatchIsOneCallWhereTheDriverTakesIt(t *testing.T) {
+	t.Parallel()
 	for version, batches := range map[int]bool{12000: false, 12080: true, 13000: true} {
 		t.Run(fmt.Sprint(version), func(t *testing.T) {
+			t.Parallel()
 			standin.Run(t, standin.Config{Version: version}, func(d *standin.Driver) {
 				ctx := open(t)
 				legacy, err := ctx.LegacyStream()
@@ -51,6 +53,7 @@ func bufferProgram() (err error) {
 }
 
 func TestABufferMapsWhatItUses(t *testing.T) {
+	t.Parallel()
 	standin.Run(t, standin.Config{Devices: 2}, func(d *standin.Driver) {
 		ok(t, bufferProgram())
 		failEachCall(t, d, bufferProgram)
@@ -81,6 +84,7 @@ func TestABufferMapsWhatItUses(t *testing.T) {
 }
 
 func TestABufferIsAllocatedWholeWithoutVirtualMemory(t *testing.T) {
+	t.Parallel()
 	without := map[cu.CUdevice_attribute]int{cu.CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED: 0}
 	standin.Run(t, standin.Config{Attributes: without}, func(*standin.Driver) {
 		wantError(t, bufferProgram(), cuda.ErrOutOfMemory, "new buffer")

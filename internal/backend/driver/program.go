@@ -23,8 +23,9 @@ func (c *Context) Load(p *backend.Program) (backend.Function, error) {
 	if err != nil {
 		return nil, err
 	}
+	dependent := waitsFirst(p.Kernel, code.Modules[0].Text)
 	if text := code.Modules[0].Text; len(p.Variants) > 1 && code.CUDA == nil && isStateless(p.Kernel, text) {
-		return &Function{c: c, entries: make([]atomic.Pointer[entry], len(p.Variants)), kernel: p.Kernel, text: text}, nil
+		return &Function{c: c, entries: make([]atomic.Pointer[entry], len(p.Variants)), kernel: p.Kernel, text: text, dependent: dependent}, nil
 	}
 	m, err := c.loadKernel(code.Modules[0].Text, code.CUDA, p.PTX)
 	if err != nil {
@@ -38,6 +39,7 @@ func (c *Context) Load(p *backend.Program) (backend.Function, error) {
 	if err != nil {
 		return nil, errors.Join(err, m.Unload())
 	}
+	f.dependent = dependent
 	return f, nil
 }
 

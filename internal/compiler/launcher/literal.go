@@ -17,6 +17,7 @@ var (
 	}{
 		{abi.Barriers, "Barriers"}, {abi.Atomics, "Atomics"}, {abi.Heap, "Heap"}, {abi.Print, "Print"},
 		{abi.Recursive, "Recursive"}, {abi.GridSync, "GridSync"}, {abi.ClusterSync, "ClusterSync"}, {abi.DynamicShared, "DynamicShared"},
+		{abi.Dependent, "Dependent"},
 	}
 	constantNames = map[any]string{
 		abi.SliceParam: "SliceParam", abi.Multiple: "Multiple", abi.Equal: "Equal",

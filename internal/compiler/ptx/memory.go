@@ -83,7 +83,7 @@ func (w *writer) memory(v *ir.Value) {
 		mnemonic := "ld" + suffixes[in]
 		if in == space.Invariant && w.early[v] {
 			mnemonic = pinnedLoad
-		} else if in == space.Invariant {
+		} else if in == space.Invariant && !w.dependent { // or else it may change after the kernel has started
 			mnemonic += ".nc"
 		}
 		w.load(v, mnemonic, at)

@@ -52,9 +52,10 @@ func (m Module) SameCode(other Module) bool {
 type module struct {
 	*ir.Program
 	// version is the least that the instructions so far need, as in 77 for 7.7.
-	version int
-	funcs   map[*ir.Func]string
-	files   []string
+	version   int
+	funcs     map[*ir.Func]string
+	files     []string
+	dependent bool // see dependentStart
 	symbols
 }
 
@@ -64,7 +65,7 @@ var targetVersions = map[int]int{70: 60, 75: 63, 80: 70, 86: 71, 89: 78, 90: 78}
 // Write writes a program that has been expanded, and adds the names of its entries
 // and variables to its description.
 func Write(p *ir.Program, t Target) Module {
-	m := &module{Program: p, version: targetVersions[t.Arch], funcs: map[*ir.Func]string{}}
+	m := &module{Program: p, version: targetVersions[t.Arch], funcs: map[*ir.Func]string{}, dependent: isDependent(&p.Kernel, t)}
 	funcs, k := p.Funcs(), &p.Kernel
 	for i, f := range funcs {
 		m.funcs[f] = fmt.Sprintf("weft%d_%s", i, identifier(f.Name))

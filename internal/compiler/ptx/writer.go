@@ -112,6 +112,9 @@ func (w *writer) body() string {
 
 	var out strings.Builder
 	out.WriteString(w.registerDeclarations() + strings.Join(w.locals, ""))
+	if w.dependent && slices.Contains(w.Entries(), w.f) {
+		out.WriteString(dependentStart)
+	}
 	last := ""
 	for _, b := range order {
 		if len(b.Preds) > 0 {

@@ -112,6 +112,9 @@ func (b *bound) describe(d *description, accesses []order.Access, c *order.Conte
 		}
 		return accesses, err
 	}
+	if p := shape.Persistence; p != nil {
+		d.grid.Window, accesses = p.Window(), append(accesses, p.Handle().Use())
+	}
 	if b.variables != nil && b.variables.symbol != nil {
 		accesses = append(accesses, order.Access{Handle: b.variables.symbol, Hi: pointerBytes})
 	}

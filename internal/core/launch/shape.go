@@ -8,6 +8,7 @@ import (
 
 	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/backend"
+	"github.com/weft-gpu/weft/internal/core/memory"
 )
 
 // ShapeKind says how a Shape's grid is given.
@@ -29,6 +30,7 @@ type Shape struct {
 	Size, Block [3]int
 	Cluster     [3]int // zero for none
 	SharedBytes int
+	Persistence *memory.Persistence // nil for none
 }
 
 // OpaqueShape has the fields of cuda.Shape, which must show none.

@@ -41,6 +41,9 @@ func (d viewer) view() View { return d.v }
 // Viewer is a Slice of any type, or a type that is defined as one.
 type Viewer interface{ view() View }
 
+// ViewOf drops the element type.
+func ViewOf(d Viewer) View { return d.view() }
+
 // Updates returns what foreign code may do to the slices.
 func Updates[S Viewer](slices []S) ([]order.Access, error) {
 	var accesses []order.Access

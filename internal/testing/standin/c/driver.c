@@ -237,6 +237,7 @@ API(cuCtxGetFlags, CTX, (unsigned *flags), *flags = get(CURRENT, CONTEXT)->flags
 API(cuCtxGetApiVersion, INIT, (handle c, unsigned *v), *v = 3020)
 API(cuCtxGetLimit, CTX, (size_t *v, unsigned which), CHECK(which < 16, INVALID_VALUE); *v = limits[which])
 API(cuCtxSetLimit, CTX, (unsigned which, size_t v), CHECK(which < 16, INVALID_VALUE); limits[which] = v)
+API(cuCtxResetPersistingL2Cache, CTX, (void), )
 API(cuCtxGetStreamPriorityRange, CTX, (int *least, int *greatest), *least = 0; *greatest = -5)
 API(cuCtxSynchronize, CTX, (void), record("waited for the context"))
 
@@ -347,14 +348,20 @@ static int load(handle *m, const char *image) {
 	return create(m, (struct object){MODULE, .data = calloc(1, GLOBAL_BYTES), .size = GLOBAL_BYTES});
 }
 
-struct launch_config { unsigned grid[3], block[3], shared; handle stream; };
+struct launch_attribute { int id; union { struct { address base; size_t bytes; float ratio; int hit, miss; } window; int on; char room[64]; }; };
+struct launch_config { unsigned grid[3], block[3], shared; handle stream; struct launch_attribute *attrs; unsigned n; };
 
 static int launch(handle f, struct launch_config c) {
 	if (!get(f, MODULE) || get(f, MODULE)->context != CURRENT || (c.stream > 2 && !get(c.stream, STREAM))) return misuse(INVALID_HANDLE);
 	uint64_t threads = (uint64_t)c.block[0] * c.block[1] * c.block[2];
 	if (!threads || threads > 1024 || !c.grid[0] || !c.grid[1] || !c.grid[2]) return misuse(INVALID_VALUE);
 	launches++;
-	return record("grid %u %u %u block %u %u %u shared %u", c.grid[0], c.grid[1], c.grid[2], c.block[0], c.block[1], c.block[2], c.shared);
+	record("grid %u %u %u block %u %u %u shared %u", c.grid[0], c.grid[1], c.grid[2], c.block[0], c.block[1], c.block[2], c.shared);
+	for (struct launch_attribute *a = c.attrs; a < c.attrs + c.n; a++) {
+		if (a->id == 1 && block(a->window.base, a->window.bytes) && a->window.hit == 2) sprintf(last + strlen(last), " window %zu at %g", a->window.bytes, a->window.ratio);
+		if (a->id == 6 && a->on) strcat(last, " dependent");
+	}
+	return OK;
 }
 
 #define SHAPE unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared, handle s

@@ -75,6 +75,11 @@ API(cuGraphAddHostNode, INIT, (NEW_NODE, struct host_node *p), HANDLE(g, GRAPH);
 	while (list[i].call) i++;
 	CHECK(i < HOST_NODES, OUT_OF_MEMORY); list[i] = *p; ADD)
 
+#if VERSION >= 12030
+API(cuGraphAddDependencies_v2, INIT, (handle g, handle *from, handle *to, uint8_t *edge, size_t n), handle node = *to; OLD_NODE;
+	CHECK(n == 1 && *from < *to && edge[0] == 1 && edge[1] == 0 && edge[2] == 1, misuse(INVALID_VALUE)); record("programmatic edge from %lu to %lu", *from, *to))
+#endif
+
 /* A condition's handle is that of the graph which must hold its node. */
 struct conditional_node { int kind, reserved[3]; handle condition; int type; unsigned size; handle *bodies, context; };
 
