@@ -173,7 +173,9 @@ func Her2k[T Complex](s *cuda.Stream, t Transpose, alpha T, a, b General[T], bet
 func her2k[T Complex, R Real](c *call, update rankUpdate[T]) error {
 	out := update.c
 	return update.run(c, func(h handle, u fill, t op, n, k int32, alpha T, a *T, lda int32, b *T, ldb int32, beta T) error {
-		// Transposing the sum exchanges its terms.
-		return gpuMixedFor[T, R]().her2k(h, u, t, n, k, new(conj(alpha)), a, lda, b, ldb, new(toReal[R](beta)), ptr(out.Data), int32(out.Stride))
+		// Transposing the sum exchanges its terms. C aligns a complex number to its size, and Go
+		// may not if it allocates one together with a real number, so beta gets as much room.
+		betas := &[2]R{toReal[R](beta)}
+		return gpuMixedFor[T, R]().her2k(h, u, t, n, k, new(conj(alpha)), a, lda, b, ldb, &betas[0], ptr(out.Data), int32(out.Stride))
 	})
 }
