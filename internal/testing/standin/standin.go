@@ -14,11 +14,13 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -69,8 +71,8 @@ func Build(tb testing.TB, c Config) string {
 		pools = 0
 	}
 	var overrides strings.Builder
-	for attr, value := range c.Attributes {
-		fmt.Fprintf(&overrides, "case %d: return %d;", attr, value)
+	for _, attr := range slices.Sorted(maps.Keys(c.Attributes)) {
+		fmt.Fprintf(&overrides, "case %d: return %d;", attr, c.Attributes[attr])
 	}
 	flags := []string{
 		"-DOVERRIDES=" + overrides.String(),
@@ -84,15 +86,13 @@ func Build(tb testing.TB, c Config) string {
 	for _, symbol := range c.Missing {
 		flags = append(flags, fmt.Sprintf("-D%s=missing_%[1]s", symbol))
 	}
-	return BuildLibrary(tb, "libcuda.so.1", source+shareSource+memorySource+graphSource+sparseSource, flags...)
+	return buildOnce(tb, "libcuda.so.1", source+shareSource+memorySource+graphSource+sparseSource, flags...)
 }
 
 // BuildLibrary compiles C source into a shared library in a new folder.
 func BuildLibrary(tb testing.TB, name, source string, flags ...string) string {
 	tb.Helper()
-	if runtime.GOOS != "linux" || !ffi.Supported {
-		tb.Skip("stand-in libraries need Linux and a build with CUDA support")
-	}
+	needLinux(tb)
 	path := filepath.Join(tb.TempDir(), name)
 	args := append([]string{"-shared", "-fPIC", "-pthread", "-pipe", "-Wall", "-Wno-tautological-compare", "-o", path, "-xc", "-"}, flags...)
 	cmd := exec.CommandContext(tb.Context(), testenv.Tool(tb, "gcc"), args...)
@@ -101,6 +101,13 @@ func BuildLibrary(tb testing.TB, name, source string, flags ...string) string {
 		tb.Fatalf("building %s: %v\n%s", name, err, out)
 	}
 	return path
+}
+
+func needLinux(tb testing.TB) {
+	tb.Helper()
+	if runtime.GOOS != "linux" || !ffi.Supported {
+		tb.Skip("stand-in libraries need Linux and a build with CUDA support")
+	}
 }
 
 // Run calls f in a new process whose driver is the stand-in, and in which
