@@ -13,6 +13,7 @@ import (
 	"github.com/weft-gpu/weft/internal/compiler/opt"
 	"github.com/weft-gpu/weft/internal/compiler/randprog"
 	"github.com/weft-gpu/weft/internal/compiler/simrun"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 var shares = flag.Uint64("shares", 10, "leave each pass out for one program in this `number`")
@@ -20,10 +21,20 @@ var shares = flag.Uint64("shares", 10, "leave each pass out for one program in t
 // bigOffset places the parameter big beyond any input's memory.
 const bigOffset = 1 << 20
 
-func TestSimulatorMatchesGo(t *testing.T) {
-	if testing.Short() {
-		t.Skip("compiles each program many times")
+// slowUnlessChosen runs a slow test without -run Slow too, if a flag says what it is to try.
+func slowUnlessChosen(t *testing.T) {
+	t.Helper()
+	chosen := false
+	flag.Visit(func(f *flag.Flag) {
+		chosen = chosen || slices.Contains([]string{"seed", "programs", "sized", "shares", "expressions"}, f.Name)
+	})
+	if !chosen {
+		testenv.Slow(t)
 	}
+}
+
+func TestSlowSimulatorMatchesGo(t *testing.T) {
+	slowUnlessChosen(t)
 	var counts tally
 	t.Cleanup(func() {
 		t.Logf("%d programs: %v; %d were plain, and %d met further conditions", counts.programs.Load(), &counts, counts.fast.Load(), counts.conditional.Load())

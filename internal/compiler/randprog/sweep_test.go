@@ -84,7 +84,8 @@ func (k *sweepKernel) check(rows []sweep.Row, out []uint64) error {
 	return errors.Join(errs...)
 }
 
-func TestSweepOnSimulator(t *testing.T) {
+func TestSlowSweepOnSimulator(t *testing.T) {
+	slowUnlessChosen(t)
 	rows := slices.Collect(slices.Chunk(sweep.Rows(), simulatedRows))
 	eachSweepBatch(t, func(t *testing.T, batch []*sweepKernel) {
 		for _, k := range batch {
