@@ -65,9 +65,9 @@ func TestSlowAReleaseInstallsFromAProxyAndFromGit(t *testing.T) {
 	slices.Sort(replacements)
 
 	// Nothing here can reach a network: proxies are folders, and git may only read files.
-	user := root.with("GOMODCACHE="+unpacked, "GOFLAGS=-modcacherw",
+	user := root.with("GOMODCACHE="+unpacked, writableModules,
 		"GOSUMDB=off", "GOTOOLCHAIN=local", "GOWORK=off",
-		"GIT_ALLOW_PROTOCOL=file", "CGO_ENABLED=0", "WEFT_DEVICE=cpu", "WEFT_CACHE=off")
+		"GIT_ALLOW_PROTOCOL=file", "CGO_ENABLED=0", "WEFT_DEVICE=cpu", "WEFT_CACHE=off").compilingQuickly(release.Path + "/...")
 	var sums []string
 	for _, way := range []struct {
 		name string

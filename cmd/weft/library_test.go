@@ -40,7 +40,7 @@ func newLibraryUser(t *testing.T) module {
 		mod += fmt.Sprintf("replace %s => %q\n", path, dir)
 	}
 	mod = strings.Replace(mod, "\ntool ", "\n// ", 1)
-	m = m.with("GOMODCACHE="+t.TempDir(), "GOFLAGS=-modcacherw", "GOSUMDB=off", "GONOPROXY=none",
+	m = m.with("GOMODCACHE="+t.TempDir(), writableModules, "GOSUMDB=off", "GONOPROXY=none",
 		"GOPROXY="+strings.ReplaceAll(fileURL(m.dir), " ", "%20")+"/_proxy,"+downloads)
 	m.serve("dep", "v1.0.0")
 	m.edit("dep/dep.go", "return 5", "return 6")
@@ -140,6 +140,9 @@ func TestSlowAUsersGenCuresALibraryInOtherSetUps(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newLibraryUser(t)
+			if name == "vendor" {
+				m = m.compilingQuickly("github.com/...")
+			}
 			setUp(m)
 			m.launches("go run .", libraryRefused...)
 			m.run(0, "weft gen")

@@ -39,10 +39,16 @@ type module struct {
 
 const withoutCUDA = "WEFT_CUDA=off"
 
+// writableModules lets a test remove a module cache of its own.
+var writableModules = "GOFLAGS=-modcacherw " + os.Getenv("GOFLAGS")
+
 // newModule writes a module that depends on the checkout, with the files of a
 // txtar archive. Its commands find no NVRTC.
 func newModule(t *testing.T, archive string) module {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("builds programs")
+	}
 	testenv.Go(t)
 	root := testenv.Root(t)
 	m := module{t, filepath.Join(t.TempDir(), "a folder"), []string{withoutCUDA, "WEFT_DEVICE=cpu", "WEFT_CACHE=" + t.TempDir(), "GOWORK="}}
@@ -66,6 +72,15 @@ func fixture(t *testing.T, name string) string {
 func (m module) with(env ...string) module {
 	m.env = append(m.env[:len(m.env):len(m.env)], env...)
 	return m
+}
+
+// compilingQuickly is for a test whose builds can't use what the build cache has of some
+// packages. Those are not optimised. The flags are as in the cross step of .ci/run, which
+// can then reuse them.
+func (m module) compilingQuickly(packages string) module {
+	m.Helper()
+	flags := strings.TrimSpace(m.run(0, "go env GOFLAGS"))
+	return m.with(fmt.Sprintf("GOFLAGS=%s '-gcflags=%s=-N -l -dwarf=false'", flags, packages))
 }
 
 func (m module) withNVRTC() module { return m.with("WEFT_CUDA=") }

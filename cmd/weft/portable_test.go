@@ -44,7 +44,7 @@ func TestSlowEveryPlatformGeneratesTheSameBytes(t *testing.T) {
 	want := m.generated()
 	for _, env := range [][]string{{"GOOS=darwin", "GOARCH=arm64"}, {"GOOS=windows", "GOARCH=amd64"}} {
 		OK(t, os.Remove(filepath.Join(m.dir, "zweft.bin")))
-		if m.with(env...).run(0, "weft gen"); !maps.Equal(m.generated(), want) {
+		if m.compilingQuickly("all").with(env...).run(0, "weft gen"); !maps.Equal(m.generated(), want) {
 			t.Errorf("%s gave other bytes", env)
 		}
 	}

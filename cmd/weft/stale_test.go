@@ -106,14 +106,16 @@ func TestSlowEveryWayToBuildNoticesAnEdit(t *testing.T) {
 	t.Parallel()
 	m := newModule(t, fixture(t, "stale"))
 	m.run(0, "weft gen")
+	trimmed := m.compilingQuickly("std")
 	ways := func(want string) {
 		t.Helper()
 		for _, line := range []string{
-			"go run .", "go run .", "go run main.go slow.go zweft.go", "go run -trimpath .", "go test -vet=off -count=1 -v -run TestRun",
+			"go run .", "go run .", "go run main.go slow.go zweft.go", "go test -vet=off -count=1 -v -run TestRun",
 		} {
 			m.launches(line, want)
 		}
-		m.run(0, "go build -trimpath -o app.exe")
+		trimmed.launches("go run -trimpath .", want)
+		trimmed.run(0, "go build -trimpath -o app.exe")
 		m.launches("./app.exe", want)
 		m.run(0, "go test -vet=off -c -o test.exe")
 		m.launches("./test.exe -test.v -test.run TestRun", want)

@@ -1,6 +1,7 @@
 package langtest
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -72,7 +73,12 @@ func assemble(t *testing.T, k *compiler.Kernel) {
 	ptxas, dir := testenv.Tool(t, "ptxas"), t.TempDir()
 	module := bundle.WithOnlyEntry(k.Modules[len(k.Modules)-1].Text, k.Variants[0].Entry) // as the driver gets it
 	succeed(t, os.WriteFile(filepath.Join(dir, "snippet.ptx"), []byte(module), 0o666))
-	cmd := exec.CommandContext(t.Context(), ptxas, "-O0", "-arch=sm_90", "snippet.ptx")
+	effort := "-O0"
+	// On many calls, this takes a third of the time. Older assemblers lack it.
+	if help, _ := exec.CommandContext(t.Context(), ptxas, "--help").Output(); bytes.Contains(help, []byte("--Ofast-compile")) {
+		effort = "--Ofast-compile=max"
+	}
+	cmd := exec.CommandContext(t.Context(), ptxas, effort, "-arch=sm_90", "snippet.ptx")
 	cmd.Dir = dir
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%.2000s", err, out)
