@@ -67,7 +67,7 @@ func TestSlowAReleaseInstallsFromAProxyAndFromGit(t *testing.T) {
 	// Nothing here can reach a network: proxies are folders, and git may only read files.
 	user := root.with("GOMODCACHE="+unpacked, writableModules,
 		"GOSUMDB=off", "GOTOOLCHAIN=local", "GOWORK=off",
-		"GIT_ALLOW_PROTOCOL=file", "CGO_ENABLED=0", "WEFT_DEVICE=cpu", "WEFT_CACHE=off").compilingQuickly(release.Path + "/...")
+		"GIT_ALLOW_PROTOCOL=file", "CGO_ENABLED=0", "WEFT_DEVICE=cpu", "WEFT_CACHE=off")
 	var sums []string
 	for _, way := range []struct {
 		name string
