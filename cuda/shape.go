@@ -53,3 +53,10 @@ func (s Shape) Cooperative() Shape {
 	s.core().Cooperative = true
 	return s
 }
+
+// Priority runs the launch at a priority of its own, as [WithPriority] gives one to a stream.
+// Zero leaves it the stream's. If any of a graph's kernels has one, the rest have the lowest.
+func (s Shape) Priority(priority int) Shape {
+	s.core().Priority = launch.Priority(priority)
+	return s
+}

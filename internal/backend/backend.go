@@ -237,6 +237,7 @@ type Grid struct {
 	Blocks, Block [3]int
 	Cluster       [3]int // zero for none
 	SharedBytes   int    // dynamic
+	Priority      int16  // zero for the stream's
 	Cooperative   bool
 	Fill          bool    // see Traits.ChoosesFill
 	Window        *Window // nil for none

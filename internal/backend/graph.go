@@ -13,7 +13,7 @@ type Grapher interface {
 type Graph interface {
 	Launch(Stream) error
 	// Set changes a step for later launches. It is given a step with the old one's
-	// kind, order, cluster, window and cooperation, and no CallStep or BranchStep. It may refuse any.
+	// kind, order, cluster, window, priority and cooperation, and no CallStep or BranchStep. It may refuse any.
 	Set(i int, s *Step) error
 	Destroy() error
 }

@@ -244,7 +244,7 @@ func (f *Function) askClusters(name string, ask func(*int32, cu.CUfunction, *cu.
 // so that launching does not allocate.
 type launchCall struct {
 	config cu.CUlaunchConfig
-	attrs  [4]cu.CUlaunchAttribute
+	attrs  [5]cu.CUlaunchAttribute
 	// extra is the list that passes arguments as one buffer.
 	extra struct {
 		bufferKey uintptr
@@ -266,6 +266,9 @@ func (call *launchCall) configure(g *backend.Grid, s cu.CUstream) {
 	}
 	if g.Cooperative {
 		*call.add(cu.CU_LAUNCH_ATTRIBUTE_COOPERATIVE).Cooperative() = 1
+	}
+	if g.Priority != 0 {
+		*call.add(cu.CU_LAUNCH_ATTRIBUTE_PRIORITY).Priority() = int32(g.Priority)
 	}
 	if g.Cluster[0] != 0 {
 		dim := call.add(cu.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).ClusterDim()

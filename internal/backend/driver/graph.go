@@ -52,7 +52,11 @@ func (g *Graph) build(steps []backend.Step) error {
 	if err := g.addSteps(steps); err != nil {
 		return err
 	}
-	return g.c.Call("cuGraphInstantiate", func() error { return cu.GraphInstantiateWithFlags(&g.RawExec, g.Raw, 0) })
+	var flags uint64
+	if slices.ContainsFunc(steps, func(s backend.Step) bool { return s.Launch.Priority != 0 }) {
+		flags = uint64(cu.CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY)
+	}
+	return g.c.Call("cuGraphInstantiate", func() error { return cu.GraphInstantiateWithFlags(&g.RawExec, g.Raw, flags) })
 }
 
 func (g *Graph) add(node *cu.CUgraphNode, in cu.CUgraph, earlier []cu.CUgraphNode, s *backend.Step) error {

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weft-gpu/weft/internal/backend"
+	"github.com/weft-gpu/weft/internal/core/launch"
 	"github.com/weft-gpu/weft/internal/core/memory"
 	"github.com/weft-gpu/weft/internal/core/order"
 )
@@ -33,6 +34,7 @@ type capture struct {
 // branch is the order.Recorder of one captured stream.
 type branch struct {
 	*capture
+	priority int16 // for its kernels
 
 	mu   sync.Mutex
 	last []int // what its next node follows
@@ -65,7 +67,7 @@ func (g *Graph) Capture(after []int, f func(*order.Stream) error) (last []int, e
 	defer g.handle.Release()
 	c := &capture{ctx: g.ctx, id: captureIDs.Add(1)}
 	c.graph.Store(g)
-	s, err := c.newStream(after)
+	s, err := c.newStream(after, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +80,8 @@ func (g *Graph) Capture(after []int, f func(*order.Stream) error) (last []int, e
 	return nil, f(s)
 }
 
-func (c *capture) newStream(after []int) (*order.Stream, error) {
-	s, err := c.ctx.NewRecordingStream(&branch{capture: c, last: after, held: c.ctx.NewHolds()})
+func (c *capture) newStream(after []int, priority int16) (*order.Stream, error) {
+	s, err := c.ctx.NewRecordingStream(&branch{capture: c, priority: priority, last: after, held: c.ctx.NewHolds()})
 	if err != nil {
 		return nil, err
 	}
@@ -140,12 +142,12 @@ func position(s *order.Stream) (last []int, err error) {
 	return last, err
 }
 
-func (b *branch) Fork(s *order.Stream) (*order.Stream, error) {
+func (b *branch) Fork(s *order.Stream, cfg backend.StreamConfig) (*order.Stream, error) {
 	last, err := position(s)
 	if err != nil {
 		return nil, err
 	}
-	return b.newStream(last)
+	return b.newStream(last, launch.Priority(cfg.Priority))
 }
 
 func (b *branch) Join(s, other *order.Stream) error {
@@ -178,6 +180,9 @@ func (b *branch) do(s *order.Stream, f func(*Graph) error) error {
 
 func (b *branch) Record(s *order.Stream, op *order.Op) error {
 	defer op.Release()
+	if call, ok := op.Work.(*launch.Call); ok && call.Shape.Priority == 0 {
+		call.Shape.Priority, call.Launch.Priority = b.priority, b.priority
+	}
 	return b.do(s, func(g *Graph) error { return b.advance(g.Add(op, b.last)) })
 }
 

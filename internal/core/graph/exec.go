@@ -169,7 +169,7 @@ func standsFor(op, other *order.Op) bool {
 	b, _ := other.Work.(*launch.Call)
 	return a != nil && b != nil && a.Function == b.Function && !a.Idle && !b.Idle &&
 		a.Launch.Cluster == b.Launch.Cluster && a.Launch.Cooperative == b.Launch.Cooperative &&
-		slices.Equal(op.Accesses, other.Accesses)
+		a.Launch.Priority == b.Launch.Priority && slices.Equal(op.Accesses, other.Accesses)
 }
 
 // set gives a step to the device if it differs from the script's.

@@ -143,7 +143,7 @@ func (s *script) resembles(t *script) bool {
 	return s.failsOnHost == t.failsOnHost && slices.EqualFunc(s.steps, t.steps, func(a, b step) bool {
 		return a.Kind == b.Kind && slices.Equal(a.After, b.After) && a.Within == b.Within && a.Branch == b.Branch &&
 			a.Launch.Cluster == b.Launch.Cluster && a.Launch.Cooperative == b.Launch.Cooperative && a.Launch.Window == b.Launch.Window &&
-			(a.Kind != backend.CallStep || a.op == b.op)
+			a.Launch.Priority == b.Launch.Priority && (a.Kind != backend.CallStep || a.op == b.op)
 	})
 }
 

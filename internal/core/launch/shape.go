@@ -26,6 +26,7 @@ const (
 type Shape struct {
 	Kind        ShapeKind
 	Cooperative bool
+	Priority    int16
 	Dims        int // how many sizes Threads was given
 	Size, Block [3]int
 	Cluster     [3]int // zero for none
@@ -83,6 +84,7 @@ func (f *Function) resolveLine(g *backend.Grid, shape *Shape) bool {
 		return false
 	}
 	*g = backend.Grid{}
+	g.Priority = shape.Priority
 	g.Blocks[0], g.Blocks[1], g.Blocks[2] = blocks, 1, 1
 	g.Block[0], g.Block[1], g.Block[2] = block, 1, 1
 	return true
@@ -90,7 +92,7 @@ func (f *Function) resolveLine(g *backend.Grid, shape *Shape) bool {
 
 func (f *Function) resolveAny(g *backend.Grid, shape *Shape, variant int) (bool, error) {
 	*g = backend.Grid{Cluster: shape.Cluster, SharedBytes: shape.SharedBytes, Cooperative: shape.Cooperative || f.uses&abi.GridSync != 0}
-	switch {
+	switch g.Priority = shape.Priority; {
 	case shape.Kind == 0:
 		return false, errors.New("the shape is empty: make one with Threads, Blocks or Fill")
 	case shape.Kind == ByThreads && (shape.Dims < 1 || shape.Dims > 3):
@@ -295,3 +297,6 @@ func (f *Function) Grid(shape Shape) (backend.Grid, error) {
 
 // FixedBlock returns the threads that block= gives, or zero.
 func (f *Function) FixedBlock() int { return count(f.block) }
+
+// Priority returns a user's priority as a Shape has it. No GPU has one below that of zero.
+func Priority(p int) int16 { return int16(max(min(p, 0), math.MinInt16)) }

@@ -18,7 +18,7 @@ type Recorder interface {
 	OpenLoan(s *Stream, accesses []Access) error
 	CloseLoan(s *Stream) error
 	// Fork makes another stream of the recording, which starts where s is.
-	Fork(s *Stream) (*Stream, error)
+	Fork(s *Stream, cfg backend.StreamConfig) (*Stream, error)
 	// Join is Stream.Join, for another stream that records.
 	Join(s, other *Stream) error
 	// Ended reports whether the recording is over.

@@ -165,7 +165,7 @@ func (q *queue) destroy() error {
 // Fork makes a stream whose work starts after the work that s has now.
 func (s *Stream) Fork(cfg backend.StreamConfig) (*Stream, error) {
 	if s.Captured() {
-		return s.q.recorder.Fork(s)
+		return s.q.recorder.Fork(s, cfg)
 	}
 	child, err := s.q.ctx.NewStream(cfg)
 	if err != nil {

@@ -59,12 +59,18 @@ static char *describe_graph(char *text, handle g) {
 #define COPY_NODE CHECK(p->width && p->height == 1 && p->depth == 1, misuse(INVALID_VALUE)); COPY_END(p->src); COPY_END(p->dst)
 #define FILL_NODE CHECK(p->width && p->dst % p->size == 0, misuse(INVALID_VALUE)); RANGE(p->dst, p->width * p->size)
 
-API(cuGraphCreate, INIT, (handle *g, unsigned flags), new_graph(g, 0))
+/* These are of the latest graph's first nodes, and of the latest instance. */
+static int priorities[16];
+static uint64_t instance_flags;
+
+API(cuGraphKernelNodeGetAttribute, INIT, (handle node, int which, int *value), CHECK(which == 8 && node < 16, NOT_SUPPORTED); *value = priorities[node])
+API(cuGraphExecGetFlags, INIT, (handle x, uint64_t *flags), HANDLE(x, GRAPH); *flags = instance_flags)
+API(cuGraphCreate, INIT, (handle *g, unsigned flags), memset(priorities, 0, sizeof priorities); new_graph(g, 0))
 API(cuGraphDestroy, INIT, (handle g), DESTROY(g))
 API(cuGraphAddEmptyNode, INIT, (NEW_NODE), ADD)
 API(cuGraphAddKernelNode_v2, CTX, (NEW_NODE, struct kernel_node *p), KERNEL_NODE; ADD;
 	if (p->params) record("second argument at %td", p->params[1] ? (char *)p->params[1] - (char *)p->params[0] : 0))
-API(cuGraphKernelNodeSetAttribute, INIT, (handle node, int which, void *value), CHECK(node && value, misuse(INVALID_VALUE)))
+API(cuGraphKernelNodeSetAttribute, INIT, (handle node, int which, int *value), CHECK(node && value, misuse(INVALID_VALUE)); if (which == 8 && node < 16) priorities[node] = *value)
 API(cuGraphAddMemcpyNode, INIT, (NEW_NODE, struct copy_node *p, handle c), HANDLE(c, CONTEXT); COPY_NODE; ADD)
 API(cuGraphAddMemsetNode, INIT, (NEW_NODE, struct fill_node *p, handle c), HANDLE(c, CONTEXT); FILL_NODE; ADD)
 API(cuGraphAddEventRecordNode, INIT, (NEW_NODE, handle e), HANDLE(e, EVENT); ADD)
@@ -88,7 +94,7 @@ API(cuGraphAddNode, INIT, (NEW_NODE, struct conditional_node *p), static __threa
 	CHECK(p->kind == 13 && p->condition == g && p->size == 1, misuse(INVALID_VALUE)); ADD;
 	new_graph(&body, 0); get(body, GRAPH)->device = g; get(body, GRAPH)->managed = p->type; p->bodies = &body)
 
-API(cuGraphInstantiateWithFlags, CTX, (handle *x, handle g, uint64_t flags), HANDLE(g, GRAPH); VISIT(get(g, GRAPH)->pool);
+API(cuGraphInstantiateWithFlags, CTX, (handle *x, handle g, uint64_t flags), HANDLE(g, GRAPH); instance_flags = flags; VISIT(get(g, GRAPH)->pool);
 	EACH_BODY(b, g) describe_graph(last, g);
 	new_graph(x, get(g, GRAPH)->flags); get(*x, GRAPH)->pool = get(g, GRAPH)->pool;
 	memcpy(get(*x, GRAPH)->data, get(g, GRAPH)->data, HOST_NODES * sizeof(struct host_node)))
