@@ -110,7 +110,7 @@ func TestUnknownNamesAreFound(t *testing.T) {
 }
 
 func TestPortingCoversTheRuntimeAPI(t *testing.T) {
-	listed := find(t, "`(cuda[A-Z][\\w*]*)`", testenv.Root(t), "docs", "porting.md")
+	listed := find(t, "`(cuda[A-Z*][\\w*]*)`", testenv.Root(t), "docs", "porting.md")
 	for _, function := range find(t, `CUDARTAPI (cuda\w+)\(`, testenv.CUDAInclude(t), "cuda_runtime_api.h") {
 		if !slices.ContainsFunc(listed, func(pattern string) bool { return Try(path.Match(pattern, function)).Must(t) }) {
 			t.Errorf("porting.md leaves out %s", function)
