@@ -35,5 +35,27 @@ func TestProgramsThatTemptAPass(t *testing.T) {
 				sum += j * 100
 			}
 			return sum`},
+		{name: "SearchesBetweenMovingEnds", decls: `var table = [...]int{1, 3, 5, 7, 9, 11, 13}`, want: 2_5_0_7, body: `
+			search := func(x int) int {
+				lo, hi := 0, len(table)-1
+				for lo <= hi {
+					if mid := lo + (hi-lo)>>1; table[mid] < x {
+						lo = mid + 1
+					} else {
+						hi = mid - 1
+					}
+				}
+				return lo
+			}
+			return search(n+1)*1000 + search(n*n+2)*100 + search(-n)*10 + search(n*100)`},
+		{name: "ShortLoopsRunTheirLastIteration", want: 3*100 + 4, body: `
+			rising, falling := 0, 0
+			for i := n & 3; i < 516; i += 256 {
+				rising++
+			}
+			for i := n & 3; i >= 0; i-- {
+				falling++
+			}
+			return rising*100 + falling`},
 	})
 }

@@ -77,7 +77,7 @@ func TestGPUMatchesGo(t *testing.T) {
 func uploadBig(t *testing.T, s *cuda.Stream) cuda.Slice[uint8] {
 	big, err := cuda.Alloc[uint8](s, randprog.BigBytes)
 	if errors.Is(err, cuda.ErrOutOfMemory) {
-		t.Skipf("needs over 4 GiB on the GPUnsigned: %v", err)
+		t.Skipf("needs over 4 GiB on the GPU: %v", err)
 	} else if err != nil {
 		t.Fatal(err)
 	}
