@@ -35,10 +35,10 @@ type group struct {
 
 // The titles of the groups that the summary covers.
 const (
-	tenKernels    = "Ten kernels"
-	fiveKernels   = "Five more kernels"
-	suiteKernels  = "The suite"
-	unseenKernels = "Ten more pairs"
+	tenKernels   = "Ten kernels"
+	fiveKernels  = "Five more kernels"
+	suiteKernels = "The suite"
+	extraKernels = "The extra ten"
 )
 
 var kernelGroups = []group{
@@ -78,7 +78,7 @@ var kernelGroups = []group{
 		{"hashprobe", hashProbe},
 		{"sha256", sha256},
 	}},
-	{title: unseenKernels, program: unseenProgram, benchmarks: []benchmark{
+	{title: extraKernels, program: extraProgram, benchmarks: []benchmark{
 		{"hotspot", hotspot},
 		{"ninepoint", ninePoint},
 		{"biasgrad", biasGrad},

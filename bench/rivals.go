@@ -26,7 +26,7 @@ const (
 	peersProgram     = "yardstick/peers.py"
 	moreProgram      = "more/more.cu"
 	suiteProgram     = "suite/ref.cu"
-	unseenProgram    = "suite/unseen.cu"
+	extraProgram     = "suite/extra.cu"
 	hostProgram      = "more/host.cu"
 	startProgram     = "more/start.cu"
 )
@@ -101,7 +101,7 @@ func (r rivals) output(program string) ([]byte, error) {
 			return nil, err
 		}
 		return fmt.Appendln(nil, "host/"+startFigure, ms, "ms"), nil
-	case suiteProgram, unseenProgram:
+	case suiteProgram, extraProgram:
 		text, err := execute(exec.Command(exe))
 		return suiteLine.ReplaceAll(text, []byte("kernel/$1 ms ")), err
 	default:

@@ -29,8 +29,8 @@ func kernelSets() []set {
 	return []set{
 		of("The fifteen", tenKernels, fiveKernels),
 		of(suiteKernels, suiteKernels),
-		of(unseenKernels, unseenKernels),
-		of("All kernel pairs", tenKernels, fiveKernels, suiteKernels, unseenKernels),
+		of(extraKernels, extraKernels),
+		of("All kernel pairs", tenKernels, fiveKernels, suiteKernels, extraKernels),
 	}
 }
 

@@ -1,4 +1,4 @@
-// What ref.cu and unseen.cu share: their data, checksums and timing.
+// What the programs in this folder share: their data, checksums and timing.
 #pragma once
 
 #include <algorithm>
@@ -31,6 +31,8 @@ static void check(cudaError_t err) {
 
 static int below(uint32_t seed, int i, int n) { return mix(seed, i) % uint32_t(n); }
 static float unit(uint32_t seed, int i) { return float(mix(seed, i) >> 8) / (1 << 24); }
+
+static int blocks(int threads, int block) { return (threads + block - 1) / block; }
 
 static std::vector<void *> held;
 

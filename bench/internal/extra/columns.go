@@ -1,4 +1,4 @@
-package unseen
+package extra
 
 import (
 	"github.com/weft-gpu/weft/gpu"

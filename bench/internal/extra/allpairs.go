@@ -1,4 +1,4 @@
-package unseen
+package extra
 
 import (
 	"math"

@@ -6,12 +6,12 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/weft-gpu/weft/bench/internal/unseen"
+	"github.com/weft-gpu/weft/bench/internal/extra"
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/gpu"
 )
 
-// Ten more pairs, with the data and launch shapes of suite/unseen.cu.
+// The extra ten, with the data and launch shapes of suite/extra.cu.
 
 func hotspot(f *fixture) trial {
 	const steps, rate, ambient = 2, 0.125, 80
@@ -20,7 +20,7 @@ func hotspot(f *fixture) trial {
 	tiles := (n-1)/(16-2*steps) + 1
 	shape := cuda.Blocks(gpu.Dim{X: tiles, Y: tiles}, gpu.Dim{X: 16, Y: 16})
 	return trial{launch: func() error {
-		return unseen.LaunchHotspot(f.s, shape, out, temp, power, n, steps, rate, ambient)
+		return extra.LaunchHotspot(f.s, shape, out, temp, power, n, steps, rate, ambient)
 	}, checksum: approximate[float32](f, out), check: func() error {
 		got, want, power := onHost(f, out), onHost(f, temp), onHost(f, power)
 		for range steps {
@@ -40,7 +40,7 @@ func ninePoint(f *fixture) trial {
 	out, in := zeros[float32](f, n*n), between(f, (n+2)*(n+2), 1, 0, 1)
 	shape := cuda.Blocks(gpu.Dim{X: n / 256, Y: n / strip}, gpu.Dim{X: 256})
 	return trial{launch: func() error {
-		return unseen.LaunchNinePoint(f.s, shape, out, in, n, strip, 0.25, 0.15, 0.05)
+		return extra.LaunchNinePoint(f.s, shape, out, in, n, strip, 0.25, 0.15, 0.05)
 	}, checksum: approximate[float32](f, out), check: func() error {
 		got, in := onHost(f, out), onHost(f, in)
 		return every(n*n, func(i int) error {
@@ -57,7 +57,7 @@ func biasGrad(f *fixture) trial {
 	rows, cols := f.size(8192, 37), f.size(9216, 70)
 	dbias, dout := zeros[float32](f, cols), between(f, rows*cols, 1, -1, 1)
 	return trial{launch: func() error {
-		return unseen.LaunchBiasGrad(f.s, cuda.Threads(cols, 16), dbias, dout, rows)
+		return extra.LaunchBiasGrad(f.s, cuda.Threads(cols, 16), dbias, dout, rows)
 	}, checksum: approximate[float32](f, dbias), check: func() error {
 		got, want := onHost(f, dbias), make([]float64, cols)
 		for i, v := range onHost(f, dout) {
@@ -71,7 +71,7 @@ func standardize(f *fixture) trial {
 	rows, cols := f.size(500, 21), f.size(100000, 150)
 	out, data := zeros[float32](f, rows*cols), between(f, rows*cols, 1, 0, 1)
 	return trial{launch: func() error {
-		return unseen.LaunchStandardize(f.s, cuda.Threads(cols), out, data, rows, cols)
+		return extra.LaunchStandardize(f.s, cuda.Threads(cols), out, data, rows, cols)
 	}, checksum: approximate[float32](f, out), check: func() error {
 		got, data := onHost(f, out), onHost(f, data)
 		means, squares := make([]float64, cols), make([]float64, cols)
@@ -91,7 +91,7 @@ func permute(f *fixture) trial {
 	n := batch * tokens * heads * size
 	out, in := zeros[float32](f, 3*n), between(f, 3*n, 1, -1, 1)
 	return trial{launch: func() error {
-		return unseen.LaunchPermute(f.s, cuda.Threads(n), out.Slice(0, n), out.Slice(n, 2*n), out.Slice(2*n, 3*n), in, tokens, heads, size)
+		return extra.LaunchPermute(f.s, cuda.Threads(n), out.Slice(0, n), out.Slice(n, 2*n), out.Slice(2*n, 3*n), in, tokens, heads, size)
 	}, checksum: exact(f, out), check: func() error {
 		got, in := onHost(f, out), onHost(f, in)
 		return every(3*n, func(i int) error {
@@ -107,7 +107,7 @@ func resize(f *fixture) trial {
 	n := images * outW * outH
 	out, in := zeros[byte](f, n), ints[byte](f, images*w*h, 1, 0, 256)
 	return trial{launch: func() error {
-		return unseen.LaunchResize(f.s, cuda.Threads(n), out, in, w, h, outW, outH)
+		return extra.LaunchResize(f.s, cuda.Threads(n), out, in, w, h, outW, outH)
 	}, checksum: exact(f, out), check: func() error {
 		got, in := onHost(f, out), onHost(f, in)
 		return every(n, func(i int) error {
@@ -127,11 +127,11 @@ func bTree(f *fixture) trial {
 	const fill = 12
 	n, height := f.size(1<<22, 700), f.size(6, 3)
 	// The pages lie level by level, and record r has the key 2r.
-	var host []unseen.Page
+	var host []extra.Page
 	count := int(math.Pow(fill, float64(height)))
 	for span := count / fill; span > 0; span /= fill {
 		for first := 0; first < count; first += span * fill {
-			page := unseen.Page{Count: fill}
+			page := extra.Page{Count: fill}
 			for k := range fill {
 				page.Keys[k], page.Links[k] = int32(2*(first+k*span)), int32(len(host)*fill+1+k)
 				if span == 1 {
@@ -143,7 +143,7 @@ func bTree(f *fixture) trial {
 	}
 	found, keys, pages, records := zeros[int32](f, n), ints[int32](f, n, 1, 0, 2*count), upload(f, host).dev, ints[int32](f, count, 2, 1, 1<<30)
 	return trial{launch: func() error {
-		return unseen.LaunchBTree(f.s, cuda.Threads(n), found, keys, pages, records, height)
+		return extra.LaunchBTree(f.s, cuda.Threads(n), found, keys, pages, records, height)
 	}, checksum: exact(f, found), check: func() error {
 		got, keys, records := onHost(f, found), onHost(f, keys), onHost(f, records)
 		return every(n, func(i int) error {
@@ -157,28 +157,28 @@ func bTree(f *fixture) trial {
 
 func bvh(f *fixture) trial {
 	n, side := f.size(1<<20, 200), f.size(512, 8)
-	square := func(x, y, size int) unseen.Box {
-		return unseen.Box{MinX: float32(x), MinY: float32(y), MaxX: float32(x + size), MaxY: float32(y + size)}
+	square := func(x, y, size int) extra.Box {
+		return extra.Box{MinX: float32(x), MinY: float32(y), MaxX: float32(x + size), MaxY: float32(y + size)}
 	}
 	// There is a leaf in each cell of a grid, in Morton order, under a complete binary tree.
 	leaves := side * side
-	host := make([]unseen.Volume, 2*leaves-1)
+	host := make([]extra.Volume, 2*leaves-1)
 	for i := range leaves {
 		var x, y int
 		for b := range bits.Len(uint(side)) {
 			x, y = x|i>>(2*b)&1<<b, y|i>>(2*b+1)&1<<b
 		}
-		host[leaves-1+i] = unseen.Volume{Box: square(16*x+below(1, i, 16), 16*y+below(2, i, 16), 8), Left: -1, Right: -1}
+		host[leaves-1+i] = extra.Volume{Box: square(16*x+below(1, i, 16), 16*y+below(2, i, 16), 8), Left: -1, Right: -1}
 	}
 	for i := leaves - 2; i >= 0; i-- {
 		a, b := host[2*i+1].Box, host[2*i+2].Box
-		box := unseen.Box{MinX: min(a.MinX, b.MinX), MinY: min(a.MinY, b.MinY), MaxX: max(a.MaxX, b.MaxX), MaxY: max(a.MaxY, b.MaxY)}
-		host[i] = unseen.Volume{Box: box, Left: int32(2*i + 1), Right: int32(2*i + 2)}
+		box := extra.Box{MinX: min(a.MinX, b.MinX), MinY: min(a.MinY, b.MinY), MaxX: max(a.MaxX, b.MaxX), MaxY: max(a.MaxY, b.MaxY)}
+		host[i] = extra.Volume{Box: box, Left: int32(2*i + 1), Right: int32(2*i + 2)}
 	}
-	queries := build(f, n, func(i int) unseen.Box { return square(below(3, i, 16*side), below(4, i, 16*side), 32) })
+	queries := build(f, n, func(i int) extra.Box { return square(below(3, i, 16*side), below(4, i, 16*side), 32) })
 	hits, nodes := zeros[int32](f, n), upload(f, host).dev
 	return trial{launch: func() error {
-		return unseen.LaunchBVH(f.s, cuda.Threads(n), hits, queries, nodes)
+		return extra.LaunchBVH(f.s, cuda.Threads(n), hits, queries, nodes)
 	}, checksum: exact(f, hits), check: func() error {
 		got, queries := onHost(f, hits), onHost(f, queries)
 		return every(n, func(i int) error {
@@ -196,11 +196,11 @@ func bvh(f *fixture) trial {
 func mriQ(f *fixture) trial {
 	n, count := f.size(1<<18, 300), f.size(1024, 9)
 	q, x, y, z := zeros[[2]float32](f, n), between(f, n, 1, -1, 1), between(f, n, 2, -1, 1), between(f, n, 3, -1, 1)
-	samples := build(f, count, func(i int) unseen.Sample {
-		return unseen.Sample{X: unit(4, i), Y: unit(5, i), Z: unit(6, i), Phi: unit(7, i)}
+	samples := build(f, count, func(i int) extra.Sample {
+		return extra.Sample{X: unit(4, i), Y: unit(5, i), Z: unit(6, i), Phi: unit(7, i)}
 	})
 	return trial{launch: func() error {
-		return unseen.LaunchMRIQ(f.s, cuda.Threads(n), q, x, y, z, samples)
+		return extra.LaunchMRIQ(f.s, cuda.Threads(n), q, x, y, z, samples)
 	}, checksum: approximate[float32](f, q), check: func() error {
 		got, x, y, z, samples := onHost(f, q), onHost(f, x), onHost(f, y), onHost(f, z), onHost(f, samples)
 		return every(n, func(i int) error {
@@ -217,16 +217,16 @@ func mriQ(f *fixture) trial {
 func tpacf(f *fixture) trial {
 	n, m, count := f.size(1<<18, 300), f.size(512, 11), 40
 	// Coordinates in 256ths make each dot product exact, fused or not.
-	stars := func(n int, seed uint32) cuda.Slice[unseen.Star] {
+	stars := func(n int, seed uint32) cuda.Slice[extra.Star] {
 		coordinate := func(i int) float32 { return float32(below(seed, i, 513)-256) / 256 }
-		return build(f, n, func(i int) unseen.Star {
-			return unseen.Star{X: coordinate(3 * i), Y: coordinate(3*i + 1), Z: coordinate(3*i + 2)}
+		return build(f, n, func(i int) extra.Star {
+			return extra.Star{X: coordinate(3 * i), Y: coordinate(3*i + 1), Z: coordinate(3*i + 2)}
 		})
 	}
 	bins, a, b := zeros[uint32](f, count), stars(n, 1), stars(m, 2)
 	edges := build(f, count, func(k int) float32 { return float32(k-count/2) / 16 })
 	return trial{launch: func() error {
-		return unseen.LaunchTPACF(f.s, cuda.Threads(n), bins, a, b, edges)
+		return extra.LaunchTPACF(f.s, cuda.Threads(n), bins, a, b, edges)
 	}, checksum: exact(f, bins), check: func() error {
 		want, b := make([]uint32, count), onHost(f, b)
 		for _, p := range onHost(f, a) {

@@ -1,7 +1,7 @@
-// The CUDA C++ twins of the Go kernels in ../internal/unseen: the same algorithms, data and
+// The CUDA C++ twins of the Go kernels in ../internal/extra: the same algorithms, data and
 // launch shapes, with int indices and no checks. It prints "name ms checksum" for each.
 //
-//     nvcc -O3 -arch=native unseen.cu -o unseen && ./unseen [regexp]
+//     nvcc -O3 -arch=native extra.cu -o extra && ./extra [regexp]
 #include "harness.cuh"
 
 __global__ void hotspot(OUT(float) out, IN(float) temp, IN(float) power, int n, int steps, float rate, float ambient) {
@@ -177,9 +177,7 @@ __global__ void tpacf(OUT(uint32_t) bins, IN(float3) a, IN(float3) b, IN(float) 
   if (tx < count) atomicAdd(&bins[tx], counts[tx]);
 }
 
-// The host's side follows ../unseen.go.
-
-static int blocks(int threads, int block) { return (threads + block - 1) / block; }
+// The host's side follows ../extra.go.
 
 static Box square(int x, int y, int size) { return {float(x), float(y), float(x + size), float(y + size)}; }
 
