@@ -14,7 +14,7 @@ func (f *fixture) words() array[uint32] {
 	return generate(f, f.n, func(r *rand.Rand, _ int) uint32 { return r.Uint32() })
 }
 
-func matches(got, want []uint32) error {
+func matches[T comparable](got, want []T) error {
 	return cmp.Or(equal(len(got), len(want)), every(min(len(got), len(want)), func(i int) error { return equal(got[i], want[i]) }))
 }
 

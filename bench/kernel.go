@@ -35,10 +35,11 @@ type group struct {
 
 // The titles of the groups that the summary covers.
 const (
-	tenKernels   = "Ten kernels"
-	fiveKernels  = "Five more kernels"
-	suiteKernels = "The suite"
-	extraKernels = "The extra ten"
+	tenKernels    = "Ten kernels"
+	fiveKernels   = "Five more kernels"
+	suiteKernels  = "The suite"
+	extraKernels  = "The extra ten"
+	unseenKernels = "The unseen ten"
 )
 
 var kernelGroups = []group{
@@ -89,6 +90,18 @@ var kernelGroups = []group{
 		{"bvh", bvh},
 		{"mriq", mriQ},
 		{"tpacf", tpacf},
+	}},
+	{title: unseenKernels, program: unseenProgram, benchmarks: []benchmark{
+		{"pathfinder", pathfinder},
+		{"fdtd3d", fdtd3D},
+		{"atax", atax},
+		{"batchnorm", batchNorm},
+		{"im2col", im2col},
+		{"maxpool", maxPool},
+		{"embedding", embedding},
+		{"forest", forest},
+		{"kdtree", kdTree},
+		{"bitonic", bitonic},
 	}},
 	{title: "Algorithms", program: cubProgram, benchmarks: []benchmark{
 		{"algo/sum", algoSum},

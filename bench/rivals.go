@@ -27,6 +27,7 @@ const (
 	moreProgram      = "more/more.cu"
 	suiteProgram     = "suite/ref.cu"
 	extraProgram     = "suite/extra.cu"
+	unseenProgram    = "suite/unseen.cu"
 	hostProgram      = "more/host.cu"
 	startProgram     = "more/start.cu"
 )
@@ -101,7 +102,7 @@ func (r rivals) output(program string) ([]byte, error) {
 			return nil, err
 		}
 		return fmt.Appendln(nil, "host/"+startFigure, ms, "ms"), nil
-	case suiteProgram, extraProgram:
+	case suiteProgram, extraProgram, unseenProgram:
 		text, err := execute(exec.Command(exe))
 		return suiteLine.ReplaceAll(text, []byte("kernel/$1 ms ")), err
 	default:

@@ -30,7 +30,8 @@ func kernelSets() []set {
 		of("The fifteen", tenKernels, fiveKernels),
 		of(suiteKernels, suiteKernels),
 		of(extraKernels, extraKernels),
-		of("All kernel pairs", tenKernels, fiveKernels, suiteKernels, extraKernels),
+		of(unseenKernels, unseenKernels),
+		of("All kernel pairs", tenKernels, fiveKernels, suiteKernels, extraKernels, unseenKernels),
 	}
 }
 
