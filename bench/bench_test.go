@@ -169,6 +169,36 @@ func TestRunIsComparedWithAnEarlierOne(t *testing.T) {
 	}
 }
 
+func TestOneBadTwinLeavesTheOtherRatios(t *testing.T) {
+	text, err := suiteOutput(unseenProgram, func(args ...string) ([]byte, error) {
+		if len(args) == 0 || args[0] == "^atax$" {
+			return nil, errors.New("an illegal address")
+		}
+		return fmt.Appendln(nil, strings.Trim(args[0], "^$"), "2.0 #0a"), nil
+	})
+	if err == nil || !strings.Contains(err.Error(), "atax: an illegal address") {
+		t.Errorf("got %v", err)
+	}
+	twins, checksums := samples{}, map[string]checksum{}
+	if err := parseFigures(string(text), twins, checksums); err != nil {
+		t.Fatal(err)
+	}
+	ours := func(name string, sum checksum) figure {
+		return figure{name: name, twin: "kernel/" + name, value: 3, checksum: sum}
+	}
+	figures := []figure{ours("pathfinder", "#0a"), ours("atax", "#0a"), ours("forest", "#0b"), ours("bitonic", "#0a")}
+	r := report{twins: twins.medians(), tables: []table{{figures: figures}}}
+	r.compareChecksums(checksums)
+	for i, want := range []bool{true, false, false, true} {
+		if ratio, ok := r.ratio(figures[i]); ok != want || ok && ratio != 1.5 {
+			t.Errorf("got the ratio %v for %+v", ratio, figures[i])
+		}
+	}
+	if err := r.err(); err == nil || !strings.Contains(err.Error(), "forest: wrong result") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestRoundsGiveTheMedianAndKeepAFailure(t *testing.T) {
 	wrong := errors.New("wrong")
 	round := func(value float64, err error) []table {

@@ -67,13 +67,17 @@ func (g gpuRun) run(tmp string) (report, error) {
 	twins, checksums := samples{}, map[string]checksum{}
 	for range max(g.rounds, 1) {
 		host, err := hostRound(calls, timesStart)
+		// The twins run even if a kernel's fault has cost this process its GPU.
+		errs = append(errs, err, rival.run(twins, checksums))
 		if err != nil {
-			return r, err
+			break
 		}
-		rounds, errs = append(rounds, host), append(errs, rival.run(twins, checksums))
+		rounds = append(rounds, host)
 		rival.programs = slices.DeleteFunc(rival.programs, func(p string) bool { return !timesHost(p, calls) })
 	}
-	r.tables = append(r.tables, medianTables(rounds)...)
+	if len(rounds) > 0 {
+		r.tables = append(r.tables, medianTables(rounds)...)
+	}
 	maps.Copy(r.twins, twins.medians())
 	r.compareChecksums(checksums)
 	r.tables = append(r.tables, replay, r.peers())

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -103,11 +104,27 @@ func (r rivals) output(program string) ([]byte, error) {
 		}
 		return fmt.Appendln(nil, "host/"+startFigure, ms, "ms"), nil
 	case suiteProgram, extraProgram, unseenProgram:
-		text, err := execute(exec.Command(exe))
-		return suiteLine.ReplaceAll(text, []byte("kernel/$1 ms ")), err
+		return suiteOutput(program, func(args ...string) ([]byte, error) { return execute(exec.Command(exe, args...)) })
 	default:
 		return execute(exec.Command(exe))
 	}
+}
+
+// suiteOutput returns the figures of a program that uses suite/harness.cuh. One
+// twin's failure ends the process, so after that each gets a process of its own.
+func suiteOutput(program string, run func(args ...string) ([]byte, error)) ([]byte, error) {
+	text, err := run()
+	if err != nil {
+		g := kernelGroups[slices.IndexFunc(kernelGroups, func(g group) bool { return g.program == program })]
+		for _, b := range g.benchmarks {
+			line, failed := run("^" + b.name + "$")
+			if failed != nil {
+				err = errors.Join(err, fmt.Errorf("%s: %w", b.name, failed))
+			}
+			text = append(text, line...)
+		}
+	}
+	return suiteLine.ReplaceAll(text, []byte("kernel/$1 ms ")), err
 }
 
 func execute(cmd *exec.Cmd) ([]byte, error) {
