@@ -77,7 +77,7 @@ func (s *spanner) fitted(v, user *ir.Value) (wideOperand, bool) {
 	if !z.lo.known || slices.ContainsFunc(z.needs, func(r requirement) bool { return r.x.isNumber() && !r.y.grows() && !s.demands(user.Block.Func, r) }) {
 		return wideOperand{}, false
 	}
-	if z.lo.interval().Lo >= 0 {
+	if z.lo.interval().Lo >= 0 || z.lo.grows() && z.lo.plus >= 0 { // A product of three sizes has no interval.
 		least = 0
 	}
 	z = z.given(atMost(number(least), z.lo), atMost(z.hi, number(math.MaxInt32)))

@@ -17,8 +17,9 @@ const maxGuarded = 600
 // selects a copy without the check. If the test fails the original runs, so a
 // panic comes at the same point and with the same index.
 func guardLoops(k *kernel, f *ir.Func) {
+	memory := k.aliases(f)
 	for _, l := range normalLoops(f).All {
-		liftBounds(l)
+		liftBounds(l, memory)
 	}
 	a := k.analyze(f, false)
 	var guards []*guard
@@ -43,15 +44,24 @@ func guardLoops(k *kernel, f *ir.Func) {
 	simplify(f)
 }
 
-// liftBounds computes before a normal loop the parts of its tests that don't change, such as n-1.
-func liftBounds(l *ir.Loop) {
+// liftBounds computes before a normal loop the parts of its tests that don't change, such as n-1 or start[v+1].
+func liftBounds(l *ir.Loop, memory *aliases) {
 	pre := preheader(l)
+	canLift := func(v *ir.Value) bool {
+		if v.Op != ir.Load {
+			return (v.Type.IsInt() || v.Op == ir.Offset) && v.CanSpeculate()
+		}
+		// The loop makes this load as soon as it is entered.
+		return v.Block == l.Header && memory.isInvariant(v.Args[0]) && !slices.ContainsFunc(v.Block.Values[:slices.Index(v.Block.Values, v)], func(w *ir.Value) bool {
+			return !w.IsRemovable() && w.Op != ir.Phi && w.Op != ir.Assume
+		})
+	}
 	var lift func(v *ir.Value, depth int) bool
 	lift = func(v *ir.Value, depth int) (isOutside bool) {
 		if !l.Contains(v.Block) {
 			return true
 		}
-		if depth == 0 || !v.Type.IsInt() || !v.CanSpeculate() || slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return !lift(a, depth-1) }) {
+		if depth == 0 || !canLift(v) || slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return !lift(a, depth-1) }) {
 			return false
 		}
 		v.Block.Values = slices.DeleteFunc(v.Block.Values, func(w *ir.Value) bool { return w == v })
@@ -118,7 +128,7 @@ func (g *guard) findCounter(p ranges.Point) bool {
 	l, outside := g.loop, ranges.End(g.pre)
 	for _, phi := range l.Header.Phis() {
 		first, step := g.Induction(phi)
-		if step == nil || phi.Type != ir.I64 || l.Contains(step.Block) || g.At(step, outside).Lo <= 0 {
+		if step == nil || phi.Type != ir.I64 && phi.Type != ir.I32 || l.Contains(step.Block) || g.At(step, outside).Lo <= 0 {
 			continue
 		}
 		for _, b := range l.Blocks {
@@ -127,7 +137,7 @@ func (g *guard) findCounter(p ranges.Point) bool {
 				continue
 			}
 			for _, bound := range test.Args[0].Args {
-				for gap := int64(2); gap >= 0 && bound.Type == ir.I64 && !l.Contains(bound.Block); gap-- {
+				for gap := int64(2); gap >= 0 && bound.Type == phi.Type && !l.Contains(bound.Block); gap-- {
 					last, exact := ranges.Apply(ir.Sub, ir.I64, g.At(bound, outside), ranges.Interval{Lo: gap, Hi: gap})
 					if !g.AtMost(phi, gap, bound, p) || !exact && gap > 0 {
 						continue
@@ -199,16 +209,18 @@ func (g *guard) build() {
 	// The copy's counter is to fit 32 bits, and then the test can be made in as few.
 	ok, ends := b.Bool(true), [2]*ir.Value{g.first, g.bound}
 	for i, end := range ends {
+		ends[i] = b.Convert(ir.I64, end)
 		if z := g.At(end, ranges.End(g.pre)); b.Variant && z.Hi > abi.FastLimit && g.step.IsConst() && g.isIndex() {
-			ok = b.Binary(ir.And, ok, b.Binary(ir.Below, end, b.Int(abi.FastLimit+1)))
-			ends[i] = b.Binary(ir.And, end, b.Int(abi.FastLimit))
+			ok = b.Binary(ir.And, ok, b.Binary(ir.Below, end, b.Const(end.Type, abi.FastLimit+1)))
+			ends[i] = b.Binary(ir.And, ends[i], b.Int(abi.FastLimit))
 		}
 	}
 	first, last := ends[0], b.Binary(ir.Sub, ends[1], b.Int(g.gap))
 	if g.step.IsConst() && g.step.Int > 1 {
-		last = b.Binary(ir.Sub, last, b.Binary(ir.Rem, b.Binary(ir.Max, b.Binary(ir.Sub, last, first), b.Int(0)), g.step))
+		last = b.Binary(ir.Sub, last, b.Binary(ir.Rem, b.Binary(ir.Max, b.Binary(ir.Sub, last, first), b.Int(0)), b.Int(g.step.Int)))
 	}
-	atFirst, atLast := map[*ir.Value]*ir.Value{g.counter: first}, map[*ir.Value]*ir.Value{g.counter: last}
+	t := g.counter.Type
+	atFirst, atLast := map[*ir.Value]*ir.Value{g.counter: b.Convert(t, first)}, map[*ir.Value]*ir.Value{g.counter: b.Convert(t, last)}
 	inLoop := func(v *ir.Value) bool { return g.loop.Contains(v.Block) }
 	for _, check := range g.checks {
 		index, length := check.Args[0].Args[0], check.Args[0].Args[1]
@@ -227,7 +239,7 @@ func (g *guard) build() {
 
 // isIndex reports whether one of the checks is of the counter itself.
 func (g *guard) isIndex() bool {
-	return slices.ContainsFunc(g.checks, func(check *ir.Value) bool { return check.Args[0].Args[0] == g.counter })
+	return slices.ContainsFunc(g.checks, func(check *ir.Value) bool { return unconverted(check.Args[0].Args[0]) == g.counter })
 }
 
 // recompute emits copies of v and of those of its operands for which inside holds.

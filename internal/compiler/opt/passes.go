@@ -28,6 +28,7 @@ var passes = []pass{
 	{"specialize", specialize, true},
 	{"listed", specializeListed, true},
 	{"loads", each(reuseLoads), true},
+	{"derive", each(deriveIndices), true},
 	{"prove", each(prove), true},
 	{"bounds", leaveChecksToLauncher, true},
 	{"fit", fitOperands, true},
@@ -60,6 +61,7 @@ var passes = []pass{
 	{"hoist", each(hoistInvariants), true},
 	{"protect", protectVariables, false},
 	{"negations", each(hideNegations), false},
+	{"bittests", each(splitBitTests), false},
 	{"place", placeMemory, false},
 	{"poll", pollInWaitingLoops, false},
 	{"describe", describe, false},
@@ -122,7 +124,9 @@ var order = []struct{ first, then string }{
 	{"rotate", "hoist"},        // a load may only leave a loop that is sure to run
 	{"addresses", "hoist"},     // for the parts of indices that don't change
 	{"hoist", "negations"},     // which has to see the final values
+	{"hoist", "bittests"},      // likewise
 	{"specialize", "poll"},     // polls go in every entry
+	{"derive", "prove"},        // which bounds an index by its counter
 	{"bounds", "fit"},          // the checks have first claim on the launcher's steps
 	{"fit", "narrow"},          // which reads its assumptions
 	{"unmark", "peel"},         // which would copy the markers

@@ -16,9 +16,12 @@ func makeSelects(_ *kernel, f *ir.Func) {
 		changed = false
 		f.Order()
 		for _, b := range slices.Backward(f.Blocks) {
-			changed = b.Last().Op == ir.If && flattenBranch(b) || changed
+			if b.Last().Op == ir.If {
+				changed = shareTails(b) || flattenBranch(b) || changed
+			}
 		}
 		if changed {
+			f.Sweep()
 			simplify(f)
 		}
 	}

@@ -110,8 +110,11 @@ func (s *spanner) addFact(b *ir.Block, cond *ir.Value, side, limit sum, isUpper 
 	}
 }
 
+// maxIndexDepth reaches the thread's position in a neighbour's index in three dimensions.
+const maxIndexDepth = 7
+
 // flatten opens what can't wrap.
-func (s *spanner) flatten(v *ir.Value) sum { return flatten(v, s.Exact) }
+func (s *spanner) flatten(v *ir.Value) sum { return flattenTo(maxIndexDepth, v, s.Exact) }
 
 // span bounds v at the end of a block.
 func (s *spanner) span(v *ir.Value, at *ir.Block) span {
@@ -264,7 +267,7 @@ func (s *spanner) ofArithmetic(v *ir.Value, at *ir.Block) span {
 			return s.ofSum(s.flatten(v), at)
 		}
 		// Sums that wrap on the way still come right, if the whole fits.
-		return s.ofSum(flatten(v, func(w *ir.Value) bool { return w.Op != ir.Mul || s.Exact(w) }), at)
+		return s.ofSum(flattenTo(maxIndexDepth, v, func(w *ir.Value) bool { return w.Op != ir.Mul || s.Exact(w) }), at)
 	}
 	x := s.span(v.Args[0], at)
 	if v.Op == ir.Convert {

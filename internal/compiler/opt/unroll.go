@@ -26,14 +26,16 @@ func unroll(k *kernel, f *ir.Func) {
 		var trips []int
 		for _, l := range loops.All {
 			w := weight(l)
-			if !l.Innermost || w < 0 {
+			if w < 0 || !l.Innermost && !settlesInnerCounts(loops, l) {
 				continue
 			}
 			most := maxTrips
-			if indexesLocal(l) {
+			if !l.Innermost {
+				w *= maxTrips / 2 // for the inner loops' own copies
+			} else if indexesLocal(l) {
 				most = maxArrayTrips
 			}
-			if n, _ := tripCount(loops, l, min(most, min(maxUnrolled, budget)/max(w, 1))); n > 0 {
+			if n, _ := tripCount(loops, l, min(most, min(maxUnrolled, budget)/max(w, 1)), nil); n > 0 {
 				chosen, trips = append(chosen, l), append(trips, n)
 				budget -= n * w
 			}
@@ -53,6 +55,26 @@ func unroll(k *kernel, f *ir.Func) {
 	}
 }
 
+// settlesInnerCounts reports whether each loop within a normal one is innermost, and has no constant count
+// but would in a copy of the first iteration. A sorting network is like that, and so is a small matrix's triangle.
+func settlesInnerCounts(loops *ir.Loops, outer *ir.Loop) bool {
+	first := map[*ir.Value]int64{}
+	for _, phi := range outer.Header.Phis() {
+		if start := phi.Args[outer.Header.PredIndex(preheader(outer))]; start.IsConst() {
+			first[phi] = start.Int
+		}
+	}
+	for _, b := range outer.Blocks {
+		if l := loops.Of(b); l != outer && l.Header == b {
+			now, _ := tripCount(loops, l, maxArrayTrips, nil)
+			if then, _ := tripCount(loops, l, maxTrips, first); !l.Innermost || now > 0 || then == 0 {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 func indexesLocal(l *ir.Loop) bool {
 	for v := range ir.ValuesOf(l.Blocks) {
 		if v.Op == ir.Offset && v.Root().Op == ir.Alloc && l.Contains(v.Args[1].Block) {
@@ -62,16 +84,22 @@ func indexesLocal(l *ir.Loop) bool {
 	return false
 }
 
-// tripCount returns how often a normal loop's header runs at most, if constants
-// settle that and the body runs no more than most times. Otherwise it is zero.
+// tripCount returns how often a normal loop's header runs at most, if constants and
+// the fixed values settle that and the body runs no more than most times. Otherwise it is zero.
 // It also returns the block whose test then ends the loop.
-func tripCount(loops *ir.Loops, l *ir.Loop, most int) (int, *ir.Block) {
+func tripCount(loops *ir.Loops, l *ir.Loop, most int, fixed map[*ir.Value]int64) (int, *ir.Block) {
 	latch := l.Latches[0]
 	exits := slices.DeleteFunc(slices.Clone(l.Blocks), func(b *ir.Block) bool {
 		return len(b.Succs) != 2 || l.Contains(b.Succs[0]) && l.Contains(b.Succs[1]) || !loops.Dominates(b, latch)
 	})
 	known, next := map[*ir.Value]int64{}, map[*ir.Value]int64{}
-	given := func(v *ir.Value) (int64, bool) { bits, ok := known[v]; return bits, ok }
+	given := func(v *ir.Value) (int64, bool) {
+		bits, ok := known[v]
+		if !ok {
+			bits, ok = fixed[v]
+		}
+		return bits, ok
+	}
 	const depth = 6
 	from := preheader(l)
 	for n := 1; n <= most+1 && most > 0; n++ {
@@ -113,7 +141,7 @@ func unrollPartly(_ *kernel, f *ir.Func) {
 	var choices []choice
 	for _, l := range loops.All {
 		if w := weight(l); l.Innermost && !l.Header.Cold && w >= 0 && w*partialCopies <= maxPartial && len(chosen)*maxPartial < unrollGrowth {
-			if n, test := tripCount(loops, l, maxPartialTrips); n > 2*partialCopies {
+			if n, test := tripCount(loops, l, maxPartialTrips, nil); n > 2*partialCopies {
 				chosen, choices = append(chosen, l), append(choices, choice{n, test})
 			}
 		}

@@ -89,7 +89,12 @@ func (w *writer) memory(v *ir.Value) {
 		w.load(v, mnemonic, at)
 	default:
 		at, suffix := w.writable(v.Args[0])
-		w.emit("st"+suffix+"."+storedType(v.Args[1].Type), at, w.stored(v.Args[1]))
+		x, form := v.Args[1], w.stored
+		mnemonic := "st" + suffix + "." + storedType(x.Type)
+		if x.Op == ir.Convert && x.Type.IsInt() && x.Type.Size() < 4 && x.Args[0].Type.IsInt() && !x.Args[0].IsConst() {
+			x, form = x.Args[0], w.low // The store drops the upper bits.
+		}
+		w.emit(mnemonic, at, form(x))
 	}
 }
 

@@ -2,12 +2,13 @@ package ptx
 
 import "github.com/weft-gpu/weft/internal/compiler/ir"
 
-// This file has the ways round the faults of ptxas. Each has a test in package langtest.
+// This file has the ways round the faults of ptxas. Each has a test in package langtest or toolkittest.
 //
 //   - It doesn't wrap a negation or a magnitude in 16 bits. So no integer is computed in fewer than 32: see class.
 //   - From compute capability 9.0 it joins two signed minima or maxima into an instruction that drops
 //     the sign of a negated operand. So no neg is written, and a pass hides what it could find one in.
 //   - It unrolls loops as if their counters couldn't overflow. So a pass hides those that can.
+//   - It can run out of predicates where it tests seven bits at once. So a pass splits such tests.
 
 // negate is a complement and an addition, in which ptxas sees no negation.
 func (w *writer) negate(r register, x *ir.Value) {

@@ -175,6 +175,10 @@ func (a *Analysis) ownFacts(v *ir.Value) []poly {
 				list = append(list, above(w, 1))
 			}
 		}
+		// Taking away the low bits rounds down.
+		if v.Op == ir.And && y.IsConst() && y.Int > 0 && y.Int&(y.Int+1) == 0 && positive(x) {
+			list = append(list, poly{constant: a.At(x, a.Before(v)).Hi &^ y.Int}.plus(-1, above(x, 1)))
+		}
 	case ir.Max:
 		list = append(list, poly{}.plus(-1, above(x, 1)), poly{}.plus(-1, above(y, 1)))
 	case ir.Rem:

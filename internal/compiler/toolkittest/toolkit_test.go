@@ -40,6 +40,16 @@ func TestSlowTheOldestPtxasAcceptsEveryModule(t *testing.T) {
 	assembleAll(t, toolkit.Assembler(filepath.Join(root, "bin", "ptxas")), []int{70, 75, 80, 86, 89, 90})
 }
 
+// Only an optimising ptxas runs out of predicates, and these kernels vote on each bit of a byte.
+func TestSlowPtxasOptimisesVotesOnBits(t *testing.T) {
+	testenv.Slow(t)
+	ptxas := toolkit.Assembler(testenv.Tool(t, "ptxas"))
+	for _, k := range bundletest.Read(t, filepath.Join(testenv.Root(t), "algo", "zweft.movekeys.bin")) {
+		_, _, err := ptxas.Assemble(Try(extern.Whole(k, 90)).Must(t), bundle.Target{Arch: 90}, "-O3")
+		OK(t, err)
+	}
+}
+
 // generated returns the size of each generated file, by its path in the module.
 func generated(t *testing.T) map[string]int64 {
 	sizes := map[string]int64{}
