@@ -85,7 +85,7 @@ func filter[T, U any, P Predicate[T], F term[T, U]](s *cuda.Stream, count cuda.S
 			return err
 		}, count.WriteOnly(), dst.WriteOnly(), src.ReadOnly())
 	}
-	tiles := max(ceilDiv(src.Len(), waitingTilingOf[T]().tile()), 1)
+	tiles := max(ceilDiv(src.Len(), filterTiling[T, U]().tile()), 1)
 	return withBoard(s, tiles, func(words cuda.Slice[uint64], _ cuda.Slice[int]) error {
 		return launchFilterTiles(s, blocks(tiles), count, dst, src, p, f, words)
 	})
@@ -103,37 +103,76 @@ func filterChunks[T, U any](dst []U, src []T, host sift[T, U]) (int, error) {
 	})
 }
 
-// filterTiles has neighbours in neighbouring lanes, so that a vote gives their
-// places and the kept ones are stored side by side.
+// filterRows is how many rows a warp loads at once.
+const filterRows = 16
+
+// filterTiling has neighbours in neighbouring lanes, so that a vote gives their places.
+func filterTiling[T, U any]() tiling {
+	return tiling{rows: min(waitingTilingOf[T]().items(), waitingTilingOf[U]().items()), run: 1}
+}
+
+// filterTiles gathers what a warp keeps in shared memory. More blocks can wait so than with
+// their elements in registers, and they then store whole rows.
 //
 //weft:kernel block=256
 func filterTiles[T, U any, P Predicate[T], F term[T, U]](t gpu.Thread, count []int, dst []U, src []T, p P, f F, words []uint64) {
-	g, w, b := tiling{rows: waitingTilingOf[T]().items(), run: 1}, t.Warp(), board[int, Add[int]]{words: words}
+	g, w, b := filterTiling[T, U](), t.Warp(), board[int, Add[int]]{words: words}
 	tile := within(b.claim(t), len(src)/g.tile())
 	start := tile*g.tile() + w.Index()*g.strip()
 
-	var (
-		items [maxItems]T
-		kept  uint32
-	)
-	g.each(t, start, len(src), func(row, _, i int) { items[row] = src[i] })
-	g.each(t, start, len(src), func(row, _, _ int) {
-		if p.Keep(items[row]) {
-			kept |= 1 << row
+	var earlier, n int
+	if room := stripOf[U](t, g); len(room) > 0 {
+		part := tiling{min(g.rows, filterRows), 1}
+		for round := range g.rows / part.rows {
+			n = keepRows(t, part, start+round*part.strip(), src, p, f, room, n)
 		}
-	})
-	earlier := b.before(t, tile, int(gpu.WarpSum(w, int32(mathbits.OnesCount32(kept)))))
-
-	room, n := dst[within(earlier, len(dst)):], 0
-	for row := range g.rows {
-		keeps := kept&(1<<row) != 0
+		earlier = b.before(t, tile, n)
+		own := dst[within(earlier, len(dst)):]
+		for i := w.Lane(); i < min(n, len(own), len(room)); i += gpu.WarpSize {
+			own[i] = room[i]
+		}
+	} else {
+		i := start + w.Lane()
+		keeps := i < len(src) && p.Keep(src[i])
 		votes := w.Ballot(keeps)
-		if at := n + mathbits.OnesCount32(votes&lanesBefore(t)); keeps && at < len(room) {
-			room[at] = f.of(start+row*gpu.WarpSize+w.Lane(), items[row])
+		n = mathbits.OnesCount32(votes)
+		earlier = b.before(t, tile, n)
+		if at := earlier + mathbits.OnesCount32(votes&lanesBefore(t)); keeps && at < len(dst) {
+			dst[at] = f.of(i, src[i])
 		}
-		n += mathbits.OnesCount32(votes)
 	}
 	if tile == t.GridSize().X-1 && t.Local().X == threads-1 {
 		count[0] = earlier + n
 	}
+}
+
+// stripOf returns a warp's room for a strip of elements. A single row needs none.
+func stripOf[U any](t gpu.Thread, g tiling) []U {
+	const most = maxItems * gpu.WarpSize
+	switch warp := t.Warp().Index(); g.strip() {
+	case most:
+		return gpu.Shared[[warps][most]U](t)[warp][:]
+	case most / 2:
+		return gpu.Shared[[warps][most / 2]U](t)[warp][:]
+	case most / 4:
+		return gpu.Shared[[warps][most / 4]U](t)[warp][:]
+	}
+	return nil
+}
+
+// keepRows adds what is kept of a strip to the n elements in room, and returns their new number.
+func keepRows[T, U any, P Predicate[T], F term[T, U]](t gpu.Thread, g tiling, start int, src []T, p P, f F, room []U, n int) int {
+	var items [filterRows]T
+	g.each(t, start, len(src), func(row, _, i int) { items[row] = src[i] })
+	below := lanesBefore(t)
+	for row := range g.rows {
+		i := start + row*gpu.WarpSize + t.Warp().Lane()
+		keeps := i < len(src) && p.Keep(items[row])
+		votes := t.Warp().Ballot(keeps)
+		if keeps {
+			room[uint(n+mathbits.OnesCount32(votes&below))%uint(len(room))] = f.of(i, items[row])
+		}
+		n += mathbits.OnesCount32(votes)
+	}
+	return n
 }

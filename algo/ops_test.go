@@ -175,3 +175,25 @@ func TestElementsThatHoldBoolsAreMoved(t *testing.T) {
 		Same(r, "gathered", got, []bool{true, false})
 	})
 }
+
+// page is too large for a block to hold a row of in shared memory.
+type page [100]uint32
+
+type oddPage struct{}
+
+func (oddPage) Keep(p page) bool { return p[99]&1 != 0 }
+
+func TestFilterTakesLargeElements(t *testing.T) {
+	each(t, func(r rig) {
+		pages := build(1000, func(i int) page { return page{0: uint32(i), 99: r.rng.Uint32()} })
+		src, dst := upload(r, pages), zeros[page](r, len(pages))
+		want := slices.DeleteFunc(pages, func(p page) bool { return !oddPage{}.Keep(p) })
+		count := Try(algo.Filter(r.s, dst, src, oddPage{})).Must(r)
+		Same(r, "Filter", download(r, dst)[:count], want)
+
+		short, total := zeros[page](r, 301), zeros[int](r, 1)
+		OK(r, algo.FilterInto(r.s, total, short.Slice(0, 300), src, oddPage{}))
+		Same(r, "FilterInto", download(r, short), append(want[:300], page{}))
+		Same(r, "the count", download(r, total), []int{len(want)})
+	})
+}

@@ -1,6 +1,7 @@
 package algo
 
 import (
+	"math"
 	mathbits "math/bits"
 
 	"github.com/weft-gpu/weft/cuda"
@@ -23,7 +24,10 @@ const (
 func sortPass[K word](s *cuda.Stream, dst, src pairs[K], d digit[K]) error {
 	tiles, words := ceilDiv(src.keys.Len(), sortTile), src.values.Len()/max(src.keys.Len(), 1)
 	move := func(places cuda.Slice[uint64], earlier cuda.Slice[uint16]) error {
-		return launchMoveDigits(s, blocks(tiles), dst.keys, src.keys, dst.values, src.values, words, places, earlier, d, eachBit)
+		if words == 0 {
+			return launchMoveKeys(s, blocks(tiles), dst.keys, src.keys, places, earlier, d)
+		}
+		return launchMovePairs(s, blocks(tiles), dst.keys, src.keys, dst.values, src.values, words, places, earlier, d)
 	}
 	if tiles <= 1 {
 		return move(cuda.Slice[uint64]{}, cuda.Slice[uint16]{})
@@ -70,114 +74,142 @@ func countDigits[K word](t gpu.Thread, counts []uint64, earlier []uint16, keys [
 	counts[me*t.GridSize().X+t.Block().X] = uint64(sum)
 }
 
+// bin is a digit as an integer has it in memory. That saves flipping each one for its sign or the order.
+func (d digit[K]) bin(digit uint32) uint32 { return (digit ^ d.ofKey(d.keyer.flip)) % radix }
+
 // sortedTile is where a block sorts a tile, so that it can write keys side by side.
 type sortedTile[K word] struct {
 	keys [sortTile]K
-	// digits has those of keys, for when values have taken their place.
-	digits [sortTile]uint8
-	// counts has each warp's number of each digit, and later where they start in keys.
+	// bins has those of keys, for when values have taken their place.
+	bins [sortTile]uint8
+	// counts has each warp's number in each bin, and later where they start in keys.
 	counts [warps][radix]uint16
-	// offsets has, for each digit, what to add to a key's place in keys for that in dst.
+	// offsets has, for each bin, what to add to a key's place in keys for that in dst.
 	offsets [radix]int
 }
 
-// bitMasks travel as an argument, since a test against a constant mask can take
-// three instructions, and a test against a variable takes one.
-type bitMasks [digitBits]uint32
+// moveKeys has no places if it has a single tile.
+//
+//weft:kernel block=256 resident=4
+func moveKeys[K word](t gpu.Thread, dst, src []K, places []uint64, earlier []uint16, d digit[K]) {
+	sorted := gpu.Shared[sortedTile[K]](t)
+	n, _ := sorted.fill(t, src, places, earlier, d)
+	sorted.writeKeys(t, dst, n, d, false)
+}
 
-var eachBit = bitMasks{1, 2, 4, 8, 16, 32, 64, 128}
-
-// moveDigits has no places if it has a single tile.
+// movePairs sends each word of the values the way that the keys went.
 //
 //weft:kernel block=256 resident=3
-func moveDigits[K word](t gpu.Thread, dst, src []K, dstValues, srcValues []uint32, words int, places []uint64, earlier []uint16, d digit[K], masks bitMasks) {
-	sorted, me, tile := gpu.Shared[sortedTile[K]](t), t.Local().X, t.Block().X
-	counts, first := &sorted.counts[t.Warp().Index()], t.Warp().Index()*sortStrip+t.Warp().Lane()
+func movePairs[K word](t gpu.Thread, dst, src []K, dstValues, srcValues []uint32, words int, places []uint64, earlier []uint16, d digit[K]) {
+	sorted := gpu.Shared[sortedTile[K]](t)
+	n, ranks := sorted.fill(t, src, places, earlier, d)
+	own, writeKeys := srcValues[t.Block().X*sortTile*words:], func() { sorted.writeKeys(t, dst, n, d, true) }
+	if sizeOf[K]() < 4 {
+		moveValues(t, sorted, gpu.Shared[[sortTile]uint32](t), dstValues, own, words, n, &ranks, writeKeys)
+	} else {
+		moveValues(t, sorted, &sorted.keys, dstValues, own, words, n, &ranks, writeKeys)
+	}
+}
+
+// moveValues sorts n values in room, which is free once the keys have been written.
+func moveValues[K, W word](t gpu.Thread, sorted *sortedTile[K], room *[sortTile]W, dst, src []uint32, words, n int, ranks *[sortItems]uint32, writeKeys func()) {
+	var items [sortItems]uint32
+	arrange := func() {
+		t.Sync()
+		for item, rank := range ranks {
+			room[rank%sortTile] = W(items[item])
+		}
+		t.Sync()
+	}
+	isPlain := n == sortTile && words == 1
+	if isPlain {
+		for item := range sortItems {
+			items[item] = src[firstItem(t)+item*gpu.WarpSize]
+		}
+	}
+	writeKeys()
+	if isPlain {
+		arrange()
+		writeTile(t, dst, room, &sorted.offsets, func(i int) uint8 { return sorted.bins[i] }, func(int, uint8) {})
+		return
+	}
+	for w := range words {
+		for item := range sortItems {
+			items[item] = src[min(firstItem(t)+item*gpu.WarpSize, n-1)*words+w]
+		}
+		arrange()
+		for i := t.Local().X; i < n; i += threads {
+			dst[(sorted.offsets[sorted.bins[i%sortTile]]+i)*words+w] = uint32(room[i%sortTile])
+		}
+	}
+}
+
+// fill sorts the block's n keys, and returns where those of the thread went.
+func (sorted *sortedTile[K]) fill(t gpu.Thread, src []K, places []uint64, earlier []uint16, d digit[K]) (n int, ranks [sortItems]uint32) {
+	me, tile := t.Local().X, t.Block().X
+	counts, own := &sorted.counts[t.Warp().Index()], d.bin(uint32(me))
 	keys := src[tile*sortTile:]
 	keys = keys[:min(len(keys), sortTile)]
-	items, digits := loadDigits(keys, first, d)
-	ranks := rankDigits(t, counts, &digits, masks)
-	place := 0
+	var (
+		ofGroup uint64
+		inGroup uint16
+	)
 	if len(places) > 0 {
-		place = int(places[me*ceilDiv(t.GridSize().X, sortGroup)+tile/sortGroup]) + int(earlier[tile*radix+me])
+		ofGroup, inGroup = places[me*ceilDiv(t.GridSize().X, sortGroup)+tile/sortGroup], earlier[tile*radix+me]
+	}
+	items, bins := loadBins(t, keys, d)
+	ranks = rankBins(t, counts, &bins)
+	t.Sync()
+
+	start := startBin(t, &sorted.counts, own)
+	sorted.offsets[own] = 0
+	if len(places) > 0 {
+		sorted.offsets[own] = int(ofGroup) + int(inGroup) - start
 	}
 	t.Sync()
 
-	start := startDigit(t, &sorted.counts)
-	t.Sync()
-
 	for item := range sortItems {
-		ranks[item] = (ranks[item] + uint32(counts[digits[item]%radix])) % sortTile
+		ranks[item] = (ranks[item]/radix + uint32(counts[ranks[item]%radix])) % sortTile
 	}
 	for item := range sortItems {
 		sorted.keys[ranks[item]] = items[item]
 	}
-	sorted.offsets[me] = 0
-	if len(places) > 0 {
-		sorted.offsets[me] = place - start
+	return len(keys), ranks
+}
+
+func (sorted *sortedTile[K]) writeKeys(t gpu.Thread, dst []K, n int, d digit[K], keepsBins bool) {
+	keep := func(i int, bin uint8) {
+		if keepsBins {
+			sorted.bins[i] = bin
+		}
 	}
 	t.Sync()
-
-	if len(keys) == sortTile && !d.keyer.isFloat() {
-		writeTile(t, dst, &sorted.keys, &sorted.offsets, func(i int) uint8 {
-			digit := uint8(d.ofKey(sorted.keys[i] ^ d.keyer.flip))
-			if words > 0 {
-				sorted.digits[i] = digit
-			}
-			return digit
-		})
-	} else {
-		for i := me; i < len(keys); i += threads {
-			digit := d.ofKey(d.keyer.key(sorted.keys[i]))
-			dst[sorted.offsets[digit]+i], sorted.digits[i] = sorted.keys[i], uint8(digit)
+	switch {
+	case n < sortTile:
+		for i := t.Local().X; i < n; i += threads {
+			bin := d.bin(d.ofKey(d.keyer.key(sorted.keys[i])))
+			dst[sorted.offsets[bin]+i] = sorted.keys[i]
+			keep(i, uint8(bin))
 		}
-	}
-	for w := range words {
-		values := srcValues[tile*sortTile*words+w:]
-		if sizeOf[K]() < 4 {
-			moveWord(t, sorted, gpu.Shared[[sortTile]uint32](t), dstValues[w:], values, words, len(keys), &ranks)
-		} else {
-			moveWord(t, sorted, &sorted.keys, dstValues[w:], values, words, len(keys), &ranks)
-		}
+	case d.keyer.isFloat():
+		writeTile(t, dst, &sorted.keys, &sorted.offsets, func(i int) uint8 { return uint8(d.bin(d.ofKey(d.keyer.floatKey(sorted.keys[i])))) }, keep)
+	default:
+		writeTile(t, dst, &sorted.keys, &sorted.offsets, func(i int) uint8 { return uint8(d.ofKey(sorted.keys[i])) }, keep)
 	}
 }
 
-// moveWord takes one word of each of a tile's n values the way that the keys went.
-func moveWord[K, W word](t gpu.Thread, sorted *sortedTile[K], room *[sortTile]W, dst, src []uint32, words, n int, ranks *[sortItems]uint32) {
-	var items [sortItems]uint32
-	first := t.Warp().Index()*sortStrip + t.Warp().Lane()
-	isPlain := n == sortTile && words == 1
-	if isPlain {
-		for item := range sortItems {
-			items[item] = src[first+item*gpu.WarpSize]
-		}
-	} else {
-		for item := range sortItems {
-			items[item] = src[min(first+item*gpu.WarpSize, n-1)*words]
-		}
-	}
-	t.Sync()
-	for item, rank := range ranks {
-		room[rank%sortTile] = W(items[item])
-	}
-	t.Sync()
-	if isPlain {
-		writeTile(t, dst, room, &sorted.offsets, func(i int) uint8 { return sorted.digits[i] })
-		return
-	}
-	for i := t.Local().X; i < n; i += threads {
-		dst[(sorted.offsets[sorted.digits[i%sortTile]]+i)*words] = uint32(room[i%sortTile])
-	}
-}
+// firstItem is the place in a tile of a thread's first item. Each next one is a warp's width on.
+func firstItem(t gpu.Thread) int { return t.Warp().Index()*sortStrip + t.Warp().Lane() }
 
-// loadDigits gives keys past the end the last digit, which leaves them last.
-func loadDigits[K word](keys []K, first int, d digit[K]) (items [sortItems]K, digits [sortItems]uint32) {
+// loadBins gives keys past the end the last digit, which leaves them last.
+func loadBins[K word](t gpu.Thread, keys []K, d digit[K]) (items [sortItems]K, bins [sortItems]uint32) {
+	first := firstItem(t)
 	if len(keys) == sortTile && !d.keyer.isFloat() {
 		for item := range sortItems {
 			items[item] = keys[first+item*gpu.WarpSize]
-			digits[item] = d.ofKey(items[item] ^ d.keyer.flip)
+			bins[item] = d.ofKey(items[item])
 		}
-		return items, digits
+		return items, bins
 	}
 	for item := range sortItems {
 		if i := first + item*gpu.WarpSize; i < len(keys) {
@@ -185,25 +217,26 @@ func loadDigits[K word](keys []K, first int, d digit[K]) (items [sortItems]K, di
 		}
 	}
 	for item := range sortItems {
-		if digits[item] = d.ofKey(d.keyer.key(items[item])); first+item*gpu.WarpSize >= len(keys) {
-			digits[item] = radix - 1
+		if bins[item] = d.bin(d.ofKey(d.keyer.key(items[item]))); first+item*gpu.WarpSize >= len(keys) {
+			bins[item] = d.bin(radix - 1)
 		}
 	}
-	return items, digits
+	return items, bins
 }
 
-// rankDigits counts a warp's digits, and returns how many like it precede each.
-func rankDigits(t gpu.Thread, counts *[radix]uint16, digits *[sortItems]uint32, masks bitMasks) (ranks [sortItems]uint32) {
+// rankBins counts a warp's keys by bin, and returns how many in its own precede each.
+// The bin is below that number, to save a register.
+func rankBins(t gpu.Thread, counts *[radix]uint16, bins *[sortItems]uint32) (ranks [sortItems]uint32) {
 	w := t.Warp()
 	for i := range radix / gpu.WarpSize {
 		counts[i*gpu.WarpSize+t.Warp().Lane()] = 0
 	}
 	for item := range sortItems {
-		d := digits[item] % radix
+		d := bins[item] % radix
 		// Eight votes take less time than gpu.Match does for so many different values.
 		alike := ^uint32(0)
-		for _, mask := range masks {
-			set := d&mask != 0
+		for bit := range digitBits {
+			set := d&(1<<bit) != 0
 			votes := w.Ballot(set)
 			if !set {
 				votes = ^votes
@@ -211,45 +244,52 @@ func rankDigits(t gpu.Thread, counts *[radix]uint16, digits *[sortItems]uint32, 
 			alike &= votes
 		}
 		w.Sync()
-		ranks[item] = uint32(counts[d]) + uint32(mathbits.OnesCount32(alike&lanesBefore(t)))
+		rank := uint32(counts[d]) + uint32(mathbits.OnesCount32(alike&lanesBefore(t)))
 		w.Sync()
 		if alike>>t.Warp().Lane() == 1 { // the last of them
-			counts[d] = uint16(ranks[item] + 1)
+			counts[d] = uint16(rank + 1)
 		}
+		ranks[item] = rank*radix + d
 	}
 	return ranks
 }
 
-// startDigit turns the counts of the thread's digit into starts. It returns the
+// startBin turns the counts of the thread's bin into starts. It returns the
 // first of them.
-func startDigit(t gpu.Thread, counts *[warps][radix]uint16) int {
+func startBin(t gpu.Thread, counts *[warps][radix]uint16, bin uint32) int {
 	var (
 		earlier [warps]uint32
 		sum     uint32
 	)
 	for warp := range warps {
-		earlier[warp], sum = sum, sum+uint32(counts[warp][t.Local().X])
+		earlier[warp], sum = sum, sum+uint32(counts[warp][bin%radix])
 	}
 	inWarp, ofWarp := scanLanes(t.Warp(), sum, Add[uint32]{}, gpu.WarpSize)
 	before, _ := scanWarps(t, ofWarp, Add[uint32]{})
 	for warp := range warps {
-		counts[warp][t.Local().X] = uint16(before + inWarp + earlier[warp])
+		counts[warp][bin%radix] = uint16(before + inWarp + earlier[warp])
 	}
 	return int(before + inWarp)
 }
 
 // writeTile writes a full tile. It reads before it checks any index, so that the reads overlap.
-func writeTile[T, W word](t gpu.Thread, dst []T, tile *[sortTile]W, offsets *[radix]int, digitAt func(i int) uint8) {
+func writeTile[T, W word](t gpu.Thread, dst []T, tile *[sortTile]W, offsets *[radix]int, binAt func(i int) uint8, keep func(i int, bin uint8)) {
 	const batch = 8
-	for first := t.Local().X; first < sortTile; first += batch * threads {
+	for round := range sortItems / batch {
 		var (
 			items  [batch]T
+			bins   [batch]uint8
 			places [batch]int
 		)
+		slot := func(item int) int { return t.Local().X + (round*batch+item)*threads }
 		for item := range batch {
-			i := (first + item*threads) % sortTile
-			items[item] = T(tile[i])
-			places[item] = offsets[digitAt(i)] + i
+			items[item], bins[item] = T(tile[slot(item)]), binAt(slot(item))
+			if places[item] = offsets[bins[item]] + slot(item); len(dst) <= math.MaxInt32 { // as a variant knows
+				places[item] = int(int32(places[item]))
+			}
+		}
+		for item, bin := range bins {
+			keep(slot(item), bin)
 		}
 		for item, at := range places {
 			dst[at] = items[item]

@@ -31,7 +31,7 @@ func sortChunks[K word](dst, src []K, dstValues, srcValues []uint32, d digit[K])
 			places[worker][digit], next = next, next+places[worker][digit]
 		}
 	}
-	return inParallel("moveDigits", workers, func(worker int) {
+	return inParallel("moveKeys", workers, func(worker int) {
 		lo, hi := share(worker, workers, len(src))
 		places := &places[worker]
 		for i, v := range src[lo:hi] {
