@@ -240,13 +240,36 @@ func countDigitsKernel[K word]() *cuda.Kernel[countDigitsArgs[K]] {
 	return cudaimpl.Instance("countDigits", weftRun_countDigits[K])
 }
 
-// launchMoveDigits queues the kernel [moveDigits] on s.
-func launchMoveDigits[K word](s *cuda.Stream, shape cuda.Shape, dst, src cuda.Slice[K], dstValues, srcValues cuda.Slice[uint32], words int, places cuda.Slice[uint64], earlier cuda.Slice[uint16], d digit[K], masks bitMasks) error {
-	return moveDigitsKernel[K]().Launch(s, shape, moveDigitsArgs[K]{dst, src, dstValues, srcValues, words, places, earlier, d, masks})
+// launchMoveKeys queues the kernel [moveKeys] on s.
+func launchMoveKeys[K word](s *cuda.Stream, shape cuda.Shape, dst, src cuda.Slice[K], places cuda.Slice[uint64], earlier cuda.Slice[uint16], d digit[K]) error {
+	return moveKeysKernel[K]().Launch(s, shape, moveKeysArgs[K]{dst, src, places, earlier, d})
 }
 
-// moveDigitsArgs are the arguments of the kernel [moveDigits].
-type moveDigitsArgs[K word] struct {
+// moveKeysArgs are the arguments of the kernel [moveKeys].
+type moveKeysArgs[K word] struct {
+	Dst     cuda.Slice[K]
+	Src     cuda.Slice[K]
+	Places  cuda.Slice[uint64]
+	Earlier cuda.Slice[uint16]
+	D       digit[K]
+}
+
+// moveKeysKernel returns the descriptor of the kernel [moveKeys].
+func moveKeysKernel[K word]() *cuda.Kernel[moveKeysArgs[K]] {
+	if loaded := cudaimpl.Loaded[moveKeysArgs[K]](); loaded != nil {
+		return loaded
+	}
+	weftOnce_moveKeys.Do(weftRegister_moveKeys)
+	return cudaimpl.Instance("moveKeys", weftRun_moveKeys[K])
+}
+
+// launchMovePairs queues the kernel [movePairs] on s.
+func launchMovePairs[K word](s *cuda.Stream, shape cuda.Shape, dst, src cuda.Slice[K], dstValues, srcValues cuda.Slice[uint32], words int, places cuda.Slice[uint64], earlier cuda.Slice[uint16], d digit[K]) error {
+	return movePairsKernel[K]().Launch(s, shape, movePairsArgs[K]{dst, src, dstValues, srcValues, words, places, earlier, d})
+}
+
+// movePairsArgs are the arguments of the kernel [movePairs].
+type movePairsArgs[K word] struct {
 	Dst       cuda.Slice[K]
 	Src       cuda.Slice[K]
 	DstValues cuda.Slice[uint32]
@@ -255,16 +278,15 @@ type moveDigitsArgs[K word] struct {
 	Places    cuda.Slice[uint64]
 	Earlier   cuda.Slice[uint16]
 	D         digit[K]
-	Masks     bitMasks
 }
 
-// moveDigitsKernel returns the descriptor of the kernel [moveDigits].
-func moveDigitsKernel[K word]() *cuda.Kernel[moveDigitsArgs[K]] {
-	if loaded := cudaimpl.Loaded[moveDigitsArgs[K]](); loaded != nil {
+// movePairsKernel returns the descriptor of the kernel [movePairs].
+func movePairsKernel[K word]() *cuda.Kernel[movePairsArgs[K]] {
+	if loaded := cudaimpl.Loaded[movePairsArgs[K]](); loaded != nil {
 		return loaded
 	}
-	weftOnce_moveDigits.Do(weftRegister_moveDigits)
-	return cudaimpl.Instance("moveDigits", weftRun_moveDigits[K])
+	weftOnce_movePairs.Do(weftRegister_movePairs)
+	return cudaimpl.Instance("movePairs", weftRun_movePairs[K])
 }
 
 // If this line doesn't compile, the Weft module is older than the weft gen that wrote it.
@@ -379,7 +401,18 @@ func weftRun_countDigits[K word](w *cudaimpl.Worker, args *countDigitsArgs[K]) {
 	}
 }
 
-func weftRun_moveDigits[K word](w *cudaimpl.Worker, args *moveDigitsArgs[K]) {
+func weftRun_moveKeys[K word](w *cudaimpl.Worker, args *moveKeysArgs[K]) {
+	dst := cudaimpl.Elems(args.Dst)
+	src := cudaimpl.Elems(args.Src)
+	places := cudaimpl.Elems(args.Places)
+	earlier := cudaimpl.Elems(args.Earlier)
+	d := args.D
+	for w.Next() {
+		moveKeys[K](gpu.Thread(w.Thread()), dst, src, places, earlier, d)
+	}
+}
+
+func weftRun_movePairs[K word](w *cudaimpl.Worker, args *movePairsArgs[K]) {
 	dst := cudaimpl.Elems(args.Dst)
 	src := cudaimpl.Elems(args.Src)
 	dstValues := cudaimpl.Elems(args.DstValues)
@@ -388,9 +421,8 @@ func weftRun_moveDigits[K word](w *cudaimpl.Worker, args *moveDigitsArgs[K]) {
 	places := cudaimpl.Elems(args.Places)
 	earlier := cudaimpl.Elems(args.Earlier)
 	d := args.D
-	masks := args.Masks
 	for w.Next() {
-		moveDigits[K](gpu.Thread(w.Thread()), dst, src, dstValues, srcValues, words, places, earlier, d, masks)
+		movePairs[K](gpu.Thread(w.Thread()), dst, src, dstValues, srcValues, words, places, earlier, d)
 	}
 }
 
@@ -561,11 +593,11 @@ var weftOnce_countDigits sync.Once
 
 func weftRegister_countDigits() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_countDigits := cudaimpl.Bundle(weftBundle_countDigits, "c387777399f9a982",
+	weftCode_countDigits := cudaimpl.Bundle(weftBundle_countDigits, "82ee9c7078aea263",
 		"github.com/weft-gpu/weft/algo/call.go: 92",
 		"github.com/weft-gpu/weft/algo/number.go: 152 3 3 6 1 1",
 		"github.com/weft-gpu/weft/algo/sort.go: 93",
-		"github.com/weft-gpu/weft/algo/sort_gpu.go: 51 2 1 1 2 1 1 3 2 3 1 2",
+		"github.com/weft-gpu/weft/algo/sort_gpu.go: 55 2 1 1 2 1 1 3 2 3 1 2",
 		"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 1 7 1 8",
 	)
 
@@ -697,24 +729,24 @@ var weftOnce_filterTiles sync.Once
 
 func weftRegister_filterTiles() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_filterTiles := cudaimpl.Bundle(weftBundle_filterTiles, "ee0979b8df797f78",
+	weftCode_filterTiles := cudaimpl.Bundle(weftBundle_filterTiles, "d1a42a832c14a874",
 		"github.com/weft-gpu/weft/algo/block.go: 53 23 1 2 1 2 3",
-		"github.com/weft-gpu/weft/algo/filter.go: 72 40 1 6 2 1 3 2 1 1 1 1 1 2 2 1",
+		"github.com/weft-gpu/weft/algo/filter.go: 72 48 1 6 3 1 1 12 1 9 2 10 3 1 1 1 1 2",
 		"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 4 1 6 1 6 1 9 1 3 1 2 3 6 5",
 		"github.com/weft-gpu/weft/algo/number.go: 152 3 3 6 1 1",
 		"github.com/weft-gpu/weft/algo/op.go: 30",
-		"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 7 1 1 8 3",
+		"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 8 1 8 3",
 	)
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,int,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.position[uint16]]", &cudaimpl.Code{
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint16, int, keyRange[uint16], position[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint16_int_keyRange_uint16_position_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+				{Entry: "weft_filterTiles_uint16_int_keyRange_uint16_position_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 10, Y: 2, N: 481}, {X: 15, Y: 2, N: 1}, {Y: 16, N: 1}}},
 				{Entry: "weft_filterTiles_uint16_int_keyRange_uint16_position_uint16_plain"},
 				{Entry: "weft_filterTiles_uint16_int_keyRange_uint16_position_uint16"},
 			},
-			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: 4096}, {Op: cudaimpl.Div, X: 2, Y: 3}, {Op: cudaimpl.Mul, X: 4, Y: 3}, {X: 3615}, {Op: cudaimpl.Add, X: 5, Y: 6}, {X: -481}, {Op: cudaimpl.Add, X: 2, Y: 8}, {Op: cudaimpl.Min, X: 7, Y: 9}, {X: 4095}, {Op: cudaimpl.Add, X: 5, Y: 11}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 13}, {Op: cudaimpl.Min, X: 12, Y: 14}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -725,7 +757,7 @@ func weftRegister_filterTiles() {
 				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 112, Size: 16, Reads: true, Writes: true},
 			},
 			ParamBytes:  128,
-			SharedBytes: 336,
+			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -765,7 +797,7 @@ func weftRegister_filterTiles() {
 				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 112, Size: 16, Reads: true, Writes: true},
 			},
 			ParamBytes:  128,
-			SharedBytes: 336,
+			SharedBytes: 16720,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -776,6 +808,8 @@ func weftRegister_filterTiles() {
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
@@ -788,11 +822,11 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint32, int, keyRange[uint32], position[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint32_int_keyRange_uint32_position_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+				{Entry: "weft_filterTiles_uint32_int_keyRange_uint32_position_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 10, Y: 2, N: 481}, {X: 15, Y: 2, N: 1}, {Y: 16, N: 1}}},
 				{Entry: "weft_filterTiles_uint32_int_keyRange_uint32_position_uint32_plain"},
 				{Entry: "weft_filterTiles_uint32_int_keyRange_uint32_position_uint32"},
 			},
-			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: 4096}, {Op: cudaimpl.Div, X: 2, Y: 3}, {Op: cudaimpl.Mul, X: 4, Y: 3}, {X: 3615}, {Op: cudaimpl.Add, X: 5, Y: 6}, {X: -481}, {Op: cudaimpl.Add, X: 2, Y: 8}, {Op: cudaimpl.Min, X: 7, Y: 9}, {X: 4095}, {Op: cudaimpl.Add, X: 5, Y: 11}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 13}, {Op: cudaimpl.Min, X: 12, Y: 14}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -803,7 +837,7 @@ func weftRegister_filterTiles() {
 				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true, Writes: true},
 			},
 			ParamBytes:  136,
-			SharedBytes: 336,
+			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -843,7 +877,7 @@ func weftRegister_filterTiles() {
 				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true, Writes: true},
 			},
 			ParamBytes:  136,
-			SharedBytes: 336,
+			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -854,6 +888,8 @@ func weftRegister_filterTiles() {
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
@@ -866,11 +902,11 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint64, int, keyRange[uint64], position[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint64_int_keyRange_uint64_position_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+				{Entry: "weft_filterTiles_uint64_int_keyRange_uint64_position_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 10, Y: 2, N: 481}, {X: 15, Y: 2, N: 1}, {Y: 16, N: 1}}},
 				{Entry: "weft_filterTiles_uint64_int_keyRange_uint64_position_uint64_plain"},
 				{Entry: "weft_filterTiles_uint64_int_keyRange_uint64_position_uint64"},
 			},
-			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 152, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 152, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: 4096}, {Op: cudaimpl.Div, X: 2, Y: 3}, {Op: cudaimpl.Mul, X: 4, Y: 3}, {X: 3615}, {Op: cudaimpl.Add, X: 5, Y: 6}, {X: -481}, {Op: cudaimpl.Add, X: 2, Y: 8}, {Op: cudaimpl.Min, X: 7, Y: 9}, {X: 4095}, {Op: cudaimpl.Add, X: 5, Y: 11}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 13}, {Op: cudaimpl.Min, X: 12, Y: 14}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -881,7 +917,7 @@ func weftRegister_filterTiles() {
 				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 144, Size: 16, Reads: true, Writes: true},
 			},
 			ParamBytes:  160,
-			SharedBytes: 336,
+			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -892,6 +928,8 @@ func weftRegister_filterTiles() {
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
@@ -904,11 +942,11 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint64, uint64, keyRange[uint64], itself[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+				{Entry: "weft_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 10, Y: 2, N: 481}, {X: 15, Y: 2, N: 1}, {Y: 16, N: 1}}},
 				{Entry: "weft_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64_plain"},
 				{Entry: "weft_filterTiles_uint64_uint64_keyRange_uint64_itself_uint64"},
 			},
-			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 152, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 152, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: 4096}, {Op: cudaimpl.Div, X: 2, Y: 3}, {Op: cudaimpl.Mul, X: 4, Y: 3}, {X: 3615}, {Op: cudaimpl.Add, X: 5, Y: 6}, {X: -481}, {Op: cudaimpl.Add, X: 2, Y: 8}, {Op: cudaimpl.Min, X: 7, Y: 9}, {X: 4095}, {Op: cudaimpl.Add, X: 5, Y: 11}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 13}, {Op: cudaimpl.Min, X: 12, Y: 14}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -919,7 +957,7 @@ func weftRegister_filterTiles() {
 				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 144, Size: 16, Reads: true, Writes: true},
 			},
 			ParamBytes:  160,
-			SharedBytes: 336,
+			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -930,6 +968,8 @@ func weftRegister_filterTiles() {
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
@@ -942,11 +982,11 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint8, int, keyRange[uint8], position[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint8_int_keyRange_uint8_position_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+				{Entry: "weft_filterTiles_uint8_int_keyRange_uint8_position_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 10, Y: 2, N: 481}, {X: 15, Y: 2, N: 1}, {Y: 16, N: 1}}},
 				{Entry: "weft_filterTiles_uint8_int_keyRange_uint8_position_uint8_plain"},
 				{Entry: "weft_filterTiles_uint8_int_keyRange_uint8_position_uint8"},
 			},
-			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: 4096}, {Op: cudaimpl.Div, X: 2, Y: 3}, {Op: cudaimpl.Mul, X: 4, Y: 3}, {X: 3615}, {Op: cudaimpl.Add, X: 5, Y: 6}, {X: -481}, {Op: cudaimpl.Add, X: 2, Y: 8}, {Op: cudaimpl.Min, X: 7, Y: 9}, {X: 4095}, {Op: cudaimpl.Add, X: 5, Y: 11}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 13}, {Op: cudaimpl.Min, X: 12, Y: 14}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -957,7 +997,7 @@ func weftRegister_filterTiles() {
 				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
 			},
 			ParamBytes:  120,
-			SharedBytes: 336,
+			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -997,7 +1037,7 @@ func weftRegister_filterTiles() {
 				{Name: "words", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
 			},
 			ParamBytes:  120,
-			SharedBytes: 336,
+			SharedBytes: 8528,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -1008,6 +1048,8 @@ func weftRegister_filterTiles() {
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine7, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine8, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
@@ -1017,46 +1059,42 @@ func weftRegister_filterTiles() {
 	})
 }
 
-//go:embed zweft.movedigits.bin
-var weftBundle_moveDigits string
+//go:embed zweft.movekeys.bin
+var weftBundle_moveKeys string
 
-var weftOnce_moveDigits sync.Once
+var weftOnce_moveKeys sync.Once
 
-func weftRegister_moveDigits() {
+func weftRegister_moveKeys() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_moveDigits := cudaimpl.Bundle(weftBundle_moveDigits, "56f05c044a7f89ea",
+	weftCode_moveKeys := cudaimpl.Bundle(weftBundle_moveKeys, "883e797ce07daa4d",
 		"github.com/weft-gpu/weft/algo/block.go: 62 4 3 7 1 2 1 2 3",
 		"github.com/weft-gpu/weft/algo/call.go: 92",
 		"github.com/weft-gpu/weft/algo/number.go: 152 3 3 6 1 1",
 		"github.com/weft-gpu/weft/algo/op.go: 30",
 		"github.com/weft-gpu/weft/algo/sort.go: 93",
-		"github.com/weft-gpu/weft/algo/sort_gpu.go: 95 1 1 1 3 1 2 3 3 3 2 1 1 2 2 2 1 1 5 1 1 3 1 2 2 9 1 2 4 3 2 2 1 1 3 1 6 2 1 5 1 4 11 7 1 1 1 2 2 1 1 1 1 14 5 2 6 6 1 1 3",
+		"github.com/weft-gpu/weft/algo/sort_gpu.go: 78 18 1 53 1 1 5 1 2 2 3 1 1 2 3 3 11 2 1 1 1 3 1 2 5 5 2 6 1 4 12 7 1 1 1 2 2 1 1 1 1 2 13 5 2 12 3 1 6 1",
 		"github.com/weft-gpu/weft/algo/tile.go: 71",
 	)
 
-	cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint16]", &cudaimpl.Code{
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.moveKeysArgs[uint16]", &cudaimpl.Code{
 		Kernel: cudaimpl.Kernel{
-			Name: "moveDigits[uint16]",
+			Name: "moveKeys[uint16]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveDigits_uint16_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}, {X: 12, Y: 13}, {X: 11, Y: 14}}},
-				{Entry: "weft_moveDigits_uint16_plain"},
-				{Entry: "weft_moveDigits_uint16"},
+				{Entry: "weft_moveKeys_uint16_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
+				{Entry: "weft_moveKeys_uint16_plain"},
+				{Entry: "weft_moveKeys_uint16"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: -4096}, {Op: cudaimpl.Add, X: 2, Y: 4}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: -1}, {Op: cudaimpl.Add, X: 6, Y: 8}, {}, {Op: cudaimpl.Max, X: 9, Y: 10}, {Op: cudaimpl.Add, X: 11, Y: 7}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-				{Name: "dstValues", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
-				{Name: "srcValues", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
-				{Name: "words", Offset: 112, Size: 8, Small: true},
-				{Name: "places", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true},
-				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true},
-				{Name: "d", Offset: 152, Size: 12},
-				{Name: "masks", Offset: 164, Size: 32},
+				{Name: "places", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
+				{Name: "d", Offset: 112, Size: 12},
 			},
-			ParamBytes:  196,
-			SharedBytes: 34944,
+			ParamBytes:  124,
+			SharedBytes: 18560,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
@@ -1067,44 +1105,30 @@ func weftRegister_moveDigits() {
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine17, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine17, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 			},
 		},
-		PTX:    weftCode_moveDigits(0),
+		PTX:    weftCode_moveKeys(0),
 		Origin: weftOrigin(18),
 	})
 
-	cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint32]", &cudaimpl.Code{
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.moveKeysArgs[uint32]", &cudaimpl.Code{
 		Kernel: cudaimpl.Kernel{
-			Name: "moveDigits[uint32]",
+			Name: "moveKeys[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveDigits_uint32_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}, {X: 12, Y: 13}, {X: 11, Y: 14}}},
-				{Entry: "weft_moveDigits_uint32_plain"},
-				{Entry: "weft_moveDigits_uint32"},
+				{Entry: "weft_moveKeys_uint32_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
+				{Entry: "weft_moveKeys_uint32_plain"},
+				{Entry: "weft_moveKeys_uint32"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: -4096}, {Op: cudaimpl.Add, X: 2, Y: 4}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: -1}, {Op: cudaimpl.Add, X: 6, Y: 8}, {}, {Op: cudaimpl.Max, X: 9, Y: 10}, {Op: cudaimpl.Add, X: 11, Y: 7}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-				{Name: "dstValues", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
-				{Name: "srcValues", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
-				{Name: "words", Offset: 112, Size: 8, Small: true},
-				{Name: "places", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true},
-				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true},
-				{Name: "d", Offset: 152, Size: 20},
-				{Name: "masks", Offset: 172, Size: 32},
+				{Name: "places", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
+				{Name: "d", Offset: 112, Size: 20},
 			},
-			ParamBytes:  204,
+			ParamBytes:  132,
 			SharedBytes: 26752,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
@@ -1116,44 +1140,30 @@ func weftRegister_moveDigits() {
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine18, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine18, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 			},
 		},
-		PTX:    weftCode_moveDigits(1),
+		PTX:    weftCode_moveKeys(1),
 		Origin: weftOrigin(19),
 	})
 
-	cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint64]", &cudaimpl.Code{
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.moveKeysArgs[uint64]", &cudaimpl.Code{
 		Kernel: cudaimpl.Kernel{
-			Name: "moveDigits[uint64]",
+			Name: "moveKeys[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveDigits_uint64_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}, {X: 12, Y: 13}, {X: 11, Y: 14}}},
-				{Entry: "weft_moveDigits_uint64_plain"},
-				{Entry: "weft_moveDigits_uint64"},
+				{Entry: "weft_moveKeys_uint64_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
+				{Entry: "weft_moveKeys_uint64_plain"},
+				{Entry: "weft_moveKeys_uint64"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: -4096}, {Op: cudaimpl.Add, X: 2, Y: 4}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: -1}, {Op: cudaimpl.Add, X: 6, Y: 8}, {}, {Op: cudaimpl.Max, X: 9, Y: 10}, {Op: cudaimpl.Add, X: 11, Y: 7}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-				{Name: "dstValues", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
-				{Name: "srcValues", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
-				{Name: "words", Offset: 112, Size: 8, Small: true},
-				{Name: "places", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true},
-				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true},
-				{Name: "d", Offset: 152, Size: 40},
-				{Name: "masks", Offset: 192, Size: 32},
+				{Name: "places", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
+				{Name: "d", Offset: 112, Size: 40},
 			},
-			ParamBytes:  224,
+			ParamBytes:  152,
 			SharedBytes: 43136,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
@@ -1165,45 +1175,31 @@ func weftRegister_moveDigits() {
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine18, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine18, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 			},
 		},
-		PTX:    weftCode_moveDigits(2),
+		PTX:    weftCode_moveKeys(2),
 		Origin: weftOrigin(20),
 	})
 
-	cudaimpl.Register("github.com/weft-gpu/weft/algo.moveDigitsArgs[uint8]", &cudaimpl.Code{
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.moveKeysArgs[uint8]", &cudaimpl.Code{
 		Kernel: cudaimpl.Kernel{
-			Name: "moveDigits[uint8]",
+			Name: "moveKeys[uint8]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveDigits_uint8_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}, {X: 12, Y: 13}, {X: 11, Y: 14}}},
-				{Entry: "weft_moveDigits_uint8_plain"},
-				{Entry: "weft_moveDigits_uint8"},
+				{Entry: "weft_moveKeys_uint8_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}}},
+				{Entry: "weft_moveKeys_uint8_plain"},
+				{Entry: "weft_moveKeys_uint8"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: -4096}, {Op: cudaimpl.Add, X: 2, Y: 4}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: -1}, {Op: cudaimpl.Add, X: 6, Y: 8}, {}, {Op: cudaimpl.Max, X: 9, Y: 10}, {Op: cudaimpl.Add, X: 11, Y: 7}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
-				{Name: "dstValues", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
-				{Name: "srcValues", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
-				{Name: "words", Offset: 112, Size: 8, Small: true},
-				{Name: "places", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true},
-				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true},
-				{Name: "d", Offset: 152, Size: 8},
-				{Name: "masks", Offset: 160, Size: 32},
+				{Name: "places", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
+				{Name: "d", Offset: 112, Size: 8},
 			},
-			ParamBytes:  192,
-			SharedBytes: 30848,
+			ParamBytes:  120,
+			SharedBytes: 14464,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
@@ -1214,20 +1210,212 @@ func weftRegister_moveDigits() {
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine17, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine17, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 			},
 		},
-		PTX:    weftCode_moveDigits(3),
+		PTX:    weftCode_moveKeys(3),
 		Origin: weftOrigin(21),
+	})
+}
+
+//go:embed zweft.movepairs.bin
+var weftBundle_movePairs string
+
+var weftOnce_movePairs sync.Once
+
+func weftRegister_movePairs() {
+	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
+	weftCode_movePairs := cudaimpl.Bundle(weftBundle_movePairs, "d4a63f64f4084602",
+		"github.com/weft-gpu/weft/algo/block.go: 62 4 3 7 1 2 1 2 3",
+		"github.com/weft-gpu/weft/algo/call.go: 92",
+		"github.com/weft-gpu/weft/algo/number.go: 152 3 3 6 1 1",
+		"github.com/weft-gpu/weft/algo/op.go: 30",
+		"github.com/weft-gpu/weft/algo/sort.go: 93",
+		"github.com/weft-gpu/weft/algo/sort_gpu.go: 78 27 1 2 2 8 2 2 2 1 2 4 2 3 2 3 1 8 1 1 5 1 2 2 3 1 1 2 3 3 8 3 2 1 1 1 3 1 2 5 5 2 6 1 4 12 7 1 1 1 2 2 1 1 1 1 2 13 5 2 12 2 1 1 6 1",
+		"github.com/weft-gpu/weft/algo/tile.go: 71",
+	)
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.movePairsArgs[uint16]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "movePairs[uint16]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_movePairs_uint16_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}, {X: 7, Y: 8}}},
+				{Entry: "weft_movePairs_uint16_plain"},
+				{Entry: "weft_movePairs_uint16"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: -4096}, {Op: cudaimpl.Add, X: 2, Y: 4}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "dstValues", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
+				{Name: "srcValues", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
+				{Name: "words", Offset: 112, Size: 8, Small: true},
+				{Name: "places", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true},
+				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true},
+				{Name: "d", Offset: 152, Size: 12},
+			},
+			ParamBytes:  164,
+			SharedBytes: 34944,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_movePairs(0),
+		Origin: weftOrigin(22),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.movePairsArgs[uint32]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "movePairs[uint32]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_movePairs_uint32_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}, {X: 7, Y: 8}}},
+				{Entry: "weft_movePairs_uint32_plain"},
+				{Entry: "weft_movePairs_uint32"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: -4096}, {Op: cudaimpl.Add, X: 2, Y: 4}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "dstValues", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
+				{Name: "srcValues", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
+				{Name: "words", Offset: 112, Size: 8, Small: true},
+				{Name: "places", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true},
+				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true},
+				{Name: "d", Offset: 152, Size: 20},
+			},
+			ParamBytes:  172,
+			SharedBytes: 26752,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_movePairs(1),
+		Origin: weftOrigin(23),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.movePairsArgs[uint64]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "movePairs[uint64]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_movePairs_uint64_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}, {X: 7, Y: 8}}},
+				{Entry: "weft_movePairs_uint64_plain"},
+				{Entry: "weft_movePairs_uint64"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: -4096}, {Op: cudaimpl.Add, X: 2, Y: 4}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "dstValues", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
+				{Name: "srcValues", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
+				{Name: "words", Offset: 112, Size: 8, Small: true},
+				{Name: "places", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true},
+				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true},
+				{Name: "d", Offset: 152, Size: 40},
+			},
+			ParamBytes:  192,
+			SharedBytes: 43136,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_movePairs(2),
+		Origin: weftOrigin(24),
+	})
+
+	cudaimpl.Register("github.com/weft-gpu/weft/algo.movePairsArgs[uint8]", &cudaimpl.Code{
+		Kernel: cudaimpl.Kernel{
+			Name: "movePairs[uint8]",
+			Variants: []cudaimpl.Variant{
+				{Entry: "weft_movePairs_uint8_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}, {X: 7, Y: 8}}},
+				{Entry: "weft_movePairs_uint8_plain"},
+				{Entry: "weft_movePairs_uint8"},
+			},
+			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: -4096}, {Op: cudaimpl.Add, X: 2, Y: 4}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
+			Block: [3]int{256, 1, 1},
+			Params: []cudaimpl.Param{
+				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+				{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+				{Name: "dstValues", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
+				{Name: "srcValues", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true},
+				{Name: "words", Offset: 112, Size: 8, Small: true},
+				{Name: "places", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true},
+				{Name: "earlier", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true},
+				{Name: "d", Offset: 152, Size: 8},
+			},
+			ParamBytes:  160,
+			SharedBytes: 30848,
+			Uses:        cudaimpl.Barriers,
+			Sites: []cudaimpl.Site{
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine9, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine10, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine13, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine14, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine11, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/sort_gpu.go", Line: weftLine16, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			},
+		},
+		PTX:    weftCode_movePairs(3),
+		Origin: weftOrigin(25),
 	})
 }
 
@@ -1265,18 +1453,18 @@ func weftRegister_moveWords() {
 			},
 			ParamBytes: 144,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine19, Format: "runtime error: integer divide by zero"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: integer divide by zero"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine19, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
 				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine20, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine20, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine21, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine21, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine21, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_moveWords(0),
-		Origin: weftOrigin(22),
+		Origin: weftOrigin(26),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]", &cudaimpl.Code{
@@ -1302,18 +1490,18 @@ func weftRegister_moveWords() {
 			},
 			ParamBytes: 144,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine19, Format: "runtime error: integer divide by zero"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: integer divide by zero"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine19, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
 				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine20, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine20, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine21, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine21, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine21, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_moveWords(1),
-		Origin: weftOrigin(23),
+		Origin: weftOrigin(27),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]", &cudaimpl.Code{
@@ -1339,18 +1527,18 @@ func weftRegister_moveWords() {
 			},
 			ParamBytes: 144,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine19, Format: "runtime error: integer divide by zero"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: integer divide by zero"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine19, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
 				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine20, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine20, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine21, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine21, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine21, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_moveWords(2),
-		Origin: weftOrigin(24),
+		Origin: weftOrigin(28),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]", &cudaimpl.Code{
@@ -1376,18 +1564,18 @@ func weftRegister_moveWords() {
 			},
 			ParamBytes: 144,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine19, Format: "runtime error: integer divide by zero"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine17, Format: "runtime error: integer divide by zero"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine18, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine19, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
 				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine20, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine20, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine21, Format: "algo: index %d at position %d is out of range for %d elements", Args: "iiI"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine21, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/gather.go", Line: weftLine21, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_moveWords(3),
-		Origin: weftOrigin(25),
+		Origin: weftOrigin(29),
 	})
 }
 
@@ -1428,12 +1616,12 @@ func weftRegister_rankTiles() {
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_rankTiles(0),
-		Origin: weftOrigin(26),
+		Origin: weftOrigin(30),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.rankTilesArgs[uint16,github.com/weft-gpu/weft/algo.keyer[uint16]]", &cudaimpl.Code{
@@ -1457,12 +1645,12 @@ func weftRegister_rankTiles() {
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_rankTiles(1),
-		Origin: weftOrigin(27),
+		Origin: weftOrigin(31),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.rankTilesArgs[uint32,github.com/weft-gpu/weft/algo.keyer[uint32]]", &cudaimpl.Code{
@@ -1486,12 +1674,12 @@ func weftRegister_rankTiles() {
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_rankTiles(2),
-		Origin: weftOrigin(28),
+		Origin: weftOrigin(32),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.rankTilesArgs[uint64,github.com/weft-gpu/weft/algo.keyer[uint64]]", &cudaimpl.Code{
@@ -1515,12 +1703,12 @@ func weftRegister_rankTiles() {
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_rankTiles(3),
-		Origin: weftOrigin(29),
+		Origin: weftOrigin(33),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.rankTilesArgs[uint8,github.com/weft-gpu/weft/algo.keyer[uint8]]", &cudaimpl.Code{
@@ -1544,12 +1732,12 @@ func weftRegister_rankTiles() {
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_rankTiles(4),
-		Origin: weftOrigin(30),
+		Origin: weftOrigin(34),
 	})
 }
 
@@ -1590,12 +1778,12 @@ func weftRegister_reduceTiles() {
 			SharedBytes: 128,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_reduceTiles(0),
-		Origin: weftOrigin(31),
+		Origin: weftOrigin(35),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]", &cudaimpl.Code{
@@ -1620,12 +1808,12 @@ func weftRegister_reduceTiles() {
 			SharedBytes: 256,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_reduceTiles(1),
-		Origin: weftOrigin(32),
+		Origin: weftOrigin(36),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]", &cudaimpl.Code{
@@ -1650,12 +1838,12 @@ func weftRegister_reduceTiles() {
 			SharedBytes: 64,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_reduceTiles(2),
-		Origin: weftOrigin(33),
+		Origin: weftOrigin(37),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]", &cudaimpl.Code{
@@ -1680,12 +1868,12 @@ func weftRegister_reduceTiles() {
 			SharedBytes: 128,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_reduceTiles(3),
-		Origin: weftOrigin(34),
+		Origin: weftOrigin(38),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]", &cudaimpl.Code{
@@ -1710,12 +1898,12 @@ func weftRegister_reduceTiles() {
 			SharedBytes: 256,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_reduceTiles(4),
-		Origin: weftOrigin(35),
+		Origin: weftOrigin(39),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]", &cudaimpl.Code{
@@ -1740,12 +1928,12 @@ func weftRegister_reduceTiles() {
 			SharedBytes: 32,
 			Uses:        cudaimpl.Barriers,
 			Sites: []cudaimpl.Site{
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_reduceTiles(5),
-		Origin: weftOrigin(36),
+		Origin: weftOrigin(40),
 	})
 }
 
@@ -1789,14 +1977,14 @@ func weftRegister_scanTiles() {
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine25, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine25, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_scanTiles(0),
-		Origin: weftOrigin(37),
+		Origin: weftOrigin(41),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[float64,github.com/weft-gpu/weft/algo.Add[float64]]", &cudaimpl.Code{
@@ -1833,7 +2021,7 @@ func weftRegister_scanTiles() {
 			},
 		},
 		PTX:    weftCode_scanTiles(1),
-		Origin: weftOrigin(38),
+		Origin: weftOrigin(42),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,github.com/weft-gpu/weft/algo.Add[uint16]]", &cudaimpl.Code{
@@ -1861,18 +2049,18 @@ func weftRegister_scanTiles() {
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine26, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine26, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine27, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine27, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine25, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine25, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine28, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine28, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine26, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine26, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_scanTiles(2),
-		Origin: weftOrigin(39),
+		Origin: weftOrigin(43),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,github.com/weft-gpu/weft/algo.Add[uint32]]", &cudaimpl.Code{
@@ -1900,14 +2088,14 @@ func weftRegister_scanTiles() {
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine25, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine25, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_scanTiles(3),
-		Origin: weftOrigin(40),
+		Origin: weftOrigin(44),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,github.com/weft-gpu/weft/algo.Add[uint64]]", &cudaimpl.Code{
@@ -1944,7 +2132,7 @@ func weftRegister_scanTiles() {
 			},
 		},
 		PTX:    weftCode_scanTiles(4),
-		Origin: weftOrigin(41),
+		Origin: weftOrigin(45),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,github.com/weft-gpu/weft/algo.Add[uint8]]", &cudaimpl.Code{
@@ -1972,18 +2160,18 @@ func weftRegister_scanTiles() {
 			Sites: []cudaimpl.Site{
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine26, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine26, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine27, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine27, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine25, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine25, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine28, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine28, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine26, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+				{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine26, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			},
 		},
 		PTX:    weftCode_scanTiles(5),
-		Origin: weftOrigin(42),
+		Origin: weftOrigin(46),
 	})
 }
 
@@ -2015,7 +2203,7 @@ func weftRegister_steps() {
 			ParamBytes: 72,
 		},
 		PTX:    weftCode_steps(0),
-		Origin: weftOrigin(43),
+		Origin: weftOrigin(47),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[float64]", &cudaimpl.Code{
@@ -2035,7 +2223,7 @@ func weftRegister_steps() {
 			ParamBytes: 80,
 		},
 		PTX:    weftCode_steps(1),
-		Origin: weftOrigin(44),
+		Origin: weftOrigin(48),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint16]", &cudaimpl.Code{
@@ -2055,7 +2243,7 @@ func weftRegister_steps() {
 			ParamBytes: 68,
 		},
 		PTX:    weftCode_steps(2),
-		Origin: weftOrigin(45),
+		Origin: weftOrigin(49),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint32]", &cudaimpl.Code{
@@ -2075,7 +2263,7 @@ func weftRegister_steps() {
 			ParamBytes: 72,
 		},
 		PTX:    weftCode_steps(3),
-		Origin: weftOrigin(46),
+		Origin: weftOrigin(50),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint64]", &cudaimpl.Code{
@@ -2095,7 +2283,7 @@ func weftRegister_steps() {
 			ParamBytes: 80,
 		},
 		PTX:    weftCode_steps(4),
-		Origin: weftOrigin(47),
+		Origin: weftOrigin(51),
 	})
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[uint8]", &cudaimpl.Code{
@@ -2115,11 +2303,11 @@ func weftRegister_steps() {
 			ParamBytes: 66,
 		},
 		PTX:    weftCode_steps(5),
-		Origin: weftOrigin(48),
+		Origin: weftOrigin(52),
 	})
 }
 
-var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin(49), func(p keyRange[uint16], dst []uint16, src []uint16) int {
+var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin(53), func(p keyRange[uint16], dst []uint16, src []uint16) int {
 	n := 0
 	for _, v := range src {
 		if dst[n] = v; p.Keep(v) {
@@ -2129,7 +2317,7 @@ var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin(49), func(p keyRange[uin
 	return n
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin(50), func(p keyRange[uint32], dst []uint32, src []uint32) int {
+var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin(54), func(p keyRange[uint32], dst []uint32, src []uint32) int {
 	n := 0
 	for _, v := range src {
 		if dst[n] = v; p.Keep(v) {
@@ -2139,7 +2327,7 @@ var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin(50), func(p keyRange[uin
 	return n
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin(51), func(p keyRange[uint64], dst []uint64, src []uint64) int {
+var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin(55), func(p keyRange[uint64], dst []uint64, src []uint64) int {
 	n := 0
 	for _, v := range src {
 		if dst[n] = v; p.Keep(v) {
@@ -2149,7 +2337,7 @@ var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin(51), func(p keyRange[uin
 	return n
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin(52), func(p keyRange[uint8], dst []uint8, src []uint8) int {
+var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin(56), func(p keyRange[uint8], dst []uint8, src []uint8) int {
 	n := 0
 	for _, v := range src {
 		if dst[n] = v; p.Keep(v) {
@@ -2159,7 +2347,7 @@ var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin(52), func(p keyRange[uin
 	return n
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Histogram", weftOrigin(53), func(b floatBins[float32], counts []int, src []float32) {
+var _ = cudaimpl.RegisterLoop("algo.Histogram", weftOrigin(57), func(b floatBins[float32], counts []int, src []float32) {
 	for _, v := range src {
 		if bin := b.Bin(v); uint(bin) < uint(len(counts)) {
 			counts[bin]++
@@ -2167,7 +2355,7 @@ var _ = cudaimpl.RegisterLoop("algo.Histogram", weftOrigin(53), func(b floatBins
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Histogram", weftOrigin(54), func(b floatBins[float64], counts []int, src []float64) {
+var _ = cudaimpl.RegisterLoop("algo.Histogram", weftOrigin(58), func(b floatBins[float64], counts []int, src []float64) {
 	for _, v := range src {
 		if bin := b.Bin(v); uint(bin) < uint(len(counts)) {
 			counts[bin]++
@@ -2175,7 +2363,7 @@ var _ = cudaimpl.RegisterLoop("algo.Histogram", weftOrigin(54), func(b floatBins
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(55), func(op Add[float32], dst []float32, src []float32, before float32, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(59), func(op Add[float32], dst []float32, src []float32, before float32, exclusive bool) {
 	dst = dst[:len(src)]
 	sofar := op.Identity()
 	if exclusive {
@@ -2190,7 +2378,7 @@ var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(55), func(op Add[float32],
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(56), func(op Add[float64], dst []float64, src []float64, before float64, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(60), func(op Add[float64], dst []float64, src []float64, before float64, exclusive bool) {
 	dst = dst[:len(src)]
 	sofar := op.Identity()
 	if exclusive {
@@ -2205,7 +2393,7 @@ var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(56), func(op Add[float64],
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(57), func(op Add[uint16], dst []uint16, src []uint16, before uint16, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(61), func(op Add[uint16], dst []uint16, src []uint16, before uint16, exclusive bool) {
 	dst = dst[:len(src)]
 	sofar := op.Identity()
 	if exclusive {
@@ -2220,7 +2408,7 @@ var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(57), func(op Add[uint16], 
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(58), func(op Add[uint32], dst []uint32, src []uint32, before uint32, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(62), func(op Add[uint32], dst []uint32, src []uint32, before uint32, exclusive bool) {
 	dst = dst[:len(src)]
 	sofar := op.Identity()
 	if exclusive {
@@ -2235,7 +2423,7 @@ var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(58), func(op Add[uint32], 
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(59), func(op Add[uint64], dst []uint64, src []uint64, before uint64, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(63), func(op Add[uint64], dst []uint64, src []uint64, before uint64, exclusive bool) {
 	dst = dst[:len(src)]
 	sofar := op.Identity()
 	if exclusive {
@@ -2250,7 +2438,7 @@ var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(59), func(op Add[uint64], 
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(60), func(op Add[uint8], dst []uint8, src []uint8, before uint8, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin(64), func(op Add[uint8], dst []uint8, src []uint8, before uint8, exclusive bool) {
 	dst = dst[:len(src)]
 	sofar := op.Identity()
 	if exclusive {
@@ -2426,10 +2614,6 @@ func _(p *itself[uint8]) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
 }
 
-func _(p *bitMasks) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-32]
-}
-
 func _(p *ranked) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-16]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.index)-0]
@@ -2472,7 +2656,7 @@ func _(p *Add[uint8]) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
 }
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28 = 107, 67, 70, 60, 108, 109, 119, 132, 137, 96, 102, 255, 132, 152, 169, 156, 136, 138, 140, 66, 76, 79, 82, 84, 165, 105, 111, 113, 137
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26 = 107, 71, 74, 60, 108, 109, 119, 132, 145, 151, 158, 191, 295, 106, 127, 142, 138, 66, 76, 79, 82, 84, 165, 105, 111, 113, 137
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
@@ -2488,7 +2672,6 @@ whole	Op	fab760322d6f102c
 whole	Predicate	b0c8fb1133e541f4
 whole	Zipper	9d1e8bc8fd4cfab4
 whole	advance	3d4e3b7f28483381
-whole	bitMasks	28e9e95126b23695
 whole	board	715cfcf14bb991fe
 whole	board.await	b10732de3fa1fe04	github.com/weft-gpu/weft/gpu,unsafe
 whole	board.before	7670df3741bdb67b	github.com/weft-gpu/weft/gpu
@@ -2500,19 +2683,24 @@ whole	commutes	fe0c92d78c708e80
 whole	countBins	b8d2afd82be86d9a	github.com/weft-gpu/weft/gpu
 whole	countDigits	4be87250062629d6	github.com/weft-gpu/weft/gpu
 whole	digit	7caa432feacaf73c
+whole	digit.bin	deeb38ab35a8d809
 whole	digit.ofKey	119ea277997c38b2
 whole	digitBits	dd20baadbfc18539
 whole	earliest	e4bfe25e76c258fc
 whole	earliest.Combine	9fbdb02257ba0343
 whole	earliest.Identity	aaebfcbe7d12c3ef	math
 whole	filterLoop	83f2a1d378a63da0
-whole	filterTiles	4854fb275cea601d	github.com/weft-gpu/weft/gpu,mathbits math/bits
+whole	filterRows	4bda527b8501ce07
+whole	filterTiles	d291eda4a2029358	github.com/weft-gpu/weft/gpu,mathbits math/bits
+whole	filterTiling	4b4eba46f5f5ee0e
+whole	firstItem	17ee0f95f39d242f	github.com/weft-gpu/weft/gpu
 whole	floatBins	107290a749cb8f80
 whole	floatBins.Bin	40c595aa5461fcd6
 whole	floatBins.bound	f1c3ca0682b3919d
 whole	histogramLoop	989ec191b39528bf
 whole	itself	c66bafd4e77601b6
 whole	itself.of	84113dbde7e674eb
+whole	keepRows	f0fac7d0994d7d05	github.com/weft-gpu/weft/gpu,mathbits math/bits
 whole	keyBins	8c0b233d4d7412ba
 whole	keyBins.Bin	a124a5ffb44d6da5
 whole	keyBins.binOfKey	c6a46a758c8a895f	mathbits math/bits
@@ -2525,7 +2713,7 @@ whole	keyer.key	3df64e10aa62ec70
 whole	keyer.of	1be0b22eded06c6e
 whole	laneBits	84b0229778fb687c
 whole	lanesBefore	e08cf0d1322c5535	github.com/weft-gpu/weft/gpu
-whole	loadDigits	8b11802e3c3e4e8b	github.com/weft-gpu/weft/gpu
+whole	loadBins	d3e0114c7f4ed461	github.com/weft-gpu/weft/gpu
 whole	mapEach	e4680878fe73f168	github.com/weft-gpu/weft/gpu
 whole	mapLoop	0caec11ec4048026
 whole	mapReduceLoop	46fbca748b656cbf
@@ -2533,14 +2721,15 @@ whole	maxItems	ecd79e5767a8aadd
 whole	maxRows	cb049d8e1f0c4d46
 whole	maxRun	cb049d8e1f0c4d46
 whole	maxSharedBins	673167603d854cf7
-whole	moveDigits	489a127563de2460	github.com/weft-gpu/weft/gpu
-whole	moveWord	9c1ab22e8418ad8a	github.com/weft-gpu/weft/gpu
+whole	moveKeys	4b3ad54cd89aef6a	github.com/weft-gpu/weft/gpu
+whole	movePairs	96fd2b8610976d21	github.com/weft-gpu/weft/gpu
+whole	moveValues	d771be347c8bf1ef	github.com/weft-gpu/weft/gpu
 whole	moveWords	52a24ae2963ea4dd	fmt,github.com/weft-gpu/weft/gpu
 whole	position	aa4a98c4403bad0e
 whole	position.of	ce105f255ed337cc
 whole	posted	ed892438397b49eb
 whole	radix	d50cc9034567e37f
-whole	rankDigits	a5150b7de2b77c24	github.com/weft-gpu/weft/gpu,mathbits math/bits
+whole	rankBins	f902936e2bbf73ed	github.com/weft-gpu/weft/gpu,mathbits math/bits
 whole	rankTiles	d52fa739721dffc1	github.com/weft-gpu/weft/gpu
 whole	ranked	a1bcf18cc5fb03d9
 whole	reduceLanes	1b0cf4c74d5d162e	github.com/weft-gpu/weft/gpu
@@ -2557,9 +2746,12 @@ whole	sortGroup	11793d4d5682d429
 whole	sortItems	e0d6cb6eb32f6475
 whole	sortStrip	2e0f513ef0a55aac	github.com/weft-gpu/weft/gpu
 whole	sortTile	e56b0db74dec2a6b
-whole	sortedTile	0ac5ed3284b92071
-whole	startDigit	90f9596ed039bfd7	github.com/weft-gpu/weft/gpu
+whole	sortedTile	b924c4b1f67fe3d9
+whole	sortedTile.fill	a85fb2cf863a9d05	github.com/weft-gpu/weft/gpu
+whole	sortedTile.writeKeys	8d7679588a68ea10	github.com/weft-gpu/weft/gpu
+whole	startBin	c82ec27da76778fe	github.com/weft-gpu/weft/gpu
 whole	steps	3d62356d9d221cc9	github.com/weft-gpu/weft/gpu
+whole	stripOf	fef38d232743da3f	github.com/weft-gpu/weft/gpu
 whole	term	a87fec4386b459be
 whole	threads	964a56ba3ab5a555
 whole	tiling	d7c15c61678a4057
@@ -2574,13 +2766,14 @@ whole	warps	2522350bb5362ab0	github.com/weft-gpu/weft/gpu
 whole	within	3f041cd3e8ef56f5
 whole	word	e5ac03ccf60c1506
 whole	wordsPerEntry	bb6522e0932e448d
-whole	writeTile	0c585b9a045c8341	github.com/weft-gpu/weft/gpu
+whole	writeTile	b07ec8f06849a95e	github.com/weft-gpu/weft/gpu,math
 whole	zipEach	fc53b14b46f0199a	github.com/weft-gpu/weft/gpu
 whole	zipLoop	95d28ab88e991aef
 head	Add.commutative	464ac437a2ade30b
 head	earliest.commutative	b6ac8af60183a0ca
 absent	any
 absent	bool
+absent	false
 absent	float32
 absent	float64
 absent	int
@@ -2591,72 +2784,78 @@ absent	int8
 absent	len
 absent	max
 absent	min
+absent	nil
 absent	panic
+absent	true
 absent	uint
 absent	uint16
 absent	uint32
 absent	uint64
 absent	uint8
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float32,github.com/weft-gpu/weft/algo.floatBins[float32]]	3 19 29-31 54 83 101 103-105 107 110 112 114 116
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float64,github.com/weft-gpu/weft/algo.floatBins[float64]]	3 19 29-31 54 83 101 103-105 107 110 112 114 116
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint16,github.com/weft-gpu/weft/algo.keyBins[uint16]]	3 19 35-37 40-43 54 83 94 101-102 105 110 112 114-118
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint32,github.com/weft-gpu/weft/algo.keyBins[uint32]]	3 19 35-37 40-43 54 83 94 101-102 105 110 112 114-118
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint64,github.com/weft-gpu/weft/algo.keyBins[uint64]]	3 19 35-37 40-43 54 83 94 101-102 105 110 112 114-118
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint8,github.com/weft-gpu/weft/algo.keyBins[uint8]]	3 19 35-37 40-43 54 83 94 101-102 105 110 112 114-118
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint16]	17 20-23 40-43 52-53 61 74-76 78 83-87 89-90 92-94 101-102 105 110-112 115-118
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint32]	17 20-23 40-43 52-53 61 74-76 78 83-87 89-90 92-94 101-102 105 110-112 115-118
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint64]	17 20-23 40-43 52-53 61 74-76 78 83-87 89-90 92-94 101-102 105 110-112 115-118
-kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint8]	17 20-23 40-43 52-53 61 74-76 78 83-87 89-90 92-94 101-102 105 110-112 115-118
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,int,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.position[uint16]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 58-60 65 69 73-74 82-89 91-95 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.itself[uint16]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 60 65 69 73-74 82-89 91-95 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,int,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.position[uint32]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 58-60 65 69 73-74 82-89 91-95 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.itself[uint32]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 60 65 69 73-74 82-89 91-95 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,int,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.position[uint64]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 58-60 65 69 73-74 82-89 91-95 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.itself[uint64]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 60 65 69 73-74 82-89 91-95 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,int,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.position[uint8]]	0-2 5-7 11-15 17 28 38-43 45-46 51-53 58-60 65 69 73-74 82-89 91-95 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.itself[uint8]]	0-2 5-7 11-15 17 28 33-34 38-43 45-46 51-53 60 65 69 73-74 82-89 91-95 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint16]	0-2 5-6 10 17 21-23 40-43 45-47 55-56 61-62 70 73-80 83 92 94 96 101-110 112 114-118
-kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint32]	0-2 5-6 10 17 21-23 40-43 45-47 55-56 61-62 70 73-80 83 92 94 96 101-110 112 114-118
-kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint64]	0-2 5-6 10 17 21-23 40-43 45-47 55-56 61-62 70 73-80 83 92 94 96 101-110 112 114-118
-kernel	github.com/weft-gpu/weft/algo.moveDigitsArgs[uint8]	0-2 5-6 10 17 21-23 40-43 45-47 55-56 61-62 70 73-80 83 92 94 96 101-110 112 114-118
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint16]	57 94 102 105 107-108 110 113-118
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]	57 94 102 105 107-108 110 113-118
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]	57 94 102 105 107-108 110 113-118
-kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]	57 94 102 105 107-108 110 113-118
-kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo.ranked]]	6 17-18 24-26 33-34 45 52-53 63-65 67 73-74 82-87 89-90 92-93 100-102 105 110-112 117
-kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint16,github.com/weft-gpu/weft/algo.keyer[uint16]]	6 17-18 24-26 40-45 52-53 63-65 67 73-74 82-87 89-90 92-94 100-102 105 110-112 115-118
-kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint32,github.com/weft-gpu/weft/algo.keyer[uint32]]	6 17-18 24-26 40-45 52-53 63-65 67 73-74 82-87 89-90 92-94 100-102 105 110-112 115-118
-kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint64,github.com/weft-gpu/weft/algo.keyer[uint64]]	6 17-18 24-26 40-45 52-53 63-65 67 73-74 82-87 89-90 92-94 100-102 105 110-112 115-118
-kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint8,github.com/weft-gpu/weft/algo.keyer[uint8]]	6 17-18 24-26 40-45 52-53 63-65 67 73-74 82-87 89-90 92-94 100-102 105 110-112 115-118
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 5-6 17-18 33-34 45 52-53 65 67 73-74 82-87 89-90 92-93 99 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]	0-2 5-6 17-18 33-34 45 52-53 65 67 73-74 82-87 89-90 92-93 99 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 5-6 17-18 33-34 45 52-53 65 67 73-74 82-87 89-90 92-93 99 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 5-6 17-18 33-34 45 52-53 65 67 73-74 82-87 89-90 92-93 99 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 5-6 17-18 33-34 45 52-53 65 67 73-74 82-87 89-90 92-93 99 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 5-6 17-18 33-34 45 52-53 65 67 73-74 82-87 89-90 92-93 99 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float32,github.com/weft-gpu/weft/algo.Add[float32]]	0-2 5-6 9 11-15 17 45 52-53 60 65 69-70 72-74 83-89 91-93 95 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float64,github.com/weft-gpu/weft/algo.Add[float64]]	0-2 5-6 9 11-15 17 45 52-53 60 65 69-70 72-74 83-89 91-93 95 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 5-6 9 11-15 17 45 52-53 60 65 69-70 72-74 83-89 91-93 95 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 5-6 9 11-15 17 45 52-53 60 65 69-70 72-74 83-89 91-93 95 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 5-6 9 11-15 17 45 52-53 60 65 69-70 72-74 83-89 91-93 95 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 5-6 9 11-15 17 45 52-53 60 65 69-70 72-74 83-89 91-93 95 101-112 114-118
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[float32]	5 81 103-110 114-118
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[float64]	5 81 103-110 114-118
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint16]	5 81 103-110 114-118
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint32]	5 81 103-110 114-118
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint64]	5 81 103-110 114-118
-kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint8]	5 81 103-110 114-118
-loop	algo.Filter	7 27 101-102 105
-loop	algo.Filter	7 27 101-102 105
-loop	algo.Filter	7 27 101-102 105
-loop	algo.Filter	7 27 101-102 105
-loop	algo.Histogram	3 32 101 105 110 114
-loop	algo.Histogram	3 32 101 105 110 114
-loop	algo.Scan	6 71 101-102 110
-loop	algo.Scan	6 71 101-102 110
-loop	algo.Scan	6 71 101-102 110
-loop	algo.Scan	6 71 101-102 110
-loop	algo.Scan	6 71 101-102 110
-loop	algo.Scan	6 71 101-102 110
-generic		0 3-24 27-28 32 40-43 45-57 60-98 101-118
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float32,github.com/weft-gpu/weft/algo.floatBins[float32]]	3 18 32-34 58 91 109 112-114 116 119 121 125 127
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[float64,github.com/weft-gpu/weft/algo.floatBins[float64]]	3 18 32-34 58 91 109 112-114 116 119 121 125 127
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint16,github.com/weft-gpu/weft/algo.keyBins[uint16]]	3 18 39-41 44-47 58 91 102 109-110 114 119 121 125-129
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint32,github.com/weft-gpu/weft/algo.keyBins[uint32]]	3 18 39-41 44-47 58 91 102 109-110 114 119 121 125-129
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint64,github.com/weft-gpu/weft/algo.keyBins[uint64]]	3 18 39-41 44-47 58 91 102 109-110 114 119 121 125-129
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[uint8,github.com/weft-gpu/weft/algo.keyBins[uint8]]	3 18 39-41 44-47 58 91 102 109-110 114 119 121 125-129
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint16]	16 19-20 22-23 44-47 56-57 66 79-81 83 91-95 97-98 100-102 109-110 114 119-121 126-129
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint32]	16 19-20 22-23 44-47 56-57 66 79-81 83 91-95 97-98 100-102 109-110 114 119-121 126-129
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint64]	16 19-20 22-23 44-47 56-57 66 79-81 83 91-95 97-98 100-102 109-110 114 119-121 126-129
+kernel	github.com/weft-gpu/weft/algo.countDigitsArgs[uint8]	16 19-20 22-23 44-47 56-57 66 79-81 83 91-95 97-98 100-102 109-110 114 119-121 126-129
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,int,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.position[uint16]]	0-2 5-7 10-14 16 28-30 38 42-47 49-50 55-57 63-65 70 74 78-79 89-97 99-103 109-110 112-122 125-129
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.keyRange[uint16],github.com/weft-gpu/weft/algo.itself[uint16]]	0-2 5-7 10-14 16 28-30 36-38 42-47 49-50 55-57 65 70 74 78-79 89-97 99-103 109-110 112-122 125-129
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,int,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.position[uint32]]	0-2 5-7 10-14 16 28-30 38 42-47 49-50 55-57 63-65 70 74 78-79 89-97 99-103 109-110 112-122 125-129
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.keyRange[uint32],github.com/weft-gpu/weft/algo.itself[uint32]]	0-2 5-7 10-14 16 28-30 36-38 42-47 49-50 55-57 65 70 74 78-79 89-97 99-103 109-110 112-122 125-129
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,int,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.position[uint64]]	0-2 5-7 10-14 16 28-30 38 42-47 49-50 55-57 63-65 70 74 78-79 89-97 99-103 109-110 112-122 125-129
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.keyRange[uint64],github.com/weft-gpu/weft/algo.itself[uint64]]	0-2 5-7 10-14 16 28-30 36-38 42-47 49-50 55-57 65 70 74 78-79 89-97 99-103 109-110 112-122 125-129
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,int,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.position[uint8]]	0-2 5-7 10-14 16 28-30 38 42-47 49-50 55-57 63-65 70 74 78-79 89-97 99-103 109-110 112-122 125-129
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.keyRange[uint8],github.com/weft-gpu/weft/algo.itself[uint8]]	0-2 5-7 10-14 16 28-30 36-38 42-47 49-50 55-57 65 70 74 78-79 89-97 99-103 109-110 112-122 125-129
+kernel	github.com/weft-gpu/weft/algo.moveKeysArgs[uint16]	0-2 5-6 16 20-23 31 44-47 49-51 59 66-67 75 78-87 91 100 102 104 109-119 121 125-129
+kernel	github.com/weft-gpu/weft/algo.moveKeysArgs[uint32]	0-2 5-6 16 20-23 31 44-47 49-51 59 66-67 75 78-87 91 100 102 104 109-119 121 125-129
+kernel	github.com/weft-gpu/weft/algo.moveKeysArgs[uint64]	0-2 5-6 16 20-23 31 44-47 49-51 59 66-67 75 78-87 91 100 102 104 109-119 121 125-129
+kernel	github.com/weft-gpu/weft/algo.moveKeysArgs[uint8]	0-2 5-6 16 20-23 31 44-47 49-51 59 66-67 75 78-87 91 100 102 104 109-119 121 125-129
+kernel	github.com/weft-gpu/weft/algo.movePairsArgs[uint16]	0-2 5-6 16 20-23 31 44-47 49-51 60-61 66-67 75 78-87 91 100 102 104 109-110 112-119 121 124-129
+kernel	github.com/weft-gpu/weft/algo.movePairsArgs[uint32]	0-2 5-6 16 20-23 31 44-47 49-51 60-61 66-67 75 78-87 91 100 102 104 109-110 112-119 121 124-129
+kernel	github.com/weft-gpu/weft/algo.movePairsArgs[uint64]	0-2 5-6 16 20-23 31 44-47 49-51 60-61 66-67 75 78-87 91 100 102 104 109-110 112-119 121 124-129
+kernel	github.com/weft-gpu/weft/algo.movePairsArgs[uint8]	0-2 5-6 16 20-23 31 44-47 49-51 60-61 66-67 75 78-87 91 100 102 104 109-110 112-119 121 124-129
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint16]	62 102 110 114 116-117 119 123 125-129
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint32]	62 102 110 114 116-117 119 123 125-129
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint64]	62 102 110 114 116-117 119 123 125-129
+kernel	github.com/weft-gpu/weft/algo.moveWordsArgs[uint8]	62 102 110 114 116-117 119 123 125-129
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[github.com/weft-gpu/weft/algo.ranked,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo.ranked]]	6 16-17 24-26 36-37 49 56-57 68-70 72 78-79 90-95 97-98 100-101 108-110 114 119-121 128
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint16,github.com/weft-gpu/weft/algo.keyer[uint16]]	6 16-17 24-26 44-49 56-57 68-70 72 78-79 90-95 97-98 100-102 108-110 114 119-121 126-129
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint32,github.com/weft-gpu/weft/algo.keyer[uint32]]	6 16-17 24-26 44-49 56-57 68-70 72 78-79 90-95 97-98 100-102 108-110 114 119-121 126-129
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint64,github.com/weft-gpu/weft/algo.keyer[uint64]]	6 16-17 24-26 44-49 56-57 68-70 72 78-79 90-95 97-98 100-102 108-110 114 119-121 126-129
+kernel	github.com/weft-gpu/weft/algo.rankTilesArgs[uint8,github.com/weft-gpu/weft/algo.keyer[uint8]]	6 16-17 24-26 44-49 56-57 68-70 72 78-79 90-95 97-98 100-102 108-110 114 119-121 126-129
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[float32,float32,github.com/weft-gpu/weft/algo.itself[float32],github.com/weft-gpu/weft/algo.Add[float32]]	0-2 5-6 16-17 36-37 49 56-57 70 72 78-79 90-95 97-98 100-101 107 109-110 112-121 125-129
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[float64,float64,github.com/weft-gpu/weft/algo.itself[float64],github.com/weft-gpu/weft/algo.Add[float64]]	0-2 5-6 16-17 36-37 49 56-57 70 72 78-79 90-95 97-98 100-101 107 109-110 112-121 125-129
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint16,uint16,github.com/weft-gpu/weft/algo.itself[uint16],github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 5-6 16-17 36-37 49 56-57 70 72 78-79 90-95 97-98 100-101 107 109-110 112-121 125-129
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint32,uint32,github.com/weft-gpu/weft/algo.itself[uint32],github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 5-6 16-17 36-37 49 56-57 70 72 78-79 90-95 97-98 100-101 107 109-110 112-121 125-129
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint64,uint64,github.com/weft-gpu/weft/algo.itself[uint64],github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 5-6 16-17 36-37 49 56-57 70 72 78-79 90-95 97-98 100-101 107 109-110 112-121 125-129
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[uint8,uint8,github.com/weft-gpu/weft/algo.itself[uint8],github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 5-6 16-17 36-37 49 56-57 70 72 78-79 90-95 97-98 100-101 107 109-110 112-121 125-129
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float32,github.com/weft-gpu/weft/algo.Add[float32]]	0-2 5-6 9-14 16 49 56-57 65 70 74-75 77-79 91-97 99-101 103 109-110 112-121 125-129
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[float64,github.com/weft-gpu/weft/algo.Add[float64]]	0-2 5-6 9-14 16 49 56-57 65 70 74-75 77-79 91-97 99-101 103 109-110 112-121 125-129
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint16,github.com/weft-gpu/weft/algo.Add[uint16]]	0-2 5-6 9-14 16 49 56-57 65 70 74-75 77-79 91-97 99-101 103 109-110 112-121 125-129
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint32,github.com/weft-gpu/weft/algo.Add[uint32]]	0-2 5-6 9-14 16 49 56-57 65 70 74-75 77-79 91-97 99-101 103 109-110 112-121 125-129
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint64,github.com/weft-gpu/weft/algo.Add[uint64]]	0-2 5-6 9-14 16 49 56-57 65 70 74-75 77-79 91-97 99-101 103 109-110 112-121 125-129
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[uint8,github.com/weft-gpu/weft/algo.Add[uint8]]	0-2 5-6 9-14 16 49 56-57 65 70 74-75 77-79 91-97 99-101 103 109-110 112-121 125-129
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[float32]	5 88 112-119 125-129
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[float64]	5 88 112-119 125-129
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint16]	5 88 112-119 125-129
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint32]	5 88 112-119 125-129
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint64]	5 88 112-119 125-129
+kernel	github.com/weft-gpu/weft/algo.stepsArgs[uint8]	5 88 112-119 125-129
+loop	algo.Filter	7 27 109-110 114
+loop	algo.Filter	7 27 109-110 114
+loop	algo.Filter	7 27 109-110 114
+loop	algo.Filter	7 27 109-110 114
+loop	algo.Histogram	3 35 109 114 119 125
+loop	algo.Histogram	3 35 109 114 119 125
+loop	algo.Scan	6 76 109-110 119
+loop	algo.Scan	6 76 109-110 119
+loop	algo.Scan	6 76 109-110 119
+loop	algo.Scan	6 76 109-110 119
+loop	algo.Scan	6 76 109-110 119
+loop	algo.Scan	6 76 109-110 119
+generic		0 3-24 27-31 35 38 44-47 49-62 65-106 109-129
 `)

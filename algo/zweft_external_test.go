@@ -103,11 +103,51 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[github.
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.filterTiles[matrix, matrix, odd, algo.itself[matrix]]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_filterTiles_matrix_matrix_odd_algo_itself_matrix_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}, {Test: cudaimpl.Multiple, X: 3, N: 16}, {Test: cudaimpl.Multiple, X: 4, N: 16}}},
+			{Entry: "weft_algo_filterTiles_matrix_matrix_odd_algo_itself_matrix_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 10, Y: 2, N: 225}, {X: 15, Y: 2, N: 1}, {Y: 16, N: 1}, {Test: cudaimpl.Multiple, X: 17, N: 16}, {Test: cudaimpl.Multiple, X: 18, N: 16}}},
 			{Entry: "weft_algo_filterTiles_matrix_matrix_odd_algo_itself_matrix_plain"},
 			{Entry: "weft_algo_filterTiles_matrix_matrix_odd_algo_itself_matrix"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: 2048}, {Op: cudaimpl.Div, X: 2, Y: 3}, {Op: cudaimpl.Mul, X: 4, Y: 3}, {X: 1823}, {Op: cudaimpl.Add, X: 5, Y: 6}, {X: -225}, {Op: cudaimpl.Add, X: 2, Y: 8}, {Op: cudaimpl.Min, X: 7, Y: 9}, {X: 2047}, {Op: cudaimpl.Add, X: 5, Y: 11}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 13}, {Op: cudaimpl.Min, X: 12, Y: 14}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Block: [3]int{256, 1, 1},
+		Params: []cudaimpl.Param{
+			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
+			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
+			{Name: "p", Offset: 96},
+			{Name: "f", Offset: 96},
+			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true, Writes: true},
+		},
+		ParamBytes:  112,
+		SharedBytes: 33104,
+		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine6_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine7_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine7_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine9_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine9_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine10_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine10_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	PTX:    weftPTX_external_test(2),
+	Origin: weftOrigin_external_test(2),
+})
+
+var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[github.com/weft-gpu/weft/algo_test.page,github.com/weft-gpu/weft/algo_test.page,github.com/weft-gpu/weft/algo_test.oddPage,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.page]]", &cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name: "algo.filterTiles[page, page, oddPage, algo.itself[page]]",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_algo_filterTiles_page_page_oddPage_algo_itself_page_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 5, Y: 2, N: 256}, {Y: 6, N: 1}}},
+			{Entry: "weft_algo_filterTiles_page_page_oddPage_algo_itself_page_plain"},
+			{Entry: "weft_algo_filterTiles_page_page_oddPage_algo_itself_page"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: 256}, {Op: cudaimpl.Div, X: 2, Y: 3}, {Op: cudaimpl.Mul, X: 4, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -129,12 +169,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[github.
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine7_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine9_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine9_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine11_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine11_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine10_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine10_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(2),
-	Origin: weftOrigin_external_test(2),
+	PTX:    weftPTX_external_test(3),
+	Origin: weftOrigin_external_test(3),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[int32,int32,github.com/weft-gpu/weft/algo_test.isOdd,github.com/weft-gpu/weft/algo.itself[int32]]", &cudaimpl.Code{
@@ -156,7 +198,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[int32,i
 			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes:  112,
-		SharedBytes: 336,
+		SharedBytes: 33104,
 		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -169,10 +211,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[int32,i
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine9_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine9_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine10_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine10_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(3),
-	Origin: weftOrigin_external_test(3),
+	PTX:    weftPTX_external_test(4),
+	Origin: weftOrigin_external_test(4),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[float64,float64,github.com/weft-gpu/weft/algo_test.Scale]", &cudaimpl.Code{
@@ -192,12 +236,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[float64,flo
 		},
 		ParamBytes: 96,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine10_external_test, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine10_external_test, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine12_external_test, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine12_external_test, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(4),
-	Origin: weftOrigin_external_test(4),
+	PTX:    weftPTX_external_test(5),
+	Origin: weftOrigin_external_test(5),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,github.com/weft-gpu/weft/algo_test.halves,github.com/weft-gpu/weft/algo_test.halve]", &cudaimpl.Code{
@@ -217,12 +261,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,githu
 		},
 		ParamBytes: 81,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine10_external_test, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine10_external_test, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine12_external_test, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine12_external_test, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(5),
-	Origin: weftOrigin_external_test(5),
+	PTX:    weftPTX_external_test(6),
+	Origin: weftOrigin_external_test(6),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.shear]", &cudaimpl.Code{
@@ -242,12 +286,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,githu
 		},
 		ParamBytes: 88,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine10_external_test, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine10_external_test, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine12_external_test, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine12_external_test, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(6),
-	Origin: weftOrigin_external_test(6),
+	PTX:    weftPTX_external_test(7),
+	Origin: weftOrigin_external_test(7),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32,github.com/weft-gpu/weft/algo_test.latest]", &cudaimpl.Code{
@@ -265,13 +309,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32
 		},
 		ParamBytes: 81,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo_test/ops_test.go", Line: weftLine11_external_test, Format: "unlucky"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine10_external_test, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine10_external_test, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo_test/ops_test.go", Line: weftLine13_external_test, Format: "unlucky"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine12_external_test, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine12_external_test, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(7),
-	Origin: weftOrigin_external_test(7),
+	PTX:    weftPTX_external_test(8),
+	Origin: weftOrigin_external_test(8),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32,github.com/weft-gpu/weft/algo_test.triple]", &cudaimpl.Code{
@@ -291,12 +335,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32
 		},
 		ParamBytes: 81,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine10_external_test, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine10_external_test, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine12_external_test, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine12_external_test, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(8),
-	Origin: weftOrigin_external_test(8),
+	PTX:    weftPTX_external_test(9),
+	Origin: weftOrigin_external_test(9),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix],github.com/weft-gpu/weft/algo_test.product]", &cudaimpl.Code{
@@ -321,12 +365,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine12_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine12_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(9),
-	Origin: weftOrigin_external_test(9),
+	PTX:    weftPTX_external_test(10),
+	Origin: weftOrigin_external_test(10),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.wide],github.com/weft-gpu/weft/algo_test.wideSum]", &cudaimpl.Code{
@@ -351,12 +395,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.
 		SharedBytes: 2112,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine12_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine12_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(10),
-	Origin: weftOrigin_external_test(10),
+	PTX:    weftPTX_external_test(11),
+	Origin: weftOrigin_external_test(11),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.mapped[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.shear],github.com/weft-gpu/weft/algo_test.product]", &cudaimpl.Code{
@@ -381,12 +425,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,g
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine12_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine12_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(11),
-	Origin: weftOrigin_external_test(11),
+	PTX:    weftPTX_external_test(12),
+	Origin: weftOrigin_external_test(12),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,int32,github.com/weft-gpu/weft/algo.itself[int32],github.com/weft-gpu/weft/algo_test.latest]", &cudaimpl.Code{
@@ -411,13 +455,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,i
 		SharedBytes: 128,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo_test/ops_test.go", Line: weftLine11_external_test, Format: "unlucky"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine12_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine12_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo_test/ops_test.go", Line: weftLine13_external_test, Format: "unlucky"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(12),
-	Origin: weftOrigin_external_test(12),
+	PTX:    weftPTX_external_test(13),
+	Origin: weftOrigin_external_test(13),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,int32,github.com/weft-gpu/weft/algo.itself[int32],github.com/weft-gpu/weft/algo_test.xor]", &cudaimpl.Code{
@@ -442,12 +486,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,i
 		SharedBytes: 128,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine12_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine12_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/reduce.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(13),
-	Origin: weftOrigin_external_test(13),
+	PTX:    weftPTX_external_test(14),
+	Origin: weftOrigin_external_test(14),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.product]", &cudaimpl.Code{
@@ -475,18 +519,18 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[github.co
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine13_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine13_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine15_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine15_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine16_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine16_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine17_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine17_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(14),
-	Origin: weftOrigin_external_test(14),
+	PTX:    weftPTX_external_test(15),
+	Origin: weftOrigin_external_test(15),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo_test.wideSum]", &cudaimpl.Code{
@@ -514,18 +558,18 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[github.co
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine13_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine13_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine14_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine15_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine15_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine16_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine16_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine17_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine17_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(15),
-	Origin: weftOrigin_external_test(15),
+	PTX:    weftPTX_external_test(16),
+	Origin: weftOrigin_external_test(16),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,github.com/weft-gpu/weft/algo_test.latest]", &cudaimpl.Code{
@@ -553,15 +597,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,git
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo_test/ops_test.go", Line: weftLine11_external_test, Format: "unlucky"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine16_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine16_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo_test/ops_test.go", Line: weftLine13_external_test, Format: "unlucky"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine18_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine18_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(16),
-	Origin: weftOrigin_external_test(16),
+	PTX:    weftPTX_external_test(17),
+	Origin: weftOrigin_external_test(17),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,github.com/weft-gpu/weft/algo_test.xor]", &cudaimpl.Code{
@@ -589,14 +633,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,git
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine5_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine16_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine16_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine18_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine18_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine8_external_test, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(17),
-	Origin: weftOrigin_external_test(17),
+	PTX:    weftPTX_external_test(18),
+	Origin: weftOrigin_external_test(18),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.zipEachArgs[github.com/weft-gpu/weft/algo_test.matrix,int32,int32,github.com/weft-gpu/weft/algo_test.trace]", &cudaimpl.Code{
@@ -618,14 +662,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.zipEachArgs[github.com/
 		},
 		ParamBytes: 98,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine17_external_test, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine17_external_test, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine18_external_test, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine18_external_test, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine19_external_test, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine19_external_test, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine20_external_test, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine20_external_test, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(18),
-	Origin: weftOrigin_external_test(18),
+	PTX:    weftPTX_external_test(19),
+	Origin: weftOrigin_external_test(19),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.zipEachArgs[int32,int32,int32,github.com/weft-gpu/weft/algo_test.subtract]", &cudaimpl.Code{
@@ -647,19 +691,19 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.zipEachArgs[int32,int32
 		},
 		ParamBytes: 98,
 		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine21_external_test, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine21_external_test, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine19_external_test, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine19_external_test, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine17_external_test, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine17_external_test, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine18_external_test, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine18_external_test, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine20_external_test, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/map.go", Line: weftLine20_external_test, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX_external_test(19),
-	Origin: weftOrigin_external_test(19),
+	PTX:    weftPTX_external_test(20),
+	Origin: weftOrigin_external_test(20),
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin_external_test(20), func(p odd, dst []matrix, src []matrix) int {
+var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin_external_test(21), func(p odd, dst []matrix, src []matrix) int {
 	n := 0
 	for _, v := range src {
 		if dst[n] = v; p.Keep(v) {
@@ -669,7 +713,7 @@ var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin_external_test(20), func(
 	return n
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin_external_test(21), func(p isOdd, dst []int32, src []int32) int {
+var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin_external_test(22), func(p oddPage, dst []page, src []page) int {
 	n := 0
 	for _, v := range src {
 		if dst[n] = v; p.Keep(v) {
@@ -679,7 +723,17 @@ var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin_external_test(21), func(
 	return n
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Histogram", weftOrigin_external_test(22), func(b residue, counts []int, src []matrix) {
+var _ = cudaimpl.RegisterLoop("algo.Filter", weftOrigin_external_test(23), func(p isOdd, dst []int32, src []int32) int {
+	n := 0
+	for _, v := range src {
+		if dst[n] = v; p.Keep(v) {
+			n++
+		}
+	}
+	return n
+})
+
+var _ = cudaimpl.RegisterLoop("algo.Histogram", weftOrigin_external_test(24), func(b residue, counts []int, src []matrix) {
 	for _, v := range src {
 		if bin := b.Bin(v); uint(bin) < uint(len(counts)) {
 			counts[bin]++
@@ -687,42 +741,42 @@ var _ = cudaimpl.RegisterLoop("algo.Histogram", weftOrigin_external_test(22), fu
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Map", weftOrigin_external_test(23), func(f Scale, dst []float64, src []float64) {
+var _ = cudaimpl.RegisterLoop("algo.Map", weftOrigin_external_test(25), func(f Scale, dst []float64, src []float64) {
 	dst = dst[:len(src)]
 	for i := range src {
 		dst[i] = f.Map(src[i])
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Map", weftOrigin_external_test(24), func(f halve, dst []halves, src []int32) {
+var _ = cudaimpl.RegisterLoop("algo.Map", weftOrigin_external_test(26), func(f halve, dst []halves, src []int32) {
 	dst = dst[:len(src)]
 	for i := range src {
 		dst[i] = f.Map(src[i])
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Map", weftOrigin_external_test(25), func(f shear, dst []matrix, src []int32) {
+var _ = cudaimpl.RegisterLoop("algo.Map", weftOrigin_external_test(27), func(f shear, dst []matrix, src []int32) {
 	dst = dst[:len(src)]
 	for i := range src {
 		dst[i] = f.Map(src[i])
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Map", weftOrigin_external_test(26), func(f latest, dst []int32, src []int32) {
+var _ = cudaimpl.RegisterLoop("algo.Map", weftOrigin_external_test(28), func(f latest, dst []int32, src []int32) {
 	dst = dst[:len(src)]
 	for i := range src {
 		dst[i] = f.Map(src[i])
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Map", weftOrigin_external_test(27), func(f triple, dst []int32, src []int32) {
+var _ = cudaimpl.RegisterLoop("algo.Map", weftOrigin_external_test(29), func(f triple, dst []int32, src []int32) {
 	dst = dst[:len(src)]
 	for i := range src {
 		dst[i] = f.Map(src[i])
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.MapReduce", weftOrigin_external_test(28), func(f shear, op product, src []int32) matrix {
+var _ = cudaimpl.RegisterLoop("algo.MapReduce", weftOrigin_external_test(30), func(f shear, op product, src []int32) matrix {
 	total := op.Identity()
 	for _, v := range src {
 		total = op.Combine(total, f.Map(v))
@@ -730,7 +784,7 @@ var _ = cudaimpl.RegisterLoop("algo.MapReduce", weftOrigin_external_test(28), fu
 	return total
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Reduce", weftOrigin_external_test(29), func(op product, src []matrix) matrix {
+var _ = cudaimpl.RegisterLoop("algo.Reduce", weftOrigin_external_test(31), func(op product, src []matrix) matrix {
 	total := op.Identity()
 	for _, v := range src {
 		total = op.Combine(total, v)
@@ -738,7 +792,7 @@ var _ = cudaimpl.RegisterLoop("algo.Reduce", weftOrigin_external_test(29), func(
 	return total
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Reduce", weftOrigin_external_test(30), func(op wideSum, src []wide) wide {
+var _ = cudaimpl.RegisterLoop("algo.Reduce", weftOrigin_external_test(32), func(op wideSum, src []wide) wide {
 	total := op.Identity()
 	for _, v := range src {
 		total = op.Combine(total, v)
@@ -746,7 +800,7 @@ var _ = cudaimpl.RegisterLoop("algo.Reduce", weftOrigin_external_test(30), func(
 	return total
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Reduce", weftOrigin_external_test(31), func(op latest, src []int32) int32 {
+var _ = cudaimpl.RegisterLoop("algo.Reduce", weftOrigin_external_test(33), func(op latest, src []int32) int32 {
 	total := op.Identity()
 	for _, v := range src {
 		total = op.Combine(total, v)
@@ -754,7 +808,7 @@ var _ = cudaimpl.RegisterLoop("algo.Reduce", weftOrigin_external_test(31), func(
 	return total
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Reduce", weftOrigin_external_test(32), func(op xor, src []int32) int32 {
+var _ = cudaimpl.RegisterLoop("algo.Reduce", weftOrigin_external_test(34), func(op xor, src []int32) int32 {
 	total := op.Identity()
 	for _, v := range src {
 		total = op.Combine(total, v)
@@ -762,7 +816,7 @@ var _ = cudaimpl.RegisterLoop("algo.Reduce", weftOrigin_external_test(32), func(
 	return total
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(33), func(op product, dst []matrix, src []matrix, before matrix, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(35), func(op product, dst []matrix, src []matrix, before matrix, exclusive bool) {
 	dst = dst[:len(src)]
 	sofar := op.Identity()
 	if exclusive {
@@ -777,7 +831,7 @@ var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(33), func(op
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(34), func(op wideSum, dst []wide, src []wide, before wide, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(36), func(op wideSum, dst []wide, src []wide, before wide, exclusive bool) {
 	dst = dst[:len(src)]
 	sofar := op.Identity()
 	if exclusive {
@@ -792,7 +846,7 @@ var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(34), func(op
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(35), func(op latest, dst []int32, src []int32, before int32, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(37), func(op latest, dst []int32, src []int32, before int32, exclusive bool) {
 	dst = dst[:len(src)]
 	sofar := op.Identity()
 	if exclusive {
@@ -807,7 +861,7 @@ var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(35), func(op
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(36), func(op xor, dst []int32, src []int32, before int32, exclusive bool) {
+var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(38), func(op xor, dst []int32, src []int32, before int32, exclusive bool) {
 	dst = dst[:len(src)]
 	sofar := op.Identity()
 	if exclusive {
@@ -822,14 +876,14 @@ var _ = cudaimpl.RegisterLoop("algo.Scan", weftOrigin_external_test(36), func(op
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Zip", weftOrigin_external_test(37), func(f trace, dst []int32, a []matrix, b []int32) {
+var _ = cudaimpl.RegisterLoop("algo.Zip", weftOrigin_external_test(39), func(f trace, dst []int32, a []matrix, b []int32) {
 	a, b = a[:len(dst)], b[:len(dst)]
 	for i := range dst {
 		dst[i] = f.Zip(a[i], b[i])
 	}
 })
 
-var _ = cudaimpl.RegisterLoop("algo.Zip", weftOrigin_external_test(38), func(f subtract, dst []int32, a []int32, b []int32) {
+var _ = cudaimpl.RegisterLoop("algo.Zip", weftOrigin_external_test(40), func(f subtract, dst []int32, a []int32, b []int32) {
 	a, b = a[:len(dst)], b[:len(dst)]
 	for i := range dst {
 		dst[i] = f.Zip(a[i], b[i])
@@ -851,6 +905,14 @@ func _(p *residue) {
 }
 
 func _(p *odd) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
+}
+
+func _(p *page) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-400]
+}
+
+func _(p *oddPage) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-0]
 }
 
@@ -917,10 +979,10 @@ func _(p *subtract) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "35f6cfc7611c921f",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "a4c79462386fcfbb",
 	"github.com/weft-gpu/weft/algo/block.go: 12 15 9 5 1 1 2 8 1 8 1 3 3 7 1 2 1 1 1 3",
 	"github.com/weft-gpu/weft/algo/call.go: 92",
-	"github.com/weft-gpu/weft/algo/filter.go: 112 1 6 2 1 3 2 2 1 1 1 2 2 1",
+	"github.com/weft-gpu/weft/algo/filter.go: 120 1 6 3 1 1 3 1 1 1 2 1 3 1 9 4 8 3 1 1 1 1 2",
 	"github.com/weft-gpu/weft/algo/histogram.go: 176 1 1 2 1 1 1 1 1 3 1 1 1",
 	"github.com/weft-gpu/weft/algo/inplace.go: 36",
 	"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 1 3 1 6 1 3 3 1 2 1 1 5 1 1 2 1 2 3 4 2 2 1 2",
@@ -928,14 +990,14 @@ var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "35f6cfc76
 	"github.com/weft-gpu/weft/algo/op.go: 30",
 	"github.com/weft-gpu/weft/algo/reduce.go: 139 2 1 2 2 1 1 2 5 1 1 7 1",
 	"github.com/weft-gpu/weft/algo/scan.go: 48 1 2 31 1 2 3 3 1 2 5 7 5",
-	"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 7 1 1 8 3",
+	"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 8 1 8 3",
 	"github.com/weft-gpu/weft/algo_test/bench_test.go: 26 2 1",
 	"github.com/weft-gpu/weft/algo_test/example_test.go: 36",
 	"github.com/weft-gpu/weft/algo_test/inplace_test.go: 19 2",
-	"github.com/weft-gpu/weft/algo_test/ops_test.go: 23 5 6 1 2 15 2 2 37 1 1 41 1 1 1 1",
+	"github.com/weft-gpu/weft/algo_test/ops_test.go: 23 5 6 1 2 15 2 2 37 1 1 41 1 1 1 1 44",
 )
 
-const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test = 137, 77, 140, 43, 95, 60, 108, 109, 119, 137, 72, 35, 165, 111, 113, 137, 105, 87, 92, 82
+const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test = 137, 77, 140, 43, 95, 60, 108, 109, 119, 132, 145, 141, 72, 35, 165, 111, 113, 137, 105, 87, 92, 82
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_external_test = cudaimpl.Origins(`
@@ -965,10 +1027,13 @@ whole	ceilDiv	9d5f5452daee4c38
 whole	commutes	fe0c92d78c708e80
 whole	countBins	b8d2afd82be86d9a	github.com/weft-gpu/weft/gpu
 whole	filterLoop	83f2a1d378a63da0
-whole	filterTiles	4854fb275cea601d	github.com/weft-gpu/weft/gpu,mathbits math/bits
+whole	filterRows	4bda527b8501ce07
+whole	filterTiles	d291eda4a2029358	github.com/weft-gpu/weft/gpu,mathbits math/bits
+whole	filterTiling	4b4eba46f5f5ee0e
 whole	histogramLoop	989ec191b39528bf
 whole	itself	c66bafd4e77601b6
 whole	itself.of	84113dbde7e674eb
+whole	keepRows	f0fac7d0994d7d05	github.com/weft-gpu/weft/gpu,mathbits math/bits
 whole	laneBits	84b0229778fb687c
 whole	lanesBefore	e08cf0d1322c5535	github.com/weft-gpu/weft/gpu
 whole	lanesPresent	24943c397f160570	github.com/weft-gpu/weft/gpu,mathbits math/bits
@@ -992,6 +1057,7 @@ whole	scanLoop	ab3236132b910ac2
 whole	scanTiles	02c391711b9754fd	github.com/weft-gpu/weft/gpu
 whole	scanWarps	3c76c1e761c2377a	github.com/weft-gpu/weft/gpu
 whole	sizeOf	00b11767d3e70800	unsafe
+whole	stripOf	fef38d232743da3f	github.com/weft-gpu/weft/gpu
 whole	term	a87fec4386b459be
 whole	threads	964a56ba3ab5a555
 whole	tiling	d7c15c61678a4057
@@ -1024,6 +1090,7 @@ absent	int8
 absent	len
 absent	max
 absent	min
+absent	nil
 absent	panic
 absent	true
 absent	uint
@@ -1046,6 +1113,9 @@ whole	latest.Map	1a4f1b7fd8e0bb3a
 whole	matrix	6b802cda5c54d935
 whole	odd	e445851c9f1632f7
 whole	odd.Keep	ec2110bb1d1ce4a0
+whole	oddPage	15d50eba5ebb0652
+whole	oddPage.Keep	7c9ddc9411852486
+whole	page	9e90e494bc5365f3
 whole	product	f00989e9f4e13ab7
 whole	product.Combine	098bed7c6cd7614e
 whole	product.Identity	3fb32b3f5f23ba0f
@@ -1083,43 +1153,45 @@ absent	uint16
 absent	uint32
 absent	wideSum.commutative
 absent	xor.commutative
-kernel	github.com/weft-gpu/weft/algo_test.cooperateArgs	4-5 8 10-11 20 28 30 41 46 49 71 75 82-84 92 101 104-106 138
-kernel	github.com/weft-gpu/weft/algo.countBinsArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.residue]	3 22 39 52 71 75 80 82 85 87 101 107-108 126 138
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.odd,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix]]	0-2 7-9 14-18 20 24 26-29 36-38 40-41 45 49-58 60-63 71-82 85-89 101-103 124 138
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[int32,int32,github.com/weft-gpu/weft/algo_test.isOdd,github.com/weft-gpu/weft/algo.itself[int32]]	0-2 7-9 14-18 20 24 26-29 36-38 40-41 45 49-58 60-63 71-82 85-89 96-97 124 128
-kernel	github.com/weft-gpu/weft/algo.mapEachArgs[float64,float64,github.com/weft-gpu/weft/algo_test.Scale]	6 19 31 44 50 71-72 75 80 90-91 125
-kernel	github.com/weft-gpu/weft/algo.mapEachArgs[int32,github.com/weft-gpu/weft/algo_test.halves,github.com/weft-gpu/weft/algo_test.halve]	6 19 31 44 50 71-72 75 80 93-95 127-128
-kernel	github.com/weft-gpu/weft/algo.mapEachArgs[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.shear]	6 19 31 44 50 71-72 75 80 101 109-110 128 138
-kernel	github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32,github.com/weft-gpu/weft/algo_test.latest]	0 6-7 19 31 44 50 71-80 85-89 98-100 128 135
-kernel	github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32,github.com/weft-gpu/weft/algo_test.triple]	6 19 31 44 50 71-72 75 80 115-116 128
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix],github.com/weft-gpu/weft/algo_test.product]	8 20-21 26-28 37-38 41 43 49-56 58-59 61-62 71-72 75 80-82 101 104-106 136 138
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.wide],github.com/weft-gpu/weft/algo_test.wideSum]	8 20-21 26-28 37-38 41 43 49-56 58-59 61-62 71-72 75 80-82 117-120 137 139
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.mapped[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.shear],github.com/weft-gpu/weft/algo_test.product]	6 8 20-21 28 34-35 37-38 41 43 49-56 58-59 61-62 71-72 75 80-82 101 104-106 109-110 128 136 138
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,int32,github.com/weft-gpu/weft/algo.itself[int32],github.com/weft-gpu/weft/algo_test.latest]	0 2 7-8 20-21 26-28 37-38 41 43 49-56 58-59 61-62 66-82 85-89 98-99 128-135
-kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,int32,github.com/weft-gpu/weft/algo.itself[int32],github.com/weft-gpu/weft/algo_test.xor]	8 20-21 26-28 37-38 41 43 49-56 58-59 61-62 71-72 75 80-82 121-123 128 140
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.product]	8 13-18 20 28 37-38 40-41 45-46 48-50 52-58 60-63 71-72 75 80-82 85 87-88 101 104-106 138
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo_test.wideSum]	8 13-18 20 28 37-38 40-41 45-46 48-50 52-58 60-63 71-72 75 80-82 85 87-88 117-120 137
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[int32,github.com/weft-gpu/weft/algo_test.latest]	0 2 7-8 13-18 20 28 37-38 40-41 45-46 48-50 52-58 60-63 71-82 85-89 98-99 128 132 135
-kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[int32,github.com/weft-gpu/weft/algo_test.xor]	8 13-18 20 28 37-38 40-41 45-46 48-50 52-58 60-63 71-72 75 80-82 85 87-88 121-123 128
-kernel	github.com/weft-gpu/weft/algo.zipEachArgs[github.com/weft-gpu/weft/algo_test.matrix,int32,int32,github.com/weft-gpu/weft/algo_test.trace]	12 19 44 50 64 71-72 75 80 101 113-114 128 138
-kernel	github.com/weft-gpu/weft/algo.zipEachArgs[int32,int32,int32,github.com/weft-gpu/weft/algo_test.subtract]	12 19 44 50 64 71-72 75 80 111-112 128
-loop	algo.Filter	9 23 71-72 75
-loop	algo.Filter	9 23 71-72 75
-loop	algo.Histogram	3 25 71 75 80 85
-loop	algo.Map	6 32 71 80
-loop	algo.Map	6 32 71 80
-loop	algo.Map	6 32 71 80
-loop	algo.Map	6 32 71 80
-loop	algo.Map	6 32 71 80
-loop	algo.MapReduce	6 8 33 71
-loop	algo.Reduce	8 42 71
-loop	algo.Reduce	8 42 71
-loop	algo.Reduce	8 42 71
-loop	algo.Reduce	8 42 71
-loop	algo.Scan	8 47 71-72 80
-loop	algo.Scan	8 47 71-72 80
-loop	algo.Scan	8 47 71-72 80
-loop	algo.Scan	8 47 71-72 80
-loop	algo.Zip	12 65 71 80
-loop	algo.Zip	12 65 71 80
+kernel	github.com/weft-gpu/weft/algo_test.cooperateArgs	4-5 8 10-11 20 31 33 44 49 52 75 79 86 88-89 97 106 112-114 146
+kernel	github.com/weft-gpu/weft/algo.countBinsArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.residue]	3 22 42 56 75 79 84 86 90 92 106 115-116 134 146
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.odd,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix]]	0-2 7-9 14-18 20 24-26 28-32 39-41 43-44 48 52-62 64-67 75-87 90-94 106-108 132 146
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[github.com/weft-gpu/weft/algo_test.page,github.com/weft-gpu/weft/algo_test.page,github.com/weft-gpu/weft/algo_test.oddPage,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.page]]	0-2 7-9 14-18 20 24-26 28-32 39-41 43-44 48 52-62 64-67 75-87 90-94 109-111 132 146
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[int32,int32,github.com/weft-gpu/weft/algo_test.isOdd,github.com/weft-gpu/weft/algo.itself[int32]]	0-2 7-9 14-18 20 24-26 28-32 39-41 43-44 48 52-62 64-67 75-87 90-94 101-102 132 136
+kernel	github.com/weft-gpu/weft/algo.mapEachArgs[float64,float64,github.com/weft-gpu/weft/algo_test.Scale]	6 19 34 47 53 75-76 79 84 95-96 133
+kernel	github.com/weft-gpu/weft/algo.mapEachArgs[int32,github.com/weft-gpu/weft/algo_test.halves,github.com/weft-gpu/weft/algo_test.halve]	6 19 34 47 53 75-76 79 84 98-100 135-136
+kernel	github.com/weft-gpu/weft/algo.mapEachArgs[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.shear]	6 19 34 47 53 75-76 79 84 106 117-118 136 146
+kernel	github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32,github.com/weft-gpu/weft/algo_test.latest]	0 6-7 19 34 47 53 75-84 90-94 103-105 136 143
+kernel	github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32,github.com/weft-gpu/weft/algo_test.triple]	6 19 34 47 53 75-76 79 84 123-124 136
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.matrix],github.com/weft-gpu/weft/algo_test.product]	8 20-21 28-29 31 40-41 44 46 52-53 55-60 62-63 65-66 75-76 79 84-86 106 112-114 144 146
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo.itself[github.com/weft-gpu/weft/algo_test.wide],github.com/weft-gpu/weft/algo_test.wideSum]	8 20-21 28-29 31 40-41 44 46 52-53 55-60 62-63 65-66 75-76 79 84-86 125-128 145 147
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo.mapped[int32,github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.shear],github.com/weft-gpu/weft/algo_test.product]	6 8 20-21 31 37-38 40-41 44 46 52-53 55-60 62-63 65-66 75-76 79 84-86 106 112-114 117-118 136 144 146
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,int32,github.com/weft-gpu/weft/algo.itself[int32],github.com/weft-gpu/weft/algo_test.latest]	0 2 7-8 20-21 28-29 31 40-41 44 46 52-53 55-60 62-63 65-66 70-86 90-94 103-104 136-143
+kernel	github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,int32,github.com/weft-gpu/weft/algo.itself[int32],github.com/weft-gpu/weft/algo_test.xor]	8 20-21 28-29 31 40-41 44 46 52-53 55-60 62-63 65-66 75-76 79 84-86 129-131 136 148
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[github.com/weft-gpu/weft/algo_test.matrix,github.com/weft-gpu/weft/algo_test.product]	8 13-18 20 31 40-41 43-44 48-49 51-53 56-62 64-67 75-76 79 84-86 90 92-93 106 112-114 146
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[github.com/weft-gpu/weft/algo_test.wide,github.com/weft-gpu/weft/algo_test.wideSum]	8 13-18 20 31 40-41 43-44 48-49 51-53 56-62 64-67 75-76 79 84-86 90 92-93 125-128 145
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[int32,github.com/weft-gpu/weft/algo_test.latest]	0 2 7-8 13-18 20 31 40-41 43-44 48-49 51-53 56-62 64-67 75-86 90-94 103-104 136 140 143
+kernel	github.com/weft-gpu/weft/algo.scanTilesArgs[int32,github.com/weft-gpu/weft/algo_test.xor]	8 13-18 20 31 40-41 43-44 48-49 51-53 56-62 64-67 75-76 79 84-86 90 92-93 129-131 136
+kernel	github.com/weft-gpu/weft/algo.zipEachArgs[github.com/weft-gpu/weft/algo_test.matrix,int32,int32,github.com/weft-gpu/weft/algo_test.trace]	12 19 47 53 68 75-76 79 84 106 121-122 136 146
+kernel	github.com/weft-gpu/weft/algo.zipEachArgs[int32,int32,int32,github.com/weft-gpu/weft/algo_test.subtract]	12 19 47 53 68 75-76 79 84 119-120 136
+loop	algo.Filter	9 23 75-76 79
+loop	algo.Filter	9 23 75-76 79
+loop	algo.Filter	9 23 75-76 79
+loop	algo.Histogram	3 27 75 79 84 90
+loop	algo.Map	6 35 75 84
+loop	algo.Map	6 35 75 84
+loop	algo.Map	6 35 75 84
+loop	algo.Map	6 35 75 84
+loop	algo.Map	6 35 75 84
+loop	algo.MapReduce	6 8 36 75
+loop	algo.Reduce	8 45 75
+loop	algo.Reduce	8 45 75
+loop	algo.Reduce	8 45 75
+loop	algo.Reduce	8 45 75
+loop	algo.Scan	8 50 75-76 84
+loop	algo.Scan	8 50 75-76 84
+loop	algo.Scan	8 50 75-76 84
+loop	algo.Scan	8 50 75-76 84
+loop	algo.Zip	12 69 75 84
+loop	algo.Zip	12 69 75 84
 `)

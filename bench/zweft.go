@@ -32,7 +32,7 @@ var weftCode0 = &cudaimpl.Code{
 			{Name: "words", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes:  112,
-		SharedBytes: 336,
+		SharedBytes: 33104,
 		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine0, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -45,6 +45,8 @@ var weftCode0 = &cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/algo/lookback.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine4, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine4, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/algo/filter.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(0),
@@ -71,8 +73,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/bench/internal/kernels.Integ
 		},
 		ParamBytes: 88,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/bench/internal/kernels/more.go", Line: weftLine5, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/kernels/more.go", Line: weftLine5, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/kernels/more.go", Line: weftLine6, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/kernels/more.go", Line: weftLine6, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(1),
@@ -98,17 +100,17 @@ func _(p *odd) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "edc03133ce145e5b",
+var weftPTX = cudaimpl.Bundle(weftBundle, "788e6bb82ee1258b",
 	"github.com/weft-gpu/weft/algo/block.go: 53 23 1 2 1 2 3",
-	"github.com/weft-gpu/weft/algo/filter.go: 112 1 6 2 1 3 2 2 1 1 1 2 2 1",
+	"github.com/weft-gpu/weft/algo/filter.go: 120 1 6 3 1 1 12 1 9 12 3 1 1 1 1 2",
 	"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 4 1 6 1 6 1 9 1 3 1 2 3 6 5",
 	"github.com/weft-gpu/weft/algo/op.go: 30",
-	"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 7 1 1 8 3",
+	"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 8 1 8 3",
 	"github.com/weft-gpu/weft/bench/algo.go: 56",
 	"github.com/weft-gpu/weft/bench/internal/kernels/more.go: 106 2 1 2 7 1 1",
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5 = 60, 108, 109, 119, 137, 119
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6 = 60, 108, 109, 119, 132, 145, 119
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
@@ -127,9 +129,12 @@ whole	board.claim	a16bbb307e3c27d7	github.com/weft-gpu/weft/gpu
 whole	board.post	1fc820eb8d08bc34	github.com/weft-gpu/weft/gpu,unsafe
 whole	ceilDiv	9d5f5452daee4c38
 whole	filterLoop	83f2a1d378a63da0
-whole	filterTiles	4854fb275cea601d	github.com/weft-gpu/weft/gpu,mathbits math/bits
+whole	filterRows	4bda527b8501ce07
+whole	filterTiles	d291eda4a2029358	github.com/weft-gpu/weft/gpu,mathbits math/bits
+whole	filterTiling	4b4eba46f5f5ee0e
 whole	itself	c66bafd4e77601b6
 whole	itself.of	84113dbde7e674eb
+whole	keepRows	f0fac7d0994d7d05	github.com/weft-gpu/weft/gpu,mathbits math/bits
 whole	laneBits	84b0229778fb687c
 whole	lanesBefore	e08cf0d1322c5535	github.com/weft-gpu/weft/gpu
 whole	maxItems	ecd79e5767a8aadd
@@ -140,6 +145,7 @@ whole	reduceLanes	1b0cf4c74d5d162e	github.com/weft-gpu/weft/gpu
 whole	retryAfter	7af408bf906604d1	time
 whole	scanWarps	3c76c1e761c2377a	github.com/weft-gpu/weft/gpu
 whole	sizeOf	00b11767d3e70800	unsafe
+whole	stripOf	fef38d232743da3f	github.com/weft-gpu/weft/gpu
 whole	term	a87fec4386b459be
 whole	threads	964a56ba3ab5a555
 whole	tiling	d7c15c61678a4057
@@ -164,6 +170,7 @@ absent	int8
 absent	len
 absent	max
 absent	min
+absent	nil
 absent	uint
 absent	uint16
 absent	uint32
@@ -182,7 +189,7 @@ absent	float32
 absent	float64
 absent	int
 absent	len
-kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,main.odd,github.com/weft-gpu/weft/algo.itself[uint32]]	0-11 13-58
-kernel	github.com/weft-gpu/weft/bench/internal/kernels.IntegrateArgs[float32]	59-65
-loop	algo.Filter	5 12 38-39 42
+kernel	github.com/weft-gpu/weft/algo.filterTilesArgs[uint32,uint32,main.odd,github.com/weft-gpu/weft/algo.itself[uint32]]	0-11 13-63
+kernel	github.com/weft-gpu/weft/bench/internal/kernels.IntegrateArgs[float32]	64-70
+loop	algo.Filter	5 12 42-43 46
 `)

@@ -225,7 +225,7 @@ func _(p *gpu.Dim) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "627b05e131ec5d8c",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "85ec1ef247aa44e6",
 	"github.com/weft-gpu/weft/cuda/pitched_test/kernels_test.go: 9 1 9 1 1 6 7 1",
 )
 

@@ -585,7 +585,7 @@ var weftKernel_FDTD3D = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Entry: "weft_FDTD3D_plain"},
 			{Entry: "weft_FDTD3D"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks, X: 1}, {X: 16}, {Op: cudaimpl.Mul, Y: 1}, {X: 3}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {X: 8}, {Op: cudaimpl.Add, X: 5, Y: 6}, {Op: cudaimpl.Mul, X: 4, Y: 7}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 6}, {Op: cudaimpl.Mul, X: 7, Y: 10}, {X: 7}, {Op: cudaimpl.Mul, X: 11, Y: 12}, {Op: cudaimpl.Add, X: 8, Y: 13}, {Op: cudaimpl.Blocks}, {X: 32}, {Op: cudaimpl.Mul, X: 15, Y: 16}, {Op: cudaimpl.Add, X: 14, Y: 17}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {X: -1}, {Op: cudaimpl.Add, X: 20, Y: 21}, {}, {Op: cudaimpl.Max, X: 22, Y: 23}, {X: 4}, {Op: cudaimpl.Add, X: 24, Y: 25}, {Op: cudaimpl.Mul, X: 26, Y: 11}, {Op: cudaimpl.Mul, X: 11, Y: 25}, {Op: cudaimpl.Mul, X: 5, Y: 25}, {Op: cudaimpl.Add, X: 28, Y: 29}, {Op: cudaimpl.Add, X: 30, Y: 28}, {X: 36}, {Op: cudaimpl.Add, X: 31, Y: 32}, {Op: cudaimpl.Add, X: 17, Y: 28}, {Op: cudaimpl.Add, X: 34, Y: 8}, {Op: cudaimpl.Add, X: 35, Y: 27}, {Op: cudaimpl.Add, X: 36, Y: 3}, {Op: cudaimpl.Sub, X: 23, Y: 29}, {Op: cudaimpl.Add, X: 38, Y: 17}, {X: -9}, {Op: cudaimpl.Add, X: 2, Y: 40}, {Op: cudaimpl.Mul, X: 41, Y: 7}, {Op: cudaimpl.Add, X: 39, Y: 42}, {Op: cudaimpl.Add, X: 43, Y: 27}, {X: -29}, {Op: cudaimpl.Add, X: 44, Y: 45}, {Op: cudaimpl.Add, X: 38, Y: 29}, {Op: cudaimpl.Add, X: 47, Y: 28}, {Op: cudaimpl.Mul, X: 5, Y: 1}, {Op: cudaimpl.Add, X: 49, Y: 17}, {Op: cudaimpl.Add, X: 50, Y: 42}, {Op: cudaimpl.Add, X: 51, Y: 27}, {X: 131}, {Op: cudaimpl.Add, X: 52, Y: 53}, {Op: cudaimpl.Add, X: 17, Y: 8}, {Op: cudaimpl.Add, X: 55, Y: 27}, {Op: cudaimpl.Add, X: 56, Y: 45}, {Op: cudaimpl.Add, X: 56, Y: 12}, {Op: cudaimpl.Mul, X: 24, Y: 9}, {Op: cudaimpl.Add, X: 59, Y: 2}, {Op: cudaimpl.Add, X: 60, Y: 21}, {Op: cudaimpl.Mul, X: 61, Y: 5}, {Op: cudaimpl.Add, X: 62, Y: 17}, {Op: cudaimpl.Add, X: 63, Y: 21}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks, X: 1}, {X: 16}, {Op: cudaimpl.Mul, Y: 1}, {X: 3}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {X: 8}, {Op: cudaimpl.Add, X: 5, Y: 6}, {Op: cudaimpl.Mul, X: 4, Y: 7}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 6}, {Op: cudaimpl.Mul, X: 7, Y: 10}, {X: 7}, {Op: cudaimpl.Mul, X: 11, Y: 12}, {Op: cudaimpl.Add, X: 8, Y: 13}, {Op: cudaimpl.Blocks}, {X: 32}, {Op: cudaimpl.Mul, X: 15, Y: 16}, {Op: cudaimpl.Add, X: 14, Y: 17}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {X: -1}, {Op: cudaimpl.Add, X: 20, Y: 21}, {}, {Op: cudaimpl.Max, X: 22, Y: 23}, {X: 4}, {Op: cudaimpl.Add, X: 24, Y: 25}, {Op: cudaimpl.Mul, X: 26, Y: 11}, {Op: cudaimpl.Mul, X: 11, Y: 25}, {Op: cudaimpl.Mul, X: 5, Y: 25}, {Op: cudaimpl.Add, X: 28, Y: 29}, {Op: cudaimpl.Add, X: 30, Y: 28}, {X: 36}, {Op: cudaimpl.Add, X: 31, Y: 32}, {Op: cudaimpl.Add, X: 28, Y: 8}, {Op: cudaimpl.Add, X: 34, Y: 27}, {Op: cudaimpl.Add, X: 35, Y: 17}, {Op: cudaimpl.Add, X: 36, Y: 3}, {Op: cudaimpl.Sub, X: 23, Y: 29}, {X: -9}, {Op: cudaimpl.Add, X: 2, Y: 39}, {Op: cudaimpl.Mul, X: 40, Y: 7}, {Op: cudaimpl.Add, X: 38, Y: 41}, {Op: cudaimpl.Add, X: 42, Y: 27}, {Op: cudaimpl.Add, X: 43, Y: 17}, {X: -29}, {Op: cudaimpl.Add, X: 44, Y: 45}, {Op: cudaimpl.Add, X: 38, Y: 29}, {Op: cudaimpl.Add, X: 47, Y: 28}, {Op: cudaimpl.Mul, X: 5, Y: 1}, {Op: cudaimpl.Add, X: 49, Y: 41}, {Op: cudaimpl.Add, X: 50, Y: 27}, {Op: cudaimpl.Add, X: 51, Y: 17}, {X: 131}, {Op: cudaimpl.Add, X: 52, Y: 53}, {Op: cudaimpl.Add, X: 8, Y: 27}, {Op: cudaimpl.Add, X: 55, Y: 17}, {Op: cudaimpl.Add, X: 56, Y: 45}, {Op: cudaimpl.Add, X: 56, Y: 12}, {Op: cudaimpl.Mul, X: 24, Y: 9}, {Op: cudaimpl.Add, X: 59, Y: 2}, {Op: cudaimpl.Add, X: 60, Y: 21}, {Op: cudaimpl.Mul, X: 61, Y: 5}, {Op: cudaimpl.Add, X: 62, Y: 17}, {Op: cudaimpl.Add, X: 63, Y: 21}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Block: [3]int{32, 16, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -641,8 +641,6 @@ var weftKernel_Bitonic = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(8),
@@ -668,18 +666,18 @@ var weftKernel_Forest = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 120,
 		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine25, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine25, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine26, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine26, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine27, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine27, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine28, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine28, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine29, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine29, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine29, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine29, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine28, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine28, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine28, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine28, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(9),
@@ -703,14 +701,14 @@ var weftKernel_KDTree = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 96,
 		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine29, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine29, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine30, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine30, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine31, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine31, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine32, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine32, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine33, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine33, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(10),
@@ -750,14 +748,14 @@ func _(p *Split) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "02794c5ac2695707",
+var weftPTX = cudaimpl.Bundle(weftBundle, "e0597eb487bcddbf",
 	"github.com/weft-gpu/weft/bench/internal/unseen/columns.go: 13 1 4 1 2 1 1 8 1 3 1 1 2 12 2 1 1 3 1 1 1 1 3 1 1 7 1 1 2 2 1 2",
 	"github.com/weft-gpu/weft/bench/internal/unseen/gathers.go: 15 1 3 1 1 2 1 2 7 1 3 1 1 2 1 1 3 8 1 3 1",
-	"github.com/weft-gpu/weft/bench/internal/unseen/tiles.go: 17 1 1 1 1 2 1 1 1 1 1 3 1 16 1 1 1 3 2 1 4 2 1 1 1 2 1 1 2 3 2 1 14 1 1 1 1 1 1 1 1 2 3",
+	"github.com/weft-gpu/weft/bench/internal/unseen/tiles.go: 17 1 1 1 1 2 1 1 1 1 1 3 1 16 1 1 1 3 2 1 4 2 1 1 1 2 1 1 2 3 2 1 14 1 1 2 2 1 1 2 3",
 	"github.com/weft-gpu/weft/bench/internal/unseen/trees.go: 21 1 3 1 1 1 1 1 1 2 3 2 8 1 15 1 7 1 2 1 1 3 1 1 3 1 1 3 1 4",
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33 = 19, 37, 55, 61, 67, 24, 19, 20, 43, 37, 59, 58, 21, 28, 32, 61, 65, 66, 69, 70, 77, 54, 99, 105, 93, 28, 30, 31, 33, 25, 79, 83, 88, 93
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32 = 19, 37, 55, 61, 67, 24, 19, 20, 43, 37, 59, 58, 21, 28, 32, 61, 65, 66, 69, 70, 77, 54, 105, 93, 28, 30, 31, 33, 25, 79, 83, 88, 93
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`

@@ -1101,11 +1101,11 @@ var weftKernel_sorting = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "sorting",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_sorting_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 1, N: -3}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_sorting_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 20}, {Y: 2, N: 1}, {X: 2, N: -3}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
 			{Entry: "weft_sorting_plain"},
 			{Entry: "weft_sorting"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
@@ -1463,8 +1463,8 @@ var weftKernel_numbers = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "numbers",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_numbers_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1, N: 37}, {X: 4, N: -4294967295}, {Y: 4, N: 1}, {Y: 6, N: 1}, {X: 2, N: -5}, {X: 8, N: -127}, {Y: 2, N: 1}, {Y: 10}, {X: 12, N: -2147483647}, {X: 14, N: -2147483647}, {X: 16, N: -2147483647}, {Y: 18, N: -2147483648}, {X: 20, N: -2147483647}, {Test: cudaimpl.Multiple, X: 21, N: 16}, {Y: 23}}},
-			{Entry: "weft_numbers_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 37}, {X: 4, N: -4294967295}, {Y: 4, N: 1}, {Y: 6, N: 1}, {X: 2, N: -5}, {X: 8, N: -127}, {Y: 2, N: 1}, {Y: 10}, {X: 12, N: -2147483647}, {X: 14, N: -2147483647}, {X: 16, N: -2147483647}, {Test: cudaimpl.Multiple, X: 21, N: 16}, {Y: 23}}},
+			{Entry: "weft_numbers_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1, N: 212}, {X: 4, N: -4294967295}, {Y: 4, N: 1}, {Y: 6, N: 1}, {X: 2, N: -5}, {X: 8, N: -127}, {Y: 2, N: 1}, {Y: 10}, {X: 12, N: -2147483647}, {X: 14, N: -2147483647}, {X: 16, N: -2147483647}, {Y: 18, N: -2147483648}, {X: 20, N: -2147483647}, {Test: cudaimpl.Multiple, X: 21, N: 16}, {Y: 23}}},
+			{Entry: "weft_numbers_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 212}, {X: 4, N: -4294967295}, {Y: 4, N: 1}, {Y: 6, N: 1}, {X: 2, N: -5}, {X: 8, N: -127}, {Y: 2, N: 1}, {Y: 10}, {X: 12, N: -2147483647}, {X: 14, N: -2147483647}, {X: 16, N: -2147483647}, {Test: cudaimpl.Multiple, X: 21, N: 16}, {Y: 23}}},
 			{Entry: "weft_numbers_plain"},
 			{Entry: "weft_numbers"},
 		},
@@ -1920,11 +1920,11 @@ var weftKernel_reinterpreting = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "reinterpreting",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reinterpreting_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -1}, {X: 2, Y: 1, N: -39}, {X: 1, Y: 3, N: 4}, {X: 1, Y: 4}, {X: 4, Y: 3, N: 1}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
+			{Entry: "weft_reinterpreting_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -1}, {X: 2, Y: 1, N: -39}, {X: 1, Y: 3, N: 4}, {X: 1, Y: 4}, {X: 4, Y: 3, N: 1}, {X: 11, Y: 3, N: 6}, {Test: cudaimpl.Multiple, X: 12, N: 16}}},
 			{Entry: "weft_reinterpreting_plain"},
 			{Entry: "weft_reinterpreting"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {}, {Op: cudaimpl.Mul}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Sub, X: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {}, {Op: cudaimpl.Mul}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Sub, X: 3}, {X: 3}, {Op: cudaimpl.Mul, Y: 5}, {X: -1}, {Op: cudaimpl.Add, X: 6, Y: 7}, {Op: cudaimpl.Max, X: 8, Y: 1}, {X: 2}, {Op: cudaimpl.Mul, X: 9, Y: 10}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
@@ -2170,17 +2170,17 @@ var weftKernel_values = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "values",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_values_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -199}, {Y: 3, N: -1}, {X: 3, N: 1}, {X: 5, Y: 3, N: -2147483647}, {X: 8, Y: 3, N: -2147483646}}},
+			{Entry: "weft_values_fast", Conditions: []cudaimpl.Condition{{X: 8, Y: 9, N: 3}, {X: 11, Y: 5, N: -199}, {Y: 5, N: -1}, {X: 5, N: 1}, {X: 12, Y: 5, N: -2147483647}, {X: 14, Y: 5, N: -2147483646}}},
 			{Entry: "weft_values_plain"},
 			{Entry: "weft_values"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 150}, {Op: cudaimpl.Mul, Y: 1}, {}, {X: 3}, {Op: cudaimpl.Mul, Y: 4}, {X: -1}, {Op: cudaimpl.Add, X: 5, Y: 6}, {Op: cudaimpl.Max, X: 7, Y: 3}},
+		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 2}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {}, {Op: cudaimpl.Max, X: 4, Y: 5}, {X: 3}, {Op: cudaimpl.Mul, X: 6, Y: 7}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {X: 150}, {Op: cudaimpl.Mul, Y: 10}, {Op: cudaimpl.Mul, Y: 7}, {Op: cudaimpl.Add, X: 12, Y: 3}, {Op: cudaimpl.Max, X: 13, Y: 5}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "log", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes: 72,
-		FrameBytes: 1744,
+		FrameBytes: 1760,
 		Uses:       cudaimpl.Heap | cudaimpl.Recursive,
 		Sites: []cudaimpl.Site{
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine303, Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: "i"},
@@ -2233,7 +2233,7 @@ func _(p *entry) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "5afaf66f810c575f",
+var weftPTX = cudaimpl.Bundle(weftBundle, "b030d4e205ce110a",
 	"cmp/cmp.go: 29 23 3 9 8",
 	"encoding/binary/binary.go: 83 1 1 6 1 24 1 1 5 1 1 1 1 1 1 1 1",
 	"errors/errors.go: 74",
@@ -2244,7 +2244,7 @@ var weftPTX = cudaimpl.Bundle(weftBundle, "5afaf66f810c575f",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/foreign.go: 28 1 1 1 1 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/funcs.go: 7 6 1 4 6 24 4 1 11 4 9 1 8 3 2 5 5 1 2 2 1 1 2 1 1 1 2 2 40 4 1 1 7 1 1 1 2 3 1 4 1 1 2 4 1 1 1 1 8 7 1 2 1 1 1 2 4 1 1 1 1 3 1 1 1 4 1 2 2 2 2 1 1 1 1 2 1 1 1 7 2 5 1 1 2",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/heap.go: 11 1 1 1 2 7 1 4 1 1 2 1 2 1 9 3 1 1 2 1 1 2 8 2 1 2 1 2 1 1 1 1 1 6 1 2 1 1",
-	"github.com/weft-gpu/weft/internal/compiler/langtest/library.go: 23 1 1 1 1 1 3 5 2 1 2 2 2 1 1 1 1 2 1 2 2 2 1 2 7 1 2 6 1 1 1 1 1 1 2 2 1 1 2 2 10 1 1 1 3 3 10 1 4 6 1 3 1 7 1 1 1 2 1 1 1 1 1 1 1 6 1 1 1 5 4 17 1 4 1",
+	"github.com/weft-gpu/weft/internal/compiler/langtest/library.go: 23 1 1 1 1 1 3 5 2 1 2 2 2 1 1 1 1 2 1 2 2 2 1 2 7 1 2 6 1 1 1 1 1 1 2 1 1 1 1 2 2 10 1 1 1 3 3 10 1 4 6 1 3 1 7 1 1 1 2 1 1 1 1 1 1 1 6 1 1 1 5 4 17 1 4 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/names.go: 19 3 1 2 6 1 2 3 2 5 1 2 1 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/negation.go: 13 1 1 1 1 1 1 1 1 4 1 6 7 1 4 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 3 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 2 1 1 5 8 5 1 10 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/numbers.go: 19 5 1 1 1 1 1 1 1 1 3 1 1 1 1 1 1 3 1 6 1 1 9 1 1 1 1 1 1 1 6 1 1 1 2 1 8 1 1 1 1 7 1 1 1 1 1 1 6 1 1 1 6 1 1 2 1 1 1 1 1 1 1 1 6 1 1 1 1 1 1 1 1 1 1 1 5 2 1 1 2 2 6 1 1 1 1 10 1 1 1 1 1 1 1 3 1 1 4",
