@@ -59,3 +59,68 @@ func TestProgramsThatTemptAPass(t *testing.T) {
 			return rising*100 + falling`},
 	})
 }
+
+func TestLocalArraysStartAsZeros(t *testing.T) {
+	testSnippets(t, []snippet{
+		{name: "AStackStartsWithItsZero", want: 15, body: `
+			var stack [16]int32
+			visited := 0
+			for top := 1; top > 0; visited++ {
+				top--
+				if node := stack[top]; int(node) < 2*n+1 {
+					stack[top], stack[top+1] = 2*node+1, 2*node+2
+					top += 2
+				}
+			}
+			return visited`},
+		{name: "APushSkipsAnElement", want: 1 + 2 + 3, body: `
+			var stack [64]int
+			top, sum := 0, 0
+			for i := range n {
+				stack[top] = i + 1
+				top += 1 + i*i
+			}
+			for ; top > 0; top-- {
+				sum += stack[top-1]
+			}
+			return sum`},
+		{name: "APushSetsOneField", want: 3 * 7, body: `
+			var stack [64]struct{ node, depth int32 }
+			top, sum := 0, 0
+			for range n * 3 {
+				stack[top].node = 7
+				top++
+			}
+			for ; top > 2*n; top-- {
+				sum += int(stack[top-1].node + stack[top-1].depth)
+			}
+			return sum`},
+		{name: "ATopWraps", want: 5, body: `
+			var stack [256]int
+			top := uint8(n)
+			for i := range top {
+				stack[i] = 5
+			}
+			top -= uint8(n) + 1
+			return stack[top] + stack[top+1]`},
+		{name: "ACountLiesBesideItsArray", decls: `
+			type pile struct {
+				before int16
+				items  [40]int32
+				n      int
+			}
+
+			func (p *pile) push(v int32) { p.items[p.n] = v; p.n++ }
+			func (p *pile) pop() int32   { p.n--; return p.items[p.n] }`, want: 2_1_0 + 9, body: `
+			var p pile
+			p.before = 9
+			for i := range n {
+				p.push(int32(i))
+			}
+			sum := 0
+			for p.n > 0 {
+				sum = sum*10 + int(p.pop())
+			}
+			return sum + int(p.before+int16(p.items[0]))`},
+	})
+}

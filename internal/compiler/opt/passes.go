@@ -25,6 +25,7 @@ var passes = []pass{
 	{"barriers", checkBarriers, false},
 	{"accesses", findAccesses, false},
 	{"sqrt", each(shortenRoots), true},
+	{"fields", each(splitLocals), true},
 	{"specialize", specialize, true},
 	{"listed", specializeListed, true},
 	{"loads", each(reuseLoads), true},
@@ -38,6 +39,7 @@ var passes = []pass{
 	{"peel", each(peelShortLoops), true},
 	{"reloads", each(reuseLoads), true},
 	{"reprove", each(prove), true},
+	{"zeroing", each(trimZeroing), true},
 	{"ballots", each(reuseActiveMasks), true},
 	{"guard", each(guardLoops), true},
 	{"advance", each(advanceCounters), true},
@@ -126,6 +128,9 @@ var order = []struct{ first, then string }{
 	{"hoist", "negations"},     // which has to see the final values
 	{"hoist", "bittests"},      // likewise
 	{"specialize", "poll"},     // polls go in every entry
+	{"fields", "prove"},        // which knows nothing of what is in memory
+	{"unroll", "zeroing"},      // an array that becomes registers needs no trimming
+	{"zeroing", "select"},      // which hides how a stack's top moves
 	{"derive", "prove"},        // which bounds an index by its counter
 	{"bounds", "fit"},          // the checks have first claim on the launcher's steps
 	{"fit", "narrow"},          // which reads its assumptions
