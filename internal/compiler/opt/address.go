@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 )
 
@@ -23,7 +24,7 @@ func splitAddresses(_ *kernel, f *ir.Func) {
 	s := &splitter{loops: f.Loops(), shared: usedOutsideIndices(f)}
 	for _, block := range f.Blocks {
 		values := block.Values
-		block.Values = nil
+		block.Values, s.rows = nil, nil
 		for _, v := range values {
 			if v.Op == ir.Offset && !v.Args[1].IsConst() && !block.Cold {
 				s.Builder = ir.Builder{Func: f, Block: block, Loc: v.Loc}
@@ -45,6 +46,8 @@ type splitter struct {
 	loops *ir.Loops
 	// shared are the integers that have to be computed anyway.
 	shared []bool
+	// rows are the block's latest addresses.
+	rows []row
 }
 
 // usedOutsideIndices ignores assumptions, and cold blocks, which can compute what they need themselves.
@@ -91,11 +94,59 @@ func (s *splitter) split(v *ir.Value) {
 			total = s.Binary(ir.Add, total, s.product(m))
 		}
 	}
+	isSmall := index.Type == ir.I32 && room >= math.MaxInt32-abi.FastLimit && -abi.FastLimit/4 < constant && constant < abi.FastLimit/4
 	if constant < -room || constant > room {
 		total, constant = s.Binary(ir.Add, total, s.Const(total.Type, constant)), 0
 	}
 	base, offset := v.Args[0].Base()
-	v.Args, v.Int = []*ir.Value{s.Index(base, s.Convert(ir.I64, total), v.Int), s.Int(offset + constant*v.Int)}, 1
+	p := s.index(base, s.Convert(ir.I64, total), v.Int)
+	if isSmall {
+		p = s.step(row{base, v.Int, sum, p})
+	}
+	v.Args, v.Int = []*ir.Value{p, s.Int(offset + constant*v.Int)}, 1
+}
+
+// index offsets a pointer. In shared memory, what a loop changes goes last, as when it swaps two buffers.
+func (s *splitter) index(base, i *ir.Value, size int64) *ir.Value {
+	if root := base.Root(); base.Op == ir.Offset && root.Op == ir.Address && root.Symbol().Space == ir.Shared && s.depth(base.Args[1]) > s.depth(i) {
+		return s.Index(s.index(base.Args[0], i, size), base.Args[1], base.Int)
+	}
+	return s.Index(base, i, size)
+}
+
+// row is an address whose index is small enough that its distance from another such fits 32 bits.
+type row struct {
+	base    *ir.Value
+	size    int64
+	index   []monomial
+	address *ir.Value
+}
+
+const maxRows = 16
+
+// step returns an address as the next row after an earlier one, where it is that.
+// Walking down a column then takes one instruction for each element, and not two.
+func (s *splitter) step(r row) *ir.Value {
+	for _, earlier := range slices.Backward(s.rows[max(0, len(s.rows)-maxRows):]) {
+		if earlier.base != r.base || earlier.size != r.size {
+			continue
+		}
+		if by := collected(slices.Concat(r.index, scaled(earlier.index, -1, false))); len(by) == 0 {
+			r.address = earlier.address
+			break
+		} else if len(by) == 1 && s.isStride(by[0]) {
+			r.address = s.Index(earlier.address, s.Convert(ir.I64, s.product(by[0])), r.size)
+			break
+		}
+	}
+	s.rows = append(s.rows, r)
+	return r.address
+}
+
+// isStride reports whether m tells neighbours apart, and costs nothing here.
+func (s *splitter) isStride(m monomial) bool {
+	l := s.loops.Of(s.Block)
+	return m.last && len(m.factors) == 1 && (m.times == 1 || m.times > 0 && l != nil && !l.Contains(unconverted(m.factors[0]).Block))
 }
 
 // expand returns v as a sum and a constant.
@@ -144,7 +195,7 @@ func scaled(sum []monomial, by int64, last bool) []monomial {
 // collected adds up the monomials that differ only in their constant.
 func collected(sum []monomial) (out []monomial) {
 	for _, m := range sum {
-		if i := slices.IndexFunc(out, func(o monomial) bool { return o.last == m.last && slices.Equal(o.factors, m.factors) }); i >= 0 {
+		if i := slices.IndexFunc(out, func(o monomial) bool { return o.last == m.last && slices.EqualFunc(o.factors, m.factors, isSameFactor) }); i >= 0 {
 			out[i].times += m.times
 		} else {
 			out = append(out, m)
@@ -153,9 +204,14 @@ func collected(sum []monomial) (out []monomial) {
 	return slices.DeleteFunc(out, func(m monomial) bool { return m.times == 0 })
 }
 
+// isSameFactor sees through the conversions that narrowing has made for each use.
+func isSameFactor(x, y *ir.Value) bool {
+	return x == y || x.Op == ir.Convert && y.Op == ir.Convert && x.Type == y.Type && isSameFactor(x.Args[0], y.Args[0])
+}
+
 // depth counts the loops that v changes in.
 func (s *splitter) depth(v *ir.Value) (n int) {
-	if v.Op == ir.Convert {
+	if v.Op == ir.Convert || v.Op == ir.Mul && v.Args[1].IsConst() {
 		return s.depth(v.Args[0])
 	}
 	for l := s.loops.Of(v.Block); l != nil; l = l.Parent {
