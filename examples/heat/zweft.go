@@ -130,7 +130,7 @@ var weftKernel_Differ = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "79130c1b3e334b6e",
+var weftPTX = cudaimpl.Bundle(weftBundle, "3349f884a386cb56",
 	"github.com/weft-gpu/weft/examples/heat/solve.go: 52 1 1 1 2 1 2 9 1 2 1",
 )
 

@@ -68,7 +68,7 @@ var weftKernel_Saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "515d4b22ea8b3ccd",
+var weftPTX = cudaimpl.Bundle(weftBundle, "cdc22dfb966112e8",
 	"github.com/weft-gpu/weft/examples/saxpy/main.go: 18 1",
 )
 

@@ -748,7 +748,7 @@ func _(p *Split) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "e0597eb487bcddbf",
+var weftPTX = cudaimpl.Bundle(weftBundle, "d1aa53416345e607",
 	"github.com/weft-gpu/weft/bench/internal/unseen/columns.go: 13 1 4 1 2 1 1 8 1 3 1 1 2 12 2 1 1 3 1 1 1 1 3 1 1 7 1 1 2 2 1 2",
 	"github.com/weft-gpu/weft/bench/internal/unseen/gathers.go: 15 1 3 1 1 2 1 2 7 1 3 1 1 2 1 1 3 8 1 3 1",
 	"github.com/weft-gpu/weft/bench/internal/unseen/tiles.go: 17 1 1 1 1 2 1 1 1 1 1 3 1 16 1 1 1 3 2 1 4 2 1 1 1 2 1 1 2 3 2 1 14 1 1 2 2 1 1 2 3",

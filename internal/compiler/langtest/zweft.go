@@ -2233,7 +2233,7 @@ func _(p *entry) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "b030d4e205ce110a",
+var weftPTX = cudaimpl.Bundle(weftBundle, "77e80f2e1a479b7e",
 	"cmp/cmp.go: 29 23 3 9 8",
 	"encoding/binary/binary.go: 83 1 1 6 1 24 1 1 5 1 1 1 1 1 1 1 1",
 	"errors/errors.go: 74",

@@ -107,7 +107,7 @@ var weftKernel_Dawdle = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "72a2de6bf89e4dda",
+var weftPTX = cudaimpl.Bundle(weftBundle, "1fe5a787e2b6a6ce",
 	"github.com/weft-gpu/weft/internal/testing/sharetest/sharetest.go: 24 1 9 1 1 2 1",
 )
 
