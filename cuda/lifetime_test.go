@@ -10,6 +10,7 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/internal/testing/devicetest"
+	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
 const testLimit = 64 << 20
@@ -100,7 +101,9 @@ func TestForgottenSlicesAreCollectedAtTheLimit(t *testing.T) {
 	}, cuda.WithMemoryLimit(testLimit))
 }
 
-func TestTenTimesTheGPUsMemoryIsAllocatedAndNeverClosed(t *testing.T) {
+// This fills the card, so other packages' tests can't run beside it.
+func TestSlowTenTimesTheGPUsMemoryIsAllocatedAndNeverClosed(t *testing.T) {
+	testenv.Slow(t)
 	ctx := devicetest.GPU(t)
 	forgetSlices(t, ctx.Stream(), ctx.Device().Memory()/8, 80)
 }
