@@ -110,7 +110,7 @@ func (l *indexedLocal) unindexed(known *ranges.Analysis) (apart []localAccess) {
 			apart = append(apart, a)
 		}
 	}
-	for i := 0; i < len(taken); i++ { //nolint:intrange // the list grows
+	for i := 0; i < len(taken); i++ {
 		apart = slices.DeleteFunc(apart, func(a localAccess) bool {
 			z := a.reach(known)
 			meets := z.Lo <= taken[i].Hi && taken[i].Lo <= z.Hi
