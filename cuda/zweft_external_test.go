@@ -1313,7 +1313,7 @@ func _(p *padded) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "472ad1ea2d1cecf4",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "b216f3eb2157e359",
 	"github.com/weft-gpu/weft/cuda_test/kernels_test.go: 14 1 6 1 8 1 2 1 6 1 16 1 1 1 1 4 5 1 15 2 1 1 2 1 1 1 2 1 1 1 2 1 2 1 2 1 1 1 9 1 1 6 1 10 1 1 18 1 1 1 1 1 7 1 6 1 1 6 1 6 1 5 4 1 1 1 2 1 6 1 2 4 9 1 5 3 7 1 2 1 1 9 1 2 1 1 6 1 1 2 1 1",
 	"github.com/weft-gpu/weft/cuda_test/resident_test.go: 14 3 2 2",
 )

@@ -38,8 +38,9 @@ func TestPrioritiesAreANodesParametersAndChangeNoResult(t *testing.T) {
 	})
 }
 
-// wantPrioritiesToReachTheDriver reads them back from its graph.
-func wantPrioritiesToReachTheDriver(r rig) {
+// wantPrioritiesToReachTheDriver reads them back from its graph. NVIDIA's driver takes the
+// flag that puts them to use, but leaves it out of those that it reports.
+func wantPrioritiesToReachTheDriver(r rig, reportsFlag bool) {
 	g, _ := prioritized(r, 0, 0)
 	x := r.instantiate(g)
 	want := func(wantFlags cu.CUgraphInstantiate_flags, wantSum int32) {
@@ -64,7 +65,9 @@ func wantPrioritiesToReachTheDriver(r rig) {
 			}
 			return nil
 		}))
-		same(r, "flags", flags, uint64(wantFlags))
+		if reportsFlag {
+			same(r, "flags", flags, uint64(wantFlags))
+		}
 		same(r, "the sum of the priorities", sum, wantSum)
 	}
 	want(0, 0)
@@ -80,8 +83,8 @@ func wantPrioritiesToReachTheDriver(r rig) {
 func TestPrioritiesReachTheDriver(t *testing.T) {
 	t.Run("stand-in", func(t *testing.T) {
 		standin.Run(t, standin.Config{}, func(*standin.Driver) {
-			wantPrioritiesToReachTheDriver(newRig(t, must(cuda.Open())(rig{TB: t})))
+			wantPrioritiesToReachTheDriver(newRig(t, must(cuda.Open())(rig{TB: t})), true)
 		})
 	})
-	t.Run("gpu", func(t *testing.T) { wantPrioritiesToReachTheDriver(newRig(t, devicetest.GPU(t))) })
+	t.Run("gpu", func(t *testing.T) { wantPrioritiesToReachTheDriver(newRig(t, devicetest.GPU(t)), false) })
 }
