@@ -85,7 +85,7 @@ func _(p *view) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "09e55c95bb4ee59e",
+var weftPTX = cudaimpl.Bundle(weftBundle, "5744f7b3e0b809ea",
 	"github.com/weft-gpu/weft/examples/mandelbrot/main.go: 36 1 1 6 1 2 1 1 2 7 1",
 )
 

@@ -1614,7 +1614,7 @@ var weftKernel_ErfcOf64 = cudaimpl.NewKernel(&cudaimpl.Code{
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "90c62a36e87a9db3",
+var weftPTX = cudaimpl.Bundle(weftBundle, "915d1b4c3bcf0502",
 	"github.com/weft-gpu/weft/bench/internal/functions/functions.go: 15 1 4 1 1 1 2 7 7 14 7 7 7 7 7 7 14 7 7 7 7 14 7 7 7 7 7 7 14 7 7",
 )
 

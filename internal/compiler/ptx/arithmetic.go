@@ -100,7 +100,7 @@ func (w *writer) integer(r register, v *ir.Value) {
 	case ir.Neg:
 		w.negate(r, x)
 	case ir.Shl:
-		w.emit("shl."+r.class.String(), r, w.operand(x), w.count(v))
+		w.emit("shl."+r.class.String(), r, w.operand(x), w.leftCount(v))
 	case ir.Shr:
 		w.emit("shr."+t, r, w.operand(x), w.count(v))
 	case ir.Mul:

@@ -160,7 +160,7 @@ func (w *writer) scaled(c class, x string, by int64) string {
 	switch {
 	case by == 1:
 		return x
-	case by > 0 && by&(by-1) == 0:
+	case by > 0 && by&(by-1) == 0 && (c == b32 || by != 1<<faultyCount):
 		return w.compute(c, "shl."+c.String(), x, bits.TrailingZeros64(uint64(by))).String()
 	default:
 		return w.compute(c, "mul.lo.s"+c.String()[1:], x, by).String()

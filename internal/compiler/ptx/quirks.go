@@ -9,10 +9,21 @@ import "github.com/weft-gpu/weft/internal/compiler/ir"
 //     the sign of a negated operand. So no neg is written, and a pass hides what it could find one in.
 //   - It unrolls loops as if their counters couldn't overflow. So a pass hides those that can.
 //   - It can run out of predicates where it tests seven bits at once. So a pass splits such tests.
+//   - Near a loop it can take a 64-bit shift by 31 for a product with -2^31. So it never sees that count.
 
 // negate is a complement and an addition, in which ptxas sees no negation.
 func (w *writer) negate(r register, x *ir.Value) {
 	w.emit("add.s"+r.class.String()[1:], r, w.compute(r.class, "not."+r.class.String(), w.operand(x)), 1)
+}
+
+const faultyCount = 31
+
+// leftCount returns the count of a left shift. A variable one is hidden too, since unrolling may make it a constant.
+func (w *writer) leftCount(shift *ir.Value) string {
+	if n := shift.Args[1]; shift.Type.Size() < 8 || n.IsConst() && n.Int&63 != faultyCount {
+		return w.count(shift)
+	}
+	return w.compute(b32, "xor.b32", w.zero(b32), w.count(shift)).String()
 }
 
 // zeroName is a variable that stays zero. The assembler can't know that the host won't set it.
@@ -20,7 +31,10 @@ const zeroName = "weft_zero"
 
 // hide sets r to x by way of that zero.
 func (w *writer) hide(r register, x *ir.Value) {
+	w.emit("xor."+r.class.String(), r, w.operand(x), w.zero(r.class))
+}
+
+func (w *writer) zero(c class) register {
 	w.usesZero = true
-	zero := w.compute(r.class, "ld.const."+r.class.String(), "["+zeroName+"]")
-	w.emit("xor."+r.class.String(), r, w.operand(x), zero)
+	return w.compute(c, "ld.const."+c.String(), "["+zeroName+"]")
 }
