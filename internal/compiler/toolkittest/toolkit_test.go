@@ -11,6 +11,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -23,7 +24,7 @@ import (
 )
 
 // Optimising is most of ptxas's time, and little of what it could refuse.
-var full = flag.Bool("full", false, "optimise, and assemble each module for every GPU that would load it, not for one")
+var full = flag.Bool("full", false, "optimise, and assemble all of each module for every GPU that would load it, not one variant for one")
 
 func TestSlowTheNewestPtxasAcceptsEveryModule(t *testing.T) {
 	testenv.Slow(t)
@@ -89,7 +90,7 @@ func assembleAll(t *testing.T, ptxas toolkit.Assembler, archs []int) {
 					count++
 					t.Run(fmt.Sprintf("%s/%d/sm_%d", name, i, arch), func(t *testing.T) {
 						t.Parallel()
-						assemble(t, ptxas, module, arch)
+						assemble(t, ptxas, sample(module, arch), arch)
 					})
 				}
 			}
@@ -121,6 +122,17 @@ func choose(module string, gpus []int) []int {
 	}
 	i := crc32.ChecksumIEEE([]byte(module)) % uint32(len(gpus))
 	return gpus[i : i+1]
+}
+
+var entryName = regexp.MustCompile(`\.visible \.entry (\w+)`)
+
+// sample cuts a module down to one of its variants, unless all are wanted.
+func sample(module string, arch int) string {
+	entries := entryName.FindAllStringSubmatch(module, -1)
+	if *full || len(entries) == 0 {
+		return module
+	}
+	return bundle.WithOnlyEntry(module, entries[(len(module)+arch)%len(entries)][1])
 }
 
 func assemble(t *testing.T, ptxas toolkit.Assembler, module string, arch int) {
