@@ -90,7 +90,7 @@ type sortedTile[K word] struct {
 
 // moveKeys has no places if it has a single tile.
 //
-//weft:kernel block=256 resident=4
+//weft:kernel block=256 resident=3
 func moveKeys[K word](t gpu.Thread, dst, src []K, places []uint64, earlier []uint16, d digit[K]) {
 	sorted := gpu.Shared[sortedTile[K]](t)
 	n, _ := sorted.fill(t, src, places, earlier, d)
@@ -99,7 +99,7 @@ func moveKeys[K word](t gpu.Thread, dst, src []K, places []uint64, earlier []uin
 
 // movePairs sends each word of the values the way that the keys went.
 //
-//weft:kernel block=256 resident=3
+//weft:kernel block=256 resident=2
 func movePairs[K word](t gpu.Thread, dst, src []K, dstValues, srcValues []uint32, words int, places []uint64, earlier []uint16, d digit[K]) {
 	sorted := gpu.Shared[sortedTile[K]](t)
 	n, ranks := sorted.fill(t, src, places, earlier, d)

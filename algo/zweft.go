@@ -1066,7 +1066,7 @@ var weftOnce_moveKeys sync.Once
 
 func weftRegister_moveKeys() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_moveKeys := cudaimpl.Bundle(weftBundle_moveKeys, "883e797ce07daa4d",
+	weftCode_moveKeys := cudaimpl.Bundle(weftBundle_moveKeys, "aea1b0719e376819",
 		"github.com/weft-gpu/weft/algo/block.go: 62 4 3 7 1 2 1 2 3",
 		"github.com/weft-gpu/weft/algo/call.go: 92",
 		"github.com/weft-gpu/weft/algo/number.go: 152 3 3 6 1 1",
@@ -1224,7 +1224,7 @@ var weftOnce_movePairs sync.Once
 
 func weftRegister_movePairs() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_movePairs := cudaimpl.Bundle(weftBundle_movePairs, "d4a63f64f4084602",
+	weftCode_movePairs := cudaimpl.Bundle(weftBundle_movePairs, "089f94d96b81c7f1",
 		"github.com/weft-gpu/weft/algo/block.go: 62 4 3 7 1 2 1 2 3",
 		"github.com/weft-gpu/weft/algo/call.go: 92",
 		"github.com/weft-gpu/weft/algo/number.go: 152 3 3 6 1 1",
@@ -2721,8 +2721,8 @@ whole	maxItems	ecd79e5767a8aadd
 whole	maxRows	cb049d8e1f0c4d46
 whole	maxRun	cb049d8e1f0c4d46
 whole	maxSharedBins	673167603d854cf7
-whole	moveKeys	4b3ad54cd89aef6a	github.com/weft-gpu/weft/gpu
-whole	movePairs	96fd2b8610976d21	github.com/weft-gpu/weft/gpu
+whole	moveKeys	1f0397cc834ac470	github.com/weft-gpu/weft/gpu
+whole	movePairs	9b091dade5d388fa	github.com/weft-gpu/weft/gpu
 whole	moveValues	d771be347c8bf1ef	github.com/weft-gpu/weft/gpu
 whole	moveWords	52a24ae2963ea4dd	fmt,github.com/weft-gpu/weft/gpu
 whole	position	aa4a98c4403bad0e
