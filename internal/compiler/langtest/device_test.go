@@ -21,7 +21,7 @@ var launchers = map[string]any{
 	"panics": launchPanics, "printing": launchPrinting, "callCUDA": launchCallCUDA,
 	"runningSum": launchRunningSum, "squareTwice": launchSquareTwice, "reinterpreting": launchReinterpreting,
 	"crossingAccesses": launchCrossingAccesses, "counters": launchCounters, "ordering": launchOrdering,
-	"negations": launchNegations, "shiftedIndex": launchShiftedIndex, "binNegated": launchBinNegated,
+	"negations": launchNegations, "shiftedIndex": launchShiftedIndex, "sharedRows": launchSharedRows, "binNegated": launchBinNegated,
 	"temporaries": launchTemporaries, "lists": launchLists, "growing": launchGrowing, "runaway": launchRunaway,
 }
 

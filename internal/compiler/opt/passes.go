@@ -26,6 +26,7 @@ var passes = []pass{
 	{"accesses", findAccesses, false},
 	{"sqrt", each(shortenRoots), true},
 	{"fields", each(splitLocals), true},
+	{"flags", each(spellFlags), true},
 	{"specialize", specialize, true},
 	{"listed", specializeListed, true},
 	{"loads", each(reuseLoads), true},
@@ -131,6 +132,7 @@ var order = []struct{ first, then string }{
 	{"fields", "prove"},        // which knows nothing of what is in memory
 	{"unroll", "zeroing"},      // an array that becomes registers needs no trimming
 	{"zeroing", "select"},      // which hides how a stack's top moves
+	{"flags", "prove"},         // which can't see through a flag's phi
 	{"derive", "prove"},        // which bounds an index by its counter
 	{"bounds", "fit"},          // the checks have first claim on the launcher's steps
 	{"fit", "narrow"},          // which reads its assumptions

@@ -203,7 +203,7 @@ func whyLoopStays(l *ir.Loop) string {
 	exits := slices.DeleteFunc(slices.Clone(l.Blocks), func(b *ir.Block) bool { return leaves(l, b) == nil })
 	switch w := weight(l); {
 	case synchronizes(l):
-		return "it has a barrier or a warp operation"
+		return "it has a barrier or a warp operation, and no count from the arguments or no load to start early"
 	case w < 0 || w > maxRunTimeWeight:
 		return "its body is long"
 	case len(exits) > 1:

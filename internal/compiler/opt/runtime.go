@@ -28,18 +28,19 @@ func unrollAtRunTime(k *kernel, f *ir.Func) {
 		if !l.Innermost || l.Header.Cold || len(loops)*runTimeCopies*maxRunTimeWeight > unrollGrowth {
 			continue
 		}
-		// Threads with different counts would not meet at the same barrier.
 		values, most := slices.Collect(ir.ValuesOf(l.Blocks)), maxRunTimeWeight
 		gathers := f.Variant && slices.ContainsFunc(values, func(v *ir.Value) bool { return isGather(memory, l, v) })
 		if gathers {
 			most = maxGatherWeight
 		}
 		if w := weight(l); w < 0 || w > most || slices.ContainsFunc(values, func(v *ir.Value) bool {
-			return v.Synchronizes() || v.Op == ir.Check && !gathers || v.Op == ir.Alloc || v.Op == ir.External && !v.IsPure() && v.Extern().Uses&abi.Atomics != 0
+			return v.Op == ir.Check && !gathers || v.Op == ir.Alloc || v.Op == ir.External && !v.IsPure() && v.Extern().Uses&abi.Atomics != 0
 		}) {
 			continue
 		}
-		if c := findCounted(k, a, l); c != nil && c.most >= 2*int64(c.copies) { // A shorter one would seldom get as far as the copies.
+		// A shorter one would seldom get as far as the copies.
+		if c := findCounted(k, a, l); c != nil && c.most >= 2*int64(c.copies) && (!slices.ContainsFunc(values, (*ir.Value).Synchronizes) || c.gainsAcrossBarriers(values, memory)) {
+			c.spreads = c.gainsBySpreading(values, memory)
 			counted, loops = append(counted, c), append(loops, l)
 		}
 	}
@@ -53,6 +54,24 @@ func unrollAtRunTime(k *kernel, f *ir.Func) {
 	}
 	promote(f)
 	simplify(f)
+}
+
+// gainsAcrossBarriers reports whether a loop has loads that can start before its barriers, and
+// the same count in all threads. Otherwise they would not meet at the same copy of a barrier.
+func (c *countedLoop) gainsAcrossBarriers(values []*ir.Value, memory *aliases) bool {
+	var isUniform func(v *ir.Value, depth int) bool
+	isUniform = func(v *ir.Value, depth int) bool {
+		return v.IsConst() || v.Op == ir.Param || depth > 0 && v.Op.IsArithmetic() && !slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return !isUniform(a, depth-1) })
+	}
+	first := c.counter.Args[c.Header.PredIndex(preheader(c.Loop))]
+	return c.Header.Func.Variant && isUniform(first, maxSumDepth) && isUniform(c.step, maxSumDepth) && isUniform(c.bound, maxSumDepth) &&
+		loadsInput(values, memory)
+}
+
+func loadsInput(values []*ir.Value, memory *aliases) bool {
+	return slices.ContainsFunc(values, func(v *ir.Value) bool {
+		return v.Op == ir.Load && v.Args[0].Root().Op == ir.Param && memory.isInvariant(v.Args[0])
+	})
 }
 
 // isGather reports whether v loads from where an earlier load in the iteration says. Neither's memory may change.
@@ -84,6 +103,8 @@ type countedLoop struct {
 	most int64
 	// limit is what the counter has to be short of for the assumed tests to pass.
 	limit *ir.Value
+	// spreads says that the iterations that remain are copies too.
+	spreads bool
 }
 
 func findCounted(k *kernel, a *ranges.Analysis, l *ir.Loop) *countedLoop {
@@ -207,9 +228,13 @@ func (c *countedLoop) unroll() {
 		return
 	}
 	body := head.Split(len(h.Phis()))
-	c.gate(head, copies[0].Values[c.counter], body, h)
-	for _, phi := range h.Phis() {
-		phi.Args = append(phi.Args, copies[0].Values[phi])
+	rest := h
+	if c.spreads {
+		rest = c.spreadRemainder(stay)
+	}
+	c.gate(head, copies[0].Values[c.counter], body, rest)
+	for i, phi := range h.Phis() {
+		rest.Values[i].Args = append(rest.Values[i].Args, copies[0].Values[phi])
 	}
 }
 

@@ -1,0 +1,26 @@
+package langtest
+
+import (
+	"slices"
+	"testing"
+)
+
+func TestUnrolledLoopsRunEachIterationOnce(t *testing.T) {
+	eachTarget(t, func(t *testing.T, on target) {
+		for steps := range 14 {
+			row, want, got := make([]uint32, 1+steps*21), make([]uint32, 32), make([]uint32, 32)
+			for i := range row {
+				row[i] = uint32(i*i + 1)
+				want[i%32] = want[i%32]*31 + row[i]
+			}
+			for s := range steps {
+				for me := min(31, len(row)-steps); me > 0; me-- {
+					want[me] = want[me-1]*3 + row[me+s]
+				}
+			}
+			if mustRun(t, on, "sharedRows", 1, 32, whole(got), whole(row), steps); !slices.Equal(got, want) {
+				t.Errorf("%d steps give %v, want %v", steps, got, want)
+			}
+		}
+	})
+}
