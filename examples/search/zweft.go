@@ -201,7 +201,7 @@ func _(p *[4]float32) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "a997794425296a88",
+var weftPTX = cudaimpl.Bundle(weftBundle, "4e977dde47e7223e",
 	"github.com/weft-gpu/weft/algo/block.go: 27 14 1 1 2 8 23 1 2 1 5",
 	"github.com/weft-gpu/weft/examples/search/kernels.go: 18 10 2 6 18 1 4 1 1 1 1 1 4 1 11 1 3 4 1 1 1 4 1",
 )

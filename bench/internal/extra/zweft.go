@@ -695,7 +695,7 @@ func _(p *Volume) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "f7feae3aa8ff51ad",
+var weftPTX = cudaimpl.Bundle(weftBundle, "4ed388fbb1dd87b1",
 	"github.com/weft-gpu/weft/bench/internal/extra/allpairs.go: 17 1 3 1 1 1 1 2 12 1 1 2 1 1 1 1 1 1 1 6 3 1 1",
 	"github.com/weft-gpu/weft/bench/internal/extra/columns.go: 15 2 1 1 3 1 1 3 2 9 1 4 1 2 1 1 1 2 1 1",
 	"github.com/weft-gpu/weft/bench/internal/extra/gathers.go: 10 1 3 1 1 1 1 1 1 8 1 3 1 1 1 1 1 1 1",

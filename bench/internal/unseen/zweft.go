@@ -548,11 +548,11 @@ var weftKernel_Pathfinder = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "Pathfinder",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_Pathfinder_fast", Conditions: []cudaimpl.Condition{{Y: 4, N: -256}, {Y: 6}, {X: 19, Y: 20, N: 1}, {X: 21, N: -2147483392}, {X: 31, N: -2147483393}}},
+			{Entry: "weft_Pathfinder_fast", Conditions: []cudaimpl.Condition{{Y: 4, N: -256}, {Y: 6}, {X: 19, Y: 20, N: 1}, {Y: 26}, {X: 39, Y: 40, N: 1}, {X: 41, N: -2147483392}}},
 			{Entry: "weft_Pathfinder_plain"},
 			{Entry: "weft_Pathfinder"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {X: 2}, {Op: cudaimpl.Mul, X: 1, Y: 2}, {Op: cudaimpl.Sub, Y: 3}, {Op: cudaimpl.Sub, Y: 1}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 7, Y: 8}, {X: 256}, {Op: cudaimpl.Add, X: 4, Y: 10}, {Op: cudaimpl.Mul, X: 9, Y: 11}, {X: 255}, {Op: cudaimpl.Add, X: 12, Y: 13}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 15, Y: 1}, {Op: cudaimpl.Add, X: 16, Y: 8}, {Op: cudaimpl.Min, X: 14, Y: 17}, {Op: cudaimpl.Add, X: 5, Y: 18}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 12}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Add, X: 1, Y: 8}, {Op: cudaimpl.Max, X: 23}, {Op: cudaimpl.Sub, Y: 24}, {X: -253}, {Op: cudaimpl.Max, X: 25, Y: 26}, {Op: cudaimpl.Sub, Y: 27}, {Op: cudaimpl.Add, X: 22, Y: 28}, {Op: cudaimpl.Mul, X: 29, Y: 15}, {Op: cudaimpl.Add, X: 21, Y: 30}},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {X: 2}, {Op: cudaimpl.Mul, X: 1, Y: 2}, {Op: cudaimpl.Sub, Y: 3}, {Op: cudaimpl.Sub, Y: 1}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 7, Y: 8}, {X: 256}, {Op: cudaimpl.Add, X: 4, Y: 10}, {Op: cudaimpl.Mul, X: 9, Y: 11}, {X: 255}, {Op: cudaimpl.Add, X: 12, Y: 13}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 15, Y: 1}, {Op: cudaimpl.Add, X: 16, Y: 8}, {Op: cudaimpl.Min, X: 14, Y: 17}, {Op: cudaimpl.Add, X: 5, Y: 18}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Mul, X: 21, Y: 15}, {Op: cudaimpl.Add, X: 5, Y: 22}, {X: 1}, {Op: cudaimpl.Max, X: 1, Y: 24}, {Op: cudaimpl.Add, X: 23, Y: 25}, {Op: cudaimpl.Add, X: 1, Y: 8}, {Op: cudaimpl.Max, X: 27}, {Op: cudaimpl.Sub, Y: 28}, {X: -253}, {Op: cudaimpl.Max, X: 29, Y: 30}, {Op: cudaimpl.Sub, Y: 31}, {Op: cudaimpl.Add, X: 21, Y: 32}, {Op: cudaimpl.Mul, X: 33, Y: 15}, {Op: cudaimpl.Add, X: 5, Y: 34}, {X: 254}, {Op: cudaimpl.Add, X: 12, Y: 36}, {Op: cudaimpl.Min, X: 37, Y: 17}, {Op: cudaimpl.Add, X: 35, Y: 38}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 12}},
 		Block: [3]int{256, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -569,8 +569,6 @@ var weftKernel_Pathfinder = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine12, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine13, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine13, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine14, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine14, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(6),
@@ -599,6 +597,8 @@ var weftKernel_FDTD3D = cudaimpl.NewKernel(&cudaimpl.Code{
 		SharedBytes: 3840,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine14, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine14, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine15, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine15, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine16, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
@@ -611,8 +611,6 @@ var weftKernel_FDTD3D = cudaimpl.NewKernel(&cudaimpl.Code{
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine19, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine20, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine20, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine21, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine21, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(7),
@@ -637,10 +635,10 @@ var weftKernel_Bitonic = cudaimpl.NewKernel(&cudaimpl.Code{
 		SharedBytes: 4096,
 		Uses:        cudaimpl.Barriers,
 		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine21, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine21, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine22, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine22, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/tiles.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(8),
@@ -666,18 +664,18 @@ var weftKernel_Forest = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 120,
 		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine23, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine23, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine24, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine24, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine25, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine25, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine26, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine26, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine27, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine27, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine28, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine28, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine28, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine28, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine27, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine27, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine27, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine27, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(9),
@@ -701,14 +699,14 @@ var weftKernel_KDTree = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 96,
 		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine28, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine28, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine29, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine29, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine30, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine30, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine31, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine31, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine32, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/bench/internal/unseen/trees.go", Line: weftLine32, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
 	PTX:    weftPTX(10),
@@ -748,14 +746,14 @@ func _(p *Split) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "d1aa53416345e607",
+var weftPTX = cudaimpl.Bundle(weftBundle, "b95babe66638007d",
 	"github.com/weft-gpu/weft/bench/internal/unseen/columns.go: 13 1 4 1 2 1 1 8 1 3 1 1 2 12 2 1 1 3 1 1 1 1 3 1 1 7 1 1 2 2 1 2",
 	"github.com/weft-gpu/weft/bench/internal/unseen/gathers.go: 15 1 3 1 1 2 1 2 7 1 3 1 1 2 1 1 3 8 1 3 1",
 	"github.com/weft-gpu/weft/bench/internal/unseen/tiles.go: 17 1 1 1 1 2 1 1 1 1 1 3 1 16 1 1 1 3 2 1 4 2 1 1 1 2 1 1 2 3 2 1 14 1 1 2 2 1 1 2 3",
 	"github.com/weft-gpu/weft/bench/internal/unseen/trees.go: 21 1 3 1 1 1 1 1 1 2 3 2 8 1 15 1 7 1 2 1 1 3 1 1 3 1 1 3 1 4",
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32 = 19, 37, 55, 61, 67, 24, 19, 20, 43, 37, 59, 58, 21, 28, 32, 61, 65, 66, 69, 70, 77, 54, 105, 93, 28, 30, 31, 33, 25, 79, 83, 88, 93
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31 = 19, 37, 55, 61, 67, 24, 19, 20, 43, 37, 59, 58, 21, 28, 61, 65, 66, 69, 70, 77, 54, 105, 93, 28, 30, 31, 33, 25, 79, 83, 88, 93
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`

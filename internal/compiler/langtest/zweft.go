@@ -419,6 +419,23 @@ func reinterpretingKernel() *cuda.Kernel[reinterpretingArgs] {
 	return weftKernel_reinterpreting
 }
 
+// launchSharedRows queues the kernel [sharedRows] on s.
+func launchSharedRows(s *cuda.Stream, shape cuda.Shape, out, row cuda.Slice[uint32], steps int) error {
+	return sharedRowsKernel().Launch(s, shape, sharedRowsArgs{out, row, steps})
+}
+
+// sharedRowsArgs are the arguments of the kernel [sharedRows].
+type sharedRowsArgs struct {
+	Out   cuda.Slice[uint32]
+	Row   cuda.Slice[uint32]
+	Steps int
+}
+
+// sharedRowsKernel returns the descriptor of the kernel [sharedRows].
+func sharedRowsKernel() *cuda.Kernel[sharedRowsArgs] {
+	return weftKernel_sharedRows
+}
+
 // launchShiftedIndex queues the kernel [shiftedIndex] on s.
 func launchShiftedIndex(s *cuda.Stream, shape cuda.Shape, m int, x, y cuda.Slice[int8], out cuda.Slice[uint64]) error {
 	return shiftedIndexKernel().Launch(s, shape, shiftedIndexArgs{m, x, y, out})
@@ -691,6 +708,15 @@ func weftRun_reinterpreting(w *cudaimpl.Worker, args *reinterpretingArgs) {
 	log := cudaimpl.Elems(args.Log)
 	for w.Next() {
 		reinterpreting(gpu.Thread(w.Thread()), one, log)
+	}
+}
+
+func weftRun_sharedRows(w *cudaimpl.Worker, args *sharedRowsArgs) {
+	out := cudaimpl.Elems(args.Out)
+	row := cudaimpl.Elems(args.Row)
+	steps := args.Steps
+	for w.Next() {
+		sharedRows(gpu.Thread(w.Thread()), out, row, steps)
 	}
 }
 
@@ -1979,6 +2005,35 @@ var weftKernel_reinterpreting = cudaimpl.NewKernel(&cudaimpl.Code{
 	Origin: weftOrigin(24),
 }, weftRun_reinterpreting)
 
+var weftKernel_sharedRows = cudaimpl.NewKernel(&cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name: "sharedRows",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_sharedRows_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 32}}},
+			{Entry: "weft_sharedRows_plain"},
+			{Entry: "weft_sharedRows"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{32, 1, 1},
+		Params: []cudaimpl.Param{
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "row", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
+			{Name: "steps", Offset: 80, Size: 8, Small: true},
+		},
+		ParamBytes:  88,
+		SharedBytes: 256,
+		Uses:        cudaimpl.Barriers,
+		Sites: []cudaimpl.Site{
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/rows.go", Line: weftLine276, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/rows.go", Line: weftLine276, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/rows.go", Line: weftLine277, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/rows.go", Line: weftLine277, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+		},
+	},
+	PTX:    weftPTX(25),
+	Origin: weftOrigin(25),
+}, weftRun_sharedRows)
+
 var weftKernel_shiftedIndex = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "shiftedIndex",
@@ -1997,14 +2052,14 @@ var weftKernel_shiftedIndex = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 104,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/shifts.go", Line: weftLine276, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/shifts.go", Line: weftLine276, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/shifts.go", Line: weftLine277, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/shifts.go", Line: weftLine277, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/shifts.go", Line: weftLine278, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/shifts.go", Line: weftLine278, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/shifts.go", Line: weftLine279, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/shifts.go", Line: weftLine279, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX(25),
-	Origin: weftOrigin(25),
+	PTX:    weftPTX(26),
+	Origin: weftOrigin(26),
 }, weftRun_shiftedIndex)
 
 var weftKernel_sequences = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -2023,50 +2078,50 @@ var weftKernel_sequences = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 72,
 		Uses:       cudaimpl.Heap,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine278, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine279, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine280, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine281, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine281, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine281, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine282, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine283, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine283, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine282, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine283, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine284, Format: "runtime error: makeslice: len out of range"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine284, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine285, Format: "runtime error: negative shift amount"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine286, Format: "runtime error: negative shift amount"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine287, Format: "runtime error: makeslice: len out of range"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine287, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine288, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine285, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine286, Format: "runtime error: makeslice: len out of range"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine286, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine287, Format: "runtime error: negative shift amount"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine288, Format: "runtime error: negative shift amount"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine289, Format: "runtime error: makeslice: len out of range"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine289, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine290, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine291, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine291, Format: "runtime error: negative shift amount"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine291, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine291, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine292, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine292, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine292, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine292, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine292, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine292, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine292, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine293, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine293, Format: "runtime error: negative shift amount"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine293, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine293, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine290, Format: "runtime error: makeslice: len out of range"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine294, Format: "runtime error: slice bounds out of range [%d:%d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine294, Format: "runtime error: slice bounds out of range [%[1]d::]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine295, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine295, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine296, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine296, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine278, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine278, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine294, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine294, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine294, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine294, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine294, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine294, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine294, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine295, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine295, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine292, Format: "runtime error: makeslice: len out of range"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine296, Format: "runtime error: slice bounds out of range [%d:%d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine296, Format: "runtime error: slice bounds out of range [%[1]d::]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine297, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine297, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine298, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine298, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine280, Format: "runtime error: slice bounds out of range [:%d] with capacity %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/slices.go", Line: weftLine280, Format: "runtime error: slice bounds out of range [:%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX(26),
-	Origin: weftOrigin(26),
+	PTX:    weftPTX(27),
+	Origin: weftOrigin(27),
 }, weftRun_sequences)
 
 var weftKernel_tables = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -2085,20 +2140,20 @@ var weftKernel_tables = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 72,
 		Uses:       cudaimpl.Heap,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine297, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine298, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine299, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine299, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine300, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine301, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine300, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine300, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine301, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine302, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine302, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine303, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine303, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine303, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine304, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine304, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine305, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine305, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine306, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/tables.go", Line: weftLine306, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest", Name: "primes", Offset: 16},
@@ -2203,8 +2258,8 @@ var weftKernel_tables = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		Image: "weft_image",
 	},
-	PTX:    weftPTX(27),
-	Origin: weftOrigin(27),
+	PTX:    weftPTX(28),
+	Origin: weftOrigin(28),
 	Variables: []cudaimpl.Address{
 		cudaimpl.AddressOf(&primes),
 		cudaimpl.AddressOf(&laterOn),
@@ -2239,38 +2294,38 @@ var weftKernel_values = cudaimpl.NewKernel(&cudaimpl.Code{
 		FrameBytes: 1760,
 		Uses:       cudaimpl.Heap | cudaimpl.Recursive,
 		Sites: []cudaimpl.Site{
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine305, Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine306, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine307, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine308, Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine307, Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine308, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine309, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine310, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine310, Format: "stack overflow: recursion needs more than the limit of %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine311, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine312, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine3, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine311, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine311, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine312, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine312, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine313, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine313, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine313, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine314, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine314, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine315, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine316, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine315, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine316, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine316, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine317, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine318, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine318, Format: "out of memory: the device heap has no room for %d bytes", Args: "i"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine319, Format: "runtime error: invalid memory address or nil pointer dereference"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine320, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine320, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine59, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine59, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine321, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
-			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine321, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine320, Format: "runtime error: invalid memory address or nil pointer dereference"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine321, Format: "runtime error: invalid memory address or nil pointer dereference"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine322, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
 			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine322, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine59, Format: "runtime error: slice bounds out of range [%d:%d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/check.go", Line: weftLine59, Format: "runtime error: slice bounds out of range [%[1]d:]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine323, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine323, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine324, Format: "runtime error: index out of range [%d] with length %d", Args: "ii"},
+			{File: "github.com/weft-gpu/weft/internal/compiler/langtest/values.go", Line: weftLine324, Format: "runtime error: index out of range [%[1]d]", Args: "ii"},
 		},
 	},
-	PTX:    weftPTX(28),
-	Origin: weftOrigin(28),
+	PTX:    weftPTX(29),
+	Origin: weftOrigin(29),
 }, weftRun_values)
 
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
@@ -2289,7 +2344,7 @@ func _(p *entry) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "b24c8655ac5b0578",
+var weftPTX = cudaimpl.Bundle(weftBundle, "9089e7f362becf74",
 	"cmp/cmp.go: 29 23 3 9 8",
 	"encoding/binary/binary.go: 83 1 1 6 1 24 1 1 5 1 1 1 1 1 1 1 1",
 	"errors/errors.go: 74",
@@ -2309,6 +2364,7 @@ var weftPTX = cudaimpl.Bundle(weftBundle, "b24c8655ac5b0578",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/printing.go: 12 1 1 1 1 1 2 1 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/regressions.go: 15 2 1 12 1 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/reinterpret.go: 22 1 1 1 3 1 1 1 1 1 1 2 4 5 1 1 1 1 1 1 1 7 1 1 1 2 1 1",
+	"github.com/weft-gpu/weft/internal/compiler/langtest/rows.go: 10 1 1 2 1 1 1 1 1 3",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/shifts.go: 9 1 1 1 1 2",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/slices.go: 11 5 1 1 1 1 1 1 3 3 1 1 2 1 1 1 2 4 1 2 2 1 1 3 1 2 1 1 6 3 2 1 6 1 2 3 3 1 1 2 1 1 6 2 2 1 1 6 1 1 1 8 1 6 1 4 1 1 1 2 2 1 1",
 	"github.com/weft-gpu/weft/internal/compiler/langtest/tables.go: 27 23 1 1 2 1 1 2 2 6 2 1 1 2 1 1 2 4 2",
@@ -2341,7 +2397,7 @@ var weftPTX = cudaimpl.Bundle(weftBundle, "b24c8655ac5b0578",
 	"unicode/utf8/utf8.go: 115 1 4 1 2 38 1 1 13 1 1 4 1 2 1 1 3 1 3 1 2 1 3 1 2 1 3 15 1 13 1 4 1 2 1 1 3 1 3 1 2 1 3 1 2 1 3 53 1 1 6 1 1 7 1 31 15 2 1 1 2 2 1 1 1 4 1 1 10 11 1 1 1 2 8 1 1 2 7 1 1 8 9 10 1 1 1 5 11 1 1 2 1 3 1 1 3 1 1 3 10 1 1 1 5 1 1 9 1 1 2 1 3 1 1 3 1 1 3",
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34, weftLine35, weftLine36, weftLine37, weftLine38, weftLine39, weftLine40, weftLine41, weftLine42, weftLine43, weftLine44, weftLine45, weftLine46, weftLine47, weftLine48, weftLine49, weftLine50, weftLine51, weftLine52, weftLine53, weftLine54, weftLine55, weftLine56, weftLine57, weftLine58, weftLine59, weftLine60, weftLine61, weftLine62, weftLine63, weftLine64, weftLine65, weftLine66, weftLine67, weftLine68, weftLine69, weftLine70, weftLine71, weftLine72, weftLine73, weftLine74, weftLine75, weftLine76, weftLine77, weftLine78, weftLine79, weftLine80, weftLine81, weftLine82, weftLine83, weftLine84, weftLine85, weftLine86, weftLine87, weftLine88, weftLine89, weftLine90, weftLine91, weftLine92, weftLine93, weftLine94, weftLine95, weftLine96, weftLine97, weftLine98, weftLine99, weftLine100, weftLine101, weftLine102, weftLine103, weftLine104, weftLine105, weftLine106, weftLine107, weftLine108, weftLine109, weftLine110, weftLine111, weftLine112, weftLine113, weftLine114, weftLine115, weftLine116, weftLine117, weftLine118, weftLine119, weftLine120, weftLine121, weftLine122, weftLine123, weftLine124, weftLine125, weftLine126, weftLine127, weftLine128, weftLine129, weftLine130, weftLine131, weftLine132, weftLine133, weftLine134, weftLine135, weftLine136, weftLine137, weftLine138, weftLine139, weftLine140, weftLine141, weftLine142, weftLine143, weftLine144, weftLine145, weftLine146, weftLine147, weftLine148, weftLine149, weftLine150, weftLine151, weftLine152, weftLine153, weftLine154, weftLine155, weftLine156, weftLine157, weftLine158, weftLine159, weftLine160, weftLine161, weftLine162, weftLine163, weftLine164, weftLine165, weftLine166, weftLine167, weftLine168, weftLine169, weftLine170, weftLine171, weftLine172, weftLine173, weftLine174, weftLine175, weftLine176, weftLine177, weftLine178, weftLine179, weftLine180, weftLine181, weftLine182, weftLine183, weftLine184, weftLine185, weftLine186, weftLine187, weftLine188, weftLine189, weftLine190, weftLine191, weftLine192, weftLine193, weftLine194, weftLine195, weftLine196, weftLine197, weftLine198, weftLine199, weftLine200, weftLine201, weftLine202, weftLine203, weftLine204, weftLine205, weftLine206, weftLine207, weftLine208, weftLine209, weftLine210, weftLine211, weftLine212, weftLine213, weftLine214, weftLine215, weftLine216, weftLine217, weftLine218, weftLine219, weftLine220, weftLine221, weftLine222, weftLine223, weftLine224, weftLine225, weftLine226, weftLine227, weftLine228, weftLine229, weftLine230, weftLine231, weftLine232, weftLine233, weftLine234, weftLine235, weftLine236, weftLine237, weftLine238, weftLine239, weftLine240, weftLine241, weftLine242, weftLine243, weftLine244, weftLine245, weftLine246, weftLine247, weftLine248, weftLine249, weftLine250, weftLine251, weftLine252, weftLine253, weftLine254, weftLine255, weftLine256, weftLine257, weftLine258, weftLine259, weftLine260, weftLine261, weftLine262, weftLine263, weftLine264, weftLine265, weftLine266, weftLine267, weftLine268, weftLine269, weftLine270, weftLine271, weftLine272, weftLine273, weftLine274, weftLine275, weftLine276, weftLine277, weftLine278, weftLine279, weftLine280, weftLine281, weftLine282, weftLine283, weftLine284, weftLine285, weftLine286, weftLine287, weftLine288, weftLine289, weftLine290, weftLine291, weftLine292, weftLine293, weftLine294, weftLine295, weftLine296, weftLine297, weftLine298, weftLine299, weftLine300, weftLine301, weftLine302, weftLine303, weftLine304, weftLine305, weftLine306, weftLine307, weftLine308, weftLine309, weftLine310, weftLine311, weftLine312, weftLine313, weftLine314, weftLine315, weftLine316, weftLine317, weftLine318, weftLine319, weftLine320, weftLine321, weftLine322 = 21, 30, 31, 35, 109, 111, 133, 134, 137, 138, 142, 145, 205, 183, 24, 190, 192, 193, 194, 258, 235, 236, 237, 238, 244, 125, 30, 32, 34, 104, 115, 106, 89, 191, 192, 194, 187, 218, 68, 64, 165, 102, 107, 108, 213, 53, 215, 222, 224, 225, 226, 229, 232, 263, 246, 252, 254, 268, 270, 42, 12, 13, 16, 30, 32, 36, 49, 50, 54, 56, 77, 87, 88, 67, 70, 69, 73, 74, 18, 29, 32, 52, 253, 301, 325, 204, 230, 216, 176, 180, 183, 189, 110, 141, 144, 148, 151, 156, 159, 169, 14, 165, 138, 32, 49, 27, 30, 50, 251, 299, 323, 202, 228, 214, 174, 178, 181, 187, 108, 139, 142, 146, 149, 154, 157, 167, 12, 163, 136, 26, 520, 523, 528, 544, 123, 447, 153, 440, 161, 175, 134, 123, 91, 116, 198, 195, 196, 197, 48, 49, 45, 14, 15, 39, 16, 17, 18, 19, 20, 21, 118, 119, 120, 51, 65, 67, 68, 69, 75, 80, 92, 142, 126, 127, 129, 130, 81, 200, 143, 162, 66, 34, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 75, 76, 79, 94, 96, 98, 100, 104, 106, 108, 110, 112, 113, 116, 127, 131, 133, 137, 138, 141, 149, 151, 153, 155, 157, 160, 163, 176, 178, 180, 182, 184, 186, 188, 189, 192, 201, 203, 205, 207, 209, 211, 213, 215, 217, 219, 221, 223, 225, 227, 74, 230, 628, 632, 67, 114, 41, 233, 235, 12, 13, 14, 15, 17, 19, 20, 21, 22, 30, 60, 64, 50, 23, 24, 28, 40, 10, 15, 25, 32, 34, 37, 52, 62, 89, 99, 107, 126, 130, 131, 133, 135, 138, 137, 17, 19, 22, 73, 80, 82, 55, 58, 50, 51, 52, 224, 183, 184, 227, 194, 195, 39, 41, 178, 207, 209, 214, 216, 168, 152, 126, 59, 88
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34, weftLine35, weftLine36, weftLine37, weftLine38, weftLine39, weftLine40, weftLine41, weftLine42, weftLine43, weftLine44, weftLine45, weftLine46, weftLine47, weftLine48, weftLine49, weftLine50, weftLine51, weftLine52, weftLine53, weftLine54, weftLine55, weftLine56, weftLine57, weftLine58, weftLine59, weftLine60, weftLine61, weftLine62, weftLine63, weftLine64, weftLine65, weftLine66, weftLine67, weftLine68, weftLine69, weftLine70, weftLine71, weftLine72, weftLine73, weftLine74, weftLine75, weftLine76, weftLine77, weftLine78, weftLine79, weftLine80, weftLine81, weftLine82, weftLine83, weftLine84, weftLine85, weftLine86, weftLine87, weftLine88, weftLine89, weftLine90, weftLine91, weftLine92, weftLine93, weftLine94, weftLine95, weftLine96, weftLine97, weftLine98, weftLine99, weftLine100, weftLine101, weftLine102, weftLine103, weftLine104, weftLine105, weftLine106, weftLine107, weftLine108, weftLine109, weftLine110, weftLine111, weftLine112, weftLine113, weftLine114, weftLine115, weftLine116, weftLine117, weftLine118, weftLine119, weftLine120, weftLine121, weftLine122, weftLine123, weftLine124, weftLine125, weftLine126, weftLine127, weftLine128, weftLine129, weftLine130, weftLine131, weftLine132, weftLine133, weftLine134, weftLine135, weftLine136, weftLine137, weftLine138, weftLine139, weftLine140, weftLine141, weftLine142, weftLine143, weftLine144, weftLine145, weftLine146, weftLine147, weftLine148, weftLine149, weftLine150, weftLine151, weftLine152, weftLine153, weftLine154, weftLine155, weftLine156, weftLine157, weftLine158, weftLine159, weftLine160, weftLine161, weftLine162, weftLine163, weftLine164, weftLine165, weftLine166, weftLine167, weftLine168, weftLine169, weftLine170, weftLine171, weftLine172, weftLine173, weftLine174, weftLine175, weftLine176, weftLine177, weftLine178, weftLine179, weftLine180, weftLine181, weftLine182, weftLine183, weftLine184, weftLine185, weftLine186, weftLine187, weftLine188, weftLine189, weftLine190, weftLine191, weftLine192, weftLine193, weftLine194, weftLine195, weftLine196, weftLine197, weftLine198, weftLine199, weftLine200, weftLine201, weftLine202, weftLine203, weftLine204, weftLine205, weftLine206, weftLine207, weftLine208, weftLine209, weftLine210, weftLine211, weftLine212, weftLine213, weftLine214, weftLine215, weftLine216, weftLine217, weftLine218, weftLine219, weftLine220, weftLine221, weftLine222, weftLine223, weftLine224, weftLine225, weftLine226, weftLine227, weftLine228, weftLine229, weftLine230, weftLine231, weftLine232, weftLine233, weftLine234, weftLine235, weftLine236, weftLine237, weftLine238, weftLine239, weftLine240, weftLine241, weftLine242, weftLine243, weftLine244, weftLine245, weftLine246, weftLine247, weftLine248, weftLine249, weftLine250, weftLine251, weftLine252, weftLine253, weftLine254, weftLine255, weftLine256, weftLine257, weftLine258, weftLine259, weftLine260, weftLine261, weftLine262, weftLine263, weftLine264, weftLine265, weftLine266, weftLine267, weftLine268, weftLine269, weftLine270, weftLine271, weftLine272, weftLine273, weftLine274, weftLine275, weftLine276, weftLine277, weftLine278, weftLine279, weftLine280, weftLine281, weftLine282, weftLine283, weftLine284, weftLine285, weftLine286, weftLine287, weftLine288, weftLine289, weftLine290, weftLine291, weftLine292, weftLine293, weftLine294, weftLine295, weftLine296, weftLine297, weftLine298, weftLine299, weftLine300, weftLine301, weftLine302, weftLine303, weftLine304, weftLine305, weftLine306, weftLine307, weftLine308, weftLine309, weftLine310, weftLine311, weftLine312, weftLine313, weftLine314, weftLine315, weftLine316, weftLine317, weftLine318, weftLine319, weftLine320, weftLine321, weftLine322, weftLine323, weftLine324 = 21, 30, 31, 35, 109, 111, 133, 134, 137, 138, 142, 145, 205, 183, 24, 190, 192, 193, 194, 258, 235, 236, 237, 238, 244, 125, 30, 32, 34, 104, 115, 106, 89, 191, 192, 194, 187, 218, 68, 64, 165, 102, 107, 108, 213, 53, 215, 222, 224, 225, 226, 229, 232, 263, 246, 252, 254, 268, 270, 42, 12, 13, 16, 30, 32, 36, 49, 50, 54, 56, 77, 87, 88, 67, 70, 69, 73, 74, 18, 29, 32, 52, 253, 301, 325, 204, 230, 216, 176, 180, 183, 189, 110, 141, 144, 148, 151, 156, 159, 169, 14, 165, 138, 32, 49, 27, 30, 50, 251, 299, 323, 202, 228, 214, 174, 178, 181, 187, 108, 139, 142, 146, 149, 154, 157, 167, 12, 163, 136, 26, 520, 523, 528, 544, 123, 447, 153, 440, 161, 175, 134, 123, 91, 116, 198, 195, 196, 197, 48, 49, 45, 14, 15, 39, 16, 17, 18, 19, 20, 21, 118, 119, 120, 51, 65, 67, 68, 69, 75, 80, 92, 142, 126, 127, 129, 130, 81, 200, 143, 162, 66, 34, 37, 39, 41, 43, 45, 47, 49, 51, 53, 55, 57, 59, 61, 63, 65, 67, 69, 71, 75, 76, 79, 94, 96, 98, 100, 104, 106, 108, 110, 112, 113, 116, 127, 131, 133, 137, 138, 141, 149, 151, 153, 155, 157, 160, 163, 176, 178, 180, 182, 184, 186, 188, 189, 192, 201, 203, 205, 207, 209, 211, 213, 215, 217, 219, 221, 223, 225, 227, 74, 230, 628, 632, 67, 114, 41, 233, 235, 12, 13, 14, 15, 17, 19, 20, 21, 22, 30, 60, 64, 50, 23, 24, 28, 40, 19, 22, 10, 15, 25, 32, 34, 37, 52, 62, 89, 99, 107, 126, 130, 131, 133, 135, 138, 137, 17, 19, 22, 73, 80, 82, 55, 58, 50, 51, 52, 224, 183, 184, 227, 194, 195, 39, 41, 178, 207, 209, 214, 216, 168, 152, 126, 59, 88
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
@@ -2523,6 +2579,7 @@ whole	scribble	0a0d2b179092f4bd
 whole	sequences	178d2cfb217728a6	github.com/weft-gpu/weft/gpu
 whole	shape	1062b8f791d7cbdc
 whole	shared	a2e7d2c3be1f60f3
+whole	sharedRows	fae0bc3f9bbeff83	github.com/weft-gpu/weft/gpu
 whole	shiftedIndex	0ceeb322ab247915	github.com/weft-gpu/weft/gpu
 whole	shifts	c28f625810c21df4
 whole	slicing	f2aaf4a0e0e1f805
@@ -2639,33 +2696,34 @@ absent	uint32
 absent	uint64
 absent	uint8
 absent	uintptr
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.runningSumArgs	168 254 258 261
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.squareTwiceArgs	182 254 258
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.markArgs	117 119 252 258 290
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.markByPositionArgs	118-119 252 258 290
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.controlArgs	14 23-24 41 49-53 55 62-63 68 75-76 95 97 101-102 114 131 146 152 166 193-194 201 206 220-222 231 235 244-245 252-258 286-291
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.countersArgs	23-24 46 62-63 68 76 95 97 112-113 153 166 195-197 211 244-245 252-257 286-291
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.callCUDAArgs	18 146 217-219 222 244-245 252 254 256 287
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.functionsArgs	3 9 21-26 29 32-33 39 44-45 55-56 58-59 62-63 67-68 71-72 76 82 85-88 90 93-95 97 100 110 120 122 133 143 146 154-157 160 166 170 174-175 180-181 184-186 193-194 202 220-222 229-230 236-237 241-250 252-258 263 272-273 275-278 283-291
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.temporariesArgs	192 252 258-259
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.listsArgs	109 128 252 263 288
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.growingArgs	92 221 223 232-233 245 251-252 259 267
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.runawayArgs	54 128 167 252 258-260 263
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.sortingArgs	23-26 55 62-63 68 73 76 79 95 97 146 153 166 179 222 244-245 252-257 260 284 286-291
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.libraryArgs	5 11 17 23-27 29 34 55 61-63 68 76 94-95 97 107 151 153 166 208 222-223 244-245 252-258 274 284 286-291
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.complexMathArgs	5 23-24 26-28 38 62 68 76 95 97 166 222 232-233 244-245 251-257 267 286-291
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.名前Args	0-2 12 23-25 30-31 62-63 68 77 94 97 153 166 214-216 252-258 284 286-291
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.negationsArgs	7 91 97 116 123-126 222 244 252-256 260-261 286-291
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.binNegatedArgs	10 97 116 252-256 286-291
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.numbersArgs	16 21 23-26 29 36-37 57 62-63 68 70 73 76 78-81 94-95 97-98 111 132 165-166 177 210 222 232-234 244-245 251-258 260-261 267 284 286-291
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.orderingArgs	7-8 19-20 23-24 26 29 40 55 60 62-63 68 73-74 76 79 83-84 89 94 96-97 103-104 106 137-140 145 150 166 190 199-200 203 220-224 232 235 243-245 252-263 267 284-291
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.panicsArgs	6 9 13 21 64 66 69 71-72 74 99 121-122 127 136 144 154-156 170 174 180-181 189 220 222 224-230 232 237-242 244-245 252-254 256 258-259 262-264 268-271 279-284 289-290
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.printingArgs	21 121 149 225-228 232 244-245 252-253 256 265-266 274 284 287 289-290
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.regressionsArgs	23-24 62-63 68 97 115 158 166 252-257 286-291
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.crossingAccessesArgs	48 254
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.reinterpretingArgs	23-24 62-63 68 73 76 79 95 97 159 161 166 169 209 223 231 244-245 252-259 286-291
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.shiftedIndexArgs	176 252 256 258 260-261 289
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.sequencesArgs	4 23-26 29 42 55 62-63 68 76 94-95 97 146 166 173 178 187-188 221-224 231 235 243-245 252-259 263 274 284-291
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.tablesArgs	9 23-26 29 47 62-64 68 71-73 76 79 94-95 97 105 108 121-122 128 134-135 148 154-155 163-164 166 171 174 183 191 204-205 222-224 237 244-245 252-258 263 284 286-291
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest.valuesArgs	15 23-26 35 43 55 62-63 65 68 76 95 97 128-130 141-142 146-147 162 166 172 198 207 212-213 220-222 235 244-245 252-259 262-263 284-291
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.runningSumArgs	168 255 259 262
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.squareTwiceArgs	183 255 259
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.markArgs	117 119 253 259 291
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.markByPositionArgs	118-119 253 259 291
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.controlArgs	14 23-24 41 49-53 55 62-63 68 75-76 95 97 101-102 114 131 146 152 166 194-195 202 207 221-223 232 236 245-246 253-259 287-292
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.countersArgs	23-24 46 62-63 68 76 95 97 112-113 153 166 196-198 212 245-246 253-258 287-292
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.callCUDAArgs	18 146 218-220 223 245-246 253 255 257 288
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.functionsArgs	3 9 21-26 29 32-33 39 44-45 55-56 58-59 62-63 67-68 71-72 76 82 85-88 90 93-95 97 100 110 120 122 133 143 146 154-157 160 166 170 174-175 181-182 185-187 194-195 203 221-223 230-231 237-238 242-251 253-259 264 273-274 276-279 284-292
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.temporariesArgs	193 253 259-260
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.listsArgs	109 128 253 264 289
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.growingArgs	92 222 224 233-234 246 252-253 260 268
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.runawayArgs	54 128 167 253 259-261 264
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.sortingArgs	23-26 55 62-63 68 73 76 79 95 97 146 153 166 180 223 245-246 253-258 261 285 287-292
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.libraryArgs	5 11 17 23-27 29 34 55 61-63 68 76 94-95 97 107 151 153 166 209 223-224 245-246 253-259 275 285 287-292
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.complexMathArgs	5 23-24 26-28 38 62 68 76 95 97 166 223 233-234 245-246 252-258 268 287-292
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.名前Args	0-2 12 23-25 30-31 62-63 68 77 94 97 153 166 215-217 253-259 285 287-292
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.negationsArgs	7 91 97 116 123-126 223 245 253-257 261-262 287-292
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.binNegatedArgs	10 97 116 253-257 287-292
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.numbersArgs	16 21 23-26 29 36-37 57 62-63 68 70 73 76 78-81 94-95 97-98 111 132 165-166 178 211 223 233-235 245-246 252-259 261-262 268 285 287-292
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.orderingArgs	7-8 19-20 23-24 26 29 40 55 60 62-63 68 73-74 76 79 83-84 89 94 96-97 103-104 106 137-140 145 150 166 191 200-201 204 221-225 233 236 244-246 253-264 268 285-292
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.panicsArgs	6 9 13 21 64 66 69 71-72 74 99 121-122 127 136 144 154-156 170 174 181-182 190 221 223 225-231 233 238-243 245-246 253-255 257 259-260 263-265 269-272 280-285 290-291
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.printingArgs	21 121 149 226-229 233 245-246 253-254 257 266-267 275 285 288 290-291
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.regressionsArgs	23-24 62-63 68 97 115 158 166 253-258 287-292
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.crossingAccessesArgs	48 255
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.reinterpretingArgs	23-24 62-63 68 73 76 79 95 97 159 161 166 169 210 224 232 245-246 253-260 287-292
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.sharedRowsArgs	176 253 259 289
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.shiftedIndexArgs	177 253 257 259 261-262 290
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.sequencesArgs	4 23-26 29 42 55 62-63 68 76 94-95 97 146 166 173 179 188-189 222-225 232 236 244-246 253-260 264 275 285-292
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.tablesArgs	9 23-26 29 47 62-64 68 71-73 76 79 94-95 97 105 108 121-122 128 134-135 148 154-155 163-164 166 171 174 184 192 205-206 223-225 238 245-246 253-259 264 285 287-292
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest.valuesArgs	15 23-26 35 43 55 62-63 65 68 76 95 97 128-130 141-142 146-147 162 166 172 199 208 213-214 221-223 236 245-246 253-260 263-264 285-292
 `)
