@@ -41,10 +41,7 @@ func run(dir string, write, force bool) error {
 	if err != nil {
 		return err
 	}
-	current, err := m.describe()
-	if err != nil {
-		return err
-	}
+	current := m.describe()
 	if err := sameEverywhere(dir, current); err != nil {
 		return err
 	}

@@ -1,83 +1,77 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"go/importer"
-	"go/token"
 	"go/types"
-	"io"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
+
+	"golang.org/x/tools/go/packages"
 )
 
 // module gives the types of a module's packages, and of those that it may import.
+// They come from source, so that no platform's standard library has to be compiled.
 type module struct {
-	// The toolchain's own importer is the one that always knows its export data.
-	types.Importer
-	platform  platform
-	dir, path string
-	public    []string
-	exports   map[string]string // files, by import path
+	config packages.Config
+	path   string
+	public []string
+	loaded map[string]*types.Package
 }
 
+// openModule fails if any of the module's packages has a type error on the platform.
 func openModule(dir string, p platform) (*module, error) {
-	m := &module{platform: p, dir: dir, exports: map[string]string{}}
-	m.Importer = importer.ForCompiler(token.NewFileSet(), "gc", m.openExport)
-	path, err := m.list("-m")
+	m := &module{loaded: map[string]*types.Package{}, config: packages.Config{
+		Mode: packages.NeedName | packages.NeedFiles | packages.NeedModule | packages.NeedTypes | packages.NeedImports | packages.NeedDeps,
+		Dir:  dir, BuildFlags: p.flags,
+		Env: append(os.Environ(), "GOOS="+p.os, "GOARCH="+p.arch, "CGO_ENABLED=0"),
+	}}
+	own, err := m.load("./...")
 	if err != nil {
 		return nil, err
 	}
-	m.path = strings.TrimSpace(path)
-	libraries, err := m.list("-f", `{{if and .GoFiles (ne .Name "main")}}{{.ImportPath}}{{end}}`, "./...")
-	if err != nil {
-		return nil, err
+	for _, pkg := range own {
+		m.path = pkg.Module.Path
+		if len(pkg.GoFiles) > 0 && pkg.Name != "main" && !isInternal(pkg.PkgPath) {
+			m.public = append(m.public, pkg.PkgPath)
+		}
 	}
-	m.public = slices.DeleteFunc(strings.Fields(libraries), isInternal)
-	return m, m.compile(m.public...)
+	return m, nil
 }
 
 func isInternal(path string) bool { return slices.Contains(strings.Split(path, "/"), "internal") }
 
-func (m *module) list(args ...string) (string, error) {
-	cmd := exec.Command("go", slices.Concat([]string{"list"}, m.platform.flags, args)...)
-	cmd.Dir, cmd.Stderr = m.dir, os.Stderr
-	cmd.Env = append(cmd.Environ(), "GOOS="+m.platform.os, "GOARCH="+m.platform.arch, "CGO_ENABLED=0")
-	out, err := cmd.Output()
+func (m *module) load(pattern string) ([]*packages.Package, error) {
+	roots, err := packages.Load(&m.config, pattern)
+	for pkg := range packages.Postorder(roots) {
+		for _, fault := range pkg.Errors {
+			err = errors.Join(err, fault)
+		}
+		if m.loaded[pkg.PkgPath] == nil {
+			m.loaded[pkg.PkgPath] = pkg.Types
+		}
+	}
 	if err != nil {
-		return "", fmt.Errorf("go list: %w", err)
+		return nil, fmt.Errorf("loading %s: %w", pattern, err)
 	}
-	return string(out), nil
+	return roots, nil
 }
 
-func (m *module) compile(paths ...string) error {
-	out, err := m.list(append([]string{"-deps", "-export", "-f", "{{.ImportPath}} {{.Export}}"}, paths...)...)
-	for line := range strings.Lines(out) {
-		path, file, _ := strings.Cut(strings.TrimSpace(line), " ")
-		m.exports[path] = file
-	}
-	return err
-}
-
-func (m *module) openExport(path string) (io.ReadCloser, error) {
-	if m.exports[path] == "" { // Only the record still imports it.
-		if err := m.compile(path); err != nil {
+func (m *module) Import(path string) (*types.Package, error) {
+	if m.loaded[path] == nil { // Only the record still imports it.
+		if _, err := m.load(path); err != nil {
 			return nil, err
 		}
 	}
-	return os.Open(m.exports[path])
+	return m.loaded[path], nil
 }
 
 // describe returns the record of the module as it is.
-func (m *module) describe() (record, error) {
+func (m *module) describe() record {
 	r := record{}
 	for _, path := range m.public {
-		pkg, err := m.Import(path)
-		if err != nil {
-			return nil, err
-		}
-		r[strings.TrimPrefix(path, m.path+"/")] = outline(pkg)
+		r[strings.TrimPrefix(path, m.path+"/")] = outline(m.loaded[path])
 	}
-	return r, nil
+	return r
 }

@@ -13,15 +13,12 @@ type platform struct {
 	flags          []string
 }
 
-// unoptimised is as in the cross step of .ci/run, which then compiles little more.
-var unoptimised = []string{"-gcflags=all=-N -l -dwarf=false"}
-
 var (
 	recorded = platform{"linux/amd64", "linux", "amd64", nil}
 	others   = []platform{
-		{"linux/arm64", "linux", "arm64", unoptimised},
-		{"windows/amd64", "windows", "amd64", unoptimised},
-		{"darwin/arm64", "darwin", "arm64", unoptimised},
+		{"linux/arm64", "linux", "arm64", nil},
+		{"windows/amd64", "windows", "amd64", nil},
+		{"darwin/arm64", "darwin", "arm64", nil},
 		{"weft_nocuda", "linux", "amd64", []string{"-tags=weft_nocuda"}},
 	}
 )
@@ -34,10 +31,7 @@ func sameEverywhere(dir string, want record) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", p.name, err)
 		}
-		got, err := m.describe()
-		if err != nil {
-			return fmt.Errorf("%s: %w", p.name, err)
-		}
+		got := m.describe()
 		if maps.Equal(got, want) {
 			continue
 		}
