@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/weft-gpu/weft/internal/bundle"
@@ -69,16 +70,28 @@ func testSnippets(t *testing.T, snippets []snippet) {
 	}
 }
 
+var effort struct {
+	sync.Once
+	flag string
+}
+
+// leastEffort returns the quickest setting of ptxas, which is asked once.
+func leastEffort(t *testing.T, ptxas string) string {
+	effort.Do(func() {
+		effort.flag = "-O0"
+		// On many calls, this takes a third of the time. Older assemblers lack it.
+		if help, _ := exec.CommandContext(t.Context(), ptxas, "--help").Output(); bytes.Contains(help, []byte("--Ofast-compile")) {
+			effort.flag = "--Ofast-compile=max"
+		}
+	})
+	return effort.flag
+}
+
 func assemble(t *testing.T, k *compiler.Kernel) {
 	ptxas, dir := testenv.Tool(t, "ptxas"), t.TempDir()
 	module := bundle.WithOnlyEntry(k.Modules[len(k.Modules)-1].Text, k.Variants[0].Entry) // as the driver gets it
 	succeed(t, os.WriteFile(filepath.Join(dir, "snippet.ptx"), []byte(module), 0o666))
-	effort := "-O0"
-	// On many calls, this takes a third of the time. Older assemblers lack it.
-	if help, _ := exec.CommandContext(t.Context(), ptxas, "--help").Output(); bytes.Contains(help, []byte("--Ofast-compile")) {
-		effort = "--Ofast-compile=max"
-	}
-	cmd := exec.CommandContext(t.Context(), ptxas, effort, "-arch=sm_90", "snippet.ptx")
+	cmd := exec.CommandContext(t.Context(), ptxas, leastEffort(t, ptxas), "-arch=sm_90", "snippet.ptx")
 	cmd.Dir = dir
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%.2000s", err, out)
