@@ -162,6 +162,11 @@ func (b *Block) Insert(i int, values ...*Value) {
 	b.Values = slices.Insert(b.Values, i, values...)
 }
 
+// InsertBefore puts values just before v, in its block.
+func (v *Value) InsertBefore(values ...*Value) {
+	v.Block.Insert(slices.Index(v.Block.Values, v), values...)
+}
+
 // Append puts values before the terminator.
 func (b *Block) Append(values ...*Value) { b.Insert(len(b.Values)-1, values...) }
 

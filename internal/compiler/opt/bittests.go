@@ -2,7 +2,6 @@ package opt
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/weft-gpu/weft/internal/compiler/intrinsic"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
@@ -32,7 +31,7 @@ func splitBitTests(_ *kernel, f *ir.Func) {
 	for _, b := range f.Blocks {
 		hidden := map[*ir.Value]*ir.Value{}
 		out := &ir.Builder{Func: f, Block: &ir.Block{}}
-		for _, v := range slices.Clone(b.Values) {
+		for _, v := range b.Values {
 			if word, bit := singleBit(v); word != nil && bit%8 >= maxTestedTogether && bits.OnesCount8(tested[place{word, bit / 8}]) > maxTestedTogether {
 				if out.Loc = v.Loc; hidden[word] == nil {
 					hidden[word] = out.Emit(ir.Hide, word.Type, word)

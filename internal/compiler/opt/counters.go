@@ -27,7 +27,7 @@ func hideCounters(k *kernel, f *ir.Func) {
 		if counter := cmp.Args[t.side]; counter.Op != ir.Hide {
 			hidden := f.NewValue(ir.Hide, counter.Type, counter)
 			hidden.Loc, cmp.Args[t.side] = cmp.Loc, hidden
-			cmp.Block.Insert(slices.Index(cmp.Block.Values, cmp), hidden)
+			cmp.InsertBefore(hidden)
 		}
 	}
 }

@@ -12,7 +12,7 @@ func deriveIndices(k *kernel, f *ir.Func) {
 	if !slices.Contains(k.refinable(), f) {
 		return
 	}
-	loops, checked := normalLoops(f), usedIn(f, ir.Check)
+	loops, checked := normalLoops(f), checkedValues(f)
 	for _, l := range loops.All {
 		counter := unitCounter(l)
 		if counter == nil {
@@ -63,22 +63,18 @@ func fixedStep(l *ir.Loop, phi *ir.Value) func(*ir.Builder) *ir.Value {
 		return nil
 	}
 	step, inLoop := next.Args[1-slices.Index(next.Args, phi)], func(v *ir.Value) bool { return l.Contains(v.Block) }
-	var isFixed func(v *ir.Value, depth int) bool
-	isFixed = func(v *ir.Value, depth int) bool {
-		return !inLoop(v) || depth > 0 && v.Op.IsArithmetic() && v.CanSpeculate() && !slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return !isFixed(a, depth-1) })
-	}
-	if !isFixed(step, maxSumDepth) {
+	if !isFormula(step, maxSumDepth, func(v *ir.Value) bool { return !inLoop(v) }, isSafeArithmetic) {
 		return nil
 	}
 	return func(b *ir.Builder) *ir.Value { return recompute(b, step, inLoop, map[*ir.Value]*ir.Value{}) }
 }
 
-// usedIn returns the values from which the first operand of some op is computed by arithmetic.
-func usedIn(f *ir.Func, op ir.Op) map[*ir.Value]bool {
+// checkedValues returns the values from which some check's condition is computed by arithmetic.
+func checkedValues(f *ir.Func) map[*ir.Value]bool {
 	used := map[*ir.Value]bool{}
 	for _, b := range slices.Backward(f.Blocks) {
 		for _, v := range slices.Backward(b.Values) {
-			if v.Op == op {
+			if v.Op == ir.Check {
 				used[v.Args[0]] = true
 			}
 			if used[v] && v.Op.IsArithmetic() {

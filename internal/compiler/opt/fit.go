@@ -121,6 +121,6 @@ func (k *kernel) assumeFit(f *ir.Func, operands []wideOperand) {
 		b := &ir.Builder{Func: f, Block: &ir.Block{}, Loc: o.user.Loc}
 		b.Emit(ir.Assume, ir.Void, b.Binary(ir.Le, b.Int(o.least), o.value))
 		b.Emit(ir.Assume, ir.Void, b.Binary(ir.Le, o.value, b.Int(math.MaxInt32)))
-		o.user.Block.Insert(slices.Index(o.user.Block.Values, o.user), b.Block.Values...)
+		o.user.InsertBefore(b.Block.Values...)
 	}
 }

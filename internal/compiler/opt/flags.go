@@ -85,12 +85,9 @@ func (s *speller) from(b *ir.Block) *ir.Value {
 // atJoin computes a value again where the flag is, if that is cheap and safe.
 func (s *speller) atJoin(v *ir.Value) *ir.Value {
 	isMissing := func(v *ir.Value) bool { return v.Block != nil && !s.loops.Dominates(v.Block, s.phi.Block) }
-	var isCheap func(v *ir.Value, depth int) bool
-	isCheap = func(v *ir.Value, depth int) bool {
-		return v.Op != ir.Alias && (!isMissing(v) || depth > 0 && v.Op.IsArithmetic() && v.CanSpeculate() && speculationCost(v) <= 1 &&
-			!slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return !isCheap(a, depth-1) }))
-	}
-	if !isCheap(v, maxChained) {
+	isAtHand := func(v *ir.Value) bool { return v.Op != ir.Alias && !isMissing(v) }
+	isCheap := func(v *ir.Value) bool { return v.Op != ir.Alias && isSafeArithmetic(v) && speculationCost(v) <= 1 }
+	if !isFormula(v, maxChained, isAtHand, isCheap) {
 		return nil
 	}
 	return recompute(&s.Builder, v, isMissing, s.copies)

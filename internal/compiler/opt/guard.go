@@ -1,7 +1,6 @@
 package opt
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/weft-gpu/weft/internal/abi"
@@ -26,7 +25,7 @@ func guardLoops(k *kernel, f *ir.Func) {
 	var loops []*ir.Loop
 	for _, l := range a.All {
 		// Threads that took different versions would not meet at the same barrier.
-		if w := weight(l); !l.Innermost || w < 0 || w > maxGuarded || slices.ContainsFunc(slices.Collect(ir.ValuesOf(l.Blocks)), (*ir.Value).Synchronizes) {
+		if w := weight(l); !l.Innermost || w < 0 || w > maxGuarded || synchronizes(l) {
 			continue
 		}
 		if g := findGuard(a, l); g != nil {
@@ -240,23 +239,6 @@ func (g *guard) build() {
 // isIndex reports whether one of the checks is of the counter itself.
 func (g *guard) isIndex() bool {
 	return slices.ContainsFunc(g.checks, func(check *ir.Value) bool { return unconverted(check.Args[0].Args[0]) == g.counter })
-}
-
-// recompute emits copies of v and of those of its operands for which inside holds.
-func recompute(b *ir.Builder, v *ir.Value, inside func(*ir.Value) bool, copies map[*ir.Value]*ir.Value) *ir.Value {
-	if copies[v] == nil {
-		if !inside(v) {
-			return cmp.Or(copies[v], v)
-		}
-		w := b.Copy(v)
-		for i, a := range v.Args {
-			w.Args[i] = recompute(b, a, inside, copies)
-		}
-		w.NoWrap, w.Limit = false, 0
-		b.Block.Insert(len(b.Block.Values), w)
-		copies[v] = w
-	}
-	return copies[v]
 }
 
 // split adds the version without the checks.

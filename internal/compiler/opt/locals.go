@@ -126,14 +126,13 @@ func (l *indexedLocal) unindexed(known *ranges.Analysis) (apart []localAccess) {
 // moveOut has some accesses use a twin of the allocation, which is cleared wherever the original is.
 func (l *indexedLocal) moveOut(accesses []localAccess) {
 	f := l.alloc.Block.Func
-	insertBefore := func(at *ir.Value, values ...*ir.Value) { at.Block.Insert(slices.Index(at.Block.Values, at), values...) }
 	twin := f.Copy(l.alloc)
-	insertBefore(l.alloc, twin)
+	l.alloc.InsertBefore(twin)
 	redirect := func(v, at *ir.Value) {
 		_, offset := v.Args[0].Base()
 		b := &ir.Builder{Func: f, Block: &ir.Block{}, Loc: v.Loc}
 		v.Args[0] = b.Field(twin, offset)
-		insertBefore(at, b.Block.Values...)
+		at.InsertBefore(b.Block.Values...)
 	}
 	for _, a := range accesses {
 		redirect(a.Value, a.Value)
@@ -141,6 +140,6 @@ func (l *indexedLocal) moveOut(accesses []localAccess) {
 	for _, zero := range l.zeros {
 		again := f.Copy(zero)
 		redirect(again, zero)
-		insertBefore(zero, again)
+		zero.InsertBefore(again)
 	}
 }

@@ -98,6 +98,12 @@ func weight(l *ir.Loop) int {
 	return n
 }
 
+func loopHas(l *ir.Loop, is func(*ir.Value) bool) bool {
+	return slices.ContainsFunc(slices.Collect(ir.ValuesOf(l.Blocks)), is)
+}
+
+func synchronizes(l *ir.Loop) bool { return loopHas(l, (*ir.Value).Synchronizes) }
+
 // before returns a builder whose values go before b's terminator once the
 // returned function is called.
 func before(b *ir.Block, loc *ir.Loc) (*ir.Builder, func()) {

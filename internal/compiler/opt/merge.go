@@ -83,7 +83,7 @@ func (m *merger) merge() {
 		if isLoaded(first.Args[0], maxSumDepth) {
 			b := &ir.Builder{Func: head.Func, Block: &ir.Block{}, Loc: first.Loc}
 			m.startLoads(b, 0)
-			head.Insert(slices.Index(head.Values, first), b.Block.Values...)
+			first.InsertBefore(b.Block.Values...)
 			m.dropOriginals()
 		}
 		return

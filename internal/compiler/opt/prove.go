@@ -92,7 +92,7 @@ func simplerInRange(a *ranges.Analysis, v *ir.Value) (edit func()) {
 			v.Args[0] = rest
 			if v.Op == ir.Div {
 				quotient := f.Copy(v)
-				v.Block.Insert(slices.Index(v.Block.Values, v), quotient)
+				v.InsertBefore(quotient)
 				v.Rewrite(ir.Add, quotient, whole)
 			}
 		}

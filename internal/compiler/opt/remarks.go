@@ -146,12 +146,6 @@ func comesFromMemory(v *ir.Value, l *ir.Loop, seen map[*ir.Value]bool) bool {
 	return v.Op == ir.Load || slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return comesFromMemory(a, l, seen) })
 }
 
-func loopHas(l *ir.Loop, is func(*ir.Value) bool) bool {
-	return slices.ContainsFunc(slices.Collect(ir.ValuesOf(l.Blocks)), is)
-}
-
-func synchronizes(l *ir.Loop) bool { return loopHas(l, (*ir.Value).Synchronizes) }
-
 // eachInnerLoop visits the innermost loops that usually run, with the first place of each.
 func (r *Remarker) eachInnerLoop(visit func(*ir.Loop, token.Pos)) {
 	r.eachFunc(func(_ *ir.Func, loops *ir.Loops) {

@@ -39,7 +39,7 @@ func unrollAtRunTime(k *kernel, f *ir.Func) {
 			continue
 		}
 		// A shorter one would seldom get as far as the copies.
-		if c := findCounted(k, a, l); c != nil && c.most >= 2*int64(c.copies) && (!slices.ContainsFunc(values, (*ir.Value).Synchronizes) || c.gainsAcrossBarriers(values, memory)) {
+		if c := findCounted(k, a, l); c != nil && c.most >= 2*int64(c.copies) && (!synchronizes(l) || c.gainsAcrossBarriers(values, memory)) {
 			c.spreads = c.gainsBySpreading(values, memory)
 			counted, loops = append(counted, c), append(loops, l)
 		}
@@ -59,13 +59,10 @@ func unrollAtRunTime(k *kernel, f *ir.Func) {
 // gainsAcrossBarriers reports whether a loop has loads that can start before its barriers, and
 // the same count in all threads. Otherwise they would not meet at the same copy of a barrier.
 func (c *countedLoop) gainsAcrossBarriers(values []*ir.Value, memory *aliases) bool {
-	var isUniform func(v *ir.Value, depth int) bool
-	isUniform = func(v *ir.Value, depth int) bool {
-		return v.IsConst() || v.Op == ir.Param || depth > 0 && v.Op.IsArithmetic() && !slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return !isUniform(a, depth-1) })
-	}
+	isGiven := func(v *ir.Value) bool { return v.IsConst() || v.Op == ir.Param }
+	isUniform := func(v *ir.Value) bool { return isFormula(v, maxSumDepth, isGiven, isArithmetic) }
 	first := c.counter.Args[c.Header.PredIndex(preheader(c.Loop))]
-	return c.Header.Func.Variant && isUniform(first, maxSumDepth) && isUniform(c.step, maxSumDepth) && isUniform(c.bound, maxSumDepth) &&
-		loadsInput(values, memory)
+	return c.Header.Func.Variant && isUniform(first) && isUniform(c.step) && isUniform(c.bound) && loadsInput(values, memory)
 }
 
 func loadsInput(values []*ir.Value, memory *aliases) bool {

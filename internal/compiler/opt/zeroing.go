@@ -55,7 +55,11 @@ func positionOf(known *ranges.Analysis, v *ir.Value) (p position) {
 			return position{nil, p.plus + v.Int}
 		case v.Op == ir.Convert && v.Args[0].Type.IsInt() && v.Args[0].Type != ir.U64 && known.Exact(v):
 		case (v.Op == ir.Add || v.Op == ir.Sub) && v.Args[1].IsConst() && v.Args[1].Int == int64(int8(v.Args[1].Int)) && known.Exact(v):
-			p.plus += map[ir.Op]int64{ir.Add: 1, ir.Sub: -1}[v.Op] * v.Args[1].Int
+			if v.Op == ir.Add {
+				p.plus += v.Args[1].Int
+			} else {
+				p.plus -= v.Args[1].Int
+			}
 		default:
 			return position{v, p.plus}
 		}

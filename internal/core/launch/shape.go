@@ -92,7 +92,8 @@ func (f *Function) resolveLine(g *backend.Grid, shape *Shape) bool {
 
 func (f *Function) resolveAny(g *backend.Grid, shape *Shape, variant int) (bool, error) {
 	*g = backend.Grid{Cluster: shape.Cluster, SharedBytes: shape.SharedBytes, Cooperative: shape.Cooperative || f.uses&abi.GridSync != 0}
-	switch g.Priority = shape.Priority; {
+	g.Priority = shape.Priority
+	switch {
 	case shape.Kind == 0:
 		return false, errors.New("the shape is empty: make one with Threads, Blocks or Fill")
 	case shape.Kind == ByThreads && (shape.Dims < 1 || shape.Dims > 3):
