@@ -111,3 +111,27 @@ func TestPTXThatCannotLoadIsAnError(t *testing.T) {
 	m.withNVRTC().with("WEFT_CACHE=off").changes("./good")
 	m.withNVRTC().run(1, "weft gen ./old", "can't be loaded", "redux", "sm_80")
 }
+
+func TestSlowAWrongInstructionIsShownAtItsLine(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	testenv.Tool(t, "ptxas")
+	m := newModule(t, `
+-- k.go --
+package app
+
+import "github.com/weft-gpu/weft/gpu"
+
+//weft:ptx sm_75 pure
+//weft:ptx max.NaN.f32 d, a, a;
+func f(a float32) (d float32) { return a }
+
+//weft:kernel
+func K(t gpu.Thread, x []float32) { x[0] = f(x[0]) }
+`).withNVRTC()
+	m.run(1, "weft gen", "k.go:6: ", "sm_80", "max.NaN.f32 d, a, a;")
+	m.edit("k.go", "sm_75", "sm_80")
+	m.run(0, "weft gen")
+	m.edit("k.go", "max.NaN", "min.NaN")
+	m.run(1, "go test", "weft gen")
+}

@@ -3,8 +3,8 @@ package compiler
 import (
 	"slices"
 
+	"github.com/weft-gpu/weft/internal/compiler/intrinsic"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
-	"github.com/weft-gpu/weft/internal/compiler/ptx"
 )
 
 // canBeDependent reports whether all of a kernel's loads can be made to follow its wait for
@@ -13,12 +13,12 @@ import (
 func canBeDependent(p *ir.Program) bool {
 	for _, f := range p.Funcs() {
 		for v := range f.Values() {
-			if readsTexels(v) || slices.ContainsFunc(v.Args, isInChangingConstants) {
+			if readsTexels(v) || v.IsOpaque() && v.Has(intrinsic.Reads) || slices.ContainsFunc(v.Args, isInChangingConstants) {
 				return false
 			}
 		}
 	}
-	return len(ptx.Foreigns(p)) == 0
+	return true
 }
 
 func readsTexels(v *ir.Value) bool {

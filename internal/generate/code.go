@@ -8,6 +8,7 @@ import (
 	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/compiler/diag"
 	"github.com/weft-gpu/weft/internal/compiler/load"
+	"github.com/weft-gpu/weft/internal/compiler/ptx"
 	"github.com/weft-gpu/weft/internal/generate/extern"
 	"github.com/weft-gpu/weft/nvrtc"
 )
@@ -27,7 +28,7 @@ func (j *job) kernels(u *load.Unit, compiled []*bundle.CUDA, ptxOff, writing boo
 			err = j.addPTX(k.CUDA, compiled, writing)
 			compiled = append(compiled, k.CUDA)
 		}
-		if err == nil && writing && len(u.Output.Kernels[i].Foreign) > 0 {
+		if own := u.Output.Kernels[i]; err == nil && writing && (len(own.Foreign) > 0 || slices.ContainsFunc(own.Modules, ptx.Module.HasUsersText)) {
 			err = extern.Check(k)
 		}
 		if kernels[i] = k; err != nil {

@@ -62,7 +62,7 @@ type Problem struct {
 var (
 	// nearMiss matches what was surely meant as a directive, but not prose that
 	// happens to start with the word.
-	nearMiss = regexp.MustCompile(`^(?i)/[/*]+\s*weft\s*:\s*(kernel|extern)\b`)
+	nearMiss = regexp.MustCompile(`^(?i)/[/*]+\s*weft\s*:\s*(kernel|extern|ptx)\b`)
 	mention  = regexp.MustCompile(`^(?i)\s*:`)
 	symbol   = regexp.MustCompile(`^[A-Za-z_]\w*(::[A-Za-z_]\w*)*$`)
 )
@@ -90,7 +90,7 @@ func Parse(file *ast.File) File {
 	}
 	var f File
 	for _, group := range file.Comments {
-		seen := false
+		seen := ""
 		for _, c := range group.List {
 			verb, args, ok := f.split(c)
 			switch fn := documents[group]; {
@@ -99,15 +99,20 @@ func Parse(file *ast.File) File {
 			case fn == nil:
 				f.problem(c, "put it directly above a top-level func, with no blank line between",
 					"//weft:%s is not attached to a function", verb)
-			case seen:
+			case verb == "ptx" && seen == verb: // It has been read with the first.
+			case seen != "":
 				f.problem(c, "keep one, with all of its options on the same line",
 					"%s has more than one //weft: directive", fn.Name.Name)
 			case verb == "kernel":
 				f.kernel(c, fn, args)
-			default:
+			case verb == "extern":
 				f.extern(c, fn, args)
+			default:
+				if _, problem := ReadPTX(fn); problem != nil {
+					f.Problems = append(f.Problems, *problem)
+				}
 			}
-			seen = true
+			seen = verb
 		}
 	}
 	return f
@@ -123,10 +128,10 @@ func (f *File) split(c *ast.Comment) (verb string, args []string, ok bool) {
 	text, _, _ = strings.Cut(text, " //")
 	words := strings.Fields(text)
 	if exact && len(words) > 0 && strings.HasPrefix(text, words[0]) {
-		if words[0] == "kernel" || words[0] == "extern" {
+		if words[0] == "kernel" || words[0] == "extern" || words[0] == "ptx" {
 			return words[0], words[1:], true
 		}
-		f.problem(c, "the directives are //weft:kernel and //weft:extern", "unknown directive %q", "//weft:"+words[0])
+		f.problem(c, "the directives are //weft:kernel, //weft:extern and //weft:ptx", "unknown directive %q", "//weft:"+words[0])
 	} else if m := nearMiss.FindStringSubmatch(c.Text); m != nil {
 		f.problem(c, fmt.Sprintf("write //weft:%s, in lower case and without spaces", strings.ToLower(m[1])),
 			"%q is a comment, not a directive", m[0])

@@ -86,6 +86,7 @@ func TestMistakesGetOneMessage(t *testing.T) {
 		"//weft:kernel\nfunc (T) M() {}":                           "method M can't be a kernel",
 		"//weft:kernel\nfunc _() {}":                               "named _ can't be a kernel",
 		"//weft:kernel\nfunc K()":                                  "has no body",
+		"// weft:ptx sm_80" + fn:                                   "is a comment, not a directive",
 		"//weft:extern f" + fn:                                     "takes 2 arguments",
 		"//weft:extern f(x) f.cu" + fn:                             "not the name of a device function",
 		"//weft:extern f ../f.cu" + fn:                             "file in this folder",

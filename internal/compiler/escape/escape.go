@@ -314,7 +314,7 @@ func (flow *Flow) SymbolWrites() []SymbolWrite {
 				}
 			}
 			// What a foreign function does with a pointer is only assumed.
-			known := v.Op != ir.External || v.Extern().Foreign == nil
+			known := !v.IsOpaque()
 			for _, s := range targets {
 				for _, o := range members(s) {
 					if o < 0 {

@@ -125,14 +125,19 @@ func (t *target) resolve(f *ir.Func) {
 	opt.Tidy(f, t.opts)
 	for v := range f.Values() {
 		if resultOf(v, intrinsic.AtLeast) {
-			wanted := int(v.Args[0].Args[0].Int)
-			if v.Replace(f.Bool(t.arch >= wanted)); wanted > t.arch {
-				t.next = min(cmp.Or(t.next, wanted), wanted)
-			}
+			v.Replace(f.Bool(t.atLeast(int(v.Args[0].Args[0].Int))))
 		}
 	}
 	f.Sweep()
 	opt.Tidy(f, t.opts)
+}
+
+// atLeast reports whether the target has a compute capability, and notes that the code has asked.
+func (t *target) atLeast(wanted int) bool {
+	if wanted > t.arch {
+		t.next = min(cmp.Or(t.next, wanted), wanted)
+	}
+	return t.arch >= wanted
 }
 
 func isPrimitive(v *ir.Value, name string) bool {

@@ -78,7 +78,9 @@ func (w *rewriter) meet(v *ir.Value) bool {
 	switch {
 	case v.Has(intrinsic.BlockSync):
 		return w.meetBlock(v)
-	case d.Tiles && v.Has(intrinsic.Tile) && !v.Has(intrinsic.Reads):
+	case d.Tiles && v.NeedsAllLanes() && e.Instructions != nil:
+		w.call("CheckWholeWarp", w.site(&ir.Message{Format: "gpu: " + e.Name + " needs all 32 lanes"}))
+	case d.Tiles && v.NeedsAllLanes():
 		w.call("CheckWholeWarp", w.site(absentLanes))
 	case d.Warp && byBallot[e.Func] != "":
 		w.results[v] = w.call(byBallot[e.Func], v.Args...)

@@ -118,7 +118,7 @@ func (w *rewriter) rewrite(v *ir.Value) bool {
 		}
 		return false
 	case ir.External:
-		return w.own && w.meet(v) || w.intrinsic(v)
+		return w.own && (w.chooseInstructions(v) || w.meet(v)) || w.intrinsic(v)
 	case ir.Result:
 		results := w.results[v.Args[0]]
 		if results != nil {

@@ -88,6 +88,7 @@ var narrowings = map[string]map[bool]reflect.Value{
 func byName(funcs ...any) map[string]reflect.Value {
 	named := map[string]reflect.Value{
 		"support.IsGenerating": reflect.ValueOf(func() bool { return true }),
+		"support.AtLeast":      reflect.ValueOf(func(int) bool { return false }), // so a function with //weft:ptx runs its body
 		anyOrder:               reflect.ValueOf(func() {}),
 		"gpu.ToFloat16":        reflect.ValueOf(gpu.ToFloat16[float64]),
 		"gpu.ToBFloat16":       reflect.ValueOf(gpu.ToBFloat16[float64]),

@@ -17,6 +17,9 @@ const (
 	Copy16       = "Copy16"
 )
 
+// Instructions is the primitive that stands for a user's PTX, which may do anything with what it is given.
+const Instructions = "Instructions"
+
 // primitiveRows has the functions of package support that are instructions. Those that only
 // move bits or read a register are lowered to the IR's own operations, and have no row.
 func primitiveRows() rows {
@@ -37,6 +40,7 @@ func primitiveRows() rows {
 		"NarrowToHalf", "WidenHalf", "AddHalf", "MulHalf", "FMAHalf", "NarrowToBrain", "FMABrain",
 		"Mul64", "LeadingZeros32", "LeadingZeros64", "OnesCount32", "OnesCount64", "Reverse32", "Reverse64", "Permute", "FunnelLeft",
 		"SameBits", "EitherBits", "BothBits", "ClusterBlocks")
+	add(Reads|Writes|Ordered|Fences|Observes|Varying, Instructions)
 	add(Varying, "LaneID")
 	add(Ordered|Varying, "Clock", "Now", "ActiveMask")
 	add(Ordered, "Sleep", "Fence", "FenceBlock", "FenceSystem", "FenceAcquire", "CommitGroup", "WaitGroups")

@@ -25,6 +25,8 @@ var notAttributes = map[reflect.Type][]string{
 	reflect.TypeFor[Symbol]():     {"Name"},
 	reflect.TypeFor[Table]():      {"Name"},
 	reflect.TypeFor[Extern]():     {"Name"},
+
+	reflect.TypeFor[InstructionLine](): {"Loc"},
 }
 
 // constant names a value of an unsigned type that has no String method, or some of its bits.

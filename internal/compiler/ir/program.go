@@ -185,6 +185,8 @@ type Extern struct {
 	TypeArgs, Results []Type
 	// Foreign is set for a user's function, which is no intrinsic.
 	Foreign *Foreign
+	// Instructions is set for a user's PTX.
+	Instructions *Instructions
 	// Agreed marks a barrier that needs no check, though Doubts.Block is set.
 	Agreed bool
 }

@@ -82,6 +82,7 @@ func (f *function) lowerBody(fn *ssa.Function, only *globals.Step) {
 		f.at(plan.tangled)
 		f.refuse("an index with && or || can't be evaluated in order after the call that it indexes", "put the call's result in a variable first")
 	}
+	f.tryInstructions()
 	f.prepareDefers()
 	f.prepareLanding()
 	f.Jump(f.block(fn.Blocks[0]))

@@ -242,7 +242,7 @@ func (f *function) misalignedBy(use ssa.Instruction, v ssa.Value) (next []ssa.Va
 			return []ssa.Value{use}, true
 		}
 		callee := use.Call.StaticCallee()
-		if callee == nil || f.isTransparent(callee) || f.foreign(callee) != nil || !f.hasBody(callee) {
+		if callee == nil || f.isTransparent(callee) || f.foreign(callee) != nil || hasPTX(callee) || !f.hasBody(callee) {
 			return nil, false
 		}
 		for i, arg := range use.Call.Args {

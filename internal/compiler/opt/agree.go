@@ -29,7 +29,7 @@ func findDoubts(k *kernel) {
 }
 
 func isGridBarrier(v *ir.Value) bool { return isBarrier(v) && v.Extern().Uses&abi.GridSync != 0 }
-func isProduct(v *ir.Value) bool     { return v.Has(intrinsic.Tile) && !v.Has(intrinsic.Reads) }
+func isProduct(v *ir.Value) bool     { return v.NeedsAllLanes() }
 
 // areInStep reports whether the threads of a scope, less those that have made their last
 // meeting, are sure to come to each one together.
@@ -180,7 +180,7 @@ func (k *kernel) productsHaveAllLanes() bool {
 	}
 	for v := range k.Entry.Values() {
 		switch {
-		case v.Has(intrinsic.Tile) && !isProduct(v):
+		case v.Has(intrinsic.Tile) && !isProduct(v) && v.Instructions() == nil:
 			loads = append(loads, v.Block)
 		case matchOrCall(v, isProduct, products) == nil:
 		case v.Op == ir.Call || !u.InStep(v.Block) || !slices.ContainsFunc(loads, func(b *ir.Block) bool { return u.Loops.Dominates(b, v.Block) }):

@@ -20,7 +20,7 @@ const reportWeight = 100
 func convergeAfterChecks(k *kernel) {
 	const waits = abi.Barriers | abi.Atomics | abi.Heap | abi.GridSync | abi.ClusterSync
 	if k.Waits || k.Kernel.Uses&waits != 0 || findIn(k.Funcs(), func(v *ir.Value) bool {
-		return v.Op == ir.External && (v.Extern().Foreign != nil || v.Has(intrinsic.WarpSync))
+		return v.IsOpaque() || v.Has(intrinsic.WarpSync)
 	})[k.Entry] != nil {
 		return
 	}

@@ -21,6 +21,7 @@ type pass struct {
 
 var passes = []pass{
 	{"blocksize", fixBlockSize, false},
+	{"aside", setBodiesAside, true},
 	{"inline", inline, false},
 	{"barriers", checkBarriers, false},
 	{"members", readMembers, true},
@@ -72,6 +73,7 @@ var passes = []pass{
 	{"fuse", each(fuseProducts), true},
 	{"rotate", each(rotateLoops), true},
 	{"hoist", each(hoistInvariants), true},
+	{"bodies", each(restoreBodies), false},
 	{"protect", protectVariables, false},
 	{"negations", each(hideNegations), false},
 	{"bittests", each(hideBitTests), false},
@@ -89,6 +91,9 @@ var passes = []pass{
 // order says which passes must come before which, and why. A test holds the list above to it.
 var order = []struct{ first, then string }{
 	{"blocksize", "inline"},    // which folds the constants
+	{"aside", "inline"},        // while each function with instructions is its own
+	{"bodies", "negations"},    // which has to see all code
+	{"bodies", "describe"},     // likewise
 	{"inline", "barriers"},     // which follows only direct calls
 	{"inline", "accesses"},     // likewise
 	{"inline", "members"},      // which looks only at the entry
@@ -265,6 +270,8 @@ type kernel struct {
 	// brief are the variants that have that bound as a condition. For bounds, see mostWork.
 	brief  map[*ir.Func]bool
 	bounds map[*ir.Func]int64
+	// bodies has the functions that instructions stand for, until restoreBodies.
+	bodies map[*ir.Extern]*ir.Func
 }
 
 // Run takes a lowered program to the form that can be emitted, and completes

@@ -40,6 +40,10 @@ func TestEachPassBeforeAndAfter(t *testing.T) {
 
 func (pass pass) alone(p *ir.Program) (messages []string) {
 	k := &kernel{Program: p}
+	if pass.name == "bodies" { // What it puts back is not in the text.
+		setBodiesAside(k)
+		inline(k)
+	}
 	pass.run(k)
 	for _, f := range p.Funcs() {
 		// The analysis of ranges leaves a block on some edges, which says nothing of the pass.

@@ -33,7 +33,7 @@ func protectVariables(k *kernel) {
 				_, written := escape.Accesses(v)
 				for _, p := range written {
 					// A foreign function is only assumed to write.
-					if (suspect[v] || anyPointer && p.Root().Op != ir.Alloc) && (v.Op != ir.External || v.Extern().Foreign == nil) {
+					if (suspect[v] || anyPointer && p.Root().Op != ir.Alloc) && !v.IsOpaque() {
 						k.checkOutsideImage(&ir.Builder{Func: f, Block: block, Loc: v.Loc}, v, p)
 					}
 				}

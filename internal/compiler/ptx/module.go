@@ -60,7 +60,7 @@ type module struct {
 }
 
 // targetVersions has the version of PTX that first knew each target.
-var targetVersions = map[int]int{70: 60, 75: 63, 80: 70, 86: 71, 89: 78, 90: 78}
+var targetVersions = map[int]int{70: 60, 72: 61, 75: 63, 80: 70, 86: 71, 87: 74, 88: 90, 89: 78, 90: 78, 100: 86, 103: 88, 110: 90, 120: 87, 121: 88}
 
 // Write writes a program that has been expanded, and adds the names of its entries
 // and variables to its description.

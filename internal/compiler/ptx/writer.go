@@ -134,7 +134,12 @@ func (w *writer) body() string {
 				}
 			}
 			for _, line := range s.lines {
-				out.WriteString("\t" + line + "\n")
+				if strings.HasPrefix(line, ".loc ") { // as a user's instructions have
+					last = line
+				} else {
+					line = "\t" + line + "\n"
+				}
+				out.WriteString(line)
 			}
 		}
 	}
@@ -172,6 +177,8 @@ func (w *writer) value(v *ir.Value) {
 		w.call(v, w.funcs[v.Callee()])
 	case v.Op == ir.External && v.Extern().Foreign != nil:
 		w.call(v, foreignSymbol(v))
+	case v.Instructions() != nil:
+		w.instructions(v)
 	case v.Op == ir.External:
 		w.primitive(v)
 	case v.Op == ir.Load || v.Op == ir.Store || v.Op == ir.Local || v.Op == ir.Offset:

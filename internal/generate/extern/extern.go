@@ -150,6 +150,9 @@ func Check(k bundle.Kernel) error {
 			continue
 		}
 		if err := ptxas.Check(module); err != nil && !errors.Is(err, toolkit.ErrUnknown) {
+			if blamed := blame(module, err); blamed != nil {
+				return blamed
+			}
 			return fmt.Errorf("its PTX for %v can't be loaded; weft inspect -show=ptx prints it:\n%w", bundle.TargetOf(module), err)
 		}
 	}

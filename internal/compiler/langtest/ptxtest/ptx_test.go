@@ -28,3 +28,28 @@ func TestPTXFunctionStandsInForGoBody(t *testing.T) {
 		}
 	})
 }
+
+func TestInstructionsStandInForGoBody(t *testing.T) {
+	devicetest.Each(t, func(t *testing.T, ctx *cuda.Context) {
+		s, results, counted := ctx.Stream(), [32]spreadOut{}, [1]uint32{}
+		out, outErr := cuda.Upload(s, results[:])
+		counts, countsErr := cuda.Upload(s, counted[:])
+		if err := errors.Join(outErr, countsErr, launchCallInstructions(s, cuda.Threads(32), out, counts),
+			out.Download(s, results[:]), counts.Download(s, counted[:])); err != nil {
+			t.Fatal(err)
+		}
+		for i, got := range results {
+			want := spreadOut{Other: int32(i ^ 1)}
+			if want.Small, want.Less, want.Float, want.Swapped = spread([2]int8{int8(8 * i), -100}, uint64(i), 2); got != want {
+				t.Errorf("thread %d: got %+v, want %+v", i, got, want)
+			}
+		}
+		want := uint32(32)
+		if d := ctx.Device(); d.IsCPU() || d.Arch() < 80 {
+			want *= 100
+		}
+		if counted[0] != want {
+			t.Errorf("the count is %d, want %d", counted[0], want)
+		}
+	})
+}

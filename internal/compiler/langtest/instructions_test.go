@@ -1,0 +1,82 @@
+package langtest
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/weft-gpu/weft/internal/compiler"
+	"github.com/weft-gpu/weft/internal/compiler/load/loadtest"
+	"github.com/weft-gpu/weft/internal/compiler/simrun"
+	. "github.com/weft-gpu/weft/internal/testing/checktest"
+)
+
+const bound = "//weft:ptx sm_80 pure\n//weft:ptx add.s64 d, a, 1000;\n"
+
+func TestSignaturesThatInstructionsCantTakeAreRefused(t *testing.T) {
+	testSnippets(t, []snippet{
+		{name: "unnamed", decls: bound + "func f(a int) int { return a }", body: "return f(n)", refusal: "has no name"},
+		{name: "slice", decls: bound + "func f(a []int) (d int) { return }", body: "return f(nil)", refusal: "can't pass []int"},
+		{name: "pointer", decls: bound + "func f(a *int) (d int) { return }", body: "return f(&n)", refusal: "a pointer to a pure function"},
+		{name: "large", decls: bound + "func f(a [33]int) (d int) { return }", body: "return f([33]int{})", refusal: "more than 32 numbers"},
+		{name: "array", decls: bound + "func f(a [2]int) (d int) { return }", body: "return f([2]int{})", refusal: "a is not a parameter"},
+		{name: "clash", decls: bound + "func f(a [2]int, a1 int) (d int) { return }", body: "return f([2]int{}, n)", refusal: "in the register a1"},
+	})
+}
+
+// Each body gives 1000 less than its instructions, to show which ran.
+func TestEachTargetRunsTheInstructionsOrTheBody(t *testing.T) {
+	const plain = bound + "func f(a int) (d int) { return a }\n"
+	for _, s := range []snippet{
+		{name: "plain", decls: plain, body: "return f(n)", want: 3},
+		{name: "value", decls: plain, body: "return [2]func(int) int{nil, f}[n&1](n)", want: 3},
+		{name: "method", decls: "type T int\n" + bound + "func (a T) f() (d int) { return int(a) }", body: "return T(n).f()", want: 3},
+		{name: "generic", decls: bound + "func f[T any](a T) (d T) { return a }", body: "return f(n)", want: 3},
+		{name: "nested", decls: plain + "//weft:ptx sm_75 pure\n//weft:ptx mov.b64 d, a;\nfunc g(a int) (d int) { return a }\n" +
+			bound + "func h(a int) (d int) { return g(f(a)) }", body: "return h(n)", want: 3},
+		{name: "initializer", decls: plain + "var v = f(4)", body: "return v + f(n)", want: 7},
+		{name: "looping", decls: bound + "func f(a int) (d int) { for _, x := range make([]int, a) { d += x + 1 }; return d }", body: "return f(n)", want: 3},
+		{name: "recovering", decls: bound + "func f(a int) (d int) { return 9 / a }", body: "defer func() { recover() }(); return f(n)", want: 3},
+		{name: "skipped", decls: plain + bound + "func g(a int) (d int) { panic(a) }", body: "s := f(n); for range n - 3 { s += g(n) }; return s", want: 3},
+		{name: "writing", decls: "//weft:ptx sm_80\n//weft:ptx st.u64 [p], 1003;\nfunc f(p *int) { *p = 3 }", body: "x := 0; f(&x); return x", want: 3},
+		{name: "reading", decls: "//weft:ptx sm_80 readonly\n//weft:ptx ld.u64 d, [p]; add.s64 d, d, 500;\nfunc f(p *int) (d int) { return *p }",
+			body: "x := f(&n); n = 5; return x + f(&n)", want: 8},
+	} {
+		t.Run(s.name, func(t *testing.T) {
+			k := must(loadtest.Source(t, s.source()).Compile(compiler.Config{Verify: true}))(t).Output.Kernels[0]
+			Equal(t, "the last target", k.Modules[len(k.Modules)-1].Target.Arch, 80)
+			for _, m := range k.Modules {
+				if m.Target.Arch == 80 {
+					s.want += 1000
+				}
+				s.run(t, must(simrun.Load(m.Text))(t), k, 0)
+			}
+		})
+	}
+}
+
+func TestALoopOfPureInstructionsHasWideAccesses(t *testing.T) {
+	k := must(loadtest.Source(t, `package p
+
+import "github.com/weft-gpu/weft/gpu"
+
+//weft:ptx sm_80 pure
+//weft:ptx brev.b32 d, a;
+func reverse(a uint32) (d uint32) {
+	for i := range 4 {
+		d |= uint32("\x00\x08\x04\x0c"[a>>(2*i)&3]) << (8 * i)
+	}
+	return d
+}
+
+//weft:kernel
+func K(t gpu.Thread, x, y []uint32) {
+	for i := range t.Each(len(y)) {
+		y[i] = reverse(x[i])
+	}
+}
+`).Compile(compiler.Config{Verify: true}))(t).Output.Kernels[0]
+	for _, m := range k.Modules {
+		Equal(t, m.Target.String()+" has a wide store", strings.Contains(m.Text, "st.global.v4"), true)
+		Equal(t, m.Target.String()+" has the text", strings.Contains(m.Text, "\tbrev.b32 d, a;\n"), m.Target.Arch == 80)
+	}
+}
