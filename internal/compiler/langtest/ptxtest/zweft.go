@@ -5,6 +5,7 @@ package ptxtest
 
 import (
 	_ "embed"
+	"unsafe"
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
@@ -28,6 +29,22 @@ func callPTXKernel() *cuda.Kernel[callPTXArgs] {
 	return weftKernel_callPTX
 }
 
+// launchCallInstructions queues the kernel [callInstructions] on s.
+func launchCallInstructions(s *cuda.Stream, shape cuda.Shape, out cuda.Slice[spreadOut], counts cuda.Slice[uint32]) error {
+	return callInstructionsKernel().Launch(s, shape, callInstructionsArgs{out, counts})
+}
+
+// callInstructionsArgs are the arguments of the kernel [callInstructions].
+type callInstructionsArgs struct {
+	Out    cuda.Slice[spreadOut]
+	Counts cuda.Slice[uint32]
+}
+
+// callInstructionsKernel returns the descriptor of the kernel [callInstructions].
+func callInstructionsKernel() *cuda.Kernel[callInstructionsArgs] {
+	return weftKernel_callInstructions
+}
+
 // If this line doesn't compile, the Weft module is older than the weft gen that wrote it.
 const _ = cudaimpl.Version2
 
@@ -37,6 +54,14 @@ func weftRun_callPTX(w *cudaimpl.Worker, args *callPTXArgs) {
 	out := cudaimpl.Elems(args.Out)
 	for w.Next() {
 		callPTX(gpu.Thread(w.Thread()), one, s, out)
+	}
+}
+
+func weftRun_callInstructions(w *cudaimpl.Worker, args *callInstructionsArgs) {
+	out := cudaimpl.Elems(args.Out)
+	counts := cudaimpl.Elems(args.Counts)
+	for w.Next() {
+		callInstructions(gpu.Thread(w.Thread()), out, counts)
 	}
 }
 
@@ -70,12 +95,49 @@ var weftKernel_callPTX = cudaimpl.NewKernel(&cudaimpl.Code{
 	Origin: weftOrigin(0),
 }, weftRun_callPTX)
 
+var weftKernel_callInstructions = cudaimpl.NewKernel(&cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name: "callInstructions",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_callInstructions_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 32}}},
+			{Entry: "weft_callInstructions_plain"},
+			{Entry: "weft_callInstructions"},
+		},
+		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Block: [3]int{32, 1, 1},
+		Params: []cudaimpl.Param{
+			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
+		},
+		ParamBytes: 80,
+		Uses:       cudaimpl.Barriers,
+		Sites: []cudaimpl.Site{
+			{File: weftText0, Line: weftLine3, Format: weftText1, Args: "ii"},
+			{File: weftText0, Line: weftLine3, Format: weftText2, Args: "ii"},
+			{File: weftText0, Line: weftLine4, Format: weftText1, Args: "ii"},
+			{File: weftText0, Line: weftLine4, Format: weftText2, Args: "ii"},
+		},
+	},
+	PTX:    weftPTX(1),
+	Origin: weftOrigin(1),
+}, weftRun_callInstructions)
+
+// If a line below doesn't compile, a type's layout has changed: run weft gen.
+func _(p *spreadOut) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-24]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Small)-0]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Less)-1]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Float)-4]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Swapped)-8]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Other)-16]
+}
+
 //go:embed zweft.bin
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "d6c54f0887e1093b",
-	"github.com/weft-gpu/weft/internal/compiler/langtest/ptxtest/ptx.go: 27 1 1 1",
+var weftPTX = cudaimpl.Bundle(weftBundle, "7d867cedd20fb854",
+	"github.com/weft-gpu/weft/internal/compiler/langtest/ptxtest/ptx.go: 27 1 1 1 6 1 1 1 1 1 1 1 1 1 2 6 1 3 1 13 2 1",
 )
 
 const (
@@ -86,21 +148,29 @@ const (
 	weftText4 = "runtime error: slice bounds out of range [%[1]d:]"
 )
 
-const weftLine0, weftLine1, weftLine2 = 28, 29, 30
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4 = 28, 29, 30, 73, 74
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`
 home	github.com/weft-gpu/weft/internal/compiler/langtest/ptxtest	github.com/weft-gpu/weft
 package	github.com/weft-gpu/weft/internal/compiler/langtest/ptxtest	ptxtest	github.com/weft-gpu/weft
+whole	callInstructions	a3d20b89979c8c2f	github.com/weft-gpu/weft/gpu
 whole	callPTX	c5115d885a13aae1	github.com/weft-gpu/weft/gpu
+whole	count	3312a6b2c1129bb3	github.com/weft-gpu/weft/gpu
+whole	spread	449de7e64b254830
+whole	spreadOut	85312efdd04095da
+whole	swap	90e53883fed2ce43	github.com/weft-gpu/weft/gpu
 head	blend	ce3f462d80b69489
 head	doubleAll	90e9a987361573b8
 extern	functions.ptx	b2ac67ce1d12bae2
+absent	bool
 absent	float32
 absent	float64
 absent	int
 absent	int32
 absent	int8
 absent	uint32
-kernel	github.com/weft-gpu/weft/internal/compiler/langtest/ptxtest.callPTXArgs	0-9
+absent	uint64
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest/ptxtest.callPTXArgs	1 6-8 10-15
+kernel	github.com/weft-gpu/weft/internal/compiler/langtest/ptxtest.callInstructionsArgs	0 2-5 9-10 13-16
 `)
