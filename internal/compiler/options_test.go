@@ -40,6 +40,21 @@ func K(t gpu.Thread, out, w []int, step int) {
 	}
 }`
 
+func TestInstancesOfKernelsWithOneSignatureKeepTheirNames(t *testing.T) {
+	kernels := Try(loadtest.Source(t, preamble+`import "github.com/weft-gpu/weft/cuda"
+
+var _ cuda.Shape
+
+//weft:kernel specialize=m:2
+func A[T any](t gpu.Thread, a []T, m int) { a[m] = a[0] }
+
+//weft:kernel specialize=n:3
+func B[T any](t gpu.Thread, b []T, n int) { b[0] = b[n] }
+
+func Host() { AKernel[int](); BKernel[int]() }`).Compile(compiler.Config{})).Must(t).Output.Kernels
+	Equal(t, "names", kernels[0].Params[0].Name+kernels[0].Params[1].Name+kernels[1].Params[0].Name+kernels[1].Params[1].Name, "ambn")
+}
+
 func TestListedValuesGetVariantsAndOthersStillWork(t *testing.T) {
 	k := compileOne(t, windows, compiler.Config{Verify: true, KeepIR: true})
 	Equal(t, "block", k.Block, [3]int{2, 1, 1})

@@ -145,7 +145,7 @@ func (l *lowerer) entry(fn *ssa.Function) *ir.Program {
 	p := &ir.Program{Fset: l.prog.Fset, Entry: &ir.Func{Name: "entry"}}
 	f := l.newFunction(p.Entry)
 	here := &ir.Loc{Pos: fn.Pos(), Func: l.source(fn)}
-	args := f.receiveAll(p, fn.Signature, here)
+	args := f.receiveAll(p, fn, here)
 	body := l.function(fn, nil)
 	body.AlwaysInline = true
 	f.Call(body, args...)

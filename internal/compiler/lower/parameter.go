@@ -1,10 +1,12 @@
 package lower
 
 import (
+	"cmp"
 	"fmt"
 	"go/types"
-	"slices"
 	"strings"
+
+	"golang.org/x/tools/go/ssa"
 
 	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
@@ -20,14 +22,17 @@ type receiver struct {
 }
 
 // receiveAll returns the arguments for the kernel's body, whose declaration is at here.
-func (f *function) receiveAll(p *ir.Program, sig *types.Signature, here *ir.Loc) (args value) {
+func (f *function) receiveAll(p *ir.Program, fn *ssa.Function, here *ir.Loc) (args value) {
 	r := &receiver{f, p, abi.HeaderBytes}
-	for _, v := range slices.Collect(sig.Params().Variables())[1:] {
-		f.noteShared(v.Type(), "the parameter "+v.Name())
+	// Instances of different functions share a signature if its types are the same, names and all.
+	declared := cmp.Or(fn.Origin(), fn).Signature.Params()
+	for n := 1; n < declared.Len(); n++ {
+		name, t := declared.At(n).Name(), fn.Signature.Params().At(n).Type()
+		f.noteShared(t, "the parameter "+name)
 		first := len(p.Inputs)
-		args = append(args, r.receive(v.Name(), v.Type())...)
+		args = append(args, r.receive(name, t)...)
 		for i := first; i < len(p.Inputs); i++ {
-			p.Inputs[i].Member = param.KindOf(v.Type()) == param.Group
+			p.Inputs[i].Member = param.KindOf(t) == param.Group
 		}
 	}
 	if r.end > abi.MaxParamBytes {
