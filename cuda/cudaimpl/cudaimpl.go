@@ -67,28 +67,6 @@ const (
 	SliceParam = abi.SliceParam
 )
 
-// The kinds of Condition, other than the zero value.
-const (
-	Multiple = abi.Multiple
-	Equal    = abi.Equal
-)
-
-// The kinds of Step, other than the zero value.
-const (
-	Signed      = abi.Signed
-	Unsigned    = abi.Unsigned
-	Blocks      = abi.Blocks
-	Threads     = abi.Threads
-	SharedBytes = abi.SharedBytes
-	AllThreads  = abi.AllThreads
-	Add         = abi.Add
-	Sub         = abi.Sub
-	Mul         = abi.Mul
-	Div         = abi.Div
-	Min         = abi.Min
-	Max         = abi.Max
-)
-
 // The kinds of Site.
 const (
 	PanicSite  = abi.PanicSite

@@ -95,15 +95,15 @@ func TestAVariantRunsOnlyWhenItsAssumptionsHold(t *testing.T) {
 		N             int
 		Many          cuda.Slice[struct{}]
 	}
-	aligned := cudaimpl.Condition{Test: cudaimpl.Multiple, N: 16}
+	aligned := cudaimpl.Condition{Test: abi.Multiple, N: 16}
 	k := cudaimpl.NewKernel(&cudaimpl.Code{
 		PTX: storing(120, map[string]int{"general": 1, "plain": 2, "aligned": 3, "even": 4}),
 		Kernel: cudaimpl.Kernel{Name: "which", ParamBytes: 120, Variants: []cudaimpl.Variant{
-			{Entry: "even", Conditions: []cudaimpl.Condition{aligned, {Test: cudaimpl.Multiple, X: 1, N: 2}}},
+			{Entry: "even", Conditions: []cudaimpl.Condition{aligned, {Test: abi.Multiple, X: 1, N: 2}}},
 			{Entry: "aligned", Conditions: []cudaimpl.Condition{aligned}},
 			{Entry: "plain"},
 			{Entry: "general"},
-		}, Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 96, Y: 8}}, Params: []cudaimpl.Param{
+		}, Steps: []cudaimpl.Step{{Op: abi.Signed, X: 64, Y: 8}, {Op: abi.Signed, X: 96, Y: 8}}, Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 			{Name: "more", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},

@@ -8,7 +8,7 @@ import (
 
 // Site is a place in Go source that panics or prints. The device sends only
 // the arguments, and the host formats them, so that the text is Go's own.
-type Site struct {
+type Site = struct {
 	// File is the package's import path, a slash, and the file's base name.
 	File string
 	Line int

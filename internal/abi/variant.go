@@ -23,7 +23,7 @@ type Variant struct {
 const FastLimit = 1<<30 - 1
 
 // Condition relates the results of two of a kernel's Steps, by index.
-type Condition struct {
+type Condition = struct {
 	Test Test
 	X, Y int
 	N    int64
@@ -39,7 +39,7 @@ const (
 )
 
 // Step is a piece of the arithmetic that a launcher does on a launch's arguments and shape.
-type Step struct {
+type Step = struct {
 	Op   Op
 	X, Y int64
 }
@@ -146,7 +146,7 @@ func (r results) compute(steps []Step, args []byte, shape *Shape) bool {
 		case Number:
 			r[i] = s.X
 		case Signed, Unsigned:
-			r[i] = s.argument(args)
+			r[i] = argument(s, args)
 		case Blocks:
 			r[i] = int64(shape.Blocks[s.X])
 		case Threads:
@@ -164,7 +164,7 @@ func (r results) compute(steps []Step, args []byte, shape *Shape) bool {
 	return allExact
 }
 
-func (s Step) argument(args []byte) int64 {
+func argument(s Step, args []byte) int64 {
 	if s.Y == 8 {
 		return int64(binary.LittleEndian.Uint64(args[s.X:]))
 	}

@@ -52,7 +52,7 @@ func TestArgumentsHaveTheirWidthAndSign(t *testing.T) {
 		{Step{Unsigned, 5, 4}, 0xf8870605},
 		{Step{Signed, 1, 8}, -0x0778f9fafbfcfdff},
 	} {
-		if got := c.argument(args); got != c.want {
+		if got := argument(c.Step, args); got != c.want {
 			t.Errorf("%+v reads %#x, want %#x", c.Step, got, c.want)
 		}
 	}

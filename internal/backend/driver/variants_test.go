@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
+	"github.com/weft-gpu/weft/internal/abi"
 	"github.com/weft-gpu/weft/internal/bundle"
 	"github.com/weft-gpu/weft/internal/testing/standin"
 	"github.com/weft-gpu/weft/sys/cu"
@@ -16,9 +17,9 @@ import (
 
 // withVariants gives a kernel a variant for aligned slices, and a plain one.
 func withVariants(c *cudaimpl.Code) {
-	c.Kernel.Steps = []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}}
+	c.Kernel.Steps = []cudaimpl.Step{{Op: abi.Signed, X: 48, Y: 8}}
 	c.Kernel.Variants = []cudaimpl.Variant{
-		{Entry: "k_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}}, {Entry: "k_plain"}, {Entry: "k"},
+		{Entry: "k_fast", Conditions: []cudaimpl.Condition{{Test: abi.Multiple, N: 16}}}, {Entry: "k_plain"}, {Entry: "k"},
 	}
 	text := ".version 7.0\n.target sm_70\n.address_size 64\n\n// foreign\n"
 	for _, v := range c.Kernel.Variants {

@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"strings"
@@ -19,12 +20,14 @@ var (
 		{abi.Recursive, "Recursive"}, {abi.GridSync, "GridSync"}, {abi.ClusterSync, "ClusterSync"}, {abi.DynamicShared, "DynamicShared"},
 		{abi.Dependent, "Dependent"},
 	}
-	constantNames = map[any]string{
-		abi.SliceParam: "SliceParam", abi.Multiple: "Multiple", abi.Equal: "Equal",
-		abi.Signed: "Signed", abi.Unsigned: "Unsigned", abi.Blocks: "Blocks", abi.Threads: "Threads", abi.SharedBytes: "SharedBytes", abi.AllThreads: "AllThreads",
-		abi.Add: "Add", abi.Sub: "Sub", abi.Mul: "Mul", abi.Div: "Div", abi.Min: "Min", abi.Max: "Max",
-	}
+	constantNames = map[any]string{abi.SliceParam: "SliceParam"}
 )
+
+// terseTypes are those of which a kernel has many values, which are written without the names of
+// their fields. Package abi declares them as aliases, since go vet allows that only for unnamed structs.
+var terseTypes = map[reflect.Type]string{
+	reflect.TypeFor[abi.Step](): "Step", reflect.TypeFor[abi.Condition](): "Condition", reflect.TypeFor[abi.Site](): "Site",
+}
 
 // kernelLiteral spells k as a Go expression. It goes by reflection, so that a
 // field that is added to the contract can't be left out.
@@ -36,18 +39,26 @@ func (w *fileWriter) fieldLiterals(v reflect.Value) []string {
 	var fields []string
 	for field, value := range v.Fields() {
 		switch {
-		case value.IsZero() || value.Kind() == reflect.Slice && value.Len() == 0:
-		case strings.HasSuffix(field.Name, "Line") && value.CanInt():
-			fields = append(fields, field.Name+": "+w.line(v.FieldByName("File").String(), value.Int()))
-		case field.Name == "File" || field.Name == "Format":
-			fields = append(fields, field.Name+": "+w.text(value.String()))
-		case value.Kind() == reflect.Struct:
-			fields = append(fields, field.Name+": "+w.impl()+"."+field.Type.Name()+w.literal(value))
-		default:
-			fields = append(fields, field.Name+": "+w.literal(value))
+		case terseTypes[v.Type()] != "":
+			fields = append(fields, w.fieldValue(v, field, value))
+		case !value.IsZero() && (value.Kind() != reflect.Slice || value.Len() > 0):
+			fields = append(fields, field.Name+": "+w.fieldValue(v, field, value))
 		}
 	}
 	return fields
+}
+
+func (w *fileWriter) fieldValue(of reflect.Value, field reflect.StructField, value reflect.Value) string {
+	switch {
+	case value.IsZero():
+	case strings.HasSuffix(field.Name, "Line") && value.CanInt():
+		return w.line(of.FieldByName("File").String(), value.Int())
+	case field.Name == "File" || field.Name == "Format":
+		return w.text(value.String())
+	case value.Kind() == reflect.Struct:
+		return w.impl() + "." + field.Type.Name() + w.literal(value)
+	}
+	return w.literal(value)
 }
 
 func (w *fileWriter) literal(v reflect.Value) string {
@@ -71,13 +82,14 @@ func (w *fileWriter) literal(v reflect.Value) string {
 }
 
 func (w *fileWriter) listLiteral(v reflect.Value) string {
-	text := "[]" + w.impl() + "." + v.Type().Elem().Name()
+	terse := terseTypes[v.Type().Elem()]
+	text := "[]" + w.impl() + "." + cmp.Or(terse, v.Type().Elem().Name())
 	items := make([]string, v.Len())
 	for i := range items {
 		items[i] = w.literal(v.Index(i))
 	}
-	if t := v.Type().Elem(); t == reflect.TypeFor[abi.Step]() || t == reflect.TypeFor[abi.Condition]() {
-		return text + "{" + strings.Join(items, ", ") + "}" // Many, and of no use to a reader.
+	if terse != "" {
+		return text + "{" + strings.Join(items, ", ") + "}"
 	}
 	return text + "{\n" + strings.Join(items, ",\n") + ",\n}"
 }
