@@ -856,13 +856,13 @@ var weftKernel_placeDigits = cudaimpl.NewGPUKernel[placeDigitsArgs](&cudaimpl.Co
 	Kernel: cudaimpl.Kernel{
 		Name: "placeDigits",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_placeDigits_fast_narrow", Conditions: []cudaimpl.Condition{{X: 6, Y: 3}, {X: 5, Y: 7}, {X: 19, Y: 20, N: -31}, {X: 25, Y: 20, N: -2147483647}, {X: 26, Y: 20, N: -2147483647}, {X: 34, Y: 20, N: -1048576}}},
-			{Entry: "weft_placeDigits_fast_narrow_long", Conditions: []cudaimpl.Condition{{X: 6, Y: 3}, {X: 5, Y: 7}, {X: 19, Y: 20, N: -31}, {X: 25, Y: 20, N: -2147483647}, {X: 26, Y: 20, N: -2147483647}}},
-			{Entry: "weft_placeDigits_fast", Conditions: []cudaimpl.Condition{{X: 6, Y: 3}, {X: 5, Y: 7}, {X: 19, Y: 20, N: -31}}},
+			{Entry: "weft_placeDigits_fast_narrow", Conditions: []cudaimpl.Condition{{0, 6, 3, 0}, {0, 5, 7, 0}, {0, 19, 20, -31}, {0, 25, 20, -2147483647}, {0, 26, 20, -2147483647}, {0, 34, 20, -1048576}}},
+			{Entry: "weft_placeDigits_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 6, 3, 0}, {0, 5, 7, 0}, {0, 19, 20, -31}, {0, 25, 20, -2147483647}, {0, 26, 20, -2147483647}}},
+			{Entry: "weft_placeDigits_fast", Conditions: []cudaimpl.Condition{{0, 6, 3, 0}, {0, 5, 7, 0}, {0, 19, 20, -31}}},
 			{Entry: "weft_placeDigits_plain"},
 			{Entry: "weft_placeDigits"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 256}, {Op: cudaimpl.Div, X: 3, Y: 4}, {Op: cudaimpl.Mul, X: 2, Y: 5}, {Op: cudaimpl.Sub, X: 3, Y: 6}, {Op: cudaimpl.Threads, X: 2}, {Op: cudaimpl.Add, X: 8, Y: 1}, {Op: cudaimpl.Threads, X: 1}, {Op: cudaimpl.Mul, X: 9, Y: 10}, {Op: cudaimpl.Add, X: 11, Y: 10}, {Op: cudaimpl.Add, X: 12, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 13, Y: 14}, {Op: cudaimpl.Add, X: 15, Y: 14}, {Op: cudaimpl.Add, X: 16, Y: 1}, {X: 32}, {Op: cudaimpl.Div, X: 17, Y: 18}, {}, {Op: cudaimpl.Add, X: 14, Y: 1}, {Op: cudaimpl.Add, X: 5, Y: 14}, {Op: cudaimpl.Add, X: 22, Y: 1}, {Op: cudaimpl.Div, X: 23, Y: 14}, {Op: cudaimpl.Mul, X: 21, Y: 24}, {Op: cudaimpl.Mul, X: 14, Y: 24}, {Op: cudaimpl.Min, X: 26, Y: 5}, {X: 37}, {Op: cudaimpl.Mul, X: 27, Y: 28}, {X: 22}, {Op: cudaimpl.Mul, X: 27, Y: 30}, {Op: cudaimpl.Add, X: 29, Y: 31}, {X: 975}, {Op: cudaimpl.Add, X: 32, Y: 33}},
+		Steps: []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {1, 56, 8}, {0, 256, 0}, {9, 3, 4}, {8, 2, 5}, {7, 3, 6}, {4, 2, 0}, {6, 8, 1}, {4, 1, 0}, {8, 9, 10}, {6, 11, 10}, {6, 12, 1}, {4, 0, 0}, {8, 13, 14}, {6, 15, 14}, {6, 16, 1}, {0, 32, 0}, {9, 17, 18}, {0, 0, 0}, {6, 14, 1}, {6, 5, 14}, {6, 22, 1}, {9, 23, 14}, {8, 21, 24}, {8, 14, 24}, {10, 26, 5}, {0, 37, 0}, {8, 27, 28}, {0, 22, 0}, {8, 27, 30}, {6, 29, 31}, {0, 975, 0}, {6, 32, 33}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 14, Offset: 64},
 		},
@@ -874,16 +874,7 @@ var weftKernel_placeDigits = cudaimpl.NewGPUKernel[placeDigitsArgs](&cudaimpl.Co
 		ParamBytes:  80,
 		SharedBytes: 256,
 		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText0, Line: weftLine0, Format: weftText1, Args: "ii"},
-			{File: weftText0, Line: weftLine0, Format: weftText2, Args: "ii"},
-			{File: weftText3, Line: weftLine1, Format: weftText4, Args: "ii"},
-			{File: weftText3, Line: weftLine1, Format: weftText5, Args: "ii"},
-			{File: weftText3, Line: weftLine1, Format: weftText6, Args: "ii"},
-			{File: weftText3, Line: weftLine1, Format: weftText7, Args: "ii"},
-			{File: weftText3, Line: weftLine2, Format: weftText4, Args: "ii"},
-			{File: weftText3, Line: weftLine2, Format: weftText5, Args: "ii"},
-		},
+		Sites:       []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}, {weftText3, weftLine1, 0, weftText4, "ii"}, {weftText3, weftLine1, 0, weftText5, "ii"}, {weftText3, weftLine1, 0, weftText6, "ii"}, {weftText3, weftLine1, 0, weftText7, "ii"}, {weftText3, weftLine2, 0, weftText4, "ii"}, {weftText3, weftLine2, 0, weftText5, "ii"}},
 	},
 	PTX:    weftPTX(0),
 	Origin: weftOrigin(0),
@@ -904,23 +895,17 @@ func weftRegister_copyOffsets() {
 		Kernel: cudaimpl.Kernel{
 			Name: "copyOffsets[int32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_copyOffsets_int32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: -2147483648}, {X: 3, Y: 2, N: -2147483647}, {X: 9, Y: 2, N: -1048576}}},
-				{Entry: "weft_copyOffsets_int32_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: -2147483648}, {X: 3, Y: 2, N: -2147483647}}},
+				{Entry: "weft_copyOffsets_int32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 2, 3, -2147483648}, {0, 3, 2, -2147483647}, {0, 9, 2, -1048576}}},
+				{Entry: "weft_copyOffsets_int32_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 2, 3, -2147483648}, {0, 3, 2, -2147483647}}},
 				{Entry: "weft_copyOffsets_int32_plain"},
 				{Entry: "weft_copyOffsets_int32"},
 			},
-			Steps:      []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 4}, {X: 65}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: 66}, {Op: cudaimpl.Add, X: 7, Y: 8}},
+			Steps:      []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {0, 0, 0}, {1, 80, 8}, {12, 0, 0}, {9, 0, 4}, {0, 65, 0}, {8, 5, 6}, {0, 66, 0}, {6, 7, 8}},
 			Watch:      88,
 			Work:       9,
 			Params:     weftList0,
 			ParamBytes: 96,
-			Sites: []cudaimpl.Site{
-				{File: weftText8, Line: weftLine3, Format: weftText1, Args: "ii"},
-				{File: weftText8, Line: weftLine3, Format: weftText2, Args: "ii"},
-				{File: weftText8, Line: weftLine4, Format: weftText9, Args: "w"},
-				{File: weftText8, Line: weftLine5, Format: weftText10, Args: "iww"},
-				{File: weftText8, Line: weftLine6, Format: weftText11, Args: "wi"},
-			},
+			Sites:      []cudaimpl.Site{{weftText8, weftLine3, 0, weftText1, "ii"}, {weftText8, weftLine3, 0, weftText2, "ii"}, {weftText8, weftLine4, 0, weftText9, "w"}, {weftText8, weftLine5, 0, weftText10, "iww"}, {weftText8, weftLine6, 0, weftText11, "wi"}},
 		},
 		PTX:    weftCode_copyOffsets(0),
 		Origin: weftOrigin(1),
@@ -930,8 +915,8 @@ func weftRegister_copyOffsets() {
 		Kernel: cudaimpl.Kernel{
 			Name: "copyOffsets[int]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_copyOffsets_int_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -1048576}}},
-				{Entry: "weft_copyOffsets_int_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}}},
+				{Entry: "weft_copyOffsets_int_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -1048576}}},
+				{Entry: "weft_copyOffsets_int_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}}},
 				{Entry: "weft_copyOffsets_int_plain"},
 				{Entry: "weft_copyOffsets_int"},
 			},
@@ -940,13 +925,7 @@ func weftRegister_copyOffsets() {
 			Work:       7,
 			Params:     weftList0,
 			ParamBytes: 96,
-			Sites: []cudaimpl.Site{
-				{File: weftText8, Line: weftLine3, Format: weftText1, Args: "ii"},
-				{File: weftText8, Line: weftLine3, Format: weftText2, Args: "ii"},
-				{File: weftText8, Line: weftLine4, Format: weftText9, Args: "i"},
-				{File: weftText8, Line: weftLine5, Format: weftText10, Args: "iii"},
-				{File: weftText8, Line: weftLine6, Format: weftText11, Args: "ii"},
-			},
+			Sites:      []cudaimpl.Site{{weftText8, weftLine3, 0, weftText1, "ii"}, {weftText8, weftLine3, 0, weftText2, "ii"}, {weftText8, weftLine4, 0, weftText9, "i"}, {weftText8, weftLine5, 0, weftText10, "iii"}, {weftText8, weftLine6, 0, weftText11, "ii"}},
 		},
 		PTX:    weftCode_copyOffsets(1),
 		Origin: weftOrigin(2),
@@ -956,8 +935,8 @@ func weftRegister_copyOffsets() {
 		Kernel: cudaimpl.Kernel{
 			Name: "copyOffsets[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_copyOffsets_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -1048576}}},
-				{Entry: "weft_copyOffsets_uint32_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}}},
+				{Entry: "weft_copyOffsets_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -1048576}}},
+				{Entry: "weft_copyOffsets_uint32_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}}},
 				{Entry: "weft_copyOffsets_uint32_plain"},
 				{Entry: "weft_copyOffsets_uint32"},
 			},
@@ -966,13 +945,7 @@ func weftRegister_copyOffsets() {
 			Work:       7,
 			Params:     weftList0,
 			ParamBytes: 96,
-			Sites: []cudaimpl.Site{
-				{File: weftText8, Line: weftLine3, Format: weftText1, Args: "ii"},
-				{File: weftText8, Line: weftLine3, Format: weftText2, Args: "ii"},
-				{File: weftText8, Line: weftLine4, Format: weftText9, Args: "W"},
-				{File: weftText8, Line: weftLine5, Format: weftText10, Args: "iWW"},
-				{File: weftText8, Line: weftLine6, Format: weftText11, Args: "Wi"},
-			},
+			Sites:      []cudaimpl.Site{{weftText8, weftLine3, 0, weftText1, "ii"}, {weftText8, weftLine3, 0, weftText2, "ii"}, {weftText8, weftLine4, 0, weftText9, "W"}, {weftText8, weftLine5, 0, weftText10, "iWW"}, {weftText8, weftLine6, 0, weftText11, "Wi"}},
 		},
 		PTX:    weftCode_copyOffsets(2),
 		Origin: weftOrigin(3),
@@ -996,11 +969,11 @@ func weftRegister_countBins() {
 		Kernel: cudaimpl.Kernel{
 			Name: "countBins[float32, floatBins[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_countBins_float32_floatBins_float32_fast", Conditions: []cudaimpl.Condition{{X: 6, Y: 7, N: -1048576}}},
+				{Entry: "weft_countBins_float32_floatBins_float32_fast", Conditions: []cudaimpl.Condition{{0, 6, 7, -1048576}}},
 				{Entry: "weft_countBins_float32_floatBins_float32_plain"},
 				{Entry: "weft_countBins_float32_floatBins_float32"},
 			},
-			Steps:       []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 1}, {X: 353}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: 4919}, {Op: cudaimpl.Add, X: 4, Y: 5}, {}},
+			Steps:       []cudaimpl.Step{{1, 72, 8}, {12, 0, 0}, {9, 0, 1}, {0, 353, 0}, {8, 2, 3}, {0, 4919, 0}, {6, 4, 5}, {0, 0, 0}},
 			Watch:       96,
 			Work:        6,
 			Block:       [3]int{256, 1, 1},
@@ -1017,11 +990,11 @@ func weftRegister_countBins() {
 		Kernel: cudaimpl.Kernel{
 			Name: "countBins[float64, floatBins[float64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_countBins_float64_floatBins_float64_fast", Conditions: []cudaimpl.Condition{{X: 6, Y: 7, N: -1048576}}},
+				{Entry: "weft_countBins_float64_floatBins_float64_fast", Conditions: []cudaimpl.Condition{{0, 6, 7, -1048576}}},
 				{Entry: "weft_countBins_float64_floatBins_float64_plain"},
 				{Entry: "weft_countBins_float64_floatBins_float64"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 1}, {X: 386}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: 4952}, {Op: cudaimpl.Add, X: 4, Y: 5}, {}},
+			Steps: []cudaimpl.Step{{1, 72, 8}, {12, 0, 0}, {9, 0, 1}, {0, 386, 0}, {8, 2, 3}, {0, 4952, 0}, {6, 4, 5}, {0, 0, 0}},
 			Watch: 112,
 			Work:  6,
 			Block: [3]int{256, 1, 1},
@@ -1042,11 +1015,11 @@ func weftRegister_countBins() {
 		Kernel: cudaimpl.Kernel{
 			Name: "countBins[gpu.BFloat16, halfBins[gpu.BFloat16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_countBins_gpu_BFloat16_halfBins_gpu_BFloat16_fast", Conditions: []cudaimpl.Condition{{X: 6, Y: 7, N: -1048576}}},
+				{Entry: "weft_countBins_gpu_BFloat16_halfBins_gpu_BFloat16_fast", Conditions: []cudaimpl.Condition{{0, 6, 7, -1048576}}},
 				{Entry: "weft_countBins_gpu_BFloat16_halfBins_gpu_BFloat16_plain"},
 				{Entry: "weft_countBins_gpu_BFloat16_halfBins_gpu_BFloat16"},
 			},
-			Steps:       []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 1}, {X: 355}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: 4921}, {Op: cudaimpl.Add, X: 4, Y: 5}, {}},
+			Steps:       []cudaimpl.Step{{1, 72, 8}, {12, 0, 0}, {9, 0, 1}, {0, 355, 0}, {8, 2, 3}, {0, 4921, 0}, {6, 4, 5}, {0, 0, 0}},
 			Watch:       96,
 			Work:        6,
 			Block:       [3]int{256, 1, 1},
@@ -1063,11 +1036,11 @@ func weftRegister_countBins() {
 		Kernel: cudaimpl.Kernel{
 			Name: "countBins[gpu.Float16, halfBins[gpu.Float16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_countBins_gpu_Float16_halfBins_gpu_Float16_fast", Conditions: []cudaimpl.Condition{{X: 6, Y: 7, N: -1048576}}},
+				{Entry: "weft_countBins_gpu_Float16_halfBins_gpu_Float16_fast", Conditions: []cudaimpl.Condition{{0, 6, 7, -1048576}}},
 				{Entry: "weft_countBins_gpu_Float16_halfBins_gpu_Float16_plain"},
 				{Entry: "weft_countBins_gpu_Float16_halfBins_gpu_Float16"},
 			},
-			Steps:       []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 1}, {X: 354}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: 4920}, {Op: cudaimpl.Add, X: 4, Y: 5}, {}},
+			Steps:       []cudaimpl.Step{{1, 72, 8}, {12, 0, 0}, {9, 0, 1}, {0, 354, 0}, {8, 2, 3}, {0, 4920, 0}, {6, 4, 5}, {0, 0, 0}},
 			Watch:       96,
 			Work:        6,
 			Block:       [3]int{256, 1, 1},
@@ -1084,11 +1057,11 @@ func weftRegister_countBins() {
 		Kernel: cudaimpl.Kernel{
 			Name: "countBins[uint16, keyBins[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_countBins_uint16_keyBins_uint16_fast", Conditions: []cudaimpl.Condition{{X: 6, Y: 7, N: -1048576}}},
+				{Entry: "weft_countBins_uint16_keyBins_uint16_fast", Conditions: []cudaimpl.Condition{{0, 6, 7, -1048576}}},
 				{Entry: "weft_countBins_uint16_keyBins_uint16_plain"},
 				{Entry: "weft_countBins_uint16_keyBins_uint16"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 1}, {X: 379}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: 4945}, {Op: cudaimpl.Add, X: 4, Y: 5}, {}},
+			Steps: []cudaimpl.Step{{1, 72, 8}, {12, 0, 0}, {9, 0, 1}, {0, 379, 0}, {8, 2, 3}, {0, 4945, 0}, {6, 4, 5}, {0, 0, 0}},
 			Watch: 96,
 			Work:  6,
 			Block: [3]int{256, 1, 1},
@@ -1100,9 +1073,7 @@ func weftRegister_countBins() {
 			ParamBytes:  104,
 			SharedBytes: 16384,
 			Uses:        cudaimpl.Barriers,
-			Sites: []cudaimpl.Site{
-				{File: weftText12, Line: weftLine7, Format: weftText13},
-			},
+			Sites:       []cudaimpl.Site{{weftText12, weftLine7, 0, weftText13, ""}},
 		},
 		PTX:    weftCode_countBins(4),
 		Origin: weftOrigin(8),
@@ -1112,11 +1083,11 @@ func weftRegister_countBins() {
 		Kernel: cudaimpl.Kernel{
 			Name: "countBins[uint32, keyBins[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_countBins_uint32_keyBins_uint32_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: -1048576}}},
+				{Entry: "weft_countBins_uint32_keyBins_uint32_fast", Conditions: []cudaimpl.Condition{{0, 7, 8, -1048576}}},
 				{Entry: "weft_countBins_uint32_keyBins_uint32_plain"},
 				{Entry: "weft_countBins_uint32_keyBins_uint32"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Unsigned, X: 100, Y: 4}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 1, Y: 2}, {X: 379}, {Op: cudaimpl.Mul, X: 3, Y: 4}, {X: 4945}, {Op: cudaimpl.Add, X: 5, Y: 6}, {}},
+			Steps: []cudaimpl.Step{{2, 100, 4}, {1, 72, 8}, {12, 0, 0}, {9, 1, 2}, {0, 379, 0}, {8, 3, 4}, {0, 4945, 0}, {6, 5, 6}, {0, 0, 0}},
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Offset: 104},
 			},
@@ -1131,9 +1102,7 @@ func weftRegister_countBins() {
 			ParamBytes:  120,
 			SharedBytes: 16384,
 			Uses:        cudaimpl.Barriers,
-			Sites: []cudaimpl.Site{
-				{File: weftText12, Line: weftLine7, Format: weftText13},
-			},
+			Sites:       []cudaimpl.Site{{weftText12, weftLine7, 0, weftText13, ""}},
 		},
 		PTX:    weftCode_countBins(5),
 		Origin: weftOrigin(9),
@@ -1143,12 +1112,12 @@ func weftRegister_countBins() {
 		Kernel: cudaimpl.Kernel{
 			Name: "countBins[uint64, keyBins[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_countBins_uint64_keyBins_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 8, N: -1048576}}},
-				{Entry: "weft_countBins_uint64_keyBins_uint64_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}}},
+				{Entry: "weft_countBins_uint64_keyBins_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 8, 0, -1048576}}},
+				{Entry: "weft_countBins_uint64_keyBins_uint64_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}}},
 				{Entry: "weft_countBins_uint64_keyBins_uint64_plain"},
 				{Entry: "weft_countBins_uint64_keyBins_uint64"},
 			},
-			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 2, Y: 3}, {X: 377}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {X: 4943}, {Op: cudaimpl.Add, X: 6, Y: 7}},
+			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 120, 8}, {1, 72, 8}, {12, 0, 0}, {9, 2, 3}, {0, 377, 0}, {8, 4, 5}, {0, 4943, 0}, {6, 6, 7}},
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 128},
 			},
@@ -1163,9 +1132,7 @@ func weftRegister_countBins() {
 			ParamBytes:  144,
 			SharedBytes: 16384,
 			Uses:        cudaimpl.Barriers,
-			Sites: []cudaimpl.Site{
-				{File: weftText12, Line: weftLine7, Format: weftText13},
-			},
+			Sites:       []cudaimpl.Site{{weftText12, weftLine7, 0, weftText13, ""}},
 		},
 		PTX:    weftCode_countBins(6),
 		Origin: weftOrigin(10),
@@ -1175,11 +1142,11 @@ func weftRegister_countBins() {
 		Kernel: cudaimpl.Kernel{
 			Name: "countBins[uint8, keyBins[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_countBins_uint8_keyBins_uint8_fast", Conditions: []cudaimpl.Condition{{X: 6, Y: 7, N: -1048576}}},
+				{Entry: "weft_countBins_uint8_keyBins_uint8_fast", Conditions: []cudaimpl.Condition{{0, 6, 7, -1048576}}},
 				{Entry: "weft_countBins_uint8_keyBins_uint8_plain"},
 				{Entry: "weft_countBins_uint8_keyBins_uint8"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 1}, {X: 366}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: 4932}, {Op: cudaimpl.Add, X: 4, Y: 5}, {}},
+			Steps: []cudaimpl.Step{{1, 72, 8}, {12, 0, 0}, {9, 0, 1}, {0, 366, 0}, {8, 2, 3}, {0, 4932, 0}, {6, 4, 5}, {0, 0, 0}},
 			Watch: 88,
 			Work:  6,
 			Block: [3]int{256, 1, 1},
@@ -1191,9 +1158,7 @@ func weftRegister_countBins() {
 			ParamBytes:  96,
 			SharedBytes: 16384,
 			Uses:        cudaimpl.Barriers,
-			Sites: []cudaimpl.Site{
-				{File: weftText12, Line: weftLine7, Format: weftText13},
-			},
+			Sites:       []cudaimpl.Site{{weftText12, weftLine7, 0, weftText13, ""}},
 		},
 		PTX:    weftCode_countBins(7),
 		Origin: weftOrigin(11),
@@ -1221,7 +1186,7 @@ func weftRegister_countDigits() {
 		Kernel: cudaimpl.Kernel{
 			Name: "countDigits[uint16]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_countDigits_uint16_fast", Conditions: []cudaimpl.Condition{{X: 4, Y: 5, N: -2147483648}, {Test: cudaimpl.Multiple, X: 6, N: 8}}},
+				{Entry: "weft_countDigits_uint16_fast", Conditions: []cudaimpl.Condition{{0, 4, 5, -2147483648}, {1, 6, 0, 8}}},
 				{Entry: "weft_countDigits_uint16_plain"},
 				{Entry: "weft_countDigits_uint16"},
 			},
@@ -1246,7 +1211,7 @@ func weftRegister_countDigits() {
 		Kernel: cudaimpl.Kernel{
 			Name: "countDigits[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_countDigits_uint32_fast", Conditions: weftList5},
+				{Entry: "weft_countDigits_uint32_fast", Conditions: []cudaimpl.Condition{{0, 4, 5, -2147483648}, {1, 6, 0, 16}}},
 				{Entry: "weft_countDigits_uint32_plain"},
 				{Entry: "weft_countDigits_uint32"},
 			},
@@ -1271,7 +1236,7 @@ func weftRegister_countDigits() {
 		Kernel: cudaimpl.Kernel{
 			Name: "countDigits[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_countDigits_uint64_fast", Conditions: weftList5},
+				{Entry: "weft_countDigits_uint64_fast", Conditions: []cudaimpl.Condition{{0, 4, 5, -2147483648}, {1, 6, 0, 16}}},
 				{Entry: "weft_countDigits_uint64_plain"},
 				{Entry: "weft_countDigits_uint64"},
 			},
@@ -1296,7 +1261,7 @@ func weftRegister_countDigits() {
 		Kernel: cudaimpl.Kernel{
 			Name: "countDigits[uint8]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_countDigits_uint8_fast", Conditions: []cudaimpl.Condition{{X: 4, Y: 5, N: -2147483648}, {Test: cudaimpl.Multiple, X: 6, N: 4}}},
+				{Entry: "weft_countDigits_uint8_fast", Conditions: []cudaimpl.Condition{{0, 4, 5, -2147483648}, {1, 6, 0, 4}}},
 				{Entry: "weft_countDigits_uint8_plain"},
 				{Entry: "weft_countDigits_uint8"},
 			},
@@ -1339,17 +1304,17 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint16, int, runStarts[uint16], position[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint16_int_runStarts_uint16_position_uint16_fast", Conditions: weftList6},
+				{Entry: "weft_filterTiles_uint16_int_runStarts_uint16_position_uint16_fast", Conditions: weftList5},
 				{Entry: "weft_filterTiles_uint16_int_runStarts_uint16_position_uint16_plain"},
 				{Entry: "weft_filterTiles_uint16_int_runStarts_uint16_position_uint16"},
 			},
-			Steps:       weftList7,
+			Steps:       weftList6,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList8,
+			Params:      weftList7,
 			ParamBytes:  120,
 			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList9,
+			Sites:       weftList8,
 		},
 		PTX:    weftCode_filterTiles(0),
 		Origin: weftOrigin(16),
@@ -1359,11 +1324,11 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint16, uint16, kept[uint16, keyRange[uint16]], itself[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint16_uint16_kept_uint16_keyRange_uint16_itself_fast", Conditions: weftList10},
+				{Entry: "weft_filterTiles_uint16_uint16_kept_uint16_keyRange_uint16_itself_fast", Conditions: weftList9},
 				{Entry: "weft_filterTiles_uint16_uint16_kept_uint16_keyRange_uint16_itself_plain"},
 				{Entry: "weft_filterTiles_uint16_uint16_kept_uint16_keyRange_uint16_itself"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8192}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {0, -1, 0}, {6, 2, 3}, {1, 88, 8}, {6, 5, 3}, {10, 4, 6}, {0, 0, 0}, {1, 120, 8}, {1, 56, 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1376,7 +1341,7 @@ func weftRegister_filterTiles() {
 			ParamBytes:  128,
 			SharedBytes: 16720,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList9,
+			Sites:       weftList8,
 		},
 		PTX:    weftCode_filterTiles(1),
 		Origin: weftOrigin(17),
@@ -1386,17 +1351,17 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint16, uint16, runStarts[uint16], itself[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint16_uint16_runStarts_uint16_itself_uint16_fast", Conditions: weftList10},
+				{Entry: "weft_filterTiles_uint16_uint16_runStarts_uint16_itself_uint16_fast", Conditions: weftList9},
 				{Entry: "weft_filterTiles_uint16_uint16_runStarts_uint16_itself_uint16_plain"},
 				{Entry: "weft_filterTiles_uint16_uint16_runStarts_uint16_itself_uint16"},
 			},
-			Steps:       weftList11,
+			Steps:       weftList10,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList8,
+			Params:      weftList7,
 			ParamBytes:  120,
 			SharedBytes: 16720,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList9,
+			Sites:       weftList8,
 		},
 		PTX:    weftCode_filterTiles(2),
 		Origin: weftOrigin(18),
@@ -1406,17 +1371,17 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint32, int, runStarts[uint32], position[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint32_int_runStarts_uint32_position_uint32_fast", Conditions: weftList6},
+				{Entry: "weft_filterTiles_uint32_int_runStarts_uint32_position_uint32_fast", Conditions: weftList5},
 				{Entry: "weft_filterTiles_uint32_int_runStarts_uint32_position_uint32_plain"},
 				{Entry: "weft_filterTiles_uint32_int_runStarts_uint32_position_uint32"},
 			},
-			Steps:       []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Div, X: 5, Y: 1}, {Op: cudaimpl.Mul, X: 10, Y: 1}, {X: 3615}, {Op: cudaimpl.Add, X: 11, Y: 12}, {X: -481}, {Op: cudaimpl.Add, X: 5, Y: 14}, {Op: cudaimpl.Min, X: 13, Y: 15}, {X: 4095}, {Op: cudaimpl.Add, X: 11, Y: 17}, {Op: cudaimpl.Min, X: 18, Y: 6}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+			Steps:       []cudaimpl.Step{{3, 0, 0}, {0, 4096, 0}, {8, 0, 1}, {0, -1, 0}, {6, 2, 3}, {1, 88, 8}, {6, 5, 3}, {10, 4, 6}, {0, 0, 0}, {1, 120, 8}, {9, 5, 1}, {8, 10, 1}, {0, 3615, 0}, {6, 11, 12}, {0, -481, 0}, {6, 5, 14}, {10, 13, 15}, {0, 4095, 0}, {6, 11, 17}, {10, 18, 6}, {1, 56, 8}},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList12,
+			Params:      weftList11,
 			ParamBytes:  128,
 			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList9,
+			Sites:       weftList8,
 		},
 		PTX:    weftCode_filterTiles(3),
 		Origin: weftOrigin(19),
@@ -1426,11 +1391,11 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint32, uint32, kept[uint32, keyRange[uint32]], itself[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint32_uint32_kept_uint32_keyRange_uint32_itself_fast", Conditions: weftList13},
+				{Entry: "weft_filterTiles_uint32_uint32_kept_uint32_keyRange_uint32_itself_fast", Conditions: weftList12},
 				{Entry: "weft_filterTiles_uint32_uint32_kept_uint32_keyRange_uint32_itself_plain"},
 				{Entry: "weft_filterTiles_uint32_uint32_kept_uint32_keyRange_uint32_itself"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8192}, {Op: cudaimpl.Mul, Y: 1}, {X: -32}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: -1}, {Op: cudaimpl.Add, X: 5, Y: 6}, {Op: cudaimpl.Min, X: 4, Y: 7}, {}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {0, -32, 0}, {6, 2, 3}, {1, 88, 8}, {0, -1, 0}, {6, 5, 6}, {10, 4, 7}, {0, 0, 0}, {1, 128, 8}, {1, 56, 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1443,7 +1408,7 @@ func weftRegister_filterTiles() {
 			ParamBytes:  136,
 			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList9,
+			Sites:       weftList8,
 		},
 		PTX:    weftCode_filterTiles(4),
 		Origin: weftOrigin(20),
@@ -1453,17 +1418,17 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint32, uint32, runStarts[uint32], itself[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint32_uint32_runStarts_uint32_itself_uint32_fast", Conditions: weftList13},
+				{Entry: "weft_filterTiles_uint32_uint32_runStarts_uint32_itself_uint32_fast", Conditions: weftList12},
 				{Entry: "weft_filterTiles_uint32_uint32_runStarts_uint32_itself_uint32_plain"},
 				{Entry: "weft_filterTiles_uint32_uint32_runStarts_uint32_itself_uint32"},
 			},
-			Steps:       []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8192}, {Op: cudaimpl.Mul, Y: 1}, {X: -32}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: -1}, {Op: cudaimpl.Add, X: 5, Y: 6}, {Op: cudaimpl.Min, X: 4, Y: 7}, {}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+			Steps:       []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {0, -32, 0}, {6, 2, 3}, {1, 88, 8}, {0, -1, 0}, {6, 5, 6}, {10, 4, 7}, {0, 0, 0}, {1, 120, 8}, {1, 56, 8}},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList12,
+			Params:      weftList11,
 			ParamBytes:  128,
 			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList9,
+			Sites:       weftList8,
 		},
 		PTX:    weftCode_filterTiles(5),
 		Origin: weftOrigin(21),
@@ -1473,17 +1438,17 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint64, int, runStarts[uint64], position[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint64_int_runStarts_uint64_position_uint64_fast", Conditions: weftList14},
+				{Entry: "weft_filterTiles_uint64_int_runStarts_uint64_position_uint64_fast", Conditions: weftList13},
 				{Entry: "weft_filterTiles_uint64_int_runStarts_uint64_position_uint64_plain"},
 				{Entry: "weft_filterTiles_uint64_int_runStarts_uint64_position_uint64"},
 			},
-			Steps:       weftList15,
+			Steps:       weftList14,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList16,
+			Params:      weftList15,
 			ParamBytes:  144,
 			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList9,
+			Sites:       weftList8,
 		},
 		PTX:    weftCode_filterTiles(6),
 		Origin: weftOrigin(22),
@@ -1493,11 +1458,11 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint64, uint64, kept[uint64, keyRange[uint64]], itself[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint64_uint64_kept_uint64_keyRange_uint64_itself_fast", Conditions: weftList14},
+				{Entry: "weft_filterTiles_uint64_uint64_kept_uint64_keyRange_uint64_itself_fast", Conditions: weftList13},
 				{Entry: "weft_filterTiles_uint64_uint64_kept_uint64_keyRange_uint64_itself_plain"},
 				{Entry: "weft_filterTiles_uint64_uint64_kept_uint64_keyRange_uint64_itself"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {X: -16}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: -1}, {Op: cudaimpl.Add, X: 5, Y: 6}, {Op: cudaimpl.Min, X: 4, Y: 7}, {}, {Op: cudaimpl.Signed, X: 152, Y: 8}, {Op: cudaimpl.Div, X: 5, Y: 1}, {Op: cudaimpl.Mul, X: 11, Y: 1}, {X: 3615}, {Op: cudaimpl.Add, X: 12, Y: 13}, {X: -481}, {Op: cudaimpl.Add, X: 5, Y: 15}, {Op: cudaimpl.Min, X: 14, Y: 16}, {X: 4095}, {Op: cudaimpl.Add, X: 12, Y: 18}, {Op: cudaimpl.Min, X: 19, Y: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 4096, 0}, {8, 0, 1}, {0, -16, 0}, {6, 2, 3}, {1, 88, 8}, {0, -1, 0}, {6, 5, 6}, {10, 4, 7}, {0, 0, 0}, {1, 152, 8}, {9, 5, 1}, {8, 11, 1}, {0, 3615, 0}, {6, 12, 13}, {0, -481, 0}, {6, 5, 15}, {10, 14, 16}, {0, 4095, 0}, {6, 12, 18}, {10, 19, 7}, {1, 56, 8}},
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1510,7 +1475,7 @@ func weftRegister_filterTiles() {
 			ParamBytes:  160,
 			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList9,
+			Sites:       weftList8,
 		},
 		PTX:    weftCode_filterTiles(7),
 		Origin: weftOrigin(23),
@@ -1520,17 +1485,17 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint64, uint64, runStarts[uint64], itself[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint64_uint64_runStarts_uint64_itself_uint64_fast", Conditions: weftList14},
+				{Entry: "weft_filterTiles_uint64_uint64_runStarts_uint64_itself_uint64_fast", Conditions: weftList13},
 				{Entry: "weft_filterTiles_uint64_uint64_runStarts_uint64_itself_uint64_plain"},
 				{Entry: "weft_filterTiles_uint64_uint64_runStarts_uint64_itself_uint64"},
 			},
-			Steps:       weftList15,
+			Steps:       weftList14,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList16,
+			Params:      weftList15,
 			ParamBytes:  144,
 			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList9,
+			Sites:       weftList8,
 		},
 		PTX:    weftCode_filterTiles(8),
 		Origin: weftOrigin(24),
@@ -1540,17 +1505,17 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint8, int, runStarts[uint8], position[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint8_int_runStarts_uint8_position_uint8_fast", Conditions: weftList6},
+				{Entry: "weft_filterTiles_uint8_int_runStarts_uint8_position_uint8_fast", Conditions: weftList5},
 				{Entry: "weft_filterTiles_uint8_int_runStarts_uint8_position_uint8_plain"},
 				{Entry: "weft_filterTiles_uint8_int_runStarts_uint8_position_uint8"},
 			},
-			Steps:       weftList7,
+			Steps:       weftList6,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList17,
+			Params:      weftList16,
 			ParamBytes:  120,
 			SharedBytes: 33104,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList9,
+			Sites:       weftList8,
 		},
 		PTX:    weftCode_filterTiles(9),
 		Origin: weftOrigin(25),
@@ -1560,11 +1525,11 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint8, uint8, kept[uint8, keyRange[uint8]], itself[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint8_uint8_kept_uint8_keyRange_uint8_itself_uin_fast", Conditions: weftList10},
+				{Entry: "weft_filterTiles_uint8_uint8_kept_uint8_keyRange_uint8_itself_uin_fast", Conditions: weftList9},
 				{Entry: "weft_filterTiles_uint8_uint8_kept_uint8_keyRange_uint8_itself_uin_plain"},
 				{Entry: "weft_filterTiles_uint8_uint8_kept_uint8_keyRange_uint8_itself_uin"},
 			},
-			Steps: weftList11,
+			Steps: weftList10,
 			Block: [3]int{256, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1577,7 +1542,7 @@ func weftRegister_filterTiles() {
 			ParamBytes:  120,
 			SharedBytes: 8528,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList9,
+			Sites:       weftList8,
 		},
 		PTX:    weftCode_filterTiles(10),
 		Origin: weftOrigin(26),
@@ -1587,17 +1552,17 @@ func weftRegister_filterTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "filterTiles[uint8, uint8, runStarts[uint8], itself[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_filterTiles_uint8_uint8_runStarts_uint8_itself_uint8_fast", Conditions: weftList10},
+				{Entry: "weft_filterTiles_uint8_uint8_runStarts_uint8_itself_uint8_fast", Conditions: weftList9},
 				{Entry: "weft_filterTiles_uint8_uint8_runStarts_uint8_itself_uint8_plain"},
 				{Entry: "weft_filterTiles_uint8_uint8_runStarts_uint8_itself_uint8"},
 			},
-			Steps:       weftList11,
+			Steps:       weftList10,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList17,
+			Params:      weftList16,
 			ParamBytes:  120,
 			SharedBytes: 8528,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList9,
+			Sites:       weftList8,
 		},
 		PTX:    weftCode_filterTiles(11),
 		Origin: weftOrigin(27),
@@ -1620,17 +1585,17 @@ func weftRegister_mapEach() {
 		Kernel: cudaimpl.Kernel{
 			Name: "mapEach[keyed[uint32], uint32, byKey[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_mapEach_keyed_uint32_uint32_byKey_uint32_fast", Conditions: weftList18},
-				{Entry: "weft_mapEach_keyed_uint32_uint32_byKey_uint32_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+				{Entry: "weft_mapEach_keyed_uint32_uint32_byKey_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {0, 8, 9, -1048576}}},
+				{Entry: "weft_mapEach_keyed_uint32_uint32_byKey_uint32_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}}},
 				{Entry: "weft_mapEach_keyed_uint32_uint32_byKey_uint32_plain"},
 				{Entry: "weft_mapEach_keyed_uint32_uint32_byKey_uint32"},
 			},
-			Steps:      weftList19,
+			Steps:      weftList17,
 			Watch:      88,
 			Work:       8,
-			Params:     weftList20,
+			Params:     weftList18,
 			ParamBytes: 96,
-			Sites:      weftList21,
+			Sites:      weftList19,
 		},
 		PTX:    weftCode_mapEach(0),
 		Origin: weftOrigin(28),
@@ -1640,17 +1605,17 @@ func weftRegister_mapEach() {
 		Kernel: cudaimpl.Kernel{
 			Name: "mapEach[keyed[uint64], uint32, byKey[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_mapEach_keyed_uint64_uint32_byKey_uint64_fast", Conditions: weftList18},
-				{Entry: "weft_mapEach_keyed_uint64_uint32_byKey_uint64_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+				{Entry: "weft_mapEach_keyed_uint64_uint32_byKey_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {0, 8, 9, -1048576}}},
+				{Entry: "weft_mapEach_keyed_uint64_uint32_byKey_uint64_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}}},
 				{Entry: "weft_mapEach_keyed_uint64_uint32_byKey_uint64_plain"},
 				{Entry: "weft_mapEach_keyed_uint64_uint32_byKey_uint64"},
 			},
-			Steps:      weftList19,
+			Steps:      weftList17,
 			Watch:      88,
 			Work:       8,
-			Params:     weftList20,
+			Params:     weftList18,
 			ParamBytes: 96,
-			Sites:      weftList21,
+			Sites:      weftList19,
 		},
 		PTX:    weftCode_mapEach(1),
 		Origin: weftOrigin(29),
@@ -1672,17 +1637,17 @@ func weftRegister_measureRuns() {
 		Kernel: cudaimpl.Kernel{
 			Name: "measureRuns[uint16]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_measureRuns_uint16_fast", Conditions: weftList22},
-				{Entry: "weft_measureRuns_uint16_fast_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 2, Y: 3, N: 1}, {X: 2, Y: 4}}},
+				{Entry: "weft_measureRuns_uint16_fast", Conditions: weftList20},
+				{Entry: "weft_measureRuns_uint16_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 2, 3, 1}, {0, 2, 4, 0}}},
 				{Entry: "weft_measureRuns_uint16_plain"},
 				{Entry: "weft_measureRuns_uint16"},
 			},
-			Steps:      weftList23,
+			Steps:      weftList21,
 			Watch:      128,
 			Work:       10,
-			Params:     weftList24,
+			Params:     weftList22,
 			ParamBytes: 136,
-			Sites:      weftList25,
+			Sites:      weftList23,
 		},
 		PTX:    weftCode_measureRuns(0),
 		Origin: weftOrigin(30),
@@ -1692,17 +1657,17 @@ func weftRegister_measureRuns() {
 		Kernel: cudaimpl.Kernel{
 			Name: "measureRuns[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_measureRuns_uint32_fast", Conditions: weftList22},
-				{Entry: "weft_measureRuns_uint32_fast_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 2, Y: 3, N: 1}, {X: 2, Y: 4}}},
+				{Entry: "weft_measureRuns_uint32_fast", Conditions: weftList20},
+				{Entry: "weft_measureRuns_uint32_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 2, 3, 1}, {0, 2, 4, 0}}},
 				{Entry: "weft_measureRuns_uint32_plain"},
 				{Entry: "weft_measureRuns_uint32"},
 			},
-			Steps:      weftList23,
+			Steps:      weftList21,
 			Watch:      128,
 			Work:       10,
-			Params:     weftList24,
+			Params:     weftList22,
 			ParamBytes: 136,
-			Sites:      weftList25,
+			Sites:      weftList23,
 		},
 		PTX:    weftCode_measureRuns(1),
 		Origin: weftOrigin(31),
@@ -1712,17 +1677,17 @@ func weftRegister_measureRuns() {
 		Kernel: cudaimpl.Kernel{
 			Name: "measureRuns[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_measureRuns_uint64_fast", Conditions: weftList22},
-				{Entry: "weft_measureRuns_uint64_fast_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 2, Y: 3, N: 1}, {X: 2, Y: 4}}},
+				{Entry: "weft_measureRuns_uint64_fast", Conditions: weftList20},
+				{Entry: "weft_measureRuns_uint64_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 2, 3, 1}, {0, 2, 4, 0}}},
 				{Entry: "weft_measureRuns_uint64_plain"},
 				{Entry: "weft_measureRuns_uint64"},
 			},
-			Steps:      weftList23,
+			Steps:      weftList21,
 			Watch:      128,
 			Work:       10,
-			Params:     weftList24,
+			Params:     weftList22,
 			ParamBytes: 136,
-			Sites:      weftList25,
+			Sites:      weftList23,
 		},
 		PTX:    weftCode_measureRuns(2),
 		Origin: weftOrigin(32),
@@ -1732,17 +1697,17 @@ func weftRegister_measureRuns() {
 		Kernel: cudaimpl.Kernel{
 			Name: "measureRuns[uint8]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_measureRuns_uint8_fast", Conditions: weftList22},
-				{Entry: "weft_measureRuns_uint8_fast_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 2, Y: 3, N: 1}, {X: 2, Y: 4}}},
+				{Entry: "weft_measureRuns_uint8_fast", Conditions: weftList20},
+				{Entry: "weft_measureRuns_uint8_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 2, 3, 1}, {0, 2, 4, 0}}},
 				{Entry: "weft_measureRuns_uint8_plain"},
 				{Entry: "weft_measureRuns_uint8"},
 			},
-			Steps:      weftList23,
+			Steps:      weftList21,
 			Watch:      128,
 			Work:       10,
-			Params:     weftList24,
+			Params:     weftList22,
 			ParamBytes: 136,
-			Sites:      weftList25,
+			Sites:      weftList23,
 		},
 		PTX:    weftCode_measureRuns(3),
 		Origin: weftOrigin(33),
@@ -1769,19 +1734,19 @@ func weftRegister_mergeRuns() {
 		Kernel: cudaimpl.Kernel{
 			Name: "mergeRuns[keyed[uint32], byKey[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_mergeRuns_keyed_uint32_byKey_uint32_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}, {X: 13, N: -2147483647}, {Test: cudaimpl.Multiple, X: 14, N: 8}, {Test: cudaimpl.Multiple, X: 15, N: 8}, {Y: 22, N: -1791}, {Y: 25}, {Y: 26}, {Y: 28}}},
-				{Entry: "weft_mergeRuns_keyed_uint32_byKey_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}, {Test: cudaimpl.Multiple, X: 14, N: 8}, {Test: cudaimpl.Multiple, X: 15, N: 8}, {Y: 22, N: -1791}, {Y: 25}, {Y: 26}, {Y: 28}}},
+				{Entry: "weft_mergeRuns_keyed_uint32_byKey_uint32_fast_narrow", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 13, 0, -2147483647}, {1, 14, 0, 8}, {1, 15, 0, 8}, {0, 0, 22, -1791}, {0, 0, 25, 0}, {0, 0, 26, 0}, {0, 0, 28, 0}}},
+				{Entry: "weft_mergeRuns_keyed_uint32_byKey_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 14, 0, 8}, {1, 15, 0, 8}, {0, 0, 22, -1791}, {0, 0, 25, 0}, {0, 0, 26, 0}, {0, 0, 28, 0}}},
 				{Entry: "weft_mergeRuns_keyed_uint32_byKey_uint32_plain"},
 				{Entry: "weft_mergeRuns_keyed_uint32_byKey_uint32"},
 			},
-			Steps:       weftList26,
-			Reciprocals: weftList27,
+			Steps:       weftList24,
+			Reciprocals: weftList25,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList28,
+			Params:      weftList26,
 			ParamBytes:  144,
 			SharedBytes: 15392,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList29,
+			Sites:       weftList27,
 		},
 		PTX:    weftCode_mergeRuns(0),
 		Origin: weftOrigin(34),
@@ -1791,19 +1756,19 @@ func weftRegister_mergeRuns() {
 		Kernel: cudaimpl.Kernel{
 			Name: "mergeRuns[keyed[uint64], byKey[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_mergeRuns_keyed_uint64_byKey_uint64_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}, {X: 13, N: -2147483647}, {Test: cudaimpl.Multiple, X: 14, N: 16}, {Test: cudaimpl.Multiple, X: 15, N: 16}, {Y: 22, N: -1791}, {Y: 25}, {Y: 26}, {Y: 28}}},
-				{Entry: "weft_mergeRuns_keyed_uint64_byKey_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}, {Test: cudaimpl.Multiple, X: 14, N: 16}, {Test: cudaimpl.Multiple, X: 15, N: 16}, {Y: 22, N: -1791}, {Y: 25}, {Y: 26}, {Y: 28}}},
+				{Entry: "weft_mergeRuns_keyed_uint64_byKey_uint64_fast_narrow", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 13, 0, -2147483647}, {1, 14, 0, 16}, {1, 15, 0, 16}, {0, 0, 22, -1791}, {0, 0, 25, 0}, {0, 0, 26, 0}, {0, 0, 28, 0}}},
+				{Entry: "weft_mergeRuns_keyed_uint64_byKey_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 14, 0, 16}, {1, 15, 0, 16}, {0, 0, 22, -1791}, {0, 0, 25, 0}, {0, 0, 26, 0}, {0, 0, 28, 0}}},
 				{Entry: "weft_mergeRuns_keyed_uint64_byKey_uint64_plain"},
 				{Entry: "weft_mergeRuns_keyed_uint64_byKey_uint64"},
 			},
-			Steps:       weftList26,
-			Reciprocals: weftList27,
+			Steps:       weftList24,
+			Reciprocals: weftList25,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList28,
+			Params:      weftList26,
 			ParamBytes:  144,
 			SharedBytes: 29728,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList29,
+			Sites:       weftList27,
 		},
 		PTX:    weftCode_mergeRuns(1),
 		Origin: weftOrigin(35),
@@ -1833,11 +1798,11 @@ func weftRegister_moveKeys() {
 		Kernel: cudaimpl.Kernel{
 			Name: "moveKeys[uint16]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveKeys_uint16_fast", Conditions: weftList30},
+				{Entry: "weft_moveKeys_uint16_fast", Conditions: []cudaimpl.Condition{{0, 2, 3, -8192}, {0, 8, 3, 1}, {0, 2, 9, -2146959360}}},
 				{Entry: "weft_moveKeys_uint16_plain"},
 				{Entry: "weft_moveKeys_uint16"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8192}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 524287}, {Op: cudaimpl.Add, X: 2, Y: 4}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 6}, {Op: cudaimpl.Min, X: 5, Y: 7}, {}, {X: 4765}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {1, 72, 8}, {0, 524287, 0}, {6, 2, 4}, {0, -1, 0}, {6, 3, 6}, {10, 5, 7}, {0, 0, 0}, {0, 4765, 0}},
 			Watch: 128,
 			Work:  10,
 			Block: [3]int{512, 1, 1},
@@ -1851,7 +1816,7 @@ func weftRegister_moveKeys() {
 			ParamBytes:  136,
 			SharedBytes: 43136,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList31,
+			Sites:       weftList28,
 		},
 		PTX:    weftCode_moveKeys(0),
 		Origin: weftOrigin(36),
@@ -1861,11 +1826,11 @@ func weftRegister_moveKeys() {
 		Kernel: cudaimpl.Kernel{
 			Name: "moveKeys[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveKeys_uint32_fast", Conditions: weftList30},
+				{Entry: "weft_moveKeys_uint32_fast", Conditions: []cudaimpl.Condition{{0, 2, 3, -8192}, {0, 8, 3, 1}, {0, 2, 9, -2146959360}}},
 				{Entry: "weft_moveKeys_uint32_plain"},
 				{Entry: "weft_moveKeys_uint32"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8192}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 524287}, {Op: cudaimpl.Add, X: 2, Y: 4}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 6}, {Op: cudaimpl.Min, X: 5, Y: 7}, {}, {X: 4717}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {1, 72, 8}, {0, 524287, 0}, {6, 2, 4}, {0, -1, 0}, {6, 3, 6}, {10, 5, 7}, {0, 0, 0}, {0, 4717, 0}},
 			Watch: 136,
 			Work:  10,
 			Block: [3]int{512, 1, 1},
@@ -1879,7 +1844,7 @@ func weftRegister_moveKeys() {
 			ParamBytes:  144,
 			SharedBytes: 43136,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList31,
+			Sites:       weftList28,
 		},
 		PTX:    weftCode_moveKeys(1),
 		Origin: weftOrigin(37),
@@ -1889,11 +1854,11 @@ func weftRegister_moveKeys() {
 		Kernel: cudaimpl.Kernel{
 			Name: "moveKeys[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveKeys_uint64_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: -4096}, {X: 8, Y: 3, N: 1}, {X: 2, Y: 9, N: -2147221504}}},
+				{Entry: "weft_moveKeys_uint64_fast", Conditions: []cudaimpl.Condition{{0, 2, 3, -4096}, {0, 8, 3, 1}, {0, 2, 9, -2147221504}}},
 				{Entry: "weft_moveKeys_uint64_plain"},
 				{Entry: "weft_moveKeys_uint64"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 262143}, {Op: cudaimpl.Add, X: 2, Y: 4}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 6}, {Op: cudaimpl.Min, X: 5, Y: 7}, {}, {X: 2725}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 4096, 0}, {8, 0, 1}, {1, 72, 8}, {0, 262143, 0}, {6, 2, 4}, {0, -1, 0}, {6, 3, 6}, {10, 5, 7}, {0, 0, 0}, {0, 2725, 0}},
 			Watch: 152,
 			Work:  10,
 			Block: [3]int{512, 1, 1},
@@ -1907,7 +1872,7 @@ func weftRegister_moveKeys() {
 			ParamBytes:  160,
 			SharedBytes: 43136,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList31,
+			Sites:       weftList28,
 		},
 		PTX:    weftCode_moveKeys(2),
 		Origin: weftOrigin(38),
@@ -1917,11 +1882,11 @@ func weftRegister_moveKeys() {
 		Kernel: cudaimpl.Kernel{
 			Name: "moveKeys[uint8]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveKeys_uint8_fast", Conditions: weftList30},
+				{Entry: "weft_moveKeys_uint8_fast", Conditions: []cudaimpl.Condition{{0, 2, 3, -8192}, {0, 8, 3, 1}, {0, 2, 9, -2146959360}}},
 				{Entry: "weft_moveKeys_uint8_plain"},
 				{Entry: "weft_moveKeys_uint8"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8192}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 524287}, {Op: cudaimpl.Add, X: 2, Y: 4}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 6}, {Op: cudaimpl.Min, X: 5, Y: 7}, {}, {X: 3673}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {1, 72, 8}, {0, 524287, 0}, {6, 2, 4}, {0, -1, 0}, {6, 3, 6}, {10, 5, 7}, {0, 0, 0}, {0, 3673, 0}},
 			Watch: 120,
 			Work:  10,
 			Block: [3]int{512, 1, 1},
@@ -1935,7 +1900,7 @@ func weftRegister_moveKeys() {
 			ParamBytes:  128,
 			SharedBytes: 43136,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList31,
+			Sites:       weftList28,
 		},
 		PTX:    weftCode_moveKeys(3),
 		Origin: weftOrigin(39),
@@ -1965,11 +1930,11 @@ func weftRegister_movePairs() {
 		Kernel: cudaimpl.Kernel{
 			Name: "movePairs[uint16]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_movePairs_uint16_fast", Conditions: weftList32},
+				{Entry: "weft_movePairs_uint16_fast", Conditions: weftList29},
 				{Entry: "weft_movePairs_uint16_plain"},
 				{Entry: "weft_movePairs_uint16"},
 			},
-			Steps: weftList33,
+			Steps: weftList30,
 			Block: [3]int{512, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1984,7 +1949,7 @@ func weftRegister_movePairs() {
 			ParamBytes:  164,
 			SharedBytes: 47744,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList34,
+			Sites:       weftList31,
 		},
 		PTX:    weftCode_movePairs(0),
 		Origin: weftOrigin(40),
@@ -1994,11 +1959,11 @@ func weftRegister_movePairs() {
 		Kernel: cudaimpl.Kernel{
 			Name: "movePairs[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_movePairs_uint32_fast", Conditions: weftList32},
+				{Entry: "weft_movePairs_uint32_fast", Conditions: weftList29},
 				{Entry: "weft_movePairs_uint32_plain"},
 				{Entry: "weft_movePairs_uint32"},
 			},
-			Steps: weftList33,
+			Steps: weftList30,
 			Block: [3]int{512, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -2013,7 +1978,7 @@ func weftRegister_movePairs() {
 			ParamBytes:  172,
 			SharedBytes: 47744,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList34,
+			Sites:       weftList31,
 		},
 		PTX:    weftCode_movePairs(1),
 		Origin: weftOrigin(41),
@@ -2023,11 +1988,11 @@ func weftRegister_movePairs() {
 		Kernel: cudaimpl.Kernel{
 			Name: "movePairs[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_movePairs_uint64_fast", Conditions: []cudaimpl.Condition{{X: 12, Y: 9, N: 1}, {X: 2, Y: 13, N: -4096}, {X: 17, Y: 13, N: 1}, {X: 6, Y: 9}, {X: 6, Y: 18, N: -2147479552}, {X: 2, Y: 18, N: -2147221504}}},
+				{Entry: "weft_movePairs_uint64_fast", Conditions: []cudaimpl.Condition{{0, 12, 9, 1}, {0, 2, 13, -4096}, {0, 17, 13, 1}, {0, 6, 9, 0}, {0, 6, 18, -2147479552}, {0, 2, 18, -2147221504}}},
 				{Entry: "weft_movePairs_uint64_plain"},
 				{Entry: "weft_movePairs_uint64"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {X: -4096}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {X: 4095}, {Op: cudaimpl.Add, X: 6, Y: 7}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {X: -1}, {Op: cudaimpl.Add, X: 9, Y: 10}, {Op: cudaimpl.Min, X: 8, Y: 11}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 262143}, {Op: cudaimpl.Add, X: 2, Y: 14}, {Op: cudaimpl.Add, X: 13, Y: 10}, {Op: cudaimpl.Min, X: 15, Y: 16}, {}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 4096, 0}, {8, 0, 1}, {0, -4096, 0}, {6, 2, 3}, {1, 112, 8}, {8, 4, 5}, {0, 4095, 0}, {6, 6, 7}, {1, 104, 8}, {0, -1, 0}, {6, 9, 10}, {10, 8, 11}, {1, 72, 8}, {0, 262143, 0}, {6, 2, 14}, {6, 13, 10}, {10, 15, 16}, {0, 0, 0}},
 			Block: [3]int{512, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -2042,7 +2007,7 @@ func weftRegister_movePairs() {
 			ParamBytes:  192,
 			SharedBytes: 47744,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList34,
+			Sites:       weftList31,
 		},
 		PTX:    weftCode_movePairs(2),
 		Origin: weftOrigin(42),
@@ -2052,11 +2017,11 @@ func weftRegister_movePairs() {
 		Kernel: cudaimpl.Kernel{
 			Name: "movePairs[uint8]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_movePairs_uint8_fast", Conditions: weftList32},
+				{Entry: "weft_movePairs_uint8_fast", Conditions: weftList29},
 				{Entry: "weft_movePairs_uint8_plain"},
 				{Entry: "weft_movePairs_uint8"},
 			},
-			Steps: weftList33,
+			Steps: weftList30,
 			Block: [3]int{512, 1, 1},
 			Params: []cudaimpl.Param{
 				{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -2071,7 +2036,7 @@ func weftRegister_movePairs() {
 			ParamBytes:  160,
 			SharedBytes: 47744,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList34,
+			Sites:       weftList31,
 		},
 		PTX:    weftCode_movePairs(3),
 		Origin: weftOrigin(43),
@@ -2093,17 +2058,17 @@ func weftRegister_moveWords() {
 		Kernel: cudaimpl.Kernel{
 			Name: "moveWords[uint16]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveWords_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+				{Entry: "weft_moveWords_uint16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 				{Entry: "weft_moveWords_uint16_plain"},
 				{Entry: "weft_moveWords_uint16"},
 			},
-			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 80, 8}},
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 136},
 			},
-			Params:     weftList35,
+			Params:     weftList32,
 			ParamBytes: 144,
-			Sites:      weftList36,
+			Sites:      weftList33,
 		},
 		PTX:    weftCode_moveWords(0),
 		Origin: weftOrigin(44),
@@ -2113,17 +2078,17 @@ func weftRegister_moveWords() {
 		Kernel: cudaimpl.Kernel{
 			Name: "moveWords[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveWords_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+				{Entry: "weft_moveWords_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 				{Entry: "weft_moveWords_uint32_plain"},
 				{Entry: "weft_moveWords_uint32"},
 			},
-			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 80, 8}},
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 136},
 			},
-			Params:     weftList35,
+			Params:     weftList32,
 			ParamBytes: 144,
-			Sites:      weftList36,
+			Sites:      weftList33,
 		},
 		PTX:    weftCode_moveWords(1),
 		Origin: weftOrigin(45),
@@ -2133,17 +2098,17 @@ func weftRegister_moveWords() {
 		Kernel: cudaimpl.Kernel{
 			Name: "moveWords[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveWords_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+				{Entry: "weft_moveWords_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 				{Entry: "weft_moveWords_uint64_plain"},
 				{Entry: "weft_moveWords_uint64"},
 			},
-			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 80, 8}},
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 136},
 			},
-			Params:     weftList35,
+			Params:     weftList32,
 			ParamBytes: 144,
-			Sites:      weftList36,
+			Sites:      weftList33,
 		},
 		PTX:    weftCode_moveWords(2),
 		Origin: weftOrigin(46),
@@ -2153,17 +2118,17 @@ func weftRegister_moveWords() {
 		Kernel: cudaimpl.Kernel{
 			Name: "moveWords[uint8]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_moveWords_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+				{Entry: "weft_moveWords_uint8_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 				{Entry: "weft_moveWords_uint8_plain"},
 				{Entry: "weft_moveWords_uint8"},
 			},
-			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 80, 8}},
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 136},
 			},
-			Params:     weftList35,
+			Params:     weftList32,
 			ParamBytes: 144,
-			Sites:      weftList36,
+			Sites:      weftList33,
 		},
 		PTX:    weftCode_moveWords(3),
 		Origin: weftOrigin(47),
@@ -2186,12 +2151,12 @@ func weftRegister_placeKeys() {
 		Kernel: cudaimpl.Kernel{
 			Name: "placeKeys[uint16]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_placeKeys_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -1048576}}},
-				{Entry: "weft_placeKeys_uint16_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}}},
+				{Entry: "weft_placeKeys_uint16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -1048576}}},
+				{Entry: "weft_placeKeys_uint16_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}}},
 				{Entry: "weft_placeKeys_uint16_plain"},
 				{Entry: "weft_placeKeys_uint16"},
 			},
-			Steps: weftList37,
+			Steps: weftList34,
 			Watch: 88,
 			Work:  7,
 			Params: []cudaimpl.Param{
@@ -2200,7 +2165,7 @@ func weftRegister_placeKeys() {
 				{Name: "k", Offset: 80, Size: 8},
 			},
 			ParamBytes: 96,
-			Sites:      weftList38,
+			Sites:      weftList35,
 		},
 		PTX:    weftCode_placeKeys(0),
 		Origin: weftOrigin(48),
@@ -2210,12 +2175,12 @@ func weftRegister_placeKeys() {
 		Kernel: cudaimpl.Kernel{
 			Name: "placeKeys[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_placeKeys_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -1048576}}},
-				{Entry: "weft_placeKeys_uint32_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}}},
+				{Entry: "weft_placeKeys_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -1048576}}},
+				{Entry: "weft_placeKeys_uint32_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}}},
 				{Entry: "weft_placeKeys_uint32_plain"},
 				{Entry: "weft_placeKeys_uint32"},
 			},
-			Steps: weftList37,
+			Steps: weftList34,
 			Watch: 96,
 			Work:  7,
 			Params: []cudaimpl.Param{
@@ -2224,7 +2189,7 @@ func weftRegister_placeKeys() {
 				{Name: "k", Offset: 80, Size: 16},
 			},
 			ParamBytes: 104,
-			Sites:      weftList38,
+			Sites:      weftList35,
 		},
 		PTX:    weftCode_placeKeys(1),
 		Origin: weftOrigin(49),
@@ -2234,12 +2199,12 @@ func weftRegister_placeKeys() {
 		Kernel: cudaimpl.Kernel{
 			Name: "placeKeys[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_placeKeys_uint64_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3}, {Test: cudaimpl.Multiple, X: 4, N: 16}, {X: 10, Y: 11, N: -1048576}}},
-				{Entry: "weft_placeKeys_uint64_fast_long", Conditions: []cudaimpl.Condition{{X: 2, Y: 3}, {Test: cudaimpl.Multiple, X: 4, N: 16}}},
+				{Entry: "weft_placeKeys_uint64_fast", Conditions: []cudaimpl.Condition{{0, 2, 3, 0}, {1, 4, 0, 16}, {0, 10, 11, -1048576}}},
+				{Entry: "weft_placeKeys_uint64_fast_long", Conditions: []cudaimpl.Condition{{0, 2, 3, 0}, {1, 4, 0, 16}}},
 				{Entry: "weft_placeKeys_uint64_plain"},
 				{Entry: "weft_placeKeys_uint64"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 2}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 5}, {X: 67}, {Op: cudaimpl.Mul, X: 6, Y: 7}, {X: 68}, {Op: cudaimpl.Add, X: 8, Y: 9}, {}},
+			Steps: []cudaimpl.Step{{1, 72, 8}, {0, 2, 0}, {8, 0, 1}, {1, 56, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 5}, {0, 67, 0}, {8, 6, 7}, {0, 68, 0}, {6, 8, 9}, {0, 0, 0}},
 			Watch: 112,
 			Work:  10,
 			Params: []cudaimpl.Param{
@@ -2248,10 +2213,7 @@ func weftRegister_placeKeys() {
 				{Name: "k", Offset: 80, Size: 32},
 			},
 			ParamBytes: 120,
-			Sites: []cudaimpl.Site{
-				{File: weftText25, Line: weftLine43, Format: weftText1, Args: "ii"},
-				{File: weftText25, Line: weftLine43, Format: weftText2, Args: "ii"},
-			},
+			Sites:      []cudaimpl.Site{{weftText25, weftLine43, 0, weftText1, "ii"}, {weftText25, weftLine43, 0, weftText2, "ii"}},
 		},
 		PTX:    weftCode_placeKeys(2),
 		Origin: weftOrigin(50),
@@ -2261,12 +2223,12 @@ func weftRegister_placeKeys() {
 		Kernel: cudaimpl.Kernel{
 			Name: "placeKeys[uint8]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_placeKeys_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}, {X: 9, Y: 10, N: -1048576}}},
-				{Entry: "weft_placeKeys_uint8_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+				{Entry: "weft_placeKeys_uint8_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}, {0, 9, 10, -1048576}}},
+				{Entry: "weft_placeKeys_uint8_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
 				{Entry: "weft_placeKeys_uint8_plain"},
 				{Entry: "weft_placeKeys_uint8"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 4}, {X: 38}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: 39}, {Op: cudaimpl.Add, X: 7, Y: 8}, {}},
+			Steps: []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {1, 64, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 4}, {0, 38, 0}, {8, 5, 6}, {0, 39, 0}, {6, 7, 8}, {0, 0, 0}},
 			Watch: 88,
 			Work:  9,
 			Params: []cudaimpl.Param{
@@ -2275,7 +2237,7 @@ func weftRegister_placeKeys() {
 				{Name: "k", Offset: 80, Size: 4},
 			},
 			ParamBytes: 96,
-			Sites:      weftList38,
+			Sites:      weftList35,
 		},
 		PTX:    weftCode_placeKeys(3),
 		Origin: weftOrigin(51),
@@ -2298,14 +2260,14 @@ func weftRegister_rankRows() {
 		Kernel: cudaimpl.Kernel{
 			Name: "rankRows[uint16]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_rankRows_uint16_fast_deep", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 2, N: -131072}, {X: 14, N: -1048576}}},
-				{Entry: "weft_rankRows_uint16_fast_deep_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 2, N: -131072}}},
-				{Entry: "weft_rankRows_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 14, N: -1048576}}},
-				{Entry: "weft_rankRows_uint16_fast_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+				{Entry: "weft_rankRows_uint16_fast_deep", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 2, 0, -131072}, {0, 14, 0, -1048576}}},
+				{Entry: "weft_rankRows_uint16_fast_deep_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 2, 0, -131072}}},
+				{Entry: "weft_rankRows_uint16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 14, 0, -1048576}}},
+				{Entry: "weft_rankRows_uint16_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 				{Entry: "weft_rankRows_uint16_plain"},
 				{Entry: "weft_rankRows_uint16"},
 			},
-			Steps: weftList39,
+			Steps: weftList36,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 144},
 			},
@@ -2322,7 +2284,7 @@ func weftRegister_rankRows() {
 				{Name: "by", Offset: 130, Size: 8},
 			},
 			ParamBytes: 160,
-			Sites:      weftList40,
+			Sites:      weftList37,
 		},
 		PTX:    weftCode_rankRows(0),
 		Origin: weftOrigin(52),
@@ -2332,14 +2294,14 @@ func weftRegister_rankRows() {
 		Kernel: cudaimpl.Kernel{
 			Name: "rankRows[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_rankRows_uint32_fast_deep", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 2, N: -131072}, {X: 14, N: -1048576}}},
-				{Entry: "weft_rankRows_uint32_fast_deep_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 2, N: -131072}}},
-				{Entry: "weft_rankRows_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 14, N: -1048576}}},
-				{Entry: "weft_rankRows_uint32_fast_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+				{Entry: "weft_rankRows_uint32_fast_deep", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 2, 0, -131072}, {0, 14, 0, -1048576}}},
+				{Entry: "weft_rankRows_uint32_fast_deep_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 2, 0, -131072}}},
+				{Entry: "weft_rankRows_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 14, 0, -1048576}}},
+				{Entry: "weft_rankRows_uint32_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 				{Entry: "weft_rankRows_uint32_plain"},
 				{Entry: "weft_rankRows_uint32"},
 			},
-			Steps: weftList39,
+			Steps: weftList36,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 152},
 			},
@@ -2356,7 +2318,7 @@ func weftRegister_rankRows() {
 				{Name: "by", Offset: 132, Size: 16},
 			},
 			ParamBytes: 168,
-			Sites:      weftList40,
+			Sites:      weftList37,
 		},
 		PTX:    weftCode_rankRows(1),
 		Origin: weftOrigin(53),
@@ -2366,14 +2328,14 @@ func weftRegister_rankRows() {
 		Kernel: cudaimpl.Kernel{
 			Name: "rankRows[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_rankRows_uint64_fast_deep", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 2, N: -131072}, {X: 14, N: -1048576}}},
-				{Entry: "weft_rankRows_uint64_fast_deep_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 2, N: -131072}}},
-				{Entry: "weft_rankRows_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 14, N: -1048576}}},
-				{Entry: "weft_rankRows_uint64_fast_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+				{Entry: "weft_rankRows_uint64_fast_deep", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 2, 0, -131072}, {0, 14, 0, -1048576}}},
+				{Entry: "weft_rankRows_uint64_fast_deep_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 2, 0, -131072}}},
+				{Entry: "weft_rankRows_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 14, 0, -1048576}}},
+				{Entry: "weft_rankRows_uint64_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 				{Entry: "weft_rankRows_uint64_plain"},
 				{Entry: "weft_rankRows_uint64"},
 			},
-			Steps: weftList39,
+			Steps: weftList36,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 168},
 			},
@@ -2390,7 +2352,7 @@ func weftRegister_rankRows() {
 				{Name: "by", Offset: 136, Size: 32},
 			},
 			ParamBytes: 184,
-			Sites:      weftList40,
+			Sites:      weftList37,
 		},
 		PTX:    weftCode_rankRows(2),
 		Origin: weftOrigin(54),
@@ -2400,14 +2362,14 @@ func weftRegister_rankRows() {
 		Kernel: cudaimpl.Kernel{
 			Name: "rankRows[uint8]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_rankRows_uint8_fast_deep", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 2, N: -131072}, {X: 14, N: -1048576}}},
-				{Entry: "weft_rankRows_uint8_fast_deep_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 2, N: -131072}}},
-				{Entry: "weft_rankRows_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 14, N: -1048576}}},
-				{Entry: "weft_rankRows_uint8_fast_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+				{Entry: "weft_rankRows_uint8_fast_deep", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 2, 0, -131072}, {0, 14, 0, -1048576}}},
+				{Entry: "weft_rankRows_uint8_fast_deep_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 2, 0, -131072}}},
+				{Entry: "weft_rankRows_uint8_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 14, 0, -1048576}}},
+				{Entry: "weft_rankRows_uint8_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 				{Entry: "weft_rankRows_uint8_plain"},
 				{Entry: "weft_rankRows_uint8"},
 			},
-			Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 2, Y: 3}, {X: 1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {X: 27}, {Op: cudaimpl.Mul, X: 1, Y: 7}, {X: 199}, {Op: cudaimpl.Add, X: 8, Y: 9}, {X: 2097152}, {Op: cudaimpl.Min, X: 10, Y: 11}, {Op: cudaimpl.Mul, X: 6, Y: 12}, {Op: cudaimpl.Add, X: 13, Y: 5}},
+			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 112, 8}, {1, 88, 8}, {12, 0, 0}, {9, 2, 3}, {0, 1, 0}, {6, 4, 5}, {0, 27, 0}, {8, 1, 7}, {0, 199, 0}, {6, 8, 9}, {0, 2097152, 0}, {10, 10, 11}, {8, 6, 12}, {6, 13, 5}},
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 136},
 			},
@@ -2424,7 +2386,7 @@ func weftRegister_rankRows() {
 				{Name: "by", Offset: 129, Size: 4},
 			},
 			ParamBytes: 152,
-			Sites:      weftList40,
+			Sites:      weftList37,
 		},
 		PTX:    weftCode_rankRows(3),
 		Origin: weftOrigin(55),
@@ -2451,13 +2413,13 @@ func weftRegister_rankTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "rankTiles[ranked, itself[ranked]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_rankTiles_ranked_itself_ranked_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}, {Test: cudaimpl.Multiple, X: 10, N: 16}, {X: 14, Y: 8, N: -1048576}}},
-				{Entry: "weft_rankTiles_ranked_itself_ranked_fast_narrow_long", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}, {Test: cudaimpl.Multiple, X: 10, N: 16}}},
-				{Entry: "weft_rankTiles_ranked_itself_ranked_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}, {Test: cudaimpl.Multiple, X: 10, N: 16}}},
+				{Entry: "weft_rankTiles_ranked_itself_ranked_fast_narrow", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}, {1, 10, 0, 16}, {0, 14, 8, -1048576}}},
+				{Entry: "weft_rankTiles_ranked_itself_ranked_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}, {1, 10, 0, 16}}},
+				{Entry: "weft_rankTiles_ranked_itself_ranked_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}, {1, 10, 0, 16}}},
 				{Entry: "weft_rankTiles_ranked_itself_ranked_plain"},
 				{Entry: "weft_rankTiles_ranked_itself_ranked"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 555}, {Op: cudaimpl.Mul, X: 6, Y: 11}, {X: 827}, {Op: cudaimpl.Add, X: 12, Y: 13}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {1, 56, 8}, {0, 8, 0}, {8, 0, 2}, {0, -1, 0}, {6, 3, 4}, {1, 80, 8}, {8, 5, 6}, {0, 0, 0}, {1, 64, 8}, {1, 48, 8}, {0, 555, 0}, {8, 6, 11}, {0, 827, 0}, {6, 12, 13}},
 			Watch: 88,
 			Work:  14,
 			Block: [3]int{256, 1, 1},
@@ -2470,7 +2432,7 @@ func weftRegister_rankTiles() {
 			ParamBytes:  96,
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList41,
+			Sites:       weftList38,
 		},
 		PTX:    weftCode_rankTiles(0),
 		Origin: weftOrigin(56),
@@ -2480,13 +2442,13 @@ func weftRegister_rankTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "rankTiles[uint16, keyer[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_rankTiles_uint16_keyer_uint16_fast_narrow", Conditions: weftList42},
-				{Entry: "weft_rankTiles_uint16_keyer_uint16_fast_narrow_long", Conditions: weftList43},
-				{Entry: "weft_rankTiles_uint16_keyer_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
+				{Entry: "weft_rankTiles_uint16_keyer_uint16_fast_narrow", Conditions: weftList39},
+				{Entry: "weft_rankTiles_uint16_keyer_uint16_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}}},
+				{Entry: "weft_rankTiles_uint16_keyer_uint16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}}},
 				{Entry: "weft_rankTiles_uint16_keyer_uint16_plain"},
 				{Entry: "weft_rankTiles_uint16_keyer_uint16"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 2068}, {Op: cudaimpl.Mul, X: 6, Y: 10}, {X: 2340}, {Op: cudaimpl.Add, X: 11, Y: 12}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {1, 56, 8}, {0, 8, 0}, {8, 0, 2}, {0, -1, 0}, {6, 3, 4}, {1, 88, 8}, {8, 5, 6}, {0, 0, 0}, {1, 48, 8}, {0, 2068, 0}, {8, 6, 10}, {0, 2340, 0}, {6, 11, 12}},
 			Watch: 96,
 			Work:  13,
 			Block: [3]int{256, 1, 1},
@@ -2499,7 +2461,7 @@ func weftRegister_rankTiles() {
 			ParamBytes:  104,
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList41,
+			Sites:       weftList38,
 		},
 		PTX:    weftCode_rankTiles(1),
 		Origin: weftOrigin(57),
@@ -2509,13 +2471,13 @@ func weftRegister_rankTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "rankTiles[uint32, keyer[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_rankTiles_uint32_keyer_uint32_fast_narrow", Conditions: weftList42},
-				{Entry: "weft_rankTiles_uint32_keyer_uint32_fast_narrow_long", Conditions: weftList43},
-				{Entry: "weft_rankTiles_uint32_keyer_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
+				{Entry: "weft_rankTiles_uint32_keyer_uint32_fast_narrow", Conditions: weftList39},
+				{Entry: "weft_rankTiles_uint32_keyer_uint32_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}}},
+				{Entry: "weft_rankTiles_uint32_keyer_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}}},
 				{Entry: "weft_rankTiles_uint32_keyer_uint32_plain"},
 				{Entry: "weft_rankTiles_uint32_keyer_uint32"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 2068}, {Op: cudaimpl.Mul, X: 6, Y: 10}, {X: 2340}, {Op: cudaimpl.Add, X: 11, Y: 12}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {1, 56, 8}, {0, 8, 0}, {8, 0, 2}, {0, -1, 0}, {6, 3, 4}, {1, 96, 8}, {8, 5, 6}, {0, 0, 0}, {1, 48, 8}, {0, 2068, 0}, {8, 6, 10}, {0, 2340, 0}, {6, 11, 12}},
 			Watch: 104,
 			Work:  13,
 			Block: [3]int{256, 1, 1},
@@ -2528,7 +2490,7 @@ func weftRegister_rankTiles() {
 			ParamBytes:  112,
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList41,
+			Sites:       weftList38,
 		},
 		PTX:    weftCode_rankTiles(2),
 		Origin: weftOrigin(58),
@@ -2538,13 +2500,13 @@ func weftRegister_rankTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "rankTiles[uint64, keyer[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_rankTiles_uint64_keyer_uint64_fast_narrow", Conditions: weftList42},
-				{Entry: "weft_rankTiles_uint64_keyer_uint64_fast_narrow_long", Conditions: weftList43},
-				{Entry: "weft_rankTiles_uint64_keyer_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
+				{Entry: "weft_rankTiles_uint64_keyer_uint64_fast_narrow", Conditions: weftList39},
+				{Entry: "weft_rankTiles_uint64_keyer_uint64_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}}},
+				{Entry: "weft_rankTiles_uint64_keyer_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}}},
 				{Entry: "weft_rankTiles_uint64_keyer_uint64_plain"},
 				{Entry: "weft_rankTiles_uint64_keyer_uint64"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 1156}, {Op: cudaimpl.Mul, X: 6, Y: 10}, {X: 1428}, {Op: cudaimpl.Add, X: 11, Y: 12}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {1, 56, 8}, {0, 8, 0}, {8, 0, 2}, {0, -1, 0}, {6, 3, 4}, {1, 112, 8}, {8, 5, 6}, {0, 0, 0}, {1, 48, 8}, {0, 1156, 0}, {8, 6, 10}, {0, 1428, 0}, {6, 11, 12}},
 			Watch: 120,
 			Work:  13,
 			Block: [3]int{256, 1, 1},
@@ -2557,7 +2519,7 @@ func weftRegister_rankTiles() {
 			ParamBytes:  128,
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList41,
+			Sites:       weftList38,
 		},
 		PTX:    weftCode_rankTiles(3),
 		Origin: weftOrigin(59),
@@ -2567,13 +2529,13 @@ func weftRegister_rankTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "rankTiles[uint8, keyer[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_rankTiles_uint8_keyer_uint8_fast_narrow", Conditions: weftList42},
-				{Entry: "weft_rankTiles_uint8_keyer_uint8_fast_narrow_long", Conditions: weftList43},
-				{Entry: "weft_rankTiles_uint8_keyer_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
+				{Entry: "weft_rankTiles_uint8_keyer_uint8_fast_narrow", Conditions: weftList39},
+				{Entry: "weft_rankTiles_uint8_keyer_uint8_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}}},
+				{Entry: "weft_rankTiles_uint8_keyer_uint8_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}}},
 				{Entry: "weft_rankTiles_uint8_keyer_uint8_plain"},
 				{Entry: "weft_rankTiles_uint8_keyer_uint8"},
 			},
-			Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 1652}, {Op: cudaimpl.Mul, X: 6, Y: 10}, {X: 1924}, {Op: cudaimpl.Add, X: 11, Y: 12}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {1, 56, 8}, {0, 8, 0}, {8, 0, 2}, {0, -1, 0}, {6, 3, 4}, {1, 88, 8}, {8, 5, 6}, {0, 0, 0}, {1, 48, 8}, {0, 1652, 0}, {8, 6, 10}, {0, 1924, 0}, {6, 11, 12}},
 			Watch: 96,
 			Work:  13,
 			Block: [3]int{256, 1, 1},
@@ -2586,7 +2548,7 @@ func weftRegister_rankTiles() {
 			ParamBytes:  104,
 			SharedBytes: 512,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList41,
+			Sites:       weftList38,
 		},
 		PTX:    weftCode_rankTiles(4),
 		Origin: weftOrigin(60),
@@ -2616,22 +2578,22 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[float32, float32, float32, itself[float32], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl_fast_narrow_deep", Conditions: weftList44},
-				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl_fast_narrow", Conditions: weftList45},
-				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl_fast_deep", Conditions: weftList46},
-				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl_fast", Conditions: weftList47},
+				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl_fast_narrow_deep", Conditions: weftList40},
+				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl_fast_narrow", Conditions: weftList41},
+				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl_fast_deep", Conditions: weftList42},
+				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl_fast", Conditions: weftList43},
 				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl_plain"},
 				{Entry: "weft_reduceSegments_float32_float32_float32_itself_float32_Add_fl"},
 			},
-			Steps: weftList48,
+			Steps: weftList44,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 136},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList49,
+			Params:     weftList45,
 			ParamBytes: 144,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList50,
+			Sites:      weftList46,
 		},
 		PTX:    weftCode_reduceSegments(0),
 		Origin: weftOrigin(61),
@@ -2641,22 +2603,22 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[float64, float64, float64, itself[float64], Add[float64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl_fast_narrow_deep", Conditions: weftList44},
-				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl_fast_narrow", Conditions: weftList45},
-				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl_fast_deep", Conditions: weftList46},
-				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl_fast", Conditions: weftList47},
+				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl_fast_narrow_deep", Conditions: weftList40},
+				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl_fast_narrow", Conditions: weftList41},
+				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl_fast_deep", Conditions: weftList42},
+				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl_fast", Conditions: weftList43},
 				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl_plain"},
 				{Entry: "weft_reduceSegments_float64_float64_float64_itself_float64_Add_fl"},
 			},
-			Steps: weftList48,
+			Steps: weftList44,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 136},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList49,
+			Params:     weftList45,
 			ParamBytes: 144,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList50,
+			Sites:      weftList46,
 		},
 		PTX:    weftCode_reduceSegments(1),
 		Origin: weftOrigin(62),
@@ -2666,22 +2628,22 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[gpu.BFloat16, float32, gpu.BFloat16, halves[gpu.BFloat16], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu__fast_narrow_deep", Conditions: weftList44},
-				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu__fast_narrow", Conditions: weftList45},
-				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu__fast_deep", Conditions: weftList46},
-				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu__fast", Conditions: weftList47},
+				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu__fast_narrow_deep", Conditions: weftList40},
+				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu__fast_narrow", Conditions: weftList41},
+				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu__fast_deep", Conditions: weftList42},
+				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu__fast", Conditions: weftList43},
 				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu__plain"},
 				{Entry: "weft_reduceSegments_gpu_BFloat16_float32_gpu_BFloat16_halves_gpu_"},
 			},
-			Steps: weftList48,
+			Steps: weftList44,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 136},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList49,
+			Params:     weftList45,
 			ParamBytes: 144,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList50,
+			Sites:      weftList46,
 		},
 		PTX:    weftCode_reduceSegments(2),
 		Origin: weftOrigin(63),
@@ -2691,22 +2653,22 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[gpu.Float16, float32, gpu.Float16, halves[gpu.Float16], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl_fast_narrow_deep", Conditions: weftList44},
-				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl_fast_narrow", Conditions: weftList45},
-				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl_fast_deep", Conditions: weftList46},
-				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl_fast", Conditions: weftList47},
+				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl_fast_narrow_deep", Conditions: weftList40},
+				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl_fast_narrow", Conditions: weftList41},
+				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl_fast_deep", Conditions: weftList42},
+				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl_fast", Conditions: weftList43},
 				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl_plain"},
 				{Entry: "weft_reduceSegments_gpu_Float16_float32_gpu_Float16_halves_gpu_Fl"},
 			},
-			Steps: weftList48,
+			Steps: weftList44,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 136},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList49,
+			Params:     weftList45,
 			ParamBytes: 144,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList50,
+			Sites:      weftList46,
 		},
 		PTX:    weftCode_reduceSegments(3),
 		Origin: weftOrigin(64),
@@ -2716,12 +2678,12 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[uint16, ranked, int, keyer[uint16], earliest]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_uint16_ranked_int_keyer_uint16_earliest_fast_narrow", Conditions: weftList51},
-				{Entry: "weft_reduceSegments_uint16_ranked_int_keyer_uint16_earliest_fast", Conditions: weftList52},
+				{Entry: "weft_reduceSegments_uint16_ranked_int_keyer_uint16_earliest_fast_narrow", Conditions: weftList47},
+				{Entry: "weft_reduceSegments_uint16_ranked_int_keyer_uint16_earliest_fast", Conditions: weftList48},
 				{Entry: "weft_reduceSegments_uint16_ranked_int_keyer_uint16_earliest_plain"},
 				{Entry: "weft_reduceSegments_uint16_ranked_int_keyer_uint16_earliest"},
 			},
-			Steps: weftList53,
+			Steps: weftList49,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 144},
 			},
@@ -2739,7 +2701,7 @@ func weftRegister_reduceSegments() {
 			},
 			ParamBytes: 152,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList50,
+			Sites:      weftList46,
 		},
 		PTX:    weftCode_reduceSegments(4),
 		Origin: weftOrigin(65),
@@ -2749,22 +2711,22 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[uint16, uint16, uint16, itself[uint16], Add[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16_fast_narrow_deep", Conditions: weftList44},
-				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16_fast_narrow", Conditions: weftList45},
-				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16_fast_deep", Conditions: weftList46},
-				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16_fast", Conditions: weftList47},
+				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16_fast_narrow_deep", Conditions: weftList40},
+				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16_fast_narrow", Conditions: weftList41},
+				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16_fast_deep", Conditions: weftList42},
+				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16_fast", Conditions: weftList43},
 				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16_plain"},
 				{Entry: "weft_reduceSegments_uint16_uint16_uint16_itself_uint16_Add_uint16"},
 			},
-			Steps: weftList48,
+			Steps: weftList44,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 136},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList49,
+			Params:     weftList45,
 			ParamBytes: 144,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList50,
+			Sites:      weftList46,
 		},
 		PTX:    weftCode_reduceSegments(5),
 		Origin: weftOrigin(66),
@@ -2774,12 +2736,12 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[uint32, ranked, int, keyer[uint32], earliest]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_uint32_ranked_int_keyer_uint32_earliest_fast_narrow", Conditions: weftList51},
-				{Entry: "weft_reduceSegments_uint32_ranked_int_keyer_uint32_earliest_fast", Conditions: weftList52},
+				{Entry: "weft_reduceSegments_uint32_ranked_int_keyer_uint32_earliest_fast_narrow", Conditions: weftList47},
+				{Entry: "weft_reduceSegments_uint32_ranked_int_keyer_uint32_earliest_fast", Conditions: weftList48},
 				{Entry: "weft_reduceSegments_uint32_ranked_int_keyer_uint32_earliest_plain"},
 				{Entry: "weft_reduceSegments_uint32_ranked_int_keyer_uint32_earliest"},
 			},
-			Steps: weftList53,
+			Steps: weftList49,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 152},
 			},
@@ -2797,7 +2759,7 @@ func weftRegister_reduceSegments() {
 			},
 			ParamBytes: 160,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList50,
+			Sites:      weftList46,
 		},
 		PTX:    weftCode_reduceSegments(6),
 		Origin: weftOrigin(67),
@@ -2807,22 +2769,22 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[uint32, uint32, uint32, itself[uint32], Add[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32_fast_narrow_deep", Conditions: weftList44},
-				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32_fast_narrow", Conditions: weftList45},
-				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32_fast_deep", Conditions: weftList46},
-				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32_fast", Conditions: weftList47},
+				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32_fast_narrow_deep", Conditions: weftList40},
+				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32_fast_narrow", Conditions: weftList41},
+				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32_fast_deep", Conditions: weftList42},
+				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32_fast", Conditions: weftList43},
 				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32_plain"},
 				{Entry: "weft_reduceSegments_uint32_uint32_uint32_itself_uint32_Add_uint32"},
 			},
-			Steps: weftList48,
+			Steps: weftList44,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 136},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList49,
+			Params:     weftList45,
 			ParamBytes: 144,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList50,
+			Sites:      weftList46,
 		},
 		PTX:    weftCode_reduceSegments(7),
 		Origin: weftOrigin(68),
@@ -2832,12 +2794,12 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[uint64, ranked, int, keyer[uint64], earliest]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_uint64_ranked_int_keyer_uint64_earliest_fast_narrow", Conditions: weftList51},
-				{Entry: "weft_reduceSegments_uint64_ranked_int_keyer_uint64_earliest_fast", Conditions: weftList52},
+				{Entry: "weft_reduceSegments_uint64_ranked_int_keyer_uint64_earliest_fast_narrow", Conditions: weftList47},
+				{Entry: "weft_reduceSegments_uint64_ranked_int_keyer_uint64_earliest_fast", Conditions: weftList48},
 				{Entry: "weft_reduceSegments_uint64_ranked_int_keyer_uint64_earliest_plain"},
 				{Entry: "weft_reduceSegments_uint64_ranked_int_keyer_uint64_earliest"},
 			},
-			Steps: weftList53,
+			Steps: weftList49,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 168},
 			},
@@ -2855,7 +2817,7 @@ func weftRegister_reduceSegments() {
 			},
 			ParamBytes: 176,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList50,
+			Sites:      weftList46,
 		},
 		PTX:    weftCode_reduceSegments(8),
 		Origin: weftOrigin(69),
@@ -2865,22 +2827,22 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[uint64, uint64, uint64, itself[uint64], Add[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64_fast_narrow_deep", Conditions: weftList44},
-				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64_fast_narrow", Conditions: weftList45},
-				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64_fast_deep", Conditions: weftList46},
-				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64_fast", Conditions: weftList47},
+				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64_fast_narrow_deep", Conditions: weftList40},
+				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64_fast_narrow", Conditions: weftList41},
+				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64_fast_deep", Conditions: weftList42},
+				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64_fast", Conditions: weftList43},
 				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64_plain"},
 				{Entry: "weft_reduceSegments_uint64_uint64_uint64_itself_uint64_Add_uint64"},
 			},
-			Steps: weftList48,
+			Steps: weftList44,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 136},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList49,
+			Params:     weftList45,
 			ParamBytes: 144,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList50,
+			Sites:      weftList46,
 		},
 		PTX:    weftCode_reduceSegments(9),
 		Origin: weftOrigin(70),
@@ -2890,12 +2852,12 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[uint8, ranked, int, keyer[uint8], earliest]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_uint8_ranked_int_keyer_uint8_earliest_fast_narrow", Conditions: weftList51},
-				{Entry: "weft_reduceSegments_uint8_ranked_int_keyer_uint8_earliest_fast", Conditions: weftList52},
+				{Entry: "weft_reduceSegments_uint8_ranked_int_keyer_uint8_earliest_fast_narrow", Conditions: weftList47},
+				{Entry: "weft_reduceSegments_uint8_ranked_int_keyer_uint8_earliest_fast", Conditions: weftList48},
 				{Entry: "weft_reduceSegments_uint8_ranked_int_keyer_uint8_earliest_plain"},
 				{Entry: "weft_reduceSegments_uint8_ranked_int_keyer_uint8_earliest"},
 			},
-			Steps: weftList53,
+			Steps: weftList49,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 144},
 			},
@@ -2913,7 +2875,7 @@ func weftRegister_reduceSegments() {
 			},
 			ParamBytes: 152,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList50,
+			Sites:      weftList46,
 		},
 		PTX:    weftCode_reduceSegments(10),
 		Origin: weftOrigin(71),
@@ -2923,22 +2885,22 @@ func weftRegister_reduceSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSegments[uint8, uint8, uint8, itself[uint8], Add[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8_fast_narrow_deep", Conditions: weftList44},
-				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8_fast_narrow", Conditions: weftList45},
-				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8_fast_deep", Conditions: weftList46},
-				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8_fast", Conditions: weftList47},
+				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8_fast_narrow_deep", Conditions: weftList40},
+				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8_fast_narrow", Conditions: weftList41},
+				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8_fast_deep", Conditions: weftList42},
+				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8_fast", Conditions: weftList43},
 				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8_plain"},
 				{Entry: "weft_reduceSegments_uint8_uint8_uint8_itself_uint8_Add_uint8"},
 			},
-			Steps: weftList48,
+			Steps: weftList44,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 9, Offset: 136},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList49,
+			Params:     weftList45,
 			ParamBytes: 144,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList50,
+			Sites:      weftList46,
 		},
 		PTX:    weftCode_reduceSegments(11),
 		Origin: weftOrigin(72),
@@ -2969,20 +2931,20 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[float32, float32, itself[float32], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_float32_float32_itself_float32_Add_float32_fast_narrow", Conditions: weftList54},
-				{Entry: "weft_reduceSpans_float32_float32_itself_float32_Add_float32_fast", Conditions: weftList55},
+				{Entry: "weft_reduceSpans_float32_float32_itself_float32_Add_float32_fast_narrow", Conditions: weftList50},
+				{Entry: "weft_reduceSpans_float32_float32_itself_float32_Add_float32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 16}}},
 				{Entry: "weft_reduceSpans_float32_float32_itself_float32_Add_float32_plain"},
 				{Entry: "weft_reduceSpans_float32_float32_itself_float32_Add_float32"},
 			},
-			Steps: weftList56,
+			Steps: weftList51,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 112},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList57,
+			Params:     weftList52,
 			ParamBytes: 120,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList58,
+			Sites:      weftList53,
 		},
 		PTX:    weftCode_reduceSpans(0),
 		Origin: weftOrigin(73),
@@ -2992,22 +2954,22 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[float64, float64, itself[float64], Add[float64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_float64_float64_itself_float64_Add_float64_fast_narrow_deep", Conditions: weftList59},
-				{Entry: "weft_reduceSpans_float64_float64_itself_float64_Add_float64_fast_narrow", Conditions: weftList60},
-				{Entry: "weft_reduceSpans_float64_float64_itself_float64_Add_float64_fast_deep", Conditions: weftList61},
-				{Entry: "weft_reduceSpans_float64_float64_itself_float64_Add_float64_fast", Conditions: weftList62},
+				{Entry: "weft_reduceSpans_float64_float64_itself_float64_Add_float64_fast_narrow_deep", Conditions: weftList54},
+				{Entry: "weft_reduceSpans_float64_float64_itself_float64_Add_float64_fast_narrow", Conditions: weftList55},
+				{Entry: "weft_reduceSpans_float64_float64_itself_float64_Add_float64_fast_deep", Conditions: weftList56},
+				{Entry: "weft_reduceSpans_float64_float64_itself_float64_Add_float64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 13, 0, 16}}},
 				{Entry: "weft_reduceSpans_float64_float64_itself_float64_Add_float64_plain"},
 				{Entry: "weft_reduceSpans_float64_float64_itself_float64_Add_float64"},
 			},
-			Steps: weftList63,
+			Steps: weftList57,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 112},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList57,
+			Params:     weftList52,
 			ParamBytes: 120,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList58,
+			Sites:      weftList53,
 		},
 		PTX:    weftCode_reduceSpans(1),
 		Origin: weftOrigin(74),
@@ -3017,20 +2979,20 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[gpu.BFloat16, float32, halves[gpu.BFloat16], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_flo_fast_narrow", Conditions: weftList64},
-				{Entry: "weft_reduceSpans_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_flo_fast", Conditions: weftList65},
+				{Entry: "weft_reduceSpans_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_flo_fast_narrow", Conditions: weftList58},
+				{Entry: "weft_reduceSpans_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_flo_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 8}}},
 				{Entry: "weft_reduceSpans_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_flo_plain"},
 				{Entry: "weft_reduceSpans_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_flo"},
 			},
-			Steps: weftList56,
+			Steps: weftList51,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 112},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList57,
+			Params:     weftList52,
 			ParamBytes: 120,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList58,
+			Sites:      weftList53,
 		},
 		PTX:    weftCode_reduceSpans(2),
 		Origin: weftOrigin(75),
@@ -3040,20 +3002,20 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[gpu.Float16, float32, halves[gpu.Float16], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_gpu_Float16_float32_halves_gpu_Float16_Add_float_fast_narrow", Conditions: weftList64},
-				{Entry: "weft_reduceSpans_gpu_Float16_float32_halves_gpu_Float16_Add_float_fast", Conditions: weftList65},
+				{Entry: "weft_reduceSpans_gpu_Float16_float32_halves_gpu_Float16_Add_float_fast_narrow", Conditions: weftList58},
+				{Entry: "weft_reduceSpans_gpu_Float16_float32_halves_gpu_Float16_Add_float_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 8}}},
 				{Entry: "weft_reduceSpans_gpu_Float16_float32_halves_gpu_Float16_Add_float_plain"},
 				{Entry: "weft_reduceSpans_gpu_Float16_float32_halves_gpu_Float16_Add_float"},
 			},
-			Steps: weftList56,
+			Steps: weftList51,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 112},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList57,
+			Params:     weftList52,
 			ParamBytes: 120,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList58,
+			Sites:      weftList53,
 		},
 		PTX:    weftCode_reduceSpans(3),
 		Origin: weftOrigin(76),
@@ -3063,12 +3025,12 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[uint16, ranked, keyer[uint16], earliest]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_uint16_ranked_keyer_uint16_earliest_fast_narrow", Conditions: weftList54},
-				{Entry: "weft_reduceSpans_uint16_ranked_keyer_uint16_earliest_fast", Conditions: weftList55},
+				{Entry: "weft_reduceSpans_uint16_ranked_keyer_uint16_earliest_fast_narrow", Conditions: weftList50},
+				{Entry: "weft_reduceSpans_uint16_ranked_keyer_uint16_earliest_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 16}}},
 				{Entry: "weft_reduceSpans_uint16_ranked_keyer_uint16_earliest_plain"},
 				{Entry: "weft_reduceSpans_uint16_ranked_keyer_uint16_earliest"},
 			},
-			Steps: weftList66,
+			Steps: weftList59,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 120},
 			},
@@ -3084,7 +3046,7 @@ func weftRegister_reduceSpans() {
 			},
 			ParamBytes: 128,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList58,
+			Sites:      weftList53,
 		},
 		PTX:    weftCode_reduceSpans(4),
 		Origin: weftOrigin(77),
@@ -3094,20 +3056,20 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[uint16, uint16, itself[uint16], Add[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_uint16_uint16_itself_uint16_Add_uint16_fast_narrow", Conditions: weftList64},
-				{Entry: "weft_reduceSpans_uint16_uint16_itself_uint16_Add_uint16_fast", Conditions: weftList65},
+				{Entry: "weft_reduceSpans_uint16_uint16_itself_uint16_Add_uint16_fast_narrow", Conditions: weftList58},
+				{Entry: "weft_reduceSpans_uint16_uint16_itself_uint16_Add_uint16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 8}}},
 				{Entry: "weft_reduceSpans_uint16_uint16_itself_uint16_Add_uint16_plain"},
 				{Entry: "weft_reduceSpans_uint16_uint16_itself_uint16_Add_uint16"},
 			},
-			Steps: weftList56,
+			Steps: weftList51,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 112},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList57,
+			Params:     weftList52,
 			ParamBytes: 120,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList58,
+			Sites:      weftList53,
 		},
 		PTX:    weftCode_reduceSpans(5),
 		Origin: weftOrigin(78),
@@ -3117,12 +3079,12 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[uint32, ranked, keyer[uint32], earliest]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_uint32_ranked_keyer_uint32_earliest_fast_narrow", Conditions: weftList54},
-				{Entry: "weft_reduceSpans_uint32_ranked_keyer_uint32_earliest_fast", Conditions: weftList55},
+				{Entry: "weft_reduceSpans_uint32_ranked_keyer_uint32_earliest_fast_narrow", Conditions: weftList50},
+				{Entry: "weft_reduceSpans_uint32_ranked_keyer_uint32_earliest_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 16}}},
 				{Entry: "weft_reduceSpans_uint32_ranked_keyer_uint32_earliest_plain"},
 				{Entry: "weft_reduceSpans_uint32_ranked_keyer_uint32_earliest"},
 			},
-			Steps: weftList66,
+			Steps: weftList59,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 128},
 			},
@@ -3138,7 +3100,7 @@ func weftRegister_reduceSpans() {
 			},
 			ParamBytes: 136,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList58,
+			Sites:      weftList53,
 		},
 		PTX:    weftCode_reduceSpans(6),
 		Origin: weftOrigin(79),
@@ -3148,20 +3110,20 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[uint32, uint32, itself[uint32], Add[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_uint32_uint32_itself_uint32_Add_uint32_fast_narrow", Conditions: weftList54},
-				{Entry: "weft_reduceSpans_uint32_uint32_itself_uint32_Add_uint32_fast", Conditions: weftList55},
+				{Entry: "weft_reduceSpans_uint32_uint32_itself_uint32_Add_uint32_fast_narrow", Conditions: weftList50},
+				{Entry: "weft_reduceSpans_uint32_uint32_itself_uint32_Add_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 16}}},
 				{Entry: "weft_reduceSpans_uint32_uint32_itself_uint32_Add_uint32_plain"},
 				{Entry: "weft_reduceSpans_uint32_uint32_itself_uint32_Add_uint32"},
 			},
-			Steps: weftList56,
+			Steps: weftList51,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 112},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList57,
+			Params:     weftList52,
 			ParamBytes: 120,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList58,
+			Sites:      weftList53,
 		},
 		PTX:    weftCode_reduceSpans(7),
 		Origin: weftOrigin(80),
@@ -3171,12 +3133,12 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[uint64, ranked, keyer[uint64], earliest]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_uint64_ranked_keyer_uint64_earliest_fast_narrow", Conditions: weftList54},
-				{Entry: "weft_reduceSpans_uint64_ranked_keyer_uint64_earliest_fast", Conditions: weftList55},
+				{Entry: "weft_reduceSpans_uint64_ranked_keyer_uint64_earliest_fast_narrow", Conditions: weftList50},
+				{Entry: "weft_reduceSpans_uint64_ranked_keyer_uint64_earliest_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 16}}},
 				{Entry: "weft_reduceSpans_uint64_ranked_keyer_uint64_earliest_plain"},
 				{Entry: "weft_reduceSpans_uint64_ranked_keyer_uint64_earliest"},
 			},
-			Steps: weftList66,
+			Steps: weftList59,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 144},
 			},
@@ -3192,7 +3154,7 @@ func weftRegister_reduceSpans() {
 			},
 			ParamBytes: 152,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList58,
+			Sites:      weftList53,
 		},
 		PTX:    weftCode_reduceSpans(8),
 		Origin: weftOrigin(81),
@@ -3202,22 +3164,22 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[uint64, uint64, itself[uint64], Add[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_uint64_uint64_itself_uint64_Add_uint64_fast_narrow_deep", Conditions: weftList59},
-				{Entry: "weft_reduceSpans_uint64_uint64_itself_uint64_Add_uint64_fast_narrow", Conditions: weftList60},
-				{Entry: "weft_reduceSpans_uint64_uint64_itself_uint64_Add_uint64_fast_deep", Conditions: weftList61},
-				{Entry: "weft_reduceSpans_uint64_uint64_itself_uint64_Add_uint64_fast", Conditions: weftList62},
+				{Entry: "weft_reduceSpans_uint64_uint64_itself_uint64_Add_uint64_fast_narrow_deep", Conditions: weftList54},
+				{Entry: "weft_reduceSpans_uint64_uint64_itself_uint64_Add_uint64_fast_narrow", Conditions: weftList55},
+				{Entry: "weft_reduceSpans_uint64_uint64_itself_uint64_Add_uint64_fast_deep", Conditions: weftList56},
+				{Entry: "weft_reduceSpans_uint64_uint64_itself_uint64_Add_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 13, 0, 16}}},
 				{Entry: "weft_reduceSpans_uint64_uint64_itself_uint64_Add_uint64_plain"},
 				{Entry: "weft_reduceSpans_uint64_uint64_itself_uint64_Add_uint64"},
 			},
-			Steps: weftList63,
+			Steps: weftList57,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 112},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList57,
+			Params:     weftList52,
 			ParamBytes: 120,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList58,
+			Sites:      weftList53,
 		},
 		PTX:    weftCode_reduceSpans(9),
 		Origin: weftOrigin(82),
@@ -3227,12 +3189,12 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[uint8, ranked, keyer[uint8], earliest]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_uint8_ranked_keyer_uint8_earliest_fast_narrow", Conditions: weftList54},
-				{Entry: "weft_reduceSpans_uint8_ranked_keyer_uint8_earliest_fast", Conditions: weftList55},
+				{Entry: "weft_reduceSpans_uint8_ranked_keyer_uint8_earliest_fast_narrow", Conditions: weftList50},
+				{Entry: "weft_reduceSpans_uint8_ranked_keyer_uint8_earliest_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 16}}},
 				{Entry: "weft_reduceSpans_uint8_ranked_keyer_uint8_earliest_plain"},
 				{Entry: "weft_reduceSpans_uint8_ranked_keyer_uint8_earliest"},
 			},
-			Steps: weftList66,
+			Steps: weftList59,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 120},
 			},
@@ -3248,7 +3210,7 @@ func weftRegister_reduceSpans() {
 			},
 			ParamBytes: 128,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList58,
+			Sites:      weftList53,
 		},
 		PTX:    weftCode_reduceSpans(10),
 		Origin: weftOrigin(83),
@@ -3258,20 +3220,20 @@ func weftRegister_reduceSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "reduceSpans[uint8, uint8, itself[uint8], Add[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_reduceSpans_uint8_uint8_itself_uint8_Add_uint8_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}, {X: 11, N: -2147483647}, {Test: cudaimpl.Multiple, X: 12, N: 4}}},
-				{Entry: "weft_reduceSpans_uint8_uint8_itself_uint8_Add_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}, {Test: cudaimpl.Multiple, X: 12, N: 4}}},
+				{Entry: "weft_reduceSpans_uint8_uint8_itself_uint8_Add_uint8_fast_narrow", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 11, 0, -2147483647}, {1, 12, 0, 4}}},
+				{Entry: "weft_reduceSpans_uint8_uint8_itself_uint8_Add_uint8_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 4}}},
 				{Entry: "weft_reduceSpans_uint8_uint8_itself_uint8_Add_uint8_plain"},
 				{Entry: "weft_reduceSpans_uint8_uint8_itself_uint8_Add_uint8"},
 			},
-			Steps: weftList56,
+			Steps: weftList51,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 112},
 			},
 			Block:      [3]int{256, 1, 1},
-			Params:     weftList57,
+			Params:     weftList52,
 			ParamBytes: 120,
 			Uses:       cudaimpl.Barriers,
-			Sites:      weftList58,
+			Sites:      weftList53,
 		},
 		PTX:    weftCode_reduceSpans(11),
 		Origin: weftOrigin(84),
@@ -3301,20 +3263,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[float32, float32, itself[float32], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_float32_float32_itself_float32_Add_float32_fast", Conditions: weftList67},
+				{Entry: "weft_scanSegments_float32_float32_itself_float32_Add_float32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
 				{Entry: "weft_scanSegments_float32_float32_itself_float32_Add_float32_plain"},
 				{Entry: "weft_scanSegments_float32_float32_itself_float32_Add_float32"},
 			},
-			Steps: weftList68,
+			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 4, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList69,
+			Params:      weftList60,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList70,
+			Sites:       weftList61,
 		},
 		PTX:    weftCode_scanSegments(0),
 		Origin: weftOrigin(85),
@@ -3324,20 +3286,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[float64, float64, itself[float64], Add[float64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_float64_float64_itself_float64_Add_float64_fast", Conditions: weftList67},
+				{Entry: "weft_scanSegments_float64_float64_itself_float64_Add_float64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
 				{Entry: "weft_scanSegments_float64_float64_itself_float64_Add_float64_plain"},
 				{Entry: "weft_scanSegments_float64_float64_itself_float64_Add_float64"},
 			},
-			Steps: weftList68,
+			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 4, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList71,
+			Params:      weftList62,
 			ParamBytes:  160,
 			SharedBytes: 656,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList72,
+			Sites:       weftList63,
 		},
 		PTX:    weftCode_scanSegments(1),
 		Origin: weftOrigin(86),
@@ -3347,20 +3309,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[gpu.BFloat16, float32, halves[gpu.BFloat16], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_fl_fast", Conditions: weftList73},
+				{Entry: "weft_scanSegments_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_fl_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 8}, {1, 3, 0, 8}}},
 				{Entry: "weft_scanSegments_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_fl_plain"},
 				{Entry: "weft_scanSegments_gpu_BFloat16_float32_halves_gpu_BFloat16_Add_fl"},
 			},
-			Steps: weftList68,
+			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 4, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList69,
+			Params:      weftList60,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList70,
+			Sites:       weftList61,
 		},
 		PTX:    weftCode_scanSegments(2),
 		Origin: weftOrigin(87),
@@ -3370,20 +3332,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[gpu.Float16, float32, halves[gpu.Float16], Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_gpu_Float16_float32_halves_gpu_Float16_Add_floa_fast", Conditions: weftList73},
+				{Entry: "weft_scanSegments_gpu_Float16_float32_halves_gpu_Float16_Add_floa_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 8}, {1, 3, 0, 8}}},
 				{Entry: "weft_scanSegments_gpu_Float16_float32_halves_gpu_Float16_Add_floa_plain"},
 				{Entry: "weft_scanSegments_gpu_Float16_float32_halves_gpu_Float16_Add_floa"},
 			},
-			Steps: weftList68,
+			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 4, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList69,
+			Params:      weftList60,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList70,
+			Sites:       weftList61,
 		},
 		PTX:    weftCode_scanSegments(3),
 		Origin: weftOrigin(88),
@@ -3393,20 +3355,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[uint16, uint16, itself[uint16], Add[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_uint16_uint16_itself_uint16_Add_uint16_fast", Conditions: weftList73},
+				{Entry: "weft_scanSegments_uint16_uint16_itself_uint16_Add_uint16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 8}, {1, 3, 0, 8}}},
 				{Entry: "weft_scanSegments_uint16_uint16_itself_uint16_Add_uint16_plain"},
 				{Entry: "weft_scanSegments_uint16_uint16_itself_uint16_Add_uint16"},
 			},
-			Steps: weftList68,
+			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 4, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList69,
+			Params:      weftList60,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList70,
+			Sites:       weftList61,
 		},
 		PTX:    weftCode_scanSegments(4),
 		Origin: weftOrigin(89),
@@ -3416,20 +3378,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[uint32, uint32, itself[uint32], Add[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_uint32_uint32_itself_uint32_Add_uint32_fast", Conditions: weftList67},
+				{Entry: "weft_scanSegments_uint32_uint32_itself_uint32_Add_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
 				{Entry: "weft_scanSegments_uint32_uint32_itself_uint32_Add_uint32_plain"},
 				{Entry: "weft_scanSegments_uint32_uint32_itself_uint32_Add_uint32"},
 			},
-			Steps: weftList68,
+			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 4, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList69,
+			Params:      weftList60,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList70,
+			Sites:       weftList61,
 		},
 		PTX:    weftCode_scanSegments(5),
 		Origin: weftOrigin(90),
@@ -3439,20 +3401,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[uint64, uint64, itself[uint64], Add[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_uint64_uint64_itself_uint64_Add_uint64_fast", Conditions: weftList67},
+				{Entry: "weft_scanSegments_uint64_uint64_itself_uint64_Add_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
 				{Entry: "weft_scanSegments_uint64_uint64_itself_uint64_Add_uint64_plain"},
 				{Entry: "weft_scanSegments_uint64_uint64_itself_uint64_Add_uint64"},
 			},
-			Steps: weftList68,
+			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 4, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList71,
+			Params:      weftList62,
 			ParamBytes:  160,
 			SharedBytes: 656,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList72,
+			Sites:       weftList63,
 		},
 		PTX:    weftCode_scanSegments(6),
 		Origin: weftOrigin(91),
@@ -3462,20 +3424,20 @@ func weftRegister_scanSegments() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanSegments[uint8, uint8, itself[uint8], Add[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanSegments_uint8_uint8_itself_uint8_Add_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}, {Test: cudaimpl.Multiple, X: 3, N: 4}}},
+				{Entry: "weft_scanSegments_uint8_uint8_itself_uint8_Add_uint8_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 4}, {1, 3, 0, 4}}},
 				{Entry: "weft_scanSegments_uint8_uint8_itself_uint8_Add_uint8_plain"},
 				{Entry: "weft_scanSegments_uint8_uint8_itself_uint8_Add_uint8"},
 			},
-			Steps: weftList68,
+			Steps: []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 4, Offset: 152},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList69,
+			Params:      weftList60,
 			ParamBytes:  160,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList70,
+			Sites:       weftList61,
 		},
 		PTX:    weftCode_scanSegments(7),
 		Origin: weftOrigin(92),
@@ -3501,17 +3463,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[float32, Add[float32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_float32_Add_float32_fast", Conditions: weftList74},
+				{Entry: "weft_scanTiles_float32_Add_float32_fast", Conditions: weftList64},
 				{Entry: "weft_scanTiles_float32_Add_float32_plain"},
 				{Entry: "weft_scanTiles_float32_Add_float32"},
 			},
-			Steps:       weftList75,
+			Steps:       weftList65,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList76,
+			Params:      weftList66,
 			ParamBytes:  120,
 			SharedBytes: 176,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList77,
+			Sites:       weftList67,
 		},
 		PTX:    weftCode_scanTiles(0),
 		Origin: weftOrigin(93),
@@ -3521,17 +3483,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[float64, Add[float64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_float64_Add_float64_fast", Conditions: weftList78},
+				{Entry: "weft_scanTiles_float64_Add_float64_fast", Conditions: weftList68},
 				{Entry: "weft_scanTiles_float64_Add_float64_plain"},
 				{Entry: "weft_scanTiles_float64_Add_float64"},
 			},
-			Steps:       weftList79,
+			Steps:       weftList69,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList76,
+			Params:      weftList66,
 			ParamBytes:  120,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList80,
+			Sites:       weftList70,
 		},
 		PTX:    weftCode_scanTiles(1),
 		Origin: weftOrigin(94),
@@ -3541,17 +3503,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[uint16, Add[uint16]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_uint16_Add_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 4, N: -2147483648}, {Test: cudaimpl.Multiple, X: 5, N: 8}, {Test: cudaimpl.Multiple, X: 6, N: 8}}},
+				{Entry: "weft_scanTiles_uint16_Add_uint16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483648}, {1, 5, 0, 8}, {1, 6, 0, 8}}},
 				{Entry: "weft_scanTiles_uint16_Add_uint16_plain"},
 				{Entry: "weft_scanTiles_uint16_Add_uint16"},
 			},
-			Steps:       weftList75,
+			Steps:       weftList65,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList81,
+			Params:      weftList71,
 			ParamBytes:  120,
 			SharedBytes: 96,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList82,
+			Sites:       weftList72,
 		},
 		PTX:    weftCode_scanTiles(2),
 		Origin: weftOrigin(95),
@@ -3561,17 +3523,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[uint32, Add[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_uint32_Add_uint32_fast", Conditions: weftList74},
+				{Entry: "weft_scanTiles_uint32_Add_uint32_fast", Conditions: weftList64},
 				{Entry: "weft_scanTiles_uint32_Add_uint32_plain"},
 				{Entry: "weft_scanTiles_uint32_Add_uint32"},
 			},
-			Steps:       weftList75,
+			Steps:       weftList65,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList76,
+			Params:      weftList66,
 			ParamBytes:  120,
 			SharedBytes: 176,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList77,
+			Sites:       weftList67,
 		},
 		PTX:    weftCode_scanTiles(3),
 		Origin: weftOrigin(96),
@@ -3581,17 +3543,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[uint64, Add[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_uint64_Add_uint64_fast", Conditions: weftList78},
+				{Entry: "weft_scanTiles_uint64_Add_uint64_fast", Conditions: weftList68},
 				{Entry: "weft_scanTiles_uint64_Add_uint64_plain"},
 				{Entry: "weft_scanTiles_uint64_Add_uint64"},
 			},
-			Steps:       weftList79,
+			Steps:       weftList69,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList76,
+			Params:      weftList66,
 			ParamBytes:  120,
 			SharedBytes: 336,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList80,
+			Sites:       weftList70,
 		},
 		PTX:    weftCode_scanTiles(4),
 		Origin: weftOrigin(97),
@@ -3601,17 +3563,17 @@ func weftRegister_scanTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "scanTiles[uint8, Add[uint8]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_scanTiles_uint8_Add_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 4, N: -2147483648}, {Test: cudaimpl.Multiple, X: 5, N: 4}, {Test: cudaimpl.Multiple, X: 6, N: 4}}},
+				{Entry: "weft_scanTiles_uint8_Add_uint8_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483648}, {1, 5, 0, 4}, {1, 6, 0, 4}}},
 				{Entry: "weft_scanTiles_uint8_Add_uint8_plain"},
 				{Entry: "weft_scanTiles_uint8_Add_uint8"},
 			},
-			Steps:       weftList75,
+			Steps:       weftList65,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList81,
+			Params:      weftList71,
 			ParamBytes:  120,
 			SharedBytes: 64,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList82,
+			Sites:       weftList72,
 		},
 		PTX:    weftCode_scanTiles(5),
 		Origin: weftOrigin(98),
@@ -3640,12 +3602,12 @@ func weftRegister_selectSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "selectSpans[uint16]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_selectSpans_uint16_fast_narrow", Conditions: weftList83},
-				{Entry: "weft_selectSpans_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 6, N: 1}, {X: 6, N: -2147483647}}},
+				{Entry: "weft_selectSpans_uint16_fast_narrow", Conditions: weftList73},
+				{Entry: "weft_selectSpans_uint16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 6, 0, -2147483647}}},
 				{Entry: "weft_selectSpans_uint16_plain"},
 				{Entry: "weft_selectSpans_uint16"},
 			},
-			Steps: weftList84,
+			Steps: weftList74,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 152},
 				{Step: 6, Offset: 160},
@@ -3665,7 +3627,7 @@ func weftRegister_selectSpans() {
 			ParamBytes:  168,
 			SharedBytes: 1424,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList85,
+			Sites:       weftList75,
 		},
 		PTX:    weftCode_selectSpans(0),
 		Origin: weftOrigin(99),
@@ -3675,12 +3637,12 @@ func weftRegister_selectSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "selectSpans[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_selectSpans_uint32_fast_narrow", Conditions: weftList83},
-				{Entry: "weft_selectSpans_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 6, N: 1}, {X: 6, N: -2147483647}}},
+				{Entry: "weft_selectSpans_uint32_fast_narrow", Conditions: weftList73},
+				{Entry: "weft_selectSpans_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 6, 0, -2147483647}}},
 				{Entry: "weft_selectSpans_uint32_plain"},
 				{Entry: "weft_selectSpans_uint32"},
 			},
-			Steps: weftList84,
+			Steps: weftList74,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 160},
 				{Step: 6, Offset: 168},
@@ -3700,7 +3662,7 @@ func weftRegister_selectSpans() {
 			ParamBytes:  176,
 			SharedBytes: 1424,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList85,
+			Sites:       weftList75,
 		},
 		PTX:    weftCode_selectSpans(1),
 		Origin: weftOrigin(100),
@@ -3710,12 +3672,12 @@ func weftRegister_selectSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "selectSpans[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_selectSpans_uint64_fast_narrow", Conditions: weftList83},
-				{Entry: "weft_selectSpans_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 6, N: 1}, {X: 6, N: -2147483647}}},
+				{Entry: "weft_selectSpans_uint64_fast_narrow", Conditions: weftList73},
+				{Entry: "weft_selectSpans_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 6, 0, -2147483647}}},
 				{Entry: "weft_selectSpans_uint64_plain"},
 				{Entry: "weft_selectSpans_uint64"},
 			},
-			Steps: weftList84,
+			Steps: weftList74,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 176},
 				{Step: 6, Offset: 184},
@@ -3735,7 +3697,7 @@ func weftRegister_selectSpans() {
 			ParamBytes:  192,
 			SharedBytes: 1424,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList85,
+			Sites:       weftList75,
 		},
 		PTX:    weftCode_selectSpans(2),
 		Origin: weftOrigin(101),
@@ -3745,12 +3707,12 @@ func weftRegister_selectSpans() {
 		Kernel: cudaimpl.Kernel{
 			Name: "selectSpans[uint8]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_selectSpans_uint8_fast_narrow", Conditions: weftList83},
-				{Entry: "weft_selectSpans_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 6, N: 1}, {X: 6, N: -2147483647}}},
+				{Entry: "weft_selectSpans_uint8_fast_narrow", Conditions: weftList73},
+				{Entry: "weft_selectSpans_uint8_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 6, 0, -2147483647}}},
 				{Entry: "weft_selectSpans_uint8_plain"},
 				{Entry: "weft_selectSpans_uint8"},
 			},
-			Steps: weftList84,
+			Steps: weftList74,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 1, Offset: 152},
 				{Step: 6, Offset: 160},
@@ -3770,7 +3732,7 @@ func weftRegister_selectSpans() {
 			ParamBytes:  168,
 			SharedBytes: 1424,
 			Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-			Sites:       weftList85,
+			Sites:       weftList75,
 		},
 		PTX:    weftCode_selectSpans(3),
 		Origin: weftOrigin(102),
@@ -3797,21 +3759,21 @@ func weftRegister_sortTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "sortTiles[keyed[uint32], byKey[uint32]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_sortTiles_keyed_uint32_byKey_uint32_fast", Conditions: []cudaimpl.Condition{{X: 11, Y: 12, N: -2147483647}, {Test: cudaimpl.Multiple, X: 13, N: 8}, {X: 12, Y: 20, N: -1791}, {X: 12, Y: 23}, {X: 12, Y: 24}, {X: 12, Y: 26}}},
+				{Entry: "weft_sortTiles_keyed_uint32_byKey_uint32_fast", Conditions: []cudaimpl.Condition{{0, 11, 12, -2147483647}, {1, 13, 0, 8}, {0, 12, 20, -1791}, {0, 12, 23, 0}, {0, 12, 24, 0}, {0, 12, 26, 0}}},
 				{Entry: "weft_sortTiles_keyed_uint32_byKey_uint32_plain"},
 				{Entry: "weft_sortTiles_keyed_uint32_byKey_uint32"},
 			},
-			Steps: weftList86,
+			Steps: weftList76,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 27, Offset: 96},
 				{Step: 28, Offset: 104},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList87,
+			Params:      weftList77,
 			ParamBytes:  112,
 			SharedBytes: 15376,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList88,
+			Sites:       weftList78,
 		},
 		PTX:    weftCode_sortTiles(0),
 		Origin: weftOrigin(103),
@@ -3821,21 +3783,21 @@ func weftRegister_sortTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "sortTiles[keyed[uint64], byKey[uint64]]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_sortTiles_keyed_uint64_byKey_uint64_fast", Conditions: []cudaimpl.Condition{{X: 11, Y: 12, N: -2147483647}, {Test: cudaimpl.Multiple, X: 13, N: 16}, {X: 12, Y: 20, N: -1791}, {X: 12, Y: 23}, {X: 12, Y: 24}, {X: 12, Y: 26}}},
+				{Entry: "weft_sortTiles_keyed_uint64_byKey_uint64_fast", Conditions: []cudaimpl.Condition{{0, 11, 12, -2147483647}, {1, 13, 0, 16}, {0, 12, 20, -1791}, {0, 12, 23, 0}, {0, 12, 24, 0}, {0, 12, 26, 0}}},
 				{Entry: "weft_sortTiles_keyed_uint64_byKey_uint64_plain"},
 				{Entry: "weft_sortTiles_keyed_uint64_byKey_uint64"},
 			},
-			Steps: weftList86,
+			Steps: weftList76,
 			Reciprocals: []cudaimpl.Reciprocal{
 				{Step: 27, Offset: 96},
 				{Step: 28, Offset: 104},
 			},
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList87,
+			Params:      weftList77,
 			ParamBytes:  112,
 			SharedBytes: 29712,
 			Uses:        cudaimpl.Barriers,
-			Sites:       weftList88,
+			Sites:       weftList78,
 		},
 		PTX:    weftCode_sortTiles(1),
 		Origin: weftOrigin(104),
@@ -3857,15 +3819,15 @@ func weftRegister_steps() {
 		Kernel: cudaimpl.Kernel{
 			Name: "steps[float32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_steps_float32_fast", Conditions: weftList89},
-				{Entry: "weft_steps_float32_fast_long", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+				{Entry: "weft_steps_float32_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {0, 7, 8, -1048576}}},
+				{Entry: "weft_steps_float32_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}}},
 				{Entry: "weft_steps_float32_plain"},
 				{Entry: "weft_steps_float32"},
 			},
-			Steps:      []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 1, Y: 2}, {X: 22}, {Op: cudaimpl.Mul, X: 3, Y: 4}, {X: 23}, {Op: cudaimpl.Add, X: 5, Y: 6}, {}},
+			Steps:      []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 22, 0}, {8, 3, 4}, {0, 23, 0}, {6, 5, 6}, {0, 0, 0}},
 			Watch:      72,
 			Work:       7,
-			Params:     weftList90,
+			Params:     weftList79,
 			ParamBytes: 80,
 		},
 		PTX:    weftCode_steps(0),
@@ -3876,15 +3838,15 @@ func weftRegister_steps() {
 		Kernel: cudaimpl.Kernel{
 			Name: "steps[float64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_steps_float64_fast", Conditions: weftList89},
-				{Entry: "weft_steps_float64_fast_long", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+				{Entry: "weft_steps_float64_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {0, 7, 8, -1048576}}},
+				{Entry: "weft_steps_float64_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}}},
 				{Entry: "weft_steps_float64_plain"},
 				{Entry: "weft_steps_float64"},
 			},
-			Steps:      []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 1, Y: 2}, {X: 31}, {Op: cudaimpl.Mul, X: 3, Y: 4}, {X: 32}, {Op: cudaimpl.Add, X: 5, Y: 6}, {}},
+			Steps:      []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 31, 0}, {8, 3, 4}, {0, 32, 0}, {6, 5, 6}, {0, 0, 0}},
 			Watch:      80,
 			Work:       7,
-			Params:     weftList91,
+			Params:     weftList80,
 			ParamBytes: 88,
 		},
 		PTX:    weftCode_steps(1),
@@ -3895,12 +3857,12 @@ func weftRegister_steps() {
 		Kernel: cudaimpl.Kernel{
 			Name: "steps[uint16]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_steps_uint16_fast", Conditions: weftList89},
-				{Entry: "weft_steps_uint16_fast_long", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+				{Entry: "weft_steps_uint16_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {0, 7, 8, -1048576}}},
+				{Entry: "weft_steps_uint16_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}}},
 				{Entry: "weft_steps_uint16_plain"},
 				{Entry: "weft_steps_uint16"},
 			},
-			Steps: weftList92,
+			Steps: weftList81,
 			Watch: 72,
 			Work:  7,
 			Params: []cudaimpl.Param{
@@ -3918,15 +3880,15 @@ func weftRegister_steps() {
 		Kernel: cudaimpl.Kernel{
 			Name: "steps[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_steps_uint32_fast", Conditions: weftList89},
-				{Entry: "weft_steps_uint32_fast_long", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+				{Entry: "weft_steps_uint32_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {0, 7, 8, -1048576}}},
+				{Entry: "weft_steps_uint32_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}}},
 				{Entry: "weft_steps_uint32_plain"},
 				{Entry: "weft_steps_uint32"},
 			},
-			Steps:      weftList92,
+			Steps:      weftList81,
 			Watch:      72,
 			Work:       7,
-			Params:     weftList90,
+			Params:     weftList79,
 			ParamBytes: 80,
 		},
 		PTX:    weftCode_steps(3),
@@ -3937,15 +3899,15 @@ func weftRegister_steps() {
 		Kernel: cudaimpl.Kernel{
 			Name: "steps[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_steps_uint64_fast", Conditions: weftList89},
-				{Entry: "weft_steps_uint64_fast_long", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+				{Entry: "weft_steps_uint64_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {0, 7, 8, -1048576}}},
+				{Entry: "weft_steps_uint64_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}}},
 				{Entry: "weft_steps_uint64_plain"},
 				{Entry: "weft_steps_uint64"},
 			},
-			Steps:      weftList92,
+			Steps:      weftList81,
 			Watch:      80,
 			Work:       7,
-			Params:     weftList91,
+			Params:     weftList80,
 			ParamBytes: 88,
 		},
 		PTX:    weftCode_steps(4),
@@ -3956,12 +3918,12 @@ func weftRegister_steps() {
 		Kernel: cudaimpl.Kernel{
 			Name: "steps[uint8]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_steps_uint8_fast", Conditions: weftList89},
-				{Entry: "weft_steps_uint8_fast_long", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+				{Entry: "weft_steps_uint8_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {0, 7, 8, -1048576}}},
+				{Entry: "weft_steps_uint8_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}}},
 				{Entry: "weft_steps_uint8_plain"},
 				{Entry: "weft_steps_uint8"},
 			},
-			Steps: weftList92,
+			Steps: weftList81,
 			Watch: 72,
 			Work:  7,
 			Params: []cudaimpl.Param{
@@ -3996,21 +3958,21 @@ func weftRegister_sumTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "sumTiles[uint16]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_sumTiles_uint16_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 8}, {X: 13, Y: 8, N: -1048576}}},
-				{Entry: "weft_sumTiles_uint16_fast_narrow_long", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 8}}},
-				{Entry: "weft_sumTiles_uint16_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 8}}},
+				{Entry: "weft_sumTiles_uint16_fast_narrow", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 8}, {0, 13, 8, -1048576}}},
+				{Entry: "weft_sumTiles_uint16_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 8}}},
+				{Entry: "weft_sumTiles_uint16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 8}}},
 				{Entry: "weft_sumTiles_uint16_plain"},
 				{Entry: "weft_sumTiles_uint16"},
 			},
-			Steps:       []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {X: 1120}, {Op: cudaimpl.Mul, X: 6, Y: 10}, {X: 1271}, {Op: cudaimpl.Add, X: 11, Y: 12}},
+			Steps:       []cudaimpl.Step{{3, 0, 0}, {1, 56, 8}, {0, 8, 0}, {8, 0, 2}, {0, -1, 0}, {6, 3, 4}, {1, 88, 8}, {8, 5, 6}, {0, 0, 0}, {1, 64, 8}, {0, 1120, 0}, {8, 6, 10}, {0, 1271, 0}, {6, 11, 12}},
 			Watch:       96,
 			Work:        13,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList93,
+			Params:      weftList82,
 			ParamBytes:  104,
 			SharedBytes: 64,
 			Uses:        cudaimpl.Barriers | cudaimpl.Dependent,
-			Sites:       weftList41,
+			Sites:       weftList38,
 		},
 		PTX:    weftCode_sumTiles(0),
 		Origin: weftOrigin(111),
@@ -4020,21 +3982,21 @@ func weftRegister_sumTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "sumTiles[uint32]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_sumTiles_uint32_fast_narrow", Conditions: weftList94},
-				{Entry: "weft_sumTiles_uint32_fast_narrow_long", Conditions: weftList43},
-				{Entry: "weft_sumTiles_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
+				{Entry: "weft_sumTiles_uint32_fast_narrow", Conditions: weftList83},
+				{Entry: "weft_sumTiles_uint32_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}}},
+				{Entry: "weft_sumTiles_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}}},
 				{Entry: "weft_sumTiles_uint32_plain"},
 				{Entry: "weft_sumTiles_uint32"},
 			},
-			Steps:       []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {X: 1136}, {Op: cudaimpl.Mul, X: 6, Y: 10}, {X: 1244}, {Op: cudaimpl.Mul, X: 6, Y: 12}, {Op: cudaimpl.Add, X: 11, Y: 13}, {X: 2721}, {Op: cudaimpl.Add, X: 14, Y: 15}},
+			Steps:       []cudaimpl.Step{{3, 0, 0}, {1, 56, 8}, {0, 8, 0}, {8, 0, 2}, {0, -1, 0}, {6, 3, 4}, {1, 88, 8}, {8, 5, 6}, {0, 0, 0}, {1, 64, 8}, {0, 1136, 0}, {8, 6, 10}, {0, 1244, 0}, {8, 6, 12}, {6, 11, 13}, {0, 2721, 0}, {6, 14, 15}},
 			Watch:       96,
 			Work:        16,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList93,
+			Params:      weftList82,
 			ParamBytes:  104,
 			SharedBytes: 128,
 			Uses:        cudaimpl.Barriers | cudaimpl.Dependent,
-			Sites:       weftList41,
+			Sites:       weftList38,
 		},
 		PTX:    weftCode_sumTiles(1),
 		Origin: weftOrigin(112),
@@ -4044,21 +4006,21 @@ func weftRegister_sumTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "sumTiles[uint64]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_sumTiles_uint64_fast_narrow", Conditions: weftList94},
-				{Entry: "weft_sumTiles_uint64_fast_narrow_long", Conditions: weftList43},
-				{Entry: "weft_sumTiles_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
+				{Entry: "weft_sumTiles_uint64_fast_narrow", Conditions: weftList83},
+				{Entry: "weft_sumTiles_uint64_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}}},
+				{Entry: "weft_sumTiles_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}}},
 				{Entry: "weft_sumTiles_uint64_plain"},
 				{Entry: "weft_sumTiles_uint64"},
 			},
-			Steps:       []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {X: 656}, {Op: cudaimpl.Mul, X: 6, Y: 10}, {X: 896}, {Op: cudaimpl.Mul, X: 6, Y: 12}, {Op: cudaimpl.Add, X: 11, Y: 13}, {X: 2010}, {Op: cudaimpl.Add, X: 14, Y: 15}},
+			Steps:       []cudaimpl.Step{{3, 0, 0}, {1, 56, 8}, {0, 8, 0}, {8, 0, 2}, {0, -1, 0}, {6, 3, 4}, {1, 88, 8}, {8, 5, 6}, {0, 0, 0}, {1, 64, 8}, {0, 656, 0}, {8, 6, 10}, {0, 896, 0}, {8, 6, 12}, {6, 11, 13}, {0, 2010, 0}, {6, 14, 15}},
 			Watch:       96,
 			Work:        16,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList93,
+			Params:      weftList82,
 			ParamBytes:  104,
 			SharedBytes: 256,
 			Uses:        cudaimpl.Barriers | cudaimpl.Dependent,
-			Sites:       weftList41,
+			Sites:       weftList38,
 		},
 		PTX:    weftCode_sumTiles(2),
 		Origin: weftOrigin(113),
@@ -4068,21 +4030,21 @@ func weftRegister_sumTiles() {
 		Kernel: cudaimpl.Kernel{
 			Name: "sumTiles[uint8]",
 			Variants: []cudaimpl.Variant{
-				{Entry: "weft_sumTiles_uint8_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 4}, {X: 13, Y: 8, N: -1048576}}},
-				{Entry: "weft_sumTiles_uint8_fast_narrow_long", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 4}}},
-				{Entry: "weft_sumTiles_uint8_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 4}}},
+				{Entry: "weft_sumTiles_uint8_fast_narrow", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 4}, {0, 13, 8, -1048576}}},
+				{Entry: "weft_sumTiles_uint8_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 4}}},
+				{Entry: "weft_sumTiles_uint8_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 4}}},
 				{Entry: "weft_sumTiles_uint8_plain"},
 				{Entry: "weft_sumTiles_uint8"},
 			},
-			Steps:       []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {X: 1112}, {Op: cudaimpl.Mul, X: 6, Y: 10}, {X: 1263}, {Op: cudaimpl.Add, X: 11, Y: 12}},
+			Steps:       []cudaimpl.Step{{3, 0, 0}, {1, 56, 8}, {0, 8, 0}, {8, 0, 2}, {0, -1, 0}, {6, 3, 4}, {1, 88, 8}, {8, 5, 6}, {0, 0, 0}, {1, 64, 8}, {0, 1112, 0}, {8, 6, 10}, {0, 1263, 0}, {6, 11, 12}},
 			Watch:       96,
 			Work:        13,
 			Block:       [3]int{256, 1, 1},
-			Params:      weftList93,
+			Params:      weftList82,
 			ParamBytes:  104,
 			SharedBytes: 32,
 			Uses:        cudaimpl.Barriers | cudaimpl.Dependent,
-			Sites:       weftList41,
+			Sites:       weftList38,
 		},
 		PTX:    weftCode_sumTiles(3),
 		Origin: weftOrigin(114),
@@ -4641,7 +4603,7 @@ var weftList0 = []cudaimpl.Param{
 	{Name: "n", Offset: 80, Size: 8},
 }
 
-var weftList1 = []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 2}, {X: 65}, {Op: cudaimpl.Mul, X: 3, Y: 4}, {X: 66}, {Op: cudaimpl.Add, X: 5, Y: 6}, {}}
+var weftList1 = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {12, 0, 0}, {9, 0, 2}, {0, 65, 0}, {8, 3, 4}, {0, 66, 0}, {6, 5, 6}, {0, 0, 0}}
 
 var weftList2 = []cudaimpl.Param{
 	{Name: "counts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -4649,22 +4611,15 @@ var weftList2 = []cudaimpl.Param{
 	{Name: "b", Offset: 80, Size: 16},
 }
 
-var weftList3 = []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: 256}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {}, {Op: cudaimpl.Signed, X: 80, Y: 8}}
+var weftList3 = []cudaimpl.Step{{3, 0, 0}, {0, 8, 0}, {8, 0, 1}, {0, 256, 0}, {8, 2, 3}, {0, 0, 0}, {1, 80, 8}}
 
-var weftList4 = []cudaimpl.Site{
-	{File: weftText3, Line: weftLine8, Format: weftText1, Args: "ii"},
-	{File: weftText3, Line: weftLine8, Format: weftText2, Args: "ii"},
-	{File: weftText3, Line: weftLine9, Format: weftText1, Args: "ii"},
-	{File: weftText3, Line: weftLine9, Format: weftText2, Args: "ii"},
-}
+var weftList4 = []cudaimpl.Site{{weftText3, weftLine8, 0, weftText1, "ii"}, {weftText3, weftLine8, 0, weftText2, "ii"}, {weftText3, weftLine9, 0, weftText1, "ii"}, {weftText3, weftLine9, 0, weftText2, "ii"}}
 
-var weftList5 = []cudaimpl.Condition{{X: 4, Y: 5, N: -2147483648}, {Test: cudaimpl.Multiple, X: 6, N: 16}}
+var weftList5 = []cudaimpl.Condition{{0, 7, 5, 1}, {0, 8, 9, 1}, {0, 16, 5, 481}, {0, 19, 5, 1}, {0, 8, 20, 1}, {0, 2, 8, -2147483648}}
 
-var weftList6 = []cudaimpl.Condition{{X: 7, Y: 5, N: 1}, {X: 8, Y: 9, N: 1}, {X: 16, Y: 5, N: 481}, {X: 19, Y: 5, N: 1}, {X: 8, Y: 20, N: 1}, {X: 2, Y: 8, N: -2147483648}}
+var weftList6 = []cudaimpl.Step{{3, 0, 0}, {0, 4096, 0}, {8, 0, 1}, {0, -1, 0}, {6, 2, 3}, {1, 88, 8}, {6, 5, 3}, {10, 4, 6}, {0, 0, 0}, {1, 112, 8}, {9, 5, 1}, {8, 10, 1}, {0, 3615, 0}, {6, 11, 12}, {0, -481, 0}, {6, 5, 14}, {10, 13, 15}, {0, 4095, 0}, {6, 11, 17}, {10, 18, 6}, {1, 56, 8}}
 
-var weftList7 = []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Div, X: 5, Y: 1}, {Op: cudaimpl.Mul, X: 10, Y: 1}, {X: 3615}, {Op: cudaimpl.Add, X: 11, Y: 12}, {X: -481}, {Op: cudaimpl.Add, X: 5, Y: 14}, {Op: cudaimpl.Min, X: 13, Y: 15}, {X: 4095}, {Op: cudaimpl.Add, X: 11, Y: 17}, {Op: cudaimpl.Min, X: 18, Y: 6}, {Op: cudaimpl.Signed, X: 56, Y: 8}}
-
-var weftList8 = []cudaimpl.Param{
+var weftList7 = []cudaimpl.Param{
 	{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
@@ -4673,26 +4628,13 @@ var weftList8 = []cudaimpl.Param{
 	{Name: "words", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList9 = []cudaimpl.Site{
-	{File: weftText14, Line: weftLine10, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine10, Format: weftText2, Args: "ii"},
-	{File: weftText14, Line: weftLine11, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine11, Format: weftText2, Args: "ii"},
-	{File: weftText14, Line: weftLine12, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine12, Format: weftText2, Args: "ii"},
-	{File: weftText14, Line: weftLine13, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine13, Format: weftText2, Args: "ii"},
-	{File: weftText15, Line: weftLine14, Format: weftText1, Args: "ii"},
-	{File: weftText15, Line: weftLine14, Format: weftText2, Args: "ii"},
-	{File: weftText15, Line: weftLine15, Format: weftText1, Args: "ii"},
-	{File: weftText15, Line: weftLine15, Format: weftText2, Args: "ii"},
-}
+var weftList8 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine11, 0, weftText1, "ii"}, {weftText14, weftLine11, 0, weftText2, "ii"}, {weftText14, weftLine12, 0, weftText1, "ii"}, {weftText14, weftLine12, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}, {weftText15, weftLine14, 0, weftText1, "ii"}, {weftText15, weftLine14, 0, weftText2, "ii"}, {weftText15, weftLine15, 0, weftText1, "ii"}, {weftText15, weftLine15, 0, weftText2, "ii"}}
 
-var weftList10 = []cudaimpl.Condition{{X: 7, Y: 5, N: 1}, {X: 8, Y: 9, N: 1}, {X: 8, Y: 10, N: 1}, {X: 2, Y: 8, N: -2147483648}}
+var weftList9 = []cudaimpl.Condition{{0, 7, 5, 1}, {0, 8, 9, 1}, {0, 8, 10, 1}, {0, 2, 8, -2147483648}}
 
-var weftList11 = []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8192}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}}
+var weftList10 = []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {0, -1, 0}, {6, 2, 3}, {1, 88, 8}, {6, 5, 3}, {10, 4, 6}, {0, 0, 0}, {1, 112, 8}, {1, 56, 8}}
 
-var weftList12 = []cudaimpl.Param{
+var weftList11 = []cudaimpl.Param{
 	{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
@@ -4701,13 +4643,13 @@ var weftList12 = []cudaimpl.Param{
 	{Name: "words", Kind: cudaimpl.SliceParam, Offset: 112, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList13 = []cudaimpl.Condition{{X: 8, Y: 5, N: 1}, {X: 9, Y: 10, N: 1}, {X: 9, Y: 11, N: 1}, {X: 2, Y: 9, N: -2147483679}}
+var weftList12 = []cudaimpl.Condition{{0, 8, 5, 1}, {0, 9, 10, 1}, {0, 9, 11, 1}, {0, 2, 9, -2147483679}}
 
-var weftList14 = []cudaimpl.Condition{{X: 8, Y: 5, N: 1}, {X: 9, Y: 10, N: 1}, {X: 17, Y: 5, N: 481}, {X: 20, Y: 5, N: 1}, {X: 9, Y: 21, N: 1}, {X: 2, Y: 9, N: -2147483663}}
+var weftList13 = []cudaimpl.Condition{{0, 8, 5, 1}, {0, 9, 10, 1}, {0, 17, 5, 481}, {0, 20, 5, 1}, {0, 9, 21, 1}, {0, 2, 9, -2147483663}}
 
-var weftList15 = []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, Y: 1}, {X: -16}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: -1}, {Op: cudaimpl.Add, X: 5, Y: 6}, {Op: cudaimpl.Min, X: 4, Y: 7}, {}, {Op: cudaimpl.Signed, X: 136, Y: 8}, {Op: cudaimpl.Div, X: 5, Y: 1}, {Op: cudaimpl.Mul, X: 11, Y: 1}, {X: 3615}, {Op: cudaimpl.Add, X: 12, Y: 13}, {X: -481}, {Op: cudaimpl.Add, X: 5, Y: 15}, {Op: cudaimpl.Min, X: 14, Y: 16}, {X: 4095}, {Op: cudaimpl.Add, X: 12, Y: 18}, {Op: cudaimpl.Min, X: 19, Y: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}}
+var weftList14 = []cudaimpl.Step{{3, 0, 0}, {0, 4096, 0}, {8, 0, 1}, {0, -16, 0}, {6, 2, 3}, {1, 88, 8}, {0, -1, 0}, {6, 5, 6}, {10, 4, 7}, {0, 0, 0}, {1, 136, 8}, {9, 5, 1}, {8, 11, 1}, {0, 3615, 0}, {6, 12, 13}, {0, -481, 0}, {6, 5, 15}, {10, 14, 16}, {0, 4095, 0}, {6, 12, 18}, {10, 19, 7}, {1, 56, 8}}
 
-var weftList16 = []cudaimpl.Param{
+var weftList15 = []cudaimpl.Param{
 	{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
@@ -4716,7 +4658,7 @@ var weftList16 = []cudaimpl.Param{
 	{Name: "words", Kind: cudaimpl.SliceParam, Offset: 128, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList17 = []cudaimpl.Param{
+var weftList16 = []cudaimpl.Param{
 	{Name: "count", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
@@ -4725,27 +4667,22 @@ var weftList17 = []cudaimpl.Param{
 	{Name: "words", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList18 = []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {X: 8, Y: 9, N: -1048576}}
+var weftList17 = []cudaimpl.Step{{1, 56, 8}, {1, 72, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 3}, {0, 35, 0}, {8, 4, 5}, {0, 37, 0}, {6, 6, 7}, {0, 0, 0}}
 
-var weftList19 = []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 3}, {X: 35}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {X: 37}, {Op: cudaimpl.Add, X: 6, Y: 7}, {}}
-
-var weftList20 = []cudaimpl.Param{
+var weftList18 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
 	{Name: "f", Offset: 81},
 }
 
-var weftList21 = []cudaimpl.Site{
-	{File: weftText16, Line: weftLine16, Format: weftText6, Args: "ii"},
-	{File: weftText16, Line: weftLine16, Format: weftText7, Args: "ii"},
-}
+var weftList19 = []cudaimpl.Site{{weftText16, weftLine16, 0, weftText6, "ii"}, {weftText16, weftLine16, 0, weftText7, "ii"}}
 
-var weftList22 = []cudaimpl.Condition{{Y: 1, N: 1}, {X: 2, Y: 3, N: 1}, {X: 2, Y: 4}, {X: 10, N: -1048576}}
+var weftList20 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 2, 3, 1}, {0, 2, 4, 0}, {0, 10, 0, -1048576}}
 
-var weftList23 = []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 2, Y: 5}, {X: 87}, {Op: cudaimpl.Mul, X: 6, Y: 7}, {X: 105}, {Op: cudaimpl.Add, X: 8, Y: 9}}
+var weftList21 = []cudaimpl.Step{{0, 0, 0}, {1, 120, 8}, {1, 72, 8}, {1, 104, 8}, {1, 56, 8}, {12, 0, 0}, {9, 2, 5}, {0, 87, 0}, {8, 6, 7}, {0, 105, 0}, {6, 8, 9}}
 
-var weftList24 = []cudaimpl.Param{
+var weftList22 = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "lengths", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
@@ -4753,24 +4690,17 @@ var weftList24 = []cudaimpl.Param{
 	{Name: "count", Kind: cudaimpl.SliceParam, Offset: 112, Size: 16, Reads: true},
 }
 
-var weftList25 = []cudaimpl.Site{
-	{File: weftText17, Line: weftLine17, Format: weftText1, Args: "ii"},
-	{File: weftText17, Line: weftLine17, Format: weftText2, Args: "ii"},
-	{File: weftText17, Line: weftLine18, Format: weftText1, Args: "ii"},
-	{File: weftText17, Line: weftLine18, Format: weftText2, Args: "ii"},
-	{File: weftText17, Line: weftLine19, Format: weftText1, Args: "ii"},
-	{File: weftText17, Line: weftLine19, Format: weftText2, Args: "ii"},
-}
+var weftList23 = []cudaimpl.Site{{weftText17, weftLine17, 0, weftText1, "ii"}, {weftText17, weftLine17, 0, weftText2, "ii"}, {weftText17, weftLine18, 0, weftText1, "ii"}, {weftText17, weftLine18, 0, weftText2, "ii"}, {weftText17, weftLine19, 0, weftText1, "ii"}, {weftText17, weftLine19, 0, weftText2, "ii"}}
 
-var weftList26 = []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {X: 1791}, {Op: cudaimpl.Add, X: 5, Y: 6}, {X: 1792}, {Op: cudaimpl.Div, X: 7, Y: 8}, {X: 1}, {Op: cudaimpl.Max, X: 9, Y: 10}, {Op: cudaimpl.Div, X: 4, Y: 11}, {Op: cudaimpl.Mul, X: 12, Y: 5}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 613566757}, {Op: cudaimpl.Mul, X: 5, Y: 16}, {X: 1098898061787}, {Op: cudaimpl.Add, X: 17, Y: 18}, {X: 4294967296}, {Op: cudaimpl.Div, X: 19, Y: 20}, {Op: cudaimpl.Sub, X: 5, Y: 21}, {Op: cudaimpl.Add, X: 22, Y: 6}, {X: 2}, {Op: cudaimpl.Div, X: 23, Y: 24}, {Op: cudaimpl.Add, X: 25, Y: 21}, {X: 1024}, {Op: cudaimpl.Div, X: 26, Y: 27}, {Op: cudaimpl.Max, X: 28, Y: 10}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Mul, X: 30, Y: 24}, {Op: cudaimpl.Max, X: 31, Y: 10}}
+var weftList24 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, -1, 0}, {6, 2, 3}, {1, 104, 8}, {0, 1791, 0}, {6, 5, 6}, {0, 1792, 0}, {9, 7, 8}, {0, 1, 0}, {11, 9, 10}, {9, 4, 11}, {8, 12, 5}, {1, 64, 8}, {1, 48, 8}, {0, 613566757, 0}, {8, 5, 16}, {0, 1098898061787, 0}, {6, 17, 18}, {0, 4294967296, 0}, {9, 19, 20}, {7, 5, 21}, {6, 22, 6}, {0, 2, 0}, {9, 23, 24}, {6, 25, 21}, {0, 1024, 0}, {9, 26, 27}, {11, 28, 10}, {1, 112, 8}, {8, 30, 24}, {11, 31, 10}}
 
-var weftList27 = []cudaimpl.Reciprocal{
+var weftList25 = []cudaimpl.Reciprocal{
 	{Step: 29, Offset: 120},
 	{Step: 32, Offset: 128},
 	{Step: 1, Offset: 136},
 }
 
-var weftList28 = []cudaimpl.Param{
+var weftList26 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "offsets", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
@@ -4780,60 +4710,17 @@ var weftList28 = []cudaimpl.Param{
 	{Name: "c", Offset: 120},
 }
 
-var weftList29 = []cudaimpl.Site{
-	{File: weftText18, Line: weftLine20, Format: weftText4, Args: "ii"},
-	{File: weftText18, Line: weftLine20, Format: weftText5, Args: "ii"},
-	{File: weftText8, Line: weftLine21, Format: weftText1, Args: "ii"},
-	{File: weftText8, Line: weftLine21, Format: weftText2, Args: "ii"},
-	{File: weftText18, Line: weftLine22, Format: weftText1, Args: "ii"},
-	{File: weftText18, Line: weftLine22, Format: weftText2, Args: "ii"},
-	{File: weftText18, Line: weftLine23, Format: weftText4, Args: "ii"},
-	{File: weftText18, Line: weftLine23, Format: weftText5, Args: "ii"},
-	{File: weftText18, Line: weftLine24, Format: weftText4, Args: "ii"},
-	{File: weftText18, Line: weftLine24, Format: weftText5, Args: "ii"},
-	{File: weftText18, Line: weftLine25, Format: weftText1, Args: "ii"},
-	{File: weftText18, Line: weftLine25, Format: weftText2, Args: "ii"},
-	{File: weftText18, Line: weftLine26, Format: weftText6, Args: "ii"},
-	{File: weftText18, Line: weftLine26, Format: weftText7, Args: "ii"},
-	{File: weftText18, Line: weftLine26, Format: weftText4, Args: "ii"},
-	{File: weftText18, Line: weftLine26, Format: weftText5, Args: "ii"},
-	{File: weftText18, Line: weftLine27, Format: weftText19},
-}
+var weftList27 = []cudaimpl.Site{{weftText18, weftLine20, 0, weftText4, "ii"}, {weftText18, weftLine20, 0, weftText5, "ii"}, {weftText8, weftLine21, 0, weftText1, "ii"}, {weftText8, weftLine21, 0, weftText2, "ii"}, {weftText18, weftLine22, 0, weftText1, "ii"}, {weftText18, weftLine22, 0, weftText2, "ii"}, {weftText18, weftLine23, 0, weftText4, "ii"}, {weftText18, weftLine23, 0, weftText5, "ii"}, {weftText18, weftLine24, 0, weftText4, "ii"}, {weftText18, weftLine24, 0, weftText5, "ii"}, {weftText18, weftLine25, 0, weftText1, "ii"}, {weftText18, weftLine25, 0, weftText2, "ii"}, {weftText18, weftLine26, 0, weftText6, "ii"}, {weftText18, weftLine26, 0, weftText7, "ii"}, {weftText18, weftLine26, 0, weftText4, "ii"}, {weftText18, weftLine26, 0, weftText5, "ii"}, {weftText18, weftLine27, 0, weftText19, ""}}
 
-var weftList30 = []cudaimpl.Condition{{X: 2, Y: 3, N: -8192}, {X: 8, Y: 3, N: 1}, {X: 2, Y: 9, N: -2146959360}}
+var weftList28 = []cudaimpl.Site{{weftText20, weftLine28, 0, weftText4, "ii"}, {weftText20, weftLine28, 0, weftText5, "ii"}, {weftText20, weftLine29, 0, weftText1, "ii"}, {weftText20, weftLine29, 0, weftText2, "ii"}, {weftText3, weftLine30, 0, weftText1, "ii"}, {weftText3, weftLine30, 0, weftText2, "ii"}, {weftText20, weftLine31, 0, weftText1, "ii"}, {weftText20, weftLine31, 0, weftText2, "ii"}}
 
-var weftList31 = []cudaimpl.Site{
-	{File: weftText20, Line: weftLine28, Format: weftText4, Args: "ii"},
-	{File: weftText20, Line: weftLine28, Format: weftText5, Args: "ii"},
-	{File: weftText20, Line: weftLine29, Format: weftText1, Args: "ii"},
-	{File: weftText20, Line: weftLine29, Format: weftText2, Args: "ii"},
-	{File: weftText3, Line: weftLine30, Format: weftText1, Args: "ii"},
-	{File: weftText3, Line: weftLine30, Format: weftText2, Args: "ii"},
-	{File: weftText20, Line: weftLine31, Format: weftText1, Args: "ii"},
-	{File: weftText20, Line: weftLine31, Format: weftText2, Args: "ii"},
-}
+var weftList29 = []cudaimpl.Condition{{0, 12, 9, 1}, {0, 2, 13, -8192}, {0, 17, 13, 1}, {0, 6, 9, 0}, {0, 6, 18, -2147475456}, {0, 2, 18, -2146959360}}
 
-var weftList32 = []cudaimpl.Condition{{X: 12, Y: 9, N: 1}, {X: 2, Y: 13, N: -8192}, {X: 17, Y: 13, N: 1}, {X: 6, Y: 9}, {X: 6, Y: 18, N: -2147475456}, {X: 2, Y: 18, N: -2146959360}}
+var weftList30 = []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {0, -8192, 0}, {6, 2, 3}, {1, 112, 8}, {8, 4, 5}, {0, 8191, 0}, {6, 6, 7}, {1, 104, 8}, {0, -1, 0}, {6, 9, 10}, {10, 8, 11}, {1, 72, 8}, {0, 524287, 0}, {6, 2, 14}, {6, 13, 10}, {10, 15, 16}, {0, 0, 0}}
 
-var weftList33 = []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8192}, {Op: cudaimpl.Mul, Y: 1}, {X: -8192}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {X: 8191}, {Op: cudaimpl.Add, X: 6, Y: 7}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {X: -1}, {Op: cudaimpl.Add, X: 9, Y: 10}, {Op: cudaimpl.Min, X: 8, Y: 11}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 524287}, {Op: cudaimpl.Add, X: 2, Y: 14}, {Op: cudaimpl.Add, X: 13, Y: 10}, {Op: cudaimpl.Min, X: 15, Y: 16}, {}}
+var weftList31 = []cudaimpl.Site{{weftText21, weftLine32, 0, weftText1, "ii"}, {weftText21, weftLine32, 0, weftText2, "ii"}, {weftText20, weftLine28, 0, weftText4, "ii"}, {weftText20, weftLine28, 0, weftText5, "ii"}, {weftText20, weftLine29, 0, weftText1, "ii"}, {weftText20, weftLine29, 0, weftText2, "ii"}, {weftText22, weftLine33, 0, weftText1, "Li"}, {weftText3, weftLine34, 0, weftText4, "ii"}, {weftText3, weftLine34, 0, weftText5, "ii"}, {weftText3, weftLine35, 0, weftText1, "ii"}, {weftText3, weftLine35, 0, weftText2, "ii"}, {weftText3, weftLine36, 0, weftText1, "ii"}, {weftText3, weftLine36, 0, weftText2, "ii"}}
 
-var weftList34 = []cudaimpl.Site{
-	{File: weftText21, Line: weftLine32, Format: weftText1, Args: "ii"},
-	{File: weftText21, Line: weftLine32, Format: weftText2, Args: "ii"},
-	{File: weftText20, Line: weftLine28, Format: weftText4, Args: "ii"},
-	{File: weftText20, Line: weftLine28, Format: weftText5, Args: "ii"},
-	{File: weftText20, Line: weftLine29, Format: weftText1, Args: "ii"},
-	{File: weftText20, Line: weftLine29, Format: weftText2, Args: "ii"},
-	{File: weftText22, Line: weftLine33, Format: weftText1, Args: "Li"},
-	{File: weftText3, Line: weftLine34, Format: weftText4, Args: "ii"},
-	{File: weftText3, Line: weftLine34, Format: weftText5, Args: "ii"},
-	{File: weftText3, Line: weftLine35, Format: weftText1, Args: "ii"},
-	{File: weftText3, Line: weftLine35, Format: weftText2, Args: "ii"},
-	{File: weftText3, Line: weftLine36, Format: weftText1, Args: "ii"},
-	{File: weftText3, Line: weftLine36, Format: weftText2, Args: "ii"},
-}
-
-var weftList35 = []cudaimpl.Param{
+var weftList32 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "words", Offset: 80, Size: 8, Small: true},
@@ -4843,58 +4730,31 @@ var weftList35 = []cudaimpl.Param{
 	{Name: "scatter", Offset: 128, Size: 1},
 }
 
-var weftList36 = []cudaimpl.Site{
-	{File: weftText23, Line: weftLine37, Format: weftText13},
-	{File: weftText23, Line: weftLine38, Format: weftText1, Args: "ii"},
-	{File: weftText23, Line: weftLine38, Format: weftText2, Args: "ii"},
-	{File: weftText23, Line: weftLine39, Format: weftText24, Args: "iiI"},
-	{File: weftText23, Line: weftLine40, Format: weftText1, Args: "ii"},
-	{File: weftText23, Line: weftLine40, Format: weftText2, Args: "ii"},
-	{File: weftText23, Line: weftLine41, Format: weftText1, Args: "ii"},
-	{File: weftText23, Line: weftLine41, Format: weftText2, Args: "ii"},
-}
+var weftList33 = []cudaimpl.Site{{weftText23, weftLine37, 0, weftText13, ""}, {weftText23, weftLine38, 0, weftText1, "ii"}, {weftText23, weftLine38, 0, weftText2, "ii"}, {weftText23, weftLine39, 0, weftText24, "iiI"}, {weftText23, weftLine40, 0, weftText1, "ii"}, {weftText23, weftLine40, 0, weftText2, "ii"}, {weftText23, weftLine41, 0, weftText1, "ii"}, {weftText23, weftLine41, 0, weftText2, "ii"}}
 
-var weftList37 = []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 2}, {X: 51}, {Op: cudaimpl.Mul, X: 3, Y: 4}, {X: 52}, {Op: cudaimpl.Add, X: 5, Y: 6}, {}}
+var weftList34 = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {12, 0, 0}, {9, 0, 2}, {0, 51, 0}, {8, 3, 4}, {0, 52, 0}, {6, 5, 6}, {0, 0, 0}}
 
-var weftList38 = []cudaimpl.Site{
-	{File: weftText25, Line: weftLine42, Format: weftText1, Args: "ii"},
-	{File: weftText25, Line: weftLine42, Format: weftText2, Args: "ii"},
-}
+var weftList35 = []cudaimpl.Site{{weftText25, weftLine42, 0, weftText1, "ii"}, {weftText25, weftLine42, 0, weftText2, "ii"}}
 
-var weftList39 = []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 2, Y: 3}, {X: 1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {X: 39}, {Op: cudaimpl.Mul, X: 1, Y: 7}, {X: 236}, {Op: cudaimpl.Add, X: 8, Y: 9}, {X: 2097152}, {Op: cudaimpl.Min, X: 10, Y: 11}, {Op: cudaimpl.Mul, X: 6, Y: 12}, {Op: cudaimpl.Add, X: 13, Y: 5}}
+var weftList36 = []cudaimpl.Step{{0, 0, 0}, {1, 112, 8}, {1, 88, 8}, {12, 0, 0}, {9, 2, 3}, {0, 1, 0}, {6, 4, 5}, {0, 39, 0}, {8, 1, 7}, {0, 236, 0}, {6, 8, 9}, {0, 2097152, 0}, {10, 10, 11}, {8, 6, 12}, {6, 13, 5}}
 
-var weftList40 = []cudaimpl.Site{
-	{File: weftText26, Line: weftLine44, Format: weftText13},
-	{File: weftText26, Line: weftLine45, Format: weftText1, Args: "ii"},
-	{File: weftText26, Line: weftLine45, Format: weftText2, Args: "ii"},
-	{File: weftText26, Line: weftLine46, Format: weftText1, Args: "ii"},
-	{File: weftText26, Line: weftLine46, Format: weftText2, Args: "ii"},
-	{File: weftText26, Line: weftLine47, Format: weftText4, Args: "ii"},
-	{File: weftText26, Line: weftLine47, Format: weftText5, Args: "ii"},
-	{File: weftText26, Line: weftLine47, Format: weftText6, Args: "ii"},
-	{File: weftText26, Line: weftLine47, Format: weftText7, Args: "ii"},
-}
+var weftList37 = []cudaimpl.Site{{weftText26, weftLine44, 0, weftText13, ""}, {weftText26, weftLine45, 0, weftText1, "ii"}, {weftText26, weftLine45, 0, weftText2, "ii"}, {weftText26, weftLine46, 0, weftText1, "ii"}, {weftText26, weftLine46, 0, weftText2, "ii"}, {weftText26, weftLine47, 0, weftText4, "ii"}, {weftText26, weftLine47, 0, weftText5, "ii"}, {weftText26, weftLine47, 0, weftText6, "ii"}, {weftText26, weftLine47, 0, weftText7, "ii"}}
 
-var weftList41 = []cudaimpl.Site{
-	{File: weftText27, Line: weftLine48, Format: weftText1, Args: "ii"},
-	{File: weftText27, Line: weftLine48, Format: weftText2, Args: "ii"},
-}
+var weftList38 = []cudaimpl.Site{{weftText27, weftLine48, 0, weftText1, "ii"}, {weftText27, weftLine48, 0, weftText2, "ii"}}
 
-var weftList42 = []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}, {X: 13, Y: 8, N: -1048576}}
+var weftList39 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}, {0, 13, 8, -1048576}}
 
-var weftList43 = []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}}
+var weftList40 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}, {0, 28, 8, -2147483647}, {0, 8, 31, 0}, {0, 8, 32, 0}, {0, 33, 8, -2147483647}, {0, 34, 8, -131072}}
 
-var weftList44 = []cudaimpl.Condition{{X: 6, Y: 7, N: 32}, {X: 8, Y: 9, N: 1}, {X: 8, Y: 11}, {X: 8, Y: 13}, {X: 22, Y: 8, N: -2147483647}, {X: 8, Y: 23}, {X: 24, Y: 8, N: -2147483647}, {X: 28, Y: 8, N: -2147483647}, {X: 8, Y: 31}, {X: 8, Y: 32}, {X: 33, Y: 8, N: -2147483647}, {X: 34, Y: 8, N: -131072}}
+var weftList41 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}, {0, 28, 8, -2147483647}, {0, 8, 31, 0}, {0, 8, 32, 0}, {0, 33, 8, -2147483647}}
 
-var weftList45 = []cudaimpl.Condition{{X: 6, Y: 7, N: 32}, {X: 8, Y: 9, N: 1}, {X: 8, Y: 11}, {X: 8, Y: 13}, {X: 22, Y: 8, N: -2147483647}, {X: 8, Y: 23}, {X: 24, Y: 8, N: -2147483647}, {X: 28, Y: 8, N: -2147483647}, {X: 8, Y: 31}, {X: 8, Y: 32}, {X: 33, Y: 8, N: -2147483647}}
+var weftList42 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}, {0, 34, 8, -131072}}
 
-var weftList46 = []cudaimpl.Condition{{X: 6, Y: 7, N: 32}, {X: 8, Y: 9, N: 1}, {X: 8, Y: 11}, {X: 8, Y: 13}, {X: 22, Y: 8, N: -2147483647}, {X: 8, Y: 23}, {X: 24, Y: 8, N: -2147483647}, {X: 34, Y: 8, N: -131072}}
+var weftList43 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}}
 
-var weftList47 = []cudaimpl.Condition{{X: 6, Y: 7, N: 32}, {X: 8, Y: 9, N: 1}, {X: 8, Y: 11}, {X: 8, Y: 13}, {X: 22, Y: 8, N: -2147483647}, {X: 8, Y: 23}, {X: 24, Y: 8, N: -2147483647}}
+var weftList44 = []cudaimpl.Step{{3, 0, 0}, {0, 8, 0}, {8, 0, 1}, {0, -1, 0}, {6, 2, 3}, {1, 128, 8}, {8, 4, 5}, {1, 56, 8}, {0, 0, 0}, {1, 120, 8}, {6, 9, 3}, {9, 10, 9}, {8, 11, 9}, {10, 12, 8}, {1, 72, 8}, {6, 9, 14}, {6, 15, 3}, {9, 16, 9}, {9, 14, 9}, {6, 18, 3}, {10, 17, 19}, {8, 20, 9}, {11, 21, 14}, {11, 13, 8}, {11, 22, 8}, {6, 5, 3}, {0, 31, 0}, {10, 25, 26}, {6, 6, 27}, {0, 1, 0}, {6, 11, 29}, {11, 30, 8}, {8, 31, 9}, {8, 18, 9}, {12, 0, 0}}
 
-var weftList48 = []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 3}, {Op: cudaimpl.Div, X: 10, Y: 9}, {Op: cudaimpl.Mul, X: 11, Y: 9}, {Op: cudaimpl.Min, X: 12, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 14}, {Op: cudaimpl.Add, X: 15, Y: 3}, {Op: cudaimpl.Div, X: 16, Y: 9}, {Op: cudaimpl.Div, X: 14, Y: 9}, {Op: cudaimpl.Add, X: 18, Y: 3}, {Op: cudaimpl.Min, X: 17, Y: 19}, {Op: cudaimpl.Mul, X: 20, Y: 9}, {Op: cudaimpl.Max, X: 21, Y: 14}, {Op: cudaimpl.Max, X: 13, Y: 8}, {Op: cudaimpl.Max, X: 22, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {X: 31}, {Op: cudaimpl.Min, X: 25, Y: 26}, {Op: cudaimpl.Add, X: 6, Y: 27}, {X: 1}, {Op: cudaimpl.Add, X: 11, Y: 29}, {Op: cudaimpl.Max, X: 30, Y: 8}, {Op: cudaimpl.Mul, X: 31, Y: 9}, {Op: cudaimpl.Mul, X: 18, Y: 9}, {Op: cudaimpl.AllThreads}}
-
-var weftList49 = []cudaimpl.Param{
+var weftList45 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "totals", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
@@ -4906,29 +4766,19 @@ var weftList49 = []cudaimpl.Param{
 	{Name: "op", Offset: 136},
 }
 
-var weftList50 = []cudaimpl.Site{
-	{File: weftText8, Line: weftLine49, Format: weftText1, Args: "ii"},
-	{File: weftText8, Line: weftLine49, Format: weftText2, Args: "ii"},
-	{File: weftText28, Line: weftLine50, Format: weftText1, Args: "ii"},
-	{File: weftText28, Line: weftLine50, Format: weftText2, Args: "ii"},
-	{File: weftText29, Line: weftLine51, Format: weftText13},
-	{File: weftText28, Line: weftLine52, Format: weftText1, Args: "ii"},
-	{File: weftText28, Line: weftLine52, Format: weftText2, Args: "ii"},
-}
+var weftList46 = []cudaimpl.Site{{weftText8, weftLine49, 0, weftText1, "ii"}, {weftText8, weftLine49, 0, weftText2, "ii"}, {weftText28, weftLine50, 0, weftText1, "ii"}, {weftText28, weftLine50, 0, weftText2, "ii"}, {weftText29, weftLine51, 0, weftText13, ""}, {weftText28, weftLine52, 0, weftText1, "ii"}, {weftText28, weftLine52, 0, weftText2, "ii"}}
 
-var weftList51 = []cudaimpl.Condition{{X: 6, Y: 7, N: 32}, {X: 8, Y: 9, N: 1}, {X: 8, Y: 11}, {X: 8, Y: 13}, {X: 22, Y: 8, N: -2147483647}, {X: 8, Y: 23}, {X: 24, Y: 8, N: -2147483647}, {X: 28, Y: 8, N: -2147483647}, {X: 8, Y: 31}, {X: 8, Y: 32}, {X: 33, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 34, N: 16}}
+var weftList47 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}, {0, 28, 8, -2147483647}, {0, 8, 31, 0}, {0, 8, 32, 0}, {0, 33, 8, -2147483647}, {1, 34, 0, 16}}
 
-var weftList52 = []cudaimpl.Condition{{X: 6, Y: 7, N: 32}, {X: 8, Y: 9, N: 1}, {X: 8, Y: 11}, {X: 8, Y: 13}, {X: 22, Y: 8, N: -2147483647}, {X: 8, Y: 23}, {X: 24, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 34, N: 16}}
+var weftList48 = []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}, {1, 34, 0, 16}}
 
-var weftList53 = []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 3}, {Op: cudaimpl.Div, X: 10, Y: 9}, {Op: cudaimpl.Mul, X: 11, Y: 9}, {Op: cudaimpl.Min, X: 12, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 14}, {Op: cudaimpl.Add, X: 15, Y: 3}, {Op: cudaimpl.Div, X: 16, Y: 9}, {Op: cudaimpl.Div, X: 14, Y: 9}, {Op: cudaimpl.Add, X: 18, Y: 3}, {Op: cudaimpl.Min, X: 17, Y: 19}, {Op: cudaimpl.Mul, X: 20, Y: 9}, {Op: cudaimpl.Max, X: 21, Y: 14}, {Op: cudaimpl.Max, X: 13, Y: 8}, {Op: cudaimpl.Max, X: 22, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {X: 31}, {Op: cudaimpl.Min, X: 25, Y: 26}, {Op: cudaimpl.Add, X: 6, Y: 27}, {X: 1}, {Op: cudaimpl.Add, X: 11, Y: 29}, {Op: cudaimpl.Max, X: 30, Y: 8}, {Op: cudaimpl.Mul, X: 31, Y: 9}, {Op: cudaimpl.Mul, X: 18, Y: 9}, {Op: cudaimpl.Signed, X: 80, Y: 8}}
+var weftList49 = []cudaimpl.Step{{3, 0, 0}, {0, 8, 0}, {8, 0, 1}, {0, -1, 0}, {6, 2, 3}, {1, 128, 8}, {8, 4, 5}, {1, 56, 8}, {0, 0, 0}, {1, 120, 8}, {6, 9, 3}, {9, 10, 9}, {8, 11, 9}, {10, 12, 8}, {1, 72, 8}, {6, 9, 14}, {6, 15, 3}, {9, 16, 9}, {9, 14, 9}, {6, 18, 3}, {10, 17, 19}, {8, 20, 9}, {11, 21, 14}, {11, 13, 8}, {11, 22, 8}, {6, 5, 3}, {0, 31, 0}, {10, 25, 26}, {6, 6, 27}, {0, 1, 0}, {6, 11, 29}, {11, 30, 8}, {8, 31, 9}, {8, 18, 9}, {1, 80, 8}}
 
-var weftList54 = []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}, {X: 11, N: -2147483647}, {Test: cudaimpl.Multiple, X: 12, N: 16}}
+var weftList50 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 11, 0, -2147483647}, {1, 12, 0, 16}}
 
-var weftList55 = []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}, {Test: cudaimpl.Multiple, X: 12, N: 16}}
+var weftList51 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8, 0}, {8, 2, 3}, {0, -1, 0}, {6, 4, 5}, {1, 56, 8}, {6, 7, 5}, {10, 6, 8}, {1, 104, 8}, {8, 9, 10}, {1, 64, 8}}
 
-var weftList56 = []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 5}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Mul, X: 9, Y: 10}, {Op: cudaimpl.Signed, X: 64, Y: 8}}
-
-var weftList57 = []cudaimpl.Param{
+var weftList52 = []cudaimpl.Param{
 	{Name: "totals", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "offsets", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
@@ -4938,32 +4788,21 @@ var weftList57 = []cudaimpl.Param{
 	{Name: "op", Offset: 112},
 }
 
-var weftList58 = []cudaimpl.Site{
-	{File: weftText8, Line: weftLine53, Format: weftText6, Args: "ii"},
-	{File: weftText8, Line: weftLine53, Format: weftText7, Args: "ii"},
-}
+var weftList53 = []cudaimpl.Site{{weftText8, weftLine53, 0, weftText6, "ii"}, {weftText8, weftLine53, 0, weftText7, "ii"}}
 
-var weftList59 = []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}, {X: 11, N: -2147483647}, {X: 12, N: -131072}, {Test: cudaimpl.Multiple, X: 13, N: 16}}
+var weftList54 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 11, 0, -2147483647}, {0, 12, 0, -131072}, {1, 13, 0, 16}}
 
-var weftList60 = []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}, {X: 11, N: -2147483647}, {Test: cudaimpl.Multiple, X: 13, N: 16}}
+var weftList55 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 11, 0, -2147483647}, {1, 13, 0, 16}}
 
-var weftList61 = []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}, {X: 12, N: -131072}, {Test: cudaimpl.Multiple, X: 13, N: 16}}
+var weftList56 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 12, 0, -131072}, {1, 13, 0, 16}}
 
-var weftList62 = []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}, {Test: cudaimpl.Multiple, X: 13, N: 16}}
+var weftList57 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8, 0}, {8, 2, 3}, {0, -1, 0}, {6, 4, 5}, {1, 56, 8}, {6, 7, 5}, {10, 6, 8}, {1, 104, 8}, {8, 9, 10}, {12, 0, 0}, {1, 64, 8}}
 
-var weftList63 = []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 5}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Mul, X: 9, Y: 10}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Signed, X: 64, Y: 8}}
+var weftList58 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 11, 0, -2147483647}, {1, 12, 0, 8}}
 
-var weftList64 = []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}, {X: 11, N: -2147483647}, {Test: cudaimpl.Multiple, X: 12, N: 8}}
+var weftList59 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8, 0}, {8, 2, 3}, {0, -1, 0}, {6, 4, 5}, {1, 56, 8}, {6, 7, 5}, {10, 6, 8}, {1, 104, 8}, {8, 9, 10}, {1, 48, 8}}
 
-var weftList65 = []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}, {Test: cudaimpl.Multiple, X: 12, N: 8}}
-
-var weftList66 = []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 5}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Mul, X: 9, Y: 10}, {Op: cudaimpl.Signed, X: 48, Y: 8}}
-
-var weftList67 = []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}
-
-var weftList68 = []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}}
-
-var weftList69 = []cudaimpl.Param{
+var weftList60 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
@@ -4976,20 +4815,9 @@ var weftList69 = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16},
 }
 
-var weftList70 = []cudaimpl.Site{
-	{File: weftText14, Line: weftLine10, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine10, Format: weftText2, Args: "ii"},
-	{File: weftText8, Line: weftLine53, Format: weftText6, Args: "ii"},
-	{File: weftText8, Line: weftLine53, Format: weftText7, Args: "ii"},
-	{File: weftText14, Line: weftLine11, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine11, Format: weftText2, Args: "ii"},
-	{File: weftText14, Line: weftLine12, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine12, Format: weftText2, Args: "ii"},
-	{File: weftText14, Line: weftLine13, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine13, Format: weftText2, Args: "ii"},
-}
+var weftList61 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText8, weftLine53, 0, weftText6, "ii"}, {weftText8, weftLine53, 0, weftText7, "ii"}, {weftText14, weftLine11, 0, weftText1, "ii"}, {weftText14, weftLine11, 0, weftText2, "ii"}, {weftText14, weftLine12, 0, weftText1, "ii"}, {weftText14, weftLine12, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
 
-var weftList71 = []cudaimpl.Param{
+var weftList62 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
@@ -5002,28 +4830,13 @@ var weftList71 = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 136, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList72 = []cudaimpl.Site{
-	{File: weftText14, Line: weftLine10, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine10, Format: weftText2, Args: "ii"},
-	{File: weftText8, Line: weftLine53, Format: weftText6, Args: "ii"},
-	{File: weftText8, Line: weftLine53, Format: weftText7, Args: "ii"},
-	{File: weftText14, Line: weftLine54, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine54, Format: weftText2, Args: "ii"},
-	{File: weftText14, Line: weftLine55, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine55, Format: weftText2, Args: "ii"},
-	{File: weftText14, Line: weftLine13, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine13, Format: weftText2, Args: "ii"},
-	{File: weftText14, Line: weftLine56, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine56, Format: weftText2, Args: "ii"},
-}
+var weftList63 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText8, weftLine53, 0, weftText6, "ii"}, {weftText8, weftLine53, 0, weftText7, "ii"}, {weftText14, weftLine54, 0, weftText1, "ii"}, {weftText14, weftLine54, 0, weftText2, "ii"}, {weftText14, weftLine55, 0, weftText1, "ii"}, {weftText14, weftLine55, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}, {weftText14, weftLine56, 0, weftText1, "ii"}, {weftText14, weftLine56, 0, weftText2, "ii"}}
 
-var weftList73 = []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 8}, {Test: cudaimpl.Multiple, X: 3, N: 8}}
+var weftList64 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483679}, {1, 5, 0, 16}, {1, 6, 0, 16}}
 
-var weftList74 = []cudaimpl.Condition{{Y: 1, N: 1}, {X: 4, N: -2147483679}, {Test: cudaimpl.Multiple, X: 5, N: 16}, {Test: cudaimpl.Multiple, X: 6, N: 16}}
+var weftList65 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8192, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}}
 
-var weftList75 = []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Blocks}, {X: 8192}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}}
-
-var weftList76 = []cudaimpl.Param{
+var weftList66 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
@@ -5033,31 +4846,15 @@ var weftList76 = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
 }
 
-var weftList77 = []cudaimpl.Site{
-	{File: weftText14, Line: weftLine10, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine10, Format: weftText2, Args: "ii"},
-	{File: weftText14, Line: weftLine57, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine57, Format: weftText2, Args: "ii"},
-	{File: weftText14, Line: weftLine13, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine13, Format: weftText2, Args: "ii"},
-}
+var weftList67 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine57, 0, weftText1, "ii"}, {weftText14, weftLine57, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
 
-var weftList78 = []cudaimpl.Condition{{Y: 1, N: 1}, {X: 4, N: -2147483663}, {Test: cudaimpl.Multiple, X: 5, N: 16}, {Test: cudaimpl.Multiple, X: 6, N: 16}}
+var weftList68 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483663}, {1, 5, 0, 16}, {1, 6, 0, 16}}
 
-var weftList79 = []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Blocks}, {X: 4096}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}}
+var weftList69 = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 4096, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}}
 
-var weftList80 = []cudaimpl.Site{
-	{File: weftText14, Line: weftLine10, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine10, Format: weftText2, Args: "ii"},
-	{File: weftText14, Line: weftLine11, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine11, Format: weftText2, Args: "ii"},
-	{File: weftText14, Line: weftLine12, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine12, Format: weftText2, Args: "ii"},
-	{File: weftText14, Line: weftLine13, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine13, Format: weftText2, Args: "ii"},
-}
+var weftList70 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine11, 0, weftText1, "ii"}, {weftText14, weftLine11, 0, weftText2, "ii"}, {weftText14, weftLine12, 0, weftText1, "ii"}, {weftText14, weftLine12, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}}
 
-var weftList81 = []cudaimpl.Param{
+var weftList71 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
@@ -5067,39 +4864,17 @@ var weftList81 = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList82 = []cudaimpl.Site{
-	{File: weftText14, Line: weftLine10, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine10, Format: weftText2, Args: "ii"},
-	{File: weftText14, Line: weftLine54, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine54, Format: weftText2, Args: "ii"},
-	{File: weftText14, Line: weftLine55, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine55, Format: weftText2, Args: "ii"},
-	{File: weftText14, Line: weftLine13, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine13, Format: weftText2, Args: "ii"},
-	{File: weftText14, Line: weftLine56, Format: weftText1, Args: "ii"},
-	{File: weftText14, Line: weftLine56, Format: weftText2, Args: "ii"},
-}
+var weftList72 = []cudaimpl.Site{{weftText14, weftLine10, 0, weftText1, "ii"}, {weftText14, weftLine10, 0, weftText2, "ii"}, {weftText14, weftLine54, 0, weftText1, "ii"}, {weftText14, weftLine54, 0, weftText2, "ii"}, {weftText14, weftLine55, 0, weftText1, "ii"}, {weftText14, weftLine55, 0, weftText2, "ii"}, {weftText14, weftLine13, 0, weftText1, "ii"}, {weftText14, weftLine13, 0, weftText2, "ii"}, {weftText14, weftLine56, 0, weftText1, "ii"}, {weftText14, weftLine56, 0, weftText2, "ii"}}
 
-var weftList83 = []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 6, N: 1}, {Y: 12, N: -2147483648}, {Y: 13, N: -2147483648}, {X: 6, N: -2147483647}}
+var weftList73 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 6, 1}, {0, 0, 12, -2147483648}, {0, 0, 13, -2147483648}, {0, 6, 0, -2147483647}}
 
-var weftList84 = []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Add, X: 2, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Div, X: 5, Y: 1}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Add, X: 7, Y: 4}, {Op: cudaimpl.Add, X: 6, Y: 4}, {Op: cudaimpl.Min, X: 8, Y: 9}, {Op: cudaimpl.Mul, X: 10, Y: 1}, {Op: cudaimpl.Sub, X: 2, Y: 11}, {Op: cudaimpl.Min, X: 1, Y: 12}}
+var weftList74 = []cudaimpl.Step{{0, 0, 0}, {1, 120, 8}, {1, 112, 8}, {6, 2, 1}, {0, -1, 0}, {6, 3, 4}, {9, 5, 1}, {3, 0, 0}, {6, 7, 4}, {6, 6, 4}, {10, 8, 9}, {8, 10, 1}, {7, 2, 11}, {10, 1, 12}}
 
-var weftList85 = []cudaimpl.Site{
-	{File: weftText26, Line: weftLine45, Format: weftText1, Args: "ii"},
-	{File: weftText26, Line: weftLine45, Format: weftText2, Args: "ii"},
-	{File: weftText26, Line: weftLine58, Format: weftText1, Args: "ii"},
-	{File: weftText26, Line: weftLine58, Format: weftText2, Args: "ii"},
-	{File: weftText29, Line: weftLine51, Format: weftText13},
-	{File: weftText26, Line: weftLine59, Format: weftText13},
-	{File: weftText26, Line: weftLine60, Format: weftText6, Args: "ii"},
-	{File: weftText26, Line: weftLine60, Format: weftText7, Args: "ii"},
-	{File: weftText26, Line: weftLine60, Format: weftText4, Args: "ii"},
-	{File: weftText26, Line: weftLine60, Format: weftText5, Args: "ii"},
-}
+var weftList75 = []cudaimpl.Site{{weftText26, weftLine45, 0, weftText1, "ii"}, {weftText26, weftLine45, 0, weftText2, "ii"}, {weftText26, weftLine58, 0, weftText1, "ii"}, {weftText26, weftLine58, 0, weftText2, "ii"}, {weftText29, weftLine51, 0, weftText13, ""}, {weftText26, weftLine59, 0, weftText13, ""}, {weftText26, weftLine60, 0, weftText6, "ii"}, {weftText26, weftLine60, 0, weftText7, "ii"}, {weftText26, weftLine60, 0, weftText4, "ii"}, {weftText26, weftLine60, 0, weftText5, "ii"}}
 
-var weftList86 = []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: 1791}, {Op: cudaimpl.Add, X: 3, Y: 4}, {X: 1792}, {Op: cudaimpl.Div, X: 5, Y: 6}, {X: 1}, {Op: cudaimpl.Max, X: 7, Y: 8}, {Op: cudaimpl.Div, X: 2, Y: 9}, {Op: cudaimpl.Mul, X: 10, Y: 3}, {}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 613566757}, {Op: cudaimpl.Mul, X: 3, Y: 14}, {X: 1098898061787}, {Op: cudaimpl.Add, X: 15, Y: 16}, {X: 4294967296}, {Op: cudaimpl.Div, X: 17, Y: 18}, {Op: cudaimpl.Sub, X: 3, Y: 19}, {Op: cudaimpl.Add, X: 20, Y: 4}, {X: 2}, {Op: cudaimpl.Div, X: 21, Y: 22}, {Op: cudaimpl.Add, X: 23, Y: 19}, {X: 1024}, {Op: cudaimpl.Div, X: 24, Y: 25}, {Op: cudaimpl.Max, X: 26, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}}
+var weftList76 = []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {1, 88, 8}, {0, 1791, 0}, {6, 3, 4}, {0, 1792, 0}, {9, 5, 6}, {0, 1, 0}, {11, 7, 8}, {9, 2, 9}, {8, 10, 3}, {0, 0, 0}, {1, 48, 8}, {0, 613566757, 0}, {8, 3, 14}, {0, 1098898061787, 0}, {6, 15, 16}, {0, 4294967296, 0}, {9, 17, 18}, {7, 3, 19}, {6, 20, 4}, {0, 2, 0}, {9, 21, 22}, {6, 23, 19}, {0, 1024, 0}, {9, 24, 25}, {11, 26, 8}, {1, 80, 8}}
 
-var weftList87 = []cudaimpl.Param{
+var weftList77 = []cudaimpl.Param{
 	{Name: "data", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "offsets", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "width", Offset: 80, Size: 8, Small: true},
@@ -5107,42 +4882,30 @@ var weftList87 = []cudaimpl.Param{
 	{Name: "c", Offset: 96},
 }
 
-var weftList88 = []cudaimpl.Site{
-	{File: weftText18, Line: weftLine61, Format: weftText4, Args: "ii"},
-	{File: weftText18, Line: weftLine61, Format: weftText5, Args: "ii"},
-	{File: weftText8, Line: weftLine62, Format: weftText1, Args: "ii"},
-	{File: weftText8, Line: weftLine62, Format: weftText2, Args: "ii"},
-	{File: weftText8, Line: weftLine53, Format: weftText6, Args: "ii"},
-	{File: weftText8, Line: weftLine53, Format: weftText7, Args: "ii"},
-	{File: weftText18, Line: weftLine22, Format: weftText1, Args: "ii"},
-	{File: weftText18, Line: weftLine22, Format: weftText2, Args: "ii"},
-	{File: weftText18, Line: weftLine27, Format: weftText19},
-}
+var weftList78 = []cudaimpl.Site{{weftText18, weftLine61, 0, weftText4, "ii"}, {weftText18, weftLine61, 0, weftText5, "ii"}, {weftText8, weftLine62, 0, weftText1, "ii"}, {weftText8, weftLine62, 0, weftText2, "ii"}, {weftText8, weftLine53, 0, weftText6, "ii"}, {weftText8, weftLine53, 0, weftText7, "ii"}, {weftText18, weftLine22, 0, weftText1, "ii"}, {weftText18, weftLine22, 0, weftText2, "ii"}, {weftText18, weftLine27, 0, weftText19, ""}}
 
-var weftList89 = []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 7, Y: 8, N: -1048576}}
-
-var weftList90 = []cudaimpl.Param{
+var weftList79 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "start", Offset: 64, Size: 4},
 	{Name: "step", Offset: 68, Size: 4},
 }
 
-var weftList91 = []cudaimpl.Param{
+var weftList80 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "start", Offset: 64, Size: 8},
 	{Name: "step", Offset: 72, Size: 8},
 }
 
-var weftList92 = []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 1, Y: 2}, {X: 21}, {Op: cudaimpl.Mul, X: 3, Y: 4}, {X: 22}, {Op: cudaimpl.Add, X: 5, Y: 6}, {}}
+var weftList81 = []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 21, 0}, {8, 3, 4}, {0, 22, 0}, {6, 5, 6}, {0, 0, 0}}
 
-var weftList93 = []cudaimpl.Param{
+var weftList82 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "isFloat", Offset: 80, Size: 1},
 	{Name: "tiles", Offset: 88, Size: 8, Small: true},
 }
 
-var weftList94 = []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}, {X: 16, Y: 8, N: -1048576}}
+var weftList83 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}, {0, 16, 8, -1048576}}
 
 const (
 	weftText0  = "github.com/weft-gpu/weft/algo/block.go"

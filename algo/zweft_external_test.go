@@ -44,11 +44,11 @@ var weftKernel_cooperate = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "cooperate",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_cooperate_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 16, Y: 17, N: -31}, {X: 5, Y: 18}, {Test: cudaimpl.Multiple, X: 19, N: 16}, {Test: cudaimpl.Multiple, X: 20, N: 16}}},
+			{Entry: "weft_cooperate_fast", Conditions: []cudaimpl.Condition{{0, 5, 6, 0}, {0, 16, 17, -31}, {0, 5, 18, 0}, {1, 19, 0, 16}, {1, 20, 0, 16}}},
 			{Entry: "weft_cooperate_plain"},
 			{Entry: "weft_cooperate"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Threads, X: 1}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Threads, X: 2}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Mul, X: 8}, {Op: cudaimpl.Add, X: 9}, {Op: cudaimpl.Add, X: 10, Y: 1}, {Op: cudaimpl.Mul, X: 11, Y: 3}, {Op: cudaimpl.Add, X: 12, Y: 3}, {Op: cudaimpl.Add, X: 13, Y: 1}, {X: 32}, {Op: cudaimpl.Div, X: 14, Y: 15}, {}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 3079}},
+		Steps: []cudaimpl.Step{{4, 1, 0}, {0, -1, 0}, {6, 0, 1}, {4, 0, 0}, {8, 2, 3}, {6, 4, 3}, {1, 72, 8}, {4, 2, 0}, {6, 7, 1}, {8, 8, 0}, {6, 9, 0}, {6, 10, 1}, {8, 11, 3}, {6, 12, 3}, {6, 13, 1}, {0, 32, 0}, {9, 14, 15}, {0, 0, 0}, {1, 56, 8}, {1, 64, 8}, {1, 48, 8}, {0, 3079, 0}},
 		Watch: 80,
 		Work:  21,
 		Params: []cudaimpl.Param{
@@ -58,15 +58,7 @@ var weftKernel_cooperate = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  88,
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine0_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine0_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText3_external_test, Line: weftLine1_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText3_external_test, Line: weftLine1_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine2_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine2_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText3_external_test, Line: weftLine3_external_test, Format: weftText4_external_test},
-		},
+		Sites:       []cudaimpl.Site{{weftText0_external_test, weftLine0_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine0_external_test, 0, weftText2_external_test, "ii"}, {weftText3_external_test, weftLine1_external_test, 0, weftText1_external_test, "ii"}, {weftText3_external_test, weftLine1_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine2_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine2_external_test, 0, weftText2_external_test, "ii"}, {weftText3_external_test, weftLine3_external_test, 0, weftText4_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(0),
 	Origin: weftOrigin_external_test(0),
@@ -76,12 +68,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[github.co
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.countBins[matrix, residue]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_countBins_matrix_residue_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 8, N: -1048576}}},
-			{Entry: "weft_algo_countBins_matrix_residue_fast_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_algo_countBins_matrix_residue_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 8, 0, -1048576}}},
+			{Entry: "weft_algo_countBins_matrix_residue_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 			{Entry: "weft_algo_countBins_matrix_residue_plain"},
 			{Entry: "weft_algo_countBins_matrix_residue"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Unsigned, X: 80, Y: 4}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 2, Y: 3}, {X: 330}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {X: 4896}, {Op: cudaimpl.Add, X: 6, Y: 7}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {2, 80, 4}, {1, 72, 8}, {12, 0, 0}, {9, 2, 3}, {0, 330, 0}, {8, 4, 5}, {0, 4896, 0}, {6, 6, 7}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 1, Offset: 88},
 		},
@@ -96,9 +88,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.countBinsArgs[github.co
 		ParamBytes:  104,
 		SharedBytes: 16384,
 		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine4_external_test, Format: weftText5_external_test},
-		},
+		Sites:       []cudaimpl.Site{{weftText0_external_test, weftLine4_external_test, 0, weftText5_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(1),
 	Origin: weftOrigin_external_test(1),
@@ -108,11 +98,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[github.
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.filterTiles[matrix, matrix, algo.kept[matrix, odd], algo.itself[matrix]]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_filterTiles_matrix_matrix_algo_kept_matrix_odd_algo_its_fast", Conditions: []cudaimpl.Condition{{X: 8, Y: 5, N: 1}, {X: 9, Y: 10, N: 1}, {X: 17, Y: 5, N: 225}, {X: 20, Y: 5, N: 1}, {X: 9, Y: 21, N: 1}, {X: 2, Y: 9, N: -2147483655}, {Test: cudaimpl.Multiple, X: 22, N: 16}, {Test: cudaimpl.Multiple, X: 23, N: 16}}},
+			{Entry: "weft_algo_filterTiles_matrix_matrix_algo_kept_matrix_odd_algo_its_fast", Conditions: []cudaimpl.Condition{{0, 8, 5, 1}, {0, 9, 10, 1}, {0, 17, 5, 225}, {0, 20, 5, 1}, {0, 9, 21, 1}, {0, 2, 9, -2147483655}, {1, 22, 0, 16}, {1, 23, 0, 16}}},
 			{Entry: "weft_algo_filterTiles_matrix_matrix_algo_kept_matrix_odd_algo_its_plain"},
 			{Entry: "weft_algo_filterTiles_matrix_matrix_algo_kept_matrix_odd_algo_its"},
 		},
-		Steps:       []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 2048}, {Op: cudaimpl.Mul, Y: 1}, {X: -8}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: -1}, {Op: cudaimpl.Add, X: 5, Y: 6}, {Op: cudaimpl.Min, X: 4, Y: 7}, {}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Div, X: 5, Y: 1}, {Op: cudaimpl.Mul, X: 11, Y: 1}, {X: 1823}, {Op: cudaimpl.Add, X: 12, Y: 13}, {X: -225}, {Op: cudaimpl.Add, X: 5, Y: 15}, {Op: cudaimpl.Min, X: 14, Y: 16}, {X: 2047}, {Op: cudaimpl.Add, X: 12, Y: 18}, {Op: cudaimpl.Min, X: 19, Y: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Steps:       []cudaimpl.Step{{3, 0, 0}, {0, 2048, 0}, {8, 0, 1}, {0, -8, 0}, {6, 2, 3}, {1, 88, 8}, {0, -1, 0}, {6, 5, 6}, {10, 4, 7}, {0, 0, 0}, {1, 104, 8}, {9, 5, 1}, {8, 11, 1}, {0, 1823, 0}, {6, 12, 13}, {0, -225, 0}, {6, 5, 15}, {10, 14, 16}, {0, 2047, 0}, {6, 12, 18}, {10, 19, 7}, {1, 56, 8}, {1, 80, 8}, {1, 64, 8}},
 		Block:       [3]int{256, 1, 1},
 		Params:      weftList0_external_test,
 		ParamBytes:  112,
@@ -128,30 +118,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[github.
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.filterTiles[page, page, algo.kept[page, oddPage], algo.itself[page]]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_filterTiles_page_page_algo_kept_page_oddPage_algo_itsel_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 5, N: 1}, {X: 8, Y: 9, N: 1}, {X: 11, Y: 5, N: 256}, {X: 8, Y: 12, N: 1}}},
+			{Entry: "weft_algo_filterTiles_page_page_algo_kept_page_oddPage_algo_itsel_fast", Conditions: []cudaimpl.Condition{{0, 7, 5, 1}, {0, 8, 9, 1}, {0, 11, 5, 256}, {0, 8, 12, 1}}},
 			{Entry: "weft_algo_filterTiles_page_page_algo_kept_page_oddPage_algo_itsel_plain"},
 			{Entry: "weft_algo_filterTiles_page_page_algo_kept_page_oddPage_algo_itsel"},
 		},
-		Steps:       []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {Op: cudaimpl.Min, X: 4, Y: 6}, {}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Div, X: 5, Y: 1}, {Op: cudaimpl.Mul, X: 10, Y: 1}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps:       []cudaimpl.Step{{3, 0, 0}, {0, 256, 0}, {8, 0, 1}, {0, -1, 0}, {6, 2, 3}, {1, 88, 8}, {6, 5, 3}, {10, 4, 6}, {0, 0, 0}, {1, 104, 8}, {9, 5, 1}, {8, 10, 1}, {1, 56, 8}},
 		Block:       [3]int{256, 1, 1},
 		Params:      weftList0_external_test,
 		ParamBytes:  112,
 		SharedBytes: 336,
 		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine5_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine5_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine6_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine6_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine7_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine7_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine8_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine8_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText7_external_test, Line: weftLine11_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText7_external_test, Line: weftLine11_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText7_external_test, Line: weftLine10_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText7_external_test, Line: weftLine10_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:       []cudaimpl.Site{{weftText6_external_test, weftLine5_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine5_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine6_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine6_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine7_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine7_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText2_external_test, "ii"}, {weftText7_external_test, weftLine11_external_test, 0, weftText1_external_test, "ii"}, {weftText7_external_test, weftLine11_external_test, 0, weftText2_external_test, "ii"}, {weftText7_external_test, weftLine10_external_test, 0, weftText1_external_test, "ii"}, {weftText7_external_test, weftLine10_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(3),
 	Origin: weftOrigin_external_test(3),
@@ -161,11 +138,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.filterTilesArgs[int32,i
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.filterTiles[int32, int32, algo.kept[int32, isOdd], algo.itself[int32]]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_filterTiles_int32_int32_algo_kept_int32_isOdd_algo_itse_fast", Conditions: []cudaimpl.Condition{{X: 8, Y: 5, N: 1}, {X: 9, Y: 10, N: 1}, {X: 9, Y: 11, N: 1}, {X: 2, Y: 9, N: -2147483679}}},
+			{Entry: "weft_algo_filterTiles_int32_int32_algo_kept_int32_isOdd_algo_itse_fast", Conditions: []cudaimpl.Condition{{0, 8, 5, 1}, {0, 9, 10, 1}, {0, 9, 11, 1}, {0, 2, 9, -2147483679}}},
 			{Entry: "weft_algo_filterTiles_int32_int32_algo_kept_int32_isOdd_algo_itse_plain"},
 			{Entry: "weft_algo_filterTiles_int32_int32_algo_kept_int32_isOdd_algo_itse"},
 		},
-		Steps:       []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8192}, {Op: cudaimpl.Mul, Y: 1}, {X: -32}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: -1}, {Op: cudaimpl.Add, X: 5, Y: 6}, {Op: cudaimpl.Min, X: 4, Y: 7}, {}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps:       []cudaimpl.Step{{3, 0, 0}, {0, 8192, 0}, {8, 0, 1}, {0, -32, 0}, {6, 2, 3}, {1, 88, 8}, {0, -1, 0}, {6, 5, 6}, {10, 4, 7}, {0, 0, 0}, {1, 104, 8}, {1, 56, 8}},
 		Block:       [3]int{256, 1, 1},
 		Params:      weftList0_external_test,
 		ParamBytes:  112,
@@ -181,12 +158,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[float64,flo
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.mapEach[float64, float64, Scale]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_mapEach_float64_float64_Scale_fast", Conditions: weftList2_external_test},
-			{Entry: "weft_algo_mapEach_float64_float64_Scale_fast_long", Conditions: weftList3_external_test},
+			{Entry: "weft_algo_mapEach_float64_float64_Scale_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {1, 1, 0, 16}, {0, 9, 10, -1048576}}},
+			{Entry: "weft_algo_mapEach_float64_float64_Scale_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {1, 1, 0, 16}}},
 			{Entry: "weft_algo_mapEach_float64_float64_Scale_plain"},
 			{Entry: "weft_algo_mapEach_float64_float64_Scale"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 2, Y: 3}, {X: 39}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Add, X: 6, Y: 6}, {X: 81}, {Op: cudaimpl.Add, X: 7, Y: 8}, {}},
+		Steps: []cudaimpl.Step{{1, 48, 8}, {1, 64, 8}, {1, 56, 8}, {12, 0, 0}, {9, 2, 3}, {0, 39, 0}, {8, 4, 5}, {6, 6, 6}, {0, 81, 0}, {6, 7, 8}, {0, 0, 0}},
 		Watch: 96,
 		Work:  9,
 		Params: []cudaimpl.Param{
@@ -196,7 +173,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[float64,flo
 			{Name: "f", Offset: 88, Size: 8},
 		},
 		ParamBytes: 104,
-		Sites:      weftList4_external_test,
+		Sites:      weftList2_external_test,
 	},
 	PTX:    weftPTX_external_test(5),
 	Origin: weftOrigin_external_test(5),
@@ -206,17 +183,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,githu
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.mapEach[int32, halves, halve]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_mapEach_int32_halves_halve_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {Test: cudaimpl.Multiple, X: 1, N: 16}, {X: 11, Y: 12, N: -1048576}}},
-			{Entry: "weft_algo_mapEach_int32_halves_halve_fast_long", Conditions: weftList3_external_test},
+			{Entry: "weft_algo_mapEach_int32_halves_halve_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {1, 1, 0, 16}, {0, 11, 12, -1048576}}},
+			{Entry: "weft_algo_mapEach_int32_halves_halve_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {1, 1, 0, 16}}},
 			{Entry: "weft_algo_mapEach_int32_halves_halve_plain"},
 			{Entry: "weft_algo_mapEach_int32_halves_halve"},
 		},
-		Steps:      []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 2, Y: 3}, {X: 52}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {X: 44}, {Op: cudaimpl.Mul, X: 4, Y: 7}, {Op: cudaimpl.Add, X: 6, Y: 8}, {X: 99}, {Op: cudaimpl.Add, X: 9, Y: 10}, {}},
+		Steps:      []cudaimpl.Step{{1, 48, 8}, {1, 64, 8}, {1, 56, 8}, {12, 0, 0}, {9, 2, 3}, {0, 52, 0}, {8, 4, 5}, {0, 44, 0}, {8, 4, 7}, {6, 6, 8}, {0, 99, 0}, {6, 9, 10}, {0, 0, 0}},
 		Watch:      88,
 		Work:       11,
-		Params:     weftList5_external_test,
+		Params:     weftList3_external_test,
 		ParamBytes: 96,
-		Sites:      weftList4_external_test,
+		Sites:      weftList2_external_test,
 	},
 	PTX:    weftPTX_external_test(6),
 	Origin: weftOrigin_external_test(6),
@@ -226,12 +203,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,githu
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.mapEach[int32, matrix, shear]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_mapEach_int32_matrix_shear_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}, {X: 9, Y: 10, N: -1048576}}},
-			{Entry: "weft_algo_mapEach_int32_matrix_shear_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_algo_mapEach_int32_matrix_shear_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}, {0, 9, 10, -1048576}}},
+			{Entry: "weft_algo_mapEach_int32_matrix_shear_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
 			{Entry: "weft_algo_mapEach_int32_matrix_shear_plain"},
 			{Entry: "weft_algo_mapEach_int32_matrix_shear"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 4}, {X: 85}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: 87}, {Op: cudaimpl.Add, X: 7, Y: 8}, {}},
+		Steps: []cudaimpl.Step{{1, 56, 8}, {1, 72, 8}, {1, 48, 8}, {1, 64, 8}, {12, 0, 0}, {9, 0, 4}, {0, 85, 0}, {8, 5, 6}, {0, 87, 0}, {6, 7, 8}, {0, 0, 0}},
 		Watch: 88,
 		Work:  9,
 		Params: []cudaimpl.Param{
@@ -241,7 +218,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,githu
 			{Name: "f", Offset: 84, Size: 4},
 		},
 		ParamBytes: 96,
-		Sites:      weftList4_external_test,
+		Sites:      weftList2_external_test,
 	},
 	PTX:    weftPTX_external_test(7),
 	Origin: weftOrigin_external_test(7),
@@ -251,20 +228,16 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.mapEach[int32, int32, latest]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_mapEach_int32_int32_latest_fast", Conditions: []cudaimpl.Condition{{X: 7, Y: 8, N: -1048576}}},
+			{Entry: "weft_algo_mapEach_int32_int32_latest_fast", Conditions: []cudaimpl.Condition{{0, 7, 8, -1048576}}},
 			{Entry: "weft_algo_mapEach_int32_int32_latest_plain"},
 			{Entry: "weft_algo_mapEach_int32_int32_latest"},
 		},
-		Steps:      []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 1}, {X: 39}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 4}, {X: 81}, {Op: cudaimpl.Add, X: 5, Y: 6}, {}},
+		Steps:      []cudaimpl.Step{{1, 56, 8}, {12, 0, 0}, {9, 0, 1}, {0, 39, 0}, {8, 2, 3}, {6, 4, 4}, {0, 81, 0}, {6, 5, 6}, {0, 0, 0}},
 		Watch:      88,
 		Work:       7,
-		Params:     weftList5_external_test,
+		Params:     weftList3_external_test,
 		ParamBytes: 96,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine13_external_test, Format: weftText11_external_test},
-			{File: weftText8_external_test, Line: weftLine12_external_test, Format: weftText9_external_test, Args: "ii"},
-			{File: weftText8_external_test, Line: weftLine12_external_test, Format: weftText10_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_external_test, weftLine13_external_test, 0, weftText11_external_test, ""}, {weftText8_external_test, weftLine12_external_test, 0, weftText9_external_test, "ii"}, {weftText8_external_test, weftLine12_external_test, 0, weftText10_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(8),
 	Origin: weftOrigin_external_test(8),
@@ -274,17 +247,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mapEachArgs[int32,int32
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.mapEach[int32, int32, triple]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_mapEach_int32_int32_triple_fast", Conditions: weftList2_external_test},
-			{Entry: "weft_algo_mapEach_int32_int32_triple_fast_long", Conditions: weftList3_external_test},
+			{Entry: "weft_algo_mapEach_int32_int32_triple_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {1, 1, 0, 16}, {0, 9, 10, -1048576}}},
+			{Entry: "weft_algo_mapEach_int32_int32_triple_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {1, 1, 0, 16}}},
 			{Entry: "weft_algo_mapEach_int32_int32_triple_plain"},
 			{Entry: "weft_algo_mapEach_int32_int32_triple"},
 		},
-		Steps:      []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 2, Y: 3}, {X: 36}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Add, X: 6, Y: 6}, {X: 75}, {Op: cudaimpl.Add, X: 7, Y: 8}, {}},
+		Steps:      []cudaimpl.Step{{1, 48, 8}, {1, 64, 8}, {1, 56, 8}, {12, 0, 0}, {9, 2, 3}, {0, 36, 0}, {8, 4, 5}, {6, 6, 6}, {0, 75, 0}, {6, 7, 8}, {0, 0, 0}},
 		Watch:      88,
 		Work:       9,
-		Params:     weftList5_external_test,
+		Params:     weftList3_external_test,
 		ParamBytes: 96,
-		Sites:      weftList4_external_test,
+		Sites:      weftList2_external_test,
 	},
 	PTX:    weftPTX_external_test(9),
 	Origin: weftOrigin_external_test(9),
@@ -294,12 +267,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mergeRunsArgs[github.co
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.mergeRuns[record[[40]int32], byRemainder[[40]int32]]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_mergeRuns_record_40_int32_byRemainder_40_int32_fast_narrow", Conditions: []cudaimpl.Condition{{X: 25, Y: 26, N: 1}, {X: 27, Y: 28}, {X: 28, Y: 27, N: -2147483647}, {X: 11, Y: 27, N: -2147483647}, {X: 27, Y: 33}}},
-			{Entry: "weft_algo_mergeRuns_record_40_int32_byRemainder_40_int32_fast", Conditions: []cudaimpl.Condition{{X: 25, Y: 26, N: 1}, {X: 27, Y: 28}, {X: 28, Y: 27, N: -2147483647}, {X: 27, Y: 33}}},
+			{Entry: "weft_algo_mergeRuns_record_40_int32_byRemainder_40_int32_fast_narrow", Conditions: []cudaimpl.Condition{{0, 25, 26, 1}, {0, 27, 28, 0}, {0, 28, 27, -2147483647}, {0, 11, 27, -2147483647}, {0, 27, 33, 0}}},
+			{Entry: "weft_algo_mergeRuns_record_40_int32_byRemainder_40_int32_fast", Conditions: []cudaimpl.Condition{{0, 25, 26, 1}, {0, 27, 28, 0}, {0, 28, 27, -2147483647}, {0, 27, 33, 0}}},
 			{Entry: "weft_algo_mergeRuns_record_40_int32_byRemainder_40_int32_plain"},
 			{Entry: "weft_algo_mergeRuns_record_40_int32_byRemainder_40_int32"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {X: 255}, {Op: cudaimpl.Add, X: 3, Y: 4}, {X: 256}, {Op: cudaimpl.Div, X: 5, Y: 6}, {X: 1}, {Op: cudaimpl.Max, X: 7, Y: 8}, {Op: cudaimpl.Div, X: 2, Y: 9}, {Op: cudaimpl.Mul, X: 10, Y: 3}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Min, X: 11, Y: 12}, {Op: cudaimpl.Add, X: 9, Y: 1}, {Op: cudaimpl.Min, X: 2, Y: 14}, {Op: cudaimpl.Mul, X: 15, Y: 6}, {Op: cudaimpl.Add, X: 13, Y: 16}, {Op: cudaimpl.Add, X: 3, Y: 13}, {Op: cudaimpl.Min, X: 18, Y: 12}, {Op: cudaimpl.Min, X: 17, Y: 19}, {Op: cudaimpl.Add, X: 20, Y: 4}, {Op: cudaimpl.Add, X: 20, Y: 6}, {Op: cudaimpl.Min, X: 22, Y: 19}, {Op: cudaimpl.Add, X: 23, Y: 1}, {Op: cudaimpl.Min, X: 21, Y: 24}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {X: 2}, {Op: cudaimpl.Mul, X: 29, Y: 30}, {Op: cudaimpl.Max, X: 31, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 4}},
+		Steps: []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {1, 104, 8}, {0, 255, 0}, {6, 3, 4}, {0, 256, 0}, {9, 5, 6}, {0, 1, 0}, {11, 7, 8}, {9, 2, 9}, {8, 10, 3}, {1, 72, 8}, {10, 11, 12}, {6, 9, 1}, {10, 2, 14}, {8, 15, 6}, {6, 13, 16}, {6, 3, 13}, {10, 18, 12}, {10, 17, 19}, {6, 20, 4}, {6, 20, 6}, {10, 22, 19}, {6, 23, 1}, {10, 21, 24}, {1, 56, 8}, {0, 0, 0}, {1, 96, 8}, {1, 112, 8}, {0, 2, 0}, {8, 29, 30}, {11, 31, 8}, {1, 120, 4}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 9, Offset: 128},
 			{Step: 32, Offset: 136},
@@ -307,16 +280,9 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mergeRunsArgs[github.co
 			{Step: 33, Offset: 152},
 		},
 		Block:      [3]int{256, 1, 1},
-		Params:     weftList6_external_test,
+		Params:     weftList4_external_test,
 		ParamBytes: 160,
-		Sites: []cudaimpl.Site{
-			{File: weftText12_external_test, Line: weftLine14_external_test, Format: weftText5_external_test},
-			{File: weftText13_external_test, Line: weftLine15_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine15_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine16_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine16_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine17_external_test, Format: weftText14_external_test},
-		},
+		Sites:      []cudaimpl.Site{{weftText12_external_test, weftLine14_external_test, 0, weftText5_external_test, ""}, {weftText13_external_test, weftLine15_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine15_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine16_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine16_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine17_external_test, 0, weftText14_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(10),
 	Origin: weftOrigin_external_test(10),
@@ -326,12 +292,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mergeRunsArgs[github.co
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.mergeRuns[record[int32], byRemainder[int32]]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_mergeRuns_record_int32_byRemainder_int32_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}, {X: 13, N: -2147483647}, {Y: 20, N: -1791}, {Y: 23}, {Y: 24}, {Y: 26}, {Y: 31}}},
-			{Entry: "weft_algo_mergeRuns_record_int32_byRemainder_int32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}, {Y: 20, N: -1791}, {Y: 23}, {Y: 24}, {Y: 26}, {Y: 31}}},
+			{Entry: "weft_algo_mergeRuns_record_int32_byRemainder_int32_fast_narrow", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 13, 0, -2147483647}, {0, 0, 20, -1791}, {0, 0, 23, 0}, {0, 0, 24, 0}, {0, 0, 26, 0}, {0, 0, 31, 0}}},
+			{Entry: "weft_algo_mergeRuns_record_int32_byRemainder_int32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 0, 20, -1791}, {0, 0, 23, 0}, {0, 0, 24, 0}, {0, 0, 26, 0}, {0, 0, 31, 0}}},
 			{Entry: "weft_algo_mergeRuns_record_int32_byRemainder_int32_plain"},
 			{Entry: "weft_algo_mergeRuns_record_int32_byRemainder_int32"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {X: 1791}, {Op: cudaimpl.Add, X: 5, Y: 6}, {X: 1792}, {Op: cudaimpl.Div, X: 7, Y: 8}, {X: 1}, {Op: cudaimpl.Max, X: 9, Y: 10}, {Op: cudaimpl.Div, X: 4, Y: 11}, {Op: cudaimpl.Mul, X: 12, Y: 5}, {X: 613566757}, {Op: cudaimpl.Mul, X: 5, Y: 14}, {X: 1098898061787}, {Op: cudaimpl.Add, X: 15, Y: 16}, {X: 4294967296}, {Op: cudaimpl.Div, X: 17, Y: 18}, {Op: cudaimpl.Sub, X: 5, Y: 19}, {Op: cudaimpl.Add, X: 20, Y: 6}, {X: 2}, {Op: cudaimpl.Div, X: 21, Y: 22}, {Op: cudaimpl.Add, X: 23, Y: 19}, {X: 1024}, {Op: cudaimpl.Div, X: 24, Y: 25}, {Op: cudaimpl.Max, X: 26, Y: 10}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Mul, X: 28, Y: 22}, {Op: cudaimpl.Max, X: 29, Y: 10}, {Op: cudaimpl.Signed, X: 120, Y: 4}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, -1, 0}, {6, 2, 3}, {1, 104, 8}, {0, 1791, 0}, {6, 5, 6}, {0, 1792, 0}, {9, 7, 8}, {0, 1, 0}, {11, 9, 10}, {9, 4, 11}, {8, 12, 5}, {0, 613566757, 0}, {8, 5, 14}, {0, 1098898061787, 0}, {6, 15, 16}, {0, 4294967296, 0}, {9, 17, 18}, {7, 5, 19}, {6, 20, 6}, {0, 2, 0}, {9, 21, 22}, {6, 23, 19}, {0, 1024, 0}, {9, 24, 25}, {11, 26, 10}, {1, 112, 8}, {8, 28, 22}, {11, 29, 10}, {1, 120, 4}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 27, Offset: 128},
 			{Step: 30, Offset: 136},
@@ -339,30 +305,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mergeRunsArgs[github.co
 			{Step: 31, Offset: 152},
 		},
 		Block:       [3]int{256, 1, 1},
-		Params:      weftList6_external_test,
+		Params:      weftList4_external_test,
 		ParamBytes:  160,
 		SharedBytes: 22560,
 		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText13_external_test, Line: weftLine18_external_test, Format: weftText15_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine18_external_test, Format: weftText16_external_test, Args: "ii"},
-			{File: weftText17_external_test, Line: weftLine19_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText17_external_test, Line: weftLine19_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText12_external_test, Line: weftLine14_external_test, Format: weftText5_external_test},
-			{File: weftText13_external_test, Line: weftLine15_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine15_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine20_external_test, Format: weftText15_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine20_external_test, Format: weftText16_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine21_external_test, Format: weftText15_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine21_external_test, Format: weftText16_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine22_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine22_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine23_external_test, Format: weftText9_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine23_external_test, Format: weftText10_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine23_external_test, Format: weftText15_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine23_external_test, Format: weftText16_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine17_external_test, Format: weftText14_external_test},
-		},
+		Sites:       []cudaimpl.Site{{weftText13_external_test, weftLine18_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine18_external_test, 0, weftText16_external_test, "ii"}, {weftText17_external_test, weftLine19_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine19_external_test, 0, weftText2_external_test, "ii"}, {weftText12_external_test, weftLine14_external_test, 0, weftText5_external_test, ""}, {weftText13_external_test, weftLine15_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine15_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine20_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine20_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine21_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine21_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine22_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine22_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine23_external_test, 0, weftText9_external_test, "ii"}, {weftText13_external_test, weftLine23_external_test, 0, weftText10_external_test, "ii"}, {weftText13_external_test, weftLine23_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine23_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine17_external_test, 0, weftText14_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(11),
 	Origin: weftOrigin_external_test(11),
@@ -372,12 +319,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mergeRunsArgs[int16,git
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.mergeRuns[int16, descending]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_mergeRuns_int16_descending_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}, {X: 13, N: -2147483647}}},
-			{Entry: "weft_algo_mergeRuns_int16_descending_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}}},
+			{Entry: "weft_algo_mergeRuns_int16_descending_fast_narrow", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 13, 0, -2147483647}}},
+			{Entry: "weft_algo_mergeRuns_int16_descending_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}}},
 			{Entry: "weft_algo_mergeRuns_int16_descending_plain"},
 			{Entry: "weft_algo_mergeRuns_int16_descending"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {X: 2815}, {Op: cudaimpl.Add, X: 5, Y: 6}, {X: 2816}, {Op: cudaimpl.Div, X: 7, Y: 8}, {X: 1}, {Op: cudaimpl.Max, X: 9, Y: 10}, {Op: cudaimpl.Div, X: 4, Y: 11}, {Op: cudaimpl.Mul, X: 12, Y: 5}, {X: 3123612579}, {Op: cudaimpl.Mul, X: 5, Y: 14}, {X: 8792969409885}, {Op: cudaimpl.Add, X: 15, Y: 16}, {X: 4294967296}, {Op: cudaimpl.Div, X: 17, Y: 18}, {X: 2048}, {Op: cudaimpl.Div, X: 19, Y: 20}, {Op: cudaimpl.Max, X: 21, Y: 10}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {X: 2}, {Op: cudaimpl.Mul, X: 23, Y: 24}, {Op: cudaimpl.Max, X: 25, Y: 10}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, -1, 0}, {6, 2, 3}, {1, 104, 8}, {0, 2815, 0}, {6, 5, 6}, {0, 2816, 0}, {9, 7, 8}, {0, 1, 0}, {11, 9, 10}, {9, 4, 11}, {8, 12, 5}, {0, 3123612579, 0}, {8, 5, 14}, {0, 8792969409885, 0}, {6, 15, 16}, {0, 4294967296, 0}, {9, 17, 18}, {0, 2048, 0}, {9, 19, 20}, {11, 21, 10}, {1, 112, 8}, {0, 2, 0}, {8, 23, 24}, {11, 25, 10}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 22, Offset: 120},
 			{Step: 26, Offset: 128},
@@ -396,25 +343,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.mergeRunsArgs[int16,git
 		ParamBytes:  144,
 		SharedBytes: 6688,
 		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText13_external_test, Line: weftLine18_external_test, Format: weftText15_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine18_external_test, Format: weftText16_external_test, Args: "ii"},
-			{File: weftText17_external_test, Line: weftLine19_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText17_external_test, Line: weftLine19_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine15_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine15_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine20_external_test, Format: weftText15_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine20_external_test, Format: weftText16_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine21_external_test, Format: weftText15_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine21_external_test, Format: weftText16_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine22_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine22_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine23_external_test, Format: weftText9_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine23_external_test, Format: weftText10_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine23_external_test, Format: weftText15_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine23_external_test, Format: weftText16_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine17_external_test, Format: weftText14_external_test},
-		},
+		Sites:       []cudaimpl.Site{{weftText13_external_test, weftLine18_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine18_external_test, 0, weftText16_external_test, "ii"}, {weftText17_external_test, weftLine19_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine19_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine15_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine15_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine20_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine20_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine21_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine21_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine22_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine22_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine23_external_test, 0, weftText9_external_test, "ii"}, {weftText13_external_test, weftLine23_external_test, 0, weftText10_external_test, "ii"}, {weftText13_external_test, weftLine23_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine23_external_test, 0, weftText16_external_test, "ii"}, {weftText13_external_test, weftLine17_external_test, 0, weftText14_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(12),
 	Origin: weftOrigin_external_test(12),
@@ -424,12 +353,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceSegmentsArgs[gith
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.reduceSegments[matrix, matrix, matrix, algo.itself[matrix], product]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_reduceSegments_matrix_matrix_matrix_algo_itself_matrix__fast_narrow", Conditions: []cudaimpl.Condition{{X: 6, Y: 7, N: 32}, {X: 8, Y: 9, N: 1}, {X: 8, Y: 11}, {X: 8, Y: 13}, {X: 22, Y: 8, N: -2147483647}, {X: 8, Y: 23}, {X: 24, Y: 8, N: -2147483647}, {X: 28, Y: 8, N: -2147483647}, {X: 8, Y: 31}, {X: 8, Y: 32}, {X: 33, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 34, N: 16}, {Test: cudaimpl.Multiple, X: 35, N: 16}, {Test: cudaimpl.Multiple, X: 36, N: 16}}},
-			{Entry: "weft_algo_reduceSegments_matrix_matrix_matrix_algo_itself_matrix__fast", Conditions: []cudaimpl.Condition{{X: 6, Y: 7, N: 32}, {X: 8, Y: 9, N: 1}, {X: 8, Y: 11}, {X: 8, Y: 13}, {X: 22, Y: 8, N: -2147483647}, {X: 8, Y: 23}, {X: 24, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 34, N: 16}, {Test: cudaimpl.Multiple, X: 35, N: 16}, {Test: cudaimpl.Multiple, X: 36, N: 16}}},
+			{Entry: "weft_algo_reduceSegments_matrix_matrix_matrix_algo_itself_matrix__fast_narrow", Conditions: []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}, {0, 28, 8, -2147483647}, {0, 8, 31, 0}, {0, 8, 32, 0}, {0, 33, 8, -2147483647}, {1, 34, 0, 16}, {1, 35, 0, 16}, {1, 36, 0, 16}}},
+			{Entry: "weft_algo_reduceSegments_matrix_matrix_matrix_algo_itself_matrix__fast", Conditions: []cudaimpl.Condition{{0, 6, 7, 32}, {0, 8, 9, 1}, {0, 8, 11, 0}, {0, 8, 13, 0}, {0, 22, 8, -2147483647}, {0, 8, 23, 0}, {0, 24, 8, -2147483647}, {1, 34, 0, 16}, {1, 35, 0, 16}, {1, 36, 0, 16}}},
 			{Entry: "weft_algo_reduceSegments_matrix_matrix_matrix_algo_itself_matrix__plain"},
 			{Entry: "weft_algo_reduceSegments_matrix_matrix_matrix_algo_itself_matrix_"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 3}, {Op: cudaimpl.Div, X: 10, Y: 9}, {Op: cudaimpl.Mul, X: 11, Y: 9}, {Op: cudaimpl.Min, X: 12, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 14}, {Op: cudaimpl.Add, X: 15, Y: 3}, {Op: cudaimpl.Div, X: 16, Y: 9}, {Op: cudaimpl.Div, X: 14, Y: 9}, {Op: cudaimpl.Add, X: 18, Y: 3}, {Op: cudaimpl.Min, X: 17, Y: 19}, {Op: cudaimpl.Mul, X: 20, Y: 9}, {Op: cudaimpl.Max, X: 21, Y: 14}, {Op: cudaimpl.Max, X: 13, Y: 8}, {Op: cudaimpl.Max, X: 22, Y: 8}, {Op: cudaimpl.Add, X: 5, Y: 3}, {X: 31}, {Op: cudaimpl.Min, X: 25, Y: 26}, {Op: cudaimpl.Add, X: 6, Y: 27}, {X: 1}, {Op: cudaimpl.Add, X: 11, Y: 29}, {Op: cudaimpl.Max, X: 30, Y: 8}, {Op: cudaimpl.Mul, X: 31, Y: 9}, {Op: cudaimpl.Mul, X: 18, Y: 9}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Steps: []cudaimpl.Step{{3, 0, 0}, {0, 8, 0}, {8, 0, 1}, {0, -1, 0}, {6, 2, 3}, {1, 128, 8}, {8, 4, 5}, {1, 56, 8}, {0, 0, 0}, {1, 120, 8}, {6, 9, 3}, {9, 10, 9}, {8, 11, 9}, {10, 12, 8}, {1, 72, 8}, {6, 9, 14}, {6, 15, 3}, {9, 16, 9}, {9, 14, 9}, {6, 18, 3}, {10, 17, 19}, {8, 20, 9}, {11, 21, 14}, {11, 13, 8}, {11, 22, 8}, {6, 5, 3}, {0, 31, 0}, {10, 25, 26}, {6, 6, 27}, {0, 1, 0}, {6, 11, 29}, {11, 30, 8}, {8, 31, 9}, {8, 18, 9}, {1, 64, 8}, {1, 80, 8}, {1, 48, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 9, Offset: 136},
 		},
@@ -447,15 +376,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceSegmentsArgs[gith
 		},
 		ParamBytes: 144,
 		Uses:       cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText17_external_test, Line: weftLine24_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText17_external_test, Line: weftLine24_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText18_external_test, Line: weftLine25_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText18_external_test, Line: weftLine25_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText19_external_test, Line: weftLine26_external_test, Format: weftText5_external_test},
-			{File: weftText18_external_test, Line: weftLine27_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText18_external_test, Line: weftLine27_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText17_external_test, weftLine24_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine24_external_test, 0, weftText2_external_test, "ii"}, {weftText18_external_test, weftLine25_external_test, 0, weftText1_external_test, "ii"}, {weftText18_external_test, weftLine25_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine26_external_test, 0, weftText5_external_test, ""}, {weftText18_external_test, weftLine27_external_test, 0, weftText1_external_test, "ii"}, {weftText18_external_test, weftLine27_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(13),
 	Origin: weftOrigin_external_test(13),
@@ -465,12 +386,12 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceSpansArgs[github.
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.reduceSpans[matrix, matrix, algo.itself[matrix], product]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_reduceSpans_matrix_matrix_algo_itself_matrix_product_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}, {X: 11, N: -2147483647}, {Test: cudaimpl.Multiple, X: 12, N: 16}, {Test: cudaimpl.Multiple, X: 13, N: 16}}},
-			{Entry: "weft_algo_reduceSpans_matrix_matrix_algo_itself_matrix_product_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: -2147483647}, {Test: cudaimpl.Multiple, X: 12, N: 16}, {Test: cudaimpl.Multiple, X: 13, N: 16}}},
+			{Entry: "weft_algo_reduceSpans_matrix_matrix_algo_itself_matrix_product_fast_narrow", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {0, 11, 0, -2147483647}, {1, 12, 0, 16}, {1, 13, 0, 16}}},
+			{Entry: "weft_algo_reduceSpans_matrix_matrix_algo_itself_matrix_product_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -2147483647}, {1, 12, 0, 16}, {1, 13, 0, 16}}},
 			{Entry: "weft_algo_reduceSpans_matrix_matrix_algo_itself_matrix_product_plain"},
 			{Entry: "weft_algo_reduceSpans_matrix_matrix_algo_itself_matrix_product"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 5}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Mul, X: 9, Y: 10}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8, 0}, {8, 2, 3}, {0, -1, 0}, {6, 4, 5}, {1, 56, 8}, {6, 7, 5}, {10, 6, 8}, {1, 104, 8}, {8, 9, 10}, {1, 64, 8}, {1, 48, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 1, Offset: 112},
 		},
@@ -486,10 +407,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceSpansArgs[github.
 		},
 		ParamBytes: 120,
 		Uses:       cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText17_external_test, Line: weftLine28_external_test, Format: weftText9_external_test, Args: "ii"},
-			{File: weftText17_external_test, Line: weftLine28_external_test, Format: weftText10_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText17_external_test, weftLine28_external_test, 0, weftText9_external_test, "ii"}, {weftText17_external_test, weftLine28_external_test, 0, weftText10_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(14),
 	Origin: weftOrigin_external_test(14),
@@ -499,21 +417,21 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.reduceTiles[matrix, matrix, algo.itself[matrix], product]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_fast_narrow", Conditions: weftList7_external_test},
-			{Entry: "weft_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_fast_narrow_long", Conditions: weftList8_external_test},
-			{Entry: "weft_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_fast", Conditions: weftList9_external_test},
+			{Entry: "weft_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_fast_narrow", Conditions: weftList5_external_test},
+			{Entry: "weft_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_fast_narrow_long", Conditions: weftList6_external_test},
+			{Entry: "weft_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}, {1, 10, 0, 16}}},
 			{Entry: "weft_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product_plain"},
 			{Entry: "weft_algo_reduceTiles_matrix_matrix_algo_itself_matrix_product"},
 		},
-		Steps:       []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 1607}, {Op: cudaimpl.Mul, X: 6, Y: 11}, {X: 1890}, {Op: cudaimpl.Add, X: 12, Y: 13}},
+		Steps:       []cudaimpl.Step{{3, 0, 0}, {1, 56, 8}, {0, 8, 0}, {8, 0, 2}, {0, -1, 0}, {6, 3, 4}, {1, 80, 8}, {8, 5, 6}, {0, 0, 0}, {1, 64, 8}, {1, 48, 8}, {0, 1607, 0}, {8, 6, 11}, {0, 1890, 0}, {6, 12, 13}},
 		Watch:       88,
 		Work:        14,
 		Block:       [3]int{256, 1, 1},
-		Params:      weftList10_external_test,
+		Params:      weftList7_external_test,
 		ParamBytes:  96,
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
-		Sites:       weftList11_external_test,
+		Sites:       weftList8_external_test,
 	},
 	PTX:    weftPTX_external_test(15),
 	Origin: weftOrigin_external_test(15),
@@ -523,21 +441,21 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[github.
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.reduceTiles[wide, wide, algo.itself[wide], wideSum]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_fast_narrow", Conditions: []cudaimpl.Condition{{X: 18, Y: 7, N: 1}, {X: 1, Y: 19}, {X: 6, Y: 20, N: -2147483647}, {X: 24, Y: 20, N: -1048576}}},
-			{Entry: "weft_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_fast_narrow_long", Conditions: []cudaimpl.Condition{{X: 18, Y: 7, N: 1}, {X: 1, Y: 19}, {X: 6, Y: 20, N: -2147483647}}},
-			{Entry: "weft_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_fast", Conditions: []cudaimpl.Condition{{X: 18, Y: 7, N: 1}, {X: 1, Y: 19}}},
+			{Entry: "weft_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_fast_narrow", Conditions: []cudaimpl.Condition{{0, 18, 7, 1}, {0, 1, 19, 0}, {0, 6, 20, -2147483647}, {0, 24, 20, -1048576}}},
+			{Entry: "weft_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 18, 7, 1}, {0, 1, 19, 0}, {0, 6, 20, -2147483647}}},
+			{Entry: "weft_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_fast", Conditions: []cudaimpl.Condition{{0, 18, 7, 1}, {0, 1, 19, 0}}},
 			{Entry: "weft_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum_plain"},
 			{Entry: "weft_algo_reduceTiles_wide_wide_algo_itself_wide_wideSum"},
 		},
-		Steps:       []cudaimpl.Step{{Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, X: 1, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Mul, X: 5}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 31}, {Op: cudaimpl.Add, X: 7, Y: 8}, {X: 32}, {Op: cudaimpl.Div, X: 9, Y: 10}, {Op: cudaimpl.Min, X: 6, Y: 11}, {Op: cudaimpl.Add, Y: 12}, {Op: cudaimpl.Min, X: 13, Y: 11}, {Op: cudaimpl.Mul, X: 14, Y: 10}, {Op: cudaimpl.Add, X: 15, Y: 4}, {Op: cudaimpl.Add, X: 7, Y: 4}, {Op: cudaimpl.Min, X: 16, Y: 17}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {}, {X: 9144}, {Op: cudaimpl.Mul, Y: 21}, {X: 20755}, {Op: cudaimpl.Add, X: 22, Y: 23}},
+		Steps:       []cudaimpl.Step{{1, 80, 8}, {3, 0, 0}, {0, 8, 0}, {8, 1, 2}, {0, -1, 0}, {6, 3, 4}, {8, 5, 0}, {1, 72, 8}, {0, 31, 0}, {6, 7, 8}, {0, 32, 0}, {9, 9, 10}, {10, 6, 11}, {6, 0, 12}, {10, 13, 11}, {8, 14, 10}, {6, 15, 4}, {6, 7, 4}, {10, 16, 17}, {1, 56, 8}, {0, 0, 0}, {0, 9144, 0}, {8, 0, 21}, {0, 20755, 0}, {6, 22, 23}},
 		Watch:       88,
 		Work:        24,
 		Block:       [3]int{256, 1, 1},
-		Params:      weftList10_external_test,
+		Params:      weftList7_external_test,
 		ParamBytes:  96,
 		SharedBytes: 2112,
 		Uses:        cudaimpl.Barriers,
-		Sites:       weftList11_external_test,
+		Sites:       weftList8_external_test,
 	},
 	PTX:    weftPTX_external_test(16),
 	Origin: weftOrigin_external_test(16),
@@ -547,13 +465,13 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,g
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.reduceTiles[int32, matrix, algo.mapped[int32, matrix, shear], product]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_fast_narrow", Conditions: weftList7_external_test},
-			{Entry: "weft_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_fast_narrow_long", Conditions: weftList8_external_test},
-			{Entry: "weft_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_fast", Conditions: weftList9_external_test},
+			{Entry: "weft_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_fast_narrow", Conditions: weftList5_external_test},
+			{Entry: "weft_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_fast_narrow_long", Conditions: weftList6_external_test},
+			{Entry: "weft_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}, {1, 10, 0, 16}}},
 			{Entry: "weft_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear_plain"},
 			{Entry: "weft_algo_reduceTiles_int32_matrix_algo_mapped_int32_matrix_shear"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 2960}, {Op: cudaimpl.Mul, X: 6, Y: 11}, {X: 3243}, {Op: cudaimpl.Add, X: 12, Y: 13}},
+		Steps: []cudaimpl.Step{{3, 0, 0}, {1, 56, 8}, {0, 8, 0}, {8, 0, 2}, {0, -1, 0}, {6, 3, 4}, {1, 88, 8}, {8, 5, 6}, {0, 0, 0}, {1, 64, 8}, {1, 48, 8}, {0, 2960, 0}, {8, 6, 11}, {0, 3243, 0}, {6, 12, 13}},
 		Watch: 96,
 		Work:  14,
 		Block: [3]int{256, 1, 1},
@@ -567,7 +485,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,g
 		ParamBytes:  104,
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
-		Sites:       weftList11_external_test,
+		Sites:       weftList8_external_test,
 	},
 	PTX:    weftPTX_external_test(17),
 	Origin: weftOrigin_external_test(17),
@@ -577,25 +495,21 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,i
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.reduceTiles[int32, int32, algo.itself[int32], latest]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_latest_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 8}, {X: 13, Y: 8, N: -1048576}}},
-			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_latest_fast_narrow_long", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 8}}},
-			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_latest_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 8}}},
+			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_latest_fast_narrow", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 8}, {0, 13, 8, -1048576}}},
+			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_latest_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 8}}},
+			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_latest_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 8}}},
 			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_latest_plain"},
 			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_latest"},
 		},
-		Steps:       []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {X: 1552}, {Op: cudaimpl.Mul, X: 6, Y: 10}, {X: 1663}, {Op: cudaimpl.Add, X: 11, Y: 12}},
+		Steps:       []cudaimpl.Step{{3, 0, 0}, {1, 56, 8}, {0, 8, 0}, {8, 0, 2}, {0, -1, 0}, {6, 3, 4}, {1, 80, 8}, {8, 5, 6}, {0, 0, 0}, {1, 64, 8}, {0, 1552, 0}, {8, 6, 10}, {0, 1663, 0}, {6, 11, 12}},
 		Watch:       88,
 		Work:        13,
 		Block:       [3]int{256, 1, 1},
-		Params:      weftList10_external_test,
+		Params:      weftList7_external_test,
 		ParamBytes:  96,
 		SharedBytes: 128,
 		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine13_external_test, Format: weftText11_external_test},
-			{File: weftText20_external_test, Line: weftLine29_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText20_external_test, Line: weftLine29_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:       []cudaimpl.Site{{weftText0_external_test, weftLine13_external_test, 0, weftText11_external_test, ""}, {weftText20_external_test, weftLine29_external_test, 0, weftText1_external_test, "ii"}, {weftText20_external_test, weftLine29_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(18),
 	Origin: weftOrigin_external_test(18),
@@ -605,21 +519,21 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.reduceTilesArgs[int32,i
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.reduceTiles[int32, int32, algo.itself[int32], xor]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_xor_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}, {X: 13, Y: 8, N: -1048576}}},
-			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_xor_fast_narrow_long", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
-			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_xor_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}}},
+			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_xor_fast_narrow", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}, {0, 13, 8, -1048576}}},
+			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_xor_fast_narrow_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}}},
+			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_xor_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 9, 0, 16}}},
 			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_xor_plain"},
 			{Entry: "weft_algo_reduceTiles_int32_int32_algo_itself_int32_xor"},
 		},
-		Steps:       []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, Y: 2}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {X: 1384}, {Op: cudaimpl.Mul, X: 6, Y: 10}, {X: 1471}, {Op: cudaimpl.Add, X: 11, Y: 12}},
+		Steps:       []cudaimpl.Step{{3, 0, 0}, {1, 56, 8}, {0, 8, 0}, {8, 0, 2}, {0, -1, 0}, {6, 3, 4}, {1, 80, 8}, {8, 5, 6}, {0, 0, 0}, {1, 64, 8}, {0, 1384, 0}, {8, 6, 10}, {0, 1471, 0}, {6, 11, 12}},
 		Watch:       88,
 		Work:        13,
 		Block:       [3]int{256, 1, 1},
-		Params:      weftList10_external_test,
+		Params:      weftList7_external_test,
 		ParamBytes:  96,
 		SharedBytes: 128,
 		Uses:        cudaimpl.Barriers,
-		Sites:       weftList11_external_test,
+		Sites:       weftList8_external_test,
 	},
 	PTX:    weftPTX_external_test(19),
 	Origin: weftOrigin_external_test(19),
@@ -629,11 +543,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanSegmentsArgs[github
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.scanSegments[matrix, matrix, algo.itself[matrix], product]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_scanSegments_matrix_matrix_algo_itself_matrix_product_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_algo_scanSegments_matrix_matrix_algo_itself_matrix_product_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
 			{Entry: "weft_algo_scanSegments_matrix_matrix_algo_itself_matrix_product_plain"},
 			{Entry: "weft_algo_scanSegments_matrix_matrix_algo_itself_matrix_product"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 128, 8}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 4, Offset: 152},
 		},
@@ -653,20 +567,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanSegmentsArgs[github
 		ParamBytes:  160,
 		SharedBytes: 816,
 		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine5_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine5_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText17_external_test, Line: weftLine28_external_test, Format: weftText9_external_test, Args: "ii"},
-			{File: weftText17_external_test, Line: weftLine28_external_test, Format: weftText10_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine30_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine30_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine31_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine31_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine8_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine8_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine32_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine32_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:       []cudaimpl.Site{{weftText6_external_test, weftLine5_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine5_external_test, 0, weftText2_external_test, "ii"}, {weftText17_external_test, weftLine28_external_test, 0, weftText9_external_test, "ii"}, {weftText17_external_test, weftLine28_external_test, 0, weftText10_external_test, "ii"}, {weftText6_external_test, weftLine30_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine30_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine31_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine31_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine32_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine32_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(20),
 	Origin: weftOrigin_external_test(20),
@@ -676,17 +577,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[github.co
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.scanTiles[matrix, product]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_scanTiles_matrix_product_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 4, N: -2147483655}, {Test: cudaimpl.Multiple, X: 5, N: 16}, {Test: cudaimpl.Multiple, X: 6, N: 16}, {Test: cudaimpl.Multiple, X: 7, N: 16}}},
+			{Entry: "weft_algo_scanTiles_matrix_product_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483655}, {1, 5, 0, 16}, {1, 6, 0, 16}, {1, 7, 0, 16}}},
 			{Entry: "weft_algo_scanTiles_matrix_product_plain"},
 			{Entry: "weft_algo_scanTiles_matrix_product"},
 		},
-		Steps:       []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Blocks}, {X: 2048}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}},
+		Steps:       []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 2048, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}, {1, 104, 8}},
 		Block:       [3]int{256, 1, 1},
-		Params:      weftList12_external_test,
+		Params:      weftList9_external_test,
 		ParamBytes:  120,
 		SharedBytes: 656,
 		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites:       weftList13_external_test,
+		Sites:       weftList10_external_test,
 	},
 	PTX:    weftPTX_external_test(21),
 	Origin: weftOrigin_external_test(21),
@@ -696,18 +597,18 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[github.co
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.scanTiles[wide, wideSum]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_scanTiles_wide_wideSum_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 10, Y: 2, N: 1}}},
+			{Entry: "weft_algo_scanTiles_wide_wideSum_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 10, 2, 1}}},
 			{Entry: "weft_algo_scanTiles_wide_wideSum_plain"},
 			{Entry: "weft_algo_scanTiles_wide_wideSum"},
 		},
-		Steps:       []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 256}, {Op: cudaimpl.Div, X: 2, Y: 3}, {Op: cudaimpl.Mul, X: 4, Y: 3}, {X: 255}, {Op: cudaimpl.Add, X: 5, Y: 6}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 8}, {Op: cudaimpl.Min, X: 7, Y: 9}},
+		Steps:       []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {1, 56, 8}, {0, 256, 0}, {9, 2, 3}, {8, 4, 3}, {0, 255, 0}, {6, 5, 6}, {0, -1, 0}, {6, 2, 8}, {10, 7, 9}},
 		Block:       [3]int{256, 1, 1},
-		Params:      weftList12_external_test,
+		Params:      weftList9_external_test,
 		ParamBytes:  136,
 		SharedBytes: 2656,
 		Locals:      cudaimpl.Locals{Bytes: 2144, Offset: 120},
 		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites:       weftList13_external_test,
+		Sites:       weftList10_external_test,
 	},
 	PTX:    weftPTX_external_test(22),
 	Origin: weftOrigin_external_test(22),
@@ -717,25 +618,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,git
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.scanTiles[int32, latest]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_scanTiles_int32_latest_fast", Conditions: weftList14_external_test},
+			{Entry: "weft_algo_scanTiles_int32_latest_fast", Conditions: weftList11_external_test},
 			{Entry: "weft_algo_scanTiles_int32_latest_plain"},
 			{Entry: "weft_algo_scanTiles_int32_latest"},
 		},
-		Steps:       weftList15_external_test,
+		Steps:       weftList12_external_test,
 		Block:       [3]int{256, 1, 1},
-		Params:      weftList16_external_test,
+		Params:      weftList13_external_test,
 		ParamBytes:  120,
 		SharedBytes: 176,
 		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine5_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine5_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine13_external_test, Format: weftText11_external_test},
-			{File: weftText6_external_test, Line: weftLine33_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine33_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine8_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine8_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:       []cudaimpl.Site{{weftText6_external_test, weftLine5_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine5_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine13_external_test, 0, weftText11_external_test, ""}, {weftText6_external_test, weftLine33_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine33_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(23),
 	Origin: weftOrigin_external_test(23),
@@ -745,24 +638,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.scanTilesArgs[int32,git
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.scanTiles[int32, xor]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_scanTiles_int32_xor_fast", Conditions: weftList14_external_test},
+			{Entry: "weft_algo_scanTiles_int32_xor_fast", Conditions: weftList11_external_test},
 			{Entry: "weft_algo_scanTiles_int32_xor_plain"},
 			{Entry: "weft_algo_scanTiles_int32_xor"},
 		},
-		Steps:       weftList15_external_test,
+		Steps:       weftList12_external_test,
 		Block:       [3]int{256, 1, 1},
-		Params:      weftList16_external_test,
+		Params:      weftList13_external_test,
 		ParamBytes:  120,
 		SharedBytes: 176,
 		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine5_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine5_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine33_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine33_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine8_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine8_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:       []cudaimpl.Site{{weftText6_external_test, weftLine5_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine5_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine33_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine33_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(24),
 	Origin: weftOrigin_external_test(24),
@@ -793,11 +679,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.sortTilesArgs[github.co
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.sortTiles[record[int32], byRemainder[int32]]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_sortTiles_record_int32_byRemainder_int32_fast", Conditions: []cudaimpl.Condition{{X: 11, Y: 12, N: -2147483647}, {X: 12, Y: 19, N: -1791}, {X: 12, Y: 22}, {X: 12, Y: 23}, {X: 12, Y: 25}, {X: 12, Y: 28}}},
+			{Entry: "weft_algo_sortTiles_record_int32_byRemainder_int32_fast", Conditions: []cudaimpl.Condition{{0, 11, 12, -2147483647}, {0, 12, 19, -1791}, {0, 12, 22, 0}, {0, 12, 23, 0}, {0, 12, 25, 0}, {0, 12, 28, 0}}},
 			{Entry: "weft_algo_sortTiles_record_int32_byRemainder_int32_plain"},
 			{Entry: "weft_algo_sortTiles_record_int32_byRemainder_int32"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: 1791}, {Op: cudaimpl.Add, X: 3, Y: 4}, {X: 1792}, {Op: cudaimpl.Div, X: 5, Y: 6}, {X: 1}, {Op: cudaimpl.Max, X: 7, Y: 8}, {Op: cudaimpl.Div, X: 2, Y: 9}, {Op: cudaimpl.Mul, X: 10, Y: 3}, {}, {X: 613566757}, {Op: cudaimpl.Mul, X: 3, Y: 13}, {X: 1098898061787}, {Op: cudaimpl.Add, X: 14, Y: 15}, {X: 4294967296}, {Op: cudaimpl.Div, X: 16, Y: 17}, {Op: cudaimpl.Sub, X: 3, Y: 18}, {Op: cudaimpl.Add, X: 19, Y: 4}, {X: 2}, {Op: cudaimpl.Div, X: 20, Y: 21}, {Op: cudaimpl.Add, X: 22, Y: 18}, {X: 1024}, {Op: cudaimpl.Div, X: 23, Y: 24}, {Op: cudaimpl.Max, X: 25, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 96, Y: 4}},
+		Steps: []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {1, 88, 8}, {0, 1791, 0}, {6, 3, 4}, {0, 1792, 0}, {9, 5, 6}, {0, 1, 0}, {11, 7, 8}, {9, 2, 9}, {8, 10, 3}, {0, 0, 0}, {0, 613566757, 0}, {8, 3, 13}, {0, 1098898061787, 0}, {6, 14, 15}, {0, 4294967296, 0}, {9, 16, 17}, {7, 3, 18}, {6, 19, 4}, {0, 2, 0}, {9, 20, 21}, {6, 22, 18}, {0, 1024, 0}, {9, 23, 24}, {11, 25, 8}, {1, 80, 8}, {1, 96, 4}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 26, Offset: 104},
 			{Step: 27, Offset: 112},
@@ -814,18 +700,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.sortTilesArgs[github.co
 		ParamBytes:  128,
 		SharedBytes: 22544,
 		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText13_external_test, Line: weftLine34_external_test, Format: weftText15_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine34_external_test, Format: weftText16_external_test, Args: "ii"},
-			{File: weftText17_external_test, Line: weftLine35_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText17_external_test, Line: weftLine35_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText17_external_test, Line: weftLine28_external_test, Format: weftText9_external_test, Args: "ii"},
-			{File: weftText17_external_test, Line: weftLine28_external_test, Format: weftText10_external_test, Args: "ii"},
-			{File: weftText12_external_test, Line: weftLine14_external_test, Format: weftText5_external_test},
-			{File: weftText13_external_test, Line: weftLine15_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine15_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine17_external_test, Format: weftText14_external_test},
-		},
+		Sites:       []cudaimpl.Site{{weftText13_external_test, weftLine34_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine34_external_test, 0, weftText16_external_test, "ii"}, {weftText17_external_test, weftLine35_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine35_external_test, 0, weftText2_external_test, "ii"}, {weftText17_external_test, weftLine28_external_test, 0, weftText9_external_test, "ii"}, {weftText17_external_test, weftLine28_external_test, 0, weftText10_external_test, "ii"}, {weftText12_external_test, weftLine14_external_test, 0, weftText5_external_test, ""}, {weftText13_external_test, weftLine15_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine15_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine17_external_test, 0, weftText14_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(26),
 	Origin: weftOrigin_external_test(26),
@@ -835,11 +710,11 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.sortTilesArgs[int16,git
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.sortTiles[int16, descending]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_sortTiles_int16_descending_fast", Conditions: []cudaimpl.Condition{{X: 11, Y: 12, N: -2147483647}}},
+			{Entry: "weft_algo_sortTiles_int16_descending_fast", Conditions: []cudaimpl.Condition{{0, 11, 12, -2147483647}}},
 			{Entry: "weft_algo_sortTiles_int16_descending_plain"},
 			{Entry: "weft_algo_sortTiles_int16_descending"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: 2815}, {Op: cudaimpl.Add, X: 3, Y: 4}, {X: 2816}, {Op: cudaimpl.Div, X: 5, Y: 6}, {X: 1}, {Op: cudaimpl.Max, X: 7, Y: 8}, {Op: cudaimpl.Div, X: 2, Y: 9}, {Op: cudaimpl.Mul, X: 10, Y: 3}, {}, {X: 3123612579}, {Op: cudaimpl.Mul, X: 3, Y: 13}, {X: 8792969409885}, {Op: cudaimpl.Add, X: 14, Y: 15}, {X: 4294967296}, {Op: cudaimpl.Div, X: 16, Y: 17}, {X: 2048}, {Op: cudaimpl.Div, X: 18, Y: 19}, {Op: cudaimpl.Max, X: 20, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+		Steps: []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {1, 88, 8}, {0, 2815, 0}, {6, 3, 4}, {0, 2816, 0}, {9, 5, 6}, {0, 1, 0}, {11, 7, 8}, {9, 2, 9}, {8, 10, 3}, {0, 0, 0}, {0, 3123612579, 0}, {8, 3, 13}, {0, 8792969409885, 0}, {6, 14, 15}, {0, 4294967296, 0}, {9, 16, 17}, {0, 2048, 0}, {9, 18, 19}, {11, 20, 8}, {1, 80, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 21, Offset: 96},
 			{Step: 22, Offset: 104},
@@ -855,17 +730,7 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.sortTilesArgs[int16,git
 		ParamBytes:  112,
 		SharedBytes: 6672,
 		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText13_external_test, Line: weftLine34_external_test, Format: weftText15_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine34_external_test, Format: weftText16_external_test, Args: "ii"},
-			{File: weftText17_external_test, Line: weftLine35_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText17_external_test, Line: weftLine35_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText17_external_test, Line: weftLine28_external_test, Format: weftText9_external_test, Args: "ii"},
-			{File: weftText17_external_test, Line: weftLine28_external_test, Format: weftText10_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine15_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine15_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText13_external_test, Line: weftLine17_external_test, Format: weftText14_external_test},
-		},
+		Sites:       []cudaimpl.Site{{weftText13_external_test, weftLine34_external_test, 0, weftText15_external_test, "ii"}, {weftText13_external_test, weftLine34_external_test, 0, weftText16_external_test, "ii"}, {weftText17_external_test, weftLine35_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine35_external_test, 0, weftText2_external_test, "ii"}, {weftText17_external_test, weftLine28_external_test, 0, weftText9_external_test, "ii"}, {weftText17_external_test, weftLine28_external_test, 0, weftText10_external_test, "ii"}, {weftText13_external_test, weftLine15_external_test, 0, weftText1_external_test, "ii"}, {weftText13_external_test, weftLine15_external_test, 0, weftText2_external_test, "ii"}, {weftText13_external_test, weftLine17_external_test, 0, weftText14_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(27),
 	Origin: weftOrigin_external_test(27),
@@ -875,22 +740,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.zipEachArgs[github.com/
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.zipEach[matrix, int32, int32, trace]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_zipEach_matrix_int32_int32_trace_fast", Conditions: weftList2_external_test},
-			{Entry: "weft_algo_zipEach_matrix_int32_int32_trace_fast_long", Conditions: weftList3_external_test},
+			{Entry: "weft_algo_zipEach_matrix_int32_int32_trace_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {1, 1, 0, 16}, {0, 9, 10, -1048576}}},
+			{Entry: "weft_algo_zipEach_matrix_int32_int32_trace_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {1, 1, 0, 16}}},
 			{Entry: "weft_algo_zipEach_matrix_int32_int32_trace_plain"},
 			{Entry: "weft_algo_zipEach_matrix_int32_int32_trace"},
 		},
-		Steps:      []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 2, Y: 3}, {X: 69}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Add, X: 6, Y: 6}, {X: 143}, {Op: cudaimpl.Add, X: 7, Y: 8}, {}},
+		Steps:      []cudaimpl.Step{{1, 48, 8}, {1, 80, 8}, {1, 56, 8}, {12, 0, 0}, {9, 2, 3}, {0, 69, 0}, {8, 4, 5}, {6, 6, 6}, {0, 143, 0}, {6, 7, 8}, {0, 0, 0}},
 		Watch:      104,
 		Work:       9,
-		Params:     weftList17_external_test,
+		Params:     weftList14_external_test,
 		ParamBytes: 112,
-		Sites: []cudaimpl.Site{
-			{File: weftText8_external_test, Line: weftLine36_external_test, Format: weftText9_external_test, Args: "ii"},
-			{File: weftText8_external_test, Line: weftLine36_external_test, Format: weftText10_external_test, Args: "ii"},
-			{File: weftText8_external_test, Line: weftLine37_external_test, Format: weftText9_external_test, Args: "ii"},
-			{File: weftText8_external_test, Line: weftLine37_external_test, Format: weftText10_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText8_external_test, weftLine36_external_test, 0, weftText9_external_test, "ii"}, {weftText8_external_test, weftLine36_external_test, 0, weftText10_external_test, "ii"}, {weftText8_external_test, weftLine37_external_test, 0, weftText9_external_test, "ii"}, {weftText8_external_test, weftLine37_external_test, 0, weftText10_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(28),
 	Origin: weftOrigin_external_test(28),
@@ -900,24 +760,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/algo.zipEachArgs[int32,int32
 	Kernel: cudaimpl.Kernel{
 		Name: "algo.zipEach[int32, int32, int32, subtract]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_algo_zipEach_int32_int32_int32_subtract_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {Test: cudaimpl.Multiple, X: 1, N: 16}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {X: 11, Y: 12, N: -1048576}}},
-			{Entry: "weft_algo_zipEach_int32_int32_int32_subtract_fast_long", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {Test: cudaimpl.Multiple, X: 1, N: 16}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_algo_zipEach_int32_int32_int32_subtract_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {1, 1, 0, 16}, {1, 2, 0, 16}, {0, 11, 12, -1048576}}},
+			{Entry: "weft_algo_zipEach_int32_int32_int32_subtract_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {1, 1, 0, 16}, {1, 2, 0, 16}}},
 			{Entry: "weft_algo_zipEach_int32_int32_int32_subtract_plain"},
 			{Entry: "weft_algo_zipEach_int32_int32_int32_subtract"},
 		},
-		Steps:      []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 3, Y: 4}, {X: 53}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {Op: cudaimpl.Add, X: 7, Y: 7}, {Op: cudaimpl.Add, X: 8, Y: 7}, {X: 166}, {Op: cudaimpl.Add, X: 9, Y: 10}, {}},
+		Steps:      []cudaimpl.Step{{1, 48, 8}, {1, 80, 8}, {1, 64, 8}, {1, 56, 8}, {12, 0, 0}, {9, 3, 4}, {0, 53, 0}, {8, 5, 6}, {6, 7, 7}, {6, 8, 7}, {0, 166, 0}, {6, 9, 10}, {0, 0, 0}},
 		Watch:      104,
 		Work:       11,
-		Params:     weftList17_external_test,
+		Params:     weftList14_external_test,
 		ParamBytes: 112,
-		Sites: []cudaimpl.Site{
-			{File: weftText8_external_test, Line: weftLine38_external_test, Format: weftText9_external_test, Args: "ii"},
-			{File: weftText8_external_test, Line: weftLine38_external_test, Format: weftText10_external_test, Args: "ii"},
-			{File: weftText8_external_test, Line: weftLine36_external_test, Format: weftText9_external_test, Args: "ii"},
-			{File: weftText8_external_test, Line: weftLine36_external_test, Format: weftText10_external_test, Args: "ii"},
-			{File: weftText8_external_test, Line: weftLine37_external_test, Format: weftText9_external_test, Args: "ii"},
-			{File: weftText8_external_test, Line: weftLine37_external_test, Format: weftText10_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText8_external_test, weftLine38_external_test, 0, weftText9_external_test, "ii"}, {weftText8_external_test, weftLine38_external_test, 0, weftText10_external_test, "ii"}, {weftText8_external_test, weftLine36_external_test, 0, weftText9_external_test, "ii"}, {weftText8_external_test, weftLine36_external_test, 0, weftText10_external_test, "ii"}, {weftText8_external_test, weftLine37_external_test, 0, weftText9_external_test, "ii"}, {weftText8_external_test, weftLine37_external_test, 0, weftText10_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(29),
 	Origin: weftOrigin_external_test(29),
@@ -1307,38 +1160,18 @@ var weftList0_external_test = []cudaimpl.Param{
 	{Name: "words", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList1_external_test = []cudaimpl.Site{
-	{File: weftText6_external_test, Line: weftLine5_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText6_external_test, Line: weftLine5_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText6_external_test, Line: weftLine6_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText6_external_test, Line: weftLine6_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText6_external_test, Line: weftLine7_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText6_external_test, Line: weftLine7_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText6_external_test, Line: weftLine8_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText6_external_test, Line: weftLine8_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText7_external_test, Line: weftLine9_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText7_external_test, Line: weftLine9_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText7_external_test, Line: weftLine10_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText7_external_test, Line: weftLine10_external_test, Format: weftText2_external_test, Args: "ii"},
-}
+var weftList1_external_test = []cudaimpl.Site{{weftText6_external_test, weftLine5_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine5_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine6_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine6_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine7_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine7_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText2_external_test, "ii"}, {weftText7_external_test, weftLine9_external_test, 0, weftText1_external_test, "ii"}, {weftText7_external_test, weftLine9_external_test, 0, weftText2_external_test, "ii"}, {weftText7_external_test, weftLine10_external_test, 0, weftText1_external_test, "ii"}, {weftText7_external_test, weftLine10_external_test, 0, weftText2_external_test, "ii"}}
 
-var weftList2_external_test = []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {Test: cudaimpl.Multiple, X: 1, N: 16}, {X: 9, Y: 10, N: -1048576}}
+var weftList2_external_test = []cudaimpl.Site{{weftText8_external_test, weftLine12_external_test, 0, weftText9_external_test, "ii"}, {weftText8_external_test, weftLine12_external_test, 0, weftText10_external_test, "ii"}}
 
-var weftList3_external_test = []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {Test: cudaimpl.Multiple, X: 1, N: 16}}
-
-var weftList4_external_test = []cudaimpl.Site{
-	{File: weftText8_external_test, Line: weftLine12_external_test, Format: weftText9_external_test, Args: "ii"},
-	{File: weftText8_external_test, Line: weftLine12_external_test, Format: weftText10_external_test, Args: "ii"},
-}
-
-var weftList5_external_test = []cudaimpl.Param{
+var weftList3_external_test = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
 	{Name: "f", Offset: 81},
 }
 
-var weftList6_external_test = []cudaimpl.Param{
+var weftList4_external_test = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "offsets", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
@@ -1348,13 +1181,11 @@ var weftList6_external_test = []cudaimpl.Param{
 	{Name: "c", Offset: 120, Size: 4},
 }
 
-var weftList7_external_test = []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}, {Test: cudaimpl.Multiple, X: 10, N: 16}, {X: 14, Y: 8, N: -1048576}}
+var weftList5_external_test = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}, {1, 10, 0, 16}, {0, 14, 8, -1048576}}
 
-var weftList8_external_test = []cudaimpl.Condition{{Y: 1}, {X: 7, Y: 8, N: -2147483647}, {Test: cudaimpl.Multiple, X: 9, N: 16}, {Test: cudaimpl.Multiple, X: 10, N: 16}}
+var weftList6_external_test = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 7, 8, -2147483647}, {1, 9, 0, 16}, {1, 10, 0, 16}}
 
-var weftList9_external_test = []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 9, N: 16}, {Test: cudaimpl.Multiple, X: 10, N: 16}}
-
-var weftList10_external_test = []cudaimpl.Param{
+var weftList7_external_test = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "f", Offset: 80},
@@ -1362,12 +1193,9 @@ var weftList10_external_test = []cudaimpl.Param{
 	{Name: "tiles", Offset: 80, Size: 8, Small: true},
 }
 
-var weftList11_external_test = []cudaimpl.Site{
-	{File: weftText20_external_test, Line: weftLine29_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText20_external_test, Line: weftLine29_external_test, Format: weftText2_external_test, Args: "ii"},
-}
+var weftList8_external_test = []cudaimpl.Site{{weftText20_external_test, weftLine29_external_test, 0, weftText1_external_test, "ii"}, {weftText20_external_test, weftLine29_external_test, 0, weftText2_external_test, "ii"}}
 
-var weftList12_external_test = []cudaimpl.Param{
+var weftList9_external_test = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
@@ -1377,24 +1205,13 @@ var weftList12_external_test = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList13_external_test = []cudaimpl.Site{
-	{File: weftText6_external_test, Line: weftLine5_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText6_external_test, Line: weftLine5_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText6_external_test, Line: weftLine30_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText6_external_test, Line: weftLine30_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText6_external_test, Line: weftLine31_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText6_external_test, Line: weftLine31_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText6_external_test, Line: weftLine8_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText6_external_test, Line: weftLine8_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText6_external_test, Line: weftLine32_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText6_external_test, Line: weftLine32_external_test, Format: weftText2_external_test, Args: "ii"},
-}
+var weftList10_external_test = []cudaimpl.Site{{weftText6_external_test, weftLine5_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine5_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine30_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine30_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine31_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine31_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine32_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine32_external_test, 0, weftText2_external_test, "ii"}}
 
-var weftList14_external_test = []cudaimpl.Condition{{Y: 1, N: 1}, {X: 4, N: -2147483679}, {Test: cudaimpl.Multiple, X: 5, N: 16}, {Test: cudaimpl.Multiple, X: 6, N: 16}}
+var weftList11_external_test = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 4, 0, -2147483679}, {1, 5, 0, 16}, {1, 6, 0, 16}}
 
-var weftList15_external_test = []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Blocks}, {X: 8192}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}}
+var weftList12_external_test = []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {3, 0, 0}, {0, 8192, 0}, {8, 2, 3}, {1, 48, 8}, {1, 64, 8}}
 
-var weftList16_external_test = []cudaimpl.Param{
+var weftList13_external_test = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "inPlace", Offset: 80, Size: 1},
@@ -1404,7 +1221,7 @@ var weftList16_external_test = []cudaimpl.Param{
 	{Name: "values", Kind: cudaimpl.SliceParam, Offset: 104, Size: 16},
 }
 
-var weftList17_external_test = []cudaimpl.Param{
+var weftList14_external_test = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "b", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},

@@ -131,12 +131,12 @@ var weftKernel_squares32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "squares32",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_squares32_fast_wide", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: -1073741823}, {Y: 2}, {X: 2, N: -1073741823}, {Y: 3, N: 1}, {X: 3, N: -1073741823}, {Test: cudaimpl.Multiple, X: 4, N: 16}, {X: 5, Y: 6}, {X: 15, N: -2147483647}, {Y: 18}, {X: 23, N: -2147483647}, {Y: 24}, {X: 26, N: -2147483646}, {Test: cudaimpl.Multiple, X: 27, N: 8}, {Test: cudaimpl.Multiple, X: 2, N: 2}}},
+			{Entry: "weft_squares32_fast_wide", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -1073741823}, {0, 0, 2, 0}, {0, 2, 0, -1073741823}, {0, 0, 3, 1}, {0, 3, 0, -1073741823}, {1, 4, 0, 16}, {0, 5, 6, 0}, {0, 15, 0, -2147483647}, {0, 0, 18, 0}, {0, 23, 0, -2147483647}, {0, 0, 24, 0}, {0, 26, 0, -2147483646}, {1, 27, 0, 8}, {1, 2, 0, 2}}},
 			{Entry: "weft_squares32_fast", Conditions: weftList0},
 			{Entry: "weft_squares32_plain"},
 			{Entry: "weft_squares32"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 256}, {Op: cudaimpl.Mul, X: 5, Y: 7}, {X: -1}, {Op: cudaimpl.Add, X: 8, Y: 9}, {Op: cudaimpl.Mul, X: 6, Y: 7}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 11, Y: 12}, {Op: cudaimpl.Add, X: 13, Y: 9}, {Op: cudaimpl.Max, X: 10, Y: 14}, {X: 4}, {Op: cudaimpl.Div, X: 16, Y: 3}, {Op: cudaimpl.Mul, X: 12, Y: 17}, {Op: cudaimpl.Add, X: 18, Y: 8}, {Op: cudaimpl.Add, X: 19, Y: 9}, {Op: cudaimpl.Add, X: 11, Y: 1}, {Op: cudaimpl.Add, X: 21, Y: 9}, {Op: cudaimpl.Max, X: 20, Y: 22}, {Op: cudaimpl.Mul, X: 18, Y: 2}, {Op: cudaimpl.Add, X: 1, Y: 9}, {Op: cudaimpl.Mul, X: 25, Y: 2}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {1, 104, 8}, {1, 112, 8}, {1, 64, 8}, {3, 0, 0}, {1, 56, 8}, {0, 256, 0}, {8, 5, 7}, {0, -1, 0}, {6, 8, 9}, {8, 6, 7}, {1, 72, 8}, {6, 11, 12}, {6, 13, 9}, {11, 10, 14}, {0, 4, 0}, {9, 16, 3}, {8, 12, 17}, {6, 18, 8}, {6, 19, 9}, {6, 11, 1}, {6, 21, 9}, {11, 20, 22}, {8, 18, 2}, {6, 1, 9}, {8, 25, 2}, {1, 80, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 3, Offset: 120},
 		},
@@ -155,12 +155,12 @@ var weftKernel_squares64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "squares64",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_squares64_fast_wide", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: -1073741823}, {Y: 2}, {X: 2, N: -1073741823}, {Y: 3, N: 1}, {X: 3, N: -1073741823}, {Test: cudaimpl.Multiple, X: 4, N: 16}, {X: 5, Y: 6}, {X: 15, N: -2147483647}, {Y: 18}, {X: 23, N: -2147483647}, {Y: 24}, {X: 26, N: -2147483646}, {Test: cudaimpl.Multiple, X: 27, N: 16}, {Test: cudaimpl.Multiple, X: 2, N: 2}}},
+			{Entry: "weft_squares64_fast_wide", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -1073741823}, {0, 0, 2, 0}, {0, 2, 0, -1073741823}, {0, 0, 3, 1}, {0, 3, 0, -1073741823}, {1, 4, 0, 16}, {0, 5, 6, 0}, {0, 15, 0, -2147483647}, {0, 0, 18, 0}, {0, 23, 0, -2147483647}, {0, 0, 24, 0}, {0, 26, 0, -2147483646}, {1, 27, 0, 16}, {1, 2, 0, 2}}},
 			{Entry: "weft_squares64_fast", Conditions: weftList0},
 			{Entry: "weft_squares64_plain"},
 			{Entry: "weft_squares64"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 256}, {Op: cudaimpl.Mul, X: 5, Y: 7}, {X: -1}, {Op: cudaimpl.Add, X: 8, Y: 9}, {Op: cudaimpl.Mul, X: 6, Y: 7}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 11, Y: 12}, {Op: cudaimpl.Add, X: 13, Y: 9}, {Op: cudaimpl.Max, X: 10, Y: 14}, {X: 2}, {Op: cudaimpl.Div, X: 16, Y: 3}, {Op: cudaimpl.Mul, X: 12, Y: 17}, {Op: cudaimpl.Add, X: 18, Y: 8}, {Op: cudaimpl.Add, X: 19, Y: 9}, {Op: cudaimpl.Add, X: 11, Y: 1}, {Op: cudaimpl.Add, X: 21, Y: 9}, {Op: cudaimpl.Max, X: 20, Y: 22}, {Op: cudaimpl.Mul, X: 18, Y: 2}, {Op: cudaimpl.Add, X: 1, Y: 9}, {Op: cudaimpl.Mul, X: 25, Y: 2}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {1, 104, 8}, {1, 112, 8}, {1, 64, 8}, {3, 0, 0}, {1, 56, 8}, {0, 256, 0}, {8, 5, 7}, {0, -1, 0}, {6, 8, 9}, {8, 6, 7}, {1, 72, 8}, {6, 11, 12}, {6, 13, 9}, {11, 10, 14}, {0, 2, 0}, {9, 16, 3}, {8, 12, 17}, {6, 18, 8}, {6, 19, 9}, {6, 11, 1}, {6, 21, 9}, {11, 20, 22}, {8, 18, 2}, {6, 1, 9}, {8, 25, 2}, {1, 80, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 3, Offset: 120},
 		},
@@ -179,12 +179,12 @@ var weftKernel_largest32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "largest32",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_largest32_fast_wide", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: -1073741823}, {Y: 2}, {X: 2, N: -1073741823}, {Y: 3, N: 1}, {X: 3, N: -1073741823}, {Test: cudaimpl.Multiple, X: 4, N: 16}, {X: 5, Y: 6}, {X: 15, N: -2147483647}, {Y: 18}, {X: 23, N: -2147483647}, {Y: 24}, {X: 26, N: -2147483646}, {Test: cudaimpl.Multiple, X: 27, N: 16}, {Test: cudaimpl.Multiple, X: 28, N: 8}, {Test: cudaimpl.Multiple, X: 2, N: 2}}},
+			{Entry: "weft_largest32_fast_wide", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -1073741823}, {0, 0, 2, 0}, {0, 2, 0, -1073741823}, {0, 0, 3, 1}, {0, 3, 0, -1073741823}, {1, 4, 0, 16}, {0, 5, 6, 0}, {0, 15, 0, -2147483647}, {0, 0, 18, 0}, {0, 23, 0, -2147483647}, {0, 0, 24, 0}, {0, 26, 0, -2147483646}, {1, 27, 0, 16}, {1, 28, 0, 8}, {1, 2, 0, 2}}},
 			{Entry: "weft_largest32_fast", Conditions: weftList3},
 			{Entry: "weft_largest32_plain"},
 			{Entry: "weft_largest32"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 256}, {Op: cudaimpl.Mul, X: 5, Y: 7}, {X: -1}, {Op: cudaimpl.Add, X: 8, Y: 9}, {Op: cudaimpl.Mul, X: 6, Y: 7}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 11, Y: 12}, {Op: cudaimpl.Add, X: 13, Y: 9}, {Op: cudaimpl.Max, X: 10, Y: 14}, {X: 4}, {Op: cudaimpl.Div, X: 16, Y: 3}, {Op: cudaimpl.Mul, X: 12, Y: 17}, {Op: cudaimpl.Add, X: 18, Y: 8}, {Op: cudaimpl.Add, X: 19, Y: 9}, {Op: cudaimpl.Add, X: 11, Y: 1}, {Op: cudaimpl.Add, X: 21, Y: 9}, {Op: cudaimpl.Max, X: 20, Y: 22}, {Op: cudaimpl.Mul, X: 18, Y: 2}, {Op: cudaimpl.Add, X: 1, Y: 9}, {Op: cudaimpl.Mul, X: 25, Y: 2}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {1, 104, 8}, {1, 112, 8}, {1, 64, 8}, {3, 0, 0}, {1, 56, 8}, {0, 256, 0}, {8, 5, 7}, {0, -1, 0}, {6, 8, 9}, {8, 6, 7}, {1, 72, 8}, {6, 11, 12}, {6, 13, 9}, {11, 10, 14}, {0, 4, 0}, {9, 16, 3}, {8, 12, 17}, {6, 18, 8}, {6, 19, 9}, {6, 11, 1}, {6, 21, 9}, {11, 20, 22}, {8, 18, 2}, {6, 1, 9}, {8, 25, 2}, {1, 48, 8}, {1, 80, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 3, Offset: 120},
 		},
@@ -203,12 +203,12 @@ var weftKernel_largest64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "largest64",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_largest64_fast_wide", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: -1073741823}, {Y: 2}, {X: 2, N: -1073741823}, {Y: 3, N: 1}, {X: 3, N: -1073741823}, {Test: cudaimpl.Multiple, X: 4, N: 16}, {X: 5, Y: 6}, {X: 15, N: -2147483647}, {Y: 18}, {X: 23, N: -2147483647}, {Y: 24}, {X: 26, N: -2147483646}, {Test: cudaimpl.Multiple, X: 27, N: 16}, {Test: cudaimpl.Multiple, X: 28, N: 16}, {Test: cudaimpl.Multiple, X: 2, N: 2}}},
+			{Entry: "weft_largest64_fast_wide", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -1073741823}, {0, 0, 2, 0}, {0, 2, 0, -1073741823}, {0, 0, 3, 1}, {0, 3, 0, -1073741823}, {1, 4, 0, 16}, {0, 5, 6, 0}, {0, 15, 0, -2147483647}, {0, 0, 18, 0}, {0, 23, 0, -2147483647}, {0, 0, 24, 0}, {0, 26, 0, -2147483646}, {1, 27, 0, 16}, {1, 28, 0, 16}, {1, 2, 0, 2}}},
 			{Entry: "weft_largest64_fast", Conditions: weftList3},
 			{Entry: "weft_largest64_plain"},
 			{Entry: "weft_largest64"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 256}, {Op: cudaimpl.Mul, X: 5, Y: 7}, {X: -1}, {Op: cudaimpl.Add, X: 8, Y: 9}, {Op: cudaimpl.Mul, X: 6, Y: 7}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 11, Y: 12}, {Op: cudaimpl.Add, X: 13, Y: 9}, {Op: cudaimpl.Max, X: 10, Y: 14}, {X: 2}, {Op: cudaimpl.Div, X: 16, Y: 3}, {Op: cudaimpl.Mul, X: 12, Y: 17}, {Op: cudaimpl.Add, X: 18, Y: 8}, {Op: cudaimpl.Add, X: 19, Y: 9}, {Op: cudaimpl.Add, X: 11, Y: 1}, {Op: cudaimpl.Add, X: 21, Y: 9}, {Op: cudaimpl.Max, X: 20, Y: 22}, {Op: cudaimpl.Mul, X: 18, Y: 2}, {Op: cudaimpl.Add, X: 1, Y: 9}, {Op: cudaimpl.Mul, X: 25, Y: 2}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}, {1, 104, 8}, {1, 112, 8}, {1, 64, 8}, {3, 0, 0}, {1, 56, 8}, {0, 256, 0}, {8, 5, 7}, {0, -1, 0}, {6, 8, 9}, {8, 6, 7}, {1, 72, 8}, {6, 11, 12}, {6, 13, 9}, {11, 10, 14}, {0, 2, 0}, {9, 16, 3}, {8, 12, 17}, {6, 18, 8}, {6, 19, 9}, {6, 11, 1}, {6, 21, 9}, {11, 20, 22}, {8, 18, 2}, {6, 1, 9}, {8, 25, 2}, {1, 48, 8}, {1, 80, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 3, Offset: 120},
 		},
@@ -273,7 +273,7 @@ var weftPTX = cudaimpl.Bundle(weftBundle, "198ed39fa694ce85",
 	"github.com/weft-gpu/weft/blas/kernels.go: 33 4 1 1 1 1 2 5 17 10 2 2 6 6 2 5 1 1 2 15 1 1 1 1 4 5 2 1 3 1",
 )
 
-var weftList0 = []cudaimpl.Condition{{Y: 1}, {X: 1, N: -1073741823}, {Y: 2}, {X: 2, N: -1073741823}, {Y: 3, N: 1}, {X: 3, N: -1073741823}, {Test: cudaimpl.Multiple, X: 4, N: 16}, {X: 5, Y: 6}, {X: 15, N: -2147483647}, {Y: 18}, {X: 23, N: -2147483647}, {Y: 24}, {X: 26, N: -2147483646}}
+var weftList0 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -1073741823}, {0, 0, 2, 0}, {0, 2, 0, -1073741823}, {0, 0, 3, 1}, {0, 3, 0, -1073741823}, {1, 4, 0, 16}, {0, 5, 6, 0}, {0, 15, 0, -2147483647}, {0, 0, 18, 0}, {0, 23, 0, -2147483647}, {0, 0, 24, 0}, {0, 26, 0, -2147483646}}
 
 var weftList1 = []cudaimpl.Param{
 	{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -282,18 +282,9 @@ var weftList1 = []cudaimpl.Param{
 	{Name: "at", Offset: 96, Size: 24},
 }
 
-var weftList2 = []cudaimpl.Site{
-	{File: weftText0, Line: weftLine0, Format: weftText1},
-	{File: weftText0, Line: weftLine1, Format: weftText2},
-	{File: weftText0, Line: weftLine2, Format: weftText3, Args: "ii"},
-	{File: weftText0, Line: weftLine2, Format: weftText4, Args: "ii"},
-	{File: weftText0, Line: weftLine3, Format: weftText3, Args: "ii"},
-	{File: weftText0, Line: weftLine3, Format: weftText4, Args: "ii"},
-	{File: weftText0, Line: weftLine4, Format: weftText3, Args: "ii"},
-	{File: weftText0, Line: weftLine4, Format: weftText4, Args: "ii"},
-}
+var weftList2 = []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, ""}, {weftText0, weftLine1, 0, weftText2, ""}, {weftText0, weftLine2, 0, weftText3, "ii"}, {weftText0, weftLine2, 0, weftText4, "ii"}, {weftText0, weftLine3, 0, weftText3, "ii"}, {weftText0, weftLine3, 0, weftText4, "ii"}, {weftText0, weftLine4, 0, weftText3, "ii"}, {weftText0, weftLine4, 0, weftText4, "ii"}}
 
-var weftList3 = []cudaimpl.Condition{{Y: 1}, {X: 1, N: -1073741823}, {Y: 2}, {X: 2, N: -1073741823}, {Y: 3, N: 1}, {X: 3, N: -1073741823}, {Test: cudaimpl.Multiple, X: 4, N: 16}, {X: 5, Y: 6}, {X: 15, N: -2147483647}, {Y: 18}, {X: 23, N: -2147483647}, {Y: 24}, {X: 26, N: -2147483646}, {Test: cudaimpl.Multiple, X: 27, N: 16}}
+var weftList3 = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -1073741823}, {0, 0, 2, 0}, {0, 2, 0, -1073741823}, {0, 0, 3, 1}, {0, 3, 0, -1073741823}, {1, 4, 0, 16}, {0, 5, 6, 0}, {0, 15, 0, -2147483647}, {0, 0, 18, 0}, {0, 23, 0, -2147483647}, {0, 0, 24, 0}, {0, 26, 0, -2147483646}, {1, 27, 0, 16}}
 
 const (
 	weftText0 = "github.com/weft-gpu/weft/blas/kernels.go"

@@ -783,20 +783,17 @@ var weftKernel_awaitFlag = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "awaitFlag",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_awaitFlag_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_awaitFlag_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 			{Entry: "weft_awaitFlag_plain"},
 			{Entry: "weft_awaitFlag"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "flag", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true},
 		},
 		ParamBytes: 64,
 		Uses:       cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine0_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine0_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_external_test, weftLine0_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine0_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(0),
 	Origin: weftOrigin_external_test(0),
@@ -806,12 +803,12 @@ var weftKernel_reserve = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "reserve",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reserve_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 7, Y: 8}, {X: 18, N: -1048576}}},
-			{Entry: "weft_reserve_fast_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 7, Y: 8}}},
+			{Entry: "weft_reserve_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 7, 8, 0}, {0, 18, 0, -1048576}}},
+			{Entry: "weft_reserve_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 7, 8, 0}}},
 			{Entry: "weft_reserve_plain"},
 			{Entry: "weft_reserve"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Add, X: 6, Y: 5}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, X: 1, Y: 9}, {X: 2097152}, {Op: cudaimpl.Min, X: 10, Y: 11}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {X: 65539}, {Op: cudaimpl.Mul, X: 13, Y: 14}, {Op: cudaimpl.Add, X: 12, Y: 15}, {X: 65585}, {Op: cudaimpl.Add, X: 16, Y: 17}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 72, 8}, {3, 0, 0}, {0, -1, 0}, {6, 2, 3}, {4, 0, 0}, {8, 4, 5}, {6, 6, 5}, {1, 56, 8}, {0, 8, 0}, {8, 1, 9}, {0, 2097152, 0}, {10, 10, 11}, {1, 64, 8}, {0, 65539, 0}, {8, 13, 14}, {6, 12, 15}, {0, 65585, 0}, {6, 16, 17}},
 		Watch: 80,
 		Work:  18,
 		Params: []cudaimpl.Param{
@@ -821,14 +818,7 @@ var weftKernel_reserve = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 88,
 		Uses:       cudaimpl.Heap,
-		Sites: []cudaimpl.Site{
-			{File: weftText3_external_test, Line: weftLine1_external_test, Format: weftText4_external_test, Args: "i"},
-			{File: weftText3_external_test, Line: weftLine2_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText3_external_test, Line: weftLine2_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText3_external_test, Line: weftLine1_external_test, Format: weftText5_external_test},
-			{File: weftText3_external_test, Line: weftLine3_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText3_external_test, Line: weftLine3_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText3_external_test, weftLine1_external_test, 0, weftText4_external_test, "i"}, {weftText3_external_test, weftLine2_external_test, 0, weftText1_external_test, "ii"}, {weftText3_external_test, weftLine2_external_test, 0, weftText2_external_test, "ii"}, {weftText3_external_test, weftLine1_external_test, 0, weftText5_external_test, ""}, {weftText3_external_test, weftLine3_external_test, 0, weftText1_external_test, "ii"}, {weftText3_external_test, weftLine3_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(1),
 	Origin: weftOrigin_external_test(1),
@@ -840,11 +830,11 @@ var weftKernel_saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 		Name: "saxpy",
 		Variants: []cudaimpl.Variant{
 			{Entry: "weft_saxpy_fast", Conditions: weftList0_external_test},
-			{Entry: "weft_saxpy_fast_long", Conditions: weftList1_external_test},
+			{Entry: "weft_saxpy_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
 			{Entry: "weft_saxpy_plain"},
 			{Entry: "weft_saxpy"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 4}, {X: 53}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: 54}, {Op: cudaimpl.Add, X: 7, Y: 8}, {}},
+		Steps: []cudaimpl.Step{{1, 80, 8}, {1, 64, 8}, {1, 72, 8}, {1, 56, 8}, {12, 0, 0}, {9, 0, 4}, {0, 53, 0}, {8, 5, 6}, {0, 54, 0}, {6, 7, 8}, {0, 0, 0}},
 		Watch: 88,
 		Work:  9,
 		Params: []cudaimpl.Param{
@@ -853,10 +843,7 @@ var weftKernel_saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "y", Kind: cudaimpl.SliceParam, Offset: 72, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes: 96,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine4_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine4_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_external_test, weftLine4_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine4_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(2),
 	Origin: weftOrigin_external_test(2),
@@ -875,10 +862,7 @@ var weftKernel_nothing = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "n", Offset: 68, Size: 4},
 		},
 		ParamBytes: 72,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine5_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine5_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_external_test, weftLine5_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine5_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(3),
 	Origin: weftOrigin_external_test(3),
@@ -888,12 +872,12 @@ var weftKernel_mix = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "mix",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_mix_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: -2147483648}, {X: 3, Y: 2, N: -2147483647}, {Test: cudaimpl.Multiple, X: 4, N: 16}, {Test: cudaimpl.Multiple, X: 5, N: 16}, {X: 11, Y: 2, N: -1048576}}},
-			{Entry: "weft_mix_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: -2147483648}, {X: 3, Y: 2, N: -2147483647}, {Test: cudaimpl.Multiple, X: 4, N: 16}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
+			{Entry: "weft_mix_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 2, 3, -2147483648}, {0, 3, 2, -2147483647}, {1, 4, 0, 16}, {1, 5, 0, 16}, {0, 11, 2, -1048576}}},
+			{Entry: "weft_mix_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 2, 3, -2147483648}, {0, 3, 2, -2147483647}, {1, 4, 0, 16}, {1, 5, 0, 16}}},
 			{Entry: "weft_mix_plain"},
 			{Entry: "weft_mix"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 6}, {X: 54}, {Op: cudaimpl.Mul, X: 7, Y: 8}, {X: 65593}, {Op: cudaimpl.Add, X: 9, Y: 10}},
+		Steps: []cudaimpl.Step{{1, 56, 8}, {1, 72, 8}, {0, 0, 0}, {1, 88, 8}, {1, 48, 8}, {1, 64, 8}, {12, 0, 0}, {9, 0, 6}, {0, 54, 0}, {8, 7, 8}, {0, 65593, 0}, {6, 9, 10}},
 		Watch: 96,
 		Work:  11,
 		Params: []cudaimpl.Param{
@@ -903,10 +887,7 @@ var weftKernel_mix = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "delay", Offset: 88, Size: 8},
 		},
 		ParamBytes: 104,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine6_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine6_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_external_test, weftLine6_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine6_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(4),
 	Origin: weftOrigin_external_test(4),
@@ -917,11 +898,11 @@ var weftKernel_successor = cudaimpl.NewKernel(&cudaimpl.Code{
 		Name: "successor",
 		Variants: []cudaimpl.Variant{
 			{Entry: "weft_successor_fast", Conditions: weftList0_external_test},
-			{Entry: "weft_successor_fast_long", Conditions: weftList1_external_test},
+			{Entry: "weft_successor_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
 			{Entry: "weft_successor_plain"},
 			{Entry: "weft_successor"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 4}, {X: 36}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: 37}, {Op: cudaimpl.Add, X: 7, Y: 8}, {}},
+		Steps: []cudaimpl.Step{{1, 56, 8}, {1, 72, 8}, {1, 48, 8}, {1, 64, 8}, {12, 0, 0}, {9, 0, 4}, {0, 36, 0}, {8, 5, 6}, {0, 37, 0}, {6, 7, 8}, {0, 0, 0}},
 		Watch: 80,
 		Work:  9,
 		Params: []cudaimpl.Param{
@@ -929,10 +910,7 @@ var weftKernel_successor = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 		},
 		ParamBytes: 88,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine7_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine7_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_external_test, weftLine7_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine7_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(5),
 	Origin: weftOrigin_external_test(5),
@@ -942,11 +920,11 @@ var weftKernel_hold = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "hold",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_hold_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 3}}},
+			{Entry: "weft_hold_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 3}}},
 			{Entry: "weft_hold_plain"},
 			{Entry: "weft_hold"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "gate", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -954,12 +932,7 @@ var weftKernel_hold = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 96,
 		Uses:       cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine8_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine8_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine9_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine9_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_external_test, weftLine8_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine8_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine9_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine9_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(6),
 	Origin: weftOrigin_external_test(6),
@@ -969,20 +942,17 @@ var weftKernel_poke = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "poke",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_poke_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_poke_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 			{Entry: "weft_poke_plain"},
 			{Entry: "weft_poke"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{1, 64, 8}, {1, 56, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "i", Offset: 64, Size: 8, Small: true},
 		},
 		ParamBytes: 72,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine10_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine10_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_external_test, weftLine10_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine10_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(7),
 	Origin: weftOrigin_external_test(7),
@@ -1002,21 +972,7 @@ var weftKernel_stumble = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 72,
 		Uses:       cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine11_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine11_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine12_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine12_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine13_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine13_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine14_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine14_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine15_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine15_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine16_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine16_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine17_external_test, Format: weftText7_external_test},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_external_test, weftLine11_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine11_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine12_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine12_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine13_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine13_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine14_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine14_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine15_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine15_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine16_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine16_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine17_external_test, 0, weftText7_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(8),
 	Origin: weftOrigin_external_test(8),
@@ -1026,22 +982,17 @@ var weftKernel_census = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "census",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_census_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 2}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_census_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 2, 2}, {1, 3, 0, 16}}},
 			{Entry: "weft_census_plain"},
 			{Entry: "weft_census"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {1, 72, 8}, {1, 64, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "threads", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "shape", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
 		},
 		ParamBytes: 80,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine18_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine18_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine19_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine19_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_external_test, weftLine18_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine18_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine19_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine19_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(9),
 	Origin: weftOrigin_external_test(9),
@@ -1051,20 +1002,17 @@ var weftKernel_tiled = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "tiled",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_tiled_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_tiled_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 16}}},
 			{Entry: "weft_tiled_plain"},
 			{Entry: "weft_tiled"},
 		},
-		Steps: weftList2_external_test,
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {1, 48, 8}},
 		Block: [3]int{32, 2, 1},
 		Params: []cudaimpl.Param{
 			{Name: "block", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
 		ParamBytes: 64,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine20_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine20_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_external_test, weftLine20_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine20_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(10),
 	Origin: weftOrigin_external_test(10),
@@ -1074,14 +1022,14 @@ var weftKernel_smear = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "smear",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_smear_fast_deep", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: -131072}, {Test: cudaimpl.Multiple, X: 4, N: 8}, {Test: cudaimpl.Multiple, X: 5, N: 16}, {X: 9, Y: 3, N: -1048576}}},
-			{Entry: "weft_smear_fast_deep_long", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: -131072}, {Test: cudaimpl.Multiple, X: 4, N: 8}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
-			{Entry: "weft_smear_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 4, N: 8}, {Test: cudaimpl.Multiple, X: 5, N: 16}, {X: 9, Y: 3, N: -1048576}}},
-			{Entry: "weft_smear_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 4, N: 8}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
+			{Entry: "weft_smear_fast_deep", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 2, 3, -131072}, {1, 4, 0, 8}, {1, 5, 0, 16}, {0, 9, 3, -1048576}}},
+			{Entry: "weft_smear_fast_deep_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 2, 3, -131072}, {1, 4, 0, 8}, {1, 5, 0, 16}}},
+			{Entry: "weft_smear_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 4, 0, 8}, {1, 5, 0, 16}, {0, 9, 3, -1048576}}},
+			{Entry: "weft_smear_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 4, 0, 8}, {1, 5, 0, 16}}},
 			{Entry: "weft_smear_plain"},
 			{Entry: "weft_smear"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.AllThreads}, {}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {X: 53}, {Op: cudaimpl.Mul, Y: 6}, {X: 107}, {Op: cudaimpl.Add, X: 7, Y: 8}},
+		Steps: []cudaimpl.Step{{1, 56, 8}, {1, 72, 8}, {12, 0, 0}, {0, 0, 0}, {1, 48, 8}, {1, 64, 8}, {0, 53, 0}, {8, 0, 6}, {0, 107, 0}, {6, 7, 8}},
 		Watch: 80,
 		Work:  9,
 		Params: []cudaimpl.Param{
@@ -1089,10 +1037,7 @@ var weftKernel_smear = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 		},
 		ParamBytes: 88,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine21_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine21_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_external_test, weftLine21_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine21_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(11),
 	Origin: weftOrigin_external_test(11),
@@ -1102,12 +1047,12 @@ var weftKernel_addPadded = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "addPadded",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_addPadded_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 4}, {X: 7, Y: 8, N: -1048576}}},
-			{Entry: "weft_addPadded_fast_long", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 4}}},
+			{Entry: "weft_addPadded_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 4}, {0, 7, 8, -1048576}}},
+			{Entry: "weft_addPadded_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 4}}},
 			{Entry: "weft_addPadded_plain"},
 			{Entry: "weft_addPadded"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 1, Y: 2}, {X: 446}, {Op: cudaimpl.Mul, X: 3, Y: 4}, {X: 447}, {Op: cudaimpl.Add, X: 5, Y: 6}, {}},
+		Steps: []cudaimpl.Step{{1, 112, 8}, {1, 120, 8}, {12, 0, 0}, {9, 1, 2}, {0, 446, 0}, {8, 3, 4}, {0, 447, 0}, {6, 5, 6}, {0, 0, 0}},
 		Watch: 128,
 		Work:  7,
 		Params: []cudaimpl.Param{
@@ -1126,23 +1071,18 @@ var weftKernel_measure = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "measure",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_measure_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 2}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_measure_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 2}, {1, 2, 0, 16}}},
 			{Entry: "weft_measure_plain"},
 			{Entry: "weft_measure"},
 		},
-		Steps: weftList2_external_test,
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {1, 48, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16},
 			{Name: "empty", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16},
 		},
 		ParamBytes: 96,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine22_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine22_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine23_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine23_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_external_test, weftLine22_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine22_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine23_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine23_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(13),
 	Origin: weftOrigin_external_test(13),
@@ -1152,11 +1092,11 @@ var weftKernel_greet = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "greet",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_greet_fast", Conditions: []cudaimpl.Condition{{X: 4, Y: 5, N: -1048576}}},
+			{Entry: "weft_greet_fast", Conditions: []cudaimpl.Condition{{0, 4, 5, -1048576}}},
 			{Entry: "weft_greet_plain"},
 			{Entry: "weft_greet"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 1028}, {Op: cudaimpl.Mul, Y: 1}, {X: 1031}, {Op: cudaimpl.Add, X: 2, Y: 3}, {}},
+		Steps: []cudaimpl.Step{{1, 56, 8}, {0, 1028, 0}, {8, 0, 1}, {0, 1031, 0}, {6, 2, 3}, {0, 0, 0}},
 		Watch: 64,
 		Work:  4,
 		Params: []cudaimpl.Param{
@@ -1165,9 +1105,7 @@ var weftKernel_greet = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 72,
 		Uses:       cudaimpl.Print,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine24_external_test, Kind: 1, Format: weftText8_external_test, Args: "iif"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_external_test, weftLine24_external_test, 1, weftText8_external_test, "iif"}},
 	},
 	PTX:    weftPTX_external_test(14),
 	Origin: weftOrigin_external_test(14),
@@ -1180,16 +1118,14 @@ var weftKernel_grumble = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Entry: "weft_grumble_plain"},
 			{Entry: "weft_grumble"},
 		},
-		Steps: []cudaimpl.Step{{X: 1025}},
+		Steps: []cudaimpl.Step{{0, 1025, 0}},
 		Watch: 56,
 		Params: []cudaimpl.Param{
 			{Name: "id", Offset: 48, Size: 8},
 		},
 		ParamBytes: 64,
 		Uses:       cudaimpl.Print,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine25_external_test, Kind: 2, Format: weftText9_external_test, Args: "si"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_external_test, weftLine25_external_test, 2, weftText9_external_test, "si"}},
 	},
 	PTX:    weftPTX_external_test(15),
 	Origin: weftOrigin_external_test(15),
@@ -1199,11 +1135,11 @@ var weftKernel_gather = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "gather",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_gather_fast", Conditions: []cudaimpl.Condition{{X: 38, Y: 14, N: -1048576}}},
+			{Entry: "weft_gather_fast", Conditions: []cudaimpl.Condition{{0, 38, 14, -1048576}}},
 			{Entry: "weft_gather_plain"},
 			{Entry: "weft_gather"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 1}, {X: 1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: -1}, {Op: cudaimpl.Add, Y: 8}, {X: 6}, {Op: cudaimpl.Min, X: 9, Y: 10}, {Op: cudaimpl.Mul, X: 11, Y: 6}, {Op: cudaimpl.Add, X: 7, Y: 12}, {}, {Op: cudaimpl.Max, X: 13, Y: 14}, {X: 2097152}, {Op: cudaimpl.Min, X: 15, Y: 16}, {Op: cudaimpl.Sub, X: 14, Y: 5}, {Op: cudaimpl.Add, X: 5, Y: 11}, {Op: cudaimpl.Add, X: 19, Y: 8}, {Op: cudaimpl.Max, X: 20, Y: 8}, {Op: cudaimpl.Add, X: 18, Y: 21}, {Op: cudaimpl.Add, X: 22, Y: 3}, {Op: cudaimpl.Min, X: 11, Y: 23}, {Op: cudaimpl.Add, X: 5, Y: 24}, {Op: cudaimpl.Add, X: 25, Y: 3}, {Op: cudaimpl.Max, X: 26, Y: 14}, {X: 38}, {Op: cudaimpl.Mul, X: 27, Y: 28}, {Op: cudaimpl.Add, X: 17, Y: 29}, {X: 5}, {Op: cudaimpl.Mul, X: 19, Y: 31}, {Op: cudaimpl.Add, X: 30, Y: 32}, {X: 55}, {Op: cudaimpl.Add, X: 33, Y: 34}, {Op: cudaimpl.Min, X: 35, Y: 16}, {Op: cudaimpl.Mul, X: 4, Y: 36}, {Op: cudaimpl.Add, X: 37, Y: 3}},
+		Steps: []cudaimpl.Step{{1, 56, 8}, {12, 0, 0}, {9, 0, 1}, {0, 1, 0}, {6, 2, 3}, {1, 64, 8}, {0, 8, 0}, {8, 5, 6}, {0, -1, 0}, {6, 0, 8}, {0, 6, 0}, {10, 9, 10}, {8, 11, 6}, {6, 7, 12}, {0, 0, 0}, {11, 13, 14}, {0, 2097152, 0}, {10, 15, 16}, {7, 14, 5}, {6, 5, 11}, {6, 19, 8}, {11, 20, 8}, {6, 18, 21}, {6, 22, 3}, {10, 11, 23}, {6, 5, 24}, {6, 25, 3}, {11, 26, 14}, {0, 38, 0}, {8, 27, 28}, {6, 17, 29}, {0, 5, 0}, {8, 19, 31}, {6, 30, 32}, {0, 55, 0}, {6, 33, 34}, {10, 35, 16}, {8, 4, 36}, {6, 37, 3}},
 		Watch: 72,
 		Work:  38,
 		Params: []cudaimpl.Param{
@@ -1212,10 +1148,7 @@ var weftKernel_gather = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 80,
 		Uses:       cudaimpl.Heap,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine26_external_test, Format: weftText5_external_test},
-			{File: weftText6_external_test, Line: weftLine26_external_test, Format: weftText4_external_test, Args: "i"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_external_test, weftLine26_external_test, 0, weftText5_external_test, ""}, {weftText6_external_test, weftLine26_external_test, 0, weftText4_external_test, "i"}},
 	},
 	PTX:    weftPTX_external_test(16),
 	Origin: weftOrigin_external_test(16),
@@ -1226,25 +1159,18 @@ var weftKernel_descend = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "descend",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_descend_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_descend_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 			{Entry: "weft_descend_plain"},
 			{Entry: "weft_descend"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "n", Offset: 64, Size: 8},
 		},
 		ParamBytes: 72,
 		Uses:       cudaimpl.Heap | cudaimpl.Recursive,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine27_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine27_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine28_external_test, Format: weftText10_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine28_external_test, Format: weftText11_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine27_external_test, Format: weftText12_external_test, Args: "i"},
-			{File: weftText6_external_test, Line: weftLine27_external_test, Format: weftText13_external_test, Args: "i"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_external_test, weftLine27_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine27_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine28_external_test, 0, weftText10_external_test, "ii"}, {weftText6_external_test, weftLine28_external_test, 0, weftText11_external_test, "ii"}, {weftText6_external_test, weftLine27_external_test, 0, weftText12_external_test, "i"}, {weftText6_external_test, weftLine27_external_test, 0, weftText13_external_test, "i"}},
 	},
 	PTX:    weftPTX_external_test(17),
 	Origin: weftOrigin_external_test(17),
@@ -1255,15 +1181,15 @@ var weftKernel_weigh = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "weigh",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_weigh_fast", Conditions: weftList3_external_test},
-			{Entry: "weft_weigh_fast_long", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_weigh_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {0, 7, 8, -1048576}}},
+			{Entry: "weft_weigh_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}}},
 			{Entry: "weft_weigh_plain"},
 			{Entry: "weft_weigh"},
 		},
-		Steps:      weftList4_external_test,
+		Steps:      weftList1_external_test,
 		Watch:      64,
 		Work:       7,
-		Params:     weftList5_external_test,
+		Params:     weftList2_external_test,
 		ParamBytes: 72,
 		Vars: []cudaimpl.Var{
 			{Package: "github.com/weft-gpu/weft/cuda_test", Name: "weights", Symbol: "weft_var0", Size: 12, Constant: true},
@@ -1300,17 +1226,14 @@ var weftKernel_readTotal = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "readTotal",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_readTotal_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_readTotal_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 			{Entry: "weft_readTotal_plain"},
 			{Entry: "weft_readTotal"},
 		},
-		Steps:      []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
-		Params:     weftList5_external_test,
+		Steps:      []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}},
+		Params:     weftList2_external_test,
 		ParamBytes: 64,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine29_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine29_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_external_test, weftLine29_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine29_external_test, 0, weftText2_external_test, "ii"}},
 		Vars: []cudaimpl.Var{
 			{Package: "github.com/weft-gpu/weft/cuda_test", Name: "total", Symbol: "weft_var0", Size: 4},
 		},
@@ -1326,24 +1249,19 @@ var weftKernel_rotate = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "rotate",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_rotate_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Y: 2}}},
+			{Entry: "weft_rotate_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 0, 2, 0}}},
 			{Entry: "weft_rotate_plain"},
 			{Entry: "weft_rotate"},
 		},
-		Steps: weftList6_external_test,
+		Steps: []cudaimpl.Step{{3, 0, 0}, {1, 72, 8}, {1, 56, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Offset: 80},
 		},
 		Block:      [3]int{32, 1, 1},
-		Params:     weftList7_external_test,
+		Params:     weftList3_external_test,
 		ParamBytes: 88,
 		Uses:       cudaimpl.Barriers | cudaimpl.GridSync,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine30_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine30_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine31_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine31_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_external_test, weftLine30_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine30_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine31_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine31_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(21),
 	Origin: weftOrigin_external_test(21),
@@ -1353,21 +1271,16 @@ var weftKernel_swapInCluster = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "swapInCluster",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_swapInCluster_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Y: 2}}},
+			{Entry: "weft_swapInCluster_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 0, 2, 0}}},
 			{Entry: "weft_swapInCluster_plain"},
 			{Entry: "weft_swapInCluster"},
 		},
-		Steps:      weftList6_external_test,
+		Steps:      []cudaimpl.Step{{3, 0, 0}, {1, 72, 8}, {1, 56, 8}},
 		Block:      [3]int{32, 1, 1},
-		Params:     weftList7_external_test,
+		Params:     weftList3_external_test,
 		ParamBytes: 80,
 		Uses:       cudaimpl.Barriers | cudaimpl.ClusterSync,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine32_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine32_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine33_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine33_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_external_test, weftLine32_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine32_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine33_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine33_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(22),
 	Origin: weftOrigin_external_test(22),
@@ -1377,24 +1290,19 @@ var weftKernel_reverse = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "reverse",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reverse_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3}, {X: 12, Y: 13, N: -1048576}}},
-			{Entry: "weft_reverse_fast_long", Conditions: []cudaimpl.Condition{{X: 2, Y: 3}}},
+			{Entry: "weft_reverse_fast", Conditions: []cudaimpl.Condition{{0, 2, 3, 0}, {0, 12, 13, -1048576}}},
+			{Entry: "weft_reverse_fast_long", Conditions: []cudaimpl.Condition{{0, 2, 3, 0}}},
 			{Entry: "weft_reverse_plain"},
 			{Entry: "weft_reverse"},
 		},
-		Steps:      []cudaimpl.Step{{Op: cudaimpl.SharedBytes}, {X: 4}, {Op: cudaimpl.Div, Y: 1}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 32}, {Op: cudaimpl.Div, X: 2, Y: 4}, {X: 23}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: 21}, {Op: cudaimpl.Mul, X: 5, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 9}, {X: 50}, {Op: cudaimpl.Add, X: 10, Y: 11}, {}},
+		Steps:      []cudaimpl.Step{{5, 0, 0}, {0, 4, 0}, {9, 0, 1}, {1, 56, 8}, {0, 32, 0}, {9, 2, 4}, {0, 23, 0}, {8, 5, 6}, {0, 21, 0}, {8, 5, 8}, {6, 7, 9}, {0, 50, 0}, {6, 10, 11}, {0, 0, 0}},
 		Watch:      64,
 		Work:       12,
 		Block:      [3]int{32, 1, 1},
-		Params:     weftList8_external_test,
+		Params:     weftList4_external_test,
 		ParamBytes: 72,
 		Uses:       cudaimpl.Barriers | cudaimpl.DynamicShared,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_external_test, Line: weftLine34_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine34_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine35_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText6_external_test, Line: weftLine35_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_external_test, weftLine34_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine34_external_test, 0, weftText2_external_test, "ii"}, {weftText6_external_test, weftLine35_external_test, 0, weftText1_external_test, "ii"}, {weftText6_external_test, weftLine35_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(23),
 	Origin: weftOrigin_external_test(23),
@@ -1404,18 +1312,18 @@ var weftKernel_roomy = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "roomy",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_roomy_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 12288}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_roomy_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 12288}, {1, 2, 0, 16}}},
 			{Entry: "weft_roomy_plain"},
 			{Entry: "weft_roomy"},
 		},
-		Steps:      weftList9_external_test,
+		Steps:      []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {1, 48, 8}, {0, 1548, 0}},
 		Watch:      64,
 		Work:       3,
 		Block:      [3]int{256, 1, 1},
-		Params:     weftList8_external_test,
+		Params:     weftList4_external_test,
 		ParamBytes: 72,
 		Uses:       cudaimpl.Barriers,
-		Sites:      weftList10_external_test,
+		Sites:      weftList5_external_test,
 	},
 	PTX:    weftPTX_external_test(24),
 	Origin: weftOrigin_external_test(24),
@@ -1425,18 +1333,18 @@ var weftKernel_crowded = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "crowded",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_crowded_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 12288}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_crowded_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 12288}, {1, 2, 0, 16}}},
 			{Entry: "weft_crowded_plain"},
 			{Entry: "weft_crowded"},
 		},
-		Steps:      weftList9_external_test,
+		Steps:      []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {1, 48, 8}, {0, 1548, 0}},
 		Watch:      64,
 		Work:       3,
 		Block:      [3]int{256, 1, 1},
-		Params:     weftList8_external_test,
+		Params:     weftList4_external_test,
 		ParamBytes: 72,
 		Uses:       cudaimpl.Barriers,
-		Sites:      weftList10_external_test,
+		Sites:      weftList5_external_test,
 	},
 	PTX:    weftPTX_external_test(25),
 	Origin: weftOrigin_external_test(25),
@@ -1446,23 +1354,18 @@ var weftKernel_largeFrame = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "largeFrame",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_largeFrame_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}}},
+			{Entry: "weft_largeFrame_fast", Conditions: []cudaimpl.Condition{{0, 5, 6, 0}}},
 			{Entry: "weft_largeFrame_plain"},
 			{Entry: "weft_largeFrame"},
 		},
-		Steps: weftList11_external_test,
+		Steps: weftList6_external_test,
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes: 80,
 		Locals:     cudaimpl.Locals{Bytes: 128032, Offset: 64},
 		Uses:       cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText16_external_test, Line: weftLine37_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText16_external_test, Line: weftLine37_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText16_external_test, Line: weftLine38_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText16_external_test, Line: weftLine38_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText16_external_test, weftLine37_external_test, 0, weftText1_external_test, "ii"}, {weftText16_external_test, weftLine37_external_test, 0, weftText2_external_test, "ii"}, {weftText16_external_test, weftLine38_external_test, 0, weftText1_external_test, "ii"}, {weftText16_external_test, weftLine38_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(26),
 	Origin: weftOrigin_external_test(26),
@@ -1472,14 +1375,14 @@ var weftKernel_smallFrame = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "smallFrame",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_smallFrame_fast", Conditions: []cudaimpl.Condition{{X: 6, Y: 7, N: -1048576}}},
+			{Entry: "weft_smallFrame_fast", Conditions: []cudaimpl.Condition{{0, 6, 7, -1048576}}},
 			{Entry: "weft_smallFrame_plain"},
 			{Entry: "weft_smallFrame"},
 		},
-		Steps:      []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 1}, {X: 2221}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: 2222}, {Op: cudaimpl.Add, X: 4, Y: 5}, {}},
+		Steps:      []cudaimpl.Step{{1, 56, 8}, {12, 0, 0}, {9, 0, 1}, {0, 2221, 0}, {8, 2, 3}, {0, 2222, 0}, {6, 4, 5}, {0, 0, 0}},
 		Watch:      80,
 		Work:       6,
-		Params:     weftList5_external_test,
+		Params:     weftList2_external_test,
 		ParamBytes: 88,
 		Locals:     cudaimpl.Locals{Bytes: 2080, Offset: 64},
 	},
@@ -1491,11 +1394,11 @@ var weftKernel_deepFrame = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "deepFrame",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_deepFrame_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}}},
+			{Entry: "weft_deepFrame_fast", Conditions: []cudaimpl.Condition{{0, 5, 6, 0}}},
 			{Entry: "weft_deepFrame_plain"},
 			{Entry: "weft_deepFrame"},
 		},
-		Steps: weftList11_external_test,
+		Steps: weftList6_external_test,
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "n", Offset: 64, Size: 8},
@@ -1503,15 +1406,7 @@ var weftKernel_deepFrame = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes: 88,
 		Locals:     cudaimpl.Locals{Bytes: 128032, Offset: 72},
 		Uses:       cudaimpl.Heap | cudaimpl.Recursive,
-		Sites: []cudaimpl.Site{
-			{File: weftText16_external_test, Line: weftLine39_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText16_external_test, Line: weftLine39_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText16_external_test, Line: weftLine39_external_test, Format: weftText17_external_test},
-			{File: weftText16_external_test, Line: weftLine40_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText16_external_test, Line: weftLine40_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText16_external_test, Line: weftLine41_external_test, Format: weftText12_external_test, Args: "i"},
-			{File: weftText16_external_test, Line: weftLine41_external_test, Format: weftText13_external_test, Args: "i"},
-		},
+		Sites:      []cudaimpl.Site{{weftText16_external_test, weftLine39_external_test, 0, weftText1_external_test, "ii"}, {weftText16_external_test, weftLine39_external_test, 0, weftText2_external_test, "ii"}, {weftText16_external_test, weftLine39_external_test, 0, weftText17_external_test, ""}, {weftText16_external_test, weftLine40_external_test, 0, weftText1_external_test, "ii"}, {weftText16_external_test, weftLine40_external_test, 0, weftText2_external_test, "ii"}, {weftText16_external_test, weftLine41_external_test, 0, weftText12_external_test, "i"}, {weftText16_external_test, weftLine41_external_test, 0, weftText13_external_test, "i"}},
 	},
 	PTX:    weftPTX_external_test(28),
 	Origin: weftOrigin_external_test(28),
@@ -1522,16 +1417,16 @@ var weftKernel_windows = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "windows",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_windows_listed1", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Equal, N: 3}, {X: 11, Y: 13, N: 3}}},
-			{Entry: "weft_windows_listed2", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Equal, N: 5}, {X: 11, Y: 13, N: 5}}},
-			{Entry: "weft_windows_fast_deep", Conditions: []cudaimpl.Condition{{X: 12, Y: 13, N: 1}, {X: 14, Y: 3, N: -131072}, {X: 18, Y: 3, N: -1048576}}},
-			{Entry: "weft_windows_fast_deep_long", Conditions: []cudaimpl.Condition{{X: 12, Y: 13, N: 1}, {X: 14, Y: 3, N: -131072}}},
-			{Entry: "weft_windows_fast", Conditions: []cudaimpl.Condition{{X: 12, Y: 13, N: 1}, {X: 18, Y: 3, N: -1048576}}},
-			{Entry: "weft_windows_fast_long", Conditions: []cudaimpl.Condition{{X: 12, Y: 13, N: 1}}},
+			{Entry: "weft_windows_listed1", Conditions: []cudaimpl.Condition{{2, 0, 0, 3}, {0, 11, 13, 3}}},
+			{Entry: "weft_windows_listed2", Conditions: []cudaimpl.Condition{{2, 0, 0, 5}, {0, 11, 13, 5}}},
+			{Entry: "weft_windows_fast_deep", Conditions: []cudaimpl.Condition{{0, 12, 13, 1}, {0, 14, 3, -131072}, {0, 18, 3, -1048576}}},
+			{Entry: "weft_windows_fast_deep_long", Conditions: []cudaimpl.Condition{{0, 12, 13, 1}, {0, 14, 3, -131072}}},
+			{Entry: "weft_windows_fast", Conditions: []cudaimpl.Condition{{0, 12, 13, 1}, {0, 18, 3, -1048576}}},
+			{Entry: "weft_windows_fast_long", Conditions: []cudaimpl.Condition{{0, 12, 13, 1}}},
 			{Entry: "weft_windows_plain"},
 			{Entry: "weft_windows"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 80, Y: 8}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {}, {Op: cudaimpl.Max, X: 2, Y: 3}, {Op: cudaimpl.Blocks}, {X: 32}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 1}, {Op: cudaimpl.Min, X: 8, Y: 10}, {Op: cudaimpl.Add, X: 4, Y: 11}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.AllThreads}, {X: 53}, {Op: cudaimpl.Mul, Y: 15}, {X: 60}, {Op: cudaimpl.Add, X: 16, Y: 17}},
+		Steps: []cudaimpl.Step{{1, 80, 8}, {0, -1, 0}, {6, 0, 1}, {0, 0, 0}, {11, 2, 3}, {3, 0, 0}, {0, 32, 0}, {8, 5, 6}, {6, 7, 1}, {1, 56, 8}, {6, 9, 1}, {10, 8, 10}, {6, 4, 11}, {1, 72, 8}, {12, 0, 0}, {0, 53, 0}, {8, 0, 15}, {0, 60, 0}, {6, 16, 17}},
 		Watch: 88,
 		Work:  18,
 		Block: [3]int{32, 1, 1},
@@ -1541,10 +1436,7 @@ var weftKernel_windows = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "k", Offset: 80, Size: 8, Small: true},
 		},
 		ParamBytes: 96,
-		Sites: []cudaimpl.Site{
-			{File: weftText18_external_test, Line: weftLine42_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText18_external_test, Line: weftLine42_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText18_external_test, weftLine42_external_test, 0, weftText1_external_test, "ii"}, {weftText18_external_test, weftLine42_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(29),
 	Origin: weftOrigin_external_test(29),
@@ -1554,19 +1446,16 @@ var weftKernel_productAndQuotient = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "productAndQuotient",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_productAndQuotient_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 2}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_productAndQuotient_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 2}, {1, 2, 0, 16}}},
 			{Entry: "weft_productAndQuotient_plain"},
 			{Entry: "weft_productAndQuotient"},
 		},
-		Steps: weftList2_external_test,
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {1, 48, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "z", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes: 64,
-		Sites: []cudaimpl.Site{
-			{File: weftText18_external_test, Line: weftLine43_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText18_external_test, Line: weftLine43_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText18_external_test, weftLine43_external_test, 0, weftText1_external_test, "ii"}, {weftText18_external_test, weftLine43_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(30),
 	Origin: weftOrigin_external_test(30),
@@ -1576,15 +1465,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda_test.doubleArgs[float32
 	Kernel: cudaimpl.Kernel{
 		Name: "double[float32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_double_float32_fast", Conditions: weftList3_external_test},
-			{Entry: "weft_double_float32_fast_long", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_double_float32_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {0, 7, 8, -1048576}}},
+			{Entry: "weft_double_float32_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}}},
 			{Entry: "weft_double_float32_plain"},
 			{Entry: "weft_double_float32"},
 		},
-		Steps:      weftList4_external_test,
+		Steps:      weftList1_external_test,
 		Watch:      64,
 		Work:       7,
-		Params:     weftList8_external_test,
+		Params:     weftList4_external_test,
 		ParamBytes: 72,
 	},
 	PTX:    weftPTX_external_test(31),
@@ -1595,15 +1484,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda_test.doubleArgs[github.
 	Kernel: cudaimpl.Kernel{
 		Name: "double[metres]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_double_metres_fast", Conditions: weftList3_external_test},
-			{Entry: "weft_double_metres_fast_long", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_double_metres_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {0, 7, 8, -1048576}}},
+			{Entry: "weft_double_metres_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}}},
 			{Entry: "weft_double_metres_plain"},
 			{Entry: "weft_double_metres"},
 		},
-		Steps:      []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 1, Y: 2}, {X: 39}, {Op: cudaimpl.Mul, X: 3, Y: 4}, {X: 40}, {Op: cudaimpl.Add, X: 5, Y: 6}, {}},
+		Steps:      []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 39, 0}, {8, 3, 4}, {0, 40, 0}, {6, 5, 6}, {0, 0, 0}},
 		Watch:      64,
 		Work:       7,
-		Params:     weftList8_external_test,
+		Params:     weftList4_external_test,
 		ParamBytes: 72,
 	},
 	PTX:    weftPTX_external_test(32),
@@ -1614,15 +1503,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda_test.doubleArgs[int32]"
 	Kernel: cudaimpl.Kernel{
 		Name: "double[int32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_double_int32_fast", Conditions: weftList3_external_test},
-			{Entry: "weft_double_int32_fast_long", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_double_int32_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {0, 7, 8, -1048576}}},
+			{Entry: "weft_double_int32_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}}},
 			{Entry: "weft_double_int32_plain"},
 			{Entry: "weft_double_int32"},
 		},
-		Steps:      weftList4_external_test,
+		Steps:      weftList1_external_test,
 		Watch:      64,
 		Work:       7,
-		Params:     weftList8_external_test,
+		Params:     weftList4_external_test,
 		ParamBytes: 72,
 	},
 	PTX:    weftPTX_external_test(33),
@@ -1690,40 +1579,26 @@ var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "66da5b946
 	"github.com/weft-gpu/weft/cuda_test/variants_test.go: 15 1 1 29 1",
 )
 
-var weftList0_external_test = []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}, {X: 9, Y: 10, N: -1048576}}
+var weftList0_external_test = []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}, {0, 9, 10, -1048576}}
 
-var weftList1_external_test = []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}
+var weftList1_external_test = []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 36, 0}, {8, 3, 4}, {0, 37, 0}, {6, 5, 6}, {0, 0, 0}}
 
-var weftList2_external_test = []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}}
-
-var weftList3_external_test = []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 7, Y: 8, N: -1048576}}
-
-var weftList4_external_test = []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 1, Y: 2}, {X: 36}, {Op: cudaimpl.Mul, X: 3, Y: 4}, {X: 37}, {Op: cudaimpl.Add, X: 5, Y: 6}, {}}
-
-var weftList5_external_test = []cudaimpl.Param{
+var weftList2_external_test = []cudaimpl.Param{
 	{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 }
 
-var weftList6_external_test = []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}}
-
-var weftList7_external_test = []cudaimpl.Param{
+var weftList3_external_test = []cudaimpl.Param{
 	{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "scratch", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList8_external_test = []cudaimpl.Param{
+var weftList4_external_test = []cudaimpl.Param{
 	{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 }
 
-var weftList9_external_test = []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 1548}}
+var weftList5_external_test = []cudaimpl.Site{{weftText14_external_test, weftLine36_external_test, 0, weftText10_external_test, "ii"}, {weftText14_external_test, weftLine36_external_test, 0, weftText11_external_test, "ii"}, {weftText14_external_test, weftLine36_external_test, 0, weftText15_external_test, "ii"}}
 
-var weftList10_external_test = []cudaimpl.Site{
-	{File: weftText14_external_test, Line: weftLine36_external_test, Format: weftText10_external_test, Args: "ii"},
-	{File: weftText14_external_test, Line: weftLine36_external_test, Format: weftText11_external_test, Args: "ii"},
-	{File: weftText14_external_test, Line: weftLine36_external_test, Format: weftText15_external_test, Args: "ii"},
-}
-
-var weftList11_external_test = []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}}
+var weftList6_external_test = []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {4, 0, 0}, {8, 2, 3}, {6, 4, 3}, {1, 56, 8}}
 
 const (
 	weftText0_external_test  = "github.com/weft-gpu/weft/cuda_test/example_cancel_test.go"

@@ -71,12 +71,12 @@ var weftKernel_hermitian64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "hermitian64",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_hermitian64_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 1, N: -1073741823}, {Y: 2}, {X: 2, N: -1073741823}, {Y: 3}, {X: 3, N: -1073741823}, {Y: 7}, {X: 14, Y: 4, N: 1}, {X: 19, Y: 4, N: 257}, {X: 12, N: -2147483648}, {Y: 20, N: -2147483648}, {X: 20, N: -2147483647}, {X: 21, N: -2147483647}, {Y: 25, N: -2147483648}, {Test: cudaimpl.Multiple, X: 26, N: 8}, {Test: cudaimpl.Multiple, X: 27, N: 8}}},
-			{Entry: "weft_hermitian64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 1, N: -1073741823}, {Y: 2}, {X: 2, N: -1073741823}, {Y: 3}, {X: 3, N: -1073741823}, {Y: 7}, {X: 14, Y: 4, N: 1}, {X: 19, Y: 4, N: 257}, {X: 12, N: -2147483648}, {Y: 20, N: -2147483648}, {X: 20, N: -2147483647}, {X: 21, N: -2147483647}, {Test: cudaimpl.Multiple, X: 26, N: 8}, {Test: cudaimpl.Multiple, X: 27, N: 8}}},
+			{Entry: "weft_hermitian64_fast_narrow", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 1, 0, -1073741823}, {0, 0, 2, 0}, {0, 2, 0, -1073741823}, {0, 0, 3, 0}, {0, 3, 0, -1073741823}, {0, 0, 7, 0}, {0, 14, 4, 1}, {0, 19, 4, 257}, {0, 12, 0, -2147483648}, {0, 0, 20, -2147483648}, {0, 20, 0, -2147483647}, {0, 21, 0, -2147483647}, {0, 0, 25, -2147483648}, {1, 26, 0, 8}, {1, 27, 0, 8}}},
+			{Entry: "weft_hermitian64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 1, 0, -1073741823}, {0, 0, 2, 0}, {0, 2, 0, -1073741823}, {0, 0, 3, 0}, {0, 3, 0, -1073741823}, {0, 0, 7, 0}, {0, 14, 4, 1}, {0, 19, 4, 257}, {0, 12, 0, -2147483648}, {0, 0, 20, -2147483648}, {0, 20, 0, -2147483647}, {0, 21, 0, -2147483647}, {1, 26, 0, 8}, {1, 27, 0, 8}}},
 			{Entry: "weft_hermitian64_plain"},
 			{Entry: "weft_hermitian64"},
 		},
-		Steps:       []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Min, X: 6}, {Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, X: 8, Y: 9}, {X: 4}, {Op: cudaimpl.Mul, X: 10, Y: 11}, {Op: cudaimpl.Add, X: 12, Y: 5}, {Op: cudaimpl.Min, X: 13, Y: 6}, {X: -257}, {Op: cudaimpl.Add, X: 12, Y: 15}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 17, Y: 15}, {Op: cudaimpl.Min, X: 16, Y: 18}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 19, Y: 9}, {Op: cudaimpl.Div, X: 22, Y: 1}, {Op: cudaimpl.Mul, X: 23, Y: 1}, {Op: cudaimpl.Sub, Y: 24}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 1184}},
+		Steps:       []cudaimpl.Step{{0, 0, 0}, {1, 80, 8}, {1, 96, 8}, {1, 104, 8}, {1, 72, 8}, {0, -1, 0}, {6, 4, 5}, {10, 6, 0}, {3, 0, 0}, {0, 256, 0}, {8, 8, 9}, {0, 4, 0}, {8, 10, 11}, {6, 12, 5}, {10, 13, 6}, {0, -257, 0}, {6, 12, 15}, {1, 56, 8}, {6, 17, 15}, {10, 16, 18}, {1, 88, 8}, {8, 2, 3}, {6, 19, 9}, {9, 22, 1}, {8, 23, 1}, {7, 0, 24}, {1, 64, 8}, {1, 48, 8}, {0, 1184, 0}},
 		Reciprocals: weftList0,
 		Watch:       136,
 		Work:        28,
@@ -93,12 +93,12 @@ var weftKernel_hermitian128 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "hermitian128",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_hermitian128_fast_narrow", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 1, N: -1073741823}, {Y: 2}, {X: 2, N: -1073741823}, {Y: 3}, {X: 3, N: -1073741823}, {Y: 7}, {X: 14, Y: 4, N: 1}, {X: 19, Y: 4, N: 257}, {X: 12, N: -2147483648}, {Y: 20, N: -2147483648}, {X: 20, N: -2147483647}, {X: 21, N: -2147483647}, {Y: 25, N: -2147483648}, {Test: cudaimpl.Multiple, X: 26, N: 16}, {Test: cudaimpl.Multiple, X: 27, N: 16}}},
-			{Entry: "weft_hermitian128_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 1, N: -1073741823}, {Y: 2}, {X: 2, N: -1073741823}, {Y: 3}, {X: 3, N: -1073741823}, {Y: 7}, {X: 14, Y: 4, N: 1}, {X: 19, Y: 4, N: 257}, {X: 12, N: -2147483648}, {Y: 20, N: -2147483648}, {X: 20, N: -2147483647}, {X: 21, N: -2147483647}, {Test: cudaimpl.Multiple, X: 26, N: 16}, {Test: cudaimpl.Multiple, X: 27, N: 16}}},
+			{Entry: "weft_hermitian128_fast_narrow", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 1, 0, -1073741823}, {0, 0, 2, 0}, {0, 2, 0, -1073741823}, {0, 0, 3, 0}, {0, 3, 0, -1073741823}, {0, 0, 7, 0}, {0, 14, 4, 1}, {0, 19, 4, 257}, {0, 12, 0, -2147483648}, {0, 0, 20, -2147483648}, {0, 20, 0, -2147483647}, {0, 21, 0, -2147483647}, {0, 0, 25, -2147483648}, {1, 26, 0, 16}, {1, 27, 0, 16}}},
+			{Entry: "weft_hermitian128_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 1, 0, -1073741823}, {0, 0, 2, 0}, {0, 2, 0, -1073741823}, {0, 0, 3, 0}, {0, 3, 0, -1073741823}, {0, 0, 7, 0}, {0, 14, 4, 1}, {0, 19, 4, 257}, {0, 12, 0, -2147483648}, {0, 0, 20, -2147483648}, {0, 20, 0, -2147483647}, {0, 21, 0, -2147483647}, {1, 26, 0, 16}, {1, 27, 0, 16}}},
 			{Entry: "weft_hermitian128_plain"},
 			{Entry: "weft_hermitian128"},
 		},
-		Steps:       []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Min, X: 6}, {Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, X: 8, Y: 9}, {X: 4}, {Op: cudaimpl.Mul, X: 10, Y: 11}, {Op: cudaimpl.Add, X: 12, Y: 5}, {Op: cudaimpl.Min, X: 13, Y: 6}, {X: -257}, {Op: cudaimpl.Add, X: 12, Y: 15}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Add, X: 17, Y: 15}, {Op: cudaimpl.Min, X: 16, Y: 18}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 19, Y: 9}, {Op: cudaimpl.Div, X: 22, Y: 1}, {Op: cudaimpl.Mul, X: 23, Y: 1}, {Op: cudaimpl.Sub, Y: 24}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 1204}},
+		Steps:       []cudaimpl.Step{{0, 0, 0}, {1, 80, 8}, {1, 96, 8}, {1, 104, 8}, {1, 72, 8}, {0, -1, 0}, {6, 4, 5}, {10, 6, 0}, {3, 0, 0}, {0, 256, 0}, {8, 8, 9}, {0, 4, 0}, {8, 10, 11}, {6, 12, 5}, {10, 13, 6}, {0, -257, 0}, {6, 12, 15}, {1, 56, 8}, {6, 17, 15}, {10, 16, 18}, {1, 88, 8}, {8, 2, 3}, {6, 19, 9}, {9, 22, 1}, {8, 23, 1}, {7, 0, 24}, {1, 64, 8}, {1, 48, 8}, {0, 1204, 0}},
 		Reciprocals: weftList0,
 		Watch:       136,
 		Work:        28,
@@ -140,16 +140,7 @@ var weftList1 = []cudaimpl.Param{
 	{Name: "e", Offset: 80, Size: 32},
 }
 
-var weftList2 = []cudaimpl.Site{
-	{File: weftText0, Line: weftLine0, Format: weftText1, Args: "ii"},
-	{File: weftText0, Line: weftLine0, Format: weftText2, Args: "ii"},
-	{File: weftText0, Line: weftLine1, Format: weftText3},
-	{File: weftText0, Line: weftLine2, Format: weftText1, Args: "ii"},
-	{File: weftText0, Line: weftLine2, Format: weftText2, Args: "ii"},
-	{File: weftText0, Line: weftLine3, Format: weftText1, Args: "ii"},
-	{File: weftText0, Line: weftLine3, Format: weftText2, Args: "ii"},
-	{File: weftText0, Line: weftLine4, Format: weftText3},
-}
+var weftList2 = []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText3, ""}, {weftText0, weftLine2, 0, weftText1, "ii"}, {weftText0, weftLine2, 0, weftText2, "ii"}, {weftText0, weftLine3, 0, weftText1, "ii"}, {weftText0, weftLine3, 0, weftText2, "ii"}, {weftText0, weftLine4, 0, weftText3, ""}}
 
 const (
 	weftText0 = "github.com/weft-gpu/weft/fft/hermitian.go"

@@ -909,11 +909,11 @@ var weftKernel_appendLocked = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "appendLocked",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_appendLocked_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_appendLocked_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 2, 1}}},
 			{Entry: "weft_appendLocked_plain"},
 			{Entry: "weft_appendLocked"},
 		},
-		Steps: weftList0_external_test,
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {1, 72, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "lock", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "list", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
@@ -921,15 +921,7 @@ var weftKernel_appendLocked = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 88,
 		Uses:       cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine0_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine0_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine1_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine1_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine2_external_test, Format: weftText3_external_test},
-			{File: weftText0_external_test, Line: weftLine3_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine3_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_external_test, weftLine0_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine0_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine1_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine1_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine2_external_test, 0, weftText3_external_test, ""}, {weftText0_external_test, weftLine3_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine3_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(0),
 	Origin: weftOrigin_external_test(0),
@@ -939,25 +931,18 @@ var weftKernel_appendLockedStandard = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "appendLockedStandard",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_appendLockedStandard_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_appendLockedStandard_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 2, 1}}},
 			{Entry: "weft_appendLockedStandard_plain"},
 			{Entry: "weft_appendLockedStandard"},
 		},
-		Steps: weftList0_external_test,
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {1, 72, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "lock", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "list", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes: 80,
 		Uses:       cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine4_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine4_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine5_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine5_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine6_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine6_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_external_test, weftLine4_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine4_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine5_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine5_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine6_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine6_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(1),
 	Origin: weftOrigin_external_test(1),
@@ -967,20 +952,17 @@ var weftKernel_relay = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "relay",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_relay_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3}}},
+			{Entry: "weft_relay_fast", Conditions: []cudaimpl.Condition{{0, 2, 3, 0}}},
 			{Entry: "weft_relay_plain"},
 			{Entry: "weft_relay"},
 		},
-		Steps:       []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 64}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps:       []cudaimpl.Step{{3, 0, 0}, {0, 64, 0}, {8, 0, 1}, {1, 56, 8}},
 		Block:       [3]int{64, 1, 1},
-		Params:      weftList1_external_test,
+		Params:      weftList0_external_test,
 		ParamBytes:  64,
 		SharedBytes: 16,
 		Uses:        cudaimpl.Barriers | cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine7_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine7_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:       []cudaimpl.Site{{weftText0_external_test, weftLine7_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine7_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(2),
 	Origin: weftOrigin_external_test(2),
@@ -990,26 +972,17 @@ var weftKernel_standardAtomics = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "standardAtomics",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_standardAtomics_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 6}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_standardAtomics_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 2, 6}, {1, 3, 0, 16}}},
 			{Entry: "weft_standardAtomics_plain"},
 			{Entry: "weft_standardAtomics"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 72, 8}, {1, 56, 8}, {1, 48, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes: 80,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine8_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine8_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine9_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine9_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine10_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine10_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine11_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine11_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_external_test, weftLine8_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine8_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine9_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine9_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine10_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine10_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine11_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine11_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(3),
 	Origin: weftOrigin_external_test(3),
@@ -1019,22 +992,17 @@ var weftKernel_storeThenLoad = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "storeThenLoad",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_storeThenLoad_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}}},
+			{Entry: "weft_storeThenLoad_fast", Conditions: []cudaimpl.Condition{{0, 5, 6, 0}, {0, 5, 7, 0}}},
 			{Entry: "weft_storeThenLoad_plain"},
 			{Entry: "weft_storeThenLoad"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Steps: []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {4, 0, 0}, {8, 2, 3}, {6, 4, 3}, {1, 56, 8}, {1, 72, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "flags", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "seen", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
 		},
 		ParamBytes: 80,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine12_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine12_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine13_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine13_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_external_test, weftLine12_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine12_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine13_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine13_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(4),
 	Origin: weftOrigin_external_test(4),
@@ -1044,12 +1012,12 @@ var weftKernel_addTiny = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "addTiny",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_addTiny_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 7, Y: 8, N: -1048576}}},
-			{Entry: "weft_addTiny_fast_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_addTiny_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 7, 8, -1048576}}},
+			{Entry: "weft_addTiny_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 			{Entry: "weft_addTiny_plain"},
 			{Entry: "weft_addTiny"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 2}, {X: 547}, {Op: cudaimpl.Mul, X: 3, Y: 4}, {X: 548}, {Op: cudaimpl.Add, X: 5, Y: 6}, {}},
+		Steps: []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {12, 0, 0}, {9, 0, 2}, {0, 547, 0}, {8, 3, 4}, {0, 548, 0}, {6, 5, 6}, {0, 0, 0}},
 		Watch: 80,
 		Work:  7,
 		Params: []cudaimpl.Param{
@@ -1057,12 +1025,7 @@ var weftKernel_addTiny = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "terms", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes: 88,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine14_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine14_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine15_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine15_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_external_test, weftLine14_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine14_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine15_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine15_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(5),
 	Origin: weftOrigin_external_test(5),
@@ -1072,21 +1035,18 @@ var weftKernel_voteInBlock = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "voteInBlock",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_voteInBlock_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}, {X: 11, Y: 6, N: -2147483648}, {X: 6, Y: 11, N: -2147483647}, {Test: cudaimpl.Multiple, X: 12, N: 4}}},
+			{Entry: "weft_voteInBlock_fast", Conditions: []cudaimpl.Condition{{0, 9, 10, 1}, {0, 11, 6, -2147483648}, {0, 6, 11, -2147483647}, {1, 12, 0, 4}}},
 			{Entry: "weft_voteInBlock_plain"},
 			{Entry: "weft_voteInBlock"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 3, Y: 1}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Add, X: 6, Y: 1}, {Op: cudaimpl.Min, X: 5, Y: 7}, {Op: cudaimpl.Add, X: 4, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Steps: []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {4, 0, 0}, {8, 2, 3}, {6, 3, 1}, {1, 64, 8}, {6, 6, 1}, {10, 5, 7}, {6, 4, 8}, {1, 56, 8}, {0, 0, 0}, {1, 48, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "live", Offset: 64, Size: 8},
 		},
 		ParamBytes: 72,
 		Uses:       cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText4_external_test, Line: weftLine16_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText4_external_test, Line: weftLine16_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText4_external_test, weftLine16_external_test, 0, weftText1_external_test, "ii"}, {weftText4_external_test, weftLine16_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(6),
 	Origin: weftOrigin_external_test(6),
@@ -1096,12 +1056,12 @@ var weftKernel_rotateGrid = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "rotateGrid",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_rotateGrid_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: -2147483648}, {X: 2, N: -2147483647}, {X: 8, N: -1048576}}},
-			{Entry: "weft_rotateGrid_fast_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: -2147483648}, {X: 2, N: -2147483647}}},
+			{Entry: "weft_rotateGrid_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 2, -2147483648}, {0, 2, 0, -2147483647}, {0, 8, 0, -1048576}}},
+			{Entry: "weft_rotateGrid_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 2, -2147483648}, {0, 2, 0, -2147483647}}},
 			{Entry: "weft_rotateGrid_plain"},
 			{Entry: "weft_rotateGrid"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 576}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {X: 636}, {Op: cudaimpl.Add, X: 6, Y: 7}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 64, 8}, {1, 80, 8}, {1, 56, 8}, {1, 72, 8}, {0, 576, 0}, {8, 4, 5}, {0, 636, 0}, {6, 6, 7}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 1, Offset: 88},
 			{Step: 3, Offset: 96},
@@ -1116,15 +1076,7 @@ var weftKernel_rotateGrid = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 112,
 		Uses:       cudaimpl.Barriers | cudaimpl.GridSync,
-		Sites: []cudaimpl.Site{
-			{File: weftText4_external_test, Line: weftLine17_external_test, Format: weftText5_external_test},
-			{File: weftText4_external_test, Line: weftLine18_external_test, Format: weftText6_external_test},
-			{File: weftText4_external_test, Line: weftLine19_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText4_external_test, Line: weftLine19_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText4_external_test, Line: weftLine20_external_test, Format: weftText5_external_test},
-			{File: weftText4_external_test, Line: weftLine20_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText4_external_test, Line: weftLine20_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText4_external_test, weftLine17_external_test, 0, weftText5_external_test, ""}, {weftText4_external_test, weftLine18_external_test, 0, weftText6_external_test, ""}, {weftText4_external_test, weftLine19_external_test, 0, weftText1_external_test, "ii"}, {weftText4_external_test, weftLine19_external_test, 0, weftText2_external_test, "ii"}, {weftText4_external_test, weftLine20_external_test, 0, weftText5_external_test, ""}, {weftText4_external_test, weftLine20_external_test, 0, weftText1_external_test, "ii"}, {weftText4_external_test, weftLine20_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(7),
 	Origin: weftOrigin_external_test(7),
@@ -1134,23 +1086,17 @@ var weftKernel_reverseCluster = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "reverseCluster",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reverseCluster_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}}},
+			{Entry: "weft_reverseCluster_fast", Conditions: []cudaimpl.Condition{{0, 5, 6, 0}}},
 			{Entry: "weft_reverseCluster_plain"},
 			{Entry: "weft_reverseCluster"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {4, 0, 0}, {8, 2, 3}, {6, 4, 3}, {1, 56, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "values", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes: 64,
 		Uses:       cudaimpl.Barriers | cudaimpl.ClusterSync,
-		Sites: []cudaimpl.Site{
-			{File: weftText4_external_test, Line: weftLine21_external_test, Format: weftText5_external_test},
-			{File: weftText4_external_test, Line: weftLine22_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText4_external_test, Line: weftLine22_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText4_external_test, Line: weftLine23_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText4_external_test, Line: weftLine23_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText4_external_test, weftLine21_external_test, 0, weftText5_external_test, ""}, {weftText4_external_test, weftLine22_external_test, 0, weftText1_external_test, "ii"}, {weftText4_external_test, weftLine22_external_test, 0, weftText2_external_test, "ii"}, {weftText4_external_test, weftLine23_external_test, 0, weftText1_external_test, "ii"}, {weftText4_external_test, weftLine23_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(8),
 	Origin: weftOrigin_external_test(8),
@@ -1160,12 +1106,12 @@ var weftKernel_sum = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "sum",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_sum_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {X: 9, N: -1048576}}},
-			{Entry: "weft_sum_fast_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_sum_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 16}, {0, 9, 0, -1048576}}},
+			{Entry: "weft_sum_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 16}}},
 			{Entry: "weft_sum_plain"},
 			{Entry: "weft_sum"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 3, Y: 4}, {X: 20}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: 288}, {Op: cudaimpl.Add, X: 7, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {1, 64, 8}, {1, 72, 8}, {12, 0, 0}, {9, 3, 4}, {0, 20, 0}, {8, 5, 6}, {0, 288, 0}, {6, 7, 8}},
 		Watch: 80,
 		Work:  9,
 		Params: []cudaimpl.Param{
@@ -1174,10 +1120,7 @@ var weftKernel_sum = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 88,
 		Uses:       cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText7_external_test, Line: weftLine24_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText7_external_test, Line: weftLine24_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText7_external_test, weftLine24_external_test, 0, weftText1_external_test, "ii"}, {weftText7_external_test, weftLine24_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(9),
 	Origin: weftOrigin_external_test(9),
@@ -1187,20 +1130,17 @@ var weftKernel_narrow = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "narrow",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_narrow_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {X: 8, Y: 9, N: -1048576}}},
-			{Entry: "weft_narrow_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_narrow_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {0, 8, 9, -1048576}}},
+			{Entry: "weft_narrow_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}}},
 			{Entry: "weft_narrow_plain"},
 			{Entry: "weft_narrow"},
 		},
-		Steps:      []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 3}, {X: 454}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {X: 455}, {Op: cudaimpl.Add, X: 6, Y: 7}, {}},
+		Steps:      []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 3}, {0, 454, 0}, {8, 4, 5}, {0, 455, 0}, {6, 6, 7}, {0, 0, 0}},
 		Watch:      80,
 		Work:       8,
-		Params:     weftList2_external_test,
+		Params:     weftList1_external_test,
 		ParamBytes: 88,
-		Sites: []cudaimpl.Site{
-			{File: weftText8_external_test, Line: weftLine25_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText8_external_test, Line: weftLine25_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText8_external_test, weftLine25_external_test, 0, weftText1_external_test, "ii"}, {weftText8_external_test, weftLine25_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(10),
 	Origin: weftOrigin_external_test(10),
@@ -1213,7 +1153,7 @@ var weftKernel_readInitialised = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Entry: "weft_readInitialised_plain"},
 			{Entry: "weft_readInitialised"},
 		},
-		Params:     weftList1_external_test,
+		Params:     weftList0_external_test,
 		ParamBytes: 64,
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "initialised", Kind: 2, Digest: 2941930933473416406},
@@ -1235,14 +1175,14 @@ var weftKernel_widenFast = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "widenFast",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_widenFast_fast", Conditions: []cudaimpl.Condition{{X: 6, Y: 7, N: -1048576}}},
+			{Entry: "weft_widenFast_fast", Conditions: []cudaimpl.Condition{{0, 6, 7, -1048576}}},
 			{Entry: "weft_widenFast_plain"},
 			{Entry: "weft_widenFast"},
 		},
-		Steps:      weftList3_external_test,
+		Steps:      weftList2_external_test,
 		Watch:      64,
 		Work:       6,
-		Params:     weftList1_external_test,
+		Params:     weftList0_external_test,
 		ParamBytes: 72,
 	},
 	PTX:    weftPTX_external_test(12),
@@ -1253,14 +1193,14 @@ var weftKernel_widen = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "widen",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_widen_fast", Conditions: []cudaimpl.Condition{{X: 6, Y: 7, N: -1048576}}},
+			{Entry: "weft_widen_fast", Conditions: []cudaimpl.Condition{{0, 6, 7, -1048576}}},
 			{Entry: "weft_widen_plain"},
 			{Entry: "weft_widen"},
 		},
-		Steps:      weftList3_external_test,
+		Steps:      weftList2_external_test,
 		Watch:      64,
 		Work:       6,
-		Params:     weftList1_external_test,
+		Params:     weftList0_external_test,
 		ParamBytes: 72,
 	},
 	PTX:    weftPTX_external_test(13),
@@ -1271,21 +1211,16 @@ var weftKernel_sharedPieces = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "sharedPieces",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_sharedPieces_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -32}, {X: 6, Y: 7}}},
+			{Entry: "weft_sharedPieces_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, -32}, {0, 6, 7, 0}}},
 			{Entry: "weft_sharedPieces_plain"},
 			{Entry: "weft_sharedPieces"},
 		},
-		Steps:       []cudaimpl.Step{{Op: cudaimpl.Threads}, {}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Mul, X: 4}, {Op: cudaimpl.Add, X: 5}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
-		Params:      weftList1_external_test,
+		Steps:       []cudaimpl.Step{{4, 0, 0}, {0, 0, 0}, {3, 0, 0}, {0, -1, 0}, {6, 2, 3}, {8, 4, 0}, {6, 5, 0}, {1, 56, 8}},
+		Params:      weftList0_external_test,
 		ParamBytes:  64,
 		SharedBytes: 768,
 		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText9_external_test, Line: weftLine26_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine26_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine27_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine27_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:       []cudaimpl.Site{{weftText9_external_test, weftLine26_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine26_external_test, 0, weftText2_external_test, "ii"}, {weftText9_external_test, weftLine27_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine27_external_test, 0, weftText2_external_test, "ii"}},
 		SharedLines: []cudaimpl.SharedLine{
 			{File: weftText9_external_test, Line: weftLine28_external_test, Calls: 2},
 		},
@@ -1298,12 +1233,12 @@ var weftKernel_dynamicShared = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "dynamicShared",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_dynamicShared_fast", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: 1}, {X: 9, Y: 10}, {Test: cudaimpl.Multiple, X: 11, N: 16}, {X: 17, Y: 18, N: -1048576}}},
-			{Entry: "weft_dynamicShared_fast_long", Conditions: []cudaimpl.Condition{{X: 2, Y: 3, N: 1}, {X: 9, Y: 10}, {Test: cudaimpl.Multiple, X: 11, N: 16}}},
+			{Entry: "weft_dynamicShared_fast", Conditions: []cudaimpl.Condition{{0, 2, 3, 1}, {0, 9, 10, 0}, {1, 11, 0, 16}, {0, 17, 18, -1048576}}},
+			{Entry: "weft_dynamicShared_fast_long", Conditions: []cudaimpl.Condition{{0, 2, 3, 1}, {0, 9, 10, 0}, {1, 11, 0, 16}}},
 			{Entry: "weft_dynamicShared_plain"},
 			{Entry: "weft_dynamicShared"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {X: 4}, {Op: cudaimpl.Mul, Y: 1}, {Op: cudaimpl.SharedBytes}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 6, Y: 7}, {Op: cudaimpl.Add, X: 8, Y: 7}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Div, X: 3, Y: 1}, {Op: cudaimpl.Div, X: 12, Y: 7}, {X: 6}, {Op: cudaimpl.Mul, X: 13, Y: 14}, {X: 49}, {Op: cudaimpl.Add, X: 15, Y: 16}, {}},
+		Steps: []cudaimpl.Step{{1, 64, 8}, {0, 4, 0}, {8, 0, 1}, {5, 0, 0}, {3, 0, 0}, {0, -1, 0}, {6, 4, 5}, {4, 0, 0}, {8, 6, 7}, {6, 8, 7}, {1, 56, 8}, {1, 48, 8}, {9, 3, 1}, {9, 12, 7}, {0, 6, 0}, {8, 13, 14}, {0, 49, 0}, {6, 15, 16}, {0, 0, 0}},
 		Watch: 72,
 		Work:  17,
 		Params: []cudaimpl.Param{
@@ -1312,10 +1247,7 @@ var weftKernel_dynamicShared = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 80,
 		Uses:       cudaimpl.Barriers | cudaimpl.DynamicShared,
-		Sites: []cudaimpl.Site{
-			{File: weftText9_external_test, Line: weftLine29_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine29_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText9_external_test, weftLine29_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine29_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(15),
 	Origin: weftOrigin_external_test(15),
@@ -1328,10 +1260,7 @@ var weftKernel_weigh = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Entry: "weft_weigh"},
 		},
 		ParamBytes: 48,
-		Sites: []cudaimpl.Site{
-			{File: weftText9_external_test, Line: weftLine30_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine30_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText9_external_test, weftLine30_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine30_external_test, 0, weftText2_external_test, "ii"}},
 		Vars: []cudaimpl.Var{
 			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "weights", Symbol: "weft_var0", Size: 16, Constant: true},
 			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "total", Symbol: "weft_var1", Size: 4, Writes: true},
@@ -1349,17 +1278,14 @@ var weftKernel_readTotal = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "readTotal",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_readTotal_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_readTotal_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 			{Entry: "weft_readTotal_plain"},
 			{Entry: "weft_readTotal"},
 		},
-		Steps:      []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
-		Params:     weftList1_external_test,
+		Steps:      []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}},
+		Params:     weftList0_external_test,
 		ParamBytes: 64,
-		Sites: []cudaimpl.Site{
-			{File: weftText9_external_test, Line: weftLine31_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine31_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText9_external_test, weftLine31_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine31_external_test, 0, weftText2_external_test, "ii"}},
 		Vars: []cudaimpl.Var{
 			{Package: "github.com/weft-gpu/weft/gpu_test", Name: "total", Symbol: "weft_var0", Size: 4},
 		},
@@ -1375,11 +1301,11 @@ var weftKernel_vectors = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "vectors",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_vectors_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {Test: cudaimpl.Multiple, X: 1, N: 16}, {X: 12, Y: 13, N: -4}, {X: 14, Y: 17}, {X: 21, Y: 22, N: -16}, {X: 26, Y: 27, N: -8}}},
+			{Entry: "weft_vectors_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {1, 1, 0, 16}, {0, 12, 13, -4}, {0, 14, 17, 0}, {0, 21, 22, -16}, {0, 26, 27, -8}}},
 			{Entry: "weft_vectors_plain"},
 			{Entry: "weft_vectors"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: 4}, {Op: cudaimpl.Mul, X: 7, Y: 8}, {Op: cudaimpl.Add, X: 2, Y: 9}, {Op: cudaimpl.Mul, X: 6, Y: 8}, {Op: cudaimpl.Add, X: 10, Y: 11}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {}, {Op: cudaimpl.Sub, X: 13, Y: 2}, {Op: cudaimpl.Sub, X: 15, Y: 9}, {Op: cudaimpl.Sub, X: 16, Y: 11}, {X: 16}, {Op: cudaimpl.Mul, X: 7, Y: 18}, {Op: cudaimpl.Mul, X: 6, Y: 18}, {Op: cudaimpl.Add, X: 19, Y: 20}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, X: 7, Y: 23}, {Op: cudaimpl.Mul, X: 6, Y: 23}, {Op: cudaimpl.Add, X: 24, Y: 25}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Steps: []cudaimpl.Step{{1, 64, 8}, {1, 80, 8}, {1, 96, 8}, {3, 0, 0}, {0, -1, 0}, {6, 3, 4}, {4, 0, 0}, {8, 5, 6}, {0, 4, 0}, {8, 7, 8}, {6, 2, 9}, {8, 6, 8}, {6, 10, 11}, {1, 56, 8}, {0, 0, 0}, {7, 13, 2}, {7, 15, 9}, {7, 16, 11}, {0, 16, 0}, {8, 7, 18}, {8, 6, 18}, {6, 19, 20}, {1, 72, 8}, {0, 8, 0}, {8, 7, 23}, {8, 6, 23}, {6, 24, 25}, {1, 88, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "floats", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "bytes", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
@@ -1387,23 +1313,7 @@ var weftKernel_vectors = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "offset", Offset: 96, Size: 8, Small: true},
 		},
 		ParamBytes: 104,
-		Sites: []cudaimpl.Site{
-			{File: weftText9_external_test, Line: weftLine32_external_test, Format: weftText10_external_test},
-			{File: weftText9_external_test, Line: weftLine33_external_test, Format: weftText10_external_test},
-			{File: weftText9_external_test, Line: weftLine33_external_test, Format: weftText11_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine33_external_test, Format: weftText12_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine33_external_test, Format: weftText13_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine34_external_test, Format: weftText10_external_test},
-			{File: weftText9_external_test, Line: weftLine35_external_test, Format: weftText10_external_test},
-			{File: weftText9_external_test, Line: weftLine35_external_test, Format: weftText11_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine35_external_test, Format: weftText12_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine35_external_test, Format: weftText13_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine36_external_test, Format: weftText10_external_test},
-			{File: weftText9_external_test, Line: weftLine37_external_test, Format: weftText10_external_test},
-			{File: weftText9_external_test, Line: weftLine38_external_test, Format: weftText11_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine38_external_test, Format: weftText12_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine38_external_test, Format: weftText13_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText9_external_test, weftLine32_external_test, 0, weftText10_external_test, ""}, {weftText9_external_test, weftLine33_external_test, 0, weftText10_external_test, ""}, {weftText9_external_test, weftLine33_external_test, 0, weftText11_external_test, "ii"}, {weftText9_external_test, weftLine33_external_test, 0, weftText12_external_test, "ii"}, {weftText9_external_test, weftLine33_external_test, 0, weftText13_external_test, "ii"}, {weftText9_external_test, weftLine34_external_test, 0, weftText10_external_test, ""}, {weftText9_external_test, weftLine35_external_test, 0, weftText10_external_test, ""}, {weftText9_external_test, weftLine35_external_test, 0, weftText11_external_test, "ii"}, {weftText9_external_test, weftLine35_external_test, 0, weftText12_external_test, "ii"}, {weftText9_external_test, weftLine35_external_test, 0, weftText13_external_test, "ii"}, {weftText9_external_test, weftLine36_external_test, 0, weftText10_external_test, ""}, {weftText9_external_test, weftLine37_external_test, 0, weftText10_external_test, ""}, {weftText9_external_test, weftLine38_external_test, 0, weftText11_external_test, "ii"}, {weftText9_external_test, weftLine38_external_test, 0, weftText12_external_test, "ii"}, {weftText9_external_test, weftLine38_external_test, 0, weftText13_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(18),
 	Origin: weftOrigin_external_test(18),
@@ -1413,12 +1323,12 @@ var weftKernel_pipeline = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "pipeline",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_pipeline_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {Test: cudaimpl.Multiple, X: 1, N: 16}, {X: 2, Y: 3, N: 64}, {X: 9, Y: 10, N: 64}, {X: 14, Y: 2, N: -1048576}}},
-			{Entry: "weft_pipeline_fast_long", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {Test: cudaimpl.Multiple, X: 1, N: 16}, {X: 2, Y: 3, N: 64}, {X: 9, Y: 10, N: 64}}},
+			{Entry: "weft_pipeline_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {1, 1, 0, 16}, {0, 2, 3, 64}, {0, 9, 10, 64}, {0, 14, 2, -1048576}}},
+			{Entry: "weft_pipeline_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {1, 1, 0, 16}, {0, 2, 3, 64}, {0, 9, 10, 64}}},
 			{Entry: "weft_pipeline_plain"},
 			{Entry: "weft_pipeline"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 64}, {Op: cudaimpl.Div, X: 3, Y: 4}, {X: -1}, {Op: cudaimpl.Add, X: 5, Y: 6}, {Op: cudaimpl.Max, X: 7, Y: 2}, {Op: cudaimpl.Mul, X: 8, Y: 4}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 120}, {Op: cudaimpl.Mul, X: 5, Y: 11}, {X: 222}, {Op: cudaimpl.Add, X: 12, Y: 13}},
+		Steps: []cudaimpl.Step{{1, 64, 8}, {1, 48, 8}, {0, 0, 0}, {1, 72, 8}, {0, 64, 0}, {9, 3, 4}, {0, -1, 0}, {6, 5, 6}, {11, 7, 2}, {8, 8, 4}, {1, 56, 8}, {0, 120, 0}, {8, 5, 11}, {0, 222, 0}, {6, 12, 13}},
 		Watch: 80,
 		Work:  14,
 		Block: [3]int{64, 1, 1},
@@ -1429,15 +1339,7 @@ var weftKernel_pipeline = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  88,
 		SharedBytes: 2048,
 		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText9_external_test, Line: weftLine39_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine39_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine40_external_test, Format: weftText10_external_test},
-			{File: weftText9_external_test, Line: weftLine41_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine41_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine41_external_test, Format: weftText10_external_test},
-			{File: weftText9_external_test, Line: weftLine39_external_test, Format: weftText10_external_test},
-		},
+		Sites:       []cudaimpl.Site{{weftText9_external_test, weftLine39_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine39_external_test, 0, weftText2_external_test, "ii"}, {weftText9_external_test, weftLine40_external_test, 0, weftText10_external_test, ""}, {weftText9_external_test, weftLine41_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine41_external_test, 0, weftText2_external_test, "ii"}, {weftText9_external_test, weftLine41_external_test, 0, weftText10_external_test, ""}, {weftText9_external_test, weftLine39_external_test, 0, weftText10_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(19),
 	Origin: weftOrigin_external_test(19),
@@ -1447,11 +1349,11 @@ var weftKernel_prefetches = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "prefetches",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_prefetches_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 32}, {X: 2, Y: 3, N: 32}}},
+			{Entry: "weft_prefetches_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 32}, {0, 2, 3, 32}}},
 			{Entry: "weft_prefetches_plain"},
 			{Entry: "weft_prefetches"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{1, 80, 8}, {1, 72, 8}, {0, 0, 0}, {1, 56, 8}},
 		Block: [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -1460,12 +1362,7 @@ var weftKernel_prefetches = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes:  88,
 		SharedBytes: 128,
-		Sites: []cudaimpl.Site{
-			{File: weftText9_external_test, Line: weftLine42_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine42_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine43_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine43_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:       []cudaimpl.Site{{weftText9_external_test, weftLine42_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine42_external_test, 0, weftText2_external_test, "ii"}, {weftText9_external_test, weftLine43_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine43_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(20),
 	Origin: weftOrigin_external_test(20),
@@ -1475,20 +1372,17 @@ var weftKernel_waitFor = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "waitFor",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_waitFor_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_waitFor_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 			{Entry: "weft_waitFor_plain"},
 			{Entry: "weft_waitFor"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "cycles", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "d", Offset: 64, Size: 8, Small: true},
 		},
 		ParamBytes: 72,
-		Sites: []cudaimpl.Site{
-			{File: weftText9_external_test, Line: weftLine44_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText9_external_test, Line: weftLine44_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText9_external_test, weftLine44_external_test, 0, weftText1_external_test, "ii"}, {weftText9_external_test, weftLine44_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(21),
 	Origin: weftOrigin_external_test(21),
@@ -1499,11 +1393,11 @@ var weftKernel_badTile = cudaimpl.NewKernel(&cudaimpl.Code{
 		Name:    "badTile",
 		MinArch: 75,
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_badTile_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -256}, {X: 1, Y: 2, N: 256}, {X: 1, Y: 3, N: -2147483616}, {X: 3, Y: 1, N: -2147483647}, {Test: cudaimpl.Multiple, X: 6, N: 8}}},
+			{Entry: "weft_badTile_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, -256}, {0, 1, 2, 256}, {0, 1, 3, -2147483616}, {0, 3, 1, -2147483647}, {1, 6, 0, 8}}},
 			{Entry: "weft_badTile_plain"},
 			{Entry: "weft_badTile"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {X: -32}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Steps: []cudaimpl.Step{{1, 64, 8}, {0, 0, 0}, {1, 56, 8}, {1, 80, 8}, {0, -32, 0}, {6, 3, 4}, {1, 48, 8}},
 		Block: [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -1514,17 +1408,7 @@ var weftKernel_badTile = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  88,
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText14_external_test, Line: weftLine45_external_test, Format: weftText11_external_test, Args: "ii"},
-			{File: weftText14_external_test, Line: weftLine45_external_test, Format: weftText12_external_test, Args: "ii"},
-			{File: weftText14_external_test, Line: weftLine46_external_test, Format: weftText15_external_test},
-			{File: weftText14_external_test, Line: weftLine46_external_test, Format: weftText16_external_test},
-			{File: weftText14_external_test, Line: weftLine47_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText14_external_test, Line: weftLine47_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText14_external_test, Line: weftLine46_external_test, Format: weftText17_external_test},
-			{File: weftText14_external_test, Line: weftLine46_external_test, Format: weftText10_external_test},
-			{File: weftText14_external_test, Line: weftLine46_external_test, Format: weftText18_external_test},
-		},
+		Sites:       []cudaimpl.Site{{weftText14_external_test, weftLine45_external_test, 0, weftText11_external_test, "ii"}, {weftText14_external_test, weftLine45_external_test, 0, weftText12_external_test, "ii"}, {weftText14_external_test, weftLine46_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine46_external_test, 0, weftText16_external_test, ""}, {weftText14_external_test, weftLine47_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine47_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine46_external_test, 0, weftText17_external_test, ""}, {weftText14_external_test, weftLine46_external_test, 0, weftText10_external_test, ""}, {weftText14_external_test, weftLine46_external_test, 0, weftText18_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(22),
 	Origin: weftOrigin_external_test(22),
@@ -1534,18 +1418,15 @@ var weftKernel_vote = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "vote",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_vote_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {Test: cudaimpl.Multiple, X: 7, N: 16}}},
+			{Entry: "weft_vote_fast", Conditions: []cudaimpl.Condition{{0, 5, 6, 0}, {1, 7, 0, 16}}},
 			{Entry: "weft_vote_plain"},
 			{Entry: "weft_vote"},
 		},
-		Steps:      []cudaimpl.Step{{Op: cudaimpl.Threads}, {Op: cudaimpl.Threads, X: 1}, {X: -1}, {Op: cudaimpl.Add, X: 1, Y: 2}, {Op: cudaimpl.Mul, Y: 3}, {Op: cudaimpl.Add, X: 4}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
-		Params:     weftList4_external_test,
+		Steps:      []cudaimpl.Step{{4, 0, 0}, {4, 1, 0}, {0, -1, 0}, {6, 1, 2}, {8, 0, 3}, {6, 4, 0}, {1, 56, 8}, {1, 48, 8}},
+		Params:     weftList3_external_test,
 		ParamBytes: 68,
 		Uses:       cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText19_external_test, Line: weftLine48_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText19_external_test, Line: weftLine48_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText19_external_test, weftLine48_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine48_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(23),
 	Origin: weftOrigin_external_test(23),
@@ -1555,29 +1436,16 @@ var weftKernel_subsets = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "subsets",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_subsets_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -64}, {Y: 2}}},
+			{Entry: "weft_subsets_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, -64}, {0, 0, 2, 0}}},
 			{Entry: "weft_subsets_plain"},
 			{Entry: "weft_subsets"},
 		},
-		Steps:       []cudaimpl.Step{{Op: cudaimpl.Threads}, {}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
-		Params:      weftList4_external_test,
+		Steps:       []cudaimpl.Step{{4, 0, 0}, {0, 0, 0}, {1, 56, 8}},
+		Params:      weftList3_external_test,
 		ParamBytes:  68,
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText19_external_test, Line: weftLine49_external_test, Format: weftText20_external_test},
-			{File: weftText19_external_test, Line: weftLine50_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText19_external_test, Line: weftLine50_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText19_external_test, Line: weftLine51_external_test, Format: weftText21_external_test, Args: "W"},
-			{File: weftText19_external_test, Line: weftLine52_external_test, Format: weftText21_external_test, Args: "W"},
-			{File: weftText19_external_test, Line: weftLine52_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText19_external_test, Line: weftLine52_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText19_external_test, Line: weftLine53_external_test, Format: weftText20_external_test},
-			{File: weftText19_external_test, Line: weftLine53_external_test, Format: weftText21_external_test, Args: "W"},
-			{File: weftText19_external_test, Line: weftLine53_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText19_external_test, Line: weftLine53_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText19_external_test, Line: weftLine54_external_test, Format: weftText21_external_test, Args: "W"},
-		},
+		Sites:       []cudaimpl.Site{{weftText19_external_test, weftLine49_external_test, 0, weftText20_external_test, ""}, {weftText19_external_test, weftLine50_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine50_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine51_external_test, 0, weftText21_external_test, "W"}, {weftText19_external_test, weftLine52_external_test, 0, weftText21_external_test, "W"}, {weftText19_external_test, weftLine52_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine52_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine53_external_test, 0, weftText20_external_test, ""}, {weftText19_external_test, weftLine53_external_test, 0, weftText21_external_test, "W"}, {weftText19_external_test, weftLine53_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine53_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine54_external_test, 0, weftText21_external_test, "W"}},
 	},
 	PTX:    weftPTX_external_test(24),
 	Origin: weftOrigin_external_test(24),
@@ -1587,17 +1455,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[int32
 	Kernel: cudaimpl.Kernel{
 		Name: "anyMemory[int32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_anyMemory_int32_fast", Conditions: weftList5_external_test},
+			{Entry: "weft_anyMemory_int32_fast", Conditions: weftList4_external_test},
 			{Entry: "weft_anyMemory_int32_plain"},
 			{Entry: "weft_anyMemory_int32"},
 		},
-		Steps:       []cudaimpl.Step{{Op: cudaimpl.Signed, X: 80, Y: 8}, {}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 5114}},
+		Steps:       []cudaimpl.Step{{1, 80, 8}, {0, 0, 0}, {1, 72, 8}, {4, 0, 0}, {1, 56, 8}, {1, 48, 8}, {0, 5114, 0}},
 		Watch:       88,
 		Work:        6,
-		Params:      weftList6_external_test,
+		Params:      weftList5_external_test,
 		ParamBytes:  96,
 		SharedBytes: 16,
-		Sites:       weftList7_external_test,
+		Sites:       weftList6_external_test,
 	},
 	PTX:    weftPTX_external_test(25),
 	Origin: weftOrigin_external_test(25),
@@ -1607,17 +1475,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[uint6
 	Kernel: cudaimpl.Kernel{
 		Name: "anyMemory[uint64]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_anyMemory_uint64_fast", Conditions: weftList5_external_test},
+			{Entry: "weft_anyMemory_uint64_fast", Conditions: weftList4_external_test},
 			{Entry: "weft_anyMemory_uint64_plain"},
 			{Entry: "weft_anyMemory_uint64"},
 		},
-		Steps:       []cudaimpl.Step{{Op: cudaimpl.Signed, X: 80, Y: 8}, {}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 5130}},
+		Steps:       []cudaimpl.Step{{1, 80, 8}, {0, 0, 0}, {1, 72, 8}, {4, 0, 0}, {1, 56, 8}, {1, 48, 8}, {0, 5130, 0}},
 		Watch:       88,
 		Work:        6,
-		Params:      weftList6_external_test,
+		Params:      weftList5_external_test,
 		ParamBytes:  96,
 		SharedBytes: 16,
-		Sites:       weftList7_external_test,
+		Sites:       weftList6_external_test,
 	},
 	PTX:    weftPTX_external_test(26),
 	Origin: weftOrigin_external_test(26),
@@ -1627,17 +1495,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[g
 	Kernel: cudaimpl.Kernel{
 		Name: "calculateFast[gpu.BFloat16]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_calculateFast_gpu_BFloat16_fast", Conditions: weftList8_external_test},
-			{Entry: "weft_calculateFast_gpu_BFloat16_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}}},
+			{Entry: "weft_calculateFast_gpu_BFloat16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 4}, {0, 8, 9, -1048576}}},
+			{Entry: "weft_calculateFast_gpu_BFloat16_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 4}}},
 			{Entry: "weft_calculateFast_gpu_BFloat16_plain"},
 			{Entry: "weft_calculateFast_gpu_BFloat16"},
 		},
-		Steps:      weftList9_external_test,
+		Steps:      weftList7_external_test,
 		Watch:      80,
 		Work:       8,
-		Params:     weftList2_external_test,
+		Params:     weftList1_external_test,
 		ParamBytes: 88,
-		Sites:      weftList10_external_test,
+		Sites:      weftList8_external_test,
 	},
 	PTX:    weftPTX_external_test(27),
 	Origin: weftOrigin_external_test(27),
@@ -1647,17 +1515,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[g
 	Kernel: cudaimpl.Kernel{
 		Name: "calculateFast[gpu.Float16]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_calculateFast_gpu_Float16_fast", Conditions: weftList8_external_test},
-			{Entry: "weft_calculateFast_gpu_Float16_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}}},
+			{Entry: "weft_calculateFast_gpu_Float16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 4}, {0, 8, 9, -1048576}}},
+			{Entry: "weft_calculateFast_gpu_Float16_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 4}}},
 			{Entry: "weft_calculateFast_gpu_Float16_plain"},
 			{Entry: "weft_calculateFast_gpu_Float16"},
 		},
-		Steps:      weftList11_external_test,
+		Steps:      weftList9_external_test,
 		Watch:      80,
 		Work:       8,
-		Params:     weftList2_external_test,
+		Params:     weftList1_external_test,
 		ParamBytes: 88,
-		Sites:      weftList10_external_test,
+		Sites:      weftList8_external_test,
 	},
 	PTX:    weftPTX_external_test(28),
 	Origin: weftOrigin_external_test(28),
@@ -1667,17 +1535,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[githu
 	Kernel: cudaimpl.Kernel{
 		Name: "calculate[gpu.BFloat16]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_calculate_gpu_BFloat16_fast", Conditions: weftList8_external_test},
-			{Entry: "weft_calculate_gpu_BFloat16_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}}},
+			{Entry: "weft_calculate_gpu_BFloat16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 4}, {0, 8, 9, -1048576}}},
+			{Entry: "weft_calculate_gpu_BFloat16_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 4}}},
 			{Entry: "weft_calculate_gpu_BFloat16_plain"},
 			{Entry: "weft_calculate_gpu_BFloat16"},
 		},
-		Steps:      weftList9_external_test,
+		Steps:      weftList7_external_test,
 		Watch:      80,
 		Work:       8,
-		Params:     weftList2_external_test,
+		Params:     weftList1_external_test,
 		ParamBytes: 88,
-		Sites:      weftList10_external_test,
+		Sites:      weftList8_external_test,
 	},
 	PTX:    weftPTX_external_test(29),
 	Origin: weftOrigin_external_test(29),
@@ -1687,17 +1555,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[githu
 	Kernel: cudaimpl.Kernel{
 		Name: "calculate[gpu.Float16]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_calculate_gpu_Float16_fast", Conditions: weftList8_external_test},
-			{Entry: "weft_calculate_gpu_Float16_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}}},
+			{Entry: "weft_calculate_gpu_Float16_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 4}, {0, 8, 9, -1048576}}},
+			{Entry: "weft_calculate_gpu_Float16_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 4}}},
 			{Entry: "weft_calculate_gpu_Float16_plain"},
 			{Entry: "weft_calculate_gpu_Float16"},
 		},
-		Steps:      weftList11_external_test,
+		Steps:      weftList9_external_test,
 		Watch:      80,
 		Work:       8,
-		Params:     weftList2_external_test,
+		Params:     weftList1_external_test,
 		ParamBytes: 88,
-		Sites:      weftList10_external_test,
+		Sites:      weftList8_external_test,
 	},
 	PTX:    weftPTX_external_test(30),
 	Origin: weftOrigin_external_test(30),
@@ -1707,15 +1575,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float32
 	Kernel: cudaimpl.Kernel{
 		Name: "contend[float32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_contend_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 5}, {X: 7, Y: 8}, {X: 7, Y: 9}, {X: 7, Y: 10}}},
+			{Entry: "weft_contend_float32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 5}, {0, 7, 8, 0}, {0, 7, 9, 0}, {0, 7, 10, 0}}},
 			{Entry: "weft_contend_float32_plain"},
 			{Entry: "weft_contend_float32"},
 		},
-		Steps:      weftList12_external_test,
-		Params:     weftList13_external_test,
+		Steps:      weftList10_external_test,
+		Params:     weftList11_external_test,
 		ParamBytes: 112,
 		Uses:       cudaimpl.Atomics,
-		Sites:      weftList14_external_test,
+		Sites:      weftList12_external_test,
 	},
 	PTX:    weftPTX_external_test(31),
 	Origin: weftOrigin_external_test(31),
@@ -1725,15 +1593,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float64
 	Kernel: cudaimpl.Kernel{
 		Name: "contend[float64]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_contend_float64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 5}, {X: 7, Y: 8}, {X: 7, Y: 9}, {X: 7, Y: 10}}},
+			{Entry: "weft_contend_float64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 5}, {0, 7, 8, 0}, {0, 7, 9, 0}, {0, 7, 10, 0}}},
 			{Entry: "weft_contend_float64_plain"},
 			{Entry: "weft_contend_float64"},
 		},
-		Steps:      weftList12_external_test,
-		Params:     weftList13_external_test,
+		Steps:      weftList10_external_test,
+		Params:     weftList11_external_test,
 		ParamBytes: 112,
 		Uses:       cudaimpl.Atomics,
-		Sites:      weftList14_external_test,
+		Sites:      weftList12_external_test,
 	},
 	PTX:    weftPTX_external_test(32),
 	Origin: weftOrigin_external_test(32),
@@ -1743,15 +1611,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int32]"
 	Kernel: cudaimpl.Kernel{
 		Name: "contend[int32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_contend_int32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 5}, {X: 7, Y: 8}, {X: 7, Y: 9}, {X: 7, Y: 10}}},
+			{Entry: "weft_contend_int32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 5}, {0, 7, 8, 0}, {0, 7, 9, 0}, {0, 7, 10, 0}}},
 			{Entry: "weft_contend_int32_plain"},
 			{Entry: "weft_contend_int32"},
 		},
-		Steps:      weftList12_external_test,
-		Params:     weftList13_external_test,
+		Steps:      weftList10_external_test,
+		Params:     weftList11_external_test,
 		ParamBytes: 112,
 		Uses:       cudaimpl.Atomics,
-		Sites:      weftList14_external_test,
+		Sites:      weftList12_external_test,
 	},
 	PTX:    weftPTX_external_test(33),
 	Origin: weftOrigin_external_test(33),
@@ -1761,15 +1629,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int]", 
 	Kernel: cudaimpl.Kernel{
 		Name: "contend[int]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_contend_int_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 5}, {X: 7, Y: 8}, {X: 7, Y: 9}, {X: 7, Y: 10}}},
+			{Entry: "weft_contend_int_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 5}, {0, 7, 8, 0}, {0, 7, 9, 0}, {0, 7, 10, 0}}},
 			{Entry: "weft_contend_int_plain"},
 			{Entry: "weft_contend_int"},
 		},
-		Steps:      weftList12_external_test,
-		Params:     weftList13_external_test,
+		Steps:      weftList10_external_test,
+		Params:     weftList11_external_test,
 		ParamBytes: 112,
 		Uses:       cudaimpl.Atomics,
-		Sites:      weftList14_external_test,
+		Sites:      weftList12_external_test,
 	},
 	PTX:    weftPTX_external_test(34),
 	Origin: weftOrigin_external_test(34),
@@ -1779,15 +1647,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint32]
 	Kernel: cudaimpl.Kernel{
 		Name: "contend[uint32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_contend_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 5}, {X: 7, Y: 8}, {X: 7, Y: 9}, {X: 7, Y: 10}}},
+			{Entry: "weft_contend_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 5}, {0, 7, 8, 0}, {0, 7, 9, 0}, {0, 7, 10, 0}}},
 			{Entry: "weft_contend_uint32_plain"},
 			{Entry: "weft_contend_uint32"},
 		},
-		Steps:      weftList12_external_test,
-		Params:     weftList13_external_test,
+		Steps:      weftList10_external_test,
+		Params:     weftList11_external_test,
 		ParamBytes: 112,
 		Uses:       cudaimpl.Atomics,
-		Sites:      weftList14_external_test,
+		Sites:      weftList12_external_test,
 	},
 	PTX:    weftPTX_external_test(35),
 	Origin: weftOrigin_external_test(35),
@@ -1797,15 +1665,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint64]
 	Kernel: cudaimpl.Kernel{
 		Name: "contend[uint64]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_contend_uint64_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 5}, {X: 7, Y: 8}, {X: 7, Y: 9}, {X: 7, Y: 10}}},
+			{Entry: "weft_contend_uint64_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 5}, {0, 7, 8, 0}, {0, 7, 9, 0}, {0, 7, 10, 0}}},
 			{Entry: "weft_contend_uint64_plain"},
 			{Entry: "weft_contend_uint64"},
 		},
-		Steps:      weftList12_external_test,
-		Params:     weftList13_external_test,
+		Steps:      weftList10_external_test,
+		Params:     weftList11_external_test,
 		ParamBytes: 112,
 		Uses:       cudaimpl.Atomics,
-		Sites:      weftList14_external_test,
+		Sites:      weftList12_external_test,
 	},
 	PTX:    weftPTX_external_test(36),
 	Origin: weftOrigin_external_test(36),
@@ -1816,19 +1684,19 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[g
 		Name:    "multiplyTiles[gpu.BFloat16]",
 		MinArch: 80,
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_multiplyTiles_gpu_BFloat16_fast", Conditions: weftList15_external_test},
+			{Entry: "weft_multiplyTiles_gpu_BFloat16_fast", Conditions: weftList13_external_test},
 			{Entry: "weft_multiplyTiles_gpu_BFloat16_plain"},
 			{Entry: "weft_multiplyTiles_gpu_BFloat16"},
 		},
-		Steps:       weftList16_external_test,
+		Steps:       weftList14_external_test,
 		Watch:       104,
 		Work:        7,
 		Block:       [3]int{128, 1, 1},
-		Params:      weftList17_external_test,
+		Params:      weftList15_external_test,
 		ParamBytes:  112,
 		SharedBytes: 5120,
 		Uses:        cudaimpl.Barriers,
-		Sites:       weftList18_external_test,
+		Sites:       weftList16_external_test,
 	},
 	PTX:    weftPTX_external_test(37),
 	Origin: weftOrigin_external_test(37),
@@ -1839,19 +1707,19 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[g
 		Name:    "multiplyTiles[gpu.Float16]",
 		MinArch: 75,
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_multiplyTiles_gpu_Float16_fast", Conditions: weftList15_external_test},
+			{Entry: "weft_multiplyTiles_gpu_Float16_fast", Conditions: weftList13_external_test},
 			{Entry: "weft_multiplyTiles_gpu_Float16_plain"},
 			{Entry: "weft_multiplyTiles_gpu_Float16"},
 		},
-		Steps:       weftList16_external_test,
+		Steps:       weftList14_external_test,
 		Watch:       104,
 		Work:        7,
 		Block:       [3]int{128, 1, 1},
-		Params:      weftList17_external_test,
+		Params:      weftList15_external_test,
 		ParamBytes:  112,
 		SharedBytes: 5120,
 		Uses:        cudaimpl.Barriers,
-		Sites:       weftList18_external_test,
+		Sites:       weftList16_external_test,
 	},
 	PTX:    weftPTX_external_test(38),
 	Origin: weftOrigin_external_test(38),
@@ -1861,17 +1729,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastAr
 	Kernel: cudaimpl.Kernel{
 		Name: "narrowNumbersFast[float32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_narrowNumbersFast_float32_fast", Conditions: weftList19_external_test},
-			{Entry: "weft_narrowNumbersFast_float32_fast_long", Conditions: weftList20_external_test},
+			{Entry: "weft_narrowNumbersFast_float32_fast", Conditions: weftList17_external_test},
+			{Entry: "weft_narrowNumbersFast_float32_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
 			{Entry: "weft_narrowNumbersFast_float32_plain"},
 			{Entry: "weft_narrowNumbersFast_float32"},
 		},
-		Steps:      weftList21_external_test,
+		Steps:      weftList18_external_test,
 		Watch:      80,
 		Work:       9,
-		Params:     weftList2_external_test,
+		Params:     weftList1_external_test,
 		ParamBytes: 88,
-		Sites:      weftList22_external_test,
+		Sites:      weftList19_external_test,
 	},
 	PTX:    weftPTX_external_test(39),
 	Origin: weftOrigin_external_test(39),
@@ -1881,17 +1749,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastAr
 	Kernel: cudaimpl.Kernel{
 		Name: "narrowNumbersFast[float64]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_narrowNumbersFast_float64_fast", Conditions: weftList19_external_test},
-			{Entry: "weft_narrowNumbersFast_float64_fast_long", Conditions: weftList20_external_test},
+			{Entry: "weft_narrowNumbersFast_float64_fast", Conditions: weftList17_external_test},
+			{Entry: "weft_narrowNumbersFast_float64_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
 			{Entry: "weft_narrowNumbersFast_float64_plain"},
 			{Entry: "weft_narrowNumbersFast_float64"},
 		},
-		Steps:      weftList21_external_test,
+		Steps:      weftList18_external_test,
 		Watch:      80,
 		Work:       9,
-		Params:     weftList2_external_test,
+		Params:     weftList1_external_test,
 		ParamBytes: 88,
-		Sites:      weftList22_external_test,
+		Sites:      weftList19_external_test,
 	},
 	PTX:    weftPTX_external_test(40),
 	Origin: weftOrigin_external_test(40),
@@ -1901,17 +1769,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[i
 	Kernel: cudaimpl.Kernel{
 		Name: "narrowNumbers[int32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_narrowNumbers_int32_fast", Conditions: weftList19_external_test},
-			{Entry: "weft_narrowNumbers_int32_fast_long", Conditions: weftList20_external_test},
+			{Entry: "weft_narrowNumbers_int32_fast", Conditions: weftList17_external_test},
+			{Entry: "weft_narrowNumbers_int32_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
 			{Entry: "weft_narrowNumbers_int32_plain"},
 			{Entry: "weft_narrowNumbers_int32"},
 		},
-		Steps:      weftList21_external_test,
+		Steps:      weftList18_external_test,
 		Watch:      80,
 		Work:       9,
-		Params:     weftList2_external_test,
+		Params:     weftList1_external_test,
 		ParamBytes: 88,
-		Sites:      weftList22_external_test,
+		Sites:      weftList19_external_test,
 	},
 	PTX:    weftPTX_external_test(41),
 	Origin: weftOrigin_external_test(41),
@@ -1921,17 +1789,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[i
 	Kernel: cudaimpl.Kernel{
 		Name: "narrowNumbers[int64]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_narrowNumbers_int64_fast", Conditions: weftList19_external_test},
-			{Entry: "weft_narrowNumbers_int64_fast_long", Conditions: weftList20_external_test},
+			{Entry: "weft_narrowNumbers_int64_fast", Conditions: weftList17_external_test},
+			{Entry: "weft_narrowNumbers_int64_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
 			{Entry: "weft_narrowNumbers_int64_plain"},
 			{Entry: "weft_narrowNumbers_int64"},
 		},
-		Steps:      weftList21_external_test,
+		Steps:      weftList18_external_test,
 		Watch:      80,
 		Work:       9,
-		Params:     weftList2_external_test,
+		Params:     weftList1_external_test,
 		ParamBytes: 88,
-		Sites:      weftList22_external_test,
+		Sites:      weftList19_external_test,
 	},
 	PTX:    weftPTX_external_test(42),
 	Origin: weftOrigin_external_test(42),
@@ -1941,17 +1809,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[u
 	Kernel: cudaimpl.Kernel{
 		Name: "narrowNumbers[uint32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_narrowNumbers_uint32_fast", Conditions: weftList19_external_test},
-			{Entry: "weft_narrowNumbers_uint32_fast_long", Conditions: weftList20_external_test},
+			{Entry: "weft_narrowNumbers_uint32_fast", Conditions: weftList17_external_test},
+			{Entry: "weft_narrowNumbers_uint32_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
 			{Entry: "weft_narrowNumbers_uint32_plain"},
 			{Entry: "weft_narrowNumbers_uint32"},
 		},
-		Steps:      weftList21_external_test,
+		Steps:      weftList18_external_test,
 		Watch:      80,
 		Work:       9,
-		Params:     weftList2_external_test,
+		Params:     weftList1_external_test,
 		ParamBytes: 88,
-		Sites:      weftList22_external_test,
+		Sites:      weftList19_external_test,
 	},
 	PTX:    weftPTX_external_test(43),
 	Origin: weftOrigin_external_test(43),
@@ -1961,17 +1829,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[u
 	Kernel: cudaimpl.Kernel{
 		Name: "narrowNumbers[uint64]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_narrowNumbers_uint64_fast", Conditions: weftList19_external_test},
-			{Entry: "weft_narrowNumbers_uint64_fast_long", Conditions: weftList20_external_test},
+			{Entry: "weft_narrowNumbers_uint64_fast", Conditions: weftList17_external_test},
+			{Entry: "weft_narrowNumbers_uint64_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
 			{Entry: "weft_narrowNumbers_uint64_plain"},
 			{Entry: "weft_narrowNumbers_uint64"},
 		},
-		Steps:      weftList21_external_test,
+		Steps:      weftList18_external_test,
 		Watch:      80,
 		Work:       9,
-		Params:     weftList2_external_test,
+		Params:     weftList1_external_test,
 		ParamBytes: 88,
-		Sites:      weftList22_external_test,
+		Sites:      weftList19_external_test,
 	},
 	PTX:    weftPTX_external_test(44),
 	Origin: weftOrigin_external_test(44),
@@ -1981,15 +1849,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[int3
 	Kernel: cudaimpl.Kernel{
 		Name: "reduceBits[int32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reduceBits_int32_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}}},
+			{Entry: "weft_reduceBits_int32_fast", Conditions: []cudaimpl.Condition{{0, 5, 6, 0}, {0, 5, 7, 0}}},
 			{Entry: "weft_reduceBits_int32_plain"},
 			{Entry: "weft_reduceBits_int32"},
 		},
-		Steps:      weftList23_external_test,
-		Params:     weftList24_external_test,
+		Steps:      weftList20_external_test,
+		Params:     weftList21_external_test,
 		ParamBytes: 84,
 		Uses:       cudaimpl.Barriers,
-		Sites:      weftList25_external_test,
+		Sites:      weftList22_external_test,
 	},
 	PTX:    weftPTX_external_test(45),
 	Origin: weftOrigin_external_test(45),
@@ -1999,15 +1867,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[uint
 	Kernel: cudaimpl.Kernel{
 		Name: "reduceBits[uint64]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reduceBits_uint64_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}}},
+			{Entry: "weft_reduceBits_uint64_fast", Conditions: []cudaimpl.Condition{{0, 5, 6, 0}, {0, 5, 7, 0}}},
 			{Entry: "weft_reduceBits_uint64_plain"},
 			{Entry: "weft_reduceBits_uint64"},
 		},
-		Steps:      weftList23_external_test,
-		Params:     weftList24_external_test,
+		Steps:      weftList20_external_test,
+		Params:     weftList21_external_test,
 		ParamBytes: 84,
 		Uses:       cudaimpl.Barriers,
-		Sites:      weftList25_external_test,
+		Sites:      weftList22_external_test,
 	},
 	PTX:    weftPTX_external_test(46),
 	Origin: weftOrigin_external_test(46),
@@ -2017,15 +1885,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[f
 	Kernel: cudaimpl.Kernel{
 		Name: "reduceNumbers[float32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reduceNumbers_float32_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}}},
+			{Entry: "weft_reduceNumbers_float32_fast", Conditions: []cudaimpl.Condition{{0, 5, 6, 0}, {0, 5, 7, 0}}},
 			{Entry: "weft_reduceNumbers_float32_plain"},
 			{Entry: "weft_reduceNumbers_float32"},
 		},
-		Steps:      weftList23_external_test,
-		Params:     weftList24_external_test,
+		Steps:      weftList20_external_test,
+		Params:     weftList21_external_test,
 		ParamBytes: 84,
 		Uses:       cudaimpl.Barriers,
-		Sites:      weftList26_external_test,
+		Sites:      weftList23_external_test,
 	},
 	PTX:    weftPTX_external_test(47),
 	Origin: weftOrigin_external_test(47),
@@ -2035,15 +1903,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[f
 	Kernel: cudaimpl.Kernel{
 		Name: "reduceNumbers[float64]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reduceNumbers_float64_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}}},
+			{Entry: "weft_reduceNumbers_float64_fast", Conditions: []cudaimpl.Condition{{0, 5, 6, 0}, {0, 5, 7, 0}}},
 			{Entry: "weft_reduceNumbers_float64_plain"},
 			{Entry: "weft_reduceNumbers_float64"},
 		},
-		Steps:      weftList23_external_test,
-		Params:     weftList24_external_test,
+		Steps:      weftList20_external_test,
+		Params:     weftList21_external_test,
 		ParamBytes: 84,
 		Uses:       cudaimpl.Barriers,
-		Sites:      weftList26_external_test,
+		Sites:      weftList23_external_test,
 	},
 	PTX:    weftPTX_external_test(48),
 	Origin: weftOrigin_external_test(48),
@@ -2053,15 +1921,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[i
 	Kernel: cudaimpl.Kernel{
 		Name: "reduceNumbers[int32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reduceNumbers_int32_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}}},
+			{Entry: "weft_reduceNumbers_int32_fast", Conditions: []cudaimpl.Condition{{0, 5, 6, 0}, {0, 5, 7, 0}}},
 			{Entry: "weft_reduceNumbers_int32_plain"},
 			{Entry: "weft_reduceNumbers_int32"},
 		},
-		Steps:      weftList23_external_test,
-		Params:     weftList24_external_test,
+		Steps:      weftList20_external_test,
+		Params:     weftList21_external_test,
 		ParamBytes: 84,
 		Uses:       cudaimpl.Barriers,
-		Sites:      weftList26_external_test,
+		Sites:      weftList23_external_test,
 	},
 	PTX:    weftPTX_external_test(49),
 	Origin: weftOrigin_external_test(49),
@@ -2071,15 +1939,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[i
 	Kernel: cudaimpl.Kernel{
 		Name: "reduceNumbers[int]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reduceNumbers_int_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}}},
+			{Entry: "weft_reduceNumbers_int_fast", Conditions: []cudaimpl.Condition{{0, 5, 6, 0}, {0, 5, 7, 0}}},
 			{Entry: "weft_reduceNumbers_int_plain"},
 			{Entry: "weft_reduceNumbers_int"},
 		},
-		Steps:      weftList23_external_test,
-		Params:     weftList24_external_test,
+		Steps:      weftList20_external_test,
+		Params:     weftList21_external_test,
 		ParamBytes: 84,
 		Uses:       cudaimpl.Barriers,
-		Sites:      weftList26_external_test,
+		Sites:      weftList23_external_test,
 	},
 	PTX:    weftPTX_external_test(50),
 	Origin: weftOrigin_external_test(50),
@@ -2089,15 +1957,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[u
 	Kernel: cudaimpl.Kernel{
 		Name: "reduceNumbers[uint32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_reduceNumbers_uint32_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}}},
+			{Entry: "weft_reduceNumbers_uint32_fast", Conditions: []cudaimpl.Condition{{0, 5, 6, 0}, {0, 5, 7, 0}}},
 			{Entry: "weft_reduceNumbers_uint32_plain"},
 			{Entry: "weft_reduceNumbers_uint32"},
 		},
-		Steps:      weftList23_external_test,
-		Params:     weftList24_external_test,
+		Steps:      weftList20_external_test,
+		Params:     weftList21_external_test,
 		ParamBytes: 84,
 		Uses:       cudaimpl.Barriers,
-		Sites:      weftList26_external_test,
+		Sites:      weftList23_external_test,
 	},
 	PTX:    weftPTX_external_test(51),
 	Origin: weftOrigin_external_test(51),
@@ -2107,17 +1975,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[[33]ui
 	Kernel: cudaimpl.Kernel{
 		Name: "shuffles[[33]uint16]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_shuffles_33_uint16_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}}},
+			{Entry: "weft_shuffles_33_uint16_fast", Conditions: []cudaimpl.Condition{{0, 5, 6, 0}, {0, 5, 7, 0}}},
 			{Entry: "weft_shuffles_33_uint16_plain"},
 			{Entry: "weft_shuffles_33_uint16"},
 		},
-		Steps:      []cudaimpl.Step{{Op: cudaimpl.Threads}, {Op: cudaimpl.Threads, X: 1}, {X: -1}, {Op: cudaimpl.Add, X: 1, Y: 2}, {Op: cudaimpl.Mul, Y: 3}, {Op: cudaimpl.Add, X: 4}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 3783}},
+		Steps:      []cudaimpl.Step{{4, 0, 0}, {4, 1, 0}, {0, -1, 0}, {6, 1, 2}, {8, 0, 3}, {6, 4, 0}, {1, 72, 8}, {1, 56, 8}, {0, 3783, 0}},
 		Watch:      88,
 		Work:       8,
-		Params:     weftList27_external_test,
+		Params:     weftList24_external_test,
 		ParamBytes: 96,
 		Uses:       cudaimpl.Barriers,
-		Sites:      weftList28_external_test,
+		Sites:      weftList25_external_test,
 	},
 	PTX:    weftPTX_external_test(52),
 	Origin: weftOrigin_external_test(52),
@@ -2127,15 +1995,15 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[github
 	Kernel: cudaimpl.Kernel{
 		Name: "shuffles[scalars]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_shuffles_scalars_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6}, {X: 5, Y: 7}, {Test: cudaimpl.Multiple, X: 8, N: 16}}},
+			{Entry: "weft_shuffles_scalars_fast", Conditions: []cudaimpl.Condition{{0, 5, 6, 0}, {0, 5, 7, 0}, {1, 8, 0, 16}}},
 			{Entry: "weft_shuffles_scalars_plain"},
 			{Entry: "weft_shuffles_scalars"},
 		},
-		Steps:      []cudaimpl.Step{{Op: cudaimpl.Threads}, {Op: cudaimpl.Threads, X: 1}, {X: -1}, {Op: cudaimpl.Add, X: 1, Y: 2}, {Op: cudaimpl.Mul, Y: 3}, {Op: cudaimpl.Add, X: 4}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
-		Params:     weftList27_external_test,
+		Steps:      []cudaimpl.Step{{4, 0, 0}, {4, 1, 0}, {0, -1, 0}, {6, 1, 2}, {8, 0, 3}, {6, 4, 0}, {1, 72, 8}, {1, 56, 8}, {1, 64, 8}},
+		Params:     weftList24_external_test,
 		ParamBytes: 88,
 		Uses:       cudaimpl.Barriers,
-		Sites:      weftList28_external_test,
+		Sites:      weftList25_external_test,
 	},
 	PTX:    weftPTX_external_test(53),
 	Origin: weftOrigin_external_test(53),
@@ -2329,80 +2197,54 @@ var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "c0e1eca9b
 	"sync/atomic/type.go: 22 3 55 3 3 4 4 4 4 12 3 3 4 4 4 4 11 3 3 4 4 4 4 12 3 3 4 4 4 4 11 3 3 4 4 4 4",
 )
 
-var weftList0_external_test = []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}}
-
-var weftList1_external_test = []cudaimpl.Param{
+var weftList0_external_test = []cudaimpl.Param{
 	{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 }
 
-var weftList2_external_test = []cudaimpl.Param{
+var weftList1_external_test = []cudaimpl.Param{
 	{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 }
 
-var weftList3_external_test = []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 1}, {X: 151}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: 152}, {Op: cudaimpl.Add, X: 4, Y: 5}, {}}
+var weftList2_external_test = []cudaimpl.Step{{1, 56, 8}, {12, 0, 0}, {9, 0, 1}, {0, 151, 0}, {8, 2, 3}, {0, 152, 0}, {6, 4, 5}, {0, 0, 0}}
 
-var weftList4_external_test = []cudaimpl.Param{
+var weftList3_external_test = []cudaimpl.Param{
 	{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "lanes", Offset: 64, Size: 4},
 }
 
-var weftList5_external_test = []cudaimpl.Condition{{Y: 1, N: -3}, {X: 1, Y: 2, N: 1}, {X: 3, Y: 1, N: -3}, {X: 3, Y: 4}, {X: 1, Y: 4, N: 4}, {Test: cudaimpl.Multiple, X: 5, N: 16}}
+var weftList4_external_test = []cudaimpl.Condition{{0, 0, 1, -3}, {0, 1, 2, 1}, {0, 3, 1, -3}, {0, 3, 4, 0}, {0, 1, 4, 4}, {1, 5, 0, 16}}
 
-var weftList6_external_test = []cudaimpl.Param{
+var weftList5_external_test = []cudaimpl.Param{
 	{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "global", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
 	{Name: "index", Offset: 80, Size: 8, Small: true},
 }
 
-var weftList7_external_test = []cudaimpl.Site{
-	{File: weftText0_external_test, Line: weftLine55_external_test, Format: weftText22_external_test},
-	{File: weftText0_external_test, Line: weftLine56_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine56_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine57_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine57_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine58_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine58_external_test, Format: weftText2_external_test, Args: "ii"},
-}
+var weftList6_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine55_external_test, 0, weftText22_external_test, ""}, {weftText0_external_test, weftLine56_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine56_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine57_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine57_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine58_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine58_external_test, 0, weftText2_external_test, "ii"}}
 
-var weftList8_external_test = []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 4}, {X: 8, Y: 9, N: -1048576}}
+var weftList7_external_test = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 3}, {0, 269, 0}, {8, 4, 5}, {0, 270, 0}, {6, 6, 7}, {0, 0, 0}}
 
-var weftList9_external_test = []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 3}, {X: 269}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {X: 270}, {Op: cudaimpl.Add, X: 6, Y: 7}, {}}
+var weftList8_external_test = []cudaimpl.Site{{weftText8_external_test, weftLine59_external_test, 0, weftText1_external_test, "ii"}, {weftText8_external_test, weftLine59_external_test, 0, weftText2_external_test, "ii"}}
 
-var weftList10_external_test = []cudaimpl.Site{
-	{File: weftText8_external_test, Line: weftLine59_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText8_external_test, Line: weftLine59_external_test, Format: weftText2_external_test, Args: "ii"},
-}
+var weftList9_external_test = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 3}, {0, 177, 0}, {8, 4, 5}, {0, 178, 0}, {6, 6, 7}, {0, 0, 0}}
 
-var weftList11_external_test = []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 3}, {X: 177}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {X: 178}, {Op: cudaimpl.Add, X: 6, Y: 7}, {}}
+var weftList10_external_test = []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {3, 0, 0}, {0, -1, 0}, {6, 2, 3}, {4, 0, 0}, {8, 4, 5}, {6, 6, 5}, {1, 88, 8}, {1, 72, 8}, {1, 104, 8}}
 
-var weftList12_external_test = []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Add, X: 6, Y: 5}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}}
-
-var weftList13_external_test = []cudaimpl.Param{
+var weftList11_external_test = []cudaimpl.Param{
 	{Name: "cells", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "tickets", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
 	{Name: "swapped", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Writes: true},
 }
 
-var weftList14_external_test = []cudaimpl.Site{
-	{File: weftText0_external_test, Line: weftLine60_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine60_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine61_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine61_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine62_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine62_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine63_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine63_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine64_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine64_external_test, Format: weftText2_external_test, Args: "ii"},
-}
+var weftList12_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine60_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine60_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine61_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine61_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine62_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine62_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine63_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine63_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine64_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine64_external_test, 0, weftText2_external_test, "ii"}}
 
-var weftList15_external_test = []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {Test: cudaimpl.Multiple, X: 1, N: 16}, {X: 2, Y: 3, N: 1280}, {X: 2, Y: 4, N: 1280}, {X: 2, Y: 5, N: 528}, {Test: cudaimpl.Multiple, X: 6, N: 8}}
+var weftList13_external_test = []cudaimpl.Condition{{1, 0, 0, 16}, {1, 1, 0, 16}, {0, 2, 3, 1280}, {0, 2, 4, 1280}, {0, 2, 5, 528}, {1, 6, 0, 8}}
 
-var weftList16_external_test = []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 1251}}
+var weftList14_external_test = []cudaimpl.Step{{1, 64, 8}, {1, 80, 8}, {0, 0, 0}, {1, 72, 8}, {1, 88, 8}, {1, 56, 8}, {1, 48, 8}, {0, 1251, 0}}
 
-var weftList17_external_test = []cudaimpl.Param{
+var weftList15_external_test = []cudaimpl.Param{
 	{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 	{Name: "a", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "b", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Reads: true},
@@ -2411,66 +2253,33 @@ var weftList17_external_test = []cudaimpl.Param{
 	{Name: "stage", Offset: 98, Size: 1},
 }
 
-var weftList18_external_test = []cudaimpl.Site{
-	{File: weftText14_external_test, Line: weftLine65_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText14_external_test, Line: weftLine65_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText14_external_test, Line: weftLine66_external_test, Format: weftText11_external_test, Args: "ii"},
-	{File: weftText14_external_test, Line: weftLine66_external_test, Format: weftText12_external_test, Args: "ii"},
-	{File: weftText14_external_test, Line: weftLine67_external_test, Format: weftText11_external_test, Args: "ii"},
-	{File: weftText14_external_test, Line: weftLine67_external_test, Format: weftText12_external_test, Args: "ii"},
-	{File: weftText14_external_test, Line: weftLine66_external_test, Format: weftText15_external_test},
-	{File: weftText14_external_test, Line: weftLine67_external_test, Format: weftText15_external_test},
-	{File: weftText14_external_test, Line: weftLine67_external_test, Format: weftText17_external_test},
-	{File: weftText14_external_test, Line: weftLine67_external_test, Format: weftText10_external_test},
-	{File: weftText14_external_test, Line: weftLine66_external_test, Format: weftText17_external_test},
-	{File: weftText14_external_test, Line: weftLine66_external_test, Format: weftText10_external_test},
-	{File: weftText14_external_test, Line: weftLine68_external_test, Format: weftText11_external_test, Args: "ii"},
-	{File: weftText14_external_test, Line: weftLine68_external_test, Format: weftText12_external_test, Args: "ii"},
-	{File: weftText14_external_test, Line: weftLine68_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText14_external_test, Line: weftLine68_external_test, Format: weftText2_external_test, Args: "ii"},
-}
+var weftList16_external_test = []cudaimpl.Site{{weftText14_external_test, weftLine65_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine65_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine66_external_test, 0, weftText11_external_test, "ii"}, {weftText14_external_test, weftLine66_external_test, 0, weftText12_external_test, "ii"}, {weftText14_external_test, weftLine67_external_test, 0, weftText11_external_test, "ii"}, {weftText14_external_test, weftLine67_external_test, 0, weftText12_external_test, "ii"}, {weftText14_external_test, weftLine66_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine67_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine67_external_test, 0, weftText17_external_test, ""}, {weftText14_external_test, weftLine67_external_test, 0, weftText10_external_test, ""}, {weftText14_external_test, weftLine66_external_test, 0, weftText17_external_test, ""}, {weftText14_external_test, weftLine66_external_test, 0, weftText10_external_test, ""}, {weftText14_external_test, weftLine68_external_test, 0, weftText11_external_test, "ii"}, {weftText14_external_test, weftLine68_external_test, 0, weftText12_external_test, "ii"}, {weftText14_external_test, weftLine68_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine68_external_test, 0, weftText2_external_test, "ii"}}
 
-var weftList19_external_test = []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}, {X: 9, Y: 10, N: -1048576}}
+var weftList17_external_test = []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}, {0, 9, 10, -1048576}}
 
-var weftList20_external_test = []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}
+var weftList18_external_test = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {1, 64, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 4}, {0, 99, 0}, {8, 5, 6}, {0, 100, 0}, {6, 7, 8}, {0, 0, 0}}
 
-var weftList21_external_test = []cudaimpl.Step{{Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 4}, {X: 99}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: 100}, {Op: cudaimpl.Add, X: 7, Y: 8}, {}}
+var weftList19_external_test = []cudaimpl.Site{{weftText8_external_test, weftLine69_external_test, 0, weftText1_external_test, "ii"}, {weftText8_external_test, weftLine69_external_test, 0, weftText2_external_test, "ii"}}
 
-var weftList22_external_test = []cudaimpl.Site{
-	{File: weftText8_external_test, Line: weftLine69_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText8_external_test, Line: weftLine69_external_test, Format: weftText2_external_test, Args: "ii"},
-}
+var weftList20_external_test = []cudaimpl.Step{{4, 0, 0}, {4, 1, 0}, {0, -1, 0}, {6, 1, 2}, {8, 0, 3}, {6, 4, 0}, {1, 72, 8}, {1, 56, 8}}
 
-var weftList23_external_test = []cudaimpl.Step{{Op: cudaimpl.Threads}, {Op: cudaimpl.Threads, X: 1}, {X: -1}, {Op: cudaimpl.Add, X: 1, Y: 2}, {Op: cudaimpl.Mul, Y: 3}, {Op: cudaimpl.Add, X: 4}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}}
-
-var weftList24_external_test = []cudaimpl.Param{
+var weftList21_external_test = []cudaimpl.Param{
 	{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "lanes", Offset: 80, Size: 4},
 }
 
-var weftList25_external_test = []cudaimpl.Site{
-	{File: weftText19_external_test, Line: weftLine70_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText19_external_test, Line: weftLine70_external_test, Format: weftText2_external_test, Args: "ii"},
-}
+var weftList22_external_test = []cudaimpl.Site{{weftText19_external_test, weftLine70_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine70_external_test, 0, weftText2_external_test, "ii"}}
 
-var weftList26_external_test = []cudaimpl.Site{
-	{File: weftText19_external_test, Line: weftLine71_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText19_external_test, Line: weftLine71_external_test, Format: weftText2_external_test, Args: "ii"},
-}
+var weftList23_external_test = []cudaimpl.Site{{weftText19_external_test, weftLine71_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine71_external_test, 0, weftText2_external_test, "ii"}}
 
-var weftList27_external_test = []cudaimpl.Param{
+var weftList24_external_test = []cudaimpl.Param{
 	{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 	{Name: "n", Offset: 80, Size: 8},
 }
 
-var weftList28_external_test = []cudaimpl.Site{
-	{File: weftText19_external_test, Line: weftLine72_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText19_external_test, Line: weftLine72_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText19_external_test, Line: weftLine73_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText19_external_test, Line: weftLine73_external_test, Format: weftText2_external_test, Args: "ii"},
-}
+var weftList25_external_test = []cudaimpl.Site{{weftText19_external_test, weftLine72_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine72_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine73_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine73_external_test, 0, weftText2_external_test, "ii"}}
 
 const (
 	weftText0_external_test  = "github.com/weft-gpu/weft/gpu_test/atomic_test.go"

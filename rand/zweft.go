@@ -109,11 +109,11 @@ var weftKernel_fillBits = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "fillBits",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_fillBits_fast", Conditions: []cudaimpl.Condition{{X: 10, Y: 11, N: -1048576}}},
+			{Entry: "weft_fillBits_fast", Conditions: []cudaimpl.Condition{{0, 10, 11, -1048576}}},
 			{Entry: "weft_fillBits_plain"},
 			{Entry: "weft_fillBits"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 3}, {Op: cudaimpl.Add, Y: 1}, {X: 4}, {Op: cudaimpl.Div, X: 2, Y: 3}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 4, Y: 5}, {X: 213}, {Op: cudaimpl.Mul, X: 6, Y: 7}, {X: 216}, {Op: cudaimpl.Add, X: 8, Y: 9}, {}},
+		Steps: []cudaimpl.Step{{1, 56, 8}, {0, 3, 0}, {6, 0, 1}, {0, 4, 0}, {9, 2, 3}, {12, 0, 0}, {9, 4, 5}, {0, 213, 0}, {8, 6, 7}, {0, 216, 0}, {6, 8, 9}, {0, 0, 0}},
 		Watch: 80,
 		Work:  10,
 		Params: []cudaimpl.Param{
@@ -131,11 +131,11 @@ var weftKernel_fill32 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "fill32",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_fill32_fast", Conditions: []cudaimpl.Condition{{X: 10, Y: 11, N: -1048576}}},
+			{Entry: "weft_fill32_fast", Conditions: []cudaimpl.Condition{{0, 10, 11, -1048576}}},
 			{Entry: "weft_fill32_plain"},
 			{Entry: "weft_fill32"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 3}, {Op: cudaimpl.Add, Y: 1}, {X: 4}, {Op: cudaimpl.Div, X: 2, Y: 3}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 4, Y: 5}, {X: 1472}, {Op: cudaimpl.Mul, X: 6, Y: 7}, {X: 1475}, {Op: cudaimpl.Add, X: 8, Y: 9}, {}},
+		Steps: []cudaimpl.Step{{1, 56, 8}, {0, 3, 0}, {6, 0, 1}, {0, 4, 0}, {9, 2, 3}, {12, 0, 0}, {9, 4, 5}, {0, 1472, 0}, {8, 6, 7}, {0, 1475, 0}, {6, 8, 9}, {0, 0, 0}},
 		Watch: 96,
 		Work:  10,
 		Params: []cudaimpl.Param{
@@ -156,11 +156,11 @@ var weftKernel_fill64 = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "fill64",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_fill64_fast", Conditions: []cudaimpl.Condition{{X: 10, Y: 11, N: -1048576}}},
+			{Entry: "weft_fill64_fast", Conditions: []cudaimpl.Condition{{0, 10, 11, -1048576}}},
 			{Entry: "weft_fill64_plain"},
 			{Entry: "weft_fill64"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 3}, {Op: cudaimpl.Add, Y: 1}, {X: 4}, {Op: cudaimpl.Div, X: 2, Y: 3}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 4, Y: 5}, {X: 3397}, {Op: cudaimpl.Mul, X: 6, Y: 7}, {X: 3400}, {Op: cudaimpl.Add, X: 8, Y: 9}, {}},
+		Steps: []cudaimpl.Step{{1, 56, 8}, {0, 3, 0}, {6, 0, 1}, {0, 4, 0}, {9, 2, 3}, {12, 0, 0}, {9, 4, 5}, {0, 3397, 0}, {8, 6, 7}, {0, 3400, 0}, {6, 8, 9}, {0, 0, 0}},
 		Watch: 104,
 		Work:  10,
 		Params: []cudaimpl.Param{

@@ -67,12 +67,12 @@ var weftKernel_throwDarts = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "throwDarts",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_throwDarts_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 8, N: -1048576}}},
-			{Entry: "weft_throwDarts_fast_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_throwDarts_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 8, 0, -1048576}}},
+			{Entry: "weft_throwDarts_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 			{Entry: "weft_throwDarts_plain"},
 			{Entry: "weft_throwDarts"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 2, Y: 3}, {X: 400}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {X: 401}, {Op: cudaimpl.Add, X: 6, Y: 7}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 72, 8}, {1, 56, 8}, {12, 0, 0}, {9, 2, 3}, {0, 400, 0}, {8, 4, 5}, {0, 401, 0}, {6, 6, 7}},
 		Watch: 80,
 		Work:  8,
 		Params: []cudaimpl.Param{
@@ -81,10 +81,7 @@ var weftKernel_throwDarts = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "hits", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes: 88,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine0_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine0_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_external_test, weftLine0_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine0_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(0),
 	Origin: weftOrigin_external_test(0),
@@ -94,11 +91,11 @@ var weftKernel_drawAll = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "drawAll",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_drawAll_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_drawAll_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}}},
 			{Entry: "weft_drawAll_plain"},
 			{Entry: "weft_drawAll"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Steps: []cudaimpl.Step{{1, 48, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "draws", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},

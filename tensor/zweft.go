@@ -162,11 +162,11 @@ func _(p *leg) {
 	_ = [1]struct{}{}[unsafe.Offsetof(p.src)-16]
 }
 
-var weftList0 = []cudaimpl.Condition{{Y: 1, N: 1}, {X: 1, N: -1073741823}, {Y: 2}, {X: 2, N: -1073741823}, {Y: 3}, {X: 3, N: -1073741823}, {Y: 4, N: 1}, {X: 4, N: -1073741823}, {Y: 5}, {X: 5, N: -1073741823}, {Y: 6}, {X: 6, N: -1073741823}, {Y: 7, N: 1}, {X: 7, N: -1073741823}, {Y: 8}, {X: 8, N: -1073741823}, {Y: 9}, {X: 9, N: -1073741823}, {Y: 10}, {X: 10, N: -1073741823}, {Y: 11}, {X: 11, N: -1073741823}, {X: 18, N: -1048576}}
+var weftList0 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 1, 0, -1073741823}, {0, 0, 2, 0}, {0, 2, 0, -1073741823}, {0, 0, 3, 0}, {0, 3, 0, -1073741823}, {0, 0, 4, 1}, {0, 4, 0, -1073741823}, {0, 0, 5, 0}, {0, 5, 0, -1073741823}, {0, 0, 6, 0}, {0, 6, 0, -1073741823}, {0, 0, 7, 1}, {0, 7, 0, -1073741823}, {0, 0, 8, 0}, {0, 8, 0, -1073741823}, {0, 0, 9, 0}, {0, 9, 0, -1073741823}, {0, 0, 10, 0}, {0, 10, 0, -1073741823}, {0, 0, 11, 0}, {0, 11, 0, -1073741823}, {0, 18, 0, -1048576}}
 
-var weftList1 = []cudaimpl.Condition{{Y: 1, N: 1}, {X: 1, N: -1073741823}, {Y: 2}, {X: 2, N: -1073741823}, {Y: 3}, {X: 3, N: -1073741823}, {Y: 4, N: 1}, {X: 4, N: -1073741823}, {Y: 5}, {X: 5, N: -1073741823}, {Y: 6}, {X: 6, N: -1073741823}, {Y: 7, N: 1}, {X: 7, N: -1073741823}, {Y: 8}, {X: 8, N: -1073741823}, {Y: 9}, {X: 9, N: -1073741823}, {Y: 10}, {X: 10, N: -1073741823}, {Y: 11}, {X: 11, N: -1073741823}}
+var weftList1 = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 1, 0, -1073741823}, {0, 0, 2, 0}, {0, 2, 0, -1073741823}, {0, 0, 3, 0}, {0, 3, 0, -1073741823}, {0, 0, 4, 1}, {0, 4, 0, -1073741823}, {0, 0, 5, 0}, {0, 5, 0, -1073741823}, {0, 0, 6, 0}, {0, 6, 0, -1073741823}, {0, 0, 7, 1}, {0, 7, 0, -1073741823}, {0, 0, 8, 0}, {0, 8, 0, -1073741823}, {0, 0, 9, 0}, {0, 9, 0, -1073741823}, {0, 0, 10, 0}, {0, 10, 0, -1073741823}, {0, 0, 11, 0}, {0, 11, 0, -1073741823}}
 
-var weftList2 = []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {Op: cudaimpl.Signed, X: 136, Y: 8}, {Op: cudaimpl.Signed, X: 144, Y: 8}, {Op: cudaimpl.Signed, X: 152, Y: 8}, {Op: cudaimpl.Signed, X: 160, Y: 8}, {Op: cudaimpl.Signed, X: 168, Y: 8}, {Op: cudaimpl.Signed, X: 184, Y: 8}, {Op: cudaimpl.Signed, X: 192, Y: 8}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 12, Y: 13}, {X: 201}, {Op: cudaimpl.Mul, X: 14, Y: 15}, {X: 202}, {Op: cudaimpl.Add, X: 16, Y: 17}}
+var weftList2 = []cudaimpl.Step{{0, 0, 0}, {1, 104, 8}, {1, 112, 8}, {1, 120, 8}, {1, 128, 8}, {1, 136, 8}, {1, 144, 8}, {1, 152, 8}, {1, 160, 8}, {1, 168, 8}, {1, 184, 8}, {1, 192, 8}, {1, 96, 8}, {12, 0, 0}, {9, 12, 13}, {0, 201, 0}, {8, 14, 15}, {0, 202, 0}, {6, 16, 17}}
 
 var weftList3 = []cudaimpl.Reciprocal{
 	{Step: 1, Offset: 200},
@@ -186,11 +186,7 @@ var weftList4 = []cudaimpl.Param{
 	{Name: "d", Offset: 176, Size: 24},
 }
 
-var weftList5 = []cudaimpl.Site{
-	{File: weftText0, Line: weftLine0, Format: weftText1},
-	{File: weftText0, Line: weftLine1, Format: weftText1},
-	{File: weftText0, Line: weftLine2, Format: weftText1},
-}
+var weftList5 = []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, ""}, {weftText0, weftLine1, 0, weftText1, ""}, {weftText0, weftLine2, 0, weftText1, ""}}
 
 const (
 	weftText0 = "github.com/weft-gpu/weft/tensor/move.go"

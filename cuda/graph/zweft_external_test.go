@@ -554,23 +554,18 @@ var weftKernel_advance = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "advance",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_advance_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_advance_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 2, 1}}},
 			{Entry: "weft_advance_plain"},
 			{Entry: "weft_advance"},
 		},
-		Steps: weftList0_external_test,
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 72, 8}, {1, 56, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "more", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
 			{Name: "limit", Offset: 80, Size: 4},
 		},
 		ParamBytes: 84,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine0_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine0_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine1_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine1_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_external_test, weftLine0_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine0_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine1_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine1_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(0),
 	Origin: weftOrigin_external_test(0),
@@ -580,11 +575,11 @@ var weftKernel_relay = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "relay",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_relay_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 7, Y: 1, N: 1}, {X: 3, Y: 8}}},
+			{Entry: "weft_relay_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 7, 1, 1}, {0, 3, 8, 0}}},
 			{Entry: "weft_relay_plain"},
 			{Entry: "weft_relay"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, X: 1, Y: 4}, {Op: cudaimpl.Min, X: 3, Y: 5}, {Op: cudaimpl.Add, X: 2, Y: 6}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 72, 8}, {1, 80, 8}, {3, 0, 0}, {0, -1, 0}, {6, 1, 4}, {10, 3, 5}, {6, 2, 6}, {1, 56, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 1, Offset: 88},
 		},
@@ -596,13 +591,7 @@ var weftKernel_relay = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 96,
 		Uses:       cudaimpl.Dependent,
-		Sites: []cudaimpl.Site{
-			{File: weftText3_external_test, Line: weftLine2_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText3_external_test, Line: weftLine2_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText3_external_test, Line: weftLine3_external_test, Format: weftText4_external_test},
-			{File: weftText3_external_test, Line: weftLine3_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText3_external_test, Line: weftLine3_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText3_external_test, weftLine2_external_test, 0, weftText1_external_test, "ii"}, {weftText3_external_test, weftLine2_external_test, 0, weftText2_external_test, "ii"}, {weftText3_external_test, weftLine3_external_test, 0, weftText4_external_test, ""}, {weftText3_external_test, weftLine3_external_test, 0, weftText1_external_test, "ii"}, {weftText3_external_test, weftLine3_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(1),
 	Origin: weftOrigin_external_test(1),
@@ -612,11 +601,11 @@ var weftKernel_awaitNext = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "awaitNext",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_awaitNext_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_awaitNext_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 2, 1}}},
 			{Entry: "weft_awaitNext_plain"},
 			{Entry: "weft_awaitNext"},
 		},
-		Steps: weftList0_external_test,
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 72, 8}, {1, 56, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "met", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "flag", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -624,12 +613,7 @@ var weftKernel_awaitNext = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 88,
 		Uses:       cudaimpl.Atomics | cudaimpl.Dependent,
-		Sites: []cudaimpl.Site{
-			{File: weftText3_external_test, Line: weftLine4_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText3_external_test, Line: weftLine4_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText3_external_test, Line: weftLine5_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText3_external_test, Line: weftLine5_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText3_external_test, weftLine4_external_test, 0, weftText1_external_test, "ii"}, {weftText3_external_test, weftLine4_external_test, 0, weftText2_external_test, "ii"}, {weftText3_external_test, weftLine5_external_test, 0, weftText1_external_test, "ii"}, {weftText3_external_test, weftLine5_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(2),
 	Origin: weftOrigin_external_test(2),
@@ -639,12 +623,12 @@ var weftKernel_saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "saxpy",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_saxpy_fast", Conditions: weftList1_external_test},
-			{Entry: "weft_saxpy_fast_long", Conditions: weftList2_external_test},
+			{Entry: "weft_saxpy_fast", Conditions: weftList0_external_test},
+			{Entry: "weft_saxpy_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
 			{Entry: "weft_saxpy_plain"},
 			{Entry: "weft_saxpy"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 4}, {X: 53}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: 54}, {Op: cudaimpl.Add, X: 7, Y: 8}, {}},
+		Steps: []cudaimpl.Step{{1, 80, 8}, {1, 64, 8}, {1, 72, 8}, {1, 56, 8}, {12, 0, 0}, {9, 0, 4}, {0, 53, 0}, {8, 5, 6}, {0, 54, 0}, {6, 7, 8}, {0, 0, 0}},
 		Watch: 88,
 		Work:  9,
 		Params: []cudaimpl.Param{
@@ -653,10 +637,7 @@ var weftKernel_saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "y", Kind: cudaimpl.SliceParam, Offset: 72, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes: 96,
-		Sites: []cudaimpl.Site{
-			{File: weftText5_external_test, Line: weftLine6_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine6_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText5_external_test, weftLine6_external_test, 0, weftText1_external_test, "ii"}, {weftText5_external_test, weftLine6_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(3),
 	Origin: weftOrigin_external_test(3),
@@ -666,12 +647,12 @@ var weftKernel_mix = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "mix",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_mix_fast", Conditions: weftList1_external_test},
-			{Entry: "weft_mix_fast_long", Conditions: weftList2_external_test},
+			{Entry: "weft_mix_fast", Conditions: weftList0_external_test},
+			{Entry: "weft_mix_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
 			{Entry: "weft_mix_plain"},
 			{Entry: "weft_mix"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 4}, {X: 54}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: 55}, {Op: cudaimpl.Add, X: 7, Y: 8}, {}},
+		Steps: []cudaimpl.Step{{1, 56, 8}, {1, 72, 8}, {1, 48, 8}, {1, 64, 8}, {12, 0, 0}, {9, 0, 4}, {0, 54, 0}, {8, 5, 6}, {0, 55, 0}, {6, 7, 8}, {0, 0, 0}},
 		Watch: 88,
 		Work:  9,
 		Params: []cudaimpl.Param{
@@ -680,10 +661,7 @@ var weftKernel_mix = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "k", Offset: 80, Size: 4},
 		},
 		ParamBytes: 96,
-		Sites: []cudaimpl.Site{
-			{File: weftText5_external_test, Line: weftLine7_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine7_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText5_external_test, weftLine7_external_test, 0, weftText1_external_test, "ii"}, {weftText5_external_test, weftLine7_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(4),
 	Origin: weftOrigin_external_test(4),
@@ -693,11 +671,11 @@ var weftKernel_slowSet = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "slowSet",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_slowSet_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_slowSet_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}}},
 			{Entry: "weft_slowSet_plain"},
 			{Entry: "weft_slowSet"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Steps: []cudaimpl.Step{{1, 48, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "v", Offset: 64, Size: 4},
@@ -712,19 +690,16 @@ var weftKernel_hang = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "hang",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_hang_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_hang_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 			{Entry: "weft_hang_plain"},
 			{Entry: "weft_hang"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes: 64,
-		Sites: []cudaimpl.Site{
-			{File: weftText5_external_test, Line: weftLine8_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine8_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText5_external_test, weftLine8_external_test, 0, weftText1_external_test, "ii"}, {weftText5_external_test, weftLine8_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(6),
 	Origin: weftOrigin_external_test(6),
@@ -751,11 +726,11 @@ var weftKernel_meet = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "meet",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_meet_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}, {Y: 3, N: 1}}},
+			{Entry: "weft_meet_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 2, 1}, {0, 0, 3, 1}}},
 			{Entry: "weft_meet_plain"},
 			{Entry: "weft_meet"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 72, 8}, {1, 88, 8}, {1, 56, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "met", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "mine", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Writes: true},
@@ -763,14 +738,7 @@ var weftKernel_meet = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 96,
 		Uses:       cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: weftText5_external_test, Line: weftLine9_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine9_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine10_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine10_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine11_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine11_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText5_external_test, weftLine9_external_test, 0, weftText1_external_test, "ii"}, {weftText5_external_test, weftLine9_external_test, 0, weftText2_external_test, "ii"}, {weftText5_external_test, weftLine10_external_test, 0, weftText1_external_test, "ii"}, {weftText5_external_test, weftLine10_external_test, 0, weftText2_external_test, "ii"}, {weftText5_external_test, weftLine11_external_test, 0, weftText1_external_test, "ii"}, {weftText5_external_test, weftLine11_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(8),
 	Origin: weftOrigin_external_test(8),
@@ -780,11 +748,11 @@ var weftKernel_pick = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "pick",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_pick_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_pick_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 2, 1}}},
 			{Entry: "weft_pick_plain"},
 			{Entry: "weft_pick"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 88, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {1, 88, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "table", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
@@ -792,13 +760,7 @@ var weftKernel_pick = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 96,
 		Uses:       cudaimpl.Atomics,
-		Sites: []cudaimpl.Site{
-			{File: weftText5_external_test, Line: weftLine12_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine12_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine13_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine13_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine13_external_test, Format: weftText1_external_test, Args: "Li"},
-		},
+		Sites:      []cudaimpl.Site{{weftText5_external_test, weftLine12_external_test, 0, weftText1_external_test, "ii"}, {weftText5_external_test, weftLine12_external_test, 0, weftText2_external_test, "ii"}, {weftText5_external_test, weftLine13_external_test, 0, weftText1_external_test, "ii"}, {weftText5_external_test, weftLine13_external_test, 0, weftText2_external_test, "ii"}, {weftText5_external_test, weftLine13_external_test, 0, weftText1_external_test, "Li"}},
 	},
 	PTX:    weftPTX_external_test(9),
 	Origin: weftOrigin_external_test(9),
@@ -808,11 +770,11 @@ var weftKernel_tick = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "tick",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_tick_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}}},
+			{Entry: "weft_tick_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 2, 1}}},
 			{Entry: "weft_tick_plain"},
 			{Entry: "weft_tick"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Unsigned, X: 64, Y: 4}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {2, 64, 4}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 2, Offset: 72},
 		},
@@ -821,12 +783,7 @@ var weftKernel_tick = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "every", Offset: 64, Size: 4},
 		},
 		ParamBytes: 80,
-		Sites: []cudaimpl.Site{
-			{File: weftText5_external_test, Line: weftLine14_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine14_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine14_external_test, Format: weftText4_external_test},
-			{File: weftText5_external_test, Line: weftLine15_external_test, Format: weftText6_external_test, Args: "sW"},
-		},
+		Sites:      []cudaimpl.Site{{weftText5_external_test, weftLine14_external_test, 0, weftText1_external_test, "ii"}, {weftText5_external_test, weftLine14_external_test, 0, weftText2_external_test, "ii"}, {weftText5_external_test, weftLine14_external_test, 0, weftText4_external_test, ""}, {weftText5_external_test, weftLine15_external_test, 0, weftText6_external_test, "sW"}},
 	},
 	PTX:    weftPTX_external_test(10),
 	Origin: weftOrigin_external_test(10),
@@ -836,14 +793,14 @@ var weftKernel_smear = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "smear",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_smear_fast_deep", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: -131072}, {Test: cudaimpl.Multiple, X: 4, N: 8}, {Test: cudaimpl.Multiple, X: 5, N: 16}, {X: 9, Y: 3, N: -1048576}}},
-			{Entry: "weft_smear_fast_deep_long", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: -131072}, {Test: cudaimpl.Multiple, X: 4, N: 8}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
-			{Entry: "weft_smear_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 4, N: 8}, {Test: cudaimpl.Multiple, X: 5, N: 16}, {X: 9, Y: 3, N: -1048576}}},
-			{Entry: "weft_smear_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 4, N: 8}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
+			{Entry: "weft_smear_fast_deep", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 2, 3, -131072}, {1, 4, 0, 8}, {1, 5, 0, 16}, {0, 9, 3, -1048576}}},
+			{Entry: "weft_smear_fast_deep_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 2, 3, -131072}, {1, 4, 0, 8}, {1, 5, 0, 16}}},
+			{Entry: "weft_smear_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 4, 0, 8}, {1, 5, 0, 16}, {0, 9, 3, -1048576}}},
+			{Entry: "weft_smear_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 4, 0, 8}, {1, 5, 0, 16}}},
 			{Entry: "weft_smear_plain"},
 			{Entry: "weft_smear"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.AllThreads}, {}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {X: 53}, {Op: cudaimpl.Mul, Y: 6}, {X: 107}, {Op: cudaimpl.Add, X: 7, Y: 8}},
+		Steps: []cudaimpl.Step{{1, 56, 8}, {1, 72, 8}, {12, 0, 0}, {0, 0, 0}, {1, 48, 8}, {1, 64, 8}, {0, 53, 0}, {8, 0, 6}, {0, 107, 0}, {6, 7, 8}},
 		Watch: 80,
 		Work:  9,
 		Params: []cudaimpl.Param{
@@ -851,10 +808,7 @@ var weftKernel_smear = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 		},
 		ParamBytes: 88,
-		Sites: []cudaimpl.Site{
-			{File: weftText5_external_test, Line: weftLine16_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine16_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText5_external_test, weftLine16_external_test, 0, weftText1_external_test, "ii"}, {weftText5_external_test, weftLine16_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(11),
 	Origin: weftOrigin_external_test(11),
@@ -864,11 +818,11 @@ var weftKernel_greet = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "greet",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_greet_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_greet_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 			{Entry: "weft_greet_plain"},
 			{Entry: "weft_greet"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 1041}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {0, 1041, 0}},
 		Watch: 64,
 		Work:  2,
 		Params: []cudaimpl.Param{
@@ -876,11 +830,7 @@ var weftKernel_greet = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 72,
 		Uses:       cudaimpl.Print,
-		Sites: []cudaimpl.Site{
-			{File: weftText5_external_test, Line: weftLine17_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine17_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine17_external_test, Kind: 1, Format: weftText7_external_test, Args: "sW"},
-		},
+		Sites:      []cudaimpl.Site{{weftText5_external_test, weftLine17_external_test, 0, weftText1_external_test, "ii"}, {weftText5_external_test, weftLine17_external_test, 0, weftText2_external_test, "ii"}, {weftText5_external_test, weftLine17_external_test, 1, weftText7_external_test, "sW"}},
 	},
 	PTX:    weftPTX_external_test(12),
 	Origin: weftOrigin_external_test(12),
@@ -890,11 +840,11 @@ var weftKernel_part = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "part",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_part_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_part_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 			{Entry: "weft_part_plain"},
 			{Entry: "weft_part"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 1058}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {0, 1058, 0}},
 		Watch: 64,
 		Work:  2,
 		Params: []cudaimpl.Param{
@@ -902,11 +852,7 @@ var weftKernel_part = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 72,
 		Uses:       cudaimpl.Print,
-		Sites: []cudaimpl.Site{
-			{File: weftText5_external_test, Line: weftLine18_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine18_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine18_external_test, Kind: 1, Format: weftText7_external_test, Args: "sW"},
-		},
+		Sites:      []cudaimpl.Site{{weftText5_external_test, weftLine18_external_test, 0, weftText1_external_test, "ii"}, {weftText5_external_test, weftLine18_external_test, 0, weftText2_external_test, "ii"}, {weftText5_external_test, weftLine18_external_test, 1, weftText7_external_test, "sW"}},
 	},
 	PTX:    weftPTX_external_test(13),
 	Origin: weftOrigin_external_test(13),
@@ -925,9 +871,7 @@ var weftKernel_triangle = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 72,
 		Uses:       cudaimpl.Heap,
-		Sites: []cudaimpl.Site{
-			{File: weftText5_external_test, Line: weftLine19_external_test, Format: weftText8_external_test, Args: "i"},
-		},
+		Sites:      []cudaimpl.Site{{weftText5_external_test, weftLine19_external_test, 0, weftText8_external_test, "i"}},
 	},
 	PTX:    weftPTX_external_test(14),
 	Origin: weftOrigin_external_test(14),
@@ -938,25 +882,18 @@ var weftKernel_descend = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "descend",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_descend_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_descend_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 			{Entry: "weft_descend_plain"},
 			{Entry: "weft_descend"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "n", Offset: 64, Size: 4},
 		},
 		ParamBytes: 68,
 		Uses:       cudaimpl.Heap | cudaimpl.Recursive,
-		Sites: []cudaimpl.Site{
-			{File: weftText5_external_test, Line: weftLine20_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine20_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine21_external_test, Format: weftText9_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine21_external_test, Format: weftText10_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine20_external_test, Format: weftText11_external_test, Args: "i"},
-			{File: weftText5_external_test, Line: weftLine20_external_test, Format: weftText12_external_test, Args: "i"},
-		},
+		Sites:      []cudaimpl.Site{{weftText5_external_test, weftLine20_external_test, 0, weftText1_external_test, "ii"}, {weftText5_external_test, weftLine20_external_test, 0, weftText2_external_test, "ii"}, {weftText5_external_test, weftLine21_external_test, 0, weftText9_external_test, "ii"}, {weftText5_external_test, weftLine21_external_test, 0, weftText10_external_test, "ii"}, {weftText5_external_test, weftLine20_external_test, 0, weftText11_external_test, "i"}, {weftText5_external_test, weftLine20_external_test, 0, weftText12_external_test, "i"}},
 	},
 	PTX:    weftPTX_external_test(15),
 	Origin: weftOrigin_external_test(15),
@@ -987,11 +924,11 @@ var weftKernel_rotate = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "rotate",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_rotate_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}, {X: 3, Y: 4}, {X: 3, Y: 2}}},
+			{Entry: "weft_rotate_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 2, 1}, {0, 3, 4, 0}, {0, 3, 2, 0}}},
 			{Entry: "weft_rotate_plain"},
 			{Entry: "weft_rotate"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 88, 8}, {1, 72, 8}, {3, 0, 0}, {1, 56, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 3, Offset: 96},
 		},
@@ -1003,15 +940,7 @@ var weftKernel_rotate = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 104,
 		Uses:       cudaimpl.Barriers | cudaimpl.GridSync,
-		Sites: []cudaimpl.Site{
-			{File: weftText5_external_test, Line: weftLine22_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine22_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine22_external_test, Format: weftText1_external_test, Args: "Li"},
-			{File: weftText5_external_test, Line: weftLine23_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine23_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine24_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine24_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText5_external_test, weftLine22_external_test, 0, weftText1_external_test, "ii"}, {weftText5_external_test, weftLine22_external_test, 0, weftText2_external_test, "ii"}, {weftText5_external_test, weftLine22_external_test, 0, weftText1_external_test, "Li"}, {weftText5_external_test, weftLine23_external_test, 0, weftText1_external_test, "ii"}, {weftText5_external_test, weftLine23_external_test, 0, weftText2_external_test, "ii"}, {weftText5_external_test, weftLine24_external_test, 0, weftText1_external_test, "ii"}, {weftText5_external_test, weftLine24_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(17),
 	Origin: weftOrigin_external_test(17),
@@ -1021,21 +950,18 @@ var weftKernel_describeShape = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "describeShape",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_describeShape_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 3}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_describeShape_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 3}, {1, 2, 0, 16}}},
 			{Entry: "weft_describeShape_plain"},
 			{Entry: "weft_describeShape"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}, {1, 48, 8}},
 		Block: [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
 		ParamBytes: 64,
 		Uses:       cudaimpl.Barriers | cudaimpl.ClusterSync | cudaimpl.DynamicShared,
-		Sites: []cudaimpl.Site{
-			{File: weftText5_external_test, Line: weftLine25_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine25_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText5_external_test, weftLine25_external_test, 0, weftText1_external_test, "ii"}, {weftText5_external_test, weftLine25_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(18),
 	Origin: weftOrigin_external_test(18),
@@ -1045,22 +971,18 @@ var weftKernel_slowPaint = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "slowPaint",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_slowPaint_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -2147483648}, {X: 1, N: -2147483647}}},
+			{Entry: "weft_slowPaint_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, -2147483648}, {0, 1, 0, -2147483647}}},
 			{Entry: "weft_slowPaint_plain"},
 			{Entry: "weft_slowPaint"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "image", Kind: cudaimpl.SliceParam, Offset: 48, Size: 48, Writes: true, Extents: "width height depth geometry"},
 			{Name: "x", Offset: 96, Size: 8},
 			{Name: "v", Offset: 104, Size: 4},
 		},
 		ParamBytes: 108,
-		Sites: []cudaimpl.Site{
-			{File: weftText5_external_test, Line: weftLine26_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine26_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine26_external_test, Format: weftText13_external_test},
-		},
+		Sites:      []cudaimpl.Site{{weftText5_external_test, weftLine26_external_test, 0, weftText1_external_test, "ii"}, {weftText5_external_test, weftLine26_external_test, 0, weftText2_external_test, "ii"}, {weftText5_external_test, weftLine26_external_test, 0, weftText13_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(19),
 	Origin: weftOrigin_external_test(19),
@@ -1070,12 +992,12 @@ var weftKernel_sampleRow = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "sampleRow",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_sampleRow_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {X: 8, N: -1048576}}},
-			{Entry: "weft_sampleRow_fast_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_sampleRow_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 8, 0, -1048576}}},
+			{Entry: "weft_sampleRow_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 			{Entry: "weft_sampleRow_plain"},
 			{Entry: "weft_sampleRow"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 2, Y: 3}, {X: 64}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {X: 65}, {Op: cudaimpl.Add, X: 6, Y: 7}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 72, 8}, {1, 64, 8}, {12, 0, 0}, {9, 2, 3}, {0, 64, 0}, {8, 4, 5}, {0, 65, 0}, {6, 6, 7}},
 		Watch: 152,
 		Work:  8,
 		Params: []cudaimpl.Param{
@@ -1083,11 +1005,7 @@ var weftKernel_sampleRow = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "image", Kind: cudaimpl.SliceParam, Offset: 104, Size: 48, Reads: true, Extents: "width height depth geometry"},
 		},
 		ParamBytes: 160,
-		Sites: []cudaimpl.Site{
-			{File: weftText5_external_test, Line: weftLine27_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine27_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText5_external_test, Line: weftLine27_external_test, Format: weftText14_external_test},
-		},
+		Sites:      []cudaimpl.Site{{weftText5_external_test, weftLine27_external_test, 0, weftText1_external_test, "ii"}, {weftText5_external_test, weftLine27_external_test, 0, weftText2_external_test, "ii"}, {weftText5_external_test, weftLine27_external_test, 0, weftText14_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(20),
 	Origin: weftOrigin_external_test(20),
@@ -1097,20 +1015,17 @@ var weftKernel_crowd = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "crowd",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_crowd_fast", Conditions: []cudaimpl.Condition{{X: 5, Y: 6, N: 1}}},
+			{Entry: "weft_crowd_fast", Conditions: []cudaimpl.Condition{{0, 5, 6, 1}}},
 			{Entry: "weft_crowd_plain"},
 			{Entry: "weft_crowd"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: 1024}, {Op: cudaimpl.Mul, Y: 1}, {X: -1}, {Op: cudaimpl.Add, X: 2, Y: 3}, {Op: cudaimpl.Div, X: 4, Y: 1}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{3, 0, 0}, {0, 1024, 0}, {8, 0, 1}, {0, -1, 0}, {6, 2, 3}, {9, 4, 1}, {1, 56, 8}},
 		Block: [3]int{1024, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "starts", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
 		ParamBytes: 64,
-		Sites: []cudaimpl.Site{
-			{File: weftText15_external_test, Line: weftLine28_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText15_external_test, Line: weftLine28_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText15_external_test, weftLine28_external_test, 0, weftText1_external_test, "ii"}, {weftText15_external_test, weftLine28_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(21),
 	Origin: weftOrigin_external_test(21),
@@ -1132,11 +1047,7 @@ var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "32227c74e
 	"github.com/weft-gpu/weft/cuda/graph_test/overtake_test.go: 18 1",
 )
 
-var weftList0_external_test = []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}}
-
-var weftList1_external_test = []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}, {X: 9, Y: 10, N: -1048576}}
-
-var weftList2_external_test = []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}
+var weftList0_external_test = []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}, {0, 9, 10, -1048576}}
 
 const (
 	weftText0_external_test  = "github.com/weft-gpu/weft/cuda/graph_test/branch_test.go"

@@ -162,11 +162,11 @@ var weftKernel_slowSet = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "slowSet",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_slowSet_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -2147483648}, {X: 1, N: -2147483647}}},
+			{Entry: "weft_slowSet_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, -2147483648}, {0, 1, 0, -2147483647}}},
 			{Entry: "weft_slowSet_plain"},
 			{Entry: "weft_slowSet"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 96, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 96, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "s", Kind: cudaimpl.SliceParam, Offset: 48, Size: 48, Writes: true, Extents: "width height depth geometry"},
 			{Name: "x", Offset: 96, Size: 8},
@@ -174,11 +174,7 @@ var weftKernel_slowSet = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "delay", Offset: 112, Size: 8, Small: true},
 		},
 		ParamBytes: 120,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine0_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine0_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine0_external_test, Format: weftText3_external_test},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_external_test, weftLine0_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine0_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine0_external_test, 0, weftText3_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(0),
 	Origin: weftOrigin_external_test(0),
@@ -197,11 +193,7 @@ var weftKernel_slowSample = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "delay", Offset: 112, Size: 8, Small: true},
 		},
 		ParamBytes: 120,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine1_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine1_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine1_external_test, Format: weftText4_external_test},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_external_test, weftLine1_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine1_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine1_external_test, 0, weftText4_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(1),
 	Origin: weftOrigin_external_test(1),
@@ -219,9 +211,7 @@ var weftKernel_shrink = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "in", Kind: cudaimpl.SliceParam, Offset: 104, Size: 48, Reads: true, Extents: "width height depth geometry"},
 		},
 		ParamBytes: 152,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine2_external_test, Format: weftText4_external_test},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_external_test, weftLine2_external_test, 0, weftText4_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(2),
 	Origin: weftOrigin_external_test(2),
@@ -235,14 +225,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs
 			{Entry: "weft_mirror_4_float32_plain"},
 			{Entry: "weft_mirror_4_float32"},
 		},
-		Steps: weftList1_external_test,
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 64, 8}, {1, 72, 8}, {1, 144, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 1, Offset: 176},
 			{Step: 2, Offset: 184},
 		},
-		Params:     weftList2_external_test,
+		Params:     weftList1_external_test,
 		ParamBytes: 192,
-		Sites:      weftList3_external_test,
+		Sites:      weftList2_external_test,
 	},
 	PTX:    weftPTX_external_test(3),
 	Origin: weftOrigin_external_test(3),
@@ -256,14 +246,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs
 			{Entry: "weft_mirror_4_int16_plain"},
 			{Entry: "weft_mirror_4_int16"},
 		},
-		Steps: weftList1_external_test,
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 64, 8}, {1, 72, 8}, {1, 144, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 1, Offset: 176},
 			{Step: 2, Offset: 184},
 		},
-		Params:     weftList2_external_test,
+		Params:     weftList1_external_test,
 		ParamBytes: 192,
-		Sites:      weftList3_external_test,
+		Sites:      weftList2_external_test,
 	},
 	PTX:    weftPTX_external_test(4),
 	Origin: weftOrigin_external_test(4),
@@ -277,14 +267,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs
 			{Entry: "weft_mirror_4_uint8_plain"},
 			{Entry: "weft_mirror_4_uint8"},
 		},
-		Steps: weftList1_external_test,
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 64, 8}, {1, 72, 8}, {1, 144, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 1, Offset: 176},
 			{Step: 2, Offset: 184},
 		},
-		Params:     weftList2_external_test,
+		Params:     weftList1_external_test,
 		ParamBytes: 192,
-		Sites:      weftList3_external_test,
+		Sites:      weftList2_external_test,
 	},
 	PTX:    weftPTX_external_test(5),
 	Origin: weftOrigin_external_test(5),
@@ -298,14 +288,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs
 			{Entry: "weft_mirror_gpu_Float16_plain"},
 			{Entry: "weft_mirror_gpu_Float16"},
 		},
-		Steps: weftList1_external_test,
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 64, 8}, {1, 72, 8}, {1, 144, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 1, Offset: 176},
 			{Step: 2, Offset: 184},
 		},
-		Params:     weftList2_external_test,
+		Params:     weftList1_external_test,
 		ParamBytes: 192,
-		Sites:      weftList3_external_test,
+		Sites:      weftList2_external_test,
 	},
 	PTX:    weftPTX_external_test(6),
 	Origin: weftOrigin_external_test(6),
@@ -319,14 +309,14 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.mirrorArgs
 			{Entry: "weft_mirror_int8_plain"},
 			{Entry: "weft_mirror_int8"},
 		},
-		Steps: weftList1_external_test,
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 64, 8}, {1, 72, 8}, {1, 144, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 1, Offset: 176},
 			{Step: 2, Offset: 184},
 		},
-		Params:     weftList2_external_test,
+		Params:     weftList1_external_test,
 		ParamBytes: 192,
-		Sites:      weftList3_external_test,
+		Sites:      weftList2_external_test,
 	},
 	PTX:    weftPTX_external_test(7),
 	Origin: weftOrigin_external_test(7),
@@ -336,17 +326,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.sampleArgs
 	Kernel: cudaimpl.Kernel{
 		Name: "sample[[2]uint32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_sample_2_uint32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: -2147483648}, {X: 3, Y: 2, N: -2147483647}, {Test: cudaimpl.Multiple, X: 4, N: 8}, {Test: cudaimpl.Multiple, X: 5, N: 8}, {X: 11, Y: 2, N: -1048576}}},
-			{Entry: "weft_sample_2_uint32_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: -2147483648}, {X: 3, Y: 2, N: -2147483647}, {Test: cudaimpl.Multiple, X: 4, N: 8}, {Test: cudaimpl.Multiple, X: 5, N: 8}}},
+			{Entry: "weft_sample_2_uint32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 2, 3, -2147483648}, {0, 3, 2, -2147483647}, {1, 4, 0, 8}, {1, 5, 0, 8}, {0, 11, 2, -1048576}}},
+			{Entry: "weft_sample_2_uint32_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 2, 3, -2147483648}, {0, 3, 2, -2147483647}, {1, 4, 0, 8}, {1, 5, 0, 8}}},
 			{Entry: "weft_sample_2_uint32_plain"},
 			{Entry: "weft_sample_2_uint32"},
 		},
-		Steps:      []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 6}, {X: 563}, {Op: cudaimpl.Mul, X: 7, Y: 8}, {X: 564}, {Op: cudaimpl.Add, X: 9, Y: 10}},
+		Steps:      []cudaimpl.Step{{1, 56, 8}, {1, 128, 8}, {0, 0, 0}, {1, 112, 8}, {1, 120, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 6}, {0, 563, 0}, {8, 7, 8}, {0, 564, 0}, {6, 9, 10}},
 		Watch:      136,
 		Work:       11,
-		Params:     weftList4_external_test,
+		Params:     weftList3_external_test,
 		ParamBytes: 144,
-		Sites:      weftList5_external_test,
+		Sites:      weftList4_external_test,
 	},
 	PTX:    weftPTX_external_test(8),
 	Origin: weftOrigin_external_test(8),
@@ -356,17 +346,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.sampleArgs
 	Kernel: cudaimpl.Kernel{
 		Name: "sample[[4]float32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_sample_4_float32_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: -2147483648}, {X: 3, Y: 2, N: -2147483647}, {Test: cudaimpl.Multiple, X: 4, N: 8}, {Test: cudaimpl.Multiple, X: 5, N: 16}, {X: 11, Y: 2, N: -1048576}}},
-			{Entry: "weft_sample_4_float32_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: -2147483648}, {X: 3, Y: 2, N: -2147483647}, {Test: cudaimpl.Multiple, X: 4, N: 8}, {Test: cudaimpl.Multiple, X: 5, N: 16}}},
+			{Entry: "weft_sample_4_float32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 2, 3, -2147483648}, {0, 3, 2, -2147483647}, {1, 4, 0, 8}, {1, 5, 0, 16}, {0, 11, 2, -1048576}}},
+			{Entry: "weft_sample_4_float32_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 2, 3, -2147483648}, {0, 3, 2, -2147483647}, {1, 4, 0, 8}, {1, 5, 0, 16}}},
 			{Entry: "weft_sample_4_float32_plain"},
 			{Entry: "weft_sample_4_float32"},
 		},
-		Steps:      []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 6}, {X: 851}, {Op: cudaimpl.Mul, X: 7, Y: 8}, {X: 852}, {Op: cudaimpl.Add, X: 9, Y: 10}},
+		Steps:      []cudaimpl.Step{{1, 56, 8}, {1, 128, 8}, {0, 0, 0}, {1, 112, 8}, {1, 120, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 6}, {0, 851, 0}, {8, 7, 8}, {0, 852, 0}, {6, 9, 10}},
 		Watch:      136,
 		Work:       11,
-		Params:     weftList4_external_test,
+		Params:     weftList3_external_test,
 		ParamBytes: 144,
-		Sites:      weftList5_external_test,
+		Sites:      weftList4_external_test,
 	},
 	PTX:    weftPTX_external_test(9),
 	Origin: weftOrigin_external_test(9),
@@ -376,17 +366,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.sampleArgs
 	Kernel: cudaimpl.Kernel{
 		Name: "sample[float32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_sample_float32_fast", Conditions: weftList6_external_test},
-			{Entry: "weft_sample_float32_fast_long", Conditions: weftList7_external_test},
+			{Entry: "weft_sample_float32_fast", Conditions: weftList5_external_test},
+			{Entry: "weft_sample_float32_fast_long", Conditions: weftList6_external_test},
 			{Entry: "weft_sample_float32_plain"},
 			{Entry: "weft_sample_float32"},
 		},
-		Steps:      weftList8_external_test,
+		Steps:      weftList7_external_test,
 		Watch:      136,
 		Work:       10,
-		Params:     weftList4_external_test,
+		Params:     weftList3_external_test,
 		ParamBytes: 144,
-		Sites:      weftList5_external_test,
+		Sites:      weftList4_external_test,
 	},
 	PTX:    weftPTX_external_test(10),
 	Origin: weftOrigin_external_test(10),
@@ -396,17 +386,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/cuda/texture_test.sampleArgs
 	Kernel: cudaimpl.Kernel{
 		Name: "sample[int32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_sample_int32_fast", Conditions: weftList6_external_test},
-			{Entry: "weft_sample_int32_fast_long", Conditions: weftList7_external_test},
+			{Entry: "weft_sample_int32_fast", Conditions: weftList5_external_test},
+			{Entry: "weft_sample_int32_fast_long", Conditions: weftList6_external_test},
 			{Entry: "weft_sample_int32_plain"},
 			{Entry: "weft_sample_int32"},
 		},
-		Steps:      weftList8_external_test,
+		Steps:      weftList7_external_test,
 		Watch:      136,
 		Work:       10,
-		Params:     weftList4_external_test,
+		Params:     weftList3_external_test,
 		ParamBytes: 144,
-		Sites:      weftList5_external_test,
+		Sites:      weftList4_external_test,
 	},
 	PTX:    weftPTX_external_test(11),
 	Origin: weftOrigin_external_test(11),
@@ -465,74 +455,31 @@ var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "c9ed583f5
 	"github.com/weft-gpu/weft/cuda/texture_test/kernels_test.go: 32 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 11 1 1 2 1 1 1 1 1 1 1 2 6 1 7 6 5 1",
 )
 
-var weftList0_external_test = []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 1}, {Y: 3, N: -2147483648}, {X: 3, N: -2147483647}}
+var weftList0_external_test = []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 2, 1}, {0, 0, 3, -2147483648}, {0, 3, 0, -2147483647}}
 
-var weftList1_external_test = []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 144, Y: 8}}
-
-var weftList2_external_test = []cudaimpl.Param{
+var weftList1_external_test = []cudaimpl.Param{
 	{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 48, Writes: true, Extents: "width height depth geometry"},
 	{Name: "in", Kind: cudaimpl.SliceParam, Offset: 96, Size: 48, Reads: true, Extents: "width height depth geometry"},
 	{Name: "g", Offset: 144, Size: 8},
 	{Name: "offset", Offset: 152, Size: 24},
 }
 
-var weftList3_external_test = []cudaimpl.Site{
-	{File: weftText0_external_test, Line: weftLine3_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine3_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine3_external_test, Format: weftText5_external_test},
-	{File: weftText0_external_test, Line: weftLine3_external_test, Format: weftText6_external_test},
-	{File: weftText0_external_test, Line: weftLine4_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine4_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine4_external_test, Format: weftText3_external_test},
-	{File: weftText0_external_test, Line: weftLine4_external_test, Format: weftText7_external_test},
-	{File: weftText0_external_test, Line: weftLine5_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine5_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine5_external_test, Format: weftText8_external_test},
-	{File: weftText0_external_test, Line: weftLine5_external_test, Format: weftText9_external_test},
-	{File: weftText0_external_test, Line: weftLine6_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine6_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine6_external_test, Format: weftText10_external_test},
-	{File: weftText0_external_test, Line: weftLine6_external_test, Format: weftText11_external_test},
-	{File: weftText0_external_test, Line: weftLine7_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine7_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine7_external_test, Format: weftText12_external_test},
-	{File: weftText0_external_test, Line: weftLine7_external_test, Format: weftText13_external_test},
-	{File: weftText0_external_test, Line: weftLine8_external_test, Format: weftText14_external_test},
-}
+var weftList2_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine3_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine3_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine3_external_test, 0, weftText5_external_test, ""}, {weftText0_external_test, weftLine3_external_test, 0, weftText6_external_test, ""}, {weftText0_external_test, weftLine4_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine4_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine4_external_test, 0, weftText3_external_test, ""}, {weftText0_external_test, weftLine4_external_test, 0, weftText7_external_test, ""}, {weftText0_external_test, weftLine5_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine5_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine5_external_test, 0, weftText8_external_test, ""}, {weftText0_external_test, weftLine5_external_test, 0, weftText9_external_test, ""}, {weftText0_external_test, weftLine6_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine6_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine6_external_test, 0, weftText10_external_test, ""}, {weftText0_external_test, weftLine6_external_test, 0, weftText11_external_test, ""}, {weftText0_external_test, weftLine7_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine7_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine7_external_test, 0, weftText12_external_test, ""}, {weftText0_external_test, weftLine7_external_test, 0, weftText13_external_test, ""}, {weftText0_external_test, weftLine8_external_test, 0, weftText14_external_test, ""}}
 
-var weftList4_external_test = []cudaimpl.Param{
+var weftList3_external_test = []cudaimpl.Param{
 	{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 	{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 48, Reads: true, Extents: "width height depth geometry"},
 	{Name: "g", Offset: 112, Size: 8},
 	{Name: "probes", Kind: cudaimpl.SliceParam, Offset: 120, Size: 16, Reads: true},
 }
 
-var weftList5_external_test = []cudaimpl.Site{
-	{File: weftText0_external_test, Line: weftLine9_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine9_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine10_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine10_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine11_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine11_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine12_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine12_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine13_external_test, Format: weftText1_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine13_external_test, Format: weftText2_external_test, Args: "ii"},
-	{File: weftText0_external_test, Line: weftLine9_external_test, Format: weftText15_external_test},
-	{File: weftText0_external_test, Line: weftLine14_external_test, Format: weftText16_external_test},
-	{File: weftText0_external_test, Line: weftLine15_external_test, Format: weftText4_external_test},
-	{File: weftText0_external_test, Line: weftLine16_external_test, Format: weftText17_external_test},
-	{File: weftText0_external_test, Line: weftLine10_external_test, Format: weftText18_external_test},
-	{File: weftText0_external_test, Line: weftLine11_external_test, Format: weftText19_external_test},
-	{File: weftText0_external_test, Line: weftLine17_external_test, Format: weftText20_external_test},
-	{File: weftText0_external_test, Line: weftLine12_external_test, Format: weftText21_external_test},
-}
+var weftList4_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine9_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine9_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine10_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine10_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine11_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine11_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine12_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine12_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine13_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine13_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine9_external_test, 0, weftText15_external_test, ""}, {weftText0_external_test, weftLine14_external_test, 0, weftText16_external_test, ""}, {weftText0_external_test, weftLine15_external_test, 0, weftText4_external_test, ""}, {weftText0_external_test, weftLine16_external_test, 0, weftText17_external_test, ""}, {weftText0_external_test, weftLine10_external_test, 0, weftText18_external_test, ""}, {weftText0_external_test, weftLine11_external_test, 0, weftText19_external_test, ""}, {weftText0_external_test, weftLine17_external_test, 0, weftText20_external_test, ""}, {weftText0_external_test, weftLine12_external_test, 0, weftText21_external_test, ""}}
 
-var weftList6_external_test = []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: -2147483648}, {X: 3, Y: 2, N: -2147483647}, {Test: cudaimpl.Multiple, X: 4, N: 8}, {X: 10, Y: 2, N: -1048576}}
+var weftList5_external_test = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 2, 3, -2147483648}, {0, 3, 2, -2147483647}, {1, 4, 0, 8}, {0, 10, 2, -1048576}}
 
-var weftList7_external_test = []cudaimpl.Condition{{Y: 1}, {X: 2, Y: 3, N: -2147483648}, {X: 3, Y: 2, N: -2147483647}, {Test: cudaimpl.Multiple, X: 4, N: 8}}
+var weftList6_external_test = []cudaimpl.Condition{{0, 0, 1, 0}, {0, 2, 3, -2147483648}, {0, 3, 2, -2147483647}, {1, 4, 0, 8}}
 
-var weftList8_external_test = []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 128, Y: 8}, {}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Signed, X: 120, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 5}, {X: 443}, {Op: cudaimpl.Mul, X: 6, Y: 7}, {X: 444}, {Op: cudaimpl.Add, X: 8, Y: 9}}
+var weftList7_external_test = []cudaimpl.Step{{1, 56, 8}, {1, 128, 8}, {0, 0, 0}, {1, 112, 8}, {1, 120, 8}, {12, 0, 0}, {9, 0, 5}, {0, 443, 0}, {8, 6, 7}, {0, 444, 0}, {6, 8, 9}}
 
 const (
 	weftText0_external_test  = "github.com/weft-gpu/weft/cuda/texture_test/kernels_test.go"

@@ -88,12 +88,12 @@ var weftKernel_halve = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "halve",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_halve_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 7, Y: 8, N: -1048576}}},
-			{Entry: "weft_halve_fast_long", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_halve_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {0, 7, 8, -1048576}}},
+			{Entry: "weft_halve_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}}},
 			{Entry: "weft_halve_plain"},
 			{Entry: "weft_halve"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 1, Y: 2}, {X: 36}, {Op: cudaimpl.Mul, X: 3, Y: 4}, {X: 37}, {Op: cudaimpl.Add, X: 5, Y: 6}, {}},
+		Steps: []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 36, 0}, {8, 3, 4}, {0, 37, 0}, {6, 5, 6}, {0, 0, 0}},
 		Watch: 64,
 		Work:  7,
 		Params: []cudaimpl.Param{
@@ -109,20 +109,17 @@ var weftKernel_count = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "count",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_count_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_count_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 			{Entry: "weft_count_plain"},
 			{Entry: "weft_count"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{1, 64, 8}, {1, 56, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 			{Name: "i", Offset: 64, Size: 8, Small: true},
 		},
 		ParamBytes: 72,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine0_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine0_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_external_test, weftLine0_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine0_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(1),
 	Origin: weftOrigin_external_test(1),

@@ -44,12 +44,12 @@ var weftKernel_draw = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "draw",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_draw_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: -1073741823}, {Y: 2}, {X: 2, N: -1073741823}, {X: 22, Y: 23, N: 1}, {Y: 10, N: -2147483648}, {X: 10, N: -2147483647}, {Test: cudaimpl.Multiple, X: 24, N: 4}, {X: 31, N: -1048576}}},
-			{Entry: "weft_draw_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: -1073741823}, {Y: 2}, {X: 2, N: -1073741823}, {X: 22, Y: 23, N: 1}, {Y: 10, N: -2147483648}, {X: 10, N: -2147483647}, {Test: cudaimpl.Multiple, X: 24, N: 4}}},
+			{Entry: "weft_draw_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -1073741823}, {0, 0, 2, 0}, {0, 2, 0, -1073741823}, {0, 22, 23, 1}, {0, 0, 10, -2147483648}, {0, 10, 0, -2147483647}, {1, 24, 0, 4}, {0, 31, 0, -1048576}}},
+			{Entry: "weft_draw_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -1073741823}, {0, 0, 2, 0}, {0, 2, 0, -1073741823}, {0, 22, 23, 1}, {0, 0, 10, -2147483648}, {0, 10, 0, -2147483647}, {1, 24, 0, 4}}},
 			{Entry: "weft_draw_plain"},
 			{Entry: "weft_draw"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Blocks, X: 1}, {X: -1}, {Op: cudaimpl.Add, X: 3, Y: 4}, {Op: cudaimpl.Threads, X: 1}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {Op: cudaimpl.Add, X: 7, Y: 6}, {Op: cudaimpl.Add, X: 8, Y: 4}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 10, Y: 4}, {Op: cudaimpl.Min, X: 9, Y: 11}, {Op: cudaimpl.Mul, X: 12, Y: 1}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Add, X: 14, Y: 4}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 15, Y: 16}, {Op: cudaimpl.Add, X: 17, Y: 16}, {Op: cudaimpl.Add, X: 18, Y: 4}, {Op: cudaimpl.Add, X: 1, Y: 4}, {Op: cudaimpl.Min, X: 19, Y: 20}, {Op: cudaimpl.Add, X: 13, Y: 21}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Max, X: 2}, {X: 2097152}, {Op: cudaimpl.Min, X: 25, Y: 26}, {X: 45}, {Op: cudaimpl.Mul, X: 27, Y: 28}, {X: 791}, {Op: cudaimpl.Add, X: 29, Y: 30}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 64, 8}, {1, 104, 8}, {3, 1, 0}, {0, -1, 0}, {6, 3, 4}, {4, 1, 0}, {8, 5, 6}, {6, 7, 6}, {6, 8, 4}, {1, 72, 8}, {6, 10, 4}, {10, 9, 11}, {8, 12, 1}, {3, 0, 0}, {6, 14, 4}, {4, 0, 0}, {8, 15, 16}, {6, 17, 16}, {6, 18, 4}, {6, 1, 4}, {10, 19, 20}, {6, 13, 21}, {1, 56, 8}, {1, 48, 8}, {11, 2, 0}, {0, 2097152, 0}, {10, 25, 26}, {0, 45, 0}, {8, 27, 28}, {0, 791, 0}, {6, 29, 30}},
 		Watch: 112,
 		Work:  31,
 		Params: []cudaimpl.Param{
@@ -57,10 +57,7 @@ var weftKernel_draw = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "v", Offset: 64, Size: 48},
 		},
 		ParamBytes: 120,
-		Sites: []cudaimpl.Site{
-			{File: weftText0, Line: weftLine0, Format: weftText1, Args: "ii"},
-			{File: weftText0, Line: weftLine0, Format: weftText2, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}},
 	},
 	PTX:    weftPTX(0),
 	Origin: weftOrigin(0),

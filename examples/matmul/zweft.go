@@ -57,7 +57,7 @@ var weftCode0 = &cudaimpl.Code{
 			{Entry: "weft_multiply_2_stage_plain"},
 			{Entry: "weft_multiply_2_stage"},
 		},
-		Steps:      []cudaimpl.Step{{}, {Op: cudaimpl.SharedBytes}, {X: 71680}, {Op: cudaimpl.Div, X: 1, Y: 2}, {Op: cudaimpl.Blocks, X: 1}, {X: 128}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {X: -128}, {Op: cudaimpl.Add, X: 6, Y: 7}, {Op: cudaimpl.Unsigned, X: 96, Y: 1}, {Op: cudaimpl.Mul, X: 9, Y: 5}, {Op: cudaimpl.Mul, X: 8, Y: 10}, {X: 64}, {Op: cudaimpl.Div, X: 10, Y: 12}, {Op: cudaimpl.Mul, X: 13, Y: 12}, {Op: cudaimpl.Add, X: 11, Y: 14}, {X: -64}, {Op: cudaimpl.Add, X: 15, Y: 16}, {X: 8}, {Op: cudaimpl.Div, X: 17, Y: 18}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 14, Y: 16}, {Op: cudaimpl.Mul, X: 21, Y: 10}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Mul, X: 23, Y: 5}, {Op: cudaimpl.Add, X: 22, Y: 24}, {Op: cudaimpl.Add, X: 25, Y: 7}, {Op: cudaimpl.Div, X: 26, Y: 18}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: -16}, {Op: cudaimpl.Add, X: 6, Y: 29}, {Op: cudaimpl.Mul, X: 30, Y: 10}, {Op: cudaimpl.Add, X: 31, Y: 24}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 6202}, {Op: cudaimpl.Mul, X: 13, Y: 37}, {X: 89870}, {Op: cudaimpl.Add, X: 38, Y: 39}},
+		Steps:      []cudaimpl.Step{{0, 0, 0}, {5, 0, 0}, {0, 71680, 0}, {9, 1, 2}, {3, 1, 0}, {0, 128, 0}, {8, 4, 5}, {0, -128, 0}, {6, 6, 7}, {2, 96, 1}, {8, 9, 5}, {8, 8, 10}, {0, 64, 0}, {9, 10, 12}, {8, 13, 12}, {6, 11, 14}, {0, -64, 0}, {6, 15, 16}, {0, 8, 0}, {9, 17, 18}, {1, 72, 8}, {6, 14, 16}, {8, 21, 10}, {3, 0, 0}, {8, 23, 5}, {6, 22, 24}, {6, 25, 7}, {9, 26, 18}, {1, 88, 8}, {0, -16, 0}, {6, 6, 29}, {8, 30, 10}, {6, 31, 24}, {1, 56, 8}, {1, 64, 8}, {1, 80, 8}, {1, 48, 8}, {0, 6202, 0}, {8, 13, 37}, {0, 89870, 0}, {6, 38, 39}},
 		Watch:      104,
 		Work:       40,
 		Block:      [3]int{128, 1, 1},
@@ -84,7 +84,7 @@ var weftCode1 = &cudaimpl.Code{
 			{Entry: "weft_multiply_3_stage_plain"},
 			{Entry: "weft_multiply_3_stage"},
 		},
-		Steps:      []cudaimpl.Step{{}, {Op: cudaimpl.SharedBytes}, {X: 107520}, {Op: cudaimpl.Div, X: 1, Y: 2}, {Op: cudaimpl.Blocks, X: 1}, {X: 128}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {X: -128}, {Op: cudaimpl.Add, X: 6, Y: 7}, {Op: cudaimpl.Unsigned, X: 96, Y: 1}, {Op: cudaimpl.Mul, X: 9, Y: 5}, {Op: cudaimpl.Mul, X: 8, Y: 10}, {X: 64}, {Op: cudaimpl.Div, X: 10, Y: 12}, {Op: cudaimpl.Mul, X: 13, Y: 12}, {Op: cudaimpl.Add, X: 11, Y: 14}, {X: -64}, {Op: cudaimpl.Add, X: 15, Y: 16}, {X: 8}, {Op: cudaimpl.Div, X: 17, Y: 18}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 14, Y: 16}, {Op: cudaimpl.Mul, X: 21, Y: 10}, {Op: cudaimpl.Blocks}, {Op: cudaimpl.Mul, X: 23, Y: 5}, {Op: cudaimpl.Add, X: 22, Y: 24}, {Op: cudaimpl.Add, X: 25, Y: 7}, {Op: cudaimpl.Div, X: 26, Y: 18}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: -16}, {Op: cudaimpl.Add, X: 6, Y: 29}, {Op: cudaimpl.Mul, X: 30, Y: 10}, {Op: cudaimpl.Add, X: 31, Y: 24}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 6202}, {Op: cudaimpl.Mul, X: 13, Y: 37}, {X: 131912}, {Op: cudaimpl.Add, X: 38, Y: 39}},
+		Steps:      []cudaimpl.Step{{0, 0, 0}, {5, 0, 0}, {0, 107520, 0}, {9, 1, 2}, {3, 1, 0}, {0, 128, 0}, {8, 4, 5}, {0, -128, 0}, {6, 6, 7}, {2, 96, 1}, {8, 9, 5}, {8, 8, 10}, {0, 64, 0}, {9, 10, 12}, {8, 13, 12}, {6, 11, 14}, {0, -64, 0}, {6, 15, 16}, {0, 8, 0}, {9, 17, 18}, {1, 72, 8}, {6, 14, 16}, {8, 21, 10}, {3, 0, 0}, {8, 23, 5}, {6, 22, 24}, {6, 25, 7}, {9, 26, 18}, {1, 88, 8}, {0, -16, 0}, {6, 6, 29}, {8, 30, 10}, {6, 31, 24}, {1, 56, 8}, {1, 64, 8}, {1, 80, 8}, {1, 48, 8}, {0, 6202, 0}, {8, 13, 37}, {0, 131912, 0}, {6, 38, 39}},
 		Watch:      104,
 		Work:       40,
 		Block:      [3]int{128, 1, 1},
@@ -117,11 +117,11 @@ var weftPTX = cudaimpl.Bundle(weftBundle, "5d80c2baedfb1c43",
 	"github.com/weft-gpu/weft/examples/matmul/kernel.go: 41 4 3 8 2 1 3 1 1 1 1 1 2 1 3 1 3 3 2 7",
 )
 
-var weftList0 = []cudaimpl.Condition{{Y: 3, N: 1}, {X: 19, Y: 20}, {X: 27, Y: 28}, {X: 32, Y: 33, N: -16}, {X: 15, N: -2147483711}, {Test: cudaimpl.Multiple, X: 34, N: 16}, {Test: cudaimpl.Multiple, X: 35, N: 16}, {Test: cudaimpl.Multiple, X: 36, N: 8}, {X: 40, N: -1048576}}
+var weftList0 = []cudaimpl.Condition{{0, 0, 3, 1}, {0, 19, 20, 0}, {0, 27, 28, 0}, {0, 32, 33, -16}, {0, 15, 0, -2147483711}, {1, 34, 0, 16}, {1, 35, 0, 16}, {1, 36, 0, 8}, {0, 40, 0, -1048576}}
 
-var weftList1 = []cudaimpl.Condition{{Y: 3, N: 1}, {X: 19, Y: 20}, {X: 27, Y: 28}, {X: 32, Y: 33, N: -16}, {X: 15, N: -2147483711}, {Test: cudaimpl.Multiple, X: 34, N: 16}, {Test: cudaimpl.Multiple, X: 35, N: 16}, {Test: cudaimpl.Multiple, X: 36, N: 8}}
+var weftList1 = []cudaimpl.Condition{{0, 0, 3, 1}, {0, 19, 20, 0}, {0, 27, 28, 0}, {0, 32, 33, -16}, {0, 15, 0, -2147483711}, {1, 34, 0, 16}, {1, 35, 0, 16}, {1, 36, 0, 8}}
 
-var weftList2 = []cudaimpl.Condition{{Y: 3, N: 1}, {X: 19, Y: 20}, {X: 27, Y: 28}, {X: 32, Y: 33, N: -16}, {Test: cudaimpl.Multiple, X: 34, N: 16}, {Test: cudaimpl.Multiple, X: 35, N: 16}, {Test: cudaimpl.Multiple, X: 36, N: 8}}
+var weftList2 = []cudaimpl.Condition{{0, 0, 3, 1}, {0, 19, 20, 0}, {0, 27, 28, 0}, {0, 32, 33, -16}, {1, 34, 0, 16}, {1, 35, 0, 16}, {1, 36, 0, 8}}
 
 var weftList3 = []cudaimpl.Param{
 	{Name: "c", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -130,23 +130,7 @@ var weftList3 = []cudaimpl.Param{
 	{Name: "units", Offset: 96, Size: 1},
 }
 
-var weftList4 = []cudaimpl.Site{
-	{File: weftText0, Line: weftLine0, Format: weftText1, Args: "ii"},
-	{File: weftText0, Line: weftLine0, Format: weftText2, Args: "ii"},
-	{File: weftText0, Line: weftLine1, Format: weftText3},
-	{File: weftText0, Line: weftLine2, Format: weftText4, Args: "ii"},
-	{File: weftText0, Line: weftLine2, Format: weftText5, Args: "ii"},
-	{File: weftText0, Line: weftLine3, Format: weftText1, Args: "ii"},
-	{File: weftText0, Line: weftLine3, Format: weftText2, Args: "ii"},
-	{File: weftText0, Line: weftLine4, Format: weftText4, Args: "ii"},
-	{File: weftText0, Line: weftLine4, Format: weftText5, Args: "ii"},
-	{File: weftText0, Line: weftLine5, Format: weftText4, Args: "ii"},
-	{File: weftText0, Line: weftLine5, Format: weftText5, Args: "ii"},
-	{File: weftText0, Line: weftLine5, Format: weftText1, Args: "ii"},
-	{File: weftText0, Line: weftLine5, Format: weftText2, Args: "ii"},
-	{File: weftText0, Line: weftLine6, Format: weftText6},
-	{File: weftText0, Line: weftLine7, Format: weftText6},
-}
+var weftList4 = []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText3, ""}, {weftText0, weftLine2, 0, weftText4, "ii"}, {weftText0, weftLine2, 0, weftText5, "ii"}, {weftText0, weftLine3, 0, weftText1, "ii"}, {weftText0, weftLine3, 0, weftText2, "ii"}, {weftText0, weftLine4, 0, weftText4, "ii"}, {weftText0, weftLine4, 0, weftText5, "ii"}, {weftText0, weftLine5, 0, weftText4, "ii"}, {weftText0, weftLine5, 0, weftText5, "ii"}, {weftText0, weftLine5, 0, weftText1, "ii"}, {weftText0, weftLine5, 0, weftText2, "ii"}, {weftText0, weftLine6, 0, weftText6, ""}, {weftText0, weftLine7, 0, weftText6, ""}}
 
 const (
 	weftText0 = "github.com/weft-gpu/weft/examples/matmul/kernel.go"

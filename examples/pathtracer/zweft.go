@@ -54,11 +54,11 @@ var weftKernel_expose = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "expose",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_expose_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: -1073741823}, {X: 17, Y: 18, N: 1}, {Y: 7, N: -2147483648}, {X: 7, N: -2147483647}, {Test: cudaimpl.Multiple, X: 19, N: 16}}},
+			{Entry: "weft_expose_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, -1073741823}, {0, 17, 18, 1}, {0, 0, 7, -2147483648}, {0, 7, 0, -2147483647}, {1, 19, 0, 16}}},
 			{Entry: "weft_expose_plain"},
 			{Entry: "weft_expose"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 168, Y: 8}, {Op: cudaimpl.Blocks, X: 1}, {X: 16}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {X: -1}, {Op: cudaimpl.Add, X: 4, Y: 5}, {Op: cudaimpl.Signed, X: 176, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 5}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Mul, X: 9, Y: 1}, {Op: cudaimpl.Blocks}, {X: 8}, {Op: cudaimpl.Mul, X: 11, Y: 12}, {Op: cudaimpl.Add, X: 13, Y: 5}, {Op: cudaimpl.Add, X: 1, Y: 5}, {Op: cudaimpl.Min, X: 14, Y: 15}, {Op: cudaimpl.Add, X: 10, Y: 16}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 168, 8}, {3, 1, 0}, {0, 16, 0}, {8, 2, 3}, {0, -1, 0}, {6, 4, 5}, {1, 176, 8}, {6, 7, 5}, {10, 6, 8}, {8, 9, 1}, {3, 0, 0}, {0, 8, 0}, {8, 11, 12}, {6, 13, 5}, {6, 1, 5}, {10, 14, 15}, {6, 10, 16}, {1, 56, 8}, {1, 64, 8}},
 		Block: [3]int{8, 16, 1},
 		Params: []cudaimpl.Param{
 			{Name: "film", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
@@ -70,12 +70,7 @@ var weftKernel_expose = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "end", Offset: 192, Size: 8, Small: true},
 		},
 		ParamBytes: 200,
-		Sites: []cudaimpl.Site{
-			{File: weftText0, Line: weftLine0, Format: weftText1, Args: "ii"},
-			{File: weftText0, Line: weftLine0, Format: weftText2, Args: "ii"},
-			{File: weftText3, Line: weftLine1, Format: weftText1, Args: "ii"},
-			{File: weftText3, Line: weftLine1, Format: weftText2, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}, {weftText3, weftLine1, 0, weftText1, "ii"}, {weftText3, weftLine1, 0, weftText2, "ii"}},
 	},
 	PTX:    weftPTX(0),
 	Origin: weftOrigin(0),

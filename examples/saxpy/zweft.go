@@ -44,12 +44,12 @@ var weftKernel_Saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "Saxpy",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_Saxpy_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}, {X: 9, Y: 10, N: -1048576}}},
-			{Entry: "weft_Saxpy_fast_long", Conditions: []cudaimpl.Condition{{Y: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_Saxpy_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}, {0, 9, 10, -1048576}}},
+			{Entry: "weft_Saxpy_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}}},
 			{Entry: "weft_Saxpy_plain"},
 			{Entry: "weft_Saxpy"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, Y: 4}, {X: 53}, {Op: cudaimpl.Mul, X: 5, Y: 6}, {X: 54}, {Op: cudaimpl.Add, X: 7, Y: 8}, {}},
+		Steps: []cudaimpl.Step{{1, 80, 8}, {1, 64, 8}, {1, 72, 8}, {1, 56, 8}, {12, 0, 0}, {9, 0, 4}, {0, 53, 0}, {8, 5, 6}, {0, 54, 0}, {6, 7, 8}, {0, 0, 0}},
 		Watch: 88,
 		Work:  9,
 		Params: []cudaimpl.Param{
@@ -58,10 +58,7 @@ var weftKernel_Saxpy = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "y", Kind: cudaimpl.SliceParam, Offset: 72, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes: 96,
-		Sites: []cudaimpl.Site{
-			{File: weftText0, Line: weftLine0, Format: weftText1, Args: "ii"},
-			{File: weftText0, Line: weftLine0, Format: weftText2, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}},
 	},
 	PTX:    weftPTX(0),
 	Origin: weftOrigin(0),

@@ -84,14 +84,14 @@ var weftKernel_pick = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "pick",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_pick_fast_deep", Conditions: []cudaimpl.Condition{{X: 4, Y: 5}, {X: 3, Y: 6}, {X: 8, Y: 9, N: -4096}, {X: 10, Y: 11}, {X: 16, Y: 17, N: 1}, {X: 18, Y: 10, N: -131072}, {X: 29, Y: 10, N: -1048576}}},
-			{Entry: "weft_pick_fast_deep_long", Conditions: []cudaimpl.Condition{{X: 4, Y: 5}, {X: 3, Y: 6}, {X: 8, Y: 9, N: -4096}, {X: 10, Y: 11}, {X: 16, Y: 17, N: 1}, {X: 18, Y: 10, N: -131072}}},
-			{Entry: "weft_pick_fast", Conditions: []cudaimpl.Condition{{X: 4, Y: 5}, {X: 3, Y: 6}, {X: 8, Y: 9, N: -4096}, {X: 10, Y: 11}, {X: 16, Y: 17, N: 1}, {X: 29, Y: 10, N: -1048576}}},
-			{Entry: "weft_pick_fast_long", Conditions: []cudaimpl.Condition{{X: 4, Y: 5}, {X: 3, Y: 6}, {X: 8, Y: 9, N: -4096}, {X: 10, Y: 11}, {X: 16, Y: 17, N: 1}}},
+			{Entry: "weft_pick_fast_deep", Conditions: []cudaimpl.Condition{{0, 4, 5, 0}, {0, 3, 6, 0}, {0, 8, 9, -4096}, {0, 10, 11, 0}, {0, 16, 17, 1}, {0, 18, 10, -131072}, {0, 29, 10, -1048576}}},
+			{Entry: "weft_pick_fast_deep_long", Conditions: []cudaimpl.Condition{{0, 4, 5, 0}, {0, 3, 6, 0}, {0, 8, 9, -4096}, {0, 10, 11, 0}, {0, 16, 17, 1}, {0, 18, 10, -131072}}},
+			{Entry: "weft_pick_fast", Conditions: []cudaimpl.Condition{{0, 4, 5, 0}, {0, 3, 6, 0}, {0, 8, 9, -4096}, {0, 10, 11, 0}, {0, 16, 17, 1}, {0, 29, 10, -1048576}}},
+			{Entry: "weft_pick_fast_long", Conditions: []cudaimpl.Condition{{0, 4, 5, 0}, {0, 3, 6, 0}, {0, 8, 9, -4096}, {0, 10, 11, 0}, {0, 16, 17, 1}}},
 			{Entry: "weft_pick_plain"},
 			{Entry: "weft_pick"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Sub, X: 5, Y: 4}, {X: 4096}, {Op: cudaimpl.Mul, Y: 7}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {}, {Op: cudaimpl.Sub, X: 9, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Add, X: 12, Y: 1}, {Op: cudaimpl.Max, X: 13, Y: 10}, {Op: cudaimpl.Mul, X: 2, Y: 12}, {Op: cudaimpl.Add, X: 14, Y: 15}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {X: 1}, {Op: cudaimpl.Add, X: 12, Y: 19}, {X: 1048576}, {Op: cudaimpl.Div, X: 3, Y: 21}, {X: 25}, {Op: cudaimpl.Mul, X: 22, Y: 23}, {X: 688}, {Op: cudaimpl.Add, X: 24, Y: 25}, {Op: cudaimpl.Mul, X: 20, Y: 26}, {X: 11}, {Op: cudaimpl.Add, X: 27, Y: 28}},
+		Steps: []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {1, 96, 8}, {8, 2, 3}, {1, 88, 8}, {7, 5, 4}, {0, 4096, 0}, {8, 0, 7}, {1, 72, 8}, {0, 0, 0}, {7, 9, 8}, {1, 104, 8}, {6, 12, 1}, {11, 13, 10}, {8, 2, 12}, {6, 14, 15}, {1, 56, 8}, {12, 0, 0}, {0, 1, 0}, {6, 12, 19}, {0, 1048576, 0}, {9, 3, 21}, {0, 25, 0}, {8, 22, 23}, {0, 688, 0}, {6, 24, 25}, {8, 20, 26}, {0, 11, 0}, {6, 27, 28}},
 		Watch: 112,
 		Work:  29,
 		Block: [3]int{256, 1, 1},
@@ -105,15 +105,7 @@ var weftKernel_pick = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  120,
 		SharedBytes: 256,
 		Uses:        cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText0, Line: weftLine0, Format: weftText1, Args: "ii"},
-			{File: weftText0, Line: weftLine0, Format: weftText2, Args: "ii"},
-			{File: weftText3, Line: weftLine1, Format: weftText4},
-			{File: weftText0, Line: weftLine2, Format: weftText5, Args: "ii"},
-			{File: weftText0, Line: weftLine2, Format: weftText6, Args: "ii"},
-			{File: weftText0, Line: weftLine2, Format: weftText7, Args: "ii"},
-			{File: weftText0, Line: weftLine2, Format: weftText8, Args: "ii"},
-		},
+		Sites:       []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}, {weftText3, weftLine1, 0, weftText4, ""}, {weftText0, weftLine2, 0, weftText5, "ii"}, {weftText0, weftLine2, 0, weftText6, "ii"}, {weftText0, weftLine2, 0, weftText7, "ii"}, {weftText0, weftLine2, 0, weftText8, "ii"}},
 	},
 	PTX:    weftPTX(0),
 	Origin: weftOrigin(0),
@@ -123,14 +115,14 @@ var weftCode1 = &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "measure[[1]float32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_measure_1_float32_fast_deep", Conditions: []cudaimpl.Condition{{X: 20, Y: 21, N: 1}, {X: 4, Y: 22, N: 1}, {X: 13, Y: 23, N: 1}, {X: 25, Y: 26, N: 1}, {X: 27, Y: 3, N: -131072}, {Test: cudaimpl.Multiple, X: 28, N: 16}, {Test: cudaimpl.Multiple, X: 29, N: 16}, {X: 33, Y: 3, N: -1048576}}},
-			{Entry: "weft_measure_1_float32_fast_deep_long", Conditions: []cudaimpl.Condition{{X: 20, Y: 21, N: 1}, {X: 4, Y: 22, N: 1}, {X: 13, Y: 23, N: 1}, {X: 25, Y: 26, N: 1}, {X: 27, Y: 3, N: -131072}, {Test: cudaimpl.Multiple, X: 28, N: 16}, {Test: cudaimpl.Multiple, X: 29, N: 16}}},
-			{Entry: "weft_measure_1_float32_fast", Conditions: []cudaimpl.Condition{{X: 20, Y: 21, N: 1}, {X: 4, Y: 22, N: 1}, {X: 13, Y: 23, N: 1}, {X: 25, Y: 26, N: 1}, {Test: cudaimpl.Multiple, X: 28, N: 16}, {Test: cudaimpl.Multiple, X: 29, N: 16}, {X: 33, Y: 3, N: -1048576}}},
-			{Entry: "weft_measure_1_float32_fast_long", Conditions: []cudaimpl.Condition{{X: 20, Y: 21, N: 1}, {X: 4, Y: 22, N: 1}, {X: 13, Y: 23, N: 1}, {X: 25, Y: 26, N: 1}, {Test: cudaimpl.Multiple, X: 28, N: 16}, {Test: cudaimpl.Multiple, X: 29, N: 16}}},
+			{Entry: "weft_measure_1_float32_fast_deep", Conditions: []cudaimpl.Condition{{0, 20, 21, 1}, {0, 4, 22, 1}, {0, 13, 23, 1}, {0, 25, 26, 1}, {0, 27, 3, -131072}, {1, 28, 0, 16}, {1, 29, 0, 16}, {0, 33, 3, -1048576}}},
+			{Entry: "weft_measure_1_float32_fast_deep_long", Conditions: []cudaimpl.Condition{{0, 20, 21, 1}, {0, 4, 22, 1}, {0, 13, 23, 1}, {0, 25, 26, 1}, {0, 27, 3, -131072}, {1, 28, 0, 16}, {1, 29, 0, 16}}},
+			{Entry: "weft_measure_1_float32_fast", Conditions: []cudaimpl.Condition{{0, 20, 21, 1}, {0, 4, 22, 1}, {0, 13, 23, 1}, {0, 25, 26, 1}, {1, 28, 0, 16}, {1, 29, 0, 16}, {0, 33, 3, -1048576}}},
+			{Entry: "weft_measure_1_float32_fast_long", Conditions: []cudaimpl.Condition{{0, 20, 21, 1}, {0, 4, 22, 1}, {0, 13, 23, 1}, {0, 25, 26, 1}, {1, 28, 0, 16}, {1, 29, 0, 16}}},
 			{Entry: "weft_measure_1_float32_plain"},
 			{Entry: "weft_measure_1_float32"},
 		},
-		Steps:      []cudaimpl.Step{{Op: cudaimpl.Signed, X: 120, Y: 8}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {}, {Op: cudaimpl.Max, X: 2, Y: 3}, {X: 32}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, X: 7, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 1}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Add, X: 11, Y: 1}, {Op: cudaimpl.Min, X: 10, Y: 12}, {Op: cudaimpl.Div, X: 13, Y: 5}, {Op: cudaimpl.Mul, X: 14}, {Op: cudaimpl.Mul, X: 15, Y: 5}, {Op: cudaimpl.Add, X: 6, Y: 16}, {X: 31}, {Op: cudaimpl.Min, X: 13, Y: 18}, {Op: cudaimpl.Add, X: 17, Y: 19}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 4095}, {Op: cudaimpl.Min, X: 13, Y: 24}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {X: 149}, {Op: cudaimpl.Mul, Y: 30}, {X: 432}, {Op: cudaimpl.Add, X: 31, Y: 32}},
+		Steps:      []cudaimpl.Step{{1, 120, 8}, {0, -1, 0}, {6, 0, 1}, {0, 0, 0}, {11, 2, 3}, {0, 32, 0}, {8, 4, 5}, {3, 0, 0}, {0, 256, 0}, {8, 7, 8}, {6, 9, 1}, {1, 112, 8}, {6, 11, 1}, {10, 10, 12}, {9, 13, 5}, {8, 14, 0}, {8, 15, 5}, {6, 6, 16}, {0, 31, 0}, {10, 13, 18}, {6, 17, 19}, {1, 88, 8}, {1, 104, 8}, {1, 56, 8}, {0, 4095, 0}, {10, 13, 24}, {1, 72, 8}, {12, 0, 0}, {1, 80, 8}, {1, 96, 8}, {0, 149, 0}, {8, 0, 30}, {0, 432, 0}, {6, 31, 32}},
 		Watch:      128,
 		Work:       33,
 		Block:      [3]int{256, 1, 1},
@@ -149,12 +141,12 @@ var weftCode2 = &cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "measure[[8]float32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_measure_8_float32_fast", Conditions: []cudaimpl.Condition{{X: 20, Y: 21, N: 1}, {X: 23, Y: 24, N: 8}, {X: 27, Y: 28, N: 1}, {X: 30, Y: 31, N: 28673}, {Test: cudaimpl.Multiple, X: 32, N: 16}, {Test: cudaimpl.Multiple, X: 33, N: 16}, {X: 37, Y: 3, N: -1048576}}},
-			{Entry: "weft_measure_8_float32_fast_long", Conditions: []cudaimpl.Condition{{X: 20, Y: 21, N: 1}, {X: 23, Y: 24, N: 8}, {X: 27, Y: 28, N: 1}, {X: 30, Y: 31, N: 28673}, {Test: cudaimpl.Multiple, X: 32, N: 16}, {Test: cudaimpl.Multiple, X: 33, N: 16}}},
+			{Entry: "weft_measure_8_float32_fast", Conditions: []cudaimpl.Condition{{0, 20, 21, 1}, {0, 23, 24, 8}, {0, 27, 28, 1}, {0, 30, 31, 28673}, {1, 32, 0, 16}, {1, 33, 0, 16}, {0, 37, 3, -1048576}}},
+			{Entry: "weft_measure_8_float32_fast_long", Conditions: []cudaimpl.Condition{{0, 20, 21, 1}, {0, 23, 24, 8}, {0, 27, 28, 1}, {0, 30, 31, 28673}, {1, 32, 0, 16}, {1, 33, 0, 16}}},
 			{Entry: "weft_measure_8_float32_plain"},
 			{Entry: "weft_measure_8_float32"},
 		},
-		Steps:      []cudaimpl.Step{{Op: cudaimpl.Signed, X: 120, Y: 8}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {}, {Op: cudaimpl.Max, X: 2, Y: 3}, {X: 32}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Blocks}, {X: 256}, {Op: cudaimpl.Mul, X: 7, Y: 8}, {Op: cudaimpl.Add, X: 9, Y: 1}, {Op: cudaimpl.Signed, X: 112, Y: 8}, {Op: cudaimpl.Add, X: 11, Y: 1}, {Op: cudaimpl.Min, X: 10, Y: 12}, {Op: cudaimpl.Div, X: 13, Y: 5}, {Op: cudaimpl.Mul, X: 14}, {Op: cudaimpl.Mul, X: 15, Y: 5}, {Op: cudaimpl.Add, X: 6, Y: 16}, {X: 31}, {Op: cudaimpl.Min, X: 13, Y: 18}, {Op: cudaimpl.Add, X: 17, Y: 19}, {Op: cudaimpl.Signed, X: 88, Y: 8}, {X: 8}, {Op: cudaimpl.Mul, X: 4, Y: 22}, {Op: cudaimpl.Signed, X: 104, Y: 8}, {X: 7}, {Op: cudaimpl.Mul, X: 11, Y: 25}, {Op: cudaimpl.Add, X: 26, Y: 13}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 4095}, {Op: cudaimpl.Min, X: 13, Y: 29}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 96, Y: 8}, {X: 1201}, {Op: cudaimpl.Mul, Y: 34}, {X: 3522}, {Op: cudaimpl.Add, X: 35, Y: 36}},
+		Steps:      []cudaimpl.Step{{1, 120, 8}, {0, -1, 0}, {6, 0, 1}, {0, 0, 0}, {11, 2, 3}, {0, 32, 0}, {8, 4, 5}, {3, 0, 0}, {0, 256, 0}, {8, 7, 8}, {6, 9, 1}, {1, 112, 8}, {6, 11, 1}, {10, 10, 12}, {9, 13, 5}, {8, 14, 0}, {8, 15, 5}, {6, 6, 16}, {0, 31, 0}, {10, 13, 18}, {6, 17, 19}, {1, 88, 8}, {0, 8, 0}, {8, 4, 22}, {1, 104, 8}, {0, 7, 0}, {8, 11, 25}, {6, 26, 13}, {1, 56, 8}, {0, 4095, 0}, {10, 13, 29}, {1, 72, 8}, {1, 80, 8}, {1, 96, 8}, {0, 1201, 0}, {8, 0, 34}, {0, 3522, 0}, {6, 35, 36}},
 		Watch:      128,
 		Work:       37,
 		Block:      [3]int{256, 1, 1},
@@ -196,16 +188,7 @@ var weftList0 = []cudaimpl.Param{
 	{Name: "quads", Offset: 120, Size: 8, Small: true},
 }
 
-var weftList1 = []cudaimpl.Site{
-	{File: weftText0, Line: weftLine3, Format: weftText1, Args: "ii"},
-	{File: weftText0, Line: weftLine3, Format: weftText2, Args: "ii"},
-	{File: weftText0, Line: weftLine4, Format: weftText1, Args: "ii"},
-	{File: weftText0, Line: weftLine4, Format: weftText2, Args: "ii"},
-	{File: weftText0, Line: weftLine5, Format: weftText1, Args: "ii"},
-	{File: weftText0, Line: weftLine5, Format: weftText2, Args: "ii"},
-	{File: weftText0, Line: weftLine6, Format: weftText1, Args: "ii"},
-	{File: weftText0, Line: weftLine6, Format: weftText2, Args: "ii"},
-}
+var weftList1 = []cudaimpl.Site{{weftText0, weftLine3, 0, weftText1, "ii"}, {weftText0, weftLine3, 0, weftText2, "ii"}, {weftText0, weftLine4, 0, weftText1, "ii"}, {weftText0, weftLine4, 0, weftText2, "ii"}, {weftText0, weftLine5, 0, weftText1, "ii"}, {weftText0, weftLine5, 0, weftText2, "ii"}, {weftText0, weftLine6, 0, weftText1, "ii"}, {weftText0, weftLine6, 0, weftText2, "ii"}}
 
 const (
 	weftText0 = "github.com/weft-gpu/weft/examples/search/kernels.go"

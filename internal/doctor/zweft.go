@@ -40,12 +40,12 @@ var weftKernel_squares = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "squares",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_squares_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 7, Y: 8, N: -1048576}}},
-			{Entry: "weft_squares_fast_long", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_squares_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {0, 7, 8, -1048576}}},
+			{Entry: "weft_squares_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}}},
 			{Entry: "weft_squares_plain"},
 			{Entry: "weft_squares"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 1, Y: 2}, {X: 20}, {Op: cudaimpl.Mul, X: 3, Y: 4}, {X: 21}, {Op: cudaimpl.Add, X: 5, Y: 6}, {}},
+		Steps: []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 20, 0}, {8, 3, 4}, {0, 21, 0}, {6, 5, 6}, {0, 0, 0}},
 		Watch: 64,
 		Work:  7,
 		Params: []cudaimpl.Param{

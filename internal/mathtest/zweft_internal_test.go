@@ -197,23 +197,14 @@ var weftKernel_bitFunctions = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "bitFunctions",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_bitFunctions_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}}},
+			{Entry: "weft_bitFunctions_fast", Conditions: []cudaimpl.Condition{{0, 9, 10, 1}}},
 			{Entry: "weft_bitFunctions_plain"},
 			{Entry: "weft_bitFunctions"},
 		},
-		Steps:      []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps:      []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {4, 0, 0}, {8, 2, 3}, {6, 4, 3}, {6, 5, 1}, {1, 72, 8}, {6, 7, 1}, {10, 6, 8}, {1, 56, 8}},
 		Params:     weftList0_internal_test,
 		ParamBytes: 80,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_internal_test, Line: weftLine0_internal_test, Format: weftText1_internal_test},
-			{File: weftText0_internal_test, Line: weftLine1_internal_test, Format: weftText1_internal_test},
-			{File: weftText0_internal_test, Line: weftLine2_internal_test, Format: weftText2_internal_test},
-			{File: weftText0_internal_test, Line: weftLine3_internal_test, Format: weftText1_internal_test},
-			{File: weftText0_internal_test, Line: weftLine4_internal_test, Format: weftText1_internal_test},
-			{File: weftText3_internal_test, Line: weftLine5_internal_test, Format: weftText1_internal_test},
-			{File: weftText3_internal_test, Line: weftLine6_internal_test, Format: weftText4_internal_test, Args: "ii"},
-			{File: weftText3_internal_test, Line: weftLine6_internal_test, Format: weftText5_internal_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_internal_test, weftLine0_internal_test, 0, weftText1_internal_test, ""}, {weftText0_internal_test, weftLine1_internal_test, 0, weftText1_internal_test, ""}, {weftText0_internal_test, weftLine2_internal_test, 0, weftText2_internal_test, ""}, {weftText0_internal_test, weftLine3_internal_test, 0, weftText1_internal_test, ""}, {weftText0_internal_test, weftLine4_internal_test, 0, weftText1_internal_test, ""}, {weftText3_internal_test, weftLine5_internal_test, 0, weftText1_internal_test, ""}, {weftText3_internal_test, weftLine6_internal_test, 0, weftText4_internal_test, "ii"}, {weftText3_internal_test, weftLine6_internal_test, 0, weftText5_internal_test, "ii"}},
 	},
 	PTX:    weftPTX_internal_test(0),
 	Origin: weftOrigin_internal_test(0),
@@ -223,11 +214,11 @@ var weftKernel_divide = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "divide",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_divide_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2}}},
+			{Entry: "weft_divide_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {0, 1, 2, 0}}},
 			{Entry: "weft_divide_plain"},
 			{Entry: "weft_divide"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {}, {Op: cudaimpl.Signed, X: 72, Y: 8}},
+		Steps: []cudaimpl.Step{{1, 48, 8}, {0, 0, 0}, {1, 72, 8}},
 		Reciprocals: []cudaimpl.Reciprocal{
 			{Step: 2, Offset: 80},
 		},
@@ -237,14 +228,7 @@ var weftKernel_divide = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "y", Offset: 72, Size: 8},
 		},
 		ParamBytes: 88,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_internal_test, Line: weftLine1_internal_test, Format: weftText1_internal_test},
-			{File: weftText0_internal_test, Line: weftLine2_internal_test, Format: weftText2_internal_test},
-			{File: weftText0_internal_test, Line: weftLine7_internal_test, Format: weftText1_internal_test},
-			{File: weftText0_internal_test, Line: weftLine3_internal_test, Format: weftText1_internal_test},
-			{File: weftText3_internal_test, Line: weftLine8_internal_test, Format: weftText4_internal_test, Args: "ii"},
-			{File: weftText3_internal_test, Line: weftLine8_internal_test, Format: weftText5_internal_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_internal_test, weftLine1_internal_test, 0, weftText1_internal_test, ""}, {weftText0_internal_test, weftLine2_internal_test, 0, weftText2_internal_test, ""}, {weftText0_internal_test, weftLine7_internal_test, 0, weftText1_internal_test, ""}, {weftText0_internal_test, weftLine3_internal_test, 0, weftText1_internal_test, ""}, {weftText3_internal_test, weftLine8_internal_test, 0, weftText4_internal_test, "ii"}, {weftText3_internal_test, weftLine8_internal_test, 0, weftText5_internal_test, "ii"}},
 	},
 	PTX:    weftPTX_internal_test(1),
 	Origin: weftOrigin_internal_test(1),
@@ -254,21 +238,14 @@ var weftKernel_complexFunctions = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "complexFunctions",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_complexFunctions_fast", Conditions: []cudaimpl.Condition{{X: 9, Y: 10, N: 1}, {Test: cudaimpl.Multiple, X: 11, N: 16}}},
+			{Entry: "weft_complexFunctions_fast", Conditions: []cudaimpl.Condition{{0, 9, 10, 1}, {1, 11, 0, 16}}},
 			{Entry: "weft_complexFunctions_plain"},
 			{Entry: "weft_complexFunctions"},
 		},
-		Steps:      []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}},
+		Steps:      []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {4, 0, 0}, {8, 2, 3}, {6, 4, 3}, {6, 5, 1}, {1, 72, 8}, {6, 7, 1}, {10, 6, 8}, {1, 56, 8}, {1, 64, 8}},
 		Params:     weftList0_internal_test,
 		ParamBytes: 80,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_internal_test, Line: weftLine9_internal_test, Format: weftText4_internal_test, Args: "Li"},
-			{File: weftText6_internal_test, Line: weftLine10_internal_test, Format: weftText4_internal_test, Args: "Li"},
-			{File: weftText6_internal_test, Line: weftLine11_internal_test, Format: weftText4_internal_test, Args: "Li"},
-			{File: weftText7_internal_test, Line: weftLine12_internal_test, Format: weftText8_internal_test},
-			{File: weftText9_internal_test, Line: weftLine13_internal_test, Format: weftText4_internal_test, Args: "ii"},
-			{File: weftText9_internal_test, Line: weftLine13_internal_test, Format: weftText5_internal_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_internal_test, weftLine9_internal_test, 0, weftText4_internal_test, "Li"}, {weftText6_internal_test, weftLine10_internal_test, 0, weftText4_internal_test, "Li"}, {weftText6_internal_test, weftLine11_internal_test, 0, weftText4_internal_test, "Li"}, {weftText7_internal_test, weftLine12_internal_test, 0, weftText8_internal_test, ""}, {weftText9_internal_test, weftLine13_internal_test, 0, weftText4_internal_test, "ii"}, {weftText9_internal_test, weftLine13_internal_test, 0, weftText5_internal_test, "ii"}},
 	},
 	PTX:    weftPTX_internal_test(2),
 	Origin: weftOrigin_internal_test(2),
@@ -286,18 +263,7 @@ var weftKernel_plain64 = cudaimpl.NewKernel(&cudaimpl.Code{
 		CallRegisters: 64,
 		Params:        weftList3_internal_test,
 		ParamBytes:    88,
-		Sites: []cudaimpl.Site{
-			{File: weftText10_internal_test, Line: weftLine14_internal_test, Format: weftText11_internal_test},
-			{File: weftText10_internal_test, Line: weftLine15_internal_test, Format: weftText11_internal_test},
-			{File: weftText10_internal_test, Line: weftLine16_internal_test, Format: weftText11_internal_test},
-			{File: weftText10_internal_test, Line: weftLine17_internal_test, Format: weftText11_internal_test},
-			{File: weftText12_internal_test, Line: weftLine18_internal_test, Format: weftText11_internal_test},
-			{File: weftText12_internal_test, Line: weftLine19_internal_test, Format: weftText11_internal_test},
-			{File: weftText12_internal_test, Line: weftLine20_internal_test, Format: weftText11_internal_test},
-			{File: weftText12_internal_test, Line: weftLine21_internal_test, Format: weftText11_internal_test},
-			{File: weftText13_internal_test, Line: weftLine22_internal_test, Format: weftText4_internal_test, Args: "ii"},
-			{File: weftText13_internal_test, Line: weftLine22_internal_test, Format: weftText5_internal_test, Args: "ii"},
-		},
+		Sites:         []cudaimpl.Site{{weftText10_internal_test, weftLine14_internal_test, 0, weftText11_internal_test, ""}, {weftText10_internal_test, weftLine15_internal_test, 0, weftText11_internal_test, ""}, {weftText10_internal_test, weftLine16_internal_test, 0, weftText11_internal_test, ""}, {weftText10_internal_test, weftLine17_internal_test, 0, weftText11_internal_test, ""}, {weftText12_internal_test, weftLine18_internal_test, 0, weftText11_internal_test, ""}, {weftText12_internal_test, weftLine19_internal_test, 0, weftText11_internal_test, ""}, {weftText12_internal_test, weftLine20_internal_test, 0, weftText11_internal_test, ""}, {weftText12_internal_test, weftLine21_internal_test, 0, weftText11_internal_test, ""}, {weftText13_internal_test, weftLine22_internal_test, 0, weftText4_internal_test, "ii"}, {weftText13_internal_test, weftLine22_internal_test, 0, weftText5_internal_test, "ii"}},
 	},
 	PTX:    cudaimpl.WithLinker(weftPTX_internal_test(3)),
 	Origin: weftOrigin_internal_test(3),
@@ -315,18 +281,7 @@ var weftKernel_fast64 = cudaimpl.NewKernel(&cudaimpl.Code{
 		CallRegisters: 64,
 		Params:        weftList3_internal_test,
 		ParamBytes:    88,
-		Sites: []cudaimpl.Site{
-			{File: weftText10_internal_test, Line: weftLine14_internal_test, Format: weftText11_internal_test},
-			{File: weftText10_internal_test, Line: weftLine15_internal_test, Format: weftText11_internal_test},
-			{File: weftText10_internal_test, Line: weftLine16_internal_test, Format: weftText11_internal_test},
-			{File: weftText10_internal_test, Line: weftLine17_internal_test, Format: weftText11_internal_test},
-			{File: weftText12_internal_test, Line: weftLine18_internal_test, Format: weftText11_internal_test},
-			{File: weftText12_internal_test, Line: weftLine19_internal_test, Format: weftText11_internal_test},
-			{File: weftText12_internal_test, Line: weftLine20_internal_test, Format: weftText11_internal_test},
-			{File: weftText12_internal_test, Line: weftLine21_internal_test, Format: weftText11_internal_test},
-			{File: weftText13_internal_test, Line: weftLine23_internal_test, Format: weftText4_internal_test, Args: "ii"},
-			{File: weftText13_internal_test, Line: weftLine23_internal_test, Format: weftText5_internal_test, Args: "ii"},
-		},
+		Sites:         []cudaimpl.Site{{weftText10_internal_test, weftLine14_internal_test, 0, weftText11_internal_test, ""}, {weftText10_internal_test, weftLine15_internal_test, 0, weftText11_internal_test, ""}, {weftText10_internal_test, weftLine16_internal_test, 0, weftText11_internal_test, ""}, {weftText10_internal_test, weftLine17_internal_test, 0, weftText11_internal_test, ""}, {weftText12_internal_test, weftLine18_internal_test, 0, weftText11_internal_test, ""}, {weftText12_internal_test, weftLine19_internal_test, 0, weftText11_internal_test, ""}, {weftText12_internal_test, weftLine20_internal_test, 0, weftText11_internal_test, ""}, {weftText12_internal_test, weftLine21_internal_test, 0, weftText11_internal_test, ""}, {weftText13_internal_test, weftLine23_internal_test, 0, weftText4_internal_test, "ii"}, {weftText13_internal_test, weftLine23_internal_test, 0, weftText5_internal_test, "ii"}},
 	},
 	PTX:    cudaimpl.WithLinker(weftPTX_internal_test(4)),
 	Origin: weftOrigin_internal_test(4),
@@ -345,10 +300,7 @@ var weftKernel_plain32 = cudaimpl.NewKernel(&cudaimpl.Code{
 		Work:       13,
 		Params:     weftList3_internal_test,
 		ParamBytes: 96,
-		Sites: []cudaimpl.Site{
-			{File: weftText13_internal_test, Line: weftLine24_internal_test, Format: weftText4_internal_test, Args: "ii"},
-			{File: weftText13_internal_test, Line: weftLine24_internal_test, Format: weftText5_internal_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText13_internal_test, weftLine24_internal_test, 0, weftText4_internal_test, "ii"}, {weftText13_internal_test, weftLine24_internal_test, 0, weftText5_internal_test, "ii"}},
 	},
 	PTX:    weftPTX_internal_test(5),
 	Origin: weftOrigin_internal_test(5),
@@ -367,10 +319,7 @@ var weftKernel_fast32 = cudaimpl.NewKernel(&cudaimpl.Code{
 		Work:       13,
 		Params:     weftList3_internal_test,
 		ParamBytes: 96,
-		Sites: []cudaimpl.Site{
-			{File: weftText13_internal_test, Line: weftLine25_internal_test, Format: weftText4_internal_test, Args: "ii"},
-			{File: weftText13_internal_test, Line: weftLine25_internal_test, Format: weftText5_internal_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText13_internal_test, weftLine25_internal_test, 0, weftText4_internal_test, "ii"}, {weftText13_internal_test, weftLine25_internal_test, 0, weftText5_internal_test, "ii"}},
 	},
 	PTX:    weftPTX_internal_test(6),
 	Origin: weftOrigin_internal_test(6),
@@ -456,9 +405,9 @@ var weftList0_internal_test = []cudaimpl.Param{
 	{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 }
 
-var weftList1_internal_test = []cudaimpl.Condition{{X: 9, Y: 10, N: 1}, {X: 11, Y: 12, N: -2147483648}, {X: 12, Y: 11, N: -2147483647}}
+var weftList1_internal_test = []cudaimpl.Condition{{0, 9, 10, 1}, {0, 11, 12, -2147483648}, {0, 12, 11, -2147483647}}
 
-var weftList2_internal_test = []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 48, Y: 8}}
+var weftList2_internal_test = []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {4, 0, 0}, {8, 2, 3}, {6, 4, 3}, {6, 5, 1}, {1, 80, 8}, {6, 7, 1}, {10, 6, 8}, {1, 64, 8}, {0, 0, 0}, {1, 48, 8}}
 
 var weftList3_internal_test = []cudaimpl.Param{
 	{Name: "f", Offset: 48, Size: 8},
@@ -466,7 +415,7 @@ var weftList3_internal_test = []cudaimpl.Param{
 	{Name: "in", Kind: cudaimpl.SliceParam, Offset: 72, Size: 16, Reads: true},
 }
 
-var weftList4_internal_test = []cudaimpl.Step{{Op: cudaimpl.Blocks}, {X: -1}, {Op: cudaimpl.Add, Y: 1}, {Op: cudaimpl.Threads}, {Op: cudaimpl.Mul, X: 2, Y: 3}, {Op: cudaimpl.Add, X: 4, Y: 3}, {Op: cudaimpl.Add, X: 5, Y: 1}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Add, X: 7, Y: 1}, {Op: cudaimpl.Min, X: 6, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 1364}}
+var weftList4_internal_test = []cudaimpl.Step{{3, 0, 0}, {0, -1, 0}, {6, 0, 1}, {4, 0, 0}, {8, 2, 3}, {6, 4, 3}, {6, 5, 1}, {1, 80, 8}, {6, 7, 1}, {10, 6, 8}, {1, 64, 8}, {0, 0, 0}, {1, 48, 8}, {0, 1364, 0}}
 
 const (
 	weftText0_internal_test  = "math/bits/bits.go"

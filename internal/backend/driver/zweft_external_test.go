@@ -109,20 +109,17 @@ var weftKernel_clusterWidth = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "clusterWidth",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_clusterWidth_fast", Conditions: []cudaimpl.Condition{{Y: 1}}},
+			{Entry: "weft_clusterWidth_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}}},
 			{Entry: "weft_clusterWidth_plain"},
 			{Entry: "weft_clusterWidth"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{3, 0, 0}, {1, 56, 8}},
 		Block: [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
 		ParamBytes: 64,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine0_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine0_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_external_test, weftLine0_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine0_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(0),
 	Origin: weftOrigin_external_test(0),
@@ -132,11 +129,11 @@ var weftKernel_swapBlocks = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "swapBlocks",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_swapBlocks_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {Y: 2}}},
+			{Entry: "weft_swapBlocks_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 0, 2, 0}}},
 			{Entry: "weft_swapBlocks_plain"},
 			{Entry: "weft_swapBlocks"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Blocks}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{3, 0, 0}, {1, 72, 8}, {1, 56, 8}},
 		Block: [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -144,12 +141,7 @@ var weftKernel_swapBlocks = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 80,
 		Uses:       cudaimpl.Barriers | cudaimpl.ClusterSync,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine1_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine1_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine2_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine2_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_external_test, weftLine1_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine1_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine2_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine2_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(1),
 	Origin: weftOrigin_external_test(1),
@@ -159,22 +151,18 @@ var weftKernel_fetchRows = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "fetchRows",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_fetchRows_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 1, Y: 2, N: 32}}},
+			{Entry: "weft_fetchRows_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {0, 1, 2, 32}}},
 			{Entry: "weft_fetchRows_plain"},
 			{Entry: "weft_fetchRows"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{1, 48, 8}, {0, 0, 0}, {1, 56, 8}},
 		Block: [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "rows", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes:  64,
 		SharedBytes: 512,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine3_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine3_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine3_external_test, Format: weftText3_external_test},
-		},
+		Sites:       []cudaimpl.Site{{weftText0_external_test, weftLine3_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine3_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine3_external_test, 0, weftText3_external_test, ""}},
 	},
 	PTX:    weftPTX_external_test(2),
 	Origin: weftOrigin_external_test(2),
@@ -184,19 +172,16 @@ var weftKernel_lesser = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "lesser",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_lesser_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 3}}},
+			{Entry: "weft_lesser_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 3}}},
 			{Entry: "weft_lesser_plain"},
 			{Entry: "weft_lesser"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "x", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes: 64,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine4_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine4_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_external_test, weftLine4_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine4_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(3),
 	Origin: weftOrigin_external_test(3),

@@ -96,11 +96,11 @@ var weftKernel_apply = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "apply",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_apply_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -1}, {X: 2, Y: 1, N: -2}}},
+			{Entry: "weft_apply_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, -1}, {0, 2, 1, -2}}},
 			{Entry: "weft_apply_plain"},
 			{Entry: "weft_apply"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 392, Y: 8}, {}, {Op: cudaimpl.Signed, X: 400, Y: 8}, {X: 1328}},
+		Steps: []cudaimpl.Step{{1, 392, 8}, {0, 0, 0}, {1, 400, 8}, {0, 1328, 0}},
 		Watch: 408,
 		Work:  3,
 		Params: []cudaimpl.Param{
@@ -128,16 +128,7 @@ var weftKernel_apply = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "j", Offset: 400, Size: 8, Small: true},
 		},
 		ParamBytes: 416,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine0_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine0_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine1_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine1_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine2_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine2_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine3_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine3_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_external_test, weftLine0_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine0_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine1_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine1_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine2_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine2_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine3_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine3_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(0),
 	Origin: weftOrigin_external_test(0),
@@ -147,22 +138,17 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/internal/compiler/param_test
 	Kernel: cudaimpl.Kernel{
 		Name: "shift[int32]",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_shift_int32_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 2}, {Y: 2, N: 2}, {Test: cudaimpl.Multiple, X: 3, N: 8}, {Test: cudaimpl.Multiple, X: 4, N: 8}}},
+			{Entry: "weft_shift_int32_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 2}, {0, 0, 2, 2}, {1, 3, 0, 8}, {1, 4, 0, 8}}},
 			{Entry: "weft_shift_int32_plain"},
 			{Entry: "weft_shift_int32"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 72, 8}, {1, 56, 8}, {1, 64, 8}, {1, 48, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "m.dst", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 			{Name: "m.src", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 		},
 		ParamBytes: 80,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_external_test, Line: weftLine4_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine4_external_test, Format: weftText2_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine5_external_test, Format: weftText1_external_test, Args: "ii"},
-			{File: weftText0_external_test, Line: weftLine5_external_test, Format: weftText2_external_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_external_test, weftLine4_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine4_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine5_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine5_external_test, 0, weftText2_external_test, "ii"}},
 	},
 	PTX:    weftPTX_external_test(1),
 	Origin: weftOrigin_external_test(1),

@@ -68,12 +68,12 @@ var weftKernel_Add = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "Add",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_Add_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 7, Y: 8, N: -1048576}}},
-			{Entry: "weft_Add_fast_long", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_Add_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {0, 7, 8, -1048576}}},
+			{Entry: "weft_Add_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}}},
 			{Entry: "weft_Add_plain"},
 			{Entry: "weft_Add"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.AllThreads}, {Op: cudaimpl.Div, X: 1, Y: 2}, {X: 36}, {Op: cudaimpl.Mul, X: 3, Y: 4}, {X: 37}, {Op: cudaimpl.Add, X: 5, Y: 6}, {}},
+		Steps: []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {12, 0, 0}, {9, 1, 2}, {0, 36, 0}, {8, 3, 4}, {0, 37, 0}, {6, 5, 6}, {0, 0, 0}},
 		Watch: 72,
 		Work:  7,
 		Params: []cudaimpl.Param{
@@ -90,12 +90,12 @@ var weftKernel_Dawdle = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "Dawdle",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_Dawdle_fast", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}, {X: 9, Y: 10, N: -1048576}}},
-			{Entry: "weft_Dawdle_fast_long", Conditions: []cudaimpl.Condition{{Test: cudaimpl.Multiple, N: 16}}},
+			{Entry: "weft_Dawdle_fast", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}, {0, 9, 10, -1048576}}},
+			{Entry: "weft_Dawdle_fast_long", Conditions: []cudaimpl.Condition{{1, 0, 0, 16}}},
 			{Entry: "weft_Dawdle_plain"},
 			{Entry: "weft_Dawdle"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {X: 38}, {Op: cudaimpl.Mul, X: 1, Y: 2}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 6}, {Op: cudaimpl.Mul, X: 4, Y: 5}, {Op: cudaimpl.Add, X: 3, Y: 6}, {X: 86}, {Op: cudaimpl.Add, X: 7, Y: 8}, {}},
+		Steps: []cudaimpl.Step{{1, 48, 8}, {1, 56, 8}, {0, 38, 0}, {8, 1, 2}, {1, 72, 8}, {0, 6, 0}, {8, 4, 5}, {6, 3, 6}, {0, 86, 0}, {6, 7, 8}, {0, 0, 0}},
 		Watch: 80,
 		Work:  9,
 		Params: []cudaimpl.Param{

@@ -69,11 +69,11 @@ var weftKernel_callPTX = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "callPTX",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_callPTX_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 2}, {X: 2, Y: 3}, {Test: cudaimpl.Multiple, X: 4, N: 16}}},
+			{Entry: "weft_callPTX_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 2}, {0, 2, 3, 0}, {1, 4, 0, 16}}},
 			{Entry: "weft_callPTX_plain"},
 			{Entry: "weft_callPTX"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 80, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {X: 2095}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 80, 8}, {1, 48, 8}, {1, 64, 8}, {1, 72, 8}, {0, 2095, 0}},
 		Watch: 88,
 		Work:  5,
 		Params: []cudaimpl.Param{
@@ -82,14 +82,7 @@ var weftKernel_callPTX = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 72, Size: 16, Writes: true},
 		},
 		ParamBytes: 96,
-		Sites: []cudaimpl.Site{
-			{File: weftText0, Line: weftLine0, Format: weftText1, Args: "ii"},
-			{File: weftText0, Line: weftLine0, Format: weftText2, Args: "ii"},
-			{File: weftText0, Line: weftLine1, Format: weftText1, Args: "ii"},
-			{File: weftText0, Line: weftLine1, Format: weftText2, Args: "ii"},
-			{File: weftText0, Line: weftLine2, Format: weftText3, Args: "ii"},
-			{File: weftText0, Line: weftLine2, Format: weftText4, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, "ii"}, {weftText0, weftLine0, 0, weftText2, "ii"}, {weftText0, weftLine1, 0, weftText1, "ii"}, {weftText0, weftLine1, 0, weftText2, "ii"}, {weftText0, weftLine2, 0, weftText3, "ii"}, {weftText0, weftLine2, 0, weftText4, "ii"}},
 	},
 	PTX:    weftPTX(0),
 	Origin: weftOrigin(0),

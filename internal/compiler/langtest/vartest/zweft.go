@@ -129,46 +129,17 @@ var weftKernel_observe = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "observe",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_observe_fast", Conditions: []cudaimpl.Condition{{Y: 1}, {X: 1, N: 1}, {X: 1, Y: 2, N: 1}, {Test: cudaimpl.Multiple, X: 3, N: 16}}},
+			{Entry: "weft_observe_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 0}, {0, 1, 0, 1}, {0, 1, 2, 1}, {1, 3, 0, 16}}},
 			{Entry: "weft_observe_plain"},
 			{Entry: "weft_observe"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 48, Y: 8}, {}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{1, 48, 8}, {0, 0, 0}, {1, 64, 8}, {1, 56, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "one", Offset: 48, Size: 8, Small: true},
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
 		},
 		ParamBytes: 72,
-		Sites: []cudaimpl.Site{
-			{File: weftText0, Line: weftLine0, Format: weftText1},
-			{File: weftText2, Line: weftLine1, Format: weftText1},
-			{File: weftText2, Line: weftLine2, Format: weftText1},
-			{File: weftText2, Line: weftLine3, Format: weftText3, Args: "ii"},
-			{File: weftText2, Line: weftLine3, Format: weftText4, Args: "ii"},
-			{File: weftText2, Line: weftLine4, Format: weftText5},
-			{File: weftText6, Line: weftLine5, Format: weftText1},
-			{File: weftText7, Line: weftLine6, Format: weftText1},
-			{File: weftText7, Line: weftLine7, Format: weftText3, Args: "ii"},
-			{File: weftText7, Line: weftLine7, Format: weftText4, Args: "ii"},
-			{File: weftText7, Line: weftLine8, Format: weftText8, Args: "ii"},
-			{File: weftText7, Line: weftLine8, Format: weftText9, Args: "ii"},
-			{File: weftText7, Line: weftLine9, Format: weftText10},
-			{File: weftText7, Line: weftLine10, Format: weftText3, Args: "ii"},
-			{File: weftText7, Line: weftLine10, Format: weftText4, Args: "ii"},
-			{File: weftText7, Line: weftLine11, Format: weftText10},
-			{File: weftText7, Line: weftLine12, Format: weftText10},
-			{File: weftText7, Line: weftLine13, Format: weftText10},
-			{File: weftText2, Line: weftLine14, Format: weftText3, Args: "ii"},
-			{File: weftText2, Line: weftLine14, Format: weftText4, Args: "ii"},
-			{File: weftText2, Line: weftLine15, Format: weftText3, Args: "ii"},
-			{File: weftText2, Line: weftLine15, Format: weftText4, Args: "ii"},
-			{File: weftText2, Line: weftLine16, Format: weftText1},
-			{File: weftText2, Line: weftLine17, Format: weftText3, Args: "ii"},
-			{File: weftText2, Line: weftLine17, Format: weftText4, Args: "ii"},
-			{File: weftText2, Line: weftLine18, Format: weftText1},
-			{File: weftText2, Line: weftLine18, Format: weftText3, Args: "ii"},
-			{File: weftText2, Line: weftLine18, Format: weftText4, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0, weftLine0, 0, weftText1, ""}, {weftText2, weftLine1, 0, weftText1, ""}, {weftText2, weftLine2, 0, weftText1, ""}, {weftText2, weftLine3, 0, weftText3, "ii"}, {weftText2, weftLine3, 0, weftText4, "ii"}, {weftText2, weftLine4, 0, weftText5, ""}, {weftText6, weftLine5, 0, weftText1, ""}, {weftText7, weftLine6, 0, weftText1, ""}, {weftText7, weftLine7, 0, weftText3, "ii"}, {weftText7, weftLine7, 0, weftText4, "ii"}, {weftText7, weftLine8, 0, weftText8, "ii"}, {weftText7, weftLine8, 0, weftText9, "ii"}, {weftText7, weftLine9, 0, weftText10, ""}, {weftText7, weftLine10, 0, weftText3, "ii"}, {weftText7, weftLine10, 0, weftText4, "ii"}, {weftText7, weftLine11, 0, weftText10, ""}, {weftText7, weftLine12, 0, weftText10, ""}, {weftText7, weftLine13, 0, weftText10, ""}, {weftText2, weftLine14, 0, weftText3, "ii"}, {weftText2, weftLine14, 0, weftText4, "ii"}, {weftText2, weftLine15, 0, weftText3, "ii"}, {weftText2, weftLine15, 0, weftText4, "ii"}, {weftText2, weftLine16, 0, weftText1, ""}, {weftText2, weftLine17, 0, weftText3, "ii"}, {weftText2, weftLine17, 0, weftText4, "ii"}, {weftText2, weftLine18, 0, weftText1, ""}, {weftText2, weftLine18, 0, weftText3, "ii"}, {weftText2, weftLine18, 0, weftText4, "ii"}},
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest", Name: "text", Kind: 1, Offset: 16},
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest", Name: "name", Offset: 32},
@@ -349,12 +320,12 @@ var weftKernel_record = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "record",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_record_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 2}, {Test: cudaimpl.Multiple, X: 2, N: 16}, {X: 7, N: -1048576}}},
-			{Entry: "weft_record_fast_long", Conditions: []cudaimpl.Condition{{Y: 1, N: 2}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_record_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 2}, {1, 2, 0, 16}, {0, 7, 0, -1048576}}},
+			{Entry: "weft_record_fast_long", Conditions: []cudaimpl.Condition{{0, 0, 1, 2}, {1, 2, 0, 16}}},
 			{Entry: "weft_record_plain"},
 			{Entry: "weft_record"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}, {Op: cudaimpl.Signed, X: 48, Y: 8}, {X: 6}, {Op: cudaimpl.Mul, X: 3, Y: 4}, {X: 57}, {Op: cudaimpl.Add, X: 5, Y: 6}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 64, 8}, {1, 56, 8}, {1, 48, 8}, {0, 6, 0}, {8, 3, 4}, {0, 57, 0}, {6, 5, 6}},
 		Watch: 72,
 		Work:  7,
 		Params: []cudaimpl.Param{
@@ -362,10 +333,7 @@ var weftKernel_record = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
 		},
 		ParamBytes: 80,
-		Sites: []cudaimpl.Site{
-			{File: weftText2, Line: weftLine21, Format: weftText3, Args: "ii"},
-			{File: weftText2, Line: weftLine21, Format: weftText4, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText2, weftLine21, 0, weftText3, "ii"}, {weftText2, weftLine21, 0, weftText4, "ii"}},
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest", Name: "Step", Offset: 16},
 		},
@@ -387,19 +355,16 @@ var weftKernel_constants = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "constants",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_constants_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: -2}, {X: 1, N: 1}}},
+			{Entry: "weft_constants_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, -2}, {0, 1, 0, 1}}},
 			{Entry: "weft_constants_plain"},
 			{Entry: "weft_constants"},
 		},
-		Steps: []cudaimpl.Step{{Op: cudaimpl.Signed, X: 56, Y: 8}, {}},
+		Steps: []cudaimpl.Step{{1, 56, 8}, {0, 0, 0}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
 		ParamBytes: 64,
-		Sites: []cudaimpl.Site{
-			{File: weftText2, Line: weftLine22, Format: weftText3, Args: "ii"},
-			{File: weftText2, Line: weftLine22, Format: weftText4, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText2, weftLine22, 0, weftText3, "ii"}, {weftText2, weftLine22, 0, weftText4, "ii"}},
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest", Name: "small", Kind: 2, Digest: 7538429734515106530},
 		},
@@ -420,22 +385,16 @@ var weftKernel_overwrite = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "overwrite",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_overwrite_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_overwrite_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 			{Entry: "weft_overwrite_plain"},
 			{Entry: "weft_overwrite"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
 		},
 		ParamBytes: 64,
-		Sites: []cudaimpl.Site{
-			{File: weftText2, Line: weftLine23, Format: weftText3, Args: "ii"},
-			{File: weftText2, Line: weftLine23, Format: weftText4, Args: "ii"},
-			{File: weftText2, Line: weftLine24, Format: weftText3, Args: "ii"},
-			{File: weftText2, Line: weftLine24, Format: weftText4, Args: "ii"},
-			{File: weftText2, Line: weftLine24, Format: weftText12},
-		},
+		Sites:      []cudaimpl.Site{{weftText2, weftLine23, 0, weftText3, "ii"}, {weftText2, weftLine23, 0, weftText4, "ii"}, {weftText2, weftLine24, 0, weftText3, "ii"}, {weftText2, weftLine24, 0, weftText4, "ii"}, {weftText2, weftLine24, 0, weftText12, ""}},
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest", Name: "Scratch", Offset: 16},
 		},

@@ -65,27 +65,17 @@ var weftKernel_observeMaps = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "observeMaps",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_observeMaps_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Test: cudaimpl.Multiple, X: 2, N: 16}}},
+			{Entry: "weft_observeMaps_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {1, 2, 0, 16}}},
 			{Entry: "weft_observeMaps_plain"},
 			{Entry: "weft_observeMaps"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 64, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 64, 8}, {1, 56, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "n", Offset: 48, Size: 8},
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 56, Size: 16, Writes: true},
 		},
 		ParamBytes: 72,
-		Sites: []cudaimpl.Site{
-			{File: weftText0_internal_test, Line: weftLine0_internal_test, Format: weftText1_internal_test},
-			{File: weftText0_internal_test, Line: weftLine1_internal_test, Format: weftText2_internal_test, Args: "ii"},
-			{File: weftText0_internal_test, Line: weftLine1_internal_test, Format: weftText3_internal_test, Args: "ii"},
-			{File: weftText0_internal_test, Line: weftLine1_internal_test, Format: weftText1_internal_test},
-			{File: weftText0_internal_test, Line: weftLine2_internal_test, Format: weftText1_internal_test},
-			{File: weftText0_internal_test, Line: weftLine3_internal_test, Format: weftText1_internal_test},
-			{File: weftText0_internal_test, Line: weftLine4_internal_test, Format: weftText1_internal_test},
-			{File: weftText0_internal_test, Line: weftLine5_internal_test, Format: weftText4_internal_test, Args: "ii"},
-			{File: weftText0_internal_test, Line: weftLine5_internal_test, Format: weftText5_internal_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0_internal_test, weftLine0_internal_test, 0, weftText1_internal_test, ""}, {weftText0_internal_test, weftLine1_internal_test, 0, weftText2_internal_test, "ii"}, {weftText0_internal_test, weftLine1_internal_test, 0, weftText3_internal_test, "ii"}, {weftText0_internal_test, weftLine1_internal_test, 0, weftText1_internal_test, ""}, {weftText0_internal_test, weftLine2_internal_test, 0, weftText1_internal_test, ""}, {weftText0_internal_test, weftLine3_internal_test, 0, weftText1_internal_test, ""}, {weftText0_internal_test, weftLine4_internal_test, 0, weftText1_internal_test, ""}, {weftText0_internal_test, weftLine5_internal_test, 0, weftText4_internal_test, "ii"}, {weftText0_internal_test, weftLine5_internal_test, 0, weftText5_internal_test, "ii"}},
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest", Name: "spelled", Kind: 1, Offset: 16},
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest", Name: "digits", Kind: 2, Type: 2, Digest: 7543230351395763161},
@@ -162,20 +152,16 @@ var weftKernel_sum = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "sum",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_sum_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}}},
+			{Entry: "weft_sum_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}}},
 			{Entry: "weft_sum_plain"},
 			{Entry: "weft_sum"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 56, 8}},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
 		},
 		ParamBytes: 64,
-		Sites: []cudaimpl.Site{
-			{File: weftText6_internal_test, Line: weftLine6_internal_test, Format: weftText1_internal_test},
-			{File: weftText7_internal_test, Line: weftLine7_internal_test, Format: weftText4_internal_test, Args: "ii"},
-			{File: weftText7_internal_test, Line: weftLine7_internal_test, Format: weftText5_internal_test, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText6_internal_test, weftLine6_internal_test, 0, weftText1_internal_test, ""}, {weftText7_internal_test, weftLine7_internal_test, 0, weftText4_internal_test, "ii"}, {weftText7_internal_test, weftLine7_internal_test, 0, weftText5_internal_test, "ii"}},
 		Variables: []cudaimpl.Variable{
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/settings.v1", Name: "level", Offset: 16},
 			{Package: "github.com/weft-gpu/weft/internal/compiler/langtest/vartest/settings.v1", Name: "limits", Type: 1, Offset: 32},
