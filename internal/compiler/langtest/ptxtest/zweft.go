@@ -92,11 +92,11 @@ var weftKernel_callInstructions = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name: "callInstructions",
 		Variants: []cudaimpl.Variant{
-			{Entry: "weft_callInstructions_fast", Conditions: []cudaimpl.Condition{{Y: 1, N: 1}, {Y: 2, N: 32}}},
+			{Entry: "weft_callInstructions_fast", Conditions: []cudaimpl.Condition{{0, 0, 1, 1}, {0, 0, 2, 32}}},
 			{Entry: "weft_callInstructions_plain"},
 			{Entry: "weft_callInstructions"},
 		},
-		Steps: []cudaimpl.Step{{}, {Op: cudaimpl.Signed, X: 72, Y: 8}, {Op: cudaimpl.Signed, X: 56, Y: 8}},
+		Steps: []cudaimpl.Step{{0, 0, 0}, {1, 72, 8}, {1, 56, 8}},
 		Block: [3]int{32, 1, 1},
 		Params: []cudaimpl.Param{
 			{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -104,12 +104,7 @@ var weftKernel_callInstructions = cudaimpl.NewKernel(&cudaimpl.Code{
 		},
 		ParamBytes: 80,
 		Uses:       cudaimpl.Barriers,
-		Sites: []cudaimpl.Site{
-			{File: weftText0, Line: weftLine3, Format: weftText1, Args: "ii"},
-			{File: weftText0, Line: weftLine3, Format: weftText2, Args: "ii"},
-			{File: weftText0, Line: weftLine4, Format: weftText1, Args: "ii"},
-			{File: weftText0, Line: weftLine4, Format: weftText2, Args: "ii"},
-		},
+		Sites:      []cudaimpl.Site{{weftText0, weftLine3, 0, weftText1, "ii"}, {weftText0, weftLine3, 0, weftText2, "ii"}, {weftText0, weftLine4, 0, weftText1, "ii"}, {weftText0, weftLine4, 0, weftText2, "ii"}},
 	},
 	PTX:    weftPTX(1),
 	Origin: weftOrigin(1),
