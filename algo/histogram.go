@@ -8,6 +8,7 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
 	"github.com/weft-gpu/weft/gpu"
+	"github.com/weft-gpu/weft/internal/parallel"
 )
 
 // HistogramEven sets counts[i] to the number of elements from lo + i*width up to, but
@@ -160,7 +161,7 @@ func histogram[T any, B Binner[T]](s *cuda.Stream, counts cuda.Slice[int], src c
 func countChunks[T any](counts []int, src []T, host func(counts []int, chunk []T)) error {
 	clear(counts)
 	if len(counts) > len(src)/workersFor(len(src)) { // too many for each worker to have its own
-		return inParallel("countBins", 1, func(int) { host(counts, src) })
+		return parallel.Each("countBins", 1, func(int) { host(counts, src) })
 	}
 	own := make([][]int, workersFor(len(src)))
 	own[0] = counts

@@ -4,6 +4,7 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
 	"github.com/weft-gpu/weft/gpu"
+	"github.com/weft-gpu/weft/internal/parallel"
 )
 
 // Iota sets dst[i] to start + T(i)*step. To repeat one value, use [cuda.Slice.Fill].
@@ -30,7 +31,7 @@ func mapWith[T, U any, F Mapper[T, U]](s *cuda.Stream, dst cuda.Slice[U], src cu
 	}
 	return runOnHost(s, launchMapEach(s, noThreads(), dst, from, inPlace, f), func() error {
 		dst, src, loop := cudaimpl.Elems(dst), cudaimpl.Elems(src), cudaimpl.Loop("algo.Map", mapLoop[T, U, F])
-		return eachRun("mapEach", len(dst), func(lo, hi int) { loop(f, dst[lo:hi], src[lo:hi]) })
+		return parallel.Runs("mapEach", len(dst), func(lo, hi int) { loop(f, dst[lo:hi], src[lo:hi]) })
 	}, dst, src.ReadOnly())
 }
 
@@ -46,7 +47,7 @@ func zipWith[A, B, U any, F Zipper[A, B, U]](s *cuda.Stream, dst cuda.Slice[U], 
 	}
 	return runOnHost(s, launchZipEach(s, noThreads(), dst, fromA, fromB, overA, overB, f), func() error {
 		dst, a, b, loop := cudaimpl.Elems(dst), cudaimpl.Elems(a), cudaimpl.Elems(b), cudaimpl.Loop("algo.Zip", zipLoop[A, B, U, F])
-		return eachRun("zipEach", len(dst), func(lo, hi int) { loop(f, dst[lo:hi], a[lo:hi], b[lo:hi]) })
+		return parallel.Runs("zipEach", len(dst), func(lo, hi int) { loop(f, dst[lo:hi], a[lo:hi], b[lo:hi]) })
 	}, dst, a.ReadOnly(), b.ReadOnly())
 }
 

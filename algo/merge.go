@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
+	"github.com/weft-gpu/weft/internal/parallel"
 )
 
 // SortBy sorts data by a comparison. Equal elements keep their order. It takes as much memory
@@ -71,9 +72,9 @@ func mergeOnHost[T any, C Comparer[T]](data []T, l layout, c C) error {
 	}
 	run := ceilDiv(n, workersFor(n))
 	part := func(all []T, i, runs int) []T { return all[min(i*run, n):min((i+runs)*run, n)] }
-	err := inParallel("mergeRuns", ceilDiv(n, run), func(i int) { sortInto(part(data, i, 1), part(spare, i, 1)) })
+	err := parallel.Each("mergeRuns", ceilDiv(n, run), func(i int) { sortInto(part(data, i, 1), part(spare, i, 1)) })
 	for ; run < n && err == nil; run *= 2 {
-		err = inParallel("mergeRuns", ceilDiv(n, 2*run), func(i int) {
+		err = parallel.Each("mergeRuns", ceilDiv(n, 2*run), func(i int) {
 			copy(part(spare, 2*i, 2), part(data, 2*i, 2))
 			merge(c, part(data, 2*i, 2), part(spare, 2*i, 1), part(spare, 2*i+1, 1))
 		})

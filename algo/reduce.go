@@ -4,6 +4,7 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
 	"github.com/weft-gpu/weft/gpu"
+	"github.com/weft-gpu/weft/internal/parallel"
 )
 
 // Reduce returns the combination of src, or op's identity if that is empty.
@@ -79,7 +80,7 @@ func reduceChunks[T, U any, O Op[U]](dst []U, src []T, op O, host fold[T, U]) er
 	if err := eachChunk("reduceTiles", len(src), func(_, i int) { partial[i] = host(i*chunkLen, chunkOf(src, i)) }); err != nil {
 		return err
 	}
-	return inParallel("reduceTiles", 1, func(int) { dst[0] = reducePairwise(op, partial) })
+	return parallel.Each("reduceTiles", 1, func(int) { dst[0] = reducePairwise(op, partial) })
 }
 
 // reducePairwise keeps the error of a float's sum from growing with its length.

@@ -8,6 +8,7 @@ import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
 	"github.com/weft-gpu/weft/gpu"
+	"github.com/weft-gpu/weft/internal/parallel"
 )
 
 // Segments cuts a slice into neighbouring parts, each of which an algorithm takes by itself.
@@ -169,7 +170,7 @@ func (l layout) heads(i, n int) (set uint32) {
 
 // eachSegment is for the host.
 func eachSegment(kernel string, l layout, n int, work func(j, lo, hi int)) error {
-	return eachRun(kernel, l.count(n), func(first, end int) {
+	return parallel.Runs(kernel, l.count(n), func(first, end int) {
 		for j := first; j < end; j++ {
 			lo, hi := l.bounds(j, n)
 			work(j, lo, hi)

@@ -3,6 +3,7 @@ package algo
 import (
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
+	"github.com/weft-gpu/weft/internal/parallel"
 )
 
 func sortPassOnHost[K word](s *cuda.Stream, dst, src pairs[K], d digit[K]) error {
@@ -15,7 +16,7 @@ func sortPassOnHost[K word](s *cuda.Stream, dst, src pairs[K], d digit[K]) error
 func sortChunks[K word](dst, src []K, dstValues, srcValues []uint32, d digit[K]) error {
 	workers, words := workersFor(len(src)), len(srcValues)/max(len(src), 1)
 	places := make([][radix]int, workers)
-	err := inParallel("countDigits", workers, func(worker int) {
+	err := parallel.Each("countDigits", workers, func(worker int) {
 		lo, hi := share(worker, workers, len(src))
 		counts := &places[worker]
 		for _, v := range src[lo:hi] {
@@ -31,7 +32,7 @@ func sortChunks[K word](dst, src []K, dstValues, srcValues []uint32, d digit[K])
 			places[worker][digit], next = next, next+places[worker][digit]
 		}
 	}
-	return inParallel("moveKeys", workers, func(worker int) {
+	return parallel.Each("moveKeys", workers, func(worker int) {
 		lo, hi := share(worker, workers, len(src))
 		places := &places[worker]
 		for i, v := range src[lo:hi] {

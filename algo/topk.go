@@ -8,6 +8,7 @@ import (
 
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/cuda/cudaimpl"
+	"github.com/weft-gpu/weft/internal/parallel"
 )
 
 // TopK finds the elements that a stable sort of src would put first, as many as
@@ -93,7 +94,7 @@ func (f selection[K]) onHost(values []K, indices []int, src []K) error {
 		slices.SortFunc(best, func(a, b ranked) int { return cmp.Or(cmp.Compare(a.key, b.key), a.index-b.index) })
 		return best[:f.k]
 	}
-	return eachRun("rankRows", f.rows, func(first, end int) {
+	return parallel.Runs("rankRows", f.rows, func(first, end int) {
 		best := make([]ranked, 0, min(2*f.k+64, width))
 		for row := first; row < end; row++ {
 			own, isBounded := src[row*width:][:width], false

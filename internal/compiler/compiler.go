@@ -34,7 +34,7 @@ type Spec struct {
 	Block                       [3]int // zero if not given
 	Resident                    int    // likewise
 	Strict, FastMath, Unchecked bool
-	Dependent                   bool
+	Dependent, General          bool
 	Listed                      []Listed
 	// Constants are those that the options came from.
 	Constants []types.Object
@@ -185,7 +185,7 @@ func compile(spec Spec, cfg Config, variables *globals.Analysis, library *lower.
 	}
 	p := lowered.Program
 	p.Kernel.Name, p.Kernel.Block, p.Strict, p.FastMath = spec.Name, spec.Block, spec.Strict, spec.FastMath
-	if p.Resident = spec.Resident; spec.Dependent && canBeDependent(p) {
+	if p.Resident, p.General = spec.Resident, spec.General; spec.Dependent && canBeDependent(p) {
 		p.Kernel.Uses |= abi.Dependent
 	}
 	for _, l := range spec.Listed {

@@ -25,6 +25,13 @@ func compileOne(t *testing.T, source string, cfg compiler.Config) *compiler.Kern
 	return Try(loadtest.Source(t, preamble+source).Compile(cfg)).Must(t).Output.Kernels[0]
 }
 
+func TestAGeneralKernelHasOneVariant(t *testing.T) {
+	const kernel = "\nfunc K(t gpu.Thread, x []int32) { x[t.Global().X]++ }"
+	for options, one := range map[string]bool{"": false, " general": true} {
+		Equal(t, "one variant with"+options, len(compileOne(t, "//weft:kernel"+options+kernel, compiler.Config{}).Variants) == 1, one)
+	}
+}
+
 const windows = `const lanes, few = 2, 3
 
 //weft:kernel block=lanes specialize=step:few,-1 specialize=len(w):4,20

@@ -21,6 +21,7 @@ var mayImport = map[string][]string{
 	"internal/stale":    {},
 	"internal/ffi":      {},
 	"internal/interval": {},
+	"internal/raw":      {},
 	"internal/bundle":   {"internal/stale"},
 	"internal/toolkit":  {"internal/bundle"},
 	"internal/cpu":      {"internal/abi"},
@@ -47,12 +48,14 @@ var mayImport = map[string][]string{
 	"vet":               {"internal/compiler", "internal/generate", "internal/stale"},
 	"cmd/weft":          {"internal/bundle", "internal/toolkit", "internal/abi", "internal/compiler", "internal/doctor", "internal/generate", "vet", "cuda", "nvrtc", "internal/stale"},
 	"internal/doctor":   {"internal/toolkit", "internal/backend", "internal/ffi", "internal/library", "gpu", "cuda", "nvrtc", "sys"},
-	"algo":              {"gpu", "cuda", "sys/cu"},
-	"tensor":            {"gpu", "cuda", "internal/core/memory"},
+	"internal/parallel": {"cuda"},
+	"algo":              {"gpu", "cuda", "sys/cu", "internal/parallel"},
+	"tensor":            {"gpu", "cuda", "sys/cu", "internal/core/memory", "internal/parallel", "internal/raw"},
+	"tensor/linalg":     {"gpu", "cuda", "tensor", "blas"},
 	"cuda/dlpack":       {"gpu", "cuda", "tensor", "sys", "internal/ffi", "internal/backend", "internal/core"},
 	"nccl":              {"gpu", "cuda", "sys", "internal/cpu", "internal/ffi", "internal/library"},
-	"examples":          {"algo", "blas", "gpu", "cuda", "nvrtc", "nccl"},
-	"bench":             {"algo", "gpu", "cuda", "nvrtc", "sys/cu"},
+	"examples":          {"tensor", "algo", "blas", "gpu", "cuda", "nvrtc", "nccl"},
+	"bench":             {"tensor", "algo", "gpu", "cuda", "nvrtc", "sys/cu"},
 }
 
 // forTests reports whether a package exists only to support tests. It may

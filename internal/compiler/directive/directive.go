@@ -38,7 +38,7 @@ func (k *Kernel) Resolve(constant Constants) []Problem {
 }
 
 func (k *Kernel) read(words []string, constant Constants) (problems []Problem) {
-	const hint = "the options are block=32x8 or block=tileX,tileY, resident=N, specialize=k:3,5 or specialize=len(x):100, strict, fastmath, unchecked, dependent and gpuonly"
+	const hint = "the options are block=32x8 or block=tileX,tileY, resident=N, specialize=k:3,5 or specialize=len(x):100, strict, fastmath, unchecked, dependent, general and gpuonly"
 	k.Options, k.words = Options{}, words
 	for _, err := range k.parse(words, constant) {
 		problems, k.words = append(problems, Problem{k.Pos, fmt.Sprintf("kernel %s: %v", k.Decl.Name.Name, err), hint}), nil

@@ -58,6 +58,7 @@ func TestMistakesGetOneMessage(t *testing.T) {
 		"//weft:kernel strict strict" + fn:                         "given twice",
 		"//weft:kernel strict=true" + fn:                           "takes no value",
 		"//weft:kernel strict fastmath" + fn:                       "contradict",
+		"//weft:kernel general specialize=k:1" + fn:                "contradict",
 		"//weft:kernel block" + fn:                                 "one to three positive sizes",
 		"//weft:kernel block=0" + fn:                               "one to three positive sizes",
 		"//weft:kernel block=-1" + fn:                              "one to three positive sizes",

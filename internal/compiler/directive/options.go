@@ -15,7 +15,7 @@ type Options struct {
 	// Resident is how many blocks must fit in a multiprocessor's registers, or zero.
 	Resident                    int
 	Strict, FastMath, Unchecked bool
-	Dependent, GPUOnly          bool
+	Dependent, GPUOnly, General bool
 	// Listed are the values to specialize the kernel for.
 	Listed []Listed
 }
@@ -46,7 +46,7 @@ const maxResidentBlocks, maxResidentThreads = 32, 2048
 
 func (o *Options) parse(words []string, constant Constants) []error {
 	var errs []error
-	flags := map[string]*bool{"strict": &o.Strict, "fastmath": &o.FastMath, "unchecked": &o.Unchecked, "dependent": &o.Dependent, "gpuonly": &o.GPUOnly}
+	flags := map[string]*bool{"strict": &o.Strict, "fastmath": &o.FastMath, "unchecked": &o.Unchecked, "dependent": &o.Dependent, "gpuonly": &o.GPUOnly, "general": &o.General}
 	seen := map[string]bool{}
 	for _, word := range words {
 		name, value, hasValue := strings.Cut(word, "=")
@@ -83,6 +83,10 @@ func (o *Options) parse(words []string, constant Constants) []error {
 		errs = append(errs, fmt.Errorf("resident=%d asks for %d threads, and a multiprocessor runs at most %d", o.Resident, threads, maxResidentThreads))
 	} else if o.Resident > 0 && !seen["block"] {
 		errs = append(errs, errors.New("resident needs block as well"))
+	}
+	if o.General && len(o.Listed) > 0 {
+		errs = append(errs, errors.New("general and specialize contradict each other"))
+		o.Listed = nil
 	}
 	if o.Strict && o.FastMath {
 		errs = append(errs, errors.New("strict and fastmath contradict each other"))

@@ -12,6 +12,9 @@ const (
 	math32Package = gpuPackage + "/math32"
 )
 
+// RawPath is the package whose accesses Weft's own host code has checked.
+const RawPath = "github.com/weft-gpu/weft/internal/raw"
+
 var table = func() map[string]*Intrinsic {
 	all := map[string]*Intrinsic{}
 	for path, rows := range map[string]rows{
@@ -21,6 +24,7 @@ var table = func() map[string]*Intrinsic {
 		"math/bits":   bitsRows,
 		"sync/atomic": syncAtomicRows(),
 		SupportPath:   primitiveRows(),
+		RawPath:       {"loadVector": gpuRows["loadVector"], "storeVector": gpuRows["storeVector"]},
 	} {
 		for name, row := range rows {
 			row.Cheap = slices.Contains(cheap, row.Func)

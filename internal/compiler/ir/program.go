@@ -31,6 +31,8 @@ type Program struct {
 	Doubts Doubts
 	// Large is set if so much of the code is in called functions that the assembler's time matters. See opt/large.go.
 	Large bool
+	// General asks for no variants.
+	General bool
 	// Strict forbids fusing floating-point operations.
 	Strict, FastMath bool
 	// Resident, if set, is how many blocks must fit in a multiprocessor's registers.

@@ -126,7 +126,7 @@ func (c *checked) registeredVars(files []*file) []*types.Var {
 func (k *Kernel) spec(fn *ssa.Function, name string) compiler.Spec {
 	return compiler.Spec{
 		Fn: fn, Name: name, Block: k.Block, Resident: k.Resident, Listed: k.listed, Constants: k.constants,
-		Strict: k.Strict, FastMath: k.FastMath, Unchecked: k.Unchecked, Dependent: k.Dependent,
+		Strict: k.Strict, FastMath: k.FastMath, Unchecked: k.Unchecked, Dependent: k.Dependent, General: k.General,
 	}
 }
 

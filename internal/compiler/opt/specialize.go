@@ -11,7 +11,7 @@ import (
 // specialize adds the variant for a plain launch, whose slices are apart, and short
 // enough for 32 bits. Later passes make faster ones from it.
 func specialize(k *kernel) {
-	if len(k.Inputs) == 0 || !k.hasRoomFor(k.Entry) {
+	if k.General || len(k.Inputs) == 0 || !k.hasRoomFor(k.Entry) {
 		return
 	}
 	plain := k.Entry.Clone(plainVariant)
