@@ -888,7 +888,7 @@ var weftOnce_copyOffsets sync.Once
 func weftRegister_copyOffsets() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
 	weftCode_copyOffsets := cudaimpl.Bundle(weftBundle_copyOffsets, "bd99801d00a43186",
-		"github.com/weft-gpu/weft/algo/segments.go: 88 1 1 1 1 1 1 1",
+		"github.com/weft-gpu/weft/algo/segments.go: 89 1 1 1 1 1 1 1",
 	)
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.copyOffsetsArgs[int32]", &cudaimpl.Code{
@@ -961,7 +961,7 @@ func weftRegister_countBins() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
 	weftCode_countBins := cudaimpl.Bundle(weftBundle_countBins, "2a0341bb66383667",
 		"github.com/weft-gpu/weft/algo/half.go: 51",
-		"github.com/weft-gpu/weft/algo/histogram.go: 65 4 2 1 1 6 1 1 1 1 1 2 26 2 1 2 69 1 1 2 1 1 1 1 1 3 1 1 1",
+		"github.com/weft-gpu/weft/algo/histogram.go: 66 4 2 1 1 6 1 1 1 1 1 2 26 2 1 2 69 1 1 2 1 1 1 1 1 3 1 1 1",
 		"github.com/weft-gpu/weft/algo/number.go: 208 3 3 6 1 1",
 	)
 
@@ -1577,7 +1577,7 @@ var weftOnce_mapEach sync.Once
 func weftRegister_mapEach() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
 	weftCode_mapEach := cudaimpl.Bundle(weftBundle_mapEach, "381eb03bc072e4dd",
-		"github.com/weft-gpu/weft/algo/map.go: 72 1 1",
+		"github.com/weft-gpu/weft/algo/map.go: 73 1 1",
 		"github.com/weft-gpu/weft/algo/segments_sort.go: 85",
 	)
 
@@ -1726,7 +1726,7 @@ func weftRegister_mergeRuns() {
 		"github.com/weft-gpu/weft/algo/block.go: 92 1 1 1 1 1",
 		"github.com/weft-gpu/weft/algo/call.go: 102",
 		"github.com/weft-gpu/weft/algo/merge_gpu.go: 54 5 3 4 1 3 8 1 6 7 2 3 1 3 2 1 2 1 3 1 2 1 3 5 1 1 1 1 5 1 5 3 1 54 3 1 10 1 2 1 2 1 3 1 1 2 1 1 1 1",
-		"github.com/weft-gpu/weft/algo/segments.go: 136 1 1 3 1 1",
+		"github.com/weft-gpu/weft/algo/segments.go: 137 1 1 3 1 1",
 		"github.com/weft-gpu/weft/algo/tile.go: 79",
 	)
 
@@ -2405,7 +2405,7 @@ func weftRegister_rankTiles() {
 		"github.com/weft-gpu/weft/algo/call.go: 102",
 		"github.com/weft-gpu/weft/algo/extreme.go: 66 6",
 		"github.com/weft-gpu/weft/algo/number.go: 208 3 3 6 1 1",
-		"github.com/weft-gpu/weft/algo/reduce.go: 108 1 1 8 5 1 1 2",
+		"github.com/weft-gpu/weft/algo/reduce.go: 109 1 1 8 5 1 1 2",
 		"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 1 7 20",
 	)
 
@@ -2569,7 +2569,7 @@ func weftRegister_reduceSegments() {
 		"github.com/weft-gpu/weft/algo/half.go: 18 1",
 		"github.com/weft-gpu/weft/algo/number.go: 208 3 3 6 1 1",
 		"github.com/weft-gpu/weft/algo/op.go: 34",
-		"github.com/weft-gpu/weft/algo/segments.go: 122 1 1 1 5",
+		"github.com/weft-gpu/weft/algo/segments.go: 123 1 1 1 5",
 		"github.com/weft-gpu/weft/algo/segments_reduce.go: 54 80 1 1 4 1 1 3 1 1 1 2 1 3 2 2 4 1 8 1 2",
 		"github.com/weft-gpu/weft/algo/tile.go: 79",
 	)
@@ -2921,8 +2921,8 @@ func weftRegister_reduceSpans() {
 		"github.com/weft-gpu/weft/algo/half.go: 18",
 		"github.com/weft-gpu/weft/algo/number.go: 208 3 3 6 1 1",
 		"github.com/weft-gpu/weft/algo/op.go: 34",
-		"github.com/weft-gpu/weft/algo/reduce.go: 118 5 1 1 2",
-		"github.com/weft-gpu/weft/algo/segments.go: 136 1 1 3 1 1 10 1 1",
+		"github.com/weft-gpu/weft/algo/reduce.go: 119 5 1 1 2",
+		"github.com/weft-gpu/weft/algo/segments.go: 137 1 1 3 1 1 10 1 1",
 		"github.com/weft-gpu/weft/algo/segments_reduce.go: 115 1 3 1 1 3 1",
 		"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 1 7 20",
 	)
@@ -3254,7 +3254,7 @@ func weftRegister_scanSegments() {
 		"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 4 1 6 1 5 1 1 2 1 1 4 1 1 3 1 2 3 6 2 1 2",
 		"github.com/weft-gpu/weft/algo/op.go: 34",
 		"github.com/weft-gpu/weft/algo/scan.go: 48",
-		"github.com/weft-gpu/weft/algo/segments.go: 136 1 1 3 1 1 10 1 1 5 2 1",
+		"github.com/weft-gpu/weft/algo/segments.go: 137 1 1 3 1 1 10 1 1 5 2 1",
 		"github.com/weft-gpu/weft/algo/segments_scan.go: 92 12 1 8 1 2 4 1 1 6 5 4 6",
 		"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 8 1 19",
 	)
@@ -3751,7 +3751,7 @@ func weftRegister_sortTiles() {
 		"github.com/weft-gpu/weft/algo/block.go: 93 1 1 1 1",
 		"github.com/weft-gpu/weft/algo/call.go: 102",
 		"github.com/weft-gpu/weft/algo/merge_gpu.go: 54 5 3 4 1 3 8 1 6 7 2 3 1 3 2 1 2 1 3 1 2 1 3 5 1 1 1 1 6 5 3 1 12 2 4 2 1 5 6 1 3 2 1 1 1",
-		"github.com/weft-gpu/weft/algo/segments.go: 136 1 1 3 1 1 10 1 1 5 2 1",
+		"github.com/weft-gpu/weft/algo/segments.go: 137 1 1 3 1 1 10 1 1 5 2 1",
 		"github.com/weft-gpu/weft/algo/tile.go: 79",
 	)
 
@@ -3812,7 +3812,7 @@ var weftOnce_steps sync.Once
 func weftRegister_steps() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
 	weftCode_steps := cudaimpl.Bundle(weftBundle_steps, "baa2dbf1d3d07653",
-		"github.com/weft-gpu/weft/algo/map.go: 59 1",
+		"github.com/weft-gpu/weft/algo/map.go: 60 1",
 	)
 
 	cudaimpl.Register("github.com/weft-gpu/weft/algo.stepsArgs[float32]", &cudaimpl.Code{
@@ -3949,7 +3949,7 @@ func weftRegister_sumTiles() {
 		"github.com/weft-gpu/weft/algo/block.go: 53 23 1 2 1 5",
 		"github.com/weft-gpu/weft/algo/call.go: 102",
 		"github.com/weft-gpu/weft/algo/op.go: 34",
-		"github.com/weft-gpu/weft/algo/reduce.go: 108 1 1 8 5 1 1 2",
+		"github.com/weft-gpu/weft/algo/reduce.go: 109 1 1 8 5 1 1 2",
 		"github.com/weft-gpu/weft/algo/sum.go: 69 2 31",
 		"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 8 20",
 	)
@@ -4940,7 +4940,7 @@ const (
 	weftText29 = "github.com/weft-gpu/weft/algo/call.go"
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34, weftLine35, weftLine36, weftLine37, weftLine38, weftLine39, weftLine40, weftLine41, weftLine42, weftLine43, weftLine44, weftLine45, weftLine46, weftLine47, weftLine48, weftLine49, weftLine50, weftLine51, weftLine52, weftLine53, weftLine54, weftLine55, weftLine56, weftLine57, weftLine58, weftLine59, weftLine60, weftLine61, weftLine62 = 77, 96, 97, 89, 91, 93, 95, 117, 82, 87, 60, 108, 109, 119, 151, 164, 72, 89, 93, 95, 210, 142, 54, 223, 224, 137, 227, 79, 38, 45, 129, 121, 72, 56, 147, 159, 169, 66, 76, 79, 82, 84, 114, 112, 57, 76, 69, 62, 110, 125, 142, 102, 163, 155, 111, 113, 137, 105, 107, 86, 91, 153, 153
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17, weftLine18, weftLine19, weftLine20, weftLine21, weftLine22, weftLine23, weftLine24, weftLine25, weftLine26, weftLine27, weftLine28, weftLine29, weftLine30, weftLine31, weftLine32, weftLine33, weftLine34, weftLine35, weftLine36, weftLine37, weftLine38, weftLine39, weftLine40, weftLine41, weftLine42, weftLine43, weftLine44, weftLine45, weftLine46, weftLine47, weftLine48, weftLine49, weftLine50, weftLine51, weftLine52, weftLine53, weftLine54, weftLine55, weftLine56, weftLine57, weftLine58, weftLine59, weftLine60, weftLine61, weftLine62 = 77, 96, 97, 90, 92, 94, 96, 118, 82, 87, 60, 108, 109, 119, 151, 164, 73, 89, 93, 95, 210, 143, 54, 223, 224, 137, 227, 79, 38, 45, 129, 121, 72, 56, 147, 159, 169, 66, 76, 79, 82, 84, 114, 112, 57, 76, 69, 62, 111, 126, 142, 102, 163, 156, 111, 113, 137, 105, 107, 86, 91, 153, 154
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`

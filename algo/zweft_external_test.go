@@ -1132,15 +1132,15 @@ var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "abfd98fea
 	"github.com/weft-gpu/weft/algo/block.go: 12 15 9 5 1 1 2 8 1 8 1 3 3 7 1 2 1 1 1 3 7 1 1 1 1 1",
 	"github.com/weft-gpu/weft/algo/call.go: 102",
 	"github.com/weft-gpu/weft/algo/filter.go: 138 1 1 6 3 1 1 3 1 1 1 2 1 3 1 9 4 8 3 1 1 1 1 2",
-	"github.com/weft-gpu/weft/algo/histogram.go: 186 1 1 2 1 1 1 1 1 3 1 1 1",
+	"github.com/weft-gpu/weft/algo/histogram.go: 187 1 1 2 1 1 1 1 1 3 1 1 1",
 	"github.com/weft-gpu/weft/algo/inplace.go: 36",
 	"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 6 4 1 1 1 1 3 1 2 1 1 2 3 1 3 1 6 1 3 3 1 2 1 1 5 1 1 2 1 2 3 4 2 2 1 2",
-	"github.com/weft-gpu/weft/algo/map.go: 66 1 1 4 1 1 7 1 1 1 2 1 1 1 3 1 1",
+	"github.com/weft-gpu/weft/algo/map.go: 67 1 1 4 1 1 7 1 1 1 2 1 1 1 3 1 1",
 	"github.com/weft-gpu/weft/algo/merge_gpu.go: 54 5 3 4 1 3 8 1 6 7 2 3 1 3 1 1 1 2 1 3 1 2 1 3 5 1 1 1 1 5 1 5 3 1 12 2 4 2 1 5 6 1 3 2 1 1 1 12 1 3 1 2 2 6 1 2 1 2 1 3 1 1 2 1 1 1 1 5 1 1 1",
 	"github.com/weft-gpu/weft/algo/op.go: 34",
-	"github.com/weft-gpu/weft/algo/reduce.go: 108 1 1 8 1 2 2 1 1 2 5 1 1",
+	"github.com/weft-gpu/weft/algo/reduce.go: 109 1 1 8 1 2 2 1 1 2 5 1 1",
 	"github.com/weft-gpu/weft/algo/scan.go: 48 1 2 32 1 2 2 1 2 3 3 1 2 5 7 5",
-	"github.com/weft-gpu/weft/algo/segments.go: 122 1 1 1 5 6 1 1 3 1 1 10 1 1 5 2 1",
+	"github.com/weft-gpu/weft/algo/segments.go: 123 1 1 1 5 6 1 1 3 1 1 10 1 1 5 2 1",
 	"github.com/weft-gpu/weft/algo/segments_reduce.go: 115 1 3 1 1 3 1 9 1 1 4 1 1 3 1 1 1 2 1 3 2 2 4 1 7 6 2 1 2",
 	"github.com/weft-gpu/weft/algo/segments_scan.go: 92 12 1 8 1 2 4 1 1 6 2 3 4 4 2",
 	"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 1 7 1 11 1 7 3",
@@ -1254,7 +1254,7 @@ const (
 	weftText20_external_test = "github.com/weft-gpu/weft/algo/reduce.go"
 )
 
-const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test, weftLine22_external_test, weftLine23_external_test, weftLine24_external_test, weftLine25_external_test, weftLine26_external_test, weftLine27_external_test, weftLine28_external_test, weftLine29_external_test, weftLine30_external_test, weftLine31_external_test, weftLine32_external_test, weftLine33_external_test, weftLine34_external_test, weftLine35_external_test, weftLine36_external_test, weftLine37_external_test, weftLine38_external_test = 137, 77, 140, 43, 95, 60, 108, 109, 119, 151, 164, 160, 72, 35, 27, 54, 203, 79, 210, 142, 223, 224, 137, 227, 125, 142, 102, 163, 155, 110, 111, 113, 137, 105, 153, 153, 87, 92, 82
+const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test, weftLine22_external_test, weftLine23_external_test, weftLine24_external_test, weftLine25_external_test, weftLine26_external_test, weftLine27_external_test, weftLine28_external_test, weftLine29_external_test, weftLine30_external_test, weftLine31_external_test, weftLine32_external_test, weftLine33_external_test, weftLine34_external_test, weftLine35_external_test, weftLine36_external_test, weftLine37_external_test, weftLine38_external_test = 137, 77, 140, 43, 95, 60, 108, 109, 119, 151, 164, 160, 73, 35, 27, 54, 203, 79, 210, 143, 223, 224, 137, 227, 126, 142, 102, 163, 156, 111, 111, 113, 137, 105, 153, 154, 88, 93, 83
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_external_test = cudaimpl.Origins(`
