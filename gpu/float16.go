@@ -116,7 +116,7 @@ type Half interface {
 
 // ToHalf is [ToFloat16] or [ToBFloat16], as H requires.
 func ToHalf[H Half, T Number](x T) H {
-	if _, ok := any(H{}).(BFloat16); ok {
+	if isBrain[H]() {
 		return H(ToBFloat16(x))
 	}
 	return H(ToFloat16(x))

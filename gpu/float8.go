@@ -2,8 +2,8 @@ package gpu
 
 import "math"
 
-// The formats here are for storage: convert to float32 to compute. They decode
-// by way of Float16, which a GPU widens in one instruction.
+// The formats here are for storage: convert to float32 to compute. Those that a GPU has no
+// instruction for decode by way of Float16, which it widens in one.
 
 // Float8E4M3 is an 8-bit float with 4 significant bits, up to 448. It has NaNs
 // but no infinities.

@@ -32,6 +32,10 @@ func (s *statement) part(t dataType, vector operand) dataType {
 }
 
 func (s *statement) cvt() {
+	if name := s.take("e4m3x2", "e5m2x2"); name != "" {
+		s.convertBytes(byteFormats[name])
+		return
+	}
 	to, from := s.dataType(), s.dataType()
 	if to.kind == untyped || from.kind == untyped || to == pred || from == pred || from.packed {
 		s.invalid("it doesn't take that type")

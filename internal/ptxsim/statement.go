@@ -33,6 +33,10 @@ func decoder(name string) func(*statement) {
 		return (*statement).countBits
 	case "bfe", "bfi", "shf", "prmt":
 		return (*statement).permute
+	case "lop3":
+		return (*statement).lop3
+	case "dp4a":
+		return (*statement).dp4a
 	case "setp":
 		return (*statement).setp
 	case "selp":

@@ -194,13 +194,6 @@ func (w *rewriter) intrinsic(v *ir.Value) bool {
 	switch {
 	case e.Foreign != nil:
 		return false
-	case e.Func == intrinsic.LoadVector:
-		whole, at := w.Emit(ir.Load, ir.Wide, v.Args[0]), int64(0)
-		for _, t := range e.Results {
-			w.results[v], at = append(w.results[v], w.EmitInt(ir.Part, t, at, whole)), at+t.Size()
-		}
-	case e.Func == intrinsic.StoreVector:
-		w.Emit(ir.Store, ir.Void, v.Args[0], w.Emit(ir.Pack, ir.Wide, slices.Clone(v.Args[1:])...))
 	case e.Func == intrinsic.Copy16:
 		w.Emit(ir.Store, ir.Void, v.Args[0], w.Emit(ir.Load, ir.Wide, v.Args[1]))
 	case intrinsic.Primitive(e.Func) != nil:

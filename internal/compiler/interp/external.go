@@ -32,6 +32,10 @@ func external(v *ir.Value, args []int64) ([]int64, error) {
 			in[i] = reflect.ValueOf(gpu.Float16FromBits(uint16(x)))
 		case in[i].Type() == reflect.TypeFor[gpu.BFloat16]():
 			in[i] = reflect.ValueOf(gpu.BFloat16FromBits(uint16(x)))
+		case in[i].Type() == reflect.TypeFor[gpu.Float8E4M3]():
+			in[i] = reflect.ValueOf(gpu.Float8E4M3FromBits(uint8(x)))
+		case in[i].Type() == reflect.TypeFor[gpu.Float8E5M2]():
+			in[i] = reflect.ValueOf(gpu.Float8E5M2FromBits(uint8(x)))
 		case t.IsFloat():
 			in[i].SetFloat(t.Float(x))
 		case t.IsSigned():
@@ -77,6 +81,7 @@ var hostFunctions = byName(
 	bits.ReverseBytes32, bits.ReverseBytes64, bits.RotateLeft32, bits.Mul64,
 	gpu.Float16.Float32, gpu.Float16.Add, gpu.Float16.Mul, gpu.Float16.Div, gpu.Float16.FMA,
 	gpu.BFloat16.Add, gpu.BFloat16.Mul, gpu.BFloat16.Div, gpu.BFloat16.FMA,
+	gpu.ToFloat8E4M3, gpu.ToFloat8E5M2, gpu.Float8E4M3.Float32, gpu.Float8E5M2.Float32, gpu.PermuteBytes,
 )
 
 // narrowings has the generic intrinsics' forms for integers, by whether those are signed.

@@ -70,7 +70,7 @@ const (
 
 // The Funcs that passes know.
 const (
-	// Aligned reports whether an address is a multiple of 16.
+	// Aligned reports whether an address is a multiple of a power of two.
 	Aligned = "IsAligned"
 	// Ballot is gpu.Warp.Ballot.
 	Ballot = "Ballot"

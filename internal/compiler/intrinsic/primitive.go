@@ -41,6 +41,10 @@ func primitiveRows() rows {
 		"Mul64", "LeadingZeros32", "LeadingZeros64", "OnesCount32", "OnesCount64", "Reverse32", "Reverse64", "Permute", "FunnelLeft",
 		"SameBits", "EitherBits", "BothBits", "ClusterBlocks")
 	add(Reads|Writes|Ordered|Fences|Observes|Varying, Instructions)
+	add(0, "AddHalves", "MulHalves", "FMAHalves", "NarrowToHalves", "NarrowToBrains", "FMABrains", "NarrowToE4M3s", "NarrowToE5M2s", "E4M3sToHalves",
+		"DotSigned", "DotMixed", "DotUnsigned", "Logic")
+	add(Reads|Writes|Ordered|Observes|Varying, "AtomAddHalf", "AtomAddBrain")
+	add(Reads|WritesFirst|Ordered, "StartShortCopy")
 	add(Varying, "LaneID")
 	add(Ordered|Varying, "Clock", "Now", "ActiveMask")
 	add(Ordered, "Sleep", "Fence", "FenceBlock", "FenceSystem", "FenceAcquire", "CommitGroup", "WaitGroups")

@@ -41,6 +41,8 @@ var table = func() map[string]*Intrinsic {
 var cheap = []string{
 	"FMA32", "FMA64", "Abs32", "Abs64", "Copysign32", "Copysign64", "MinNumber32", "MaxNumber32", "SameBits", "EitherBits", "BothBits",
 	"RotateLeft32", "ReverseBytes32", "Reverse32", "OnesCount32", "LeadingZeros32", "Len32", "WidenHalf", "AddHalf", "MulHalf", "FMAHalf", Aligned,
+	"AddHalves", "MulHalves", "FMAHalves", "AddBrains", "MulBrains", "FusedBrains", "ToHalves", "ToBrains", "WidenE4M3", "WidenE5M2",
+	"DotSigned", "DotMixed", "DotUnsigned", "Permute", "Logic",
 }
 
 // rows are one package's entries, keyed by "Function" or "Type.Method".
@@ -126,7 +128,8 @@ var gpuRows = rows{
 	"Thread.Now":   {Func: "Now", Effects: Ordered | Varying},
 	"Thread.Pause": ordered("Pause"),
 
-	"aligned":             pure(Aligned),
+	"isMultiple":          pure(Aligned),
+	"copyShortAsync":      {Func: "CopyShortAsync", Effects: Reads | WritesFirst | Ordered},
 	"loadVector":          {Func: LoadVector, Effects: Reads},
 	"storeVector":         {Func: StoreVector, Effects: Writes},
 	"copyAsync":           {Func: "CopyAsync", Effects: Reads | WritesFirst | Ordered},
@@ -150,6 +153,25 @@ var gpuRows = rows{
 	"BFloat16.Mul":    pure("MulBrain"),
 	"BFloat16.Div":    pure("DivideBrain"),
 	"BFloat16.FMA":    pure("FusedBrain"),
+
+	"toHalves":           pure("ToHalves"),
+	"addHalves":          pure("AddHalves"),
+	"mulHalves":          pure("MulHalves"),
+	"fuseHalves":         pure("FMAHalves"),
+	"toBrains":           pure("ToBrains"),
+	"addBrains":          pure("AddBrains"),
+	"mulBrains":          pure("MulBrains"),
+	"fuseBrains":         pure("FusedBrains"),
+	"atomicAddHalf":      atomic("AtomicAddHalf", Reads|Writes),
+	"atomicAddPair":      atomic("AtomicAddPair", Reads|Writes),
+	"ToFloat8E4M3":       pure("ToE4M3"),
+	"ToFloat8E5M2":       pure("ToE5M2"),
+	"Float8E4M3.Float32": pure("WidenE4M3"),
+	"Float8E5M2.Float32": pure("WidenE5M2"),
+	"dotSigned":          pure("DotSigned"),
+	"dotMixed":           pure("DotMixed"),
+	"dotUnsigned":        pure("DotUnsigned"),
+	"PermuteBytes":       pure("Permute"),
 
 	"loadFragment":         tile("LoadFragment", Reads, 75),
 	"Float16.multiplyAdd":  tile("MultiplyHalves", 0, 75),

@@ -118,14 +118,14 @@ func (k *kernel) requireMultiples(f *ir.Func, needs []multiple) bool {
 	return k.require(f, list...)
 }
 
-// isProvenAligned reports whether v tests an address that is surely a multiple of 16.
+// isProvenAligned reports whether v tests an address that is surely a multiple of its size.
 // It may add conditions to make that so.
 func (k *kernel) isProvenAligned(v *ir.Value) bool {
-	if v.Op != ir.External || v.Extern().Func != intrinsic.Aligned {
+	if v.Op != ir.External || v.Extern().Func != intrinsic.Aligned || !v.Args[1].IsConst() {
 		return false
 	}
 	f := v.Block.Func
 	a := aligner{ofSlices: slices.Contains(k.refinable(), f)}
-	return a.shows(v.Args[0], bits.TrailingZeros(vectorBytes)) &&
+	return a.shows(v.Args[0], bits.TrailingZeros64(uint64(v.Args[1].Int))) &&
 		!slices.ContainsFunc(a.needs, func(m multiple) bool { return k.slice(m.param) == nil }) && (a.needs == nil || k.requireMultiples(f, a.needs))
 }

@@ -3,89 +3,101 @@ package opt
 import (
 	"slices"
 
-	"github.com/weft-gpu/weft/internal/compiler/intrinsic"
 	"github.com/weft-gpu/weft/internal/compiler/ir"
 )
 
-var permute = &ir.Extern{Intrinsic: *intrinsic.Primitive("Permute"), Name: "Permute", Results: []ir.Type{ir.U32}}
+var permute = pureExtern("Permute", ir.U32)
 
-// joinBytes finds the integers that are put together from the bytes of one load, as package
-// binary does it. Each word of those is a word of the load, in which the bytes may be swapped.
+// joinBytes finds the integers that are put together from the bytes of others, as package binary
+// does it. A word that takes its bytes from one or two words is one instruction, or none.
 func joinBytes(_ *kernel, f *ir.Func) {
-	changed := false
-	for _, block := range f.Blocks {
-		values := block.Values
-		block.Values = nil
-		for _, v := range values {
-			var found byteOrder
-			if v.Op == ir.Or && v.Type.IsInt() && v.Type.Size() >= 4 && found.add(v, 0, maxTrendDepth) && found.isWhole(v.Type) {
-				v.Replace(found.build(&ir.Builder{Func: f, Block: block, Loc: v.Loc}, v.Type))
-				changed = true
-			} else {
-				block.Values = append(block.Values, v)
+	replaceValues(f, func(b *ir.Builder, v *ir.Value) *ir.Value {
+		if v.Op != ir.Or || !v.Type.IsInt() || v.Type.Size() < 4 {
+			return nil
+		}
+		var picks []bytePick
+		for start := int64(0); start < v.Type.Size(); start += 4 {
+			pick, ok := pickBytes(v, start)
+			if picks = append(picks, pick); !ok {
+				return nil
 			}
 		}
-	}
-	if changed {
-		f.Sweep()
-		simplify(f)
-	}
+		if len(picks) == 1 {
+			return b.Convert(v.Type, picks[0].build(b))
+		}
+		return b.Convert(v.Type, b.Emit(ir.Pack, ir.U64, picks[0].build(b), picks[1].build(b)))
+	})
 }
 
-// byteOrder says which byte of a source each byte of an integer is.
-type byteOrder struct {
-	source *ir.Value
-	from   [8]int64
-	filled uint8
+// bytePick is a word that has the bytes which selector names, as for gpu.PermuteBytes.
+type bytePick struct {
+	words    []word
+	selector int64
 }
 
-// add takes a value that is shifted up by some bytes.
-func (o *byteOrder) add(v *ir.Value, shift int64, depth int) bool {
-	switch v = v.Resolved(); {
-	case depth == 0:
-		return false
+// pickBytes leaves alone a word with a zero byte, whose range later passes may need.
+func pickBytes(v *ir.Value, start int64) (p bytePick, ok bool) {
+	for i := range int64(4) {
+		fuel := byteFuel
+		source, at := originOfByte(v, start+i, &fuel)
+		if source == nil || source == v {
+			return p, false
+		}
+		from := word{source, at / 4}
+		if !slices.Contains(p.words, from) {
+			p.words = append(p.words, from)
+		}
+		p.selector |= (4*int64(slices.Index(p.words, from)) + at%4) << (4 * i)
+	}
+	return p, len(p.words) <= 2
+}
+
+func (p bytePick) build(b *ir.Builder) *ir.Value {
+	first := p.words[0].build(b)
+	if p.selector == 0x3210 {
+		return first
+	}
+	return callPure(b, permute, first, p.words[len(p.words)-1].build(b), b.Const(ir.U32, p.selector))
+}
+
+// byteFuel is how many values are looked at for each byte.
+const byteFuel = 64
+
+// originOfByte returns the value of whose bytes one is byte i of v, and which. It returns nil for a zero.
+func originOfByte(v *ir.Value, i int64, fuel *int) (source *ir.Value, at int64) {
+	v = v.Resolved()
+	byteOf := func(constant *ir.Value) uint8 { return uint8(constant.Int >> (8 * i)) }
+	switch *fuel--; {
+	case i < 0 || i >= v.Type.Size() || v.IsConst() && byteOf(v) == 0:
+		return nil, 0
+	case *fuel < 0 || len(v.Args) == 0 || !v.Args[0].Type.IsInt() && v.Args[0].Type != ir.Wide:
+		return v, i
+	}
+	x, from := v.Args[0], i
+	count, isShift := shiftCount(v)
+	switch {
 	case v.Op == ir.Or:
-		return o.add(v.Args[0], shift, depth-1) && o.add(v.Args[1], shift, depth-1)
-	case v.Op == ir.Shl && v.Args[1].IsConst() && v.Args[1].Int%8 == 0 && uint64(v.Args[1].Int) < uint64(v.Type.Bits()):
-		return o.add(v.Args[0], shift+v.Args[1].Int/8, depth-1)
-	case v.Op != ir.Convert || v.Args[0].Op != ir.Part || v.Args[0].Type != ir.U8 || shift >= v.Type.Size() || o.filled&(1<<shift) != 0:
-		return false
-	}
-	source, at := v.Args[0].Args[0], v.Args[0].Int
-	for source.Op == ir.Part {
-		source, at = source.Args[0], at+source.Int
-	}
-	if o.source != nil && o.source != source {
-		return false
-	}
-	o.source, o.from[shift], o.filled = source, at, o.filled|1<<shift
-	return true
-}
-
-// isWhole reports whether each word of a t is made from one of the source.
-func (o *byteOrder) isWhole(t ir.Type) bool {
-	for word := range slices.Chunk(o.from[:t.Size()], 4) {
-		if slices.Min(word)/4 != slices.Max(word)/4 {
-			return false
+		first, firstAt := originOfByte(x, i, fuel)
+		if second, secondAt := originOfByte(v.Args[1], i, fuel); first == nil {
+			return second, secondAt
+		} else if second == nil {
+			return first, firstAt
 		}
+		return v, i
+	case v.Op == ir.And && v.Args[1].IsConst() && byteOf(v.Args[1]) == 0:
+		return nil, 0
+	case v.Op == ir.And && v.Args[1].IsConst() && byteOf(v.Args[1]) == 0xff, v.Op == ir.Convert:
+	case v.Op == ir.Part:
+		from += v.Int
+	case !isShift || count%8 != 0:
+		return v, i
+	case v.Op == ir.Shl:
+		from -= count / 8
+	default:
+		from += count / 8
 	}
-	return int(o.filled) == 1<<t.Size()-1
-}
-
-func (o *byteOrder) build(b *ir.Builder, t ir.Type) *ir.Value {
-	var words []*ir.Value
-	for from := range slices.Chunk(o.from[:t.Size()], 4) {
-		word := o.source
-		if word.Type != ir.U32 {
-			word = b.EmitInt(ir.Part, ir.U32, from[0]&^3, word)
-		}
-		if selector := from[0]&3 | from[1]&3<<4 | from[2]&3<<8 | from[3]&3<<12; selector != 0x3210 {
-			word = b.Results(b.EmitAux(ir.External, permute, word, word, b.Const(ir.U32, selector)), permute.Results)[0]
-		}
-		words = append(words, word)
+	if from >= x.Type.Size() && x.Type.IsSigned() {
+		return v, i
 	}
-	if len(words) == 1 {
-		return b.Convert(t, words[0])
-	}
-	return b.Convert(t, b.Emit(ir.Pack, ir.U64, words...))
+	return originOfByte(x, from, fuel)
 }

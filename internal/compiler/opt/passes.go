@@ -51,6 +51,7 @@ var passes = []pass{
 	{"shrink", each(shrinkLocals), true},
 	{"zeroing", each(trimZeroing), true},
 	{"ballots", each(reuseActiveMasks), true},
+	{"vectors", each(spellVectors), false},
 	{"guard", each(guardLoops), true},
 	{"advance", each(advanceCounters), true},
 	{"partial", each(unrollPartly), true},
@@ -61,6 +62,9 @@ var passes = []pass{
 	{"merge", each(mergeChecks), true},
 	{"combine", combineAccesses, true},
 	{"bytes", each(joinBytes), true},
+	{"pairs", each(joinPairs), true},
+	{"dots", each(findDotProducts), true},
+	{"floats", each(convertFields), true},
 	{"select", each(makeSelects), true},
 	{"counters", each(hideCounters), false},
 	{"narrow", each(narrow), true},
@@ -131,6 +135,13 @@ var order = []struct{ first, then string }{
 	{"widen", "combine"},       // which joins the accesses of a run of indices
 	{"merge", "combine"},       // which moves no access across a check
 	{"combine", "bytes"},       // which takes the parts of its loads
+	{"zeroing", "vectors"},     // the passes on local arrays know only their elements
+	{"vectors", "runtime"},     // which is for loops of plain loads
+	{"bytes", "pairs"},         // which makes one instruction of two halves that are joined
+	{"combine", "pairs"},       // which takes the parts of its loads and stores
+	{"combine", "dots"},        // likewise
+	{"combine", "floats"},      // likewise
+	{"floats", "fuse"},         // which would take a sum that floats can drop
 	{"partial", "counters"},    // which has to see each loop's final step
 	{"join", "counters"},       // and its final exits
 	{"merge", "counters"},      // likewise

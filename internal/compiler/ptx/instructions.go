@@ -33,6 +33,11 @@ var plain = map[string]string{
 	"NarrowToHalf": "cvt.rn.f16.$", "WidenHalf": "cvt.f32.f16", "NarrowToBrain": "cvt.rn.bf16.f32",
 	"AddHalf": "add.rn.f16", "MulHalf": "mul.rn.f16", "FMAHalf": "fma.rn.f16", "FMABrain": "fma.rn.bf16",
 
+	"AddHalves": "add.rn.f16x2", "MulHalves": "mul.rn.f16x2", "FMAHalves": "fma.rn.f16x2", "FMABrains": "fma.rn.bf16x2",
+	"NarrowToHalves": "cvt.rn.f16x2.f32", "NarrowToBrains": "cvt.rn.bf16x2.f32", "E4M3sToHalves": "cvt.rn.f16x2.e4m3x2",
+	"NarrowToE4M3s": "cvt.rn.satfinite.e4m3x2.f32", "NarrowToE5M2s": "cvt.rn.satfinite.e5m2x2.f32",
+	"DotSigned": "dp4a.s32.s32", "DotMixed": "dp4a.s32.u32", "DotUnsigned": "dp4a.u32.u32", "Logic": "lop3.b32",
+
 	"Reverse32": "brev.b32", "Reverse64": "brev.b64", "Permute": "prmt.b32", "FunnelLeft": "shf.l.wrap.b32",
 	"LeadingZeros32": "clz.b32", "LeadingZeros64": "clz.b64", "OnesCount32": "popc.b32", "OnesCount64": "popc.b64",
 
@@ -94,8 +99,8 @@ func (w *writer) plain(v *ir.Value, mnemonic string, out []register) {
 	for _, a := range v.Args {
 		mnemonic = strings.Replace(mnemonic, "$", typeOf(v.Args[len(v.Args)-1].Type), 1)
 		if a.Type == ir.U16 {
-			operands = append(operands, w.compute(b16, "cvt.u16.u32", w.reg(a)))
-		} else if strings.HasPrefix(mnemonic, "cvt") {
+			operands = append(operands, w.short(a))
+		} else if strings.HasPrefix(mnemonic, "cvt") || strings.HasSuffix(mnemonic, "x2") { // which take no immediates
 			operands = append(operands, w.reg(a))
 		} else if mnemonic == plain["FMA64"] {
 			operands = append(operands, w.coefficient(a))
@@ -118,28 +123,40 @@ func (w *writer) plain(v *ir.Value, mnemonic string, out []register) {
 var atomics = map[string]string{
 	"AtomAdd": "add", "AtomMin": "min", "AtomMax": "max",
 	"AtomAnd": "and", "AtomOr": "or", "AtomXor": "xor", "AtomSwap": "exch", "AtomCompareSwap": "cas",
+	"AtomAddHalf": "add.noftz.f16", "AtomAddBrain": "add.noftz.bf16",
 }
 
 func (w *writer) atomic(v *ir.Value, r register) {
 	op, t := atomics[v.Extern().Func], v.Args[1].Type
 	at, suffix := w.writable(v.Args[0])
-	kind, operand := r.class.String(), w.bits
-	switch op {
-	case "add":
-		kind, operand = typeOf(t.Unsigned()), w.operand
-	case "min", "max":
-		kind = typeOf(t)
+	kind, operand, old := "."+shortClass(t).String(), w.bits, r
+	switch {
+	case op == "add":
+		kind, operand = "."+typeOf(t.Unsigned()), w.operand
+	case op == "min" || op == "max":
+		kind = "." + typeOf(t)
+	case strings.HasSuffix(op, "f16"):
+		kind, operand = map[ir.Type]string{ir.U32: "x2"}[t], func(a *ir.Value) string { return w.reg(a).String() }
 	}
-	operands := []any{r, at}
+	if t == ir.U16 {
+		w.needs(63)
+		old, operand = w.fresh(b16), func(a *ir.Value) string { return w.short(a).String() }
+	}
+	operands := []any{old, at}
 	for _, a := range v.Args[1:] {
 		operands = append(operands, operand(a))
 	}
+	if strings.HasSuffix(op, "f16") {
+		w.needs(62)
+	}
 	// ptxas sees for itself that a result is unused, but not in a kernel with a fence, as any report has.
 	if op != "exch" && op != "cas" && len(w.results[v]) == 0 {
-		w.emit("red"+suffix+"."+op+"."+kind, operands[1:]...)
+		w.emit("red"+suffix+"."+op+kind, operands[1:]...)
 		return
 	}
-	w.emit("atom"+suffix+"."+op+"."+kind, operands...)
+	if w.emit("atom"+suffix+"."+op+kind, operands...); old != r {
+		w.emit("cvt.u32.u16", r, old)
+	}
 }
 
 func (w *writer) other(v *ir.Value, out []register) bool {
@@ -169,6 +186,8 @@ func (w *writer) other(v *ir.Value, out []register) bool {
 		w.emit("st"+volatile(suffix)+"."+storedType(args[1].Type), at, w.operand(args[1]))
 	case "StartCopy16":
 		w.emit("cp.async.cg.shared.global", w.within(args[0], space.Shared), w.within(args[1], space.Global), 16)
+	case "StartShortCopy":
+		w.emit("cp.async.ca.shared.global", w.within(args[0], space.Shared), w.within(args[1], space.Global), args[2].Int)
 	case "PrefetchGlobal":
 		w.emit("prefetch.global.L2", w.within(args[0], space.Global))
 	case "WaitGroups":

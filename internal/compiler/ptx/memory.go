@@ -167,14 +167,30 @@ func (w *writer) scaled(c class, x string, by int64) string {
 	}
 }
 
-// part takes a scalar out of a wider value.
-func (w *writer) part(v *ir.Value) {
-	words := w.all(v.Args[0])
+// words returns a value in registers of 32 bits.
+func (w *writer) words(v *ir.Value) []register {
+	words := w.all(v)
 	if words[0].class == b64 {
 		whole := words[0]
 		words = []register{w.fresh(b32), w.fresh(b32)}
 		w.emit("mov.b64", vector(words...), whole)
 	}
+	return words
+}
+
+// short returns a narrow value in a register of 16 bits. An instruction can read either half of a word as it stands.
+func (w *writer) short(v *ir.Value) register {
+	if v.Op != ir.Part || v.Type.Size() != 2 {
+		return w.compute(b16, "cvt.u16.u32", w.reg(v))
+	}
+	halves := []register{w.fresh(b16), w.fresh(b16)}
+	w.emit("mov.b32", vector(halves...), w.words(v.Args[0])[v.Int/4])
+	return halves[v.Int%4/2]
+}
+
+// part takes a scalar out of a wider value.
+func (w *writer) part(v *ir.Value) {
+	words := w.words(v.Args[0])
 	word, shift := words[v.Int/4], v.Int%4*8
 	switch {
 	case v.Type.Size() == 8:

@@ -16,19 +16,19 @@ func (w *writer) instructions(v *ir.Value) {
 	w.needs(in.Version)
 	values := make([]any, len(v.Args))
 	for i, a := range v.Args {
-		switch c := userClass(a.Type); {
+		switch c := shortClass(a.Type); {
 		case a.Type == ir.Ptr:
 			values[i] = w.pointer(a, space.Generic)
 		case c == b16:
-			values[i] = w.compute(b16, "cvt.u16.u32", w.reg(a))
+			values[i] = w.short(a)
 		default:
 			values[i] = w.bits(a)
 		}
 	}
 	w.lines = append(w.lines, usersStart)
 	declare := func(name string, t ir.Type, value any) {
-		w.emit(fmt.Sprintf(".reg .%s %s", userClass(t), name))
-		w.emit("mov."+userClass(t).String(), name, value)
+		w.emit(fmt.Sprintf(".reg .%s %s", shortClass(t), name))
+		w.emit("mov."+shortClass(t).String(), name, value)
 	}
 	for i, a := range v.Args {
 		declare(in.Params[i], a.Type, values[i])
@@ -43,7 +43,7 @@ func (w *writer) instructions(v *ir.Value) {
 		w.lines = append(w.lines, w.position(at))
 	}
 	for _, result := range w.results[v] {
-		if name, r := in.Results[result.Int], w.reg(result); userClass(result.Type) == b16 {
+		if name, r := in.Results[result.Int], w.reg(result); shortClass(result.Type) == b16 {
 			w.wrap(r, result.Type, w.compute(b32, "cvt.u32.u16", name).String())
 		} else {
 			w.emit("mov."+r.class.String(), r, name)
@@ -80,8 +80,8 @@ func UsersLine(module []string, index int) (at Line, ok bool) {
 	return at, ok && at.File != ""
 }
 
-// userClass is the register that a user's instruction has for a t. PTX has few instructions for one of 8 bits.
-func userClass(t ir.Type) class {
+// shortClass is classOf for the instructions that want a narrow value in a narrow register. Few take one of 8 bits.
+func shortClass(t ir.Type) class {
 	if t != ir.Bool && t.Size() < 4 {
 		return b16
 	}

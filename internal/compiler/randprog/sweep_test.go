@@ -23,6 +23,8 @@ import (
 
 var expressions = flag.Int("expressions", 2048, "the `number` of the sweep's expressions to try, which -seed picks; 0 means all")
 
+var packed = flag.Bool("packed", false, "try only the sweep's expressions on the parts of words")
+
 const (
 	expressionsPerKernel = 64
 	kernelsPerBatch      = 16
@@ -46,7 +48,7 @@ func (k *sweepKernel) source() source {
 // planSweep deals out the expressions at random, so that the first few kernels
 // are a fair sample. A limit of zero is none.
 func planSweep(seed uint64, limit int) (kernels []*sweepKernel) {
-	all := sweep.Expressions(seed)
+	all := map[bool]func(uint64) []*sweep.Expr{false: sweep.Expressions, true: sweep.Packed}[*packed](seed)
 	rand.New(rand.NewPCG(seed, 1)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
 	for exprs := range slices.Chunk(all, expressionsPerKernel) {
 		if limit > 0 && len(kernels)*expressionsPerKernel >= limit {

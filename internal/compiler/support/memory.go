@@ -27,7 +27,7 @@ func (Integer[T]) Move(dst, src *T, size int) {
 	}
 }
 
-func IsAligned(p unsafe.Pointer) bool { return uintptr(p)%16 == 0 }
+func IsAligned(p unsafe.Pointer, size uintptr) bool { return uintptr(p)&(size-1) == 0 }
 
 func CopyAsync(dst, src *byte) {
 	if AtLeast(80) && IsShared(dst) && IsGlobal(src) {

@@ -17,7 +17,8 @@ type Expr struct {
 //
 //   - each operation, on loaded operands and with each edge value as a constant;
 //   - each operation with each other as either operand;
-//   - each tree of three of min, max, negation, abs, comparison and conversion.
+//   - each tree of three of min, max, negation, abs, comparison and conversion;
+//   - those of [Packed].
 //
 // Nested ones come again with constant and with repeated operands, which the seed picks.
 func Expressions(seed uint64) (all []*Expr) {
@@ -38,7 +39,7 @@ func Expressions(seed uint64) (all []*Expr) {
 			all = append(all, e.variants(r, false)...)
 		}
 	}
-	return all
+	return append(all, Packed(seed)...)
 }
 
 // trees returns each expression of type t that has n operations. They share

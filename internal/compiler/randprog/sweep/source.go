@@ -20,12 +20,13 @@ func Source(kernel string, exprs []*Expr) string {
 	fmt.Fprintf(&b, `package programs
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/weft-gpu/weft/gpu"
 )
 
-const _ = bits.UintSize
+const _, _ = bits.UintSize, math.Pi
 
 //weft:kernel block=%d
 func %s(t gpu.Thread, rows []struct {
