@@ -1172,7 +1172,7 @@ var weftOnce_countDigits sync.Once
 
 func weftRegister_countDigits() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_countDigits := cudaimpl.Bundle(weftBundle_countDigits, "e1329ecd0f8542cc",
+	weftCode_countDigits := cudaimpl.Bundle(weftBundle_countDigits, "362c37436436c8ed",
 		"github.com/weft-gpu/weft/algo/block.go: 62 4 3 7 1 2 1 2 3",
 		"github.com/weft-gpu/weft/algo/call.go: 102",
 		"github.com/weft-gpu/weft/algo/number.go: 208 3 3 6 1 1",
@@ -1782,7 +1782,7 @@ var weftOnce_moveKeys sync.Once
 
 func weftRegister_moveKeys() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_moveKeys := cudaimpl.Bundle(weftBundle_moveKeys, "ea559e3f9d72cd9f",
+	weftCode_moveKeys := cudaimpl.Bundle(weftBundle_moveKeys, "359f0a3b0c3470cd",
 		"github.com/weft-gpu/weft/algo/block.go: 62 4 3 7 1 2 1 2 3",
 		"github.com/weft-gpu/weft/algo/call.go: 102",
 		"github.com/weft-gpu/weft/algo/number.go: 208 3 3 6 1 1",
@@ -1858,7 +1858,7 @@ func weftRegister_moveKeys() {
 				{Entry: "weft_moveKeys_uint64_plain"},
 				{Entry: "weft_moveKeys_uint64"},
 			},
-			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 4096, 0}, {8, 0, 1}, {1, 72, 8}, {0, 262143, 0}, {6, 2, 4}, {0, -1, 0}, {6, 3, 6}, {10, 5, 7}, {0, 0, 0}, {0, 2725, 0}},
+			Steps: []cudaimpl.Step{{3, 0, 0}, {0, 4096, 0}, {8, 0, 1}, {1, 72, 8}, {0, 262143, 0}, {6, 2, 4}, {0, -1, 0}, {6, 3, 6}, {10, 5, 7}, {0, 0, 0}, {0, 2677, 0}},
 			Watch: 152,
 			Work:  10,
 			Block: [3]int{512, 1, 1},
@@ -1914,7 +1914,7 @@ var weftOnce_movePairs sync.Once
 
 func weftRegister_movePairs() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_movePairs := cudaimpl.Bundle(weftBundle_movePairs, "30f808931f75ecfd",
+	weftCode_movePairs := cudaimpl.Bundle(weftBundle_movePairs, "e2f4ff67d806189f",
 		"github.com/weft-gpu/weft/algo/block.go: 62 4 3 7 1 2 1 2 3",
 		"github.com/weft-gpu/weft/algo/call.go: 102",
 		"github.com/weft-gpu/weft/algo/number.go: 208 3 3 6 1 1",
@@ -2142,7 +2142,7 @@ var weftOnce_placeKeys sync.Once
 
 func weftRegister_placeKeys() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_placeKeys := cudaimpl.Bundle(weftBundle_placeKeys, "fecd7e8f9d08e10b",
+	weftCode_placeKeys := cudaimpl.Bundle(weftBundle_placeKeys, "04d603c96cf590f4",
 		"github.com/weft-gpu/weft/algo/number.go: 208 3 3 6 1 1",
 		"github.com/weft-gpu/weft/algo/segments_sort.go: 110 1 1 2",
 	)
@@ -2914,7 +2914,7 @@ var weftOnce_reduceSpans sync.Once
 
 func weftRegister_reduceSpans() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_reduceSpans := cudaimpl.Bundle(weftBundle_reduceSpans, "0dc2ee9458539db6",
+	weftCode_reduceSpans := cudaimpl.Bundle(weftBundle_reduceSpans, "fffa255f15796f51",
 		"github.com/weft-gpu/weft/algo/block.go: 53 1 38 1 1 1 1 1",
 		"github.com/weft-gpu/weft/algo/call.go: 102",
 		"github.com/weft-gpu/weft/algo/extreme.go: 66 6",
@@ -3247,7 +3247,7 @@ var weftOnce_scanSegments sync.Once
 
 func weftRegister_scanSegments() {
 	// The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-	weftCode_scanSegments := cudaimpl.Bundle(weftBundle_scanSegments, "e5e1181db6d64e3b",
+	weftCode_scanSegments := cudaimpl.Bundle(weftBundle_scanSegments, "ace20b9f9a300141",
 		"github.com/weft-gpu/weft/algo/block.go: 53 9 4 3 7 1 2 1 2 3 7 1 1 1 1 1",
 		"github.com/weft-gpu/weft/algo/call.go: 102",
 		"github.com/weft-gpu/weft/algo/half.go: 18 1",

@@ -184,7 +184,7 @@ var weftPTX = cudaimpl.Bundle(weftBundle, "4c3ff6c58f7fb693",
 	"github.com/weft-gpu/weft/algo/lookback.go: 59 1 2 1 10 1 1 1 1 3 1 3 1 2 3 4 1 6 1 6 1 9 1 3 1 2 3 6 5",
 	"github.com/weft-gpu/weft/algo/merge_gpu.go: 54 5 3 4 1 3 8 1 6 7 2 3 1 3 2 1 2 1 3 1 2 1 3 5 1 1 1 1 5 1 5 3 1 12 2 4 2 1 5 6 1 3 2 1 1 1 13 3 1 10 1 2 1 2 1 3 1 1 2 1 1 1 1",
 	"github.com/weft-gpu/weft/algo/op.go: 34",
-	"github.com/weft-gpu/weft/algo/segments.go: 136 1 1 3 1 1 10 1 1 5 2 1",
+	"github.com/weft-gpu/weft/algo/segments.go: 137 1 1 3 1 1 10 1 1 5 2 1",
 	"github.com/weft-gpu/weft/algo/tile.go: 48 1 2 8 1 11 1 7 3",
 	"github.com/weft-gpu/weft/bench/algo.go: 56",
 	"github.com/weft-gpu/weft/bench/internal/kernels/more.go: 106 2 1 2 7 1 1",
@@ -205,7 +205,7 @@ const (
 	weftText11 = "github.com/weft-gpu/weft/bench/internal/kernels/more.go"
 )
 
-const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17 = 60, 108, 109, 119, 151, 164, 210, 142, 54, 223, 224, 137, 227, 79, 153, 153, 155, 119
+const weftLine0, weftLine1, weftLine2, weftLine3, weftLine4, weftLine5, weftLine6, weftLine7, weftLine8, weftLine9, weftLine10, weftLine11, weftLine12, weftLine13, weftLine14, weftLine15, weftLine16, weftLine17 = 60, 108, 109, 119, 151, 164, 210, 143, 54, 223, 224, 137, 227, 79, 153, 154, 156, 119
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin = cudaimpl.Origins(`

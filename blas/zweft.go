@@ -269,7 +269,7 @@ func _(p *largest[float64]) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "198ed39fa694ce85",
+var weftPTX = cudaimpl.Bundle(weftBundle, "18b2b0e742067db6",
 	"github.com/weft-gpu/weft/blas/kernels.go: 33 4 1 1 1 1 2 5 17 10 2 2 6 6 2 5 1 1 2 15 1 1 1 1 4 5 2 1 3 1",
 )
 

@@ -480,6 +480,58 @@ func waitForKernel() *cuda.Kernel[waitForArgs] {
 	return weftKernel_waitFor
 }
 
+// launchPackAll queues the kernel [packAll] on s.
+func launchPackAll(s *cuda.Stream, shape cuda.Shape, out cuda.Slice[packedWords], in cuda.Slice[[4]uint32]) error {
+	return packAllKernel().Launch(s, shape, packAllArgs{out, in})
+}
+
+// packAllArgs are the arguments of the kernel [packAll].
+type packAllArgs struct {
+	Out cuda.Slice[packedWords]
+	In  cuda.Slice[[4]uint32]
+}
+
+// packAllKernel returns the descriptor of the kernel [packAll].
+func packAllKernel() *cuda.Kernel[packAllArgs] {
+	return weftKernel_packAll
+}
+
+// launchFindSteps queues the kernel [findSteps] on s.
+func launchFindSteps(s *cuda.Stream, shape cuda.Shape, steps cuda.Slice[step], count cuda.Slice[uint32], first uint32, n int) error {
+	return findStepsKernel().Launch(s, shape, findStepsArgs{steps, count, first, n})
+}
+
+// findStepsArgs are the arguments of the kernel [findSteps].
+type findStepsArgs struct {
+	Steps cuda.Slice[step]
+	Count cuda.Slice[uint32]
+	First uint32
+	N     int
+}
+
+// findStepsKernel returns the descriptor of the kernel [findSteps].
+func findStepsKernel() *cuda.Kernel[findStepsArgs] {
+	return weftKernel_findSteps
+}
+
+// launchAddSmall queues the kernel [addSmall] on s.
+func launchAddSmall(s *cuda.Stream, shape cuda.Shape, halves cuda.Slice[gpu.Float16], brains cuda.Slice[gpu.BFloat16], olds cuda.Slice[[2]float32], skew int) error {
+	return addSmallKernel().Launch(s, shape, addSmallArgs{halves, brains, olds, skew})
+}
+
+// addSmallArgs are the arguments of the kernel [addSmall].
+type addSmallArgs struct {
+	Halves cuda.Slice[gpu.Float16]
+	Brains cuda.Slice[gpu.BFloat16]
+	Olds   cuda.Slice[[2]float32]
+	Skew   int
+}
+
+// addSmallKernel returns the descriptor of the kernel [addSmall].
+func addSmallKernel() *cuda.Kernel[addSmallArgs] {
+	return weftKernel_addSmall
+}
+
 // launchMultiplyTiles queues the kernel [multiplyTiles] on s.
 func launchMultiplyTiles[T gpu.Half](s *cuda.Stream, shape cuda.Shape, c cuda.Slice[float32], a, b cuda.Slice[T], layoutA, layoutB gpu.Layout, stage bool) error {
 	return multiplyTilesKernel[T]().Launch(s, shape, multiplyTilesArgs[T]{c, a, b, layoutA, layoutB, stage})
@@ -840,6 +892,34 @@ func weftRun_waitFor(w *cudaimpl.Worker, args *waitForArgs) {
 	}
 }
 
+func weftRun_packAll(w *cudaimpl.Worker, args *packAllArgs) {
+	out := cudaimpl.Elems(args.Out)
+	in := cudaimpl.Elems(args.In)
+	for w.Next() {
+		packAll(gpu.Thread(w.Thread()), out, in)
+	}
+}
+
+func weftRun_findSteps(w *cudaimpl.Worker, args *findStepsArgs) {
+	steps := cudaimpl.Elems(args.Steps)
+	count := cudaimpl.Elems(args.Count)
+	first := args.First
+	n := args.N
+	for w.Next() {
+		findSteps(gpu.Thread(w.Thread()), steps, count, first, n)
+	}
+}
+
+func weftRun_addSmall(w *cudaimpl.Worker, args *addSmallArgs) {
+	halves := cudaimpl.Elems(args.Halves)
+	brains := cudaimpl.Elems(args.Brains)
+	olds := cudaimpl.Elems(args.Olds)
+	skew := args.Skew
+	for w.Next() {
+		addSmall(gpu.Thread(w.Thread()), halves, brains, olds, skew)
+	}
+}
+
 func weftRun_multiplyTiles[T gpu.Half](w *cudaimpl.Worker, args *multiplyTilesArgs[T]) {
 	c := cudaimpl.Elems(args.C)
 	a := cudaimpl.Elems(args.A)
@@ -1135,7 +1215,7 @@ var weftKernel_narrow = cudaimpl.NewKernel(&cudaimpl.Code{
 			{Entry: "weft_narrow_plain"},
 			{Entry: "weft_narrow"},
 		},
-		Steps:      []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 3}, {0, 454, 0}, {8, 4, 5}, {0, 455, 0}, {6, 6, 7}, {0, 0, 0}},
+		Steps:      []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 3}, {0, 444, 0}, {8, 4, 5}, {0, 445, 0}, {6, 6, 7}, {0, 0, 0}},
 		Watch:      80,
 		Work:       8,
 		Params:     weftList1_external_test,
@@ -1388,6 +1468,61 @@ var weftKernel_waitFor = cudaimpl.NewKernel(&cudaimpl.Code{
 	Origin: weftOrigin_external_test(21),
 }, weftRun_waitFor)
 
+var weftKernel_packAll = cudaimpl.NewKernel(&cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name: "packAll",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_packAll"},
+		},
+		Params:     weftList1_external_test,
+		ParamBytes: 80,
+		Sites:      []cudaimpl.Site{{weftText14_external_test, weftLine45_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine45_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine46_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine45_external_test, 0, weftText10_external_test, ""}},
+	},
+	PTX:    weftPTX_external_test(22),
+	Origin: weftOrigin_external_test(22),
+}, weftRun_packAll)
+
+var weftKernel_findSteps = cudaimpl.NewKernel(&cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name: "findSteps",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_findSteps"},
+		},
+		Params: []cudaimpl.Param{
+			{Name: "steps", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
+			{Name: "count", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
+			{Name: "first", Offset: 80, Size: 4},
+			{Name: "n", Offset: 88, Size: 8},
+		},
+		ParamBytes: 96,
+		Sites:      []cudaimpl.Site{{weftText14_external_test, weftLine47_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine47_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine47_external_test, 0, weftText1_external_test, "Li"}},
+	},
+	PTX:    weftPTX_external_test(23),
+	Origin: weftOrigin_external_test(23),
+}, weftRun_findSteps)
+
+var weftKernel_addSmall = cudaimpl.NewKernel(&cudaimpl.Code{
+	Kernel: cudaimpl.Kernel{
+		Name: "addSmall",
+		Variants: []cudaimpl.Variant{
+			{Entry: "weft_addSmall"},
+		},
+		Block: [3]int{64, 1, 1},
+		Params: []cudaimpl.Param{
+			{Name: "halves", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Reads: true, Writes: true},
+			{Name: "brains", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true, Writes: true},
+			{Name: "olds", Kind: cudaimpl.SliceParam, Offset: 80, Size: 16, Writes: true},
+			{Name: "skew", Offset: 96, Size: 8},
+		},
+		ParamBytes:  104,
+		SharedBytes: 16,
+		Uses:        cudaimpl.Barriers,
+		Sites:       []cudaimpl.Site{{weftText14_external_test, weftLine48_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine48_external_test, 0, weftText11_external_test, "ii"}, {weftText14_external_test, weftLine48_external_test, 0, weftText12_external_test, "ii"}, {weftText14_external_test, weftLine48_external_test, 0, weftText13_external_test, "ii"}, {weftText14_external_test, weftLine49_external_test, 0, weftText16_external_test, ""}, {weftText14_external_test, weftLine49_external_test, 0, weftText11_external_test, "ii"}, {weftText14_external_test, weftLine49_external_test, 0, weftText12_external_test, "ii"}, {weftText14_external_test, weftLine49_external_test, 0, weftText13_external_test, "ii"}, {weftText14_external_test, weftLine50_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine50_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine51_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine51_external_test, 0, weftText11_external_test, "ii"}, {weftText14_external_test, weftLine51_external_test, 0, weftText12_external_test, "ii"}, {weftText14_external_test, weftLine51_external_test, 0, weftText13_external_test, "ii"}, {weftText14_external_test, weftLine52_external_test, 0, weftText16_external_test, ""}, {weftText14_external_test, weftLine52_external_test, 0, weftText11_external_test, "ii"}, {weftText14_external_test, weftLine52_external_test, 0, weftText12_external_test, "ii"}, {weftText14_external_test, weftLine52_external_test, 0, weftText13_external_test, "ii"}, {weftText14_external_test, weftLine50_external_test, 0, weftText16_external_test, ""}, {weftText14_external_test, weftLine53_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine53_external_test, 0, weftText11_external_test, "ii"}, {weftText14_external_test, weftLine53_external_test, 0, weftText12_external_test, "ii"}, {weftText14_external_test, weftLine53_external_test, 0, weftText13_external_test, "ii"}},
+	},
+	PTX:    weftPTX_external_test(24),
+	Origin: weftOrigin_external_test(24),
+}, weftRun_addSmall)
+
 var weftKernel_badTile = cudaimpl.NewKernel(&cudaimpl.Code{
 	Kernel: cudaimpl.Kernel{
 		Name:    "badTile",
@@ -1408,10 +1543,10 @@ var weftKernel_badTile = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  88,
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText14_external_test, weftLine45_external_test, 0, weftText11_external_test, "ii"}, {weftText14_external_test, weftLine45_external_test, 0, weftText12_external_test, "ii"}, {weftText14_external_test, weftLine46_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine46_external_test, 0, weftText16_external_test, ""}, {weftText14_external_test, weftLine47_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine47_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine46_external_test, 0, weftText17_external_test, ""}, {weftText14_external_test, weftLine46_external_test, 0, weftText10_external_test, ""}, {weftText14_external_test, weftLine46_external_test, 0, weftText18_external_test, ""}},
+		Sites:       []cudaimpl.Site{{weftText17_external_test, weftLine54_external_test, 0, weftText11_external_test, "ii"}, {weftText17_external_test, weftLine54_external_test, 0, weftText12_external_test, "ii"}, {weftText17_external_test, weftLine55_external_test, 0, weftText18_external_test, ""}, {weftText17_external_test, weftLine55_external_test, 0, weftText19_external_test, ""}, {weftText17_external_test, weftLine56_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine56_external_test, 0, weftText2_external_test, "ii"}, {weftText17_external_test, weftLine55_external_test, 0, weftText20_external_test, ""}, {weftText17_external_test, weftLine55_external_test, 0, weftText10_external_test, ""}, {weftText17_external_test, weftLine55_external_test, 0, weftText21_external_test, ""}},
 	},
-	PTX:    weftPTX_external_test(22),
-	Origin: weftOrigin_external_test(22),
+	PTX:    weftPTX_external_test(25),
+	Origin: weftOrigin_external_test(25),
 }, weftRun_badTile)
 
 var weftKernel_vote = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1426,10 +1561,10 @@ var weftKernel_vote = cudaimpl.NewKernel(&cudaimpl.Code{
 		Params:     weftList3_external_test,
 		ParamBytes: 68,
 		Uses:       cudaimpl.Barriers,
-		Sites:      []cudaimpl.Site{{weftText19_external_test, weftLine48_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine48_external_test, 0, weftText2_external_test, "ii"}},
+		Sites:      []cudaimpl.Site{{weftText22_external_test, weftLine57_external_test, 0, weftText1_external_test, "ii"}, {weftText22_external_test, weftLine57_external_test, 0, weftText2_external_test, "ii"}},
 	},
-	PTX:    weftPTX_external_test(23),
-	Origin: weftOrigin_external_test(23),
+	PTX:    weftPTX_external_test(26),
+	Origin: weftOrigin_external_test(26),
 }, weftRun_vote)
 
 var weftKernel_subsets = cudaimpl.NewKernel(&cudaimpl.Code{
@@ -1445,10 +1580,10 @@ var weftKernel_subsets = cudaimpl.NewKernel(&cudaimpl.Code{
 		ParamBytes:  68,
 		SharedBytes: 512,
 		Uses:        cudaimpl.Barriers,
-		Sites:       []cudaimpl.Site{{weftText19_external_test, weftLine49_external_test, 0, weftText20_external_test, ""}, {weftText19_external_test, weftLine50_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine50_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine51_external_test, 0, weftText21_external_test, "W"}, {weftText19_external_test, weftLine52_external_test, 0, weftText21_external_test, "W"}, {weftText19_external_test, weftLine52_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine52_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine53_external_test, 0, weftText20_external_test, ""}, {weftText19_external_test, weftLine53_external_test, 0, weftText21_external_test, "W"}, {weftText19_external_test, weftLine53_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine53_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine54_external_test, 0, weftText21_external_test, "W"}},
+		Sites:       []cudaimpl.Site{{weftText22_external_test, weftLine58_external_test, 0, weftText23_external_test, ""}, {weftText22_external_test, weftLine59_external_test, 0, weftText1_external_test, "ii"}, {weftText22_external_test, weftLine59_external_test, 0, weftText2_external_test, "ii"}, {weftText22_external_test, weftLine60_external_test, 0, weftText24_external_test, "W"}, {weftText22_external_test, weftLine61_external_test, 0, weftText24_external_test, "W"}, {weftText22_external_test, weftLine61_external_test, 0, weftText1_external_test, "ii"}, {weftText22_external_test, weftLine61_external_test, 0, weftText2_external_test, "ii"}, {weftText22_external_test, weftLine62_external_test, 0, weftText23_external_test, ""}, {weftText22_external_test, weftLine62_external_test, 0, weftText24_external_test, "W"}, {weftText22_external_test, weftLine62_external_test, 0, weftText1_external_test, "ii"}, {weftText22_external_test, weftLine62_external_test, 0, weftText2_external_test, "ii"}, {weftText22_external_test, weftLine63_external_test, 0, weftText24_external_test, "W"}},
 	},
-	PTX:    weftPTX_external_test(24),
-	Origin: weftOrigin_external_test(24),
+	PTX:    weftPTX_external_test(27),
+	Origin: weftOrigin_external_test(27),
 }, weftRun_subsets)
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[int32]", &cudaimpl.Code{
@@ -1467,8 +1602,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[int32
 		SharedBytes: 16,
 		Sites:       weftList6_external_test,
 	},
-	PTX:    weftPTX_external_test(25),
-	Origin: weftOrigin_external_test(25),
+	PTX:    weftPTX_external_test(28),
+	Origin: weftOrigin_external_test(28),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[uint64]", &cudaimpl.Code{
@@ -1487,8 +1622,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[uint6
 		SharedBytes: 16,
 		Sites:       weftList6_external_test,
 	},
-	PTX:    weftPTX_external_test(26),
-	Origin: weftOrigin_external_test(26),
+	PTX:    weftPTX_external_test(29),
+	Origin: weftOrigin_external_test(29),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.BFloat16]", &cudaimpl.Code{
@@ -1507,8 +1642,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[g
 		ParamBytes: 88,
 		Sites:      weftList8_external_test,
 	},
-	PTX:    weftPTX_external_test(27),
-	Origin: weftOrigin_external_test(27),
+	PTX:    weftPTX_external_test(30),
+	Origin: weftOrigin_external_test(30),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.Float16]", &cudaimpl.Code{
@@ -1527,8 +1662,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateFastArgs[g
 		ParamBytes: 88,
 		Sites:      weftList8_external_test,
 	},
-	PTX:    weftPTX_external_test(28),
-	Origin: weftOrigin_external_test(28),
+	PTX:    weftPTX_external_test(31),
+	Origin: weftOrigin_external_test(31),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.BFloat16]", &cudaimpl.Code{
@@ -1547,8 +1682,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[githu
 		ParamBytes: 88,
 		Sites:      weftList8_external_test,
 	},
-	PTX:    weftPTX_external_test(29),
-	Origin: weftOrigin_external_test(29),
+	PTX:    weftPTX_external_test(32),
+	Origin: weftOrigin_external_test(32),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.Float16]", &cudaimpl.Code{
@@ -1567,8 +1702,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.calculateArgs[githu
 		ParamBytes: 88,
 		Sites:      weftList8_external_test,
 	},
-	PTX:    weftPTX_external_test(30),
-	Origin: weftOrigin_external_test(30),
+	PTX:    weftPTX_external_test(33),
+	Origin: weftOrigin_external_test(33),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float32]", &cudaimpl.Code{
@@ -1585,8 +1720,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float32
 		Uses:       cudaimpl.Atomics,
 		Sites:      weftList12_external_test,
 	},
-	PTX:    weftPTX_external_test(31),
-	Origin: weftOrigin_external_test(31),
+	PTX:    weftPTX_external_test(34),
+	Origin: weftOrigin_external_test(34),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float64]", &cudaimpl.Code{
@@ -1603,8 +1738,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[float64
 		Uses:       cudaimpl.Atomics,
 		Sites:      weftList12_external_test,
 	},
-	PTX:    weftPTX_external_test(32),
-	Origin: weftOrigin_external_test(32),
+	PTX:    weftPTX_external_test(35),
+	Origin: weftOrigin_external_test(35),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int32]", &cudaimpl.Code{
@@ -1621,8 +1756,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int32]"
 		Uses:       cudaimpl.Atomics,
 		Sites:      weftList12_external_test,
 	},
-	PTX:    weftPTX_external_test(33),
-	Origin: weftOrigin_external_test(33),
+	PTX:    weftPTX_external_test(36),
+	Origin: weftOrigin_external_test(36),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int]", &cudaimpl.Code{
@@ -1639,8 +1774,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[int]", 
 		Uses:       cudaimpl.Atomics,
 		Sites:      weftList12_external_test,
 	},
-	PTX:    weftPTX_external_test(34),
-	Origin: weftOrigin_external_test(34),
+	PTX:    weftPTX_external_test(37),
+	Origin: weftOrigin_external_test(37),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint32]", &cudaimpl.Code{
@@ -1657,8 +1792,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint32]
 		Uses:       cudaimpl.Atomics,
 		Sites:      weftList12_external_test,
 	},
-	PTX:    weftPTX_external_test(35),
-	Origin: weftOrigin_external_test(35),
+	PTX:    weftPTX_external_test(38),
+	Origin: weftOrigin_external_test(38),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint64]", &cudaimpl.Code{
@@ -1675,8 +1810,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.contendArgs[uint64]
 		Uses:       cudaimpl.Atomics,
 		Sites:      weftList12_external_test,
 	},
-	PTX:    weftPTX_external_test(36),
-	Origin: weftOrigin_external_test(36),
+	PTX:    weftPTX_external_test(39),
+	Origin: weftOrigin_external_test(39),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.BFloat16]", &cudaimpl.Code{
@@ -1698,8 +1833,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[g
 		Uses:        cudaimpl.Barriers,
 		Sites:       weftList16_external_test,
 	},
-	PTX:    weftPTX_external_test(37),
-	Origin: weftOrigin_external_test(37),
+	PTX:    weftPTX_external_test(40),
+	Origin: weftOrigin_external_test(40),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.Float16]", &cudaimpl.Code{
@@ -1721,8 +1856,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[g
 		Uses:        cudaimpl.Barriers,
 		Sites:       weftList16_external_test,
 	},
-	PTX:    weftPTX_external_test(38),
-	Origin: weftOrigin_external_test(38),
+	PTX:    weftPTX_external_test(41),
+	Origin: weftOrigin_external_test(41),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float32]", &cudaimpl.Code{
@@ -1741,8 +1876,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastAr
 		ParamBytes: 88,
 		Sites:      weftList19_external_test,
 	},
-	PTX:    weftPTX_external_test(39),
-	Origin: weftOrigin_external_test(39),
+	PTX:    weftPTX_external_test(42),
+	Origin: weftOrigin_external_test(42),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float64]", &cudaimpl.Code{
@@ -1761,8 +1896,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersFastAr
 		ParamBytes: 88,
 		Sites:      weftList19_external_test,
 	},
-	PTX:    weftPTX_external_test(40),
-	Origin: weftOrigin_external_test(40),
+	PTX:    weftPTX_external_test(43),
+	Origin: weftOrigin_external_test(43),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int32]", &cudaimpl.Code{
@@ -1781,8 +1916,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[i
 		ParamBytes: 88,
 		Sites:      weftList19_external_test,
 	},
-	PTX:    weftPTX_external_test(41),
-	Origin: weftOrigin_external_test(41),
+	PTX:    weftPTX_external_test(44),
+	Origin: weftOrigin_external_test(44),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int64]", &cudaimpl.Code{
@@ -1801,8 +1936,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[i
 		ParamBytes: 88,
 		Sites:      weftList19_external_test,
 	},
-	PTX:    weftPTX_external_test(42),
-	Origin: weftOrigin_external_test(42),
+	PTX:    weftPTX_external_test(45),
+	Origin: weftOrigin_external_test(45),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint32]", &cudaimpl.Code{
@@ -1821,8 +1956,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[u
 		ParamBytes: 88,
 		Sites:      weftList19_external_test,
 	},
-	PTX:    weftPTX_external_test(43),
-	Origin: weftOrigin_external_test(43),
+	PTX:    weftPTX_external_test(46),
+	Origin: weftOrigin_external_test(46),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint64]", &cudaimpl.Code{
@@ -1841,8 +1976,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[u
 		ParamBytes: 88,
 		Sites:      weftList19_external_test,
 	},
-	PTX:    weftPTX_external_test(44),
-	Origin: weftOrigin_external_test(44),
+	PTX:    weftPTX_external_test(47),
+	Origin: weftOrigin_external_test(47),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[int32]", &cudaimpl.Code{
@@ -1859,8 +1994,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[int3
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList22_external_test,
 	},
-	PTX:    weftPTX_external_test(45),
-	Origin: weftOrigin_external_test(45),
+	PTX:    weftPTX_external_test(48),
+	Origin: weftOrigin_external_test(48),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[uint64]", &cudaimpl.Code{
@@ -1877,8 +2012,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[uint
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList22_external_test,
 	},
-	PTX:    weftPTX_external_test(46),
-	Origin: weftOrigin_external_test(46),
+	PTX:    weftPTX_external_test(49),
+	Origin: weftOrigin_external_test(49),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float32]", &cudaimpl.Code{
@@ -1895,8 +2030,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[f
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList23_external_test,
 	},
-	PTX:    weftPTX_external_test(47),
-	Origin: weftOrigin_external_test(47),
+	PTX:    weftPTX_external_test(50),
+	Origin: weftOrigin_external_test(50),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float64]", &cudaimpl.Code{
@@ -1913,8 +2048,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[f
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList23_external_test,
 	},
-	PTX:    weftPTX_external_test(48),
-	Origin: weftOrigin_external_test(48),
+	PTX:    weftPTX_external_test(51),
+	Origin: weftOrigin_external_test(51),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int32]", &cudaimpl.Code{
@@ -1931,8 +2066,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[i
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList23_external_test,
 	},
-	PTX:    weftPTX_external_test(49),
-	Origin: weftOrigin_external_test(49),
+	PTX:    weftPTX_external_test(52),
+	Origin: weftOrigin_external_test(52),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int]", &cudaimpl.Code{
@@ -1949,8 +2084,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[i
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList23_external_test,
 	},
-	PTX:    weftPTX_external_test(50),
-	Origin: weftOrigin_external_test(50),
+	PTX:    weftPTX_external_test(53),
+	Origin: weftOrigin_external_test(53),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[uint32]", &cudaimpl.Code{
@@ -1967,8 +2102,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[u
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList23_external_test,
 	},
-	PTX:    weftPTX_external_test(51),
-	Origin: weftOrigin_external_test(51),
+	PTX:    weftPTX_external_test(54),
+	Origin: weftOrigin_external_test(54),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[[33]uint16]", &cudaimpl.Code{
@@ -1987,8 +2122,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[[33]ui
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList25_external_test,
 	},
-	PTX:    weftPTX_external_test(52),
-	Origin: weftOrigin_external_test(52),
+	PTX:    weftPTX_external_test(55),
+	Origin: weftOrigin_external_test(55),
 })
 
 var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[github.com/weft-gpu/weft/gpu_test.scalars]", &cudaimpl.Code{
@@ -2005,8 +2140,8 @@ var _ = cudaimpl.Register("github.com/weft-gpu/weft/gpu_test.shufflesArgs[github
 		Uses:       cudaimpl.Barriers,
 		Sites:      weftList25_external_test,
 	},
-	PTX:    weftPTX_external_test(53),
-	Origin: weftOrigin_external_test(53),
+	PTX:    weftPTX_external_test(56),
+	Origin: weftOrigin_external_test(56),
 })
 
 // If a line below doesn't compile, a type's layout has changed: run weft gen.
@@ -2098,6 +2233,42 @@ func _(p *time.Duration) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-8]
 }
 
+func _(p *[6]uint32) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-24]
+}
+
+func _(p *[4]uint32) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-16]
+}
+
+func _(p *[4]uint8) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-4]
+}
+
+func _(p *packedWords) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-88]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Halves)-0]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Brains)-24]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Dots)-48]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Permuted)-64]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Widened)-68]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Narrowed)-84]
+}
+
+func _(p *[3]uint32) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-12]
+}
+
+func _(p *step) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-16]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.At)-0]
+	_ = [1]struct{}{}[unsafe.Offsetof(p.Results)-4]
+}
+
+func _(p *[2]float32) {
+	_ = [1]struct{}{}[unsafe.Sizeof(*p)-8]
+}
+
 func _(p *votes) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-32]
 	_ = [1]struct{}{}[unsafe.Offsetof(p.lane)-0]
@@ -2158,10 +2329,6 @@ func _(p *[3]float64) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-24]
 }
 
-func _(p *[3]uint32) {
-	_ = [1]struct{}{}[unsafe.Sizeof(*p)-12]
-}
-
 func _(p *[33]uint16) {
 	_ = [1]struct{}{}[unsafe.Sizeof(*p)-66]
 }
@@ -2186,12 +2353,13 @@ func _(p *[4]scalars) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "c0e1eca9b668d5ac",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "222a95737fc18aff",
 	"github.com/weft-gpu/weft/gpu_test/atomic_test.go: 18 1 1 1 1 2 1 43 2 1 2 3 1 3 6 2 1 1 1 18 1 2 1 1 2 1 1 1 5 1 2 1 22 1 2 1 1 2 1 1 1 1 31 1 3 3 6 1 1 1 1 16 1 1 24 1 1",
 	"github.com/weft-gpu/weft/gpu_test/barrier_test.go: 18 3 23 1 3 1 1 2 1 1 1 19 1 3 1 1",
 	"github.com/weft-gpu/weft/gpu_test/example_test.go: 17 1 3 1",
 	"github.com/weft-gpu/weft/gpu_test/float_test.go: 66 4 1 1 1 1 1 33 1 51 24 1 1 1 1 1 55 1 1",
 	"github.com/weft-gpu/weft/gpu_test/memory_test.go: 20 3 1 2 13 1 1 2 1 21 3 19 1 1 1 2 2 2 1 1 31 1 1 1 1 2 1 1 1 1 2 1 17 1 1 2 15 1 1 2",
+	"github.com/weft-gpu/weft/gpu_test/pair_test.go: 26 2 1 6 3 4 1 1 2 1 2 4 1 5 1 34 2 1 12 1 1 1 34 5 1 1 1 1 2 1 1 1 1 1 1 1 1 1",
 	"github.com/weft-gpu/weft/gpu_test/tile_test.go: 16 1 2 7 2 1 2 1 2 2 2 1 1 2 37 1 2 3 1",
 	"github.com/weft-gpu/weft/gpu_test/warp_test.go: 19 15 1 44 3 1 1 35 3 6 3 73 1 1 1 1 2 2",
 	"sync/atomic/type.go: 22 3 55 3 3 4 4 4 4 12 3 3 4 4 4 4 11 3 3 4 4 4 4 12 3 3 4 4 4 4 11 3 3 4 4 4 4",
@@ -2206,7 +2374,7 @@ var weftList1_external_test = []cudaimpl.Param{
 	{Name: "in", Kind: cudaimpl.SliceParam, Offset: 64, Size: 16, Reads: true},
 }
 
-var weftList2_external_test = []cudaimpl.Step{{1, 56, 8}, {12, 0, 0}, {9, 0, 1}, {0, 151, 0}, {8, 2, 3}, {0, 152, 0}, {6, 4, 5}, {0, 0, 0}}
+var weftList2_external_test = []cudaimpl.Step{{1, 56, 8}, {12, 0, 0}, {9, 0, 1}, {0, 142, 0}, {8, 2, 3}, {0, 143, 0}, {6, 4, 5}, {0, 0, 0}}
 
 var weftList3_external_test = []cudaimpl.Param{
 	{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -2221,11 +2389,11 @@ var weftList5_external_test = []cudaimpl.Param{
 	{Name: "index", Offset: 80, Size: 8, Small: true},
 }
 
-var weftList6_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine55_external_test, 0, weftText22_external_test, ""}, {weftText0_external_test, weftLine56_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine56_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine57_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine57_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine58_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine58_external_test, 0, weftText2_external_test, "ii"}}
+var weftList6_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine64_external_test, 0, weftText25_external_test, ""}, {weftText0_external_test, weftLine65_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine65_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine66_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine66_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine67_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine67_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList7_external_test = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 3}, {0, 269, 0}, {8, 4, 5}, {0, 270, 0}, {6, 6, 7}, {0, 0, 0}}
 
-var weftList8_external_test = []cudaimpl.Site{{weftText8_external_test, weftLine59_external_test, 0, weftText1_external_test, "ii"}, {weftText8_external_test, weftLine59_external_test, 0, weftText2_external_test, "ii"}}
+var weftList8_external_test = []cudaimpl.Site{{weftText8_external_test, weftLine68_external_test, 0, weftText1_external_test, "ii"}, {weftText8_external_test, weftLine68_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList9_external_test = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 3}, {0, 177, 0}, {8, 4, 5}, {0, 178, 0}, {6, 6, 7}, {0, 0, 0}}
 
@@ -2238,7 +2406,7 @@ var weftList11_external_test = []cudaimpl.Param{
 	{Name: "swapped", Kind: cudaimpl.SliceParam, Offset: 96, Size: 16, Writes: true},
 }
 
-var weftList12_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine60_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine60_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine61_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine61_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine62_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine62_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine63_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine63_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine64_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine64_external_test, 0, weftText2_external_test, "ii"}}
+var weftList12_external_test = []cudaimpl.Site{{weftText0_external_test, weftLine69_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine69_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine70_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine70_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine71_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine71_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine72_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine72_external_test, 0, weftText2_external_test, "ii"}, {weftText0_external_test, weftLine73_external_test, 0, weftText1_external_test, "ii"}, {weftText0_external_test, weftLine73_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList13_external_test = []cudaimpl.Condition{{1, 0, 0, 16}, {1, 1, 0, 16}, {0, 2, 3, 1280}, {0, 2, 4, 1280}, {0, 2, 5, 528}, {1, 6, 0, 8}}
 
@@ -2253,13 +2421,13 @@ var weftList15_external_test = []cudaimpl.Param{
 	{Name: "stage", Offset: 98, Size: 1},
 }
 
-var weftList16_external_test = []cudaimpl.Site{{weftText14_external_test, weftLine65_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine65_external_test, 0, weftText2_external_test, "ii"}, {weftText14_external_test, weftLine66_external_test, 0, weftText11_external_test, "ii"}, {weftText14_external_test, weftLine66_external_test, 0, weftText12_external_test, "ii"}, {weftText14_external_test, weftLine67_external_test, 0, weftText11_external_test, "ii"}, {weftText14_external_test, weftLine67_external_test, 0, weftText12_external_test, "ii"}, {weftText14_external_test, weftLine66_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine67_external_test, 0, weftText15_external_test, ""}, {weftText14_external_test, weftLine67_external_test, 0, weftText17_external_test, ""}, {weftText14_external_test, weftLine67_external_test, 0, weftText10_external_test, ""}, {weftText14_external_test, weftLine66_external_test, 0, weftText17_external_test, ""}, {weftText14_external_test, weftLine66_external_test, 0, weftText10_external_test, ""}, {weftText14_external_test, weftLine68_external_test, 0, weftText11_external_test, "ii"}, {weftText14_external_test, weftLine68_external_test, 0, weftText12_external_test, "ii"}, {weftText14_external_test, weftLine68_external_test, 0, weftText1_external_test, "ii"}, {weftText14_external_test, weftLine68_external_test, 0, weftText2_external_test, "ii"}}
+var weftList16_external_test = []cudaimpl.Site{{weftText17_external_test, weftLine74_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine74_external_test, 0, weftText2_external_test, "ii"}, {weftText17_external_test, weftLine75_external_test, 0, weftText11_external_test, "ii"}, {weftText17_external_test, weftLine75_external_test, 0, weftText12_external_test, "ii"}, {weftText17_external_test, weftLine76_external_test, 0, weftText11_external_test, "ii"}, {weftText17_external_test, weftLine76_external_test, 0, weftText12_external_test, "ii"}, {weftText17_external_test, weftLine75_external_test, 0, weftText18_external_test, ""}, {weftText17_external_test, weftLine76_external_test, 0, weftText18_external_test, ""}, {weftText17_external_test, weftLine76_external_test, 0, weftText20_external_test, ""}, {weftText17_external_test, weftLine76_external_test, 0, weftText10_external_test, ""}, {weftText17_external_test, weftLine75_external_test, 0, weftText20_external_test, ""}, {weftText17_external_test, weftLine75_external_test, 0, weftText10_external_test, ""}, {weftText17_external_test, weftLine77_external_test, 0, weftText11_external_test, "ii"}, {weftText17_external_test, weftLine77_external_test, 0, weftText12_external_test, "ii"}, {weftText17_external_test, weftLine77_external_test, 0, weftText1_external_test, "ii"}, {weftText17_external_test, weftLine77_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList17_external_test = []cudaimpl.Condition{{0, 0, 1, 0}, {1, 2, 0, 16}, {1, 3, 0, 16}, {0, 9, 10, -1048576}}
 
 var weftList18_external_test = []cudaimpl.Step{{1, 72, 8}, {1, 56, 8}, {1, 64, 8}, {1, 48, 8}, {12, 0, 0}, {9, 0, 4}, {0, 99, 0}, {8, 5, 6}, {0, 100, 0}, {6, 7, 8}, {0, 0, 0}}
 
-var weftList19_external_test = []cudaimpl.Site{{weftText8_external_test, weftLine69_external_test, 0, weftText1_external_test, "ii"}, {weftText8_external_test, weftLine69_external_test, 0, weftText2_external_test, "ii"}}
+var weftList19_external_test = []cudaimpl.Site{{weftText8_external_test, weftLine78_external_test, 0, weftText1_external_test, "ii"}, {weftText8_external_test, weftLine78_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList20_external_test = []cudaimpl.Step{{4, 0, 0}, {4, 1, 0}, {0, -1, 0}, {6, 1, 2}, {8, 0, 3}, {6, 4, 0}, {1, 72, 8}, {1, 56, 8}}
 
@@ -2269,9 +2437,9 @@ var weftList21_external_test = []cudaimpl.Param{
 	{Name: "lanes", Offset: 80, Size: 4},
 }
 
-var weftList22_external_test = []cudaimpl.Site{{weftText19_external_test, weftLine70_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine70_external_test, 0, weftText2_external_test, "ii"}}
+var weftList22_external_test = []cudaimpl.Site{{weftText22_external_test, weftLine79_external_test, 0, weftText1_external_test, "ii"}, {weftText22_external_test, weftLine79_external_test, 0, weftText2_external_test, "ii"}}
 
-var weftList23_external_test = []cudaimpl.Site{{weftText19_external_test, weftLine71_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine71_external_test, 0, weftText2_external_test, "ii"}}
+var weftList23_external_test = []cudaimpl.Site{{weftText22_external_test, weftLine80_external_test, 0, weftText1_external_test, "ii"}, {weftText22_external_test, weftLine80_external_test, 0, weftText2_external_test, "ii"}}
 
 var weftList24_external_test = []cudaimpl.Param{
 	{Name: "out", Kind: cudaimpl.SliceParam, Offset: 48, Size: 16, Writes: true},
@@ -2279,7 +2447,7 @@ var weftList24_external_test = []cudaimpl.Param{
 	{Name: "n", Offset: 80, Size: 8},
 }
 
-var weftList25_external_test = []cudaimpl.Site{{weftText19_external_test, weftLine72_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine72_external_test, 0, weftText2_external_test, "ii"}, {weftText19_external_test, weftLine73_external_test, 0, weftText1_external_test, "ii"}, {weftText19_external_test, weftLine73_external_test, 0, weftText2_external_test, "ii"}}
+var weftList25_external_test = []cudaimpl.Site{{weftText22_external_test, weftLine81_external_test, 0, weftText1_external_test, "ii"}, {weftText22_external_test, weftLine81_external_test, 0, weftText2_external_test, "ii"}, {weftText22_external_test, weftLine82_external_test, 0, weftText1_external_test, "ii"}, {weftText22_external_test, weftLine82_external_test, 0, weftText2_external_test, "ii"}}
 
 const (
 	weftText0_external_test  = "github.com/weft-gpu/weft/gpu_test/atomic_test.go"
@@ -2296,24 +2464,28 @@ const (
 	weftText11_external_test = "runtime error: slice bounds out of range [%d:%d]"
 	weftText12_external_test = "runtime error: slice bounds out of range [%[1]d:]"
 	weftText13_external_test = "runtime error: cannot convert slice with length %d to array or pointer to array with length %d"
-	weftText14_external_test = "github.com/weft-gpu/weft/gpu_test/tile_test.go"
-	weftText15_external_test = "gpu: a tile reaches outside its slice"
-	weftText16_external_test = "gpu: MultiplyAdd needs all 32 lanes"
-	weftText17_external_test = "gpu: a tile needs all 32 lanes"
-	weftText18_external_test = "gpu: a tile's stride is not a multiple of 8"
-	weftText19_external_test = "github.com/weft-gpu/weft/gpu_test/warp_test.go"
-	weftText20_external_test = "gpu: Subset leaves out the calling lane"
-	weftText21_external_test = "gpu: only some lanes reached this warp operation: lanes %#08x wait elsewhere"
-	weftText22_external_test = "runtime error: invalid memory address or nil pointer dereference"
+	weftText14_external_test = "github.com/weft-gpu/weft/gpu_test/pair_test.go"
+	weftText15_external_test = "gpu: address is not a multiple of 4"
+	weftText16_external_test = "gpu: address is not a multiple of 8"
+	weftText17_external_test = "github.com/weft-gpu/weft/gpu_test/tile_test.go"
+	weftText18_external_test = "gpu: a tile reaches outside its slice"
+	weftText19_external_test = "gpu: MultiplyAdd needs all 32 lanes"
+	weftText20_external_test = "gpu: a tile needs all 32 lanes"
+	weftText21_external_test = "gpu: a tile's stride is not a multiple of 8"
+	weftText22_external_test = "github.com/weft-gpu/weft/gpu_test/warp_test.go"
+	weftText23_external_test = "gpu: Subset leaves out the calling lane"
+	weftText24_external_test = "gpu: only some lanes reached this warp operation: lanes %#08x wait elsewhere"
+	weftText25_external_test = "runtime error: invalid memory address or nil pointer dereference"
 )
 
-const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test, weftLine22_external_test, weftLine23_external_test, weftLine24_external_test, weftLine25_external_test, weftLine26_external_test, weftLine27_external_test, weftLine28_external_test, weftLine29_external_test, weftLine30_external_test, weftLine31_external_test, weftLine32_external_test, weftLine33_external_test, weftLine34_external_test, weftLine35_external_test, weftLine36_external_test, weftLine37_external_test, weftLine38_external_test, weftLine39_external_test, weftLine40_external_test, weftLine41_external_test, weftLine42_external_test, weftLine43_external_test, weftLine44_external_test, weftLine45_external_test, weftLine46_external_test, weftLine47_external_test, weftLine48_external_test, weftLine49_external_test, weftLine50_external_test, weftLine51_external_test, weftLine52_external_test, weftLine53_external_test, weftLine54_external_test, weftLine55_external_test, weftLine56_external_test, weftLine57_external_test, weftLine58_external_test, weftLine59_external_test, weftLine60_external_test, weftLine61_external_test, weftLine62_external_test, weftLine63_external_test, weftLine64_external_test, weftLine65_external_test, weftLine66_external_test, weftLine67_external_test, weftLine68_external_test, weftLine69_external_test, weftLine70_external_test, weftLine71_external_test, weftLine72_external_test, weftLine73_external_test = 109, 113, 114, 117, 124, 127, 128, 159, 206, 209, 208, 207, 226, 227, 252, 253, 21, 44, 50, 54, 52, 75, 78, 80, 22, 72, 23, 26, 15, 44, 65, 68, 98, 96, 94, 92, 90, 89, 88, 129, 133, 138, 163, 160, 182, 79, 85, 86, 82, 205, 206, 207, 208, 210, 212, 68, 89, 91, 88, 246, 19, 21, 22, 24, 20, 29, 38, 39, 36, 109, 131, 122, 34, 35
+const weftLine0_external_test, weftLine1_external_test, weftLine2_external_test, weftLine3_external_test, weftLine4_external_test, weftLine5_external_test, weftLine6_external_test, weftLine7_external_test, weftLine8_external_test, weftLine9_external_test, weftLine10_external_test, weftLine11_external_test, weftLine12_external_test, weftLine13_external_test, weftLine14_external_test, weftLine15_external_test, weftLine16_external_test, weftLine17_external_test, weftLine18_external_test, weftLine19_external_test, weftLine20_external_test, weftLine21_external_test, weftLine22_external_test, weftLine23_external_test, weftLine24_external_test, weftLine25_external_test, weftLine26_external_test, weftLine27_external_test, weftLine28_external_test, weftLine29_external_test, weftLine30_external_test, weftLine31_external_test, weftLine32_external_test, weftLine33_external_test, weftLine34_external_test, weftLine35_external_test, weftLine36_external_test, weftLine37_external_test, weftLine38_external_test, weftLine39_external_test, weftLine40_external_test, weftLine41_external_test, weftLine42_external_test, weftLine43_external_test, weftLine44_external_test, weftLine45_external_test, weftLine46_external_test, weftLine47_external_test, weftLine48_external_test, weftLine49_external_test, weftLine50_external_test, weftLine51_external_test, weftLine52_external_test, weftLine53_external_test, weftLine54_external_test, weftLine55_external_test, weftLine56_external_test, weftLine57_external_test, weftLine58_external_test, weftLine59_external_test, weftLine60_external_test, weftLine61_external_test, weftLine62_external_test, weftLine63_external_test, weftLine64_external_test, weftLine65_external_test, weftLine66_external_test, weftLine67_external_test, weftLine68_external_test, weftLine69_external_test, weftLine70_external_test, weftLine71_external_test, weftLine72_external_test, weftLine73_external_test, weftLine74_external_test, weftLine75_external_test, weftLine76_external_test, weftLine77_external_test, weftLine78_external_test, weftLine79_external_test, weftLine80_external_test, weftLine81_external_test, weftLine82_external_test = 109, 113, 114, 117, 124, 127, 128, 159, 206, 209, 208, 207, 226, 227, 252, 253, 21, 44, 50, 54, 52, 75, 78, 80, 22, 72, 23, 26, 15, 44, 65, 68, 98, 96, 94, 92, 90, 89, 88, 129, 133, 138, 163, 160, 182, 60, 49, 112, 153, 152, 162, 166, 165, 160, 79, 85, 86, 82, 205, 206, 207, 208, 210, 212, 68, 89, 91, 88, 246, 19, 21, 22, 24, 20, 29, 38, 39, 36, 109, 131, 122, 34, 35
 
 // Hashes of the Go code that all this was made from, which a kernel's first launch checks.
 var weftOrigin_external_test = cudaimpl.Origins(`
 home	github.com/weft-gpu/weft/gpu	github.com/weft-gpu/weft
 package	github.com/weft-gpu/weft/gpu	gpu_test	github.com/weft-gpu/weft		tests
 whole	aboveTie	f8d888ff06d6163f
+whole	addSmall	42a272c2d4c2d7d5	github.com/weft-gpu/weft/gpu
 whole	addTiny	252de521b6550218	github.com/weft-gpu/weft/gpu,math
 whole	anyMemory	26d3fddb04d9c293	github.com/weft-gpu/weft/gpu
 whole	appendLocked	5db95bb66b72ef9c	github.com/weft-gpu/weft/gpu
@@ -2327,13 +2499,21 @@ whole	contend	1071311634b5e66b	github.com/weft-gpu/weft/gpu
 whole	dynamicShared	d3d6a45ed8f31263	github.com/weft-gpu/weft/gpu
 whole	everyAtomic	255342a632406b23	github.com/weft-gpu/weft/gpu
 whole	everyStandard	7678095f65708e26	github.com/weft-gpu/weft/gpu
+whole	findSteps	dce4335480cd6d3a	github.com/weft-gpu/weft/gpu
 whole	initialised	9d0b23e01ab5a87d	github.com/weft-gpu/weft/gpu
 whole	multiplyTiles	f039b34a9480ef9f	github.com/weft-gpu/weft/gpu
 whole	narrow	c5a47fa7d65693ed	github.com/weft-gpu/weft/gpu
 whole	narrowNumbers	382351c0cc6773c0	github.com/weft-gpu/weft/gpu
 whole	narrowNumbersFast	199c9b4f49fb92e3	github.com/weft-gpu/weft/gpu
+whole	narrowToBytes	1b9f73be9a52e89b	github.com/weft-gpu/weft/gpu,math
 whole	narrowed	9961c1578ba06a2c
+whole	narrowings	c7651d55c61896ad	github.com/weft-gpu/weft/gpu,math
+whole	numberBits	b512dbd4fe74ed16	math
 whole	offset	64e3d66a3de40e85	github.com/weft-gpu/weft/gpu
+whole	packAll	945a1a95c3f3aeab	github.com/weft-gpu/weft/gpu
+whole	packWords	92382c766ba2c489	github.com/weft-gpu/weft/gpu
+whole	packedWords	9b39919fcbacecf2
+whole	pairWords	fe912a88469c175d	github.com/weft-gpu/weft/gpu,math
 whole	pipeline	351dbd25e844b610	github.com/weft-gpu/weft/gpu
 whole	prefetches	01c716a9ff0f3ad4	github.com/weft-gpu/weft/gpu
 whole	rank	dc0ed8bac8d50652	github.com/weft-gpu/weft/gpu
@@ -2353,6 +2533,7 @@ whole	smallInt	d228f5d776d8b1f6
 whole	standardAtomics	66844a19e37fdcdf	github.com/weft-gpu/weft/gpu,sync/atomic
 whole	standardCell	ebc4b5304c896cbc
 whole	standardCells	0c904997e0d6f26c	sync/atomic
+whole	step	2dce44b41c401289
 whole	storeThenLoad	2e1aaf87963973ef	github.com/weft-gpu/weft/gpu,sync/atomic
 whole	stride	a89d84005c3991f3
 whole	subsets	5c9eb3830b5abbad	github.com/weft-gpu/weft/gpu
@@ -2388,58 +2569,61 @@ absent	uint32
 absent	uint64
 absent	uint8
 absent	uintptr
-kernel	github.com/weft-gpu/weft/gpu_test.appendLockedArgs	3 62 64 68
-kernel	github.com/weft-gpu/weft/gpu_test.appendLockedStandardArgs	4 59 62 69
-kernel	github.com/weft-gpu/weft/gpu_test.relayArgs	28 62
-kernel	github.com/weft-gpu/weft/gpu_test.standardAtomicsArgs	13 37-39 55-56 62 64-65 71-72 74
-kernel	github.com/weft-gpu/weft/gpu_test.storeThenLoadArgs	40 64
-kernel	github.com/weft-gpu/weft/gpu_test.addTinyArgs	1 60 67
-kernel	github.com/weft-gpu/weft/gpu_test.voteInBlockArgs	7 48 56 59 62 69
-kernel	github.com/weft-gpu/weft/gpu_test.rotateGridArgs	30 62 67-68
-kernel	github.com/weft-gpu/weft/gpu_test.reverseClusterArgs	29 62
-kernel	github.com/weft-gpu/weft/gpu_test.sumArgs	43 64 67
-kernel	github.com/weft-gpu/weft/gpu_test.narrowArgs	16 19 36 60-62 64 67 70 73
-kernel	github.com/weft-gpu/weft/gpu_test.readInitialisedArgs	0 14 24 58 72
-kernel	github.com/weft-gpu/weft/gpu_test.widenFastArgs	53-54 60 67 70 73
-kernel	github.com/weft-gpu/weft/gpu_test.widenArgs	53 60 67 70 73
-kernel	github.com/weft-gpu/weft/gpu_test.sharedPiecesArgs	32-33 45 62
-kernel	github.com/weft-gpu/weft/gpu_test.dynamicSharedArgs	11 57 62 67 71
-kernel	github.com/weft-gpu/weft/gpu_test.weighArgs	44 51-52 60
-kernel	github.com/weft-gpu/weft/gpu_test.readTotalArgs	25 44 60
-kernel	github.com/weft-gpu/weft/gpu_test.vectorsArgs	46 57 60 62
-kernel	github.com/weft-gpu/weft/gpu_test.pipelineArgs	21 64 67
-kernel	github.com/weft-gpu/weft/gpu_test.prefetchesArgs	22 62 64
-kernel	github.com/weft-gpu/weft/gpu_test.waitForArgs	50 65
-kernel	github.com/weft-gpu/weft/gpu_test.badTileArgs	6 60 62
-kernel	github.com/weft-gpu/weft/gpu_test.voteArgs	23 47 49 56 59 61-63 71
-kernel	github.com/weft-gpu/weft/gpu_test.subsetsArgs	42 62 71
-kernel	github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[int32]	2 12 62
-kernel	github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[uint64]	2 12 62
-kernel	github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.BFloat16]	5 8-9 55 60 67 70
-kernel	github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.Float16]	5 8-9 55 60 67 70
-kernel	github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.BFloat16]	5 8 55 60 67 70
-kernel	github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.Float16]	5 8 55 60 67 70
-kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[float32]	10
-kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[float64]	10
-kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[int32]	10
-kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[int]	10
-kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[uint32]	10
-kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[uint64]	10
-kernel	github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.BFloat16]	15 20 35 41 56 60 62
-kernel	github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.Float16]	15 20 35 41 56 60 62
-kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float32]	17-18 67 70
-kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float64]	17-18 67 70
-kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int32]	17 67 70
-kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int64]	17 67 70
-kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint32]	17 67 70
-kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint64]	17 67 70
-kernel	github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[int32]	23 26 62 71
-kernel	github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[uint64]	23 26 62 71
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float32]	23 27 62 71
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float64]	23 27 62 71
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int32]	23 27 62 71
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int]	23 27 62 71
-kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[uint32]	23 27 62 71
-kernel	github.com/weft-gpu/weft/gpu_test.shufflesArgs[[33]uint16]	23 34 55 62
-kernel	github.com/weft-gpu/weft/gpu_test.shufflesArgs[github.com/weft-gpu/weft/gpu_test.scalars]	23 31 34 55-56 60 62 66
+kernel	github.com/weft-gpu/weft/gpu_test.appendLockedArgs	4 72 74 78
+kernel	github.com/weft-gpu/weft/gpu_test.appendLockedStandardArgs	5 69 72 79
+kernel	github.com/weft-gpu/weft/gpu_test.relayArgs	37 72
+kernel	github.com/weft-gpu/weft/gpu_test.standardAtomicsArgs	14 46-48 65-66 72 74-75 81-82 84
+kernel	github.com/weft-gpu/weft/gpu_test.storeThenLoadArgs	50 74
+kernel	github.com/weft-gpu/weft/gpu_test.addTinyArgs	2 70 77
+kernel	github.com/weft-gpu/weft/gpu_test.voteInBlockArgs	8 58 66 69 72 79
+kernel	github.com/weft-gpu/weft/gpu_test.rotateGridArgs	39 72 77-78
+kernel	github.com/weft-gpu/weft/gpu_test.reverseClusterArgs	38 72
+kernel	github.com/weft-gpu/weft/gpu_test.sumArgs	53 74 77
+kernel	github.com/weft-gpu/weft/gpu_test.narrowArgs	18 22 45 70-72 74 77 80 83
+kernel	github.com/weft-gpu/weft/gpu_test.readInitialisedArgs	0 16 33 68 82
+kernel	github.com/weft-gpu/weft/gpu_test.widenFastArgs	63-64 70 77 80 83
+kernel	github.com/weft-gpu/weft/gpu_test.widenArgs	63 70 77 80 83
+kernel	github.com/weft-gpu/weft/gpu_test.sharedPiecesArgs	41-42 55 72
+kernel	github.com/weft-gpu/weft/gpu_test.dynamicSharedArgs	12 67 72 77 81
+kernel	github.com/weft-gpu/weft/gpu_test.weighArgs	54 61-62 70
+kernel	github.com/weft-gpu/weft/gpu_test.readTotalArgs	34 54 70
+kernel	github.com/weft-gpu/weft/gpu_test.vectorsArgs	56 67 70 72
+kernel	github.com/weft-gpu/weft/gpu_test.pipelineArgs	30 74 77
+kernel	github.com/weft-gpu/weft/gpu_test.prefetchesArgs	31 72 74
+kernel	github.com/weft-gpu/weft/gpu_test.waitForArgs	60 75
+kernel	github.com/weft-gpu/weft/gpu_test.packAllArgs	21 24 26-29 70 74 76-77 81 83
+kernel	github.com/weft-gpu/weft/gpu_test.findStepsArgs	15 21 23 49 72 81 83
+kernel	github.com/weft-gpu/weft/gpu_test.addSmallArgs	1 70 72
+kernel	github.com/weft-gpu/weft/gpu_test.badTileArgs	7 70 72
+kernel	github.com/weft-gpu/weft/gpu_test.voteArgs	32 57 59 66 69 71-73 81
+kernel	github.com/weft-gpu/weft/gpu_test.subsetsArgs	52 72 81
+kernel	github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[int32]	3 13 72
+kernel	github.com/weft-gpu/weft/gpu_test.anyMemoryArgs[uint64]	3 13 72
+kernel	github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.BFloat16]	6 9-10 65 70 77 80
+kernel	github.com/weft-gpu/weft/gpu_test.calculateFastArgs[github.com/weft-gpu/weft/gpu.Float16]	6 9-10 65 70 77 80
+kernel	github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.BFloat16]	6 9 65 70 77 80
+kernel	github.com/weft-gpu/weft/gpu_test.calculateArgs[github.com/weft-gpu/weft/gpu.Float16]	6 9 65 70 77 80
+kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[float32]	11
+kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[float64]	11
+kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[int32]	11
+kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[int]	11
+kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[uint32]	11
+kernel	github.com/weft-gpu/weft/gpu_test.contendArgs[uint64]	11
+kernel	github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.BFloat16]	17 25 44 51 66 70 72
+kernel	github.com/weft-gpu/weft/gpu_test.multiplyTilesArgs[github.com/weft-gpu/weft/gpu.Float16]	17 25 44 51 66 70 72
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float32]	19-20 77 80
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersFastArgs[float64]	19-20 77 80
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int32]	19 77 80
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[int64]	19 77 80
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint32]	19 77 80
+kernel	github.com/weft-gpu/weft/gpu_test.narrowNumbersArgs[uint64]	19 77 80
+kernel	github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[int32]	32 35 72 81
+kernel	github.com/weft-gpu/weft/gpu_test.reduceBitsArgs[uint64]	32 35 72 81
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float32]	32 36 72 81
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[float64]	32 36 72 81
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int32]	32 36 72 81
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[int]	32 36 72 81
+kernel	github.com/weft-gpu/weft/gpu_test.reduceNumbersArgs[uint32]	32 36 72 81
+kernel	github.com/weft-gpu/weft/gpu_test.shufflesArgs[[33]uint16]	32 43 65 72
+kernel	github.com/weft-gpu/weft/gpu_test.shufflesArgs[github.com/weft-gpu/weft/gpu_test.scalars]	32 40 43 65-66 70 72 76
 `)

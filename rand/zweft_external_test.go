@@ -127,7 +127,7 @@ func _(p *draw) {
 var weftBundle_external_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "bcf9e44267d937a4",
+var weftPTX_external_test = cudaimpl.Bundle(weftBundle_external_test, "159b2b902fdb4b62",
 	"github.com/weft-gpu/weft/rand/philox.go: 34 1 2 1 1 3 5 1 4 6 3 1 1 6 1 4 3 17 3 1 6 1 1 4 1 1",
 	"github.com/weft-gpu/weft/rand_test/example_test.go: 14 1 1 1",
 	"github.com/weft-gpu/weft/rand_test/philox_test.go: 34 2 3 2 5 1",

@@ -368,12 +368,12 @@ func _(p *[3]float32) {
 var weftBundle_internal_test string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX_internal_test = cudaimpl.Bundle(weftBundle_internal_test, "8a79886b40c5499a",
+var weftPTX_internal_test = cudaimpl.Bundle(weftBundle_internal_test, "d0c3fc3c85267f1d",
 	"github.com/weft-gpu/weft/internal/mathtest/bits_test.go: 21 1 1 1 1 1 3 1 1 1 1 3 1 2 2 2 3 4 6 1 25",
 	"github.com/weft-gpu/weft/internal/mathtest/cmplx_test.go: 24 1 1 1 1 1 6 1",
 	"github.com/weft-gpu/weft/internal/mathtest/functions_test.go: 86 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 2 1 1 1 1 1 1 1 1 1 1 2 1 1 2 1 1 1 1 8 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 7 3 4 1 1 8 1 6 1 6 1 6 1",
 	"math/bits.go: 22 5 12 13 2 2 7 1",
-	"math/bits/bits.go: 25 3 3 32 58 68 1 9 1 19 1 10 40 7 29 69 1 1 10 4 26 5 10 2 26 1 48 1 9 1 2 1 4 1 3 1 6 1 1 1 1 1 1 1 2 1 1 1 5 1 1 2 1 1 1 5 10 7 13",
+	"math/bits/bits.go: 25 3 3 32 58 68 1 9 1 19 1 10 40 7 29 69 12 4 26 5 10 2 26 49 1 9 1 2 1 4 1 3 1 6 1 1 1 1 1 1 1 2 1 1 1 5 1 1 2 1 1 1 5 10 7 13",
 	"math/cmplx/abs.go: 13",
 	"math/cmplx/asin.go: 53 1 1 1 1 2 2 5 2 2 1 2 2 1 2 1 1 2 1 6 1 1 1 1 2 1 1 3 2 2 2 5 1 2 1 1 18 1 5 1 2 1 3 39 1 1 1 1 1 3 4 1 1 3 3 1 1 3 1 1 5 1 1",
 	"math/cmplx/exp.go: 53 2 2 1 1 6 4 1 1",

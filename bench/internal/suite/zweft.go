@@ -686,7 +686,7 @@ func _(p *[8]uint32) {
 var weftBundle string
 
 // The bundle's hash, and the lines of Go that its PTX came from, each counted from the one before.
-var weftPTX = cudaimpl.Bundle(weftBundle, "ca16d348cd48d722",
+var weftPTX = cudaimpl.Bundle(weftBundle, "79ec3177c6521c72",
 	"encoding/binary/binary.go: 178",
 	"github.com/weft-gpu/weft/bench/internal/suite/dense.go: 12 1 4 1 2 8 1 3 2 1 2 2 1 1 2 1 1",
 	"github.com/weft-gpu/weft/bench/internal/suite/grids.go: 12 1 3 1 1 1 1 1 1 1 1 1 1 1 1 7 1 3 1 1 1 1 1 12 1 3 2 1 1 1 1 1 1 1 1 1 3",
