@@ -15,10 +15,10 @@ import (
 // context. [Bind] makes one for CUDA C++.
 type Kernel[A any] launch.Kernel[A]
 
-func (k *Kernel[A]) core() *launch.Kernel[A] { return (*launch.Kernel[A])(k) }
+func describe[A any](k *Kernel[A]) *launch.Descriptor { return launch.Describe((*launch.Kernel[A])(k)) }
 
 // Name returns the kernel's name.
-func (k *Kernel[A]) Name() string { return k.core().Name() }
+func (k *Kernel[A]) Name() string { return describe(k).Name() }
 
 // Launch queues the kernel on s. It loads each variant of a Go kernel at its first
 // use in a context, which waits for the GPU's other work. After that, on a GPU, it
@@ -29,20 +29,26 @@ func (k *Kernel[A]) Launch(s *Stream, shape Shape, args A) error {
 		if err = s.core().Stopped(); err != nil {
 			return err
 		}
-		if err = k.core().Launch(s.core(), shape.core(), &args); err == nil {
+		if err = launch.Launch((*launch.Kernel[A])(k), s.core(), shape.core(), &args); err == nil {
 			return nil
 		}
 	}
+	return s.failLaunch(describe(k), err)
+}
+
+func (s *Stream) failLaunch(k *launch.Descriptor, err error) error {
 	return s.Fail(fail("launch "+k.Name(), err))
 }
 
 // Function loads the kernel in c with all its variants and any stack that it must have, so that
 // no launch has to, and returns it for its attributes and occupancy.
-func (k *Kernel[A]) Function(c *Context) (*Function, error) {
+func (k *Kernel[A]) Function(c *Context) (*Function, error) { return c.loadKernel(describe(k)) }
+
+func (c *Context) loadKernel(k *launch.Descriptor) (*Function, error) {
 	if c == nil {
 		return nil, fail("load "+k.Name(), errNilContext)
 	}
-	f, err := k.core().Function(c.core())
+	f, err := k.Function(c.core())
 	if err == nil {
 		err = f.Preload()
 	}

@@ -29,7 +29,7 @@ func Kernels[A any](g *Graph, k *cuda.Kernel[A]) (found []KernelNode[A]) {
 	}
 	kernel := (*launch.Kernel[A])(k)
 	for _, n := range g.Nodes() {
-		if _, ok := kernel.ArgsOf(n.op()); ok {
+		if _, ok := launch.ArgsOf(kernel, n.op()); ok {
 			found = append(found, KernelNode[A]{n, kernel})
 		}
 	}
@@ -42,7 +42,7 @@ func (n KernelNode[A]) Params() (shape cuda.Shape, args A) {
 	if call, ok := op.Work.(*launch.Call); ok {
 		shape = cuda.Shape(launch.Opaque(call.Shape))
 	}
-	args, _ = n.kernel.ArgsOf(op)
+	args, _ = launch.ArgsOf(n.kernel, op)
 	return shape, args
 }
 
@@ -60,9 +60,9 @@ func launchOf[A any](k *launch.Kernel[A], shape cuda.Shape, args A) maker {
 		if k == nil {
 			return nil, errNilKernel
 		}
-		op, err := k.Op(c, inner, args)
+		op, err := launch.Op(k, c, inner, args)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", k.Name(), err)
+			return nil, fmt.Errorf("%s: %w", launch.Describe(k).Name(), err)
 		}
 		return op, nil
 	}

@@ -13,7 +13,7 @@ import (
 type library struct {
 	ctx *order.Context
 
-	byDescriptor sync.Map // *descriptor → *loading
+	byDescriptor sync.Map // *Descriptor → *loading
 
 	loadedMu sync.Mutex
 	loaded   []backend.Function

@@ -100,7 +100,7 @@ type loading struct {
 }
 
 // in returns the kernel as c has it, and loads it at the first call.
-func (d *descriptor) in(c *order.Context) (*bound, error) {
+func (d *Descriptor) in(c *order.Context) (*bound, error) {
 	if d.foreign != nil {
 		return d.foreign, nil
 	}
@@ -127,7 +127,7 @@ func (d *descriptor) in(c *order.Context) (*bound, error) {
 	return b, err
 }
 
-func (d *descriptor) load(lib *library) (*bound, error) {
+func (d *Descriptor) load(lib *library) (*bound, error) {
 	c := lib.ctx
 	code, err := d.findCode()
 	if err != nil {
@@ -191,7 +191,7 @@ func Bind[A any](f *Function) (*Kernel[A], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Kernel[A]{descriptor: descriptor{name: f.name, args: args, foreign: &bound{f, l.params, l.bytes}}}, nil
+	return &Kernel[A]{d: Descriptor{name: f.name, args: args, foreign: &bound{f, l.params, l.bytes}}}, nil
 }
 
 // Launch launches a CUDA C++ kernel with listed arguments.

@@ -46,14 +46,18 @@ func Computed[T any](compute func() T) VarAddress {
 	return VarAddress{unsafe.Pointer(v), supportedVariables{}, new(sync.OnceFunc(func() { *v = compute() }))}
 }
 
-// Kernel is a kernel whose arguments are the fields of A.
+// Kernel is a kernel whose arguments are the fields of A. It has no methods, since Go
+// would compile them all for each instance, in each package that has it.
 type Kernel[A any] struct {
-	descriptor
+	d   Descriptor
 	run func(*cpu.Worker, *A)
 }
 
-// descriptor is the part of a Kernel that is the same for all argument types.
-type descriptor struct {
+// Describe returns what doesn't depend on A.
+func Describe[A any](k *Kernel[A]) *Descriptor { return &k.d }
+
+// Descriptor is the part of a Kernel that is the same for all argument types.
+type Descriptor struct {
 	name    string
 	args    reflect.Type
 	code    *Code                 // nil for an instance of a generic kernel
@@ -65,12 +69,12 @@ type descriptor struct {
 
 // NewKernel describes a Go kernel.
 func NewKernel[A any](code *Code, run func(*cpu.Worker, *A)) *Kernel[A] {
-	return &Kernel[A]{descriptor{name: code.Kernel.Name, args: reflect.TypeFor[A](), code: code, runGrid: cpu.Run}, run}
+	return &Kernel[A]{Descriptor{name: code.Kernel.Name, args: reflect.TypeFor[A](), code: code, runGrid: cpu.Run}, run}
 }
 
 // NewGPUKernel describes a Go kernel that has no CPU body.
 func NewGPUKernel[A any](code *Code) *Kernel[A] {
-	return &Kernel[A]{descriptor: descriptor{name: code.Kernel.Name, args: reflect.TypeFor[A](), code: code}}
+	return &Kernel[A]{d: Descriptor{name: code.Kernel.Name, args: reflect.TypeFor[A](), code: code}}
 }
 
 type registry struct {
@@ -110,20 +114,20 @@ func LoadedInstance[A any]() *Kernel[A] {
 // first use, since the package that registers it is initialised later.
 func Instance[A any](name string, run func(*cpu.Worker, *A)) *Kernel[A] {
 	args := reflect.TypeFor[A]()
-	k, _ := instances.LoadOrStore(args, &Kernel[A]{descriptor{name: name, args: args, runGrid: cpu.Run}, run})
+	k, _ := instances.LoadOrStore(args, &Kernel[A]{Descriptor{name: name, args: args, runGrid: cpu.Run}, run})
 	return k.(*Kernel[A])
 }
 
 // GPUInstance is like Instance, for a kernel that has no CPU body.
 func GPUInstance[A any](name string) *Kernel[A] {
 	args := reflect.TypeFor[A]()
-	k, _ := instances.LoadOrStore(args, &Kernel[A]{descriptor: descriptor{name: name, args: args}})
+	k, _ := instances.LoadOrStore(args, &Kernel[A]{d: Descriptor{name: name, args: args}})
 	return k.(*Kernel[A])
 }
 
 // candidates returns all the code that the program has for a kernel, the best first. A
 // replacement was made for this very build, and the one registered last is the main module's.
-func (d *descriptor) candidates() []*Code {
+func (d *Descriptor) candidates() []*Code {
 	registered.mu.Lock()
 	defer registered.mu.Unlock()
 	var list []*Code
@@ -144,7 +148,7 @@ func (d *descriptor) candidates() []*Code {
 }
 
 // findCode returns the best code that isn't stale.
-func (d *descriptor) findCode() (*Code, error) {
+func (d *Descriptor) findCode() (*Code, error) {
 	var first error
 	for _, code := range d.candidates() {
 		err := stale.Check(code.Origin)

@@ -14,19 +14,19 @@ import (
 )
 
 // Name returns the kernel's name.
-func (k *Kernel[A]) Name() string {
-	if k.code != nil || k.foreign != nil {
-		return k.name
+func (d *Descriptor) Name() string {
+	if d.code != nil || d.foreign != nil {
+		return d.name
 	}
-	if list := k.candidates(); len(list) > 0 {
+	if list := d.candidates(); len(list) > 0 {
 		return list[0].Kernel.Name
 	}
-	return k.name
+	return d.name
 }
 
 // Function returns the kernel as c has it.
-func (k *Kernel[A]) Function(c *order.Context) (*Function, error) {
-	b, err := k.in(c)
+func (d *Descriptor) Function(c *order.Context) (*Function, error) {
+	b, err := d.in(c)
 	if err != nil {
 		return nil, err
 	}
@@ -37,8 +37,8 @@ func (k *Kernel[A]) Function(c *order.Context) (*Function, error) {
 }
 
 // Launch queues the kernel. On a GPU it does not allocate, unless it is recorded.
-func (k *Kernel[A]) Launch(s *order.Stream, shape *Shape, args *A) error {
-	b, err := k.in(s.Context())
+func Launch[A any](k *Kernel[A], s *order.Stream, shape *Shape, args *A) error {
+	b, err := k.d.in(s.Context())
 	if err != nil {
 		return err
 	}
@@ -301,8 +301,8 @@ func (b *bound) op(c *order.Context, shape *Shape, args arguments, kept values) 
 }
 
 // Op describes a launch of the kernel for a graph of c.
-func (k *Kernel[A]) Op(c *order.Context, shape Shape, args A) (*order.Op, error) {
-	b, err := k.in(c)
+func Op[A any](k *Kernel[A], c *order.Context, shape Shape, args A) (*order.Op, error) {
+	b, err := k.d.in(c)
 	if err != nil {
 		return nil, err
 	}
@@ -310,7 +310,7 @@ func (k *Kernel[A]) Op(c *order.Context, shape Shape, args A) (*order.Op, error)
 }
 
 // ArgsOf returns the arguments with which op launches k, if it does.
-func (k *Kernel[A]) ArgsOf(op *order.Op) (args A, ok bool) {
+func ArgsOf[A any](k *Kernel[A], op *order.Op) (args A, ok bool) {
 	if call, ok := op.Work.(*Call); ok {
 		if v, ok := call.values.(*typedValues[A]); ok && v.kernel == k {
 			return v.args, true
