@@ -122,3 +122,13 @@ func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }
+
+// MainWithoutGen is the TestMain of a package whose kernels take long to compile. Unless -run
+// or -skip chooses, it leaves the check of its generated files to scripts/generate -check.
+func MainWithoutGen(m *testing.M) {
+	flag.Parse()
+	if skip := flag.Lookup("test.skip").Value; skip.String()+flag.Lookup("test.run").Value.String() == "" {
+		_ = skip.Set("^TestWeftGenIsUpToDate$") // a string flag takes any value
+	}
+	m.Run()
+}
