@@ -32,6 +32,19 @@ func TestAGeneralKernelHasOneVariant(t *testing.T) {
 	}
 }
 
+func TestTheOperandOfSizeofIsNotEvaluated(t *testing.T) {
+	for body, panics := range map[string]bool{
+		"var p *T; return unsafe.Sizeof(*p)":                   false,
+		"var p *struct{ a, b T }; return unsafe.Alignof(p.b)":  false,
+		"return unsafe.Sizeof(x[3]) + unsafe.Sizeof(x[5:][0])": false,
+		"v := x[3]; return unsafe.Sizeof(v)":                   true,
+		"p := &x[3]; return unsafe.Sizeof(*p)":                 true,
+	} {
+		k := compileOne(t, "import \"unsafe\"\nfunc size[T any](x []T) uintptr { "+body+" }\n//weft:kernel general\nfunc K(t gpu.Thread, x []int32) { _ = size(x) }", compiler.Config{})
+		Equal(t, "a panic in "+body, len(k.Sites) > 0, panics)
+	}
+}
+
 const windows = `const lanes, few = 2, 3
 
 //weft:kernel block=lanes specialize=step:few,-1 specialize=len(w):4,20

@@ -67,6 +67,7 @@ func newSchedule(fn *ssa.Function, known summaries) *schedule {
 	for _, b := range blocks {
 		s.scan(b)
 	}
+	s.skipMeasured(blocks)
 	return s
 }
 

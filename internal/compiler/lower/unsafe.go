@@ -2,6 +2,7 @@ package lower
 
 import (
 	"go/constant"
+	"go/token"
 	"go/types"
 	"slices"
 
@@ -87,6 +88,32 @@ func measure(b *ssa.Builtin, args []ssa.Value) (bytes int64, ok bool) {
 		return sizes.Alignof(args[0].Type()), true
 	}
 	return 0, false
+}
+
+// skipMeasured leaves out the operands of Sizeof and Alignof. Go never evaluates them, and go/ssa does where their type is a parameter.
+func (s *schedule) skipMeasured(blocks []*ssa.BasicBlock) {
+	var skip func(v ssa.Value, call *ssa.Call)
+	skip = func(v ssa.Value, call *ssa.Call) {
+		instr, ok := v.(ssa.Instruction)
+		if _, isPhi := v.(*ssa.Phi); !ok || isPhi || instr.Block() != call.Block() || len(uses(v)) != 1 {
+			return
+		}
+		// A variable's load has no position, and nor may what was assigned to it before the call.
+		if load, ok := v.(*ssa.UnOp); v.Pos() > call.Pos() || ok && !v.Pos().IsValid() && load.Op == token.MUL {
+			s.skipped[instr] = true
+			for _, operand := range instr.Operands(nil) {
+				skip(*operand, call)
+			}
+		}
+	}
+	for _, b := range blocks {
+		for _, instr := range b.Instrs {
+			if name := builtinName(instr); name == "Sizeof" || name == "Alignof" {
+				call := instr.(*ssa.Call)
+				skip(call.Call.Args[0], call)
+			}
+		}
+	}
 }
 
 // constantSize returns the value of a constant uintptr, or of what measure knows, or nil.

@@ -28,6 +28,7 @@ var passes = []pass{
 	{"accesses", findAccesses, false},
 	{"sqrt", each(shortenRoots), true},
 	{"fields", each(splitLocals), true},
+	{"copies", dropArgumentCopies, true},
 	{"flags", each(spellFlags), true},
 	{"agree", findDoubts, false},
 	{"specialize", specialize, true},
@@ -105,6 +106,8 @@ var order = []struct{ first, then string }{
 	{"barriers", "specialize"}, // so that each message is given once
 	{"accesses", "agree"},      // which asks what is written
 	{"fields", "agree"},        // which trusts nothing in a thread's own memory
+	{"fields", "copies"},       // which frees the addresses that locals hold
+	{"copies", "agree"},        // which trusts the arguments
 	{"agree", "specialize"},    // one answer serves all variants
 	{"agree", "guard"},         // whose vote has no check
 	{"agree", "ballots"},       // a vote that is dropped may be what other lanes wait for
