@@ -87,25 +87,27 @@ func joinedShape(asked int, parts []array) (shape []int, axis int, err error) {
 func assembled[T any](s *cuda.Stream, op string, shape []int, fill func(array) error) (Tensor[T], error) {
 	n, _ := count(shape) // The caller has checked it.
 	d, err := cuda.AllocUninit[T](s, n)
-	t := Of(d, shape...)
+	a := rowMajorOf(memory.ViewOf(d), sizeOf[T](), shape)
 	if err == nil {
-		err = fill(t.array())
+		err = fill(a)
 	}
 	if err = report(s, op, err); err != nil {
 		_ = d.Close() // the first error is the one to know
 		return Failed[T](err), err
 	}
-	return t, nil
+	return tensorOf[T](a), nil
 }
 
 func report(s *cuda.Stream, op string, err error) error {
-	if err == nil {
-		return nil
+	return s.Fail(named(op, err))
+}
+
+// named says whose error it is, unless it does so already.
+func named(op string, err error) error {
+	if _, has := errors.AsType[viewError](err); has || err == nil {
+		return err
 	}
-	if _, named := errors.AsType[viewError](err); !named {
-		err = fmt.Errorf("tensor: %s: %w", op, err)
-	}
-	return s.Fail(err)
+	return refusal("%s: %w", op, err).err
 }
 
 func (a array) bytes() cuda.Slice[byte] {
@@ -125,36 +127,62 @@ func (a array) upload(s *cuda.Stream, src []byte, shape []int) error {
 
 // byWayOf has fill write a row-major tensor, and then copies that to a.
 func (a array) byWayOf(s *cuda.Stream, shape []int, fill func(scratch array) error) error {
-	n, _ := count(shape) // It is a tensor's.
-	d, err := cuda.AllocUninit[byte](s, min(n, memory.MaxBytes/a.elem)*a.elem)
-	if err != nil {
-		return err
-	}
-	scratch := strided(memory.ViewOf(d).Part(0, d.Len(), d.Len()/a.elem), a.elem, 0, shape, rowMajor(shape))
-	if err = fill(scratch); err == nil {
-		err = assign(s, a, scratch)
-	}
-	return errors.Join(err, d.Close())
+	return withScratch(s, shape, a.elem, func(scratch array) error {
+		if err := fill(scratch); err != nil {
+			return err
+		}
+		return assign(s, a, scratch)
+	})
 }
 
 func assign(s *cuda.Stream, dst, src array) error {
-	stretched := src.broadcast(dst.shape)
-	if err := cmp.Or(dst.err, stretched.err); err != nil {
+	if err := cmp.Or(dst.err, src.err); err != nil {
 		return err
 	}
-	if dst.len == 0 {
-		return dst.bytes().Copy(s, stretched.bytes()) // which only checks them
+	if !fitsIn(src.shape, dst.shape) {
+		return src.broadcast(dst.shape).err
 	}
-	switch r := routeOf(dst, stretched); {
-	case dst.view.IsReadOnly():
-		return cuda.ErrReadOnly
-	case dst.len > dst.view.Len() || slices.ContainsFunc(r.legs, func(l leg) bool { return l.dst == 0 }):
-		return fmt.Errorf("the destination repeats elements: it has the shape %v with strides %v", dst.shape, dst.strides)
-	case len(r.legs) == 1:
+	switch err := dst.writable(); {
+	case s == nil:
+		return errNilStream
+	case dst.len == 0:
+		return dst.bytes().Copy(s, src.bytes().Slice(0, 0)) // which only checks them
+	case err != nil:
+		return err
+	case dst.len == dst.view.Len() && dst.stridesMatch(src):
 		return dst.bytes().Copy(s, src.bytes())
 	case dst.view.Overlaps(src.view):
 		return dst.byWayOf(s, src.shape, func(scratch array) error { return assign(s, scratch, src) })
 	default:
-		return move(s, dst, stretched, r)
+		return move(s, dst, src)
 	}
+}
+
+// writable wants each stride to pass over all that the smaller ones reach, as in any view of a dense tensor.
+func (a array) writable() error {
+	if a.view.IsReadOnly() {
+		return cuda.ErrReadOnly
+	}
+	for i, length := range a.shape {
+		reach := 0
+		for j, stride := range a.strides {
+			if j != i && abs(stride) <= abs(a.strides[i]) {
+				reach += abs(stride) * (a.shape[j] - 1)
+			}
+		}
+		if length > 1 && a.len > 0 && abs(a.strides[i]) <= reach {
+			return fmt.Errorf("the destination may repeat elements: it has the shape %v with strides %v", a.shape, a.strides)
+		}
+	}
+	return nil
+}
+
+// stridesMatch reports whether b, broadcast, has a's strides.
+func (a array) stridesMatch(b array) bool {
+	for axis := range a.shape {
+		if a.byteStride(axis, len(a.shape)) != b.byteStride(axis, len(a.shape)) {
+			return false
+		}
+	}
+	return true
 }

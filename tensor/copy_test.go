@@ -2,6 +2,7 @@ package tensor_test
 
 import (
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -14,7 +15,7 @@ import (
 
 // scattered returns a random view of a shape, with no element twice, that starts near the start of memory.
 func scattered[T any](r *rand.Rand, memory cuda.Slice[T], shape []int) (x tensor.Tensor[T], places []int) {
-	strides, start, step := make([]int, len(shape)), r.IntN(3), 1
+	strides, start, step := make([]int, len(shape)), r.IntN(3)*r.IntN(2), 1
 	order := r.Perm(len(shape))
 	if r.IntN(2) == 0 {
 		slices.SortFunc(order, func(a, b int) int { return b - a })
@@ -26,15 +27,25 @@ func scattered[T any](r *rand.Rand, memory cuda.Slice[T], shape []int) (x tensor
 		}
 		step *= max(shape[axis], 1)
 	}
-	for _, at := range indicesOf(shape) {
-		place := start
-		for axis, i := range at {
-			place += i * strides[axis]
-		}
-		places = append(places, place)
-	}
-	return tensor.Strided(memory, start, shape, strides), places
+	return tensor.Strided(memory, start, shape, strides), placesOf(start, shape, strides)
 }
+
+// placesOf returns that of each element of a layout, in row-major order.
+func placesOf(start int, shape, strides []int) []int {
+	places := []int{start}
+	for axis, length := range shape {
+		longer := make([]int, 0, len(places)*length)
+		for _, place := range places {
+			for i := range length {
+				longer = append(longer, place+i*strides[axis])
+			}
+		}
+		places = longer
+	}
+	return places
+}
+
+func sizeOf[T any]() int { return int(reflect.TypeFor[T]().Size()) }
 
 // copyAtRandom keeps all of a slice beside a Go slice, so it sees a write between the elements too.
 func copyAtRandom[T comparable](t *testing.T, s *cuda.Stream, value func(int) T) {
@@ -116,17 +127,17 @@ func TestAWrongCopyIsRefused(t *testing.T) {
 	x := upload(t, s, counting[int32](12), 3, 4)
 	d, _ := x.Data()
 	for want, err := range map[string]error{
-		"tensor: can't broadcast [4 3] to [3 4]":                                                    x.Copy(s, x.Transpose(0, 1)),
-		"tensor: the shape [3 4] has no axis 2":                                                     x.Index(2, 0).Fill(s, 1),
-		"tensor: the shape [3 4] has no axis 3":                                                     Try(x.Index(3, 0).Clone(s)).Err,
-		"tensor: the shape [3 4] has no axis 4":                                                     Try(tensor.Concat(s, 0, x, x.Index(4, 0))).Err,
-		"tensor: copy: the slice is read-only":                                                      x.Index(0, 0).Broadcast(3, 4).Copy(s, x),
-		"tensor: copy: the destination repeats elements: it has the shape [3 4] with strides [1 1]": tensor.Strided(d, 0, []int{3, 4}, []int{1, 1}).Copy(s, x),
-		"tensor: upload: the shape [3 4] has 12 elements, and the source 0":                         x.CopyFrom(s, nil),
-		"tensor: concat: there are no tensors":                                                      Try(tensor.Concat[int](s, 0)).Err,
-		"tensor: concat: the shape [3 4] has no axis 2":                                             Try(tensor.Concat(s, 2, x)).Err,
-		"tensor: concat: can't join [3 4] and [4 3] along axis 1":                                   Try(tensor.Concat(s, -1, x, x.Transpose(0, 1))).Err,
-		"tensor: concat: can't join [3 4] and [4] along axis 0":                                     Try(tensor.Concat(s, 0, x, x.Index(0, 0))).Err,
+		"tensor: can't broadcast [4 3] to [3 4]":                                                       x.Copy(s, x.Transpose(0, 1)),
+		"tensor: the shape [3 4] has no axis 2":                                                        x.Index(2, 0).Fill(s, 1),
+		"tensor: the shape [3 4] has no axis 3":                                                        Try(x.Index(3, 0).Clone(s)).Err,
+		"tensor: the shape [3 4] has no axis 4":                                                        Try(tensor.Concat(s, 0, x, x.Index(4, 0))).Err,
+		"tensor: copy: the slice is read-only":                                                         x.Index(0, 0).Broadcast(3, 4).Copy(s, x),
+		"tensor: copy: the destination may repeat elements: it has the shape [3 4] with strides [1 1]": tensor.Strided(d, 0, []int{3, 4}, []int{1, 1}).Copy(s, x),
+		"tensor: upload: the shape [3 4] has 12 elements, and the source 0":                            x.CopyFrom(s, nil),
+		"tensor: concat: there are no tensors":                                                         Try(tensor.Concat[int](s, 0)).Err,
+		"tensor: concat: the shape [3 4] has no axis 2":                                                Try(tensor.Concat(s, 2, x)).Err,
+		"tensor: concat: can't join [3 4] and [4 3] along axis 1":                                      Try(tensor.Concat(s, -1, x, x.Transpose(0, 1))).Err,
+		"tensor: concat: can't join [3 4] and [4] along axis 0":                                        Try(tensor.Concat(s, 0, x, x.Index(0, 0))).Err,
 	} {
 		if err == nil || err.Error() != want {
 			t.Errorf("got %v, want %q", err, want)

@@ -24,3 +24,23 @@ func Example() {
 	//  [1.  4. ]]
 	// tensor: can't broadcast [2] to [2 5]
 }
+
+func ExampleExpr() {
+	ctx, err := cuda.Open()
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer ctx.Close()
+	s := ctx.Stream()
+	s.StopOnError(true)
+
+	x, _ := tensor.Upload(s, []float32{1, 2, 6, 4, 4, 7}, 2, 3)
+	_ = x.Set(s, tensor.Sub(x, tensor.Mean(x, -1).KeepDims()))
+	negative, err := tensor.Sum(tensor.Convert[int](tensor.Less(x, 0))).Value(s)
+	fmt.Println(x)
+	fmt.Println(negative, err)
+	// Output:
+	// [[-2. -1.  3.]
+	//  [-1. -1.  2.]]
+	// 4 <nil>
+}

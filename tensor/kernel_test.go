@@ -8,7 +8,6 @@ import (
 	"github.com/weft-gpu/weft/cuda/graph"
 	. "github.com/weft-gpu/weft/internal/testing/checktest"
 	"github.com/weft-gpu/weft/internal/testing/devicetest"
-	"github.com/weft-gpu/weft/internal/testing/testenv"
 	"github.com/weft-gpu/weft/tensor"
 )
 
@@ -171,21 +170,6 @@ func TestABroadcastTensorMayHaveMoreThan2To32Elements(t *testing.T) {
 		wantOutOfRange(t, Try(picked(t, s, x, [4]int{0, 1 << 33, 0})).Err, 1<<33, 1<<33)
 		Same(t, "a view", contents(t, s, x.Step(1, -1<<32).Index(2, -1)), []int32{2, 2, 5, 5})
 	})
-}
-
-func TestSlowATensorMaySpanMoreThan2To32Elements(t *testing.T) {
-	testenv.Slow(t)
-	s := devicetest.Open(t, cuda.CPU()).Stream()
-	if devicetest.Simulated(s.Context().Device()) {
-		t.Skip("the simulator has too little memory")
-	}
-	const rows, cols = 1<<16 + 2, 1 << 16
-	x := Try(tensor.New[int8](s, 2, rows/2, cols)).Must(t)
-	defer x.Close()
-	OK(t, launchMarkRow(s, cuda.Threads(1), x.Slice(2, 0, 7), 1, rows/2-1, 6))
-	OK(t, launchMarkRow(s, cuda.Threads(1), x.Step(0, -1).Slice(2, 0, 9), 1, 0, 0))
-	corners := x.Reshape(rows, cols).Step(0, rows-1).Slice(1, 0, 7).Step(1, 6)
-	Same(t, "elements", contents(t, s, corners), []int8{9, 0, 0, 7})
 }
 
 func TestALaunchWithTensorsDoesNotAllocate(t *testing.T) {

@@ -93,6 +93,15 @@ func dense(v memory.View, elem int, shape []int) array {
 	return strided(v, elem, 0, shape, rowMajor(shape))
 }
 
+// rowMajorOf gives a new allocation the checked shape that it was made for.
+func rowMajorOf(v memory.View, elem int, shape []int) array {
+	a := array{view: v, elem: elem}.with(0, shape, rowMajor(shape))
+	if v.Owner() {
+		a.view = a.view.Owning()
+	}
+	return a
+}
+
 // fit checks that a shape has n elements, and fills in a length of -1. An error continues a sentence.
 func fit(asked []int, n int) ([]int, error) {
 	shape, open := slices.Clone(asked), slices.Index(asked, -1)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/weft-gpu/weft/cuda"
@@ -91,9 +92,19 @@ func (m model) hasStrides() bool {
 // chain is a tensor beside its model.
 type chain struct {
 	*rand.Rand
-	x    tensor.Tensor[int32]
-	m    model
+	x tensor.Tensor[int32]
+	m model
+	// text is the same in NumPy.
 	text string
+}
+
+// tuple spells numbers for Python.
+func tuple(list []int) string {
+	text := "("
+	for _, n := range list {
+		text += fmt.Sprint(n, ",")
+	}
+	return text + ")"
 }
 
 func (c *chain) length() int {
@@ -114,11 +125,11 @@ func (c *chain) start(memory cuda.Slice[int32]) {
 	for i := range shape {
 		shape[i], strides = c.length(), append(strides, c.IntN(15)-7)
 	}
-	c.m, c.text = model{shape, counting[int32](len(indicesOf(shape)))}, fmt.Sprint("Of", shape)
+	c.m, c.text = model{shape, counting[int32](len(indicesOf(shape)))}, fmt.Sprintf("m[:%d].reshape(%s)", len(indicesOf(shape)), tuple(shape))
 	if c.x = tensor.Of(memory.Slice(0, len(c.m.elems)), shape...); c.IntN(4) > 0 {
 		return
 	}
-	c.x, c.text = tensor.Strided(memory, first, shape, strides), fmt.Sprint("Strided", shape, strides)
+	c.x, c.text = tensor.Strided(memory, first, shape, strides), fmt.Sprintf("strided(m, %d, %s, %s)", first, tuple(shape), tuple(strides))
 	for n, at := range indicesOf(shape) {
 		c.m.elems[n] = int32(first)
 		for axis, i := range at {
@@ -127,8 +138,8 @@ func (c *chain) start(memory cuda.Slice[int32]) {
 	}
 }
 
-func (c *chain) take(x tensor.Tensor[int32], m model, call string, args ...any) {
-	c.x, c.m, c.text = x, m, c.text+fmt.Sprintf(".%s%v", call, args)
+func (c *chain) take(x tensor.Tensor[int32], m model, format string, args ...any) {
+	c.x, c.m, c.text = x, m, fmt.Sprintf(format, append([]any{c.text}, args...)...)
 }
 
 // extend takes one more view.
@@ -148,12 +159,12 @@ func (c *chain) extend(t *testing.T) {
 				at[i] %= c.m.shape[i]
 			}
 			return at
-		}), "Broadcast", shape)
+		}), "np.broadcast_to(%s, %s)", tuple(shape))
 	case op <= 2 || rank == 0:
 		c.reshape(t)
 	case op == 3:
 		axes := c.Perm(rank)
-		c.take(c.x.Permute(axes...), c.m.permute(axes), "Permute", axes)
+		c.take(c.x.Permute(axes...), c.m.permute(axes), "%s.transpose(%s)", tuple(axes))
 	default:
 		c.along(op, c.IntN(rank))
 	}
@@ -161,7 +172,7 @@ func (c *chain) extend(t *testing.T) {
 
 func (c *chain) along(op, axis int) {
 	rank, n := len(c.m.shape), c.m.shape[axis]
-	spelt, kept := c.spell(axis, rank), []int(nil)
+	spelt, kept, before := c.spell(axis, rank), []int(nil), strings.Repeat(":, ", axis)
 	switch {
 	case op == 4:
 		other, axes := c.IntN(rank), make([]int, rank)
@@ -169,25 +180,25 @@ func (c *chain) along(op, axis int) {
 			axes[i] = i
 		}
 		axes[axis], axes[other] = other, axis
-		c.take(c.x.Transpose(spelt, c.spell(other, rank)), c.m.permute(axes), "Transpose", axis, other)
+		c.take(c.x.Transpose(spelt, c.spell(other, rank)), c.m.permute(axes), "%s.swapaxes(%d, %d)", axis, other)
 	case op == 5 && n > 0:
 		i := c.IntN(n)
 		m := c.m.choose(axis, []int{i})
 		m.shape = slices.Delete(m.shape, axis, axis+1)
-		c.take(c.x.Index(spelt, c.spell(i, n)), m, "Index", axis, i)
+		c.take(c.x.Index(spelt, c.spell(i, n)), m, "%s[%s%d, ...]", before, i)
 	case op == 6:
 		step := []int{-1, -1, -2, -3, 1, 2, 3, 1 << 62, -1 << 63}[c.IntN(9)]
 		for i := map[bool]int{true: n - 1}[step < 0]; 0 <= i && i < n; i += step {
 			kept = append(kept, i)
 		}
-		c.take(c.x.Step(spelt, step), c.m.choose(axis, kept), "Step", axis, step)
+		c.take(c.x.Step(spelt, step), c.m.choose(axis, kept), "%s[%s::%d]", before, step)
 	default:
 		lo := c.IntN(n/2 + 1)
 		hi := n - c.IntN((n-lo)/2+1+c.IntN(8)/7*min(n-lo, 1))
 		for i := lo; i < hi; i++ {
 			kept = append(kept, i)
 		}
-		c.take(c.x.Slice(spelt, c.spell(lo, n), c.spell(hi, n)), c.m.choose(axis, kept), "Slice", axis, lo, hi)
+		c.take(c.x.Slice(spelt, c.spell(lo, n), c.spell(hi, n)), c.m.choose(axis, kept), "%s[%s%d:%d]", before, lo, hi)
 	}
 }
 
@@ -206,7 +217,7 @@ func (c *chain) reshape(t *testing.T) {
 		asked[at] = -1
 	}
 	if x := c.x.Reshape(asked...); m.hasStrides() {
-		c.take(x, m, "Reshape", asked)
+		c.take(x, m, "%s.reshape(%s)", tuple(asked))
 	} else {
 		Says(t, x.Err(), "without a copy")
 	}

@@ -17,7 +17,7 @@ func spell(values reflect.Value, format string, alone bool) []string {
 	plain, elem := format == "%v" || format == "%s", values.Type().Elem()
 	_, isStringer := reflect.TypeAssert[fmt.Stringer](values.Index(0))
 	words, width := make([]string, values.Len()), 0
-	kind, isFloat := floatKindOf(values.Index(0))
+	kind, isFloat := floatingOf(values.Index(0))
 	switch {
 	case plain && isFloat && (!isStringer || elem.Kind() == reflect.Struct):
 		return spellFloats(values, kind, alone)
@@ -50,21 +50,21 @@ func spell(values reflect.Value, format string, alone bool) []string {
 
 type smallFloat interface{ Float32() float32 }
 
-// floatKind describes a type of floating-point numbers.
-type floatKind struct {
+// floating describes a type of floating-point numbers.
+type floating struct {
 	// round gives the nearest of them.
 	round func(float64) float64
 	// large is where exponents take over, since the digits before the point would not all be significant.
 	large float64
 }
 
-func floatKindOf(v reflect.Value) (kind floatKind, ok bool) {
-	single := floatKind{func(x float64) float64 { return float64(float32(x)) }, 1e6}
+func floatingOf(v reflect.Value) (kind floating, ok bool) {
+	single := floating{func(x float64) float64 { return float64(float32(x)) }, 1e6}
 	switch v.Interface().(type) {
 	case gpu.Float16:
-		return floatKind{func(x float64) float64 { return float64(gpu.ToFloat16(x).Float32()) }, 1e3}, true
+		return floating{func(x float64) float64 { return float64(gpu.ToFloat16(x).Float32()) }, 1e3}, true
 	case gpu.BFloat16:
-		return floatKind{func(x float64) float64 { return float64(gpu.ToBFloat16(x).Float32()) }, 1e2}, true
+		return floating{func(x float64) float64 { return float64(gpu.ToBFloat16(x).Float32()) }, 1e2}, true
 	case gpu.Float8E4M3, gpu.Float8E5M2, gpu.Float8E8M0:
 		return single, true
 	}
@@ -72,14 +72,14 @@ func floatKindOf(v reflect.Value) (kind floatKind, ok bool) {
 	case reflect.Float32, reflect.Complex64:
 		return single, true
 	case reflect.Float64, reflect.Complex128:
-		return floatKind{func(x float64) float64 { return x }, 1e16}, true
+		return floating{func(x float64) float64 { return x }, 1e16}, true
 	default:
 		return kind, false
 	}
 }
 
 // shortest returns the number with the fewest digits that stands for x.
-func (k floatKind) shortest(x float64) float64 {
+func (k floating) shortest(x float64) float64 {
 	for digits := range 17 {
 		if short, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', digits, 64), 64); k.round(short) == x {
 			return short
@@ -88,7 +88,7 @@ func (k floatKind) shortest(x float64) float64 {
 	return x
 }
 
-func spellFloats(values reflect.Value, kind floatKind, alone bool) []string {
+func spellFloats(values reflect.Value, kind floating, alone bool) []string {
 	var reals, imags []float64
 	for _, v := range values.Seq2() {
 		switch {
@@ -112,7 +112,7 @@ func spellFloats(values reflect.Value, kind floatKind, alone bool) []string {
 }
 
 // single spells a number that stands alone, which may have an imaginary part, as Python does.
-func (k floatKind) single(x float64, imag []float64) string {
+func (k floating) single(x float64, imag []float64) string {
 	number := func(x float64) string {
 		switch size := math.Abs(x); {
 		case !finite(x):
@@ -155,7 +155,7 @@ func signed(number string) string {
 const maxDigits = 8
 
 // column spells numbers so that their points are in line, with exponents if their sizes differ much.
-func (k floatKind) column(numbers []float64, sign bool) []string {
+func (k floating) column(numbers []float64, sign bool) []string {
 	least, most := math.Inf(1), 0.0
 	for _, x := range numbers {
 		if x != 0 && finite(x) {

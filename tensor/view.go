@@ -117,35 +117,35 @@ func (a array) reshape(asked []int) array {
 	if a.len == 0 {
 		return a.with(0, shape, strides)
 	}
-	// From the last dimension on, each new one takes its length from what is left of a run.
-	runs, left := a.runs(), run{length: 1}
+	// From the last dimension on, each new one takes its length from what is left of a stretch.
+	stretches, left := a.stretches(), stretch{length: 1}
 	for i, length := range slices.Backward(shape) {
-		if left.length == 1 && len(runs) > 0 {
-			runs, left = runs[:len(runs)-1], runs[len(runs)-1]
+		if left.length == 1 && len(stretches) > 0 {
+			stretches, left = stretches[:len(stretches)-1], stretches[len(stretches)-1]
 		}
 		if left.length%length != 0 {
 			return refusal("can't reshape %v with strides %v to %v without a copy: use Clone", a.shape, a.strides, shape)
 		}
-		strides[i], left = left.stride, run{left.length / length, left.stride * length}
+		strides[i], left = left.stride, stretch{left.length / length, left.stride * length}
 	}
 	return a.with(a.start, shape, strides)
 }
 
-// run is elements at equal distances.
-type run struct{ length, stride int }
+// stretch is elements at equal distances.
+type stretch struct{ length, stride int }
 
-// runs returns the fewest dimensions that give the elements in the same order.
-func (l *layout) runs() (runs []run) {
+// stretches returns the fewest dimensions that give the elements in the same order.
+func (l *layout) stretches() (stretches []stretch) {
 	for i, length := range l.shape {
-		switch last := len(runs) - 1; {
+		switch last := len(stretches) - 1; {
 		case length == 1:
-		case last >= 0 && runs[last].stride == l.strides[i]*length:
-			runs[last] = run{runs[last].length * length, l.strides[i]}
+		case last >= 0 && stretches[last].stride == l.strides[i]*length:
+			stretches[last] = stretch{stretches[last].length * length, l.strides[i]}
 		default:
-			runs = append(runs, run{length, l.strides[i]})
+			stretches = append(stretches, stretch{length, l.strides[i]})
 		}
 	}
-	return runs
+	return stretches
 }
 
 func (a array) broadcast(shape []int) array {
@@ -156,14 +156,12 @@ func (a array) broadcast(shape []int) array {
 	if err != nil {
 		return refusal("%w", err)
 	}
+	if !fitsIn(a.shape, shape) {
+		return refusal("can't broadcast %v to %v", a.shape, shape)
+	}
 	strides := make([]int, len(shape))
-	for i, length := range a.shape {
-		switch at := i + len(shape) - len(a.shape); {
-		case at < 0 || length != 1 && length != shape[at]:
-			return refusal("can't broadcast %v to %v", a.shape, shape)
-		case length != 1:
-			strides[at] = a.strides[i]
-		}
+	for axis := range strides {
+		strides[axis] = a.byteStride(axis, len(shape)) / a.elem
 	}
 	if n > a.len {
 		a = a.readOnly()
@@ -171,23 +169,40 @@ func (a array) broadcast(shape []int) array {
 	return a.with(a.start, shape, strides)
 }
 
+// fitsIn reports whether a shape can be broadcast to another.
+func fitsIn(shape, in []int) bool {
+	for i, length := range shape {
+		if at := i + len(in) - len(shape); at < 0 || length != 1 && length != in[at] {
+			return false
+		}
+	}
+	return true
+}
+
 // BroadcastShapes returns the least shape to which tensors of all the given shapes can be broadcast.
 func BroadcastShapes(shapes ...[]int) ([]int, error) {
 	common := []int{}
 	for _, shape := range shapes {
-		if _, err := count(shape); err != nil {
-			return nil, fmt.Errorf("tensor: %w", err)
+		_, err := count(shape)
+		if err == nil {
+			common, err = broadcastShapes(common, shape)
 		}
-		next := append(slices.Repeat([]int{1}, max(len(shape)-len(common), 0)), common...)
-		for i, length := range shape {
-			switch at := i + len(next) - len(shape); {
-			case next[at] == 1:
-				next[at] = length
-			case length != 1 && length != next[at]:
-				return nil, fmt.Errorf("tensor: can't broadcast %v with %v", common, shape)
-			}
+		if err != nil {
+			return nil, refusal("%w", err).err
 		}
-		common = next
+	}
+	return common, nil
+}
+
+func broadcastShapes(a, b []int) ([]int, error) {
+	common := append(slices.Repeat([]int{1}, max(len(b)-len(a), 0)), a...)
+	for i, length := range b {
+		if at := i + len(common) - len(b); common[at] == 1 {
+			common[at] = length
+		}
+	}
+	if !fitsIn(b, common) {
+		return nil, fmt.Errorf("can't broadcast %v with %v", a, b)
 	}
 	return common, nil
 }

@@ -7,53 +7,83 @@ import (
 	"github.com/weft-gpu/weft/internal/testing/testenv"
 )
 
-func TestSlowAProgramLinksOnlyWhatItCallsOfTensors(t *testing.T) {
-	testenv.Slow(t)
-	t.Parallel()
-	m := newModule(t, `
--- kernels/kernels.go --
-package kernels
-
-import "github.com/weft-gpu/weft/gpu"
-
-//weft:kernel block=1
-func Trace[T gpu.Number](t gpu.Thread, x gpu.Tensor2[T]) { x.Set(0, 0, x.At(0, 0)+x.At(1, 1)) }
+const tensors = `
 -- main.go --
 package main
 
 import (
 	"fmt"
 
-	// kernels
 	"github.com/weft-gpu/weft/cuda"
 	"github.com/weft-gpu/weft/tensor"
 )
 
+type price float32
+
+type spread struct{}
+
+func (spread) Map(p price) (bins [16]int) { bins[int(p)%16]++; return bins }
+func (spread) Identity() (bins [16]int)   { return bins }
+func (spread) Combine(a, b [16]int) [16]int {
+	for i := range a {
+		a[i] += b[i]
+	}
+	return a
+}
+
+type product struct{}
+
+func (product) Identity() price           { return 1 }
+func (product) Combine(a, b price) price  { return a * b }
+func (product) Map(p price) bool          { return p > 2 }
+func (product) Zip(a, b price) complex64 { return complex(float32(a), float32(b)) }
+
+type blend struct{ gain price }
+
+func (f blend) Zip(a, b price, first bool) price {
+	if first {
+		return f.gain * a
+	}
+	return b
+}
+
 func main() {
 	ctx, _ := cuda.Open()
 	s := ctx.Stream()
-	x, _ := tensor.Upload(s, []int32{1, 2, 3, 4}, 2, 2)
-	// launch
-	// clone
-	fmt.Println(x.Transpose(0, 1))
+	x, _ := tensor.Upload(s, []price{1, 2, 3, 4}, 2, 2)
+	fmt.Println(tensor.Sum(tensor.Mul(x, 0.5)).Value(s))
+	// own
 }
-`)
-	links := func(printed string, launches, copies bool) {
-		t.Helper()
-		m.run(0, "go build -o app")
-		m.run(0, "go run .", printed)
-		symbols := m.run(0, "go tool nm app")
-		if got := [2]bool{strings.Contains(symbols, "launch.goParams"), strings.Contains(symbols, "tensor.weftRegister_moveWords")}; got != [2]bool{launches, copies} {
-			t.Errorf("the program links launches and copies: %v, want %t and %t", got, launches, copies)
+
+func own(s *cuda.Stream, x tensor.Tensor[price]) {
+	_ = s // calls
+}
+`
+
+const ownOperations = `
+	fmt.Println(tensor.Reduce(x, product{}, 0).Eval(s))
+	fmt.Println(tensor.MapReduce(x.Broadcast(9000, 2, 2), spread{}, spread{}).Value(s))
+	fmt.Println(tensor.Zip(x.Index(0, 0), x.Index(1, 1), product{}).Eval(s))
+	fmt.Println(tensor.Zip3(x, tensor.Scalar[price](7), tensor.Map(x, product{}), blend{2}).Eval(s))
+	fmt.Println(tensor.Zip3Reduce(x, x, tensor.Map(x, product{}), blend{2}, product{}).Value(s))`
+
+func TestSlowTensorsNeedGenOnlyForAUsersOperation(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	m := newModule(t, tensors)
+	m.run(0, "go run .", "5 <nil>")
+	m.run(0, "go build -o app")
+	for kernel, want := range map[string]bool{"calculate": true, "addUp": true, "applyFunction": false, "convertNumbers": false, "seek": false, "find": false, "addAlong": false, "pickWords": false} {
+		if got := strings.Contains(m.read("app"), "weft_"+kernel+"_"); got != want {
+			t.Errorf("that the program has the kernel %s is %v", kernel, got)
 		}
 	}
-	links("[[1 3]\n [2 4]]", false, false)
-
-	m.edit("main.go", "// kernels", `"example.com/app.v2/kernels"`)
-	m.edit("main.go", "// launch", "kernels.LaunchTrace(s, cuda.Threads(1), x)")
-	m.run(0, "weft gen ./...")
-	links("[[5 3]\n [2 4]]", true, false)
-
-	m.edit("main.go", "// clone", "x, _ = x.Step(1, -1).Clone(s)")
-	links("[[2 4]\n [5 3]]", true, true)
+	m.edit("main.go", "// own", "own(s, x)")
+	m.edit("main.go", "_ = s // calls", ownOperations)
+	m.run(0, "go run .", "tensor: Reduce:", "weft gen")
+	m.run(0, "weft gen")
+	m.run(0, "go run .", "[3. 8.] <nil>", "[0 9000 9000 9000 9000 0 0", "[1.+2.j 2.+4.j]", "[[7. 7.]\n [6. 8.]]", "96 <nil>")
+	if generated := m.read("zweft.go"); strings.Contains(generated, "addUp") || strings.Contains(generated, "calculate") {
+		t.Error("the user's package has compiled the library's own kernels again")
+	}
 }

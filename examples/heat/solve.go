@@ -10,6 +10,7 @@ import (
 	"github.com/weft-gpu/weft/gpu"
 	"github.com/weft-gpu/weft/gpu/math32"
 	"github.com/weft-gpu/weft/nccl"
+	"github.com/weft-gpu/weft/tensor"
 )
 
 // problem is a plate of n×n points, whose surroundings stay at zero.
@@ -61,18 +62,12 @@ func Diffuse(t gpu.Thread, next, u []float32, n int) {
 	}
 }
 
-// Differ raises largest[0] to the largest difference between a and b.
-//
-//weft:kernel
-func Differ(t gpu.Thread, largest, a, b []float32) {
-	var own float32
-	for i := range t.Each(len(a)) {
-		own = max(own, math32.Abs(a[i]-b[i]))
-	}
-	if own > gpu.AtomicLoad(&largest[0]) {
-		gpu.AtomicMax(&largest[0], own)
-	}
-}
+// change finds the largest difference between two tensors.
+type change struct{}
+
+func (change) Zip(a, b float32) float32     { return math32.Abs(a - b) }
+func (change) Identity() float32            { return 0 }
+func (change) Combine(a, b float32) float32 { return max(a, b) }
 
 // strip is a rank's rows, between copies of its neighbours' nearest ones.
 type strip struct {
@@ -136,14 +131,12 @@ func solve(comm *nccl.Comm, s *cuda.Stream, p problem, report func(step int, res
 
 // residual returns the largest change of any point, on any rank.
 func residual(comm *nccl.Comm, s *cuda.Stream, now, before strip) (float32, error) {
-	largest, err := cuda.Alloc[float32](s, 1)
+	own, err := tensor.ZipReduce(tensor.Of(now.own()), tensor.Of(before.own()), change{}, change{}).Eval(s)
 	if err != nil {
 		return 0, err
 	}
-	defer largest.Close()
-	if err := LaunchDiffer(s, cuda.Fill(), largest, now.own(), before.own()); err != nil {
-		return 0, err
-	}
+	defer own.Close()
+	largest, _ := own.Data()
 	if err := comm.Do(s, nccl.AllReduce(largest, largest, nccl.Max)); err != nil {
 		return 0, err
 	}

@@ -17,10 +17,10 @@ func dropArgumentCopies(k *kernel) {
 	// In the first block a write comes before all that is in the others.
 	read := map[*ir.Value]bool{}
 	for _, v := range slices.Clone(f.Blocks[0].Values) {
-		switch {
-		case v.Op == ir.Load:
+		switch v.Op {
+		case ir.Load:
 			read[v.Args[0].Root()] = true
-		case v.Op == ir.Move:
+		case ir.Move:
 			local, argument := v.Args[0], v.Args[1]
 			read[argument.Root()] = true
 			if argument.Op != ir.Param || !k.Inputs[argument.Int].Indirect || read[local] || !isOnlyWrite(v, writes[local]) {
